@@ -1,0 +1,46 @@
+"""See, record, replay and play with Kinect depth, color and skeletons.
+
+The names here are the public API. Everything in the sub-packages may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from kinectviz.model.bodies import Body, HandState, Joint, Tracking
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.players import Event, EventKind, Player
+from kinectviz.pipeline.source import Source
+from kinectviz.pipeline.tracking import Tracker
+from kinectviz.sources.opening import open_source as open
+
+if TYPE_CHECKING:
+    from kinectviz.recording.recorder import Recorder
+    from kinectviz.render.renderer import Renderer
+else:
+    _HEAVY = {"Recorder": "kinectviz.recording.recorder", "Renderer": "kinectviz.render.renderer"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _HEAVY:
+            raise AttributeError(f"module 'kinectviz' has no attribute {name!r}")
+        return getattr(import_module(_HEAVY[name]), name)
+
+
+__all__ = [
+    "Body",
+    "Calibration",
+    "Event",
+    "EventKind",
+    "FrameSet",
+    "HandState",
+    "Joint",
+    "KinectVizError",
+    "Player",
+    "Recorder",
+    "Renderer",
+    "Source",
+    "Tracker",
+    "Tracking",
+    "open",
+]

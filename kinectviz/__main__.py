@@ -1,0 +1,3 @@
+from kinectviz.cli.main import main
+
+raise SystemExit(main())

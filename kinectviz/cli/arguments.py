@@ -1,0 +1,90 @@
+"""The arguments that commands share. Flags for settings are made from their declarations."""
+
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
+from typing import Any
+
+from kinectviz.model.config import gather
+from kinectviz.model.declared import Declared, flag_name
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.limits import MAX_SECONDS
+from kinectviz.model.options import SourceOptions, TrackingOptions
+from kinectviz.model.setting_kinds import NamedNumbers, Number, Switch
+from kinectviz.model.settings import OscOptions, Settings, ViewerOptions
+from kinectviz.pipeline.source import Source
+from kinectviz.sources.opening import open_source
+
+SOURCE_HELP = "kinect, demo, a file, a folder or a stream URL"
+
+_TITLES = {
+    Settings: "drawing",
+    SourceOptions: "source",
+    TrackingOptions: "tracking",
+    ViewerOptions: "window",
+    OscOptions: "OSC",
+}
+
+
+def add_settings(parser: ArgumentParser, *groups: type[Declared]) -> None:
+    """Adds --config, and the flags of these groups and of the source and tracking options."""
+    parser.add_argument("--config", type=Path, metavar="FILE.toml", help="read settings from a file; flags win")
+    for group in (*groups, SourceOptions, TrackingOptions):
+        section = parser.add_argument_group(f"{_TITLES[group]} options")
+        for name, declared in group.declarations().items():
+            shape: dict[str, Any] = {"metavar": declared.kind.metavar}
+            if isinstance(declared.kind, Switch):
+                shape = {"action": BooleanOptionalAction}
+            elif isinstance(declared.kind, NamedNumbers):
+                shape["action"] = "append"
+            help_text = declared.help + _default_note(declared.default)
+            section.add_argument(f"--{flag_name(name)}", default=SUPPRESS, help=help_text, **shape)
+
+
+def add_output(parser: ArgumentParser, metavar: str, help_text: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=help_text)
+    parser.add_argument("--force", action="store_true", help="replace the output if it exists")
+
+
+def add_number(
+    parser: ArgumentParser, flag: str, kind: Number, help_text: str, default: float | None = None
+) -> None:
+    def parse(text: str) -> float:
+        try:
+            return kind.parse(text)
+        except ValueError as error:
+            raise KinectVizError(f"{flag} {error}") from None
+
+    parser.add_argument(flag, type=parse, default=default, metavar=kind.metavar, help=help_text)
+
+
+def add_seconds(parser: ArgumentParser, help_text: str) -> None:
+    add_number(parser, "--seconds", Number(0.001, MAX_SECONDS), help_text)
+
+
+def add_trim(parser: ArgumentParser) -> None:
+    add_number(parser, "--start", Number(0, MAX_SECONDS, "S"), "begin this many seconds in", default=0.0)
+    add_seconds(parser, "stop after this many seconds")
+
+
+def add_frame(parser: ArgumentParser, help_text: str) -> None:
+    add_number(parser, "--frame", Number(0, 30 * MAX_SECONDS, whole=True), help_text)
+
+
+def settings_from(arguments: Namespace) -> dict[str, Any]:
+    """All values chosen by flags and the settings file, for the groups' `of`."""
+    flags = {
+        name: value for name, value in vars(arguments).items() if any(name in g.declarations() for g in _TITLES)
+    }
+    return gather(arguments.config, flags, *_TITLES)
+
+
+def source_from(arguments: Namespace) -> Source:
+    """The opened SOURCE; a live one has given its first frame."""
+    values = settings_from(arguments)
+    return open_source(arguments.source, **SourceOptions.of(values).given(), **TrackingOptions.of(values).given())
+
+
+def _default_note(default: object) -> str:
+    if isinstance(default, bool):
+        return " (default: on)" if default else ""
+    return f" (default: {default})" if isinstance(default, str | int | float) else ""

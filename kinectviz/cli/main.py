@@ -1,0 +1,78 @@
+"""The `kinectviz` command. Each sub-command is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import io
+import logging
+import re
+import sys
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from importlib import import_module
+
+from kinectviz.model.errors import KinectVizError
+
+_COMMANDS = {
+    "render": "draw a source to a PNG or MP4 file, without a display",
+    "record": "record or convert a source to an .mcap file",
+    "export": "write joints (.csv), motion (.bvh), a cloud (.ply) or an image folder",
+    "info": "describe a source",
+    "osc": "send bodies over OSC in real time, without a window",
+    "doctor": "check what works on this machine, and say how to mend the rest",
+}
+_INTERRUPTED = 130
+
+
+class _Messages(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{'note' if record.levelno < logging.WARNING else 'warning'}: {record.getMessage()}"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a path may hold letters that the console lacks
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Messages())
+    log = logging.getLogger("kinectviz")
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        return _run(words)
+    except KinectVizError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+
+
+def _run(words: list[str]) -> int:
+    if words and words[0] in _COMMANDS:
+        name = words.pop(0)
+        parser = ArgumentParser(f"kinectviz {name}", description=f"{_COMMANDS[name]}.", allow_abbrev=False)
+    else:
+        name = "view"
+        parser = ArgumentParser(
+            "kinectviz",
+            "kinectviz [SOURCE] [options]\n       kinectviz COMMAND ...",
+            "Show a Kinect, a recording or the demo in a window.\n\ncommands:\n"
+            + "\n".join(f"  {command:8}{summary}" for command, summary in _COMMANDS.items()),
+            formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+    command = import_module(f"kinectviz.cli.{name}")
+    command.add_arguments(parser)
+    status: int | None = command.run(parser.parse_args(_with_negative_lists_joined(words)))
+    return status or 0
+
+
+def _with_negative_lists_joined(words: list[str]) -> list[str]:
+    """argparse would take the value in `--zone -1,1,...` for a flag."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined

@@ -1,0 +1,150 @@
+"""The skeleton: the Kinect v2's 25 joints, for every sensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kinectviz.model.arrays import Bytes, Floats, read_only
+from kinectviz.model.errors import KinectVizError
+
+
+class Joint(IntEnum):
+    """Rows of a body's arrays, in the SDK's order. Left and right are the person's own."""
+
+    SPINE_BASE = 0
+    SPINE_MID = 1
+    NECK = 2
+    HEAD = 3
+    SHOULDER_LEFT = 4
+    ELBOW_LEFT = 5
+    WRIST_LEFT = 6
+    HAND_LEFT = 7
+    SHOULDER_RIGHT = 8
+    ELBOW_RIGHT = 9
+    WRIST_RIGHT = 10
+    HAND_RIGHT = 11
+    HIP_LEFT = 12
+    KNEE_LEFT = 13
+    ANKLE_LEFT = 14
+    FOOT_LEFT = 15
+    HIP_RIGHT = 16
+    KNEE_RIGHT = 17
+    ANKLE_RIGHT = 18
+    FOOT_RIGHT = 19
+    SPINE_SHOULDER = 20
+    HAND_TIP_LEFT = 21
+    THUMB_LEFT = 22
+    HAND_TIP_RIGHT = 23
+    THUMB_RIGHT = 24
+
+
+class Tracking(IntEnum):
+    NOT_TRACKED = 0
+    INFERRED = 1
+    TRACKED = 2
+
+
+class HandState(IntEnum):
+    UNKNOWN = 0
+    NOT_TRACKED = 1
+    OPEN = 2
+    CLOSED = 3
+    LASSO = 4
+
+
+JOINT_COUNT = len(Joint)
+NO_PARENT = -1
+PARENTS = (NO_PARENT, 0, 20, 2, 20, 4, 5, 6, 20, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18, 1, 7, 6, 11, 10)
+
+
+def existing_parents(exists: Sequence[bool]) -> list[int]:
+    """For each joint, its nearest ancestor that exists, or NO_PARENT."""
+    parents = []
+    for ancestor in PARENTS:
+        while ancestor != NO_PARENT and not exists[ancestor]:
+            ancestor = PARENTS[ancestor]
+        parents.append(ancestor)
+    return parents
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Body:
+    """One person in one frame, as the sensor gave them."""
+
+    id: int
+    positions: Floats
+    """(25, 3) meters in camera space; NaN for a joint that the source lacks."""
+    tracking: Bytes
+    """(25,) values of `Tracking`."""
+    orientations: Floats
+    """(25, 4) quaternions as x, y, z, w; all zero where there is none."""
+    left_hand: HandState
+    right_hand: HandState
+    left_hand_confident: bool
+    right_hand_confident: bool
+    index: int | None
+    """This person's value in the body-index image, if known."""
+
+    def __init__(
+        self,
+        id: int,
+        positions: ArrayLike,
+        *,
+        tracking: ArrayLike | None = None,
+        orientations: ArrayLike | None = None,
+        left_hand: int = HandState.UNKNOWN,
+        right_hand: int = HandState.UNKNOWN,
+        left_hand_confident: bool = True,
+        right_hand_confident: bool = True,
+        index: int | None = None,
+    ) -> None:
+        points = _per_joint(positions, (JOINT_COUNT, 3), "positions")
+        missing = ~np.isfinite(points).all(axis=1)
+        points[missing] = np.nan
+        states = np.full(JOINT_COUNT, Tracking.TRACKED, np.uint8) if tracking is None else _states(tracking)
+        states[missing] = Tracking.NOT_TRACKED
+        if orientations is None:
+            orientations = np.zeros((JOINT_COUNT, 4))
+        if not -(2**63) <= id < 2**64:
+            raise KinectVizError(f"A body's id must fit in 64 bits, and {id} does not.")
+        if index is not None and not 0 <= index < 255:
+            raise KinectVizError(f"A body's index must be from 0 to 254, not {index}.")
+        vars(self).update(
+            id=int(id),
+            positions=read_only(points),
+            tracking=read_only(states),
+            orientations=read_only(_per_joint(orientations, (JOINT_COUNT, 4), "orientations")),
+            left_hand=_hand_state(left_hand),
+            right_hand=_hand_state(right_hand),
+            left_hand_confident=bool(left_hand_confident),
+            right_hand_confident=bool(right_hand_confident),
+            index=index,
+        )
+
+
+def _per_joint(values: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
+    try:
+        with np.errstate(over="ignore"):
+            array = np.array(values, np.float32)
+    except (TypeError, ValueError) as error:
+        raise KinectVizError(f"A body's {name} must be numbers of shape {shape}: {error}") from error
+    if array.shape != shape:
+        raise KinectVizError(f"A body's {name} must have shape {shape}, a row for each Joint, not {array.shape}.")
+    return array
+
+
+def _states(tracking: ArrayLike) -> Bytes:
+    states = _per_joint(tracking, (JOINT_COUNT,), "tracking states")
+    if not set(states.tolist()) <= {0, 1, 2}:
+        raise KinectVizError("A joint's tracking state must be 0 (not tracked), 1 (inferred) or 2 (tracked).")
+    return states.astype(np.uint8)
+
+
+def _hand_state(value: int) -> HandState:
+    try:
+        return HandState(value)
+    except ValueError as error:
+        raise KinectVizError(f"A hand state must be a HandState, from 0 to 4, not {value!r}.") from error

@@ -1,0 +1,88 @@
+"""How a sensor's pixels and camera space relate."""
+
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kinectviz.model.arrays import Doubles, Floats, read_only
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.lens import Lens
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Camera space is the Kinect SDK's: meters, X to the sensor's left, Y up, Z forward."""
+
+    depth: Lens
+    color: Lens
+    color_from_depth: Doubles = field(default_factory=lambda: np.eye(4))
+    """(4, 4), rigid, with both cameras' axes as in camera space."""
+    depth_correction: Floats | None = None
+    """(H, W, 2), where the lens misses a sensor's own table: a pixel's ray is the lens's at pixel + correction."""
+    color_correction: Floats | None = None
+    """(H, W, 4), likewise: for each depth pixel a and b, which add a + b / z to its color pixel."""
+
+    def __post_init__(self) -> None:
+        if self.color_from_depth.shape != (4, 4) or not (np.abs(self.color_from_depth) < 1e3).all():
+            raise KinectVizError("The pose between the depth and color cameras must be a finite 4x4 matrix.")
+        for table, channels in ((self.depth_correction, 2), (self.color_correction, 4)):
+            shape = (self.depth.height, self.depth.width, channels)
+            if table is not None and (table.shape != shape or not np.isfinite(table).all()):
+                raise KinectVizError(f"A calibration's correction table must be finite and of shape {shape}.")
+
+    @cached_property
+    def rays(self) -> Floats:
+        """(H, W, 2): the point at a depth pixel is (ray x * z, ray y * z, z)."""
+        columns = np.arange(self.depth.width, dtype=np.float64)[None, :]
+        rows = np.arange(self.depth.height, dtype=np.float64)[:, None]
+        if self.depth_correction is not None:
+            columns, rows = columns + self.depth_correction[..., 0], rows + self.depth_correction[..., 1]
+        return read_only(self.depth.unproject(columns, rows).astype(np.float32))
+
+    def project_to_depth(self, points: ArrayLike) -> Floats:
+        """(..., 3) meters to (..., 2) column and row. These may lie off the image; NaN behind the sensor."""
+        return self._depth_pixels(_as_points(points)).astype(np.float32)
+
+    def project_to_color(self, points: ArrayLike) -> Floats:
+        """As `project_to_depth`, for the color image."""
+        xyz = _as_points(points)
+        with np.errstate(all="ignore"):
+            pixels = self.color.project(xyz @ self.color_from_depth[:3, :3].T + self.color_from_depth[:3, 3])
+            if self.color_correction is not None:
+                correction = _bilinear(self.color_correction, self._depth_pixels(xyz))
+                pixels += correction[..., :2] + correction[..., 2:] / xyz[..., 2:]
+        return pixels.astype(np.float32)
+
+    def _depth_pixels(self, points: Doubles) -> Doubles:
+        ideal = self.depth.project(points)
+        if self.depth_correction is None:
+            return ideal
+        first_guess = ideal - _bilinear(self.depth_correction, ideal)
+        return ideal - _bilinear(self.depth_correction, first_guess)
+
+
+@lru_cache(maxsize=8)
+def registered(lens: Lens, color_size: tuple[int, int] | None = None) -> Calibration:
+    """For depth and color seen through the same lens, the color perhaps at another size."""
+    return Calibration(lens, lens.resized(*color_size) if color_size else lens)
+
+
+def _as_points(points: ArrayLike) -> Doubles:
+    array = np.asarray(points, np.float64)
+    if array.shape[-1:] != (3,):
+        raise KinectVizError(f"Points must have x, y and z in their last axis, not shape {array.shape}.")
+    return array
+
+
+def _bilinear(table: Floats, pixels: Doubles) -> Doubles:
+    """Look up between a table's entries, holding its edge beyond them."""
+    last = np.array(table.shape[1::-1]) - 1
+    inside = np.nan_to_num(pixels).clip(0, last)
+    low = inside.astype(np.intp)
+    high = np.minimum(low + 1, last)
+    across, down = (inside - low)[..., :1], (inside - low)[..., 1:]
+    top = table[low[..., 1], low[..., 0]] * (1 - across) + table[low[..., 1], high[..., 0]] * across
+    bottom = table[high[..., 1], low[..., 0]] * (1 - across) + table[high[..., 1], high[..., 0]] * across
+    return np.asarray(top * (1 - down) + bottom * down)

@@ -1,0 +1,129 @@
+"""Everything that a source saw at one instant."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kinectviz.model.arrays import Bytes, Floats, Words
+from kinectviz.model.bodies import Body
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import BodyFrame, BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.players import Event, Player, untracked_player
+from kinectviz.model.user_arrays import calibration_for, frames_from_arrays, stamp_of
+
+UNSEEN_SHADE = 128
+"""The gray of a point that the color camera does not see."""
+
+_Part = TypeVar("_Part", bound=Frame)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FrameSet:
+    index: int
+    time_ns: int
+    calibration: Calibration
+    parts: Mapping[Stream, Frame]
+    players: tuple[Player, ...] = ()
+    events: tuple[Event, ...] = ()
+
+    @classmethod
+    def from_arrays(
+        cls,
+        depth: ArrayLike | None = None,
+        color: ArrayLike | None = None,
+        *,
+        bodies: Iterable[Body | ArrayLike] | None = None,
+        body_index: ArrayLike | None = None,
+        infrared: ArrayLike | None = None,
+        floor: ArrayLike | None = None,
+        time: float = 0.0,
+        index: int = 0,
+        intrinsics: Sequence[float] | None = None,
+        mirrored: bool | None = None,
+        calibration: Calibration | None = None,
+    ) -> "FrameSet":
+        """Copy a user's own data into a frame set.
+
+        `depth` is (H, W) whole millimeters, `color` is (h, w, 3) uint8 RGB, and a body is a `Body` or its (25, 3)
+        positions. `intrinsics` are the depth image's fx, fy, cx, cy; without them or a `calibration`, the usual
+        values for its size apply. The bodies are the players too, until a `Tracker` has seen the set.
+        """
+        time_ns = stamp_of(time)
+        parts = frames_from_arrays(time_ns, depth, color, bodies, body_index, infrared, floor)
+        seen = parts.get(Stream.BODIES)
+        people = seen.bodies[:MAX_PLAYERS] if isinstance(seen, BodyFrame) else ()
+        players = tuple(untracked_player(body, slot) for slot, body in enumerate(people))
+        return cls(index, time_ns, calibration_for(parts, calibration, intrinsics, mirrored), parts, players)
+
+    def __repr__(self) -> str:
+        return f"<FrameSet {self.index} at {self.time:.3f} s: {', '.join(self.parts)}>"
+
+    @property
+    def time(self) -> float:
+        """Seconds on the source's own clock."""
+        return self.time_ns / SECOND
+
+    @property
+    def depth(self) -> DepthFrame | None:
+        return self._part(DepthFrame)
+
+    @property
+    def color(self) -> ColorFrame | None:
+        return self._part(ColorFrame)
+
+    @property
+    def body_index(self) -> Bytes | None:
+        """(H, W): a `Body.index`, or 255 for background."""
+        return frame.indices if (frame := self._part(BodyIndexFrame)) else None
+
+    @property
+    def infrared(self) -> Words | None:
+        return frame.intensity if (frame := self._part(InfraredFrame)) else None
+
+    @property
+    def bodies(self) -> tuple[Body, ...]:
+        """As the sensor gave them, unsmoothed."""
+        return frame.bodies if (frame := self._part(BodyFrame)) else ()
+
+    @property
+    def floor(self) -> Floats | None:
+        """(4,): the floor's unit normal, then the sensor's height above it."""
+        return frame.floor if (frame := self._part(BodyFrame)) else None
+
+    def points(self) -> Floats:
+        """(H, W, 3) meters in camera space; NaN without a reading."""
+        if self.depth is None:
+            raise KinectVizError(f"Frame {self.index} has no depth, and so no points. Check `frames.depth` first.")
+        z = self.depth.millimeters / np.float32(1000)
+        z[z == 0] = np.nan
+        rays = self.calibration.rays
+        return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
+
+    def color_pixels(self) -> Floats:
+        """(H, W, 2) column and row of each depth pixel in the color image; NaN where it has none."""
+        pixels = self.calibration.project_to_color(self.points())
+        lens = self.calibration.color
+        size = np.array((self.color.width, self.color.height) if self.color else (lens.width, lens.height))
+        pixels = ((pixels + 0.5) * (size / (lens.width, lens.height)) - 0.5).astype(np.float32)
+        pixels[~((pixels > -0.5) & (pixels < size - 0.5)).all(axis=-1)] = np.nan
+        return pixels
+
+    def point_colors(self) -> Bytes:
+        """(H, W, 3) RGB of each depth pixel; mid gray where the color camera does not see it."""
+        pixels = self.color_pixels()
+        colors = np.full((*pixels.shape[:2], 3), UNSEEN_SHADE, np.uint8)
+        if self.color is not None:
+            seen = ~np.isnan(pixels[..., 0])
+            columns, rows = np.rint(pixels[seen]).astype(np.intp).T
+            colors[seen] = self.color.rgb()[rows, columns]
+        return colors
+
+    def _part(self, kind: type[_Part]) -> _Part | None:
+        frame = self.parts.get(kind.stream)
+        return frame if isinstance(frame, kind) else None

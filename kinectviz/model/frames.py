@@ -1,0 +1,134 @@
+"""What one stream gives at one instant."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import ClassVar
+
+from kinectviz.model.arrays import Bytes, Floats, Words, read_only
+from kinectviz.model.bodies import Body
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
+from kinectviz.model.pixel_formats import PixelFormat, mix_to_rgb, rgb_from_samples
+
+BACKGROUND = 255
+
+
+class Stream(StrEnum):
+    """In order of precedence: the first that a source has anchors its frame sets."""
+
+    DEPTH = "depth"
+    BODIES = "bodies"
+    COLOR = "color"
+    INFRARED = "infrared"
+    BODY_INDEX = "body_index"
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    stream: ClassVar[Stream]
+    time_ns: int
+    arrival_ns: int
+    """By `clock.now_ns` on the machine that captured it. Files that keep no such time repeat `time_ns`."""
+
+    @property
+    def time(self) -> float:
+        """Seconds on the source's own clock."""
+        return self.time_ns / SECOND
+
+    @property
+    def arrived(self) -> float:
+        """Seconds on `time.perf_counter` at which the frame reached the machine that captured it."""
+        return self.arrival_ns / SECOND
+
+    def _lock(self, name: str) -> None:
+        object.__setattr__(self, name, read_only(getattr(self, name)))
+
+
+@dataclass(frozen=True, eq=False)
+class DepthFrame(Frame):
+    stream = Stream.DEPTH
+    millimeters: Words
+    """(H, W), along Z; 0 for no reading."""
+
+    def __post_init__(self) -> None:
+        self._lock("millimeters")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.millimeters.shape[1], self.millimeters.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class InfraredFrame(Frame):
+    stream = Stream.INFRARED
+    intensity: Words
+    """(H, W), aligned with depth."""
+
+    def __post_init__(self) -> None:
+        self._lock("intensity")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.intensity.shape[1], self.intensity.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class BodyIndexFrame(Frame):
+    stream = Stream.BODY_INDEX
+    indices: Bytes
+    """(H, W), aligned with depth: a `Body.index`, or BACKGROUND."""
+
+    def __post_init__(self) -> None:
+        self._lock("indices")
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.indices.shape[1], self.indices.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class BodyFrame(Frame):
+    stream = Stream.BODIES
+    bodies: tuple[Body, ...]
+    floor: Floats | None = None
+    """(4,): the floor's unit normal, then the sensor's height, so that a point's height is n . p + w."""
+
+    def __post_init__(self) -> None:
+        if len(self.bodies) > MAX_BODIES_IN_FRAME:
+            raise KinectVizError(f"A frame holds {len(self.bodies)} bodies; the limit is {MAX_BODIES_IN_FRAME}.")
+        if self.floor is not None:
+            self._lock("floor")
+
+
+@dataclass(frozen=True, eq=False)
+class ColorFrame(Frame):
+    """A color image in the layout that it came in."""
+
+    stream = Stream.COLOR
+    width: int
+    height: int
+    pixel_format: PixelFormat
+    planes: tuple[Bytes, ...]
+    """One (rows, pitch) array for each plane; a row may be padded past the image's width."""
+    matrix: str = "bt601"
+    color_range: str = "full"
+    jpeg: bytes | None = None
+    """The file that the planes were decoded from, so that it can be stored again unchanged."""
+
+    def __post_init__(self) -> None:
+        check_image_size(self.width, self.height, "A color frame")
+        for layout, plane in zip(self.pixel_format.planes, self.planes, strict=True):
+            rows, row_bytes = layout.shape(self.width, self.height)
+            if plane.shape[0] < rows or plane.shape[1] < row_bytes:
+                raise KinectVizError(
+                    f"A {self.width}x{self.height} {self.pixel_format.name} frame needs a plane of {rows} rows of "
+                    f"{row_bytes} bytes, and has one of {plane.shape[0]} rows of {plane.shape[1]}."
+                )
+        object.__setattr__(self, "planes", tuple(map(read_only, self.planes)))
+
+    def rgb(self) -> Bytes:
+        """A new (h, w, 3) array."""
+        layout = self.pixel_format
+        samples = [layout.samples(self.planes, channel, self.width, self.height) for channel in layout.channels]
+        return mix_to_rgb(samples, rgb_from_samples(layout, self.matrix, self.color_range))

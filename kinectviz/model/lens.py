@@ -1,0 +1,111 @@
+"""One camera's optics, both ways. shaders/lib/calibration.glsl projects by the same formula."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.limits import check_image_size
+
+_RADII = np.linspace(0, 4, 8001)
+_LEAST_SLOPE = 0.2
+_MAX_REFINEMENTS = 40
+
+
+@dataclass(frozen=True)
+class Lens:
+    """A pinhole with OpenCV's distortion. Pixel centers lie on whole numbers, counted from the top left."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    mirrored: bool = False
+    """Whether the column grows with camera-space X, as in the SDK's images."""
+    radial: tuple[float, ...] = (0.0,) * 6
+    """k1 to k3 in the numerator, k4 to k6 in the denominator."""
+    tangential: tuple[float, float] = (0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        check_image_size(self.width, self.height, "A calibration's image")
+        numbers = (self.fx, self.fy, self.cx, self.cy, *self.radial, *self.tangential)
+        if not all(math.isfinite(number) and abs(number) < 1e7 for number in numbers) or min(self.fx, self.fy) < 1:
+            raise KinectVizError(
+                f"These intrinsics cannot be a camera's: fx {self.fx:g}, fy {self.fy:g}, cx {self.cx:g}, "
+                f"cy {self.cy:g}. Give finite numbers in pixels, with focal lengths of 1 or more."
+            )
+        if len(self.radial) > 6:
+            raise KinectVizError(f"A lens has at most 6 radial terms, not {len(self.radial)}.")
+        object.__setattr__(self, "radial", (*self.radial, *(0.0,) * (6 - len(self.radial))))
+
+    @property
+    def column_sign(self) -> float:
+        return 1.0 if self.mirrored else -1.0
+
+    def resized(self, width: int, height: int) -> "Lens":
+        """The same camera with its image scaled."""
+        across, down = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
+
+    @cached_property
+    def max_radius(self) -> float:
+        """Where the polynomial is about to fold back on itself. Past it the distortion stays as it is there."""
+        with np.errstate(all="ignore"):
+            slopes = np.diff(_RADII * self._radial_scale(_RADII**2)) / _RADII[1]
+        folds = np.flatnonzero(~(slopes > _LEAST_SLOPE))
+        return float(_RADII[max(folds[0], 1)] if len(folds) else _RADII[-1])
+
+    def project(self, points: Doubles) -> Doubles:
+        """(..., 3) points in this camera's space to (..., 2) column and row; NaN behind the camera."""
+        with np.errstate(all="ignore"):
+            z = np.where(points[..., 2] > 0, points[..., 2], np.nan)
+            x, y = self.column_sign * points[..., 0] / z, -points[..., 1] / z
+            if any(self.radial) or any(self.tangential):
+                scale, shift_x, shift_y = self._distortion(x, y)
+                x, y = x * scale + shift_x, y * scale + shift_y
+            return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+
+    def unproject(self, columns: Doubles, rows: Doubles) -> Doubles:
+        """Pixels to (..., 2) rays: the point at depth z is (ray x * z, ray y * z, z)."""
+        seen_x, seen_y = np.broadcast_arrays((columns - self.cx) / self.fx, (rows - self.cy) / self.fy)
+        x, y = self._undo_radial(seen_x, seen_y)
+        if any(self.tangential):
+            x, y = self._undo_tangential(seen_x.ravel(), seen_y.ravel(), x.flatten(), y.flatten())
+        return np.stack([self.column_sign * x, -y], axis=-1).reshape(*seen_x.shape, 2)
+
+    def _radial_scale(self, r2: Doubles) -> Doubles:
+        k1, k2, k3, k4, k5, k6 = self.radial
+        return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+
+    def _distortion(self, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+        """The radial scale and the tangential shift at an undistorted point."""
+        p1, p2 = self.tangential
+        r2 = x * x + y * y
+        held = self.max_radius / np.maximum(np.sqrt(r2), self.max_radius)
+        shift_x = held * (2 * p1 * x * y + p2 * (r2 + 2 * x * x))
+        shift_y = held * (2 * p2 * x * y + p1 * (r2 + 2 * y * y))
+        return self._radial_scale(r2 * held * held), shift_x, shift_y
+
+    def _undo_radial(self, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
+        if not any(self.radial):
+            return x, y
+        radii = _RADII[: round(self.max_radius / _RADII[1]) + 1]
+        scales = self._radial_scale(radii**2)
+        scale = np.interp(np.sqrt(x * x + y * y), radii * scales, scales)
+        return x / scale, y / scale
+
+    def _undo_tangential(self, seen_x: Doubles, seen_y: Doubles, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
+        unsettled = np.arange(len(x))
+        for _ in range(_MAX_REFINEMENTS):
+            old_x, old_y = x[unsettled], y[unsettled]
+            _, shift_x, shift_y = self._distortion(old_x, old_y)
+            new_x, new_y = self._undo_radial(seen_x[unsettled] - shift_x, seen_y[unsettled] - shift_y)
+            x[unsettled], y[unsettled] = new_x, new_y
+            unsettled = unsettled[np.abs(new_x - old_x) + np.abs(new_y - old_y) > 1e-5]
+        return x, y

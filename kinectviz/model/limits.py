@@ -1,0 +1,17 @@
+"""Sizes past which input is refused."""
+
+from kinectviz.model.errors import KinectVizError
+
+MAX_IMAGE_SIDE = 8192
+MAX_PLAYERS = 6
+MAX_BODIES_IN_FRAME = 64
+MAX_SECONDS = 10_000_000
+
+
+def check_image_size(width: int, height: int, name: str) -> None:
+    """Call before decoding, so that a lying header cannot claim memory."""
+    if not (0 < width <= MAX_IMAGE_SIDE and 0 < height <= MAX_IMAGE_SIDE):
+        raise KinectVizError(
+            f"{name} is {width}x{height} pixels, and each side must be from 1 to {MAX_IMAGE_SIDE}. "
+            "Use an image within that size."
+        )

@@ -1,0 +1,56 @@
+"""What tracking makes of bodies: players in small stable slots, and the things they do."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+import numpy as np
+
+from kinectviz.model.arrays import Bytes, Floats, read_only
+from kinectviz.model.bodies import Body, HandState
+
+Side = Literal["left", "right"]
+Direction = Literal["left", "right", "up", "down"]
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """A body followed over time. Its arrays are laid out as a `Body`'s."""
+
+    slot: int
+    """From 0 to 5, and the same for as long as this person stays."""
+    id: int
+    positions: Floats
+    velocities: Floats
+    """(25, 3) meters per second; zero for a missing joint."""
+    tracking: Bytes
+    left_hand: HandState
+    right_hand: HandState
+
+
+def untracked_player(body: Body, slot: int) -> Player:
+    """A body taken as it is, with no history to smooth it by."""
+    at_rest = read_only(np.zeros_like(body.positions))
+    return Player(slot, body.id, body.positions, at_rest, body.tracking, body.left_hand, body.right_hand)
+
+
+class EventKind(StrEnum):
+    ENTER = "enter"
+    LEAVE = "leave"
+    GRAB = "grab"
+    RELEASE = "release"
+    CLAP = "clap"
+    SWIPE = "swipe"
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: EventKind
+    time: float
+    slot: int
+    id: int
+    position: tuple[float, float, float]
+    """Where it happened, in camera space."""
+    hand: Side | None = None
+    direction: Direction | None = None
+    """Which way a swipe went, as the player sees it."""

@@ -1,0 +1,87 @@
+"""How frames are drawn, and how the window behaves."""
+
+from kinectviz.model.declared import Declared, setting
+from kinectviz.model.options import BOX
+from kinectviz.model.setting_kinds import Choice, Color, NamedNumbers, Number, Numbers, Size, Switch, Text
+
+VIEWS = ("cloud", "depth", "color", "infrared", "split")
+COLORINGS = ("auto", "depth", "color", "person", "infrared")
+COLORMAPS = ("turbo", "viridis", "gray")
+CAMERA_PRESETS = ("sensor", "top", "side")
+
+_SWITCH = Switch()
+_METERS = Number(0, 65, "METERS")
+_CAMERA = Numbers(("YAW", "PITCH", "DISTANCE", "X", "Y", "Z"), -1000, 1000, CAMERA_PRESETS)
+_POSE = Numbers(("X", "Y", "Z", "YAW", "PITCH", "ROLL"), -360, 360)
+_CORNERS = Numbers(("X0", "Y0", "X1", "Y1", "X2", "Y2", "X3", "Y3"), -1, 2)
+
+
+class Settings(Declared):
+    """The drawing options: the same for the viewer, `render` and `Renderer`."""
+
+    view: str = setting("cloud", Choice(VIEWS), "what to show; video alone shows as color", "View")
+    size: tuple[int, int] = setting((1280, 720), Size(16), "the picture's size in pixels")
+    mirror: bool = setting(False, _SWITCH, "swap left and right in every layer", "View")
+    camera: str | tuple[float, ...] = setting("sensor", _CAMERA, "where the cloud is seen from")
+    orbit: float = setting(0.0, Number(-90, 90, "DEGREES"), "circle the scene by this much a second", "View")
+    point_size: float = setting(0.0, Number(0, 16, "PIXELS"), "0 sizes points so that surfaces close", "View")
+
+    coloring: str = setting("auto", Choice(COLORINGS), "what tints the cloud; auto: color, else depth", "Coloring")
+    colormap: str = setting("turbo", Choice(COLORMAPS, {"grey": "gray"}), "the colors of depth", "Coloring")
+    near: float = setting(0.5, _METERS, "the depth at the colormap's start", "Coloring")
+    far: float = setting(4.5, _METERS, "the depth at the colormap's end", "Coloring")
+    brightness: float = setting(0.0, Number(-1, 1), "added to the color image", "Coloring")
+    contrast: float = setting(1.0, Number(0, 4), "of the color image", "Coloring")
+    saturation: float = setting(1.0, Number(0, 4), "of the color image", "Coloring")
+    hue: float = setting(0.0, Number(-180, 180, "DEGREES"), "turns the color image's hues", "Coloring")
+
+    cloud: bool = setting(True, _SWITCH, "draw the points", "Layers")
+    mesh: bool = setting(False, _SWITCH, "join the points into a lit surface", "Layers")
+    lighting: bool = setting(True, _SWITCH, "shade the cloud so that its shape can be read", "Layers")
+    skeleton: bool = setting(True, _SWITCH, "draw bones, joints and hand states", "Layers")
+    avatar: bool = setting(False, _SWITCH, "draw a figure on each skeleton", "Layers")
+    grid: bool = setting(True, _SWITCH, "draw a grid on the floor, where one is known", "Layers")
+    legend: bool = setting(True, _SWITCH, "label the colors of depth in meters", "Layers")
+
+    remove_flying: bool = setting(False, _SWITCH, "drop the stray points behind edges", "Filters")
+    smooth_time: float = setting(0.0, Number(0, 0.95), "how much of the past steadies still surfaces", "Filters")
+    smooth_surface: bool = setting(False, _SWITCH, "smooth depth without blurring its edges", "Filters")
+    fill_holes: bool = setting(False, _SWITCH, "close holes of up to four pixels across", "Filters")
+    people_only: bool = setting(False, _SWITCH, "drop all but the people's points", "Filters")
+    remove_bleed: bool = setting(False, _SWITCH, "gray the points hidden from the color camera", "Filters")
+    clip_box: tuple[float, ...] | None = setting(
+        None, BOX, "keep the points inside (camera space, meters)", "Filters"
+    )
+
+    effect: str | None = setting(None, Text("NAME|FILE.glsl|none", is_path=True), "the particle effect")
+    particles: int | None = setting(None, Number(1, 2**26, whole=True), "how many (default: to suit the GPU)")
+    param: dict[str, float | tuple[float, ...]] = setting({}, NamedNumbers(), "sets one of the effect's parameters")
+
+    background: tuple[float, ...] = setting((0.0, 0.0, 0.0), Color(), "the color behind everything", "Stage")
+    flip_x: bool = setting(False, _SWITCH, "flip the finished picture left to right", "Stage")
+    flip_y: bool = setting(False, _SWITCH, "flip the finished picture top to bottom", "Stage")
+    corner_pin: tuple[float, ...] | None = setting(
+        None, _CORNERS, "where the picture's corners land, clockwise from the top left, from 0 to 1", "Stage"
+    )
+    sensor_pose: tuple[float, ...] | None = setting(
+        None, _POSE, "places the sensor in the room (meters, degrees; default: by the floor)", "Stage"
+    )
+    resolution: float | None = setting(
+        None, Number(0.25, 1, "FRACTION"), "draw the cloud and particles coarser, for speed", "Stage"
+    )
+    gpu_path: str = setting("auto", Choice(("auto", "compute", "raster")), "compute needs OpenGL 4.3")
+
+
+class ViewerOptions(Declared):
+    fullscreen: bool = setting(False, _SWITCH, "fill the screen, with no panel or cursor")
+    screen: int = setting(0, Number(0, 63, whole=True), "which screen to open on, from 0")
+    panel: bool = setting(True, _SWITCH, "show the panel, timeline and status line")
+    vsync: bool = setting(True, _SWITCH, "draw in step with the display")
+    speed: float = setting(1.0, Number(0.1, 8), "how fast a file plays")
+    idle_take: str | None = setting(None, Text("FILE", is_path=True), "a take to play while nobody is in view")
+    idle_after: float = setting(5.0, Number(0, 3600, "SECONDS"), "how long nobody is in view before it plays")
+
+
+class OscOptions(Declared):
+    osc: str | None = setting(None, Text("HOST:PORT"), "send bodies and events there")
+    osc_dialect: str = setting("kinectv2", Choice(("kinectv2", "touchdesigner")), "whose addresses to use")

@@ -1,0 +1,58 @@
+"""Typical optics by image size, for data that comes without its own."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from kinectviz.model.calibration import Calibration, registered
+from kinectviz.model.lens import Lens
+
+Size = tuple[int, int]
+
+V2_DEPTH = Lens(512, 424, 365.15, 365.15, 255.5, 211.1, mirrored=True, radial=(0.0923, -0.2668, 0.0902))
+V2_COLOR = Lens(1920, 1080, 1081.37, 1081.37, 959.5, 539.5, mirrored=True)
+V2_BASELINE_METERS = 0.052
+
+_V1_REGISTERED = Lens(640, 480, 525.0, 525.0, 319.5, 239.5)
+_USUAL_LENSES = {
+    (512, 424): ("Kinect v2", V2_DEPTH),
+    (1920, 1080): ("Kinect v2 color", replace(V2_COLOR, mirrored=False)),
+    (960, 540): ("Kinect v2 color", replace(V2_COLOR, mirrored=False).resized(960, 540)),
+    (640, 480): ("Kinect v1", _V1_REGISTERED),
+    (320, 240): ("Kinect v1", Lens(320, 240, 285.63, 285.63, 160.0, 120.0, mirrored=True)),
+    (640, 576): ("Azure Kinect", Lens(640, 576, 504.0, 504.0, 319.5, 331.5)),
+    (320, 288): ("Azure Kinect", Lens(320, 288, 252.0, 252.0, 159.5, 165.5)),
+    (1280, 720): ("Azure Kinect color", Lens(1280, 720, 605.0, 605.0, 639.5, 365.5)),
+}
+
+
+def usual_lens(size: Size) -> tuple[str, Lens]:
+    """The kind of camera that makes images of this size, and its typical lens."""
+    width, height = size
+    focal = max(1.0, _V1_REGISTERED.fx * max(size) / _V1_REGISTERED.width)
+    generic = Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+    return _USUAL_LENSES.get(size, ("generic 63 degree camera", generic))
+
+
+@lru_cache(maxsize=8)
+def usual_calibration(
+    depth_size: Size = (512, 424),
+    color_size: Size | None = None,
+    intrinsics: tuple[float, ...] | None = None,
+    mirrored: bool | None = None,
+) -> Calibration:
+    """Typical values for these sizes, but for what the caller knows. With no arguments, a Kinect v2's."""
+    _, lens = usual_lens(depth_size)
+    if intrinsics is not None:
+        fx, fy, cx, cy = intrinsics
+        lens = Lens(*depth_size, fx, fy, cx, cy, lens.mirrored)
+    if mirrored is not None:
+        lens = replace(lens, mirrored=mirrored)
+    color_width, color_height = color_size or (V2_COLOR.width, V2_COLOR.height)
+    if depth_size != (V2_DEPTH.width, V2_DEPTH.height) or color_width * 9 != color_height * 16:
+        return registered(lens, color_size)
+    color_from_depth = np.eye(4)
+    color_from_depth[0, 3] = V2_BASELINE_METERS
+    color = replace(V2_COLOR, mirrored=lens.mirrored).resized(color_width, color_height)
+    return Calibration(lens, color, color_from_depth)

@@ -1,0 +1,1 @@
+"""From timestamped frames to paced, tracked frame sets."""

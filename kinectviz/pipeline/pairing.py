@@ -1,0 +1,59 @@
+"""The pairing rule, and its use on a file's index. `live_pairing` applies it to frames as they come."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from kinectviz.model.arrays import Stamps
+from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
+from kinectviz.model.frames import Stream
+
+COLOR_REACH_NS = 100 * MILLISECOND
+UNPAIRED = -1
+
+
+def anchor_of(streams: Iterable[Stream]) -> Stream:
+    """The stream that has one frame set for each of its frames."""
+    return min(streams, key=list(Stream).index)
+
+
+def reach_ns(stream: Stream, anchor_period_ns: int) -> int:
+    """How far from the anchor's stamp the nearest frame of a stream may be, and still join it."""
+    return COLOR_REACH_NS if stream is Stream.COLOR else anchor_period_ns // 2
+
+
+def period_of(stamps: Stamps) -> int:
+    steps = np.diff(stamps)
+    steps = steps[steps > 0]
+    # The lower median, so that one gap in a very short take does not pass for its rate.
+    return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else NOMINAL_PERIOD_NS
+
+
+def frames_missing(step_ns: int, period_ns: int) -> int:
+    """How many frames a step between two stamps skipped."""
+    return max(0, round(step_ns / period_ns - 0.1) - 1)
+
+
+def gaps_in(stamps: Stamps) -> list[tuple[int, int]]:
+    """For each gap in a stream, the position before it and the number of frames that it lacks."""
+    period, steps = period_of(stamps), np.diff(stamps)
+    gaps = ((int(at), frames_missing(int(steps[at]), period)) for at in np.flatnonzero(steps > 1.5 * period))
+    return [(position, missing) for position, missing in gaps if missing]
+
+
+def pair_index(stamps: Mapping[Stream, Stamps]) -> dict[Stream, Stamps]:
+    """For each stream, the position of the frame that joins each anchor frame, or UNPAIRED."""
+    anchor = anchor_of(stamps)
+    anchors = stamps[anchor]
+    period = period_of(anchors)
+    pairs = {stream: _nearest(own, anchors, reach_ns(stream, period)) for stream, own in stamps.items()}
+    pairs[anchor] = np.arange(len(anchors), dtype=np.int64)
+    return pairs
+
+
+def _nearest(stamps: Stamps, anchors: Stamps, reach: int) -> Stamps:
+    """The earlier frame wins a tie, as live it is the one already there."""
+    later = np.searchsorted(stamps, anchors).clip(max=len(stamps) - 1)
+    earlier = (later - 1).clip(min=0)
+    nearest = np.where(np.abs(stamps[earlier] - anchors) <= np.abs(stamps[later] - anchors), earlier, later)
+    return np.where(np.abs(stamps[nearest] - anchors) <= reach, nearest, UNPAIRED).astype(np.int64)

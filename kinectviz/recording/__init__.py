@@ -1,0 +1,1 @@
+"""The .mcap format: writer, reader and codecs."""

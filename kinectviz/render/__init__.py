@@ -1,0 +1,1 @@
+"""Drawing on the GPU. Knows no window, thread or source."""
