@@ -1,0 +1,65 @@
+"""A whole calibration as JSON values, exactly, for takes and image folders. docs/format.md has the fields."""
+
+import base64
+import zlib
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from kinectviz.model.arrays import Floats
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.lens import Lens
+
+_TABLE_CHANNELS = {"depth_correction": 2, "color_correction": 4}
+
+
+def calibration_to_json(calibration: Calibration) -> dict[str, Any]:
+    value = {
+        "depth": _lens_to_json(calibration.depth),
+        "color": _lens_to_json(calibration.color),
+        "color_from_depth": calibration.color_from_depth.tolist(),
+    }
+    for key in _TABLE_CHANNELS:
+        if (table := getattr(calibration, key)) is not None:
+            value[key] = base64.b64encode(zlib.compress(table.astype("<f4").tobytes(), 1)).decode("ascii")
+    return value
+
+
+def calibration_from_json(value: Any, name: str) -> Calibration:
+    """`name` is the file that the value came from."""
+    try:
+        depth, color = _lens_from_json(value["depth"]), _lens_from_json(value["color"])
+        depth_correction, color_correction = (
+            None if value.get(key) is None else _table(value[key], (depth.height, depth.width, channels))
+            for key, channels in _TABLE_CHANNELS.items()
+        )
+        pose = np.array(value["color_from_depth"], np.float64)
+        return Calibration(depth, color, pose, depth_correction, color_correction)
+    except KeyError as error:
+        raise KinectVizError(f"The calibration in {name} lacks {error}. Restore it from a copy.") from error
+    except (KinectVizError, TypeError, ValueError, OverflowError, zlib.error) as error:
+        raise KinectVizError(f"The calibration in {name} is not valid: {str(error).rstrip('.')}.") from error
+
+
+def _lens_to_json(lens: Lens) -> dict[str, Any]:
+    # Through NumPy, since a lens may have been built from its scalars, which JSON refuses.
+    return {key: np.asarray(field).tolist() for key, field in asdict(lens).items()}
+
+
+def _lens_from_json(value: Any) -> Lens:
+    width, height, mirrored = value["width"], value["height"], value["mirrored"]
+    if type(width) is not int or type(height) is not int or type(mirrored) is not bool:
+        raise ValueError("a lens's width and height must be whole numbers, and mirrored must be true or false")
+    fx, fy, cx, cy = (float(value[key]) for key in ("fx", "fy", "cx", "cy"))
+    p1, p2 = map(float, value["tangential"])
+    return Lens(width, height, fx, fy, cx, cy, mirrored, tuple(map(float, value["radial"])), (p1, p2))
+
+
+def _table(text: str, shape: tuple[int, int, int]) -> Floats:
+    size = 4 * shape[0] * shape[1] * shape[2]
+    data = zlib.decompressobj().decompress(base64.b64decode(text, validate=True), size + 1)
+    if len(data) != size:
+        raise ValueError(f"a correction table must hold {shape[0]}x{shape[1]}x{shape[2]} numbers")
+    return np.frombuffer(data, "<f4").reshape(shape)
