@@ -1,0 +1,54 @@
+"""Lossless packing of depth, infrared and body index. Data that is not what it claims raises ValueError."""
+
+import numpy as np
+import zstandard
+
+from kinectviz.model.arrays import Bytes, Words
+
+
+def pack_words(image: Words) -> bytes:
+    """A mask of the pixels with a reading, then the low and the high bytes of the steps between those."""
+    valid = image.reshape(-1) != 0
+    values = image.reshape(-1)[valid].astype(np.uint16, copy=False)
+    steps = np.diff(values, prepend=np.uint16(0)).view(np.int16)
+    zigzag = ((steps << 1) ^ (steps >> 15)).astype("<u2").view(np.uint8)
+    return _compress(np.packbits(valid), zigzag[0::2], zigzag[1::2])
+
+
+def unpack_words(data: bytes, width: int, height: int) -> Words:
+    pixels = width * height
+    mask_bytes = -(-pixels // 8)
+    planes = np.frombuffer(decompress(data, mask_bytes + 2 * pixels), np.uint8)
+    valid = np.unpackbits(planes[:mask_bytes], count=pixels).view(bool)
+    low, high = planes[mask_bytes:].reshape(2, np.count_nonzero(valid))
+    zigzag = high.astype(np.uint16) << 8 | low
+    image = np.zeros(pixels, np.uint16)
+    image[valid] = np.cumsum((zigzag >> 1) ^ -(zigzag & 1), dtype=np.uint16)
+    return image.reshape(height, width)
+
+
+def pack_bytes(image: Bytes) -> bytes:
+    return _compress(image)
+
+
+def unpack_bytes(data: bytes, width: int, height: int) -> Bytes:
+    return np.frombuffer(decompress(data, width * height), np.uint8).reshape(height, width)
+
+
+def decompress(data: bytes, max_bytes: int) -> bytes:
+    """Zstandard, with no trust in the size that the data states."""
+    try:
+        if zstandard.frame_content_size(data) > max_bytes:
+            raise ValueError("it unpacks to more than its stated size")
+        return zstandard.ZstdDecompressor().decompress(data, max_output_size=max(max_bytes, 1))
+    except zstandard.ZstdError as error:
+        raise ValueError(str(error)) from error
+
+
+def _compress(*planes: Bytes) -> bytes:
+    """One Zstandard frame. Each plane ends a block, and so gets an entropy table of its own."""
+    stream = zstandard.ZstdCompressor(level=1).compressobj(size=sum(plane.size for plane in planes))
+    blocks = [
+        stream.compress(plane.tobytes()) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for plane in planes
+    ]
+    return b"".join(blocks) + stream.flush()
