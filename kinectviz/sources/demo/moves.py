@@ -1,0 +1,95 @@
+"""What people do with their arms. A move gives the leading arm and the other, some seconds into it."""
+
+from collections.abc import Callable
+from math import cos, pi, sin
+from typing import NamedTuple
+
+import numpy as np
+
+MOVE_SECONDS = 3.6
+
+
+class Arm(NamedTuple):
+    """The wrist's place from the shoulder in meters, and what the hand does."""
+
+    out: float
+    up: float
+    forward: float
+    twist: float = 0.0
+    """In radians; with the forearm raised, 0 faces the palm inward and a quarter turn faces it forward."""
+    fist: float = 0.0
+
+
+Move = Callable[[float], tuple[Arm, Arm]]
+
+AT_REST = Arm(0.06, -0.52, 0.07, 0.3, 0.7)
+
+
+def ease(time: float, start: float, end: float) -> float:
+    """From 0 to 1 between two times, with no jolt at either."""
+    part = min(max((time - start) / (end - start), 0.0), 1.0)
+    return part * part * (3 - 2 * part)
+
+
+def mixed(one: Arm, other: Arm, part: float) -> Arm:
+    arm = Arm(*(a + (b - a) * part for a, b in zip(one, other, strict=True)))
+    # A hand that rises or falls swings out in front, and not through the shoulder.
+    return arm._replace(forward=arm.forward + 1.1 * part * (1 - part) * abs(one.up - other.up))
+
+
+def _through(time: float, *keys: tuple[float, Arm]) -> Arm:
+    after = min(max(int(np.searchsorted([at for at, _ in keys], time)), 1), len(keys) - 1)
+    (start, one), (end, other) = keys[after - 1], keys[after]
+    return mixed(one, other, ease(time, start, end))
+
+
+def wave(time: float) -> tuple[Arm, Arm]:
+    angle = 0.2 + 0.55 * sin(2 * pi * 1.3 * time)
+    return Arm(0.2 + 0.26 * sin(angle), 0.03 + 0.26 * cos(angle), 0.17, 0.7), AT_REST
+
+
+def circles(time: float) -> tuple[Arm, Arm]:
+    angle = 2 * pi * time / 1.8
+    return Arm(0.16 + 0.3 * sin(angle), 0.05 + 0.36 * cos(angle), 0.3, 1.0), AT_REST
+
+
+def wings(time: float) -> tuple[Arm, Arm]:
+    def arm(delay: float) -> Arm:
+        angle = 1.65 - 1.05 * cos(2 * pi * (time - delay) / 2.1)
+        return Arm(0.49 * sin(angle), -0.49 * cos(angle), 0.18, 0.5)
+
+    return arm(0.25), arm(0.37)
+
+
+def figure_eights(time: float) -> tuple[Arm, Arm]:
+    angle = 2 * pi * time / 2.4
+    sway, rise = 0.23 * sin(angle), 0.24 * sin(2 * angle)
+    return Arm(0.2 + sway, 0.05 + rise, 0.3, 1.0), Arm(0.2 - sway, -0.02 + 0.8 * rise, 0.3, 1.0)
+
+
+def gather_and_throw(time: float) -> tuple[Arm, Arm]:
+    arm = _through(
+        time,
+        (0.6, Arm(0.44, 0.05, 0.22, 0.4)),
+        (0.95, Arm(0.43, 0.1, 0.24, 0.4, 1)),
+        (1.8, Arm(0.02, -0.16, 0.27, 0.4, 1)),
+        (2.15, Arm(0.1, 0.05, 0.27, 0.7, 1)),
+        (2.55, Arm(0.3, 0.41, 0.17, 0.8)),
+        (3.6, Arm(0.48, 0.1, 0.18, 0.5)),
+    )
+    return arm, arm
+
+
+def clap(time: float) -> tuple[Arm, Arm]:
+    apart, together = Arm(0.14, -0.1, 0.33), Arm(-0.14, -0.08, 0.34)
+    keys = (0.9, apart), (1.2, together), (1.3, together), (1.7, apart), (1.98, together), (2.1, together)
+    arm = _through(time, *keys, (2.9, Arm(0.36, 0.2, 0.25, 0.7)))
+    return arm, arm
+
+
+def swipe(time: float) -> tuple[Arm, Arm]:
+    wide, across = Arm(0.42, -0.02, 0.3, 0.3), Arm(-0.24, -0.04, 0.4, 0.3)
+    return _through(time, (1.2, wide), (1.7, across), (2.3, across), (3.4, Arm(0.25, -0.2, 0.3, 0.8))), AT_REST
+
+
+MOVES: tuple[Move, ...] = (wings, gather_and_throw, circles, clap, figure_eights, swipe, wave)

@@ -1,0 +1,119 @@
+"""Draws shaded triangles with NumPy, all at once.
+
+A pixel is one 64-bit number: its depth in the top bits, then up to three channels in fixed point. One addition steps
+them all along a row, and one minimum is both the depth test and the write.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.lens import Lens
+
+Integers = NDArray[np.int64]
+
+EMPTY = np.iinfo(np.int64).max
+_FRACTION_BITS = 6
+_CHANNEL_BITS = 8 + _FRACTION_BITS
+_DEPTH_SHIFT = 3 * _CHANNEL_BITS
+_DEPTH_FRACTION_BITS = 8
+"""Leaves room for 8.19 m."""
+_BATCH = 1500
+"""Triangles at a time, so that their pixels stay in the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The part of an image that a mesh may cover. It starts on an even column, and its width is even."""
+
+    region: tuple[slice, slice]
+    pixels: Integers
+
+
+def millimeters_of(pixels: Integers) -> NDArray[np.uint16]:
+    return (pixels >> (_DEPTH_SHIFT + _DEPTH_FRACTION_BITS)).astype(np.uint16)
+
+
+def channel_of(pixels: Integers, channel: int | Integers) -> NDArray[np.uint8]:
+    return (pixels >> (channel * _CHANNEL_BITS + _FRACTION_BITS)).astype(np.uint8)
+
+
+def rasterize(lens: Lens, points: Doubles, channels: Doubles, triangles: Integers) -> Patch:
+    """`points` (n, 3) lie before the lens. `channels` (n, 1 to 3) keep a few levels clear of 0 and 255."""
+    projected = lens.project(points)
+    size = (lens.width, lens.height)
+    left, top = (np.floor(projected.min(axis=0) / 2) * 2).clip(0, size).astype(int)
+    right, bottom = (np.ceil(projected.max(axis=0) / 2) * 2).clip(0, size).astype(int)
+    pixels = np.full((bottom - top, right - left), EMPTY)
+    if pixels.size:
+        x, y = projected[:, 0] - left, projected[:, 1] - top
+        depth = (points[:, 2] * 1000 + 0.5) * 2**_DEPTH_FRACTION_BITS
+        values = np.vstack([depth, (channels.T + 0.5) * 2**_FRACTION_BITS])
+        corners = _facing_corners(x, y, triangles.T, lens.column_sign)
+        for first in range(0, corners.shape[1], _BATCH):
+            batch = corners[:, first : first + _BATCH]
+            _fill(pixels, x[batch], y[batch], values.take(batch, axis=1))
+    return Patch((slice(top, bottom), slice(left, right)), pixels)
+
+
+def _facing_corners(x: Doubles, y: Doubles, corners: Integers, winding: float) -> Integers:
+    """(3, m): the triangles that face the lens and cross a row, each one's corners from the top down."""
+    (x0, x1, x2), (y0, y1, y2) = x[corners], y[corners]
+    area = ((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) * winding
+    row = np.ceil(y0)
+    a, b, c = corners.compress((area > 1e-4) & ((row != np.ceil(y1)) | (row != np.ceil(y2))), axis=1)
+
+    def ordered(one: Integers, other: Integers) -> tuple[Integers, Integers]:
+        upper = np.where(y[one] <= y[other], one, other)
+        return upper, one + other - upper
+
+    a, b = ordered(a, b)
+    b, c = ordered(b, c)
+    return np.array([*ordered(a, b), c])
+
+
+def _fill(pixels: Integers, x: Doubles, y: Doubles, values: Doubles) -> None:
+    height, width = pixels.shape
+    at_origin, per_column, per_row = _planes(x, y, values)
+
+    # The middle corner's row cuts each triangle in two. Both halves lie between the long edge and a short one.
+    edge_rows = np.ceil(y).clip(0, height).astype(np.int64)
+    row_counts = (edge_rows[1:] - edge_rows[:2]).ravel()
+    short_slope = (x[1:] - x[:2]) / np.maximum(y[1:] - y[:2], 1e-9)
+    long_slope = (x[2] - x[0]) / (y[2] - y[0])
+    triangle = np.tile(np.arange(x.shape[1]), 2).repeat(row_counts)
+    row = np.arange(len(triangle)) + (edge_rows[:2].ravel() - _starts(row_counts)).repeat(row_counts)
+    level = row.astype(np.float64)
+    short = (x[:2] - short_slope * y[:2]).repeat(row_counts) + short_slope.repeat(row_counts) * level
+    long = (x[0] - long_slope * y[0])[triangle] + long_slope[triangle] * level
+    first = np.ceil(np.minimum(short, long)).clip(0, width).astype(np.int64)
+    lengths = np.ceil(np.maximum(short, long)).clip(0, width).astype(np.int64) - first
+
+    first -= _starts(lengths)
+    step = per_column[triangle]
+    fragments = step.repeat(lengths)
+    places = np.arange(len(fragments))
+    fragments *= places
+    fragments += (at_origin[triangle] + per_row[triangle] * row + step * first).repeat(lengths)
+    places += (row * width + first).repeat(lengths)
+    np.minimum.at(pixels.reshape(-1), places, fragments)
+
+
+def _planes(x: Doubles, y: Doubles, values: Doubles) -> tuple[Integers, Integers, Integers]:
+    """Each triangle's packed pixel at (0, 0), and its steps. They may overflow; inside the triangle that cancels."""
+    (x1, x2), (y1, y2) = x[1:] - x[0], y[1:] - y[0]
+    change1, change2 = values[:, 1] - values[:, 0], values[:, 2] - values[:, 0]
+    area = x1 * y2 - x2 * y1
+    across, down = (change1 * y2 - change2 * y1) / area, (change2 * x1 - change1 * x2) / area
+    # Rounding errors grow from the pixel at which the plane is pinned, so that is the central one.
+    column, row = np.rint(x.sum(axis=0) / 3), np.rint(y.sum(axis=0) / 3)
+    central = values[:, 0] + across * (column - x[0]) + down * (row - y[0])
+    shifts = np.array([_DEPTH_SHIFT, 0, _CHANNEL_BITS, 2 * _CHANNEL_BITS])[: len(values), None]
+    pinned, per_column, per_row = (np.rint([central, across, down]).astype(np.int64) << shifts).sum(axis=1)
+    return pinned - per_column * column.astype(np.int64) - per_row * row.astype(np.int64), per_column, per_row
+
+
+def _starts(counts: Integers) -> Integers:
+    return counts.cumsum() - counts
