@@ -1,0 +1,1 @@
+"""A live Kinect v2, through the Kinect for Windows runtime."""

@@ -1,0 +1,72 @@
+"""Judges a sensor's silence: what to tell the user, and when to open it afresh. The caller says what time it is."""
+
+from kinectviz.model.clock import SECOND, to_ns
+
+STALE_NS = SECOND // 2
+
+_START_NS = 5 * SECOND
+"""A sensor takes up to 3 s to start, and often pauses for 2 s after its first frames."""
+_WARM_NS = SECOND
+_COLD_PATIENCE_NS = to_ns(3.5)
+_WARM_PATIENCE_NS = 2 * SECOND
+_ABSENT_PATIENCE_NS = 15 * SECOND
+"""A sensor that is plugged in again should be found anyway, but not if the Kinect service has restarted."""
+_ADDED_PATIENCE_NS = to_ns(1.5)
+"""For each restart that did not help, lest a slow sensor be restarted for ever."""
+_MAX_STRIKES = 4
+_RECOVERED_NS = 10 * SECOND
+
+
+class Watchdog:
+    def __init__(self, now_ns: int) -> None:
+        self._opened_ns = now_ns
+        self._flow_began_ns = now_ns
+        self._heard_ns: int | None = None
+        self._available = False
+        self._changed_ns = now_ns
+        self._restarting = False
+        self._strikes = 0
+
+    def heard(self, now_ns: int) -> None:
+        """A frame came."""
+        if not self.is_flowing(now_ns):
+            self._flow_began_ns = now_ns
+        self._heard_ns = self._changed_ns = now_ns
+        self._available, self._restarting = True, False
+        if now_ns - self._flow_began_ns > _RECOVERED_NS:
+            self._strikes = 0
+
+    def is_flowing(self, now_ns: int) -> bool:
+        return self._heard_ns is not None and now_ns - self._heard_ns < STALE_NS
+
+    def flowing_for(self, now_ns: int) -> int:
+        return now_ns - self._flow_began_ns if self.is_flowing(now_ns) else 0
+
+    def silent(self, available: bool, now_ns: int) -> None:
+        """No frames are flowing, and this is what the SDK says of the sensor."""
+        if available != self._available:
+            self._available, self._changed_ns = available, now_ns
+
+    def wants_restart(self, now_ns: int) -> bool:
+        """Ask after `silent`."""
+        if not self._available:
+            return now_ns - self._changed_ns > _ABSENT_PATIENCE_NS
+        was_warm = self._changed_ns == self._heard_ns and self._changed_ns - self._flow_began_ns > _WARM_NS
+        patience_ns = (_WARM_PATIENCE_NS if was_warm else _COLD_PATIENCE_NS) + self._strikes * _ADDED_PATIENCE_NS
+        return now_ns - self._changed_ns > patience_ns and now_ns - self._opened_ns > _START_NS
+
+    def restarted(self, now_ns: int) -> None:
+        self._restarting = self._available
+        self._strikes = min(self._strikes + self._available, _MAX_STRIKES)
+        self._opened_ns = self._changed_ns = now_ns
+        self._available = False
+
+    def explanation(self, now_ns: int) -> str:
+        """Why no frames are flowing."""
+        if self._restarting and now_ns - self._opened_ns < _START_NS:
+            return "restarting the Kinect, which sent no frames"
+        if self._available:
+            return "the Kinect is connected, but sends no frames"
+        if self._heard_ns is None:
+            return "waiting for a Kinect to be connected"
+        return "the Kinect is disconnected; waiting for it"
