@@ -1,0 +1,87 @@
+"""What each dialect says about a frame set. docs/osc.md lists the addresses."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from kinectviz.model.bodies import Body, HandState, Joint, Tracking
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.players import Event, EventKind
+
+Message = tuple[str, tuple[float | int | str, ...]]
+
+
+class Dialect(Protocol):
+    def messages(self, frames: FrameSet) -> Iterator[Message]: ...
+
+
+def _sdk_name(member: Joint | Tracking | HandState) -> str:
+    return member.name.title().replace("_", "")
+
+
+class KinectV2:
+    """KinectV2-OSC's messages, with the sensor's own values, for the bodies that play."""
+
+    _JOINTS = tuple(map(_sdk_name, Joint))
+    _TRACKING = tuple(map(_sdk_name, Tracking))
+
+    def messages(self, frames: FrameSet) -> Iterator[Message]:
+        yield from map(self._event, frames.events)
+        for player in frames.players:
+            yield from self._body(next(body for body in frames.bodies if body.id == player.id))
+
+    def _event(self, event: Event) -> Message:
+        details = (word for word in (event.hand, event.direction) if word)
+        return f"/events/{event.kind}", (event.slot + 1, str(event.id), *map(float, event.position), *details)
+
+    def _body(self, body: Body) -> Iterator[Message]:
+        joints = zip(self._JOINTS, np.nan_to_num(body.positions).tolist(), body.tracking.tolist(), strict=True)
+        for name, position, state in joints:
+            yield f"/bodies/{body.id}/joints/{name}", (*position, self._TRACKING[state])
+        for side, hand, confident in (
+            ("Left", body.left_hand, body.left_hand_confident),
+            ("Right", body.right_hand, body.right_hand_confident),
+        ):
+            yield f"/bodies/{body.id}/hands/{side}", (_sdk_name(hand), "High" if confident else "Low")
+
+
+def _channel_name(joint: Joint) -> str:
+    on_the_spine = {Joint.SPINE_BASE: "hip", Joint.SPINE_MID: "spine", Joint.SPINE_SHOULDER: "shoulder_c"}
+    name = joint.name.lower().replace("_left", "_l").replace("_right", "_r").replace("hand_tip", "handtip")
+    return on_the_spine.get(joint, name)
+
+
+class TouchDesigner:
+    """The Kinect CHOP's channels, smoothed, one float to an address. An event is a channel that is 1 for a frame."""
+
+    _JOINTS = tuple(map(_channel_name, Joint))
+
+    def __init__(self) -> None:
+        self._raised: list[str] = []
+
+    def messages(self, frames: FrameSet) -> Iterator[Message]:
+        lowered, self._raised = self._raised, [self._pulse(event) for event in frames.events]
+        yield from ((address, (0.0,)) for address in lowered)
+        for event, address in zip(frames.events, self._raised, strict=True):
+            yield address, (1.0,)
+            if event.kind is EventKind.LEAVE:
+                yield from self._status(event.slot, 0, HandState.UNKNOWN, HandState.UNKNOWN)
+        for player in frames.players:
+            yield from self._status(player.slot, player.slot + 1, player.left_hand, player.right_hand)
+            for name, position, state in zip(self._JOINTS, player.positions.tolist(), player.tracking, strict=True):
+                if state:
+                    for axis, value in zip("xyz", position, strict=True):
+                        yield f"/p{player.slot + 1}/{name}:t{axis}", (value,)
+
+    def _status(self, slot: int, id: int, left: HandState, right: HandState) -> Iterator[Message]:
+        yield f"/p{slot + 1}/id", (float(id),)
+        yield f"/p{slot + 1}/hand_l_closed", (float(left == HandState.CLOSED),)
+        yield f"/p{slot + 1}/hand_r_closed", (float(right == HandState.CLOSED),)
+
+    def _pulse(self, event: Event) -> str:
+        hand = f"hand_{event.hand[0]}_" if event.hand else ""
+        return f"/p{event.slot + 1}/{hand}{event.kind}{f'_{event.direction}' if event.direction else ''}"
+
+
+DIALECTS: dict[str, type[Dialect]] = {"kinectv2": KinectV2, "touchdesigner": TouchDesigner}
