@@ -1,0 +1,17 @@
+"""Calibrations given in OpenCV's axes: X right, Y down, Z forward."""
+
+import numpy as np
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.errors import KinectVizError
+
+_CAMERA_FROM_OPENCV = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+
+def pose_from_opencv(rotation: Doubles, translation_meters: Doubles) -> Doubles:
+    """A (4, 4) pose in camera space's axes, from a rotation by rows and a translation."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = rotation.reshape(3, 3), translation_meters
+    if not (np.abs(pose) < 10).all() or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.02):
+        raise KinectVizError("The pose between the cameras must be a rotation, and a translation in meters.")
+    return _CAMERA_FROM_OPENCV @ pose @ _CAMERA_FROM_OPENCV

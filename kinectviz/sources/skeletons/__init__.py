@@ -1,0 +1,1 @@
+"""What the skeleton formats share: names, units, times, and rows gathered into frames."""

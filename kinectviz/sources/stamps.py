@@ -1,0 +1,27 @@
+"""Times for files that keep none, or keep them in a unit that they do not name."""
+
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kinectviz.model.arrays import Stamps
+from kinectviz.model.clock import SECOND
+
+DEFAULT_FPS = 30.0
+MAX_STAMP_NS = 2**62
+
+
+def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Stamps:
+    """The times of frames that lie these numbers of frames after the start."""
+    stamps = np.rint(np.asarray(counts, np.float64) * (SECOND / (fps or DEFAULT_FPS)))
+    return stamps.clip(-MAX_STAMP_NS, MAX_STAMP_NS).astype(np.int64)
+
+
+def rate_note(fps: float | None) -> str:
+    return f"no times, so {fps:g} fps" if fps else f"no times, so {DEFAULT_FPS:g} fps is assumed (--fps)"
+
+
+def unix_unit_ns(value: Decimal) -> int | None:
+    """The unit in which this number is a Unix time in this century, if there is one."""
+    return next((unit for unit in (SECOND, 10**6, 10**3, 1) if 10**18 <= value * unit < 4 * 10**18), None)

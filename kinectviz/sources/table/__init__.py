@@ -1,0 +1,1 @@
+"""Skeleton tables: CSV as people save it."""
