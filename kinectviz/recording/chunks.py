@@ -1,4 +1,4 @@
-"""Reads MCAP chunks without trusting them: the library's readers stop at the first damage, and believe any length."""
+"""Reads MCAP chunks without trust: the library's readers stop at the first damage, and believe any length."""
 
 import os
 import re

@@ -31,7 +31,7 @@ _PROGRESS_SECONDS = 2.0
 
 
 def read_index(file: BinaryIO) -> Rows | None:
-    """None if the take was never closed, or if its index is damaged or was moved by a tool that rewrote the file."""
+    """None if the take was never closed, or its index is damaged or was moved by a tool that rewrote the file."""
     try:
         opcode, summary_start, magic = _FOOTER.unpack(read_at(file, _size_of(file) - _FOOTER.size, _FOOTER.size))
         if (opcode, magic) != (Opcode.FOOTER, MCAP0_MAGIC):

@@ -22,6 +22,11 @@ def jpeg_size(data: bytes, name: str) -> tuple[int, int]:
     raise KinectVizError(f"{name} is not a readable JPEG image: its header is damaged.")
 
 
+def own_jpeg(frame: ColorFrame) -> bytes | None:
+    """The file that a frame came from, unless its colors are read otherwise than JPEG's."""
+    return frame.jpeg if (frame.matrix, frame.color_range) == ("bt601", "full") else None
+
+
 def decode_jpeg(data: bytes, time_ns: int, arrival_ns: int, name: str) -> ColorFrame:
     jpeg_size(data, name)
     decoder = av.CodecContext.create("mjpeg", "r")

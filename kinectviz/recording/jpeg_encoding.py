@@ -8,6 +8,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from kinectviz.model.frames import ColorFrame
 from kinectviz.recording.av_frames import FFMPEG_NAMES, planes_of
+from kinectviz.recording.jpeg_decoding import own_jpeg
 
 _QUANTIZER = 3
 _NO_CHROMA = 128
@@ -24,8 +25,8 @@ class JpegEncoder:
         self._codec: av.VideoCodecContext | None = None
 
     def encode(self, frame: ColorFrame) -> bytes:
-        if frame.jpeg is not None and (frame.matrix, frame.color_range) == ("bt601", "full"):
-            return frame.jpeg
+        if jpeg := own_jpeg(frame):
+            return jpeg
         is_yuv = frame.pixel_format.is_yuv
         picture = self._reformatter.reformat(
             _to_av(frame),

@@ -95,8 +95,8 @@ class RecordedTake(Take):
                 raise KinectVizError(f"{self.name} is not an MCAP file. Check that it is the right file.")
             cause = f" (near byte {scan.damage[0][0]}, {scan.damage[0][1]})" if scan.damage else ""
             raise KinectVizError(
-                f"{self.name} holds no readable kinectviz recording{cause}. It is another program's MCAP file, or it "
-                "was cut off before its first frame."
+                f"{self.name} holds no readable kinectviz recording{cause}. It is another program's MCAP file, "
+                "or it was cut off before its first frame."
             )
         log.warning(
             "%s has no usable index, as when a recording is cut short, so it was scanned for the frames that are "

@@ -1,0 +1,65 @@
+"""`kinectviz record`: keeps a live source, or converts a file."""
+
+import logging
+import signal
+import threading
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from kinectviz.cli.arguments import SOURCE_HELP, add_output, add_settings, add_trim, settings_from
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.options import SourceOptions, TrackingOptions
+from kinectviz.outputs.targets import check_target
+from kinectviz.pipeline.file_source import FileSource
+from kinectviz.sources.opening import prepare_source
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "source", nargs="?", default="kinect", metavar="SOURCE", help=f"{SOURCE_HELP} (default: kinect)"
+    )
+    add_output(parser, "OUT.mcap", "the recording to write")
+    add_trim(parser)
+    add_settings(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from kinectviz.cli.recording_jobs import LiveJob, convert, summary
+
+    output: Path = arguments.output
+    if output.suffix.lower() != ".mcap":
+        raise KinectVizError(
+            f"A recording's name must end in .mcap, and {output} does not. For other formats, export."
+        )
+    check_target(output, arguments.source, arguments.force)
+    values = settings_from(arguments)
+    options = SourceOptions.of(values)
+    with _ended_as_by_ctrl_c(), prepare_source(arguments.source, options, TrackingOptions.of(values)) as source:
+        if isinstance(source, FileSource):
+            recording = convert(source, output, source.index.span(arguments.start, arguments.seconds))
+        else:
+            recording = LiveJob(source, output, arguments.force, arguments.start, arguments.seconds).run(
+                options.wait
+            )
+    if recording.dropped:
+        log.warning(
+            "This machine could not keep up, so frames were dropped. Record fewer --streams, or to a faster disk."
+        )
+    print(f"Wrote {output}: {summary(recording)}")
+
+
+@contextmanager
+def _ended_as_by_ctrl_c() -> Iterator[None]:
+    """So that a service manager's stop, or Ctrl-Break on Windows, closes the take too."""
+    names = ("SIGTERM", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    handlers = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
