@@ -4,7 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 from typing import Any
 
-from kinectviz.model.config import gather
+from kinectviz.model.config import gather, with_needed_streams
 from kinectviz.model.declared import Declared, flag_name
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SECONDS
@@ -16,7 +16,7 @@ from kinectviz.sources.opening import open_source
 
 SOURCE_HELP = "kinect, demo, a file, a folder or a stream URL"
 
-_TITLES = {
+_TITLES: dict[type[Declared], str] = {
     Settings: "drawing",
     SourceOptions: "source",
     TrackingOptions: "tracking",
@@ -28,7 +28,8 @@ _TITLES = {
 def add_settings(parser: ArgumentParser, *groups: type[Declared]) -> None:
     """Adds --config, and the flags of these groups and of the source and tracking options."""
     parser.add_argument("--config", type=Path, metavar="FILE.toml", help="read settings from a file; flags win")
-    for group in (*groups, SourceOptions, TrackingOptions):
+    groups += (SourceOptions, TrackingOptions)
+    for group in groups:
         section = parser.add_argument_group(f"{_TITLES[group]} options")
         for name, declared in group.declarations().items():
             shape: dict[str, Any] = {"metavar": declared.kind.metavar}
@@ -75,7 +76,7 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
     flags = {
         name: value for name, value in vars(arguments).items() if any(name in g.declarations() for g in _TITLES)
     }
-    return gather(arguments.config, flags, *_TITLES)
+    return with_needed_streams(gather(arguments.config, flags, *_TITLES))
 
 
 def source_from(arguments: Namespace) -> Source:

@@ -9,6 +9,7 @@ from typing import Any
 
 from kinectviz.model.declared import Declared, flag_name
 from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.frames import Stream
 from kinectviz.model.options import SourceOptions, TrackingOptions
 from kinectviz.model.setting_kinds import Text
 from kinectviz.model.settings import OscOptions, Settings, ViewerOptions
@@ -38,6 +39,13 @@ def gather(
     if "param" in overrides:
         overrides["param"] = values.get("param", {}) | Settings(param=overrides["param"]).param
     return values | overrides
+
+
+def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
+    """Live infrared is read only on request, and asking to see it is such a request."""
+    if "streams" not in values and "infrared" in (Settings.of(values).view, Settings.of(values).coloring):
+        return values | {"streams": tuple(Stream)}
+    return values
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -31,6 +31,8 @@ class Declared:
     """A group of settings. Every assignment is checked."""
 
     _given: set[str]
+    revision = 0
+    """Grows with every assignment."""
 
     def __init__(self, **values: Any) -> None:
         vars(self).update({name: copy(each.default) for name, each in self.declarations().items()}, _given=set())
@@ -59,7 +61,7 @@ class Declared:
             except ValueError as error:
                 raise KinectVizError(f"--{flag_name(name)} {error}") from None
             self._given.add(name)
-        vars(self)[name] = value
+        vars(self).update({name: value}, revision=self.revision + 1)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.given().items())})"

@@ -1,10 +1,12 @@
 """How frames are drawn, and how the window behaves."""
 
 from kinectviz.model.declared import Declared, setting
+from kinectviz.model.frames import Stream
 from kinectviz.model.options import BOX
 from kinectviz.model.setting_kinds import Choice, Color, NamedNumbers, Number, Numbers, Size, Switch, Text
 
-VIEWS = ("cloud", "depth", "color", "infrared", "split")
+IMAGE_VIEWS = {"depth": Stream.DEPTH, "color": Stream.COLOR, "infrared": Stream.INFRARED}
+VIEWS = ("cloud", *IMAGE_VIEWS, "split")
 COLORINGS = ("auto", "depth", "color", "person", "infrared")
 COLORMAPS = ("turbo", "viridis", "gray")
 CAMERA_PRESETS = ("sensor", "top", "side")
@@ -30,6 +32,7 @@ class Settings(Declared):
     colormap: str = setting("turbo", Choice(COLORMAPS, {"grey": "gray"}), "the colors of depth", "Coloring")
     near: float = setting(0.5, _METERS, "the depth at the colormap's start", "Coloring")
     far: float = setting(4.5, _METERS, "the depth at the colormap's end", "Coloring")
+    dim: float = setting(0.0, Number(0, 1), "darken the scene, so that particles stand out", "Coloring")
     brightness: float = setting(0.0, Number(-1, 1), "added to the color image", "Coloring")
     contrast: float = setting(1.0, Number(0, 4), "of the color image", "Coloring")
     saturation: float = setting(1.0, Number(0, 4), "of the color image", "Coloring")

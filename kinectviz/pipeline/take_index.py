@@ -56,14 +56,12 @@ class TakeIndex:
         first = int(np.searchsorted(self.times_ns, begin_ns))
         if first == len(self):
             length = self.duration_ns / SECOND
-            raise KinectVizError(
-                f"--start {start:g} is past the end of {self.take.name}, which lasts {length:.2f} s."
-            )
+            raise KinectVizError(f"--start {start:g} is past the end of {self.take.name}, {length:.2f} s long.")
         end = len(self) if seconds is None else int(np.searchsorted(self.times_ns, begin_ns + to_ns(seconds)))
         return range(first, max(end, first + 1))
 
     def load(self, number: int, only: Collection[Stream] = tuple(Stream)) -> FrameSet:
-        """An untracked set. Damage to its anchor raises; damage to another frame leaves that out, with a warning."""
+        """An untracked set. Damage to its anchor raises; any other damaged frame is left out, with a warning."""
         parts = {}
         for stream, positions in self.pairs.items():
             if stream in only and positions[number] != UNPAIRED:
@@ -109,7 +107,7 @@ class TakeIndex:
         return FrameSet(number, time_ns, self.take.calibration_at(time_ns), {frame.stream: frame} if frame else {})
 
     def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
-        """Every frame during these sets, paired or not, in order of time. Damaged ones are skipped with a warning."""
+        """Every frame during these sets, paired or not, in order of time. Damaged ones get a warning."""
         streams = (
             zip(stamps[span.start : span.stop].tolist(), repeat(stream), span)
             for stream, stamps in self.stamps.items()

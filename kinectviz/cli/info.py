@@ -1,0 +1,63 @@
+"""`kinectviz info`: what a source holds."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from kinectviz.cli.arguments import SOURCE_HELP, add_settings, source_from
+from kinectviz.cli.progress import with_progress
+from kinectviz.pipeline.survey import survey
+
+_GAPS_LISTED = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("--json", action="store_true", help="print the same facts as JSON")
+    add_settings(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from kinectviz.sources.demo.source import DemoSource
+
+    with source_from(arguments) as source:
+        finite = source.excerpt() if isinstance(source, DemoSource) else source
+        facts = survey(finite, lambda numbers: with_progress(numbers, "Reading bodies", len(numbers)))
+    print(json.dumps(facts, indent=2) if arguments.json else "\n".join(_lines(facts)))
+
+
+def _lines(facts: dict[str, Any]) -> Iterator[str]:
+    yield f"{facts['source']}{' (simulated)' if facts['simulated'] else ''}"
+    watched = " watched live" if facts["live"] else ""
+    yield f"  {'length':12}{facts['frames']} frames, {facts['duration_s']:.2f} s{watched}"
+    for name, stream in facts["streams"].items():
+        yield f"  {name:12}{', '.join(_stream_phrases(stream))}"
+    if "bodies" in facts["streams"]:
+        bodies = facts["bodies"]
+        yield (
+            f"  {'people':12}{len(bodies['ids'])} seen, at most {bodies['most_at_once']} at once, "
+            f"in {bodies['frames_with_bodies']} frames"
+        )
+    for name, lens in facts["calibration"].items():
+        pinhole = ", ".join(f"{key} {lens[key]:.2f}" for key in ("fx", "fy", "cx", "cy"))
+        distorted = ", with distortion" if any(lens["radial"]) or any(lens["tangential"]) else ""
+        yield f"  {name + ' lens':12}{pinhole}{distorted}{', mirrored' if lens['mirrored'] else ''}"
+    for name, value in facts["details"].items():
+        yield f"  {name.replace('_', ' '):11} {value if isinstance(value, str) else json.dumps(value)}"
+
+
+def _stream_phrases(stream: dict[str, Any]) -> Iterator[str]:
+    if "width" in stream:
+        yield f"{stream['width']}x{stream['height']} {stream.get('pixel_format', '')}".strip()
+    yield f"{stream['frames']} frames"
+    if stream["frames"] > 1:
+        yield f"{stream['fps']:.1f} fps"
+    if stream.get("skew_ms"):
+        yield f"{stream['skew_ms']:.1f} ms from its set on average"
+    if gaps := stream["gaps"]:
+        places = ", ".join(f"{gap['at_s']:.2f}" for gap in gaps[:_GAPS_LISTED]) + (
+            ", ..." if gaps[_GAPS_LISTED:] else ""
+        )
+        missing = sum(gap["missing"] for gap in gaps)
+        yield f"{missing} missing in {len(gaps)} gap{'s' * (len(gaps) > 1)} (at {places} s)"

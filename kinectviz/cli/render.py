@@ -1,0 +1,103 @@
+"""`kinectviz render`: a picture or a video, without a display."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from kinectviz.cli.arguments import (
+    SOURCE_HELP,
+    add_frame,
+    add_output,
+    add_settings,
+    add_trim,
+    settings_from,
+    source_from,
+)
+from kinectviz.cli.progress import with_progress
+from kinectviz.model.arrays import Bytes
+from kinectviz.model.clock import NOMINAL_PERIOD_NS, NOMINAL_RATE, SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.settings import IMAGE_VIEWS, Settings
+from kinectviz.outputs.targets import check_target
+from kinectviz.pipeline.file_source import FileSource
+from kinectviz.pipeline.live_source import LiveSource
+from kinectviz.pipeline.source import Source
+
+_RUN_UP_FRAMES = 330
+"""Outlasts the longest-lived particle of the built-in effects."""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    add_output(parser, "OUT.png|OUT.mp4", "the picture or video to write")
+    add_frame(parser, "the frame that a PNG shows, from 0 at --start")
+    add_trim(parser)
+    add_settings(parser, Settings)
+
+
+def run(arguments: Namespace) -> None:
+    output, settings = arguments.output, Settings.of(settings_from(arguments))
+    suffix = output.suffix.lower()
+    if suffix not in (".png", ".mp4"):
+        raise KinectVizError(f"Cannot render to {output}: the name must end in .png or .mp4.")
+    if suffix == ".mp4" and arguments.frame is not None:
+        raise KinectVizError("--frame chooses a PNG's frame. To trim a video, use --start and --seconds.")
+    check_target(output, arguments.source, arguments.force)
+    with source_from(arguments) as source:
+        if settings.view in IMAGE_VIEWS and IMAGE_VIEWS[settings.view] not in source.streams:
+            raise KinectVizError(
+                f"--view {settings.view} has nothing to show, as {source.name} gives only: "
+                f"{', '.join(sorted(source.streams))}. Choose another view."
+            )
+        if suffix == ".png":
+            render_picture(source, settings, output, arguments.start, arguments.frame or 0)
+        else:
+            _render_video(source, settings, output, arguments.start, arguments.seconds)
+        print(f"Wrote {output}{' (simulated data)' if source.simulated else ''}")
+
+
+def render_picture(source: Source, settings: Settings, output: Path, start: float, frame: int) -> None:
+    from kinectviz.outputs.picture import write_png
+    from kinectviz.render.renderer import Renderer
+
+    has_history = settings.effect not in (None, "none") or settings.smooth_time or settings.orbit
+    with Renderer(**settings.given()) as renderer:
+        for frames in with_progress(
+            _leading_to(source, start, frame, _RUN_UP_FRAMES if has_history else 0), "Rendering"
+        ):
+            renderer.draw(frames)
+        write_png(output, renderer.read())
+
+
+def _leading_to(source: Source, start: float, frame: int, run_up: int) -> Iterable[FrameSet]:
+    if isinstance(source, FileSource):
+        number = source.index.span(start).start + frame
+        source[number]  # a damaged frame is an error here, where a loop would skip it
+        return source.sets(range(max(0, number - run_up), number + 1))
+    if isinstance(source, LiveSource):
+        return islice(source.clip(start), frame + 1)
+    run_up = min(run_up, frame)
+    return source.clip(start + (frame - run_up) / NOMINAL_RATE, (run_up + 1) / NOMINAL_RATE)
+
+
+def _render_video(source: Source, settings: Settings, output: Path, start: float, seconds: float | None) -> None:
+    from kinectviz.outputs.video import write_video
+    from kinectviz.render.renderer import Renderer
+
+    total, period_ns = None, NOMINAL_PERIOD_NS
+    if isinstance(source, FileSource):
+        total, period_ns = len(source.index.span(start, seconds)), source.index.period_ns
+
+    def pictures(renderer: Renderer) -> Iterator[tuple[int, Bytes]]:
+        try:
+            for frames in with_progress(source.clip(start, seconds), "Rendering", total):
+                renderer.draw(frames)
+                yield frames.time_ns, renderer.read()
+        except KeyboardInterrupt:
+            if not isinstance(source, LiveSource):  # for a live one, Ctrl-C is how it ends
+                raise
+
+    with Renderer(**settings.given()) as renderer:
+        write_video(output, pictures(renderer), settings.size, SECOND / period_ns)

@@ -1,0 +1,103 @@
+"""The facts of a source, as JSON values."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from kinectviz.model.arrays import Stamps
+from kinectviz.model.clock import MILLISECOND, SECOND
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.pipeline.file_source import FileSource
+from kinectviz.pipeline.pairing import UNPAIRED, anchor_of, gaps_in, pair_index, period_of
+from kinectviz.pipeline.source import Source
+
+_WATCH_SECONDS = 3.0
+_ATTEMPTS = 10
+
+
+class _Tally:
+    """What a pass over frame sets has seen."""
+
+    def __init__(self) -> None:
+        self.examples: dict[Stream, Frame] = {}
+        self.stamps: dict[Stream, set[int]] = defaultdict(set)
+        self.ids: set[int] = set()
+        self.most_at_once = self.frames_with_bodies = 0
+
+    def count_bodies(self, frames: FrameSet) -> None:
+        self.ids.update(body.id for body in frames.bodies)
+        self.most_at_once = max(self.most_at_once, len(frames.bodies))
+        self.frames_with_bodies += bool(frames.bodies)
+
+
+def survey(source: Source, progress: Callable[[range], Iterable[int]]) -> dict[str, Any]:
+    """A file is read from its index, its first frames and all its bodies. A live source is watched for a while."""
+    tally = _Tally()
+    if isinstance(source, FileSource):
+        index, stamps = source.index, source.index.stamps
+        frames = next(index.readable(range(len(index))))
+        for stream, positions in index.pairs.items():
+            for number in np.flatnonzero(positions != UNPAIRED)[:_ATTEMPTS].tolist():
+                if stream not in tally.examples:
+                    tally.examples |= frames.parts if stream in frames.parts else index.load(number, [stream]).parts
+        for number in progress(range(len(index) if Stream.BODIES in stamps else 0)):
+            tally.count_bodies(index.bodies_only(number))
+    else:
+        for frames in source.clip(0, _WATCH_SECONDS):
+            tally.count_bodies(frames)
+            tally.examples |= frames.parts
+            for stream, frame in frames.parts.items():
+                tally.stamps[stream].add(frame.time_ns)
+        stamps = {stream: np.array(sorted(tally.stamps[stream])) for stream in Stream if stream in tally.stamps}
+    anchors, pairs = stamps[anchor_of(stamps)], pair_index(stamps)
+    lenses = {Stream.DEPTH: frames.calibration.depth, Stream.COLOR: frames.calibration.color}
+    return {
+        "source": source.name,
+        "simulated": source.simulated,
+        "live": not isinstance(source, FileSource),
+        "frames": len(anchors),
+        "duration_s": (int(anchors[-1] - anchors[0]) + period_of(anchors)) / SECOND,
+        "streams": {
+            stream.value: _shape(tally.examples.get(stream)) | _timing(own, anchors, pairs[stream])
+            for stream, own in stamps.items()
+        },
+        "bodies": {
+            "ids": sorted(tally.ids),
+            "most_at_once": tally.most_at_once,
+            "frames_with_bodies": tally.frames_with_bodies,
+        },
+        "calibration": {
+            stream.value: asdict(lens)
+            for stream, lens in lenses.items()
+            if stream in stamps and Stream.DEPTH in stamps
+        },
+        "details": source.origin.details,
+        "notes": list(source.notes),
+    }
+
+
+def _shape(frame: Frame | None) -> dict[str, Any]:
+    if isinstance(frame, ColorFrame):
+        return {"width": frame.width, "height": frame.height, "pixel_format": frame.pixel_format.name}
+    if isinstance(frame, DepthFrame | InfraredFrame | BodyIndexFrame):
+        return dict(zip(("width", "height"), frame.size, strict=True))
+    return {}
+
+
+def _timing(stamps: Stamps, anchors: Stamps, positions: Stamps) -> dict[str, Any]:
+    paired, gaps = positions != UNPAIRED, gaps_in(stamps)
+    steps = np.delete(np.diff(stamps), [position for position, _ in gaps])
+    skews = np.abs(stamps[positions[paired]] - anchors[paired])
+    return {
+        "frames": len(stamps),
+        "fps": round(SECOND / (float(steps.mean()) if steps.any() else period_of(stamps)), 3),
+        "paired": int(paired.sum()),
+        "skew_ms": round(float(skews.mean()) / MILLISECOND, 3) if len(skews) else None,
+        "gaps": [
+            {"at_s": int(stamps[position] - anchors[0]) / SECOND, "missing": missing} for position, missing in gaps
+        ],
+    }

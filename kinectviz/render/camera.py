@@ -1,0 +1,84 @@
+"""The eye that the cloud is seen from."""
+
+import math
+
+from pyglm import glm
+
+_NEAREST, _FARTHEST = 0.05, 100.0
+_PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5)}
+"""Yaw, pitch, and distance as a multiple of the sensor's."""
+
+
+class Camera:
+    """Looks at `target`, in world meters, from `distance` away. `yaw` and `pitch` are degrees.
+
+    At yaw 0 it faces the way the sensor does, and a positive pitch looks down. Until it is moved, it stays with
+    its preset as the floor and the scene become known.
+    """
+
+    def __init__(self) -> None:
+        self.yaw = 0.0
+        self.pitch = 0.0
+        self.distance = 2.5
+        self.target = (0.0, 0.0, 2.5)
+        self._home = self.pose
+        self._preset = "sensor"
+        self._preset_pose = self.pose
+        self._handedness = 1.0
+        self._drift = 0.0
+
+    @property
+    def pose(self) -> tuple[float, ...]:
+        """Yaw, pitch, distance and target, as the `camera` setting takes them."""
+        return (self.yaw, self.pitch, self.distance, *self.target)
+
+    @pose.setter
+    def pose(self, pose: tuple[float, ...]) -> None:
+        self.yaw, self.pitch, distance, x, y, z = pose
+        self.distance, self.target = min(max(distance, _NEAREST), _FARTHEST), (x, y, z)
+
+    def orbit(self, right: float, down: float) -> None:
+        """Turn the scene as a drag would, by degrees."""
+        self.yaw = math.remainder(self.yaw + right * self._handedness, 360)
+        self.pitch = min(max(self.pitch + down, -90.0), 90.0)
+
+    def pan(self, right: float, up: float) -> None:
+        """Slide the scene as a drag would, by fractions of the distance."""
+        slide = glm.transpose(glm.mat3(self._turn())) * glm.vec3(right * self._handedness, up, 0)
+        self.pose = (*self.pose[:3], *(glm.vec3(self.target) - slide * self.distance))
+
+    def zoom(self, factor: float) -> None:
+        """Above 1 moves closer."""
+        self.pose = (self.yaw, self.pitch, self.distance / factor, *self.target)
+
+    def reset(self, preset: str = "sensor") -> None:
+        """Go to "sensor", "top" or "side"."""
+        self._drift = 0.0
+        self._go_to(preset)
+
+    def _go_to(self, preset: str) -> None:
+        home_yaw, _, home_distance, *target = self._home
+        if preset == "sensor":
+            self.pose = self._home
+        else:
+            yaw, pitch, farther = _PRESETS[preset]
+            self.pose = (home_yaw + yaw, pitch, home_distance * farther, *target)
+        self._preset, self._preset_pose = preset, self.pose
+
+    def _turn(self) -> glm.mat4:
+        tilt = glm.rotate(math.radians(-self.pitch), glm.vec3(1, 0, 0))
+        return tilt * glm.rotate(math.radians(-self.yaw - self._drift), glm.vec3(0, 1, 0))
+
+    def _view(self, world_from_camera: glm.mat4, focus: float, handedness: float, drift: float) -> glm.mat4:
+        """For the renderer: eye from camera space. The eye has x to the picture's right, y up and z forward."""
+        forward = world_from_camera[2].xyz
+        yaw = math.degrees(math.atan2(forward.x, forward.z))
+        pitch = math.degrees(math.asin(min(max(-forward.y, -1), 1)))
+        home = (yaw, pitch, focus, *(world_from_camera[3].xyz + forward * focus))
+        if home != self._home:
+            self._home = home
+            if self.pose == self._preset_pose:
+                self._go_to(self._preset)
+        self._handedness, self._drift = handedness, (self._drift + drift) % 360
+        back = glm.translate(glm.vec3(0, 0, self.distance)) * glm.scale(glm.vec3(handedness, 1, 1))
+        return back * self._turn() * glm.translate(-glm.vec3(self.target)) * world_from_camera

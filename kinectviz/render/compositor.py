@@ -1,0 +1,195 @@
+"""Runs the passes in order, for one picture."""
+
+from dataclasses import replace
+
+import numpy as np
+from pyglm import glm
+
+from kinectviz.model.arrays import Floats
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.model.lens import Lens
+from kinectviz.model.settings import Settings
+from kinectviz.render.avatar import Avatars
+from kinectviz.render.camera import Camera
+from kinectviz.render.cloud import Cloud
+from kinectviz.render.filters import DepthFilters
+from kinectviz.render.framing import Framing
+from kinectviz.render.gpu import Gpu, Size
+from kinectviz.render.image_views import ImageViews
+from kinectviz.render.legend import Legend
+from kinectviz.render.panes import Pane, cells
+from kinectviz.render.particles.layer import ParticleLayer
+from kinectviz.render.people import PARENTS_DEFINE, People
+from kinectviz.render.points import Points
+from kinectviz.render.scene import Scene
+from kinectviz.render.sensor_images import SensorImages
+from kinectviz.render.skeletons import Skeletons
+from kinectviz.render.stage import picture_from_screen
+from kinectviz.render.textures import RGBA8, Canvas
+
+_NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
+_LONGEST_ORBIT_STEP_NS = SECOND // 2
+
+
+class Compositor:
+    def __init__(self, gpu: Gpu, settings: Settings) -> None:
+        self.gpu, self.settings = gpu, settings
+        self.camera = Camera()
+        self.framing = Framing()
+        self.particles = ParticleLayer(gpu)
+        self.picture = Canvas(gpu, RGBA8, smooth=True, depth=True)
+        self.panes: list[Pane] = []
+        """As last drawn, in the picture's pixels before flips and corner pin."""
+        self._images, self._people, self._filters = SensorImages(gpu), People(gpu), DepthFilters(gpu)
+        self._points = Points(gpu)
+        self._cloud, self._image_views = Cloud(gpu, self._points), ImageViews(gpu)
+        self._skeletons, self._avatars, self._legend = Skeletons(gpu), Avatars(gpu), Legend(gpu)
+        self._coarse = Canvas(gpu, RGBA8, smooth=True)
+        self._unwarped = Canvas(gpu, RGBA8, smooth=True, depth=True)
+        self._lens: Lens | None = None
+        self._camera_setting: object = None
+        self._time_ns = 0
+        self._magnified = 1.0
+        self.apply_settings()
+
+    @property
+    def use_compute(self) -> bool:
+        return self.gpu.info.has_compute and self.settings.gpu_path != "raster"
+
+    @property
+    def view(self) -> str:
+        only_video = self.framing.streams == {Stream.COLOR}
+        return "color" if only_video and not self.settings.is_given("view") else self.settings.view
+
+    def apply_settings(self) -> None:
+        """Raises if they cannot work here."""
+        settings = self.settings
+        if settings.gpu_path == "compute" and not self.gpu.info.has_compute:
+            raise KinectVizError(
+                f"--gpu-path compute needs OpenGL 4.3, and this is {self.gpu.info.version}. Use auto."
+            )
+        if settings.near >= settings.far:
+            raise KinectVizError(f"--near ({settings.near:g} m) must be less than --far ({settings.far:g} m).")
+        if settings.camera != self._camera_setting:
+            self._camera_setting = settings.camera
+            if isinstance(settings.camera, str):
+                self.camera.reset(settings.camera)
+            else:
+                self.camera.pose = settings.camera
+        self.particles.configure(settings, self.use_compute)
+
+    def draw(self, frames: FrameSet, time_ns: int, size: Size) -> None:
+        self.apply_settings()
+        warp = picture_from_screen(self.settings)
+        scene = self._scene(frames)
+        self.panes = self._lay_out(scene, time_ns, size)
+        self.picture.fit(size)
+        canvas = self.picture if warp is None else self._unwarped
+        canvas.fit(size)
+        self._draw_scene(scene, canvas, time_ns)
+        for pane in self.panes:
+            self._draw_overlays(scene, pane, canvas)
+        if warp is not None:
+            self.picture.use()
+            self.gpu.opaque()
+            matrix = warp.T.astype(np.float32).tobytes()
+            self.gpu.program("warp.frag").set(image=canvas.texture, picture_from_screen=matrix).fill()
+
+    def pick_in_cloud(self, x: float, y: float) -> Floats | None:
+        return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
+
+    def _scene(self, frames: FrameSet) -> Scene:
+        settings, images = self.settings, self._images
+        if frames.calibration.depth != self._lens:
+            self._lens, self.framing = frames.calibration.depth, Framing()
+        framing = self.framing
+        framing.see(frames, settings)
+        images.calibrate(frames.calibration)
+        self._people.see(frames)
+        world_from_camera, has_floor = framing.world_from_camera(settings), framing.has_floor(settings)
+        depth_range = framing.depth_range(settings)
+        inputs = {
+            **images.calibration_inputs,
+            "Skeleton": self._people.buffer,
+            "colormap": images.colormap(settings.colormap),
+            "depth_range": depth_range,
+            "infrared_white": max(framing.infrared_white, 1.0),
+            "floor_plane": tuple(glm.row(world_from_camera, 1)) if has_floor else _NO_FLOOR,
+            "background": settings.background,
+            "scene_gain": 1 - settings.dim,
+        }
+        defines = (*images.calibration_defines, PARENTS_DEFINE)
+        return Scene(
+            frames, settings, images, inputs, defines, world_from_camera, has_floor, depth_range, self.use_compute
+        )
+
+    def _lay_out(self, scene: Scene, time_ns: int, size: Size) -> list[Pane]:
+        settings, calibration, color = self.settings, scene.frames.calibration, scene.frames.color
+        elapsed_ns, self._time_ns = time_ns - self._time_ns, time_ns
+        drift = settings.orbit * elapsed_ns / SECOND if 0 < elapsed_ns < _LONGEST_ORBIT_STEP_NS else 0.0
+        handedness = calibration.depth.column_sign * (-1 if settings.mirror else 1)
+        eye_from_camera = self.camera._view(scene.world_from_camera, self.framing.focus, handedness, drift)
+        color_size = (color.width, color.height) if color else (calibration.color.width, calibration.color.height)
+        depth_size = calibration.depth.width, calibration.depth.height
+        return [
+            Pane(
+                view,
+                cell,
+                color_size if view == "color" else depth_size,
+                calibration,
+                eye_from_camera,
+                settings.mirror,
+            )
+            for view, cell in cells(self.view, self.framing.streams, size).items()
+        ]
+
+    def _draw_scene(self, scene: Scene, target: Canvas, time_ns: int) -> None:
+        """Panes and particles: the costly part, which may be drawn coarser and then magnified."""
+        has_cloud = self.panes[0].view == "cloud"
+        canvas, panes = target, self.panes
+        resolution = self.settings.resolution or 1.0
+        if resolution < 1 and (has_cloud or self.particles.effect):
+            canvas = self._coarse
+            canvas.fit((round(target.size[0] * resolution), round(target.size[1] * resolution)))
+            coarse_cells = cells(self.view, self.framing.streams, canvas.size)
+            panes = [replace(pane, cell=coarse_cells[pane.view]) for pane in panes]
+        self._magnified = target.size[0] / canvas.size[0]
+
+        self.particles.follow(scene.frames, time_ns, self._people)
+        self._people.send()
+        depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
+        if has_cloud or self.particles.effect:
+            self._points.update(scene, depth)
+        if any(pane.view != "cloud" for pane in panes):
+            canvas.clear((*self.settings.background, 1))
+        for pane in panes:
+            if pane.view == "cloud":
+                self._cloud.draw(scene, pane, canvas, self._magnified)
+            else:
+                self._image_views.draw(scene, pane, canvas, depth)
+        self.particles.draw(scene, panes, canvas, self._points.inputs, self._cloud.inputs if has_cloud else {})
+        if canvas is not target:
+            target.use()
+            self.gpu.opaque()
+            self.gpu.program("copy.frag").set(image=canvas.texture).fill()
+
+    def _draw_overlays(self, scene: Scene, pane: Pane, canvas: Canvas) -> None:
+        if self._people.shown and self.settings.avatar:
+            self._avatars.draw(scene, pane, canvas, self._people.shown)
+        if self._people.shown and self.settings.skeleton:
+            self._skeletons.draw(scene, pane, canvas)
+        if self._wants_legend(scene, pane):
+            self._legend.draw(scene, pane, canvas)
+
+    def _wants_legend(self, scene: Scene, pane: Pane) -> bool:
+        """Unless asked for by name, it leaves alone the cloud, and a depth image drawn pixel for pixel."""
+        settings, frames = self.settings, scene.frames
+        if not settings.legend or frames.depth is None:
+            return False
+        if pane.view == "depth":
+            return settings.is_given("legend") or pane.cell[2:] != pane.image_size
+        by_depth = settings.coloring == "depth" or (settings.coloring == "auto" and frames.color is None)
+        return self.view == "cloud" and settings.cloud and by_depth and settings.is_given("legend")

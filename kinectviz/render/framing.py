@@ -1,0 +1,104 @@
+"""What the renderer learns about a scene from its first frames, and then holds steady."""
+
+import math
+
+import numpy as np
+from pyglm import glm
+
+from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.model.settings import Settings
+from kinectviz.render.geometry import least_turn
+
+_USUAL_FOCUS = 2.5
+_SAMPLE_STEP = 8
+_FLOOR_TOLERANCE = 0.03
+"""A sensor's floor plane trembles; only a larger change moves the scene."""
+_FOOT_HEIGHT = 0.03
+_UP = glm.vec3(0, 1, 0)
+
+
+class Framing:
+    def __init__(self) -> None:
+        self.streams: set[Stream] = set()
+        """All that have been seen, so that a missing frame does not rearrange the picture."""
+        self.focus = _USUAL_FOCUS
+        """The depth of what is worth looking at."""
+        self.infrared_white = 0.0
+        self._has_focus = False
+        self._fitted_range: tuple[float, float] | None = None
+        self._floor: glm.vec4 | None = None
+        self._floor_is_measured = False
+
+    def see(self, frames: FrameSet, settings: Settings) -> None:
+        self.streams.update(frames.parts)
+        if not self._has_focus:
+            self._find_focus(frames, settings)
+        if not self.infrared_white and frames.infrared is not None:
+            self.infrared_white = float(np.quantile(frames.infrared[::_SAMPLE_STEP, ::_SAMPLE_STEP], 0.99))
+        if frames.floor is not None:
+            self._follow_floor(glm.vec4(*frames.floor.tolist()))
+        elif self._floor is None and frames.bodies:
+            self._guess_floor(frames)
+
+    def depth_range(self, settings: Settings) -> tuple[float, float]:
+        """As set, unless the defaults would leave most of the scene one color."""
+        if self._fitted_range is None or settings.is_given("near") or settings.is_given("far"):
+            return settings.near, settings.far
+        return self._fitted_range
+
+    def has_floor(self, settings: Settings) -> bool:
+        return self._floor is not None or settings.sensor_pose is not None
+
+    def world_from_camera(self, settings: Settings) -> glm.mat4:
+        """The world has the floor at y = 0, and its origin under the sensor unless that was placed by hand."""
+        if settings.sensor_pose is not None:
+            x, y, z, yaw, pitch, roll = settings.sensor_pose
+            turn = glm.rotate(math.radians(yaw), _UP) * glm.rotate(math.radians(-pitch), glm.vec3(1, 0, 0))
+            return glm.translate(glm.vec3(x, y, z)) * turn * glm.rotate(math.radians(roll), glm.vec3(0, 0, 1))
+        if self._floor is None:
+            return glm.mat4()
+        return glm.translate(_UP * self._floor.w) * glm.mat4_cast(least_turn(self._floor.xyz, _UP))
+
+    def _find_focus(self, frames: FrameSet, settings: Settings) -> None:
+        joints = [z for body in frames.bodies[:1] for z in body.positions[:, 2].tolist() if z > 0.3]
+        span = depth_span(frames)
+        if span is not None and not settings.near <= span[1] <= settings.far:
+            self._fitted_range = span[0], span[2]
+        if joints or span:
+            self.focus = float(np.median(joints)) if joints or not span else span[1]
+            self._has_focus = True
+
+    def _follow_floor(self, plane: glm.vec4) -> None:
+        length = glm.length(plane.xyz)
+        if not (0.5 < length < 2 and math.isfinite(plane.w)):
+            return
+        plane /= length
+        if (
+            self._floor is None
+            or not self._floor_is_measured
+            or glm.distance(plane, self._floor) > _FLOOR_TOLERANCE
+        ):
+            self._floor, self._floor_is_measured = plane, True
+
+    def _guess_floor(self, frames: FrameSet) -> None:
+        heights = [
+            float(body.positions[foot, 1])
+            for body in frames.bodies
+            for foot in (Joint.FOOT_LEFT, Joint.FOOT_RIGHT)
+            if body.tracking[foot] == Tracking.TRACKED
+        ]
+        if heights:
+            self._floor = glm.vec4(0, 1, 0, _FOOT_HEIGHT - min(heights))
+
+
+def depth_span(frames: FrameSet) -> tuple[float, float, float] | None:
+    """Meters to the near end, middle and far end of the scene, the ends rounded outward to 5 cm."""
+    if frames.depth is None:
+        return None
+    sample = frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP]
+    if not sample.any():
+        return None
+    near, middle, far = (np.quantile(sample[sample > 0], (0.02, 0.5, 0.98)) / 1000).tolist()
+    return math.floor(near * 20) / 20, middle, min(65, math.floor(far * 20 + 1) / 20)

@@ -1,0 +1,67 @@
+"""A context, and every object that the renderer has made in it."""
+
+from typing import Protocol, TypeVar
+
+import moderngl
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.render.context import GL_ADVICE, describe
+from kinectviz.render.program import Program
+from kinectviz.render.raw_gl import RawGl
+
+Size = tuple[int, int]
+
+
+class Releasable(Protocol):
+    def release(self) -> None: ...
+
+
+_Object = TypeVar("_Object", bound=Releasable)
+
+
+class Gpu:
+    def __init__(self, ctx: moderngl.Context) -> None:
+        self.ctx = ctx
+        self.info = describe(ctx)
+        if ctx.version_code < 330:
+            raise KinectVizError(f"This context has OpenGL {self.info.version}. {GL_ADVICE}")
+        self.gl = RawGl(ctx, self.info.has_compute)
+        self.max_texture_side: int = ctx.info["GL_MAX_TEXTURE_SIZE"]
+        self._owned: dict[int, Releasable] = {}
+        self._programs: dict[tuple[tuple[str, ...], tuple[str, ...]], Program] = {}
+
+    def own(self, made: _Object) -> _Object:
+        self._owned[id(made)] = made
+        return made
+
+    def free(self, *objects: Releasable | None) -> None:
+        for made in objects:
+            if made is not None:
+                self._owned.pop(id(made)).release()
+
+    def program(self, *files: str, defines: tuple[str, ...] = ()) -> Program:
+        """Compiled on first use. A fragment shader alone gets a vertex shader that fills the viewport.
+
+        Variants are chosen by defines and not by uniforms, as a software renderer runs both sides of a branch.
+        """
+        if (files, defines) not in self._programs:
+            stages = ("fill.vert", *files) if files[0].endswith(".frag") else files
+            self._programs[files, defines] = self.own(Program(self.ctx, self.gl, stages, defines))
+        return self._programs[files, defines]
+
+    def opaque(self, flags: int = moderngl.NOTHING) -> None:
+        self.ctx.enable_only(flags)
+
+    def blend_over(self) -> None:
+        """For colors already multiplied by their alpha."""
+        self.ctx.enable_only(moderngl.BLEND)
+        self.ctx.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
+
+    def release(self) -> None:
+        self.free(*reversed(list(self._owned.values())))
+        self._programs.clear()
+
+
+def switched_on(**switches: object) -> tuple[str, ...]:
+    """The names of the true arguments, as defines."""
+    return tuple(name for name, value in switches.items() if value)

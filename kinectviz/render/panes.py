@@ -1,0 +1,114 @@
+"""Where each view lies in the picture, and how camera space maps into it. Pixels count from the bottom left."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pyglm import glm
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.frames import Stream
+from kinectviz.model.settings import IMAGE_VIEWS
+from kinectviz.render.gpu import Size
+from kinectviz.render.program import Inputs
+
+Rect = tuple[int, int, int, int]
+
+_DEFINES = {"cloud": "CLOUD_PANE", "depth": "DEPTH_PANE", "infrared": "DEPTH_PANE", "color": "COLOR_PANE"}
+
+
+@dataclass(frozen=True)
+class Pane:
+    view: str
+    cell: Rect
+    """This view's share of the picture."""
+    image_size: Size
+    calibration: Calibration
+    eye_from_camera: glm.mat4
+    mirror: bool
+
+    @property
+    def define(self) -> str:
+        return _DEFINES[self.view]
+
+    @cached_property
+    def scale(self) -> float:
+        """Picture pixels for each of the image's."""
+        return min(self.cell[2] / self.image_size[0], self.cell[3] / self.image_size[1])
+
+    @cached_property
+    def rect(self) -> Rect:
+        """What is drawn in: the whole cell for the cloud, else the image fitted into it."""
+        if self.view == "cloud":
+            return self.cell
+        x, y, width, height = self.cell
+        across, down = (max(1, round(side * self.scale)) for side in self.image_size)
+        return x + (width - across) // 2, y + (height - down) // 2, across, down
+
+    @cached_property
+    def eye_lens(self) -> tuple[float, float, float]:
+        """Focal length and center in picture pixels: from the sensor, the cloud lies as the depth image would."""
+        lens = self.calibration.color if self.view == "color" else self.calibration.depth
+        scale = self.scale * self.image_size[0] / lens.width
+        x, y, width, height = self.cell
+        right = (lens.cx + 0.5 - lens.width / 2) * (-1 if self.mirror else 1)
+        return (
+            lens.fy * scale,
+            x + width / 2 + right * scale,
+            y + height / 2 - (lens.cy + 0.5 - lens.height / 2) * scale,
+        )
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """For shaders/lib/pane.glsl."""
+        return {
+            "pane_rect": self.rect,
+            "pane_mirrored": self.mirror,
+            "eye_lens": self.eye_lens,
+            "eye_from_camera": self.eye_from_camera.to_bytes(),
+        }
+
+    def project(self, points: ArrayLike) -> Doubles:
+        """(..., 3) in camera space to (..., 2) picture pixels, as `to_pane` does on the GPU; NaN behind the eye."""
+        if self.view == "cloud":
+            matrix = np.array(self.eye_from_camera, np.float64)
+            eye = np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
+            ahead = np.where(eye[..., 2:] > 0, eye[..., 2:], np.nan)
+            return np.asarray(eye[..., :2] / ahead * self.eye_lens[0] + self.eye_lens[1:])
+        if self.view == "color":
+            lens, pixels = self.calibration.color, self.calibration.project_to_color(points)
+        else:
+            lens, pixels = self.calibration.depth, self.calibration.project_to_depth(points)
+        fractions = (pixels + 0.5) / np.array([lens.width, lens.height])
+        return np.asarray(self._flipped(fractions) * self.rect[2:] + self.rect[:2])
+
+    def image_pixel(self, x: float, y: float) -> tuple[int, int]:
+        """The column and row of the image at a picture pixel."""
+        column, row = self._flipped((np.array([x, y]) - self.rect[:2]) / self.rect[2:]) * self.image_size
+        return min(int(column), self.image_size[0] - 1), min(int(row), self.image_size[1] - 1)
+
+    def holds(self, x: float, y: float) -> bool:
+        left, bottom, width, height = self.rect
+        return left <= x < left + width and bottom <= y < bottom + height
+
+    def _flipped(self, fractions: Doubles) -> Doubles:
+        return np.where([self.mirror, True], 1 - fractions, fractions)
+
+
+def cells(view: str, streams: Collection[Stream], size: Size) -> dict[str, Rect]:
+    """For `split`: the cloud, with the images that the source has in a column beside it."""
+    width, height = size
+    if view != "split":
+        return {view: (0, 0, width, height)}
+    images = [name for name, stream in IMAGE_VIEWS.items() if stream in streams]
+    if not images or (images == ["color"] and Stream.BODIES not in streams):
+        return {images[0] if images else "cloud": (0, 0, width, height)}
+    left = width // 2 if len(images) == 1 else width * 3 // 5
+    edges = [height - height * row // len(images) for row in range(len(images) + 1)]
+    column = {
+        name: (left, edges[row + 1], width - left, edges[row] - edges[row + 1]) for row, name in enumerate(images)
+    }
+    return {"cloud": (0, 0, left, height), **column}

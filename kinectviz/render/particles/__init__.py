@@ -1,0 +1,1 @@
+"""Particle effects driven by hands."""

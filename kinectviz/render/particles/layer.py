@@ -1,0 +1,123 @@
+"""The effect as a layer of the picture: keeps it loaded, steps it and draws it."""
+
+import math
+from collections.abc import Sequence
+
+from kinectviz.model.clock import SECOND
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.settings import Settings
+from kinectviz.render.gpu import Gpu, switched_on
+from kinectviz.render.panes import Pane
+from kinectviz.render.particles.effect import Effect
+from kinectviz.render.particles.effect_file import Value, effect_path
+from kinectviz.render.particles.hands import HandPaths
+from kinectviz.render.particles.light import Light
+from kinectviz.render.particles.pool import Pool, default_count
+from kinectviz.render.particles.schedule import STEPS_PER_SECOND, Schedule
+from kinectviz.render.people import MAX_HANDS, People
+from kinectviz.render.program import Inputs
+from kinectviz.render.scene import Scene
+from kinectviz.render.textures import Canvas
+
+_LONGEST_SHUTTER = 0.1
+_STREAK_BUDGET = 4_000_000
+"""Pixels of streak in a picture. With more particles, each draws a shorter piece of its own."""
+
+
+class ParticleLayer:
+    def __init__(self, gpu: Gpu) -> None:
+        self.effect: Effect | None = None
+        self.pool: Pool | None = None
+        self.values: dict[str, Value] = {}
+        """The effect's parameters as they are in force."""
+        self._gpu, self._light = gpu, Light(gpu)
+        self._loaded: object = None
+        self._chosen: object = None
+        self._hands = HandPaths()
+        self._schedule: Schedule | None = None
+        self._time_ns = 0
+        self._drawn_ns: int | None = None
+        self._drawn_as: object = None
+
+    def configure(self, settings: Settings, use_compute: bool) -> None:
+        """If this raises, what ran before is still in place."""
+        gpu = self._gpu
+        name = None if (settings.effect or "none").lower() == "none" else settings.effect
+        if (name, use_compute) != self._loaded:
+            effect = None if name is None else gpu.own(Effect(gpu, effect_path(name), use_compute))
+            gpu.free(self.effect, self.pool)
+            self.effect, self.pool, self._loaded, self._chosen = effect, None, (name, use_compute), None
+        if self.effect is None:
+            return
+        count = settings.particles or default_count(gpu, use_compute)
+        if self.pool is None or self.pool.count != count:
+            pool = gpu.own(Pool(gpu, count, use_compute))
+            gpu.free(self.pool)
+            self.pool, self._schedule = pool, None
+        if settings.param != self._chosen:
+            self.values = self.effect.file.values(settings.param, strict=True)
+            self._chosen = dict(settings.param)
+        self.follow_file(settings)
+
+    def follow_file(self, settings: Settings) -> bool:
+        """Reload the effect if it was saved, and say whether it was."""
+        if self.effect is None or self.pool is None or not self.effect.reload_if_saved():
+            return False
+        self.pool.forget_programs()
+        self.values, self._drawn_as = self.effect.file.values(settings.param, strict=False), None
+        return True
+
+    def follow(self, frames: FrameSet, time_ns: int, people: People) -> None:
+        """Write the hands' paths, before the people's buffer is sent."""
+        if self.effect is None:
+            return
+        if self._schedule is None or self._schedule.is_past(time_ns):
+            self._schedule, self._hands, self._drawn_ns = Schedule(time_ns), HandPaths(), None
+        self._time_ns = time_ns
+        self._hands.follow(frames, self._schedule.simulated_ns, people.hands)
+
+    def draw(self, scene: Scene, panes: Sequence[Pane], canvas: Canvas, points: Inputs, cloud: Inputs) -> None:
+        effect, pool, schedule, hands = self.effect, self.pool, self._schedule, self._hands
+        if effect is None or pool is None or schedule is None:
+            return
+        shared = {
+            **scene.inputs,
+            **points,
+            **self.values,
+            "particle_count": pool.count,
+            "path_seconds": hands.seconds,
+            "hand_count": len(hands.numbers),
+            "hand_numbers": [*hands.numbers, *[0] * (MAX_HANDS - len(hands.numbers))],
+        }
+        self._gpu.opaque()
+        stepper = effect.program("step", scene.defines).set(shared)
+        for step in schedule.steps(self._time_ns, hands, pool.count, self._number("lifetime")):
+            pool.step(stepper.set(step))
+
+        elapsed = math.inf if self._drawn_ns is None else (self._time_ns - self._drawn_ns) / SECOND
+        drawn_as = panes, scene.frames, scene.settings.revision, self.values
+        if elapsed > 0 or drawn_as != self._drawn_as:
+            self._drawn_ns, self._drawn_as = self._time_ns, drawn_as
+            trail = self._number("trail")
+            # Without the last picture to build on, a longer streak stands in for the trail.
+            builds_on_last = 0 < elapsed <= 2 * _LONGEST_SHUTTER
+            shutter = min(elapsed if builds_on_last else 1 / STEPS_PER_SECOND + trail, _LONGEST_SHUTTER)
+            exposure = {
+                "time": schedule.shader_time,
+                "path_shares": (hands.share_at(self._time_ns),) * 2,
+                "shutter": shutter,
+                "since_step": (self._time_ns - schedule.simulated_ns) / SECOND,
+                "longest_streak": min(max(_STREAK_BUDGET / pool.count - 1, 0), 64),
+            }
+            atlas = self._light.begin(canvas.size, pool.use_compute)
+            for pane in panes:
+                defines = (*scene.defines, pane.define, *switched_on(BEHIND_CLOUD=cloud and pane.view == "cloud"))
+                pool.draw(effect.program("draw", defines).set(shared, pane.inputs, cloud, atlas, exposure))
+            kept = math.exp(-elapsed / trail) if builds_on_last and trail > 0 else 0.0
+            self._light.gather(pool.use_compute, kept, self._number("glow"))
+        self._light.lay_over(canvas, panes)
+
+    def _number(self, name: str) -> float:
+        value = self.values[name]
+        assert not isinstance(value, tuple), "the engine's own parameters are checked to be floats"
+        return value

@@ -1,0 +1,75 @@
+"""The one uniform buffer that holds everybody: see `Skeleton` in shaders/lib/skeleton.glsl."""
+
+import numpy as np
+
+from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.players import Player, untracked_player
+from kinectviz.render.colormaps import PERSON_COLORS
+from kinectviz.render.gpu import Gpu
+
+MAX_HANDS = 2 * MAX_PLAYERS
+MISSING = -1
+
+BLOCK = np.dtype(
+    [
+        ("joints", "f4", (MAX_PLAYERS, JOINT_COUNT, 4)),
+        ("people", "f4", (MAX_PLAYERS, 4, 4)),
+        ("hands", "f4", (MAX_HANDS, 4, 4)),
+        ("index_colors", "f4", (MAX_PLAYERS, 4)),
+    ]
+)
+PARENTS_DEFINE = f"PARENT_JOINTS {', '.join(str(-1 if parent == NO_PARENT else parent) for parent in PARENTS)}"
+
+_BYSTANDER_COLOR = (0.6, 0.6, 0.6)
+_BODY_MARGIN = 0.2
+
+
+class People:
+    def __init__(self, gpu: Gpu) -> None:
+        self.buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
+        self.shown: list[Player] = []
+        """The players, then the bystanders in the slots left over."""
+        self._block = np.zeros(1, BLOCK)
+        self.hands = self._block["hands"][0]
+        """Filled by the particle system, before `send`."""
+        self._joints, self._people, self._index_colors = (
+            self._block[name][0] for name in BLOCK.fields or () if name != "hands"
+        )
+        self._frames: FrameSet | None = None
+
+    def see(self, frames: FrameSet) -> None:
+        if frames is self._frames:
+            return
+        self._frames = frames
+        playing = {player.id for player in frames.players}
+        free_slots = sorted(set(range(MAX_PLAYERS)) - {player.slot for player in frames.players}, reverse=True)
+        others = (body for body in frames.bodies if body.id not in playing)
+        self.shown = [
+            *frames.players,
+            *(untracked_player(body, slot) for slot, body in zip(free_slots, others, strict=False)),
+        ]
+        indices = {body.id: body.index for body in frames.bodies}
+        self._joints[...] = MISSING
+        self._people[...] = 0
+        self._index_colors[:, :3] = PERSON_COLORS
+        for person in self.shown:
+            color = PERSON_COLORS[person.slot] if person.id in playing else _BYSTANDER_COLOR
+            self._write(person, color)
+            if (index := indices.get(person.id)) is not None:
+                self._index_colors[index % MAX_PLAYERS, :3] = color
+
+    def send(self) -> None:
+        self.buffer.write(self._block.tobytes())
+
+    def _write(self, person: Player, color: tuple[float, float, float]) -> None:
+        exists = np.isfinite(person.positions[:, 0])
+        positions = person.positions[exists]
+        self._joints[person.slot, exists, :3] = positions
+        self._joints[person.slot, exists, 3] = person.tracking[exists]
+        record = self._people[person.slot]
+        record[0, :3] = color
+        record[1, :2] = person.left_hand, person.right_hand
+        if len(seen := positions[person.tracking[exists] > 0]):
+            record[2, :3], record[3, :3] = seen.min(axis=0) - _BODY_MARGIN, seen.max(axis=0) + _BODY_MARGIN

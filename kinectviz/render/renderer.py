@@ -1,0 +1,127 @@
+"""The public face of drawing."""
+
+import os
+from types import TracebackType
+from typing import Any, Self
+
+import moderngl
+import numpy as np
+
+from kinectviz.model.arrays import Bytes
+from kinectviz.model.config import gather
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.settings import Settings
+from kinectviz.model.user_arrays import stamp_of
+from kinectviz.render.camera import Camera
+from kinectviz.render.compositor import Compositor
+from kinectviz.render.context import headless_context
+from kinectviz.render.gpu import Gpu
+
+
+class Renderer:
+    """Draws frame sets. Its arguments are the drawing options, as in `view="depth"`, and win over a `config` file.
+
+    Without `ctx` it makes a context of its own, which needs no display, and which each call leaves current.
+
+    In a caller's context, `draw` puts back the framebuffer that was in use. It leaves blending, depth test, culling
+    and program point size off, the depth function "<", the blend equation "add", and the blend function changed.
+    The bound program, vertex array, texture and image units, and uniform and storage blocks are not restored.
+    """
+
+    def __init__(
+        self, *, ctx: moderngl.Context | None = None, config: str | os.PathLike[str] | None = None, **settings: Any
+    ) -> None:
+        self._settings = Settings.of(gather(config, settings, Settings))
+        self._owns_context = ctx is None
+        self._ctx = ctx or headless_context()
+        self._gpu: Gpu | None = None
+        self._closed = False
+        try:
+            self._gpu = Gpu(self.ctx)
+            self._compositor = Compositor(self._gpu, self._settings)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+        self.close()
+
+    @property
+    def settings(self) -> Settings:
+        """Assign to its attributes; the next `draw` uses them."""
+        return self._settings
+
+    @property
+    def camera(self) -> Camera:
+        return self._compositor.camera
+
+    @property
+    def ctx(self) -> moderngl.Context:
+        if self._closed:
+            raise KinectVizError("This renderer is closed. Use it inside its `with` block.")
+        if self._ctx.screen is None:
+            self._ctx.__enter__()  # no window makes such a context current for us
+        return self._ctx
+
+    @property
+    def texture(self) -> moderngl.Texture:
+        """The last picture: RGBA, bottom row first. It is a new object after the size changes."""
+        ctx, picture = self.ctx, self._compositor.picture
+        if not picture.textures:
+            in_use = ctx.fbo
+            picture.fit(self._settings.size)
+            _restore(in_use)
+        return picture.texture
+
+    def draw(
+        self, frames: FrameSet, *, time: float | None = None, target: moderngl.Framebuffer | None = None
+    ) -> None:
+        """Effects advance in fixed steps to `frames.time`, or to `time`; going back starts them afresh.
+
+        With a `target`, the picture also fills that framebuffer's viewport, and takes its size unless one was set.
+        """
+        ctx, compositor = self.ctx, self._compositor
+        size = self._settings.size
+        if target is not None and not self._settings.is_given("size"):
+            size = max(target.viewport[2], 16), max(target.viewport[3], 16)
+        in_use = ctx.fbo
+        ctx.depth_func, ctx.blend_equation = "<", (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
+        try:
+            compositor.draw(frames, frames.time_ns if time is None else stamp_of(time), size)
+            if target is not None:
+                target.use()
+                compositor.gpu.opaque()
+                compositor.gpu.program("copy.frag").set(image=compositor.picture.texture).fill()
+        finally:
+            compositor.gpu.opaque()
+            _restore(in_use)
+
+    def read(self) -> Bytes:
+        """The last picture as (height, width, 3), top row first."""
+        texture = self.texture
+        self._compositor.gpu.gl.finish()
+        rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
+        rgb = np.empty((texture.height, texture.width, 3), np.uint8)
+        for channel in range(3):  # several times faster than one strided copy
+            rgb[..., channel] = rgba[::-1, :, channel]
+        return rgb
+
+    def close(self) -> None:
+        """Frees everything that it made, and its context if that is its own."""
+        if self._closed:
+            return
+        ctx = self.ctx
+        self._closed = True
+        if self._gpu is not None:
+            self._gpu.release()
+        if self._owns_context:
+            ctx.release()
+
+
+def _restore(framebuffer: moderngl.Framebuffer | None) -> None:
+    if framebuffer is not None and not isinstance(framebuffer.mglo, moderngl.InvalidObject):
+        framebuffer.use()

@@ -1,0 +1,24 @@
+"""What every pass needs to know for one picture."""
+
+from dataclasses import dataclass
+
+from pyglm import glm
+
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.settings import Settings
+from kinectviz.render.program import Inputs
+from kinectviz.render.sensor_images import SensorImages
+
+
+@dataclass(frozen=True)
+class Scene:
+    frames: FrameSet
+    settings: Settings
+    images: SensorImages
+    inputs: Inputs
+    """The uniforms that passes share: calibration, skeleton, floor and the ramps of depth and infrared."""
+    defines: tuple[str, ...]
+    world_from_camera: glm.mat4
+    has_floor: bool
+    depth_range: tuple[float, float]
+    use_compute: bool

@@ -1,0 +1,116 @@
+"""Sends a frame set's images and calibration to the GPU, each only when a pass asks and it has changed."""
+
+import math
+import struct
+from functools import lru_cache
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from kinectviz.model.arrays import Bytes
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.frames import ColorFrame
+from kinectviz.model.lens import Lens
+from kinectviz.model.pixel_formats import MATRICES, PixelFormat, rgb_from_samples
+from kinectviz.model.settings import Settings
+from kinectviz.render.colormaps import colormap
+from kinectviz.render.gpu import Gpu, switched_on
+from kinectviz.render.program import Inputs
+from kinectviz.render.textures import Upload
+
+_CALIBRATION_BYTES = 192
+
+
+class SensorImages:
+    def __init__(self, gpu: Gpu) -> None:
+        self.depth, self.infrared, self.body_index, self.rays = (Upload(gpu) for _ in range(4))
+        self.calibration_inputs: Inputs = {}
+        """For shaders/lib/calibration.glsl, as are the defines."""
+        self.calibration_defines: tuple[str, ...] = ()
+        self._planes = [Upload(gpu) for _ in range(3)]
+        self._color: ColorFrame | None = None
+        self._plane_textures: dict[str, moderngl.Texture] = {}
+        self._colormap, self._depth_correction, self._color_correction = (
+            Upload(gpu, smooth=True) for _ in range(3)
+        )
+        self._calibration: Calibration | None = None
+        self._calibration_block = gpu.own(gpu.ctx.buffer(reserve=_CALIBRATION_BYTES))
+
+    def calibrate(self, calibration: Calibration) -> None:
+        if calibration is self._calibration:
+            return
+        self._calibration = calibration
+        pose = calibration.color_from_depth.T.astype(np.float32).tobytes()
+        self._calibration_block.write(_packed_lens(calibration.depth) + _packed_lens(calibration.color) + pose)
+        inputs: dict[str, Any] = {"Calibration": self._calibration_block}
+        if calibration.depth_correction is not None:
+            inputs["depth_correction"] = self._depth_correction.send(calibration.depth_correction)
+        if calibration.color_correction is not None:
+            inputs["color_correction"] = self._color_correction.send(calibration.color_correction)
+        self.calibration_inputs = inputs
+        self.calibration_defines = switched_on(
+            DEPTH_CORRECTION="depth_correction" in inputs, COLOR_CORRECTION="color_correction" in inputs
+        )
+
+    def colormap(self, name: str) -> moderngl.Texture:
+        return self._colormap.send(colormap(name))
+
+    def color(self, frame: ColorFrame, settings: Settings) -> tuple[Inputs, tuple[str, ...]]:
+        """The inputs and defines of shaders/lib/color_planes.glsl."""
+        layout = frame.pixel_format
+        if frame is not self._color:
+            self._color = frame
+            self._plane_textures = {
+                f"plane{number}": self._planes[number].send(_as_texels(data, plane.texel_bytes))
+                for number, (plane, data) in enumerate(zip(layout.planes, frame.planes, strict=True))
+            }
+        adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
+        matrix = _color_matrix(layout, frame.matrix, frame.color_range, *adjustments)
+        inputs = {**self._plane_textures, "color_size": (frame.width, frame.height), "rgb_from_samples": matrix}
+        return inputs, _layout_defines(layout)
+
+
+def _packed_lens(lens: Lens) -> bytes:
+    """As `struct Lens` under std140."""
+    pinhole = lens.fx, lens.fy, lens.cx, lens.cy
+    distortion = *lens.radial[:3], lens.column_sign, *lens.radial[3:], lens.max_radius, *lens.tangential
+    return struct.pack("16f", *pinhole, *distortion, lens.width, lens.height)
+
+
+def _as_texels(plane: Bytes, texel_bytes: int) -> Bytes:
+    """Padding goes up with the rows, and is never read."""
+    across = plane.shape[1] // texel_bytes
+    return plane[:, : across * texel_bytes].reshape(len(plane), across, texel_bytes)
+
+
+@lru_cache(maxsize=32)
+def _layout_defines(layout: PixelFormat) -> tuple[str, ...]:
+    defines = []
+    for number, channel in enumerate((*layout.channels, *layout.channels * 2)[:3]):
+        plane = layout.planes[channel.plane]
+        where = f"ivec2({plane.across}, {plane.down}), {channel.shift}, {channel.odd_shift}, {channel.bits}"
+        defines.append(f"CHANNEL{number} plane{channel.plane}, {where}")
+    return tuple(defines)
+
+
+@lru_cache(maxsize=8)
+def _color_matrix(
+    layout: PixelFormat,
+    matrix: str,
+    color_range: str,
+    brightness: float,
+    contrast: float,
+    saturation: float,
+    hue: float,
+) -> bytes:
+    """The conversion and the adjustments in one `mat4x3`, to R, G, B from 0 to 1."""
+    kr, kb = MATRICES["bt709"]
+    luma = np.array([kr, 1 - kr - kb, kb])
+    yuv_from_rgb = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * kb), ([1, 0, 0] - luma) / (2 - 2 * kr)])
+    cos, sin = saturation * math.cos(math.radians(hue)), saturation * math.sin(math.radians(hue))
+    turn = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
+    adjusted = contrast * np.linalg.inv(yuv_from_rgb) @ turn @ yuv_from_rgb
+    combined = adjusted @ rgb_from_samples(layout, matrix, color_range) / 255
+    combined[:, 3] += brightness + (1 - contrast) / 2
+    return bytes(combined.T.astype(np.float32).tobytes())

@@ -1,0 +1,136 @@
+"""Textures that are made once, and again only when their size changes."""
+
+import struct
+from typing import Any
+
+import moderngl
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.render import raw_gl
+from kinectviz.render.gpu import Gpu, Size
+
+Format = tuple[int, str]
+"""Components, and moderngl's name for their type."""
+
+RGBA8: Format = (4, "f1")
+RGBA16F: Format = (4, "f2")
+RGBA32F: Format = (4, "f4")
+R16UI: Format = (1, "u2")
+R32UI: Format = (1, "u4")
+
+_TYPE_NAMES = {"uint8": "u1", "uint16": "u2", "float32": "f4"}
+_FARTHEST = struct.pack("f", 1.0)
+
+
+def _new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.Texture:
+    if max(size) > gpu.max_texture_side:
+        raise KinectVizError(
+            f"This needs a texture of {size[0]}x{size[1]}, and this GPU's limit is {gpu.max_texture_side} a side. "
+            "Use a smaller --size or a smaller image."
+        )
+    texture = gpu.own(gpu.ctx.texture(size, texel[0], dtype=texel[1]))
+    texture.filter = (moderngl.LINEAR, moderngl.LINEAR) if smooth else (moderngl.NEAREST, moderngl.NEAREST)
+    texture.repeat_x = texture.repeat_y = False
+    return texture
+
+
+class Upload:
+    """An image from the CPU, sent as it is: its first row is the texture's first."""
+
+    def __init__(self, gpu: Gpu, *, smooth: bool = False) -> None:
+        """`smooth` bytes read as 0 to 1 and are filtered; otherwise integers stay integers."""
+        self._gpu, self._smooth = gpu, smooth
+        self._layout: tuple[tuple[int, ...], np.dtype[Any]] | None = None
+        self._texture: moderngl.Texture | None = None
+        self._staging: moderngl.Buffer | None = None
+        self._sent: object = None
+
+    def send(self, image: NDArray[Any]) -> moderngl.Texture:
+        """`image` is (H, W) or (H, W, components). Sending the same array again costs nothing."""
+        if self._texture is None or (image.shape, image.dtype) != self._layout:
+            self._texture = self._remake(image)
+        if image is not self._sent:
+            data = np.ascontiguousarray(image).data
+            if self._staging is None:
+                self._texture.write(data)
+            else:
+                self._staging.orphan()
+                self._staging.write(data)
+                self._texture.write(self._staging)
+            self._sent = image
+        return self._texture
+
+    def _remake(self, image: NDArray[Any]) -> moderngl.Texture:
+        kind = "f1" if self._smooth and image.dtype == np.uint8 else _TYPE_NAMES[image.dtype.name]
+        components = image.shape[2] if image.ndim == 3 else 1
+        texture = _new_texture(self._gpu, (image.shape[1], image.shape[0]), (components, kind), self._smooth)
+        self._gpu.free(self._texture, self._staging)
+        self._layout, self._staging = (image.shape, image.dtype), None
+        if STREAMED and not self._gpu.info.is_software:
+            self._staging = self._gpu.own(self._gpu.ctx.buffer(reserve=image.nbytes, dynamic=True))
+        return texture
+
+
+STREAMED = True
+
+
+class Canvas:
+    """Something to draw into: a framebuffer and its textures."""
+
+    framebuffer: moderngl.Framebuffer
+
+    def __init__(self, gpu: Gpu, *formats: Format, smooth: bool = False, depth: bool = False) -> None:
+        self.size: Size = (0, 0)
+        self.textures: list[moderngl.Texture] = []
+        self._gpu, self._formats, self._smooth, self._has_depth = gpu, formats, smooth, depth
+        self._objects: list[Any] = []
+
+    @property
+    def texture(self) -> moderngl.Texture:
+        return self.textures[0]
+
+    def fit(self, size: Size) -> bool:
+        """Returns whether it had to be made anew, in which case it is cleared."""
+        if size == self.size:
+            return False
+        gpu = self._gpu
+        self.textures = [_new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
+        gpu.free(*self._objects)
+        depth = gpu.own(gpu.ctx.depth_renderbuffer(size)) if self._has_depth else None
+        self.framebuffer = gpu.own(gpu.ctx.framebuffer(self.textures, depth))
+        self._objects, self.size = [self.framebuffer, depth, *self.textures], size
+        self.clear()
+        return True
+
+    def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
+        self.framebuffer.viewport = viewport or (0, 0, *self.size)
+        self.framebuffer.use()
+
+    def clear(self, value: tuple[float, ...] = (0, 0, 0, 0)) -> None:
+        """Sets the first texture, and the depth buffer to farthest. Leaves this canvas in use."""
+        self.use()
+        if self._formats[0][1].startswith("u"):
+            self._gpu.gl.clear_integers(raw_gl.COLOR, 0, struct.pack("4I", *value))
+        else:
+            self._gpu.gl.clear_floats(raw_gl.COLOR, 0, struct.pack("4f", *value))
+        if self._has_depth:
+            self.clear_depth()
+
+    def clear_depth(self) -> None:
+        self._gpu.gl.clear_floats(raw_gl.DEPTH, 0, _FARTHEST)
+
+
+class PingPong:
+    """Two canvases, for a pass that reads its own last result."""
+
+    def __init__(self, gpu: Gpu, texel: Format, *, smooth: bool = False) -> None:
+        self.newest, self.older = Canvas(gpu, texel, smooth=smooth), Canvas(gpu, texel, smooth=smooth)
+
+    def turn(self, size: Size) -> None:
+        """Makes the older one the newest, and puts it in use."""
+        self.older, self.newest = self.newest, self.older
+        self.older.fit(size)
+        self.newest.fit(size)
+        self.newest.use()

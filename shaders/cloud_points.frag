@@ -1,0 +1,6 @@
+flat in uint key;
+out uint nearest;
+
+void main() {
+    nearest = key;
+}

@@ -1,0 +1,150 @@
+// Everything that an effect file can use; docs/effects.md describes it. Meters and seconds, in camera space.
+#include "lib/calibration.glsl"
+#include "lib/points.glsl"
+#include "lib/random.glsl"
+#include "lib/skeleton.glsl"
+
+struct Particle {
+    vec3 position;
+    vec3 velocity;
+    float age;
+    float life;  // it dies when its age reaches this
+    vec3 data;   // the effect's own
+    int hand;    // the number of the hand that it was born from
+    float seed;  // from 0 to 1, and fixed
+};
+
+struct Hand {
+    vec3 position;
+    vec3 velocity;
+    vec3 color;  // its player's
+    int number;
+    bool present;
+    bool fist;
+    bool burst;  // in spawn: this particle is part of a burst
+};
+
+uniform float time;
+uniform vec4 floor_plane;
+uniform int particle_count;
+uniform int hand_count;
+uniform int hand_numbers[2 * MAX_PEOPLE];
+uniform vec2 path_shares;  // how far along their paths the hands are, at this step's start and end
+uniform float path_seconds;
+
+const float USUAL_COUNT = 20000.0;
+const float INSIDE_BODY = 0.1;
+
+#define UP (floor_plane.xyz)
+
+Hand hand_at(int number, float share) {
+    HandPath path = hand_paths[number];
+    float s = clamp(share, 0.0, 1.0);
+    vec3 chord = path.end.xyz - path.start.xyz;
+    vec3 first = path.start_velocity.xyz * path_seconds, last = path.end_velocity.xyz * path_seconds;
+    vec3 square = 3.0 * chord - 2.0 * first - last, cube = first + last - 2.0 * chord;
+    vec3 position = path.start.xyz + s * (first + s * (square + s * cube));
+    // A hand whose next frame is long overdue comes to rest.
+    vec3 velocity = (first + s * (2.0 * square + 3.0 * s * cube)) / path_seconds * clamp(3.0 - share, 0.0, 1.0);
+    return Hand(position, velocity, people[number >> 1].color.rgb, number, path.start.w > 0.0, path.end.w > 0.0, false);
+}
+
+Hand hand_of(Particle p) {
+    return hand_at(p.hand, path_shares.y);
+}
+
+// For i from 0 up to hand_count.
+Hand hand_in_view(int i) {
+    return hand_at(hand_numbers[i], path_shares.y);
+}
+
+// Fists draw particles in and slow them, so that they swirl there until the hand opens.
+void gather(inout Particle p, float strength, float dt) {
+    for (int i = 0; i < hand_count; i++) {
+        Hand hand = hand_in_view(i);
+        vec3 toward = hand.position - vec3(0.0, 0.0, 0.5 * INSIDE_BODY) - p.position;
+        float squared = dot(toward, toward);
+        float grip = hand.fist ? strength / (1.0 + 3.0 * squared) : 0.0;
+        vec3 wanted = hand.velocity + (5.0 * toward + 0.6 * cross(toward, vec3(0.0, 0.0, 1.0)) * inversesqrt(squared + 0.002));
+        p.velocity = mix(p.velocity, wanted, min(7.0 * grip * dt, 1.0));
+    }
+}
+
+// Curl noise: swirls about a meter across that neither bunch particles up nor thin them out.
+// Each octave is a sum of crossed waves that is its own curl, turned so that no two line up.
+vec3 curl(vec3 place) {
+    const mat3 TURN = mat3(0.36, 0.48, -0.8, -0.8, 0.6, 0.0, 0.48, 0.64, 0.6);
+    mat3 turned = TURN;
+    vec3 flow = vec3(0.0);
+    float frequency = 3.1, weight = 0.5;
+    for (int octave = 1; octave <= 3; octave++) {
+        vec3 phase = turned * place * frequency + time * vec3(0.31, -0.23, 0.17) * float(octave);
+        flow += weight * ((sin(phase.zxy) + cos(phase.yzx)) * turned);
+        turned = TURN * turned;
+        frequency *= 2.3;
+        weight *= 0.55;
+    }
+    return flow;
+}
+
+// The point of the depth surface in line with a place, seen from the sensor; z is 0 where there is none.
+vec3 surface_at(vec3 place, out ivec2 texel) {
+    vec2 fraction = (project_to_depth(place) + 0.5) / depth_lens.size;
+    bool in_view = place.z > 0.0 && all(greaterThan(fraction, vec2(0.0))) && all(lessThan(fraction, vec2(1.0)));
+    texel = in_view ? ivec2(fraction * vec2(textureSize(point_positions, 0))) : ivec2(0);
+    return in_view ? texelFetch(point_positions, texel, 0).xyz : vec3(0.0);
+}
+
+void rebound(inout Particle p, vec3 normal, float springiness) {
+    float approach = min(dot(p.velocity, normal), 0.0);
+    p.velocity = (p.velocity - normal * approach) * 0.8 - normal * approach * springiness;
+}
+
+// Call last in update: turns back a particle that this step would take through the floor or the depth surface.
+void bounce(inout Particle p, float springiness, float dt) {
+    vec3 next = p.position + p.velocity * dt;
+    if (dot(UP, next) + floor_plane.w < 0.0 && dot(UP, p.position) + floor_plane.w > -0.02) {
+        rebound(p, UP, springiness);
+        return;
+    }
+    ivec2 texel;
+    vec3 surface = surface_at(next, texel);
+    // The young are still leaving the hand, which lies inside the surface.
+    if (surface.z == 0.0 || p.age < 0.2 || abs(next.z - surface.z) > 3.0 * INSIDE_BODY) return;
+    ivec2 last = textureSize(point_positions, 0) - 1;
+    vec3 across = texelFetch(point_positions, min(texel + ivec2(3, 0), last), 0).xyz - surface;
+    vec3 along = texelFetch(point_positions, min(texel + ivec2(0, 3), last), 0).xyz - surface;
+    vec3 normal = max(abs(across.z), abs(along.z)) < 0.25 ? cross(across, along) : vec3(0.0);
+    normal = dot(normal, normal) > 1e-16 ? normalize(faceforward(normal, surface, normal)) : -normalize(surface);
+    if (dot(next - surface, normal) < 0.0 && dot(p.position - surface, normal) > -0.03) rebound(p, normal, springiness);
+}
+
+// A random point on a hand's person, and its color. Without depth, a point around one of their bones.
+bool point_on_person(Hand hand, out vec3 position, out vec3 color) {
+    int slot = hand.number >> 1;
+    vec4 first = vec4(0.0), second = vec4(0.0);
+    // Long bones are chosen more often than short ones.
+    for (int attempt = 0; attempt < 4 && distance(first.xyz, second.xyz) <= 0.3 * random(); attempt++) {
+        int joint = 1 + int(random() * float(JOINT_COUNT - 1));
+        first = joints[slot * JOINT_COUNT + joint];
+        second = first.w == MISSING ? first : joints[slot * JOINT_COUNT + max(existing_joint(slot, PARENTS[joint]), 0)];
+    }
+    bool has_depth = textureSize(point_positions, 0).x > 1;
+    position = mix(first.xyz, second.xyz, random()) + random_direction() * (has_depth ? 0.16 : 0.06) * sqrt(random());
+    color = hand.color;
+    if (min(first.w, second.w) < INFERRED) return false;
+    if (!has_depth) return true;
+    ivec2 texel;
+    vec3 surface = surface_at(position, texel);
+    bool on_person = surface.z > 0.0 && abs(surface.z - position.z) < 0.3 && dot(UP, surface) + floor_plane.w > 0.03;
+    position *= surface.z / position.z;
+    color = texelFetch(point_colors, texel, 0).rgb;
+    return on_person;
+}
+
+// Light is shared out among the particles, so more of them look finer and not brighter. Multiply by this to keep
+// about `how_many` of them at full strength whatever the count; it is 0 for the rest.
+float standout(Particle p, float how_many) {
+    float count = float(particle_count);
+    return p.seed * count < how_many ? count / USUAL_COUNT : 0.0;
+}

@@ -1,0 +1,10 @@
+// The points that points.frag made.
+uniform sampler2D point_positions;  // xyz in camera space, then the gap to the next point; all 0 for none
+uniform sampler2D point_colors;
+
+ivec2 point_texel(int number) {
+    int across = textureSize(point_positions, 0).x;
+    // In floats, because software renderers divide integers one at a time.
+    int row = int((float(number) + 0.5) / float(across));
+    return ivec2(number - row * across, row);
+}

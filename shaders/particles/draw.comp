@@ -1,0 +1,39 @@
+// Each particle adds its streak to the atlas with atomics.
+#include "particles/streak.glsl"
+
+layout(local_size_x = 256) in;
+layout(std430, binding = 0) readonly buffer Pool {
+    Stored pool[];
+};
+layout(r32ui, binding = 0) uniform uimage2D red_counts;
+layout(r32ui, binding = 1) uniform uimage2D green_counts;
+layout(r32ui, binding = 2) uniform uimage2D blue_counts;
+
+void add_light(ivec2 pixel, vec3 light, float dither) {
+    uvec3 counts = uvec3(ivec3(light * COUNTS_PER_UNIT + dither));
+    if (counts.r > 0u) imageAtomicAdd(red_counts, pixel, counts.r);
+    if (counts.g > 0u) imageAtomicAdd(green_counts, pixel, counts.g);
+    if (counts.b > 0u) imageAtomicAdd(blue_counts, pixel, counts.b);
+}
+
+void main() {
+    int number = int(gl_GlobalInvocationID.x);
+    Streak streak;
+    if (number >= particle_count || !streak_of(pool[number], number, streak)) return;
+    float dither = random() * 0.999;
+
+    // Walk along the streak's longer axis, and across it only as far as it is wide.
+    vec2 line = streak.tail - streak.head;
+    bool steep = abs(line.y) > abs(line.x);
+    vec2 from = steep ? streak.head.yx : streak.head, to = steep ? streak.tail.yx : streak.tail;
+    float slope = abs(to.x - from.x) > 1e-3 ? (to.y - from.y) / (to.x - from.x) : 0.0;
+    float reach = streak.radius * sqrt(1.0 + slope * slope);
+    float low = min(from.x, to.x), high = max(from.x, to.x);
+    for (float major = round(low - streak.radius) + 0.5; major < high + streak.radius; major++) {
+        float middle = from.y + slope * (clamp(major, low, high) - from.x);
+        for (float minor = round(middle - reach) + 0.5; minor < middle + reach; minor++) {
+            vec2 pixel = steep ? vec2(minor, major) : vec2(major, minor);
+            add_light(ivec2(pixel), streak.light * streak_weight(streak, pixel), dither);
+        }
+    }
+}

@@ -1,0 +1,19 @@
+// A particle as it is stored, and the user's effect.
+#include "lib/effect.glsl"
+#include "effect"
+
+struct Stored {
+    vec4 motion;  // position, age
+    vec4 life;    // velocity, life
+    vec4 extra;   // data, then the hand's number plus 16 times the number of hands at its birth
+};
+
+Particle unpacked(Stored stored, int number) {
+    float seed = to_unit(scrambled(uint(number)));
+    return Particle(stored.motion.xyz, stored.life.xyz, stored.motion.w, stored.life.w, stored.extra.xyz,
+                    int(stored.extra.w) & 15, seed);
+}
+
+int hands_at_birth(Stored stored) {
+    return int(stored.extra.w) >> 4;
+}

@@ -1,0 +1,11 @@
+#include "particles/step.glsl"
+
+layout(local_size_x = 256) in;
+layout(std430, binding = 0) buffer Pool {
+    Stored pool[];
+};
+
+void main() {
+    int number = int(gl_GlobalInvocationID.x);
+    if (number < particle_count) pool[number] = stepped(pool[number], number);
+}

@@ -1,0 +1,51 @@
+// One fixed step of one particle. render/particles/schedule.py says who is offered birth.
+#include "particles/state.glsl"
+
+uniform float step_seconds;
+uniform int step_number;
+uniform bool wipe;
+uniform ivec3 ring;   // the first place offered, how many, and the ring's size
+uniform ivec3 burst;  // the first place, how many, and how many hands burst
+uniform int bursting_hands[2 * MAX_PEOPLE];
+
+const float OUT_OF_THE_WORLD = 1000.0;
+
+// Whether this place is offered to a hand in this step; if so, to which, and how far into the step.
+bool is_offered(int number, out Hand hand, out float moment) {
+    int turn = number - ring.x + (number < ring.x ? ring.z : 0);
+    bool in_ring = number < ring.z && turn < ring.y;
+    bool in_burst = burst.z > 0 && number >= burst.x && number < burst.x + burst.y;
+    // One hand alone takes no more than it would of a pair.
+    int seat = int(random() * float(in_burst ? burst.z : max(hand_count, 2)));
+    moment = in_burst ? random() : (float(turn) + random()) / float(max(ring.y, 1));
+    hand = hand_at(in_burst ? bursting_hands[seat] : hand_numbers[seat], mix(path_shares.x, path_shares.y, moment));
+    hand.burst = in_burst;
+    return in_burst || (in_ring && seat < hand_count);
+}
+
+Stored stepped(Stored stored, int number) {
+    if (wipe) stored = Stored(vec4(0.0), vec4(0.0), vec4(0.0));
+    random_state = scrambled(uint(number) + scrambled(uint(step_number)));
+    Particle p = unpacked(stored, number);
+    int hands = hands_at_birth(stored);
+    float dt = step_seconds, moment;
+    Hand hand;
+    // A loop that runs at most once: unlike an `if`, software renderers skip it when no particle needs it.
+    for (bool offered = is_offered(number, hand, moment); offered; offered = false) {
+        Particle born = Particle(hand.position, hand.velocity, 0.0, lifetime, vec3(0.0), hand.number, p.seed);
+        if (spawn(born, hand)) {
+            p = born;
+            hands = hand.burst ? 2 : max(hand_count, 2);
+            dt *= 1.0 - moment;
+        }
+    }
+    if (p.age < p.life) {
+        update(p, dt);
+        p.position += p.velocity * dt;
+        p.age += dt;
+    }
+    // Written so that NaN dies too.
+    bool alive = p.age < min(p.life, lifetime) && dot(p.position, p.position) < OUT_OF_THE_WORLD * OUT_OF_THE_WORLD;
+    if (!alive) return Stored(vec4(0.0), vec4(0.0), vec4(0.0));
+    return Stored(vec4(p.position, p.age), vec4(p.velocity, p.life), vec4(p.data, clamp(p.hand, 0, 11) + 16 * hands));
+}

@@ -1,0 +1,97 @@
+// One depth pixel to one colored point.
+#include "lib/calibration.glsl"
+#include "lib/ramps.glsl"
+#include "lib/skeleton.glsl"
+
+uniform usampler2D depth;
+uniform usampler2D infrared;
+uniform usampler2D body_index;
+uniform sampler2D rays;
+uniform int point_step;
+uniform vec3 clip_low;
+uniform vec3 clip_high;
+uniform vec2 parallax;
+
+layout(location = 0) out vec4 position;
+layout(location = 1) out vec4 color;
+
+const vec3 UNSEEN = vec3(128.0 / 255.0);
+const vec3 NOBODY = vec3(0.32, 0.33, 0.36);
+
+bool is_within(vec3 point, vec3 low, vec3 high) {
+    return all(greaterThanEqual(point, low)) && all(lessThanEqual(point, high));
+}
+
+// The color of the person at a point, with alpha 0 for nobody.
+vec4 person_at(ivec2 pixel, vec3 point) {
+#ifdef BODY_INDEX
+    int index = int(texelFetch(body_index, pixel, 0).r);
+    return index == 255 ? vec4(NOBODY, 0.0) : vec4(index_colors[index % MAX_PEOPLE].rgb, 1.0);
+#else
+    for (int slot = 0; slot < MAX_PEOPLE; slot++) {
+        if (is_within(point, people[slot].low.xyz, people[slot].high.xyz)) return vec4(people[slot].color.rgb, 1.0);
+    }
+    return vec4(NOBODY, 0.0);
+#endif
+}
+
+#ifdef BY_COLOR
+#include "lib/color_planes.glsl"
+
+// Walks from a point toward the color camera, as the depth image shows that line, looking for something on it.
+bool is_hidden_from_color(ivec2 pixel, float z) {
+    const int STEPS = 40;
+    const float NEAREST_OCCLUDER = 0.25;
+    float reach = length(parallax);
+    float stride = max(reach / NEAREST_OCCLUDER / float(STEPS), 1.0);
+    for (int i = 1; i <= STEPS && reach > 0.5; i++) {
+        float walked = float(i) * stride;
+        ivec2 there = clamp(pixel + ivec2(round(parallax / reach * walked)), ivec2(0), textureSize(depth, 0) - 1);
+        float other = float(texelFetch(depth, there, 0).r) / 1000.0;
+        float on_line_at = reach * (1.0 / other - 1.0 / z);
+        if (other > 0.0 && other < z * 0.95 && abs(on_line_at - walked) < stride + 1.5) return true;
+    }
+    return false;
+}
+
+vec3 seen_color(ivec2 pixel, vec3 point) {
+    vec2 place = (project_to_color(point) + 0.5) / color_lens.size;
+    bool seen = all(greaterThan(place, vec2(0.0))) && all(lessThan(place, vec2(1.0)));
+#ifdef REMOVE_BLEED
+    seen = seen && !is_hidden_from_color(pixel, point.z);
+#endif
+    return seen ? color_at(ivec2(place * vec2(color_size))) : UNSEEN;
+}
+#endif
+
+vec3 point_color(ivec2 pixel, vec3 point) {
+#if defined(BY_COLOR)
+    return seen_color(pixel, point);
+#elif defined(BY_DEPTH)
+    return depth_color(point.z);
+#elif defined(BY_PERSON)
+    return person_at(pixel, point).rgb;
+#elif defined(BY_INFRARED)
+    return infrared_color(float(texelFetch(infrared, pixel, 0).r));
+#else
+    return UNSEEN;
+#endif
+}
+
+void main() {
+    ivec2 pixel = ivec2(gl_FragCoord.xy) * point_step;
+    vec2 ray = texelFetch(rays, pixel, 0).xy;
+    vec3 point = vec3(ray, 1.0) * (float(texelFetch(depth, pixel, 0).r) / 1000.0);
+    // Distortion spreads the rays toward the corners.
+    vec2 spread = max(abs(dFdx(ray)), abs(dFdy(ray)));
+    float gap = min(max(spread.x, spread.y), 3.0 * float(point_step) / depth_lens.pinhole.y) * point.z;
+    bool kept = point.z > 0.0;
+#ifdef CLIP_BOX
+    kept = kept && is_within(point, clip_low, clip_high);
+#endif
+#ifdef PEOPLE_ONLY
+    kept = kept && person_at(pixel, point).a > 0.0;
+#endif
+    position = kept ? vec4(point, gap) : vec4(0.0);
+    color = kept ? vec4(point_color(pixel, point), 1.0) : vec4(0.0);
+}

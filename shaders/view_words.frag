@@ -1,0 +1,17 @@
+// A 16-bit image, depth or infrared. It is never filtered: a mean of two depths is a surface that is not there.
+#include "lib/pane.glsl"
+#include "lib/ramps.glsl"
+
+uniform usampler2D image;
+uniform float scene_gain;
+out vec4 color;
+
+void main() {
+    vec2 place = flipped((gl_FragCoord.xy - pane_rect.xy) / pane_rect.zw);
+    float value = float(texelFetch(image, ivec2(place * vec2(textureSize(image, 0))), 0).r);
+#ifdef DEPTH
+    color = vec4(value > 0.0 ? scene_gain * depth_color(value / 1000.0) : vec3(0.0), 1.0);
+#else
+    color = vec4(scene_gain * infrared_color(value), 1.0);
+#endif
+}
