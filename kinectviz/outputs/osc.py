@@ -45,7 +45,7 @@ class OscSender:
 
     def send(self, frames: FrameSet) -> None:
         """Returns at once. When the queue is full its oldest set is dropped, but not that set's events."""
-        bodies = {stream: frame for stream, frame in frames.parts.items() if stream is Stream.BODIES}
+        bodies = {stream: frames.parts[stream] for stream in frames.parts.keys() & {Stream.BODIES}}
         with self._changed:
             self._raise_failure()
             if self._closing:

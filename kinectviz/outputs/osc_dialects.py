@@ -53,7 +53,7 @@ def _channel_name(joint: Joint) -> str:
 
 
 class TouchDesigner:
-    """The Kinect CHOP's channels, smoothed, one float to an address. An event is a channel that is 1 for a frame."""
+    """The Kinect CHOP's channels, smoothed, one float to an address. An event's channel is 1 for a frame."""
 
     _JOINTS = tuple(map(_channel_name, Joint))
 

@@ -34,7 +34,8 @@ class Exposure:
 
 def expose(figures: Sequence[tuple[Mesh, int]]) -> Exposure:
     """The room with these figures in it, each under its body index."""
-    millimeters, signal = (image.copy() for image in _empty_room())
+    room_millimeters, room_signal = _empty_room()
+    millimeters, signal = room_millimeters.copy(), room_signal.copy()
     body_index = np.full(signal.shape, BACKGROUND, np.uint8)
     for figure, index in figures:
         patch = _draw(figure)
@@ -52,7 +53,7 @@ def measured_depth(exposure: Exposure, chance: np.random.Generator) -> Words:
     noise = _noise(chance)
     error = noise * _NOISE_MILLIMETERS
     error /= signal
-    depth = true + np.rint(error, out=error).astype(np.int16).view(np.uint16)
+    depth: Words = true + np.rint(error, out=error).astype(np.int16).view(np.uint16)
 
     steps = np.diff(true.view(np.int16))
     steps[_LENS.width - 1 :: _LENS.width] = 0
@@ -85,7 +86,7 @@ def _draw(mesh: Mesh) -> Patch:
     # Dyes hide little from infrared, and what glows in the picture is glass or gauze, which sends little back.
     reflectance = (0.4 + 0.6 * mesh.paint[:, 0]) * (1 - 0.97 * mesh.paint[:, 3])
     off_axis = (points[:, 0] ** 2 + points[:, 1] ** 2) / points[:, 2] ** 2
-    beam = 1 / (1 + (off_axis / 0.5) ** 2 + np.square(np.square(off_axis / 0.62)) ** 2 * 4)
+    beam = 1 / (1 + (off_axis / 0.6) ** 2 + np.square(np.square(off_axis / 0.68)) ** 2 * 4)
     signal = 300 * np.sqrt(reflectance * facing * beam) / distance
     return rasterize(_LENS, points, signal.clip(4, 245)[:, None], mesh.triangles)
 

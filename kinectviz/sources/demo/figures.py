@@ -10,6 +10,7 @@ from kinectviz.model.arrays import Doubles
 from kinectviz.sources.demo.meshes import Mesh, ellipsoid, loft, merged, paint
 from kinectviz.sources.demo.performance import Person
 from kinectviz.sources.demo.posing import HIP_X, PIVOTS, SHOULDER_X, Bone
+from kinectviz.sources.demo.raster import Integers
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def figure_of(person: Person) -> Mesh:
 
 
 @cache
-def _standing(role: int) -> tuple[Mesh, Doubles, Doubles]:
+def _standing(role: int) -> tuple[Mesh, Doubles, Integers]:
     """The mesh, the distinct mixes of bones in it, and which mix moves each vertex."""
     look = _LOOKS[role]
     meshes, weights = [], []
@@ -75,15 +76,19 @@ def _trunk(look: _Look) -> Iterator[_Part]:
         (1.12, look.waist, 0.108),
         (1.22, look.waist / 2 + 0.082, 0.116, 0, -0.006),
         (1.31, 0.17, 0.122, 0, -0.01),
-        (1.39, 0.182, 0.104),
-        (1.44, 0.178, 0.078, 0, 0.006),
-        (1.475, 0.125, 0.066, 0, 0.01),
-        (1.5, 0.062, 0.056, 0, 0.012),
+        (1.38, 0.18, 0.108),
+        (1.43, 0.2, 0.086, 0, 0.004),
+        (1.46, 0.185, 0.074, 0, 0.006),
+        (1.484, 0.085, 0.068, 0, 0.004),
+        (1.5, 0.064, 0.064, 0, 0.002),
+        (1.503, 0.05, 0.05, 0, 0.002),
     ]
-    hem = np.array([0.5, 0.8, *[1.0] * (len(top) - 2)])[:, None, None]
-    yield loft(top, look.top * hem, sides=18), Bone.CHEST, ((Bone.PELVIS, 1.1, 0.3),)
-    yield loft([(0.82, 0.02, 0.03), (0.86, 0.12, 0.088), (0.95, 0.16, 0.108)], look.trousers), Bone.PELVIS, ()
-    neck = [(1.46, 0.07, 0.062, 0, -0.006), (1.5, 0.053, 0.055, 0, 0.002), (1.54, 0.047, 0.05), (1.6, 0.05, 0.052)]
+    ribbing = np.array([0.5, 0.8, *[1.0] * (len(top) - 4), 0.7, 0.5])[:, None, None]
+    yield loft(top, look.top * ribbing, sides=18), Bone.CHEST, ((Bone.PELVIS, 1.1, 0.3),)
+    seat = loft([(0.8, 0.02, 0.04), (0.83, 0.1, 0.085), (0.88, 0.16, 0.102), (0.95, 0.165, 0.108)], look.trousers)
+    # Lit as the legs are, which hides the seam.
+    yield replace(seat, normals=seat.normals * (1, 0.1, 1)), Bone.PELVIS, ()
+    neck = [(1.48, 0.054, 0.054), (1.51, 0.05, 0.052, 0, 0.002), (1.54, 0.047, 0.05), (1.6, 0.05, 0.052)]
     under_chin = np.array([1, 0.9, 0.62, 0.5])[:, None, None]
     yield loft(neck, look.skin * under_chin), Bone.HEAD, ((Bone.CHEST, 1.53, 0.1),)
 
@@ -109,13 +114,13 @@ def _head(look: _Look) -> Iterator[_Part]:
         (1.782, 0.001, 0.001),
     ]
     meshes = [loft(skull, look.skin, sides=16), loft(hair, look.hair, sides=16)]
-    meshes.append(ellipsoid((0, 1.632, -0.096), (0.013, 0.022, 0.018), look.skin, sides=6))
-    smile = ellipsoid((0, 1.588, -0.093), (0.022, 0.006, 0.006), look.skin * (0.62, 0.34, 0.4, 0), sides=8)
+    meshes.append(ellipsoid((0, 1.632, -0.096), (0.012, 0.018, 0.016), look.skin, sides=6))
+    smile = ellipsoid((0, 1.59, -0.094), (0.026, 0.005, 0.006), look.skin * (0.62, 0.34, 0.4, 0), sides=8)
     x = smile.points[:, :1]
-    meshes.append(replace(smile, points=smile.points + x * x * (0, 14, 10)))
+    meshes.append(replace(smile, points=smile.points + x * x * (0, 15, 12)))
     for side in (-1, 1):
         meshes.append(ellipsoid((side * 0.03, 1.66, -0.089), (0.009, 0.007, 0.005), paint(0x2A2420), sides=6))
-        meshes.append(ellipsoid((side * 0.031, 1.681, -0.087), (0.018, 0.0035, 0.007), look.hair, sides=6))
+        meshes.append(ellipsoid((side * 0.031, 1.684, -0.087), (0.018, 0.0035, 0.007), look.hair, sides=6))
         meshes.append(ellipsoid((side * 0.077, 1.645, 0.002), (0.009, 0.024, 0.015), look.skin * 0.85, sides=6))
     if look.has_bun:
         meshes.append(ellipsoid((0, 1.785, 0.06), (0.05, 0.048, 0.05), look.hair))
@@ -125,8 +130,8 @@ def _head(look: _Look) -> Iterator[_Part]:
 def _limbs(look: _Look) -> Iterator[_Part]:
     """The right arm and leg."""
     arm_bones = ((Bone.FOREARM, 1.13, 0.08),)
-    heights = [0.86, 0.89, 0.97, 1.06, 1.1, 1.13, 1.16, 1.22, 1.32, 1.41, 1.445, 1.462]
-    radii = [0.023, 0.024, 0.031, 0.039, 0.038, 0.037, 0.039, 0.043, 0.047, 0.047, 0.031, -0.008]
+    heights = [0.86, 0.89, 0.97, 1.06, 1.1, 1.13, 1.16, 1.22, 1.32, 1.4, 1.44, 1.462]
+    radii = [0.023, 0.024, 0.031, 0.039, 0.038, 0.037, 0.039, 0.043, 0.046, 0.045, 0.031, -0.008]
     bare = [(y, r, r, SHOULDER_X) for y, r in zip(heights, radii, strict=True) if y < look.cuff_height + 0.08]
     cuff = float(np.interp(look.cuff_height, heights, radii))
     sleeve = [(look.cuff_height, cuff - 0.002), (look.cuff_height + 0.002, cuff + 0.008)]
@@ -144,13 +149,13 @@ def _limbs(look: _Look) -> Iterator[_Part]:
     yield loft([(*ring, SHOULDER_X) for ring in palm], look.skin, sides=8), Bone.PALM, ()
     for z, tip in ((-0.03, 0.696), (-0.01, 0.686), (0.01, 0.694), (0.03, 0.712)):
         finger = [(tip, 0.002), (tip + 0.008, 0.009), (0.74, 0.0105), (0.785, 0.012)]
-        rings = [(y, r, r, SHOULDER_X, z * (1 + 6 * (0.785 - y))) for y, r in finger]
+        rings = [(y, r, r, SHOULDER_X, z * (1 + 4 * (0.785 - y))) for y, r in finger]
         yield loft(rings, look.skin, sides=5), Bone.FINGERS, ((Bone.FINGERTIPS, 0.74, 0.02),)
     thumb = [(0.758, 0.002), (0.766, 0.01), (0.8, 0.013), (0.85, 0.018)]
     yield loft([(y, r, r, SHOULDER_X, -0.025) for y, r in thumb], look.skin, sides=5), Bone.THUMB, ()
 
     leg = [(0.085, 0.045), (0.11, 0.048), (0.22, 0.051), (0.36, 0.061), (0.45, 0.059), (0.5, 0.061), (0.55, 0.065)]
-    leg += [(0.68, 0.077), (0.82, 0.087), (0.9, 0.084), (0.97, 0.06)]
+    leg += [(0.68, 0.077), (0.8, 0.085), (0.9, 0.08), (0.97, 0.06)]
     leg_bones = ((Bone.THIGH, 0.92, 0.14), (Bone.SHIN, 0.5, 0.1))
     yield loft([(y, r, 1.1 * r, HIP_X) for y, r in leg], look.trousers), Bone.PELVIS, leg_bones
     shoe = [(0.006, 0.047, 0.132, -0.06), (0.024, 0.049, 0.135, -0.06), (0.027, 0.047, 0.132, -0.06)]

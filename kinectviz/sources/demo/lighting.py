@@ -8,7 +8,7 @@ from kinectviz.sources.demo.room import BACK, HEIGHT, LAMP, SHADOW_CASTERS, SIDE
 
 TO_KEY = np.array([0.45, 0.66, -0.6])
 _KEY = np.array([0.72, 0.68, 0.62])
-_AMBIENT = np.array([0.43, 0.43, 0.45])
+_AMBIENT = np.array([0.46, 0.45, 0.45])
 _TO_RIM = np.array([-0.8, 0.3, 0.5])
 _LAMP = np.array([1.0, 0.62, 0.28])
 
@@ -20,6 +20,7 @@ def lit_room(mesh: Mesh) -> Doubles:
     gaps = np.array([SIDE - abs(points[:, 0]), HEIGHT - points[:, 1], points[:, 1], BACK - points[:, 2]])
     edge_on = 1 - abs(normals.T[[0, 1, 1, 2]])
     ambient *= (1 - 0.3 * edge_on * np.exp(-3 * gaps.clip(0))).prod(axis=0) * (1 + 0.1 * normals[:, 1])
+    ambient += 0.45 * normals[:, 0] ** 2 * (gaps[0] < 0.05)  # the side walls light each other
     key = np.einsum("ni,i->n", normals, TO_KEY).clip(0) / (1 + 0.05 * (points[:, 0] - 0.6) ** 2)
     key *= _openness(points + 0.03 * normals, TO_KEY, (0.1, 0.25, 0.5), spread=0.3, strength=0.55)
     to_lamp = LAMP - points

@@ -140,4 +140,4 @@ def _face(lines: Sequence[Doubles], axis: int, sign: int) -> Doubles:
 @cache
 def _grid_triangles(rows: int, columns: int) -> Integers:
     corners = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
-    return (corners + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
+    return np.reshape(corners + np.array([0, columns, 1, 1, columns, columns + 1]), (-1, 3))

@@ -23,4 +23,4 @@ def to_color_camera(points: Doubles) -> Doubles:
 
 
 ONE_METER_ENDS = read_only(to_camera(PRINT_CORNERS))
-"""(2, 3) in camera space: the lower corners of the print over the sofa, which nobody hides in the first two seconds."""
+"""(2, 3) in camera space: the lower corners of the print over the sofa. Nobody hides them at first."""

@@ -22,7 +22,7 @@ class Arm(NamedTuple):
 
 Move = Callable[[float], tuple[Arm, Arm]]
 
-AT_REST = Arm(0.06, -0.52, 0.07, 0.3, 0.7)
+AT_REST = Arm(0.06, -0.52, 0.07, 0.3, 0.5)
 
 
 def ease(time: float, start: float, end: float) -> float:
@@ -34,7 +34,8 @@ def ease(time: float, start: float, end: float) -> float:
 def mixed(one: Arm, other: Arm, part: float) -> Arm:
     arm = Arm(*(a + (b - a) * part for a, b in zip(one, other, strict=True)))
     # A hand that rises or falls swings out in front, and not through the shoulder.
-    return arm._replace(forward=arm.forward + 1.1 * part * (1 - part) * abs(one.up - other.up))
+    swing = part * (1 - part) * abs(one.up - other.up)
+    return arm._replace(out=arm.out + 0.3 * swing, forward=arm.forward + 0.7 * swing)
 
 
 def _through(time: float, *keys: tuple[float, Arm]) -> Arm:
@@ -50,7 +51,7 @@ def wave(time: float) -> tuple[Arm, Arm]:
 
 def circles(time: float) -> tuple[Arm, Arm]:
     angle = 2 * pi * time / 1.8
-    return Arm(0.16 + 0.3 * sin(angle), 0.05 + 0.36 * cos(angle), 0.3, 1.0), AT_REST
+    return Arm(0.24 + 0.25 * sin(angle), 0.04 + 0.33 * cos(angle), 0.27, 0.8), AT_REST
 
 
 def wings(time: float) -> tuple[Arm, Arm]:
@@ -63,18 +64,18 @@ def wings(time: float) -> tuple[Arm, Arm]:
 
 def figure_eights(time: float) -> tuple[Arm, Arm]:
     angle = 2 * pi * time / 2.4
-    sway, rise = 0.23 * sin(angle), 0.24 * sin(2 * angle)
-    return Arm(0.2 + sway, 0.05 + rise, 0.3, 1.0), Arm(0.2 - sway, -0.02 + 0.8 * rise, 0.3, 1.0)
+    sway, rise = 0.19 * sin(angle), 0.22 * sin(2 * angle)
+    return Arm(0.26 + sway, 0.03 + rise, 0.28, 0.8), Arm(0.26 - sway, -0.03 + 0.8 * rise, 0.28, 0.8)
 
 
 def gather_and_throw(time: float) -> tuple[Arm, Arm]:
     arm = _through(
         time,
-        (0.6, Arm(0.44, 0.05, 0.22, 0.4)),
-        (0.95, Arm(0.43, 0.1, 0.24, 0.4, 1)),
+        (0.8, Arm(0.44, 0.05, 0.22, 0.4)),
+        (1.1, Arm(0.43, 0.1, 0.24, 0.4, 1)),
         (1.8, Arm(0.02, -0.16, 0.27, 0.4, 1)),
         (2.15, Arm(0.1, 0.05, 0.27, 0.7, 1)),
-        (2.55, Arm(0.3, 0.41, 0.17, 0.8)),
+        (2.65, Arm(0.3, 0.41, 0.17, 0.8)),
         (3.6, Arm(0.48, 0.1, 0.18, 0.5)),
     )
     return arm, arm
@@ -88,7 +89,7 @@ def clap(time: float) -> tuple[Arm, Arm]:
 
 
 def swipe(time: float) -> tuple[Arm, Arm]:
-    wide, across = Arm(0.42, -0.02, 0.3, 0.3), Arm(-0.24, -0.04, 0.4, 0.3)
+    wide, across = Arm(0.4, -0.12, 0.3, 0.3), Arm(-0.16, -0.15, 0.42, 0.3)
     return _through(time, (1.2, wide), (1.7, across), (2.3, across), (3.4, Arm(0.25, -0.2, 0.3, 0.8))), AT_REST
 
 

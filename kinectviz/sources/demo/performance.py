@@ -7,7 +7,19 @@ from math import pi
 
 import numpy as np
 
-from kinectviz.sources.demo.moves import AT_REST, MOVE_SECONDS, MOVES, Arm, Move, ease, mixed, wave
+from kinectviz.sources.demo.moves import (
+    AT_REST,
+    MOVE_SECONDS,
+    MOVES,
+    Arm,
+    Move,
+    clap,
+    ease,
+    gather_and_throw,
+    mixed,
+    wave,
+    wings,
+)
 from kinectviz.sources.demo.posing import Place, Pose, pose_at
 
 HOST, GUEST = 0, 1
@@ -15,12 +27,14 @@ SCALES = (1.0, 0.94)
 
 _FIRST_ID = 72057594037928000
 """The sensor's tracking ids are of this size."""
-_BLEND_SECONDS = 0.8
+_BLEND_SECONDS = 1.0
 _HEAD_START = 1.0
 """The host is already waving in the first frame."""
+_OPENING = (wave, gather_and_throw, clap, wings)
+"""Whatever the seed, the first seconds show what hands can do."""
 _VISIT_PERIOD = 28.0
-_WALK_SECONDS = 2.9
-_DOOR_X, _GUEST_X, _GUEST_Z = -3.3, -1.15, 2.85
+_WALK_SECONDS = 3.3
+_DOOR_X, _GUEST_X, _GUEST_Z = -3.15, -1.05, 2.9
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ def people_at(seed: int, time: float) -> list[Person]:
     people = [Person(HOST, _FIRST_ID, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
     visit, since = int(time // _VISIT_PERIOD), time % _VISIT_PERIOD
     delay, stay, _ = _dice(seed, GUEST, visit)
-    since, moves = since - 2 - 2 * delay, 3 + int(2 * stay)
+    since, moves = since - 1.5 - 1.5 * delay, 3 + int(2 * stay)
     leaving = _WALK_SECONDS + moves * MOVE_SECONDS
     if 0 <= since < leaving + _WALK_SECONDS:
         arms = _arms(partial(_guest_move, seed, visit, moves), since - _WALK_SECONDS + _BLEND_SECONDS)
@@ -60,7 +74,9 @@ def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm
 
 
 def _host_move(seed: int, number: int) -> tuple[Move, bool]:
-    return (wave, True) if number <= 0 else _dealt(seed, HOST, number - 1)
+    return (
+        (_OPENING[max(number, 0)], True) if number < len(_OPENING) else _dealt(seed, HOST, number - len(_OPENING))
+    )
 
 
 def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, bool]:
@@ -83,7 +99,7 @@ def _host_place(seed: int, time: float) -> Place:
     part = ease(since, 0.1, 2.0)
     spots = zip(_dice(seed, HOST, int(number)), _dice(seed, HOST, int(number) + 1), strict=True)
     x, z, turn = (old + (new - old) * part for old, new in spots)
-    return Place(-0.05 + 0.45 * x, 2.35 + 0.3 * z, 0.45 * (turn - 0.4))
+    return Place(0.4 * x, 2.35 + 0.25 * z, 0.45 * (turn - 0.4))
 
 
 def _guest_place(leaving: float, time: float) -> Place:

@@ -1,7 +1,7 @@
 """Turns a path across the floor and two wrist targets into a whole body, with its feet planted.
 
-A bone's frame is the room's while the person stands facing the sensor with arms hanging: X to their right, Y up and Z
-behind them.
+A bone's frame is the room's while the person stands facing the sensor with arms hanging: X to their right, Y up
+and Z behind them.
 """
 
 from collections.abc import Callable
@@ -49,11 +49,11 @@ PIVOTS = np.array(
 )
 """Where each bone turns, in the standing figure."""
 
-_STRIDE_SECONDS = 1.1
+_STRIDE_SECONDS = 1.05
 _SWING_PART = 0.4
-_STANCE_X = 0.125
+_STANCE_X = 0.115
 _ANKLE_Y, _TOE_Z = 0.08, -0.14
-_LEG_REACH = 0.832
+_LEG_REACH = 0.836
 
 
 class Place(NamedTuple):
@@ -85,7 +85,7 @@ def pose_at(time: float, path: Callable[[float], Place], arms: tuple[Arm, Arm], 
     sway = 0.022 * sin(1.3 * time) + 0.07 * reach
     pelvis = np.array([place.x, 0, place.z]) + sway * facing[:, 0]
     hips = rotation(place.heading + 0.2 * stride, 0, 0.9 * sway)
-    pelvis[1] = 0.03 + _hip_height(pelvis, hips, [ankle for ankle, _ in feet]) - 0.012 * (1 + sin(2.1 * time)) * 0.5
+    pelvis[1] = 0.03 + _hip_height(pelvis, hips, [ankle for ankle, _ in feet]) - 0.005 * (1 + sin(2.1 * time))
     skeleton.put(Bone.PELVIS, hips, pelvis)
     twist = 0.3 * (right.forward - left.forward) - 0.3 * reach - 0.15 * stride
     bow = 0.04 * (left.up + right.up) + 0.008 * sin(1.7 * time)
@@ -147,24 +147,24 @@ def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: Doubles) -> None:
     wrist = skeleton.pivot(upper, Bone.CHEST) + chest @ offset
     pole = np.array([side * (0.35 + 0.8 * max(arm.up, 0)), -0.8, 0.3 + 2 * max(-arm.up - 0.2, 0)])
     skeleton.reach(upper, Bone.CHEST, wrist, chest @ pole)
-    skeleton.bend(palm, forearm, rotation(side * arm.twist, 0, side * 0.3 * (1 - arm.fist)))
+    skeleton.bend(palm, forearm, rotation(side * arm.twist, 0, side * 0.3 * (1 - 2 * min(arm.fist, 0.5))))
     curl = rotation(roll=-side * (0.08 + 1.4 * arm.fist**2))
     skeleton.bend(fingers, palm, curl)
     skeleton.bend(tips, fingers, curl)
-    skeleton.bend(thumb, palm, rotation(0, 0.75 - 0.7 * arm.fist, -side * (0.1 + 0.5 * arm.fist)))
+    skeleton.bend(thumb, palm, rotation(0, 0.65 - 0.6 * arm.fist, -side * (0.1 + 0.5 * arm.fist)))
 
 
 def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[Doubles, Doubles]:
-    """The ankle and the sole's frame. A foot lands where the body will pass over it, and stays until its next turn."""
+    """The ankle and the sole's frame. A foot lands where the body will pass, and stays there until its turn."""
     stride, phase = divmod(time / _STRIDE_SECONDS + side / 4, 1)
-    over = (stride - side / 4 + (1 + _SWING_PART) / 2) * _STRIDE_SECONDS
+    over = (stride - side / 4 + (1 + _SWING_PART) / 2 - 0.06) * _STRIDE_SECONDS
     old, new = _footprint(path(over - _STRIDE_SECONDS), side), _footprint(path(over), side)
     x, z, heading = (a + (b - a) * ease(phase, 0, _SWING_PART) for a, b in zip(old, new, strict=True))
     travel = hypot(new.x - old.x, new.z - old.z) + 0.15 * abs(new.heading - old.heading)
     lift = 0.055 * tanh(5 * travel) * sin(pi * min(phase / _SWING_PART, 1)) ** 2
     body = path(time)
     behind = (x - body.x) * sin(heading) + (z - body.z) * cos(heading)
-    heel = 0.65 * ease(behind, 0.08, 0.45)
+    heel = 0.7 * ease(behind, 0.06, 0.42)
     sole = rotation(heading, -heel)
     ball = np.array([x + _TOE_Z * sin(heading), lift, z + _TOE_Z * cos(heading)])
     return ball + sole @ np.array([0, _ANKLE_Y, -_TOE_Z]), sole

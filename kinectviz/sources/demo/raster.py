@@ -1,7 +1,7 @@
 """Draws shaded triangles with NumPy, all at once.
 
-A pixel is one 64-bit number: its depth in the top bits, then up to three channels in fixed point. One addition steps
-them all along a row, and one minimum is both the depth test and the write.
+A pixel is one 64-bit number: its depth in the top bits, then up to three channels in fixed point. One addition
+steps them all along a row, and one minimum is both the depth test and the write.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import Doubles, Floats
 from kinectviz.model.lens import Lens
 
 Integers = NDArray[np.int64]
@@ -26,36 +26,40 @@ _BATCH = 1500
 
 @dataclass(frozen=True)
 class Patch:
-    """The part of an image that a mesh may cover. It starts on an even column, and its width is even."""
+    """The part of an image that a mesh may cover."""
 
     region: tuple[slice, slice]
     pixels: Integers
+    slack: Floats | None
+    """At a run's first pixel, how far before it the outline lies; just past its last, the same but negative."""
 
 
 def millimeters_of(pixels: Integers) -> NDArray[np.uint16]:
     return (pixels >> (_DEPTH_SHIFT + _DEPTH_FRACTION_BITS)).astype(np.uint16)
 
 
-def channel_of(pixels: Integers, channel: int | Integers) -> NDArray[np.uint8]:
+def channel_of(pixels: Integers, channel: int) -> NDArray[np.uint8]:
     return (pixels >> (channel * _CHANNEL_BITS + _FRACTION_BITS)).astype(np.uint8)
 
 
-def rasterize(lens: Lens, points: Doubles, channels: Doubles, triangles: Integers) -> Patch:
+def rasterize(lens: Lens, points: Doubles, channels: Doubles, triangles: Integers, outline: bool = False) -> Patch:
     """`points` (n, 3) lie before the lens. `channels` (n, 1 to 3) keep a few levels clear of 0 and 255."""
     projected = lens.project(points)
     size = (lens.width, lens.height)
-    left, top = (np.floor(projected.min(axis=0) / 2) * 2).clip(0, size).astype(int)
-    right, bottom = (np.ceil(projected.max(axis=0) / 2) * 2).clip(0, size).astype(int)
-    pixels = np.full((bottom - top, right - left), EMPTY)
-    if pixels.size:
+    left, top = np.floor(projected.min(axis=0)).clip(0, size).astype(int)
+    right, bottom = np.ceil(projected.max(axis=0) + 1).clip(0, size).astype(int)
+    shape = (bottom - top, right - left)
+    slack = np.zeros(shape, np.float32) if outline else None
+    patch = Patch((slice(top, bottom), slice(left, right)), np.full(shape, EMPTY), slack)
+    if patch.pixels.size:
         x, y = projected[:, 0] - left, projected[:, 1] - top
         depth = (points[:, 2] * 1000 + 0.5) * 2**_DEPTH_FRACTION_BITS
         values = np.vstack([depth, (channels.T + 0.5) * 2**_FRACTION_BITS])
         corners = _facing_corners(x, y, triangles.T, lens.column_sign)
         for first in range(0, corners.shape[1], _BATCH):
             batch = corners[:, first : first + _BATCH]
-            _fill(pixels, x[batch], y[batch], values.take(batch, axis=1))
-    return Patch((slice(top, bottom), slice(left, right)), pixels)
+            _fill(patch, x[batch], y[batch], values.take(batch, axis=1))
+    return patch
 
 
 def _facing_corners(x: Doubles, y: Doubles, corners: Integers, winding: float) -> Integers:
@@ -74,8 +78,8 @@ def _facing_corners(x: Doubles, y: Doubles, corners: Integers, winding: float) -
     return np.array([*ordered(a, b), c])
 
 
-def _fill(pixels: Integers, x: Doubles, y: Doubles, values: Doubles) -> None:
-    height, width = pixels.shape
+def _fill(patch: Patch, x: Doubles, y: Doubles, values: Doubles) -> None:
+    height, width = patch.pixels.shape
     at_origin, per_column, per_row = _planes(x, y, values)
 
     # The middle corner's row cuts each triangle in two. Both halves lie between the long edge and a short one.
@@ -88,8 +92,16 @@ def _fill(pixels: Integers, x: Doubles, y: Doubles, values: Doubles) -> None:
     level = row.astype(np.float64)
     short = (x[:2] - short_slope * y[:2]).repeat(row_counts) + short_slope.repeat(row_counts) * level
     long = (x[0] - long_slope * y[0])[triangle] + long_slope[triangle] * level
-    first = np.ceil(np.minimum(short, long)).clip(0, width).astype(np.int64)
-    lengths = np.ceil(np.maximum(short, long)).clip(0, width).astype(np.int64) - first
+    ends = np.array([np.minimum(short, long), np.maximum(short, long)]).clip(0, width)
+    whole_ends = np.ceil(ends).astype(np.int64)
+    first, lengths = whole_ends[0], whole_ends[1] - whole_ends[0]
+    if patch.slack is not None:
+        # Where two triangles meet, their shares cancel.
+        shares = (whole_ends - ends).astype(np.float32)
+        shares[1] *= -1
+        np.add.at(
+            patch.slack.reshape(-1), (np.minimum(whole_ends, width - 1) + row * width).ravel(), shares.ravel()
+        )
 
     first -= _starts(lengths)
     step = per_column[triangle]
@@ -98,11 +110,11 @@ def _fill(pixels: Integers, x: Doubles, y: Doubles, values: Doubles) -> None:
     fragments *= places
     fragments += (at_origin[triangle] + per_row[triangle] * row + step * first).repeat(lengths)
     places += (row * width + first).repeat(lengths)
-    np.minimum.at(pixels.reshape(-1), places, fragments)
+    np.minimum.at(patch.pixels.reshape(-1), places, fragments)
 
 
 def _planes(x: Doubles, y: Doubles, values: Doubles) -> tuple[Integers, Integers, Integers]:
-    """Each triangle's packed pixel at (0, 0), and its steps. They may overflow; inside the triangle that cancels."""
+    """Each triangle's packed pixel at (0, 0), and its steps. Any overflow cancels inside the triangle."""
     (x1, x2), (y1, y2) = x[1:] - x[0], y[1:] - y[0]
     change1, change2 = values[:, 1] - values[:, 0], values[:, 2] - values[:, 0]
     area = x1 * y2 - x2 * y1
@@ -116,4 +128,4 @@ def _planes(x: Doubles, y: Doubles, values: Doubles) -> tuple[Integers, Integers
 
 
 def _starts(counts: Integers) -> Integers:
-    return counts.cumsum() - counts
+    return np.asarray(counts.cumsum() - counts)

@@ -129,10 +129,10 @@ def _window() -> Iterator[Mesh]:
         yield box((left, right), (y - half, y + half), (BACK - 0.045, BACK), _WHITE)
     yield box((left - 0.06, right + 0.06), (bottom - 0.04, bottom + 0.01), (BACK - 0.09, BACK), _WHITE)
     yield box((left - 0.36, right + 0.36), (2.33, 2.355), (BACK - 0.14, BACK - 0.115), _IRON)
-    across, y = np.meshgrid(np.linspace(0, 1, 37), np.linspace(0.68, 2.33, 9))
-    folds = BACK - 0.13 + (0.045 - 0.01 * y) * np.sin(28 * across + 0.5 * np.sin(2 * y + 5 * across))
+    across, up = np.meshgrid(np.linspace(0, 1, 37), np.linspace(0.68, 2.33, 9))
+    folds = BACK - 0.13 + (0.045 - 0.01 * up) * np.sin(28 * across + 0.5 * np.sin(2 * up + 5 * across))
     for edge in (left - 0.3, right - 0.06):
-        yield sheet(np.stack([edge + 0.36 * across, y, folds], axis=-1), paint(0xEBDFC6))
+        yield sheet(np.stack([edge + 0.36 * across, up, folds], axis=-1), paint(0xEBDFC6))
 
 
 def _sideboard() -> Iterator[Mesh]:

@@ -56,10 +56,10 @@ def body_of(person: Person, chance: np.random.Generator) -> Body | None:
     joints = to_camera(joints_in_room(person))
     lens = CALIBRATION.depth
     pixels = lens.project(joints)
-    in_view = ((pixels >= 0) & (pixels <= (lens.width - 1, lens.height - 1))).all(axis=1)
+    in_view = np.asarray(((pixels >= 0) & (pixels <= (lens.width - 1, lens.height - 1))).all(axis=1))
     if not in_view[Joint.SPINE_BASE]:
         return None
-    left, right = (HandState.CLOSED if fist > 0.5 else HandState.OPEN for fist in person.pose.fists)
+    left, right = map(_hand_state, person.pose.fists)
     return Body(
         person.id,
         joints + chance.normal(0, _JITTER_METERS, joints.shape),
@@ -69,6 +69,11 @@ def body_of(person: Person, chance: np.random.Generator) -> Body | None:
         right_hand=right if in_view[Joint.HAND_RIGHT] else HandState.NOT_TRACKED,
         index=person.role,
     )
+
+
+def _hand_state(fist: float) -> HandState:
+    """The sensor cannot tell what a relaxed hand is."""
+    return HandState.OPEN if fist < 0.4 else HandState.CLOSED if fist > 0.6 else HandState.UNKNOWN
 
 
 def _orientations(person: Person, joints: Doubles) -> Doubles:
