@@ -1,8 +1,8 @@
 """Calls the SDK's objects by pykinect2's declarations of their slots and arguments.
 
 comtypes' own wrappers are not used, for two reasons. They release an object only when its last reference dies, and
-the SDK sends no new frame while one is held. And they let go of the GIL in every call: a frame of bodies takes up to
-sixty calls, and a busy thread makes each wait milliseconds to get the GIL back, by when the next frame is lost.
+the SDK sends no new frame while one is held. And they let go of the GIL in every call: a frame of bodies takes
+some sixty calls, and beside a busy thread each waits milliseconds to get it back, until the next frame is lost.
 """
 
 import ctypes

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from kinectviz.model.clock import SECOND, now_ns, to_ns
+from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.options import SourceOptions
@@ -31,7 +31,7 @@ _FLOWING = DeviceStatus(True, "")
 
 
 class KinectDevice(Device):
-    silence_advice = "Check that the Kinect's adapter has power and a USB 3 port to itself. `kinectviz doctor` lists more causes."
+    silence_advice = "Check that it has power and a USB 3 port to itself. `kinectviz doctor` lists more causes."
 
     def __init__(self, options: SourceOptions) -> None:
         require_supported_system()
@@ -57,9 +57,13 @@ class KinectDevice(Device):
         self._calibrator.close()
 
     def poll(self) -> list[Frame]:
+        began = now_ns()
         if self._session is not None:
             self._read(self._session)
         now = now_ns()
+        if self.calibration is None and now - began > NOMINAL_PERIOD_NS:
+            # The first reads are slow. Begin a frame later rather than with a set whose bodies were missed.
+            self._held[self._anchor].clear()
         self._calibrator.collect(now)
         self.calibration = self._calibrator.calibration
         if self._watchdog.is_flowing(now):

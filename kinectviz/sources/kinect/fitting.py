@@ -105,12 +105,13 @@ def _with_depth_correction(fitted: Calibration, tables: MapperTables) -> Calibra
 
 
 def _with_color_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
-    """The sensor's own model is a + b / z for each depth pixel. Two distances give a and b, and the third checks."""
+    """The sensor's own model is a + b / z for each depth pixel. Two distances give a and b; a third checks."""
 
     def miss(where: _Region, probe: int) -> Doubles:
         on_lens = fitted.depth_correction is None
         rays = fitted.depth.unproject(*np.moveaxis(_pixels(where), -1, 0)) if on_lens else tables.rays[where]
-        return tables.color_pixels[probe][where] - fitted.project_to_color(_points(rays) * _PROBE_METERS[probe])
+        fit = fitted.project_to_color(_points(rays) * _PROBE_METERS[probe])
+        return np.asarray(tables.color_pixels[probe][where] - fit, np.float64)
 
     def a_and_b(where: _Region) -> Doubles:
         near, far = miss(where, _NEAR), miss(where, _FAR)
@@ -138,7 +139,7 @@ def _solve(equations: Doubles, values: Doubles) -> Doubles:
     return np.asarray(np.linalg.solve(equations.T @ equations, equations.T @ values), np.float64)
 
 
-def _points(rays: Floats) -> Doubles:
+def _points(rays: Floats | Doubles) -> Doubles:
     """The points on these rays at one meter."""
     return np.dstack([rays, np.ones(rays.shape[:2])])
 

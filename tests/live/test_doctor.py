@@ -1,0 +1,65 @@
+import re
+import sys
+
+import pytest
+
+from kinectviz import FrameSet
+from kinectviz.cli.doctor_kinect import judge_stream
+from kinectviz.model.frames import Stream
+from tests.live.test_setup import NO_RUNTIME
+from tests.support import run_cli
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="steers Mesa")
+
+
+@on_linux
+@pytest.mark.parametrize(("version", "path"), [("4.5", "compute"), ("3.3", "raster")])
+def test_off_windows_it_names_the_gpu_path_and_a_missing_kinect_is_no_failure(version, path):
+    result = run_cli("doctor", env={"MESA_GL_VERSION_OVERRIDE": version, "LIBGL_ALWAYS_SOFTWARE": "1"})
+
+    assert result.returncode == 0, result.stdout
+    for phrase in ("System: Linux", f"OpenGL: {version}", "llvmpipe", f"GPU path: {path}", "needs Windows"):
+        assert phrase in result.stdout
+
+
+@on_linux
+def test_without_opengl_it_fails_with_a_remedy_and_goes_on():
+    result = run_cli("doctor", env={"MESA_GL_VERSION_OVERRIDE": "2.1", "LIBGL_ALWAYS_SOFTWARE": "1"})
+
+    assert result.returncode == 1
+    assert re.search("FAILED +OpenGL.*Mesa.*Kinect runtime", result.stdout, re.DOTALL)
+    assert "Traceback" not in result.stderr
+
+
+def test_each_stream_is_measured(windows):
+    run = windows.kinectviz("doctor", "--seconds", 2, "--wait", 60, scenario="color_fps=15")
+
+    assert run.returncode == 0, run.stdout + run.stderr
+    rates = {name: float(rate) for name, rate in re.findall(r"Stream (\w+): ([\d.]+) fps", run.stdout)}
+    assert set(rates) == set(Stream)
+    assert 0 < rates["color"] < 17
+    assert rates["color"] < rates["depth"] < 33
+    run.assert_clean()
+
+
+def test_a_missing_sensor_or_runtime_fails_with_likely_causes(windows):
+    absent = windows.kinectviz("doctor", "--wait", 1, scenario="absent=1")
+    assert absent.returncode == 1
+    assert re.search("ok +Kinect runtime.*FAILED +Sensor.*Power.*USB 3", absent.stdout, re.DOTALL)
+
+    no_runtime = windows.kinectviz("doctor", env=NO_RUNTIME)
+    assert no_runtime.returncode == 1
+    assert re.search("FAILED +Kinect runtime.*Kinect20.dll", no_runtime.stdout, re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("stream", "rate", "pattern"),
+    [
+        (Stream.BODIES, 30, "ok .*nobody in view"),
+        (Stream.BODIES, 0, "FAILED .*no frames arriving.*DirectX"),
+        (Stream.COLOR, 15, "note .*dim light"),
+        (Stream.DEPTH, 15, "note .*30 fps is usual.*USB 3"),
+    ],
+)
+def test_a_rate_is_explained(stream, rate, pattern):
+    assert re.match(pattern, str(judge_stream(stream, rate, FrameSet.from_arrays(bodies=[]))), re.DOTALL)
