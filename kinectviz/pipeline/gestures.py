@@ -105,7 +105,10 @@ class Swipe:
         if min(start.place[1], place[1]) < _RAISED:
             self._start = None
             return None
-        direction = None if other_hand_moving else _direction(start, place, time)
+        direction = _direction(start, place, time)
+        if direction and other_hand_moving:
+            self._start = None
+            return None
         if direction == "down" and self.moving:
             return None  # the hand may only be dropping to the player's side
         if direction or not self.moving:

@@ -14,7 +14,7 @@ _FASTEST_JOINT = 15.0
 _SHORTEST_LEAP = 0.3
 """Meters, so that stamps which come close together do not make every step too fast."""
 _FASTEST_GUESS = 1.5
-_FASTEST_RECOVERY = 4.0
+_FASTEST_RECOVERY = 3.0
 _RECOVERY_SECONDS = 0.2
 """For this long after it was inferred, a joint is still on its way back from the guess."""
 
@@ -51,7 +51,8 @@ class JointFilter:
         self._measured, self._seen = measured, seen
 
         self.positions = read_only(np.where(seen[:, None], self._points.astype(np.float32), body.positions))
-        self.velocities = read_only((step / seconds).astype(np.float32))
+        slowed = np.maximum(_lengths(step) / _FASTEST_JOINT, seconds)
+        self.velocities = read_only((step / slowed[:, None]).astype(np.float32))
 
 
 def _share(cutoff_hz: Doubles | float, seconds: float) -> Doubles:

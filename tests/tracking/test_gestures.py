@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+import kinectviz
+from kinectviz import HandState, Joint
+from tests.tracking.acting import events_in, person, tracked
+
+GESTURES = ("grab", "release", "clap", "swipe")
+STATES = {"o": HandState.OPEN, "c": HandState.CLOSED, "l": HandState.LASSO, "?": HandState.UNKNOWN}
+
+
+def gestures_in(path):
+    with kinectviz.open(path, streams="bodies") as source:
+        return events_in(source, *GESTURES)
+
+
+def path_through(*places, frames=12):
+    """With a rest at either end."""
+    parts = (1 - np.cos(np.linspace(0, np.pi, frames + 1)[1:, None])) / 2
+    stops = np.array(places, float)
+    strokes = [stops[n] + (stops[n + 1] - stops[n]) * parts for n in range(len(stops) - 1)]
+    return np.concatenate([[stops[0]] * 8, *strokes, [stops[-1]] * 8])
+
+
+def test_a_real_clap_is_one_clap(data):
+    (clap,) = gestures_in(data / "utd-clap")
+    assert clap.kind == "clap"
+    assert 0.4 < clap.time < 0.6
+
+
+def test_a_real_wave_and_flapping_elbows_are_no_gesture(data):
+    assert gestures_in(data / "utd-wave") == []
+    assert gestures_in(data / "skeleton-csv-labanotation" / "Ges06_chickenwing.csv") == []
+
+
+@pytest.mark.parametrize(
+    ("states", "expected"),
+    [
+        ("ooocccoooo", ["grab", "release"]),
+        ("oocoocoocooo", []),
+        ("cccccc", []),
+        ("ooccc????ccc", ["grab"]),
+        ("ccc" + "?" * 20 + "ooo", ["release"]),
+        ("???ccc", []),
+        ("ooolllccclll", ["grab", "release"]),
+    ],
+)
+def test_grab_and_release_are_debounced(states, expected):
+    events = events_in(tracked([person(left_hand=STATES[state]) for state in states]), *GESTURES)
+    assert [(event.kind, event.hand) for event in events] == [(kind, "left") for kind in expected]
+
+
+def test_a_lost_hand_keeps_its_state_for_a_while():
+    sets = tracked([person(right_hand=STATES[state]) for state in "c" + "?" * 20])
+    assert (sets[10].players[0].right_hand, sets[20].players[0].right_hand) == (HandState.CLOSED, HandState.UNKNOWN)
+
+
+def test_an_unsure_state_must_last_longer():
+    def grabs(count):
+        unsure = person(left_hand=HandState.CLOSED, left_hand_confident=False)
+        return len(events_in(tracked([person(left_hand=HandState.OPEN), *[unsure] * count]), "grab"))
+
+    assert (grabs(4), grabs(6)) == (0, 1)
+
+
+def clapping(places, **more):
+    return [person(left=place * (-1, 1, 1), right=place, **more) for place in places]
+
+
+@pytest.mark.parametrize(("frames", "claps"), [(4, 2), (12, 2), (120, 0)])
+def test_hands_must_meet_quickly_to_clap(frames, claps):
+    apart, together = (0.55, 0.3, -0.3), (0.03, 0.3, -0.3)
+    events = events_in(tracked(clapping(path_through(apart, together, apart, together, frames=frames))), *GESTURES)
+    assert [event.kind for event in events] == ["clap"] * claps
+    assert all(event.position == pytest.approx((0, 0.3, 1.7)) for event in events)
+
+
+def test_a_guess_that_lands_on_the_other_hand_is_no_clap():
+    guess = person(right=(-0.3, -0.1, 0), inferred=[Joint.HAND_RIGHT])
+    assert events_in(tracked([person(), guess, guess, person()]), "clap") == []
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize(
+    ("start", "end", "direction"),
+    [
+        ((0.6, 0.4, -0.3), (0, 0.4, -0.3), "left"),
+        ((0, 0.4, -0.3), (0.6, 0.4, -0.3), "right"),
+        ((0.3, 0.2, -0.3), (0.3, 0.8, -0.3), "up"),
+        ((0.3, 0.8, -0.3), (0.3, 0.2, -0.3), "down"),
+    ],
+)
+def test_a_swipe_is_named_as_the_player_sees_it_and_the_way_back_is_none(start, end, direction, turned):
+    sets = tracked([person(right=place, turned=turned) for place in path_through(start, end, end, start)])
+    assert [(event.hand, event.direction) for event in events_in(sets, "swipe")] == [("right", direction)]
+
+
+def test_raising_lowering_drifting_and_walking_are_no_swipes():
+    low, high = (0.3, -0.2, 0), (0.3, 0.8, -0.1)
+    scripts = [
+        [person(right=place) for place in path_through(low, high, high, high, low)],
+        [person(right=place) for place in path_through((0.6, 0.4, 0), (0, 0.4, 0), frames=45)],
+        [person(at=place, right=high) for place in path_through((-1, 0, 2), (1, 0, 2), frames=40)],
+    ]
+    assert [events_in(tracked(script), "swipe") for script in scripts] == [[], [], []]
