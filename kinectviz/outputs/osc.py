@@ -5,6 +5,7 @@ import re
 import socket
 import threading
 from collections import deque
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -75,8 +76,11 @@ class OscSender:
         try:
             last = None
             while frames := self._next():
+                before = deepcopy((self._dialect, self._roster))
                 last = self._roster.completed(frames)
                 went_out = self._transmit(last)
+                if went_out is False:  # the receiver still knows only what it knew before
+                    self._dialect, self._roster = before
                 with self._changed:
                     self.sent += went_out is True
                     self.dropped += went_out is False
