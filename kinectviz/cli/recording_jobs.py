@@ -33,7 +33,7 @@ _SILENCE_NS = SECOND
 
 
 def summary(recording: Recording) -> str:
-    dropped = ", ".join(f"{count} {stream}" for stream, count in recording.dropped.items()) or "nothing"
+    dropped = _counts(recording.dropped) or "nothing"
     return f"{recording.seconds:.1f} s, {recording.bytes_written / 1e6:.2f} MB, {dropped} dropped"
 
 
@@ -84,6 +84,8 @@ class LiveJob:
                 self._reader.close()
         if self._recording is None:
             raise KinectVizError(f"{self._source.name} gave no frame after --start, so nothing was written.")
+        if gaps := _counts({stream: stats.dropped for stream, stats in self._reader.stats().items()}):
+            log.warning("%s left gaps in its frames, which the take keeps: %s.", self._source.name, gaps)
         return self._recording
 
     def _on_frame(self, frame: Frame, calibration: Calibration) -> None:
@@ -124,6 +126,10 @@ class LiveJob:
         finally:
             if width and on_terminal:
                 print(file=sys.stderr)
+
+
+def _counts(frames: dict[Stream, int]) -> str:
+    return ", ".join(f"{count} {stream}" for stream, count in frames.items() if count)
 
 
 @contextmanager

@@ -13,12 +13,13 @@ from kinectviz.recording.image_codec import decompress
 from kinectviz.recording.layout import MAX_CHUNK_BYTES
 
 RECORD_HEAD = struct.Struct("<BQ")
+CUT_SHORT = "the file ends too soon"
 
 _CHUNK_HEAD = struct.Struct("<BQ 16x QII")
 _MESSAGE_HEAD = struct.Struct("<H 4x qq")
 _CHANNEL_HEAD = struct.Struct("<H 2x I")
 _CHUNK_START = re.compile(rb"\x06....\0{4}.{20}\0{4}....(?:\0{4}....\0{4}|\x04\0{3}zstd|\x03\0{3}lz4)", re.DOTALL)
-_LONGEST_START = 49
+_PLAIN_HEAD_BYTES = _CHUNK_HEAD.size + 8
 _SEARCH_BYTES = 2**16
 
 
@@ -42,7 +43,7 @@ class Chunk(NamedTuple):
 
 def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
     if not 0 <= offset <= offset + length <= os.fstat(file.fileno()).st_size:
-        raise DamageError("the file ends too soon")
+        raise DamageError(CUT_SHORT)
     file.seek(offset)
     return file.read(length)
 
@@ -74,7 +75,18 @@ def find_chunk(file: BinaryIO, offset: int) -> int | None:
             return offset + match.start()
         if len(block) < _SEARCH_BYTES:
             return None
-        offset += _SEARCH_BYTES - _LONGEST_START
+        offset += _SEARCH_BYTES - _PLAIN_HEAD_BYTES
+
+
+def only_other_records(file: BinaryIO, offset: int, next_chunk: int) -> bool:
+    """Whether a stretch is whole records, none of them a chunk, even one that has lost its opcode."""
+    while offset < next_chunk:
+        opcode, length, size, *_ = _CHUNK_HEAD.unpack(read_at(file, offset, _CHUNK_HEAD.size))
+        has_chunks_shape = RECORD_HEAD.size + length == _PLAIN_HEAD_BYTES + size
+        if opcode in (0, Opcode.CHUNK) or has_chunks_shape:
+            return False
+        offset += RECORD_HEAD.size + length
+    return offset == next_chunk
 
 
 def _unpack(data: bytes, compression: bytes, size: int) -> bytes:

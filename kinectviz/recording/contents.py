@@ -13,7 +13,16 @@ from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 from numpy.typing import NDArray
 
-from kinectviz.recording.chunks import RECORD_HEAD, Chunk, DamageError, find_chunk, read_at, read_chunk
+from kinectviz.recording.chunks import (
+    CUT_SHORT,
+    RECORD_HEAD,
+    Chunk,
+    DamageError,
+    find_chunk,
+    only_other_records,
+    read_at,
+    read_chunk,
+)
 from kinectviz.recording.layout import INDEX_MEDIA_TYPE, INDEX_NAME, INDEX_ROW, MANIFEST, TOPICS
 
 log = logging.getLogger(__name__)
@@ -77,7 +86,7 @@ class Scan:
             except DamageError as error:
                 reason, search_from = reason or str(error), offset + 1
                 continue
-            if reason or not _only_other_records(file, intact_until, offset):
+            if reason or not only_other_records(file, intact_until, offset):
                 self.damage.append((intact_until, reason or "no chunk can be made out there"))
             self._add(chunk, offset)
             intact_until = search_from = chunk.end
@@ -85,7 +94,7 @@ class Scan:
             if time.monotonic() >= report_at:
                 report_at = time.monotonic() + _PROGRESS_SECONDS
                 log.info("Scanning %s, which has no index: %d%%", name, 100 * offset // size)
-        if reason and not self._rows:
+        if reason and reason != CUT_SHORT:
             self.damage.append((intact_until, reason))
 
     def _add(self, chunk: Chunk, offset: int) -> None:
@@ -97,16 +106,6 @@ class Scan:
         ]
         self.has_manifest |= any(row[-1] == MANIFEST for row in rows)
         self._rows += np.array(rows, INDEX_ROW).tobytes()
-
-
-def _only_other_records(file: BinaryIO, offset: int, end: int) -> bool:
-    """Whether a stretch between chunks is whole records that hold no frames."""
-    while offset < end:
-        opcode, length = RECORD_HEAD.unpack(read_at(file, offset, RECORD_HEAD.size))
-        if opcode in (0, Opcode.CHUNK) or (opcode == Opcode.MESSAGE_INDEX and length % 16 != 6):
-            return False
-        offset += RECORD_HEAD.size + length
-    return offset == end
 
 
 def _size_of(file: BinaryIO) -> int:

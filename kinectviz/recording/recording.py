@@ -23,8 +23,8 @@ from kinectviz.recording.take_writer import Message, TakeWriter
 
 _FLUSH_SECONDS = 0.3
 _IDLE_SECONDS = 0.05
-_SHORT_BACKLOG = 12
-"""Frames in one lane at which a file source waits, and live color is shed."""
+_SHORT_BACKLOG = 18
+"""Frames in one lane at which a file source waits and live color is shed. With a flush, under a second."""
 _OTHERS_BEHIND = 40
 """Frames in the other lane at which color is shed as well, to give them the processor and the disk."""
 _MAX_BACKLOG = 400
