@@ -1,0 +1,125 @@
+import threading
+import time
+from dataclasses import replace
+
+import pytest
+
+import kinectviz
+from kinectviz.model.frames import Stream
+from kinectviz.recording import recording as recording_module
+from kinectviz.recording.recording import Recording
+from tests.recording.takes import contents, make_set, raw_frames, read_all
+
+
+def add(recording, frames):
+    for frame in frames.parts.values():
+        recording.add(frame, frames.calibration)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def count_sets(path):
+    try:
+        return len(read_all(path))
+    except kinectviz.KinectVizError:
+        return 0
+
+
+@pytest.fixture
+def stall(monkeypatch):
+    """Holds the encoders until it is set."""
+    released, encode = threading.Event(), recording_module.encode_frame
+    monkeypatch.setattr(recording_module, "encode_frame", lambda *given: released.wait(60) and encode(*given))
+    yield released
+    released.set()
+
+
+def test_color_is_shed_first_and_every_drop_is_kept_in_the_file(tmp_path, stall):
+    recording = Recording(tmp_path / "a.mcap")
+    for number in range(60):
+        add(recording, make_set(number))
+    assert list(recording.dropped) == [Stream.COLOR]
+    for number in range(60, 130):
+        add(recording, make_set(number))
+    assert set(recording.dropped) == set(Stream) - {Stream.BODIES}
+    stall.set()
+    recording.close()
+    with kinectviz.open(recording.path) as source:
+        assert source.origin.details["dropped"] == recording.dropped
+        for stream, stamps in source.origin.stamps.items():
+            assert len(stamps) + recording.dropped.get(stream, 0) == 130
+    assert recording.seconds == pytest.approx(129 / 30)
+    assert recording.bytes_written == recording.path.stat().st_size
+
+
+def test_frames_and_drops_reach_the_disk_with_no_close_and_no_further_frame(tmp_path, stall):
+    recording = Recording(tmp_path / "a.mcap")
+    for number in range(20):
+        add(recording, make_set(number))
+    stall.set()
+    try:
+        wait_until(lambda: count_sets(recording.path) == 20)
+        wait_until(lambda: recording.bytes_written == recording.path.stat().st_size)
+        with kinectviz.open(recording.path) as source:
+            assert source.origin.details["dropped"] == {"color": recording.dropped[Stream.COLOR]}
+    finally:
+        recording.close()
+
+
+def test_gaps_late_frames_equal_stamps_and_arrival_times_are_kept(tmp_path):
+    stamps = [0, 66, 33, 66, 9000]
+    frames = [replace(make_set(n).depth, time_ns=ms * 10**6, arrival_ns=n + 7) for n, ms in enumerate(stamps)]
+    recording = Recording(tmp_path / "a.mcap")
+    for frame in frames:
+        recording.add(frame, make_set(0).calibration)
+    recording.close()
+    recording.add(frames[0], make_set(0).calibration)
+    assert [(each.time_ns, each.arrival_ns, contents(each)) for each in raw_frames(recording.path)] == [
+        (frames[n].time_ns, n + 7, contents(frames[n])) for n in (0, 2, 1, 3, 4)
+    ]
+
+
+@pytest.fixture
+def small_disk():
+    resource = pytest.importorskip("resource", reason="only POSIX limits a file's size")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def run(action):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, limits[1]))
+        try:
+            action()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return run
+
+
+def test_a_full_disk_ends_a_live_recording_without_raising(tmp_path, small_disk):
+    recording = Recording(tmp_path / "a.mcap")
+
+    def record():
+        for number in range(60):
+            add(recording, make_set(number, size=(120, 160)))
+        wait_until(lambda: recording.failure)
+        add(recording, make_set(60))
+        recording.close()
+
+    small_disk(record)
+    assert "a.mcap stopped" in str(recording.failure)
+    assert 5 < count_sets(recording.path) < 60
+
+
+def test_a_full_disk_raises_from_a_recorder(tmp_path, small_disk):
+    def record():
+        with kinectviz.Recorder(tmp_path / "a.mcap") as recorder:
+            for number in range(60):
+                recorder.write(make_set(number, size=(120, 160)))
+
+    with pytest.raises(kinectviz.KinectVizError, match="Free some space"):
+        small_disk(record)
+    assert 5 < count_sets(tmp_path / "a.mcap") < 60
