@@ -83,3 +83,11 @@ def test_the_feed_runs_in_real_time():
         while len(heard) < 10:
             assert feed.take(30) is not None
     assert heard[9].parts[Stream.BODIES].arrival_ns - began_ns >= heard[9].time_ns >= 0.3 * SECOND
+
+
+def test_a_hiccup_leaves_no_gap():
+    now = 0
+    device, frames = DemoDevice(0, frozenset({Stream.BODIES}), lambda: now), []
+    for now in (0, 12 * MILLISECOND, *[115 * MILLISECOND] * 5):  # noqa: B007 - the device's clock reads it
+        frames += device.poll()
+    assert [round(frame.time * 30) for frame in frames] == [0, 1, 2, 3]

@@ -21,6 +21,7 @@ PIXEL_FORMAT, MATRIX, RANGE = PIXEL_FORMATS["yuy2"], "bt601", "limited"
 _LENS = CALIBRATION.color
 _PAIR_LENS = _LENS.resized(_LENS.width // 2, _LENS.height)
 """People are drawn with one sample for the two pixels that share their chroma, which halves the work."""
+_YUV_FROM_RGB = np.linalg.inv([*rgb_from_samples(PIXEL_FORMAT, MATRIX, RANGE), (0, 0, 0, 1)])
 _BLACK = 16
 _CELL = (4, 2)
 """Columns and rows that share one value of a shadow."""
@@ -51,8 +52,7 @@ def _empty_room() -> Bytes:
 
 
 def _draw(lens: Lens, mesh: Mesh, rgb: Doubles) -> Patch:
-    to_rgb = rgb_from_samples(PIXEL_FORMAT, MATRIX, RANGE)
-    yuv = np.einsum("ab,nb->na", np.linalg.inv(to_rgb[:, :3]), rgb * 255 - to_rgb[:, 3])
+    yuv = (255 * _YUV_FROM_RGB[:3, :3] @ rgb.T + _YUV_FROM_RGB[:3, 3:]).T
     return rasterize(lens, to_color_camera(mesh.points), yuv, mesh.triangles, outline=lens is _PAIR_LENS)
 
 

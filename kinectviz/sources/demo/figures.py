@@ -37,7 +37,7 @@ _Part = tuple[Mesh, Bone, tuple[_Handover, ...]]
 
 def figure_of(person: Person) -> Mesh:
     """In the room."""
-    mesh, blends, blend_of_vertex = _standing(person.role)
+    mesh, blends, blend_of_vertex = _cast()[person.role]
     matrices = (blends @ person.pose.matrices.reshape(-1, 12)).T.take(blend_of_vertex, axis=1).reshape(3, 4, -1)
     points = np.einsum("abn,bn->an", matrices[:, :3], mesh.points.T) + matrices[:, 3]
     normals = np.einsum("abn,bn->an", matrices[:, :3], mesh.normals.T)
@@ -46,9 +46,13 @@ def figure_of(person: Person) -> Mesh:
 
 
 @cache
-def _standing(role: int) -> tuple[Mesh, Doubles, Integers]:
+def _cast() -> list[tuple[Mesh, Doubles, Integers]]:
+    """Built together, so that the guest's entrance costs no frame."""
+    return [_standing(look) for look in _LOOKS]
+
+
+def _standing(look: _Look) -> tuple[Mesh, Doubles, Integers]:
     """The mesh, the distinct mixes of bones in it, and which mix moves each vertex."""
-    look = _LOOKS[role]
     meshes, weights = [], []
     for side, parts in ((1, _trunk(look)), (1, _head(look)), (1, _limbs(look)), (-1, _limbs(look))):
         for mesh, top_bone, handovers in parts:

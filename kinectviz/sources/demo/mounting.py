@@ -14,12 +14,12 @@ FLOOR = np.array([*CAMERA_FROM_ROOM[:, 1], SENSOR[1]], np.float32)
 
 
 def to_camera(points: Doubles) -> Doubles:
-    return np.asarray((points - SENSOR) @ CAMERA_FROM_ROOM.T)
+    return np.asarray(CAMERA_FROM_ROOM @ (points - SENSOR).T).T
 
 
 def to_color_camera(points: Doubles) -> Doubles:
     pose = CALIBRATION.color_from_depth
-    return np.asarray((points - SENSOR) @ (pose[:3, :3] @ CAMERA_FROM_ROOM).T + pose[:3, 3])
+    return np.asarray(pose[:3, :3] @ to_camera(points).T + pose[:3, 3:]).T
 
 
 ONE_METER_ENDS = read_only(to_camera(PRINT_CORNERS))

@@ -12,6 +12,8 @@ from kinectviz.sources.demo.mounting import CALIBRATION
 from kinectviz.sources.demo.shot import RATE, Shot, stamp_ns, tick_ns
 
 NAME = "demo"
+_MOST_SHOTS_BEHIND = 3
+"""A hiccup is made up for, and leaves no gap in a recording."""
 
 
 class DemoDevice(Device):
@@ -30,7 +32,7 @@ class DemoDevice(Device):
     def poll(self) -> list[Frame]:
         if not self._ready:
             current = 0 if self._began_ns is None else (self._now() - self._began_ns) * RATE // SECOND
-            self._number = max(self._number + 1, current)
+            self._number = current if current - self._number > _MOST_SHOTS_BEHIND else self._number + 1
             shot = Shot(self._seed, self._number)
             self._ready = [shot.frame(stream) for stream in Stream if stream in self.streams]
         now = self._now()

@@ -44,15 +44,15 @@ def channel_of(pixels: Integers, channel: int) -> NDArray[np.uint8]:
 
 def rasterize(lens: Lens, points: Doubles, channels: Doubles, triangles: Integers, outline: bool = False) -> Patch:
     """`points` (n, 3) lie before the lens. `channels` (n, 1 to 3) keep a few levels clear of 0 and 255."""
-    projected = lens.project(points)
+    projected = np.ascontiguousarray(lens.project(points).T)
     size = (lens.width, lens.height)
-    left, top = np.floor(projected.min(axis=0)).clip(0, size).astype(int)
-    right, bottom = np.ceil(projected.max(axis=0) + 1).clip(0, size).astype(int)
+    left, top = np.floor(projected.min(axis=1)).clip(0, size).astype(int)
+    right, bottom = np.ceil(projected.max(axis=1) + 1).clip(0, size).astype(int)
     shape = (bottom - top, right - left)
     slack = np.zeros(shape, np.float32) if outline else None
     patch = Patch((slice(top, bottom), slice(left, right)), np.full(shape, EMPTY), slack)
     if patch.pixels.size:
-        x, y = projected[:, 0] - left, projected[:, 1] - top
+        x, y = projected[0] - left, projected[1] - top
         depth = (points[:, 2] * 1000 + 0.5) * 2**_DEPTH_FRACTION_BITS
         values = np.vstack([depth, (channels.T + 0.5) * 2**_FRACTION_BITS])
         corners = _facing_corners(x, y, triangles.T, lens.column_sign)
@@ -80,37 +80,39 @@ def _facing_corners(x: Doubles, y: Doubles, corners: Integers, winding: float) -
 
 def _fill(patch: Patch, x: Doubles, y: Doubles, values: Doubles) -> None:
     height, width = patch.pixels.shape
-    at_origin, per_column, per_row = _planes(x, y, values)
-
-    # The middle corner's row cuts each triangle in two. Both halves lie between the long edge and a short one.
-    edge_rows = np.ceil(y).clip(0, height).astype(np.int64)
-    row_counts = (edge_rows[1:] - edge_rows[:2]).ravel()
-    short_slope = (x[1:] - x[:2]) / np.maximum(y[1:] - y[:2], 1e-9)
-    long_slope = (x[2] - x[0]) / (y[2] - y[0])
-    triangle = np.tile(np.arange(x.shape[1]), 2).repeat(row_counts)
-    row = np.arange(len(triangle)) + (edge_rows[:2].ravel() - _starts(row_counts)).repeat(row_counts)
-    level = row.astype(np.float64)
-    short = (x[:2] - short_slope * y[:2]).repeat(row_counts) + short_slope.repeat(row_counts) * level
-    long = (x[0] - long_slope * y[0])[triangle] + long_slope[triangle] * level
-    ends = np.array([np.minimum(short, long), np.maximum(short, long)]).clip(0, width)
-    whole_ends = np.ceil(ends).astype(np.int64)
-    first, lengths = whole_ends[0], whole_ends[1] - whole_ends[0]
+    triangle, row, ends = _spans(x, y, height)
+    ends.clip(0, width, out=ends)
+    rounded = np.ceil(ends)
+    whole = rounded.astype(np.int64)
     if patch.slack is not None:
         # Where two triangles meet, their shares cancel.
-        shares = (whole_ends - ends).astype(np.float32)
+        shares = (rounded - ends).astype(np.float32)
         shares[1] *= -1
-        np.add.at(
-            patch.slack.reshape(-1), (np.minimum(whole_ends, width - 1) + row * width).ravel(), shares.ravel()
-        )
+        np.add.at(patch.slack.reshape(-1), (np.minimum(whole, width - 1) + row * width).ravel(), shares.ravel())
 
-    first -= _starts(lengths)
-    step = per_column[triangle]
-    fragments = step.repeat(lengths)
-    places = np.arange(len(fragments))
+    at_origin, per_column, per_row = (plane.take(triangle) for plane in _planes(x, y, values))
+    span, column_shift = _expanded(*whole)
+    places = np.arange(len(span))
+    fragments = per_column.take(span)
     fragments *= places
-    fragments += (at_origin[triangle] + per_row[triangle] * row + step * first).repeat(lengths)
-    places += (row * width + first).repeat(lengths)
+    fragments += (at_origin + per_row * row + per_column * column_shift).take(span)
+    places += (row * width + column_shift).take(span)
     np.minimum.at(patch.pixels.reshape(-1), places, fragments)
+
+
+def _spans(x: Doubles, y: Doubles, height: int) -> tuple[Integers, Integers, Doubles]:
+    """For each row that each triangle crosses: the triangle, the row, and (2, n) where it begins and ends there."""
+    # The middle corner's row cuts a triangle in two. Both halves lie between the long edge and a short one.
+    corner_rows = np.ceil(y).clip(0, height).astype(np.int64)
+    half, row_shift = _expanded(corner_rows[:2].ravel(), corner_rows[1:].ravel())
+    triangle = np.tile(np.arange(x.shape[1]), 2).take(half)
+    row = np.arange(len(half)) + row_shift.take(half)
+    level = row.astype(np.float64)
+    short_slope = (x[1:] - x[:2]) / np.maximum(y[1:] - y[:2], 1e-9)
+    long_slope = (x[2] - x[0]) / (y[2] - y[0])
+    short = (x[:2] - short_slope * y[:2]).take(half) + short_slope.take(half) * level
+    long = (x[0] - long_slope * y[0]).take(triangle) + long_slope.take(triangle) * level
+    return triangle, row, np.array([np.minimum(short, long), np.maximum(short, long)])
 
 
 def _planes(x: Doubles, y: Doubles, values: Doubles) -> tuple[Integers, Integers, Integers]:
@@ -127,5 +129,7 @@ def _planes(x: Doubles, y: Doubles, values: Doubles) -> tuple[Integers, Integers
     return pinned - per_column * column.astype(np.int64) - per_row * row.astype(np.int64), per_column, per_row
 
 
-def _starts(counts: Integers) -> Integers:
-    return np.asarray(counts.cumsum() - counts)
+def _expanded(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Ranges laid end to end: which range each item is from, and for each range its items less their positions."""
+    counts = stops - starts
+    return np.arange(len(counts)).repeat(counts), stops - counts.cumsum()

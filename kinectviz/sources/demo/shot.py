@@ -83,4 +83,4 @@ class Shot:
         return expose(list(zip(self._figures, indices, strict=True)))
 
     def _chance(self, stream: Stream) -> np.random.Generator:
-        return np.random.default_rng([self._seed, self.number, *stream.encode()])
+        return np.random.default_rng((self._seed << 64) + (self.number << 8) + list(Stream).index(stream))
