@@ -9,6 +9,7 @@ from kinectviz.model.arrays import Stamps
 from kinectviz.model.clock import SECOND
 
 DEFAULT_FPS = 30.0
+MAX_FRAMES = 20_000_000
 MAX_STAMP_NS = 2**62
 
 

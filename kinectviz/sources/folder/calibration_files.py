@@ -121,7 +121,8 @@ def _iai_lens(path: Path, like: Lens) -> Lens:
 
 def _read_opencv_yaml(path: Path) -> dict[str, Any]:
     # OpenCV's first line is not valid YAML. The base loader leaves every tag alone, and every value a string.
-    text = re.sub(r"(?m)^[ \t]*%YAML.*", "", read_text(path, MAX_CALIBRATION_BYTES)).expandtabs(3)
+    text = re.sub(r"(?m)^[ \t]*%YAML.*", "", read_text(path, MAX_CALIBRATION_BYTES))
+    text = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(3)
     try:
         stored = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -147,7 +148,7 @@ def _numbers(stored: Mapping[str, Any], key: str, *counts: int) -> Doubles:
     value = stored.get(key.lower())
     if isinstance(value, dict):
         value = value.get("data")
-    rows = value if isinstance(value, list) else [value]
+    rows: list[Any] = value if isinstance(value, list) else [value]
     # Flattened by hand and only one level deep, since YAML's aliases can nest a short file without limit.
     cells = [cell for row in rows[:10] for cell in (row[:10] if isinstance(row, list) else [row])]
     try:

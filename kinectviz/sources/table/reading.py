@@ -1,29 +1,137 @@
-"""A skeleton table as motion."""
+"""A skeleton table as motion: find the layout, read the values, and gather them into frames."""
 
-import csv
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinectviz.model.bodies import Joint
-from kinectviz.model.clock import to_ns
 from kinectviz.model.options import SourceOptions
-from kinectviz.model.text_files import read_text
-from kinectviz.sources.skeletons.motion import Motion, blank_rows
+from kinectviz.sources.skeletons.anatomy import mend_v1_order
+from kinectviz.sources.skeletons.gathering import Records, gather
+from kinectviz.sources.skeletons.inquiry import Inquiry, quoted
+from kinectviz.sources.skeletons.motion import Motion, Rows, blank_rows
+from kinectviz.sources.skeletons.names import AXES, FLOOR, FRAME, ID, INDEX, JOINT, QUATERNION, TRACKED, Slot
+from kinectviz.sources.skeletons.times import TimeColumn
+from kinectviz.sources.table import unnamed
+from kinectviz.sources.table.header import named_layout
+from kinectviz.sources.table.joint_rows import NO_JOINT, bodies_of, filled_down, joints_of
+from kinectviz.sources.table.layout import Layout
+from kinectviz.sources.table.sheet import Sheet
+from kinectviz.sources.table.values import Values, read_values
 
 
 def read_table(
     path: Path, options: SourceOptions, note: Callable[[str], None], may_be_empty: bool = False
 ) -> Motion:
-    records = list(csv.DictReader(read_text(path, 2**29).splitlines()))
-    rows = blank_rows(len(records))
-    frames: dict[int, list[int]] = {}
-    for number, record in enumerate(records):
-        rows["positions"][number] = [
-            [float(record.get(f"{joint.name.lower()}_{axis}") or "nan") for axis in "xyz"] for joint in Joint
-        ]
-        frames.setdefault(int(record["frame"]), []).append(number)
-    stamps = np.array([to_ns(float(records[members[0]]["time_s"])) for members in frames.values()], np.int64)
-    ids: list[int | None] = [int(record["body_id"]) for record in records]
-    return Motion(rows, ids, list(frames.values()), stamps, True, np.array(list(frames), np.int64))
+    inquiry = Inquiry(path, options)
+    records = _records(inquiry)
+    if not len(records.rows) and not may_be_empty:
+        raise inquiry.error("it has a header, and no rows of joints under it.")
+    motion = gather(records, inquiry)
+    note(inquiry.report())
+    return motion
+
+
+def _records(inquiry: Inquiry) -> Records:
+    sheet = Sheet(inquiry)
+    inquiry.found(f"{sheet.delimiter_name}-separated")
+    layout = _layout(sheet, inquiry)
+    values = read_values(sheet, layout, inquiry)
+    unnamed.explain(layout, values.texts, inquiry)
+    ids, frames = (values.texts[layout.columns[slot]] if slot in layout.columns else None for slot in (ID, FRAME))
+    if ids and not layout.is_id_sure and ID not in inquiry.hints.columns and len(set(ids)) == len(ids) > 6:
+        ids = None  # it numbers the rows
+        del layout.columns[ID]
+    times = {column: values.texts[column] for column in layout.times}
+    if JOINT in layout.columns:
+        joints = joints_of(values.texts[layout.columns[JOINT]], values.lines, inquiry)
+        finest = max(times.values(), key=lambda cells: len(set(cells)), default=None)
+        firsts = bodies_of(joints, ids, frames or finest, frames is not None)
+        starts, owners = np.unique(firsts, return_inverse=True)
+        rows = _rows(layout, values, starts, owners, np.array(joints, np.intp))
+        ids, frames = (
+            [filled[row] for row in starts] if cells and (filled := filled_down(cells)) else None
+            for cells in (ids, frames)
+        )
+        times = {column: [cells[row] for row in starts] for column, cells in times.items()}
+    else:
+        rows = _rows(layout, values, np.arange(len(values.lines)), np.arange(len(values.lines)), None)
+    if layout.is_in_sdk_order or JOINT in layout.columns:
+        mend_v1_order(rows, inquiry)
+    _report_columns(layout, inquiry)
+    clocks = [TimeColumn(layout.label(at), times[at], each.unit, each.is_sure) for at, each in layout.times.items()]
+    return Records(rows, ids, frames, clocks, layout.unit)
+
+
+def _layout(sheet: Sheet, inquiry: Inquiry) -> Layout:
+    layout = named_layout(sheet, inquiry)
+    if layout is not None:
+        layout.apply_hints(inquiry)
+        layout.settle(inquiry)
+        if layout.position_columns:
+            return layout
+    layout = unnamed.bare_layout(sheet)
+    if not inquiry.hints.joints and not any(slot.field in AXES for slot in inquiry.hints.columns):
+        unnamed.find_joints(layout, sheet, inquiry)
+    layout.apply_hints(inquiry)
+    layout.settle(inquiry)
+    if not layout.position_columns:
+        raise inquiry.error("--columns leaves no joints. With x=, y= and z=, also give joint=COLUMN.")
+    layout.unexplained = unnamed.unexplained_columns(layout)
+    return layout
+
+
+def _rows(
+    layout: Layout,
+    values: Values,
+    starts: NDArray[np.intp],
+    owners: NDArray[np.intp],
+    joints: NDArray[np.intp] | None,
+) -> Rows:
+    """Each of the table's rows goes to the body that owns it, and where rows are joints, to its joint."""
+    rows = blank_rows(len(starts))
+    rows["line"] = np.array(values.lines, np.int32)[starts]
+    for slot, column in layout.columns.items():
+        if column not in values.numbers or slot == TRACKED:
+            continue
+        numbers, target = values.numbers[column], _target(rows, slot)
+        if target.ndim == 1:
+            target[:] = numbers[starts]
+        elif joints is None:
+            target[:, slot.joint] = numbers
+        else:
+            known = joints != NO_JOINT
+            target[owners[known], joints[known]] = numbers[known]
+    if TRACKED in layout.columns and joints is None:
+        rows["positions"][values.numbers[layout.columns[TRACKED]] == 0] = np.nan
+    return rows
+
+
+def _target(rows: Rows, slot: Slot) -> NDArray[np.generic]:
+    """Where this field lies in the rows: a value for each joint, or one for the body."""
+    for name, fields in (("positions", AXES), ("orientations", QUATERNION), ("floor", FLOOR)):
+        if slot.field in fields:
+            return rows[name][..., fields.index(slot.field)]
+    if slot.field == "state":
+        return rows["tracking"]
+    if slot == INDEX:
+        return rows["index"]
+    return rows["hands" if slot.field == "pose" else "confident"][:, int(slot.joint is Joint.HAND_RIGHT)]
+
+
+def _report_columns(layout: Layout, inquiry: Inquiry) -> None:
+    if JOINT in layout.columns:
+        inquiry.found(f"a row for each joint, named in {layout.label(layout.columns[JOINT])}")
+    elif not layout.is_in_sdk_order:
+        inquiry.found(f"{len(layout.position_columns) // len(AXES)} joints by name")
+    for slot, word in ((FRAME, "frames"), (ID, "bodies")):
+        if slot in layout.columns:
+            inquiry.found(f"{word} from {layout.label(layout.columns[slot])}")
+    used = {*layout.columns.values(), *layout.times}
+    unused = [name for column, name in enumerate(layout.names) if column not in used and name.strip()]
+    if unused:
+        inquiry.found(
+            f"{len(unused)} column(s) unused ({', '.join(map(quoted, unused[:4]))}{', ...' * (len(unused) > 4)})"
+        )

@@ -1,0 +1,164 @@
+"""What a column's name says that it holds, in any case, spelling and order of words."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from kinectviz.model.bodies import Joint
+
+AXES = ("x", "y", "z")
+QUATERNION = ("qx", "qy", "qz", "qw")
+FLOOR = ("floor_x", "floor_y", "floor_z", "floor_w")
+_MAX_NAME_LENGTH = 120
+
+
+class Slot(NamedTuple):
+    """One value of a body: a joint's `x` or `state`, or with no joint, something like its `id`."""
+
+    field: str
+    joint: Joint | None = None
+
+    def __str__(self) -> str:
+        return self.field if self.joint is None else f"{self.joint.name.lower()}_{self.field}"
+
+
+TIME, FRAME, ID, JOINT, INDEX, TRACKED = map(Slot, ("time", "frame", "id", "joint", "index", "tracked"))
+
+
+@dataclass(frozen=True)
+class Meaning:
+    slot: Slot
+    unit: str | None = None
+    prefix: str = ""
+    """The words that were not understood, as `p1` in `P1_Head_X`."""
+    joint_number: int | None = None
+    is_sure: bool = True
+    """An unsure meaning gives way to a sure one, as `id` does to `body_id`."""
+
+
+def _synonyms(*groups: str) -> dict[str, str]:
+    return {word: group.split()[0] for group in groups for word in group.split()}
+
+
+_JOINTS = {frozenset(joint.name.lower().split("_")): joint for joint in Joint} | {
+    frozenset(words.split()): joint
+    for joint, names in {
+        Joint.SPINE_BASE: ("hip mid", "pelvis", "spine bottom"),
+        Joint.SPINE_MID: ("spine", "torso", "spine navel"),
+        Joint.SPINE_SHOULDER: ("shoulder mid", "spine chest", "spine top"),
+        Joint.HAND_TIP_LEFT: ("tip left",),
+        Joint.HAND_TIP_RIGHT: ("tip right",),
+    }.items()
+    for words in names
+}
+_JOINT_WORDS = {word for words in _JOINTS for word in words}
+_LENGTH_UNITS = _synonyms(
+    "m meter meters metre metres",
+    "cm centimeter centimeters centimetre centimetres",
+    "mm millimeter millimeters millimetre millimetres",
+)
+_TIME_UNITS = _synonyms(
+    "s sec secs second seconds",
+    "ms msec millis millisecond milliseconds",
+    "us usec micros microsecond microseconds",
+    "ticks tick 100ns",
+    "ns nsec nanos nanosecond nanoseconds",
+)
+_WORDS = (
+    {word: word for word in (*_JOINT_WORDS, *AXES, "w", "tracking", "pose")}
+    | _LENGTH_UNITS
+    | _synonyms(
+        "left l",
+        "right r",
+        "mid middle center centre",
+        "state status",
+        "confident confidence",
+        "q quat quaternion orientation orient ori rotation rot",
+        "filler position positions pos joint joints j type camera cam space point coord coordinate location in axis"
+        " skeleton kinect world absolute 3d",
+        "other depth color colour pixel px screen image vel velocity speed acc accel acceleration angle euler lean",
+    )
+)
+_WORD = re.compile("|".join(sorted(_WORDS, key=len, reverse=True)))
+_TIME_UNIT = f"(?:in)?(?P<unit>{'|'.join(_TIME_UNITS)})"
+_TIME = re.compile(
+    "(?:frame|body|bodyframe|relative|record|sensor|kinect|device|total|unix|utc|elapsed)?"
+    f"(?:timestamp|time|stamp|datetime|date|elapsed|t|ts|(?=(?:sec|ms|milli|tick)))(?:{_TIME_UNIT})?"
+)
+_NUMBER = "(?:id|number|num|no|nr|index|idx|count)"
+_WHOLE_NAMES = (
+    (re.compile("(?:body)?tracking(?:body)?id|(?:body|skeleton)id"), Meaning(ID)),
+    (re.compile("body(?:index|idx)"), Meaning(INDEX)),
+    (re.compile(f"(?:body|skeleton|person|player|user){_NUMBER}?|id"), Meaning(ID, is_sure=False)),
+    (re.compile(f"frames?{_NUMBER}?"), Meaning(FRAME)),
+    (re.compile("joint(?:name|type)"), Meaning(JOINT)),
+    (re.compile(f"joints?{_NUMBER}?"), Meaning(JOINT, is_sure=False)),
+    (re.compile("(?:body)?(?:is)?tracked"), Meaning(TRACKED)),
+    *((re.compile(f"floor(?:clip)?(?:plane)?{field[-1]}"), Meaning(Slot(field))) for field in FLOOR),
+)
+
+
+@lru_cache(maxsize=1024)
+def squashed(name: str) -> str:
+    """Only its letters and digits, in lower case."""
+    return "".join(_tokens(name))
+
+
+@lru_cache(maxsize=1024)
+def joint_named(name: str) -> Joint | None:
+    words, unknown = _words(name)
+    return None if unknown else _JOINTS.get(frozenset(words - {"filler"}))
+
+
+@lru_cache(maxsize=1024)
+def meaning_of(name: str) -> Meaning | None:
+    whole = squashed(name)
+    if time := _TIME.fullmatch(whole):
+        return Meaning(TIME, _TIME_UNITS.get(time["unit"]))
+    for pattern, meaning in _WHOLE_NAMES:
+        if pattern.fullmatch(whole):
+            return meaning
+    if "time" in whole and not re.search("delta|duration|start|zone", whole):
+        return Meaning(TIME, _TIME_UNITS.get(_tokens(name)[-1]), is_sure=False)
+    return _part_of_joint(*_words(name))
+
+
+def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
+    joint = _JOINTS.get(frozenset(words & _JOINT_WORDS))
+    if joint is None and words & _JOINT_WORDS:
+        return None
+    unit = min(words & {"m", "cm", "mm"}, default=None)
+    field: str
+    match sorted(words - _JOINT_WORDS - {"filler", unit}):
+        case ["x" | "y" | "z" as field] | ["pose", "x" | "y" | "z" as field]:
+            pass
+        case ["q", axis] if f"q{axis}" in QUATERNION:
+            field = f"q{axis}"
+        case ["state"] | ["tracking"] | ["state", "tracking"]:
+            field = "state"
+        case ["pose" | "confident" as field] if joint in (Joint.HAND_LEFT, Joint.HAND_RIGHT):
+            pass
+        case _:
+            return None
+    number = int(unknown.pop()) if joint is None and unknown and unknown[-1].isdecimal() else None
+    return Meaning(Slot(field, joint), unit, "".join(unknown), number, field != "state" or "tracking" in words)
+
+
+def _tokens(name: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", name[:_MAX_NAME_LENGTH]).replace("\N{GREEK SMALL LETTER MU}", "u")
+    return re.findall(r"3d\b|100ns|\d+|[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", plain).lower())
+
+
+def _words(name: str) -> tuple[set[str], list[str]]:
+    """The known words, even where they are run together, and the rest."""
+    words: set[str] = set()
+    unknown = []
+    for token in _tokens(name):
+        pieces = _WORD.findall(token)
+        if "".join(pieces) == token:
+            words.update(_WORDS[piece] for piece in pieces)
+        else:
+            unknown.append(token)
+    return words, unknown
