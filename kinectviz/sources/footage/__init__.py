@@ -1,0 +1,1 @@
+"""What video files, streams and Azure takes share."""

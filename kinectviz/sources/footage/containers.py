@@ -1,0 +1,57 @@
+"""Opens files and streams with FFmpeg, which is allowed to touch nothing else."""
+
+from pathlib import Path
+
+import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.container import InputContainer
+from av.stream import Disposition
+
+from kinectviz.model.limits import MAX_IMAGE_SIDE
+
+SOFTWARE = ("software", None)
+
+_SELF_CONTAINED = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,ivf,dv,rm,wtv,gif,apng,yuv4mpegpipe,"
+    "h264,hevc,m4v,mpegvideo,mjpeg,obu,av1"
+)
+"""Playlists and session descriptions are left out: they are files that tell FFmpeg to open other things."""
+_NETWORK = "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,httpproxy,srt,udp,tcp,tls,crypto"
+_LIMITS = {"max_pixels": str((MAX_IMAGE_SIDE + 64) ** 2)}
+_HARDWARE = ("videotoolbox", "d3d11va", "cuda", "vaapi")
+_WORTH_HARDWARE = ("h264", "hevc", "vp9", "av1", "mpeg2video")
+
+
+def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
+    formats = _SELF_CONTAINED + ",jpeg_pipe" * (path.suffix.lower() in (".mjpeg", ".mjpg"))
+    options = {"protocol_whitelist": "file", "format_whitelist": formats} | _LIMITS
+    return av.open(f"file:{path}", "r", options=options, metadata_errors="replace", hwaccel=hardware)
+
+
+def open_url(url: str, timeout: tuple[float, float], hardware: HWAccel | None = None) -> InputContainer:
+    options = {"protocol_whitelist": _NETWORK, "rtsp_flags": "prefer_tcp", "analyzeduration": "500000"} | _LIMITS
+    return av.open(url, "r", options=options, metadata_errors="replace", timeout=timeout, hwaccel=hardware)
+
+
+def main_video(container: InputContainer) -> av.VideoStream | None:
+    """The first picture track that is not cover art, ready to decode."""
+    for stream in container.streams.video:
+        if stream.codec_context is not None and not stream.disposition & Disposition.attached_pic:
+            stream.codec_context.options = dict(_LIMITS)
+            return stream
+    return None
+
+
+def hardware_for(codec: str) -> tuple[str, HWAccel | None]:
+    """The first of this machine's video decoders that starts for this codec and its name, or SOFTWARE."""
+    if codec not in _WORTH_HARDWARE:
+        return SOFTWARE
+    for kind in _HARDWARE:
+        if kind in hwdevices_available():
+            hardware = HWAccel(kind, allow_software_fallback=True)
+            try:
+                if av.CodecContext.create(codec, "r", hardware).is_hwaccel:
+                    return kind, hardware
+            except (av.FFmpegError, NotImplementedError, RuntimeError):
+                continue  # FFmpeg was built for it, and this machine lacks it
+    return SOFTWARE
