@@ -66,22 +66,23 @@ class _Job:
     numbers: range
     arguments: Namespace
 
-    def sets(self, label: str, only: tuple[Stream, ...] = (Stream.BODIES,)) -> Iterator[FrameSet]:
-        if self.arguments.smooth:
-            sets: Iterator[FrameSet] = map(smoothed, self.source.sets(self.numbers, only))
-        else:
-            sets = self.source.index.readable(self.numbers, only)
-        return with_progress(sets, label, len(self.numbers))
+    def raw_sets(self, label: str, only: tuple[Stream, ...] = (Stream.BODIES,)) -> Iterator[FrameSet]:
+        return with_progress(self.source.index.readable(self.numbers, only), label, len(self.numbers))
+
+    def sets(self, only: tuple[Stream, ...] = (Stream.BODIES,)) -> Iterator[FrameSet]:
+        if not self.arguments.smooth:
+            return self.raw_sets("exporting", only)
+        return with_progress(map(smoothed, self.source.sets(self.numbers, only)), "exporting", len(self.numbers))
 
     def floor(self) -> FloorSpace:
-        return find_floor(self.sets("finding the floor"), self.source.name)
+        return find_floor(self.raw_sets("finding the floor"), self.source.name)
 
     def chosen_floor(self) -> FloorSpace | None:
         return self.floor() if self.arguments.space == "floor" else None
 
     def person(self) -> int:
         """The id of the body that was asked for, or of the one seen most."""
-        seen = Counter(body.id for frames in self.sets("finding people") for body in frames.bodies)
+        seen = Counter(body.id for frames in self.raw_sets("finding people") for body in frames.bodies)
         if not seen:
             raise KinectVizError(f"Nobody is in view in these frames of {self.source.name}.")
         ids = ", ".join(f"{id} ({count} frames)" for id, count in seen.most_common(_IDS_NAMED))
@@ -98,7 +99,7 @@ class _Job:
 def _joints(job: _Job) -> str:
     _require(job.source, Stream.BODIES)
     body_id = None if job.arguments.body is None else job.person()
-    rows = write_joints(job.arguments.output, job.sets("exporting"), job.chosen_floor(), body_id)
+    rows = write_joints(job.arguments.output, job.sets(), job.chosen_floor(), body_id)
     if not rows:
         log.warning("Nobody is in view in these frames of %s, so the table has no rows.", job.source.name)
     return f"{rows} rows"
@@ -112,7 +113,7 @@ def _motion(job: _Job) -> str:
     except NoFloorError:
         log.warning("%s has no floor and no feet, so the lowest joint is put on the floor.", job.source.name)
         floor = None
-    return f"{write_bvh(job.arguments.output, job.sets('exporting'), body_id, floor)} frames of body {body_id}"
+    return f"{write_bvh(job.arguments.output, job.sets(), body_id, floor)} frames of body {body_id}"
 
 
 def _cloud(job: _Job) -> str:
@@ -130,7 +131,7 @@ def _folder(job: _Job) -> str:
 
     if job.source.streams == {Stream.BODIES}:
         raise KinectVizError(f"{job.source.name} has no images for a folder. Export its joints to a .csv file.")
-    count = write_image_folder(job.arguments.output, job.sets("exporting", tuple(Stream)), job.source.simulated)
+    count = write_image_folder(job.arguments.output, job.sets(tuple(Stream)), job.source.simulated)
     return f"{count} frames"
 
 

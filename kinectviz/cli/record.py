@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_output, add_settings, add_trim, settings_from
-from kinectviz.model.errors import KinectVizError
 from kinectviz.model.options import SourceOptions, TrackingOptions
 from kinectviz.outputs.targets import check_target
 from kinectviz.pipeline.file_source import FileSource
@@ -29,12 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from kinectviz.cli.recording_jobs import LiveJob, convert, summary
+    from kinectviz.recording.recording import check_name
 
     output: Path = arguments.output
-    if output.suffix.lower() != ".mcap":
-        raise KinectVizError(
-            f"A recording's name must end in .mcap, and {output} does not. For other formats, export."
-        )
+    check_name(output)
     check_target(output, arguments.source, arguments.force)
     values = settings_from(arguments)
     options = SourceOptions.of(values)
@@ -42,9 +39,8 @@ def run(arguments: Namespace) -> None:
         if isinstance(source, FileSource):
             recording = convert(source, output, source.index.span(arguments.start, arguments.seconds))
         else:
-            recording = LiveJob(source, output, arguments.force, arguments.start, arguments.seconds).run(
-                options.wait
-            )
+            job = LiveJob(source, output, arguments.force, arguments.start, arguments.seconds)
+            recording = job.run(options.wait)
     if recording.dropped:
         log.warning(
             "This machine could not keep up, so frames were dropped. Record fewer --streams, or to a faster disk."

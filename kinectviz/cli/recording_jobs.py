@@ -39,18 +39,29 @@ def summary(recording: Recording) -> str:
 
 def convert(source: FileSource, output: Path, numbers: range) -> Recording:
     """A new file is written in place, so that an interrupted job leaves a take. An old one stays until the end."""
+    if not output.is_file():
+        return _copy(source, output, numbers)
+    with replacing(output) as partial:
+        try:
+            return _copy(source, partial, numbers)
+        except KinectVizError as error:
+            if isinstance(error.__cause__, OSError):
+                raise error.__cause__ from None  # `replacing` words it, since the partial file is not kept
+            raise
+
+
+def _copy(source: FileSource, path: Path, numbers: range) -> Recording:
     index = source.index
     total = sum(map(len, index.stamps.values())) if len(numbers) == len(index) else None
-    with replacing(output) if output.is_file() else nullcontext(output) as path:
-        recording = Recording(path, manifest=_manifest_for(source, numbers))
-        with _closing(recording):
-            has_anchor = False
-            for frame, calibration in with_progress(index.raw_frames(numbers), "recording", total):
-                recording.add_waiting(frame, _lean(calibration, source.streams))
-                has_anchor |= frame.stream is index.anchor
-        if not has_anchor:
-            path.unlink()
-            raise KinectVizError(f"No {index.anchor} frame of {source.name} could be read, so nothing was written.")
+    recording = Recording(path, manifest=_manifest_for(source, numbers))
+    has_anchor = False
+    with _closing(recording):
+        for frame, calibration in with_progress(index.raw_frames(numbers), "recording", total):
+            recording.add_waiting(frame, _lean(calibration, source.streams))
+            has_anchor |= frame.stream is index.anchor
+    if not has_anchor:
+        path.unlink()
+        raise KinectVizError(f"No {index.anchor} frame of {source.name} could be read, so nothing was written.")
     return recording
 
 

@@ -180,7 +180,13 @@ class Recording:
         self.failure = self.failure or failure
 
 
+def check_name(path: Path) -> None:
+    if path.suffix.lower() != ".mcap":
+        raise KinectVizError(f"Cannot record to {path}: a take is known by its name, which must end in .mcap.")
+
+
 def _create(path: Path, overwrite: bool) -> BinaryIO:
+    check_name(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if overwrite and path.is_file():

@@ -16,7 +16,6 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.declared import flag_name
 from kinectviz.model.errors import KinectVizError, os_reason
 from kinectviz.model.frames import DepthFrame, Frame, Stream
-from kinectviz.model.lens import Lens
 from kinectviz.model.options import SourceOptions
 from kinectviz.model.takes import Take
 from kinectviz.recording.calibration_json import calibration_from_json
@@ -45,8 +44,10 @@ class RecordedTake(Take):
         super().__init__(name)
         self._file = file
         self._last_chunks: dict[int, tuple[int, Chunk]] = {}
-        index = read_index(file)
-        rows = self._scan() if index is None else index
+        scan = None
+        if (rows := read_index(file)) is None:
+            scan = self._scan()
+            rows = scan.rows
         self.manifest = self._read_manifest(rows[rows["channel"] == MANIFEST])
         self.simulated = self.manifest.simulated
         self.details = {
@@ -62,6 +63,8 @@ class RecordedTake(Take):
         self._since_ns, self._calibrations = self._read_calibrations(_in_order(rows, CALIBRATION))
         self._apply(options)
         self.calibration = self._calibrations[0]
+        if scan:
+            self._warn_of(scan)
 
     def load(self, stream: Stream, position: int) -> Frame:
         try:
@@ -86,7 +89,7 @@ class RecordedTake(Take):
         self._last_chunks.clear()
         self._file.close()
 
-    def _scan(self) -> Rows:
+    def _scan(self) -> Scan:
         scan = Scan()
         scan.run(self._file, self.name)
         if not scan.has_manifest:
@@ -98,6 +101,9 @@ class RecordedTake(Take):
                 f"{self.name} holds no readable kinectviz recording{cause}. It is another program's MCAP file, "
                 "or it was cut off before its first frame."
             )
+        return scan
+
+    def _warn_of(self, scan: Scan) -> None:
         log.warning(
             "%s has no usable index, as when a recording is cut short, so it was scanned for the frames that are "
             "intact. `kinectviz record` makes a copy that opens at once.",
@@ -109,7 +115,6 @@ class RecordedTake(Take):
             log.warning(
                 "%s is damaged %snear byte %d: %s. Frames there are left out.", self.name, where, offset, reason
             )
-        return scan.rows
 
     def _message(self, row: np.void) -> StoredMessage:
         time_ns, offset, number, channel = row.item()
@@ -157,9 +162,7 @@ def _in_order(rows: Rows, channel: int) -> Rows:
 
 
 def _with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...]) -> Calibration:
-    old, color = calibration.depth, calibration.color
-    fx, fy, cx, cy = intrinsics
-    lens = Lens(old.width, old.height, fx, fy, cx, cy, old.mirrored)
-    if color in (old, old.resized(color.width, color.height)):
-        color = lens.resized(color.width, color.height)
-    return replace(calibration, depth=lens, color=color, depth_correction=None, color_correction=None)
+    lens = replace(calibration.depth, fx=intrinsics[0], fy=intrinsics[1], cx=intrinsics[2], cy=intrinsics[3])
+    is_registered = np.array_equal(calibration.color_from_depth, np.eye(4))
+    color = lens.resized(calibration.color.width, calibration.color.height) if is_registered else calibration.color
+    return replace(calibration, depth=lens, color=color, depth_correction=None)

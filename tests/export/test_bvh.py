@@ -5,7 +5,7 @@ import pytest
 from kinectviz import Body, FrameSet, Joint
 from kinectviz.outputs.rotations import zxy_degrees
 from tests.export.people import positions_in, read_rows, seen, t_pose, walk, walker
-from tests.recording.takes import cli, write_take
+from tests.recording.takes import REAL_SKELETONS, cli, write_take
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pybvh")
 
@@ -36,19 +36,7 @@ def test_the_rest_pose_is_a_t_that_faces_plus_z(tmp_path):
     assert np.abs(motion.joint_angles).max() < 0.001
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "skeleton-csv-labanotation/Ges01_wavehand.csv",
-        "skeleton-csv-labanotation/Ges06_chickenwing.csv",
-        "skeleton-csv-semicolon/2019_04_09_15_27_42.csv",
-        "skeleton-csv-semicolon/2019_04_16_16_43_29.csv",
-        "skeleton-json-kinectron/recorded_skeleton.json",
-        "skeleton-ntu-layout/arms.skeleton",
-        "utd-clap",
-        "utd-wave",
-    ],
-)
+@pytest.mark.parametrize("name", REAL_SKELETONS)
 def test_real_motion_lands_within_five_centimeters(data, tmp_path, name):
     assert cli("export", data / name, "-o", tmp_path / "a.bvh") == 0
     assert cli("export", data / name, "-o", tmp_path / "a.csv", "--space", "floor") == 0

@@ -1,5 +1,7 @@
 """Small takes with known contents, and ways to compare them."""
 
+from time import monotonic, sleep
+
 import numpy as np
 
 import kinectviz
@@ -8,6 +10,16 @@ from kinectviz.cli.main import main
 from kinectviz.model.frames import BodyFrame, ColorFrame
 
 SIZE = (24, 32)
+REAL_SKELETONS = [
+    "skeleton-csv-labanotation/Ges01_wavehand.csv",
+    "skeleton-csv-labanotation/Ges06_chickenwing.csv",
+    "skeleton-csv-semicolon/2019_04_09_15_27_42.csv",
+    "skeleton-csv-semicolon/2019_04_16_16_43_29.csv",
+    "skeleton-json-kinectron/recorded_skeleton.json",
+    "skeleton-ntu-layout/arms.skeleton",
+    "utd-clap",
+    "utd-wave",
+]
 
 
 def picture(height, width, phase=0):
@@ -48,6 +60,20 @@ def write_take(path, sets):
 def read_all(path, **options):
     with kinectviz.open(path, **options) as source:
         return list(source)
+
+
+def wait_until(condition):
+    deadline = monotonic() + 60
+    while not condition():
+        assert monotonic() < deadline
+        sleep(0.02)
+
+
+def count_sets(path):
+    try:
+        return len(read_all(path))
+    except kinectviz.KinectVizError:
+        return 0
 
 
 def raw_frames(path):

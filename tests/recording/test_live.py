@@ -1,5 +1,4 @@
 import threading
-import time
 from dataclasses import replace
 
 import pytest
@@ -8,26 +7,12 @@ import kinectviz
 from kinectviz.model.frames import Stream
 from kinectviz.recording import recording as recording_module
 from kinectviz.recording.recording import Recording
-from tests.recording.takes import contents, make_set, raw_frames, read_all
+from tests.recording.takes import cli, contents, count_sets, make_set, raw_frames, wait_until, write_take
 
 
 def add(recording, frames):
     for frame in frames.parts.values():
         recording.add(frame, frames.calibration)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def count_sets(path):
-    try:
-        return len(read_all(path))
-    except kinectviz.KinectVizError:
-        return 0
 
 
 @pytest.fixture
@@ -123,3 +108,12 @@ def test_a_full_disk_raises_from_a_recorder(tmp_path, small_disk):
     with pytest.raises(kinectviz.KinectVizError, match="Free some space"):
         small_disk(record)
     assert 5 < count_sets(tmp_path / "a.mcap") < 60
+
+
+def test_a_full_disk_does_not_cost_the_take_that_force_would_replace(tmp_path, small_disk, capsys):
+    big = write_take(tmp_path / "big.mcap", (make_set(number, size=(120, 160)) for number in range(30)))
+    old = write_take(tmp_path / "old.mcap", [make_set(0)])
+    small_disk(lambda: cli("record", big, "-o", old, "--force"))
+    assert f"Cannot write {old}" in capsys.readouterr().err
+    assert count_sets(old) == 1
+    assert sorted(tmp_path.iterdir()) == [big, old]

@@ -1,30 +1,39 @@
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
 import pytest
 
 import kinectviz
-from kinectviz.model.frames import Stream
-from tests.recording.takes import cli, contents, make_set, psnr, raw_frames, read_all, write_take
-from tests.recording.test_live import count_sets, wait_until
+from kinectviz import KinectVizError
+from kinectviz.cli.recording_jobs import LiveJob
+from kinectviz.model.clock import now_ns
+from kinectviz.model.frames import BodyFrame, Stream
+from kinectviz.model.takes import Device
+from kinectviz.pipeline.live_source import LiveSource
+from tests.recording.takes import (
+    REAL_SKELETONS,
+    SIZE,
+    cli,
+    contents,
+    count_sets,
+    make_set,
+    psnr,
+    raw_frames,
+    read_all,
+    wait_until,
+    write_take,
+)
 
-REAL_SOURCES = [
+REAL_IMAGES = [
     "azure-mkv/recording.mkv",
     "azure-open3d",
     "kinect2-chessboard",
     "kinect2-registered-qhd",
-    "skeleton-csv-labanotation/Ges01_wavehand.csv",
-    "skeleton-csv-labanotation/Ges06_chickenwing.csv",
-    "skeleton-csv-semicolon/2019_04_09_15_27_42.csv",
-    "skeleton-csv-semicolon/2019_04_16_16_43_29.csv",
-    "skeleton-json-kinectron/recorded_skeleton.json",
-    "skeleton-ntu-layout/arms.skeleton",
     "tum-fr1-rpy",
-    "utd-clap",
-    "utd-wave",
 ]
 
 
@@ -33,7 +42,7 @@ def take(tmp_path):
     return write_take(tmp_path / "take.mcap", map(make_set, range(45)))
 
 
-@pytest.mark.parametrize("name", REAL_SOURCES)
+@pytest.mark.parametrize("name", REAL_IMAGES + REAL_SKELETONS)
 def test_real_data_replays_as_it_was(data, tmp_path, name):
     assert cli("record", data / name, "-o", tmp_path / "a.mcap") == 0
     with kinectviz.open(data / name) as source, kinectviz.open(tmp_path / "a.mcap") as replay:
@@ -140,3 +149,33 @@ def test_a_stopped_recording_is_closed(running, stop, caplog):
     caplog.clear()
     assert len(read_all(path)) >= 15
     assert not caplog.text
+
+
+class Unplugged(Device):
+    """Sends some body frames, and then nothing."""
+
+    streams = frozenset({Stream.BODIES})
+    calibration = replace(make_set(0).calibration, depth_correction=np.ones((*SIZE, 2), np.float32))
+
+    def __init__(self, stamps_ms):
+        super().__init__("test sensor")
+        self._stamps_ms = list(stamps_ms)
+
+    def poll(self):
+        stamps, self._stamps_ms = self._stamps_ms, []
+        return [BodyFrame(stamp * 10**6, now_ns(), ()) for stamp in stamps]
+
+
+def test_seconds_run_out_while_the_sensor_is_silent_and_gaps_are_kept(tmp_path, caplog):
+    with LiveSource(Unplugged([5000, 5033, 5066, 5100, 5400, 5433]), kinectviz.Tracker()) as source:
+        LiveJob(source, tmp_path / "a.mcap", force=False, start=0, seconds=0.6).run(wait=60)
+    sets = read_all(tmp_path / "a.mcap")
+    assert [frames.time for frames in sets] == [5, 5.033, 5.066, 5.1, 5.4, 5.433]
+    assert sets[0].calibration.depth_correction is None
+    assert "8 bodies" in caplog.text
+
+
+def test_a_sensor_that_never_starts_costs_no_earlier_take(take):
+    with LiveSource(Unplugged([]), kinectviz.Tracker()) as source, pytest.raises(KinectVizError, match="No frame"):
+        LiveJob(source, take, force=True, start=0, seconds=None).run(wait=0.1)
+    assert len(read_all(take)) == 45

@@ -105,6 +105,8 @@ def test_misuse_is_explained(tmp_path):
         recorder.write(make_set(0))
     with pytest.raises(KinectVizError, match="holds no frames"):
         kinectviz.open(tmp_path / "a.mcap")
+    with pytest.raises(KinectVizError, match=r"end in \.mcap"):
+        kinectviz.Recorder(tmp_path / "a.take")
     with pytest.raises(KinectVizError, match="Cannot write"):
         kinectviz.Recorder(tmp_path / "a.mcap" / "b.mcap")
 
