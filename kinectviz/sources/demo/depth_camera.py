@@ -84,7 +84,7 @@ def _draw(mesh: Mesh) -> Patch:
     distance = lengths_of(rays)[:, 0]
     facing = (np.einsum("ni,ni->n", rays, mesh.normals) / distance).clip(0.04)
     # Dyes hide little from infrared, and what glows in the picture is glass or gauze, which sends little back.
-    reflectance = (0.4 + 0.6 * mesh.paint[:, 0]) * (1 - 0.97 * mesh.paint[:, 3])
+    reflectance = (0.4 + 0.6 * mesh.paint[:, 0]) * (1 - 0.99 * mesh.paint[:, 3])
     off_axis = (points[:, 0] ** 2 + points[:, 1] ** 2) / points[:, 2] ** 2
     beam = 1 / (1 + (off_axis / 0.6) ** 2 + np.square(np.square(off_axis / 0.68)) ** 2 * 4)
     signal = 300 * np.sqrt(reflectance * facing * beam) / distance

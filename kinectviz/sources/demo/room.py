@@ -112,7 +112,7 @@ def _print() -> Iterator[Mesh]:
 def _lamp() -> Iterator[Mesh]:
     foot = LAMP * (1, 0, 1)
     yield lathe(foot, [(0, 0.15), (0.02, 0.15), (0.035, 0.02), (0.1, 0.013), (1.42, 0.013)], _IRON)
-    shade = np.array([paint(color, glow=0.9) for color in (0xF7CE8C, 0xFFEFC8, 0xF5D398)])[:, None]
+    shade = np.array([paint(color, glow=0.82) for color in (0xF7CE8C, 0xFFEFC8, 0xF5D398)])[:, None]
     yield lathe(LAMP, [(-0.16, 0.23), (0, 0.195), (0.16, 0.16)], shade)
 
 
