@@ -36,8 +36,7 @@ class Declared:
 
     def __init__(self, **values: Any) -> None:
         vars(self).update({name: copy(each.default) for name, each in self.declarations().items()}, _given=set())
-        for name, value in values.items():
-            setattr(self, name, value)
+        self.update(values)
 
     @classmethod
     @cache
@@ -65,6 +64,21 @@ class Declared:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.given().items())})"
+
+    def update(self, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            setattr(self, name, value)
+
+    def forget(self, name: str) -> None:
+        """Back to the default, as if never given."""
+        setattr(self, name, self.declarations()[name].default)
+        self._given.discard(name)
+
+    def restore(self, values: Mapping[str, Any]) -> None:
+        """Make these the only values given."""
+        for name in self._given - values.keys():
+            self.forget(name)
+        self.update(values)
 
     def is_given(self, name: str) -> bool:
         """Whether someone chose this value, so that it must not be adapted to the data."""

@@ -10,6 +10,8 @@ VIEWS = ("cloud", *IMAGE_VIEWS, "split")
 COLORINGS = ("auto", "depth", "color", "person", "infrared")
 COLORMAPS = ("turbo", "viridis", "gray")
 CAMERA_PRESETS = ("sensor", "top", "side")
+DEMO_LOOK = {"effect": "sparks", "dim": 0.35}
+"""What the demo shows with when no effect is named."""
 
 _SWITCH = Switch()
 _METERS = Number(0, 65, "METERS")

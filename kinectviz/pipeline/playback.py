@@ -51,7 +51,6 @@ class Playback(Feed):
         self._queue: deque[_Queued] = deque()
         self._sought: int | None = 0
         self._awaiting_first = True
-        self._lap_ns = 0
         self._unseen_events: tuple[Event, ...] = ()
         self._file_stats = {
             stream: StreamStats(SECOND / period_of(stamps), sum(missing for _, missing in gaps_in(stamps)))
@@ -87,17 +86,11 @@ class Playback(Feed):
             self._range = range(first, min(max(numbers.stop, first + 1), len(self.index)))
             self.seek(self.position if self.position in self._range else first)
 
-    @property
-    def playhead_ns(self) -> int:
-        """The time on the take's own clock, which runs on between its sets."""
-        with self._changed:
-            return self._clock.position(self._now()) - self._lap_ns
-
     def seek(self, number: int) -> None:
         with self._changed:
             self.position = self._sought = min(max(number, 0), len(self.index) - 1)
             self._queue.clear()
-            self._newest, self._unseen_events, self._lap_ns, self._awaiting_first = None, (), 0, True
+            self._newest, self._unseen_events, self._awaiting_first = None, (), True
             self._clock.hold_at(int(self.index.times_ns[self.position]))
             self._changed.notify_all()
 
@@ -146,7 +139,7 @@ class Playback(Feed):
             listener(frames)
         self._unseen_events = (*self._unseen_events, *frames.events)[-MAX_CARRIED_EVENTS:]
         if queued.decoded:
-            self.position, self._lap_ns = frames.index, queued.due_ns - frames.time_ns
+            self.position = frames.index
             self._offer(replace(frames, events=self._unseen_events))
             self._unseen_events = ()
         else:

@@ -39,7 +39,7 @@ class TakeIndex:
         self.period_ns = period_of(self.times_ns)
         self.pairs = pair_index(self.stamps)
         self._lock = threading.Lock()
-        self._closed = False
+        self.is_closed = False
         self._last_loaded: dict[Stream, tuple[int, Frame]] = {}
         self._warned: set[str] = set()
 
@@ -79,7 +79,7 @@ class TakeIndex:
             try:
                 frames = self.load(number, only)
             except KinectVizError as error:
-                if self._closed:
+                if self.is_closed:
                     raise
                 if len(unreported) <= _MAX_WARNINGS:
                     unreported.append(error.with_traceback(None))
@@ -126,8 +126,8 @@ class TakeIndex:
 
     def close(self) -> None:
         with self._lock:
-            if not self._closed:
-                self._closed = True
+            if not self.is_closed:
+                self.is_closed = True
                 self._last_loaded.clear()
                 self.take.close()
 
@@ -153,7 +153,7 @@ class TakeIndex:
 
     def _frame(self, stream: Stream, position: int) -> Frame:
         with self._lock:
-            if self._closed:
+            if self.is_closed:
                 raise KinectVizError(f"{self.take.name} is closed. Read it inside its `with` block.")
             last = self._last_loaded.get(stream)
             if last is None or last[0] != position:
@@ -164,7 +164,7 @@ class TakeIndex:
         try:
             return self._frame(stream, position)
         except KinectVizError as error:
-            if self._closed:
+            if self.is_closed:
                 raise
             self.warn(error)
             return None

@@ -97,8 +97,10 @@ def bone_matrices(person: Player) -> bytes:
             # The least turn from the bone before, so that limbs do not twist.
             turn = least_turn(turn * axis, glm.normalize(end - start)) * turn
             stretch = glm.distance(start, end) / glm.distance(rest_first, rest_second)
-            shape = glm.mat3_cast(turn) * (glm.mat3() + glm.outerProduct(axis, axis * (stretch - 1)))
-            matrices.append(glm.translate(start) * glm.mat4(shape) * glm.translate(-rest_first))
+            shape = glm.mat4_cast(turn) * (
+                glm.mat4() + glm.outerProduct(glm.vec4(axis, 0), glm.vec4(axis * (stretch - 1), 0))
+            )
+            matrices.append(glm.translate(start) * shape * glm.translate(-rest_first))
     return b"".join(matrix.to_bytes() for matrix in matrices)
 
 

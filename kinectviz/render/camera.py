@@ -4,6 +4,9 @@ import math
 
 from pyglm import glm
 
+from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.settings import CAMERA_PRESETS
+
 _NEAREST, _FARTHEST = 0.05, 100.0
 _PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5)}
 """Yaw, pitch, and distance as a multiple of the sensor's."""
@@ -53,10 +56,22 @@ class Camera:
 
     def reset(self, preset: str = "sensor") -> None:
         """Go to "sensor", "top" or "side"."""
-        self._drift = 0.0
-        self._go_to(preset)
+        if preset not in CAMERA_PRESETS:
+            raise KinectVizError(f"There is no camera preset '{preset}'. {suggestion(preset, CAMERA_PRESETS)}")
+        self.go_to(preset)
 
-    def _go_to(self, preset: str) -> None:
+    def go_to(self, setting: str | tuple[float, ...]) -> None:
+        """Take a value of the `camera` setting."""
+        self._drift = 0.0
+        if isinstance(setting, str):
+            self._take_preset(setting)
+        else:
+            self.pose = setting
+
+    def as_setting(self) -> str | tuple[float, ...]:
+        return self._preset if self.pose == self._preset_pose else tuple(round(value, 4) for value in self.pose)
+
+    def _take_preset(self, preset: str) -> None:
         home_yaw, _, home_distance, *target = self._home
         if preset == "sensor":
             self.pose = self._home
@@ -78,7 +93,7 @@ class Camera:
         if home != self._home:
             self._home = home
             if self.pose == self._preset_pose:
-                self._go_to(self._preset)
+                self._take_preset(self._preset)
         self._handedness, self._drift = handedness, (self._drift + drift) % 360
         back = glm.translate(glm.vec3(0, 0, self.distance)) * glm.scale(glm.vec3(handedness, 1, 1))
         return back * self._turn() * glm.translate(-glm.vec3(self.target)) * world_from_camera

@@ -1,16 +1,18 @@
 """Runs the passes in order, for one picture."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from pyglm import glm
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import Bytes, Floats, Words
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
+from kinectviz.model.players import Player
 from kinectviz.model.settings import Settings
 from kinectviz.render.avatar import Avatars
 from kinectviz.render.camera import Camera
@@ -31,12 +33,15 @@ from kinectviz.render.stage import picture_from_screen
 from kinectviz.render.textures import RGBA8, Canvas
 
 _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
+_SOFTWARE_PIXELS = {False: 1280 * 720, True: 896 * 504}
+"""What two cores can draw in time, without and with an effect."""
 _LONGEST_ORBIT_STEP_NS = SECOND // 2
 
 
 class Compositor:
-    def __init__(self, gpu: Gpu, settings: Settings) -> None:
-        self.gpu, self.settings = gpu, settings
+    def __init__(self, gpu: Gpu, settings: Settings, is_interactive: bool = False) -> None:
+        """An interactive picture has its legend wherever it applies, and is drawn coarser on software GL."""
+        self.gpu, self.settings, self._is_interactive = gpu, settings, is_interactive
         self.camera = Camera()
         self.framing = Framing()
         self.particles = ParticleLayer(gpu)
@@ -64,6 +69,10 @@ class Compositor:
         only_video = self.framing.streams == {Stream.COLOR}
         return "color" if only_video and not self.settings.is_given("view") else self.settings.view
 
+    @property
+    def people(self) -> list[Player]:
+        return self._people.shown
+
     def apply_settings(self) -> None:
         """Raises if they cannot work here."""
         settings = self.settings
@@ -75,10 +84,7 @@ class Compositor:
             raise KinectVizError(f"--near ({settings.near:g} m) must be less than --far ({settings.far:g} m).")
         if settings.camera != self._camera_setting:
             self._camera_setting = settings.camera
-            if isinstance(settings.camera, str):
-                self.camera.reset(settings.camera)
-            else:
-                self.camera.pose = settings.camera
+            self.camera.go_to(settings.camera)
         self.particles.configure(settings, self.use_compute)
 
     def draw(self, frames: FrameSet, time_ns: int, size: Size) -> None:
@@ -100,6 +106,37 @@ class Compositor:
 
     def pick_in_cloud(self, x: float, y: float) -> Floats | None:
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
+
+    def present(self) -> None:
+        """Copy the picture into the framebuffer in use."""
+        self.gpu.opaque()
+        self.gpu.program("copy.frag").set(image=self.picture.texture).fill()
+
+    def read(self) -> Bytes:
+        """The picture as (height, width, 3), top row first."""
+        width, height = self.picture.size
+        self.gpu.gl.finish()
+        rgba = np.frombuffer(self.picture.texture.read(), np.uint8).reshape(height, width, 4)
+        rgb = np.empty((height, width, 3), np.uint8)
+        for channel in range(3):  # several times faster than one strided copy
+            rgb[..., channel] = rgba[::-1, :, channel]
+        return rgb
+
+    def cleaned_depth(self, frames: FrameSet) -> Words:
+        """A set's depth after every filter."""
+        assert frames.depth is not None
+        scene = self._scene(frames)
+        self._points.update(scene, self._filters.clean(frames.depth, scene))
+        return self._points.read_depth(frames.depth.size)
+
+    def forget_scene(self) -> None:
+        """What follows is another source."""
+        self._lens, self.panes = None, []
+
+    def _resolution(self, size: Size) -> float:
+        if self.settings.resolution is None and self._is_interactive and self.gpu.info.is_software:
+            return min(1.0, math.sqrt(_SOFTWARE_PIXELS[self.particles.effect is not None] / (size[0] * size[1])))
+        return self.settings.resolution or 1.0
 
     def _scene(self, frames: FrameSet) -> Scene:
         settings, images = self.settings, self._images
@@ -150,7 +187,7 @@ class Compositor:
         """Panes and particles: the costly part, which may be drawn coarser and then magnified."""
         has_cloud = self.panes[0].view == "cloud"
         canvas, panes = target, self.panes
-        resolution = self.settings.resolution or 1.0
+        resolution = self._resolution(target.size)
         if resolution < 1 and (has_cloud or self.particles.effect):
             canvas = self._coarse
             canvas.fit((round(target.size[0] * resolution), round(target.size[1] * resolution)))
@@ -189,7 +226,8 @@ class Compositor:
         settings, frames = self.settings, scene.frames
         if not settings.legend or frames.depth is None:
             return False
+        is_asked_for = self._is_interactive or settings.is_given("legend")
         if pane.view == "depth":
-            return settings.is_given("legend") or pane.cell[2:] != pane.image_size
+            return is_asked_for or pane.cell[2:] != pane.image_size
         by_depth = settings.coloring == "depth" or (settings.coloring == "auto" and frames.color is None)
-        return self.view == "cloud" and settings.cloud and by_depth and settings.is_given("legend")
+        return self.view == "cloud" and settings.cloud and by_depth and is_asked_for

@@ -6,10 +6,10 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import Floats, Words
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.render.gpu import Gpu, switched_on
+from kinectviz.render.gpu import Gpu, Size, switched_on
 from kinectviz.render.program import Inputs
 from kinectviz.render.scene import Scene
 from kinectviz.render.textures import RGBA8, RGBA32F, Canvas
@@ -44,9 +44,17 @@ class Points:
         point = np.frombuffer(data, np.float32)[:3]
         return point if point[2] > 0 else None
 
+    def read_depth(self, size: Size) -> Words:
+        """The points that were kept, as a depth image of the frame's size."""
+        (across, down), step = self.canvas.size, _step(size)
+        z = np.frombuffer(self.canvas.texture.read(), np.float32).reshape(down, across, 4)[..., 2]
+        depth = np.zeros(size[::-1], np.uint16)
+        depth[::step, ::step][:down, :across] = np.rint(z * 1000)
+        return depth
+
     def _compute(self, scene: Scene, depth: moderngl.Texture) -> None:
         frames, settings, images = scene.frames, scene.settings, scene.images
-        step = math.ceil(math.sqrt(depth.width * depth.height / MAX_POINTS))
+        step = _step(depth.size)
         coloring = _coloring(settings.coloring, frames)
         inputs: dict[str, Any] = {
             "depth": depth,
@@ -77,6 +85,10 @@ class Points:
         self._gpu.opaque()
         program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
         program.set(scene.inputs, inputs).fill()
+
+
+def _step(size: Size) -> int:
+    return math.ceil(math.sqrt(size[0] * size[1] / MAX_POINTS))
 
 
 def _coloring(wanted: str, frames: FrameSet) -> str:

@@ -5,7 +5,6 @@ from types import TracebackType
 from typing import Any, Self
 
 import moderngl
-import numpy as np
 
 from kinectviz.model.arrays import Bytes
 from kinectviz.model.config import gather
@@ -70,12 +69,8 @@ class Renderer:
     @property
     def texture(self) -> moderngl.Texture:
         """The last picture: RGBA, bottom row first. It is a new object after the size changes."""
-        ctx, picture = self.ctx, self._compositor.picture
-        if not picture.textures:
-            in_use = ctx.fbo
-            picture.fit(self._settings.size)
-            _restore(in_use)
-        return picture.texture
+        self._ensure_picture()
+        return self._compositor.picture.texture
 
     def draw(
         self, frames: FrameSet, *, time: float | None = None, target: moderngl.Framebuffer | None = None
@@ -94,21 +89,15 @@ class Renderer:
             compositor.draw(frames, frames.time_ns if time is None else stamp_of(time), size)
             if target is not None:
                 target.use()
-                compositor.gpu.opaque()
-                compositor.gpu.program("copy.frag").set(image=compositor.picture.texture).fill()
+                compositor.present()
         finally:
             compositor.gpu.opaque()
             _restore(in_use)
 
     def read(self) -> Bytes:
         """The last picture as (height, width, 3), top row first."""
-        texture = self.texture
-        self._compositor.gpu.gl.finish()
-        rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
-        rgb = np.empty((texture.height, texture.width, 3), np.uint8)
-        for channel in range(3):  # several times faster than one strided copy
-            rgb[..., channel] = rgba[::-1, :, channel]
-        return rgb
+        self._ensure_picture()
+        return self._compositor.read()
 
     def close(self) -> None:
         """Frees everything that it made, and its context if that is its own."""
@@ -120,6 +109,13 @@ class Renderer:
             self._gpu.release()
         if self._owns_context:
             ctx.release()
+
+    def _ensure_picture(self) -> None:
+        """Before the first draw, it is black."""
+        in_use, picture = self.ctx.fbo, self._compositor.picture
+        if not picture.textures:
+            picture.fit(self._settings.size)
+            _restore(in_use)
 
 
 def _restore(framebuffer: moderngl.Framebuffer | None) -> None:

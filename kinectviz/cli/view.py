@@ -1,0 +1,58 @@
+"""`kinectviz [SOURCE]`: the viewer."""
+
+import logging
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, settings_from
+from kinectviz.model.options import SourceOptions, TrackingOptions
+from kinectviz.model.settings import DEMO_LOOK, OscOptions, Settings, ViewerOptions
+from kinectviz.outputs.targets import unused_path
+from kinectviz.sources.opening import prepare_source
+
+log = logging.getLogger(__name__)
+
+_DEMO_PICTURE_FRAME = 50
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    help_text = f"{SOURCE_HELP} (default: the Kinect if one is attached, else the demo)"
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help=help_text)
+    add_seconds(parser, "close after this many seconds")
+    add_settings(parser, Settings, ViewerOptions, OscOptions)
+
+
+def run(arguments: Namespace) -> None:
+    from kinectviz.viewer.launch import open_viewer
+    from kinectviz.viewer.window import NoDisplayError
+
+    values = settings_from(arguments)
+    source = _default_source() if arguments.source is None else arguments.source
+    try:
+        with open_viewer(source, values, arguments.config) as viewer:
+            viewer.run(arguments.seconds)
+    except NoDisplayError:
+        if arguments.source is not None:
+            raise
+        print("There is no display here, so the demo (simulated data) is drawn to a picture instead.", flush=True)
+        print(_draw_demo(values))
+
+
+def _default_source() -> str:
+    from kinectviz.sources.kinect.device import sensor_is_attached
+
+    if sensor_is_attached():
+        return "kinect"
+    log.info("No Kinect was found, so this is the demo: a simulated sensor. `kinectviz doctor` says more.")
+    return "demo"
+
+
+def _draw_demo(values: dict[str, Any]) -> Path:
+    from kinectviz.cli.render import render_picture
+
+    path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
+    settings = Settings.of(values if "effect" in values else DEMO_LOOK | values)
+    with prepare_source("demo", SourceOptions.of(values), TrackingOptions.of(values)) as source:
+        render_picture(source, settings, path, 0.0, _DEMO_PICTURE_FRAME)
+    return path

@@ -1,0 +1,1 @@
+"""What Dear ImGui draws over the picture."""

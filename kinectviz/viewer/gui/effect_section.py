@@ -1,0 +1,60 @@
+"""The panel's choice of effect, and a control for each parameter that the effect declares."""
+
+from pathlib import Path
+
+from slimgui import imgui
+
+from kinectviz.model.settings import Settings
+from kinectviz.render.particles.effect_file import Parameter, Value, built_in_effects
+from kinectviz.render.particles.layer import ParticleLayer
+from kinectviz.viewer.gui import theme
+from kinectviz.viewer.gui.layout import button_row, label, wrapped
+
+_COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
+
+
+def effect_section(settings: Settings, layer: ParticleLayer) -> None:
+    current = settings.effect or "none"
+    names = list(dict.fromkeys(["none", *built_in_effects(), current]))
+    shown = [Path(name).name for name in names]
+    changed, number = imgui.combo(
+        label("Effect", "or drop a .glsl file on the window"), names.index(current), shown
+    )
+    if changed:
+        settings.update({"effect": names[number], "param": {}})
+    if changed or layer.effect is None or layer.pool is None:
+        return
+    counts = sorted({*_COUNTS, layer.pool.count})
+    changed, number = imgui.combo(
+        label("Particles"), counts.index(layer.pool.count), [f"{count:,}" for count in counts]
+    )
+    if changed:
+        settings.particles = counts[number]
+    for name, parameter in layer.effect.file.parameters.items():
+        changed, value = _edit(
+            label(name.replace("_", " ").capitalize(), parameter.help), parameter, layer.values[name]
+        )
+        if changed:
+            still_valid = {each: kept for each, kept in settings.param.items() if layer.values.get(each) == kept}
+            settings.param = still_valid | {name: value}
+    if settings.param and button_row(("Back to its defaults",)):
+        settings.param = {}
+    if layer.effect.error is not None:
+        wrapped(str(layer.effect.error), theme.ALARM)
+
+
+def _edit(widget_id: str, parameter: Parameter, value: Value) -> tuple[bool, Value]:
+    low, high = parameter.low, parameter.high
+
+    def tidy(number: float) -> float:
+        return min(max(round(number, 4), low), high)
+
+    if not isinstance(value, tuple):
+        changed, number = imgui.slider_float(widget_id, value, low, high, "%.3f")
+        return changed, tidy(number)
+    x, y, z = value
+    if (low, high) == (0, 1):
+        changed, numbers = imgui.color_edit3(widget_id, (x, y, z), imgui.ColorEditFlags.DISPLAY_HEX)
+    else:
+        changed, numbers = imgui.slider_float3(widget_id, (x, y, z), low, high, "%.2f")
+    return changed, tuple(map(tidy, numbers))

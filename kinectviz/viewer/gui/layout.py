@@ -1,0 +1,83 @@
+"""Windows that sit still, and small arrangements of stock widgets."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from slimgui import imgui
+
+from kinectviz.viewer.gui import theme
+
+_FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.WindowFlags.NO_MOVE
+_FIXED |= imgui.WindowFlags.ALWAYS_AUTO_RESIZE | imgui.WindowFlags.NO_FOCUS_ON_APPEARING
+_LABEL_EMS = 7.2
+
+
+def em(count: float = 1.0) -> float:
+    return imgui.get_font_size() * count
+
+
+class Layout:
+    """Remembers where its windows were, so that a click is known to be the panel's before ImGui has seen it."""
+
+    def __init__(self) -> None:
+        self.rects: dict[str, tuple[float, float, float, float]] = {}
+        """Left, top, right and bottom of each window that takes the mouse."""
+
+    @contextmanager
+    def window(
+        self,
+        name: str,
+        place: tuple[float, float],
+        pivot: tuple[float, float] = (0, 0),
+        width: float | None = None,
+        max_height: float = 1e6,
+        takes_mouse: bool = True,
+    ) -> Iterator[None]:
+        imgui.set_next_window_pos(place, imgui.Cond.ALWAYS, pivot)
+        imgui.set_next_window_size_constraints((width or 0, 0), (width or 1e6, max_height))
+        imgui.begin(name, flags=_FIXED if takes_mouse else _FIXED | imgui.WindowFlags.NO_INPUTS)
+        try:
+            yield
+            if takes_mouse:
+                (left, top), (across, down) = imgui.get_window_pos(), imgui.get_window_size()
+                self.rects[name] = left, top, left + across, top + down
+        finally:
+            imgui.end()
+
+
+def label(text: str, tip: str = "") -> str:
+    """Writes a label to the left of the next widget, and returns that widget's id."""
+    imgui.align_text_to_frame_padding()
+    imgui.text_disabled(text)
+    if tip:
+        imgui.set_item_tooltip(tip)
+    imgui.same_line(em(_LABEL_EMS))
+    imgui.set_next_item_width(-1)
+    return f"##{text}"
+
+
+def wrapped(text: str, color: theme.Color = theme.MUTED, width: float = 0.0) -> None:
+    imgui.push_text_wrap_pos(width)
+    imgui.text_colored(color, text)
+    imgui.pop_text_wrap_pos()
+
+
+def button_row(names: Sequence[str], lit: str | None = None, disabled: Sequence[str] = ()) -> str | None:
+    """Buttons that share a line by the length of their names. Returns the one pressed."""
+    pressed = None
+    widths = [imgui.calc_text_size(name)[0] for name in names]
+    spare = imgui.get_content_region_avail()[0] - sum(widths) - imgui.get_style().item_spacing[0] * (len(names) - 1)
+    imgui.push_style_var(imgui.StyleVar.FRAME_PADDING, (0, imgui.get_style().frame_padding[1]))
+    for number, (name, width) in enumerate(zip(names, widths, strict=True)):
+        if number:
+            imgui.same_line()
+        imgui.begin_disabled(name in disabled)
+        imgui.push_style_color(
+            imgui.Col.BUTTON, theme.with_alpha(theme.ACCENT, 0.45) if name == lit else (1, 1, 1, 0.1)
+        )
+        if imgui.button(name, (width + spare / len(names), 0)):
+            pressed = name
+        imgui.pop_style_color()
+        imgui.end_disabled()
+    imgui.pop_style_var()
+    return pressed

@@ -1,0 +1,105 @@
+"""Between the window's pixels and camera space: the point under the cursor, the ruler and joint angles."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinectviz.model.arrays import Doubles, Floats, Words
+from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.players import Player
+from kinectviz.render.compositor import Compositor
+from kinectviz.render.panes import Pane
+from kinectviz.render.stage import picture_from_screen
+
+Place = tuple[float, float]
+
+_HINGES = {
+    Joint.ELBOW_LEFT: (Joint.SHOULDER_LEFT, Joint.WRIST_LEFT),
+    Joint.ELBOW_RIGHT: (Joint.SHOULDER_RIGHT, Joint.WRIST_RIGHT),
+    Joint.KNEE_LEFT: (Joint.HIP_LEFT, Joint.ANKLE_LEFT),
+    Joint.KNEE_RIGHT: (Joint.HIP_RIGHT, Joint.ANKLE_RIGHT),
+}
+_COLOR_SEARCH_DEPTHS = 1 / np.linspace(1 / 0.15, 1 / 20, 400)
+_COLOR_TOLERANCE = 2.0
+"""In depth pixels: how near a point must fall to the cursor in the color image."""
+
+
+class Measuring:
+    def __init__(self, compositor: Compositor) -> None:
+        self.ruler_is_out = False
+        self.shows_names = False
+        self.shows_angles = False
+        self.ends: list[Floats] = []
+        self._compositor = compositor
+
+    @property
+    def length(self) -> float | None:
+        return math.dist(*self.ends) if len(self.ends) == 2 else None
+
+    def toggle_ruler(self) -> None:
+        self.ruler_is_out, self.ends = not self.ruler_is_out, []
+
+    def mark(self, frames: FrameSet, place: Place) -> None:
+        """A third click begins a new measurement."""
+        if (point := self.point_at(frames, place)) is not None:
+            self.ends = [*self.ends, point] if len(self.ends) == 1 else [point]
+
+    def point_at(self, frames: FrameSet, place: Place) -> Floats | None:
+        x, y = self._warped(np.array(place), to_picture=True).tolist()
+        pane = next((pane for pane in self._compositor.panes if pane.holds(x, y)), None)
+        if pane is None or frames.depth is None:
+            return None
+        if pane.view == "cloud":
+            return self._compositor.pick_in_cloud(x, y)
+        if pane.view == "color":
+            return _seen_by_color(frames, frames.depth.millimeters, pane, (x, y))
+        column, row = pane.image_pixel(x, y)
+        z = frames.depth.millimeters[row, column] / 1000
+        return np.array([*frames.calibration.rays[row, column] * z, z], np.float32) if z else None
+
+    def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
+        """For each pane, where these points show in the window; None for those outside it."""
+        for pane in self._compositor.panes:
+            in_picture = pane.project(points)
+            in_window = self._warped(in_picture, to_picture=False).tolist()
+            yield [(x, y) if pane.holds(*own) else None for own, (x, y) in zip(in_picture, in_window, strict=True)]
+
+    def _warped(self, places: Doubles, to_picture: bool) -> Doubles:
+        warp, size = picture_from_screen(self._compositor.settings), self._compositor.picture.size
+        if warp is None:
+            return places
+        matrix = warp if to_picture else np.linalg.inv(warp)
+        projected = (places / size) @ matrix[:, :2].T + matrix[:, 2]
+        return np.asarray(projected[..., :2] / projected[..., 2:] * size)
+
+
+def hinge_angles(person: Player) -> dict[Joint, float]:
+    """Degrees inside each elbow and knee; 180 is straight."""
+    angles = {}
+    for hinge, ends in _HINGES.items():
+        if (person.tracking[[hinge, *ends]] != Tracking.NOT_TRACKED).all():
+            upper, lower = person.positions[list(ends)] - person.positions[hinge]
+            angles[hinge] = math.degrees(math.atan2(np.linalg.norm(np.cross(upper, lower)), upper @ lower))
+    return angles
+
+
+def _seen_by_color(frames: FrameSet, depth: Words, pane: Pane, place: Place) -> Floats | None:
+    """Follows the color pixel's ray through the depth image, and takes the nearest point that lies on it."""
+    calibration = frames.calibration
+    pixel = (np.array(pane.image_pixel(*place)) + 0.5) * calibration.color.width / pane.image_size[0] - 0.5
+    ray = np.append(calibration.color.unproject(pixel[:1], pixel[1:])[0], 1)
+    depth_from_color = np.linalg.inv(calibration.color_from_depth)
+    along = (_COLOR_SEARCH_DEPTHS[:, None] * ray) @ depth_from_color[:3, :3].T + depth_from_color[:3, 3]
+    pixels = np.rint(calibration.project_to_depth(along))
+    columns, rows = pixels[((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1)].astype(np.intp).T
+    z = depth[rows, columns, None] / np.float32(1000)
+    points: Floats = np.hstack([calibration.rays[rows, columns] * z, z])
+    misses = np.linalg.norm(calibration.project_to_color(points) - pixel, axis=1)
+    misses *= calibration.depth.fx / calibration.color.fx
+    hits = np.flatnonzero((misses < _COLOR_TOLERANCE) & (z[:, 0] > 0))
+    if not len(hits):
+        return None
+    on_nearest_surface = hits[z[hits, 0] < z[hits, 0].min() * 1.03]
+    return np.array(points[on_nearest_surface[np.argmin(misses[on_nearest_surface])]])

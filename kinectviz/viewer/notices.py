@@ -1,0 +1,28 @@
+"""The library's notes and warnings, kept for a while to show in the window."""
+
+import logging
+import time
+from collections import deque
+from dataclasses import dataclass
+
+_SECONDS_SHOWN = {False: 5.0, True: 10.0}
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    is_warning: bool
+    until: float
+
+
+class Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._recent: deque[Notice] = deque(maxlen=4)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        is_warning = record.levelno >= logging.WARNING
+        self._recent.append(Notice(record.getMessage(), is_warning, time.monotonic() + _SECONDS_SHOWN[is_warning]))
+
+    def current(self) -> list[Notice]:
+        return [notice for notice in tuple(self._recent) if notice.until > time.monotonic()]

@@ -1,0 +1,197 @@
+"""The window and its input. No other module knows pyglet."""
+
+import os
+import sys
+from typing import Any
+
+import moderngl
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.settings import ViewerOptions
+from kinectviz.render.context import GL_ADVICE
+from kinectviz.viewer.events import Button, Clicked, Dropped, Exposed, Key, Moved, Scrolled, Typed, WindowEvent
+
+_BUTTONS: dict[int, Button] = {1: "left", 2: "middle", 4: "right"}
+_SMALLEST = 16
+
+
+class NoDisplayError(KinectVizError):
+    pass
+
+
+class Window:
+    def __init__(self, title: str, size: tuple[int, int], options: ViewerOptions) -> None:
+        self.is_closing = False
+        self.is_minimized = False
+        self._events: list[WindowEvent] = []
+        self._pyglet = _load_pyglet()
+        self._screen = self._chosen_screen(options.screen)
+        self._native = self._create(title, size, options)
+        self._native.push_handlers(self)
+        self._native.switch_to()
+        self.ctx = moderngl.create_context(require=330)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Of the framebuffer: never the window's size times a ratio, which some systems count twice."""
+        width, height = self._native.get_framebuffer_size()
+        return max(width, _SMALLEST), max(height, _SMALLEST)
+
+    @property
+    def pixel_ratio(self) -> float:
+        return float(self._native.scale)
+
+    @property
+    def fullscreen(self) -> bool:
+        return bool(self._native.fullscreen)
+
+    @fullscreen.setter
+    def fullscreen(self, fullscreen: bool) -> None:
+        self._native.set_fullscreen(fullscreen, screen=self._screen if fullscreen else None)
+        self._native.switch_to()
+
+    @property
+    def clipboard(self) -> str:
+        return str(self._native.get_clipboard_text())
+
+    def set_title(self, title: str) -> None:
+        if title != self._native.caption:
+            self._native.set_caption(title)
+
+    def show_cursor(self, visible: bool) -> None:
+        self._native.set_mouse_visible(visible)
+
+    def poll(self) -> list[WindowEvent]:
+        self._native.dispatch_events()
+        events, self._events = self._events, []
+        return events
+
+    def use(self) -> None:
+        screen = self.ctx.screen
+        screen.viewport = screen.scissor = (0, 0, *self.size)
+        screen.use()
+
+    def flip(self) -> None:
+        self._native.flip()
+
+    def close(self) -> None:
+        self.ctx.release()
+        self._native.close()
+
+    # pyglet calls the methods below by name. Returning True keeps its own handlers from closing the window.
+
+    def on_close(self) -> bool:
+        self.is_closing = True
+        return True
+
+    def on_key_press(self, symbol: int, modifiers: int) -> bool:
+        self._add_key(symbol, modifiers, down=True)
+        return True
+
+    def on_key_release(self, symbol: int, modifiers: int) -> None:
+        self._add_key(symbol, modifiers, down=False)
+
+    def on_text(self, text: str) -> None:
+        if text.isprintable():
+            self._events.append(Typed(text))
+
+    def on_mouse_motion(self, x: int, y: int, *_: int) -> None:
+        self._events.append(Moved((x + 0.5, y - 0.5)))
+
+    on_mouse_drag = on_mouse_motion
+
+    def on_mouse_leave(self, *_: int) -> None:
+        self._events.append(Moved(None))
+
+    def on_mouse_press(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._add_click(x, y, button, modifiers, down=True)
+
+    def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
+        self._add_click(x, y, button, modifiers, down=False)
+
+    def on_mouse_scroll(self, _x: int, _y: int, _across: float, steps: float) -> None:
+        self._events.append(Scrolled(steps))
+
+    def on_file_drop(self, _x: int, _y: int, paths: list[str]) -> None:
+        self._events += map(Dropped, paths[:1])
+
+    def on_expose(self, *_: int) -> None:
+        self._events.append(Exposed())
+
+    on_resize = on_expose
+
+    def on_hide(self) -> None:
+        self.is_minimized = True
+
+    def on_show(self) -> None:
+        self.is_minimized = False
+        self.on_expose()
+
+    def _add_key(self, symbol: int, modifiers: int, down: bool) -> None:
+        keys = self._pyglet.window.key
+        name = keys.symbol_string(symbol).lower().lstrip("_")
+        self._events.append(Key(name, down, bool(modifiers & keys.MOD_ACCEL), bool(modifiers & keys.MOD_SHIFT)))
+
+    def _add_click(self, x: int, y: int, button: int, modifiers: int, down: bool) -> None:
+        if button in _BUTTONS:
+            self.on_mouse_motion(x, y)
+            self._events.append(
+                Clicked(_BUTTONS[button], down, bool(modifiers & self._pyglet.window.key.MOD_SHIFT))
+            )
+
+    def _chosen_screen(self, number: int) -> Any:
+        try:
+            screens = self._pyglet.display.get_display().get_screens()
+        except Exception as error:
+            raise _no_display(str(error)) from error
+        if number >= len(screens):
+            raise KinectVizError(f"--screen {number} is not there. Choose from 0 to {len(screens) - 1}.")
+        return screens[number]
+
+    def _create(self, title: str, size: tuple[int, int], options: ViewerOptions) -> Any:
+        pyglet = self._pyglet
+        shape = {"fullscreen": True} if options.fullscreen else {"width": size[0], "height": size[1]}
+        # Some drivers give exactly the version asked for, and compute shaders need 4.3.
+        for major, minor in ((3, 3),) if sys.platform == "darwin" else ((4, 3), (3, 3)):
+            config = pyglet.gl.Config(
+                major_version=major, minor_version=minor, forward_compatible=True, double_buffer=True
+            )
+            try:
+                native = pyglet.window.Window(
+                    caption=title,
+                    resizable=True,
+                    vsync=options.vsync,
+                    file_drops=True,
+                    screen=self._screen,
+                    config=config,
+                    **shape,
+                )
+            except Exception as error:  # noqa: BLE001 - each platform has its own; reported below
+                failure = error
+                continue
+            if options.screen and not options.fullscreen:
+                native.set_location(self._screen.x + 60, self._screen.y + 60)
+            return native
+        raise KinectVizError(f"No OpenGL window could be opened ({failure!s}). {GL_ADVICE}") from failure
+
+
+def _no_display(cause: str) -> NoDisplayError:
+    return NoDisplayError(
+        f"There is no display to open a window on ({cause}). `kinectviz render SOURCE -o OUT.png` needs none."
+    )
+
+
+def _load_pyglet() -> Any:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise _no_display("DISPLAY is not set")
+    import pyglet
+
+    pyglet.options.debug_gl = False
+    pyglet.options.shadow_window = False
+    try:
+        import pyglet.display
+        import pyglet.gl
+        import pyglet.window
+    except ImportError as error:
+        raise KinectVizError(f"No OpenGL window could be opened ({error}). {GL_ADVICE}") from error
+    return pyglet
