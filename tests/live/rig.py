@@ -12,6 +12,7 @@ from pathlib import Path
 from tests.support import ROOT
 
 WINE_PYTHON = ROOT / "tests" / "standin" / "wine-python"
+NO_RUNTIME = {"WINEDLLOVERRIDES": "kinect20=d"}
 FAULTS = ("alive", "over_released", "used_after_release", "rejected", "unimplemented")
 
 

@@ -6,7 +6,7 @@ import pytest
 from kinectviz import FrameSet
 from kinectviz.cli.doctor_kinect import judge_stream
 from kinectviz.model.frames import Stream
-from tests.live.test_setup import NO_RUNTIME
+from tests.live.rig import NO_RUNTIME
 from tests.support import run_cli
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="steers Mesa")

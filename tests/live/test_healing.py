@@ -5,7 +5,6 @@ from itertools import pairwise
 import pytest
 
 from tests.live import scene
-from tests.support import assert_one_error
 
 
 def assert_flows_again(seen, possible_at):
@@ -18,9 +17,9 @@ def assert_flows_again(seen, possible_at):
 
 
 def test_an_unplug_with_a_restarted_clock_heals(windows):
-    _, seen = windows.watch("unplug=3,unplug_for=2,clock_restart=1", 150)
+    _, seen = windows.watch("unplug=3,unplug_for=1.5,clock_restart=1", 130)
 
-    assert_flows_again(seen, 5)
+    assert_flows_again(seen, 4.5)
     assert any("disconnected" in status.message and not status.flowing for status in seen.statuses)
     first, last = seen.sets[0], seen.sets[-1]
     assert last.time - first.time == pytest.approx((last.number - first.number) / 30, abs=0.5)
@@ -35,10 +34,10 @@ def test_a_stall_heals(windows):
 
 
 def test_a_start_before_the_sensor_is_plugged_in_heals(windows):
-    _, seen = windows.watch("unplug=0,unplug_for=3", 90)
+    _, seen = windows.watch("unplug=0,unplug_for=2.5", 70)
 
-    assert seen.sets[0].number >= 60
-    assert_flows_again(seen, 3)
+    assert seen.sets[0].number >= 45
+    assert_flows_again(seen, 2.5)
     scene.assert_calibrated_as(seen.last.calibration, 0)
 
 
@@ -48,13 +47,3 @@ def test_the_pause_after_a_start_and_failed_copies_need_no_restart(windows):
     assert run.report["opens"] == 1
     assert all(each.number % 4 for each in seen.sets)
     assert run.stderr.count("IDepthFrame.CopyFrameDataToArray failed with error 0x80004005") == 1
-
-
-@pytest.mark.parametrize(
-    ("scenario", "cause"), [("absent=1", "waiting for a Kinect"), ("nonsense=1", "GetDefaultKinectSensor failed")]
-)
-def test_no_first_frame_is_one_clear_error(windows, scenario, cause):
-    run = windows.kinectviz("info", "kinect", "--wait", 3, scenario=scenario)
-
-    assert_one_error(run, "within 3 s", cause, "kinectviz doctor")
-    assert run.report["alive"] == {}

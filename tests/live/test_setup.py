@@ -8,11 +8,8 @@ import pytest
 import kinectviz
 from kinectviz.sources.kinect.bindings import mended
 from kinectviz.sources.kinect.device import sensor_is_attached
-from tests.live.rig import windows_path
+from tests.live.rig import NO_RUNTIME, windows_path
 from tests.support import ROOT, assert_one_error
-
-NO_RUNTIME = {"WINEDLLOVERRIDES": "kinect20=d"}
-ASK_IF_ATTACHED = "from kinectviz.sources.kinect.device import sensor_is_attached; print(sensor_is_attached())"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="this is what other systems say")
@@ -42,14 +39,39 @@ def test_a_plain_install_reads_the_kinect(windows):
     run.assert_clean()
 
 
+def ask_then_run(windows, *command, **how):
+    """Prints whether a sensor is attached, then runs a command: one start of Wine for both."""
+    script = (
+        "import sys; from kinectviz.cli.main import main\n"
+        "from kinectviz.sources.kinect.device import sensor_is_attached\n"
+        "print(sensor_is_attached()); sys.exit(main(sys.argv[1:]))"
+    )
+    return windows.python("-c", script, *command, **how)
+
+
 def test_a_missing_runtime_is_one_clear_error(windows):
-    assert_one_error(windows.kinectviz("info", "kinect", env=NO_RUNTIME), "Kinect20.dll", "Runtime 2.0")
-    assert windows.python("-c", ASK_IF_ATTACHED, env=NO_RUNTIME).stdout == "False\n"
+    run = ask_then_run(windows, "info", "kinect", env=NO_RUNTIME)
+
+    assert run.stdout == "False\n"
+    assert_one_error(run, "Kinect20.dll", "Runtime 2.0")
 
 
-@pytest.mark.parametrize(("scenario", "attached"), [("", True), ("clip=1", True), ("absent=1", False)])
-def test_an_attached_sensor_is_told_from_none(windows, scenario, attached):
-    run = windows.python("-c", ASK_IF_ATTACHED, scenario=scenario)
+@pytest.mark.parametrize(
+    ("scenario", "cause"), [("absent=1", "waiting for a Kinect"), ("nonsense=1", "GetDefaultKinectSensor failed")]
+)
+def test_no_first_frame_is_one_clear_error(windows, scenario, cause):
+    run = ask_then_run(windows, "record", "-o", "take.mcap", "--wait", 1, scenario=scenario)
 
-    assert run.stdout == f"{attached}\n"
+    assert run.stdout == "False\n"
+    assert_one_error(run, "within 1 s", cause, "kinectviz doctor")
+    assert run.report["alive"] == {}
+    assert not (windows.folder / "take.mcap").exists()
+
+
+def test_a_clip_counts_as_a_sensor_and_the_look_leaves_it_usable(windows):
+    run = ask_then_run(windows, "info", "kinect", "--wait", 60, scenario="clip=1")
+
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.startswith("True\n")
+    assert "512x424" in run.stdout
     run.assert_clean()

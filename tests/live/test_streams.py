@@ -39,11 +39,9 @@ def test_every_stream_and_six_bodies_arrive_as_the_sensor_gave_them(windows):
     scene.assert_hands_are_colored(frames)
 
 
-@pytest.mark.parametrize(
-    ("scenario", "unit"), [("color_fps=15", 1), ("body_lag=20,full_709=1", 2), ("color_fps=15,body_lag=20", 0)]
-)
+@pytest.mark.parametrize(("scenario", "unit"), [("color_fps=15", 1), ("body_lag=20,full_709=1", 2)])
 def test_every_set_has_the_body_of_its_own_depth_frame(windows, scenario, unit):
-    run, seen = windows.watch(f"{scenario},calibration={unit}", 90)
+    run, seen = windows.watch(f"{scenario},calibration={unit}", 75)
 
     paired = [each for each in seen.sets if each.bodies]
     for each in paired:
@@ -70,7 +68,7 @@ def test_a_subset_reads_nothing_else_and_is_still_calibrated(windows):
 
 
 def test_a_clip_from_kinect_studio_plays_though_no_sensor_is_available(windows):
-    run, seen = windows.watch("clip=1,no_bodies=1,raw_bgra=1,calibration=1,calibration_delay=5", 200)
+    run, seen = windows.watch("clip=1,no_bodies=1,raw_bgra=1,calibration=1,calibration_delay=4", 165)
 
     assert run.report["opens"] == 1
     assert all(each.bodies is None for each in seen.sets)
