@@ -59,7 +59,9 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     ids, frames = (
         next((_cells(entries, key) for key, _ in _keys(entries, slot, inquiry)), None) for slot in (ID, FRAME)
     )
-    records = Records(rows, ids, frames or _frames_by_list(entries, inquiry), clocks)
+    if not frames and FRAME not in inquiry.hints.columns and all(len(set(clock.cells)) == 1 for clock in clocks):
+        frames = _frames_by_list(entries)
+    records = Records(rows, ids, frames, clocks)
     take = SkeletonTake(str(path)).holding(gather(records, inquiry))
     take.note(inquiry.report())
     return take
@@ -103,20 +105,9 @@ def _cells(entries: list[_Entry], key: str) -> list[str]:
     return [str(entry.facts.get(key, "")) for entry in entries]
 
 
-def _frames_by_list(entries: list[_Entry], inquiry: Inquiry) -> list[str] | None:
+def _frames_by_list(entries: list[_Entry]) -> list[str] | None:
     """Each list is a frame, unless one is so long that it must be the whole take, or one person's part of it."""
     numbers: dict[int, int] = {}
     frames = [numbers.setdefault(id(entry.group), len(numbers)) for entry in entries]
-    has_own_times = any(
-        entry.body and (meaning := meaning_of(key)) and meaning.slot == TIME
-        for entry in entries[:9]
-        for key in entry.body or ()
-    )
-    if (
-        len(numbers) == 1
-        or has_own_times
-        or np.bincount(frames).max() > MAX_PLAYERS
-        or FRAME in inquiry.hints.columns
-    ):
-        return None
-    return list(map(str, frames))
+    is_one_each = len(numbers) > 1 and np.bincount(frames).max() <= MAX_PLAYERS
+    return list(map(str, frames)) if is_one_each else None

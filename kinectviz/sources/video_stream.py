@@ -9,7 +9,7 @@ import av
 from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
-from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, now_ns, to_ns
+from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream
 from kinectviz.model.options import SourceOptions
@@ -17,12 +17,14 @@ from kinectviz.model.takes import Device, DeviceStatus
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.sources.footage.colors import color_frame
 from kinectviz.sources.footage.containers import hardware_for, main_video, open_url
+from kinectviz.sources.stamps import DEFAULT_FPS
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "udp", "tcp")
 _SILENCE_SECONDS = 5.0
 _RETRY_SECONDS = 0.5
 _CLOSING_SECONDS = 0.5
 _FRAMES_QUEUED = 8
+_MOST_FAILURES = 60
 _LONGEST_STEP_NS = 5 * SECOND
 _REFUSALS = (
     av.error.HTTPUnauthorizedError,
@@ -36,8 +38,8 @@ def without_secrets(url: str) -> str:
     """Cameras take passwords before the host, in the query and even in the path."""
     scheme, _, rest = url.partition("://")
     login, at, address = rest.rpartition("@")
-    if re.search("[?=]", login) and not re.match(r"[^/?:]*:(?![0-9]*[/?])", login):
-        at, address = "", rest  # that @ lies in the query
+    if re.search("[?=]", login) and "/" in login.partition("@")[0]:
+        return f"{scheme}://..."  # that @ may end a password or lie within one, so no part is safe to show
     address = re.sub(r"(?is)(\?|(?:pass\w*|pwd|token|key)=).*", r"\1...", address)
     return f"{scheme}://{'...@' * bool(at)}{address}"
 
@@ -119,21 +121,20 @@ class StreamDevice(Device):
     def _deliver(self, container: InputContainer) -> None:
         # Over HTTP, and from anything with an end, frames come as fast as they are read.
         is_paced = self._url.startswith("http") or bool(container.duration)
-        offset_ns = due_ns = 0
-        is_first = True
-        for picture in self._pictures(container):
-            last = self._last
+        usual_step_ns = to_ns(1 / (self._options.fps or DEFAULT_FPS))
+        due_ns, last_own_ns = now_ns(), None
+        for number, picture in enumerate(self._pictures(container)):
             own_ns = None if picture.time is None else to_ns(picture.time)
-            step_ns = 0 if last is None or own_ns is None else own_ns + offset_ns - last.time_ns
-            if is_first or not 0 < step_ns < _LONGEST_STEP_NS:
-                step_ns = max(1, now_ns() - last.arrival_ns) if last else NOMINAL_PERIOD_NS
-                step_ns = step_ns if is_first or not is_paced else to_ns(1 / (self._options.fps or 30))
-            time_ns = last.time_ns + step_ns if last else 0
-            offset_ns = time_ns - (own_ns or 0)
-            due_ns = now_ns() if is_first else max(due_ns + step_ns, now_ns() - SECOND)
-            is_first = False
-            if self._closing.wait(max(0, due_ns - now_ns()) / SECOND * is_paced):
-                return
+            step_ns = own_ns - last_own_ns if own_ns is not None and last_own_ns is not None else 0
+            last_own_ns = own_ns
+            if not 0 < step_ns < _LONGEST_STEP_NS:
+                step_ns = usual_step_ns
+            if is_paced:
+                due_ns = max(due_ns + step_ns, now_ns() - SECOND)
+                self._closing.wait(max(0, due_ns - now_ns()) / SECOND)
+            if self._last is not None and number == 0:  # joined again: the time away shows as a gap
+                step_ns = now_ns() - self._last.arrival_ns
+            time_ns = 0 if self._last is None else self._last.time_ns + step_ns
             self._last = color_frame(picture, time_ns, now_ns(), self._options)
             self.status = DeviceStatus(True, "")
             self._put(self._last)
@@ -142,21 +143,21 @@ class StreamDevice(Device):
         stream = main_video(container)
         if stream is None:
             raise KinectVizError(f"{self.name} has no video that can be decoded. Set the camera to H.264.")
+        failures = 0
         for packet in container.demux(stream):
             if self._closing.is_set():
                 return
             try:
                 yield from packet.decode()
-            except av.InvalidDataError:
-                continue  # lost on the way; the gap shows in the count of drops
+                failures = 0
             except av.FFmpegError:
-                self._hardware = None
-                raise
+                # One was damaged on the way, and shows in the count of drops. After many, the decoder is suspect.
+                if (failures := failures + 1) > _MOST_FAILURES:
+                    self._hardware = None
+                    raise
 
     def _put(self, frame: ColorFrame) -> None:
-        while not self._closing.is_set():
-            try:
-                return self._frames.put(frame, timeout=0.1)
-            except queue.Full:
-                continue
-        return None
+        while self._frames.full():
+            if self._closing.wait(0.005):
+                return
+        self._frames.put(frame)

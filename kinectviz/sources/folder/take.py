@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, Frame, Stream
@@ -19,7 +19,7 @@ from kinectviz.sources.folder import timing
 from kinectviz.sources.folder.calibration_files import folder_calibration, with_intrinsics
 from kinectviz.sources.folder.finding import file_named, find_images
 from kinectviz.sources.folder.images import ImageFile
-from kinectviz.sources.folder.tum_lists import MAX_LIST_BYTES, TUM_UNITS_PER_METER, read_lists
+from kinectviz.sources.folder.tum_lists import MAX_LIST_BYTES, TUM_UNITS_PER_METER, Lists, read_lists
 from kinectviz.sources.json_files import read_json_object
 from kinectviz.sources.skeletons.motion import Motion
 from kinectviz.sources.stamps import rate_note, stamps_at_rate
@@ -40,7 +40,6 @@ class FolderTake(Take):
         self._folder = folder
         manifest = _read_manifest(folder)
         super().__init__(str(folder), simulated=manifest.get("simulated") is True)
-        self.stamps = {}
         lists = {} if manifest else read_lists(folder)
         self._images = {stream: [path for _, path in entries] for stream, entries in lists.items() if entries}
         if Stream.DEPTH not in lists:
@@ -55,20 +54,11 @@ class FolderTake(Take):
                 "0000_depth.png, or listed in depth.txt. To open a file in it, name that file."
             )
         self.calibration = self._calibration(manifest, options)
-        if lists:
-            self.stamps = {
-                stream: np.array([stamp for stamp, _ in each], np.int64) for stream, each in lists.items()
-            }
-        elif "stamps_ns" in manifest:
-            for stream, paths in self._images.items():
-                name = f"stamps_ns.{stream} in {folder / _MANIFEST}"
-                self.stamps[stream] = timing.stored_stamps(manifest["stamps_ns"].get(stream), paths, name)
-        elif self._images:
-            self.stamps = timing.stamps_in_names(self._images) or {}
-        self._body_positions: list[int | None] = []
+        self.stamps = self._own_stamps(lists, manifest)
         is_timed = bool(self.stamps)
         counts = {} if is_timed or not self._images else timing.frame_counts(self._images, self.note)
         self.stamps |= {stream: stamps_at_rate(each, options.fps) for stream, each in counts.items()}
+        self._body_positions: list[int | None] = []
         if self._motion is not None:
             is_timed |= self._join_bodies(self._motion, {} if options.fps else counts)
         if not is_timed:
@@ -89,6 +79,18 @@ class FolderTake(Take):
                 f"{lens.width}x{lens.height}. Keep images of one size in a folder."
             )
         return image.frame(stream, time_ns, self._units_per_meter)
+
+    def _own_stamps(self, lists: Lists, manifest: dict[str, Any]) -> dict[Stream, Stamps]:
+        """Empty where the images have no times."""
+        if lists:
+            return {stream: np.array([stamp for stamp, _ in each], np.int64) for stream, each in lists.items()}
+        if "stamps_ns" not in manifest:
+            return timing.stamps_in_names(self._images) or {}
+        stored, name = manifest["stamps_ns"], self._folder / _MANIFEST
+        return {
+            stream: timing.stored_stamps(stored.get(stream), paths, f"stamps_ns.{stream} in {name}")
+            for stream, paths in self._images.items()
+        }
 
     def _read_joints(self, options: SourceOptions) -> Motion | None:
         path = file_named(self._folder, "joints.csv")

@@ -14,13 +14,15 @@ from kinectviz.sources.stamps import MAX_STAMP_NS, unix_unit_ns
 
 log = logging.getLogger(__name__)
 
+Lists = dict[Stream, list[tuple[int, Path]]]
+
 TUM_UNITS_PER_METER = 5000
 MAX_LIST_BYTES = 256 * 2**20
 _LISTS = {Stream.DEPTH: ("depth.txt",), Stream.COLOR: ("rgb.txt", "color.txt"), Stream.INFRARED: ("ir.txt",)}
 _ENTRY = re.compile(r"""["']?([0-9]{1,20}(?:[.,][0-9]{1,30})?(?:[eE][+-]?[0-9]{1,2})?)["']?[\s,;]++(.+)""")
 
 
-def read_lists(folder: Path) -> dict[Stream, list[tuple[int, Path]]]:
+def read_lists(folder: Path) -> Lists:
     """For each stream that has a list, the stamps and paths of the listed images that exist, in order of time."""
     lists = {}
     for stream, names in _LISTS.items():

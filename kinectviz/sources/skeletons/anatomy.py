@@ -11,12 +11,24 @@ from kinectviz.sources.skeletons.names import AXES
 
 V1_JOINT_COUNT = 20
 
-_USUAL_METERS = {"ELBOW": 0.26, "WRIST": 0.23, "HAND": 0.07, "KNEE": 0.37, "ANKLE": 0.36, "FOOT": 0.12, "HIP": 0.09}
-_BONE_ENDS = [Joint[f"{name}_{side}"] for name in _USUAL_METERS for side in ("LEFT", "RIGHT")]
-_BONE_STARTS = [PARENTS[end] for end in _BONE_ENDS]
-_BONE_METERS = np.repeat(list(_USUAL_METERS.values()), 2)
+_LIMBS = {"ELBOW": 0.26, "WRIST": 0.23, "HAND": 0.07, "KNEE": 0.37, "ANKLE": 0.36, "FOOT": 0.12, "HIP": 0.09}
+_USUAL_METERS: dict[tuple[int, int], float] = {
+    (Joint.SPINE_BASE, Joint.HEAD): 0.7,
+    (Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT): 0.34,
+    (Joint.HIP_LEFT, Joint.HIP_RIGHT): 0.15,
+    (Joint.HIP_LEFT, Joint.SHOULDER_LEFT): 0.48,
+    (Joint.HIP_RIGHT, Joint.SHOULDER_RIGHT): 0.48,
+} | {
+    (PARENTS[end], int(end)): meters
+    for name, meters in _LIMBS.items()
+    for end in (Joint[f"{name}_LEFT"], Joint[f"{name}_RIGHT"])
+}
+"""Distances that hardly change with pose, between joints that both Kinects have."""
+_BONE_STARTS, _BONE_ENDS = np.array(list(_USUAL_METERS)).T
+_BONE_METERS = np.array(list(_USUAL_METERS.values()))
 _BODIES_SAMPLED = 400
 _FARTHEST_METERS = 100
+_WIDEST_METERS = 3.2
 
 
 def misfit(positions: Doubles) -> float:
@@ -53,10 +65,23 @@ def to_camera_space(rows: Rows, stated_unit: str | None, inquiry: Inquiry) -> No
             "--columns unit=m|cm|mm.",
             rows["line"][row],
         )
+    _check_reach(rows, inquiry)
     spine = sample[:, Joint.HEAD] - sample[:, Joint.SPINE_BASE]
     if not axes and (spine[:, 1] < -0.7 * np.linalg.norm(spine, axis=1)).mean() > 0.9:
         inquiry.warn(
             "everyone is upside down. If Y points down, as Azure Kinect's does, use --columns 'axes=-x -y z'."
+        )
+
+
+def _check_reach(rows: Rows, inquiry: Inquiry) -> None:
+    """A cell that was lost or added turns z into y or x, which flings a joint far from the others."""
+    positions = rows["positions"]
+    given = positions.any(axis=2, keepdims=True) & np.isfinite(positions)
+    spans = positions.max(axis=1, where=given, initial=-np.inf) - positions.min(axis=1, where=given, initial=np.inf)
+    if len(wide := np.flatnonzero(np.linalg.norm(spans.clip(min=0), axis=1) > _WIDEST_METERS)):
+        problem = f"a body's joints lie over {_WIDEST_METERS} m apart, in {len(wide)} place(s)."
+        inquiry.warn(
+            f"{problem} Check for shifted cells, or give the unit with --columns unit=.", rows["line"][wide[0]]
         )
 
 

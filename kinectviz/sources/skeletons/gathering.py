@@ -45,8 +45,11 @@ def gather(records: Records, inquiry: Inquiry) -> Motion:
     centers = _centers(rows)
     numbers = _frame_numbers(records.frames, lines, inquiry)
     times = finest_times(records.times, lines, inquiry)
-    keys = numbers.astype(np.float64) if numbers is not None else times.offsets if times else np.zeros(len(rows))
     ids = _ids(records.ids, rows, present.tolist(), inquiry)
+    if numbers is not None and times and ids and _only_count_rows(numbers, times.offsets, ids):
+        numbers = None
+        inquiry.found("frames by time, since the frame numbers count rows")
+    keys = numbers.astype(np.float64) if numbers is not None else times.offsets if times else np.zeros(len(rows))
     order = _in_order(keys, ids, centers, lines, inquiry)
     if ids is None:
         ids = _ids_by_place(keys, order, centers, numbers is not None, inquiry)
@@ -101,6 +104,12 @@ def _frame_numbers(cells: Sequence[str] | None, lines: list[int], inquiry: Inqui
             )
         numbers.append(number)
     return np.array(numbers, np.int64)
+
+
+def _only_count_rows(numbers: Stamps, times: Doubles, ids: list[int | None]) -> bool:
+    """Whether every row has a number of its own, even where people keep sharing an instant."""
+    together = (np.diff(times) == 0) & (np.diff(_ranks(ids)) != 0)
+    return len(np.unique(numbers)) == len(numbers) and together.sum() > 2
 
 
 def _ids(cells: Sequence[str] | None, rows: Rows, present: list[bool], inquiry: Inquiry) -> list[int | None] | None:

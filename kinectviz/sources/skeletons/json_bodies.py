@@ -1,6 +1,7 @@
 """One JSON object as one body."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from kinectviz.sources.skeletons.names import AXES, INDEX, QUATERNION, TRACKED, 
 from kinectviz.sources.skeletons.numerals import CODE_WORDS, code_of, is_missing, plain_number, whole_number
 
 _HANDS = (Joint.HAND_LEFT, Joint.HAND_RIGHT)
+_BY_NUMBER = {str(joint.value): joint for joint in Joint}
+_NAMES = [joint.name.lower() for joint in Joint]
 _FULL_LISTS = (V1_JOINT_COUNT, JOINT_COUNT)
 
 
@@ -47,23 +50,28 @@ class BodyReader:
                 self._fill_joints(row, {squashed(key): value for key, value in body.items()})
 
     def _fill_joints(self, row: np.void, body: dict[str, Any]) -> None:
-        for joint, value in self._by_joint(body.get("joints")):
-            fields = self._fields(value, "position")
-            if not fields.keys() >= set(AXES) and value:
+        joints = {
+            joint: self._fields(value, "position") for joint, value in self._by_joint(body.get("joints")) if value
+        }
+        for joint, fields in joints.items():
+            if not fields.keys() >= set(AXES):
                 raise self._inquiry.error(
-                    f"{joint.name.lower()} has no position. Give it a 'Position' with X, Y and Z, or cameraX, "
+                    f"{_NAMES[joint]} has no position. Give it a 'Position' with X, Y and Z, or cameraX, "
                     "cameraY and cameraZ.",
                     self._record,
                 )
-            row["positions"][joint] = [self._number(fields.get(axis), joint.name.lower()) for axis in AXES]
-            row["tracking"][joint] = self._code("state", fields.get("state"), joint.name.lower())
-            self._fill_orientation(row, joint, fields)
         for joint, value in self._by_joint(body.get("jointorientations")):
-            self._fill_orientation(row, joint, self._fields(value, "orientation"))
-
-    def _fill_orientation(self, row: np.void, joint: Joint, fields: dict[str, Any]) -> None:
-        if fields.keys() >= set(QUATERNION):
-            row["orientations"][joint] = [self._number(fields[name], joint.name.lower()) for name in QUATERNION]
+            if joint in joints:
+                joints[joint] = self._fields(value, "orientation") | joints[joint]
+        for target, names in (("positions", AXES), ("orientations", QUATERNION)):
+            if having := [joint for joint, fields in joints.items() if names[-1] in fields]:
+                row[target][having] = [
+                    [self._number(joints[joint].get(name), _NAMES[joint]) for name in names] for joint in having
+                ]
+        if having := [joint for joint, fields in joints.items() if "state" in fields]:
+            row["tracking"][having] = [
+                self._code("state", joints[joint]["state"], _NAMES[joint]) for joint in having
+            ]
 
     def _by_joint(self, joints: Any) -> Iterator[tuple[Joint, Any]]:
         """From an object keyed by joint, a list of joints that name themselves, or a list in the SDK's order."""
@@ -79,11 +87,10 @@ class BodyReader:
         else:
             raise self._inquiry.error("its joints must be a list or an object.", self._record)
         for name, value in named:
-            number = whole_number(name)
-            joint = Joint(number) if number is not None and 0 <= number < JOINT_COUNT else joint_named(name)
+            joint = _BY_NUMBER[name] if name in _BY_NUMBER else joint_named(name)
             if joint is not None:
                 yield joint, value
-            elif number is not None or not name:
+            elif not name or whole_number(name) is not None:
                 raise self._inquiry.error(
                     f"its {len(named)} joints are not the SDK's 20 or 25, numbered from 0. Give each its name.",
                     self._record,
@@ -96,16 +103,11 @@ class BodyReader:
         """A joint's values under the names that a table's columns would have. `bare` is what a plain list is."""
         fields = {}
         for key, each in value.items() if isinstance(value, dict) else [(bare, value)]:
-            if isinstance(each, list):
-                parts = [(f"{key} {axis}", part) for axis, part in zip("xyzw", each, strict=False)]
-            elif isinstance(each, dict):
-                parts = [(f"{key} {axis}", part) for axis, part in each.items()]
+            if isinstance(each, list | dict):
+                for axis, part in each.items() if isinstance(each, dict) else zip("xyzw", each, strict=False):
+                    fields[_field_named(key, axis)] = part
             else:
-                parts = [(key if bare == "position" else f"{bare} {key}", each)]
-            for name, part in parts:
-                meaning = meaning_of(name)
-                if meaning and not meaning.prefix and meaning.joint_number is None:
-                    fields[meaning.slot.field] = part
+                fields[_field_named(bare, key)] = each
         return fields
 
     def _vector(self, value: list[Any] | dict[str, Any], axes: str, name: str) -> list[float]:
@@ -135,6 +137,13 @@ class BodyReader:
                 f"{quoted(value)} in {name} is not {CODE_WORDS[field]}. Mend it.", self._record
             )
         return code
+
+
+@lru_cache(maxsize=1024)
+def _field_named(outer: str, inner: str) -> str:
+    """As `x` for Position.X; empty for what is of no use."""
+    meaning = meaning_of(f"{outer} {inner}")
+    return meaning.slot.field if meaning and not meaning.prefix and meaning.joint_number is None else ""
 
 
 def _self_named(value: Any, place: int | None) -> tuple[str, Any]:

@@ -87,12 +87,12 @@ _TIME = re.compile(
     "(?:frame|body|bodyframe|relative|record|sensor|kinect|device|total|unix|utc|elapsed)?"
     f"(?:timestamp|time|stamp|datetime|date|elapsed|t|ts|(?=(?:sec|ms|milli|tick)))(?:{_TIME_UNIT})?"
 )
-_NUMBER = "(?:id|number|num|no|nr|index|idx|count)"
+_NUMBER = "(?:id|number|num|no|nr|index|idx)"
 _WHOLE_NAMES = (
     (re.compile("(?:body)?tracking(?:body)?id|(?:body|skeleton)id"), Meaning(ID)),
     (re.compile("body(?:index|idx)"), Meaning(INDEX)),
     (re.compile(f"(?:body|skeleton|person|player|user){_NUMBER}?|id"), Meaning(ID, is_sure=False)),
-    (re.compile(f"frames?{_NUMBER}?"), Meaning(FRAME)),
+    (re.compile(f"frames?(?:{_NUMBER}|count|counter)?"), Meaning(FRAME)),
     (re.compile("joint(?:name|type)"), Meaning(JOINT)),
     (re.compile(f"joints?{_NUMBER}?"), Meaning(JOINT, is_sure=False)),
     (re.compile("(?:body)?(?:is)?tracked"), Meaning(TRACKED)),

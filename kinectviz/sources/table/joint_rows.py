@@ -39,10 +39,10 @@ def bodies_of(
     joints: list[int], ids: list[str] | None, keys: list[str] | None, is_numbered: bool
 ) -> NDArray[np.intp]:
     """For each row, the first row of the same body and frame. `keys` are the rows' frame numbers or times."""
-    people = list(map(squashed, filled_down(ids))) if ids else [""] * len(joints)
+    people = list(map(squashed, ids)) if ids else [""] * len(joints)
     # A clock read anew for each joint would cut bodies apart, so it is asked only where counting cannot tell.
     use_keys = keys is not None and (is_numbered or not _is_regular(joints, people))
-    moments = filled_down(keys) if keys and use_keys else [""] * len(joints)
+    moments = keys if keys and use_keys else [""] * len(joints)
     groups = defaultdict(list)
     for row, key in enumerate(zip(moments, people, strict=True)):
         groups[key].append(row)

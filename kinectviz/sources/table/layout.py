@@ -6,7 +6,7 @@ from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.sources.skeletons.anatomy import V1_JOINT_COUNT
 from kinectviz.sources.skeletons.hints import SKIPPED
 from kinectviz.sources.skeletons.inquiry import Inquiry, quoted
-from kinectviz.sources.skeletons.names import AXES, JOINT, QUATERNION, TIME, Meaning, Slot, meaning_of, squashed
+from kinectviz.sources.skeletons.names import AXES, ID, JOINT, QUATERNION, TIME, Meaning, Slot, meaning_of, squashed
 
 SDK_ORDERS = {JOINT_COUNT: tuple(Joint), V1_JOINT_COUNT: tuple(Joint)[:V1_JOINT_COUNT]}
 
@@ -55,11 +55,13 @@ class Layout:
                 )
             self.place_joints(hints.joints, hints.each)
         chosen = {slot: None if name is None else self._find(name, inquiry) for slot, name in hints.columns.items()}
+        taken = [column for column in chosen.values() if column is not None]
+        if twice := [column for column in taken if taken.count(column) > 1]:
+            raise inquiry.error(f"--columns gives {self.label(twice[0])} two meanings. Give it one.")
         self.columns = {
-            slot: column
-            for slot, column in self.columns.items()
-            if slot not in chosen and column not in chosen.values()
+            slot: column for slot, column in self.columns.items() if slot not in chosen and column not in taken
         }
+        self.is_id_sure |= ID in chosen
         if TIME in chosen:
             self.times = {}
         for slot, column in chosen.items():

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.model.bodies import Joint
+from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.model.options import SourceOptions
 from kinectviz.sources.skeletons.anatomy import mend_v1_order
 from kinectviz.sources.skeletons.gathering import Records, gather
@@ -40,29 +41,38 @@ def _records(inquiry: Inquiry) -> Records:
     layout = _layout(sheet, inquiry)
     values = read_values(sheet, layout, inquiry)
     unnamed.explain(layout, values.texts, inquiry)
-    ids, frames = (values.texts[layout.columns[slot]] if slot in layout.columns else None for slot in (ID, FRAME))
-    if ids and not layout.is_id_sure and ID not in inquiry.hints.columns and len(set(ids)) == len(ids) > 6:
-        ids = None  # it numbers the rows
-        del layout.columns[ID]
-    times = {column: values.texts[column] for column in layout.times}
+    if (
+        not layout.is_id_sure
+        and (ids := _cells(layout, values.texts, ID))
+        and len(set(ids)) == len(ids) > MAX_PLAYERS
+    ):
+        del layout.columns[ID]  # it numbers the rows
     if JOINT in layout.columns:
-        joints = joints_of(values.texts[layout.columns[JOINT]], values.lines, inquiry)
-        finest = max(times.values(), key=lambda cells: len(set(cells)), default=None)
-        firsts = bodies_of(joints, ids, frames or finest, frames is not None)
-        starts, owners = np.unique(firsts, return_inverse=True)
-        rows = _rows(layout, values, starts, owners, np.array(joints, np.intp))
-        ids, frames = (
-            [filled[row] for row in starts] if cells and (filled := filled_down(cells)) else None
-            for cells in (ids, frames)
-        )
-        times = {column: [cells[row] for row in starts] for column, cells in times.items()}
+        rows, texts = _from_joint_rows(layout, values, inquiry)
     else:
-        rows = _rows(layout, values, np.arange(len(values.lines)), np.arange(len(values.lines)), None)
+        each = np.arange(len(values.lines))
+        rows, texts = _rows(layout, values, each, each, None), values.texts
     if layout.is_in_sdk_order or JOINT in layout.columns:
         mend_v1_order(rows, inquiry)
     _report_columns(layout, inquiry)
-    clocks = [TimeColumn(layout.label(at), times[at], each.unit, each.is_sure) for at, each in layout.times.items()]
-    return Records(rows, ids, frames, clocks, layout.unit)
+    clocks = [TimeColumn(layout.label(at), texts[at], each.unit, each.is_sure) for at, each in layout.times.items()]
+    return Records(rows, _cells(layout, texts, ID), _cells(layout, texts, FRAME), clocks, layout.unit)
+
+
+def _cells(layout: Layout, texts: dict[int, list[str]], slot: Slot) -> list[str] | None:
+    return texts[layout.columns[slot]] if slot in layout.columns else None
+
+
+def _from_joint_rows(layout: Layout, values: Values, inquiry: Inquiry) -> tuple[Rows, dict[int, list[str]]]:
+    """The bodies, and the text columns with a cell for each of them."""
+    joints = joints_of(values.texts[layout.columns[JOINT]], values.lines, inquiry)
+    texts = {column: filled_down(cells) for column, cells in values.texts.items()}
+    frames = _cells(layout, texts, FRAME)
+    finest = max((texts[column] for column in layout.times), key=lambda cells: len(set(cells)), default=None)
+    firsts = bodies_of(joints, _cells(layout, texts, ID), frames or finest, frames is not None)
+    starts, owners = np.unique(firsts, return_inverse=True)
+    rows = _rows(layout, values, starts, owners, np.array(joints, np.intp))
+    return rows, {column: [cells[row] for row in starts] for column, cells in texts.items()}
 
 
 def _layout(sheet: Sheet, inquiry: Inquiry) -> Layout:

@@ -63,7 +63,7 @@ class Sheet:
         return max(DELIMITERS, key=evidence)
 
     def _split(self, number: int, delimiter: str) -> Row:
-        line = _prepared(self._lines[number - 1], delimiter)
+        line = _prepared(self._lines[number - 1], delimiter).removeprefix("# ")  # NumPy's header is a remark
         try:
             return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
         except csv.Error:

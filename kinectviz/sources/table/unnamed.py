@@ -2,12 +2,12 @@
 
 from collections import Counter
 from itertools import pairwise, product
-from statistics import median_low
 
 import numpy as np
 
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import JOINT_COUNT, Joint
+from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.sources.skeletons.anatomy import misfit
 from kinectviz.sources.skeletons.dates import split_date
 from kinectviz.sources.skeletons.hints import SKIPPED
@@ -28,10 +28,11 @@ from kinectviz.sources.skeletons.numerals import code_of, decimal_mark, is_missi
 from kinectviz.sources.table.layout import SDK_ORDERS, Layout
 from kinectviz.sources.table.sheet import Row, Sheet, count_numbers, filled_width
 
-_WORST_MISFIT = 0.42
+_WORST_MISFIT = 0.3
 _WIDEST_JOINT = 14
 _LATEST_START = 40
 _MOST_UNEXPLAINED = 12
+_SDK_IDS = range(2**56, 2**57)
 
 
 def bare_layout(sheet: Sheet) -> Layout:
@@ -78,6 +79,10 @@ def find_joints(layout: Layout, sheet: Sheet, inquiry: Inquiry) -> None:
         )
     span, stride = _human_columns(numbers, inquiry)
     starts = list(span[::stride])
+    if (numbers[:, np.add(starts, 2)] < 0).mean() > 0.3:
+        inquiry.warn(
+            "many joints lie behind the sensor. If the order is not x, y, z, give it with --columns each=."
+        )
     if span.start and _are_states(rows, [start - 1 for start in starts]):
         span = range(span.start - 1, span.stop - 1)
         each = ("state", *_fields(rows, numbers, starts, stride - 1))
@@ -91,35 +96,35 @@ def find_joints(layout: Layout, sheet: Sheet, inquiry: Inquiry) -> None:
 
 def explain(layout: Layout, cells: dict[int, list[str]], inquiry: Inquiry) -> None:
     """Tell time, frame and body among the columns without a name, by how their values run."""
-    first_joint = layout.position_columns[0]
-    rows_per_body = JOINT_COUNT if JOINT in layout.columns else 1
     for column in layout.unexplained:
         given = [cell for cell in cells[column] if not is_missing(cell)]
-        if not given:
+        bodies = len(given) / (JOINT_COUNT if JOINT in layout.columns else 1)
+        meaning = _role(given, bodies, column < layout.position_columns[0]) if given else None
+        if meaning is None or meaning.slot in inquiry.hints.columns:
             continue
-        distinct = list(dict.fromkeys(given))
-        wholes = [number for cell in distinct if (number := whole_number(cell)) is not None]
-        is_whole = len(wholes) == len(distinct) and not any(
-            "." in cell[-4:] or "," in cell for cell in distinct[:50]
-        )
-        changes = sum(one != other for one, other in pairwise(given))
-        never_returns = changes == len(distinct) - 1
-        counts_up = is_whole and len(wholes) > 1 and median_low(np.diff(sorted(wholes)).tolist()) == 1
-        is_few = len(distinct) == 1 or 4 * len(distinct) * rows_per_body <= len(given)
-        is_text = plain_number(given[0]) is None and not split_date(given[0])
-        slot = None
-        if is_whole and is_few and 2**56 <= max(wholes) < 2**57:  # the SDK's tracking ids
-            slot = ID
-        elif counts_up and len(given) <= 7 * len(distinct) * rows_per_body and column < first_joint:
-            slot = FRAME if never_returns or not is_few else ID
-        elif column < first_joint and is_few and not never_returns and (is_whole or is_text) and len(distinct) < 16:
-            slot = ID
-        elif not is_text and TIME not in inquiry.hints.columns and (column < first_joint or not is_few):
-            is_label = is_whole and is_few and max(wholes) < 10**9 and len(distinct) < 3
-            if not is_label:
-                layout.times[column] = Meaning(TIME, is_sure=not is_few and column < first_joint)
-        if slot is not None and slot not in layout.columns and slot not in inquiry.hints.columns:
-            layout.columns[slot] = column
+        if meaning.slot == TIME:
+            layout.times[column] = meaning
+        else:
+            layout.columns.setdefault(meaning.slot, column)
+
+
+def _role(cells: list[str], bodies: float, precedes_joints: bool) -> Meaning | None:
+    distinct = list(dict.fromkeys(cells))
+    is_few = len(distinct) == 1 or 4 * len(distinct) <= bodies
+    takes_turns = sum(one != other for one, other in pairwise(cells)) >= len(distinct)
+    wholes = [int(cell) for cell in distinct if cell.strip().isdecimal() and len(cell) < 40]
+    is_whole = len(wholes) == len(distinct)
+    is_text = plain_number(cells[0]) is None and not split_date(cells[0])
+    if is_whole and is_few and max(wholes) in _SDK_IDS:
+        return Meaning(ID)
+    if precedes_joints and is_few and takes_turns and (is_whole or is_text):
+        return Meaning(ID)
+    counts_up = is_whole and len(wholes) > 1 and max(wholes) - min(wholes) < 1.9 * len(wholes)
+    # A count that holds each value for more bodies than a sensor sees is a clock in whole seconds.
+    if precedes_joints and counts_up and bodies <= MAX_PLAYERS * len(distinct):
+        return Meaning(FRAME)
+    is_label = is_few and (not precedes_joints or (is_whole and len(distinct) < 3 and max(wholes) < 10**9))
+    return None if is_text or is_label else Meaning(TIME, is_sure=precedes_joints and not is_few)
 
 
 def unexplained_columns(layout: Layout) -> list[int]:
@@ -204,7 +209,7 @@ def _are_states(rows: list[Row], columns: list[int]) -> bool:
         return False
     cells = {row[column] for row in rows for column in columns if not is_missing(row[column])}
     codes = {code_of("state", cell) for cell in cells}
-    return None not in codes and 2 in codes
+    return None not in codes and bool({cell.strip() for cell in cells} - {"0", "1"})
 
 
 def _are_quaternions(values: Doubles) -> bool:

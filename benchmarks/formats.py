@@ -1,0 +1,99 @@
+"""How the time to open a file grows with its length, and what reading video costs beyond decoding it."""
+
+import json
+import random
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import av
+
+import kinectviz
+
+sys.path.insert(0, str(Path(__file__).parent.parent))
+from tests.formats.making import CAMEL, cells, header, walk, write_table, write_video
+from tests.formats.test_json_and_ntu import ntu_text, sdk_body
+
+SHORT, LONG = 1000, 10_000
+VIDEO_FRAMES = 120
+
+
+def named(path, motion):
+    write_table(path, [["time", *header()], *([at * 33, *cells(pose)] for at, pose in enumerate(motion))])
+
+
+def bare(path, motion):
+    rows = ([at * 333_333, *(cell.replace(".", ",") for cell in cells(pose))] for at, pose in enumerate(motion))
+    write_table(path, rows, ";")
+
+
+def by_joint(path, motion):
+    rows = (
+        [at, name, *cells(xyz)] for at, pose in enumerate(motion) for name, xyz in zip(CAMEL, pose, strict=True)
+    )
+    write_table(path, [["frame", "joint", *"xyz"], *rows])
+
+
+def json_lines(path, motion):
+    path.write_text("\n".join(json.dumps(sdk_body(pose)) for pose in motion), encoding="utf-8")
+
+
+def ntu(path, motion):
+    path.write_bytes(ntu_text([[(1, pose)] for pose in motion]).encode())
+
+
+def best_of_three(work):
+    def once():
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(3))
+
+
+def open_and_close(path):
+    kinectviz.open(path).close()
+
+
+def skeleton_files(folder):
+    print(f"{'Seconds to open':24}{SHORT:>9} frames{LONG:>9} frames    ratio")
+    for name, write in {
+        "named.csv": named,
+        "no-header.csv": bare,
+        "row-per-joint.csv": by_joint,
+        "bodies.jsonl": json_lines,
+        "ntu.skeleton": ntu,
+    }.items():
+        seconds = []
+        for count in (SHORT, LONG):
+            write(folder / name, walk(count))
+            seconds.append(best_of_three(partial(open_and_close, folder / name)))
+        print(f"{name:24}{seconds[0]:16.3f}{seconds[1]:16.3f}{seconds[1] / seconds[0]:9.1f}")
+
+
+def video(folder):
+    options = {"preset": "ultrafast", "x264-params": "keyint=30:bframes=2"}
+    path = write_video(folder / "clip.mp4", range(VIDEO_FRAMES), size=(1920, 1080), options=options)
+
+    def with_pyav():
+        with av.open(str(path)) as container:
+            container.streams.video[0].thread_type = "AUTO"
+            sum(1 for _ in container.decode(video=0))
+
+    with kinectviz.open(path) as source:
+        plain, in_order = best_of_three(with_pyav), best_of_three(lambda: sum(1 for _ in source))
+        numbers = random.Random(0).sample(range(VIDEO_FRAMES), 20)
+        seek = best_of_three(lambda: [source[number].time for number in numbers]) / len(numbers)
+        print(f"\n1080p H.264, decoder: {source.origin.details['decoder']}")
+    print(
+        f"in order {1000 * in_order / VIDEO_FRAMES:.2f} ms a frame, {in_order / plain:.2f} times PyAV in software"
+    )
+    print(f"at random {1000 * seek:.1f} ms a frame, with a keyframe every 30")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        skeleton_files(Path(scratch))
+        video(Path(scratch))

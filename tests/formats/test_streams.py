@@ -1,0 +1,102 @@
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import kinectviz
+from kinectviz.model.options import SourceOptions
+from kinectviz.sources.video_stream import StreamDevice, without_secrets
+from tests.formats.making import assert_refused, number_in, write_video
+from tests.formats.servers import http_file, rtsp_camera, serving
+from tests.support import assert_one_error, run_cli
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+
+
+def frames_until(device, is_enough):
+    frames, give_up = [], time.monotonic() + 60
+    while not is_enough(frames):
+        assert time.monotonic() < give_up, device.status
+        frames += device.poll()
+        time.sleep(0.002)
+    return frames
+
+
+def test_a_camera_that_drops_out_is_joined_again_and_time_goes_on():
+    with serving(rtsp_camera(range(40), range(100, 140))) as (address, _):
+        device = StreamDevice(f"rtsp://{address}/live", SourceOptions())
+        device.open()
+        frames = frames_until(device, lambda frames: frames and number_in(frames[-1]) >= 135)
+        device.close()
+    assert [number_in(frame) for frame in frames][:35] == list(range(35))
+    steps = np.diff([frame.time_ns for frame in frames])
+    assert (steps > 0).all()
+    assert np.median(steps) == pytest.approx(1e9 / 30, rel=1e-3)
+    assert (device.calibration.color.width, device.ended) == (128, False)
+
+
+def test_closing_does_not_wait_for_a_silent_server():
+    with serving(lambda request, send, stopping: stopping.wait()) as (address, requests):
+        device = StreamDevice(f"rtsp://{address}/live", SourceOptions(wait=600))
+        device.open()
+        frames_until(device, lambda frames: requests)
+        device.close()
+        (blocked,) = (thread for thread in threading.enumerate() if thread is device._thread)
+    blocked.join(60)
+    assert not blocked.is_alive()
+
+
+def test_a_file_over_http_is_paced_and_ends(tmp_path):
+    data = write_video(tmp_path / "clip.mkv", range(12)).read_bytes()
+    with serving(http_file(data)) as (address, _), kinectviz.open(f"http://{address}/clip.mkv", wait=60) as source:
+        started = time.perf_counter()
+        sets = list(source)
+    assert number_in(sets[-1].color) == 11
+    assert sets[-1].time == pytest.approx(11 / 30, abs=0.002)
+    assert len(sets) == 1 or sets[-1].color.arrived > started
+
+
+@pytest.mark.parametrize(
+    "answer", [http_file(b"", "401 Unauthorized"), lambda *_: True], ids=["refused", "hangs up"]
+)
+def test_a_password_is_never_printed(answer):
+    with serving(answer) as (address, _):
+        result = run_cli("info", f"http://admin:hunter2@{address}/live?token=hunter2", "--wait", 1)
+    assert_one_error(result, address, "Check the address")
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("rtsp://camera:554/live", "rtsp://camera:554/live"),
+        ("rtsp://me:a@b/c?d@camera/live", "rtsp://...@camera/live"),
+        ("rtsp://me:12/a=b@camera/live", "rtsp://..."),
+        ("rtsp://camera/user=me&password=x&channel=1", "rtsp://camera/user=me&password=..."),
+        ("http://camera/live?pwd=a@b", "http://..."),
+    ],
+)
+def test_secrets_are_left_out_of_the_name(url, shown):
+    assert without_secrets(url) == shown
+
+
+def test_a_url_cannot_name_a_local_file(tmp_path):
+    assert_refused(write_video(tmp_path / "clip.mp4", [0]).as_uri(), "Give a path")
+
+
+@pytest.mark.parametrize("name", ["list.m3u8", "list.ffconcat", "clip.mp4", "clip.mkv"])
+@pytest.mark.parametrize(
+    "text",
+    ["#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n", "ffconcat version 1.0\nfile {}\n"],
+)
+def test_a_local_file_cannot_make_ffmpeg_open_anything_else(tmp_path, name, text):
+    data = write_video(tmp_path / "other.ts", range(3)).read_bytes()
+    with serving(http_file(data)) as (address, requests):
+        for target in (f"http://{address}/other.ts", "other.ts"):
+            (tmp_path / name).write_text(text.format(target))
+            assert_refused(tmp_path / name, name)
+    assert not requests

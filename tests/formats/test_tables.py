@@ -1,0 +1,308 @@
+"""Layouts, names and units of skeleton tables."""
+
+import random
+
+import numpy as np
+import pytest
+
+from kinectviz import HandState, Joint
+from tests.formats.making import (
+    CAMEL,
+    SDK_ID,
+    SNAKE,
+    assert_refused,
+    cells,
+    header,
+    notes_of,
+    positions_of,
+    read_all,
+    times_of,
+    walk,
+    write_table,
+)
+
+WALK = walk()
+OTHER = walk(x=1.1)
+V1_NAMES = ["HipCenter", "Spine", "ShoulderCenter", *CAMEL[3:20]]
+
+
+@pytest.fixture
+def table(tmp_path):
+    return lambda rows, *arguments, **dialect: write_table(tmp_path / "take.csv", rows, *arguments, **dialect)
+
+
+def assert_walks(path, expected=WALK, **options):
+    sets = read_all(path, **options)
+    np.testing.assert_allclose(positions_of(sets), expected, atol=1e-6)
+    return sets
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        header(CAMEL, "{}_{}"),
+        header(SNAKE, "{}.{}"),
+        [name.title() for name in header([name.replace("_", " ") for name in SNAKE], " {} {} ")],
+        [name.upper() for name in header(CAMEL, "{}{}")],
+        header(CAMEL, "{1}_{0}"),
+        header(["_".join(name.split("_")[::-1]) for name in SNAKE], "{}_pos_{} (m)"),
+        header([name.replace("left", "l").replace("right", "r") for name in SNAKE]),
+        header(CAMEL, "Joints[JointType.{}].Position.{}"),
+        header(CAMEL, "p1/{}:{}"),
+        header(range(25), "joint{}_{}"),
+        header(range(1, 26), "{1}{0}"),
+    ],
+    ids=lambda names: names[33],
+)
+def test_names_in_any_spelling_and_order_among_other_columns(table, names):
+    others = ["note", "HandRight_DepthX", "hand_right_velocity_x", "score"]
+    rows = [names + others] + [[*cells(pose), "waves, then stops", "211", "0.5", "3"] for pose in WALK]
+    order = random.Random(1).sample(range(len(rows[0])), len(rows[0]))
+    path = table([[row[column] for column in order] for row in rows])
+    assert_walks(path)
+    assert "4 column(s) unused" in notes_of(path)
+
+
+@pytest.mark.parametrize("filler", ["", "same", "Unnamed: 7"])
+def test_two_header_rows_in_their_own_order(table, filler):
+    upper = ["", *(cell for name in CAMEL[::-1] for cell in (name, *[filler.replace("same", name)] * 2))]
+    rows = [[number * 40, *cells(pose[::-1, ::-1])] for number, pose in enumerate(WALK)]
+    sets = assert_walks(table([["Take 3"], upper, ["Time (ms)", *"ZYX" * 25], *rows]))
+    assert sets[1].time == 0.04
+
+
+@pytest.mark.parametrize(
+    ("joint", "state"),
+    [
+        (lambda xyz: xyz, 2),
+        (lambda xyz: [*xyz, "Inferred"], 1),
+        (lambda xyz: [*xyz, "0", "0.6", "0", "0.8"], 2),
+        (lambda xyz: [*xyz, "0", "0.6", "0", "0.8", "2"], 2),
+        (lambda xyz: ["2", *xyz], 2),
+    ],
+)
+@pytest.mark.parametrize("lead", [0, 1, 3])
+@pytest.mark.parametrize(("count", "scale"), [(25, 1), (20, 1), (25, 1000)])
+def test_no_header(table, joint, state, lead, count, scale):
+    rows = [
+        [number * 33.5, number + 7, SDK_ID][:lead]
+        + [cell for xyz in pose[:count] for cell in joint(cells(xyz, scale))]
+        for number, pose in enumerate(WALK)
+    ]
+    expected = np.where(np.arange(25)[:, None] < count, WALK, np.nan)
+    sets = assert_walks(table(rows), expected)
+    assert times_of(sets)[-1] == pytest.approx(11 * (0.0335 if lead else 1 / 30))
+    assert sets[0].bodies[0].id == (SDK_ID if lead == 3 else 1)
+    assert sets[0].bodies[0].tracking[0] == state
+
+
+@pytest.mark.parametrize("names", [list(range(75)), [f"V{number}" for number in range(75)], list("XYZ" * 25)])
+def test_a_header_that_names_nothing_is_not_data(table, names):
+    assert_walks(table([names, *map(cells, WALK)]))
+
+
+@pytest.mark.parametrize("names", [header(V1_NAMES), []], ids=["named", "bare"])
+def test_a_v1_has_its_third_joint_between_the_shoulders(table, names):
+    v1 = WALK[:, [0, 0, 20, *range(3, 20)]]
+    v1[:, 1, 1] += 0.06
+    positions = positions_of(read_all(table([names, *map(cells, v1)])))
+    np.testing.assert_allclose(positions[:, Joint.SPINE_SHOULDER], WALK[:, Joint.SPINE_SHOULDER], atol=1e-6)
+    assert np.isnan(positions[:, Joint.NECK]).all()
+
+
+@pytest.mark.parametrize(("scale", "unit"), [(1, "m"), (100, "cm"), (1000, "mm")])
+def test_units_follow_from_the_size_of_a_person(table, scale, unit):
+    path = table([header(), *(cells(pose, scale) for pose in WALK)])
+    assert_walks(path)
+    assert f"positions in {unit};" in notes_of(path)
+
+
+@pytest.mark.parametrize("marks", [",.", ".,", " ,"])
+@pytest.mark.parametrize("digits", [0, 1])
+def test_thousands_are_not_fractions(table, marks, digits):
+    def written(value):
+        return f"{value:,.{digits}f}".translate(str.maketrans(",.", marks))
+
+    rows = [[written(1000 + 40 * number), *map(written, pose.ravel() * 1000)] for number, pose in enumerate(WALK)]
+    assert times_of(assert_walks(table([["time", *header()], *rows], ";")))[1] == 0.04
+
+
+def test_states_hands_and_empty_slots(table):
+    names = [f"{name}_{field}" for name in CAMEL for field in ("X", "Y", "Z", "TrackingState")]
+    joints = [cell for xyz in WALK[0] for cell in (*cells(xyz), "Inferred")]
+    rows = [
+        [0, 2**64 - 1, "True", "Closed", "4", *joints],
+        [0, 5, "False", 0, 0, *joints],
+        [1, 0, "True", *[0] * 102],
+    ]
+    first, second = read_all(
+        table([["Frame", "TrackingId", "IsTracked", "HandLeftState", "HandRightState", *names], *rows])
+    )
+    (body,) = first.bodies
+    assert (body.id, body.left_hand, body.right_hand) == (2**64 - 1, HandState.CLOSED, HandState.LASSO)
+    assert (body.tracking == 1).all()
+    assert second.bodies == ()
+
+
+@pytest.mark.parametrize("blank", ["", "NaN", "-\N{INFINITY}", "-1.#IND", "#N/A"])
+def test_a_missing_value_is_a_missing_joint(table, blank):
+    rows = [cells(pose) for pose in WALK]
+    rows[0][0] = blank
+    expected = WALK.copy()
+    expected[0, 0] = np.nan
+    assert_walks(table([header(), *rows]), expected)
+
+
+def test_remarks_repeated_headers_and_totals_are_not_frames(table):
+    rows = [[number / 30, *cells(pose)] for number, pose in enumerate(WALK)]
+    names = ["t", *header()]
+    path = table(
+        [["sep=,"], names, ["s", *"m" * 75], *rows[:5], ["# paused"], names, *rows[5:], ["Mean", *rows[0][1:]]]
+    )
+    assert_walks(path)
+    assert "4 row(s) of text skipped" in notes_of(path)
+
+
+def test_a_last_row_cut_short_is_left_out(table, caplog):
+    assert_walks(table([header(), *map(cells, WALK), cells(WALK[0])[:30]]))
+    assert "line 14: the last row is cut short" in caplog.text
+
+
+def test_a_lost_cell_that_a_later_column_hides_is_reported(table, caplog):
+    rows = [[*cells(pose), "7"] for pose in WALK]
+    del rows[3][40]
+    read_all(table([[*header(), "score"], *rows]))
+    assert "line 5: a body's joints lie over" in caplog.text
+
+
+def test_what_numpy_saves(tmp_path):
+    table = np.column_stack([np.arange(12) / 25, WALK.reshape(12, -1), np.ones(12)])
+    np.savetxt(tmp_path / "take.txt", table, header=" ".join(["t", *header(), "BodyCount"]))
+    assert assert_walks(tmp_path / "take.txt")[1].time == 0.04
+
+
+def _joint_rows(name=CAMEL.__getitem__):
+    return [
+        [number, person, name(joint), *cells(motion[number, joint])]
+        for number in range(len(WALK))
+        for person, motion in ((4, WALK), (9, OTHER))
+        for joint in range(25)
+    ]
+
+
+@pytest.mark.parametrize(
+    "order", [lambda row: 0, lambda row: row[1], lambda row: str(row[2])], ids=["frame", "body", "joint"]
+)
+@pytest.mark.parametrize(
+    "name", [CAMEL.__getitem__, int, lambda joint: joint + 1], ids=["name", "from 0", "from 1"]
+)
+@pytest.mark.parametrize("key", ["frame", "time_s"])
+def test_a_row_for_each_joint(table, order, name, key):
+    sets = assert_walks(table([[key, "body_id", "joint", "x", "y", "z"], *sorted(_joint_rows(name), key=order)]))
+    np.testing.assert_allclose(positions_of(sets, 1), OTHER, atol=1e-6)
+    assert {tuple(body.id for body in frames.bodies) for frames in sets} == {(4, 9)}
+
+
+def test_a_row_for_each_joint_with_no_header_and_its_own_clock_reading(table):
+    rows = [
+        [1000 + row[0] * 40 + place % 25 // 10, *row[2:]] for place, row in enumerate(_joint_rows()) if row[1] == 4
+    ]
+    assert times_of(assert_walks(table(rows)))[-1] == 0.44
+
+
+@pytest.mark.parametrize(
+    "clock", [lambda number: number * 40, lambda number: number // 4 * 160], ids=["fine", "coarse"]
+)
+def test_joints_that_have_no_row_are_missing(table, clock):
+    rows = [[clock(row[0]), *row[2:]] for row in _joint_rows() if row[1] == 4]
+    del rows[26], rows[24]
+    expected = WALK.copy()
+    expected[0, 24] = expected[1, 1] = np.nan
+    assert_walks(table([["time", "JointType", "X", "Y", "Z"], *rows]), expected)
+
+
+def _spoiled(change):
+    rows = [header(), *map(cells, WALK)]
+    change(rows)
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("rows", "phrases"),
+    [
+        ([], ["empty"]),
+        ([header()], ["no rows"]),
+        ([["name", "age"], ["Ada", "36"]], ["not a table of joints"]),
+        (_spoiled(lambda rows: rows[3].pop(10)), ["line 4", "74 cells"]),
+        (_spoiled(lambda rows: rows[3].insert(10, "1")), ["line 4", "76 cells"]),
+        (_spoiled(lambda rows: rows[3].__setitem__(9, "01. Feb")), ["line 4", "'01. Feb'", "head_x"]),
+        (_spoiled(lambda rows: rows[3].__setitem__(2, "241700")), ["line 4", "spine_base_z", "decimal mark"]),
+        (_spoiled(lambda rows: rows.insert(5, header(SNAKE[::-1]))), ["line 6", "second header"]),
+        (
+            [header(), *(",".join(cells(pose)).replace(".", ",").split(",") for pose in WALK)],
+            ["decimals and columns"],
+        ),
+        ([",".join(cells(pose)).replace(".", ",").split(",") for pose in WALK], ["decimals and columns"]),
+        ([cells(pose.T) for pose in WALK], ["no 20 or 25 joints"]),
+    ],
+)
+def test_what_would_be_misread_is_refused(table, rows, phrases):
+    assert_refused(table(rows), "take.csv", *phrases)
+
+
+def test_an_open_quotation_mark_does_not_swallow_rows(tmp_path):
+    lines = [",".join([*header(), "note"]), *(",".join([*cells(pose), "ok"]) for pose in WALK)]
+    lines[4] = lines[4].replace("ok", '"oh')
+    (tmp_path / "take.csv").write_text("\n".join(lines))
+    assert_refused(tmp_path / "take.csv", "line 5", "quotation mark")
+
+
+HEAD_ONLY = np.where(np.arange(25)[:, None] == Joint.HEAD, WALK, np.nan)
+_PAIRS = [cells(one) + cells(other) for one, other in zip(OTHER, WALK, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "key", "columns", "expected"),
+    [
+        ([header(["head"]), *(cells(pose[3], 100) for pose in WALK)], "unit=", "unit=cm", HEAD_ONLY),
+        (
+            [["head_x", *header(["head"])], *([9, *cells(pose[3])] for pose in WALK)],
+            "head_x=",
+            "head_x=2",
+            HEAD_ONLY,
+        ),
+        ([["head_x", "head_y", "far"], *(cells(pose[3]) for pose in WALK)], "head_z=", "head_z=Far", HEAD_ONLY),
+        ([["joint", *"xyz"], *([3, *cells(pose[3])] for pose in WALK)], "first-joint=", "first-joint=0", HEAD_ONLY),
+        ([header(pattern="P1_{}_{}") + header(pattern="P2_{}_{}"), *_PAIRS], "prefix=", "prefix=P2", WALK),
+        (_PAIRS, "joints=", "joints=76-150", WALK),
+        ([cells(pose[:, [2, 0, 1]] + 0) * 3 for pose in WALK], "joints=", "joints=1-75,each=z x y", WALK),
+    ],
+)
+def test_an_ambiguity_names_the_key_that_settles_it(table, rows, key, columns, expected):
+    path = table(rows)
+    assert_refused(path, "--columns", key)
+    assert_walks(path, expected, columns=columns)
+
+
+def test_upside_down_axes_get_a_warning_and_a_remedy(table, caplog):
+    path = table([header(), *(cells(pose * (-1, -1, 1), 1000) for pose in WALK)])
+    read_all(path)
+    assert "axes=-x -y z" in caplog.text
+    assert_walks(path, columns="axes=-x -y z")
+
+
+@pytest.mark.parametrize(
+    ("columns", "phrase"),
+    [
+        ("mm", "key=value"),
+        ("units=mm", "Did you mean 'unit'"),
+        ("unit=feet", "m, cm, mm"),
+        ("time=clock", "no column is called"),
+        ("joints=1-10", "20 or 25 joints"),
+        ("time=1,id=1", "two meanings"),
+        ("each=x y z", "needs joints="),
+        ("axes=x x z", "each axis once"),
+    ],
+)
+def test_a_bad_columns_flag_is_explained(table, columns, phrase):
+    assert_refused(table([header(), *map(cells, WALK)]), phrase, columns=columns)
