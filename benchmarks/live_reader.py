@@ -1,10 +1,13 @@
 """How many of the frames that a Kinect produces the reader gets, against the stand-in runtime under Wine.
 
 The counts are the stand-in's own, from `Open` to `Close`. The target is 97% of depth and of bodies.
+Also how long Ctrl-C takes to end the program, for which the target is a second.
 """
 
+import signal
 import sys
 import tempfile
+import time
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -48,6 +51,20 @@ def main():
                     print(
                         f"{name:42}{shares(Windows(Path(folder)).python(*program, scenario=scenario))}", flush=True
                     )
+        for name, command in (("Ctrl-C: viewer", ("kinect",)), ("Ctrl-C: record", ("record", "-o", "take.mcap"))):
+            if arguments.only in name:
+                print(f"{name:42}{seconds_to_end(Windows(Path(folder)), command, arguments.seconds):.2f} s")
+
+
+def seconds_to_end(windows, command, after_seconds):
+    with windows.start("-m", "kinectviz", *command) as process:
+        time.sleep(START_UP_SECONDS + after_seconds)
+        interrupted = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+        process.wait(60)
+        seconds = time.perf_counter() - interrupted
+        windows.finish(process).assert_clean()
+    return seconds
 
 
 def shares(run):

@@ -57,7 +57,7 @@ def test_a_missing_runtime_is_one_clear_error(windows):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "cause"), [("absent=1", "waiting for a Kinect"), ("nonsense=1", "GetDefaultKinectSensor failed")]
+    ("scenario", "cause"), [("absent=1", "no Kinect found"), ("nonsense=1", "GetDefaultKinectSensor failed")]
 )
 def test_no_first_frame_is_one_clear_error(windows, scenario, cause):
     run = ask_then_run(windows, "record", "-o", "take.mcap", "--wait", 1, scenario=scenario)

@@ -102,11 +102,11 @@ class KinectDevice(Device):
         self._next_check_ns = now + _CHECK_NS
         self._calibrator.read_again()
         if self._session is not None:
-            available = False
+            is_open, available = True, False
             with self._surviving():
-                available = self._session.is_available()
+                is_open, available = self._session.is_open(), self._session.is_available()
             self._watchdog.silent(available, now)
-            if self._watchdog.wants_restart(now):
+            if not is_open or self._watchdog.wants_restart(now):
                 self._close_session()
         if self._session is None:
             with self._surviving():

@@ -47,6 +47,10 @@ class Session:
     def close(self) -> None:
         self._owned.close()
 
+    def is_open(self) -> bool:
+        """False once another source in this program has closed the sensor that the two share."""
+        return bool(self._sensor.get("IsOpen"))
+
     def is_available(self) -> bool:
         return bool(self._sensor.get("IsAvailable"))
 

@@ -68,5 +68,5 @@ class Watchdog:
         if self._available:
             return "the Kinect is connected, but sends no frames"
         if self._heard_ns is None:
-            return "waiting for a Kinect to be connected"
+            return "no Kinect found yet"
         return "the Kinect is disconnected; waiting for it"
