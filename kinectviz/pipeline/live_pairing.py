@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from kinectviz.model.clock import MILLISECOND
+from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.pipeline.cadence import Cadence
 from kinectviz.pipeline.pairing import anchor_of, frames_missing, reach_ns
@@ -81,6 +81,10 @@ class LivePairing:
             return True
         return any(frame.time_ns == other.time_ns for other in self._waiting)
 
+    def _reach_ns(self, stream: Stream) -> int:
+        # Heavy loss looks like a slower sensor, and must not let in a neighboring frame's skeleton.
+        return reach_ns(stream, min(self._cadences[self.anchor].period_ns, NOMINAL_PERIOD_NS))
+
     def _expects_more(self, anchor: Frame, deadline_ns: int) -> bool:
         period = self._cadences[self.anchor].period_ns
         if self._last_sent_ns is not None and frames_missing(anchor.time_ns - self._last_sent_ns, period) == 1:
@@ -91,7 +95,7 @@ class LivePairing:
         partner, cadence = self._partners[stream], self._cadences[stream]
         if partner.sets_since_heard >= _SETS_UNTIL_DEAD:
             return False
-        reach = reach_ns(stream, period_ns)
+        reach = self._reach_ns(stream)
         best = partner.nearest(time_ns, reach)
         coming_ns = cadence.next_near(time_ns)
         if abs(coming_ns - time_ns) >= (abs(best.time_ns - time_ns) if best else reach + 1):
@@ -108,10 +112,9 @@ class LivePairing:
 
     def _complete(self, anchor: Frame) -> dict[Stream, Frame]:
         self._last_sent_ns = anchor.time_ns
-        period = self._cadences[self.anchor].period_ns
         parts = {self.anchor: anchor}
         for stream, partner in self._partners.items():
-            frame = partner.nearest(anchor.time_ns, reach_ns(stream, period))
+            frame = partner.nearest(anchor.time_ns, self._reach_ns(stream))
             partner.sets_since_heard += 1
             partner.skew_ns = None
             if frame is not None:

@@ -22,11 +22,11 @@ def reach_ns(stream: Stream, anchor_period_ns: int) -> int:
     return COLOR_REACH_NS if stream is Stream.COLOR else anchor_period_ns // 2
 
 
-def period_of(stamps: Stamps) -> int:
+def period_of(stamps: Stamps, quantile: float = 0.5) -> int:
     steps = np.diff(stamps)
     steps = steps[steps > 0]
-    # The lower median, so that one gap in a very short take does not pass for its rate.
-    return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else NOMINAL_PERIOD_NS
+    # The lower of two steps, so that one gap in a very short take does not pass for its rate.
+    return int(np.quantile(steps, quantile, method="lower")) if len(steps) else NOMINAL_PERIOD_NS
 
 
 def frames_missing(step_ns: int, period_ns: int) -> int:
@@ -45,7 +45,8 @@ def pair_index(stamps: Mapping[Stream, Stamps]) -> dict[Stream, Stamps]:
     """For each stream, the position of the frame that joins each anchor frame, or UNPAIRED."""
     anchor = anchor_of(stamps)
     anchors = stamps[anchor]
-    period = period_of(anchors)
+    # The shorter steps, so that a take with many frames lost does not pass for a slower one.
+    period = period_of(anchors, quantile=0.2)
     pairs = {stream: _nearest(own, anchors, reach_ns(stream, period)) for stream, own in stamps.items()}
     pairs[anchor] = np.arange(len(anchors), dtype=np.int64)
     return pairs

@@ -12,15 +12,13 @@ from kinectviz.model.players import Event
 from kinectviz.pipeline.feed import MAX_CARRIED_EVENTS, Feed
 from kinectviz.pipeline.live_pairing import StreamStats
 from kinectviz.pipeline.pairing import UNPAIRED, gaps_in, period_of
-from kinectviz.pipeline.playback_clock import MAX_SPEED, MIN_SPEED, PlaybackClock
+from kinectviz.pipeline.playback_clock import MAX_SPEED, MIN_SPEED, PlaybackClock, ScreenLead
 from kinectviz.pipeline.take_index import TakeIndex
 from kinectviz.pipeline.tracking import Tracker
 
 _SETS_AHEAD = 6
 _LONGEST_UNSEEN_NS = 100 * MILLISECOND
 """However late playback runs, a set is decoded this often."""
-_SCREEN_LEAD_NS = 8 * MILLISECOND
-"""The screen takes a set half a refresh early, so that jitter cannot move it across a refresh."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Playback(Feed):
         """The number of the set last handed on or sought."""
         self._tracker = tracker
         self._now = clock
-        self._clock = PlaybackClock()
+        self._clock, self._lead = PlaybackClock(), ScreenLead()
         self._speed = 1.0
         self._paused = False
         self._range = range(len(index))
@@ -106,7 +104,11 @@ class Playback(Feed):
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
         with self._changed:
-            self._release(self._now() + _SCREEN_LEAD_NS)
+            refresh_ns = self._now() + self._lead.lead_ns
+            if self._queue and self._clock.running:
+                until_due_ns = (self._queue[0].due_ns - self._clock.position(refresh_ns)) / self._speed
+                self._lead.keep_clear_of(round(until_due_ns))
+            self._release(refresh_ns)
             return super().take(timeout)
 
     def stats(self) -> dict[Stream, StreamStats]:

@@ -1,6 +1,11 @@
 """Where in a take it is now. Every reading comes from one anchor, so error cannot build up."""
 
+from kinectviz.model.clock import MILLISECOND
+
 MIN_SPEED, MAX_SPEED = 0.1, 8.0
+
+_USUAL_LEAD_NS = 9 * MILLISECOND
+_CLEARANCE_NS = 3 * MILLISECOND
 
 
 class PlaybackClock:
@@ -26,3 +31,21 @@ class PlaybackClock:
     def run(self, rate: float, now_ns: int) -> None:
         """Go on from where it is, at a new rate; 0 stands still."""
         self._anchor_position_ns, self._anchor_now_ns, self._rate = self.position(now_ns), now_ns, rate
+
+
+class ScreenLead:
+    """How early the screen takes a set.
+
+    A set that falls due right at a refresh would be caught at one and missed at the next, and stutter. So the lead
+    moves until due times lie clear of refreshes, and jumps back only when the display's rate has used up its range.
+    """
+
+    def __init__(self) -> None:
+        self.lead_ns = _USUAL_LEAD_NS
+
+    def keep_clear_of(self, until_due_ns: int) -> None:
+        """`until_due_ns` is from a refresh, lead included, to a set's due time; negative if that was caught."""
+        if abs(until_due_ns) < _CLEARANCE_NS:
+            self.lead_ns += _CLEARANCE_NS if until_due_ns <= 0 else -_CLEARANCE_NS
+            if abs(self.lead_ns - _USUAL_LEAD_NS) > 2 * _CLEARANCE_NS:
+                self.lead_ns = _USUAL_LEAD_NS

@@ -29,8 +29,10 @@ class ImageViews:
             program = self._gpu.program("view_words.frag").set(image=scene.images.infrared.send(frames.infrared))
         elif pane.view == "color" and frames.color is not None:
             rgb = self._as_rgb(frames.color, scene)
-            taps = min(max(math.ceil(1 / pane.scale - 0.5), 1), _MAX_TAPS)
-            program = self._gpu.program("view_color.frag").set(image=rgb, taps=taps)
+            taps = min(max(math.ceil(1 / pane.scale - 0.2), 1), _MAX_TAPS)
+            program = self._gpu.program("view_color.frag").set(
+                image=rgb, taps=taps, spread=2 * max(1 - pane.scale, 0.0)
+            )
         else:
             return
         canvas.use(pane.rect)

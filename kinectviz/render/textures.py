@@ -97,11 +97,11 @@ class Canvas:
             return False
         gpu = self._gpu
         self.textures = [_new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
-        gpu.free(*self._objects)
         depth = gpu.own(gpu.ctx.depth_renderbuffer(size)) if self._has_depth else None
         self.framebuffer = gpu.own(gpu.ctx.framebuffer(self.textures, depth))
-        self._objects, self.size = [self.framebuffer, depth, *self.textures], size
+        old, self._objects, self.size = self._objects, [self.framebuffer, depth, *self.textures], size
         self.clear()
+        gpu.free(*old)  # only now that it is out of use: moderngl binds the one in use again after making another
         return True
 
     def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:

@@ -18,13 +18,15 @@ from kinectviz.viewer.measuring import Measuring, Place, hinge_angles
 def draw_ruler(measuring: Measuring) -> None:
     if not measuring.ends:
         return
-    drawing, color = imgui.get_background_draw_list(), theme.packed(theme.WARNING)
+    drawing = imgui.get_background_draw_list()
     for places in measuring.places_of(np.array(measuring.ends)):
         ends = [_from_top(place) for place in places if place]
-        for end in ends:
-            drawing.add_circle(end, em(0.35), color, thickness=em(0.13))
+        for color, thickness in ((theme.GLASS, em(0.3)), (theme.TEXT, em(0.12))):
+            for end in ends:
+                drawing.add_circle(end, em(0.35), theme.packed(color), thickness=thickness)
+            if len(ends) == 2:
+                drawing.add_line(ends[0], ends[1], theme.packed(color), thickness)
         if len(ends) == 2:
-            drawing.add_line(ends[0], ends[1], color, em(0.13))
             middle = (ends[0][0] + ends[1][0]) / 2, (ends[0][1] + ends[1][1]) / 2
             _tag(f"{measuring.length:.3f} m", (middle[0], middle[1] - em(1.1)), 0.5, theme.WARNING)
 

@@ -67,6 +67,7 @@ class Overlay:
         if viewer.shows_panel or not viewer.window.fullscreen:  # an audience sees none of it
             self._draw_messages((left + size[0]) / 2, bottom, size[0] - left)
         if viewer.shows_keys:
+            imgui.set_next_window_bg_alpha(0.97)
             with self.layout.window("keys", (size[0] / 2, size[1] / 2), (0.5, 0.5)):
                 status.draw_keys()
             imgui.set_window_focus("keys")

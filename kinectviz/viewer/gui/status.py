@@ -31,7 +31,7 @@ def status_phrases(studio: Studio, under_cursor: Floats | None) -> Iterator[Phra
     depth, color = stats.get(Stream.DEPTH), stats.get(Stream.COLOR)
     if deck.playback is None and depth and color and 0 < color.rate < _DIM_LIGHT_RATE * depth.rate:
         yield "color slows in dim light", theme.MUTED
-    dropped = sum(each.dropped for each in stats.values())
+    dropped = max(each.dropped for each in stats.values())
     yield f"{dropped} dropped", theme.WARNING if dropped else theme.MUTED
     yield deck.company, theme.WARNING if deck.company.startswith("no body") else theme.MUTED
     if studio.osc is not None:

@@ -52,8 +52,8 @@ def scale_for(size: tuple[int, int], pixel_ratio: float) -> float:
 def apply(scale: float) -> None:
     style, white = imgui.get_style(), (1.0, 1.0, 1.0, 1.0)
     style.font_scale_main = scale
-    style.window_padding, style.frame_padding = (10 * scale, 8 * scale), (7 * scale, 3 * scale)
-    style.item_spacing, style.item_inner_spacing = (6 * scale, 4 * scale), (5 * scale, 4 * scale)
+    style.window_padding, style.frame_padding = (10 * scale, 8 * scale), (7 * scale, 2.5 * scale)
+    style.item_spacing, style.item_inner_spacing = (6 * scale, 3.5 * scale), (5 * scale, 4 * scale)
     style.cell_padding, style.window_min_size = (4 * scale, 1 * scale), (8, 8)
     style.window_rounding, style.popup_rounding = 8 * scale, 6 * scale
     style.frame_rounding = style.grab_rounding = style.scrollbar_rounding = 4 * scale

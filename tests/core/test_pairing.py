@@ -1,0 +1,150 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kinectviz import Tracker
+from kinectviz.model.clock import MILLISECOND, SECOND
+from kinectviz.model.frames import Stream
+from kinectviz.pipeline.live_pairing import LivePairing
+from kinectviz.pipeline.pairing import UNPAIRED, gaps_in, pair_index
+from kinectviz.pipeline.reader import Assembly
+from tests.core.fakes import ALL, CALIBRATION, COLOR_OFFSET_NS, number_of, sensor_frames, stamp
+
+DEADLINE_NS = 30 * MILLISECOND
+
+
+def play(frames, streams=ALL):
+    """Polls every 2 ms on a made-up clock. Returns each set with how long it was held, and the pairing."""
+    assembly, waiting, sets = Assembly(streams, Tracker()), sorted(frames, key=lambda f: -f.arrival_ns), []
+    for now in range(0, waiting[0].arrival_ns + 50 * MILLISECOND, 2 * MILLISECOND):
+        batch = []
+        while waiting and waiting[-1].arrival_ns <= now:
+            batch.append(waiting.pop())
+        sets += [(each, now - each.depth.arrival_ns) for each in assembly.advance(batch, CALIBRATION, now)]
+    return sets, assembly.pairing
+
+
+def has_own_body(frames):
+    return Stream.BODIES in frames.parts and number_of(frames.parts[Stream.BODIES]) == number_of(frames.depth)
+
+
+def test_late_bodies_and_slow_color_leave_depth_at_full_rate():
+    sets, pairing = play(sensor_frames(range(90), body_lag_ms=20, color_every=2))
+    assert [number_of(frames.depth) for frames, _ in sets] == list(range(90))
+    assert all(has_own_body(frames) and frames.body_index[0, 0] == frames.index for frames, _ in sets)
+    assert [number_of(frames.color) for frames, _ in sets] == [n - n % 2 for n in range(90)]
+    assert max(held for _, held in sets[8:]) <= 22 * MILLISECOND
+    stats = pairing.stats(stamp(90))
+    assert stats[Stream.DEPTH].rate == pytest.approx(30, abs=0.1)
+    assert stats[Stream.COLOR].rate == pytest.approx(15, abs=0.1)
+    assert stats[Stream.COLOR].skew_ns == pytest.approx(COLOR_OFFSET_NS - stamp(1), abs=10)
+    assert stats[Stream.DEPTH].dropped == 0
+
+
+def test_it_does_not_wait_for_color_that_the_cadence_rules_out():
+    streams = (Stream.DEPTH, Stream.COLOR)
+    sets, _ = play(sensor_frames(range(40), color_every=2, streams=streams), streams)
+    assert max(held for frames, held in sets[10:] if frames.index % 2) <= 2 * MILLISECOND
+
+
+@pytest.mark.parametrize("silent_from", [0, 20])
+def test_a_dead_stream_soon_holds_nothing_back(silent_from):
+    frames = sensor_frames(range(60), streams=[Stream.DEPTH]) + sensor_frames(
+        range(silent_from), streams=[Stream.BODIES]
+    )
+    sets, _ = play(frames, (Stream.DEPTH, Stream.BODIES))
+    assert [len(frames.bodies) for frames, _ in sets] == [1] * silent_from + [0] * (60 - silent_from)
+    assert max(held for _, held in sets) <= DEADLINE_NS
+    assert max(held for _, held in sets[-20:]) <= 2 * MILLISECOND
+
+
+def test_bodies_that_always_miss_the_deadline_are_neither_awaited_nor_shown_stale():
+    streams = (Stream.DEPTH, Stream.BODIES)
+    sets, _ = play(sensor_frames(range(60), body_lag_ms=50, streams=streams), streams)
+    assert not any(frames.bodies or frames.players for frames, _ in sets)
+    assert max(held for _, held in sets[-20:]) <= 2 * MILLISECOND
+
+
+def test_an_overtaken_depth_frame_takes_its_turn():
+    frames = sensor_frames(range(20), streams=[Stream.DEPTH])
+    frames[10] = replace(frames[10], arrival_ns=frames[11].arrival_ns + 5 * MILLISECOND)
+    sets, pairing = play(frames, [Stream.DEPTH])
+    assert [number_of(frames.depth) for frames, _ in sets] == list(range(20))
+    assert pairing.stats(0)[Stream.DEPTH].dropped == 0
+
+
+def test_gaps_in_the_stamps_count_as_drops():
+    _, pairing = play(sensor_frames(n for n in range(60) if n not in (20, 40, 41, 42)))
+    assert [stats.dropped for stats in pairing.stats(0).values()] == [4] * 4
+    assert gaps_in(np.array([stamp(n) for n in (0, 1, 2, 4, 5, 9, 10)])) == [(2, 1), (4, 3)]
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(5, 50), st.sampled_from([-5000, -60, -1, 5, 86_400]), st.integers(0, 25), st.sampled_from([1, 2])
+)
+def test_a_clock_that_jumps_either_way_loses_no_frame_and_no_pair(at, jump_seconds, body_lag_ms, color_every):
+    def clock(n):
+        return 10_000 * SECOND + stamp(n) + (jump_seconds * SECOND if n >= at else 0)
+
+    sets, pairing = play(sensor_frames(range(60), body_lag_ms, color_every, clock=clock))
+    assert [number_of(frames.depth) for frames, _ in sets] == list(range(60))
+    assert all(has_own_body(frames) for frames, _ in sets)
+    assert all(0 < later.time - earlier.time < 0.05 for (earlier, _), (later, _) in pairwise(sets))
+    assert pairing.stats(0)[Stream.DEPTH].dropped == 0
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 2**32), st.floats(0, 0.4), st.integers(0, 80), st.sampled_from([1, 2]))
+def test_whatever_is_lost_or_reordered_sets_are_in_order_on_time_and_never_wrong(
+    seed, loss, jitter_ms, color_every
+):
+    random = np.random.default_rng(seed)
+    frames = [
+        replace(each, arrival_ns=each.arrival_ns + int(random.uniform(0, jitter_ms) * MILLISECOND))
+        for each in sensor_frames(range(50), color_every=color_every)
+        if random.random() >= loss or each.time_ns == 0
+    ]
+    sets, _ = play(frames)
+    assert all(earlier.time_ns < later.time_ns for (earlier, _), (later, _) in pairwise(sets))
+    for each, held in sets:
+        assert held <= DEADLINE_NS
+        assert has_own_body(each) or not each.bodies
+        assert each.color is None or abs(each.color.time - each.time) <= 0.1
+    if jitter_ms < 30:
+        assert len(sets) == sum(each.stream is Stream.DEPTH for each in frames)
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 25), st.sampled_from([1, 2]), st.sets(st.integers(10, 39), max_size=4))
+def test_live_pairs_are_the_index_pairs_when_nothing_is_late(body_lag_ms, color_every, lost_depth):
+    frames = [
+        each
+        for each in sensor_frames(range(40), body_lag_ms, color_every)
+        if each.stream is not Stream.DEPTH or number_of(each) not in lost_depth
+    ]
+    stamps = {stream: np.array([each.time_ns for each in frames if each.stream is stream]) for stream in ALL}
+    pairs = pair_index(stamps)
+    sets, _ = play(frames)
+    for stream in ALL:
+        assert [each.parts[stream].time_ns for each, _ in sets] == stamps[stream][pairs[stream]].tolist()
+
+
+@given(
+    st.sets(st.integers(0, 3000), min_size=1, max_size=40), st.sets(st.integers(0, 3000), min_size=1, max_size=40)
+)
+def test_the_index_pairs_color_as_a_search_of_every_frame_would(depth_ms, color_ms):
+    depth, color = (np.array(sorted(times)) * MILLISECOND for times in (depth_ms, color_ms))
+    nearest = [int(np.abs(color - time).argmin()) for time in depth]
+    expected = [
+        n if abs(color[n] - time) <= 100 * MILLISECOND else UNPAIRED for n, time in zip(nearest, depth, strict=True)
+    ]
+    assert pair_index({Stream.DEPTH: depth, Stream.COLOR: color})[Stream.COLOR].tolist() == expected
+
+
+def test_bodies_anchor_a_source_without_depth():
+    assert LivePairing([Stream.COLOR, Stream.BODIES]).anchor is Stream.BODIES

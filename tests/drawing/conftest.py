@@ -1,0 +1,27 @@
+import pytest
+
+import kinectviz
+from kinectviz.render.context import describe, headless_context
+from tests.drawing.scenes import PATHS
+
+
+@pytest.fixture(scope="session")
+def has_compute():
+    ctx = headless_context()
+    try:
+        return describe(ctx).has_compute
+    finally:
+        ctx.release()
+
+
+@pytest.fixture(params=PATHS)
+def gpu_path(request, has_compute):
+    if request.param == "compute" and not has_compute:
+        pytest.skip("compute shaders need OpenGL 4.3")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def demo_frames():
+    with kinectviz.open("demo", streams="depth,color,bodies,body_index,infrared") as source:
+        return source[20]

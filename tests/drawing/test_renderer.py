@@ -1,0 +1,128 @@
+import moderngl
+import numpy as np
+import pytest
+
+from kinectviz import KinectVizError, Renderer
+from kinectviz.render.context import headless_context
+from tests.drawing.scenes import SIZE, difference, drawn, lone_hand, room
+
+EVERYTHING = {
+    "view": "split",
+    "effect": "sparks",
+    "particles": 2000,
+    "avatar": True,
+    "remove_flying": True,
+    "flip_x": True,
+}
+MAKERS = ("buffer", "texture", "framebuffer", "depth_renderbuffer", "vertex_array", "program", "compute_shader")
+
+
+@pytest.fixture
+def ctx():
+    ctx = headless_context()
+    yield ctx
+    ctx.release()
+
+
+@pytest.fixture
+def made(monkeypatch):
+    """Every GL object made from now on."""
+    objects = []
+
+    def counting(make):
+        def counted(*arguments, **named):
+            objects.append(make(*arguments, **named))
+            return objects[-1]
+
+        return counted
+
+    for name in MAKERS:
+        monkeypatch.setattr(moderngl.Context, name, counting(getattr(moderngl.Context, name)))
+    return objects
+
+
+def alive(objects):
+    return sum(not isinstance(each.mglo, moderngl.InvalidObject) for each in objects)
+
+
+def scene(n):
+    return room(2000 + n, np.full((240, 320, 3), n), bodies=[lone_hand((n / 50, 0, 1.5))], time=n / 30)
+
+
+def test_no_gl_object_is_made_for_a_frame_and_none_piles_up(ctx, made, gpu_path):
+    with Renderer(ctx=ctx, size=SIZE, gpu_path=gpu_path, **EVERYTHING) as renderer:
+        for n in range(12):
+            if n == 3:
+                after_warm_up, living = len(made), alive(made)
+            renderer.draw(scene(n))
+        assert len(made) == after_warm_up
+        for n in range(12, 24):
+            renderer.settings.update({"size": (300 + n, 240), "effect": "smoke" if n % 2 else "sparks"})
+            renderer.draw(scene(n))
+        assert alive(made) <= living
+    assert alive(made) == 0
+    assert ctx.error == "GL_NO_ERROR"
+
+
+def test_it_draws_into_a_callers_target_whatever_state_they_left_and_puts_their_framebuffer_back(ctx):
+    theirs, target = ctx.simple_framebuffer((8, 8)), ctx.simple_framebuffer((400, 240))
+    target.clear(0, 0, 1)
+    target.viewport = (80, 0, *SIZE)
+    theirs.use()
+    ctx.enable(moderngl.CULL_FACE | moderngl.BLEND | moderngl.DEPTH_TEST)
+    ctx.depth_func, ctx.blend_equation = ">", moderngl.MIN
+    with Renderer(ctx=ctx, **EVERYTHING) as renderer:
+        renderer.draw(scene(40), target=target)
+        own = renderer.read()
+    assert ctx.fbo is theirs
+    picture = np.frombuffer(target.read(), np.uint8).reshape(240, 400, 3)[::-1]
+    assert (picture[:, :80] == (0, 0, 255)).all()
+    assert difference(picture[:, 80:], own).max() <= 1
+    assert (own == drawn(scene(40), **EVERYTHING)).all()
+    ctx.__enter__()
+
+
+def test_two_renderers_work_side_by_side():
+    with Renderer(size=(16, 16), skeleton=False) as first, Renderer(size=(32, 16), skeleton=False) as second:
+        first.draw(scene(10))
+        second.draw(scene(200))
+        assert (first.read()[8, 8, 0], second.read()[8, 16, 0], second.texture.size) == (10, 200, (32, 16))
+    with pytest.raises(KinectVizError, match="closed"):
+        first.read()
+
+
+def test_settings_and_camera_can_change_between_draws_of_one_set(demo_frames):
+    with Renderer(size=SIZE) as renderer:
+        assert not renderer.read().any()
+        renderer.draw(demo_frames)
+        first = renderer.read()
+        renderer.settings.coloring = "depth"
+        renderer.draw(demo_frames)
+        assert (renderer.read() == drawn(demo_frames, coloring="depth")).all()
+        renderer.settings.coloring = "auto"
+        renderer.camera.orbit(30, 10)
+        renderer.camera.zoom(2)
+        renderer.draw(demo_frames)
+        assert difference(renderer.read(), drawn(demo_frames, camera=renderer.camera.pose)).mean() < 0.1
+        assert difference(renderer.read(), first).mean() > 20
+        renderer.camera.reset()
+        renderer.draw(demo_frames)
+        assert (renderer.read() == first).all()
+
+
+@pytest.mark.parametrize("view", ["cloud", "depth", "color", "infrared", "split"])
+def test_the_smallest_picture_has_every_layer(demo_frames, view):
+    assert drawn(demo_frames, **{**EVERYTHING, "size": (16, 16), "view": view, "resolution": 0.25}).any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ({"veiw": "depth"}, "Did you mean 'view'"),
+        ({"near": 3, "far": 2}, "less than --far"),
+        ({"corner_pin": (0, 0, 1, 1, 1, 0, 0, 1)}, "convex"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, phrase):
+    with pytest.raises(KinectVizError, match=phrase):
+        drawn(room(), **settings)

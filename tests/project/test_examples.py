@@ -1,0 +1,34 @@
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+
+from tests.support import ROOT
+
+
+def run_example(name, *arguments, **env):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    return subprocess.run(command, env=os.environ | env, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_frames_as_arrays():
+    printed = run_example("01_frames_as_arrays.py", ROOT / "recordings/demo.mcap")
+    assert printed.count("nearest point") == printed.count("right hand") == 10
+
+
+def test_hand_effect(tmp_path):
+    assert "release" in run_example("02_hand_effect.py", tmp_path / "a.png")
+    red, green, _ = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png")).astype(int), 2, 0)
+    assert ((red > 150) & (red > green + 30)).sum() > 300
+
+
+def test_own_window(display):
+    assert re.search(r"\(800, 450\), and [4-9]\d%", run_example("03_own_window.py", "0.2", DISPLAY=display))
+
+
+def test_every_example_is_run_here():
+    this_file = (ROOT / "tests/project/test_examples.py").read_text(encoding="utf-8")
+    assert [path.name for path in (ROOT / "examples").glob("*.py") if path.name not in this_file] == []

@@ -1,0 +1,51 @@
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support import ROOT, require
+
+
+def run(*command, cwd=None):
+    result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a repository of its own, less what git ignores."""
+    require(shutil.which("git") and (ROOT / ".git").exists(), "this is not a git checkout")
+    copy = tmp_path_factory.mktemp("repository")
+    for name in run("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    run("git", "init", cwd=copy)
+    run("git", "add", ".", cwd=copy)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "Copy", cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_install_in_a_fresh_environment_renders_the_demo_from_another_folder(way, repository, tmp_path):
+    environment = tmp_path / "environment"
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    scripts = Path(sysconfig.get_path("scripts", "venv", {"base": str(environment)}))
+    requirement = f"git+{repository.as_uri()}"
+    if way == "wheel":
+        run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
+        (requirement,) = tmp_path.glob("*.whl")
+    python = scripts / ("python.exe" if os.name == "nt" else "python")
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", requirement)
+    (tmp_path / "elsewhere").mkdir()
+    flags = ("--size", "320x180", "--effect", "sparks", "--frame", 3)
+    run(scripts / "kinectviz", "render", "demo", "-o", "demo.png", *flags, cwd=tmp_path / "elsewhere")
+    picture = np.asarray(Image.open(tmp_path / "elsewhere/demo.png"))
+    assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 2000
