@@ -21,6 +21,7 @@ from kinectviz.sources.skeletons.times import TimeColumn
 
 _DEEPEST_WRAPPING = 8
 _MOST_CLOCKS = 8
+_MOST_FACTS = 256
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,8 @@ def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> It
         own = facts | {
             key: each for key, each in value.items() if not isinstance(each, list | dict) or "floor" in key.lower()
         }
+        if len(own) > _MOST_FACTS:  # each body would carry them all; the nearest ones are kept
+            own = dict(list(own.items())[-_MOST_FACTS:])
         if is_body(value):
             yield _Entry(value, own, group)
             return

@@ -175,6 +175,11 @@ def test_a_lost_cell_that_a_later_column_hides_is_reported(table, caplog):
     assert "line 5: a body's joints lie over" in caplog.text
 
 
+def test_no_frame_is_lost_under_a_long_preamble(table):
+    motion = walk(200)
+    assert_walks(table([*[["remark"]] * 70, *map(cells, motion)]), motion)
+
+
 def test_what_numpy_saves(tmp_path):
     table = np.column_stack([np.arange(12) / 25, WALK.reshape(12, -1), np.ones(12)])
     np.savetxt(tmp_path / "take.txt", table, header=" ".join(["t", *header(), "BodyCount"]))
@@ -243,6 +248,7 @@ def _spoiled(change):
             ["decimals and columns"],
         ),
         ([",".join(cells(pose)).replace(".", ",").split(",") for pose in WALK], ["decimals and columns"]),
+        ([[0, 3, *cells(pose[3])] for pose in WALK], ["joint=COLUMN"]),
         ([cells(pose.T) for pose in WALK], ["no 20 or 25 joints"]),
     ],
 )

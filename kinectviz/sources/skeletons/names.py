@@ -100,19 +100,19 @@ _WHOLE_NAMES = (
 )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16384)
 def squashed(name: str) -> str:
     """Only its letters and digits, in lower case."""
     return "".join(_tokens(name))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16384)
 def joint_named(name: str) -> Joint | None:
     words, unknown = _words(name)
     return None if unknown else _JOINTS.get(frozenset(words - {"filler"}))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16384)
 def meaning_of(name: str) -> Meaning | None:
     whole = squashed(name)
     if time := _TIME.fullmatch(whole):

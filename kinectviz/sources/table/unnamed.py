@@ -40,11 +40,12 @@ def bare_layout(sheet: Sheet) -> Layout:
     widths = Counter(filled_width(row) for row in sheet.sample.values() if count_numbers(row) >= len(AXES))
     width = max((each for each, count in widths.items() if 5 * count > max(widths.values())), default=0)
     layout = Layout([], sheet.last_line, width)
-    for line, row in sheet.sample.items():
+    for line, row in sheet.rows_after(0) if width else ():
         if _is_data(row, width):
             layout.header_line = line - 1
             break
-        layout.names = row if 2 * filled_width(row) > width else []
+        if filled_width(row):
+            layout.names = row if 2 * filled_width(row) > width else []
     for column, name in enumerate(layout.names[:width]):
         if (meaning := meaning_of(name)) and meaning.slot == TIME:
             layout.times[column] = meaning
@@ -72,6 +73,11 @@ def find_joints(layout: Layout, sheet: Sheet, inquiry: Inquiry) -> None:
             layout.columns[JOINT] = column
             layout.columns |= {Slot(name): start + place for place, name in enumerate(each) if name != SKIPPED}
             return
+    if layout.width < len(AXES) * min(SDK_ORDERS):
+        raise inquiry.error(
+            f"no header names its joints, and its {layout.width} columns are too few for a whole body. Add names "
+            "such as hand_right_x, or for a row per joint use --columns joint=COLUMN,x=COLUMN,y=COLUMN,z=COLUMN."
+        )
     if sum(joint_named(name) is not None for name in layout.names) > len(AXES):
         raise inquiry.error(
             "its header names joints, but not which columns are their x, y and z. Name them like hand_right_x, or "
