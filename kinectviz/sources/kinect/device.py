@@ -25,8 +25,8 @@ ATTACH_WAIT_SECONDS = 3.0
 _CHECK_NS = SECOND // 10
 _OPEN_RETRY_NS = 2 * SECOND
 _MUTE_NS = 3 * SECOND
-_FRAMES_HELD = 10
-"""Of each stream, while the first calibration is being fitted."""
+FRAMES_HELD = 7
+"""Of each stream, while the first calibration is fitted. Pairing cannot take a longer burst."""
 _FLOWING = DeviceStatus(True, "")
 
 
@@ -37,7 +37,7 @@ class KinectDevice(Device):
         require_supported_system()
         super().__init__("kinect")
         self.streams = frozenset(map(Stream, options.streams or set(Stream) - {Stream.INFRARED}))
-        self._held = {stream: deque[Frame](maxlen=_FRAMES_HELD) for stream in Stream if stream in self.streams}
+        self._held = {stream: deque[Frame](maxlen=FRAMES_HELD) for stream in Stream if stream in self.streams}
         self._anchor = next(iter(self._held))
         self._coding = ColorCoding(options.color_matrix, options.color_range)
         self._calibrator = Calibrator(options.intrinsics)
