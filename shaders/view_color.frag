@@ -1,19 +1,33 @@
-// The color image at any scale: each picture pixel is a mean over the area around it.
+// The color image at any scale, straight from its planes. Shrunk, a pixel is the mean of TAPS by TAPS around it.
+#include "lib/color_planes.glsl"
 #include "lib/pane.glsl"
 
-uniform sampler2D image;
-uniform int taps;      // across and down
-uniform float spread;  // picture pixels that they span
+uniform float spread;  // picture pixels that the taps span
 uniform float scene_gain;
 out vec4 color;
 
+float sample_at(sampler2D plane, Channel channel, vec2 place) {
+#ifdef SHRUNK
+    // Halved chroma is already about as coarse as the picture.
+    if (channel.covers.x > 1) return nearest_sample(plane, channel, clamp(ivec2(place), ivec2(0), color_size - 1));
+#endif
+    return filtered_sample(plane, channel, place);
+}
+
 void main() {
-    vec2 corner = gl_FragCoord.xy - 0.5 * spread - pane_rect.xy;
+    vec2 center = flipped((gl_FragCoord.xy - pane_rect.xy) / pane_rect.zw) * vec2(color_size);
+#ifdef OWN_SIZE
+    color = vec4(scene_gain * color_at(ivec2(center)), 1.0);
+#else
+    vec2 apart = spread / float(TAPS) * vec2(color_size) / pane_rect.zw;
     vec3 total = vec3(0.0);
-    for (int y = 0; y < taps; y++) {
-        for (int x = 0; x < taps; x++) {
-            total += textureLod(image, flipped((corner + (vec2(x, y) + 0.5) * spread / float(taps)) / pane_rect.zw), 0.0).rgb;
-        }
+    for (int tap = 0; tap < TAPS * TAPS; tap++) {
+        vec2 place = center + (vec2(tap % TAPS, tap / TAPS) - 0.5 * float(TAPS - 1)) * apart;
+        total += vec3(
+            sample_at(PLANE_OF_0, channels[0], place),
+            sample_at(PLANE_OF_1, channels[1], place),
+            sample_at(PLANE_OF_2, channels[2], place));
     }
-    color = vec4(total * scene_gain / float(taps * taps), 1.0);
+    color = vec4(scene_gain * to_rgb(total / float(TAPS * TAPS)), 1.0);
+#endif
 }

@@ -44,7 +44,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
         distorted = ", with distortion" if any(lens["radial"]) or any(lens["tangential"]) else ""
         yield f"  {name + ' lens':12}{pinhole}{distorted}{', mirrored' if lens['mirrored'] else ''}"
     for name, value in facts["details"].items():
-        yield f"  {name.replace('_', ' '):11} {value if isinstance(value, str) else json.dumps(value)}"
+        shown = ", ".join(f"{key} {each}" for key, each in value.items()) if isinstance(value, dict) else str(value)
+        yield f"  {name.replace('_', ' '):11} {shown or 'none'}"
 
 
 def _stream_phrases(stream: dict[str, Any]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """How a sensor's pixels and camera space relate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -67,6 +67,17 @@ class Calibration:
 def registered(lens: Lens, color_size: tuple[int, int] | None = None) -> Calibration:
     """For depth and color seen through the same lens, the color perhaps at another size."""
     return Calibration(lens, lens.resized(*color_size) if color_size else lens)
+
+
+def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | None) -> Calibration:
+    """The same cameras, but for the depth lens's focal lengths and center. Registered color stays registered."""
+    if intrinsics is None:
+        return calibration
+    fx, fy, cx, cy = intrinsics
+    lens = replace(calibration.depth, fx=fx, fy=fy, cx=cx, cy=cy)
+    if np.array_equal(calibration.color_from_depth, np.eye(4)):
+        return registered(lens, (calibration.color.width, calibration.color.height))
+    return replace(calibration, depth=lens, depth_correction=None)
 
 
 def _as_points(points: ArrayLike) -> Doubles:

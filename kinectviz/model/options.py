@@ -31,7 +31,9 @@ class SourceOptions(Declared):
     )
     color_matrix: str | None = setting(None, Choice(tuple(MATRICES)), "overrides the video's own matrix")
     color_range: str | None = setting(None, Choice(RANGES), "overrides the video's own range")
-    columns: str | None = setting(None, Text("LAYOUT"), "what a skeleton table's columns hold")
+    columns: str | None = setting(
+        None, Text("KEY=VALUE,..."), "settles what a skeleton file leaves open, as in time=1,unit=mm"
+    )
     wait: float = setting(10.0, Number(0.1, MAX_SECONDS, "SECONDS"), "how long to wait for a live first frame")
     seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
 

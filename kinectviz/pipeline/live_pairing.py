@@ -13,7 +13,7 @@ from kinectviz.pipeline.pairing import anchor_of, frames_missing, reach_ns
 DEADLINE_NS = 28 * MILLISECOND
 """Leaves the reader's poll interval to spare within 30 ms."""
 
-_FRAMES_KEPT = 12
+_FRAMES_KEPT = 16
 _SETS_UNTIL_DEAD = 8
 _JITTER_NS = 5 * MILLISECOND
 
@@ -31,7 +31,8 @@ class _Partner:
 
     def __init__(self) -> None:
         self.frames: deque[Frame] = deque(maxlen=_FRAMES_KEPT)
-        self.sets_since_heard = 0
+        self.sets_missed = 0
+        """Sets that have gone without it since it was last heard."""
         self.skew_ns: int | None = None
 
     def nearest(self, time_ns: int, reach: int) -> Frame | None:
@@ -52,7 +53,7 @@ class LivePairing:
         self._cadences[frame.stream].add(frame)
         if partner := self._partners.get(frame.stream):
             partner.frames.append(frame)
-            partner.sets_since_heard = 0
+            partner.sets_missed = 0
         elif self._is_out_of_turn(frame):
             self._out_of_turn += 1
         else:
@@ -93,7 +94,7 @@ class LivePairing:
 
     def _expects_nearer(self, stream: Stream, time_ns: int, period_ns: int, deadline_ns: int) -> bool:
         partner, cadence = self._partners[stream], self._cadences[stream]
-        if partner.sets_since_heard >= _SETS_UNTIL_DEAD:
+        if partner.sets_missed >= _SETS_UNTIL_DEAD:
             return False
         reach = self._reach_ns(stream)
         best = partner.nearest(time_ns, reach)
@@ -103,19 +104,14 @@ class LivePairing:
         arrival_ns = cadence.earliest_arrival(coming_ns)
         # After a gap the sensor's clock and ours may have moved apart, so old delays say nothing.
         after_gap = self._last_sent_ns is None or time_ns - self._last_sent_ns > 3 * period_ns
-        return (
-            arrival_ns is None
-            or after_gap
-            or partner.sets_since_heard > 2
-            or arrival_ns <= deadline_ns + _JITTER_NS
-        )
+        return arrival_ns is None or after_gap or partner.sets_missed > 2 or arrival_ns <= deadline_ns + _JITTER_NS
 
     def _complete(self, anchor: Frame) -> dict[Stream, Frame]:
         self._last_sent_ns = anchor.time_ns
         parts = {self.anchor: anchor}
         for stream, partner in self._partners.items():
             frame = partner.nearest(anchor.time_ns, self._reach_ns(stream))
-            partner.sets_since_heard += 1
+            partner.sets_missed += frame is None
             partner.skew_ns = None
             if frame is not None:
                 parts[stream] = frame

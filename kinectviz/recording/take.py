@@ -4,14 +4,13 @@ import json
 import logging
 import struct
 from bisect import bisect_right
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 from mcap.writer import MCAP0_MAGIC
 
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.declared import flag_name
 from kinectviz.model.errors import KinectVizError, os_reason
@@ -150,7 +149,7 @@ class RecordedTake(Take):
 
     def _apply(self, options: SourceOptions) -> None:
         if options.intrinsics is not None:
-            self._calibrations = [_with_intrinsics(each, options.intrinsics) for each in self._calibrations]
+            self._calibrations = [with_intrinsics(each, options.intrinsics) for each in self._calibrations]
         for name in filter(options.is_given, _SETTLED_OPTIONS):
             self.note(f"--{flag_name(name)} does not apply to {self.name}: that was settled when it was recorded.")
 
@@ -159,10 +158,3 @@ def _in_order(rows: Rows, channel: int) -> Rows:
     """Equal stamps keep the order in which they were written."""
     own: Rows = rows[rows["channel"] == channel]
     return own[np.argsort(own["time_ns"], kind="stable")]
-
-
-def _with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...]) -> Calibration:
-    lens = replace(calibration.depth, fx=intrinsics[0], fy=intrinsics[1], cx=intrinsics[2], cy=intrinsics[3])
-    is_registered = np.array_equal(calibration.color_from_depth, np.eye(4))
-    color = lens.resized(calibration.color.width, calibration.color.height) if is_registered else calibration.color
-    return replace(calibration, depth=lens, color=color, depth_correction=None)

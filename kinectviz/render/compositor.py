@@ -20,7 +20,7 @@ from kinectviz.render.cloud import Cloud
 from kinectviz.render.filters import DepthFilters
 from kinectviz.render.framing import Framing
 from kinectviz.render.gpu import Gpu, Size
-from kinectviz.render.image_views import ImageViews
+from kinectviz.render.image_views import draw_image
 from kinectviz.render.legend import Legend
 from kinectviz.render.panes import Pane, cells
 from kinectviz.render.particles.layer import ParticleLayer
@@ -50,7 +50,7 @@ class Compositor:
         """As last drawn, in the picture's pixels before flips and corner pin."""
         self._images, self._people, self._filters = SensorImages(gpu), People(gpu), DepthFilters(gpu)
         self._points = Points(gpu)
-        self._cloud, self._image_views = Cloud(gpu, self._points), ImageViews(gpu)
+        self._cloud = Cloud(gpu, self._points)
         self._skeletons, self._avatars, self._legend = Skeletons(gpu), Avatars(gpu), Legend(gpu)
         self._coarse = Canvas(gpu, RGBA8, smooth=True)
         self._unwarped = Canvas(gpu, RGBA8, smooth=True, depth=True)
@@ -200,13 +200,13 @@ class Compositor:
         depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
         if has_cloud or self.particles.effect:
             self._points.update(scene, depth)
-        if any(pane.view != "cloud" for pane in panes):
+        if not has_cloud or len(panes) > 1:
             canvas.clear((*self.settings.background, 1))
         for pane in panes:
             if pane.view == "cloud":
                 self._cloud.draw(scene, pane, canvas, self._magnified)
             else:
-                self._image_views.draw(scene, pane, canvas, depth)
+                draw_image(self.gpu, scene, pane, canvas, depth)
         self.particles.draw(scene, panes, canvas, self._points.inputs, self._cloud.inputs if has_cloud else {})
         if canvas is not target:
             target.use()
@@ -214,8 +214,8 @@ class Compositor:
             self.gpu.program("copy.frag").set(image=canvas.texture).fill()
 
     def _draw_overlays(self, scene: Scene, pane: Pane, canvas: Canvas) -> None:
-        if self._people.shown and self.settings.avatar:
-            self._avatars.draw(scene, pane, canvas, self._people.shown)
+        if scene.frames.players and self.settings.avatar:
+            self._avatars.draw(scene, pane, canvas, scene.frames.players)
         if self._people.shown and self.settings.skeleton:
             self._skeletons.draw(scene, pane, canvas)
         if self._wants_legend(scene, pane):

@@ -43,3 +43,9 @@ def headless_context() -> moderngl.Context:
                 failure = str(error).strip()
         failures.append(failure)
     raise KinectVizError(f"No usable OpenGL was found ({'; '.join(failures)}). {GL_ADVICE}")
+
+
+def release_headless(ctx: moderngl.Context) -> None:
+    """A context left current would keep this thread from opening a window afterwards."""
+    ctx.__exit__(None, None, None)
+    ctx.release()

@@ -5,45 +5,35 @@ import math
 import moderngl
 
 from kinectviz.model.frames import ColorFrame
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gpu import Gpu, switched_on
 from kinectviz.render.panes import Pane
+from kinectviz.render.program import Program
 from kinectviz.render.scene import Scene
-from kinectviz.render.textures import RGBA8, Canvas
+from kinectviz.render.textures import Canvas
 
-_MAX_TAPS = 32
+_TAP_COUNTS = (1, 2, 3, 4, 6, 8, 16, 32)
 
 
-class ImageViews:
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
-        self._rgb = Canvas(gpu, RGBA8, smooth=True)
-        self._converted: object = None
+def draw_image(gpu: Gpu, scene: Scene, pane: Pane, canvas: Canvas, depth: moderngl.Texture | None) -> None:
+    """A pane whose frame is missing keeps the background."""
+    frames = scene.frames
+    if pane.view == "depth" and depth is not None:
+        program = gpu.program("view_words.frag", defines=("DEPTH",)).set(image=depth)
+    elif pane.view == "infrared" and frames.infrared is not None:
+        program = gpu.program("view_words.frag").set(image=scene.images.infrared.send(frames.infrared))
+    elif pane.view == "color" and frames.color is not None:
+        program = _color_program(gpu, scene, pane, frames.color)
+    else:
+        return
+    canvas.use(pane.rect)
+    gpu.opaque()
+    program.set(scene.inputs, pane.inputs).fill()
 
-    def draw(self, scene: Scene, pane: Pane, canvas: Canvas, depth: moderngl.Texture | None) -> None:
-        """A pane whose frame is missing keeps the background."""
-        frames = scene.frames
-        self._gpu.opaque()
-        if pane.view == "depth" and depth is not None:
-            program = self._gpu.program("view_words.frag", defines=("DEPTH",)).set(image=depth)
-        elif pane.view == "infrared" and frames.infrared is not None:
-            program = self._gpu.program("view_words.frag").set(image=scene.images.infrared.send(frames.infrared))
-        elif pane.view == "color" and frames.color is not None:
-            rgb = self._as_rgb(frames.color, scene)
-            taps = min(max(math.ceil(1 / pane.scale - 0.2), 1), _MAX_TAPS)
-            program = self._gpu.program("view_color.frag").set(
-                image=rgb, taps=taps, spread=2 * max(1 - pane.scale, 0.0)
-            )
-        else:
-            return
-        canvas.use(pane.rect)
-        program.set(scene.inputs, pane.inputs).fill()
 
-    def _as_rgb(self, frame: ColorFrame, scene: Scene) -> moderngl.Texture:
-        """Unpacked first, since filtering packed texels would mix luma with chroma."""
-        if (frame, scene.settings.revision) != self._converted:
-            self._converted = frame, scene.settings.revision
-            inputs, defines = scene.images.color(frame, scene.settings)
-            self._rgb.fit((frame.width, frame.height))
-            self._rgb.use()
-            self._gpu.program("color_to_rgb.frag", defines=defines).set(inputs).fill()
-        return self._rgb.texture
+def _color_program(gpu: Gpu, scene: Scene, pane: Pane, frame: ColorFrame) -> Program:
+    inputs, defines = scene.images.color(frame, scene.settings)
+    # One bilinear tap reaches every source pixel down to two thirds of the size.
+    wanted = 1 if pane.scale > 0.66 else math.ceil(1 / pane.scale - 0.2)
+    taps = next((count for count in _TAP_COUNTS if count >= wanted), _TAP_COUNTS[-1])
+    defines += (f"TAPS {taps}", *switched_on(OWN_SIZE=pane.rect[2:] == pane.image_size, SHRUNK=pane.scale < 1))
+    return gpu.program("view_color.frag", defines=defines).set(inputs, spread=2 * max(1 - pane.scale, 0.0))

@@ -30,25 +30,24 @@ class People:
     def __init__(self, gpu: Gpu) -> None:
         self.buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
         self.shown: list[Player] = []
-        """The players, then the bystanders in the slots left over."""
+        """Unsmoothed, so as to stay in register with the images. Bystanders take the slots left over."""
         self._block = np.zeros(1, BLOCK)
         self.hands = self._block["hands"][0]
         """Filled by the particle system, before `send`."""
-        self._joints, self._people, self._index_colors = (
-            self._block[name][0] for name in BLOCK.fields or () if name != "hands"
-        )
+        self._joints, self._people = self._block["joints"][0], self._block["people"][0]
+        self._index_colors = self._block["index_colors"][0]
         self._frames: FrameSet | None = None
 
     def see(self, frames: FrameSet) -> None:
         if frames is self._frames:
             return
         self._frames = frames
-        playing = {player.id for player in frames.players}
-        free_slots = sorted(set(range(MAX_PLAYERS)) - {player.slot for player in frames.players}, reverse=True)
-        others = (body for body in frames.bodies if body.id not in playing)
+        playing = {player.id: player.slot for player in frames.players}
+        free_slots = [slot for slot in range(MAX_PLAYERS) if slot not in playing.values()]
         self.shown = [
-            *frames.players,
-            *(untracked_player(body, slot) for slot, body in zip(free_slots, others, strict=False)),
+            untracked_player(body, playing[body.id] if body.id in playing else free_slots.pop())
+            for body in frames.bodies
+            if body.id in playing or free_slots
         ]
         indices = {body.id: body.index for body in frames.bodies}
         self._joints[...] = MISSING

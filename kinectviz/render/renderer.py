@@ -14,7 +14,7 @@ from kinectviz.model.settings import Settings
 from kinectviz.model.user_arrays import stamp_of
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
-from kinectviz.render.context import headless_context
+from kinectviz.render.context import headless_context, release_headless
 from kinectviz.render.gpu import Gpu
 
 
@@ -108,7 +108,7 @@ class Renderer:
         if self._gpu is not None:
             self._gpu.release()
         if self._owns_context:
-            ctx.release()
+            release_headless(ctx)
 
     def _ensure_picture(self) -> None:
         """Before the first draw, it is black."""

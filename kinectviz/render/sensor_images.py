@@ -28,7 +28,7 @@ class SensorImages:
         self.calibration_inputs: Inputs = {}
         """For shaders/lib/calibration.glsl, as are the defines."""
         self.calibration_defines: tuple[str, ...] = ()
-        self._planes = [Upload(gpu) for _ in range(3)]
+        self._planes = [Upload(gpu, smooth=True) for _ in range(3)]
         self._color: ColorFrame | None = None
         self._plane_textures: dict[str, moderngl.Texture] = {}
         self._colormap, self._depth_correction, self._color_correction = (
@@ -62,7 +62,7 @@ class SensorImages:
         if frame is not self._color:
             self._color = frame
             self._plane_textures = {
-                f"plane{number}": self._planes[number].send(_as_texels(data, plane.texel_bytes))
+                f"plane{number}": self._planes[number].send(_as_texels(data, plane.texel_bytes // _stride(layout)))
                 for number, (plane, data) in enumerate(zip(layout.planes, frame.planes, strict=True))
             }
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
@@ -84,14 +84,21 @@ def _as_texels(plane: Bytes, texel_bytes: int) -> Bytes:
     return plane[:, : across * texel_bytes].reshape(len(plane), across, texel_bytes)
 
 
+def _stride(layout: PixelFormat) -> int:
+    """A pair of packed pixels goes up as two texels, so that luma is a channel of its own, which can be filtered."""
+    return 2 if layout.channels[0].odd_shift else 1
+
+
 @lru_cache(maxsize=32)
 def _layout_defines(layout: PixelFormat) -> tuple[str, ...]:
-    defines = []
-    for number, channel in enumerate((*layout.channels, *layout.channels * 2)[:3]):
+    defines, channels = [], []
+    for number, channel in enumerate((layout.channels * 3)[:3]):
         plane = layout.planes[channel.plane]
-        where = f"ivec2({plane.across}, {plane.down}), {channel.shift}, {channel.odd_shift}, {channel.bits}"
-        defines.append(f"CHANNEL{number} plane{channel.plane}, {where}")
-    return tuple(defines)
+        offset, shift = divmod(channel.shift, 8 * plane.texel_bytes // _stride(layout))
+        across, stride = (1, 1) if channel.odd_shift else (plane.across, _stride(layout))
+        channels.append(f"Channel(ivec2({across}, {plane.down}), {stride}, {offset}, {shift}, {channel.bits})")
+        defines.append(f"PLANE_OF_{number} plane{channel.plane}")
+    return (*defines, f"CHANNELS {', '.join(channels)}")
 
 
 @lru_cache(maxsize=8)

@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, with_intrinsics
 from kinectviz.model.errors import KinectVizError, os_reason
 from kinectviz.model.frames import ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
 from kinectviz.model.limits import check_image_size
@@ -17,7 +17,6 @@ from kinectviz.model.takes import Take
 from kinectviz.model.usual_calibration import Size, usual_calibration
 from kinectviz.recording.jpeg_decoding import decode_jpeg
 from kinectviz.sources import video
-from kinectviz.sources.folder.calibration_files import with_intrinsics
 from kinectviz.sources.footage.azure_calibration import azure_calibration
 from kinectviz.sources.footage.containers import open_file
 from kinectviz.sources.footage.matroska import find_blocks

@@ -1,6 +1,7 @@
 """Opens the viewer, and closes all its parts however it ends."""
 
 import logging
+import signal
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -20,4 +21,25 @@ def open_viewer(source_name: str, values: Mapping[str, Any], config: Path | None
         parts.callback(library_log.removeHandler, notices)
         studio = parts.enter_context(closing(Studio(source_name, values)))
         window = parts.enter_context(closing(Window("kinectviz", studio.settings.size, studio.options)))
-        yield parts.enter_context(closing(Viewer(studio, window, notices, config)))
+        viewer = parts.enter_context(closing(Viewer(studio, window, notices, config)))
+        parts.enter_context(_quitting_on_signals(viewer))
+        yield viewer
+
+
+@contextmanager
+def _quitting_on_signals(viewer: Viewer) -> Iterator[None]:
+    """An exception raised inside one of the window system's callbacks would be lost, so Ctrl-C only sets a flag."""
+    caught = []
+
+    def quit_viewer(number: int, _: object) -> None:
+        caught.append(number)
+        viewer.quit()
+
+    handlers = {number: signal.signal(number, quit_viewer) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if signal.SIGINT in caught:
+        raise KeyboardInterrupt

@@ -52,12 +52,14 @@ class Measuring:
         if pane is None or frames.depth is None:
             return None
         if pane.view == "cloud":
-            return self._compositor.pick_in_cloud(x, y)
-        if pane.view == "color":
-            return _seen_by_color(frames, frames.depth.millimeters, pane, (x, y))
-        column, row = pane.image_pixel(x, y)
-        z = frames.depth.millimeters[row, column] / 1000
-        return np.array([*frames.calibration.rays[row, column] * z, z], np.float32) if z else None
+            point = self._compositor.pick_in_cloud(x, y)
+        elif pane.view == "color":
+            point = _seen_by_color(frames, frames.depth.millimeters, pane, (x, y))
+        else:
+            column, row = pane.image_pixel(x, y)
+            z = frames.depth.millimeters[row, column] / 1000
+            point = np.array([*frames.calibration.rays[row, column] * z, z], np.float32) if z else None
+        return None if point is None else _slid_under(point, pane, (x, y))
 
     def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
         """For each pane, where these points show in the window; None for those outside it."""
@@ -83,6 +85,14 @@ def hinge_angles(person: Player) -> dict[Joint, float]:
             upper, lower = person.positions[list(ends)] - person.positions[hinge]
             angles[hinge] = math.degrees(math.atan2(np.linalg.norm(np.cross(upper, lower)), upper @ lower))
     return angles
+
+
+def _slid_under(point: Floats, pane: Pane, place: Place) -> Floats:
+    """Moves a point sideways to exactly under the cursor, as a depth pixel can be over a centimeter wide."""
+    sideways = 0.001 * (np.array(pane.eye_from_camera)[:2, :3] if pane.view == "cloud" else np.eye(2, 3))
+    here, *nudged = pane.project([point, *(point + sideways)])
+    amounts = np.linalg.solve((np.array(nudged) - here).T, np.subtract(place, here))
+    return np.array(point + amounts @ sideways, np.float32)
 
 
 def _seen_by_color(frames: FrameSet, depth: Words, pane: Pane, place: Place) -> Floats | None:

@@ -1,7 +1,7 @@
 import pytest
 
 import kinectviz
-from kinectviz.render.context import describe, headless_context
+from kinectviz.render.context import describe, headless_context, release_headless
 from tests.drawing.scenes import PATHS
 
 
@@ -11,7 +11,7 @@ def has_compute():
     try:
         return describe(ctx).has_compute
     finally:
-        ctx.release()
+        release_headless(ctx)
 
 
 @pytest.fixture(params=PATHS)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from kinectviz import KinectVizError, Renderer
-from kinectviz.render.context import headless_context
+from kinectviz.render.context import headless_context, release_headless
 from tests.drawing.scenes import SIZE, difference, drawn, lone_hand, room
 
 EVERYTHING = {
@@ -21,7 +21,7 @@ MAKERS = ("buffer", "texture", "framebuffer", "depth_renderbuffer", "vertex_arra
 def ctx():
     ctx = headless_context()
     yield ctx
-    ctx.release()
+    release_headless(ctx)
 
 
 @pytest.fixture

@@ -1,25 +1,31 @@
-"""Runs the real command, and answers Python expressions about its viewer, one JSON line for each line read."""
+"""Runs the real command, and between its frames answers Python expressions about the viewer, a JSON line each."""
 
 import json
+import queue
 import sys
 import threading
 
 from kinectviz.cli.main import main
 from kinectviz.viewer.viewer import Viewer
 
+questions = queue.SimpleQueue()
 
-def answer(viewer):
+
+def listen():
     for line in sys.stdin:
-        names = {"viewer": viewer, "studio": viewer.studio, "settings": viewer.studio.settings}
-        names |= {"playback": viewer.studio.deck.playback}
-        print(json.dumps(eval(line, names), default=lambda value: value.tolist()), flush=True)
+        questions.put(line)
 
 
-def run_and_answer(viewer, seconds, run=Viewer.run):
-    threading.Thread(target=answer, args=[viewer], daemon=True).start()
-    run(viewer, seconds)
+def show_and_answer(viewer, had_input, show=Viewer._show):
+    was_shown = show(viewer, had_input)
+    while not questions.empty():
+        studio = viewer.studio
+        names = {"viewer": viewer, "studio": studio, "settings": studio.settings, "playback": studio.deck.playback}
+        print(json.dumps(eval(questions.get(), names), default=lambda value: value.tolist()), flush=True)
+    return was_shown
 
 
 if __name__ == "__main__":
-    Viewer.run = run_and_answer
+    threading.Thread(target=listen, daemon=True).start()
+    Viewer._show = show_and_answer
     sys.exit(main())

@@ -40,7 +40,9 @@ def pause_at_start(viewer):
 
 @pytest.mark.parametrize("env", [{}, {"MESA_GL_VERSION_OVERRIDE": "3.3"}])
 def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(start_viewer, data, env):
-    viewer = start_viewer(data / "utd-wave", *SMALL, "--no-panel", "--no-legend", "--no-grid", "--no-smoothing", env=env)
+    viewer = start_viewer(
+        data / "utd-wave", *SMALL, "--no-panel", "--no-legend", "--no-grid", "--no-smoothing", env=env
+    )
     viewer.until("playback.position > 50")
     viewer.until("playback.position < 30")
     pause_at_start(viewer)
@@ -48,7 +50,10 @@ def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(star
     with kinectviz.open(data / "utd-wave") as source:
         for key, view in (("2", "depth"), ("5", "split"), ("1", "cloud")):
             viewer.press(key)
-            shown, settings = viewer.screenshot(), {"size": (960, 540), "view": view, "legend": False, "grid": False}
+            shown, settings = (
+                viewer.screenshot(),
+                {"size": (960, 540), "view": view, "legend": False, "grid": False},
+            )
             assert (difference(shown, drawn(source[0], **settings)) > 2).mean() < 0.001
             assert (difference(shown, drawn(source[0], skeleton=False, **settings)) > 24).sum() > 1500
     viewer.press("q")

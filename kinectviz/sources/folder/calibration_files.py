@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from kinectviz.model.arrays import Doubles
-from kinectviz.model.calibration import Calibration, registered
+from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 from kinectviz.model.text_files import read_text
@@ -40,17 +40,6 @@ def folder_calibration(
             f"{depth[0]}x{depth[1]} depth (--intrinsics)."
         )
     return usual_calibration(depth, color, intrinsics)
-
-
-def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | None) -> Calibration:
-    """The same cameras, but for the depth lens's focal lengths and center. Registered color stays registered."""
-    if intrinsics is None:
-        return calibration
-    fx, fy, cx, cy = intrinsics
-    lens = replace(calibration.depth, fx=fx, fy=fy, cx=cx, cy=cy)
-    if np.array_equal(calibration.color_from_depth, np.eye(4)):
-        return registered(lens, (calibration.color.width, calibration.color.height))
-    return replace(calibration, depth=lens, depth_correction=None)
 
 
 @contextmanager

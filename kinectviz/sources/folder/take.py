@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kinectviz.model.arrays import Doubles, Stamps
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, with_intrinsics
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, Frame, Stream
 from kinectviz.model.options import SourceOptions
@@ -16,7 +16,7 @@ from kinectviz.model.takes import Take
 from kinectviz.model.usual_calibration import V2_DEPTH, Size, usual_calibration
 from kinectviz.recording.calibration_json import calibration_from_json
 from kinectviz.sources.folder import timing
-from kinectviz.sources.folder.calibration_files import folder_calibration, with_intrinsics
+from kinectviz.sources.folder.calibration_files import folder_calibration
 from kinectviz.sources.folder.finding import file_named, find_images
 from kinectviz.sources.folder.images import ImageFile
 from kinectviz.sources.folder.tum_lists import MAX_LIST_BYTES, TUM_UNITS_PER_METER, Lists, read_lists

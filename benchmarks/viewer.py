@@ -1,0 +1,129 @@
+"""The real window: start-up, frame rate, latency and idle cost. Needs a display.
+
+python benchmarks/viewer.py [start] [rate] [latency] [paused]
+"""
+
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from unittest import mock
+
+import numpy as np
+
+import kinectviz
+from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
+from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.takes import Device
+from kinectviz.pipeline.live_source import LiveSource
+from kinectviz.viewer.launch import open_viewer
+
+SAMPLE = str(Path(__file__).parent.parent / "recordings/demo.mcap")
+UNTIL_FIRST_PICTURE = """
+import os, sys
+from kinectviz.cli.main import main
+from kinectviz.viewer.viewer import Viewer
+show = Viewer._show
+Viewer._show = lambda self, *more: (show(self, *more), self.pictures and self.studio.shown.frames and os._exit(0))[0]
+main(sys.argv[1:])
+"""
+ARRIVALS_MS = {Stream.DEPTH: 0, Stream.COLOR: 8, Stream.BODIES: 12, Stream.BODY_INDEX: 12}
+
+
+class Metronome(Device):
+    """One demo frame over and over with a v2's timing, costing nothing to make. Arrival is when a frame fell due."""
+
+    def __init__(self, color_every: int) -> None:
+        super().__init__("metronome")
+        with kinectviz.open("demo") as source:
+            frames = source[0]
+        self.streams, self.calibration, self._parts = frozenset(frames.parts), frames.calibration, frames.parts
+        self._color_every, self._next, self._start_ns = color_every, dict.fromkeys(frames.parts, 0), now_ns()
+
+    def poll(self) -> list[Frame]:
+        frames = []
+        for stream, part in self._parts.items():
+            elapsed_ns = self._next[stream] * SECOND // 30
+            if (due_ns := self._start_ns + elapsed_ns + ARRIVALS_MS[stream] * MILLISECOND) <= now_ns():
+                frames.append(replace(part, time_ns=part.time_ns + elapsed_ns, arrival_ns=due_ns))
+                self._next[stream] += self._color_every if stream is Stream.COLOR else 1
+        return frames
+
+
+def seconds_to_run(*arguments: str) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    return median(once() for _ in range(5))
+
+
+def start() -> None:
+    print(f"--help: {seconds_to_run('-m', 'kinectviz', '--help'):.2f} s")
+    for label, arguments in (("the demo", []), ("the sample take", [SAMPLE])):
+        print(f"command to first picture, {label}: {seconds_to_run('-c', UNTIL_FIRST_PICTURE, *arguments):.2f} s")
+
+
+def rate() -> None:
+    with open_viewer("demo", {}) as viewer:
+        viewer.run(2)
+        polls, poll, pictures = [], viewer.window.poll, viewer.pictures
+        viewer.window.poll = lambda: (polls.append(time.perf_counter()), poll())[1]
+        viewer.run(20)
+        waits, depth = np.diff(polls) * 1000, viewer.studio.deck.feed.stats()[Stream.DEPTH]
+        print(
+            f"the demo at its defaults: {(viewer.pictures - pictures) / 20:.1f} fps, the source at {depth.rate:.1f}"
+        )
+        print(f"input is read every {np.median(waits):.0f} ms, at worst {waits.max():.0f} ms")
+
+
+def latency_with(color_every: int, settings: dict[str, object]) -> np.ndarray:
+    """Milliseconds from the later of a set's depth and bodies falling due until its draw has been issued."""
+    delays = {}
+    source = LiveSource(Metronome(color_every), kinectviz.Tracker())
+    with (
+        mock.patch("kinectviz.viewer.studio.prepare_source", return_value=source),
+        open_viewer("metronome", {"vsync": False, **settings}) as viewer,
+    ):
+        viewer.run(2)
+        draw = viewer.studio.compositor.draw
+
+        def timed(frames: kinectviz.FrameSet, *more: object) -> None:
+            arrivals = [
+                frames.parts[each].arrival_ns for each in (Stream.DEPTH, Stream.BODIES) if each in frames.parts
+            ]
+            delays.setdefault(frames.index, (now_ns() - max(arrivals)) / MILLISECOND)
+            draw(frames, *more)
+
+        viewer.studio.compositor.draw = timed
+        viewer.run(10)
+    return np.array(list(delays.values()))
+
+
+def latency() -> None:
+    for view in ("cloud", "depth"):
+        for color_every in (1, 2):
+            delays = latency_with(color_every, {"view": view})
+            print(
+                f"arrival to the start of the draw, {view} view, color at {30 // color_every} Hz: median "
+                f"{np.median(delays):.1f} ms, 99% within {np.quantile(delays, 0.99):.1f} ms, {len(delays)} of 300 sets drawn"
+            )
+
+
+def paused() -> None:
+    with open_viewer(SAMPLE, {"effect": "sparks"}) as viewer:
+        viewer.run(1)
+        viewer.studio.deck.playback.paused = True
+        viewer.run(1)
+        before = time.process_time()
+        viewer.run(5)
+        print(f"paused: {(time.process_time() - before) / 5:.1%} of a core")
+
+
+if __name__ == "__main__":
+    for measure in (start, rate, latency, paused):
+        if measure.__name__ in sys.argv or len(sys.argv) == 1:
+            measure()
