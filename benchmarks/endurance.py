@@ -74,9 +74,8 @@ def pipeline(hours: float) -> None:
         while not reader.ended:
             time.sleep(0.05)
             last = reader.take() or last
-        print(
-            f"{last.index + 1} sets over {last.time / 3600:.2f} h, {reader.stats()[Stream.DEPTH].dropped} counted as lost"
-        )
+        lost = reader.stats()[Stream.DEPTH].dropped
+        print(f"{last.index + 1} sets over {last.time / 3600:.2f} h, {lost} counted as lost")
 
 
 def one_round(viewer: Viewer, effect: Path) -> None:

@@ -26,14 +26,18 @@ import os, sys
 from kinectviz.cli.main import main
 from kinectviz.viewer.viewer import Viewer
 show = Viewer._show
-Viewer._show = lambda self, *more: (show(self, *more), self.pictures and self.studio.shown.frames and os._exit(0))[0]
+def show_once(self, *more):
+    show(self, *more)
+    if self.studio.compositor.panes:
+        os._exit(0)
+Viewer._show = show_once
 main(sys.argv[1:])
 """
 ARRIVALS_MS = {Stream.DEPTH: 0, Stream.COLOR: 8, Stream.BODIES: 12, Stream.BODY_INDEX: 12}
 
 
 class Metronome(Device):
-    """One demo frame over and over with a v2's timing, costing nothing to make. Arrival is when a frame fell due."""
+    """One demo frame over and over with a v2's timing, at no cost. Arrival is when a frame fell due."""
 
     def __init__(self, color_every: int) -> None:
         super().__init__("metronome")
@@ -109,7 +113,8 @@ def latency() -> None:
             delays = latency_with(color_every, {"view": view})
             print(
                 f"arrival to the start of the draw, {view} view, color at {30 // color_every} Hz: median "
-                f"{np.median(delays):.1f} ms, 99% within {np.quantile(delays, 0.99):.1f} ms, {len(delays)} of 300 sets drawn"
+                f"{np.median(delays):.1f} ms, 99% within {np.quantile(delays, 0.99):.1f} ms, "
+                f"{len(delays)} of 300 sets drawn"
             )
 
 

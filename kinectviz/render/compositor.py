@@ -3,10 +3,9 @@
 import math
 from dataclasses import replace
 
-import numpy as np
 from pyglm import glm
 
-from kinectviz.model.arrays import Bytes, Floats, Words
+from kinectviz.model.arrays import Floats, Words
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
@@ -14,26 +13,24 @@ from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
 from kinectviz.model.players import Player
 from kinectviz.model.settings import Settings
-from kinectviz.render.avatar import Avatars
 from kinectviz.render.camera import Camera
 from kinectviz.render.cloud import Cloud
 from kinectviz.render.filters import DepthFilters
+from kinectviz.render.finishing import Finishing
 from kinectviz.render.framing import Framing
 from kinectviz.render.gpu import Gpu, Size
 from kinectviz.render.image_views import draw_image
-from kinectviz.render.legend import Legend
 from kinectviz.render.panes import Pane, cells
 from kinectviz.render.particles.layer import ParticleLayer
 from kinectviz.render.people import PARENTS_DEFINE, People
 from kinectviz.render.points import Points
 from kinectviz.render.scene import Scene
 from kinectviz.render.sensor_images import SensorImages
-from kinectviz.render.skeletons import Skeletons
 from kinectviz.render.stage import picture_from_screen
-from kinectviz.render.textures import RGBA8, Canvas
+from kinectviz.render.textures import Canvas
 
 _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
-_SOFTWARE_PIXELS = {False: 1280 * 720, True: 896 * 504}
+_SOFTWARE_PIXELS = {False: 960 * 540, True: 640 * 360}
 """What two cores can draw in time, without and with an effect."""
 _LONGEST_ORBIT_STEP_NS = SECOND // 2
 
@@ -45,15 +42,12 @@ class Compositor:
         self.camera = Camera()
         self.framing = Framing()
         self.particles = ParticleLayer(gpu)
-        self.picture = Canvas(gpu, RGBA8, smooth=True, depth=True)
+        self.finishing = Finishing(gpu, settings.size, is_interactive)
         self.panes: list[Pane] = []
         """As last drawn, in the picture's pixels before flips and corner pin."""
         self._images, self._people, self._filters = SensorImages(gpu), People(gpu), DepthFilters(gpu)
         self._points = Points(gpu)
         self._cloud = Cloud(gpu, self._points)
-        self._skeletons, self._avatars, self._legend = Skeletons(gpu), Avatars(gpu), Legend(gpu)
-        self._coarse = Canvas(gpu, RGBA8, smooth=True)
-        self._unwarped = Canvas(gpu, RGBA8, smooth=True, depth=True)
         self._lens: Lens | None = None
         self._camera_setting: object = None
         self._time_ns = 0
@@ -82,45 +76,26 @@ class Compositor:
             )
         if settings.near >= settings.far:
             raise KinectVizError(f"--near ({settings.near:g} m) must be less than --far ({settings.far:g} m).")
+        picture_from_screen(settings)
         if settings.camera != self._camera_setting:
             self._camera_setting = settings.camera
             self.camera.go_to(settings.camera)
         self.particles.configure(settings, self.use_compute)
 
     def draw(self, frames: FrameSet, time_ns: int, size: Size) -> None:
+        """Draws the scene. `finishing` then has the picture."""
         self.apply_settings()
-        warp = picture_from_screen(self.settings)
         scene = self._scene(frames)
-        self.panes = self._lay_out(scene, time_ns, size)
-        self.picture.fit(size)
-        canvas = self.picture if warp is None else self._unwarped
-        canvas.fit(size)
-        self._draw_scene(scene, canvas, time_ns)
-        for pane in self.panes:
-            self._draw_overlays(scene, pane, canvas)
-        if warp is not None:
-            self.picture.use()
-            self.gpu.opaque()
-            matrix = warp.T.astype(np.float32).tobytes()
-            self.gpu.program("warp.frag").set(image=canvas.texture, picture_from_screen=matrix).fill()
+        self.panes = panes = self._lay_out(scene, time_ns, size)
+        canvas = self.finishing.begin(scene, panes, size, self._resolution(size))
+        self._magnified = size[0] / canvas.size[0]
+        if canvas.size != size:
+            coarse_cells = cells(self.view, self.framing.streams, canvas.size)
+            panes = [replace(pane, cell=coarse_cells[pane.view]) for pane in panes]
+        self._draw_scene(scene, panes, canvas, time_ns)
 
     def pick_in_cloud(self, x: float, y: float) -> Floats | None:
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
-
-    def present(self) -> None:
-        """Copy the picture into the framebuffer in use."""
-        self.gpu.opaque()
-        self.gpu.program("copy.frag").set(image=self.picture.texture).fill()
-
-    def read(self) -> Bytes:
-        """The picture as (height, width, 3), top row first."""
-        width, height = self.picture.size
-        self.gpu.gl.finish()
-        rgba = np.frombuffer(self.picture.texture.read(), np.uint8).reshape(height, width, 4)
-        rgb = np.empty((height, width, 3), np.uint8)
-        for channel in range(3):  # several times faster than one strided copy
-            rgb[..., channel] = rgba[::-1, :, channel]
-        return rgb
 
     def cleaned_depth(self, frames: FrameSet) -> Words:
         """A set's depth after every filter."""
@@ -134,6 +109,8 @@ class Compositor:
         self._lens, self.panes = None, []
 
     def _resolution(self, size: Size) -> float:
+        if self.panes[0].view != "cloud" and self.particles.effect is None:
+            return 1.0
         if self.settings.resolution is None and self._is_interactive and self.gpu.info.is_software:
             return min(1.0, math.sqrt(_SOFTWARE_PIXELS[self.particles.effect is not None] / (size[0] * size[1])))
         return self.settings.resolution or 1.0
@@ -183,18 +160,8 @@ class Compositor:
             for view, cell in cells(self.view, self.framing.streams, size).items()
         ]
 
-    def _draw_scene(self, scene: Scene, target: Canvas, time_ns: int) -> None:
-        """Panes and particles: the costly part, which may be drawn coarser and then magnified."""
-        has_cloud = self.panes[0].view == "cloud"
-        canvas, panes = target, self.panes
-        resolution = self._resolution(target.size)
-        if resolution < 1 and (has_cloud or self.particles.effect):
-            canvas = self._coarse
-            canvas.fit((round(target.size[0] * resolution), round(target.size[1] * resolution)))
-            coarse_cells = cells(self.view, self.framing.streams, canvas.size)
-            panes = [replace(pane, cell=coarse_cells[pane.view]) for pane in panes]
-        self._magnified = target.size[0] / canvas.size[0]
-
+    def _draw_scene(self, scene: Scene, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
+        has_cloud = panes[0].view == "cloud"
         self.particles.follow(scene.frames, time_ns, self._people)
         self._people.send()
         depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
@@ -208,26 +175,3 @@ class Compositor:
             else:
                 draw_image(self.gpu, scene, pane, canvas, depth)
         self.particles.draw(scene, panes, canvas, self._points.inputs, self._cloud.inputs if has_cloud else {})
-        if canvas is not target:
-            target.use()
-            self.gpu.opaque()
-            self.gpu.program("copy.frag").set(image=canvas.texture).fill()
-
-    def _draw_overlays(self, scene: Scene, pane: Pane, canvas: Canvas) -> None:
-        if scene.frames.players and self.settings.avatar:
-            self._avatars.draw(scene, pane, canvas, scene.frames.players)
-        if self._people.shown and self.settings.skeleton:
-            self._skeletons.draw(scene, pane, canvas)
-        if self._wants_legend(scene, pane):
-            self._legend.draw(scene, pane, canvas)
-
-    def _wants_legend(self, scene: Scene, pane: Pane) -> bool:
-        """Unless asked for by name, it leaves alone the cloud, and a depth image drawn pixel for pixel."""
-        settings, frames = self.settings, scene.frames
-        if not settings.legend or frames.depth is None:
-            return False
-        is_asked_for = self._is_interactive or settings.is_given("legend")
-        if pane.view == "depth":
-            return is_asked_for or pane.cell[2:] != pane.image_size
-        by_depth = settings.coloring == "depth" or (settings.coloring == "auto" and frames.color is None)
-        return self.view == "cloud" and settings.cloud and by_depth and is_asked_for

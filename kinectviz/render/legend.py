@@ -9,7 +9,7 @@ from kinectviz.render.colormaps import colormap
 from kinectviz.render.gpu import Gpu
 from kinectviz.render.panes import Pane
 from kinectviz.render.scene import Scene
-from kinectviz.render.textures import Canvas, Upload
+from kinectviz.render.textures import Surface, Upload
 
 _WIDTH, _HEIGHT = 20, 3
 """In heights of its text."""
@@ -21,15 +21,15 @@ class Legend:
         self._gpu = gpu
         self._image = Upload(gpu, smooth=True)
 
-    def draw(self, scene: Scene, pane: Pane, canvas: Canvas) -> None:
+    def draw(self, scene: Scene, pane: Pane, surface: Surface) -> None:
         """In the pane's top right corner, if there is room."""
-        text_height = max(11, canvas.size[1] // 55)
+        text_height = max(11, surface.size[1] // 55)
         width, height, margin = _WIDTH * text_height, _HEIGHT * text_height, text_height // 2
         x, y, pane_width, pane_height = pane.cell
         if width + 2 * margin > pane_width or 4 * height > pane_height:
             return
         image = self._image.send(_legend_image(scene.settings.colormap, *scene.depth_range, text_height))
-        canvas.use((x + pane_width - width - margin, y + pane_height - height - margin, width, height))
+        surface.use((x + pane_width - width - margin, y + pane_height - height - margin, width, height))
         self._gpu.blend_over()
         self._gpu.program("copy.frag").set(image=image).fill()
 

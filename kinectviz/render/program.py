@@ -6,7 +6,7 @@ from typing import Any
 
 import moderngl
 
-from kinectviz.render.raw_gl import UNSIGNED_INT, RawGl
+from kinectviz.render.raw_gl import ALL_BARRIERS, UNSIGNED_INT, RawGl
 from kinectviz.render.shader_files import shader_source
 
 Inputs = Mapping[str, Any]
@@ -73,7 +73,7 @@ class Program:
     def dispatch(self, groups_across: int, groups_down: int = 1) -> None:
         self._gl.use_program(self.linked.glo)
         self._gl.dispatch(groups_across, groups_down, 1)
-        self._ctx.memory_barrier()
+        self._gl.memory_barrier(ALL_BARRIERS)
 
     def release(self) -> None:
         if self._vertex_array is not None:

@@ -13,6 +13,7 @@ import moderngl
 
 COLOR = 0x1800
 DEPTH = 0x1801
+ALL_BARRIERS = 0xFFFFFFFF
 UNSIGNED_INT = 0x1405
 
 
@@ -30,6 +31,7 @@ class RawGl:
         self._get_integer = self._function("glGetInteger64v", c_uint, c_void_p)
         if compute:
             self.dispatch = self._function("glDispatchCompute", c_uint, c_uint, c_uint)
+            self.memory_barrier = self._function("glMemoryBarrier", c_uint)
 
     def integer(self, name: int) -> int:
         value = ctypes.c_int64()

@@ -1,6 +1,8 @@
 """The public face of drawing."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, Self
 
@@ -15,6 +17,7 @@ from kinectviz.model.user_arrays import stamp_of
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.context import headless_context, release_headless
+from kinectviz.render.finishing import Finishing
 from kinectviz.render.gpu import Gpu
 
 
@@ -69,8 +72,8 @@ class Renderer:
     @property
     def texture(self) -> moderngl.Texture:
         """The last picture: RGBA, bottom row first. It is a new object after the size changes."""
-        self._ensure_picture()
-        return self._compositor.picture.texture
+        with self._drawing() as finishing:
+            return finishing.picture().texture
 
     def draw(
         self, frames: FrameSet, *, time: float | None = None, target: moderngl.Framebuffer | None = None
@@ -79,25 +82,20 @@ class Renderer:
 
         With a `target`, the picture also fills that framebuffer's viewport, and takes its size unless one was set.
         """
-        ctx, compositor = self.ctx, self._compositor
         size = self._settings.size
         if target is not None and not self._settings.is_given("size"):
             size = max(target.viewport[2], 16), max(target.viewport[3], 16)
-        in_use = ctx.fbo
-        ctx.depth_func, ctx.blend_equation = "<", (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
-        try:
-            compositor.draw(frames, frames.time_ns if time is None else stamp_of(time), size)
+        with self._drawing() as finishing:
+            self._compositor.draw(frames, frames.time_ns if time is None else stamp_of(time), size)
+            picture = finishing.picture()
             if target is not None:
                 target.use()
-                compositor.present()
-        finally:
-            compositor.gpu.opaque()
-            _restore(in_use)
+                finishing.copy(picture)
 
     def read(self) -> Bytes:
         """The last picture as (height, width, 3), top row first."""
-        self._ensure_picture()
-        return self._compositor.read()
+        with self._drawing() as finishing:
+            return finishing.read()
 
     def close(self) -> None:
         """Frees everything that it made, and its context if that is its own."""
@@ -110,14 +108,15 @@ class Renderer:
         if self._owns_context:
             release_headless(ctx)
 
-    def _ensure_picture(self) -> None:
-        """Before the first draw, it is black."""
-        in_use, picture = self.ctx.fbo, self._compositor.picture
-        if not picture.textures:
-            picture.fit(self._settings.size)
-            _restore(in_use)
-
-
-def _restore(framebuffer: moderngl.Framebuffer | None) -> None:
-    if framebuffer is not None and not isinstance(framebuffer.mglo, moderngl.InvalidObject):
-        framebuffer.use()
+    @contextmanager
+    def _drawing(self) -> Iterator[Finishing]:
+        """Enters and leaves the GL state that the class's description promises."""
+        ctx = self.ctx
+        in_use = ctx.fbo
+        ctx.depth_func, ctx.blend_equation = "<", (moderngl.FUNC_ADD, moderngl.FUNC_ADD)
+        try:
+            yield self._compositor.finishing
+        finally:
+            ctx.enable_only(moderngl.NOTHING)
+            if in_use is not None and not isinstance(in_use.mglo, moderngl.InvalidObject):
+                in_use.use()

@@ -85,7 +85,7 @@ def _as_texels(plane: Bytes, texel_bytes: int) -> Bytes:
 
 
 def _stride(layout: PixelFormat) -> int:
-    """A pair of packed pixels goes up as two texels, so that luma is a channel of its own, which can be filtered."""
+    """A pair of packed pixels goes up as two texels, so that luma is a channel that can be filtered."""
     return 2 if layout.channels[0].odd_shift else 1
 
 

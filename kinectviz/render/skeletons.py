@@ -9,7 +9,7 @@ from kinectviz.render.gpu import Gpu
 from kinectviz.render.panes import Pane
 from kinectviz.render.program import Program
 from kinectviz.render.scene import Scene
-from kinectviz.render.textures import Canvas
+from kinectviz.render.textures import Surface
 
 _BONES = [(child, parent) for child, parent in enumerate(PARENTS) if parent != NO_PARENT]
 _JOINTS = [(joint, joint) for joint in range(JOINT_COUNT)]
@@ -27,14 +27,14 @@ class Skeletons:
         self._indices = gpu.own(gpu.ctx.buffer(_LINES.tobytes()))
         self._lines: dict[Program, moderngl.VertexArray] = {}
 
-    def draw(self, scene: Scene, pane: Pane, canvas: Canvas) -> None:
+    def draw(self, scene: Scene, pane: Pane, surface: Surface) -> None:
         gpu = self._gpu
         program = gpu.program(
             "skeleton.vert", "skeleton.geom", "skeleton.frag", defines=(*scene.defines, pane.define)
         )
         if program not in self._lines:
             self._lines[program] = gpu.own(gpu.ctx.vertex_array(program.linked, [], self._indices))
-        canvas.use(pane.rect)
+        surface.use(pane.rect)
         gpu.blend_over()
         program.set(scene.inputs, pane.inputs, bone_radius=max(1.0, pane.rect[3] * _BONE_RADIUS))
         program.draw(moderngl.LINES, _LINES.size, self._lines[program])

@@ -68,21 +68,27 @@ class Upload:
         texture = _new_texture(self._gpu, (image.shape[1], image.shape[0]), (components, kind), self._smooth)
         self._gpu.free(self._texture, self._staging)
         self._layout, self._staging = (image.shape, image.dtype), None
-        if STREAMED and not self._gpu.info.is_software:
+        if not self._gpu.info.is_software:  # where it would only be one more copy
             self._staging = self._gpu.own(self._gpu.ctx.buffer(reserve=image.nbytes, dynamic=True))
         return texture
 
 
-STREAMED = True
+class Surface:
+    """A framebuffer to draw into."""
+
+    def __init__(self, framebuffer: moderngl.Framebuffer, size: Size) -> None:
+        self.framebuffer, self.size = framebuffer, size
+
+    def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
+        self.framebuffer.viewport = viewport or (0, 0, *self.size)
+        self.framebuffer.use()
 
 
-class Canvas:
-    """Something to draw into: a framebuffer and its textures."""
-
-    framebuffer: moderngl.Framebuffer
+class Canvas(Surface):
+    """A surface of our own, whose textures can be read by a later pass."""
 
     def __init__(self, gpu: Gpu, *formats: Format, smooth: bool = False, depth: bool = False) -> None:
-        self.size: Size = (0, 0)
+        self.size = (0, 0)
         self.textures: list[moderngl.Texture] = []
         self._gpu, self._formats, self._smooth, self._has_depth = gpu, formats, smooth, depth
         self._objects: list[Any] = []
@@ -103,10 +109,6 @@ class Canvas:
         self.clear()
         gpu.free(*old)  # only now that it is out of use: moderngl binds the one in use again after making another
         return True
-
-    def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
-        self.framebuffer.viewport = viewport or (0, 0, *self.size)
-        self.framebuffer.use()
 
     def clear(self, value: tuple[float, ...] = (0, 0, 0, 0)) -> None:
         """Sets the first texture, and the depth buffer to farthest. Leaves this canvas in use."""

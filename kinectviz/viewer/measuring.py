@@ -69,7 +69,7 @@ class Measuring:
             yield [(x, y) if pane.holds(*own) else None for own, (x, y) in zip(in_picture, in_window, strict=True)]
 
     def _warped(self, places: Doubles, to_picture: bool) -> Doubles:
-        warp, size = picture_from_screen(self._compositor.settings), self._compositor.picture.size
+        warp, size = picture_from_screen(self._compositor.settings), self._compositor.finishing.size
         if warp is None:
             return places
         matrix = warp if to_picture else np.linalg.inv(warp)

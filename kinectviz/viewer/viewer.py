@@ -183,12 +183,12 @@ class Viewer:
         self.window.set_title(
             " - ".join(filter(None, ("kinectviz", deck.name, (deck.trouble or "").partition(". ")[0])))
         )
-        self.window.use()
+        screen = self.window.surface()
         if self.studio.shown.frames is None or not self.studio.compositor.panes:
             red, green, blue = self.studio.settings.background
-            self.window.ctx.screen.clear(color=(red, green, blue, 1.0))
+            screen.framebuffer.clear(color=(red, green, blue, 1.0))
         else:
-            self.studio.compositor.present()
+            self.studio.compositor.finishing.present(screen)
         if self.overlay is not None:
             self.overlay.draw()
         if self.gpu.info.is_software:

@@ -9,6 +9,7 @@ import moderngl
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.settings import ViewerOptions
 from kinectviz.render.context import GL_ADVICE
+from kinectviz.render.textures import Surface
 from kinectviz.viewer.events import Button, Clicked, Dropped, Exposed, Key, Moved, Scrolled, Typed, WindowEvent
 
 _BUTTONS: dict[int, Button] = {1: "left", 2: "middle", 4: "right"}
@@ -66,10 +67,12 @@ class Window:
         events, self._events = self._events, []
         return events
 
-    def use(self) -> None:
-        screen = self.ctx.screen
-        screen.viewport = screen.scissor = (0, 0, *self.size)
-        screen.use()
+    def surface(self) -> Surface:
+        """The window's framebuffer at its present size, put in use."""
+        surface = Surface(self.ctx.screen, self.size)
+        surface.framebuffer.scissor = (0, 0, *surface.size)
+        surface.use()
+        return surface
 
     def flip(self) -> None:
         self._native.flip()

@@ -30,7 +30,7 @@ Stored stepped(Stored stored, int number) {
     int hands = hands_at_birth(stored);
     float dt = step_seconds, moment;
     Hand hand;
-    // A loop that runs at most once: unlike an `if`, software renderers skip it when no particle needs it.
+    // Loops that run at most once: unlike an `if`, software renderers can skip them.
     for (bool offered = is_offered(number, hand, moment); offered; offered = false) {
         Particle born = Particle(hand.position, hand.velocity, 0.0, lifetime, vec3(0.0), hand.number, p.seed);
         if (spawn(born, hand)) {
@@ -39,7 +39,7 @@ Stored stepped(Stored stored, int number) {
             dt *= 1.0 - moment;
         }
     }
-    if (p.age < p.life) {
+    for (bool living = p.age < p.life; living; living = false) {
         update(p, dt);
         p.position += p.velocity * dt;
         p.age += dt;

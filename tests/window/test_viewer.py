@@ -96,7 +96,7 @@ def test_keys_and_mouse_move_the_camera_switch_layers_and_follow_a_resize(start_
     assert not viewer.screenshot()[20:200, round(left) : 100].any()
 
     viewer.xdotool("search", "--name", "^kinectviz", "windowsize", 1100, 700)
-    viewer.until("studio.compositor.picture.size == (1100, 700)")
+    viewer.until("studio.compositor.finishing.size == (1100, 700)")
     assert lit(viewer.screenshot())[620:690, 450:650].mean() > 0.9
     viewer.press("Escape")
     viewer.finish()

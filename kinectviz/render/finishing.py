@@ -1,0 +1,102 @@
+"""From the drawn scene to the finished picture: magnifying, overlays, flips and corner pin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinectviz.model.arrays import Bytes
+from kinectviz.render.avatar import Avatars
+from kinectviz.render.gpu import Gpu, Size
+from kinectviz.render.legend import Legend
+from kinectviz.render.panes import Pane
+from kinectviz.render.scene import Scene
+from kinectviz.render.skeletons import Skeletons
+from kinectviz.render.stage import picture_from_screen
+from kinectviz.render.textures import RGBA8, Canvas, Surface
+
+
+class Finishing:
+    def __init__(self, gpu: Gpu, size: Size, is_interactive: bool) -> None:
+        self.size = size
+        self._gpu, self._is_interactive = gpu, is_interactive
+        self._picture, self._unwarped = (Canvas(gpu, RGBA8, smooth=True, depth=True) for _ in range(2))
+        self._coarse = Canvas(gpu, RGBA8, smooth=True)
+        self._skeletons, self._avatars, self._legend = Skeletons(gpu), Avatars(gpu), Legend(gpu)
+        self._drawn_in = self._picture
+        self._unfinished: tuple[Scene, Sequence[Pane]] | None = None
+
+    def begin(self, scene: Scene, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
+        """The canvas to draw the scene in."""
+        is_warped = picture_from_screen(scene.settings) is not None
+        self._drawn_in = self._coarse if resolution < 1 else self._unwarped if is_warped else self._picture
+        self._drawn_in.fit((round(size[0] * resolution), round(size[1] * resolution)))
+        self.size, self._unfinished = size, (scene, panes)
+        return self._drawn_in
+
+    def picture(self) -> Canvas:
+        """Finished on first asking."""
+        self._picture.fit(self.size)
+        if self._unfinished is not None:
+            (scene, panes), self._unfinished = self._unfinished, None
+            warp = picture_from_screen(scene.settings)
+            canvas = self._picture if warp is None else self._unwarped
+            canvas.fit(self.size)
+            if canvas is not self._drawn_in:
+                canvas.use()
+                self.copy(self._drawn_in)
+            for pane in panes if scene.settings.avatar and scene.frames.players else ():
+                self._avatars.draw(scene, pane, canvas, scene.frames.players)
+            self._annotate(scene, panes, canvas)
+            if warp is not None:
+                self._picture.use()
+                self._gpu.opaque()
+                matrix = warp.T.astype(np.float32).tobytes()
+                self._gpu.program("warp.frag").set(image=canvas.texture, picture_from_screen=matrix).fill()
+        return self._picture
+
+    def present(self, screen: Surface) -> None:
+        """A coarse scene is finished right on the screen if it can be, which spares software GL a pass."""
+        if self._unfinished is not None and self._drawn_in is self._coarse:
+            scene, panes = self._unfinished
+            if not scene.settings.avatar and picture_from_screen(scene.settings) is None:
+                screen.use()
+                self.copy(self._coarse)
+                self._annotate(scene, panes, screen)
+                screen.use()
+                return
+        picture = self.picture()
+        screen.use()
+        self.copy(picture)
+
+    def copy(self, canvas: Canvas) -> None:
+        """Over the viewport in use."""
+        self._gpu.opaque()
+        self._gpu.program("copy.frag").set(image=canvas.texture).fill()
+
+    def read(self) -> Bytes:
+        """The picture as (height, width, 3), top row first."""
+        texture = self.picture().texture
+        self._gpu.gl.finish()
+        rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
+        rgb = np.empty((texture.height, texture.width, 3), np.uint8)
+        for channel in range(3):  # several times faster than one strided copy
+            rgb[..., channel] = rgba[::-1, :, channel]
+        return rgb
+
+    def _annotate(self, scene: Scene, panes: Sequence[Pane], surface: Surface) -> None:
+        for pane in panes:
+            if scene.settings.skeleton and scene.frames.bodies:
+                self._skeletons.draw(scene, pane, surface)
+            if self._wants_legend(scene, pane, is_alone=len(panes) == 1):
+                self._legend.draw(scene, pane, surface)
+
+    def _wants_legend(self, scene: Scene, pane: Pane, is_alone: bool) -> bool:
+        """Unless asked for by name, it leaves alone the cloud, and a depth image drawn pixel for pixel."""
+        settings, frames = scene.settings, scene.frames
+        if not settings.legend or frames.depth is None:
+            return False
+        is_asked_for = self._is_interactive or settings.is_given("legend")
+        if pane.view == "depth":
+            return is_asked_for or pane.cell[2:] != pane.image_size
+        by_depth = settings.coloring == "depth" or (settings.coloring == "auto" and frames.color is None)
+        return pane.view == "cloud" and is_alone and settings.cloud and by_depth and is_asked_for
