@@ -16,7 +16,7 @@ const vec3 GRID_COLOR = vec3(0.55, 0.62, 0.72);
 
 // Eye-dome lighting (Boucheny 2009): a pixel darkens as its neighbors stand in front of it.
 float eye_dome(ivec2 pixel, uint key) {
-    const float STRENGTH = 0.09, DARKEST = 0.35, NOISE = 0.003;
+    const float STRENGTH = 0.045, DARKEST = 0.25, NOISE = 0.0035;
     ivec2 low = max(pixel - neighbor_distance, ivec2(0));
     ivec2 high = min(pixel + neighbor_distance, textureSize(nearest, 0) - 1);
     vec4 around = vec4(

@@ -15,6 +15,8 @@ from kinectviz.render.textures import R32UI, RGBA8, Canvas
 _EMPTY = 0xFFFFFFFF
 _GROUP = (32, 8)
 _PICK_RADIUS = 3
+_DOME_RADIUS = 1.8
+"""In depth pixels. Any less, and lighting shows the beat between them and the picture's."""
 
 
 class Cloud:
@@ -52,7 +54,9 @@ class Cloud:
         program.set(scene.inputs, pane.inputs, self._points.inputs, self.inputs)
         if is_mesh:
             program.set(mesh_colors=self._meshed.textures[1])
-        program.set(world_from_eye=world_from_eye.to_bytes(), neighbor_distance=max(1, round(pane.scale))).fill()
+        program.set(
+            world_from_eye=world_from_eye.to_bytes(), neighbor_distance=max(1, round(_DOME_RADIUS * pane.scale))
+        ).fill()
 
     def pick(self, x: int, y: int) -> Floats | None:
         """The point drawn at a pixel or, failing that, closest beside it."""

@@ -16,7 +16,7 @@ BLOCK = np.dtype(
     [
         ("joints", "f4", (MAX_PLAYERS, JOINT_COUNT, 4)),
         ("people", "f4", (MAX_PLAYERS, 4, 4)),
-        ("hands", "f4", (MAX_HANDS, 4, 4)),
+        ("hands", "f4", (MAX_HANDS, 6, 4)),
         ("index_colors", "f4", (MAX_PLAYERS, 4)),
     ]
 )

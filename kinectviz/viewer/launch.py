@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -12,10 +13,15 @@ from kinectviz.viewer.studio import Studio
 from kinectviz.viewer.viewer import Viewer
 from kinectviz.viewer.window import Window
 
+_SWITCH_INTERVAL = 0.0003
+"""A picture lets go of the GIL at every draw call. At Python's usual 5 ms, waiting to get it back adds up."""
+
 
 @contextmanager
 def open_viewer(source_name: str, values: Mapping[str, Any], config: Path | None = None) -> Iterator[Viewer]:
     with ExitStack() as parts:
+        parts.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         notices, library_log = Notices(), logging.getLogger("kinectviz")
         library_log.addHandler(notices)
         parts.callback(library_log.removeHandler, notices)

@@ -1,9 +1,9 @@
 // The person is made of dust, which blows away where their hands pass. Best with --no-cloud.
 uniform float lifetime = 1.6;  // [0.5, 6] seconds that loose dust lives
 uniform float reach = 0.4;     // [0.1, 1.5] how far from a hand it comes loose, in meters
-uniform float wind = 0.45;     // [0, 2] how fast it swirls away
+uniform float wind = 0.4;     // [0, 2] how fast it swirls away
 uniform vec3 loose_color = vec3(1.0, 0.55, 0.2);
-uniform float trail = 0.09;    // [0, 1] seconds over which light fades
+uniform float trail = 0.06;    // [0, 1] seconds over which light fades
 uniform float glow = 0.8;      // [0, 4] the strength of the bloom
 
 const float SETTLED_LIFE = 0.3;
@@ -36,13 +36,13 @@ void update(inout Particle p, float dt) {
         }
     }
     if (is_loose(p)) {
-        p.velocity = mix(wind * (curl(p.position * 1.6) + 0.5 * UP), p.velocity, exp(-2.2 * dt));
+        p.velocity = mix(wind * (curl(p.position * 2.0) + 0.3 * UP), p.velocity, exp(-2.2 * dt));
         gather(p, 0.7, dt);
     }
 }
 
 vec4 shade(Particle p) {
     float old = p.age / p.life;
-    if (!is_loose(p)) return vec4(p.data * p.data * 14.0 * sin(3.14 * old), 0.012);
-    return vec4(mix(p.data * p.data, loose_color, smoothstep(0.0, 0.35, old)) * 9.0 * (1.0 - old), 0.005);
+    if (!is_loose(p)) return vec4(p.data * p.data * 10.0 * sin(3.14 * old), 0.016);
+    return vec4(mix(p.data * p.data, loose_color, smoothstep(0.0, 0.35, old)) * 6.0 * (1.0 - old), 0.005);
 }

@@ -1,10 +1,13 @@
 // Bands of silk threads hang where the hands have been, and slowly come apart.
-uniform float lifetime = 2.0;  // [0.5, 8] seconds that a ribbon lasts
-uniform float width = 0.14;    // [0.01, 0.6] meters
+uniform float lifetime = 2.6;  // [0.5, 8] seconds that a ribbon lasts
+uniform float width = 0.16;    // [0.01, 0.6] meters
 uniform float threads = 9.0;   // [1, 40] how many make a band
-uniform float drift = 0.16;    // [0, 1] how fast the air carries them
+uniform float drift = 0.28;    // [0, 1] how fast the air carries them
+uniform vec3 cool = vec3(0.03, 0.55, 1.0);
+uniform vec3 middle = vec3(0.75, 0.1, 0.85);
+uniform vec3 warm = vec3(1.0, 0.42, 0.06);
 uniform float trail = 0.03;    // [0, 1] seconds over which light fades
-uniform float glow = 1.3;      // [0, 4] the strength of the bloom
+uniform float glow = 1.0;      // [0, 4] the strength of the bloom
 
 bool spawn(inout Particle p, Hand hand) {
     float count = floor(threads), across = (floor(random() * count) + 0.5) / count - 0.5;
@@ -14,22 +17,23 @@ bool spawn(inout Particle p, Hand hand) {
         float angle = 6.2831853 * random();
         p.velocity = vec3(cos(angle), sin(angle), 0.0) * (1.7 + 0.9 * across);
     } else {
-        vec3 broadside = cross(hand.velocity, vec3(0.0, 0.0, 1.0)) / (pace + 0.25);
-        p.position += (broadside + 0.35 * vec3(cos(twist), sin(twist), 0.0)) * across * width;
-        p.velocity = 0.12 * hand.velocity + broadside * across * 0.25;
+        vec3 broadside = cross(hand.velocity, vec3(0.0, 0.0, 1.0)) / (pace + 0.5);
+        p.position += (broadside + 0.5 * vec3(cos(twist), sin(twist), 0.0)) * across * width;
+        p.velocity = 0.3 * hand.velocity + broadside * across * 0.35;
     }
     // A slow hand lays its threads thickly, so they are dimmer.
-    p.data = vec3(0.11 * time + 0.35 * across + 0.45 * float(hand.number), hand.burst ? 1.3 : 0.25 + min(pace, 2.5), 0.0);
+    p.data = vec3(0.23 * time + 1.3 * across + 2.6 * float(hand.number), hand.burst ? 1.6 : 0.3 + min(pace, 2.5), 0.0);
     return hand.burst || !hand.fist;
 }
 
 void update(inout Particle p, float dt) {
-    p.velocity = mix(drift * (curl(p.position * 0.7) + 0.4 * UP), p.velocity, exp(-2.6 * dt));
+    p.velocity = mix(drift * (curl(p.position * 0.8) + 0.25 * UP), p.velocity, exp(-2.6 * dt));
     gather(p, 0.7, dt);
 }
 
 vec4 shade(Particle p) {
     float old = p.age / p.life;
-    vec3 color = 0.52 + 0.48 * cos(6.2831853 * (p.data.x + 0.25 * old + vec3(0.0, 0.36, 0.62)));
-    return vec4(color * color * 3.2 * p.data.y * (1.0 - old * old), 0.008);
+    float phase = 0.5 + 0.5 * sin(p.data.x + 2.0 * old);
+    vec3 color = phase < 0.5 ? mix(cool, middle, 2.0 * phase) : mix(middle, warm, 2.0 * phase - 1.0);
+    return vec4(color * 1.7 * p.data.y * (1.0 - old) * smoothstep(-0.1, 0.15, p.age), 0.005);
 }

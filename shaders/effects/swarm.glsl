@@ -1,6 +1,6 @@
 // Fireflies circle each hand on tilted orbits. They chase it when it moves, and huddle around a fist.
 uniform float lifetime = 4.0;  // [1, 10] seconds that a firefly stays
-uniform float radius = 0.3;    // [0.05, 1] of the widest orbit, in meters
+uniform float radius = 0.36;    // [0.05, 1] of the widest orbit, in meters
 uniform float speed = 1.3;     // [0.1, 4] along the orbit, in meters a second
 uniform float loyalty = 3.0;   // [0.5, 10] how quickly they follow
 uniform vec3 inner_color = vec3(1.0, 0.75, 0.15);
@@ -41,5 +41,5 @@ vec4 shade(Particle p) {
     float fade = smoothstep(0.0, 0.4, p.age + 0.03) * min(2.0 * (p.life - p.age), 1.0);
     float blink = 0.55 + 0.45 * sin(5.0 * time + 80.0 * p.data.y);
     vec3 color = mix(inner_color, outer_color, smoothstep(0.25, 0.85, orbit_share(p)));
-    return vec4(color * fade * (0.3 + standout(p, 500.0) * 22.0 * blink), 0.005);
+    return vec4(color * fade * (0.6 + standout(p, 350.0) * 60.0 * blink), 0.005);
 }

@@ -41,11 +41,11 @@ Hand hand_at(int number, float share) {
     HandPath path = hand_paths[number];
     float s = clamp(share, 0.0, 1.0);
     vec3 chord = path.end.xyz - path.start.xyz;
-    vec3 first = path.start_velocity.xyz * path_seconds, last = path.end_velocity.xyz * path_seconds;
+    vec3 first = path.start_slope.xyz * path_seconds, last = path.end_slope.xyz * path_seconds;
     vec3 square = 3.0 * chord - 2.0 * first - last, cube = first + last - 2.0 * chord;
     vec3 position = path.start.xyz + s * (first + s * (square + s * cube));
     // A hand whose next frame is long overdue comes to rest.
-    vec3 velocity = (first + s * (2.0 * square + 3.0 * s * cube)) / path_seconds * clamp(3.0 - share, 0.0, 1.0);
+    vec3 velocity = mix(path.start_velocity.xyz, path.end_velocity.xyz, s) * clamp(3.0 - share, 0.0, 1.0);
     return Hand(position, velocity, people[number >> 1].color.rgb, number, path.start.w > 0.0, path.end.w > 0.0, false);
 }
 

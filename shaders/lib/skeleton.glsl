@@ -17,6 +17,8 @@ struct Person {
 struct HandPath {
     vec4 start;  // w is 1 if the hand is in view
     vec4 end;    // w is 1 for a fist
+    vec4 start_slope;
+    vec4 end_slope;
     vec4 start_velocity;
     vec4 end_velocity;
 };

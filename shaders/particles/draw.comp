@@ -19,7 +19,7 @@ void add_light(ivec2 pixel, vec3 light, float dither) {
 void main() {
     int number = int(gl_GlobalInvocationID.x);
     Streak streak;
-    if (number >= particle_count || !streak_of(pool[number], number, streak)) return;
+    if (number >= particle_count || pool[number].life.w == 0.0 || !streak_of(pool[number], number, streak)) return;
     float dither = random() * 0.999;
 
     // Walk along the streak's longer axis, and across it only as far as it is wide.

@@ -7,5 +7,7 @@ layout(std430, binding = 0) buffer Pool {
 
 void main() {
     int number = int(gl_GlobalInvocationID.x);
-    if (number < particle_count) pool[number] = stepped(pool[number], number);
+    if (number >= particle_count) return;
+    Stored stored = pool[number], next = stepped(stored, number);
+    if (wipe || stored.life.w > 0.0 || next.life.w > 0.0) pool[number] = next;
 }

@@ -1,5 +1,6 @@
 """Each hand's path from one frame set to the next, as a curve that the shaders follow between them."""
 
+import math
 from dataclasses import dataclass
 
 from pyglm import glm
@@ -14,24 +15,40 @@ _LONGEST_STEP_NS = SECOND // 4
 _FASTEST = 12.0
 """Meters a second. A hand that seems faster has jumped, and leaves no streak."""
 _FARTHEST = 100.0
+_STEADYING_SECONDS = 0.06
 _SIDES = ((Joint.HAND_LEFT, Joint.WRIST_LEFT), (Joint.HAND_RIGHT, Joint.WRIST_RIGHT))
 
 
 @dataclass(frozen=True)
+class _Knot:
+    position: glm.vec3
+    slope: glm.vec3
+    """Of the path, in meters a second."""
+    velocity: glm.vec3
+    """What particles inherit: the slope, steadied, as its jitter would crimp every ribbon."""
+
+
+@dataclass(frozen=True)
 class _Path:
-    """A cubic over the time between two sets, with velocities in meters a second at its ends."""
+    """A cubic over the time between two sets."""
 
-    start: glm.vec3
-    end: glm.vec3
-    start_velocity: glm.vec3
-    end_velocity: glm.vec3
+    start: _Knot
+    end: _Knot
 
-    def at(self, share: float, seconds: float) -> tuple[glm.vec3, glm.vec3]:
-        """Position and velocity, by the same formula as `hand_at` in the shader."""
-        chord, first, last = self.end - self.start, self.start_velocity * seconds, self.end_velocity * seconds
+    def at(self, share: float, seconds: float) -> _Knot:
+        """By the same formula as `hand_at` in the shader."""
+        start, end = self.start, self.end
+        chord, first, last = end.position - start.position, start.slope * seconds, end.slope * seconds
         square, cube = 3 * chord - 2 * first - last, first + last - 2 * chord
-        position = self.start + share * (first + share * (square + share * cube))
-        return position, (first + share * (2 * square + 3 * share * cube)) / seconds
+        position = start.position + share * (first + share * (square + share * cube))
+        slope = (first + share * (2 * square + 3 * share * cube)) / seconds
+        return _Knot(position, slope, start.velocity + (end.velocity - start.velocity) * share)
+
+    def rows(self, is_fist: bool) -> list[tuple[float, ...]]:
+        """As `struct HandPath`."""
+        start, end = self.start, self.end
+        motion = [(*vector, 0) for vector in (start.slope, end.slope, start.velocity, end.velocity)]
+        return [(*start.position, 1), (*end.position, is_fist), *motion]
 
 
 class HandPaths:
@@ -70,13 +87,7 @@ class HandPaths:
                 number = 2 * player.slot + side
                 if (path := self._path(player, side, reached.get((player.id, number)))) is not None:
                     self._paths[player.id, number] = path
-                    is_fist = state == HandState.CLOSED
-                    block[number] = (
-                        (*path.start, 1),
-                        (*path.end, is_fist),
-                        (*path.start_velocity, 0),
-                        (*path.end_velocity, 0),
-                    )
+                    block[number] = path.rows(is_fist=state == HandState.CLOSED)
         self.numbers = tuple(number for _, number in self._paths)
         for event in frames.events:
             if event.kind in (EventKind.RELEASE, EventKind.CLAP):
@@ -84,18 +95,20 @@ class HandPaths:
                 self.bursts.update(2 * event.slot + side for side in sides)
         self.bursts.intersection_update(self.numbers)
 
-    def _path(self, player: Player, side: int, reached: tuple[glm.vec3, glm.vec3] | None) -> _Path | None:
+    def _path(self, player: Player, side: int, reached: _Knot | None) -> _Path | None:
         joint = next((joint for joint in _SIDES[side] if player.tracking[joint] != Tracking.NOT_TRACKED), None)
         if joint is None:
             return None
         end = glm.vec3(player.positions[joint].tolist())
         if not glm.length(end) < _FARTHEST:
             return None
-        still = glm.vec3()
-        start, start_velocity = reached or (end, still)
-        velocity = (end - start) / self.seconds
+        at_rest = _Knot(end, glm.vec3(), glm.vec3())
+        start = reached or at_rest
+        mean = (end - start.position) / self.seconds
         is_guess = player.tracking[joint] == Tracking.INFERRED
-        if glm.length(velocity) > (_FASTEST / 4 if is_guess else _FASTEST):
-            return _Path(end, end, still, still)
+        if glm.length(mean) > (_FASTEST / 4 if is_guess else _FASTEST):
+            return _Path(at_rest, at_rest)
         # Partway to a parabola's end slope: rounds the corners without ringing.
-        return _Path(start, end, start_velocity, velocity + (velocity - start_velocity) * 0.4)
+        slope = mean + (mean - start.slope) * 0.25
+        velocity = mean + (start.velocity - mean) * math.exp(-self.seconds / _STEADYING_SECONDS)
+        return _Path(start, _Knot(end, slope, velocity))
