@@ -76,12 +76,12 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
     flags = {
         name: value for name, value in vars(arguments).items() if any(name in g.declarations() for g in _TITLES)
     }
-    return with_needed_streams(gather(arguments.config, flags, *_TITLES))
+    return gather(arguments.config, flags, *_TITLES)
 
 
 def source_from(arguments: Namespace) -> Source:
     """The opened SOURCE; a live one has given its first frame."""
-    values = settings_from(arguments)
+    values = with_needed_streams(settings_from(arguments))
     return open_source(arguments.source, **SourceOptions.of(values).given(), **TrackingOptions.of(values).given())
 
 

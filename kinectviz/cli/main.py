@@ -4,7 +4,7 @@ import io
 import logging
 import re
 import sys
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -37,7 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
-        return _run(words)
+        arguments = parse(words)
+        status: int | None = arguments.run(arguments)
+        return status or 0
     except KinectVizError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
@@ -47,9 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         log.removeHandler(handler)
 
 
-def _run(words: list[str]) -> int:
+def parse(words: list[str]) -> Namespace:
+    """The arguments, with the command itself as their `run`."""
     if words and words[0] in _COMMANDS:
-        name = words.pop(0)
+        name, *words = words
         parser = ArgumentParser(f"kinectviz {name}", description=f"{_COMMANDS[name]}.", allow_abbrev=False)
     else:
         name = "view"
@@ -63,8 +66,8 @@ def _run(words: list[str]) -> int:
         )
     command = import_module(f"kinectviz.cli.{name}")
     command.add_arguments(parser)
-    status: int | None = command.run(parser.parse_args(_with_negative_lists_joined(words)))
-    return status or 0
+    parser.set_defaults(run=command.run)
+    return parser.parse_args(_with_negative_lists_joined(words))
 
 
 def _with_negative_lists_joined(words: list[str]) -> list[str]:

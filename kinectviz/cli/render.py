@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import nullcontext
+from itertools import chain, islice
 from pathlib import Path
 
 from kinectviz.cli.arguments import (
@@ -19,7 +20,8 @@ from kinectviz.model.arrays import Bytes
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, NOMINAL_RATE, SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.settings import IMAGE_VIEWS, Settings
+from kinectviz.model.interrupts import stop_requests
+from kinectviz.model.settings import Settings, has_something_for
 from kinectviz.outputs.targets import check_target
 from kinectviz.pipeline.file_source import FileSource
 from kinectviz.pipeline.live_source import LiveSource
@@ -46,7 +48,7 @@ def run(arguments: Namespace) -> None:
         raise KinectVizError("--frame chooses a PNG's frame. To trim a video, use --start and --seconds.")
     check_target(output, arguments.source, arguments.force)
     with source_from(arguments) as source:
-        if settings.view in IMAGE_VIEWS and IMAGE_VIEWS[settings.view] not in source.streams:
+        if settings.is_given("view") and not has_something_for(settings.view, source.streams):
             raise KinectVizError(
                 f"--view {settings.view} has nothing to show, as {source.name} gives only: "
                 f"{', '.join(sorted(source.streams))}. Choose another view."
@@ -75,11 +77,23 @@ def _leading_to(source: Source, start: float, frame: int, run_up: int) -> Iterab
     if isinstance(source, FileSource):
         number = source.index.span(start).start + frame
         source[number]  # a damaged frame is an error here, where a loop would skip it
-        return source.sets(range(max(0, number - run_up), number + 1))
+        first = max(0, number - run_up)
+        return chain(_framing_sets(source, first), source.sets(range(first, number + 1)))
     if isinstance(source, LiveSource):
         return islice(source.clip(start), frame + 1)
     run_up = min(run_up, frame)
     return source.clip(start + (frame - run_up) / NOMINAL_RATE, (run_up + 1) / NOMINAL_RATE)
+
+
+def _framing_sets(source: FileSource, before: int) -> Iterator[FrameSet]:
+    """The sets that a renderer takes its range and floor from, so that a frame looks as it does in a full pass."""
+    earlier = range(min(before, _RUN_UP_FRAMES))
+    with_bodies = islice((number for number in earlier if source.index.bodies_only(number).bodies), 1)
+    for number in sorted({*earlier[:1], *with_bodies}):
+        try:
+            yield source[number]
+        except KinectVizError as error:
+            source.index.warn(error)
 
 
 def _render_video(source: Source, settings: Settings, output: Path, start: float, seconds: float | None) -> None:
@@ -91,13 +105,11 @@ def _render_video(source: Source, settings: Settings, output: Path, start: float
         total, period_ns = len(source.index.span(start, seconds)), source.index.period_ns
 
     def pictures(renderer: Renderer) -> Iterator[tuple[int, Bytes]]:
-        try:
-            for frames in with_progress(source.clip(start, seconds), "Rendering", total):
-                renderer.draw(frames)
-                yield frames.time_ns, renderer.read()
-        except KeyboardInterrupt:
-            if not isinstance(source, LiveSource):  # for a live one, Ctrl-C is how it ends
-                raise
+        for frames in with_progress(source.clip(start, seconds), "Rendering", total):
+            renderer.draw(frames)
+            yield frames.time_ns, renderer.read()
 
-    with Renderer(**settings.given()) as renderer:
+    # Ctrl-C is how a live video ends, so it must not cut the encoder short.
+    ending = stop_requests(source.feed().stop) if isinstance(source, LiveSource) else nullcontext()
+    with Renderer(**settings.given()) as renderer, ending:
         write_video(output, pictures(renderer), settings.size, SECOND / period_ns)

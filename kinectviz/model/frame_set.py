@@ -108,8 +108,9 @@ class FrameSet:
     def color_pixels(self) -> Floats:
         """(H, W, 2) column and row of each depth pixel in the color image; NaN where it has none."""
         projected = self.calibration.project_to_color(self.points())
-        lens = self.calibration.color
-        size = np.array((self.color.width, self.color.height) if self.color else (lens.width, lens.height))
+        if self.color is None:
+            return np.full_like(projected, np.nan)
+        lens, size = self.calibration.color, np.array((self.color.width, self.color.height))
         pixels: Floats = ((projected + 0.5) * (size / (lens.width, lens.height)) - 0.5).astype(np.float32)
         pixels[~((pixels > -0.5) & (pixels < size - 0.5)).all(axis=-1)] = np.nan
         return pixels

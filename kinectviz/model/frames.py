@@ -1,5 +1,6 @@
 """What one stream gives at one instant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
@@ -22,6 +23,11 @@ class Stream(StrEnum):
     COLOR = "color"
     INFRARED = "infrared"
     BODY_INDEX = "body_index"
+
+
+def anchor_of(streams: Iterable[Stream]) -> Stream:
+    """The stream that has one frame set for each of its frames."""
+    return min(streams, key=list(Stream).index)
 
 
 @dataclass(frozen=True, eq=False)

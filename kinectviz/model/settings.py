@@ -1,5 +1,7 @@
 """How frames are drawn, and how the window behaves."""
 
+from collections.abc import Collection
+
 from kinectviz.model.declared import Declared, setting
 from kinectviz.model.frames import Stream
 from kinectviz.model.options import BOX
@@ -18,6 +20,12 @@ _METERS = Number(0, 65, "METERS")
 _CAMERA = Numbers(("YAW", "PITCH", "DISTANCE", "X", "Y", "Z"), -1000, 1000, CAMERA_PRESETS)
 _POSE = Numbers(("X", "Y", "Z", "YAW", "PITCH", "ROLL"), -360, 360)
 _CORNERS = Numbers(("X0", "Y0", "X1", "Y1", "X2", "Y2", "X3", "Y3"), -1, 2)
+
+
+def has_something_for(view: str, streams: Collection[Stream]) -> bool:
+    if view == "cloud":
+        return Stream.DEPTH in streams or Stream.BODIES in streams
+    return view == "split" or IMAGE_VIEWS[view] in streams
 
 
 class Settings(Declared):

@@ -6,9 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
-from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.frames import Frame, Stream, anchor_of
 from kinectviz.pipeline.cadence import Cadence
-from kinectviz.pipeline.pairing import anchor_of, frames_missing, reach_ns
+from kinectviz.pipeline.pairing import frames_missing, reach_ns
 
 DEADLINE_NS = 28 * MILLISECOND
 """Leaves the reader's poll interval to spare within 30 ms."""

@@ -1,20 +1,15 @@
 """The pairing rule, and its use on a file's index. `live_pairing` applies it to frames as they come."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from kinectviz.model.arrays import Stamps
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import Stream, anchor_of
 
 COLOR_REACH_NS = 100 * MILLISECOND
 UNPAIRED = -1
-
-
-def anchor_of(streams: Iterable[Stream]) -> Stream:
-    """The stream that has one frame set for each of its frames."""
-    return min(streams, key=list(Stream).index)
 
 
 def reach_ns(stream: Stream, anchor_period_ns: int) -> int:

@@ -49,6 +49,7 @@ class Playback(Feed):
         self._queue: deque[_Queued] = deque()
         self._sought: int | None = 0
         self._awaiting_first = True
+        self._steps_back = False
         self._unseen_events: tuple[Event, ...] = ()
         self._file_stats = {
             stream: StreamStats(SECOND / period_of(stamps), sum(missing for _, missing in gaps_in(stamps)))
@@ -88,6 +89,7 @@ class Playback(Feed):
         with self._changed:
             self.position = self._sought = min(max(number, 0), len(self.index) - 1)
             self._queue.clear()
+            self._steps_back = False
             self._newest, self._unseen_events, self._awaiting_first = None, (), True
             self._clock.hold_at(int(self.index.times_ns[self.position]))
             self._changed.notify_all()
@@ -101,6 +103,7 @@ class Playback(Feed):
                 self._hand_on(self._queue.popleft())
             else:
                 self.seek(self.position + count)
+                self._steps_back = count < 0
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
         with self._changed:
@@ -171,6 +174,9 @@ class Playback(Feed):
                 if failures >= len(self.index):
                     raise
                 self.index.warn(error)
+                if self._steps_back and self._awaiting_first and number > 0:
+                    self.step(-1)
+                    continue
                 frames, decode = self.index.bodies_only(number), False
             if decode:
                 failures, decoded_at_ns = 0, self._now()

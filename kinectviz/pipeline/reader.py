@@ -53,6 +53,10 @@ class Reader(Feed):
     def stats(self) -> dict[Stream, StreamStats]:
         return self.assembly.pairing.stats(now_ns())
 
+    def stop(self) -> None:
+        """Let the frames end, without waiting for that. Safe in a signal handler."""
+        self._closing = True
+
     def wait_for_first_set(self, seconds: float) -> None:
         """Leaves that set to be taken. Raises KinectVizError if none comes in time."""
         give_up_ns = now_ns() + to_ns(seconds)

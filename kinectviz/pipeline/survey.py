@@ -10,9 +10,9 @@ import numpy as np
 from kinectviz.model.arrays import Stamps
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream, anchor_of
 from kinectviz.pipeline.file_source import FileSource
-from kinectviz.pipeline.pairing import UNPAIRED, anchor_of, gaps_in, pair_index, period_of
+from kinectviz.pipeline.pairing import UNPAIRED, gaps_in, pair_index, period_of
 from kinectviz.pipeline.source import Source
 
 _WATCH_SECONDS = 3.0

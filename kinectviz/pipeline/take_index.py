@@ -12,9 +12,9 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.frames import Frame, Stream, anchor_of
 from kinectviz.model.takes import Take
-from kinectviz.pipeline.pairing import UNPAIRED, anchor_of, pair_index, period_of
+from kinectviz.pipeline.pairing import UNPAIRED, pair_index, period_of
 from kinectviz.pipeline.tracking import Tracker
 
 log = logging.getLogger(__name__)

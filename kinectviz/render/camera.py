@@ -15,8 +15,8 @@ _PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5)}
 class Camera:
     """Looks at `target`, in world meters, from `distance` away. `yaw` and `pitch` are degrees.
 
-    At yaw 0 it faces the way the sensor does, and a positive pitch looks down. Until it is moved, it stays with
-    its preset as the floor and the scene become known.
+    At yaw 0 it faces the way the sensor does, and a positive pitch looks down. As the floor and the scene become
+    known it moves with them, but for what was assigned outright.
     """
 
     def __init__(self) -> None:
@@ -27,6 +27,8 @@ class Camera:
         self._home = self.pose
         self._preset = "sensor"
         self._preset_pose = self.pose
+        self._carried: tuple[float | None, ...] = self.pose
+        """The parts of the pose that came from a preset and relative moves."""
         self._handedness = 1.0
         self._drift = 0.0
 
@@ -42,17 +44,17 @@ class Camera:
 
     def orbit(self, right: float, down: float) -> None:
         """Turn the scene as a drag would, by degrees."""
-        self.yaw = math.remainder(self.yaw + right * self._handedness, 360)
-        self.pitch = min(max(self.pitch + down, -90.0), 90.0)
+        yaw = math.remainder(self.yaw + right * self._handedness, 360)
+        self._move((yaw, min(max(self.pitch + down, -90.0), 90.0), *self.pose[2:]))
 
     def pan(self, right: float, up: float) -> None:
         """Slide the scene as a drag would, by fractions of the distance."""
         slide = glm.transpose(glm.mat3(self._turn())) * glm.vec3(right * self._handedness, up, 0)
-        self.pose = (*self.pose[:3], *(glm.vec3(self.target) - slide * self.distance))
+        self._move((*self.pose[:3], *(glm.vec3(self.target) - slide * self.distance)))
 
     def zoom(self, factor: float) -> None:
         """Above 1 moves closer."""
-        self.pose = (self.yaw, self.pitch, self.distance / factor, *self.target)
+        self._move((self.yaw, self.pitch, self.distance / max(factor, 1e-6), *self.target))
 
     def reset(self, preset: str = "sensor") -> None:
         """Go to "sensor", "top" or "side"."""
@@ -66,7 +68,7 @@ class Camera:
         if isinstance(setting, str):
             self._take_preset(setting)
         else:
-            self.pose = setting
+            self.pose, self._carried, self._preset_pose = setting, (None,) * len(setting), ()
 
     def as_setting(self) -> str | tuple[float, ...]:
         return self._preset if self.pose == self._preset_pose else tuple(round(value, 4) for value in self.pose)
@@ -78,7 +80,24 @@ class Camera:
         else:
             yaw, pitch, farther = _PRESETS[preset]
             self.pose = (home_yaw + yaw, pitch, home_distance * farther, *target)
-        self._preset, self._preset_pose = preset, self.pose
+        self._preset, self._preset_pose, self._carried = preset, self.pose, self.pose
+
+    def _move(self, pose: tuple[float, ...]) -> None:
+        was_carried = [part == carried for part, carried in zip(self.pose, self._carried, strict=True)]
+        self.pose = pose
+        self._carried = tuple(
+            part if carried else None for part, carried in zip(self.pose, was_carried, strict=True)
+        )
+
+    def _follow(self, home: tuple[float, ...]) -> None:
+        old_home, self._home = self._home, home
+        if self.pose == self._preset_pose:
+            self._take_preset(self._preset)
+            return
+        moved = [part + new - old for part, new, old in zip(self.pose, home, old_home, strict=True)]
+        moved[2] = self.distance * home[2] / old_home[2]
+        parts = zip(self.pose, moved, self._carried, strict=True)
+        self._move(tuple(new if part == carried else part for part, new, carried in parts))
 
     def _turn(self) -> glm.mat4:
         tilt = glm.rotate(math.radians(-self.pitch), glm.vec3(1, 0, 0))
@@ -91,9 +110,7 @@ class Camera:
         pitch = math.degrees(math.asin(min(max(-forward.y, -1), 1)))
         home = (yaw, pitch, focus, *(world_from_camera[3].xyz + forward * focus))
         if home != self._home:
-            self._home = home
-            if self.pose == self._preset_pose:
-                self._take_preset(self._preset)
+            self._follow(home)
         self._handedness, self._drift = handedness, (self._drift + drift) % 360
         back = glm.translate(glm.vec3(0, 0, self.distance)) * glm.scale(glm.vec3(handedness, 1, 1))
         return back * self._turn() * glm.translate(-glm.vec3(self.target)) * world_from_camera

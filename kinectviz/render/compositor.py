@@ -9,8 +9,7 @@ from kinectviz.model.arrays import Floats, Words
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import Stream
-from kinectviz.model.lens import Lens
+from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.model.players import Player
 from kinectviz.model.settings import Settings
 from kinectviz.render.camera import Camera
@@ -48,7 +47,7 @@ class Compositor:
         self._images, self._people, self._filters = SensorImages(gpu), People(gpu), DepthFilters(gpu)
         self._points = Points(gpu)
         self._cloud = Cloud(gpu, self._points)
-        self._lens: Lens | None = None
+        self._last: FrameSet | None = None
         self._camera_setting: object = None
         self._time_ns = 0
         self._magnified = 1.0
@@ -74,7 +73,7 @@ class Compositor:
             raise KinectVizError(
                 f"--gpu-path compute needs OpenGL 4.3, and this is {self.gpu.info.version}. Use auto."
             )
-        if settings.near >= settings.far:
+        if settings.is_given("near") and settings.is_given("far") and settings.near >= settings.far:
             raise KinectVizError(f"--near ({settings.near:g} m) must be less than --far ({settings.far:g} m).")
         picture_from_screen(settings)
         if settings.camera != self._camera_setting:
@@ -106,7 +105,7 @@ class Compositor:
 
     def forget_scene(self) -> None:
         """What follows is another source."""
-        self._lens, self.panes = None, []
+        self._last, self.panes = None, []
 
     def _resolution(self, size: Size) -> float:
         if self.panes[0].view != "cloud" and self.particles.effect is None:
@@ -115,12 +114,22 @@ class Compositor:
             return min(1.0, math.sqrt(_SOFTWARE_PIXELS[self.particles.effect is not None] / (size[0] * size[1])))
         return self.settings.resolution or 1.0
 
+    def _begins_another_source(self, frames: FrameSet) -> bool:
+        last = self._last
+        if last is None or last.calibration.depth != frames.calibration.depth:
+            return True
+        if self._is_interactive or frames is last:  # the viewer says so itself, and its loops are not new scenes
+            return False
+        is_first = frames.index == 0 and frames.time_ns <= last.time_ns
+        return is_first or anchor_of(frames.parts) is not anchor_of(last.parts)
+
     def _scene(self, frames: FrameSet) -> Scene:
         settings, images = self.settings, self._images
-        if frames.calibration.depth != self._lens:
-            self._lens, self.framing = frames.calibration.depth, Framing()
+        if self._begins_another_source(frames):
+            self.framing = Framing()
+        self._last = frames
         framing = self.framing
-        framing.see(frames, settings)
+        framing.see(frames)
         images.calibrate(frames.calibration)
         self._people.see(frames)
         world_from_camera, has_floor = framing.world_from_camera(settings), framing.has_floor(settings)

@@ -12,6 +12,7 @@ from kinectviz.model.settings import Settings
 from kinectviz.render.geometry import least_turn
 
 _USUAL_FOCUS = 2.5
+_USUAL_RANGE = Settings().near, Settings().far
 _SAMPLE_STEP = 8
 _FLOOR_TOLERANCE = 0.03
 """A sensor's floor plane trembles; only a larger change moves the scene."""
@@ -31,10 +32,10 @@ class Framing:
         self._floor: glm.vec4 | None = None
         self._floor_is_measured = False
 
-    def see(self, frames: FrameSet, settings: Settings) -> None:
+    def see(self, frames: FrameSet) -> None:
         self.streams.update(frames.parts)
         if not self._has_focus:
-            self._find_focus(frames, settings)
+            self._find_focus(frames)
         if not self.infrared_white and frames.infrared is not None:
             self.infrared_white = float(np.quantile(frames.infrared[::_SAMPLE_STEP, ::_SAMPLE_STEP], 0.99))
         if frames.floor is not None:
@@ -43,10 +44,13 @@ class Framing:
             self._guess_floor(frames)
 
     def depth_range(self, settings: Settings) -> tuple[float, float]:
-        """As set, unless the defaults would leave most of the scene one color."""
-        if self._fitted_range is None or settings.is_given("near") or settings.is_given("far"):
-            return settings.near, settings.far
-        return self._fitted_range
+        """An end that was not set is its default, unless that would leave most of the scene one color."""
+        near, far = self._fitted_range or (settings.near, settings.far)
+        near = settings.near if settings.is_given("near") else near
+        far = settings.far if settings.is_given("far") else far
+        if near < far:
+            return near, far
+        return (near, near + 1) if settings.is_given("near") else (0.0, max(far, 0.01))
 
     def has_floor(self, settings: Settings) -> bool:
         return self._floor is not None or settings.sensor_pose is not None
@@ -61,10 +65,10 @@ class Framing:
             return glm.mat4()
         return glm.translate(_UP * self._floor.w) * glm.mat4_cast(least_turn(self._floor.xyz, _UP))
 
-    def _find_focus(self, frames: FrameSet, settings: Settings) -> None:
+    def _find_focus(self, frames: FrameSet) -> None:
         joints = [z for body in frames.bodies[:1] for z in body.positions[:, 2].tolist() if z > 0.3]
         span = depth_span(frames)
-        if span is not None and not settings.near <= span[1] <= settings.far:
+        if span is not None and not _USUAL_RANGE[0] <= span[1] <= _USUAL_RANGE[1]:
             self._fitted_range = span[0], span[2]
         if joints or span:
             self.focus = float(np.median(joints)) if joints or not span else span[1]

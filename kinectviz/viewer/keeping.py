@@ -45,9 +45,11 @@ class Keeping:
         studio, path = self._studio, path or self.config
         if path != self.config and path.exists():
             raise KinectVizError(f"{path} already exists. Load it first to replace it, or choose another name.")
-        groups = studio.settings, studio.source_options, studio.tracking, studio.options, studio.osc_options
-        values = {name: value for group in groups for name, value in group.given().items()}
-        values["camera"] = studio.camera.as_setting()
+        # The file's other keys may be for another source or command, and stay.
+        editable = {*Settings.declarations(), *TrackingOptions.declarations(), "osc"}
+        stored = read_config(path) if path.exists() else {}
+        kept = {name: value for name, value in stored.items() if name not in editable}
+        values = kept | studio.chosen_values() | {"camera": studio.camera.as_setting()}
         with replacing(path) as partial:
             partial.write_text(config_text(values, path.parent), encoding="utf-8")
         self.config = path

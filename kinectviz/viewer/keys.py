@@ -33,8 +33,8 @@ def _toggle(name: str) -> Action:
     return lambda viewer: setattr(viewer.studio.settings, name, not getattr(viewer.studio.settings, name))
 
 
-def _choose(name: str, value: str) -> Action:
-    return lambda viewer: setattr(viewer.studio.settings, name, value)
+def _show(view: str) -> Action:
+    return lambda viewer: viewer.studio.show_view(view)
 
 
 def _after(value: object, values: Sequence[str]) -> str:
@@ -94,7 +94,7 @@ def loop_all(playback: Playback) -> None:
 
 BINDINGS = {
     "View": (
-        *(_key(str(number), f"{view} view", _choose("view", view)) for number, view in enumerate(VIEWS, start=1)),
+        *(_key(str(number), f"{view} view", _show(view)) for number, view in enumerate(VIEWS, start=1)),
         _key("0", "camera: from the sensor", lambda viewer: viewer.studio.camera.reset()),
         _key("9", "camera: from the top", lambda viewer: viewer.studio.camera.reset("top")),
         _key("8", "camera: from the side", lambda viewer: viewer.studio.camera.reset("side")),

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from kinectviz.model.interrupts import stop_requests
 from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.studio import Studio
 from kinectviz.viewer.viewer import Viewer
@@ -28,24 +29,8 @@ def open_viewer(source_name: str, values: Mapping[str, Any], config: Path | None
         studio = parts.enter_context(closing(Studio(source_name, values)))
         window = parts.enter_context(closing(Window("kinectviz", studio.settings.size, studio.options)))
         viewer = parts.enter_context(closing(Viewer(studio, window, notices, config)))
-        parts.enter_context(_quitting_on_signals(viewer))
-        yield viewer
-
-
-@contextmanager
-def _quitting_on_signals(viewer: Viewer) -> Iterator[None]:
-    """An exception raised inside one of the window system's callbacks would be lost, so Ctrl-C only sets a flag."""
-    caught = []
-
-    def quit_viewer(number: int, _: object) -> None:
-        caught.append(number)
-        viewer.quit()
-
-    handlers = {number: signal.signal(number, quit_viewer) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-    if signal.SIGINT in caught:
-        raise KeyboardInterrupt
+        # An exception raised inside one of the window system's callbacks would be lost.
+        with stop_requests(viewer.quit) as requests:
+            yield viewer
+        if signal.SIGINT in requests:
+            raise KeyboardInterrupt

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kinectviz.model.clock import now_ns, to_ns
+from kinectviz.model.config import with_needed_streams
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.options import SourceOptions, TrackingOptions
-from kinectviz.model.settings import DEMO_LOOK, OscOptions, Settings, ViewerOptions
+from kinectviz.model.settings import DEMO_LOOK, OscOptions, Settings, ViewerOptions, has_something_for
 from kinectviz.outputs.targets import dated_path
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
@@ -50,7 +51,7 @@ class Studio:
         self.taping: Taping | None = None
         self.idle: Deck | None = None
         self._borrowed_look: dict[str, Any] = {}
-        self.deck = self.shown = self._new_deck(source_name, self.source_options)
+        self.deck = self.shown = self._new_deck(source_name, SourceOptions.of(with_needed_streams(dict(values))))
         try:
             if self.options.idle_take is not None:
                 self.idle = self._new_deck(self.options.idle_take, SourceOptions(), files_only=True)
@@ -87,18 +88,29 @@ class Studio:
             self._finish_taping()
         self._supply_infrared()
 
-    def open(self, name: str, options: SourceOptions | None = None) -> None:
+    def open(self, name: str) -> None:
         """If the new source cannot be opened, the old one plays on."""
-        options = options or SourceOptions()
-        deck = self._new_deck(name, options)
-        self._finish_taping()
-        old, self.deck, self.shown, self.source_options = self.deck, deck, deck, options
-        self.compositor.forget_scene()
-        self.measuring.ends = []
-        try:
-            old.source.close()
-        finally:
-            self._begin()
+        deck = self._new_deck(name, SourceOptions())
+        self.source_options, self.measuring.ends = SourceOptions(), []
+        self.camera.go_to(self.settings.camera)
+        self._switch_to(deck)
+
+    def can_show(self, view: str) -> bool:
+        return has_something_for(view, self.deck.source.streams) or (
+            view == "infrared" and self._can_add_infrared()
+        )
+
+    def show_view(self, view: str) -> None:
+        if not self.can_show(view):
+            raise KinectVizError(f"{self.deck.name} has nothing for the {view} view.")
+        self.settings.view = view
+
+    def chosen_values(self) -> dict[str, Any]:
+        """The settings that the user chose, without those that the viewer supplied."""
+        groups = self.settings, self.source_options, self.tracking, self.options, self.osc_options
+        values = {name: value for group in groups for name, value in group.given().items()}
+        supplied = {} if self.settings.param else self._borrowed_look
+        return {name: value for name, value in values.items() if supplied.get(name) != value}
 
     def toggle_recording(self) -> None:
         from kinectviz.viewer.taping import Taping
@@ -146,7 +158,19 @@ class Studio:
             deck.playback.speed, deck.playback.paused = (1.0, True) if files_only else (self.options.speed, False)
         return deck
 
+    def _switch_to(self, deck: Deck) -> None:
+        self._finish_taping()
+        old, self.deck, self.shown = self.deck, deck, deck
+        self.compositor.forget_scene()
+        try:
+            old.source.close()
+        finally:
+            self._begin()
+
     def _begin(self) -> None:
+        if self.settings.is_given("view") and not self.can_show(self.settings.view):
+            log.info("%s has nothing for the %s view.", self.deck.name, self.settings.view)
+            self.settings.forget("view")
         for name, value in self._borrowed_look.items():
             if getattr(self.settings, name) == value:
                 self.settings.forget(name)
@@ -172,15 +196,19 @@ class Studio:
             dropped = sum(recording.dropped.values())
             log.info("Saved %s: %.1f s, %d frames dropped.", recording.path, recording.seconds, dropped)
 
-    def can_show(self, stream: Stream) -> bool:
-        return stream in self.shown.source.streams or (stream is Stream.INFRARED and self._can_add_infrared())
-
     def _can_add_infrared(self) -> bool:
-        is_sensor = self.deck.playback is None and Stream.DEPTH in self.deck.source.streams
-        return is_sensor and self.source_options.streams is None and self.taping is None
+        streams = self.deck.source.streams
+        is_sensor = self.deck.playback is None and Stream.DEPTH in streams
+        return (
+            is_sensor
+            and Stream.INFRARED not in streams
+            and self.source_options.streams is None
+            and self.taping is None
+        )
 
     def _supply_infrared(self) -> None:
         """A sensor gives infrared only on request, so choosing to see it opens the sensor anew."""
         if "infrared" in (self.settings.view, self.settings.coloring) and self._can_add_infrared():
             name = "demo" if self.deck.source.simulated else "kinect"
-            self.open(name, SourceOptions(**self.source_options.given(), streams=tuple(Stream)))
+            options = SourceOptions(**self.source_options.given(), streams=tuple(Stream))
+            self._switch_to(self._new_deck(name, options))

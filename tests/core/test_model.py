@@ -31,6 +31,7 @@ def test_points_follow_the_pinhole_formula_in_the_sdks_space(mirrored, x):
     assert frames.points()[10, 50] == pytest.approx([x, 0.3, 3])
     assert np.isnan(frames.points()).sum() == 3 * (depth.size - 1)
     assert frames.calibration.project_to_depth([x, 0.3, 3]) == pytest.approx([50, 10], abs=1e-4)
+    assert np.isnan(frames.color_pixels()).all()
     assert np.isnan(frames.calibration.project_to_color([0, 0, -1])).all()
 
 

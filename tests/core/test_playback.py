@@ -111,6 +111,9 @@ def test_when_it_falls_behind_listeners_still_get_every_set():
 def test_a_damaged_frame_is_passed_over_with_one_warning(caplog):
     with Player(5, damaged={2}) as player:
         assert [player.at(stamp(n)) for n in range(10)] == [0, 1, 1, 3, 4] * 2
+        for expected in (3, 1):
+            player.playback.step(-1)
+            assert player.next_shown() == expected
     assert [record.getMessage() for record in caplog.records] == ["Skipped a frame: frame 2 is damaged"]
 
 

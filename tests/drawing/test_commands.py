@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from pathlib import Path
 
@@ -8,6 +9,10 @@ import pytest
 from PIL import Image
 
 import kinectviz
+from kinectviz.cli.main import main
+from kinectviz.model.frames import Stream
+from kinectviz.pipeline.live_source import LiveSource
+from tests.core.fakes import ScriptedDevice, sensor_frames
 from tests.drawing.scenes import difference, drawn, lit, played
 from tests.support import assert_one_error, run_cli
 
@@ -45,7 +50,11 @@ def test_a_video_has_the_trimmed_frames_at_their_times_in_true_colors(data, tmp_
     assert [each.time for each in decoded] == pytest.approx([each.time - sets[0].time for each in sets], abs=1e-4)
     expected = drawn(sets[4], size=(321, 241), view="color")
     picture = decoded[4].to_ndarray(format="rgb24", src_colorspace="itu709")[:241, :321]
-    assert difference(picture, expected).mean() < 6
+    assert (
+        difference(picture, expected).mean()
+        < 8
+        < difference(picture, drawn(sets[5], size=(321, 241), view="color")).mean()
+    )
     assert picture.mean(axis=(0, 1)) == pytest.approx(expected.mean(axis=(0, 1)), abs=2)
 
 
@@ -131,3 +140,19 @@ def test_info_lists_gaps(tmp_path):
         for n in (0, 1, 2, 3, 7, 8, 9):
             recorder.write(kinectviz.FrameSet.from_arrays(np.ones((4, 4), int), time=n / 30))
     assert "30.0 fps, 3 missing in 1 gap (at 0.10 s)" in run_cli("info", tmp_path / "a.mcap").stdout
+
+
+def test_a_late_frame_is_framed_as_in_a_full_pass(data, tmp_path):
+    path = data / "skeleton-ntu-layout/arms.skeleton"
+    assert run_cli("render", path, "-o", tmp_path / "a.png", "--frame", 40, "--size", "320x240").returncode == 0
+    with kinectviz.open(path) as source:
+        assert (read_png(tmp_path / "a.png") == played(list(source)[:41])).all()
+
+
+def test_ctrl_c_while_encoding_ends_a_live_video_and_keeps_it(tmp_path, monkeypatch):
+    device = ScriptedDevice([sensor_frames([0], streams=[Stream.DEPTH])], [Stream.DEPTH], ends=False)
+    monkeypatch.setattr("kinectviz.cli.render.source_from", lambda _: LiveSource(device, kinectviz.Tracker()))
+    monkeypatch.setattr(np, "pad", lambda image, *_: signal.raise_signal(signal.SIGINT) or image)
+    assert main(["render", "kinect", "-o", str(tmp_path / "a.mp4"), "--size", "32x32"]) == 0
+    with av.open(tmp_path / "a.mp4") as video:
+        assert len(list(video.decode(video=0))) == 1

@@ -268,3 +268,12 @@ def test_a_faulty_effect_is_reported_in_the_users_terms(dots, old, new, phrase):
 def test_a_wrong_name_or_value_is_refused(settings, phrase):
     with pytest.raises(KinectVizError, match=phrase):
         Renderer(**settings)
+
+
+@pytest.mark.parametrize("start", [0, 1000, 1005])
+def test_effects_follow_the_hands_on_a_clock_of_the_callers_own(start):
+    sets = moving(circle, start=1000)
+    with Renderer(size=SIZE, effect="ribbons", **ALONE) as renderer:
+        for frames in sets:
+            renderer.draw(frames, time=start + frames.time - 1000)
+        assert difference(renderer.read(), played(sets, effect="ribbons", **ALONE)).max() <= 2

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import moderngl
 import numpy as np
 import pytest
 
-from kinectviz import KinectVizError, Renderer
+from kinectviz import FrameSet, KinectVizError, Renderer
 from kinectviz.render.context import headless_context, release_headless
 from tests.drawing.scenes import SIZE, difference, drawn, lone_hand, room
 
@@ -126,3 +128,26 @@ def test_the_smallest_picture_has_every_layer(demo_frames, view):
 def test_settings_that_cannot_work_are_refused(settings, phrase):
     with pytest.raises(KinectVizError, match=phrase):
         drawn(room(), **settings)
+
+
+def test_a_renderer_used_for_another_source_forgets_the_last_ones_framing(demo_frames):
+    video = FrameSet.from_arrays(color=np.full((90, 160, 3), 200))
+    ramp = room(np.linspace(1000, 4000, 320).astype(int))
+    with Renderer(size=SIZE) as renderer:
+        for frames in (demo_frames, replace(video, calibration=demo_frames.calibration, index=5), room(300), ramp):
+            renderer.draw(frames)
+            assert (renderer.read() == drawn(frames)).all()
+
+
+def test_a_camera_moved_before_the_scene_is_known_turns_about_that_scene():
+    with Renderer(size=SIZE) as renderer:
+        renderer.camera.orbit(30, 0)
+        renderer.camera.zoom(0.5)
+        renderer.camera.pitch = 20
+        renderer.draw(room(300, floor=(0, 1, 0, 1.5)))
+        assert renderer.camera.pose == pytest.approx((30, 20, 0.6, 0, 1.5, 0.3))
+
+
+def test_one_end_of_the_depth_range_can_be_set_alone():
+    close = room(np.linspace(200, 350, 320).astype(int))
+    assert (drawn(close, view="depth", far=0.4) == drawn(close, view="depth", near=0.2, far=0.4)).all()

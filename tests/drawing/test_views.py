@@ -43,7 +43,7 @@ def test_the_legend_shows_the_whole_colormap_and_follows_the_range():
 def test_a_scene_outside_the_default_range_gets_a_range_of_its_own():
     close = room(np.linspace(200, 350, 320).astype(int))
     assert len(np.unique(drawn(close, view="depth")[100], axis=0)) > 100
-    assert len(np.unique(drawn(close, view="depth", near=0.5)[100], axis=0)) == 1
+    assert len(np.unique(drawn(close, view="depth", near=0.5, far=4)[100], axis=0)) == 1
 
 
 def test_split_shows_each_stream_in_its_own_pane():

@@ -244,7 +244,7 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
         heights.append(viewer.ask("viewer.overlay.layout.rects['panel']")[3])
     assert heights == sorted(heights)
     assert heights[-1] > bottom + 600
-    viewer.click(27, bottom - 18 - 23 * 8 - 4)
+    viewer.click(27, bottom - 18 - 23 * 8 - 8)
     assert viewer.ask("settings.legend") is False
     left, top, right, bottom = viewer.ask("viewer.overlay.layout.rects['corner2']")
     viewer.drag(((left + right) / 2 - 3, (top + bottom) / 2), ((left + right) / 2 - 93, (top + bottom) / 2 + 140))
@@ -277,3 +277,18 @@ def test_seconds_closes_it_and_a_missing_screen_is_an_error(display, tmp_path):
     assert run_cli(*flags, "--seconds", 0.5, env=env, cwd=tmp_path).returncode == 0
     assert_one_error(run_cli(*flags, "--screen", 3, env=env), "--screen 3", "0 to 0")
     assert_one_error(run_cli(*flags, env=env | {"MESA_GL_VERSION_OVERRIDE": "2.1"}), "needs OpenGL 3.3")
+
+
+def test_views_follow_the_source_and_saving_keeps_what_the_user_wrote_and_nothing_else(start_viewer, tmp_path):
+    (tmp_path / "mine.toml").write_text("fps = 25\nseed = 3\n")
+    viewer = start_viewer("demo", "--size", "720x320", "--config", "mine.toml")
+    viewer.press("4")
+    viewer.until("studio.deck.frames is not None and studio.deck.frames.infrared is not None")
+    viewer.press("ctrl+s")
+    viewer.until("any('Saved' in notice.text for notice in viewer.notices.current())")
+    assert set(tomllib.loads((tmp_path / "mine.toml").read_text())) == {"fps", "seed", "size", "view", "camera"}
+    viewer.ask(f"viewer.open({str(write_take(tmp_path / 'a.mcap', bool))!r})")
+    viewer.press("3", "ctrl+s", "q")
+    viewer.finish()
+    assert "nothing for the color view" in viewer.log.read_text()
+    assert set(tomllib.loads((tmp_path / "mine.toml").read_text())) == {"fps", "seed", "size", "camera"}

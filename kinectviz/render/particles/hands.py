@@ -12,6 +12,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import EventKind, Player
 
 _LONGEST_STEP_NS = SECOND // 4
+_LONGEST_LEAD_NS = SECOND // 10
 _FASTEST = 12.0
 """Meters a second. A hand that seems faster has jumped, and leaves no streak."""
 _FARTHEST = 100.0
@@ -69,17 +70,19 @@ class HandPaths:
         """How far along their paths the hands are; past 1 once they wait for the next set."""
         return (time_ns - self.start_ns) / SECOND / self.seconds
 
-    def follow(self, frames: FrameSet, simulated_ns: int, block: Floats) -> None:
+    def follow(self, frames: FrameSet, drawn_ns: int, simulated_ns: int, block: Floats) -> None:
         """Begin new paths where the particles have left the hands, and write them as `HandPath`s."""
         if frames is self._frames:
             return
         self._frames = frames
         start_ns = min(max(simulated_ns, self.start_ns), self.end_ns)
-        continues = 0 < frames.time_ns - self.end_ns <= _LONGEST_STEP_NS
+        # Just behind the set's own time, a caller is drawing between sets. Any other time is a clock of their own.
+        end_ns = frames.time_ns if 0 <= frames.time_ns - drawn_ns <= _LONGEST_LEAD_NS else drawn_ns
+        continues = 0 < end_ns - self.end_ns <= _LONGEST_STEP_NS
         reached = {
             key: path.at(self.share_at(start_ns), self.seconds) for key, path in self._paths.items() if continues
         }
-        self.start_ns, self.end_ns = start_ns if continues else frames.time_ns, frames.time_ns
+        self.start_ns, self.end_ns = start_ns if continues else end_ns, end_ns
         self._paths = {}
         block[...] = 0
         for player in frames.players:

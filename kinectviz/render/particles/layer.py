@@ -74,7 +74,7 @@ class ParticleLayer:
         if self._schedule is None or self._schedule.is_past(time_ns):
             self._schedule, self._hands, self._drawn_ns = Schedule(time_ns), HandPaths(), None
         self._time_ns = time_ns
-        self._hands.follow(frames, self._schedule.simulated_ns, people.hands)
+        self._hands.follow(frames, time_ns, self._schedule.simulated_ns, people.hands)
 
     def draw(self, scene: Scene, panes: Sequence[Pane], canvas: Canvas, points: Inputs, cloud: Inputs) -> None:
         effect, pool, schedule, hands = self.effect, self.pool, self._schedule, self._hands

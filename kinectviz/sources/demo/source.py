@@ -8,11 +8,10 @@ from typing import SupportsIndex
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.options import SourceOptions
 from kinectviz.pipeline.file_source import FileSource, NoSuchFrameError
-from kinectviz.pipeline.pairing import anchor_of
 from kinectviz.pipeline.reader import Reader
 from kinectviz.pipeline.source import Source
 from kinectviz.pipeline.take_index import TakeIndex

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from slimgui import imgui
 
 from kinectviz.model.clock import MILLISECOND
-from kinectviz.model.settings import CAMERA_PRESETS, IMAGE_VIEWS, VIEWS
+from kinectviz.model.settings import CAMERA_PRESETS, VIEWS
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.controls import controls, section
 from kinectviz.viewer.gui.effect_section import effect_section
@@ -77,9 +77,9 @@ class Panel:
         imgui.text_disabled(f"frame time {self._viewer.frame_seconds * 1000:.1f} ms, {feed.skipped} not shown")
 
     def _view(self) -> None:
-        lacking = [view for view, stream in IMAGE_VIEWS.items() if not self._studio.can_show(stream)]
+        lacking = [view for view in VIEWS if not self._studio.can_show(view)]
         if view := button_row(VIEWS, self._studio.compositor.view, lacking):
-            self._settings.view = view
+            self._studio.show_view(view)
         label("Camera", "drag to orbit, right-drag to pan, scroll to zoom")
         if preset := button_row(CAMERA_PRESETS, str(self._studio.camera.as_setting())):
             self._studio.camera.reset(preset)

@@ -1,0 +1,47 @@
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from kinectviz.cli.main import parse
+from kinectviz.model.config import read_config
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language, pages=PAGES):
+    texts = (page.read_text(encoding="utf-8") for page in pages)
+    return [block for text in texts for block in re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)]
+
+
+def test_every_command_shown_is_accepted():
+    lines = [shlex.split(line, comments=True) for block in blocks("sh") for line in block.splitlines()]
+    commands = [words[1:] for words in lines if words[:1] == ["kinectviz"] and "[options]" not in words]
+    assert len(commands) > 20
+    for words in commands:
+        parse(words)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/tracking.md"])
+def test_the_python_shown_runs(page, tmp_path):
+    shutil.copytree(ROOT / "recordings", tmp_path / "recordings", ignore=shutil.ignore_patterns("20*"))
+    code = "\n".join(blocks("python", [ROOT / page])).replace("seconds=10", "seconds=0.1")
+    assert "kinectviz.open" in code
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_the_settings_and_the_effect_shown_are_real(tmp_path):
+    (tmp_path / "a.toml").write_text(blocks("toml")[0], encoding="utf-8")
+    assert read_config(tmp_path / "a.toml")["max_players"] == 2
+    assert blocks("glsl") == [(ROOT / "examples/fountain.glsl").read_text(encoding="utf-8")]
+
+
+def test_links_lead_somewhere_and_the_pictures_stay_small():
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / link).exists(), (page.name, link)
+    assert sum(path.stat().st_size for path in (ROOT / "docs/gallery").iterdir()) < 3_000_000
