@@ -13,7 +13,6 @@ from kinectviz.render.scene import Scene
 from kinectviz.render.textures import R32UI, RGBA8, Canvas
 
 _EMPTY = 0xFFFFFFFF
-_GROUP = (32, 8)
 _PICK_RADIUS = 3
 _DOME_RADIUS = 1.8
 """In depth pixels. Any less, and lighting shows the beat between them and the picture's."""
@@ -91,7 +90,7 @@ class Cloud:
             program.draw(moderngl.TRIANGLES, 6 * (across - 1) * (down - 1), triangles)
         elif scene.use_compute:
             self._nearest.texture.bind_to_image(0)
-            gpu.program("cloud_splat.comp").set(inputs).dispatch(-(-across // _GROUP[0]), -(-down // _GROUP[1]))
+            gpu.program("cloud_splat.comp").set(inputs).dispatch_over((across, down))
         else:
             gpu.opaque(moderngl.DEPTH_TEST | moderngl.PROGRAM_POINT_SIZE)
             gpu.program("cloud_points.vert", "cloud_points.frag").set(inputs).draw(moderngl.POINTS, across * down)

@@ -12,6 +12,7 @@ from kinectviz.render.shader_files import shader_source
 Inputs = Mapping[str, Any]
 """Uniforms by name: numbers, tuples, bytes, textures and uniform buffers."""
 
+_IMAGE_GROUP = (32, 8)
 _STAGES = {".vert": "vertex_shader", ".geom": "geometry_shader", ".frag": "fragment_shader"}
 
 
@@ -74,6 +75,10 @@ class Program:
         self._gl.use_program(self.linked.glo)
         self._gl.dispatch(groups_across, groups_down, 1)
         self._gl.memory_barrier(ALL_BARRIERS)
+
+    def dispatch_over(self, size: tuple[int, int]) -> None:
+        """At least one invocation for each texel of an image."""
+        self.dispatch(-(-size[0] // _IMAGE_GROUP[0]), -(-size[1] // _IMAGE_GROUP[1]))
 
     def release(self) -> None:
         if self._vertex_array is not None:

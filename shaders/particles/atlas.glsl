@@ -4,7 +4,6 @@ uniform vec2 picture_size;
 uniform float soft_row;
 
 const float SOFT_SCALE = 4.0;
-const float COUNTS_PER_UNIT = 4096.0;  // atomics add only integers
 
 // The atlas pixels that a particle lights.
 struct Streak {

@@ -1,13 +1,11 @@
 // Each particle adds its streak to the atlas with atomics.
 #include "particles/streak.glsl"
+#include "particles/counts.glsl"
 
 layout(local_size_x = 256) in;
 layout(std430, binding = 0) readonly buffer Pool {
     Stored pool[];
 };
-layout(r32ui, binding = 0) uniform uimage2D red_counts;
-layout(r32ui, binding = 1) uniform uimage2D green_counts;
-layout(r32ui, binding = 2) uniform uimage2D blue_counts;
 
 void add_light(ivec2 pixel, vec3 light, float dither) {
     uvec3 counts = uvec3(ivec3(light * COUNTS_PER_UNIT + dither));

@@ -53,7 +53,7 @@ def test_a_video_has_the_trimmed_frames_at_their_times_in_true_colors(data, tmp_
     assert (
         difference(picture, expected).mean()
         < 8
-        < difference(picture, drawn(sets[5], size=(321, 241), view="color")).mean()
+        < difference(picture, drawn(sets[8], size=(321, 241), view="color")).mean()
     )
     assert picture.mean(axis=(0, 1)) == pytest.approx(expected.mean(axis=(0, 1)), abs=2)
 
@@ -86,7 +86,7 @@ def test_everything_runs_on_opengl_3_3(tmp_path):
 
 @needs_mesa
 @pytest.mark.parametrize(
-    "env", [{"MESA_GL_VERSION_OVERRIDE": "2.1"}, {"__EGL_VENDOR_LIBRARY_FILENAMES": "none.json"}]
+    "env", [{"MESA_GL_VERSION_OVERRIDE": "2.1"}, {"__EGL_VENDOR_LIBRARY_FILENAMES": "none.json", "__GLX_VENDOR_LIBRARY_NAME": "none", "LIBGL_DRIVERS_PATH": "none"}]
 )
 def test_no_usable_gl_is_one_clear_error(tmp_path, env):
     assert_one_error(run_cli("render", "demo", "-o", "a.png", cwd=tmp_path, env=env), "needs OpenGL 3.3")

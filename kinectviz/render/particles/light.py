@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import moderngl
 
-from kinectviz.render.gpu import Gpu, Size, switched_on
+from kinectviz.render.gpu import Gpu, Size
 from kinectviz.render.panes import Pane
 from kinectviz.render.program import Inputs
 from kinectviz.render.textures import R32UI, RGBA16F, RGBA32F, Canvas, PingPong
@@ -36,13 +36,15 @@ class Light:
         self._size = width, height = size
         atlas_size = width, height + _GUTTER + _shrunk(size, _SOFT_SCALE)[1]
         self._atlas = {"atlas_size": atlas_size, "picture_size": size, "soft_row": height + _GUTTER}
-        for unit, canvas in enumerate(self._counted if use_compute else [self._blended]):
-            if not canvas.fit(atlas_size):
-                canvas.clear()
-            if use_compute:
+        if use_compute:
+            for unit, canvas in enumerate(self._counted):
+                canvas.fit(atlas_size)
                 canvas.texture.bind_to_image(unit)
-        self._gpu.ctx.enable_only(moderngl.BLEND)
-        self._gpu.ctx.blend_func = moderngl.ONE, moderngl.ONE
+        else:
+            self._blended.fit(atlas_size)
+            self._blended.clear()
+            self._gpu.ctx.enable_only(moderngl.BLEND)
+            self._gpu.ctx.blend_func = moderngl.ONE, moderngl.ONE
         return self._atlas
 
     def gather(self, use_compute: bool, kept: float, glow: float) -> None:
@@ -50,14 +52,12 @@ class Light:
         gpu = self._gpu
         gpu.opaque()
         self._trail.turn(self._atlas["atlas_size"])
+        inputs = {"earlier": self._trail.older.texture, "kept": kept}
         if use_compute:
-            fresh = {
-                name: canvas.texture for name, canvas in zip(("red", "green", "blue"), self._counted, strict=True)
-            }
+            self._trail.newest.texture.bind_to_image(len(self._counted))
+            gpu.program("particles/trail.comp").set(inputs).dispatch_over(self._trail.newest.size)
         else:
-            fresh = {"blended": self._blended.texture}
-        program = gpu.program("particles/trail.frag", defines=switched_on(COUNTED=use_compute))
-        program.set(fresh, earlier=self._trail.older.texture, kept=kept).fill()
+            gpu.program("particles/trail.frag").set(inputs, blended=self._blended.texture).fill()
         self._bloom(glow)
 
     def lay_over(self, canvas: Canvas, panes: Sequence[Pane]) -> None:

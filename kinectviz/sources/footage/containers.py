@@ -1,6 +1,7 @@
 """Opens files and streams with FFmpeg, which is allowed to touch nothing else."""
 
 from pathlib import Path
+from typing import Any
 
 import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
@@ -18,6 +19,8 @@ _SELF_CONTAINED = (
 """Playlists and session descriptions are left out: they are files that tell FFmpeg to open other things."""
 _NETWORK = "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,httpproxy,srt,udp,tcp,tls,crypto"
 _LIMITS = {"max_pixels": str((MAX_IMAGE_SIDE + 64) ** 2)}
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _HARDWARE = ("videotoolbox", "d3d11va", "cuda", "vaapi")
 _WORTH_HARDWARE = ("h264", "hevc", "vp9", "av1", "mpeg2video")
 
@@ -25,12 +28,12 @@ _WORTH_HARDWARE = ("h264", "hevc", "vp9", "av1", "mpeg2video")
 def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     formats = _SELF_CONTAINED + ",jpeg_pipe" * (path.suffix.lower() in (".mjpeg", ".mjpg"))
     options = {"protocol_whitelist": "file", "format_whitelist": formats} | _LIMITS
-    return av.open(f"file:{path}", "r", options=options, metadata_errors="replace", hwaccel=hardware)
+    return av.open(f"file:{path}", "r", options=options, hwaccel=hardware, **_LENIENT_TAGS)
 
 
 def open_url(url: str, timeout: tuple[float, float], hardware: HWAccel | None = None) -> InputContainer:
     options = {"protocol_whitelist": _NETWORK, "rtsp_flags": "prefer_tcp", "analyzeduration": "500000"} | _LIMITS
-    return av.open(url, "r", options=options, metadata_errors="replace", timeout=timeout, hwaccel=hardware)
+    return av.open(url, "r", options=options, timeout=timeout, hwaccel=hardware, **_LENIENT_TAGS)
 
 
 def main_video(container: InputContainer) -> av.VideoStream | None:
