@@ -22,7 +22,7 @@ class SourceOptions(Declared):
     depth_scale: float | None = setting(
         None, Number(1, 1e6, "UNITS_PER_METER"), "what depth images count in (default: 1000; 5000 for TUM's lists)"
     )
-    fps: float | None = setting(None, Number(0.01, 1000), "times the frames at this rate (default: by their own times, else 30)")
+    fps: float | None = setting(None, Number(0.01, 1000), "the frame rate of data without times (default: 30)")
     frame_size: tuple[int, int] | None = setting(None, Size(1), "the size of raw video")
     pixel_format: str | None = setting(
         None,

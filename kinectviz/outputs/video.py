@@ -30,9 +30,8 @@ def write_video(path: Path, pictures: Iterable[tuple[int, Bytes]], size: tuple[i
             av.open(str(partial.resolve()), "w", "mp4", {"movflags": "+faststart"}) as file,
         ):
             stream = file.add_stream("libx264", _usual_rate(rate), {"crf": "17", "preset": "veryfast"})
-            stream.width, stream.height = size[0] + size[0] % 2, size[1] + size[1] % 2
-            stream.pix_fmt = "yuv420p"
             codec = stream.codec_context
+            codec.width, codec.height, codec.pix_fmt = size[0] + size[0] % 2, size[1] + size[1] % 2, "yuv420p"
             codec.time_base, codec.color_range = _TIME_BASE, ColorRange.MPEG
             codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
             for time_ns, rgb in pictures:

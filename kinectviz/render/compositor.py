@@ -11,7 +11,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.model.players import Player
-from kinectviz.model.settings import Settings
+from kinectviz.model.settings import Settings, has_something_for
 from kinectviz.render.camera import Camera
 from kinectviz.render.cloud import Cloud
 from kinectviz.render.filters import DepthFilters
@@ -176,7 +176,8 @@ class Compositor:
         depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
         if has_cloud or self.particles.effect:
             self._points.update(scene, depth)
-        if not has_cloud or len(panes) > 1:
+        is_covered = panes[0].rect[2:] == canvas.size and has_something_for(panes[0].view, scene.frames.parts)
+        if not is_covered:
             canvas.clear((*self.settings.background, 1))
         for pane in panes:
             if pane.view == "cloud":

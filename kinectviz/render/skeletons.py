@@ -18,7 +18,7 @@ _LINES = (
 )
 
 _BONE_RADIUS = 1 / 330
-"""Of the pane's height."""
+"""Of the pane's shorter side."""
 
 
 class Skeletons:
@@ -36,5 +36,5 @@ class Skeletons:
             self._lines[program] = gpu.own(gpu.ctx.vertex_array(program.linked, [], self._indices))
         surface.use(pane.rect)
         gpu.blend_over()
-        program.set(scene.inputs, pane.inputs, bone_radius=max(1.0, pane.rect[3] * _BONE_RADIUS))
+        program.set(scene.inputs, pane.inputs, bone_radius=max(1.0, min(pane.rect[2:]) * _BONE_RADIUS))
         program.draw(moderngl.LINES, _LINES.size, self._lines[program])

@@ -45,7 +45,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         return video.open_take(path, options)  # which says what the file is instead
     with container:
         tracks = {
-            _TITLES[title]: _Track((stream.width, stream.height), _encoding(stream))
+            _TITLES[title]: _Track((stream.codec_context.width, stream.codec_context.height), _encoding(stream))
             for stream in container.streams.video
             if (title := stream.metadata.get("title")) in _TITLES and stream.codec_context is not None
         }

@@ -20,7 +20,7 @@ def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Stamps:
 
 
 def rate_note(fps: float | None) -> str:
-    return f"{fps:g} fps, as --fps says" if fps else f"no times, so {DEFAULT_FPS:g} fps is assumed (--fps)"
+    return f"no times, so {fps:g} fps" if fps else f"no times, so {DEFAULT_FPS:g} fps is assumed (--fps)"
 
 
 def unix_unit_ns(value: Decimal) -> int | None:

@@ -65,8 +65,8 @@ class VideoTake(Take):
             stream = main_video(container)
             if stream is None:
                 raise KinectVizError(f"{path} has no video track that can be decoded. Convert it to H.264 in .mp4.")
-            if stream.width:
-                check_image_size(stream.width, stream.height, str(path))
+            if stream.codec_context.width:
+                check_image_size(stream.codec_context.width, stream.codec_context.height, str(path))
             codec, rate = stream.codec_context.name, stream.codec_context.framerate
             index = index_video(container, stream, self.name)
         if not index.count:

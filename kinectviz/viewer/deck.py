@@ -29,11 +29,7 @@ class Deck:
 
     @property
     def name(self) -> str:
-        name = (
-            Path(self.source.name).resolve().name
-            if self.playback and not self.source.simulated
-            else self.source.name
-        )
+        name = Path(self.source.name).resolve().name if self.playback else self.source.name
         return f"{name} (simulated)" if self.source.simulated else name
 
     @property

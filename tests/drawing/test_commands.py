@@ -86,7 +86,15 @@ def test_everything_runs_on_opengl_3_3(tmp_path):
 
 @needs_mesa
 @pytest.mark.parametrize(
-    "env", [{"MESA_GL_VERSION_OVERRIDE": "2.1"}, {"__EGL_VENDOR_LIBRARY_FILENAMES": "none.json", "__GLX_VENDOR_LIBRARY_NAME": "none", "LIBGL_DRIVERS_PATH": "none"}]
+    "env",
+    [
+        {"MESA_GL_VERSION_OVERRIDE": "2.1"},
+        {
+            "__EGL_VENDOR_LIBRARY_FILENAMES": "none.json",
+            "__GLX_VENDOR_LIBRARY_NAME": "none",
+            "LIBGL_DRIVERS_PATH": "none",
+        },
+    ],
 )
 def test_no_usable_gl_is_one_clear_error(tmp_path, env):
     assert_one_error(run_cli("render", "demo", "-o", "a.png", cwd=tmp_path, env=env), "needs OpenGL 3.3")

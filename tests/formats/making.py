@@ -111,8 +111,8 @@ def write_video(target, numbers, codec="libx264", size=(128, 64), times_ms=None,
     options = options or ({"x264-params": "keyint=12:bframes=3:b-adapt=0:scenecut=0"} if codec == "libx264" else {})
     with av.open(target if isinstance(target, io.IOBase) else str(target), "w", container) as output:
         stream = output.add_stream(codec, 30, options=options)
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if times_ms is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         for place, number in enumerate(numbers):

@@ -105,7 +105,7 @@ def _write_flat(path, pixel_format, matrix, color_range, size=(33, 17)):
     )
     with av.open(str(path), "w") as output:
         stream = output.add_stream("ffv1", 30)
-        stream.width, stream.height, stream.pix_fmt = *size, pixel_format
+        stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = *size, pixel_format
         stream.codec_context.colorspace = {"ITU709": 1, "ITU601": 6}[matrix]
         stream.codec_context.color_range = {"MPEG": 1, "JPEG": 2}[color_range]
         output.mux([*stream.encode(converted), *stream.encode()])

@@ -238,17 +238,18 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
     viewer = start_viewer(demo_take, "--size", "900x1400", *flags, "--resolution", 0.3)
     pause_at_start(viewer)
     bottom = viewer.ask("viewer.overlay.layout.rects['panel']")[3]
-    heights = []
+    height = bottom
     for row in range(8):  # from the last header up, so that opening one moves none that is still to come
         viewer.click(150, bottom - 18 - 23 * row)
-        heights.append(viewer.ask("viewer.overlay.layout.rects['panel']")[3])
-    assert heights == sorted(heights)
-    assert heights[-1] > bottom + 600
-    viewer.click(27, bottom - 18 - 23 * 8 - 8)
-    assert viewer.ask("settings.legend") is False
+        viewer.until(f"viewer.overlay.layout.rects['panel'][3] > {min(height, 1300)}")
+        height = viewer.ask("viewer.overlay.layout.rects['panel']")[3]
+    viewer.click(27, bottom - 18 - 23 * 8 - 3)
+    viewer.until("not settings.legend")
     left, top, right, bottom = viewer.ask("viewer.overlay.layout.rects['corner2']")
     viewer.drag(((left + right) / 2 - 3, (top + bottom) / 2), ((left + right) / 2 - 93, (top + bottom) / 2 + 140))
-    assert viewer.ask("settings.corner_pin")[2:4] == pytest.approx([0.9, 0.1], abs=0.01)
+    assert viewer.until("settings.corner_pin[3] and settings.corner_pin")[2:4] == pytest.approx(
+        [0.9, 0.1], abs=0.01
+    )
 
 
 def test_show_mode_has_no_panel_and_plays_a_take_while_nobody_is_in_view(start_viewer, demo_take, tmp_path):

@@ -61,7 +61,9 @@ class FolderTake(Take):
         self._body_positions: list[int | None] = []
         if self._motion is not None:
             is_timed |= self._join_bodies(self._motion, {} if options.fps else counts)
-        if not is_timed:
+        if not is_timed and options.fps and self._motion is not None:
+            self.note(f"{folder} plays at {options.fps:g} fps, whatever times its joints table has (--fps).")
+        elif not is_timed:
             self.note(f"{folder} has {rate_note(options.fps)}.")
 
     def load(self, stream: Stream, position: int) -> Frame:

@@ -28,12 +28,17 @@ _WORTH_HARDWARE = ("h264", "hevc", "vp9", "av1", "mpeg2video")
 def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     formats = _SELF_CONTAINED + ",jpeg_pipe" * (path.suffix.lower() in (".mjpeg", ".mjpg"))
     options = {"protocol_whitelist": "file", "format_whitelist": formats} | _LIMITS
-    return av.open(f"file:{path}", "r", options=options, hwaccel=hardware, **_LENIENT_TAGS)
+    return _open(f"file:{path}", options=options, hwaccel=hardware)
 
 
 def open_url(url: str, timeout: tuple[float, float], hardware: HWAccel | None = None) -> InputContainer:
     options = {"protocol_whitelist": _NETWORK, "rtsp_flags": "prefer_tcp", "analyzeduration": "500000"} | _LIMITS
-    return av.open(url, "r", options=options, timeout=timeout, hwaccel=hardware, **_LENIENT_TAGS)
+    return _open(url, options=options, timeout=timeout, hwaccel=hardware)
+
+
+def _open(name: str, **arguments: Any) -> InputContainer:
+    container: InputContainer = av.open(name, "r", **arguments, **_LENIENT_TAGS)
+    return container
 
 
 def main_video(container: InputContainer) -> av.VideoStream | None:

@@ -99,7 +99,7 @@ class VideoDecoder:
         if stream is None:
             raise KinectVizError(f"{self._path} has changed since it was opened. Open it again.")
         if is_new and self._hardware is None:
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
         return container, stream
 
     def _decode(self, packets: _Packets) -> Iterator[tuple[int, av.VideoFrame]]:

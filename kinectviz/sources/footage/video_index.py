@@ -54,7 +54,9 @@ def index_video(container: InputContainer, stream: av.VideoStream, name: str) ->
     except av.FFmpegError as error:
         log.warning("%s is damaged after %d frames (%s); the rest is left out.", name, len(shown), error.strerror)
     del shown[: before_first_key or 0]  # a recording may begin in the middle of a group of pictures
-    time_base = stream.time_base or Fraction(1)
+    time_base = (
+        Fraction(stream.time_base.numerator, stream.time_base.denominator) if stream.time_base else Fraction(1)
+    )
     times = sorted({pts for pts in shown if pts is not None})
     restarts = any(later.pts <= earlier.pts for earlier, later in pairwise(keyframes))
     if container.format.name in _WITHOUT_TIMES or len(times) < len(shown) or restarts:

@@ -27,7 +27,10 @@ def controls(group: Declared, names: Iterable[str], shown: dict[str, Any] | None
     beside = False
     for name in names:
         declared = group.declarations()[name]
-        title, tip = name.replace("_", " ").capitalize(), f"{declared.help}  (--{flag_name(name)})"
+        title, tip = (
+            name.replace("_", " ").capitalize().replace("Osc", "OSC"),
+            f"{declared.help}  (--{flag_name(name)})",
+        )
         value = (shown or {}).get(name, getattr(group, name))
         is_switch = isinstance(declared.kind, Switch)
         if is_switch and beside:

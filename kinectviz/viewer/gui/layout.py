@@ -9,7 +9,7 @@ from kinectviz.viewer.gui import theme
 
 _FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.WindowFlags.NO_MOVE
 _FIXED |= imgui.WindowFlags.ALWAYS_AUTO_RESIZE | imgui.WindowFlags.NO_FOCUS_ON_APPEARING
-_LABEL_EMS = 7.2
+_LABEL_EMS = 7.9
 
 
 def em(count: float = 1.0) -> float:
@@ -32,10 +32,12 @@ class Layout:
         width: float | None = None,
         max_height: float = 1e6,
         takes_mouse: bool = True,
+        stays_behind: bool = False,
     ) -> Iterator[None]:
         imgui.set_next_window_pos(place, imgui.Cond.ALWAYS, pivot)
         imgui.set_next_window_size_constraints((width or 0, 0), (width or 1e6, max_height))
-        imgui.begin(name, flags=_FIXED if takes_mouse else _FIXED | imgui.WindowFlags.NO_INPUTS)
+        flags = _FIXED if takes_mouse else _FIXED | imgui.WindowFlags.NO_INPUTS
+        imgui.begin(name, flags=flags | imgui.WindowFlags.NO_BRING_TO_FRONT_ON_FOCUS if stays_behind else flags)
         try:
             yield
             if takes_mouse:

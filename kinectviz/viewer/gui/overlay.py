@@ -96,7 +96,7 @@ class Overlay:
     def _draw_controls(self, size: tuple[int, int]) -> tuple[float, float]:
         """Returns the left and bottom edges of the space that is left."""
         (width, height), margin, left = size, em(0.5), 0.0
-        with self.layout.window("status", (margin, height - margin), (0, 1), width - 2 * margin):
+        with self.layout.window("status", (margin, height - margin), (0, 1), width - 2 * margin, stays_behind=True):
             if self.timeline is not None:
                 self.timeline.draw()
             status.draw_line(status.status_phrases(self._studio, self.under_cursor))
@@ -104,7 +104,11 @@ class Overlay:
         if width >= em(_ROOM_FOR_PANEL_EMS[0]) and height >= em(_ROOM_FOR_PANEL_EMS[1]):
             left = margin + em(_PANEL_EMS)
             with self.layout.window(
-                "panel", (margin, margin), width=em(_PANEL_EMS), max_height=max(bottom - 2 * margin, 1)
+                "panel",
+                (margin, margin),
+                width=em(_PANEL_EMS),
+                max_height=max(bottom - 2 * margin, 1),
+                stays_behind=True,
             ):
                 self.panel.draw()
         annotations.draw_corner_handles(self._studio.settings, self.layout)
