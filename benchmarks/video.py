@@ -1,6 +1,6 @@
 """Plays a 30 fps H.264 clip through the renderer on a simulated 60 Hz display.
 
-python benchmarks/video.py [WIDTH HEIGHT]
+python benchmarks/video.py [CLIP_WIDTH CLIP_HEIGHT [PICTURE_WxH]]
 """
 
 import sys
@@ -27,16 +27,16 @@ def make_clip(path: Path, size: tuple[int, int]) -> None:
     write_video(path, ((n * 10**9 // 30, np.roll(room, 5 * n, axis=1)) for n in range(FRAMES)), size, 30)
 
 
-def refreshes(path: Path) -> list[int]:
+def refreshes(path: Path, picture_size: str) -> list[int]:
     """The frame on screen at each refresh. A draw that overruns holds it for more of them, as vsync would."""
     shown: list[int] = []
-    with kinectviz.open(path) as source, kinectviz.Renderer() as renderer:
+    with kinectviz.open(path) as source, kinectviz.Renderer(size=picture_size) as renderer:
         renderer.draw(source[0])
         renderer.read()
         playback = source.feed()
         playback.loop = False
         frames, start = playback.start().take(10), time.perf_counter()
-        while not playback.ended:
+        while frames is not None or not playback.ended:
             if frames is not None:
                 renderer.draw(frames)
                 renderer._compositor.gpu.gl.finish()
@@ -52,7 +52,7 @@ def main() -> None:
     size = (int(sys.argv[1]), int(sys.argv[2])) if len(sys.argv) > 2 else (1920, 1080)
     with tempfile.TemporaryDirectory() as folder:
         make_clip(Path(folder, "clip.mp4"), size)
-        shown = refreshes(Path(folder, "clip.mp4"))
+        shown = refreshes(Path(folder, "clip.mp4"), sys.argv[3] if len(sys.argv) > 3 else "1280x720")
     holds = Counter([len(list(run)) for _, run in groupby(shown)][1:-1])
     print(f"{size[0]}x{size[1]}: {FRAMES - len(set(shown))} of {FRAMES} frames dropped")
     print("frames by refreshes held:", dict(sorted(holds.items())))

@@ -29,7 +29,7 @@ from kinectviz.render.stage import picture_from_screen
 from kinectviz.render.textures import Canvas
 
 _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
-_SOFTWARE_PIXELS = {False: 960 * 540, True: 640 * 360}
+_SOFTWARE_PIXELS = {False: 768 * 432, True: 576 * 324}
 """What two cores can draw in time, without and with an effect."""
 _LONGEST_ORBIT_STEP_NS = SECOND // 2
 

@@ -16,7 +16,7 @@ _ATTRIBUTES = ("stored_motion", "stored_life", "stored_extra")
 
 def default_count(gpu: Gpu, use_compute: bool) -> int:
     if gpu.info.is_software:
-        return 10_000
+        return 8_000
     return 300_000 if use_compute else 120_000
 
 
