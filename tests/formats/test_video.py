@@ -98,13 +98,13 @@ def test_the_size_may_change_in_the_middle(tmp_path, container):
         assert [number_in(source[number].color) for number in (20, 3)] == [20, 3]
 
 
-def _write_flat(path, pixel_format, matrix, color_range, size=(33, 17)):
+def _write_flat(path, pixel_format, matrix, color_range, size=(33, 17), codec="ffv1"):
     picture = av.VideoFrame.from_ndarray(np.full((*size[::-1], 3), ORANGE, np.uint8), "rgb24")
     converted = picture.reformat(
         format=pixel_format, dst_colorspace=matrix, src_color_range="JPEG", dst_color_range=color_range
     )
     with av.open(str(path), "w") as output:
-        stream = output.add_stream("ffv1", 30)
+        stream = output.add_stream(codec, 30)
         stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = *size, pixel_format
         stream.codec_context.colorspace = {"ITU709": 1, "ITU601": 6}[matrix]
         stream.codec_context.color_range = {"MPEG": 1, "JPEG": 2}[color_range]
@@ -118,6 +118,14 @@ def _write_flat(path, pixel_format, matrix, color_range, size=(33, 17)):
 def test_matrix_and_range_come_from_the_stream(tmp_path, pixel_format, matrix, color_range):
     (frames,) = read_all(_write_flat(tmp_path / "flat.mkv", pixel_format, matrix, color_range))
     assert frames.color.rgb().shape == (17, 33, 3)
+    assert np.abs(frames.color.rgb().astype(int) - ORANGE).max() <= 3
+
+
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv420p10le"])
+def test_matrix_and_range_survive_a_codec_that_hardware_may_decode(tmp_path, pixel_format):
+    path = _write_flat(tmp_path / "flat.mp4", pixel_format, "ITU709", "JPEG", (320, 180), "libx264")
+    (frames,) = read_all(path)
+    assert (frames.color.matrix, frames.color.color_range) == ("bt709", "full")
     assert np.abs(frames.color.rgb().astype(int) - ORANGE).max() <= 3
 
 
@@ -152,6 +160,22 @@ def test_software_takes_over_when_hardware_fails(tmp_path, monkeypatch):
     monkeypatch.setattr(video_decoder.VideoDecoder, "_decode", failing)
     sets = read_all(write_video(tmp_path / "clip.mp4", range(30)))
     assert [number_in(frames.color) for frames in sets] == list(range(30))
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.h264"])
+def test_going_back_to_the_start_does_not_start_the_hardware_again(tmp_path, monkeypatch, name):
+    open_file, asked_for = video_decoder.open_file, []
+
+    def noting(path, hardware):
+        asked_for.append(hardware)
+        return open_file(path)
+
+    monkeypatch.setattr(video_decoder, "hardware_for", lambda codec: ("slow", "device"))
+    monkeypatch.setattr(video_decoder, "open_file", noting)
+    with kinectviz.open(write_video(tmp_path / name, range(30))) as source:
+        order = [29, 0, 20, 2, 1]
+        assert [number_in(source[number].color) for number in order] == order
+    assert asked_for.count("device") == 1
 
 
 def test_a_damaged_frame_is_skipped_with_a_warning(tmp_path, caplog):

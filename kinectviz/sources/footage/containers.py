@@ -1,5 +1,6 @@
 """Opens files and streams with FFmpeg, which is allowed to touch nothing else."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ def main_video(container: InputContainer) -> av.VideoStream | None:
     return None
 
 
+@cache
 def hardware_for(codec: str) -> tuple[str, HWAccel | None]:
     """The first of this machine's video decoders that starts for this codec and its name, or SOFTWARE."""
     if codec not in _WORTH_HARDWARE:

@@ -24,6 +24,7 @@ class VideoDecoder:
         self._index = index
         self.kind, self._hardware = hardware_for(codec)
         self._container: av.container.InputContainer | None = None
+        self._codec: av.VideoCodecContext | None = None
         self._pictures: Iterator[tuple[int, av.VideoFrame]] = iter(())
         self._held: tuple[int, av.VideoFrame] | None = None
         self._asked: int | None = None
@@ -44,7 +45,10 @@ class VideoDecoder:
         return self.picture(number)
 
     def close(self) -> None:
-        self._pictures, self._held, self._asked = iter(()), None, None
+        self._pictures, self._held, self._asked, self._codec = iter(()), None, None, None
+        self._close_file()
+
+    def _close_file(self) -> None:
         if self._container is not None:
             self._container.close()
             self._container = None
@@ -84,7 +88,7 @@ class VideoDecoder:
                     break  # a file without an index may refuse; reading from the start always works
                 if packets := _from_keyframe(container.demux(stream), keyframes[key].pts):
                     return packets
-        self.close()
+        self._close_file()
         container, stream = self._opened()
         return (
             _from_keyframe(container.demux(stream), keyframes[key].pts) or iter(())
@@ -93,21 +97,26 @@ class VideoDecoder:
         )
 
     def _opened(self) -> tuple[av.container.InputContainer, av.VideoStream]:
-        is_new = self._container is None
-        container = self._container = self._container or open_file(self._path, self._hardware)
+        """The first opening's codec serves all later ones, as hardware is slow to start."""
+        hardware = self._hardware if self._codec is None else None
+        container = self._container = self._container or open_file(self._path, hardware)
         stream = main_video(container)
         if stream is None:
             raise KinectVizError(f"{self._path} has changed since it was opened. Open it again.")
-        if is_new and self._hardware is None:
-            stream.codec_context.thread_type = "AUTO"
+        if self._codec is None:
+            self._codec = stream.codec_context
+            if hardware is None:
+                self._codec.thread_type = "AUTO"
         return container, stream
 
     def _decode(self, packets: _Packets) -> Iterator[tuple[int, av.VideoFrame]]:
         times = self._index.pts if self._index.keyframes else None
-        counted = 0
+        codec, counted = self._codec, 0
+        assert codec is not None, "whatever gave the packets has opened the file"
+        codec.flush_buffers()
         for packet in packets:
             try:
-                pictures = packet.decode()
+                pictures = codec.decode(packet)
             except av.InvalidDataError:
                 if self._hardware is not None:
                     raise
