@@ -71,11 +71,18 @@ def python_time(sets: list[FrameSet], **settings: object) -> float:
         renderer.draw(sets[0])
         gl = renderer._compositor.gpu.gl
         gl.draw_arrays = gl.draw_elements = gl.dispatch = gl.clear_floats = gl.clear_integers = nothing
+        gl.stage = lambda *_: True
         with (
             mock.patch.object(moderngl.Texture, "write", nothing),
             mock.patch.object(moderngl.Buffer, "write", nothing),
         ):
             return milliseconds(renderer.draw, endless(sets))
+
+
+def copy_time(sets: list[FrameSet]) -> float:
+    """The floor under any upload."""
+    memory = np.empty_like(sets[0].color.planes[0])
+    return milliseconds(lambda frames: np.copyto(memory, frames.color.planes[0]), endless(sets))
 
 
 def many_sparks(sets: list[FrameSet]) -> None:
@@ -111,6 +118,7 @@ def main() -> None:
     }.items():
         print(f"kinectviz, {label}: {ours(sets, **settings)[0]:.2f} ms")
     print(f"Python outside GL: {python_time(sets):.2f} ms, or {python_time(sets, effect='sparks'):.2f} with sparks")
+    print(f"One copy of the color frame in memory: {copy_time(sets):.2f} ms")
     if "--particles" in sys.argv:
         many_sparks(sets)
 

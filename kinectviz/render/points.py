@@ -85,6 +85,7 @@ class Points:
         self._gpu.opaque()
         program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
         program.set(scene.inputs, inputs).fill()
+        self._gpu.gl.flush()  # the GPU starts on the uploads while Python issues the rest
 
 
 def _step(size: Size) -> int:

@@ -6,15 +6,19 @@ reader thread would miss frames; ctypes lets go of it.
 
 import ctypes
 from collections.abc import Callable
-from ctypes import c_int, c_uint, c_void_p
+from ctypes import c_int, c_ssize_t, c_ubyte, c_uint, c_void_p
 from typing import Any
 
 import moderngl
+import numpy as np
+from numpy.typing import NDArray
 
 COLOR = 0x1800
 DEPTH = 0x1801
 ALL_BARRIERS = 0xFFFFFFFF
 UNSIGNED_INT = 0x1405
+_PIXEL_UNPACK_BUFFER = 0x88EC
+_WRITE_AND_DISCARD = 0x0002 | 0x0008
 
 
 class RawGl:
@@ -22,6 +26,7 @@ class RawGl:
         context: Any = ctx
         self._load: Callable[[str], int] = context.mglo._context.load_opengl_function
         self.finish = self._function("glFinish")
+        self.flush = self._function("glFlush")
         self.use_program = self._function("glUseProgram", c_uint)
         self.bind_vertex_array = self._function("glBindVertexArray", c_uint)
         self.draw_arrays = self._function("glDrawArrays", c_uint, c_int, c_int)
@@ -29,6 +34,9 @@ class RawGl:
         self.clear_floats = self._function("glClearBufferfv", c_uint, c_int, ctypes.c_char_p)
         self.clear_integers = self._function("glClearBufferuiv", c_uint, c_int, ctypes.c_char_p)
         self._get_integer = self._function("glGetInteger64v", c_uint, c_void_p)
+        self._bind_buffer = self._function("glBindBuffer", c_uint, c_uint)
+        self._map = self._function("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, returns=c_void_p)
+        self._unmap = self._function("glUnmapBuffer", c_uint, returns=c_ubyte)
         if compute:
             self.dispatch = self._function("glDispatchCompute", c_uint, c_uint, c_uint)
             self.memory_barrier = self._function("glMemoryBarrier", c_uint)
@@ -38,7 +46,20 @@ class RawGl:
         self._get_integer(name, ctypes.byref(value))
         return value.value
 
-    def _function(self, name: str, *arguments: Any) -> Callable[..., None]:
-        prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(None, *arguments)
-        function: Callable[..., None] = prototype(self._load(name))
+    def stage(self, buffer: moderngl.Buffer, image: NDArray[Any]) -> bool:
+        """Copies straight into fresh memory of the driver's. False if it had none to lend, or lost it."""
+        self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
+        address = self._map(_PIXEL_UNPACK_BUFFER, 0, image.nbytes, _WRITE_AND_DISCARD)
+        try:
+            if address:
+                memory = np.ctypeslib.as_array((c_ubyte * image.nbytes).from_address(address))
+                memory.view(image.dtype).reshape(image.shape)[:] = image
+        finally:
+            is_whole = bool(address and self._unmap(_PIXEL_UNPACK_BUFFER))
+            self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
+        return is_whole
+
+    def _function(self, name: str, *arguments: Any, returns: Any = None) -> Callable[..., Any]:
+        prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(returns, *arguments)
+        function: Callable[..., Any] = prototype(self._load(name))
         return function

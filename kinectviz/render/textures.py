@@ -52,13 +52,8 @@ class Upload:
         if self._texture is None or (image.shape, image.dtype) != self._layout:
             self._texture = self._remake(image)
         if image is not self._sent:
-            data = np.ascontiguousarray(image).data
-            if self._staging is None:
-                self._texture.write(data)
-            else:
-                self._staging.orphan()
-                self._staging.write(data)
-                self._texture.write(self._staging)
+            is_staged = self._staging is not None and self._gpu.gl.stage(self._staging, image)
+            self._texture.write(self._staging if is_staged else np.ascontiguousarray(image).data)
             self._sent = image
         return self._texture
 
