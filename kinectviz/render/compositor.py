@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pyglm import glm
 
-from kinectviz.model.arrays import Floats, Words
+from kinectviz.model.arrays import Bytes, Floats, Words
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
@@ -81,17 +81,23 @@ class Compositor:
             self.camera.go_to(settings.camera)
         self.particles.configure(settings, self.use_compute)
 
-    def draw(self, frames: FrameSet, time_ns: int, size: Size) -> None:
+    def draw(self, frames: FrameSet, time_ns: int, size: Size, *, may_hurry: bool = True) -> None:
         """Draws the scene. `finishing` then has the picture."""
         self.apply_settings()
         scene = self._scene(frames)
         self.panes = panes = self._lay_out(scene, time_ns, size)
-        canvas = self.finishing.begin(scene, panes, size, self._resolution(size))
+        canvas = self.finishing.begin(scene, panes, size, self._resolution(size, may_hurry))
         self._magnified = size[0] / canvas.size[0]
         if canvas.size != size:
             coarse_cells = cells(self.view, self.framing.streams, canvas.size)
             panes = [replace(pane, cell=coarse_cells[pane.view]) for pane in panes]
         self._draw_scene(scene, panes, canvas, time_ns)
+
+    def picture_to_keep(self) -> Bytes:
+        """The last picture, drawn again if it was made coarse only to save time."""
+        if self._last is not None and self._magnified > 1 and self.settings.resolution is None:
+            self.draw(self._last, self._time_ns, self.finishing.size, may_hurry=False)
+        return self.finishing.read()
 
     def pick_in_cloud(self, x: float, y: float) -> Floats | None:
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
@@ -107,10 +113,10 @@ class Compositor:
         """What follows is another source."""
         self._last, self.panes = None, []
 
-    def _resolution(self, size: Size) -> float:
+    def _resolution(self, size: Size, may_hurry: bool) -> float:
         if self.panes[0].view != "cloud" and self.particles.effect is None:
             return 1.0
-        if self.settings.resolution is None and self._is_interactive and self.gpu.info.is_software:
+        if self.settings.resolution is None and may_hurry and self._is_interactive and self.gpu.info.is_software:
             return min(1.0, math.sqrt(_SOFTWARE_PIXELS[self.particles.effect is not None] / (size[0] * size[1])))
         return self.settings.resolution or 1.0
 

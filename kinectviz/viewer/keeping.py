@@ -26,7 +26,7 @@ class Keeping:
         if self._studio.shown.frames is None:
             raise KinectVizError("There is no picture to save yet.")
         path = dated_path(OUTPUT_FOLDER, ".png")
-        write_png(path, self._studio.compositor.finishing.read())
+        write_png(path, self._studio.compositor.picture_to_keep())
         log.info("Saved %s.", path)
 
     def save_cloud(self) -> None:

@@ -40,9 +40,8 @@ def pause_at_start(viewer):
 
 @pytest.mark.parametrize("env", [{}, {"MESA_GL_VERSION_OVERRIDE": "3.3"}])
 def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(start_viewer, data, env):
-    viewer = start_viewer(
-        data / "utd-wave", *SMALL, "--no-panel", "--no-legend", "--no-grid", "--no-smoothing", env=env
-    )
+    flags = "--no-panel", "--no-legend", "--no-grid", "--no-smoothing", "--resolution", 1
+    viewer = start_viewer(data / "utd-wave", *SMALL, *flags, env=env)
     viewer.until("playback.position > 50")
     viewer.until("playback.position < 30")
     pause_at_start(viewer)
