@@ -54,7 +54,7 @@ def _check_system() -> Iterator[Finding]:
 
 def _check_graphics() -> Iterator[Finding]:
     try:
-        from kinectviz.render.context import describe, headless_context
+        from kinectviz.render.context import describe, headless_context, release_headless
 
         ctx = headless_context()
     except (KinectVizError, ImportError) as error:
@@ -64,7 +64,7 @@ def _check_graphics() -> Iterator[Finding]:
     try:
         gpu = describe(ctx)
     finally:
-        ctx.release()
+        release_headless(ctx)
     if gpu.is_software:
         yield Finding(Verdict.NOTE, "OpenGL", f"{gpu.version}, on {gpu.renderer}", (_SOFTWARE_ADVICE,))
     else:

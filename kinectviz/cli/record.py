@@ -4,11 +4,11 @@ import logging
 import signal
 import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_output, add_settings, add_trim, settings_from
+from kinectviz.model.interrupts import handling
 from kinectviz.model.options import SourceOptions, TrackingOptions
 from kinectviz.outputs.targets import check_target
 from kinectviz.pipeline.file_source import FileSource
@@ -48,14 +48,8 @@ def run(arguments: Namespace) -> None:
     print(f"Wrote {output}: {summary(recording)}")
 
 
-@contextmanager
-def _ended_as_by_ctrl_c() -> Iterator[None]:
+def _ended_as_by_ctrl_c() -> AbstractContextManager[None]:
     """So that a service manager's stop, or Ctrl-Break on Windows, closes the take too."""
     names = ("SIGTERM", "SIGBREAK") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    handlers = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    return handling(numbers, signal.default_int_handler)

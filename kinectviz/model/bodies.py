@@ -56,6 +56,7 @@ class HandState(IntEnum):
 
 
 JOINT_COUNT = len(Joint)
+HANDS = (Joint.HAND_LEFT, Joint.HAND_RIGHT)
 NO_PARENT = -1
 PARENTS = (NO_PARENT, 0, 20, 2, 20, 4, 5, 6, 20, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18, 1, 7, 6, 11, 10)
 

@@ -12,7 +12,7 @@ from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.frames import Stream
 from kinectviz.model.options import SourceOptions, TrackingOptions
 from kinectviz.model.setting_kinds import Text
-from kinectviz.model.settings import OscOptions, Settings, ViewerOptions
+from kinectviz.model.settings import OscOptions, Settings, ViewerOptions, shows_infrared
 from kinectviz.model.text_files import read_text
 
 MAX_CONFIG_BYTES = 2**20
@@ -43,7 +43,7 @@ def gather(
 
 def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
     """Live infrared is read only on request, and asking to see it is such a request."""
-    if "streams" not in values and "infrared" in (Settings.of(values).view, Settings.of(values).coloring):
+    if "streams" not in values and shows_infrared(Settings.of(values)):
         return values | {"streams": tuple(Stream)}
     return values
 

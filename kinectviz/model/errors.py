@@ -1,7 +1,9 @@
 """The one error that users meet, and the words for common causes."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class KinectVizError(Exception):
@@ -18,3 +20,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def os_reason(error: OSError) -> str:
     """The operating system's words for a failure, without its number and path."""
     return error.strerror or str(error)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KinectVizError(f"Cannot write {path}: {os_reason(error)}.") from error

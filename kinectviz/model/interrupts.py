@@ -1,8 +1,9 @@
 """Ctrl-C as a request to stop, for work that must not be cut short at a random place."""
 
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 
 @contextmanager
@@ -14,9 +15,15 @@ def stop_requests(on_request: Callable[[], object] = lambda: None) -> Iterator[l
         requests.append(number)
         on_request()
 
-    handlers = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    with handling((signal.SIGINT, signal.SIGTERM), note):
         yield requests
+
+
+@contextmanager
+def handling(numbers: Iterable[int], handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    earlier = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
     finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        for number, own in earlier.items():
+            signal.signal(number, own)

@@ -37,6 +37,10 @@ class SourceOptions(Declared):
     wait: float = setting(10.0, Number(0.1, MAX_SECONDS, "SECONDS"), "how long to wait for a live first frame")
     seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
 
+    def sensor_streams(self) -> frozenset[Stream]:
+        """A sensor gives infrared only on request."""
+        return frozenset(map(Stream, self.streams or set(Stream) - {Stream.INFRARED}))
+
 
 class TrackingOptions(Declared):
     smoothing: bool = setting(True, Switch(), "smooth the players' joints")

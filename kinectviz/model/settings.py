@@ -85,6 +85,10 @@ class Settings(Declared):
     gpu_path: str = setting("auto", Choice(("auto", "compute", "raster")), "compute needs OpenGL 4.3")
 
 
+def shows_infrared(settings: Settings) -> bool:
+    return "infrared" in (settings.view, settings.coloring)
+
+
 class ViewerOptions(Declared):
     fullscreen: bool = setting(False, _SWITCH, "fill the screen, with no panel or cursor")
     screen: int = setting(0, Number(0, 63, whole=True), "which screen to open on, from 0")

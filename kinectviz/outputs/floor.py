@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from kinectviz.model.bodies import Body, Joint, Tracking
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.quaternions import quaternions_of
 from kinectviz.outputs.rotations import unit
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ class FloorSpace:
     plane: Doubles
     """In camera space: the floor's unit normal, then the sensor's height."""
 
-    @property
+    @cached_property
     def floor_from_camera(self) -> Doubles:
         up = self.plane[:3]
         looks_along_normal = abs(up[2]) > 0.999
@@ -52,10 +54,7 @@ class FloorSpace:
 
     def orientations(self, quaternions: Floats) -> Doubles:
         """(..., 4) as x, y, z, w. All zero, which means none, stays so."""
-        m = self.floor_from_camera
-        (x, y, z), trace = (m[2, 1] - m[1, 2], m[0, 2] - m[2, 0], m[1, 0] - m[0, 1]), np.trace(m)
-        products = np.block([[m + m.T + (1 - trace) * np.eye(3), np.c_[[x, y, z]]], [np.r_[x, y, z, 1 + trace]]])
-        x, y, z, w = unit(products[np.argmax(products.diagonal())])
+        x, y, z, w = quaternions_of(self.floor_from_camera[None])[0]
         return np.asarray(quaternions @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]]))
 
 

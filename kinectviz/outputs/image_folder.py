@@ -13,7 +13,7 @@ from typing import Any
 from PIL import Image
 
 from kinectviz.model.calibration import Calibration
-from kinectviz.model.errors import KinectVizError, os_reason
+from kinectviz.model.errors import writing_to
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
 from kinectviz.model.lens import Lens
@@ -29,7 +29,7 @@ _ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES),
 
 def write_image_folder(folder: Path, sets: Iterable[FrameSet], simulated: bool) -> int:
     """Returns the number of sets. Once all is written it replaces an earlier export's entries, and no others."""
-    try:
+    with writing_to(folder):
         is_new = not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -40,8 +40,6 @@ def write_image_folder(folder: Path, sets: Iterable[FrameSet], simulated: bool) 
         finally:
             if is_new and not any(folder.iterdir()):
                 folder.rmdir()
-    except OSError as error:
-        raise KinectVizError(f"Cannot write {folder}: {os_reason(error)}.") from error
     return count
 
 

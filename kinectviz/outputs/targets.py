@@ -8,34 +8,30 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from kinectviz.model.errors import KinectVizError, os_reason
+from kinectviz.model.errors import KinectVizError, writing_to
 
 
 def check_target(target: Path, source: str, force: bool) -> None:
     """`source` is the name that the input was opened by."""
-    try:
+    with writing_to(target):
         if source not in ("demo", "kinect") and _would_harm(target, Path(source)):
             raise KinectVizError(f"{target} would overwrite the input, {source}. Choose another name.")
         is_empty_folder = target.is_dir() and not any(target.iterdir())
         if os.path.lexists(target) and not force and not is_empty_folder:
             raise KinectVizError(f"{target} already exists. Choose another name, or add --force to replace it.")
-    except OSError as error:
-        raise KinectVizError(f"Cannot write {target}: {os_reason(error)}.") from error
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """A path to write to, which takes the target's place only if the block succeeds."""
     partial = target.with_name(f".partial-{secrets.token_hex(4)}{target.suffix}")
-    try:
+    with writing_to(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise KinectVizError(f"Cannot write {target}: {os_reason(error)}.") from error
 
 
 def unused_path(folder: Path, stem: str, suffix: str) -> Path:

@@ -65,9 +65,3 @@ class FileSource(Source):
                 self._playback.close()
         finally:
             self.index.close()
-
-    def _own_tracker(self) -> Tracker:
-        """Each pass over a file has its own history, under the source's options."""
-        tracker = Tracker()
-        tracker.options = self.tracker.options
-        return tracker

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import hypot
 
-from kinectviz.model.bodies import Body, Joint, Tracking
+from kinectviz.model.bodies import HANDS, Body, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.options import TrackingOptions
 from kinectviz.model.players import Direction, Event, EventKind, Player, Side
@@ -13,7 +13,6 @@ from kinectviz.pipeline.smoothing import JointFilter
 _LONGEST_STEP_NS = SECOND // 2
 """Across a longer gap, nothing is known of how the person moved."""
 _SIDES: tuple[Side, Side] = ("left", "right")
-_HANDS = (Joint.HAND_LEFT, Joint.HAND_RIGHT)
 
 
 def center_of(body: Body) -> Point | None:
@@ -68,16 +67,16 @@ class Follower:
         body, time = self._body, time_ns / SECOND
         states, joints = body.tracking.tolist(), self._joints.positions.tolist()
         hands = (body.left_hand, body.left_hand_confident), (body.right_hand, body.right_hand_confident)
-        for number, (side, joint) in enumerate(zip(_SIDES, _HANDS, strict=True)):
+        for number, (side, joint) in enumerate(zip(_SIDES, HANDS, strict=True)):
             place = tuple(joints[joint]) if states[joint] else None
             if kind := self._grips[number].advance(*hands[number], time):
                 yield self.event(kind, time_ns, place, side)
             own_view = self._as_player_sees(place, joints) if place and states[joint] == Tracking.TRACKED else None
             if direction := self._swipes[number].advance(own_view, time, self._swipes[1 - number].moving):
                 yield self.event(EventKind.SWIPE, time_ns, place, side, direction)
-        if surest := min(states[joint] for joint in _HANDS):
+        if surest := min(states[joint] for joint in HANDS):
             # Raw, since smoothing would round off the instant of contact.
-            left, right = (body.positions[joint].tolist() for joint in _HANDS)
+            left, right = (body.positions[joint].tolist() for joint in HANDS)
             if self._clap.advance(left, right, surest == Tracking.TRACKED, time):
                 x, y, z = ((a + b) / 2 for a, b in zip(left, right, strict=True))
                 yield self.event(EventKind.CLAP, time_ns, (x, y, z))

@@ -55,3 +55,9 @@ class Source(ABC):
 
     def __repr__(self) -> str:
         return f"<Source {self.name}: {', '.join(stream for stream in Stream if stream in self.streams)}>"
+
+    def _own_tracker(self) -> Tracker:
+        """Each pass over the sets has its own history, under the source's options."""
+        tracker = Tracker()
+        tracker.options = self.tracker.options
+        return tracker

@@ -13,7 +13,7 @@ import numpy as np
 
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
-from kinectviz.model.errors import KinectVizError, os_reason
+from kinectviz.model.errors import KinectVizError, os_reason, writing_to
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.recording.jpeg_encoding import JpegEncoder
 from kinectviz.recording.layout import CHANNELS
@@ -187,15 +187,13 @@ def check_name(path: Path) -> None:
 
 def _create(path: Path, overwrite: bool) -> BinaryIO:
     check_name(path)
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if overwrite and path.is_file():
             path.unlink()  # rather than truncate, which would ruin it for anyone who is reading it
         elif not overwrite and path.exists():
             raise KinectVizError(f"{path} already exists. Choose another name, or pass overwrite=True.")
         return path.open("wb" if overwrite else "xb")
-    except OSError as error:
-        raise KinectVizError(f"Cannot write {path}: {os_reason(error)}.") from error
 
 
 def _are_equal(one: Calibration, other: Calibration | None) -> bool:

@@ -30,7 +30,7 @@ class Cloud:
 
     @property
     def inputs(self) -> Inputs:
-        """For shaders/lib/nearest.glsl, while the cloud is showing."""
+        """The keys of shaders/lib/keys.glsl, while the cloud is showing."""
         return {"nearest": self._nearest.texture} if self.is_showing else {}
 
     def draw(self, scene: Scene, pane: Pane, canvas: Canvas, magnified: float) -> None:

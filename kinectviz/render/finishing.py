@@ -9,6 +9,7 @@ from kinectviz.render.avatar import Avatars
 from kinectviz.render.gpu import Gpu, Size
 from kinectviz.render.legend import Legend
 from kinectviz.render.panes import Pane
+from kinectviz.render.points import coloring_for
 from kinectviz.render.scene import Scene
 from kinectviz.render.skeletons import Skeletons
 from kinectviz.render.stage import picture_from_screen
@@ -98,5 +99,5 @@ class Finishing:
         is_asked_for = self._is_interactive or settings.is_given("legend")
         if pane.view == "depth":
             return is_asked_for or pane.cell[2:] != pane.image_size
-        by_depth = settings.coloring == "depth" or (settings.coloring == "auto" and frames.color is None)
+        by_depth = coloring_for(settings.coloring, frames) == "depth"
         return pane.view == "cloud" and is_alone and settings.cloud and by_depth and is_asked_for

@@ -55,7 +55,7 @@ class Points:
     def _compute(self, scene: Scene, depth: moderngl.Texture) -> None:
         frames, settings, images = scene.frames, scene.settings, scene.images
         step = _step(depth.size)
-        coloring = _coloring(settings.coloring, frames)
+        coloring = coloring_for(settings.coloring, frames)
         inputs: dict[str, Any] = {
             "depth": depth,
             "rays": images.rays.send(frames.calibration.rays),
@@ -92,7 +92,7 @@ def _step(size: Size) -> int:
     return math.ceil(math.sqrt(size[0] * size[1] / MAX_POINTS))
 
 
-def _coloring(wanted: str, frames: FrameSet) -> str:
+def coloring_for(wanted: str, frames: FrameSet) -> str:
     if wanted == "auto":
         return "depth" if frames.color is None else "color"
     lacking = (wanted == "color" and frames.color is None) or (wanted == "infrared" and frames.infrared is None)

@@ -92,10 +92,10 @@ class Canvas(Surface):
     def texture(self) -> moderngl.Texture:
         return self.textures[0]
 
-    def fit(self, size: Size) -> bool:
-        """Returns whether it had to be made anew, in which case it is cleared."""
+    def fit(self, size: Size) -> None:
+        """If it has to be made anew, it is cleared."""
         if size == self.size:
-            return False
+            return
         gpu = self._gpu
         self.textures = [_new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
         depth = gpu.own(gpu.ctx.depth_renderbuffer(size)) if self._has_depth else None
@@ -103,7 +103,6 @@ class Canvas(Surface):
         old, self._objects, self.size = self._objects, [self.framebuffer, depth, *self.textures], size
         self.clear()
         gpu.free(*old)  # only now that it is out of use: moderngl binds the one in use again after making another
-        return True
 
     def clear(self, value: tuple[float, ...] = (0, 0, 0, 0)) -> None:
         """Sets the first texture, and the depth buffer to farthest. Leaves this canvas in use."""

@@ -1,6 +1,7 @@
 """What is playing: a source in real time, its newest frame set, and who else listens to it."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, now_ns
@@ -27,7 +28,7 @@ class Deck:
         self._taken_ns = now_ns()
         self._effect_time_ns: int | None = None
 
-    @property
+    @cached_property
     def name(self) -> str:
         name = Path(self.source.name).resolve().name if self.playback else self.source.name
         return f"{name} (simulated)" if self.source.simulated else name

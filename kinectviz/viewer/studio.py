@@ -11,7 +11,14 @@ from kinectviz.model.config import with_needed_streams
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.options import SourceOptions, TrackingOptions
-from kinectviz.model.settings import DEMO_LOOK, OscOptions, Settings, ViewerOptions, has_something_for
+from kinectviz.model.settings import (
+    DEMO_LOOK,
+    OscOptions,
+    Settings,
+    ViewerOptions,
+    has_something_for,
+    shows_infrared,
+)
 from kinectviz.outputs.targets import dated_path
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
@@ -208,7 +215,7 @@ class Studio:
 
     def _supply_infrared(self) -> None:
         """A sensor gives infrared only on request, so choosing to see it opens the sensor anew."""
-        if "infrared" in (self.settings.view, self.settings.coloring) and self._can_add_infrared():
+        if shows_infrared(self.settings) and self._can_add_infrared():
             name = "demo" if self.deck.source.simulated else "kinect"
             options = SourceOptions(**self.source_options.given(), streams=tuple(Stream))
             self._switch_to(self._new_deck(name, options))

@@ -4,6 +4,7 @@ import numpy as np
 
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import PARENTS, Body, HandState, Joint, Tracking
+from kinectviz.model.quaternions import quaternions_of
 from kinectviz.sources.demo.meshes import lengths_of
 from kinectviz.sources.demo.mounting import CALIBRATION, CAMERA_FROM_ROOM, to_camera
 from kinectviz.sources.demo.performance import Person
@@ -84,19 +85,6 @@ def _orientations(person: Person, joints: Doubles) -> Doubles:
     y /= lengths_of(y)
     x = np.cross(frames[..., 2], y)
     x /= lengths_of(x)
-    quaternions = _quaternions(np.stack([x, y, np.cross(x, y)], axis=-1))
+    quaternions = quaternions_of(np.stack([x, y, np.cross(x, y)], axis=-1))
     quaternions[_END_JOINTS] = 0
     return quaternions
-
-
-def _quaternions(rotations: Doubles) -> Doubles:
-    """The matrix of products 4 q q' is linear in a rotation, and its longest row is the surest multiple of q."""
-    trace = np.einsum("nii->n", rotations)
-    products = np.empty((len(rotations), 4, 4))
-    products[:, :3, :3] = rotations + rotations.transpose(0, 2, 1) + (1 - trace)[:, None, None] * np.eye(3)
-    products[:, 3, :3] = products[:, :3, 3] = (
-        rotations[:, [2, 0, 1], [1, 2, 0]] - rotations[:, [1, 2, 0], [2, 0, 1]]
-    )
-    products[:, 3, 3] = 1 + trace
-    rows = products[np.arange(len(rotations)), np.einsum("nii->ni", products).argmax(axis=1)]
-    return np.asarray(rows / lengths_of(rows))

@@ -26,7 +26,7 @@ _MAX_EXCERPT_SECONDS = 86_400
 
 class DemoSource(Source):
     def __init__(self, options: SourceOptions, tracker: Tracker) -> None:
-        streams = frozenset(map(Stream, options.streams or set(Stream) - {Stream.INFRARED}))
+        streams = options.sensor_streams()
         device = DemoDevice(options.seed, streams)
         super().__init__(device, streams, tracker)
         self._seed = options.seed
@@ -60,8 +60,7 @@ class DemoSource(Source):
 
     def _sets(self, first: int, numbers: Iterable[int]) -> Iterator[FrameSet]:
         """As with a file, each pass has its own tracker, warmed up on the second of bodies before it."""
-        tracker = Tracker()
-        tracker.options = self.tracker.options
+        tracker = self._own_tracker()
         for earlier in range(max(first - RATE, 0), first):
             tracker.track(self._untracked(earlier, self.streams & {Stream.BODIES}))
         return (tracker.track(self._untracked(number, self.streams)) for number in numbers)

@@ -10,7 +10,7 @@ import numpy as np
 from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.sources.folder.finding import NUMBER
 from kinectviz.sources.stamps import MAX_STAMP_NS, unix_unit_ns
 
@@ -38,7 +38,7 @@ def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Stamps]
 
 def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None]) -> dict[Stream, Doubles]:
     """For images without times, how many frames after the start each lies. Equal numbers in names coincide."""
-    anchor = min(images, key=list(Stream).index)
+    anchor = anchor_of(images)
     numbers = {stream: np.array(numbers_in_names(paths) or (), np.float64) for stream, paths in images.items()}
     own = numbers[anchor]
     counts = {anchor: own - own[0] if _is_dense(own) else np.arange(len(images[anchor]), dtype=np.float64)}

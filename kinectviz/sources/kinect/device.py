@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.frames import Frame, Stream, anchor_of
 from kinectviz.model.options import SourceOptions
 from kinectviz.model.takes import Device, DeviceStatus
 from kinectviz.sources.kinect.bindings import declarations, is_supported_system, require_supported_system
@@ -36,9 +36,9 @@ class KinectDevice(Device):
     def __init__(self, options: SourceOptions) -> None:
         require_supported_system()
         super().__init__("kinect")
-        self.streams = frozenset(map(Stream, options.streams or set(Stream) - {Stream.INFRARED}))
+        self.streams = options.sensor_streams()
         self._held = {stream: deque[Frame](maxlen=FRAMES_HELD) for stream in Stream if stream in self.streams}
-        self._anchor = next(iter(self._held))
+        self._anchor = anchor_of(self.streams)
         self._coding = ColorCoding(options.color_matrix, options.color_range)
         self._calibrator = Calibrator(options.intrinsics)
         self._watchdog = Watchdog(now_ns())

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.model.bodies import JOINT_COUNT, Joint
+from kinectviz.model.bodies import HANDS, JOINT_COUNT, Joint
 from kinectviz.sources.skeletons.anatomy import V1_JOINT_COUNT
 from kinectviz.sources.skeletons.inquiry import Inquiry, quoted
 from kinectviz.sources.skeletons.names import AXES, INDEX, QUATERNION, TRACKED, joint_named, meaning_of, squashed
 from kinectviz.sources.skeletons.numerals import CODE_WORDS, code_of, is_missing, plain_number, whole_number
 
-_HANDS = (Joint.HAND_LEFT, Joint.HAND_RIGHT)
 _BY_NUMBER = {str(joint.value): joint for joint in Joint}
 _NAMES = [joint.name.lower() for joint in Joint]
 _FULL_LISTS = (V1_JOINT_COUNT, JOINT_COUNT)
@@ -43,9 +42,9 @@ class BodyReader:
                     is_tracked = bool(self._code("tracked", value, key))
                 elif meaning.slot == INDEX:
                     row["index"] = self._code("index", value, key)
-                elif meaning.slot.joint in _HANDS and meaning.slot.field in ("state", "pose", "confident"):
+                elif meaning.slot.joint in HANDS and meaning.slot.field in ("state", "pose", "confident"):
                     target, field = ("confident",) * 2 if meaning.slot.field == "confident" else ("hands", "pose")
-                    row[target][_HANDS.index(meaning.slot.joint)] = self._code(field, value, key)
+                    row[target][HANDS.index(meaning.slot.joint)] = self._code(field, value, key)
             if body is not None and is_tracked:
                 self._fill_joints(row, {squashed(key): value for key, value in body.items()})
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from kinectviz.model.bodies import Joint
+from kinectviz.model.bodies import HANDS, Joint
 
 AXES = ("x", "y", "z")
 QUATERNION = ("qx", "qy", "qz", "qw")
@@ -138,7 +138,7 @@ def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
             field = f"q{axis}"
         case ["state"] | ["tracking"] | ["state", "tracking"]:
             field = "state"
-        case ["pose" | "confident" as field] if joint in (Joint.HAND_LEFT, Joint.HAND_RIGHT):
+        case ["pose" | "confident" as field] if joint in HANDS:
             pass
         case _:
             return None

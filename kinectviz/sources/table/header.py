@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 
-from kinectviz.model.bodies import JOINT_COUNT, Joint
+from kinectviz.model.bodies import HANDS, JOINT_COUNT, Joint
 from kinectviz.sources.skeletons.dates import split_date
 from kinectviz.sources.skeletons.inquiry import Inquiry, quoted
 from kinectviz.sources.skeletons.names import (
@@ -23,7 +23,6 @@ from kinectviz.sources.skeletons.numerals import code_of
 from kinectviz.sources.table.layout import SDK_ORDERS, Layout
 from kinectviz.sources.table.sheet import HEAD_ROWS, Row, Sheet, count_numbers, filled_width
 
-_HANDS = (Joint.HAND_LEFT, Joint.HAND_RIGHT)
 _JOINT_FIELDS = (*AXES, *QUATERNION, "state")
 _PREFIXED = (*_JOINT_FIELDS, "pose", "confident")
 
@@ -151,9 +150,9 @@ def _with_numbered_joints(meanings: dict[int, Meaning], layout: Layout, inquiry:
 def _with_hand_poses(meanings: dict[int, Meaning], data: list[Row]) -> dict[int, Meaning]:
     """The SDK's `HandLeftState` is open or closed; `hand_left_state` beside `head_state` is a tracking state."""
     slots = {each.slot: at for at, each in meanings.items()}
-    others = {slot.field for slot in slots if slot.joint not in (None, *_HANDS)}
+    others = {slot.field for slot in slots if slot.joint not in (None, *HANDS)}
     meanings = dict(meanings)
-    for hand in (hand for hand in _HANDS if Slot("pose", hand) not in slots):
+    for hand in (hand for hand in HANDS if Slot("pose", hand) not in slots):
         states = [at for at, each in meanings.items() if each.slot == Slot("state", hand)]
         z_column = slots.get(Slot("z", hand), 0)
         states.sort(key=lambda at: (not meanings[at].is_sure, abs(at - z_column)))
