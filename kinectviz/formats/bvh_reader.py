@@ -8,7 +8,7 @@ import numpy as np
 
 from kinectviz.formats.skeletons import anatomy
 from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
-from kinectviz.formats.skeletons.gathering import Records, gather
+from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.hints import METERS_PER_UNIT
 from kinectviz.formats.skeletons.names import AXES, squashed
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
@@ -87,7 +87,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     rate = file.fps or 1 / period
     file.fps = round(rate) if abs(rate - round(rate)) < 2e-4 * rate else rate  # the period is rounded
     file.rate_note = f"{file.fps:g} fps"
-    bodies = gather(Records(rows, unit=unit), file)
+    bodies = gather(rows, file, unit)
     positions = bodies.table.rows["positions"]
     nearest = float(np.fmin.reduce(positions[..., 2], axis=None, initial=np.inf))
     back = _USUAL_METERS - nearest if nearest < _NEAREST_METERS else 0  # most files begin at the origin

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from kinectviz.formats.skeletons.body_rows import Rows, SkeletonTake, blank_rows
-from kinectviz.formats.skeletons.cells import Cells, code_of, is_missing, whole_number
-from kinectviz.formats.skeletons.gathering import Records, gather
+from kinectviz.formats.skeletons.cells import cells_of, code_of, is_missing, whole_number
+from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile, quoted
 from kinectviz.formats.take import Take
 from kinectviz.model.bodies import JOINT_COUNT
@@ -39,13 +39,10 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         raise file.error(f"it holds no whole frame. {_REMEDY}")
     if len(frames) == expected and not lines.are_used_up():
         raise file.error(f"it goes on after the {expected} frames that its first line counts. {_REMEDY}")
-    records = Records(
-        np.concatenate([row for bodies in frames for _, row in bodies]),
-        ids=Cells.of(id for bodies in frames for id, _ in bodies),
-        frames=Cells.of(number for number, bodies in enumerate(frames) for _ in bodies),
-        unit="m",
-    )
-    return SkeletonTake(file, gather(records, file))
+    rows = np.concatenate([row for bodies in frames for _, row in bodies])
+    ids = cells_of(id for bodies in frames for id, _ in bodies)
+    numbers = cells_of(number for number, bodies in enumerate(frames) for _ in bodies)
+    return SkeletonTake(file, gather(rows, file, "m", ids, numbers))
 
 
 class _Lines:

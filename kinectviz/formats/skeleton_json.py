@@ -10,8 +10,8 @@ import numpy as np
 
 from kinectviz.formats.json_files import CutShortError, read_json_values
 from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
-from kinectviz.formats.skeletons.cells import CODE_WORDS, Cells, code_of, is_missing, plain_number
-from kinectviz.formats.skeletons.gathering import Records, gather
+from kinectviz.formats.skeletons.cells import CODE_WORDS, Cells, cells_of, code_of, is_missing, plain_number
+from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.layouts import ORDERS, Order
 from kinectviz.formats.skeletons.names import (
     AXES,
@@ -23,8 +23,6 @@ from kinectviz.formats.skeletons.names import (
     TRACKED,
     Meaning,
     Slot,
-    are_azures,
-    joint_named,
     meaning_of,
     squashed,
 )
@@ -78,9 +76,9 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     ids, frames = (
         next((_cells(entries, key) for key, _ in _keys(entries, slot, file)), None) for slot in (ID, FRAME)
     )
-    if not frames and FRAME not in file.hints.columns and all(len(cells.texts) == 1 for _, cells, _ in clocks):
+    if frames is None and FRAME not in file.hints.columns and all(len(set(cells)) == 1 for _, cells, _ in clocks):
         frames = _frames_by_list(entries)
-    return SkeletonTake(file, gather(Records(rows, ids, frames, clocks), file))
+    return SkeletonTake(file, gather(rows, file, None, ids, frames, clocks))
 
 
 def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> Iterator[_Entry]:
@@ -120,7 +118,7 @@ def _keys(entries: list[_Entry], slot: Slot, file: SkeletonFile) -> list[tuple[s
 
 
 def _cells(entries: list[_Entry], key: str) -> Cells:
-    return Cells.of(entry.facts.get(key, "") for entry in entries)
+    return cells_of(entry.facts.get(key, "") for entry in entries)
 
 
 def _frames_by_list(entries: list[_Entry]) -> Cells | None:
@@ -128,7 +126,7 @@ def _frames_by_list(entries: list[_Entry]) -> Cells | None:
     numbers: dict[int, int] = {}
     frames = [numbers.setdefault(id(entry.group), len(numbers)) for entry in entries]
     is_one_each = len(numbers) > 1 and np.bincount(frames).max() <= MAX_PLAYERS
-    return Cells.of(frames) if is_one_each else None
+    return cells_of(frames) if is_one_each else None
 
 
 def _is_body(value: dict[str, Any]) -> bool:
@@ -140,7 +138,6 @@ class _BodyReader:
     def __init__(self, file: SkeletonFile) -> None:
         self._file = file
         self._record = 0
-        self._unknown: set[str] = set()
         self._known: dict[tuple[str, ...], Order] = {}
 
     def fill(self, row: np.void, body: dict[str, Any] | None, facts: dict[str, Any]) -> None:
@@ -210,22 +207,11 @@ class _BodyReader:
 
     def _joints_named(self, names: tuple[str, ...]) -> Order:
         file = self._file
-        numbers = {place: int(name) for place, name in enumerate(names) if name.isdecimal() and len(name) < 9}
         by_place = file.order_of(len(names), self._record) if "" in names else ()
-        if (
-            max(numbers.values(), default=0) != len(Joint) or 0 in numbers.values()
-        ):  # only a v2's 25 may count from 1
-            file.hints.choices.setdefault("first-joint", "0")
-        by_number = file.numbered(set(numbers.values())) if numbers else {}
-        file.order = file.order or ("azure" if are_azures(names) else None)
-        unknown = {name for name in names if name and not name.isdecimal() and joint_named(name) is None}
-        if (unknown := {name for name in unknown if name[0] != "$"} - self._unknown) and len(self._unknown) < 10:
-            self._unknown |= unknown
-            file.warn(f"left out {', '.join(map(quoted, sorted(unknown)[:10]))}, which a Kinect v2 lacks.")
-        return tuple(
-            by_number[numbers[place]] if place in numbers else joint_named(name) if name else by_place[place]
-            for place, name in enumerate(names)
-        )
+        if str(len(Joint)) not in names or "0" in names or str(len(Joint) + 1) in names:
+            file.hints.choices.setdefault("first-joint", "0")  # only a v2's 25 may count from 1
+        called = file.joints_called([name for name in names if name and name[0] != "$"])
+        return tuple(called.get(name) if name else by_place[place] for place, name in enumerate(names))
 
     def _fields(self, value: Any, bare: str) -> dict[str, Any]:
         """A joint's values under the names that a table's columns would have. `bare` is what a plain list is."""

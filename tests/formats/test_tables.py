@@ -313,6 +313,12 @@ def test_stated_columns_choose_among_bodies_and_axes(table, caplog):
     assert_walks(path, columns="joints=1-75,each=z x y")
 
 
+@pytest.mark.parametrize("stated", ["time=80", "head_x=151"])
+def test_a_second_body_needs_columns_of_its_own(table, stated):
+    path = table([[*row, row[9]] for row in _PAIRS])
+    assert_refused(path, "one span", columns=f"joints=1-75 76-150,{stated}")
+
+
 def test_upside_down_axes_get_a_warning_and_a_remedy(table, caplog):
     path = table([header(), *(cells(pose * (-1, -1, 1), 1000) for pose in WALK)])
     read_all(path)

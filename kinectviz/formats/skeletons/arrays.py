@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kinectviz.formats.skeletons.anatomy import arranged
 from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
-from kinectviz.formats.skeletons.gathering import Records, gather
+from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.layouts import ORDERS
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.settings.source import SourceOptions
@@ -29,4 +29,4 @@ def joints_take(path: Path, options: SourceOptions, joints: NDArray[Any], name: 
     with np.errstate(over="ignore"):
         rows["positions"] = arranged(joints, file.order_of(joints.shape[1]))
     file.found(f"joints in {file.order}'s order")
-    return SkeletonTake(file, gather(Records(rows), file))
+    return SkeletonTake(file, gather(rows, file))

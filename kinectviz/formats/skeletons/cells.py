@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,8 @@ from numpy.typing import NDArray
 from kinectviz.formats.skeletons.names import squashed
 from kinectviz.model.bodies import HandState, Tracking
 
+Cells = NDArray[np.object_]
+"""A text for each row."""
 Places = NDArray[np.intp]
 
 _TIDY = str.maketrans(
@@ -56,35 +57,23 @@ CODE_WORDS = {
 }
 
 
-@dataclass(frozen=True)
-class Cells:
-    """A column as its different texts, so that each is looked at once, and for each row which of them it has."""
+def cells_of(values: Iterable[object]) -> Cells:
+    return np.fromiter(map(str, values), object)
 
-    texts: list[str]
-    codes: Places
 
-    @classmethod
-    def of(cls, cells: Iterable[object]) -> "Cells":
-        known: dict[str, int] = {}
-        codes = np.array([known.setdefault(str(cell), len(known)) for cell in cells], np.intp)
-        return cls(list(known), codes)
+def distinct(cells: Cells) -> list[str]:
+    return list(dict.fromkeys(cells))
 
-    def __getitem__(self, rows: Places | NDArray[np.bool_] | slice) -> "Cells":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Cells([self.texts[code] for code in used.tolist()], codes)
 
-    def mapped(self, convert: Callable[[str], object], dtype: type) -> NDArray[Any]:
-        return np.array([convert(text) for text in self.texts], dtype)[self.codes]
+def mapped(cells: Cells, convert: Callable[[str], object], dtype: type) -> NDArray[Any]:
+    """Each different text is converted once."""
+    return np.fromiter(map(cache(convert), cells), dtype, len(cells))
 
-    def row_of(self, text: str) -> int:
-        return int(np.argmax(self.codes == self.texts.index(text)))
 
-    def filled_down(self) -> "Cells":
-        """An empty cell repeats the one above, as under a merged cell."""
-        given = np.flatnonzero(~self.mapped(is_missing, bool))
-        if len(given) in (0, len(self.codes)):
-            return self
-        return self[given[(np.searchsorted(given, np.arange(len(self.codes)), "right") - 1).clip(min=0)]]
+def filled_down(cells: Cells) -> Cells:
+    """An empty cell repeats the one above, as under a merged cell."""
+    is_given = ~mapped(cells, is_missing, bool)
+    return cells[np.maximum.accumulate(np.where(is_given, np.arange(len(cells)), is_given.argmax()))]
 
 
 def is_missing(cell: str) -> bool:
@@ -98,12 +87,11 @@ def plain_number(cell: str, decimal: str = ".") -> str | None:
     text = cell.translate(_TIDY)
     if text != cell and _SPLIT_BY_SPACE.search(cell):
         return None
-    grouping = "," if decimal == "." else "."
-    for mark in (grouping, decimal):
-        if mark in text and (mark == grouping or not text.replace(mark, "", 1).lstrip("+-").isdigit()):
-            text = text.replace(mark, "") if _GROUPED[mark].fullmatch(text) else text
-    text = text.replace(",", ".")
-    return text if _PLAIN.fullmatch(text) else None
+    for grouping in (",.".replace(decimal, ""), "", decimal):
+        number = text.replace(grouping, "").replace(",", ".")
+        if (not grouping or _GROUPED[grouping].fullmatch(text)) and _PLAIN.fullmatch(number):
+            return number
+    return None
 
 
 def whole_number(cell: str) -> int | None:

@@ -1,7 +1,6 @@
 """Rows of bodies, gathered into frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -9,11 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.formats.skeletons.body_rows import BodyFrames, Rows
-from kinectviz.formats.skeletons.cells import Cells, Places, is_missing, whole_number
+from kinectviz.formats.skeletons.cells import (
+    Cells,
+    Places,
+    cells_of,
+    distinct,
+    filled_down,
+    is_missing,
+    mapped,
+    whole_number,
+)
 from kinectviz.formats.skeletons.names import squashed
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.skeletons.space import to_camera_space
-from kinectviz.formats.skeletons.times import TimeColumn, finest_times, frame_stamps
+from kinectviz.formats.skeletons.times import Clock, finest_times, frame_stamps
 from kinectviz.formats.stamps import stamps_at_rate
 from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.body_table import BodyTable
@@ -25,56 +33,48 @@ _ANOTHER_PERSON_METERS = 0.3
 _NOBODY = -1
 
 
-@dataclass
-class Records:
-    """What a format's reader hands over: rows, and for each row whatever the file says of who and when."""
-
-    rows: Rows
-    ids: Cells | None = None
-    frames: Cells | None = None
-    times: Sequence[TimeColumn] = ()
-    unit: str | None = None
-
-
-def gather(records: Records, file: SkeletonFile) -> BodyFrames:
-    rows, lines = records.rows, records.rows["line"]
-    if not len(rows):
-        return BodyFrames(BodyTable.of(()), False, np.empty(0, np.int64))
-    middles = to_camera_space(rows, records.unit, file)
+def gather(
+    rows: Rows,
+    file: SkeletonFile,
+    unit: str | None = None,
+    ids: Cells | None = None,
+    frames: Cells | None = None,
+    clocks: Sequence[Clock] = (),
+) -> BodyFrames:
+    """`ids`, `frames` and `clocks` are whatever the file says of each row's who and when."""
+    lines = rows["line"]
+    middles = to_camera_space(rows, unit, file)
     present = np.isfinite(middles[:, 0])
-    numbers = _frame_numbers(records.frames, lines, file)
-    times = finest_times(records.times, lines, file)
-    ids, people = _people(records.ids, rows["index"], present, file)
-    if numbers is not None and times and ids and _only_count_rows(numbers, times.offsets, people):
+    numbers = _frame_numbers(frames, lines, file)
+    times = finest_times(clocks, lines, file)
+    known_ids, people = _people(ids, rows["index"], present, file)
+    if numbers is not None and times and known_ids and _only_count_rows(numbers, times.offsets, people):
         numbers = None
         file.found("frames by time, since the frame numbers count rows")
+
     keys = numbers.astype(np.float64) if numbers is not None else times.offsets if times else np.zeros(len(rows))
     order = _in_order(keys, people, middles, lines, file)
-    if not ids:
+    if not known_ids:
         people = _people_by_place(keys, order, middles, numbers is not None, file)
     if numbers is not None:
-        order = _without_repeats(order, numbers, people, rows, ids, file)
+        order = _without_repeats(order, numbers, people, rows, known_ids, file)
     begins = _beginnings(keys[order], people[order], numbers is not None)
-    firsts, frames = order[begins], (np.cumsum(begins) - 1)[present[order]]
-    order = order[present[order]]
-    if len(crowds := np.flatnonzero(np.bincount(frames) > MAX_BODIES_IN_FRAME)):
+    firsts, places, order = order[begins], (np.cumsum(begins) - 1)[present[order]], order[present[order]]
+    if len(crowds := np.flatnonzero(np.bincount(places) > MAX_BODIES_IN_FRAME)):
         raise file.error(
             f"one frame has more than the limit of {MAX_BODIES_IN_FRAME} bodies. Check which columns are which: "
             "--columns id=COLUMN,frame=COLUMN, or =none.",
             lines[firsts[crowds[0]]],
         )
-    own_numbers = None if numbers is None else numbers[firsts]
+
+    numbers = None if numbers is None else numbers[firsts]
     stamps = frame_stamps(times, firsts, lines, file) if times else None
     is_timed = stamps is not None
     if stamps is None:
-        stamps = _counted_stamps(np.arange(len(firsts)) if own_numbers is None else own_numbers, file)
-    floors = rows["floor"][firsts]
-    with np.errstate(all="ignore"):
-        lengths = np.linalg.norm(floors[:, :3].astype(np.float64), axis=1, keepdims=True)
-        floors = (floors / np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)).astype(np.float32)
-    floors[~np.isfinite(floors).all(axis=1)] = np.nan
-    body_ids = np.array(ids or range(1, MAX_PLAYERS + 1), object)[people[order]]
-    return BodyFrames(BodyTable(stamps, floors, _picked(rows, order), frames, body_ids), is_timed, own_numbers)
+        stamps = _counted_stamps(np.arange(len(firsts)) if numbers is None else numbers, file)
+    kept = rows if np.array_equal(order, np.arange(len(rows))) else rows[order]
+    body_ids = np.array(known_ids or range(1, MAX_PLAYERS + 1), object)[people[order]]
+    return BodyFrames(BodyTable(stamps, rows["floor"][firsts], kept, places, body_ids), is_timed, numbers)
 
 
 def occurrences(*keys: NDArray[Any]) -> Places:
@@ -85,25 +85,14 @@ def occurrences(*keys: NDArray[Any]) -> Places:
     return places
 
 
-def _picked(rows: Rows, order: Places) -> Rows:
-    """Without a second copy of a long take, where its rows only move up."""
-    if (np.diff(order) < 0).any():
-        return rows[order]
-    for start in range(0, len(order) * (len(order) < len(rows)), 4096):
-        piece = order[start : start + 4096]
-        rows[start : start + len(piece)] = rows[piece]
-    return rows[: len(order)]
-
-
 def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> Stamps | None:
-    if cells is None or is_missing((cells := cells.filled_down()).texts[0]):
+    if cells is None or is_missing((cells := filled_down(cells))[0]):
         return None
-    numbers = list(map(whole_number, cells.texts))
-    for text, number in zip(cells.texts, numbers, strict=True):
-        if number is None or abs(number) >= 2**53:
-            problem = f"{quoted(text)} is not a frame number. Mend it, or use --columns frame=none."
-            raise file.error(problem, lines[cells.row_of(text)])
-    return np.array(numbers, np.int64)[cells.codes]
+    numbers = mapped(cells, whole_number, float)
+    if len(odd := np.flatnonzero(~(np.abs(numbers) < 2**53))):
+        problem = f"{quoted(cells[odd[0]])} is not a frame number. Mend it, or use --columns frame=none."
+        raise file.error(problem, lines[odd[0]])
+    return numbers.astype(np.int64)
 
 
 def _counted_stamps(numbers: Stamps, file: SkeletonFile) -> Stamps:
@@ -126,22 +115,23 @@ def _people(
 ) -> tuple[list[int], Places]:
     """The ids, if the file has any, and each row's place among them. Names become numbers."""
     people = np.zeros(len(present), np.intp)
-    if cells is None or all(map(is_missing, (cells := cells[present]).texts)):
+    if cells is None or all(map(is_missing, cells := cells[present])):
         if not present.any() or (indices[present] == BACKGROUND).any():
             return [], people
-        cells = Cells([str(index) for index in range(BACKGROUND)], indices[present])
-    numbers = {name: n for name in cells.texts if (n := whole_number(name)) is not None and -(2**63) <= n < 2**64}
+        cells = cells_of(indices[present].tolist())
+    names = distinct(cells)
+    numbers = {name: n for name in names if (n := whole_number(name)) is not None and -(2**63) <= n < 2**64}
     if rounded := next((name for name in numbers if "e+" in name.lower()), None):
         file.warn(f"ids such as {quoted(rounded)} have been rounded, so different people may now share one.")
     taken = set(numbers.values())
     unused = (number for number in count(1) if number not in taken)
     given: dict[str, int] = {}
-    for name in (name for name in cells.texts if name not in numbers):
+    for name in (name for name in names if name not in numbers):
         numbers[name] = given[squashed(name)] = given.get(squashed(name)) or next(unused)
     if given:
         file.found("bodies numbered in order of appearance")
     places = {id: place for place, id in enumerate(set(numbers.values()))}
-    people[~present], people[present] = _NOBODY, cells.mapped(lambda name: places[numbers[name]], np.intp)
+    people[~present], people[present] = _NOBODY, mapped(cells, lambda name: places[numbers[name]], np.intp)
     return list(places), people
 
 

@@ -82,6 +82,17 @@ _WORDS = (
         "other depth color colour pixel px screen image vel velocity speed acc accel acceleration angle euler lean",
     )
 )
+_FIELDS = {
+    frozenset(words.split()): field
+    for field, spellings in {
+        **{axis: (axis, f"pose {axis}") for axis in AXES},
+        **{field: (f"q {field[1]}",) for field in QUATERNION},
+        "state": ("state", "tracking", "tracking state"),
+        "confident": ("confident",),
+        "pose": ("pose",),
+    }.items()
+    for words in spellings
+}
 _WORD = re.compile("|".join(sorted(_WORDS, key=len, reverse=True)))
 _TIME_UNIT = f"(?:in)?(?P<unit>{'|'.join(_TIME_UNITS)})"
 _TIME = re.compile(
@@ -128,23 +139,10 @@ def meaning_of(name: str) -> Meaning | None:
 
 def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
     joint = _JOINTS.get(frozenset(words & _JOINT_WORDS))
-    if joint is None and words & _JOINT_WORDS:
-        return None
     unit = min(words & {"m", "cm", "mm"}, default=None)
-    field: str
-    match sorted(words - _JOINT_WORDS - {"filler", unit}):
-        case ["x" | "y" | "z" as field] | ["pose", "x" | "y" | "z" as field]:
-            pass
-        case ["q", axis] if f"q{axis}" in QUATERNION:
-            field = f"q{axis}"
-        case ["state"] | ["tracking"] | ["state", "tracking"]:
-            field = "state"
-        case ["confident" as field]:
-            pass
-        case ["pose" as field] if joint in HANDS:
-            pass
-        case _:
-            return None
+    field = _FIELDS.get(frozenset(words - _JOINT_WORDS - {"filler", unit or ""}))
+    if field is None or (joint is None and words & _JOINT_WORDS) or (field == "pose" and joint not in HANDS):
+        return None
     number = int(unknown.pop()) if joint is None and unknown and unknown[-1].isdecimal() else None
     return Meaning(Slot(field, joint), unit, "".join(unknown), number, field != "state" or "tracking" in words)
 

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Collection
 from pathlib import Path
 
+from kinectviz.formats.skeletons.cells import whole_number
 from kinectviz.formats.skeletons.hints import Hints
 from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, SDK_ORDERS, DataSet, Order
-from kinectviz.formats.skeletons.names import squashed
+from kinectviz.formats.skeletons.names import are_azures, joint_named, squashed
 from kinectviz.formats.stamps import rate_note
 from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.model.errors import KinectVizError, suggestion
@@ -32,6 +33,20 @@ class SkeletonFile:
         """Whose joints these are, where they go by their order or their names show it."""
         self.remedies: dict[str, str] = {}
         self._findings: dict[str, None] = {}
+        self._left_out: set[str] = set()
+
+    def joints_called(self, names: Collection[str]) -> dict[str, Joint | None]:
+        """By name or by number."""
+        numbers = {name: number for name in names if (number := whole_number(name)) is not None}
+        numbered = self.numbered(set(numbers.values())) if numbers else {}
+        joints = {name: numbered[numbers[name]] if name in numbers else joint_named(name) for name in names}
+        self.order = self.order or ("azure" if are_azures(names) else None)
+        unknown = [name for name in names if joints[name] is None and name not in numbers]
+        if not self._left_out.issuperset(unknown) and len(self._left_out) < 10:
+            self._left_out.update(unknown)
+            examples = ", ".join(map(quoted, unknown[:8]))
+            self.warn(f"left out {len(unknown)} joint(s) that a Kinect v2 lacks: {examples}.")
+        return joints
 
     def order_of(self, count: int, row: int | None = None) -> Order:
         """For this many joints without names."""

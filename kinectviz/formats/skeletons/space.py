@@ -47,6 +47,10 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
             f"or give the unit with {_UNIT_REMEDY}.",
             rows["line"][wide[0]],
         )
+    with np.errstate(all="ignore"):
+        lengths = np.linalg.norm(rows["floor"][:, :3].astype(np.float64), axis=1, keepdims=True)
+        rows["floor"] /= np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)
+    rows["floor"][~np.isfinite(rows["floor"]).all(axis=1)] = np.nan
     return np.asarray(middles)
 
 

@@ -2,16 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.formats.skeletons.cells import Cells, Places, decimal_mark, is_missing, plain_number
+from kinectviz.formats.skeletons.cells import (
+    Cells,
+    Places,
+    decimal_mark,
+    distinct,
+    filled_down,
+    is_missing,
+    mapped,
+    plain_number,
+)
 from kinectviz.formats.skeletons.dates import is_date, read_dates
 from kinectviz.formats.skeletons.hints import NS_PER_UNIT
 from kinectviz.formats.skeletons.names import Meaning
@@ -21,9 +29,7 @@ from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 
-_SCALE = 10**18
-"""Values are kept as whole multiples of one over this, so that no unit loses a nanosecond."""
-_HUGE = Decimal(10**60)
+_HUGE = Decimal(10**42)
 _USUAL_FPS = (4.5, 65)
 _POSSIBLE_FPS = (0.5, 500)
 _ABSURD_FPS = 5000
@@ -31,33 +37,34 @@ _DAY_ALONE = re.compile(
     r"\D*(?:\d+[^\d:]+\d+[^\d:]+\d+|\d+[^\d:]*[A-Za-z]{3}[^\d:]*\d+|[A-Za-z]{3}\D*\d+, *\d+)\D*"
 )
 
-TimeColumn = tuple[str, Cells, Meaning]
-"""With its label. An unsure one counts as time only if it reads as time and never runs backward."""
+Clock = tuple[str, Cells, Meaning]
+"""A column with its label. An unsure one counts as time only if it reads as time and never runs backward."""
 
 
-@dataclass(frozen=True)
-class Times:
+class Times(NamedTuple):
     label: str
     values: NDArray[Any]
+    """As decimals, so that no unit loses a nanosecond."""
     offsets: Doubles
     """From the earliest, in the column's own unit."""
     unit: str | None
     how: str
+    """How its dates were read, if it holds dates."""
 
 
-def finest_times(columns: Sequence[TimeColumn], lines: Places, file: SkeletonFile) -> Times | None:
+def finest_times(clocks: Sequence[Clock], lines: Places, file: SkeletonFile) -> Times | None:
     """Of a file's clocks, the one that tells the most rows apart."""
     usable, faults = [], []
-    for label, cells, meaning in columns:
+    for label, cells, meaning in clocks:
         try:
-            times = _parse(label, cells.filled_down(), meaning.unit, lines, file)
+            times = _parse(label, filled_down(cells), meaning.unit, lines, file)
         except KinectVizError as error:
             faults += [error] * meaning.is_sure
             continue
         if times is not None:
             ticks, rises = times.offsets.any(), (np.diff(times.offsets) >= 0).all()
             if meaning.is_sure or (ticks and rises):
-                usable.append((ticks, rises, meaning.is_sure, len(cells.texts), times))
+                usable.append((ticks, rises, meaning.is_sure, len(set(cells)), times))
     if faults and not any(ticks for ticks, *_ in usable):
         raise faults[0]
     return max(usable, key=lambda ranked: ranked[:-1])[-1] if usable else None
@@ -80,12 +87,12 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
         return None
     unit = unit or _unit_by_rate(values, counts, times.label, file)
     unit_ns = NS_PER_UNIT.get(unit) or round(SECOND / (file.fps or DEFAULT_FPS))
-    ticks = [(value * unit_ns + _SCALE // 2) // _SCALE for value in values]
+    ticks = [round(value * unit_ns) for value in values]
     if max(-ticks[0], ticks[-1]) >= MAX_STAMP_NS:  # .NET counts from the year 1
         ticks = [tick - ticks[0] for tick in ticks]
     if ticks[-1] >= MAX_STAMP_NS:
         raise file.error(f"the times in {times.label} span centuries. Check them, or use --columns time=none.")
-    stamps = spread(ticks, counts, file.fps)
+    stamps = _spread(ticks, counts, file.fps)
     fps = SECOND / max(1, float(np.median(np.diff(stamps)))) if len(stamps) > 1 else 0
     read = f"time from {times.label} in {times.how or unit}"
     remedy = "--columns time-unit=UNIT, decimal=point|comma or time=none; or frame=COLUMN if it counts frames."
@@ -102,7 +109,7 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
     return stamps
 
 
-def spread(ticks: list[int], counts: list[int], fps: float | None) -> Stamps:
+def _spread(ticks: list[int], counts: list[int], fps: float | None) -> Stamps:
     """Frames that share a tick of a slow clock fill the time to the next. The first tick was joined late."""
     if max(counts) == 1:
         return np.array(ticks, np.int64)
@@ -110,45 +117,44 @@ def spread(ticks: list[int], counts: list[int], fps: float | None) -> Stamps:
     whole = [gap // count for gap, count in zip(gaps[1:], counts[1:], strict=False)]
     period = median_low(whole) if whole else min(round(SECOND / (fps or DEFAULT_FPS)), gaps[0] // max(counts))
     usual_gap = median_low(gaps)
-    stamps: list[int] = []
-    for tick, count, gap in zip(ticks, counts, [*gaps, None], strict=True):
-        step = period if gap is None else gap // count
-        if gap is not None and (not stamps or 2 * gap > 3 * usual_gap):
-            step = min(step, period)
-        start = tick if stamps or gap is None else tick + max(0, min(gap, usual_gap) - count * step)
-        if not stamps and gap is not None and median_low(counts) == 1:  # a fine clock that began a few frames late
-            step, start = period, tick - (count - 1) * period
-        stamps += [min(start + place * step, MAX_STAMP_NS) for place in range(count)]
-    return np.array(stamps, np.int64)
+    steps = [gap // count for gap, count in zip(gaps, counts, strict=False)] + [period]
+    for place, gap in enumerate(gaps):
+        if place == 0 or 2 * gap > 3 * usual_gap:  # a pause
+            steps[place] = min(steps[place], period)
+    first = ticks[0] + max(0, min(gaps[0], usual_gap) - counts[0] * steps[0])
+    if median_low(counts) == 1:  # a fine clock that began a few frames late
+        first, steps[0] = ticks[0] - (counts[0] - 1) * period, period
+    runs = zip([first, *ticks[1:]], steps, counts, strict=True)
+    stamps = (min(tick + place * step, MAX_STAMP_NS) for tick, step, count in runs for place in range(count))
+    return np.fromiter(stamps, np.int64)
 
 
 def _parse(label: str, cells: Cells, unit: str | None, lines: Places, file: SkeletonFile) -> Times | None:
-    texts, how = cells.texts, ""
+    texts, how = distinct(cells), ""
     if plain_number(texts[0]) is not None:
         mark = decimal_mark(texts[:: len(texts) // 500 + 1], file.decimal) or "."
-        numbers = (plain_number(text, mark) for text in texts)
-        values = [int(Decimal(each).scaleb(18).min(_HUGE).max(-_HUGE)) for each in numbers if each]
+        values = [Decimal(each).min(_HUGE).max(-_HUGE) for text in texts if (each := plain_number(text, mark))]
     elif is_missing(texts[0]) or (_DAY_ALONE.fullmatch(texts[0]) and not is_date(texts[0])):
         return None
     else:
         stamps, how = read_dates(texts) or ([], "dates")
-        values, unit = [stamp * _SCALE for stamp in stamps], "ns"
+        values, unit = list(map(Decimal, stamps)), "ns"
     if len(values) < len(texts):
         odd = next((text for text in texts if not (is_date if how else plain_number)(text)), texts[0])
         raise file.error(
             f"{quoted(odd)} in {label} is not a time like the others. Mend it, or name another column with "
             "--columns time=COLUMN, or time=none.",
-            lines[cells.row_of(odd)],
+            lines[np.argmax(cells == odd)],
         )
-    exact = np.array(values, object)
-    return Times(label, exact[cells.codes], ((exact - min(values)) / _SCALE).astype(float)[cells.codes], unit, how)
+    exact = mapped(cells, dict(zip(texts, values, strict=True)).get, object)
+    return Times(label, exact, (exact - min(values)).astype(float), unit, how)
 
 
-def _unit_by_rate(values: list[int], counts: list[int], label: str, file: SkeletonFile) -> str:
+def _unit_by_rate(values: list[Decimal], counts: list[int], label: str, file: SkeletonFile) -> str:
     frames_per_step = median_low(counts[1:-1]) if len(counts) > 2 else max(counts)
-    step = median_low(later - earlier for earlier, later in pairwise(values)) / frames_per_step / _SCALE
-    rates = {unit: SECOND / (step * ns) for unit, ns in NS_PER_UNIT.items()}
-    start = Decimal(values[0]) / _SCALE
+    step = median_low(later - earlier for earlier, later in pairwise(values)) / frames_per_step
+    rates = {unit: float(SECOND / (step * ns)) for unit, ns in NS_PER_UNIT.items()}
+    start = values[0]
     dated = ["ticks"] if 6e17 < start < 7e17 else [u for u, ns in NS_PER_UNIT.items() if ns == unix_unit_ns(start)]
     usual = [unit for unit, rate in rates.items() if _USUAL_FPS[0] <= rate < _USUAL_FPS[1]]
     if len(usual) > 1 and not set(dated) & set(usual):  # sensors run at 5 and 60 fps more often than at 50 and 6
@@ -158,11 +164,11 @@ def _unit_by_rate(values: list[int], counts: list[int], label: str, file: Skelet
             f"({rates[other]:.3g} fps). Settle it with --columns time-unit={usual[0]}|{other}."
         )
     possible = [unit for unit, rate in rates.items() if _POSSIBLE_FPS[0] <= rate <= _POSSIBLE_FPS[1] and step != 1]
-    counted = ["frames"] if file.fps and step < 8 and not any(value % _SCALE for value in values) else []
+    counted = ["frames"] if file.fps and step < 8 and all(value == int(value) for value in values) else []
     fitting = [unit for unit in usual if unit in dated] or usual or dated or counted or possible
     if len(fitting) != 1:
         raise file.error(
-            f"the time in {label} grows by {step:g} a frame, which does not show its unit. Give it with --columns "
-            f"time-unit={'|'.join(NS_PER_UNIT)}, or use time=none if the column is not a time."
+            f"the time in {label} grows by {float(step):g} a frame, which does not show its unit. Give it with "
+            f"--columns time-unit={'|'.join(NS_PER_UNIT)}, or use time=none if the column is not a time."
         )
     return fitting[0]

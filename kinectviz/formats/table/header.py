@@ -1,31 +1,20 @@
-"""Finds a table's header, of one row or two, and reads the layout from its names."""
+"""A table's header, of one row or two, and what its names say of the columns."""
 
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from kinectviz.formats.skeletons.cells import are_codes, code_of
+from kinectviz.formats.skeletons.cells import are_codes, code_of, is_missing, plain_number, whole_number
 from kinectviz.formats.skeletons.dates import is_date
-from kinectviz.formats.skeletons.names import (
-    AXES,
-    JOINT,
-    TIME,
-    Meaning,
-    Slot,
-    are_azures,
-    joint_named,
-    meaning_of,
-)
+from kinectviz.formats.skeletons.names import AXES, JOINT, TIME, Meaning, Slot, are_azures, joint_named, meaning_of
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
-from kinectviz.formats.table.layout import JOINT_FIELDS, Layout
+from kinectviz.formats.table.layout import JOINT_FIELDS, Header, Meanings
 from kinectviz.formats.table.sheet import HEAD_ROWS, Row, Sheet, count_numbers, filled_width
 from kinectviz.model.bodies import HANDS
 
-Meanings = dict[int, Meaning]
 
-
-def named_layout(sheet: Sheet, file: SkeletonFile) -> Layout | None:
+def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
     """None if no row names the joints' coordinates."""
     head = [(line, _resplit(row)) for line, row in list(sheet.sample.items())[:HEAD_ROWS]]
     best_score, line, names = (0, 0), 0, []
@@ -36,9 +25,22 @@ def named_layout(sheet: Sheet, file: SkeletonFile) -> Layout | None:
         for candidate in (row, _joined(above, row), _with_axes(row) if count_numbers(below) else []):
             if (score := _score(candidate)) > best_score:
                 best_score, line, names = score, number, candidate
-    if best_score[0] < len(AXES) - 1:
-        return None
-    data = list(filter(count_numbers, sheet.sample_after(line)))
+    width = max(len(names), sheet.width if file.hints.joints else 0)
+    return Header(line, names, width) if best_score[0] >= len(AXES) - 1 else None
+
+
+def bare_header(sheet: Sheet) -> Header:
+    """Where the numbers begin, and the row above them if it is wide enough to be names."""
+    names: Row = []
+    for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces("Reading"))):
+        if _is_data(row, sheet.width):
+            return Header(line - 1, names, sheet.width)
+        names = row if 2 * filled_width(row) > sheet.width else []
+    return Header(sheet.last_line, names, sheet.width)
+
+
+def meanings_in(header: Header, sheet: Sheet, file: SkeletonFile) -> Meanings:
+    names, data = header.names, list(filter(count_numbers, sheet.sample_after(header.line)))
     columns = [[row[at].strip() for row in data if at < len(row)] for at in range(len(names))]
     meanings = _of_one_body({at: meaning for at, name in enumerate(names) if (meaning := meaning_of(name))}, file)
     file.order = file.order or ("azure" if are_azures(names) else None)
@@ -49,9 +51,17 @@ def named_layout(sheet: Sheet, file: SkeletonFile) -> Layout | None:
                 meanings[column] = Meaning(TIME, is_sure=False)
             elif None not in map(joint_named, cells[:5]):
                 meanings[column] = Meaning(JOINT, is_sure=False)
-    layout = Layout(names, line, max(len(names), sheet.width if file.hints.joints else 0), meanings)
-    layout.settle(file)
-    return layout if layout.position_columns else None
+    return meanings
+
+
+def _is_data(row: Row, width: int) -> bool:
+    """Joints, or a time with nobody in view, or with a count of 0. Not a title, nor pandas' header 0, 1, 2."""
+    wholes = [whole_number(cell) for cell in row[1:width]]
+    if len(wholes) > 9 and wholes[0] is not None and wholes == list(range(wholes[0], wholes[0] + len(wholes))):
+        return False
+    is_bare = all(is_missing(cell) or plain_number(cell) or is_date(cell) for cell in row)
+    is_nobody = is_bare and (2 * len(row) > width or list(map(str.strip, row[2:])) == ["0"])
+    return is_nobody or 3 * count_numbers(row) > min(width, 150)
 
 
 def _resplit(row: Row) -> Row:

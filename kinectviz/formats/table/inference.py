@@ -6,7 +6,15 @@ from itertools import chain, product
 import numpy as np
 
 from kinectviz.formats.skeletons.anatomy import WORST_MISFIT, arranged, median, misfits
-from kinectviz.formats.skeletons.cells import Cells, are_codes, decimal_mark, is_missing, plain_number, whole_number
+from kinectviz.formats.skeletons.cells import (
+    Cells,
+    are_codes,
+    decimal_mark,
+    distinct,
+    is_missing,
+    mapped,
+    plain_number,
+)
 from kinectviz.formats.skeletons.dates import is_date
 from kinectviz.formats.skeletons.hints import SKIPPED
 from kinectviz.formats.skeletons.layouts import DATA_SETS, NOT_READ, ORDERS, SDK_ORDERS
@@ -22,8 +30,8 @@ from kinectviz.formats.skeletons.names import (
     meaning_of,
 )
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.formats.table.layout import Layout
-from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, count_numbers, filled_width
+from kinectviz.formats.table.layout import Header, Layout, Meanings, layout_of
+from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, count_numbers
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.model.limits import MAX_PLAYERS
@@ -31,63 +39,50 @@ from kinectviz.model.limits import MAX_PLAYERS
 _WIDEST_JOINT = 14
 _STRIDES = range(len(AXES), _WIDEST_JOINT + 1)
 _LATEST_START = 40
-_WIDEST_GAP = _MOST_UNEXPLAINED = 12
+_WIDEST_GAP = _MOST_DOUBTFUL = 12
 _LONGEST_COUNTED_STEP = 6
 """Milliseconds that grow this slowly would be more frames a second than any sensor gives."""
 _SDK_IDS = range(2**56, 2**57)
 
 
-def bare_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
-    """Where the numbers begin, what the row above calls the other columns, and where the joints lie."""
-    layout = Layout([], sheet.last_line, sheet.width)
-    for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces("Reading"))):
-        if _is_data(row, layout.width):
-            layout.header_line = line - 1
-            break
-        layout.names = row if 2 * filled_width(row) > layout.width else []
-    for column, name in enumerate(layout.names[: layout.width]):
-        claimed = {each.slot for each in layout.meanings.values()} - {TIME}
+def inferred_layout(header: Header, sheet: Sheet, file: SkeletonFile) -> Layout:
+    """The header may still name the time, frame and body."""
+    meanings: Meanings = {}
+    for column, name in enumerate(header.names[: header.width]):
+        claimed = {each.slot for each in meanings.values()} - {TIME}
         if (meaning := meaning_of(name)) and meaning.slot in {TIME, FRAME, ID, JOINT} - claimed:
-            layout.meanings[column] = meaning if meaning.slot == TIME else Meaning(meaning.slot)
+            meanings[column] = meaning if meaning.slot == TIME else Meaning(meaning.slot)
     if not file.hints.joints and not any(slot.field in AXES for slot in file.hints.columns):
-        stated, columns = dict(file.hints.columns), _propose(layout, sheet, file)
+        stated, columns = dict(file.hints.columns), _propose(header, sheet, file)
         file.hints.add(columns)
         file.hints.columns |= stated
         file.found(f"joints by their values ({columns})")
-    layout.settle(file)
-    if not layout.position_columns:
+    layout = layout_of(header, meanings, file)
+    if not layout.positions:
         raise file.error("--columns leaves no joints. With x=, y= and z=, also give joint=COLUMN or order=NAME.")
-    inside = [*layout.position_columns, *chain(*file.hints.joints)]
-    outside = (*range(min(inside)), *range(max(inside) + 1, layout.width))
-    layout.unexplained = [column for column in outside if column not in layout.meanings][:_MOST_UNEXPLAINED]
+    inside, known = [*layout.positions, *chain(*file.hints.joints)], layout.fields
+    outside = (*range(min(inside)), *range(max(inside) + 1, header.width))
+    layout.doubtful = [column for column in outside if column not in known][:_MOST_DOUBTFUL]
     return layout
 
 
-def explain(layout: Layout, cells: dict[int, Cells], file: SkeletonFile) -> None:
+def settle_doubts(layout: Layout, table: dict[int, Cells], file: SkeletonFile) -> None:
     """Tells time, frame and body among the columns whose names do not, by how their values run."""
-    for column in layout.unexplained:
-        meaning = _role(cells[column], layout, column < layout.position_columns[0])
-        if meaning and meaning.slot not in {*file.hints.columns, *layout.columns}:
-            layout.meanings[column] = meaning
-            layout.columns |= {} if meaning.slot == TIME else {meaning.slot: column}
-    ids = layout.pick(cells, ID)
-    if ids and not layout.meanings[layout.columns[ID]].is_sure and len(ids.texts) == len(ids.codes) > MAX_PLAYERS:
-        del layout.columns[ID]  # it numbers the rows
+    for column in layout.doubtful:
+        cells = table[column]
+        if column == layout.columns.get(ID):
+            if len(set(cells)) == len(cells) > MAX_PLAYERS:
+                del layout.columns[ID]  # it numbers the rows
+        elif (role := _role(cells, layout, column < layout.positions[0])) and role.slot not in file.hints.columns:
+            if role.slot == TIME:
+                layout.clocks[column] = role
+            else:
+                layout.columns.setdefault(role.slot, column)
 
 
-def _is_data(row: Row, width: int) -> bool:
-    """Joints, or a time with nobody in view, or with a count of 0. Not a title, nor pandas' header 0, 1, 2."""
-    wholes = [whole_number(cell) for cell in row[1:width]]
-    if len(wholes) > 9 and wholes[0] is not None and wholes == list(range(wholes[0], wholes[0] + len(wholes))):
-        return False
-    is_bare = all(is_missing(cell) or plain_number(cell) or is_date(cell) for cell in row)
-    is_nobody = is_bare and (2 * len(row) > width or list(map(str.strip, row[2:])) == ["0"])
-    return is_nobody or 3 * count_numbers(row) > min(width, 150)
-
-
-def _propose(layout: Layout, sheet: Sheet, file: SkeletonFile) -> str:
+def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
     """By a column of joints' names, or else by the runs of columns that are shaped like a person."""
-    width, sample = layout.width, sheet.sample_after(layout.header_line)
+    width, sample = header.width, sheet.sample_after(header.line)
     rows = [(row + [""] * width)[:width] for row in sample if count_numbers(row) > 2]
     if not rows:
         raise file.error(
@@ -102,7 +97,7 @@ def _propose(layout: Layout, sheet: Sheet, file: SkeletonFile) -> str:
             start = column + 1 + _are_states(rows, [column + 1])
             each = enumerate(_fields(rows, numbers, [start], width - start), start + 1)
             return ",".join([f"joint={column + 1}", *(f"{name}={at}" for at, name in each if name != SKIPPED)])
-    if sum(joint_named(name) is not None for name in layout.names) > len(AXES):
+    if sum(joint_named(name) is not None for name in header.names) > len(AXES):
         raise file.error(
             "its header names joints, but not which columns are their x, y and z. Name them like hand_right_x, or "
             "if they are in the SDK's order use --columns 'joints=FIRST-LAST,each=x y z'."
@@ -127,13 +122,13 @@ def _propose(layout: Layout, sheet: Sheet, file: SkeletonFile) -> str:
 
 
 def _role(cells: Cells, layout: Layout, precedes_joints: bool) -> Meaning | None:
-    cells = cells[~cells.mapped(is_missing, bool)]
-    if not (texts := cells.texts):
+    cells = cells[~mapped(cells, is_missing, bool)]
+    if not (texts := distinct(cells)):
         return None
-    bodies = len(cells.codes) / (JOINT_COUNT if layout.is_by_row else 1)
+    bodies = len(cells) / (JOINT_COUNT if layout.is_by_row else 1)
     is_few = len(texts) == 1 or 4 * len(texts) <= bodies
-    takes_turns = np.count_nonzero(np.diff(cells.codes)) >= len(texts)
-    wholes = sorted(int(text) for text in texts if text.strip().isdecimal() and len(text) < 40)
+    takes_turns = np.count_nonzero(cells[1:] != cells[:-1]) >= len(texts)
+    wholes = sorted(int(text) for text in texts if text.isdecimal() and len(text) < 40)
     is_whole = len(wholes) == len(texts)
     is_text = plain_number(texts[0]) is None and not is_date(texts[0])
     is_sdk_id = is_whole and wholes[-1] in _SDK_IDS

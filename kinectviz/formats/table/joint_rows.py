@@ -3,69 +3,65 @@
 import numpy as np
 
 from kinectviz.formats.skeletons.body_rows import Rows, blank_rows, part_of
-from kinectviz.formats.skeletons.cells import Cells, Places, is_missing, whole_number
+from kinectviz.formats.skeletons.cells import Cells, Places, distinct, filled_down, is_missing, mapped, whole_number
 from kinectviz.formats.skeletons.gathering import occurrences
 from kinectviz.formats.skeletons.layouts import ORDERS
-from kinectviz.formats.skeletons.names import FRAME, ID, JOINT, are_azures, joint_named, squashed
+from kinectviz.formats.skeletons.names import FRAME, ID, JOINT, joint_named, squashed
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.table.layout import Layout
-from kinectviz.model.arrays import Floats
+from kinectviz.formats.table.values import LINE, Table
 
-NO_JOINT = -1
+_NO_JOINT = -1
 
 
-def from_joint_rows(
-    pieces: list[Floats], lines: list[int], cells: dict[int, Cells], layout: Layout, file: SkeletonFile
-) -> tuple[Rows, Places]:
-    """The bodies, and the first row of each. The cells are filled down."""
-    if not pieces:
-        return blank_rows(0), np.empty(0, np.intp)
-    numbers, joints = np.concatenate(pieces), _joints_of(layout.pick(cells, JOINT), lines, file)
-    cells |= {column: each.filled_down() for column, each in cells.items()}
-    ids, frames = layout.pick(cells, ID), layout.pick(cells, FRAME)
-    people = Cells.of(map(squashed, ids.texts)).codes[ids.codes] if ids else np.zeros_like(joints)
-    finest = max((cells[column] for column in layout.times), key=lambda each: len(each.texts), default=None)
-    firsts, owners = np.unique(_bodies_of(joints, people, frames or finest, bool(frames)), return_inverse=True)
-    rows, known = blank_rows(len(firsts)), joints != NO_JOINT
-    for slot, column in layout.columns.items():
+def from_joint_rows(table: Table, layout: Layout, file: SkeletonFile) -> tuple[Rows, Places]:
+    """The bodies, and the first row of each. Who and when are filled down in the table."""
+    columns = layout.columns
+    joints = _joints_of(table[columns[JOINT]] if JOINT in columns else None, table[LINE], file)
+    table |= {column: filled_down(cells) for column, cells in table.items() if cells.dtype == object}
+    people = _labels(mapped(table[columns[ID]], squashed, object)) if ID in columns else np.zeros_like(joints)
+    # A clock read anew for each joint would cut bodies apart, so it is asked only where counting cannot tell.
+    is_regular = _NO_JOINT not in joints and all(_come_round(joints[rows]) for rows in _groups(people))
+    keys = [columns[FRAME]] if FRAME in columns else [] if is_regular else layout.clocks
+    moments = max((_labels(table[column]) for column in keys), key=np.max, default=0)
+    firsts, owners = np.unique(_first_rows(joints, people + moments * (people.max() + 1)), return_inverse=True)
+    rows, known = blank_rows(len(firsts)), joints != _NO_JOINT
+    rows["line"] = table[LINE][firsts]
+    for slot, column in columns.items():
         if (part := part_of(rows, slot)) is not None and part.ndim > 1:
-            part[owners[known], joints[known]] = numbers[known, column]
+            part[owners[known], joints[known]] = table[column][known]
         elif part is not None:
-            part[:] = numbers[firsts, column]
+            part[:] = table[column][firsts]
     return rows, firsts
 
 
-def _joints_of(cells: Cells | None, lines: list[int], file: SkeletonFile) -> Places:
-    """Each row's joint, or NO_JOINT: by name, by number, or with no such column by its turn."""
+def _joints_of(cells: Cells | None, lines: Places, file: SkeletonFile) -> Places:
+    """Each row's joint: by name, by number, or with no such column by its turn."""
     if cells is None:
         order = ORDERS[file.hints.choices["order"]]
         if spare := len(lines) % len(order):
             problem = f"its last frame has only {spare} of its {len(order)} rows."
             file.warn(f"{problem} Check the order= and for lost rows.")
-        return np.resize([NO_JOINT if joint is None else joint for joint in order], len(lines))
-    names = [text for text in cells.texts if not is_missing(text)]
-    numbers = {name: number for name in names if (number := whole_number(name)) is not None}
-    numbered = file.numbered(set(numbers.values())) if numbers else {}
-    joints = {name: numbered[numbers[name]] if name in numbers else joint_named(name) for name in names}
-    file.order = file.order or ("azure" if are_azures(names) else "kinect2")
-    if unknown := [name for name in names if joints[name] is None and name not in numbers]:
-        if len(unknown) == len(names):
-            remedy = "Name the column that has those with --columns joint=COLUMN."
-            line = lines[cells.row_of(unknown[0])]
-            raise file.error(f"{quoted(unknown[0])} is not a joint's name or number. {remedy}", line)
-        examples = ", ".join(map(quoted, unknown[:8]))
-        file.warn(f"left out {len(unknown)} joint(s) that a Kinect v2 lacks: {examples}.")
-    return cells.mapped(lambda text: NO_JOINT if joints.get(text) is None else joints[text], np.intp)
+        return np.resize([_NO_JOINT if joint is None else joint for joint in order], len(lines))
+    names = [text for text in distinct(cells) if not is_missing(text)]
+    if names and all(joint_named(name) is None and whole_number(name) is None for name in names):
+        remedy = "Name the column that has those with --columns joint=COLUMN."
+        line = lines[np.argmax(cells == names[0])]
+        raise file.error(f"{quoted(names[0])} is not a joint's name or number. {remedy}", line)
+    joints = file.joints_called(names)
+    file.order = file.order or "kinect2"
+    return mapped(cells, lambda text: _NO_JOINT if joints.get(text) is None else joints[text], np.intp)
 
 
-def _bodies_of(joints: Places, people: Places, keys: Cells | None, is_numbered: bool) -> Places:
-    """For each row, the first row of the same body and frame. `keys` are the rows' frame numbers or times."""
-    # A clock read anew for each joint would cut bodies apart, so it is asked only where counting cannot tell.
-    is_regular = NO_JOINT not in joints and all(_come_round(joints[rows]) for rows in _groups(people))
-    use_keys = keys is not None and (is_numbered or not is_regular)
+def _labels(cells: Cells) -> Places:
+    return mapped(cells, {text: place for place, text in enumerate(distinct(cells))}.get, np.intp)
+
+
+def _first_rows(joints: Places, keys: Places) -> Places:
+    """For each row, the first of the same body and frame. Those with different keys differ in either."""
     firsts = np.arange(len(joints))
-    for members in _groups(people + (keys.codes * (people.max() + 1) if keys and use_keys else 0)):
-        if len(rows := members[joints[members] != NO_JOINT]):
+    for members in _groups(keys):
+        if len(rows := members[joints[members] != _NO_JOINT]):
             firsts[members] = rows[0]
             if np.bincount(joints[rows]).max() > 1:
                 _, starts, turns = np.unique(_turns(joints[rows]), return_index=True, return_inverse=True)

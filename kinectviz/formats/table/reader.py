@@ -7,17 +7,18 @@ import numpy as np
 
 from kinectviz.formats.export_record import record_path
 from kinectviz.formats.skeletons.body_rows import BodyFrames, Rows, SkeletonTake, blank_rows, part_of
-from kinectviz.formats.skeletons.cells import Cells
-from kinectviz.formats.skeletons.gathering import Records, gather
+from kinectviz.formats.skeletons.cells import cells_of
+from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.names import FRAME, ID, TIME, TRACKED
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.formats.table import inference
-from kinectviz.formats.table.header import named_layout
+from kinectviz.formats.table.header import bare_header, meanings_in, naming_header
+from kinectviz.formats.table.inference import inferred_layout, settle_doubts
 from kinectviz.formats.table.joint_rows import from_joint_rows
-from kinectviz.formats.table.layout import Layout
+from kinectviz.formats.table.layout import Layout, layout_of
 from kinectviz.formats.table.sheet import Sheet
-from kinectviz.formats.table.values import Values
+from kinectviz.formats.table.values import LINE, Table, Values
 from kinectviz.formats.take import Take
+from kinectviz.model.body_table import BodyTable
 from kinectviz.model.provenance import Provenance
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.text_files import read_text
@@ -35,25 +36,53 @@ def open_take(path: Path, options: SourceOptions) -> Take:
 
 def read_table(file: SkeletonFile, may_be_empty: bool = False) -> BodyFrames:
     sheet = Sheet(file)
-    layout = named_layout(sheet, file) or inference.bare_layout(sheet, file)
-    values = Values(sheet, layout, file)
-    read = list(values) if layout.is_by_row else _from_body_rows(values, layout, sheet.count)
-    if not len(values.lines) and not may_be_empty:
+    layout = _find_layout(sheet, file)
+    bodies, pieces = bytearray(), []
+    for piece in Values(sheet, layout, file).pieces():
+        if not layout.is_by_row:  # at once, so that a long table's numbers are never held twice
+            bodies += _body_rows(piece, layout).tobytes()
+            piece = {column: cells for column, cells in piece.items() if cells.dtype == object}
+        pieces.append(piece)
+    if not pieces and not may_be_empty:
         raise file.error("it has a header, and no rows of joints under it.")
-    cells = values.cells()
-    inference.explain(layout, cells, file)
-    if isinstance(read, list):
-        rows, firsts = from_joint_rows(read, values.lines, cells, layout, file)
+    if not pieces:
+        layout.report(file)
+        return BodyFrames(BodyTable.of(()), False, np.empty(0, np.int64))
+    table = {column: np.concatenate([piece[column] for piece in pieces]) for column in pieces[0]}
+    settle_doubts(layout, table, file)
+    count = len(layout.shifts)
+    if layout.is_by_row:
+        rows, firsts = from_joint_rows(table, layout, file)
     else:
-        rows, firsts = read, np.repeat(np.arange(len(values.lines)), len(layout.shifts))
-    rows["line"] = np.array(values.lines)[firsts]
-    cells = {column: each[firsts] for column, each in cells.items()}
-    ids, frames = layout.pick(cells, ID), layout.pick(cells, FRAME)
-    if (count := len(layout.shifts)) > 1:
-        ids, frames = Cells.of(np.arange(len(rows)) % count + 1), frames or Cells.of(firsts)
+        rows = np.frombuffer(bodies, blank_rows(0).dtype)
+        firsts = np.arange(len(rows)) // count
     layout.report(file)
-    clocks = [(layout.label(column), cells[column], layout.meanings[column]) for column in layout.times]
-    return gather(Records(rows, ids, frames, clocks, layout.unit(file)), file)
+    table = {column: cells[firsts] for column, cells in table.items() if cells.dtype == object}
+    ids, frames = (table[layout.columns[slot]] if slot in layout.columns else None for slot in (ID, FRAME))
+    if count > 1:
+        ids, frames = cells_of(np.arange(len(rows)) % count + 1), cells_of(firsts) if frames is None else frames
+    clocks = [(layout.header.label(column), table[column], meaning) for column, meaning in layout.clocks.items()]
+    return gather(rows, file, layout.unit, ids, frames, clocks)
+
+
+def _find_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
+    if header := naming_header(sheet, file):
+        layout = layout_of(header, meanings_in(header, sheet, file), file)
+        if layout.positions:
+            return layout
+    return inferred_layout(bare_header(sheet), sheet, file)
+
+
+def _body_rows(piece: Table, layout: Layout) -> Rows:
+    """(rows, bodies in a row)."""
+    rows = blank_rows(len(piece[LINE]) * len(layout.shifts)).reshape(-1, len(layout.shifts))
+    rows["line"] = piece[LINE][:, None]
+    for body, slot, column in layout.placed():
+        if (part := part_of(rows[:, body], slot)) is not None:
+            part[:] = piece[column]
+    if TRACKED in layout.columns:
+        rows["positions"][piece[layout.columns[TRACKED]] == 0] = np.nan
+    return rows
 
 
 def _provenance_in(record: Path, file: SkeletonFile) -> Provenance:
@@ -71,16 +100,3 @@ def _provenance_in(record: Path, file: SkeletonFile) -> Provenance:
     except INVALID as error:
         file.warn(f"left out {record.name}: {reason_for(error)}. Export the table again, or remove that file.")
         return Provenance()
-
-
-def _from_body_rows(values: Values, layout: Layout, most: int) -> Rows:
-    """Piece by piece into their place, so that a long table is never held twice."""
-    rows, start = blank_rows(most * len(layout.shifts)).reshape(most, -1), 0
-    for numbers in values:
-        own, start = rows[start : start + len(numbers)], start + len(numbers)
-        for body, slot, column in layout.placed():
-            if (part := part_of(own[:, body], slot)) is not None:
-                part[:] = numbers[:, column]
-        if TRACKED in layout.columns:
-            own["positions"][numbers[:, layout.columns[TRACKED]] == 0] = np.nan
-    return rows[:start].ravel()

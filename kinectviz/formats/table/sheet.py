@@ -29,16 +29,14 @@ _HAS_CONTENT = re.compile(r'[^\s,;|"\x1a]')
 class Sheet:
     def __init__(self, file: SkeletonFile) -> None:
         self._file = file
-        self.count = 0
-        """Of the lines that are not empty."""
         sampled: Lines = []
-        size, longest = file.path.stat().st_size, (0, "")
+        count, size, longest = 0, file.path.stat().st_size, (0, "")
         for lines in self.pieces("Measuring"):
             stride = max(1, size // len(lines[-1][1]) // _ROWS_SAMPLED)
-            sampled += lines[: max(0, HEAD_ROWS - self.count)] + lines[-self.count % stride :: stride]
+            sampled += lines[: max(0, HEAD_ROWS - count)] + lines[-count % stride :: stride]
             longest = max([longest, *lines], key=lambda line: len(line[1]))  # which has the most people
-            self.count, self.last_line = self.count + len(lines), lines[-1][0]
-        if not self.count:
+            count, self.last_line = count + len(lines), lines[-1][0]
+        if not count:
             raise file.error("it is empty. Give a table with a row of joints for each frame.")
         sampled = sorted({*sampled, longest})
         name = file.hints.choices.get("delimiter") or max(DELIMITERS, key=lambda name: _evidence(sampled, name))
