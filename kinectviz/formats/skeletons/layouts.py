@@ -51,9 +51,9 @@ class DataSet:
 
 
 def _from_sbu(positions: Floats) -> None:
-    """Fractions of a Kinect v1's mirrored image, and a depth in units of 1.28 m."""
-    positions[..., 2] *= 1.28
-    positions[..., :2] = (positions[..., :2] - 0.5) * (640 / 525, -480 / 525) * positions[..., 2:]
+    """As its README says: fractions of 2.56 by 1.92 m, whatever the depth. Zeros stay a joint that is absent."""
+    is_given = positions.any(axis=-1)
+    positions[is_given] = (positions[is_given] - (0.5, 0.5, 0)) * (-2.56, -1.92, 1.28)
 
 
 DATA_SETS = {
