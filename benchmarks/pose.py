@@ -63,12 +63,12 @@ def demo() -> None:
 
 
 def cost() -> None:
-    """With the search for newcomers, but without the first second, in which the whole room is looked over."""
+    """Over a minute, with the search for newcomers. The first second, which looks the room over, is left out."""
     networks = Networks(read_model())
     for streams in CAMERAS:
         estimator, bare, times, bare_times = Estimator(networks), networks._body, [], []
         with staged([standing(0, 2.5, lifting)]), kinectviz.open("demo", streams=streams) as source:
-            for number in range(330):
+            for number in range(1830):
                 frames, start = source[number], time.thread_time()
                 assert len(estimator.estimate(frames).bodies.bodies) == 1
                 times.append((time.thread_time() - start) * 1000)

@@ -103,10 +103,14 @@ class Lens:
     def _undo_radial(self, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
         if not any(self.radial):
             return x, y
+        scale = np.interp(np.sqrt(x * x + y * y), *self._scales_by_seen_radius)
+        return x / scale, y / scale
+
+    @cached_property
+    def _scales_by_seen_radius(self) -> tuple[Doubles, Doubles]:
         radii = _RADII[: round(self.max_radius / _RADII[1]) + 1]
         scales = self._radial_scale(radii**2)
-        scale = np.interp(np.sqrt(x * x + y * y), radii * scales, scales)
-        return x / scale, y / scale
+        return radii * scales, scales
 
     def _undo_tangential(self, seen_x: Doubles, seen_y: Doubles, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
         unsettled = np.arange(len(x))

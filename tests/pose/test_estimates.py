@@ -158,3 +158,16 @@ def test_a_cut_has_the_colors_of_the_whole_frame_in_every_layout(layout):
     frame = kinectviz.model.frames.ColorFrame(0, 0, 41, 31, layout, layout.split(data, 41, 31))
     upside_down = Crop(np.array([19.5, 11.5]), np.array([0.0, 8]), mirrored=True)
     assert np.array_equal(ColorPicture(frame).cut(upside_down, 16), frame.rgb()[4:20, 12:28][::-1])
+
+
+def test_eight_bit_weights_move_a_landmark_by_less_than_a_hundredth_of_the_crop(
+    model, networks, photo, monkeypatch
+):
+    from kinectviz.tracking.pose.files import read_model
+    from kinectviz.tracking.pose.networks import Networks
+
+    monkeypatch.setattr("kinectviz.tracking.pose.lightening._quantize", lambda *_: None)
+    picture = ColorPicture(FrameSet.from_arrays(color=photo).color)
+    crop = networks.detect(picture, Crop(np.array([480.0, 320]), np.array([0, -480.0]), False))[0].crop
+    quick, exact = (each.landmarks(picture, crop).pixels for each in (networks, Networks(read_model(str(model)))))
+    assert 0 < np.linalg.norm(quick - exact, axis=1).mean() < crop.side / 100

@@ -1,8 +1,10 @@
 """What the networks are shown: turned squares, cut from an image."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Protocol
 
 import numpy as np
@@ -44,16 +46,19 @@ class Crop:
     def from_image(self, pixels: Doubles) -> Doubles:
         return np.asarray((pixels - self.center) @ self.axes.T / self.side**2 + 0.5)
 
-    def cut(self, plane: Bytes, side: int, texel: tuple[int, int] = (1, 1), fill: int = 0) -> Bytes:
-        """From one channel, each of whose values covers `texel` pixels."""
-        reach, last = np.abs(self.axes).sum(axis=0) / 2 + 2, np.array(plane.shape[::-1]) - 1
-        low, high = (((self.center + way * reach) / texel).clip(0, last).astype(int) for way in (-1, 1))
-        step = max(1, int(self.side / side / max(texel) / 2))
-        scale = np.array(texel) * step
+    def cut(
+        self, planes: Sequence[Bytes], side: int, texel: tuple[int, int] = (1, 1), fill: int = 0
+    ) -> list[Bytes]:
+        """From channels of one size, each of whose values covers `texel` pixels."""
+        reach, last = np.abs(self.axes).sum(axis=0) / 2 + 2, np.array(planes[0].shape[::-1]) - 1
+        low, high = ((self.center + np.array([-reach, reach])) / texel).clip(0, last).astype(int)
+        # Gathering the window is most of the work, so it is thinned to about the size of what is cut from it.
+        step = (self.side / side / np.array(texel)).astype(int).clip(min=1)
         corner = ((self.to_image(np.zeros(2)) + 0.5) / texel - 0.5 - low) / step + 0.5
-        window = plane[low[1] : high[1] + 1 : step, low[0] : high[0] + 1 : step]
+        window = np.s_[low[1] : high[1] + 1 : step[1], low[0] : high[0] + 1 : step[0]]
         blend = texel == (1, 1) and self.side < 2 * side  # it is slow, and does nothing for chroma or a large crop
-        return warped(window, (side, side), self.axes / side / scale, corner, fill, blend)
+        axes = self.axes / side / (texel * step)
+        return [warped(plane[window], (side, side), axes, corner, fill, blend) for plane in planes]
 
 
 def warped(plane: Bytes, size: tuple[int, int], axes: Doubles, corner: Doubles, fill: int, blend: bool) -> Bytes:
@@ -87,7 +92,9 @@ class ColorPicture:
             )
 
     def cut(self, crop: Crop, side: int) -> Bytes:
-        channels = [crop.cut(values, side, texel, black) for values, texel, black in self._channels]
+        channels = []
+        for (texel, black), alike in groupby(self._channels, key=lambda each: each[1:]):
+            channels += crop.cut([values for values, _, _ in alike], side, texel, black)
         return mix_to_rgb(channels, self._weights)
 
     def samples(self, crop: Crop) -> Bytes:

@@ -9,6 +9,7 @@ import numpy as np
 from kinectviz.model.arrays import Bytes, Floats
 from kinectviz.system.extras import import_extra
 from kinectviz.tracking.pose.files import ModelFile
+from kinectviz.tracking.pose.lightening import lightened
 
 
 class Network:
@@ -25,7 +26,7 @@ class Network:
             if shapes != [[1, side, side, 3]] or not offered.keys() >= set(output_sizes):
                 raise file.unusable("it is another kind of network")
             self._outputs = [offered[size] for size in output_sizes]
-            self._data = _pruned(file.data, self._outputs)
+            self._data = lightened(file.data, self._outputs)
             self._idle = [self._new_interpreter()]
         except (ValueError, RuntimeError) as error:
             raise file.unusable("it is damaged") from error
@@ -36,30 +37,19 @@ class Network:
             interpreter, entry = self._idle.pop()
         except IndexError:
             interpreter, entry = self._new_interpreter()
-        levels = image * np.float32((1 - self._black) / 255)
-        interpreter.set_tensor(entry, (levels + np.float32(self._black) if self._black else levels)[None])
+        self._fill(interpreter.tensor(entry)()[0], image)
         interpreter.invoke()
         outputs = [interpreter.get_tensor(index).ravel() for index in self._outputs]
         self._idle.append((interpreter, entry))
         return outputs
 
+    def _fill(self, levels: Floats, image: Bytes) -> None:
+        """In place. LiteRT refuses to run while a view of its input is alive, so none outlasts this call."""
+        np.multiply(image, np.float32((1 - self._black) / 255), out=levels)
+        if self._black:
+            levels += np.float32(self._black)
+
     def _new_interpreter(self) -> tuple[Any, int]:
         interpreter = self._litert.Interpreter(model_content=self._data, num_threads=1)
         interpreter.allocate_tensors()
         return interpreter, interpreter.get_input_details()[0]["index"]
-
-
-def _pruned(data: bytes, outputs: list[int]) -> bytes:
-    """LiteRT runs every layer, wanted or not, and the mask alone is over a third of the body network's work."""
-    model = import_extra("ai_edge_litert.schema_py_generated", "pose").ModelT.InitFromPackedBuf(data, 0)
-    graph, needed, layers = model.subgraphs[0], set(outputs), []
-    for layer in reversed(graph.operators):
-        if needed.intersection(layer.outputs):
-            needed.update(layer.inputs)
-            layers.append(layer)
-    if len(layers) == len(graph.operators):
-        return data
-    graph.operators, graph.outputs, model.signatureDefs = layers[::-1], outputs, None
-    builder = import_extra("flatbuffers", "pose").Builder(len(data))
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())

@@ -46,7 +46,7 @@ class Scan:
         self.standing: Flags = self.meters > 0
         if floor is not None:
             self.standing &= x * floor[0] + y * floor[1] + self.meters * floor[2] > _ABOVE_FLOOR - floor[3]
-        self._things = _things_in(self.meters, self.standing).ravel()
+        self._things = _things_in(self.meters, self.standing).ravel().astype(np.intp)
         self._sizes = np.bincount(self._things)
 
     def points(self, pixels: Pixels) -> Floats:
@@ -149,8 +149,9 @@ class Scan:
 def distances_to_bones(points: Floats, joints: Doubles) -> Floats:
     ends = joints[_BONES].astype(np.float32)
     beads = np.concatenate([ends[:, 0], ends.mean(axis=1), ends[:1, 1]])
-    squares = sum(np.square(points[:, axis] - beads[:, axis, None]) for axis in range(3))
-    return np.asarray(np.sqrt(np.min(squares, axis=0)))
+    beads, offsets = beads - beads[0], points.T - beads[0][:, None]
+    squares = (np.square(beads).sum(axis=1, keepdims=True) - 2 * beads @ offsets).min(axis=0)
+    return np.asarray(np.sqrt((squares + np.square(offsets).sum(axis=0)).clip(min=0)))
 
 
 @lru_cache(maxsize=16)
@@ -163,11 +164,10 @@ def _rays(calibration: Calibration, step: int) -> Floats:
 def _things_in(meters: Floats, among: Flags) -> NDArray[np.int32]:
     """Numbers from 1 the surfaces that hang together. The far side of each leap in depth is cut to part them."""
     leap = np.maximum(meters * np.float32(0.03), np.float32(0.06))
-    whole = among.copy()
+    whole, nearest = among.copy(), meters - leap
     for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
-        rise = meters[one] - meters[other]
-        whole[one] &= (rise < leap[one]) | ~among[other]
-        whole[other] &= (-rise < leap[other]) | ~among[one]
+        whole[one] &= (nearest[one] < meters[other]) | ~among[other]
+        whole[other] &= (nearest[other] < meters[one]) | ~among[one]
     things: NDArray[np.int32] = ndimage.label(whole)[0]
     flat, z, cut = things.ravel(), meters.ravel(), np.flatnonzero(among & ~whole)
     for offset in (1, -1, meters.shape[1], -meters.shape[1]):

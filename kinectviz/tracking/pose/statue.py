@@ -42,7 +42,7 @@ class Statue:
             self._plane[rows - top + 1, columns - left + 1] = levels
 
     def cut(self, crop: Crop, side: int) -> Bytes:
-        gray = replace(crop, center=crop.center - self._corner).cut(self._plane, side)
+        (gray,) = replace(crop, center=crop.center - self._corner).cut([self._plane], side)
         return np.asarray(_SKIN.take(gray, axis=0))
 
 
