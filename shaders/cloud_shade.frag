@@ -1,72 +1,77 @@
 // From the nearest point at each pixel to the picture: color, eye-dome lighting and the floor grid in one pass.
 #include "lib/keys.glsl"
-#include "lib/points.glsl"
 
 uniform usampler2D nearest;
+uniform sampler2D point_colors;
 uniform sampler2D mesh_colors;
-uniform mat4 world_from_eye;
-uniform int neighbor_distance;
-uniform vec3 background;
-uniform float background_alpha;
-uniform float scene_gain;
+
+in vec2 place;
+in vec3 ray;
+flat in vec3 eye;
+flat in vec4 backdrop;
+flat in float gain;
+flat in int number_mask;
+flat in vec2 row_size;
+flat in vec2 to_neighbor;
+flat in float slope_per_octave;
 out vec4 color;
 
 const float GRID_SPACING = 0.5;
 const float GRID_REACH = 9.0;
 const vec3 GRID_COLOR = vec3(0.55, 0.62, 0.72);
 
+float octaves(uint key) {
+    return float(int((key & ~uint(number_mask)) >> 1u)) * (DEPTH_OCTAVES / 2147483648.0);
+}
+
+float octaves_beside(float right, float up) {
+    return octaves(texture(nearest, place + vec2(right, up)).r);
+}
+
 // Eye-dome lighting (Boucheny 2009): a pixel darkens as its neighbors stand in front of it.
-float eye_dome(ivec2 pixel, uint key) {
+float eye_dome(uint key) {
     const float STRENGTH = 0.045, DARKEST = 0.25, NOISE = 0.0035;
-    ivec2 low = max(pixel - neighbor_distance, ivec2(0));
-    ivec2 high = min(pixel + neighbor_distance, textureSize(nearest, 0) - 1);
     vec4 around = vec4(
-        key_octaves(texelFetch(nearest, ivec2(low.x, pixel.y), 0).r),
-        key_octaves(texelFetch(nearest, ivec2(high.x, pixel.y), 0).r),
-        key_octaves(texelFetch(nearest, ivec2(pixel.x, low.y), 0).r),
-        key_octaves(texelFetch(nearest, ivec2(pixel.x, high.y), 0).r));
-    vec4 in_front = max(key_octaves(key) - around - NOISE, 0.0);
-    float slope = dot(in_front, vec4(1.0)) * eye_lens.x / float(neighbor_distance);
-    return mix(DARKEST, 1.0, 1.0 / (1.0 + STRENGTH * slope));
+        octaves_beside(-to_neighbor.x, 0.0), octaves_beside(to_neighbor.x, 0.0),
+        octaves_beside(0.0, -to_neighbor.y), octaves_beside(0.0, to_neighbor.y));
+    float slope = dot(max(octaves(key) - NOISE - around, 0.0), vec4(1.0)) * slope_per_octave;
+    return DARKEST + (1.0 - DARKEST) / (1.0 + STRENGTH * slope);
+}
+
+vec3 color_of(uint key) {
+#ifdef MESH
+    return texture(mesh_colors, place).rgb;
+#else
+    float number = float(int(key) & number_mask), row = floor((number + 0.5) * row_size.y);
+    return texelFetch(point_colors, ivec2(number - row * row_size.x, row), 0).rgb;
+#endif
 }
 
 // How much of a pixel the grid covers, given the depth of what is drawn there.
-float grid_at(vec2 pixel, float depth) {
-    vec3 eye = world_from_eye[3].xyz;
-    vec3 ray = mat3(world_from_eye) * vec3((pixel - eye_lens.yz) / eye_lens.x, 1.0);
+float grid_at(float depth) {
     float distance_ahead = -eye.y / ray.y;
     vec2 on_floor = eye.xz + ray.xz * distance_ahead;
     vec2 cell = on_floor / GRID_SPACING, pixel_width = fwidth(cell);
-    vec2 lines = clamp(1.0 - abs(fract(cell + 0.5) - 0.5) / pixel_width, 0.0, 1.0) * clamp(1.0 - 4.0 * pixel_width, 0.0, 1.0);
-    float fade = clamp(1.0 - dot(on_floor, on_floor) / (GRID_REACH * GRID_REACH), 0.0, 1.0);
+    vec2 lines = max(1.0 - abs(fract(cell + 0.5) - 0.5) / pixel_width, 0.0) * max(1.0 - 4.0 * pixel_width, 0.0);
+    float fade = max(1.0 - dot(on_floor, on_floor) / (GRID_REACH * GRID_REACH), 0.0);
     // A real floor's points scatter a little above the plane.
     bool visible = distance_ahead > 0.0 && (distance_ahead - depth) * abs(ray.y) < 0.03;
     return visible ? 0.45 * max(lines.x, lines.y) * fade : 0.0;
 }
 
 void main() {
-    vec3 shown = background;
-    float depth = 1e6, alpha = background_alpha;
+    color = backdrop;
+    float depth = 1e6;
 #ifdef POINTS
-    ivec2 pixel = ivec2(gl_FragCoord.xy);
-    uint key = texelFetch(nearest, pixel, 0).r;
-    if (key != NO_POINT) {
-        depth = key_depth(key);
-        alpha = 1.0;
-#ifdef MESH
-        shown = scene_gain * texelFetch(mesh_colors, pixel, 0).rgb;
-#else
-        shown = scene_gain * texelFetch(point_colors, point_texel(key_number(key)), 0).rgb;
-#endif
+    uint key = texture(nearest, place).r;
+    float light = gain;
 #ifdef LIGHTING
-        shown *= eye_dome(pixel, key);
+    light *= eye_dome(key);
 #endif
-    }
+    color = mix(color, vec4(light * color_of(key), 1.0), bvec4(key != NO_POINT));
+    depth = mix(depth, NEAREST_DEPTH * exp2(octaves(key)), key != NO_POINT);
 #endif
 #ifdef GRID
-    float grid = grid_at(gl_FragCoord.xy, depth);
-    shown = mix(shown, GRID_COLOR * scene_gain, grid);
-    alpha = mix(alpha, 1.0, grid);
+    color = mix(color, vec4(GRID_COLOR * gain, 1.0), grid_at(depth));
 #endif
-    color = vec4(shown, alpha);
 }

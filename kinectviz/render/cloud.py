@@ -49,7 +49,7 @@ class Cloud:
         world_from_eye = scene.world_from_camera * glm.inverse(pane.eye_from_camera)
         canvas.use(pane.rect)
         self._gpu.opaque()
-        program = self._gpu.program("cloud_shade.frag", defines=defines)
+        program = self._gpu.program("cloud_shade.vert", "cloud_shade.frag", defines=defines)
         program.set(scene.inputs, pane.inputs, self._points.inputs, self.inputs)
         if is_mesh:
             program.set(mesh_colors=self._meshed.textures[1])

@@ -1,0 +1,38 @@
+// What is the same for every pixel is worked out here: software GL would do so, and fetch each uniform, in every one.
+#include "lib/keys.glsl"
+#include "lib/points.glsl"
+
+uniform usampler2D nearest;
+uniform mat4 world_from_eye;
+uniform int neighbor_distance;
+uniform vec3 background;
+uniform float background_alpha;
+uniform float scene_gain;
+
+out vec2 place;  // in `nearest`, from 0 to 1
+out vec3 ray;    // in the world, for each meter ahead of the eye
+flat out vec3 eye;
+flat out vec4 backdrop;
+flat out float gain;
+flat out int number_mask;
+flat out vec2 row_size;  // points in a row, and its inverse
+flat out vec2 to_neighbor;
+flat out float slope_per_octave;
+
+void main() {
+    vec2 corner = vec2(gl_VertexID & 1, gl_VertexID >> 1), pixel = pane_rect.xy + pane_rect.zw * corner;
+    gl_Position = vec4(corner * 2.0 - 1.0, 0.0, 1.0);
+    ray = mat3(world_from_eye) * vec3((pixel - eye_lens.yz) / eye_lens.x, 1.0);
+    eye = world_from_eye[3].xyz;
+    backdrop = vec4(background, background_alpha);
+    gain = scene_gain;
+#ifdef POINTS
+    vec2 size = vec2(textureSize(nearest, 0));
+    float across = float(textureSize(point_positions, 0).x);
+    place = pixel / size;
+    number_mask = key_number(NO_POINT);
+    row_size = vec2(across, 1.0 / across);
+    to_neighbor = float(neighbor_distance) / size;
+    slope_per_octave = eye_lens.x / float(neighbor_distance);
+#endif
+}
