@@ -1,19 +1,23 @@
 // All the light that is soft: large particles, and the bloom.
 #include "particles/atlas.glsl"
-#include "layers/round_blur.glsl"
 
 uniform sampler2D atlas;
-uniform sampler2D bloom;
-uniform float strength;
+uniform sampler2D near_bloom;
+uniform sampler2D far_bloom;  // at half the size
+uniform vec2 strengths;       // of the two
 out vec4 light;
 
-vec3 soft(vec2 offset) {
-    return textureLod(atlas, (gl_FragCoord.xy + vec2(0.0, soft_row) + offset) / atlas_size, 0.0).rgb;
+// Four filtered reads make a blur over three texels each way.
+vec3 softened(sampler2D image, vec2 place, float reach) {
+    vec2 texel = 1.0 / vec2(textureSize(image, 0));
+    vec4 sides = (place.xyxy + vec4(-reach, -reach, reach, reach)) * texel.xyxy;
+    return 0.25 * (texture(image, sides.xy) + texture(image, sides.zy) + texture(image, sides.xw) + texture(image, sides.zw)).rgb;
 }
 
 void main() {
-    light = vec4(0.4 * strength * round_blur(bloom, gl_FragCoord.xy, 2.0, 3), 1.0);
+    vec3 far = texture(far_bloom, 0.5 * gl_FragCoord.xy / vec2(textureSize(far_bloom, 0))).rgb;
+    light = vec4(strengths.x * softened(near_bloom, gl_FragCoord.xy, 0.42) + strengths.y * far, 1.0);
 #ifdef SOFT_LAYER
-    light.rgb += 0.25 * (soft(vec2(-0.5, -0.5)) + soft(vec2(0.5, -0.5)) + soft(vec2(-0.5, 0.5)) + soft(vec2(0.5, 0.5)));
+    light.rgb += softened(atlas, gl_FragCoord.xy + vec2(0.0, soft_row), 0.5);
 #endif
 }

@@ -1,11 +1,24 @@
 // Each particle adds its streak to the atlas with atomics.
 #include "particles/streak.glsl"
-#include "particles/counts.glsl"
 
 layout(local_size_x = 256) in;
 layout(std430, binding = 0) readonly buffer Pool {
     Stored pool[];
 };
+
+layout(r32ui, binding = 0) uniform uimage2D red_counts;
+layout(r32ui, binding = 1) uniform uimage2D green_counts;
+layout(r32ui, binding = 2) uniform uimage2D blue_counts;
+layout(r32ui, binding = 3) writeonly uniform uimage2D lit_at;
+uniform uint fading;
+
+void mark_tiles(Streak streak) {
+    ivec2 first = ivec2((min(streak.head, streak.tail) - streak.radius) / TILE);
+    ivec2 last = ivec2((max(streak.head, streak.tail) + streak.radius) / TILE);
+    for (int row = first.y; row <= last.y; row++) {
+        for (int column = first.x; column <= last.x; column++) imageStore(lit_at, ivec2(column, row), uvec4(fading));
+    }
+}
 
 void add_light(ivec2 pixel, vec3 light, float dither) {
     uvec3 counts = uvec3(ivec3(light * COUNTS_PER_UNIT + dither));
@@ -19,6 +32,9 @@ void main() {
     Streak streak;
     if (number >= particle_count || pool[number].life.w == 0.0 || !streak_of(pool[number], number, streak)) return;
     float dither = random() * 0.999;
+#ifdef TILED
+    mark_tiles(streak);
+#endif
 
     // Walk along the streak's longer axis, and across it only as far as it is wide.
     vec2 line = streak.tail - streak.head;

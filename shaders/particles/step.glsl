@@ -14,17 +14,15 @@ int turn_of(int number) {
     return number - ring.x + (number < ring.x ? ring.z : 0);
 }
 
-// Whether this place is offered to a hand in this step; if so, to which, and how far into the step.
-bool is_offered(int number, out Hand hand, out float moment) {
+// The number of the hand that this place is offered to in this step, or -1; and how far into the step.
+int offered_to(int number, out bool in_burst, out float moment) {
     int turn = turn_of(number);
     bool in_ring = number < ring.z && turn < ring.y;
-    bool in_burst = burst.z > 0 && number >= burst.x && number < burst.x + burst.y;
+    in_burst = burst.z > 0 && number >= burst.x && number < burst.x + burst.y;
     // One hand alone takes no more than it would of a pair.
     int seat = int(random() * float(in_burst ? burst.z : max(hand_count, 2)));
     moment = in_burst ? random() : (float(turn) + random()) / float(max(ring.y, 1));
-    hand = hand_at(in_burst ? bursting_hands[seat] : hand_numbers[seat], mix(path_shares.x, path_shares.y, moment));
-    hand.burst = in_burst;
-    return in_burst || (in_ring && seat < hand_count);
+    return in_burst ? bursting_hands[seat] : in_ring && seat < hand_count ? hand_numbers[seat] : -1;
 }
 
 Stored stepped(Stored stored, int number) {
@@ -46,8 +44,10 @@ Stored stepped(Stored stored, int number) {
         }
     }
 #else
-    Hand hand;
-    for (bool offered = is_offered(number, hand, moment); offered; offered = false) {
+    bool in_burst;
+    for (int offered = offered_to(number, in_burst, moment); offered >= 0; offered = -1) {
+        Hand hand = hand_at(offered, mix(path_shares.x, path_shares.y, moment));
+        hand.burst = in_burst;
         Particle born = Particle(hand.position, hand.velocity, 0.0, lifetime, vec3(0.0), hand.number, p.seed);
         if (spawn(born, hand)) {
             p = born;

@@ -7,8 +7,6 @@ uniform sampler2D glow;
 uniform float opacity;
 out vec4 color;
 
-const float FAINTEST = 0.004;
-
 void main() {
     vec2 place = gl_FragCoord.xy / (SOFT_SCALE * vec2(textureSize(glow, 0)));
     vec3 light = texelFetch(atlas, ivec2(gl_FragCoord.xy), 0).rgb + textureLod(glow, place, 0.0).rgb;

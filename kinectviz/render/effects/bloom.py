@@ -15,6 +15,8 @@ SCALE = 4
 _WIDEST_GLOW = 1 / 40
 """Of the picture's height: the size of a texel in the coarsest level."""
 _MOST_LEVELS = 8
+_WIDER_SHARE = 0.65
+"""Of each level's light, what comes from the coarser ones."""
 _HIDING = {"over": moderngl.ONE_MINUS_SRC_ALPHA, "add": moderngl.ONE, "screen": moderngl.ONE_MINUS_SRC_COLOR}
 
 
@@ -22,7 +24,7 @@ class Bloom:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._levels = [Canvas(gpu, RGBA16F, smooth=True) for _ in range(_MOST_LEVELS)]
-        self.glow = Canvas(gpu, RGBA16F, smooth=True)
+        self._far, self.glow = (Canvas(gpu, RGBA16F, smooth=True) for _ in range(2))
 
     def spread(self, size: Size, inputs: Inputs, strength: float, defines: tuple[str, ...] = ()) -> None:
         """Fills `glow` from the texture `atlas` among the inputs, whose picture has this size."""
@@ -33,6 +35,7 @@ class Bloom:
         for level, scale in zip(levels, scales, strict=True):
             level.fit(shrunk(size, scale))
         self.glow.fit(levels[0].size)
+        self._far.fit(levels[1].size)
         gpu.opaque()
         levels[0].use()
         gpu.program("layers/shrink.frag", defines=defines).set(inputs).fill()
@@ -41,17 +44,20 @@ class Bloom:
             coarser.use()
             blur.set(image=finer.texture, zoom=2.0, opacity=1.0).fill()
         gpu.blend_over()
-        for coarser, finer in pairwise(reversed(levels)):
+        for coarser, finer in pairwise(reversed(levels[1:])):
             finer.use()
-            blur.set(image=coarser.texture, zoom=0.5, opacity=0.65).fill()
+            blur.set(image=coarser.texture, zoom=0.5, opacity=_WIDER_SHARE).fill()
+        # The last step up would cost more than all the others, so it is blurred small and then stretched.
         gpu.opaque()
+        self._far.use()
+        blur.set(image=levels[1].texture, zoom=1.0, opacity=1.0).fill()
         self.glow.use()
-        gpu.program("layers/glow.frag", defines=defines).set(
-            inputs, bloom=levels[0].texture, strength=strength
-        ).fill()
+        strengths = 0.4 * strength * (1 - _WIDER_SHARE), 0.4 * strength * _WIDER_SHARE
+        program = gpu.program("layers/glow.frag", defines=defines)
+        program.set(inputs, near_bloom=levels[0].texture, far_bloom=self._far.texture, strengths=strengths).fill()
 
     def release(self) -> None:
-        for canvas in (*self._levels, self.glow):
+        for canvas in (*self._levels, self._far, self.glow):
             canvas.release()
 
 

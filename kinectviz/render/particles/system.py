@@ -33,7 +33,7 @@ class ParticleSystem:
 
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
         self._gpu, self._use_compute = gpu, use_compute
-        self._light, self._sheet = Light(gpu), Sheet(gpu)
+        self._light, self._sheet = Light(gpu, use_compute), Sheet(gpu)
         self._shapes = Canvas(gpu, RGBA16F, smooth=True, depth=True)
         self._file: EffectFile | None = None
         self._births: Births | None = None
@@ -62,7 +62,8 @@ class ParticleSystem:
         stepper = effect.program("step", defines, self._use_compute)
         drawers: list[tuple[Pane, Program]] = []
         for pane in stage.panes:
-            variant = (*defines, pane.define, *switched_on(BEHIND_CLOUD=stage.cloud and pane.view == "cloud"))
+            hiding = switched_on(BEHIND_CLOUD=stage.cloud and pane.view == "cloud")
+            variant = (*defines, pane.define, *hiding, *self._light.defines)
             drawers.append((pane, effect.program(effect.jobs[1], variant, self._use_compute and is_light)))
         inputs = {
             **stage.inputs_for(stepper, *(program for _, program in drawers)),
@@ -110,11 +111,11 @@ class ParticleSystem:
             "shutter": min(elapsed if builds_on_last else 1 / STEPS_PER_SECOND + trail, _LONGEST_SHUTTER),
             "longest_streak": min(max(_STREAK_BUDGET / pool.count - 1, 0), 64),
         }
-        atlas = self._light.begin(stage.canvas.size, pool.use_compute)
+        kept = math.exp(-elapsed / trail) if builds_on_last and trail > 0 else 0.0
+        atlas = self._light.begin(stage.canvas.size, kept)
         for pane, program in drawers:
             pool.draw(program.set(inputs, pane.inputs, stage.cloud, atlas, exposure))
-        kept = math.exp(-elapsed / trail) if builds_on_last and trail > 0 else 0.0
-        self._light.gather(pool.use_compute, kept, numbers["glow"])
+        self._light.gather(numbers["glow"])
 
     def _draw_shapes(
         self, stage: Stage, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
