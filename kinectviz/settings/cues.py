@@ -48,9 +48,6 @@ class Follow(Layered):
                 raise ValueError(f"{name}: {error}") from None
         return rules
 
-    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
-        return value
-
 
 def _entries(value: Any, prefix: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
     """TOML makes tables of a dotted name's parts."""
@@ -109,9 +106,14 @@ def is_sound_file(name: str) -> bool:
     return bool(stem) and extension.isalnum() and extension[0].isalpha() and len(extension) <= 4
 
 
+class SoundSource(Text):
+    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
+        return change(value) if is_sound_file(value) else value
+
+
 class CueOptions(Declared):
     audio: str | None = setting(
-        None, Text("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"
+        None, SoundSource("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"
     )
     audio_gain: float = setting(0.0, Number(-40, 40, "DB"), "makes that sound count as louder, in decibels")
     follow: dict[str, Rule] = setting({}, Follow(), "lets a number follow sound or a joint, as in dim=level:0.8:0")

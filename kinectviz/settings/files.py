@@ -10,11 +10,10 @@ from typing import Any
 from kinectviz.model.arrays import check_type
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.frames import Stream
-from kinectviz.settings.cues import CueOptions, is_sound_file
+from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.declared import Declared, flag_name
 from kinectviz.settings.drawing import Settings, shows_infrared
 from kinectviz.settings.kinds import Text
-from kinectviz.settings.layers import Layered
 from kinectviz.settings.looks import LOOK_SETTINGS
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.rig_file import MAX_CONFIG_BYTES, parse_sensors
@@ -105,10 +104,7 @@ def _take_source(table: dict[str, Any], folder: Path) -> dict[str, Any]:
         raise KinectVizError("it names both a source and [sensors]. Keep one of them.")
     if "sensors" in table:
         return {"sensors": parse_sensors(table.pop("sensors"), folder)}
-    try:
-        return {"source": Text("SOURCE").parse(table.pop("source"))} if "source" in table else {}
-    except ValueError as error:
-        raise KinectVizError(f"source {error}") from None
+    return {"source": Text("SOURCE").checked(table.pop("source"), "source")} if "source" in table else {}
 
 
 def names_a_source(values: Mapping[str, Any]) -> bool:
@@ -169,12 +165,7 @@ def _update_table(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) ->
 
 
 def _with_paths(name: str, value: Any, change: Callable[[str], str]) -> Any:
-    """A setting's value, with each path in it changed."""
-    kind = _GROUP_OF[name].declarations()[name].kind
-    if isinstance(kind, Layered):
-        return kind.with_paths(value, change)
-    is_path = is_sound_file(value) if name == "audio" else isinstance(kind, Text) and kind.is_path
-    return change(value) if is_path and value != "demo" else value
+    return _GROUP_OF[name].declarations()[name].kind.with_paths(value, change)
 
 
 def _from_folder(folder: Path, name: str) -> str:

@@ -3,20 +3,23 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from kinectviz.model.errors import suggestion
+from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.limits import MAX_IMAGE_SIDE
 
 MAX_TEXT_LENGTH = 16_384
 
 
 class Kind(ABC):
+    is_repeatable: ClassVar[bool] = False
+    """Whether its flag may be given again and again."""
+
     @property
     @abstractmethod
     def metavar(self) -> str:
@@ -25,6 +28,17 @@ class Kind(ABC):
     @abstractmethod
     def parse(self, value: Any) -> Any:
         """The value in its one stored form. Raises ValueError with words that follow the setting's name."""
+
+    def checked(self, value: Any, name: str) -> Any:
+        """As `parse`, but raises the error that a user sees."""
+        try:
+            return self.parse(value)
+        except ValueError as error:
+            raise KinectVizError(f"{name} {error}") from None
+
+    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
+        """A stored value, with each path in it changed."""
+        return value
 
 
 class Switch(Kind):
@@ -154,6 +168,9 @@ class Text(Kind):
         if not isinstance(text, str) or not 0 < len(text) <= MAX_TEXT_LENGTH or "\0" in text:
             raise ValueError(f"must be {self.label}, as text of 1 to {MAX_TEXT_LENGTH} characters.")
         return text
+
+    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
+        return change(value) if self.is_path and value != "demo" else value
 
 
 def _items(value: Any, separator: str) -> list[Any]:

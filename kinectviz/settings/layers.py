@@ -37,10 +37,7 @@ def premultiplied(background: str | tuple[float, ...]) -> tuple[float, ...]:
 
 
 class Layered(Kind):
-    """Its flag may be given again and again, and some of its values name files."""
-
-    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
-        raise NotImplementedError
+    is_repeatable = True
 
 
 class Effects(Text, Layered):

@@ -1,6 +1,6 @@
 """The kind of value that a take's metadata is."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
@@ -25,6 +25,3 @@ class Metadata(Layered):
         except KinectVizError as error:
             raise ValueError(f"is too large. {error}") from None
         return table
-
-    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
-        return value

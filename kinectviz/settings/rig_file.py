@@ -68,10 +68,8 @@ def _entry(name: str, table: dict[str, Any], folder: Path) -> SensorEntry:
         raise KinectVizError(
             f"a sensor's name is up to 64 letters, digits, _ and -, from a letter on, not {name!r}."
         )
-    values, known = (
-        {key.replace("-", "_"): value for key, value in table.items()},
-        [*_Keys.declarations(), *SourceOptions.declarations()],
-    )
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    known = [*_Keys.declarations(), *SourceOptions.declarations()]
     try:
         for key in values.keys() - known:
             raise KinectVizError(f"has no key '{flag_name(key)}'. {suggestion(key, map(flag_name, known))}")
@@ -80,9 +78,8 @@ def _entry(name: str, table: dict[str, Any], folder: Path) -> SensorEntry:
             raise KinectVizError('needs a source, as in source = "kinect".')
     except KinectVizError as error:
         raise KinectVizError(f"[sensors.{name}] {str(error).removeprefix('--')}") from None
-    for key, value in options.given().items():
-        if isinstance(kind := options.declarations()[key].kind, Text) and kind.is_path:
-            setattr(options, key, folder / value)
-    return SensorEntry(
-        keys.source, keys.pose, None if isinstance(keys.offset, str) else keys.offset[0], options.given()
-    )
+    own = {
+        key: options.declarations()[key].kind.with_paths(value, lambda file: str(folder / file))
+        for key, value in options.given().items()
+    }
+    return SensorEntry(keys.source, keys.pose, None if isinstance(keys.offset, str) else keys.offset[0], own)

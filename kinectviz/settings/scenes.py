@@ -64,10 +64,7 @@ def _scene(table: dict[str, Any], names: list[str], read: Callable[[dict[str, An
                 f"cannot begin on {given!r}. Give a gesture ({', '.join(EventKind)}), "
                 "or one such as 'swipe left', 'key f2', 'people 0' or 'people 2+'."
             )
-    try:
-        hold = None if hold is None else Number(0.1, MAX_SECONDS).parse(hold)
-    except ValueError as error:
-        raise KinectVizError(f"hold {error}") from None
+    hold = None if hold is None else Number(0.1, MAX_SECONDS).checked(hold, "hold")
     if then is not None and hold is None:
         raise KinectVizError("says what comes then, but not when. Add the seconds, as in hold = 20.")
     if then is not None and then not in names:

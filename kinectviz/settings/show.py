@@ -1,7 +1,7 @@
 """What a show is patched into."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.settings.declared import Declared, setting
@@ -28,9 +28,6 @@ class Routes(Layered):
         if len(routes) > MAX_ROUTES:
             raise ValueError(f"may name up to {MAX_ROUTES} routes, not {len(routes)}.")
         return routes
-
-    def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
-        return value
 
 
 class Port(Text):
