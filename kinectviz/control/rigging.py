@@ -4,8 +4,8 @@ import logging
 import threading
 from pathlib import Path
 
-from kinectviz.control.show import Show, reported
-from kinectviz.model.errors import KinectVizError
+from kinectviz.control.show import Show
+from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.poses import Pose
 from kinectviz.pipeline.rig.calibration import calibrate, save_poses
 from kinectviz.pipeline.wiring import Pipeline

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from kinectviz.formats.users_text import new_take_path
 from kinectviz.model.arrays import Doubles, Floats
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.errors import reported as reported
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.outputs.osc.players import on_depth_image
@@ -47,15 +48,6 @@ OUTPUT_FOLDER = Path("recordings")
 _ANIMATION_INTERVAL = {False: 1 / 250, True: 1 / 15}
 """Between pictures of one frame set, by whether GL is in software. With vsync, the display sets the pace."""
 _ONLY_AT_THE_START = {"window", "kiosk", "record", "sensors", *SourceOptions.declarations()}
-
-
-@contextmanager
-def reported() -> Iterator[None]:
-    """A user's mistake becomes a warning, and the show goes on."""
-    try:
-        yield
-    except KinectVizError as error:
-        log.warning("%s", error)
 
 
 class Show:

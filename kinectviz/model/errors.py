@@ -1,7 +1,11 @@
 """The one error that users meet."""
 
 import difflib
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger(__name__)
 
 
 class KinectVizError(Exception):
@@ -13,3 +17,12 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     choices = list(known)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices) or 'nothing'}."
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """A user's mistake becomes a warning, and the show goes on."""
+    try:
+        yield
+    except KinectVizError as error:
+        log.warning("%s", error)

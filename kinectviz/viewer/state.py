@@ -5,7 +5,7 @@ from typing import Any
 from kinectviz.control.marking import notebook_of
 from kinectviz.control.patchbay import Patchbay
 from kinectviz.control.saving import save_picture
-from kinectviz.control.show import reported
+from kinectviz.model.errors import reported
 from kinectviz.settings.source import SourceOptions
 from kinectviz.viewer.annotating import annotated
 from kinectviz.viewer.desk import Desk

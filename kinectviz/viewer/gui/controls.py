@@ -7,7 +7,7 @@ from slimgui import imgui
 
 from kinectviz.control.commands import Commands
 from kinectviz.control.director import Director
-from kinectviz.control.show import reported
+from kinectviz.model.errors import reported
 from kinectviz.render.projector import UNPINNED
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.declared import Declared, Setting, flag_name

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from slimgui import imgui
 
-from kinectviz.control.show import reported
+from kinectviz.model.errors import reported
 from kinectviz.model.provenance import Marker
 from kinectviz.pipeline.notebook import Notebook
 from kinectviz.viewer.gui import theme

@@ -5,7 +5,7 @@ from functools import partial
 
 from slimgui import imgui
 
-from kinectviz.control.show import reported
+from kinectviz.model.errors import reported
 from kinectviz.viewer.gui.controls import controls, section
 from kinectviz.viewer.gui.effect_section import effect_section
 from kinectviz.viewer.gui.joint_plot import JointPlot

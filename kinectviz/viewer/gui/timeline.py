@@ -7,9 +7,8 @@ import numpy as np
 from slimgui import imgui
 
 from kinectviz.control.marking import notebook_of
-from kinectviz.control.show import reported
 from kinectviz.model.clock import SECOND
-from kinectviz.model.errors import KinectVizError
+from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.frames import Stream
 from kinectviz.model.stamps import gaps_in
 from kinectviz.pipeline.playback import Playback
