@@ -3,7 +3,7 @@
 The names here are the public API. Everything in the sub-packages may change.
 """
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from kinectviz.model.bodies import Body, HandState, Joint, Tracking
@@ -11,29 +11,35 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Event, EventKind, Player
-from kinectviz.pipeline.source import Source
-from kinectviz.pipeline.source import open_source as open
-from kinectviz.tracking.tracker import Tracker
 
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from kinectviz.pipeline.people import Motion
     from kinectviz.pipeline.recorder import Recorder
+    from kinectviz.pipeline.source import Source
+    from kinectviz.pipeline.source import open_source as open
     from kinectviz.render.renderer import Renderer
+    from kinectviz.tracking.tracker import Tracker
     from kinectviz.viewer.launch import view
 else:
-    _HEAVY = {
-        "Motion": "kinectviz.pipeline.people",
-        "Recorder": "kinectviz.pipeline.recorder",
-        "Renderer": "kinectviz.render.renderer",
-        "view": "kinectviz.viewer.launch",
+    _LOADED_ON_USE = {
+        "Motion": "pipeline.people:Motion",
+        "Recorder": "pipeline.recorder:Recorder",
+        "Renderer": "render.renderer:Renderer",
+        "Source": "pipeline.source:Source",
+        "Tracker": "tracking.tracker:Tracker",
+        "open": "pipeline.source:open_source",
+        "view": "viewer.launch:view",
     }
 
     def __getattr__(name: str) -> object:
-        if name not in _HEAVY:
+        if name not in _LOADED_ON_USE:
             raise AttributeError(f"module 'kinectviz' has no attribute {name!r}")
-        return getattr(import_module(_HEAVY[name]), name)
+        return resolve_name(f"kinectviz.{_LOADED_ON_USE[name]}")
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_LOADED_ON_USE]
 
 
 __all__ = [

@@ -4,11 +4,10 @@ import logging
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.pipeline.wiring import Pipeline, open_pipeline
 from kinectviz.sensors.drivers import SOURCE_NAMES, file_of
 from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.declared import Declared, flag_name
@@ -22,6 +21,9 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.system.targets import check_target
+
+if TYPE_CHECKING:
+    from kinectviz.pipeline.wiring import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +94,9 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
     return gather(arguments.config, flags, *_TITLES, source=getattr(arguments, "source", None))
 
 
-def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> Pipeline:
+def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":
+    from kinectviz.pipeline.wiring import open_pipeline  # late, so that --help is quick
+
     return open_pipeline(arguments.source, SourceOptions.of(values), TrackingOptions.of(values))
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, note_unused, settings_from
 from kinectviz.control import kiosk
 from kinectviz.model.errors import KinectVizError
-from kinectviz.pipeline.wiring import open_pipeline
 from kinectviz.sensors.drivers import DEMO, first_attached
 from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.drawing import DEMO_LOOK, Settings
@@ -67,6 +66,7 @@ def run(arguments: Namespace) -> None:
 
 def _draw_demo(values: dict[str, Any]) -> Path:
     from kinectviz.cli.render import render_picture
+    from kinectviz.pipeline.wiring import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
     settings = Settings.of(values if "effect" in values else DEMO_LOOK | values)
