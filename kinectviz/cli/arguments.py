@@ -10,7 +10,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.sensors.drivers import SOURCE_NAMES, file_of
 from kinectviz.settings.cues import CueOptions
-from kinectviz.settings.declared import Declared, flag_name
+from kinectviz.settings.declared import Declared, Setting, flag_name
 from kinectviz.settings.drawing import Settings
 from kinectviz.settings.files import gather
 from kinectviz.settings.kinds import Number, Switch
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SOURCE_HELP = f"{', '.join(SOURCE_NAMES)}, a file, a folder, a URL, or a settings file that names its source"
+SOURCE_HELP = f"{', '.join(SOURCE_NAMES)}, a file, a folder, a URL or a .toml file"
 
 _TITLES: dict[type[Declared], str] = {
     Settings: "drawing",
@@ -40,20 +40,25 @@ _TITLES: dict[type[Declared], str] = {
 }
 
 
-def add_settings(parser: ArgumentParser, *groups: type[Declared]) -> None:
-    """Adds --config, and the flags of these groups and of the source and tracking options."""
-    parser.add_argument("--config", type=Path, metavar="FILE.toml", help="read settings from a file; flags win")
+def add_settings(parser: ArgumentParser, *groups: type[Declared], common: str = "") -> None:
+    """Adds --config, and the flags of these groups and of the source and tracking options.
+
+    Those named in `common` join the command's own options, which are all that -h shows.
+    """
     groups += (SourceOptions, TrackingOptions)
+    declarations = {name: each for group in groups for name, each in group.declarations().items()}
+    for name in common.split():
+        parser.add_argument(f"--{flag_name(name)}", **_as_flag(declarations[name]))
+    parser.add_argument("--config", type=Path, metavar="FILE.toml", help="read settings from a file; flags win")
+    if "-h" in parser.get_default("words"):
+        parser.epilog = f"`{parser.prog} --help` lists all options."
+        return
+    parser.epilog = f"`{parser.prog} -h` shows only the common options."
     for group in groups:
         section = parser.add_argument_group(f"{_TITLES[group]} options")
         for name, declared in group.declarations().items():
-            shape: dict[str, Any] = {"metavar": declared.kind.metavar}
-            if isinstance(declared.kind, Switch):
-                shape = {"action": BooleanOptionalAction}
-            elif isinstance(declared.kind, Layered):
-                shape["action"] = "append"
-            help_text = declared.help + _default_note(declared.default)
-            section.add_argument(f"--{flag_name(name)}", default=SUPPRESS, help=help_text, **shape)
+            if name not in common.split():
+                section.add_argument(f"--{flag_name(name)}", **_as_flag(declared))
 
 
 def add_output(parser: ArgumentParser, metavar: str, help_text: str) -> None:
@@ -109,6 +114,15 @@ def note_unused(arguments: Namespace, names: Iterable[str], reason: str) -> None
     given = settings_from(arguments)
     if flags := [f"--{flag_name(name)}" for name in names if name in given]:
         log.warning("%s %s no effect here: %s", " and ".join(flags), "have" if flags[1:] else "has", reason)
+
+
+def _as_flag(declared: Setting) -> dict[str, Any]:
+    shape: dict[str, Any] = {"metavar": declared.kind.metavar}
+    if isinstance(declared.kind, Switch):
+        shape = {"action": BooleanOptionalAction}
+    elif isinstance(declared.kind, Layered):
+        shape["action"] = "append"
+    return {"default": SUPPRESS, "help": declared.help + _default_note(declared.default), **shape}
 
 
 def _default_note(default: object) -> str:

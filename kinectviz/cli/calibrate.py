@@ -12,7 +12,7 @@ from kinectviz.settings.files import is_settings_file, read_config
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="RIG.toml", help="a settings file with two or more [sensors.NAME] tables")
     add_trim(parser)
-    add_settings(parser)
+    add_settings(parser, common="skeletons")
 
 
 def run(arguments: Namespace) -> None:

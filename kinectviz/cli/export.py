@@ -63,7 +63,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--space",
         choices=("camera", "floor", "opensim"),
-        help="(default: camera for .csv and .ply, else floor); opensim is the floor, with the person facing +X",
+        help="the axes; opensim is floor, with the person facing +X (default: floor, but camera for .csv and .ply)",
     )
     parser.add_argument(
         "--body",

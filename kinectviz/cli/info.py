@@ -19,7 +19,7 @@ _MARKERS_LISTED = 50
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
     parser.add_argument("--json", action="store_true", help="print the same facts as JSON")
-    add_settings(parser)
+    add_settings(parser, common="depth_scale fps columns layout")
 
 
 def run(arguments: Namespace) -> None:

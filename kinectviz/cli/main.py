@@ -8,6 +8,7 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 
 from kinectviz import __version__
@@ -16,18 +17,19 @@ from kinectviz.system.interrupts import stopping_as_by_ctrl_c
 from kinectviz.system.progress import progress_file
 
 _COMMANDS = {
-    "render": "draw a source to pictures or a video, without a display",
-    "record": "record or convert a source to an .mcap file",
-    "export": "write joints, motion files, a report, a cloud, an image folder or a ROS 2 bag",
-    "info": "describe a source",
-    "osc": "send bodies over OSC in real time, without a window",
-    "serve": "offer a source to other machines, as zenoh://HOST:PORT",
-    "key": "make the key file that a server and its clients share",
-    "calibrate": "find where a rig's sensors stand, from one person's walk",
-    "model": "fetch the pose model, which gives any camera skeletons",
-    "devices": "list the cameras that are attached, and for each make why not",
-    "doctor": "check what works on this machine, and say how to mend the rest",
+    "record": ("[SOURCE] -o OUT.mcap", "record a camera, or convert a file, to an .mcap take"),
+    "render": ("SOURCE -o OUT", "draw a source to pictures or a video, without a display"),
+    "export": ("SOURCE... -o OUT", "write joints, motion, a report, a cloud, images or a ROS bag"),
+    "info": ("SOURCE", "describe a source"),
+    "osc": ("SOURCE --osc HOST:PORT", "send bodies over OSC in real time, without a window"),
+    "devices": ("", "list the cameras that are attached, and for each make why not"),
+    "doctor": ("[SOURCE]", "check what works on this machine, and say how to mend the rest"),
+    "model": ("fetch", "fetch the pose model, which gives any camera skeletons"),
+    "serve": ("SOURCE", "offer a source to other machines, as zenoh://HOST:PORT"),
+    "key": ("FILE", "make the key file that a server and its clients share"),
+    "calibrate": ("RIG.toml", "find where a rig's sensors stand, from one person's walk"),
 }
+"""What each needs, and its job."""
 
 
 class _Messages(logging.Formatter):
@@ -69,21 +71,20 @@ def parse(words: list[str]) -> Namespace:
     """The arguments, with the command itself as their `run`."""
     if words and words[0] in _COMMANDS:
         name, *words = words
-        parser = ArgumentParser(f"kinectviz {name}", description=f"{_COMMANDS[name]}.", allow_abbrev=False)
+        needs, job = _COMMANDS[name]
+        program, description = f"kinectviz {name}", f"{job[0].upper()}{job[1:]}."
+        usage = " ".join(filter(None, (program, needs, "[options]")))
     else:
-        name = "view"
-        parser = ArgumentParser(
-            "kinectviz",
-            "kinectviz [SOURCE] [options]\n       kinectviz COMMAND ...",
-            "Show a camera, a recording or the demo in a window.\n\ncommands:\n"
-            + "\n".join(f"  {command:11}{summary}" for command, summary in _COMMANDS.items()),
-            formatter_class=RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
-    parser.add_argument("--version", action="version", version=f"kinectviz {__version__}")
+        name, program, usage = "view", "kinectviz", "kinectviz [SOURCE] [options]\n       kinectviz COMMAND ..."
+        description = "Show a camera, a recording or the demo in a window, where ? lists the keys.\n\ncommands:"
+        description += "".join(f"\n  {command:11}{job}" for command, (_, job) in _COMMANDS.items())
+    layout = partial(RawDescriptionHelpFormatter, max_help_position=28)
+    parser = ArgumentParser(program, usage, description, formatter_class=layout, allow_abbrev=False)
+    parser.set_defaults(words=words)
     command = import_module(f"kinectviz.cli.{name}")
     command.add_arguments(parser)
-    parser.set_defaults(run=command.run, words=words)
+    parser.add_argument("--version", action="version", version=f"kinectviz {__version__}")
+    parser.set_defaults(run=command.run)
     return parser.parse_args(_with_negative_lists_joined(words))
 
 

@@ -13,9 +13,9 @@ from kinectviz.settings.osc import OscOptions
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    add_settings(parser, OscOptions, common="osc osc_dialect osc_joints max_players zone")
     parser.add_argument("--loop", action="store_true", help="play a file again and again")
     add_seconds(parser, "stop after this many seconds (default: at the end of a file, or on Ctrl-C)")
-    add_settings(parser, OscOptions)
 
 
 def run(arguments: Namespace) -> None:

@@ -64,7 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--body", type=int, action="append", metavar="ID", help="whom --anonymous keeps; may be given again"
     )
-    add_settings(parser)
+    add_settings(parser, common="streams skeletons")
 
 
 def run(arguments: Namespace) -> int:

@@ -38,11 +38,11 @@ log = logging.getLogger(__name__)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
-    add_output(parser, "OUT.png|OUT_%04d.png|OUT.mp4|OUT.mov", "a picture, a sequence, H.264 or ProRes 4444")
+    add_output(parser, "OUT", "NAME.png, a sequence as NAME_%%04d.png, NAME.mp4, or NAME.mov for ProRes 4444")
     add_frame(parser, "the frame that a PNG shows, from 0 at --start")
     add_trim(parser)
     add_number(parser, "--output-fps", Number(0.01, 1000), "pictures a second (default: as the source has them)")
-    add_settings(parser, Settings, CueOptions)
+    add_settings(parser, Settings, CueOptions, common="size view camera look effect background audio")
 
 
 def run(arguments: Namespace) -> None:

@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--loop", action="store_true", help="play a file again and again")
     add_seconds(parser, "stop after this many seconds (default: at the end of a file, or on Ctrl-C)")
-    add_settings(parser)
+    add_settings(parser, common="key streams skeletons")
 
 
 def run(arguments: Namespace) -> None:

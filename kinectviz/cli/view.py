@@ -25,10 +25,11 @@ _DEMO_PICTURE_FRAME = 50
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    help_text = f"{SOURCE_HELP} (default: the first depth camera that is attached, else the demo)"
+    help_text = f"{SOURCE_HELP} (default: a depth camera, else the demo)"
     parser.add_argument("source", nargs="?", metavar="SOURCE", help=help_text)
+    common = "view look effect avatar mirror people_only fullscreen osc send"
+    add_settings(parser, Settings, ViewerOptions, OscOptions, CueOptions, ShowOptions, common=common)
     add_seconds(parser, "close after this many seconds")
-    add_settings(parser, Settings, ViewerOptions, OscOptions, CueOptions, ShowOptions)
 
 
 def run(arguments: Namespace) -> None:

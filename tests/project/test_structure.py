@@ -76,3 +76,4 @@ def test_importing_and_asking_for_help_load_nothing_heavy(command):
     loaded = set(printed.splitlines()[-1].split())
     assert "kinectviz" in loaded
     assert not HEAVY & loaded
+    assert command or "kinectviz.pipeline" not in loaded
