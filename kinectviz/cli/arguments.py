@@ -3,10 +3,10 @@
 import logging
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.sensors.drivers import SOURCE_NAMES, file_of
 from kinectviz.settings.cues import CueOptions
@@ -14,7 +14,6 @@ from kinectviz.settings.declared import Declared, Setting, flag_name
 from kinectviz.settings.drawing import Settings
 from kinectviz.settings.files import gather
 from kinectviz.settings.kinds import Number, Switch
-from kinectviz.settings.layers import Layered
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
@@ -69,12 +68,7 @@ def add_output(parser: ArgumentParser, metavar: str, help_text: str) -> None:
 def add_number(
     parser: ArgumentParser, flag: str, kind: Number, help_text: str, default: float | None = None
 ) -> None:
-    def parse(text: str) -> float:
-        try:
-            return kind.parse(text)
-        except ValueError as error:
-            raise KinectVizError(f"{flag} {error}") from None
-
+    parse = partial(kind.checked, name=flag)
     parser.add_argument(flag, type=parse, default=default, metavar=kind.metavar, help=help_text)
 
 
@@ -120,7 +114,7 @@ def _as_flag(declared: Setting) -> dict[str, Any]:
     shape: dict[str, Any] = {"metavar": declared.kind.metavar}
     if isinstance(declared.kind, Switch):
         shape = {"action": BooleanOptionalAction}
-    elif isinstance(declared.kind, Layered):
+    elif declared.kind.is_repeatable:
         shape["action"] = "append"
     return {"default": SUPPRESS, "help": declared.help + _default_note(declared.default), **shape}
 

@@ -1,10 +1,8 @@
 """`kinectviz serve`: offers a source to other machines."""
 
 import sys
-import time
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
-from math import inf
 from pathlib import Path
 
 from kinectviz.cli.arguments import (
@@ -19,8 +17,6 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.system.network_keys import read_key
 from kinectviz.system.zenoh_links import Address
-
-_POLL_SECONDS = 0.1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -40,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from kinectviz.outputs.server import Server
+    from kinectviz.pipeline.serving import Serving
 
     values, address = settings_from(arguments), Address.parse(arguments.listen)
     key = read_key(Path(values["key"])) if "key" in values else None
@@ -52,17 +48,11 @@ def run(arguments: Namespace) -> None:
             "give --key FILE at both ends, or add --open on a network that you trust."
         )
     note_unused(arguments, TrackingOptions.declarations(), "frames are served raw. Give that to the client.")
-    end = time.perf_counter() + (arguments.seconds or inf)
-    with pipeline_from(arguments, values) as pipeline, suppress(KeyboardInterrupt):
-        is_rig = bool(pipeline.provider.provenance.sensors)
-        is_file = pipeline.as_live(arguments.loop)
-        pipeline.attach(server := Server(address, key, pipeline.describe, is_rig))
-        print(f"Serving {pipeline.label} at zenoh://{address}. Ctrl-C stops.", file=sys.stderr, flush=True)
-        while time.perf_counter() < end:
-            if not is_file or server.has_had_client.wait(_POLL_SECONDS):
-                server.raise_failure()
-                if pipeline.start().feed.has_finished(_POLL_SECONDS):
-                    server.say_farewell()
-                    break
+    with pipeline_from(arguments, values) as pipeline:
+        serving = Serving(pipeline, address, key, arguments.loop)
+        with suppress(KeyboardInterrupt):
+            print(f"Serving {pipeline.label} at zenoh://{address}. Ctrl-C stops.", file=sys.stderr, flush=True)
+            serving.run(arguments.seconds)
+    server = serving.server
     shed = ", ".join(f"{count} {stream}" for stream, count in server.shed.items() if count)
     print(f"Sent {server.sent.total()} frames; {shed or 'nothing'} dropped.")

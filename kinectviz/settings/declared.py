@@ -56,10 +56,7 @@ class Declared:
         if value is None and declared.default is None:
             self._given.discard(name)
         else:
-            try:
-                value = declared.kind.parse(value)
-            except ValueError as error:
-                raise KinectVizError(f"--{flag_name(name)} {error}") from None
+            value = declared.kind.checked(value, f"--{flag_name(name)}")
             self._given.add(name)
         vars(self).update({name: value}, revision=self.revision + 1)
 
