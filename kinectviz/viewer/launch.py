@@ -47,10 +47,7 @@ def view(
     The settings are the viewer's flags, as in `effect="sparks"`, and win over a `config` file's. An iterable is
     read on another thread, no faster than its sets' times say. Its last set stays in view. A source is left open.
     """
-    try:
-        seconds = None if seconds is None else Number(0, MAX_SECONDS).parse(seconds)
-    except ValueError as error:
-        raise KinectVizError(f"seconds {error}") from None
+    seconds = None if seconds is None else Number(0, MAX_SECONDS).checked(seconds, "seconds")
     values = gather(config, settings, *GROUPS, source=sets)
     if values.get("kiosk"):
         log.warning("From Python, kiosk only ignores input. `kinectviz --kiosk` also restarts after a fault.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kinectviz.control.patchbay import Patchbay
-from kinectviz.control.show import reported
+from kinectviz.model.errors import reported
 from kinectviz.render.projector import picture_from_screen
 from kinectviz.render.textures import Surface
 from kinectviz.settings.layers import premultiplied
