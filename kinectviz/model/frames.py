@@ -1,6 +1,6 @@
 """What one stream gives at one instant."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import ClassVar
@@ -30,6 +30,11 @@ class Stream(StrEnum):
 def anchor_of(streams: Iterable[Stream]) -> Stream:
     """The stream that has one frame set for each of its frames."""
     return min(streams, key=list(Stream).index)
+
+
+def lacks_the_streams(name: str, has: Collection[Stream]) -> KinectVizError:
+    listed = ", ".join(stream for stream in Stream if stream in has)
+    return KinectVizError(f"{name} has none of the --streams asked for. It has: {listed}.")
 
 
 @dataclass(frozen=True, eq=False)

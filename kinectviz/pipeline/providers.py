@@ -37,8 +37,4 @@ def _open_sensor(source: str | Path, options: SourceOptions) -> Device | Take:
 
 
 def _open_bare(source: str | Path, options: SourceOptions) -> Device | Take:
-    if str(source).lower().startswith("zenoh://"):
-        from kinectviz.sensors.network.device import NetworkDevice
-
-        return NetworkDevice(str(source), options)
     return device_for(str(source), options) if names_a_device(source) else open_take(str(source), options)

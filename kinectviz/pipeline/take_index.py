@@ -19,7 +19,7 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import NOMINAL_RATE, SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of
+from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of, lacks_the_streams
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.stamps import period_of
 from kinectviz.pipeline.pairing import UNPAIRED, pair_index
@@ -46,7 +46,7 @@ class TakeIndex:
             raise KinectVizError(f"{take.name} holds no frames.")
         self.stamps = {stream: stamps for stream, stamps in present.items() if wanted is None or stream in wanted}
         if not self.stamps:
-            raise KinectVizError(f"{take.name} has none of the --streams asked for. It has: {', '.join(present)}.")
+            raise lacks_the_streams(take.name, present)
         self.take = take
         self.is_endless = isinstance(take, EndlessTake)
         self.anchor = anchor_of(self.stamps)

@@ -1,5 +1,6 @@
 """A make whose library lists its cameras: which one is meant, finding it again, and the maker's own playback."""
 
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,7 @@ from kinectviz.settings.source import SourceOptions
 
 IMAGES = frozenset({Stream.DEPTH, Stream.COLOR, Stream.INFRARED})
 
+_DIM_LIGHT = "Many cameras lower their color rate in dim light."
 _USB = "USB: try another port and cable, without a hub, on a controller that nothing else uses heavily."
 
 
@@ -27,8 +29,6 @@ class Camera(Sensor[Pump]):
     """A subclass gives `library_version`, `attached` and `flow`."""
 
     possible_streams = IMAGES
-    plays: ClassVar[tuple[str, ...]] = ()
-    """The suffixes of the files that its library plays."""
     tells_of_unplug: ClassVar[bool] = False
     """Whether its flow ends when the camera is lost, so that its list need not be asked."""
     silence_advice = "`kinectviz devices` lists what is attached, and `kinectviz doctor` gives causes."
@@ -43,11 +43,11 @@ class Camera(Sensor[Pump]):
         self._untold: list[str] | None = []
         self.details["library"] = library
         self._which = source.partition(":")[2]
-        self.file = self._file_named()
+        self.file = self._checked_file()
         """What is played, once, in place of a camera."""
-        self._serial = ""
-        self._other_serials: set[str] = set()
-        self._has_opened = False
+        self._opened_last: Unit | None = None
+        self._neighbors: set[str] = set()
+        """The identities of the cameras that were there beside that one."""
         if self.infrared_replaces_color and self.file is None:
             self.optional_streams -= {Stream.COLOR, Stream.INFRARED}
             if self.streams >= {Stream.COLOR, Stream.INFRARED}:
@@ -55,9 +55,8 @@ class Camera(Sensor[Pump]):
 
     @classmethod
     def slowness_causes(cls, stream: Stream, rate: float) -> tuple[str, ...]:
-        return ("Many cameras lower their color rate in dim light.",) * (stream is Stream.COLOR and rate > 0) + (
-            _USB,
-        )
+        may_be_dim = stream is Stream.COLOR and rate > 0
+        return (_DIM_LIGHT, _USB) if may_be_dim else (_USB,)
 
     @abstractmethod
     def flow(self, unit: Unit | None) -> Flow:
@@ -116,11 +115,10 @@ class Camera(Sensor[Pump]):
         except DriverError as error:
             raise NotReadyError(self.usb.explain(self.title, str(error))) from error
         except KinectVizError as error:
-            if not self._has_opened:
+            if self._opened_last is None:
                 raise
             raise NotReadyError(str(error).rstrip(".")) from error  # a show outlives a replug into a slower port
-        self._has_opened, self._serial = True, unit.serial
-        self._other_serials = {each.serial for each in units if each is not unit}
+        self._opened_last, self._neighbors = unit, {each.identity for each in units if each is not unit}
         self.details |= {"model": unit.model, "serial": unit.serial}
         return pump
 
@@ -143,15 +141,13 @@ class Camera(Sensor[Pump]):
     def _unplayable(self, why: object) -> KinectVizError:
         return KinectVizError(f"Cannot play {self.file}: {why}. Check that it is a whole {self.title} recording.")
 
-    def _file_named(self) -> Path | None:
-        path = Path(self._which).expanduser()
-        if path.suffix.lower() not in self.plays:
-            if self.plays and path.suffix and path.is_file():
-                raise KinectVizError(
-                    f"{self.title} plays only {' and '.join(self.plays)} files. Give {path} as it is."
-                )
-            return None
-        if not path.is_file():
+    def _checked_file(self) -> Path | None:
+        path = self.file_named(self._which)
+        if path is None and self.plays and Path(self._which).suffix and os.path.isfile(self._which):  # noqa: PTH113
+            raise KinectVizError(
+                f"{self.title} plays only {' and '.join(self.plays)} files. Give {self._which} as it is."
+            )
+        if path is not None and not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a long name
             raise KinectVizError(f"There is no file {path}. Check the name and the folder.")
         return path
 
@@ -159,15 +155,15 @@ class Camera(Sensor[Pump]):
         """After an unplug: the same camera or a new one, but never one that was there beside it all along."""
         if self._which and not re.fullmatch("[0-9]{1,2}", self._which):
             fitting = [unit for unit in units if self._which in (unit.serial, unit.model)]
-        elif self._serial:
-            fitting = [unit for unit in units if unit.serial not in self._other_serials]
-            fitting.sort(key=lambda unit: unit.serial != self._serial)
+        elif (last := self._opened_last) and last.identity not in self._neighbors:
+            fitting = [unit for unit in units if unit.identity not in self._neighbors]
+            fitting.sort(key=lambda unit: unit.identity != last.identity)
         else:
             fitting = [unit for unit in units if unit.index == int(self._which or 0)]
         if fitting:
             return fitting[0]
         others = ", ".join(f"{unit.index} ({unit.serial or unit.model})" for unit in units)
-        only_others = f"there is no {self.name}, only {others}" if others and not self._has_opened else ""
+        only_others = f"there is no {self.name}, only {others}" if others and self._opened_last is None else ""
         raise AbsentError(self.usb.trouble(self.title) or only_others)
 
     def _is_listed(self, unit: Unit) -> bool:

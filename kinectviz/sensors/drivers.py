@@ -44,6 +44,9 @@ DRIVERS = {
     "webcam": Driver("webcam:Webcam"),
 }
 """By make, in the order in which they are searched."""
+SCHEMES = {"zenoh": "network.device:NetworkDevice"}
+"""The `Device` for each kind of URL."""
+_ANY_OTHER_SCHEME = "video_stream:StreamDevice"
 
 DEFAULT_SENSOR = "kinect"
 DEMO = "demo"
@@ -91,19 +94,18 @@ def names_a_device(source: str | Path) -> bool:
 def file_of(source: str) -> str | None:
     """The file or folder that a SOURCE reads, if any."""
     if names_a_camera(source):
-        which = source.partition(":")[2]
-        return which if Path(which).suffix else None
+        return None if (file := _played_file(source)) is None else str(file)
     return None if source == DEMO or _is_url(source) else source
 
 
 def located(source: str, folder: Path) -> str | Path:
     """A SOURCE that a settings file names, whose paths count from that file's folder."""
-    make, _, which = source.partition(":")
+    make = source.partition(":")[0]
     if source in TITLES or _is_url(source):
         return source
     if make not in DRIVERS or _exists(str(folder / source)):
         return folder / source
-    return f"{make}:{folder / which}" if Path(which).suffix else _unmistakable(source)
+    return f"{make}:{folder / file}" if (file := _played_file(source)) else _unmistakable(source)
 
 
 def driver_of(source: str, options: SourceOptions) -> Driver:
@@ -121,9 +123,9 @@ def device_for(source: str, options: SourceOptions) -> Device:
         from kinectviz.sensors.demo.device import DemoDevice
 
         return DemoDevice(options.seed, options.sensor_streams(), pose=options.demo_pose)
-    from kinectviz.sensors.video_stream import StreamDevice
-
-    return StreamDevice(source, options)
+    class_path = SCHEMES.get(source.partition("://")[0].lower(), _ANY_OTHER_SCHEME)
+    device: Device = resolve_name(f"{__package__}.{class_path}")(source, options)
+    return device
 
 
 def note_unused_camera_settings(source: str | Path, options: SourceOptions) -> None:
@@ -176,6 +178,11 @@ def first_attached(options: SourceOptions | None = None) -> str | None:
     options = options or SourceOptions()
     makes = (name for name, driver in DRIVERS.items() if Stream.DEPTH in driver.load(options).possible_streams)
     return next((camera.source for camera in attached_cameras(options, makes)), None)
+
+
+def _played_file(source: str) -> Path | None:
+    make, _, which = source.partition(":")
+    return DRIVERS[make].load(SourceOptions()).file_named(which) if which else None
 
 
 def _the_kinect(options: SourceOptions) -> str:

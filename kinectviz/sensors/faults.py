@@ -1,6 +1,7 @@
 """What goes wrong in a sensor or its library, and must not stop the show."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -28,8 +29,9 @@ class Faults:
         self._told: set[str] = set()
 
     def tell(self, what_it_does: str) -> None:
-        if what_it_does not in self._told:
-            self._told.add(what_it_does)
+        kind = re.sub(r"\b\d+\b", "", what_it_does)  # counts and times differ from frame to frame
+        if kind not in self._told:
+            self._told.add(kind)
             log.warning("The %s %s", self.title, what_it_does)
 
     @contextmanager

@@ -1,16 +1,17 @@
 """What every camera needs, so that a driver is little more than its library's calls."""
 
 import logging
+import os
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, NOMINAL_RATE, SECOND, now_ns
-from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import Frame, Stream, anchor_of
+from kinectviz.model.frames import Frame, Stream, anchor_of, lacks_the_streams
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.sensors.faults import Faults, NotReadyError
 from kinectviz.sensors.stamp_check import StampCheck
@@ -57,6 +58,11 @@ class Unit:
     address: Any = None
     """What the library opens it by, if not by these."""
 
+    @property
+    def identity(self) -> str:
+        """What tells it from its neighbors after an unplug, as far as anything does."""
+        return self.serial or self.model
+
 
 class Connection(Protocol):
     """A camera from one opening to its closing. Any call may raise DriverError."""
@@ -86,26 +92,26 @@ class Sensor(Device, Generic[_Connection]):
     """For `doctor`: why no frames may come, each with its remedy, the likeliest first."""
     honored: ClassVar[tuple[str, ...]] = ()
     """The settings for cameras that it follows."""
+    plays: ClassVar[tuple[str, ...]] = ()
+    """The suffixes of the files that its library plays."""
     infrared_replaces_color: ClassVar[bool] = False
     usb: ClassVar[UsbIds] = UsbIds()
     slow_module: ClassVar[str | None] = None
     """Its library, if importing that takes long."""
     usual_rate: float = NOMINAL_RATE
 
-    def __init__(self, options: SourceOptions, source: str, clock: Callable[[], int] = now_ns) -> None:
+    def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(source)
         self.streams = options.sensor_streams() & self.possible_streams
         if not self.streams:
-            has = ", ".join(sorted(self.possible_streams))
-            raise KinectVizError(f"{source} has none of the --streams asked for. It has: {has}.")
+            raise lacks_the_streams(source, self.possible_streams)
         self.optional_streams = self.possible_streams - self.streams
         self.options = options
         self.faults = Faults(self.title)
-        self._now = clock
         self._anchor = anchor_of(self.streams)
         self._held = {stream: deque[Frame](maxlen=FRAMES_HELD) for stream in Stream if stream in self.streams}
         self._stamps = StampCheck(self._anchor, self.faults)
-        self._watchdog = Watchdog(self.title, clock())
+        self._watchdog = Watchdog(self.title, now_ns())
         self._connection: _Connection | None = None
         self._not_ready: str | None = None
         self._next_check_ns = 0
@@ -120,6 +126,12 @@ class Sensor(Device, Generic[_Connection]):
     @abstractmethod
     def attached(cls, options: SourceOptions) -> list[Unit]:
         """The cameras that the library finds. Raises as `library_version` does, or DriverError."""
+
+    @classmethod
+    def file_named(cls, which: str) -> Path | None:
+        """The recording that MAKE:WHICH plays, if it names one and not a camera."""
+        path = Path(os.path.expanduser(which))  # noqa: PTH111 - never raises
+        return path if path.suffix.lower() in cls.plays else None
 
     @classmethod
     def slowness_causes(cls, stream: Stream, rate: float) -> tuple[str, ...]:
@@ -141,10 +153,10 @@ class Sensor(Device, Generic[_Connection]):
         note_unused(self.options, self.honored, self.name, ["fps"])
 
     def poll(self) -> list[Frame]:
-        began = self._now()
+        began = now_ns()
         if self._connection is not None:
             self._read(self._connection)
-        now = self._now()
+        now = now_ns()
         if self.calibration is None and now - began > NOMINAL_PERIOD_NS:
             # The first reads are slow. Begin a frame later rather than with a set whose bodies were missed.
             self._held[self._anchor].clear()
@@ -168,7 +180,7 @@ class Sensor(Device, Generic[_Connection]):
                     self.faults.last_error = ""
                 if (checked := self._stamps.checked(frame)) is not None:
                     self._held[frame.stream].append(checked)
-        if self._watchdog.is_flowing(now := self._now()):
+        if self._watchdog.is_flowing(now := now_ns()):
             with self.faults.surviving():
                 self.calibration = self.calibrate(connection, now)
 
@@ -206,7 +218,7 @@ class Sensor(Device, Generic[_Connection]):
                 self._connection = self.connect()
             except NotReadyError as error:
                 self._not_ready = str(error)
-        self._watchdog.restarted(now := self._now())
+        self._watchdog.restarted(now := now_ns())
         if self._connection is None:
             self._next_check_ns = now + (_CONNECT_RETRY_NS if self._not_ready is None else _LOOK_AGAIN_NS)
 

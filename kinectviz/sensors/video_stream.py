@@ -14,7 +14,7 @@ from kinectviz.formats.video.colors import color_frame
 from kinectviz.formats.video.containers import hardware_for, main_video, open_url
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import ColorFrame, Frame, Stream
+from kinectviz.model.frames import ColorFrame, Frame, Stream, lacks_the_streams
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.settings.source import SourceOptions
@@ -59,7 +59,7 @@ class StreamDevice(Device):
                 f"{self.name} is not a stream's URL. Give a path, or a URL of: {', '.join(SCHEMES)}."
             )
         if options.streams is not None and Stream.COLOR not in options.streams:
-            raise KinectVizError(f"{self.name} has none of the --streams asked for. It has: color.")
+            raise lacks_the_streams(self.name, self.streams)
         self._url = f"{scheme.lower()}://{rest}"
         self._options = options
         self._frames: queue.Queue[ColorFrame] = queue.Queue(_FRAMES_QUEUED)

@@ -20,8 +20,8 @@ from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.sensors import drivers, usb
 from kinectviz.sensors.camera import Camera
-from kinectviz.sensors.faults import AbsentError
-from kinectviz.sensors.pixels import Ticks
+from kinectviz.sensors.faults import AbsentError, Faults
+from kinectviz.sensors.pixels import Ticks, image
 from kinectviz.sensors.sensor import Unit
 from kinectviz.settings.source import SourceOptions
 from tests.drivers.bench import Bench
@@ -84,6 +84,61 @@ def test_after_an_unplug_it_finds_its_own_camera_or_a_new_one_but_not_its_neighb
         camera.opens("B")
     assert camera.opens("B", "C", "A") == "A"
     assert camera.opens("B", "C", "D") == "D"
+
+
+class Nameless(Listed):
+    """Like a webcam, it has no serial."""
+
+    @classmethod
+    def attached(cls, options):
+        return [Unit(index, model) for index, model in enumerate(cls.serials)]
+
+    def opens(self, *models):
+        super().opens(*models)
+        return self.details["model"]
+
+
+def test_a_camera_without_a_serial_is_not_replaced_by_the_neighbor_that_takes_its_place():
+    camera = Nameless(SourceOptions(), "make")
+
+    assert camera.opens("Stage", "Laptop") == "Stage"
+    with pytest.raises(AbsentError):
+        camera.opens("Laptop")
+    assert camera.opens("Laptop", "Stage") == "Stage"
+
+
+def test_twins_without_serials_go_by_their_places():
+    camera = Nameless(SourceOptions(), "make:1")
+
+    assert camera.opens("Twin", "Twin") == camera.opens("Twin", "Twin") == "Twin"
+    with pytest.raises(AbsentError):
+        camera.opens("Twin")
+
+
+def test_a_dot_in_a_cameras_name_does_not_make_it_a_file(tmp_path):
+    assert drivers.located("webcam:USB2.0 Camera", tmp_path) == "webcam:USB2.0 Camera"
+    assert drivers.file_of("webcam:USB2.0 Camera") is None
+    assert drivers.located("realsense:a.bag", tmp_path) == f"realsense:{tmp_path / 'a.bag'}"
+
+
+def test_a_played_file_may_lie_in_the_home_folder(tmp_path):
+    assert drivers.file_of("openni:~/a.oni") == str(Path.home() / "a.oni")
+    assert drivers.located("openni:~/a.oni", tmp_path) == f"openni:{Path.home() / 'a.oni'}"
+
+
+@pytest.mark.parametrize("name", ["~no-such-user/a.rec", "x" * 5000 + ".rec"], ids=["home", "long"])
+def test_a_file_name_that_the_system_refuses_is_one_error(name, monkeypatch):
+    monkeypatch.setattr(Listed, "plays", (".rec",))
+    with pytest.raises(KinectVizError, match="There is no file"):
+        Listed(SourceOptions(), f"make:{name}")
+
+
+def test_frames_that_come_short_by_any_amount_are_told_of_once(caplog):
+    faults = Faults("Camera")
+    for length in range(50):
+        with faults.surviving():
+            image(bytes(length), (640, 480), np.uint16)
+    assert len(caplog.messages) == 1
 
 
 def test_a_path_that_exists_wins_over_the_new_names_only(tmp_path, monkeypatch):

@@ -27,13 +27,13 @@ _RATES = {30: 2, 15: 1, 5: 0}
 _TOO_LARGE_FOR_30 = ((1024, 1024), (4096, 3072))
 _JPEG = 0
 _KINDS = {Stream.DEPTH: "depth", Stream.INFRARED: "ir", Stream.COLOR: "color"}
+_POWER = "Power: a flashing amber light at the back means too little. Use its own supply."
+_OPENGL = "Depth is computed with OpenGL 4.4, which on Linux needs a DISPLAY. Update the graphics driver."
 _WAIT_MS = 5
 """Short, since the tracker's results wait for it."""
 
 
-def _modes(
-    sizes: dict[Size, int],
-) -> list[Mode]:
+def _modes(sizes: dict[Size, int]) -> list[Mode]:
     return [
         Mode(size, rate, code)
         for size, code in sizes.items()
@@ -48,11 +48,7 @@ class AzureCamera(Camera):
     honored = ("driver_library", "depth_size", "color_size", "fps", "body_processor")
     usb = UsbIds("045e:097[cd]", needs_usb3=True)
     tells_of_unplug = True
-    silence_causes = (
-        "Power: a flashing amber light at the back means too little. Use its own supply.",
-        "Depth is computed with OpenGL 4.4, which on Linux needs a DISPLAY. Update the graphics driver.",
-        Camera.silence_causes[-1],
-    )
+    silence_causes = (_POWER, _OPENGL, Camera.silence_causes[-1])
 
     def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(options, source)
@@ -76,10 +72,8 @@ class AzureCamera(Camera):
         api, units = k4a(options.driver_library), []
         for index in range(api.call("device_get_installed_count")):
             serial = c.create_string_buffer(64)
-            with (
-                suppress(DriverError),
-                api.device(index) as device,
-            ):  # one that is in use keeps its serial to itself
+            # One that is in use keeps its serial to itself.
+            with suppress(DriverError), api.device(index) as device:
                 api.call("device_get_serialnum", device, serial, c.pointer(c.c_size_t(len(serial))))
             units.append(Unit(index, cls.title, serial.value.decode(errors="replace")))
         return units
@@ -132,7 +126,7 @@ class AzureCamera(Camera):
         try:
             self._api.check("device_start_cameras", device, c.pointer(self._config))
         except DriverError as error:
-            cause = self.silence_causes["depth engine" in str(error).lower()].rstrip(".")
+            cause = (_OPENGL if "depth engine" in str(error).lower() else _POWER).rstrip(".")
             raise NotReadyError(
                 self.usb.trouble(self.title) or f"the {self.title} does not start ({error}). {cause}"
             ) from error

@@ -45,7 +45,7 @@ class KinectDevice(Sensor[Session]):
     )
     _opened: ClassVar[set["KinectDevice"]] = set()
 
-    def __init__(self, options: SourceOptions, source: str = "kinect") -> None:
+    def __init__(self, options: SourceOptions, source: str) -> None:
         require_supported_system()
         if source.partition(":")[2] not in ("", "0"):
             raise KinectVizError(
