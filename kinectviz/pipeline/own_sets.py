@@ -22,9 +22,9 @@ class OwnSets(Device):
 
     silence_advice = "The iterable has given no new set."
 
-    def __init__(self, sets: Iterable[FrameSet], name: str = "frame sets") -> None:
+    def __init__(self, sets: Iterable[FrameSet]) -> None:
         """Waits for the first set, which says what streams there are."""
-        super().__init__(name)
+        super().__init__("frame sets")
         self._queue: queue.SimpleQueue[tuple[FrameSet, list[Frame]] | BaseException | None] = queue.SimpleQueue()
         self._wanted, self._closing = threading.Semaphore(0), threading.Event()
         threading.Thread(target=self._run, args=(iter(sets),), name="kinectviz-own-sets", daemon=True).start()
@@ -58,7 +58,8 @@ class OwnSets(Device):
             self.ended, self.status = True, DeviceStatus(False, "ended")
             return []
         frame_set, frames = item
-        self.calibration, self.provenance = frame_set.calibration, frame_set.provenance
+        self.calibration = frame_set.calibration
+        self.provenance = replace(frame_set.provenance, sensors={})  # a rig's sets come fused, as one sensor's
         self.streams, self.status = self.streams.union(frame_set.parts), DeviceStatus(True, "")
         return frames
 

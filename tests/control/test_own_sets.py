@@ -10,6 +10,7 @@ import kinectviz
 from kinectviz import FrameSet, KinectVizError
 from tests.control.takes import number_of, numbered_set, write_take
 from tests.drawing.scenes import room
+from tests.rig.rigs import write_rig
 
 
 def test_a_list_plays_no_faster_than_its_times_and_its_last_set_stays(start_show):
@@ -73,3 +74,10 @@ def test_a_source_or_its_slice_plays_and_is_left_open(start_show, tmp_path):
 def test_wrong_arguments_get_one_clear_error(sets, settings, phrase):
     with pytest.raises(KinectVizError, match=phrase):
         kinectviz.view(sets, **settings)
+
+
+def test_a_rigs_sets_are_shown_as_one_sensors(start_show, tmp_path):
+    with kinectviz.open(write_rig(tmp_path / "rig.toml", a="demo", b="demo"), streams="bodies") as rig:
+        running = start_show(list(rig[:2]))
+    assert running.show.source.trouble is None
+    assert not running.show.pipeline.provider.provenance.sensors  # or the panel would offer to move them

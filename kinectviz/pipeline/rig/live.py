@@ -1,6 +1,7 @@
 """A rig with a live sensor in it. Each sensor has a reader of its own, and one more thread joins their sets."""
 
 import logging
+import threading
 from collections import deque
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
@@ -32,7 +33,7 @@ _SETS_KEPT, _FRAMES_KEPT, _STAMPS_KEPT = 16, 512, 150
 _MOST_SLEW = 0.05
 
 
-class Member(Sink):
+class LiveMember(Sink):
     """Keeps a sensor's newest frames, moved onto this machine's clock."""
 
     def __init__(self, device: Device, sync: str, origin_ns: int) -> None:
@@ -96,9 +97,11 @@ class RigDevice(Device):
     def __init__(self, name: str, devices: Mapping[str, Device], poses: Mapping[str, Pose], sync: str) -> None:
         super().__init__(name)
         origin_ns = now_ns() - 10 * SECOND
-        self.members = {name: Member(device, sync, origin_ns) for name, device in devices.items()}
+        self.members = {name: LiveMember(device, sync, origin_ns) for name, device in devices.items()}
         self.details = {"sensors": ", ".join(devices)}
         self.silence_advice = "`kinectviz info SOURCE` tries one sensor alone."
+        self._described_from: object = None
+        self._describing = threading.Lock()
         self.place(poses)
 
     @property
@@ -107,7 +110,7 @@ class RigDevice(Device):
         return first | (frozenset().union(*each) & {Stream.BODIES})
 
     def place(self, poses: Mapping[str, Pose]) -> None:
-        self._poses = poses
+        self._poses = dict(poses)
         self._follow_members()
 
     def open(self) -> None:
@@ -141,9 +144,11 @@ class RigDevice(Device):
 
     def _follow_members(self) -> None:
         """A remote sensor tells of itself only once it is there."""
-        self.provenance = rig_provenance(
-            {name: member.device for name, member in self.members.items()}, self._poses
-        )
+        with self._describing:
+            state = self._poses, [member.device.provenance for member in self.members.values()]
+            if state != self._described_from:
+                devices = {name: member.device for name, member in self.members.items()}
+                self._described_from, self.provenance = state, rig_provenance(devices, state[0])
 
 
 class RigReader(Reader):
@@ -181,7 +186,7 @@ class RigReader(Reader):
             self._last_ns = pace.time_ns
             self._deliver(self._stage(self._joined(pace, flowing[0])))
 
-    def _joined(self, pace: FrameSet, pacer: Member) -> FrameSet:
+    def _joined(self, pace: FrameSet, pacer: LiveMember) -> FrameSet:
         members, provenance = self.device.members, self.device.provenance
         poses = {name: matrix_of(pose) for name, pose in provenance.sensors.items()}
         (first_name, first), *_ = members.items()
@@ -204,7 +209,7 @@ class RigReader(Reader):
             if not member.sets and name not in self._silent and self._count:
                 log.warning("Sensor %s sent nothing (%s).", name, member.device.status.why_silent)
 
-    def _report_silence(self, name: str, member: Member) -> None:
+    def _report_silence(self, name: str, member: LiveMember) -> None:
         if member.is_missing and name not in self._silent and self._count:
             self._silent.add(name)
             what = "has dropped out" if member.sets else "has sent nothing yet"
@@ -214,5 +219,5 @@ class RigReader(Reader):
             log.info("Sensor %s is sending.", name)
 
 
-def _any_behind(members: Collection[Member], time_ns: int) -> bool:
+def _any_behind(members: Collection[LiveMember], time_ns: int) -> bool:
     return any(member.sets[-1][0].time_ns < time_ns - NOMINAL_PERIOD_NS // 2 for member in members)

@@ -10,7 +10,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.poses import Pose
 from kinectviz.pipeline.replay import ReplayDevice
 from kinectviz.pipeline.rig.live import RigDevice
-from kinectviz.pipeline.rig.stored import EndlessRigTake, Member, RigTake
+from kinectviz.pipeline.rig.stored import EndlessRigTake, RigTake, StoredMember
 from kinectviz.pipeline.take_index import TakeIndex
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.drivers import DEMO
@@ -60,7 +60,7 @@ def replay_rig(take: Take, options: SourceOptions) -> RigTake:
     """A rig's take holds each sensor's own frames, on one clock."""
     sensors = take.provenance.sensors
     takes = {name: take.others.get(name) if place else take for place, name in enumerate(sensors)}
-    members = {name: Member(_index_of(own, options), 0) for name, own in takes.items() if own is not None}
+    members = {name: StoredMember(_index_of(own, options), 0) for name, own in takes.items() if own is not None}
     return RigTake(take.name, members, sensors)
 
 
@@ -85,7 +85,7 @@ def _one_sensor(take: Take, name: str) -> Take:
 
 def _lined_up(
     indexes: Mapping[str, TakeIndex], entries: Mapping[str, SensorEntry], recorded_together: set[str]
-) -> dict[str, Member]:
+) -> dict[str, StoredMember]:
     (first_name, first), *_ = indexes.items()
     members = {}
     for name, index in indexes.items():
@@ -101,11 +101,13 @@ def _lined_up(
                 )
             index.take.note(f"By their people's motion, {name} begins {offset:.3f} s after {first_name}.")
             share_a_clock = False
-        members[name] = Member(index, to_ns(offset) + (0 if share_a_clock else first.time_of(0) - index.time_of(0)))
+        members[name] = StoredMember(
+            index, to_ns(offset) + (0 if share_a_clock else first.time_of(0) - index.time_of(0))
+        )
     return members
 
 
-def _stored_rig(name: str, members: Mapping[str, Member], poses: Mapping[str, Pose]) -> RigTake:
+def _stored_rig(name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> RigTake:
     is_endless = all(member.index.is_endless and not member.shift_ns for member in members.values())
     return (EndlessRigTake if is_endless else RigTake)(name, members, poses)
 

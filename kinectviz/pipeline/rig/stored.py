@@ -25,7 +25,7 @@ _RUN_UP = 60
 
 
 @dataclass(frozen=True)
-class Member:
+class StoredMember:
     index: TakeIndex
     shift_ns: int
     """From its own stamps to the rig's."""
@@ -34,7 +34,7 @@ class Member:
 class RigTake(Take):
     """Its images are the first sensor's."""
 
-    def __init__(self, name: str, members: Mapping[str, Member], poses: Mapping[str, Pose]) -> None:
+    def __init__(self, name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> None:
         super().__init__(name)
         self.members = members
         self._first = first = next(iter(members.values())).index
@@ -148,7 +148,7 @@ class RigIndex(TakeIndex):
         return views
 
     def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
-        def frames_of(name: str, member: Member) -> Iterator[tuple[Frame, Calibration]]:
+        def frames_of(name: str, member: StoredMember) -> Iterator[tuple[Frame, Calibration]]:
             begin_ns, end_ns = (self.time_of(number) - member.shift_ns for number in (numbers.start, numbers[-1]))
             own = member.index.between(begin_ns - self.period_ns // 2, end_ns + self.period_ns // 2)
             for frame, calibration in member.index.raw_frames(own) if own else ():
