@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.pipeline.playback import Playback
 
-_SPEEDS = (0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+_SPEEDS = (MIN_SPEED, 0.25, 0.5, 1.0, 2.0, 4.0, MAX_SPEED)
 
 
 def _pause(playback: Playback) -> None:

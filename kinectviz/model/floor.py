@@ -10,18 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.bodies import Body, Joint, Tracking, known_positions
+from kinectviz.model.bodies import HIPS, SHOULDERS, Body, Joint, Tracking, known_positions
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.rotations import quaternions_of, unit
+from kinectviz.model.rotations import turned, unit
 
 log = logging.getLogger(__name__)
 
 _FEET = [Joint.FOOT_LEFT, Joint.FOOT_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
-_HIPS = [Joint.HIP_LEFT, Joint.HIP_RIGHT]
-_SHOULDERS = [Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT]
 _MAX_SAMPLES = 4096
 _TELLING_SPREAD_METERS = 0.2
 """Footsteps must spread further than this before they say more about the floor's slope than posture does."""
@@ -56,9 +54,7 @@ class FloorSpace:
         return np.asarray(points @ self.floor_from_camera.T + [0, self.plane[3], 0])
 
     def orientations(self, quaternions: Floats) -> Doubles:
-        """(..., 4) as x, y, z, w. All zero, which means none, stays so."""
-        x, y, z, w = quaternions_of(self.floor_from_camera[None])[0]
-        return np.asarray(quaternions @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]]))
+        return turned(quaternions, self.floor_from_camera)
 
 
 class _Footsteps:
@@ -172,7 +168,7 @@ def _slope_of(steps: Doubles) -> Doubles:
 
 def _usual_up(positions: Doubles) -> Doubles:
     """From the ankles to the shoulders of those who stand straight. If few do, the sensor is taken as level."""
-    ankles, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in (_ANKLES, _HIPS, _SHOULDERS))
+    ankles, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in (_ANKLES, HIPS, SHOULDERS))
     ups = unit(shoulders - ankles)
     straight = (unit(shoulders - hips) * unit(hips - ankles)).sum(axis=1) > _LEAST_STRAIGHT
     ups = ups[straight & (ups[:, 1] > _LEAST_UPRIGHT)]

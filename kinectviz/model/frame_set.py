@@ -145,3 +145,9 @@ class FrameSet:
     def _part(self, kind: type[_Part]) -> _Part | None:
         frame = self.parts.get(kind.stream)
         return frame if isinstance(frame, kind) else None
+
+
+def body_frames_of(frames: FrameSet) -> tuple[BodyFrame, ...]:
+    """Those that it carries for no set, then its own."""
+    own = frames._part(BodyFrame)
+    return frames.unpaired_bodies if own is None else (*frames.unpaired_bodies, own)

@@ -7,6 +7,8 @@ MAX_PLAYERS = 6
 MAX_BODIES_IN_FRAME = 64
 MAX_SENSORS = 16
 MAX_SECONDS = 10_000_000
+MIN_SPEED, MAX_SPEED = 0.1, 8.0
+"""Of a replay."""
 
 
 def check_image_size(width: int, height: int, name: str) -> None:

@@ -50,9 +50,14 @@ def markers_within(markers: Iterable[Marker], begin: float, end: float) -> tuple
     return tuple(kept)
 
 
+def markers_during(markers: Iterable[Marker], first_ns: int, last_ns: int, period_ns: int) -> tuple[Marker, ...]:
+    """Those from one frame to another, which lasts for a period."""
+    return markers_within(markers, first_ns / SECOND, (last_ns + period_ns) / SECOND)
+
+
 def markers_among(markers: Iterable[Marker], times_ns: Sequence[int]) -> tuple[Marker, ...]:
     """Those that frames with these rising stamps cover."""
-    return markers_within(markers, times_ns[0] / SECOND, (times_ns[-1] + period_of(np.array(times_ns))) / SECOND)
+    return markers_during(markers, times_ns[0], times_ns[-1], period_of(np.array(times_ns)))
 
 
 def markers_moved(markers: Iterable[Marker], seconds: float) -> tuple[Marker, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kinectviz.model.arrays import Doubles, Floats, read_only
 from kinectviz.model.bodies import Body
-from kinectviz.model.rotations import quaternions_of
+from kinectviz.model.rotations import turned
 
 Pose = tuple[float, ...]
 """X, Y and Z in meters, then yaw (to the left), pitch (up) and roll in degrees."""
@@ -63,7 +63,5 @@ def moved_plane(plane: Floats, matrix: Doubles) -> Floats:
 
 
 def moved_body(body: Body, matrix: Doubles) -> Body:
-    x, y, z, w = quaternions_of(matrix[None, :3, :3])[0]
-    product = np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]])
     positions = moved(body.positions, matrix).astype(np.float32)
-    return replace(body, positions=positions, orientations=body.orientations @ product)
+    return replace(body, positions=positions, orientations=turned(body.orientations, matrix[:3, :3]))

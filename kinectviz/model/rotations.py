@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import Doubles, Floats
 
 _TINY = 1e-9
 
@@ -70,3 +70,9 @@ def rotations_of(quaternions: ArrayLike) -> Doubles:
     zero = np.zeros_like(x)
     cross = np.stack([zero, -z, y, z, zero, -x, -y, x, zero], axis=-1).reshape(*x.shape, 3, 3)
     return np.asarray(np.eye(3) + 2 * w[..., None, None] * cross + 2 * cross @ cross)
+
+
+def turned(quaternions: Floats, rotation: Doubles) -> Doubles:
+    """(..., 4) orientations after one (3, 3) rotation. All zero, which means none, stays so."""
+    x, y, z, w = quaternions_of(rotation[None])[0]
+    return np.asarray(quaternions @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kinectviz.model.arrays import Bytes, Doubles
-from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.bodies import HIPS, SHOULDERS, Joint, Tracking
 
 _SIDES = {"left": 1, "right": -1}
 _LIMB_ANGLES = {
@@ -28,7 +28,6 @@ ANGLE_KINDS = {
 }
 """Those that are drawn together, by their sides."""
 
-_SHOULDERS, _HIPS = [Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT], [Joint.HIP_LEFT, Joint.HIP_RIGHT]
 _TINY = 1e-9
 
 
@@ -59,11 +58,11 @@ def _angles(positions: Doubles, up: Doubles) -> Iterator[tuple[str, Doubles, lis
     # The middle of a pair stands in for an end of the spine that the source lacks.
     ends = [
         pair if np.isnan(positions[:, joint, 0]).all() else [joint]
-        for joint, pair in ((Joint.SPINE_BASE, _HIPS), (Joint.SPINE_SHOULDER, _SHOULDERS))
+        for joint, pair in ((Joint.SPINE_BASE, HIPS), (Joint.SPINE_SHOULDER, SHOULDERS))
     ]
     spine = [*ends[0], *ends[1]]
     trunk = direction(positions[:, ends[1]].mean(axis=1) - positions[:, ends[0]].mean(axis=1))
-    shoulders, hips = line(*_SHOULDERS[::-1]), line(*_HIPS[::-1])
+    shoulders, hips = line(*SHOULDERS[::-1]), line(*HIPS[::-1])
     chest_front, pelvis_front = direction(np.cross(shoulders, trunk)), direction(np.cross(hips, trunk))
     chest_left, pelvis_up = np.cross(trunk, chest_front), np.cross(pelvis_front, hips)
 
@@ -75,21 +74,21 @@ def _angles(positions: Doubles, up: Doubles) -> Iterator[tuple[str, Doubles, lis
         yield f"knee_flexion_{side}", _between(thigh, line(*leg[1:])), leg
 
         # Angles in a plane would leap wherever an arm is level, so elevation is shared out between the two planes.
-        elevation, joints = _between(upper_arm, -trunk), [*spine, *_SHOULDERS, arm[1]]
+        elevation, joints = _between(upper_arm, -trunk), [*spine, *SHOULDERS, arm[1]]
         plane = np.arctan2(dot(upper_arm, chest_front), outward * dot(upper_arm, chest_left))
         yield f"shoulder_elevation_{side}", elevation, [*spine, *arm[:2]]
         yield f"shoulder_flexion_{side}", elevation * np.sin(plane), joints
         yield f"shoulder_abduction_{side}", elevation * np.cos(plane), joints
 
-        joints = [*spine, *_HIPS, leg[1]]
+        joints = [*spine, *HIPS, leg[1]]
         yield f"hip_flexion_{side}", np.arctan2(dot(thigh, pelvis_front), -dot(thigh, pelvis_up)), joints
         yield f"hip_abduction_{side}", np.arcsin((outward * dot(thigh, hips)).clip(-1, 1)), joints
 
-    ahead, joints = direction(np.cross(hips, up)), [*spine, *_HIPS]
+    ahead, joints = direction(np.cross(hips, up)), [*spine, *HIPS]
     yield "trunk_lean", np.arctan2(dot(trunk, ahead), trunk @ up), joints
     yield "trunk_side_lean", np.arcsin(dot(trunk, np.cross(up, ahead)).clip(-1, 1)), joints
     turn = np.arctan2(dot(np.cross(pelvis_front, chest_front), trunk), dot(pelvis_front, chest_front))
-    yield "trunk_rotation", turn, [*joints, *_SHOULDERS]
+    yield "trunk_rotation", turn, [*joints, *SHOULDERS]
 
 
 def _between(one: Doubles, other: Doubles) -> Doubles:

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinectviz.model.arrays import Doubles
-from kinectviz.model.bodies import NO_PARENT, Joint
+from kinectviz.model.bodies import HIPS, NO_PARENT, Joint
 from kinectviz.model.bone_solver import Rig, measure_rig, solve
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.rotations import quaternions_of, unit
 from kinectviz.motion.signals import neighbors
-
-_HIPS = [Joint.HIP_LEFT, Joint.HIP_RIGHT]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +26,7 @@ class Animation:
     def of(cls, time: Doubles, positions: Doubles, body: int) -> "Animation":
         """A joint that some frames lack goes in a straight line meanwhile."""
         known = ~np.isnan(positions[..., 0])
-        if not known[:, Joint.SPINE_BASE].any() and not known[:, _HIPS].any(axis=0).all():
+        if not known[:, Joint.SPINE_BASE].any() and not known[:, HIPS].any(axis=0).all():
             raise KinectVizError(
                 f"Body {body} has no spine_base or hips to be a skeleton's root. Export a .csv instead."
             )
@@ -40,7 +38,7 @@ class Animation:
                 [np.interp(time, time[own], axis) for axis in positions[own, joint].T]
             )
         if not known[:, Joint.SPINE_BASE].any():
-            positions[:, Joint.SPINE_BASE] = positions[:, _HIPS].mean(axis=1)
+            positions[:, Joint.SPINE_BASE] = positions[:, HIPS].mean(axis=1)
         rig = measure_rig(positions).rigid()
         rotations, turns = solve(rig, positions, twisting=True), {}
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kinectviz.model.arrays import Doubles
-from kinectviz.model.bodies import Joint
+from kinectviz.model.bodies import HIPS, Joint
 from kinectviz.motion.angles import direction, dot
 
 _LEAST_DEGREES = 15.0
@@ -69,7 +69,7 @@ def repetitions_in(time: Doubles, degrees: Doubles, least: float | None) -> tupl
 
 def gait_of(time: Doubles, positions: Doubles, up: Doubles) -> Gait:
     """A step is where one ankle is farthest ahead of the other."""
-    hips = positions[:, [Joint.HIP_LEFT, Joint.HIP_RIGHT]]
+    hips = positions[:, HIPS]
     ahead = direction(np.cross(hips[:, 0] - hips[:, 1], up))
     lead = dot(positions[:, Joint.ANKLE_LEFT] - positions[:, Joint.ANKLE_RIGHT], ahead)
     known = np.flatnonzero(~np.isnan(lead))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Bytes, Doubles, read_only
-from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.bodies import JOINT_NAMES, Tracking
 from kinectviz.model.clock import NOMINAL_RATE
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.limits import MAX_SECONDS
@@ -146,10 +146,10 @@ class Movement:
 
     def to_pandas(self) -> Any:
         """A DataFrame of joints, their states and the angles, named as in an exported table and indexed by time."""
-        pandas, joints = import_extra("pandas", "study"), [joint.name.lower() for joint in Joint]
-        names = [f"{joint}_{axis}" for joint in joints for axis in "xyz"]
+        pandas = import_extra("pandas", "study")
+        names = [f"{joint}_{axis}" for joint in JOINT_NAMES for axis in "xyz"]
         columns: dict[str, Any] = dict(zip(names, self.positions.reshape(len(self), -1).T, strict=True))
-        columns |= {f"{joint}_state": states for joint, states in zip(joints, self.tracking.T, strict=True)}
+        columns |= {f"{joint}_state": states for joint, states in zip(JOINT_NAMES, self.tracking.T, strict=True)}
         columns |= {f"{name}_deg": degrees for name, degrees in self.angles().items()}
         columns |= {f"{name}_inferred": flags for name, flags in self.inferred().items()}
         frame = pandas.DataFrame(columns, index=pandas.Index(self.time, name="time_s"))

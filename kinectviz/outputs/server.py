@@ -19,6 +19,7 @@ from kinectviz.model.provenance import Provenance
 from kinectviz.outputs.sink import Sink
 from kinectviz.system import zenoh_links
 from kinectviz.system.extras import import_extra
+from kinectviz.system.failures import Failure
 from kinectviz.system.network_keys import Key
 from kinectviz.system.zenoh_links import Address, LinkError
 
@@ -95,7 +96,7 @@ class Server(Sink):
         self._key, self._describe = key, describe
         self._clients: dict[str, _Client] = {}
         self._changed = threading.Condition()
-        self._failure: Exception | None = None
+        self._failure = Failure()
         self._has_refused = False
         self._is_rig, self._offered_ns = is_rig, dict[Stream, int]()
         self._fused_ns: dict[Stream, int] = {}
@@ -128,9 +129,7 @@ class Server(Sink):
                 self._offer(frame, frames.calibration)
 
     def raise_failure(self) -> None:
-        failure, self._failure = self._failure, None
-        if failure is not None:
-            raise failure
+        self._failure.raise_once()
 
     def say_farewell(self) -> None:
         """Tells the clients that the source has ended for good, once they have had the rest."""
@@ -166,7 +165,7 @@ class Server(Sink):
 
     def _encode(self, lane: "SimpleQueue[tuple[Frame, Calibration] | None]") -> None:
         jpeg_encoder = JpegEncoder()
-        try:
+        with self._failure.caught():
             for frame, calibration in iter(lane.get, None):
                 if takers := self._takers(frame.stream):
                     packet = wire.Packet.of_frame(frame, jpeg_encoder)
@@ -174,8 +173,6 @@ class Server(Sink):
                         for client in takers:
                             client.queue(packet, calibration)
                         self.sent[frame.stream] += len(takers)
-        except Exception as error:  # noqa: BLE001 - raised again by `raise_failure`
-            self._failure = error
 
     def _takers(self, stream: Stream) -> list[_Client]:
         with self._changed:

@@ -3,14 +3,14 @@
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from types import TracebackType
 from typing import Self
 
 from kinectviz.model.clock import SECOND
-from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import Stream
 from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.live_pairing import StreamStats
+from kinectviz.system.failures import Failure
 
 MAX_CARRIED_EVENTS = 1024
 _BODIES_HOLD_NS = SECOND
@@ -31,7 +31,7 @@ class Feed(ABC):
         self._bodies_ns = 0
         self._changed = threading.Condition()
         self._newest: FrameSet | None = None
-        self._failure: BaseException | None = None
+        self._failure = Failure()
         self._closing = False
         self._finished = False
         self._thread = threading.Thread(target=self._guarded_run, name=thread_name, daemon=True)
@@ -39,14 +39,14 @@ class Feed(ABC):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     @property
     def ended(self) -> bool:
         """Whether `take` will never again return a set or raise."""
         with self._changed:
-            return self._finished and self._newest is None and self._failure is None
+            return self._finished and self._newest is None and not self._failure
 
     @property
     def is_over(self) -> bool:
@@ -85,9 +85,7 @@ class Feed(ABC):
         self._closing = True
 
     def raise_failure(self) -> None:
-        failure, self._failure = self._failure, None
-        if failure is not None:
-            raise failure
+        self._failure.raise_once()
 
     def close(self) -> None:
         """Join the thread. A failure that nobody has yet seen is raised here."""
@@ -106,9 +104,8 @@ class Feed(ABC):
     def _run(self) -> None: ...
 
     def _publish(self, frames: FrameSet) -> None:
-        if Stream.BODIES in frames.parts or frames.unpaired_bodies:
-            bodies = frames.bodies if Stream.BODIES in frames.parts else frames.unpaired_bodies[-1].bodies
-            self.people_seen, self._bodies_ns = len(bodies), frames.time_ns
+        if seen := body_frames_of(frames):
+            self.people_seen, self._bodies_ns = len(seen[-1].bodies), frames.time_ns
         elif not 0 <= frames.time_ns - self._bodies_ns <= _BODIES_HOLD_NS:
             self.people_seen = None
         for sink in self.sinks:
@@ -123,11 +120,8 @@ class Feed(ABC):
             self._changed.notify_all()
 
     def _guarded_run(self) -> None:
-        try:
+        with self._failure.caught():
             self._run()
-        except BaseException as error:  # noqa: BLE001 - raised again on the consumer's thread
-            self._failure = error
-        finally:
-            with self._changed:
-                self._finished = True
-                self._changed.notify_all()
+        with self._changed:
+            self._finished = True
+            self._changed.notify_all()

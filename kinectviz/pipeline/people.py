@@ -18,7 +18,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace, NoFloorError, find_floor
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Stream
-from kinectviz.model.markers import markers_moved, markers_within
+from kinectviz.model.markers import markers_during, markers_moved
 from kinectviz.model.provenance import Marker
 from kinectviz.motion.movement import Movement, check_rows
 from kinectviz.motion.timing import rows_of
@@ -140,9 +140,7 @@ class People:
 
     def markers(self, zero_ns: int = 0) -> tuple[Marker, ...]:
         first, last = self.excerpt.times_ns[[0, -1]].tolist()
-        within = markers_within(
-            self._index.take.provenance.markers, first / SECOND, (last + self._index.period_ns) / SECOND
-        )
+        within = markers_during(self._index.take.provenance.markers, first, last, self._index.period_ns)
         return markers_moved(within, -zero_ns / SECOND)
 
     def rows(self, id: int) -> Stamps:

@@ -8,12 +8,13 @@ from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
+from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.model.players import Event
 from kinectviz.model.stamps import count_dropped, period_of
 from kinectviz.pipeline.feed import MAX_CARRIED_EVENTS, Feed
 from kinectviz.pipeline.live_pairing import StreamStats
 from kinectviz.pipeline.pairing import UNPAIRED
-from kinectviz.pipeline.playback_clock import MAX_SPEED, MIN_SPEED, PlaybackClock, ScreenLead
+from kinectviz.pipeline.playback_clock import PlaybackClock, ScreenLead
 from kinectviz.pipeline.take_index import TakeIndex
 from kinectviz.tracking.stage import Stage
 

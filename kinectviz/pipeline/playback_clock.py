@@ -2,8 +2,6 @@
 
 from kinectviz.model.clock import MILLISECOND
 
-MIN_SPEED, MAX_SPEED = 0.1, 8.0
-
 _USUAL_LEAD_NS = 9 * MILLISECOND
 _CLEARANCE_NS = 3 * MILLISECOND
 

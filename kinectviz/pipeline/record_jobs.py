@@ -15,12 +15,13 @@ from kinectviz.model.clock import MILLISECOND, SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
-from kinectviz.model.markers import markers_within
+from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Marker, Provenance
 from kinectviz.model.provider import Provider
 from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.feed import Feed
 from kinectviz.pipeline.take_index import TakeIndex
+from kinectviz.system.failures import Failure
 from kinectviz.system.targets import replacing
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class RecordJob(Sink, ABC):
         self.is_stopping = False
         self._overwrite, self._streams = overwrite, streams
         self._is_compact = False
-        self._failure: BaseException | None = None
+        self._failure = Failure()
         self._changing = threading.RLock()
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._guarded_run, name="kinectviz-record-job")
@@ -105,9 +106,7 @@ class RecordJob(Sink, ABC):
     def close(self) -> None:
         self.stop()
         self._thread.join()
-        failure, self._failure = self._failure, None
-        if failure is not None:
-            raise failure
+        self._failure.raise_once()
 
     @abstractmethod
     def _run(self) -> None: ...
@@ -130,12 +129,9 @@ class RecordJob(Sink, ABC):
                 raise self.writer.failure
 
     def _guarded_run(self) -> None:
-        try:
+        with self._failure.caught():
             self._run()
-        except BaseException as error:  # noqa: BLE001 - raised again by `close`
-            self._failure = error
-        finally:
-            self._done.set()
+        self._done.set()
 
 
 class LiveJob(RecordJob):
@@ -171,7 +167,8 @@ class LiveJob(RecordJob):
                 self._follow_provider()
                 (self.writer or self._create(self.path)).add(frame, calibration)
             except KinectVizError as error:
-                self._failure, self.is_stopping = error, True
+                self._failure.keep(error)
+                self.stop()
 
     def _run(self) -> None:
         while not (
@@ -264,10 +261,7 @@ class CopyJob(RecordJob):
     def _trim_markers(self, last_ns: int) -> None:
         first_ns = self._index.time_of(self._numbers.start)
         with self._changing:
-            markers = self.provenance.markers
-            self.amend(
-                markers=markers_within(markers, first_ns / SECOND, (last_ns + self._index.period_ns) / SECOND)
-            )
+            self.amend(markers=markers_during(self.provenance.markers, first_ns, last_ns, self._index.period_ns))
 
     def _may_copy(self, frame: Frame) -> bool:
         """Waits, if it follows playback, until that has reached the frame."""

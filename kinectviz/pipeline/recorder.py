@@ -12,7 +12,7 @@ from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
-from kinectviz.model.markers import check_markers, markers_moved, markers_within
+from kinectviz.model.markers import check_markers, markers_during, markers_moved
 from kinectviz.model.provenance import Marker, Provenance
 from kinectviz.pipeline.unpacking import Unpacker
 
@@ -32,7 +32,7 @@ class _Run:
     period_ns: int = NOMINAL_PERIOD_NS
 
     def kept_markers(self) -> tuple[Marker, ...]:
-        within = markers_within(self.markers, self.first_ns / SECOND, (self.last_ns + self.period_ns) / SECOND)
+        within = markers_during(self.markers, self.first_ns, self.last_ns, self.period_ns)
         return markers_moved(within, self.shift_ns / SECOND)
 
 

@@ -6,14 +6,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from math import isnan
 from numbers import Real
-from types import TracebackType
 from typing import Any, Self, SupportsIndex, overload
 
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
-from kinectviz.model.markers import markers_within
+from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Marker
 from kinectviz.pipeline.excerpt import Excerpt
 from kinectviz.pipeline.wiring import NoSuchFrameError, Pipeline, open_pipeline
@@ -76,10 +75,8 @@ class Source:
         markers, part = self._pipeline.provider.provenance.markers, self._part
         if not part:
             return markers if part is None else ()
-        index, ends = self._pipeline.stored(), sorted((part[0], part[-1]))
-        return markers_within(
-            markers, index.time_of(ends[0]) / SECOND, (index.time_of(ends[1]) + index.period_ns) / SECOND
-        )
+        index, (first, last) = self._pipeline.stored(), sorted((part[0], part[-1]))
+        return markers_during(markers, index.time_of(first), index.time_of(last), index.period_ns)
 
     def clip(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
         """The sets from `start` seconds after the first, for `seconds` or to the end."""
@@ -134,7 +131,7 @@ class Source:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.close()
 
     def __repr__(self) -> str:

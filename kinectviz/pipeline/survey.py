@@ -8,7 +8,7 @@ import numpy as np
 
 from kinectviz.model.arrays import Stamps
 from kinectviz.model.clock import MILLISECOND, SECOND
-from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, anchor_of
 from kinectviz.model.stamps import gaps_in, period_of
 from kinectviz.pipeline.pairing import UNPAIRED, pair_index
@@ -29,7 +29,7 @@ class _Tally:
         self.most_at_once = self.frames_with_bodies = 0
 
     def count_bodies(self, frames: FrameSet) -> None:
-        for bodies in (frames.bodies, *(frame.bodies for frame in frames.unpaired_bodies)):
+        for bodies in (frame.bodies for frame in body_frames_of(frames)):
             self.ids.update(body.id for body in bodies)
             self.most_at_once = max(self.most_at_once, len(bodies))
             self.frames_with_bodies += bool(bodies)

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frames import Frame
+from kinectviz.system.failures import Failure
 
 Flow = Generator[Frame | Calibration | None, None, None]
 """A driver: it opens the camera, yields its calibration and then frames, and closes it however it is ended.
@@ -36,22 +37,22 @@ class Pump:
         self._is_listed = is_listed
         self._is_file = is_file
         self._frames: deque[tuple[Frame, Calibration | None]] = deque(maxlen=_FRAMES_QUEUED)
-        self._failure: BaseException | None = None
+        self._failure = Failure()
         self._next_look_ns = now_ns() + SECOND
         self._opened, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, args=(flow,), name="kinectviz-driver", daemon=True)
         self._thread.start()
         self._opened.wait()
         if not self._frames:
-            self._raise_failure()
+            self._failure.raise_once()
 
     @property
     def is_over(self) -> bool:
-        return not self._thread.is_alive() and not self._frames and self._failure is None
+        return not self._thread.is_alive() and not self._frames and not self._failure
 
     def read(self) -> Iterator[Frame]:
         if not self._frames:
-            self._raise_failure()
+            self._failure.raise_once()
         for _ in range(len(self._frames)):
             frame, self.calibration = self._frames.popleft()
             yield frame
@@ -69,33 +70,26 @@ class Pump:
     def close(self) -> None:
         self._closing.set()
         self._thread.join(_CLOSING_SECONDS)
-        self._raise_failure()
-
-    def _raise_failure(self) -> None:
-        if self._failure is not None:
-            failure, self._failure = self._failure, None
-            raise failure
+        self._failure.raise_once()
 
     def _run(self, flow: Flow) -> None:
         calibration = None
-        try:
-            with closing(flow):
-                for item in flow:
-                    self._opened.set()
-                    if isinstance(item, Calibration):
-                        calibration = item
-                    elif item is not None:
-                        while (
-                            self._is_file and len(self._frames) == _FRAMES_QUEUED and not self._closing.wait(0.005)
-                        ):
-                            pass
-                        self._frames.append((item, calibration))
-                    if self._closing.is_set():
-                        return
-        except BaseException as error:  # noqa: BLE001 - raised again on the reader's thread
-            self._failure = error
-        finally:
-            self._opened.set()
+        with self._failure.caught(), closing(flow):
+            for item in flow:
+                self._opened.set()
+                if isinstance(item, Calibration):
+                    calibration = item
+                elif item is not None:
+                    self._wait_for_room()
+                    self._frames.append((item, calibration))
+                if self._closing.is_set():
+                    break
+        self._opened.set()
+
+    def _wait_for_room(self) -> None:
+        """A file loses no frame. A camera's oldest gives way."""
+        while self._is_file and len(self._frames) == _FRAMES_QUEUED and not self._closing.wait(0.005):
+            pass
 
 
 class Inbox(Generic[_Item]):

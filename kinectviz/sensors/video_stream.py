@@ -18,6 +18,7 @@ from kinectviz.model.frames import ColorFrame, Frame, Stream, lacks_the_streams
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.settings.source import SourceOptions
+from kinectviz.system.failures import Failure
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "udp", "tcp")
 _SILENCE_SECONDS = 5.0
@@ -64,7 +65,7 @@ class StreamDevice(Device):
         self._options = options
         self._frames: queue.Queue[ColorFrame] = queue.Queue(_FRAMES_QUEUED)
         self._closing = threading.Event()
-        self._failure: BaseException | None = None
+        self._failure = Failure()
         self._last: ColorFrame | None = None
         self._size: tuple[int, int] | None = None
         self._hardware: HWAccel | None = None
@@ -81,8 +82,7 @@ class StreamDevice(Device):
             self._size, self.calibration = size, usual_calibration(color_size=size)
             frames = [frame for frame in frames if (frame.width, frame.height) == size]
         if finished and not frames:
-            if self._failure is not None:
-                raise self._failure
+            self._failure.raise_once()
             self.ended = True
         return list(frames)
 
@@ -93,13 +93,11 @@ class StreamDevice(Device):
             self._thread.join(_CLOSING_SECONDS)
 
     def _run(self) -> None:
-        try:
+        with self._failure.caught():
             # The codec is unknown until connected. Hardware that lacks it leaves it to software.
             _, self._hardware = hardware_for("h264")
             while not self._play_once() and not self._closing.wait(_RETRY_SECONDS):
                 pass
-        except BaseException as error:  # noqa: BLE001 - raised again by poll
-            self._failure = error
 
     def _play_once(self) -> bool:
         """Returns whether the stream is over, as opposed to lost."""

@@ -1,13 +1,10 @@
 """Where bodies and events are sent."""
 
-from kinectviz.model.bodies import Joint
+from kinectviz.model.bodies import JOINT_NAMES
 from kinectviz.settings.declared import Declared, setting
 from kinectviz.settings.kinds import Choice, Choices, Switch, Text
 
-JOINT = Choice(
-    tuple(joint.name.lower() for joint in Joint),
-    {joint.name.lower().replace("_", gap): joint.name.lower() for joint in Joint for gap in ("-", "")},
-)
+JOINT = Choice(JOINT_NAMES, {name.replace("_", gap): name for name in JOINT_NAMES for gap in ("-", "")})
 EXTRAS = ("velocity", "picture", "count", "heartbeat")
 
 

@@ -1,5 +1,6 @@
 """How the window behaves."""
 
+from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.settings.declared import Declared, setting
 from kinectviz.settings.kinds import Number, Switch, Text
 from kinectviz.settings.metadata import Metadata
@@ -11,7 +12,7 @@ class ViewerOptions(Declared):
     panel: bool = setting(True, Switch(), "show the panel, timeline and status line")
     panel_window: bool = setting(False, Switch(), "put them in a window of their own, and keep the picture clean")
     vsync: bool = setting(True, Switch(), "draw in step with the display")
-    speed: float = setting(1.0, Number(0.1, 8), "how fast a file plays")
+    speed: float = setting(1.0, Number(MIN_SPEED, MAX_SPEED), "how fast a file plays")
     idle_take: str | None = setting(None, Text("FILE", is_path=True), "a take to play while nobody is in view")
     idle_after: float = setting(5.0, Number(0, 3600, "SECONDS"), "how long nobody is in view before it plays")
     meta: dict[str, str] = setting({}, Metadata(), "metadata for the takes that are recorded; may be given again")

@@ -9,11 +9,11 @@ from typing import Any
 from kinectviz.model.bodies import Body
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import BodyFrame, Stream
+from kinectviz.model.frame_set import FrameSet, body_frames_of
+from kinectviz.model.frames import BodyFrame
 from kinectviz.model.players import Event, EventKind
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.tracking.following import Follower, center_of
+from kinectviz.tracking.follower import Follower, center_of
 from kinectviz.tracking.gestures import Point
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Tracker:
             )
         time_ns = frames.time_ns
         events = self._dismiss(time_ns) if time_ns < self._set_ns else []
-        for frame in _body_frames(frames):
+        for frame in sorted(body_frames_of(frames), key=lambda each: each.time_ns):
             step_ns = None if self._body_ns is None else frame.time_ns - self._body_ns
             if step_ns is not None and -_OVERTAKEN_NS < step_ns <= 0 and time_ns > self._set_ns:
                 continue  # it joined the last set too, or came out of order
@@ -136,12 +136,6 @@ class Tracker:
         if not self._warned_of_twins:
             self._warned_of_twins = True
             log.warning("Two bodies in one frame have the id %d, and only the first plays. Give each its own.", id)
-
-
-def _body_frames(frames: FrameSet) -> list[BodyFrame]:
-    own = frames.parts.get(Stream.BODIES)
-    found = [*frames.unpaired_bodies, *([own] if isinstance(own, BodyFrame) else [])]
-    return sorted(found, key=lambda frame: frame.time_ns)
 
 
 def _is_inside(point: Point, box: Sequence[float], margin: float) -> bool:

@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from kinectviz.model.arrays import Bytes, Floats
 from kinectviz.model.bodies import NO_PARENT, Joint, Tracking, existing_parents
 from kinectviz.model.players import Player
-from kinectviz.viewer.measuring import JOINT_NAMES, Measuring, Place, angle_labels
+from kinectviz.viewer.measuring import JOINT_LABELS, Measuring, Place, angle_labels
 from kinectviz.viewer.review import Review
 
 Color = tuple[float, float, float, float]
@@ -113,7 +113,7 @@ def _joint_tags(pen: Pen, measuring: Measuring, person: Player) -> Iterator[_Tag
             if place := places[joint]:
                 degrees, is_left = angles.get(joint, ""), bool(place[0] < middle - pen.em * 0.3)
                 yield _Tag(
-                    " ".join(filter(None, (JOINT_NAMES[joint] * measuring.shows_names, degrees))),
+                    " ".join(filter(None, (JOINT_LABELS[joint] * measuring.shows_names, degrees))),
                     (place[0] + pen.em * (-0.7 if is_left else 0.7), place[1]),
                     is_left,
                     _DOUBTED if "~" in degrees else _MEASURED if degrees else _PLAIN,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kinectviz.model.arrays import Doubles, Floats, Words
-from kinectviz.model.bodies import Joint, Tracking, known_positions
+from kinectviz.model.bodies import JOINT_NAMES, Joint, Tracking, known_positions
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Player
 from kinectviz.motion.angles import ANGLES, measure
@@ -16,7 +16,7 @@ from kinectviz.render.projector import picture_from_screen
 
 Place = tuple[float, float]
 
-JOINT_NAMES = [joint.name.lower().replace("_", " ") for joint in Joint]
+JOINT_LABELS = [name.replace("_", " ") for name in JOINT_NAMES]
 
 _ANGLE_WORDS = {"flexion": "flex", "abduction": "abd", "lean": "trunk lean", "side": "side", "rotation": "turn"}
 _COLOR_SEARCH_DEPTHS = 1 / np.linspace(1 / 0.15, 1 / 20, 400)

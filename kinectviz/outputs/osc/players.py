@@ -5,14 +5,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import numpy as np
 
 from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.bodies import Joint
+from kinectviz.model.bodies import JOINT_NAMES, Joint
 from kinectviz.model.frame_set import FrameSet
 
 Message = tuple[str, tuple[float | int | str, ...]]
 Placing = Callable[[FrameSet, Floats], Doubles]
 """From (N, 3) in camera space to (N, 2) fractions of a picture, from its top left; NaN for what has no place."""
-
-_NAMES = tuple(joint.name.lower() for joint in Joint)
 
 
 class Players:
@@ -56,5 +54,7 @@ def _per_joint(
 ) -> Iterator[Message]:
     values = rows.tolist()
     return (
-        (f"/players/{slot + 1}/{_NAMES[each]}/{what}", tuple(values[each])) for each in joints if is_known[each]
+        (f"/players/{slot + 1}/{JOINT_NAMES[each]}/{what}", tuple(values[each]))
+        for each in joints
+        if is_known[each]
     )

@@ -23,6 +23,7 @@ from kinectviz.outputs.osc.roster import Roster
 from kinectviz.outputs.sink import Sink
 from kinectviz.settings.osc import EXTRAS, OscOptions
 from kinectviz.system.addresses import udp_socket
+from kinectviz.system.failures import Failure
 from kinectviz.system.os_errors import os_reason
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class OscSender(Sink):
         self._changed = threading.Condition()
         self._closing = False
         self._reported: set[str] = set()
-        self._failure: Exception | None = None
+        self._failure = Failure()
         self._thread = threading.Thread(target=self._run, name="kinectviz-osc", daemon=True)
         self._thread.start()
 
@@ -81,11 +82,11 @@ class OscSender(Sink):
             self._changed.notify()
         self._thread.join()
         self._socket.close()
-        self._raise_failure()
+        self._failure.raise_once()
 
     def _enqueue(self, frames: FrameSet | None) -> None:
         with self._changed:
-            self._raise_failure()
+            self._failure.raise_once()
             if self._closing:
                 return
             self._queue.append(frames)
@@ -94,13 +95,8 @@ class OscSender(Sink):
                 self.dropped += 1
             self._changed.notify()
 
-    def _raise_failure(self) -> None:
-        failure, self._failure = self._failure, None
-        if failure is not None:
-            raise failure
-
     def _run(self) -> None:
-        try:
+        with self._failure.caught():
             last = None
             for frames in self._queued():
                 if frames is not None:
@@ -109,8 +105,6 @@ class OscSender(Sink):
                     for events in (self._roster.dismiss(), ()):  # the second set ends the first one's pulses
                         time.sleep(_FRAME_SECONDS)
                         self._transmit(replace(last, players=(), events=events))
-        except Exception as error:  # noqa: BLE001 - raised again by `on_set` or `close`
-            self._failure = error
 
     def _queued(self) -> Iterator[FrameSet | None]:
         """What is queued, as it comes, and a last silence on closing."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.bodies import Joint, known_positions
 from kinectviz.model.bone_solver import measure_rig, solve
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Player
@@ -54,7 +54,7 @@ class Vmc:
             yield from self._bones(player, frames)
 
     def _bones(self, player: Player, frames: FrameSet) -> Iterator[Message]:
-        seen = np.where((player.tracking == Tracking.NOT_TRACKED)[:, None], np.nan, player.positions)
+        seen = known_positions(player.positions, player.tracking)
         if player.id != self._id:
             self._id = player.id
             up = (0.0, 1.0, 0.0) if frames.floor is None else frames.floor[:3]

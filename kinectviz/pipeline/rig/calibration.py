@@ -13,7 +13,7 @@ import numpy as np
 
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import BACKGROUND, BodyFrame, Stream
 from kinectviz.model.poses import IDENTITY, Pose, moved, pose_of
 from kinectviz.outputs.sink import Sink
@@ -66,9 +66,7 @@ class _Walk(Sink):
     def see(self, views: Mapping[str, FrameSet]) -> None:
         self._heard.update(views)
         for name, view in views.items():
-            for frame in (*view.unpaired_bodies, view.parts.get(Stream.BODIES)):
-                if isinstance(frame, BodyFrame):
-                    self._bodies[name][frame.time_ns] = frame
+            self._bodies[name].update({frame.time_ns: frame for frame in body_frames_of(view)})
             if view.depth is not None and (name not in self._scenes or len(views) == len(self.names)):
                 self._scenes[name] = view
 

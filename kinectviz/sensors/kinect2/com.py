@@ -8,7 +8,6 @@ some sixty calls, and beside a busy thread each waits milliseconds to get it bac
 import ctypes
 from collections.abc import Callable
 from functools import cache
-from types import TracebackType
 from typing import Any, NamedTuple, Self
 
 from kinectviz.sensors.faults import DriverError
@@ -62,7 +61,7 @@ class SdkObject:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         this, self._this = self._this, ctypes.c_void_p()
         if this:
             self._methods["Release"].function(this)

@@ -17,10 +17,10 @@ from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Curve, Track, draw_chart
 from kinectviz.viewer.gui.joint_plot import AXIS_COLORS
 from kinectviz.viewer.gui.layout import em, wrapped
-from kinectviz.viewer.measuring import JOINT_NAMES
+from kinectviz.viewer.measuring import JOINT_LABELS
 from kinectviz.viewer.review import Reading, Review
 
-CHOICES = [kind.replace("_", " ") for kind in ANGLE_KINDS] + [f"{name} position" for name in JOINT_NAMES]
+CHOICES = [kind.replace("_", " ") for kind in ANGLE_KINDS] + [f"{name} position" for name in JOINT_LABELS]
 
 _SIDE_COLORS = {"left": theme.ACCENT, "right": theme.WARNING}
 

@@ -12,7 +12,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Curve, Track, draw_chart
 from kinectviz.viewer.gui.layout import em, label, wrapped
-from kinectviz.viewer.measuring import JOINT_NAMES
+from kinectviz.viewer.measuring import JOINT_LABELS
 
 AXIS_COLORS = {"x": theme.ALARM, "y": theme.GOOD, "z": theme.ACCENT}
 
@@ -50,7 +50,7 @@ class JointPlot:
 
     def draw(self) -> None:
         tip = f"the last {_SPAN_SECONDS} s of the first player, as shown"
-        self.joint = Joint(imgui.combo(label("Plot", tip), self.joint, JOINT_NAMES)[1])
+        self.joint = Joint(imgui.combo(label("Plot", tip), self.joint, JOINT_LABELS)[1])
         times, places = self.path()
         if np.isnan(places).all():
             wrapped("This joint has not been seen.")

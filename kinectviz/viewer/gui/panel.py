@@ -7,11 +7,11 @@ from slimgui import imgui
 
 from kinectviz.model.errors import reported
 from kinectviz.viewer.gui.controls import controls, section
-from kinectviz.viewer.gui.effect_section import effect_section
 from kinectviz.viewer.gui.joint_plot import JointPlot
 from kinectviz.viewer.gui.sections import (
     coloring,
     control_in,
+    effect,
     following,
     keyframes,
     measure,
@@ -34,7 +34,7 @@ class Panel:
         self._state, self.plot = state, JointPlot()
         self._sections: dict[str, Callable[[ViewerState], None]] = {
             "Scenes": scenes.draw,
-            "Effect": lambda state: effect_section(state.show),
+            "Effect": effect.draw,
             "View": view.draw,
             "Camera path": keyframes.draw,
             "Layers": partial(_declared_section, "Layers", also=["bones"]),

@@ -10,9 +10,9 @@ from kinectviz.control.marking import notebook_of
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.frames import Stream
+from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.model.stamps import gaps_in
 from kinectviz.pipeline.playback import Playback
-from kinectviz.pipeline.playback_clock import MAX_SPEED, MIN_SPEED
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Track
 from kinectviz.viewer.gui.curves import Curves

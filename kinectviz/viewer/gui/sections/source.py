@@ -5,9 +5,9 @@ from slimgui import imgui
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.sensors.drivers import DEMO
 from kinectviz.settings.source import SourceOptions
+from kinectviz.viewer.gui.camera_buttons import choose_camera
 from kinectviz.viewer.gui.controls import controls
 from kinectviz.viewer.gui.layout import button_row
-from kinectviz.viewer.gui.sections.cameras import choose_camera
 from kinectviz.viewer.state import ViewerState
 
 _COLUMNS = {"stream": 3.2, "fps": 1.25, "skew": 1.8, "lag": 2.1, "dropped": 2.45}

@@ -10,13 +10,15 @@ from kinectviz.render.effects.parameters import Parameter
 from kinectviz.settings.layers import BLENDS, MAX_LAYERS, Value, is_image
 from kinectviz.settings.looks import LOOK
 from kinectviz.viewer.gui.layout import button_row, label, slider
+from kinectviz.viewer.state import ViewerState
 
 _COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
 _ROWS = 20
 _MOVES = {"Backward": -1, "Forward": 1}
 
 
-def effect_section(show: Show) -> None:
+def draw(state: ViewerState) -> None:
+    show = state.show
     settings, layers = show.settings, show.compositor.layers.chosen
     titles = [name.replace("-", " ") for name in LOOK.names]
     changed, number = imgui.combo(
