@@ -119,7 +119,6 @@ def test_a_counter_runs_at_the_stated_rate():
     ("name", "people", "heads"),
     [
         ("msr-action3d/a01_s01_e01_skeleton3D.txt", [1] * 4, [POSE[1]]),
-        ("other-skeletons/sbu_skeleton_pos.txt", [2] * 4, [(-0.5, 0.63, 2.5), (0.6, 0.63, 2.5)]),
         ("other-skeletons/nuitrack.txt", [0, 1, 1, 1, 1], [POSE[1]]),
     ],
 )
@@ -152,6 +151,7 @@ def test_forced_columns_that_make_no_person_get_a_warning(caplog, name, columns)
 
 def test_a_joint_set_that_is_not_read_is_named():
     assert_refused(CASES / "other-skeletons/uiprmd_positions.txt", "UI-PRMD", "not read")
+    assert_refused(CASES / "other-skeletons/sbu_skeleton_pos.txt", "SBU", "not read")
 
 
 def test_the_least_bvh():

@@ -101,13 +101,6 @@ def test_utd_mhad(tmp_path, name, layout):
     )
 
 
-def test_sbu_is_undone_by_its_own_equations(tmp_path):
-    """X = 1280 - 2560 x, Y = 960 - 1920 y and Z = 10000 z / 7.8125, in millimeters."""
-    path = write_table(tmp_path / "skeleton_pos.txt", [[1, *[0.25, 0.125, 3.125] * 15, *[0] * 45]])
-    (body,) = read_all(path, layout="sbu")[0].bodies
-    assert body.positions[Joint.HEAD] == pytest.approx((0.64, 0.72, 4))
-
-
 def test_a_wrong_layout(tmp_path):
     path = write_table(tmp_path / "a.txt", map(cells, WALK))
     assert_refused(path, "Did you mean 'pku-mmd'", layout="pku-mdd")

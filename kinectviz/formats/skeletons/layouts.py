@@ -1,9 +1,7 @@
 """Other sensors' orders of joints, and the layouts of well-known data sets."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from kinectviz.model.arrays import Floats
 from kinectviz.model.bodies import Joint
 
 Order = tuple[Joint | None, ...]
@@ -46,14 +44,6 @@ class DataSet:
     widths: tuple[int, ...]
     """How many columns its files have."""
     fps: float | None = None
-    convert: Callable[[Floats], None] | None = None
-    """Makes its positions meters, in place."""
-
-
-def _from_sbu(positions: Floats) -> None:
-    """As its README says: fractions of 2.56 by 1.92 m, whatever the depth. Zeros stay a joint that is absent."""
-    is_given = positions.any(axis=-1)
-    positions[is_given] = (positions[is_given] - (0.5, 0.5, 0)) * (-2.56, -1.92, 1.28)
 
 
 DATA_SETS = {
@@ -61,8 +51,10 @@ DATA_SETS = {
     "utkinect": DataSet("frame=1,joints=2-61,order=kinect1", (61,)),
     "pku-mmd": DataSet("joints=1-75 76-150,order=kinect2", (150,)),
     "utd-mhad": DataSet("order=utd", ()),
-    "sbu": DataSet("frame=1,joints=2-46 47-91,order=openni,unit=m", (91,), 15, _from_sbu),
     "nuitrack": DataSet("frame=1,time=2,id=none,joints=4-203,each=- - - - - x y z,order=nuitrack", (203,)),
 }
-NOT_READ = {66: "UI-PRMD's, whose joints are offsets that need its file of angles"}
+NOT_READ = {
+    66: "UI-PRMD's, whose joints are offsets that need its file of angles",
+    91: "SBU's, whose joints are normalized and not in meters",
+}
 """By their number of columns."""

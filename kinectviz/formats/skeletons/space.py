@@ -57,8 +57,6 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
 def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: SkeletonFile) -> Doubles:
     """Returns each body's middle, and how far apart its joints lie. A lost cell flings one far from the rest."""
     positions, orientations = rows["positions"], rows["orientations"]
-    if file.data_set.convert:
-        file.data_set.convert(positions)
     if axes:
         positions[:] = positions[..., [AXES.index(axis[-1]) for axis in axes]] * [1 - 2 * ("-" in a) for a in axes]
     if unit != "m":

@@ -155,10 +155,12 @@ def _refusal(numbers: Doubles, columns: str) -> str:
             f"{problem} For other rows of one joint each, use --columns x=COLUMN,y=COLUMN,z=COLUMN with "
             f"joint=COLUMN, or if they come round in a known order, with order={'|'.join(ORDERS)}."
         )
-    if layouts or columns:
-        return problem if layouts else f"{problem} They fit another order: use --columns '{columns}'."
     if width in NOT_READ:
-        return f"{problem} It may be {NOT_READ[width]}; that joint set is not read."
+        problem += f" It may be {NOT_READ[width]}; that joint set is not read."
+    if columns and not layouts:
+        return f"{problem} Its proportions fit another order: for that, use --columns '{columns}'."
+    if layouts or width in NOT_READ:
+        return problem
     return (
         f"{problem} Other joint sets are read only by name: add a header with names such as hand_right_x. If it "
         "does hold a Kinect's joints, say where with --columns 'joints=FIRST-LAST,each=x y z'."
