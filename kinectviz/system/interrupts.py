@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
@@ -38,3 +38,10 @@ def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
 
     with stop_requests(interrupt) as requests:
         yield requests
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """For work that a request is the usual way to end."""
+    with suppress(KeyboardInterrupt):
+        yield
