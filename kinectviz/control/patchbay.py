@@ -13,8 +13,9 @@ from kinectviz.control.inputs.osc import OscInput
 from kinectviz.control.inputs.sound import LiveSound, SoundFile
 from kinectviz.control.remote import Remote
 from kinectviz.control.settings_file import SettingsFile
-from kinectviz.control.show import Show, reported
+from kinectviz.control.show import Show
 from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import reported
 from kinectviz.outputs.picture.sender import PictureSender
 from kinectviz.render.gpu import Size
 from kinectviz.settings.cues import is_sound_file
