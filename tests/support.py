@@ -48,10 +48,16 @@ def assert_one_error(result, *phrases):
 
 
 class Listener(Sink):
-    """Keeps every set that a pipeline gives its sinks."""
+    """Keeps all that a pipeline gives its sinks."""
 
     def __init__(self):
-        self.sets = []
+        self.frames, self.sets, self.silences = [], [], 0
+
+    def on_frame(self, frame, calibration):
+        self.frames.append(frame)
 
     def on_set(self, frames):
         self.sets.append(frames)
+
+    def on_silence(self):
+        self.silences += 1

@@ -131,7 +131,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "next": _next,
     "open": _open,
     "record": Show.toggle_recording,
-    "send-osc": Show.connect_osc,
+    "send-osc": lambda show, address: show.osc.connect(address),
     "calibrate": rigging.start_calibration,
     "place-sensor": rigging.place_sensor,
     "save-rig": rigging.save_rig,

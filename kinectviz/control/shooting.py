@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from kinectviz.control.offline import OfflinePlayer
 from kinectviz.model.arrays import Bytes
 from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.pipeline.retiming import retimed
 from kinectviz.pipeline.wiring import Pipeline
@@ -19,6 +20,8 @@ from kinectviz.settings.drawing import Settings
 from kinectviz.settings.layers import effect_names
 from kinectviz.system.progress import progress_bar, with_progress
 
+_FRAMING_SETS = 330
+"""How far into a take its first body is looked for."""
 _RUN_UP_SETS = 330
 """Outlasts the longest-lived particle of the built-in effects."""
 _CHARACTER_RUN_UP_SETS = 30
@@ -45,14 +48,15 @@ class Shoot:
         self._first_ns = None if pipeline.index is None else pipeline.index.time_of(0)
 
     def still(self, start: float, frame: int) -> Bytes:
-        for frames in with_progress(self._pipeline.leading_to(start, frame, self._run_up), "Rendering"):
+        for frames in with_progress(self._leading_to(start, frame), "Rendering"):
             self._draw(frames)
         return self._renderer.read(alpha=self._alpha)
 
     def pictures(self, start: float, seconds: float | None, rate: Fraction | None) -> Iterator[tuple[int, Bytes]]:
         """Each with its time. Without a `rate`, one for each set. The first is the `still` at `start`."""
         pipeline, every = self._pipeline, 1
-        sets, total = self._after_run_up(start, seconds), pipeline.length(start, seconds)
+        sets = self._after_run_up(start, seconds)
+        total = None if pipeline.index is None else len(pipeline.index.span(start, seconds))
         if rate is not None:
             every = math.ceil(_LEAST_DRAWING_RATE / rate) if self._run_up else 1
             sets = retimed(sets, rate * every, pipeline.period_ns)
@@ -67,11 +71,33 @@ class Shoot:
         index = self._pipeline.index
         return 0.0 if index is None else (index.time_of(index.span(start).start) - index.time_of(0)) / SECOND
 
+    def _leading_to(self, start: float, frame: int) -> Iterator[FrameSet]:
+        """One set, after those that the renderer needs in order to draw it as in a full pass."""
+        if (index := self._pipeline.index) is None:
+            return islice(self._pipeline.sets(start), frame + 1)
+        number = index.span(start).start + frame
+        self._pipeline.set_at(number)  # a damaged frame is an error here, where a loop would skip it
+        return self._with_run_up(range(number, number + 1))
+
+    def _with_run_up(self, numbers: range) -> Iterator[FrameSet]:
+        first = max(0, numbers.start - self._run_up)
+        return chain(self._framing_sets(first), self._pipeline.numbered_sets(range(first, numbers.stop)))
+
+    def _framing_sets(self, before: int) -> Iterator[FrameSet]:
+        """The first set, and the first with a body: a renderer takes its range and its floor from those."""
+        index, earlier = self._pipeline.stored(), range(min(before, _FRAMING_SETS))
+        with_bodies = islice((number for number in earlier if index.bodies_only(number).bodies), 1)
+        for number in sorted({*earlier[:1], *with_bodies}):
+            try:
+                yield self._pipeline.set_at(number)
+            except KinectVizError as error:
+                index.warn(error)
+
     def _after_run_up(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
         if (index := self._pipeline.index) is None:
             return self._pipeline.sets(start, seconds)
         numbers = index.span(start, seconds)
-        sets = self._pipeline.with_run_up(numbers, self._run_up)
+        sets = self._with_run_up(numbers)
         with progress_bar("Running up", min(self._run_up, numbers.start) or None) as bar:
             for frames in sets:
                 if frames.index >= numbers.start:

@@ -8,29 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from kinectviz.control.demo_look import DemoLook
 from kinectviz.control.director import Director
 from kinectviz.control.effect_choice import EffectChoice
+from kinectviz.control.idle_take import IdleTake
 from kinectviz.control.now_playing import NowPlaying
 from kinectviz.control.opening import Opening
+from kinectviz.control.osc_out import OscOut
 from kinectviz.formats.users_text import new_take_path
-from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.clock import SECOND, now_ns, to_ns
+from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.errors import reported as reported
-from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
-from kinectviz.outputs.osc.players import on_depth_image
-from kinectviz.pipeline.wiring import Pipeline, open_pipeline
+from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.gpu import Gpu, Size
-from kinectviz.render.panes import Pane
-from kinectviz.render.projector import picture_from_screen
 from kinectviz.sensors.drivers import DEMO, names_a_camera, names_a_device
 from kinectviz.settings.declared import Declared, flag_name
-from kinectviz.settings.drawing import DEMO_LOOK, Settings, has_something_for, shows_infrared
+from kinectviz.settings.drawing import Settings, has_something_for, shows_infrared
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
@@ -38,7 +34,6 @@ from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.system.targets import unused_path
 
 if TYPE_CHECKING:
-    from kinectviz.outputs.osc.sender import OscSender
     from kinectviz.pipeline.record_jobs import RecordJob
 
 log = logging.getLogger(__name__)
@@ -64,21 +59,18 @@ class Show:
         self.config_revision = 0
         """Grows whenever the show itself saves or loads that file."""
         self.source = self.shown = NowPlaying(pipeline)
-        self.idle: NowPlaying | None = None
-        self.osc: OscSender | None = None
+        self.idle, self.osc = IdleTake(self.options, self.tracking), OscOut(self.osc_options, pipeline)
         self.recording: RecordJob | None = None
         self.opening: Opening | None = None
-        self._borrowed_look: dict[str, Any] = {}
-        self._idle_name: str | None = None
+        self._demo_look = DemoLook(self.settings)
         self._speed = self.options.speed
         self._drawn: object = None
         self._drawn_from: object = None
         self._drawn_at = 0.0
-        self._last_placed: tuple[Pane, Size, Doubles | None] | None = None
         try:
             self.director = Director(self.settings, self.tracking, values)
-            self._open_idle_take()
-            self.connect_osc(self.osc_options.osc)
+            self.idle.follow_options()
+            self.osc.connect(self.osc_options.osc)
             self._begin()
             if self.patch_options.record:
                 self.toggle_recording()
@@ -137,17 +129,20 @@ class Show:
         scenes, address = self.director.scenes, values.get("osc")
         scenes.table = dict(values.get("scenes", {}))
         wanted = (values.get("scene") if "scene" in changed else scenes.current, *scenes.table, None)
-        self._borrowed_look = {name: value for name, value in self._borrowed_look.items() if name not in changed}
+        self._demo_look.leave(changed)
         self.director.go(
             next(name for name in wanted if name in scenes.table or not (name or scenes.table)),
             scenes.own_part(values),
         )
         for group in (self.options, self.osc_options, self.patch_options):
             for name in group.declarations().keys() & set(changed) - _ONLY_AT_THE_START:
-                setattr(group, name, values[name]) if name in values else group.forget(name)
+                if name in values:
+                    setattr(group, name, values[name])
+                else:
+                    group.forget(name)
         if self.osc_options.declarations().keys() & set(changed):
             with reported():
-                self.connect_osc(address)
+                self.osc.connect(address)
         if "source" in changed and "source" in values:
             self.open_named_by(self.config, values)
         elif late := sorted(_ONLY_AT_THE_START & set(changed)):
@@ -156,12 +151,13 @@ class Show:
     def update(self, timeout: float) -> None:
         """Take in new frames, waiting this long for them."""
         was_held = self.source.frames is None
-        for playing in filter(None, (self.source, self.idle)):
+        for playing in filter(None, (self.source, self.idle.playing)):
             playing.update(timeout if playing is self.shown else 0.0)
         if was_held and self.source.playback is not None:
             self.source.playback.paused = self.source.frames is None
         self._follow_options()
-        self._choose_between_idle_and_source()
+        if (wanted := self.idle.in_place_of(self.source) or self.source) is not self.shown:
+            self._put_on(wanted)
         if self.recording and self.recording.has_finished():
             self._finish_recording()
         if self.opening and self.opening.result.done():
@@ -171,7 +167,7 @@ class Show:
         if shows_infrared(self.settings) and self._can_add_infrared():
             self.pipeline.add(Stream.INFRARED)  # a sensor gives it only on request
             self.source = self.shown = NowPlaying(self.pipeline)
-            self._pause_idle_take()
+            self.idle.play(False)
 
     def advance(self) -> None:
         """Moves scenes, fades and following on to now. An idle take's people are not there, and call no scene."""
@@ -209,14 +205,14 @@ class Show:
             self.settings.restore(self._good_settings)
             self.director.draw(draw)
         self._good_settings = self.settings.given()
-        self._last_placed = compositor.panes[0], size, picture_from_screen(compositor.settings)
+        self.osc.see_picture(compositor, size)
 
     def open(self, name: str | None, options: SourceOptions | None = None) -> None:
         """The old source plays on until the new one is ready. None only calls off what is being opened."""
         if self.opening is not None:
             self.opening.cancel()
         self.opening = None
-        if name == self.pipeline.name and names_a_camera(name):
+        if name == self.pipeline.name and names_a_camera(name) and not self.pipeline.feed.is_over:
             log.info("%s is open already.", name)  # a sensor serves one reader, and heals by itself
         elif name is not None:
             self.opening = Opening(name, options or SourceOptions(), self.tracking)
@@ -240,83 +236,32 @@ class Show:
         else:
             self.recording.stop()
 
-    def connect_osc(self, address: str | None) -> None:
-        """None stops sending."""
-        old, self.osc = self.osc, None
-        if old is not None:
-            self.pipeline.detach(old)
-            old.close()
-        self.osc_options.osc = None
-        if address is not None:
-            from kinectviz.outputs.osc.sender import OscSender
-
-            self.osc, self.osc_options.osc = (
-                OscSender(OscOptions(**self.osc_options.given(), osc=address), self._on_picture),
-                address,
-            )
-            self.pipeline.attach(self.osc)
-
     def close(self) -> None:
         with ExitStack() as parts:
-            for playing in filter(None, (self.source, self.idle)):
-                parts.callback(playing.pipeline.close)
+            parts.callback(self.pipeline.close)
+            parts.callback(self.idle.close)
             parts.callback(self.open, None)
             self._finish_recording()
 
-    def _on_picture(self, frames: FrameSet, points: Floats) -> Doubles:
-        """For the thread that sends OSC."""
-        if self._last_placed is None:
-            return on_depth_image(frames, points)
-        pane, size, warp = self._last_placed
-        places = np.column_stack([pane.project(points) / size, np.ones(len(points))])
-        places = places if warp is None else places @ np.linalg.inv(warp).T
-        return np.asarray(places[:, :2] / places[:, 2:] * (1, -1) + (0, 1))
-
     def _follow_options(self) -> None:
-        if self.options.idle_take != self._idle_name:
-            with reported():
-                self._open_idle_take()
+        with reported():
+            self.idle.follow_options()
         if self.options.speed != self._speed:
             self._speed = self.options.speed
             if self.source.playback is not None:
                 self.source.playback.speed = self._speed
 
-    def _open_idle_take(self) -> None:
-        old, self.idle, self._idle_name = self.idle, None, self.options.idle_take
-        if old is not None:
-            old.pipeline.close()
-        if self.options.idle_take is None:
-            return
-        named = open_pipeline(self.options.idle_take, tracking=self.tracking)
-        if named.index is None:
-            raise KinectVizError(f"--idle-take must be a file, a folder or 'demo', not {named.name}.")
-        self.idle = NowPlaying(Pipeline(named.index.take, tracking=self.tracking))
-        self._pause_idle_take()
-        self.idle.pipeline.start()
-
-    def _choose_between_idle_and_source(self) -> None:
-        is_lonely = now_ns() - self.source.somebody_seen_ns > to_ns(self.options.idle_after)
-        has_player = self.source.frames is not None and bool(self.source.frames.players)
-        wanted = self.idle if self.idle and is_lonely and not has_player else self.source
-        if wanted is not self.shown:
-            self.shown = wanted
-            self._pause_idle_take()
-            self.compositor.forget_scene()
-
-    def _pause_idle_take(self) -> None:
-        if self.idle and self.idle.playback:
-            self.idle.playback.paused = self.shown is not self.idle
+    def _put_on(self, playing: NowPlaying) -> None:
+        self.shown = playing
+        self.idle.play(playing is self.idle.playing)
+        self.compositor.forget_scene()
 
     def _switch_to(self, pipeline: Pipeline) -> None:
         self._finish_recording()
-        old, self.source_options = self.pipeline, pipeline.options
-        self.source = self.shown = NowPlaying(pipeline)
-        if self.osc is not None:
-            old.detach(self.osc)
-            pipeline.attach(self.osc)
+        old, self.source_options, self.source = self.pipeline, pipeline.options, NowPlaying(pipeline)
+        self.osc.move_to(pipeline)
         self.camera.go_to(self.settings.camera)
-        self.compositor.forget_scene()
-        self._pause_idle_take()
+        self._put_on(self.source)
         self._begin()
         old.close()
 
@@ -327,16 +272,9 @@ class Show:
             settings.forget("view")
         if advice := self.source.skeleton_advice:
             log.info("%s", advice)
-        for name, value in self._borrowed_look.items():
-            if getattr(settings, name) == value:
-                settings.forget(name)
-                if name == "effect":
-                    settings.forget("param")
-        self._borrowed_look = {}
-        has_a_look = settings.is_given("effect") or settings.is_given("look") or self.director.scenes.table
-        if self.pipeline.name == DEMO and not has_a_look:
-            self._borrowed_look = {name: value for name, value in DEMO_LOOK.items() if not settings.is_given(name)}
-            settings.update(self._borrowed_look)
+        self._demo_look.take_back()
+        if self.pipeline.name == DEMO and not self.director.scenes.table:
+            self._demo_look.lend()
         if playback is not None:
             # Held until its first set is taken, so that the start is seen, and is framed as `render` frames it.
             playback.speed, playback.paused = self.options.speed, True

@@ -64,4 +64,5 @@ def moved_plane(plane: Floats, matrix: Doubles) -> Floats:
 
 def moved_body(body: Body, matrix: Doubles) -> Body:
     positions = moved(body.positions, matrix).astype(np.float32)
-    return replace(body, positions=positions, orientations=turned(body.orientations, matrix[:3, :3]))
+    orientations = turned(body.orientations, matrix[:3, :3]).astype(np.float32)
+    return replace(body, positions=positions, orientations=orientations)

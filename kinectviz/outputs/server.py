@@ -13,10 +13,8 @@ from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.provenance import Provenance
-from kinectviz.outputs.sink import Sink
 from kinectviz.system import zenoh_links
 from kinectviz.system.extras import import_extra
 from kinectviz.system.failures import Failure
@@ -26,7 +24,7 @@ from kinectviz.system.zenoh_links import Address, LinkError
 log = logging.getLogger(__name__)
 
 MAX_CLIENTS = 32
-_GONE_NS, _IMAGES_GONE_NS = 3 * SECOND, SECOND // 2
+_GONE_NS = 3 * SECOND
 _BEHIND_NS = dict.fromkeys(Stream, 600 * MILLISECOND) | {Stream.COLOR: 150 * MILLISECOND, Stream.BODIES: 2 * SECOND}
 """How far behind a client may be, and still be sent this stream."""
 _BACKLOG = {True: 2, False: 48}
@@ -88,8 +86,8 @@ class _Client:
                     log.warning("A frame could not be sent: %s", error)
 
 
-class Server(Sink):
-    def __init__(self, address: Address, key: Key | None, describe: Describe, is_rig: bool = False) -> None:
+class Server:
+    def __init__(self, address: Address, key: Key | None, describe: Describe) -> None:
         self.has_had_client = threading.Event()
         self.sent: Counter[Stream] = Counter()
         self.shed: Counter[Stream] = Counter()
@@ -98,8 +96,6 @@ class Server(Sink):
         self._changed = threading.Condition()
         self._failure = Failure()
         self._has_refused = False
-        self._is_rig, self._offered_ns = is_rig, dict[Stream, int]()
-        self._fused_ns: dict[Stream, int] = {}
         try:
             self._session = zenoh_links.listen(address, key, wire.LARGEST_TALK)
         except LinkError as error:
@@ -117,16 +113,13 @@ class Server(Sink):
             thread.start()
         self._queryable = self._session.declare_queryable(wire.ASK, zenoh_links.at_once(self._answer))
 
-    def on_frame(self, frame: Frame, calibration: Calibration) -> None:
-        if not self._describe()[1].sensors:
-            self._offer(frame, calibration)
-
-    def on_set(self, frames: FrameSet) -> None:
-        """A rig is served as one sensor: the first one's images, and the fused bodies."""
-        for stream, frame in frames.parts.items() if frames.provenance.sensors else ():
-            if self._fused_ns.get(stream) != frame.time_ns:
-                self._fused_ns[stream] = frame.time_ns
-                self._offer(frame, frames.calibration)
+    def offer(self, frame: Frame, calibration: Calibration) -> None:
+        """Returns at once."""
+        is_color = frame.stream is Stream.COLOR
+        if self._lanes[is_color].qsize() < _BACKLOG[is_color]:
+            self._lanes[is_color].put((frame, calibration))
+        else:
+            self.shed[frame.stream] += 1
 
     def raise_failure(self) -> None:
         self._failure.raise_once()
@@ -154,14 +147,6 @@ class Server(Sink):
         for lane, thread in zip(self._lanes.values(), self._threads, strict=True):
             lane.put(None)
             thread.join()
-
-    def _offer(self, frame: Frame, calibration: Calibration) -> None:
-        self._offered_ns[frame.stream] = now_ns()
-        is_color = frame.stream is Stream.COLOR
-        if self._lanes[is_color].qsize() < _BACKLOG[is_color]:
-            self._lanes[is_color].put((frame, calibration))
-        else:
-            self.shed[frame.stream] += 1
 
     def _encode(self, lane: "SimpleQueue[tuple[Frame, Calibration] | None]") -> None:
         jpeg_encoder = JpegEncoder()
@@ -199,18 +184,11 @@ class Server(Sink):
                 query.reply_err(str(error))
                 return
             streams, provenance, status = self._describe()
-            streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else streams
             proof = self._key.proof(request.client) if self._key else ""
             facts = provenance.simulated, provenance.bodies_from, proof, knows_client
             query.reply(
                 wire.ASK, wire.Answer(now_ns(), ",".join(streams), " ".join(status.split()), *facts).to_bytes()
             )
-
-    def _has_only_bodies(self) -> bool:
-        """A rig goes on without its first sensor, and clients must not wait for that one's images."""
-        offered = dict(self._offered_ns)
-        bodies_ns = offered.pop(Stream.BODIES, 0)
-        return self._is_rig and bodies_ns > max(offered.values(), default=0) + _IMAGES_GONE_NS
 
     def _hear(self, request: wire.Request) -> bool:
         """False for a client that was given up, and must start anew."""

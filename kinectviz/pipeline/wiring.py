@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from copy import copy
 from functools import partial
-from itertools import chain, islice
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -17,7 +16,6 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.poses import Pose
-from kinectviz.model.provenance import Provenance
 from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.ahead import ahead
 from kinectviz.pipeline.excerpt import Excerpt
@@ -44,7 +42,6 @@ if TYPE_CHECKING:
 
 _WAIT_SECONDS = 0.1
 """Short, because Windows delivers no Ctrl-C during a wait on a lock."""
-_FRAMING_SETS = 330
 
 
 class NoSuchFrameError(KinectVizError, IndexError):
@@ -160,10 +157,6 @@ class Pipeline:
     def excerpt(self, start: float = 0.0, seconds: float | None = None) -> Excerpt:
         return Excerpt(self.stored(), self.new_stage, start, seconds)
 
-    def length(self, start: float = 0.0, seconds: float | None = None) -> int | None:
-        """How many `sets` there are; None where that is not known until they end."""
-        return None if self.index is None else len(self.index.span(start, seconds))
-
     def sets(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
         """From `start` seconds after the first, for `seconds` or to the end."""
         if self.index is None:
@@ -185,19 +178,6 @@ class Pipeline:
         stage = self._lookups.pop(number, None) or index.warmed_up(self.new_stage(), number)
         self._lookups: dict[int, Stage] = {number + 1: stage}
         return stage(frames)
-
-    def leading_to(self, start: float, frame: int, run_up: int) -> Iterator[FrameSet]:
-        """One set, after those that a renderer needs in order to draw it as in a full pass."""
-        if self.index is None:
-            return islice(self.sets(start), frame + 1)
-        number = self.index.span(start).start + frame
-        self.set_at(number)  # a damaged frame is an error here, where a loop would skip it
-        return self.with_run_up(range(number, number + 1), run_up)
-
-    def with_run_up(self, numbers: range, run_up: int) -> Iterator[FrameSet]:
-        """These sets, after those that frame the scene and the `run_up` just before them."""
-        first = max(0, numbers.start - run_up)
-        return chain(self._framing_sets(self.stored(), first), self.numbered_sets(range(first, numbers.stop)))
 
     # In real time
 
@@ -222,11 +202,6 @@ class Pipeline:
             return False
         self._connect(ReplayDevice(self.playback.index, loop))
         return True
-
-    def describe(self) -> tuple[frozenset[Stream], Provenance, str]:
-        """For a server: with why nothing is coming, if so."""
-        status = self._reader and self._reader.device.status
-        return self.streams, self.provider.provenance, status.message if status and not status.flowing else ""
 
     def run(self, seconds: float | None) -> None:
         """Serves the sinks for this long, or until the source ends. A replay that ends by itself is left to."""
@@ -334,13 +309,3 @@ class Pipeline:
                 return
             if frames.time_ns >= begin_ns:
                 yield frames
-
-    def _framing_sets(self, index: TakeIndex, before: int) -> Iterator[FrameSet]:
-        """The first set, and the first with a body: a renderer takes its range and its floor from those."""
-        earlier = range(min(before, _FRAMING_SETS))
-        with_bodies = islice((number for number in earlier if index.bodies_only(number).bodies), 1)
-        for number in sorted({*earlier[:1], *with_bodies}):
-            try:
-                yield self.set_at(number)
-            except KinectVizError as error:
-                index.warn(error)

@@ -91,6 +91,20 @@ def test_infrared_reopens_the_same_sensor_and_choosing_it_again_does_not(start_s
     assert running.show.opening is None
 
 
+def test_a_makers_recording_that_has_ended_can_be_opened_again(start_show, monkeypatch):
+    def device_for(name, _):
+        opened.append(device := ScriptedDevice([sensor_frames([0])]))
+        device.name = name
+        return device
+
+    opened = []
+    monkeypatch.setattr(providers, "device_for", device_for)
+    running = start_show("openni:a.oni")
+    running.until(lambda: running.show.pipeline.feed.is_over)
+    running.run("open", "openni:a.oni")
+    running.until(lambda: running.show.pipeline.provider is not opened[0])
+
+
 def test_going_round_the_effects_keeps_ones_own_and_every_tweak(start_show, take):
     shutil.copy(ROOT / "shaders/effects/sparks.glsl", "mine.glsl")
     running = start_show(take, effect="mine.glsl", param={"speed": 2}, particles=1000)

@@ -4,24 +4,10 @@ import pytest
 
 from kinectviz import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.settings.source import SourceOptions
 from tests.core.fakes import ScriptedDevice, eventually, number_of, sensor_frames
-
-
-class Listener(Sink):
-    def __init__(self):
-        self.frames, self.sets, self.silences = [], [], 0
-
-    def on_frame(self, frame, calibration):
-        self.frames.append(frame)
-
-    def on_set(self, frames):
-        self.sets.append(frames)
-
-    def on_silence(self):
-        self.silences += 1
+from tests.support import Listener
 
 
 def batches(count):

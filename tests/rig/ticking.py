@@ -15,7 +15,7 @@ from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frames import BodyFrame, ColorFrame, DepthFrame, Stream
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.usual_calibration import usual_calibration
-from kinectviz.outputs.server import Server
+from kinectviz.pipeline.serving import Serving
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.system.network_keys import read_key
@@ -70,10 +70,7 @@ def free_port():
 @contextmanager
 def serving(address, key=None, device=None):
     with Pipeline(device or Ticking()) as pipeline:
-        is_rig = bool(pipeline.provider.provenance.sensors)
-        pipeline.attach(
-            server := Server(Address.parse(str(address)), key and read_key(Path(key)), pipeline.describe, is_rig)
-        )
+        server = Serving(pipeline, Address.parse(str(address)), key and read_key(Path(key))).server
         pipeline.start()
         yield server
 

@@ -169,8 +169,8 @@ def test_the_demo_is_labeled_and_records_and_sends_while_minimized(start_viewer,
         window = viewer.xdotool("search", "--name", "^kinectviz").strip()
         viewer.xdotool("windowunmap", window)
         viewer.until("viewer.window.is_minimized")
-        pictures, seconds, sent = viewer.ask("[viewer.pictures, show.recording.seconds, show.osc.sent]")
-        viewer.until(f"show.recording.seconds > {seconds} + 0.5 and show.osc.sent > {sent} + 5")
+        pictures, seconds, sent = viewer.ask("[viewer.pictures, show.recording.seconds, show.osc.sender.sent]")
+        viewer.until(f"show.recording.seconds > {seconds} + 0.5 and show.osc.sender.sent > {sent} + 5")
         assert viewer.ask("viewer.pictures") <= pictures + 1
     viewer.xdotool("windowmap", "--sync", window)
     viewer.until("not viewer.window.is_minimized")
@@ -317,7 +317,7 @@ def test_show_mode_has_no_panel_and_plays_a_take_while_nobody_is_in_view(start_v
     assert viewer.ask("viewer.window.size") == [2560, 1440]
     assert viewer.ask("viewer.window._native._mouse_visible") is False
     for is_idle in (True, False, True):
-        viewer.until(f"(show.shown is show.idle) == {is_idle}")
+        viewer.until(f"(show.shown is show.idle.playing) == {is_idle}")
     assert (viewer.screenshot()[:, :500] == (0, 0, 128)).all()
 
 

@@ -25,7 +25,7 @@ def status_phrases(state: ViewerState, under_cursor: Floats | None) -> Iterator[
         stream: all_stats[stream] for stream in (Stream.DEPTH, Stream.COLOR, Stream.BODIES) if stream in all_stats
     }
     yield source.name, theme.WARNING if show.pipeline.provider.simulated else theme.TEXT
-    if show.shown is show.idle:
+    if show.shown is show.idle.playing:
         yield "playing the idle take", theme.WARNING
     rates = ", ".join(f"{stream} {each.rate:.0f}" for stream, each in stats.items())
     yield "ended" if show.pipeline.feed.is_over else rates and f"{rates} fps", theme.MUTED
@@ -38,8 +38,8 @@ def status_phrases(state: ViewerState, under_cursor: Floats | None) -> Iterator[
     dropped = max(each.dropped for each in all_stats.values())
     yield f"{dropped} dropped", theme.WARNING if dropped else theme.MUTED
     yield source.company, theme.WARNING if source.company.startswith("no body") else theme.MUTED
-    if show.osc is not None:
-        yield f"OSC to {show.osc.address}", theme.GOOD
+    if show.osc.sender is not None:
+        yield f"OSC to {show.osc.sender.address}", theme.GOOD
     for text, is_good in state.patchbay.statuses():
         yield text if is_good else "", theme.GOOD
     if show.director.scenes.current is not None:

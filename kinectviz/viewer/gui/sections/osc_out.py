@@ -9,7 +9,7 @@ from kinectviz.viewer.state import ViewerState
 
 
 def draw(state: ViewerState) -> None:
-    sender, options = state.show.osc, state.show.osc_options
+    sender, options = state.show.osc.sender, state.show.osc_options
     imgui.begin_disabled(sender is not None)
     address = draft(state.drafts, "Address", options.osc or "127.0.0.1:12345", "HOST:PORT")
     controls(options, [name for name in options.declarations() if name != "osc"])
