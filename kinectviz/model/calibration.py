@@ -39,11 +39,7 @@ class Calibration:
     @cached_property
     def rays(self) -> Floats:
         """(H, W, 2): the point at a depth pixel is (ray x * z, ray y * z, z)."""
-        columns = np.arange(self.depth.width, dtype=np.float64)[None, :]
-        rows = np.arange(self.depth.height, dtype=np.float64)[:, None]
-        if self.depth_correction is not None:
-            columns, rows = columns + self.depth_correction[..., 0], rows + self.depth_correction[..., 1]
-        return read_only(self.depth.unproject(columns, rows).astype(np.float32))
+        return read_only(rays_of(self, 1))
 
     def project_to_depth(self, points: ArrayLike) -> Floats:
         """(..., 3) meters to (..., 2) column and row. These may lie off the image; NaN behind the sensor."""
@@ -65,6 +61,16 @@ class Calibration:
             return ideal
         first_guess = ideal - _bilinear(self.depth_correction, ideal)
         return ideal - _bilinear(self.depth_correction, first_guess)
+
+
+def rays_of(calibration: Calibration, step: int) -> Floats:
+    """`calibration.rays[::step, ::step]`, without working out the rest."""
+    lens, correction = calibration.depth, calibration.depth_correction
+    columns = np.arange(0, lens.width, step, dtype=np.float64)[None, :]
+    rows = np.arange(0, lens.height, step, dtype=np.float64)[:, None]
+    if correction is not None:
+        columns, rows = columns + correction[::step, ::step, 0], rows + correction[::step, ::step, 1]
+    return lens.unproject(columns, rows).astype(np.float32)
 
 
 @lru_cache(maxsize=8)

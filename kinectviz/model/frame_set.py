@@ -41,6 +41,8 @@ class FrameSet:
     """Of a rig: by name, each sensor's own set, in its own space. One that has dropped out is missing."""
     first_from_camera: Doubles = field(default_factory=lambda: IDENTITY)
     """(4, 4): this sensor's pose in the space of its rig's first."""
+    floor_in_depth: Floats | None = None
+    """Stands in for `floor` where a source has no body frames to carry one."""
 
     @classmethod
     def from_arrays(
@@ -104,7 +106,7 @@ class FrameSet:
     @property
     def floor(self) -> Floats | None:
         """(4,): the floor's unit normal, then the sensor's height above it."""
-        return frame.floor if (frame := self._part(BodyFrame)) else None
+        return frame.floor if (frame := self._part(BodyFrame)) else self.floor_in_depth
 
     def points(self) -> Floats:
         """(H, W, 3) meters in camera space; NaN without a reading."""

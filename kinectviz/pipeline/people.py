@@ -26,6 +26,7 @@ from kinectviz.pipeline.excerpt import Excerpt
 from kinectviz.pipeline.own_bodies import excerpt_of_sets
 from kinectviz.pipeline.source import Source, excerpt_of, open_source
 from kinectviz.system.progress import with_progress
+from kinectviz.tracking.ground import steady_floor
 from kinectviz.tracking.smoothing import smoothed
 
 log = logging.getLogger(__name__)
@@ -85,7 +86,7 @@ class People:
             frames = index.body_frames(range(0, count, stride))
             with suppress(NoFloorError):
                 return find_floor((index.set_of(0, frame.time_ns, frame) for frame in frames), self.name)
-        return None
+        return None if Stream.BODIES in index.stamps else self._floor_in_depth()
 
     def required_floor(self) -> FloorSpace:
         if self.floor is None:
@@ -184,6 +185,14 @@ class People:
         check_rows(count := int(seconds[-1] * rate if rate else rows[-1]) + 1)
         times = np.arange(count) / rate if rate else np.interp(np.arange(count), rows, seconds)
         return np.asarray(stamps[0] + np.rint(times * SECOND).astype(np.int64))
+
+    def _floor_in_depth(self) -> FloorSpace | None:
+        last = len(self._index.span()) - 1
+        sets = (self._index.load_what_is_sound(number, (Stream.DEPTH,)) for number in (0, last // 2, last))
+        if (plane := steady_floor((each.depth, each.calibration) for each in sets if each.depth)) is None:
+            return None
+        log.info("%s has no floor of its own. Its depth shows one %.2f m below the sensor.", self.name, plane[3])
+        return FloorSpace(plane.astype(np.float64))
 
     @cached_property
     def _whole(self) -> BodyTable | None:

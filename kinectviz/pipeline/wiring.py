@@ -34,6 +34,7 @@ from kinectviz.sensors.device import Device
 from kinectviz.sensors.simulated import SimulatedDevice
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.tracking.ground import floor_from_depth
 from kinectviz.tracking.stage import Stage
 from kinectviz.tracking.tracker import Tracker
 
@@ -115,7 +116,11 @@ class Pipeline:
         """All stages in their order, with no history."""
         tracker = Tracker()
         tracker.options = self.tracking
-        return floored(tracker.track) if self.index is None and self.options.skeletons == "auto" else tracker.track
+        stage: Stage = tracker.track
+        if self.index is None:
+            stage = floor_from_depth(stage, self._cannot_give_bodies)
+            stage = floored(stage) if self.options.skeletons == "auto" else stage
+        return stage
 
     def lend(self) -> "Pipeline":
         """The same source for a guest, whose closing leaves it open. A replay starts afresh."""
@@ -296,6 +301,11 @@ class Pipeline:
         else:
             self.index = TakeIndex(provider.take) if isinstance(provider, SimulatedDevice) else None
             self.feed = self._reader = Reader(provider, self.new_stage(), self.options.sync)
+
+    def _cannot_give_bodies(self) -> bool:
+        """A device that could has a floor of its own, which was left out with them."""
+        device = self.provider
+        return isinstance(device, Device) and Stream.BODIES not in device.streams | device.optional_streams
 
     def _live_sets(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
         """A slow loop gets the newest set each time. It waits through an unplug."""

@@ -1,15 +1,19 @@
 """The floor, as a depth image shows it."""
 
 import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.arrays import Doubles, Floats, read_only
+from kinectviz.model.calibration import Calibration, rays_of
 from kinectviz.model.clock import SECOND
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.rotations import unit
+from kinectviz.tracking.stage import Stage
 
 _SAMPLES = 3000
 _TRIES = 64
@@ -21,7 +25,7 @@ _MOST_SHARE_BELOW = 0.03
 _LEAST_SQUARE_METERS = 1.0
 _SENSOR_HEIGHTS = 0.1, 10.0
 _LOOK_NS = 2 * SECOND
-_TREMBLE = 0.02
+_TREMBLE, _AGREEMENT = 0.02, 0.05
 
 
 class Ground:
@@ -46,13 +50,35 @@ class Ground:
             self._floor = found
 
 
+def floor_from_depth(stage: Stage, is_needed: Callable[[], bool]) -> Stage:
+    """The stage, for a live source whose sets get the floor that their depth shows while it `is_needed`."""
+    ground = Ground()
+
+    def add_floor(frames: FrameSet) -> FrameSet:
+        if is_needed() and (floor := ground.floor(frames.depth, frames.calibration)) is not None:
+            frames = replace(frames, floor_in_depth=read_only(floor))
+        return stage(frames)
+
+    return add_floor
+
+
+def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> Floats | None:
+    """The middle frame's, if all show the same one. None is read past the first that shows none."""
+    floors = []
+    for depth, calibration in depths:
+        if (floor := Ground().floor(depth, calibration)) is None:
+            return None
+        floors.append(floor)
+    return floors[len(floors) // 2] if floors and np.ptp(floors, axis=0).max() < _AGREEMENT else None
+
+
 def _sample(depth: DepthFrame, calibration: Calibration) -> Doubles:
     """A coarse grid of points, with zeros where there is no reading."""
     if depth.size != (calibration.depth.width, calibration.depth.height):
         return np.zeros((2, 2, 3))
     step = math.ceil(math.sqrt(depth.millimeters.size / _SAMPLES))
     z = depth.millimeters[::step, ::step, None] / 1000
-    return np.concatenate([calibration.rays[::step, ::step] * z, z], axis=-1)
+    return np.concatenate([rays_of(calibration, step) * z, z], axis=-1)
 
 
 def _floor_in(grid: Doubles) -> Doubles | None:
