@@ -162,7 +162,7 @@ def facing(positions: Floats | Doubles) -> float:
 
 
 def _per_joint(values: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         return as_numbers(values, f"A body's {name}, with a row for each Joint,", shape).astype(np.float32)
 
 
