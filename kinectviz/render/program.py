@@ -29,6 +29,7 @@ class Program:
         varyings: tuple[str, ...] = (),
     ) -> None:
         self._ctx, self._gl = ctx, gl
+        gl.on_compile()
         sources = {PurePath(name).suffix: shader_source(name, defines, inserts) for name in files}
         self.linked: Any
         self.is_compute = ".comp" in sources

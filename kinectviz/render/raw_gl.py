@@ -25,6 +25,8 @@ class RawGl:
     def __init__(self, ctx: moderngl.Context, compute: bool) -> None:
         context: Any = ctx
         self._load: Callable[[str], int] = context.mglo._context.load_opengl_function
+        self.on_compile: Callable[[], object] = lambda: None
+        """Called before a program is built. That, and its first use, can take a software driver seconds."""
         self.finish = self._function("glFinish")
         self.flush = self._function("glFlush")
         self.use_program = self._function("glUseProgram", c_uint)
