@@ -21,6 +21,7 @@ from kinectviz.render.textures import RGBA8, RGBA32F, Canvas
 
 MAX_POINTS = 2**21
 """A point's number shares 32 bits with its depth. Of more, every second or third pixel is drawn."""
+_MOST_COLOR_ROWS_APART = 8
 
 
 class Points:
@@ -128,7 +129,7 @@ class Points:
         if coloring == "infrared" and frames.infrared is not None:
             inputs["infrared"] = images.infrared.send(frames.infrared)
         if coloring == "color" and frames.color is not None:
-            color_inputs, color_defines = images.color(frames.color, settings)
+            color_inputs, color_defines = images.color(frames.color, settings, self._color_row_step(frames))
             inputs |= color_inputs
             defines += color_defines
             if settings.remove_bleed:
@@ -137,6 +138,14 @@ class Points:
         self._gpu.opaque()
         program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
         program.set(scene.inputs, inputs).fill()
+
+    def _color_row_step(self, frames: FrameSet) -> int:
+        """Sending color is most of a GPU's frame, and a row of points needs only one of its rows."""
+        calibration, color = frames.calibration, frames.color
+        if color is None or self._gpu.info.is_software:
+            return 1
+        rows_for_each = calibration.color.fy * color.height / calibration.color.height / calibration.depth.fy
+        return min(max(int(rows_for_each + 0.2), 1), _MOST_COLOR_ROWS_APART, color.height // 2 or 1)
 
 
 def _texel_from_first(frames: FrameSet, step: int) -> Doubles:

@@ -12,7 +12,7 @@ from kinectviz.model.arrays import Bytes
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.lens import Lens
-from kinectviz.model.pixel_formats import MATRICES, PixelFormat, rgb_from_samples
+from kinectviz.model.pixel_formats import MATRICES, PixelFormat, Plane, rgb_from_samples
 from kinectviz.render.colormaps import colormap
 from kinectviz.render.gpu import Gpu, switched_on
 from kinectviz.render.program import Inputs
@@ -28,9 +28,7 @@ class SensorImages:
         self.calibration_inputs: Inputs = {}
         """For shaders/lib/calibration.glsl, as are the defines."""
         self.calibration_defines: tuple[str, ...] = ()
-        self._planes = [Upload(gpu, smooth=True) for _ in range(3)]
-        self._color: ColorFrame | None = None
-        self._plane_textures: dict[str, moderngl.Texture] = {}
+        self._whole_color, self._thinned_color = _ColorPlanes(gpu), _ColorPlanes(gpu)
         self._colormap, self._depth_correction, self._color_correction = (
             Upload(gpu, smooth=True) for _ in range(3)
         )
@@ -56,19 +54,36 @@ class SensorImages:
     def colormap(self, name: str) -> moderngl.Texture:
         return self._colormap.send(colormap(name))
 
-    def color(self, frame: ColorFrame, settings: Settings) -> tuple[Inputs, tuple[str, ...]]:
-        """The inputs and defines of shaders/lib/color_planes.glsl."""
-        layout = frame.pixel_format
-        if frame is not self._color:
-            self._color = frame
-            self._plane_textures = {
-                f"plane{number}": self._planes[number].send(_as_texels(data, plane.texel_bytes // _stride(layout)))
-                for number, (plane, data) in enumerate(zip(layout.planes, frame.planes, strict=True))
-            }
+    def color(self, frame: ColorFrame, settings: Settings, row_step: int = 1) -> tuple[Inputs, tuple[str, ...]]:
+        """The inputs and defines of shaders/lib/color_planes.glsl. With a `row_step`, only `color_at` works."""
+        layout, planes = frame.pixel_format, self._whole_color if row_step == 1 else self._thinned_color
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
-        matrix = _color_matrix(layout, frame.matrix, frame.color_range, *adjustments)
-        inputs = {**self._plane_textures, "color_size": (frame.width, frame.height), "rgb_from_samples": matrix}
-        return inputs, _layout_defines(layout)
+        inputs = {
+            **planes.send(frame, row_step),
+            "color_size": (frame.width, frame.height),
+            "rgb_from_samples": _color_matrix(layout, frame.matrix, frame.color_range, *adjustments),
+        }
+        return inputs, _layout_defines(layout, row_step)
+
+
+class _ColorPlanes:
+    def __init__(self, gpu: Gpu) -> None:
+        self._uploads = [Upload(gpu, smooth=True) for _ in range(3)]
+        self._sent: tuple[ColorFrame, int] | None = None
+        self._textures: dict[str, moderngl.Texture] = {}
+
+    def send(self, frame: ColorFrame, row_step: int) -> Inputs:
+        if (frame, row_step) != self._sent:
+            self._sent, layout = (frame, row_step), frame.pixel_format
+            for number, (plane, data) in enumerate(zip(layout.planes, frame.planes, strict=True)):
+                step = _rows_apart(plane, row_step)
+                texels = _as_texels(data[(step - 1) // 2 :: step], plane.texel_bytes // _stride(layout))
+                self._textures[f"plane{number}"] = self._uploads[number].send(texels)
+        return self._textures
+
+
+def _rows_apart(plane: Plane, row_step: int) -> int:
+    return max(row_step // plane.down, 1)
 
 
 def _packed_lens(lens: Lens) -> bytes:
@@ -90,13 +105,14 @@ def _stride(layout: PixelFormat) -> int:
 
 
 @lru_cache(maxsize=32)
-def _layout_defines(layout: PixelFormat) -> tuple[str, ...]:
+def _layout_defines(layout: PixelFormat, row_step: int) -> tuple[str, ...]:
     defines, channels = [], []
     for number, channel in enumerate((layout.channels * 3)[:3]):
         plane = layout.planes[channel.plane]
         offset, shift = divmod(channel.shift, 8 * plane.texel_bytes // _stride(layout))
         across, stride = (1, 1) if channel.odd_shift else (plane.across, _stride(layout))
-        channels.append(f"Channel(ivec2({across}, {plane.down}), {stride}, {offset}, {shift}, {channel.bits})")
+        place = f"ivec2({across}, {plane.down}), {_rows_apart(plane, row_step)}, {stride}, {offset}"
+        channels.append(f"Channel({place}, {shift}, {channel.bits})")
         defines.append(f"PLANE_OF_{number} plane{channel.plane}")
     return (*defines, f"CHANNELS {', '.join(channels)}")
 

@@ -6,10 +6,11 @@ uniform ivec2 color_size;
 uniform mat4x3 rgb_from_samples;  // the matrix and range, with brightness, contrast, saturation and hue
 
 struct Channel {
-    ivec2 covers;  // pixels for each sample: 1 or 2
-    int stride;    // texels from one sample to the next
-    int offset;    // the first sample's texel
-    int shift;     // bits into the texel
+    ivec2 covers;    // pixels for each sample: 1 or 2
+    int rows_apart;  // only the middle one of so many rows has been sent
+    int stride;      // texels from one sample to the next
+    int offset;      // the first sample's texel
+    int shift;       // bits into the texel
     int bits;
 };
 
@@ -23,7 +24,9 @@ float stored(sampler2D plane, Channel channel, ivec2 at) {
 }
 
 float nearest_sample(sampler2D plane, Channel channel, ivec2 pixel) {
-    return stored(plane, channel, pixel >> (channel.covers - 1));
+    ivec2 at = pixel >> (channel.covers - 1);
+    if (channel.rows_apart > 1) at.y = min(at.y / channel.rows_apart, textureSize(plane, 0).y - 1);
+    return stored(plane, channel, at);
 }
 
 // `place` is in pixels from the image's corner. Each channel is filtered alone, so luma never mixes with chroma.

@@ -1,10 +1,6 @@
 // Each particle adds its streak to the atlas with atomics.
 #include "particles/streak.glsl"
-
-layout(local_size_x = 256) in;
-layout(std430, binding = 0) readonly buffer Pool {
-    Stored pool[];
-};
+#include "particles/pool.glsl"
 
 layout(r32ui, binding = 0) uniform uimage2D red_counts;
 layout(r32ui, binding = 1) uniform uimage2D green_counts;
@@ -28,7 +24,7 @@ void add_light(ivec2 pixel, vec3 light, float dither) {
 }
 
 void main() {
-    int number = int(gl_GlobalInvocationID.x);
+    int number = own_number();
     Streak streak;
     if (number >= particle_count || pool[number].life.w == 0.0 || !streak_of(pool[number], number, streak)) return;
     float dither = random() * 0.999;

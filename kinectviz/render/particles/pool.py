@@ -8,7 +8,7 @@ from kinectviz.render.program import Program
 
 _PARTICLE_BYTES = 48
 _GROUP_SIZE = 256
-_MAX_GROUPS = 65_535
+_GROUPS_ACROSS = 4096
 _MAX_SHADER_STORAGE_BLOCK_SIZE = 0x90DE
 _MAX_BUFFER_BYTES = 2**31 - 1
 _ATTRIBUTES = ("stored_motion", "stored_life", "stored_extra")
@@ -21,9 +21,9 @@ def default_count(gpu: Gpu, use_compute: bool) -> int:
 
 
 def most_particles(gpu: Gpu, use_compute: bool) -> int:
-    """What one buffer can hold, and one dispatch can reach."""
+    """What one buffer can hold."""
     room = gpu.gl.integer(_MAX_SHADER_STORAGE_BLOCK_SIZE) if use_compute else _MAX_BUFFER_BYTES
-    return min(min(room, _MAX_BUFFER_BYTES) // _PARTICLE_BYTES, _GROUP_SIZE * _MAX_GROUPS)
+    return min(room, _MAX_BUFFER_BYTES) // _PARTICLE_BYTES
 
 
 class Pool:
@@ -64,7 +64,8 @@ class Pool:
 
     def _dispatch(self, program: Program) -> None:
         self.buffers[0].bind_to_storage_buffer(0)
-        program.dispatch(-(-self.count // _GROUP_SIZE))
+        groups = -(-self.count // _GROUP_SIZE)
+        program.dispatch(min(groups, _GROUPS_ACROSS), -(-groups // _GROUPS_ACROSS))
 
     def _vertices(self, program: Program) -> moderngl.VertexArray:
         key = program, self.buffers[0].glo
