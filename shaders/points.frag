@@ -1,7 +1,6 @@
 // One depth pixel to one colored point.
 #include "lib/calibration.glsl"
 #include "lib/ramps.glsl"
-#include "lib/skeleton.glsl"
 
 uniform usampler2D depth;
 uniform usampler2D infrared;
@@ -24,6 +23,9 @@ bool is_within(vec3 point, vec3 low, vec3 high) {
     return all(greaterThanEqual(point, low)) && all(lessThanEqual(point, high));
 }
 
+#if defined(PEOPLE_ONLY) || defined(BY_PERSON)
+#include "lib/skeleton.glsl"
+
 // The color of the person at a point, with alpha 0 for nobody.
 vec4 person_at(ivec2 pixel, vec3 point) {
 #ifdef BODY_INDEX
@@ -39,6 +41,7 @@ vec4 person_at(ivec2 pixel, vec3 point) {
     return vec4(NOBODY, 0.0);
 #endif
 }
+#endif
 
 #ifdef BY_COLOR
 #include "lib/color_planes.glsl"

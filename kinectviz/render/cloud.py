@@ -81,7 +81,8 @@ class Cloud:
         )
         self._nearest.fit(size)
         self._nearest.clear((_EMPTY,) * 4)
-        self._nearest.use(pane.rect)
+        if self._nearest is not self._splatted:
+            self._nearest.use(pane.rect)
         inputs = {**pane.inputs, **self._points.inputs, "point_size": point_size}
         if scene.settings.mesh:
             program, triangles = self._triangles((across, down))

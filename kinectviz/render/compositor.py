@@ -205,7 +205,6 @@ class Compositor:
     def _draw_scene(self, scene: Scene, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
         has_cloud = panes[0].view == "cloud"
         self.layers.follow(scene.frames, time_ns, self._people)
-        self._people.send()
         depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
         if has_cloud or self.layers.is_running:
             self._points.update(scene, depth)

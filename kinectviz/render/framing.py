@@ -29,6 +29,7 @@ class Framing:
         self._has_focus = False
         self._fitted_range: tuple[float, float] | None = None
         self._floors = FloorFollower()
+        self._on_floor = glm.mat4()
 
     def see(self, frames: FrameSet) -> None:
         if not self.streams:
@@ -38,7 +39,10 @@ class Framing:
             self._find_focus(frames)
         if not self.infrared_white and frames.infrared is not None:
             self.infrared_white = float(np.quantile(frames.infrared[::_SAMPLE_STEP, ::_SAMPLE_STEP], 0.99))
+        before = self._floors.floor
         self._floors.see(frames)
+        if (floor := self._floors.floor) is not None and floor is not before:
+            self._on_floor = as_mat4(rigid(floor.floor_from_camera, (0, floor.plane[3], 0)))
 
     def depth_range(self, settings: Settings) -> tuple[float, float]:
         """An end that was not set is its default, unless that would leave most of the scene one color."""
@@ -54,11 +58,7 @@ class Framing:
 
     def world_from_camera(self, settings: Settings) -> glm.mat4:
         """The world has the floor at y = 0, and its origin under the sensor unless that was placed by hand."""
-        if settings.sensor_pose is not None:
-            return as_mat4(matrix_of(settings.sensor_pose))
-        if (floor := self._floors.floor) is None:
-            return glm.mat4()
-        return as_mat4(rigid(floor.floor_from_camera, (0, floor.plane[3], 0)))
+        return self._on_floor if settings.sensor_pose is None else as_mat4(matrix_of(settings.sensor_pose))
 
     def _find_focus(self, frames: FrameSet) -> None:
         joints = [z for body in frames.bodies[:1] for z in body.positions[:, 2].tolist() if z > 0.3]

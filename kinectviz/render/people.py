@@ -1,5 +1,6 @@
 """The one uniform buffer that holds everybody: see `Skeleton` in shaders/lib/skeleton.glsl."""
 
+import moderngl
 import numpy as np
 
 from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Body
@@ -32,24 +33,27 @@ _BODY_MARGIN = 0.2
 
 class People:
     def __init__(self, gpu: Gpu) -> None:
-        self.buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
+        self._buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
         self.shown: list[Player] = []
         """Unsmoothed, so as to stay in register with the images. Bystanders take the slots left over."""
         self._block = np.zeros(1, BLOCK)
         self.hands, self.moving_joints = self._block["hands"][0], self._block["moving_joints"][0]
-        """Filled by the effects, before `send`."""
+        """Filled by the effects, after `see` and before the first pass."""
         self._joints, self._people = self._block["joints"][0], self._block["people"][0]
         self._index_colors = self._block["index_colors"][0]
         self._frames: FrameSet | None = None
         self._with_bodies: FrameSet | None = None
+        self._is_written = self._is_sent = False
 
     def forget(self) -> None:
         self._frames = self._with_bodies = None
 
     def see(self, frames: FrameSet) -> None:
+        """Call for each picture."""
+        self._is_sent = False
         if frames is self._frames:
             return
-        self._frames = frames
+        self._frames, self._is_written = frames, False
         bodies = self._bodies_at(frames)
         playing = {player.id: player.slot for player in frames.players}
         free_slots = [slot for slot in range(MAX_PLAYERS) if slot not in playing.values()]
@@ -58,18 +62,15 @@ class People:
             for body in bodies
             if body.id in playing or free_slots
         ]
-        indices = {body.id: body.index for body in bodies}
-        self._joints[...] = MISSING
-        self._people[...] = 0
-        self._index_colors[:, :3] = PERSON_COLORS
-        for person in self.shown:
-            color = PERSON_COLORS[person.slot] if person.id in playing else _BYSTANDER_COLOR
-            self._write(person, color)
-            if (index := indices.get(person.id)) is not None:
-                self._index_colors[index % MAX_PLAYERS, :3] = color
 
-    def send(self) -> None:
-        self.buffer.write(self._block.tobytes())
+    def buffer(self) -> moderngl.Buffer:
+        """Filled when a shader first reads it, by when the GPU has the images to be busy with."""
+        if not self._is_written:
+            self._write_all()
+        if not self._is_sent:
+            self._buffer.write(self._block.data)
+        self._is_written = self._is_sent = True
+        return self._buffer
 
     def _bodies_at(self, frames: FrameSet) -> list[Body]:
         """Bodies may come slower than sets. In between, players bring their newest, and bystanders stand still."""
@@ -83,13 +84,22 @@ class People:
         own = {body.id for body in frames.bodies}
         return [*frames.bodies, *(body for id, body in bodies.items() if id not in own)]
 
+    def _write_all(self) -> None:
+        playing = {player.id for player in self._frames.players} if self._frames else ()
+        self._joints[...] = MISSING
+        self._people[...] = 0
+        self._index_colors[:, :3] = PERSON_COLORS
+        for person in self.shown:
+            color = PERSON_COLORS[person.slot] if person.id in playing else _BYSTANDER_COLOR
+            self._write(person, color)
+            if person.body is not None and person.body.index is not None:
+                self._index_colors[person.body.index % MAX_PLAYERS, :3] = color
+
     def _write(self, person: Player, color: tuple[float, float, float]) -> None:
-        exists = np.isfinite(person.positions[:, 0])
-        positions = person.positions[exists]
-        self._joints[person.slot, exists, :3] = positions
-        self._joints[person.slot, exists, 3] = person.tracking[exists]
-        record = self._people[person.slot]
+        joints, record = self._joints[person.slot], self._people[person.slot]
+        joints[:, :3], joints[:, 3] = person.positions, person.tracking
+        joints[~np.isfinite(joints[:, 0])] = MISSING
         record[0, :3] = color
         record[1, :2] = person.left_hand, person.right_hand
-        if len(seen := positions[person.tracking[exists] > 0]):
+        if len(seen := person.positions[joints[:, 3] > 0]):
             record[2, :3], record[3, :3] = seen.min(axis=0) - _BODY_MARGIN, seen.max(axis=0) + _BODY_MARGIN

@@ -10,7 +10,7 @@ from kinectviz.render.raw_gl import ALL_BARRIERS, UNSIGNED_INT, RawGl
 from kinectviz.render.shader_files import shader_source
 
 Inputs = Mapping[str, Any]
-"""Uniforms by name: numbers, tuples, bytes, textures and uniform buffers."""
+"""Uniforms by name: numbers, tuples, bytes, textures, uniform buffers, and functions that give a uniform buffer."""
 
 _IMAGE_GROUP = (32, 8)
 _LAST_BLOCK_BINDING = 35
@@ -55,8 +55,8 @@ class Program:
                 value = group[name]
                 if isinstance(value, moderngl.Texture):
                     value.use(self._unit(name))
-                elif isinstance(value, moderngl.Buffer):
-                    value.bind_to_uniform_block(self._binding(name))
+                elif isinstance(value, moderngl.Buffer) or callable(value):
+                    (value() if callable(value) else value).bind_to_uniform_block(self._binding(name))
                 elif self._values.get(name) != value:
                     self._values[name] = value
                     if isinstance(value, bytes):

@@ -54,8 +54,7 @@ class RawGl:
         address = self._map(_PIXEL_UNPACK_BUFFER, 0, image.nbytes, _WRITE_AND_DISCARD)
         try:
             if address:
-                memory = np.ctypeslib.as_array((c_ubyte * image.nbytes).from_address(address))
-                memory.view(image.dtype).reshape(image.shape)[:] = image
+                np.ndarray(image.shape, image.dtype, (c_ubyte * image.nbytes).from_address(address))[:] = image
         finally:
             is_whole = bool(address and self._unmap(_PIXEL_UNPACK_BUFFER))
             self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)

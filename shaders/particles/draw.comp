@@ -5,14 +5,21 @@
 layout(r32ui, binding = 0) uniform uimage2D red_counts;
 layout(r32ui, binding = 1) uniform uimage2D green_counts;
 layout(r32ui, binding = 2) uniform uimage2D blue_counts;
-layout(r32ui, binding = 3) writeonly uniform uimage2D lit_at;
+layout(r32ui, binding = 3) uniform uimage2D lit_at;
 uniform uint fading;
+
+const float SHAPELESS = 0.03;
 
 void mark_tiles(Streak streak) {
     ivec2 first = ivec2((min(streak.head, streak.tail) - streak.radius) / TILE);
     ivec2 last = ivec2((max(streak.head, streak.tail) + streak.radius) / TILE);
     for (int row = first.y; row <= last.y; row++) {
-        for (int column = first.x; column <= last.x; column++) imageStore(lit_at, ivec2(column, row), uvec4(fading));
+        for (int column = first.x; column <= last.x; column++) {
+#ifdef CROWDED
+            if (imageLoad(lit_at, ivec2(column, row)).r == fading) continue;  // millions of writes would queue
+#endif
+            imageStore(lit_at, ivec2(column, row), uvec4(fading));
+        }
     }
 }
 
@@ -28,8 +35,16 @@ void main() {
     Streak streak;
     if (number >= particle_count || pool[number].life.w == 0.0 || !streak_of(pool[number], number, streak)) return;
     float dither = random() * 0.999;
-#ifdef TILED
     mark_tiles(streak);
+#ifdef CROWDED
+    // Of millions, most are too faint to have a shape, and put all their light on one pixel of it, picked at random.
+    vec3 total = streak.light * streak_area(streak);
+    if (max(total.r, max(total.g, total.b)) < SHAPELESS) {
+        vec2 beside = 0.95 * streak.radius * vec2(random() - random(), random() - random());
+        vec2 pixel = floor(mix(streak.head, streak.tail, random()) + beside) + 0.5;
+        if (is_in_pane(streak, pixel)) add_light(ivec2(pixel), total, dither);
+        return;
+    }
 #endif
 
     // Walk along the streak's longer axis, and across it only as far as it is wide.

@@ -29,8 +29,7 @@ bool streak_of(Stored stored, int number, out Streak streak) {
     streak.bounds = origin.xyxy + vec4(pane_rect.xy, pane_rect.xy + pane_rect.zw) * scale;
 
     float strength = USUAL_COUNT / float(particle_count) * 0.5 * float(hands_at_birth(stored));
-    float covered = streak.radius * (1.047 * streak.radius + length(line) * share);
-    streak.light = max(look.rgb, 0.0) * strength * LIGHT_AREA * pow(pixels_per_meter * scale, 2.0) / covered;
+    streak.light = max(look.rgb, 0.0) * strength * LIGHT_AREA * pow(pixels_per_meter * scale, 2.0) / streak_area(streak);
     float total = dot(streak.light, vec3(1.0));
     streak.light = min(streak.light, 64.0);
     bool near_pane = all(greaterThan(streak.head, streak.bounds.xy - 64.0)) && all(lessThan(streak.head, streak.bounds.zw + 64.0));

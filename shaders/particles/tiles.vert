@@ -1,4 +1,4 @@
-// Picks the tiles that have light in them, so that software GL can pass over the rest.
+// Picks the tiles that have light in them.
 #include "particles/atlas.glsl"
 
 uniform usampler2D lit_at;  // the `fading` when a streak last reached each tile

@@ -102,7 +102,7 @@ class Layers:
         self._person_points.forget()
 
     def follow(self, frames: FrameSet, time_ns: int, people: People) -> None:
-        """Write the hands' paths and the joints, before the people's buffer is sent."""
+        """Write the hands' paths and the joints, before a pass reads the people's buffer."""
         if not self.is_running:
             return
         if self._clock is None or self._clock.is_past(time_ns):

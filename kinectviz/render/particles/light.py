@@ -1,6 +1,7 @@
 """Gathers the particles' light in HDR, lets it trail and bloom, and lays it over the picture.
 
 One atlas holds two layers: the sharp one at full size, and above it a quarter-size one for large, soft particles.
+Compute shaders note which of its tiles they light, and the passes after them leave the dark ones out.
 """
 
 import math
@@ -24,9 +25,6 @@ _COUNTS = ("red_counts", "green_counts", "blue_counts")
 class Light:
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
         self._gpu, self._use_compute = gpu, use_compute
-        self._is_tiled = use_compute and gpu.info.is_software
-        self.defines = switched_on(TILED=self._is_tiled)
-        """For the shader that draws the particles."""
         self._fresh = Canvas(gpu, R32UI, R32UI, R32UI) if use_compute else Canvas(gpu, RGBA32F)
         self._lit_at, self._trail = Canvas(gpu, R32UI), Canvas(gpu, RGBA16F, smooth=True)
         self._bloom = Bloom(gpu)
@@ -49,12 +47,11 @@ class Light:
         self._trail.fit(atlas_size)
         self._lit_at.fit(shrunk(atlas_size, _TILE))
         self._fresh.fit(atlas_size)
-        if not self._is_tiled:
-            self._fresh.clear()
         if self._use_compute:
             for unit, texture in enumerate((*self._fresh.textures, self._lit_at.texture)):
                 texture.bind_to_image(unit)
         else:
+            self._fresh.clear()
             self._gpu.ctx.enable_only(moderngl.BLEND)
             self._gpu.ctx.blend_func = moderngl.ONE, moderngl.ONE
         return self._inputs
@@ -64,7 +61,7 @@ class Light:
         self._gpu.blend_over()
         fresh = dict(zip(_COUNTS if self._use_compute else ("blended",), self._fresh.textures, strict=True))
         self._cover("particles/trail.frag", fresh, switched_on(COUNTED=self._use_compute))
-        if self._is_tiled:
+        if self._use_compute:
             self._fresh.use()
             self._gpu.opaque()
             self._cover("particles/wipe.frag", {"fading_to_dark": 0})
@@ -83,7 +80,7 @@ class Light:
 
     def _cover(self, shader: str, inputs: Inputs, defines: tuple[str, ...] = ()) -> None:
         """Runs a fragment shader over the viewport in use, or over those of its tiles that have light."""
-        if not self._is_tiled:
+        if not self._use_compute:
             self._gpu.program(shader, defines=defines).set(self._inputs, inputs).fill()
             return
         program = self._gpu.program("particles/tiles.vert", "particles/tiles.geom", shader, defines=defines)

@@ -21,6 +21,7 @@ from kinectviz.render.textures import RGBA16F, Canvas
 _LONGEST_SHUTTER = 0.1
 _STREAK_BUDGET = 4_000_000
 """Pixels of streak in a picture. With more particles, each draws a shorter piece of its own."""
+_CROWD = 2_000_000
 _HURRIED_WORK = 160_000
 """Steps of a particle that software GL can take for one live picture."""
 _USUAL_SHAPES = 8_000
@@ -62,8 +63,8 @@ class ParticleSystem:
         stepper = effect.program("step", defines, self._use_compute)
         drawers: list[tuple[Pane, Program]] = []
         for pane in stage.panes:
-            hiding = switched_on(BEHIND_CLOUD=stage.cloud and pane.view == "cloud")
-            variant = (*defines, pane.define, *hiding, *self._light.defines)
+            switches = switched_on(BEHIND_CLOUD=stage.cloud and pane.view == "cloud", CROWDED=pool.count >= _CROWD)
+            variant = (*defines, pane.define, *switches)
             drawers.append((pane, effect.program(effect.jobs[1], variant, self._use_compute and is_light)))
         inputs = {
             **stage.inputs_for(stepper, *(program for _, program in drawers)),
