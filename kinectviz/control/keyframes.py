@@ -83,5 +83,5 @@ def go_to(show: Show, keyframe: Keyframe) -> bool:
     number, was_at = int(np.abs(playback.index.times_ns - time_ns).argmin()), playback.position
     playback.paused = True
     playback.seek(number)
-    show.camera.rejoin_path()
+    show.camera._rejoin_path()
     return number != was_at

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from kinectviz.control.demo_look import DemoLook
 from kinectviz.control.director import Director
+from kinectviz.control.early_upload import EarlyUpload
 from kinectviz.control.effect_choice import EffectChoice
 from kinectviz.control.idle_take import IdleTake
 from kinectviz.control.now_playing import NowPlaying
@@ -112,6 +113,7 @@ class Show:
     def attach(self, gpu: Gpu) -> None:
         self.compositor = Compositor(gpu, Settings(**self.settings.given()), is_interactive=True)
         self.director.attach(self.compositor)
+        self._early_upload = EarlyUpload(self.compositor)
         self.animation_interval = _ANIMATION_INTERVAL[gpu.info.is_software]
 
     def values(self) -> dict[str, Any]:
@@ -193,6 +195,7 @@ class Show:
         if (frames := self.shown.frames) is None:
             return
         compositor = self.compositor
+        self._early_upload.listen_to(self.shown.pipeline)
         compositor.finishing.offers_legend = not self.patch_options.send
         time_ns = self.shown.effect_time_ns(frames, between_sets=not compositor.gpu.info.is_software)
         draw = partial(compositor.draw, frames, time_ns, size)

@@ -88,7 +88,7 @@ class Camera:
         else:
             self._place(setting)
 
-    def rejoin_path(self) -> None:
+    def _rejoin_path(self) -> None:
         """Back to where the keyframes have it, at the next picture."""
         self._directed = {}
 

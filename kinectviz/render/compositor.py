@@ -86,6 +86,11 @@ class Compositor:
             self.camera.go_to(settings.camera)
         self.layers.configure(settings, self.use_compute)
 
+    def offer(self, frames: FrameSet) -> None:
+        """For the source's thread, with a set that is about to be drawn: copies its images toward the GPU."""
+        self._images.offer(frames)
+        self._points.offer(frames)
+
     def draw(self, frames: FrameSet, time_ns: int, size: Size, *, may_hurry: bool = True) -> None:
         """Draws the scene. `finishing` then has the picture."""
         self.apply_settings()

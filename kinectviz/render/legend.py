@@ -9,7 +9,8 @@ from kinectviz.render.colormaps import colormap
 from kinectviz.render.gpu import Gpu
 from kinectviz.render.panes import Pane
 from kinectviz.render.scene import Scene
-from kinectviz.render.textures import Surface, Upload
+from kinectviz.render.textures import Surface
+from kinectviz.render.uploads import Upload
 
 _WIDTH, _HEIGHT = 20, 3
 """In heights of its text."""

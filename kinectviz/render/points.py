@@ -16,12 +16,11 @@ from kinectviz.render.gpu import Gpu, Size, switched_on
 from kinectviz.render.people import PARENTS_DEFINE
 from kinectviz.render.program import Inputs
 from kinectviz.render.scene import Scene
-from kinectviz.render.sensor_images import SensorImages
+from kinectviz.render.sensor_images import ROW_STEPS, SensorImages
 from kinectviz.render.textures import RGBA8, RGBA32F, Canvas
 
 MAX_POINTS = 2**21
 """A point's number shares 32 bits with its depth. Of more, every second or third pixel is drawn."""
-_MOST_COLOR_ROWS_APART = 8
 
 
 class Points:
@@ -37,6 +36,11 @@ class Points:
         self._others: dict[str, tuple[SensorImages, DepthFilters]] = {}
         self._tiles: Inputs = {}
         self._made_from: object = None
+
+    def offer(self, frames: FrameSet) -> None:
+        for name, view in frames.views.items():
+            if other := self._others.get(name):
+                other[0].offer(view)
 
     def update(self, scene: Scene, depth: moderngl.Texture | None) -> None:
         if (made_from := (scene.frames, scene.settings.revision, scene.depth_range)) != self._made_from:
@@ -145,7 +149,7 @@ class Points:
         if color is None or self._gpu.info.is_software:
             return 1
         rows_for_each = calibration.color.fy * color.height / calibration.color.height / calibration.depth.fy
-        return min(max(int(rows_for_each + 0.2), 1), _MOST_COLOR_ROWS_APART, color.height // 2 or 1)
+        return max((step for step in ROW_STEPS if step <= min(rows_for_each + 0.2, color.height / 2)), default=1)
 
 
 def _texel_from_first(frames: FrameSet, step: int) -> Doubles:

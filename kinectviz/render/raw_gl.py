@@ -48,16 +48,20 @@ class RawGl:
         self._get_integer(name, ctypes.byref(value))
         return value.value
 
-    def stage(self, buffer: moderngl.Buffer, image: NDArray[Any]) -> bool:
-        """Copies straight into fresh memory of the driver's. False if it had none to lend, or lost it."""
+    def map(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
+        """Fresh memory of the driver's, if it has any to lend. It must not be touched after `unmap`."""
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
-        address = self._map(_PIXEL_UNPACK_BUFFER, 0, image.nbytes, _WRITE_AND_DISCARD)
-        try:
-            if address:
-                np.ndarray(image.shape, image.dtype, (c_ubyte * image.nbytes).from_address(address))[:] = image
-        finally:
-            is_whole = bool(address and self._unmap(_PIXEL_UNPACK_BUFFER))
-            self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
+        address = self._map(_PIXEL_UNPACK_BUFFER, 0, like.nbytes, _WRITE_AND_DISCARD)
+        self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
+        return (
+            np.ndarray(like.shape, like.dtype, (c_ubyte * like.nbytes).from_address(address)) if address else None
+        )
+
+    def unmap(self, buffer: moderngl.Buffer) -> bool:
+        """False if the driver has lost what was written."""
+        self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
+        is_whole = bool(self._unmap(_PIXEL_UNPACK_BUFFER))
+        self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
         return is_whole
 
     def _function(self, name: str, *arguments: Any, returns: Any = None) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -10,14 +11,17 @@ import numpy as np
 
 from kinectviz.model.arrays import Bytes
 from kinectviz.model.calibration import Calibration
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.lens import Lens
 from kinectviz.model.pixel_formats import MATRICES, PixelFormat, Plane, rgb_from_samples
 from kinectviz.render.colormaps import colormap
 from kinectviz.render.gpu import Gpu, switched_on
 from kinectviz.render.program import Inputs
-from kinectviz.render.textures import Upload
+from kinectviz.render.uploads import Upload
 from kinectviz.settings.drawing import Settings
+
+ROW_STEPS = (1, 2, 3, 4)
 
 _CALIBRATION_BYTES = 192
 
@@ -28,12 +32,20 @@ class SensorImages:
         self.calibration_inputs: Inputs = {}
         """For shaders/lib/calibration.glsl, as are the defines."""
         self.calibration_defines: tuple[str, ...] = ()
-        self._whole_color, self._thinned_color = _ColorPlanes(gpu), _ColorPlanes(gpu)
+        self._colors = {step: _ColorPlanes(gpu, step) for step in ROW_STEPS}
         self._colormap, self._depth_correction, self._color_correction = (
             Upload(gpu, smooth=True) for _ in range(3)
         )
         self._calibration: Calibration | None = None
         self._calibration_block = gpu.own(gpu.ctx.buffer(reserve=_CALIBRATION_BYTES))
+
+    def offer(self, frames: FrameSet) -> None:
+        """For any thread. See `Upload.offer`."""
+        if frames.depth is not None:
+            self.depth.offer(frames.depth.millimeters)
+        if frames.color is not None:
+            for planes in self._colors.values():
+                planes.offer(frames.color)
 
     def calibrate(self, calibration: Calibration) -> None:
         if calibration is self._calibration:
@@ -56,10 +68,10 @@ class SensorImages:
 
     def color(self, frame: ColorFrame, settings: Settings, row_step: int = 1) -> tuple[Inputs, tuple[str, ...]]:
         """The inputs and defines of shaders/lib/color_planes.glsl. With a `row_step`, only `color_at` works."""
-        layout, planes = frame.pixel_format, self._whole_color if row_step == 1 else self._thinned_color
+        layout = frame.pixel_format
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
         inputs = {
-            **planes.send(frame, row_step),
+            **self._colors[row_step].send(frame),
             "color_size": (frame.width, frame.height),
             "rgb_from_samples": _color_matrix(layout, frame.matrix, frame.color_range, *adjustments),
         }
@@ -67,19 +79,24 @@ class SensorImages:
 
 
 class _ColorPlanes:
-    def __init__(self, gpu: Gpu) -> None:
-        self._uploads = [Upload(gpu, smooth=True) for _ in range(3)]
-        self._sent: tuple[ColorFrame, int] | None = None
-        self._textures: dict[str, moderngl.Texture] = {}
+    """Of every `row_step`th row."""
 
-    def send(self, frame: ColorFrame, row_step: int) -> Inputs:
-        if (frame, row_step) != self._sent:
-            self._sent, layout = (frame, row_step), frame.pixel_format
-            for number, (plane, data) in enumerate(zip(layout.planes, frame.planes, strict=True)):
-                step = _rows_apart(plane, row_step)
-                texels = _as_texels(data[(step - 1) // 2 :: step], plane.texel_bytes // _stride(layout))
-                self._textures[f"plane{number}"] = self._uploads[number].send(texels)
-        return self._textures
+    def __init__(self, gpu: Gpu, row_step: int) -> None:
+        self._uploads, self._row_step = [Upload(gpu, smooth=True) for _ in range(3)], row_step
+
+    def offer(self, frame: ColorFrame) -> None:
+        for upload, texels in self._planes(frame):
+            upload.offer(texels, frame)
+
+    def send(self, frame: ColorFrame) -> Inputs:
+        planes = enumerate(self._planes(frame))
+        return {f"plane{number}": upload.send(texels, frame) for number, (upload, texels) in planes}
+
+    def _planes(self, frame: ColorFrame) -> Iterator[tuple[Upload, Bytes]]:
+        layout = frame.pixel_format
+        for upload, plane, data in zip(self._uploads, layout.planes, frame.planes, strict=False):
+            step = _rows_apart(plane, self._row_step)
+            yield upload, _as_texels(data[(step - 1) // 2 :: step], plane.texel_bytes // _stride(layout))
 
 
 def _rows_apart(plane: Plane, row_step: int) -> int:

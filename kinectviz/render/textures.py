@@ -4,8 +4,6 @@ import struct
 from typing import Any
 
 import moderngl
-import numpy as np
-from numpy.typing import NDArray
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render import raw_gl
@@ -22,11 +20,10 @@ R16F: Format = (1, "f2")
 R16UI: Format = (1, "u2")
 R32UI: Format = (1, "u4")
 
-_TYPE_NAMES = {"uint8": "u1", "uint16": "u2", "float32": "f4"}
 _FARTHEST = struct.pack("f", 1.0)
 
 
-def _new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.Texture:
+def new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.Texture:
     if max(size) > gpu.max_texture_side:
         raise KinectVizError(
             f"This needs a texture of {size[0]}x{size[1]}, and this GPU's limit is {gpu.max_texture_side} a side. "
@@ -36,38 +33,6 @@ def _new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.
     texture.filter = (moderngl.LINEAR, moderngl.LINEAR) if smooth else (moderngl.NEAREST, moderngl.NEAREST)
     texture.repeat_x = texture.repeat_y = False
     return texture
-
-
-class Upload:
-    """An image from the CPU, sent as it is: its first row is the texture's first."""
-
-    def __init__(self, gpu: Gpu, *, smooth: bool = False) -> None:
-        """`smooth` bytes read as 0 to 1 and are filtered; otherwise integers stay integers."""
-        self._gpu, self._smooth = gpu, smooth
-        self._layout: tuple[tuple[int, ...], np.dtype[Any]] | None = None
-        self._texture: moderngl.Texture | None = None
-        self._staging: moderngl.Buffer | None = None
-        self._sent: object = None
-
-    def send(self, image: NDArray[Any]) -> moderngl.Texture:
-        """`image` is (H, W) or (H, W, components). Sending the same array again costs nothing."""
-        if self._texture is None or (image.shape, image.dtype) != self._layout:
-            self._texture = self._remake(image)
-        if image is not self._sent:
-            is_staged = self._staging is not None and self._gpu.gl.stage(self._staging, image)
-            self._texture.write(self._staging if is_staged else np.ascontiguousarray(image).data)
-            self._sent = image
-        return self._texture
-
-    def _remake(self, image: NDArray[Any]) -> moderngl.Texture:
-        kind = "f1" if self._smooth and image.dtype == np.uint8 else _TYPE_NAMES[image.dtype.name]
-        components = image.shape[2] if image.ndim == 3 else 1
-        texture = _new_texture(self._gpu, (image.shape[1], image.shape[0]), (components, kind), self._smooth)
-        self._gpu.free(self._texture, self._staging)
-        self._layout, self._staging = (image.shape, image.dtype), None
-        if not self._gpu.info.is_software:  # where it would only be one more copy
-            self._staging = self._gpu.own(self._gpu.ctx.buffer(reserve=image.nbytes, dynamic=True))
-        return texture
 
 
 class Surface:
@@ -99,7 +64,7 @@ class Canvas(Surface):
         if size == self.size:
             return
         gpu = self._gpu
-        self.textures = [_new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
+        self.textures = [new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
         depth = gpu.own(gpu.ctx.depth_renderbuffer(size)) if self._has_depth else None
         self.framebuffer = gpu.own(gpu.ctx.framebuffer(self.textures, depth))
         old, self._objects, self.size = self._objects, [self.framebuffer, depth, *self.textures], size

@@ -35,7 +35,7 @@ class Settings(Declared):
     """The drawing options: the same for the viewer, `render` and `Renderer`."""
 
     view: str = setting("cloud", Choice(VIEWS), "what to show; video alone shows as color", "View")
-    size: tuple[int, int] = setting((1280, 720), Size(16), "the picture's size in pixels")
+    size: tuple[int, int] = setting((1280, 720), Size(16), "the picture's size in pixels (default: 1280x720)")
     mirror: bool = setting(False, _SWITCH, "swap left and right in every layer", "View")
     camera: str | tuple[float, ...] = setting("sensor", CAMERA, "where the cloud is seen from")
     fov: float | None = setting(None, FIELD_OF_VIEW, "the camera's view from top to bottom (default: the sensor's)")
@@ -75,8 +75,10 @@ class Settings(Declared):
         None, BOX, "keep the points inside (camera space, meters)", "Filters"
     )
 
-    look: str = setting("none", LOOK, "a finished combination of effects and settings; those given win")
-    effect: str | tuple[str, ...] | None = setting(None, _EFFECTS, "an effect; give more for layers, from the back")
+    look: str = setting("none", LOOK, f"a finished look: {', '.join(LOOKS)}")
+    effect: str | tuple[str, ...] | None = setting(
+        None, _EFFECTS, "as in sparks or snow; more make layers, from the back"
+    )
     particles: int | None = setting(None, Number(1, 2**26, whole=True), "how many (default: to suit the GPU)")
     param: dict[str, Value] = setting({}, Parameters(), "sets a parameter of one layer, or of all that have it")
 

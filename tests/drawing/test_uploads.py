@@ -1,13 +1,16 @@
 """Only a GPU gets its images through staging buffers, so here any renderer is taken for one."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import kinectviz
+from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.render.context import headless_context, release_headless
 from kinectviz.render.gpu import Gpu
-from kinectviz.render.textures import Upload
+from kinectviz.render.uploads import Upload
 
 
 @pytest.fixture
@@ -38,8 +41,49 @@ def test_staged_images_arrive_whole_whatever_their_layout(gpu):
 
 
 def test_an_image_goes_up_directly_when_the_driver_lends_no_memory(gpu):
-    upload, image = Upload(gpu), noise(0, (7, 13))
-    upload.send(noise(1, image.shape))
+    upload = Upload(gpu)
+    upload.send(noise(0, (7, 13)))
     gpu.gl._map = lambda *_: None
-    assert upload.send(image).read() == image.tobytes()
+    for image in (noise(1, (7, 13)), noise(2, (7, 13)), noise(3, (8, 13))):
+        upload.offer(image)
+        assert upload.send(image).read() == image.tobytes()
     assert gpu.ctx.error == "GL_NO_ERROR"
+
+
+def test_an_image_that_another_thread_offered_is_not_copied_again(gpu):
+    upload, image = Upload(gpu), noise(1, (7, 13))
+    upload.send(noise(0, image.shape))
+    with ThreadPoolExecutor(1) as source:
+        source.submit(upload.offer, image).result()
+    offered, image[:] = image.tobytes(), 0
+    assert upload.send(image).read() == offered
+
+
+def test_what_is_sent_wins_over_whatever_was_offered(gpu):
+    upload = Upload(gpu)
+    for seed, offered_shape in enumerate([(7, 13), (7, 13), (13, 7), (700, 1300)]):
+        upload.offer(noise(100 + seed, offered_shape))
+        assert upload.send(image := noise(seed, (7, 13))).read() == image.tobytes()
+    gpu.release()
+    upload.offer(noise(9, (7, 13)))  # a source outlives the window, and must not write to freed memory
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "height", "rows"), [("yuy2", 1080, 1), ("nv12", 1080, 1), ("rgb24", 1078, 2)]
+)
+def test_points_take_their_color_from_a_row_nearby(pixel_format, height, rows):
+    """A GPU is sent every third row, and none for one left over at the end. Here each row's brightness tells which it is."""
+    with kinectviz.open("demo") as source:
+        frames = source[0]
+    layout = PIXEL_FORMATS[pixel_format]
+    planes = layout.split(np.full(layout.frame_bytes(1920, height), 128, np.uint8), 1920, height)
+    planes[0][:, :: 2 if pixel_format == "yuy2" else 1] = np.abs(np.arange(height) % 120 - 60)[:, None] * 4
+    color = replace(frames.color, height=height, pixel_format=layout, planes=planes, color_range="full")
+    frames, pictures = replace(frames, parts={**frames.parts, color.stream: color}), []
+    for is_software in (True, False):
+        with kinectviz.Renderer(size=(512, 424), lighting=False, grid=False, skeleton=False) as renderer:
+            renderer._gpu.info = replace(renderer._gpu.info, is_software=is_software)
+            renderer.draw(frames)
+            pictures.append(renderer.read().astype(int))
+    assert np.abs(pictures[0] - pictures[1]).max() == 4 * rows
+    assert abs((pictures[0] - pictures[1]).mean()) < 0.1
