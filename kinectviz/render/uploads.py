@@ -64,13 +64,8 @@ class _Staging:
     def offer(self, image: NDArray[Any], origin: object) -> None:
         """Once an offer has gone unused, no more are taken until something is sent."""
         with self._lock:
-            memory = self._memory
-            if (
-                self._holds is None
-                and memory is not None
-                and (memory.shape, memory.dtype) == (image.shape, image.dtype)
-            ):
-                memory[:], self._holds = image, origin
+            if self._holds is None and self._memory is not None and _layout_of(self._memory) == _layout_of(image):
+                self._memory[:], self._holds = image, origin
 
     def send(self, image: NDArray[Any], origin: object, texture: moderngl.Texture) -> bool:
         """False if the driver had no memory to lend, or lost it."""
