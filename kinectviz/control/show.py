@@ -18,8 +18,7 @@ from kinectviz.control.opening import Opening
 from kinectviz.control.osc_out import OscOut
 from kinectviz.formats.users_text import new_take_path
 from kinectviz.model.clock import SECOND, now_ns
-from kinectviz.model.errors import KinectVizError
-from kinectviz.model.errors import reported as reported
+from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.frames import Stream
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.render.camera import Camera

@@ -7,8 +7,8 @@ from kinectviz.model.errors import suggestion
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.declared import Declared, flag_name, setting
 from kinectviz.settings.drawing import Settings
-from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Text
-from kinectviz.settings.layers import Layered, Parameters
+from kinectviz.settings.kinds import Choice, Color, Kind, Number, Numbers, Text
+from kinectviz.settings.layers import Parameters
 from kinectviz.settings.osc import JOINT
 from kinectviz.settings.tracking import TrackingOptions
 
@@ -33,10 +33,11 @@ _FIELDS = {
 _MEASURE = Choice(tuple(JOINT_RANGES))
 
 
-class Follow(Layered):
+class Follow(Kind):
     """A rule for each setting, or `param.NAME`, that follows something."""
 
     metavar = "NAME=FROM[:LOW:HIGH]"
+    is_repeatable = True
 
     def parse(self, value: Any) -> dict[str, Rule]:
         rules = {}

@@ -36,12 +36,10 @@ def premultiplied(background: str | tuple[float, ...]) -> tuple[float, ...]:
     return (0.0, 0.0, 0.0, 0.0) if isinstance(background, str) else (*background, 1.0)
 
 
-class Layered(Kind):
-    is_repeatable = True
-
-
-class Effects(Text, Layered):
+class Effects(Text):
     """One is stored as its name, and several as a tuple."""
+
+    is_repeatable = True
 
     def parse(self, value: Any) -> Any:
         names = [Text.parse(self, each) for each in (value if isinstance(value, list | tuple) else [value])]
@@ -61,10 +59,11 @@ def effect_names(effect: str | tuple[str, ...] | None) -> tuple[str, ...]:
     )
 
 
-class Parameters(Layered):
+class Parameters(Kind):
     """A table of values by NAME or by LAYER.NAME, which TOML gives as a table for each layer."""
 
     metavar = "[LAYER.]NAME=VALUE"
+    is_repeatable = True
 
     def parse(self, value: Any) -> dict[str, Value]:
         return {name: _value(name, given) for name, given in _pairs(value)}

@@ -5,11 +5,12 @@ from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.markers import check_metadata
-from kinectviz.settings.layers import Layered
+from kinectviz.settings.kinds import Kind
 
 
-class Metadata(Layered):
+class Metadata(Kind):
     metavar = "KEY=VALUE"
+    is_repeatable = True
 
     def parse(self, value: Any) -> dict[str, str]:
         if not isinstance(value, Mapping):

@@ -6,7 +6,6 @@ from typing import Any
 
 from kinectviz.settings.declared import Declared, setting
 from kinectviz.settings.kinds import Kind, Number, Size, Switch, Text
-from kinectviz.settings.layers import Layered
 
 MAX_ROUTES = 8
 
@@ -14,8 +13,9 @@ _ROUTE = re.compile(r"(spout|syphon|ndi):.{1,200}|(udp|rtsp|rtmp)://[^\s/]+\S*")
 _CONTROL = re.compile(r"(cc|note|program) (12[0-7]|1[01]\d|[1-9]?\d)( channel (1[0-6]|[1-9]))?")
 
 
-class Routes(Layered):
+class Routes(Kind):
     metavar = "spout:NAME|syphon:NAME|ndi:NAME|URL"
+    is_repeatable = True
 
     def parse(self, value: Any) -> tuple[str, ...]:
         given = value if isinstance(value, list | tuple) else str(value).split(";")
