@@ -28,14 +28,13 @@ from kinectviz.pipeline.rig.live import RigDevice, RigReader
 from kinectviz.pipeline.rig.opening import replay_rig
 from kinectviz.pipeline.rig.stored import RigIndex, RigTake
 from kinectviz.pipeline.skeletons.choice import with_estimated_streams
-from kinectviz.pipeline.skeletons.floors import floored
 from kinectviz.pipeline.take_index import TakeIndex
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.simulated import SimulatedDevice
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.tracking.ground import floor_from_depth
-from kinectviz.tracking.stage import Stage
+from kinectviz.tracking.ground import FloorStage
+from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -116,11 +115,9 @@ class Pipeline:
         """All stages in their order, with no history."""
         tracker = Tracker()
         tracker.options = self.tracking
-        stage: Stage = tracker.track
-        if self.index is None:
-            stage = floor_from_depth(stage, self._cannot_give_bodies)
-            stage = floored(stage) if self.options.skeletons == "auto" else stage
-        return stage
+        floor = FloorStage(self.options.skeletons == "auto", self._cannot_give_bodies)
+        stages = [floor] if self.index is None else []  # a file's floor is found once, for all of it
+        return in_turn(*stages, tracker.track)
 
     def lend(self) -> "Pipeline":
         """The same source for a guest, whose closing leaves it open. A replay starts afresh."""

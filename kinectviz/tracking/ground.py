@@ -11,9 +11,8 @@ from kinectviz.model.arrays import Doubles, Floats, read_only
 from kinectviz.model.calibration import Calibration, rays_of
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import DepthFrame
+from kinectviz.model.frames import BodyFrame, DepthFrame, Stream
 from kinectviz.model.rotations import unit
-from kinectviz.tracking.stage import Stage
 
 _SAMPLES = 3000
 _TRIES = 64
@@ -50,16 +49,21 @@ class Ground:
             self._floor = found
 
 
-def floor_from_depth(stage: Stage, is_needed: Callable[[], bool]) -> Stage:
-    """The stage, for a live source whose sets get the floor that their depth shows while it `is_needed`."""
-    ground = Ground()
+class FloorStage:
+    """Gives a live source's sets the floor that their depth shows, where they lack one."""
 
-    def add_floor(frames: FrameSet) -> FrameSet:
-        if is_needed() and (floor := ground.floor(frames.depth, frames.calibration)) is not None:
-            frames = replace(frames, floor_in_depth=read_only(floor))
-        return stage(frames)
+    def __init__(self, fills_bodies: bool, is_bodiless: Callable[[], bool]) -> None:
+        """It `fills_bodies` that come without a floor, and any set while the source `is_bodiless`."""
+        self._ground, self._fills_bodies, self._is_bodiless = Ground(), fills_bodies, is_bodiless
 
-    return add_floor
+    def __call__(self, frames: FrameSet) -> FrameSet:
+        own = frames.parts.get(Stream.BODIES)
+        is_lacking = self._fills_bodies and own.floor is None if isinstance(own, BodyFrame) else self._is_bodiless()
+        if not is_lacking or (floor := self._ground.floor(frames.depth, frames.calibration)) is None:
+            return frames
+        if isinstance(own, BodyFrame):
+            return replace(frames, parts={**frames.parts, Stream.BODIES: replace(own, floor=floor)})
+        return replace(frames, floor_in_depth=read_only(floor))
 
 
 def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> Floats | None:
