@@ -1,5 +1,5 @@
-import kinectviz
 from tests.drawing.scenes import lone_hand, room
+from tests.recording import takes
 
 
 def numbered_set(number, has_person=True):
@@ -12,7 +12,4 @@ def number_of(frames):
 
 
 def write_take(path, has_person=bool, numbers=range(60)):
-    with kinectviz.Recorder(path) as recorder:
-        for number in numbers:
-            recorder.write(numbered_set(number, has_person(number)))
-    return path
+    return takes.write_take(path, (numbered_set(number, has_person(number)) for number in numbers))

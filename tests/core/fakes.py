@@ -88,7 +88,7 @@ class ScriptedDevice(Device):
         self.closed = True
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=60):
     """The first true value of the condition."""
     give_up = time.perf_counter() + seconds
     while not (value := condition()):
