@@ -81,20 +81,26 @@ class Helper:
 
     def _run(self) -> None:
         failures = 0
-        while True:
-            with self._starting:
-                if self._closing.is_set():
-                    return
-                module, arguments = self._command
-                pipes: dict[str, Any] = {
-                    "stdin": subprocess.PIPE,
-                    "stdout": subprocess.PIPE,
-                    "stderr": subprocess.STDOUT,
-                }
-                self.process = process = start_module(module, *arguments, pipesize=_PIPE_BYTES, **pipes)
-            with suppress(OSError), process:  # closing its input fails if a picture was half written
-                failures = 0 if self._listen(process) else failures + 1
+        while not self._closing.is_set():
+            failures += 1
+            if (process := self._start()) is not None:
+                with suppress(OSError), process:  # closing its input fails if a picture was half written
+                    failures = 0 if self._listen(process) else failures
             self._closing.wait(_PAUSES[min(failures, len(_PAUSES) - 1)])
+
+    def _start(self) -> "subprocess.Popen[bytes] | None":
+        module, arguments = self._command
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        with self._starting:
+            if self._closing.is_set():
+                return None
+            try:
+                self.process = start_module(module, *arguments, pipesize=_PIPE_BYTES, **pipes)
+            except OSError as error:  # the machine may be short of memory or handles only for a while
+                self.is_ready, self.status = False, f"{self._title} cannot be started ({error.strerror})."
+                self._has_spoken.set()
+                return None
+            return self.process
 
     def _listen(self, process: "subprocess.Popen[bytes]") -> bool:
         """Returns whether it ever worked."""

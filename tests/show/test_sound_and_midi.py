@@ -11,6 +11,7 @@ import pytest
 from kinectviz import KinectVizError
 from kinectviz.control.inputs.analysis import BAND_EDGES, Analysis
 from kinectviz.control.inputs.sound import SoundFile
+from tests.core.fakes import eventually
 from tests.support import require, require_module
 
 KEYBOARD = """
@@ -59,7 +60,7 @@ def test_a_file_is_heard_by_its_time_in_any_order(tmp_path):
         file.writeframes(np.append(np.zeros(44_100), 30_000 * tone(880, 1, 44_100)).astype("<i2").tobytes())
     once, looped = (SoundFile(str(tmp_path / "a.wav"), 0, loops) for loops in (False, True))
     assert [once.at(seconds)[0] for seconds in (1.5, 0.5, 3.5, 1.5)] == pytest.approx([1, 0, 0, 1], abs=0.02)
-    assert looped.at(3.5)[0] > 0.98
+    eventually(lambda: looped.at(3.5)[0] > 0.98)
     with pytest.raises(KinectVizError, match=r"b\.wav"):
         SoundFile(str(tmp_path / "b.wav"), 0)
 

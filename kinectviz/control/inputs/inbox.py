@@ -28,14 +28,18 @@ class UnknownError(KinectVizError):
 
 
 class Inbox:
-    """Of several values for one key the newest good one counts. Keys are served in the order of their newest."""
+    """Of several values for one key the newest good one counts. Keys are served in the order of their newest.
+
+    Each round is finished before the next, or only the first few of many busy faders would ever have a turn.
+    """
 
     def __init__(self, name: str, handle: Callable[[Any, Any], None], is_costly: Callable[[Any], bool]) -> None:
         self.counts = Counter[str]()
         """Of messages that were `done`, `bad` or `unknown`, or `skipped` for newer ones or for lack of room."""
         self._name, self._handle, self._is_costly = name, handle, is_costly
         self._waiting: dict[Key, list[Any]] = {}
-        self._lock = threading.Lock()
+        self._round: dict[Key, list[Any]] = {}
+        self._is_behind, self._lock = False, threading.Lock()
         self._reported: set[Hashable] = set()
         self._allowance, self._served_at, self._costly_at = _MOST_AT_ONCE, time.perf_counter(), 0.0
         self._second_began, self._skipped_before = 0.0, 0
@@ -51,10 +55,7 @@ class Inbox:
     def put(self, key: Key, new: Sequence[Any], room: int = MAX_ADDRESSES) -> None:
         """From any thread. A new key is let in only while fewer than `room` are waiting."""
         with self._lock:
-            old = self._waiting.pop(key, [])
-            if old or len(self._waiting) < room:
-                self._waiting[key] = [*old, *new[-_KEPT_FOR_AN_ADDRESS:]][-_KEPT_FOR_AN_ADDRESS:]
-            self.counts["skipped"] += len(old) + len(new) - len(self._waiting.get(key, ()))
+            self._add(self._waiting, key, new, room)
 
     def count(self, what: str, number: int) -> None:
         with self._lock:
@@ -74,20 +75,28 @@ class Inbox:
         self._allowance = min(self._allowance + (began - self._served_at) * _SHARE_OF_TIME, _MOST_AT_ONCE)
         self._served_at, spent = began, 0.0
         self._watch_for_flood(began)
-        with self._lock:
-            keys = list(self._waiting)
-        for key in keys:
-            if spent >= self._allowance:
+        if not self._is_behind:
+            with self._lock:
+                for key, values in self._waiting.items():
+                    self._add(self._round, key, values, MAX_ADDRESSES)
+                self._waiting.clear()
+        for key in list(self._round):
+            self._is_behind = spent >= self._allowance
+            if self._is_behind:
                 break
             if self._is_costly(key):
                 if began - self._costly_at < _COSTLY_INTERVAL and self._costly_at != began:
                     continue
                 self._costly_at = began
-            with self._lock:
-                values = self._waiting.pop(key)
-            self._serve(key, values)
+            self._serve(key, self._round.pop(key))
             spent = time.perf_counter() - began
         self._allowance = max(self._allowance - spent, -_MOST_AT_ONCE)
+
+    def _add(self, table: dict[Key, list[Any]], key: Key, new: Sequence[Any], room: int) -> None:
+        old = table.pop(key, [])
+        if old or len(table) < room:
+            table[key] = [*old, *new[-_KEPT_FOR_AN_ADDRESS:]][-_KEPT_FOR_AN_ADDRESS:]
+        self.counts["skipped"] += len(old) + len(new) - len(table.get(key, ()))
 
     def _serve(self, key: Key, values: list[Any]) -> None:
         while values:

@@ -1,6 +1,8 @@
 """Sound as a level, a beat and bands: from an input as it comes, or from a file by its time."""
 
 import math
+import time
+from array import array
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,8 @@ import numpy as np
 from kinectviz.control.inputs import audio_helper
 from kinectviz.control.inputs.analysis import SILENCE, STEPS_A_SECOND, Analysis
 from kinectviz.system.helpers import Helper
+
+_LONGEST_READ_SECONDS = 0.01
 
 
 class LiveSound:
@@ -27,19 +31,25 @@ class LiveSound:
 
 
 class SoundFile:
-    """Read only as far as it has been asked about. Unless it loops, it is silent after its end."""
+    """Read only as far as it has been asked about. Unless it loops, it is silent after its end.
+
+    One that loops is for a live show, which cannot wait: after a leap ahead, it is silent until it has caught up.
+    """
 
     def __init__(self, path: str, gain_db: float, loops: bool = False) -> None:
         from kinectviz.formats.video.soundtrack import RATE, sound_frames
 
-        self._analysis, self._steps, self._loops = Analysis(RATE, gain_db), [SILENCE], loops
+        self._analysis, self._values, self._loops = Analysis(RATE, gain_db), array("d", SILENCE), loops
         self._blocks = sound_frames(Path(path))
         self.close = self._blocks.close
         self.at(1 / STEPS_A_SECOND)
 
     def at(self, seconds: float) -> tuple[float, ...]:
-        step = math.floor(seconds * STEPS_A_SECOND + 1e-3)
-        while step >= len(self._steps) and (block := next(self._blocks, None)) is not None:
-            self._steps += self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32))
-        step = step % len(self._steps) if self._loops else step
-        return self._steps[step] if 0 <= step < len(self._steps) else SILENCE
+        first, began = math.floor(seconds * STEPS_A_SECOND + 1e-3) * len(SILENCE), time.perf_counter()
+        while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
+            for step in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
+                self._values.extend(step)
+            if self._loops and first >= len(self._values) and time.perf_counter() - began > _LONGEST_READ_SECONDS:
+                return SILENCE
+        first = first % len(self._values) if self._loops else first
+        return tuple(self._values[first : first + len(SILENCE)]) if 0 <= first < len(self._values) else SILENCE
