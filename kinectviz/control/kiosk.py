@@ -1,5 +1,6 @@
 """Keeps a show running: one process watches, and starts the one that draws again when it dies or hangs."""
 
+import faulthandler
 import logging
 import os
 import subprocess
@@ -22,7 +23,8 @@ LOG_FILE, LOG_BYTES, OLD_LOGS = Path("kinectviz-kiosk.log"), 2**20, 2
 HANG_SECONDS = 5.0
 
 _WATCHED = "KINECTVIZ_WATCHED"
-_BEAT, _HUNG = b"\x06", b"\x15"
+_BEAT, _COMPILING, _HUNG = b"\x06\x16\x15"
+_SECONDS_ALLOWED = {_BEAT: HANG_SECONDS, _COMPILING: 20.0}
 _BEAT_SECONDS = 0.25
 _START_SECONDS, _GOODBYE_SECONDS = 8.0, 5.0
 _LONGEST_START_SECONDS = 256.0
@@ -39,16 +41,31 @@ class Heartbeat:
     """For the process that draws."""
 
     def __init__(self) -> None:
-        self._beaten_at = 0.0
+        self._beaten_at, self._has_compiled = 0.0, False
 
     def beat(self, has_hung: bool) -> bool:
         """`has_hung` is for a driver, on its own thread. False once nobody watches any more."""
-        if (now := time.perf_counter()) - self._beaten_at >= _BEAT_SECONDS:
-            self._beaten_at = now
-            try:
-                os.write(sys.stdout.fileno(), _HUNG if has_hung else _BEAT)
-            except OSError:
-                return False
+        if time.perf_counter() - self._beaten_at < _BEAT_SECONDS:
+            return True
+        # A driver may put off most of a shader's work until the next picture.
+        sign, self._has_compiled = _COMPILING if self._has_compiled else _BEAT, False
+        return self._send(_HUNG if has_hung else sign)
+
+    def allow_for_compiling(self) -> None:
+        self._has_compiled = True
+        self._send(_COMPILING)
+
+    def _send(self, sign: int) -> bool:
+        """The log gets each thread's stack, just before the watcher would end them."""
+        self._beaten_at = time.perf_counter()
+        if sign == _HUNG:
+            faulthandler.dump_traceback()
+        else:
+            faulthandler.dump_traceback_later(_SECONDS_ALLOWED[sign] - _BEAT_SECONDS)
+        try:
+            os.write(sys.stdout.fileno(), bytes([sign]))
+        except OSError:
+            return False
         return True
 
 
@@ -103,8 +120,8 @@ class _Run:
             while heard := os.read(pipe.fileno(), _LONGEST_LINE):
                 if _HUNG in heard:
                     self._deadline, self._what = 0.0, "has a driver that has hung"
-                elif _BEAT in heard:
-                    self._deadline, self._what = time.perf_counter() + HANG_SECONDS, "has hung"
+                elif allowed := [_SECONDS_ALLOWED[sign] for sign in heard if sign in _SECONDS_ALLOWED]:
+                    self._deadline, self._what = time.perf_counter() + allowed[-1], "has hung"
 
     def _hear_log(self) -> None:
         assert self._process.stderr is not None

@@ -74,6 +74,8 @@ class Patchbay:
         )
         self._sockets = self.osc, self.midi, self.sound, self.picture
         self._heartbeat = kiosk.Heartbeat() if kiosk.is_watched() else None
+        if self._heartbeat is not None:
+            show.compositor.gpu.gl.on_compile = self._heartbeat.allow_for_compiling
         with ExitStack() as parts:
             for socket in self._sockets:
                 parts.callback(socket.close)

@@ -3,13 +3,14 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 
 import kinectviz
 from kinectviz.control import kiosk
 from tests.core.fakes import eventually
+from tests.show.receivers import UdpReceiver
 from tests.support import assert_one_error, run_cli
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses Unix signals")
@@ -26,6 +27,27 @@ def hang_once(device):
     return poll(device)
 DemoDevice.poll = hang_once
 """
+SLOW_SHADER = """
+import time
+from kinectviz.control import kiosk
+from kinectviz.render import program
+source, slow = program.shader_source, ["send.frag"]
+def slow_once(name, *more):
+    if name in slow:
+        slow.remove(name)
+        time.sleep(kiosk.HANG_SECONDS + 0.5)
+    return source(name, *more)
+program.shader_source = slow_once
+"""
+
+
+def patched_by(code, folder):
+    """An environment in which the show runs this first."""
+    (folder / "patch").mkdir()
+    (folder / "patch/sitecustomize.py").write_text(
+        f"import sys\nif sys.orig_argv[1:4] == ['-P', '-m', 'kinectviz']: exec({code!r})"
+    )
+    return {"PYTHONPATH": os.pathsep.join([str(folder / "patch"), *sys.path])}
 
 
 def is_alive(pid):
@@ -76,15 +98,20 @@ def test_the_show_comes_back_after_a_kill_and_a_stop_and_its_takes_open(tmp_path
 
 
 def test_a_driver_that_hangs_while_the_picture_goes_on_restarts_the_show(tmp_path):
-    (tmp_path / "patch").mkdir()
-    (tmp_path / "patch/sitecustomize.py").write_text(
-        f"import sys\nif '-P' in sys.orig_argv: exec({HANGING_DRIVER!r})"
-    )
-    env = {"PYTHONPATH": os.pathsep.join([str(tmp_path / "patch"), *sys.path])}
-    with running_kiosk(tmp_path, "--record", env=env) as (watcher, shows):
+    with running_kiosk(tmp_path, "--record", env=patched_by(HANGING_DRIVER, tmp_path)) as (watcher, shows):
         eventually(lambda: list(tmp_path.glob("recordings/*.mcap")), 60)
     assert (watcher.returncode, any(map(is_alive, shows()))) == (143, False)
-    assert "driver that has hung" in (tmp_path / kiosk.LOG_FILE).read_text()
+    log = (tmp_path / kiosk.LOG_FILE).read_text()
+    assert "driver that has hung" in log
+    assert "in hang_once" in log
+
+
+def test_a_shader_that_is_slow_to_compile_is_no_hang(tmp_path):
+    with closing(UdpReceiver()) as receiver:
+        flags = "--send", receiver.url, "--size", "64x48", "--effect", "none"
+        with running_kiosk(tmp_path, *flags, env=patched_by(SLOW_SHADER, tmp_path)):
+            eventually(lambda: receiver.count or "has hung" in (tmp_path / kiosk.LOG_FILE).read_text(), 90)
+    assert "has hung" not in (tmp_path / kiosk.LOG_FILE).read_text()
 
 
 def test_a_kiosk_never_falls_back_to_the_demo(tmp_path, monkeypatch, capsys):
