@@ -5,8 +5,7 @@ import pytest
 
 import kinectviz
 from kinectviz.model.frames import Stream
-from kinectviz.pipeline.skeletons.floors import floored
-from kinectviz.tracking.ground import Ground
+from kinectviz.tracking.ground import FloorStage, Ground
 
 
 def assert_same_floor(found, true):
@@ -47,7 +46,7 @@ def test_the_floor_holds_through_a_covered_lens_and_follows_a_moved_sensor(floor
 
 def test_a_sensors_own_bodies_get_a_floor_live_and_from_a_take(floorless, tmp_path):
     frames, true = floorless
-    assert_same_floor(floored(lambda frames: frames)(frames).floor, true)
+    assert_same_floor(FloorStage(True, lambda: False)(frames).floor, true)
     with kinectviz.Recorder(tmp_path / "a.mcap") as recorder:
         recorder.write(frames)
     with kinectviz.open(tmp_path / "a.mcap") as source:
