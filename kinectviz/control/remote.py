@@ -1,5 +1,6 @@
 """What a message or a knob may do to a show. Nothing here opens or writes a file, names one, or quits."""
 
+import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -111,16 +112,22 @@ class Remote:
         return PLAYABLE[name].kind
 
     def _set(self, name: str, values: Sequence[Any]) -> None:
-        kind, value = self._kind_of(name), values[0] if len(values) == 1 else list(values)
-        if isinstance(value, str) and value == "default":
-            value = None
-        elif name == "effect":
-            value = kind.parse([self._known_effect(each) for each in values][:MAX_LAYERS])
-        elif isinstance(kind, Switch):
-            value = value >= 0.5 if isinstance(value, int | float) else _SWITCH_WORDS.get(str(value).lower(), value)
-        elif isinstance(kind, Choice) and isinstance(value, int | float) and value in range(len(kind.names)):
-            value = kind.names[int(value)]
+        kind = self._kind_of(name)
+        value = (
+            None if list(values) == ["default"] else kind.checked(self._meant(name, kind, values), flag_name(name))
+        )
         self._commands.run("try", name, value)
+
+    def _meant(self, name: str, kind: Kind, values: Sequence[Any]) -> Any:
+        """As a settings file would have it."""
+        value = values[0] if len(values) == 1 else list(values)
+        if name == "effect":
+            return [self._known_effect(each) for each in values][:MAX_LAYERS]
+        if isinstance(kind, Switch):
+            return _switched(value)
+        if isinstance(kind, Choice) and isinstance(value, int | float) and value in range(len(kind.names)):
+            return kind.names[int(value)]
+        return value
 
     def _known_effect(self, given: object) -> str:
         scenes = self._show.director.scenes.table.values()
@@ -146,7 +153,14 @@ class Remote:
         if is_image(value) or parameter.kind == "image":
             raise KinectVizError(f"a message cannot name an image for {name}. Put it in a scene, and call that.")
         if parameter.kind == "bool" and isinstance(value, float):
-            value = value >= 0.5
+            value = _switched(value)
         # A layer's own value would win over one for all layers.
         others = {key: each for key, each in self._show.settings.param.items() if key.partition(".")[2] != name}
         self._commands.run("try", "param", others | {name: value})
+
+
+def _switched(value: Any) -> Any:
+    """What is no switch's value stays as it is, to be refused."""
+    if isinstance(value, int | float):
+        return value >= 0.5 if math.isfinite(value) else value
+    return _SWITCH_WORDS.get(str(value).lower(), value)

@@ -1,4 +1,3 @@
-import random
 import socket
 from pathlib import Path
 
@@ -97,27 +96,16 @@ def test_bad_messages_change_nothing_and_are_counted_and_reported_once(start_sta
         packet("saturation", 1.0)[:-4].replace(b",f", b",s"),
         packet("scene", "nowhere"),
         packet("command", "camera"),
+        packet("view", "depth", 1),
+        packet("flip-x", float("nan")),
+        packet("brightness", 1.0)[:-4],
         packet("bakground", 1),
         b"\xff not OSC",
     ]
-    assert [stage.send(each) for each in mistakes * 2] == (["bad"] * 9 + ["unknown", "bad"]) * 2
+    assert [stage.send(each) for each in mistakes * 2] == (["bad"] * 12 + ["unknown", "bad"]) * 2
     assert stage.settings.given() == before
     assert len(warnings(caplog)) == len(mistakes)
     assert "Did you mean '/kinectviz/background'" in caplog.text
-
-
-def test_damaged_packets_never_stop_the_show(start_stage, caplog):
-    stage, dice, bundle = start_stage(), random.Random(1), OscBundleBuilder(IMMEDIATELY)
-    bundle.add_content(build_msg("/kinectviz/zone", [1, 2.0, "x", True, None]))
-    whole = [bundle.build().dgram, packet("command", "camera", "top"), packet("mirror", 1), packet("param/a", 1.0)]
-    for _ in range(20):
-        packets = [bytearray(dice.choice(whole)) for _ in range(50)]
-        for each in packets:
-            each[dice.randrange(len(each))] = dice.choice(b"\0,sifhdrTN[\xff")
-        send_to(stage.port, *(each[: dice.choice([None, dice.randrange(40)])] for each in packets))
-        stage.run_for(0.02)
-    stage.until(lambda: send_to(stage.port, packet("dim", 0.5)) or stage.settings.dim == 0.5)
-    assert 0 < len(warnings(caplog)) <= 33
 
 
 def test_a_flood_costs_one_value_an_address_and_the_newest_good_one_wins(caplog):

@@ -25,7 +25,8 @@ _GATHER_SECONDS, _IDLE_SECONDS = 0.01, 0.1
 _BUFFER_BYTES, _LARGEST_DATAGRAM = 2**22, 2**16
 _MOST_IN_A_TURN = 400
 _ROOM_FOR_STRANGERS, _COMMANDS_IN_A_ROW = 24, 8
-_TYPES = re.compile(rb"[^\0]+\0+(?:,([ihfdsTFNr]*)\0|\Z)")
+_TYPES = re.compile(rb"[^\0]+\0+(?:,([ihfdsTFN]*|r)\0|\Z)")
+_NUMBER_BYTES = {"i": 4, "f": 4, "h": 8, "d": 8}
 
 
 class Receiver(Protocol):
@@ -122,16 +123,33 @@ class OscInput:
 
     def _handle(self, key: tuple[bytes, int], packet: bytes) -> None:
         path = _path(key[0])
-        try:
-            if not (types := _TYPES.match(packet)):
-                raise ParseError
-            values: list[Any] = OscMessage(packet).params
-        except (ParseError, UnicodeError):
-            raise KinectVizError(f"{PREFIX}{path} is cut short, or holds other than numbers and text.") from None
-        if types[1] == b"r":
-            values = [level / 255 for level in values[0].to_bytes(4)[:3]]
+        if (values := _values_in(packet)) is None:
+            raise KinectVizError(f"{PREFIX}{path} is cut short, or holds other than numbers and text.")
         # 32 bits hold about seven digits, and the rest could put 0.1 outside a range that ends there.
         self._remote.take(path, [float(f"{each:.7g}") if isinstance(each, float) else each for each in values])
+
+
+def _values_in(packet: bytes) -> list[Any] | None:
+    """None if it is damaged, or of types that no setting takes."""
+    if not (match := _TYPES.match(packet)):
+        return None
+    try:
+        values: list[Any] = OscMessage(packet).params
+    except (ParseError, UnicodeError):
+        return None
+    tags = (match[1] or b"").decode()
+    if len(tags) != len(values):
+        return None
+    if tags == "r":
+        return [level / 255 for level in values[0].to_bytes(4)[:3]]
+    # The library reads a float that is not there as 0. Some senders do leave off a float's final zeros.
+    texts = [
+        packet.partition(b"\0")[0],
+        f",{tags}".encode(),
+        *(each.encode() for each in values if type(each) is str),
+    ]
+    length = sum(len(text) // 4 * 4 + 4 for text in texts) + sum(_NUMBER_BYTES.get(tag, 0) for tag in tags)
+    return values if "f" not in tags or len(packet) > length - 4 else None
 
 
 def _path(address: bytes) -> str:
