@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kinectviz.formats.json_values import MISSHAPEN, WrongValueError, number, numbers, reason_for, typed
 from kinectviz.model.arrays import Floats
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
@@ -35,12 +36,13 @@ def calibration_from_json(value: Any, name: str) -> Calibration:
             None if value.get(key) is None else _table(value[key], (depth.height, depth.width, channels))
             for key, channels in _TABLE_CHANNELS.items()
         )
-        pose = np.array(value["color_from_depth"], np.float64)
+        pose = np.array([numbers(row, 4) for row in typed(value["color_from_depth"], list)])
         return Calibration(depth, color, pose, depth_correction, color_correction)
-    except KeyError as error:
-        raise KinectVizError(f"The calibration in {name} lacks {error}. Restore it from a copy.") from error
-    except (KinectVizError, TypeError, ValueError, OverflowError, zlib.error) as error:
-        raise KinectVizError(f"The calibration in {name} is not valid: {str(error).rstrip('.')}.") from error
+    except (KinectVizError, zlib.error, *MISSHAPEN) as error:
+        reason = reason_for(error)
+        raise KinectVizError(
+            f"The calibration in {name} is not valid: {reason}. Restore it from a copy."
+        ) from error
 
 
 def _lens_to_json(lens: Lens) -> dict[str, Any]:
@@ -49,17 +51,15 @@ def _lens_to_json(lens: Lens) -> dict[str, Any]:
 
 
 def _lens_from_json(value: Any) -> Lens:
-    width, height, mirrored = value["width"], value["height"], value["mirrored"]
-    if type(width) is not int or type(height) is not int or type(mirrored) is not bool:
-        raise ValueError("a lens's width and height must be whole numbers, and mirrored must be true or false")
-    fx, fy, cx, cy = (float(value[key]) for key in ("fx", "fy", "cx", "cy"))
-    p1, p2 = map(float, value["tangential"])
-    return Lens(width, height, fx, fy, cx, cy, mirrored, tuple(map(float, value["radial"])), (p1, p2))
+    width, height = (typed(value[key], int) for key in ("width", "height"))
+    fx, fy, cx, cy = (number(value[key]) for key in ("fx", "fy", "cx", "cy"))
+    radial, (p1, p2) = tuple(map(number, typed(value["radial"], list))), numbers(value["tangential"], 2)
+    return Lens(width, height, fx, fy, cx, cy, typed(value["mirrored"], bool), radial, (p1, p2))
 
 
 def _table(text: str, shape: tuple[int, int, int]) -> Floats:
     size = 4 * shape[0] * shape[1] * shape[2]
     data = zlib.decompressobj().decompress(base64.b64decode(text, validate=True), size + 1)
     if len(data) != size:
-        raise ValueError(f"a correction table must hold {shape[0]}x{shape[1]}x{shape[2]} numbers")
+        raise WrongValueError(f"a correction table must hold {shape[0]}x{shape[1]}x{shape[2]} numbers")
     return np.frombuffer(data, "<f4").reshape(shape)

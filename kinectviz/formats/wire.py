@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Self
 
 from kinectviz.formats.jpeg import JpegEncoder
+from kinectviz.formats.json_values import MISSHAPEN
 from kinectviz.formats.mcap.messages import decode_calibration, decode_frame, encode_calibration, encode_frame
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
@@ -38,7 +39,7 @@ class _Talk:
             if table["version"] != VERSION:
                 raise WireError("the other end is another version of kinectviz. Install the same on both")
             values = {field.name: table[field.name] for field in fields(cls)}
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
+        except MISSHAPEN as error:
             raise WireError("the other end is not kinectviz") from error
         for field in fields(cls):
             value = values[field.name]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from kinectviz.formats.json_values import MISSHAPEN
 from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.errors import KinectVizError
@@ -41,15 +42,7 @@ def azure_calibration(stored: bytes, depth: Size, color: Size | None) -> Calibra
             np.array(color_camera["Rt"][key], np.float64) for key in ("Rotation", "Translation")
         )
         return Calibration(depth_lens, color_lens, pose_from_opencv(rotation, translation))
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        StopIteration,
-        RuntimeError,
-        OverflowError,
-    ) as error:
+    except (StopIteration, *MISSHAPEN) as error:
         raise KinectVizError("its calibration.json is damaged") from error
 
 

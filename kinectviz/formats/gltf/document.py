@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
+from kinectviz.formats.json_values import WrongValueError, typed, whole
 from kinectviz.model.errors import KinectVizError
 from kinectviz.system.os_errors import os_reason
 from kinectviz.system.text_files import read_text
@@ -17,6 +19,9 @@ from kinectviz.system.text_files import read_text
 MAX_BYTES = 512 * 2**20
 """Of the file and all that it names."""
 MAX_JSON_BYTES = 128 * 2**20
+
+CONTROLS = re.compile("[\0-\x1f\x7f-\x9f]")
+"""Characters that a terminal would obey, were they in a message."""
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
@@ -39,7 +44,7 @@ class Budget:
 
 
 class Document:
-    """What breaks the format's rules raises ValueError, or whatever a value of the wrong type leads to."""
+    """What breaks the format's rules raises one of MISSHAPEN."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -57,16 +62,16 @@ class Document:
             self.json: Json = json.loads(text, parse_float=_number)
             version = str(self.json["asset"]["version"])
         except json.JSONDecodeError as error:
-            raise ValueError(f"its JSON breaks at line {error.lineno}, column {error.colno}") from error
+            raise WrongValueError(f"its JSON breaks at line {error.lineno}, column {error.colno}") from error
         except (KeyError, TypeError) as error:
             raise self._is_not_gltf() from error
         if not version.startswith("2"):
-            raise KinectVizError(f"{path} is glTF {version[:10]}. Export it again as glTF 2.0.")
+            raise KinectVizError(f"{path} is glTF {CONTROLS.sub('', version[:10])}. Export it again as glTF 2.0.")
 
     def entry(self, kind: str, number: Any) -> Json:
         entries = self.json.get(kind, [])
         if type(number) is not int or not 0 <= number < len(entries) or not isinstance(entries[number], dict):
-            raise ValueError(f"it refers to number {number!r:.20} of its {kind}, and has no such one")
+            raise WrongValueError(f"it refers to number {number!r:.20} of its {kind}, and has no such one")
         entry: Json = entries[number]
         return entry
 
@@ -75,7 +80,7 @@ class Document:
         start, length = whole(view.get("byteOffset", 0)), whole(view["byteLength"])
         data = self._buffer(view["buffer"])[start : start + length]
         if len(data) < length:
-            raise ValueError("its data is cut short")
+            raise WrongValueError("its data is cut short")
         return data
 
     def named(self, uri: str) -> memoryview:
@@ -84,7 +89,9 @@ class Document:
             return memoryview(base64.b64decode(uri.partition(",")[2]))
         name, folder = unquote(uri).replace("\\", "/"), self.path.parent.resolve()
         # The words are judged first: on Windows, even to resolve //host/share would reach that host.
-        is_plain = not (":" in name or "\0" in name or name.startswith("/") or PureWindowsPath(name).is_reserved())
+        is_plain = not (
+            ":" in name or CONTROLS.search(name) or name.startswith("/") or PureWindowsPath(name).is_reserved()
+        )
         if not is_plain or ".." in name.split("/") or not (folder / name).resolve().is_relative_to(folder):
             raise KinectVizError(
                 f"{self.path} names {uri!r:.200}, which is outside its own folder. "
@@ -96,7 +103,7 @@ class Document:
         """(count, width) of an accessor. Normalized integers become floats."""
         accessor = self.entry("accessors", number)
         if _WIDTHS.get(accessor["type"]) not in widths:
-            raise ValueError(f"accessor {number} has the wrong type for its use")
+            raise WrongValueError(f"accessor {number} has the wrong type for its use")
         if number not in self._arrays:
             self._arrays[number] = self._unpack(accessor)
         return self._arrays[number]
@@ -108,12 +115,12 @@ class Document:
         values = (
             self._rows(accessor, kind, count, width) if "bufferView" in accessor else np.zeros((count, width), kind)
         )
-        if sparse := accessor.get("sparse"):
+        if sparse := typed(accessor.get("sparse", {}), dict):
             indices, changed = sparse["indices"], min(whole(sparse["count"]), count)
             rows = self._rows(indices, _COMPONENTS[indices["componentType"]], changed, 1)[:, 0]
             values = values.copy()
             values[rows] = self._rows(sparse["values"], kind, changed, width)
-        if accessor.get("normalized") and values.dtype.kind != "f":
+        if typed(accessor.get("normalized", False), bool) and values.dtype.kind != "f":
             return np.maximum(values.astype(np.float32) / np.iinfo(values.dtype).max, -1)
         return values
 
@@ -121,7 +128,7 @@ class Document:
         size, data = np.dtype(kind).itemsize, self.view(place["bufferView"])[whole(place.get("byteOffset", 0)) :]
         stride = whole(self.entry("bufferViews", place["bufferView"]).get("byteStride", 0)) or size * width
         if (count - 1) * stride + size * width > len(data):
-            raise ValueError("an accessor runs past the end of its data")
+            raise WrongValueError("an accessor runs past the end of its data")
         return np.ndarray((count, width), kind, data, strides=(stride, size))
 
     def _buffer(self, number: Any) -> memoryview:
@@ -151,19 +158,6 @@ class Document:
         )
 
 
-def whole(value: Any) -> int:
-    if not (isinstance(value, int | float) and 0 <= value < 2**32 and value % 1 == 0):
-        raise ValueError(f"{value!r:.20} stands where a count belongs")
-    return int(value)
-
-
-def numbers(value: Any, count: int) -> NDArray[np.float64]:
-    array = np.array(value, np.float64)
-    if array.shape != (count,) or not (np.abs(array) < 1e12).all():
-        raise ValueError(f"{value!r:.40} stands where {count} numbers belong")
-    return array
-
-
 def _number(text: str) -> float:
     """The format lets an index be written as 1.0."""
     number = float(text)
@@ -174,7 +168,7 @@ def _chunks(data: memoryview) -> dict[bytes, memoryview]:
     """A GLB's JSON and binary data, which come first."""
     chunks, at = {}, _HEADER.size
     if len(data) < _HEADER.size or _HEADER.unpack_from(data)[2] > len(data):
-        raise ValueError("it is cut short")
+        raise WrongValueError("it is cut short")
     for _ in range(2):
         if at + _CHUNK.size <= len(data):
             length, kind = _CHUNK.unpack_from(data, at)

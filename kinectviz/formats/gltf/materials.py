@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from kinectviz.formats.gltf.document import Budget, Document, Json, numbers, whole
+from kinectviz.formats.gltf.document import Budget, Document, Json
+from kinectviz.formats.json_values import numbers, whole
 from kinectviz.model.arrays import Bytes, Doubles
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.formats.gltf.document import Budget, Document, Json, numbers
+from kinectviz.formats.gltf.document import CONTROLS, Budget, Document, Json
 from kinectviz.formats.gltf.materials import Material, Materials
+from kinectviz.formats.json_values import MISSHAPEN, WrongValueError, numbers, reason_for, whole
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.rotations import rotations_of, unit
@@ -42,8 +43,6 @@ _HARMLESS = (
     "EXT_texture_webp",
     "VRM",
 )
-_MISSHAPEN = (LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-"""What comes of using a JSON value that is absent, or of another type than the format says."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,14 +72,12 @@ class Figure:
 
 
 def read_figure(path: Path) -> Figure:
-    advice = "Export the character again, as glTF 2.0."
     try:
         with np.errstate(all="ignore"):  # what is not finite is refused where it counts
             return _Reader(Document(path)).figure()
-    except ValueError as error:
-        raise KinectVizError(f"{path} is damaged: {error}. {advice}") from error
-    except _MISSHAPEN as error:
-        raise KinectVizError(f"{path} is damaged: a value is missing or wrong ({error!s:.80}). {advice}") from error
+    except MISSHAPEN as error:
+        advice = "Export the character again, as glTF 2.0."
+        raise KinectVizError(f"{path} is damaged: {reason_for(error)}. {advice}") from error
 
 
 class _Reader:
@@ -108,10 +105,10 @@ class _Reader:
             )
         parts = [part for number, node in meshes.items() for part in self._parts_of(number, node)]
         if not parts:
-            raise ValueError("it has no triangles")
+            raise WrongValueError("it has no triangles")
         matrices, joint_nodes = np.array(self._matrices), [row for row, _ in self._joints]
         binds = np.array([np.frombuffer(bind).reshape(4, 4).T for _, bind in self._joints])
-        names = [str(node.get("name", "")) for node in nodes.values()]
+        names = [CONTROLS.sub(" ", str(node.get("name", ""))) for node in nodes.values()]
         rest_from_mesh, bones = _finite(matrices[joint_nodes] @ binds), self._human_bones()
         places = _finite(matrices[:, :3, 3])
         return Figure(document.path, names, self._parents, places, joint_nodes, rest_from_mesh, parts, bones)
@@ -128,25 +125,26 @@ class _Reader:
         for number, parent in waiting:
             local = _local_matrix(document.entry("nodes", number))
             if number in self._rows:
-                raise ValueError(f"node {number} has two parents")
+                raise WrongValueError(f"node {number} has two parents")
             self._rows[number] = len(self._parents)
             self._parents.append(parent)
             self._matrices.append(local if parent == NO_NODE else self._matrices[parent] @ local)
             waiting += [(child, self._rows[number]) for child in children[number]]
             shown.update(children[number] if number in shown else ())
         if len(self._rows) < count:
-            raise ValueError("its nodes form a circle")
+            raise WrongValueError("its nodes form a circle")
         return shown
 
     def _human_bones(self) -> dict[str, int]:
         extensions = self._document.json.get("extensions", {})
         newer, older = (extensions.get(name, {}).get("humanoid", {}) for name in ("VRMC_vrm", "VRM"))
         table = newer.get("humanBones") or {each["bone"]: each for each in older.get("humanBones", [])}
-        return {bone: self._rows[each["node"]] for bone, each in table.items() if each.get("node") in self._rows}
+        nodes = {bone: each.get("node") for bone, each in table.items()}
+        return {bone: self._rows[node] for bone, node in nodes.items() if type(node) is int and node in self._rows}
 
     def _joint(self, node: int, bind: NDArray[Any]) -> int:
         """The meshes of one character often repeat the same skin."""
-        key = self._rows[node], bind.astype(np.float64).tobytes()
+        key = self._rows[whole(node)], bind.astype(np.float64).tobytes()
         if key not in self._joints:
             self._joint_count.spend(1)
         return self._joints.setdefault(key, len(self._joints))
@@ -188,7 +186,7 @@ class _Reader:
         self._triangles.spend(length if mode in (_STRIP, _FAN) else length // 3)
         order = np.arange(count) if listed is None else listed
         if order.dtype.kind == "f" or not 0 <= order.min(initial=0) <= order.max(initial=0) < max(count, 1):
-            raise ValueError("a triangle refers to a vertex that it lacks")
+            raise WrongValueError("a triangle refers to a vertex that it lacks")
         if mode not in (_STRIP, _FAN):
             return order[: length // 3 * 3 if mode == _TRIANGLES else 0].reshape(-1, 3)
         at = np.arange(length - 2)
@@ -263,5 +261,5 @@ def _normals(positions: NDArray[Any], triangles: NDArray[np.uint32]) -> Doubles:
 
 def _finite(values: NDArray[Any]) -> NDArray[Any]:
     if not (np.abs(values) < 1e12).all():
-        raise ValueError("some of its numbers are out of all range")
+        raise WrongValueError("some of its numbers are out of all range")
     return values

@@ -20,7 +20,8 @@ def unpack_words(data: bytes, width: int, height: int) -> Words:
     mask_bytes = -(-pixels // 8)
     planes = np.frombuffer(decompress(data, mask_bytes + 2 * pixels), np.uint8)
     valid = np.unpackbits(planes[:mask_bytes], count=pixels).view(bool)
-    low, high = planes[mask_bytes:].reshape(2, np.count_nonzero(valid))
+    _check_length(planes, mask_bytes + 2 * int(np.count_nonzero(valid)))
+    low, high = np.split(planes[mask_bytes:], 2)
     zigzag = high.astype(np.uint16) << 8 | low
     image = np.zeros(pixels, np.uint16)
     image[valid] = np.cumsum((zigzag >> 1) ^ -(zigzag & 1), dtype=np.uint16)
@@ -32,7 +33,9 @@ def pack_bytes(image: Bytes) -> bytes:
 
 
 def unpack_bytes(data: bytes, width: int, height: int) -> Bytes:
-    return np.frombuffer(decompress(data, width * height), np.uint8).reshape(height, width)
+    pixels = np.frombuffer(decompress(data, width * height), np.uint8)
+    _check_length(pixels, width * height)
+    return pixels.reshape(height, width)
 
 
 def decompress(data: bytes, max_bytes: int) -> bytes:
@@ -43,6 +46,11 @@ def decompress(data: bytes, max_bytes: int) -> bytes:
         return zstandard.ZstdDecompressor().decompress(data, max_output_size=max(max_bytes, 1))
     except zstandard.ZstdError as error:
         raise ValueError(str(error)) from error
+
+
+def _check_length(unpacked: Bytes, length: int) -> None:
+    if len(unpacked) != length:
+        raise ValueError("it holds another number of pixels than its size says")
 
 
 def _compress(*planes: Bytes) -> bytes:

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from kinectviz.formats.json_values import MISSHAPEN, number, numbers, reason_for, typed
 from kinectviz.formats.mcap.layout import FORMAT_VERSION
 from kinectviz.formats.mcap.messages import decode_json, encode_json
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SENSORS
 from kinectviz.model.markers import check_markers, check_metadata
 from kinectviz.model.provenance import Marker, Provenance
-
-INVALID = (KinectVizError, ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError)
-"""What JSON of the wrong shape raises."""
 
 _SENSOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
@@ -46,12 +44,12 @@ def check_provenance(provenance: Provenance, checked: Provenance | None = None) 
         check_markers(provenance.markers)
     check_metadata(provenance.metadata)
     if provenance.bodies_from not in ("sensor", "model"):
-        raise KinectVizError(f"Bodies come from 'sensor' or 'model', not from {provenance.bodies_from!r}.")
+        raise KinectVizError(f"Bodies come from 'sensor' or 'model', not from {provenance.bodies_from!r:.40}.")
     if len(provenance.sensors) > MAX_SENSORS:
         raise KinectVizError(f"A take holds at most {MAX_SENSORS} sensors. Record fewer.")
     for name, pose in provenance.sensors.items():
         check_sensor_name(name)
-        if len(pose) != 6 or not all(abs(number) < 1e6 for number in pose):
+        if len(pose) != 6 or not all(abs(each) < 1e6 for each in pose):
             raise KinectVizError(f"The pose of sensor {name} must be six finite numbers.")
 
 
@@ -64,9 +62,7 @@ def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> byt
     """It leaves out the leading markers that it shares with `previous`, or many would cost their square."""
     provenance, markers = manifest.provenance, manifest.provenance.markers
     earlier = previous.provenance.markers if previous else ()
-    differences = (
-        number for number, (one, other) in enumerate(zip(markers, earlier, strict=False)) if one != other
-    )
+    differences = (place for place, (one, other) in enumerate(zip(markers, earlier, strict=False)) if one != other)
     shared = next(differences, min(len(markers), len(earlier)))
     fields = manifest.details | {
         "id": manifest.id,
@@ -85,13 +81,13 @@ def read_manifest(copies: Iterator[bytes], name: str) -> Manifest:
     newest = next(copies)
     try:
         fields = decode_json(newest)
-        if (version := fields["format_version"]) in range(1, FORMAT_VERSION + 1):
+        if (version := typed(fields["format_version"], int)) in range(1, FORMAT_VERSION + 1):
             return _manifest_of(fields | {"markers": _all_markers(fields, copies)})
-    except INVALID as error:
+    except (KinectVizError, *MISSHAPEN) as error:
         reason = reason_for(error)
-        raise KinectVizError(f"The manifest in {name} is not valid ({reason}). Use another copy.") from error
+        raise KinectVizError(f"The manifest in {name} is not valid: {reason}. Use another copy.") from error
     raise KinectVizError(
-        f"{name} is in recording format version {version}, and this kinectviz reads versions 1 to "
+        f"{name} is in recording format version {version!s:.20}, and this kinectviz reads versions 1 to "
         f"{FORMAT_VERSION}. Install a newer kinectviz."
     )
 
@@ -105,8 +101,11 @@ def notes_to_json(provenance: Provenance) -> dict[str, object]:
 
 
 def with_notes(provenance: Provenance, fields: Any) -> Provenance:
-    """With the metadata and markers of these JSON fields. Raises one of INVALID."""
-    markers = tuple(Marker(each["time"], each["label"], each.get("end")) for each in fields["markers"])
+    """With the metadata and markers of these JSON fields. Raises KinectVizError or one of MISSHAPEN."""
+    markers = tuple(
+        Marker(number(each["time"]), each["label"], None if each.get("end") is None else number(each["end"]))
+        for each in typed(fields["markers"], list)
+    )
     noted = replace(provenance, metadata=dict(fields.get("metadata", {}).items()), markers=markers)
     check_provenance(noted)
     return noted
@@ -117,16 +116,12 @@ def provenance_in(fields: Any, name: str) -> Provenance:
     try:
         own = Provenance(fields.get("simulated") is True, bodies_from=fields.get("bodies_from", "sensor"))
         return with_notes(own, {"markers": []} | fields)
-    except INVALID as error:
+    except (KinectVizError, *MISSHAPEN) as error:
         raise KinectVizError(f"{name} is not valid: {reason_for(error)}. Export the folder again.") from error
 
 
-def reason_for(error: Exception) -> str:
-    return f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-
-
 def _all_markers(fields: Any, older: Iterator[bytes]) -> list[Any]:
-    pieces, missing = [fields.get("markers", [])], fields.get("earlier_markers", 0)
+    pieces, missing = [typed(fields.get("markers", []), list)], fields.get("earlier_markers", 0)
     while missing > 0 and (message := next(older, None)) is not None:
         fields = decode_json(message)
         first = min(missing, fields.get("earlier_markers", 0))
@@ -138,13 +133,13 @@ def _all_markers(fields: Any, older: Iterator[bytes]) -> list[Any]:
 def _manifest_of(fields: Any) -> Manifest:
     started = fields.get("started_utc")
     provenance = Provenance(
-        simulated=bool(fields["simulated"]),
+        simulated=typed(fields["simulated"], bool),
         started=None if started is None else datetime.fromisoformat(started).astimezone(UTC),
         undated=started is None,
-        shed={stream: int(count) for stream, count in fields["dropped"].items()},
-        interrupted=bool(fields.get("interrupted")),
+        shed={stream: typed(count, int) for stream, count in fields["dropped"].items()},
+        interrupted=typed(fields.get("interrupted", False), bool),
         bodies_from=fields.get("bodies_from", "sensor"),
-        sensors={each["name"]: tuple(map(float, each["pose"])) for each in fields.get("sensors", ())},
+        sensors={each["name"]: tuple(numbers(each["pose"], 6).tolist()) for each in fields.get("sensors", ())},
     )
     others = tuple(fields.get("others", ()))
     if len(set(others)) != len(others) or not set(others) <= set(list(provenance.sensors)[1:]):

@@ -74,6 +74,7 @@ _BODY = struct.Struct("<Q 300s 400s 25s 2B 2? B ?")
 _BODY_PADDING = bytes(-_BODY.size % 8)
 _NO_INDEX = 255
 _H264 = b"h264"
+_CUT_SHORT = "it is cut short"
 _BODY_ROW = np.dtype(
     [
         ("id", "<u8"),
@@ -111,19 +112,24 @@ def encode_frame(frame: Frame, color_encoder: JpegEncoder | H264Encoder) -> byte
 
 
 def decode_frame(stream: Stream, time_ns: int, arrival_ns: int, message: bytes | memoryview) -> Frame:
+    if message[:2] != _LITTLE_ENDIAN_CDR[:2]:
+        raise KinectVizError("it is not little-endian CDR")
     try:
         return _decode_frame(stream, time_ns, arrival_ns, memoryview(message)[len(_LITTLE_ENDIAN_CDR) :])
-    except (ValueError, struct.error) as error:
+    except struct.error as error:
+        raise KinectVizError(_CUT_SHORT) from error
+    except ValueError as error:
         raise KinectVizError(str(error)) from error
 
 
 def h264_in(message: memoryview) -> bytes:
-    """A color message's packet, which only an `H264Decoder` can make a frame of. Empty for a JPEG."""
+    """A color message's packet, which only an `H264Decoder` can make a frame of. Empty for anything else."""
     start = len(_LITTLE_ENDIAN_CDR) + _COLOR_HEAD.size
     if len(message) < start:
         return b""
     *_, codec, length = _COLOR_HEAD.unpack_from(message, len(_LITTLE_ENDIAN_CDR))
-    return bytes(message[start:][:length]) if codec.startswith(_H264) else b""
+    is_whole = start + length <= len(message)
+    return bytes(message[start:][:length]) if codec.startswith(_H264) and is_whole else b""
 
 
 def decode_body_table(messages: Iterable[tuple[int, memoryview]]) -> BodyTable:
@@ -133,7 +139,7 @@ def decode_body_table(messages: Iterable[tuple[int, memoryview]]) -> BodyTable:
     for time_ns, message in messages:
         count = int.from_bytes(message[start - 4 : start], "little")
         end = start + (count and count * _BODY_ROW.itemsize - len(_BODY_PADDING))
-        if count <= MAX_BODIES_IN_FRAME and len(message) >= end:
+        if count <= MAX_BODIES_IN_FRAME and len(message) >= end and message[:2] == _LITTLE_ENDIAN_CDR[:2]:
             stamps.append(time_ns)
             counts.append(count)
             heads += message[len(_LITTLE_ENDIAN_CDR) : start]
@@ -147,6 +153,7 @@ def decode_body_table(messages: Iterable[tuple[int, memoryview]]) -> BodyTable:
         rows, frames = rows[is_sound[frames]], (np.cumsum(is_sound) - 1)[frames[is_sound[frames]]]
     missing = ~np.isfinite(rows["positions"]).all(axis=2)
     rows["positions"][missing], rows["tracking"][missing] = np.nan, Tracking.NOT_TRACKED
+    rows["confident"] = rows["confident"] != 0
     ids = rows["id"]
     if rows["id_is_negative"].any():
         ids = np.where(rows["id_is_negative"], -ids.astype(object), ids.astype(object))
@@ -182,14 +189,20 @@ def _decode_frame(stream: Stream, time_ns: int, arrival_ns: int, fields: memoryv
         return _decode_bodies(time_ns, arrival_ns, fields)
     if stream is Stream.COLOR:
         *_, length = _COLOR_HEAD.unpack_from(fields)
-        return decode_jpeg(bytes(fields[_COLOR_HEAD.size :][:length]), time_ns, arrival_ns, "it")
+        return decode_jpeg(_data_in(fields, _COLOR_HEAD.size, length), time_ns, arrival_ns, "it")
     width, height, length = _IMAGE_HEAD.unpack_from(fields)
     check_image_size(width, height, "it")
-    data = bytes(fields[_IMAGE_HEAD.size :][:length])
+    data = _data_in(fields, _IMAGE_HEAD.size, length)
     if stream is Stream.BODY_INDEX:
         return BodyIndexFrame(time_ns, arrival_ns, unpack_bytes(data, width, height))
     kind = DepthFrame if stream is Stream.DEPTH else InfraredFrame
     return kind(time_ns, arrival_ns, unpack_words(data, width, height))
+
+
+def _data_in(fields: memoryview, start: int, length: int) -> bytes:
+    if start + length > len(fields):
+        raise ValueError(_CUT_SHORT)
+    return bytes(fields[start : start + length])
 
 
 def _floors_in(heads: bytearray) -> Floats:

@@ -6,14 +6,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from kinectviz.formats.mcap.manifest import (
-    INVALID,
-    Manifest,
-    check_provenance,
-    notes_to_json,
-    reason_for,
-    with_notes,
-)
+from kinectviz.formats.json_values import MISSHAPEN, reason_for
+from kinectviz.formats.mcap.manifest import Manifest, check_provenance, notes_to_json, with_notes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Provenance
 from kinectviz.system.os_errors import os_reason
@@ -65,6 +59,6 @@ def _read(take: Path, manifest: Manifest) -> Provenance:
             return with_notes(manifest.provenance, fields)
     except OSError as error:
         raise KinectVizError(f"Cannot read {path}: {os_reason(error)}.") from error
-    except INVALID as error:
+    except (KinectVizError, *MISSHAPEN) as error:
         raise KinectVizError(f"{path} is not valid: {reason_for(error)}.") from error
     raise KinectVizError(f"{path} belongs to another take, which had this name before. Move it away.")

@@ -45,8 +45,8 @@ def size_of(positions: Doubles) -> float:
 
 def uprightness(positions: Doubles) -> float:
     """From 1 for people who stand along Y, to -1 for those who hang from it. Legs tell it when the back is bent."""
-    total = np.nansum(positions[:, _UPPER] - positions[:, _LOWER], axis=1)
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
+        total = np.nansum(positions[:, _UPPER] - positions[:, _LOWER], axis=1)
         return median(total[:, 1] / np.linalg.norm(total, axis=1))
 
 

@@ -22,7 +22,7 @@ _TIDY = str.maketrans(
         " \t\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}\u200b\ufeff\x1a"
     )
 )
-_SPLIT_BY_SPACE = re.compile(r"\d\s+(?!\d{3}(?!\d))\d")
+_TWO_NUMBERS = re.compile(r"""\d[\s"'=]+(?!\d{3}(?!\d))\d""")
 _PLAIN = re.compile(r"[+-]?(?:[0-9]{1,40}+\.?[0-9]{0,60}+|\.[0-9]{1,60})(?:[eE][+-]?[0-9]{1,3})?")
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+(?:[^0-9{mark}][0-9]*)?") for mark in ".,"
@@ -85,7 +85,7 @@ def plain_number(cell: str, decimal: str = ".") -> str | None:
     if decimal == "." and _PLAIN.fullmatch(cell):
         return cell
     text = cell.translate(_TIDY)
-    if text != cell and _SPLIT_BY_SPACE.search(cell):
+    if text != cell and _TWO_NUMBERS.search(cell):
         return None
     for grouping in (",.".replace(decimal, ""), "", decimal):
         number = text.replace(grouping, "").replace(",", ".")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from kinectviz.formats.export_record import record_path
+from kinectviz.formats.json_values import MISSHAPEN, reason_for
 from kinectviz.formats.skeletons.body_rows import BodyFrames, Rows, SkeletonTake, blank_rows, part_of
 from kinectviz.formats.skeletons.cells import cells_of
 from kinectviz.formats.skeletons.gathering import gather
@@ -19,6 +20,7 @@ from kinectviz.formats.table.sheet import Sheet
 from kinectviz.formats.table.values import LINE, Table, Values
 from kinectviz.formats.take import Take
 from kinectviz.model.body_table import BodyTable
+from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Provenance
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.text_files import read_text
@@ -87,7 +89,7 @@ def _body_rows(piece: Table, layout: Layout) -> Rows:
 
 def _provenance_in(record: Path, file: SkeletonFile) -> Provenance:
     """What `export` wrote beside the table. Another program's file of that name says nothing."""
-    from kinectviz.formats.mcap.manifest import INVALID, reason_for, with_notes  # which loads PyAV
+    from kinectviz.formats.mcap.manifest import with_notes  # which loads PyAV
 
     try:
         fields = json.loads(read_text(record, _MAX_RECORD_BYTES))
@@ -97,6 +99,6 @@ def _provenance_in(record: Path, file: SkeletonFile) -> Provenance:
             file.warn(f"left out the markers in {record.name}. They go by its own times, which --columns changes.")
             fields["markers"] = []
         return with_notes(Provenance(fields["simulated"] is True, bodies_from=fields["bodies_from"]), fields)
-    except INVALID as error:
+    except (KinectVizError, *MISSHAPEN) as error:
         file.warn(f"left out {record.name}: {reason_for(error)}. Export the table again, or remove that file.")
         return Provenance()
