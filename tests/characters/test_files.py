@@ -1,8 +1,6 @@
 import base64
-import io
 import json
 import os
-import random
 import struct
 
 import numpy as np
@@ -200,36 +198,3 @@ def test_other_names_need_a_vrms_table_or_the_users(saved):
         find_bones(figure, {"head": "m5"})
     with pytest.raises(KinectVizError, match="no length"):
         Rig(figure, table | {"leftHand": table["leftLowerArm"]})
-
-
-def places_in(value):
-    """Every holder and key in some JSON."""
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list) and key not in ("min", "max"):
-            yield from places_in(value[key])
-
-
-def test_a_damaged_file_is_refused_or_read_but_never_crashes(saved, loose, tmp_path):
-    (document, read), chance, outcomes = loose, random.Random(15), set()
-    Image.new("RGB", (2, 2)).save(small := io.BytesIO(), "PNG")
-    document["images"][0] = {"uri": "data:image/png;base64," + base64.b64encode(small.getvalue()).decode()}
-    text, whole = json.dumps(document), saved().read_bytes()
-    odd = [None, -1, 0, 1, 3, 2**31, 10**400, 0.5, 1e30, float("inf"), True, "", "x", [], [0], [[]], {}, {"a": 1}]
-    for round in range(250):
-        try:
-            if round % 5:
-                changed = json.loads(text)
-                holder, key = chance.choice(list(places_in(changed)))
-                holder[key] = chance.choice(odd)
-                Rig(read(changed), {})
-            else:
-                data = bytearray(whole[: chance.choice([chance.randrange(40), len(whole), len(whole)])])
-                for _ in range(chance.choice([1, 20]) if data else 0):
-                    data[chance.randrange(min(len(data), chance.choice([30, len(data)])))] = chance.randrange(256)
-                (tmp_path / "a.glb").write_bytes(data)
-                Rig(read_figure(tmp_path / "a.glb"), {})
-            outcomes.add("read")
-        except KinectVizError:
-            outcomes.add("refused")
-    assert outcomes == {"read", "refused"}

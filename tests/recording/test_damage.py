@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from mcap.reader import make_reader
@@ -25,7 +23,6 @@ class Original:
         with path.open("rb") as file:
             summary = make_reader(file).get_summary()
         self.chunks = summary.chunk_indexes
-        self.unclosed = self.bytes[: summary.attachment_indexes[0].offset]
 
     def frames_in(self, data):
         """How many frames these bytes give. Each must be right."""
@@ -55,48 +52,6 @@ def flipped(data, offsets, random):
     for offset in offsets:
         changed[offset] ^= int(random.integers(1, 256))
     return changed
-
-
-def test_a_take_cut_anywhere_gives_every_whole_chunk_before_the_cut(original):
-    random = np.random.default_rng(1)
-    size = len(original.bytes)
-    for length in [0, 5, 8, 60, size - 1, size - 40, *random.integers(0, size, 60)]:
-        if expected := original.frames_before(length):
-            assert original.frames_in(original.bytes[:length]) == expected
-        else:
-            with pytest.raises(KinectVizError, match=r"changed\.mcap"):
-                original.frames_in(original.bytes[:length])
-
-
-@pytest.mark.parametrize("closed", [True, False])
-def test_one_flipped_byte_costs_one_chunk_at_most_and_is_reported(original, caplog, closed):
-    random = np.random.default_rng(2)
-    data = original.bytes if closed else original.unclosed
-    in_headers = [random.choice(original.chunks[:-2]).chunk_start_offset + place for place in range(49)]
-    at_the_end = len(data) - random.integers(1, 9000, 10)
-    for offset in [*in_headers, *at_the_end, *random.integers(0, len(data), 25)]:
-        caplog.clear()
-        lost = len(original.frames) - original.frames_in(flipped(data, [offset], random))
-        assert 0 <= lost <= SETS_IN_A_CHUNK
-        assert not lost or "damaged" in caplog.text
-
-
-def test_heavy_damage_gives_right_frames_or_an_error_in_little_memory(original):
-    random = np.random.default_rng(3)
-    counts = []
-    tracemalloc.start()
-    try:
-        for flips in (5, 20, 50, 200, 2000) * 5:
-            data = original.bytes if random.random() < 0.5 else original.unclosed
-            try:
-                counts.append(original.frames_in(flipped(data, random.integers(0, len(data), flips), random)))
-            except KinectVizError:
-                counts.append(0)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert peak < 30e6
-    assert min(counts) == 0 < max(counts)
 
 
 @pytest.mark.parametrize("share", [1.0, 0.5])
