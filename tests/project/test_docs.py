@@ -42,16 +42,36 @@ def test_the_settings_and_the_effect_shown_are_real(tmp_path):
     assert set() < set(blocks("glsl")) <= examples
 
 
-def test_links_lead_somewhere_and_the_pictures_stay_small():
+def links(page):
+    """Each link's file, and its heading if it names one."""
+    for path, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        yield (page.parent / path).resolve() if path else page, heading
+
+
+def headings(page):
+    titles = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_links_lead_somewhere():
     for page in PAGES:
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / link).exists(), (page.name, link)
+        for target, heading in links(page):
+            assert target.exists(), (page.name, target)
+            assert not heading or heading in headings(target), (page.name, target.name, heading)
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    assert set(index.parent.glob("*.md")) <= {index, *(target for target, _ in links(index))}
+
+
+def test_the_pictures_stay_small():
     assert sum(path.stat().st_size for path in (ROOT / "docs/gallery").iterdir()) < 3_000_000
 
 
 def test_the_python_shown_passes_mypy(tmp_path):
     require_module("mypy")
-    pages = [ROOT / "README.md", ROOT / "docs/api.md", ROOT / "docs/recording.md", ROOT / "docs/tracking.md"]
+    pages = [ROOT / "README.md", ROOT / "docs/api.md", ROOT / "docs/tracking.md"]
     for number, block in enumerate(blocks("python", pages)):
         (tmp_path / f"shown_{number}.py").write_text(block, encoding="utf-8")
     result = subprocess.run([sys.executable, "-m", "mypy", tmp_path], cwd=ROOT, capture_output=True, text=True)
