@@ -8,6 +8,7 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
 
@@ -75,6 +76,7 @@ def parse(words: list[str]) -> Namespace:
         program, description = f"kinectviz {name}", f"{job[0].upper()}{job[1:]}."
         usage = " ".join(filter(None, (program, needs, "[options]")))
     else:
+        _refuse_mistyped_command(words[0] if words else "")
         name, program, usage = "view", "kinectviz", "kinectviz [SOURCE] [options]\n       kinectviz COMMAND ..."
         description = "Show a camera, a recording or the demo in a window, where ? lists the keys.\n\ncommands:"
         description += "".join(f"\n  {command:11}{job}" for command, (_, job) in _COMMANDS.items())
@@ -86,6 +88,12 @@ def parse(words: list[str]) -> Namespace:
     parser.add_argument("--version", action="version", version=f"kinectviz {__version__}")
     parser.set_defaults(run=command.run)
     return parser.parse_args(_with_negative_lists_joined(words))
+
+
+def _refuse_mistyped_command(word: str) -> None:
+    """It would be taken for the viewer's SOURCE, and the words after it blamed."""
+    if word.isalpha() and not os.path.lexists(word) and (near := get_close_matches(word, _COMMANDS, 1, 0.75)):
+        raise KinectVizError(f"There is no command or file '{word}'. Did you mean `kinectviz {near[0]}`?")
 
 
 def _with_negative_lists_joined(words: list[str]) -> list[str]:

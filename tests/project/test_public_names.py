@@ -6,6 +6,7 @@ import pytest
 
 import kinectviz
 from kinectviz.cli.main import parse
+from kinectviz.sensors.drivers import SOURCE_NAMES
 from tests.support import ROOT
 
 READING = """config streams intrinsics depth-scale fps frame-size pixel-format color-matrix color-range columns
@@ -47,6 +48,15 @@ def test_help_begins_with_the_few_common_options(command, main_flag, flags_shown
     assert main_flag in common
     assert len(common) < 20 < len(every) == len(set(every))
     assert every[: len(common)] == common
+
+
+def test_a_mistyped_command_is_named_unless_it_is_a_source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(kinectviz.KinectVizError, match="`kinectviz record`"):
+        parse(["recrod", "demo", "-o", "take.mcap"])
+    (tmp_path / "renders").mkdir()
+    for source in (*SOURCE_NAMES, "renders"):
+        assert parse([source]).source == source
 
 
 def test_every_name_of_the_api_loads_and_is_in_the_manual():
