@@ -1,7 +1,5 @@
 """Small takes with known contents, and ways to compare them."""
 
-from time import perf_counter, sleep
-
 import numpy as np
 
 import kinectviz
@@ -61,13 +59,6 @@ def write_take(path, sets):
 def read_all(path, **options):
     with kinectviz.open(path, **options) as source:
         return list(source)
-
-
-def wait_until(condition):
-    deadline = perf_counter() + 60
-    while not condition():
-        assert perf_counter() < deadline
-        sleep(0.02)
 
 
 def count_sets(path):

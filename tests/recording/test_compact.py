@@ -13,6 +13,7 @@ from kinectviz.formats.mcap.h264 import KEY_INTERVAL, H264Decoder, H264Encoder, 
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMATS, RANGES
+from tests.core.fakes import eventually
 from tests.recording.takes import (
     cli,
     contents,
@@ -22,7 +23,6 @@ from tests.recording.takes import (
     psnr,
     read_all,
     take_of,
-    wait_until,
     write_take,
 )
 from tests.recording.test_codecs import frame_in
@@ -78,7 +78,7 @@ def test_no_frame_waits_in_the_encoder(tmp_path):
     writer = TakeWriter(tmp_path / "a.mcap", compact=True)
     for frames in SETS[:7]:
         writer.add(frames.color, frames.calibration)
-    wait_until(lambda: count_sets(shutil.copyfile(writer.path, tmp_path / "cut.mcap")) == 7)
+    eventually(lambda: count_sets(shutil.copyfile(writer.path, tmp_path / "cut.mcap")) == 7)
     writer.close()
     assert psnr(read_all(tmp_path / "cut.mcap")[6].color.rgb(), SETS[6].color.rgb()) >= 35
 

@@ -10,7 +10,8 @@ import pytest
 import kinectviz
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
-from tests.recording.takes import cli, make_set, wait_until
+from tests.core.fakes import eventually
+from tests.recording.takes import cli, make_set
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +70,7 @@ def test_what_would_surprise_is_said(gapped, tmp_path, capsys, name, flags, phra
 def test_a_terminated_export_leaves_nothing_behind(tmp_path, name, stop):
     command = [sys.executable, "-m", "kinectviz", "export", "demo", "--seconds", "9000", "-o", tmp_path / name]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        wait_until(lambda: any(path.is_file() and path.stat().st_size for path in tmp_path.rglob("*")))
+        eventually(lambda: any(path.is_file() and path.stat().st_size for path in tmp_path.rglob("*")))
         process.send_signal(getattr(signal, stop))
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + getattr(signal, stop)

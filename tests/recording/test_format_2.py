@@ -23,7 +23,8 @@ from kinectviz.model.poses import NO_POSE, matrix_of
 from kinectviz.model.provenance import Marker, Provenance
 from kinectviz.pipeline.wiring import open_pipeline
 from kinectviz.settings.source import SourceOptions
-from tests.recording.takes import cli, contents, make_set, raw_frames, read_all, take_of, wait_until, write_take
+from tests.core.fakes import eventually
+from tests.recording.takes import cli, contents, make_set, raw_frames, read_all, take_of, write_take
 from tests.support import ROOT, require_module
 
 METADATA = {"participant": "Zoë 参加者", "note": '=1+1 "\n\x1b[2J'}
@@ -136,7 +137,7 @@ def test_what_changes_while_recording_is_on_disk_without_closing(tmp_path):
         writer.add(frame, frames.calibration)
     for markers in (MARKERS[:2], MARKERS, (MARKERS[0], MARKERS[3])):
         writer.provenance = replace(NOTED, markers=markers, sensors=SENSORS)
-        wait_until(lambda: on_disk().markers == markers)  # noqa: B023
+        eventually(lambda: on_disk().markers == markers)  # noqa: B023
     with pytest.raises(KinectVizError, match=f"at most {MAX_MARKERS} markers"):
         writer.provenance = replace(NOTED, markers=MARKERS[:1] * (MAX_MARKERS + 1))
     kept = on_disk()
@@ -161,10 +162,10 @@ def test_a_further_marker_costs_only_itself():
 def test_a_live_job_keeps_the_users_notes_when_its_source_changes(tmp_path):
     with open_pipeline("demo", SourceOptions(streams=("bodies",))) as pipeline:
         job = pipeline.record(tmp_path / "a.mcap", metadata={"trial": "3"})
-        wait_until(lambda: job.newest_ns is not None)
-        job.mark(marker := Marker(job.newest_ns / 1e9, "go"))
+        eventually(lambda: job.newest_ns is not None)
+        job.amend(markers=(marker := Marker(job.newest_ns / 1e9, "go"),))
         pipeline.provider.provenance = replace(pipeline.provider.provenance, bodies_from="model")
-        wait_until(lambda: job.provenance.bodies_from == "model")
+        eventually(lambda: job.provenance.bodies_from == "model")
     kept = opened(job.path).provenance
     assert (kept.metadata, kept.markers, kept.bodies_from) == ({"trial": "3"}, (marker,), "model")
 

@@ -7,7 +7,8 @@ import kinectviz
 from kinectviz.formats.mcap import writer as recording_module
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
-from tests.recording.takes import cli, contents, count_sets, make_set, raw_frames, take_of, wait_until, write_take
+from tests.core.fakes import eventually
+from tests.recording.takes import cli, contents, count_sets, make_set, raw_frames, take_of, write_take
 
 
 def add(recording, frames):
@@ -48,8 +49,8 @@ def test_frames_and_drops_reach_the_disk_with_no_close_and_no_further_frame(tmp_
         add(recording, make_set(number))
     stall.set()
     try:
-        wait_until(lambda: count_sets(recording.path) == 20)
-        wait_until(lambda: recording.bytes_written == recording.path.stat().st_size)
+        eventually(lambda: count_sets(recording.path) == 20)
+        eventually(lambda: recording.bytes_written == recording.path.stat().st_size)
         with kinectviz.open(recording.path) as source:
             assert take_of(source).details["dropped"] == {"color": recording.shed[Stream.COLOR]}
     finally:
@@ -90,7 +91,7 @@ def test_a_full_disk_ends_a_live_recording_without_raising(tmp_path, small_disk)
     def record():
         for number in range(60):
             add(recording, make_set(number, size=(120, 160)))
-        wait_until(lambda: recording.failure)
+        eventually(lambda: recording.failure)
         add(recording, make_set(60))
         recording.close()
 

@@ -16,6 +16,7 @@ from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.sensors.device import Device
 from kinectviz.settings.source import SourceOptions
+from tests.core.fakes import eventually
 from tests.recording.takes import (
     REAL_SKELETONS,
     SIZE,
@@ -27,7 +28,6 @@ from tests.recording.takes import (
     raw_frames,
     read_all,
     take_of,
-    wait_until,
     write_take,
 )
 
@@ -126,7 +126,7 @@ def running(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         signal.signal(signal.SIGINT, inherited)
         try:
-            wait_until(lambda: count_sets(path) >= 15)
+            eventually(lambda: count_sets(path) >= 15)
             yield process, path
         finally:
             process.kill()
@@ -135,7 +135,7 @@ def running(tmp_path):
 def test_a_killed_recording_opens_with_all_that_was_flushed(running):
     process, path = running
     seen = count_sets(path)
-    wait_until(lambda: count_sets(path) > seen)
+    eventually(lambda: count_sets(path) > seen)
     process.kill()
     process.wait()
     assert len(read_all(path)) > seen
@@ -212,9 +212,9 @@ def test_an_interrupted_conversion_says_so_now_and_whenever_it_is_opened(
     def add_and_interrupt(writer, frame, calibration):
         add(writer, frame, calibration)
         if frame.stream is Stream.DEPTH and frame.time == 0.5:
-            wait_until(lambda: signal.getsignal(signal.SIGTERM) is not before_job[0])
+            eventually(lambda: signal.getsignal(signal.SIGTERM) is not before_job[0])
             signal.raise_signal(signal.SIGTERM)
-            wait_until(lambda: jobs[0].is_stopping)
+            eventually(lambda: jobs[0].is_stopping)
 
     def remember(*arguments, **options):
         before_job.append(signal.getsignal(signal.SIGTERM))

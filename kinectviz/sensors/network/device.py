@@ -14,7 +14,7 @@ from kinectviz.formats import wire
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.frames import Frame, Stream, lacks_the_streams
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.sensors.network.connection import Connection
 from kinectviz.settings.source import SourceOptions
@@ -136,8 +136,7 @@ class NetworkDevice(Device):
         if not offered & self._wanted and self.calibration is not None:
             return  # for a while, as when a rig's first sensor drops out
         if not offered & self._wanted:
-            has = ", ".join(stream for stream in Stream if stream in offered)
-            raise KinectVizError(f"{self.name} has none of the --streams asked for. It has: {has}.")
+            raise lacks_the_streams(self.name, offered)
         self.streams, self.optional_streams = offered & self._wanted, offered - self._wanted
         self.status = DeviceStatus(
             not answer.status, f"the server says: {answer.status[:200]}" if answer.status else "connected"
