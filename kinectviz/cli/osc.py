@@ -2,13 +2,13 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, pipeline_from, settings_from
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.sensors.drivers import TITLES
 from kinectviz.settings.osc import OscOptions
+from kinectviz.system.interrupts import until_stopped
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
     osc = OscOptions.of(values)
     if arguments.source in TITLES:
         values.setdefault("streams", (Stream.BODIES,))
-    with pipeline_from(arguments, values) as pipeline, suppress(KeyboardInterrupt):
+    with pipeline_from(arguments, values) as pipeline, until_stopped():
         pipeline.attach(sender := OscSender(osc))
         if Stream.BODIES not in pipeline.streams:
             raise KinectVizError(

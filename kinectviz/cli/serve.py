@@ -2,7 +2,6 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import suppress
 from pathlib import Path
 
 from kinectviz.cli.arguments import (
@@ -15,6 +14,7 @@ from kinectviz.cli.arguments import (
 )
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.system.interrupts import until_stopped
 from kinectviz.system.network_keys import read_key
 from kinectviz.system.zenoh_links import Address
 
@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> None:
     note_unused(arguments, TrackingOptions.declarations(), "frames are served raw. Give that to the client.")
     with pipeline_from(arguments, values) as pipeline:
         serving = Serving(pipeline, address, key, arguments.loop)
-        with suppress(KeyboardInterrupt):
+        with until_stopped():
             print(f"Serving {pipeline.label} at zenoh://{address}. Ctrl-C stops.", file=sys.stderr, flush=True)
             serving.run(arguments.seconds)
     server = serving.server
