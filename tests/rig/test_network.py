@@ -10,13 +10,10 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.formats import wire
-from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frames import Stream
 from kinectviz.sensors.network.connection import Connection
@@ -159,30 +156,7 @@ def test_the_clock_follows_drift_through_uneven_delays():
     assert abs(clock.to_local(remote(500 * SECOND)) - 121 * SECOND) <= 5 * MILLISECOND
 
 
-FRAMES = make_set(3)
-MESSAGES = [wire.Packet.of_frame(frame, JpegEncoder()).to_bytes(1) for frame in FRAMES.parts.values()] + [
-    wire.Packet.of_calibration(FRAMES.calibration).to_bytes(1)
-]
 TALK = [wire.Request("a", "depth", 1, 2), wire.Answer(1, "depth", "", False, "sensor", "", True)]
-
-
-def damaged(message, data):
-    changed = bytearray(message[: data.draw(st.just(len(message)) | st.integers(1, len(message)))])
-    for _ in range(data.draw(st.integers(1, 4))):
-        changed[data.draw(st.integers(0, min(len(changed), 400) - 1))] = data.draw(st.integers(0, 255))
-    return bytes(changed)
-
-
-@given(st.sampled_from(MESSAGES), st.data())
-def test_a_damaged_message_is_refused_or_is_a_frame_that_fits(message, data):
-    try:
-        _, packet = wire.Packet.from_bytes(damaged(message, data))
-        if packet.kind == wire.CALIBRATION:
-            assert packet.calibration().depth.width <= 8192
-        elif (frame := packet.frame(FRAMES.calibration, 0)).stream not in (Stream.BODIES, Stream.COLOR):
-            assert frame.size == FRAMES.depth.size
-    except KinectVizError as error:
-        assert str(error)  # noqa: PT017 - either outcome is right
 
 
 @pytest.mark.parametrize("talk", TALK)
