@@ -13,6 +13,14 @@ def os_reason(error: OSError) -> str:
 
 
 @contextmanager
+def reading_from(name: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KinectVizError(f"Cannot read {name}: {os_reason(error)}.") from error
+
+
+@contextmanager
 def writing_to(path: Path) -> Iterator[None]:
     try:
         yield

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TextIO
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 
 _START_BYTES = 2**16
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
@@ -27,7 +27,7 @@ def open_text(path: Path, max_bytes: int) -> TextIO:
 
 
 def _bytes_of(path: Path, max_bytes: int, whole: bool) -> bytes:
-    try:
+    with reading_from(path):
         if (size := path.stat().st_size) > max_bytes:
             raise KinectVizError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MB for such a file.")
         with path.open("rb") as file:
@@ -35,8 +35,6 @@ def _bytes_of(path: Path, max_bytes: int, whole: bool) -> bytes:
             while data[-1:] >= b"\x80" and len(data) < 2 * _START_BYTES and (more := file.read(4)):
                 data += more  # to the end of a character
             return data
-    except OSError as error:
-        raise KinectVizError(f"Cannot read {path}: {os_reason(error)}.") from error
 
 
 def _encoding_of(data: bytes, path: Path) -> str:
