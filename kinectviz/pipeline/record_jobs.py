@@ -16,7 +16,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.markers import markers_during
-from kinectviz.model.provenance import Marker, Provenance
+from kinectviz.model.provenance import Provenance
 from kinectviz.model.provider import Provider
 from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.feed import Feed
@@ -47,7 +47,7 @@ class RecordJob(Sink, ABC):
         check_name(path)
         self.path = path
         self.provenance = provenance
-        """What the take will say. Change it with `amend` or `mark`."""
+        """What the take will say. Change it with `amend`."""
         self.writer: TakeWriter | None = None
         self.is_stopping = False
         self._overwrite, self._streams = overwrite, streams
@@ -91,10 +91,6 @@ class RecordJob(Sink, ABC):
             else:
                 self.writer.provenance = provenance
             self.provenance = provenance
-
-    def mark(self, marker: Marker) -> None:
-        with self._changing:
-            self.amend(markers=(*self.provenance.markers, marker))
 
     def stop(self) -> None:
         """Returns at once. Safe in a signal handler."""
