@@ -4,7 +4,7 @@ import logging
 import os
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
@@ -100,7 +100,7 @@ class Sensor(Device, Generic[_Connection]):
     """Its library, if importing that takes long."""
     usual_rate: float = NOMINAL_RATE
 
-    def __init__(self, options: SourceOptions, source: str) -> None:
+    def __init__(self, options: SourceOptions, source: str, clock: Callable[[], int] = now_ns) -> None:
         super().__init__(source)
         self.streams = options.sensor_streams() & self.possible_streams
         if not self.streams:
@@ -108,10 +108,11 @@ class Sensor(Device, Generic[_Connection]):
         self.optional_streams = self.possible_streams - self.streams
         self.options = options
         self.faults = Faults(self.title)
+        self._now = clock
         self._anchor = anchor_of(self.streams)
         self._held = {stream: deque[Frame](maxlen=FRAMES_HELD) for stream in Stream if stream in self.streams}
         self._stamps = StampCheck(self._anchor, self.faults)
-        self._watchdog = Watchdog(self.title, now_ns())
+        self._watchdog = Watchdog(self.title, clock())
         self._connection: _Connection | None = None
         self._not_ready: str | None = None
         self._next_check_ns = 0
@@ -153,10 +154,10 @@ class Sensor(Device, Generic[_Connection]):
         note_unused(self.options, self.honored, self.name, ["fps"])
 
     def poll(self) -> list[Frame]:
-        began = now_ns()
+        began = self._now()
         if self._connection is not None:
             self._read(self._connection)
-        now = now_ns()
+        now = self._now()
         if self.calibration is None and now - began > NOMINAL_PERIOD_NS:
             # The first reads are slow. Begin a frame later rather than with a set whose bodies were missed.
             self._held[self._anchor].clear()
@@ -180,7 +181,7 @@ class Sensor(Device, Generic[_Connection]):
                     self.faults.last_error = ""
                 if (checked := self._stamps.checked(frame)) is not None:
                     self._held[frame.stream].append(checked)
-        if self._watchdog.is_flowing(now := now_ns()):
+        if self._watchdog.is_flowing(now := self._now()):
             with self.faults.surviving():
                 self.calibration = self.calibrate(connection, now)
 
@@ -218,7 +219,7 @@ class Sensor(Device, Generic[_Connection]):
                 self._connection = self.connect()
             except NotReadyError as error:
                 self._not_ready = str(error)
-        self._watchdog.restarted(now := now_ns())
+        self._watchdog.restarted(now := self._now())
         if self._connection is None:
             self._next_check_ns = now + (_CONNECT_RETRY_NS if self._not_ready is None else _LOOK_AGAIN_NS)
 
