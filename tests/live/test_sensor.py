@@ -75,7 +75,7 @@ def test_a_new_make_is_one_line_and_is_reopened_as_itself(monkeypatch):
 
 
 def test_asking_only_for_streams_that_it_lacks_names_those_it_has():
-    with pytest.raises(KinectVizError, match="It has: bodies, depth, infrared"):
+    with pytest.raises(KinectVizError, match="It has: depth, bodies, infrared"):
         Camera(SourceOptions(streams=("color",)))
 
 
