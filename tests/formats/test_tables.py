@@ -341,3 +341,15 @@ def test_upside_down_axes_get_a_warning_and_a_remedy(table, caplog):
 )
 def test_a_bad_columns_flag_is_explained(table, columns, phrase):
     assert_refused(table([header(), *map(cells, WALK)]), phrase, columns=columns)
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_decimal_commas_between_spaces_are_not_taken_for_delimiters(tmp_path, quote):
+    rows = [["time_s", "joint", *"xyz"]]
+    for at, pose in enumerate(walk(4)):
+        rows += [
+            [f"{at / 25:.3f}", name, *map("{:.4f}".format, xyz)] for name, xyz in zip(SNAKE, pose, strict=True)
+        ]
+    lines = (" ".join(quote + cell.replace(".", ",") + quote for cell in row) for row in rows)
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    np.testing.assert_allclose(positions_of(read_all(tmp_path / "a.txt")), walk(4), atol=1e-6)

@@ -24,6 +24,7 @@ _ROWS_SAMPLED = 60
 _NARROWEST_BODY = 60
 _CHARACTERS_AT_ONCE = 2**19
 _HAS_CONTENT = re.compile(r'[^\s,;|"\x1a]')
+_PADDED = re.compile(r"[\t;|]|, | ,")
 
 
 class Sheet:
@@ -103,9 +104,11 @@ def count_numbers(row: Row) -> int:
 
 
 def _evidence(lines: Lines, name: str) -> tuple[float, int]:
-    """How many numbers a delimiter lays bare. Spaces must win clearly, since dates and names hold them too."""
-    rows = [split(line, DELIMITERS[name])[:200] for _, line in lines[:: -(len(lines) // 12 + 1)]]
-    return sum(map(count_numbers, rows)) / (2 if name == "space" else 1), sum(map(len, rows))
+    """How many numbers a delimiter lays bare. Spaces must win clearly wherever they could merely pad another."""
+    texts = [line for _, line in lines[:: -(len(lines) // 12 + 1)]]
+    rows = [split(text, DELIMITERS[name])[:200] for text in texts]
+    may_pad = name == "space" and any(_PADDED.search(text) for text in texts if not text.startswith("#"))
+    return sum(map(count_numbers, rows)) / (2 if may_pad else 1), sum(map(len, rows))
 
 
 def _prepared(line: str, delimiter: str) -> str:
