@@ -101,8 +101,9 @@ def test_calibration_follows_the_mode(take):
     assert calibration.color_from_depth[:3, 3] == pytest.approx((0.03, -0.002, 0))
 
 
-def test_a_damaged_calibration_gives_way_to_typical_values(take, caplog):
-    assert read_all(take(azure_bytes(calibration={})))[0].calibration.depth.fx == 252
+@pytest.mark.parametrize("calibration", [{}, {"CalibrationInformation": {"Cameras": []}}])
+def test_a_damaged_calibration_gives_way_to_typical_values(take, caplog, calibration):
+    assert read_all(take(azure_bytes(calibration=calibration)))[0].calibration.depth.fx == 252
     assert "calibration.json is damaged" in caplog.text
 
 

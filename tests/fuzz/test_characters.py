@@ -19,7 +19,7 @@ from kinectviz.render.characters.rig import Rig
 from kinectviz.render.characters.stance import ARMS, LEGS
 from tests.characters.astronaut import BONES
 from tests.characters.people import FLOOR, standing
-from tests.fuzz.dice import assert_no_wrong_type_is_believed, attempt, fuzzed
+from tests.fuzz.dice import INFINITY, NAN, assert_no_wrong_type_is_believed, attempt, fuzzed
 
 NAMES = list(BONES)
 POINTS = np.array([place + np.eye(3)[corner] * corner / 50 for _, place in BONES.values() for corner in range(3)])
@@ -210,8 +210,10 @@ def test_a_wrong_value_is_refused_or_counts_for_nothing(dice, tmp_path):
 @fuzzed(80)
 def test_damaged_bytes_are_refused_or_give_a_figure_that_can_be_posed(dice, tmp_path):
     gltf, path = Gltf(dice), tmp_path / "a.glb"
-    if dice.maybe():
-        gltf.data = dice.flipped(gltf.data, dice.sample(range(len(gltf.data)), dice.one(1, 3, 30)))
+    if dice.maybe(0.7):
+        start = dice.choice(gltf.json["bufferViews"])["byteOffset"] + 4 * dice.randrange(3)
+        wild = gltf.data[:start] + struct.pack("<f", dice.one(NAN, INFINITY, 3e38, -1)) + gltf.data[start + 4 :]
+        gltf.data = dice.one(wild, wild, dice.flipped(gltf.data, dice.sample(range(len(gltf.data)), 30)))
         data = gltf.save(tmp_path)
     else:
         data = dice.damaged(gltf.save(tmp_path), dice.one(24, None, None))

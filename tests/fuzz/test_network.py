@@ -174,8 +174,8 @@ def test_a_wrong_byte_among_bodies_changes_one_of_them_at_most_and_both_decoders
         np.testing.assert_array_equal(table.rows[name], expected.rows[name], name)
     if frame is not None:
         got, got_floor = bodies_in(frame)
-        assert len(got) == len(bodies)
-        assert sum(not is_same(one, other) for one, other in zip(got, bodies, strict=True)) <= 1
+        assert len(got) == int.from_bytes(data[24:28], "little")
+        assert sum(not is_same(one, other) for one, other in zip(got, bodies, strict=False)) <= 1
         assert place < 28 or got_floor == floor
 
 

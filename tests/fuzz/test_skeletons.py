@@ -251,7 +251,8 @@ def test_a_wrong_value_in_json_costs_its_own_frame_at_most(dice, tmp_path):
 def test_a_spoiled_hierarchy_is_refused_or_keeps_every_frame(dice, tmp_path):
     motion, text = bvh(dice)
     hierarchy, word, rest = text.partition("MOTION")
-    data = (dice.reworded(hierarchy) + word + rest).encode()
+    braces = hierarchy.replace(dice.one("{", "}"), dice.one("", "} }", "{ {"), dice.randint(1, 30))
+    data = (dice.one(dice.reworded(hierarchy), dice.reworded(hierarchy), braces) + word + rest).encode()
     if (bodies := tried(dice, tmp_path / "a.bvh", data)) is not None:
         np.testing.assert_allclose(bodies.stamps, np.arange(len(motion.states)) * motion.period_ms * 1e6, atol=9)
 

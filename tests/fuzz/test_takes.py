@@ -45,7 +45,7 @@ class Original:
         stored = make_reader(io.BytesIO(self.bytes)).iter_messages(log_time_order=False)
         self.messages = [(channel.topic.rpartition("/")[2], message) for _, channel, message in stored]
         if kind == "format 1":
-            self.bytes = self.rewritten(self.in_format_1, chunk_size=3000, compression=CompressionType.NONE)
+            self.bytes = self.rewritten(self.in_format_1, chunk_size=1, compression=CompressionType.NONE)
         summary = make_reader(io.BytesIO(self.bytes)).get_summary()
         self.chunks = summary.chunk_indexes
         self.unclosed = self.bytes[: self.chunks[-1].chunk_start_offset + self.chunks[-1].chunk_length]
@@ -143,7 +143,7 @@ def test_one_flipped_byte_costs_one_chunk_at_most_and_is_reported(dice, original
     if original.kind == "compact":
         lost["color"] = min(lost["color"], SETS_IN_A_CHUNK)  # those that build on it go too
     assert max(lost.values(), default=0) <= SETS_IN_A_CHUNK
-    assert sum(map(bool, lost.values())) <= 1 or original.kind == "format 1"  # whose chunks are mixed here
+    assert sum(map(bool, lost.values())) <= 1
     assert not lost.total() or "damaged" in caplog.text
 
 

@@ -28,9 +28,8 @@ def azure_calibration(stored: bytes, depth: Size, color: Size | None) -> Calibra
         raise KinectVizError(f"{depth[0]}x{depth[1]} is not one of the sensor's depth modes")
     try:
         cameras = json.loads(stored.rstrip(b"\0"))["CalibrationInformation"]["Cameras"]
-        depth_camera, color_camera = (
-            next(each for each in cameras if each["Location"].endswith(place)) for place in ("D0", "PV0")
-        )
+        depths, colors = ([each for each in cameras if each["Location"].endswith(at)] for at in ("D0", "PV0"))
+        depth_camera, color_camera = depths[0], colors[0]
         if is_in_color:
             return registered(_color_lens(color_camera, depth), color)
         side, left, top = _DEPTH_MODES[depth]
@@ -42,7 +41,7 @@ def azure_calibration(stored: bytes, depth: Size, color: Size | None) -> Calibra
             np.array(color_camera["Rt"][key], np.float64) for key in ("Rotation", "Translation")
         )
         return Calibration(depth_lens, color_lens, pose_from_opencv(rotation, translation))
-    except (StopIteration, *MISSHAPEN) as error:
+    except MISSHAPEN as error:
         raise KinectVizError("its calibration.json is damaged") from error
 
 
