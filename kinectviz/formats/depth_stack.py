@@ -10,7 +10,7 @@ from PIL import Image
 
 from kinectviz.formats.depth_values import check_is_depth
 from kinectviz.formats.folder.calibration_files import calibrate
-from kinectviz.formats.folder.images import ImageFile, damage_named, frame_of
+from kinectviz.formats.folder.images import LEAST_ARRAY_SIDE, PILLOW_FORMATS, ImageFile, damage_named, frame_of
 from kinectviz.formats.skeletons.arrays import holds_joints, joints_take
 from kinectviz.formats.stamps import rate_note, stamps_at_rate
 from kinectviz.formats.take import Take
@@ -20,7 +20,6 @@ from kinectviz.model.limits import check_image_size
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.extras import import_extra
 
-_LEAST_SIDE = 5
 _SHAPES = "kinectviz reads depth as one image or a stack of them, and joints as frames by joints by 3."
 
 
@@ -68,7 +67,9 @@ def _from_arrays(path: Path, options: SourceOptions, arrays: dict[str, NDArray[A
     """Each has its frames along its first axis."""
     numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "uif" and array.size}
     joints = [name for name, array in numeric.items() if holds_joints(array)]
-    images = [name for name, array in numeric.items() if array.ndim == 3 and min(array.shape[1:]) >= _LEAST_SIDE]
+    images = [
+        name for name, array in numeric.items() if array.ndim == 3 and min(array.shape[1:]) >= LEAST_ARRAY_SIDE
+    ]
     images = [name for name in images if (numeric[name][0] < -1).mean() < 0.1]
     if not (usable := joints + sorted(images, key=lambda name: "depth" not in name.lower())):
         held = ", ".join(f"{name} ({array.dtype}, {array.shape})" for name, array in list(arrays.items())[:6])
@@ -126,12 +127,12 @@ def _arrays_in(stored: dict[str, Any], prefix: str) -> Iterator[tuple[str, NDArr
 
 
 def _page_count(path: Path) -> int:
-    with damage_named(str(path)), Image.open(path) as image:
+    with damage_named(str(path)), Image.open(path, formats=PILLOW_FORMATS) as image:
         return int(getattr(image, "n_frames", 1))
 
 
 def _page(path: Path, number: int) -> NDArray[Any]:
-    with damage_named(str(path)), Image.open(path) as image:
+    with damage_named(str(path)), Image.open(path, formats=PILLOW_FORMATS) as image:
         image.seek(number)
         check_image_size(*image.size, str(path))
         return np.asarray(image)

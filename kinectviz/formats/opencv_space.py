@@ -5,7 +5,8 @@ import numpy as np
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.errors import KinectVizError
 
-_CAMERA_FROM_OPENCV = np.diag([-1.0, -1.0, 1.0, 1.0])
+OPTICAL_FROM_CAMERA = np.diag([-1.0, -1.0, 1.0, 1.0])
+"""To those axes, which ROS calls optical. It is its own inverse."""
 
 
 def pose_from_opencv(rotation: Doubles, translation_meters: Doubles) -> Doubles:
@@ -14,4 +15,4 @@ def pose_from_opencv(rotation: Doubles, translation_meters: Doubles) -> Doubles:
     pose[:3, :3], pose[:3, 3] = rotation.reshape(3, 3), translation_meters
     if not (np.abs(pose) < 10).all() or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.02):
         raise KinectVizError("The pose between the cameras must be a rotation, and a translation in meters.")
-    return _CAMERA_FROM_OPENCV @ pose @ _CAMERA_FROM_OPENCV
+    return OPTICAL_FROM_CAMERA @ pose @ OPTICAL_FROM_CAMERA

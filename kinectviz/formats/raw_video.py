@@ -14,7 +14,7 @@ from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, PixelFormat
 from kinectviz.model.usual_calibration import Size, usual_calibration
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 
 log = logging.getLogger(__name__)
 
@@ -49,10 +49,8 @@ class RawVideoTake(Take):
         self._file = path.open("rb")
 
     def load(self, stream: Stream, position: int) -> Frame:
-        try:
+        with reading_from(f"frame {position} of {self.name}"):
             data = np.frombuffer(read_bytes(self._file, position * self._frame_bytes, self._frame_bytes), np.uint8)
-        except OSError as error:
-            raise KinectVizError(f"Cannot read frame {position} of {self.name}: {os_reason(error)}.") from error
         if len(data) < self._frame_bytes:
             raise KinectVizError(f"{self.name} has become shorter since it was opened. Open it again.")
         time_ns = int(self.stamps[stream][position])

@@ -18,6 +18,7 @@ from kinectviz.formats.skeletons.names import (
     FRAME,
     ID,
     INDEX,
+    JOINT_NAMES,
     QUATERNION,
     TIME,
     TRACKED,
@@ -36,7 +37,6 @@ from kinectviz.system.progress import with_progress
 _DEEPEST_WRAPPING = 8
 _MOST_CLOCKS = 8
 _MOST_FACTS = 256
-_NAMES = [joint.name.lower() for joint in Joint]
 _AZURE_JOINTS = "jointpositions"
 
 
@@ -171,7 +171,7 @@ class _BodyReader:
         for joint, fields in joints.items():
             if not fields.keys() >= set(AXES):
                 raise self._file.error(
-                    f"{_NAMES[joint]} has no position. Give it a 'Position' with X, Y and Z, or cameraX, "
+                    f"{JOINT_NAMES[joint]} has no position. Give it a 'Position' with X, Y and Z, or cameraX, "
                     "cameraY and cameraZ.",
                     self._record,
                 )
@@ -181,11 +181,12 @@ class _BodyReader:
         for target, names in (("positions", AXES), ("orientations", QUATERNION)):
             if having := [joint for joint, fields in joints.items() if names[-1] in fields]:
                 row[target][having] = [
-                    [self._number(joints[joint].get(name), _NAMES[joint]) for name in names] for joint in having
+                    [self._number(joints[joint].get(name), JOINT_NAMES[joint]) for name in names]
+                    for joint in having
                 ]
         if having := [joint for joint, fields in joints.items() if "state" in fields]:
             row["tracking"][having] = [
-                self._code("state", joints[joint]["state"], _NAMES[joint]) for joint in having
+                self._code("state", joints[joint]["state"], JOINT_NAMES[joint]) for joint in having
             ]
 
     def _by_joint(self, joints: Any) -> Iterator[tuple[Joint, Any]]:

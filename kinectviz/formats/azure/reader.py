@@ -25,7 +25,7 @@ from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.usual_calibration import Size, usual_calibration
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ _TITLES = {"DEPTH": Stream.DEPTH, "COLOR": Stream.COLOR, "IR": Stream.INFRARED}
 _JPEG = "jpeg"
 _COLOR_LAYOUTS = {"mjpeg": _JPEG, "nv12": "nv12", "yuyv422": "yuy2", "bgra": "bgra", "bgr0": "bgra"}
 # Early recorders labeled little-endian depth as YUY2.
-_WORD_LAYOUTS = {"gray16be": ">u2", "gray16le": "<u2", "yuyv422": "<u2"}
+_WORD_LAYOUTS = video.WORD_LAYOUTS | {"yuyv422": "<u2"}
 _LOSSLESS = ("ffv1", "png")
 _FACTS = {"K4A_DEVICE_SERIAL_NUMBER": "serial", "K4A_DEPTH_MODE": "depth_mode", "K4A_COLOR_MODE": "color_mode"}
 
@@ -115,10 +115,8 @@ class AzureTake(Take):
         track, (_, offset, size) = self._tracks[stream], self._blocks[stream][position]
         time_ns = int(self.stamps[stream][position])
         name = f"The {stream} frame {position} of {self.name}"
-        try:
+        with reading_from(f"the {stream} frame {position} of {self.name}"):
             data = read_bytes(self._file, offset, min(size, 4 * track.size[0] * track.size[1] + 2**20))
-        except OSError as error:
-            raise KinectVizError(f"{name} cannot be read: {os_reason(error)}.") from error
         if stream is Stream.COLOR:
             frame = _color(data, track, time_ns, name)
             matrix, color_range = self._options.color_matrix, self._options.color_range

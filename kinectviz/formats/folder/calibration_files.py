@@ -65,13 +65,9 @@ def calibrate(
     facts = lens_facts(folder) if own is None else LensFacts()
     if folder.name.lower().startswith("depth") and own is None and not facts.files and not facts.unread:
         folder, facts = folder.parent, lens_facts(folder.parent)
-    try:
+    stored = own
+    with unless_overridden(take, options):
         stored = own or _stored_calibration(take, folder, facts, depth, color, options.intrinsics)
-    except KinectVizError as error:
-        if options.intrinsics is None:
-            raise
-        take.note(f"--intrinsics stands in for a broken file. {error}")
-        stored = None
     if stored is None and facts.unread and options.intrinsics is None:
         log.warning(
             "%s may be a calibration, and is not understood. Give its numbers with --intrinsics.", facts.unread[0]
@@ -91,6 +87,17 @@ def calibrate(
             )
     take.remedies = {**take.remedies, "depth": DEPTH_REMEDY.format(units or 1000)}
     return units or 1000
+
+
+@contextmanager
+def unless_overridden(take: Take, options: SourceOptions) -> Iterator[None]:
+    """A broken calibration is an error, unless the user has given the lens."""
+    try:
+        yield
+    except KinectVizError as error:
+        if options.intrinsics is None:
+            raise
+        take.note(f"--intrinsics stands in for a broken file. {error}")
 
 
 def typical_calibration(

@@ -9,6 +9,7 @@ from kinectviz.formats.folder.images import ImageFile
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 
+JOINTS, MANIFEST = "joints.csv", "kinectviz.json"
 NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _USUAL_SUFFIXES = (".png", ".jpg", ".jpeg")
 _IMAGE_SUFFIXES = (*_USUAL_SUFFIXES, ".pgm", ".ppm", ".pnm", ".tif", ".tiff", ".bmp", ".npy")

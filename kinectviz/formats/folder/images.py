@@ -20,16 +20,16 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
 from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 
 MAX_IMAGE_BYTES = 512 * 2**20
-NUMPY_START = b"\x93NUMPY"
+_NUMPY_START = b"\x93NUMPY"
 _PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _PNG_KINDS = {0: "gray", 2: "color", 3: "palette", 4: "gray and alpha", 6: "color"}
 _PGM_HEADER = re.compile(rb"P([25])" + rb"(?:\s|#[^\n]*+)++(\d{1,5})" * 3 + rb"(?:\r\n(?=(?s:..)*\Z)|\s)")
-_PILLOWS = ("PNG", "JPEG", "TIFF", "PPM", "BMP")
+PILLOW_FORMATS = ("PNG", "JPEG", "TIFF", "PPM", "BMP")
 _JPEG = "JPEG"
-_LEAST_ARRAY_SIDE = 5
+LEAST_ARRAY_SIDE = 5
 """Smaller arrays are poses and lenses."""
 
 
@@ -46,12 +46,10 @@ class ImageFile:
 
     @classmethod
     def read(cls, path: Path, stream: Stream | None = None) -> "ImageFile":
-        try:
+        with reading_from(path):
             if path.stat().st_size > MAX_IMAGE_BYTES:
                 raise KinectVizError(f"{path} is larger than the limit of {MAX_IMAGE_BYTES >> 20} MB for an image.")
             return cls.of(path.read_bytes(), str(path), stream)
-        except OSError as error:
-            raise KinectVizError(f"Cannot read {path}: {os_reason(error)}.") from error
 
     @classmethod
     def of(cls, data: bytes, name: str, stream: Stream | None = None) -> "ImageFile":
@@ -85,8 +83,8 @@ class ImageFile:
             return self.decoded
         with damage_named(self.name):
             # Decoding alone does not look at a PNG's checksums.
-            Image.open(io.BytesIO(self.data), formats=_PILLOWS).verify()
-            image = Image.open(io.BytesIO(self.data), formats=_PILLOWS)
+            Image.open(io.BytesIO(self.data), formats=PILLOW_FORMATS).verify()
+            image = Image.open(io.BytesIO(self.data), formats=PILLOW_FORMATS)
             if image.size != self.size:
                 raise ValueError("it has two headers that disagree")
             return np.asarray(image) if keep_palette else _plain(image)
@@ -128,10 +126,10 @@ def damage_named(name: str) -> Iterator[None]:
 
 
 def _other_pixels(data: bytes, name: str) -> tuple[NDArray[Any], str]:
-    if data.startswith(NUMPY_START):
+    if data.startswith(_NUMPY_START):
         pixels = np.load(io.BytesIO(data)).squeeze()
         is_image = pixels.ndim == 2 or (pixels.shape[2:] == (3,) and pixels.dtype == np.uint8)
-        if not is_image or pixels.dtype.kind not in "uif" or min(pixels.shape[:2]) < _LEAST_ARRAY_SIDE:
+        if not is_image or pixels.dtype.kind not in "uif" or min(pixels.shape[:2]) < LEAST_ARRAY_SIDE:
             raise KinectVizError(
                 f"{name} holds {pixels.dtype} of shape {pixels.shape}, not one image. Open it by itself."
             )
@@ -139,7 +137,7 @@ def _other_pixels(data: bytes, name: str) -> tuple[NDArray[Any], str]:
         return np.ascontiguousarray(pixels), "NumPy array"
     if (header := _PGM_HEADER.match(data)) and int(header[4]) > 255:  # Pillow would stretch it to 65535
         return _wide_pgm(header, data[header.end() :], name)
-    image = Image.open(io.BytesIO(data), formats=_PILLOWS)
+    image = Image.open(io.BytesIO(data), formats=PILLOW_FORMATS)
     check_image_size(*image.size, name)
     if getattr(image, "is_animated", False):
         raise KinectVizError(f"{name} holds several images. Open it by itself, or remove it.")

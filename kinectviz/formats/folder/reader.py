@@ -9,8 +9,8 @@ import numpy as np
 
 from kinectviz.formats.calibration_json import calibration_from_json
 from kinectviz.formats.folder import timing
-from kinectviz.formats.folder.calibration_files import calibrate
-from kinectviz.formats.folder.image_names import file_named, find_images, left_out, stream_named
+from kinectviz.formats.folder.calibration_files import calibrate, unless_overridden
+from kinectviz.formats.folder.image_names import JOINTS, MANIFEST, file_named, find_images, left_out, stream_named
 from kinectviz.formats.folder.images import ImageFile
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
 from kinectviz.formats.json_files import read_json_object
@@ -29,7 +29,6 @@ from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
 
-_MANIFEST = "kinectviz.json"
 _SIZES_SAMPLED = 5
 _FOLDERS_SEARCHED = 50
 _PLACES_NAMED = 8
@@ -43,7 +42,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
             "play it through libfreenect's fakenect while `kinectviz record kinect1` runs."
         )
     images = find_images(path)
-    if images or file_named(path, "joints.csv", "depth.txt", _MANIFEST):
+    if images or file_named(path, JOINTS, "depth.txt", MANIFEST):
         return FolderTake(path, options, images)
     folders = sorted(each for each in path.iterdir() if each.is_dir() and os.access(each, os.R_OK))
     inner = [each for each in folders[:_FOLDERS_SEARCHED] if Stream.DEPTH in find_images(each)]
@@ -57,7 +56,7 @@ class FolderTake(Take):
         self._folder = folder
         manifest = _read_manifest(folder)
         super().__init__(str(folder))
-        self.provenance = provenance_in(manifest, str(folder / _MANIFEST))
+        self.provenance = provenance_in(manifest, str(folder / MANIFEST))
         lists = {} if manifest else read_lists(folder)
         self._images = {stream: [path for _, path in entries] for stream, entries in lists.items() if entries}
         if Stream.DEPTH not in lists:
@@ -113,14 +112,14 @@ class FolderTake(Take):
                     "rate": "Its images' names are taken as times. If they are not, give --fps.",
                 }
             return stamps
-        stored, name = manifest["stamps_ns"], self._folder / _MANIFEST
+        stored, name = manifest["stamps_ns"], self._folder / MANIFEST
         return {
             stream: timing.stored_stamps(stored.get(stream), paths, f"stamps_ns.{stream} in {name}")
             for stream, paths in self._images.items()
         }
 
     def _read_joints(self, options: SourceOptions) -> BodyFrames | None:
-        path = file_named(self._folder, "joints.csv")
+        path = file_named(self._folder, JOINTS)
         if path is None:
             return None
         file = SkeletonFile(path, options)
@@ -143,16 +142,10 @@ class FolderTake(Take):
         aligned = [stream for stream in Stream if stream in self._images and stream is not Stream.COLOR]
         depth = self._usual_image(aligned[0]) if aligned else None
         own = color = None
-        try:
-            if manifest.get("calibration") is not None:
-                own = with_intrinsics(
-                    calibration_from_json(manifest["calibration"], str(self._folder / _MANIFEST)),
-                    options.intrinsics,
-                )
-        except KinectVizError as error:
-            if options.intrinsics is None:
-                raise
-            self.note(f"--intrinsics stands in for a broken file. {error}")
+        if manifest.get("calibration") is not None:
+            with unless_overridden(self, options):
+                stored = calibration_from_json(manifest["calibration"], str(self._folder / MANIFEST))
+                own = with_intrinsics(stored, options.intrinsics)
         try:
             color = self._usual_image(Stream.COLOR).size if own is None and Stream.COLOR in self._images else None
         except KinectVizError:
@@ -221,7 +214,7 @@ class FolderTake(Take):
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
     """What `export` keeps beside the images, or nothing."""
-    path = file_named(folder, _MANIFEST)
+    path = file_named(folder, MANIFEST)
     if path is None:
         return {}
     manifest = read_json_object(path, MAX_LIST_BYTES)

@@ -13,6 +13,7 @@ from typing import Any
 from PIL import Image
 
 from kinectviz.formats.calibration_json import calibration_to_json
+from kinectviz.formats.folder.image_names import JOINTS, MANIFEST
 from kinectviz.formats.jpeg import own_jpeg
 from kinectviz.formats.mcap.manifest import notes_to_json
 from kinectviz.formats.table.writer import JointsTable
@@ -27,8 +28,8 @@ from kinectviz.system.targets import partial_folder
 
 log = logging.getLogger(__name__)
 
-_JOINTS, _INTRINSIC, _MANIFEST = "joints.csv", "intrinsic.json", "kinectviz.json"
-_ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES), _JOINTS, _INTRINSIC, _MANIFEST)
+_INTRINSIC = "intrinsic.json"
+_ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES), JOINTS, _INTRINSIC, MANIFEST)
 
 
 def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
@@ -59,7 +60,7 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
             for stream, frame in frames.parts.items():
                 if stream is Stream.BODIES:
                     table = table or JointsTable(
-                        files.enter_context((folder / _JOINTS).open("w", encoding="ascii", newline=""))
+                        files.enter_context((folder / JOINTS).open("w", encoding="ascii", newline=""))
                     )
                     table.add(count, frames)
                 else:
@@ -73,7 +74,7 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
     manifest |= {"simulated": provenance.simulated, "bodies_from": provenance.bodies_from}
     manifest |= notes_to_json(replace(provenance, markers=markers_among(provenance.markers, times_ns)))
     _write_json(folder / _INTRINSIC, _open3d_intrinsic(calibrations[0].depth))
-    _write_json(folder / _MANIFEST, {"version": 1, **manifest})
+    _write_json(folder / MANIFEST, {"version": 1, **manifest})
     return len(times_ns)
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 import struct
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -12,16 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.formats.json_values import WrongValueError, typed, whole
+from kinectviz.formats.users_text import one_line
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 from kinectviz.system.text_files import read_text
 
 MAX_BYTES = 512 * 2**20
 """Of the file and all that it names."""
 MAX_JSON_BYTES = 128 * 2**20
-
-CONTROLS = re.compile("[\0-\x1f\x7f-\x9f]")
-"""Characters that a terminal would obey, were they in a message."""
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
@@ -66,7 +63,7 @@ class Document:
         except (KeyError, TypeError) as error:
             raise self._is_not_gltf() from error
         if not version.startswith("2"):
-            raise KinectVizError(f"{path} is glTF {CONTROLS.sub('', version[:10])}. Export it again as glTF 2.0.")
+            raise KinectVizError(f"{path} is glTF {one_line(version[:10])}. Export it again as glTF 2.0.")
 
     def entry(self, kind: str, number: Any) -> Json:
         entries = self.json.get(kind, [])
@@ -90,7 +87,7 @@ class Document:
         name, folder = unquote(uri).replace("\\", "/"), self.path.parent.resolve()
         # The words are judged first: on Windows, even to resolve //host/share would reach that host.
         is_plain = not (
-            ":" in name or CONTROLS.search(name) or name.startswith("/") or PureWindowsPath(name).is_reserved()
+            ":" in name or name != one_line(name) or name.startswith("/") or PureWindowsPath(name).is_reserved()
         )
         if not is_plain or ".." in name.split("/") or not (folder / name).resolve().is_relative_to(folder):
             raise KinectVizError(
@@ -139,13 +136,11 @@ class Document:
 
     def _read(self, path: Path) -> memoryview:
         needed = "" if path is self.path else f", which {self.path.name} needs"
-        try:
+        with reading_from(f"{path}{needed}"):
             self._stored.spend(path.stat().st_size)
             if not path.is_file():  # a pipe would never end
                 raise KinectVizError(f"Cannot read {path}{needed}: it is not a file.")
             return memoryview(path.read_bytes())
-        except OSError as error:
-            raise KinectVizError(f"Cannot read {path}{needed}: {os_reason(error)}.") from error
 
     def _text(self, data: memoryview) -> str:
         if b"{" not in bytes(data[:256]):

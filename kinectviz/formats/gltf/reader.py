@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.formats.gltf.document import CONTROLS, Budget, Document, Json
+from kinectviz.formats.gltf.document import Budget, Document, Json
 from kinectviz.formats.gltf.materials import Material, Materials
 from kinectviz.formats.json_values import MISSHAPEN, WrongValueError, numbers, reason_for, whole
+from kinectviz.formats.users_text import one_line
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.rotations import rotations_of, unit
@@ -108,7 +109,7 @@ class _Reader:
             raise WrongValueError("it has no triangles")
         matrices, joint_nodes = np.array(self._matrices), [row for row, _ in self._joints]
         binds = np.array([np.frombuffer(bind).reshape(4, 4).T for _, bind in self._joints])
-        names = [CONTROLS.sub(" ", str(node.get("name", ""))) for node in nodes.values()]
+        names = [one_line(str(node.get("name", ""))) for node in nodes.values()]
         rest_from_mesh, bones = _finite(matrices[joint_nodes] @ binds), self._human_bones()
         places = _finite(matrices[:, :3, 3])
         return Figure(document.path, names, self._parents, places, joint_nodes, rest_from_mesh, parts, bones)

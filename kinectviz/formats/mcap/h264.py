@@ -11,9 +11,9 @@ from av.video.reformatter import VideoReformatter
 
 from kinectviz.formats.jpeg import yuv_picture
 from kinectviz.formats.video.colors import color_frame
+from kinectviz.formats.video.containers import DECODER_LIMITS
 from kinectviz.model.clock import NOMINAL_RATE
 from kinectviz.model.frames import ColorFrame
-from kinectviz.model.limits import MAX_IMAGE_SIDE
 from kinectviz.settings.source import SourceOptions
 
 KEY_INTERVAL = 30
@@ -105,6 +105,6 @@ def _encoder_for(picture: av.VideoFrame, matrix: str, color_range: str) -> av.Vi
 
 def _decoder() -> av.VideoCodecContext:
     codec = av.CodecContext.create("h264", "r")
-    codec.options = {"err_detect": "explode", "max_pixels": str((MAX_IMAGE_SIDE + 64) ** 2)}
+    codec.options = {"err_detect": "explode"} | DECODER_LIMITS
     codec.thread_count = 1  # more would hold frames back, and would not come along into a fork
     return codec

@@ -45,12 +45,16 @@ def check_provenance(provenance: Provenance, checked: Provenance | None = None) 
     check_metadata(provenance.metadata)
     if provenance.bodies_from not in ("sensor", "model"):
         raise KinectVizError(f"Bodies come from 'sensor' or 'model', not from {provenance.bodies_from!r:.40}.")
-    if len(provenance.sensors) > MAX_SENSORS:
-        raise KinectVizError(f"A take holds at most {MAX_SENSORS} sensors. Record fewer.")
+    check_sensor_count(len(provenance.sensors))
     for name, pose in provenance.sensors.items():
         check_sensor_name(name)
         if len(pose) != 6 or not all(abs(each) < 1e6 for each in pose):
             raise KinectVizError(f"The pose of sensor {name} must be six finite numbers.")
+
+
+def check_sensor_count(count: int) -> None:
+    if count > MAX_SENSORS:
+        raise KinectVizError(f"A take holds at most {MAX_SENSORS} sensors. Record fewer.")
 
 
 def check_sensor_name(name: str) -> None:

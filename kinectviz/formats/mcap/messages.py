@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from kinectviz.formats.calibration_json import calibration_from_json, calibration_to_json
+from kinectviz.formats.floors import unit_floors
 from kinectviz.formats.jpeg import JpegEncoder, decode_jpeg
 from kinectviz.formats.mcap.h264 import H264Encoder
 from kinectviz.formats.mcap.image_codec import pack_bytes, pack_words, unpack_bytes, unpack_words
@@ -20,7 +21,16 @@ from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import BodyFrame, BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.model.frames import (
+    BACKGROUND,
+    BodyFrame,
+    BodyIndexFrame,
+    ColorFrame,
+    DepthFrame,
+    Frame,
+    InfraredFrame,
+    Stream,
+)
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
 
 _DIVIDER = "=" * 80
@@ -72,7 +82,6 @@ _COLOR_HEAD = struct.Struct("<iI I8s I8s I")
 _BODIES_HEAD = struct.Struct("<4f ?3x I")
 _BODY = struct.Struct("<Q 300s 400s 25s 2B 2? B ?")
 _BODY_PADDING = bytes(-_BODY.size % 8)
-_NO_INDEX = 255
 _H264 = b"h264"
 _CUT_SHORT = "it is cut short"
 _BODY_ROW = np.dtype(
@@ -207,11 +216,7 @@ def _data_in(fields: memoryview, start: int, length: int) -> bytes:
 
 def _floors_in(heads: bytearray) -> Floats:
     fields = np.frombuffer(heads, [("floor", "<f4", 4), ("has_floor", "?"), ("rest", "V7")])
-    with np.errstate(all="ignore"):
-        lengths = np.linalg.norm(fields["floor"][:, :3].astype(np.float64), axis=1, keepdims=True)
-        floors: Floats = (fields["floor"] / np.where(abs(lengths - 1) < 1e-6, 1, lengths)).astype(np.float32)
-    floors[~(fields["has_floor"] & np.isfinite(floors).all(axis=1))] = np.nan
-    return floors
+    return unit_floors(np.where(fields["has_floor"][:, None], fields["floor"], np.float32("nan")))
 
 
 def _encode_body(body: Body) -> bytes:
@@ -224,7 +229,7 @@ def _encode_body(body: Body) -> bytes:
         body.right_hand,
         body.left_hand_confident,
         body.right_hand_confident,
-        _NO_INDEX if body.index is None else body.index,
+        BACKGROUND if body.index is None else body.index,
         body.id < 0,
     )
 
@@ -251,5 +256,5 @@ def _decode_body(fields: memoryview) -> Body:
         right_hand=right,
         left_hand_confident=left_sure,
         right_hand_confident=right_sure,
-        index=None if index == _NO_INDEX else index,
+        index=None if index == BACKGROUND else index,
     )

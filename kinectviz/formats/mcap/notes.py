@@ -10,7 +10,7 @@ from kinectviz.formats.json_values import MISSHAPEN, reason_for
 from kinectviz.formats.mcap.manifest import Manifest, check_provenance, notes_to_json, with_notes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Provenance
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 from kinectviz.system.targets import replacing, unused_path
 
 log = logging.getLogger(__name__)
@@ -51,14 +51,13 @@ def _read(take: Path, manifest: Manifest) -> Provenance:
     path = _path_beside(take)
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that the suffix makes too long
         return manifest.provenance
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise KinectVizError(f"it is over the limit of {_MAX_BYTES >> 20} MB")
-        fields = json.loads(path.read_bytes())
-        if fields["take"] == manifest.id:
-            return with_notes(manifest.provenance, fields)
-    except OSError as error:
-        raise KinectVizError(f"Cannot read {path}: {os_reason(error)}.") from error
-    except (KinectVizError, *MISSHAPEN) as error:
-        raise KinectVizError(f"{path} is not valid: {reason_for(error)}.") from error
+    with reading_from(path):
+        try:
+            if path.stat().st_size > _MAX_BYTES:
+                raise KinectVizError(f"it is over the limit of {_MAX_BYTES >> 20} MB")
+            fields = json.loads(path.read_bytes())
+            if fields["take"] == manifest.id:
+                return with_notes(manifest.provenance, fields)
+        except (KinectVizError, *MISSHAPEN) as error:
+            raise KinectVizError(f"{path} is not valid: {reason_for(error)}.") from error
     raise KinectVizError(f"{path} belongs to another take, which had this name before. Move it away.")

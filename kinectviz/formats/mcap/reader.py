@@ -27,7 +27,7 @@ from kinectviz.model.poses import Pose, matrix_of, pose_of
 from kinectviz.model.provenance import Marker
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import os_reason
+from kinectviz.system.os_errors import reading_from
 from kinectviz.system.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -61,22 +61,14 @@ class RecordedTake(Take):
             self.calibration = self._calibrations[0]
 
     def load(self, stream: Stream, position: int) -> Frame:
-        try:
-            message = self._file.message(*self._rows[stream][position].item())
-            if stream is Stream.COLOR and h264_in(message.data):
-                return self._video.frame(position, message)
-            frame = decode_frame(stream, message.time_ns, message.arrival_ns, message.data)
-            lens = self.calibration_at(frame.time_ns).depth
-            if isinstance(frame, DepthFrame) and frame.size != (lens.width, lens.height):
-                raise DamageError("it is not of its calibration's size")
-        except OSError as error:
-            raise KinectVizError(f"Cannot read {self.name}: {os_reason(error)}.") from error
-        except (DamageError, KinectVizError, ValueError) as error:
-            seconds = (int(self.stamps[stream][position]) - int(self.stamps[stream][0])) / SECOND
-            raise KinectVizError(
-                f"The {stream} frame {seconds:.3f} s into {self.name} is damaged: {str(error).rstrip('.')}."
-            ) from error
-        return frame
+        with reading_from(self.name):
+            try:
+                return self._decoded(stream, position)
+            except (DamageError, KinectVizError, ValueError) as error:
+                seconds = (int(self.stamps[stream][position]) - int(self.stamps[stream][0])) / SECOND
+                raise KinectVizError(
+                    f"The {stream} frame {seconds:.3f} s into {self.name} is damaged: {str(error).rstrip('.')}."
+                ) from error
 
     def body_table(self) -> BodyTable:
         rows = self._rows[Stream.BODIES].tolist() if Stream.BODIES in self._rows else []
@@ -86,10 +78,8 @@ class RecordedTake(Take):
                 with suppress(DamageError):  # counted below
                     yield row[0], self._file.message(*row).data
 
-        try:
+        with reading_from(self.name):
             table = decode_body_table(intact())
-        except OSError as error:
-            raise KinectVizError(f"Cannot read {self.name}: {os_reason(error)}.") from error
         if lost := len(rows) - len(table.stamps):
             log.warning("%d of the body frames in %s are damaged, and are left out.", lost, self.name)
         return table
@@ -109,6 +99,16 @@ class RecordedTake(Take):
     @cached_property
     def _video(self) -> "_Video":
         return _Video(self._file, self._rows[Stream.COLOR])
+
+    def _decoded(self, stream: Stream, position: int) -> Frame:
+        message = self._file.message(*self._rows[stream][position].item())
+        if stream is Stream.COLOR and h264_in(message.data):
+            return self._video.frame(position, message)
+        frame = decode_frame(stream, message.time_ns, message.arrival_ns, message.data)
+        lens = self.calibration_at(frame.time_ns).depth
+        if isinstance(frame, DepthFrame) and frame.size != (lens.width, lens.height):
+            raise DamageError("it is not of its calibration's size")
+        return frame
 
     def _read_calibrations(self, rows: Rows) -> tuple[list[int], list[Calibration]]:
         rows = _in_order(rows)

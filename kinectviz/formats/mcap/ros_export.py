@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from kinectviz.formats.jpeg import JpegEncoder
-from kinectviz.formats.mcap.ros_messages import LINK_FROM_CAMERA, OPTICAL_FROM_CAMERA, Messages
+from kinectviz.formats.mcap.ros_messages import LINK_FROM_CAMERA, Messages
+from kinectviz.formats.opencv_space import OPTICAL_FROM_CAMERA
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, to_ns

@@ -19,8 +19,6 @@ from kinectviz.system.extras import import_extra
 
 LINK_FROM_CAMERA = rigid(np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]]), (0, 0, 0))
 """To ROS's axes for a body: X forward, Y left, Z up."""
-OPTICAL_FROM_CAMERA = rigid(np.diag([-1.0, -1, 1]), (0, 0, 0))
-"""To ROS's axes for an image: X right, Y down, Z forward."""
 
 _JOINT_METERS, _BONE_METERS = 0.05, 0.02
 _ALONG_A_BONE = np.linspace(0, 1, 10)[1:-1, None, None]

@@ -23,7 +23,7 @@ from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.mcap.chunk_writer import ChunkWriter, Message
 from kinectviz.formats.mcap.h264 import H264Encoder
 from kinectviz.formats.mcap.layout import channel_of
-from kinectviz.formats.mcap.manifest import Manifest, check_provenance, check_sensor_name
+from kinectviz.formats.mcap.manifest import Manifest, check_provenance, check_sensor_count, check_sensor_name
 from kinectviz.formats.mcap.messages import encode_frame
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
@@ -186,8 +186,7 @@ class TakeWriter:
                 check_sensor_name(name)
                 if name == next(iter(self._provenance.sensors), None):
                     return self._sensors[""]
-            if len(self._sensors) == MAX_SENSORS:
-                raise KinectVizError(f"A take holds at most {MAX_SENSORS} sensors. Record fewer.")
+            check_sensor_count(len(self._sensors) + 1)
             sensor = self._sensors[name] = _Sensor(len(self._sensors))
             for lane in (sensor.color_lane, sensor.main_lane):
                 thread = threading.Thread(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kinectviz.model.bodies import HANDS, Joint
 
+JOINT_NAMES = [joint.name.lower() for joint in Joint]
 AXES = ("x", "y", "z")
 QUATERNION = ("qx", "qy", "qz", "qw")
 FLOOR = ("floor_x", "floor_y", "floor_z", "floor_w")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kinectviz.formats.floors import unit_floors
 from kinectviz.formats.skeletons import anatomy
 from kinectviz.formats.skeletons.body_rows import Rows
 from kinectviz.formats.skeletons.hints import METERS_PER_UNIT
@@ -47,10 +48,7 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
             f"or give the unit with {_UNIT_REMEDY}.",
             rows["line"][wide[0]],
         )
-    with np.errstate(all="ignore"):
-        lengths = np.linalg.norm(rows["floor"][:, :3].astype(np.float64), axis=1, keepdims=True)
-        rows["floor"] /= np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)
-    rows["floor"][~np.isfinite(rows["floor"]).all(axis=1)] = np.nan
+    rows["floor"] = unit_floors(rows["floor"])
     return np.asarray(middles)
 
 

@@ -7,9 +7,10 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from kinectviz.formats.skeletons.names import JOINT_NAMES
 from kinectviz.formats.users_text import csv_cell
 from kinectviz.model.arrays import Stamps
-from kinectviz.model.bodies import HandState, Joint
+from kinectviz.model.bodies import HandState
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
@@ -20,12 +21,11 @@ from kinectviz.system.targets import replacing
 Extras = Mapping[str, NDArray[Any]]
 """Further columns by name, with a number or a finished cell for each row."""
 
-_JOINTS = [joint.name.lower() for joint in Joint]
 _COLUMNS = (
     *("time_s", "frame", "body_id"),
-    *(f"{joint}_{axis}" for joint in _JOINTS for axis in "xyz"),
-    *(f"{joint}_state" for joint in _JOINTS),
-    *(f"{joint}_q{axis}" for joint in _JOINTS for axis in "xyzw"),
+    *(f"{joint}_{axis}" for joint in JOINT_NAMES for axis in "xyz"),
+    *(f"{joint}_state" for joint in JOINT_NAMES),
+    *(f"{joint}_q{axis}" for joint in JOINT_NAMES for axis in "xyzw"),
     *("hand_left_pose", "hand_right_pose", "hand_left_confident", "hand_right_confident", "body_index"),
     *(f"floor_{axis}" for axis in "xyzw"),
 )

@@ -19,7 +19,7 @@ _SELF_CONTAINED = (
 )
 """Playlists and session descriptions are left out: they are files that tell FFmpeg to open other things."""
 _NETWORK = "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,httpproxy,srt,udp,tcp,tls,crypto"
-_LIMITS = {"max_pixels": str((MAX_IMAGE_SIDE + 64) ** 2)}
+DECODER_LIMITS = {"max_pixels": str((MAX_IMAGE_SIDE + 64) ** 2)}
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _HARDWARE = ("videotoolbox", "d3d11va", "cuda", "vaapi")
@@ -28,12 +28,16 @@ _WORTH_HARDWARE = ("h264", "hevc", "vp9", "av1", "mpeg2video")
 
 def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
     formats = _SELF_CONTAINED + ",jpeg_pipe" * (path.suffix.lower() in (".mjpeg", ".mjpg"))
-    options = {"protocol_whitelist": "file", "format_whitelist": formats} | _LIMITS
+    options = {"protocol_whitelist": "file", "format_whitelist": formats} | DECODER_LIMITS
     return _open(f"file:{path}", options=options, hwaccel=hardware)
 
 
 def open_url(url: str, timeout: tuple[float, float], hardware: HWAccel | None = None) -> InputContainer:
-    options = {"protocol_whitelist": _NETWORK, "rtsp_flags": "prefer_tcp", "analyzeduration": "500000"} | _LIMITS
+    options = {
+        "protocol_whitelist": _NETWORK,
+        "rtsp_flags": "prefer_tcp",
+        "analyzeduration": "500000",
+    } | DECODER_LIMITS
     return _open(url, options=options, timeout=timeout, hwaccel=hardware)
 
 
@@ -51,7 +55,7 @@ def videos_in(container: InputContainer) -> dict[int, av.VideoStream]:
     videos = {}
     for stream in container.streams.video:
         if stream.codec_context is not None and not stream.disposition & Disposition.attached_pic:
-            stream.codec_context.options = dict(_LIMITS)
+            stream.codec_context.options = dict(DECODER_LIMITS)
             videos[stream.index] = stream
     return videos
 

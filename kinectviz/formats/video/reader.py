@@ -29,7 +29,7 @@ from kinectviz.settings.source import SourceOptions
 log = logging.getLogger(__name__)
 
 _FRAMES_TRIED = 30
-_WORD_LAYOUTS = {"gray16le": "<u2", "gray16be": ">u2"}
+WORD_LAYOUTS = {"gray16le": "<u2", "gray16be": ">u2"}
 _INFRARED = re.compile(r"infrared|(?<![a-z])ir(?![a-z])", re.IGNORECASE)
 
 
@@ -80,7 +80,7 @@ class VideoTake(Take):
         wanted = self._options.streams if len(videos) == 1 else None
         for number, video in videos.items():
             stream, layout = Stream.COLOR, video.codec_context.format
-            if layout is not None and layout.name in _WORD_LAYOUTS:
+            if layout is not None and layout.name in WORD_LAYOUTS:
                 is_infrared = (
                     _INFRARED.search(video.metadata.get("title") or path.stem) and "depth" not in path.stem
                 )
@@ -159,6 +159,6 @@ class VideoTake(Take):
         raise KinectVizError(f"{self.name} is damaged: its first frames cannot be decoded. Copy it again.")
 
     def _words(self, picture: av.VideoFrame) -> Words:
-        if picture.format.name not in _WORD_LAYOUTS:
+        if picture.format.name not in WORD_LAYOUTS:
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
-        return planes_of(picture)[0].view(_WORD_LAYOUTS[picture.format.name])[:, : picture.width]
+        return planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]

@@ -1,0 +1,14 @@
+"""Stored floors, many at a time."""
+
+import numpy as np
+
+from kinectviz.model.arrays import Floats
+
+
+def unit_floors(stored: Floats) -> Floats:
+    """(N, 4) as a `BodyFrame` makes each of them, with NaN for one that is no plane."""
+    with np.errstate(all="ignore"):
+        lengths = np.linalg.norm(stored[:, :3].astype(np.float64), axis=1, keepdims=True)
+        floors: Floats = (stored / np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)).astype(np.float32)
+    floors[~np.isfinite(floors).all(axis=1)] = np.nan
+    return floors
