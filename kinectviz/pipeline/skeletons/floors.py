@@ -1,5 +1,6 @@
 """A floor from depth, for a source whose own bodies come without one."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +10,8 @@ from kinectviz.model.arrays import Floats
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
-from kinectviz.tracking.ground import Ground
-from kinectviz.tracking.stage import Stage
-
-_AGREEMENT = 0.05
+from kinectviz.tracking.ground import steady_floor
 
 
 class TakeWrapper(Take):
@@ -55,32 +52,16 @@ def with_floor(take: Take) -> Take:
     """Only if its first, middle and last depth frames show the same one."""
     if not all(len(take.stamps.get(stream, ())) for stream in (Stream.DEPTH, Stream.BODIES)):
         return take
-    floors = []
     try:
-        for stream in (Stream.BODIES, Stream.DEPTH):
-            count = len(take.stamps[stream])
-            for frame in (take.load(stream, position) for position in (0, count // 2, count - 1)):
-                if isinstance(frame, DepthFrame):
-                    if (floor := Ground().floor(frame, take.calibration_at(frame.time_ns))) is None:
-                        return take
-                    floors.append(floor)
-                elif isinstance(frame, BodyFrame) and frame.floor is not None:
-                    return take
+        if any(isinstance(each, BodyFrame) and each.floor is not None for each in _samples(take, Stream.BODIES)):
+            return take
+        depths = (each for each in _samples(take, Stream.DEPTH) if isinstance(each, DepthFrame))
+        floor = steady_floor((each, take.calibration_at(each.time_ns)) for each in depths)
     except KinectVizError:
         return take  # the damage is reported when that frame is read
-    return _FlooredTake(take, floors[1]) if np.ptp(floors, axis=0).max() < _AGREEMENT else take
+    return take if floor is None else _FlooredTake(take, floor)
 
 
-def floored(stage: Stage) -> Stage:
-    """The same for a live source's sets."""
-    ground = Ground()
-
-    def add_floor(frames: FrameSet) -> FrameSet:
-        own = frames.parts.get(Stream.BODIES)
-        if isinstance(own, BodyFrame) and own.floor is None:
-            floor = ground.floor(frames.depth, frames.calibration)
-            if floor is not None:
-                frames = replace(frames, parts={**frames.parts, Stream.BODIES: replace(own, floor=floor)})
-        return stage(frames)
-
-    return add_floor
+def _samples(take: Take, stream: Stream) -> Iterator[Frame]:
+    count = len(take.stamps[stream])
+    return (take.load(stream, position) for position in (0, count // 2, count - 1))
