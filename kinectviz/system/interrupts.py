@@ -1,11 +1,14 @@
 """Requests to stop: Ctrl-C, a service manager's, or a terminal that was closed."""
 
+import _thread
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_REPEAT_SECONDS = 0.05
 
 
 @contextmanager
@@ -28,20 +31,58 @@ def stop_requests(on_request: Callable[[], object]) -> Iterator[list[int]]:
             signal.signal(number, own)
 
 
+class _Stop(KeyboardInterrupt):
+    def __init__(self, on_drop: Callable[[], object]) -> None:
+        self.on_drop: Callable[[], object] | None = on_drop
+
+    def __del__(self) -> None:
+        if self.on_drop is not None:
+            self.on_drop()
+
+
 @contextmanager
 def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
-    """Every request raises KeyboardInterrupt, so that files are closed. A closing terminal may ask twice."""
+    """Every request raises KeyboardInterrupt, so that files are closed. A closing terminal may ask twice.
+
+    One that is dropped is raised again. NumPy drops whatever is raised while it looks into an enum, and Python
+    whatever leaves a `__del__` or a callback.
+    """
+    is_stopping, is_over, repeats = False, False, list[threading.Timer]()
 
     def interrupt() -> None:
-        if len(requests) == 1 or requests[-1] == signal.SIGINT:
-            raise KeyboardInterrupt
+        nonlocal is_stopping
+        if not is_over and (not is_stopping or requests[-1] == signal.SIGINT):
+            is_stopping = True
+            raise _Stop(ask_again)
+
+    def ask_again() -> None:
+        nonlocal is_stopping
+        if not is_over:
+            repeats.append(threading.Timer(_REPEAT_SECONDS, _thread.interrupt_main, requests[-1:]))
+            repeats[-1].start()
+            is_stopping = False
+
+    def report(dropped: "sys.UnraisableHookArgs") -> None:
+        if not isinstance(dropped.exc_value, _Stop):
+            own_hook(dropped)
 
     with stop_requests(interrupt) as requests:
-        yield requests
+        own_hook, sys.unraisablehook = sys.unraisablehook, report
+        try:
+            yield requests
+        finally:
+            is_over, sys.unraisablehook = True, own_hook
+            for repeat in repeats:
+                repeat.cancel()
+                repeat.join()
+    if requests and not is_stopping:
+        raise KeyboardInterrupt
 
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
     """For work that a request is the usual way to end."""
-    with suppress(KeyboardInterrupt):
+    try:
         yield
+    except _Stop as stop:
+        stop.on_drop = None
