@@ -1,113 +1,200 @@
-"""Whether anything grows. Linux only, as it reads /proc.
+"""Whether anything grows, or wears. Linux only, as it reads /proc. `soak.py` does the same for a kiosk.
 
-python benchmarks/endurance.py pipeline [HOURS]    reader, pairing and tracking on an accelerated clock
-python benchmarks/endurance.py viewer [MINUTES]    the real window, with effects, recording, resizes, seeks, reloads
+python -m benchmarks.endurance week [MINUTES]      a week on an accelerated clock; frames for MINUTES of each hour
+python -m benchmarks.endurance viewer [MINUTES]    the real window, with effects, recording, resizes, seeks, reloads
 """
 
 import contextlib
+import math
+import os
 import shutil
 import sys
 import tempfile
 import time
+from collections import Counter
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+
 import kinectviz
-from kinectviz.model.clock import MILLISECOND, SECOND
-from kinectviz.model.frames import Frame, Stream
+from benchmarks.soak_probe import GlCensus, resources
+from kinectviz.control.unseen import Unseen
+from kinectviz.model.clock import SECOND
+from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
+from kinectviz.model.usual_calibration import usual_calibration
+from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.reader import Reader
+from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.render.effects.effect_file import effect_path
+from kinectviz.render.particles.schedule import TIME_PERIOD
 from kinectviz.sensors.device import Device
+from kinectviz.settings.files import GROUPS, gather
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 
-SAMPLE = str(Path(__file__).resolve().parent.parent / "recordings/demo.mcap")
-HOUR = 3600 * 30
+ROOT = Path(__file__).resolve().parent.parent
+SAMPLE = str(ROOT / "recordings/demo.mcap")
+MINUTE, HOUR = 60 * 30, 3600 * 30
+DRAWN = range(240, 300)
+"""The sets of each hour that are also drawn."""
+
+DIAL = """
+uniform float glow = 0.0;  // [0, 1] off, so that the dial can be read
+vec4 paint(vec2 uv) { return uv.y > 0.9 ? vec4(0.25 + 0.25 * vec3(sin(time), cos(time), 0.0), 1.0) : vec4(0.0); }
+"""
+WEEK = f"""
+window = false
+size = "64x48"
+audio = "{ROOT / "examples/pulse.ogg"}"
+effect = ["sparks", "echo", "dial.glsl"]
+particles = 2000
+cloud = false
+grid = false
+legend = false
+skeleton = false
+background = "#000000"
+follow.point-size = {{ from = "level", smooth = 0.1 }}
+"""
 
 
-def resources() -> str:
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text(encoding="ascii").splitlines())
-    now, peak = (int(status[name].split()[0]) // 1024 for name in ("VmRSS", "VmHWM"))
-    handles = len(list(Path("/proc/self/fd").iterdir()))
-    return f"{now} MB (peak {peak}), {int(status['Threads'])} threads, {handles} handles"
+def readings(gl_objects: GlCensus) -> str:
+    now = resources(os.getpid())
+    return f"{now['MB']:.1f} MB, {now['threads']} threads, {now['handles']} handles, {gl_objects()} GL objects"
 
 
-class Treadmill(Device):
-    """The demo's bodies, who come and go, with a lost frame now and then and a clock that restarts every hour."""
+class Treadmill(Device, Sink):
+    """Each hour has a minute of the demo's people, and then an empty room.
 
-    def __init__(self, length: int) -> None:
+    One frame in a thousand is lost, and the sensor's clock restarts every day.
+    """
+
+    def __init__(self) -> None:
         super().__init__("treadmill")
-        with kinectviz.open("demo") as source, kinectviz.open("demo", streams="bodies") as people:
-            first = source[0]
+        with kinectviz.open("demo", streams="bodies") as people:
             self._bodies = [frames.parts[Stream.BODIES] for frames in people.clip(0, 60)]
-        self.streams, self.calibration, self._parts = frozenset(first.parts), first.calibration, first.parts
-        self.number, self._length = 0, length
+        self._nobody, self._depth = replace(self._bodies[0], bodies=()), np.full((6, 8), 4000, np.uint16)
+        self.streams, self.calibration = frozenset({Stream.DEPTH, Stream.BODIES}), usual_calibration((8, 6))
+        self.number, self.sets, self.events, self.distance = 0, 0, Counter[str](), 0.0
 
     def now_ns(self) -> int:
         return self.number * SECOND // 30
 
+    def now(self) -> float:
+        return self.number / 30
+
     def poll(self) -> list[Frame]:
-        number, arrival_ns = self.number, self.now_ns()
-        self.number += 1
-        self.ended = self.number >= self._length
-        if number % HOUR == HOUR - 1:
-            print(f"hour {number // HOUR + 1}: {resources()}", flush=True)
-        parts = {**self._parts, Stream.BODIES: self._bodies[number % len(self._bodies)]}
-        time_ns = number % HOUR * SECOND // 30
+        of_hour, arrival_ns = self.number % HOUR, self.now_ns()
+        if of_hour % 1000 == 500:
+            return []
+        time_ns, seen = (
+            arrival_ns % (24 * 3600 * SECOND),
+            self._bodies[of_hour] if of_hour < MINUTE else self._nobody,
+        )
         return [
-            replace(part, time_ns=time_ns + 6 * MILLISECOND * (stream is Stream.COLOR), arrival_ns=arrival_ns)
-            for stream, part in parts.items()
-            if number % 1000 != 500
+            DepthFrame(time_ns, arrival_ns, self._depth),
+            BodyFrame(time_ns, arrival_ns, seen.bodies, seen.floor),
         ]
 
+    def on_set(self, frames: kinectviz.FrameSet) -> None:
+        self.sets += 1
+        for player in frames.players:
+            self.distance += float(np.linalg.norm(player.velocities[kinectviz.Joint.HAND_RIGHT])) / 30
+        for event in frames.events:
+            self.events[str(event.kind)] += 1
 
-def pipeline(hours: float) -> None:
-    device = Treadmill(round(hours * HOUR))
+
+def one_hour(device: Treadmill, loop: Unseen, hour: int, minutes: float) -> tuple[float, float]:
+    """Returns the effects' mean light, and the worst error of the time that their shaders saw, in seconds."""
+    reader, finishing, lights, errors = loop.show.pipeline.feed, loop.show.compositor.finishing, [], []
+    device.events, device.distance = Counter(), 0.0
+    for of_hour in range(round(minutes * MINUTE)):
+        device.number = hour * HOUR + of_hour
+        reader._poll()
+        if of_hour in DRAWN:
+            loop.step()
+            loop.patchbay.refresh(None, at_once=True)
+            picture = finishing.read() / 255
+            due = (device.number - DRAWN.start) / 30 % TIME_PERIOD
+            errors.append(abs(math.remainder(math.atan2(*picture[0, 0, :2] - 0.25) - due, math.tau)))
+            lights.append(picture[8:].mean())
+    return float(np.mean(lights)), max(errors)
+
+
+def week(minutes: float) -> None:
+    """The reader is turned by hand, on this thread. Every hour is the same, so every hour should give the same."""
+    device = Treadmill()
     with (
-        mock.patch("kinectviz.pipeline.reader.now_ns", device.now_ns),
-        mock.patch("kinectviz.pipeline.reader._POLL_SECONDS", 0),
-        Reader(device, kinectviz.Tracker().track).start() as reader,
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        mock.patch("time.perf_counter_ns", device.now_ns),
+        mock.patch("time.perf_counter", device.now),
+        mock.patch.object(Reader, "start"),
+        mock.patch("kinectviz.viewer.launch.pipeline_for", return_value=Pipeline(device)),
     ):
-        last = reader.take(10)
-        while not reader.ended:
-            time.sleep(0.05)
-            last = reader.take() or last
-        lost = reader.stats()[Stream.DEPTH].dropped
-        print(f"{last.index + 1} sets over {last.time / 3600:.2f} h, {lost} counted as lost")
+        Path("dial.glsl").write_text(DIAL, encoding="utf-8")
+        (config := Path("week.toml")).write_text(WEEK, encoding="utf-8")
+        with open_viewer("treadmill", gather(config, {}, *GROUPS), config) as loop:
+            loop.show.pipeline.attach(device)
+            gl_objects, hours = GlCensus(loop.show.compositor.gpu), []
+            for hour in range(7 * 24 + 1):
+                light, error = one_hour(device, loop, hour, minutes)
+                if loop._is_ending:  # Ctrl-C
+                    return
+                hours.append((device.events.total(), device.distance, light, error))
+                if hour % 12 == 0:
+                    print(
+                        f"hour {hour}: {readings(gl_objects)}; {device.events.total()} events, right hands went "
+                        f"{device.distance:.4f} m, light {light:.4f}; {time.process_time():.0f} s of CPU",
+                        flush=True,
+                    )
+            pictures, span = len(hours) * len(DRAWN), loop.show.source.seconds / 3600
+            print(f"{device.sets} sets and {pictures} pictures over {span:.1f} hours")
+            names = "events", "meters of the right hands", "light", "seconds of error in the shaders' time"
+            for name, each in zip(names, zip(*hours, strict=True), strict=True):
+                print(f"{name}, in any hour: {min(each):.6g} to {max(each):.6g}")
 
 
 def one_round(viewer: Viewer, effect: Path) -> None:
     """About a minute, which ends in the state that it began in."""
-    studio, sizes = viewer.studio, cycle([(900, 600), (1100, 500), (1280, 720)])
+    show, sizes = viewer.show, cycle([(900, 600), (1100, 500), (1280, 720)])
+
+    def run(seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            viewer.step()
+
     for source in (SAMPLE, "demo"):
-        viewer.open(source)
-        studio.toggle_recording()
+        show.open(source)
+        while show.opening:
+            viewer.step()
+        show.toggle_recording()
         for step, name in enumerate([effect, "smoke", "ribbons", "swarm", "dissolve", effect]):
-            studio.settings.update({"effect": name, "view": ("split", "color", "cloud")[step % 3]})
+            show.settings.update({"effect": str(name), "view": ("split", "color", "cloud")[step % 3]})
             viewer.window._native.set_size(*next(sizes))
-            viewer.run(2.4)
+            run(2.4)
             effect.write_text(effect.read_text(encoding="utf-8") + "\n", encoding="utf-8")
-            if studio.deck.playback:
-                studio.deck.playback.seek(step * 37 % 150)
-            viewer.run(2.3)
-        studio.toggle_recording()
-        while studio.taping:
-            viewer.run(0.5)
+            if show.source.playback:
+                show.source.playback.seek(step * 37 % 150)
+            run(2.3)
+        if show.recording:  # that of a file ends by itself
+            show.toggle_recording()
+        while show.recording:
+            viewer.step()
         shutil.rmtree("recordings")
 
 
 def viewer(minutes: float) -> None:
-    end = time.perf_counter() + minutes * 60
+    began = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), open_viewer("demo", {}) as running:
-        effect = Path(shutil.copy(effect_path("sparks"), "mine.glsl"))
-        while time.perf_counter() < end:
+        effect, gl_objects = Path(shutil.copy(effect_path("sparks"), "mine.glsl")), GlCensus(running.gpu)
+        while time.perf_counter() - began < minutes * 60 and not running.window.is_closing:
             one_round(running, effect)
-            elapsed = minutes - (end - time.perf_counter()) / 60
-            print(f"minute {elapsed:.0f}: {resources()}, {len(running.gpu._owned)} GL objects", flush=True)
+            print(f"minute {(time.perf_counter() - began) / 60:.0f}: {readings(gl_objects)}", flush=True)
 
 
 if __name__ == "__main__":
-    run, usual = {"pipeline": (pipeline, 12), "viewer": (viewer, 20)}[sys.argv[1]]
-    run(float(sys.argv[2]) if len(sys.argv) > 2 else usual)
+    measure, usual = {"week": (week, 60), "viewer": (viewer, 20)}[sys.argv[1]]
+    measure(float(sys.argv[2]) if len(sys.argv) > 2 else usual)
