@@ -6,7 +6,7 @@ uniform usampler2D depth;
 uniform usampler2D infrared;
 uniform usampler2D body_index;
 uniform sampler2D rays;
-uniform int point_step;
+uniform float point_step;
 uniform int first_row;
 uniform mat4 first_from_camera;
 uniform vec3 clip_low;
@@ -87,12 +87,19 @@ vec3 point_color(ivec2 pixel, vec3 own_point, vec3 point) {
 }
 
 void main() {
-    ivec2 pixel = (ivec2(gl_FragCoord.xy) - ivec2(0, first_row)) * point_step;
+    vec2 place = gl_FragCoord.xy - vec2(0, first_row);
+#ifdef RESAMPLED
+    // The rays stay evenly spread, or cracks would open between the points.
+    ivec2 pixel = ivec2(place * point_step);
+    vec2 ray = textureLod(rays, place * point_step / vec2(textureSize(rays, 0)), 0.0).xy;
+#else
+    ivec2 pixel = ivec2(floor(place) * point_step);
     vec2 ray = texelFetch(rays, pixel, 0).xy;
+#endif
     vec3 own_point = vec3(ray, 1.0) * (float(texelFetch(depth, pixel, 0).r) / 1000.0);
     // Distortion spreads the rays toward the corners.
     vec2 spread = max(abs(dFdx(ray)), abs(dFdy(ray)));
-    float gap = min(max(spread.x, spread.y), 3.0 * float(point_step) / depth_lens.pinhole.y) * own_point.z;
+    float gap = min(max(spread.x, spread.y), 3.0 * point_step / depth_lens.pinhole.y) * own_point.z;
     bool kept = own_point.z > 0.0;
 #ifdef OTHER_SENSOR
     vec3 point = (first_from_camera * vec4(own_point, 1.0)).xyz;

@@ -1,7 +1,6 @@
 """Runs the passes in order, for one picture."""
 
 import math
-from dataclasses import replace
 
 from pyglm import glm
 
@@ -19,7 +18,8 @@ from kinectviz.render.finishing import Finishing
 from kinectviz.render.framing import Framing
 from kinectviz.render.gpu import Gpu, Size
 from kinectviz.render.image_views import draw_image
-from kinectviz.render.panes import Pane, cells
+from kinectviz.render.pace import Pace
+from kinectviz.render.panes import Pane, cells, fitted_into
 from kinectviz.render.people import PARENTS_DEFINE, People
 from kinectviz.render.points import Points
 from kinectviz.render.projector import picture_from_screen
@@ -30,8 +30,6 @@ from kinectviz.settings.drawing import Settings, has_something_for
 from kinectviz.settings.layers import premultiplied
 
 _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
-_SOFTWARE_PIXELS = {False: 768 * 432, True: 576 * 324}
-"""What two cores can draw in time, without and with an effect."""
 
 
 class Compositor:
@@ -40,6 +38,7 @@ class Compositor:
         self.gpu, self.settings, self._is_interactive = gpu, settings, is_interactive
         self.camera = Camera()
         self.framing = Framing()
+        self._pace, self._is_hurried = Pace(), False
         self.layers = Layers(gpu, is_interactive)
         self.finishing = Finishing(gpu, settings.size, is_interactive)
         self.panes: list[Pane] = []
@@ -96,12 +95,19 @@ class Compositor:
         self.apply_settings()
         scene = self._scene(frames)
         self.panes = panes = self._lay_out(scene, time_ns, size)
-        canvas = self.finishing.begin(scene, panes, size, self._resolution(size, may_hurry))
+        is_dear = panes[0].view == "cloud" or self.layers.is_running
+        may_hurry &= self._is_interactive and self.gpu.info.is_software and self.settings.resolution is None
+        self._is_hurried = is_dear and may_hurry
+        canvas = self.finishing.begin(scene, panes, size, self._resolution(size) if is_dear else 1.0)
         self._magnified = size[0] / canvas.size[0]
         if canvas.size != size:
-            coarse_cells = cells(self.view, self.framing.streams, canvas.size)
-            panes = [replace(pane, cell=coarse_cells[pane.view]) for pane in panes]
+            panes = fitted_into(panes, size, (0, 0, *canvas.size))
         self._draw_scene(scene, panes, canvas, time_ns)
+
+    def took(self, seconds: float) -> None:
+        """How long the last picture needed to reach the screen. On software GL, the next ones are sized by it."""
+        if self._is_hurried:
+            self._pace.took(seconds)
 
     def picture_to_keep(self) -> Bytes:
         """The last picture, with alpha if it has any. One made coarse only to save time is drawn again."""
@@ -127,11 +133,9 @@ class Compositor:
         """What follows is another source."""
         self._last, self.panes = None, []
 
-    def _resolution(self, size: Size, may_hurry: bool) -> float:
-        if self.panes[0].view != "cloud" and not self.layers.is_running:
-            return 1.0
-        if self.settings.resolution is None and may_hurry and self._is_interactive and self.gpu.info.is_software:
-            return min(1.0, math.sqrt(_SOFTWARE_PIXELS[self.layers.is_running] / (size[0] * size[1])))
+    def _resolution(self, size: Size) -> float:
+        if self._is_hurried:
+            return math.sqrt(self._pace.pixels(pixels := size[0] * size[1], self.layers.is_running) / pixels)
         return self.settings.resolution or 1.0
 
     def _begins_another_source(self, frames: FrameSet) -> bool:
@@ -212,7 +216,8 @@ class Compositor:
         self.layers.follow(scene.frames, time_ns, self._people)
         depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
         if has_cloud or self.layers.is_running:
-            self._points.update(scene, depth)
+            is_coarse = self._is_hurried and self._magnified > 1
+            self._points.update(scene, depth, 1 / panes[0].depth_scale if is_coarse else 1)
         is_covered = panes[0].rect[2:] == canvas.size and has_something_for(panes[0].view, scene.frames.parts)
         if not is_covered:
             canvas.clear(premultiplied(self.settings.background))

@@ -7,7 +7,7 @@ import numpy as np
 from kinectviz.model.arrays import Bytes, Doubles
 from kinectviz.render.gpu import Gpu, Size
 from kinectviz.render.legend import Legend
-from kinectviz.render.panes import Pane
+from kinectviz.render.panes import Pane, Rect, fitted_into
 from kinectviz.render.points import coloring_for
 from kinectviz.render.projector import picture_from_screen
 from kinectviz.render.scene import Scene
@@ -56,11 +56,17 @@ class Finishing:
                 program.set(scene.inputs, image=canvas.texture, picture_from_screen=matrix).fill()
         return self._picture
 
-    def present(self, screen: Surface) -> None:
-        """Shows the finished picture on a window's framebuffer."""
-        picture = self.picture()
-        screen.use()
-        self.copy(picture)
+    def present(self, screen: Surface, rect: Rect) -> None:
+        """Shows the picture on a window. A coarse one is stretched straight onto it, which spares a whole pass."""
+        if self._unfinished and self._drawn_in is self._coarse and _last_warp(self._unfinished[0]) is None:
+            scene, panes = self._unfinished
+            screen.use(rect)
+            self.copy(self._coarse)
+            self._annotate(scene, fitted_into(panes, self.size, rect), screen)
+        else:
+            picture = self.picture()
+            screen.use(rect)
+            self.copy(picture)
 
     def copy(self, canvas: Canvas) -> None:
         """Over the viewport in use."""

@@ -1,8 +1,8 @@
 """Where each view lies in the picture, and how camera space maps into it. Pixels count from the bottom left."""
 
 import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,11 @@ class Pane:
     def scale(self) -> float:
         """Picture pixels for each of the image's."""
         return min(self.cell[2] / self.image_size[0], self.cell[3] / self.image_size[1])
+
+    @property
+    def depth_scale(self) -> float:
+        """About how many picture pixels there are for each depth pixel, as the sensor sees them."""
+        return self.eye_lens[0] / self.calibration.depth.fy
 
     @cached_property
     def rect(self) -> Rect:
@@ -101,6 +106,19 @@ class Pane:
 
     def _flipped(self, fractions: Doubles) -> Doubles:
         return np.where([self.mirror, True], 1 - fractions, fractions)
+
+
+def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
+    """The panes of a picture of this size, when it is stretched over `rect`."""
+
+    def corner(x: int, y: int) -> tuple[int, int]:
+        return rect[0] + round(x * rect[2] / size[0]), rect[1] + round(y * rect[3] / size[1])
+
+    def stretched(x: int, y: int, width: int, height: int) -> Rect:
+        (left, bottom), (right, top) = corner(x, y), corner(x + width, y + height)
+        return left, bottom, max(right - left, 1), max(top - bottom, 1)
+
+    return [replace(pane, cell=stretched(*pane.cell)) for pane in panes]
 
 
 def cells(view: str, streams: Collection[Stream], size: Size) -> dict[str, Rect]:

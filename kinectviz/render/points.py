@@ -21,6 +21,7 @@ from kinectviz.render.textures import RGBA8, RGBA32F, Canvas
 
 MAX_POINTS = 2**21
 """A point's number shares 32 bits with its depth. Of more, every second or third pixel is drawn."""
+_MOST_HURRIED_STEP = 3
 
 
 class Points:
@@ -32,7 +33,7 @@ class Points:
         self.inputs: Inputs = {}
         """For shaders/lib/points.glsl and other_sensors.glsl."""
         self.is_empty = True
-        self._first_grid, self._step = (1, 1), 1
+        self._first_grid, self._step = (1, 1), 1.0
         self._others: dict[str, tuple[SensorImages, DepthFilters]] = {}
         self._tiles: Inputs = {}
         self._made_from: object = None
@@ -42,10 +43,12 @@ class Points:
             if other := self._others.get(name):
                 other[0].offer(view)
 
-    def update(self, scene: Scene, depth: moderngl.Texture | None) -> None:
-        if (made_from := (scene.frames, scene.settings.revision, scene.depth_range)) != self._made_from:
+    def update(self, scene: Scene, depth: moderngl.Texture | None, least_step: float = 1) -> None:
+        """`least_step` is in depth pixels from point to point, for a picture too coarse to show them all."""
+        if (made_from := (scene.frames, scene.settings.revision, scene.depth_range, least_step)) != self._made_from:
             self._made_from = made_from
-            self._compute(([] if depth is None else [(scene, depth)]) + self._other_views(scene), depth is not None)
+            views = ([] if depth is None else [(scene, depth)]) + self._other_views(scene)
+            self._compute(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
         positions, colors = self.canvas.textures
         index_bits = (self.canvas.size[0] * self.canvas.size[1]).bit_length()
         self.inputs = {
@@ -63,7 +66,7 @@ class Points:
 
     def read_depth(self, size: Size) -> Words:
         """The first sensor's points that were kept, as a depth image of the frame's size."""
-        (across, down), step = self._first_grid, self._step
+        (across, down), step = self._first_grid, int(self._step)
         data = self.canvas.framebuffer.read((0, 0, across, down), components=4, dtype="f4")
         depth = np.zeros(size[::-1], np.uint16)
         depth[::step, ::step][:down, :across] = np.rint(
@@ -86,13 +89,13 @@ class Points:
             views.append((own, filters.clean(frames.depth, own)))
         return views
 
-    def _compute(self, views: list[tuple[Scene, moderngl.Texture]], has_first: bool) -> None:
+    def _compute(self, views: list[tuple[Scene, moderngl.Texture]], has_first: bool, least_step: float) -> None:
         widest, rows = max((depth.width for _, depth in views), default=1), sum(depth.height for _, depth in views)
-        self._step = step = max(1, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
-        grids = [(depth.width // step, depth.height // step) for _, depth in views]
+        self._step = step = max(1, least_step, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
+        grids = [(max(int(depth.width / step), 1), max(int(depth.height / step), 1)) for _, depth in views]
         self.is_empty, self._first_grid = not views, grids[0] if has_first else (1, 1)
         row = 0 if has_first else 1  # a first sensor without depth keeps an empty row
-        self.canvas.fit((max(widest // step, 1), row + sum(down for _, down in grids)))
+        self.canvas.fit((max(int(widest / step), 1), row + sum(down for _, down in grids)))
         if not has_first or len({across for across, _ in grids}) > 1:
             self.canvas.clear()
         projections, tiles, count = np.zeros((MAX_SENSORS - 1, 4, 4), "f4"), np.zeros((MAX_SENSORS - 1, 4), "f4"), 0
@@ -123,6 +126,7 @@ class Points:
         defines = scene.defines + switched_on(
             PEOPLE_ONLY=settings.people_only,
             CLIP_BOX=settings.clip_box,
+            RESAMPLED=self._step % 1,
             BODY_INDEX=frames.body_index is not None,
         )
         if frames.body_index is not None and (settings.people_only or coloring == "person"):
@@ -152,7 +156,7 @@ class Points:
         return max((step for step in ROW_STEPS if step <= min(rows_for_each + 0.2, color.height / 2)), default=1)
 
 
-def _texel_from_first(frames: FrameSet, step: int) -> Doubles:
+def _texel_from_first(frames: FrameSet, step: float) -> Doubles:
     lens, pinhole = frames.calibration.depth, np.eye(4)
     pinhole[:2, :3] = np.array([[lens.column_sign * lens.fx, 0, lens.cx], [0, -lens.fy, lens.cy]]) / step
     return np.asarray(pinhole @ np.linalg.inv(frames.first_from_camera), np.float64)

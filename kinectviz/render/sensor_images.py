@@ -28,7 +28,8 @@ _CALIBRATION_BYTES = 192
 
 class SensorImages:
     def __init__(self, gpu: Gpu) -> None:
-        self.depth, self.infrared, self.body_index, self.rays = (Upload(gpu) for _ in range(4))
+        self.depth, self.infrared, self.body_index = (Upload(gpu) for _ in range(3))
+        self.rays = Upload(gpu, smooth=True)
         self.calibration_inputs: Inputs = {}
         """For shaders/lib/calibration.glsl, as are the defines."""
         self.calibration_defines: tuple[str, ...] = ()

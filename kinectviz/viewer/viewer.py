@@ -126,8 +126,8 @@ class Viewer:
             self._present()
             if is_new:
                 self.pictures += 1
-                weight = max(0.1, 1 / self.pictures)
-                state.frame_seconds += (time.perf_counter() - began - state.frame_seconds) * weight
+                show.compositor.took(seconds := time.perf_counter() - began)
+                state.frame_seconds += (seconds - state.frame_seconds) * max(0.1, 1 / self.pictures)
             if not self.window.is_minimized:
                 self.window.flip()
         self._is_desk_behind |= is_due
@@ -179,12 +179,10 @@ class Viewer:
             red, green, blue, _ = premultiplied(self.show.settings.background)
             surface.framebuffer.clear(red, green, blue, 1.0)
         else:
-            picture = compositor.finishing.picture()
             surface.use()
             if at.rect[2:] != surface.size:
                 surface.framebuffer.clear(color=surround)
-            surface.use(at.rect)
-            compositor.finishing.copy(picture)
+            compositor.finishing.present(surface, at.rect)
         if grid:
             warp = picture_from_screen(compositor.settings)
             matrix = (np.eye(3) if warp is None else warp).T.astype(np.float32).tobytes()

@@ -24,7 +24,7 @@ vec4 result(vec2 pixel) {
     int number = 0;
 #if defined(BY_MASK)
     if (is_first) {
-        number = int(texelFetch(body_index, ivec2(floor(pixel) * vec2(textureSize(body_index, 0) / first_grid)), 0).r);
+        number = int(texelFetch(body_index, ivec2(pixel * vec2(textureSize(body_index, 0)) / vec2(first_grid)), 0).r);
         is_known = may_be = may_be && number != 255;
     }
 #elif defined(BY_ROOM)

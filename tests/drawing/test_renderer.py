@@ -202,7 +202,7 @@ def test_a_window_shows_the_picture_that_was_drawn_off_screen(demo_frames, resol
         compositor = Compositor(renderer._gpu, Settings(**settings), is_interactive=True)
         screen = Surface(renderer.ctx.simple_framebuffer(SIZE), SIZE)
         compositor.draw(demo_frames, demo_frames.time_ns, SIZE)
-        compositor.finishing.present(screen)
+        compositor.finishing.present(screen, (0, 0, *SIZE))
         shown = np.frombuffer(screen.framebuffer.read(), np.uint8).reshape(*SIZE[::-1], 3)[::-1]
         assert difference(shown, compositor.finishing.read()).max() <= 1
     assert difference(shown, drawn(demo_frames, **settings)).max() <= 3
