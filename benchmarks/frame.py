@@ -1,30 +1,42 @@
 """The frame: new depth, 1080p YUY2 color and bodies each time, drawn at 1280x720 and ending in glFinish.
 
-python benchmarks/frame.py [--particles]
-
-Open3D is compared where it is installed and there is a display. --particles adds the run of four million sparks.
+Open3D is compared where it is installed and there is a display. The ways of drawing take turns, so that a machine
+whose speed wanders affects them all alike.
 """
 
-import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 from itertools import count, cycle
-from statistics import median
-from unittest import mock
 
-import moderngl
 import numpy as np
 from frame_peers import numpy_recipe, open3d_recipe
 
 import kinectviz
 from kinectviz import FrameSet, Renderer
-from kinectviz.render.context import describe, headless_context, release_headless
 
 BARE = {"lighting": False, "grid": False, "skeleton": False, "point_size": 2}
-SECONDS = 3.0
-LIVE_SPARKS = 4_000_000
+SPARKS = {"effect": "sparks", "particles": 20_000}
+LOOKS = {
+    "bare": BARE,
+    "default look": {},
+    "default look with 20,000 sparks": SPARKS,
+    "bare, raster path": {**BARE, "gpu_path": "raster"},
+    "default look, raster path": {"gpu_path": "raster"},
+    "with 20,000 sparks, raster path": {**SPARKS, "gpu_path": "raster"},
+}
+NUMPY = "NumPy and GL_POINTS"
+TURNS, TURN_SECONDS = 8, 0.4
+
+Draw = Callable[[FrameSet], tuple[float, ...]]
+"""Gives its seconds: in all, until everything was issued, and from the arrival of the set."""
+
+
+def demo_sets() -> list[FrameSet]:
+    with kinectviz.open("demo") as source:
+        return list(source.clip(0.5, 1))
 
 
 def endless(sets: list[FrameSet]) -> Iterator[FrameSet]:
@@ -33,96 +45,64 @@ def endless(sets: list[FrameSet]) -> Iterator[FrameSet]:
     return (replace(each, time_ns=n * 10**9 // 30) for n, each in zip(count(), there_and_back, strict=False))
 
 
-def milliseconds(draw: Callable[[FrameSet], object], frames: Iterator[FrameSet], warm_up: int = 5) -> float:
-    for _ in range(warm_up):
-        draw(next(frames))
-    samples, end = [], time.perf_counter() + SECONDS
-    while time.perf_counter() < end or len(samples) < 15:
-        each, start = next(frames), time.perf_counter()
-        draw(each)
-        samples.append(time.perf_counter() - start)
-    return median(samples) * 1000
+def ours(renderer: Renderer, early: bool = False) -> Draw:
+    """If `early`, the images are first copied as the viewer's source thread copies them."""
 
-
-def finishing(renderer: Renderer) -> Callable[[FrameSet], None]:
-    finish = renderer.ctx.finish
-
-    def draw(frames: FrameSet) -> None:
+    def draw(frames: FrameSet) -> tuple[float, ...]:
+        ctx, arrived = renderer.ctx, time.perf_counter()
+        if early:
+            renderer._compositor.offer(frames)
+        began = time.perf_counter()
         renderer.draw(frames)
-        finish()
+        issued = time.perf_counter()
+        ctx.finish()
+        finished = time.perf_counter()
+        return finished - began, issued - began, finished - arrived
 
     return draw
 
 
-def ours(sets: list[FrameSet], **settings: object) -> tuple[float, float]:
-    """Milliseconds, and the share of the picture that is lit."""
-    with Renderer(**settings) as renderer:
-        taken = milliseconds(finishing(renderer), endless(sets), 70 if "effect" in settings else 5)
-        return taken, renderer.read().any(axis=2).mean()
+def theirs(peer: Callable[[FrameSet], None]) -> Draw:
+    def draw(frames: FrameSet) -> tuple[float, ...]:
+        began = time.perf_counter()
+        peer(frames)
+        return (time.perf_counter() - began,) * 3
+
+    return draw
 
 
-def python_time(sets: list[FrameSet], **settings: object) -> float:
-    """With uploads, clears and draws made to do nothing. The cheap GL calls still count."""
-
-    def nothing(*_: object) -> None:
-        pass
-
-    with Renderer(**settings) as renderer:
-        renderer.draw(sets[0])
-        gl = renderer._compositor.gpu.gl
-        gl.draw_arrays = gl.draw_elements = gl.dispatch = gl.clear_floats = gl.clear_integers = nothing
-        gl.stage = lambda *_: True
-        with (
-            mock.patch.object(moderngl.Texture, "write", nothing),
-            mock.patch.object(moderngl.Buffer, "write", nothing),
-        ):
-            return milliseconds(renderer.draw, endless(sets))
-
-
-def copy_time(sets: list[FrameSet]) -> float:
-    """The floor under any upload."""
-    memory = np.empty_like(sets[0].color.planes[0])
-    return milliseconds(lambda frames: np.copyto(memory, frames.color.planes[0]), endless(sets))
-
-
-def many_sparks(sets: list[FrameSet]) -> None:
-    # Not every place in the pool is alive at once.
-    with Renderer(size=(1920, 1080), effect="sparks", particles=int(LIVE_SPARKS * 2.02)) as renderer:
-        taken = milliseconds(finishing(renderer), endless(sets), 90)
-        state = np.frombuffer(
-            renderer._compositor.layers.chosen[0].artist.pool.buffers[0].read(), np.float32
-        ).reshape(-1, 12)
-        print(f"{np.count_nonzero(state[:, 7]):,} live sparks, with bloom at 1920x1080: {taken:.2f} ms")
+def samples(draw: Draw, frames: Iterator[FrameSet], seconds: float, warm_up: int = 1) -> list[tuple[float, ...]]:
+    for _ in range(warm_up):
+        draw(next(frames))
+    taken, end = [], time.perf_counter() + seconds
+    while time.perf_counter() < end or len(taken) < 3:
+        taken.append(draw(next(frames)))
+    return taken
 
 
 def main() -> None:
-    with kinectviz.open("demo") as source:
-        sets = list(source.clip(0.5, 1))
-    ctx = headless_context()
-    gpu = describe(ctx)
-    release_headless(ctx)
-    print(gpu.renderer, gpu.version)
-    bare, lit = ours(sets, **BARE)
-    print(f"kinectviz, bare: {bare:.2f} ms, {lit:.0%} lit")
-    peers = {"NumPy and GL_POINTS": numpy_recipe}
-    if find_spec("open3d"):
-        peers["Open3D"] = open3d_recipe
-    for name, recipe in peers.items():
-        with recipe(sets) as (draw, read):
-            taken = milliseconds(draw, endless(sets))
-            print(f"{name}: {taken:.2f} ms, {read().any(axis=2).mean():.0%} lit, {taken / bare:.1f} times as long")
-    for label, settings in {
-        "bare, raster path": {**BARE, "gpu_path": "raster"},
-        "default look": {},
-        "default look, raster path": {"gpu_path": "raster"},
-        "default look with 20,000 sparks": {"effect": "sparks", "particles": 20_000},
-        "the same, raster path": {"effect": "sparks", "particles": 20_000, "gpu_path": "raster"},
-    }.items():
-        print(f"kinectviz, {label}: {ours(sets, **settings)[0]:.2f} ms")
-    print(f"Python outside GL: {python_time(sets):.2f} ms, or {python_time(sets, effect='sparks'):.2f} with sparks")
-    print(f"One copy of the color frame in memory: {copy_time(sets):.2f} ms")
-    if "--particles" in sys.argv:
-        many_sparks(sets)
+    sets, draws, times = demo_sets(), {}, {}
+    with ExitStack() as parts:
+        for name, settings in LOOKS.items():
+            renderer = parts.enter_context(Renderer(**settings))
+            draws[name] = ours(renderer), endless(sets)
+            if not (gpu := renderer._gpu.info).is_software and "gpu_path" not in settings:
+                draws[f"{name}, copied on arrival"] = ours(renderer, early=True), draws[name][1]
+            samples(*draws[name], 0, 70 if "effect" in settings else 3)
+            print(f"{name}: {renderer.read().any(axis=2).mean():.0%} lit")
+        peers = {NUMPY: numpy_recipe} | ({"Open3D": open3d_recipe} if find_spec("open3d") else {})
+        for _ in range(TURNS):
+            for name, (draw, frames) in draws.items():
+                times.setdefault(name, []).extend(samples(draw, frames, TURN_SECONDS))
+            for name, recipe in peers.items():
+                with recipe(sets) as (draw, read):
+                    times.setdefault(name, []).extend(samples(theirs(draw), endless(sets), TURN_SECONDS, 3))
+                    assert 0.6 < read().any(axis=2).mean() < 0.7
+    print(f"{gpu.renderer} {gpu.version}\nms: the frame; until all is issued; from arrival")
+    medians = {name: np.median(taken, axis=0) * 1000 for name, taken in times.items()}
+    for name, (frame, issued, from_arrival) in medians.items():
+        ratios = ", ".join(f"{peer} takes {medians[peer][0] / frame:.2f} times as long" for peer in peers)
+        print(f"{name}: {frame:.2f}; {issued:.2f}; {from_arrival:.2f}. {ratios}")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
-"""The real window: start-up, frame rate, latency and idle cost. Needs a display.
+"""The real window: start-up, frame rate, latency, smoothness and idle cost. Needs a display.
 
-python benchmarks/viewer.py [start] [rate] [latency] [paused]
+python benchmarks/viewer.py [start] [rate] [latency] [motion] [paused]
 """
 
 import subprocess
 import sys
 import time
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -40,12 +41,12 @@ ARRIVALS_MS = {Stream.DEPTH: 0, Stream.COLOR: 8, Stream.BODIES: 12, Stream.BODY_
 class Metronome(Device):
     """One demo frame over and over with a v2's timing, at no cost. Arrival is when a frame fell due."""
 
-    def __init__(self, color_every: int) -> None:
+    def __init__(self) -> None:
         super().__init__("metronome")
         with kinectviz.open("demo") as source:
             frames = source[0]
         self.streams, self.calibration, self._parts = frozenset(frames.parts), frames.calibration, frames.parts
-        self._color_every, self._next, self._start_ns = color_every, dict.fromkeys(frames.parts, 0), now_ns()
+        self._next, self._start_ns = dict.fromkeys(frames.parts, 0), now_ns()
 
     def poll(self) -> list[Frame]:
         frames = []
@@ -53,7 +54,7 @@ class Metronome(Device):
             elapsed_ns = self._next[stream] * SECOND // 30
             if (due_ns := self._start_ns + elapsed_ns + ARRIVALS_MS[stream] * MILLISECOND) <= now_ns():
                 frames.append(replace(part, time_ns=part.time_ns + elapsed_ns, arrival_ns=due_ns))
-                self._next[stream] += self._color_every if stream is Stream.COLOR else 1
+                self._next[stream] += 1
         return frames
 
 
@@ -74,14 +75,13 @@ def play(viewer: Viewer, seconds: float) -> None:
 
 
 def start() -> None:
-    print(f"--help: {seconds_to_run('-m', 'kinectviz', '--help'):.2f} s")
     for label, arguments in (("the demo", []), ("the sample take", [SAMPLE])):
         print(f"command to first picture, {label}: {seconds_to_run('-c', UNTIL_FIRST_PICTURE, *arguments):.2f} s")
 
 
 def rate() -> None:
     with open_viewer("demo", {}) as viewer:
-        play(viewer, 2)
+        play(viewer, 4)
         polls, poll, pictures = [], viewer.window.poll, viewer.pictures
         viewer.window.poll = lambda: (polls.append(time.perf_counter()), poll())[1]
         play(viewer, 20)
@@ -89,40 +89,72 @@ def rate() -> None:
         print(
             f"the demo at its defaults: {(viewer.pictures - pictures) / 20:.1f} fps, the source at {depth.rate:.1f}"
         )
+        print(f"it is drawn at {1 / viewer.show.compositor._magnified:.0%} of the window's width")
         print(f"input is read every {np.median(waits):.0f} ms, at worst {waits.max():.0f} ms")
 
 
-def latency_with(color_every: int, settings: dict[str, object]) -> np.ndarray:
-    """Milliseconds from the later of a set's depth and bodies falling due until its draw has been issued."""
+def latency_with(settings: dict[str, object]) -> np.ndarray:
+    """Milliseconds from the later of a set's depth and bodies falling due until its picture is finished and flipped."""
     delays = {}
     with (
-        mock.patch("kinectviz.viewer.launch.open_pipeline", return_value=Pipeline(Metronome(color_every))),
+        mock.patch("kinectviz.viewer.launch.open_pipeline", return_value=Pipeline(Metronome())),
         open_viewer("metronome", {"vsync": False, **settings}) as viewer,
     ):
-        play(viewer, 2)
-        draw = viewer.show.compositor.draw
+        play(viewer, 4)
+        flip = viewer.window.flip
 
-        def timed(frames: kinectviz.FrameSet, *more: object) -> None:
-            arrivals = [
-                frames.parts[each].arrival_ns for each in (Stream.DEPTH, Stream.BODIES) if each in frames.parts
-            ]
-            delays.setdefault(frames.index, (now_ns() - max(arrivals)) / MILLISECOND)
-            draw(frames, *more)
+        def timed() -> None:
+            flip()
+            viewer.gpu.gl.finish()
+            parts = (frames := viewer.show.shown.frames).parts
+            ready_ns = max(parts[each].arrival_ns for each in (Stream.DEPTH, Stream.BODIES) if each in parts)
+            delays.setdefault(frames.index, (now_ns() - ready_ns) / MILLISECOND)
 
-        viewer.show.compositor.draw = timed
-        play(viewer, 10)
+        viewer.window.flip = timed
+        play(viewer, 20)
     return np.array(list(delays.values()))
 
 
 def latency() -> None:
-    for view in ("cloud", "depth"):
-        for color_every in (1, 2):
-            delays = latency_with(color_every, {"view": view})
-            print(
-                f"arrival to the start of the draw, {view} view, color at {30 // color_every} Hz: median "
-                f"{np.median(delays):.1f} ms, 99% within {np.quantile(delays, 0.99):.1f} ms, "
-                f"{len(delays)} of 300 sets drawn"
-            )
+    for name, settings in {
+        "cloud": {},
+        "cloud with sparks": {"effect": "sparks"},
+        "depth": {"view": "depth"},
+    }.items():
+        delays = latency_with(settings)
+        print(
+            f"set ready to picture finished, {name}: median {np.median(delays):.1f} ms, "
+            f"99% within {np.quantile(delays, 0.99):.1f} ms, {len(delays)} of 600 sets drawn"
+        )
+
+
+def motion() -> None:
+    """On a GPU. Xvfb has no refresh, so each flip waits for the next tick of a display that is simulated."""
+    for hertz in (60, 120):
+        with open_viewer("demo", {"vsync": False, "size": (640, 360), "cloud": False, "skeleton": False}) as viewer:
+            play(viewer, 3)
+            shown = pictures_at(hertz, viewer, 5)
+        times, checksums = np.array(shown).T
+        steps = np.diff(times) * hertz / SECOND
+        print(
+            f"a {hertz} Hz display: {len(shown) / 5:.1f} pictures a second, {np.mean(np.diff(checksums) != 0):.1%} "
+            f"unlike the last; effects moved on by a median {np.median(steps):.2f} of a refresh, "
+            f"and by 0.5 to 1.5 in {np.mean(abs(steps - 1) < 0.5):.1%}"
+        )
+
+
+def pictures_at(hertz: int, viewer: Viewer, seconds: float) -> list[tuple[int, int]]:
+    """For each flip, the effects' time and a checksum of the picture."""
+    shown, flip, compositor = [], viewer.window.flip, viewer.show.compositor
+
+    def flip_and_wait() -> None:
+        shown.append((compositor._time_ns, zlib.crc32(compositor.finishing.picture().texture.read())))
+        flip()
+        time.sleep(-time.perf_counter() % (1 / hertz))
+
+    viewer.window.flip = flip_and_wait
+    play(viewer, seconds)
+    return shown
 
 
 def paused() -> None:
@@ -136,6 +168,6 @@ def paused() -> None:
 
 
 if __name__ == "__main__":
-    for measure in (start, rate, latency, paused):
+    for measure in (start, rate, latency, motion, paused):
         if measure.__name__ in sys.argv or len(sys.argv) == 1:
             measure()

@@ -16,7 +16,7 @@ from kinectviz.render.figures import Figures
 from kinectviz.render.filters import DepthFilters
 from kinectviz.render.finishing import Finishing
 from kinectviz.render.framing import Framing
-from kinectviz.render.gpu import Gpu, Size
+from kinectviz.render.gpu import Gpu, Size, switched_on
 from kinectviz.render.image_views import draw_image
 from kinectviz.render.pace import Pace
 from kinectviz.render.panes import Pane, cells, fitted_into
@@ -171,7 +171,7 @@ class Compositor:
             "background_alpha": premultiplied(settings.background)[3],
             "scene_gain": 1 - settings.dim,
         }
-        defines = (*images.calibration_defines, PARENTS_DEFINE)
+        defines = (*images.calibration_defines, PARENTS_DEFINE, *switched_on(SEVERAL_SENSORS=frames.views))
         return Scene(
             frames,
             settings,

@@ -73,10 +73,11 @@ Hand hand_in_view(int i) {
 // Fists draw particles in and slow them, so that they swirl there until the hand opens.
 void gather(inout Particle p, float strength, float dt) {
     for (int i = 0; i < hand_count; i++) {
+        if (hand_paths[hand_numbers[i]].end.w <= 0.0) continue;  // no fist
         Hand hand = hand_in_view(i);
         vec3 toward = hand.position - vec3(0.0, 0.0, 0.5 * INSIDE_BODY) - p.position;
         float squared = dot(toward, toward);
-        float grip = hand.fist ? strength / (1.0 + 3.0 * squared) : 0.0;
+        float grip = strength / (1.0 + 3.0 * squared);
         vec3 wanted = hand.velocity + (5.0 * toward + 0.6 * cross(toward, vec3(0.0, 0.0, 1.0)) * inversesqrt(squared + 0.002));
         p.velocity = mix(p.velocity, wanted, min(7.0 * grip * dt, 1.0));
     }

@@ -8,6 +8,7 @@ uniform vec4 other_tiles[15];       // the first texel, and the last
 // The first such surface within `reach` of a place, if any; w is 0 otherwise.
 vec4 other_surface_near(vec3 place, float reach, out ivec2 texel, out ivec2 last) {
     texel = last = ivec2(0);
+#ifdef SEVERAL_SENSORS
     for (int other = 0; other < other_count; other++) {
         vec3 seen = (texel_from_first[other] * vec4(place, 1.0)).xyz;
         vec4 tile = other_tiles[other];
@@ -18,5 +19,6 @@ vec4 other_surface_near(vec3 place, float reach, out ivec2 texel, out ivec2 last
         vec4 point = texelFetch(point_positions, texel, 0);
         if (point.w > 0.0 && distance(point.xyz, place) < reach) return point;
     }
+#endif
     return vec4(0.0);
 }

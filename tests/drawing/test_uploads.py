@@ -72,7 +72,7 @@ def test_what_is_sent_wins_over_whatever_was_offered(gpu):
     ("pixel_format", "height", "rows"), [("yuy2", 1080, 1), ("nv12", 1080, 1), ("rgb24", 1078, 2)]
 )
 def test_points_take_their_color_from_a_row_nearby(pixel_format, height, rows):
-    """A GPU is sent every third row, and none for one left over at the end. Here each row's brightness tells which it is."""
+    """A GPU is sent every third row, and none for one left over at the end. Brightness tells the rows apart."""
     with kinectviz.open("demo") as source:
         frames = source[0]
     layout = PIXEL_FORMATS[pixel_format]

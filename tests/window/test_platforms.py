@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from kinectviz.render.textures import Surface
 from kinectviz.viewer import window
 from kinectviz.viewer.events import Key
 
@@ -144,6 +145,6 @@ def test_a_text_field_takes_each_paste_once(is_mac):
             if number == 1:
                 imgui.set_keyboard_focus_here()
             _, text = imgui.input_text("field", text)
-            backend.render(renderer.ctx.fbo, (64, 64))
+            backend.render(Surface(renderer.ctx.fbo, (64, 64)))
         backend.close()
     assert text == "abab"

@@ -22,7 +22,7 @@ _LONGEST_SHUTTER = 0.1
 _STREAK_BUDGET = 4_000_000
 """Pixels of streak in a picture. With more particles, each draws a shorter piece of its own."""
 _CROWD = 2_000_000
-_HURRIED_WORK = 160_000
+_HURRIED_WORK = 24_000
 """Steps of a particle that software GL can take for one live picture."""
 _USUAL_SHAPES = 8_000
 """Shapes do not share out their light, so their count is the same on any GPU."""

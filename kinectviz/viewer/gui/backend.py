@@ -1,17 +1,49 @@
 """Dear ImGui on moderngl: feeds it the window's events, and draws its lists."""
 
 import ctypes
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import moderngl
+import numpy as np
 from slimgui import imgui
 
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gpu import Gpu, Size
+from kinectviz.render.panes import Rect
+from kinectviz.render.textures import RGBA8, Canvas, Surface
 from kinectviz.viewer.events import Clicked, Key, Moved, Scrolled, Typed, WindowEvent
 
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}
 _KEY_NAMES = {"left": "LEFT_ARROW", "right": "RIGHT_ARROW", "return": "ENTER", "num_enter": "ENTER"}
 _NOWHERE = -3e38
+_WORTH_KEEPING_BYTES = 20_000
+
+
+class _DrawList(NamedTuple):
+    """One ImGui window's triangles."""
+
+    vertices: bytes
+    indices: bytes
+    commands: tuple[tuple[tuple[int, ...], int, int, int], ...]
+    """Each has its clip rectangle, texture, number of indices and first index."""
+    window_size: tuple[float, float]
+
+    @classmethod
+    def of(cls, drawn: Any) -> "_DrawList":
+        return cls(
+            ctypes.string_at(drawn.vtx_buffer_data, drawn.vtx_buffer_size * imgui.VERTEX_SIZE),
+            ctypes.string_at(drawn.idx_buffer_data, drawn.idx_buffer_size * imgui.INDEX_SIZE),
+            tuple(
+                (tuple(map(int, each.clip_rect)), each.tex_ref.get_tex_id(), each.elem_count, each.idx_offset)
+                for each in drawn.commands
+            ),
+            imgui.get_io().display_size,
+        )
+
+    def bounds(self, height: int) -> Rect:
+        x, y = np.frombuffer(self.vertices, np.float32).reshape(-1, imgui.VERTEX_SIZE // 4).T[:2]
+        left, bottom = max(math.floor(x.min()), 0), max(height - math.ceil(y.max()), 0)
+        return left, bottom, max(math.ceil(x.max()) - left, 0), max(height - math.floor(y.min()) - bottom, 0)
 
 
 class Backend:
@@ -24,6 +56,8 @@ class Backend:
         self.io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_TEXTURES
         self.io.config_input_text_cursor_blink = False
         self._textures: dict[int, moderngl.Texture] = {}
+        self._last_lists: list[_DrawList] = []
+        self._kept: dict[_DrawList, Canvas] = {}
         self._program = gpu.program("gui.vert", "gui.frag")
         self._vertices, self._indices = (gpu.own(gpu.ctx.buffer(reserve=1024, dynamic=True)) for _ in range(2))
         content = [(self._vertices, "2f 2f 4f1", "place", "texel", "tint")]
@@ -43,26 +77,51 @@ class Backend:
         elif isinstance(event, Key):
             self._handle_key(event)
 
-    def render(self, target: moderngl.Framebuffer, size: tuple[int, int]) -> None:
+    def render(self, target: Surface) -> None:
         imgui.render()
         data = imgui.get_draw_data()
         for texture in data.textures or ():
             self._update_texture(texture)
         self._gpu.blend_over()
-        self._program.set(window_size=size)
-        for drawn in data.commands_lists:
-            _refill(self._vertices, drawn.vtx_buffer_data, drawn.vtx_buffer_size * imgui.VERTEX_SIZE)
-            _refill(self._indices, drawn.idx_buffer_data, drawn.idx_buffer_size * imgui.INDEX_SIZE)
-            for command in drawn.commands:
-                left, top, right, bottom = map(int, command.clip_rect)
-                if right > left and bottom > top:
-                    target.scissor = left, size[1] - bottom, right - left, bottom - top
-                    self._program.set(image=self._textures[command.tex_ref.get_tex_id()])
-                    self._array.render(moderngl.TRIANGLES, command.elem_count, command.idx_offset)
-        target.scissor = (0, 0, *size)
+        self._program.set(window_size=target.size)
+        lists, before, self._kept = list(map(_DrawList.of, data.commands_lists)), self._kept, {}
+        # Software GL takes longer over the panel than over the cloud, so what stays the same is kept as a picture.
+        for each in lists:
+            if each in self._last_lists and len(each.vertices) > _WORTH_KEEPING_BYTES:
+                self._lay(
+                    self._kept.get(each) or before.pop(each, None) or self._keep(each, target.size), each, target
+                )
+            else:
+                self._draw(each, target)
+        self._last_lists = lists
+        for canvas in before.values():
+            canvas.release()
 
     def close(self) -> None:
         imgui.destroy_context(self._context)
+
+    def _draw(self, drawn: _DrawList, target: Surface) -> None:
+        _refill(self._vertices, drawn.vertices)
+        _refill(self._indices, drawn.indices)
+        target.use()
+        for (left, top, right, bottom), texture, count, first in drawn.commands:
+            if right > left and bottom > top:
+                target.framebuffer.scissor = left, target.size[1] - bottom, right - left, bottom - top
+                self._program.set(image=self._textures[texture])
+                self._array.render(moderngl.TRIANGLES, count, first)
+        target.framebuffer.scissor = (0, 0, *target.size)
+
+    def _keep(self, drawn: _DrawList, size: Size) -> Canvas:
+        canvas = Canvas(self._gpu, RGBA8)
+        canvas.fit(size)
+        self._draw(drawn, canvas)
+        return canvas
+
+    def _lay(self, canvas: Canvas, drawn: _DrawList, target: Surface) -> None:
+        self._kept[drawn], (width, height) = canvas, canvas.size
+        target.use(drawn.bounds(height))
+        self._gpu.program("gui_kept.frag").set(image=canvas.texture, per_pixel=(1 / width, 1 / height)).fill()
+        target.use()
 
     def _handle_key(self, event: Key) -> None:
         io, is_mac = self.io, self.io.config_mac_osx_behaviors
@@ -91,7 +150,7 @@ class Backend:
             data.set_status(imgui.TextureStatus.DESTROYED)
 
 
-def _refill(buffer: moderngl.Buffer, address: int, size: int) -> None:
-    if size:
-        buffer.orphan(size)
-        buffer.write(ctypes.string_at(address, size))
+def _refill(buffer: moderngl.Buffer, data: bytes) -> None:
+    if data:
+        buffer.orphan(len(data))
+        buffer.write(data)

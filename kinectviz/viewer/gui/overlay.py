@@ -88,7 +88,7 @@ class Overlay:
                 status.draw_keys()
             imgui.set_window_focus("keys")
         self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
-        self._backend.render(surface.framebuffer, size)
+        self._backend.render(surface)
 
     def close(self) -> None:
         if self.timeline is not None:

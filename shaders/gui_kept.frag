@@ -1,0 +1,7 @@
+uniform sampler2D image;
+uniform vec2 per_pixel;
+out vec4 color;
+
+void main() {
+    color = texture(image, gl_FragCoord.xy * per_pixel);
+}
