@@ -8,10 +8,10 @@ from frame import demo_sets, endless, ours, samples
 
 from kinectviz import Renderer
 
-POOLS = {"sparks": 32.2, "smoke": 25.2, "ribbons": 20.2, "swarm": 25.2, "dissolve": 38}
+POOLS = {"sparks": 32.2, "smoke": 25.2, "ribbons": 20.2, "swarm": 25.2, "dissolve": 44}
 """Millions of places, since not all of a pool is alive at once."""
-PARAMETERS = {"dissolve": {"lifetime": 0.5}}
-"""At its usual lifetime, a pool with enough of it alive would be over a buffer's 2 GB."""
+PARAMETERS = {"dissolve": {"lifetime": 0.5, "reach": 1.5}}
+"""With its usual ones, a pool with enough of it alive would be over a buffer's 2 GB."""
 
 
 def main() -> None:

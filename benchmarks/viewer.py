@@ -94,7 +94,7 @@ def rate() -> None:
 
 
 def latency_with(settings: dict[str, object]) -> np.ndarray:
-    """Milliseconds from the later of a set's depth and bodies falling due until its picture is finished and flipped."""
+    """Milliseconds from the later of a set's depth and bodies falling due until its picture has been flipped."""
     delays = {}
     with (
         mock.patch("kinectviz.viewer.launch.open_pipeline", return_value=Pipeline(Metronome())),

@@ -303,6 +303,10 @@ def _load_pyglet() -> Any:
             import pyglet.window
     except ImportError as error:
         raise KinectVizError(f"No OpenGL window could be opened ({error}). {GL_ADVICE}") from error
+    except AttributeError as error:  # pyglet calls into a library that it did not find
+        if "XRender" not in str(error):
+            raise
+        raise KinectVizError("A window needs libXrender (Debian and Ubuntu: apt install libxrender1).") from error
     if sys.platform == "darwin":
         _close_windows_on_quit(pyglet)
     return pyglet
