@@ -18,7 +18,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from frame import finishing, milliseconds
+from frame import ours, samples, theirs
 from recording import Replayer, real_shot
 
 import kinectviz
@@ -72,7 +72,8 @@ def draw():
             )
 
         with kinectviz.Renderer(size=(1920, 1080)) as renderer:
-            drawing, fusing = milliseconds(finishing(renderer), cycle(sets)), milliseconds(fuse, cycle(sets))
+            jobs = ours(renderer), theirs(fuse)
+            drawing, fusing = (1000 * np.median(samples(job, cycle(sets), 3, 5), axis=0)[0] for job in jobs)
         print(
             f"{count} sensors: draw {drawing:.2f} ms, fuse {fusing:.2f} ms; {(drawing + fusing) / count:.2f} each"
         )

@@ -35,6 +35,7 @@ def step_once(self):
 Viewer.step = step_once
 main(sys.argv[1:])
 """
+HERTZ = 60
 ARRIVALS_MS = {Stream.DEPTH: 0, Stream.COLOR: 8, Stream.BODIES: 12, Stream.BODY_INDEX: 12}
 
 
@@ -130,17 +131,14 @@ def latency() -> None:
 
 def motion() -> None:
     """On a GPU. Xvfb has no refresh, so each flip waits for the next tick of a display that is simulated."""
-    for hertz in (60, 120):
-        with open_viewer("demo", {"vsync": False, "size": (640, 360), "cloud": False, "skeleton": False}) as viewer:
-            play(viewer, 3)
-            shown = pictures_at(hertz, viewer, 5)
-        times, checksums = np.array(shown).T
-        steps = np.diff(times) * hertz / SECOND
-        print(
-            f"a {hertz} Hz display: {len(shown) / 5:.1f} pictures a second, {np.mean(np.diff(checksums) != 0):.1%} "
-            f"unlike the last; effects moved on by a median {np.median(steps):.2f} of a refresh, "
-            f"and by 0.5 to 1.5 in {np.mean(abs(steps - 1) < 0.5):.1%}"
-        )
+    with open_viewer("demo", {"vsync": False, "size": (640, 360), "cloud": False, "skeleton": False}) as viewer:
+        play(viewer, 3)
+        times, checksums = np.array(pictures_at(HERTZ, viewer, 10)).T
+    steps = np.diff(times) * HERTZ / SECOND
+    print(
+        f"a {HERTZ} Hz display: {len(times) / 10:.1f} pictures a second, {np.mean(np.diff(checksums) != 0):.1%} "
+        f"unlike the last; effects moved on by 0.5 to 1.5 refreshes in {np.mean(abs(steps - 1) < 0.5):.1%}"
+    )
 
 
 def pictures_at(hertz: int, viewer: Viewer, seconds: float) -> list[tuple[int, int]]:

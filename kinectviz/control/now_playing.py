@@ -4,6 +4,7 @@ import time
 from collections import deque
 from dataclasses import replace
 
+from kinectviz.control.effect_clock import EffectClock
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
@@ -13,8 +14,6 @@ from kinectviz.pipeline.skeletons.choice import advice
 from kinectviz.pipeline.wiring import Pipeline
 
 _ADVICE_AFTER_NS = 5 * SECOND
-_RUN_ON_NS = SECOND // 4
-"""After this long without a set, effects go on by themselves, so that they fade and do not freeze."""
 
 
 class NowPlaying:
@@ -23,7 +22,7 @@ class NowPlaying:
         self.frames: FrameSet | None = None
         self.is_stale = False
         self.somebody_seen_ns = self._taken_ns = now_ns()
-        self._effect_time_ns: int | None = None
+        self._effect_clock = EffectClock()
         self._first_ns: int | None = None
         self._events: deque[Event] = deque(maxlen=MAX_CARRIED_EVENTS)
 
@@ -82,9 +81,8 @@ class NowPlaying:
         """Take the newest set, waiting this long for one."""
         feed = self.pipeline.feed
         if (fresh := feed.take(timeout)) is not None:
-            if self.frames is not None and fresh.time_ns < self.frames.time_ns:
-                self._effect_time_ns = None
             self.frames, self.is_stale, self._taken_ns = fresh, False, now_ns()
+            self._effect_clock.take(fresh.time_ns, self._taken_ns)
             self._first_ns = fresh.time_ns if self._first_ns is None else self._first_ns
             self._events += fresh.events
             if fresh.players:
@@ -96,16 +94,6 @@ class NowPlaying:
             parts.pop(Stream.BODIES, None)
             self.frames, self.is_stale = replace(self.frames, parts=parts, players=(), events=()), True
 
-    def effect_time_ns(self, frames: FrameSet, between_sets: bool) -> int:
-        """The take's time, running on `between_sets` one period behind, so that the hands' path ahead is known."""
-        period_ns = self.pipeline.period_ns
-        if self.is_paused:
-            self._taken_ns, offset_ns = now_ns(), 0
-        else:
-            elapsed_ns = round((now_ns() - self._taken_ns) * (self.playback.speed if self.playback else 1))
-            offset_ns = min(elapsed_ns - period_ns, 0) if between_sets else 0
-            offset_ns += max(elapsed_ns - max(_RUN_ON_NS, period_ns), 0)
-        time_ns = frames.time_ns + offset_ns
-        if self._effect_time_ns is None or not 0 < self._effect_time_ns - time_ns < _RUN_ON_NS:
-            self._effect_time_ns = time_ns
-        return self._effect_time_ns
+    def effect_time_ns(self, between_sets: bool) -> int:
+        speed = 0 if self.is_paused else self.playback.speed if self.playback else 1
+        return self._effect_clock.time_ns(now_ns(), self.pipeline.period_ns, speed, between_sets)

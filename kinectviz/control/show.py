@@ -196,7 +196,7 @@ class Show:
         compositor = self.compositor
         self._early_upload.listen_to(self.shown.pipeline)
         compositor.finishing.offers_legend = not self.patch_options.send
-        time_ns = self.shown.effect_time_ns(frames, between_sets=not compositor.gpu.info.is_software)
+        time_ns = self.shown.effect_time_ns(between_sets=not compositor.gpu.info.is_software)
         draw = partial(compositor.draw, frames, time_ns, size)
         try:
             self.director.draw(draw)

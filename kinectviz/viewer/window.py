@@ -253,7 +253,9 @@ class Window:
             if options.screen and not options.fullscreen:
                 native.set_location(self._screen.x + 60, self._screen.y + 60)
             return native
-        raise KinectVizError(f"No OpenGL window could be opened ({failure!s}). {GL_ADVICE}") from failure
+        raise KinectVizError(
+            f"No OpenGL window could be opened ({str(failure) or type(failure).__name__}). {GL_ADVICE}"
+        ) from failure
 
 
 def _first_size(size: tuple[int, int], screen: Any) -> tuple[int, int]:
