@@ -13,6 +13,7 @@ from statistics import median
 from unittest import mock
 
 import numpy as np
+from frame import demo_sets, endless
 
 import kinectviz
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
@@ -131,7 +132,8 @@ def latency() -> None:
 
 def motion() -> None:
     """On a GPU. Xvfb has no refresh, so each flip waits for the next tick of a display that is simulated."""
-    with open_viewer("demo", {"vsync": False, "size": (640, 360), "cloud": False, "skeleton": False}) as viewer:
+    settings = {"effect": "sparks", "vsync": False, "size": (640, 360), "cloud": False, "skeleton": False}
+    with open_viewer(endless(demo_sets()), settings) as viewer:
         play(viewer, 3)
         times, checksums = np.array(pictures_at(HERTZ, viewer, 10)).T
     steps = np.diff(times) * HERTZ / SECOND

@@ -29,14 +29,14 @@ class RawGl:
         """Called before a program is built. That, and its first use, can take a software driver seconds."""
         self.finish = self._function("glFinish")
         self.flush = self._function("glFlush")
-        self.use_program = self._function("glUseProgram", c_uint, is_quick=True)
-        self.bind_vertex_array = self._function("glBindVertexArray", c_uint, is_quick=True)
+        self.use_program = self._function("glUseProgram", c_uint)
+        self.bind_vertex_array = self._function("glBindVertexArray", c_uint)
         self.draw_arrays = self._function("glDrawArrays", c_uint, c_int, c_int)
         self.draw_elements = self._function("glDrawElements", c_uint, c_int, c_uint, c_void_p)
         self.clear_floats = self._function("glClearBufferfv", c_uint, c_int, ctypes.c_char_p)
         self.clear_integers = self._function("glClearBufferuiv", c_uint, c_int, ctypes.c_char_p)
         self._get_integer = self._function("glGetInteger64v", c_uint, c_void_p)
-        self._bind_buffer = self._function("glBindBuffer", c_uint, c_uint, is_quick=True)
+        self._bind_buffer = self._function("glBindBuffer", c_uint, c_uint)
         self._map = self._function("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, returns=c_void_p)
         self._unmap = self._function("glUnmapBuffer", c_uint, returns=c_ubyte)
         if compute:
@@ -53,9 +53,9 @@ class RawGl:
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
         address = self._map(_PIXEL_UNPACK_BUFFER, 0, like.nbytes, _WRITE_AND_DISCARD)
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
-        return (
-            np.ndarray(like.shape, like.dtype, (c_ubyte * like.nbytes).from_address(address)) if address else None
-        )
+        if not address:
+            return None
+        return np.ndarray(like.shape, like.dtype, memoryview((c_ubyte * like.nbytes).from_address(address)))
 
     def unmap(self, buffer: moderngl.Buffer) -> bool:
         """False if the driver has lost what was written."""
@@ -64,10 +64,7 @@ class RawGl:
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
         return is_whole
 
-    def _function(
-        self, name: str, *arguments: Any, returns: Any = None, is_quick: bool = False
-    ) -> Callable[..., Any]:
-        """A quick one keeps the GIL: getting it back from a busy reader would take far longer than the call."""
-        prototype = ctypes.PYFUNCTYPE if is_quick else ctypes.CFUNCTYPE
-        function: Callable[..., Any] = prototype(returns, *arguments)(self._load(name))
+    def _function(self, name: str, *arguments: Any, returns: Any = None) -> Callable[..., Any]:
+        prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(returns, *arguments)
+        function: Callable[..., Any] = prototype(self._load(name))
         return function

@@ -211,6 +211,38 @@ def test_more_particles_look_finer_and_not_brighter():
     assert many == pytest.approx(few, rel=0.15)
 
 
+@pytest.mark.parametrize("view", ["cloud", "split"])
+def test_leaving_out_dark_tiles_cuts_no_glow_and_keeps_no_trail(dots, has_compute, view):
+    if not has_compute:
+        pytest.skip("compute shaders need OpenGL 4.3")
+    sets = moving(lambda n: circle(n) if n < 12 else None, count=75)
+    settings = {"effect": dots, "view": view, "param": {"glow": 1, "trail": 0.15, "lifetime": 0.2}, **ALONE}
+    for count, shows in ((12, True), (30, True), (75, False)):
+        tiled, whole = (played(sets[:count], gpu_path=path, **settings) for path in ("compute", "raster"))
+        assert (tiled.max() > 20) == shows
+        assert difference(tiled, whole)[whole.max(axis=2) < 60].max() <= 3
+
+
+def test_faint_particles_in_a_crowd_add_up_to_the_same_picture(dots, has_compute, monkeypatch):
+    if not has_compute:
+        pytest.skip("compute shaders need OpenGL 4.3")
+    dots.write_text(DOTS.replace("vec4(1.0, 1.0, 1.0, 0.01)", "vec4(0.03, 0.015, 0.0, 0.03)"), encoding="utf-8")
+    settings = {**ALONE, "effect": dots, "particles": 50_000}
+    shaped = played(moving(circle, count=8), **settings)
+    monkeypatch.setattr("kinectviz.render.particles.system._CROWD", 1)
+    crowded = played(moving(circle, count=8), **settings)
+    assert lit(shaped, 40).sum() > 200
+    assert 0 < difference(crowded, shaped)[lit(shaped)].mean() < 12
+    assert crowded.mean() == pytest.approx(shaped.mean(), rel=0.05)
+
+
+def test_a_pool_that_takes_several_rows_of_groups_is_stepped_whole(dots, monkeypatch):
+    in_one_row = particles_after(moving(circle), effect=dots)
+    monkeypatch.setattr("kinectviz.render.particles.pool._GROUPS_ACROSS", 3)
+    assert len(in_one_row) > 3 * 256
+    assert np.array_equal(particles_after(moving(circle), effect=dots), in_one_row)
+
+
 def test_a_count_past_what_the_gpu_holds_is_refused_with_the_limit(gpu_path):
     with pytest.raises(KinectVizError, match=r"more than this GPU can hold. Its limit is \d+"):
         Renderer(effect="sparks", particles=60_000_000, gpu_path=gpu_path)

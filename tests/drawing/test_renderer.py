@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from kinectviz import Body, FrameSet, KinectVizError, Renderer
+from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.context import headless_context, release_headless
 from kinectviz.render.textures import Surface
 from kinectviz.settings.drawing import Settings
-from tests.drawing.scenes import SIZE, difference, drawn, lone_hand, played, room
+from tests.drawing.scenes import SIZE, difference, drawn, lit, lone_hand, played, room
 
 EVERYTHING = {
     "view": "split",
@@ -206,3 +207,29 @@ def test_a_window_shows_the_picture_that_was_drawn_off_screen(demo_frames, resol
         shown = np.frombuffer(screen.framebuffer.read(), np.uint8).reshape(*SIZE[::-1], 3)[::-1]
         assert difference(shown, compositor.finishing.read()).max() <= 1
     assert difference(shown, drawn(demo_frames, **settings)).max() <= 3
+
+
+@pytest.mark.parametrize("view", ["cloud", "split"])
+def test_a_hurried_picture_lands_beside_a_panel_in_register_and_without_cracks(demo_frames, view):
+    settings, size = {"view": view, "legend": False, "lighting": False, "grid": False}, (1280, 720)
+    with Renderer() as renderer:
+        renderer._gpu.info = replace(renderer._gpu.info, is_software=True)
+        compositor = Compositor(renderer._gpu, Settings(**settings), is_interactive=True)
+        screen = Surface(renderer.ctx.simple_framebuffer(size), size)
+        screen.framebuffer.clear()
+        for _ in range(100):
+            compositor._pace.pixels(1280 * 720, has_effect=False)
+            compositor._pace.took(1.0)
+        compositor.draw(demo_frames, demo_frames.time_ns, size)
+        compositor.finishing.present(screen, (320, 90, 960, 540))
+        shown = np.frombuffer(screen.framebuffer.read(), np.uint8).reshape(720, 1280, 3)[::-1]
+        assert compositor._points.canvas.size[1] <= 270
+        kept = compositor.picture_to_keep()
+    assert (kept == drawn(demo_frames, size=size, **settings)).all()
+    assert not shown[:, :320].any()
+    shown, sharp = shown[90:630, 320:], drawn(demo_frames, size=(960, 540), **settings)
+    assert np.median(difference(shown, sharp)[lit(sharp)]) <= 2
+    assert (lit(sharp, 60) & ~lit(shown, 20)).mean() < 0.006
+    bones = (sharp == np.rint(np.multiply(PERSON_COLORS[0], 255))).all(axis=2)
+    assert bones.sum() > 100
+    assert (shown[bones] == sharp[bones]).mean() > 0.98

@@ -148,3 +148,23 @@ def test_a_text_field_takes_each_paste_once(is_mac):
             backend.render(Surface(renderer.ctx.fbo, (64, 64)))
         backend.close()
     assert text == "abab"
+
+
+@only_on_linux
+def test_a_missing_xrender_is_named(display):
+    code = """
+        import ctypes, ctypes.util, pyglet.lib
+        load = pyglet.lib.load_library
+        def without_xrender(*names, **more):
+            if "Xrender" in names:
+                raise ImportError(names)
+            return load(*names, **more)
+        pyglet.lib.load_library, find = without_xrender, ctypes.util.find_library
+        ctypes.util.find_library = lambda name: None if name == "Xrender" else find(name)
+        import kinectviz
+        try:
+            kinectviz.view("demo", seconds=0)
+        except kinectviz.KinectVizError as error:
+            print(error)
+    """
+    assert "apt install libxrender1" in printed_by(textwrap.dedent(code), DISPLAY=display)
