@@ -4,9 +4,8 @@ uniform vec2 picture_size;
 uniform float soft_row;
 
 const float SOFT_SCALE = 4.0;
-const float TILE = 32.0;
-const float COUNTS_PER_UNIT = 4096.0;  // atomics add only integers
-const float FAINTEST = 0.004;          // light that does not show
+const float FAINTEST = 0.004;  // light that does not show
+#define TILE 32
 
 // The atlas pixels that a particle lights.
 struct Streak {

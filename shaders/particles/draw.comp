@@ -1,11 +1,9 @@
 // Each particle adds its streak to the atlas with atomics.
 #include "particles/streak.glsl"
+#include "particles/counts.glsl"
 #include "particles/pool.glsl"
 
-layout(r32ui, binding = 0) uniform uimage2D red_counts;
-layout(r32ui, binding = 1) uniform uimage2D green_counts;
-layout(r32ui, binding = 2) uniform uimage2D blue_counts;
-layout(r32ui, binding = 3) uniform uimage2D lit_at;
+layout(r32ui, binding = 3) uniform uimage2D lit_tiles;  // `lit_at` of tiles.glsl
 uniform uint fading;
 
 const float SHAPELESS = 0.03;
@@ -15,10 +13,8 @@ void mark_tiles(Streak streak) {
     ivec2 last = ivec2((max(streak.head, streak.tail) + streak.radius) / TILE);
     for (int row = first.y; row <= last.y; row++) {
         for (int column = first.x; column <= last.x; column++) {
-#ifdef CROWDED
-            if (imageLoad(lit_at, ivec2(column, row)).r == fading) continue;  // millions of writes would queue
-#endif
-            imageStore(lit_at, ivec2(column, row), uvec4(fading));
+            // Thousands of writes to one texel would queue.
+            if (imageLoad(lit_tiles, ivec2(column, row)).r != fading) imageStore(lit_tiles, ivec2(column, row), uvec4(fading));
         }
     }
 }

@@ -13,6 +13,7 @@ from tests.drawing.scenes import BARE, SIZE, center_of, difference, drawn, lit, 
 def gpu_points(frames, **settings):
     """The positions and colors that the GPU made."""
     with Renderer(size=SIZE, **settings) as renderer:
+        renderer._gpu.info = replace(renderer._gpu.info, is_software=True)  # a GPU is sent fewer rows of color
         renderer.draw(frames)
         positions, colors = renderer._compositor._points.canvas.textures
         shape = (*positions.size[::-1], 4)

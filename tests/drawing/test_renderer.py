@@ -225,7 +225,9 @@ def test_a_hurried_picture_lands_beside_a_panel_in_register_and_without_cracks(d
         shown = np.frombuffer(screen.framebuffer.read(), np.uint8).reshape(720, 1280, 3)[::-1]
         assert compositor._points.canvas.size[1] <= 270
         kept = compositor.picture_to_keep()
-    assert (kept == drawn(demo_frames, size=size, **settings)).all()
+        renderer.settings.update({**settings, "size": size})
+        renderer.draw(demo_frames)
+        assert (kept == renderer.read()).all()
     assert not shown[:, :320].any()
     shown, sharp = shown[90:630, 320:], drawn(demo_frames, size=(960, 540), **settings)
     assert np.median(difference(shown, sharp)[lit(sharp)]) <= 2
@@ -233,3 +235,17 @@ def test_a_hurried_picture_lands_beside_a_panel_in_register_and_without_cracks(d
     bones = (sharp == np.rint(np.multiply(PERSON_COLORS[0], 255))).all(axis=2)
     assert bones.sum() > 100
     assert (shown[bones] == sharp[bones]).mean() > 0.98
+
+
+@pytest.mark.parametrize("effect", ["aura", "echo", "snow", "sparks"])
+def test_an_effect_survives_one_set_being_drawn_at_several_sizes(demo_frames, effect):
+    with Renderer() as renderer:
+        renderer._gpu.info = replace(renderer._gpu.info, is_software=True)
+        compositor = Compositor(
+            renderer._gpu, Settings(effect=effect, cloud=False, skeleton=False, grid=False), True
+        )
+        for number, size in enumerate([(640, 360), (900, 300), (320, 180)]):
+            compositor.draw(demo_frames, demo_frames.time_ns + number * 100_000_000, size)
+            picture = compositor.picture_to_keep()
+        assert lit(picture).any()
+        assert renderer.ctx.error == "GL_NO_ERROR"

@@ -35,7 +35,8 @@ class PersonPoints:
 
     def inputs(self, scene: Scene, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
         """For shaders/lib/points.glsl, with `point_people`."""
-        if (made_from := (scene.frames, scene.settings.revision, scene.depth_range)) != self._made_from:
+        made_from = scene.frames, scene.settings.revision, scene.depth_range, points.canvas.texture
+        if made_from != self._made_from:
             self._made_from = made_from
             self._inputs = self._label(scene, points, {**scene.inputs, **bodies, "joints_lag": 0.0}, streams)
         return self._inputs
