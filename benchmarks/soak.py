@@ -4,6 +4,8 @@ python -m benchmarks.soak [MINUTES]
 
 It needs the pose, network and show extras, and `kinectviz model fetch`. Everything stays on loopback. The show is
 killed only before the first reading and after the last, as a new start would hide what had grown.
+
+GL objects rise by one in each round: moderngl never deletes the empty program of a shader that fails to compile.
 """
 
 import json
@@ -252,7 +254,7 @@ def readings(venue: Venue) -> dict[str, float]:
     others = {"watcher": venue.watcher.pid, "encoder": state["encoder"]}
     return (
         resources(venue.shows[-1])
-        | {name: state[name] for name in ("GL objects", "Python blocks")}
+        | {name: state[name] for name in ("MB allocated", "GL objects", "Python blocks")}
         | {f"{who}'s {name}": value for who, pid in others.items() for name, value in resources(pid).items()}
     )
 

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from ctypes import c_ubyte, c_uint
+from ctypes import CDLL, Structure, c_size_t, c_ubyte, c_uint
 from pathlib import Path
 
 from kinectviz.control.patchbay import Patchbay
@@ -17,6 +17,17 @@ def resources(pid: int) -> dict[str, float]:
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text("ascii").splitlines())
     handles = len(list(Path(f"/proc/{pid}/fd").iterdir()))
     return {"MB": int(status["VmRSS"].split()[0]) / 1024, "threads": int(status["Threads"]), "handles": handles}
+
+
+class _MallInfo(Structure):
+    _fields_ = [(name, c_size_t) for name in ("heap", "a", "b", "c", "mapped", "d", "e", "used", "free", "f")]
+
+
+def allocated_mb() -> float:
+    """By glibc's count. Unlike resident memory, it leaves out what was freed and lies between blocks in use."""
+    (mallinfo := CDLL(None).mallinfo2).restype = _MallInfo
+    info = mallinfo()
+    return (info.used + info.mapped) / 2**20
 
 
 class GlCensus:
@@ -61,6 +72,7 @@ def install() -> None:
             "messages": patchbay.osc.plug.inbox.counts.copy(),
             "encoder": encoder.pid,
             "GL objects": census() if is_settled and show.director.scenes.current == "rest" else None,
+            "MB allocated": allocated_mb(),
             "Python blocks": sys.getallocatedblocks(),
         }
         (partial := STATE.with_suffix(".partial")).write_text(json.dumps(state), encoding="utf-8")
