@@ -44,9 +44,8 @@ def main() -> None:
     with TemporaryDirectory() as temporary:
         folders = [Path(temporary, str(number)) for number in range(len(projects))]
         commands = [install(project, folder) for project, folder in zip(projects, folders, strict=True)]
-        rounds = [
-            [help_seconds(command) for command in commands] for _ in range(RUNS)
-        ]  # in turn, to share the load
+        # In turn, so that all meet the same load.
+        rounds = [[help_seconds(command) for command in commands] for _ in range(RUNS)]
         for project, folder, runs in zip(projects, folders, zip(*rounds, strict=True), strict=True):
             clock, cpu = map(median, zip(*runs, strict=True))
             print(f"{project}: {megabytes(folder):.1f} MB; --help takes {clock:.3f} s, and {cpu:.2f} s of CPU")

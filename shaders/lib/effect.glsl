@@ -1,4 +1,4 @@
-// Everything that an effect file can use; docs/effects.md describes it. Meters and seconds, in camera space.
+// Everything that an effect file can use; see docs/writing-effects.md. Meters and seconds, in camera space.
 #include "lib/bodies.glsl"
 #include "lib/calibration.glsl"
 #include "lib/noise.glsl"

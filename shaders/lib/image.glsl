@@ -1,4 +1,4 @@
-// What an image effect can see; docs/effects.md describes it. A `uv` runs from 0 to 1, from the bottom left.
+// What an image effect can see; see docs/writing-effects.md. A `uv` runs from 0 to 1, from the bottom left.
 // Distances and speeds are in heights of the picture.
 #include "lib/effect.glsl"
 #include "lib/pane.glsl"
