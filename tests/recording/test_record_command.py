@@ -121,10 +121,7 @@ def test_nothing_is_overwritten_unasked_and_the_input_never(take, tmp_path, caps
 def running(tmp_path):
     path = tmp_path / "a.mcap"
     command = [sys.executable, "-m", "kinectviz", "record", "demo", "--streams", "bodies", "-o", path]
-    # A test run in the background inherits an ignored SIGINT, which its children would keep.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        signal.signal(signal.SIGINT, inherited)
         try:
             eventually(lambda: count_sets(path) >= 15)
             yield process, path
