@@ -22,9 +22,9 @@ def main() -> None:
     print(f"from import to the first frame: {median(starts):.2f} s")
     costs = defaultdict(list)
     with kinectviz.open("demo") as source:
-        before = time.thread_time()
+        before = time.process_time()
         for frames in source.clip(0, 28):
-            now = time.thread_time()
+            now = time.process_time()
             costs[len(frames.bodies)].append(now - before)
             before = now
     for people, seconds in sorted(costs.items()):

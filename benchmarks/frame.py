@@ -27,8 +27,8 @@ LOOKS = {
     "default look, raster path": {"gpu_path": "raster"},
     "with 20,000 sparks, raster path": {**SPARKS, "gpu_path": "raster"},
 }
-NUMPY = "NumPy and GL_POINTS"
-TURNS, TURN_SECONDS = 8, 0.4
+PEERS = {"NumPy and GL_POINTS": numpy_recipe} | ({"Open3D": open3d_recipe} if find_spec("open3d") else {})
+TURNS, TURN_SECONDS = 20, 0.15
 
 Draw = Callable[[FrameSet], tuple[float, ...]]
 """Gives its seconds: in all, until everything was issued, and from the arrival of the set."""
@@ -90,18 +90,17 @@ def main() -> None:
                 draws[f"{name}, copied on arrival"] = ours(renderer, early=True), draws[name][1]
             samples(*draws[name], 0, 70 if "effect" in settings else 3)
             print(f"{name}: {renderer.read().any(axis=2).mean():.0%} lit")
-        peers = {NUMPY: numpy_recipe} | ({"Open3D": open3d_recipe} if find_spec("open3d") else {})
         for _ in range(TURNS):
             for name, (draw, frames) in draws.items():
                 times.setdefault(name, []).extend(samples(draw, frames, TURN_SECONDS))
-            for name, recipe in peers.items():
+            for name, recipe in PEERS.items():
                 with recipe(sets) as (draw, read):
                     times.setdefault(name, []).extend(samples(theirs(draw), endless(sets), TURN_SECONDS, 3))
                     assert 0.6 < read().any(axis=2).mean() < 0.7
     print(f"{gpu.renderer} {gpu.version}\nms: the frame; until all is issued; from arrival")
     medians = {name: np.median(taken, axis=0) * 1000 for name, taken in times.items()}
     for name, (frame, issued, from_arrival) in medians.items():
-        ratios = ", ".join(f"{peer} takes {medians[peer][0] / frame:.2f} times as long" for peer in peers)
+        ratios = ", ".join(f"{peer} takes {medians[peer][0] / frame:.2f} times as long" for peer in PEERS)
         print(f"{name}: {frame:.2f}; {issued:.2f}; {from_arrival:.2f}. {ratios}")
 
 

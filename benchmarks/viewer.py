@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
@@ -20,6 +22,7 @@ from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.sensors.device import Device
+from kinectviz.settings.drawing import DEMO_LOOK
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 
@@ -81,27 +84,43 @@ def start() -> None:
         print(f"command to first picture, {label}: {seconds_to_run('-c', UNTIL_FIRST_PICTURE, *arguments):.2f} s")
 
 
-def rate() -> None:
-    with open_viewer("demo", {}) as viewer:
-        play(viewer, 4)
-        polls, poll, pictures = [], viewer.window.poll, viewer.pictures
-        viewer.window.poll = lambda: (polls.append(time.perf_counter()), poll())[1]
-        play(viewer, 20)
-        waits, depth = np.diff(polls) * 1000, viewer.show.pipeline.feed.stats()[Stream.DEPTH]
-        print(
-            f"the demo at its defaults: {(viewer.pictures - pictures) / 20:.1f} fps, the source at {depth.rate:.1f}"
-        )
-        print(f"it is drawn at {1 / viewer.show.compositor._magnified:.0%} of the window's width")
-        print(f"input is read every {np.median(waits):.0f} ms, at worst {waits.max():.0f} ms")
-
-
-def latency_with(settings: dict[str, object]) -> np.ndarray:
-    """Milliseconds from the later of a set's depth and bodies falling due until its picture has been flipped."""
-    delays = {}
+@contextmanager
+def viewer_on_metronome(settings: dict[str, object]) -> Iterator[Viewer]:
     with (
         mock.patch("kinectviz.viewer.launch.open_pipeline", return_value=Pipeline(Metronome())),
-        open_viewer("metronome", {"vsync": False, **settings}) as viewer,
+        open_viewer("metronome", settings) as viewer,
     ):
+        yield viewer
+
+
+def rate_of(name: str, viewer: Viewer) -> None:
+    play(viewer, 4)
+    polls, poll, pictures, cpu = [], viewer.window.poll, viewer.pictures, time.process_time()
+    viewer.window.poll = lambda: (polls.append(time.perf_counter()), poll())[1]
+    play(viewer, 20)
+    waits, depth = np.diff(polls) * 1000, viewer.show.pipeline.feed.stats()[Stream.DEPTH]
+    pictures, cpu = viewer.pictures - pictures, time.process_time() - cpu
+    print(
+        f"{name}: {pictures / 20:.1f} fps, the source at {depth.rate:.1f}, on {cpu / 20:.2f} cores; "
+        f"drawn at {1 / viewer.show.compositor._magnified:.0%} of the window's width; "
+        f"input is read every {np.median(waits):.0f} ms, at worst {waits.max():.0f} ms"
+    )
+
+
+def rate() -> None:
+    with open_viewer("demo", {}) as viewer:
+        rate_of("the demo at its defaults", viewer)
+    for name, settings in (("with the demo's look", DEMO_LOOK), ("at its defaults", {})):
+        with viewer_on_metronome(settings) as viewer:
+            rate_of(f"a sensor that costs nothing, {name}", viewer)
+
+
+def latency_with(settings: dict[str, object], is_coarsest: bool = False) -> np.ndarray:
+    """Milliseconds from the later of a set's depth and bodies falling due until its picture has been flipped."""
+    delays = {}
+    with viewer_on_metronome({"vsync": False, **settings}) as viewer:
+        if is_coarsest:
+            viewer.show.compositor._pace.pixels = lambda *_: 480 * 270
         play(viewer, 4)
         flip = viewer.window.flip
 
@@ -118,12 +137,12 @@ def latency_with(settings: dict[str, object]) -> np.ndarray:
 
 
 def latency() -> None:
-    for name, settings in {
-        "cloud": {},
-        "cloud with sparks": {"effect": "sparks"},
-        "depth": {"view": "depth"},
+    for name, delays in {
+        "depth": latency_with({"view": "depth"}),
+        "cloud": latency_with({}),
+        "cloud, held at its coarsest": latency_with({}, is_coarsest=True),
+        "cloud with sparks": latency_with({"effect": "sparks"}),
     }.items():
-        delays = latency_with(settings)
         print(
             f"set ready to picture finished, {name}: median {np.median(delays):.1f} ms, "
             f"99% within {np.quantile(delays, 0.99):.1f} ms, {len(delays)} of 600 sets drawn"
