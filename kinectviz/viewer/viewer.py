@@ -171,6 +171,7 @@ class Viewer:
         surround = _SURROUND if has_panel else _UNLIT
         self._draw_picture(surface, placement, surround, 1.0 if is_aiming else _FAINT_GRID * has_handles)
         if overlay is not None:
+            self.gpu.gl.flush()  # the picture is drawn while Python lays out the panel
             overlay.draw(surface)
 
     def _draw_picture(self, surface: Surface, at: Placement, surround: _Rgba, grid: float) -> None:

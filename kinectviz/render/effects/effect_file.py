@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError, suggestion
@@ -29,8 +30,9 @@ _LIFETIME = Parameter("float", 2.0, 0.1, 10, "seconds that a particle lives at m
 _TRAIL = Parameter("float", 0.05, 0, 1, "seconds over which light fades")
 
 
-def built_in_effects() -> list[str]:
-    return sorted(path.stem for path in (SHADERS / "effects").glob("*.glsl"))
+@cache
+def built_in_effects() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in (SHADERS / "effects").glob("*.glsl")))
 
 
 def effect_path(name: str) -> Path:
