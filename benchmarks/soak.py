@@ -251,6 +251,8 @@ def faults(venue: Venue) -> None:
 
 def readings(venue: Venue) -> dict[str, float]:
     state = venue.go_to("rest")
+    # The least of several, as frames that are on their way take tens of megabytes.
+    state["MB allocated"] = min(venue.until(lambda _: True)["MB allocated"] for _ in range(8))
     others = {"watcher": venue.watcher.pid, "encoder": state["encoder"]}
     return (
         resources(venue.shows[-1])
