@@ -20,7 +20,7 @@ from unittest import mock
 import numpy as np
 
 import kinectviz
-from benchmarks.soak_probe import GlCensus, resources
+from benchmarks.soak_probe import GlCensus, allocated_mb, resources
 from kinectviz.control.unseen import Unseen
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
@@ -62,7 +62,10 @@ follow.point-size = {{ from = "level", smooth = 0.1 }}
 
 def readings(gl_objects: GlCensus) -> str:
     now = resources(os.getpid())
-    return f"{now['MB']:.1f} MB, {now['threads']} threads, {now['handles']} handles, {gl_objects()} GL objects"
+    return (
+        f"{now['MB']:.1f} MB resident, {allocated_mb():.1f} MB allocated, {now['threads']} threads, "
+        f"{now['handles']} handles, {gl_objects()} GL objects"
+    )
 
 
 class Treadmill(Device, Sink):
