@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, note_unused, settings_from
-from kinectviz.control import kiosk
 from kinectviz.model.errors import KinectVizError
 from kinectviz.sensors.drivers import DEMO, first_attached
 from kinectviz.settings.cues import CueOptions
@@ -33,6 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from kinectviz.control import kiosk  # late, so that --help is quick
+
     values = settings_from(arguments)
     options = ShowOptions.of(values)
     if options.kiosk and not kiosk.is_watched():

@@ -1,7 +1,6 @@
 """Where output may go: never over the input, never over anything else unasked, never half written."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -76,4 +75,4 @@ def _would_harm(target: Path, source: Path) -> bool:
 
 
 def _partial_name() -> str:
-    return _PARTIAL + secrets.token_hex(4)
+    return _PARTIAL + os.urandom(4).hex()
