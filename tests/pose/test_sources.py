@@ -166,6 +166,13 @@ def test_a_slow_model_sees_the_newest_and_people_move_evenly_in_between(slow):
     assert set(np.diff([each.arrival_ns for each in bodies])) == {27 * MILLISECOND}
 
 
+def test_results_catch_up_though_each_poll_takes_a_frame(slow):
+    worker, estimator = slow
+    estimator.turns.release()
+    eventually(lambda: worker.results(300 * MILLISECOND))
+    assert [len(worker.results(now * MILLISECOND)) for now in (340, 380, 420)] == [1, 1, 2]
+
+
 def test_a_stalled_model_does_not_keep_a_webcams_picture(slow):
     worker, _ = slow
     assert worker.results(600 * MILLISECOND) == []

@@ -31,6 +31,7 @@ class Worker:
         """Each with the time until which it may wait."""
         self._estimates: deque[Estimate] = deque()
         self._last_stamp_ns = self._last_out_ns = 0
+        self._is_catching_up = False
         self._changed = threading.Condition()
         self._newest: FrameSet | None = None
         self._is_closing = False
@@ -66,12 +67,15 @@ class Worker:
                 estimates.popleft()
             around = list(estimates)[:2]
             is_known = bool(around) and around[-1].bodies.time_ns >= frames.time_ns
-            turn_ns = self._last_out_ns + _CATCHING_UP * (frames.time_ns - self._last_stamp_ns)
+            turn_ns = self._last_out_ns + _turn_ns(frames.time_ns - self._last_stamp_ns)
             is_its_turn = now_ns >= turn_ns or not self._last_out_ns
             if not (is_known and is_its_turn) and now_ns < last_ns:
+                self._is_catching_up = is_known
                 break
             self._waiting.popleft()
-            self._last_stamp_ns, self._last_out_ns = frames.time_ns, now_ns
+            self._last_stamp_ns = frames.time_ns
+            # From its turn and not from this poll, or a device whose polls take a frame would never catch up.
+            self._last_out_ns = min(turn_ns, now_ns) if self._is_catching_up else now_ns
             made = _between(around[0], around[-1], frames.time_ns) if is_known else _held(around)
             due.append((frames, [replace(frame, time_ns=frames.time_ns, arrival_ns=now_ns) for frame in made]))
         return due
@@ -96,6 +100,10 @@ class Worker:
             self._changed.wait_for(lambda: self._newest is not None or self._is_closing)
             frames, self._newest = self._newest, None
             return None if self._is_closing else frames
+
+
+def _turn_ns(stamps_apart_ns: int) -> int:
+    return round(_CATCHING_UP * stamps_apart_ns / MILLISECOND) * MILLISECOND
 
 
 def _between(before: Estimate, after: Estimate, time_ns: int) -> tuple[Frame, ...]:
