@@ -22,6 +22,7 @@ from kinectviz.sensors.camera import Camera
 from kinectviz.sensors.faults import DriverError
 from kinectviz.sensors.modes import Mode
 from kinectviz.sensors.native import by_system, installed_on_windows, load_library
+from kinectviz.sensors.pacing import at_recorded_pace
 from kinectviz.sensors.pixels import color_frame, image, infrared_frame, millimeters
 from kinectviz.sensors.pump import WAIT_MS, Flow
 from kinectviz.sensors.sensor import Unit
@@ -183,7 +184,7 @@ class OpenNiCamera(Camera):
                 owned.callback(api.call, "StreamStop", handle)
             yield calibration
             if unit is None:
-                yield from self._played(handles)
+                yield from at_recorded_pace(self._played(handles))
                 return
             while True:
                 yield (frame := self._next_frame(handles))
@@ -239,13 +240,13 @@ class OpenNiCamera(Camera):
         return None
 
     def _played(self, handles: dict[Stream, _Address]) -> Iterator[Frame | None]:
-        """Asked for one by one, so that none is lost, and given at the file's pace."""
+        """Asked for one by one, so that none is lost."""
         left = {
             stream: self._api.get("Stream", handle, _FRAME_COUNT, c.c_int()).value
             for stream, handle in handles.items()
         }
         ahead: dict[Stream, Frame] = {}
-        offset_ns, heard_ns = None, now_ns()
+        heard_ns = now_ns()
         while ahead or any(left.values()):
             if lacking := {stream: handles[stream] for stream in handles if left[stream] and stream not in ahead}:
                 if frame := self._next_frame(dict([next(iter(lacking.items()))])):
@@ -255,12 +256,8 @@ class OpenNiCamera(Camera):
                     raise DriverError("it ends before its last frame")
                 yield None
                 continue
-            frame = ahead.pop(min(ahead, key=lambda stream: ahead[stream].time_ns))
-            offset_ns = now_ns() - frame.time_ns if offset_ns is None else offset_ns
-            while (early_ns := frame.time_ns + offset_ns - now_ns()) > 0:
-                time.sleep(min(early_ns / SECOND, WAIT_MS / 1000))
-                yield None
-            yield replace(frame, arrival_ns=(heard_ns := now_ns()))
+            yield ahead.pop(min(ahead, key=lambda stream: ahead[stream].time_ns))
+            heard_ns = now_ns()
 
 
 _serials: dict[bytes, str] = {}

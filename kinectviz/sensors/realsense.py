@@ -6,7 +6,6 @@ Sensors are opened one by one. The library's pipeline blocks for 15 s without a 
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from kinectviz.model.lens import Lens
 from kinectviz.sensors.camera import Camera
 from kinectviz.sensors.faults import failing_with
 from kinectviz.sensors.modes import Mode
+from kinectviz.sensors.pacing import at_recorded_pace
 from kinectviz.sensors.pixels import color_frame, image, infrared_frame, millimeters
 from kinectviz.sensors.pump import WAIT_MS, Flow
 from kinectviz.sensors.sensor import Unit
@@ -39,6 +39,8 @@ _GRAY_BITS = {"y8": 8, "y16": 16}
 _FORMATS = {Stream.DEPTH: ["z16"], Stream.COLOR: list(_COLORS), Stream.INFRARED: list(_GRAY_BITS)}
 _RIGHT_INFRARED = Stream.INFRARED, 2
 _FRAMES_QUEUED = 12
+_FILE_FRAMES_QUEUED = 48
+"""A file waits while its queue is full, and so would `pause` and `resume` if it filled before they were heard."""
 _STARTING_FRAMES = 30
 
 
@@ -84,24 +86,26 @@ class RealSenseCamera(Camera):
             device = unit.address if unit else rs.context({"dds": False}).load_device(str(self.file))
             if playback := None if unit else device.as_playback():
                 playback.pause()  # until every sensor has started
+                playback.set_real_time(False)  # or a stall loses frames, and lets one stream overtake another
             self.details |= {
                 "firmware": _info(device, "firmware_version"),
                 "usb": _info(device, "usb_type_descriptor"),
             }
             sensors = device.query_sensors()
             chosen = self.choose_modes({stream: _modes(stream, sensors) for stream in _FORMATS})
-            queue = rs.frame_queue(_FRAMES_QUEUED)
+            queue = rs.frame_queue(_FILE_FRAMES_QUEUED, True) if playback else rs.frame_queue(_FRAMES_QUEUED)
             for place, sensor in enumerate(sensors):
                 if profiles := [profile for owner, profile in chosen.values() if owner == place]:
                     sensor.open(profiles)
                     owned.callback(_even_if_gone, sensor.close)
-                    sensor.start(queue)
+                    sensor.start(queue=queue)  # unnamed, it is taken for a callback, and waits holding the GIL
                     owned.callback(_even_if_gone, sensor.stop)
             yield _calibration({stream: profile for stream, (_, profile) in chosen.items()})
             frames = self._frames(queue, playback)
             if playback:
+                owned.callback(_halt, playback, queue)
                 playback.resume()
-                yield from self._first_whole_set(frames)
+                frames = at_recorded_pace(self._from_first_whole_set(frames))
             yield from frames
 
     def _frames(self, queue: Any, playback: Any) -> Iterator[Frame | None]:
@@ -113,14 +117,32 @@ class RealSenseCamera(Camera):
             with self.faults.surviving():
                 yield _frame(frame) if has_come else None
 
-    def _first_whole_set(self, frames: Iterator[Frame | None]) -> list[Frame]:
+    def _from_first_whole_set(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
         """As in the maker's own programs, a recording begins at the instant when the last of its streams does."""
         early: list[Frame] = []
-        for frame in islice(frames, _STARTING_FRAMES):
+        for frame in frames:
             early += [frame] if frame else []
             if frame and {each.stream for each in early} >= self.streams:
-                return [each for each in early if abs(each.time_ns - frame.time_ns) < SECOND / self.usual_rate / 2]
-        return early
+                kept = [each for each in early if abs(each.time_ns - frame.time_ns) < SECOND / self.usual_rate / 2]
+                if len(kept) < len(early):
+                    self.note(
+                        f"{self.name} begins when its {frame.stream} does, without the {len(early) - len(kept)} "
+                        f"earlier of its frames. To have every frame, give {self.file} as it is."
+                    )
+                early = kept
+                break
+            if len(early) == _STARTING_FRAMES:
+                break
+            yield None
+        yield from early
+        yield from frames
+
+
+def _halt(playback: Any, queue: Any) -> None:
+    """A sensor cannot stop while one of its frames waits for room."""
+    for _ in range(queue.size()):
+        queue.poll_for_frame()
+    playback.pause()
 
 
 def _even_if_gone(call: Any) -> None:

@@ -1,11 +1,15 @@
 """The makers' real libraries, playing real pictures through the live drivers."""
 
 import shutil
+import threading
+import time
 
 import numpy as np
 import pytest
 
 import kinectviz
+from kinectviz.sensors.realsense import RealSenseCamera
+from kinectviz.settings.source import SourceOptions
 from tests.drivers.bench import FAKENECT, OPENNI, Bench
 from tests.support import assert_one_error, require, require_module, run_cli
 
@@ -86,6 +90,65 @@ def test_a_realsense_recording_counts_in_its_own_depth_unit(data, tmp_path):
     sets = recorded(tmp_path, f"realsense:{data / 'realsense-db3-generated/flat.db3'}")
 
     assert [median(frames) for frames in sets] == pytest.approx(np.arange(4001, 4011) / 4, abs=0.5)
+
+
+def test_what_comes_before_a_realsense_bags_last_stream_is_left_out_with_a_note(data):
+    require_module("pyrealsense2")
+    result = run_cli("info", f"realsense:{data / REAL_BAG}")
+
+    assert "begins when its color does, without the 1 earlier of its frames" in result.stderr
+
+
+@pytest.fixture
+def neglected(tmp_path):
+    """A playing recording of 200 frames, which nobody has read for longer than every queue lasts."""
+    require_module("pyrealsense2")
+    import pyrealsense2 as rs
+
+    device, lens, stream = rs.software_device(), rs.intrinsics(), rs.video_stream()
+    lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy = 64, 48, 60, 60, 32, 24
+    stream.type, stream.fmt, stream.uid, stream.intrinsics = rs.stream.depth, rs.format.z16, 1, lens
+    stream.width, stream.height, stream.fps, stream.bpp = 64, 48, 200, 2
+    sensor = device.add_sensor("Stereo Module")
+    sensor.add_read_only_option(rs.option.depth_units, 0.001)
+    profile = sensor.add_video_stream(stream, True)
+    recorder = rs.recorder(str(path := tmp_path / "long.db3"), device)
+    sensor.open(profile)
+    sensor.start(queue=rs.frame_queue(1))
+    for number in range(200):
+        frame = rs.software_video_frame()
+        frame.pixels, frame.stride, frame.bpp = np.full((48, 64), 1000 + number, np.uint16), 128, 2
+        frame.timestamp, frame.frame_number, frame.depth_units = 1000 + 5 * number, number, 0.001
+        frame.domain, frame.profile = rs.timestamp_domain.hardware_clock, profile.as_video_stream_profile()
+        sensor.on_video_frame(frame)
+        time.sleep(0.003)
+    sensor.stop(), sensor.close()
+    del recorder
+
+    camera = RealSenseCamera(SourceOptions(), f"realsense:{path}")
+    camera.open()
+    time.sleep(1.5)
+    yield camera
+    camera.close()
+
+
+def test_a_realsense_recording_waits_for_a_slow_reader(neglected, tmp_path):
+    played = []
+    while not neglected.ended:
+        played += [frame.millimeters[0, 0] for frame in neglected.poll()]
+        time.sleep(0.01)
+
+    with kinectviz.open(tmp_path / "long.db3", fps=30) as stored:
+        assert played == [frames.depth.millimeters[0, 0] for frames in stored]
+    assert len(played) > 100
+
+
+def test_a_realsense_recording_that_waits_for_its_reader_can_be_closed(neglected):
+    drivers = [each for each in threading.enumerate() if each.name == "kinectviz-driver"]
+    neglected.close()
+
+    assert drivers
+    assert not any(each.is_alive() for each in drivers)
 
 
 def test_an_orbbec_bag_is_played_once_and_whole(data, tmp_path):
