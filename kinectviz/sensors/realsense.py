@@ -94,12 +94,13 @@ class RealSenseCamera(Camera):
             sensors = device.query_sensors()
             chosen = self.choose_modes({stream: _modes(stream, sensors) for stream in _FORMATS})
             queue = rs.frame_queue(_FILE_FRAMES_QUEUED, True) if playback else rs.frame_queue(_FRAMES_QUEUED)
-            for place, sensor in enumerate(sensors):
-                if profiles := [profile for owner, profile in chosen.values() if owner == place]:
-                    sensor.open(profiles)
-                    owned.callback(_even_if_gone, sensor.close)
-                    sensor.start(queue=queue)  # unnamed, it is taken for a callback, and waits holding the GIL
-                    owned.callback(_even_if_gone, sensor.stop)
+            used = sorted({place for place, _ in chosen.values()})
+            for place in used:  # all before any starts, or a file may be read past a stream, and then leaves it out
+                sensors[place].open([profile for owner, profile in chosen.values() if owner == place])
+                owned.callback(_even_if_gone, sensors[place].close)
+            for place in used:
+                sensors[place].start(queue=queue)  # unnamed, it is taken for a callback, and waits holding the GIL
+                owned.callback(_even_if_gone, sensors[place].stop)
             yield _calibration({stream: profile for stream, (_, profile) in chosen.items()})
             frames = self._frames(queue, playback)
             if playback:

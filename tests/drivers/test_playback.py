@@ -3,6 +3,7 @@
 import shutil
 import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -99,6 +100,26 @@ def test_what_comes_before_a_realsense_bags_last_stream_is_left_out_with_a_note(
     assert "begins when its color does, without the 1 earlier of its frames" in result.stderr
 
 
+def read_to_the_end(camera):
+    frames = []
+    while not camera.ended:
+        frames += camera.poll()
+        time.sleep(0.01)
+    return frames
+
+
+def test_a_realsense_bag_keeps_every_stream_when_its_sensors_open_slowly(data, monkeypatch):
+    require_module("pyrealsense2")
+    from pyrealsense2 import sensor
+
+    at_once = sensor.open
+    monkeypatch.setattr(sensor, "open", lambda *arguments: (time.sleep(0.3), at_once(*arguments)))
+    with closing(RealSenseCamera(SourceOptions(), f"realsense:{data / REAL_BAG}")) as camera:
+        camera.open()
+
+        assert [frame.stream for frame in read_to_the_end(camera)] == ["color", "depth"]
+
+
 @pytest.fixture
 def neglected(tmp_path):
     """A playing recording of 200 frames, which nobody has read for longer than every queue lasts."""
@@ -133,10 +154,7 @@ def neglected(tmp_path):
 
 
 def test_a_realsense_recording_waits_for_a_slow_reader(neglected, tmp_path):
-    played = []
-    while not neglected.ended:
-        played += [frame.millimeters[0, 0] for frame in neglected.poll()]
-        time.sleep(0.01)
+    played = [frame.millimeters[0, 0] for frame in read_to_the_end(neglected)]
 
     with kinectviz.open(tmp_path / "long.db3", fps=30) as stored:
         assert played == [frames.depth.millimeters[0, 0] for frames in stored]
