@@ -145,7 +145,7 @@ def test_a_stopped_recording_is_closed(running, stop, caplog):
     process.send_signal(getattr(signal, stop))
     output, errors = process.communicate(timeout=60)
     assert process.returncode == 0, errors
-    assert "nothing dropped" in output
+    assert output.startswith(f"Wrote {path}: ")
     caplog.clear()
     assert len(read_all(path)) >= 15
     assert not caplog.text
@@ -176,6 +176,13 @@ def test_seconds_run_out_while_the_sensor_is_silent_and_gaps_are_kept(tmp_path, 
     assert job.summary.endswith("8 bodies dropped")
     assert cli("info", tmp_path / "a.mcap") == 0
     assert "8 dropped" in capsys.readouterr().out
+
+
+def test_a_recording_without_gaps_says_so(tmp_path):
+    with Pipeline(Unplugged([5000, 5033, 5066, 5100])) as pipeline:
+        job = pipeline.record(tmp_path / "a.mcap", seconds=0.3)
+        assert job.has_finished(60)
+    assert job.summary.endswith("nothing dropped")
 
 
 def test_a_sensor_that_never_starts_costs_no_earlier_take(take):
