@@ -93,7 +93,7 @@ class Feed(ABC):
             self._closing = True
             self._changed.notify_all()
         if self._thread.is_alive():
-            self._thread.join()
+            self._join()
         self._finished = True
         self.raise_failure()
 
@@ -102,6 +102,9 @@ class Feed(ABC):
 
     @abstractmethod
     def _run(self) -> None: ...
+
+    def _join(self) -> None:
+        self._thread.join()
 
     def _publish(self, frames: FrameSet) -> None:
         if seen := body_frames_of(frames):

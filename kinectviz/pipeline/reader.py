@@ -1,5 +1,6 @@
 """The reader thread: the only one that touches a device."""
 
+import logging
 import time
 from collections import deque
 from dataclasses import replace
@@ -15,7 +16,10 @@ from kinectviz.pipeline.live_pairing import StreamStats
 from kinectviz.sensors.device import Device
 from kinectviz.tracking.stage import Stage
 
+log = logging.getLogger(__name__)
+
 _POLL_SECONDS = 0.002
+_CLOSING_SECONDS = 10.0
 _SILENCE_NS = 700 * MILLISECOND
 
 
@@ -59,10 +63,19 @@ class Reader(Feed):
         finally:
             self.device.close()
 
+    def _join(self) -> None:
+        """A maker's library may never return, and must not keep the program from ending."""
+        self._thread.join(_CLOSING_SECONDS)
+        if self._thread.is_alive():
+            log.warning("The driver of %s does not answer, and was left open. Plug it in again.", self.device.name)
+
     def _poll(self) -> None:
         # Read first, so that a stall of this thread cannot run out a deadline for frames that are already there.
         polled_at_ns = self._called_ns = now_ns()
-        self._assemble(self.device.poll(), polled_at_ns)
+        frames = self.device.poll()
+        if self._finished:  # it was given up on, and its sinks are closed or another's
+            return
+        self._assemble(frames, polled_at_ns)
         if not self.is_silent and self._is_overdue(polled_at_ns):
             self.is_silent = True
             for sink in self.sinks:

@@ -4,6 +4,7 @@ import pytest
 
 from kinectviz import KinectVizError
 from kinectviz.model.frames import Stream
+from kinectviz.pipeline import reader
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.settings.source import SourceOptions
 from tests.core.fakes import ScriptedDevice, eventually, number_of, sensor_frames
@@ -42,6 +43,23 @@ def test_closing_joins_the_thread():
     assert device.closed
     assert not reader_threads()
     assert frames.parts[Stream.BODIES].arrived - frames.depth.arrived == pytest.approx(0.012)
+
+
+@pytest.mark.parametrize("call", ["open", "poll"])
+def test_a_driver_that_hangs_gives_the_error_of_wait_and_is_left_behind(call, monkeypatch, caplog):
+    monkeypatch.setattr(reader, "_CLOSING_SECONDS", 0.1)
+    device, sink, mended = ScriptedDevice([], ends=False), Listener(), threading.Event()
+    setattr(device, call, lambda: mended.wait(60) and batches(1)[0])
+    pipeline = Pipeline(device, SourceOptions(wait=0.5))
+    pipeline.attach(sink)
+    with pytest.raises(KinectVizError, match="No frame came from scripted within"):
+        pipeline.prepare()
+    assert "The driver of scripted does not answer" in caplog.text
+
+    pipeline.attach(sink)
+    mended.set()
+    eventually(lambda: not reader_threads())
+    assert (device.closed, sink.frames) == (True, [])
 
 
 def test_a_slow_loop_gets_the_newest_set_with_the_skipped_events_while_sinks_get_all():
