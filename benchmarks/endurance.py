@@ -32,6 +32,7 @@ from kinectviz.render.effects.effect_file import effect_path
 from kinectviz.render.particles.schedule import TIME_PERIOD
 from kinectviz.sensors.device import Device
 from kinectviz.settings.files import GROUPS, gather
+from kinectviz.system.heap import share_one_heap
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 
@@ -199,5 +200,6 @@ def viewer(minutes: float) -> None:
 
 
 if __name__ == "__main__":
+    share_one_heap()  # as the command does
     measure, usual = {"week": (week, 60), "viewer": (viewer, 20)}[sys.argv[1]]
     measure(float(sys.argv[2]) if len(sys.argv) > 2 else usual)

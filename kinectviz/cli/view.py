@@ -41,9 +41,11 @@ def run(arguments: Namespace) -> None:
             group.of(values)
         kiosk.keep_running(arguments.words)
         return
+    from kinectviz.system.heap import share_one_heap
     from kinectviz.viewer.launch import open_viewer
     from kinectviz.viewer.window import NoDisplayError
 
+    share_one_heap()
     if not options.window:
         note_unused(arguments, ("fullscreen", "screen", "panel", "panel_window", "vsync"), "there is no window.")
         if not (options.send or options.record or "osc" in values):

@@ -1,9 +1,15 @@
 """What only goes wrong in a show that is busy, or has run for long."""
 
 import errno
+import platform
+import re
+import subprocess
+import sys
 from contextlib import closing
 from itertools import count
 from types import SimpleNamespace
+
+import pytest
 
 from kinectviz.control.inputs import inbox, sound
 from kinectviz.control.inputs.analysis import SILENCE
@@ -11,6 +17,24 @@ from kinectviz.outputs.picture import stream
 from kinectviz.system import helpers
 from tests.core.fakes import eventually
 from tests.support import ROOT
+
+HEAPS_AFTER_A_SHOW = """
+import ctypes
+from kinectviz.cli.main import main
+main("demo --no-window --seconds 1 --size 64x48 --record".split())
+ctypes.CDLL(None).malloc_stats()
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc gives threads heaps of their own")
+@pytest.mark.parametrize(("asked", "heaps"), [(None, 1), ("2", 2)])
+def test_a_shows_threads_share_one_heap_unless_the_user_says(asked, heaps, tmp_path, monkeypatch):
+    monkeypatch.setenv("MALLOC_ARENA_MAX", asked) if asked else monkeypatch.delenv("MALLOC_ARENA_MAX", False)
+    result = subprocess.run(
+        [sys.executable, "-c", HEAPS_AFTER_A_SHOW], cwd=tmp_path, capture_output=True, text=True
+    )
+
+    assert len(re.findall(r"Arena \d+:", result.stderr)) == heaps
 
 
 def test_every_fader_of_a_desk_that_never_rests_has_its_turn(monkeypatch):
