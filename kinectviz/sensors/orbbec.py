@@ -33,6 +33,8 @@ _COLORS = {
 _WORDS = ("Y16", "Z16", "Y10", "Y11", "Y12", "Y14", "RLE", "RVL")
 """The SDK unpacks each of these to 16 bits."""
 _FORMATS = {Stream.DEPTH: _WORDS, Stream.COLOR: tuple(_COLORS), Stream.INFRARED: (*_WORDS, "Y8")}
+_WAITS_FOR_LAST_FRAMES = 5
+"""A file is said to have stopped while its last frames are still on their way."""
 
 
 @contextmanager
@@ -116,14 +118,17 @@ class OrbbecCamera(Camera):
             config.set_frame_aggregate_output_mode(ob.OBFrameAggregateOutputMode.ANY_SITUATION)
             streams = {profile.get_type(): stream for stream, profile in profiles.items()}
             calibration = _calibration(profiles)
+            if unit is None:
+                device.pause()  # or it plays from the start of one stream, and drops the others' first frames
             pipeline.start(config)
             owned.callback(_stop, pipeline)
             yield calibration
-            while True:
-                is_over = unit is None and device.get_playback_status() == ob.OBPlaybackStatus.STOPPED
+            if unit is None:
+                device.resume()
+            waits_past_the_end = 0
+            while waits_past_the_end < _WAITS_FOR_LAST_FRAMES:
                 if (frames := pipeline.wait_for_frames(WAIT_MS)) is None:
-                    if is_over:
-                        return
+                    waits_past_the_end += not unit and device.get_playback_status() == ob.OBPlaybackStatus.STOPPED
                     yield None
                     continue
                 for frame in map(frames.get_frame_by_index, range(frames.get_count())):

@@ -3,12 +3,16 @@
 import shutil
 import threading
 import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
 
 import kinectviz
+from kinectviz.sensors.orbbec import OrbbecCamera
 from kinectviz.sensors.realsense import RealSenseCamera
 from kinectviz.settings.source import SourceOptions
 from tests.drivers.bench import FAKENECT, OPENNI, Bench
@@ -175,6 +179,24 @@ def test_an_orbbec_bag_is_played_once_and_whole(data, tmp_path):
 
     assert (len(sets), median(sets[0])) == (4, 922)
     assert sets[0].calibration.depth.fx == pytest.approx(517.3)
+
+
+def streams_of_orbbec_plays(bag, plays):
+    counts = Counter()
+    for _ in range(plays):
+        with closing(OrbbecCamera(SourceOptions(), f"orbbec:{bag}")) as camera:
+            camera.open()
+            counts.update(frame.stream for frame in read_to_the_end(camera))
+    return counts
+
+
+def test_an_orbbec_bag_keeps_the_first_frame_of_every_stream(data):
+    """Its streams start one after the other, so a loss would show only in some of the plays."""
+    require_module("pyorbbecsdk")
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # the SDK's threads would outlive the test
+        counts = apart.submit(streams_of_orbbec_plays, data / "orbbec-bag-derived/desk.bag", 20).result(120)
+
+    assert counts == {"depth": 80, "color": 80}
 
 
 def test_a_real_azure_capture_reads_as_its_file_does(data, tmp_path):
