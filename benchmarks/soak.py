@@ -27,7 +27,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.soak_probe import STATE, resources
+from benchmarks.soak_probe import CENSUS_REQUEST, STATE, resources
 from kinectviz.control.kiosk import LOG_FILE
 from kinectviz.render.effects.effect_file import effect_path
 from tests.core.fakes import eventually
@@ -250,9 +250,13 @@ def faults(venue: Venue) -> None:
 
 
 def readings(venue: Venue) -> dict[str, float]:
-    state = venue.go_to("rest")
+    venue.go_to("rest")
     # The least of several, as frames that are on their way take tens of megabytes.
-    state["MB allocated"] = min(venue.until(lambda _: True)["MB allocated"] for _ in range(8))
+    allocated = min(venue.until(lambda _: True)["MB allocated"] for _ in range(20))
+    (request := venue.folder / CENSUS_REQUEST).touch()
+    state = venue.until(lambda state: state["GL objects"] and state["scene"] == "rest", ("scene", "rest"))
+    request.unlink()
+    state["MB allocated"] = allocated
     others = {"watcher": venue.watcher.pid, "encoder": state["encoder"]}
     return (
         resources(venue.shows[-1])

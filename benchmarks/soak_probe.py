@@ -10,6 +10,8 @@ from kinectviz.control.patchbay import Patchbay
 from kinectviz.render.gpu import Gpu
 
 STATE = Path("state.json")
+CENSUS_REQUEST = Path("census")
+"""A census holds up the drawing thread, ever longer as GL names run up, so it is taken only on request."""
 _GL_KINDS = ("Texture", "Buffer", "Framebuffer", "Renderbuffer", "VertexArray", "Program", "Shader")
 
 
@@ -71,7 +73,7 @@ def install() -> None:
             "file error": patchbay.file.error,
             "messages": patchbay.osc.plug.inbox.counts.copy(),
             "encoder": encoder.pid,
-            "GL objects": census() if is_settled and show.director.scenes.current == "rest" else None,
+            "GL objects": census() if CENSUS_REQUEST.exists() else None,
             "MB allocated": allocated_mb(),
             "Python blocks": sys.getallocatedblocks(),
         }
