@@ -1,7 +1,10 @@
 """How a sensor's pixels and camera space relate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, wraps
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +12,8 @@ from numpy.typing import ArrayLike
 from kinectviz.model.arrays import Doubles, Floats, as_numbers, check_type, read_only
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
+
+_Derive = TypeVar("_Derive", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +66,18 @@ class Calibration:
             return ideal
         first_guess = ideal - _bilinear(self.depth_correction, ideal)
         return ideal - _bilinear(self.depth_correction, first_guess)
+
+
+def cached_with_calibration(derive: _Derive) -> _Derive:
+    """For a function whose first argument is one. `lru_cache` would keep the tables of past connections."""
+    results: WeakKeyDictionary[Calibration, dict[object, object]] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def cached(calibration: Calibration, *others: object) -> object:
+        made = results.setdefault(calibration, {})
+        return made[others] if others in made else made.setdefault(others, derive(calibration, *others))
+
+    return cast(_Derive, cached)
 
 
 def rays_of(calibration: Calibration, step: int) -> Floats:

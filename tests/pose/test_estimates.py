@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -54,6 +56,18 @@ def test_real_depth_agrees_with_the_kinect(data, estimated, name, claps):
 def test_a_desk_is_nobody(data, estimated, name, streams):
     with kinectviz.open(data / name, streams=streams, **estimated) as source:
         assert {(frames.bodies, frames.body_index.min()) for frames in source} == {((), 255)}
+
+
+@pytest.mark.parametrize("streams", ["depth", "color"])
+def test_the_calibration_of_a_past_connection_is_let_go(networks, streams):
+    with kinectviz.open("demo", streams=streams) as source:
+        frames = source[0]
+    frames = replace(frames, calibration=replace(frames.calibration))
+    calibration = weakref.ref(frames.calibration)
+    assert len(list(estimates(networks, [frames]))) == 1
+    del frames
+    gc.collect()
+    assert calibration() is None
 
 
 @pytest.mark.parametrize(("streams", "error"), [("depth", 0.04), ("depth,color", 0.04), ("color", 0.2)])

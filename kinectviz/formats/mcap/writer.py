@@ -12,7 +12,6 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from datetime import UTC, datetime
-from functools import lru_cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import BinaryIO
@@ -25,7 +24,7 @@ from kinectviz.formats.mcap.h264 import H264Encoder
 from kinectviz.formats.mcap.layout import channel_of
 from kinectviz.formats.mcap.manifest import Manifest, check_provenance, check_sensor_count, check_sensor_name
 from kinectviz.formats.mcap.messages import encode_frame
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
@@ -326,7 +325,7 @@ def _with_every(others: tuple[str, ...], sensors: Mapping[str, Pose]) -> Mapping
     return {name: sensors.get(name, NO_POSE) for name in (first, *sensors, *others) if name not in left_out}
 
 
-@lru_cache(maxsize=1)
+@cached_with_calibration
 def _without_tables(calibration: Calibration) -> Calibration:
     return replace(calibration, depth_correction=None, color_correction=None)
 

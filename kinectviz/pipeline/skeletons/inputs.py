@@ -1,9 +1,8 @@
 """What the pose model takes of a source, and what the user must be told of the result."""
 
 from collections.abc import Collection
-from functools import lru_cache
 
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
@@ -30,7 +29,7 @@ def note_estimated(source: Provider, streams: Collection[Stream]) -> None:
     source.note(f"A pose model estimates the bodies of {source.name}.{guess}")
 
 
-@lru_cache(maxsize=8)
+@cached_with_calibration
 def seen_in_color(calibration: Calibration, is_known: bool) -> Calibration:
     """Without depth, camera space is the color camera's, and the body index a small copy of its picture.
 

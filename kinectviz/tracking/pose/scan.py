@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from scipy import ndimage
 
 from kinectviz.model.arrays import Bytes, Doubles, Floats
 from kinectviz.model.bodies import PARENTS, Joint
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.frames import BACKGROUND, DepthFrame
 
 Pixels = NDArray[np.intp]
@@ -154,7 +153,7 @@ def distances_to_bones(points: Floats, joints: Doubles) -> Floats:
     return np.asarray(np.sqrt((squares + np.square(offsets).sum(axis=0)).clip(min=0)))
 
 
-@lru_cache(maxsize=16)
+@cached_with_calibration
 def _rays(calibration: Calibration, step: int) -> Floats:
     """(3, h, w)"""
     x, y = np.moveaxis(calibration.rays[::step, ::step], -1, 0)
