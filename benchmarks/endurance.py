@@ -20,7 +20,6 @@ from unittest import mock
 import numpy as np
 
 import kinectviz
-from benchmarks.soak_probe import GlCensus, allocated_mb, resources
 from kinectviz.control.unseen import Unseen
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
@@ -29,12 +28,14 @@ from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.reader import Reader
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.render.effects.effect_file import effect_path
+from kinectviz.render.gpu import Gpu
 from kinectviz.render.particles.schedule import TIME_PERIOD
 from kinectviz.sensors.device import Device
 from kinectviz.settings.files import GROUPS, gather
 from kinectviz.system.heap import share_one_heap
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
+from tests.gauges import allocated_mb, gl_objects, resources
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLE = str(ROOT / "recordings/demo.mcap")
@@ -61,11 +62,11 @@ follow.point-size = {{ from = "level", smooth = 0.1 }}
 """
 
 
-def readings(gl_objects: GlCensus) -> str:
+def readings(gpu: Gpu) -> str:
     now = resources(os.getpid())
     return (
         f"{now['MB']:.1f} MB resident, {allocated_mb():.1f} MB allocated, {now['threads']} threads, "
-        f"{now['handles']} handles, {gl_objects()} GL objects"
+        f"{now['handles']} handles, {gl_objects(gpu)} GL objects"
     )
 
 
@@ -142,7 +143,7 @@ def week(minutes: float) -> None:
         (config := Path("week.toml")).write_text(WEEK, encoding="utf-8")
         with open_viewer("treadmill", gather(config, {}, *GROUPS), config) as loop:
             loop.show.pipeline.attach(device)
-            gl_objects, hours = GlCensus(loop.show.compositor.gpu), []
+            gpu, hours = loop.show.compositor.gpu, []
             for hour in range(7 * 24 + 1):
                 light, error = one_hour(device, loop, hour, minutes)
                 if loop._is_ending:  # Ctrl-C
@@ -150,7 +151,7 @@ def week(minutes: float) -> None:
                 hours.append((device.events.total(), device.distance, light, error))
                 if hour % 12 == 0:
                     print(
-                        f"hour {hour}: {readings(gl_objects)}; {device.events.total()} events, right hands went "
+                        f"hour {hour}: {readings(gpu)}; {device.events.total()} events, right hands went "
                         f"{device.distance:.4f} m, light {light:.4f}; {time.process_time():.0f} s of CPU",
                         flush=True,
                     )
@@ -193,10 +194,10 @@ def one_round(viewer: Viewer, effect: Path) -> None:
 def viewer(minutes: float) -> None:
     began = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), open_viewer("demo", {}) as running:
-        effect, gl_objects = Path(shutil.copy(effect_path("sparks"), "mine.glsl")), GlCensus(running.gpu)
+        effect = Path(shutil.copy(effect_path("sparks"), "mine.glsl"))
         while time.perf_counter() - began < minutes * 60 and not running.window.is_closing:
             one_round(running, effect)
-            print(f"minute {(time.perf_counter() - began) / 60:.0f}: {readings(gl_objects)}", flush=True)
+            print(f"minute {(time.perf_counter() - began) / 60:.0f}: {readings(running.gpu)}", flush=True)
 
 
 if __name__ == "__main__":

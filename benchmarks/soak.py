@@ -4,8 +4,6 @@ python -m benchmarks.soak [MINUTES]
 
 It needs the pose, network and show extras, and `kinectviz model fetch`. Everything stays on loopback. The show is
 killed only before the first reading and after the last, as a new start would hide what had grown.
-
-GL objects rise by one in each round: moderngl never deletes the empty program of a shader that fails to compile.
 """
 
 import json
@@ -27,10 +25,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.soak_probe import CENSUS_REQUEST, STATE, resources
+from benchmarks.soak_probe import CENSUS_REQUEST, STATE
 from kinectviz.control.kiosk import LOG_FILE
 from kinectviz.render.effects.effect_file import effect_path
 from tests.core.fakes import eventually
+from tests.gauges import resources
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import UdpReceiver
 from tests.show.test_kiosk import is_alive
@@ -128,6 +127,7 @@ class Venue:
         self.osc_port, self.server_port = free_port(), free_port(socket.SOCK_STREAM)
         self.recoveries: dict[str, list[float]] = defaultdict(list)
         self.saves = 0
+        self.allocated: list[float] = []
         parts.callback(lambda: self.receiver.close())
         self.start_server()
         parts.callback(self.kill_server)
@@ -180,6 +180,7 @@ class Venue:
             time.sleep(0.25)
             with suppress(FileNotFoundError):
                 state = json.loads((self.folder / STATE).read_text(encoding="utf-8"))
+                self.allocated.append(state["MB allocated"])
                 if state["at"] > began and condition(state):
                     return state
         raise TimeoutError("The show has not done what was awaited.")
@@ -250,17 +251,17 @@ def faults(venue: Venue) -> None:
 
 
 def readings(venue: Venue) -> dict[str, float]:
+    """Scenes differ by tens of megabytes, so allocated memory is given as the least and the most of the round."""
+    allocated, venue.allocated = venue.allocated, []
     venue.go_to("rest")
-    # The least of several, as frames that are on their way take tens of megabytes.
-    allocated = min(venue.until(lambda _: True)["MB allocated"] for _ in range(20))
     (request := venue.folder / CENSUS_REQUEST).touch()
     state = venue.until(lambda state: state["GL objects"] and state["scene"] == "rest", ("scene", "rest"))
     request.unlink()
-    state["MB allocated"] = allocated
     others = {"watcher": venue.watcher.pid, "encoder": state["encoder"]}
     return (
         resources(venue.shows[-1])
-        | {name: state[name] for name in ("MB allocated", "GL objects", "Python blocks")}
+        | {"MB allocated at least": min(allocated), "MB allocated at most": max(allocated)}
+        | {name: state[name] for name in ("GL objects", "Python blocks")}
         | {f"{who}'s {name}": value for who, pid in others.items() for name, value in resources(pid).items()}
     )
 

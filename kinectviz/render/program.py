@@ -33,11 +33,12 @@ class Program:
         sources = {PurePath(name).suffix: shader_source(name, defines, inserts) for name in files}
         self.linked: Any
         self.is_compute = ".comp" in sources
-        if self.is_compute:
-            self.linked = ctx.compute_shader(sources[".comp"])
-        else:
-            stages: dict[str, Any] = {_STAGES[suffix]: source for suffix, source in sources.items()}
-            self.linked = ctx.program(**stages, varyings=varyings)
+        with gl.tidying_up():
+            if self.is_compute:
+                self.linked = ctx.compute_shader(sources[".comp"])
+            else:
+                stages: dict[str, Any] = {_STAGES[suffix]: source for suffix, source in sources.items()}
+                self.linked = ctx.program(**stages, varyings=varyings)
         self._members = {name: self.linked[name] for name in self.linked}
         self._values: dict[str, Any] = {}
         self._units: dict[str, int] = {}

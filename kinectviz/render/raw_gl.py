@@ -1,11 +1,12 @@
-"""The GL calls that can take long, through ctypes.
+"""The GL calls that moderngl lacks, and those that can take long, through ctypes.
 
 moderngl holds the GIL in its calls. On a software renderer a draw lasts tens of milliseconds, during which the
 reader thread would miss frames; ctypes lets go of it.
 """
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import c_int, c_ssize_t, c_ubyte, c_uint, c_void_p
 from typing import Any
 
@@ -18,7 +19,13 @@ DEPTH = 0x1801
 ALL_BARRIERS = 0xFFFFFFFF
 UNSIGNED_INT = 0x1405
 _PIXEL_UNPACK_BUFFER = 0x88EC
-_WRITE_AND_DISCARD = 0x0002 | 0x0008
+_WRITE_PERSISTENT_COHERENT = 0x0002 | 0x0040 | 0x0080
+_CLIENT_STORAGE = 0x0200
+_COMMANDS_COMPLETE = 0x9117
+_FLUSH_FIRST = 0x0001
+_LONGEST_WAIT_NS = 10**10
+_LINK_STATUS = 0x8B82
+_MOST_STAGES = 3
 
 
 class RawGl:
@@ -38,7 +45,15 @@ class RawGl:
         self._get_integer = self._function("glGetInteger64v", c_uint, c_void_p)
         self._bind_buffer = self._function("glBindBuffer", c_uint, c_uint)
         self._map = self._function("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, returns=c_void_p)
-        self._unmap = self._function("glUnmapBuffer", c_uint, returns=c_ubyte)
+        self._fence = self._function("glFenceSync", c_uint, c_uint, returns=c_void_p)
+        self._wait = self._function("glClientWaitSync", c_void_p, c_uint, ctypes.c_uint64)
+        self._delete_fence = self._function("glDeleteSync", c_void_p)
+        self._create_program = self._function("glCreateProgram", returns=c_uint)
+        self._is_program = self._function("glIsProgram", c_uint, returns=c_ubyte)
+        self._delete_program = self._function("glDeleteProgram", c_uint)
+        self.can_map_for_good = "GL_ARB_buffer_storage" in ctx.extensions
+        if self.can_map_for_good:
+            self._storage = self._function("glBufferStorage", c_uint, c_ssize_t, c_void_p, c_uint)
         if compute:
             self.dispatch = self._function("glDispatchCompute", c_uint, c_uint, c_uint)
             self.memory_barrier = self._function("glMemoryBarrier", c_uint)
@@ -48,21 +63,48 @@ class RawGl:
         self._get_integer(name, ctypes.byref(value))
         return value.value
 
-    def map(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
-        """Fresh memory of the driver's, if it has any to lend. It must not be touched after `unmap`."""
+    @contextmanager
+    def tidying_up(self) -> Iterator[None]:
+        """Around building a program. If a stage fails, moderngl leaves it and its earlier stages behind."""
+        before = self._create_program()
+        try:
+            yield
+        except moderngl.Error:
+            self._delete_program(after := self._create_program())
+            for name in filter(self._is_program, range(before + 1, after)):
+                self._delete_unless_linked(name)
+            raise
+        finally:
+            self._delete_program(before)
+
+    def map_for_good(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
+        """The buffer's memory, if the driver has any to lend. It is gone once the buffer is released."""
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
-        address = self._map(_PIXEL_UNPACK_BUFFER, 0, like.nbytes, _WRITE_AND_DISCARD)
+        self._storage(_PIXEL_UNPACK_BUFFER, like.nbytes, None, _WRITE_PERSISTENT_COHERENT | _CLIENT_STORAGE)
+        address = self._map(_PIXEL_UNPACK_BUFFER, 0, like.nbytes, _WRITE_PERSISTENT_COHERENT)
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
         if not address:
             return None
         return np.ndarray(like.shape, like.dtype, memoryview((c_ubyte * like.nbytes).from_address(address)))
 
-    def unmap(self, buffer: moderngl.Buffer) -> bool:
-        """False if the driver has lost what was written."""
-        self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
-        is_whole = bool(self._unmap(_PIXEL_UNPACK_BUFFER))
-        self._bind_buffer(_PIXEL_UNPACK_BUFFER, 0)
-        return is_whole
+    def fence(self) -> int:
+        """Marks what has been issued so far. It must be given to `wait_for`, once."""
+        return int(self._fence(_COMMANDS_COMPLETE, 0))
+
+    def wait_for(self, fence: int) -> None:
+        self._wait(fence, _FLUSH_FIRST, _LONGEST_WAIT_NS)
+        self._delete_fence(fence)
+
+    def _delete_unless_linked(self, program: int) -> None:
+        is_linked, stages = c_int(), (c_uint * _MOST_STAGES)()
+        self._function("glGetProgramiv", c_uint, c_uint, c_void_p)(program, _LINK_STATUS, ctypes.byref(is_linked))
+        if not is_linked:
+            self._function("glGetAttachedShaders", c_uint, c_int, c_void_p, c_void_p)(
+                program, len(stages), None, stages
+            )
+            for stage in stages:
+                self._function("glDeleteShader", c_uint)(stage)
+            self._delete_program(program)
 
     def _function(self, name: str, *arguments: Any, returns: Any = None) -> Callable[..., Any]:
         prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(returns, *arguments)

@@ -59,6 +59,12 @@ class Canvas(Surface):
     def texture(self) -> moderngl.Texture:
         return self.textures[0]
 
+    def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
+        # llvmpipe queues up to 64 passes, and each place in its queue keeps its textures until it is next needed.
+        if self._gpu.info.is_software:
+            self._gpu.gl.finish()
+        super().use(viewport)
+
     def fit(self, size: Size) -> None:
         """If it has to be made anew, it is cleared."""
         if size == self.size:

@@ -47,41 +47,50 @@ class Upload:
         texture = new_texture(self._gpu, (image.shape[1], image.shape[0]), (components, kind), self._smooth)
         self._gpu.free(self._texture, self._staging)
         self._layout, self._staging = _layout_of(image), None
-        if not self._gpu.info.is_software:  # where it would only be one more copy
+        # On software GL it would only be one more copy.
+        if self._gpu.gl.can_map_for_good and not self._gpu.info.is_software:
             self._staging = self._gpu.own(_Staging(self._gpu, image))
         return texture
 
 
 class _Staging:
-    """A pixel buffer that stays mapped between images, so that a thread without GL can fill it."""
+    """Two pixel buffers that stay mapped, so that a thread without GL can fill one while the GPU reads the other."""
 
     def __init__(self, gpu: Gpu, like: NDArray[Any]) -> None:
         self._gl, self._lock = gpu.gl, threading.Lock()
-        self._buffer = gpu.ctx.buffer(reserve=like.nbytes, dynamic=True)
-        self._memory = self._gl.map(self._buffer, like)
+        buffers = [gpu.ctx.buffer(reserve=like.nbytes) for _ in range(2)]
+        self._open, self._sent = ((buffer, self._gl.map_for_good(buffer, like)) for buffer in buffers)
+        self._last_read = self._gl.fence()
         self._holds: object = None
 
     def offer(self, image: NDArray[Any], origin: object) -> None:
         """Once an offer has gone unused, no more are taken until something is sent."""
         with self._lock:
-            if self._holds is None and self._memory is not None and _layout_of(self._memory) == _layout_of(image):
-                self._memory[:], self._holds = image, origin
+            _, memory = self._open
+            if self._holds is None and memory is not None and _layout_of(memory) == _layout_of(image):
+                memory[:], self._holds = image, origin
 
     def send(self, image: NDArray[Any], origin: object, texture: moderngl.Texture) -> bool:
-        """False if the driver had no memory to lend, or lost it."""
+        """False if the driver had no memory to lend."""
         with self._lock:
-            memory, self._memory = self._memory, None
-            if memory is not None and self._holds is not origin:
+            buffer, memory = self._open
+            if memory is None:
+                return False
+            if self._holds is not origin:
                 memory[:] = image
-            if is_whole := memory is not None and self._gl.unmap(self._buffer):
-                texture.write(self._buffer)
-            self._memory, self._holds = self._gl.map(self._buffer, image), None
-            return is_whole
+            texture.write(buffer)
+            earlier_read, self._last_read = self._last_read, self._gl.fence()
+            self._gl.flush()  # the GPU fetches it while Python issues the rest
+            self._gl.wait_for(earlier_read)
+            self._open, self._sent, self._holds = self._sent, self._open, None
+            return True
 
     def release(self) -> None:
         with self._lock:
-            self._memory = None
-            self._buffer.release()
+            self._gl.wait_for(self._last_read)
+            for buffer, _ in (self._open, self._sent):
+                buffer.release()
+            self._open = self._sent = buffer, None
 
 
 def _layout_of(image: NDArray[Any]) -> object:

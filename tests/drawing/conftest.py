@@ -2,6 +2,7 @@ import pytest
 
 import kinectviz
 from kinectviz.render.context import describe, headless_context, release_headless
+from kinectviz.render.gpu import Gpu
 from tests.drawing.scenes import PATHS
 
 
@@ -25,3 +26,11 @@ def gpu_path(request, has_compute):
 def demo_frames():
     with kinectviz.open("demo", streams="depth,color,bodies,body_index,infrared") as source:
         return source[20]
+
+
+@pytest.fixture
+def gpu():
+    gpu = Gpu(headless_context())
+    yield gpu
+    gpu.release()
+    release_headless(gpu.ctx)

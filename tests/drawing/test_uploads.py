@@ -8,18 +8,15 @@ import pytest
 
 import kinectviz
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from kinectviz.render.context import headless_context, release_headless
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.context import describe
+from kinectviz.render.textures import RGBA8, Canvas
 from kinectviz.render.uploads import Upload
 
 
 @pytest.fixture
-def gpu():
-    gpu = Gpu(headless_context())
+def gpu(gpu):
     gpu.info = replace(gpu.info, is_software=False)
-    yield gpu
-    gpu.release()
-    release_headless(gpu.ctx)
+    return gpu
 
 
 def noise(seed, shape, dtype=np.uint8):
@@ -40,10 +37,10 @@ def test_staged_images_arrive_whole_whatever_their_layout(gpu):
     assert gpu.ctx.error == "GL_NO_ERROR"
 
 
-def test_an_image_goes_up_directly_when_the_driver_lends_no_memory(gpu):
+@pytest.mark.parametrize("lack", [{"_map": lambda *_: None}, {"can_map_for_good": False, "_storage": None}])
+def test_an_image_goes_up_directly_when_the_driver_lends_no_memory(gpu, lack):
+    vars(gpu.gl).update(lack)
     upload = Upload(gpu)
-    upload.send(noise(0, (7, 13)))
-    gpu.gl._map = lambda *_: None
     for image in (noise(1, (7, 13)), noise(2, (7, 13)), noise(3, (8, 13))):
         upload.offer(image)
         assert upload.send(image).read() == image.tobytes()
@@ -57,6 +54,20 @@ def test_an_image_that_another_thread_offered_is_not_copied_again(gpu):
         source.submit(upload.offer, image).result()
     offered, image[:] = image.tobytes(), 0
     assert upload.send(image).read() == offered
+
+
+def test_images_that_follow_each_other_faster_than_the_gpu_draws_stay_apart(gpu):
+    """Only a real GPU reads a buffer late, so only there can this find a missing wait."""
+    upload, copy = Upload(gpu, smooth=True), gpu.program("copy.frag")
+    images, canvases = [noise(seed, (64, 64, 4)) for seed in range(12)], [Canvas(gpu, RGBA8) for _ in range(13)]
+    for canvas, side in zip(canvases, [64] * 12 + [64 if describe(gpu.ctx).is_software else 4096], strict=True):
+        canvas.fit((side, side))
+    for image, canvas in zip(images, canvases, strict=False):
+        copy.set(image=upload.send(image))
+        for target in (canvas, *[canvases[-1]] * 10):
+            target.use()
+            copy.fill()
+    assert [canvas.texture.read() for canvas in canvases[:-1]] == [image.tobytes() for image in images]
 
 
 def test_what_is_sent_wins_over_whatever_was_offered(gpu):
