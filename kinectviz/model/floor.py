@@ -1,6 +1,7 @@
 """Floor space: Y is the height above the floor, the origin lies under the sensor, and Z is its forward, leveled."""
 
 import logging
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -142,7 +143,7 @@ class FloorFollower:
                 self._move_to(self._footsteps.estimate()[0], _ESTIMATE_ERROR)
 
     def _move_to(self, floor: FloorSpace, tolerance: float) -> None:
-        if self.floor is None or np.linalg.norm(floor.plane - self.floor.plane) > tolerance:
+        if self.floor is None or math.dist(floor.plane.tolist(), self.floor.plane.tolist()) > tolerance:
             self.floor = floor
 
 

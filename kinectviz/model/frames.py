@@ -27,9 +27,12 @@ class Stream(StrEnum):
     BODY_INDEX = "body_index"
 
 
+_BY_RANK = tuple(Stream)
+
+
 def anchor_of(streams: Iterable[Stream]) -> Stream:
     """The stream that has one frame set for each of its frames."""
-    return min(streams, key=list(Stream).index)
+    return min(streams, key=_BY_RANK.index)
 
 
 def lacks_the_streams(name: str, has: Collection[Stream]) -> KinectVizError:

@@ -7,10 +7,12 @@ from typing import Literal
 import numpy as np
 
 from kinectviz.model.arrays import Bytes, Floats, read_only
-from kinectviz.model.bodies import Body, HandState
+from kinectviz.model.bodies import JOINT_COUNT, Body, HandState
 
 Side = Literal["left", "right"]
 Direction = Literal["left", "right", "up", "down"]
+
+_AT_REST = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +34,7 @@ class Player:
 
 def untracked_player(body: Body, slot: int) -> Player:
     """A body taken as it is, with no history to smooth it by."""
-    at_rest = read_only(np.zeros_like(body.positions))
-    return Player(slot, body.id, body.positions, at_rest, body.tracking, body.left_hand, body.right_hand, body)
+    return Player(slot, body.id, body.positions, _AT_REST, body.tracking, body.left_hand, body.right_hand, body)
 
 
 class EventKind(StrEnum):

@@ -52,6 +52,17 @@ class Gpu:
             self._programs[key] = self.own(Program(self.ctx, self.gl, stages, defines, inserts))
         return self._programs[key]
 
+    def end_pass(self) -> None:
+        """A GPU starts on what has been issued, while Python issues the rest.
+
+        Software GL is waited for: llvmpipe queues up to 64 passes, and a place in that queue keeps its last pass's
+        textures until it is needed again, which may be never.
+        """
+        if self.info.is_software:
+            self.gl.finish()
+        else:
+            self.gl.flush()
+
     def opaque(self, flags: int = moderngl.NOTHING) -> None:
         self.ctx.enable_only(flags)
 

@@ -111,7 +111,6 @@ class Points:
             "texel_from_first": projections.tobytes(),
             "other_tiles": tiles.tobytes(),
         }
-        self._gpu.gl.flush()  # the GPU starts on the uploads while Python issues the rest
 
     def _fill_tile(self, scene: Scene, depth: moderngl.Texture, first_row: int) -> None:
         frames, settings, images = scene.frames, scene.settings, scene.images

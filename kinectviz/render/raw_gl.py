@@ -99,9 +99,8 @@ class RawGl:
         is_linked, stages = c_int(), (c_uint * _MOST_STAGES)()
         self._function("glGetProgramiv", c_uint, c_uint, c_void_p)(program, _LINK_STATUS, ctypes.byref(is_linked))
         if not is_linked:
-            self._function("glGetAttachedShaders", c_uint, c_int, c_void_p, c_void_p)(
-                program, len(stages), None, stages
-            )
+            list_stages = self._function("glGetAttachedShaders", c_uint, c_int, c_void_p, c_void_p)
+            list_stages(program, len(stages), None, stages)
             for stage in stages:
                 self._function("glDeleteShader", c_uint)(stage)
             self._delete_program(program)

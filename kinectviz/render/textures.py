@@ -60,9 +60,7 @@ class Canvas(Surface):
         return self.textures[0]
 
     def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
-        # llvmpipe queues up to 64 passes, and each place in its queue keeps its textures until it is next needed.
-        if self._gpu.info.is_software:
-            self._gpu.gl.finish()
+        self._gpu.end_pass()
         super().use(viewport)
 
     def fit(self, size: Size) -> None:

@@ -54,7 +54,7 @@ class Upload:
 
 
 class _Staging:
-    """Two pixel buffers that stay mapped, so that a thread without GL can fill one while the GPU reads the other."""
+    """Two pixel buffers that stay mapped, so that any thread can fill one while the GPU reads the other."""
 
     def __init__(self, gpu: Gpu, like: NDArray[Any]) -> None:
         self._gl, self._lock = gpu.gl, threading.Lock()

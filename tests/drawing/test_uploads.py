@@ -59,9 +59,10 @@ def test_an_image_that_another_thread_offered_is_not_copied_again(gpu):
 def test_images_that_follow_each_other_faster_than_the_gpu_draws_stay_apart(gpu):
     """Only a real GPU reads a buffer late, so only there can this find a missing wait."""
     upload, copy = Upload(gpu, smooth=True), gpu.program("copy.frag")
-    images, canvases = [noise(seed, (64, 64, 4)) for seed in range(12)], [Canvas(gpu, RGBA8) for _ in range(13)]
-    for canvas, side in zip(canvases, [64] * 12 + [64 if describe(gpu.ctx).is_software else 4096], strict=True):
-        canvas.fit((side, side))
+    side = 16 if describe(gpu.ctx).is_software else 1024
+    images, canvases = [noise(seed, (side, side, 4)) for seed in range(12)], [Canvas(gpu, RGBA8) for _ in range(13)]
+    for canvas in canvases:
+        canvas.fit((side * 4,) * 2 if canvas is canvases[-1] else (side, side))
     for image, canvas in zip(images, canvases, strict=False):
         copy.set(image=upload.send(image))
         for target in (canvas, *[canvases[-1]] * 10):
