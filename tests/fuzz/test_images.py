@@ -11,7 +11,7 @@ import kinectviz
 from tests.formats.making import header, write_color, write_depth, write_video
 from tests.formats.test_azure import CALIBRATION, RAMP, azure_bytes
 from tests.formats.test_bags import ENCODINGS, write_bag
-from tests.formats.test_depth_files import FORMS
+from tests.formats.test_depth_files import FORMS, STACKS
 from tests.fuzz.dice import NUMBERS, OTHERS, attempt, fuzzed, with_value
 from tests.support import require_module
 
@@ -153,6 +153,7 @@ MAKERS = {
     "clip.mp4": lambda path: write_video(path, range(6)).read_bytes(),
     "clip.ts": lambda path: write_video(io.BytesIO(), range(6), container="mpegts").getvalue(),
     **{name: lambda path: saved(FORMS[path.name], path) for name in ("most.pgm", "words.tif", "meters.npy")},
+    "a.mat": lambda path: saved(STACKS[path.name], path),
     "a.bag": bag_bytes,
 }
 
@@ -172,4 +173,5 @@ def test_a_cut_file_gives_only_right_depth_and_a_spoiled_one_is_read_or_refused(
     for got, right in zip(attempt(lambda: sets_in(source), is_traced=False) or (), expected, strict=False):
         assert right.depth is None or np.array_equal(got.depth.millimeters, right.depth.millimeters)
     path.write_bytes(dice.one(dice.damaged(whole, 1200), dice.damaged(whole[::-1], 1200)[::-1]))
-    attempt(lambda: sets_in(source), is_traced=path.suffix != ".bag")  # rosbags reserves what a length claims
+    # rosbags and SciPy reserve what a length claims.
+    attempt(lambda: sets_in(source), is_traced=path.suffix not in (".bag", ".mat"))
