@@ -73,8 +73,11 @@ class Sight:
         """Keeps what `now` last saw, in a tile for each tick that has gone by."""
         width, height = self._splatted.size
         tick = (running_ns * _PAST_RATE + SECOND // 4) // SECOND
-        if self._past.size != (size := (width * _PAST_TILES, height * _PAST_TILES)) or not 0 <= self._tick <= tick:
+        if self._past.size != (size := (width * _PAST_TILES, height * _PAST_TILES)):
+            self.drop_past()  # first, so that there are never two
             self._past.fit(size)
+            self._tick = -1
+        if not 0 <= self._tick <= tick:
             self._first_tick = self._tick = tick
         self._gpu.opaque()
         program = self._gpu.program("layers/keep.frag").set(self._inputs)
