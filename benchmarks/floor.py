@@ -140,6 +140,7 @@ def main() -> None:
             samples(*each, 0, 70)
         for _ in range(TURNS):
             for look, (draw, frames) in draws.items():
+                samples(draw, frames, 0)  # the peers have emptied the caches
                 for _ in range(4):
                     passes.clear()
                     times[look].append(draw(next(frames))[0])

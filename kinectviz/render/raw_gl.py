@@ -87,11 +87,11 @@ class RawGl:
             return None
         return np.ndarray(like.shape, like.dtype, memoryview((c_ubyte * like.nbytes).from_address(address)))
 
-    def fence(self) -> int:
+    def fence(self) -> object:
         """Marks what has been issued so far. It must be given to `wait_for`, once."""
-        return int(self._fence(_COMMANDS_COMPLETE, 0))
+        return self._fence(_COMMANDS_COMPLETE, 0)
 
-    def wait_for(self, fence: int) -> None:
+    def wait_for(self, fence: object) -> None:
         self._wait(fence, _FLUSH_FIRST, _LONGEST_WAIT_NS)
         self._delete_fence(fence)
 

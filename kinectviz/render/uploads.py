@@ -88,9 +88,9 @@ class _Staging:
     def release(self) -> None:
         with self._lock:
             self._gl.wait_for(self._last_read)
+            self._open = self._open[0], None
             for buffer, _ in (self._open, self._sent):
                 buffer.release()
-            self._open = self._sent = buffer, None
 
 
 def _layout_of(image: NDArray[Any]) -> object:
