@@ -1,5 +1,6 @@
 """Opens a source on a thread of its own, so that the old one plays on meanwhile, and if the new one fails."""
 
+import gc
 import re
 import threading
 from concurrent.futures import CancelledError, Future
@@ -41,6 +42,7 @@ class Opening:
         self.progress = " ".join(re.sub(r"\|.*\||\x1b\[A", "", text).split()) or self.progress
 
     def _run(self, options: SourceOptions, tracking: TrackingOptions) -> None:
+        gc.collect()  # closed sources hold frames in cycles, which Python may not look at for hours
         progress_file.set(self)
         try:
             with ExitStack() as unless_ready:

@@ -1,6 +1,8 @@
+import gc
 import shutil
 import threading
 import tomllib
+import weakref
 from pathlib import Path
 
 import pytest
@@ -56,6 +58,17 @@ def test_a_file_that_opens_after_it_was_called_off_is_closed(start_show, take, m
     may_finish.set()
     running.until(lambda: late.closed)
     assert running.show.source.name == "a.mcap"
+
+
+def test_closed_sources_do_not_pile_up(start_show, take, request):
+    running, opened = start_show(take), weakref.WeakSet()
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    for _ in range(5):
+        running.run("open", str(take))
+        running.until(lambda: running.show.opening is None)
+        opened.add(running.show.pipeline)
+    assert 1 <= len(opened) <= 2
 
 
 def test_an_opening_shows_its_figures_beside_a_bar_that_is_still_running(monkeypatch):
