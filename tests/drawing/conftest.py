@@ -29,8 +29,14 @@ def demo_frames():
 
 
 @pytest.fixture
-def gpu():
-    gpu = Gpu(headless_context())
+def ctx():
+    ctx = headless_context()
+    yield ctx
+    release_headless(ctx)
+
+
+@pytest.fixture
+def gpu(ctx):
+    gpu = Gpu(ctx)
     yield gpu
     gpu.release()
-    release_headless(gpu.ctx)

@@ -7,7 +7,6 @@ import pytest
 from kinectviz import Body, FrameSet, KinectVizError, Renderer
 from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.compositor import Compositor
-from kinectviz.render.context import headless_context, release_headless
 from kinectviz.render.textures import Surface
 from kinectviz.settings.drawing import Settings
 from tests.drawing.scenes import SIZE, difference, drawn, lit, lone_hand, played, room
@@ -21,13 +20,6 @@ EVERYTHING = {
     "flip_x": True,
 }
 MAKERS = ("buffer", "texture", "framebuffer", "depth_renderbuffer", "vertex_array", "program", "compute_shader")
-
-
-@pytest.fixture
-def ctx():
-    ctx = headless_context()
-    yield ctx
-    release_headless(ctx)
 
 
 @pytest.fixture

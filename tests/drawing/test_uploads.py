@@ -60,15 +60,17 @@ def test_images_that_follow_each_other_faster_than_the_gpu_draws_stay_apart(gpu)
     """Only a real GPU reads a buffer late, so only there can this find a missing wait."""
     upload, copy = Upload(gpu, smooth=True), gpu.program("copy.frag")
     side = 16 if describe(gpu.ctx).is_software else 1024
-    images, canvases = [noise(seed, (side, side, 4)) for seed in range(12)], [Canvas(gpu, RGBA8) for _ in range(13)]
-    for canvas in canvases:
-        canvas.fit((side * 4,) * 2 if canvas is canvases[-1] else (side, side))
-    for image, canvas in zip(images, canvases, strict=False):
+    images = [noise(seed, (side, side, 4)) for seed in range(12)]
+    copies, busywork = [Canvas(gpu, RGBA8) for _ in images], Canvas(gpu, RGBA8)
+    busywork.fit((4 * side, 4 * side))
+    for canvas in copies:
+        canvas.fit((side, side))
+    for image, canvas in zip(images, copies, strict=True):
         copy.set(image=upload.send(image))
-        for target in (canvas, *[canvases[-1]] * 10):
+        for target in (canvas, *[busywork] * 10):
             target.use()
             copy.fill()
-    assert [canvas.texture.read() for canvas in canvases[:-1]] == [image.tobytes() for image in images]
+    assert [canvas.texture.read() for canvas in copies] == [image.tobytes() for image in images]
 
 
 def test_what_is_sent_wins_over_whatever_was_offered(gpu):
