@@ -31,6 +31,8 @@ class Provenance:
     """Whether the take is a copy that was stopped before its end."""
     bodies_from: str = "sensor"
     """Or "model", where they are a pose model's estimates."""
+    assumed: Mapping[str, str] = field(default_factory=dict)
+    """What the source did not state and had to be assumed, such as its "lens" or "rate", each with a sentence."""
     metadata: Mapping[str, str] = field(default_factory=dict)
     markers: tuple[Marker, ...] = ()
     sensors: Mapping[str, Pose] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """What stored takes and live devices have in common."""
 
 import logging
+from dataclasses import replace
 
 from kinectviz.model.provenance import Provenance
 
@@ -25,6 +26,11 @@ class Provider:
         """Tell the user, in a line, about something that was assumed or inferred."""
         self.notes.append(message)
         log.info("%s", message)
+
+    def assume(self, what: str, message: str) -> None:
+        """Notes that `what` ("lens", "rate", ...) was assumed, and keeps that for takes, summaries and reports."""
+        self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
+        self.note(message)
 
     def close(self) -> None:
         """Let go of files and handles."""
