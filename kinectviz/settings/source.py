@@ -25,6 +25,9 @@ class SourceOptions(Declared):
     fps: float | None = setting(
         None, Number(0.01, 1000), "a camera's rate, or that of data without times (default: 30)"
     )
+    mirrored: bool | None = setting(
+        None, Switch(), "the source's images are mirror images, as a selfie camera saves them (default: as stated)"
+    )
     frame_size: tuple[int, int] | None = setting(None, Size(1), "the size of raw video")
     pixel_format: str | None = setting(
         None,
