@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kinectviz.model.provenance import Marker
@@ -30,6 +30,8 @@ class ExportRecord:
     metadata: Mapping[str, str]
     markers: tuple[Marker, ...]
     """In the export's time."""
+    assumed: Mapping[str, str] = field(default_factory=dict)
+    """What the source did not state, such as its "lens", "rate" or "floor", each with a sentence."""
 
     def write_beside(self, export: Path) -> None:
         with replacing(record_path(export)) as partial:

@@ -43,7 +43,7 @@ def export(job: Export, kind: "ExportKind") -> str:
         guess = "" if Stream.DEPTH in job.pipeline.streams else " Without depth, their distance is a guess."
         log.info("A pose model estimated the bodies of %s. No sensor tracked them.%s", job.pipeline.name, guess)
     is_plain = not (record.metadata or record.markers or record.processing or job.angles or job.time_from_zero)
-    has_news = not is_plain or record.bodies_from == "model" or has_record(job.output)
+    has_news = not is_plain or record.assumed or record.bodies_from == "model" or has_record(job.output)
     if kind.record == "beside" or (kind.record == "beside, if it has news" and has_news):
         record.write_beside(job.output)
     return written

@@ -134,6 +134,7 @@ class Export:
             + processing,
             metadata=dict(provenance.metadata),
             markers=self.people.markers(zero_ns) if is_stored else (),
+            assumed=dict(provenance.assumed),
         )
 
 
