@@ -39,6 +39,7 @@ def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
             sensors[name]["frames"] = {stream.value: len(own) for stream, own in member.index.stamps.items()}
     return {
         "bodies_from": provenance.bodies_from,
+        "assumed": dict(provenance.assumed),
         "metadata": dict(provenance.metadata),
         "markers": [
             {"label": each.label, "at_s": round(each.time - zero, 6)}
@@ -79,6 +80,8 @@ def _provenance_lines(facts: dict[str, Any]) -> Iterator[str]:
     for name, sensor in facts["sensors"].items():
         counts = "".join(f", {count} {stream}" for stream, count in sensor.get("frames", {}).items())
         yield f"  {'sensor':12}{name} at [{', '.join(f'{number:g}' for number in sensor['pose'])}]{counts}"
+    for what, sentence in facts["assumed"].items():
+        yield f"  {'assumed':12}{_printable(what)}: {_printable(sentence)}"
     for key, value in facts["metadata"].items():
         yield f"  {'metadata':12}{_printable(key)} = {_printable(value)}"
     for marker in facts["markers"][:_MARKERS_LISTED]:

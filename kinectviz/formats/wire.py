@@ -2,11 +2,13 @@
 
 import json
 import struct
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Self
 
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.json_values import MISSHAPEN
+from kinectviz.formats.mcap.manifest import assumed_in
 from kinectviz.formats.mcap.messages import decode_calibration, decode_frame, encode_calibration, encode_frame
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
@@ -35,7 +37,7 @@ class _Talk:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         try:
-            table = json.loads(data[:LARGEST_TALK])
+            table = {"assumed": "{}"} | json.loads(data[:LARGEST_TALK])
             if table["version"] != VERSION:
                 raise WireError("the other end is another version of kinectviz. Install the same on both")
             values = {field.name: table[field.name] for field in fields(cls)}
@@ -71,6 +73,23 @@ class Answer(_Talk):
     bodies_from: str
     proof: str
     knows_client: bool
+    assumed: str = "{}"
+    """What was assumed about the source, from `assumed_to_text`. An answer may leave it out."""
+
+
+def assumed_to_text(assumed: Mapping[str, str]) -> str:
+    """Returns JSON for an answer. The last entries are left out if a client could not read so long an answer."""
+    kept = dict(assumed)
+    while len(text := json.dumps(kept)) > LARGEST_TALK // 4:
+        kept.popitem()
+    return text
+
+
+def assumed_from_text(text: str) -> dict[str, str]:
+    try:
+        return assumed_in({"assumed": json.loads(text)})
+    except (KinectVizError, *MISSHAPEN) as error:
+        raise WireError("the other end sent assumptions that cannot be") from error
 
 
 def streams_in(text: str) -> frozenset[Stream]:

@@ -28,6 +28,14 @@ def check_metadata(metadata: Mapping[str, str]) -> None:
         _check_text(value, f"The metadata for {key!r}", MAX_VALUE_LENGTH)
 
 
+def check_assumed(assumed: Mapping[str, str]) -> None:
+    if len(assumed) > MAX_METADATA_KEYS:
+        raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} assumptions. Remove some.")
+    for what, sentence in assumed.items():
+        _check_text(what, "The name of an assumption", MAX_LABEL_LENGTH)
+        _check_text(sentence, f"The assumption about {what!r}", MAX_VALUE_LENGTH)
+
+
 def check_markers(markers: Sequence[Marker]) -> None:
     if len(markers) > MAX_MARKERS:
         raise KinectVizError(f"A take holds at most {MAX_MARKERS} markers. Remove some, or begin another take.")

@@ -39,7 +39,7 @@ class _Run:
 class Recorder:
     """Writes frame sets to an .mcap file, which `kinectviz.open` reads. `compact` keeps color as H.264.
 
-    Sets from a take keep its date, its metadata (`metadata` adds to that) and the markers among them.
+    Sets from a take keep its date, its assumptions, its metadata (`metadata` adds to that) and their markers.
     A set whose time is not later than the last one's is placed 1/30 s after it, and those that follow move with it.
     """
 
@@ -86,6 +86,7 @@ class Recorder:
             shed={},
             interrupted=False,
             bodies_from="model" if before.bodies_from == "model" else own.bodies_from,
+            assumed={**before.assumed, **own.assumed},
             metadata={**before.metadata, **own.metadata, **self._metadata},
             markers=self._settled_markers + self._run.kept_markers(),
             sensors=own.sensors if frames.views else before.sensors,

@@ -9,9 +9,10 @@ from typing import Any
 from kinectviz.formats.json_values import MISSHAPEN, number, numbers, reason_for, typed
 from kinectviz.formats.mcap.layout import FORMAT_VERSION
 from kinectviz.formats.mcap.messages import decode_json, encode_json
+from kinectviz.formats.users_text import one_line
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SENSORS
-from kinectviz.model.markers import check_markers, check_metadata
+from kinectviz.model.markers import check_assumed, check_markers, check_metadata
 from kinectviz.model.provenance import Marker, Provenance
 
 _SENSOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -43,6 +44,7 @@ def check_provenance(provenance: Provenance, checked: Provenance | None = None) 
     if checked is None or provenance.markers != checked.markers:
         check_markers(provenance.markers)
     check_metadata(provenance.metadata)
+    check_assumed(provenance.assumed)
     if provenance.bodies_from not in ("sensor", "model"):
         raise KinectVizError(f"Bodies come from 'sensor' or 'model', not from {provenance.bodies_from!r:.40}.")
     check_sensor_count(len(provenance.sensors))
@@ -72,6 +74,7 @@ def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> byt
         "id": manifest.id,
         "simulated": provenance.simulated,
         "bodies_from": provenance.bodies_from,
+        "assumed": dict(provenance.assumed),
         "sensors": [{"name": name, "pose": list(map(float, pose))} for name, pose in provenance.sensors.items()],
         "others": manifest.others,
         **notes_to_json(replace(provenance, markers=markers[shared:])),
@@ -115,10 +118,20 @@ def with_notes(provenance: Provenance, fields: Any) -> Provenance:
     return noted
 
 
+def assumed_in(fields: Any) -> dict[str, str]:
+    """Returns the "assumed" of these JSON fields, safe to print. Raises KinectVizError or one of MISSHAPEN."""
+    check_assumed(assumed := typed(fields.get("assumed", {}), dict))
+    return {one_line(what): one_line(sentence) for what, sentence in assumed.items()}
+
+
 def provenance_in(fields: Any, name: str) -> Provenance:
     """What an exported folder's kinectviz.json says of its frames."""
     try:
-        own = Provenance(fields.get("simulated") is True, bodies_from=fields.get("bodies_from", "sensor"))
+        own = Provenance(
+            simulated=fields.get("simulated") is True,
+            bodies_from=fields.get("bodies_from", "sensor"),
+            assumed=assumed_in(fields),
+        )
         return with_notes(own, {"markers": []} | fields)
     except (KinectVizError, *MISSHAPEN) as error:
         raise KinectVizError(f"{name} is not valid: {reason_for(error)}. Export the folder again.") from error
@@ -143,6 +156,7 @@ def _manifest_of(fields: Any) -> Manifest:
         shed={stream: typed(count, int) for stream, count in fields["dropped"].items()},
         interrupted=typed(fields.get("interrupted", False), bool),
         bodies_from=fields.get("bodies_from", "sensor"),
+        assumed=assumed_in(fields),
         sensors={each["name"]: tuple(numbers(each["pose"], 6).tolist()) for each in fields.get("sensors", ())},
     )
     others = tuple(fields.get("others", ()))

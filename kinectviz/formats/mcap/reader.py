@@ -18,6 +18,7 @@ from kinectviz.formats.mcap.messages import decode_body_table, decode_calibratio
 from kinectviz.formats.mcap.notes import with_saved_notes, write_notes
 from kinectviz.formats.mcap.take_file import TakeFile
 from kinectviz.formats.take import Take
+from kinectviz.model.assumptions import assumed_by_sensor, assumed_in_rig
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration, with_intrinsics
 from kinectviz.model.clock import SECOND
@@ -147,8 +148,14 @@ def _assembled(file: TakeFile, options: SourceOptions) -> RecordedTake:
     if name != first:
         take.note(f"Sensor {first} sent no frame to {file.name}, so its space is that of {name}.")
         provenance = replace(provenance, sensors=_seen_from(name, provenance.sensors))
-    for own in takes.values():
-        own.provenance = replace(provenance, started_ns=started_ns)
+    assumed = assumed_by_sensor(
+        provenance.assumed, [first, *(each for each in provenance.sensors if each != first)]
+    )
+    for sensor, own in takes.items():
+        if options.intrinsics is not None:
+            assumed[sensor].pop("lens", None)
+        own.provenance = replace(provenance, started_ns=started_ns, assumed=assumed[sensor])
+    _tell_assumptions(takes)
     take.others = dict(others)
     if provenance.interrupted:
         log.warning("%s is a copy that was interrupted, so it lacks the end of its original.", file.name)
@@ -156,6 +163,16 @@ def _assembled(file: TakeFile, options: SourceOptions) -> RecordedTake:
         take.note(f"--{flag_name(option)} does not apply to {file.name}: that was settled when it was recorded.")
     file.finish_opening()
     return take
+
+
+def _tell_assumptions(takes: Mapping[str, RecordedTake]) -> None:
+    """Gives the first take a note for each thing that was assumed about any of these sensors."""
+    first = next(iter(takes.values()))
+    for sentence in assumed_in_rig({name: own.provenance.assumed for name, own in takes.items()}).values():
+        first.note(sentence)
+    if any(own.provenance.assumed.keys() & {"rate", "depth unit"} for own in takes.values()):
+        # The sentences name options of the original source, which have no effect on a take.
+        first.note(f"{first.name} was recorded on that assumption. To correct it, record its source again.")
 
 
 def _seen_from(first: str, sensors: Mapping[str, Pose]) -> dict[str, Pose]:

@@ -107,6 +107,7 @@ class _Bag:
         facts = {
             "simulated": provenance.simulated,
             "bodies_from": provenance.bodies_from,
+            "assumed": dict(provenance.assumed),
             "metadata": dict(provenance.metadata),
         }
         self._write("/take/about", self._start_ns, self._messages.text(json.dumps(facts)), is_lasting=True)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from kinectviz.model.assumptions import assumed_in_rig
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame
@@ -18,12 +19,13 @@ _Frame = TypeVar("_Frame", bound=Frame)
 
 
 def rig_provenance(members: Mapping[str, Provider], poses: Mapping[str, Pose]) -> Provenance:
-    """The first sensor's. If any is simulated, or has estimated bodies, so has the rig."""
+    """Returns the first sensor's provenance, with what any of them simulates, estimates or assumes."""
     first, *_ = each = [member.provenance for member in members.values()]
     return replace(
         first,
         simulated=any(own.simulated for own in each),
         bodies_from="model" if any(own.bodies_from == "model" for own in each) else first.bodies_from,
+        assumed=assumed_in_rig({name: member.provenance.assumed for name, member in members.items()}),
         sensors=dict(poses),
     )
 

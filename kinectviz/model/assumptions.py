@@ -1,0 +1,31 @@
+"""What was assumed about the sensors of a rig, as one `Provenance.assumed`.
+
+The first sensor's entries are as a lone sensor's. Another's have keys such as "side/lens", and their sentences
+begin with its name.
+"""
+
+from collections.abc import Mapping, Sequence
+
+
+def assumed_in_rig(by_sensor: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Returns the entries of all these sensors together. The rig's first sensor comes first."""
+    (_, first), *others = by_sensor.items()
+    return dict(first) | {
+        f"{name}/{what}": _opening(name) + sentence for name, own in others for what, sentence in own.items()
+    }
+
+
+def assumed_by_sensor(assumed: Mapping[str, str], names: Sequence[str]) -> dict[str, dict[str, str]]:
+    """Returns each sensor's own entries, and so undoes `assumed_in_rig`."""
+    by_sensor: dict[str, dict[str, str]] = {name: {} for name in names}
+    for key, sentence in assumed.items():
+        name, _, what = key.partition("/")
+        if what and name in names[1:]:
+            by_sensor[name][what] = sentence.removeprefix(_opening(name))
+        else:
+            by_sensor[names[0]][key] = sentence
+    return by_sensor
+
+
+def _opening(name: str) -> str:
+    return f"Sensor {name}: "
