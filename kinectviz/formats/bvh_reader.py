@@ -83,10 +83,11 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         with np.errstate(all="ignore"):
             rows["positions"][piece, list(joints)] = _places(bones, values)[:, list(joints.values())]
     rows["floor"] = 0, 1, 0, _SENSOR_HEIGHT
+    file.assumed["floor"] = "A BVH file states no floor, so it is assumed to be level, at the height of the origin."
     unit = _settle_space(rows["positions"], file)
     rate = file.fps or 1 / period
     file.fps = round(rate) if abs(rate - round(rate)) < 2e-4 * rate else rate  # the period is rounded
-    file.rate_note = f"{file.fps:g} fps"
+    file.stated_rate = f"{file.fps:g} fps"
     bodies = gather(rows, file, unit)
     positions = bodies.table.rows["positions"]
     nearest = float(np.fmin.reduce(positions[..., 2], axis=None, initial=np.inf))
@@ -178,8 +179,12 @@ def _settle_space(positions: Doubles, file: SkeletonFile) -> str:
     fitting = [
         unit for unit, meters in METERS_PER_UNIT.items() if (0.45 if unit == "cm" else 0.7) < size * meters < 1.5
     ]
-    if fitting or not size > 0 or "unit" in file.hints.choices:
-        return [*fitting, "cm"][0]
+    if stated := file.hints.choices.get("unit"):
+        return stated
+    if fitting or not size > 0:
+        unit = [*fitting, "cm"][0]
+        file.assumed["unit"] = f"A BVH file states no unit, so {unit} is assumed. Give it with --columns unit=."
+        return unit
     positions /= size
-    file.found("no usual unit, so scaled to an adult")
+    file.assumed["unit"] = "The joints are in no usual unit, so scaled to an adult. Give it with --columns unit=."
     return "m"

@@ -52,8 +52,10 @@ class DepthStack(Take):
         check_image_size(first.shape[1], first.shape[0], self.name)
         self._units_per_meter = calibrate(self, path.parent, (first.shape[1], first.shape[0]), None, first, options)
         self.stamps = {Stream.DEPTH: stamps_at_rate(np.arange(count), options.fps)}
-        if count > 1:
+        if count > 1 and options.fps:
             self.note(f"{path} has {rate_note(options.fps)}.")
+        elif count > 1:
+            self.assume("rate", f"The depth has {rate_note(None)}.")
 
     def load(self, stream: Stream, position: int) -> Frame:
         if (image := self._image(position)).shape != self._shape:

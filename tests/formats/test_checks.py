@@ -195,7 +195,10 @@ def test_real_tum_images_without_their_lists(data, tmp_path, caplog):
     [
         "skeleton-*/*",
         "two-kinect-skeletons/two*.csv",
-        "utd-*",
+        "utd-[cw]*",
+        "utd-actions/skeletons/a2?_s1_t1*",
+        "kimore-exercises/*.csv",
+        "walk-with-imu/*ing.csv",
         "kinect2-*",
         "azure-open3d",
         "*/*.mkv",

@@ -13,7 +13,7 @@ from kinectviz.formats.skeletons.layouts import ORDERS
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.settings.source import SourceOptions
 
-_ORDERS_BY_NAME = {"d_skel": "utd"}
+_LAYOUTS_BY_NAME = {"d_skel": "utd-mhad"}
 
 
 def holds_joints(array: NDArray[Any]) -> bool:
@@ -22,9 +22,7 @@ def holds_joints(array: NDArray[Any]) -> bool:
 
 
 def joints_take(path: Path, options: SourceOptions, joints: NDArray[Any], name: str) -> SkeletonTake:
-    file = SkeletonFile(path, options, "frame")
-    if name in _ORDERS_BY_NAME:
-        file.order = file.hints.choices.setdefault("order", _ORDERS_BY_NAME[name])
+    file = SkeletonFile(path, options, "frame", _LAYOUTS_BY_NAME.get(name))
     rows = blank_rows(len(joints))
     with np.errstate(over="ignore"):
         rows["positions"] = arranged(joints, file.order_of(joints.shape[1]))

@@ -79,6 +79,8 @@ class SkeletonTake(Take):
         self.stamps = {Stream.BODIES: bodies.table.stamps}
         self.remedies = file.remedies
         self.note(file.report())
+        for what, sentence in file.assumed.items():
+            self.assume(what, sentence)
 
     def load(self, stream: Stream, position: int) -> Frame:
         return self._bodies.frame(position, int(self.stamps[stream][position]))

@@ -22,7 +22,7 @@ from kinectviz.formats.skeletons.names import squashed
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.skeletons.space import to_camera_space
 from kinectviz.formats.skeletons.times import Clock, finest_times, frame_stamps
-from kinectviz.formats.stamps import stamps_at_rate
+from kinectviz.formats.stamps import DEFAULT_FPS, stamps_at_rate
 from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.frames import BACKGROUND
@@ -98,7 +98,10 @@ def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> St
 def _counted_stamps(numbers: Stamps, file: SkeletonFile) -> Stamps:
     """Frames that share a number share the time to the next."""
     _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-    file.found(file.rate_note)
+    file.found(file.stated_rate or "no times")
+    if not file.stated_rate:
+        rate = f"{file.layout}'s usual {file.fps:g}" if file.fps else f"{DEFAULT_FPS:g}"
+        file.assumed["rate"] = f"The joints have no times, so {rate} fps is assumed (--fps)."
     if not file.fps:
         file.remedies["rate"] = "Its frame numbers skip. Give their rate with --fps, or use --columns frame=none."
     shares = occurrences(numbers) / (counts[places] if len(counts) > 1 else 1)

@@ -44,13 +44,14 @@ class DataSet:
     widths: tuple[int, ...]
     """How many columns its files have."""
     fps: float | None = None
+    """The usual rate of its files, where they keep no times."""
 
 
 DATA_SETS = {
     "msr-action3d": DataSet("x=1,y=2,z=3,order=msr,time=none,frame=none,id=none", (4,), 15),
     "utkinect": DataSet("frame=1,joints=2-61,order=kinect1", (61,)),
     "pku-mmd": DataSet("joints=1-75 76-150,order=kinect2", (150,)),
-    "utd-mhad": DataSet("order=utd", ()),
+    "utd-mhad": DataSet("order=utd", (), 19),  # the median of its clips, against their inertial sensors
     "nuitrack": DataSet("frame=1,time=2,id=none,joints=4-203,each=- - - - - x y z,order=nuitrack", (203,)),
 }
 NOT_READ = {

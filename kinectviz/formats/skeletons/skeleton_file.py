@@ -19,11 +19,16 @@ MAX_SKELETON_BYTES = 2**30
 
 
 class SkeletonFile:
-    def __init__(self, path: Path, options: SourceOptions, row_word: str = "line") -> None:
+    def __init__(
+        self, path: Path, options: SourceOptions, row_word: str = "line", layout: str | None = None
+    ) -> None:
+        """`layout` is the data set that the file itself shows it to be from. The user's `--layout` wins over it."""
         self.path = path
-        self.data_set = _data_set(options.layout) if options.layout else DataSet("", ())
+        self.layout = options.layout or layout
+        self.data_set = _data_set(self.layout) if self.layout else DataSet("", ())
         self.fps = options.fps or self.data_set.fps
-        self.rate_note = rate_note(self.fps)
+        self.stated_rate = rate_note(options.fps) if options.fps else None
+        """How the rate of a file without times is known, unless it is only assumed."""
         self.hints = Hints()
         self.hints.add(f"{self.data_set.columns},{options.columns or ''}")
         self.row_word = row_word
@@ -32,6 +37,8 @@ class SkeletonFile:
         self.order = self.hints.choices.get("order")
         """Whose joints these are, where they go by their order or their names show it."""
         self.remedies: dict[str, str] = {}
+        self.assumed: dict[str, str] = {}
+        """What the file leaves open and had to be assumed, as `Provider.assume` takes it."""
         self._findings: dict[str, None] = {}
         self._left_out: set[str] = set()
 

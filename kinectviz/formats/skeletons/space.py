@@ -95,10 +95,13 @@ def _check_order(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
 
 def _unit_of(sample: Doubles, file: SkeletonFile) -> str:
     distance = anatomy.median(np.linalg.norm(sample, axis=2))
-    if not distance >= 15:
-        return "m"
-    if distance > 1000:
-        return "mm"
+    if not 15 <= distance <= 1000:
+        unit = "mm" if distance > 1000 else "m"
+        if len(sample) and not anatomy.size_of(sample) > 0:
+            file.assumed["unit"] = (
+                f"No bones show the joints' unit, so {unit} is assumed. Give it with {_UNIT_REMEDY}."
+            )
+        return unit
     for unit in ("cm", "mm"):
         if 0.45 < anatomy.size_of(sample) * METERS_PER_UNIT[unit] < 2.2:
             return unit

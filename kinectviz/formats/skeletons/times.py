@@ -159,10 +159,12 @@ def _unit_by_rate(values: list[Decimal], counts: list[int], label: str, file: Sk
     usual = [unit for unit, rate in rates.items() if _USUAL_FPS[0] <= rate < _USUAL_FPS[1]]
     if len(usual) > 1 and not set(dated) & set(usual):  # sensors run at 5 and 60 fps more often than at 50 and 6
         other = usual.pop(rates[usual[0]] < 5.5)
-        file.warn(
-            f"the time in {label} is read as {usual[0]} ({rates[usual[0]]:.3g} fps), and could be {other} "
+        doubt = (
+            f"time in {label} is read as {usual[0]} ({rates[usual[0]]:.3g} fps), and could be {other} "
             f"({rates[other]:.3g} fps). Settle it with --columns time-unit={usual[0]}|{other}."
         )
+        file.warn(f"the {doubt}")
+        file.assumed["rate"] = f"The {doubt}"
     possible = [unit for unit, rate in rates.items() if _POSSIBLE_FPS[0] <= rate <= _POSSIBLE_FPS[1] and step != 1]
     counted = ["frames"] if file.fps and step < 8 and all(value == int(value) for value in values) else []
     fitting = [unit for unit in usual if unit in dated] or usual or dated or counted or possible

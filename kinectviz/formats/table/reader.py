@@ -1,12 +1,13 @@
 """A skeleton table as a take: find the layout, read the values, and gather them into frames."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from kinectviz.formats.export_record import record_path
-from kinectviz.formats.json_values import MISSHAPEN, reason_for
+from kinectviz.formats.json_values import MISSHAPEN, reason_for, typed
 from kinectviz.formats.skeletons.body_rows import BodyFrames, Rows, SkeletonTake, blank_rows, part_of
 from kinectviz.formats.skeletons.cells import cells_of
 from kinectviz.formats.skeletons.gathering import gather
@@ -32,7 +33,11 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     file = SkeletonFile(path, options)
     take = SkeletonTake(file, read_table(file))
     if (record := record_path(path)).is_file():
-        take.provenance = _provenance_in(record, file)
+        recorded = _provenance_in(record, file)
+        take.provenance = replace(recorded, assumed=take.provenance.assumed)
+        for what, sentence in recorded.assumed.items():
+            if what != "rate" or not file.stated_rate or TIME not in file.hints.columns:
+                take.assume(what, sentence)
     return take
 
 
@@ -98,7 +103,9 @@ def _provenance_in(record: Path, file: SkeletonFile) -> Provenance:
         if fields["markers"] and (TIME in file.hints.columns or "time-unit" in file.hints.choices):
             file.warn(f"left out the markers in {record.name}. They go by its own times, which --columns changes.")
             fields["markers"] = []
-        return with_notes(Provenance(fields["simulated"] is True, bodies_from=fields["bodies_from"]), fields)
+        assumed = {what: typed(sentence, str) for what, sentence in typed(fields.get("assumed", {}), dict).items()}
+        recorded = Provenance(fields["simulated"] is True, bodies_from=fields["bodies_from"], assumed=assumed)
+        return with_notes(recorded, fields)
     except (KinectVizError, *MISSHAPEN) as error:
         file.warn(f"left out {record.name}: {reason_for(error)}. Export the table again, or remove that file.")
         return Provenance()
