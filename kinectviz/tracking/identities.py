@@ -1,0 +1,206 @@
+"""Works out who is who in a whole take: which body ids are one person, and which person the take is about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import atan2, exp, hypot
+
+import numpy as np
+
+from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.bodies import PARENTS, Joint, Tracking
+from kinectviz.model.body_table import BodyTable
+from kinectviz.model.clock import SECOND
+
+_LIMB_ENDS = [Joint[f"{name}_{side}"] for name in ("ELBOW", "WRIST", "KNEE", "ANKLE") for side in ("LEFT", "RIGHT")]
+_BONES = np.array(
+    [(PARENTS[end], end) for end in _LIMB_ENDS]
+    + [(Joint.SPINE_BASE, Joint.HEAD), (Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT)]
+)
+_TRUNK = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT]
+_MAX_METERS = 1000
+
+_OVERLAP_SECONDS = 0.2
+"""A sensor may show the old and the new id together for a few frames."""
+_BLINK_SECONDS, _WALKING_GAP_SECONDS, _STAYING_GAP_SECONDS = 0.5, 1.5, 5.0
+"""The longest gaps that are bridged: for anybody, for someone who walks on, and for someone who stays in place."""
+_SAME_PLACE_METERS, _DRIFT_SPEED, _MOST_DRIFT_METERS = 0.3, 0.6, 0.4
+_WALKING_SPEED, _FASTEST_SPEED = 0.4, 3.0
+_SIZE_AFTER_BLINK, _SIZE_AFTER_GAP = 0.15, 0.08
+"""How much the total length of the bones may differ between the two ids."""
+
+_SAMPLE_SECONDS, _MOST_SAMPLES = 0.5, 600
+_MOVED_METERS, _MOVED_JOINTS = 0.06, 2
+_MOVING_WEIGHT = 6.0
+_NEAR_METERS, _CENTRAL_RADIANS = 2.5, 0.45
+_CLEAR_LEAD, _BETTER_PLACED, _RIVAL_SHARE = 3.0, 1.25, 0.25
+
+
+@dataclass(frozen=True)
+class Person:
+    """Someone in a take, who may have had several body ids in turn."""
+
+    ids: tuple[int, ...]
+    """In the order in which they appear."""
+    frames: int
+    placement: float
+    """From 1 for near the sensor and straight before it, toward 0 for far away or at the edge of its view."""
+    moving: float
+    """The share of their time in which they move, from 0 to 1."""
+    distance: float
+    """Their usual distance from the sensor, in meters."""
+
+    @property
+    def id(self) -> int:
+        """The id that stands for the person, which is their first."""
+        return self.ids[0]
+
+    @property
+    def joining(self) -> tuple[str, ...]:
+        """The processing step that says which ids were joined, or no step if the person had only one."""
+        return (f"ids {', '.join(map(str, self.ids))} are taken as one person",) if self.ids[1:] else ()
+
+    @property
+    def prominence(self) -> float:
+        """How likely it is that the take is about this person. Only ratios between people mean anything."""
+        return self.frames * self.placement * (1 + _MOVING_WEIGHT * self.moving)
+
+
+def people_in(table: BodyTable) -> list[Person]:
+    """Returns everybody in the table, in the order in which they appear."""
+    rows: dict[int, list[int]] = {}
+    for row, id in enumerate(table.ids.tolist()):
+        rows.setdefault(id, []).append(row)
+    tracks = [_Track(id, table, np.array(own)) for id, own in rows.items()]
+    return [_person_of(chain) for chain in _chains(tracks)]
+
+
+def by_prominence(people: Sequence[Person]) -> list[Person]:
+    """Returns the people with the likeliest subject of the take first."""
+    return sorted(people, key=lambda person: -person.prominence)
+
+
+def plain_subject(people: Sequence[Person]) -> Person | None:
+    """Returns the person whom the take is plainly about, or None if it might be about someone else."""
+    first, *others = by_prominence(people)
+
+    def is_rival(other: Person) -> bool:
+        # Someone who stands still in the best place may be in a balance test, watched by whoever moves.
+        is_better_placed = other.placement > _BETTER_PLACED * first.placement
+        stays = other.frames >= _RIVAL_SHARE * first.frames
+        has_long_turn = stays and other.moving >= first.moving / 2
+        return other.prominence * _CLEAR_LEAD > first.prominence or (stays and is_better_placed) or has_long_turn
+
+    return None if any(map(is_rival, others)) else first
+
+
+class _Track:
+    """What was seen under one body id."""
+
+    def __init__(self, id: int, table: BodyTable, rows: Stamps) -> None:
+        self.id, self._table, self._rows = id, table, rows
+        self.stamps: Stamps = table.stamps[table.frames[rows]]
+        self.seconds = (self.stamps - table.stamps[0]) / SECOND
+        self.first, self.last = self.seconds[[0, -1]].tolist()
+        # Pairs of frames, each half a second long, spread over the time in view.
+        begins = np.unique(np.linspace(0, len(rows) - 1, _MOST_SAMPLES).astype(np.intp))
+        ends = np.searchsorted(self.seconds, self.seconds[begins] + _SAMPLE_SECONDS).clip(max=len(rows) - 1)
+        joints = self._joints(begins, Tracking.INFERRED)
+        self.bones = _median(np.linalg.norm(joints[:, _BONES[:, 0]] - joints[:, _BONES[:, 1]], axis=-1))
+        self.place = _median(_centers(joints))
+        moved = np.linalg.norm(
+            self._joints(ends, Tracking.TRACKED) - self._joints(begins, Tracking.TRACKED), axis=-1
+        )
+        self.moving = float(((moved > _MOVED_METERS).sum(axis=1) >= _MOVED_JOINTS).mean())
+
+    def place_and_velocity(self, at_end: bool) -> tuple[Doubles, Doubles]:
+        """Returns where the trunk is as the track begins or ends, and how it moves there."""
+        apart = np.abs(self.seconds - (self.last if at_end else self.first))
+        near = np.flatnonzero(apart <= _SAMPLE_SECONDS)
+        centers = _centers(self._joints(near, Tracking.INFERRED))
+        known = ~np.isnan(centers[:, 0])
+        centers, seconds = centers[known], self.seconds[near][known]
+        if not len(centers):
+            return np.full(3, np.nan), np.zeros(3)
+        # Medians of three, as a sensor's first and last frames of a person are its worst.
+        early, late, span = _median(centers[:3]), _median(centers[-3:]), seconds[-3:].mean() - seconds[:3].mean()
+        velocity = (late - early) / span if span > 0 else np.zeros(3)
+        return late if at_end else early, velocity * _FASTEST_SPEED / max(hypot(*velocity), _FASTEST_SPEED)
+
+    def _joints(self, places: Stamps, least: Tracking) -> Doubles:
+        rows = self._table.rows[self._rows[places]]
+        is_known = (rows["tracking"] >= least) & (np.abs(rows["positions"]) <= _MAX_METERS).all(axis=-1)
+        return np.where(is_known[..., None], rows["positions"], np.nan).astype(np.float64)
+
+
+def _chains(tracks: list[_Track]) -> list[list[_Track]]:
+    """Returns the tracks grouped by person. Two are joined only if neither fits any other."""
+    firsts = np.array([track.first for track in tracks])
+    fits = []
+    for number, lost in enumerate(tracks):
+        begin, end = np.searchsorted(firsts, (lost.last - _OVERLAP_SECONDS, lost.last + _STAYING_GAP_SECONDS))
+        later: list[_Track] = []
+        for found in tracks[max(begin, number + 1) : end]:
+            # A track that follows one of those already found is the next link of the chain, and no rival of theirs.
+            if all(found.first <= each.last - _OVERLAP_SECONDS for each in later) and _continues(lost, found):
+                later.append(found)
+        fits += [(lost, found) for found in later]
+    successors: dict[_Track, list[_Track]] = {}
+    predecessors: dict[_Track, list[_Track]] = {}
+    for lost, found in fits:
+        successors.setdefault(lost, []).append(found)
+        predecessors.setdefault(found, []).append(lost)
+    chains: dict[_Track, list[_Track]] = {}
+    for track in tracks:
+        earlier = predecessors.get(track, [])
+        chain = chains.pop(earlier[0]) if len(earlier) == 1 and len(successors[earlier[0]]) == 1 else []
+        chains[track] = [*chain, track]
+    return sorted(chains.values(), key=lambda chain: chain[0].first)
+
+
+def _continues(lost: _Track, found: _Track) -> bool:
+    """Returns whether the second track starts where the first left off, with a body of the same size."""
+    gap = max(found.first - lost.last, 0.0)
+    (was_at, was_going), (is_at, is_going) = lost.place_and_velocity(True), found.place_and_velocity(False)
+    is_walking = max(hypot(*was_going[::2]), hypot(*is_going[::2])) > _WALKING_SPEED
+    if found.last <= lost.last or (is_walking and gap > _WALKING_GAP_SECONDS):
+        return False
+    # Someone who walks out as another walks in at the same door is in the same place, going the other way.
+    if gap > _BLINK_SECONDS and was_going[::2] @ is_going[::2] < -(_WALKING_SPEED**2):
+        return False
+    expected = was_at + (was_going + is_going) / 2 * min(gap + 0.05, _WALKING_GAP_SECONDS)
+    is_there = hypot(*(is_at - expected)[::2]) <= _SAME_PLACE_METERS + min(_DRIFT_SPEED * gap, _MOST_DRIFT_METERS)
+    both = lost.bones * found.bones > 0
+    if not is_there or not both.any():
+        return False
+    difference = abs(np.log(lost.bones[both].sum() / found.bones[both].sum()))
+    return bool(difference <= (_SIZE_AFTER_BLINK if gap <= _BLINK_SECONDS else _SIZE_AFTER_GAP))
+
+
+def _person_of(chain: list[_Track]) -> Person:
+    counts = [len(track.stamps) for track in chain]
+    places = [np.nan_to_num(track.place, nan=_MAX_METERS).tolist() for track in chain]
+    distances = [hypot(x, z) for x, _, z in places]
+    placements = [
+        exp(-((atan2(x, abs(z)) / _CENTRAL_RADIANS) ** 2) / 2) * _NEAR_METERS / max(distance, _NEAR_METERS)
+        for (x, _, z), distance in zip(places, distances, strict=True)
+    ]
+    return Person(
+        tuple(track.id for track in chain),
+        len(np.unique(np.concatenate([track.stamps for track in chain]))),
+        float(np.average(placements, weights=counts)),
+        float(np.average([track.moving for track in chain], weights=counts)),
+        float(np.average(distances, weights=counts)),
+    )
+
+
+def _centers(joints: Doubles) -> Doubles:
+    """Returns the middle of each body's trunk, or of all its joints if the trunk is missing."""
+    trunks = _median(joints[:, _TRUNK].swapaxes(0, 1))
+    return np.where(np.isnan(trunks), _median(joints.swapaxes(0, 1)), trunks)
+
+
+def _median(values: Doubles) -> Doubles:
+    """Returns the median along the first axis, passing over NaN. Unlike NumPy's, it does not warn if all are."""
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0, keepdims=True)
+    low, high = (np.take_along_axis(ordered, at, axis=0)[0] for at in (np.maximum(counts - 1, 0) // 2, counts // 2))
+    return np.asarray((low + high) / 2)
