@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from kinectviz.formats.stamps import MAX_FRAMES, rate_note, stamps_at_rate
+from kinectviz.formats.folder.calibration_files import calibrate_color
+from kinectviz.formats.stamps import MAX_FRAMES, stamps_at_rate, tell_rate
 from kinectviz.formats.take import Take, read_bytes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream
 from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, PixelFormat
-from kinectviz.model.usual_calibration import Size, usual_calibration
+from kinectviz.model.usual_calibration import Size
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.os_errors import reading_from
 
@@ -43,8 +44,9 @@ class RawVideoTake(Take):
         if spare:
             log.warning("%s has %d bytes left over after %d %s frame(s). %s", path, spare, count, frame, remedy)
         colors = f", {self._matrix}, {self._range} range (--color-matrix, --color-range)" * self._layout.is_yuv
-        self.note(f"Read {path} as {frame}{colors}; {rate_note(options.fps)}.")
-        self.calibration = usual_calibration(color_size=self._size)
+        self.note(f"Read {path} as {frame}{colors}.")
+        tell_rate(self, options.fps)
+        calibrate_color(self, self._size, options.intrinsics)
         self.stamps = {Stream.COLOR: stamps_at_rate(np.arange(count), options.fps)}
         self._file = path.open("rb")
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from kinectviz.model.arrays import Stamps
 from kinectviz.model.clock import SECOND
+from kinectviz.model.provider import Provider
 
 DEFAULT_FPS = 30.0
 MAX_FRAMES = 20_000_000
@@ -19,8 +20,21 @@ def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Stamps:
     return stamps.clip(-MAX_STAMP_NS, MAX_STAMP_NS).astype(np.int64)
 
 
+def stretched(stamps: Stamps, start_ns: int, factor: float) -> Stamps:
+    """Returns the stamps with the time since `start_ns` multiplied by `factor`."""
+    return start_ns + np.rint((stamps - start_ns) * factor).clip(-(2**61), 2**61).astype(np.int64)
+
+
 def rate_note(fps: float | None) -> str:
     return f"no times, so {fps:g} fps" if fps else f"no times, so {DEFAULT_FPS:g} fps is assumed (--fps)"
+
+
+def tell_rate(take: Provider, fps: float | None) -> None:
+    """Tells at what rate frames without times are played. A rate that nobody stated is kept as assumed."""
+    if fps:
+        take.note(f"{take.name} has {rate_note(fps)}.")
+    else:
+        take.assume("rate", f"The source has {rate_note(None)}.")
 
 
 def unix_unit_ns(value: Decimal) -> int | None:

@@ -1,6 +1,9 @@
 """Checks and copies the arrays given to `FrameSet.from_arrays`."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kinectviz.model.arrays import as_numbers, check_type
 from kinectviz.model.bodies import JOINT_COUNT, Body
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.clock import to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import (
@@ -23,7 +26,10 @@ from kinectviz.model.frames import (
 )
 from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from kinectviz.model.usual_calibration import usual_calibration
+from kinectviz.model.provenance import Provenance
+from kinectviz.model.usual_calibration import Size, have_one_shape, refitted, usual_calibration
+
+log = logging.getLogger(__name__)
 
 _COLOR_FORMATS = {(): "gray", (3,): "rgb24", (4,): "rgba"}
 _MAX_TIME = 9e9
@@ -78,13 +84,47 @@ def calibration_for(
     if len(sizes) > 1:
         found = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
         raise KinectVizError(f"depth, body_index, infrared and the calibration must be of one size, not {found}.")
-    if calibration is not None:
-        return calibration
     color = parts.get(Stream.COLOR)
     color_size = (color.width, color.height) if isinstance(color, ColorFrame) else None
+    if calibration is not None:
+        return _fitting_color(calibration, color_size) if color_size else calibration
     given = intrinsics.replace(",", " ").split() if isinstance(intrinsics, str) else intrinsics
     checked = None if given is None else tuple(as_numbers(given, "intrinsics (fx, fy, cx, cy)", (4,)).tolist())
-    return usual_calibration(sizes.pop() if sizes else color_size or (512, 424), color_size, checked, mirrored)
+    usual = usual_calibration(sizes.pop() if sizes else color_size or (512, 424), color_size, checked, mirrored)
+    if color_size and not usual.color_from_depth[0, 3]:
+        _warn_if_unregistered((usual.depth.width, usual.depth.height), color_size)
+    return usual
+
+
+def provenance_for(
+    parts: Mapping[Stream, Frame], calibration: Calibration | None, intrinsics: Sequence[float] | None
+) -> Provenance:
+    """Returns the provenance of a user's arrays, which says if their lens had to be assumed."""
+    if calibration is not None or intrinsics is not None or parts.keys() == {Stream.BODIES}:
+        return Provenance()
+    return Provenance(assumed={"lens": "The arrays came without intrinsics, so a typical lens is assumed."})
+
+
+def _fitting_color(calibration: Calibration, size: Size) -> Calibration:
+    """Returns the calibration, with a color lens that does not stretch an image of this size."""
+    own = calibration.color.width, calibration.color.height
+    _warn_if_unregistered(own, size)
+    return calibration if have_one_shape(own, size) else _refitted_color(calibration, size)
+
+
+@cached_with_calibration
+def _refitted_color(calibration: Calibration, size: Size) -> Calibration:
+    return replace(calibration, color=refitted(calibration.color, size), color_correction=None)
+
+
+@lru_cache(maxsize=8)  # so that a loop over frames is told once
+def _warn_if_unregistered(known: Size, color: Size) -> None:
+    if not have_one_shape(known, color):
+        log.warning(
+            "The %dx%d color is not of the shape of the %dx%d camera, so a color camera with square pixels is "
+            "assumed, and color may lie beside its points. Give a calibration with both cameras.",
+            *(*color, *known),
+        )
 
 
 def _whole_numbers(values: ArrayLike, dtype: type[np.unsignedinteger[Any]], name: str) -> NDArray[Any]:

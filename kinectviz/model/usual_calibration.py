@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from kinectviz.model.calibration import Calibration, registered
+from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.lens import Lens
 
 Size = tuple[int, int]
@@ -13,6 +13,7 @@ Size = tuple[int, int]
 V2_DEPTH = Lens(512, 424, 365.15, 365.15, 255.5, 211.1, mirrored=True, radial=(0.0923, -0.2668, 0.0902))
 V2_COLOR = Lens(1920, 1080, 1061.0, 1061.0, 959.5, 539.5, mirrored=True)
 V2_BASELINE_METERS = 0.052
+ASSUMED_COLOR_LENS = "The pictures come with no lens, so one that sees 63 degrees is assumed (--intrinsics)."
 
 _V1_REGISTERED = Lens(640, 480, 525.0, 525.0, 319.5, 239.5)
 _AZURE_DEPTH_SIZES = ((640, 576), (320, 288), (1024, 1024), (512, 512))
@@ -30,10 +31,32 @@ _USUAL_LENSES = {
 
 def usual_lens(size: Size) -> tuple[str, Lens]:
     """The kind of camera that makes images of this size, and its typical lens."""
+    return _USUAL_LENSES.get(size, ("generic 63 degree camera", _generic_lens(size)))
+
+
+def _generic_lens(size: Size) -> Lens:
     width, height = size
     focal = max(1.0, _V1_REGISTERED.fx * max(size) / _V1_REGISTERED.width)
-    generic = Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
-    return _USUAL_LENSES.get(size, ("generic 63 degree camera", generic))
+    return Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+
+def have_one_shape(one: Size, other: Size) -> bool:
+    """Whether an image of one size can be the other one scaled."""
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < 0.02
+
+
+def refitted(lens: Lens, size: Size) -> Lens:
+    """Returns the lens for images of another size. For another shape, rows are added or cut at top and bottom."""
+    if have_one_shape((lens.width, lens.height), size):
+        return lens if (lens.width, lens.height) == size else lens.resized(*size)
+    scale = size[0] / lens.width
+    cy = (lens.cy - (lens.height - 1) / 2) * scale + (size[1] - 1) / 2
+    return replace(lens.resized(*size), fy=lens.fy * scale, cy=cy)
+
+
+def color_only_calibration(size: Size, intrinsics: tuple[float, ...] | None, mirrored: bool = False) -> Calibration:
+    """Returns the calibration of a source without depth, whose one camera is the color camera."""
+    return with_intrinsics(registered(replace(_generic_lens(size), mirrored=mirrored)), intrinsics)
 
 
 def usual_color_lens(depth: Lens, size: Size) -> Lens:
@@ -62,6 +85,8 @@ def usual_calibration(
         lens = replace(lens, mirrored=mirrored)
     color_width, color_height = color_size or (V2_COLOR.width, V2_COLOR.height)
     if depth_size != (V2_DEPTH.width, V2_DEPTH.height) or color_width * 9 != color_height * 16:
+        if color_size and not have_one_shape(depth_size, color_size):
+            return Calibration(lens, usual_color_lens(lens, color_size))
         return registered(lens, color_size)
     color_from_depth = np.eye(4)
     color_from_depth[0, 3] = V2_BASELINE_METERS

@@ -154,6 +154,8 @@ class AzureTake(Take):
                 self.name,
                 str(error).rstrip("."),
             )
+            if intrinsics is None:
+                self.assume("lens", "The recording has no usable calibration, so a typical one is assumed.")
             lens = usual_calibration(self._depth_size, None, intrinsics, mirrored=False).depth
             return typical_calibration(self, self._depth_size, color, lens, "calibration")
         return with_intrinsics(calibration, intrinsics)

@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,9 +32,12 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
 from kinectviz.model.usual_calibration import (
+    ASSUMED_COLOR_LENS,
     V2_COLOR,
     V2_DEPTH,
     Size,
+    color_only_calibration,
+    have_one_shape,
     usual_calibration,
     usual_color_lens,
     usual_lens,
@@ -48,6 +51,8 @@ DEPTH_REMEDY = (
     "It is read at {:g} units a meter. If it has another unit, give that with --depth-scale: 1000 for "
     "millimeters, 1 for meters, 5000 for TUM's, 8000 with a Kinect v1's player bits, 10000 for 0.1 mm."
 )
+SAME_PLACE = "No pose is stated between the depth and color cameras, so they are assumed to be in one place."
+_TYPICAL_COLOR = "The color camera's lens and place are not stated, so typical ones are assumed."
 
 
 def calibrate(
@@ -60,7 +65,7 @@ def calibrate(
     own: Calibration | None = None,
 ) -> float:
     """Gives a take its calibration, unless it has its `own`. Returns the units a meter of its depth."""
-    if color and not _are_alike(depth, color) and Stream.COLOR not in (options.streams or [*Stream]):
+    if color and not have_one_shape(depth, color) and Stream.COLOR not in (options.streams or [*Stream]):
         color = None
     facts = lens_facts(folder) if own is None else LensFacts()
     if folder.name.lower().startswith("depth") and own is None and not facts.files and not facts.unread:
@@ -76,15 +81,16 @@ def calibrate(
     units = options.depth_scale or facts.units_per_meter
     if units is None and own is None and lists_depth(folder, Path(take.name)):
         units = TUM_UNITS_PER_METER
-        take.note(f"{folder} has TUM's lists, so its depth is read at {units} units a meter (--depth-scale).")
+        take.assume(
+            "depth unit", f"The folder has TUM's lists, so depth is read at {units} units a meter (--depth-scale)."
+        )
     elif units and not options.depth_scale:
         take.note(f"{take.name} has depth at {units:g} units a meter, as the files beside it say (--depth-scale).")
     elif units is None and first is not None:
         units, take.assumes_depth_unit = usual_units_per_meter(first), own is None
         if own is None:
-            take.note(
-                f"{take.name} states no unit, so depth is read in {'mm' if units > 1 else 'm'} (--depth-scale)."
-            )
+            unit = "mm" if units > 1 else "m"
+            take.assume("depth unit", f"The source states no unit, so depth is read in {unit} (--depth-scale).")
     take.remedies = {**take.remedies, "depth": DEPTH_REMEDY.format(units or 1000)}
     return units or 1000
 
@@ -105,12 +111,16 @@ def typical_calibration(
 ) -> Calibration:
     """But for what is known of the depth lens. Color of another shape cannot have come through that lens."""
     if known is None:
-        take.note(
-            f"{take.name} has no {lacking}, so a typical {usual_lens(depth)[0]}'s is assumed for its "
-            f"{depth[0]}x{depth[1]} depth (--intrinsics)."
+        take.assume(
+            "lens",
+            f"The source has no {lacking}, so a typical {usual_lens(depth)[0]}'s is assumed for its "
+            f"{depth[0]}x{depth[1]} depth (--intrinsics).",
         )
     usual = registered(known, color) if isinstance(known, Lens) else usual_calibration(depth, color, known)
-    if color is None or usual.color_from_depth[0, 3] or _are_alike(depth, color):
+    if color is None or have_one_shape(depth, color):
+        return usual
+    take.assume("color lens", _TYPICAL_COLOR)
+    if usual.color_from_depth[0, 3]:
         return usual
     log.warning(
         "%s: its %dx%d color is not of the shape of its %dx%d depth, so it is not registered to it. A typical "
@@ -119,6 +129,13 @@ def typical_calibration(
         *(take.name, *color, *depth, lacking),
     )
     return Calibration(usual.depth, usual_color_lens(usual.depth, color))
+
+
+def calibrate_color(take: Take, size: Size, intrinsics: tuple[float, ...] | None, mirrored: bool = False) -> None:
+    """Gives a take without depth its calibration."""
+    take.calibration = color_only_calibration(size, intrinsics, mirrored)
+    if intrinsics is None:
+        take.assume("lens", ASSUMED_COLOR_LENS)
 
 
 def _stored_calibration(
@@ -136,8 +153,10 @@ def _stored_calibration(
             lens = usual_calibration(
                 depth, None, intrinsics or _open3d_intrinsics(stored, depth), _mirrored(stored)
             ).depth
+        if isinstance(assumed := stored.get("assumed"), str) and intrinsics is None:
+            take.assume("lens", assumed)
         return _with_color(take, lens, color)
-    if calibration := _iai_calibration(folder, depth, color, take.note):
+    if calibration := _iai_calibration(take, folder, depth, color):
         return with_intrinsics(calibration, intrinsics)
     path = file_named(folder, "calibration.json")
     try:
@@ -164,9 +183,11 @@ def _from_lenses(
         if stream is Stream.DEPTH or color or len(facts.lenses) == 1
     }
     take.note(f"{take.name} has its lens from {' and '.join(map(str, facts.files))} (--intrinsics).")
-    if Stream.DEPTH not in lenses and color and not _are_alike(depth, color):
+    if Stream.DEPTH not in lenses and color and not have_one_shape(depth, color):
         lenses[Stream.DEPTH] = usual_lens(depth)[1]
-        take.note(f"That is its color camera's. A typical {usual_lens(depth)[0]}'s is assumed for its depth.")
+        if intrinsics is None:
+            kind = usual_lens(depth)[0]
+            take.assume("lens", f"The lens is the color camera's. A typical {kind}'s is assumed for depth.")
     lens = lenses.get(Stream.DEPTH) or lenses[Stream.COLOR].resized(*depth)
     lens = usual_calibration(depth, None, intrinsics or (lens.fx, lens.fy, lens.cx, lens.cy)).depth
     if color is None or len(lenses) == 1:
@@ -174,6 +195,7 @@ def _from_lenses(
     pose = usual_calibration(depth, color).color_from_depth
     if not pose[0, 3] and abs(lenses[Stream.COLOR].resized(*depth).fx / lens.fx - 1) > 0.02:
         log.warning("%s gives no pose between its two cameras, so color may lie beside its points.", take.name)
+        take.assume("color lens", SAME_PLACE)
     return Calibration(lens, replace(lenses[Stream.COLOR], mirrored=lens.mirrored), pose)
 
 
@@ -181,7 +203,11 @@ def _with_color(take: Take, lens: Lens, color: Size | None) -> Calibration:
     """A v2's color camera lies beside its depth camera. Any other's is taken as registered, if it can be."""
     depth = lens.width, lens.height
     usual = usual_calibration(depth, color, (lens.fx, lens.fy, lens.cx, lens.cy), lens.mirrored)
-    return usual if usual.color_from_depth[0, 3] else typical_calibration(take, depth, color, lens, "calibration")
+    if usual.color_from_depth[0, 3]:
+        if color:
+            take.assume("color lens", _TYPICAL_COLOR)
+        return usual
+    return typical_calibration(take, depth, color, lens, "calibration")
 
 
 def _fitted(
@@ -194,17 +220,13 @@ def _fitted(
 
     own = stated or (color if color and is_centered(*color) and not is_centered(*size) else size)
     lens = Lens(*own, *pinhole)
-    if not _are_alike(own, size) or not (0 < lens.cx < own[0] and 0 < lens.cy < own[1]):
+    if not have_one_shape(own, size) or not (0 < lens.cx < own[0] and 0 < lens.cy < own[1]):
         raise KinectVizError(f"it is not for {size[0]}x{size[1]} images")
     if not stated and not is_centered(*own):
         log.warning(
             "A lens centered on %g, %g may be for other images than %dx%d (--intrinsics).", *pinhole[2:], *own
         )
     return lens if own == size else lens.resized(*size)
-
-
-def _are_alike(one: Size, other: Size) -> bool:
-    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < 0.02
 
 
 @contextmanager
@@ -241,9 +263,7 @@ def _mirrored(stored: Mapping[str, Any]) -> bool:
     return word in ("true", "1", "1.0", "yes")
 
 
-def _iai_calibration(
-    folder: Path, depth: Size, color: Size | None, note: Callable[[str], None]
-) -> Calibration | None:
+def _iai_calibration(take: Take, folder: Path, depth: Size, color: Size | None) -> Calibration | None:
     ir_path, color_path, pose_path = (
         file_named(folder, f"calib_{name}.yaml", f"calib_{name}.yml") for name in ("ir", "color", "pose")
     )
@@ -254,7 +274,10 @@ def _iai_calibration(
     if not (ir_path or color_path or pose_path) or depth != (V2_DEPTH.width, V2_DEPTH.height):
         return None
     if not (ir_path and color_path and pose_path):
-        note(f"{folder} lacks one of calib_ir, calib_color and calib_pose.yaml, so typical values stand in for it.")
+        take.assume(
+            "color lens" if ir_path else "lens",
+            "The folder lacks one of calib_ir, calib_color and calib_pose.yaml, so typical values stand in for it.",
+        )
     usual = usual_calibration(depth, mirrored=False)
     pose = usual.color_from_depth
     if pose_path:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from kinectviz.formats.calibration_json import calibration_from_json
 from kinectviz.formats.folder import timing
-from kinectviz.formats.folder.calibration_files import calibrate, unless_overridden
+from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color, unless_overridden
 from kinectviz.formats.folder.image_names import JOINTS, MANIFEST, file_named, find_images, left_out, stream_named
 from kinectviz.formats.folder.images import ImageFile
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
@@ -17,13 +18,16 @@ from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.mcap.manifest import provenance_in
 from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.formats.stamps import rate_note, stamps_at_rate
+from kinectviz.formats.stamps import stamps_at_rate, stretched, tell_rate
 from kinectviz.formats.table.reader import read_table
 from kinectviz.formats.take import Take
 from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.calibration import with_intrinsics
+from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import BodyFrame, Frame, Stream
+from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of
+from kinectviz.model.provenance import Marker
+from kinectviz.model.stamps import period_of
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
 
@@ -56,7 +60,7 @@ class FolderTake(Take):
         self._folder = folder
         manifest = _read_manifest(folder)
         super().__init__(str(folder))
-        self.provenance = provenance_in(manifest, str(folder / MANIFEST))
+        self.provenance = replace(provenance_in(manifest, str(folder / MANIFEST)), assumed={})
         lists = {} if manifest else read_lists(folder)
         self._images = {stream: [path for _, path in entries] for stream, entries in lists.items() if entries}
         if Stream.DEPTH not in lists:
@@ -72,6 +76,7 @@ class FolderTake(Take):
             )
         self._report(unused)
         self._calibrate(manifest, options)
+        self._recall_assumptions(manifest, options)
         self.stamps = self._own_stamps(lists, manifest, options.fps)
         is_timed = bool(self.stamps)
         counts = {} if is_timed or not self._images else timing.frame_counts(self._images, self.note)
@@ -82,7 +87,9 @@ class FolderTake(Take):
         if not is_timed and options.fps and self._bodies is not None:
             self.note(f"{folder} plays at {options.fps:g} fps, whatever times its joints table has (--fps).")
         elif not is_timed:
-            self.note(f"{folder} has {rate_note(options.fps)}.")
+            tell_rate(self, options.fps)
+        elif options.fps and (lists or "stamps_ns" in manifest):
+            self._retime(options.fps, "rate" in manifest.get("assumed", ()))
 
     def load(self, stream: Stream, position: int) -> Frame:
         time_ns = int(self.stamps[stream][position])
@@ -99,6 +106,29 @@ class FolderTake(Take):
                 f"{lens.width}x{lens.height}. Keep images of one size in a folder."
             )
         return image.frame(stream, time_ns, self._units_per_meter)
+
+    def _recall_assumptions(self, manifest: dict[str, Any], options: SourceOptions) -> None:
+        """What was assumed when the folder was exported still is, unless the user now states it."""
+        stated = {"lens": options.intrinsics, "rate": options.fps, "depth unit": options.depth_scale}
+        for what, message in manifest.get("assumed", {}).items():
+            if not stated.get(what):
+                self.assume(what, message)
+
+    def _retime(self, fps: float, was_assumed: bool) -> None:
+        """Plays an exported folder at another rate than the one that was assumed for it. Markers follow."""
+        own = self.stamps[anchor_of(self.stamps)]
+        if not was_assumed:
+            log.warning("--fps has no effect on %s, which has times of its own.", self.name)
+            return
+        start_ns, factor = int(own[0]), SECOND / fps / period_of(own)
+        self.stamps = {stream: stretched(stamps, start_ns, factor) for stream, stamps in self.stamps.items()}
+
+        def moved(time: float) -> float:
+            return start_ns / SECOND + (time - start_ns / SECOND) * factor
+
+        markers = (Marker(moved(m.time), m.label, m.end and moved(m.end)) for m in self.provenance.markers)
+        self.provenance = replace(self.provenance, markers=tuple(markers))
+        self.note(f"{self.name} plays at {fps:g} fps (--fps).")
 
     def _own_stamps(self, lists: Lists, manifest: dict[str, Any], fps: float | None) -> dict[Stream, Stamps]:
         """Empty where the images have no times."""
@@ -152,8 +182,10 @@ class FolderTake(Take):
             if depth is None:
                 raise  # else each color frame gives its warning when it is read
         self._units_per_meter = 1000.0
-        if depth is None:
-            self.calibration = own or usual_calibration(color_size=color)
+        if depth is None and color:
+            calibrate_color(self, color, options.intrinsics)
+        elif depth is None:
+            self.calibration = own or usual_calibration()
         else:
             first = (
                 None
@@ -224,4 +256,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         )
     if not isinstance(manifest.get("stamps_ns", {}), dict):
         raise KinectVizError(f"stamps_ns in {path} must hold a list for each stream. Mend the file or remove it.")
+    assumed = manifest.get("assumed", {})
+    if not isinstance(assumed, dict) or not all(isinstance(each, str) for each in assumed.values()):
+        raise KinectVizError(f"assumed in {path} must hold a sentence for each name. Mend the file or remove it.")
     return manifest

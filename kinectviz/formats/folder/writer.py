@@ -72,8 +72,11 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
         log.warning("The calibration changes during this take, and a folder keeps only the first.")
     manifest: dict[str, Any] = {"calibration": calibration_to_json(calibrations[0]), "stamps_ns": stamps}
     manifest |= {"simulated": provenance.simulated, "bodies_from": provenance.bodies_from}
+    manifest |= {"assumed": dict(provenance.assumed)}
     manifest |= notes_to_json(replace(provenance, markers=markers_among(provenance.markers, times_ns)))
-    _write_json(folder / _INTRINSIC, _open3d_intrinsic(calibrations[0].depth))
+    # Depth that is opened without the manifest, as one image is, has its lens from this file alone.
+    doubt = {"assumed": provenance.assumed["lens"]} if "lens" in provenance.assumed else {}
+    _write_json(folder / _INTRINSIC, _open3d_intrinsic(calibrations[0].depth) | doubt)
     _write_json(folder / MANIFEST, {"version": 1, **manifest})
     return len(times_ns)
 

@@ -21,7 +21,10 @@ _TRANSFORMS_READ = 500
 
 
 def lens_of(bag: Bag, topic: str, size: Size) -> Lens | None:
-    """From the `camera_info` that lies nearest above an image topic, if it is filled in."""
+    """Returns the lens of the `camera_info` nearest above an image topic, at the size that it states.
+
+    None if there is none, or it is not filled in. `size` serves where it states no size.
+    """
     homes = {
         re.sub(r"(?:/info)?/?camera_info$|[^/]*$", "", name, count=1).rstrip("/"): name
         for name, kind in bag.types.items()
@@ -31,7 +34,8 @@ def lens_of(bag: Bag, topic: str, size: Size) -> Lens | None:
     if home is None:
         return None
     info = {key.lower(): value for key, value in vars(bag.first(homes[home])).items()}
-    is_rectified = "rect" in topic and info["p"][0] > 0
+    # Some drivers fill in only P, since their images need no rectifying.
+    is_rectified = info["p"][0] > 0 and ("rect" in topic or not info["k"][0] > 0)
     (fx, _, cx), (_, fy, cy), _ = (
         info["p"].reshape(3, 4)[:, :3] if is_rectified else info["k"].reshape(3, 3)
     ).tolist()
@@ -45,7 +49,7 @@ def lens_of(bag: Bag, topic: str, size: Size) -> Lens | None:
         k1, k2, p1, p2, higher = 0, 0, 0, 0, []
     roi, width, height = info["roi"], info["width"] or size[0], info["height"] or size[1]
     try:
-        lens = Lens(
+        return Lens(
             roi.width or width,
             roi.height or height,
             fx,
@@ -59,7 +63,6 @@ def lens_of(bag: Bag, topic: str, size: Size) -> Lens | None:
     except KinectVizError as error:
         log.warning("%s: %s is not used. %s", bag.path, homes[home], error)
         return None
-    return lens if (lens.width, lens.height) == size else lens.resized(*size)
 
 
 def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> Doubles | None:

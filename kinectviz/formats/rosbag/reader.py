@@ -8,18 +8,24 @@ from pathlib import Path
 
 import numpy as np
 
-from kinectviz.formats.folder.calibration_files import DEPTH_REMEDY, typical_calibration
+from kinectviz.formats.folder.calibration_files import (
+    DEPTH_REMEDY,
+    SAME_PLACE,
+    calibrate_color,
+    typical_calibration,
+)
 from kinectviz.formats.rosbag.bag import Bag
 from kinectviz.formats.rosbag.cameras import lens_of, pose_between, stated_units_per_meter
 from kinectviz.formats.rosbag.images import COLOR, GRAY, WIDE, encoding_of, ros_frame
 from kinectviz.formats.stamps import MAX_STAMP_NS, stamps_at_rate
 from kinectviz.formats.take import Take
 from kinectviz.model.arrays import Stamps
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, anchor_of
-from kinectviz.model.usual_calibration import Size, usual_calibration
+from kinectviz.model.lens import Lens
+from kinectviz.model.usual_calibration import Size, have_one_shape, refitted
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.progress import with_progress
 
@@ -135,10 +141,13 @@ class BagTake(Take):
     def _calibration(self, intrinsics: tuple[float, ...] | None) -> Calibration:
         own = next((stream for stream in (Stream.DEPTH, Stream.INFRARED) if stream in self._topics), None)
         color_size = self._sizes.get(Stream.COLOR)
+        color = self._lens(Stream.COLOR, "color lens" if own else "lens", not own and bool(intrinsics))
+        if own is None and color:
+            return with_intrinsics(registered(color), intrinsics)
         if own is None:
-            return usual_calibration(color_size=color_size)
-        depth = lens_of(self._bag, self._topics[own], self._sizes[own])
-        color = color_size and lens_of(self._bag, self._topics[Stream.COLOR], color_size)
+            calibrate_color(self, self._sizes[Stream.COLOR], intrinsics)
+            return self.calibration
+        depth = self._lens(own, "lens", bool(intrinsics))
         if depth and intrinsics:
             depth = replace(depth, **dict(zip(("fx", "fy", "cx", "cy"), intrinsics, strict=True)))  # type: ignore[arg-type]
         if depth is None or color is None:
@@ -149,7 +158,22 @@ class BagTake(Take):
                 "Choose depth that is aligned to color with --topics, or record /tf_static.",
                 self.name,
             )
+            self.assume("color lens", SAME_PLACE)
         return Calibration(depth, color, np.eye(4) if pose is None else pose)
+
+    def _lens(self, stream: Stream, what: str, is_overridden: bool) -> Lens | None:
+        """Returns a stream's lens at its images' size. `what` is the name under which a doubt is kept."""
+        size = self._sizes.get(stream)
+        if size is None or (lens := lens_of(self._bag, self._topics[stream], size)) is None:
+            return None
+        if not have_one_shape((lens.width, lens.height), size) and not is_overridden:
+            doubt = (
+                f"The camera_info of {stream} is for {lens.width}x{lens.height} images, not {size[0]}x{size[1]}. "
+                "It is assumed that both see equally wide, with square pixels."
+            )
+            log.warning("%s: %s%s", self.name, doubt, " Give the lens with --intrinsics." if what == "lens" else "")
+            self.assume(what, doubt)
+        return refitted(lens, size)
 
 
 def _overlap(stamps: Stamps, others: Stamps) -> bool:

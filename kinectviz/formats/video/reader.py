@@ -8,9 +8,9 @@ import av
 import numpy as np
 
 from kinectviz.formats.azure.calibration import azure_calibration
-from kinectviz.formats.folder.calibration_files import calibrate
+from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
 from kinectviz.formats.folder.images import frame_of
-from kinectviz.formats.stamps import MAX_STAMP_NS, rate_note, stamps_at_rate
+from kinectviz.formats.stamps import MAX_STAMP_NS, stamps_at_rate, tell_rate
 from kinectviz.formats.take import Take
 from kinectviz.formats.unread import unread_error
 from kinectviz.formats.video.colors import color_frame, names_its_matrix, planes_of
@@ -23,7 +23,6 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.limits import check_image_size
-from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
@@ -109,9 +108,10 @@ class VideoTake(Take):
         if index.pts is None or (self._options.fps and (stream is not Stream.COLOR or self.stamps)):
             fps = self._options.fps or (float(rate) if rate and 1 <= rate <= 1000 else None)
             self.stamps[stream] = stamps_at_rate(np.arange(index.count), fps)
-            self.note(
-                f"{path} has {rate_note(fps)}." if index.pts is None else f"{path} plays at {fps:g} fps (--fps)."
-            )
+            if index.pts is None:
+                tell_rate(self, fps)
+            else:
+                self.note(f"{path} plays at {fps:g} fps (--fps).")
         else:
             tick_ns = index.time_base * SECOND
             times_ns = [pts * tick_ns.numerator // tick_ns.denominator for pts in index.pts]
@@ -134,7 +134,8 @@ class VideoTake(Take):
                     f"{self.name} has {bits}-bit color, of which the top 8 bits are used. Depth must be gray16."
                 )
         if not firsts:
-            self.calibration = usual_calibration(color_size=color)
+            assert color is not None, "there is at least one track"
+            calibrate_color(self, color, self._options.intrinsics)
             return
         stream, picture = next(iter(firsts.items()))
         size = picture.width, picture.height
