@@ -26,7 +26,7 @@ from kinectviz.model.calibration import with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of
-from kinectviz.model.provenance import Marker
+from kinectviz.model.provenance import Marker, Provenance
 from kinectviz.model.stamps import period_of
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
@@ -60,7 +60,8 @@ class FolderTake(Take):
         self._folder = folder
         manifest = _read_manifest(folder)
         super().__init__(str(folder))
-        self.provenance = replace(provenance_in(manifest, str(folder / MANIFEST)), assumed={})
+        stored = provenance_in(manifest, str(folder / MANIFEST))
+        self.provenance = replace(stored, assumed={})
         lists = {} if manifest else read_lists(folder)
         self._images = {stream: [path for _, path in entries] for stream, entries in lists.items() if entries}
         if Stream.DEPTH not in lists:
@@ -76,7 +77,7 @@ class FolderTake(Take):
             )
         self._report(unused)
         self._calibrate(manifest, options)
-        self._recall_assumptions(manifest, options)
+        self._recall_assumptions(stored, options)
         self.stamps = self._own_stamps(lists, manifest, options.fps)
         is_timed = bool(self.stamps)
         counts = {} if is_timed or not self._images else timing.frame_counts(self._images, self.note)
@@ -89,7 +90,7 @@ class FolderTake(Take):
         elif not is_timed:
             tell_rate(self, options.fps)
         elif options.fps and (lists or "stamps_ns" in manifest):
-            self._retime(options.fps, "rate" in manifest.get("assumed", ()))
+            self._retime(options.fps, "rate" in stored.assumed)
 
     def load(self, stream: Stream, position: int) -> Frame:
         time_ns = int(self.stamps[stream][position])
@@ -107,10 +108,10 @@ class FolderTake(Take):
             )
         return image.frame(stream, time_ns, self._units_per_meter)
 
-    def _recall_assumptions(self, manifest: dict[str, Any], options: SourceOptions) -> None:
+    def _recall_assumptions(self, stored: Provenance, options: SourceOptions) -> None:
         """What was assumed when the folder was exported still is, unless the user now states it."""
         stated = {"lens": options.intrinsics, "rate": options.fps, "depth unit": options.depth_scale}
-        for what, message in manifest.get("assumed", {}).items():
+        for what, message in stored.assumed.items():
             if not stated.get(what):
                 self.assume(what, message)
 
@@ -155,6 +156,9 @@ class FolderTake(Take):
         file = SkeletonFile(path, options)
         bodies = read_table(file, may_be_empty=bool(self._images))
         self.note(file.report())
+        for what, sentence in file.assumed.items():
+            if what != "rate" or not self._images:  # with images, the folder's own timing decides
+                self.assume(what, sentence)
         self.remedies = {key: text for key, text in file.remedies.items() if not (key == "rate" and options.fps)}
         return bodies
 
@@ -256,7 +260,4 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         )
     if not isinstance(manifest.get("stamps_ns", {}), dict):
         raise KinectVizError(f"stamps_ns in {path} must hold a list for each stream. Mend the file or remove it.")
-    assumed = manifest.get("assumed", {})
-    if not isinstance(assumed, dict) or not all(isinstance(each, str) for each in assumed.values()):
-        raise KinectVizError(f"assumed in {path} must hold a sentence for each name. Mend the file or remove it.")
     return manifest

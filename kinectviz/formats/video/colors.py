@@ -8,6 +8,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from kinectviz.formats.video.orientation import Orientation
 from kinectviz.model.arrays import Bytes
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.limits import check_image_size
@@ -45,6 +46,11 @@ def color_frame(picture: av.VideoFrame, time_ns: int, arrival_ns: int, options: 
     if is_gray:
         picture = _converted(picture, "gray")
     return _turned(color_from_av(picture, time_ns, arrival_ns, matrix, color_range), turns)
+
+
+def is_mirror_image(picture: av.VideoFrame, options: SourceOptions) -> bool:
+    """Whether a picture is shown as a mirror image: as the user says, or else as its display matrix does."""
+    return Orientation.of(picture).mirrors if options.mirrored is None else options.mirrored
 
 
 def names_its_matrix(picture: av.VideoFrame) -> bool:
