@@ -22,6 +22,7 @@ from kinectviz.sensors.drivers import (
     driver_of,
     look_for_all,
     names_a_camera,
+    shown_name,
 )
 from kinectviz.sensors.findings import Finding, Verdict
 from kinectviz.sensors.sensor import Sensor
@@ -44,7 +45,9 @@ def check_sensors(
 ) -> Iterator[Finding]:
     """Adds to `facts` what a report should hold."""
     if source is not None and not names_a_camera(source):
-        raise KinectVizError(f"doctor checks cameras: {', '.join(DRIVERS)}. For {source}, use `kinectviz info`.")
+        raise KinectVizError(
+            f"doctor checks cameras: {', '.join(DRIVERS)}. For {shown_name(source)}, use `kinectviz info`."
+        )
     facts["sensors"], sources = [], {source: options} if source else {}
     if source is None:
         makes = look_for_all(options)

@@ -11,9 +11,11 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import partial
 from importlib import import_module
+from typing import NoReturn
 
 from kinectviz import __version__
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.urls import scrubbed, without_secrets
 from kinectviz.system.interrupts import stopping_as_by_ctrl_c
 from kinectviz.system.progress import progress_file
 
@@ -35,7 +37,15 @@ _COMMANDS = {
 
 class _Messages(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return f"{'note' if record.levelno < logging.WARNING else 'warning'}: {record.getMessage()}"
+        return f"{'note' if record.levelno < logging.WARNING else 'warning'}: {scrubbed(record.getMessage())}"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Refuses the arguments. argparse quotes the words that it cannot place, which may be URLs."""
+        for word in self.get_default("words"):
+            message = message.replace(word, without_secrets(word))
+        super().error(scrubbed(message))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -81,7 +91,7 @@ def parse(words: list[str]) -> Namespace:
         description = "Show a camera, a recording or the demo in a window, where ? lists the keys.\n\ncommands:"
         description += "".join(f"\n  {command:11}{job}" for command, (_, job) in _COMMANDS.items())
     layout = partial(RawDescriptionHelpFormatter, max_help_position=28)
-    parser = ArgumentParser(program, usage, description, formatter_class=layout, allow_abbrev=False)
+    parser = _Parser(program, usage, description, formatter_class=layout, allow_abbrev=False)
     parser.set_defaults(words=words)
     command = import_module(f"kinectviz.cli.{name}")
     command.add_arguments(parser)

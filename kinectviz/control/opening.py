@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
 
 from kinectviz.pipeline.wiring import Pipeline, open_pipeline
+from kinectviz.sensors.drivers import shown_name
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.system.progress import progress_file
@@ -27,7 +28,7 @@ class Opening:
     def status(self) -> str:
         if self._pipeline is not None and (trouble := self._pipeline.trouble):
             return f"Opening {self._pipeline.name}: {trouble[0]}"
-        return self.progress or f"Opening {self.name}"
+        return self.progress or f"Opening {shown_name(self.name)}"
 
     def cancel(self) -> None:
         if not self.result.cancel() and self.result.exception() is None:

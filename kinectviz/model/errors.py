@@ -5,11 +5,17 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from kinectviz.model.urls import scrubbed
+
 log = logging.getLogger(__name__)
 
 
 class KinectVizError(Exception):
     """Something a user can cause and mend. The message names the file or setting, the cause and the remedy."""
+
+    def __init__(self, *arguments: object) -> None:
+        # Any refusal may quote what was typed, and messages end up in logs, tables and bug reports.
+        super().__init__(*(scrubbed(each) if isinstance(each, str) else each for each in arguments))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

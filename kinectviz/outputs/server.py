@@ -185,7 +185,8 @@ class Server:
                 return
             streams, provenance, status = self._describe()
             proof = self._key.proof(request.client) if self._key else ""
-            facts = provenance.simulated, provenance.bodies_from, proof, knows_client
+            assumed = wire.assumed_to_text(provenance.assumed)
+            facts = provenance.simulated, provenance.bodies_from, proof, knows_client, assumed
             query.reply(
                 wire.ASK, wire.Answer(now_ns(), ",".join(streams), " ".join(status.split()), *facts).to_bytes()
             )

@@ -6,10 +6,11 @@ from pathlib import Path
 from kinectviz.formats.readers import open_take
 from kinectviz.formats.take import Take
 from kinectviz.model.errors import KinectVizError
+from kinectviz.pipeline.mirroring import with_mirroring
 from kinectviz.pipeline.rig.opening import open_rig
 from kinectviz.pipeline.skeletons.choice import open_with_skeletons
 from kinectviz.sensors.device import Device
-from kinectviz.sensors.drivers import device_for, located, names_a_device, note_unused_camera_settings
+from kinectviz.sensors.drivers import device_for, located, names_a_device, note_unused_camera_settings, shown_name
 from kinectviz.settings.files import is_settings_file, read_config
 from kinectviz.settings.source import SourceOptions
 
@@ -21,7 +22,9 @@ def open_provider(source: str | Path, options: SourceOptions) -> Device | Take:
 
     def open_named(name: str, own: SourceOptions) -> Device | Take:
         if is_settings_file(name):
-            raise KinectVizError(f"{path} cannot have another settings file as a source. Copy what {name} names.")
+            raise KinectVizError(
+                f"{path} cannot have another settings file as a source. Copy what {shown_name(name)} names."
+            )
         return _open_sensor(located(name, path.parent), own)
 
     if "sensors" in named:
@@ -37,4 +40,11 @@ def _open_sensor(source: str | Path, options: SourceOptions) -> Device | Take:
 
 
 def _open_bare(source: str | Path, options: SourceOptions) -> Device | Take:
-    return device_for(str(source), options) if names_a_device(source) else open_take(str(source), options)
+    if names_a_device(source):
+        return with_mirroring(device_for(str(source), options), options)
+    if (shown := shown_name(source)) != str(source):
+        raise KinectVizError(
+            f"'{shown}' is neither a file nor a URL. Write a URL as text that begins with its scheme and //, "
+            "as in rtsp://camera/live."
+        )
+    return with_mirroring(open_take(str(source), options), options)

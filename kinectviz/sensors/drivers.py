@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
+from kinectviz.model.urls import is_url, without_secrets
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.faults import DriverError
 from kinectviz.sensors.sensor import Sensor, Unit, note_unused
@@ -87,7 +87,7 @@ def names_a_camera(source: str) -> bool:
 
 def names_a_device(source: str | Path) -> bool:
     """A `Path` names one only if a maker's library must play it."""
-    is_named = isinstance(source, str) and (source == DEMO or names_a_camera(source) or _is_url(source))
+    is_named = isinstance(source, str) and (source == DEMO or names_a_camera(source) or is_url(source))
     return is_named or Path(source).suffix.lower() in _PLAYED_BY
 
 
@@ -95,13 +95,18 @@ def file_of(source: str) -> str | None:
     """The file or folder that a SOURCE reads, if any."""
     if names_a_camera(source):
         return None if (file := _played_file(source)) is None else str(file)
-    return None if source == DEMO or _is_url(source) else source
+    return None if source == DEMO or is_url(source) else source
+
+
+def shown_name(source: str | Path) -> str:
+    """Returns a SOURCE as it may be shown or stored: a URL, even a mistyped one, loses its password."""
+    return str(source) if _exists(str(source)) else without_secrets(str(source))
 
 
 def located(source: str, folder: Path) -> str | Path:
     """A SOURCE that a settings file names, whose paths count from that file's folder."""
     make = source.partition(":")[0]
-    if source in TITLES or _is_url(source):
+    if source in TITLES or is_url(source):
         return source
     if make not in DRIVERS or _exists(str(folder / source)):
         return folder / source
@@ -117,7 +122,7 @@ def device_for(source: str, options: SourceOptions) -> Device:
     """Not yet opened. A SOURCE always gives the same device, so this also reopens one with other options."""
     if names_a_camera(source):
         return driver_of(source, options).load(options)(options, source)
-    if not _is_url(source) and (player := _PLAYED_BY.get(Path(source).suffix.lower())):
+    if not is_url(source) and (player := _PLAYED_BY.get(Path(source).suffix.lower())):
         return DRIVERS[player].load(options)(options, f"{player}:{source}")
     if source == DEMO:
         from kinectviz.sensors.demo.device import DemoDevice
@@ -193,10 +198,6 @@ def _the_kinect(options: SourceOptions) -> str:
 
 def _exists(path: str) -> bool:
     return os.path.exists(path)  # noqa: PTH110 - Path.exists raises for a name that is too long
-
-
-def _is_url(source: str) -> bool:
-    return re.match("[A-Za-z][A-Za-z0-9+.-]+://", source) is not None
 
 
 def _unmistakable(source: str) -> str:

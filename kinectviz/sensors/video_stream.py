@@ -1,7 +1,6 @@
 """A video stream at a URL, as a live source of color."""
 
 import queue
-import re
 import threading
 from collections.abc import Iterator
 
@@ -10,12 +9,13 @@ from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from kinectviz.formats.stamps import DEFAULT_FPS
-from kinectviz.formats.video.colors import color_frame
+from kinectviz.formats.video.colors import color_frame, is_mirror_image
 from kinectviz.formats.video.containers import hardware_for, main_video, open_url
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream, lacks_the_streams
-from kinectviz.model.usual_calibration import usual_calibration
+from kinectviz.model.urls import without_secrets
+from kinectviz.model.usual_calibration import ASSUMED_COLOR_LENS, color_only_calibration
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.failures import Failure
@@ -36,16 +36,6 @@ _REFUSALS = (
 )
 
 
-def without_secrets(url: str) -> str:
-    """Cameras take passwords before the host, in the query and even in the path."""
-    scheme, _, rest = url.partition("://")
-    login, at, address = rest.rpartition("@")
-    if re.search("[?=]", login) and "/" in login.partition("@")[0]:
-        return f"{scheme}://..."  # that @ may end a password or lie within one, so no part is safe to show
-    address = re.sub(r"(?is)(\?|(?:pass\w*|pwd|token|key)=).*", r"\1...", address)
-    return f"{scheme}://{'...@' * bool(at)}{address}"
-
-
 class StreamDevice(Device):
     """FFmpeg's reads block, so they run on a thread of their own, and `poll` only collects."""
 
@@ -63,6 +53,9 @@ class StreamDevice(Device):
             raise lacks_the_streams(self.name, self.streams)
         self._url = f"{scheme.lower()}://{rest}"
         self._options = options
+        self.details["mirrored"] = self._mirrored = bool(options.mirrored)
+        if options.intrinsics is None:
+            self.assume("lens", ASSUMED_COLOR_LENS)
         self._frames: queue.Queue[ColorFrame] = queue.Queue(_FRAMES_QUEUED)
         self._closing = threading.Event()
         self._failure = Failure()
@@ -79,7 +72,8 @@ class StreamDevice(Device):
         finished = not self._thread.is_alive()
         frames = [self._frames.get() for _ in range(self._frames.qsize())]
         if frames and (size := (frames[-1].width, frames[-1].height)) != self._size:
-            self._size, self.calibration = size, usual_calibration(color_size=size)
+            self._size = size
+            self.calibration = color_only_calibration(size, self._options.intrinsics, self._mirrored)
             frames = [frame for frame in frames if (frame.width, frame.height) == size]
         if finished and not frames:
             self._failure.raise_once()
@@ -139,6 +133,7 @@ class StreamDevice(Device):
             if self._last is not None and (is_untimed or number == 0):  # after a rejoining, this shows the gap
                 step_ns = arrival_ns - self._last.arrival_ns
             time_ns = 0 if self._last is None else self._last.time_ns + step_ns
+            self.details["mirrored"] = self._mirrored = is_mirror_image(picture, self._options)
             self._last = color_frame(picture, time_ns, arrival_ns, self._options)
             self.status = DeviceStatus(True, "")
             self._put(self._last)

@@ -16,6 +16,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.urls import scrubbed
 from kinectviz.system.extras import import_extra
 
 log = logging.getLogger(__name__)
@@ -46,6 +47,7 @@ class Helper:
         *arguments: object,
         needs: str | None = None,
         on_data: Callable[[str], None] = print,
+        env: Mapping[str, str] | None = None,
     ) -> None:
         """`needs` is a library of the show extra. `on_data` runs on a thread of its own."""
         if needs is not None and find_spec(needs) is None:
@@ -53,6 +55,7 @@ class Helper:
         self.status, self.is_ready = "starting", False
         self.process: subprocess.Popen[bytes] | None = None
         self._title, self._command, self._on_data = title, (module, arguments), on_data
+        self._env = env
         self._reported: list[str] = []
         self._has_spoken, self._closing, self._starting = threading.Event(), threading.Event(), threading.Lock()
         self._thread = threading.Thread(target=self._run, name="kinectviz-helper", daemon=True)
@@ -95,7 +98,7 @@ class Helper:
             if self._closing.is_set():
                 return None
             try:
-                self.process = start_module(module, *arguments, pipesize=_PIPE_BYTES, **pipes)
+                self.process = start_module(module, *arguments, env=self._env, pipesize=_PIPE_BYTES, **pipes)
             except OSError as error:  # the machine may be short of memory or handles only for a while
                 self.is_ready, self.status = False, f"{self._title} cannot be started ({error.strerror})."
                 self._has_spoken.set()
@@ -115,7 +118,7 @@ class Helper:
             else:
                 chatter = line or chatter
         if not has_explained:
-            self.is_ready, self.status = False, f"{self._title} has stopped ({chatter or 'no answer'})."
+            self.is_ready, self.status = False, f"{self._title} has stopped ({scrubbed(chatter) or 'no answer'})."
         self._has_spoken.set()
         return has_worked
 

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
+from kinectviz.model.urls import scrubbed
 from kinectviz.render.effects import effect
 
 _SECONDS_SHOWN = {False: 5.0, True: 10.0}
@@ -27,7 +28,7 @@ class Notices(logging.Handler):
         if is_warning and record.name == effect.log.name:
             return  # a banner has it, for just as long as the file is broken
         self._recent.append(
-            Notice(record.getMessage(), is_warning, time.perf_counter() + _SECONDS_SHOWN[is_warning])
+            Notice(scrubbed(record.getMessage()), is_warning, time.perf_counter() + _SECONDS_SHOWN[is_warning])
         )
 
     def current(self) -> list[Notice]:

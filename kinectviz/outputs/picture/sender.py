@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.urls import origin
 from kinectviz.outputs.picture import ndi, stream
 from kinectviz.outputs.picture.relay import Relay
 from kinectviz.outputs.picture.shared_textures import Spout, Syphon
@@ -95,9 +96,13 @@ def _helper_for(route: str, size: Size, options: ShowOptions) -> Helper:
     if route.startswith("ndi:"):
         return Helper("NDI", ndi.__name__, route.removeprefix("ndi:"), *size, options.send_fps, needs="cyndilib")
     try:
-        if not urlsplit(route).port and route.startswith("udp"):
-            raise ValueError("it has no port")
-    except ValueError as error:
-        raise KinectVizError(f"--send cannot use that URL: {error}. Write it as in udp://127.0.0.1:9000.") from None
-    title = f"Sending to {stream.without_secrets(route)}"
-    return Helper(title, stream.__name__, route, *size, options.send_fps, round(options.send_mbps * 1000))
+        has_port = bool(urlsplit(route).port)
+    except ValueError:  # its message quotes the port, which may be the start of a password
+        raise KinectVizError(
+            f"--send cannot use that URL: the host or port of {origin(route)} is not valid. Write it as in "
+            "udp://127.0.0.1:9000, and a password's /, ? and # as %2F, %3F and %23."
+        ) from None
+    if route.startswith("udp") and not has_port:
+        raise KinectVizError("--send cannot use that URL: it has no port. Write it as in udp://127.0.0.1:9000.")
+    numbers = *size, options.send_fps, round(options.send_mbps * 1000)
+    return Helper(f"Sending to {origin(route)}", stream.__name__, *numbers, env={stream.URL_VARIABLE: route})

@@ -9,11 +9,15 @@ from itertools import chain
 from typing import TYPE_CHECKING, TextIO
 from urllib.parse import urlsplit
 
+from kinectviz.model.urls import origin
 from kinectviz.outputs.picture.relay import incoming
 from kinectviz.system.helpers import READY, TROUBLE, say, serve
 
 if TYPE_CHECKING:
     from av import VideoFrame
+
+URL_VARIABLE = "KINECTVIZ_SEND_URL"
+"""Carries the URL to the helper. As an argument, its password would be in every user's list of processes."""
 
 _CONTAINERS = {"udp": "mpegts", "rtsp": "rtsp", "rtmp": "flv"}
 _OPTIONS = {
@@ -27,17 +31,12 @@ _RETRY_SECONDS, _PATIENCE_SECONDS = 1.0, 5.0
 _WHOLE_TS_PACKETS = 7 * 188
 
 
-def without_secrets(url: str) -> str:
-    """A password or a stream key has no place on screen or in a log."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-
-
-def _main(url: str, *numbers: str) -> None:
+def _main(*numbers: str) -> None:
     import av
     import numpy as np
     from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+    url = os.environ[URL_VARIABLE]
     (width, height, rate, kilobits), reformatter = map(int, numbers), VideoReformatter()
 
     def as_yuv(picture: bytes) -> "VideoFrame":
@@ -54,7 +53,7 @@ def _main(url: str, *numbers: str) -> None:
                 _send(url, first, frames, rate, kilobits, nowhere)
             except (av.FFmpegError, OSError) as error:
                 faulthandler.cancel_dump_traceback_later()
-                say(TROUBLE, f"Cannot send to {without_secrets(url)}: {error.strerror}.")
+                say(TROUBLE, f"Cannot send to {origin(url)}: {error.strerror}.")
                 time.sleep(_RETRY_SECONDS)
 
 
@@ -84,7 +83,7 @@ def _send(
             container.mux(stream.encode(frame))
             faulthandler.cancel_dump_traceback_later()
             if is_first:
-                say(READY, f"sending to {without_secrets(url)}")
+                say(READY, f"sending to {origin(url)}")
 
 
 if __name__ == "__main__":

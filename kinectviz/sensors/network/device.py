@@ -15,6 +15,7 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream, lacks_the_streams
+from kinectviz.model.urls import without_secrets
 from kinectviz.sensors.device import Device, DeviceStatus
 from kinectviz.sensors.network.connection import Connection
 from kinectviz.settings.source import SourceOptions
@@ -32,9 +33,9 @@ class NetworkDevice(Device):
     """A frame's arrival is the one at the server, on this machine's clock."""
 
     def __init__(self, url: str, options: SourceOptions) -> None:
-        super().__init__(url)
+        super().__init__(without_secrets(url))
         import_extra("zenoh", "network")
-        self._address = Address.parse(url.partition("://")[2].removesuffix("/"))
+        self._address = Address.parse(self.name.partition("://")[2].removesuffix("/"))
         self._key = None if options.key is None else read_key(Path(options.key))
         self.streams = self._wanted = options.sensor_streams()
         self.status = DeviceStatus(False, "connecting")
@@ -44,7 +45,7 @@ class NetworkDevice(Device):
         )
         self._frames: deque[tuple[Frame, Calibration]] = deque(maxlen=_FRAMES_KEPT)
         self._transits: deque[int] = deque(maxlen=_TRANSITS_KEPT)
-        self._has_warned = False
+        self._has_warned, self._assumed_text = False, "{}"
         self._failure: Exception | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="kinectviz-network", daemon=True)
@@ -144,6 +145,12 @@ class NetworkDevice(Device):
         bodies_from = "model" if answer.bodies_from == "model" else "sensor"
         if (self.provenance.simulated, self.provenance.bodies_from) != (answer.simulated, bodies_from):
             self.provenance = replace(self.provenance, simulated=answer.simulated, bodies_from=bodies_from)
+        if answer.assumed != self._assumed_text:
+            self._assumed_text = answer.assumed
+            with self._skipping_damage():
+                for what, sentence in wire.assumed_from_text(answer.assumed).items():
+                    if self.provenance.assumed.get(what) != sentence:
+                        self.assume(what, sentence)
 
     def _keep(self, packet: wire.Packet, calibration: Calibration, arrival_ns: int) -> None:
         self._frames.append((packet.frame(calibration, arrival_ns), calibration))
