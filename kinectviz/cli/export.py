@@ -69,7 +69,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--body",
         type=int,
         metavar="ID",
-        help="one person: their id, or 1 for the first to appear (default for motion: whoever is seen most)",
+        help="one person: their id, or 1 for the first to appear (default for motion: who is near and moving)",
     )
     hertz = Number(LEAST_HERTZ, MAX_RATE, "HZ")
     add_number(parser, "--fill-gaps", Number(0, MAX_SECONDS, "S"), "first, bridge gaps of up to this many seconds")
@@ -137,9 +137,10 @@ class _Batch:
                 print(f"{progress}Wrote {export(job, kind)} to {job.output}", flush=True)
             if arguments.summary:
                 job.require(Stream.BODIES)
-                motion = job.motion_on_timeline()
-                record = job.record(job.timeline_zero_ns, motion.processing, body=job.person)
-                self.rows += [summary_row(source, record, figures) for figures in summarize(motion)]
+                for id in job.summarized:
+                    motion = job.motion_on_timeline(id)
+                    record = job.record(job.timeline_zero_ns, motion.processing, body=id)
+                    self.rows += [summary_row(source, record, figures) for figures in summarize(motion)]
                 if progress and not kind:
                     print(f"{progress}Measured {source}", flush=True)
 

@@ -53,7 +53,7 @@ def _animation(job: Export) -> tuple[Animation, float, ExportRecord]:
     """With its rate. Unless they are processed, frames that were lost take no memory."""
     job.require(Stream.BODIES)
     stamps, positions = job.people.sightings(job.person, job.floor)
-    rate, steps = SECOND / period_of(stamps), tuple[str, ...]()
+    rate, steps = SECOND / period_of(stamps), job.people.persons[job.person].joining
     if job.is_processed:
         motion = job.motion_from_entrance()
         stamps = job.entrance_ns + np.rint(motion.time * SECOND).astype(np.int64)
@@ -117,7 +117,7 @@ def _c3d(job: Export) -> Written:
 
 def _report(job: Export) -> Written:
     job.require(Stream.BODIES)
-    motion = job.motion_on_timeline()
+    motion = job.motion_on_timeline(job.person)
     record = job.record(job.timeline_zero_ns, motion.processing, job.floor, job.person)
     write_report(job.output, motion, record)
     return f"a report on body {job.person}", record

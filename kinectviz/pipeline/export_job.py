@@ -19,6 +19,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.pipeline.people import Motion, People
 from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.system.progress import with_progress
+from kinectviz.tracking.identities import by_prominence
 from kinectviz.tracking.smoothing import smoothed
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,13 @@ class Export:
     @cached_property
     def person(self) -> int:
         return self.people.choose(self.body)
+
+    @property
+    def summarized(self) -> list[int]:
+        """The people who get rows in a summary: the chosen one, or else everybody, the likeliest subject first."""
+        if self.body is not None or len(self.people.persons) < 2:
+            return [self.person]
+        return [person.id for person in by_prominence(list(self.people.persons.values()))]
 
     @property
     def is_processed(self) -> bool:
@@ -108,8 +116,8 @@ class Export:
         """Of reports and summaries, which count as the viewer and --start do."""
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 
-    def motion_on_timeline(self) -> Motion:
-        return self.processed(self.people.motion(self.person, self.floor, self.timeline_zero_ns, whole=True))
+    def motion_on_timeline(self, id: int) -> Motion:
+        return self.processed(self.people.motion(id, self.floor, self.timeline_zero_ns, whole=True))
 
     def record(
         self,

@@ -30,8 +30,8 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
     job.require(Stream.BODIES)
     people, body = job.people, None if job.body is None else job.person
     floor = people.required_floor() if job.space == "floor" else None
-    if job.is_processed and people.seen:
-        table, clock, steps = _processed(job, list(people.seen) if body is None else [body])
+    if job.is_processed and people.persons:
+        table, clock, steps = _processed(job, list(people.persons) if body is None else [body])
         pieces = _pieces_of(table)
     else:
         clock, steps, pieces = people.excerpt.times_ns, (), _seen(job, body)
@@ -57,7 +57,7 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
 def _seen(job: Export, body: int | None) -> Iterator[BodyTable]:
     people = job.people
     if body is not None:
-        table, own = people.table, people.table.ids == body
+        table, own = people.table, people.is_own(body)
         yield from _pieces_of(replace(table, rows=table.rows[own], frames=table.frames[own], ids=table.ids[own]))
     elif people.bulk is not None:
         yield from _pieces_of(people.bulk)
@@ -78,11 +78,12 @@ def _pieces_of(table: BodyTable) -> Iterator[BodyTable]:
 def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Stamps, tuple[str, ...]]:
     """Everybody on one clock, with ticks for lost frames too. What has no filter is the nearest frame's."""
     people, source = job.people, job.people.table
-    zero_ns, parts, stamps = int(source.stamps[0]), list[np.ndarray](), []
+    zero_ns, parts, stamps, steps = int(source.stamps[0]), list[np.ndarray](), [], list[str]()
     for id in ids:
         motion = people.motion(id, zero_ns=zero_ns)
         reach_ns = round(0.6 * SECOND / motion.rate)
         motion = job.processed(motion, through=0)
+        steps += motion.processing
         check_rows(len(motion) + sum(map(len, parts)))
         stamps.append(zero_ns + np.rint(motion.time * SECOND).astype(np.int64))
         own = people.rows(id)
@@ -100,7 +101,7 @@ def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Stamps, tuple[st
     return (
         BodyTable(clock, floors, np.concatenate(parts)[order], frames[order], owners[order]),
         clock,
-        motion.processing,
+        tuple(dict.fromkeys(steps)),
     )
 
 

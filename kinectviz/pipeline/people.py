@@ -2,13 +2,13 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Doubles, Stamps, as_whole_number
 from kinectviz.model.bodies import JOINT_COUNT, Tracking
@@ -27,6 +27,7 @@ from kinectviz.pipeline.own_bodies import excerpt_of_sets
 from kinectviz.pipeline.source import Source, excerpt_of, open_source
 from kinectviz.system.progress import with_progress
 from kinectviz.tracking.ground import steady_floor
+from kinectviz.tracking.identities import Person, by_prominence, people_in
 from kinectviz.tracking.smoothing import smoothed
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,8 @@ class Motion(Movement):
     ) -> "Motion":
         """From a stored source, a slice of one, a path or any frame sets. No image is decoded.
 
-        `body` is an id, or where ids are long 1 for the first to appear; by default, whoever is seen most.
+        `body` is an id, or where ids are long 1 for the first to appear; by default, whoever is near, central
+        and moving. Ids that are plainly one person are joined.
         """
         if space not in ("camera", "floor"):
             raise KinectVizError(f"A motion's space is 'camera' or 'floor', not {space!r}.")
@@ -113,40 +115,53 @@ class People:
                 yield frame if frame.time_ns == frames.time_ns else replace(frame, time_ns=frames.time_ns)
 
     @cached_property
-    def seen(self) -> Counter[int]:
-        """Each id's number of frames, in order of appearance."""
-        return Counter(self.table.ids.tolist())
+    def persons(self) -> dict[int, Person]:
+        """Everybody by the id that stands for them, in order of appearance. One person may have had several ids."""
+        return {person.id: person for person in people_in(self.table)}
 
     def choose(self, body: int | None, option: str = "--body") -> int:
-        """The id that was asked for, the one that a small number stands for, or else the one seen most."""
-        if not self.seen:
+        """Returns the id of the person who has this id or number, or else that of the likeliest subject."""
+        if not self.persons:
             raise KinectVizError(f"Nobody is in view in these frames of {self.name}.")
         if body is None:
-            if len(self.seen) > 1:
-                count = len(self.seen)
+            person = by_prominence(list(self.persons.values()))[0]
+            if (count := len(self.persons)) > 1:
                 log.info(
-                    "%d people are seen, and the first of these is taken (%s): %s.", count, option, self._listed()
+                    "%d people are seen, and the first of these is taken (%s): %s.", count, option, self.listed()
                 )
-            return self.seen.most_common(1)[0][0]
-        id = (
-            body
-            if body in self.seen
-            else next((id for id, number in self._numbers.items() if number == body), None)
-        )
-        if id is None or id not in self.seen:
-            raise KinectVizError(
-                f"{option} {body} is not in these frames of {self.name}. Choose from: {self._listed()}."
-            )
-        return id
+        else:
+            owners = {id: person for person in self.persons.values() for id in person.ids}
+            id = body if body in owners else {number: id for id, number in self._numbers.items()}.get(body)
+            if id is None or id not in owners:
+                raise KinectVizError(
+                    f"{option} {body} is not in these frames of {self.name}. Choose from: {self.listed()}."
+                )
+            person = owners[id]
+        for step in person.joining:
+            log.info("In %s, %s.", self.name, step)
+        return person.id
+
+    def listed(self) -> str:
+        """Returns the people for a message, the likeliest subject first, each with what tells them apart."""
+        named = [
+            f"{f'{self._numbers[person.id]} or ' if self._numbers else ''}{person.id} ({person.frames} frames, "
+            f"{person.distance:.1f} m away, moving {person.moving:.0%} of the time)"
+            for person in by_prominence(list(self.persons.values()))[:_IDS_NAMED]
+        ]
+        return ", ".join(named) + (f", and {more} more" if (more := len(self.persons) - len(named)) else "")
 
     def markers(self, zero_ns: int = 0) -> tuple[Marker, ...]:
         first, last = self.excerpt.times_ns[[0, -1]].tolist()
         within = markers_during(self._index.take.provenance.markers, first, last, self._index.period_ns)
         return markers_moved(within, -zero_ns / SECOND)
 
+    def is_own(self, id: int) -> NDArray[np.bool_]:
+        """Returns for each row of the table whether it is this person's, under any of their ids."""
+        return np.asarray(np.logical_or.reduce([self.table.ids == each for each in self.persons[id].ids]))
+
     def rows(self, id: int) -> Stamps:
-        """A person's, in the table. Of several with one stamp, the last."""
-        rows = np.flatnonzero(self.table.ids == id)
+        """Returns a person's rows in the table, under all their ids. Of several with one stamp, the last."""
+        rows = np.flatnonzero(self.is_own(id))
         stamps = self.table.stamps[self.table.frames[rows]]
         return np.asarray(rows[np.append(stamps[1:] != stamps[:-1], True)])
 
@@ -176,6 +191,7 @@ class People:
             np.array([0.0, 1, 0]) if space or not self.floor else self.floor.plane[:3],
             dict(self._index.take.provenance.metadata),
             self.markers(zero_ns),
+            processing=self.persons[id].joining,
         )
 
     def ticks(self, rate: float | None = None) -> Stamps:
@@ -206,17 +222,12 @@ class People:
     @cached_property
     def _numbers(self) -> dict[int, int]:
         """Short names for long ids: from 1, as people appear in the whole take."""
-        if min(self.seen) < _LONG_ID:
+        seen = list(dict.fromkeys(self.table.ids.tolist()))
+        if min(seen) < _LONG_ID:
             return {}
         if self._whole is not None:
             ids = self._whole.ids.tolist()
         else:
             earlier = replace(self.excerpt, start=0, seconds=self.excerpt.start).instants((Stream.BODIES,))
-            ids = [*(body.id for frames in earlier for body in frames.bodies), *self.seen]
+            ids = [*(body.id for frames in earlier for body in frames.bodies), *seen]
         return {id: number for number, id in enumerate(dict.fromkeys(ids), 1)}
-
-    def _listed(self) -> str:
-        return ", ".join(
-            f"{f'{self._numbers[id]} or ' if self._numbers else ''}{id} ({count} frames)"
-            for id, count in self.seen.most_common(_IDS_NAMED)
-        )

@@ -154,11 +154,11 @@ class Review:
 
 def _read(pipeline: Pipeline, body: int | None) -> Reading:
     people = People(pipeline.excerpt())
-    id = body if body is not None else people.seen.most_common(1)[0][0] if people.seen else people.choose(None)
+    id = people.choose(body)
     floor = people.floor or _NO_FLOOR
     motion = people.motion(id, floor, pipeline.stored().time_of(0), whole=True)
     motion.inferred()  # measures the angles here, and not while drawing
-    return Reading(Path(pipeline.name).name, motion, floor, tuple(people.seen))
+    return Reading(Path(pipeline.name).name, motion, floor, tuple(people.persons))
 
 
 def _read_file(name: str) -> Reading:

@@ -55,11 +55,11 @@ def test_a_gap_is_filled_and_reported(tmp_path, capsys):
     assert "5 after 0.47 s" in capsys.readouterr().err
 
 
-def test_whoever_is_seen_most_is_chosen_unless_told(tmp_path, capsys):
+def test_of_two_like_people_the_one_seen_longer_is_chosen_unless_told(tmp_path, capsys):
     people = [Body(4, seen(walker(0))), Body(5, seen(walker(2)))]
     sets = [FrameSet.from_arrays(bodies=people[n >= 3 :], time=n / 30) for n in range(9)]
     assert len(export(tmp_path, sets)[1]) == 9
-    assert "5 (9 frames), 4 (3 frames)" in capsys.readouterr().err
+    assert "5 (9 frames, 3.1 m away, moving 0% of the time), 4 (3 frames," in capsys.readouterr().err
     assert cli("export", tmp_path / "a.mcap", "-o", tmp_path / "b.bvh", "--body", 4) == 0
     assert len(read(tmp_path / "b.bvh")[1]) == 3
 
