@@ -18,7 +18,7 @@ from kinectviz.cli.arguments import (
     settings_from,
 )
 from kinectviz.control.inputs.marks import Marks
-from kinectviz.formats.users_text import has_placeholders, named
+from kinectviz.formats.users_text import has_placeholders, named, placeholders
 from kinectviz.model.errors import KinectVizError
 from kinectviz.pipeline.anonymous import AnonymousTake
 from kinectviz.pipeline.people import People
@@ -74,7 +74,9 @@ def run(arguments: Namespace) -> int:
     metadata = ViewerOptions.of(values).meta
     if arguments.anonymous and "meta" not in arguments:
         metadata = {}  # a settings file's may name the person
-    arguments.output = named(pattern, {"date": dated_path(Path(), "").name, **metadata}, strict=bool(metadata))
+    arguments.output = named(
+        pattern, placeholders(metadata, date=dated_path(Path(), "").name), strict=bool(metadata)
+    )
     if has_placeholders(arguments.output) and not metadata:
         log.warning("There is no --meta to fill into %s, so that is its name.", pattern)
     if arguments.body and not arguments.anonymous:

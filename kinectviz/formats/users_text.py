@@ -37,6 +37,11 @@ def has_placeholders(pattern: Path | str) -> bool:
     return bool(_PLACEHOLDER.search(str(pattern)))
 
 
+def placeholders(metadata: Mapping[str, str], **built_in: str) -> dict[str, str]:
+    """Returns the values for `named`. Metadata never takes over a built-in one: {meta.KEY} reaches every key."""
+    return {**metadata, **{f"meta.{key}": value for key, value in metadata.items()}, **built_in}
+
+
 def named(pattern: Path | str, values: Mapping[str, str], strict: bool = True) -> Path:
     """With each {key} filled in. Unless `strict`, braces around anything else are part of the name."""
 
@@ -53,5 +58,5 @@ def named(pattern: Path | str, values: Mapping[str, str], strict: bool = True) -
 def new_take_path(folder: Path, pattern: str | None, metadata: Mapping[str, str]) -> Path:
     """By default it is named for the moment."""
     dated = dated_path(folder, ".mcap")
-    path = folder / named(pattern or "{date}", {"date": dated.stem, **metadata})
+    path = folder / named(pattern or "{date}", placeholders(metadata, date=dated.stem))
     return unused_path(path.parent, path.name.removesuffix(".mcap"), ".mcap")
