@@ -8,19 +8,20 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from logging.handlers import RotatingFileHandler
-from pathlib import Path
+from contextlib import ExitStack, closing, contextmanager, suppress
 
+from kinectviz.control.kiosk_log import LOG_FILE as LOG_FILE
+from kinectviz.control.kiosk_log import KioskLog
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.urls import scrubbed
 from kinectviz.system.extras import import_extra
 from kinectviz.system.helpers import start_module
-from kinectviz.system.os_errors import writing_to
 
 log = logging.getLogger(__name__)
 
-LOG_FILE, LOG_BYTES, OLD_LOGS = Path("kinectviz-kiosk.log"), 2**20, 2
 HANG_SECONDS = 5.0
+NEEDS_A_PERSON = 78
+"""The status of a show that no restart can mend, as when its settings file is not trusted."""
 
 _WATCHED = "KINECTVIZ_WATCHED"
 _BEAT, _COMPILING, _HUNG = b"\x06\x16\x15"
@@ -77,10 +78,19 @@ def keep_running(words: Sequence[str]) -> None:
             began, run = time.perf_counter(), _Run(words, patience)
             if (fault := run.watch()) is None:
                 return
+            if run.status == NEEDS_A_PERSON:
+                log_refusal(error := KinectVizError("The show is not started again until that is mended."))
+                raise error
             log.warning("The show %s. It is started again.", fault)
             # It may be only slow, as on a machine that has just booted.
             patience = min(2 * patience, _LONGEST_START_SECONDS) if fault == _NOT_STARTED else _START_SECONDS
             time.sleep(max(began + _BETWEEN_STARTS_SECONDS - time.perf_counter(), 0))
+
+
+def log_refusal(error: KinectVizError) -> None:
+    """Writes the error to the log file alone, since nobody sees a terminal at boot. It never raises."""
+    with closing(KioskLog()) as file:
+        file.handle(log.makeRecord(log.name, logging.ERROR, __file__, 0, scrubbed(str(error)), (), None))
 
 
 class _Run:
@@ -93,6 +103,10 @@ class _Run:
         self._readers = [threading.Thread(target=each, daemon=True) for each in (self._hear_beats, self._hear_log)]
         for reader in self._readers:
             reader.start()
+
+    @property
+    def status(self) -> int | None:
+        return self._process.returncode
 
     def watch(self) -> str | None:
         """What went wrong, once it has ended."""
@@ -127,7 +141,7 @@ class _Run:
         assert self._process.stderr is not None
         with self._process.stderr as pipe:
             while line := pipe.readline(_LONGEST_LINE):
-                kind, _, text = (whole := line.decode(errors="replace").rstrip()).partition(": ")
+                kind, _, text = (whole := scrubbed(line.decode(errors="replace").rstrip())).partition(": ")
                 log.log(
                     logging.INFO if kind == "note" else logging.WARNING,
                     "%s",
@@ -137,10 +151,7 @@ class _Run:
 
 @contextmanager
 def _logging_to_file() -> Iterator[None]:
-    with writing_to(LOG_FILE):
-        handler = RotatingFileHandler(LOG_FILE, maxBytes=LOG_BYTES, backupCount=OLD_LOGS, encoding="utf-8")
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
-    log.addHandler(handler)
+    log.addHandler(handler := KioskLog())
     try:
         yield
     finally:

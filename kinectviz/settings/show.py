@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from kinectviz.model.urls import without_secrets
 from kinectviz.settings.declared import Declared, setting
 from kinectviz.settings.kinds import Kind, Number, Size, Switch, Text
 
 MAX_ROUTES = 8
 
-_ROUTE = re.compile(r"(spout|syphon|ndi):.{1,200}|(udp|rtsp|rtmp)://[^\s/]+\S*")
+_ROUTE = re.compile(r"(spout|syphon|ndi):.{1,200}|(udp|rtsp|rtmp)://[^\s/]\S*")
 _CONTROL = re.compile(r"(cc|note|program) (12[0-7]|1[01]\d|[1-9]?\d)( channel (1[0-6]|[1-9]))?")
 
 
@@ -23,7 +24,8 @@ class Routes(Kind):
         for route in routes:
             if not _ROUTE.fullmatch(route):
                 raise ValueError(
-                    f"must be spout:NAME, syphon:NAME, ndi:NAME or a udp, rtsp or rtmp URL, not {route!r}."
+                    "must be spout:NAME, syphon:NAME, ndi:NAME or a udp, rtsp or rtmp URL, "
+                    f"not {without_secrets(route)!r}."
                 )
         if len(routes) > MAX_ROUTES:
             raise ValueError(f"may name up to {MAX_ROUTES} routes, not {len(routes)}.")
