@@ -19,7 +19,7 @@ from kinectviz.tracking.pose.hands import read_hands
 from kinectviz.tracking.pose.networks import Networks
 from kinectviz.tracking.pose.person import Person
 from kinectviz.tracking.pose.pictures import warped
-from kinectviz.tracking.pose.scene import Scene, Sighting
+from kinectviz.tracking.pose.scene import FAIR_CONFIDENCE, Scene, Sighting
 from kinectviz.tracking.pose.search import Search, is_same_person
 
 Mapper = Callable[..., Iterator[Any]]
@@ -64,7 +64,9 @@ class Estimator:
         list(mapper(partial(read_hands, scene, len(seen)), seen))
         self._last_ns = time_ns
         self._shown = [each for each in self._people if each in seen or _is_still_there(each, scene, seen)]
-        bodies = BodyFrame(time_ns, time_ns, tuple(each.body(time_ns) for each in self._shown), floor)
+        bodies = BodyFrame(
+            time_ns, time_ns, tuple(each.body(time_ns, scene.scan is not None) for each in self._shown), floor
+        )
         return Estimate(bodies, BodyIndexFrame(time_ns, time_ns, _body_index(scene, self._shown)))
 
     def _follow(self, scene: Scene, mapper: Mapper) -> list[Sighting]:
@@ -81,14 +83,14 @@ class Estimator:
         leads = [each.lead(time_ns) for each in followed]
         distinct: list[Sighting] = []
         for each in sorted(filter(None, mapper(scene.look, leads)), key=lambda each: -each.quality):
-            if not any(is_same_person(each, other, scene.scan is not None) for other in distinct):
+            if not any(is_same_person(each, other) for other in distinct):
                 distinct.append(each)
         return distinct
 
     def _recognize(self, scene: Scene, sightings: list[Sighting]) -> None:
         """Not by whose lead it was, since where two people cross, a look at one may find the other."""
-        time_ns, has_depth = scene.time_ns, scene.scan is not None
-        costs = np.array([[one.unlikeness(each, time_ns, has_depth) for one in self._people] for each in sightings])
+        time_ns = scene.time_ns
+        costs = np.array([[one.unlikeness(each, time_ns) for one in self._people] for each in sightings])
         costs = costs.reshape(len(sightings), len(self._people)).clip(max=_IMPOSSIBLE)
         matches = {
             row: column
@@ -96,7 +98,9 @@ class Estimator:
             if costs[row, column] < _IMPOSSIBLE
         }
         for row, column in matches.items():
-            self._people[column].update(sightings[row], time_ns, has_depth)
+            self._people[column].update(sightings[row], time_ns)
+            if sightings[row].confidence >= FAIR_CONFIDENCE or scene.shows_a_person(sightings[row]):
+                self._people[column].sure_ns = time_ns
         for row in sorted(set(range(len(sightings))) - matches.keys()):
             if len(self._people) == MAX_PLAYERS:
                 self._people.remove(min(self._people, key=lambda each: each.seen_ns))
@@ -109,7 +113,7 @@ def _is_still_there(person: Person, scene: Scene, seen: list[Person]) -> bool:
     own = person.joints_at(scene.time_ns)[Joint.SPINE_MID]
     for other in seen:
         place = other.sighting.skeleton.joints[Joint.SPINE_MID]
-        is_in_front = scene.scan is None or place[2] < own[2] - 0.25
+        is_in_front = not (person.sighting.is_measured and other.sighting.is_measured) or place[2] < own[2] - 0.25
         if is_in_front and np.abs(own[:2] * place[2] / max(own[2], 0.1) - place[:2]).max() < 0.5:
             return True
     if not scene.stands_free(person.pixels) or person.unseen_for(scene.time_ns) > _GUESSED_SECONDS:

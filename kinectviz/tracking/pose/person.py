@@ -10,7 +10,7 @@ from kinectviz.model.bodies import Body, HandState, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.tracking.pose.lifting import TRUNK, Skeleton
 from kinectviz.tracking.pose.pictures import Crop
-from kinectviz.tracking.pose.scene import FAIR_CONFIDENCE, Lead, Sighting
+from kinectviz.tracking.pose.scene import Lead, Sighting
 from kinectviz.tracking.pose.sides import Sides
 
 _COASTING_SECONDS = 1.0
@@ -30,7 +30,7 @@ class Person:
         self._sides = Sides()
         self.sighting = replace(sighting, skeleton=self._sides.mend(sighting.skeleton, 0, sighting.in_color))
         """The last, with its skeleton steadied."""
-        self.seen_ns = self._color_tried_ns = self._mask_ns = self._sure_ns = time_ns
+        self.seen_ns = self._color_tried_ns = self._mask_ns = self.sure_ns = time_ns
         self.hands = [HandState.UNKNOWN, HandState.UNKNOWN]
         self.hands_read_ns: list[int | None] = [None, None]
         self.pixels = sighting.pixels
@@ -42,7 +42,7 @@ class Person:
     @property
     def is_doubtful(self) -> bool:
         """Whether what is being followed has long looked more like the furniture."""
-        return self.seen_ns - self._sure_ns > _DOUBT_SECONDS * SECOND
+        return self.seen_ns - self.sure_ns > _DOUBT_SECONDS * SECOND
 
     def unseen_for(self, time_ns: int) -> float:
         return (time_ns - self.seen_ns) / SECOND
@@ -61,11 +61,11 @@ class Person:
         aim = self.sighting.aim + self._travel(time_ns)
         return Lead(aim, self.pixels, self.joints_at(time_ns), tries_color, wants_mask)
 
-    def unlikeness(self, sighting: Sighting, time_ns: int, has_depth: bool) -> float:
+    def unlikeness(self, sighting: Sighting, time_ns: int) -> float:
         """In meters; infinite if they cannot have got there."""
         expected, center = self.sighting.center + self._travel(time_ns), sighting.center
         gap = center - expected
-        if not has_depth:
+        if not (sighting.is_measured and self.sighting.is_measured):
             gap = np.append(center[:2] * expected[2] / center[2] - expected[:2], 0.25 * gap[2])
         distance = float(np.linalg.norm(gap))
         if distance > 0.7 + min(1.5 * self.unseen_for(time_ns), 1.5):
@@ -74,11 +74,11 @@ class Person:
             return distance
         return distance + _CLOTHES_METERS * float(np.abs(self._clothes - sighting.clothes).mean())
 
-    def update(self, sighting: Sighting, time_ns: int, has_depth: bool) -> None:
+    def update(self, sighting: Sighting, time_ns: int) -> None:
         seconds, old = max(self.unseen_for(time_ns), 1e-3), self.sighting
         skeleton = self._sides.mend(sighting.skeleton, seconds, sighting.in_color)
         center, top = sighting.aim
-        if has_depth:
+        if sighting.is_measured:
             # A crop that follows a half-hidden person too closely shrinks until it loses them.
             reach, usual = np.linalg.norm(top - center), np.linalg.norm(np.subtract(*old.aim))
             top = center + (top - center) * (
@@ -92,15 +92,13 @@ class Person:
         # The last look at someone who is going behind another is often off, and must not send them flying.
         change, most = (velocity - self._velocity) * (1 - _kept(seconds, 0.2)), _HARDEST_PUSH * seconds
         self._velocity = self._velocity + change.clip(-most, most)
-        if not has_depth:
+        if not (sighting.is_measured and old.is_measured):
             self._velocity[2] = 0
         if sighting.clothes is not None:
             usual_clothes = sighting.clothes if self._clothes is None else self._clothes
             self._clothes = sighting.clothes + (usual_clothes - sighting.clothes) * _kept(min(seconds, 0.1), 2.0)
         if sighting.marks.mask is not None:
             self._masked, self._mask_ns = self.sighting, time_ns
-        if sighting.confidence >= FAIR_CONFIDENCE:
-            self._sure_ns = time_ns
         self.seen_ns, self.pixels = time_ns, sighting.pixels
 
     def mask(self) -> tuple[Bytes, Crop] | None:
@@ -110,13 +108,15 @@ class Person:
             return None
         return then.mask, replace(then.crop, center=then.crop.center + np.median(now.pixels - then.pixels, axis=0))
 
-    def body(self, time_ns: int) -> Body:
+    def body(self, time_ns: int, has_depth: bool) -> Body:
         is_seen = time_ns == self.seen_ns
         left, right = self.hands if is_seen else (HandState.UNKNOWN,) * 2
+        # Among bodies whose distances are measured, a guessed one must not pass for the same.
+        is_tracked = is_seen and (self.sighting.is_measured or not has_depth)
         return Body(
             self.id,
             self.joints_at(time_ns),
-            tracking=np.where(self.sighting.skeleton.seen & is_seen, Tracking.TRACKED, Tracking.INFERRED),
+            tracking=np.where(self.sighting.skeleton.seen & is_tracked, Tracking.TRACKED, Tracking.INFERRED),
             left_hand=left,
             right_hand=right,
             left_hand_confident=left != HandState.UNKNOWN,

@@ -99,9 +99,13 @@ class ColorPicture:
 
     def samples(self, crop: Crop) -> Bytes:
         """(8, 8, 3) RGB, evenly spread, and held at the picture's edges."""
-        columns, rows = crop.to_image(_SAMPLES).clip(0, self._last).astype(int).T
+        return self.colors_at(crop.to_image(_SAMPLES)).reshape(8, 8, 3)
+
+    def colors_at(self, pixels: Doubles) -> Bytes:
+        """Returns the RGB of each of (N, 2) pixels."""
+        columns, rows = pixels.clip(0, self._last).astype(int).T
         channels = [values[rows // down, columns // across] for values, (across, down), _ in self._channels]
-        return mix_to_rgb(channels, self._weights).reshape(8, 8, 3)
+        return mix_to_rgb(channels, self._weights)
 
     def is_dark(self, crop: Crop) -> bool:
         return bool((self.samples(crop).max(axis=2) < _DARK_LEVEL).mean() > 0.9)

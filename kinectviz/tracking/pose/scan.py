@@ -60,6 +60,13 @@ class Scan:
         """In square meters, as seen from the sensor."""
         return float(np.square(self._xyz[2, pixels]).sum()) / self.focal**2
 
+    def readings_at(self, places: Doubles) -> Floats:
+        """Returns the depth at each of (N, 2) columns and rows of the grid; 0 where there is none, or outside."""
+        height, width = self.meters.shape
+        columns, rows = np.rint(places.clip(-1, (width, height))).astype(int).T
+        is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+        return np.asarray(self.meters[rows % height, columns % width] * is_inside)
+
     def outline_share(self, pixels: Pixels) -> float:
         """How much of these pixels' outline is a true edge: none of a patch of wall's, and all of a person's."""
         width, inside, z = self.meters.shape[1], self.flags(pixels).ravel(), self._xyz[2]
@@ -145,9 +152,14 @@ class Scan:
         return indices
 
 
+def along_bones(joints: Doubles) -> Doubles:
+    """Returns the ends and the middles of the bones."""
+    ends = joints[_BONES]
+    return np.concatenate([ends[:, 0], ends.mean(axis=1), ends[:1, 1]])
+
+
 def distances_to_bones(points: Floats, joints: Doubles) -> Floats:
-    ends = joints[_BONES].astype(np.float32)
-    beads = np.concatenate([ends[:, 0], ends.mean(axis=1), ends[:1, 1]])
+    beads = along_bones(joints).astype(np.float32)
     beads, offsets = beads - beads[0], points.T - beads[0][:, None]
     squares = (np.square(beads).sum(axis=1, keepdims=True) - 2 * beads @ offsets).min(axis=0)
     return np.asarray(np.sqrt((squares + np.square(offsets).sum(axis=0)).clip(min=0)))

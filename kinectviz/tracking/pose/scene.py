@@ -13,10 +13,10 @@ from kinectviz.tracking.pose.eyes import Eye
 from kinectviz.tracking.pose.lifting import HIPS, SHOULDERS, TRUNK, Skeleton, joint_pixels, lifted, placed_by_size
 from kinectviz.tracking.pose.networks import Landmarks, Networks
 from kinectviz.tracking.pose.pictures import ColorPicture, Crop, Picture
-from kinectviz.tracking.pose.scan import Pixels, Scan
+from kinectviz.tracking.pose.scan import Pixels, Scan, along_bones, distances_to_bones
 from kinectviz.tracking.pose.statue import Statue
 
-FAIR_CONFIDENCE = 0.5
+FAIR_CONFIDENCE, _SURE_CONFIDENCE = 0.5, 0.66
 
 _LONGEST_SKEW_NS = 40 * MILLISECOND
 """Color from further off in time shows a moving hand elsewhere than depth does."""
@@ -27,6 +27,12 @@ _LEAST_OUTLINE, _LEAST_OUTLINE_IN_COLOR = 0.45, 0.1
 """A patch of wall can look like someone in depth, but in color only a poster does."""
 _TRUNK_METERS, _WIDEST_SHOULDERS = (0.2, 0.8), 0.65
 _MOST_SURFACE_POINTS = 1500
+_LEAST_SHARE_READ = 0.25
+"""Of the points along someone's bones. With fewer depth readings than this, their size tells their distance."""
+_LEAST_EXPLAINED = 0.85
+_FIGURE_CONFIDENCE, _FIGURE_OUTLINE, _FIGURE_EXPLAINED = 0.45, 0.85, 0.95
+_FIGURE_METERS, _FIGURE_SQUARE_METERS = (1.0, 2.0), (0.25, 1.2)
+_ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,14 @@ class Sighting:
     confidence: float
     in_color: bool
     pixels: Pixels
+    is_measured: bool
+    """Whether depth gave the distance. If not, it is a guess from their size."""
     clothes: Doubles | None = None
     """The RGB of the chest and of the hips."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= _SURE_CONFIDENCE
 
     @property
     def quality(self) -> float:
@@ -78,17 +90,40 @@ class Scene:
         """In color if that shows them well, else in depth."""
         if self.scan is None:
             return self._look_in(self.color, lead) if self.color else None
-        if self.scan.area(lead.pixels) < _LEAST_SQUARE_METERS:
-            return None
-        in_color, outline = None, self.scan.outline_share(lead.pixels)
-        if self.color and lead.tries_color and outline >= _LEAST_OUTLINE_IN_COLOR and self._is_lit(lead.aim):
-            in_color = self._look_in(self.color, lead)
+        in_color = None
+        outline = self._outline_of(lead.pixels)
+        is_flat = 0 <= outline < _LEAST_OUTLINE_IN_COLOR
+        if self.color and lead.tries_color and not is_flat and self._is_lit(lead.aim):
+            in_color = self._look_in(self.color, lead if outline >= 0 else replace(lead, pixels=lead.pixels[:0]))
         is_good = in_color and in_color.fit >= _GOOD_FIT and in_color.confidence >= FAIR_CONFIDENCE
         if is_good or outline < _LEAST_OUTLINE:
             return in_color
         head = None if lead.joints is None else lead.joints[[Joint.SPINE_SHOULDER, Joint.HEAD]]
         in_depth = self._look_in(Statue(self.scan, lead.pixels, head), lead)
-        return max(filter(None, (in_color, in_depth)), key=lambda each: each.quality, default=None)
+        return max(filter(None, (in_color, in_depth)), key=lambda each: (each.is_sure, each.quality), default=None)
+
+    def shows_a_person(self, sighting: Sighting) -> bool:
+        """Returns whether a sighting is convincing by itself, since the network sees people in clutter too."""
+        if sighting.is_sure and sighting.in_color:
+            return True
+        if self.scan is None or not sighting.is_measured or not len(sighting.pixels):
+            return False
+        joints, pixels = sighting.skeleton.joints, sighting.pixels
+        explained = (distances_to_bones(self.scan.points(pixels), joints) < 0.22).mean()
+        if sighting.is_sure and sighting.fit >= _GOOD_FIT and explained >= _LEAST_EXPLAINED:
+            return True
+        # The network doubts someone who is seen from behind, but furniture has no such outline from head to feet.
+        return bool(
+            sighting.confidence >= _FIGURE_CONFIDENCE
+            and sighting.marks.presence > 0.9
+            and explained >= _FIGURE_EXPLAINED
+            and sighting.skeleton.seen[_ANKLES].all()
+            and _FIGURE_METERS[0]
+            < (joints[Joint.HEAD] - joints[_ANKLES].mean(axis=0)) @ self.up
+            < _FIGURE_METERS[1]
+            and _FIGURE_SQUARE_METERS[0] < self.scan.area(pixels) < _FIGURE_SQUARE_METERS[1]
+            and self.scan.outline_share(pixels) > _FIGURE_OUTLINE
+        )
 
     def stands_free(self, pixels: Pixels) -> bool:
         """Whether they are a good part of a person's size, and no patch of something larger."""
@@ -98,8 +133,13 @@ class Scene:
     def look_again(self, sighting: Sighting) -> Sighting | None:
         """Now that it is known how they stand."""
         joints = sighting.skeleton.joints
-        pixels = self.scan.share_out([joints])[0] if self.scan else sighting.pixels
+        pixels = self.scan.share_out([joints])[0] if self.scan and sighting.is_measured else sighting.pixels
         return self.look(Lead(sighting.aim, pixels, joints, sighting.in_color, wants_mask=True))
+
+    def _outline_of(self, pixels: Pixels) -> float:
+        """Returns their `outline_share`, or -1 if they are too few to be a person."""
+        scan = self.scan
+        return scan.outline_share(pixels) if scan and scan.area(pixels) >= _LEAST_SQUARE_METERS else -1.0
 
     def _is_lit(self, aim: Doubles) -> bool:
         """Whether the color picture has this place, and is bright enough there."""
@@ -116,23 +156,46 @@ class Scene:
         confidence, pixels = marks.confidence(eye.sees(marks.pixels)), joint_pixels(marks)
         if not confidence > _LEAST_CONFIDENCE:
             return None
-        if self.scan:
-            surface = self.scan.points(lead.pixels[:: len(lead.pixels) // _MOST_SURFACE_POINTS + 1])
-            skeleton = lifted(marks, eye, surface)
-        else:
-            skeleton = placed_by_size(marks, eye)
-        if skeleton is None or (self.scan and not _is_human(skeleton.joints)):
+        own, skeleton = lead.pixels, self._lifted(marks, eye, lead.pixels)
+        if skeleton is None and in_color:
+            own, skeleton = self._placed_anew(marks)
+        if skeleton is None:
             return None
         in_view, clothes = eye.sees(pixels), None
         if isinstance(picture, ColorPicture):
             chest, hips = pixels[[Joint.SPINE_MID, Joint.SPINE_BASE]]
             samples = picture.samples(Crop((chest + hips) / 2, chest - hips, False))
             clothes = samples[:, 3:5].reshape(2, -1, 3).mean(axis=1)
-            if self.scan and not skeleton.seen.all():
+            if len(own) and not skeleton.seen.all():
                 in_view &= self.depth_eye.sees(self.depth_eye.project(skeleton.joints))
         fit = float((skeleton.seen & in_view).sum() / max(in_view.sum(), 1))
         aim = eye.aim(marks.next_crop, float(skeleton.joints[TRUNK, 2].mean()))
-        return Sighting(skeleton, marks, aim, fit, confidence, in_color, lead.pixels, clothes)
+        return Sighting(skeleton, marks, aim, fit, confidence, in_color, own, len(own) > 0, clothes)
+
+    def _lifted(self, marks: Landmarks, eye: Eye, pixels: Pixels) -> Skeleton | None:
+        if self.scan is None or not len(pixels):
+            return None
+        skeleton = lifted(marks, eye, self.scan.points(pixels[:: len(pixels) // _MOST_SURFACE_POINTS + 1]))
+        return skeleton if skeleton and _is_human(skeleton.joints) else None
+
+    def _placed_anew(self, marks: Landmarks) -> tuple[Pixels, Skeleton | None]:
+        """Returns the pixels and the skeleton of someone seen in color, wherever depth has them.
+
+        Depth has nothing of someone in black, in sunlight or out of its range. They get no pixels, and are placed
+        by their size.
+        """
+        none, guess = np.zeros(0, np.intp), placed_by_size(marks, self.color_eye)
+        if guess is None or self.scan is None:
+            return none, guess
+        beads = along_bones(guess.joints)
+        beads = beads[self.color_eye.sees(self.color_eye.project(beads))]
+        readings = self.scan.readings_at(self.depth_eye.project(beads))
+        scales = (readings / beads[:, 2])[readings > 0]
+        if len(scales) <= _LEAST_SHARE_READ * len(beads):
+            return none, guess
+        (pixels,) = self.scan.share_out([guess.joints * np.median(scales)])
+        is_solid = self._outline_of(pixels) >= _LEAST_OUTLINE_IN_COLOR
+        return pixels, self._lifted(marks, self.color_eye, pixels) if is_solid else None
 
 
 def _is_human(joints: Doubles) -> bool:

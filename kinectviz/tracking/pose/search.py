@@ -1,4 +1,4 @@
-"""Looking for newcomers, a little in each frame: at things of a person's size in depth, and for faces."""
+"""Looking for newcomers, a little in each frame: at things of a person's size, at changes and for faces."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,27 +11,28 @@ from kinectviz.model.arrays import Bytes, Doubles, Floats
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.tracking.pose.changes import Change, Changes
 from kinectviz.tracking.pose.eyes import Eye
 from kinectviz.tracking.pose.lifting import TRUNK
 from kinectviz.tracking.pose.networks import Detection
 from kinectviz.tracking.pose.pictures import Crop, Picture
-from kinectviz.tracking.pose.scan import Blob, Flags, Scan, distances_to_bones
+from kinectviz.tracking.pose.scan import Blob, Flags, Scan
 from kinectviz.tracking.pose.scene import FAIR_CONFIDENCE, Lead, Scene, Sighting
 from kinectviz.tracking.pose.statue import Statue
 
-_BLOB_PAUSE_NS = 190 * MILLISECOND
+_BLOB_PAUSE_NS, _CHANGE_PAUSE_NS = 125 * MILLISECOND, 90 * MILLISECOND
 _FACE_PAUSE_NS = {False: 390 * MILLISECOND, True: 790 * MILLISECOND}
 """Without depth and with it. The pauses are shorter in an empty room, and while somebody is lost."""
-_RETRY_NS, _LONGEST_RETRY_NS = 4 * SECOND, 60 * SECOND
-"""For a thing that has stayed as it was. One that moves is looked at anew at once."""
+_RETRY_NS, _LONGEST_RETRY_NS = 60 * MILLISECOND, 60 * SECOND
+"""For a thing that has stayed as it was, and four times as long after each try. One that moves is looked at anew at once."""
 _TRIES, _FIRST_TRIES = 2, 2 * MAX_PLAYERS
 _SQUARE_METERS = 0.15, 4.0
 _HEIGHTS, _WIDEST_PERSON, _ELBOW_ROOM = (0.5, 2.6), 2.2, 0.38
-_LEAST_FIT, _LEAST_CONFIDENCE = 0.75, 0.66
-_LEAST_EXPLAINED = 0.85
 _CLOSER_LOOKS = 3
 _MOST_REFUSALS = 64
 _MOST_TILES_IN_A_ROW = 8
+_SOME_DISTANCE = 2.0
+"""For an aim that only the color camera will follow, to which any distance is the same."""
 
 
 @dataclass
@@ -50,6 +51,8 @@ class Search:
         self._refusals: list[_Refusal] = []
         self._blobs_ns: int | None = None
         self._faces_ns: int | None = None
+        self._changes_ns: int | None = None
+        self._changes = Changes()
         self._turn = 0
 
     def newcomers(self, scene: Scene, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
@@ -58,6 +61,10 @@ class Search:
         if scene.scan and _is_due(self._blobs_ns, scene, _BLOB_PAUSE_NS // haste):
             tries, self._blobs_ns = _FIRST_TRIES if self._blobs_ns is None else _TRIES, scene.time_ns
             self._try_blobs(scene, scene.scan, found, tries)
+        if scene.color and _is_due(self._changes_ns, scene, _CHANGE_PAUSE_NS):
+            self._changes_ns = scene.time_ns
+            self._changes.watch(scene.color, scene.color_eye, scene.time_ns)
+            self._try_changes(scene, scene.color, found)
         pause_ns = _FACE_PAUSE_NS[scene.scan is not None] // haste
         if _is_due(self._faces_ns, scene, pause_ns):
             is_first, self._faces_ns = self._faces_ns is None, scene.time_ns
@@ -82,7 +89,7 @@ class Search:
                         _admit(scene, lead, found)
                 if leads and len(found) == count:
                     refusal.until_ns = scene.time_ns + min(
-                        _RETRY_NS << min(2 * refusal.count, 8), _LONGEST_RETRY_NS
+                        _RETRY_NS << min(2 * refusal.count, 12), _LONGEST_RETRY_NS
                     )
                     refusal.count += 1
                     others = (each for each in self._refusals if each is not refusal)
@@ -97,6 +104,19 @@ class Search:
         )
         return next(same, _Refusal(center, size))
 
+    def _try_changes(self, scene: Scene, picture: Picture, found: list[Sighting]) -> None:
+        """Tries one change, and another for as long as each has someone in it."""
+        eye, count = scene.color_eye, -1
+        while count < len(found) < MAX_PLAYERS:
+            if (change := self._changes.take(eye, [each.skeleton.joints for each in found])) is None:
+                return
+            count = len(found)
+            _try_tiles(scene, picture, eye, _tiles_on(change, eye), found)
+            width, height = change.size
+            if len(found) == count and height > 1.5 * width:  # perhaps someone whose face does not show
+                crop = Crop(change.center, np.array([0, -0.65 * height]), eye.lens.mirrored)
+                _admit(scene, Lead(eye.aim(crop, _SOME_DISTANCE)), found)
+
     def _try_faces(self, scene: Scene, found: list[Sighting], is_first: bool) -> None:
         picture: Picture
         coarse, fine = _tiles(scene.color_eye)
@@ -110,20 +130,23 @@ class Search:
         self._turn += 1
         tiles = fine if self._turn % 3 == 0 else coarse
         turn = self._turn // 3 if tiles is fine else self._turn - self._turn // 3
-        for tile in coarse + (fine if not scene.scan else []) if is_first else [tiles[turn % len(tiles)]]:
-            if len(found) >= MAX_PLAYERS:
-                return
-            for detection in scene.networks.detect(_Faceless(picture, list(_heads(eye, found))), tile):
-                is_known = any(
-                    np.abs(detection.face - head).max() < 1.5 * size for head, size in _heads(eye, found)
-                )
-                if not is_known and len(found) < MAX_PLAYERS and (lead := _lead_to(detection, scene, eye, found)):
-                    _admit(scene, lead, found)
+        everywhere = coarse + fine if picture is scene.color else coarse
+        _try_tiles(scene, picture, eye, everywhere if is_first else [tiles[turn % len(tiles)]], found)
 
 
-def is_same_person(one: Sighting, other: Sighting, has_depth: bool) -> bool:
+def _try_tiles(scene: Scene, picture: Picture, eye: Eye, tiles: Sequence[Crop], found: list[Sighting]) -> None:
+    for tile in tiles:
+        if len(found) >= MAX_PLAYERS:
+            return
+        for detection in scene.networks.detect(_Faceless(picture, list(_heads(eye, found))), tile):
+            is_known = any(np.abs(detection.face - head).max() < 1.5 * size for head, size in _heads(eye, found))
+            if not is_known and len(found) < MAX_PLAYERS and (lead := _lead_to(detection, scene, eye, found)):
+                _admit(scene, lead, found)
+
+
+def is_same_person(one: Sighting, other: Sighting) -> bool:
     a, b = one.skeleton.joints, other.skeleton.joints
-    if has_depth:
+    if one.is_measured and other.is_measured:
         return bool(np.linalg.norm(one.center - other.center) < 0.25)
     spine = [Joint.HEAD, Joint.SPINE_SHOULDER, Joint.SPINE_BASE]
     gaps = np.linalg.norm(a[spine] / a[spine, 2:] - b[spine] / b[spine, 2:], axis=1) * a[TRUNK, 2].mean()
@@ -136,19 +159,13 @@ def _admit(scene: Scene, lead: Lead, found: list[Sighting]) -> None:
     for _ in range(_CLOSER_LOOKS):
         if sighting is None or (sighting := scene.look_again(sighting)) is None:
             return
-        if any(is_same_person(sighting, other, scene.scan is not None) for other in found):
+        if any(is_same_person(sighting, other) for other in found):
             return
-        if sighting.confidence >= _LEAST_CONFIDENCE and (scene.scan is None or _explains(sighting, scene.scan)):
+        if scene.shows_a_person(sighting):
             found.append(sighting)
             return
         if sighting.confidence < FAIR_CONFIDENCE:
             return
-
-
-def _explains(sighting: Sighting, scan: Scan) -> bool:
-    """Whether the joints lie on the surface, and the surface along the bones."""
-    distances = distances_to_bones(scan.points(sighting.pixels), sighting.skeleton.joints)
-    return sighting.fit >= _LEAST_FIT and bool((distances < 0.22).mean() >= _LEAST_EXPLAINED)
 
 
 def _is_due(last_ns: int | None, scene: Scene, pause_ns: int) -> bool:
@@ -188,8 +205,8 @@ def _leads_in(blob: Blob, up: Doubles) -> list[Lead]:
 
 
 def _lead_to(detection: Detection, scene: Scene, eye: Eye, found: Sequence[Sighting]) -> Lead | None:
-    if scene.scan is None:
-        return Lead(eye.aim(detection.crop, 2.0))
+    if scene.scan is None or eye is scene.color_eye:
+        return Lead(eye.aim(detection.crop, _SOME_DISTANCE))
     free = np.flatnonzero(_unclaimed(scene.scan, found))
     points = scene.scan.points(free)
     on_face = np.abs(eye.project(points[::3]) - detection.face).max(axis=1) < detection.crop.side / 25
@@ -212,6 +229,17 @@ def _tiles(eye: Eye) -> tuple[list[Crop], list[Crop]]:
         return [Crop(np.array(center), np.array([0, -side / 2]), eye.lens.mirrored) for center in product(*rows)]
 
     return squares(eye.size.max()) + squares(eye.size.min()), squares(eye.size.min() * 0.6)
+
+
+def _tiles_on(change: Change, eye: Eye) -> list[Crop]:
+    """Returns a square around a change, of another size at each try; or all of them after a cut to a new scene."""
+    if change.searches < 0.5 and (change.size > 0.8 * eye.size).all():
+        coarse, fine = _tiles(eye)
+        return coarse + fine
+    side = np.clip(
+        change.size.max() * (1.3, 1.8, 1.0)[round(change.searches) % 3], *eye.size.max() * np.array([0.25, 1])
+    )
+    return [Crop(change.center, np.array([0, -side / 2]), eye.lens.mirrored)]
 
 
 def _heads(eye: Eye, found: Sequence[Sighting]) -> Iterator[tuple[Doubles, float]]:
