@@ -14,6 +14,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 
 _Derive = TypeVar("_Derive", bound=Callable[..., Any])
+_REFLECTION = np.diag([-1.0, 1, 1, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +111,22 @@ def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | No
     if has_one_lens and np.array_equal(calibration.color_from_depth, np.eye(4)):
         return registered(lens, (color.width, color.height))
     return replace(calibration, depth=lens, depth_correction=None)
+
+
+@cached_with_calibration
+def reflected(calibration: Calibration, keeps_pose: bool) -> Calibration:
+    """Returns the calibration that puts each pixel's point on the other side, and gives it the same color.
+
+    With `keeps_pose`, the color camera stays where it is, since a typical sensor's lies on a known side.
+    """
+    depth, color = (replace(lens, mirrored=not lens.mirrored) for lens in (calibration.depth, calibration.color))
+    pose = calibration.color_from_depth
+    return replace(
+        calibration,
+        depth=depth,
+        color=color,
+        color_from_depth=pose if keeps_pose else _REFLECTION @ pose @ _REFLECTION,
+    )
 
 
 def _as_points(points: ArrayLike) -> Doubles:

@@ -1,13 +1,10 @@
 """What `--mirrored` does to a source. Images stay as they are, and their lenses say that they are mirror images."""
 
 import logging
-from dataclasses import replace
-
-import numpy as np
 
 from kinectviz.formats.take import Take
 from kinectviz.model.body_table import BodyTable
-from kinectviz.model.calibration import Calibration, cached_with_calibration
+from kinectviz.model.calibration import Calibration, reflected
 from kinectviz.model.frames import Stream
 from kinectviz.model.usual_calibration import V2_DEPTH, color_only_calibration
 from kinectviz.pipeline.skeletons.floors import TakeWrapper
@@ -15,8 +12,6 @@ from kinectviz.sensors.device import Device
 from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
-
-_REFLECTION = np.diag([-1.0, 1, 1, 1])
 
 
 def with_mirroring(source: Device | Take, options: SourceOptions) -> Device | Take:
@@ -64,20 +59,4 @@ class _MirroredTake(TakeWrapper):
             return color_only_calibration((calibration.color.width, calibration.color.height), None, self._mirrored)
         if calibration.color.mirrored == self._mirrored:
             return calibration
-        return _reflected(calibration, "color lens" in self.provenance.assumed)
-
-
-@cached_with_calibration
-def _reflected(calibration: Calibration, keeps_pose: bool) -> Calibration:
-    """Returns the calibration that puts each pixel's point on the other side, and gives it the same color.
-
-    With `keeps_pose`, the color camera stays where it is, since a typical sensor's lies on a known side.
-    """
-    depth, color = (replace(lens, mirrored=not lens.mirrored) for lens in (calibration.depth, calibration.color))
-    pose = calibration.color_from_depth
-    return replace(
-        calibration,
-        depth=depth,
-        color=color,
-        color_from_depth=pose if keeps_pose else _REFLECTION @ pose @ _REFLECTION,
-    )
+        return reflected(calibration, "color lens" in self.provenance.assumed)

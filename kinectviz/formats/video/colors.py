@@ -1,17 +1,18 @@
 """A decoded picture as a color frame: its planes as they are, its matrix and range, and which way up it goes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 
 from kinectviz.formats.video.orientation import Orientation
+from kinectviz.formats.video.tone_mapping import WORKING_FORMAT, tone_mapped, wide_color_name
 from kinectviz.model.arrays import Bytes
 from kinectviz.model.frames import ColorFrame
-from kinectviz.model.limits import check_image_size
+from kinectviz.model.limits import MAX_IMAGE_SIDE, check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.settings.source import SourceOptions
 
@@ -31,21 +32,44 @@ FFMPEG_NAMES = {
     "rgb555": "rgb555le",
 }
 _OUR_NAMES = {theirs: ours for ours, theirs in FFMPEG_NAMES.items()} | {"rgb0": "rgba", "bgr0": "bgra"}
-# FFmpeg's numbers, which are H.273's. BT.2020 and SMPTE 240M are nearest to BT.709.
+# FFmpeg's numbers, which are H.273's. SMPTE 240M is all but BT.709, and BT.2020 is converted to it.
 _MATRICES = {1: "bt709", 4: "bt601", 5: "bt601", 6: "bt601", 7: "bt709", 9: "bt709", 10: "bt709"}
 _RANGES = {1: "limited", 2: "full"}
+_SCALER_MATRICES = {"bt601": Colorspace.ITU601, "bt709": Colorspace.ITU709, "bt2020": Colorspace.BT2020}
+_MOST_PIXEL_ASPECT = 4
+_EXACTLY = Interpolation.POINT | Interpolation.ACCURATE_RND
+"""Chroma is repeated and then picked again. FFmpeg's quicker rounding would tint grays."""
 
 
-def color_frame(picture: av.VideoFrame, time_ns: int, arrival_ns: int, options: SourceOptions) -> ColorFrame:
-    """What the stream does not say is taken as FFmpeg takes it, since FFmpeg most likely wrote it."""
+def color_frame(
+    picture: av.VideoFrame,
+    time_ns: int,
+    arrival_ns: int,
+    options: SourceOptions,
+    pixel_aspect: Fraction | None = None,
+) -> ColorFrame:
+    """Returns a picture as a player shows it: upright, with square pixels, and in ordinary colors.
+
+    What the stream does not say is taken as FFmpeg takes it, since FFmpeg most likely wrote it. `pixel_aspect` is
+    the stream's `sample_aspect_ratio`, which PyAV does not give with the picture.
+    """
+    check_image_size(picture.width, picture.height, "A video frame")
     matrix = options.color_matrix or _MATRICES.get(picture.colorspace, "bt601")
     is_gray = picture.format.name.startswith(("gray", "ya", "mono"))
     usual_range = "full" if is_gray or picture.format.name.startswith("yuvj") else "limited"
     color_range = options.color_range or _RANGES.get(picture.color_range, usual_range)
-    turns = round(getattr(picture, "rotation", 0) / 90) % 4
+    orientation = Orientation.of(picture)
     if is_gray:
         picture = _converted(picture, "gray")
-    return _turned(color_from_av(picture, time_ns, arrival_ns, matrix, color_range), turns)
+    elif wide_color_name(picture):
+        picture, matrix, color_range = _in_bt709(picture, options.color_matrix, color_range), "bt709", "limited"
+    if pixel_aspect and 1.01 < max(pixel_aspect, 1 / pixel_aspect) <= _MOST_PIXEL_ASPECT:
+        width = min(2 * round(picture.width * pixel_aspect / 2) or 2, MAX_IMAGE_SIDE)
+        picture = VideoReformatter().reformat(picture, width, interpolation="BICUBIC")
+    frame = color_from_av(picture, time_ns, arrival_ns, matrix, color_range)
+    if not orientation.fits(frame):
+        frame = color_from_av(_converted(picture, _full_chroma(picture)), time_ns, arrival_ns, matrix, color_range)
+    return orientation.applied(frame)
 
 
 def is_mirror_image(picture: av.VideoFrame, options: SourceOptions) -> bool:
@@ -62,18 +86,30 @@ def _converted(picture: av.VideoFrame, layout: str) -> av.VideoFrame:
     return VideoReformatter().reformat(picture, format=layout)
 
 
-def _turned(frame: ColorFrame, turns: int) -> ColorFrame:
-    """Phones store the picture as the sensor lay, with a count of quarter turns to the left."""
-    layouts = frame.pixel_format.planes
-    if not turns or any(layout.across != layout.down for layout in layouts):
-        return frame
-    planes = []
-    for layout, plane in zip(layouts, frame.planes, strict=True):
-        rows, row_bytes = layout.shape(frame.width, frame.height)
-        texels = np.rot90(plane[:rows, :row_bytes].reshape(rows, -1, layout.texel_bytes), turns)
-        planes.append(np.ascontiguousarray(texels).reshape(len(texels), -1))
-    width, height = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
-    return replace(frame, width=width, height=height, planes=tuple(planes))
+def _full_chroma(picture: av.VideoFrame) -> str:
+    return "yuvj444p" if picture.format.name.startswith("yuvj") else "yuv444p"
+
+
+def _in_bt709(picture: av.VideoFrame, stated_matrix: str | None, color_range: str) -> av.VideoFrame:
+    """Returns an HDR or wide-gamut picture as 8-bit BT.709 in limited range."""
+    # FFmpeg takes a picture that names no matrix for BT.601, which no HDR video is.
+    matrix = stated_matrix or (None if picture.colorspace in _MATRICES else "bt2020")
+    rgb = VideoReformatter().reformat(
+        picture,
+        format=WORKING_FORMAT,
+        src_colorspace=matrix and _SCALER_MATRICES[matrix],
+        src_color_range=ColorRange.JPEG if color_range == "full" or picture.format.is_rgb else ColorRange.MPEG,
+        dst_color_range=ColorRange.JPEG,
+        interpolation=_EXACTLY,
+    )
+    is_subsampled = picture.format.chroma_height(2) == 1
+    return VideoReformatter().reformat(
+        tone_mapped(rgb, picture),
+        format="yuv420p" if is_subsampled else "yuv444p",
+        dst_colorspace=Colorspace.ITU709,
+        dst_color_range=ColorRange.MPEG,
+        interpolation=_EXACTLY,
+    )
 
 
 def planes_of(frame: av.VideoFrame) -> tuple[Bytes, ...]:
@@ -93,8 +129,7 @@ def color_from_av(
     name = _OUR_NAMES.get(frame.format.name.replace("yuvj", "yuv"))
     if name is None or any(plane.line_size < 0 for plane in frame.planes):
         name = "rgb24" if frame.format.is_rgb or frame.format.has_palette else "i444"
-        full = "j" if frame.format.name.startswith("yuvj") else ""
-        frame = _converted(frame, FFMPEG_NAMES[name].replace("yuv", f"yuv{full}"))
+        frame = _converted(frame, name if name == "rgb24" else _full_chroma(frame))
     planes = planes_of(frame)
     layout = PIXEL_FORMATS[name]
     return ColorFrame(time_ns, arrival_ns, frame.width, frame.height, layout, planes, matrix, color_range, jpeg)

@@ -32,12 +32,14 @@ class VideoIndex:
     """Rising; None where the file has no usable times."""
     keyframes: list[Keyframe]
     """Empty where times do not identify pictures, which must then be counted from the start."""
+    hidden: int = 0
+    """How many pictures the file holds before the first that it shows."""
 
 
 def index_video(container: InputContainer, stream: av.VideoStream, name: str) -> VideoIndex:
     shown: list[int | None] = []
     keyframes: list[Keyframe] = []
-    before_first_key = None
+    before_first_key, hidden = None, 0
     try:
         for packet in with_progress(container.demux(stream), f"Indexing {name}", stream.frames or None):
             if not packet.size:
@@ -50,6 +52,8 @@ def index_video(container: InputContainer, stream: av.VideoStream, name: str) ->
                 )
             if not packet.is_discard:
                 shown.append(packet.pts)
+            elif packet.pts is not None and packet.pts < 0:
+                hidden += 1
             if len(shown) > MAX_FRAMES:
                 raise KinectVizError(f"{name} has more than the limit of {MAX_FRAMES} frames. Cut it into parts.")
     except av.FFmpegError as error:
@@ -65,4 +69,4 @@ def index_video(container: InputContainer, stream: av.VideoStream, name: str) ->
     if container.format.name in _TIMED_IN_DECODING_ORDER and stream.codec_context.has_b_frames:
         return VideoIndex(len(times), time_base, times, [])
     times = [pts for pts in times if not keyframes or pts >= keyframes[0].pts]
-    return VideoIndex(len(times), time_base, times, keyframes)
+    return VideoIndex(len(times), time_base, times, keyframes, hidden)

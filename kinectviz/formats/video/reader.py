@@ -2,6 +2,7 @@
 
 import logging
 import re
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -13,12 +14,15 @@ from kinectviz.formats.folder.images import frame_of
 from kinectviz.formats.stamps import MAX_STAMP_NS, stamps_at_rate, tell_rate
 from kinectviz.formats.take import Take
 from kinectviz.formats.unread import unread_error
-from kinectviz.formats.video.colors import color_frame, names_its_matrix, planes_of
+from kinectviz.formats.video.capture_rate import as_captured
+from kinectviz.formats.video.colors import color_frame, is_mirror_image, names_its_matrix, planes_of
 from kinectviz.formats.video.containers import open_file, videos_in
 from kinectviz.formats.video.decoder import VideoDecoder
 from kinectviz.formats.video.index import index_video
+from kinectviz.formats.video.orientation import Orientation
+from kinectviz.formats.video.tone_mapping import wide_color_name
 from kinectviz.model.arrays import Words
-from kinectviz.model.calibration import with_intrinsics
+from kinectviz.model.calibration import reflected, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
@@ -42,6 +46,9 @@ class VideoTake(Take):
         super().__init__(str(path))
         self._options = options
         self._decoders: dict[Stream, VideoDecoder] = {}
+        self._pixel_aspect: Fraction | None = None
+        self.hidden = 0
+        """How many color pictures the file holds before the first that it shows."""
         self.stamps = {}
         try:
             with open_file(path) as container:
@@ -59,13 +66,13 @@ class VideoTake(Take):
     def load(self, stream: Stream, position: int) -> Frame:
         time_ns, picture = int(self.stamps[stream][position]), self._decoders[stream].picture(position)
         if stream is Stream.COLOR:
-            return color_frame(picture, time_ns, time_ns, self._options)
-        lens = self.calibration.depth
-        if (picture.width, picture.height) != (lens.width, lens.height):
+            return color_frame(picture, time_ns, time_ns, self._options, self._pixel_aspect)
+        lens, words = self.calibration.depth, self._words(picture)
+        if words.shape != (lens.height, lens.width):
             raise KinectVizError(
                 f"The {stream} frame {position} of {self.name} is not of its depth's size. Split the file."
             )
-        return frame_of(self._words(picture), stream, time_ns, self._units_per_meter)
+        return frame_of(words, stream, time_ns, self._units_per_meter)
 
     def close(self) -> None:
         for decoder in self._decoders.values():
@@ -100,12 +107,14 @@ class VideoTake(Take):
             if video.codec_context.width:
                 check_image_size(video.codec_context.width, video.codec_context.height, str(path))
             codec, rate = video.codec_context.name, video.codec_context.framerate
-            index = index_video(container, video, self.name)
+            index, tags = index_video(container, video, self.name), container.metadata | video.metadata
+            if stream is Stream.COLOR:
+                self._pixel_aspect, self.hidden = video.sample_aspect_ratio, index.hidden
         if not index.count:
             raise unread_error(path)
         if stream is Stream.DEPTH and not self._options.fps:
             self.remedies = {"rate": "Give the rate that it was recorded at with --fps."}
-        if index.pts is None or (self._options.fps and (stream is not Stream.COLOR or self.stamps)):
+        if index.pts is None or self._options.fps:
             fps = self._options.fps or (float(rate) if rate and 1 <= rate <= 1000 else None)
             self.stamps[stream] = stamps_at_rate(np.arange(index.count), fps)
             if index.pts is None:
@@ -117,28 +126,27 @@ class VideoTake(Take):
             times_ns = [pts * tick_ns.numerator // tick_ns.denominator for pts in index.pts]
             if max(-times_ns[0], times_ns[-1]) >= MAX_STAMP_NS:
                 raise KinectVizError(f"{path} is damaged: its times span centuries. Copy it again.")
-            self.stamps[stream] = np.array(times_ns, np.int64)
+            self.stamps[stream] = as_captured(self, np.array(times_ns, np.int64), tags)
         self._decoders[stream] = VideoDecoder(path, index, codec, track)
         self.details["codec"] = codec
 
     def _calibrate(self, path: Path, azures: bytes | None) -> None:
         firsts, color = {stream: self._first_picture(stream) for stream in self._decoders}, None
         self.details["decoder"] = [*self._decoders.values()][-1].kind
+        is_mirrored = any(is_mirror_image(each, self._options) for each in firsts.values())
+        if is_mirrored and self._options.mirrored is None:
+            self.note(f"{self.name} is shown as a mirror image, as its display matrix says (--no-mirrored).")
         if (picture := firsts.pop(Stream.COLOR, None)) is not None:
-            first = color_frame(picture, 0, 0, self._options)
+            first = color_frame(picture, 0, 0, self._options, self._pixel_aspect)
             color = first.width, first.height
-            if self._options.color_matrix is None and not names_its_matrix(picture):
-                self.note(f"{self.name} does not name its color matrix, so bt601 is assumed (--color-matrix).")
-            if (bits := max(each.bits for each in picture.format.components)) > 8:
-                self.note(
-                    f"{self.name} has {bits}-bit color, of which the top 8 bits are used. Depth must be gray16."
-                )
+            self._note_colors(picture)
         if not firsts:
             assert color is not None, "there is at least one track"
-            calibrate_color(self, color, self._options.intrinsics)
+            calibrate_color(self, color, self._options.intrinsics, is_mirrored)
             return
         stream, picture = next(iter(firsts.items()))
-        size = picture.width, picture.height
+        words = self._words(picture)
+        size = words.shape[1], words.shape[0]
         try:
             own = (
                 with_intrinsics(azure_calibration(azures, size, color), self._options.intrinsics)
@@ -148,8 +156,19 @@ class VideoTake(Take):
         except KinectVizError as error:
             log.warning("%s: %s, so that is not used.", self.name, str(error).rstrip("."))
             own = None
-        words = self._words(picture) if stream is Stream.DEPTH else None
-        self._units_per_meter = calibrate(self, path.parent, size, color, words, self._options, own)
+        first_depth = words if stream is Stream.DEPTH else None
+        self._units_per_meter = calibrate(self, path.parent, size, color, first_depth, self._options, own)
+        if is_mirrored and not self.calibration.depth.mirrored:
+            self.calibration = reflected(self.calibration, "color lens" in self.provenance.assumed)
+
+    def _note_colors(self, picture: av.VideoFrame) -> None:
+        if kind := wide_color_name(picture):
+            self.note(f"{self.name} is {kind} video, which is tone mapped to 8-bit BT.709.")
+            return
+        if self._options.color_matrix is None and not names_its_matrix(picture):
+            self.note(f"{self.name} does not name its color matrix, so bt601 is assumed (--color-matrix).")
+        if (bits := max(each.bits for each in picture.format.components)) > 8:
+            self.note(f"{self.name} has {bits}-bit color, of which the top 8 bits are used. Depth must be gray16.")
 
     def _first_picture(self, stream: Stream) -> av.VideoFrame:
         for number in range(min(len(self.stamps[stream]), _FRAMES_TRIED)):
@@ -162,4 +181,5 @@ class VideoTake(Take):
     def _words(self, picture: av.VideoFrame) -> Words:
         if picture.format.name not in WORD_LAYOUTS:
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
-        return planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]
+        stored = planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]
+        return Orientation.of(picture).shown(stored)
