@@ -1,6 +1,5 @@
-"""Reads text however it was saved."""
+"""Reads text however it was saved: UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte order mark."""
 
-import math
 from pathlib import Path
 from typing import TextIO
 
@@ -8,46 +7,53 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.system.os_errors import reading_from
 
 _START_BYTES = 2**16
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-"""The last takes the few bytes that Windows-1252 lacks, as in a comment saved in another code page."""
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_DOS_END_MARK = "\x1a"
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with or without a mark; every line ending becomes a line feed."""
-    data = _bytes_of(path, max_bytes, whole=True)
-    text = data.decode(_encoding_of(data, path))
-    return text.lstrip("\ufeff").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    """Returns the file's whole text, with every line ending made a line feed."""
+    data = _first_bytes(path, max_bytes, max_bytes)
+    text = data.decode(_encoding_of(data, path), errors="replace")
+    if "\0" in text:
+        raise _binary_error(path)
+    text = text.lstrip("\ufeff").rstrip(_DOS_END_MARK)
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def open_text(path: Path, max_bytes: int) -> TextIO:
-    """For a file too long to hold whole. Its start decides the encoding."""
-    return path.open(
-        encoding=_encoding_of(_bytes_of(path, max_bytes, whole=False), path), errors="backslashreplace"
-    )
+    """Opens a file that is too long to hold whole. Its start decides the encoding."""
+    encoding = _encoding_of(_first_bytes(path, _START_BYTES, max_bytes), path)
+    return path.open(encoding="utf-8" if encoding == "ascii" else encoding, errors="backslashreplace")
 
 
-def _bytes_of(path: Path, max_bytes: int, whole: bool) -> bytes:
+def check_file_size(path: Path, max_bytes: int) -> int:
+    """Returns the file's size in bytes, or refuses the file if that is over the limit."""
+    if (size := path.stat().st_size) > max_bytes:
+        raise KinectVizError(
+            f"{path} is larger than the limit of {max_bytes / 2**20:g} MB for such a file. Check that it is the "
+            "right file, and split a long recording into parts."
+        )
+    return size
+
+
+def _first_bytes(path: Path, count: int, max_bytes: int) -> bytes:
     with reading_from(path):
-        if (size := path.stat().st_size) > max_bytes:
-            raise KinectVizError(f"{path} is larger than the limit of {max_bytes / 2**20:g} MB for such a file.")
+        size = check_file_size(path, max_bytes)
         with path.open("rb") as file:
-            data = file.read(max(size if whole else 0, _START_BYTES))
-            while data[-1:] >= b"\x80" and len(data) < 2 * _START_BYTES and (more := file.read(4)):
-                data += more  # to the end of a character
-            return data
+            return file.read(min(count, max(size, _START_BYTES)))  # a pipe has no size
 
 
 def _encoding_of(data: bytes, path: Path) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # Code and tables of numbers look like a mess beside prose, so no amount of that rules an encoding out.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    # They come best first, but a lone € or ° in sound UTF-8 scores below its misreading.
-    match = max(matches, key=lambda each: each.encoding == "utf_8" and "\0" not in str(each), default=None)
-    if match is None:
-        raise KinectVizError(
-            f"{path} is not readable as text. Check that it is the right file, and save it as UTF-8."
-        )
-    if "\0" in str(match):
-        raise KinectVizError(f"{path} holds binary data, not text. Check that it is the right file.")
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    found = chardet.detect(
+        data.rstrip(_DOS_END_MARK.encode()), max_bytes=len(data) + 1, include_encodings=_ENCODINGS
+    )
+    if found["encoding"] is None:
+        raise _binary_error(path)
+    return found["encoding"]
+
+
+def _binary_error(path: Path) -> KinectVizError:
+    return KinectVizError(f"{path} holds binary data, not text. Check that it is the right file.")

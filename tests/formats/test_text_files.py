@@ -1,7 +1,7 @@
 import pytest
 
 from kinectviz import KinectVizError
-from kinectviz.system.text_files import read_text
+from kinectviz.system.text_files import open_text, read_text
 
 ROWS = "0.125;-1.5;2.25\n" * 4000
 
@@ -11,18 +11,21 @@ ROWS = "0.125;-1.5;2.25\n" * 4000
 @pytest.mark.parametrize(
     "text",
     [
-        "a=1",
+        "fps=5",
         'effect = "é.glsl"',
         "# Größe in µm, 5 € “so”\n" + ROWS,
         ROWS[:999] + "é" + ROWS,
         "p.v*=(a[0]||b)?{}:;",
         '# €\nview = "cloud"\n',
+        "# 90°\nfps=5",
+        'take-name = "Zoë"',
+        ROWS * 5 + "é\n",
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_every_encoding_gives_the_same_text(tmp_path, text, pad, encoding):
     (tmp_path / "a").write_bytes((text + pad).replace("\n", "\r\n").encode(encoding))
-    assert read_text(tmp_path / "a", 2**20) == text + pad
+    assert read_text(tmp_path / "a", 2**21) == text + pad
 
 
 @pytest.mark.parametrize("pad", ["", " "])
@@ -38,3 +41,15 @@ def test_binary_data_is_refused(tmp_path):
     (tmp_path / "a").write_bytes(bytes(range(256)) + bytes(64))
     with pytest.raises(KinectVizError, match="right file"):
         read_text(tmp_path / "a", 2**20)
+
+
+def test_a_long_file_that_begins_in_ascii_goes_on_in_utf_8(tmp_path):
+    (tmp_path / "a").write_bytes(f"{ROWS * 2}Zoë".encode())
+    with open_text(tmp_path / "a", 2**20) as file:
+        assert file.read().endswith("Zoë")
+
+
+@pytest.mark.parametrize(("data", "text"), [(b"", ""), (b"fps=5\r\n\x1a", "fps=5\n")])
+def test_an_empty_file_and_one_from_dos_are_text(tmp_path, data, text):
+    (tmp_path / "a").write_bytes(data)
+    assert read_text(tmp_path / "a", 2**20) == text
