@@ -25,10 +25,11 @@ _KINDS: list[tuple[str, tuple[bytes, ...], str]] = [
     (".ply .pcd .obj .stl .las .xyz .e57", (b"ply\n", b"ply\r", b"# .PCD"), _NO_DEPTH),
     (".glb .gltf .vrm", (b"glTF",), "a glTF model. Show it on a source's people with --character."),
     (".c3d .trc .fbx .amc .asf .mot", (b"Kaydara FBX",), f"a motion file of another program, {_SAVE_JOINTS}"),
-    (".exr .pfm .webp .jp2 .heic .dng", (b"v/1\x01", b"Pf\n", b"PF\n"), f"an image in a format {_SAVE_IMAGES}"),
+    (".pfm .webp .jp2 .heic .dng", (b"Pf\n", b"PF\n"), f"an image in a format {_SAVE_IMAGES}"),
     (".h5 .hdf5", (b"\x89HDF",), f"an HDF5 file, {_SAVE_IMAGES}"),
     (".pkl .pickle .pt .parquet", (b"PAR1",), f"a store of Python's data, {_SAVE_JOINTS}"),
-    (".sens .klg .svo .svo2 .r3d .rrd", (), f"another program's recording, {_SAVE_IMAGES}"),
+    (".r3d", (), "a Record3D archive. In Record3D, export it as EXR + JPG sequence, and open that folder."),
+    (".sens .klg .svo .svo2 .rrd", (), f"another program's recording, {_SAVE_IMAGES}"),
     (
         ".xml .yaml .yml .html",
         (b"<?xml",),
@@ -42,7 +43,7 @@ _KINDS: list[tuple[str, tuple[bytes, ...], str]] = [
     ("", (b"MATLAB",), "a MATLAB file under another name. Rename it to end in .mat."),
     (
         "",
-        (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"P5"),
+        (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"P5", b"v/1\x01"),
         "an image under another name. Give it its usual ending.",
     ),
     ("", (b"PK\x03\x04",), "an archive or a spreadsheet. Unpack an archive first; save a spreadsheet as CSV."),

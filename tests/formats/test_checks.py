@@ -214,7 +214,8 @@ def test_real_data_is_not_doubted(data, caplog, pattern):
     ("name", "start", "phrase"),
     [
         ("a.c3d", b"\2P", "motion file"),
-        ("a.exr", b"v/1\1", "16-bit PNG"),
+        ("a.pfm", b"Pf\n", "16-bit PNG"),
+        ("a.r3d", b"PK\3\4", "Record3D"),
         ("a.ply", b"ply\n", "point cloud"),
         ("a.npz", b"PK\3\4", "NumPy"),
         ("a.dat", b"#ROSBAG V2.0\n", ".bag"),
