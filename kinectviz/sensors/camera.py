@@ -153,12 +153,12 @@ class Camera(Sensor[Pump]):
 
     def _choose(self, units: Sequence[Unit]) -> Unit:
         """After an unplug: the same camera or a new one, but never one that was there beside it all along."""
-        if self._which and not re.fullmatch("[0-9]{1,2}", self._which):
-            fitting = [unit for unit in units if self._which in (unit.serial, unit.model)]
-        elif (last := self._opened_last) and last.identity not in self._neighbors:
-            fitting = [unit for unit in units if unit.identity not in self._neighbors]
-            fitting.sort(key=lambda unit: unit.identity != last.identity)
-        else:
+        is_named = bool(self._which) and not re.fullmatch("[0-9]{1,2}", self._which)
+        fitting = [unit for unit in units if not is_named or self._which in (unit.serial, unit.model)]
+        if (last := self._opened_last) and last.identity not in self._neighbors:
+            fitting = [unit for unit in fitting if unit.identity not in self._neighbors]
+            fitting.sort(key=lambda unit: (unit.identity != last.identity, unit.model != last.model))
+        elif not is_named:
             fitting = [unit for unit in units if unit.index == int(self._which or 0)]
         if fitting:
             return fitting[0]
@@ -167,7 +167,7 @@ class Camera(Sensor[Pump]):
         raise AbsentError(self.usb.trouble(self.title) or only_others)
 
     def _is_listed(self, unit: Unit) -> bool:
-        return any((each.serial, each.model) == (unit.serial, unit.model) for each in self.attached(self.options))
+        return any(each.identity == unit.identity for each in self.attached(self.options))
 
     def _as_asked(self, flow: Flow) -> Flow:
         """With the user's overrides, and without the streams that were switched on only for the others' sake."""

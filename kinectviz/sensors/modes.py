@@ -19,17 +19,25 @@ class Mode:
 
 def choose_mode(modes: Sequence[Mode], stream: Stream, options: SourceOptions, name: str, advice: str = "") -> Mode:
     """Of those that the settings allow, the nearest to the first, which is the camera's usual one."""
+    (width, height), rate = modes[0].size, modes[0].rate
+    return min(
+        allowed_modes(modes, stream, options, name, advice),
+        key=lambda mode: (abs(mode.size[0] * mode.size[1] - width * height), abs(mode.rate - rate)),
+    )
+
+
+def allowed_modes(
+    modes: Sequence[Mode], stream: Stream, options: SourceOptions, name: str, advice: str = ""
+) -> list[Mode]:
+    """Returns the modes that the settings allow. If there is none, the error lists those that the camera has."""
     size, flag = (options.color_size, "color") if stream is Stream.COLOR else (options.depth_size, "depth")
     allowed = [
         mode for mode in modes if size in (None, mode.size) and abs((options.fps or mode.rate) - mode.rate) < 0.5
     ]
     if allowed:
-        (width, height), rate = modes[0].size, modes[0].rate
-        return min(
-            allowed, key=lambda mode: (abs(mode.size[0] * mode.size[1] - width * height), abs(mode.rate - rate))
-        )
+        return allowed
     rates: dict[str, list[str]] = {}
-    for (width, height), rate in sorted({(mode.size, mode.rate) for mode in modes}):
+    for (width, height), rate in sorted({(mode.size, round(mode.rate, 2)) for mode in modes}):
         rates.setdefault(f"{width}x{height}", []).append(f"{rate:g}")
     offered = "; ".join(f"{each} at {', '.join(own)}" for each, own in rates.items())
     asked = (f" of {size[0]}x{size[1]}" if size else "") + (f" at {options.fps:g} fps" if options.fps else "")

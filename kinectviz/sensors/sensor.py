@@ -57,11 +57,13 @@ class Unit:
     serial: str = ""
     address: Any = None
     """What the library opens it by, if not by these."""
+    place: str = ""
+    """Where it is attached, for a make whose serials are missing or shared."""
 
     @property
     def identity(self) -> str:
         """What tells it from its neighbors after an unplug, as far as anything does."""
-        return self.serial or self.model
+        return self.place or self.serial or self.model
 
 
 class Connection(Protocol):

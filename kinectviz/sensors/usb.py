@@ -60,7 +60,7 @@ class UsbIds:
         if sys.platform != "linux":
             return f"the system denies access to the {title}. Allow the camera in its privacy settings"
         if not usb_id:
-            return f"this user may not open the {title}. Run `sudo usermod -aG video $USER`, and log in again"
+            return not_in_group_video(title)
         rule = f'SUBSYSTEMS=="usb", ATTRS{{idVendor}}=="{usb_id[:4]}", GROUP="video", TAG+="uaccess"'
         if re.fullmatch("045e:.*", usb_id):  # Microsoft also makes keyboards, which must stay private
             rule = rule.replace(
@@ -74,6 +74,10 @@ class UsbIds:
 
 def busy(title: str) -> str:
     return f"the {title} is in use by another program. Close that one"
+
+
+def not_in_group_video(title: str) -> str:
+    return f"this user may not open the {title}. Run `sudo usermod -aG video $USER`, and log in again"
 
 
 def unpowered(title: str) -> str:

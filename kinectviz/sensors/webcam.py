@@ -4,7 +4,8 @@ import errno
 import math
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from kinectviz.model.calibration import registered
@@ -13,36 +14,52 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
 from kinectviz.sensors.camera import Camera
+from kinectviz.sensors.capture.avfoundation import AvFoundation
+from kinectviz.sensors.capture.backend import TITLE, Backend, ModeRefusedError, Offer, Options
+from kinectviz.sensors.capture.dshow import DirectShow
+from kinectviz.sensors.capture.v4l2 import V4l2
 from kinectviz.sensors.faults import DriverError
+from kinectviz.sensors.modes import Mode, allowed_modes
 from kinectviz.sensors.pump import Flow
 from kinectviz.sensors.sensor import Unit
 from kinectviz.settings.source import SourceOptions
 
 if TYPE_CHECKING:
-    from av import Packet
+    from av import Packet, VideoFrame
     from av.container import InputContainer
 
 CAPTURE = {"win32": "dshow", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
 
-_PACKED = {"v4l2": {"input_format": "mjpeg"}, "dshow": {"vcodec": "mjpeg"}}
-_LISTS_MODES = {
-    "v4l2": "`v4l2-ctl --list-formats-ext`",
-    "dshow": "The Camera app's settings",
-    "avfoundation": "The maker's specifications",
-}
+_BACKENDS: dict[str, Backend] = {each.format: each for each in (V4l2(), DirectShow(), AvFoundation())}
+_USUAL_SIZE = 1280, 720
+_SMOOTH_RATE = 24
+_LEAST_USEFUL_WIDTH = 320
+_FASTEST_RATE = 1000
+"""A virtual camera may claim any rate, up to infinity."""
+_MODES_TRIED = 4
+_DIAGONAL_DEGREES = 70
 _RETRY_SECONDS = 0.004
-
-
-def _typical_lens(width: int, height: int) -> Lens:
-    """A webcam tells nothing of its own. Most see about 70 degrees across the diagonal."""
-    focal = math.hypot(width, height) / 2 / math.tan(math.radians(70 / 2))
-    return Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+_DAMAGED_IN_A_ROW = 30
 
 
 class Webcam(Camera):
-    title = "webcam"
+    title = TITLE
     possible_streams = frozenset({Stream.COLOR})
     honored = ("color_size", "fps")
+    silence_causes = (
+        "A shutter, a key or a closed lid may have switched it off. A virtual camera needs its program running.",
+        Camera.silence_causes[-1],
+    )
+
+    def __init__(self, options: SourceOptions, source: str) -> None:
+        super().__init__(options, source)
+        self.details["mirrored"] = bool(options.mirrored)
+        if options.intrinsics is None:
+            self.assume(
+                "lens",
+                f"A webcam tells nothing of its lens, so {_DIAGONAL_DEGREES} degrees across the diagonal is "
+                "assumed. --intrinsics sets it.",
+            )
 
     @classmethod
     def library_version(cls, options: SourceOptions) -> str:
@@ -52,87 +69,151 @@ class Webcam(Camera):
 
     @classmethod
     def attached(cls, options: SourceOptions) -> list[Unit]:
-        import av
-
-        try:
-            listed = av.enumerate_input_devices(CAPTURE)
-        except av.FFmpegError:
-            return []  # as some say that there is none
-        cameras = [each for each in listed if "video" in (each.media_types or ["video"])]
-        cameras = [each for each in cameras if not each.description.startswith("Capture screen")]
-        return [Unit(index, each.description, address=each.name) for index, each in enumerate(cameras)]
+        return _BACKENDS[CAPTURE].units()
 
     def flow(self, unit: Unit | None) -> Flow:
-        import av
-
         from kinectviz.formats.video.colors import color_frame
 
         assert unit is not None
-        with self._open(unit) as container:
-            stream, size = container.streams.video[0], None
-            own_size, rate = (
-                (stream.width, stream.height),
-                float(stream.average_rate or stream.guessed_rate or NOMINAL_RATE),
-            )
-            # Linux takes the nearest mode that the camera has, without a word.
-            is_other_rate = CAPTURE == "v4l2" and abs((self.options.fps or rate) - rate) > 0.5
-            if is_other_rate or self.options.color_size not in (None, own_size):
-                raise self._unsupported(f"the nearest is {stream.width}x{stream.height} at {rate:g} fps")
-            self.usual_rate = self.options.fps or min(rate, 240)
+        container, rate = self._open(unit)
+        with container:
+            self._settle_mode(container, rate)
             yield None
-            while True:
-                try:
-                    for packet in container.demux(stream):
-                        yield None
-                        for picture in self._decoded(packet):
-                            time_ns = now_ns() if picture.time is None else to_ns(picture.time)
-                            frame = color_frame(picture, time_ns, now_ns(), self.options)
-                            if size != (size := (frame.width, frame.height)):
-                                yield registered(_typical_lens(*size))
-                            yield frame
-                    return
-                except av.BlockingIOError:  # macOS has no frame yet
-                    time.sleep(_RETRY_SECONDS)
+            size = None
+            for picture in self._pictures(container):
+                if picture is None:
                     yield None
-                except av.FFmpegError:
-                    return  # it was unplugged
+                    continue
+                time_ns = now_ns() if picture.time is None else to_ns(picture.time)
+                frame = color_frame(picture, time_ns, now_ns(), self.options)
+                if size != (size := (frame.width, frame.height)):
+                    yield registered(self._typical_lens(*size))
+                yield frame
 
-    def _decoded(self, packet: "Packet[Any]") -> list[Any]:
-        import av
+    def _open(self, unit: Unit) -> tuple["InputContainer", float]:
+        """Returns the camera in the best mode that it takes, and the rate that was asked of it."""
+        backend, refusal = _BACKENDS[CAPTURE], DriverError()
+        offers = backend.offers(unit)
+        for attempt in self._best_of(offers, backend) if offers else self._guesses(backend):
+            try:
+                return backend.open(unit, attempt), float(attempt.get("framerate", NOMINAL_RATE))
+            except ModeRefusedError as error:
+                refusal = error
+        if not offers and (self.options.color_size or self.options.fps):
+            raise self._no_such_mode("and it lists none") from refusal
+        raise refusal
 
-        try:
-            return packet.decode()
-        except av.FFmpegError:
-            self.faults.tell("sent a damaged frame. If more are lost, try another USB port.")
-            return []
+    def _best_of(self, offers: Sequence[Offer], backend: Backend) -> Iterator[Options]:
+        modes = [mode for offer in offers for mode in _modes_within(offer, self.options)]
+        ranked = sorted(allowed_modes(modes, Stream.COLOR, self.options, self.name), key=self._drawbacks)
+        for mode in ranked[:_MODES_TRIED]:
+            for rate in backend.spellings(mode.rate):
+                yield {"video_size": "{}x{}".format(*mode.size), "framerate": rate, **mode.handle.options}
 
-    def _open(self, unit: Unit) -> "InputContainer":
-        """Beyond their smallest sizes, most reach their rate only with JPEG. That is tried first."""
-        import av
-
-        asked = (
-            {"framerate": f"{self.options.fps or NOMINAL_RATE:g}"}
-            if self.options.fps or CAPTURE == "avfoundation"
-            else {}
+    def _drawbacks(self, mode: Mode) -> tuple[float, ...]:
+        """Returns what speaks against a mode, the gravest first. An upright or square one crops the hands."""
+        width, height = mode.size
+        return (
+            mode.handle.is_gray,
+            width <= height,
+            width < _LEAST_USEFUL_WIDTH,
+            max(0, _SMOOTH_RATE - round(mode.rate)),
+            abs(math.log(width / _USUAL_SIZE[0])) + abs(math.log(height / _USUAL_SIZE[1])),
+            abs(math.log(mode.rate / (self.options.fps or NOMINAL_RATE))),
         )
+
+    def _guesses(self, backend: Backend) -> Iterator[Options]:
+        asked = {"framerate": f"{self.options.fps:g}"} if self.options.fps else {}
         if size := self.options.color_size:
-            asked["video_size"] = f"{size[0]}x{size[1]}"
-        name = f"video={unit.address}" if CAPTURE == "dshow" else unit.address
-        if CAPTURE in _PACKED:
-            with suppress(av.FFmpegError):
-                return av.open(name, "r", format=CAPTURE, container_options=asked | _PACKED[CAPTURE])
-        try:
-            return av.open(name, "r", format=CAPTURE, container_options=asked)
-        except av.FFmpegError as error:
-            if (size or self.options.fps) and error.errno in (errno.EINVAL, errno.EIO):
-                raise self._unsupported("or it is in use") from error
-            is_vague = error.errno == errno.EIO  # all that Windows and macOS say
-            raise DriverError(
-                f"{error.strerror}{'; the privacy settings may forbid the camera' * is_vague}"
-            ) from error
+            asked["video_size"] = "{}x{}".format(*size)
+        return ({**guess, **asked} for guess in backend.guesses)
 
-    def _unsupported(self, more: str) -> KinectVizError:
-        return KinectVizError(
-            f"{self.name} has no such mode ({more}). Change or leave out --color-size and --fps. "
-            f"{_LISTS_MODES.get(CAPTURE, 'Its manual')} will list its modes."
-        )
+    def _settle_mode(self, container: "InputContainer", asked_rate: float) -> None:
+        """Sets the usual rate, and refuses another mode than the user's: Linux takes the nearest without a word."""
+        stream = container.streams.video[0]
+        if stream.codec_context is None:
+            raise DriverError("it sends a format that FFmpeg cannot decode. Try another --color-size")
+        # Elsewhere FFmpeg only guesses the rate.
+        rate = float(stream.average_rate or asked_rate) if CAPTURE == "v4l2" else asked_rate
+        is_other_rate = abs((self.options.fps or rate) - rate) > 0.5
+        if is_other_rate or self.options.color_size not in (None, (stream.width, stream.height)):
+            raise self._no_such_mode(f"the nearest is {stream.width}x{stream.height} at {rate:g} fps")
+        self.usual_rate = rate
+
+    def _no_such_mode(self, more: str) -> KinectVizError:
+        return KinectVizError(f"{self.name} has no such mode ({more}). Change or leave out --color-size and --fps.")
+
+    def _pictures(self, container: "InputContainer") -> Iterator["VideoFrame | None"]:
+        """Yields each picture, or None while there is none. Ends when the camera is lost."""
+        import av
+
+        has_begun, damaged = False, 0
+        while True:
+            try:
+                packet = _copy_of_next_packet(container)
+            except av.BlockingIOError:
+                time.sleep(_RETRY_SECONDS)
+                yield None
+                continue
+            except av.FFmpegError as error:
+                if error.errno in (errno.ENODEV, errno.EIO):
+                    return
+                raise DriverError(f"a frame cannot be read ({error.strerror})") from error
+            if packet is None:
+                return
+            pictures = _decoded(packet)
+            # Many cameras begin with a few damaged frames, and an unplug ends with some. The port is not to blame.
+            if damaged == _DAMAGED_IN_A_ROW or (damaged and has_begun and pictures):
+                self.faults.tell("sends damaged frames. Try another USB port, or a smaller --color-size.")
+            damaged = damaged + 1 if pictures is None else 0
+            has_begun |= bool(pictures)
+            yield from pictures or [None]
+
+    def _typical_lens(self, width: int, height: int) -> Lens:
+        focal = math.hypot(width, height) / 2 / math.tan(math.radians(_DIAGONAL_DEGREES / 2))
+        return Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, bool(self.options.mirrored))
+
+
+def _modes_within(offer: Offer, options: SourceOptions) -> list[Mode]:
+    """Returns the ends of an offer's ranges, and what is usual or asked for between them."""
+    (least_width, least_height), (most_width, most_height) = offer.smallest, offer.largest
+    sizes = [
+        (width, height)
+        for width, height in dict.fromkeys((offer.largest, offer.smallest, options.color_size or _USUAL_SIZE))
+        if max(1, least_width) <= width <= most_width and max(1, least_height) <= height <= most_height
+    ]
+    rates = [
+        rate
+        for rate in dict.fromkeys((offer.fastest, offer.slowest, options.fps or NOMINAL_RATE))
+        if offer.slowest <= rate <= offer.fastest and 0 < rate <= _FASTEST_RATE
+    ]
+    return [Mode(size, rate, offer) for size in sizes for rate in rates]
+
+
+def _copy_of_next_packet(container: "InputContainer") -> "Packet[Any] | None":
+    """Returns None at the end.
+
+    On Linux a packet is the driver's own buffer, which a raw picture would go on using. Touching it after the
+    camera has closed, even just to release it, crashes the process. So no reference to it leaves this function.
+    """
+    import av
+
+    with closing(container.demux(container.streams.video[0])) as packets:  # type: ignore[type-var]
+        lent = next(packets, None)
+        if lent is None or (lent.size == 0 and lent.pts is None):
+            return None
+        copy: Packet[Any] = av.Packet(lent.size)
+        if lent.size:
+            copy.update(lent)
+        copy.stream, copy.time_base, copy.pts, copy.dts = lent.stream, lent.time_base, lent.pts, lent.dts
+        return copy
+
+
+def _decoded(packet: "Packet[Any]") -> "list[VideoFrame] | None":
+    """Returns None for a damaged frame. Linux gives one as an empty packet, which would end the decoder."""
+    import av
+
+    try:
+        return packet.decode() if packet.size else None
+    except av.FFmpegError:
+        return None

@@ -18,6 +18,7 @@ import numpy as np
 from PIL import Image
 
 from tests.drivers.plug import Plug
+from tests.drivers.webcams import PLAIN, DevFolder
 from tests.live.rig import WINE_PYTHON, install_dependencies, windows_path
 from tests.support import ROOT, SHARED_DATA, require, require_module
 
@@ -125,6 +126,16 @@ class Bench:
         picture = np.full((720, 1280, 3), 90, np.uint8)
         picture[:360, :640] = 255, 0, 0
         Image.fromarray(picture).save(self.folder / "scene.jpg")
+        self.preloaded = {}
+        if self.standin == "webcam":
+            require(sys.platform == "linux", "the stand-in for the kernel's webcams needs Linux")
+            self.dev = DevFolder(self.folder / "dev", [picture])
+            self.dev.attach(PLAIN)
+            # Freed memory is overwritten, so that using it crashes.
+            self.preloaded = {
+                "LD_PRELOAD": str(_compiled("v4l2.cpp", "libv4l2-standin.so")),
+                "MALLOC_PERTURB_": "165",
+            }
 
     def path(self, path):
         return windows_path(path) if self.is_windows else str(path)
@@ -137,6 +148,7 @@ class Bench:
             "plug": self.path(self.plug.path),
             "registration": " ".join(str(unit.get(name, 0)) for name in _REGISTRATION_TERMS.split()),
             "calibration": SHARED_DATA / "azure-mkv/calibration.json",
+            "dev": self.folder / "dev",
             "jpeg": self.folder / "scene.jpg",
             "bag": SHARED_DATA / "orbbec-bag-derived/desk.bag",
         }
@@ -147,6 +159,7 @@ class Bench:
         return (
             inherited
             | ours
+            | self.preloaded
             | (env or {})
             | {
                 "PYTHONPATH": self.path(ROOT),

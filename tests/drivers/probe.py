@@ -251,7 +251,7 @@ def light_and_hands(source, settings):
 PROJECT = (
     {"openni": openni_projection}.get(STANDIN, native_projection)
     if LIBRARY
-    else getattr(python_standins, STANDIN)(PLUG)
+    else getattr(python_standins, STANDIN, lambda _: None)(PLUG)
 )
 
 if __name__ == "__main__":

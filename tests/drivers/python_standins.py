@@ -4,11 +4,9 @@ As much as can be is the real library. The scene is that of tests/standin/makes/
 """
 
 import atexit
-import errno
 import os
 import threading
 import time
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -200,35 +198,3 @@ def orbbec(plug):
         return -point.x, -point.y, seen.x, seen.y
 
     return project
-
-
-def webcam(plug):
-    """FFmpeg's test device, in place of the system's."""
-    import av
-
-    from kinectviz.sensors import webcam
-
-    graph = "color=0x5A5A5A:s=640x480:r=30,drawbox=0:0:320:240:red:fill,realtime"
-    real_open, webcam.CAPTURE = av.open, "lavfi"
-    listed = [av.DeviceInfo(graph, serial, False, ["video"]) for serial in SERIALS]
-    av.enumerate_input_devices = lambda _: listed * (plug.state != "unplugged")
-
-    @contextmanager
-    def until_unplugged(container, number):
-        def demux(stream):
-            for packet in container.demux(stream):
-                if plug.number != number:
-                    raise av.error.OSError(errno.ENODEV, "No such device")
-                yield packet
-
-        with container:
-            yield SimpleNamespace(streams=container.streams, demux=demux)
-
-    def open_device(name, *arguments, **how):
-        if how.get("format") != "lavfi":
-            return real_open(name, *arguments, **how)
-        if code := {"busy": errno.EBUSY, "denied": errno.EACCES}.get(plug.state):
-            raise av.error.OSError(code, os.strerror(code))
-        return until_unplugged(real_open(name, *arguments, **how), plug.number)
-
-    av.open = open_device
