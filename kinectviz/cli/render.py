@@ -32,6 +32,7 @@ from kinectviz.settings.files import with_needed_streams
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.layers import TRANSPARENT
 from kinectviz.system.interrupts import stop_requests
+from kinectviz.system.scratch import only_copy
 
 log = logging.getLogger(__name__)
 
@@ -114,7 +115,7 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
     alpha, audio = _has_alpha(values, output), CueOptions.of(values).audio
     # Ctrl-C is how a video of no known length ends, so it must not cut the encoder short.
     ending = stop_requests(pipeline.feed.stop) if pipeline.index is None else nullcontext()
-    with shooting(pipeline, values, alpha) as shoot, ending:
+    with shooting(pipeline, values, alpha) as shoot, ending, only_copy(pipeline.index is None):
         pictures = shoot.pictures(arguments.start, arguments.seconds, rate)
         if output.suffix.lower() == ".png":
             return _write_sequence(output, pictures)
@@ -126,8 +127,6 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
 
 def _write_sequence(pattern: Path, pictures: Iterator[tuple[int, Bytes]]) -> str:
     count = png_sequence.write_sequence(pattern, (picture for _, picture in pictures))
-    if stale := [path for number, path in png_sequence.existing(pattern).items() if number >= count]:
-        log.warning("From %s on, %d pictures are left from an earlier, longer sequence.", stale[0], len(stale))
     return f"{count} {'picture' if count == 1 else 'pictures'}, from {png_sequence.numbered(pattern, 0)}"
 
 

@@ -1,5 +1,6 @@
 """Numbered pictures, named by a pattern such as shot_%04d.png."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Iterable
@@ -9,6 +10,7 @@ from pathlib import Path
 from kinectviz.formats.png import write_png
 from kinectviz.model.arrays import Bytes
 from kinectviz.system.os_errors import writing_to
+from kinectviz.system.targets import replacing_entries
 
 _NUMBER = re.compile(r"%(0\d{1,2})?d")
 _WRITERS = 4
@@ -31,11 +33,19 @@ def existing(pattern: Path) -> dict[int, Path]:
     paths = {
         number: numbered(pattern, number) for number in sorted(int(each) for each in digits if each.isdecimal())
     }
-    return {number: path for number, path in paths.items() if path.exists()}
+    return {number: path for number, path in paths.items() if os.path.lexists(path)}
 
 
 def write_sequence(pattern: Path, pictures: Iterable[Bytes]) -> int:
-    """From 0, and gives their count. Packing a PNG takes longer than drawing it, so several are packed at once."""
+    """Writes them from number 0, and returns their count. An earlier sequence is replaced whole, at the end."""
+    if not (earlier := {path.name for path in existing(pattern).values()}):
+        return _write_each(pattern, pictures)
+    with replacing_entries(pattern.parent, earlier.__contains__) as folder:
+        return _write_each(folder / pattern.name, pictures)
+
+
+def _write_each(pattern: Path, pictures: Iterable[Bytes]) -> int:
+    """Packing a PNG takes longer than drawing it, so several are packed at once."""
     count, pending = 0, deque[Future[None]]()
     with ThreadPoolExecutor(_WRITERS, "kinectviz-png") as writers:
         for count, picture in enumerate(pictures, 1):

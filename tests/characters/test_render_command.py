@@ -60,14 +60,14 @@ def test_a_trimmed_sequence_counts_from_0_and_starts_as_a_png_of_that_frame(rend
     assert (png("2.png") == png("100%/shot_002.png")).all()
 
 
-def test_a_sequence_replaces_nothing_unasked_and_tells_what_it_left(render, tmp_path, capsys):
+def test_a_sequence_replaces_nothing_unasked_and_leaves_none_of_an_earlier_one(render, tmp_path, capsys):
     for name in ("a_0001.png", "a_0007.png", "a_7.png"):
         (tmp_path / name).write_text("mine")
     assert render("a_%04d.png", "--seconds", 0.1) == 1
     assert "a_0001.png already exists" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"] * 3
     assert render("a_%04d.png", "--seconds", 0.1, "--force") == 0
-    assert "a_0007.png" in capsys.readouterr().err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a_0000.png", "a_0001.png", "a_0002.png", "a_7.png"]
     assert png("a_0001.png").shape == (120, 160, 3)
 
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from kinectviz import KinectVizError
-from kinectviz.system.targets import check_target, partial_folder, replacing
+from kinectviz.system.scratch import partial_folder
+from kinectviz.system.targets import check_target, replacing
 
 
 def test_a_locked_target_does_not_cost_the_finished_file(tmp_path, monkeypatch):

@@ -24,7 +24,8 @@ from kinectviz.model.provenance import Provenance
 from kinectviz.model.rectifying import unmirrored, unmirrored_color
 from kinectviz.system.extras import import_extra
 from kinectviz.system.os_errors import writing_to
-from kinectviz.system.targets import partial_folder, replacing
+from kinectviz.system.scratch import partial_folder
+from kinectviz.system.targets import replacing
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def write_ros_bag(
     """Returns the number of sets. Each sensor's images go through `prepared`, which may leave them out."""
     rosbag2 = import_extra("rosbags.rosbag2", "ros")
     count = 0
-    with replacing(path) as partial, writing_to(path), partial_folder(path.parent) as folder:
+    with replacing(path) as partial, writing_to(path), partial_folder(partial.parent) as folder:
         # The library writes a folder, with a file of the same name in it.
         writer = rosbag2.Writer(folder / path.stem, version=_BAG_VERSION, storage_plugin=rosbag2.StoragePlugin.MCAP)
         writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
@@ -57,7 +58,7 @@ def write_ros_bag(
                 bag.add(frames, prepared)
             if bag:
                 bag.add_markers()
-        (folder / path.stem / f"{path.stem}.mcap").rename(partial)
+        (folder / path.stem / f"{path.stem}.mcap").replace(partial)
     return count
 
 

@@ -1,0 +1,62 @@
+"""Getting data onto a disk, and who may read it there."""
+
+import errno
+import os
+import shutil
+import stat
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+_CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
+_MOST_RESERVED, _SHARE_RESERVED = 2**30, 0.1
+
+
+def sync(descriptor: int) -> None:
+    """Blocks until what was written to this file would outlast a power cut, on a file system that can do that."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # not every file system has it, and a real failure comes again below
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # there, fsync leaves the data in the drive's cache
+            return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC:
+            raise
+
+
+def sync_folder(folder: Path) -> None:
+    """Makes the names in it outlast a power cut. Windows needs no such step, and lets nobody open a folder."""
+    with suppress(PermissionError, FileNotFoundError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """Gives `new` the mode, owner, group and access list of `old`, or at least makes it no more open."""
+    if sys.platform == "win32":
+        return  # access comes from the folder
+    wanted = old.stat()
+    for owner in (wanted.st_uid, -1):
+        with suppress(OSError):  # only root gives files away; the group is checked below
+            os.chown(new, owner, wanted.st_gid)
+            break
+    try:
+        shutil.copystat(old, new)
+        os.utime(new)
+        if new.stat().st_gid != wanted.st_gid:
+            new.chmod(stat.S_IMODE(wanted.st_mode) & (~stat.S_IRWXG | (wanted.st_mode & stat.S_IRWXO) << 3))
+    except OSError:
+        # On FAT and some shares every file has the same mode, which cannot be changed.
+        if new.stat().st_mode & ~wanted.st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            raise
+
+
+def reserve_on(folder: Path) -> int:
+    """Returns the bytes that unattended recording leaves free on this folder's disk."""
+    return min(_MOST_RESERVED, int(shutil.disk_usage(folder).total * _SHARE_RESERVED))
