@@ -28,6 +28,8 @@ class Feed(ABC):
         """Whether sets have stopped coming, though they should."""
         self.people_seen: int | None = None
         """How many the newest body frame shows; None if the last second of sets brought none."""
+        self.has_failed = False
+        """Whether an error ended the sets. It stays true after that error has been raised."""
         self._bodies_ns = 0
         self._changed = threading.Condition()
         self._newest: FrameSet | None = None
@@ -126,5 +128,6 @@ class Feed(ABC):
         with self._failure.caught():
             self._run()
         with self._changed:
+            self.has_failed = bool(self._failure)
             self._finished = True
             self._changed.notify_all()

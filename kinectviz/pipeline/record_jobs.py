@@ -3,13 +3,14 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from kinectviz.formats.mcap.destination import check_name
 from kinectviz.formats.mcap.manifest import check_provenance
-from kinectviz.formats.mcap.writer import TakeWriter, check_name
+from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
@@ -22,6 +23,7 @@ from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.feed import Feed
 from kinectviz.pipeline.take_index import TakeIndex
 from kinectviz.system.failures import Failure
+from kinectviz.system.os_errors import os_reason
 from kinectviz.system.targets import replacing
 
 log = logging.getLogger(__name__)
@@ -51,7 +53,8 @@ class RecordJob(Sink, ABC):
         self.writer: TakeWriter | None = None
         self.is_stopping = False
         self._overwrite, self._streams = overwrite, streams
-        self._is_compact = False
+        self._is_compact, self._reserve_bytes = False, 0
+        self._is_closing = self._is_abandoned = False
         self._failure = Failure()
         self._changing = threading.RLock()
         self._done = threading.Event()
@@ -92,9 +95,29 @@ class RecordJob(Sink, ABC):
                 self.writer.provenance = provenance
             self.provenance = provenance
 
+    def edit_notes(self, edit: Callable[[Provenance], Provenance]) -> None:
+        """Changes the metadata and markers from any thread, with no other change in between."""
+        with self._changing:
+            if self._is_closing:
+                raise KinectVizError(f"{self.path} has ended, so it takes no more notes. Add them in the viewer.")
+            edited = edit(self.provenance)
+            self.amend(metadata=edited.metadata, markers=edited.markers)
+
+    def keep_free(self, reserve_bytes: int) -> None:
+        """Makes the job end, with a failure, before it leaves less than this free on its disk."""
+        with self._changing:
+            self._reserve_bytes = reserve_bytes
+            if self.writer is not None:
+                self.writer.reserve_bytes = reserve_bytes
+
     def stop(self) -> None:
         """Returns at once. Safe in a signal handler."""
         self.is_stopping = True
+
+    def abandon(self) -> None:
+        """Stops it, and keeps what it has from replacing an old take."""
+        self._is_abandoned = True
+        self.stop()
 
     def has_finished(self, timeout: float = 0.0) -> bool:
         return self._done.wait(timeout)
@@ -115,12 +138,15 @@ class RecordJob(Sink, ABC):
             if self._is_compact and Stream.COLOR not in self._streams and not self.provenance.sensors:
                 log.warning("--compact has no effect here: it applies to color, and there is none.")
             writer.has_images = set(self._streams) != {Stream.BODIES}
+            writer.reserve_bytes = self._reserve_bytes
             self.writer = writer
         return writer
 
     def _close_file(self) -> None:
+        with self._changing:
+            self._is_closing = True
         if self.writer is not None:
-            self.writer.close()
+            self.writer.close(self._is_abandoned)
             if self.writer.failure:
                 raise self.writer.failure
 
@@ -131,7 +157,7 @@ class RecordJob(Sink, ABC):
 
 
 class LiveJob(RecordJob):
-    """The file is made when the first frame comes, so that a missing sensor costs no earlier take."""
+    """The file is made when the first frame comes, so that a missing sensor leaves no empty take."""
 
     def __init__(
         self,
@@ -164,7 +190,7 @@ class LiveJob(RecordJob):
                 (self.writer or self._create(self.path)).add(frame, calibration)
             except KinectVizError as error:
                 self._failure.keep(error)
-                self.stop()
+                self.abandon()
 
     def _run(self) -> None:
         while not (
@@ -173,6 +199,7 @@ class LiveJob(RecordJob):
             self._done.wait(_POLL_SECONDS)
         with self._creating:
             self.stop()
+        self._is_abandoned |= self._feed.has_failed
         self._close_file()
         if self.writer is not None and self.writer.shed:
             log.warning(
@@ -227,9 +254,11 @@ class CopyJob(RecordJob):
             try:
                 self._copy_to(partial)
             except KinectVizError as error:
-                if isinstance(error.__cause__, OSError):
-                    raise error.__cause__ from None  # `replacing` words it, since the partial file is not kept
-                raise
+                if self.writer is None or error is not self.writer.failure or (cause := error.__cause__) is None:
+                    raise
+                # The writer's own words would say that the partial file is kept.
+                reason = os_reason(cause) if isinstance(cause, OSError) else str(cause).rstrip(".")
+                raise KinectVizError(f"Cannot write {self.path}: {reason}. It is left as it was.") from cause
             if self.is_interrupted:
                 raise StoppedError(f"Interrupted, so {self.path} is left as it was.")
 
@@ -247,7 +276,7 @@ class CopyJob(RecordJob):
         finally:
             self._close_file()
         if not has_anchor:
-            path.unlink()
+            path.resolve().unlink()
             if self.is_interrupted:
                 raise StoppedError("Interrupted before the first frame, so nothing was written.")
             raise KinectVizError(

@@ -41,6 +41,7 @@ class Recorder:
 
     Sets from a take keep its date, its assumptions, its metadata (`metadata` adds to that) and their markers.
     A set whose time is not later than the last one's is placed 1/30 s after it, and those that follow move with it.
+    With `overwrite`, the old take stays until this one is closed, and for good if an error ends the `with` block.
     """
 
     def __init__(
@@ -69,10 +70,12 @@ class Recorder:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
-        if error is not None and error is self._writer.failure:
-            self._writer.close()
-        else:
+        if not isinstance(error, Exception):  # Ctrl-C is a usual way to end a recording
             self.close()
+            return
+        self._writer.close(is_abandoned=True)
+        if self._writer.failure not in (None, error):
+            error.add_note(str(self._writer.failure))
 
     def write(self, frames: FrameSet) -> None:
         """Waits if the encoders are behind; nothing is dropped."""

@@ -1,6 +1,5 @@
 """Lays messages out in an MCAP file, so that whatever has been flushed can be read, closed or not."""
 
-import os
 from collections import Counter, defaultdict
 from typing import BinaryIO, NamedTuple
 
@@ -23,6 +22,7 @@ from kinectviz.formats.mcap.messages import JSON_SCHEMA, SCHEMAS, encode_calibra
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
+from kinectviz.system.disks import sync
 
 _CHUNK_BYTES = 2**19
 _CHUNK_NS = SECOND // 4
@@ -43,6 +43,8 @@ class ChunkWriter:
     def __init__(self, file: BinaryIO, manifest: Manifest) -> None:
         self.manifest = manifest
         """Replace it to have it written again at the next flush."""
+        self.has_frames = False
+        """Whether any frame has reached the file."""
         self._file = file
         self._mcap = Writer(file, chunk_size=2 * MAX_CHUNK_BYTES, compression=CompressionType.NONE)
         self._pending: dict[int, list[Message]] = defaultdict(list)
@@ -72,7 +74,7 @@ class ChunkWriter:
         pending.append(message)
         is_long = message.time_ns - pending[0].time_ns >= _CHUNK_NS
         if is_long or sum(len(each.data) for each in pending) >= _CHUNK_BYTES:
-            self._write_chunk(channel, self._pending.pop(channel))
+            self._write_frames(channel)
             self._repeat_if_due()
 
     def flush(self) -> None:
@@ -91,7 +93,7 @@ class ChunkWriter:
         self._mcap.add_attachment(0, 0, INDEX_NAME, INDEX_MEDIA_TYPE, bytes(self._index) + own_offset)
         self._mcap.finish()  # type: ignore[no-untyped-call]
         self._file.flush()
-        os.fsync(self._file.fileno())
+        sync(self._file.fileno())
 
     def _declare_channels(self) -> None:
         """Of the sensors that are new. The library numbers them as they come, which gives the ids in `layout`."""
@@ -114,7 +116,11 @@ class ChunkWriter:
 
     def _write_pending(self) -> None:
         for channel in sorted(self._pending):
-            self._write_chunk(channel, self._pending.pop(channel))
+            self._write_frames(channel)
+
+    def _write_frames(self, channel: int) -> None:
+        self._write_chunk(channel, self._pending.pop(channel))
+        self.has_frames = True
 
     def _repeat_if_due(self) -> None:
         """Each time the file has doubled: the copies lie far apart, and cost next to nothing."""

@@ -1,10 +1,7 @@
 """A take being recorded: frames are queued here, and encoded and written on threads of their own."""
 
 import atexit
-import logging
-import os
 import secrets
-import shutil
 import threading
 import time
 from array import array
@@ -14,12 +11,12 @@ from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import BinaryIO
 
 import numpy as np
 
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.mcap.chunk_writer import ChunkWriter, Message
+from kinectviz.formats.mcap.destination import Destination
 from kinectviz.formats.mcap.h264 import H264Encoder
 from kinectviz.formats.mcap.layout import channel_of
 from kinectviz.formats.mcap.manifest import Manifest, check_provenance, check_sensor_count, check_sensor_name
@@ -32,10 +29,7 @@ from kinectviz.model.limits import MAX_SENSORS
 from kinectviz.model.poses import NO_POSE, Pose
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.stamps import count_dropped
-from kinectviz.system.os_errors import os_reason, writing_to
-from kinectviz.system.targets import unused_path
-
-log = logging.getLogger(__name__)
+from kinectviz.system.os_errors import os_reason
 
 _FLUSH_SECONDS = 0.3
 _IDLE_SECONDS = 0.05
@@ -92,14 +86,17 @@ class TakeWriter:
         """The streams that lack frames, whoever lost them, and how many. It trails a little until the end."""
         self.bytes_written = 0
         self.failure: KinectVizError | None = None
-        """Why the recording ended by itself. What was written until then can be opened."""
-        self._file = _create(path, overwrite)
-        self._writer = ChunkWriter(self._file, Manifest(self._provenance, secrets.token_hex(8)))
+        """Why the recording ended by itself. Once it is closed, this also says what became of the frames."""
+        self.reserve_bytes = 0
+        """The take is closed, with a failure, before it leaves less than this free on its disk."""
+        self._room: int | None = None
+        self._cause: Exception | None = None
+        self._destination = Destination(path, overwrite, self._fail)
+        self._writer = ChunkWriter(self._destination.file, Manifest(self._provenance, secrets.token_hex(8)))
         self._shed: Counter[Stream] = Counter()
         self._stamps: dict[tuple[int, Stream], array[int]] = defaultdict(lambda: array("q"))
         self._count_again_at = 0.0
         self._started: datetime | None = None
-        self._is_displaced = False
         self._sensors: dict[str, _Sensor] = {}
         self._span_ns: tuple[int, int] | None = None
         self.is_closed = False
@@ -163,10 +160,11 @@ class TakeWriter:
                     self._enqueue(sensor, frame, calibration)
                     return
                 self._intake.wait(_IDLE_SECONDS)
+        self.close()  # only then is it known what was kept
         raise self.failure or KinectVizError(f"{self.path} is closed. Write to it inside its `with` block.")
 
-    def close(self) -> None:
-        """Write what is queued, and the index. Look at `failure` afterwards."""
+    def close(self, is_abandoned: bool = False) -> None:
+        """Writes what is queued, and the index, and may set `failure`. An abandoned take replaces no other."""
         with self._intake:
             self.is_closed = True
         for sensor in self._sensors.values():
@@ -176,8 +174,8 @@ class TakeWriter:
             thread.join()
         atexit.unregister(self.close)
         with self._writing:
-            if not self._file.closed:
-                self._finish()
+            if not self._destination.file.closed:
+                self._finish(is_abandoned)
 
     def _sensor_named(self, name: str) -> _Sensor:
         if name not in self._sensors:
@@ -221,6 +219,7 @@ class TakeWriter:
 
     def _write(self, sensor: _Sensor, frame: Frame, data: bytes) -> None:
         with self._writing:
+            self._claim_room(len(data))
             while sensor.new_calibrations:
                 self._update_manifest()
                 self._writer.set_calibration(sensor.number, *sensor.new_calibrations.popleft())
@@ -229,14 +228,23 @@ class TakeWriter:
             )
             self._stamps[sensor.number, frame.stream].append(frame.time_ns)
 
+    def _claim_room(self, size: int) -> None:
+        """The disk is asked once after each flush, and what is written until the next is counted."""
+        if self.reserve_bytes:
+            if self._room is None:
+                self._room = self._destination.free_bytes() - self.reserve_bytes
+            self._room -= size
+            if self._room < 0:
+                raise KinectVizError(f"the last {self.reserve_bytes / 1e6:.0f} MB of its disk are kept free")
+
     def _flush_if_due(self) -> None:
         with self._writing:
             if time.perf_counter() - self._flushed_at >= _FLUSH_SECONDS:
                 self._flushed_at = time.perf_counter()
                 self._update_manifest()
                 self._writer.flush()
-                self.bytes_written = self._file.tell()
-                self._check_place()
+                self.bytes_written, self._room = self._destination.file.tell(), None
+                self._destination.warn_if_displaced()
                 if self._flushed_at >= self._count_again_at:
                     self._count_dropped()
 
@@ -258,59 +266,41 @@ class TakeWriter:
         self.dropped = {stream: count for stream in Stream if (count := max(gaps[stream], shed[stream]))}
         self._count_again_at = began + 100 * (time.perf_counter() - began)  # a long take is counted less often
 
-    def _check_place(self) -> None:
-        is_there = self.path.exists() and os.path.samestat(self.path.stat(), os.fstat(self._file.fileno()))
-        if not is_there and not self._is_displaced:
-            log.warning("%s was deleted, moved or replaced. Recording goes on, for a copy at the end.", self.path)
-        self._is_displaced = not is_there
-
-    def _rescue(self) -> None:
-        """The file is still open, and so still whole."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        rescued = unused_path(self.path.parent, f"{self.path.stem}-rescued", self.path.suffix)
-        self._file.seek(0)
-        with rescued.open("xb") as copy:
-            shutil.copyfileobj(self._file, copy)
-        self.failure = KinectVizError(
-            f"{self.path} was deleted, moved or replaced while it was being recorded. The take is in {rescued}."
-        )
-
-    def _finish(self) -> None:
+    def _finish(self, is_abandoned: bool) -> None:
+        destination = self._destination
         try:
-            with self._file:
-                if not (self.failure and isinstance(self.failure.__cause__, OSError)):
+            with destination.file:
+                if not isinstance(self._cause, OSError):
                     self._update_manifest()
                     self._count_dropped()
                     self._writer.finish()
-                    self.bytes_written = self._file.tell()
-                    self._check_place()
-                    if self._is_displaced:
-                        self._rescue()
+                    self.bytes_written = destination.file.tell()
         except OSError as error:
             self._fail(error)
+        # A recorder that was given nothing leaves an empty take, unless that would cost an old one.
+        is_whole = self._cause is None and not (is_abandoned and destination.is_replacing)
+        try:
+            outcome = destination.close(self._writer.has_frames, is_whole)
+        except OSError as error:
+            self._fail(error)
+            outcome = ""
+        if self._cause is not None:
+            self.failure = self._failure_of(self._cause, outcome or "")
+        elif outcome is not None:
+            self.failure = KinectVizError(outcome)
 
     def _fail(self, error: Exception) -> None:
+        self._cause = self._cause or error
+        self.failure = self.failure or self._failure_of(error)
+
+    def _failure_of(self, error: Exception, outcome: str = "") -> KinectVizError:
         reason = os_reason(error) if isinstance(error, OSError) else str(error).rstrip(".") or repr(error)
-        remedy = " Free some space, or record to another disk." if isinstance(error, OSError) else ""
-        failure = KinectVizError(f"Recording to {self.path} stopped: {reason}. What was written is kept.{remedy}")
+        remedy = "Free some space, or record to another disk." if isinstance(error, OSError) else ""
+        failure = KinectVizError(
+            " ".join(filter(None, (f"Recording to {self.path} stopped: {reason}.", outcome, remedy)))
+        )
         failure.__cause__ = error
-        self.failure = self.failure or failure
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() != ".mcap":
-        raise KinectVizError(f"Cannot record to {path}: a take is known by its name, which must end in .mcap.")
-
-
-def _create(path: Path, overwrite: bool) -> BinaryIO:
-    check_name(path)
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if overwrite and path.is_file():
-            path.unlink()  # rather than truncate, which would ruin it for anyone who is reading it
-        elif not overwrite and path.exists():
-            raise KinectVizError(f"{path} already exists. Choose another name, or pass overwrite=True.")
-        return path.open("w+b" if overwrite else "x+b")
+        return failure
 
 
 def _with_every(others: tuple[str, ...], sensors: Mapping[str, Pose]) -> Mapping[str, Pose]:

@@ -1,0 +1,99 @@
+"""Gives a name again to a take whose file was deleted while it was open, and so is still whole."""
+
+import errno
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import FileIO
+from pathlib import Path
+
+from kinectviz.system.disks import sync, sync_folder
+from kinectviz.system.os_errors import os_reason
+from kinectviz.system.targets import unused_path
+
+_PIECE_BYTES = 2**22
+_GIVEN_UP_BYTES = 2**16
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+def rescue(take: FileIO, path: Path) -> str:
+    """Saves the open take beside `path`, which was its name. Returns a sentence that says what became of it."""
+    facts = os.fstat(take.fileno())
+    mode = stat.S_IMODE(facts.st_mode)
+    attempts: list[tuple[Callable[[FileIO, FileIO], None], Path | None]] = [(_copy, path.parent)]
+    if not facts.st_nlink:
+        attempts += [(_move_from_the_end, path.parent), (_copy, None)]
+    reasons = []
+    for save, folder in attempts:
+        try:
+            place = folder or Path(tempfile.gettempdir())
+            with _new_file(place, path, mode if folder else 0o600) as (rescued, file):
+                save(take, file)
+        except OSError as error:
+            reasons.append(os_reason(error))
+            if os.fstat(take.fileno()).st_size < facts.st_size:
+                break
+        else:
+            lost = facts.st_size - rescued.stat().st_size
+            but = f", but for its last {lost / 1e6:.2f} MB, for which there was no room" if lost else ""
+            return f"The take is in {rescued}{but}.{'' if folder else ' Move it before that folder is cleared.'}"
+    if facts.st_nlink:
+        return f"The take is under the name that it was moved to. No copy could be made: {reasons[0]}."
+    return f"The take is lost, since no copy could be made: {reasons[0]}."
+
+
+@contextmanager
+def _new_file(folder: Path, path: Path, mode: int) -> Iterator[tuple[Path, FileIO]]:
+    folder.mkdir(parents=True, exist_ok=True)
+    rescued = unused_path(folder, f"{path.stem}-rescued", path.suffix)
+    with FileIO(rescued, "x", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        try:
+            yield rescued, file
+            sync(file.fileno())
+        except OSError:
+            rescued.unlink()
+            raise
+    sync_folder(folder)
+
+
+def _copy(take: FileIO, copy: FileIO) -> None:
+    """It does not begin a copy that would only fill the disk."""
+    if os.fstat(take.fileno()).st_size > shutil.disk_usage(Path(copy.name).parent).free:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    take.seek(0)
+    with open(copy.fileno(), "wb", closefd=False) as buffered:
+        shutil.copyfileobj(take, buffered)
+
+
+def _move_from_the_end(take: FileIO, copy: FileIO) -> None:
+    """Needs no free space: each piece is cut off the deleted file before it is written to the new one.
+
+    If room runs out even so, the take's end is given up, since without its beginning it would not open.
+    """
+    end = os.fstat(take.fileno()).st_size
+    copy.truncate(end)  # where files cannot have holes this fails, before anything is cut off
+    while end:
+        start = (end - 1) // _PIECE_BYTES * _PIECE_BYTES
+        take.seek(start)
+        piece = take.readall()
+        take.truncate(start)
+        _write_at(copy, start, memoryview(piece))
+        end = start
+
+
+def _write_at(file: FileIO, offset: int, data: memoryview) -> None:
+    while data:
+        try:
+            file.seek(offset)
+            written = file.write(data)
+        except OSError as error:
+            size = os.fstat(file.fileno()).st_size
+            if error.errno not in _NO_ROOM or not size:
+                raise
+            file.truncate(size := max(size - _GIVEN_UP_BYTES, 0))
+            data = data[: max(size - offset, 0)]
+        else:
+            offset, data = offset + written, data[written:]
