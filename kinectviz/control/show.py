@@ -16,6 +16,7 @@ from kinectviz.control.idle_take import IdleTake
 from kinectviz.control.now_playing import NowPlaying
 from kinectviz.control.opening import Opening
 from kinectviz.control.osc_out import OscOut
+from kinectviz.control.unattended import UnattendedRecording
 from kinectviz.formats.users_text import new_take_path
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.errors import KinectVizError, reported
@@ -61,6 +62,8 @@ class Show:
         self.source = self.shown = NowPlaying(pipeline)
         self.idle, self.osc = IdleTake(self.options, self.tracking), OscOut(self.osc_options, pipeline)
         self.recording: RecordJob | None = None
+        is_unattended = self.patch_options.kiosk and self.patch_options.record
+        self._unattended = UnattendedRecording(OUTPUT_FOLDER, self._begin_recording) if is_unattended else None
         self.opening: Opening | None = None
         self._demo_look = DemoLook(self.settings)
         self._speed = self.options.speed
@@ -72,8 +75,10 @@ class Show:
             self.idle.follow_options()
             self.osc.connect(self.osc_options.osc)
             self._begin()
-            if self.patch_options.record:
-                self.toggle_recording()
+            if self._unattended is not None:
+                self._unattended.begin_if_due()
+            elif self.patch_options.record:
+                self._begin_recording()
         except BaseException:
             self.close()
             raise
@@ -161,6 +166,10 @@ class Show:
             self._put_on(wanted)
         if self.recording and self.recording.has_finished():
             self._finish_recording()
+        if self._unattended is not None and self.recording is not None:
+            self._unattended.note_frames(self.recording)
+        elif self._unattended is not None and not self.pipeline.feed.is_over:
+            self._unattended.begin_if_due()
         if self.opening and self.opening.result.done():
             opening, self.opening = self.opening, None
             with reported():
@@ -230,11 +239,7 @@ class Show:
 
     def toggle_recording(self) -> None:
         if self.recording is None:
-            meta = self.options.meta
-            path = new_take_path(
-                OUTPUT_FOLDER, self.options.take_name, {**self.pipeline.provider.provenance.metadata, **meta}
-            )
-            self.recording = self.pipeline.record(path, as_played=True, metadata=meta)
+            self._begin_recording()
         else:
             self.recording.stop()
 
@@ -266,6 +271,8 @@ class Show:
         self._put_on(self.source)
         self._begin()
         old.close()
+        if self._unattended is not None:
+            self._unattended.begin_again()
 
     def _begin(self) -> None:
         settings, playback = self.settings, self.source.playback
@@ -282,15 +289,31 @@ class Show:
             playback.speed, playback.paused = self.options.speed, True
         self.pipeline.start()
 
+    def _begin_recording(self) -> "RecordJob":
+        meta = self.options.meta
+        path = new_take_path(
+            OUTPUT_FOLDER, self.options.take_name, {**self.pipeline.provider.provenance.metadata, **meta}
+        )
+        self.recording = self.pipeline.record(path, as_played=True, metadata=meta)
+        return self.recording
+
     def _finish_recording(self) -> None:
         job, self.recording = self.recording, None
-        if job is not None:
-            self.pipeline.detach(job)
-            with reported():
-                job.close()
-                if job.writer is None:
-                    raise KinectVizError("No frame came, so nothing was recorded.")
-                log.info("Saved %s: %s.", job.path, job.summary)
+        if job is None:
+            return
+        has_ended_itself = job.has_finished()
+        self.pipeline.detach(job)
+        try:
+            job.close()
+            if job.writer is None:
+                raise KinectVizError("No frame came, so nothing was recorded.")
+        except KinectVizError as error:
+            if self._unattended is not None and has_ended_itself:
+                self._unattended.note_failure(job, error)
+            else:
+                log.warning("%s", error)
+        else:
+            log.info("Saved %s: %s.", job.path, job.summary)
 
     def _can_add_infrared(self) -> bool:
         return self.recording is None and self.pipeline.can_add(Stream.INFRARED)
