@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.015
-"""Under a frame, as a marker takes its time when it is served."""
+"""Under a frame, as a typed marker takes its time when it is served."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -94,7 +94,11 @@ def run(arguments: Namespace) -> int:
         marks.job = job = pipeline.record(
             arguments.output, overwrite=arguments.force, metadata=metadata, compact=arguments.compact, **trim
         )
-        pipeline.wait_for_first_set()
+        try:
+            pipeline.wait_for_first_set()
+        except KinectVizError:
+            job.abandon()
+            raise
         with stop_requests(job.stop) as requests:
             _watch(job, pipeline, listeners)
     if job.writer is None:
@@ -123,7 +127,7 @@ def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callab
         return [marks.update]
     from kinectviz.control.inputs.osc import OscInput
 
-    return [marks.update, parts.enter_context(closing(OscInput(address, marks))).update]
+    return [marks.update, parts.enter_context(closing(OscInput(address, marks, marks.is_recording))).update]
 
 
 def _watch(job: "RecordJob", pipeline: Pipeline, listeners: list[Callable[[], None]]) -> None:

@@ -11,6 +11,6 @@ def notebook_of(show: Show) -> Notebook:
 
 def recording_notebook(show: Show) -> Notebook:
     """A message may mark a take that is being made, but never change a finished one."""
-    if show.recording is None:
+    if (job := show.recording) is None:  # read once, as this may run on the thread of an input
         raise KinectVizError("Nothing is being recorded, so there is nothing to mark.")
-    return notebook_of(show)
+    return Notebook(show.pipeline, job)

@@ -64,7 +64,9 @@ class Patchbay:
         self.is_orphaned = False
         """Whether the kiosk's watcher has gone, and the show should end with it."""
         options, cues, remote = show.patch_options, show.director.cues, Remote(show, self.commands)
-        self.osc = _Socket(lambda: (options.osc_in,), lambda: OscInput(str(options.osc_in), remote))
+        self.osc = _Socket(
+            lambda: (options.osc_in,), lambda: OscInput(str(options.osc_in), remote, remote.is_recording)
+        )
         self.midi = _Socket(lambda: (options.midi_in,), lambda: MidiInput(str(options.midi_in), options, remote))
         self.sound = _Socket(lambda: (cues.audio, cues.audio_gain), self._open_sound)
         self.picture = _Socket(

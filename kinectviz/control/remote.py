@@ -54,6 +54,10 @@ class Remote:
             )
         return self._paths
 
+    def is_recording(self) -> bool:
+        """Whether marks have a take to go to. Then `take` and `play` accept them from any thread."""
+        return (job := self._show.recording) is not None and job.newest_ns is not None
+
     def is_costly(self, path: str) -> bool:
         return path.partition("/")[0].replace("-", "_") in _COSTLY or path.startswith("command/next-")
 

@@ -36,14 +36,26 @@ def check_assumed(assumed: Mapping[str, str]) -> None:
         _check_text(sentence, f"The assumption about {what!r}", MAX_VALUE_LENGTH)
 
 
-def check_markers(markers: Sequence[Marker]) -> None:
+def check_markers(markers: Sequence[Marker], checked: Sequence[Marker] = ()) -> None:
+    """Raises if a take cannot hold them. The leading ones that `checked` has too are not gone over again."""
     if len(markers) > MAX_MARKERS:
         raise KinectVizError(f"A take holds at most {MAX_MARKERS} markers. Remove some, or begin another take.")
-    for marker in markers:
+    for marker in markers[count_shared(markers, checked) :]:
         _check_text(marker.label, "A marker's label", MAX_LABEL_LENGTH)
         times = (marker.time, marker.time if marker.end is None else marker.end)
         if not all(isinstance(time, Real) and math.isfinite(time) for time in times) or times[1] < times[0]:
             raise KinectVizError(f"The marker {marker.label!r} needs a time in seconds, and no end before that.")
+
+
+def count_shared(markers: Sequence[Marker], others: Sequence[Marker]) -> int:
+    """Returns how many leading markers both have."""
+    if markers[: len(others)] == others:  # the usual case, which needs no loop in Python
+        return len(others)
+    pairs = enumerate(zip(markers, others, strict=False))
+    return next(
+        (place for place, (one, other) in pairs if one is not other and one != other),
+        min(len(markers), len(others)),
+    )
 
 
 def markers_within(markers: Iterable[Marker], begin: float, end: float) -> tuple[Marker, ...]:

@@ -1,8 +1,10 @@
 """The metadata and markers of a take, changed while it is being recorded or afterward."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from bisect import insort
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from kinectviz.formats.users_text import one_line
@@ -18,12 +20,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_TIME = attrgetter("time")
+_SHORTEST_STRETCH = 0.001
+
 
 @dataclass(frozen=True)
 class Notebook:
     pipeline: Pipeline
     job: "RecordJob | None" = None
-    """While there is one, the notes are those of the take that it writes."""
+    """While there is one, the notes are those of the take that it writes, and any thread may edit them."""
 
     @property
     def provenance(self) -> Provenance:
@@ -39,41 +44,73 @@ class Notebook:
         return self.job.newest_ns / SECOND
 
     def mark(self, label: str = "") -> None:
-        markers = self.provenance.markers
-        marker = Marker(self.now, label or f"marker {sum(each.end is None for each in markers) + 1}")
-        self.replace(None, marker)
-        log.info("Marked '%s'.", one_line(marker.label))
+        now = self.now
+
+        def with_marker(notes: Provenance) -> Provenance:
+            nonlocal label
+            label = label or f"marker {sum(each.end is None for each in notes.markers) + 1}"
+            return _swapped(notes, None, Marker(now, label))
+
+        self._edit(with_marker)
+        log.info("Marked '%s'.", one_line(label))
 
     def stretch(self, label: str = "") -> None:
         """Ends the open stretch of this label, or without one the latest; else begins one, of no length yet."""
-        markers, now = self.provenance.markers, self.now
-        begun = next((each for each in markers[::-1] if each.end == each.time and label in ("", each.label)), None)
-        if begun is None:
-            marker = Marker(now, label or f"stretch {sum(each.end is not None for each in markers) + 1}", now)
-        else:
-            marker = Marker(min(begun.time, now), begun.label, max(begun.time, now))
-        self.replace(begun, marker)
-        log.info("'%s' %s.", one_line(marker.label), "begins" if begun is None else "ends")
+        now, ends = self.now, False
+
+        def with_stretch(notes: Provenance) -> Provenance:
+            nonlocal label, ends
+            markers = notes.markers
+            begun = next(
+                (each for each in markers[::-1] if each.end == each.time and label in ("", each.label)), None
+            )
+            if begun is None:
+                label = label or f"stretch {sum(each.end is not None for each in markers) + 1}"
+                return _swapped(notes, None, Marker(now, label, now))
+            label, ends = begun.label, True
+            # One that ends within the frame of its beginning must not look open still.
+            end = now + _SHORTEST_STRETCH if now == begun.time else max(begun.time, now)
+            return _swapped(notes, begun, Marker(min(begun.time, now), label, end))
+
+        self._edit(with_stretch)
+        log.info("'%s' %s.", one_line(label), "ends" if ends else "begins")
 
     def replace(self, old: Marker | None, new: Marker | None) -> None:
-        markers = list(self.provenance.markers)
-        if old in markers:
-            markers.remove(old)
-        self.save(self.provenance.metadata, [*markers, *filter(None, [new])])
+        self._edit(lambda notes: _swapped(notes, old, new))
 
-    def save(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
+    def save(self, metadata: Mapping[str, str], markers: Iterable[Marker] | None = None) -> None:
+        """Replaces the metadata, and the markers if they are given. Otherwise one that comes meanwhile is kept."""
+
+        def saved(notes: Provenance) -> Provenance:
+            in_order = notes.markers if markers is None else tuple(sorted(markers, key=_TIME))
+            return replace(notes, metadata=dict(metadata), markers=in_order)
+
+        self._edit(saved)
+
+    def _edit(self, edit: Callable[[Provenance], Provenance]) -> None:
         from kinectviz.formats.mcap.reader import RecordedTake
 
-        markers = tuple(sorted(markers, key=lambda marker: marker.time))
         if self.job is not None:
-            self.job.amend(metadata=dict(metadata), markers=markers)
+            self.job.edit_notes(edit)
             return
         take = stored = self.pipeline.provider
-        if isinstance(take, RigTake):
-            stored = next(iter(take.members.values())).index.take
-        if isinstance(stored, TakeWrapper):
-            stored = stored.inner
+        while isinstance(stored, RigTake | TakeWrapper):
+            stored = (
+                stored.inner if isinstance(stored, TakeWrapper) else next(iter(stored.members.values())).index.take
+            )
         if not isinstance(stored, RecordedTake) or stored.name != take.name:
             raise KinectVizError(f"{take.name} cannot keep notes. Make a take of it with `kinectviz record`.")
-        stored.save_notes(metadata, markers)
-        take.provenance = replace(take.provenance, metadata=dict(metadata), markers=markers)
+        edited = edit(take.provenance)
+        stored.save_notes(edited.metadata, edited.markers)
+        take.provenance = replace(
+            take.provenance, metadata=stored.provenance.metadata, markers=stored.provenance.markers
+        )
+
+
+def _swapped(notes: Provenance, old: Marker | None, new: Marker | None) -> Provenance:
+    markers = list(notes.markers)
+    if old is not None and old in markers:
+        markers.remove(old)
+    if new is not None:
+        insort(markers, new, key=_TIME)
+    return replace(notes, markers=tuple(markers))

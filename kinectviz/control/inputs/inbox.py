@@ -3,15 +3,17 @@
 import logging
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.system.failures import Failure
 
 log = logging.getLogger(__name__)
 
 MAX_ADDRESSES = 256
+MAX_MARKS_A_SECOND = 2000
 _KEPT_FOR_AN_ADDRESS = 4
 _MAX_REPORTS = 32
 _SHARE_OF_TIME, _MOST_AT_ONCE = 0.015, 0.004
@@ -43,6 +45,9 @@ class Inbox:
         self._reported: set[Hashable] = set()
         self._allowance, self._served_at, self._costly_at = _MOST_AT_ONCE, time.perf_counter(), 0.0
         self._second_began, self._skipped_before = 0.0, 0
+        self._recent: deque[float] = deque(maxlen=MAX_MARKS_A_SECOND)
+        """When the last messages were served at once."""
+        self._failure = Failure()
 
     @property
     def summary(self) -> str:
@@ -56,6 +61,19 @@ class Inbox:
         """From any thread. A new key is let in only while fewer than `room` are waiting."""
         with self._lock:
             self._add(self._waiting, key, new, room)
+
+    def serve_at_once(self, key: Key, value: Any) -> None:
+        """Serves it on the caller's thread. For marks, of which each counts, at the time when it came."""
+        now = time.perf_counter()
+        if len(self._recent) == self._recent.maxlen and now - self._recent[0] < 1:
+            self.count("skipped", 1)
+            self.report(
+                "marks", lambda: f"over {MAX_MARKS_A_SECOND} marks came in a second, and the rest are left out."
+            )
+            return
+        self._recent.append(now)
+        with self._failure.caught():
+            self._serve(key, [value])
 
     def count(self, what: str, number: int) -> None:
         with self._lock:
@@ -71,6 +89,7 @@ class Inbox:
 
     def serve(self) -> None:
         """Takes a fixed share of the time at most. What is left waits."""
+        self._failure.raise_once()
         began = time.perf_counter()
         self._allowance = min(self._allowance + (began - self._served_at) * _SHARE_OF_TIME, _MOST_AT_ONCE)
         self._served_at, spent = began, 0.0

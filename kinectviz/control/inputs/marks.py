@@ -28,6 +28,9 @@ class Marks:
     def paths(self) -> Collection[str]:
         return _PATHS
 
+    def is_recording(self) -> bool:
+        return self.job is not None and self.job.newest_ns is not None
+
     def is_costly(self, path: str) -> bool:
         return False
 

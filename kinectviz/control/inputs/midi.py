@@ -1,6 +1,7 @@
 """Knobs and notes, each working what the `midi` table says."""
 
 import logging
+import re
 
 from kinectviz.control.inputs import midi_helper
 from kinectviz.control.inputs.inbox import Inbox, UnknownError
@@ -13,6 +14,7 @@ log = logging.getLogger(__name__)
 _NOTE_OFF, _PROGRAM = 0x8, 0xC
 _KINDS = {_NOTE_OFF: "note", 0x9: "note", 0xB: "cc", _PROGRAM: "program"}
 _MOST = 127
+_MARK = re.compile(r"command/(mark|stretch)(/|$)")
 
 
 class MidiInput:
@@ -34,8 +36,15 @@ class MidiInput:
         if (kind := status >> 4) in _KINDS and data:
             value = _MOST if kind == _PROGRAM else 0 if kind == _NOTE_OFF else data[-1]
             is_down = value > (_MOST // 2 if _KINDS[kind] == "cc" else 0)
-            # A press and its release are kept apart, so that a quick tap is not lost.
-            self.inbox.put((f"{_KINDS[kind]} {data[0]} channel {status % 16 + 1}", is_down), [value / _MOST])
+            control = f"{_KINDS[kind]} {data[0]} channel {status % 16 + 1}"
+            if (
+                self.learning is None
+                and self._remote.is_recording()
+                and _MARK.match(self._target_of(control) or "")
+            ):
+                self.inbox.serve_at_once((control, is_down), value / _MOST)
+            else:  # a press and its release are kept apart, so that a quick tap is not lost
+                self.inbox.put((control, is_down), [value / _MOST])
 
     def _target_of(self, control: str) -> str | None:
         table = self._options.midi

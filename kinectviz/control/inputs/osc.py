@@ -4,7 +4,7 @@ import re
 import select
 import socket
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
@@ -26,6 +26,7 @@ _BUFFER_BYTES, _LARGEST_DATAGRAM = 2**22, 2**16
 _MOST_IN_A_TURN = 400
 _ROOM_FOR_STRANGERS, _COMMANDS_IN_A_ROW = 24, 8
 _TYPES = re.compile(rb"[^\0]+\0+(?:,([ihfdsTFN]*|r)\0|\Z)")
+_MARK = re.compile(re.escape(_COMMAND) + rb"(?:/|\0+,s[^\0]*\0+)(?:mark|stretch)\0")
 _NUMBER_BYTES = {"i": 4, "f": 4, "h": 8, "d": 8}
 
 
@@ -40,10 +41,11 @@ class Receiver(Protocol):
 
 
 class OscInput:
-    def __init__(self, address: str, remote: Receiver) -> None:
+    def __init__(self, address: str, remote: Receiver, is_recording: Callable[[], bool] = lambda: False) -> None:
+        """While `is_recording`, marks and stretches go to `remote` as they come, on this input's own thread."""
         self.address = f"127.0.0.1:{address}" if address.isdigit() else address
         self.inbox = Inbox("OSC", self._handle, lambda key: remote.is_costly(_path(key[0])))
-        self._remote, self._commands = remote, 0
+        self._remote, self._is_recording, self._commands = remote, is_recording, 0
         self._paths: Collection[str] = ()
         self._known: set[bytes] = set()
         self._socket, place = udp_socket(self.address, "--osc-in")
@@ -89,11 +91,13 @@ class OscInput:
         known, inbox = self._known, self.inbox
         by_address: dict[bytes, list[bytes]] = {}
         strangers: list[bytes] = []
-        bad = 0
+        bad, is_recording = 0, self._is_recording()
         for packet in _unbundled(packets, inbox):
             address = packet.partition(b"\0")[0]
             if len(packet) > MAX_MESSAGE_BYTES or address[:1] != b"/":
                 bad += 1
+            elif is_recording and _MARK.match(packet):
+                inbox.serve_at_once((address, 0), packet)
             elif address in known or (
                 address.startswith(_PARAM) and len(strangers) + len(by_address) < _ROOM_FOR_STRANGERS
             ):

@@ -12,7 +12,7 @@ from kinectviz.formats.mcap.messages import decode_json, encode_json
 from kinectviz.formats.users_text import one_line
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SENSORS
-from kinectviz.model.markers import check_assumed, check_markers, check_metadata
+from kinectviz.model.markers import check_assumed, check_markers, check_metadata, count_shared
 from kinectviz.model.provenance import Marker, Provenance
 
 _SENSOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -41,8 +41,7 @@ class Manifest:
 
 def check_provenance(provenance: Provenance, checked: Provenance | None = None) -> None:
     """Whether a take can hold it. What it shares with `checked` is not gone over again."""
-    if checked is None or provenance.markers != checked.markers:
-        check_markers(provenance.markers)
+    check_markers(provenance.markers, checked.markers if checked else ())
     check_metadata(provenance.metadata)
     check_assumed(provenance.assumed)
     if provenance.bodies_from not in ("sensor", "model"):
@@ -67,9 +66,7 @@ def check_sensor_name(name: str) -> None:
 def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> bytes:
     """It leaves out the leading markers that it shares with `previous`, or many would cost their square."""
     provenance, markers = manifest.provenance, manifest.provenance.markers
-    earlier = previous.provenance.markers if previous else ()
-    differences = (place for place, (one, other) in enumerate(zip(markers, earlier, strict=False)) if one != other)
-    shared = next(differences, min(len(markers), len(earlier)))
+    shared = count_shared(markers, previous.provenance.markers if previous else ())
     fields = manifest.details | {
         "id": manifest.id,
         "simulated": provenance.simulated,

@@ -1,63 +1,118 @@
-"""Metadata and markers that are edited after recording. They lie in a file beside the take, which is only read."""
+"""Metadata and markers that are edited after recording. They lie in a file beside the take, which is only read.
+
+The file also says what the take itself held at the time. Only the difference counts as the user's edits, so what a
+recorder adds to the take later still shows.
+"""
 
 import json
 import logging
 import os
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kinectviz.formats.json_values import MISSHAPEN, reason_for
 from kinectviz.formats.mcap.manifest import Manifest, check_provenance, notes_to_json, with_notes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Provenance
-from kinectviz.system.os_errors import reading_from
+from kinectviz.system.disks import sync
+from kinectviz.system.file_locks import Lock, locking
+from kinectviz.system.os_errors import reading_from, writing_to
 from kinectviz.system.targets import replacing, unused_path
 
 log = logging.getLogger(__name__)
 
 _SUFFIX = ".notes"
 _MAX_BYTES = 2**28
+_LOCK_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class _Edit:
+    """A change of metadata and markers, which can be made to another version of them too."""
+
+    before: Provenance
+    after: Provenance
+
+    def applied_to(self, other: Provenance) -> Provenance:
+        before, after = Counter(self.before.markers), Counter(self.after.markers)
+        markers = Counter(other.markers) - (before - after) + (after - before)
+        old, new = self.before.metadata, self.after.metadata
+        metadata = {key: text for key, text in other.metadata.items() if key in new or key not in old}
+        metadata |= {key: text for key, text in new.items() if old.get(key) != text}
+        in_order = sorted(markers.elements(), key=lambda marker: marker.time)
+        return replace(other, metadata=metadata, markers=tuple(in_order))
+
+    def with_deleted(self, recorded: Provenance) -> Provenance:
+        """Returns `recorded`, with whatever this edit deletes that it lacks."""
+        deleted = Counter(self.before.markers) - Counter(self.after.markers)
+        gone = {key: text for key, text in self.before.metadata.items() if key not in self.after.metadata}
+        markers = (*recorded.markers, *(deleted - Counter(recorded.markers)).elements())
+        return replace(recorded, metadata={**gone, **recorded.metadata}, markers=markers)
 
 
 def with_saved_notes(take: Path, manifest: Manifest) -> Provenance:
     """A take opens whatever has become of its notes."""
     try:
-        return _read(take, manifest)
+        return _read(take, manifest).applied_to(manifest.provenance)
     except KinectVizError as error:
         log.warning("%s The take's own metadata and markers apply.", error)
         return manifest.provenance
 
 
-def write_notes(take: Path, manifest: Manifest, edited: Provenance) -> None:
-    check_provenance(edited)
+def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Provenance) -> Provenance:
+    """Makes this change to the notes as they are now on disk, with other viewers' edits, and returns the result."""
+    check_provenance(after)
     path = _path_beside(take)
-    with replacing(path) as partial:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            json.dump({"take": manifest.id} | notes_to_json(edited), file, indent=1, ensure_ascii=False)
+    with writing_to(path), locking(take, timeout=_LOCK_SECONDS) as lock:
+        if lock is Lock.BUSY:
+            raise KinectVizError(f"Cannot write {path}: another program has locked {take.name}. Try again.")
+        saved = _read_or_set_aside(take, manifest, before)
+        edited = _Edit(before, after).applied_to(saved.applied_to(manifest.provenance))
+        check_provenance(edited)
+        # Another viewer may have opened the take later, and deleted a marker that this manifest does not have yet.
+        recorded = saved.with_deleted(manifest.provenance)
+        fields = {"take": manifest.id, **notes_to_json(edited), "recorded": notes_to_json(recorded)}
+        with (
+            replacing(path, like=take) as partial,
+            partial.open("w", encoding="utf-8", errors="backslashreplace") as file,
+        ):
+            json.dump(fields, file, indent=1, ensure_ascii=False)
             file.flush()
-            os.fsync(file.fileno())
-        try:
-            _read(take, replace(manifest, provenance=edited))
-        except KinectVizError as error:
-            kept = path.rename(unused_path(path.parent, f"{take.name}-old", _SUFFIX))
-            log.warning("%s It is kept as %s.", error, kept)
+            sync(file.fileno())
+    return replace(after, metadata=edited.metadata, markers=edited.markers)
 
 
 def _path_beside(take: Path) -> Path:
     return take.with_name(take.name + _SUFFIX)
 
 
-def _read(take: Path, manifest: Manifest) -> Provenance:
+def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Edit:
+    """Returns the saved edits. Where there are none to be had, what this viewer has `shown` stands for them."""
     path = _path_beside(take)
-    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that the suffix makes too long
-        return manifest.provenance
+    if os.path.lexists(path):
+        try:
+            return _read(take, manifest)
+        except KinectVizError as error:
+            kept = path.rename(unused_path(path.parent, f"{take.name}-old", _SUFFIX))
+            log.warning("%s It is kept as %s.", error, kept)
+    return _Edit(manifest.provenance, shown)
+
+
+def _read(take: Path, manifest: Manifest) -> _Edit:
+    path, own = _path_beside(take), manifest.provenance
+    if not os.path.lexists(path):
+        return _Edit(own, own)
     with reading_from(path):
         try:
+            if not path.is_file():
+                raise KinectVizError("it is not a file, or is a link to none")
             if path.stat().st_size > _MAX_BYTES:
                 raise KinectVizError(f"it is over the limit of {_MAX_BYTES >> 20} MB")
             fields = json.loads(path.read_bytes())
             if fields["take"] == manifest.id:
-                return with_notes(manifest.provenance, fields)
+                recorded = with_notes(own, fields["recorded"]) if "recorded" in fields else own
+                return _Edit(recorded, with_notes(own, fields))
         except (KinectVizError, *MISSHAPEN) as error:
             raise KinectVizError(f"{path} is not valid: {reason_for(error)}.") from error
     raise KinectVizError(f"{path} belongs to another take, which had this name before. Move it away.")

@@ -15,7 +15,7 @@ from kinectviz.formats.mcap.h264 import H264Decoder, Packet
 from kinectviz.formats.mcap.index import Rows
 from kinectviz.formats.mcap.layout import CALIBRATION, channel_of
 from kinectviz.formats.mcap.messages import decode_body_table, decode_calibration, decode_frame, h264_in
-from kinectviz.formats.mcap.notes import with_saved_notes, write_notes
+from kinectviz.formats.mcap.notes import edit_notes, with_saved_notes
 from kinectviz.formats.mcap.take_file import TakeFile
 from kinectviz.formats.take import Take
 from kinectviz.model.assumptions import assumed_by_sensor, assumed_in_rig
@@ -89,10 +89,9 @@ class RecordedTake(Take):
         return self._calibrations[max(0, bisect_right(self._since_ns, time_ns) - 1)]
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
-        """They replace the take's own from now on. Its file is not touched."""
+        """Saves how they differ from `provenance`, which then has other viewers' edits too."""
         edited = replace(self.provenance, metadata=dict(metadata), markers=tuple(markers))
-        write_notes(Path(self.name), self._file.manifest, edited)
-        self.provenance = edited
+        self.provenance = edit_notes(Path(self.name), self._file.manifest, self.provenance, edited)
 
     def close(self) -> None:
         self._file.close()

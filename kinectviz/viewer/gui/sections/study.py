@@ -48,7 +48,7 @@ def _metadata(state: ViewerState, is_replay: bool) -> None:
     if after != before:
         after = {key: value for key, value in after.items() if value or before.get(key) == value}
         if is_take:
-            notebook.save(after, notebook.provenance.markers)
+            notebook.save(after)
         if not is_replay:
             show.options.meta = after
 
