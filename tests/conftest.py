@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
+from kinectviz.settings.trust import FOLDER_VARIABLE
 from tests.support import SHARED_DATA, require
 
 settings.register_profile(
@@ -17,6 +18,14 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def trust_records(tmp_path_factory):
+    """Keeps the tests, and the programs that they start, out of the user's own records of trust."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(FOLDER_VARIABLE, str(tmp_path_factory.mktemp("trusted")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -90,7 +90,8 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
     flags = {
         name: value for name, value in vars(arguments).items() if any(name in g.declarations() for g in _TITLES)
     }
-    return gather(arguments.config, flags, *_TITLES, source=getattr(arguments, "source", None))
+    source = getattr(arguments, "source", None)
+    return gather(arguments.config, flags, *_TITLES, source=source, used=arguments.accepted)
 
 
 def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":

@@ -30,6 +30,7 @@ _COMMANDS = {
     "model": ("fetch", "fetch the pose model, which gives any camera skeletons"),
     "serve": ("SOURCE", "offer a source to other machines, as zenoh://HOST:PORT"),
     "key": ("FILE", "make the key file that a server and its clients share"),
+    "trust": ("FILE...", "let a settings file load code, reach other machines or write elsewhere"),
     "calibrate": ("RIG.toml", "find where a rig's sensors stand, from one person's walk"),
 }
 """What each needs, and its job."""
@@ -96,7 +97,8 @@ def parse(words: list[str]) -> Namespace:
     command = import_module(f"kinectviz.cli.{name}")
     command.add_arguments(parser)
     parser.add_argument("--version", action="version", version=f"kinectviz {__version__}")
-    parser.set_defaults(run=command.run)
+    # A command uses just those settings of a file that it has a flag for, so only those need trust.
+    parser.set_defaults(run=command.run, accepted={action.dest for action in parser._actions})
     return parser.parse_args(_with_negative_lists_joined(words))
 
 

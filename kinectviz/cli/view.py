@@ -2,6 +2,8 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,10 @@ from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.settings.trust import UntrustedError
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.system.targets import unused_path
+from kinectviz.viewer.asking import Asker
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +35,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_seconds(parser, "close after this many seconds")
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace) -> int:
     from kinectviz.control import kiosk  # late, so that --help is quick
 
-    values = settings_from(arguments)
+    asker = Asker(arguments.source, arguments.config, vars(arguments), arguments.seconds)
+    try:
+        _view(arguments, asker)
+    except UntrustedError as error:
+        if kiosk.is_watched():  # which passes this on to its log, and starts no other show
+            log.warning("%s", error)
+            return kiosk.NEEDS_A_PERSON
+        if asker.intended().kiosk:
+            kiosk.log_refusal(error)
+        raise
+    return 0
+
+
+def _view(arguments: Namespace, asker: Asker) -> None:
+    from kinectviz.control import kiosk
+
+    values = asker.run(lambda: settings_from(arguments))
     options = ShowOptions.of(values)
     if options.kiosk and not kiosk.is_watched():
         for group in GROUPS:  # a mistake in a flag would fail again at every start
@@ -59,8 +79,9 @@ def run(arguments: Namespace) -> None:
             "No depth camera was found, so this is the demo: a simulated sensor. `kinectviz doctor` says more."
         )
     try:
-        with open_viewer(DEMO if source is None else source, values, arguments.config) as viewer:
-            viewer.run(arguments.seconds)
+        with ExitStack() as parts:
+            opening = partial(open_viewer, DEMO if source is None else source, values, arguments.config)
+            asker.run(lambda: parts.enter_context(opening())).run(arguments.seconds)
     except NoDisplayError:
         if named is not None or options.kiosk:
             raise

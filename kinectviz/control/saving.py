@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,11 @@ from kinectviz.formats.png import write_png
 from kinectviz.model.arrays import Bytes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.settings.cues import PLAYABLE
-from kinectviz.settings.files import names_a_source, read_config, save_config
+from kinectviz.settings.config import SOURCE_KEYS, Config
+from kinectviz.settings.cues import PLAYABLE, CueOptions
+from kinectviz.settings.files import names_a_source, save_config
+from kinectviz.settings.source import SourceOptions
+from kinectviz.settings.trust import UntrustedError
 from kinectviz.system.targets import dated_path
 
 log = logging.getLogger(__name__)
@@ -48,8 +52,9 @@ def save_settings(show: Show, name: str | Path | None = None) -> None:
     (own if scenes.current and "camera" in scenes.table[scenes.current].values else values).update(camera)
     # The file's other keys may be for another source or command, and stay.
     replaced = {*PLAYABLE, "osc", "follow", "send", "osc_in", "midi", "midi_in", "audio", "idle_take"}
-    save_config(path, values, replaced, {scenes.current: own} if scenes.current else {}, like=show.config)
-    scenes.table = read_config(path).get("scenes", {})
+    saved = save_config(path, values, replaced, {scenes.current: own} if scenes.current else {}, like=show.config)
+    with suppress(UntrustedError):  # an edit that waits for trust is kept in the file, and goes on waiting
+        scenes.table = saved.trusted_values(["scenes"]).get("scenes", {})
     show.config, show.config_revision = path, show.config_revision + 1
     log.info("Saved %s. Open it again with --config.", path)
 
@@ -57,7 +62,11 @@ def save_settings(show: Show, name: str | Path | None = None) -> None:
 def load_settings(show: Show, name: str) -> None:
     """Takes its source, scenes, and drawing and tracking settings. The show's connections stay as they are."""
     path = Path(name)
-    values = read_config(path)
+    taken = {*PLAYABLE, *CueOptions.declarations(), "scenes", "midi"}
+    file = Config.read(path)
+    if names_a_source(file.values):
+        taken |= {*SOURCE_KEYS, *SourceOptions.declarations()}
+    values = file.trusted_values(taken)
     check_piece(values)
     show.config, show.config_revision = path, show.config_revision + 1
     show.take_on(values, {*PLAYABLE, "scene", "midi"})

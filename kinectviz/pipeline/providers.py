@@ -11,14 +11,15 @@ from kinectviz.pipeline.rig.opening import open_rig
 from kinectviz.pipeline.skeletons.choice import open_with_skeletons
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.drivers import device_for, located, names_a_device, note_unused_camera_settings, shown_name
-from kinectviz.settings.files import is_settings_file, read_config
+from kinectviz.settings.config import SOURCE_KEYS, Config
+from kinectviz.settings.files import is_settings_file
 from kinectviz.settings.source import SourceOptions
 
 
 def open_provider(source: str | Path, options: SourceOptions) -> Device | Take:
     if not is_settings_file(source):
         return _open_sensor(source, options)
-    path, named = Path(source), read_config(Path(source))
+    path, named = Path(source), Config.read(Path(source)).trusted_values(SOURCE_KEYS)
 
     def open_named(name: str, own: SourceOptions) -> Device | Take:
         if is_settings_file(name):

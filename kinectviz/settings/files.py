@@ -1,55 +1,73 @@
-"""Settings files: TOML, with one top-level key for each flag."""
+"""Gathers settings from files and flags, and saves them. A file is TOML, with one top-level key for each flag."""
 
+import logging
 import os
-import tomllib
-from collections.abc import Callable, Collection, Mapping, MutableMapping
+from collections.abc import Collection, Mapping, MutableMapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kinectviz.model.arrays import check_type
-from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.errors import KinectVizError, reported, suggestion
 from kinectviz.model.frames import Stream
-from kinectviz.settings.cues import CueOptions
+from kinectviz.model.urls import has_secrets, without_secrets
+from kinectviz.settings.config import SOURCE_KEYS, Config, with_paths
 from kinectviz.settings.declared import Declared, flag_name
 from kinectviz.settings.drawing import Settings, shows_infrared
-from kinectviz.settings.kinds import Text
+from kinectviz.settings.groups import GROUP_OF
+from kinectviz.settings.groups import GROUPS as GROUPS
 from kinectviz.settings.looks import LOOK_SETTINGS
-from kinectviz.settings.osc import OscOptions
-from kinectviz.settings.rig_file import MAX_CONFIG_BYTES, parse_sensors
-from kinectviz.settings.scenes import parse_scenes
-from kinectviz.settings.show import ShowOptions
-from kinectviz.settings.source import SourceOptions
-from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.settings.viewer import ViewerOptions
+from kinectviz.settings.requests import texts_in
+from kinectviz.settings.toml_files import edited_toml, read_toml
+from kinectviz.settings.trust import set_trust, trusted, untrusted
+from kinectviz.system.addresses import is_network_path
 from kinectviz.system.targets import replacing
-from kinectviz.system.text_files import read_text
 
-GROUPS = (Settings, SourceOptions, TrackingOptions, ViewerOptions, OscOptions, CueOptions, ShowOptions)
-_GROUP_OF = {name: group for group in GROUPS for name in group.declarations()}
+log = logging.getLogger(__name__)
+
+_MERGED = {"param", "follow", "midi"}
+"""The tables that a flag adds to, where any other flag replaces the file's value."""
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Returns a file's checked values by setting name, trusted or not. They are not to be acted on."""
+    return Config.read(path).values
 
 
 def gather(
-    config: str | os.PathLike[str] | None, given: Mapping[str, Any], *groups: type[Declared], source: object = None
+    config: str | os.PathLike[str] | None,
+    given: Mapping[str, Any],
+    *groups: type[Declared],
+    source: object = None,
+    used: Collection[str] | None = None,
 ) -> dict[str, Any]:
-    """A file's values, overridden by those given, which must belong to one of these groups.
+    """Returns a file's values, overridden by those given, which must belong to one of these groups.
 
-    A `source` that is a settings file gives its values too, below those of `config`.
+    A `source` that is a settings file gives its values too, below those of `config`. One file serves every
+    command, so it needs trust only for the settings that are `used`: by default, those of the groups.
     """
     known = [name for group in groups for name in group.declarations()]
     for name in given:
         if name not in known:
             raise KinectVizError(f"There is no option '{name}'. {suggestion(name, known)}")
     check_type(config, str | os.PathLike | None, "config", "the path of a settings file")
-    values = read_config(Path(str(source))) if is_settings_file(source) else {}
-    values |= {} if config is None else read_config(Path(config))
     overrides = {name: value for name, value in given.items() if value is not None}
+    wanted = set(known if used is None else used)
+    if wanted & Settings.declarations().keys():
+        wanted.add("scenes")
+    wanted -= {*SOURCE_KEYS, *overrides.keys() - _MERGED}
+    values: dict[str, Any] = {}
+    paths = [] if config is None else [Path(config)]
+    for file in map(Config.read, [*paths, Path(str(source))] if is_settings_file(source) else paths):
+        # What a file names as its source is read again, and judged, by whatever opens it.
+        named = {name: file.values[name] for name in SOURCE_KEYS if name in file.values}
+        values = file.trusted_values(wanted - values.keys()) | named | values
     if "look" in overrides:
         values = {name: value for name, value in values.items() if name not in (*LOOK_SETTINGS, "param")}
     if "effect" in overrides and Settings.of(values).effect not in (None, Settings.of(overrides).effect):
         values.pop("param", None)  # they were another effect's
-    for name in overrides.keys() & {"param", "follow", "midi"}:
-        overrides[name] = values.get(name, {}) | _GROUP_OF[name](**{name: overrides[name]}).given()[name]
+    for name in overrides.keys() & _MERGED:
+        overrides[name] = values.get(name, {}) | GROUP_OF[name](**{name: overrides[name]}).given()[name]
     return values | overrides
 
 
@@ -61,54 +79,16 @@ def is_settings_file(source: object) -> bool:
     )
 
 
+def names_a_source(values: Mapping[str, Any]) -> bool:
+    return any(name in values for name in SOURCE_KEYS)
+
+
 def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
-    """Live infrared is read only on request, and asking to see it is such a request."""
-    if "streams" not in values and shows_infrared(Settings.of(values)):
+    """Live infrared is read only on request, and asking to see it, in any scene, is such a request."""
+    tables = [values, *(scene.values for scene in values.get("scenes", {}).values())]
+    if "streams" not in values and any(shows_infrared(Settings.of(table)) for table in tables):
         return values | {"streams": tuple(Stream)}
     return values
-
-
-def read_config(path: Path) -> dict[str, Any]:
-    """Checked values by setting name. One file serves every command, each taking the keys that it knows."""
-    try:
-        table = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise KinectVizError(f"{path} is not valid TOML: {error}.") from error
-    try:
-        values = _take_source(table, path.parent)
-        if "scenes" in table:
-            values["scenes"] = parse_scenes(table.pop("scenes"), partial(_read_table, path.parent))
-        return values | _read_table(path.parent, table)
-    except KinectVizError as error:
-        raise KinectVizError(f"{path}: {error}") from None
-
-
-def _read_table(folder: Path, table: dict[str, Any]) -> dict[str, Any]:
-    values = {}
-    for key, value in table.items():
-        name = key.replace("-", "_")
-        if name not in _GROUP_OF:
-            known = ["source", "scenes", "sensors", *map(flag_name, _GROUP_OF)]
-            raise KinectVizError(f"there is no setting '{key}'. {suggestion(key, known)}")
-        try:
-            checked = getattr(_GROUP_OF[name](**{name: value}), name)
-        except KinectVizError as error:
-            raise KinectVizError(str(error).removeprefix("--")) from None
-        values[name] = _with_paths(name, checked, lambda file: str(folder / file))
-    return values
-
-
-def _take_source(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Takes out what the file says to open: its `source`, or its `sensors`."""
-    if "source" in table and "sensors" in table:
-        raise KinectVizError("it names both a source and [sensors]. Keep one of them.")
-    if "sensors" in table:
-        return {"sensors": parse_sensors(table.pop("sensors"), folder)}
-    return {"source": Text("SOURCE").checked(table.pop("source"), "source")} if "source" in table else {}
-
-
-def names_a_source(values: Mapping[str, Any]) -> bool:
-    return "source" in values or "sensors" in values
 
 
 def save_config(
@@ -117,28 +97,70 @@ def save_config(
     replaced: Collection[str],
     scenes: Mapping[str, Mapping[str, Any]] | None = None,
     like: Path | None = None,
-) -> None:
+) -> Config:
     """Sets `values` in the file, and removes the other settings in `replaced`. The rest stays as it was written.
 
     A new file begins as a copy of the one that it is `like`, if that has scenes or names a source.
+    The values are those in force, so each is the user's own or trusted already, and the file is trusted with them.
     """
-    import tomlkit
-
-    model = path
-    if like and like.exists() and not path.exists() and (scenes or names_a_source(read_config(like))):
-        model = like
-    stored = read_config(model) if model.exists() else {}
-    document: Any = tomlkit.parse(read_text(model, MAX_CONFIG_BYTES) if model.exists() else "")
+    model, forerunners = path, []
+    if like and like.exists() and not path.exists():
+        forerunners.append(Config.read(like))
+        model = like if scenes or names_a_source(forerunners[0].values) else path
+    text = read_toml(model) if model.exists() else ""
+    before = Config.read(model, text)
     if model.parent.resolve() != path.parent.resolve():
         raise KinectVizError(f"The paths in {model} count from its folder. Save {path.name} beside it.")
-    for key in [key for key in document if key.replace("-", "_") in set(replaced) - values.keys()]:
-        del document[key]
-    _write_table(document, path.parent, stored, values)
-    for name, own in (scenes or {}).items():
-        if name in stored.get("scenes", ()):
-            _write_table(document["scenes"][name], path.parent, stored["scenes"][name].values, own)
-    with replacing(path) as unfinished:
-        unfinished.write_text(document.as_string(), encoding="utf-8")
+    waiting = {each.top for each in untrusted(model, before.requests)}  # not in force, yet nobody took them out
+    removed, stored = set(replaced) - values.keys() - waiting, before.values
+    values = _without_new_secrets(values, stored, path)
+
+    def edit(document: Any) -> None:
+        for key in [key for key in document if key.replace("-", "_") in removed]:
+            del document[key]
+        _write_table(document, path.parent, stored, values)
+        for name, own in (scenes or {}).items():
+            if name in stored.get("scenes", ()):
+                _write_table(document["scenes"][name], path.parent, stored["scenes"][name].values, own)
+
+    text = edited_toml(text, model, edit)
+    after = Config.read(path, text)
+    with replacing(path, like=model) as unfinished:
+        unfinished.write_text(text, encoding="utf-8")
+    with reported():
+        _carry_trust([*forerunners, before], after, values)
+    return after
+
+
+def _carry_trust(forerunners: list[Config], saved: Config, written: Collection[str]) -> None:
+    """Trusts the saved file with what the user has put in it, and with no more of the rest than before."""
+    kept = {each for file in forerunners for each in trusted(file.path, file.requests)}
+    found = {each: each.needs_trust for file in forerunners for each in file.requests}
+    # A value that needed trust and lacked it can be in force only because the user typed it as well.
+    typed = {each for each in saved.requests if each not in found or (found[each] and each.top in written)}
+    if (own := typed | kept.intersection(saved.requests)) != set(trusted(saved.path, saved.requests)):
+        set_trust(saved.path, own)
+
+
+def _without_new_secrets(values: Mapping[str, Any], stored: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """Returns the values without the URLs that hold a secret, other than those that the file has already."""
+    public = dict(values)
+    for name, value in values.items():
+        if not (secret := set(filter(has_secrets, texts_in(value))) - set(texts_in(stored.get(name)))):
+            continue
+        log.warning(
+            "%s is saved without %s, as that has a password, a query or a stream key. Give it as --%s each time.",
+            path,
+            " and ".join(sorted(map(without_secrets, secret))),
+            flag_name(name),
+        )
+        if isinstance(value, Mapping):
+            public[name] = {key: each for key, each in value.items() if secret.isdisjoint(texts_in(each))}
+        elif isinstance(value, tuple):
+            public[name] = tuple(each for each in value if secret.isdisjoint(texts_in(each)))
+        if isinstance(value, str) or not public[name]:
+            del public[name]  # the file's own line stays
+    return public
 
 
 def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
@@ -149,7 +171,7 @@ def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Ma
         key, old = keys.get(name, flag_name(name)), stored.get(name)
         if value == old:
             continue
-        value, old = (each and _with_paths(name, each, partial(_from_folder, folder)) for each in (value, old))
+        value, old = (each and with_paths(name, each, partial(_from_folder, folder)) for each in (value, old))
         if isinstance(value, Mapping):
             if not isinstance(table.get(key), MutableMapping):
                 table[key], old = tomlkit.inline_table(), None
@@ -164,10 +186,9 @@ def _update_table(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) ->
     table.update({name: value for name, value in new.items() if value != old.get(name) or name not in table})
 
 
-def _with_paths(name: str, value: Any, change: Callable[[str], str]) -> Any:
-    return _GROUP_OF[name].declarations()[name].kind.with_paths(value, change)
-
-
 def _from_folder(folder: Path, name: str) -> str:
-    file, folder = Path(name).resolve(), folder.resolve()
+    if is_network_path(name):  # even to resolve it would reach that machine
+        file, folder = Path(name), Path(os.path.abspath(folder))  # noqa: PTH100
+    else:
+        file, folder = Path(name).resolve(), folder.resolve()
     return (file.relative_to(folder) if file.is_relative_to(folder) else file).as_posix()

@@ -12,11 +12,10 @@ from kinectviz.model.poses import NO_POSE, Pose
 from kinectviz.settings.declared import Declared, flag_name, setting
 from kinectviz.settings.kinds import POSE, Numbers, Text
 from kinectviz.settings.source import SourceOptions
+from kinectviz.settings.toml_files import edited_toml, read_toml
 from kinectviz.system.targets import replacing
-from kinectviz.system.text_files import read_text
 
 BY_MOTION = "motion"
-MAX_CONFIG_BYTES = 2**20
 
 
 class _Keys(Declared):
@@ -37,12 +36,12 @@ class SensorEntry:
     """Source options of its own."""
 
 
-def parse_sensors(tables: Any, folder: Path = Path()) -> dict[str, SensorEntry]:
+def parse_sensors(tables: Any) -> dict[str, SensorEntry]:
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise KinectVizError("each sensor needs a table of its own, as in [sensors.front].")
     if not 0 < len(tables) <= MAX_SENSORS:
         raise KinectVizError(f"a rig has from 1 to {MAX_SENSORS} sensors, not {len(tables)}.")
-    entries = {name: _entry(name, table, folder) for name, table in tables.items()}
+    entries = {name: _entry(name, table) for name, table in tables.items()}
     name, first = next(iter(entries.items()))
     if first.pose != NO_POSE or first.offset != 0:
         raise KinectVizError(
@@ -54,16 +53,17 @@ def parse_sensors(tables: Any, folder: Path = Path()) -> dict[str, SensorEntry]:
 
 def save_sensors(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> None:
     """Sets keys in these sensors' tables. The rest of the file stays as it was written."""
-    import tomlkit
 
-    document: Any = tomlkit.parse(read_text(path, MAX_CONFIG_BYTES))
-    for name, values in changes.items():
-        document["sensors"][name].update(values)
+    def edit(document: Any) -> None:
+        for name, values in changes.items():
+            document["sensors"][name].update(values)
+
+    text = edited_toml(read_toml(path), path, edit)
     with replacing(path) as partial:
-        partial.write_text(document.as_string(), encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")
 
 
-def _entry(name: str, table: dict[str, Any], folder: Path) -> SensorEntry:
+def _entry(name: str, table: dict[str, Any]) -> SensorEntry:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
         raise KinectVizError(
             f"a sensor's name is up to 64 letters, digits, _ and -, from a letter on, not {name!r}."
@@ -78,8 +78,5 @@ def _entry(name: str, table: dict[str, Any], folder: Path) -> SensorEntry:
             raise KinectVizError('needs a source, as in source = "kinect".')
     except KinectVizError as error:
         raise KinectVizError(f"[sensors.{name}] {str(error).removeprefix('--')}") from None
-    own = {
-        key: options.declarations()[key].kind.with_paths(value, lambda file: str(folder / file))
-        for key, value in options.given().items()
-    }
-    return SensorEntry(keys.source, keys.pose, None if isinstance(keys.offset, str) else keys.offset[0], own)
+    offset = None if isinstance(keys.offset, str) else keys.offset[0]
+    return SensorEntry(keys.source, keys.pose, offset, options.given())

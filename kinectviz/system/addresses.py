@@ -1,13 +1,31 @@
-"""UDP sockets for the addresses that users type."""
+"""Tells which addresses and paths are on this machine, and makes UDP sockets for the addresses that users type."""
 
 import re
 import socket
+from ipaddress import ip_address
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.system.os_errors import os_reason
 
 _ADDRESS = re.compile(r"(?:\[(?P<ipv6>[^\]\s]+)\]|(?P<host>[^:\s\[\]/\x00]+)):(?P<port>[0-9]{1,5})")
+_NETWORK_PATH = re.compile(r"(?i)[/\\]{2}|[/\\]\?\?[/\\]|/(net|network)/")
+
+
+def is_loopback(host: str) -> bool:
+    """Returns whether a host is this machine, by its words alone. An IPv6 address stands in brackets."""
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def is_network_path(path: str) -> bool:
+    """Returns whether a path names another machine, as a UNC path or an automounted one does.
+
+    Windows hands that machine the user's login as soon as anything looks at such a path.
+    """
+    return _NETWORK_PATH.match(path) is not None
 
 
 def udp_socket(address: str, flag: str) -> tuple[socket.socket, Any]:

@@ -6,10 +6,10 @@ import re
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from ipaddress import ip_address
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.system.addresses import is_loopback
 from kinectviz.system.extras import import_extra
 from kinectviz.system.network_keys import Key
 
@@ -41,10 +41,7 @@ class Address:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ip_address(self.host.strip("[]")).is_loopback
-        except ValueError:
-            return self.host.lower() == "localhost"
+        return is_loopback(self.host)
 
 
 def listen(address: Address, key: Key | None, largest_message: int) -> Any:

@@ -27,6 +27,7 @@ from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.system.interrupts import stop_requests
+from kinectviz.viewer.asking import Asker
 from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.viewer import Viewer
 from kinectviz.viewer.window import Window
@@ -48,11 +49,13 @@ def view(
     read on another thread, no faster than its sets' times say. Its last set stays in view. A source is left open.
     """
     seconds = None if seconds is None else Number(0, MAX_SECONDS).checked(seconds, "seconds")
-    values = gather(config, settings, *GROUPS, source=sets)
+    asker = Asker(sets, config, settings, seconds)
+    values = asker.run(lambda: gather(config, settings, *GROUPS, source=sets))
     if values.get("kiosk"):
         log.warning("From Python, kiosk only ignores input. `kinectviz --kiosk` also restarts after a fault.")
-    with open_viewer(sets, values, None if config is None else Path(config)) as viewer:
-        viewer.run(seconds)
+    with ExitStack() as parts:
+        path = None if config is None else Path(config)
+        asker.run(lambda: parts.enter_context(open_viewer(sets, values, path))).run(seconds)
 
 
 @contextmanager

@@ -31,5 +31,8 @@ class Notices(logging.Handler):
             Notice(scrubbed(record.getMessage()), is_warning, time.perf_counter() + _SECONDS_SHOWN[is_warning])
         )
 
+    def clear(self) -> None:
+        self._recent.clear()
+
     def current(self) -> list[Notice]:
         return [notice for notice in tuple(self._recent) if notice.until > time.perf_counter()]

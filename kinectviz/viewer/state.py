@@ -8,6 +8,7 @@ from kinectviz.control.saving import save_picture
 from kinectviz.model.errors import reported
 from kinectviz.settings.source import SourceOptions
 from kinectviz.viewer.annotating import annotated
+from kinectviz.viewer.asking import Questions
 from kinectviz.viewer.desk import Desk
 from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.placement import PlacedMeasuring
@@ -36,6 +37,9 @@ class ViewerState:
         window.may_be_closed = not self.is_kiosk
         self._show_panel(show.options.panel and not window.fullscreen)
         self.commands = patchbay.commands
+        self.questions = Questions(lambda: patchbay.file.untrusted)
+        for name in ("open", "load-settings"):
+            self.commands.actions[name] = self.questions.asking(self.commands.actions[name])
         self.commands.actions |= {
             "ruler": self.measuring.toggle_ruler,
             "joint-names": self.measuring.toggle_names,
@@ -118,6 +122,8 @@ class ViewerState:
     def _back_out(self) -> None:
         if self.shows_keys:
             self._toggle_keys()
+        elif self.questions.current is not None:
+            self.questions.answer(False)
         elif self.show.opening is not None:
             self.show.open(None)
         elif self.measuring.ruler_is_out:

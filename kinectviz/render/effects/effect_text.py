@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.shader_files import effect_library
+from kinectviz.system.addresses import is_network_path
 from kinectviz.system.text_files import read_text
 
 MAX_EFFECT_BYTES = 2**20
@@ -55,6 +56,8 @@ class EffectText:
                 self.lines.append(line)
 
     def _include(self, name: str, line: Line) -> None:
+        if is_network_path(name):
+            raise KinectVizError(f"{line.place}: an effect cannot include a file on another machine. Copy it here.")
         path = line.path.parent / name
         self._watch(path)
         if name in effect_library() and not path.is_file():

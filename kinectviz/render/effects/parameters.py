@@ -9,6 +9,7 @@ from typing import Literal
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.effect_text import Line
 from kinectviz.settings.layers import BLENDS, IMAGE_SUFFIXES, Value, is_image
+from kinectviz.system.addresses import is_network_path
 
 _UNIFORM = re.compile(r"\s*uniform\s+(\w+)\s+(\w+)\s*(?:=([^;]*))?;\s*(?://\s*(?:\[([^\]]*)\])?(.*))?")
 _EXAMPLES = {
@@ -16,7 +17,7 @@ _EXAMPLES = {
     "int": "a default within its range, as in `uniform int copies = 3; // [1, 8] what it does`",
     "bool": "a default, as in `uniform bool mirrored = false; // what it does`",
     "vec3": "a default within its range, as in `uniform vec3 tint = vec3(1, 0.5, 0);`",
-    "sampler2D": "an image file or none, as in `uniform sampler2D logo; // [logo.png] what it is for`",
+    "sampler2D": "a local image file or none, as in `uniform sampler2D logo; // [logo.png] what it is for`",
 }
 
 
@@ -97,7 +98,7 @@ def _parameter(kind: str, default: str, bracketed: str | None, comment: str, fol
     comment = comment.strip()
     if kind == "sampler2D":
         name = (bracketed or "").strip().replace("\\", "/")
-        is_valid = not default and (not name or is_image(name))
+        is_valid = not default and (not name or is_image(name)) and not is_network_path(name)
         return Parameter("image", name and str(folder / name), help=comment) if is_valid else None
     if kind == "bool":
         return Parameter("bool", default == "true", help=comment) if default in ("true", "false") else None

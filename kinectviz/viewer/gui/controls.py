@@ -8,11 +8,13 @@ from slimgui import imgui
 from kinectviz.control.commands import Commands
 from kinectviz.control.director import Director
 from kinectviz.model.errors import reported
+from kinectviz.model.urls import has_secrets, without_secrets
 from kinectviz.render.projector import UNPINNED
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.declared import Declared, Setting, flag_name
 from kinectviz.settings.kinds import Choice, Color, Kind, Number, Numbers, Size, Switch
 from kinectviz.settings.layers import TRANSPARENT, Background, premultiplied
+from kinectviz.settings.requests import texts_in
 from kinectviz.settings.show import Routes
 from kinectviz.viewer.gui.layout import button_row, em, label, slider
 
@@ -107,7 +109,10 @@ def _edit(declared: Setting, widget_id: str, value: Any, is_typed: bool) -> tupl
         changed, value = slider(widget_id, value, kind.low, kind.high, form, is_uneven)
         return changed, min(max(round(value, 0 if kind.whole else 2), kind.low), kind.high)
     on_enter = imgui.InputTextFlags.ENTER_RETURNS_TRUE
+    # The panel may be on a projector. A URL that is entered as it was shown keeps its password.
+    hidden = {without_secrets(each): each for each in texts_in(value) if has_secrets(each)}
     entered, text = imgui.input_text_with_hint(widget_id, kind.metavar, _as_text(kind, value), on_enter)
+    text = ";".join(hidden.get(each.strip(), each) for each in text.split(";"))
     return entered, text.strip().strip('"') or None
 
 
@@ -125,6 +130,8 @@ def _as_text(kind: Kind, value: Any) -> str:
     if isinstance(value, tuple):
         separator = "x" if isinstance(kind, Size) else ";" if isinstance(kind, Routes) else ","
         return separator.join(_as_text(kind, each) for each in value)
+    if isinstance(value, str) and has_secrets(value):
+        return without_secrets(value)
     return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
 
 

@@ -5,6 +5,7 @@ import time
 from slimgui import imgui
 
 from kinectviz.model.arrays import Floats
+from kinectviz.model.errors import reported
 from kinectviz.render.textures import Surface
 from kinectviz.viewer.annotating import annotate
 from kinectviz.viewer.events import Key, WindowEvent
@@ -14,6 +15,7 @@ from kinectviz.viewer.gui.corner_handles import draw_corner_handles
 from kinectviz.viewer.gui.layout import Layout, em, wrapped
 from kinectviz.viewer.gui.panel import Panel
 from kinectviz.viewer.gui.timeline import Timeline
+from kinectviz.viewer.gui.trust_question import draw_question
 from kinectviz.viewer.gui.window_pen import WindowPen
 from kinectviz.viewer.measuring import Place
 from kinectviz.viewer.placement import Rect
@@ -81,7 +83,12 @@ class Overlay:
         annotate(WindowPen(state.measuring), state.measuring, state.review)
         left, bottom = self._draw_controls(size) if state.shows_panel else (0.0, float(size[1]))
         if state.shows_panel or not state.panel_window.fullscreen:  # an audience sees none of it
-            self._draw_messages((left + size[0]) / 2, bottom, size[0] - left)
+            if (question := state.questions.current) is None:
+                self._draw_messages((left + size[0]) / 2, bottom, size[0] - left)
+            elif (answer := draw_question(question, self.layout, size)) is not None:
+                state.notices.clear()
+                with reported():
+                    state.questions.answer(answer)
         if state.shows_keys:
             imgui.set_next_window_bg_alpha(0.97)
             with self.layout.window("keys", (size[0] / 2, size[1] / 2), (0.5, 0.5)):

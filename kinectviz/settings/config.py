@@ -1,0 +1,89 @@
+"""Reads one settings file into checked values, and gives them out only as far as the file is trusted."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.groups import GROUP_OF
+from kinectviz.settings.kinds import Text
+from kinectviz.settings.requests import Request, requests_of
+from kinectviz.settings.rig_file import parse_sensors
+from kinectviz.settings.scenes import parse_scenes
+from kinectviz.settings.toml_files import parse_toml, read_toml, shortened
+from kinectviz.settings.trust import UntrustedError, untrusted
+
+SOURCE_KEYS = ("source", "sensors")
+
+
+@dataclass(frozen=True)
+class Config:
+    """A settings file as it was read. Nothing in it may be acted on before `trusted_values` has passed it."""
+
+    path: Path
+    values: dict[str, Any]
+    requests: tuple[Request, ...]
+
+    @classmethod
+    def read(cls, path: Path, text: str | None = None) -> "Config":
+        """Reads and checks the file, or a `text` that is to be saved as it."""
+        table = parse_toml(read_toml(path) if text is None else text, path)
+        try:
+            written = _take_source(table)
+            if "scenes" in table:
+                written["scenes"] = parse_scenes(table.pop("scenes"), _read_table)
+            written |= _read_table(table)
+        except KinectVizError as error:
+            raise KinectVizError(f"{path}: {shortened(str(error))}") from None
+        return cls(path, _located(written, path.parent), requests_of(written, path.parent))
+
+    def trusted_values(self, used: Collection[str]) -> dict[str, Any]:
+        """Returns the values that need no trust, or have it. Raises UntrustedError if a `used` one lacks it."""
+        withheld = {each.top for each in untrusted(self.path, self.requests)}
+        if withheld & set(used):
+            raise UntrustedError(self.path, self.requests)
+        return {name: value for name, value in self.values.items() if name not in withheld}
+
+
+def with_paths(name: str, value: Any, change: Callable[[str], str]) -> Any:
+    """Returns a setting's value with each path in it changed."""
+    return GROUP_OF[name].declarations()[name].kind.with_paths(value, change)
+
+
+def _read_table(table: dict[str, Any]) -> dict[str, Any]:
+    values = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name not in GROUP_OF:
+            known = [*SOURCE_KEYS, "scenes", *map(flag_name, GROUP_OF)]
+            raise KinectVizError(f"there is no setting '{key}'. {suggestion(key, known)}")
+        try:
+            values[name] = getattr(GROUP_OF[name](**{name: value}), name)
+        except KinectVizError as error:
+            raise KinectVizError(str(error).removeprefix("--")) from None
+    return values
+
+
+def _take_source(table: dict[str, Any]) -> dict[str, Any]:
+    """Takes out what the file says to open: its `source`, or its `sensors`."""
+    if "source" in table and "sensors" in table:
+        raise KinectVizError("it names both a source and [sensors]. Keep one of them.")
+    if "sensors" in table:
+        return {"sensors": parse_sensors(table.pop("sensors"))}
+    return {"source": Text("SOURCE").checked(table.pop("source"), "source")} if "source" in table else {}
+
+
+def _located(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Returns the values with their paths counted from the folder. Those of sources are, as they are opened."""
+    values = {}
+    for name, value in written.items():
+        if name == "scenes":
+            value = {key: replace(each, values=_located(each.values, folder)) for key, each in value.items()}
+        elif name == "sensors":
+            value = {key: replace(each, options=_located(each.options, folder)) for key, each in value.items()}
+        elif name != "source":
+            value = with_paths(name, value, lambda file: str(folder / file))
+        values[name] = value
+    return values

@@ -1,0 +1,210 @@
+"""Finds what a settings file asks for that a stranger's file may not have: code, other machines, other folders.
+
+Values are judged as they are written, before their paths are joined to the file's folder. No name is looked up on
+the network, and no file on another machine is touched, in order to judge them.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from kinectviz.model.urls import is_url, origin, without_secrets
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.groups import GROUP_OF
+from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch
+from kinectviz.settings.toml_files import shortened
+from kinectviz.system.addresses import is_loopback, is_network_path
+
+TAKES_FOLDER, KIOSK_LOG = Path("recordings"), Path("kinectviz-kiosk.log")
+"""Where a show writes, from the current folder."""
+
+_PLAIN_KINDS = Switch | Number | Numbers | Size | Choice | Choices | Color
+_LOCAL_URL = re.compile(r"\w+://(?P<address>[^/?#@]+)/?(\?pkt_size=\d+)?")
+_LONGEST_SHOWN = 300
+
+
+@dataclass(frozen=True)
+class Request:
+    """One thing that a settings file asks for. Two are equal if they give one setting the same value."""
+
+    name: str
+    value: str
+    """As written. Of a list, it is the one item that asks."""
+    action: str = field(compare=False)
+    """What it would do, in words that follow "asks to"."""
+    needs_trust: bool = field(compare=False)
+    """False while it writes only inside the file's folder. That depends on the folder that the program runs in."""
+    top: str = field(compare=False)
+    """The top-level setting that holds it, which may be `scenes` or `sensors`."""
+    table: str = field(compare=False)
+    """The heading of the scene or sensor that holds it, if any."""
+
+    def __str__(self) -> str:
+        return f"{self.action} ({self.table}{flag_name(self.name)})"
+
+
+_Finding = tuple[str, str, bool]
+"""A request's value, its action, and whether it needs trust."""
+_Judge = Callable[[Any, Path], Iterator[_Finding]]
+
+
+def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]:
+    """Returns the requests among a file's values, wherever they stand. Those that run code come first."""
+    tables = [("", "", {name: value for name, value in written.items() if name not in ("scenes", "sensors")})]
+    for name, scene in written.get("scenes", {}).items():
+        tables.append(("scenes", f"[scenes.{name}] ", dict(scene.values)))
+    for name, sensor in written.get("sensors", {}).items():
+        tables.append(("sensors", f"[sensors.{name}] ", {"source": sensor.source, **sensor.options}))
+    requests = [
+        Request(name, *finding, top or name, table)
+        for top, table, values in tables
+        for name, value in values.items()
+        if not (top == "sensors" and name == "key")  # a client's key lets nobody in
+        for finding in judge_of(name)(value, folder)
+    ]
+    return tuple(sorted(requests, key=lambda each: each.name not in _CODE))
+
+
+def judge_of(name: str) -> _Judge:
+    """Returns a setting's judge. One that holds text and is not in `JUDGES` always needs trust."""
+    if name in JUDGES:
+        return JUDGES[name]
+    return _nothing if isinstance(GROUP_OF[name].declarations()[name].kind, _PLAIN_KINDS) else _always("use {}")
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Yields each text in a setting's value."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | tuple | list):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from texts_in(each)
+
+
+def _nothing(value: Any, folder: Path) -> Iterator[_Finding]:
+    yield from ()
+
+
+def _always(action: str) -> _Judge:
+    def judge(value: Any, folder: Path) -> Iterator[_Finding]:
+        yield str(value), action.format(_quoted(str(value))), True
+
+    return judge
+
+
+def _files_read(value: Any, folder: Path) -> Iterator[_Finding]:
+    for text in filter(is_network_path, texts_in(value)):
+        yield text, f"open {_quoted(text)} on another machine", True
+
+
+def _source(source: str, folder: Path) -> Iterator[_Finding]:
+    """A video server, even on this machine, can send FFmpeg on to any other, and a udp:// source hears them all."""
+    if is_url(source):
+        if not _stays_here(source, "zenoh"):
+            yield source, f"take frames from {_destination(source)}", True
+    elif any(is_network_path(each) for each in (source, source.partition(":")[2])):  # or MAKE:FILE
+        yield source, f"open {_quoted(source)} on another machine", True
+
+
+def _routes(routes: tuple[str, ...], folder: Path) -> Iterator[_Finding]:
+    """A media server passes the picture on to whoever asks, so one on this machine counts as well."""
+    for route in routes:
+        if route.startswith("ndi:"):
+            yield route, f"offer the picture to the whole network as {_quoted(route)}", True
+        elif not (route.startswith(("spout:", "syphon:")) or _stays_here(route, "udp")):
+            yield route, f"send the picture to {_destination(route)}", True
+
+
+def _osc_out(address: str, folder: Path) -> Iterator[_Finding]:
+    if not _is_local(address):
+        yield address, f"send people's movements to {_quoted(address)}", True
+
+
+def _osc_in(address: str, folder: Path) -> Iterator[_Finding]:
+    if not _is_local(address):
+        yield address, f"take commands from any machine that reaches {_quoted(address)}", True
+
+
+def _writes(path: Path, action: str) -> _Judge:
+    def judge(is_on: bool, folder: Path) -> Iterator[_Finding]:
+        if is_on:
+            yield "true", f"{action} {_quoted(str(_real(path)))}", not _real(path).is_relative_to(_real(folder))
+
+    return judge
+
+
+def _take_name(pattern: str, folder: Path) -> Iterator[_Finding]:
+    """A take belongs in the folder of takes. A {placeholder} can become any name there, also that of a link."""
+    windows = PureWindowsPath(pattern)  # which splits at both kinds of slash
+    leaves = bool(windows.anchor) or any(re.fullmatch(r"\.\.[. ]*", part) for part in windows.parts)
+    homes, places = (_real(Path()) / TAKES_FOLDER, _real(folder)), {_real(TAKES_FOLDER)}
+
+    def is_outside(place: Path) -> bool:
+        return not any(map(place.is_relative_to, homes))
+
+    for part in () if leaves else Path(pattern).parts[:-1]:
+        if any(map(is_outside, places)):
+            break
+        places = {_real(place / name) for place in places for name in _names_in(place, part)}
+    leaves = leaves or any(map(is_outside, places))
+    where = f", which leads out of the folder {TAKES_FOLDER}" if leaves else ""
+    yield pattern, f"write takes as {_quoted(pattern)}{where}", leaves
+
+
+def _names_in(folder: Path, part: str) -> list[str]:
+    """Returns the names in the folder that this part of a pattern can stand for. Only those can be links."""
+    if "{" not in part:
+        return [part] if os.path.lexists(folder / part) else []
+    return next((folders + files for _, folders, files in os.walk(folder)), [])
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` raises on a loop of links
+
+
+def _is_local(address: str) -> bool:
+    """Returns whether [HOST:]PORT is on this machine."""
+    host, _, port = address.rpartition(":")
+    return port.isdecimal() and (host == "" or is_loopback(host))
+
+
+def _stays_here(url: str, scheme: str) -> bool:
+    found = _LOCAL_URL.fullmatch(url)
+    return found is not None and url.lower().startswith(f"{scheme}://") and _is_local(found["address"])
+
+
+def _destination(url: str) -> str:
+    if re.search(r"[/?#\\]", url.partition("://")[2].rpartition("@")[0]):
+        return "a URL whose host cannot be told from its password; read it in the file"
+    return _quoted(origin(url))
+
+
+def _quoted(text: str) -> str:
+    """Returns a stranger's text on one line, with nothing that a terminal would act on."""
+    visible = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in without_secrets(text))
+    return f"'{shortened(visible, _LONGEST_SHOWN)}'"
+
+
+_CODE = {
+    "driver_library": _always("run the code in the library {}"),
+    "pose_model": _always("run the model {}"),  # a network is a program, and its runtime is no sandbox
+}
+JUDGES: dict[str, _Judge] = {
+    **_CODE,
+    "source": _source,
+    "send": _routes,
+    "osc": _osc_out,
+    "osc_in": _osc_in,
+    "key": _always("let whoever holds the key {} watch what is served"),
+    "record": _writes(TAKES_FOLDER, "record the camera into"),
+    "kiosk": _writes(KIOSK_LOG, "run as a kiosk, and keep a log in"),
+    "take_name": _take_name,
+    **dict.fromkeys(("audio", "character", "compare", "effect", "idle_take", "param"), _files_read),
+    # Knobs and rules reach only numbers, choices, scenes and the commands that are open to any message.
+    **dict.fromkeys(("follow", "midi", "midi_in", "scene"), _nothing),
+    **dict.fromkeys(("bones", "columns", "keyframes", "layout", "meta", "topics"), _nothing),
+}
+"""By setting. Every one that can hold text is here, and each other one that does something outside the program."""

@@ -1,0 +1,85 @@
+"""Reads and writes the TOML of settings files, within limits that keep its parsers quick."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.system.text_files import read_text
+
+MAX_CONFIG_BYTES = 2**20
+MAX_DEPTH = 16
+"""Of a dotted key, and of arrays and tables within each other. The deepest setting needs 7."""
+MAX_VALUES = 100_000
+
+# Each form also ends where the text or the line does, so that a missing quote costs no second pass.
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:\\.?|"(?!"")|[^"\\])*+"{0,5} | '{3}(?:'(?!'')|[^'])*+'{0,5}'''
+    r"""| "(?:\\.?|[^"\\\n])*+"? | '[^'\n]*+'? | \#[^\n]*""",
+    re.VERBOSE | re.DOTALL,
+)
+_PUNCTUATION = re.compile(r"[][{}.,=\n]")
+
+
+def read_toml(path: Path) -> str:
+    """Returns a file's text, once it is known that parsing it takes little time and memory."""
+    text = read_text(path, MAX_CONFIG_BYTES)
+    check_shape(text, path)
+    return text
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    """Returns the table in a text that `read_toml` gave."""
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise KinectVizError(f"{path} is not valid TOML: {shortened(str(error))}.") from error
+
+
+def edited_toml(text: str, path: Path, edit: Callable[[Any], None]) -> str:
+    """Returns the text after `edit` has changed its document. Comments and order stay as they were written."""
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    try:
+        edit(document := tomlkit.parse(text))
+    except TOMLKitError as error:
+        raise KinectVizError(
+            f"{path} cannot be changed: {shortened(str(error))}. Keep each table's keys together, and save again."
+        ) from error
+    edited = document.as_string()
+    if len(edited.encode()) > MAX_CONFIG_BYTES:
+        raise KinectVizError(f"{path} would pass the limit of 1 MB, so it is left as it was. Remove keyframes.")
+    check_shape(edited, path)
+    return edited
+
+
+def check_shape(text: str, path: Path) -> None:
+    """Refuses long dotted keys and deep nesting, on which a parser's time grows with the square of their size."""
+    bare = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
+    line, dots, depth, values = 1, 0, 0, 0
+    for mark in _PUNCTUATION.findall(bare):
+        if mark == "\n":
+            line += 1
+        elif mark in "]}":
+            depth = max(depth - 1, 0)
+        elif mark != ".":
+            values += 1
+            depth += mark in "[{"
+        dots = dots + 1 if mark == "." else 0
+        if dots >= MAX_DEPTH or depth > MAX_DEPTH:
+            raise KinectVizError(
+                f"{path}, line {line}: keys and brackets are nested beyond the limit of {MAX_DEPTH} levels. "
+                "No setting lies that deep, so check that this is a settings file."
+            )
+        if values > MAX_VALUES:
+            raise KinectVizError(
+                f"{path} has more than the limit of {MAX_VALUES:,} values. Check that it is a settings file."
+            )
+
+
+def shortened(text: str, length: int = 1000) -> str:
+    """Returns the text without its middle if it is longer than this, as one that quotes a huge value is."""
+    return text if len(text) <= length else f"{text[: length // 2]} [...] {text[-length // 2 :]}"

@@ -1,0 +1,103 @@
+"""Keeps which requests of which settings files the user has trusted, in the user's own folder.
+
+Each trusted file has one record, with a digest for each request. So a record holds no password, an edit to any
+other key leaves it good, and a damaged one only trusts less.
+"""
+
+import hashlib
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.settings.requests import Request
+from kinectviz.system.os_errors import writing_to
+from kinectviz.system.targets import replacing
+
+FOLDER_VARIABLE = "KINECTVIZ_TRUST"
+
+_MOST_LISTED = 12
+
+
+class UntrustedError(KinectVizError):
+    """A settings file asks for something that the user has not trusted it with."""
+
+    def __init__(self, path: Path, requests: Collection[Request]) -> None:
+        self.path, self.requests = path, requests
+        """All that the file asks for."""
+        waiting = list(dict.fromkeys(map(str, untrusted(path, requests))))
+        word = subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
+        lines = waiting[:_MOST_LISTED]
+        if more := len(waiting) - len(lines):
+            lines.append(f"do {more} more such things, which `kinectviz trust --check {word}` lists")
+        state = "has changed since it was trusted, and now" if has_trust(path) else "is not trusted, and"
+        listed = "".join(f"\n  {line}" for line in lines)
+        super().__init__(f"{path} {state} asks to:{listed}\nIf you want that, run `kinectviz trust {word}`.")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.path, self.requests)
+
+
+def trust_folder() -> Path:
+    """Returns the folder of the records."""
+    from platformdirs import user_config_path
+
+    return Path(os.environ.get(FOLDER_VARIABLE) or user_config_path("kinectviz", appauthor=False) / "trusted")
+
+
+def has_trust(path: Path) -> bool:
+    """Returns whether the user has trusted a file of this name with anything."""
+    return bool(_digests(path))
+
+
+def trusted(path: Path, requests: Collection[Request]) -> list[Request]:
+    """Returns those of a file's requests that the user has trusted."""
+    digests = _digests(path) if requests else set()
+    return [each for each in requests if digests and _digest(each) in digests]
+
+
+def untrusted(path: Path, requests: Collection[Request]) -> list[Request]:
+    """Returns those of a file's requests that need trust, and lack it."""
+    needy = [each for each in requests if each.needs_trust]
+    digests = _digests(path) if needy else set()
+    return [each for each in needy if _digest(each) not in digests]
+
+
+def set_trust(path: Path, requests: Iterable[Request]) -> None:
+    """Makes these the only requests that the file is trusted with."""
+    record, digests = _record_of(path), sorted(set(map(_digest, requests)))
+    try:
+        with writing_to(record):
+            if not digests:
+                record.unlink(missing_ok=True)
+                return
+            record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(record) as partial:
+            partial.write_bytes(b"\n".join([b"# " + ascii(_identity(path)).encode(), *digests, b""]))
+    except KinectVizError as error:
+        raise KinectVizError(
+            f"{error} Set {FOLDER_VARIABLE} to a folder of your own that can be written."
+        ) from None
+
+
+def _digests(path: Path) -> set[bytes]:
+    try:
+        return set(_record_of(path).read_bytes().splitlines()[1:])
+    except OSError:  # whatever keeps it from being read is named when `kinectviz trust` writes it
+        return set()
+
+
+def _digest(request: Request) -> bytes:
+    return hashlib.sha256(ascii((request.name, request.value)).encode()).hexdigest().encode()
+
+
+def _record_of(path: Path) -> Path:
+    return trust_folder() / hashlib.sha256(os.fsencode(_identity(path))).hexdigest()
+
+
+def _identity(path: Path) -> str:
+    """A link to a trusted file is another file, as its paths count from the link's own folder."""
+    return os.path.normcase(Path(os.path.realpath(path.parent), path.name))

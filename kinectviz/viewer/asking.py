@@ -1,0 +1,92 @@
+"""Asks the user about a settings file that lacks trust, and goes on with what needed it after a yes."""
+
+import logging
+import math
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.settings.files import is_settings_file, read_config
+from kinectviz.settings.show import ShowOptions
+from kinectviz.settings.trust import UntrustedError, set_trust
+
+log = logging.getLogger(__name__)
+
+_Result = TypeVar("_Result")
+
+
+class Asker:
+    """Asks while a viewer starts. Its own window comes first, as the answer may decide which source is opened."""
+
+    def __init__(
+        self, source: object, config: str | PathLike[str] | None, flags: Mapping[str, Any], seconds: float | None
+    ) -> None:
+        self._source, self._config, self._flags, self._seconds = source, config, flags, seconds
+
+    def intended(self) -> ShowOptions:
+        """Returns `window` and `kiosk` as they are meant to be, even by a file that is not trusted."""
+        values: dict[str, Any] = {}
+        for path in filter(None, (self._source if is_settings_file(self._source) else None, self._config)):
+            values |= read_config(Path(str(path)))
+        values |= {name: value for name, value in self._flags.items() if value is not None}
+        return ShowOptions(**{name: values[name] for name in ("window", "kiosk") if name in values})
+
+    def run(self, action: Callable[[], _Result]) -> _Result:
+        """Returns the action's result. If it lacks trust, it is run again after a yes, and else refused."""
+        while True:
+            try:
+                return action()
+            except UntrustedError as question:
+                if not self._ask(question):
+                    raise
+                set_trust(question.path, question.requests)  # what was shown, whatever the file holds by now
+
+    def _ask(self, question: UntrustedError) -> bool:
+        options = self.intended()
+        if options.kiosk or not options.window or not find_spec("slimgui"):
+            return False
+        from kinectviz.viewer.gui.trust_question import ask_in_a_window
+
+        try:
+            return ask_in_a_window(question, math.inf if self._seconds is None else self._seconds)
+        except KinectVizError as error:  # the refusal names the command, which needs no window
+            log.debug("No window could ask for trust: %s", error)
+            return False
+
+
+class Questions:
+    """Holds the question of a running viewer: about a file that was dropped or loaded, or an edit to its own."""
+
+    def __init__(self, of_edit: Callable[[], UntrustedError | None]) -> None:
+        self._of_edit = of_edit
+        self._of_command: tuple[UntrustedError, Callable[[], object]] | None = None
+        self._answered: UntrustedError | None = None
+
+    @property
+    def current(self) -> UntrustedError | None:
+        question = self._of_command[0] if self._of_command else self._of_edit()
+        return None if question is self._answered else question
+
+    def asking(self, command: Callable[..., object]) -> Callable[..., None]:
+        """Returns the command, changed so that a lack of trust also raises the question."""
+
+        def run(*arguments: object) -> None:
+            try:
+                command(*arguments)
+            except UntrustedError as question:
+                self._of_command = question, lambda: run(*arguments)
+                raise
+
+        return run
+
+    def answer(self, is_yes: bool) -> None:
+        question, waiting, self._of_command = self.current, self._of_command, None
+        if waiting is None:
+            self._answered = question
+        if is_yes and question is not None:
+            set_trust(question.path, question.requests)
+            if waiting is not None:
+                waiting[1]()
