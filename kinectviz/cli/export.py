@@ -20,7 +20,7 @@ from kinectviz.cli.arguments import (
 )
 from kinectviz.formats.export_record import has_record, record_path
 from kinectviz.formats.table.summary import Row, summary_row, write_summary
-from kinectviz.formats.users_text import has_placeholders, named
+from kinectviz.formats.users_text import has_placeholders, named, placeholders
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
@@ -28,7 +28,7 @@ from kinectviz.motion.movement import LEAST_HERTZ, MAX_RATE
 from kinectviz.motion.summary import summarize
 from kinectviz.pipeline.export import EXPORTS, FOLDER, export
 from kinectviz.pipeline.export_job import Export
-from kinectviz.sensors.drivers import names_a_device
+from kinectviz.sensors.drivers import names_a_device, shown_name
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.kinds import Number
 from kinectviz.system.extras import import_extra
@@ -54,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--output",
         type=Path,
         metavar="OUT",
-        help=f"a file that ends in {_FILES}, or a folder; {{name}} is the source's name, and {{KEY}} its metadata",
+        help=f"a file that ends in {_FILES}, or a folder; {{name}} is the source's name, {{meta.KEY}} its metadata",
     )
     parser.add_argument("--summary", type=Path, metavar="FILE.csv", help="write figures for each take and stretch")
     parser.add_argument("--force", action="store_true", help="replace the output if it exists")
@@ -92,9 +92,9 @@ def run(arguments: Namespace) -> None:
         except KinectVizError as error:
             if count == 1:
                 raise
-            log.warning("[%d/%d] %s failed: %s", number, count, source, error)
-            batch.rows.append({"take": source, "error": str(error)})
-            failed.append(source)
+            failed.append(shown := shown_name(source))
+            log.warning("[%d/%d] %s failed: %s", number, count, shown, error)
+            batch.rows.append({"take": shown, "error": str(error)})
     if arguments.summary:
         write_summary(arguments.summary, batch.rows)
         print(f"Wrote {len(batch.rows)} rows to {arguments.summary}")
@@ -125,13 +125,15 @@ class _Batch:
 
     def export(self, source: str, progress: str) -> None:
         arguments = Namespace(**vars(self._arguments) | {"source": source})
+        shown = shown_name(source)
         chosen = {each.name: getattr(arguments, each.name) for each in fields(Export)[1:]}
         with pipeline_from(arguments, settings_from(arguments)).prepare() as pipeline:
             job, kind = Export(pipeline, **chosen), self._kind and EXPORTS[self._kind]
             if kind:
-                values = {"name": Path(source).resolve().stem, **pipeline.provider.provenance.metadata}
-                job.output = named(arguments.output, values, strict=len(self.sources) > 1 or len(values) > 1)
-                self._claim(job.output, source)
+                metadata = pipeline.provider.provenance.metadata
+                values = placeholders(metadata, name=Path(shown).resolve().stem)
+                job.output = named(arguments.output, values, strict=len(self.sources) > 1 or bool(metadata))
+                self._claim(job.output, shown)
                 if kind.record != "inside" and not has_record(job.output):
                     self._check(record_path(job.output))
                 print(f"{progress}Wrote {export(job, kind)} to {job.output}", flush=True)
@@ -140,9 +142,9 @@ class _Batch:
                 for id in job.summarized:
                     motion = job.motion_on_timeline(id)
                     record = job.record(job.timeline_zero_ns, motion.processing, body=id)
-                    self.rows += [summary_row(source, record, figures) for figures in summarize(motion)]
+                    self.rows += [summary_row(shown, record, figures) for figures in summarize(motion)]
                 if progress and not kind:
-                    print(f"{progress}Measured {source}", flush=True)
+                    print(f"{progress}Measured {shown}", flush=True)
 
     def _claim(self, target: Path, user: str) -> None:
         key = os.path.abspath(target).casefold()  # noqa: PTH100 - `resolve` raises on a loop of links

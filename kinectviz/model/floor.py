@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,19 +20,31 @@ from kinectviz.model.rotations import turned, unit
 log = logging.getLogger(__name__)
 
 _FEET = [Joint.FOOT_LEFT, Joint.FOOT_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
-_ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
+_KNEES, _ANKLES = [Joint.KNEE_LEFT, Joint.KNEE_RIGHT], [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
+_ABOVE_THE_SHINS = [*_KNEES, *HIPS, *SHOULDERS, Joint.SPINE_BASE, Joint.HEAD]
+_LEVEL = np.array([0.0, 1, 0])
 _MAX_SAMPLES = 4096
 _TELLING_SPREAD_METERS = 0.2
 """Footsteps must spread further than this before they say more about the floor's slope than posture does."""
 _LEAST_SHARE_SEEN = 0.25
-_LEAST_STRAIGHT = 0.9
-"""The cosine between the legs and the trunk."""
+_STRAIGHT_KNEE, _STRAIGHT_HIP, _STOOPING_HIP = np.cos(np.radians([30, 25, 50]))
+"""Trackers read a seated person's knees as little as 50 degrees bent, and a standing one's as much as 25."""
+_ENOUGH_STANDING, _LEAST_SHARE_STANDING = 15, 0.03
+"""So many bodies, or this share of all, must stand. Fewer may be a tracker's slips."""
 _LEAST_UPRIGHT = 0.5
 """The cosine past which a body is taken to be lying down, and not seen by a tilted sensor."""
 _TELLING_SETS = 16
 """Fewer are no better evidence than the first alone."""
 _TREMBLE, _ESTIMATE_ERROR = 0.03, 0.1
 """How far a sensor's plane, and an estimate, may stray with the floor staying put: meters, or radians of tilt."""
+_LOWEST_SENSOR, HIGHEST_SENSOR = -0.01, 30.0
+_DEEPEST_FOOT, _DEEPEST_KNEE = -0.3, -0.15
+_SENSOR_ON_THE_FLOOR = -0.15
+"""An estimate down to this height is of a sensor that stands on the floor, or of data whose origin is on it."""
+
+_ESTIMATED = "estimated from the feet"
+
+GIVE_THE_FLOOR = "State it with --floor HEIGHT,TILT, or take it from another take with --floor-from."
 
 
 class NoFloorError(KinectVizError):
@@ -43,6 +55,28 @@ class NoFloorError(KinectVizError):
 class FloorSpace:
     plane: Doubles
     """In camera space: the floor's unit normal, then the sensor's height."""
+    origin: str = "The floor is the source's own."
+    """How it is known, in a sentence for the user."""
+    is_assumed: bool = False
+    """Whether it was estimated or guessed, and not stated by the source or the user."""
+
+    @classmethod
+    def under_sensor(cls, height: float, tilt: float, roll: float = 0.0) -> "FloorSpace":
+        """Returns the floor under a sensor that looks up by `tilt` degrees, its left side raised by `roll`."""
+        up, left = math.radians(tilt), math.radians(roll)
+        plane = math.cos(up) * math.sin(left), math.cos(up) * math.cos(left), math.sin(up), height
+        return cls(np.array(plane), "The floor was stated.")
+
+    @property
+    def sensor(self) -> tuple[float, float, float]:
+        """The sensor's height, tilt and roll, as `under_sensor` takes them."""
+        x, y, z, height = self.plane.tolist()
+        return height, math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(x, y))
+
+    def describe(self) -> str:
+        """Returns where the sensor stands, as a clause."""
+        height, tilt, roll = self.sensor
+        return f"the sensor is {height:z.2f} m high, with a tilt of {tilt:z.1f} and a roll of {roll:z.1f} degrees"
 
     @cached_property
     def floor_from_camera(self) -> Doubles:
@@ -61,11 +95,13 @@ class FloorSpace:
 class _Footsteps:
     """An even sample of the bodies with feet in a run of sets, and the floor that they stand on."""
 
-    def __init__(self) -> None:
+    def __init__(self, sets: Iterable[FrameSet] = ()) -> None:
         self.count = 0
         """Of the sets with feet."""
         self._stride = 1
         self._samples: list[tuple[Floats, NDArray[np.bool_]]] = []
+        for frames in sets:
+            self.add(frames)
 
     def add(self, frames: FrameSet) -> None:
         bodies = [body for body in frames.bodies if body.tracking[_FEET].any()]
@@ -78,47 +114,83 @@ class _Footsteps:
             self._samples, self._stride = self._samples[::2], self._stride * 2
         self.count += bool(bodies)
 
-    def estimate(self) -> tuple[FloorSpace, bool]:
-        """Starts from the way that people stand, then leans the plane to fit the lower foot of each body.
+    def objection_to(self, floor: FloorSpace) -> str | None:
+        """Returns why this cannot be the floor, or None if it can."""
+        if not holds_the_sensor(floor.plane):
+            height = floor.plane[3]
+            return f"it lies {abs(height):.2f} m {'above' if height < 0 else 'below'} the sensor"
+        if not self._samples:
+            return None
+        positions, seen = self._arrays()
+        heights = np.nan_to_num(floor.points(positions)[..., 1], nan=np.inf)
+        feet, knees = (
+            np.where(seen, heights[:, _FEET], np.inf).min(axis=1),
+            heights[:, _ABOVE_THE_SHINS].min(axis=1),
+        )
+        is_under = (feet < _DEEPEST_FOOT) | (knees < _DEEPEST_KNEE)
+        return "its people would be under it" if is_under.mean() > 0.5 else None
 
-        Also says whether enough of those feet were in view to be trusted.
+    def estimate(self) -> tuple[FloorSpace | None, bool]:
+        """Returns the likeliest floor that is possible, if any is, and whether it is more than a guess.
+
+        It starts from the way that people stand, then leans the plane to fit the lower foot of each body.
         """
-        positions = np.array([joints for joints, _ in self._samples], np.float64)
-        axes = FloorSpace(np.append(_usual_up(positions), 0)).floor_from_camera
-        feet = positions[:, _FEET] @ axes.T
-        lower = np.arange(len(feet)), np.nanargmin(feet[..., 1], axis=1)
-        steps, seen = feet[lower], np.array([seen for _, seen in self._samples])[lower]
-        if trusted := seen.mean() >= _LEAST_SHARE_SEEN:
-            steps = steps[seen]
-        slope = _slope_of(steps) if trusted else np.zeros(2)
-        level = np.median(steps[:, 1] - steps[:, [0, 2]] @ slope)
-        normal = np.array([-slope[0], 1, -slope[1]]) @ axes
-        return FloorSpace(np.append(normal, -level) / np.linalg.norm(normal)), trusted
+        positions, seen = self._arrays()
+        for up, doubt in _ups_of(positions):
+            plane, has_feet = _plane_through_feet(positions, seen, up)
+            if _SENSOR_ON_THE_FLOOR < plane[3] < 0:
+                plane[3] = 0
+            how = (doubt or _ESTIMATED) if has_feet else "guessed from feet that are out of view"
+            if self.objection_to(floor := FloorSpace(plane, f"The floor was {how}.", is_assumed=True)) is None:
+                return floor, how == _ESTIMATED
+        return None, False
+
+    def _arrays(self) -> tuple[Doubles, NDArray[np.bool_]]:
+        joints, seen = zip(*self._samples, strict=True)
+        return np.array(joints, np.float64), np.array(seen)
+
+
+def assumed_with(floor: FloorSpace | None, assumed: Mapping[str, str]) -> dict[str, str]:
+    """Returns what was assumed of a source, with this floor added if it is an estimate."""
+    return {**assumed, "floor": floor.origin} if floor is not None and floor.is_assumed else dict(assumed)
+
+
+def holds_the_sensor(planes: NDArray[Any]) -> NDArray[np.bool_]:
+    """Returns for each plane whether a sensor could stand that high above it."""
+    return np.asarray((planes[..., 3] >= _LOWEST_SENSOR) & (planes[..., 3] <= HIGHEST_SENSOR))
+
+
+def objection_to(floor: FloorSpace, sets: Iterable[FrameSet]) -> str | None:
+    """Returns why this cannot be the floor of these sets, as a clause, or None if it can."""
+    return _Footsteps(sets).objection_to(floor)
 
 
 def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
-    """One floor for a whole take: the median of the source's own, or else an estimate from the feet."""
-    planes, footsteps = [], _Footsteps()
+    """Returns one floor for a whole take: the median of the source's own if it is possible, else an estimate."""
+    planes, footsteps, objection = [], _Footsteps(), None
     for frames in sets:
+        footsteps.add(frames)
         if frames.floor is not None:
             planes.append(frames.floor)
-        elif not planes:
-            footsteps.add(frames)
     if planes:
-        plane = np.median(planes, axis=0).astype(np.float64)
-        return FloorSpace(plane / np.linalg.norm(plane[:3]))
-    if not footsteps.count:
-        raise NoFloorError(f"{name} has no floor plane, and no feet to estimate one from.")
-    floor, trusted = footsteps.estimate()
+        own = np.array(planes)
+        plane = np.median(own[sound] if (sound := holds_the_sensor(own)).any() else own, axis=0).astype(np.float64)
+        stated = FloorSpace(plane / np.linalg.norm(plane[:3]))
+        if (objection := footsteps.objection_to(stated)) is None:
+            return stated
+    lack = f"an impossible floor ({objection})" if objection else "no floor plane"
+    floor, is_trusted = footsteps.estimate() if footsteps.count else (None, False)
+    if floor is None:
+        feet = "its feet show none that is possible" if footsteps.count else "no feet to estimate one from"
+        raise NoFloorError(f"{name} has {lack}, and {feet}.")
+    is_plain = is_trusted and not objection
     log.log(
-        logging.INFO if trusted else logging.WARNING,
-        "%s has no floor, so one was %s: the sensor is %.2f m above it, %.0f degrees from level.",
-        name,
-        "estimated from the feet" if trusted else "guessed from feet that are out of view",
-        floor.plane[3],
-        np.degrees(np.arccos(floor.plane[1].clip(-1, 1))),
+        logging.INFO if is_plain else logging.WARNING,
+        "%s has %s. %s: %s.%s",
+        *(name, lack if objection else "no floor", floor.origin.rstrip("."), floor.describe()),
+        "" if is_plain else f" {GIVE_THE_FLOOR}",
     )
-    return floor
+    return replace(floor, origin=f"The source has {lack}. {floor.origin}") if objection else floor
 
 
 class FloorFollower:
@@ -130,20 +202,42 @@ class FloorFollower:
         self._footsteps = _Footsteps()
         self._estimate_at = 1
         self._last_ns: int | None = None
+        self._sets = 0
+        self._objections = 0
+        """How many checks in a row found the source's own floor impossible."""
 
     def see(self, frames: FrameSet) -> None:
         if frames.floor is not None:
-            self._move_to(FloorSpace(frames.floor.astype(np.float64)), _TREMBLE if self._is_measured else 0)
-            self._is_measured = True
-        elif frames.bodies and not self._is_measured and frames.time_ns != self._last_ns:
+            self._see_stated(FloorSpace(frames.floor.astype(np.float64)), frames)
+        if frames.bodies and not self._is_measured and frames.time_ns != self._last_ns:
             self._last_ns = frames.time_ns  # a paused picture is no new evidence
             self._footsteps.add(frames)
-            if self._footsteps.count >= self._estimate_at:
-                self._estimate_at = max(2 * self._estimate_at, _TELLING_SETS)
-                self._move_to(self._footsteps.estimate()[0], _ESTIMATE_ERROR)
+            if (count := self._footsteps.count) >= self._estimate_at:
+                floor, is_trusted = self._footsteps.estimate()
+                # A guess is tried again soon, as somebody may stand up at any moment.
+                self._estimate_at = max(2 * count, _TELLING_SETS) if is_trusted else count + 8 + count // 8
+                if floor is not None:
+                    self._move_to(floor, _ESTIMATE_ERROR)
+
+    def _see_stated(self, floor: FloorSpace, frames: FrameSet) -> None:
+        self._sets += 1
+        is_settled = self._is_measured and not self._objections and self._is_near(floor, _TREMBLE)
+        if is_settled and self._sets % _TELLING_SETS:
+            return
+        if objection_to(floor, [frames]) is not None:
+            self._objections += 1
+            # One bad frame of a skeleton does not unseat a floor that has served.
+            if self._is_measured and self._objections > _TELLING_SETS and self._is_near(floor, _TREMBLE):
+                self.floor, self._is_measured, self._estimate_at = None, False, 0
+        elif frames.bodies or not self._objections or self._is_measured:  # an empty room clears no doubt
+            self._move_to(floor, _TREMBLE if self._is_measured else 0)
+            self._is_measured, self._objections = True, 0
+
+    def _is_near(self, floor: FloorSpace, tolerance: float) -> bool:
+        return self.floor is not None and math.dist(floor.plane.tolist(), self.floor.plane.tolist()) <= tolerance
 
     def _move_to(self, floor: FloorSpace, tolerance: float) -> None:
-        if self.floor is None or math.dist(floor.plane.tolist(), self.floor.plane.tolist()) > tolerance:
+        if not self._is_near(floor, tolerance):
             self.floor = floor
 
 
@@ -154,6 +248,22 @@ def _feet_seen(body: Body, calibration: Calibration) -> NDArray[np.bool_]:
     return np.asarray(in_view & (body.tracking[_FEET] == Tracking.TRACKED))
 
 
+def _plane_through_feet(positions: Doubles, seen: NDArray[np.bool_], up: Doubles) -> tuple[Doubles, bool]:
+    """Returns the plane under the lower foot of each body, and whether enough of those feet were in view."""
+    axes = FloorSpace(np.append(up, 0)).floor_from_camera
+    feet = positions[:, _FEET] @ axes.T
+    lower = np.arange(len(feet)), np.nanargmin(feet[..., 1], axis=1)
+    steps, seen = feet[lower], seen[lower]
+    # In a lunge or a crouch a foot is often hidden, and a tracker then puts it under the floor.
+    telling = seen & _straight_legs(positions).any(axis=1)
+    slope = _slope_of(steps[telling]) if telling.mean() >= _LEAST_SHARE_SEEN else np.zeros(2)
+    if has_feet := bool(seen.mean() >= _LEAST_SHARE_SEEN):
+        steps = steps[seen]
+    level = np.median(steps[:, 1] - steps[:, [0, 2]] @ slope)
+    normal = np.array([-slope[0], 1, -slope[1]]) @ axes
+    return np.append(normal, -level) / np.linalg.norm(normal), has_feet
+
+
 def _slope_of(steps: Doubles) -> Doubles:
     """Height for each meter along X and Z, by least squares that leave out jumps and glitches."""
     places, heights = steps[:, [0, 2]], steps[:, 1]
@@ -162,15 +272,35 @@ def _slope_of(steps: Doubles) -> Doubles:
         misses = np.abs(heights - places @ slope - np.median(heights - places @ slope))
         grounded = misses <= 3 * np.median(misses)
         spread = places[grounded] - places[grounded].mean(axis=0)
-        stiffness = spread.T @ spread + len(spread) * _TELLING_SPREAD_METERS**2 * np.eye(2)
-        slope = np.linalg.solve(stiffness, spread.T @ heights[grounded])
+        # Feet that only shuffle say nothing: a tracker's errors in their height and depth go together.
+        variance = spread.T @ spread / len(spread)
+        stiffness = variance @ variance + _TELLING_SPREAD_METERS**4 * np.eye(2)
+        slope = np.linalg.solve(stiffness, variance @ spread.T @ heights[grounded] / len(spread))
     return slope
 
 
-def _usual_up(positions: Doubles) -> Doubles:
-    """From the ankles to the shoulders of those who stand straight. If few do, the sensor is taken as level."""
-    ankles, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in (_ANKLES, HIPS, SHOULDERS))
-    ups = unit(shoulders - ankles)
-    straight = (unit(shoulders - hips) * unit(hips - ankles)).sum(axis=1) > _LEAST_STRAIGHT
-    ups = ups[straight & (ups[:, 1] > _LEAST_UPRIGHT)]
-    return unit(np.median(ups, axis=0)) if len(ups) >= _LEAST_SHARE_SEEN * len(positions) else np.array([0.0, 1, 0])
+def _straight_legs(positions: Doubles) -> NDArray[np.bool_]:
+    """Returns (N, 2): whether each body's left and right knee are straight."""
+    thighs, shins = positions[:, HIPS] - positions[:, _KNEES], positions[:, _KNEES] - positions[:, _ANKLES]
+    return np.asarray((unit(thighs) * unit(shins)).sum(axis=-1) > _STRAIGHT_KNEE)
+
+
+def _ups_of(positions: Doubles) -> Iterator[tuple[Doubles, str]]:
+    """Yields what may be the floor's normal, the likeliest first, each with the reason to doubt it, if any."""
+    pairs = _ANKLES, _KNEES, HIPS, SHOULDERS
+    ankles, knees, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in pairs)
+    has_straight_legs = _straight_legs(positions).all(axis=1)
+    at_hips = (unit(shoulders - hips) * unit(hips - knees)).sum(axis=1)
+    head = positions[:, Joint.HEAD]
+    top = np.where(np.isnan(head), shoulders, (shoulders + head) / 2)
+    doubt = "guessed from people who never stand upright"
+    # Someone who stoops still has the middle of the trunk over the feet.
+    for least, over_feet, why in ((_STRAIGHT_HIP, top, ""), (_STOOPING_HIP, (hips + shoulders) / 2, doubt)):
+        ups = unit(over_feet - ankles)
+        ups = ups[has_straight_legs & (at_hips > least) & (ups[:, 1] > _LEAST_UPRIGHT)]
+        if len(ups) >= min(_ENOUGH_STANDING, _LEAST_SHARE_STANDING * len(positions)):
+            yield unit(np.median(ups, axis=0)), why
+    yield _LEVEL, f"{doubt}, with the sensor taken as level"
+    trunks = unit(shoulders - hips)
+    if len(trunks := trunks[trunks[:, 1] > _LEAST_UPRIGHT]):
+        yield unit(np.median(trunks, axis=0)), f"{doubt}, with their trunks taken as vertical"

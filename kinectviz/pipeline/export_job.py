@@ -13,7 +13,7 @@ from kinectviz.formats.export_record import ExportRecord
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.floor import FloorSpace
+from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.pipeline.people import Motion, People
@@ -25,6 +25,7 @@ from kinectviz.tracking.smoothing import smoothed
 log = logging.getLogger(__name__)
 
 _FACING_FRAMES = 30
+_LONGER_THAN_LEGS = 2.0
 
 
 @dataclass
@@ -88,9 +89,16 @@ class Export:
             return None
         if self.people.floor is not None:
             return self.people.floor
-        log.warning("%s has no floor and no feet, so the lowest joint is put on the floor.", self.pipeline.name)
+        name = self.pipeline.name
+        log.warning(
+            "%s has no floor and no feet, so the lowest joint is put on the floor. %s", name, GIVE_THE_FLOOR
+        )
         heights = np.fmin.reduce(self.people.sightings(self.person)[1][..., 1], axis=1)
-        return FloorSpace(np.array([0, 1, 0, 0 if np.isnan(heights).all() else -np.nanmedian(heights)]))
+        lowest = 0.0 if np.isnan(heights).all() else float(np.nanmedian(heights))
+        # No floor is above its sensor. But an origin that lies farther down than any legs reach is no sensor.
+        height = 0.0 if 0 <= lowest < _LONGER_THAN_LEGS else -lowest
+        origin = "The floor was guessed without feet: it is level, and under the lowest joint."
+        return FloorSpace(np.array([0, 1, 0, height]), origin, is_assumed=True)
 
     def processed(self, motion: Motion, through: float | None = None) -> Motion:
         if self.fill_gaps is not None:
@@ -142,7 +150,7 @@ class Export:
             + processing,
             metadata=dict(provenance.metadata),
             markers=self.people.markers(zero_ns) if is_stored else (),
-            assumed=dict(provenance.assumed),
+            assumed=assumed_with(floor, provenance.assumed),
         )
 
 

@@ -11,9 +11,9 @@ from kinectviz.formats.export_record import ExportRecord
 from kinectviz.formats.table.writer import Extras, label_cells, write_joints
 from kinectviz.model.arrays import Stamps
 from kinectviz.model.bodies import Tracking, known_positions
-from kinectviz.model.body_table import ROW, BodyTable
+from kinectviz.model.body_table import NO_FLOOR, ROW, BodyTable
 from kinectviz.model.clock import SECOND
-from kinectviz.model.floor import FloorSpace
+from kinectviz.model.floor import FloorSpace, holds_the_sensor
 from kinectviz.model.frames import BACKGROUND, Stream
 from kinectviz.motion.angles import ANGLES, measure
 from kinectviz.motion.movement import check_rows
@@ -45,7 +45,8 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
         extras = (_angles_of(piece, people.floor) if job.angles else {}) | {
             name: cells[numbers[piece.frames]] for name, cells in labels.items()
         }
-        return replace(_on(floor, piece) if floor else piece, stamps=piece.stamps - zero_ns), numbers, extras
+        piece = _on(floor, piece) if floor else _without_impossible_floors(piece)
+        return replace(piece, stamps=piece.stamps - zero_ns), numbers, extras
 
     angles = [f"{name}_{ending}" for ending in ("deg", "inferred") for name in ANGLES] if job.angles else []
     rows = write_joints(job.output, [*angles, *labels], map(finished, pieces))
@@ -112,6 +113,10 @@ def _angles_of(table: BodyTable, floor: FloorSpace | None) -> dict[str, np.ndarr
     return {f"{name}_deg": own.round(3) + 0.0 for name, own in degrees.items()} | {
         f"{name}_inferred": (own == Tracking.INFERRED).astype(np.uint8) for name, own in states.items()
     }
+
+
+def _without_impossible_floors(table: BodyTable) -> BodyTable:
+    return replace(table, floors=np.where(holds_the_sensor(table.floors)[:, None], table.floors, NO_FLOOR))
 
 
 def _on(floor: FloorSpace, table: BodyTable) -> BodyTable:

@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,7 +14,7 @@ from kinectviz.model.bodies import JOINT_COUNT, Tracking
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.floor import FloorSpace, NoFloorError, find_floor
+from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.model.markers import markers_during, markers_moved
@@ -25,8 +24,8 @@ from kinectviz.motion.timing import rows_of
 from kinectviz.pipeline.excerpt import Excerpt
 from kinectviz.pipeline.own_bodies import excerpt_of_sets
 from kinectviz.pipeline.source import Source, excerpt_of, open_source
+from kinectviz.pipeline.take_floor import floor_of
 from kinectviz.system.progress import with_progress
-from kinectviz.tracking.ground import steady_floor
 from kinectviz.tracking.identities import Person, by_prominence, people_in
 from kinectviz.tracking.smoothing import smoothed
 
@@ -34,7 +33,6 @@ log = logging.getLogger(__name__)
 
 _LONG_ID = 1000
 _IDS_NAMED = 10
-_FLOOR_FRAMES = 1024
 _MAX_METERS = 1000
 
 
@@ -82,18 +80,13 @@ class People:
     @cached_property
     def floor(self) -> FloorSpace | None:
         """The whole take's, so that a trim does not move it."""
-        index = self._index
-        count = len(index.span()) if index.is_endless else len(index.stamps.get(Stream.BODIES, ()))
-        for stride in dict.fromkeys((count // _FLOOR_FRAMES + 1, 1)):
-            frames = index.body_frames(range(0, count, stride))
-            with suppress(NoFloorError):
-                return find_floor((index.set_of(0, frame.time_ns, frame) for frame in frames), self.name)
-        return None if Stream.BODIES in index.stamps else self._floor_in_depth()
+        return floor_of(self._index)
 
     def required_floor(self) -> FloorSpace:
         if self.floor is None:
             raise KinectVizError(
-                f"{self.name} has no floor plane, and no feet to estimate one from. Use --space camera."
+                f"{self.name} has no floor plane, and no feet to estimate one from. {GIVE_THE_FLOOR} "
+                "Or use --space camera."
             )
         return self.floor
 
@@ -201,14 +194,6 @@ class People:
         check_rows(count := int(seconds[-1] * rate if rate else rows[-1]) + 1)
         times = np.arange(count) / rate if rate else np.interp(np.arange(count), rows, seconds)
         return np.asarray(stamps[0] + np.rint(times * SECOND).astype(np.int64))
-
-    def _floor_in_depth(self) -> FloorSpace | None:
-        last = len(self._index.span()) - 1
-        sets = (self._index.load_what_is_sound(number, (Stream.DEPTH,)) for number in (0, last // 2, last))
-        if (plane := steady_floor((each.depth, each.calibration) for each in sets if each.depth)) is None:
-            return None
-        log.info("%s has no floor of its own. Its depth shows one %.2f m below the sensor.", self.name, plane[3])
-        return FloorSpace(plane.astype(np.float64))
 
     @cached_property
     def _whole(self) -> BodyTable | None:

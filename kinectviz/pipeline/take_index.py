@@ -7,17 +7,19 @@ import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import repeat
 
 import numpy as np
 
 from kinectviz.formats.take import Take
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import Floats, Stamps, read_only
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import NOMINAL_RATE, SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of, lacks_the_streams
 from kinectviz.model.limits import MAX_SECONDS
@@ -56,6 +58,8 @@ class TakeIndex:
         self.numbers = range(NOMINAL_RATE * MAX_SECONDS + 1 if self.is_endless else len(self))
         """Of all sets. For an endless take that is more than `len`, which counts those that a replay shows."""
         self.is_closed = False
+        self.given_floor: FloorSpace | None = None
+        """The floor that the user gave, which every body frame and set then has in place of its own."""
         body_stamps = self.stamps.get(Stream.BODIES, self.times_ns[:0])
         self._unpaired = np.setdiff1d(np.arange(len(body_stamps)), self.pairs.get(Stream.BODIES, ()))
         self._unpaired_ns = body_stamps[self._unpaired]
@@ -139,7 +143,10 @@ class TakeIndex:
         """All bodies at once, if the take can give them so."""
         with self._locks[os.getpid()]:
             self._check_open()
-            return self.take.body_table()
+            table = self.take.body_table()
+        if table is None or self._given_plane is None:
+            return table
+        return replace(table, floors=np.broadcast_to(self._given_plane, table.floors.shape))
 
     def between(self, begin_ns: int, end_ns: int) -> range:
         return range(self._first_from(begin_ns), self._first_from(end_ns))
@@ -147,7 +154,13 @@ class TakeIndex:
     def set_of(self, number: int, time_ns: int, *parts: Frame, unpaired: tuple[BodyFrame, ...] = ()) -> FrameSet:
         calibration, by_stream = self.take.calibration_at(time_ns), {frame.stream: frame for frame in parts}
         return FrameSet(
-            number, time_ns, calibration, by_stream, unpaired_bodies=unpaired, provenance=self.take.provenance
+            number,
+            time_ns,
+            calibration,
+            by_stream,
+            unpaired_bodies=unpaired,
+            provenance=self.take.provenance,
+            floor_in_depth=self._given_plane,
         )
 
     def warmed_up(self, stage: Stage, number: int) -> Stage:
@@ -223,7 +236,13 @@ class TakeIndex:
             last = self._last_loaded.get(stream)
             if last is None or last[0] != position:
                 last = self._last_loaded[stream] = position, self.take.load(stream, position)
-            return last[1]
+        if isinstance(frame := last[1], BodyFrame) and self.given_floor is not None:
+            return replace(frame, floor=self._given_plane)
+        return frame
+
+    @property
+    def _given_plane(self) -> Floats | None:
+        return None if self.given_floor is None else read_only(self.given_floor.plane.astype(np.float32))
 
     def _check_open(self) -> None:
         if self.is_closed:

@@ -5,14 +5,18 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
 from kinectviz.formats.take import Take
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, to_ns
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.poses import Pose
@@ -28,12 +32,13 @@ from kinectviz.pipeline.rig.live import RigDevice, RigReader
 from kinectviz.pipeline.rig.opening import replay_rig
 from kinectviz.pipeline.rig.stored import RigIndex, RigTake
 from kinectviz.pipeline.skeletons.choice import with_estimated_streams
+from kinectviz.pipeline.take_floor import check_given_floor, given_floor
 from kinectviz.pipeline.take_index import TakeIndex
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.simulated import SimulatedDevice
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.tracking.ground import FloorStage
+from kinectviz.tracking.ground import FloorStage, on_floor
 from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.tracking.tracker import Tracker
 
@@ -85,6 +90,8 @@ class Pipeline:
         self.tracking = tracking or TrackingOptions()
         """May be changed while it runs."""
         self._reopen, self._is_lent = reopen, False
+        self.given_floor = given_floor(self.options, provider.name)
+        """The floor of --floor or --floor-from."""
         self._connect(provider)
 
     def __enter__(self) -> Self:
@@ -116,7 +123,9 @@ class Pipeline:
         tracker = Tracker()
         tracker.options = self.tracking
         floor = FloorStage(self.options.skeletons == "auto", self._cannot_give_bodies)
-        stages = [floor] if self.index is None else []  # a file's floor is found once, for all of it
+        stages: list[Stage] = [floor] if self.index is None else []  # a file's floor is found once, for all of it
+        if self.given_floor is not None:
+            stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
         return in_turn(*stages, tracker.track)
 
     def lend(self) -> "Pipeline":
@@ -242,6 +251,10 @@ class Pipeline:
 
         job: RecordJob
         if self.playback is None:
+            if self.given_floor is not None:
+                self.provider.note(
+                    "A live take keeps the sensor's own floor. Give the floor again when you open it."
+                )
             job = LiveJob(self.feed, self.provider, self.streams, path, overwrite, start, seconds)
         elif as_played:
             played = range(self.playback.position, max(self.playback.loop_range.stop, self.playback.position + 1))
@@ -298,6 +311,19 @@ class Pipeline:
         else:
             self.index = TakeIndex(provider.take) if isinstance(provider, SimulatedDevice) else None
             self.feed = self._reader = Reader(provider, self.new_stage(), self.options.sync)
+        if self.given_floor is not None:
+            self._use(self.given_floor)
+
+    def _use(self, floor: FloorSpace) -> None:
+        """Puts the floor that the user gave in place of the source's, and of what was assumed about that."""
+        if self.index is None:
+            return  # a device's frames keep their own floor, as they are recorded, and its sets get this one
+        check_given_floor(floor, self.index)
+        self.index.given_floor = floor
+        provenance = self.provider.provenance
+        assumed = {what: why for what, why in provenance.assumed.items() if what != "floor"}
+        own = {"floor": floor.origin} if floor.is_assumed else {}
+        self.provider.provenance = replace(provenance, assumed=assumed | own)
 
     def _cannot_give_bodies(self) -> bool:
         """A device that could has a floor of its own, which was left out with them."""

@@ -1,5 +1,9 @@
 """How a source is read."""
 
+from contextlib import suppress
+from typing import Any
+
+from kinectviz.model.floor import HIGHEST_SENSOR
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, RANGES
@@ -10,6 +14,28 @@ from kinectviz.settings.kinds import POSE, Choice, Choices, Number, Numbers, Siz
 _STREAM = Choice(
     tuple(stream.value for stream in Stream), {"body-index": "body_index", "body": "bodies", "ir": "infrared"}
 )
+
+
+class SensorPlace(Numbers):
+    """A sensor's height and tilt, and its roll, which may be left out."""
+
+    def __init__(self) -> None:
+        super().__init__(("HEIGHT", "TILT", "ROLL"), -180, 180)
+
+    @property
+    def metavar(self) -> str:
+        return "HEIGHT,TILT[,ROLL]"
+
+    def parse(self, value: Any) -> tuple[float, ...]:
+        for labels in (self.labels, self.labels[:2]):
+            with suppress(ValueError):
+                height, tilt, *roll = map(float, Numbers(labels, self.low, self.high).parse(value))
+                if 0 <= height <= HIGHEST_SENSOR and abs(tilt) <= 90:
+                    return height, tilt, *roll
+        raise ValueError(
+            f"must be the sensor's height, from 0 to {HIGHEST_SENSOR:g} m, and its tilt, from -90 (down) to 90 "
+            f"degrees, as in 1.2,-10; not {value!r}."
+        )
 
 
 class SourceOptions(Declared):
@@ -27,6 +53,12 @@ class SourceOptions(Declared):
     )
     mirrored: bool | None = setting(
         None, Switch(), "the source's images are mirror images, as a selfie camera saves them (default: as stated)"
+    )
+    floor: tuple[float, ...] | None = setting(
+        None, SensorPlace(), "states the floor: the sensor's meters above it, and its degrees up and left side up"
+    )
+    floor_from: str | None = setting(
+        None, Text("TAKE", is_path=True), "uses the floor of another take, made with the sensor in the same place"
     )
     frame_size: tuple[int, int] | None = setting(None, Size(1), "the size of raw video")
     pixel_format: str | None = setting(

@@ -61,9 +61,14 @@ class FloorStage:
         is_lacking = self._fills_bodies and own.floor is None if isinstance(own, BodyFrame) else self._is_bodiless()
         if not is_lacking or (floor := self._ground.floor(frames.depth, frames.calibration)) is None:
             return frames
-        if isinstance(own, BodyFrame):
-            return replace(frames, parts={**frames.parts, Stream.BODIES: replace(own, floor=floor)})
-        return replace(frames, floor_in_depth=read_only(floor))
+        return on_floor(frames, floor)
+
+
+def on_floor(frames: FrameSet, floor: Floats) -> FrameSet:
+    """Returns the set with this floor in place of its own."""
+    if isinstance(own := frames.parts.get(Stream.BODIES), BodyFrame):
+        return replace(frames, parts={**frames.parts, Stream.BODIES: replace(own, floor=floor)})
+    return replace(frames, floor_in_depth=read_only(floor))
 
 
 def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> Floats | None:

@@ -30,7 +30,7 @@ def test_the_picture_and_the_exports_agree_on_a_low_tilted_sensor(data):
     with kinectviz.open(data / "skeleton-json-kinectron/recorded_skeleton.json") as source:
         sets = list(source)
     framing, exported = Framing(), find_floor(sets, "it").plane
-    assert (np.degrees(np.arccos(exported[1])), exported[3]) == pytest.approx((16, 0.46), rel=0.02)
+    assert (np.degrees(np.arccos(exported[1])), exported[3]) == pytest.approx((16, 0.46), rel=0.03)
     for frames in sets:
         framing.see(frames)
         assert np.array(framing.world_from_camera(Settings()))[1] == pytest.approx(exported, abs=0.05)

@@ -37,7 +37,9 @@ class _FlooredTake(TakeWrapper):
     def __init__(self, take: Take, floor: Floats) -> None:
         super().__init__(take)
         self._floor = floor
-        self.note(f"{take.name} has no floor of its own. Its depth shows one {floor[3]:.2f} m below the sensor.")
+        self.assume(
+            "floor", f"The source has no floor of its own. Its depth shows one {floor[3]:.2f} m below the sensor."
+        )
 
     def load(self, stream: Stream, position: int) -> Frame:
         frame = super().load(stream, position)
