@@ -28,6 +28,7 @@ import numpy as np
 from benchmarks.soak_probe import CENSUS_REQUEST, STATE
 from kinectviz.control.kiosk import LOG_FILE
 from kinectviz.render.effects.effect_file import effect_path
+from kinectviz.settings.trust import FOLDER_VARIABLE
 from tests.core.fakes import eventually
 from tests.gauges import resources
 from tests.show.conftest import free_port, packet, send_to
@@ -136,7 +137,9 @@ class Venue:
         (folder / "sitecustomize.py").write_text(PROBE, encoding="utf-8")
         env = {name: value for name, value in os.environ.items() if "DBUS" not in name}
         env |= {"DISPLAY": parts.enter_context(virtual_screen()), "PYTHONPATH": f"{folder}:{ROOT}"}
-        command = [sys.executable, "-m", "kinectviz", "show.toml", "--kiosk"]
+        env[FOLDER_VARIABLE], program = str(folder / "trusted"), [sys.executable, "-m", "kinectviz"]
+        subprocess.run([*program, "trust", "show.toml"], cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL)
+        command = [*program, "show.toml", "--kiosk"]
         self.watcher = parts.enter_context(
             subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL)
         )

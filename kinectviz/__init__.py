@@ -15,18 +15,18 @@ from kinectviz.model.players import Event, EventKind, Player
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from kinectviz.control.renderer import Renderer
     from kinectviz.pipeline.people import Motion
     from kinectviz.pipeline.recorder import Recorder
     from kinectviz.pipeline.source import Source
     from kinectviz.pipeline.source import open_source as open
-    from kinectviz.render.renderer import Renderer
     from kinectviz.tracking.tracker import Tracker
     from kinectviz.viewer.launch import view
 else:
     _LOADED_ON_USE = {
         "Motion": "pipeline.people:Motion",
         "Recorder": "pipeline.recorder:Recorder",
-        "Renderer": "render.renderer:Renderer",
+        "Renderer": "control.renderer:Renderer",
         "Source": "pipeline.source:Source",
         "Tracker": "tracking.tracker:Tracker",
         "open": "pipeline.source:open_source",

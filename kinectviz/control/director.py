@@ -4,7 +4,7 @@ It goes by the seconds that it is told, so that a render repeats.
 """
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,13 +14,14 @@ from kinectviz.control.piece import by_key, check_piece, declared_by, follows_so
 from kinectviz.control.scenes import Scenes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
 from kinectviz.model.players import Event
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.dissolve import Dissolve
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.sound import Sound
 from kinectviz.settings.cues import PARAM, PLAYABLE, CueOptions, Rule
-from kinectviz.settings.drawing import Settings
+from kinectviz.settings.drawing import Settings, has_something_for
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Switch
 from kinectviz.settings.layers import effect_names
 from kinectviz.settings.tracking import TrackingOptions
@@ -37,6 +38,10 @@ class Director:
         self.scenes = Scenes((settings, tracking, self.cues), values.get("scenes", {}))
         self.sound: Sequence[float] = SILENCE
         """The level, the beat and the bands."""
+        self.streams: Callable[[], Collection[Stream]] = lambda: self._compositor.framing.streams | self._parts
+        """Returns what the source gives. Unless its owner knows better, that is what has been seen of it."""
+        self._parts: set[Stream] = set()
+        self._missed_views: set[tuple[str | None, str]] = set()
         self._tracking, self._following = tracking, Following()
         self._followed: dict[str, Any] = {}
         self._faded_from: Settings | None = None
@@ -75,6 +80,7 @@ class Director:
         self.scenes.enter(name, base)
 
     def advance(self, frames: FrameSet, people: int, events: Iterable[Event], seconds: float) -> None:
+        self._parts = set(frames.parts)
         if name := self.scenes.called_for(people, events, seconds):
             self.go(name)
         if self.is_fading:
@@ -133,14 +139,30 @@ class Director:
         self._compositor.apply_settings()
 
     def wanted(self) -> dict[str, Any]:
-        """The settings, with what is followed in place."""
+        """The settings, with what is followed in place, and with a view that the source has something for."""
         values = self.settings.given()
         for target, value in self._followed.items():
             if target.startswith(PARAM) and self._parameter(target) is not None:
                 values["param"] = values.get("param", {}) | {target.removeprefix(PARAM): value}
             elif target in self.settings.declarations():
                 values[target] = value
+        if "view" in values and (streams := self.streams()) and not has_something_for(values["view"], streams):
+            self._replace_view(values, streams)
         return values
+
+    def _replace_view(self, values: dict[str, Any], streams: Collection[Stream]) -> None:
+        """Takes out a view that would be black, for the one beneath the scene or else the default."""
+        scene, missing, beneath = self.scenes.current, values.pop("view"), self.scenes.beneath().get("view")
+        if beneath is not None and has_something_for(beneath, streams):
+            values["view"] = beneath
+        if (scene, missing) not in self._missed_views:
+            self._missed_views.add((scene, missing))
+            log.warning(
+                "The source has nothing for the %s view%s, so %s is shown in its place.",
+                missing,
+                "" if beneath == missing or scene is None else f" of the scene {scene}",
+                f"the {beneath} view" if "view" in values else "its usual view",
+            )
 
     def write(self, values: Mapping[str, Any]) -> None:
         """Gives the compositor these settings, touching only those that differ. None stands for a default."""

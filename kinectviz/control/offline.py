@@ -1,6 +1,6 @@
-"""Plays a piece for `render`: scenes, fades and following go by the take's time, so every run is the same."""
+"""Plays a piece for `render` and `Renderer`: scenes, fades and following go by the take's time, so runs repeat."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from kinectviz.control.director import Director
@@ -20,15 +20,22 @@ class OfflinePlayer:
         cues = self._director.cues
         self._sound = None if cues.audio is None else SoundFile(cues.audio, cues.audio_gain)
 
-    def draw(self, frames: FrameSet, seconds: float) -> None:
-        """`seconds` count from the source's first set, as the sound does."""
+    @property
+    def director(self) -> Director:
+        return self._director
+
+    def draw(self, frames: FrameSet, seconds: float, draw: Callable[[], object] | None = None) -> None:
+        """Moves the piece on, and has the renderer draw, or else calls `draw`.
+
+        `seconds` count from the source's first set, as the sound does.
+        """
         if self._sound is not None:
             self._director.sound = self._sound.at(seconds)
         self._director.advance(
             frames, len(frames.players), frames.events if frames is not self._heard else (), seconds
         )
         self._heard = frames
-        self._director.draw(lambda: self._renderer.draw(frames))
+        self._director.draw(draw or (lambda: self._renderer.draw(frames)))
 
     def close(self) -> None:
         if self._sound is not None:

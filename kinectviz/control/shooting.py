@@ -36,6 +36,7 @@ def shooting(pipeline: Pipeline, values: Mapping[str, Any], alpha: bool) -> Iter
         Renderer(**Settings.of(values).given()) as renderer,
         closing(OfflinePlayer(renderer, pipeline.tracking, values)) as player,
     ):
+        player.director.streams = lambda: pipeline.streams
         yield Shoot(pipeline, renderer, player, _run_up(values), alpha)
 
 

@@ -1,6 +1,5 @@
-"""The public face of drawing."""
+"""Draws frame sets in a context of its own or in the caller's, and reads the picture back."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import TracebackType
@@ -16,27 +15,16 @@ from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.context import headless_context, release_headless
 from kinectviz.render.finishing import Finishing
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gpu import Gpu, Size
 from kinectviz.settings.drawing import Settings
-from kinectviz.settings.files import gather
 
 
 class Renderer:
-    """Draws frame sets. Its arguments are the drawing options, as in `view="depth"`, and win over a `config` file.
+    """Draws frame sets with the drawing options that it is given. `control.renderer` adds files and scenes."""
 
-    Without `ctx` it makes a context of its own, which needs no display, and which each call leaves current.
-
-    In a caller's context, `draw` puts back the framebuffer that was in use. It leaves blending, depth test, culling
-    and program point size off, the depth function "<", the blend equation "add", and the blend function changed.
-    The bound program, vertex array, texture and image units, storage blocks, and uniform blocks 34 and 35 are not
-    restored.
-    """
-
-    def __init__(
-        self, *, ctx: moderngl.Context | None = None, config: str | os.PathLike[str] | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, *, ctx: moderngl.Context | None = None, **settings: Any) -> None:
         check_type(ctx, moderngl.Context | None, "ctx", "a moderngl.Context, as from moderngl.create_context()")
-        self._settings = Settings.of(gather(config, settings, Settings))
+        self._settings = Settings(**settings)
         self._owns_context = ctx is None
         self._ctx = ctx or headless_context()
         self._gpu: Gpu | None = None
@@ -88,11 +76,9 @@ class Renderer:
         check_type(target, moderngl.Framebuffer | None, "target", "a moderngl.Framebuffer, such as ctx.screen")
         if target is not None and _is_released(target):
             raise KinectVizError("target has been released. Give a framebuffer that has not.")
-        size = self._settings.size
-        if target is not None and not self._settings.is_given("size"):
-            size = max(target.viewport[2], 16), max(target.viewport[3], 16)
+        target_size = None if target is None else (max(target.viewport[2], 16), max(target.viewport[3], 16))
         with self._drawing() as finishing:
-            self._compositor.draw(frames, frames.time_ns if time is None else stamp_of(time), size)
+            self._compose(frames, frames.time_ns if time is None else stamp_of(time), target_size)
             picture = finishing.picture()
             if target is not None:
                 target.use()
@@ -116,6 +102,10 @@ class Renderer:
             self._gpu.release()
         if self._owns_context:
             release_headless(ctx)
+
+    def _compose(self, frames: FrameSet, time_ns: int, target_size: Size | None) -> None:
+        size = self._settings.size if target_size is None or self._settings.is_given("size") else target_size
+        self._compositor.draw(frames, time_ns, size)
 
     @contextmanager
     def _drawing(self) -> Iterator[Finishing]:

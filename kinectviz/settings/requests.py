@@ -202,9 +202,9 @@ JUDGES: dict[str, _Judge] = {
     "record": _writes(TAKES_FOLDER, "record the camera into"),
     "kiosk": _writes(KIOSK_LOG, "run as a kiosk, and keep a log in"),
     "take_name": _take_name,
-    **dict.fromkeys(("audio", "character", "compare", "effect", "idle_take", "param"), _files_read),
+    **dict.fromkeys(("audio", "character", "compare", "effect", "floor_from", "idle_take", "param"), _files_read),
     # Knobs and rules reach only numbers, choices, scenes and the commands that are open to any message.
     **dict.fromkeys(("follow", "midi", "midi_in", "scene"), _nothing),
-    **dict.fromkeys(("bones", "columns", "keyframes", "layout", "meta", "topics"), _nothing),
+    **dict.fromkeys(("bones", "columns", "floor", "keyframes", "layout", "meta", "topics"), _nothing),
 }
 """By setting. Every one that can hold text is here, and each other one that does something outside the program."""
