@@ -1,18 +1,21 @@
 """One person, from entering to leaving."""
 
 from collections.abc import Iterator
-from math import hypot
 
 from kinectviz.model.bodies import HANDS, Body, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.players import Direction, Event, EventKind, Player, Side
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.tracking.gestures import Clap, Grip, Point, Swipe
+from kinectviz.tracking.gestures.claps import Clap, Hands
+from kinectviz.tracking.gestures.grips import Grip
+from kinectviz.tracking.gestures.player_space import PlayerSpace, Point
+from kinectviz.tracking.gestures.swipes import Sample, Swipe
 from kinectviz.tracking.smoothing import JointFilter
 
 _LONGEST_STEP_NS = SECOND // 2
 """Across a longer gap, nothing is known of how the person moved."""
 _SIDES: tuple[Side, Side] = ("left", "right")
+_WRISTS, _HAND_LENGTH = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT), 0.08
 
 
 def center_of(body: Body) -> Point | None:
@@ -61,30 +64,32 @@ class Follower:
 
     def _start_at_rest(self) -> None:
         self._joints = JointFilter(self._body)
+        self._space = PlayerSpace()
         self._clap, self._swipes = Clap(), (Swipe(), Swipe())
 
     def _gestures(self, time_ns: int) -> Iterator[Event]:
-        body, time = self._body, time_ns / SECOND
+        body, time, space = self._body, time_ns / SECOND, self._space
         states, joints = body.tracking.tolist(), self._joints.positions.tolist()
+        space.follow(joints, states, self.center, time)
+        places = [tuple(joints[joint]) if states[joint] else None for joint in HANDS]
+        seen = [place and space.place_of(place) for place in places]
         hands = (body.left_hand, body.left_hand_confident), (body.right_hand, body.right_hand_confident)
         for number, (side, joint) in enumerate(zip(_SIDES, HANDS, strict=True)):
-            place = tuple(joints[joint]) if states[joint] else None
             if kind := self._grips[number].advance(*hands[number], time):
-                yield self.event(kind, time_ns, place, side)
-            own_view = self._as_player_sees(place, joints) if place and states[joint] == Tracking.TRACKED else None
-            if direction := self._swipes[number].advance(own_view, time, self._swipes[1 - number].moving):
-                yield self.event(EventKind.SWIPE, time_ns, place, side, direction)
+                yield self.event(kind, time_ns, places[number], side)
+            own = seen[number]
+            sample = own and Sample(time, own, states[joint] == Tracking.TRACKED, seen[1 - number])
+            if direction := self._swipes[number].advance(sample):
+                yield self.event(EventKind.SWIPE, time_ns, places[number], side, direction)
         if surest := min(states[joint] for joint in HANDS):
             # Raw, since smoothing would round off the instant of contact.
-            left, right = (body.positions[joint].tolist() for joint in HANDS)
-            if self._clap.advance(left, right, surest == Tracking.TRACKED, time):
-                x, y, z = ((a + b) / 2 for a, b in zip(left, right, strict=True))
+            raw = body.positions.tolist()
+            left, right = (space.place_of(raw[joint]) for joint in HANDS)
+            # A tracker's filter carries clapping hands past each other, but not their wrists.
+            if all(states[wrist] for wrist in _WRISTS):
+                apart = space.place_of(raw[Joint.WRIST_RIGHT])[0] - space.place_of(raw[Joint.WRIST_LEFT])[0]
+            else:
+                apart = right[0] - left[0] + _HAND_LENGTH
+            if self._clap.advance(Hands(time, left, right, apart), surest == Tracking.TRACKED):
+                x, y, z = ((a + b) / 2 for a, b in zip(*(raw[joint] for joint in HANDS), strict=True))
                 yield self.event(EventKind.CLAP, time_ns, (x, y, z))
-
-    def _as_player_sees(self, place: Point, joints: list[list[float]]) -> Point:
-        left, right = joints[Joint.SHOULDER_LEFT], joints[Joint.SHOULDER_RIGHT]
-        across_x, across_z = right[0] - left[0], right[2] - left[2]
-        width = hypot(across_x, across_z)
-        right_x, right_z = (across_x / width, across_z / width) if width > 0.1 else (1.0, 0.0)
-        x, y, z = (a - b for a, b in zip(place, self.center, strict=True))
-        return x * right_x + z * right_z, y, x * right_z - z * right_x

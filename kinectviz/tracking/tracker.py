@@ -14,7 +14,7 @@ from kinectviz.model.frames import BodyFrame
 from kinectviz.model.players import Event, EventKind
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.follower import Follower, center_of
-from kinectviz.tracking.gestures import Point
+from kinectviz.tracking.gestures.player_space import Point
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import kinectviz
-from kinectviz import HandState, Joint
+from kinectviz import Body, HandState, Joint
+from kinectviz.model.bodies import OTHER_SIDE
 from tests.tracking.acting import events_in, person, tracked
 
 GESTURES = ("grab", "release", "clap", "swipe")
@@ -22,10 +23,11 @@ def path_through(*places, frames=12):
     return np.concatenate([[stops[0]] * 8, *strokes, [stops[-1]] * 8])
 
 
-def test_a_real_clap_is_one_clap(data):
-    (clap,) = gestures_in(data / "utd-clap")
-    assert clap.kind == "clap"
-    assert 0.4 < clap.time < 0.6
+def test_real_claps_fire_as_the_hands_meet_in_the_depth_image(data):
+    # They meet in frames 16, 23 and 28. The Kinect's skeleton shows the first two of those.
+    claps = gestures_in(data / "utd-clap")
+    assert [clap.kind for clap in claps] == ["clap"] * 2
+    assert [clap.time * 30 for clap in claps] == pytest.approx([16, 23], abs=1.1)
 
 
 def test_a_real_wave_and_flapping_elbows_are_no_gesture(data):
@@ -112,3 +114,57 @@ def test_raising_lowering_drifting_and_walking_are_no_swipes():
         [person(at=place, right=high) for place in path_through((-1, 0, 2), (1, 0, 2), frames=40)],
     ]
     assert [events_in(tracked(script), "swipe") for script in scripts] == [[], [], []]
+
+
+def real_events(data, clip, *kinds, change=lambda positions: positions, rate=19):
+    with kinectviz.open(data / "utd-actions" / "skeletons" / f"{clip}_skeleton.mat") as source:
+        return events_in(tracked([Body(1, change(each.bodies[0].positions)) for each in source], rate), *kinds)
+
+
+PEOPLE = ["s1", "s3", "s5", "s7"]
+
+
+@pytest.mark.parametrize("who", PEOPLE)
+@pytest.mark.parametrize(("action", "direction", "opposite"), [("a1", "left", "right"), ("a2", "right", "left")])
+def test_a_real_swipe_fires_for_either_hand_a_child_and_any_heading(data, who, action, direction, opposite):
+    def swipes(**more):
+        return [(each.hand, each.direction) for each in real_events(data, f"{action}_{who}_t2", "swipe", **more)]
+
+    assert swipes() == swipes(rate=15) == [("right", direction)]
+    assert swipes(change=lambda positions: positions * 0.7) == [("right", direction)]
+    assert swipes(change=lambda positions: positions[:, ::-1] * (1, 1, -1)) == [("right", direction)]
+    assert swipes(change=lambda positions: positions[OTHER_SIDE] * (-1, 1, 1)) == [("left", opposite)]
+
+
+@pytest.mark.parametrize("who", PEOPLE)
+@pytest.mark.parametrize("rate", [15, 19, 30])
+def test_no_real_wave_is_a_swipe(data, who, rate):
+    assert [real_events(data, f"a3_{who}_t{trial}", "swipe", rate=rate) for trial in (1, 2, 3, 4)] == [[]] * 4
+
+
+@pytest.mark.parametrize("clip", ["a9_s5_t1", "a10_s3_t1", "a11_s7_t2", "a15_s1_t2"])
+def test_real_circles_triangles_and_tennis_are_no_swipes(data, clip):
+    assert real_events(data, clip, "swipe") == []
+
+
+@pytest.mark.parametrize(("clip", "count"), [("s1_t4", 5), ("s5_t1", 2), ("s5_t3", 3), ("s7_t2", 1)])
+def test_each_real_clap_of_a_run_counts(data, clip, count):
+    assert len(real_events(data, f"a4_{clip}", "clap")) == count
+
+
+def test_a_quick_run_before_a_kinect_v2_counts_each_clap(data):
+    claps = gestures_in(data / "skeleton-json-kinectron" / "recorded_skeleton.json")
+    times = [each.time % 1000 for each in claps if each.kind == "clap"]
+    assert times[:3] == pytest.approx([1.35, 1.65, 1.95], abs=0.06)
+
+
+@pytest.mark.parametrize("who", PEOPLE)
+@pytest.mark.parametrize("action", ["a6", "a14"])
+def test_really_crossing_the_arms_or_gripping_a_bat_is_no_clap(data, who, action):
+    assert [real_events(data, f"{action}_{who}_t{trial}", "clap") for trial in (1, 2, 3, 4)] == [[]] * 4
+
+
+def test_swipes_may_follow_each_other_with_the_hand_kept_up():
+    start, end = (0.6, 0.4, -0.3), (0, 0.4, -0.3)
+    sets = tracked([person(right=place) for place in path_through(*[start, end, end] * 3)])
+    assert [event.direction for event in events_in(sets, "swipe")] == ["left"] * 3

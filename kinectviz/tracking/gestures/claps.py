@@ -1,0 +1,99 @@
+"""Recognizes claps. Times are in seconds, and places are in the player's own space."""
+
+from collections import deque
+from math import dist, hypot, inf
+from typing import NamedTuple
+
+from kinectviz.tracking.gestures.player_space import JITTER, MOST_SAMPLES, RAISED, RIGHT, Point
+
+# Between the hands' joints. A tracker often leaves them this far apart when the palms meet.
+_NEARLY_TOUCHING, _TOUCHING = 0.16, 0.12
+# How far the hands must come in before they meet, together and each, and in what time.
+_CLOSING, _EACH_HAND_CLOSING, _CLOSING_SECONDS = 0.17, 0.04, 0.35
+# The later claps of a run are much smaller than its first.
+_RUN_SECONDS, _RUN_OPENING, _RUN_CLOSING, _PALMS_TOGETHER = 0.7, 0.07, 0.06, 0.04
+_QUICKEST_RUN = 0.12
+# Where the hands may meet.
+_OFF_CENTER, _IN_FRONT, _OVERHEAD = 0.16, 0.1, 0.3
+# Hands whose middle is this still clap at once. Others are watched, and may neither travel on nor cross.
+_STILL_SPEED, _STILL_SECONDS = 0.5, 0.09
+_CONFIRM_SECONDS, _CONFIRM_TRAVEL, _CROSSED = 0.14, 0.12, -0.09
+
+
+class Hands(NamedTuple):
+    """Both hands at one instant."""
+
+    time: float
+    left: Point
+    right: Point
+    wrists_apart: float
+    """How far the right wrist is to the right of the left. It is negative if the arms are crossed."""
+
+    @property
+    def apart(self) -> float:
+        """How far the right hand is to the right of the left."""
+        return self.right[RIGHT] - self.left[RIGHT]
+
+    @property
+    def gap(self) -> float:
+        """The distance between the hands. A tracker's filter carries them past each other, which counts as none."""
+        return hypot(max(self.apart, 0), dist(self.left[1:], self.right[1:]))
+
+    @property
+    def middle(self) -> Point:
+        right, up, forward = ((one + other) / 2 for one, other in zip(self.left, self.right, strict=True))
+        return right, up, forward
+
+
+class Clap:
+    """Finds claps: both hands come in from the sides, meet before the body, and stop there."""
+
+    def __init__(self) -> None:
+        self._recent: deque[Hands] = deque(maxlen=MOST_SAMPLES)
+        """The hands as they were tracked, for as long as a clap may take."""
+        self._meeting: Hands | None = None
+        """A meeting that is not yet known to be a clap."""
+        self._met_at = self._clapped_at = -inf
+        self._narrowest, self._has_opened = inf, True
+
+    def advance(self, hands: Hands, tracked: bool) -> bool:
+        """Returns whether the hands clap now. `tracked` is false if either is only inferred."""
+        while self._recent and hands.time - self._recent[0].time > _CLOSING_SECONDS:
+            self._recent.popleft()
+        self._narrowest = min(self._narrowest, hands.apart)
+        self._has_opened |= tracked and hands.apart > max(self._narrowest, _PALMS_TOGETHER) + _RUN_OPENING
+        in_run = hands.time - self._clapped_at < _RUN_SECONDS
+        # The sensor often loses hands as they touch, so a guess may finish a clap that it saw begin.
+        is_ready = self._meeting is None and self._has_opened and hands.time - self._met_at > _QUICKEST_RUN
+        if is_ready and self._meet(hands, in_run):
+            self._meeting, self._met_at, self._narrowest, self._has_opened = hands, hands.time, hands.apart, False
+        is_clap = self._meeting is not None and self._judge(self._meeting, hands, in_run)
+        if is_clap:
+            self._clapped_at = hands.time
+        if is_clap or (self._meeting and hands.time - self._meeting.time >= _CONFIRM_SECONDS):
+            self._meeting = None
+        if tracked:
+            self._recent.append(hands)
+        return is_clap
+
+    def _meet(self, hands: Hands, in_run: bool) -> bool:
+        right, up, forward = hands.middle
+        if hands.gap > _NEARLY_TOUCHING or abs(right) > _OFF_CENTER or up < RAISED:
+            return False
+        since = (each for each in self._recent if each.time > self._met_at)
+        widest = max(since, key=lambda each: each.apart, default=hands)
+        if in_run:
+            return widest.apart - hands.apart > _RUN_CLOSING
+        least = min(hands.left[RIGHT] - widest.left[RIGHT], widest.right[RIGHT] - hands.right[RIGHT])
+        is_in_front = forward > _IN_FRONT or up > _OVERHEAD
+        return is_in_front and widest.apart - hands.apart > _CLOSING and least > _EACH_HAND_CLOSING
+
+    def _judge(self, meeting: Hands, hands: Hands, in_run: bool) -> bool:
+        """Returns whether a meeting is now known to be a clap. Hands on the move may yet cross, push or lift."""
+        earlier = [each for each in self._recent if hands.time - each.time >= _STILL_SECONDS]
+        if earlier and hands.gap < _TOUCHING and hands.wrists_apart > -JITTER:
+            speed = dist(hands.middle, earlier[-1].middle) / (hands.time - earlier[-1].time)
+            if speed < _STILL_SPEED * (2 if in_run else 1):
+                return True
+        stayed = dist(hands.middle, meeting.middle) < _CONFIRM_TRAVEL and hands.wrists_apart > _CROSSED
+        return hands.time - meeting.time >= _CONFIRM_SECONDS and stayed

@@ -1,0 +1,55 @@
+"""The space in which gestures are judged, so that they are the same for people of any size, place and heading."""
+
+from collections.abc import Sequence
+from math import dist, exp, hypot, inf
+
+from kinectviz.model.bodies import SHOULDERS
+
+Point = tuple[float, float, float]
+
+RIGHT, UP = 0, 1
+RAISED = -0.36
+"""A hand above this height is no longer hanging."""
+JITTER = 0.01
+"""How far a tracker moves a hand that is still."""
+MOST_SAMPLES = 512
+"""Bounds what a gesture remembers of a source whose stamps come very close together."""
+
+_ADULT_SHOULDERS, _LEAST_SHOULDERS, _MOST_SHOULDERS, _MOST_SCALE = 0.31, 0.1, 0.7, 1.6
+_USUAL_SHOULDER_HEIGHT = 0.45
+"""Meters above the base of the spine, until the player's own shoulders have been seen."""
+_TURNING_SECONDS, _NARROWING_SECONDS = 0.3, 20.0
+
+
+class PlayerSpace:
+    """A player's own axes (right, up, forward) from between their shoulders, with a child scaled up to an adult."""
+
+    def __init__(self) -> None:
+        self._center: Point = (0.0, 0.0, 0.0)
+        self._across: tuple[float, float] = (_ADULT_SHOULDERS, 0.0)
+        """From the left shoulder to the right, in X and Z."""
+        self._height, self._width = _USUAL_SHOULDER_HEIGHT, _ADULT_SHOULDERS
+        self._time: float | None = None
+
+    def follow(self, joints: list[list[float]], states: list[int], center: Point, time: float) -> None:
+        """Moves with the player. It turns slowly, since a tracker misplaces a shoulder as the hand passes it."""
+        self._center = center
+        left, right = (joints[joint] for joint in SHOULDERS)
+        across = right[0] - left[0], right[2] - left[2]
+        if not all(states[joint] for joint in SHOULDERS) or not _LEAST_SHOULDERS < hypot(*across) < _MOST_SHOULDERS:
+            return
+        elapsed, self._time = inf if self._time is None else time - self._time, time
+        share = 1 - exp(-elapsed / _TURNING_SECONDS)
+        (x, z), (new_x, new_z) = self._across, across
+        self._across = x + (new_x - x) * share, z + (new_z - z) * share
+        self._height += ((left[1] + right[1]) / 2 - center[1] - self._height) * share
+        # Shoulders that are seen from the side come out too narrow, so the widest counts for long.
+        self._width = max(dist(left, right), self._width * exp(-elapsed / _NARROWING_SECONDS))
+
+    def place_of(self, point: Sequence[float]) -> Point:
+        """Returns a point of camera space in these axes."""
+        length = max(hypot(*self._across), 1e-6)
+        right_x, right_z = self._across[0] / length, self._across[1] / length
+        scale = min(max(_ADULT_SHOULDERS / self._width, 1.0), _MOST_SCALE)
+        x, y, z = point[0] - self._center[0], point[1] - self._center[1] - self._height, point[2] - self._center[2]
+        return (x * right_x + z * right_z) * scale, y * scale, (x * right_z - z * right_x) * scale
