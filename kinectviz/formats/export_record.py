@@ -34,7 +34,7 @@ class ExportRecord:
     """What the source did not state, such as its "lens", "rate" or "floor", each with a sentence."""
 
     def write_beside(self, export: Path) -> None:
-        with replacing(record_path(export)) as partial:
+        with replacing(record_path(export), like=export) as partial:
             partial.write_text(json.dumps(asdict(self), indent=1) + "\n", encoding="ascii", newline="\n")
 
 

@@ -24,6 +24,7 @@ from kinectviz.model.stamps import gaps_in, period_of
 from kinectviz.motion.animation import Animation
 from kinectviz.pipeline.export_job import Export
 from kinectviz.pipeline.export_table import export_table
+from kinectviz.system.scratch import only_copy
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,8 @@ _EVEN_WITHIN = 0.25
 
 
 def export(job: Export, kind: "ExportKind") -> str:
-    written, record = kind.write(job)
+    with only_copy(job.pipeline.index is None):  # a live source cannot be exported again
+        written, record = kind.write(job)
     if record.bodies_from == "model" and Stream.BODIES in job.pipeline.streams:
         guess = "" if Stream.DEPTH in job.pipeline.streams else " Without depth, their distance is a guess."
         log.info("A pose model estimated the bodies of %s. No sensor tracked them.%s", job.pipeline.name, guess)
