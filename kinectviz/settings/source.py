@@ -49,7 +49,9 @@ class SourceOptions(Declared):
         None, Number(1, 1e6, "UNITS_PER_METER"), "what depth images count in (default: as stated, else 1000)"
     )
     fps: float | None = setting(
-        None, Number(0.01, 1000), "a camera's rate, or that of data without times (default: 30)"
+        None,
+        Number(0.01, 1000),
+        "a camera's rate, or that at which a video or data without times was captured (default: its own, else 30)",
     )
     mirrored: bool | None = setting(
         None, Switch(), "the source's images are mirror images, as a selfie camera saves them (default: as stated)"
@@ -63,8 +65,8 @@ class SourceOptions(Declared):
     frame_size: tuple[int, int] | None = setting(None, Size(1), "the size of raw video")
     pixel_format: str | None = setting(
         None,
-        Choice(tuple(PIXEL_FORMATS), PIXEL_FORMAT_ALIASES),
-        f"the layout of raw video: {', '.join(PIXEL_FORMATS)} (default: by the file's extension)",
+        Choice((*PIXEL_FORMATS, "z16"), PIXEL_FORMAT_ALIASES | {"gray16": "z16", "gray16le": "z16"}),
+        f"the layout of raw frames: {', '.join(PIXEL_FORMATS)}, or z16 for depth (default: by the extension)",
     )
     color_matrix: str | None = setting(None, Choice(tuple(MATRICES)), "overrides the video's own matrix")
     color_range: str | None = setting(None, Choice(RANGES), "overrides the video's own range")
