@@ -60,6 +60,7 @@ class HandState(IntEnum):
 JOINT_COUNT = len(Joint)
 HANDS = (Joint.HAND_LEFT, Joint.HAND_RIGHT)
 HIPS, SHOULDERS = [Joint.HIP_LEFT, Joint.HIP_RIGHT], [Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT]
+KNEES, ANKLES = [Joint.KNEE_LEFT, Joint.KNEE_RIGHT], [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 JOINT_NAMES = tuple(joint.name.lower() for joint in Joint)
 NO_PARENT = -1
 PARENTS = (NO_PARENT, 0, 20, 2, 20, 4, 5, 6, 20, 8, 9, 10, 0, 12, 13, 14, 0, 16, 17, 18, 1, 7, 6, 11, 10)

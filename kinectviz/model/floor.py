@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.bodies import HIPS, SHOULDERS, Body, Joint, Tracking, known_positions
+from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS, Body, Joint, Tracking, known_positions
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
@@ -20,8 +20,7 @@ from kinectviz.model.rotations import turned, unit
 log = logging.getLogger(__name__)
 
 _FEET = [Joint.FOOT_LEFT, Joint.FOOT_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
-_KNEES, _ANKLES = [Joint.KNEE_LEFT, Joint.KNEE_RIGHT], [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
-_ABOVE_THE_SHINS = [*_KNEES, *HIPS, *SHOULDERS, Joint.SPINE_BASE, Joint.HEAD]
+_ABOVE_THE_SHINS = [*KNEES, *HIPS, *SHOULDERS, Joint.SPINE_BASE, Joint.HEAD]
 _LEVEL = np.array([0.0, 1, 0])
 _MAX_SAMPLES = 4096
 _TELLING_SPREAD_METERS = 0.2
@@ -281,13 +280,13 @@ def _slope_of(steps: Doubles) -> Doubles:
 
 def _straight_legs(positions: Doubles) -> NDArray[np.bool_]:
     """Returns (N, 2): whether each body's left and right knee are straight."""
-    thighs, shins = positions[:, HIPS] - positions[:, _KNEES], positions[:, _KNEES] - positions[:, _ANKLES]
+    thighs, shins = positions[:, HIPS] - positions[:, KNEES], positions[:, KNEES] - positions[:, ANKLES]
     return np.asarray((unit(thighs) * unit(shins)).sum(axis=-1) > _STRAIGHT_KNEE)
 
 
 def _ups_of(positions: Doubles) -> Iterator[tuple[Doubles, str]]:
     """Yields what may be the floor's normal, the likeliest first, each with the reason to doubt it, if any."""
-    pairs = _ANKLES, _KNEES, HIPS, SHOULDERS
+    pairs = ANKLES, KNEES, HIPS, SHOULDERS
     ankles, knees, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in pairs)
     has_straight_legs = _straight_legs(positions).all(axis=1)
     at_hips = (unit(shoulders - hips) * unit(hips - knees)).sum(axis=1)

@@ -70,11 +70,11 @@ def _angles(positions: Doubles, up: Doubles) -> Iterator[tuple[str, Doubles, lis
         arm = [Joint[f"{name}_{side.upper()}"] for name in ("SHOULDER", "ELBOW", "WRIST")]
         leg = [Joint[f"{name}_{side.upper()}"] for name in ("HIP", "KNEE", "ANKLE")]
         upper_arm, thigh = line(*arm[:2]), line(*leg[:2])
-        yield f"elbow_flexion_{side}", _between(upper_arm, line(*arm[1:])), arm
-        yield f"knee_flexion_{side}", _between(thigh, line(*leg[1:])), leg
+        yield f"elbow_flexion_{side}", between(upper_arm, line(*arm[1:])), arm
+        yield f"knee_flexion_{side}", between(thigh, line(*leg[1:])), leg
 
         # Angles in a plane would leap wherever an arm is level, so elevation is shared out between the two planes.
-        elevation, joints = _between(upper_arm, -trunk), [*spine, *SHOULDERS, arm[1]]
+        elevation, joints = between(upper_arm, -trunk), [*spine, *SHOULDERS, arm[1]]
         plane = np.arctan2(dot(upper_arm, chest_front), outward * dot(upper_arm, chest_left))
         yield f"shoulder_elevation_{side}", elevation, [*spine, *arm[:2]]
         yield f"shoulder_flexion_{side}", elevation * np.sin(plane), joints
@@ -91,5 +91,6 @@ def _angles(positions: Doubles, up: Doubles) -> Iterator[tuple[str, Doubles, lis
     yield "trunk_rotation", turn, [*joints, *SHOULDERS]
 
 
-def _between(one: Doubles, other: Doubles) -> Doubles:
+def between(one: Doubles, other: Doubles) -> Doubles:
+    """Returns the radians between two vectors."""
     return np.asarray(np.arctan2(np.linalg.norm(np.cross(one, other), axis=-1), dot(one, other)))

@@ -1,128 +1,144 @@
-"""What repeats in a movement: an exercise's repetitions, and the steps of a walk."""
+"""Counts an exercise's repetitions in the curve of an angle."""
 
 from dataclasses import dataclass
-from math import nan
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from kinectviz.model.arrays import Doubles
-from kinectviz.model.bodies import HIPS, Joint
-from kinectviz.motion.angles import direction, dot
+from kinectviz.motion.screening import Doubts
+from kinectviz.motion.signals import Flags, running_median, turns_in
 
+DIRECTIONS = {"increasing": (1,), "decreasing": (-1,), "both": (1, -1)}
+"""Which way an angle goes from rest to a repetition's peak. "both" counts the swings to each side of 0."""
+
+_TWO_SIDED = ("trunk_rotation", "trunk_side_lean")
 _LEAST_DEGREES = 15.0
 _SHARE_OF_RANGE = 1 / 3
 _AT_REST = 0.05
 """The share of a swing within which a joint has not yet left its turning point."""
+_NEAR_THE_PEAK = 0.25
+_HELD_SECONDS = 0.15
 _GLITCH_SECONDS = 0.07
-_LEAST_STEP_METERS = 0.1
-_LONGEST_STEP_SECONDS = 2.0
-_LONGEST_BLINDNESS_SECONDS = 0.25
-"""No step can hide in a gap this short."""
+_LONGEST_GAP_SECONDS = 2.0
+_MISREAD_IN_A_CHAIR = ("knee", "hip_flexion")
+"""As someone sits, a tracker's reading of these may dip by 40 degrees. Such a dip ends no repetition."""
+_DIP, _MOST_DIPS = 0.35, 3
+"""A low is a dip if it keeps this share of the swing."""
 
 
 @dataclass(frozen=True)
 class Repetition:
-    """Out and back. Times are seconds on the motion's clock."""
+    """A swing out and back. Times are seconds on the motion's clock."""
 
     start: float
     peak: float
     end: float
     peak_degrees: float
     range_degrees: float
+    cut: bool = False
+    """Whether it was under way when the motion began, so that `start` is only the first frame."""
+    inferred: bool = False
+    """Whether its peak rests on an inferred joint."""
 
 
-@dataclass(frozen=True)
-class Gait:
-    """Its figures leave out pauses and gaps, and are NaN without two steps in a row."""
-
-    step_times: tuple[float, ...]
-    cadence: float
-    """Steps a minute."""
-    speed: float
-    """Meters a second, of the pelvis over the floor."""
-    step_length: float
-    """Meters between the ankles, along the way that the pelvis faces."""
-
-    @property
-    def steps(self) -> int:
-        return len(self.step_times)
+def direction_of(angle: str, least: float, most: float) -> str:
+    """Returns the way that a joint with this range works: away from the anatomical position."""
+    if angle in _TWO_SIDED:
+        return "both"
+    return "decreasing" if -least > max(2 * most, _LEAST_DEGREES) else "increasing"
 
 
-def repetitions_in(time: Doubles, degrees: Doubles, least: float | None) -> tuple[Repetition, ...]:
-    time, degrees = time[~np.isnan(degrees)], degrees[~np.isnan(degrees)]
-    if len(time) < 3:
+def repetitions_in(
+    angle: str, time: Doubles, degrees: Doubles, doubts: Doubts, least: float | None, direction: str
+) -> tuple[Repetition, ...]:
+    """Returns the swings of `least` degrees or more, or by default of a third of the range."""
+    kept = ~np.isnan(degrees) & ~doubts.wrong
+    time, degrees, is_sound = time[kept], degrees[kept], ~doubts.left_out[kept]
+    if len(time) < 3 or not is_sound.any():
         return ()
-    steady = _without_glitches(time, degrees)
-    turns = _turns(steady, least or max(_LEAST_DEGREES, _SHARE_OF_RANGE * float(np.ptp(steady))))
-    found = []
-    for start, peak, end in zip(turns[::2], turns[1::2], turns[2::2], strict=False):
-        out = steady[start:end] * np.sign(steady[peak] - steady[start])
-        own, at = degrees[start : end + 1], peak - start
-        left = np.flatnonzero(out[:at] <= out[0] + _AT_REST * (out[at] - out[0]))[-1]
-        back = np.abs(steady[peak : end + 1] - steady[end]) <= _AT_REST * abs(steady[peak] - steady[end])
-        peak = _sharpened(degrees, steady, peak, start)
-        times = time[[start + left, peak, start + at + back.argmax()]].tolist()
-        found.append(Repetition(times[0], times[1], times[2], float(degrees[peak]), float(np.ptp(own))))
-    return tuple(found)
+    steady = running_median(time, degrees, _GLITCH_SECONDS)
+    outs = {
+        sign: np.maximum(sign * steady, 0 if direction == "both" else -np.inf) for sign in DIRECTIONS[direction]
+    }
+    has_dips = least is None and angle.startswith(_MISREAD_IN_A_CHAIR)
+    least = least or max(_LEAST_DEGREES, *(_SHARE_OF_RANGE * float(np.ptp(out[is_sound])) for out in outs.values()))
+    found: list[Repetition] = []
+    for rows in np.split(np.arange(len(time)), np.flatnonzero(np.diff(time) > _LONGEST_GAP_SECONDS) + 1):
+        for sign, out in outs.items():
+            curve = _Curve(time[rows], out[rows], sign * degrees[rows], is_sound[rows], sign)
+            found += curve.repetitions(least, has_dips)
+    return tuple(sorted(found, key=lambda each: each.peak))
 
 
-def gait_of(time: Doubles, positions: Doubles, up: Doubles) -> Gait:
-    """A step is where one ankle is farthest ahead of the other."""
-    hips = positions[:, HIPS]
-    ahead = direction(np.cross(hips[:, 0] - hips[:, 1], up))
-    lead = dot(positions[:, Joint.ANKLE_LEFT] - positions[:, Joint.ANKLE_RIGHT], ahead)
-    known = np.flatnonzero(~np.isnan(lead))
-    walks = []
-    for rows in np.split(known, np.flatnonzero(np.diff(time[known]) > _LONGEST_BLINDNESS_SECONDS) + 1):
-        walks.append(rows[_steps(time[rows], lead[rows])] if len(rows) > 2 else rows[:0])
-    steps = np.concatenate(walks)
-    before, after = (np.concatenate([walk[part] for walk in walks]) for part in (np.s_[:-1], np.s_[1:]))
-    in_a_row = time[after] - time[before] <= _LONGEST_STEP_SECONDS
-    before, after, times = before[in_a_row], after[in_a_row], tuple(time[steps].tolist())
-    if not len(before):
-        return Gait(times, nan, nan, nan)
-    seconds = float((time[after] - time[before]).sum())
-    meters = float(np.linalg.norm(np.cross((hips[after] - hips[before]).mean(axis=1), up), axis=1).sum())
-    return Gait(times, 60 * len(before) / seconds, meters / seconds, float(np.abs(lead[steps]).mean()))
+@dataclass(frozen=True, eq=False)
+class _Curve:
+    """An angle without long gaps, turned so that its repetitions are highs."""
+
+    time: Doubles
+    out: Doubles
+    """Without its spikes."""
+    raw: Doubles
+    is_sound: Flags
+    sign: int
+
+    def repetitions(self, least: float, has_dips: bool) -> list[Repetition]:
+        """Returns a repetition for each high that the curve comes back from."""
+        if len(turns := turns_in(self.out, least)) < 2:
+            return []
+        begins_high = bool(self.out[turns[0]] > self.out[turns[1]])
+        turns = [0, *turns] if begins_high else turns
+        swings = _swings(self.out, turns, has_dips)
+        if swings and begins_high and not _shows_its_peak(self.time, self.out, swings):
+            del swings[0]
+        return [self._repetition(*swing, swing[0] == turns[0]) for swing in swings]
+
+    def _repetition(self, before: int, top: int, after: int, is_first: bool) -> Repetition:
+        time, out, raw = self.time, self.out, self.raw
+        fall = out[top] - out[after]
+        began_out = time[before] - time[0] < _HELD_SECONDS and out[before] - out[after] > _NEAR_THE_PEAK * fall
+        cut = bool(is_first and began_out)
+        start = 0 if cut else top - _rows_to_rest(out[before : top + 1][::-1])
+        end = top + _rows_to_rest(out[top : after + 1])
+        near = start + np.flatnonzero(out[start : end + 1] >= out[top] - _NEAR_THE_PEAK * fall)
+        near = near[self.is_sound[near]] if self.is_sound[near].any() else near
+        peak = int(near[np.argmax(raw[near])])
+        extent = float(raw[peak] - min(out[before], out[after]))
+        first, at, last = time[[start, peak, end]].tolist()
+        return Repetition(first, at, last, self.sign * float(raw[peak]), extent, cut, not self.is_sound[peak])
 
 
-def _steps(time: Doubles, lead: Doubles) -> list[int]:
-    steady = _without_glitches(time, lead)
-    turns = _turns(steady, 2 * _LEAST_STEP_METERS)
-    steps = []
-    for number, turn in enumerate(turns):
-        other = turns[number - 1 if number else 1]
-        is_ahead = steady[turn] * np.sign(steady[turn] - steady[other]) >= _LEAST_STEP_METERS
-        if is_ahead and 0 < (row := _sharpened(lead, steady, turn, other)) < len(lead) - 1:
-            steps.append(row)
-    return steps
+def _swings(out: Doubles, turns: list[int], has_dips: bool) -> list[tuple[int, int, int]]:
+    """Returns the rows of the low, the high and the next low of each swing. The turns begin with a low."""
+    rest, groups = out.min(), [[1]]
+    for low in range(2, len(turns) - 1, 2):
+        lower_high = min(out[turns[low - 1]], out[turns[low + 1]])
+        if has_dips and out[turns[low]] - rest > _DIP * (lower_high - rest):
+            groups[-1].append(low + 1)
+        else:
+            groups.append([low + 1])
+    # So many dips in a row are the exercise itself, done without straightening up.
+    groups = [
+        part
+        for group in groups
+        for part in ([group] if len(group) <= _MOST_DIPS + 1 else [[high] for high in group])
+    ]
+    return [
+        (turns[group[0] - 1], max((turns[high] for high in group), key=out.item), turns[group[-1] + 1])
+        for group in groups
+        if group[-1] + 1 < len(turns)
+    ]
 
 
-def _without_glitches(time: Doubles, values: Doubles) -> Doubles:
-    reach = int(_GLITCH_SECONDS / np.median(np.diff(time)))
-    return np.asarray(np.median(sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1), axis=1))
+def _rows_to_rest(out: Doubles) -> int:
+    """Returns how many rows a curve that runs from a high to a low takes to come to rest."""
+    swing = out[0] - out[-1]
+    rest = np.quantile(out[out <= out[-1] + _SHARE_OF_RANGE * swing], 0.25)
+    return int(np.argmax(out <= rest + _AT_REST * swing))
 
 
-def _sharpened(values: Doubles, steady: Doubles, turn: int, opposite: int) -> int:
-    """A median flattens a peak, and `turn` is where the flat part begins. This is the peak within it."""
-    end = turn + 1
-    while end < len(steady) and steady[end] == steady[turn]:
-        end += 1
-    return turn + int(np.argmax(values[turn:end] * np.sign(steady[turn] - steady[opposite])))
-
-
-def _turns(curve: Doubles, least: float) -> list[int]:
-    """The rows of its highs and lows in turn, each at least this far from the last."""
-    values = curve.tolist()
-    turns: list[int] = []
-    low = high = heading = 0
-    for row, value in enumerate(values):
-        low, high = row if value < values[low] else low, row if value > values[high] else high
-        if heading <= 0 and value - values[low] >= least:
-            turns.append(low)
-            high, heading = row, 1
-        elif heading >= 0 and values[high] - value >= least:
-            turns.append(high)
-            low, heading = row, -1
-    return [*turns, high if heading > 0 else low] if turns else []
+def _shows_its_peak(time: Doubles, out: Doubles, swings: list[tuple[int, int, int]]) -> bool:
+    """Returns whether a first swing, of which the way out is missing, is seen turning and not only coming back."""
+    _, top, after = swings[0]
+    level = _AT_REST * (out[top] - out[after])
+    held = time[top + int(np.argmax(out[top:] < out[top] - level))] - time[0]
+    return bool(held > _HELD_SECONDS or any(out[top] >= out[peak] - level for _, peak, _ in swings[1:]))

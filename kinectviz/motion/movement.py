@@ -8,18 +8,22 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Bytes, Doubles, read_only
-from kinectviz.model.bodies import JOINT_NAMES, Tracking
+from kinectviz.model.bodies import ANKLES, JOINT_NAMES, Tracking
 from kinectviz.model.clock import NOMINAL_RATE
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.markers import markers_within
 from kinectviz.model.provenance import Marker
 from kinectviz.motion import signals
-from kinectviz.motion.angles import ANGLES, measure
-from kinectviz.motion.cycles import Gait, Repetition, gait_of, repetitions_in
+from kinectviz.motion.angles import ANGLE_KINDS, ANGLES, measure
+from kinectviz.motion.chair import ChairRise, chair_rises_in
+from kinectviz.motion.cycles import DIRECTIONS, Repetition, direction_of, repetitions_in
+from kinectviz.motion.gait import Gait, gait_of
+from kinectviz.motion.screening import Doubts, Screening
+from kinectviz.motion.signals import Flags
+from kinectviz.motion.standing import MOST_OFFSET_DEGREES, QUIET_SECONDS, quiet_standing
 from kinectviz.motion.timing import is_even
 from kinectviz.system.extras import import_extra
 
@@ -47,6 +51,12 @@ class Movement:
     markers: tuple[Marker, ...] = ()
     processing: tuple[str, ...] = ()
     """What has been done to it, in order."""
+    assumed: Mapping[str, str] = field(default_factory=dict)
+    """What its source did not state, such as the "rate" or the "floor", each with a sentence."""
+    offsets: Mapping[str, float] = field(default_factory=dict)
+    """By angle, the degrees that `zeroed` takes off."""
+    _unprocessed: "tuple[Movement, tuple[float, ...]] | None" = field(default=None, init=False)
+    """The motion as it was read, if this one was made from it, and the low-pass frequencies used since."""
 
     def __post_init__(self) -> None:
         for name in ("time", "positions", "tracking"):
@@ -86,7 +96,7 @@ class Movement:
             positions = signals.interpolated(even, smooth, self.time)
             positions = np.where(np.isnan(positions) | np.isnan(self.positions), self.positions, positions)
         step = f"low-pass at {hertz:g} Hz (second-order Butterworth, forward and back, half power there)"
-        return self._after(step, self.time, positions, self.tracking)
+        return self._after(step, self.time, positions, self.tracking, hertz)
 
     def resample(self, hertz: float, through: float | None = None) -> Self:
         """At an exact rate, in step with its first time, or with the time `through`. Gaps stay."""
@@ -115,34 +125,86 @@ class Movement:
                 f"No frame lies in that stretch. Choose times from {self.time[0]:.3f} to {self.time[-1]:.3f} s."
             )
         time, markers = self.time[rows], markers_within(self.markers, start, end + 1 / self.rate)
-        return replace(
-            self, time=time, positions=self.positions[rows], tracking=self.tracking[rows], markers=markers
+        return self._changed(
+            time=time, positions=self.positions[rows], tracking=self.tracking[rows], markers=markers
         )
+
+    def zeroed(self, start: "float | str | Marker | Movement | None" = None, end: float | None = None) -> Self:
+        """Returns the motion with each angle counted from its value in quiet standing.
+
+        The standing is a stretch, given as to `during`, or another motion of this person; by default, the stillest
+        half second upright. An angle that is over 35 degrees from 0 then, as with folded arms, stays as it is.
+        """
+        if isinstance(start, Movement):
+            standing = start
+        else:
+            standing = self.quiet_standing() if start is None else self.during(start, end)
+        offsets, unseen = {}, standing.left_out()
+        for name, degrees in standing._measured[0].items():
+            sound = degrees[~np.isnan(degrees) & ~unseen[name]]
+            if len(sound) and abs(offset := float(np.median(sound))) <= MOST_OFFSET_DEGREES:
+                offsets[name] = offset
+        when = f"from {standing.time[0]:.2f} to {standing.time[-1]:.2f} s"
+        if not offsets:
+            raise KinectVizError(
+                f"Body {self.body} is not seen standing {when}. Choose another stretch to zero on."
+            )
+        rest = [name for name in ANGLES if name not in offsets and not np.isnan(self._measured[0][name]).all()]
+        step = f"angles zeroed on standing {when}" + (f", but not {', '.join(rest)}" if rest else "")
+        return self._changed(offsets=offsets, processing=(*self.processing, step))
+
+    def quiet_standing(self) -> Self:
+        """Returns the stillest half second in which the person stands straight."""
+        wrong = {name: self._doubts(name).wrong for name in ANGLES}
+        if (rows := quiet_standing(self.rate, self._measured[0], wrong)) is None:
+            raise KinectVizError(
+                f"Body {self.body} never stands straight and still for {QUIET_SECONDS:g} s. "
+                "Give the times or the label of a stretch to zero on."
+            )
+        return self.during(*self.time[rows][[0, -1]].tolist())
 
     def velocities(self) -> Doubles:
         """(T, 25, 3) meters a second, by central differences."""
         return signals.slopes(self.time, self.positions)
 
     def angles(self) -> dict[str, Doubles]:
-        """By name, (T,) degrees. 0 is the anatomical position."""
-        return {name: degrees.copy() for name, degrees in self._measured[0].items()}
+        """By name, (T,) degrees. 0 is the anatomical position, or after `zeroed` quiet standing."""
+        return {name: self._angle(name) for name in ANGLES}
 
-    def inferred(self) -> dict[str, NDArray[np.bool_]]:
+    def inferred(self) -> dict[str, Flags]:
         """For each angle, (T,) booleans: whether it rests on a joint that was guessed or filled in."""
         return {name: states == Tracking.INFERRED for name, states in self._measured[1].items()}
 
+    def left_out(self) -> dict[str, Flags]:
+        """For each angle, (T,) booleans: whether the frame is left out, as inferred, impossible or a glitch."""
+        return {name: self._doubts(name).left_out for name in ANGLES}
+
     def range_of_motion(self, angle: str) -> tuple[float, float]:
-        """Its least and greatest degrees; NaN if it was never seen."""
-        degrees = self._angle(angle)
+        """Returns its least and greatest degrees, without the frames that are `left_out`. NaN if none remains."""
+        degrees = self._angle(angle)[~self._doubts(angle).left_out]
         return (nan, nan) if np.isnan(degrees).all() else (float(np.nanmin(degrees)), float(np.nanmax(degrees)))
 
-    def repetitions(self, angle: str, degrees: float | None = None) -> tuple[Repetition, ...]:
-        """Each time it swings out and back by `degrees`: by default a third of its range, and at least 15."""
+    def repetitions(
+        self, angle: str, degrees: float | None = None, *, direction: str | None = None
+    ) -> tuple[Repetition, ...]:
+        """Returns each time it swings out and back by `degrees`: by default a third of its range, and at least 15.
+
+        Out is away from the anatomical position, unless `direction` is "increasing", "decreasing" or "both".
+        """
         least = None if degrees is None else _number(degrees, "A repetition's degrees", 0.1, 360)
-        return repetitions_in(self.time, self._angle(angle), least)
+        if direction is None:
+            direction = direction_of(angle, *self.range_of_motion(angle))
+        check_direction(angle, direction)
+        return repetitions_in(angle, self.time, self._angle(angle), self._doubts(angle), least, direction)
 
     def gait(self) -> Gait:
-        return gait_of(self.time, self.positions, self.up)
+        """Returns the steps, with their cadence, speed and length."""
+        unseen = (self.tracking[:, ANKLES] < Tracking.TRACKED).all(axis=1)
+        return gait_of(self.time, self.positions, self.up, self._wrong_legs() | unseen)
+
+    def chair_rises(self) -> tuple[ChairRise, ...]:
+        """Returns each time that the person gets up from a seat. Squats do not count."""
+        return chair_rises_in(self.time, self.positions, self.up, self._wrong_legs())
 
     def to_pandas(self) -> Any:
         """A DataFrame of joints, their states and the angles, named as in an exported table and indexed by time."""
@@ -160,10 +222,25 @@ class Movement:
     def _measured(self) -> tuple[dict[str, Doubles], dict[str, Bytes]]:
         return measure(self.positions, self.tracking, self.up)
 
+    @cached_property
+    def _screening(self) -> Screening:
+        return Screening(self.time, self.positions, *self._measured)
+
     def _angle(self, name: str) -> Doubles:
-        if not isinstance(name, str) or name not in ANGLES:
-            raise KinectVizError(f"There is no angle {name!r}. {suggestion(str(name), ANGLES)}")
-        return self._measured[0][name]
+        _check_angle(name)
+        return self._measured[0][name] - self.offsets.get(name, 0)
+
+    def _doubts(self, name: str) -> Doubts:
+        original, lowpasses = self._unprocessed or (self, ())
+        doubts, (degrees, states) = original._screening.doubts(name, self.time, lowpasses), self._measured
+        known = ~np.isnan(degrees[name])
+        return Doubts(doubts.wrong & known, (doubts.left_out & known) | (states[name] == Tracking.INFERRED))
+
+    def _wrong_legs(self) -> Flags:
+        # As they were read, since a filter's smear would turn each glitch into a gap that hides a step.
+        screening = (self._unprocessed[0] if self._unprocessed else self)._screening
+        left, right = (screening.doubts(name, self.time, ()).wrong for name in ANGLE_KINDS["knee_flexion"].values())
+        return left | right
 
     def _stretch_labeled(self, label: str) -> Marker:
         stretches = [marker for marker in self.markers if marker.end is not None]
@@ -175,8 +252,26 @@ class Movement:
             )
         return found[0]
 
-    def _after(self, step: str, time: Doubles, positions: Doubles, tracking: Bytes) -> Self:
-        return replace(self, time=time, positions=positions, tracking=tracking, processing=(*self.processing, step))
+    def _after(self, step: str, time: Doubles, positions: Doubles, tracking: Bytes, *lowpass: float) -> Self:
+        steps = (*self.processing, step)
+        return self._changed(*lowpass, time=time, positions=positions, tracking=tracking, processing=steps)
+
+    def _changed(self, *lowpass: float, **changes: Any) -> Self:
+        changed, (original, earlier) = replace(self, **changes), self._unprocessed or (self, ())
+        object.__setattr__(changed, "_unprocessed", (original, (*earlier, *lowpass)))
+        return changed
+
+
+def check_direction(angle: str, direction: str) -> None:
+    """Raises KinectVizError unless there are such an angle and such a direction of repetitions."""
+    _check_angle(angle)
+    if not isinstance(direction, str) or direction not in DIRECTIONS:
+        raise KinectVizError(f"A repetition cannot go {direction!r}. {suggestion(str(direction), DIRECTIONS)}")
+
+
+def _check_angle(name: str) -> None:
+    if not isinstance(name, str) or name not in ANGLES:
+        raise KinectVizError(f"There is no angle {name!r}. {suggestion(str(name), ANGLES)}")
 
 
 def check_rows(count: int) -> None:

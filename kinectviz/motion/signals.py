@@ -1,24 +1,64 @@
 """What is done to (T, joints, 3) arrays along time. NaN stands for a missing joint, and never spreads."""
 
+from typing import Literal
+
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Doubles
 from kinectviz.system.extras import import_extra
 
 Places = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 _ORDER = 2
 _WIDENING = (2**0.5 - 1) ** (-1 / (2 * _ORDER))
 """Going both ways squares a filter's gain, so each pass is made this much wider."""
 _LEAST_PADDING = 9
 _SAME_TIME = 1e-5
+_MOST_REACH = 5
 
 
-def runs_of(flags: NDArray[np.bool_]) -> tuple[Places, Places]:
+def runs_of(flags: Flags) -> tuple[Places, Places]:
     """Where each run of True begins, and where it has ended."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges[::2], edges[1::2]
+
+
+def windows(values: Doubles, reach: int, ends: Literal["edge", "reflect"]) -> Doubles:
+    """Returns (T, N): each value of a curve with those up to `reach` rows away. At high rates rows are skipped."""
+    stride = -(-reach // _MOST_REACH) or 1
+    reach -= reach % stride
+    return sliding_window_view(np.pad(values, reach, ends), 2 * reach + 1)[:, ::stride]
+
+
+def running_median(time: Doubles, values: Doubles, seconds: float) -> Doubles:
+    """Returns a curve without its spikes of up to this many seconds."""
+    return np.asarray(np.median(windows(values, int(seconds / np.median(np.diff(time))), "edge"), axis=1))
+
+
+def running_mean(values: Doubles | Flags, reach: int) -> Doubles:
+    """Returns the mean of each value of a curve and those up to `reach` rows away."""
+    sums, rows = np.append(0.0, np.cumsum(values)), np.arange(len(values))
+    first, end = (rows - reach).clip(0), (rows + reach + 1).clip(max=len(values))
+    return np.asarray((sums[end] - sums[first]) / (end - first))
+
+
+def turns_in(curve: Doubles, least: float) -> list[int]:
+    """Returns the rows of a curve's highs and lows in turn, each at least this far from the last."""
+    values = curve.tolist()
+    turns: list[int] = []
+    low = high = heading = 0
+    for row, value in enumerate(values):
+        low, high = row if value < values[low] else low, row if value > values[high] else high
+        if heading <= 0 and value - values[low] >= least:
+            turns.append(low)
+            high, heading = row, 1
+        elif heading >= 0 and values[high] - value >= least:
+            turns.append(high)
+            low, heading = row, -1
+    return [*turns, high if heading > 0 else low] if turns else []
 
 
 def filled(time: Doubles, points: Doubles, most_rows: int) -> Doubles:

@@ -10,7 +10,7 @@ import numpy as np
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.errors import KinectVizError
 from kinectviz.motion.angles import ANGLES
-from kinectviz.motion.cycles import Gait
+from kinectviz.motion.gait import Gait
 from kinectviz.motion.movement import Movement
 from kinectviz.motion.signals import runs_of
 

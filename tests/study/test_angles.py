@@ -93,7 +93,7 @@ def test_repetitions_and_range_for_a_take_and_a_stretch(curls):
         motion.repetitions("elbow_flexion_rigt")
 
 
-def test_noise_glitches_and_an_unfinished_swing_are_no_repetitions():
+def test_noise_and_glitches_are_no_repetitions_and_the_joint_or_the_user_gives_the_direction():
     random = np.random.default_rng(1)
 
     def standing_up(time):
@@ -101,7 +101,9 @@ def test_noise_glitches_and_an_unfinished_swing_are_no_repetitions():
         return pose(knee_flexion_left=150 if round(time * 30) == 88 else knee)
 
     motion = Motion.read(sets_of(standing_up, range(212)))
-    assert [round(each.peak) for each in motion.repetitions("knee_flexion_left")] == [1, 3, 5]
+    assert [round(each.peak) for each in motion.repetitions("knee_flexion_left")] == [0, 2, 4, 6]
+    straightenings = motion.repetitions("knee_flexion_left", direction="decreasing")
+    assert [round(each.peak) for each in straightenings] == [1, 3, 5]
     assert motion.repetitions("knee_flexion_left", degrees=100) == ()
 
 

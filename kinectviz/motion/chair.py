@@ -1,0 +1,91 @@
+"""Finds and times each rise from a chair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS
+from kinectviz.motion.angles import direction, dot
+from kinectviz.motion.signals import Flags, running_median, turns_in
+
+# Heights and distances are shares of the leg's length.
+_LEAST_RISE = 0.2
+_LOWEST_SEAT, _LEAST_STANDING = 0.25, 0.85
+_UNSUPPORTED, _BEHIND_THE_FEET = 0.22, 0.08
+"""Nobody can hold the trunk farther behind the feet than the first without a seat, which tells it from a squat."""
+_SAME_SEAT = 0.2
+_LEAST_TRUNK_UPRIGHT = 0.7
+"""A cosine."""
+_GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 1.0
+_BEGUN, _STILL = 0.1, 0.1
+"""Shares of a rise's height, and of its top speed."""
+
+
+@dataclass(frozen=True)
+class ChairRise:
+    """Getting up from a seat. Times are seconds on the motion's clock."""
+
+    start: float
+    """When the trunk begins to come forward, or the pelvis to lift if that is sooner."""
+    end: float
+    """When the pelvis stops rising."""
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags) -> tuple[ChairRise, ...]:
+    """Returns the rises. `wrong` marks the frames in which the legs cannot be believed."""
+    joints = positions[:, [SHOULDERS, HIPS, KNEES, ANKLES]]
+    known = ~np.isnan(joints).any(axis=(1, 2, 3)) & ~wrong
+    if known.sum() < 3:
+        return ()
+    time, (shoulders, hips, knees, ankles) = time[known], joints[known].swapaxes(0, 1)
+
+    def steady(values: Doubles) -> Doubles:
+        return running_median(time, np.nan_to_num(values), _GLITCH_SECONDS)
+
+    legs = (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
+    # Trackers shorten the legs of someone who sits.
+    if not (leg := float(np.quantile(steady(legs), 0.95))):
+        return ()
+    pelvis, chest = hips.mean(axis=1), shoulders.mean(axis=1)
+    ahead = direction(np.cross(hips[:, 0] - hips[:, 1] + shoulders[:, 0] - shoulders[:, 1], up))
+    height = steady(((pelvis[:, None] - ankles) @ up).max(axis=1)) / leg
+    behind = steady(dot(ankles - (pelvis + chest)[:, None] / 2, ahead[:, None]).min(axis=1)) / leg
+    is_erect = steady(direction(chest - pelvis) @ up) >= _LEAST_TRUNK_UPRIGHT
+
+    found, turns = [], turns_in(height, _LEAST_RISE)
+    for before, low, high in zip([0, *turns], turns, turns[1:], strict=False):
+        if height[high] < max(_LEAST_STANDING, height[low]) or height[low] < _LOWEST_SEAT or not is_erect[high]:
+            continue
+        lift, end = _rise(time, height, low, high)
+        is_low = height[before : lift + 1] <= height[low] + (height[high] - height[low]) / 3
+        seated = before + np.flatnonzero(is_low)
+        if np.diff(time[lift : end + 1]).max() <= _LONGEST_GAP_SECONDS and len(seated := seated[is_erect[seated]]):
+            last = seated[time[seated] >= time[seated[-1]] - _LEAN_SECONDS]
+            leans = behind[last] >= behind[last].max() - _BEGUN * (behind[last].max() - behind[end])
+            start = min(lift, last[leans][-1]) if leans.any() else lift
+            seat = seated[behind[seated].argmax()]
+            found.append((ChairRise(float(time[start]), float(time[end])), behind[seat], pelvis[seat] / leg))
+    # In a hurry, people only touch the seat, and keep the trunk forward. The seat is known from their other rises.
+    seats = np.array([seat for _, distance, seat in found if distance >= _UNSUPPORTED]).reshape(-1, 3)
+    return tuple(
+        rise
+        for rise, distance, seat in found
+        if distance >= _BEHIND_THE_FEET and (np.linalg.norm(seats - seat, axis=1) <= _SAME_SEAT).any()
+    )
+
+
+def _rise(time: Doubles, height: Doubles, low: int, high: int) -> tuple[int, int]:
+    """Returns the rows at which the pelvis starts and stops rising, between a low and the next high."""
+    own, margin = height[low : high + 1], _BEGUN * (height[high] - height[low])
+    end = int(np.argmax(own >= own[-1] - margin))
+    lift = int(np.flatnonzero(own[:end] <= own[0] + margin)[-1])
+    speeds = np.diff(own) / np.diff(time[low : high + 1])
+    is_still = speeds < _STILL * (own[end] - own[lift]) / (time[low + end] - time[low + lift])
+    lift = next((row + 1 for row in range(lift - 1, -1, -1) if is_still[row]), 0)
+    end = next((row for row in range(end, len(speeds)) if is_still[row]), len(speeds))
+    return low + lift, low + end

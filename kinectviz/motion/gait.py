@@ -1,0 +1,197 @@
+"""Finds the steps of a walk: straight, through turns, on a treadmill or in place."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.bodies import ANKLES, HIPS, KNEES
+from kinectviz.motion import signals
+from kinectviz.motion.angles import between, direction, dot
+from kinectviz.motion.signals import Flags
+
+_RATE = 30.0
+"""The legs are resampled to this rate, so that the thresholds mean the same for every source."""
+_LONGEST_BLINDNESS_SECONDS = 0.25
+"""No step can hide in a gap this short."""
+_SHORTEST_SIGHT_SECONDS = 0.5
+_SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12
+_DEGREES_PER_SPEED = 30.0
+"""A knee that is bent this much more than the other says as much as an ankle that is 1 m/s faster."""
+_LEAST_SWING, _BETWEEN_SWINGS, _LANDED = 0.35, 0.1, 0.1
+_LEAST_TRAVEL_METERS = 0.08
+_LEAST_STEP_METERS = 0.1
+_LEAST_HEIGHT = 0.8
+"""Of the pelvis over the lower ankle, as a share of the leg. Below it someone sits, squats or lunges."""
+_NOISE_GAIN = 40.0
+"""From a joint's jitter in meters to the swing that it could feign."""
+_SHORTEST_SWING_SECONDS, _SAME_SWING_SECONDS, _LONGEST_STEP_SECONDS = 0.15, 0.5, 2.0
+_FAINT = 0.25
+"""At either end of a walk, a swing with less than this share of the usual strength is a shift of weight."""
+_LEAST_IN_PLACE = 3
+_LEAST_WAY_METERS = 0.3
+_MISSED_STEP = 1.75
+"""An interval this many times the usual one holds a pause, or a step that was not seen."""
+
+
+@dataclass(frozen=True)
+class Step:
+    time: float
+    """When the foot lands, in seconds on the motion's clock."""
+    side: str
+    """"left" or "right"."""
+    length: float
+    """Meters between the ankles, along the way that the pelvis faces."""
+    seconds: float
+    """Since the step before. NaN after a pause or a gap, and then it has no part in cadence or speed."""
+
+
+@dataclass(frozen=True)
+class Gait:
+    """Its figures leave out pauses and gaps, and are NaN without two steps in a row."""
+
+    each_step: tuple[Step, ...]
+    cadence: float
+    """Steps a minute."""
+    speed: float
+    """Meters a second, of the pelvis over the floor."""
+    step_length: float
+    """The mean of the steps that pass the other foot, or in place of all."""
+
+    @property
+    def steps(self) -> int:
+        return len(self.each_step)
+
+    @property
+    def step_times(self) -> tuple[float, ...]:
+        return tuple(step.time for step in self.each_step)
+
+
+@dataclass(frozen=True, eq=False)
+class _Swing:
+    """One leg's time in the air."""
+
+    side: int
+    """0 for left and 1 for right."""
+    landing: float
+    lead: float
+    """Meters by which the foot lands ahead of the other, or behind it."""
+    strength: float
+    pelvis_from: Doubles
+    pelvis: Doubles
+    """Where the pelvis is over the floor as the foot lands."""
+    carried: float
+    """Meters that the foot went over the floor."""
+    crouches: int
+    """How many frames before it were not upright. Two swings of one walk have the same count."""
+
+
+def gait_of(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags) -> Gait:
+    """Returns the gait. `wrong` marks the frames in which the legs cannot be believed."""
+    legs = positions[:, [HIPS, KNEES, ANKLES]]
+    known = np.flatnonzero(~np.isnan(legs).any(axis=(1, 2, 3)) & ~wrong)
+    walks = []
+    for rows in np.split(known, np.flatnonzero(np.diff(time[known]) > _LONGEST_BLINDNESS_SECONDS) + 1):
+        if len(rows) > 4 and time[rows[-1]] - time[rows[0]] >= _SHORTEST_SIGHT_SECONDS:
+            walks += _walks(_swings(time[rows], legs[rows], up))
+    steps, meters = [], 0.0
+    for walk in walks:
+        seconds = np.diff([swing.landing for swing in walk], prepend=nan)
+        if len(walk) > 1:
+            seconds[seconds > _MISSED_STEP * np.median(seconds[1:])] = nan
+        ways = np.linalg.norm(np.diff([swing.pelvis for swing in walk], axis=0), axis=1)
+        meters += float(ways[~np.isnan(seconds[1:])].sum())
+        steps += [
+            Step(swing.landing, ("left", "right")[swing.side], swing.lead, since)
+            for swing, since in zip(walk, seconds.tolist(), strict=True)
+        ]
+    if not (timed := [step.seconds for step in steps if step.seconds > 0]):
+        return Gait(tuple(steps), nan, nan, nan)
+    lengths = [step.length for step in steps]
+    passing = [length for length in lengths if length >= _LEAST_STEP_METERS]
+    length = float(np.mean(passing if 2 * len(passing) > len(lengths) else lengths))
+    return Gait(tuple(steps), 60 * len(timed) / sum(timed), meters / sum(timed), length)
+
+
+def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
+    """Returns each time that one leg moves faster and bends more than the other. Its heading plays no part."""
+    time = np.linspace(seen_at[0], seen_at[-1], round((seen_at[-1] - seen_at[0]) * _RATE) + 1)
+    columns = seen.reshape(len(seen), -1).T
+    legs = np.transpose([np.interp(time, seen_at, column) for column in columns]).reshape(-1, *seen.shape[1:])
+    hips, knees, ankles = legs.swapaxes(0, 1)
+    speeds = np.linalg.norm(np.gradient(_smoothed(ankles), 1 / _RATE, axis=0), axis=-1)
+    bends = _smoothed(np.degrees(between(knees - hips, ankles - knees)))
+    activity = speeds + bends / _DEGREES_PER_SPEED
+    left_swings = activity[:, 0] - activity[:, 1]
+
+    pelvis = hips.mean(axis=1)
+    leg = (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
+    is_upright = ((pelvis[:, None] - ankles) @ up).max(axis=1) >= _LEAST_HEIGHT * np.quantile(leg, 0.75)
+    lead = np.nan_to_num(dot(ankles[:, 0] - ankles[:, 1], direction(np.cross(hips[:, 0] - hips[:, 1], up))))
+    places, feet, crouches = np.cross(pelvis, up), np.cross(ankles, up), np.cumsum(~is_upright)
+    shins = np.stack([knees, ankles], axis=2)
+    smooth = _smoothed(shins)
+    least = max(_LEAST_SWING, _NOISE_GAIN * float(np.median(np.linalg.norm(shins - smooth, axis=-1))))
+
+    found = []
+    for side, sign in enumerate((1, -1)):
+        own = sign * left_swings
+        for begin, end in zip(*signals.runs_of(own > _BETWEEN_SWINGS), strict=True):
+            if (strength := float(own[begin:end].max())) < least or end - begin < _SHORTEST_SWING_SECONDS * _RATE:
+                continue
+            first, last = max(begin - 1, 0), begin + np.flatnonzero(own[begin:end] > _LANDED * strength)[-1]
+            travel = np.linalg.norm(np.ptp(smooth[first : last + 2, side], axis=0), axis=-1).max()
+            if last + 1 == len(time) or travel < _LEAST_TRAVEL_METERS or crouches[last] > crouches[first]:
+                continue
+            share = ((own[last] - _LANDED * strength) / (own[last] - own[last + 1])).clip(0, 1)
+            found.append(
+                _Swing(
+                    side,
+                    landing=float(time[last] + share * (time[last + 1] - time[last])),
+                    lead=float(np.abs(lead[last : last + 2]).max()),
+                    strength=strength,
+                    pelvis_from=places[first],
+                    pelvis=places[last] + share * (places[last + 1] - places[last]),
+                    carried=float(np.linalg.norm(feet[last + 1, side] - feet[first, side])),
+                    crouches=int(crouches[last]),
+                )
+            )
+    return sorted(found, key=lambda swing: swing.landing)
+
+
+def _walks(swings: list[_Swing]) -> Iterator[list[_Swing]]:
+    """Yields the runs of swings that are walking: the legs take turns, and either keep at it or get somewhere."""
+    for whole in _runs(swings):
+        usual = np.median([swing.strength for swing in whole])
+        clear = [number for number, swing in enumerate(whole) if swing.strength >= _FAINT * usual]
+        run = whole[clear[0] : clear[-1] + 1]
+        way = float(np.linalg.norm(run[-1].pelvis - run[0].pelvis_from))
+        feet = {swing.side for swing in run if swing.carried >= _LEAST_WAY_METERS}
+        if len(feet) == 2 and way >= _LEAST_WAY_METERS:
+            # The last foot to move may only be drawn up beside the other.
+            yield run[:-1] if run[-1].lead < _LEAST_STEP_METERS else run
+        elif len(run) >= _LEAST_IN_PLACE:
+            yield run
+
+
+def _runs(swings: list[_Swing]) -> list[list[_Swing]]:
+    """Returns the swings in runs in which left and right take turns."""
+    runs: list[list[_Swing]] = []
+    for swing in swings:
+        last = runs[-1][-1] if runs else None
+        longest = _SAME_SWING_SECONDS if last and last.side == swing.side else _LONGEST_STEP_SECONDS
+        if last is None or swing.landing - last.landing > longest or swing.crouches != last.crouches:
+            runs.append([swing])
+        elif swing.side != last.side:
+            runs[-1].append(swing)
+        elif swing.strength > last.strength:
+            runs[-1][-1] = swing
+    return runs
+
+
+def _smoothed(values: Doubles) -> Doubles:
+    reach = len(_SMOOTHING) // 2
+    padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd")
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, len(_SMOOTHING), axis=0) @ _SMOOTHING)
