@@ -12,7 +12,8 @@ from kinectviz.pipeline.wiring import open_pipeline
 from kinectviz.settings.source import SourceOptions
 from tests.recording.takes import cli, make_set, read_all, write_take
 from tests.rig.rigs import write_rig
-from tests.support import ROOT
+from tests.rig.ticking import Ticking, free_port, serving
+from tests.support import ROOT, require_module
 
 LENS, RATE = {"lens": "A usual lens is assumed."}, {"rate": "30 fps is assumed."}
 
@@ -96,3 +97,13 @@ def test_an_answer_carries_them_may_lack_them_and_stays_readable():
     released = json.loads(wire.Answer(1, "depth", "", False, "sensor", "", True).to_bytes())
     del released["assumed"]
     assert wire.assumed_from_text(wire.Answer.from_bytes(json.dumps(released).encode()).assumed) == {}
+
+
+def test_they_reach_a_take_over_the_network(tmp_path):
+    require_module("zenoh")
+    device, port = Ticking(), free_port()
+    device.assume("lens", LENS["lens"])
+    with serving(port, device=device):
+        flags = "--seconds", 0.2, "--wait", 60
+        assert cli("record", f"zenoh://127.0.0.1:{port}", "-o", tmp_path / "a.mcap", *flags) == 0
+    assert assumed_of(tmp_path / "a.mcap") == LENS
