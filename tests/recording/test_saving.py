@@ -87,8 +87,8 @@ def test_root_leaves_a_file_with_its_owner(tmp_path):
 def test_a_link_to_no_place_for_a_file_is_refused_and_stays(tmp_path, leads_to):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "a.csv").symlink_to(leads_to)
-    with pytest.raises(KinectVizError, match="Cannot write"), replacing(tmp_path / "a.csv"):
-        pass
+    with pytest.raises(KinectVizError, match="Cannot write"), replacing(tmp_path / "a.csv") as partial:
+        partial.write_text("new")
     assert (names(tmp_path), (tmp_path / "a.csv").is_symlink()) == (["a.csv", "pipe"], True)
 
 
