@@ -63,7 +63,7 @@ class Show:
         self.idle, self.osc = IdleTake(self.options, self.tracking), OscOut(self.osc_options, pipeline)
         self.recording: RecordJob | None = None
         is_unattended = self.patch_options.kiosk and self.patch_options.record
-        self._unattended = UnattendedRecording(OUTPUT_FOLDER, self._begin_recording) if is_unattended else None
+        self._unattended = UnattendedRecording(self._next_take, self._record) if is_unattended else None
         self.opening: Opening | None = None
         self._demo_look = DemoLook(self.settings)
         self._speed = self.options.speed
@@ -78,7 +78,7 @@ class Show:
             if self._unattended is not None:
                 self._unattended.begin_if_due()
             elif self.patch_options.record:
-                self._begin_recording()
+                self.toggle_recording()
         except BaseException:
             self.close()
             raise
@@ -239,7 +239,7 @@ class Show:
 
     def toggle_recording(self) -> None:
         if self.recording is None:
-            self._begin_recording()
+            self._record(self._next_take())
         else:
             self.recording.stop()
 
@@ -289,12 +289,12 @@ class Show:
             playback.speed, playback.paused = self.options.speed, True
         self.pipeline.start()
 
-    def _begin_recording(self) -> "RecordJob":
-        meta = self.options.meta
-        path = new_take_path(
-            OUTPUT_FOLDER, self.options.take_name, {**self.pipeline.provider.provenance.metadata, **meta}
-        )
-        self.recording = self.pipeline.record(path, as_played=True, metadata=meta)
+    def _next_take(self) -> Path:
+        metadata = {**self.pipeline.provider.provenance.metadata, **self.options.meta}
+        return new_take_path(OUTPUT_FOLDER, self.options.take_name, metadata)
+
+    def _record(self, path: Path) -> "RecordJob":
+        self.recording = self.pipeline.record(path, as_played=True, metadata=self.options.meta)
         return self.recording
 
     def _finish_recording(self) -> None:

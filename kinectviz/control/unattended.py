@@ -1,14 +1,13 @@
 """A kiosk's recording, which leaves room on the disk and begins again by itself. It never deletes a take."""
 
 import logging
-import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.disks import reserve_on
+from kinectviz.system.disks import free_and_total_bytes
 from kinectviz.system.os_errors import writing_to
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 30.0
+_MOST_RESERVED, _SHARE_RESERVED = 2**30, 0.1
 _RESERVES_TO_BEGIN = 1.25
 """A take begins only with this much more room than the reserve, or it would end again at once."""
 
@@ -25,8 +25,8 @@ _RESERVES_TO_BEGIN = 1.25
 class UnattendedRecording:
     """Begins a take whenever one is due and there is room for it."""
 
-    def __init__(self, folder: Path, begin: Callable[[], "RecordJob"]) -> None:
-        self._folder, self._begin = folder, begin
+    def __init__(self, next_path: Callable[[], Path], begin: Callable[[Path], "RecordJob"]) -> None:
+        self._next_path, self._begin = next_path, begin
         self._due_at: float | None = 0.0
         self._retry_seconds = RETRY_SECONDS
         self._has_warned = False
@@ -36,8 +36,8 @@ class UnattendedRecording:
         if self._due_at is None or time.perf_counter() < self._due_at:
             return
         try:
-            reserve = self._checked_reserve()
-            self._begin().keep_free(reserve)
+            reserve = _checked_reserve(path := self._next_path())
+            self._begin(path).keep_free(reserve)
         except KinectVizError as error:
             self._due_at = time.perf_counter() + RETRY_SECONDS
             self._warn(error)
@@ -63,18 +63,20 @@ class UnattendedRecording:
         """Makes a take due now, as for another source."""
         self._due_at = 0.0
 
-    def _checked_reserve(self) -> int:
-        with writing_to(self._folder):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            reserve, free = reserve_on(self._folder), shutil.disk_usage(self._folder).free
-        if free < (needed := reserve * _RESERVES_TO_BEGIN):
-            raise KinectVizError(
-                f"The disk of {self._folder} has {free / 1e6:.0f} MB free, and a take needs {needed / 1e6:.0f} MB "
-                "to begin. Move some takes away."
-            )
-        return reserve
-
     def _warn(self, error: KinectVizError) -> None:
         if not self._has_warned:
             log.warning("%s The show goes on, and records again as soon as it can.", error)
         self._has_warned = True
+
+
+def _checked_reserve(path: Path) -> int:
+    """Returns the bytes to leave free on this take's disk. Raises if there is no room to begin it."""
+    with writing_to(path):
+        free, total = free_and_total_bytes(path)
+    reserve = min(_MOST_RESERVED, int(total * _SHARE_RESERVED))
+    if free < (needed := reserve * _RESERVES_TO_BEGIN):
+        raise KinectVizError(
+            f"The disk of {path.parent} has {free / 1e6:.0f} MB free, and a take needs {needed / 1e6:.0f} MB "
+            "to begin. Move some takes away."
+        )
+    return reserve

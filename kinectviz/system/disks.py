@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
-_MOST_RESERVED, _SHARE_RESERVED = 2**30, 0.1
 
 
 def sync(descriptor: int) -> None:
@@ -57,6 +56,7 @@ def copy_access(old: Path, new: Path) -> None:
             raise
 
 
-def reserve_on(folder: Path) -> int:
-    """Returns the bytes that unattended recording leaves free on this folder's disk."""
-    return min(_MOST_RESERVED, int(shutil.disk_usage(folder).total * _SHARE_RESERVED))
+def free_and_total_bytes(file: Path) -> tuple[int, int]:
+    """Returns the figures of the disk that this file is on or would be on. Its folder need not exist."""
+    usage = shutil.disk_usage(next(filter(Path.exists, file.absolute().parents), file))
+    return usage.free, usage.total

@@ -29,6 +29,9 @@ _LOCK, _FILES, _LIVE, _KEEP = "lock", "files", "live", "keep"
 _ABANDONED_SECONDS = 24 * 3600
 """How long what no lock speaks for must lie unchanged."""
 _LONGEST_STEM = 50
+_CROWDED, _CROWDED_SECONDS = 500, 10.0
+_crowded_until: dict[Path, float] = {}
+"""A folder of very many files is not listed again for each picture of a sequence."""
 _is_only_copy = ContextVar("is_only_copy", default=False)
 
 
@@ -77,16 +80,19 @@ def clear_leftovers(folder: Path) -> None:
 
     It never raises: what cannot be cleared now is no reason to refuse new output, and is tried again next time.
     """
-    if folder.name == _FILES and _NAME.fullmatch(folder.parent.name):
+    if time.perf_counter() < _crowded_until.get(folder, 0.0):
         return
     try:
-        with os.scandir(folder) as entries:
-            found = [Path(each) for each in entries if _NAME.fullmatch(each.name) and not each.is_symlink()]
+        names = os.listdir(folder)  # noqa: PTH208 - making a path of each would cost several times as much
     except OSError:
         return
-    for path in found:
+    if len(names) > _CROWDED:
+        _crowded_until.clear()
+        _crowded_until[folder] = time.perf_counter() + _CROWDED_SECONDS
+    for name in filter(_NAME.fullmatch, names):
         with suppress(OSError):
-            _clear(path)
+            if not (folder / name).is_symlink():
+                _clear(folder / name)
 
 
 def _clear(root: Path) -> None:
@@ -133,6 +139,7 @@ def _is_abandoned(root: Path) -> bool:
 
 def _remove_unless_kept(root: Path) -> None:
     if (root / _KEEP).exists():
-        clear_leftovers(root.parent)
+        with suppress(OSError):  # then a later run does it
+            _clear(root)
     else:
         shutil.rmtree(root, ignore_errors=True)  # another process may be clearing it too, or will later

@@ -1,6 +1,7 @@
 """No marker is lost to another viewer, to the recorder, or to a sender that is quick."""
 
 import json
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
@@ -90,6 +91,17 @@ def test_edits_during_a_recording_hide_nothing_that_the_recorder_adds_later(tmp_
         Marker(3, "last"),
     }
     assert notes.metadata == {"trial": "2", "room": "B"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows renames no take that a viewer has open")
+def test_notes_on_a_take_that_replaces_another_follow_it(take, view):
+    view(take).mark("on the old one")
+    with kinectviz.Recorder(take, overwrite=True) as recorder:
+        recorder.write(make_set(0))
+        eventually(lambda: count_sets(take.with_name("a-new.mcap")))
+        view(take.with_name("a-new.mcap")).mark("meanwhile")
+    assert labels(view(take)) == ["meanwhile"]
+    assert "on the old one" in take.with_name("a.mcap-old.notes").read_text()
 
 
 @pytest.mark.parametrize("is_released", [True, False])

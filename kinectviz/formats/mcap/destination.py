@@ -2,15 +2,15 @@
 
 import logging
 import os
-import shutil
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+from kinectviz.formats.mcap.notes import move_notes
 from kinectviz.formats.mcap.rescue import rescue
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.disks import copy_access, sync, sync_folder
+from kinectviz.system.disks import copy_access, free_and_total_bytes, sync, sync_folder
 from kinectviz.system.os_errors import writing_to
 from kinectviz.system.scratch import clear_leftovers
 from kinectviz.system.targets import cannot_replace, file_behind, unused_path
@@ -56,7 +56,7 @@ class Destination:
 
     def free_bytes(self) -> int:
         """Returns the room on its disk, also once its folder has been deleted."""
-        return shutil.disk_usage(next(filter(Path.exists, self._place.parents))).free
+        return free_and_total_bytes(self._place)[0]
 
     def warn_if_displaced(self) -> None:
         was_displaced, self._was_displaced = self._was_displaced, self.is_displaced
@@ -87,6 +87,7 @@ class Destination:
                 self._place.replace(self._real)
             except OSError as error:
                 return str(cannot_replace(self._target, self.path, error))
+            move_notes(self._place, self._target)
         sync_folder(self._real.parent)
         return None
 

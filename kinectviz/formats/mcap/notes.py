@@ -7,6 +7,7 @@ recorder adds to the take later still shows.
 import json
 import logging
 import os
+import shutil
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -83,19 +84,29 @@ def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Proven
     return replace(after, metadata=edited.metadata, markers=edited.markers)
 
 
+def move_notes(old: Path, new: Path) -> None:
+    """Lets a take's notes follow it to its new name. Those of the take that it replaced are set aside."""
+    if os.path.lexists(_path_beside(old)):
+        if os.path.lexists(_path_beside(new)):
+            log.info("The notes of the take that was replaced are kept as %s.", _set_aside(new))
+        shutil.move(_path_beside(old), _path_beside(new))
+
+
+def _set_aside(take: Path) -> Path:
+    return _path_beside(take).rename(unused_path(take.parent, f"{take.name}-old", _SUFFIX))
+
+
 def _path_beside(take: Path) -> Path:
     return take.with_name(take.name + _SUFFIX)
 
 
 def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Edit:
     """Returns the saved edits. Where there are none to be had, what this viewer has `shown` stands for them."""
-    path = _path_beside(take)
-    if os.path.lexists(path):
+    if os.path.lexists(_path_beside(take)):
         try:
             return _read(take, manifest)
         except KinectVizError as error:
-            kept = path.rename(unused_path(path.parent, f"{take.name}-old", _SUFFIX))
-            log.warning("%s It is kept as %s.", error, kept)
+            log.warning("%s It is kept as %s.", error, _set_aside(take))
     return _Edit(manifest.provenance, shown)
 
 

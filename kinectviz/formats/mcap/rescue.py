@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
-from kinectviz.system.disks import sync, sync_folder
+from kinectviz.system.disks import free_and_total_bytes, sync, sync_folder
 from kinectviz.system.os_errors import os_reason
 from kinectviz.system.targets import unused_path
 
@@ -61,7 +61,7 @@ def _new_file(folder: Path, path: Path, mode: int) -> Iterator[tuple[Path, FileI
 
 def _copy(take: FileIO, copy: FileIO) -> None:
     """It does not begin a copy that would only fill the disk."""
-    if os.fstat(take.fileno()).st_size > shutil.disk_usage(Path(copy.name).parent).free:
+    if os.fstat(take.fileno()).st_size > free_and_total_bytes(Path(copy.name))[0]:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     take.seek(0)
     with open(copy.fileno(), "wb", closefd=False) as buffered:
