@@ -72,6 +72,7 @@ class Show:
         self._drawn_at = 0.0
         try:
             self.director = Director(self.settings, self.tracking, values)
+            self.director.streams = lambda: self.shown.pipeline.streams
             self.idle.follow_options()
             self.osc.connect(self.osc_options.osc)
             self._begin()
