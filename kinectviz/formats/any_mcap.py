@@ -8,14 +8,26 @@ from kinectviz.formats.take import Take
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.source import SourceOptions
 
+_ROS2_PROFILE = b"\x04\0\0\0ros2"
+
 
 def open_take(path: Path, options: SourceOptions) -> Take:
     try:
         return recording.open_take(path, options)
-    except ForeignMcapError as foreign:
+    except KinectVizError as refusal:
         from kinectviz.formats.rosbag import reader as bag
+        from kinectviz.formats.rosbag.storage import is_take
 
+        # A bag that was never closed lists no topics at its end, so only its header shows it to be no take.
+        is_foreign = isinstance(refusal, ForeignMcapError)
+        with path.open("rb") as file:
+            if not is_foreign and (_ROS2_PROFILE not in file.read(32) or is_take(path)):
+                raise
         try:
-            return bag.open_take(path, options)
+            take = bag.open_take(path, options)
         except KinectVizError as error:
-            raise KinectVizError(f"{foreign} {error}") from error
+            raise KinectVizError(f"{refusal} {error}") from error
+        if not is_foreign and any(topic.startswith("/kinectviz/") for topic in take.topics):
+            take.close()
+            raise  # a damaged take that another program has rewritten, whose color alone would pass for a bag
+        return take

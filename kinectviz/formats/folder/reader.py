@@ -16,6 +16,7 @@ from kinectviz.formats.folder.images import ImageFile
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.mcap.manifest import provenance_in
+from kinectviz.formats.rosbag.storage import parts_in
 from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.formats.stamps import stamps_at_rate, stretched, tell_rate
@@ -48,6 +49,10 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     images = find_images(path)
     if images or file_named(path, JOINTS, "depth.txt", MANIFEST):
         return FolderTake(path, options, images)
+    if parts_in(path):  # a ROS 2 bag whose recorder was stopped before it wrote metadata.yaml
+        from kinectviz.formats.rosbag import reader as bag
+
+        return bag.open_take(path, options)
     folders = sorted(each for each in path.iterdir() if each.is_dir() and os.access(each, os.R_OK))
     inner = [each for each in folders[:_FOLDERS_SEARCHED] if Stream.DEPTH in find_images(each)]
     if len(inner) > 1:

@@ -37,7 +37,7 @@ _FRAMES_TRIED = 10
 _LATEST_NS = SECOND // 10
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> "BagTake":
     bag = Bag(path)
     try:
         return BagTake(bag, options)
@@ -50,6 +50,9 @@ class BagTake(Take):
     def __init__(self, bag: Bag, options: SourceOptions) -> None:
         super().__init__(str(bag.path))
         self._bag = bag
+        self.topics = tuple(bag.types)
+        if bag.is_interrupted:
+            log.warning("%s was never closed, or is cut short. Its whole messages are used.", self.name)
         encodings = {
             topic: encoding_of(bag.first(topic))
             for topic, kind in sorted(bag.types.items())

@@ -1,0 +1,110 @@
+"""Where a bag's messages are kept: the files of a ROS 2 bag's folder, and what each kind of storage offers."""
+
+import bz2
+import io
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import zstandard
+
+from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
+from kinectviz.system.extras import import_extra
+
+ZSTD_START = b"\x28\xb5\x2f\xfd"
+_PART_NAME = re.compile(r"(.+?)(?:_([0-9]+))?\.(?:db3|mcap)(\.zstd)?")
+
+
+class Message(NamedTuple):
+    topic: str
+    stored_ns: int
+    data: bytes
+
+
+class Storage(ABC):
+    """One file of a bag, or a whole bag that its metadata describes."""
+
+    types: dict[str, str]
+    """For each topic that has messages, their type, as in "sensor_msgs/msg/Image"."""
+    is_ros2 = True
+
+    @abstractmethod
+    def messages(self, topics: Collection[str], at_ns: int | None) -> Iterator[Message]:
+        """Yields all messages of these topics, or those that were stored at this time."""
+
+    def decode(self, data: bytes, kind: str) -> Any:
+        """Returns a message as an object. Those that kinectviz reads are the same in every release of ROS 2."""
+        return standard_types().deserialize_cdr(data, kind)
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class IndexedStorage(Storage):
+    """A bag that was closed as it should be, read by rosbags through its index."""
+
+    def __init__(self, path: Path) -> None:
+        self._reader = import_extra("rosbags.highlevel", "ros").AnyReader(
+            [path], default_typestore=standard_types()
+        )
+        self._reader.open()
+        self.is_ros2 = self._reader.is2
+        self.types = {each.topic: each.msgtype for each in self._reader.connections if each.msgcount}
+
+    def messages(self, topics: Collection[str], at_ns: int | None) -> Iterator[Message]:
+        span = () if at_ns is None else (at_ns, at_ns + 1)
+        if connections := [each for each in self._reader.connections if each.topic in topics]:
+            for connection, stored_ns, data in self._reader.messages(connections, *span):
+                yield Message(connection.topic, stored_ns, data)
+
+    def decode(self, data: bytes, kind: str) -> Any:
+        return self._reader.deserialize(data, kind)
+
+    def close(self) -> None:
+        self._reader.close()
+
+
+@cache
+def standard_types() -> Any:
+    types = import_extra("rosbags.typesys", "ros")
+    return types.get_typestore(types.Stores.LATEST)
+
+
+def is_take(path: Path) -> bool:
+    """Whether an MCAP file's header names kinectviz's recorder as its writer."""
+    with path.open("rb") as file:
+        return b"kinectviz" in file.read(48)
+
+
+def parts_in(folder: Path) -> list[Path]:
+    """Returns the files of the one ROS 2 bag in a folder, in order. Empty if it holds none, or several."""
+    names = {
+        path: name for path in folder.iterdir() if (name := _PART_NAME.fullmatch(path.name)) and path.is_file()
+    }
+    names = {path: name for path, name in names.items() if not path.name.startswith(".")}
+    if len({name[1] for name in names.values()}) != 1 or any(map(is_take, names)):
+        return []
+    # A recorder that was stopped while it compressed a file leaves both forms.
+    parts = [path for path, name in names.items() if not (name[3] and path.with_suffix("") in names)]
+    return sorted(parts, key=lambda path: int(names[path][2] or 0))
+
+
+def unpacked(data: bytes, compression: str) -> bytes:
+    """Returns as much as can be had of data that may be cut short. Raises ValueError past the limit of a chunk."""
+    if compression in ("", "none"):
+        return data
+    openers = {"zstd": zstandard.open, "bz2": bz2.open, "lz4": import_extra("lz4.frame", "ros").open}
+    whole = bytearray()
+    with (
+        suppress(EOFError, OSError, RuntimeError, zstandard.ZstdError),
+        openers[compression](io.BytesIO(data)) as file,
+    ):
+        while piece := file.read1(2**16):
+            whole += piece
+            if len(whole) > MAX_CHUNK_BYTES:
+                raise ValueError(f"it unpacks to more than the limit of {MAX_CHUNK_BYTES >> 20} MB at once")
+    return bytes(whole)
