@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from mcap.writer import MCAP0_MAGIC
+
 from kinectviz.formats.mcap import reader as recording
 from kinectviz.formats.mcap.take_file import ForeignMcapError
 from kinectviz.formats.take import Take
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.source import SourceOptions
-
-_ROS2_PROFILE = b"\x04\0\0\0ros2"
 
 
 def open_take(path: Path, options: SourceOptions) -> Take:
@@ -21,7 +21,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         # A bag that was never closed lists no topics at its end, so only its header shows it to be no take.
         is_foreign = isinstance(refusal, ForeignMcapError)
         with path.open("rb") as file:
-            if not is_foreign and (_ROS2_PROFILE not in file.read(32) or is_take(path)):
+            if not is_foreign and (file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC or is_take(path)):
                 raise
         try:
             take = bag.open_take(path, options)

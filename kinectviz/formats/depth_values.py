@@ -10,11 +10,12 @@ from kinectviz.model.errors import KinectVizError
 
 _NO_READING = 0xFFFF
 _FARTHEST_METERS = 65
+_LARGEST_HALF = 65_504.0
 
 
 def usual_units_per_meter(values: NDArray[Any]) -> float:
     """Fractions are meters, unless they are too large for that. All else is millimeters."""
-    readings = values[np.isfinite(values) & (values > 0)]
+    readings = values[(values > 0) & (values < _LARGEST_HALF)]  # renderers give the sky the largest number they can
     return (
         1 if values.dtype.kind == "f" and not (len(readings) and np.median(readings) > _FARTHEST_METERS) else 1000
     )

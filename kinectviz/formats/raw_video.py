@@ -6,9 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from kinectviz.formats.depth_stack import DepthStack
 from kinectviz.formats.folder.calibration_files import calibrate_color
+from kinectviz.formats.folder.capture_take import CaptureTake
+from kinectviz.formats.folder.captures import snapshots_among
+from kinectviz.formats.folder.image_names import stream_named
+from kinectviz.formats.folder.images import damage_named
+from kinectviz.formats.folder.snapshots import Snapshot
 from kinectviz.formats.stamps import MAX_FRAMES, stamps_at_rate, tell_rate
 from kinectviz.formats.take import Take, read_bytes
+from kinectviz.model.arrays import Words
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream
 from kinectviz.model.limits import check_image_size
@@ -19,9 +26,47 @@ from kinectviz.system.os_errors import reading_from
 
 log = logging.getLogger(__name__)
 
+_DEPTH_FORMAT = "z16"
+
 
 def open_take(path: Path, options: SourceOptions) -> Take:
+    """Opens raw color, raw 16-bit depth, or a RealSense snapshot with the others of its name."""
+    shot = Snapshot.of(path)
+    if shot and not (options.frame_size or (options.pixel_format and options.pixel_format != _DEPTH_FORMAT)):
+        namesakes = [
+            each for each in path.parent.iterdir() if (other := Snapshot.of(each)) and other.name == shot.name
+        ]
+        if shot.is_described and (capture := snapshots_among(namesakes)):
+            return CaptureTake(path.parent, options, capture, path)
+    is_named_depth = path.suffix.lower() == ".raw" and stream_named(path.stem) is Stream.DEPTH
+    if options.pixel_format == _DEPTH_FORMAT or (options.pixel_format is None and is_named_depth):
+        return _raw_depth(path, options)
     return RawVideoTake(path, options)
+
+
+def _raw_depth(path: Path, options: SourceOptions) -> Take:
+    width, height = size = options.frame_size or _size_in_name(path)
+    count = _frame_count(path, size, _DEPTH_FORMAT, 2 * width * height)
+
+    def image(number: int) -> Words:
+        with reading_from(path), damage_named(str(path)):
+            return np.fromfile(path, "<u2", width * height, offset=2 * number * width * height).reshape(
+                height, width
+            )
+
+    return DepthStack(path, options, count, image)
+
+
+def _frame_count(path: Path, size: Size, layout: str, frame_bytes: int) -> int:
+    count, spare = divmod(path.stat().st_size, frame_bytes)
+    frame, remedy = f"{size[0]}x{size[1]} {layout}", "Check --frame-size and --pixel-format."
+    if not count:
+        raise KinectVizError(f"{path} has {spare} bytes, and one {frame} frame takes {frame_bytes}. {remedy}")
+    if count > MAX_FRAMES:
+        raise KinectVizError(f"{path} would hold more than the limit of {MAX_FRAMES} {frame} frames. {remedy}")
+    if spare:
+        log.warning("%s has %d bytes left over after %d %s frame(s). %s", path, spare, count, frame, remedy)
+    return count
 
 
 class RawVideoTake(Take):
@@ -32,17 +77,8 @@ class RawVideoTake(Take):
         self._matrix = options.color_matrix or "bt601"
         self._range = options.color_range or ("limited" if len(self._layout.channels) > 1 else "full")
         self._frame_bytes = self._layout.frame_bytes(*self._size)
-        count, spare = divmod(path.stat().st_size, self._frame_bytes)
+        count = _frame_count(path, self._size, self._layout.name, self._frame_bytes)
         frame = f"{self._size[0]}x{self._size[1]} {self._layout.name}"
-        remedy = "Check --frame-size and --pixel-format."
-        if not count:
-            raise KinectVizError(
-                f"{path} has {spare} bytes, and one {frame} frame takes {self._frame_bytes}. {remedy}"
-            )
-        if count > MAX_FRAMES:
-            raise KinectVizError(f"{path} would hold more than the limit of {MAX_FRAMES} {frame} frames. {remedy}")
-        if spare:
-            log.warning("%s has %d bytes left over after %d %s frame(s). %s", path, spare, count, frame, remedy)
         colors = f", {self._matrix}, {self._range} range (--color-matrix, --color-range)" * self._layout.is_yuv
         self.note(f"Read {path} as {frame}{colors}.")
         tell_rate(self, options.fps)
@@ -79,6 +115,6 @@ def _layout(path: Path, options: SourceOptions) -> PixelFormat:
     if name not in PIXEL_FORMATS:
         raise KinectVizError(
             f"{path} is read as raw video, and its extension does not name its layout. Give --pixel-format: "
-            f"{', '.join(PIXEL_FORMATS)}. If it is not raw video, leave out --frame-size."
+            f"{', '.join(PIXEL_FORMATS)}, or z16 for depth. If it is not raw video, leave out --frame-size."
         )
     return PIXEL_FORMATS[name]

@@ -42,7 +42,7 @@ def count_of_right_frames(path):
 def test_a_box_before_a_wall(name):
     sets = read_all(CASES / "interrupted-ros2-bag" / name)
     assert [frames.depth.size for frames in sets] == [(40, 30)] * 3
-    assert set(np.unique(sets[2].depth.millimeters)) == {1000, 2000}
+    assert set(np.unique(sets[2].depth.millimeters)) - {0} == {1000, 2000}
     assert sets[0].calibration.depth.fx == 35
 
 

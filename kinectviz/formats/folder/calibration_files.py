@@ -18,6 +18,7 @@ from kinectviz.formats.folder.image_names import file_named
 from kinectviz.formats.folder.lens_files import (
     MAX_CALIBRATION_BYTES,
     LensFacts,
+    Pinhole,
     by_lowercase,
     lens_facts,
     numbers_in,
@@ -51,6 +52,8 @@ DEPTH_REMEDY = (
     "It is read at {:g} units a meter. If it has another unit, give that with --depth-scale: 1000 for "
     "millimeters, 1 for meters, 5000 for TUM's, 8000 with a Kinect v1's player bits, 10000 for 0.1 mm."
 )
+_ARKIT_COLOR_SIZES = {(256, 192): ((1920, 1440), (1440, 1080), (960, 720))}
+"""By the size of an iPhone's depth, those that its apps give the lens for."""
 SAME_PLACE = "No pose is stated between the depth and color cameras, so they are assumed to be in one place."
 _TYPICAL_COLOR = "The color camera's lens and place are not stated, so typical ones are assumed."
 
@@ -63,8 +66,12 @@ def calibrate(
     first: NDArray[Any] | None,
     options: SourceOptions,
     own: Calibration | None = None,
+    is_unit_known: bool = True,
 ) -> float:
-    """Gives a take its calibration, unless it has its `own`. Returns the units a meter of its depth."""
+    """Gives a take its calibration, unless it has its `own`. Returns the units a meter of its depth.
+
+    `is_unit_known` says whether a take with a calibration of its own also has the usual unit for certain.
+    """
     if color and not have_one_shape(depth, color) and Stream.COLOR not in (options.streams or [*Stream]):
         color = None
     facts = lens_facts(folder) if own is None else LensFacts()
@@ -88,7 +95,7 @@ def calibrate(
         take.note(f"{take.name} has depth at {units:g} units a meter, as the files beside it say (--depth-scale).")
     elif units is None and first is not None:
         units, take.assumes_depth_unit = usual_units_per_meter(first), own is None
-        if own is None:
+        if own is None or not is_unit_known:
             unit = "mm" if units > 1 else "m"
             take.assume("depth unit", f"The source states no unit, so depth is read in {unit} (--depth-scale).")
     take.remedies = {**take.remedies, "depth": DEPTH_REMEDY.format(units or 1000)}
@@ -210,19 +217,25 @@ def _with_color(take: Take, lens: Lens, color: Size | None) -> Calibration:
     return typical_calibration(take, depth, color, lens, "calibration")
 
 
+def size_seen_by(pinhole: Pinhole, size: Size, color: Size | None) -> Size:
+    """Returns the size that a matrix is for. It does not say, but its center lies near the middle."""
+    candidates = (size, color or size, *_ARKIT_COLOR_SIZES.get(size, ()))
+    return next((each for each in candidates if _is_centered(pinhole, each)), size)
+
+
+def _is_centered(pinhole: Pinhole, size: Size) -> bool:
+    return abs(pinhole[2] / size[0] - 0.5) < 0.12 and abs(pinhole[3] / size[1] - 0.5) < 0.12
+
+
 def _fitted(
     pinhole: tuple[float, float, float, float], stated: Size | None, size: Size, color: Size | None
 ) -> Lens:
-    """A matrix does not say what size it is for, but its center lies near the middle."""
-
-    def is_centered(width: int, height: int) -> bool:
-        return abs(pinhole[2] / width - 0.5) < 0.12 and abs(pinhole[3] / height - 0.5) < 0.12
-
-    own = stated or (color if color and is_centered(*color) and not is_centered(*size) else size)
+    """Returns a stated lens at the size of its stream's images."""
+    own = stated or size_seen_by(pinhole, size, color)
     lens = Lens(*own, *pinhole)
     if not have_one_shape(own, size) or not (0 < lens.cx < own[0] and 0 < lens.cy < own[1]):
         raise KinectVizError(f"it is not for {size[0]}x{size[1]} images")
-    if not stated and not is_centered(*own):
+    if not stated and not _is_centered(pinhole, own):
         log.warning(
             "A lens centered on %g, %g may be for other images than %dx%d (--intrinsics).", *pinhole[2:], *own
         )

@@ -12,8 +12,8 @@ from kinectviz.model.frames import Stream
 JOINTS, MANIFEST = "joints.csv", "kinectviz.json"
 NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _USUAL_SUFFIXES = (".png", ".jpg", ".jpeg")
-_IMAGE_SUFFIXES = (*_USUAL_SUFFIXES, ".pgm", ".ppm", ".pnm", ".tif", ".tiff", ".bmp", ".npy")
-_UNREAD_SUFFIXES = (".exr", ".pfm", ".webp", ".jp2", ".raw", ".bin", ".npz", ".mat", ".dpt", ".depth", ".h5")
+_IMAGE_SUFFIXES = (*_USUAL_SUFFIXES, ".pgm", ".ppm", ".pnm", ".tif", ".tiff", ".bmp", ".npy", ".exr")
+_UNREAD_SUFFIXES = (".pfm", ".webp", ".jp2", ".raw", ".bin", ".npz", ".mat", ".dpt", ".depth", ".h5")
 _STREAM_WORD = re.compile(
     "(?P<depth>depth)|(?P<color>colou?r|rgb(?![ _-]?d(?![a-z])))|(?P<body_index>body[ _-]?index)"
     "|(?P<infrared>infrared|(?<![a-z])ir(?![a-z]))"
@@ -34,8 +34,10 @@ def find_images(folder: Path) -> dict[Stream, list[Path]]:
         return {stream: _sequence(paths) for stream, paths in _by_content(unnamed).items() if paths}
     if Stream.DEPTH in found and Stream.COLOR not in found:  # as Replica's frame0.jpg beside depth0.png
         pictures = _sequence([path for path in unnamed if path.suffix.lower() in _USUAL_SUFFIXES])
-        numbers = [[NUMBER.findall(path.stem) for path in paths] for paths in (pictures, found[Stream.DEPTH])]
-        if numbers[0] == numbers[1] and numbers[0][0] and "color" in (_kind(pictures[0]).replace("JPEG", "color")):
+        own, depths = (
+            {tuple(NUMBER.findall(path.stem)) for path in paths} for paths in (pictures, found[Stream.DEPTH])
+        )
+        if own and all(own) and own <= depths and "color" in (_kind(pictures[0]).replace("JPEG", "color")):
             found[Stream.COLOR] = pictures
     return found
 
@@ -99,7 +101,7 @@ def _best_of(places: list[list[Path]], stream: Stream) -> list[Path]:
 def _by_content(paths: list[Path]) -> dict[Stream, list[Path]]:
     """Where no name tells, gray images are meant as depth, and JPEGs as color."""
     stored = _best_of([[path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")]], Stream.DEPTH)
-    kind = next(filter(None, map(_kind, sorted(stored, key=_natural_order)[:20])), "")
+    kind = next(filter(None, map(_kind, sorted(stored, key=natural_order)[:20])), "")
     depth = stored if re.match(r"(8|16|32|64)-bit gray (?!and)", kind) else []
     rest = [path for path in set(paths) - set(depth) if path.suffix.lower() != ".npy"]
     return {Stream.DEPTH: depth, Stream.COLOR: _best_of([rest], Stream.COLOR)}
@@ -124,9 +126,9 @@ def _sequence(paths: list[Path]) -> list[Path]:
         largest = families[min(families, key=lambda pattern: (-len(families[pattern]), len(pattern), pattern))]
         if 4 * len(largest) >= sum(map(len, families.values())):
             kept = largest
-    return sorted(kept, key=_natural_order)
+    return sorted(kept, key=natural_order)
 
 
-def _natural_order(path: Path) -> tuple[list[tuple[str, float]], str]:
+def natural_order(path: Path) -> tuple[list[tuple[str, float]], str]:
     pieces = re.findall(f"([^0-9]*)({NUMBER.pattern})?", path.stem.lower())
     return [(text, float(digits) if "." in digits else int(digits or 0)) for text, digits in pieces], path.name

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from kinectviz.formats.depth_values import millimeters_of
+from kinectviz.formats.folder.exr import EXR_START, exr_pixels
+from kinectviz.formats.folder.snapshots import Snapshot
 from kinectviz.formats.jpeg import decode_jpeg, jpeg_size
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
@@ -49,6 +51,9 @@ class ImageFile:
         with reading_from(path):
             if path.stat().st_size > MAX_IMAGE_BYTES:
                 raise KinectVizError(f"{path} is larger than the limit of {MAX_IMAGE_BYTES >> 20} MB for an image.")
+            if path.suffix.lower() == ".raw" and (snapshot := Snapshot.of(path)):
+                with damage_named(str(path)):
+                    return cls._of_pixels(snapshot.pixels(), "RealSense snapshot", str(path))._for(stream)
             return cls.of(path.read_bytes(), str(path), stream)
 
     @classmethod
@@ -62,16 +67,23 @@ class ImageFile:
             image = cls(name, data, (width, height), f"{bits}-bit {_PNG_KINDS.get(kind, 'unknown')} PNG")
         else:
             with damage_named(name):
-                pixels, form = _other_pixels(data, name)
-            kind = f"{8 * pixels.itemsize}-bit {'gray' if pixels.ndim == 2 else 'color'} {form}"
-            image = cls(name, data, (pixels.shape[1], pixels.shape[0]), kind, pixels)
-        is_index = image.kind.startswith(("8-bit gray", "8-bit palette"))
-        if (stream is Stream.DEPTH and not image.holds_depth) or (stream is Stream.BODY_INDEX and not is_index):
+                image = cls._of_pixels(*_other_pixels(data, name, stream), name)
+        return image._for(stream)
+
+    @classmethod
+    def _of_pixels(cls, pixels: NDArray[Any], form: str, name: str) -> "ImageFile":
+        kind = f"{8 * pixels.itemsize}-bit {'gray' if pixels.ndim == 2 else 'color'} {form}"
+        return cls(name, b"", (pixels.shape[1], pixels.shape[0]), kind, pixels)
+
+    def _for(self, stream: Stream | None) -> "ImageFile":
+        """Returns the image, if it is of a kind that can hold this stream."""
+        is_index = self.kind.startswith(("8-bit gray", "8-bit palette"))
+        if (stream is Stream.DEPTH and not self.holds_depth) or (stream is Stream.BODY_INDEX and not is_index):
             raise KinectVizError(
-                f"{name} is stored as {image.kind}, and {stream} must be {16 if stream is Stream.DEPTH else 8}-bit "
+                f"{self.name} is stored as {self.kind}, and {stream} must be {16 if stream is Stream.DEPTH else 8}-bit "
                 "gray. Save the sensor's own values, not a picture of them."
             )
-        return image
+        return self
 
     @property
     def holds_depth(self) -> bool:
@@ -117,15 +129,17 @@ def damage_named(name: str) -> Iterator[None]:
         yield
     except (
         OSError, SyntaxError, ValueError, LookupError, TypeError, EOFError, OverflowError, MemoryError,
-        tokenize.TokenError, Image.DecompressionBombError,
+        RuntimeError, tokenize.TokenError, Image.DecompressionBombError,
     ) as error:  # fmt: skip
         raise KinectVizError(
-            f"{name} is damaged, or not a PNG, JPEG, PGM, TIFF or NumPy image that kinectviz reads. Copy it again, "
-            "or remove it."
+            f"{name} is damaged, or not a PNG, JPEG, PGM, TIFF, EXR or NumPy image that kinectviz reads. Copy it "
+            "again, or remove it."
         ) from error
 
 
-def _other_pixels(data: bytes, name: str) -> tuple[NDArray[Any], str]:
+def _other_pixels(data: bytes, name: str, stream: Stream | None) -> tuple[NDArray[Any], str]:
+    if data.startswith(EXR_START):
+        return exr_pixels(data, name, MAX_IMAGE_BYTES, stream is Stream.COLOR), "EXR"
     if data.startswith(_NUMPY_START):
         pixels = np.load(io.BytesIO(data)).squeeze()
         is_image = pixels.ndim == 2 or (pixels.shape[2:] == (3,) and pixels.dtype == np.uint8)

@@ -10,33 +10,30 @@ import numpy as np
 
 from kinectviz.formats.calibration_json import calibration_from_json
 from kinectviz.formats.folder import timing
-from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color, unless_overridden
-from kinectviz.formats.folder.image_names import JOINTS, MANIFEST, file_named, find_images, left_out, stream_named
-from kinectviz.formats.folder.images import ImageFile
+from kinectviz.formats.folder.calibration_files import unless_overridden
+from kinectviz.formats.folder.capture_take import CaptureTake
+from kinectviz.formats.folder.captures import capture_in
+from kinectviz.formats.folder.image_names import JOINTS, MANIFEST, file_named, find_images, left_out
+from kinectviz.formats.folder.image_take import ImageTake
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.mcap.manifest import provenance_in
 from kinectviz.formats.rosbag.storage import parts_in
 from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.formats.stamps import stamps_at_rate, stretched, tell_rate
+from kinectviz.formats.stamps import stamps_at_rate, tell_rate
 from kinectviz.formats.table.reader import read_table
 from kinectviz.formats.take import Take
 from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.calibration import with_intrinsics
-from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of
-from kinectviz.model.provenance import Marker, Provenance
-from kinectviz.model.stamps import period_of
-from kinectviz.model.usual_calibration import usual_calibration
+from kinectviz.model.frames import BodyFrame, Frame, Stream
+from kinectviz.model.provenance import Provenance
 from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
 
-_SIZES_SAMPLED = 5
 _FOLDERS_SEARCHED = 50
-_PLACES_NAMED = 8
 
 
 def open_take(path: Path, options: SourceOptions) -> Take:
@@ -47,7 +44,11 @@ def open_take(path: Path, options: SourceOptions) -> Take:
             "play it through libfreenect's fakenect while `kinectviz record kinect1` runs."
         )
     images = find_images(path)
-    if images or file_named(path, JOINTS, "depth.txt", MANIFEST):
+    if file_named(path, JOINTS, "depth.txt", MANIFEST):
+        return FolderTake(path, options, images)
+    if capture := capture_in(path, images):
+        return CaptureTake(path, options, capture)
+    if images:
         return FolderTake(path, options, images)
     if parts_in(path):  # a ROS 2 bag whose recorder was stopped before it wrote metadata.yaml
         from kinectviz.formats.rosbag import reader as bag
@@ -57,30 +58,29 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     inner = [each for each in folders[:_FOLDERS_SEARCHED] if Stream.DEPTH in find_images(each)]
     if len(inner) > 1:
         raise KinectVizError(f"{path} holds several image folders. Open one of them, such as {inner[0]}.")
-    return FolderTake(inner[0], options, find_images(inner[0])) if inner else FolderTake(path, options, {})
+    return open_take(inner[0], options) if inner else FolderTake(path, options, {})
 
 
-class FolderTake(Take):
+class FolderTake(ImageTake):
     def __init__(self, folder: Path, options: SourceOptions, found: dict[Stream, list[Path]]) -> None:
         self._folder = folder
         manifest = _read_manifest(folder)
-        super().__init__(str(folder))
+        super().__init__(folder, found)
         stored = provenance_in(manifest, str(folder / MANIFEST))
         self.provenance = replace(stored, assumed={})
         lists = {} if manifest else read_lists(folder)
         self._images = {stream: [path for _, path in entries] for stream, entries in lists.items() if entries}
         if Stream.DEPTH not in lists:
             lists, self._images = {}, found
-        unused = left_out(folder, {path for paths in self._images.values() for path in paths})
         self._bodies = self._read_joints(options)
         if not self._images and self._bodies is None:
-            example = next((paths[0].relative_to(folder) for paths in unused.values()), "")
+            example = next((paths[0].relative_to(folder) for paths in left_out(folder, set()).values()), "")
             raise KinectVizError(
                 f"{folder} holds no frames{f' that are read, only files such as {example}' * bool(example)}. "
-                "An image folder needs depth as 16-bit PNG, PGM, TIFF or .npy: in depth/, or named like "
+                "An image folder needs depth as 16-bit PNG, PGM, TIFF, EXR or .npy: in depth/, or named like "
                 "0000_depth.png, or listed in depth.txt. To open a file in it, name that file."
             )
-        self._report(unused)
+        self.report_left_out(folder)
         self._calibrate(manifest, options)
         self._recall_assumptions(stored, options)
         self.stamps = self._own_stamps(lists, manifest, options.fps)
@@ -94,8 +94,10 @@ class FolderTake(Take):
             self.note(f"{folder} plays at {options.fps:g} fps, whatever times its joints table has (--fps).")
         elif not is_timed:
             tell_rate(self, options.fps)
+        elif options.fps and "rate" in stored.assumed:
+            self.retime(options.fps)
         elif options.fps and (lists or "stamps_ns" in manifest):
-            self._retime(options.fps, "rate" in stored.assumed)
+            log.warning("--fps has no effect on %s, which has times of its own.", self.name)
 
     def load(self, stream: Stream, position: int) -> Frame:
         time_ns = int(self.stamps[stream][position])
@@ -104,14 +106,7 @@ class FolderTake(Take):
             if self._bodies is None or own is None:
                 return BodyFrame(time_ns, time_ns, ())
             return self._bodies.frame(own, time_ns)
-        image = ImageFile.read(self._images[stream][position], stream)
-        lens = self.calibration.depth
-        if stream is not Stream.COLOR and image.size != (lens.width, lens.height):
-            raise KinectVizError(
-                f"{image.name} is {image.size[0]}x{image.size[1]}, and the folder's depth is "
-                f"{lens.width}x{lens.height}. Keep images of one size in a folder."
-            )
-        return image.frame(stream, time_ns, self._units_per_meter)
+        return super().load(stream, position)
 
     def _recall_assumptions(self, stored: Provenance, options: SourceOptions) -> None:
         """What was assumed when the folder was exported still is, unless the user now states it."""
@@ -119,22 +114,6 @@ class FolderTake(Take):
         for what, message in stored.assumed.items():
             if not stated.get(what):
                 self.assume(what, message)
-
-    def _retime(self, fps: float, was_assumed: bool) -> None:
-        """Plays an exported folder at another rate than the one that was assumed for it. Markers follow."""
-        own = self.stamps[anchor_of(self.stamps)]
-        if not was_assumed:
-            log.warning("--fps has no effect on %s, which has times of its own.", self.name)
-            return
-        start_ns, factor = int(own[0]), SECOND / fps / period_of(own)
-        self.stamps = {stream: stretched(stamps, start_ns, factor) for stream, stamps in self.stamps.items()}
-
-        def moved(time: float) -> float:
-            return start_ns / SECOND + (time - start_ns / SECOND) * factor
-
-        markers = (Marker(moved(m.time), m.label, m.end and moved(m.end)) for m in self.provenance.markers)
-        self.provenance = replace(self.provenance, markers=tuple(markers))
-        self.note(f"{self.name} plays at {fps:g} fps (--fps).")
 
     def _own_stamps(self, lists: Lists, manifest: dict[str, Any], fps: float | None) -> dict[Stream, Stamps]:
         """Empty where the images have no times."""
@@ -167,62 +146,17 @@ class FolderTake(Take):
         self.remedies = {key: text for key, text in file.remedies.items() if not (key == "rate" and options.fps)}
         return bodies
 
-    def _report(self, unused: dict[Path, list[Path]]) -> None:
-        for home, paths in list(unused.items())[:_PLACES_NAMED]:
-            message = f"Left out {len(paths)} image(s) in {home}, such as {paths[0].name}"
-            if Stream.DEPTH not in self._images and stream_named(f"{home.name} {paths[0].name}") is Stream.DEPTH:
-                log.warning("%s. Depth is read from 16-bit PNG, PGM, TIFF and .npy, so convert them.", message)
-            else:
-                self.note(f"{message}: they are not named, listed or stored like those that are read.")
-        if len(unused) > _PLACES_NAMED:
-            self.note(f"Left out the images in {len(unused) - _PLACES_NAMED} more folders.")
-
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:
-        aligned = [stream for stream in Stream if stream in self._images and stream is not Stream.COLOR]
-        depth = self._usual_image(aligned[0]) if aligned else None
-        own = color = None
+        own, name = None, str(self._folder / MANIFEST)
         if manifest.get("calibration") is not None:
             with unless_overridden(self, options):
-                stored = calibration_from_json(manifest["calibration"], str(self._folder / MANIFEST))
-                own = with_intrinsics(stored, options.intrinsics)
-        try:
-            color = self._usual_image(Stream.COLOR).size if own is None and Stream.COLOR in self._images else None
-        except KinectVizError:
-            if depth is None:
-                raise  # else each color frame gives its warning when it is read
-        self._units_per_meter = 1000.0
-        if depth is None and color:
-            calibrate_color(self, color, options.intrinsics)
-        elif depth is None:
-            self.calibration = own or usual_calibration()
-        else:
-            first = (
-                None
-                if aligned[0] is not Stream.DEPTH
-                else np.zeros(0, np.uint16)
-                if depth.decoded is None
-                else depth.decoded
-            )
-            self._units_per_meter = calibrate(self, self._folder, depth.size, color, first, options, own)
-
-    def _usual_image(self, stream: Stream) -> ImageFile:
-        """Of the commonest size among the first few sound images. If none is, the first one's fault is raised."""
-        images, faults = [], []
-        for path in self._images[stream]:
-            try:
-                images.append(ImageFile.read(path, stream))
-            except KinectVizError as error:
-                faults.append(str(error))
-            if len(images) == _SIZES_SAMPLED:
-                break
-        if not images:
-            raise KinectVizError(faults[0])
-        image = max(images, key=lambda image: sum(image.size == other.size for other in images))
-        if stream is Stream.COLOR and image.kind.startswith(("16", "32", "64")):
-            self.note(f"{self.name} has color as {image.kind}, of which only the top 8 bits are used.")
-        elif "low byte" in image.kind:
-            self.note(f"{self.name} has {stream} as {image.kind}.")
-        return image
+                own = with_intrinsics(calibration_from_json(manifest["calibration"], name), options.intrinsics)
+                self.later_calibrations = [
+                    (each["since_ns"], with_intrinsics(calibration_from_json(each, name), options.intrinsics))
+                    for each in manifest.get("later_calibrations", ())
+                ]
+        depth, color = self.usual_images(needs_color=own is None)
+        self.calibrate_by(self._folder, depth, color, options, own, is_unit_known=own is not None)
 
     def _join_bodies(self, bodies: BodyFrames, counts: dict[Stream, Doubles]) -> bool:
         """Give each depth frame its bodies. Images with `counts` take the table's times; says whether they did."""
@@ -265,4 +199,11 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         )
     if not isinstance(manifest.get("stamps_ns", {}), dict):
         raise KinectVizError(f"stamps_ns in {path} must hold a list for each stream. Mend the file or remove it.")
+    later = manifest.get("later_calibrations", [])
+    if not isinstance(later, list) or not all(
+        isinstance(each, dict) and type(each.get("since_ns")) is int for each in later
+    ):
+        raise KinectVizError(
+            f"Each of later_calibrations in {path} must have since_ns. Mend the file or remove it."
+        )
     return manifest

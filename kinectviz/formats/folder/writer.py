@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -23,8 +22,7 @@ from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame
 from kinectviz.model.lens import Lens
 from kinectviz.model.markers import markers_among
 from kinectviz.model.provenance import Provenance
-from kinectviz.system.os_errors import writing_to
-from kinectviz.system.targets import partial_folder
+from kinectviz.system.targets import replacing_entries
 
 log = logging.getLogger(__name__)
 
@@ -34,29 +32,19 @@ _ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES),
 
 def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
     """Returns the number of sets. Once all is written it replaces an earlier export's entries, and no others."""
-    with writing_to(folder):
-        is_new = not folder.exists()
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial_folder(folder) as partial:
-                count = _fill(partial, sets)
-                for name in _ENTRIES:
-                    _replace(folder / name, partial / name)
-        finally:
-            if is_new and not any(folder.iterdir()):
-                folder.rmdir()
-    return count
+    with replacing_entries(folder, _ENTRIES.__contains__) as filled:
+        return _fill(filled, sets)
 
 
 def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
     stamps: dict[str, list[int]] = defaultdict(list)
-    calibrations: list[Calibration] = []
+    calibrations: list[tuple[int, Calibration]] = []
     table, times_ns, provenance = None, list[int](), Provenance()
     with ExitStack() as files:
         for frames in sets:
             count, provenance = len(times_ns), frames.provenance
-            if frames.calibration not in calibrations[-1:]:
-                calibrations.append(frames.calibration)
+            if not calibrations or frames.calibration is not calibrations[-1][1]:
+                calibrations.append((frames.time_ns, frames.calibration))
             for stream, frame in frames.parts.items():
                 if stream is Stream.BODIES:
                     table = table or JointsTable(
@@ -68,15 +56,19 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
                     _write_image(folder / stream / f"{count:06}", frame)
                     stamps[stream].append(frame.time_ns)
             times_ns.append(frames.time_ns)
-    if len(calibrations) > 1:
-        log.warning("The calibration changes during this take, and a folder keeps only the first.")
-    manifest: dict[str, Any] = {"calibration": calibration_to_json(calibrations[0]), "stamps_ns": stamps}
+    (_, first), *later = calibrations
+    manifest: dict[str, Any] = {"calibration": calibration_to_json(first), "stamps_ns": stamps}
+    if later:
+        log.warning(
+            "The calibration changes during this take. %s has each, and %s the first.", MANIFEST, _INTRINSIC
+        )
+        manifest["later_calibrations"] = [{"since_ns": since, **calibration_to_json(each)} for since, each in later]
     manifest |= {"simulated": provenance.simulated, "bodies_from": provenance.bodies_from}
     manifest |= {"assumed": dict(provenance.assumed)}
     manifest |= notes_to_json(replace(provenance, markers=markers_among(provenance.markers, times_ns)))
     # Depth that is opened without the manifest, as one image is, has its lens from this file alone.
     doubt = {"assumed": provenance.assumed["lens"]} if "lens" in provenance.assumed else {}
-    _write_json(folder / _INTRINSIC, _open3d_intrinsic(calibrations[0].depth) | doubt)
+    _write_json(folder / _INTRINSIC, _open3d_intrinsic(first.depth) | doubt)
     _write_json(folder / MANIFEST, {"version": 1, **manifest})
     return len(times_ns)
 
@@ -101,11 +93,3 @@ def _open3d_intrinsic(lens: Lens) -> dict[str, Any]:
 
 def _write_json(path: Path, value: dict[str, Any]) -> None:
     path.write_text(json.dumps(value, indent=1) + "\n", encoding="ascii")
-
-
-def _replace(old: Path, new: Path) -> None:
-    if old.is_dir() and not old.is_symlink():
-        shutil.rmtree(old)
-    old.unlink(missing_ok=True)
-    if new.exists():
-        new.rename(old)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcap.opcode import Opcode
+from mcap.writer import MCAP0_MAGIC
 
 from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
 from kinectviz.formats.rosbag.storage import Message, Storage, unpacked
@@ -21,7 +22,7 @@ from kinectviz.model.clock import SECOND
 from kinectviz.system.extras import import_extra
 from kinectviz.system.progress import with_progress
 
-_ROS1_START, _MCAP_START, _SQLITE_START = b"#ROSBAG V2.0\n", b"\x89MCAP0\r\n", b"SQLite format 3\0"
+_ROS1_START, _SQLITE_START = b"#ROSBAG V2.0\n", b"SQLite format 3\0"
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 _LONGEST_HEADER = 2**16
 
@@ -32,7 +33,7 @@ def open_interrupted(path: Path) -> Storage | None:
         start = file.read(len(_SQLITE_START))
     if start.startswith(_ROS1_START):
         return _Ros1Storage(path)
-    if start.startswith(_MCAP_START):
+    if start.startswith(MCAP0_MAGIC):
         return _McapStorage(path)
     return _SqliteStorage(path) if start == _SQLITE_START else None
 
@@ -89,7 +90,7 @@ class _SqliteStorage(_ScannedStorage):
         self._database.execute("PRAGMA writable_schema = ON")  # which lets SQLite open a file that is cut short
         topics = self._database.execute("SELECT id, name, type FROM topics")
         self._channels = {number: (str(topic), str(kind)) for number, topic, kind in topics}
-        # One row at a time, since Python reads a row ahead and would lose the last whole one to the next one's fault.
+        # One row at a time: Python reads a row ahead, and would lose the last whole one to the next one's fault.
         query, row = (
             "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1",
             (-1, 0, 0),
@@ -142,7 +143,7 @@ class _ChunkedStorage(_ScannedStorage):
 class _McapStorage(_ChunkedStorage):
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
         self._schemas: dict[int, str] = {}
-        at = len(_MCAP_START)
+        at = len(MCAP0_MAGIC)
         while len(head := read_bytes(self._file, at, 64)) > 9 and head[0] not in (0, Opcode.DATA_END):
             end = at + 9 + int.from_bytes(head[1:9], "little")
             if head[0] == Opcode.CHUNK and len(head) == 64:

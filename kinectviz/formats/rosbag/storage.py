@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import zstandard
+from mcap.writer import MCAP0_MAGIC
 
 from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
 from kinectviz.system.extras import import_extra
@@ -75,9 +76,10 @@ def standard_types() -> Any:
 
 
 def is_take(path: Path) -> bool:
-    """Whether an MCAP file's header names kinectviz's recorder as its writer."""
+    """Whether a file is an MCAP file that names kinectviz as its writer, or lacks ROS 2's profile."""
     with path.open("rb") as file:
-        return b"kinectviz" in file.read(48)
+        start = file.read(48)
+    return start.startswith(MCAP0_MAGIC) and (b"kinectviz" in start or b"\x04\0\0\0ros2" not in start)
 
 
 def parts_in(folder: Path) -> list[Path]:

@@ -1,0 +1,139 @@
+"""What every take of image files does, however its images were found and timed."""
+
+import logging
+from bisect import bisect_right
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
+from kinectviz.formats.folder.image_names import left_out, stream_named
+from kinectviz.formats.folder.images import ImageFile
+from kinectviz.formats.stamps import stretched
+from kinectviz.formats.take import Take
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import Frame, Stream, anchor_of
+from kinectviz.model.provenance import Marker
+from kinectviz.model.stamps import period_of
+from kinectviz.model.usual_calibration import Size, usual_calibration
+from kinectviz.settings.source import SourceOptions
+
+log = logging.getLogger(__name__)
+
+_SIZES_SAMPLED = 5
+_PLACES_NAMED = 8
+
+
+class ImageTake(Take):
+    """A take with a file for each image. A subclass gives it its stamps, and calls `calibrate_by`."""
+
+    def __init__(self, source: Path, images: dict[Stream, list[Path]]) -> None:
+        super().__init__(str(source))
+        self._images = images
+        self._units_per_meter = 1000.0
+        self.later_calibrations: list[tuple[int, Calibration]] = []
+        """Those after the first, in order, each with the time from which it holds."""
+
+    def load(self, stream: Stream, position: int) -> Frame:
+        time_ns = int(self.stamps[stream][position])
+        image = ImageFile.read(self._images[stream][position], stream)
+        lens = self.calibration.depth
+        if stream is not Stream.COLOR and image.size != (lens.width, lens.height):
+            raise KinectVizError(
+                f"{image.name} is {image.size[0]}x{image.size[1]}, and the folder's depth is "
+                f"{lens.width}x{lens.height}. Keep images of one size in a folder."
+            )
+        return image.frame(stream, time_ns, self._units_per_meter)
+
+    def calibration_at(self, time_ns: int) -> Calibration:
+        place = bisect_right(self.later_calibrations, time_ns, key=lambda each: each[0])
+        return self.later_calibrations[place - 1][1] if place else self.calibration
+
+    def retime(self, fps: float) -> None:
+        """Stretches all its times, so that it plays at this rate."""
+        own = self.stamps[anchor_of(self.stamps)]
+        start_ns, factor = int(own[0]), SECOND / fps / period_of(own)
+
+        def moved(time: float) -> float:
+            return start_ns / SECOND + (time - start_ns / SECOND) * factor
+
+        self.stamps = {stream: stretched(stamps, start_ns, factor) for stream, stamps in self.stamps.items()}
+        self.later_calibrations = [
+            (int(stretched(np.array(since), start_ns, factor)), each) for since, each in self.later_calibrations
+        ]
+        markers = [
+            Marker(moved(each.time), each.label, None if each.end is None else moved(each.end))
+            for each in self.provenance.markers
+        ]
+        self.provenance = replace(self.provenance, markers=tuple(markers))
+        self.note(f"{self.name} plays at {fps:g} fps (--fps).")
+
+    def report_left_out(self, folder: Path) -> None:
+        """Tells of the folder's files that look like images and are not read."""
+        unused = left_out(folder, {path for paths in self._images.values() for path in paths})
+        for home, paths in list(unused.items())[:_PLACES_NAMED]:
+            depths = [path for path in paths if stream_named(f"{home.name} {path.name}") is Stream.DEPTH]
+            lacks_depth = bool(depths) and Stream.DEPTH not in self._images
+            message = (
+                f"Left out {len(paths)} image(s) in {home}, such as {(depths if lacks_depth else paths)[0].name}"
+            )
+            if lacks_depth:
+                log.warning("%s. Depth is read from 16-bit PNG, PGM, TIFF, EXR and .npy, so convert them.", message)
+            else:
+                self.note(f"{message}: they are not named, listed or stored like those that are read.")
+        if len(unused) > _PLACES_NAMED:
+            self.note(f"Left out the images in {len(unused) - _PLACES_NAMED} more folders.")
+
+    def usual_images(self, needs_color: bool = True) -> tuple[ImageFile | None, Size | None]:
+        """Returns an image of the depth camera's, and the size of color, each if there is one."""
+        aligned = [stream for stream in Stream if stream in self._images and stream is not Stream.COLOR]
+        depth = self._usual_image(aligned[0]) if aligned else None
+        try:
+            return depth, self._usual_image(
+                Stream.COLOR
+            ).size if needs_color and Stream.COLOR in self._images else None
+        except KinectVizError:
+            if depth is None:
+                raise
+            return depth, None  # each color frame gives its warning when it is read
+
+    def calibrate_by(
+        self,
+        folder: Path,
+        depth: ImageFile | None,
+        color: Size | None,
+        options: SourceOptions,
+        own: Calibration | None,
+        is_unit_known: bool,
+    ) -> None:
+        """Takes its `own` calibration, or else the one in the folder's files, and works out the unit of depth."""
+        if depth is None and color and own is None:
+            calibrate_color(self, color, options.intrinsics)
+        elif depth is None:
+            self.calibration = own or usual_calibration()
+        else:
+            values = np.zeros(0, np.uint16) if depth.decoded is None else depth.decoded
+            first = values if Stream.DEPTH in self._images else None
+            self._units_per_meter = calibrate(self, folder, depth.size, color, first, options, own, is_unit_known)
+
+    def _usual_image(self, stream: Stream) -> ImageFile:
+        """Of the commonest size among the first few sound images. If none is, the first one's fault is raised."""
+        images, faults = [], []
+        for path in self._images[stream]:
+            try:
+                images.append(ImageFile.read(path, stream))
+            except KinectVizError as error:
+                faults.append(str(error))
+            if len(images) == _SIZES_SAMPLED:
+                break
+        if not images:
+            raise KinectVizError(faults[0])
+        image = max(images, key=lambda image: sum(image.size == other.size for other in images))
+        if stream is Stream.COLOR and image.kind.startswith(("16", "32", "64")):
+            self.note(f"{self.name} has color as {image.kind}, of which only the top 8 bits are used.")
+        elif "low byte" in image.kind:
+            self.note(f"{self.name} has {stream} as {image.kind}.")
+        return image
