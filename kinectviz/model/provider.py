@@ -32,5 +32,11 @@ class Provider:
         self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
         self.note(message)
 
+    def doubt(self, what: str, message: str, remedy: str = "") -> None:
+        """Like `assume`, for what may well be wrong: the user gets a warning, which ends with the remedy."""
+        self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
+        self.notes.append(warning := f"{self.name}: {message} {remedy}".strip())
+        log.warning("%s", warning)
+
     def close(self) -> None:
         """Let go of files and handles."""

@@ -40,11 +40,11 @@ def test_a_red_box_before_a_wall(caplog, name, count, lens, has_color):
     assert (depth == 0).sum() == (2000 if "65535" in name else 0)
     assert lens in (None, (own.fx, own.fy, own.cx, own.cy))
     assert (sets[0].color is not None) == has_color
-    assert not has_color or _share_of_red(sets[0], 1000) > 0.97
+    assert not has_color or share_of_red(sets[0], 1000) > 0.97
     assert not warnings_in(caplog)
 
 
-def _share_of_red(frames, millimeters):
+def share_of_red(frames, millimeters):
     pixels = frames.color_pixels()[frames.depth.millimeters == millimeters]
     columns, rows = np.rint(pixels[np.isfinite(pixels).all(axis=1)]).astype(int).T
     red, green, _ = frames.color.rgb()[
@@ -56,8 +56,8 @@ def _share_of_red(frames, millimeters):
 def test_unregistered_color_is_not_stretched(caplog):
     (frames,) = read_all(CASES / "azure-unregistered-color/seq")
     assert (frames.calibration.color.fx, frames.calibration.color.fy) == (605, 605)
-    assert _share_of_red(frames, 1000) > 0.97
-    assert _share_of_red(frames, 2000) < 0.002
+    assert share_of_red(frames, 1000) > 0.97
+    assert share_of_red(frames, 2000) < 0.002
     assert re.search("not registered.*--streams depth", warnings_in(caplog))
     caplog.clear()
     read_all(CASES / "azure-unregistered-color/seq", streams="depth")

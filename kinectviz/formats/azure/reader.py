@@ -68,6 +68,8 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         take = video.VideoTake(path, options, stored)
     else:
         take = AzureTake(path, options, tracks, stored)
+        if options.fps:
+            log.warning("--fps has no effect on %s, which has times of its own.", path)
     _delay_color(take, tags.get("K4A_DEPTH_DELAY_NS", ""))
     take.details |= {name: tags[key] for key, name in _FACTS.items() if key in tags}
     return take

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
 from numpy.typing import NDArray
 
 from kinectviz.formats.azure.calibration import azure_calibration
 from kinectviz.formats.depth_values import usual_units_per_meter
+from kinectviz.formats.distortion import with_distortion
 from kinectviz.formats.folder.image_names import file_named
 from kinectviz.formats.folder.lens_files import (
     MAX_CALIBRATION_BYTES,
@@ -23,6 +23,7 @@ from kinectviz.formats.folder.lens_files import (
     lens_facts,
     numbers_in,
     pinhole_in,
+    read_opencv_yaml,
 )
 from kinectviz.formats.folder.tum_lists import TUM_UNITS_PER_METER, lists_depth
 from kinectviz.formats.json_files import read_json_object
@@ -66,18 +67,18 @@ def calibrate(
     first: NDArray[Any] | None,
     options: SourceOptions,
     own: Calibration | None = None,
-    is_unit_known: bool = True,
+    is_unit_known: bool | None = None,
 ) -> float:
     """Gives a take its calibration, unless it has its `own`. Returns the units a meter of its depth.
 
-    `is_unit_known` says whether a take with a calibration of its own also has the usual unit for certain.
+    `is_unit_known` says that its depth is certainly in the usual unit, as by default with its own calibration.
     """
     if color and not have_one_shape(depth, color) and Stream.COLOR not in (options.streams or [*Stream]):
         color = None
     facts = lens_facts(folder) if own is None else LensFacts()
     if folder.name.lower().startswith("depth") and own is None and not facts.files and not facts.unread:
         folder, facts = folder.parent, lens_facts(folder.parent)
-    stored = own
+    stored, is_unit_known = own, own is not None if is_unit_known is None else is_unit_known
     with unless_overridden(take, options):
         stored = own or _stored_calibration(take, folder, facts, depth, color, options.intrinsics)
     if stored is None and facts.unread and options.intrinsics is None:
@@ -94,8 +95,8 @@ def calibrate(
     elif units and not options.depth_scale:
         take.note(f"{take.name} has depth at {units:g} units a meter, as the files beside it say (--depth-scale).")
     elif units is None and first is not None:
-        units, take.assumes_depth_unit = usual_units_per_meter(first), own is None
-        if own is None or not is_unit_known:
+        units, take.assumes_depth_unit = usual_units_per_meter(first), own is None and not is_unit_known
+        if not is_unit_known:
             unit = "mm" if units > 1 else "m"
             take.assume("depth unit", f"The source states no unit, so depth is read in {unit} (--depth-scale).")
     take.remedies = {**take.remedies, "depth": DEPTH_REMEDY.format(units or 1000)}
@@ -189,6 +190,12 @@ def _from_lenses(
         for stream, each in facts.lenses.items()
         if stream is Stream.DEPTH or color or len(facts.lenses) == 1
     }
+    for stream in lenses.keys() & facts.distortions.keys():
+        try:
+            lenses[stream] = with_distortion(lenses[stream], *facts.distortions[stream])
+        except KinectVizError as error:
+            doubt = f"The {stream} lens is used as a pinhole, since {str(error).rstrip('.')}."
+            take.doubt("lens distortion", doubt, "Undistort the images first.")
     take.note(f"{take.name} has its lens from {' and '.join(map(str, facts.files))} (--intrinsics).")
     if Stream.DEPTH not in lenses and color and not have_one_shape(depth, color):
         lenses[Stream.DEPTH] = usual_lens(depth)[1]
@@ -196,7 +203,9 @@ def _from_lenses(
             kind = usual_lens(depth)[0]
             take.assume("lens", f"The lens is the color camera's. A typical {kind}'s is assumed for depth.")
     lens = lenses.get(Stream.DEPTH) or lenses[Stream.COLOR].resized(*depth)
-    lens = usual_calibration(depth, None, intrinsics or (lens.fx, lens.fy, lens.cx, lens.cy)).depth
+    usual = usual_calibration(depth, None, intrinsics or (lens.fx, lens.fy, lens.cx, lens.cy)).depth
+    is_stated = Stream.DEPTH in facts.lenses or (color is None or have_one_shape(depth, color))
+    lens = replace(usual, radial=lens.radial, tangential=lens.tangential) if is_stated else usual
     if color is None or len(lenses) == 1:
         return _with_color(take, lens, color)
     pose = usual_calibration(depth, color).color_from_depth
@@ -213,7 +222,7 @@ def _with_color(take: Take, lens: Lens, color: Size | None) -> Calibration:
     if usual.color_from_depth[0, 3]:
         if color:
             take.assume("color lens", _TYPICAL_COLOR)
-        return usual
+        return replace(usual, depth=lens)
     return typical_calibration(take, depth, color, lens, "calibration")
 
 
@@ -291,10 +300,18 @@ def _iai_calibration(take: Take, folder: Path, depth: Size, color: Size | None) 
             "color lens" if ir_path else "lens",
             "The folder lacks one of calib_ir, calib_color and calib_pose.yaml, so typical values stand in for it.",
         )
+    if shift_path := file_named(folder, "calib_depth.yaml", "calib_depth.yml"):
+        shift = read_opencv_yaml(shift_path).get("depthshift")
+        if (
+            isinstance(shift, str)
+            and re.fullmatch(r"[-+]?[0-9]+\.?[0-9]*(e[-+]?[0-9]{1,2})?", shift)
+            and float(shift)
+        ):
+            take.assume("depth shift", f"Depth is used as stored, without the depthShift of {float(shift):.1f} mm.")
     usual = usual_calibration(depth, mirrored=False)
     pose = usual.color_from_depth
     if pose_path:
-        stored = _read_opencv_yaml(pose_path)
+        stored = read_opencv_yaml(pose_path)
         with _blaming(pose_path):
             pose = pose_from_opencv(numbers_in(stored, "rotation", 9), numbers_in(stored, "translation", 3))
     depth_lens = _iai_lens(ir_path, V2_DEPTH) if ir_path else usual.depth
@@ -305,21 +322,7 @@ def _iai_calibration(take: Take, folder: Path, depth: Size, color: Size | None) 
 
 
 def _iai_lens(path: Path, like: Lens) -> Lens:
-    stored = _read_opencv_yaml(path)
+    stored = read_opencv_yaml(path)
     with _blaming(path):
-        k1, k2, p1, p2, *higher = numbers_in(stored, "distortionCoefficients", 4, 5, 8).tolist()
-        return Lens(
-            like.width, like.height, *pinhole_in(stored, "cameraMatrix"), False, (k1, k2, *higher), (p1, p2)
-        )
-
-
-def _read_opencv_yaml(path: Path) -> dict[str, Any]:
-    # OpenCV's first line is not valid YAML. The base loader leaves every tag alone, and every value a string.
-    text = re.sub(r"(?m)^[ \t]*%YAML.*", "", read_text(path, MAX_CALIBRATION_BYTES))
-    text = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(3)
-    try:
-        stored = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        line = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        raise KinectVizError(f"{path} is not valid YAML{line}. Mend the file or remove it.") from error
-    return by_lowercase(stored) if isinstance(stored, dict) else {}
+        lens = Lens(like.width, like.height, *pinhole_in(stored, "cameraMatrix"))
+        return with_distortion(lens, "opencv", numbers_in(stored, "distortionCoefficients", 4, 5, 8).tolist())

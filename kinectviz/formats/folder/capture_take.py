@@ -35,6 +35,8 @@ class CaptureTake(ImageTake):
         """`source` is the one file that was asked for, if it was not the folder."""
         super().__init__(source or folder, capture.images)
         self._video: VideoTake | None = None
+        own_units = capture.units_per_meter and not options.depth_scale
+        self._units = [capture.units_per_meter[each] for each in capture.numbers[Stream.DEPTH]] if own_units else []
         self.note(f"Read {self.name} as {capture.title}.")
         try:
             numbers = capture.numbers | self._open_video(capture, options)
@@ -47,6 +49,8 @@ class CaptureTake(ImageTake):
             raise
 
     def load(self, stream: Stream, position: int) -> Frame:
+        if stream is Stream.DEPTH and self._units:
+            self._units_per_meter = self._units[position]
         if stream is not Stream.COLOR or self._video is None:
             return super().load(stream, position)
         time_ns = int(self.stamps[stream][position])
@@ -111,8 +115,7 @@ class CaptureTake(ImageTake):
         assert size is not None, "a capture has images"
         with unless_overridden(self, options):
             own = self._follow_lens(capture, size, color, options.intrinsics)
-        # ARKit gives meters, which each of these apps stores as they are or as millimeters.
-        self.calibrate_by(folder, depth, color, options, own, is_unit_known=capture.is_registered and bool(own))
+        self.calibrate_by(folder, depth, color, options, own, capture.is_unit_known)
         if color and depth and not capture.is_registered and Stream.COLOR in (options.streams or [*Stream]):
             self._add_color_camera(capture, color)
 
@@ -152,9 +155,6 @@ class CaptureTake(ImageTake):
             pinhole, stated = capture.color_lens
             lens, doubt = refitted(Lens(*(stated or size), *pinhole), size), SAME_PLACE
         if lens != registered(self.calibration.depth, size).color:
-            log.warning(
-                "%s: %s Color may lie beside its points; a .bag recording has both cameras.", self.name, doubt
-            )
-            self.assume("color lens", doubt)
+            self.doubt("color lens", doubt, "Color may lie beside its points. A .bag recording has both cameras.")
         self.calibration = replace(self.calibration, color=lens)
         self.later_calibrations = [(since, replace(each, color=lens)) for since, each in self.later_calibrations]

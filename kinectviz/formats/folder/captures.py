@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from kinectviz.formats.folder.image_names import NUMBER, file_named, images_in, natural_order
-from kinectviz.formats.folder.lens_files import Pinhole, by_lowercase, numbers_in, pinhole_in
+from kinectviz.formats.folder.lens_files import Pinhole, by_lowercase, numbers_in, pinhole_in, units_in
 from kinectviz.formats.folder.snapshots import Snapshot
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES
 from kinectviz.formats.json_files import read_json_object
@@ -54,6 +54,10 @@ class Capture:
     """By number, the lenses that are known, each with the size of its image if that is stated."""
     video: Path | None = None
     """Holds the color, with a picture for each number from 0."""
+    is_unit_known: bool = True
+    """ARKit gives meters, which its apps store as they are or as whole millimeters."""
+    units_per_meter: dict[float, float] = field(default_factory=dict)
+    """For every number, where each frame has its own."""
     is_registered: bool = True
     color_lens: tuple[Pinhole, Size | None] | None = None
     """Where color is not registered."""
@@ -61,7 +65,7 @@ class Capture:
 
 def capture_in(folder: Path, found: Images) -> Capture | None:
     """Returns what the app that wrote this folder states. `found` are the images that names alone point to."""
-    for reader in (_arkit_scenes, _scanner_app, _record3d, _stray_scanner):
+    for reader in (_arkit_scenes, _scanner_app, _record3d, _stray_scanner, _changing_bop):
         if capture := reader(folder, found):
             return capture
     return snapshots_among(images_in(folder, (".raw", ".png")))
@@ -84,7 +88,7 @@ def snapshots_among(paths: Iterable[Path]) -> Capture | None:
     is_timed = len(set(times_ms.values())) == len(anchors)
     names = sorted(times_ms, key=times_ms.__getitem__) if is_timed else [shot.name for shot in anchors]
     numbers = {name: float(number) for number, name in enumerate(names)}
-    capture = Capture("RealSense snapshots", {}, {}, is_registered=False)
+    capture = Capture("RealSense snapshots", {}, {}, is_unit_known=False, is_registered=False)
     for stream, own in streams.items():
         paired = sorted((numbers[shot.name], shot.path) for shot in own if shot.name in numbers)
         if not paired and len(own) == len(anchors):
@@ -184,10 +188,28 @@ def _stray_scanner(folder: Path, found: Images) -> Capture | None:
         if {"frame", "fx", "fy", "cx", "cy"} <= row.keys()
     }
     if not capture.seconds:
-        capture.title = "depth images beside a color video"
+        capture.title, capture.is_unit_known = "depth images beside a color video", False
         if video and len(capture.numbers[Stream.DEPTH]) > 1:  # they may count from 1
             capture.numbers = {stream: own - min(1, own[0]) for stream, own in capture.numbers.items()}
     return capture if video or capture.seconds else None
+
+
+def _changing_bop(folder: Path, found: Images) -> Capture | None:
+    """A BOP scene's scene_camera.json has each image's lens and unit. Where all are alike, it is a plain folder."""
+    path = file_named(folder, "scene_camera.json")
+    if path is None or Stream.DEPTH not in found or not (capture := _numbered("a BOP scene", found)):
+        return None
+    try:
+        stored = read_json_object(path, MAX_LIST_BYTES)
+        for number in capture.numbers[Stream.DEPTH].tolist():
+            entry = stored.get(f"{number:.0f}")
+            own = by_lowercase(entry if isinstance(entry, dict) else {})
+            capture.lenses[number] = pinhole_in(own, "cam_K"), None
+            capture.units_per_meter[number] = units_in(own) or 1000
+    except KinectVizError:
+        return None  # it is reported as any other file beside the images is
+    is_alike = len({*capture.lenses.values()}) == len({*capture.units_per_meter.values()}) == 1
+    return None if is_alike else capture
 
 
 def _numbered(title: str, images: Images) -> Capture | None:
@@ -221,7 +243,7 @@ def _rows_in(stored: Mapping[str, Any], key: str, count: int) -> list[list[float
 
 
 def _table_rows(path: Path) -> list[dict[str, float]]:
-    """Returns each whole row's numbers by column, from the header on. An interrupted scan's last row is not whole."""
+    """Returns each whole row's numbers by column. An interrupted scan's last row is not whole."""
     lines = read_text(path, MAX_LIST_BYTES).lower().replace('"', "").split("\n")
     start = next((place for place, line in enumerate(lines[:20]) if re.search(r"timestamp.*[,;\t]", line)), None)
     if start is None:

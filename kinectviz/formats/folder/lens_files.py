@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
 from kinectviz.formats.folder.image_names import stream_named
 from kinectviz.formats.json_files import read_json_object
@@ -26,10 +27,12 @@ Pinhole = tuple[float, float, float, float]
 _NAME = re.compile(
     r"(?!.*(?:extrinsic|pose|traj|^\.))(?:.*(?:intrin|calib|cam(?![a-z])|camera)|_info|scene\d+_\d+\.txt|(?:.*_)?k[._])"
 )
-_DISTORTION = re.compile(r"k1|d|coeffs|dist(?:ortion)?_?(?:coef\w*)?")
+_DISTORTION = re.compile(r"d|coeffs|dist(?:ortion)?_?coef\w*|dist(?:ortion)?")
+_IAI_NAME = re.compile("calib_(?:ir|color|depth)")
+"""These state no size, and are read as a set."""
 _SUFFIXES = (".json", ".txt", ".csv", ".yaml", ".yml", ".xml", ".npy", ".ini")
 _FOR_SEVERAL_FOLDERS = ("cam_params.json", "camera-intrinsics.txt", "camera.json")
-_MATRIX_KEYS = ("cam_k", "intrinsic_matrix", "camera_matrix", "k", "m_calibrationdepthintrinsic")
+_MATRIX_KEYS = ("cam_k", "intrinsic_matrix", "camera_matrix", "cameramatrix", "k", "m_calibrationdepthintrinsic")
 
 
 @dataclass
@@ -37,6 +40,8 @@ class LensFacts:
     files: list[Path] = field(default_factory=list)
     lenses: dict[Stream, tuple[Pinhole, tuple[int, int] | None]] = field(default_factory=dict)
     """Each with the size of its images, if that is stated. One that names no camera is taken as depth's."""
+    distortions: dict[Stream, tuple[str, list[float]]] = field(default_factory=dict)
+    """For each of those lenses, the name of its model and its terms."""
     units_per_meter: float | None = None
     unread: list[Path] = field(default_factory=list)
 
@@ -47,17 +52,39 @@ def lens_facts(folder: Path) -> LensFacts:
     for path in _candidates(folder):
         try:
             stored = _read(path)
-            lenses, units = dict(_lenses(stored, path)), units_in(stored)
+            lenses, units, distortion = dict(_lenses(stored, path)), units_in(stored), _distortion_in(stored)
         except KinectVizError:
             lenses, units = {}, None  # the caller names it, if nothing else serves
         if lenses.keys() - facts.lenses.keys() or (units and not facts.units_per_meter):
             facts.files.append(path)
-            if re.search("[1-9]", str([value for key, value in stored.items() if _DISTORTION.fullmatch(key)])):
-                log.warning("The lens distortion in %s is not applied. Undistort the images first.", path)
+            facts.distortions = dict.fromkeys(list(lenses)[:1], distortion) | facts.distortions
             facts.lenses, facts.units_per_meter = lenses | facts.lenses, facts.units_per_meter or units
         elif not lenses:
             facts.unread.append(path)
     return facts
+
+
+def _distortion_in(stored: Mapping[str, Any]) -> tuple[str, list[float]]:
+    """Returns the name of its model, and its terms in OpenCV's order."""
+    names = (stored.get(key) for key in ("distortion_model", "camera_model", "model"))
+    model = next((str(name) for name in names if isinstance(name, str | int)), "")
+    if key := next((key for key in stored if _DISTORTION.fullmatch(key) and stored[key] not in (None, [])), None):
+        return model, numbers_in(stored, key, *range(1, 15)).tolist()
+    order = "k1 k2 k3 k4" if "fisheye" in model.lower() else "k1 k2 p1 p2 k3 k4 k5 k6"
+    return model, [float(numbers_in(stored, key, 1)[0]) if key in stored else 0.0 for key in order.split()]
+
+
+def read_opencv_yaml(path: Path) -> dict[str, Any]:
+    """Returns a YAML file's top keys in lowercase, with every value as text."""
+    # OpenCV's first line is not valid YAML. The base loader leaves every tag alone, and every value a string.
+    text = re.sub(r"(?m)^[ \t]*%YAML.*", "", read_text(path, MAX_CALIBRATION_BYTES))
+    text = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(3)
+    try:
+        stored = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        line = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise KinectVizError(f"{path} is not valid YAML{line}. Mend the file or remove it.") from error
+    return by_lowercase(stored) if isinstance(stored, dict) else {}
 
 
 def units_in(stored: Mapping[str, Any]) -> float | None:
@@ -114,13 +141,18 @@ def _candidates(folder: Path) -> list[Path]:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    if path.suffix.lower() in (".yaml", ".yml") and not _IAI_NAME.fullmatch(path.stem.lower()):
+        return read_opencv_yaml(path)
     if path.suffix.lower() == ".json":
         stored = by_lowercase(read_json_object(path, MAX_CALIBRATION_BYTES))
         inner = [
             each for key, each in stored.items() if isinstance(each, dict) and (key.isdecimal() or key == "camera")
         ]
         if any(each.get(key) != inner[0].get(key) for each in inner for key in ("cam_K", "depth_scale")):
-            log.warning("The lens or unit in %s changes from image to image, and only the first is used.", path)
+            log.warning(
+                "The lens or unit in %s changes from image to image, and the first is used. Open %s for each one's.",
+                *(path, path.parent),
+            )
         return stored | by_lowercase(inner[0]) if inner else stored
     stored, bare = {}, []
     for line in (
@@ -142,7 +174,12 @@ def _lenses(
 ) -> Iterator[tuple[Stream, tuple[Pinhole, tuple[int, int] | None]]]:
     own = Stream.COLOR if stream_named(path.stem) is Stream.COLOR else Stream.DEPTH
     for stream, matrices, ending, sides in (
-        (own, _MATRIX_KEYS, "", ("width height", "w h", "m_depthwidth m_depthheight")),
+        (
+            own,
+            _MATRIX_KEYS,
+            "",
+            ("width height", "w h", "image_width image_height", "xres yres", "m_depthwidth m_depthheight"),
+        ),
         (Stream.DEPTH, (), "_depth", ("depthwidth depthheight",)),
         (
             Stream.COLOR,

@@ -90,7 +90,8 @@ class Snapshot:
         kind, channels = _LAYOUTS[layout]
         if stored != (needed := width * height * np.dtype(kind).itemsize):
             raise KinectVizError(
-                f"{self.path} has {stored} bytes, and {width}x{height} {layout.upper()} takes {needed}. Copy it again."
+                f"{self.path} has {stored} bytes, and {width}x{height} {layout.upper()} takes {needed}. "
+                "Copy it again."
             )
         pixels = np.fromfile(self.path, kind).reshape(height, width, -1)[..., channels]
         return np.ascontiguousarray(pixels[..., 0] if len(channels) == 1 else pixels)

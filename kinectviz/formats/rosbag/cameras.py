@@ -2,11 +2,13 @@
 
 import logging
 import re
+from collections.abc import Callable
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
+from kinectviz.formats.distortion import with_distortion
 from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.formats.rosbag.bag import Bag
 from kinectviz.model.arrays import Doubles
@@ -20,10 +22,11 @@ log = logging.getLogger(__name__)
 _TRANSFORMS_READ = 500
 
 
-def lens_of(bag: Bag, topic: str, size: Size) -> Lens | None:
+def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> Lens | None:
     """Returns the lens of the `camera_info` nearest above an image topic, at the size that it states.
 
-    None if there is none, or it is not filled in. `size` serves where it states no size.
+    None if there is none, or it is not filled in. `size` serves where it states no size, and `doubt` is told of
+    distortion that cannot be followed.
     """
     homes = {
         re.sub(r"(?:/info)?/?camera_info$|[^/]*$", "", name, count=1).rstrip("/"): name
@@ -41,28 +44,17 @@ def lens_of(bag: Bag, topic: str, size: Size) -> Lens | None:
     ).tolist()
     if not fx:
         return None
-    k1, k2, p1, p2, *higher = [*([] if is_rectified else info["d"].tolist()), *[0.0] * 8][:8]
-    if re.search("equidistant|fisheye|kannala|theta", info["distortion_model"].lower()) and not is_rectified:
-        log.warning(
-            "%s: the fisheye distortion of %s is not applied. Use its rectified topic (--topics).", bag.path, topic
-        )
-        k1, k2, p1, p2, higher = 0, 0, 0, 0, []
     roi, width, height = info["roi"], info["width"] or size[0], info["height"] or size[1]
     try:
-        return Lens(
-            roi.width or width,
-            roi.height or height,
-            fx,
-            fy,
-            cx - roi.x_offset,
-            cy - roi.y_offset,
-            False,
-            (k1, k2, *higher),
-            (p1, p2),
-        )
+        lens = Lens(roi.width or width, roi.height or height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)
     except KinectVizError as error:
         log.warning("%s: %s is not used. %s", bag.path, homes[home], error)
         return None
+    try:
+        return lens if is_rectified else with_distortion(lens, info["distortion_model"], info["d"].tolist())
+    except KinectVizError as error:
+        doubt(f"The camera_info of {topic} is used as a pinhole's, since {str(error).rstrip('.')}.")
+        return lens
 
 
 def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> Doubles | None:

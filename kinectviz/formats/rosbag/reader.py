@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -167,15 +168,15 @@ class BagTake(Take):
     def _lens(self, stream: Stream, what: str, is_overridden: bool) -> Lens | None:
         """Returns a stream's lens at its images' size. `what` is the name under which a doubt is kept."""
         size = self._sizes.get(stream)
-        if size is None or (lens := lens_of(self._bag, self._topics[stream], size)) is None:
+        tell = partial(self.doubt, f"{what} distortion", remedy="Choose its rectified topic with --topics.")
+        if size is None or (lens := lens_of(self._bag, self._topics[stream], size, tell)) is None:
             return None
         if not have_one_shape((lens.width, lens.height), size) and not is_overridden:
             doubt = (
                 f"The camera_info of {stream} is for {lens.width}x{lens.height} images, not {size[0]}x{size[1]}. "
                 "It is assumed that both see equally wide, with square pixels."
             )
-            log.warning("%s: %s%s", self.name, doubt, " Give the lens with --intrinsics." if what == "lens" else "")
-            self.assume(what, doubt)
+            self.doubt(what, doubt, "Give the lens with --intrinsics." if what == "lens" else "")
         return refitted(lens, size)
 
 

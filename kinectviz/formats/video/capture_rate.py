@@ -1,6 +1,5 @@
 """The times at which a phone took the frames of slow motion or a time lapse, which it stamps for playing."""
 
-import logging
 import re
 from collections.abc import Mapping
 
@@ -11,8 +10,6 @@ from kinectviz.formats.take import Take
 from kinectviz.model.arrays import Stamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.stamps import period_of
-
-log = logging.getLogger(__name__)
 
 _ANDROID_TAG = "com.android.capture.fps"
 _APPLE_TAGS = "com.apple.quicktime."
@@ -50,8 +47,7 @@ def as_captured(take: Take, stamps: Stamps, tags: Mapping[str, str]) -> Stamps:
             f"Part of the video runs at {fastest:.0f} fps and part far slower, as in edited slow motion, and its "
             f"own times are used. If every frame was captured at that rate, give --fps {fastest:.0f}."
         )
-        log.warning("%s: %s", take.name, doubt)
-        take.assume("rate", doubt)
+        take.doubt("rate", doubt)
     return stamps
 
 

@@ -117,10 +117,12 @@ class VideoTake(Take):
         if index.pts is None or self._options.fps:
             fps = self._options.fps or (float(rate) if rate and 1 <= rate <= 1000 else None)
             self.stamps[stream] = stamps_at_rate(np.arange(index.count), fps)
-            if index.pts is None:
-                tell_rate(self, fps)
-            else:
+            if self._options.fps:
                 self.note(f"{path} plays at {fps:g} fps (--fps).")
+            elif fps:  # FFmpeg makes up 25 for a stream that states none
+                self.assume("rate", f"The video has no times, so its header's {fps:.4g} fps is assumed (--fps).")
+            else:
+                tell_rate(self, None)
         else:
             tick_ns = index.time_base * SECOND
             times_ns = [pts * tick_ns.numerator // tick_ns.denominator for pts in index.pts]
