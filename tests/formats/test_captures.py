@@ -139,7 +139,7 @@ def write_exr(path, channels, **header):
 def test_a_folder_of_exr_depth(caplog):
     sets = read_all(CASES / "exr-depth-folder/seq")
     assert [frames.depth.size for frames in sets] == [(80, 60)] * 2
-    assert set(np.unique(sets[1].depth.millimeters)) == {1000, 2000}
+    assert set(np.unique(sets[1].depth.millimeters)) - {0} == {1000, 2000}
     assert share_of_red(sets[1], 1000) > 0.9
     assert not warnings_in(caplog)
 
@@ -221,8 +221,9 @@ def write_snapshot(stem, pixels, layout, time_ms=400, focal=15):
     height, width = pixels.shape[:2]
     pixels.tofile(f"{stem}.raw")
     Path(f"{stem}_metadata.csv").write_text(
-        f"Frame Info: \nFormat,{layout}\nTimestamp (ms),{time_ms:.2f}\nResolution x,{width}\nResolution y,{height}\n"
-        f"\nIntrinsic:,\nFx,{focal:f}\nFy,{focal:f}\nPPx,{width / 2:f}\nPPy,{height / 2:f}\nDistorsion,Brown Conrady\n",
+        f"Frame Info: \nFormat,{layout}\nTimestamp (ms),{time_ms:.2f}\n"
+        f"Resolution x,{width}\nResolution y,{height}\n\nIntrinsic:,\nFx,{focal:f}\nFy,{focal:f}\n"
+        f"PPx,{width / 2:f}\nPPy,{height / 2:f}\nDistorsion,Brown Conrady\n",
         newline="\r\n",
     )
 

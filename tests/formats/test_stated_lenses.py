@@ -54,7 +54,7 @@ def test_a_camera_info_of_another_shape_keeps_pixels_square(caplog):
     assert not read_all(path, intrinsics=(50, 50, 40, 25))[0].provenance.assumed
 
 
-@pytest.mark.parametrize("focal", [8, 12, 60])
+@pytest.mark.parametrize("focal", [9.5, 12, 60])
 @pytest.mark.parametrize("terms", [(0, 0, 0, 0), (-0.007, 0.043, -0.041, 0.0076)])
 def test_a_fisheye_is_followed(tmp_path, caplog, focal, terms):
     matrix = np.array([focal, 0, 8, 0, focal, 6, 0, 0, 1.0])
@@ -64,6 +64,12 @@ def test_a_fisheye_is_followed(tmp_path, caplog, focal, terms):
     rows, columns = np.indices(DEPTH.shape)
     np.testing.assert_allclose(seen / focal, np.hypot(columns - 8, rows - 6) / focal, atol=0.001)
     assert not warnings_in(caplog)
+
+
+def test_a_fisheye_that_is_too_wide_is_kept_as_a_doubt(tmp_path):
+    matrix = np.array([6, 0, 8, 0, 6, 6, 0, 0, 1.0])
+    frames = read_all(bag_with(tmp_path, K=matrix, D=np.zeros(4), distortion_model="equidistant"))[0]
+    assert "degrees from its axis" in frames.provenance.assumed["lens distortion"]
 
 
 def test_distortion_of_an_unknown_kind_is_kept_as_a_doubt(tmp_path, caplog):
@@ -83,7 +89,8 @@ def test_distortion_of_an_unknown_kind_is_kept_as_a_doubt(tmp_path, caplog):
         ("camera.txt", "fx = 50\nfy = 50\ncx = 31\ncy = 23\nk1 = 0.1\nk2 = -0.2\nk3 = 0.3\np1 = 0.01\np2 = 0.02"),
         (
             "camera_info.yaml",
-            "image_width: 64\nimage_height: 48\ncamera_matrix:\n  rows: 3\n  data: [50, 0, 31, 0, 50, 23, 0, 0, 1]\n"
+            "image_width: 64\nimage_height: 48\ncamera_matrix:\n  rows: 3\n"
+            "  data: [50, 0, 31, 0, 50, 23, 0, 0, 1]\n"
             "distortion_model: plumb_bob\ndistortion_coefficients:\n  data: [0.1, -0.2, 0.01, 0.02, 0.3]\n",
         ),
     ],

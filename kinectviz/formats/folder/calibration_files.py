@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -190,12 +191,9 @@ def _from_lenses(
         for stream, each in facts.lenses.items()
         if stream is Stream.DEPTH or color or len(facts.lenses) == 1
     }
+    doubt = partial(take.doubt, "lens distortion", remedy="Undistort the images first.")
     for stream in lenses.keys() & facts.distortions.keys():
-        try:
-            lenses[stream] = with_distortion(lenses[stream], *facts.distortions[stream])
-        except KinectVizError as error:
-            doubt = f"The {stream} lens is used as a pinhole, since {str(error).rstrip('.')}."
-            take.doubt("lens distortion", doubt, "Undistort the images first.")
+        lenses[stream] = with_distortion(lenses[stream], *facts.distortions[stream], doubt)
     take.note(f"{take.name} has its lens from {' and '.join(map(str, facts.files))} (--intrinsics).")
     if Stream.DEPTH not in lenses and color and not have_one_shape(depth, color):
         lenses[Stream.DEPTH] = usual_lens(depth)[1]
@@ -325,4 +323,6 @@ def _iai_lens(path: Path, like: Lens) -> Lens:
     stored = read_opencv_yaml(path)
     with _blaming(path):
         lens = Lens(like.width, like.height, *pinhole_in(stored, "cameraMatrix"))
-        return with_distortion(lens, "opencv", numbers_in(stored, "distortionCoefficients", 4, 5, 8).tolist())
+        return with_distortion(
+            lens, "opencv", numbers_in(stored, "distortionCoefficients", 4, 5, 8).tolist(), log.warning
+        )

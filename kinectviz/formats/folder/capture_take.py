@@ -123,7 +123,7 @@ class CaptureTake(ImageTake):
         self, capture: Capture, size: Size, color: Size | None, intrinsics: tuple[float, ...] | None
     ) -> Calibration | None:
         """Returns the first calibration, and keeps each later one whose lens differs enough to matter."""
-        anchor = Stream.DEPTH if Stream.DEPTH in capture.numbers else anchor_of(capture.numbers)
+        anchor = anchor_of(capture.numbers)
         changes: list[tuple[int, Calibration]] = []
         last: Pinhole | None = None
         for number, (pinhole, stated) in sorted(capture.lenses.items()):

@@ -81,9 +81,9 @@ def snapshots_among(paths: Iterable[Path]) -> Capture | None:
     best |= {(shot.stream, shot.name): shot for shot in pictures if shot.stream is Stream.COLOR}
     streams = {stream: [shot for shot in best.values() if shot.stream is stream] for stream in Stream}
     streams = {stream: own for stream, own in streams.items() if own}
-    if not any(shot.stream is not Stream.COLOR for shot in raws):
+    if not raws:
         return None
-    anchors = streams[Stream.DEPTH if Stream.DEPTH in streams else Stream.INFRARED]
+    anchors = next(streams[each] for each in (Stream.DEPTH, Stream.INFRARED, Stream.COLOR) if each in streams)
     times_ms = {shot.name: time[0] for shot in anchors if (time := shot.numbers("timestamp (ms)"))}
     is_timed = len(set(times_ms.values())) == len(anchors)
     names = sorted(times_ms, key=times_ms.__getitem__) if is_timed else [shot.name for shot in anchors]

@@ -81,7 +81,8 @@ class ImageFile:
         if (stream is Stream.DEPTH and not self.holds_depth) or (stream is Stream.BODY_INDEX and not is_index):
             raise KinectVizError(
                 f"{self.name} is stored as {self.kind}, and {stream} must be "
-                f"{16 if stream is Stream.DEPTH else 8}-bit gray. Save the sensor's own values, not a picture of them."
+                f"{16 if stream is Stream.DEPTH else 8}-bit gray. Save the sensor's own values, not a picture "
+                "of them."
             )
         return self
 

@@ -150,7 +150,7 @@ def _read(path: Path) -> dict[str, Any]:
         ]
         if any(each.get(key) != inner[0].get(key) for each in inner for key in ("cam_K", "depth_scale")):
             log.warning(
-                "The lens or unit in %s changes from image to image, and the first is used. Open %s for each one's.",
+                "The lens or unit in %s changes by image, and the first is used. Open %s for each one's.",
                 *(path, path.parent),
             )
         return stored | by_lowercase(inner[0]) if inner else stored

@@ -47,14 +47,10 @@ def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> L
     roi, width, height = info["roi"], info["width"] or size[0], info["height"] or size[1]
     try:
         lens = Lens(roi.width or width, roi.height or height, fx, fy, cx - roi.x_offset, cy - roi.y_offset)
+        return lens if is_rectified else with_distortion(lens, info["distortion_model"], info["d"].tolist(), doubt)
     except KinectVizError as error:
         log.warning("%s: %s is not used. %s", bag.path, homes[home], error)
         return None
-    try:
-        return lens if is_rectified else with_distortion(lens, info["distortion_model"], info["d"].tolist())
-    except KinectVizError as error:
-        doubt(f"The camera_info of {topic} is used as a pinhole's, since {str(error).rstrip('.')}.")
-        return lens
 
 
 def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> Doubles | None:
