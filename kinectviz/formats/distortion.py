@@ -29,9 +29,7 @@ def with_distortion(lens: Lens, model: str, terms: Sequence[float], doubt: Calla
     if not any(terms):
         return lens
     if not _OPENCV.search(model.lower()) or len(terms) < 4 or any(terms[8:]):
-        doubt(
-            f"The lens is used as a pinhole: its distortion ({model or 'unnamed':.40}, {len(terms)} terms) is not known."
-        )
+        doubt(f"The lens is used as a pinhole: {model or 'its':.40} distortion of {len(terms)} terms is not known.")
         return lens
     k1, k2, p1, p2, *higher = terms[:8]
     return replace(lens, radial=(k1, k2, *higher), tangential=(p1, p2))

@@ -50,7 +50,7 @@ def share_of_red(frames, millimeters):
     red, green, _ = frames.color.rgb()[
         rows.clip(0, frames.color.height - 1), columns.clip(0, frames.color.width - 1)
     ].T
-    return (red > 2 * green.astype(int)).mean()
+    return (red > 2 * green.astype(int) + 20).mean()
 
 
 def test_unregistered_color_is_not_stretched(caplog):
