@@ -22,7 +22,7 @@ def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Stamps:
 
 def stretched(stamps: Stamps, start_ns: int, factor: float) -> Stamps:
     """Returns the stamps with the time since `start_ns` multiplied by `factor`."""
-    return start_ns + np.rint((stamps - start_ns) * factor).clip(-(2**61), 2**61).astype(np.int64)
+    return np.asarray(start_ns + np.rint((stamps - start_ns) * factor).clip(-(2**61), 2**61).astype(np.int64))
 
 
 def rate_note(fps: float | None) -> str:

@@ -101,7 +101,7 @@ class CaptureTake(ImageTake):
 
         def stamps_of(own: Doubles) -> Stamps:
             times_ns = timing.extrapolate(own, known_at, known) * SECOND
-            return np.rint(times_ns.clip(-MAX_STAMP_NS, MAX_STAMP_NS)).astype(np.int64)
+            return np.asarray(np.rint(times_ns.clip(-MAX_STAMP_NS, MAX_STAMP_NS)), np.int64)
 
         self.stamps = {stream: stamps_of(own) for stream, own in numbers.items()}
         if is_timed and fps:
@@ -136,7 +136,7 @@ class CaptureTake(ImageTake):
                         f"The lens in {self.name} is for {lens.width}x{lens.height} images, and those there are "
                         f"{size[0]}x{size[1]}. If they were turned or cropped, give their lens with --intrinsics."
                     )
-                place = min(np.searchsorted(capture.numbers[anchor], number), len(self.stamps[anchor]) - 1)
+                place = min(int(np.searchsorted(capture.numbers[anchor], number)), len(self.stamps[anchor]) - 1)
                 calibration = Calibration(refitted(lens, size), refitted(lens, color or size))
                 changes.append((int(self.stamps[anchor][place]), with_intrinsics(calibration, intrinsics)))
                 last = pinhole

@@ -97,7 +97,7 @@ def _in_bt709(picture: av.VideoFrame, stated_matrix: str | None, color_range: st
     rgb = VideoReformatter().reformat(
         picture,
         format=WORKING_FORMAT,
-        src_colorspace=matrix and _SCALER_MATRICES[matrix],
+        src_colorspace=_SCALER_MATRICES[matrix] if matrix else None,
         src_color_range=ColorRange.JPEG if color_range == "full" or picture.format.is_rgb else ColorRange.MPEG,
         dst_color_range=ColorRange.JPEG,
         interpolation=_EXACTLY,

@@ -23,10 +23,10 @@ class Orientation:
     def of(cls, picture: av.VideoFrame) -> "Orientation":
         """Returns the nearest to the picture's display matrix, which shows (x, y) at (a x + c y, b x + d y)."""
         # `picture.side_data` would tie the picture into a cycle, and keep its memory until the next collection.
-        matrix = SideDataContainer(picture).get("DISPLAYMATRIX")
+        matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
             return cls()
-        a, b, _, c, d = np.frombuffer(matrix, np.int32, 5).tolist()  # type: ignore[call-overload]
+        a, b, _, c, d = np.frombuffer(matrix, np.int32, 5).tolist()
         return cls(True, c < 0, b < 0) if abs(b) + abs(c) > abs(a) + abs(d) else cls(False, a < 0, d < 0)
 
     @property

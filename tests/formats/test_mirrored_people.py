@@ -1,5 +1,6 @@
 """Left stays left in a mirror image, once the source or the user says that it is one."""
 
+import av
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,13 +11,12 @@ from kinectviz import Joint
 from kinectviz.cli.main import main
 from tests.formats.making import read_all
 from tests.formats.test_phone_video import with_matrix, write_pictures
+from tests.pose.conftest import estimated, model  # noqa: F401 - fixtures
 
 LIMBS = [f"{joint}_{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in ("left", "right")]
 
 
 def write_clip(path, pictures):
-    import av
-
     frames = [av.VideoFrame.from_ndarray(np.ascontiguousarray(each), "rgb24") for each in pictures]
     return write_pictures(path, [each.reformat(format="yuv420p") for each in frames], "libx264")
 
@@ -49,7 +49,7 @@ def miss(limbs, others):
 
 
 @pytest.fixture(scope="module")
-def by_model(model):
+def by_model(model):  # noqa: F811
     return "--skeletons", "model", "--pose-model", model
 
 
@@ -74,7 +74,7 @@ def test_a_take_keeps_it_and_can_be_told_later(clips, by_model, right, caplog):
         assert "Add --skeletons model" in "".join(source.notes)
 
 
-def test_the_skeleton_lies_on_the_mirror_image(clips, estimated):
+def test_the_skeleton_lies_on_the_mirror_image(clips, estimated):  # noqa: F811
     plain, flipped = (
         read_all(clips / name, mirrored=name != "plain.mp4", **estimated)[-1]
         for name in ("plain.mp4", "flipped.mp4")
