@@ -20,20 +20,13 @@ MAX_VALUE_LENGTH = 10_000
 _ROUNDING_SECONDS = 1e-4
 
 
-def check_metadata(metadata: Mapping[str, str]) -> None:
+def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
+    """Raises if a take cannot hold these texts. Its assumptions have the same limits, under another `noun`."""
     if len(metadata) > MAX_METADATA_KEYS:
-        raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} metadata keys. Remove some.")
+        raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} {noun} keys. Remove some.")
     for key, value in metadata.items():
-        _check_text(key, "A metadata key", MAX_LABEL_LENGTH)
-        _check_text(value, f"The metadata for {key!r}", MAX_VALUE_LENGTH)
-
-
-def check_assumed(assumed: Mapping[str, str]) -> None:
-    if len(assumed) > MAX_METADATA_KEYS:
-        raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} assumptions. Remove some.")
-    for what, sentence in assumed.items():
-        _check_text(what, "The name of an assumption", MAX_LABEL_LENGTH)
-        _check_text(sentence, f"The assumption about {what!r}", MAX_VALUE_LENGTH)
+        _check_text(key, f"A take's {noun} key", MAX_LABEL_LENGTH)
+        _check_text(value, f"The {noun} for {key!r}", MAX_VALUE_LENGTH)
 
 
 def check_markers(markers: Sequence[Marker], checked: Sequence[Marker] = ()) -> None:

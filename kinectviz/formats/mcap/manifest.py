@@ -12,7 +12,7 @@ from kinectviz.formats.mcap.messages import decode_json, encode_json
 from kinectviz.formats.users_text import one_line
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SENSORS
-from kinectviz.model.markers import check_assumed, check_markers, check_metadata, count_shared
+from kinectviz.model.markers import check_markers, check_metadata, count_shared
 from kinectviz.model.provenance import Marker, Provenance
 
 _SENSOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
@@ -43,7 +43,7 @@ def check_provenance(provenance: Provenance, checked: Provenance | None = None) 
     """Whether a take can hold it. What it shares with `checked` is not gone over again."""
     check_markers(provenance.markers, checked.markers if checked else ())
     check_metadata(provenance.metadata)
-    check_assumed(provenance.assumed)
+    check_metadata(provenance.assumed, "assumption")
     if provenance.bodies_from not in ("sensor", "model"):
         raise KinectVizError(f"Bodies come from 'sensor' or 'model', not from {provenance.bodies_from!r:.40}.")
     check_sensor_count(len(provenance.sensors))
@@ -117,7 +117,7 @@ def with_notes(provenance: Provenance, fields: Any) -> Provenance:
 
 def assumed_in(fields: Any) -> dict[str, str]:
     """Returns the "assumed" of these JSON fields, safe to print. Raises KinectVizError or one of MISSHAPEN."""
-    check_assumed(assumed := typed(fields.get("assumed", {}), dict))
+    check_metadata(assumed := typed(fields.get("assumed", {}), dict), "assumption")
     return {one_line(what): one_line(sentence) for what, sentence in assumed.items()}
 
 
