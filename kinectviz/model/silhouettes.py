@@ -1,53 +1,143 @@
-"""Which depth pixels are a person's, and which might show a head."""
+"""Finds a person's pixels in a depth image, less their head, and checks that the head has really gone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Floats
-from kinectviz.model.bodies import NO_PARENT, Body, Joint, Tracking, existing_parents, known_positions
+from kinectviz.model.bodies import NO_PARENT, SHOULDERS, Body, Joint, Tracking, existing_parents, known_positions
 from kinectviz.model.frame_set import FrameSet
+
+Mask = NDArray[np.bool_]
 
 _HEAD_METERS = {Tracking.TRACKED: 0.2, Tracking.INFERRED: 0.3}
 _TRUNK_METERS, _LIMB_METERS = 0.25, 0.13
 _TRUNK = (Joint.SPINE_MID, Joint.SPINE_SHOULDER, Joint.HIP_LEFT, Joint.HIP_RIGHT)
+_ARMS = [joint for joint in Joint if joint.name.startswith(("ELBOW", "WRIST", "HAND", "THUMB"))]
+_LANDMARKS = [joint for joint in Joint if joint.name.startswith(("SPINE", "SHOULDER", "ELBOW", "HIP", "KNEE"))]
+
+# A joint is covered if the depth image shows a surface before it, or barely behind it, along its line of sight.
+_CORE_METERS, _BEHIND_METERS = 0.05, 0.08
+_COVERED_OF_HEAD, _COVERED_OF_JOINT, _JOINTS_COVERED = 0.7, 0.3, 0.7
+_STRAY_METERS, _STRAY_SHARE = 0.1, 0.05
+"""How far outside the flesh a person's pixel may lie, and the share of them that may lie farther."""
+_SHORTEST_NECK = 0.45
+"""From between the shoulders to the head, as a share of the shoulders' width."""
+_AROUND_HEAD, _CHIN_LEVEL, _HEAD_LEVEL = 0.45, -0.14, -0.04
+_LEFTOVER_AREA, _CROWDING_AREA = 0.001, 0.02
+"""The square meters beside or above a head that may be neither arm nor head: of the person, and of anything."""
 
 
-def headless_pixels(frames: FrameSet, ids: Collection[int]) -> NDArray[np.bool_]:
-    """(H, W): these people, but for their heads. One whose head was not found is left out altogether."""
+def headless_pixels(frames: FrameSet, ids: Collection[int]) -> Mask | None:
+    """Returns (H, W): the pixels of these people, without any head. Returns None if that cannot be vouched for.
+
+    A head is found by its joint, so it stays if the joints do not lie where the image shows the person, as with
+    a wrong lens or a tracker's mistake. The result is therefore checked against the image.
+    """
     points = frames.points()
     kept = np.zeros(points.shape[:2], bool)
     for body in frames.bodies:
-        if body.id in ids and body.tracking[Joint.HEAD] != Tracking.NOT_TRACKED:
-            kept |= _pixels_of(body, frames, points)
-    own = points[kept]
-    rays, is_clear = own / np.linalg.norm(own, axis=1, keepdims=True), np.ones(len(own), bool)
-    for body in frames.bodies:
-        if radius := _HEAD_METERS.get(Tracking(body.tracking[Joint.HEAD])):
-            # At any depth, since a joint's is less sure than its place in the image.
-            is_clear &= np.linalg.norm(np.cross(rays, body.positions[Joint.HEAD]), axis=1) > radius
-    kept[kept] = is_clear
+        if body.id in ids:
+            if body.tracking[Joint.HEAD] == Tracking.NOT_TRACKED or _is_crumpled(body):
+                return None
+            if not _lies_on_image(body, frames, points) or not _head_stands_free(body, frames, points):
+                return None
+            own = _pixels_of(body, frames, points)
+            own[own] = _is_clear_of_heads(points[own], frames.bodies)
+            heights = _heights_by_head(body, points[own])
+            if _has_leftovers(body, points[own], heights, frames):
+                return None
+            own[own] = heights < _CHIN_LEVEL
+            kept |= own
     return kept
 
 
-def _pixels_of(body: Body, frames: FrameSet, points: Floats) -> NDArray[np.bool_]:
+def _is_crumpled(body: Body) -> bool:
+    """Returns whether the head has sunk between the shoulders, as when a tracker loses someone who bends double."""
+    left, right, head = known_positions(body.positions, body.tracking)[[*SHOULDERS, Joint.HEAD]]
+    return bool(
+        np.linalg.norm(head - (left + right) / 2) < _SHORTEST_NECK * max(np.linalg.norm(left - right), 0.28)
+    )
+
+
+def _is_clear_of_heads(points: Floats, bodies: Sequence[Body]) -> Mask:
+    rays, is_clear = points / np.linalg.norm(points, axis=1, keepdims=True), np.ones(len(points), bool)
+    for body in bodies:
+        if radius := _HEAD_METERS.get(Tracking(body.tracking[Joint.HEAD])):
+            # At any depth, since a joint's is less sure than its place in the image.
+            is_clear &= np.linalg.norm(np.cross(rays, body.positions[Joint.HEAD]), axis=1) > radius
+    return is_clear
+
+
+def _lies_on_image(body: Body, frames: FrameSet, points: Floats) -> bool:
+    """Returns whether the image shows something at the head's joint, and at most of the others that are in view."""
+    joints = [Joint.HEAD, *(joint for joint in _LANDMARKS if body.tracking[joint] == Tracking.TRACKED)]
+    head, *others = (_covered_share(body.positions[joint], frames, points) for joint in joints)
+    covered = [share >= _COVERED_OF_JOINT for share in others if share is not None]
+    if head is None:
+        return len(covered) > 2 and all(covered)
+    return head >= _COVERED_OF_HEAD and sum(covered) >= _JOINTS_COVERED * len(covered)
+
+
+def _covered_share(joint: Floats, frames: FrameSet, points: Floats) -> float | None:
+    """Returns the share of the pixels round a joint that show a surface which covers it, or None off the image."""
+    lens, pixel = frames.calibration.depth, frames.calibration.project_to_depth(joint)
+    if not ((pixel >= 0) & (pixel <= (lens.width - 1, lens.height - 1))).all():
+        return None
+    column, row = np.rint(pixel).astype(int).tolist()
+    reach = max(round(_CORE_METERS * lens.fx / max(float(joint[2]), 0.1)), 1)
+    depths = points[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1, 2]
+    return float((depths < joint[2] + _BEHIND_METERS).mean())
+
+
+def _heights_by_head(body: Body, points: Floats) -> Floats:
+    """Returns how far above the head's joint each point is, along the neck; -inf for arms and far points."""
+    joints = known_positions(body.positions, body.tracking)
+    head, neck = joints[Joint.HEAD], joints[Joint.HEAD] - joints[SHOULDERS].mean(axis=0)
+    up = neck / length if (length := float(np.linalg.norm(neck))) > 0 else np.array([0, 1, 0], np.float32)
+    near = np.linalg.norm(points - head, axis=1) < _AROUND_HEAD
+    near[near] = _outside(body, points[near], _ARMS) > 0
+    return np.where(near, (points - head) @ up, -np.inf).astype(np.float32)
+
+
+def _has_leftovers(body: Body, points: Floats, heights: Floats, frames: FrameSet) -> bool:
+    """Returns whether what remains of a person holds more than their skeleton accounts for."""
+    if np.count_nonzero(_outside(body, points) > _STRAY_METERS) > _STRAY_SHARE * len(points):
+        return True
+    return _area_of(points[heights > _HEAD_LEVEL], frames) > _LEFTOVER_AREA
+
+
+def _head_stands_free(body: Body, frames: FrameSet, points: Floats) -> bool:
+    """Returns whether there is air beside and above the head's joint. If not, it lies on a chest or a back."""
+    depth = body.positions[Joint.HEAD, 2]
+    level = points[(points[..., 2] > depth - _AROUND_HEAD) & (points[..., 2] < depth + _BEHIND_METERS / 2)]
+    beside = level[_heights_by_head(body, level) > _HEAD_LEVEL]
+    return _area_of(beside[_is_clear_of_heads(beside, frames.bodies)], frames) < _CROWDING_AREA
+
+
+def _area_of(points: Floats, frames: FrameSet) -> float:
+    lens = frames.calibration.depth
+    return float((points[:, 2] ** 2).sum()) / (lens.fx * lens.fy)
+
+
+def _pixels_of(body: Body, frames: FrameSet, points: Floats) -> Mask:
     if body.index is not None and frames.body_index is not None and frames.body_index.shape == points.shape[:2]:
         return np.asarray((frames.body_index == body.index) & ~np.isnan(points[..., 2]))
     joints = known_positions(body.positions, body.tracking)
     low, high = np.nanmin(joints, axis=0) - _TRUNK_METERS, np.nanmax(joints, axis=0) + _TRUNK_METERS
-    near: NDArray[np.bool_] = ((points >= low) & (points <= high)).all(axis=-1)
-    others = [_outside(other, points[near]) for other in frames.bodies if other is not body]
+    near: Mask = ((points >= low) & (points <= high)).all(axis=-1)
+    others = [_outside(other, points[near]) for other in frames.bodies if other.id != body.id]
     near[near] = _outside(body, points[near]) < np.min([np.zeros(near.sum()), *others], axis=0)
     return near
 
 
-def _outside(body: Body, points: Floats) -> Floats:
-    """Meters from the flesh that the bones are taken to have; negative within it."""
+def _outside(body: Body, points: Floats, bones: Collection[int] = tuple(Joint)) -> Floats:
+    """Returns each point's meters from the flesh of the bones that end in these joints; negative within it."""
     least = np.full(len(points), np.inf, np.float32)
     exists = (body.tracking != Tracking.NOT_TRACKED).tolist()
     for joint, parent in enumerate(existing_parents(exists)):
-        if exists[joint] and parent != NO_PARENT:
+        if exists[joint] and parent != NO_PARENT and joint in bones:
             bone, reach = body.positions[joint] - body.positions[parent], points - body.positions[parent]
             along = (reach @ bone / max(float(bone @ bone), 1e-9)).clip(0, 1)
             flesh = _TRUNK_METERS if joint in _TRUNK else _LIMB_METERS

@@ -23,6 +23,7 @@ _OVERLAP_SECONDS = 0.2
 """A sensor may show the old and the new id together for a few frames."""
 _BLINK_SECONDS, _WALKING_GAP_SECONDS, _STAYING_GAP_SECONDS = 0.5, 1.5, 5.0
 """The longest gaps that are bridged: for anybody, for someone who walks on, and for someone who stays in place."""
+_TURNING_SECONDS = 1.0
 _SAME_PLACE_METERS, _DRIFT_SPEED, _MOST_DRIFT_METERS = 0.3, 0.6, 0.4
 _WALKING_SPEED, _FASTEST_SPEED = 0.4, 3.0
 _SIZE_AFTER_BLINK, _SIZE_AFTER_GAP = 0.15, 0.08
@@ -165,7 +166,7 @@ def _continues(lost: _Track, found: _Track) -> bool:
     if found.last <= lost.last or (is_walking and gap > _WALKING_GAP_SECONDS):
         return False
     # Someone who walks out as another walks in at the same door is in the same place, going the other way.
-    if gap > _BLINK_SECONDS and was_going[::2] @ is_going[::2] < -(_WALKING_SPEED**2):
+    if gap > _TURNING_SECONDS and was_going[::2] @ is_going[::2] < -(_WALKING_SPEED**2):
         return False
     expected = was_at + (was_going + is_going) / 2 * min(gap + 0.05, _WALKING_GAP_SECONDS)
     is_there = hypot(*(is_at - expected)[::2]) <= _SAME_PLACE_METERS + min(_DRIFT_SPEED * gap, _MOST_DRIFT_METERS)
