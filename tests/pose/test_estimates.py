@@ -36,7 +36,7 @@ def followed(networks, cast, streams, numbers):
     return scored(zip(sets, truth, strict=True)), sets
 
 
-@pytest.mark.parametrize(("name", "claps"), [("utd-wave", 0), ("utd-clap", 1)])
+@pytest.mark.parametrize(("name", "claps"), [("utd-wave", 0), ("utd-clap", 3)])
 def test_real_depth_agrees_with_the_kinect(data, estimated, name, claps):
     with kinectviz.open(data / name) as kinect, kinectviz.open(data / name, **estimated) as source:
         sets = list(source)

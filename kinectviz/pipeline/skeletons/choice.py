@@ -11,7 +11,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.provider import Provider
 from kinectviz.pipeline.skeletons.floors import with_floor
-from kinectviz.pipeline.skeletons.inputs import ESTIMATED, PICTURES, check_pictures, note_estimated
+from kinectviz.pipeline.skeletons.inputs import ESTIMATED, PICTURES, check_pictures
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.drivers import names_a_device
 from kinectviz.sensors.simulated import SimulatedDevice
@@ -95,7 +95,6 @@ def _estimated(take: Take, options: SourceOptions) -> Take:
     from kinectviz.pipeline.skeletons.stored import EstimatedTake
 
     estimated = EstimatedTake(take, pictures, networks)
-    note_estimated(estimated, pictures)
     estimated.others = {
         name: _estimated(other, options) if PICTURES.intersection(other.stamps) else other
         for name, other in take.others.items()

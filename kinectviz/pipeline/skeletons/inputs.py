@@ -5,16 +5,14 @@ from collections.abc import Collection
 from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.model.lens import Lens
 from kinectviz.model.provider import Provider
-from kinectviz.model.usual_calibration import V2_DEPTH
+from kinectviz.model.usual_calibration import ASSUMED_COLOR_LENS, V2_DEPTH, color_only_calibration
 
 PICTURES = frozenset({Stream.DEPTH, Stream.COLOR})
 ESTIMATED = frozenset({Stream.BODIES, Stream.BODY_INDEX})
 
 _LONGEST_MASK_SIDE = 640
-_USUAL_FOCAL = 0.82
-"""In lengths of the picture's longer side: 63 degrees."""
+_ASSUMED_SIZE = "Without depth, distance is a guess that takes each person for an adult of usual size."
 
 
 def check_pictures(source: Provider, streams: Collection[Stream]) -> None:
@@ -24,21 +22,27 @@ def check_pictures(source: Provider, streams: Collection[Stream]) -> None:
         )
 
 
-def note_estimated(source: Provider, streams: Collection[Stream]) -> None:
-    guess = "" if Stream.DEPTH in streams else " Without depth, distance is a guess from each person's size."
-    source.note(f"A pose model estimates the bodies of {source.name}.{guess}")
+def note_estimated(source: Provider) -> None:
+    source.note(f"A pose model estimates the bodies of {source.name}.")
+
+
+def assumed_without_depth(calibration: Calibration | None, is_known: bool) -> dict[str, str]:
+    """Returns what the model has to assume to place people from color alone, as `Provenance.assumed` has it."""
+    lens = {"lens": ASSUMED_COLOR_LENS} if calibration and _is_placeholder(calibration, is_known) else {}
+    return lens | {"size": _ASSUMED_SIZE}
 
 
 @cached_with_calibration
 def seen_in_color(calibration: Calibration, is_known: bool) -> Calibration:
-    """Without depth, camera space is the color camera's, and the body index a small copy of its picture.
-
-    A source that knows nothing of its optics carries a Kinect v2's, whose mirroring would swap left and right.
-    """
+    """Without depth, camera space is the color camera's, and the body index a small copy of its picture."""
     lens = calibration.color
     width, height = lens.width, lens.height
-    if not is_known and calibration.depth == V2_DEPTH:
-        focal = max(1.0, _USUAL_FOCAL * max(width, height))
-        lens = Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
+    if _is_placeholder(calibration, is_known):
+        lens = color_only_calibration((width, height), None).color
     step = -(-max(width, height) // _LONGEST_MASK_SIDE)
     return Calibration(lens.resized(-(-width // step), -(-height // step)), lens)
+
+
+def _is_placeholder(calibration: Calibration, is_known: bool) -> bool:
+    """Earlier releases stored a Kinect v2's optics with any video, and its mirroring would swap left and right."""
+    return not is_known and calibration.depth == V2_DEPTH

@@ -10,7 +10,13 @@ from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.pipeline.assembly import Assembly
-from kinectviz.pipeline.skeletons.inputs import ESTIMATED, PICTURES, note_estimated, seen_in_color
+from kinectviz.pipeline.skeletons.inputs import (
+    ESTIMATED,
+    PICTURES,
+    assumed_without_depth,
+    note_estimated,
+    seen_in_color,
+)
 from kinectviz.sensors.device import Device
 from kinectviz.sensors.simulated import SimulatedDevice
 
@@ -72,15 +78,18 @@ class EstimatingDevice(Device):
         self.provenance = replace(device.provenance, bodies_from="model")
         if self._worker is None:
             self._begin(self._networks)
-        if device.calibration is not None and Stream.DEPTH not in device.streams:
-            self.calibration = seen_in_color(device.calibration, Stream.DEPTH in device.optional_streams)
+        if Stream.DEPTH not in device.streams:
+            knows_optics = Stream.DEPTH in device.optional_streams
+            self.calibration = device.calibration and seen_in_color(device.calibration, knows_optics)
+            for what, sentence in assumed_without_depth(device.calibration, knows_optics).items():
+                self.assume(what, sentence)
 
     def _begin(self, networks: "Networks") -> None:
         from kinectviz.pipeline.skeletons.worker import Worker
         from kinectviz.tracking.pose.estimator import Estimator
 
         self._worker = Worker(Estimator(networks))
-        note_estimated(self, self._device.streams)
+        note_estimated(self)
 
     def _with_estimates(
         self, frames: list[Frame], worker: "Worker", calibration: Calibration, time_ns: int

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import Bytes, Floats
 from kinectviz.model.bodies import Joint
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BACKGROUND, BodyFrame, BodyIndexFrame
@@ -21,6 +21,7 @@ from kinectviz.tracking.pose.person import Person
 from kinectviz.tracking.pose.pictures import warped
 from kinectviz.tracking.pose.scene import FAIR_CONFIDENCE, Scene, Sighting
 from kinectviz.tracking.pose.search import Search, is_same_person
+from kinectviz.tracking.pose.steadying import Measurement
 
 Mapper = Callable[..., Iterator[Any]]
 
@@ -35,6 +36,14 @@ class Estimate(NamedTuple):
     body_index: BodyIndexFrame
 
 
+class Observation(NamedTuple):
+    """What one set shows, before steadying."""
+
+    people: tuple[Measurement, ...]
+    floor: Floats | None
+    body_index: BodyIndexFrame
+
+
 class Estimator:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
@@ -45,7 +54,13 @@ class Estimator:
         self._last_ns: int | None = None
 
     def estimate(self, frames: FrameSet, mapper: Mapper = map) -> Estimate:
-        """`mapper` may spread the people over threads."""
+        """Returns a set's bodies, steadied by the sets before it. `mapper` may spread the people over threads."""
+        people, floor, index = self.observe(frames, mapper)
+        bodies = tuple(one.filter.steadied(each) for one, each in zip(self._shown, people, strict=True))
+        return Estimate(BodyFrame(frames.time_ns, frames.time_ns, bodies, floor), index)
+
+    def observe(self, frames: FrameSet, mapper: Mapper = map) -> Observation:
+        """Takes the place of `estimate` for a caller that can look ahead, and so steadies the bodies itself."""
         lens = frames.calibration.depth
         if frames.depth and frames.depth.size != (lens.width, lens.height):
             frames = replace(frames, parts={})  # the last of a camera that has come back in another mode
@@ -63,11 +78,15 @@ class Estimator:
         seen = [each for each in self._people if each.seen_ns == time_ns]
         list(mapper(partial(read_hands, scene, len(seen)), seen))
         self._last_ns = time_ns
-        self._shown = [each for each in self._people if each in seen or _is_still_there(each, scene, seen)]
-        bodies = BodyFrame(
-            time_ns, time_ns, tuple(each.body(time_ns, scene.scan is not None) for each in self._shown), floor
-        )
-        return Estimate(bodies, BodyIndexFrame(time_ns, time_ns, _body_index(scene, self._shown)))
+        self._shown = []
+        for each in self._people:
+            if each in seen or _is_hidden(each, scene, seen):
+                self._shown.append(each)
+            elif _has_bulk(each, scene, seen):
+                each.move_with(scene.bulk_of(each.pixels), time_ns)
+                self._shown.append(each)
+        people = tuple(each.measurement(time_ns, scene.scan is not None) for each in self._shown)
+        return Observation(people, floor, BodyIndexFrame(time_ns, time_ns, _body_index(scene, self._shown)))
 
     def _follow(self, scene: Scene, mapper: Mapper) -> list[Sighting]:
         time_ns = scene.time_ns
@@ -108,14 +127,19 @@ class Estimator:
             self._people.append(Person(next(self._ids), index, sightings[row], time_ns))
 
 
-def _is_still_there(person: Person, scene: Scene, seen: list[Person]) -> bool:
-    """Someone unseen is, if another stands where they would show, or if depth still has their bulk."""
+def _is_hidden(person: Person, scene: Scene, seen: list[Person]) -> bool:
+    """Returns whether another stands where someone unseen would show."""
     own = person.joints_at(scene.time_ns)[Joint.SPINE_MID]
     for other in seen:
         place = other.sighting.skeleton.joints[Joint.SPINE_MID]
         is_in_front = not (person.sighting.is_measured and other.sighting.is_measured) or place[2] < own[2] - 0.25
         if is_in_front and np.abs(own[:2] * place[2] / max(own[2], 0.1) - place[:2]).max() < 0.5:
             return True
+    return False
+
+
+def _has_bulk(person: Person, scene: Scene, seen: list[Person]) -> bool:
+    """Returns whether depth still has something of a person's size where someone unseen was."""
     if not scene.stands_free(person.pixels) or person.unseen_for(scene.time_ns) > _GUESSED_SECONDS:
         return False
     return not any(np.isin(person.pixels, other.pixels).mean() > 0.5 for other in seen)

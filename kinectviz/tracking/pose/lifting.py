@@ -1,24 +1,28 @@
 """From landmarks in a picture to the 25 joints in space: by the depth behind them, or else by the person's size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.bodies import JOINT_COUNT, PARENTS, Joint
+from kinectviz.model.bodies import HIPS, JOINT_COUNT, PARENTS, SHOULDERS, Joint
+from kinectviz.model.rotations import unit
 from kinectviz.tracking.pose.eyes import Eye
+from kinectviz.tracking.pose.limbs import Sightlines, limb_depths
 from kinectviz.tracking.pose.networks import Landmarks, Mark
 
 _ON_EACH_SIDE: dict[str, dict[Mark, float]] = {
     # The network marks the top of the shoulder and of the ankle. The joints are 3 and 2 cm lower.
     "SHOULDER": {Mark.SHOULDER: 0.94, Mark.HIP: 0.06},
-    "ELBOW": {Mark.ELBOW: 1},
-    "WRIST": {Mark.WRIST: 1},
+    # On real people it also marks elbows and wrists a little short of a Kinect's, and hips a little lower.
+    "ELBOW": {Mark.ELBOW: 1.05, Mark.SHOULDER: -0.05},
+    "WRIST": {Mark.WRIST: 1.06, Mark.ELBOW: -0.06},
     "HAND": {Mark.WRIST: 0.2, Mark.INDEX: 0.4, Mark.PINKY: 0.4},
     "HAND_TIP": {Mark.WRIST: -0.7, Mark.INDEX: 1.0, Mark.PINKY: 0.7},
     "THUMB": {Mark.THUMB: 1},
-    "HIP": {Mark.HIP: 1},
+    "HIP": {Mark.HIP: 0.97, Mark.SHOULDER: 0.03},
     "KNEE": {Mark.KNEE: 1},
     "ANKLE": {Mark.ANKLE: 1.05, Mark.KNEE: -0.05},
     "FOOT": {Mark.TOE: 0.75, Mark.HEEL: 0.25},
@@ -30,27 +34,42 @@ _ON_THE_SPINE: dict[str, dict[Mark, float]] = {
     "NECK": {Mark.SHOULDER: 0.55, Mark.EAR: 0.45},
     "HEAD": {Mark.EAR: 1},
 }
-# An adult's build in meters: from the skin to each joint, and the most that it can be from its parent.
+# An adult's build in meters: from the skin to each joint, and from the joint to the one before it on its limb.
 _BUILD = {
-    "HEAD": (0.09, 0.45),
-    "ELBOW": (0.04, 0.42),
-    "WRIST": (0.025, 0.38),
-    "HAND": (0.015, 0.17),
-    "KNEE": (0.055, 0.6),
-    "ANKLE": (0.04, 0.58),
-    "FOOT": (0.02, 0.28),
+    "HEAD": (0.09, 0.22),
+    "SHOULDER": (0.06, 0.0),
+    "ELBOW": (0.04, 0.27),
+    "WRIST": (0.025, 0.24),
+    "HAND": (0.015, 0.05),
+    "HIP": (0.09, 0.0),
+    "KNEE": (0.07, 0.39),
+    "ANKLE": (0.05, 0.37),
+    "FOOT": (0.02, 0.11),
 }
-_SHOULDER_DEPTH, _HIP_DEPTH = 0.055, 0.09
-SHOULDERS, HIPS = [Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT], [Joint.HIP_LEFT, Joint.HIP_RIGHT]
+_USUAL_TRUNK = 0.48
+_UNDER_SKIN, _USUAL_LENGTHS = np.transpose([_BUILD.get(each.name.rsplit("_", 1)[0], (0, 0)) for each in Joint])
 TRUNK = SHOULDERS + HIPS
-_OUTWARD = [(int(Joint.HEAD), int(Joint.SPINE_SHOULDER), *_BUILD["HEAD"])] + [
-    (int(joint), PARENTS[joint], *_BUILD[name])
-    for name in ("ELBOW", "WRIST", "HAND", "KNEE", "ANKLE", "FOOT")
-    for joint in (Joint[f"{name}_LEFT"], Joint[f"{name}_RIGHT"])
+LIMBS = np.array(
+    [
+        [Joint[f"{name}_{side}"] for name in names]
+        for names in (("SHOULDER", "ELBOW", "WRIST", "HAND"), ("HIP", "KNEE", "ANKLE", "FOOT"))
+        for side in ("LEFT", "RIGHT")
+    ]
+)
+"""The joints of each arm and each leg, from the trunk outward."""
+CARRIERS = [
+    Joint[f"{'ANKLE' if 'FOOT' in joint.name else 'WRIST'}_{joint.name.rpartition('_')[2]}"]
+    if joint.name.startswith(("HAND", "THUMB", "FOOT"))
+    else joint
+    for joint in Joint
 ]
+"""For each part of a hand or foot, its wrist or ankle; for any other joint, itself."""
+_NECK = np.array([[Joint.SPINE_SHOULDER, Joint.HEAD]])
 _SEARCH = 0.045
-"""How far beside its landmark a limb's surface is sought; failing that, twice as far."""
+"""How far beside its landmark the surface of a shoulder or a hip is sought."""
 _SURE = 0.5
+_CENTERING_STEPS, _HAND_SPREAD = 2, 0.035
+_LEAST_WARMTH, _TRUSTED_WARMTHS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
 
 
 def _mixing() -> Doubles:
@@ -66,6 +85,7 @@ def _mixing() -> Doubles:
 
 
 _MIXING = _mixing()
+_SHARES = _MIXING.clip(min=0) / _MIXING.clip(min=0).sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -74,6 +94,26 @@ class Skeleton:
     """(25, 3) in camera space."""
     seen: NDArray[np.bool_]
     """The others are inferred."""
+    warmth: Doubles
+    """(25,) from 0 to 1: how sure the network is of each joint's place in the picture."""
+
+    @cached_property
+    def trust(self) -> Doubles:
+        """(25,) from 0 for a guess to 1 for a joint in clear view."""
+        return np.asarray(np.interp(self.warmth, _TRUSTED_WARMTHS, (0, 1)) * np.where(self.seen, 1, _UNSEEN_TRUST))
+
+    @property
+    def tracked(self) -> NDArray[np.bool_]:
+        return self.seen & (self.warmth > _LEAST_WARMTH)
+
+
+def trunk_length(joints: Doubles) -> float:
+    return float(np.linalg.norm(joints[SHOULDERS].mean(axis=0) - joints[HIPS].mean(axis=0)))
+
+
+def usual_lengths(joints: Doubles) -> Doubles:
+    """Returns the lengths of the bones, by joint, that are usual for someone with this skeleton's trunk."""
+    return np.asarray(_USUAL_LENGTHS * np.clip(trunk_length(joints) / _USUAL_TRUNK, 0.5, 1.25))
 
 
 def joint_pixels(marks: Landmarks) -> Doubles:
@@ -90,11 +130,11 @@ def placed_by_size(marks: Landmarks, eye: Eye) -> Skeleton | None:
     spread_meters, spread_rays = (np.sqrt(each[seen, :2].var(axis=0).sum()) for each in (shape, steps))
     distance = np.clip(spread_meters / max(spread_rays, 1e-6), 0.3, 30)
     z = distance + (shape[:, 2] - shape[seen, 2].mean()).clip(min=-0.6 * distance)
-    return Skeleton(starts + z[:, None] * steps, seen)
+    return Skeleton(starts + z[:, None] * steps, seen, _warmth(marks))
 
 
-def lifted(marks: Landmarks, eye: Eye, surface: Floats) -> Skeleton | None:
-    """`surface` is the person's own (N, 3) points. None if their trunk is not on it."""
+def lifted(marks: Landmarks, eye: Eye, surface: Floats, lengths: Doubles | None = None) -> Skeleton | None:
+    """`surface` is the person's own (N, 3) points, and `lengths` their bones. None if their trunk is not on it."""
     pixels, away = joint_pixels(marks), _MIXING @ marks.shape[:, 2]
     starts, steps = eye.rays(pixels)
     x, y, skin = surface.T
@@ -104,7 +144,11 @@ def lifted(marks: Landmarks, eye: Eye, surface: Floats) -> Skeleton | None:
     if not _lift_trunk(skin, beside, away, z, seen):
         return None
     z[Joint.SPINE_SHOULDER], seen[Joint.SPINE_SHOULDER] = z[SHOULDERS].mean(), True
-    _lift_limbs(skin, beside, (starts, steps), away.tolist(), _visible(marks), z, seen)
+    if lengths is None:
+        lengths = usual_lengths(starts + z[:, None] * steps)
+    lines = Sightlines(starts, steps, skin, beside, _UNDER_SKIN, away, _visible(marks))
+    for chains in (LIMBS, _NECK):
+        z[chains[:, 1:]], seen[chains[:, 1:]] = limb_depths(lines, chains, z[chains[:, 0]], lengths)
     for joint in (Joint.HAND_TIP_LEFT, Joint.THUMB_LEFT, Joint.HAND_TIP_RIGHT, Joint.THUMB_RIGHT):
         hand = Joint.HAND_LEFT if joint < Joint.HAND_TIP_RIGHT else Joint.HAND_RIGHT
         beyond = np.clip(z[hand] - z[PARENTS[hand]], -0.07, 0.07) * (PARENTS[joint] == hand)
@@ -114,7 +158,30 @@ def lifted(marks: Landmarks, eye: Eye, surface: Floats) -> Skeleton | None:
     for name, blend in _ON_THE_SPINE.items():
         z[Joint[name]] = sum(levels[mark] * weight for mark, weight in blend.items())
         seen[Joint[name]] = showing[max(blend, key=blend.__getitem__)]
-    return Skeleton(starts + z.clip(min=0.1)[:, None] * steps, seen & eye.sees(pixels))
+    joints = starts + z.clip(min=0.1)[:, None] * steps
+    _center_hands(joints, seen, surface)
+    return Skeleton(joints, seen & eye.sees(pixels), _warmth(marks))
+
+
+def _center_hands(joints: Doubles, seen: NDArray[np.bool_], surface: Floats) -> None:
+    """Moves wrists and hands sideways to the middle of their surface, by mean shift.
+
+    The network leaves a gap of 10 cm between hands that touch, which would hide a small clap.
+    """
+    ends = LIMBS[:2, 2:].ravel()
+    start = joints[ends] - _UNDER_SKIN[ends, None] * (0, 0, 1)
+    places, points = start.astype(np.float32), np.ascontiguousarray(surface.T)
+    for _ in range(_CENTERING_STEPS):
+        offsets = points - places[..., None]
+        weights = np.exp(np.square(offsets).sum(axis=1) * np.float32(-0.5 / _HAND_SPREAD**2))
+        places[:, :2] += (offsets[:, :2] @ weights[..., None])[..., 0] / (weights.sum(axis=1, keepdims=True) + 1e-3)
+    shifts = (places - start) * seen[ends, None]
+    forearms = unit(joints[LIMBS[:2, 2]] - joints[LIMBS[:2, 1]]).repeat(2, axis=0) * (1, 1, 0)
+    shifts -= forearms * (shifts * forearms).sum(axis=1, keepdims=True)  # or they would creep up the arm
+    joints[ends] += shifts
+    joints[[[Joint.HAND_TIP_LEFT, Joint.THUMB_LEFT], [Joint.HAND_TIP_RIGHT, Joint.THUMB_RIGHT]]] += shifts[
+        1::2, None
+    ]
 
 
 def _lift_trunk(skin: Floats, beside: Floats, away: Doubles, z: Doubles, seen: NDArray[np.bool_]) -> bool:
@@ -123,52 +190,27 @@ def _lift_trunk(skin: Floats, beside: Floats, away: Doubles, z: Doubles, seen: N
         skin[beside[joints].min(axis=0) < 0.1**2]
         for joints in ([*SHOULDERS, Joint.SPINE_SHOULDER], [*HIPS, Joint.SPINE_BASE])
     ]
-    levels = [float(np.sort(each)[len(each) * 3 // 5]) if len(each) > 5 else None for each in covering]
-    for pair, depth, own, other in zip(
-        (SHOULDERS, HIPS), (_SHOULDER_DEPTH, _HIP_DEPTH), levels, levels[::-1], strict=True
-    ):
+    levels = [_middle(each, 0.45, 0.75) if len(each) > 5 else None for each in covering]
+    for pair, own, other in zip((SHOULDERS, HIPS), levels, levels[::-1], strict=True):
         if (level := own or other) is None:
             return False
         half = np.clip((away[pair[0]] - away[pair[1]]) / 2, -0.2, 0.2)
         for joint, guess in zip(pair, (level + abs(half) / 2 + half, level + abs(half) / 2 - half), strict=True):
-            near = np.sort(skin[(beside[joint] < _SEARCH**2) & (np.abs(skin - guess) < 0.14)])
+            near = skin[(beside[joint] < _SEARCH**2) & (np.abs(skin - guess) < 0.14)]
             seen[joint] = len(near) > 2
-            z[joint] = (near[len(near) // 2] if seen[joint] else guess) + depth
+            z[joint] = (_middle(near, 0.25, 0.75) if seen[joint] else guess) + _UNDER_SKIN[joint]
     return True
 
 
-def _lift_limbs(
-    skin: Floats,
-    beside: Floats,
-    rays: tuple[Doubles, Doubles],
-    away: list[float],
-    visible: NDArray[np.bool_],
-    z: Doubles,
-    seen: NDArray[np.bool_],
-) -> None:
-    """Outward from the trunk, each joint takes the nearest surface behind its landmark that its bone can reach."""
-    starts, steps = rays
-    for joint, parent, depth, longest in _OUTWARD:
-        reach, step = starts[parent] + z[parent] * steps[parent] - starts[joint], steps[joint]
-        middle = float(reach @ step / (step @ step))
-        aside_squared = float(reach @ reach - middle * (reach @ step))
-        slack = max(longest**2 - aside_squared, 0.1**2) ** 0.5 + (0 if seen[parent] else 0.15)
-        near = (beside[joint] < (2 * _SEARCH) ** 2).nonzero()[0]
-        near = near[np.abs(skin[near] + (depth - middle)) < slack]
-        z[joint] = guess = z[parent] + min(max(away[joint] - away[parent], -slack), slack)
-        if len(near) > 1:
-            closest = near[beside[joint, near] < _SEARCH**2]
-            found = _front(skin[closest if len(closest) > 2 else near]) + depth
-            if visible[joint] or found > guess - 0.1:  # or else that surface is what hides it
-                z[joint], seen[joint] = found, True
+def _middle(depths: Floats, low: float, high: float) -> float:
+    """Returns the mean between two quantiles, which unlike a median does not move in the sensor's steps."""
+    return float(np.sort(depths)[int(low * len(depths)) : int(high * len(depths)) + 1].mean())
 
 
-def _front(depths: Floats) -> float:
-    """Of the nearest surface, not counting a stray point or two."""
-    ordered = np.sort(depths)
-    first = len(ordered) // 8
-    return float(ordered[(first + int(np.searchsorted(ordered, ordered[first] + 0.07))) // 2])
+def _warmth(marks: Landmarks) -> Doubles:
+    """Fingers and toes are faint in the heat maps even when they are right, so they go by their wrist or ankle."""
+    return np.asarray(_SHARES @ marks.warmth)[CARRIERS]
 
 
 def _visible(marks: Landmarks) -> NDArray[np.bool_]:
-    return np.asarray(_MIXING.clip(min=0) @ marks.visibility > _SURE * _MIXING.clip(min=0).sum(axis=1))
+    return np.asarray(_SHARES @ marks.visibility > _SURE)

@@ -13,7 +13,7 @@ from kinectviz.tracking.pose.files import ModelFiles
 from kinectviz.tracking.pose.pictures import Crop, Picture
 from kinectviz.tracking.pose.runtime import Network
 
-_CROP_MARGIN = 1.25
+_CROP_MARGIN = 1.18
 _ROWS, _HEAT_SIDE, _BODY_SIDE = 39, 64, 256
 _BODY_OUTPUTS = (_ROWS * 5, 1, _HEAT_SIDE**2 * _ROWS, _ROWS * 3)
 _HEAT_REACH = np.arange(-3, 4)

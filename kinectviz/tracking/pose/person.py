@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Doubles
+from kinectviz.model.arrays import Bytes, Doubles, Floats
 from kinectviz.model.bodies import Body, HandState, Tracking
 from kinectviz.model.clock import SECOND
+from kinectviz.tracking.pose.bones import BoneLengths
 from kinectviz.tracking.pose.lifting import TRUNK, Skeleton
 from kinectviz.tracking.pose.pictures import Crop
 from kinectviz.tracking.pose.scene import Lead, Sighting
 from kinectviz.tracking.pose.sides import Sides
+from kinectviz.tracking.pose.steadying import LiveFilter, Measurement
 
 _COASTING_SECONDS = 1.0
 _FASTEST, _HARDEST_PUSH = 4.0, 3.0
@@ -38,6 +40,8 @@ class Person:
         self._velocity = np.zeros(3)
         self._clothes = sighting.clothes
         self._masked = sighting
+        self._bones = BoneLengths(self.sighting.skeleton)
+        self.filter = LiveFilter()
 
     @property
     def is_doubtful(self) -> bool:
@@ -59,7 +63,7 @@ class Person:
         has_moved = np.abs(moves).max(initial=0) > _MASK_METERS
         wants_mask = time_ns - self._mask_ns > _MASK_SECONDS[0 if has_moved else 1] * SECOND
         aim = self.sighting.aim + self._travel(time_ns)
-        return Lead(aim, self.pixels, self.joints_at(time_ns), tries_color, wants_mask)
+        return Lead(aim, self.pixels, self.joints_at(time_ns), tries_color, wants_mask, self._bones.lengths)
 
     def unlikeness(self, sighting: Sighting, time_ns: int) -> float:
         """In meters; infinite if they cannot have got there."""
@@ -87,6 +91,7 @@ class Person:
         else:
             skeleton = _steadied(skeleton, old.skeleton.joints, seconds)
             center, top = sighting.aim * skeleton.joints[TRUNK, 2].mean() / center[2]
+        self._bones.learn(skeleton)
         self.sighting = replace(sighting, skeleton=skeleton, aim=np.array([center, top]))
         velocity = ((self.sighting.center - old.center) / seconds).clip(-_FASTEST, _FASTEST)
         # The last look at someone who is going behind another is often off, and must not send them flying.
@@ -101,6 +106,11 @@ class Person:
             self._masked, self._mask_ns = self.sighting, time_ns
         self.seen_ns, self.pixels = time_ns, sighting.pixels
 
+    def move_with(self, bulk: Floats | None, time_ns: int) -> None:
+        """Keeps someone whom the network cannot make out, as in a deep bend, where depth shows them to be."""
+        if bulk is not None and self.sighting.bulk is not None and (seconds := self.unseen_for(time_ns)) > 0:
+            self._velocity = (bulk - self.sighting.bulk) * np.array([1.0, 0, 1]) / min(seconds, _COASTING_SECONDS)
+
     def mask(self) -> tuple[Bytes, Crop] | None:
         """The newest, moved along with them."""
         then, now = self._masked.marks, self.sighting.marks
@@ -108,21 +118,23 @@ class Person:
             return None
         return then.mask, replace(then.crop, center=then.crop.center + np.median(now.pixels - then.pixels, axis=0))
 
-    def body(self, time_ns: int, has_depth: bool) -> Body:
+    def measurement(self, time_ns: int, has_depth: bool) -> Measurement:
         is_seen = time_ns == self.seen_ns
         left, right = self.hands if is_seen else (HandState.UNKNOWN,) * 2
         # Among bodies whose distances are measured, a guessed one must not pass for the same.
         is_tracked = is_seen and (self.sighting.is_measured or not has_depth)
-        return Body(
+        skeleton = self.sighting.skeleton
+        body = Body(
             self.id,
             self.joints_at(time_ns),
-            tracking=np.where(self.sighting.skeleton.seen & is_tracked, Tracking.TRACKED, Tracking.INFERRED),
+            tracking=np.where(skeleton.tracked & is_tracked, Tracking.TRACKED, Tracking.INFERRED),
             left_hand=left,
             right_hand=right,
             left_hand_confident=left != HandState.UNKNOWN,
             right_hand_confident=right != HandState.UNKNOWN,
             index=self.index,
         )
+        return Measurement(time_ns, body, skeleton.trust * is_seen, self._bones.lengths, self.sighting.is_measured)
 
     def _travel(self, time_ns: int) -> Doubles:
         return self._velocity * min(self.unseen_for(time_ns), _COASTING_SECONDS)

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from kinectviz.model.arrays import Doubles, Floats
-from kinectviz.model.bodies import Joint
+from kinectviz.model.bodies import SHOULDERS, Joint
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.tracking.pose.eyes import Eye
-from kinectviz.tracking.pose.lifting import HIPS, SHOULDERS, TRUNK, Skeleton, joint_pixels, lifted, placed_by_size
+from kinectviz.tracking.pose.lifting import TRUNK, Skeleton, joint_pixels, lifted, placed_by_size, trunk_length
 from kinectviz.tracking.pose.networks import Landmarks, Networks
 from kinectviz.tracking.pose.pictures import ColorPicture, Crop, Picture
 from kinectviz.tracking.pose.scan import Pixels, Scan, along_bones, distances_to_bones
@@ -45,6 +45,8 @@ class Lead:
     joints: Doubles | None = None
     tries_color: bool = True
     wants_mask: bool = False
+    lengths: Doubles | None = None
+    """Their bones', if known."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,15 @@ class Sighting:
     confidence: float
     in_color: bool
     pixels: Pixels
-    is_measured: bool
-    """Whether depth gave the distance. If not, it is a guess from their size."""
+    bulk: Floats | None
+    """The middle of their surface in depth, if it has them."""
     clothes: Doubles | None = None
     """The RGB of the chest and of the hips."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether depth gave the distance. If not, it is a guess from their size."""
+        return self.bulk is not None
 
     @property
     def is_sure(self) -> bool:
@@ -106,7 +113,7 @@ class Scene:
         """Returns whether a sighting is convincing by itself, since the network sees people in clutter too."""
         if sighting.is_sure and sighting.in_color:
             return True
-        if self.scan is None or not sighting.is_measured or not len(sighting.pixels):
+        if self.scan is None or not sighting.is_measured:
             return False
         joints, pixels = sighting.skeleton.joints, sighting.pixels
         explained = (distances_to_bones(self.scan.points(pixels), joints) < 0.22).mean()
@@ -129,6 +136,9 @@ class Scene:
         """Whether they are a good part of a person's size, and no patch of something larger."""
         scan = self.scan
         return bool(scan and scan.area(pixels) > 2 * _LEAST_SQUARE_METERS and scan.outline_share(pixels) > 0.8)
+
+    def bulk_of(self, pixels: Pixels) -> Floats | None:
+        return self.scan.points(pixels[::4]).mean(axis=0) if self.scan and len(pixels) else None
 
     def look_again(self, sighting: Sighting) -> Sighting | None:
         """Now that it is known how they stand."""
@@ -156,7 +166,7 @@ class Scene:
         confidence, pixels = marks.confidence(eye.sees(marks.pixels)), joint_pixels(marks)
         if not confidence > _LEAST_CONFIDENCE:
             return None
-        own, skeleton = lead.pixels, self._lifted(marks, eye, lead.pixels)
+        own, skeleton = lead.pixels, self._lifted(marks, eye, lead.pixels, lead.lengths)
         if skeleton is None and in_color:
             own, skeleton = self._placed_anew(marks)
         if skeleton is None:
@@ -170,12 +180,14 @@ class Scene:
                 in_view &= self.depth_eye.sees(self.depth_eye.project(skeleton.joints))
         fit = float((skeleton.seen & in_view).sum() / max(in_view.sum(), 1))
         aim = eye.aim(marks.next_crop, float(skeleton.joints[TRUNK, 2].mean()))
-        return Sighting(skeleton, marks, aim, fit, confidence, in_color, own, len(own) > 0, clothes)
+        return Sighting(skeleton, marks, aim, fit, confidence, in_color, own, self.bulk_of(own), clothes)
 
-    def _lifted(self, marks: Landmarks, eye: Eye, pixels: Pixels) -> Skeleton | None:
+    def _lifted(
+        self, marks: Landmarks, eye: Eye, pixels: Pixels, lengths: Doubles | None = None
+    ) -> Skeleton | None:
         if self.scan is None or not len(pixels):
             return None
-        skeleton = lifted(marks, eye, self.scan.points(pixels[:: len(pixels) // _MOST_SURFACE_POINTS + 1]))
+        skeleton = lifted(marks, eye, self.scan.points(pixels[:: len(pixels) // _MOST_SURFACE_POINTS + 1]), lengths)
         return skeleton if skeleton and _is_human(skeleton.joints) else None
 
     def _placed_anew(self, marks: Landmarks) -> tuple[Pixels, Skeleton | None]:
@@ -199,6 +211,5 @@ class Scene:
 
 
 def _is_human(joints: Doubles) -> bool:
-    trunk = np.linalg.norm(joints[SHOULDERS].mean(axis=0) - joints[HIPS].mean(axis=0))
     shoulders = np.linalg.norm(np.subtract(*joints[SHOULDERS]))
-    return bool(_TRUNK_METERS[0] < trunk < _TRUNK_METERS[1] and shoulders < _WIDEST_SHOULDERS)
+    return bool(_TRUNK_METERS[0] < trunk_length(joints) < _TRUNK_METERS[1] and shoulders < _WIDEST_SHOULDERS)

@@ -24,7 +24,7 @@ _BLOB_PAUSE_NS, _CHANGE_PAUSE_NS = 125 * MILLISECOND, 90 * MILLISECOND
 _FACE_PAUSE_NS = {False: 390 * MILLISECOND, True: 790 * MILLISECOND}
 """Without depth and with it. The pauses are shorter in an empty room, and while somebody is lost."""
 _RETRY_NS, _LONGEST_RETRY_NS = 60 * MILLISECOND, 60 * SECOND
-"""For a thing that has stayed as it was, and four times as long after each try. One that moves is looked at anew at once."""
+"""For a thing that has stayed as it was; each try makes it four times as long. One that moves is tried at once."""
 _TRIES, _FIRST_TRIES = 2, 2 * MAX_PLAYERS
 _SQUARE_METERS = 0.15, 4.0
 _HEIGHTS, _WIDEST_PERSON, _ELBOW_ROOM = (0.5, 2.6), 2.2, 0.38

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinectviz.model.arrays import Doubles
-from kinectviz.model.bodies import JOINT_COUNT, OTHER_SIDE, Joint, facing
+from kinectviz.model.bodies import HIPS, JOINT_COUNT, OTHER_SIDE, SHOULDERS, Joint, facing
 from kinectviz.model.rotations import unit
-from kinectviz.tracking.pose.lifting import HIPS, SHOULDERS, TRUNK, Skeleton
+from kinectviz.tracking.pose.lifting import TRUNK, Skeleton
 
 _SETTLING_SECONDS = 0.2
 _LONGEST_STEP_SECONDS = 0.7
@@ -90,4 +90,4 @@ def _across(joints: Doubles) -> Doubles:
 def _swapped(skeleton: Skeleton, joints: list[int]) -> Skeleton:
     order = np.arange(JOINT_COUNT)
     order[joints] = np.take(OTHER_SIDE, joints)
-    return Skeleton(skeleton.joints[order], skeleton.seen[order])
+    return Skeleton(skeleton.joints[order], skeleton.seen[order], skeleton.warmth[order])

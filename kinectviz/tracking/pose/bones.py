@@ -1,0 +1,80 @@
+"""Learns how long a person's bones are, and holds their skeleton to that."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.bodies import HIPS, JOINT_COUNT, SHOULDERS, Joint
+from kinectviz.model.rotations import unit
+from kinectviz.tracking.pose.lifting import CARRIERS, LIMBS, Skeleton, usual_lengths
+
+_REMEMBERED = 300
+"""How many frames' measurements a length is the median of."""
+_FIRST_GUESS = 0.3
+"""What the usual proportions count for, where a clear view of a bone counts for about 1."""
+_STEPS = 3
+_GIVE = 0.05
+_CHAINS = LIMBS[:, :3]
+"""Each limb's two long bones."""
+_MOBILITY = np.array([[0.3, 1.0, 0.8]] * 2 + [[1.5, 1.0, 0.3]] * 2)
+"""How readily each of their joints gives way. A landmark shows a hip least well, and an ankle best."""
+
+
+def _followers() -> Doubles:
+    """Returns (25, 12): how far each joint moves along with each joint of `_CHAINS`."""
+    shares = np.eye(JOINT_COUNT)[CARRIERS]
+    shares[Joint.SPINE_BASE], shares[Joint.SPINE_SHOULDER] = shares[HIPS].mean(0), shares[SHOULDERS].mean(0)
+    shares[Joint.SPINE_MID] = shares[[Joint.SPINE_BASE, Joint.SPINE_SHOULDER]].mean(axis=0)
+    return shares[:, _CHAINS.ravel()]
+
+
+_FOLLOWERS = _followers()
+
+
+class BoneLengths:
+    def __init__(self, skeleton: Skeleton) -> None:
+        self.lengths = usual_lengths(skeleton.joints)
+        """(25,) meters from each joint of a limb to the one before it. Left and right are alike."""
+        self._samples, self._weights = np.zeros((2, 2, 3, 2 * _REMEMBERED))
+        """By arm or leg, and by bone."""
+        self._samples[..., -1], self._weights[..., -1] = self.lengths[LIMBS[::2, 1:]], _FIRST_GUESS
+        self._next = 0
+        self.learn(skeleton)
+
+    def learn(self, skeleton: Skeleton) -> None:
+        trust = skeleton.trust[LIMBS]
+        bones = np.diff(skeleton.joints[LIMBS], axis=1)
+        measured = np.linalg.norm(bones, axis=2)
+        # A bone that points at the camera, as a seated person's thigh does, hides its own far end.
+        weights = np.minimum(trust[:, 1:], trust[:, :-1]) * np.square(1 - np.square(unit(bones)[..., 2])) + 0.01
+        for kept, new in ((self._samples, measured), (self._weights, weights)):
+            kept[..., self._next : self._next + 2] = new.reshape(2, 2, 3).swapaxes(1, 2)
+        self._next = (self._next + 2) % (2 * _REMEMBERED)
+        self.lengths = self.lengths.copy()
+        self.lengths[LIMBS[:, 1:]] = _weighted_medians(self._samples, self._weights).repeat(2, axis=0)
+
+
+def with_lengths(joints: Doubles, lengths: Doubles, trust: Doubles, depth_doubt: float) -> Doubles:
+    """Returns the nearest skeleton whose arms and legs have these lengths. Doubtful joints give way most.
+
+    `depth_doubt` is the variance of a joint's distance from the camera, over that of its place in the picture.
+    """
+    start = points = joints[_CHAINS]
+    rays = unit(start)
+    spreads = np.eye(3) + (depth_doubt - 1) * rays[..., :, None] * rays[..., None, :]
+    spreads *= (_MOBILITY / (0.2 + trust[_CHAINS]))[..., None, None]
+    for _ in range(_STEPS):
+        bones = np.diff(points, axis=1)
+        slopes = np.diff(np.eye(3), axis=0)[:, :, None] * unit(bones)[:, :, None]  # by limb, bone, joint and axis
+        moves = np.einsum("ljab,lnjb->lnja", spreads, slopes)
+        stiffness = np.einsum("lmja,lnja->lmn", slopes, moves) + _GIVE * np.eye(2)
+        errors = lengths[_CHAINS[:, 1:]] - np.linalg.norm(bones, axis=2)
+        points = points + np.einsum("ln,lnja->lja", np.linalg.solve(stiffness, errors[..., None])[..., 0], moves)
+    return np.asarray(joints + _FOLLOWERS @ (points - start).reshape(-1, 3))
+
+
+def _weighted_medians(values: Doubles, weights: Doubles) -> NDArray[np.float64]:
+    order = values.argsort(axis=-1)
+    totals = np.take_along_axis(weights, order, axis=-1).cumsum(axis=-1)
+    middles = np.take_along_axis(order, (totals < totals[..., -1:] / 2).sum(axis=-1, keepdims=True), axis=-1)
+    return np.take_along_axis(values, middles, axis=-1)[..., 0]

@@ -1,0 +1,113 @@
+"""Chooses the depth of each joint of a limb, among the surfaces that lie behind its landmark.
+
+The nearest surface is not always the joint's own, since a hand may be held before a knee. So every depth gets a
+cost, for lying off the surface and for stretching the bone, and each limb takes its cheapest chain (Viterbi).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.model.arrays import Doubles, Floats
+
+_STEP = 0.03
+_OFFSETS = np.arange(-32, 33) * _STEP
+"""The depths that are tried, in meters from the trunk's."""
+_BESIDE = 0.03
+"""How far beside its landmark a joint's surface may lie, as a standard deviation."""
+_ENOUGH_ON, _ENOUGH_BEFORE = 0.2, 0.3
+"""The shares of the view around a landmark that make a surface, and that hide what is behind them."""
+_IN_THE_AIR, _BEHIND_A_SURFACE, _HIDDEN, _KNOWN_HIDDEN = 5.0, 1.0, 2.5, 0.5
+_LENGTH_METERS, _MOST_FOR_SHORTNESS = 0.05, 4.0
+_SLANT_METERS = 0.25
+_LEAST_ON = 0.2
+
+
+class Sightlines(NamedTuple):
+    """What is known along the ray through each of the 25 joints' landmarks."""
+
+    starts: Doubles
+    steps: Doubles
+    """The point at depth z is start + z * step."""
+    skin: Floats
+    """(N,) the depths of the person's surface."""
+    beside: Floats
+    """(25, N) squared meters from each ray to each point of that surface."""
+    under_skin: Doubles
+    away: Doubles
+    """The network's own guess at the depths, from no particular origin."""
+    visible: NDArray[np.bool_]
+
+
+def limb_depths(
+    lines: Sightlines, chains: NDArray[np.intp], root_depths: Doubles, lengths: Doubles
+) -> tuple[Doubles, NDArray[np.bool_]]:
+    """Returns the depths of all but the first joint of each chain, and whether each lies on the surface.
+
+    `chains` has a row of joints for each limb, from the trunk outward. `lengths` is by joint, from its parent.
+    """
+    joints, limbs = chains[:, 1:], np.arange(len(chains))
+    depths = root_depths.mean() + _OFFSETS
+    weights = np.exp(lines.beside[joints] * np.float32(-0.5 / _BESIDE**2))
+    gaps = lines.skin + lines.under_skin[joints][..., None] - depths[0]
+    full_view = np.exp(lines.beside[chains[:, 0]] * np.float32(-0.5 / _BESIDE**2)).sum(axis=1).max()
+    shares = _histograms(gaps / _STEP, weights) / max(float(full_view), float(weights.sum(axis=-1).max()), 1.0)
+    on, costs = _surface_costs(shares, lines.visible[joints])
+
+    totals, parent_depths, choices = np.zeros((len(chains), 1)), root_depths[:, None], []
+    for level in range(joints.shape[1]):
+        bones = _bone_costs(lines, chains[:, level], joints[:, level], parent_depths, depths, lengths)
+        paths = totals[:, :, None] + bones
+        choices.append(paths.argmin(axis=1))
+        totals, parent_depths = paths.min(axis=1) + costs[:, level], depths[None]
+    chosen = [totals.argmin(axis=1)]
+    for choice in choices[:0:-1]:
+        chosen.insert(0, choice[limbs, chosen[0]])
+    best = np.transpose(chosen)[..., None]
+
+    seen = np.take_along_axis(on, best, axis=-1)[..., 0] > _LEAST_ON
+    # The mean of the surface there is finer than the steps, and than the sensor's own.
+    gaps -= best * _STEP
+    weights = weights * (1 - np.abs(gaps) / (3 * _STEP)).clip(min=0)
+    shifts = (weights * gaps).sum(axis=-1) / np.maximum(weights.sum(axis=-1), 1e-9)
+    return depths[best[..., 0]] + shifts * seen, seen
+
+
+def _histograms(places: Doubles, weights: Floats) -> Doubles:
+    """Sums the weights by the nearest of the depths that are tried, along the last axis."""
+    count, rows = len(_OFFSETS) + 2, weights[..., 0].size
+    bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
+    return np.bincount(bins.ravel(), weights.ravel(), count * rows).reshape(*weights.shape[:-1], count)
+
+
+def _surface_costs(shares: Doubles, visible: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
+    """Returns how surely there is a surface at each depth, from 0 to 1, and the cost of a joint there."""
+    on = ((shares[..., 1:-1] + (shares[..., :-2] + shares[..., 2:]) / 2) / _ENOUGH_ON).clip(max=1)
+    before = np.zeros_like(on)
+    before[..., 2:] = (shares.cumsum(axis=-1)[..., :-4] / _ENOUGH_BEFORE).clip(max=1)
+    hidden = np.where(visible, _HIDDEN, _KNOWN_HIDDEN)[..., None]
+    off = _IN_THE_AIR + (hidden - _IN_THE_AIR) * before
+    return on, on * before * _BEHIND_A_SURFACE + (1 - on) * off + ~visible[..., None] * on * _KNOWN_HIDDEN
+
+
+def _bone_costs(
+    lines: Sightlines,
+    parents: NDArray[np.intp],
+    joints: NDArray[np.intp],
+    parent_depths: Doubles,
+    depths: Doubles,
+    lengths: Doubles,
+) -> Doubles:
+    """Returns, for each limb, the cost of its bone from each depth of the parent to each depth of the joint."""
+    one = lines.starts[parents, None] + parent_depths[..., None] * lines.steps[parents, None]
+    other = lines.starts[joints, None] + depths[:, None] * lines.steps[joints, None]
+    squares = (
+        np.square(one).sum(axis=2)[..., None]
+        + np.square(other).sum(axis=2)[:, None]
+        - 2 * one @ other.transpose(0, 2, 1)
+    )
+    stretch = (np.sqrt(squares.clip(min=0)) - lengths[joints, None, None]) / _LENGTH_METERS
+    slant = depths - parent_depths[..., None] - (lines.away[joints] - lines.away[parents])[:, None, None]
+    # A bone that seems short may only have a misplaced landmark, which no depth will mend.
+    return np.asarray(np.square(stretch.clip(min=-(_MOST_FOR_SHORTNESS**0.5))) + np.square(slant / _SLANT_METERS))

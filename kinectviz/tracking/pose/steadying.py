@@ -1,0 +1,140 @@
+"""Steadies the pose model's measurements: live by the past alone, and in a file by what follows too."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.bodies import HANDS, JOINT_COUNT, Body, Joint, Tracking
+from kinectviz.model.clock import SECOND
+from kinectviz.tracking.pose.bones import with_lengths
+from kinectviz.tracking.pose.lifting import CARRIERS
+
+_LONGEST_STEP_SECONDS = 0.3
+"""Across a longer gap, nothing is known of how a joint moved."""
+_DEPTH_DOUBT = {True: 1.0, False: 6.0}
+"""As `with_lengths` takes it, where distance is measured and where it is a guess."""
+_MOST_CORRECTION = 0.1
+"""A joint that had to be moved this far from where it was seen counts as inferred."""
+_IN_HANDS = np.isin(CARRIERS, [Joint.WRIST_LEFT, Joint.WRIST_RIGHT])
+_CLAPPING_METERS, _HAND_AGILITIES = (0.2, 0.35), (8.0, 1.0)
+
+_RESTING_SECONDS = 0.15
+_SURPRISE_SECONDS, _SURPRISE_METERS = 0.03, 0.025
+_MOMENTUM, _COASTING_SECONDS = 0.25, 0.3
+_LEAST_LIVE_TRUST = 0.4
+
+_ROUNDS = 4
+_STIFFNESS, _BRISK = 1e-5, 2.0
+"""What a squared acceleration costs, in s⁴; and the m/s² above which it costs only in proportion."""
+_STRAY_METERS = 0.06
+_LEAST_TRUST = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One person in one frame, before steadying."""
+
+    time_ns: int
+    body: Body
+    trust: Doubles
+    """(25,) from 0 for a guess to 1 for a joint in clear view."""
+    lengths: Doubles
+    """Their bones', as far as known by now."""
+    is_measured: bool
+    """Whether depth gave the distance."""
+
+    @cached_property
+    def agility(self) -> Doubles:
+        """(25,) how much less than usual each joint is smoothed: a run of claps is hardly larger than the noise."""
+        gap = math.dist(*self.body.positions[list(HANDS)])
+        return np.where(_IN_HANDS, np.interp(gap, _CLAPPING_METERS, _HAND_AGILITIES), 1.0)
+
+    def finished(self, joints: Doubles, lengths: Doubles) -> Body:
+        """Returns the body with its joints as steadied, and its limbs of these lengths."""
+        joints = with_lengths(joints, lengths, self.trust, _DEPTH_DOUBT[self.is_measured])
+        shifts = (joints - self.body.positions)[:, : 3 if self.is_measured else 2]
+        is_moved = np.linalg.norm(shifts, axis=1) > _MOST_CORRECTION
+        return replace(
+            self.body, positions=joints, tracking=np.where(is_moved, Tracking.INFERRED, self.body.tracking)
+        )
+
+
+class LiveFilter:
+    """An alpha-beta filter for each joint, whose gain rises while it is wrong in one direction.
+
+    It has no lag in a steady movement, and at a start or a turn it soon follows the measurements outright.
+    """
+
+    def __init__(self) -> None:
+        self._time_ns: int | None = None
+        self._joints, self._velocities, self._surprise = np.zeros((3, JOINT_COUNT, 3))
+
+    def steadied(self, new: Measurement) -> Body:
+        seconds = math.inf if self._time_ns is None else (new.time_ns - self._time_ns) / SECOND
+        self._time_ns, measured = new.time_ns, new.body.positions.astype(np.float64)
+        if not 0 < seconds <= _LONGEST_STEP_SECONDS:
+            self._joints, (self._velocities, self._surprise) = measured, np.zeros((2, JOINT_COUNT, 3))
+            return new.finished(measured, new.lengths)
+        velocities = self._velocities * math.exp(-seconds / _COASTING_SECONDS)
+        expected = self._joints + velocities * seconds
+        errors = measured - expected
+        self._surprise = errors + (self._surprise - errors) * math.exp(-seconds / _SURPRISE_SECONDS)
+        urgency = new.agility + np.square(self._surprise).sum(axis=1) / _SURPRISE_METERS**2
+        gains = -np.expm1(-seconds / _RESTING_SECONDS * urgency)[:, None]
+        trust = new.trust.clip(min=_LEAST_LIVE_TRUST)[:, None]
+        self._joints = expected + trust * gains * errors
+        self._velocities = velocities + _MOMENTUM * np.square(trust * gains) / (2 - gains) * errors / seconds
+        return new.finished(self._joints, new.lengths)
+
+
+def in_hindsight(now: Measurement, around: Sequence[Measurement]) -> Body:
+    """Returns a body from the smoothest path through its person's measurements. `around` is everybody's, in order.
+
+    A large acceleration costs only in proportion, so a clap stays sharp, and a stray measurement counts for little.
+    """
+    own = [each for each in around if each.body.id == now.body.id]
+    place = own.index(now)
+    past, future = _unbroken(now, own[:place][::-1], -1), _unbroken(now, own[place + 1 :], 1)
+    run = [*past[::-1], now, *future]
+    if len(run) < 3:
+        return now.finished(now.body.positions.astype(np.float64), run[-1].lengths)
+    measured = np.stack([each.body.positions for each in run], axis=1).astype(np.float64)
+    trust = np.stack([each.trust for each in run], axis=1).clip(min=_LEAST_TRUST)
+    weights = trust * np.stack([each.agility for each in run], axis=1)
+    steps = np.diff([each.time_ns for each in run]) / SECOND
+    return now.finished(_smoothest(measured, weights, steps)[:, len(past)], run[-1].lengths)
+
+
+def _unbroken(start: Measurement, others: Sequence[Measurement], direction: int) -> list[Measurement]:
+    """Returns those that follow on from `start` in one direction of time, up to a gap or a repeated stamp."""
+    run = [start]
+    for each in others:
+        if not 1e-3 < direction * (each.time_ns - run[-1].time_ns) / SECOND <= _LONGEST_STEP_SECONDS:
+            break
+        run.append(each)
+    return run[1:]
+
+
+def _smoothest(measured: Doubles, trust: Doubles, steps: Doubles) -> Doubles:
+    """Smooths (25, N, 3) paths by iteratively reweighted least squares, as one banded system."""
+    count = measured.shape[1]
+    first, last = 2 / (steps[:-1] + steps[1:]) / np.array([steps[:-1], steps[1:]])
+    taps = np.array([first, -first - last, last])
+    weights, stiffness = trust, np.full((JOINT_COUNT, count - 2), _STIFFNESS / 10)
+    for _ in range(_ROUNDS):
+        bands = np.zeros((3, JOINT_COUNT, count))
+        bands[0] = weights
+        for band in range(3):
+            for tap in range(3 - band):
+                bands[band, :, tap : count - 2 + tap] += stiffness * (taps[tap] * taps[tap + band])
+        pulls = (weights[..., None] * measured).reshape(-1, 3)
+        path = solveh_banded(bands.reshape(3, -1), pulls, lower=True, check_finite=False).reshape(measured.shape)
+        accelerations = sum(taps[tap, :, None] * path[:, tap : count - 2 + tap] for tap in range(3))
+        stiffness = _STIFFNESS / np.sqrt(1 + np.square(accelerations).sum(axis=2) / _BRISK**2)
+        weights = trust / np.sqrt(1 + np.square(path - measured).sum(axis=2) / _STRAY_METERS**2)
+    return np.asarray(path)
