@@ -20,15 +20,16 @@ _SHORTEST_SIGHT_SECONDS = 0.5
 _SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12
 _DEGREES_PER_SPEED = 30.0
 """A knee that is bent this much more than the other says as much as an ankle that is 1 m/s faster."""
-_LEAST_SWING, _BETWEEN_SWINGS, _LANDED = 0.35, 0.1, 0.1
-_LEAST_TRAVEL_METERS = 0.08
+_MOVING_SPEED, _MOVING_REACH = 0.1, 4
+_LEAST_SWING, _BETWEEN_SWINGS, _LANDED = 0.4, 0.1, 0.1
+_LEAST_TRAVEL_METERS = 0.05
 _LEAST_STEP_METERS = 0.1
-_LEAST_HEIGHT = 0.8
-"""Of the pelvis over the lower ankle, as a share of the leg. Below it someone sits, squats or lunges."""
+_LEAST_HEIGHT, _LOW_SECONDS = 0.86, 0.15
+"""Of the pelvis over the lower ankle, as a share of the leg. Longer below it, someone sits, squats or lunges."""
 _NOISE_GAIN = 40.0
 """From a joint's jitter in meters to the swing that it could feign."""
 _SHORTEST_SWING_SECONDS, _SAME_SWING_SECONDS, _LONGEST_STEP_SECONDS = 0.15, 0.5, 2.0
-_FAINT = 0.25
+_FAINT = 0.3
 """At either end of a walk, a swing with less than this share of the usual strength is a shift of weight."""
 _LEAST_IN_PLACE = 3
 _LEAST_WAY_METERS = 0.3
@@ -121,18 +122,21 @@ def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
     columns = seen.reshape(len(seen), -1).T
     legs = np.transpose([np.interp(time, seen_at, column) for column in columns]).reshape(-1, *seen.shape[1:])
     hips, knees, ankles = legs.swapaxes(0, 1)
-    speeds = np.linalg.norm(np.gradient(_smoothed(ankles), 1 / _RATE, axis=0), axis=-1)
+    shins = np.stack([knees, ankles], axis=2)
+    smooth = _smoothed(shins)
+    knee_speeds, ankle_speeds = np.linalg.norm(np.gradient(smooth, 1 / _RATE, axis=0), axis=-1).transpose(2, 0, 1)
     bends = _smoothed(np.degrees(between(knees - hips, ankles - knees)))
-    activity = speeds + bends / _DEGREES_PER_SPEED
+    # A knee that is merely held bent is no swing.
+    moving = (signals.running_mean(knee_speeds.max(axis=1), _MOVING_REACH) / _MOVING_SPEED - 0.5).clip(0, 1)
+    activity = ankle_speeds + moving[:, None] * bends / _DEGREES_PER_SPEED
     left_swings = activity[:, 0] - activity[:, 1]
 
     pelvis = hips.mean(axis=1)
     leg = (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
-    is_upright = ((pelvis[:, None] - ankles) @ up).max(axis=1) >= _LEAST_HEIGHT * np.quantile(leg, 0.75)
+    height = signals.running_median(time, ((pelvis[:, None] - ankles) @ up).max(axis=1), _LOW_SECONDS)
+    is_upright = height >= _LEAST_HEIGHT * np.quantile(leg, 0.75)
     lead = np.nan_to_num(dot(ankles[:, 0] - ankles[:, 1], direction(np.cross(hips[:, 0] - hips[:, 1], up))))
     places, feet, crouches = np.cross(pelvis, up), np.cross(ankles, up), np.cumsum(~is_upright)
-    shins = np.stack([knees, ankles], axis=2)
-    smooth = _smoothed(shins)
     least = max(_LEAST_SWING, _NOISE_GAIN * float(np.median(np.linalg.norm(shins - smooth, axis=-1))))
 
     found = []
