@@ -24,9 +24,11 @@ from kinectviz.formats.users_text import has_placeholders, named, placeholders
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.motion.movement import LEAST_HERTZ, MAX_RATE
+from kinectviz.motion.angles import ANGLE_KINDS
+from kinectviz.motion.cycles import DIRECTIONS
+from kinectviz.motion.movement import LEAST_HERTZ, MAX_RATE, check_direction
 from kinectviz.motion.summary import summarize
-from kinectviz.pipeline.export import EXPORTS, FOLDER, export
+from kinectviz.pipeline.export import EXPORTS, FOLDER, MEASURING, export
 from kinectviz.pipeline.export_job import Export
 from kinectviz.sensors.drivers import names_a_device, shown_name
 from kinectviz.settings.declared import flag_name
@@ -75,6 +77,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_number(parser, "--fill-gaps", Number(0, MAX_SECONDS, "S"), "first, bridge gaps of up to this many seconds")
     add_number(parser, "--lowpass", hertz, "then filter without lag, to half power at this frequency")
     add_number(parser, "--resample", hertz, "then change to this rate")
+    parser.add_argument(
+        "--zero-angles",
+        metavar="auto|LABEL|FROM,TO",
+        help="count angles from quiet standing: the stillest half second, a stretch, or these seconds of the take",
+    )
+    parser.add_argument(
+        "--direction",
+        action="append",
+        metavar="ANGLE=WAY",
+        help=f"which way a repetition goes out: {', '.join(DIRECTIONS)} (default: from the anatomical position)",
+    )
     for flag, help_text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", default=None, help=help_text)
     add_settings(parser)
@@ -141,8 +154,11 @@ class _Batch:
                 job.require(Stream.BODIES)
                 for id in job.summarized:
                     motion = job.motion_on_timeline(id)
-                    record = job.record(job.timeline_zero_ns, motion.processing, body=id)
-                    self.rows += [summary_row(shown, record, figures) for figures in summarize(motion)]
+                    floor = job.floor or job.people.floor
+                    record = job.record(job.timeline_zero_ns, motion.processing, floor, id)
+                    self.rows += [
+                        summary_row(shown, record, each, floor) for each in summarize(motion, job.direction)
+                    ]
                 if progress and not kind:
                     print(f"{progress}Measured {shown}", flush=True)
 
@@ -180,13 +196,31 @@ def _kind_of(output: Path) -> str:
     return FOLDER
 
 
+def _directions(given: list[str]) -> dict[str, str]:
+    """Returns the direction of repetitions by angle. An angle without a side stands for both."""
+    directions = {}
+    for each in ",".join(given).split(","):
+        name, is_pair, way = (part.strip() for part in each.partition("="))
+        if not is_pair:
+            raise KinectVizError(f"--direction takes ANGLE=WAY, as in knee_flexion=decreasing, not {each!r}.")
+        for angle in ANGLE_KINDS.get(name, {"": name}).values():
+            check_direction(angle, way)
+            directions[angle] = way
+    return directions
+
+
 def _check_flags(arguments: Namespace, kind: str | None) -> None:
     """A summary alone takes what a report does."""
     takes, kind = EXPORTS[kind or ".html"], kind or "--summary"
+    allowed = takes.options + (MEASURING if arguments.summary else ())
     for name in _OPTIONS:
-        if getattr(arguments, name) is not None and name not in takes.options:
+        if getattr(arguments, name) is not None and name not in allowed:
             kinds = " and ".join(other for other, each in EXPORTS.items() if name in each.options)
+            kinds += " and --summary" * (name in MEASURING)
             raise KinectVizError(f"--{flag_name(name)} applies to {kinds}, not to {kind}. Leave it out.")
+    if arguments.zero_angles is not None and kind == ".csv" and not (arguments.angles or arguments.summary):
+        raise KinectVizError("--zero-angles changes angles, and this table has none. Add --angles.")
+    arguments.direction = arguments.direction and _directions(arguments.direction)
     if kind == ".mcap" and not arguments.ros:
         raise KinectVizError("Add --ros to export ROS 2's standard messages. `kinectviz record` writes a take.")
     if arguments.space not in (None, *takes.spaces):

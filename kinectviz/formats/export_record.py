@@ -32,6 +32,8 @@ class ExportRecord:
     """In the export's time."""
     assumed: Mapping[str, str] = field(default_factory=dict)
     """What the source did not state, such as its "lens", "rate" or "floor", each with a sentence."""
+    zero_deg: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """By body and angle, the degrees that zeroing took off a table's angles."""
 
     def write_beside(self, export: Path) -> None:
         with replacing(record_path(export), like=export) as partial:

@@ -18,8 +18,10 @@ _SAME_SEAT = 0.2
 _LEAST_TRUNK_UPRIGHT = 0.7
 """A cosine."""
 _GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 1.0
-_BEGUN, _STILL = 0.1, 0.1
-"""Shares of a rise's height, and of its top speed."""
+_RISING, _LEANING = 0.1, 0.3
+"""How much of the pelvis's and the trunk's way may be shifting about, at each end."""
+_STILL = 0.1
+"""A share of the movement's speed."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,14 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
     for before, low, high in zip([0, *turns], turns, turns[1:], strict=False):
         if height[high] < max(_LEAST_STANDING, height[low]) or height[low] < _LOWEST_SEAT or not is_erect[high]:
             continue
-        lift, end = _rise(time, height, low, high)
+        lift, end = _movement(time, height, low, high, _RISING)
         is_low = height[before : lift + 1] <= height[low] + (height[high] - height[low]) / 3
         seated = before + np.flatnonzero(is_low)
         if np.diff(time[lift : end + 1]).max() <= _LONGEST_GAP_SECONDS and len(seated := seated[is_erect[seated]]):
-            last = seated[time[seated] >= time[seated[-1]] - _LEAN_SECONDS]
-            leans = behind[last] >= behind[last].max() - _BEGUN * (behind[last].max() - behind[end])
-            start = min(lift, last[leans][-1]) if leans.any() else lift
+            first = seated[time[seated] >= time[seated[-1]] - _LEAN_SECONDS]
+            back = int(first[behind[first].argmax()])
+            leans = behind[back] - behind[end] > _BEHIND_THE_FEET
+            start = min(lift, _movement(time, -behind, back, end, _LEANING)[0]) if leans else lift
             seat = seated[behind[seated].argmax()]
             found.append((ChairRise(float(time[start]), float(time[end])), behind[seat], pelvis[seat] / leg))
     # In a hurry, people only touch the seat, and keep the trunk forward. The seat is known from their other rises.
@@ -79,13 +82,13 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
     )
 
 
-def _rise(time: Doubles, height: Doubles, low: int, high: int) -> tuple[int, int]:
-    """Returns the rows at which the pelvis starts and stops rising, between a low and the next high."""
-    own, margin = height[low : high + 1], _BEGUN * (height[high] - height[low])
+def _movement(time: Doubles, curve: Doubles, low: int, high: int, share: float) -> tuple[int, int]:
+    """Returns the rows at which a curve starts and stops climbing, between a low and a later high."""
+    own, margin = curve[low : high + 1], share * (curve[high] - curve[low])
     end = int(np.argmax(own >= own[-1] - margin))
-    lift = int(np.flatnonzero(own[:end] <= own[0] + margin)[-1])
+    start = int(np.flatnonzero(own[:end] <= own[0] + margin)[-1])
     speeds = np.diff(own) / np.diff(time[low : high + 1])
-    is_still = speeds < _STILL * (own[end] - own[lift]) / (time[low + end] - time[low + lift])
-    lift = next((row + 1 for row in range(lift - 1, -1, -1) if is_still[row]), 0)
+    is_still = speeds < _STILL * (own[end] - own[start]) / (time[low + end] - time[low + start])
+    start = next((row + 1 for row in range(start - 1, -1, -1) if is_still[row]), 0)
     end = next((row for row in range(end, len(speeds)) if is_still[row]), len(speeds))
-    return low + lift, low + end
+    return low + start, low + end

@@ -13,6 +13,8 @@ DIRECTIONS = {"increasing": (1,), "decreasing": (-1,), "both": (1, -1)}
 
 _TWO_SIDED = ("trunk_rotation", "trunk_side_lean")
 _LEAST_DEGREES = 15.0
+_STANDING_HIP_DEGREES = 30.0
+"""A Kinect v1 reads a standing hip as extended by up to this much."""
 _SHARE_OF_RANGE = 1 / 3
 _AT_REST = 0.05
 """The share of a swing within which a joint has not yet left its turning point."""
@@ -45,7 +47,8 @@ def direction_of(angle: str, least: float, most: float) -> str:
     """Returns the way that a joint with this range works: away from the anatomical position."""
     if angle in _TWO_SIDED:
         return "both"
-    return "decreasing" if -least > max(2 * most, _LEAST_DEGREES) else "increasing"
+    beyond = _STANDING_HIP_DEGREES if angle.startswith("hip_flexion") else _LEAST_DEGREES
+    return "decreasing" if -least > max(2 * most, beyond) else "increasing"
 
 
 def repetitions_in(

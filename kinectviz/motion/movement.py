@@ -151,7 +151,11 @@ class Movement:
             )
         rest = [name for name in ANGLES if name not in offsets and not np.isnan(self._measured[0][name]).all()]
         step = f"angles zeroed on standing {when}" + (f", but not {', '.join(rest)}" if rest else "")
-        return self._changed(offsets=offsets, processing=(*self.processing, step))
+        return self._changed(offsets=offsets).noting(step)
+
+    def noting(self, step: str) -> Self:
+        """Returns the same motion, with one more step in its `processing`."""
+        return self._changed(processing=(*self.processing, step))
 
     def quiet_standing(self) -> Self:
         """Returns the stillest half second in which the person stands straight."""
@@ -216,6 +220,7 @@ class Movement:
         columns |= {f"{name}_inferred": flags for name, flags in self.inferred().items()}
         frame = pandas.DataFrame(columns, index=pandas.Index(self.time, name="time_s"))
         frame.attrs = {"body": self.body, "metadata": dict(self.metadata), "processing": list(self.processing)}
+        frame.attrs["assumed"] = dict(self.assumed)
         return frame
 
     @cached_property
@@ -253,8 +258,7 @@ class Movement:
         return found[0]
 
     def _after(self, step: str, time: Doubles, positions: Doubles, tracking: Bytes, *lowpass: float) -> Self:
-        steps = (*self.processing, step)
-        return self._changed(*lowpass, time=time, positions=positions, tracking=tracking, processing=steps)
+        return self._changed(*lowpass, time=time, positions=positions, tracking=tracking).noting(step)
 
     def _changed(self, *lowpass: float, **changes: Any) -> Self:
         changed, (original, earlier) = replace(self, **changes), self._unprocessed or (self, ())

@@ -1,27 +1,37 @@
 """The figures of a take and of each of its stretches, and its curves thinned for drawing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from math import floor, log10
+from math import floor, log10, nan
+from typing import TypeVar
 
 import numpy as np
 
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.errors import KinectVizError
 from kinectviz.motion.angles import ANGLES
-from kinectviz.motion.gait import Gait
+from kinectviz.motion.chair import ChairRise
+from kinectviz.motion.cycles import Repetition
+from kinectviz.motion.gait import Gait, Step
 from kinectviz.motion.movement import Movement
 from kinectviz.motion.signals import runs_of
+
+_Event = TypeVar("_Event")
+_SAME_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
 class AngleFigures:
     least: float
     most: float
-    repetitions: int
+    """Both are NaN if every frame was left out."""
+    repetitions: tuple[Repetition, ...]
     inferred_share: float
-    """Of the frames that have the angle."""
+    left_out_share: float
+    """Both are of the frames that have the angle."""
+    offset: float
+    """The degrees that zeroing took off, or NaN."""
 
 
 @dataclass(frozen=True)
@@ -34,31 +44,99 @@ class Figures:
     angles: dict[str, AngleFigures]
     """Those that were seen."""
     gait: Gait | None
+    rises: tuple[ChairRise, ...] = ()
+
+    @property
+    def rising_seconds(self) -> float:
+        """From the start of the first chair rise to the end of the last, as a five-times test is timed."""
+        return self.rises[-1].end - self.rises[0].start if self.rises else nan
+
+    @property
+    def left_out(self) -> list[str]:
+        """What these figures do not rest on, in sentences."""
+        sentences = []
+        if self.seen_share < 0.995:
+            sentences.append(f"The person is out of view for {1 - self.seen_share:.0%} of the time.")
+        if shares := sorted((own.left_out_share, name) for name, own in self.angles.items() if own.left_out_share):
+            most, name = shares[-1]
+            sentences.append(
+                f"The ranges of {len(shares)} angle(s) omit frames that are inferred, impossible or glitches: "
+                f"at most {max(most, 0.01):.0%} of them, for {name.replace('_', ' ')}."
+            )
+        if self.angles and (unseen := [name.replace("_", " ") for name in ANGLES if name not in self.angles]):
+            sentences.append(f"Never seen: {', '.join(unseen)}.")
+        steps = self.gait.each_step[1:] if self.gait else ()
+        if pauses := sum(not step.seconds > 0 for step in steps):
+            sentences.append(f"Cadence and speed omit {pauses} pause(s) or gap(s) between steps.")
+        return sentences
 
 
-def summarize(motion: Movement) -> Iterator[Figures]:
-    yield figures_of(motion, None, float(motion.time[0]), float(motion.time[-1]))
+@dataclass(frozen=True)
+class Counted:
+    """All that was counted in a take or in any of its stretches, once each, with the labels that count it."""
+
+    steps: list[tuple[Step, list[str | None]]]
+    rises: list[tuple[ChairRise, list[str | None]]]
+    repetitions: dict[str, list[tuple[Repetition, list[str | None]]]]
+
+    @classmethod
+    def of(cls, figures: Sequence[Figures]) -> "Counted":
+        return cls(
+            _merged(((each.label, each.gait.each_step) for each in figures if each.gait), lambda step: step.time),
+            _merged(((each.label, each.rises) for each in figures), lambda rise: rise.end),
+            {
+                name: _merged(
+                    ((each.label, each.angles[name].repetitions) for each in figures if name in each.angles),
+                    lambda repetition: repetition.peak,
+                )
+                for name in ANGLES
+            },
+        )
+
+
+def summarize(motion: Movement, directions: Mapping[str, str] | None = None) -> Iterator[Figures]:
+    """Yields the figures of the whole motion, then of each stretch. `directions` are of repetitions, by angle."""
+    yield _figures_of(motion, None, float(motion.time[0]), float(motion.time[-1]), directions or {})
     for marker in motion.markers:
         if marker.end is not None:
-            yield figures_of(motion, marker.label, marker.time, marker.end)
+            yield _figures_of(motion, marker.label, marker.time, marker.end, directions or {})
 
 
-def figures_of(motion: Movement, label: str | None, start: float, end: float) -> Figures:
-    part = None
+def _figures_of(motion: Movement, label: str | None, start: float, end: float, ways: Mapping[str, str]) -> Figures:
+    part = motion if label is None else None
     with suppress(KinectVizError):  # a stretch during which they were away
-        part = motion.during(start, end)
+        part = part or motion.during(start, end)
     if part is None:
         return Figures(label, start, end, 0.0, {}, None)
-    degrees, inferred = part.angles(), part.inferred()
+    degrees, inferred, left_out = part.angles(), part.inferred(), part.left_out()
     angles = {
         name: AngleFigures(
-            *part.range_of_motion(name), len(part.repetitions(name)), float(inferred[name].sum() / count)
+            *part.range_of_motion(name),
+            part.repetitions(name, direction=ways.get(name)),
+            float(inferred[name].sum() / count),
+            float(left_out[name].sum() / count),
+            part.offsets.get(name, nan),
         )
         for name in ANGLES
         if (count := np.count_nonzero(~np.isnan(degrees[name])))
     }
     share = np.count_nonzero(part.tracking.any(axis=1)) / max(len(part), round((end - start) * motion.rate))
-    return Figures(label, start, end, float(share), angles, part.gait())
+    return Figures(label, start, end, float(share), angles, part.gait(), part.chair_rises())
+
+
+def _merged(
+    found: Iterable[tuple[str | None, Sequence[_Event]]], time_of: Callable[[_Event], float]
+) -> list[tuple[_Event, list[str | None]]]:
+    """Returns events in order of time. Where several labels have the same one, the first label's stands."""
+    events = [(time_of(each), rank, label, each) for rank, (label, own) in enumerate(found) for each in own]
+    groups: list[list[tuple[float, int, str | None, _Event]]] = []
+    for event in sorted(events, key=lambda event: event[:2]):
+        if groups and event[0] - groups[-1][0][0] <= _SAME_SECONDS and all(event[1] != e[1] for e in groups[-1]):
+            groups[-1].append(event)
+        else:
+            groups.append([event])
+    ranked = (sorted(group, key=lambda event: event[1]) for group in groups)
+    return [(group[0][3], [label for _, _, label, _ in group]) for group in ranked]
 
 
 def strokes(time: Doubles, values: Doubles, columns: int) -> list[Doubles]:

@@ -121,7 +121,8 @@ def _report(job: Export) -> Written:
     job.require(Stream.BODIES)
     motion = job.motion_on_timeline(job.person)
     record = job.record(job.timeline_zero_ns, motion.processing, job.floor, job.person)
-    write_report(job.output, motion, record)
+    assert job.floor is not None  # a report is in floor space
+    write_report(job.output, motion, record, job.floor, job.direction or {})
     return f"a report on body {job.person}", record
 
 
@@ -168,14 +169,16 @@ class ExportKind:
 
 
 _MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero", "summary")
+MEASURING = ("zero_angles", "direction")
+"""The options of a report that a summary takes too, whatever else is exported."""
 EXPORTS = {
-    ".csv": ExportKind(export_table, (*_MOTION, "angles"), ("camera", "floor")),
+    ".csv": ExportKind(export_table, (*_MOTION, "angles", "zero_angles"), ("camera", "floor")),
     ".bvh": ExportKind(_bvh, _MOTION, ("floor",)),
     ".ply": ExportKind(_cloud, ("frame",), ("camera", "floor")),
     ".trc": ExportKind(_trc, _MOTION, ("floor", "camera", "opensim"), "beside"),
     ".c3d": ExportKind(_c3d, _MOTION, ("floor", "camera", "opensim"), "beside"),
     ".glb": ExportKind(_glb, _MOTION, ("floor",), "inside"),
-    ".html": ExportKind(_report, (*_MOTION, "angles"), ("floor",), "inside"),
+    ".html": ExportKind(_report, (*_MOTION, "angles", *MEASURING), ("floor",), "inside"),
     ".mcap": ExportKind(_ros_bag, ("smooth", "ros", "register"), ("camera", "floor")),
     FOLDER: ExportKind(_folder, ("smooth", "register"), ("camera",)),
 }

@@ -1,7 +1,8 @@
 """One export: what the user chose for it, and what every kind of file takes from the source."""
 
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +43,8 @@ class Export:
     lowpass: float | None = None
     resample: float | None = None
     angles: bool | None = None
+    zero_angles: str | None = None
+    direction: Mapping[str, str] | None = None
     time_from_zero: bool | None = None
     ros: bool | None = None
     register: bool | None = None
@@ -125,7 +128,33 @@ class Export:
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 
     def motion_on_timeline(self, id: int) -> Motion:
-        return self.processed(self.people.motion(id, self.floor, self.timeline_zero_ns, whole=True))
+        """Returns the motion that a report or a summary measures."""
+        motion = self.zeroed(self.processed(self.people.motion(id, self.floor, self.timeline_zero_ns, whole=True)))
+        for angle, direction in (self.direction or {}).items():
+            motion = motion.noting(f"repetitions of {angle} counted as {direction}")
+        return motion
+
+    def zeroed(self, motion: Motion) -> Motion:
+        """Returns the motion as --zero-angles asks. The standing may lie outside the trim."""
+        if self.zero_angles is None:
+            return motion
+        try:
+            people, zero_ns = self._untrimmed, self.people.excerpt.index.time_of(0)
+            whole = self.processed(people.motion(people.choose(motion.body), zero_ns=zero_ns, whole=True))
+            if times := re.fullmatch(r"(\d*\.?\d+), ?(\d*\.?\d+)", self.zero_angles):
+                return motion.zeroed(whole.during(float(times[1]), float(times[2])))
+            is_auto = self.zero_angles == "auto"
+            return motion.zeroed(whole.quiet_standing() if is_auto else whole.during(self.zero_angles))
+        except KinectVizError as error:
+            if motion.body == self.person:
+                raise KinectVizError(f"--zero-angles {self.zero_angles}: {error}") from None
+            log.warning("The angles of body %d are not zeroed. %s", motion.body, error)
+            return motion.noting(f"angles of body {motion.body} not zeroed")
+
+    @cached_property
+    def _untrimmed(self) -> People:
+        is_whole = not self.start and self.seconds is None
+        return self.people if is_whole else People(self.pipeline.excerpt(), bool(self.smooth))
 
     def record(
         self,

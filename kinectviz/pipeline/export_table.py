@@ -1,7 +1,7 @@
 """The rows of an exported table: each body as it was seen, or each person's motion after processing."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -40,9 +40,16 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
         labels["bodies_from"] = np.full(len(clock), "model", object)
     zero_ns = job.first_ns if job.time_from_zero else 0
 
+    offsets: dict[int, Mapping[str, float]] = {}
+    if job.angles and job.zero_angles is not None:
+        for id in people.persons if body is None else [body]:
+            zeroed = job.zeroed(replace(people.motion(id), processing=()))
+            offsets |= dict.fromkeys(people.persons[id].ids, zeroed.offsets)
+            steps += zeroed.processing
+
     def finished(piece: BodyTable) -> tuple[BodyTable, Stamps, Extras]:
         numbers = np.searchsorted(clock, piece.stamps)
-        extras = (_angles_of(piece, people.floor) if job.angles else {}) | {
+        extras = (_angles_of(piece, people.floor, offsets) if job.angles else {}) | {
             name: cells[numbers[piece.frames]] for name, cells in labels.items()
         }
         piece = _on(floor, piece) if floor else _without_impossible_floors(piece)
@@ -52,7 +59,8 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
     rows = write_joints(job.output, [*angles, *labels], map(finished, pieces))
     if not rows:
         log.warning("Nobody is in view in these frames of %s, so the table has no rows.", job.pipeline.name)
-    return f"{rows} rows", job.record(zero_ns, steps, people.floor if floor or job.angles else None, body)
+    record = job.record(zero_ns, steps, people.floor if floor or job.angles else None, body)
+    return f"{rows} rows", replace(record, zero_deg={str(id): own for id, own in offsets.items()})
 
 
 def _seen(job: Export, body: int | None) -> Iterator[BodyTable]:
@@ -106,10 +114,16 @@ def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Stamps, tuple[st
     )
 
 
-def _angles_of(table: BodyTable, floor: FloorSpace | None) -> dict[str, np.ndarray]:
+def _angles_of(
+    table: BodyTable, floor: FloorSpace | None, offsets: Mapping[int, Mapping[str, float]]
+) -> dict[str, np.ndarray]:
     tracking = table.rows["tracking"]
     positions = known_positions(table.rows["positions"], tracking).astype(np.float64)
     degrees, states = measure(positions, tracking, np.array([0.0, 1, 0]) if floor is None else floor.plane[:3])
+    for id, own_offsets in offsets.items():
+        is_own = table.ids == id
+        for name, offset in own_offsets.items():
+            degrees[name][is_own] -= offset
     return {f"{name}_deg": own.round(3) + 0.0 for name, own in degrees.items()} | {
         f"{name}_inferred": (own == Tracking.INFERRED).astype(np.uint8) for name, own in states.items()
     }

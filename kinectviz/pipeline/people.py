@@ -14,7 +14,7 @@ from kinectviz.model.bodies import JOINT_COUNT, Tracking
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace
+from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.model.markers import markers_during, markers_moved
@@ -185,6 +185,7 @@ class People:
             dict(self._index.take.provenance.metadata),
             self.markers(zero_ns),
             processing=self.persons[id].joining,
+            assumed=assumed_with(space or self.floor, self._index.take.provenance.assumed),
         )
 
     def ticks(self, rate: float | None = None) -> Stamps:

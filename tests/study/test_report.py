@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 
+from tests.export.people import read_rows
 from tests.recording.takes import cli
 from tests.study.poses import curl, save, sets_of
+from tests.study.test_counting import seated, treadmill, wave
 from tests.support import require, require_module
 
 FLAGS = "gpu quic background-networking component-update sync"
@@ -69,3 +71,32 @@ def test_users_text_stays_text(open_report, tmp_path):
     page = open_report(save(tmp_path / "a.mcap", sets_of(curl, range(9)), {HOSTILE: HOSTILE}, [(HOSTILE, 0, 0.2)]))
     assert (page.title(), page.locator("img").count()) == ("a.mcap", 0)
     assert page.inner_text("body").count(HOSTILE) == 4
+
+
+def test_it_marks_and_lists_what_it_counted_as_the_summary_does(open_report, tmp_path):
+    def acting(time):
+        return seated(1 - wave(time, 3)) if time < 4.5 else treadmill(max(time - 5, 0) - 0.25)
+
+    take = save(tmp_path / "a.mcap", sets_of(acting, range(270), floor=None), markers=[("walk", 6.1, 9)])
+    assert cli("export", take, "--summary", tmp_path / "summary.csv") == 0
+    whole, walk = read_rows(tmp_path / "summary.csv")
+    page = open_report(take)
+
+    def listed(title, column, start=""):
+        rows = page.locator(".counted", has=page.locator("h3", has_text=title)).locator("tr[data-time]")
+        return [row.split("\t")[column] for row in rows.all_inner_texts() if row.startswith(start)]
+
+    assert (whole["chair_rises"], page.locator("#chair_rises .rise").count()) == ("2", 2)
+    assert listed("Chair rises", 2) == whole["chair_rise_ends_s"].split()
+    assert page.locator("#steps circle").count() == int(whole["steps"]) >= 7
+    assert listed("Steps", 2) == whole["step_times_s"].split()
+    assert listed("Steps", 5).count("the take, walk") == int(walk["steps"])
+    peaks = whole["knee_flexion_left_peak_times_s"].split()
+    assert page.locator("#knee_flexion circle.left").count() == len(peaks) > 4
+    assert listed("Repetitions", 2, "knee flexion left") == peaks
+    for text in (page.inner_text("body"), whole["assumed"]):
+        assert "The floor was estimated from the feet." in text
+    assert f"{float(whole['sensor_height_m']):.2f} m high" in page.inner_text("body")
+
+    page.locator("tr[data-time]").nth(1).click()
+    assert page.inner_text("#clock") == f"{whole['chair_rise_starts_s'].split()[1]} s"

@@ -12,6 +12,7 @@ from kinectviz.formats.users_text import csv_cell, name_part
 from tests.export.people import FLOOR, positions_in, read_rows, seen
 from tests.recording.takes import cli
 from tests.study.poses import LONG_ID, curl, pose, save, sets_of, stride
+from tests.study.test_counting import biased
 
 HOSTILE = '=HYPERLINK("x"),\t../<b>é\n;+1'
 
@@ -133,6 +134,10 @@ def test_two_takes_never_share_an_output(curls, tmp_path, capsys):
         (["-o", "a.csv", "--lowpass", 20], "under 15 Hz"),
         (["-o", "a.glb", "--space", "opensim"], "floor space"),
         (["--summary", "a.xlsx"], "name it a.csv"),
+        (["-o", "a.csv", "--zero-angles", "auto"], "Add --angles"),
+        (["-o", "a.html", "--zero-angles", "rest"], "no stretch 'rest'"),
+        (["-o", "a.trc", "--direction", "knee_flexion=both"], "applies to .html and --summary"),
+        (["-o", "a.html", "--direction", "decreasing"], "takes ANGLE=WAY"),
     ],
 )
 def test_mistakes_are_explained_and_leave_nothing(curls, tmp_path, monkeypatch, capsys, flags, phrase):
@@ -186,3 +191,23 @@ def test_a_label_that_looks_like_an_axis_is_no_second_header(tmp_path, label):
         assert len(table) == 20
         assert np.array_equal(table[0].bodies[0].positions, take[0].bodies[0].positions)
         assert [(each.label, round(each.time, 2)) for each in take[3:15].markers] == [(label, 0.1)]
+
+
+@pytest.mark.parametrize("standing", ["auto", "rest", "0.1,0.9"])
+def test_exported_angles_are_zeroed_on_standing_that_the_trim_leaves_out(tmp_path, standing):
+    take = save(tmp_path / "a.mcap", sets_of(biased, range(91), start=50), markers=[("rest", 50, 51)])
+    flags = "--start", 1, "--angles", "--zero-angles", standing, "--summary", tmp_path / "summary.csv"
+    assert cli("export", take, "-o", tmp_path / "a.csv", *flags) == 0
+    knees = [float(row["knee_flexion_right_deg"]) for row in read_rows(tmp_path / "a.csv")]
+    assert (min(knees), max(knees)) == pytest.approx((0, 60), abs=0.01)
+    whole, record = summary_rows(tmp_path / "summary.csv")[0], json.loads((tmp_path / "a.csv.json").read_text())
+    assert (whole["knee_flexion_right_max_deg"], whole["knee_flexion_right_zero_deg"]) == ("60.0", "12.0")
+    assert record["zero_deg"][whole["body_id"]]["knee_flexion_left"] == pytest.approx(12, abs=0.01)
+    assert record["processing"] == [whole["processing"]]
+
+
+def test_the_user_can_turn_a_repetitions_direction(curls, tmp_path):
+    assert cli("export", curls, "--summary", tmp_path / "a.csv", "--direction", "elbow_flexion=decreasing") == 0
+    whole = summary_rows(tmp_path / "a.csv")[0]
+    assert whole["elbow_flexion_right_peak_times_s"] == "0.00 2.00"
+    assert "elbow_flexion_right counted as decreasing" in whole["processing"]

@@ -95,6 +95,7 @@ for (const chart of document.querySelectorAll("svg")) {
     if (event.buttons) goTo(start + ((place - plotLeft) / (plotRight - plotLeft)) * (end - start));
   };
 }
+for (const row of document.querySelectorAll("tr[data-time]")) row.onclick = () => goTo(Number(row.dataset.time));
 addEventListener("resize", draw);
 draw();
 requestAnimationFrame(advance);
