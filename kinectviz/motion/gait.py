@@ -93,7 +93,7 @@ def gait_of(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags) -> Gai
     """Returns the gait. `wrong` marks the frames in which the legs cannot be believed."""
     legs = positions[:, [HIPS, KNEES, ANKLES]]
     known = np.flatnonzero(~np.isnan(legs).any(axis=(1, 2, 3)) & ~wrong)
-    walks = []
+    walks: list[list[_Swing]] = []
     for rows in np.split(known, np.flatnonzero(np.diff(time[known]) > _LONGEST_BLINDNESS_SECONDS) + 1):
         if len(rows) > 4 and time[rows[-1]] - time[rows[0]] >= _SHORTEST_SIGHT_SECONDS:
             walks += _walks(_swings(time[rows], legs[rows], up))

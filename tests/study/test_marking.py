@@ -69,6 +69,9 @@ def test_record_takes_markers_from_osc_and_from_typed_lines(tmp_path):
             eventually(lambda: path.stat().st_size > size)
             print("heel strike\n+", file=process.stdin, flush=True)
             eventually(lambda: "'walk 1' ends" in log.read_text())
+            eventually(lambda: b'"heel strike"' in path.read_bytes())
+            size = path.stat().st_size
+            eventually(lambda: path.stat().st_size > size + 20_000)  # Windows' terminate is a kill: let it flush
         finally:
             process.terminate()
             process.wait(60)
@@ -149,7 +152,7 @@ def test_a_person_whose_head_was_not_found_is_left_out(couple):
     tracking = np.where(np.arange(25) == Joint.HEAD, Tracking.NOT_TRACKED, person.tracking)
     lost = replace(frames.parts[Stream.BODIES], bodies=(replace(person, tracking=tracking),))
     assert headless_pixels(frames, [person.id]).any()
-    assert not headless_pixels(replace(frames, parts={**frames.parts, Stream.BODIES: lost}), [person.id]).any()
+    assert headless_pixels(replace(frames, parts={**frames.parts, Stream.BODIES: lost}), [person.id]) is None
 
 
 def test_without_bodies_nothing_can_be_made_anonymous(tmp_path, capsys):

@@ -53,7 +53,7 @@ def summary_row(take: str, record: ExportRecord, figures: Figures, floor: FloorS
         times = _times([rise.start for rise in rises]), _times([rise.end for rise in rises])
         row |= zip(_RISES, (len(rises), mean, figures.rising_seconds, *times), strict=True)
     for angle, own in figures.angles.items():
-        values = (
+        values: tuple[str | float, ...] = (
             *(own.least, own.most, own.most - own.least, len(own.repetitions), own.inferred_share),
             *(own.left_out_share, _times([each.peak for each in own.repetitions]), own.offset),
         )
