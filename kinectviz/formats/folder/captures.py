@@ -8,11 +8,13 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from kinectviz.formats.folder.csv_rows import read_rows
 from kinectviz.formats.folder.image_names import NUMBER, file_named, images_in, natural_order
 from kinectviz.formats.folder.lens_files import Pinhole, by_lowercase, numbers_in, pinhole_in, units_in
 from kinectviz.formats.folder.snapshots import Snapshot
@@ -244,21 +246,17 @@ def _rows_in(stored: Mapping[str, Any], key: str, count: int) -> list[list[float
 
 def _table_rows(path: Path) -> list[dict[str, float]]:
     """Returns each whole row's numbers by column. An interrupted scan's last row is not whole."""
-    lines = read_text(path, MAX_LIST_BYTES).lower().replace('"', "").split("\n")
-    start = next((place for place, line in enumerate(lines[:20]) if re.search(r"timestamp.*[,;\t]", line)), None)
-    if start is None:
-        return []
-    delimiter = max(",;\t", key=lines[start].count)
-    names = [name.strip() for name in lines[start].split(delimiter)]
+    rows = dropwhile(lambda row: "timestamp" not in row, read_rows(path, MAX_LIST_BYTES))
+    names = next(rows, [])
     wanted = {
         name: place for place, name in enumerate(names) if name in ("timestamp", "frame", "fx", "fy", "cx", "cy")
     }
-    rows = (cells for line in lines[start + 1 :] if len(cells := line.split(delimiter)) >= len(names))
     return [
         {
             name: float(text)
             for name, place in wanted.items()
-            if (text := plain_number(cells[place].strip())) and np.isfinite(float(text))
+            if (text := plain_number(cells[place])) and np.isfinite(float(text))
         }
         for cells in rows
+        if len(cells) >= len(names)
     ]

@@ -9,15 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from kinectviz.formats.folder.csv_rows import read_rows
 from kinectviz.formats.skeletons.cells import plain_number
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import check_image_size
-from kinectviz.system.text_files import read_text
 
 _MAX_METADATA_BYTES = 2**20
 _NAME = re.compile(r"(.*)_(depth|color|infrared)(?: [12])?(_[0-9.]+)?\.(?:raw|png)", re.IGNORECASE)
-_ROW = re.compile(r'[\s"]*([^,;\t"]+?)[\s"]*[,;\t]([^;\t]*).*')
 _LAYOUTS: dict[str, tuple[str, list[int]]] = {
     "z16": ("<u2", [0]),
     "y16": ("<u2", [0]),
@@ -56,9 +55,8 @@ class Snapshot:
 
     def metadata(self) -> dict[str, str]:
         """Returns the rows of its metadata file, in lowercase. Color often has none."""
-        text = read_text(self.metadata_path, _MAX_METADATA_BYTES) if self.metadata_path.is_file() else ""
-        rows = filter(None, map(_ROW.fullmatch, text.lower().split("\n")))
-        return {row[1]: row[2].strip('", ') for row in rows}
+        rows = read_rows(self.metadata_path, _MAX_METADATA_BYTES) if self.metadata_path.is_file() else []
+        return {cells[0]: cells[1] for row in rows if len(cells := list(filter(None, row))) > 1}
 
     def numbers(self, *keys: str) -> list[float]:
         """Returns these numbers of its metadata, or none if one is lacking."""
