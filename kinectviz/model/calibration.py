@@ -113,6 +113,14 @@ def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | No
     return replace(calibration, depth=lens, depth_correction=None)
 
 
+def with_color_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | None) -> Calibration:
+    """As `with_intrinsics`, for a source without depth. Its depth lens is color's, perhaps at a smaller size."""
+    if intrinsics is None:
+        return calibration
+    lens, small = with_intrinsics(registered(calibration.color), intrinsics).color, calibration.depth
+    return Calibration(lens.resized(small.width, small.height), lens)
+
+
 @cached_with_calibration
 def reflected(calibration: Calibration, keeps_pose: bool) -> Calibration:
     """Returns the calibration that puts each pixel's point on the other side, and gives it the same color.

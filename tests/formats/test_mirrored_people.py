@@ -23,7 +23,7 @@ def write_clip(path, pictures):
 
 @pytest.fixture(scope="module")
 def clips(data, tmp_path_factory):
-    """A man who balances on a beam, as filmed and flipped."""
+    """A man who leans to one side, as filmed and flipped."""
     folder = tmp_path_factory.mktemp("mirrored")
     with kinectviz.open(data / "four-views/cam02.mp4") as source:
         pictures = [source[number].color.rgb()[::2, ::2] for number in range(40, 52, 2)]
@@ -84,3 +84,11 @@ def test_the_skeleton_lies_on_the_mirror_image(clips, estimated):  # noqa: F811
         for frames in (plain, flipped)
     )
     assert (plain.color.width - 1 - flipped_column, flipped_row) == pytest.approx((column, row), abs=4)
+
+
+def test_a_lens_given_later_is_that_of_the_color_images(clips, by_model, tmp_path):
+    """The body index that the model adds is smaller than they are."""
+    assert main(["export", str(clips / "plain.mp4"), "-o", str(tmp_path / "out"), *map(str, by_model)]) == 0
+    frames = read_all(tmp_path / "out", intrinsics=(840, 840, 270, 480))[0]
+    assert (frames.calibration.color.fx, frames.calibration.color.cy) == (840, 480)
+    assert frames.body_index.shape[0] == frames.calibration.depth.height < frames.color.height

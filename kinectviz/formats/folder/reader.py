@@ -25,7 +25,7 @@ from kinectviz.formats.stamps import stamps_at_rate, tell_rate
 from kinectviz.formats.table.reader import read_table
 from kinectviz.formats.take import Take
 from kinectviz.model.arrays import Doubles, Stamps
-from kinectviz.model.calibration import with_intrinsics
+from kinectviz.model.calibration import with_color_intrinsics, with_intrinsics
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, Frame, Stream
 from kinectviz.model.provenance import Provenance
@@ -148,11 +148,14 @@ class FolderTake(ImageTake):
 
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:
         own, name = None, str(self._folder / MANIFEST)
+        stating = (
+            with_intrinsics if self._images.keys() & {Stream.DEPTH, Stream.INFRARED} else with_color_intrinsics
+        )
         if manifest.get("calibration") is not None:
             with unless_overridden(self, options):
-                own = with_intrinsics(calibration_from_json(manifest["calibration"], name), options.intrinsics)
+                own = stating(calibration_from_json(manifest["calibration"], name), options.intrinsics)
                 self.later_calibrations = [
-                    (each["since_ns"], with_intrinsics(calibration_from_json(each, name), options.intrinsics))
+                    (each["since_ns"], stating(calibration_from_json(each, name), options.intrinsics))
                     for each in manifest.get("later_calibrations", ())
                 ]
         depth, color = self.usual_images(needs_color=own is None)
