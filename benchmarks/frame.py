@@ -21,6 +21,7 @@ BARE = {"lighting": False, "grid": False, "skeleton": False, "point_size": 2}
 SPARKS = {"effect": "sparks", "particles": 20_000}
 LOOKS = {
     "bare": BARE,
+    "bare, with ghost colors left in": {**BARE, "remove_bleed": False},
     "default look": {},
     "default look with 20,000 sparks": SPARKS,
     "bare, raster path": {**BARE, "gpu_path": "raster"},

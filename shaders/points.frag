@@ -11,7 +11,6 @@ uniform int first_row;
 uniform mat4 first_from_camera;
 uniform vec3 clip_low;
 uniform vec3 clip_high;
-uniform vec2 parallax;
 
 layout(location = 0) out vec4 position;
 layout(location = 1) out vec4 color;
@@ -46,27 +45,15 @@ vec4 person_at(ivec2 pixel, vec3 point) {
 #ifdef BY_COLOR
 #include "lib/color_planes.glsl"
 
-// Walks from a point toward the color camera, as the depth image shows that line, looking for something on it.
-bool is_hidden_from_color(ivec2 pixel, float z) {
-    const int STEPS = 40;
-    const float NEAREST_OCCLUDER = 0.25;
-    float reach = length(parallax);
-    float stride = max(reach / NEAREST_OCCLUDER / float(STEPS), 1.0);
-    for (int i = 1; i <= STEPS && reach > 0.5; i++) {
-        float walked = float(i) * stride;
-        ivec2 there = clamp(pixel + ivec2(round(parallax / reach * walked)), ivec2(0), textureSize(depth, 0) - 1);
-        float other = float(texelFetch(depth, there, 0).r) / 1000.0;
-        float on_line_at = reach * (1.0 / other - 1.0 / z);
-        if (other > 0.0 && other < z * 0.95 && abs(on_line_at - walked) < stride + 1.5) return true;
-    }
-    return false;
-}
+#ifdef REMOVE_BLEED
+#include "lib/occlusion.glsl"
+#endif
 
-vec3 seen_color(ivec2 pixel, vec3 point) {
+vec3 seen_color(vec3 point) {
     vec2 place = (project_to_color(point) + 0.5) / color_lens.size;
     bool seen = all(greaterThan(place, vec2(0.0))) && all(lessThan(place, vec2(1.0)));
 #ifdef REMOVE_BLEED
-    seen = seen && !is_hidden_from_color(pixel, point.z);
+    seen = seen && !is_hidden_from_color(point);
 #endif
     return seen ? color_at(ivec2(place * vec2(color_size))) : UNSEEN;
 }
@@ -74,7 +61,7 @@ vec3 seen_color(ivec2 pixel, vec3 point) {
 
 vec3 point_color(ivec2 pixel, vec3 own_point, vec3 point) {
 #if defined(BY_COLOR)
-    return seen_color(pixel, own_point);
+    return seen_color(own_point);
 #elif defined(BY_DEPTH)
     return depth_color(point.z);
 #elif defined(BY_PERSON)

@@ -14,10 +14,11 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
 from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.occlusion import hidden_from_color
 from kinectviz.model.players import Event, Player, untracked_player
 from kinectviz.model.poses import IDENTITY
 from kinectviz.model.provenance import Provenance
-from kinectviz.model.registration import seen_by_color
+from kinectviz.model.registration import pixels_in_color, seen_by_color
 from kinectviz.model.user_arrays import calibration_for, frames_from_arrays, stamp_of
 
 UNSEEN_SHADE = 128
@@ -118,13 +119,12 @@ class FrameSet:
         return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
 
     def color_pixels(self) -> Floats:
-        """(H, W, 2) column and row of each depth pixel in the color image; NaN where it has none."""
-        projected = self.calibration.project_to_color(self.points())
-        if self.color is None:
-            return np.full_like(projected, np.nan)
-        lens, size = self.calibration.color, np.array((self.color.width, self.color.height))
-        pixels: Floats = ((projected + 0.5) * (size / (lens.width, lens.height)) - 0.5).astype(np.float32)
-        pixels[~((pixels > -0.5) & (pixels < size - 0.5)).all(axis=-1)] = np.nan
+        """(H, W, 2) column and row of each depth pixel in the color image; NaN where that does not show it."""
+        points = self.points()
+        if self.depth is None or self.color is None:
+            return np.full_like(points[..., :2], np.nan)
+        pixels = pixels_in_color(points, self.calibration, (self.color.width, self.color.height))
+        pixels[hidden_from_color(self.depth.millimeters, self.calibration)] = np.nan
         return pixels
 
     def point_colors(self) -> Bytes:

@@ -19,6 +19,15 @@ _EMPTY = np.iinfo(np.int64).max
 _CORNERS = [np.s_[:-1, :-1], np.s_[:-1, 1:], np.s_[1:, :-1], np.s_[1:, 1:]]
 
 
+def pixels_in_color(points: Floats, calibration: Calibration, size: tuple[int, int]) -> Floats:
+    """Returns each point's column and row in a color image of this width and height; NaN off the image."""
+    lens, sides = calibration.color, np.array(size)
+    scale = sides / (lens.width, lens.height)
+    pixels: Floats = ((calibration.project_to_color(points) + 0.5) * scale - 0.5).astype(np.float32)
+    pixels[~((pixels > -0.5) & (pixels < sides - 0.5)).all(axis=-1)] = np.nan
+    return pixels
+
+
 def seen_by_color(millimeters: Words, calibration: Calibration, size: tuple[int, int]) -> tuple[Words, Places]:
     """A depth image for a color image of this width and height, and where each of its pixels is from.
 

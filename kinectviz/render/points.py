@@ -8,11 +8,11 @@ import moderngl
 import numpy as np
 
 from kinectviz.model.arrays import Doubles, Floats, Words
-from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SENSORS
 from kinectviz.render.filters import DepthFilters
 from kinectviz.render.gpu import Gpu, Size, switched_on
+from kinectviz.render.occluders import Occluders
 from kinectviz.render.people import PARENTS_DEFINE
 from kinectviz.render.program import Inputs
 from kinectviz.render.scene import Scene
@@ -35,6 +35,7 @@ class Points:
         self.is_empty = True
         self._first_grid, self._step = (1, 1), 1.0
         self._others: dict[str, tuple[SensorImages, DepthFilters]] = {}
+        self._occluders: dict[SensorImages, Occluders] = {}
         self._tiles: Inputs = {}
         self._made_from: object = None
 
@@ -103,8 +104,7 @@ class Points:
             if row:
                 projections[count] = _texel_from_first(scene.frames, step).T
                 tiles[count], count = (0, row, grid[0] - 1, row + grid[1] - 1), count + 1
-            self.canvas.use((0, row, *grid))
-            self._fill_tile(scene, depth, row)
+            self._fill_tile(scene, depth, (0, row, *grid))
             row += grid[1]
         self._tiles = {
             "other_count": count,
@@ -112,14 +112,14 @@ class Points:
             "other_tiles": tiles.tobytes(),
         }
 
-    def _fill_tile(self, scene: Scene, depth: moderngl.Texture, first_row: int) -> None:
+    def _fill_tile(self, scene: Scene, depth: moderngl.Texture, tile: tuple[int, int, int, int]) -> None:
         frames, settings, images = scene.frames, scene.settings, scene.images
         coloring = coloring_for(settings.coloring, frames)
         inputs: dict[str, Any] = {
             "depth": depth,
             "rays": images.rays.send(frames.calibration.rays),
             "point_step": self._step,
-            "first_row": first_row,
+            "first_row": tile[1],
             "first_from_camera": frames.first_from_camera.T.astype(np.float32).tobytes(),
         }
         defines = scene.defines + switched_on(
@@ -139,12 +139,18 @@ class Points:
             color_inputs, color_defines = images.color(frames.color, settings, self._color_row_step(frames))
             inputs |= color_inputs
             defines += color_defines
-            if settings.remove_bleed:
-                inputs["parallax"] = _parallax(frames.calibration)
+            if settings.remove_bleed and (occlusion := self._occluders_of(images).update(scene)):
+                inputs |= occlusion
                 defines += ("REMOVE_BLEED",)
+        self.canvas.use(tile)
         self._gpu.opaque()
         program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
         program.set(scene.inputs, inputs).fill()
+
+    def _occluders_of(self, images: SensorImages) -> Occluders:
+        if images not in self._occluders:
+            self._occluders[images] = Occluders(self._gpu)
+        return self._occluders[images]
 
     def _color_row_step(self, frames: FrameSet) -> int:
         """Sending color is most of a GPU's frame, and a row of points needs only one of its rows."""
@@ -166,10 +172,3 @@ def coloring_for(wanted: str, frames: FrameSet) -> str:
         return "depth" if frames.color is None else "color"
     lacking = (wanted == "color" and frames.color is None) or (wanted == "infrared" and frames.infrared is None)
     return "nothing" if lacking else wanted
-
-
-def _parallax(calibration: Calibration) -> tuple[float, float]:
-    """Depth pixels from a far point to what hides it from the color camera, for each unit of inverse depth."""
-    x, y, _ = np.linalg.inv(calibration.color_from_depth)[:3, 3].tolist()
-    lens = calibration.depth
-    return lens.column_sign * lens.fx * x, -lens.fy * y

@@ -70,7 +70,7 @@ class Settings(Declared):
     smooth_surface: bool = setting(False, _SWITCH, "smooth depth without blurring its edges", "Filters")
     fill_holes: bool = setting(False, _SWITCH, "close holes of up to four pixels across", "Filters")
     people_only: bool = setting(False, _SWITCH, "drop all but the people's points", "Filters")
-    remove_bleed: bool = setting(False, _SWITCH, "gray the points hidden from the color camera", "Filters")
+    remove_bleed: bool = setting(True, _SWITCH, "gray the points hidden from the color camera", "Filters")
     clip_box: tuple[float, ...] | None = setting(
         None, BOX, "keep the points inside (camera space, meters)", "Filters"
     )
