@@ -2,6 +2,7 @@
 
 python benchmarks/rig.py draw     the time to fuse and draw a set at 1920x1080, for one to eight v2 sensors
 python benchmarks/rig.py serve    a full v2 stream of real frames over loopback: delay and bandwidth
+python benchmarks/rig.py keyed    the same with a key, so through TLS and the server's gate
 """
 
 import multiprocessing
@@ -13,6 +14,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -30,6 +32,7 @@ from kinectviz.model.poses import matrix_of
 from kinectviz.outputs.sink import Sink
 from kinectviz.pipeline.wiring import open_pipeline
 from kinectviz.settings.source import SourceOptions
+from kinectviz.system.network_keys import write_key
 from kinectviz.tracking.fusion import Fusion
 from tests.rig.ticking import free_port, serving
 
@@ -84,8 +87,8 @@ def real_shots():
     return [real_shot(name, bodies, "bt601", "limited", False) for name in ("0025", "0050")]
 
 
-def run_server(port):
-    with serving(port, device=Replayer(real_shots(), 10**6)):
+def run_server(port, key):
+    with serving(port, key, device=Replayer(real_shots(), 10**6)):
         time.sleep(10**4)
 
 
@@ -100,8 +103,8 @@ class Delays(Sink):
         self.of["whole set"].append((now_ns() - max(part.arrival_ns for part in frames.parts.values())) / 1e6)
 
 
-def run_client(port, has_frames):
-    with kinectviz.open(f"zenoh://127.0.0.1:{port}") as source:
+def run_client(port, key, has_frames):
+    with kinectviz.open(f"zenoh://127.0.0.1:{port}", key=key) as source:
         for _ in source:
             has_frames.set()
 
@@ -116,20 +119,20 @@ def watch(client, title, seconds):
         print(f"  {name}: {len(own) / seconds:.1f} a second; {median:.1f} ms, 95 % {most:.1f}, worst {worst:.1f}")
 
 
-def serve():
+def serve(key=None):
     megabits = Counter()
     for frame in (frame for shot in real_shots() for frame in shot.parts.values()):
         megabits[frame.stream] += len(wire.Packet.of_frame(frame, JpegEncoder()).data) * 8 * 30 / 2e6
     print(f"A full v2 stream: {megabits.total():.0f} Mbit/s, of which color is {megabits[Stream.COLOR]:.0f}")
     processes, port = multiprocessing.get_context("spawn"), free_port()
-    processes.Process(target=run_server, args=(port,), daemon=True).start()
+    processes.Process(target=run_server, args=(port, key), daemon=True).start()
     with open_pipeline(
-        f"zenoh://127.0.0.1:{port}", SourceOptions(streams="depth,bodies,body_index")
+        f"zenoh://127.0.0.1:{port}", SourceOptions(streams="depth,bodies,body_index", key=key)
     ).prepare() as client:
         watch(client, "From reaching the server to being decoded at the client, without color:", SECONDS)
-    with open_pipeline(f"zenoh://127.0.0.1:{port}").prepare() as client:
+    with open_pipeline(f"zenoh://127.0.0.1:{port}", SourceOptions(key=key)).prepare() as client:
         watch(client, "With color:", SECONDS)
-        other = processes.Process(target=run_client, args=(port, has_frames := processes.Event()), daemon=True)
+        other = processes.Process(target=run_client, args=(port, key, has_frames := processes.Event()), daemon=True)
         other.start()
         has_frames.wait()
         os.kill(other.pid, signal.SIGSTOP)
@@ -137,5 +140,11 @@ def serve():
         other.kill()
 
 
+def keyed():
+    with TemporaryDirectory() as folder:
+        write_key(key := Path(folder, "a.key"))
+        serve(key)
+
+
 if __name__ == "__main__":
-    {"draw": draw, "serve": serve}[sys.argv[1]]()
+    {"draw": draw, "serve": serve, "keyed": keyed}[sys.argv[1]]()

@@ -1,5 +1,6 @@
 """The `kinectviz` command. Each sub-command is a module with `add_arguments(parser)` and `run(arguments)`."""
 
+import errno
 import io
 import logging
 import os
@@ -66,7 +67,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             status: int | None = arguments.run(arguments)
             sys.stdout.flush()
         return status or 0
-    except BrokenPipeError:  # as after `| head`
+    except OSError as error:  # as after `| head`, which Windows reports as an invalid argument
+        is_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+        if not (isinstance(error, BrokenPipeError) or (is_windows_pipe and not sys.stdout.isatty())):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KinectVizError as error:

@@ -1,6 +1,7 @@
 """Checks a whole piece without drawing it, so that a mistake shows now and not when its scene is reached."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 from kinectviz.control.scenes import overlaid
@@ -20,9 +21,11 @@ def check_piece(values: Mapping[str, Any]) -> None:
         raise KinectVizError(f"There is no scene '{cues.scene}'. {suggestion(cues.scene, scenes)}")
     offered: dict[str, Parameter] = {}
     tables: dict[str, Mapping[str, Any]] = {name: scene.values for name, scene in scenes.items()} or {"": {}}
+    read_once = cache(_parameters_of)  # scenes share their effects
     for name, own in tables.items():
         try:
-            parameters = _check_settings(Settings.of(overlaid(values, own)))
+            settings = Settings.of(overlaid(values, own))
+            parameters = _check_settings(settings, declared_by(settings, read_once))
             _check_rules(own.get("follow", {}), parameters)
         except KinectVizError as error:
             raise KinectVizError(f"[scenes.{name}] {error}" if name else str(error)) from None
@@ -37,10 +40,15 @@ def follows_sound(values: Mapping[str, Any]) -> bool:
     return any(rule["from"] in SOUNDS for table in tables for rule in CueOptions.of(table).follow.values())
 
 
-def declared_by(settings: Settings) -> choices.Declarations:
+def _parameters_of(effect: str) -> dict[str, Parameter]:
+    return EffectFile(effect_path(effect), lambda _: None).parameters
+
+
+def declared_by(
+    settings: Settings, read: Callable[[str], dict[str, Parameter]] = _parameters_of
+) -> choices.Declarations:
     sources = effect_names(settings.effect)
-    files = (EffectFile(effect_path(source), lambda _: None) for source in sources)
-    return {name: file.parameters for name, file in zip(choices.layer_names(sources), files, strict=True)}
+    return dict(zip(choices.layer_names(sources), map(read, sources), strict=True))
 
 
 def by_key(declared: choices.Declarations) -> dict[str, Parameter]:
@@ -53,11 +61,10 @@ def by_key(declared: choices.Declarations) -> dict[str, Parameter]:
     }
 
 
-def _check_settings(settings: Settings) -> dict[str, Parameter]:
+def _check_settings(settings: Settings, declared: choices.Declarations) -> dict[str, Parameter]:
     picture_from_screen(settings)
     if settings.is_given("near") and settings.is_given("far") and settings.near >= settings.far:
         raise KinectVizError(f"near ({settings.near:g} m) must be less than far ({settings.far:g} m).")
-    declared = declared_by(settings)
     for key, value in settings.param.items() if declared else ():
         choices.check(key, value, declared)
     return by_key(declared)

@@ -121,9 +121,13 @@ class Scenes:
 def overlaid(base: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """A scene's values over the file's. With other effects, only the parameters of layers that it has go along."""
     values = {name: value for name, value in base.items() if "look" not in own or name != "effect"} | dict(own)
-    inherited, effect = base.get("param", {}), Settings.of(values).effect
-    if effect != Settings.of(base).effect:
+    inherited, effect = base.get("param", {}), _effect_of(values)
+    if effect != _effect_of(base):
         layers = layer_names(effect_names(effect))
         inherited = {key: value for key, value in inherited.items() if key.rpartition(".")[0] in layers}
     tables = {"param": inherited | own.get("param", {}), "follow": base.get("follow", {}) | own.get("follow", {})}
     return {name: value for name, value in (values | tables).items() if value != {}}
+
+
+def _effect_of(values: Mapping[str, Any]) -> str | tuple[str, ...] | None:
+    return Settings(**{name: values[name] for name in ("look", "effect") if name in values}).effect

@@ -15,6 +15,7 @@ from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.provenance import Provenance
+from kinectviz.outputs.gate import Gate
 from kinectviz.system import zenoh_links
 from kinectviz.system.extras import import_extra
 from kinectviz.system.failures import Failure
@@ -86,6 +87,27 @@ class _Client:
                     log.warning("A frame could not be sent: %s", error)
 
 
+def _listen(address: Address, key: Key | None) -> tuple[Any, Gate | None]:
+    """Returns the session, and with a key, the gate before it."""
+    if key is None:
+        return zenoh_links.listen(address, None, wire.LARGEST_TALK), None
+    key.tls_context(is_server=True)  # so that a damaged key is blamed, and not the address
+    try:
+        session, inner = zenoh_links.listen_on_loopback(key, wire.LARGEST_TALK)
+    except LinkError as error:  # as in a bare network namespace. The key still keeps strangers out.
+        log.warning(
+            "Loopback does not work here (%s). Until it does, clients with a wrong key are not reported, "
+            "and many of them can hold up the others.",
+            error,
+        )
+        return zenoh_links.listen(address, key, wire.LARGEST_TALK), None
+    try:
+        return session, Gate(address, key, inner)
+    except BaseException:
+        zenoh_links.close(session)
+        raise
+
+
 class Server:
     def __init__(self, address: Address, key: Key | None, describe: Describe) -> None:
         self.has_had_client = threading.Event()
@@ -97,7 +119,7 @@ class Server:
         self._failure = Failure()
         self._has_refused = False
         try:
-            self._session = zenoh_links.listen(address, key, wire.LARGEST_TALK)
+            self._session, self._gate = _listen(address, key)
         except LinkError as error:
             raise KinectVizError(
                 f"Cannot listen on {address}: {error}. Choose a free port, on an address that this machine has."
@@ -122,6 +144,8 @@ class Server:
             self.shed[frame.stream] += 1
 
     def raise_failure(self) -> None:
+        if self._gate is not None:
+            self._gate.report()
         self._failure.raise_once()
 
     def say_farewell(self) -> None:
@@ -141,7 +165,9 @@ class Server:
         for client in clients:
             client.dismiss()
         zenoh_links.close(self._session)
-        self.raise_failure()
+        if self._gate is not None:
+            self._gate.close()
+        self._failure.raise_once()
 
     def _finish_encoding(self) -> None:
         for lane, thread in zip(self._lanes.values(), self._threads, strict=True):

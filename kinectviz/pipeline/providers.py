@@ -1,7 +1,9 @@
 """From a SOURCE to the take, device or rig that it names."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from kinectviz.formats.readers import open_take
 from kinectviz.formats.take import Take
@@ -17,10 +19,17 @@ from kinectviz.settings.source import SourceOptions
 
 
 def open_provider(source: str | Path, options: SourceOptions) -> Device | Take:
-    if not is_settings_file(source):
-        return _open_sensor(source, options)
-    path, named = Path(source), Config.read(Path(source)).trusted_values(SOURCE_KEYS)
+    return opener_of(source)(options)
 
+
+def opener_of(source: str | Path) -> Callable[[SourceOptions], Device | Take]:
+    """Returns a function that opens the source. A settings file is read now, and later edits do not count."""
+    if not is_settings_file(source):
+        return partial(_open_sensor, source)
+    return partial(_open_named_by, Path(source), Config.read(Path(source)).trusted_values(SOURCE_KEYS))
+
+
+def _open_named_by(path: Path, named: Mapping[str, Any], options: SourceOptions) -> Device | Take:
     def open_named(name: str, own: SourceOptions) -> Device | Take:
         if is_settings_file(name):
             raise KinectVizError(

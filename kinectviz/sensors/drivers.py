@@ -145,7 +145,9 @@ def look_for(name: str, options: SourceOptions) -> Make:
         library = sensor_class.library_version(options)
         units = sensor_class.attached(options)
     except (KinectVizError, DriverError) as error:
-        return Make(name, sensor_class, options, library, problem=str(error))
+        reason = str(error)  # a driver's is a status, which is no sentence yet
+        sentence = f"{reason[:1].upper()}{reason[1:].rstrip('.')}." if isinstance(error, DriverError) else reason
+        return Make(name, sensor_class, options, library, problem=sentence)
     first = DEFAULT_SENSOR if name == "kinect2" and len(units) == 1 else _unmistakable(name)
     cameras = tuple(Attached(f"{name}:{unit.index}" if unit.index else first, unit) for unit in units)
     trouble = sensor_class.usb.trouble(sensor_class.title)

@@ -28,12 +28,14 @@ _FRAMES_QUEUED = 8
 _MOST_FAILURES = 60
 _PACKETS_UNTIL_TOLD = 30
 _LONGEST_STEP_NS = 5 * SECOND
-_REFUSALS = (
-    av.error.HTTPUnauthorizedError,
-    av.error.HTTPForbiddenError,
-    av.error.HTTPNotFoundError,
-    av.error.ProtocolNotFoundError,
-)
+_CHECK_THE_LOGIN = "Check the address, the user name and the password."
+_REFUSALS: dict[type[Exception], str] = {
+    av.error.HTTPUnauthorizedError: _CHECK_THE_LOGIN,
+    av.error.HTTPForbiddenError: _CHECK_THE_LOGIN,
+    av.error.HTTPNotFoundError: "Check the address: the server answers, but has nothing at that path.",
+    av.error.ProtocolNotFoundError: "This build of PyAV lacks it. Have the sender use rtsp, rtmp, http or udp.",
+}
+"""The errors that trying again cannot mend, each with its remedy."""
 
 
 class StreamDevice(Device):
@@ -106,10 +108,8 @@ class StreamDevice(Device):
         except av.FFmpegError as error:
             # Only FFmpeg's reason is passed on: its whole message holds the URL, password and all.
             reason = "no answer" if isinstance(error, av.ExitError) else str(error.strerror).lower()
-            if isinstance(error, _REFUSALS) and self._last is None:
-                raise KinectVizError(
-                    f"Cannot open {self.name}: {reason}. Check the address and password."
-                ) from None
+            if type(error) in _REFUSALS and self._last is None:
+                raise KinectVizError(f"Cannot open {self.name}: {reason}. {_REFUSALS[type(error)]}") from None
         self.status = DeviceStatus(False, f"{reason}; trying again")
         return False
 
@@ -120,6 +120,7 @@ class StreamDevice(Device):
         is_paced = not is_untimed and (self._url.startswith("http") or bool(container.duration))
         usual_step_ns = to_ns(1 / (self._options.fps or DEFAULT_FPS))
         due_ns, last_own_ns = now_ns(), None
+        pixel_aspect = stream.sample_aspect_ratio if (stream := main_video(container)) else None
         for number, picture in enumerate(self._pictures(container)):
             own_ns = None if picture.time is None else to_ns(picture.time)
             step_ns = own_ns - last_own_ns if own_ns is not None and last_own_ns is not None else 0
@@ -134,7 +135,7 @@ class StreamDevice(Device):
                 step_ns = arrival_ns - self._last.arrival_ns
             time_ns = 0 if self._last is None else self._last.time_ns + step_ns
             self.details["mirrored"] = self._mirrored = is_mirror_image(picture, self._options)
-            self._last = color_frame(picture, time_ns, arrival_ns, self._options)
+            self._last = color_frame(picture, time_ns, arrival_ns, self._options, pixel_aspect)
             self.status = DeviceStatus(True, "")
             self._put(self._last)
 

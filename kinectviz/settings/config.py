@@ -16,6 +16,7 @@ from kinectviz.settings.toml_files import parse_toml, read_toml, shortened
 from kinectviz.settings.trust import UntrustedError, untrusted
 
 SOURCE_KEYS = ("source", "sensors")
+MAX_PARAMETERS = 1000
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def _read_table(table: dict[str, Any]) -> dict[str, Any]:
             values[name] = getattr(GROUP_OF[name](**{name: value}), name)
         except KinectVizError as error:
             raise KinectVizError(str(error).removeprefix("--")) from None
+        if name in ("param", "follow") and len(values[name]) > MAX_PARAMETERS:  # each is checked in every scene
+            raise KinectVizError(f"{name} may have up to {MAX_PARAMETERS} entries, not {len(values[name])}.")
     return values
 
 

@@ -69,6 +69,7 @@ def check_shape(text: str, path: Path) -> None:
             values += 1
             depth += mark in "[{"
         dots = dots + 1 if mark == "." else 0
+        values += dots > 1  # each part of a key makes a table, and only the first dot may be a number's
         if dots >= MAX_DEPTH or depth > MAX_DEPTH:
             raise KinectVizError(
                 f"{path}, line {line}: keys and brackets are nested beyond the limit of {MAX_DEPTH} levels. "

@@ -7,12 +7,16 @@ from base64 import b64encode
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.system.extras import import_extra
 from kinectviz.system.os_errors import writing_to
 from kinectviz.system.text_files import read_text
+
+if TYPE_CHECKING:
+    import ssl
 
 _MAX_BYTES = 2**16
 _BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([\w+/=\s]+)-----END \1-----")
@@ -31,6 +35,24 @@ class Key:
             blocks |= {f"{end}_certificate": self.certificate, f"{end}_private_key": self.secret}
         encoded = {f"{name}_base64": b64encode(block.encode()).decode() for name, block in blocks.items()}
         return encoded | {"enable_mtls": True, "verify_name_on_connect": False}
+
+    def tls_context(self, is_server: bool) -> "ssl.SSLContext":
+        """Returns the same settings for Python's own TLS."""
+        import ssl
+
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if is_server else ssl.PROTOCOL_TLS_CLIENT)
+        context.minimum_version = ssl.TLSVersion.TLSv1_3
+        context.check_hostname, context.verify_mode = False, ssl.CERT_REQUIRED
+        try:
+            context.load_verify_locations(cadata=self.authority)
+            with TemporaryDirectory() as folder:  # it reads a secret only from a file; this folder is its owner's
+                (path := Path(folder, "key.pem")).write_text(self.certificate + self.secret, encoding="ascii")
+                context.load_cert_chain(path)
+        except (ssl.SSLError, UnicodeError, TypeError) as error:
+            raise KinectVizError(
+                "The key file is damaged. Copy it again, or make one with `kinectviz key FILE`."
+            ) from error
+        return context
 
     def proof(self, challenge: str) -> str:
         """A server gives this too, since a Zenoh client also accepts any public authority's certificates."""

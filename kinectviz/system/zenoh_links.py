@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import socket
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _CLOSE_SECONDS = 0.5
 _ADDRESS = re.compile(r"(?:([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\]):)?([0-9]{1,5})")
+_PORT_TRIES = 3
 _LEASE_MS, _CONNECT_MS = 3000, 1500
 
 
@@ -46,6 +48,19 @@ class Address:
 
 def listen(address: Address, key: Key | None, largest_message: int) -> Any:
     return _open("router", "listen", address, key, largest_message)
+
+
+def listen_on_loopback(key: Key, largest_message: int) -> tuple[Any, Address]:
+    """Returns a session on a free port, and its address. Zenoh cannot tell which port it chose, so we choose."""
+    for _ in range(_PORT_TRIES):
+        try:
+            with socket.create_server(("127.0.0.1", 0)) as probe:
+                address = Address(*probe.getsockname())
+                socket.create_connection((address.host, address.port), _CONNECT_MS / 1000).close()
+            return listen(address, key, largest_message), address
+        except (LinkError, OSError) as error:  # another program may have taken the port in between
+            failure = error
+    raise LinkError(str(failure)) from failure
 
 
 def connect(address: Address, key: Key | None, largest_message: int) -> Any:

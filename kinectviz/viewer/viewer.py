@@ -47,6 +47,7 @@ class Viewer:
         self._messages_shown: object = None
         self._presented_at = self._desk_drawn_at = self._input_at = self._idle_seconds = 0.0
         self._is_desk_behind = False
+        self._question: object = None
 
     def run(self, seconds: float | None = None) -> None:
         end = time.perf_counter() + (math.inf if seconds is None else seconds)
@@ -68,8 +69,9 @@ class Viewer:
             self._input_at = time.perf_counter()
             with reported():
                 self._handle(event)
-        if state.review.update():
-            self._input_at = time.perf_counter()  # the timeline takes a few pictures to find its new size
+        asked, self._question = self._question, state.questions.current
+        if state.review.update() or self._question is not asked:
+            self._input_at = time.perf_counter()  # each takes a few pictures to find its new size
         has_moved = state.follow_options()
         is_watched = not (self.window.is_minimized and state.panel_window.is_minimized)
         is_busy = self._refresh(bool(events) or has_moved) if is_watched else self.patchbay.refresh_unseen()

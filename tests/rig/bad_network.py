@@ -78,6 +78,7 @@ def far_machine():
         for there, name, own, other in (([], "near", CLIENT, SERVER), (enter, "far", SERVER, CLIENT)):
             run(*there, "ip", "address", "add", own, "peer", other, "dev", name)
             run(*there, "ip", "link", "set", name, "up")
+            run(*there, "ip", "link", "set", "lo", "up")  # which a server's gate relays over
         yield enter
 
 
