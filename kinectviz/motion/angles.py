@@ -51,6 +51,13 @@ def dot(one: Doubles, other: Doubles) -> Doubles:
     return np.asarray(np.einsum("...i,...i", one, other))
 
 
+def leg_lengths(hips: Doubles, knees: Doubles, ankles: Doubles) -> Doubles:
+    """Returns (T,) meters of thigh and shin, as the mean of both legs, from (T, 2, 3) joints."""
+    return np.asarray(
+        (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
+    )
+
+
 def _angles(positions: Doubles, up: Doubles) -> Iterator[tuple[str, Doubles, list[Joint]]]:
     def line(start: Joint, end: Joint) -> Doubles:
         return direction(positions[:, end] - positions[:, start])

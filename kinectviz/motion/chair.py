@@ -6,13 +6,13 @@ import numpy as np
 
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS
-from kinectviz.motion.angles import direction, dot
+from kinectviz.motion.angles import direction, dot, leg_lengths
 from kinectviz.motion.signals import Flags, running_median, turns_in
 
 # Heights and distances are shares of the leg's length.
 _LEAST_RISE = 0.2
 _LOWEST_SEAT, _LEAST_STANDING = 0.25, 0.85
-_UNSUPPORTED, _BEHIND_THE_FEET = 0.22, 0.08
+_UNSUPPORTED, _BEHIND_THE_FEET = 0.17, 0.08
 """Nobody can hold the trunk farther behind the feet than the first without a seat, which tells it from a squat."""
 _SAME_SEAT = 0.2
 _LEAST_TRUNK_UPRIGHT = 0.7
@@ -49,9 +49,9 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
     def steady(values: Doubles) -> Doubles:
         return running_median(time, np.nan_to_num(values), _GLITCH_SECONDS)
 
-    legs = (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
+    legs = steady(leg_lengths(hips, knees, ankles))
     # Trackers shorten the legs of someone who sits.
-    if not (leg := float(np.quantile(steady(legs), 0.95))):
+    if not (leg := float(np.quantile(legs, 0.95))):
         return ()
     pelvis, chest = hips.mean(axis=1), shoulders.mean(axis=1)
     ahead = direction(np.cross(hips[:, 0] - hips[:, 1] + shoulders[:, 0] - shoulders[:, 1], up))
@@ -61,7 +61,8 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
 
     found, turns = [], turns_in(height, _LEAST_RISE)
     for before, low, high in zip([0, *turns], turns, turns[1:], strict=False):
-        if height[high] < max(_LEAST_STANDING, height[low]) or height[low] < _LOWEST_SEAT or not is_erect[high]:
+        stands = is_erect[high] and height[high] >= _LEAST_STANDING * max(1, legs[high] / leg)
+        if not stands or not _LOWEST_SEAT <= height[low] < height[high]:
             continue
         lift, end = _movement(time, height, low, high, _RISING)
         is_low = height[before : lift + 1] <= height[low] + (height[high] - height[low]) / 3

@@ -9,7 +9,7 @@ import numpy as np
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import ANKLES, HIPS, KNEES
 from kinectviz.motion import signals
-from kinectviz.motion.angles import between, direction, dot
+from kinectviz.motion.angles import between, direction, dot, leg_lengths
 from kinectviz.motion.signals import Flags
 
 _RATE = 30.0
@@ -20,6 +20,7 @@ _SHORTEST_SIGHT_SECONDS = 0.5
 _SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12
 _DEGREES_PER_SPEED = 30.0
 """A knee that is bent this much more than the other says as much as an ankle that is 1 m/s faster."""
+_FORWARD_WEIGHT = 0.2
 _MOVING_SPEED, _MOVING_REACH = 0.1, 4
 _LEAST_SWING, _BETWEEN_SWINGS, _LANDED = 0.4, 0.1, 0.1
 _LEAST_TRAVEL_METERS = 0.05
@@ -31,8 +32,10 @@ _NOISE_GAIN = 40.0
 _SHORTEST_SWING_SECONDS, _SAME_SWING_SECONDS, _LONGEST_STEP_SECONDS = 0.15, 0.5, 2.0
 _FAINT = 0.3
 """At either end of a walk, a swing with less than this share of the usual strength is a shift of weight."""
-_LEAST_IN_PLACE = 3
+_LEAST_IN_PLACE, _LEAST_IN_THE_AIR = 3, 0.5
+"""Walking in place is so many steps, with a leg swinging for this share of the time."""
 _LEAST_WAY_METERS = 0.3
+_SETTING_OFF_ROWS = 9
 _MISSED_STEP = 1.75
 """An interval this many times the usual one holds a pause, or a step that was not seen."""
 
@@ -76,6 +79,7 @@ class _Swing:
 
     side: int
     """0 for left and 1 for right."""
+    lifting: float
     landing: float
     lead: float
     """Meters by which the foot lands ahead of the other, or behind it."""
@@ -87,6 +91,8 @@ class _Swing:
     """Meters that the foot went over the floor."""
     crouches: int
     """How many frames before it were not upright. Two swings of one walk have the same count."""
+    sets_off: bool
+    """Whether the person was seen upright just before it."""
 
 
 def gait_of(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags) -> Gait:
@@ -124,18 +130,21 @@ def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
     hips, knees, ankles = legs.swapaxes(0, 1)
     shins = np.stack([knees, ankles], axis=2)
     smooth = _smoothed(shins)
-    knee_speeds, ankle_speeds = np.linalg.norm(np.gradient(smooth, 1 / _RATE, axis=0), axis=-1).transpose(2, 0, 1)
+    velocities = np.gradient(smooth, 1 / _RATE, axis=0)
+    knee_speeds, ankle_speeds = np.linalg.norm(velocities, axis=-1).transpose(2, 0, 1)
+    ahead = np.nan_to_num(direction(np.cross(hips[:, 0] - hips[:, 1], up)))
     bends = _smoothed(np.degrees(between(knees - hips, ankles - knees)))
     # A knee that is merely held bent is no swing.
     moving = (signals.running_mean(knee_speeds.max(axis=1), _MOVING_REACH) / _MOVING_SPEED - 0.5).clip(0, 1)
     activity = ankle_speeds + moving[:, None] * bends / _DEGREES_PER_SPEED
+    # On a treadmill both feet move, and the one that swings is the one that goes forward.
+    activity += _FORWARD_WEIGHT * dot(velocities[:, :, 1], ahead[:, None])
     left_swings = activity[:, 0] - activity[:, 1]
 
     pelvis = hips.mean(axis=1)
-    leg = (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
     height = signals.running_median(time, ((pelvis[:, None] - ankles) @ up).max(axis=1), _LOW_SECONDS)
-    is_upright = height >= _LEAST_HEIGHT * np.quantile(leg, 0.75)
-    lead = np.nan_to_num(dot(ankles[:, 0] - ankles[:, 1], direction(np.cross(hips[:, 0] - hips[:, 1], up))))
+    is_upright = height >= _LEAST_HEIGHT * np.quantile(leg_lengths(hips, knees, ankles), 0.75)
+    lead = dot(ankles[:, 0] - ankles[:, 1], ahead)
     places, feet, crouches = np.cross(pelvis, up), np.cross(ankles, up), np.cumsum(~is_upright)
     least = max(_LEAST_SWING, _NOISE_GAIN * float(np.median(np.linalg.norm(shins - smooth, axis=-1))))
 
@@ -153,6 +162,7 @@ def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
             found.append(
                 _Swing(
                     side,
+                    lifting=float(time[first]),
                     landing=float(time[last] + share * (time[last + 1] - time[last])),
                     lead=float(np.abs(lead[last : last + 2]).max()),
                     strength=strength,
@@ -160,6 +170,7 @@ def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
                     pelvis=places[last] + share * (places[last + 1] - places[last]),
                     carried=float(np.linalg.norm(feet[last + 1, side] - feet[first, side])),
                     crouches=int(crouches[last]),
+                    sets_off=bool(first >= _SETTING_OFF_ROWS and is_upright[first - _SETTING_OFF_ROWS]),
                 )
             )
     return sorted(found, key=lambda swing: swing.landing)
@@ -173,11 +184,13 @@ def _walks(swings: list[_Swing]) -> Iterator[list[_Swing]]:
         run = whole[clear[0] : clear[-1] + 1]
         way = float(np.linalg.norm(run[-1].pelvis - run[0].pelvis_from))
         feet = {swing.side for swing in run if swing.carried >= _LEAST_WAY_METERS}
-        if len(feet) == 2 and way >= _LEAST_WAY_METERS:
+        if len(feet) == 2 and way >= _LEAST_WAY_METERS and (len(run) > 2 or run[0].sets_off):
             # The last foot to move may only be drawn up beside the other.
             yield run[:-1] if run[-1].lead < _LEAST_STEP_METERS else run
         elif len(run) >= _LEAST_IN_PLACE:
-            yield run
+            in_the_air = sum(swing.landing - swing.lifting for swing in run[1:])
+            if in_the_air >= _LEAST_IN_THE_AIR * (run[-1].landing - run[0].landing):
+                yield run
 
 
 def _runs(swings: list[_Swing]) -> list[list[_Swing]]:

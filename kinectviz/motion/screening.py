@@ -35,8 +35,8 @@ _LIMB_BONES = {
     "thigh": ("HIP", "KNEE"),
     "shin": ("KNEE", "ANKLE"),
 }
-_MOST_STRETCH = 2.0
-"""A Kinect v1 shortens a seated person's thigh by a third, so only a bone of half or twice its length is wrong."""
+_MOST_STRETCH, _MOST_THIGH_STRETCH = 2.0, 3.0
+"""By what factor a bone may differ from its usual length. A Kinect v1 can halve a seated person's thigh."""
 
 _SPIKE_SECONDS, _LEAST_SPIKE_DEGREES, _SPIKE_DEVIATIONS = 0.1, 8.0, 4.5
 _LEAP_DEGREES, _LEAP_RATIO, _LONGEST_LEAP_SECONDS = 25.0, 3.0, 0.5
@@ -114,7 +114,8 @@ class Screening:
                 start, end = (self._positions[:, joint] for joint in joints)
             lengths = np.linalg.norm(end - start, axis=1)
             usual = 0.0 if np.isnan(lengths).all() else np.nanmedian(lengths)
-            self._misshapen[bone, side] = (lengths > usual * _MOST_STRETCH) | (lengths < usual / _MOST_STRETCH)
+            most = _MOST_THIGH_STRETCH if bone == "thigh" else _MOST_STRETCH
+            self._misshapen[bone, side] = (lengths > usual * most) | (lengths < usual / most)
         return self._misshapen[bone, side]
 
     def _smeared(self, angle: str, flags: Flags, lowpasses: tuple[float, ...]) -> Flags:

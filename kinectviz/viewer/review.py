@@ -157,7 +157,7 @@ def _read(pipeline: Pipeline, body: int | None) -> Reading:
     id = people.choose(body)
     floor = people.floor or _NO_FLOOR
     motion = people.motion(id, floor, pipeline.stored().time_of(0), whole=True)
-    motion.inferred()  # measures the angles here, and not while drawing
+    motion.left_out()  # measures and screens the angles here, and not while drawing
     return Reading(Path(pipeline.name).name, motion, floor, tuple(people.persons))
 
 

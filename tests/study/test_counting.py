@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kinectviz import Joint, KinectVizError, Motion, Tracking
-from tests.study.poses import pose
+from tests.study.poses import pose, stride
 
 KNEE = "knee_flexion_right"
 
@@ -61,6 +61,14 @@ def test_steps_on_a_treadmill_are_counted_at_any_pace_and_rate(period, swing, ra
     assert gait.steps == pytest.approx(24 / period, abs=1)
     assert gait.speed < 0.01
     assert [step.side for step in gait.each_step[:3]] == ["left", "right", "left"]
+
+
+def test_stiff_legs_on_a_treadmill_and_a_walk_backward_have_their_steps():
+    stiff = acted(lambda time: stride(time) - stride(time)[Joint.SPINE_BASE], 4).gait()
+    walking = acted(stride, 4)
+    backward = replace(walking, positions=walking.positions[::-1]).gait()
+    for gait in (stiff, backward):
+        assert (gait.steps, gait.cadence) == pytest.approx((8, 120), rel=0.01)
 
 
 def test_legs_that_move_while_nobody_walks_make_no_steps():

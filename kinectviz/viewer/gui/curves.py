@@ -94,7 +94,7 @@ class Curves:
             for (axis, color), values in zip(AXIS_COLORS.items(), motion.positions[:, joint].T, strict=True):
                 yield _Series(axis, color, values, inferred)
             return
-        degrees, flags = motion.angles(), motion.inferred()
+        degrees, flags = motion.angles(), motion.left_out()
         for side, name in list(ANGLE_KINDS.values())[self.choice].items():
             yield _Series(side, _SIDE_COLORS.get(side, theme.TEXT), degrees[name], flags[name], name)
 
