@@ -1,34 +1,37 @@
 """BVH as a take of one person, as a level sensor would see them from above the floor at Y = 0."""
 
+import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from kinectviz.formats.skeletons import anatomy
-from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
+from kinectviz.formats.skeletons.body_rows import Rows, blank_rows
 from kinectviz.formats.skeletons.gathering import gather
-from kinectviz.formats.skeletons.hints import METERS_PER_UNIT
+from kinectviz.formats.skeletons.hints import METERS_PER_UNIT, meters_in
+from kinectviz.formats.skeletons.lines import line_pieces
 from kinectviz.formats.skeletons.names import AXES, squashed
-from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
+from kinectviz.formats.skeletons.records import take_with_record
+from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile
 from kinectviz.formats.take import Take
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.progress import with_progress
-from kinectviz.system.text_files import read_text
 
 MAX_BONES = 1000
-_SENSOR_HEIGHT = 1.0
-_NEAREST_METERS, _USUAL_METERS = 1.0, 2.5
+_LONGEST_HEADER = 2**21
 _FRAMES_AT_ONCE = 2048
 _REMEDY = "Check that it is a whole BVH file."
 _NAMES = {
-    "spine_base": "hips hip pelvis hipcenter",
-    "spine_mid": "spine1 spine02 abdomen chest spine",
-    "spine_shoulder": "shouldercenter upperchest spine3 spine03 spine2 chest2 chest",
-    "neck": "neck01",
+    "spine_base": "spinebase hips hip pelvis hipcenter",
+    "spine_mid": "spinemid spine1 spine02 abdomen chest spine",
+    "spine_shoulder": "spineshoulder shouldercenter upperchest spine3 spine03 spine2 chest2 chest",
+    "neck": "neck neck01",
+    "head": "head",
     "shoulder": "arm uparm upperarm shldr humerus shoulder",
     "elbow": "elbow forearm lowarm lowerarm radius",
     "wrist": "wrist hand",
@@ -41,6 +44,11 @@ _NAMES = {
     "foot": "foot toebase toe toes ball",
 }
 """What rigs call each joint, the surest first. Beside an `Arm`, a `Shoulder` is the collarbone."""
+_CMU_BONES = {"lhipjoint", "rhipjoint", "lowerback"}
+_CMU_NAMES = {"spine_mid": "spine", "spine_shoulder": "spine1", "neck": "neck1", "hand": "handindex1", "thumb": ""}
+"""Its Neck, FingerBase and Thumb lie on their parents."""
+_CMU_UNIT = "0.056444"
+"""An inch divided by 0.45, in meters."""
 _MOTION = re.compile(
     r"^\W*MOTION\W+Frames\W+(\d{1,9})\W+Frame Time[\s:]+([\d.,e+-]+)[^\n]*", re.IGNORECASE | re.MULTILINE
 )
@@ -56,51 +64,77 @@ class _Bone:
 
 def open_take(path: Path, options: SourceOptions) -> Take:
     file = SkeletonFile(path, options, "frame")
-    text = read_text(path, MAX_SKELETON_BYTES)
-    if (motion := _MOTION.search(text)) is None:
+    file.has_sensor = False
+    lines = (line for piece in line_pieces(file) for _, line in piece if not line.lstrip().startswith("#"))
+    header = _header(lines)
+    if (motion := _MOTION.search(header)) is None:
         raise file.error(f"it has no MOTION with 'Frames:' and 'Frame Time:'. {_REMEDY}")
     try:
-        bones, period = _bones(text[: motion.start()]), float(motion[2].replace(",", "."))
+        bones, period = _bones(header[: motion.start()]), float(motion[2].replace(",", "."))
     except (ValueError, LookupError, StopIteration) as error:
         raise file.error(f"its HIERARCHY is not valid, or has over {MAX_BONES} joints. {_REMEDY}") from error
-    if not file.fps and not 0.001 <= period <= 100:
-        raise file.error(f"its Frame Time is {period:g} s. Give its rate with --fps.")
-    lines = [line for line in text[motion.end() :].replace(",", ".").split("\n") if line.strip() and line[0] != "#"]
-    width = sum(len(bone.channels) for bone in bones)
-    if lines and len(lines[-1].split()) < width:
-        lines.pop()
-    if not lines:
-        raise file.error(f"it holds no whole frame. {_REMEDY}")
-    if len(lines) != int(motion[1]):
-        file.warn(f"it counts {motion[1]} frames, and holds {len(lines)} whole ones, which are used.")
-    joints, rows = _joints_of(bones, file), blank_rows(len(lines))
-    for start in with_progress(range(0, len(lines), _FRAMES_AT_ONCE), f"Reading {path}"):
-        piece = slice(start, start + _FRAMES_AT_ONCE)
-        try:
-            values = np.loadtxt(lines[piece], ndmin=2).reshape(len(lines[piece]), width)
-        except ValueError as error:
-            raise file.error(f"this frame or a later one is not {width} numbers. {_REMEDY}", start + 1) from error
+    rate = 1 / period if period > 1e-9 else 0
+    file.use_own_rate(round(rate) if abs(rate - round(rate)) < 2e-4 * rate else rate)  # the period is rounded
+    file.check_count(min(int(motion[1]), path.stat().st_size // 2))
+    is_cmu = {squashed(bone.name) for bone in bones} >= _CMU_BONES
+    rows = _read_frames(lines, bones, _joints_of(bones, _NAMES | (_CMU_NAMES if is_cmu else {}), file), file)
+    if len(rows) != int(motion[1]):
+        file.warn(f"it counts {motion[1]} frames, and holds {len(rows)} whole ones, which are used.")
+    file.allows_few_bones |= not file.unused_count  # the rig has no more
+    file.remedies["joints"] = "That is how its rig is built, so check that it is a person's."
+    return take_with_record(file, gather(rows, file, _settle_unit(rows["positions"], is_cmu, file)))
+
+
+def _header(lines: Iterator[str]) -> str:
+    """Returns the lines through the one that has the Frame Time."""
+    header = io.StringIO()
+    for line in lines:
+        header.write(f"{line}\n")
+        if "frame time" in line.lower() or header.tell() > _LONGEST_HEADER:
+            break
+    return header.getvalue()
+
+
+def _read_frames(lines: Iterator[str], bones: list[_Bone], joints: dict[Joint, int], file: SkeletonFile) -> Rows:
+    width, stored, count = sum(len(bone.channels) for bone in bones), bytearray(), 0
+    damage: Damage = []
+    while piece := [line.replace(",", ".") for line in islice(lines, _FRAMES_AT_ONCE)]:
+        file.check_count(count + len(piece))
+        rows, values = blank_rows(len(piece)), _values(piece, width)
+        rows["line"] += count
+        rows["damaged"] = np.isnan(values).all(axis=1)
         with np.errstate(all="ignore"):
-            rows["positions"][piece, list(joints)] = _places(bones, values)[:, list(joints.values())]
-    rows["floor"] = 0, 1, 0, _SENSOR_HEIGHT
-    file.assumed["floor"] = "A BVH file states no floor, so it is assumed to be level, at the height of the origin."
-    unit = _settle_space(rows["positions"], file)
-    rate = file.fps or 1 / period
-    file.fps = round(rate) if abs(rate - round(rate)) < 2e-4 * rate else rate  # the period is rounded
-    file.stated_rate = f"{file.fps:g} fps"
-    bodies = gather(rows, file, unit)
-    positions = bodies.table.rows["positions"]
-    nearest = float(np.fmin.reduce(positions[..., 2], axis=None, initial=np.inf))
-    back = _USUAL_METERS - nearest if nearest < _NEAREST_METERS else 0  # most files begin at the origin
-    positions += (0, -_SENSOR_HEIGHT, back)
-    file.found(f"seen from {_SENSOR_HEIGHT:g} m above its origin" + f" and {back:.2f} m behind" * (back > 0))
-    return SkeletonTake(file, bodies)
+            rows["positions"][:, list(joints)] = _places(bones, values)[:, list(joints.values())]
+        rows["positions"][rows["damaged"]] = np.nan
+        problem = f"the frame is not {width} numbers. {_REMEDY}"
+        damage += [(number, problem) for number in rows["line"][rows["damaged"]].tolist()]
+        stored += rows.tobytes()
+        count, last = count + len(piece), piece[-1]
+        if len(damage) > max(_FRAMES_AT_ONCE - 1, count // 2):
+            break
+    if damage and damage[-1][0] == count and len(last.split()) < width:  # it was cut short
+        damage.pop()
+        count -= 1
+    if not count:
+        raise file.error(f"it holds no whole frame. {_REMEDY}")
+    file.leave_out(damage, count)
+    return np.frombuffer(stored, blank_rows(0).dtype)[:count]
+
+
+def _values(lines: list[str], width: int) -> Doubles:
+    """Returns (frames, width), with NaN for a line that is not that many numbers."""
+    try:
+        return np.loadtxt(lines, ndmin=2).reshape(len(lines), width)
+    except ValueError:
+        if len(lines) == 1:
+            return np.full((1, width), np.nan)
+        return np.concatenate([_values([line], width) for line in lines])
 
 
 def _bones(hierarchy: str) -> list[_Bone]:
     bones: list[_Bone] = []
     entered: list[int] = []
-    words = iter(re.findall(r"[{}]|[^\s{}]+", re.sub(r"(?m)^\s*#.*", "", hierarchy)))
+    words = iter(re.findall(r"[{}]|[^\s{}]+", hierarchy))
     for word in map(str.lower, words):
         if word in ("root", "joint", "end"):
             name = " ".join(iter(words.__next__, "{"))
@@ -117,7 +151,7 @@ def _bones(hierarchy: str) -> list[_Bone]:
     return bones
 
 
-def _joints_of(bones: list[_Bone], file: SkeletonFile) -> dict[Joint, int]:
+def _joints_of(bones: list[_Bone], rig_names: dict[str, str], file: SkeletonFile) -> dict[Joint, int]:
     """Our own names win. A rig's prefix, as in `mixamorig:Hips`, is passed over."""
     names = {
         place: squashed(re.sub(r"^(?:.*:|mixamorig_?|Bip0*1[ _]|Character1_)", "", bone.name))
@@ -129,11 +163,9 @@ def _joints_of(bones: list[_Bone], file: SkeletonFile) -> dict[Joint, int]:
     for joint in Joint:
         part, _, side = joint.name.lower().rpartition("_")
         part, sides = (part, (side, side[0])) if side in ("left", "right") else (joint.name.lower(), ("",))
-        words = _NAMES.get(part, "").split()
+        words = rig_names.get(part, "").split()
         spellings = [name for word in words for each in sides for name in (each + word, word + each)]
-        if name := next(
-            (name for name in (spellings if sides[0] else [squashed(part), *spellings]) if name in unused), None
-        ):
+        if name := next((name for name in spellings if name in unused), None):
             joints[joint] = unused.pop(name)
     if Joint.SPINE_BASE not in joints and 0 not in joints.values():
         joints[Joint.SPINE_BASE] = 0
@@ -169,22 +201,19 @@ def _places(bones: list[_Bone], values: Doubles) -> Doubles:
     return np.stack(places, axis=1)
 
 
-def _settle_space(positions: Doubles, file: SkeletonFile) -> str:
-    """The format states neither its unit nor which way is up. Returns the unit."""
-    sample = positions[:: len(positions) // 100 + 1].astype(np.float64)
-    if not file.hints.axes and anatomy.uprightness(sample[..., [0, 2, 1]]) > 0.95:
-        file.hints.axes = ("x", "z", "-y")
-        file.found("Z up (axes=x z -y)")
-    size = anatomy.size_of(sample)
-    fitting = [
-        unit for unit, meters in METERS_PER_UNIT.items() if (0.45 if unit == "cm" else 0.7) < size * meters < 1.5
-    ]
+def _settle_unit(positions: Doubles, is_cmu: bool, file: SkeletonFile) -> str:
+    """Returns the unit, which the format does not state. Joints that are in no usual one are scaled in place."""
     if stated := file.hints.choices.get("unit"):
         return stated
+    size = anatomy.size_of(positions[:: len(positions) // 100 + 1].astype(np.float64))
+    units = [_CMU_UNIT, *METERS_PER_UNIT] if is_cmu else METERS_PER_UNIT
+    fitting = [unit for unit in units if (0.45 if unit == "cm" else 0.7) < size * meters_in(unit) < 1.5]
     if fitting or not size > 0:
         unit = [*fitting, "cm"][0]
-        file.assumed["unit"] = f"A BVH file states no unit, so {unit} is assumed. Give it with --columns unit=."
+        named = f"the CMU database's {unit} m" if unit == _CMU_UNIT else unit
+        file.assumed["unit"] = f"A BVH file states no unit, so {named} is assumed (--columns unit=)."
         return unit
-    positions /= size
-    file.assumed["unit"] = "The joints are in no usual unit, so scaled to an adult. Give it with --columns unit=."
+    with np.errstate(over="ignore"):
+        positions /= size
+    file.assumed["unit"] = "The joints are in no usual unit, so scaled to an adult (--columns unit=)."
     return "m"

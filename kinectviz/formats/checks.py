@@ -24,7 +24,6 @@ _NEAREST_IN_TUMS_UNIT = 2.2
 """A Kinect v1 sees nothing nearer than 0.45 m."""
 _SENSORS_FPS = (1.9, 95.0)
 _HUMAN_SIZES = (0.35, 2.0)
-_DEEPEST_METERS = -0.4
 _ELSE = "It is stored that way, so check the program or the options that it was made with."
 
 _Doubts = Iterator[tuple[str, str]]
@@ -85,7 +84,6 @@ def _people(take: Take) -> _Doubts:
     positions = np.array([known_positions(body.positions, body.tracking) for body, _ in seen], np.float64)
     positions[~positions.any(axis=2)] = np.nan
     floors = np.array([np.full(4, np.nan) if floor is None else floor for _, floor in seen])
-    heights = np.einsum("bjk,bk->bj", positions, floors[:, :3]) + floors[:, 3:]
     misfit, size = anatomy.median(anatomy.misfits(positions)), anatomy.size_of(positions)
     if misfit > anatomy.WORST_MISFIT:
         yield "joints", "its bodies do not have human proportions"
@@ -93,8 +91,8 @@ def _people(take: Take) -> _Doubts:
         yield "size", f"its people are about {1.7 * size:.2g} m tall"
     elif anatomy.uprightness(positions) < -0.5:
         yield "axes", "its people are upside down"
-    elif (lowest := anatomy.median(np.fmin.reduce(heights, axis=1))) < _DEEPEST_METERS:
-        yield "floor", f"its people stand {-lowest:.2g} m under its floor"
+    elif depth := anatomy.depth_under_floor(positions, floors):
+        yield "floor", f"its people stand {depth:.2g} m under its floor"
 
 
 def _sample(take: Take, stream: Stream, count: int) -> Iterator[Frame]:

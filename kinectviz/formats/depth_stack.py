@@ -1,24 +1,25 @@
 """One file of depth: an image, a TIFF with pages, or an array from NumPy or MATLAB, which may hold joints."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from kinectviz.formats.depth_values import check_is_depth
 from kinectviz.formats.folder.calibration_files import calibrate
-from kinectviz.formats.folder.images import LEAST_ARRAY_SIDE, PILLOW_FORMATS, ImageFile, damage_named, frame_of
-from kinectviz.formats.skeletons.arrays import holds_joints, joints_take
-from kinectviz.formats.stamps import rate_note, stamps_at_rate
+from kinectviz.formats.folder.images import LEAST_ARRAY_SIDE, ImageFile, frame_of
+from kinectviz.formats.matlab import matlab_arrays
+from kinectviz.formats.npy import NpyFile
+from kinectviz.formats.skeletons.arrays import StoredArray, holds_joints, joints_take, may_hold_joints
+from kinectviz.formats.stamps import MAX_FRAMES, rate_note, stamps_at_rate
 from kinectviz.formats.take import Take
+from kinectviz.formats.tiff_pages import TiffPages
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
-from kinectviz.model.limits import check_image_size
+from kinectviz.model.limits import MAX_IMAGE_SIDE, check_image_size
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.extras import import_extra
 
 _SHAPES = "kinectviz reads depth as one image or a stack of them, and joints as frames by joints by 3."
 
@@ -27,8 +28,8 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".mat"):
         return _from_arrays(path, options, _numpys(path) if suffix == ".npy" else _matlabs(path))
-    if suffix in (".tif", ".tiff") and (count := _page_count(path)) > 1:
-        return DepthStack(path, options, count, lambda number: _page(path, number))
+    if suffix in (".tif", ".tiff") and len(pages := TiffPages(path)) > 1:
+        return DepthStack(path, options, len(pages), pages.page)
     image = ImageFile.read(path)
     if not image.holds_depth:
         raise KinectVizError(
@@ -46,6 +47,8 @@ class DepthStack(Take):
         self, path: Path, options: SourceOptions, count: int, image: Callable[[int], NDArray[Any]]
     ) -> None:
         super().__init__(str(path))
+        if count > MAX_FRAMES:
+            raise KinectVizError(f"{path} has more than the limit of {MAX_FRAMES:,} frames. Split it into parts.")
         self._image, first = image, image(0)
         check_is_depth(first, self.name)
         self._shape = first.shape
@@ -65,14 +68,11 @@ class DepthStack(Take):
         )
 
 
-def _from_arrays(path: Path, options: SourceOptions, arrays: dict[str, NDArray[Any]]) -> Take:
-    """Each has its frames along its first axis."""
-    numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "uif" and array.size}
-    joints = [name for name, array in numeric.items() if holds_joints(array)]
-    images = [
-        name for name, array in numeric.items() if array.ndim == 3 and min(array.shape[1:]) >= LEAST_ARRAY_SIDE
-    ]
-    images = [name for name in images if (numeric[name][0] < -1).mean() < 0.1]
+def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, StoredArray]) -> Take:
+    numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "uif" and all(array.shape)}
+    known = [name for name, array in numeric.items() if holds_joints(array)]
+    images = [] if known else [name for name, array in numeric.items() if _holds_depth(array, path)]
+    joints = known or ([] if images else [name for name, array in numeric.items() if may_hold_joints(array)])
     if not (usable := joints + sorted(images, key=lambda name: "depth" not in name.lower())):
         held = ", ".join(f"{name} ({array.dtype}, {array.shape})" for name, array in list(arrays.items())[:6])
         raise KinectVizError(f"{path} is sound, and holds {held or 'no arrays'}. {_SHAPES} Save it that way.")
@@ -80,61 +80,36 @@ def _from_arrays(path: Path, options: SourceOptions, arrays: dict[str, NDArray[A
     take = (
         joints_take(path, options, array, name)
         if joints
-        else DepthStack(path, options, len(array), array.__getitem__)
+        else DepthStack(path, options, array.shape[0], lambda number: array[number : number + 1][0])
     )
     if others := [other for other in arrays if other != name]:
         take.note(f"Read {name} from {path}, and left out {', '.join(others[:8])}.")
     return take
 
 
-def _numpys(path: Path) -> dict[str, NDArray[Any]]:
-    with path.open("rb") as file:
-        if b"'|O'" in file.read(128):
-            raise KinectVizError(
-                f"{path} holds pickled Python objects, which could run code. {_SHAPES} Save it that way."
-            )
-    with damage_named(str(path)):
-        array = np.asarray(np.load(path, mmap_mode="r"))
-    array = array[..., 0] if array.ndim > 2 and array.shape[-1] == 1 else array
-    return {"an array": array[None] if array.ndim == 2 else array}
+def _holds_depth(array: StoredArray, path: Path) -> bool:
+    if len(array.shape) != 3 or min(array.shape[1:]) < LEAST_ARRAY_SIDE:
+        return False
+    _, height, width = array.shape
+    if height * width > MAX_IMAGE_SIDE**2:  # which is too much even to look at
+        check_image_size(width, height, str(path))
+    return bool((array[:1] < -1).mean() < 0.1)
 
 
-def _matlabs(path: Path) -> dict[str, NDArray[Any]]:
-    """MATLAB has frames last."""
-    scipy_io = import_extra("scipy.io", "study")
-    try:
-        stored = scipy_io.loadmat(path, simplify_cells=True)
-    except NotImplementedError as error:
+def _numpys(path: Path) -> dict[str, StoredArray]:
+    if (array := NpyFile(path)).dtype.hasobject:
         raise KinectVizError(
-            f"{path} is a MATLAB 7.3 file, which is not read. Save it again with save -v7."
-        ) from error
-    except Exception as error:  # SciPy lets all kinds through
-        raise KinectVizError(f"{path} is damaged, or not a MATLAB file. Copy it again.") from error
-    return {
-        name: array[None]
-        if array.ndim == 2
-        else array
-        if holds_joints(array) and array.shape[1] != 3
-        else np.moveaxis(array, -1, 0)
-        for name, array in _arrays_in(stored, "")
-    }
+            f"{path} holds pickled Python objects, which could run code. {_SHAPES} Save it that way."
+        )
+    return {"an array": array}
 
 
-def _arrays_in(stored: dict[str, Any], prefix: str) -> Iterator[tuple[str, NDArray[Any]]]:
-    for key, value in stored.items():
-        if isinstance(value, dict):
-            yield from _arrays_in(value, f"{prefix}{key}.")
-        elif isinstance(value, np.ndarray) and value.ndim:
-            yield prefix + key, value
+def _matlabs(path: Path) -> dict[str, StoredArray]:
+    return {name: _frames_first(array) for name, array in matlab_arrays(path).items()}
 
 
-def _page_count(path: Path) -> int:
-    with damage_named(str(path)), Image.open(path, formats=PILLOW_FORMATS) as image:
-        return int(getattr(image, "n_frames", 1))
-
-
-def _page(path: Path, number: int) -> NDArray[Any]:
-    with damage_named(str(path)), Image.open(path, formats=PILLOW_FORMATS) as image:
-        image.seek(number)
-        check_image_size(*image.size, str(path))
-        return np.asarray(image)
+def _frames_first(array: NDArray[Any]) -> NDArray[Any]:
+    """MATLAB has frames last, unless joints were saved as NumPy has them."""
+    if array.ndim == 2:
+        return array[None]
+    return array if holds_joints(array) and array.shape[1] != 3 else np.moveaxis(array, -1, 0)

@@ -5,24 +5,24 @@ import re
 from pathlib import Path
 from typing import Any
 
+from kinectviz.formats.sizes import check_memory, count_bytes
 from kinectviz.model.errors import KinectVizError
+from kinectviz.system.os_errors import reading_from
 from kinectviz.system.progress import progress_bar
-from kinectviz.system.text_files import read_text
+from kinectviz.system.text_files import check_file_size, read_text
 
+MAX_VALUES = 50_000_000
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _STRING_OR_NOISE = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL)
 
 
-class CutShortError(KinectVizError):
-    """The last of several values is incomplete, as when a recorder is killed."""
-
-    def __init__(self, message: str, values: list[Any]) -> None:
-        super().__init__(message)
-        self.values = values
+class InvalidJsonError(KinectVizError):
+    """The text is not JSON as a whole. In JSON Lines, the other lines may still be."""
 
 
 def read_json_values(path: Path, max_bytes: int) -> list[Any]:
     """Every value in the file. Comments and trailing commas are allowed."""
+    _check_size(path, max_bytes)
     text = read_text(path, max_bytes)
     with progress_bar(f"Parsing {path}", text.count("{"), unit=" objects") as bar:
 
@@ -47,6 +47,16 @@ def read_json_object(path: Path, max_bytes: int) -> dict[str, Any]:
     return values[0]
 
 
+def _check_size(path: Path, max_bytes: int) -> None:
+    """Parsed values take many times the room of their text, so they are counted first."""
+    with reading_from(path):
+        size = check_file_size(path, max_bytes)
+        commas, objects, lists = count_bytes(path, b",{[")
+    if commas + objects + lists > MAX_VALUES:
+        raise KinectVizError(f"{path} has more than the limit of {MAX_VALUES:,} JSON values. Split it into parts.")
+    check_memory(path, 2 * size + 40 * commas + 200 * objects + 100 * lists)
+
+
 def _values(decoder: json.JSONDecoder, text: str, path: Path) -> list[Any]:
     values: list[Any] = []
     at = 0
@@ -54,10 +64,10 @@ def _values(decoder: json.JSONDecoder, text: str, path: Path) -> list[Any]:
         try:
             value, at = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
-            message = f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
-            if values and "\n" not in text[at:].strip():
-                raise CutShortError(message, values) from error
-            raise KinectVizError(f"{message} If the file was cut short, close its brackets.") from error
+            raise InvalidJsonError(
+                f"{path} is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. If the file "
+                "was cut short, close its brackets."
+            ) from error
         except (RecursionError, ValueError) as error:
             raise KinectVizError(f"{path} has JSON nested too deeply or a number too long to read.") from error
         values.append(value)

@@ -1,6 +1,7 @@
 """NTU RGB+D's `.skeleton`: counts of frames, bodies and joints, each followed by that many entries."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,41 +9,47 @@ import numpy as np
 from kinectviz.formats.skeletons.body_rows import Rows, SkeletonTake, blank_rows
 from kinectviz.formats.skeletons.cells import cells_of, code_of, is_missing, whole_number
 from kinectviz.formats.skeletons.gathering import gather
-from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile, quoted
+from kinectviz.formats.skeletons.lines import line_pieces
+from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile, quoted
 from kinectviz.formats.take import Take
-from kinectviz.model.bodies import JOINT_COUNT
+from kinectviz.model.bodies import JOINT_COUNT, Tracking
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.progress import with_progress
-from kinectviz.system.text_files import read_text
 
 _BODY_FIELDS = 10
 _JOINT_FIELDS = 12
+_FRAMES_BETWEEN_CHECKS = 1024
 _REMEDY = "Check that it is a whole NTU RGB+D .skeleton file."
 
 
 def open_take(path: Path, options: SourceOptions) -> Take:
     file = SkeletonFile(path, options)
     file.found("NTU RGB+D skeletons")
-    lines = _Lines(file)
-    frames: list[list[tuple[str, Rows]]] = []
-    expected = 0
+    lines, nobody = _Lines(file), ("", blank_rows(1))
+    stored, ids, numbers = bytearray(), list[str](), list[int]()
+    expected = frames = 0
     try:
         expected = lines.count("the number of frames", range(2**31))
-        for _ in with_progress(range(expected), f"Reading {path}", expected):
+        file.check_count(min(expected, path.stat().st_size // 2))
+        while frames < expected:
             count = lines.count("a frame's number of bodies", range(MAX_BODIES_IN_FRAME + 1))
-            frames.append([_body(lines) for _ in range(count)] or [("", blank_rows(1))])
+            if frames % _FRAMES_BETWEEN_CHECKS == 0:
+                file.check_count(len(ids))
+            for id, row in [_body(lines) for _ in range(count)] or [nobody]:
+                stored += row.tobytes()
+                ids.append(id)
+                numbers.append(frames)
+            frames += 1
     except EOFError:
         if frames:
-            file.warn(f"it is cut short after {len(frames)} of its {expected} frames.")
+            file.warn(f"it is cut short after {frames} of its {expected} frames.")
     if not frames:
         raise file.error(f"it holds no whole frame. {_REMEDY}")
-    if len(frames) == expected and not lines.are_used_up():
+    if frames == expected and not lines.are_used_up():
         raise file.error(f"it goes on after the {expected} frames that its first line counts. {_REMEDY}")
-    rows = np.concatenate([row for bodies in frames for _, row in bodies])
-    ids = cells_of(id for bodies in frames for id, _ in bodies)
-    numbers = cells_of(number for number, bodies in enumerate(frames) for _ in bodies)
-    return SkeletonTake(file, gather(rows, file, "m", ids, numbers))
+    file.leave_out(lines.damage, JOINT_COUNT * len(ids))
+    rows = np.frombuffer(stored, nobody[1].dtype)
+    return SkeletonTake(file, gather(rows, file, "m", cells_of(ids), cells_of(numbers)))
 
 
 class _Lines:
@@ -51,12 +58,9 @@ class _Lines:
     def __init__(self, file: SkeletonFile) -> None:
         self.file = file
         self.number = 0
-        lines = read_text(file.path, MAX_SKELETON_BYTES).replace(",", ".").split("\n")
-        self._rest: Iterator[tuple[int, list[str]]] = (
-            (number, fields)
-            for number, fields in enumerate(map(str.split, lines), 1)
-            if fields and fields[0][0] != "#"
-        )
+        self.damage: Damage = []
+        lines = ((number, line.replace(",", ".").split()) for piece in line_pieces(file) for number, line in piece)
+        self._rest: Iterator[tuple[int, list[str]]] = (line for line in lines if line[1][0][0] != "#")
 
     def are_used_up(self) -> bool:
         return next(self._rest, None) is None
@@ -84,11 +88,24 @@ class _Lines:
             raise self.file.error(f"{quoted(text)} is not one of the SDK's states. {_REMEDY}", self.number)
         return code
 
-    def floats(self, texts: list[str]) -> list[float]:
-        try:
-            return [float(text) if text[-1].isdigit() or not is_missing(text) else np.nan for text in texts]
-        except ValueError as error:
-            raise self.file.error(f"a joint has a field that is not a number. {_REMEDY}", self.number) from error
+    def joint(self) -> tuple[list[float], int]:
+        """Returns its position, orientation and state. A garbled line is a missing joint."""
+        self.number, fields = next(self._rest, (self.number, []))
+        if not fields:
+            raise EOFError
+        if len(fields) == 1 and whole_number(fields[0]) is not None:  # a count, so the joint's line is lost
+            raise self.file.error(f"a body has fewer than its {JOINT_COUNT} joints. {_REMEDY}", self.number)
+        if len(fields) == _JOINT_FIELDS and (state := code_of("state", fields[-1])) is not None:
+            x, y, z, *_, qw, qx, qy, qz, _ = fields
+            with suppress(ValueError):
+                texts = (x, y, z, qx, qy, qz, qw)
+                return [
+                    float(text) if text[-1].isdigit() or not is_missing(text) else np.nan for text in texts
+                ], state
+        self.damage.append(
+            (self.number, f"the joint is not {_JOINT_FIELDS} numbers that end in a state. {_REMEDY}")
+        )
+        return [np.nan] * 7, Tracking.NOT_TRACKED
 
 
 def _body(lines: _Lines) -> tuple[str, Rows]:
@@ -99,9 +116,9 @@ def _body(lines: _Lines) -> tuple[str, Rows]:
     row["confident"] = lines.code("confident", left_confidence), lines.code("confident", right_confidence)
     joints, states = [], []
     for _ in range(lines.count("a body's 25 joints", range(JOINT_COUNT, JOINT_COUNT + 1))):
-        x, y, z, *_, qw, qx, qy, qz, state = lines.fields("a joint", _JOINT_FIELDS)
-        joints.append(lines.floats([x, y, z, qx, qy, qz, qw]))
-        states.append(lines.code("state", state))
+        values, state = lines.joint()
+        joints.append(values)
+        states.append(state)
     with np.errstate(over="ignore"):
         row["positions"], row["orientations"] = np.hsplit(np.array(joints), [3])
     row["tracking"] = states

@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from kinectviz.formats.checks import check
+from kinectviz.formats.sizes import memory_error
 from kinectviz.formats.take import Take
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS
@@ -22,6 +23,8 @@ _BY_SUFFIX = {
     ".mkv": "kinectviz.formats.azure.reader",
     ".skeleton": "kinectviz.formats.ntu",
     ".bvh": "kinectviz.formats.bvh_reader",
+    ".trc": "kinectviz.formats.trc_reader",
+    ".c3d": "kinectviz.formats.c3d_reader",
     **dict.fromkeys((".bag", ".db3", ".active", ".zstd"), _BAG),
     **dict.fromkeys((".xef", ".xrf"), "kinectviz.formats.unread"),
     **dict.fromkeys((".png", ".pgm", ".pnm", ".ppm", ".jpg", ".jpeg", ".bmp"), "kinectviz.formats.depth_stack"),
@@ -41,6 +44,8 @@ def open_take(name: str, options: SourceOptions) -> Take:
         take: Take = import_module(_reader_of(path, options)).open_take(path, options)
     except OSError as error:
         raise KinectVizError(f"Cannot read {error.filename or path}: {os_reason(error)}.") from error
+    except MemoryError as error:
+        raise memory_error(path) from error
     if options.topics and "topics" not in take.details:
         take.note(f"--topics is for ROS bags, and has no effect on {path}.")
     if options.layout and "joints" not in take.remedies:

@@ -1,14 +1,17 @@
 """Bodies in JSON or JSON Lines: Kinectron's, Azure body tracking's, and the SDK's, however they are wrapped."""
 
+import io
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kinectviz.formats.json_files import CutShortError, read_json_values
+from kinectviz.formats.json_files import InvalidJsonError, read_json_values
 from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
 from kinectviz.formats.skeletons.cells import CODE_WORDS, Cells, cells_of, code_of, is_missing, plain_number
 from kinectviz.formats.skeletons.gathering import gather
@@ -27,17 +30,32 @@ from kinectviz.formats.skeletons.names import (
     meaning_of,
     squashed,
 )
-from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile, quoted
+from kinectviz.formats.skeletons.skeleton_file import (
+    MAX_BODIES,
+    MAX_SKELETON_BYTES,
+    Damage,
+    SkeletonFile,
+    are_few,
+    quoted,
+)
 from kinectviz.formats.take import Take
 from kinectviz.model.bodies import HANDS, Joint
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.source import SourceOptions
 from kinectviz.system.progress import with_progress
+from kinectviz.system.text_files import read_text
 
 _DEEPEST_WRAPPING = 8
 _MOST_CLOCKS = 8
 _MOST_FACTS = 256
+_GARBLED_BEFORE_GIVING_UP = 100
 _AZURE_JOINTS = "jointpositions"
+_GARBLED_LINE: dict[str, Any] = {}
+"""Stands for such a line, by its identity."""
+
+
+class _BadValueError(Exception):
+    """A record has a value that cannot be what its key says. The message is a clause and a remedy."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +72,10 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     file = SkeletonFile(path, options, "record")
     try:
         values = read_json_values(path, MAX_SKELETON_BYTES)
-    except CutShortError as error:
-        values = error.values
-        file.warn("its last line is cut short, and was left out.")
-    entries = list(_entries(values, {}, values, 0))
+    except InvalidJsonError as error:
+        values = _sound_lines(file, error)
+    entries = list(islice(_entries(values, {}, values, 0), MAX_BODIES + 1))
+    file.check_count(len(entries))
     if not any(entry.body for entry in entries):
         raise file.error(
             "it is sound JSON, and holds no bodies that kinectviz reads: nothing in it has 'Joints' or Azure's "
@@ -67,8 +85,15 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     file.found("bodies in JSON")
     reader = _BodyReader(file)
     rows = blank_rows(len(entries))
+    damage: Damage = []
     for row, entry in with_progress(zip(rows, entries, strict=True), f"Reading {path}", len(rows)):
-        reader.fill(row, entry.body, entry.facts)
+        try:
+            reader.fill(row, entry.body, entry.facts)
+        except _BadValueError as error:
+            damage.append((int(row["line"]), str(error)))
+            row["positions"], row["damaged"] = np.nan, True
+        row["damaged"] |= entry.facts is _GARBLED_LINE
+    file.leave_out(damage, len(rows))
     file.order = file.order or "kinect2"
     clocks = [
         (quoted(key), _cells(entries, key), meaning) for key, meaning in _keys(entries, TIME, file)[:_MOST_CLOCKS]
@@ -81,14 +106,41 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     return SkeletonTake(file, gather(rows, file, None, ids, frames, clocks))
 
 
+def _sound_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
+    """Returns each line's value in JSON Lines with a few garbled ones. Raises `error` for any other file."""
+    values: list[Any] = []
+    damage: Damage = []
+    for number, line in enumerate(io.StringIO(read_text(file.path, MAX_SKELETON_BYTES)), 1):
+        if not line.strip() or line.startswith("```"):
+            continue
+        try:
+            value = json.loads(line)
+        except (ValueError, RecursionError):
+            value = None
+        values.append(value if isinstance(value, list | dict) else _GARBLED_LINE)
+        if values[-1] is _GARBLED_LINE:
+            damage.append((number, "the line is cut short, or is not valid JSON. Mend or remove it."))
+            if len(damage) > max(_GARBLED_BEFORE_GIVING_UP, len(values) // 5):
+                break
+    if not are_few(len(damage), len(values)):
+        raise error
+    file.row_word = "line"
+    file.leave_out(damage, len(values))
+    file.row_word = "record"
+    return values[:-1] if values[-1] is _GARBLED_LINE else values
+
+
 def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> Iterator[_Entry]:
     if depth > _DEEPEST_WRAPPING:
         return
-    if isinstance(value, list):
+    if value is _GARBLED_LINE:
+        yield _Entry(None, value, object())
+    elif isinstance(value, list):
         if not value and 0 < depth <= 2 and isinstance(group, list):
             yield _Entry(None, facts, value)
         for item in value:
-            yield from _entries(item, facts, value, depth + 1)
+            if isinstance(item, list | dict):
+                yield from _entries(item, facts, value, depth + 1)
     elif isinstance(value, dict):
         own = facts | {
             key: each for key, each in value.items() if not isinstance(each, list | dict) or "floor" in key.lower()
@@ -98,9 +150,12 @@ def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> It
         if _is_body(value):
             yield _Entry(value, own, group)
             return
-        inner = [entry for each in value.values() for entry in _entries(each, own, value, depth + 1)]
-        yield from inner
-        if not inner and any(squashed(key) in ("bodies", "body", "skeletons") for key in value):
+        is_empty = True
+        for each in value.values():
+            for entry in _entries(each, own, value, depth + 1):
+                is_empty = False
+                yield entry
+        if is_empty and any(squashed(key) in ("bodies", "body", "skeletons") for key in value):
             yield _Entry(None, own, value)
 
 
@@ -170,10 +225,9 @@ class _BodyReader:
         joints = {joint: self._fields(value, "position") for joint, value in self._by_joint(given) if value}
         for joint, fields in joints.items():
             if not fields.keys() >= set(AXES):
-                raise self._file.error(
+                raise _BadValueError(
                     f"{JOINT_NAMES[joint]} has no position. Give it a 'Position' with X, Y and Z, or cameraX, "
-                    "cameraY and cameraZ.",
-                    self._record,
+                    "cameraY and cameraZ."
                 )
         for joint, value in self._by_joint(body.get("jointorientations")):
             if joint in joints:
@@ -198,7 +252,7 @@ class _BodyReader:
         elif joints is None:
             return
         else:
-            raise self._file.error("its joints must be a list or an object.", self._record)
+            raise _BadValueError("its joints must be a list or an object.")
         names = tuple(name for name, _ in named)
         if names and names not in self._known:
             self._known[names] = self._joints_named(names)
@@ -241,12 +295,12 @@ class _BodyReader:
             return float(number)
         if is_missing(text):
             return np.nan
-        raise self._file.error(f"{quoted(text)} in {name} is not a number. Mend it, or make it null.", self._record)
+        raise _BadValueError(f"{quoted(text)} in {name} is not a number. Mend it, or make it null.")
 
     def _code(self, field: str, value: Any, name: str) -> int:
         code = code_of(field, str(value)[:80])
         if code is None:
-            raise self._file.error(f"{quoted(value)} in {name} is not {CODE_WORDS[field]}. Mend it.", self._record)
+            raise _BadValueError(f"{quoted(value)} in {name} is not {CODE_WORDS[field]}. Mend it.")
         return code
 
 

@@ -24,7 +24,7 @@ _KINDS: list[tuple[str, tuple[bytes, ...], str]] = [
     (".npz", (), "an archive of NumPy arrays. Unzip it, and open the .npy of depth or joints."),
     (".ply .pcd .obj .stl .las .xyz .e57", (b"ply\n", b"ply\r", b"# .PCD"), _NO_DEPTH),
     (".glb .gltf .vrm", (b"glTF",), "a glTF model. Show it on a source's people with --character."),
-    (".c3d .trc .fbx .amc .asf .mot", (b"Kaydara FBX",), f"a motion file of another program, {_SAVE_JOINTS}"),
+    (".fbx .amc .asf .mot", (b"Kaydara FBX",), f"a motion file of another program, {_SAVE_JOINTS}"),
     (".pfm .webp .jp2 .heic .dng", (b"Pf\n", b"PF\n"), f"an image in a format {_SAVE_IMAGES}"),
     (".h5 .hdf5", (b"\x89HDF",), f"an HDF5 file, {_SAVE_IMAGES}"),
     (".pkl .pickle .pt .parquet", (b"PAR1",), f"a store of Python's data, {_SAVE_JOINTS}"),
@@ -39,6 +39,7 @@ _KINDS: list[tuple[str, tuple[bytes, ...], str]] = [
     ("", (b"#ROSBAG",), "a ROS bag under another name. Rename it to end in .bag."),
     ("", (b"SQLite format 3",), "an SQLite database. If it is a ROS 2 bag, rename it to end in .db3."),
     ("", (b"HIERARCHY",), "a BVH file under another name. Rename it to end in .bvh."),
+    ("", (b"PathFileType",), "a TRC file under another name. Rename it to end in .trc."),
     ("", (b"\x93NUMPY",), "a NumPy array under another name. Rename it to end in .npy."),
     ("", (b"MATLAB",), "a MATLAB file under another name. Rename it to end in .mat."),
     (
@@ -58,8 +59,8 @@ _KINDS: list[tuple[str, tuple[bytes, ...], str]] = [
 """Each kind's endings, how its files begin, and what it is."""
 _UNKNOWN = (
     "damaged, or not a kind of file that kinectviz reads. It opens .mcap takes, ROS bags, image folders, depth "
-    "images, video, Azure Kinect .mkv, and skeletons named .csv, .txt, .json, .bvh, .mat or .skeleton. Raw video "
-    "needs --frame-size and --pixel-format."
+    "images, video, Azure Kinect .mkv, and skeletons named .csv, .txt, .json, .bvh, "
+    ".trc, .c3d, .npy, .mat or .skeleton. Raw video needs --frame-size and --pixel-format."
 )
 
 

@@ -1,4 +1,4 @@
-"""What could not have come from a sensor gets a warning, and its advice settles it."""
+"""What could not have come from a sensor is refused or gets a warning, and the advice settles it."""
 
 import json
 import re
@@ -46,6 +46,12 @@ def written(tmp_path, name, motion):
     return tmp_path / name
 
 
+def refusal_of(path):
+    with pytest.raises(KinectVizError) as refusal:
+        read_all(path)
+    return str(refusal.value)
+
+
 def advice(text):
     return re.findall(r"--columns (?:'([^']+)'|([\w=-]+))", text)[-1]
 
@@ -57,24 +63,19 @@ def test_people_upside_down_even_as_they_bend(tmp_path, caplog, name, lean):
     heights = (WALK[..., 1] - WALK[:, :1, 1]) * above
     motion += heights[..., None] * (0, np.cos(lean) - 1, -np.sin(lean))
     path = written(tmp_path, name, motion * (-1, -1, 1))
-    read_all(path)
-    warning = warnings_in(caplog)
-    assert "upside down" in warning
-    caplog.clear()
-    np.testing.assert_allclose(positions_of(read_all(path, columns="".join(advice(warning)))), motion, atol=1e-5)
+    said = refusal_of(path)
+    assert "upside down" in said
+    np.testing.assert_allclose(positions_of(read_all(path, columns="".join(advice(said)))), motion, atol=1e-5)
     assert not warnings_in(caplog)
 
 
 @pytest.mark.parametrize("name", ["numbered.csv", "rows.csv", "lists.json", "joints.npy", "bare.csv"])
 def test_openposes_25_are_not_a_kinects(tmp_path, caplog, name):
     if name == "bare.csv":
-        with pytest.raises(KinectVizError) as refusal:
-            read_all(path := write_table(tmp_path / name, map(cells, WALK[:, BODY_25])))
-        said = str(refusal.value)
+        path = write_table(tmp_path / name, map(cells, WALK[:, BODY_25]))
     else:
-        read_all(path := written(tmp_path, name, WALK[:, BODY_25]))
-        said = warnings_in(caplog)
-    caplog.clear()
+        path = written(tmp_path, name, WALK[:, BODY_25])
+    said = refusal_of(path)
     positions = positions_of(read_all(path, columns="".join(advice(said))))
     np.testing.assert_allclose(positions[:, BODY_25], WALK[:, BODY_25], atol=1e-6)
     assert not warnings_in(caplog)
@@ -86,18 +87,17 @@ def test_a_take_is_checked_too(tmp_path, caplog):
     assert "upside down" in warnings_in(caplog)
 
 
-def test_a_wrong_unit_in_the_header(tmp_path, caplog):
+def test_a_wrong_unit_in_the_header(tmp_path):
     path = write_table(tmp_path / "a.csv", [header(pattern="{}_{} (mm)"), *map(cells, WALK)])
-    read_all(path)
-    assert re.search("0.0018 m tall.*unit=", warnings_in(caplog))
+    assert re.search("0.0018 m tall.*unit=", refusal_of(path))
     np.testing.assert_allclose(positions_of(read_all(path, columns="unit=m")), WALK, atol=1e-6)
 
 
 @pytest.mark.parametrize(("height", "is_under"), [(1.03, False), (0, True)])
 def test_people_under_the_floor(tmp_path, caplog, height, is_under):
     rows = [[*header(), *(f"floor_{axis}" for axis in "xyzw")], *([*cells(pose), 0, 1, 0, height] for pose in WALK)]
-    read_all(path := write_table(tmp_path / "a.csv", rows))
-    assert ("under its floor" in warnings_in(caplog)) == is_under
+    sets = read_all(path := write_table(tmp_path / "a.csv", rows))
+    assert ("under its floor" in warnings_in(caplog)) == is_under == (sets[0].floor is None)
     caplog.clear()
     read_all(path, columns="floor_y=none")
     assert not warnings_in(caplog)
@@ -213,7 +213,7 @@ def test_real_data_is_not_doubted(data, caplog, pattern):
 @pytest.mark.parametrize(
     ("name", "start", "phrase"),
     [
-        ("a.c3d", b"\2P", "motion file"),
+        ("a.fbx", b"Kaydara FBX", "motion file"),
         ("a.pfm", b"Pf\n", "16-bit PNG"),
         ("a.r3d", b"PK\3\4", "Record3D"),
         ("a.ply", b"ply\n", "point cloud"),

@@ -98,11 +98,11 @@ def test_images_that_are_left_out_are_announced(tmp_path, caplog):
     for name in ("color/1.png", "color/preview.png", "masks/1.png"):
         write_color(tmp_path / name)
     (tmp_path / "depth").mkdir()
-    (tmp_path / "depth/1.exr").write_bytes(b"v/1\1")
+    (tmp_path / "depth/1.pfm").write_bytes(b"Pf\n")
     notes = notes_of(tmp_path)
     assert "preview.png" in notes
     assert "masks" in notes
-    assert "1.exr" in warnings_in(caplog)
+    assert "1.pfm" in warnings_in(caplog)
 
 
 def test_values_win_over_pictures_of_them(tmp_path):
@@ -117,7 +117,8 @@ def test_values_win_over_pictures_of_them(tmp_path):
         (np.eye(4), "(1, 4, 4)"),
         (np.zeros((9, 9), np.uint8), "16-bit"),
         (np.array([{}]), "pickled"),
-        (np.zeros((9, 9, 3)), "frames by joints"),
+        (np.zeros((9, 9, 3), np.uint8), "frames by joints"),
+        (np.zeros((9, 9, 3)), "its 9 joints"),
     ],
 )
 def test_an_array_that_is_no_depth(tmp_path, array, phrase):

@@ -7,7 +7,7 @@ import pytest
 
 import kinectviz
 from kinectviz import Joint
-from kinectviz.formats.table import sheet
+from kinectviz.formats.skeletons import lines
 from tests.formats.making import (
     SNAKE,
     assert_refused,
@@ -189,7 +189,7 @@ def test_broken_bvh(tmp_path, caplog):
 
 @pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ","), (",", ","), (" ", ".")])
 def test_pieces_that_numpy_reads_agree_with_those_that_it_does_not(tmp_path, monkeypatch, delimiter, mark):
-    monkeypatch.setattr(sheet, "_CHARACTERS_AT_ONCE", 3000)
+    monkeypatch.setattr(lines, "_CHARACTERS_AT_ONCE", 3000)
     expected = walk(60)
     rows = [
         [f"{at * 0.04:.2f}", "Ada, Jr.", "Open", *cells(pose), "a\nb" * (at == 30) or "-"]

@@ -181,7 +181,7 @@ def test_a_last_row_cut_short_is_left_out(table, caplog):
 def test_a_lost_cell_that_a_later_column_hides_is_reported(table, caplog):
     rows = [[*cells(pose), "7"] for pose in WALK]
     del rows[3][40]
-    read_all(table([[*header(), "score"], *rows]))
+    assert read_all(table([[*header(), "score"], *rows]))[3].bodies == ()
     assert "line 5: a body's joints lie over" in caplog.text
 
 
@@ -237,8 +237,10 @@ def test_joints_that_have_no_row_are_missing(table, clock):
 
 
 def _spoiled(change):
+    """From line 4 on, which is too many rows to leave out."""
     rows = [header(), *map(cells, WALK)]
-    change(rows)
+    for row in rows[3:]:
+        change(row)
     return rows
 
 
@@ -248,11 +250,11 @@ def _spoiled(change):
         ([], ["empty"]),
         ([header()], ["no rows"]),
         ([["name", "age"], ["Ada", "36"]], ["not a table of joints"]),
-        (_spoiled(lambda rows: rows[3].pop(10)), ["line 4", "74 cells"]),
-        (_spoiled(lambda rows: rows[3].insert(10, "1")), ["line 4", "76 cells"]),
-        (_spoiled(lambda rows: rows[3].__setitem__(9, "01. Feb")), ["line 4", "'01. Feb'", "head_x"]),
-        (_spoiled(lambda rows: rows[3].__setitem__(2, "241700")), ["line 4", "spine_base_z", "decimal mark"]),
-        (_spoiled(lambda rows: rows.insert(5, header(SNAKE[::-1]))), ["line 6", "second header"]),
+        (_spoiled(lambda row: row.pop(10)), ["line 4", "74 cells"]),
+        (_spoiled(lambda row: row.insert(10, "1")), ["line 4", "76 cells"]),
+        (_spoiled(lambda row: row.__setitem__(9, "01. Feb")), ["line 4", "'01. Feb'", "head_x"]),
+        (_spoiled(lambda row: row.__setitem__(2, "241700")), ["line 4", "spine_base_z", "decimal mark"]),
+        ([header(), *map(cells, WALK[:4]), header(SNAKE[::-1]), cells(WALK[4])], ["line 6", "second header"]),
         (
             [header(), *(",".join(cells(pose)).replace(".", ",").split(",") for pose in WALK)],
             ["decimals and columns"],
@@ -270,7 +272,7 @@ def test_an_open_quotation_mark_does_not_swallow_rows(tmp_path):
     lines = [",".join([*header(), "note"]), *(",".join([*cells(pose), "ok"]) for pose in WALK)]
     lines[4] = lines[4].replace("ok", '"oh')
     (tmp_path / "take.csv").write_text("\n".join(lines))
-    assert_refused(tmp_path / "take.csv", "line 5", "quotation mark")
+    assert_walks(tmp_path / "take.csv")
 
 
 HEAD_ONLY = np.where(np.arange(25)[:, None] == Joint.HEAD, WALK, np.nan)
@@ -319,10 +321,9 @@ def test_a_second_body_needs_columns_of_its_own(table, stated):
     assert_refused(path, "one span", columns=f"joints=1-75 76-150,{stated}")
 
 
-def test_upside_down_axes_get_a_warning_and_a_remedy(table, caplog):
+def test_upside_down_axes_are_refused_with_a_remedy(table):
     path = table([header(), *(cells(pose * (-1, -1, 1), 1000) for pose in WALK)])
-    read_all(path)
-    assert "axes=-x -y z" in caplog.text
+    assert_refused(path, "axes=-x -y z")
     assert_walks(path, columns="axes=-x -y z")
 
 

@@ -23,7 +23,12 @@ _USUAL_METERS: dict[tuple[int, int], float] = {
 """Distances that hardly change with pose, between joints that both Kinects have."""
 _BONE_STARTS, _BONE_ENDS = np.array(list(_USUAL_METERS)).T
 _BONE_METERS = np.array(list(_USUAL_METERS.values()))
+_MAY_HAVE_NO_LENGTH = _BONE_METERS < 0.13
+"""Some rigs put the hand on the wrist, the foot on the ankle or the hips on the spine's base."""
+_NO_LENGTH = -20
+"""As the logarithm of a ratio."""
 _FEWEST_BONES = 8
+_DEEPEST_METERS = 0.4
 _UPPER = [Joint.HEAD, Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT, Joint.HIP_LEFT, Joint.HIP_RIGHT]
 _LOWER = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
@@ -31,9 +36,10 @@ _LOWER = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.ANKLE_LEFT, J
 def misfits(positions: Doubles) -> Doubles:
     """How unlike a person each is, at any scale. NaN where too few joints are there to tell."""
     ratios = np.log(np.maximum(_bone_ratios(positions), 1e-9))
+    ratios[(ratios < _NO_LENGTH) & _MAY_HAVE_NO_LENGTH] = np.nan
     counts = np.isfinite(ratios).sum(axis=1)
     usual = np.take_along_axis(np.sort(ratios), (counts[:, None] - 1) // 2, axis=1)
-    is_judged = (counts >= _FEWEST_BONES) & (ratios > -20).any(axis=1)
+    is_judged = (counts >= _FEWEST_BONES) & (ratios > _NO_LENGTH).any(axis=1)
     return np.asarray(np.nansum(np.abs(ratios - usual), axis=1) / np.where(is_judged, counts, np.nan))
 
 
@@ -43,6 +49,12 @@ def size_of(positions: Doubles) -> float:
     return median(ratios[ratios > 0])
 
 
+def count_bones(positions: Doubles) -> int:
+    """Returns how many bones have both their joints in any of these bodies."""
+    is_known = np.isfinite(positions[..., 0])
+    return int((is_known[:, 1:] & is_known[:, PARENTS[1:]]).any(axis=0).sum())
+
+
 def uprightness(positions: Doubles) -> float:
     """From 1 for people who stand along Y, to -1 for those who hang from it. Legs tell it when the back is bent."""
     with np.errstate(all="ignore"):
@@ -50,9 +62,17 @@ def uprightness(positions: Doubles) -> float:
         return median(total[:, 1] / np.linalg.norm(total, axis=1))
 
 
+def depth_under_floor(positions: Doubles, floors: Doubles) -> float | None:
+    """Returns how far people stand under their (bodies, 4) floors, if it is further than a sensor errs."""
+    with np.errstate(all="ignore"):
+        heights = np.einsum("bjk,bk->bj", positions, floors[:, :3]) + floors[:, 3:]
+    depth = -median(np.fmin.reduce(heights, axis=1))
+    return depth if depth > _DEEPEST_METERS else None
+
+
 def arranged(joints: Doubles, order: Order) -> Doubles:
-    """From (bodies, joints in a file's order, 3)."""
-    positions = np.full((len(joints), JOINT_COUNT, 3), np.nan)
+    """Returns (bodies, joints in a file's order, values) with the joints in our order."""
+    positions = np.full((len(joints), JOINT_COUNT, joints.shape[2]), np.nan)
     places = {joint: place for place, joint in enumerate(order) if joint is not None}
     positions[:, [*places]] = joints[:, [*places.values()]]
     return positions

@@ -1,30 +1,69 @@
 """Joints that a file holds as one array."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.formats.skeletons.anatomy import arranged
-from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
+from kinectviz.formats.skeletons.anatomy import arranged, likeliest_order
+from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows, tracking_by_visibility
 from kinectviz.formats.skeletons.gathering import gather
-from kinectviz.formats.skeletons.layouts import ORDERS
-from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
+from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, WITHOUT_SENSOR
+from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
 from kinectviz.settings.source import SourceOptions
+from kinectviz.system.text_files import check_file_size
 
 _LAYOUTS_BY_NAME = {"d_skel": "utd-mhad"}
+_WITH_VISIBILITY = (len(ORDERS["mediapipe"]), 4)
+_JOINT_COUNTS = range(5, 1000)
+_FRAMES_AT_ONCE = 2**14
+_FRAMES_SAMPLED = 256
 
 
-def holds_joints(array: NDArray[Any]) -> bool:
-    """As (frames, joints, 3)."""
-    return array.shape[1:] in [(len(order), 3) for order in ORDERS.values()] and array.itemsize > 1
+class StoredArray(Protocol):
+    """An array in memory or in a file, with its frames along its first axis."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def __getitem__(self, frames: slice, /) -> NDArray[Any]: ...
 
 
-def joints_take(path: Path, options: SourceOptions, joints: NDArray[Any], name: str) -> SkeletonTake:
+def holds_joints(array: StoredArray) -> bool:
+    """Says whether it is (frames, joints, 3) with as many joints as a known order has, or MediaPipe's."""
+    shapes = [_WITH_VISIBILITY, *((len(order), 3) for order in ORDERS.values())]
+    return array.shape[1:] in shapes and array.dtype.itemsize > 1
+
+
+def may_hold_joints(array: StoredArray) -> bool:
+    """Says whether it is (frames, joints, 3) with any number of joints."""
+    return array.shape[2:] == (3,) and array.shape[1] in _JOINT_COUNTS and array.dtype.kind == "f"
+
+
+def joints_take(path: Path, options: SourceOptions, joints: StoredArray, name: str) -> SkeletonTake:
     file = SkeletonFile(path, options, "frame", _LAYOUTS_BY_NAME.get(name))
-    rows = blank_rows(len(joints))
-    with np.errstate(over="ignore"):
-        rows["positions"] = arranged(joints, file.order_of(joints.shape[1]))
+    check_file_size(path, MAX_SKELETON_BYTES)
+    file.check_count(count := joints.shape[0])
+    if file.order is None and (likeliest := _order_without_sensor(joints)):
+        file = SkeletonFile(path, options, "frame", likeliest if likeliest in DATA_SETS else None)
+        file.order = file.hints.choices["order"] = likeliest
+        file.assumed["joint order"] = f"The joints have no names, and are assumed to be in {likeliest}'s order."
+    order, rows = file.order_of(joints.shape[1]), blank_rows(count)
+    for start in range(0, count, _FRAMES_AT_ONCE):
+        frames = slice(start, start + _FRAMES_AT_ONCE)
+        with np.errstate(over="ignore"):
+            values = arranged(joints[frames], order)
+            rows["positions"][frames] = values[..., :3]
+        if joints.shape[1:] == _WITH_VISIBILITY:
+            rows["tracking"][frames] = tracking_by_visibility(values[..., 3])
     file.found(f"joints in {file.order}'s order")
     return SkeletonTake(file, gather(rows, file))
+
+
+def _order_without_sensor(joints: StoredArray) -> str | None:
+    """Returns the pose model's or body model's order that the count and the proportions fit, if one does."""
+    middle = max(0, joints.shape[0] - _FRAMES_SAMPLED) // 2
+    _, name = likeliest_order(joints[middle : middle + _FRAMES_SAMPLED][..., :3].astype(np.float64))
+    return name if name in WITHOUT_SENSOR else None

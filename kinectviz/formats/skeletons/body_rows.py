@@ -1,6 +1,6 @@
 """Bodies read from a file, kept in arrays until a frame is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,18 @@ from kinectviz.model.usual_calibration import usual_calibration
 
 Rows = NDArray[np.void]
 """Each is one body in one frame. One without positions stands for a frame with nobody in it."""
-_ROW = np.dtype([*((name, ROW[name]) for name in ROW.names or ()), ("floor", "f4", 4), ("line", "i4")], align=True)
-_PARTS = {"state": "tracking", "level": "tracking", "pose": "hands", "confident": "confident", "index": "index"}
+_ROW = np.dtype(
+    [*((name, ROW[name]) for name in ROW.names or ()), ("floor", "f4", 4), ("line", "i4"), ("damaged", "?")],
+    align=True,
+)
+_PARTS = {
+    "state": "tracking",
+    "level": "tracking",
+    "visibility": "tracking",
+    "pose": "hands",
+    "confident": "confident",
+    "index": "index",
+}
 _VECTORS = {"positions": AXES, "orientations": QUATERNION, "floor": FLOOR}
 
 
@@ -28,6 +38,11 @@ def blank_rows(count: int) -> Rows:
     rows = row.repeat(count)
     rows["line"] = np.arange(1, count + 1)
     return rows
+
+
+def tracking_by_visibility(visibility: NDArray[Any]) -> NDArray[Any]:
+    """Returns the tracking states for MediaPipe's visibilities, which run from 0 to 1."""
+    return np.where(visibility < 0.5, Tracking.INFERRED, Tracking.TRACKED)
 
 
 def part_of(rows: Rows, slot: Slot) -> NDArray[Any] | None:
@@ -78,6 +93,8 @@ class SkeletonTake(Take):
         self.calibration = usual_calibration()
         self.stamps = {Stream.BODIES: bodies.table.stamps}
         self.remedies = file.remedies
+        if file.order == "mediapipe":
+            self.provenance = replace(self.provenance, bodies_from="model")
         self.note(file.report())
         for what, sentence in file.assumed.items():
             self.assume(what, sentence)

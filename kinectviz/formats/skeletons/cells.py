@@ -84,6 +84,8 @@ def plain_number(cell: str, decimal: str = ".") -> str | None:
     """The number as Python writes it, or None. `decimal` decides only what could be read either way."""
     if decimal == "." and _PLAIN.fullmatch(cell):
         return cell
+    if ("(" in cell) != (")" in cell):  # the first or last of a group; a pair of them would mean a minus sign
+        cell = cell.strip().strip("()")
     text = cell.translate(_TIDY)
     if text != cell and _TWO_NUMBERS.search(cell):
         return None

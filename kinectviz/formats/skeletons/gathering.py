@@ -18,11 +18,12 @@ from kinectviz.formats.skeletons.cells import (
     mapped,
     whole_number,
 )
+from kinectviz.formats.skeletons.damage import garbled_cells, stray_values
 from kinectviz.formats.skeletons.names import squashed
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.skeletons.space import to_camera_space
-from kinectviz.formats.skeletons.times import Clock, finest_times, frame_stamps
-from kinectviz.formats.stamps import DEFAULT_FPS, stamps_at_rate
+from kinectviz.formats.skeletons.times import Clock, Times, finest_times, frame_stamps
+from kinectviz.formats.stamps import DEFAULT_FPS, rate_note, stamps_at_rate
 from kinectviz.model.arrays import Doubles, Stamps
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.frames import BACKGROUND
@@ -42,11 +43,12 @@ def gather(
     clocks: Sequence[Clock] = (),
 ) -> BodyFrames:
     """`ids`, `frames` and `clocks` are whatever the file says of each row's who and when."""
+    sound, numbers, times = _sound_moments(rows, frames, clocks, file)
+    if not sound.all():
+        rows, ids = rows[sound], None if ids is None else ids[sound]
     lines = rows["line"]
     middles = to_camera_space(rows, unit, file)
     present = np.isfinite(middles[:, 0])
-    numbers = _frame_numbers(frames, lines, file)
-    times = finest_times(clocks, lines, file)
     known_ids, people = _people(ids, rows["index"], present, file)
     if numbers is not None and times and known_ids and _only_count_rows(numbers, times.offsets, people):
         numbers = None
@@ -85,6 +87,39 @@ def occurrences(*keys: NDArray[Any]) -> Places:
     return places
 
 
+def _sound_moments(
+    rows: Rows, frames: Cells | None, clocks: Sequence[Clock], file: SkeletonFile
+) -> tuple[NDArray[np.bool_], Stamps | None, Times | None]:
+    """Returns which rows to keep, and their frame numbers and times.
+
+    Where rows have neither, a damaged one is kept as an empty frame, so that the later ones stay on time.
+    """
+    lines, sound = rows["line"], ~rows["damaged"]
+
+    def leave_out(places: Places, problem: str) -> None:
+        file.leave_out([(line, problem) for line in np.unique(lines[places]).tolist()], len(rows))
+        sound[places] = False
+
+    def moments() -> tuple[Stamps | None, Times | None]:
+        numbers = _frame_numbers(None if frames is None else frames[sound], lines[sound], file)
+        return numbers, finest_times([(name, cells[sound], how) for name, cells, how in clocks], lines[sound], file)
+
+    keys = [cells for _, cells, meaning in clocks if meaning.is_sure] + ([] if frames is None else [frames])
+    for cells in keys:
+        if len(garbled := np.flatnonzero(garbled_cells(cells) & sound)):
+            leave_out(
+                garbled, f"{quoted(cells[garbled[0]])} is not a time or frame number like the others. Mend it."
+            )
+    numbers, times = moments()
+    if numbers is None and times is None:
+        return np.ones(len(rows), bool), None, None
+    columns = [column for column in (numbers, times.offsets if times else None) if column is not None]
+    if len(strays := np.flatnonzero(sound)[np.any([stray_values(column) for column in columns], axis=0)]):
+        leave_out(strays, "the time or frame number lies far from all the others. Mend it.")
+        numbers, times = moments()
+    return sound, numbers, times
+
+
 def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> Stamps | None:
     if cells is None or is_missing((cells := filled_down(cells))[0]):
         return None
@@ -98,8 +133,10 @@ def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> St
 def _counted_stamps(numbers: Stamps, file: SkeletonFile) -> Stamps:
     """Frames that share a number share the time to the next."""
     _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-    file.found(file.stated_rate or "no times")
-    if not file.stated_rate:
+    if file.own_rate or file.is_rate_stated:
+        file.found(f"{file.own_rate:g} fps" if file.own_rate else rate_note(file.fps))
+    else:
+        file.found("no times")
         rate = f"{file.layout}'s usual {file.fps:g}" if file.fps else f"{DEFAULT_FPS:g}"
         file.assumed["rate"] = f"The joints have no times, so {rate} fps is assumed (--fps)."
     if not file.fps:

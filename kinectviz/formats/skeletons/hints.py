@@ -22,6 +22,12 @@ _CHOICES = {
 }
 _KEYS = (*_CHOICES, "joints", "each", "axes", "prefix", "time", "frame", "id", "joint")
 _SPAN = re.compile(r"([1-9][0-9]{0,5}) *- *([1-9][0-9]{0,5})")
+_LENGTH = re.compile(r"[0-9]{0,2}\.?[0-9]{1,9}")
+
+
+def meters_in(unit: str) -> float:
+    """Returns the length of a unit that is given by its name, or as a number of meters."""
+    return METERS_PER_UNIT.get(unit) or float(unit)
 
 
 @dataclass
@@ -54,9 +60,12 @@ class Hints:
         words = tuple(value.lower().split())
         wanted: object = None
         is_odd: object
-        if key in _CHOICES:
+        if key == "unit" and _LENGTH.fullmatch(value) and float(value) > 0:
+            self.choices[key] = value
+        elif key in _CHOICES:
             self.choices[key] = value.lower()
             wanted = value.lower() not in _CHOICES[key] and f"be one of {', '.join(_CHOICES[key])}"
+            wanted = f"{wanted}, or its length in meters" if wanted and key == "unit" else wanted
         elif key == "joints":
             self.joints = [range(int(first) - 1, int(last)) for first, last in _SPAN.findall(value)]
             is_odd = _SPAN.sub("", value).strip() or len(set(map(len, self.joints))) > 1

@@ -17,6 +17,8 @@ def _order(*parts: str) -> Order:
 
 
 _ARM, _LEG = "shoulder* elbow* wrist* hand*", "hip* knee* ankle* foot*"
+_SMPL = "spine_base hip* - knee* spine_mid ankle* - foot* spine_shoulder - - head shoulder* elbow* wrist*"
+_LANDMARKS = "shoulder* elbow* wrist* - - hand* thumb* hip* knee* ankle* - - foot*"
 SDK_ORDERS: dict[str, Order] = {"kinect2": tuple(Joint), "kinect1": tuple(Joint)[:20]}
 ORDERS = SDK_ORDERS | {
     "azure": _order(
@@ -33,8 +35,42 @@ ORDERS = SDK_ORDERS | {
         "shoulder*", "spine_shoulder spine_mid", "hip*", "spine_base", *_ARM.split()[1:], *_LEG.split()[1:], "head"
     ),
     "utd": _order("head spine_shoulder spine_mid spine_base", _ARM, _LEG),
+    "mediapipe": _order("head" + " -" * 10, *_LANDMARKS.split()),
+    "humanml3d": _order(*_SMPL.split()),
+    "smpl": _order(*_SMPL.split(), "hand*"),
+    "h36m": _order(
+        "spine_base hip_right knee_right ankle_right hip_left knee_left ankle_left spine_mid spine_shoulder - head",
+        "shoulder* elbow* wrist*",
+    ),
+    "coco": _order("head - - - -", "shoulder*", "elbow*", "wrist*", "hip*", "knee*", "ankle*"),
 }
-WITH_Y_DOWN = ("azure", "openpose")
+SHOWN_BY_COUNT = (*SDK_ORDERS, "mediapipe")
+"""The orders that are taken for joints without names, by their count alone."""
+WITH_Y_DOWN = ("azure", "openpose", "mediapipe", "h36m", "coco")
+WITHOUT_SENSOR = ("mediapipe", "humanml3d", "smpl", "h36m", "coco")
+"""The orders of pose models and body models, whose origin is often the hips or a spot on the floor."""
+MEDIAPIPE_NAMES = (
+    "nose",
+    *(f"{side}_eye{part}" for side in ("left", "right") for part in ("_inner", "", "_outer")),
+    *("left_ear", "right_ear", "mouth_left", "mouth_right"),
+    *(
+        f"{side}_{part}"
+        for part in (
+            "shoulder",
+            "elbow",
+            "wrist",
+            "pinky",
+            "index",
+            "thumb",
+            "hip",
+            "knee",
+            "ankle",
+            "heel",
+            "foot_index",
+        )
+        for side in ("left", "right")
+    ),
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +88,7 @@ DATA_SETS = {
     "utkinect": DataSet("frame=1,joints=2-61,order=kinect1", (61,)),
     "pku-mmd": DataSet("joints=1-75 76-150,order=kinect2", (150,)),
     "utd-mhad": DataSet("order=utd", (), 19),  # the median of its clips, against their inertial sensors
+    "humanml3d": DataSet("order=humanml3d", (), 20),
     "nuitrack": DataSet("frame=1,time=2,id=none,joints=4-203,each=- - - - - x y z,order=nuitrack", (203,)),
 }
 NOT_READ = {

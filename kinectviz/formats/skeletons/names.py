@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from kinectviz.formats.skeletons.layouts import MEDIAPIPE_NAMES
 from kinectviz.model.bodies import HANDS, Joint
 
 JOINT_NAMES = [joint.name.lower() for joint in Joint]
@@ -38,6 +39,8 @@ class Meaning:
     joint_number: int | None = None
     is_sure: bool = True
     """An unsure meaning gives way to a sure one, as `id` does to `body_id`."""
+    marker: str = ""
+    """The whole label, where the number follows letters as a lab's marker does: `C7` in `C7_X`."""
 
 
 def _synonyms(*groups: str) -> dict[str, str]:
@@ -77,9 +80,10 @@ _WORDS = (
         "mid middle center centre",
         "state status",
         "confident confidence",
+        "visibility vis v",
         "q quat quaternion orientation orient ori rotation rot",
         "filler position positions pos joint joints j type camera cam space point coord coordinate location in axis"
-        " skeleton kinect world absolute 3d",
+        " skeleton kinect world absolute 3d lm",
         "other depth color colour pixel px screen image vel velocity speed acc accel acceleration angle euler lean",
     )
 )
@@ -90,16 +94,20 @@ _FIELDS = {
         **{field: (f"q {field[1]}",) for field in QUATERNION},
         "state": ("state", "tracking", "tracking state"),
         "confident": ("confident",),
+        "visibility": ("visibility", "pose visibility"),
         "pose": ("pose",),
     }.items()
     for words in spellings
 }
 _WORD = re.compile("|".join(sorted(_WORDS, key=len, reverse=True)))
+_MARKER_WORD = re.compile("(?!j|kp|lm)[a-z]{1,2}|.*(?:markers?|mkr|unlabell?ed)")
 _TIME_UNIT = f"(?:in)?(?P<unit>{'|'.join(_TIME_UNITS)})"
 _TIME = re.compile(
     "(?:frame|body|bodyframe|relative|record|sensor|kinect|device|total|unix|utc|elapsed)?"
     f"(?:timestamp|time|stamp|datetime|date|elapsed|t|ts|(?=(?:sec|ms|milli|tick)))(?:{_TIME_UNIT})?"
 )
+_MEDIAPIPE_NUMBERS = {name.replace("_", ""): number for number, name in enumerate(MEDIAPIPE_NAMES)}
+_MEDIAPIPE_NAME = re.compile("|".join(sorted(MEDIAPIPE_NAMES, key=len, reverse=True)).replace("_", " ?"))
 _NUMBER = "(?:id|number|num|no|nr|index|idx)"
 _WHOLE_NAMES = (
     (re.compile("(?:body)?tracking(?:body)?id|(?:body|skeleton)id"), Meaning(ID)),
@@ -107,7 +115,7 @@ _WHOLE_NAMES = (
     (re.compile(f"(?:body|skeleton|person|player|user){_NUMBER}?|id"), Meaning(ID, is_sure=False)),
     (re.compile(f"frames?(?:{_NUMBER}|count|counter)?"), Meaning(FRAME)),
     (re.compile("joint(?:name|type)"), Meaning(JOINT)),
-    (re.compile(f"joints?{_NUMBER}?"), Meaning(JOINT, is_sure=False)),
+    (re.compile(f"(?:joints?|landmark|keypoint)(?:{_NUMBER}|name)?"), Meaning(JOINT, is_sure=False)),
     (re.compile("(?:body)?(?:is)?tracked"), Meaning(TRACKED)),
     *((re.compile(f"floor(?:clip)?(?:plane)?{field[-1]}"), Meaning(Slot(field))) for field in FLOOR),
 )
@@ -135,7 +143,27 @@ def meaning_of(name: str) -> Meaning | None:
             return meaning
     if "time" in whole and not re.search("delta|duration|start|zone", whole):
         return Meaning(TIME, _TIME_UNITS.get(_tokens(name)[-1]), is_sure=False)
-    return _part_of_joint(*_words(name))
+    return _part_of_marker(name) or _part_of_joint(*_words(name))
+
+
+def length_unit_named(name: str) -> str | None:
+    return _LENGTH_UNITS.get(squashed(name))
+
+
+def is_marker_label(name: str) -> bool:
+    """Says whether this is a label such as C7, T10 or Marker3, whose number is no joint's."""
+    return _part_of_marker(f"{name} x") is not None
+
+
+def _part_of_marker(name: str) -> Meaning | None:
+    tokens = _tokens(name)
+    place = max((at for at, token in enumerate(tokens) if token.isdecimal()), default=0)
+    if not place or not _MARKER_WORD.fullmatch(word := tokens[place - 1]):
+        return None
+    rest = _part_of_joint(*_words(" ".join(tokens[: place - 1] + tokens[place:])))
+    if rest is None or rest.joint_number is None:
+        return None
+    return replace(rest, prefix=rest.prefix + word, marker=f"{word.upper()}{tokens[place]}")
 
 
 def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
@@ -151,6 +179,22 @@ def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
 def are_azures(names: Iterable[str]) -> bool:
     """No other sensor's skeleton has a navel."""
     return any("navel" in squashed(name) or "spinenaval" in squashed(name) for name in names)
+
+
+def are_mediapipes(names: Iterable[str]) -> bool:
+    """Says whether these names have a landmark that only MediaPipe's pose has."""
+    return any("eyeinner" in squashed(name) or "footindex" in squashed(name) for name in names)
+
+
+def with_mediapipes_number(name: str) -> str:
+    """Returns a column's name with MediaPipe's number for its name: `joint15 x` for `LEFT_WRIST_x`."""
+    return _MEDIAPIPE_NAME.sub(
+        lambda found: f" joint{_MEDIAPIPE_NUMBERS[squashed(found[0])]} ", " ".join(_tokens(name)), 1
+    )
+
+
+def mediapipes_number(name: str) -> int | None:
+    return _MEDIAPIPE_NUMBERS.get(squashed(name).removeprefix("poselandmark"))
 
 
 def _tokens(name: str) -> list[str]:

@@ -1,21 +1,33 @@
 """A skeleton file that is being read: what the user said about it, and what was worked out."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
+from kinectviz.formats.sizes import check_memory
 from kinectviz.formats.skeletons.cells import whole_number
 from kinectviz.formats.skeletons.hints import Hints
-from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, SDK_ORDERS, DataSet, Order
-from kinectviz.formats.skeletons.names import are_azures, joint_named, squashed
-from kinectviz.formats.stamps import rate_note
-from kinectviz.model.bodies import JOINT_COUNT, Joint
+from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, SHOWN_BY_COUNT, DataSet, Order
+from kinectviz.formats.skeletons.names import are_azures, are_mediapipes, joint_named, mediapipes_number, squashed
+from kinectviz.model.bodies import Joint
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
 
 MAX_SKELETON_BYTES = 2**30
+MAX_BODIES = 1_500_000
+"""In all of a file's frames together: nearly 14 hours of one person at 30 fps."""
+_BYTES_PER_BODY = 1600
+"""While a file is read, which holds its rows twice if they need sorting."""
+
+Damage = list[tuple[int, str]]
+"""Rows that cannot be read: the number of each, and what is wrong with it."""
+
+
+def are_few(damaged: int, total: int) -> bool:
+    """Says whether this many rows are mishaps in a sound file. More mean that the whole file is misread."""
+    return damaged <= max(1, total // 5) and damaged < total
 
 
 class SkeletonFile:
@@ -27,8 +39,19 @@ class SkeletonFile:
         self.layout = options.layout or layout
         self.data_set = _data_set(self.layout) if self.layout else DataSet("", ())
         self.fps = options.fps or self.data_set.fps
-        self.stated_rate = rate_note(options.fps) if options.fps else None
-        """How the rate of a file without times is known, unless it is only assumed."""
+        self.is_rate_stated = bool(options.fps)
+        """By the user. A data set's rate is only assumed."""
+        self.own_rate: float | None = None
+        """The rate that the file itself states, if it is the one that is used."""
+        self.allows_few_bones = bool(options.columns)
+        """Whether a few loose joints get a warning instead of a refusal, if the file holds nothing else."""
+        self.is_export = False
+        """Whether kinectviz wrote it. Its joints are then read as they are, however odd they look."""
+        self.has_sensor = True
+        """False where its joints lie in a lab's or an animation's space."""
+        self.goes_by_order = False
+        """Whether its joints are known by their order or numbers, and not by names."""
+        self.unused_count = 0
         self.hints = Hints()
         self.hints.add(f"{self.data_set.columns},{options.columns or ''}")
         self.row_word = row_word
@@ -40,11 +63,16 @@ class SkeletonFile:
         self.assumed: dict[str, str] = {}
         """What the file leaves open and had to be assumed, as `Provider.assume` takes it."""
         self._findings: dict[str, None] = {}
+        self._damaged = 0
         self._left_out: set[str] = set()
 
     def joints_called(self, names: Collection[str]) -> dict[str, Joint | None]:
         """By name or by number."""
-        numbers = {name: number for name in names if (number := whole_number(name)) is not None}
+        number_of: Callable[[str], int | None] = whole_number
+        if are_mediapipes(names):
+            self.use_mediapipes_names()
+            number_of = mediapipes_number
+        numbers = {name: number for name in names if (number := number_of(name)) is not None}
         numbered = self.numbered(set(numbers.values())) if numbers else {}
         joints = {name: numbered[numbers[name]] if name in numbers else joint_named(name) for name in names}
         self.order = self.order or ("azure" if are_azures(names) else None)
@@ -55,16 +83,25 @@ class SkeletonFile:
             self.warn(f"left out {len(unknown)} joint(s) that a Kinect v2 lacks: {examples}.")
         return joints
 
+    def use_mediapipes_names(self) -> None:
+        self.hints.choices |= {"order": "mediapipe", "first-joint": "0"}
+        self.order = "mediapipe"
+
     def order_of(self, count: int, row: int | None = None) -> Order:
         """For this many joints without names."""
         fitting = [name for name, order in ORDERS.items() if len(order) == count]
+        self.goes_by_order = True
         if "order" not in self.hints.choices:
-            self.order = next((name for name in fitting if name in SDK_ORDERS), None)
+            self.order = next((name for name in fitting if name in SHOWN_BY_COUNT), None)
         if self.order not in fitting:
             wanted = f"{self.order}'s {len(ORDERS[self.order])}" if self.order else "a Kinect's 20 or 25 joints"
-            choice = f"Say whose they are with --columns order={'|'.join(fitting)}"
-            remedy = choice if fitting else "Give each its name"
-            raise self.error(f"its {count} joints are not {wanted}. {remedy}.", row)
+            counts = ", ".join(map(str, sorted({len(order) for order in ORDERS.values()})))
+            choice = f" If they are in a known order, say which with --columns order={'|'.join(fitting)}."
+            raise self.error(
+                f"its {count} joints are not {wanted}.{choice if fitting else ''} The known orders have {counts} "
+                "joints. Write any other as a table with names such as hand_right_x.",
+                row,
+            )
         if lacking := ORDERS[self.order].count(None):
             self.found(f"{lacking} of {self.order}'s joints unused, which a Kinect v2 lacks")
         return ORDERS[self.order]
@@ -72,24 +109,60 @@ class SkeletonFile:
     def numbered(self, numbers: Collection[int]) -> dict[int, Joint | None]:
         """Joints that go by number may count from 0 or from 1, and some may be absent."""
         low, high = min(numbers), max(numbers)
-        is_whole = high - low + 1 == len(numbers) and low < 2 and len(numbers) in (20, len(ORDERS["azure"]))
+        is_whole = high - low + 1 == len(numbers) and low < 2 and len(numbers) in (20, 32, 33)
         order = self.order_of(len(numbers) if is_whole else len(ORDERS[self.order or "kinect2"]))
         first = int(self.hints.choices.get("first-joint", 0 if low == 0 else 1 if high == len(order) else -1))
         order = order if self.order != "kinect1" else ORDERS["kinect2"]  # which begins the same way
         if low < max(first, 0) or high >= len(order) + abs(first):
             raise self.error(
-                f"its joints are numbered from {low} to {high}, and a Kinect v2 has {JOINT_COUNT}. Give the joints "
-                "their names."
+                f"its joints are numbered from {low} to {high}, and {self.order}'s order has {len(order)}. Keep "
+                "only a body's joints, and give them their names."
             )
         if first < 0:
             raise self.error("its joints' numbers may count from 0 or 1. Say which with --columns first-joint=0|1.")
         self.found(f"joints numbered from {first} in {self.order}'s order")
         return {number: order[number - first] for number in numbers}
 
+    def use_own_rate(self, rate: float) -> None:
+        """Takes the rate that a file without times states, unless the user gave another."""
+        if not self.is_rate_stated:
+            if not 0.01 <= rate <= 2000:
+                raise self.error(f"it states {rate:g} frames a second. Give its rate with --fps.")
+            self.fps = self.own_rate = rate
+
+    def check_count(self, bodies: int) -> None:
+        """Call before making room for this many bodies, in all frames together."""
+        if bodies > MAX_BODIES:
+            raise self.error(
+                f"it holds more than the limit of {MAX_BODIES:,} bodies, in all its frames together. Split it into "
+                "parts."
+            )
+        check_memory(self.path, bodies * _BYTES_PER_BODY)
+
+    def leave_out(self, damage: Damage, total: int) -> None:
+        """Warns that these of `total` rows are left out, or refuses the file if they are more than a few."""
+        if not damage:
+            return
+        row, problem = damage[0]
+        if not are_few(len(damage), total):
+            raise self.error(problem, row)
+        others = f", and so were {len(damage) - 1} more, up to {self.row_word} {damage[-1][0]}" * (len(damage) > 1)
+        self.warn(f"{problem} It was left out{others}.", row)
+        self._damaged += len(damage)
+        self.assumed["damage"] = f"{self._damaged} damaged {self.row_word}(s) of the joints' file were left out."
+
+    def markers_error(self, labels: list[str]) -> KinectVizError:
+        examples = ", ".join(map(quoted, labels[:5])) + ", ..." * (len(labels) > 5) or "none has a label"
+        return self.error(
+            f"its points are a lab's markers ({examples}), not a body's joints. Export joint centers from the "
+            "program that has their model, with names such as hip_left or RKnee, or export a BVH."
+        )
+
     def found(self, finding: str) -> None:
         self._findings[finding] = None
 
     def unused(self, what: str, names: list[str]) -> None:
+        self.unused_count += len(names)
         if names:
             examples = ", ".join(map(quoted, names[:4])) + ", ..." * (len(names) > 4)
             self.found(f"{len(names)} {what}(s) unused ({examples})")

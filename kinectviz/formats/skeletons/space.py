@@ -3,87 +3,204 @@
 import numpy as np
 
 from kinectviz.formats.floors import unit_floors
-from kinectviz.formats.skeletons import anatomy
+from kinectviz.formats.skeletons import anatomy, world
 from kinectviz.formats.skeletons.body_rows import Rows
-from kinectviz.formats.skeletons.hints import METERS_PER_UNIT
-from kinectviz.formats.skeletons.layouts import ORDERS, SDK_ORDERS, WITH_Y_DOWN
-from kinectviz.formats.skeletons.names import AXES
-from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
+from kinectviz.formats.skeletons.cells import Places
+from kinectviz.formats.skeletons.hints import METERS_PER_UNIT, meters_in
+from kinectviz.formats.skeletons.layouts import ORDERS, SDK_ORDERS, WITH_Y_DOWN, WITHOUT_SENSOR
+from kinectviz.formats.skeletons.names import AXES, JOINT_NAMES
+from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, are_few
 from kinectviz.model.arrays import Doubles
-from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.bodies import HIPS, Joint, Tracking
 
 _BODIES_SAMPLED = 400
 _ROWS_AT_ONCE = 2048
 _FARTHEST_METERS = 100
 _WIDEST_METERS = 3.2
+_FEWEST_BONES = 3
+_Y_DOWN, _Z_UP = ("-x", "-y", "z"), ("x", "z", "-y")
 _UNIT_REMEDY = f"--columns unit={'|'.join(METERS_PER_UNIT)}"
 _REMEDIES = {
     "joints": "Check which columns are which, and give them with --columns or --layout.",
-    "axes": "If its Y points down, as Azure Kinect's does, use --columns 'axes=-x -y z'.",
-    "floor": "Check its axes and its floor, which must be in meters; --columns floor_y=none drops that.",
+    "axes": "Say which of its axes are left, up and forward, as in --columns 'axes=x y z'.",
 }
 
 
 def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> Doubles:
-    """In place. Returns each body's middle, or NaN for an empty slot, which is written as blanks or zeros."""
+    """In place. Returns each body's middle, or NaN for an empty slot, which is written as blanks or zeros.
+
+    Refuses the file if its joints cannot be people in the way that it would be read.
+    """
     pieces = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
     filled = np.flatnonzero(np.concatenate([(np.abs(piece["positions"]) > 0).any(axis=(1, 2)) for piece in pieces]))
-    sample = rows["positions"][filled[:: len(filled) // _BODIES_SAMPLED + 1]].astype(np.float64)
+    sampled = filled[:: len(filled) // _BODIES_SAMPLED + 1]
+    sample = rows["positions"][sampled].astype(np.float64)
     sample[~sample.any(axis=2) | ~np.isfinite(sample).all(axis=2)] = np.nan
-    file.remedies |= _REMEDIES
-    _check_order(rows, sample, file)
-    axes = file.hints.axes
-    if axes is None and file.order in WITH_Y_DOWN and not anatomy.uprightness(sample) > 0.5:
-        axes = ("-x", "-y", "z")
-        file.found(f"Y down, as {file.order}'s joints have it (axes=-x -y z), and no orientations")
-    if axes:
-        file.remedies["axes"] = "Say which of its axes are left, up and forward, as in --columns 'axes=x y z'."
-    unit = file.hints.choices.get("unit") or stated_unit or _unit_of(sample, file)
-    file.found(f"positions in {unit}")
+    file.remedies = _REMEDIES | file.remedies
+    file.has_sensor &= file.order not in WITHOUT_SENSOR
+    if len(sample) and not file.is_export:
+        _refuse_image_coordinates(sample, file)
+        _check_order(rows, sample, file)
+    axes = file.hints.axes or _axes_of(sample, file)
+    unit = file.hints.choices.get("unit") or _unit_of(sample, stated_unit, file)
+    if len(sample) and not file.is_export:
+        _check_bones(sample, file)
+    file.found(f"positions in {unit}" if unit in METERS_PER_UNIT else f"positions in units of {unit} m")
     file.remedies["size"] = f"Its unit is probably not {unit}. Give it with {_UNIT_REMEDY}."
-    middles, spans = np.hsplit(np.concatenate([_convert(piece, axes, unit, file) for piece in pieces]), [3])
-    if len(wide := np.flatnonzero(spans > _WIDEST_METERS)):
-        file.warn(
-            f"a body's joints lie over {_WIDEST_METERS} m apart, in {len(wide)} place(s). Check for shifted cells, "
-            f"or give the unit with {_UNIT_REMEDY}.",
-            rows["line"][wide[0]],
-        )
+    middles, extents = np.hsplit(np.concatenate([_convert(piece, axes, unit, file) for piece in pieces]), [3])
+    middles[_leave_out_impossible(rows, extents, len(filled), file)] = np.nan
     rows["floor"] = unit_floors(rows["floor"])
+    _check_floor(rows, sampled, file)
+    if not file.has_sensor:
+        _place_in_world(rows, sample, file)
     return np.asarray(middles)
 
 
+def _refuse_image_coordinates(sample: Doubles, file: SkeletonFile) -> None:
+    """MediaPipe counts depth from the hips, and so it does across and down only in its world landmarks."""
+    across, down, deep = world.hips_at_origin(sample)
+    is_in_picture = deep and not down and anatomy.median(sample[:, HIPS, :2]) > 0 and not across
+    if is_in_picture and (anatomy.uprightness(sample) < -0.5 or file.order == "mediapipe"):
+        raise file.error(
+            "its joints are fractions of an image or pixels, as MediaPipe's pose_landmarks are, and not meters. "
+            "Save pose_world_landmarks instead, or open the video itself with --skeletons model."
+        )
+
+
+def _axes_of(sample: Doubles, file: SkeletonFile) -> tuple[str, ...] | None:
+    """Returns the file's axes that become X, Y and Z, or None if they are ours already."""
+    upright = anatomy.uprightness(sample)
+    if file.is_export or upright > 0.5:
+        return None
+    # These two never have Z up, though someone who lies down looks as if they had.
+    has_fixed_axes = file.order == "humanml3d" or (file.order == "mediapipe" and all(world.hips_at_origin(sample)))
+    if not file.has_sensor and not has_fixed_axes and world.has_z_up(sample):
+        file.assumed["axes"] = "The body lies along Z, so Z is assumed to be up (--columns 'axes=x z -y')."
+        return _Z_UP
+    if file.order in WITH_Y_DOWN:
+        file.found(f"Y down, as {file.order}'s joints have it (axes=-x -y z), and no orientations")
+        return _Y_DOWN
+    if upright < -0.5 and not anatomy.median(anatomy.misfits(sample)) > anatomy.WORST_MISFIT:
+        raise file.error(
+            "its people are upside down. To keep them so, use --columns 'axes=x y z'. If its Y points down, as "
+            "Azure Kinect's and most pose models' does, use --columns 'axes=-x -y z'."
+        )
+    return None
+
+
+def _check_bones(sample: Doubles, file: SkeletonFile) -> None:
+    if (bones := anatomy.count_bones(sample)) >= _FEWEST_BONES:
+        return
+    joints = [JOINT_NAMES[joint] for joint in np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0))]
+    problem = (
+        f"its bodies have {bones or 'no'} bone(s), as the only joints found are {', '.join(joints) or 'none'}."
+    )
+    are_columns_named = any(slot.field in AXES for slot in file.hints.columns)
+    if file.unused_count > len(AXES) * len(joints) and not are_columns_named:
+        raise file.error(
+            f"{problem} Most of the file was not understood. Give its joints names such as hand_right_x, or say "
+            "where they are with --columns 'joints=FIRST-LAST,each=x y z'."
+        )
+    if not file.allows_few_bones:
+        raise file.error(f"{problem} If those are all that you want, confirm their unit with {_UNIT_REMEDY}.")
+    file.warn(problem)
+
+
+def _leave_out_impossible(rows: Rows, extents: Doubles, total: int, file: SkeletonFile) -> Places:
+    """Empties the rows in which a lost decimal mark or a lost cell has flung a joint away. Returns their places."""
+    reaches, spans = extents.T
+    is_far = reaches > _FARTHEST_METERS
+    damage = []
+    for row in (rows[place] for place in np.flatnonzero(is_far)[: total // 5 + 2]):
+        joint, axis = np.argwhere(np.abs(row["positions"]) > _FARTHEST_METERS)[0]
+        problem = (
+            f"{Joint(joint).name.lower()}_{AXES[axis]} is {row['positions'][joint, axis]:g} m, past the limit of "
+            f"{_FARTHEST_METERS}. Mend it if a spreadsheet dropped its decimal mark, or give the unit with "
+            f"{_UNIT_REMEDY}."
+        )
+        damage.append((int(row["line"]), problem))
+    file.leave_out(damage, total)
+    is_wide = (spans > _WIDEST_METERS) & ~is_far
+    lines = rows["line"][is_wide].tolist()
+    problem = (
+        f"a body's joints lie over {_WIDEST_METERS} m apart. Check for shifted cells, or give the unit with "
+        f"{_UNIT_REMEDY}."
+    )
+    if lines and (file.is_export or ("unit" in file.hints.choices and not are_few(len(lines), total))):
+        file.warn(problem, lines[0])  # it is what the tracker gave, or the size that the user asked for
+        is_wide[:] = False
+    else:
+        file.leave_out([(line, problem) for line in lines], total)
+    places = np.flatnonzero(is_far | is_wide)
+    rows["positions"][places] = np.nan
+    return places
+
+
+def _check_floor(rows: Rows, sampled: Places, file: SkeletonFile) -> None:
+    positions = rows["positions"][sampled].astype(np.float64)
+    positions[~positions.any(axis=2)] = np.nan
+    if depth := anatomy.depth_under_floor(positions, rows["floor"][sampled]):
+        file.warn(
+            f"its people stand {depth:.2g} m under its floor, so the floor was left out. It must be in meters."
+        )
+        rows["floor"] = np.nan
+
+
+def _place_in_world(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
+    if not file.is_export:
+        world.fill_spine(rows, file)
+    if file.order in WITHOUT_SENSOR and all(world.hips_at_origin(sample)):
+        file.assumed["position"] = (
+            "The joints are measured from the hips, so the person is assumed to stay in one place. Travel, speed "
+            "and height above the floor are not real."
+        )
+    world.put_before_sensor(rows, file)
+
+
 def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: SkeletonFile) -> Doubles:
-    """Returns each body's middle, and how far apart its joints lie. A lost cell flings one far from the rest."""
+    """Returns each body's middle, its largest coordinate, and how far apart its tracked joints lie."""
     positions, orientations = rows["positions"], rows["orientations"]
     if axes:
-        positions[:] = positions[..., [AXES.index(axis[-1]) for axis in axes]] * [1 - 2 * ("-" in a) for a in axes]
+        for vectors in (positions, rows["floor"][:, :3]):
+            vectors[:] = vectors[..., [AXES.index(axis[-1]) for axis in axes]] * [1 - 2 * ("-" in a) for a in axes]
     if unit != "m":
-        positions /= 1 / METERS_PER_UNIT[unit]
+        with np.errstate(over="ignore"):
+            positions /= 1 / meters_in(unit)
     by_axis = np.ascontiguousarray(positions.T)  # NumPy is slow along short axes
     is_known = np.isfinite(by_axis).all(axis=0)
-    if file.order not in (None, *SDK_ORDERS):  # other trackers write zeros for a joint that they lack
-        is_known &= by_axis.any(axis=0)
+    if not file.has_sensor or file.order not in (None, *SDK_ORDERS):  # these write zeros for a joint that they lack
+        is_given = np.asarray(by_axis.any(axis=0))
+        if not file.has_sensor:  # though the root of a body may well be the origin
+            is_given[Joint.SPINE_BASE] |= (is_given & is_known).any(axis=0)
+        is_known &= is_given
     positions[~is_known.T], rows["tracking"][~is_known.T] = np.nan, Tracking.NOT_TRACKED
     if axes or not np.isfinite(orientations).all():
         orientations[~np.isfinite(orientations).all(axis=2) | bool(axes)] = 0
     is_known &= by_axis.any(axis=0)
     by_axis = np.where(is_known, by_axis, np.float32("nan"))
-    if (np.abs(by_axis) > _FARTHEST_METERS).any():
-        row, joint, axis = np.argwhere(np.abs(positions) > _FARTHEST_METERS)[0]
-        raise file.error(
-            f"{Joint(joint).name.lower()}_{AXES[axis]} is {positions[row, joint, axis]:g} m, past the limit of "
-            f"{_FARTHEST_METERS}. Mend it if a spreadsheet dropped its decimal mark, or give the unit with "
-            f"{_UNIT_REMEDY}.",
-            rows["line"][row],
-        )
-    spans = np.linalg.norm(np.fmax.reduce(by_axis, axis=1) - np.fmin.reduce(by_axis, axis=1), axis=0)
-    with np.errstate(invalid="ignore"):
-        return np.vstack([np.nansum(by_axis, axis=1) / is_known.sum(axis=0), spans]).T
+    reaches = np.fmax.reduce(np.abs(by_axis), axis=(0, 1))
+    # A sensor may put a joint that it only infers anywhere.
+    tracked = np.where(rows["tracking"].T == Tracking.TRACKED, by_axis, np.float32("nan"))
+    with np.errstate(invalid="ignore", over="ignore"):
+        spans = np.linalg.norm(np.fmax.reduce(tracked, axis=1) - np.fmin.reduce(tracked, axis=1), axis=0)
+        return np.vstack([np.nansum(by_axis, axis=1) / is_known.sum(axis=0), reaches, spans]).T
 
 
 def _check_order(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
-    if file.order in SDK_ORDERS and (likeliest := anatomy.likeliest_order(sample[:, : len(ORDERS[file.order])])[1]):
-        file.remedies["joints"] = f"Its joints seem to be in {likeliest}'s order. Use --columns order={likeliest}."
+    """Refuses joints without names that make no people in the order that was taken for them."""
+    count = int(np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0)).max(initial=0)) + 1
+    if file.order in SDK_ORDERS:
+        _, likeliest = min(anatomy.likeliest_order(sample[:, :each]) for each in (count, len(ORDERS[file.order])))
+        if likeliest:
+            file.remedies["joints"] = (
+                f"Its joints seem to be in {likeliest}'s order. Use --columns order={likeliest}."
+            )
+    is_misfit = anatomy.median(anatomy.misfits(sample)) > anatomy.WORST_MISFIT
+    if is_misfit and file.goes_by_order and "order" not in file.hints.choices and not file.hints.joints:
+        raise file.error(
+            f"its joints have no names, and in {file.order}'s order its bodies do not have human proportions. "
+            f"To read them so anyway, use --columns order={file.order}. {file.remedies['joints']}"
+        )
     # A v1's third joint lies between the shoulders. Its very short lower spine tells it from a v2's first 20.
     lower, upper = np.linalg.norm(np.diff(sample[:, : Joint.NECK + 1], axis=1), axis=2).T
     is_v1 = np.isnan(sample[:, Joint.SPINE_SHOULDER :]).all() and anatomy.median(upper - 2 * lower) > 0
@@ -93,18 +210,28 @@ def _check_order(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
         file.found("a Kinect v1's joints")
 
 
-def _unit_of(sample: Doubles, file: SkeletonFile) -> str:
-    distance = anatomy.median(np.linalg.norm(sample, axis=2))
+def _unit_of(sample: Doubles, stated: str | None, file: SkeletonFile) -> str:
+    """Returns the unit that the file states, or else the one that gives its people a human size."""
+    size, distance = anatomy.size_of(sample), anatomy.median(np.linalg.norm(sample, axis=2))
+    fitting = [
+        unit for unit, least in (("m", 0.35), ("cm", 0.45), ("mm", 0.35)) if least < size * meters_in(unit) < 2.2
+    ]
+    is_person = anatomy.median(anatomy.misfits(sample)) <= anatomy.WORST_MISFIT and not file.is_export
+    if is_person and (stated in ("m", "cm", "mm") and fitting not in ([], [stated]) if stated else not fitting):
+        unit = stated or "m"
+        raise file.error(
+            f"its people would be about {1.7 * size * meters_in(unit):.2g} m tall in {unit}. Give the unit with "
+            f"{_UNIT_REMEDY}, or as its length in meters."
+        )
+    if stated or is_person:
+        return stated or fitting[0]
     if not 15 <= distance <= 1000:
         unit = "mm" if distance > 1000 else "m"
-        if len(sample) and not anatomy.size_of(sample) > 0:
-            file.assumed["unit"] = (
-                f"No bones show the joints' unit, so {unit} is assumed. Give it with {_UNIT_REMEDY}."
-            )
+        if len(sample) and not size > 0 and not file.is_export:
+            file.assumed["unit"] = f"No bones show the joints' unit, so {unit} is assumed (--columns unit=)."
         return unit
-    for unit in ("cm", "mm"):
-        if 0.45 < anatomy.size_of(sample) * METERS_PER_UNIT[unit] < 2.2:
-            return unit
+    if fitting:
+        return fitting[0]
     raise file.error(
         f"the joints lie about {distance:.0f} from the sensor, and no bones show in what unit. Give it with "
         f"{_UNIT_REMEDY}."

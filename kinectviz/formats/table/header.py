@@ -7,11 +7,26 @@ from itertools import chain, pairwise
 
 from kinectviz.formats.skeletons.cells import are_codes, code_of, is_missing, plain_number, whole_number
 from kinectviz.formats.skeletons.dates import is_date
-from kinectviz.formats.skeletons.names import AXES, JOINT, TIME, Meaning, Slot, are_azures, joint_named, meaning_of
+from kinectviz.formats.skeletons.layouts import MEDIAPIPE_NAMES
+from kinectviz.formats.skeletons.names import (
+    AXES,
+    JOINT,
+    TIME,
+    Meaning,
+    Slot,
+    are_azures,
+    are_mediapipes,
+    joint_named,
+    meaning_of,
+    with_mediapipes_number,
+)
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.table.layout import JOINT_FIELDS, Header, Meanings
 from kinectviz.formats.table.sheet import HEAD_ROWS, Row, Sheet, count_numbers, filled_width
 from kinectviz.model.bodies import HANDS
+from kinectviz.model.errors import KinectVizError
+
+_FEWEST_NUMBERED = 12
 
 
 def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
@@ -22,6 +37,7 @@ def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
     for (number, row), above, below in zip(head, rows, rows[2:], strict=False):
         if 2 * count_numbers(row) > sum(bool(cell.strip()) for cell in row):
             continue
+        row = _without_point_numbers(above, row)
         for candidate in (row, _joined(above, row), _with_axes(row) if count_numbers(below) else []):
             if (score := _score(candidate)) > best_score:
                 best_score, line, names = score, number, candidate
@@ -32,7 +48,7 @@ def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
 def bare_header(sheet: Sheet) -> Header:
     """Where the numbers begin, and the row above them if it is wide enough to be names."""
     names: Row = []
-    for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces("Reading"))):
+    for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces())):
         if _is_data(row, sheet.width):
             return Header(line - 1, names, sheet.width)
         names = row if 2 * filled_width(row) > sheet.width else []
@@ -42,8 +58,18 @@ def bare_header(sheet: Sheet) -> Header:
 def meanings_in(header: Header, sheet: Sheet, file: SkeletonFile) -> Meanings:
     names, data = header.names, list(filter(count_numbers, sheet.sample_after(header.line)))
     columns = [[row[at].strip() for row in data if at < len(row)] for at in range(len(names))]
-    meanings = _of_one_body({at: meaning for at, name in enumerate(names) if (meaning := meaning_of(name))}, file)
+    meanings = _by_column(names)
     file.order = file.order or ("azure" if are_azures(names) else None)
+    if _are_landmarks(names, meanings, file):
+        meanings = _as_landmarks(names, meanings, file)
+    else:  # a row for each joint shows only later whose joints they are
+        is_kept = Slot("x") in {each.slot for each in meanings.values() if each.joint_number is None}
+        meanings = {
+            at: each
+            for at, each in meanings.items()
+            if each.slot.field != "visibility" or (is_kept and names[at].strip().lower() == "visibility")
+        }
+    meanings = _of_one_body(_without_markers(meanings, file), file)
     meanings = _with_states(_with_numbered_joints(meanings, file), columns, file)
     for column, cells in enumerate(columns):
         if cells and column not in meanings:
@@ -52,6 +78,63 @@ def meanings_in(header: Header, sheet: Sheet, file: SkeletonFile) -> Meanings:
             elif None not in map(joint_named, cells[:5]):
                 meanings[column] = Meaning(JOINT, is_sure=False)
     return meanings
+
+
+def _by_column(names: Row) -> Meanings:
+    return {at: meaning for at, name in enumerate(names) if (meaning := meaning_of(name))}
+
+
+def _are_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> bool:
+    """Says whether the columns are MediaPipe's, by its names, its numbers from 0 to 32, or its visibility."""
+    if file.order or file.hints.joints:
+        return file.order == "mediapipe"
+    numbers = {each.joint_number for each in meanings.values() if each.slot.field == "x"}
+    has_visibility = any(each.slot.field == "visibility" for each in meanings.values())
+    has_markers = any(each.marker[:1] not in ("", "L") for each in meanings.values())  # L stands for landmark
+    is_counted = numbers == set(range(len(MEDIAPIPE_NAMES))) and not has_markers
+    return (
+        are_mediapipes(names) or is_counted or (has_visibility and numbers >= set(range(1, len(MEDIAPIPE_NAMES))))
+    )
+
+
+def _as_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> Meanings:
+    file.order = "mediapipe"
+    if not any(each.slot.joint is not None for each in meanings.values()):
+        return meanings
+    file.use_mediapipes_names()
+    numbered = _by_column(list(map(with_mediapipes_number, names)))
+    others = {at: each for at, each in meanings.items() if each.slot.field not in JOINT_FIELDS}
+    return others | {at: each for at, each in numbered.items() if each.joint_number is not None}
+
+
+def _without_markers(meanings: Meanings, file: SkeletonFile) -> Meanings:
+    """A lab's markers, such as C7 or the cluster RTHI1 to RTHI4, count as numbered joints only under `order=`."""
+    if file.order or file.hints.joints:
+        return meanings
+    sizes = Counter(each.prefix for each in meanings.values() if each.slot.field == "x")
+    markers = {
+        at: each.marker or f"{each.prefix.upper()}{each.joint_number}"
+        for at, each in meanings.items()
+        if each.joint_number is not None
+        and (each.marker or (each.prefix and sizes[each.prefix] < _FEWEST_NUMBERED))
+    }
+    others = {at: each for at, each in meanings.items() if at not in markers}
+    has_joints = any(each.slot.joint is not None or each.joint_number is not None for each in others.values())
+    if len(markers) >= len(AXES) and not has_joints:
+        error = file.markers_error(list(dict.fromkeys(markers.values())))
+        raise KinectVizError(
+            f"{error} If they are a tracker's numbered joints, say whose with --columns order=NAME."
+        )
+    return others
+
+
+def _without_point_numbers(above: Row, row: Row) -> Row:
+    """In `X1 Y1 Z1 X2` under a row that names each point once, as a TRC has it, the names count."""
+    starts = [at for at, name in enumerate(row) if re.fullmatch(r"\s*[Xx]\d+\s*", name)]
+    labels = {above[at].strip() for at in starts if at < len(above)} - {""}
+    if len(starts) < 2 or len(labels) < len(starts) or any(map(plain_number, labels)):
+        return row
+    return [re.sub(r"(?i)^\s*([xyz])\d+\s*$", r"\1", name) for name in row]
 
 
 def _is_data(row: Row, width: int) -> bool:

@@ -1,7 +1,8 @@
 """For a table whose header, if it has one, does not name the joints: the `--columns` that its values suggest."""
 
+from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, product
+from itertools import chain, pairwise, product
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from kinectviz.formats.skeletons.cells import (
     mapped,
     plain_number,
 )
+from kinectviz.formats.skeletons.damage import garbled_cells
 from kinectviz.formats.skeletons.dates import is_date
 from kinectviz.formats.skeletons.hints import SKIPPED
-from kinectviz.formats.skeletons.layouts import DATA_SETS, NOT_READ, ORDERS, SDK_ORDERS
+from kinectviz.formats.skeletons.layouts import DATA_SETS, NOT_READ, ORDERS, SDK_ORDERS, Order
 from kinectviz.formats.skeletons.names import (
     AXES,
     FRAME,
@@ -26,12 +28,13 @@ from kinectviz.formats.skeletons.names import (
     QUATERNION,
     TIME,
     Meaning,
+    is_marker_label,
     joint_named,
     meaning_of,
 )
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.formats.table.layout import Header, Layout, Meanings, layout_of
-from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, count_numbers
+from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, count_numbers, filled_width
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.model.limits import MAX_PLAYERS
@@ -83,7 +86,9 @@ def settle_doubts(layout: Layout, table: dict[int, Cells], file: SkeletonFile) -
 def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
     """By a column of joints' names, or else by the runs of columns that are shaped like a person."""
     width, sample = header.width, sheet.sample_after(header.line)
-    rows = [(row + [""] * width)[:width] for row in sample if count_numbers(row) > 2]
+    lengths = Counter(map(len, sample))  # a row whose length no other has is probably garbled
+    sound = [row for row in sample if lengths[len(row)] > 1 or filled_width(row) == width] or sample
+    rows = [(row + [""] * width)[:width] for row in sound if count_numbers(row) > 2]
     if not rows:
         raise file.error(
             "it has no rows of numbers under names such as hand_right_x, so it is not a table of joints. "
@@ -92,11 +97,18 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
     mark = file.decimal or decimal_mark(cell for row in rows[-20:] for cell in row[:200]) or "."
     numbers = np.array([[float(plain_number(cell, mark) or "nan") for cell in row] for row in rows])
     numbers[~(np.abs(numbers) < 1e30)] = np.nan
+    fullest = max(rows, key=count_numbers)
+    named = {column: joint for column, cell in enumerate(fullest) if (joint := joint_named(cell)) is not None}
+    if len(set(named.values())) > 2:
+        return _named_in_row(named, rows, file)
     for column in range(min(width - len(AXES), _LATEST_START)):
         if 2 * sum(joint_named(row[column]) is not None for row in rows) > len(rows):
             start = column + 1 + _are_states(rows, [column + 1])
             each = enumerate(_fields(rows, numbers, [start], width - start), start + 1)
             return ",".join([f"joint={column + 1}", *(f"{name}={at}" for at, name in each if name != SKIPPED)])
+    names = header.names
+    if len(labels := [name for name, after in pairwise(names) if is_marker_label(name) and not after.strip()]) > 2:
+        raise file.markers_error(labels)
     if sum(joint_named(name) is not None for name in header.names) > len(AXES):
         raise file.error(
             "its header names joints, but not which columns are their x, y and z. Name them like hand_right_x, or "
@@ -121,8 +133,33 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
     return columns
 
 
+def _named_in_row(named: dict[int, Joint], rows: list[Row], file: SkeletonFile) -> str:
+    """Returns the `--columns` for rows that name each joint before its values, as IntelliRehabDS's do."""
+    first, second, *_ = named
+    stride, leads = second - first, _are_states(rows, [column + 1 for column in named])
+    order = next((name for name, order in ORDERS.items() if _is_named_in(order, named, stride)), None)
+    if order is None or stride < 1 + leads + len(AXES):
+        raise file.error(
+            "each row names its joints before their values, but not one whole body in a known order. Put names "
+            "such as hand_right_x in a header instead, or give each joint its own row."
+        )
+    fields = [SKIPPED, *["state"] * leads, *AXES]
+    if not leads and stride > len(fields) and _are_states(rows, [column + len(fields) for column in named]):
+        fields.append("state")
+    fields += [SKIPPED] * (stride - len(fields))
+    file.order = order
+    return f"joints={first + 1}-{first + stride * len(named)},each={' '.join(fields)},order={order}"
+
+
+def _is_named_in(order: Order, named: dict[int, Joint], stride: int) -> bool:
+    """A Kinect v1 names its third joint for the shoulders."""
+    expected = [Joint.SPINE_SHOULDER if joint is Joint.NECK and len(order) == 20 else joint for joint in order]
+    is_even = list(named) == list(range(min(named), max(named) + 1, stride))
+    return is_even and list(named.values()) in (list(order), expected)
+
+
 def _role(cells: Cells, layout: Layout, precedes_joints: bool) -> Meaning | None:
-    cells = cells[~mapped(cells, is_missing, bool)]
+    cells = cells[~mapped(cells, is_missing, bool) & ~garbled_cells(cells)]
     if not (texts := distinct(cells)):
         return None
     bodies = len(cells) / (JOINT_COUNT if layout.is_by_row else 1)

@@ -6,7 +6,7 @@ from kinectviz.formats.skeletons.body_rows import Rows, blank_rows, part_of
 from kinectviz.formats.skeletons.cells import Cells, Places, distinct, filled_down, is_missing, mapped, whole_number
 from kinectviz.formats.skeletons.gathering import occurrences
 from kinectviz.formats.skeletons.layouts import ORDERS
-from kinectviz.formats.skeletons.names import FRAME, ID, JOINT, joint_named, squashed
+from kinectviz.formats.skeletons.names import FRAME, ID, JOINT, is_marker_label, joint_named, squashed
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.table.layout import Layout
 from kinectviz.formats.table.values import LINE, Table
@@ -25,6 +25,7 @@ def from_joint_rows(table: Table, layout: Layout, file: SkeletonFile) -> tuple[R
     keys = [columns[FRAME]] if FRAME in columns else [] if is_regular else layout.clocks
     moments = max((_labels(table[column]) for column in keys), key=np.max, default=0)
     firsts, owners = np.unique(_first_rows(joints, people + moments * (people.max() + 1)), return_inverse=True)
+    file.check_count(len(firsts))
     rows, known = blank_rows(len(firsts)), joints != _NO_JOINT
     rows["line"] = table[LINE][firsts]
     for slot, column in columns.items():
@@ -38,7 +39,7 @@ def from_joint_rows(table: Table, layout: Layout, file: SkeletonFile) -> tuple[R
 def _joints_of(cells: Cells | None, lines: Places, file: SkeletonFile) -> Places:
     """Each row's joint: by name, by number, or with no such column by its turn."""
     if cells is None:
-        order = ORDERS[file.hints.choices["order"]]
+        order = file.order_of(len(ORDERS[file.hints.choices["order"]]))
         if spare := len(lines) % len(order):
             problem = f"its last frame has only {spare} of its {len(order)} rows."
             file.warn(f"{problem} Check the order= and for lost rows.")
@@ -47,6 +48,8 @@ def _joints_of(cells: Cells | None, lines: Places, file: SkeletonFile) -> Places
     if names and all(joint_named(name) is None and whole_number(name) is None for name in names):
         remedy = "Name the column that has those with --columns joint=COLUMN."
         line = lines[np.argmax(cells == names[0])]
+        if any(map(is_marker_label, names)):
+            raise file.markers_error(names)
         raise file.error(f"{quoted(names[0])} is not a joint's name or number. {remedy}", line)
     joints = file.joints_called(names)
     file.order = file.order or "kinect2"

@@ -23,7 +23,7 @@ from kinectviz.formats.skeletons.names import (
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.model.bodies import HANDS, Joint
 
-JOINT_FIELDS = (*AXES, *QUATERNION, "state", "level")
+JOINT_FIELDS = (*AXES, *QUATERNION, "state", "level", "visibility")
 
 Meanings = dict[int, Meaning]
 """By column. Several may claim one slot."""
@@ -51,6 +51,7 @@ class Layout:
     unit: str | None
     doubtful: list[int] = field(default_factory=list)
     """Columns whose values must show what they are."""
+    lists_unused: bool = True
 
     @property
     def positions(self) -> list[int]:
@@ -76,6 +77,8 @@ class Layout:
         for slot, word in ((FRAME, "frames"), (ID, "bodies")):
             if slot in self.columns:
                 file.found(f"{word} from {self.header.label(self.columns[slot])}")
+        if not self.lists_unused:
+            return
         used = {*self.columns.values(), *self.clocks, *chain(*file.hints.joints)}
         names = enumerate(self.header.names or map(str, range(1, self.header.width + 1)))
         file.unused("column", [name for column, name in names if column not in used and name.strip()])

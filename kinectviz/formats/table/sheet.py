@@ -8,13 +8,11 @@ from functools import cached_property
 
 from kinectviz.formats.skeletons.cells import plain_number
 from kinectviz.formats.skeletons.hints import DELIMITERS
-from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
-from kinectviz.system.progress import progress_bar
-from kinectviz.system.text_files import open_text
+from kinectviz.formats.skeletons.lines import Lines, line_pieces
+from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
+from kinectviz.formats.table.packed_cells import packed_columns, unpacked
 
 Row = list[str]
-Lines = list[tuple[int, str]]
-"""Each with its number."""
 
 COMMAS_REMEDY = " If commas mark both decimals and columns, save it with semicolons."
 MAX_COLUMNS = 5000
@@ -22,69 +20,88 @@ HEAD_ROWS = 100
 """The header must lie within this many rows that are not empty."""
 _ROWS_SAMPLED = 60
 _NARROWEST_BODY = 60
-_CHARACTERS_AT_ONCE = 2**19
-_HAS_CONTENT = re.compile(r'[^\s,;|"\x1a]')
+_MOST_LINES_IN_CELL = 200
 _PADDED = re.compile(r"[\t;|]|, | ,")
 
 
 class Sheet:
     def __init__(self, file: SkeletonFile) -> None:
         self._file = file
-        sampled: Lines = []
-        count, size, longest = 0, file.path.stat().st_size, (0, "")
-        for lines in self.pieces("Measuring"):
-            stride = max(1, size // len(lines[-1][1]) // _ROWS_SAMPLED)
-            sampled += lines[: max(0, HEAD_ROWS - count)] + lines[-count % stride :: stride]
-            longest = max([longest, *lines], key=lambda line: len(line[1]))  # which has the most people
-            count, self.last_line = count + len(lines), lines[-1][0]
-        if not count:
-            raise file.error("it is empty. Give a table with a row of joints for each frame.")
-        sampled = sorted({*sampled, longest})
-        name = file.hints.choices.get("delimiter") or max(DELIMITERS, key=lambda name: _evidence(sampled, name))
-        file.found(f"{name}-separated")
+        self.row_count = 0
+        sampled = self._measure()
+        stated = file.hints.choices.get("delimiter")
+        self._packing = _packing_of(sampled, [stated] if stated else list(DELIMITERS))
+        if self._packing:
+            file.found(f"{self._packing[0]}-separated, with x, y and z together in each joint's cell")
+            name, sampled = "tab", self._unpacked(sampled)
+        else:
+            name = stated or max(DELIMITERS, key=lambda name: _evidence(sampled, name))
+            file.found(f"{name}-separated")
         self.delimiter = DELIMITERS[name]
-        self.sample = {number: split(line.removeprefix("# "), self.delimiter) for number, line in sampled}
+        self.sample: dict[int, Row] = {}
         """By line number: the first rows, and others from all through the file. NumPy's header is a remark."""
-        if max(map(len, self.sample.values())) > MAX_COLUMNS:
-            raise file.error(f"it has more than the limit of {MAX_COLUMNS} columns. Give each frame its own row.")
+        for number, line in sampled:
+            self.sample[number] = split(line.removeprefix("# "), self.delimiter)
+            if len(self.sample[number]) > MAX_COLUMNS:
+                raise file.error(
+                    f"it has more than the limit of {MAX_COLUMNS} columns. Give each frame its own row."
+                )
+
+    def _measure(self) -> Lines:
+        """Counts the rows, and returns a sample of them."""
+        sampled: Lines = []
+        size, longest = self._file.path.stat().st_size, (0, "")
+        for lines in line_pieces(self._file, "Measuring"):
+            lengths, count = [len(line) for _, line in lines], self.row_count
+            stride = max(1, size * len(lines) // (sum(lengths) + len(lines)) // _ROWS_SAMPLED)
+            sampled += lines[: max(0, HEAD_ROWS - count)] + lines[-count % stride :: stride]
+            if max(lengths) > len(longest[1]):
+                longest = lines[lengths.index(max(lengths))]  # which has the most people
+            self.row_count, self.last_line = count + len(lines), lines[-1][0]
+        if not self.row_count:
+            raise self._file.error("it is empty. Give a table with a row of joints for each frame.")
+        return sorted({*sampled, longest})
 
     @cached_property
     def width(self) -> int:
-        """That of most rows of numbers, unless some are longer by a whole body."""
-        widths = Counter(filled_width(row) for row in self.sample.values() if count_numbers(row) > 2)
+        """That of most rows with somebody in them, unless some are longer by a whole body."""
+        rows = [row for row in self.sample.values() if count_numbers(row) > 2]
+        widths = Counter(map(filled_width, [row for row in rows if not is_all_zeros(row[3:])] or rows))
         usual = max((width for width, count in widths.items() if 5 * count > max(widths.values())), default=0)
         return max((width for width in widths if width >= usual + _NARROWEST_BODY), default=usual)
 
     def sample_after(self, header_line: int) -> list[Row]:
         return [row for line, row in self.sample.items() if line > header_line]
 
-    def pieces(self, doing: str, after: int = 0) -> Iterator[Lines]:
-        path, number = self._file.path, 1
-        bar = progress_bar(f"{doing} {path}", path.stat().st_size, unit="B", unit_scale=True)
-        with bar, open_text(path, MAX_SKELETON_BYTES) as text:
-            while lines := text.readlines(_CHARACTERS_AT_ONCE):
-                is_open = sum(line.count('"') for line in lines if '"' in line) % 2  # a cell may hold line breaks
-                while is_open and (line := text.readline()):
-                    lines.append(line)
-                    is_open = '"' not in line and len(lines) % _CHARACTERS_AT_ONCE
-                bar.update(sum(map(len, lines)))
-                numbered = enumerate(lines, number)
-                if filled := [(at, line) for at, line in numbered if at > after and _HAS_CONTENT.search(line)]:
-                    yield filled
-                number += len(lines)
+    def pieces(self, after: int = 0) -> Iterator[Lines]:
+        pieces = line_pieces(self._file, "Reading", after)
+        return map(self._unpacked, pieces) if self._packing else pieces
 
     def rows(self, lines: Lines) -> Iterator[tuple[int, Row]]:
+        """Yields each row with its line. A quotation mark that is never closed holds to the end of its line."""
+        place = 0
+        while place < len(lines):
+            row, length = split(lines[place][1], self.delimiter), 1
+            if lines[place][1].count('"') % 2:
+                row, length = self._broken_row(lines[place : place + _MOST_LINES_IN_CELL]) or (row, length)
+            yield lines[place][0], row
+            place += length
+
+    def _broken_row(self, lines: Lines) -> tuple[Row, int] | None:
+        """Returns the first row and its number of lines, if one of its cells rightly holds line breaks."""
         texts = (f"{_prepared(line, self.delimiter)}\n" for _, line in lines)
-        reader, place = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True), 0
+        reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         try:
-            for row in reader:
-                if reader.line_num > place + 1 and any(cell.count(self.delimiter) > 20 for cell in row):
-                    raise csv.Error
-                yield lines[place][0], row
-                place = reader.line_num
-        except csv.Error as error:
-            problem = "a quotation mark is not closed, or a cell is too long. Mend it."
-            raise self._file.error(problem, lines[place][0]) from error
+            row = next(reader)
+        except csv.Error:
+            return None
+        return None if any(cell.count(self.delimiter) > 20 for cell in row) else (row, reader.line_num)
+
+    def _unpacked(self, lines: Lines) -> Lines:
+        assert self._packing
+        name, columns = self._packing
+        rows = ((number, unpacked(split(line, DELIMITERS[name]), columns)) for number, line in lines)
+        return [(number, "\t".join(cell.replace("\t", " ") for cell in row)) for number, row in rows]
 
 
 def split(line: str, delimiter: str) -> Row:
@@ -103,6 +120,19 @@ def count_numbers(row: Row) -> int:
     return sum(plain_number(cell) is not None for cell in row)
 
 
+def is_all_zeros(cells: Row) -> bool:
+    return not any(cell.strip(" 0.,-") for cell in cells)
+
+
+def _packing_of(lines: Lines, delimiters: list[str]) -> tuple[str, set[int]] | None:
+    """Returns the delimiter's name and the joints' columns, if each of those has x, y and z together."""
+    for name in delimiters:
+        rows = [split(line[:10_000], DELIMITERS[name])[:200] for _, line in lines]
+        if columns := packed_columns(rows):
+            return name, columns
+    return None
+
+
 def _evidence(lines: Lines, name: str) -> tuple[float, int]:
     """How many numbers a delimiter lays bare. Spaces must win clearly wherever they could merely pad another."""
     texts = [line for _, line in lines[:: -(len(lines) // 12 + 1)]]
@@ -112,4 +142,4 @@ def _evidence(lines: Lines, name: str) -> tuple[float, int]:
 
 
 def _prepared(line: str, delimiter: str) -> str:
-    return " ".join(line.split()) if delimiter == " " else line.rstrip("\n")
+    return " ".join(line.split()) if delimiter == " " else line

@@ -13,22 +13,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kinectviz.formats.skeletons.body_rows import tracking_by_visibility
 from kinectviz.formats.skeletons.cells import CODE_WORDS, code_of, decimal_mark, is_missing, plain_number
 from kinectviz.formats.skeletons.dates import is_date
 from kinectviz.formats.skeletons.names import AXES, FLOOR, FRAME, QUATERNION, meaning_of
-from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
+from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile, quoted
 from kinectviz.formats.table.layout import Layout
-from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, filled_width, split
+from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, filled_width, is_all_zeros, split
 
 Table = dict[int, NDArray[Any]]
-"""The columns that the layout uses, and under LINE each row's line."""
-LINE = -1
+"""The columns that the layout uses, under LINE each row's line, and under DAMAGED whether it could not be read."""
+LINE, DAMAGED = -1, -2
 
 _NUMBER = "f4"
-_KINDS = dict.fromkeys((*AXES, *QUATERNION, *FLOOR), _NUMBER) | dict.fromkeys(CODE_WORDS, "u1")
+_KINDS = dict.fromkeys((*AXES, *QUATERNION, *FLOOR, "visibility"), _NUMBER) | dict.fromkeys(CODE_WORDS, "u1")
 _REMARK = r"#(?!N/A|NUM!|DIV/0!|VALUE!|REF!)|//"
 _TOTAL = r"\s*(?:grand )?(?:totals?|sum|mean|average|avg|median|std|min|max|count)\W*?(?:$|[,;|\t]| [-\d])"
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
+_DAMAGED_BEFORE_GIVING_UP = 2000
 _REMEDY = "say what the columns are with --columns"
 
 
@@ -41,6 +43,7 @@ class Values:
         self._keys = [*layout.clocks, *(at for at in layout.doubtful[:1] if not self._fields[at])]
         self._keys += [layout.columns[FRAME]] if FRAME in layout.columns else []
         self._skipped: list[int] = []
+        self._damage: Damage = []
         sample = sheet.sample_after(layout.header.line)
         numbers = (row[column] for column in self._positions[:30] for row in sample if column < len(row))
         file.decimal = file.decimal or decimal_mark(numbers)
@@ -55,7 +58,10 @@ class Values:
         self._aside = re.compile(f'"?(?:{_REMARK}{f"|{_TOTAL}" * starts_with_number})', re.IGNORECASE)
 
     def pieces(self) -> Iterator[Table]:
-        for piece in self._sheet.pieces("Reading", self._layout.header.line):
+        """Yields the rows. A damaged one has no values, and is refused only if there are many."""
+        count = 0
+        for piece in self._sheet.pieces(self._layout.header.line):
+            known = len(self._damage)
             lines, texts = zip(*piece, strict=True)
             if (columns := self._by_numpy(texts)) is None:
                 rows = {
@@ -65,7 +71,14 @@ class Values:
             if lines:
                 with np.errstate(over="ignore"):
                     table = dict(zip(self._kinds, map(np.array, columns, self._kinds.values()), strict=True))
-                yield table | {LINE: np.array(lines)}
+                for column in (at for at, field in self._fields.items() if field == "visibility"):
+                    table[column] = tracking_by_visibility(table[column])
+                is_damaged = np.isin(lines, [line for line, _ in self._damage[known:]])
+                yield table | {LINE: np.array(lines), DAMAGED: is_damaged}
+            count += len(lines)
+            if len(self._damage) > max(_DAMAGED_BEFORE_GIVING_UP, count // 2):
+                break
+        self._file.leave_out(self._damage, count)
         if self._skipped:
             self._file.found(f"{len(self._skipped)} row(s) of text skipped, from line {self._skipped[0]}")
 
@@ -99,20 +112,26 @@ class Values:
                     raise file.error("a second header gives the columns another order. Split the file there.", line)
             self._skipped.append(line)
             return None
-        if has_joints and line == self._sheet.last_line and length <= self._layout.positions[-1]:
+        is_short = has_joints and length <= self._layout.positions[-1]
+        if is_short and line == self._sheet.last_line and not is_all_zeros(row[self._positions[0] :]):
             file.warn("the last row is cut short, and was left out.", line)
             return None
         # A cell too many or too few would shift every value after it. Whole joints may be left off the end.
-        if has_joints and (filled > header.width or sum(at >= length for at in self._positions) % len(AXES)):
+        is_uneven = filled > header.width or sum(at >= length for at in self._positions) % len(AXES)
+        if has_joints and is_uneven and not is_all_zeros(row[self._positions[0] :]):
             remedy = f"Mend or remove the row, or if the header is wrong, {_REMEDY} joints=FIRST-LAST."
             remedy += COMMAS_REMEDY if filled > 1.5 * header.width else ""
-            raise file.error(f"the row has {filled} cells where the table has {header.width}. {remedy}", line)
+            return self._damaged(line, f"the row has {filled} cells where the table has {header.width}. {remedy}")
         values = [_value(field, row[column], file.decimal or ".") for column, field in self._fields.items()]
         if None in values:
             column, field = [*self._fields.items()][values.index(None)]
             problem = f"{quoted(row[column])} in {header.label(column)} is not {CODE_WORDS.get(field, 'a number')}."
-            raise file.error(f"{problem} Mend or empty the cell, or {_REMEDY}.", line)
+            return self._damaged(line, f"{problem} Mend or empty the cell, or {_REMEDY}.")
         return values
+
+    def _damaged(self, line: int, problem: str) -> list[object]:
+        self._damage.append((line, problem))
+        return [_value(field, "", ".") for field in self._fields.values()]
 
     def _is_empty_frame(self, row: Row) -> bool:
         cells = {row[column] for column in self._positions}
@@ -137,4 +156,4 @@ def _with_nan(lines: Sequence[str], delimiter: str) -> Iterator[str]:
     """NumPy refuses an empty cell."""
     empty, filled = 2 * delimiter, f"{delimiter}nan{delimiter}"
     for line in lines:
-        yield (delimiter + line.rstrip("\n") + delimiter).replace(empty, filled).replace(empty, filled)[1:-1]
+        yield (delimiter + line + delimiter).replace(empty, filled).replace(empty, filled)[1:-1]

@@ -1,0 +1,40 @@
+"""Finds the rows whose time or frame number is garbled, so that they can be left out."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.formats.skeletons.cells import Cells, is_missing, plain_number
+from kinectviz.formats.skeletons.dates import is_date
+from kinectviz.formats.skeletons.skeleton_file import are_few
+
+_DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
+_STRAY_STEPS = 10
+
+
+def garbled_cells(cells: Cells) -> NDArray[np.bool_]:
+    """Marks the few cells that hold neither a number nor a date, in a column that is made of those."""
+    examples = {text.translate(_DIGITS_ALIKE): text for text in set(cells)}
+    odd = {
+        shape for shape, text in examples.items() if not (plain_number(text) or is_missing(text) or is_date(text))
+    }
+    if not odd:
+        return np.zeros(len(cells), bool)
+    return _if_few(np.array([text.translate(_DIGITS_ALIKE) in odd for text in cells]))
+
+
+def stray_values(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Marks the few values that lie far outside an otherwise rising column, as a time that lost a digit does."""
+    padded = np.concatenate([[-np.inf], values, [np.inf]])
+    before, after = padded[:-2], padded[2:]
+    is_stray = (before <= after) & ((values < before) | (values > after))
+    steps = np.diff(rest := values[~is_stray])
+    if not is_stray.any() or not (steps > 0).any() or (steps < 0).any():
+        return np.zeros(len(values), bool)
+    margin = _STRAY_STEPS * np.median(steps[steps > 0])
+    return _if_few(is_stray & ((values < rest[0] - margin) | (values > rest[-1] + margin)))
+
+
+def _if_few(marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return marks & are_few(int(marks.sum()), len(marks))

@@ -1,0 +1,57 @@
+"""The labeled points of TRC and C3D files. Those named for a joint are read, and a lab's skin markers never are."""
+
+from collections.abc import Sequence
+
+from kinectviz.formats.skeletons.hints import METERS_PER_UNIT
+from kinectviz.formats.skeletons.names import JOINT_NAMES, joint_named, length_unit_named, squashed
+from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
+from kinectviz.model.bodies import Joint
+
+_FEWEST_JOINTS = 6
+_OTHER_NAMES = {
+    name: joint
+    for joint, names in {
+        Joint.SPINE_BASE: "hip hips chip",
+        Joint.HEAD: "nose",
+        Joint.FOOT_LEFT: "lbigtoe leftbigtoe leftfootindex",
+        Joint.FOOT_RIGHT: "rbigtoe rightbigtoe rightfootindex",
+    }.items()
+    for name in names.split()
+}
+"""What markerless systems such as OpenCap and Pose2Sim have in a joint's place. Its own name wins."""
+
+
+def joints_among(labels: Sequence[str], file: SkeletonFile) -> dict[Joint, int]:
+    """Returns each joint's place among the labels. A label such as C7 or 12 is never taken for a joint's number."""
+    file.is_export = list(labels) == JOINT_NAMES
+    file.has_sensor = False
+    names = _of_one_subject(labels, file)
+    joints: dict[Joint, int] = {}
+    for find in (joint_named, lambda name: _OTHER_NAMES.get(squashed(name))):
+        for place, name in names.items():
+            if (joint := find(name)) is not None:
+                joints.setdefault(joint, place)
+    others = [label for place, label in enumerate(labels) if place not in joints.values()]
+    if not joints or len(joints) < min(_FEWEST_JOINTS, len(others)):
+        raise file.markers_error(others)
+    file.unused("marker", others)
+    return joints
+
+
+def unit_named(text: str, file: SkeletonFile) -> str | None:
+    """Returns the unit that the file states, or None if it states none."""
+    unit = length_unit_named(text)
+    if unit is None and text.strip() and "unit" not in file.hints.choices:
+        raise file.error(f"its unit is {quoted(text)}. Give it with --columns unit={'|'.join(METERS_PER_UNIT)}.")
+    return unit
+
+
+def _of_one_subject(labels: Sequence[str], file: SkeletonFile) -> dict[int, str]:
+    """Returns the labels by place, without the subject that comes before the colon in `Ada:RKnee`."""
+    parts = [(squashed(subject), name) for subject, _, name in (label.rpartition(":") for label in labels)]
+    subjects = sorted({subject for subject, name in parts if joint_named(name) is not None})
+    chosen = file.hints.prefix or next(iter(subjects), "")
+    if subjects and (chosen not in subjects or (len(subjects) > 1 and not file.hints.prefix)):
+        whose = ", ".join(map(quoted, subjects[:8]))
+        raise file.error(f"its joints are those of {whose}. Choose one with --columns prefix=WORD.")
+    return {place: name for place, (subject, name) in enumerate(parts) if subject == chosen}

@@ -1,0 +1,74 @@
+"""Joints that no depth sensor saw, from motion capture or a pose model: they are put before an imagined one."""
+
+import numpy as np
+
+from kinectviz.formats.skeletons import anatomy
+from kinectviz.formats.skeletons.body_rows import Rows
+from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
+from kinectviz.model.arrays import Doubles
+from kinectviz.model.bodies import HIPS, SHOULDERS, Joint
+
+_SENSOR_HEIGHT = 1.0
+_NEAREST_METERS, _USUAL_METERS = 1.0, 2.5
+_ON_THE_FLOOR_METERS = 0.2
+_ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
+_MIDPOINTS = {
+    Joint.SPINE_BASE: HIPS,
+    Joint.SPINE_SHOULDER: SHOULDERS,
+    Joint.SPINE_MID: [Joint.SPINE_BASE, Joint.SPINE_SHOULDER],
+}
+
+
+def has_z_up(sample: Doubles) -> bool:
+    return anatomy.uprightness(sample[..., [0, 2, 1]]) > 0.9
+
+
+def hips_at_origin(sample: Doubles) -> list[bool]:
+    """Says for each axis whether the point between the hips stays at 0, as a pose model holds it."""
+    hips = sample[:, HIPS].mean(axis=1)
+    trunk = anatomy.median(np.linalg.norm(sample[:, SHOULDERS].mean(axis=1) - hips, axis=1))
+    return [anatomy.median(np.abs(axis)) < 0.1 * trunk for axis in hips.T]
+
+
+def fill_spine(rows: Rows, file: SkeletonFile) -> None:
+    """Gives bodies that have only hips and shoulders the joints of the spine, midway between those."""
+    positions, tracking = rows["positions"], rows["tracking"]
+    for joint, ends in _MIDPOINTS.items():
+        if np.isnan(positions[:, joint]).all():
+            positions[:, joint] = positions[:, ends].mean(axis=1)
+            tracking[:, joint] = tracking[:, ends].min(axis=1)
+            if np.isfinite(positions[:, joint]).any():
+                file.found("missing spine joints put midway between hips and shoulders")
+
+
+def lowest_height(rows: Rows) -> float:
+    """Returns the height that the lowest joint keeps coming down to, or 0 without joints."""
+    lowest = np.fmin.reduce(rows["positions"][..., 1], axis=1)
+    return float(np.nanquantile(lowest, 0.2)) if np.isfinite(lowest).any() else 0.0
+
+
+def stands_at_zero(rows: Rows) -> bool:
+    """Says whether the floor can be at Y = 0: the feet are there, or a body without feet is above it."""
+    lowest, has_feet = lowest_height(rows), np.isfinite(rows["positions"][:, _ANKLES]).any()
+    return lowest > -_ON_THE_FLOOR_METERS and (lowest < _ON_THE_FLOOR_METERS or not has_feet)
+
+
+def put_before_sensor(rows: Rows, file: SkeletonFile) -> None:
+    """Moves positions in meters, with Y up, to where a level sensor would see them whole."""
+    nearest = float(np.fmin.reduce(rows["positions"][..., 2], axis=None, initial=np.inf))
+    back = _USUAL_METERS - nearest if nearest < _NEAREST_METERS else 0  # most files begin at the origin
+    if file.is_export and not back:  # it reads as the same export in a table does
+        rows["floor"] = (0, 1, 0, 0) if stands_at_zero(rows) else np.nan
+        return
+    if stands_at_zero(rows):
+        height = _SENSOR_HEIGHT
+        rows["floor"] = 0, 1, 0, height
+        file.assumed["floor"] = (
+            "The file states no floor, so it is assumed to be level, at the height of the origin."
+        )
+    else:
+        lowest = lowest_height(rows)
+        height = lowest + _SENSOR_HEIGHT if back or lowest > 0 else 0  # or else it is in a camera's space already
+    if height or back:
+        rows["positions"] += (0, -height, back)
+        file.found(f"seen from {height:.3g} m above its origin" + f" and {back:.2f} m behind" * (back > 0))
