@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kinectviz.formats.readers import open_take
+from kinectviz.model.bodies import ANKLES
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace, NoFloorError, find_floor, objection_to
 from kinectviz.model.frame_set import FrameSet
@@ -20,6 +21,8 @@ from kinectviz.tracking.ground import steady_floor
 log = logging.getLogger(__name__)
 
 _SAMPLED_FRAMES, _CHECKED_FRAMES = 1024, 32
+_AFLOAT_METERS = 0.4
+_CHECK = "Check --floor, whose tilt is negative for a sensor that looks down, or --floor-from."
 _HOW_TO_READ = ("intrinsics", "depth_scale", "mirrored", "columns", "layout", "topics")
 """The options that also hold for the take of --floor-from, if that is the same kind of file."""
 
@@ -74,9 +77,17 @@ def check_given_floor(floor: FloorSpace, index: TakeIndex) -> None:
     if objection := objection_to(floor, sets):
         raise KinectVizError(
             f"The floor that was given cannot be that of {index.take.name}: {objection}. "
-            f"By it, {floor.describe()}. "
-            "Check --floor, whose tilt is negative for a sensor that looks down, or --floor-from."
+            f"By it, {floor.describe()}. {_CHECK}"
         )
+    _warn_if_afloat(floor, sets, index.take.name)
+
+
+def _warn_if_afloat(floor: FloorSpace, sets: list[FrameSet], name: str) -> None:
+    """People may be on a stage, but more often the tilt was given with the wrong sign."""
+    bodies = [body for frames in sets for body in frames.bodies if body.tracking[ANKLES].all()]
+    heights = [floor.points(body.positions[ANKLES])[:, 1].min() for body in bodies]
+    if heights and (height := np.median(heights)) > _AFLOAT_METERS:
+        log.warning("The people in %s stand %.1f m above the floor that was given. %s", name, height, _CHECK)
 
 
 def _body_frames_in(index: TakeIndex) -> int:

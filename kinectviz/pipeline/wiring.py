@@ -25,7 +25,7 @@ from kinectviz.pipeline.ahead import ahead
 from kinectviz.pipeline.excerpt import Excerpt
 from kinectviz.pipeline.feed import Feed
 from kinectviz.pipeline.playback import Playback
-from kinectviz.pipeline.providers import open_provider
+from kinectviz.pipeline.providers import opener_of
 from kinectviz.pipeline.reader import Reader
 from kinectviz.pipeline.replay import ReplayDevice
 from kinectviz.pipeline.rig.live import RigDevice, RigReader
@@ -59,9 +59,10 @@ def open_pipeline(
     """For what a user names as a SOURCE. A device is not yet started."""
     options = with_estimated_streams(options or SourceOptions())
     name = os.fspath(source)
-    provider = open_provider(name if isinstance(source, str) else Path(source), options)
+    opener = opener_of(name if isinstance(source, str) else Path(source))
+    provider = opener(options)
     if isinstance(provider, Device):
-        return Pipeline(provider, options, tracking, partial(open_provider, name))
+        return Pipeline(provider, options, tracking, opener)
     try:
         if options.is_given("sync"):
             provider.note(f"--sync is for live sources. {provider.name} is paired by its stamps.")

@@ -93,6 +93,18 @@ def test_a_given_floor_that_cannot_be_is_refused(standing, options, phrase):
         kinectviz.open(standing, **options)
 
 
+def test_a_tilt_with_the_wrong_sign_gets_a_warning(standing, tmp_path, capsys):
+    assert cli("export", standing, "--floor", "1.3,15", "-o", tmp_path / "a.trc") == 0
+    assert "above the floor that was given" in capsys.readouterr().err
+
+
+def test_a_rig_has_one_floor(standing, tmp_path):
+    rig, sensor = tmp_path / "rig.toml", '[sensors.front]\nsource = "standing.mcap"\n'
+    rig.write_text(f"floor = [1.4, -15]\n{sensor}")
+    with kinectviz.open(rig) as source:
+        assert source[0].floor[3] == pytest.approx(1.4)
+
+
 @pytest.mark.parametrize("floor", IMPOSSIBLE.values(), ids=IMPOSSIBLE)
 def test_a_sources_impossible_floor_is_never_used(floor, tmp_path, capsys):
     sets = sets_of(lambda _: pose(), range(40), floor=floor)
