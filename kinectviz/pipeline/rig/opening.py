@@ -31,6 +31,10 @@ def open_rig(
     with ExitStack() as unless_opened:
         providers, indexes, recorded_together = {}, {}, set()
         for sensor, entry in entries.items():
+            if {"floor", "floor_from"} & entry.options.keys():
+                raise KinectVizError(
+                    f"A rig has one floor, its first sensor's. Move the floor of {sensor!r} to the top of {name}."
+                )
             stands_at = {"demo_pose": entry.pose} if entry.source == DEMO else {}
             own = SourceOptions(**options.given() | stands_at | dict(entry.options))
             try:
