@@ -43,7 +43,7 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> 
         for rows in (slice(top, top + step) for top in range(0, len(millimeters), step)):
             valid = millimeters[rows] > 0
             meters = millimeters[rows][valid, None] / np.float32(1000)
-            points = np.hstack([calibration.rays[rows][valid] * meters, meters])
+            points = np.hstack([calibration.rays[rows][valid] * meters, meters], dtype=np.float32)
             vertices = np.empty(len(points), _VERTEX)
             vertices["position"] = floor.points(points) if floor else points
             vertices["color"] = UNSEEN_SHADE

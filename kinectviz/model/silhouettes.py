@@ -1,6 +1,7 @@
 """Finds a person's pixels in a depth image, less their head, and checks that the head has really gone."""
 
 from collections.abc import Collection, Sequence
+from math import dist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,9 +57,7 @@ def headless_pixels(frames: FrameSet, ids: Collection[int]) -> Mask | None:
 def _is_crumpled(body: Body) -> bool:
     """Returns whether the head has sunk between the shoulders, as when a tracker loses someone who bends double."""
     left, right, head = known_positions(body.positions, body.tracking)[[*SHOULDERS, Joint.HEAD]]
-    return bool(
-        np.linalg.norm(head - (left + right) / 2) < _SHORTEST_NECK * max(np.linalg.norm(left - right), 0.28)
-    )
+    return bool(np.linalg.norm(head - (left + right) / 2) < _SHORTEST_NECK * max(dist(left, right), 0.28))
 
 
 def _is_clear_of_heads(points: Floats, bodies: Sequence[Body]) -> Mask:

@@ -72,13 +72,13 @@ class Follower:
         states, joints = body.tracking.tolist(), self._joints.positions.tolist()
         space.follow(joints, states, self.center, time)
         places = [tuple(joints[joint]) if states[joint] else None for joint in HANDS]
-        seen = [place and space.place_of(place) for place in places]
+        seen = [space.place_of(place) if place else None for place in places]
         hands = (body.left_hand, body.left_hand_confident), (body.right_hand, body.right_hand_confident)
         for number, (side, joint) in enumerate(zip(_SIDES, HANDS, strict=True)):
             if kind := self._grips[number].advance(*hands[number], time):
                 yield self.event(kind, time_ns, places[number], side)
             own = seen[number]
-            sample = own and Sample(time, own, states[joint] == Tracking.TRACKED, seen[1 - number])
+            sample = Sample(time, own, states[joint] == Tracking.TRACKED, seen[1 - number]) if own else None
             if direction := self._swipes[number].advance(sample):
                 yield self.event(EventKind.SWIPE, time_ns, places[number], side, direction)
         if surest := min(states[joint] for joint in HANDS):

@@ -119,7 +119,7 @@ class Swipe:
     def advance(self, now: Sample | None) -> Direction | None:
         """Returns the direction of a swipe that is now certain. `now` is None while the hand is missing."""
         if now is None:
-            direction = self._candidate and self._candidate.direction
+            direction = self._candidate.direction if self._candidate else None
             self._history.clear()
             self._finders, self._candidate = (_StrokeFinder(RIGHT), _StrokeFinder(UP)), None
             return direction
