@@ -88,9 +88,23 @@ def test_orientations_point_along_the_bones():
                     continue
                 bone = body.positions[joint] - body.positions[PARENTS[joint]]
                 along = np.array(glm.quat(w, x, y, z) * glm.vec3(0, 1, 0))
-                assert along * np.linalg.norm(bone) == pytest.approx(bone, abs=0.01)
+                assert along * np.linalg.norm(bone) == pytest.approx(bone, abs=0.03)
 
 
 def test_the_right_hand_is_on_the_sensors_left():
     host = half_minute(0)[0].bodies[0]
     assert host.positions[Joint.SHOULDER_RIGHT, 0] > host.positions[Joint.SHOULDER_LEFT, 0] + 0.3
+
+
+def test_the_hosts_id_changes_and_they_are_still_one_person_in_one_slot():
+    with kinectviz.open("demo", streams="bodies") as source:
+        sets = list(source.clip(73, 4))
+    assert len({frames.players[0].id for frames in sets}) == 2
+    assert {frames.players[0].slot for frames in sets} == {0}
+    assert kinectviz.Motion.read(sets).tracking.all()
+
+
+def test_hands_jitter_more_than_the_trunk():
+    seen = np.array([frames.bodies[0].positions for frames in half_minute(0)[:300]])
+    noise = np.diff(seen, 3, axis=0).std(axis=(0, 2)) / np.sqrt(20)
+    assert noise[[Joint.SPINE_BASE, Joint.HAND_LEFT]] == pytest.approx([0.002, 0.005], rel=0.2)

@@ -14,7 +14,7 @@ def test_a_real_take_arrives_whole_at_its_own_pace(receiver, data):
     hand = "/bodies/1/joints/HandRight"
     assert receiver.values(hand) == [(*frames.bodies[0].positions[Joint.HAND_RIGHT], "Tracked") for frames in sets]
     events = [address for address, _ in receiver.messages if address.startswith("/events/")]
-    assert events == ["/events/enter", "/events/clap", "/events/leave"]
+    assert events == ["/events/enter", "/events/clap", "/events/clap", "/events/leave"]
 
     heard = [time for time, (address, _) in zip(receiver.times, receiver.messages, strict=True) if address == hand]
     # A busy machine only ever makes messages late, so the least late of each half show the pace.

@@ -38,7 +38,7 @@ def test_three_views_give_each_person_one_id_and_their_own_left_and_right(truth)
     assert {(False, True, False), (True, True, True)} <= guest_seen_by
     for frames, true in zip(sets, truth, strict=True):
         for body, known in zip(frames.bodies, true.bodies, strict=False):
-            assert np.abs(body.positions - known.positions).max() < 0.01
+            assert np.abs(body.positions - known.positions).max() < 0.035  # five times the jitter of a hand
             assert (body.left_hand, body.right_hand) == (known.left_hand, known.right_hand) or 1 in (
                 known.left_hand,
                 known.right_hand,
@@ -108,7 +108,7 @@ def test_a_stored_rig_goes_on_where_its_first_sensor_has_a_gap(truth, tmp_path):
     with kinectviz.open(path) as rig:
         assert [list(frames.views) for frames in rig] == [["a", "b"]] * 20 + [["b"]] * 30 + [["a", "b"]] * 10
         assert rig[35].bodies[0].id == rig[0].bodies[0].id
-        assert rig[35].bodies[0].positions == pytest.approx(truth[35].bodies[0].positions, abs=0.01)
+        assert rig[35].bodies[0].positions == pytest.approx(truth[35].bodies[0].positions, abs=0.035)
         assert rig[35].floor == pytest.approx(truth[35].floor, abs=0.001)
     assert cli("export", path, "-o", tmp_path / "a.csv") == 0
     assert len((tmp_path / "a.csv").read_text(encoding="utf-8").splitlines()) == 61

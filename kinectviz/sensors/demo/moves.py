@@ -89,8 +89,11 @@ def clap(time: float) -> tuple[Arm, Arm]:
 
 
 def swipe(time: float) -> tuple[Arm, Arm]:
-    wide, across = Arm(0.4, -0.12, 0.3, 0.3), Arm(-0.16, -0.15, 0.42, 0.3)
-    return _through(time, (1.2, wide), (1.7, across), (2.3, across), (3.4, Arm(0.25, -0.2, 0.3, 0.8))), AT_REST
+    """The hand is raised, swept across and lowered in one arc, as people do it."""
+    lift = ease(time, 1.0, 1.8) - ease(time, 2.05, 3.0)
+    out = 0.3 * ease(time, 1.0, 1.6) - 0.6 * ease(time, 1.55, 2.2) + 0.3 * ease(time, 2.3, 3.1)
+    arm = Arm(AT_REST.out + out, AT_REST.up + 0.57 * lift, AT_REST.forward + 0.3 * lift, 0.3, 0.5 * (1 - lift))
+    return arm._replace(forward=arm.forward + 0.5 * lift * (1 - lift)), AT_REST
 
 
 MOVES: tuple[Move, ...] = (wings, gather_and_throw, circles, clap, figure_eights, swipe, wave)

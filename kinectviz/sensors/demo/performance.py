@@ -27,6 +27,8 @@ SCALES = (1.0, 0.94)
 
 _FIRST_ID = 72057594037928000
 """The sensor's tracking ids are of this size."""
+_NEW_ID_PERIOD = 75.0
+"""A real sensor loses people now and then, and finds them again under a new id."""
 _BLEND_SECONDS = 1.0
 _HEAD_START = 1.0
 """The host is already waving in the first frame."""
@@ -47,7 +49,8 @@ class Person:
 def people_at(seed: int, time: float) -> list[Person]:
     """The host, then the guest during a visit."""
     arms = _arms(partial(_host_move, seed), time + _HEAD_START)
-    people = [Person(HOST, _FIRST_ID, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
+    host_id = _FIRST_ID - int(time // _NEW_ID_PERIOD)
+    people = [Person(HOST, host_id, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
     visit, since = int(time // _VISIT_PERIOD), time % _VISIT_PERIOD
     delay, stay, _ = _dice(seed, GUEST, visit)
     since, moves = since - 1.5 - 1.5 * delay, 3 + int(2 * stay)

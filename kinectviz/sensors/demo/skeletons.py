@@ -10,7 +10,8 @@ from kinectviz.sensors.demo.mounting import CALIBRATION, Mounting
 from kinectviz.sensors.demo.performance import Person
 from kinectviz.sensors.demo.posing import HIP_X, PIVOTS, SHOULDER_X, Bone
 
-_JITTER_METERS = 0.0012
+_EXTREMITIES = ("WRIST", "HAND", "THUMB", "ANKLE", "FOOT")
+_JITTER_METERS = np.array([[0.005 if joint.name.startswith(_EXTREMITIES) else 0.002] for joint in Joint])
 _SEEN_FROM_BEHIND = -0.3
 """A Kinect takes a back for a front. Only the usual sensor is spared that."""
 _ON_THE_SPINE = {
