@@ -1,4 +1,5 @@
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -6,6 +7,7 @@ import pytest
 
 from kinectviz.settings.trust import FOLDER_VARIABLE
 from tests.show.conftest import start_stage  # noqa: F401 - a fixture
+from tests.support import require
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +41,6 @@ def write(text, name="show.toml"):
 
 def link(name, target):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with suppress(OSError):  # on Windows it takes a privilege, and Wine only pretends
         Path(name).symlink_to(target)
-    except OSError:
-        pytest.skip("this user cannot make symbolic links")
+    require(Path(name).is_symlink(), "this user cannot make symbolic links")

@@ -221,3 +221,11 @@ def test_a_kiosk_without_trust_says_so_in_its_log_and_ends(text):
 
 def test_without_a_display_the_viewer_names_the_command():
     assert_one_error(run_cli(write(LIBRARY)), "`kinectviz trust show.toml`")
+
+
+def test_reopening_a_sensor_takes_no_edit_that_waits_for_trust(start_stage, loaded):
+    stage = start_stage("source = 'demo'", source="show.toml")
+    write(LIBRARY)
+    stage.patchbay.commands.run("set", "view", "infrared")
+    stage.until(lambda: stage.show.source.frames and stage.show.source.frames.infrared is not None)
+    assert loaded == []
