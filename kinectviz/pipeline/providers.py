@@ -18,10 +18,6 @@ from kinectviz.settings.files import is_settings_file
 from kinectviz.settings.source import SourceOptions
 
 
-def open_provider(source: str | Path, options: SourceOptions) -> Device | Take:
-    return opener_of(source)(options)
-
-
 def opener_of(source: str | Path) -> Callable[[SourceOptions], Device | Take]:
     """Returns a function that opens the source. A settings file is read now, and later edits do not count."""
     if not is_settings_file(source):
