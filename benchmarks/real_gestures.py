@@ -1,11 +1,11 @@
-"""Swipes and claps on the people of UTD-MHAD, who each do 27 actions before a Kinect v1."""
+"""Swipes and claps on the people of UTD-MHAD, who each do 27 actions before a Kinect v1. real_people.py prints it."""
 
 import csv
 from pathlib import Path
 
 import kinectviz
 
-DATA = Path(__file__).parent.parent.parent / "shared" / "data"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SWIPES, WAVE, CLAP = {1: "left", 2: "right"}, 3, 4
 RUNS = {"s1_t1": 3, "s1_t2": 3, "s1_t3": 3, "s1_t4": 5, "s5_t1": 2, "s5_t2": 2, "s5_t3": 3, "s5_t4": 2}
 """The claps in each clip whose skeleton shows a run. Model-labelled, from the curve of the hands' distance."""
@@ -50,8 +50,3 @@ def rows_at(is_true_rate: bool) -> list[tuple[str, str, str, bool]]:
 def rows() -> list[tuple[str, str, str, bool]]:
     """Returns each measure's name, result and target, and whether that is met."""
     return rows_at(False) + rows_at(True)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep=" | ")
