@@ -103,6 +103,9 @@ def test_a_rig_has_one_floor(standing, tmp_path):
     rig.write_text(f"floor = [1.4, -15]\n{sensor}")
     with kinectviz.open(rig) as source:
         assert source[0].floor[3] == pytest.approx(1.4)
+    rig.write_text(f"{sensor}floor = [1.4, -15]\n")
+    with pytest.raises(KinectVizError, match="A rig has one floor"):
+        kinectviz.open(rig)
 
 
 @pytest.mark.parametrize("floor", IMPOSSIBLE.values(), ids=IMPOSSIBLE)
