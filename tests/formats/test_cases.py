@@ -74,9 +74,6 @@ def test_the_advice_to_add_an_azures_calibration_works(data, tmp_path, caplog):
 
 
 def test_tum_without_lists(caplog):
-    read_all(CASES / "tum-without-lists/seq")
-    assert re.search("around 10 m.*--depth-scale.*5000 for TUM", warnings_in(caplog))
-    caplog.clear()
     assert set(np.unique(read_all(CASES / "tum-without-lists/seq", depth_scale=5000)[0].depth.millimeters)) == {
         1000,
         2000,

@@ -91,13 +91,13 @@ class _SqliteStorage(_ScannedStorage):
         topics = self._database.execute("SELECT id, name, type FROM topics")
         self._channels = {number: (str(topic), str(kind)) for number, topic, kind in topics}
         # One row at a time: Python reads a row ahead, and would lose the last whole one to the next one's fault.
-        query, row = (
-            "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1",
-            (-1, 0, 0),
-        )
+        query, last = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT 1", -1
         with suppress(sqlite3.DatabaseError):  # the whole messages end here
-            while row := self._database.execute(query, row[:1]).fetchone():
-                yield row[1], row[2], row[0]
+            # A damaged table can lead back to an earlier row.
+            while (row := self._database.execute(query, [last]).fetchone()) and row[0] > last:
+                last, topic, stored_ns, data = row
+                if isinstance(stored_ns, int) and isinstance(data, bytes):
+                    yield topic, stored_ns, last
 
     def _load(self, place: Any) -> bytes:
         return bytes(self._database.execute("SELECT data FROM messages WHERE id = ?", [place]).fetchone()[0])
