@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,7 +32,7 @@ _Doubts = Iterator[tuple[str, str]]
 
 
 def check(take: Take, streams: Collection[str] | None) -> None:
-    """Of the streams that are asked for, or else all."""
+    """Warns of what is doubtful in the streams that are asked for, or else in all, and keeps that with the take."""
     if take.simulated:
         return
     looks = [
@@ -40,8 +41,14 @@ def check(take: Take, streams: Collection[str] | None) -> None:
         if stream in (streams or [*Stream])
     ]
     for key, problem in (doubt for look in (*looks, _rate) for doubt in look(take)):
-        take.notes.append(message := f"{take.name}: {problem}. {take.remedies.get(key, _ELSE)}")
+        take.notes.append(message := _message(take, key, problem))
         log.warning("%s", message)
+        doubt = {f"doubtful {key}": f"The source is read as it is, though {problem}."}
+        take.provenance = replace(take.provenance, assumed={**take.provenance.assumed, **doubt})
+
+
+def _message(take: Take, key: str, problem: str) -> str:
+    return f"{take.name}: {problem}. {take.remedies.get(key, _ELSE)}"
 
 
 def _depth(take: Take) -> _Doubts:

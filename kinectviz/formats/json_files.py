@@ -12,8 +12,11 @@ from kinectviz.system.progress import progress_bar
 from kinectviz.system.text_files import check_file_size, read_text
 
 MAX_VALUES = 50_000_000
+_MOST_LOOSE_VALUES = 1000
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
-_STRING_OR_NOISE = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL)
+_STRING_OR_NOISE = re.compile(
+    r'("(?:[^"\\\n]|\\.)*+"?)|(?://|```)[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL
+)
 
 
 class InvalidJsonError(KinectVizError):
@@ -34,7 +37,7 @@ def read_json_values(path: Path, max_bytes: int) -> list[Any]:
         decoder = json.JSONDecoder(object_hook=counted)
         try:
             return _values(decoder, text, path)
-        except KinectVizError:
+        except InvalidJsonError:
             bar.update(-bar.n)
             plain = _STRING_OR_NOISE.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
             return _values(decoder, plain, path)
@@ -59,7 +62,7 @@ def _check_size(path: Path, max_bytes: int) -> None:
 
 def _values(decoder: json.JSONDecoder, text: str, path: Path) -> list[Any]:
     values: list[Any] = []
-    at = 0
+    at = loose = 0
     while (gap := _BETWEEN_VALUES.match(text, at)) and (at := gap.end()) < len(text):
         try:
             value, at = decoder.raw_decode(text, at)
@@ -71,4 +74,8 @@ def _values(decoder: json.JSONDecoder, text: str, path: Path) -> list[Any]:
         except (RecursionError, ValueError) as error:
             raise KinectVizError(f"{path} has JSON nested too deeply or a number too long to read.") from error
         values.append(value)
+        if (loose := loose + (not isinstance(value, list | dict))) > _MOST_LOOSE_VALUES:
+            raise KinectVizError(
+                f"{path} is a run of loose values, not JSON objects. If it is a table, name it .csv."
+            )
     return values

@@ -74,6 +74,8 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         values = read_json_values(path, MAX_SKELETON_BYTES)
     except InvalidJsonError as error:
         values = _sound_lines(file, error)
+    if not values:
+        raise file.error("it is empty. Copy or record it again.")
     entries = list(islice(_entries(values, {}, values, 0), MAX_BODIES + 1))
     file.check_count(len(entries))
     if not any(entry.body for entry in entries):

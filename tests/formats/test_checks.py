@@ -24,6 +24,7 @@ from tests.formats.making import (
     write_table,
 )
 from tests.formats.test_json_and_ntu import ntu_text, sdk_body
+from tests.formats.test_skeleton_assumptions import assumed_in
 from tests.recording.takes import write_take
 
 WALK, OTHER = walk(), walk(x=1.1)
@@ -85,6 +86,7 @@ def test_a_take_is_checked_too(tmp_path, caplog):
     sets = [FrameSet.from_arrays(bodies=[pose * (-1, -1, 1)], time=at / 30) for at, pose in enumerate(WALK)]
     read_all(write_take(tmp_path / "take.mcap", sets))
     assert "upside down" in warnings_in(caplog)
+    assert "upside down" in assumed_in(tmp_path / "take.mcap")["doubtful axes"]
 
 
 def test_a_wrong_unit_in_the_header(tmp_path):
@@ -111,9 +113,7 @@ def timed(tmp_path, step, name="time"):
 
 @pytest.mark.parametrize("options", [{"columns": "frame=time"}, {"fps": 30}])
 def test_a_counter_called_time(tmp_path, caplog, options):
-    read_all(path := timed(tmp_path, 4))
-    assert re.search("250 frames a second.*frame=COLUMN", warnings_in(caplog))
-    caplog.clear()
+    assert_refused(path := timed(tmp_path, 4), "grows by 4 a frame", "frame=COLUMN")
     assert times_of(read_all(path, **options))[1] == pytest.approx(4 / 30)
     assert not warnings_in(caplog)
 
@@ -153,6 +153,11 @@ def test_a_second_person_who_cannot_be_read_is_announced(tmp_path, caplog):
     assert "'p2'" in warnings_in(caplog)
     read_all(write_table(tmp_path / "b.csv", [header(), *map(cells, [*WALK[:6], OTHER[0], *WALK[6:]])]))
     assert "take turns" in warnings_in(caplog)
+    path = write_table(
+        tmp_path / "c.csv", [header(), *(cells(pose) for pair in zip(WALK, OTHER, strict=True) for pose in pair)]
+    )
+    assert_refused(path, "take turns", "id=none")
+    assert len(read_all(path, columns="id=none")) == 24
 
 
 def test_a_rare_second_id_without_a_header(tmp_path):

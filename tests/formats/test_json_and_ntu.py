@@ -102,7 +102,9 @@ def test_a_killed_recorders_last_line_is_left_out(tmp_path, caplog):
 @pytest.mark.parametrize(
     ("text", "phrase"),
     [
-        ('{"width": 3}', "no bodies"),
+        ("", "empty"),
+        ("0.5," * 2000, "name it .csv"),
+        ('```json\n{"width": 3}\n```', "no bodies"),
         (json.dumps(PAIRS)[:-50], "cut short"),
         ("[" * 100_000, "too deeply"),
         ('{"Joints": {"Head": {"Position": {"X": "left", "Y": 0, "Z": 1}}}}', "'left' in head is not a number"),

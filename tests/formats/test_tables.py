@@ -165,6 +165,11 @@ def test_remarks_repeated_headers_and_totals_are_not_frames(table):
     assert "4 row(s) of text skipped" in notes_of(path)
 
 
+def test_full_width_digits(table):
+    wide = str.maketrans({digit: chr(0xFF10 + int(digit)) for digit in "0123456789"})
+    assert_walks(table([header(), *([cell.translate(wide) for cell in cells(pose)] for pose in WALK)]))
+
+
 def test_a_label_that_begins_like_a_total_is_data(table):
     assert_walks(
         table(
@@ -261,6 +266,7 @@ def _spoiled(change):
         ),
         ([",".join(cells(pose)).replace(".", ",").split(",") for pose in WALK], ["decimals and columns"]),
         ([[0, 3, *cells(pose[3])] for pose in WALK], ["joint=COLUMN"]),
+        ([["joint", *"xyz"], *(["", *cells(xyz)] for xyz in WALK[0])], ["column of joints is empty"]),
         ([cells(pose.T) for pose in WALK], ["no 20 or 25 joints"]),
     ],
 )
@@ -307,11 +313,10 @@ def test_an_ambiguity_names_the_key_that_settles_it(table, rows, key, columns, e
     assert_walks(path, expected, columns=columns)
 
 
-def test_stated_columns_choose_among_bodies_and_axes(table, caplog):
+def test_stated_columns_choose_among_bodies_and_axes(table):
     assert_walks(table(_PAIRS), columns="joints=76-150")
     path = table([cells(pose[:, [2, 0, 1]]) for pose in WALK])
-    read_all(path)
-    assert "If the order is not x, y, z" in caplog.text
+    assert_refused(path, "If the order is not x, y, z", "joints=1-75,each=x y z")
     assert_walks(path, columns="joints=1-75,each=z x y")
 
 

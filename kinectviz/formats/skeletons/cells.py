@@ -16,8 +16,10 @@ Cells = NDArray[np.object_]
 """A text for each row."""
 Places = NDArray[np.intp]
 
+_FULL_WIDTH = ord("\N{FULLWIDTH DIGIT ZERO}") - ord("0")
 _TIDY = str.maketrans(
     dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-")
+    | {chr(ord(plain) + _FULL_WIDTH): plain for plain in "0123456789.,+-"}
     | dict.fromkeys(
         " \t\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}\u200b\ufeff\x1a"
     )

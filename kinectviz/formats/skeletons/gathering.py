@@ -19,8 +19,8 @@ from kinectviz.formats.skeletons.cells import (
     whole_number,
 )
 from kinectviz.formats.skeletons.damage import garbled_cells, stray_values
-from kinectviz.formats.skeletons.names import squashed
-from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
+from kinectviz.formats.skeletons.names import ID, squashed
+from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, are_few, quoted
 from kinectviz.formats.skeletons.space import to_camera_space
 from kinectviz.formats.skeletons.times import Clock, Times, finest_times, frame_stamps
 from kinectviz.formats.stamps import DEFAULT_FPS, rate_note, stamps_at_rate
@@ -212,10 +212,12 @@ def _people_by_place(
         file.found("no ids, so a frame's bodies are numbered in order")
         return places
     if (leaps := (jumps > (1 if are_apart else 2) * _ANOTHER_PERSON_METERS).sum()) > 1:
-        file.warn(
-            f"the rows seem to take turns between people, {leaps} times, and are read as one person. If one column "
-            "tells who, use --columns id=COLUMN."
-        )
+        problem = f"rows seem to take turns between people, {leaps} times"
+        remedy = "If one column tells who, use --columns id=COLUMN."
+        if not are_few(leaps, len(keys)) and ID not in file.hints.columns:
+            raise file.error(f"the {problem}. {remedy} To read them as one person, use id=none.")
+        file.warn(f"the {problem}, and are read as one person. {remedy}")
+        file.assumed["people"] = f"The {problem}, and are assumed to be one person."
     return np.zeros(len(keys), np.intp)
 
 

@@ -33,6 +33,8 @@ _HUGE = Decimal(10**42)
 _USUAL_FPS = (4.5, 65)
 _POSSIBLE_FPS = (0.5, 500)
 _ABSURD_FPS = 5000
+_LEAST_TIME_STEP = 8
+"""Whole numbers that grow by less could as well count frames."""
 _DAY_ALONE = re.compile(
     r"\D*(?:\d+[^\d:]+\d+[^\d:]+\d+|\d+[^\d:]*[A-Za-z]{3}[^\d:]*\d+|[A-Za-z]{3}\D*\d+, *\d+)\D*"
 )
@@ -166,11 +168,12 @@ def _unit_by_rate(values: list[Decimal], counts: list[int], label: str, file: Sk
         file.warn(f"the {doubt}")
         file.assumed["rate"] = f"The {doubt}"
     possible = [unit for unit, rate in rates.items() if _POSSIBLE_FPS[0] <= rate <= _POSSIBLE_FPS[1] and step != 1]
-    counted = ["frames"] if file.fps and step < 8 and all(value == int(value) for value in values) else []
-    fitting = [unit for unit in usual if unit in dated] or usual or dated or counted or possible
+    if step < _LEAST_TIME_STEP and all(value == int(value) for value in values):
+        possible = ["frames"] if file.fps else []
+    fitting = [unit for unit in usual if unit in dated] or usual or dated or possible
     if len(fitting) != 1:
         raise file.error(
             f"the time in {label} grows by {float(step):g} a frame, which does not show its unit. Give it with "
-            f"--columns time-unit={'|'.join(NS_PER_UNIT)}, or use time=none if the column is not a time."
+            f"--columns time-unit={'|'.join(NS_PER_UNIT)}, or use time=none, or frame=COLUMN if it counts frames."
         )
     return fitting[0]

@@ -6,7 +6,7 @@ from itertools import chain, pairwise, product
 
 import numpy as np
 
-from kinectviz.formats.skeletons.anatomy import WORST_MISFIT, arranged, median, misfits
+from kinectviz.formats.skeletons.anatomy import WORST_MISFIT, arranged, median, misfits, uprightness
 from kinectviz.formats.skeletons.cells import (
     Cells,
     are_codes,
@@ -129,7 +129,13 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
     if order not in SDK_ORDERS and order != file.order:  # proportions cannot tell left from right
         raise file.error(_refusal(numbers, f"{columns},order={order}"))
     if (numbers[:, np.add(starts, 2)] < 0).mean() > 0.3:
-        file.warn(f"many joints lie behind the sensor. If the order is not x, y, z, change --columns '{columns}'.")
+        joints = arranged(numbers[:, np.add.outer(starts, range(len(AXES)))], ORDERS[order])
+        problem = "many joints lie behind the sensor. If the order is not x, y, z, change it in"
+        if not abs(uprightness(joints)) > 0.5 and not file.hints.axes:
+            raise file.error(
+                f"its people lie on their side, and {problem} --columns '{columns}'; or else give that."
+            )
+        file.warn(f"{problem} --columns '{columns}'.")
     return columns
 
 

@@ -45,7 +45,11 @@ def _joints_of(cells: Cells | None, lines: Places, file: SkeletonFile) -> Places
             file.warn(f"{problem} Check the order= and for lost rows.")
         return np.resize([_NO_JOINT if joint is None else joint for joint in order], len(lines))
     names = [text for text in distinct(cells) if not is_missing(text)]
-    if names and all(joint_named(name) is None and whole_number(name) is None for name in names):
+    if not names:
+        raise file.error(
+            "its column of joints is empty. Name the column that has them with --columns joint=COLUMN."
+        )
+    if all(joint_named(name) is None and whole_number(name) is None for name in names):
         remedy = "Name the column that has those with --columns joint=COLUMN."
         line = lines[np.argmax(cells == names[0])]
         if any(map(is_marker_label, names)):
