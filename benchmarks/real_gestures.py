@@ -1,4 +1,4 @@
-"""Swipes and claps on the people of UTD-MHAD, who each do 27 actions before a Kinect v1. real_people.py prints it."""
+"""Swipes and claps on the people of UTD-MHAD, for real_people.py. Each does 27 actions before a Kinect v1."""
 
 import csv
 from pathlib import Path
