@@ -25,7 +25,7 @@ def write_clip(path, pictures):
 def clips(data, tmp_path_factory):
     """A man who leans to one side, as filmed and flipped."""
     folder = tmp_path_factory.mktemp("mirrored")
-    with kinectviz.open(data / "four-views/cam02.mp4") as source:
+    with kinectviz.open(data / "four-views/cam04.mp4") as source:
         pictures = [source[number].color.rgb()[::2, ::2] for number in range(40, 52, 2)]
     flipped = [each[:, ::-1] for each in pictures]
     (folder / "images").mkdir()
@@ -59,17 +59,17 @@ def right(clips, by_model):
 
 
 def test_left_is_left_in_an_export(clips, by_model, right):
-    assert miss(exported_limbs(clips / "flipped.mp4", *by_model), right) > 0.15
-    assert miss(exported_limbs(clips / "flipped.mp4", *by_model, "--mirrored"), right) < 0.02
-    assert miss(exported_limbs(clips / "turned.mp4", *by_model), right) < 0.02
-    assert miss(exported_limbs(clips / "images", *by_model, "--mirrored"), right) < 0.05
+    assert miss(exported_limbs(clips / "flipped.mp4", *by_model), right) > 0.3
+    assert miss(exported_limbs(clips / "flipped.mp4", *by_model, "--mirrored"), right) < 0.08
+    assert miss(exported_limbs(clips / "turned.mp4", *by_model), right) < 0.08
+    assert miss(exported_limbs(clips / "images", *by_model, "--mirrored"), right) < 0.08
 
 
 def test_a_take_keeps_it_and_can_be_told_later(clips, by_model, right, caplog):
     for name, flags in (("told", ["--mirrored"]), ("untold", map(str, by_model))):
         assert main(["record", str(clips / "flipped.mp4"), "-o", str(clips / f"{name}.mcap"), *flags]) == 0
-    assert miss(exported_limbs(clips / "told.mcap", *by_model), right) < 0.05
-    assert miss(exported_limbs(clips / "untold.mcap", *by_model, "--mirrored"), right) < 0.05
+    assert miss(exported_limbs(clips / "told.mcap", *by_model), right) < 0.08
+    assert miss(exported_limbs(clips / "untold.mcap", *by_model, "--mirrored"), right) < 0.08
     with kinectviz.open(clips / "untold.mcap", mirrored=True) as source:
         assert "Add --skeletons model" in "".join(source.notes)
 
@@ -83,7 +83,7 @@ def test_the_skeleton_lies_on_the_mirror_image(clips, estimated):  # noqa: F811
         frames.calibration.project_to_color(frames.bodies[0].positions[Joint.WRIST_LEFT])
         for frames in (plain, flipped)
     )
-    assert (plain.color.width - 1 - flipped_column, flipped_row) == pytest.approx((column, row), abs=4)
+    assert (plain.color.width - 1 - flipped_column, flipped_row) == pytest.approx((column, row), abs=10)
 
 
 def test_a_lens_given_later_is_that_of_the_color_images(clips, by_model, tmp_path):

@@ -90,7 +90,8 @@ class CaptureTake(ImageTake):
 
     def _time(self, capture: Capture, numbers: dict[Stream, Doubles], fps: float | None) -> None:
         """Frames whose times are not stated get those that their numbers give among the others."""
-        known_at, known = np.array(sorted(capture.seconds.items()), np.float64).reshape(-1, 2).T
+        stated = (each for each in capture.seconds.items() if max(map(abs, each)) < MAX_STAMP_NS / SECOND)
+        known_at, known = np.array(sorted(stated), np.float64).reshape(-1, 2).T
         is_timed = (np.diff(known) > 0).all() and len(known) >= min(2, len(numbers[anchor_of(numbers)]))
         if len(known) > 1 and not is_timed:
             log.warning("The times in %s do not rise from frame to frame, so they are not used.", self.name)

@@ -168,7 +168,7 @@ def _record3d(folder: Path, found: Images) -> Capture | None:
     except KinectVizError as error:
         log.warning("%s is not used: %s. Give --intrinsics and --fps.", path, str(error).rstrip("."))
         return None
-    capture.fps = fps if fps > 0 else None
+    capture.fps = fps if 0.01 <= fps <= 1000 else None
     return capture
 
 
