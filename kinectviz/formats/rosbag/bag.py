@@ -122,7 +122,7 @@ class Bag:
                 else "It is damaged, or was cut off before its first whole message. Copy or record it again."
             )
             reason = str(error)[:200].rstrip(".") or "it is damaged"
-            raise KinectVizError(f"{path} cannot be read as a ROS bag: {reason}. {remedy}") from error
+            raise KinectVizError(f"{path} cannot be read as a ROS bag ({reason}). {remedy}") from error
 
 
 def _unpacked_copy(path: Path, closing: ExitStack) -> Path:
