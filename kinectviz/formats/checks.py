@@ -52,8 +52,11 @@ def _message(take: Take, key: str, problem: str) -> str:
 
 
 def _depth(take: Take) -> _Doubts:
-    """The first frame, unless it is in doubt: a sensor that has just started may see little."""
-    problem = None
+    """Looks at the first frame, and at more if that is in doubt: a sensor that has just started may see little.
+
+    Refuses depth whose names and values both say that it is in TUM's unit, and not in the one that was assumed.
+    """
+    problem, is_misread = None, False
     for frame in _sample(take, Stream.DEPTH, 3):
         assert isinstance(frame, DepthFrame)
         meters = frame.millimeters[frame.millimeters > 0][::7] / 1000
@@ -70,6 +73,9 @@ def _depth(take: Take) -> _Doubts:
             problem = f"its images are named as TUM's are, and nothing in them is nearer than {nearest:.3g} m"
         else:
             return
+        is_misread |= is_named_as_tum and usual > low
+    if problem and is_misread:
+        raise KinectVizError(f"{_message(take, 'depth', problem)} To keep this unit, give that.")
     if problem:
         yield "depth", problem
 

@@ -180,6 +180,7 @@ def test_stated_columns_win_over_a_broken_header(tmp_path, names):
 @pytest.mark.parametrize(("value", "phrase", "scale"), [(16000, "around 16 m", 8000), (2, "around 0.002 m", 1)])
 def test_depth_in_another_unit(tmp_path, caplog, value, phrase, scale):
     write_depth(tmp_path / "depth/0.png", value)
+    assert phrase in assumed_in(tmp_path)["doubtful depth"]
     with kinectviz.open(tmp_path) as source:
         assert phrase in warnings_in(caplog)
         assert phrase in source.notes[-1]
@@ -191,8 +192,9 @@ def test_depth_in_another_unit(tmp_path, caplog, value, phrase, scale):
 def test_real_tum_images_without_their_lists(data, tmp_path, caplog):
     for image in sorted((data / "tum-fr1-rpy/depth").iterdir())[-2:]:
         (tmp_path / image.name).write_bytes(image.read_bytes())
-    notes_of(tmp_path)
-    assert "5000 for TUM's" in warnings_in(caplog)
+    assert_refused(tmp_path, "5000 for TUM's")
+    notes_of(tmp_path, depth_scale=5000)
+    assert not warnings_in(caplog)
 
 
 @pytest.mark.parametrize(

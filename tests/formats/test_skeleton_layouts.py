@@ -233,9 +233,9 @@ def test_an_array_in_no_known_order_is_told_which_are(count):
 def test_our_own_trc_and_c3d(caplog, name):
     sets = read_all(path := CASES / "own-trc-c3d" / name)
     stored = np.loadtxt(CASES / "own-trc-c3d/own.trc", skiprows=6)[:, 2:].reshape(10, 25, 3)
-    np.testing.assert_allclose(positions_of(sets), stored / 1000, atol=1e-6)
+    np.testing.assert_allclose(positions_of(sets), stored / 1000 - (0, 1, 0), atol=1e-6)
     assert times_of(sets) == pytest.approx(np.arange(10) / 30)
-    assert sets[0].floor.tolist() == [0, 1, 0, 0]
+    assert sets[0].floor.tolist() == [0, 1, 0, 1]
     with kinectviz.open(path) as source:
         assert source.simulated
     assert not warnings_in(caplog)
@@ -314,6 +314,11 @@ def test_a_c3d_of_whole_numbers_that_is_cut_short(tmp_path, caplog):
     assert "after 10 of its 12 frames" in warnings_in(caplog)
     path.write_bytes(path.read_bytes()[:600])
     assert_refused(path, "damaged")
+
+
+def test_a_walk_far_to_the_side_is_in_view(tmp_path):
+    hips = positions_of(read_all(write_trc(tmp_path / "a.trc", CAMEL, (STANDING - (4, 0, 0)) * 1000)))[:, 0]
+    assert np.degrees(np.arctan2(np.abs(hips[:, 0]), hips[:, 2])).max() == pytest.approx(31, abs=1)
 
 
 def test_two_subjects_in_one_file_need_a_choice(tmp_path):

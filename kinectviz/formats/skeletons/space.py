@@ -50,7 +50,8 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
     middles, extents = np.hsplit(np.concatenate([_convert(piece, axes, unit, file) for piece in pieces]), [3])
     middles[_leave_out_impossible(rows, extents, len(filled), file)] = np.nan
     rows["floor"] = unit_floors(rows["floor"])
-    _check_floor(rows, sampled, file)
+    if not file.is_export:
+        _check_floor(rows, sampled, file)
     if not file.has_sensor:
         _place_in_world(rows, sample, file)
     return np.asarray(middles)

@@ -10,6 +10,8 @@ from kinectviz.model.bodies import HIPS, SHOULDERS, Joint
 
 _SENSOR_HEIGHT = 1.0
 _NEAREST_METERS, _USUAL_METERS = 1.0, 2.5
+_HALF_VIEW = 0.6
+"""Meters to the side for each meter ahead, which a Kinect v2 sees with room for arms."""
 _ON_THE_FLOOR_METERS = 0.2
 _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _MIDPOINTS = {
@@ -55,20 +57,23 @@ def stands_at_zero(rows: Rows) -> bool:
 
 def put_before_sensor(rows: Rows, file: SkeletonFile) -> None:
     """Moves positions in meters, with Y up, to where a level sensor would see them whole."""
-    nearest = float(np.fmin.reduce(rows["positions"][..., 2], axis=None, initial=np.inf))
-    back = _USUAL_METERS - nearest if nearest < _NEAREST_METERS else 0  # most files begin at the origin
-    if file.is_export and not back:  # it reads as the same export in a table does
-        rows["floor"] = (0, 1, 0, 0) if stands_at_zero(rows) else np.nan
-        return
+    back = _distance_back(rows["positions"])
     if stands_at_zero(rows):
         height = _SENSOR_HEIGHT
         rows["floor"] = 0, 1, 0, height
-        file.assumed["floor"] = (
-            "The file states no floor, so it is assumed to be level, at the height of the origin."
-        )
+        if not file.is_export:
+            file.assumed["floor"] = "The file states no floor, so it is assumed to be level with the origin."
     else:
         lowest = lowest_height(rows)
         height = lowest + _SENSOR_HEIGHT if back or lowest > 0 else 0  # or else it is in a camera's space already
     if height or back:
         rows["positions"] += (0, -height, back)
         file.found(f"seen from {height:.3g} m above its origin" + f" and {back:.2f} m behind" * (back > 0))
+
+
+def _distance_back(positions: Doubles) -> float:
+    """Returns how far back along Z the sensor must stand, for the person to be neither too near nor out of view."""
+    nearest = float(np.fmin.reduce(positions[..., 2], axis=None, initial=np.inf))
+    back = _USUAL_METERS - nearest if nearest < _NEAREST_METERS else 0  # most files begin at the origin
+    across, _, ahead = positions[:, Joint.SPINE_BASE].T
+    return float(np.fmax.reduce(np.abs(across) / _HALF_VIEW - ahead, initial=back))
