@@ -19,7 +19,7 @@ from kinectviz.model.players import Event, Player, untracked_player
 from kinectviz.model.poses import IDENTITY
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.registration import pixels_in_color, seen_by_color
-from kinectviz.model.user_arrays import calibration_for, frames_from_arrays, stamp_of
+from kinectviz.model.user_arrays import calibration_for, frames_from_arrays, provenance_for, stamp_of
 
 UNSEEN_SHADE = 128
 """The gray of a point that the color camera does not see."""
@@ -72,7 +72,9 @@ class FrameSet:
         seen = parts.get(Stream.BODIES)
         people = seen.bodies[:MAX_PLAYERS] if isinstance(seen, BodyFrame) else ()
         players = tuple(untracked_player(body, slot) for slot, body in enumerate(people))
-        return cls(index, time_ns, calibration_for(parts, calibration, intrinsics, mirrored), parts, players)
+        provenance = provenance_for(parts, calibration, intrinsics)
+        calibration = calibration_for(parts, calibration, intrinsics, mirrored)
+        return cls(index, time_ns, calibration, parts, players, provenance=provenance)
 
     def __repr__(self) -> str:
         return f"<FrameSet {self.index} at {self.time:.3f} s: {', '.join(self.parts)}>"

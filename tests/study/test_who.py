@@ -201,3 +201,11 @@ def test_frames_in_which_the_tracker_misplaces_a_real_head_lose_their_depth(data
     is_upright, is_bent_double = has_depth[:5] + has_depth[-30:], has_depth[20:36]
     assert all(is_upright)
     assert not any(is_bent_double)
+
+
+def test_a_lens_that_was_assumed_for_arrays_stays_assumed_in_an_anonymous_copy(data, tmp_path):
+    with kinectviz.open(data / "utd-wave") as source:
+        sets = [FrameSet.from_arrays(f.depth.millimeters, bodies=f.bodies, time=f.time) for f in source[:5]]
+    assert cli("record", saved(tmp_path / "Jane.mcap", sets), "-o", tmp_path / "copy.mcap", "--anonymous") == 0
+    with kinectviz.open(tmp_path / "copy.mcap") as copy:
+        assert list(copy[0].provenance.assumed) == ["lens"]
