@@ -107,7 +107,7 @@ def test_three_numbers_in_a_cell(tmp_path, delimiter, cell):
     assert sets[1].time == 0.04
 
 
-@pytest.mark.parametrize("group", ["{},{},{},{}", "({},{},{},{})", "{},{},{},{},Tracked"])
+@pytest.mark.parametrize("group", ["{},{},{},{}", "({},{},{},{})", "({},{},{},{},Tracked,320)"])
 def test_joints_named_in_each_row(tmp_path, group):
     def written(joints):
         rows = (",".join(group.format(CAMEL[joint], *pose[joint]) for joint in joints) for pose in WALK)

@@ -116,10 +116,10 @@ def decimal_mark(cells: Iterable[str], elsewhere: str | None = None) -> str | No
     doubtful, has_large = None, False
     for text in (cell.translate(_TIDY) for cell in cells):
         mark = text[max(text.rfind("."), text.rfind(","))] if "." in text or "," in text else None
-        if plain_number(text) is None:
+        if (number := plain_number(text)) is None:
             continue
         if mark is None:
-            has_large |= abs(float(text)) >= _LEAST_MILLIMETERS
+            has_large |= abs(float(number)) >= _LEAST_MILLIMETERS
         elif _GROUPED[mark].fullmatch(text):
             doubtful = mark
         else:
