@@ -46,7 +46,8 @@ def copy_access(old: Path, new: Path) -> None:
             os.chown(new, owner, wanted.st_gid)
             break
     try:
-        shutil.copystat(old, new)
+        # On macOS copystat would add only the flags, and a file that is locked in the Finder cannot be renamed.
+        (shutil.copymode if sys.platform == "darwin" else shutil.copystat)(old, new)
         os.utime(new)
         if new.stat().st_gid != wanted.st_gid:
             new.chmod(stat.S_IMODE(wanted.st_mode) & (~stat.S_IRWXG | (wanted.st_mode & stat.S_IRWXO) << 3))

@@ -32,6 +32,8 @@ _LONGEST_STEM = 50
 _CROWDED, _CROWDED_SECONDS = 500, 10.0
 _crowded_until: dict[Path, float] = {}
 """A folder of very many files is not listed again for each picture of a sequence."""
+_in_use: set[str] = set()
+"""The names of this process's own scratch folders, which its other threads must not take for leftovers."""
 _is_only_copy = ContextVar("is_only_copy", default=False)
 
 
@@ -49,16 +51,26 @@ def only_copy(is_so: bool = True) -> Iterator[None]:
 def partial_folder(parent: Path) -> Iterator[Path]:
     """Yields an empty folder on the parent's disk, which is deleted afterward with all that is still in it."""
     clear_leftovers(parent)
-    root = parent / (PREFIX + os.urandom(4).hex())
-    # On Windows, what is moved out of a folder of mode 700 would stay closed to other users.
-    root.mkdir(0o777 if sys.platform == "win32" else 0o700)
-    with ExitStack() as parts:
-        parts.callback(_remove_unless_kept, root)
-        parts.enter_context(locking(root / _LOCK, "xb"))
-        (root / _FILES).mkdir()
-        if _is_only_copy.get():
-            (root / _LIVE).touch()
-        yield root / _FILES
+    while True:
+        root = parent / (PREFIX + os.urandom(4).hex())
+        with ExitStack() as parts:
+            _in_use.add(root.name)
+            parts.callback(_in_use.discard, root.name)
+            # On Windows, what is moved out of a folder of mode 700 would stay closed to other users.
+            root.mkdir(0o777 if sys.platform == "win32" else 0o700)
+            parts.callback(_remove_unless_kept, root)
+            try:
+                if parts.enter_context(locking(root / _LOCK, "xb")) is Lock.BUSY:
+                    continue
+                (root / _FILES).mkdir()
+            except FileNotFoundError:  # until it has `files`, another process may take it for a leftover
+                if root.exists():
+                    raise
+                continue
+            if _is_only_copy.get():
+                (root / _LIVE).touch()
+            yield root / _FILES
+            return
 
 
 @contextmanager
@@ -91,12 +103,15 @@ def clear_leftovers(folder: Path) -> None:
         _crowded_until[folder] = time.perf_counter() + _CROWDED_SECONDS
     for name in filter(_NAME.fullmatch, names):
         with suppress(OSError):
-            if not (folder / name).is_symlink():
+            if name not in _in_use and not (folder / name).is_symlink():
                 _clear(folder / name)
 
 
 def _clear(root: Path) -> None:
     files, lock = root / _FILES, Lock.UNSUPPORTED
+    if root.is_dir() and (names := {path.name for path in root.iterdir()}) <= {_LOCK, _LIVE, _KEEP}:
+        _remove_husk(root, names)
+        return
     if files.is_dir() and not files.is_symlink() and (root / _LOCK).is_file():
         with locking(root / _LOCK, "r+b") as lock:
             if lock is Lock.HELD:
@@ -110,6 +125,19 @@ def _clear(root: Path) -> None:
             shutil.rmtree(root)
         else:
             root.unlink()
+
+
+def _remove_husk(root: Path, names: set[str]) -> None:
+    """Removes a folder without `files`, as a writer leaves it that is killed while it begins or tidies up.
+
+    A writer that is only beginning loses no output by this, since a folder that has `files` by then stays.
+    """
+    with suppress(FileNotFoundError), locking(root / _LOCK, "r+b") as lock:
+        if (lock is not Lock.HELD and not _is_abandoned(root)) or (root / _FILES).exists():
+            return
+    for name in names:
+        (root / name).unlink(missing_ok=True)
+    root.rmdir()
 
 
 def _reveal_only_copy(root: Path) -> None:
@@ -142,4 +170,5 @@ def _remove_unless_kept(root: Path) -> None:
         with suppress(OSError):  # then a later run does it
             _clear(root)
     else:
-        shutil.rmtree(root, ignore_errors=True)  # another process may be clearing it too, or will later
+        for folder in (root / _FILES, root):  # the lock goes last, to speak for what a kill would leave
+            shutil.rmtree(folder, ignore_errors=True)  # another process may be clearing it too, or will later
