@@ -11,6 +11,8 @@ _START = re.compile(
 )
 """Up to where the login begins. The second form is mistyped, or has been through a `Path`, which drops a slash."""
 _SECRET_WORD = r"(?:pass\w{0,9}|pwd|secret|token|key|auth)="
+_LOGIN_WITHOUT_AT = re.compile(r"(?s)^([^/?#:\[]*:)(?!\d{0,5}(?:[/?#]|\Z)|PORT\b|\.\.\.).*")
+"""What follows the first colon is no port, so it may be a password whose @ was left out, mistyped or escaped."""
 _BARE_LOGIN = re.compile(r"(?<![^/\\])[^/\\:]*:(?![/\\])")
 _BARE_QUERY = re.compile(r"(?is)(\?(?=[\w.-]{1,64}=)|(?:pass(?:word|wd)?|pwd)=|&(?:token|key)=).*")
 _WORD = re.compile(r"""(['"])\w+:/[^'"\n]*\1(?=[\s.,:;)]|$)|\S+""")
@@ -33,6 +35,8 @@ def without_secrets(text: str) -> str:
     login, at, address = text[start.end() :].rpartition("@")
     if re.search("[?=]", login) and re.search("[/?]", login.partition("@")[0]):
         return scheme + HIDDEN  # that @ may end a password or lie within one, so no part is safe to show
+    if not at:
+        address = _LOGIN_WITHOUT_AT.sub(rf"\1{HIDDEN}", address)
     # The query of these holds options for FFmpeg, and is sent to nobody.
     query = "" if re.search("(?i)udp|tcp", start[0]) else r"\?|"
     address = re.sub(rf"(?is)({query}{_SECRET_WORD}).*", rf"\1{HIDDEN}", address)
@@ -54,7 +58,7 @@ def origin(url: str) -> str:
 
 def scrubbed(message: str) -> str:
     """Returns a message with the secrets of every URL in it hidden."""
-    return _WORD.sub(_scrubbed_word, message) if re.search("[@?=]|(?i:rtmp)", message) else message
+    return _WORD.sub(_scrubbed_word, message) if re.search(r"[@?=]|(?i:rtmp)|[:;/][/\\]", message) else message
 
 
 def _scrubbed_word(found: re.Match[str]) -> str:

@@ -141,3 +141,14 @@ def test_a_password_that_the_user_wrote_into_a_file_stays_and_its_copy_is_as_pri
         save_config(Path(name), {"send": (route, "ndi:a")}, ["send"], like=Path("show.toml"))
         assert read_config(Path(name))["send"] == (route, "ndi:a")
         assert os.name == "nt" or Path(name).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("joint", ["", ":", "%40", "/", "2"])
+def test_a_password_is_hidden_also_where_its_at_sign_is_missing_or_mistyped(joint):
+    url = f"rtsp://admin:hunter2{joint}127.0.0.1:554/live"
+    assert str(KinectVizError(f"Cannot open '{url}': no answer.")) == "Cannot open 'rtsp://admin:...': no answer."
+
+
+@pytest.mark.parametrize("url", ["rtsp://cam:554/a:b", "zenoh://[::1]:7447", "zenoh://HOST:PORT", "udp://h:5000"])
+def test_a_port_is_not_taken_for_a_password(url):
+    assert str(KinectVizError(f"Cannot open {url}: no answer.")) == f"Cannot open {url}: no answer."
