@@ -112,3 +112,9 @@ def test_refusals_cannot_flood_the_log(caplog, monkeypatch):
     monkeypatch.setattr(gate, "SUMMARY_SECONDS", 0)
     refusals.add("host-0")
     assert "4680 from other machines, 5 from host-0," in caplog.records[-1].getMessage()
+
+
+def test_a_client_that_gets_no_link_names_its_key_as_a_cause(port, key):
+    with closing(NetworkDevice(f"zenoh://127.0.0.1:{port}", SourceOptions(key=key))) as client:
+        client.open()
+        eventually(lambda: "with this key" in str(client.status))

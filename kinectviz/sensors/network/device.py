@@ -82,8 +82,10 @@ class NetworkDevice(Device):
                         self._receive(connection, decoder)
                         return
                 except LinkError as error:
+                    # Zenoh reports a key that is refused just as it does a server that is absent.
+                    how = "without a key" if self._key is None else "with this key"
                     self.status = DeviceStatus(
-                        False, str(error) if connection else "no server accepts the connection"
+                        False, str(error) if connection else f"no server accepts the connection {how}"
                     )
                     self._closing.wait(_RETRY_SECONDS)
         except Exception as error:  # noqa: BLE001 - raised again by `poll`
