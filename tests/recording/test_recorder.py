@@ -137,3 +137,11 @@ def test_opening_and_reading_bodies_leaves_the_images_unread(tmp_path, monkeypat
     monkeypatch.setattr(take_module, "read_chunk", counted)
     assert len(read_all(path, streams=["bodies"])) == 60
     assert 0 < sum(sorted(lengths)[:-1]) < path.stat().st_size / 50  # but for the first depth, which opening checks
+
+
+def test_intrinsics_of_a_take_without_depth_count_in_its_colors_pixels(tmp_path):
+    video = FrameSet.from_arrays(color=np.zeros((72, 128, 3), np.uint8), time=0)
+    lens = video.calibration.color
+    small = replace(video, calibration=replace(video.calibration, depth=lens.resized(64, 36)))
+    (frames,) = read_all(write_take(tmp_path / "a.mcap", [small]), intrinsics=(100, 100, 64, 36), skeletons="none")
+    assert (frames.calibration.color.fx, frames.calibration.depth.fx) == (100, 50)

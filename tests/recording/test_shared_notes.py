@@ -40,6 +40,17 @@ def labels(notebook):
     return sorted(marker.label for marker in notebook.provenance.markers)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a take that is open cannot be replaced there")
+def test_a_viewer_of_a_replaced_take_leaves_the_new_takes_notes_alone(take, view):
+    stale = view(take)
+    with kinectviz.Recorder(take, overwrite=True) as recorder:
+        recorder.write(make_set(1))
+    view(take).mark("new")
+    with pytest.raises(KinectVizError, match="Open it again"):
+        stale.mark("old")
+    assert labels(view(take)) == ["new"]
+
+
 def test_two_viewers_keep_each_others_edits(take, view):
     one, other = view(take), view(take)
     one.mark("a")

@@ -20,7 +20,7 @@ from kinectviz.formats.mcap.take_file import TakeFile
 from kinectviz.formats.take import Take
 from kinectviz.model.assumptions import assumed_by_sensor, assumed_in_rig
 from kinectviz.model.body_table import BodyTable
-from kinectviz.model.calibration import Calibration, with_intrinsics
+from kinectviz.model.calibration import Calibration, with_color_intrinsics, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import DepthFrame, Frame, Stream
@@ -58,7 +58,11 @@ class RecordedTake(Take):
         self.stamps = {stream: own["time_ns"].astype(np.int64) for stream, own in self._rows.items()}
         if self.stamps:
             self._since_ns, stored = self._read_calibrations(file.rows_of(channel_of(CALIBRATION, sensor)))
-            self._calibrations = [with_intrinsics(each, options.intrinsics) for each in stored]
+            has_depth_camera = (
+                self.stamps.keys() & {Stream.DEPTH, Stream.INFRARED} or Stream.COLOR not in self.stamps
+            )
+            stating = with_intrinsics if has_depth_camera else with_color_intrinsics
+            self._calibrations = [stating(each, options.intrinsics) for each in stored]
             self.calibration = self._calibrations[0]
 
     def load(self, stream: Stream, position: int) -> Frame:
@@ -90,6 +94,13 @@ class RecordedTake(Take):
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
         """Saves how they differ from `provenance`, which then has other viewers' edits too."""
+        with reading_from(self.name):
+            if (
+                not self._file.is_at_its_name()
+            ):  # or these notes would push aside those of the take that is there now
+                raise KinectVizError(
+                    f"{self.name} was moved or replaced since it was opened. Open it again to edit its notes."
+                )
         edited = replace(self.provenance, metadata=dict(metadata), markers=tuple(markers))
         self.provenance = edit_notes(Path(self.name), self._file.manifest, self.provenance, edited)
 

@@ -1,7 +1,9 @@
 """The messages of an open take, whichever sensor they are of."""
 
 import logging
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 from mcap.writer import MCAP0_MAGIC
@@ -32,6 +34,13 @@ class TakeFile:
             rows = self._scan.rows
         self._rows = rows
         self.manifest = read_manifest(self.intact(self.rows_of(MANIFEST)[::-1], "manifest"), name)
+
+    def is_at_its_name(self) -> bool:
+        """Returns whether its name still leads to the file that was opened."""
+        try:
+            return os.path.samestat(Path(self.name).stat(), os.fstat(self._file.fileno()))
+        except FileNotFoundError:
+            return False
 
     def rows_of(self, channel: int) -> Rows:
         """In the order in which they were written."""
