@@ -112,7 +112,7 @@ def run(arguments: Namespace) -> int:
 
 def _anonymous(pipeline: Pipeline, arguments: Namespace) -> Pipeline:
     people = People(pipeline.excerpt(arguments.start, arguments.seconds))
-    return Pipeline(AnonymousTake(people, [people.choose(body) for body in arguments.body or [None]]))
+    return Pipeline(AnonymousTake(people, arguments.body or ()))
 
 
 def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callable[[], None]]:
