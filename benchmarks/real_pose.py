@@ -111,7 +111,8 @@ def color(networks: Networks) -> list[Row]:
         result = (
             f"shape {np.nanmedian(shapes) * 100:.1f} cm (90%: {np.nanquantile(shapes, 0.9) * 100:.1f}), "
             f"elbows and knees {np.nanmedian(bends):.0f} degrees, distance {np.nanmedian(abs(ratios - 1)):.0%}, "
-            f"limb length {np.mean([each.limb_variation for each in tracks]):.1%}, jitter {jitter * 1000:.0f} mm"
+            f"limb length {np.mean([each.limb_variation for each in tracks]):.1%}, jitter {jitter * 1000:.0f} mm, "
+            f"{np.mean([each.tracked[:, LIMBS] for each in tracks]):.0%} tracked"
         )
         name = f"From color, {way}, against a model-labelled reference (its rays miss by {miss * 100:.1f} cm)"
         table.append((name, result, NO_TARGET, True))

@@ -27,6 +27,8 @@ Mapper = Callable[..., Iterator[Any]]
 
 _FOLLOWED_SECONDS = 0.5
 """For how long someone who was lost is still looked for where they should be."""
+_BRIDGED_SECONDS = 0.11
+"""The network misses a frame now and then, which must not make a player leave and enter."""
 _GUESSED_SECONDS, _REMEMBERED_SECONDS = 1.5, 3.0
 _IMPOSSIBLE = 1e6
 
@@ -80,7 +82,7 @@ class Estimator:
         self._last_ns = time_ns
         self._shown = []
         for each in self._people:
-            if each in seen or _is_hidden(each, scene, seen):
+            if 0 <= each.unseen_for(time_ns) < _BRIDGED_SECONDS or _is_hidden(each, scene, seen):
                 self._shown.append(each)
             elif _has_bulk(each, scene, seen):
                 each.move_with(scene.bulk_of(each.pixels), time_ns)

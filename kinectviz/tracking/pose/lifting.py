@@ -68,6 +68,8 @@ _NECK = np.array([[Joint.SPINE_SHOULDER, Joint.HEAD]])
 _SEARCH = 0.045
 """How far beside its landmark the surface of a shoulder or a hip is sought."""
 _SURE = 0.5
+_AWAY_SCALE = 0.9
+"""The network overstates how far a limb reaches toward the camera."""
 _CENTERING_STEPS, _HAND_SPREAD = 2, 0.035
 _LEAST_WARMTH, _TRUSTED_WARMTHS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
 
@@ -127,9 +129,14 @@ def placed_by_size(marks: Landmarks, eye: Eye) -> Skeleton | None:
     if seen.sum() < 4:
         return None
     starts, steps = eye.rays(pixels)
-    spread_meters, spread_rays = (np.sqrt(each[seen, :2].var(axis=0).sum()) for each in (shape, steps))
+    # The network takes the camera to point at the person, so its "away" is along the ray to them, and not along Z.
+    forward = (steps @ unit(steps[seen].mean(axis=0))).clip(min=0.1)
+    spread_meters, spread_rays = (
+        np.sqrt(each[seen].var(axis=0).sum()) for each in (shape[:, :2], steps / forward[:, None])
+    )
     distance = np.clip(spread_meters / max(spread_rays, 1e-6), 0.3, 30)
-    z = distance + (shape[:, 2] - shape[seen, 2].mean()).clip(min=-0.6 * distance)
+    away = _AWAY_SCALE * (shape[:, 2] - shape[seen, 2].mean())
+    z = (distance + away.clip(min=-0.6 * distance)) / forward
     return Skeleton(starts + z[:, None] * steps, seen, _warmth(marks))
 
 

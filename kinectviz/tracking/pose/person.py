@@ -38,6 +38,8 @@ class Person:
         self.pixels = sighting.pixels
         """Theirs in the newest scan, also while the network makes nothing of them."""
         self._velocity = np.zeros(3)
+        self._receding = 0.0
+        """Meters a second, while their distance is a guess."""
         self._clothes = sighting.clothes
         self._masked = sighting
         self._bones = BoneLengths(self.sighting.skeleton)
@@ -89,7 +91,7 @@ class Person:
                 1 + (usual / reach - 1) * _kept(seconds, 0.1 / max(sighting.fit, 0.3) ** 4)
             )
         else:
-            skeleton = _steadied(skeleton, old.skeleton.joints, seconds)
+            skeleton = self._steadied(skeleton, old.skeleton.joints, seconds)
             center, top = sighting.aim * skeleton.joints[TRUNK, 2].mean() / center[2]
         self._bones.learn(skeleton)
         self.sighting = replace(sighting, skeleton=skeleton, aim=np.array([center, top]))
@@ -136,17 +138,20 @@ class Person:
         )
         return Measurement(time_ns, body, skeleton.trust * is_seen, self._bones.lengths, self.sighting.is_measured)
 
+    def _steadied(self, skeleton: Skeleton, old: Doubles, seconds: float) -> Skeleton:
+        """Guessed distances waver. Joints move only along their rays, so they stay in register."""
+        z, old_z = skeleton.joints[:, 2], old[:, 2]
+        distance, old_distance = z[TRUNK].mean(), old_z[TRUNK].mean()
+        offsets = z - distance + (old_z - old_distance - z + distance) * _kept(seconds, 0.05)
+        # An alpha-beta filter, which does not fall behind someone who walks toward the camera.
+        self._receding *= _kept(seconds, 2.0)
+        expected, gain = old_distance + self._receding * seconds, 1 - _kept(seconds, 0.25)
+        self._receding += gain**2 / (2 - gain) * (distance - expected) / seconds
+        steady = expected + gain * (distance - expected) + offsets
+        return replace(skeleton, joints=skeleton.joints * (steady.clip(min=0.1) / z)[:, None])
+
     def _travel(self, time_ns: int) -> Doubles:
         return self._velocity * min(self.unseen_for(time_ns), _COASTING_SECONDS)
-
-
-def _steadied(skeleton: Skeleton, old: Doubles, seconds: float) -> Skeleton:
-    """Guessed distances waver. Joints move only along their rays, so they stay in register."""
-    z, old_z = skeleton.joints[:, 2], old[:, 2]
-    distance, old_distance = z[TRUNK].mean(), old_z[TRUNK].mean()
-    offsets = z - distance + (old_z - old_distance - z + distance) * _kept(seconds, 0.05)
-    steady = distance + (old_distance - distance) * _kept(seconds, 0.4) + offsets
-    return replace(skeleton, joints=skeleton.joints * (steady.clip(min=0.1) / z)[:, None])
 
 
 def _kept(seconds: float, memory_seconds: float) -> float:

@@ -14,6 +14,8 @@ _SETTLING_SECONDS = 0.2
 _LONGEST_STEP_SECONDS = 0.7
 _HEADING_SECONDS = 0.12
 _TRUNK_PATIENCE_SECONDS, _LIMB_PATIENCE_SECONDS = 0.4, 0.15
+_MOST_CREDIT_SECONDS = 1.5
+"""Nobody turns around without passing side-on. Time since then in which the network agreed adds to the patience."""
 _HANGING_AHEAD = 0.02
 """Even hands that hang are this far before the body, which in depth tells its front from its back."""
 
@@ -42,7 +44,7 @@ class _Limbs:
 class Sides:
     def __init__(self) -> None:
         self._last, self._across = np.zeros((JOINT_COUNT, 3)), np.zeros(3)
-        self._age = self._overruled = 0.0
+        self._age = self._overruled = self._credit = 0.0
         self._limbs = (
             _Limbs(_joints("ELBOW", "WRIST", "HAND", "THUMB"), _joints("ELBOW", "WRIST")),
             _Limbs(_joints("KNEE", "ANKLE", "FOOT"), _joints("KNEE", "ANKLE")),
@@ -53,7 +55,7 @@ class Sides:
             skeleton = _swapped(skeleton, list(Joint))  # depth shows no face, and most people turn to the sensor
         self._age = self._age + seconds if seconds < _LONGEST_STEP_SECONDS else 0.0
         if self._age < _SETTLING_SECONDS:
-            self._across = _across(skeleton.joints)
+            self._across, self._credit = _across(skeleton.joints), 0.0
         else:
             skeleton = self._turned_as_before(skeleton, seconds, in_color)
             old = self._last + (skeleton.joints - self._last)[TRUNK].mean(axis=0)
@@ -67,12 +69,13 @@ class Sides:
         joints, across = skeleton.joints, _across(skeleton.joints)
         if unit(across) @ unit(self._across) >= 0:
             self._overruled = 0.0
-        elif self._overruled < _TRUNK_PATIENCE_SECONDS:
+            self._credit = min(self._credit + seconds, _MOST_CREDIT_SECONDS) if abs(facing(joints)) > 0.5 else 0.0
+        elif self._overruled < _TRUNK_PATIENCE_SECONDS + self._credit:
             is_credible = in_color or _hands_ahead(joints) > _HANGING_AHEAD
             self._overruled += seconds if is_credible and abs(facing(joints)) > 0.5 else 0
             skeleton, across = _swapped(skeleton, list(Joint)), -across
         else:
-            self._across = across
+            self._across, self._credit = across, 0.0
         self._across = across + (self._across - across) * math.exp(-seconds / _HEADING_SECONDS)
         return skeleton
 
