@@ -27,8 +27,8 @@ _LEAST_OUTLINE, _LEAST_OUTLINE_IN_COLOR = 0.45, 0.1
 """A patch of wall can look like someone in depth, but in color only a poster does."""
 _TRUNK_METERS, _WIDEST_SHOULDERS = (0.2, 0.8), 0.65
 _MOST_SURFACE_POINTS = 1500
-_LEAST_SHARE_READ = 0.25
-"""Of the points along someone's bones. With fewer depth readings than this, their size tells their distance."""
+_LEAST_READINGS, _TELLING_SHARE_READ = 4, 0.6
+"""Of the points along someone's bones, how many need a depth to place them, and what share to deny them."""
 _LEAST_EXPLAINED = 0.85
 _FIGURE_CONFIDENCE, _FIGURE_OUTLINE, _FIGURE_EXPLAINED = 0.45, 0.85, 0.95
 _FIGURE_METERS, _FIGURE_SQUARE_METERS = (1.0, 2.0), (0.25, 1.2)
@@ -194,7 +194,7 @@ class Scene:
         """Returns the pixels and the skeleton of someone seen in color, wherever depth has them.
 
         Depth has nothing of someone in black, in sunlight or out of its range. They get no pixels, and are placed
-        by their size.
+        by their size. There is no skeleton if depth shows a flat picture of a person, or one of no human size.
         """
         none, guess = np.zeros(0, np.intp), placed_by_size(marks, self.color_eye)
         if guess is None or self.scan is None:
@@ -203,11 +203,15 @@ class Scene:
         beads = beads[self.color_eye.sees(self.color_eye.project(beads))]
         readings = self.scan.readings_at(self.depth_eye.project(beads))
         scales = (readings / beads[:, 2])[readings > 0]
-        if len(scales) <= _LEAST_SHARE_READ * len(beads):
+        if len(scales) < _LEAST_READINGS:
             return none, guess
-        (pixels,) = self.scan.share_out([guess.joints * np.median(scales)])
-        is_solid = self._outline_of(pixels) >= _LEAST_OUTLINE_IN_COLOR
-        return pixels, self._lifted(marks, self.color_eye, pixels) if is_solid else None
+        joints = guess.joints * np.median(scales)
+        (pixels,) = self.scan.share_out([joints])
+        outline = self._outline_of(pixels)
+        if outline >= _LEAST_OUTLINE_IN_COLOR and (skeleton := self._lifted(marks, self.color_eye, pixels)):
+            return pixels, skeleton
+        is_picture = 0 <= outline < _LEAST_OUTLINE_IN_COLOR or not _is_human(joints)
+        return none, None if is_picture and len(scales) > _TELLING_SHARE_READ * len(beads) else guess
 
 
 def _is_human(joints: Doubles) -> bool:
