@@ -3,6 +3,7 @@
 import sys
 import time
 from argparse import ArgumentParser
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,12 @@ NO_TARGET = "none"
 Row = tuple[str, str, str, bool]
 
 
-def _both_ways(networks: Networks, paths: list[Path], streams: str) -> dict[str, list[real.Track]]:
+def _clips() -> tuple[Path, ...]:
+    return (*sorted((DATA / "utd-actions" / "with-depth").iterdir()), DATA / "utd-wave", DATA / "utd-clap")
+
+
+@cache
+def _both_ways(networks: Networks, paths: tuple[Path, ...], streams: str) -> dict[str, list[real.Track]]:
     live = []
     for path in paths:
         with kinectviz.open(path, streams=streams) as source:
@@ -36,7 +42,7 @@ def _pooled(measure, tracks: list[real.Track], references: list[real.Track]) -> 
 
 def depth(networks: Networks) -> list[Row]:
     """Eleven clips of UTD-MHAD, against the Kinect's own joints."""
-    paths = [*sorted((DATA / "utd-actions" / "with-depth").iterdir()), DATA / "utd-wave", DATA / "utd-clap"]
+    paths = _clips()
     kinect, table = [real.from_file(path) for path in paths], []
     in_step = [each.delayed(real.KINECT_LEAD) for each in kinect]
     for way, tracks in _both_ways(networks, paths, "depth").items():
@@ -68,6 +74,30 @@ def depth(networks: Networks) -> list[Row]:
             ),
         ]
     return [(f"Pose model: {name[0].lower()}{name[1:]}", *rest) for name, *rest in table]
+
+
+def quick(networks: Networks) -> list[Row]:
+    """What steadying does to fast movements in the same clips, and how far the Kinect is out of step."""
+    paths, raws, hits, table = _clips(), [], [[], [], [], []], []
+    for path in paths:
+        with kinectviz.open(path) as source:
+            sets = list(source)
+        raws.append(real.unsteadied(networks, sets))
+        for later, each in enumerate(hits):
+            each += real.hands_on_the_body(sets, later)
+    raw, kinect = real.joined(raws), real.joined([real.from_file(path).delayed(real.KINECT_LEAD) for path in paths])
+    for way, tracks in _both_ways(networks, paths, "depth").items():
+        lag, kept = (each(real.joined(tracks), raw, kinect) for each in (real.lag, real.speed_kept))
+        claps = real.claps(tracks[-1], 30)
+        result = f"{lag:.1f} frames behind, at {kept:.0%} of their speed; {claps} of 3 claps in a quick run"
+        table.append(
+            (f"Pose model: fast hands after steadying, {way}", result, "1 frame; 3 claps", lag <= 1 and claps == 3)
+        )
+    shares = ", ".join(f"{np.mean(each):.0%}" for each in hits)
+    return [
+        *table,
+        ("The Kinect's fast hands that lie on the body 0, 1, 2 and 3 depth frames later", shares, NO_TARGET, True),
+    ]
 
 
 def people(networks: Networks) -> list[Row]:
@@ -104,7 +134,7 @@ def color(networks: Networks) -> list[Row]:
     """Each video of four-views alone, against points that are triangulated from all four."""
     folder, table = DATA / "four-views", []
     references, miss = real.triangulated(networks, folder)
-    for way, tracks in _both_ways(networks, sorted(folder.glob("*.mp4")), "color").items():
+    for way, tracks in _both_ways(networks, tuple(sorted(folder.glob("*.mp4"))), "color").items():
         shapes, bends = (_pooled(each, tracks, references) for each in (real.shape_errors, real.bend_errors))
         ratios = _pooled(lambda *pair: np.divide(*(each.positions[:, 0, 2] for each in pair)), tracks, references)
         jitter = np.nanmedian(np.concatenate([each.jitters for each in tracks]))
@@ -136,7 +166,7 @@ def cost(networks: Networks) -> list[Row]:
     return [("One person's cost, of one core", result, "20 ms", max(means) <= 20)]
 
 
-PARTS = {part.__name__: part for part in (depth, people, color, cost)}
+PARTS = {part.__name__: part for part in (depth, quick, people, color, cost)}
 
 
 def rows(parts=tuple(PARTS)) -> list[Row]:

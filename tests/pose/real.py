@@ -7,7 +7,7 @@ import numpy as np
 
 import kinectviz
 from kinectviz import Joint, Tracking
-from kinectviz.model.bodies import JOINT_COUNT, PARENTS
+from kinectviz.model.bodies import HANDS, JOINT_COUNT, PARENTS
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
@@ -69,12 +69,56 @@ def far_share(tracks, references):
     return float((errors[np.concatenate([each.tracked[:, LIMBS] for each in tracks])] > FAR).mean())
 
 
-def lag(track, reference):
-    """Returns by how many frames the wrists follow the reference's, where those move over 5 cm a frame."""
-    is_fast = distance(np.gradient(reference.positions[:, WRISTS], axis=0)) > 0.05
-    delays = np.arange(-3, 4, 0.1)
-    gaps = [distance(track.positions, reference.delayed(each).positions)[:, WRISTS][is_fast] for each in delays]
+def _is_fast(reference):
+    return distance(np.gradient(reference.positions[:, WRISTS], axis=0)) > 0.05
+
+
+def lag(track, raw, reference):
+    """Returns by how many frames the wrists follow the raw ones, where the reference's move over 5 cm a frame."""
+    delays = np.arange(-30, 40) / 10
+    gaps = [
+        distance(track.positions, raw.delayed(each).positions)[:, WRISTS][_is_fast(reference)] for each in delays
+    ]
     return float(delays[np.nanmean(np.minimum(gaps, FAR), axis=1).argmin()])
+
+
+def speed_kept(track, raw, reference):
+    """Returns the wrists' median speed over the raw ones', where the reference's move over 5 cm a frame."""
+    ours, theirs = (distance(np.gradient(each.positions[:, WRISTS], axis=0)) for each in (track, raw))
+    return float(np.nanmedian((ours / theirs)[_is_fast(reference)]))
+
+
+def joined(tracks):
+    return Track(
+        np.concatenate([each.positions for each in tracks]), np.concatenate([each.tracked for each in tracks])
+    )
+
+
+def claps(track, rate):
+    tracker, count = kinectviz.Tracker(), 0
+    for number, (positions, tracked) in enumerate(zip(track.positions, track.tracked, strict=True)):
+        body = kinectviz.Body(1, positions, tracking=np.where(tracked, Tracking.TRACKED, Tracking.INFERRED))
+        frames = tracker.track(kinectviz.FrameSet.from_arrays(bodies=[body], time=number / rate))
+        count += sum(event.kind == "clap" for event in frames.events)
+    return count
+
+
+def hands_on_the_body(sets, frames_later):
+    """Returns whether each fast hand of the source's own skeleton lies on the person in a later depth image."""
+    positions, hits = Track.of(each.bodies for each in sets).positions[:, list(HANDS)], []
+    for number, side in np.argwhere(distance(np.gradient(positions, axis=0))[:-4] > 0.05):
+        frames, hand = sets[number + frames_later], positions[number, side]
+        column, row = np.rint(frames.calibration.depth.project(hand)).astype(int).clip(min=2)
+        meters = frames.depth.millimeters[row - 2 : row + 3, column - 2 : column + 3] / 1000
+        hits.append((np.abs(meters - hand[2]) < 0.08).any())
+    return hits
+
+
+def unsteadied(networks, sets):
+    from kinectviz.tracking.pose.estimator import Estimator
+
+    estimator = Estimator(networks)
+    return Track.of([each.body for each in estimator.observe(frames).people] for frames in sets)
 
 
 def from_file(path, **options):

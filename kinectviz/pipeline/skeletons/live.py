@@ -82,7 +82,10 @@ class EstimatingDevice(Device):
             knows_optics = Stream.DEPTH in device.optional_streams
             self.calibration = device.calibration and seen_in_color(device.calibration, knows_optics)
             for what, sentence in assumed_without_depth(device.calibration, knows_optics).items():
-                self.assume(what, sentence)
+                if sentence in self.notes:  # said already, before the device last changed
+                    self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: sentence})
+                else:
+                    self.assume(what, sentence)
 
     def _begin(self, networks: "Networks") -> None:
         from kinectviz.pipeline.skeletons.worker import Worker

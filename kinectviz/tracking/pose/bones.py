@@ -14,6 +14,7 @@ _FIRST_GUESS = 0.3
 """What the usual proportions count for, where a clear view of a bone counts for about 1."""
 _STEPS = 3
 _GIVE = 0.05
+"""Damps each step, in the units of `_MOBILITY`."""
 _CHAINS = LIMBS[:, :3]
 """Each limb's two long bones."""
 _MOBILITY = np.array([[0.3, 1.0, 0.8]] * 2 + [[1.5, 1.0, 0.3]] * 2)

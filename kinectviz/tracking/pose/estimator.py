@@ -28,7 +28,7 @@ Mapper = Callable[..., Iterator[Any]]
 _FOLLOWED_SECONDS = 0.5
 """For how long someone who was lost is still looked for where they should be."""
 _BRIDGED_SECONDS = 0.11
-"""The network misses a frame now and then, which must not make a player leave and enter."""
+"""The network misses a frame now and then, which should not leave a hole in a movement."""
 _GUESSED_SECONDS, _REMEMBERED_SECONDS = 1.5, 3.0
 _IMPOSSIBLE = 1e6
 

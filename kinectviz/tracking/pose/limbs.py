@@ -19,8 +19,10 @@ _BESIDE = 0.03
 _ENOUGH_ON, _ENOUGH_BEFORE = 0.2, 0.3
 """The shares of the view around a landmark that make a surface, and that hide what is behind them."""
 _IN_THE_AIR, _BEHIND_A_SURFACE, _HIDDEN, _KNOWN_HIDDEN = 5.0, 1.0, 2.5, 0.5
-_LENGTH_METERS, _MOST_FOR_SHORTNESS = 0.05, 4.0
-_SLANT_METERS = 0.25
+"""The costs of a joint with no surface, on a surface behind another, hidden, and hidden as the network says."""
+_LENGTH_METERS, _SLANT_METERS = 0.05, 0.25
+"""The errors that cost 1: in a bone's length, and from the network's own guess at its extent in depth."""
+_MOST_FOR_SHORTNESS = 4.0
 _LEAST_ON = 0.2
 
 

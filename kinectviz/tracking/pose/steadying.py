@@ -24,14 +24,19 @@ _IN_HANDS = np.isin(CARRIERS, [Joint.WRIST_LEFT, Joint.WRIST_RIGHT])
 _CLAPPING_METERS, _HAND_AGILITIES = (0.2, 0.35), (8.0, 1.0)
 
 _RESTING_SECONDS = 0.15
+"""How long the live filter takes to follow a joint at rest."""
 _SURPRISE_SECONDS, _SURPRISE_METERS = 0.03, 0.025
-_MOMENTUM, _COASTING_SECONDS = 0.25, 0.3
+"""An error of this size, averaged over this time, makes it twice as quick."""
+_MOMENTUM, _COASTING_SECONDS = 0.15, 2.0
+_SHORTEST_PACE_SECONDS = 1 / 30
+"""A faster camera gets the gains of this one, so that it too lags by no more than one of its own frames."""
 _LEAST_LIVE_TRUST = 0.4
 
 _ROUNDS = 4
 _STIFFNESS, _BRISK = 1e-5, 2.0
 """What a squared acceleration costs, in s⁴; and the m/s² above which it costs only in proportion."""
 _STRAY_METERS = 0.06
+"""A measurement that is further from the path than this counts for ever less."""
 _LEAST_TRUST = 0.05
 
 
@@ -67,7 +72,7 @@ class Measurement:
 class LiveFilter:
     """An alpha-beta filter for each joint, whose gain rises while it is wrong in one direction.
 
-    It has no lag in a steady movement, and at a start or a turn it soon follows the measurements outright.
+    It has little lag in a steady movement, and at a start or a turn it soon follows the measurements outright.
     """
 
     def __init__(self) -> None:
@@ -83,12 +88,13 @@ class LiveFilter:
         velocities = self._velocities * math.exp(-seconds / _COASTING_SECONDS)
         expected = self._joints + velocities * seconds
         errors = measured - expected
-        self._surprise = errors + (self._surprise - errors) * math.exp(-seconds / _SURPRISE_SECONDS)
+        pace = max(seconds, _SHORTEST_PACE_SECONDS)
+        self._surprise = errors + (self._surprise - errors) * math.exp(-pace / _SURPRISE_SECONDS)
         urgency = new.agility + np.square(self._surprise).sum(axis=1) / _SURPRISE_METERS**2
-        gains = -np.expm1(-seconds / _RESTING_SECONDS * urgency)[:, None]
+        gains = -np.expm1(-pace / _RESTING_SECONDS * urgency)[:, None]
         trust = new.trust.clip(min=_LEAST_LIVE_TRUST)[:, None]
         self._joints = expected + trust * gains * errors
-        self._velocities = velocities + _MOMENTUM * np.square(trust * gains) / (2 - gains) * errors / seconds
+        self._velocities = velocities + _MOMENTUM * np.square(trust) * gains * errors / max(seconds, pace / 4)
         return new.finished(self._joints, new.lengths)
 
 
