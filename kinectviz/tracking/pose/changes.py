@@ -36,7 +36,7 @@ class Change:
 class Changes:
     def __init__(self) -> None:
         self._colors = self._tries_left = self._searches = np.zeros(0)
-        self._covered = np.zeros(0, bool)
+        self._covered = np.zeros((0, 0), bool)
         self._cell = np.ones(2)
         self._time_ns = 0
 

@@ -77,10 +77,11 @@ def limb_depths(
 
 
 def _histograms(places: Doubles, weights: Floats) -> Doubles:
-    """Sums the weights by the nearest of the depths that are tried, along the last axis."""
+    """Sums the weights by the nearest of the depths that are tried, along the last axis, with a bin more at each end."""
     count, rows = len(_OFFSETS) + 2, weights[..., 0].size
     bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
-    return np.bincount(bins.ravel(), weights.ravel(), count * rows).reshape(*weights.shape[:-1], count)
+    sums = np.bincount(bins.ravel(), weights.ravel(), count * rows)
+    return np.asarray(sums, np.float64).reshape(*weights.shape[:-1], count)
 
 
 def _surface_costs(shares: Doubles, visible: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:

@@ -65,7 +65,9 @@ class Measurement:
         shifts = (joints - self.body.positions)[:, : 3 if self.is_measured else 2]
         is_moved = np.linalg.norm(shifts, axis=1) > _MOST_CORRECTION
         return replace(
-            self.body, positions=joints, tracking=np.where(is_moved, Tracking.INFERRED, self.body.tracking)
+            self.body,
+            positions=joints.astype(np.float32),
+            tracking=np.where(is_moved, Tracking.INFERRED, self.body.tracking),
         )
 
 
@@ -94,7 +96,7 @@ class LiveFilter:
         gains = -np.expm1(-pace / _RESTING_SECONDS * urgency)[:, None]
         trust = new.trust.clip(min=_LEAST_LIVE_TRUST)[:, None]
         self._joints = expected + trust * gains * errors
-        self._velocities = velocities + _MOMENTUM * np.square(trust) * gains * errors / max(seconds, pace / 4)
+        self._velocities = velocities + _MOMENTUM * np.square(trust) * gains * errors / pace
         return new.finished(self._joints, new.lengths)
 
 
