@@ -1,6 +1,9 @@
 import hashlib
 import shutil
 import sys
+import venv
+from pathlib import Path
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
@@ -55,6 +58,29 @@ def test_fetching_keeps_the_files_mends_them_and_otherwise_needs_no_index(cache,
     offer({}).unlink()
     assert main(["model", "fetch"]) == 0
     assert f"already in {cache}" in capsys.readouterr().out
+
+
+def test_fetching_works_where_there_is_no_pip(cache, offer, tmp_path, monkeypatch):
+    """As under uv. The Python of a bare environment runs the pip that came with it."""
+    offer(NETWORKS)
+    venv.create(tmp_path / "bare", symlinks=sys.platform != "win32")
+    monkeypatch.setattr(sys, "executable", str(min((tmp_path / "bare").glob("[bS]*/python*"))))
+    monkeypatch.setitem(sys.modules, "pip", None)
+    monkeypatch.setenv("PATH", "")
+
+    assert files.fetch()
+    assert files.read_model().detector.data == NETWORKS["pose_detection.tflite"]
+
+
+def test_a_python_that_came_without_pip_borrows_uvs_or_says_what_to_install(cache, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pip", None)
+    monkeypatch.setattr(files, "sysconfig", SimpleNamespace(get_path=lambda _: tmp_path, get_config_var={}.get))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(KinectVizError, match=r"has pip or uv\. Install either"):
+        files.fetch()
+
+    (uv := tmp_path / ("uv.exe" if sys.platform == "win32" else "uv")).touch(0o755)
+    assert [Path(files._pip()[0]), *files._pip()[1:]] == [uv, "tool", "run", "pip"]
 
 
 def test_a_package_with_other_files_leaves_nothing(cache, offer):

@@ -3,12 +3,16 @@
 import hashlib
 import logging
 import os
+import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
@@ -84,13 +88,17 @@ def fetch() -> bool:
         return False
     log.info("Downloading %s with pip.", PACKAGE)
     with TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "pip", *_DOWNLOAD.split(), "--dest", scratch, PACKAGE]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=scratch)
+        command = [*_pip(), *_DOWNLOAD.split(), "--dest", scratch, PACKAGE]
+        environment = _index_of_uv() | os.environ
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", cwd=scratch, env=environment
+        )
         wheel = next(Path(scratch).glob("*.whl"), None)
         if done.returncode or wheel is None:
             said = done.stderr.strip().rpartition("\n")[2].removeprefix("ERROR: ")
-            remedy = "Run `python -m ensurepip`" if said.endswith("named pip") else "Check the connection to PyPI"
-            raise KinectVizError(f"pip could not download {PACKAGE} ({said}). {remedy}, and try again.")
+            raise KinectVizError(
+                f"pip could not download {PACKAGE} ({said}). Check the connection to PyPI, and try again."
+            )
         found = _files_at(wheel)
     for name in wanted:
         if name not in found or not _has_hash(name, found[name].data):
@@ -102,6 +110,29 @@ def fetch() -> bool:
         with replacing(folder / name) as partial:
             partial.write_bytes(found[name].data)
     return True
+
+
+def _pip() -> list[str]:
+    """Returns a command that runs pip. The environments that uv makes, also for pipx, have none of their own."""
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
+    # Python comes with pip's wheel, which runs as it is. Linux distributions keep it elsewhere, or leave it out.
+    folders = Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled"), sysconfig.get_config_var("WHEEL_PKG_DIR")
+    if wheels := [wheel for folder in folders if folder for wheel in Path(folder).glob("pip-*.whl")]:
+        return [sys.executable, str(wheels[0] / "pip")]
+    for name, *arguments in (["uv", "tool", "run", "pip"], ["pip3"], ["pip"]):
+        if program := shutil.which(name):
+            return [program, *arguments]
+    raise KinectVizError(
+        f"The pose model is downloaded with pip, and neither {sys.executable} nor the PATH has pip or uv. "
+        "Install either (Debian and Ubuntu: `sudo apt install python3-pip`), and try again."
+    )
+
+
+def _index_of_uv() -> dict[str, str]:
+    """Returns pip's variable for the index that uv was told to use in place of PyPI, if there is one."""
+    index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
+    return {"PIP_INDEX_URL": re.sub(r"^[\w-]+=", "", index)} if index else {}
 
 
 def _cached(name: str) -> ModelFile:
