@@ -1,6 +1,7 @@
 import socket
 import time
 from contextlib import closing
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -77,6 +78,19 @@ def test_the_last_pulses_last_a_frame(receiver, monkeypatch):
         assert lowered - raised > 0.03
 
 
+HUMANOID = {
+    child: parent
+    for side in ("Left", "Right")
+    for chain in (
+        (None, "Hips", "Spine", "Chest", "UpperChest", "Neck", "Head"),
+        ("UpperChest", *(side + name for name in ("Shoulder", "UpperArm", "LowerArm", "Hand"))),
+        ("Hips", *(side + name for name in ("UpperLeg", "LowerLeg", "Foot"))),
+    )
+    for parent, child in pairwise(chain)
+}
+"""Each bone's parent in Unity's humanoid, as a receiver has it."""
+
+
 @pytest.mark.parametrize("missing", [(), (Joint.NECK, Joint.ANKLE_LEFT, Joint.FOOT_LEFT)])
 def test_vmc_turns_a_humanoid_in_unitys_space_into_the_players_pose(receiver, missing):
     with kinectviz.open("demo", streams="bodies") as demo:
@@ -86,12 +100,13 @@ def test_vmc_turns_a_humanoid_in_unitys_space_into_the_players_pose(receiver, mi
     send(receiver, [kinectviz.Tracker().track(FrameSet.from_arrays(bodies=[kinectviz.Body(1, places)]))], "vmc")
     assert receiver.values("/VMC/Ext/OK")[0] == (1,)
     bones = {name: values for name, *values in receiver.values("/VMC/Ext/Bone/Pos")}
-    assert len(bones) == len(BONES) - len(missing[:2])
+    assert {name for name, _, _ in BONES} - set(bones) == ({"LeftFoot"} if missing else set())
     turned, at = {None: np.eye(3)}, {None: np.zeros(3)}
-    for name, parent, _ in BONES:
-        own = bones.get(name, [0, 0, 0, 0, 0, 0, 1])
+    for name, parent in HUMANOID.items():
+        own = bones.get(name, [0.02, 0.1, 0, 0, 0, 0, 1])  # a bone that is not sent keeps the avatar's own offset
         turned[name], at[name] = turned[parent] @ rotations_of(own[3:]), at[parent] + turned[parent] @ own[:3]
     in_unity = places * (1, 1, -1)  # whoever faces the sensor faces +Z, with their left at -X
+    assert at["Head"] - at["Hips"] == pytest.approx(in_unity[Joint.HEAD] - in_unity[Joint.SPINE_BASE], abs=1e-3)
     for name, at_rest, start, end in (
         ("LeftUpperArm", (-1, 0, 0), Joint.SHOULDER_LEFT, Joint.ELBOW_LEFT),
         ("RightLowerArm", (1, 0, 0), Joint.ELBOW_RIGHT, Joint.WRIST_RIGHT),
