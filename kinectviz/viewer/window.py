@@ -19,6 +19,7 @@ from kinectviz.viewer.events import Button, Clicked, Dropped, Exposed, Key, Move
 
 _BUTTONS: dict[int, Button] = {1: "left", 2: "middle", 4: "right"}
 _SMALLEST = 16
+_MARGIN = 60
 _MOST_OF_SCREEN = 0.9
 _TERMINATE_CANCEL, _TERMINATE_NOW = 0, 1
 
@@ -36,7 +37,8 @@ class Window:
         self._pyglet = _load_pyglet()
         self._screen = self._chosen_screen(options.screen)
         self._is_pumped_for_us = False
-        self._native = self._create(title, _first_size(size, self._screen), options)
+        self._windowed_size = _first_size(size, self._screen)
+        self._native = self._create(title, self._windowed_size, options)
         self._native.push_handlers(self)
         self._native.switch_to()
         self.ctx = moderngl.create_context(require=330)
@@ -57,7 +59,14 @@ class Window:
 
     @fullscreen.setter
     def fullscreen(self, fullscreen: bool) -> None:
-        self._native.set_fullscreen(fullscreen, screen=self._screen if fullscreen else None)
+        size: dict[str, int] = {}
+        if sys.platform == "darwin" and fullscreen and not self.fullscreen:
+            width, height = (round(side / self.pixel_ratio) for side in self.size)
+            self._windowed_size = width, height
+        elif sys.platform == "darwin" and self.fullscreen and not fullscreen:
+            # pyglet would take the pixels that it saved for points, which on a Retina screen doubles the window.
+            size = {"width": self._windowed_size[0], "height": self._windowed_size[1]}
+        self._native.set_fullscreen(fullscreen, screen=self._screen if fullscreen else None, **size)
         self._native.switch_to()
 
     @property
@@ -70,10 +79,12 @@ class Window:
 
     def move_to(self, screen: int) -> None:
         self._screen = self._chosen_screen(screen)
-        if self.fullscreen:
-            self.fullscreen = True
-        else:
-            self._native.set_location(self._screen.x + 60, self._screen.y + 60)
+        if not self.fullscreen:
+            self._place(self._native)
+            return
+        if sys.platform == "darwin":  # pyglet would leave the screen that it came from black
+            self._native.screen.release_display()
+        self.fullscreen = True
 
     def resize(self, size: tuple[int, int]) -> None:
         if not self.fullscreen:
@@ -103,6 +114,8 @@ class Window:
         # pyglet chooses this loop on the Macs where asking for events stops working after a while.
         if type(self._pyglet.app.event_loop).__name__ == "CocoaAlternateEventLoop":
             self._run_in_pyglets_loop(step)
+        elif sys.platform == "darwin":  # as pyglet's plain loop does: it is what gives the window the keyboard
+            self._pyglet.app.platform_event_loop.start()
         while not self.is_closing:
             step()
 
@@ -227,13 +240,30 @@ class Window:
             raise _no_display(str(error)) from error
         if number >= len(screens):
             raise KinectVizError(f"--screen {number} is not there. Choose from 0 to {len(screens) - 1}.")
-        return screens[number]
+        screen = screens[number]
+        if sys.platform == "darwin" and (own := screen.get_nsscreen()) is not None:
+            # pyglet counts a screen's y down from the top, and gives it to Cocoa, which counts up from the bottom.
+            screen.y = round(own.frame().origin.y)
+        return screen
+
+    def _place(self, native: Any) -> None:
+        """Puts a window near the top left corner of the chosen screen."""
+        screen = self._screen
+        if sys.platform == "darwin":
+            corner = screen.x + _MARGIN, screen.y + screen.height - _MARGIN
+            native._nswindow.setFrameTopLeftPoint_(self._pyglet.libs.darwin.cocoapy.NSPoint(*corner))
+        else:
+            native.set_location(screen.x + _MARGIN, screen.y + _MARGIN)
 
     def _create(self, title: str, size: tuple[int, int], options: ViewerOptions) -> Any:
         pyglet = self._pyglet
         shape = {"fullscreen": True} if options.fullscreen else {"width": size[0], "height": size[1]}
         # Some drivers give exactly the version asked for, and compute shaders need 4.3.
-        for major, minor in ((3, 3),) if sys.platform == "darwin" else ((4, 3), (3, 3)):
+        # On Windows pyglet does not notice a refusal, so what the driver has is read from its hidden window.
+        lacks_43 = sys.platform == "darwin" or (
+            sys.platform == "win32" and not pyglet.gl.gl_info.have_version(4, 3)
+        )
+        for major, minor in ((3, 3),) if lacks_43 else ((4, 3), (3, 3)):
             config = pyglet.gl.Config(
                 major_version=major, minor_version=minor, forward_compatible=True, double_buffer=True
             )
@@ -251,7 +281,7 @@ class Window:
                 failure = error
                 continue
             if options.screen and not options.fullscreen:
-                native.set_location(self._screen.x + 60, self._screen.y + 60)
+                self._place(native)
             return native
         raise KinectVizError(
             f"No OpenGL window could be opened ({str(failure) or type(failure).__name__}). {GL_ADVICE}"
@@ -295,7 +325,8 @@ def _load_pyglet() -> Any:
     import pyglet
 
     pyglet.options.debug_gl = False
-    pyglet.options.shadow_window = False
+    # Windows lets a program ask for an OpenGL version only once it has a context, which is what that window is for.
+    pyglet.options.shadow_window = sys.platform == "win32"
     try:
         with stopping_as_by_ctrl_c():  # puts back the signal handlers, which pyglet takes over on macOS
             import pyglet.app
@@ -309,6 +340,8 @@ def _load_pyglet() -> Any:
         if "XRender" not in str(error):
             raise
         raise KinectVizError("A window needs libXrender (Debian and Ubuntu: apt install libxrender1).") from error
+    except Exception as error:  # pyglet's own kinds cannot be named, since their modules have just failed to load
+        raise KinectVizError(f"No OpenGL window could be opened ({error}). {GL_ADVICE}") from error
     if sys.platform == "darwin":
         _close_windows_on_quit(pyglet)
     return pyglet
