@@ -17,6 +17,7 @@ from kinectviz.sensors.faults import AbsentError, DriverError, NotReadyError
 from kinectviz.sensors.modes import Mode, choose_mode
 from kinectviz.sensors.pump import Flow, Pump
 from kinectviz.sensors.sensor import Sensor, Unit
+from kinectviz.sensors.usb import busy
 from kinectviz.settings.source import SourceOptions
 
 IMAGES = frozenset({Stream.DEPTH, Stream.COLOR, Stream.INFRARED})
@@ -45,6 +46,7 @@ class Camera(Sensor[Pump]):
         self._which = source.partition(":")[2]
         self.file = self._checked_file()
         """What is played, once, in place of a camera."""
+        self._last_pump: Pump | None = None
         self._opened_last: Unit | None = None
         self._neighbors: set[str] = set()
         """The identities of the cameras that were there beside that one."""
@@ -107,6 +109,17 @@ class Camera(Sensor[Pump]):
 
     def connect(self) -> Pump:
         try:
+            self._last_pump = self._connect()
+        except NotReadyError as error:
+            if self._last_pump is not None and self._last_pump.is_stuck and str(error).startswith(busy(self.title)):
+                raise NotReadyError(
+                    f"the {self.title}'s library has hung, and still holds it. Plug it in again"
+                ) from error
+            raise
+        return self._last_pump
+
+    def _connect(self) -> Pump:
+        try:
             units = self.attached(self.options)
             unit = self._choose(units)
             pump = Pump(self._as_asked(self.flow(unit)), lambda: self.tells_of_unplug or self._is_listed(unit))
@@ -118,7 +131,8 @@ class Camera(Sensor[Pump]):
             if self._opened_last is None:
                 raise
             raise NotReadyError(str(error).rstrip(".")) from error  # a show outlives a replug into a slower port
-        self._opened_last, self._neighbors = unit, {each.identity for each in units if each is not unit}
+        self._opened_last = replace(unit, address=None)  # which may be the library's own handle
+        self._neighbors = {each.identity for each in units if each is not unit}
         self.details |= {"model": unit.model, "serial": unit.serial}
         return pump
 

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,11 @@ class AbsentError(NotReadyError):
 class Faults:
     """Tells the user of each kind once, though it may recur with every frame."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(
+        self, title: str, keep_assumption: Callable[[str, str], None] = lambda what, sentence: None
+    ) -> None:
         self.title = title
+        self._keep_assumption = keep_assumption
         self.last_error = ""
         self._told: set[str] = set()
 
@@ -33,6 +36,11 @@ class Faults:
         if kind not in self._told:
             self._told.add(kind)
             log.warning("The %s %s", self.title, what_it_does)
+
+    def assume(self, what: str, what_it_does: str) -> None:
+        """Tells of a fault that makes `what` ("lens", "times", ...) a guess, and keeps that with the data."""
+        self._keep_assumption(what, f"The {self.title} {what_it_does}")
+        self.tell(what_it_does)
 
     @contextmanager
     def surviving(self) -> Iterator[None]:

@@ -64,7 +64,9 @@ def fit_color(typical: Calibration, at_infinity: Doubles, parallax: Doubles, fau
             fitted = _with_color_camera(typical.depth, typical.color, tables)
             return _with_color_correction(replace(fitted, depth_correction=typical.depth_correction), tables)
         except (KinectVizError, np.linalg.LinAlgError):
-            faults.tell("gives no usable calibration for color. Typical values apply, so color may be off.")
+            faults.assume(
+                "color lens", "gives no usable calibration for color. Typical values apply, so color may be off."
+            )
             return typical
 
 

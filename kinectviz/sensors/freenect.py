@@ -245,12 +245,14 @@ class FreenectCamera(Camera):
 
     def _calibration(self, device: c.c_void_p) -> tuple[_Optics, Calibration]:
         if not self._api.library.has("freenect_copy_registration"):
-            self.note(f"This libfreenect gives no calibration, so a typical {self.title}'s applies.")
+            self.assume("lens", f"This libfreenect gives no calibration, so a typical {self.title}'s applies.")
             return _Optics(), _Optics().typical_calibration()
         own = self._api.call("copy_registration", device, result=_Registration)
         try:
             lengths = [*own.zero_plane, own.shift]
             optics = _Optics(*lengths) if min(lengths) > 0 else _Optics()
+            if not min(lengths) > 0:
+                self.faults.assume("lens", "gives no depth calibration. Typical values apply, so depth may be off.")
             if (key := bytes(own)[: _Registration.raw_to_mm.offset]) not in self._fitted:
                 self._fitted = {key: self._fit(optics, own)}
             return optics, self._fitted[key]

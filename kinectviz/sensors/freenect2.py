@@ -20,20 +20,22 @@ from kinectviz.model.frames import DepthFrame, Frame, Stream
 from kinectviz.model.lens import Lens
 from kinectviz.model.usual_calibration import V2_COLOR, V2_DEPTH, usual_calibration
 from kinectviz.sensors.camera import Camera
-from kinectviz.sensors.faults import DriverError
+from kinectviz.sensors.faults import NotReadyError
 from kinectviz.sensors.fitting import fit_color
+from kinectviz.sensors.freenect2_decoders import choose_decoder, decoding_with
 from kinectviz.sensors.native import by_system, load_library, method
 from kinectviz.sensors.pixels import Size, Ticks, color_frame, image, infrared_frame, millimeters
 from kinectviz.sensors.pump import Flow, Inbox
 from kinectviz.sensors.sensor import Unit
-from kinectviz.sensors.usb import UsbIds
+from kinectviz.sensors.usb import MORE_USB_MEMORY, UsbIds, busy
 from kinectviz.settings.source import SourceOptions
 
 _CONTEXT = "_ZN12libfreenect29Freenect2"
 _REGISTRATION = "12libfreenect212Registration"
 _GET_COLOR_LENS, _GET_DEPTH_LENS, _CONFIGURE, _COLOR_LISTENER, _DEPTH_LISTENER = 4, 5, 8, 9, 10
 _START_STOP_CLOSE = {"0.2.0": (12, 13, 14), "0.2.1": (20, 21, 22)}
-_STREAMS = {1: Stream.COLOR, 2: Stream.INFRARED, 4: Stream.DEPTH}
+_COLOR = 1
+_STREAMS = {_COLOR: Stream.COLOR, 2: Stream.INFRARED, 4: Stream.DEPTH}
 _RGBX = 5
 _TICKS_PER_SECOND = 8000
 _REACH_METERS = 0.3, 12.0
@@ -43,6 +45,8 @@ _REMEDIES = {
     "https://github.com/OpenKinect/libfreenect2 describes. For another Kinect, name it: kinect1 or azure. "
     "`kinectviz demo` needs no camera."
 }
+_LOG_LEVEL = "LIBFREENECT2_LOGGER_LEVEL"
+_SHOW_LOG = f"With {_LOG_LEVEL}=warning set, the library prints the cause"
 _OnFrame = c.CFUNCTYPE(c.c_bool, c.c_void_p, c.c_int, c.c_void_p)
 _Object = c.c_void_p * 8
 """Room for one of the library's objects, which hold little but a pointer."""
@@ -85,7 +89,8 @@ class _Freenect2:
         self.open = library.function(f"{_CONTEXT}10openDeviceEi", c.c_void_p, c.c_void_p, c.c_int)
         # Both releases call themselves 0.2.0.
         self.release = "0.2.1" if library.has("_ZN12libfreenect215Freenect2ReplayC1Ev") else "0.2.0"
-        library.function("_ZN12libfreenect215setGlobalLoggerEPNS_6LoggerE", None, c.c_void_p)(None)
+        if _LOG_LEVEL not in os.environ:
+            library.function("_ZN12libfreenect215setGlobalLoggerEPNS_6LoggerE", None, c.c_void_p)(None)
 
     @contextmanager
     def context(self) -> Iterator[Any]:
@@ -142,17 +147,15 @@ class Freenect2Camera(Camera):
     usb = UsbIds("045e:02(c4|d8)", needs_usb3=True, unpowered="045e:02d9")
     silence_causes = (
         *Camera.silence_causes,
-        "On Linux, USB may lack memory: run `echo 64 | sudo tee /sys/module/usbcore/parameters/usbfs_memory_mb`.",
+        f"On Linux, USB may lack memory. {MORE_USB_MEMORY}.",
+        "A cl or cuda decoder that finds no GPU gives no depth. Install its driver, or use --depth-decoder cpu.",
+        f"{_SHOW_LOG}.",
     )
 
     def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(options, source)
         self._api = _freenect2(options.driver_library)
         self._fitted: dict[bytes, Calibration] = {}
-        if options.depth_decoder:
-            os.environ["LIBFREENECT2_PIPELINE"] = options.depth_decoder
-        elif sys.platform == "darwin":  # its OpenGL decoder makes a window, which only the main thread may
-            os.environ.setdefault("LIBFREENECT2_PIPELINE", "cl")
 
     @classmethod
     def library_version(cls, options: SourceOptions) -> str:
@@ -174,10 +177,18 @@ class Freenect2Camera(Camera):
 
     def flow(self, unit: Unit | None) -> Flow:
         assert unit is not None
+        decoder = self.details["depth_decoder"] = choose_decoder(self._api.library, self.options.depth_decoder)
+        if decoder == "cpu" and not self.options.depth_decoder and self.streams - {Stream.COLOR}:
+            self.note(
+                f"{self.name} decodes depth on the CPU, which is slow. For 30 fps, libfreenect2 needs to be built "
+                "with CUDA or OpenCL, or with OpenGL and to have a display."
+            )
         inbox, ticks = Inbox[tuple[Stream, bytes, Size, int, int]](), Ticks(_TICKS_PER_SECOND)
 
         def keep(_: int, kind: int, address: int) -> bool:
             frame = _Frame.from_address(address)
+            if frame.status and kind != _COLOR:
+                self.faults.tell(f"gives depth that its {decoder} decoder fails on. Try another --depth-decoder.")
             if (stream := _STREAMS.get(kind)) in self.streams and stream and frame.status == 0:
                 data = c.string_at(frame.data, frame.width * frame.height * frame.pixel_bytes)
                 inbox.put((stream, data, (frame.width, frame.height), frame.format, frame.ticks))
@@ -188,15 +199,20 @@ class Freenect2Camera(Camera):
         listener = c.pointer(c.cast(methods, c.c_void_p))
         start, stop, close = _START_STOP_CLOSE[self._api.release]
         with self._api.context() as context, ExitStack() as owned:
-            if not (device := self._api.open(context, unit.index)):
-                raise DriverError("its USB interface cannot be claimed")
+            with decoding_with(decoder):
+                device = self._api.open(context, unit.index)
+            if not device:
+                raise self._refusal(f"{busy(self.title)}; if there is none, try another USB 3 port")
             owned.callback(method(device, close, c.c_bool))
             method(device, _CONFIGURE, None, c.c_void_p)(c.byref(_Config(*_REACH_METERS, True, True)))
             for slot in (_COLOR_LISTENER, _DEPTH_LISTENER):
                 method(device, slot, None, c.c_void_p)(listener)
             wanted = Stream.COLOR in self.streams, bool(self.streams - {Stream.COLOR})
             if not method(device, start, c.c_bool, c.c_bool, c.c_bool)(*wanted):
-                raise DriverError("its streams do not start; it needs USB 3")
+                advice = f". USB may lack memory. {MORE_USB_MEMORY}" if sys.platform == "linux" else ""
+                raise self._refusal(
+                    f"the {self.title}'s streams do not start{advice}. It needs a USB 3 port to itself"
+                )
             owned.callback(method(device, stop, c.c_bool))
             lenses = method(device, _GET_DEPTH_LENS, _DepthLens)(), method(device, _GET_COLOR_LENS, _ColorLens)()
             if (key := b"".join(map(bytes, lenses))) not in self._fitted:
@@ -207,13 +223,17 @@ class Freenect2Camera(Camera):
                 come = inbox.take()
                 yield come and _frame(*come[:-1], ticks.time_ns(come[-1]))
 
+    def _refusal(self, likeliest: str) -> NotReadyError:
+        """The library's calls say only that they failed."""
+        return NotReadyError(self.usb.trouble(self.title) or f"{likeliest}. {_SHOW_LOG}")
+
     def _fit(self, lenses: tuple[_DepthLens, _ColorLens]) -> Calibration:
         """The registration is a cubic in the undistorted pixel, so a few samples give all of it."""
         fx, fy, cx, cy, k1, k2, k3, p1, p2 = lenses[0].terms
         try:
             lens = Lens(V2_DEPTH.width, V2_DEPTH.height, fx, fy, cx, cy, True, (k1, k2, k3), (p1, p2))
         except KinectVizError:
-            self.faults.tell("gives no calibration. Typical values apply, so color may be off.")
+            self.faults.assume("lens", "gives no calibration. Typical values apply, so color may be off.")
             return usual_calibration()
         grid = np.array(list(product(range(0, lens.width, 73), range(0, lens.height, 47))), np.float64)
         at_half_meter, at_one_meter = self._api.color_pixels(lenses, grid, [0.5, 1.0])

@@ -55,11 +55,23 @@ def load_library(title: str, given: str | None, names: Iterable[str], remedies: 
             try:
                 return NativeLibrary(path, title)
             except OSError as error:
-                broken = broken or (f" ({error})" if os.sep in path and Path(path).is_file() else "")
+                broken = broken or (f" ({error})" if _is_there(path, error) else "")
+    if broken:
+        raise KinectVizError(
+            f"{title} is installed, but cannot be loaded{broken}. Install what it needs, or name a build for this "
+            "system with --driver-library."
+        )
     remedy = remedies.get(sys.platform, remedies[""])
     raise KinectVizError(
-        f"{title} cannot be loaded{broken}. If it is installed, name its file with --driver-library. {remedy}"
+        f"{title} cannot be loaded. If it is installed, name its file with --driver-library. {remedy}"
     )
+
+
+def _is_there(path: str, error: OSError) -> bool:
+    """Returns whether a library that failed to load exists. Linux names the file it missed, perhaps another."""
+    if Path(path).name != path:
+        return Path(path).is_file()
+    return sys.platform == "linux" and not str(error).startswith(f"{path}: cannot open shared object file: No such")
 
 
 def by_system(linux: Iterable[str] = (), darwin: Iterable[str] = (), win32: Iterable[str] = ()) -> list[str]:

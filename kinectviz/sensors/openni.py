@@ -216,6 +216,8 @@ class OpenNiCamera(Camera):
         """OpenNI2 has only fields of view."""
         mode = self._api.get("Stream", handle, _MODE, _VideoMode())
         across, down = (self._api.get("Stream", handle, number, c.c_float()).value for number in (_ACROSS, _DOWN))
+        if not 0 < across < 3:
+            self.assume("lens", "The source gives no field of view, so a typical one of 58 degrees is assumed.")
         fx = mode.width / 2 / math.tan((across if 0 < across < 3 else _TYPICAL_FIELD) / 2)
         fy = mode.height / 2 / math.tan(down / 2) if 0 < down < 3 else fx
         is_mirrored = bool(self._api.get("Stream", handle, _MIRRORED, c.c_int()).value)
@@ -230,7 +232,10 @@ class OpenNiCamera(Camera):
         if self.file is None and self._api.call("DeviceIsImageRegistrationModeSupported", device, 1):
             self._api.set("Device", device, _REGISTRATION, c.c_int(1))
         if not self._api.get("Device", device, _REGISTRATION, c.c_int()).value:
-            self.note(f"{self.name} does not say that its depth is registered to its color, so color may be off.")
+            self.assume(
+                "color lens",
+                "The source does not say that its depth is registered to its color, so color may be off.",
+            )
         return Calibration(depth, replace(depth.resized(color.width, color.height), mirrored=color.mirrored))
 
     def _next_frame(self, handles: dict[Stream, _Address]) -> Frame | None:

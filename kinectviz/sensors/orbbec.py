@@ -1,6 +1,7 @@
 """Orbbec's Femto, Gemini and Astra 2 cameras and their recordings, through the Orbbec SDK 2."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -24,6 +25,7 @@ from kinectviz.sensors.pump import WAIT_MS, Flow
 from kinectviz.sensors.sensor import Unit
 from kinectviz.sensors.usb import UsbIds
 from kinectviz.settings.source import SourceOptions
+from kinectviz.system.extras import lack_of_system_library, pip_command
 
 _SENSORS = {Stream.DEPTH: ("DEPTH",), Stream.COLOR: ("COLOR",), Stream.INFRARED: ("IR", "LEFT_IR")}
 _COLORS = {
@@ -55,14 +57,23 @@ def _library() -> Any:
             library = import_module("pyorbbecsdk")
     except ImportError as error:
         raise KinectVizError(
-            f"Orbbec's SDK cannot be loaded ({error}). Install it with `pip install --no-deps pyorbbecsdk2`: "
-            "without --no-deps, pip would downgrade packages that kinectviz needs."
+            lack_of_system_library("pyorbbecsdk", error)
+            or f"Orbbec's SDK cannot be loaded ({error}). {_how_to_install()}"
         ) from error
     if not hasattr(library, "PlaybackDevice"):
         raise KinectVizError(
-            "This is Orbbec's SDK 1. Run `pip uninstall pyorbbecsdk`, then `pip install --no-deps pyorbbecsdk2`."
+            f"This is Orbbec's SDK 1. Run `{pip_command('uninstall pyorbbecsdk')}` first. {_how_to_install()}"
         )
     return library
+
+
+def _how_to_install() -> str:
+    if sys.version_info >= (3, 14) and sys.platform != "linux":
+        return "It has no build for Python 3.14 on this system. Use Python 3.13."
+    return (
+        f"Install it with `{pip_command('install --no-deps pyorbbecsdk2')}`: without --no-deps, pip would "
+        "downgrade packages that kinectviz needs."
+    )
 
 
 @cache
@@ -102,7 +113,19 @@ class OrbbecCamera(Camera):
                 for index in range(listed.get_count())
             ]
 
+    def advice_on_times(self) -> str:
+        if sys.platform != "win32" or self.file_named(self.name.partition(":")[2]):
+            return ""
+        script = Path(_library().__file__).with_name("shared") / "setup_env.py"
+        return (
+            f'needs an entry in the registry for its times. Run `"{sys.executable}" "{script}"` as administrator.'
+        )
+
     def flow(self, unit: Unit | None) -> Flow:
+        if unit and sys.platform == "darwin" and "Femto Bolt" in unit.model:
+            raise KinectVizError(
+                "Orbbec's SDK does not support a Femto Bolt on macOS. Run `kinectviz serve orbbec` on a PC."
+            )
         ob = _library()
         with failing_with(*_failures()), ExitStack() as owned:
             context()

@@ -60,6 +60,11 @@ class Pump:
     def is_available(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it was closed, and its library has still not let go of the camera."""
+        return self._closing.is_set() and self._thread.is_alive()
+
     def is_lost(self) -> bool:
         """Most libraries only fall silent at an unplug, so their list is asked; seldom, as that may be slow."""
         if self.is_over or now_ns() < self._next_look_ns:

@@ -5,7 +5,7 @@ import os
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -109,11 +109,11 @@ class Sensor(Device, Generic[_Connection]):
             raise lacks_the_streams(source, self.possible_streams)
         self.optional_streams = self.possible_streams - self.streams
         self.options = options
-        self.faults = Faults(self.title)
+        self.faults = Faults(self.title, self._keep_assumption)
         self._now = clock
         self._anchor = anchor_of(self.streams)
         self._held = {stream: deque[Frame](maxlen=FRAMES_HELD) for stream in Stream if stream in self.streams}
-        self._stamps = StampCheck(self._anchor, self.faults)
+        self._stamps = StampCheck(self._anchor, self.faults, self.advice_on_times())
         self._watchdog = Watchdog(self.title, clock())
         self._connection: _Connection | None = None
         self._not_ready: str | None = None
@@ -140,6 +140,10 @@ class Sensor(Device, Generic[_Connection]):
     def slowness_causes(cls, stream: Stream, rate: float) -> tuple[str, ...]:
         """For `doctor`: this make's own reasons for a stream that is slow, late or, at rate 0, missing."""
         return ()
+
+    def advice_on_times(self) -> str:
+        """Returns this make's remedy for frames whose times are of no use, if it has one."""
+        return ""
 
     @abstractmethod
     def connect(self) -> _Connection:
@@ -173,6 +177,11 @@ class Sensor(Device, Generic[_Connection]):
 
     def close(self) -> None:
         self._disconnect()
+
+    def _keep_assumption(self, what: str, sentence: str) -> None:
+        """Unlike `assume`, it makes no note: the caller tells the user."""
+        if what not in self.provenance.assumed:
+            self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: sentence})
 
     def _read(self, connection: _Connection) -> None:
         with self.faults.surviving():

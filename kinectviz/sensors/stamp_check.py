@@ -12,9 +12,10 @@ _GRACE_NS = to_ns(1.5)
 
 
 class StampCheck:
-    def __init__(self, anchor: Stream, faults: Faults) -> None:
+    def __init__(self, anchor: Stream, faults: Faults, advice: str = "") -> None:
         self._anchor = anchor
         self._faults = faults
+        self._advice = advice
         self._newest_anchor: Frame | None = None
         self._own_ns: dict[Stream, int] = {}
         self._given_ns: dict[Stream, int] = {}
@@ -30,9 +31,11 @@ class StampCheck:
         elif frame.arrival_ns - self._useless_since_ns.setdefault(stream, frame.arrival_ns) < _GRACE_NS:
             return None
         elif anchor is not None:
-            self._faults.tell(
-                f"gives no usable times for {stream}. They are guessed, so streams may be out of step."
+            self._faults.assume(
+                "times", f"gives no usable times for {stream}. They are guessed, so streams may be out of step."
             )
+            if self._advice:
+                self._faults.tell(self._advice)
             elapsed_ns = frame.arrival_ns - anchor.arrival_ns if stream is self._anchor else 0
             frame = replace(frame, time_ns=anchor.time_ns + elapsed_ns)
         if frame.time_ns == self._given_ns.get(stream):

@@ -10,6 +10,8 @@ from pathlib import Path
 DEVICES = Path("/sys/bus/usb/devices")
 NODES = Path("/dev/bus/usb")
 
+MORE_USB_MEMORY = "Run `echo 256 | sudo tee /sys/module/usbcore/parameters/usbfs_memory_mb`"
+
 _USB3_MEGABITS = 5000
 
 
@@ -46,17 +48,30 @@ class UsbIds:
 
     def explain(self, title: str, words: str) -> str:
         """A library's own words for a failure to open, as a cause and a remedy."""
-        if trouble := self.trouble(title):
-            return trouble
-        if re.search("(?i)busy|in use|being used|claim|usb interface", words):
-            return busy(title)
-        if re.search("(?i)denied|permission|error_access|set power state|open the usb device", words):
-            return self._denied(title, next(iter(re.findall(r"\w{4}:", self.cameras)), ""))
-        return (
+        return self.cause(title, words) or (
             f"the {title} does not open ({words}). Close other programs that use it, and check its power and cable"
         )
 
+    def cause(self, title: str, words: str) -> str | None:
+        """Returns the cause and its remedy, if the system or a library's words show one."""
+        if trouble := self.trouble(title):
+            return trouble
+        # Orbbec's SDK passes on libusb's numbers: -6 is busy, and -3 is no access.
+        if re.search(r"(?i)busy|in use|being used|code: -6\b", words):
+            return busy(title)
+        if re.search(r"(?i)denied|permission|_access|set power state|open the usb device|code: -3\b", words):
+            return self._denied(title, next(iter(re.findall(r"\w{4}:", self.cameras)), ""))
+        if re.search("(?i)claim|usb interface", words):  # which also fails for lack of access, so it comes after
+            return busy(title)
+        if sys.platform == "linux" and re.search("(?i)no_mem|errno=12", words):
+            return f"USB lacks memory for the {title}. {MORE_USB_MEMORY}"
+        return None
+
     def _denied(self, title: str, usb_id: str) -> str:
+        if (
+            sys.platform == "darwin" and usb_id
+        ):  # its privacy settings do not apply to a library that uses USB directly
+            return f"macOS lets only root take the {title} from the system's own driver. Run the command with sudo"
         if sys.platform != "linux":
             return f"the system denies access to the {title}. Allow the camera in its privacy settings"
         if not usb_id:

@@ -38,6 +38,10 @@ _FASTEST_RATE = 1000
 """A virtual camera may claim any rate, up to infinity."""
 _MODES_TRIED = 4
 _DIAGONAL_DEGREES = 70
+_ASSUMED_LENS = (
+    f"A webcam tells nothing of its lens, so {_DIAGONAL_DEGREES} degrees across the diagonal is assumed "
+    "(--intrinsics)."
+)
 _RETRY_SECONDS = 0.004
 _DAMAGED_IN_A_ROW = 30
 
@@ -55,11 +59,7 @@ class Webcam(Camera):
         super().__init__(options, source)
         self.details["mirrored"] = bool(options.mirrored)
         if options.intrinsics is None:
-            self.assume(
-                "lens",
-                f"A webcam tells nothing of its lens, so {_DIAGONAL_DEGREES} degrees across the diagonal is "
-                "assumed. --intrinsics sets it.",
-            )
+            self._keep_assumption("lens", _ASSUMED_LENS)  # it is told only once there is a camera to tell it of
 
     @classmethod
     def library_version(cls, options: SourceOptions) -> str:
@@ -78,6 +78,8 @@ class Webcam(Camera):
         container, rate = self._open(unit)
         with container:
             self._settle_mode(container, rate)
+            if self.options.intrinsics is None:
+                self.note(_ASSUMED_LENS)
             yield None
             size = None
             for picture in self._pictures(container):
@@ -150,7 +152,7 @@ class Webcam(Camera):
         has_begun, damaged = False, 0
         while True:
             try:
-                packet = _copy_of_next_packet(container)
+                packet = _next_packet(container)
             except av.BlockingIOError:
                 time.sleep(_RETRY_SECONDS)
                 yield None
@@ -167,7 +169,8 @@ class Webcam(Camera):
                 self.faults.tell("sends damaged frames. Try another USB port, or a smaller --color-size.")
             damaged = damaged + 1 if pictures is None else 0
             has_begun |= bool(pictures)
-            yield from pictures or [None]
+            yield from pictures or ()
+            yield None
 
     def _typical_lens(self, width: int, height: int) -> Lens:
         focal = math.hypot(width, height) / 2 / math.tan(math.radians(_DIAGONAL_DEGREES / 2))
@@ -190,8 +193,8 @@ def _modes_within(offer: Offer, options: SourceOptions) -> list[Mode]:
     return [Mode(size, rate, offer) for size in sizes for rate in rates]
 
 
-def _copy_of_next_packet(container: "InputContainer") -> "Packet[Any] | None":
-    """Returns None at the end.
+def _next_packet(container: "InputContainer") -> "Packet[Any] | None":
+    """Returns a packet that owns its memory, or None at the end.
 
     On Linux a packet is the driver's own buffer, which a raw picture would go on using. Touching it after the
     camera has closed, even just to release it, crashes the process. So no reference to it leaves this function.
@@ -202,9 +205,11 @@ def _copy_of_next_packet(container: "InputContainer") -> "Packet[Any] | None":
         lent = next(packets, None)
         if lent is None or (lent.size == 0 and lent.pts is None):
             return None
+        if CAPTURE != "v4l2":
+            return lent
         copy: Packet[Any] = av.Packet(lent.size)
         if lent.size:
-            copy.update(lent)
+            copy.update(lent)  # type: ignore[arg-type]
         copy.stream, copy.time_base, copy.pts, copy.dts = lent.stream, lent.time_base, lent.pts, lent.dts
         return copy
 

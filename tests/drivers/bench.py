@@ -56,7 +56,7 @@ def _build_folder():
     )
 
 
-def _compiled(source, name, *flags):
+def compiled(source, name, *flags):
     compiler = (
         ["x86_64-w64-mingw32-gcc", "-static"]
         if source.endswith(".c")
@@ -84,20 +84,20 @@ def library_of(standin):
         case "kinect10", _, _:
             require(shutil.which("wine"), "Wine is not installed; `tests/standin/wine-python -V` sets it up")
             install_dependencies()
-            return _compiled("kinect10.c", "Kinect10.dll")
+            return compiled("kinect10.c", "Kinect10.dll")
         case "freenect", _, _:
             require(Path("/usr/include/libfreenect.h").exists(), "libfreenect-dev is not installed")
-            return _compiled("freenect.cpp", "libfreenect-standin.so")
+            return compiled("freenect.cpp", "libfreenect-standin.so")
         case "freenect2", _, release:
-            return _compiled("freenect2.cpp", f"libfreenect2.so.{release}", f"-DRELEASE={release[-1]}")
+            return compiled("freenect2.cpp", f"libfreenect2.so.{release}", f"-DRELEASE={release[-1]}")
         case "k4a", _, without:
             real = ["-Wl,--no-as-needed,-Bsymbolic", *real_k4a(), f"-Wl,-rpath,{real_k4a()[0].parent}"]
             if not without:
-                _compiled("k4abt.cpp", "k4a/libk4abt.so.1.1", *real)
-            return _compiled("k4a.cpp", f"{standin}/libk4a.so.1.4", *real)
+                compiled("k4abt.cpp", "k4a/libk4abt.so.1.1", *real)
+            return compiled("k4a.cpp", f"{standin}/libk4a.so.1.4", *real)
         case "openni", _, _:
             require(Path("/usr/include/openni2").exists(), "libopenni2-dev is not installed")
-            plugin = _compiled("openni.cpp", "openni/OpenNI2/Drivers/libStandin.so.0", "-I/usr/include/openni2")
+            plugin = compiled("openni.cpp", "openni/OpenNI2/Drivers/libStandin.so.0", "-I/usr/include/openni2")
             if not (copy := plugin.parents[2] / OPENNI.name).exists():  # it loads the plug-ins that lie beside it
                 shutil.copy(OPENNI, copy)
             return copy
@@ -133,7 +133,7 @@ class Bench:
             self.dev.attach(PLAIN)
             # Freed memory is overwritten, so that using it crashes.
             self.preloaded = {
-                "LD_PRELOAD": str(_compiled("v4l2.cpp", "libv4l2-standin.so")),
+                "LD_PRELOAD": str(compiled("v4l2.cpp", "libv4l2-standin.so")),
                 "MALLOC_PERTURB_": "165",
             }
 

@@ -22,13 +22,23 @@ CASES = {
         "no motor": ("kinect", {"tilt": 9, "streams": "depth", "seated": True}, {"no_motor": 1}),
         "no such mode": ("kinect1", {"fps": 60}),
     },
-    "freenect2-0.2.1": {"infrared": ("kinect2:002222222222", INFRARED, {"second": 1})},
+    "freenect2-0.2.0": {
+        "no display": ("kinect2", {"streams": "depth"}),
+        "gl without a display": ("kinect2", {"depth_decoder": "gl"}),
+        "not built": ("kinect2", {"depth_decoder": "cuda"}),
+        "no usb memory": ("kinect2", {"wait": 0.1, "depth_decoder": "cpu"}, {"no_usb_memory": 1}),
+    },
+    "freenect2-0.2.1": {
+        "infrared": ("kinect2:002222222222", INFRARED, {"second": 1}),
+        "bad decoder": ("kinect2", {"wait": 0.5, "streams": "depth"}, {"bad_decoder": 1}),
+    },
     "k4a": {
         "wide": ("azure:002222222222", {"depth_size": "1024x1024", "streams": "depth,infrared"}, {"second": 1}),
         "no such mode": ("azure", {"depth_size": "1024x1024", "fps": 30}),
         "no gpu": ("azure", {}, {"no_gpu": 1}),
         "on the cpu": ("kinect", {"body_processor": "cpu"}, {"no_gpu": 1}),
         "no opengl": ("azure", {"wait": 0.1}, {"no_opengl": 1}),
+        "no usb memory": ("azure", {"wait": 0.1}, {"no_usb_memory": 1}),
     },
     "k4a-alone": {"plain": ("azure", {}), "only bodies": ("azure", {"streams": "bodies"})},
     "openni": {
@@ -111,6 +121,10 @@ def test_another_mode_comes_with_its_own_lens(standin, name, size, seen):
         ("webcam", "no such mode", "--color-size and --fps from: 640x480 at 15, 30."),
         ("kinect10", "xbox", "Leave out --near-mode"),
         ("k4a", "no opengl", "error code: 204). Depth is computed with OpenGL 4.4"),
+        ("k4a", "no usb memory", "usbfs_memory_mb"),
+        ("freenect2-0.2.0", "no usb memory", "usbfs_memory_mb"),
+        ("freenect2-0.2.0", "gl without a display", "finds none. Use --depth-decoder cpu."),
+        ("freenect2-0.2.0", "not built", "without the cuda decoder. Use --depth-decoder gl or cpu"),
         ("k4a-alone", "only bodies", "Install Microsoft's Azure Kinect Body Tracking SDK"),
     ],
 )
@@ -126,6 +140,8 @@ def test_what_cannot_be_is_one_error_with_its_remedy(standin, name, phrase, seen
     [
         ("k4a-alone", "plain", {"depth", "color"}, "gives no bodies: k4abt cannot be loaded. Install"),
         ("k4a", "no gpu", {"depth", "color"}, "try --body-processor cpu"),
+        ("k4a", "no gpu", {"depth", "color"}, "K4ABT_ENABLE_LOG_TO_STDOUT=1"),
+        ("freenect2-0.2.0", "no display", {"depth"}, "decodes depth on the CPU"),
         ("kinect10", "tracker busy", {"depth"}, "tracker is busy with another sensor"),
         ("openni", "no color", {"depth"}, "gives no color"),
         ("freenect", "no motor", {"depth"}, "cannot be tilted"),
@@ -137,6 +153,19 @@ def test_it_goes_on_without_what_it_lacks_and_says_so_once(standin, name, stream
 
     assert set(case["frames"]) == streams
     assert case["said"].count(phrase) == 1
+
+
+def test_a_kinect_v2_without_a_display_takes_a_gpu_decoder_that_needs_none_and_names_one_that_fails(seen):
+    assert seen("freenect2-0.2.1", "infrared")["details"]["depth_decoder"] == "cl"
+    assert "its cl decoder fails on" in seen("freenect2-0.2.1", "bad decoder")["said"]
+
+
+@pytest.mark.parametrize(("no_opengl", "decoder"), [(0, "gl"), (1, "cl")])
+def test_a_kinect_v2_takes_opengl_only_where_the_display_really_has_it(no_opengl, decoder, tmp_path):
+    bench = Bench("freenect2-0.2.1", tmp_path)
+    seen, _ = bench.probe("look", "kinect2", {"streams": "depth"}, env={"DISPLAY": ":0"}, no_opengl=no_opengl)
+
+    assert seen["details"]["depth_decoder"] == decoder
 
 
 def test_a_kinect_v1_sees_near_and_tracks_someone_seated(seen):

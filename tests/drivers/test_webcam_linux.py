@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import kinectviz
 from kinectviz import Joint
 from kinectviz.formats.readers import open_take
 from kinectviz.settings.source import SourceOptions

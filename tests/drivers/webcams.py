@@ -55,4 +55,8 @@ def encoded(picture, code, size):
     if code == "MJPG":
         image.save(jpeg := io.BytesIO(), "JPEG", quality=90, subsampling="4:2:2")
         return jpeg.getvalue()
-    return av.VideoFrame.from_image(image).to_ndarray(format={"YUYV": "yuyv422", "GREY": "gray"}[code]).tobytes()
+    return (
+        av.VideoFrame.from_image(image)
+        .to_ndarray(format={"YUYV": "yuyv422", "YUY2": "yuyv422", "GREY": "gray"}[code])
+        .tobytes()
+    )

@@ -128,7 +128,7 @@ class AzureCamera(Camera):
         except DriverError as error:
             cause = (_OPENGL if "depth engine" in str(error).lower() else _POWER).rstrip(".")
             raise NotReadyError(
-                self.usb.trouble(self.title) or f"the {self.title} does not start ({error}). {cause}"
+                self.usb.cause(self.title, str(error)) or f"the {self.title} does not start ({error}). {cause}"
             ) from error
 
     def _frames(self, capture: Handle, tracker: Tracker | None) -> Iterator[Frame]:

@@ -25,7 +25,8 @@ _ERRORS = 1
 _REMEDIES = {
     "": "Install Microsoft's Azure Kinect package, libk4a1.4, or for a Femto Orbbec's K4A Wrapper.",
     "win32": "Install Microsoft's Azure Kinect Sensor SDK 1.4, or for a Femto Orbbec's K4A Wrapper.",
-    "darwin": "There is none for macOS. A Femto works as `orbbec`; an Azure Kinect can be served from a PC.",
+    "darwin": "There is none for macOS. Run `kinectviz serve azure` on a PC. A Femto Mega works here as `orbbec`, "
+    "with sudo; a Femto Bolt does not.",
 }
 _Log = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_char_p, c.c_int, c.c_char_p)
 

@@ -2,6 +2,7 @@
 
 import ctypes as c
 import os
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from kinectviz.sensors.pixels import image
 INSTALL = "Install Microsoft's Azure Kinect Body Tracking SDK 1.1"
 
 _PROCESSORS = ("gpu", "cpu", "cuda", "tensorrt", "directml")
+_TOOLS = "Azure Kinect Body Tracking SDK/tools"
 _MODEL = "dnn_model_2_0_op11.onnx"
 _JOINT = np.dtype([("millimeters", "f4", 3), ("orientation", "f4", 4), ("confidence", "i4")])
 _OWN_JOINT_COUNT = 32
@@ -43,8 +45,20 @@ def tracker_library(camera_library: str) -> NativeLibrary:
     os.environ.setdefault("K4ABT_ENABLE_LOG_TO_STDOUT", "0")
     names = by_system(("libk4abt.so.1.1", "libk4abt.so"), win32=["k4abt.dll"])
     beside = [str(Path(camera_library).with_name(name)) for name in names]
-    installed = installed_on_windows("Azure Kinect Body Tracking SDK/tools/k4abt.dll")
+    installed = installed_on_windows(f"{_TOOLS}/k4abt.dll")
     return load_library("k4abt", None, (*beside, *names, *installed), {"": INSTALL})
+
+
+@cache
+def _prepare_on_windows(folder: Path) -> None:
+    """Makes k4abt find its own libraries. It asks for them by name, and Windows has a DirectML too."""
+    folders = [each for each in (folder, *map(Path, installed_on_windows(_TOOLS))) if each.is_absolute()]
+    os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
+    if own := next((each / "directml.dll" for each in folders if (each / "directml.dll").is_file()), None):
+        try:
+            c.CDLL(str(own))  # it stays loaded, and so is the one that the name then means
+        except OSError as error:
+            raise DriverError(f"its body tracker's {own} cannot be loaded ({error}). {INSTALL} again") from error
 
 
 class Tracker:
@@ -59,12 +73,25 @@ class Tracker:
         self._joints = function("k4abt_frame_get_body_skeleton", c.c_int, Handle, c.c_uint32, Handle, prompt=True)
         self._index_map = function("k4abt_frame_get_body_index_map", Handle, Handle, prompt=True)
         self._microseconds = function("k4abt_frame_get_device_timestamp_usec", c.c_uint64, Handle, prompt=True)
+        folder = Path(self._library.path).parent
+        if sys.platform == "win32":
+            _prepare_on_windows(folder)
         # On Windows it would look for its model in the current folder.
-        model = Path(self._library.path).with_name(_MODEL)
-        config = _Config(0, _PROCESSORS.index(processor), 0, os.fsencode(model) if model.is_file() else None)
+        places = [folder / _MODEL, *map(Path, installed_on_windows(f"{_TOOLS}/{_MODEL}"))]
+        model = next((os.fsencode(place) for place in places if place.is_file()), None)
+        config = _Config(0, _PROCESSORS.index(processor), 0, model)
         if self._library.call("k4abt_tracker_create", c.pointer(calibration), config, c.pointer(self._handle)):
+            if model is None and sys.platform == "win32":
+                raise DriverError(
+                    f"its body tracker lacks its model. Copy {_MODEL} from the SDK to beside k4abt.dll"
+                )
+            advice = (
+                f"{INSTALL} again"
+                if processor == "cpu"
+                else "Update the graphics driver, or try --body-processor cpu"
+            )
             raise DriverError(
-                "its body tracker does not start. Update the graphics driver, or try --body-processor cpu"
+                f"its body tracker does not start. {advice}. K4ABT_ENABLE_LOG_TO_STDOUT=1 makes it print why"
             )
 
     def close(self) -> None:

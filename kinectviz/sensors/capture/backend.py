@@ -119,7 +119,7 @@ class _Listening:
         with self._lock:
             if self._count == 0:
                 # Other threads' messages would be printed meanwhile, and those of a stream can hold its password.
-                self._restore.enter_context(logging.Capture(local=False))
+                self._restore.enter_context(logging.Capture(local=False))  # type: ignore[arg-type]
                 self._restore.callback(logging.set_level, logging.get_level())
                 self._restore.callback(logging.set_skip_repeated, logging.get_skip_repeated())
                 logging.set_skip_repeated(False)  # or a second try that fails as the first did would log nothing

@@ -67,7 +67,8 @@ class DirectShow(Backend):
                     ) from error
                 if "Unable to BindToObject" in log.text:
                     raise NotReadyError(
-                        f"Windows does not let this program use the {TITLE}. To allow it, {_PRIVACY}"
+                        f"Windows does not let this program use the {TITLE}. To allow it, {_PRIVACY}; if that is "
+                        "on, install the camera's driver again"
                     ) from error
                 if re.search("Could not (find video device|enumerate video devices)", log.text):
                     raise AbsentError from error

@@ -15,7 +15,7 @@ from kinectviz.model.clock import MILLISECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, DepthFrame, Frame, Stream
 from kinectviz.sensors.camera import Camera
-from kinectviz.sensors.faults import DriverError
+from kinectviz.sensors.faults import AbsentError, DriverError
 from kinectviz.sensors.kinect1 import nui
 from kinectviz.sensors.kinect1.mapper import COLOR, read_calibration, typical_lens
 from kinectviz.sensors.kinect1.nui import Address, SensorSlot, call
@@ -82,6 +82,8 @@ class NuiCamera(Camera):
     def attached(cls, options: SourceOptions) -> list[Unit]:
         result = nui.runtime(options.driver_library).call("NuiGetSensorCount", c.pointer(count := c.c_int()))
         nui.checked("NuiGetSensorCount", result)
+        if count.value == 0 and nui.is_driver_blocked():
+            raise AbsentError(f"no {cls.title} is found. {nui.MEMORY_INTEGRITY}")
         units = []
         for index in range(count.value):
             with _sensor(options, index) as sensor:
@@ -160,7 +162,9 @@ class NuiCamera(Camera):
             try:
                 self._fitted = {serial: read_calibration(sensor, self._depth, self._color, self.faults)}
             except DriverError as error:
-                self.faults.tell(f"gives no calibration ({error}). Typical values apply, so color may be off.")
+                self.faults.assume(
+                    "lens", f"gives no calibration ({error}). Typical values apply, so color may be off."
+                )
                 depth = typical_lens(self._depth, is_color=False)
                 return (
                     Calibration(depth, typical_lens(self._color, is_color=True))

@@ -28,7 +28,7 @@ def typical_lens(mode: Mode, is_color: bool) -> Lens:
 def read_calibration(sensor: int, depth: Mode, color: Mode | None, faults: Faults) -> Calibration:
     call(sensor, SensorSlot.MAPPER, c.pointer(address := Address()))
     with owned(address) as mapper:
-        lens = _depth_lens(mapper, depth)
+        lens = _depth_lens(mapper, depth, faults)
         if color is None:
             return registered(lens)
         weights = np.linalg.pinv(np.column_stack([np.ones(len(_PROBE_MILLIMETERS)), 1000 / _PROBE_MILLIMETERS]))
@@ -41,11 +41,12 @@ def read_calibration(sensor: int, depth: Mode, color: Mode | None, faults: Fault
     return fit_color(Calibration(lens, typical_lens(color, is_color=True)), at_infinity, parallax, faults)
 
 
-def _depth_lens(mapper: int, mode: Mode) -> Lens:
+def _depth_lens(mapper: int, mode: Mode, faults: Faults) -> Lens:
     """The SDK's is a plain pinhole."""
     (width, height), points = mode.size, _map(mapper, MapperSlot.TO_POINTS, mode, 1000, "4f4")
     (left, top), (right, bottom) = points[0, 0, :2].tolist(), points[-1, -1, :2].tolist()
     if not (0.5 < right - left < 2 and 0.4 < top - bottom < 2):
+        faults.assume("lens", "gives no usable depth lens. A typical one applies, so points may be off.")
         return typical_lens(mode, is_color=False)
     fx, fy = (width - 1) / (right - left), (height - 1) / (top - bottom)
     return Lens(width, height, fx, fy, -left * fx, top * fy, mirrored=True)

@@ -1,6 +1,7 @@
 """Kinect10.dll: its objects by the slots of their methods, its structures, and what its results mean."""
 
 import ctypes as c
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -45,6 +46,13 @@ _TROUBLES = {
     0x83010009: busy(TITLE),
     0x8301027F: unpowered(TITLE),
 }
+_WITHOUT_CAMERA_DRIVER = (0x83010015, 0x8301027F)
+"""The runtime says "not ready" or "no power" whenever the sensor's camera is missing, whatever the cause."""
+MEMORY_INTEGRITY = (
+    "Windows' Memory Integrity is on, which blocks its driver, kinectcamera.sys. Turn that off in Windows "
+    "Security, Device security, Core isolation, and restart; this lowers the guard against harmful drivers"
+)
+_MEMORY_INTEGRITY_KEY = r"SYSTEM\CurrentControlSet\Control\DeviceGuard\Scenarios\HypervisorEnforcedCodeIntegrity"
 _REMEDIES = {"": "Install Microsoft's Kinect for Windows SDK 1.8, then plug the sensor in again."}
 
 
@@ -94,6 +102,19 @@ def runtime(given: str | None) -> NativeLibrary:
     return library
 
 
+def is_driver_blocked() -> bool:
+    """Returns whether Memory Integrity is on, as it is on most new PCs with Windows 11."""
+    if sys.platform != "win32":
+        return False
+    import winreg
+
+    try:
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, _MEMORY_INTEGRITY_KEY) as key:
+            return bool(winreg.QueryValueEx(key, "Enabled")[0])
+    except OSError:  # it was never set
+        return False
+
+
 def call(this: int, slot: IntEnum, *arguments: Any, prompt: bool = False, allowed: tuple[int, ...] = ()) -> int:
     """Arguments are ctypes values, or whole numbers. Gives the result if it is success, or one that is allowed."""
     kinds = (c.c_int if isinstance(each, int) else type(each) for each in arguments)
@@ -102,7 +123,8 @@ def call(this: int, slot: IntEnum, *arguments: Any, prompt: bool = False, allowe
 
 def checked(name: str, result: int, allowed: tuple[int, ...] = ()) -> int:
     if (result := result & 0xFFFFFFFF) in _TROUBLES:
-        raise NotReadyError(_TROUBLES[result])
+        is_blocked = result in _WITHOUT_CAMERA_DRIVER and is_driver_blocked()
+        raise NotReadyError(f"the {TITLE} does not start. {MEMORY_INTEGRITY}" if is_blocked else _TROUBLES[result])
     if result & _FAILED and result not in allowed:
         raise NuiError(name, result)
     return result

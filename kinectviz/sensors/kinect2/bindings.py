@@ -13,9 +13,10 @@ from types import ModuleType
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.system.extras import pip_command
 from kinectviz.system.os_errors import os_reason
 
-_REINSTALL = "Run `pip install --force-reinstall pykinect2==0.1.0 comtypes`."
+_REINSTALL = f"Run `{pip_command('install --force-reinstall pykinect2==0.1.0 comtypes')}`."
 # Its event handles are also too narrow, which does not matter to a driver that polls.
 _FAULTY_LINES = (
     "assert sizeof(tagSTATSTG) == 72, sizeof(tagSTATSTG)",

@@ -1,6 +1,5 @@
 """Gets the sensor's calibration without holding up its frames."""
 
-import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -8,9 +7,8 @@ from dataclasses import replace
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.usual_calibration import usual_calibration
+from kinectviz.sensors.faults import Faults
 from kinectviz.sensors.fitting import MapperTables, fit_calibration
-
-log = logging.getLogger(__name__)
 
 _RETRY_NS = SECOND // 2
 _PATIENCE_NS = 3 * SECOND
@@ -19,7 +17,8 @@ _PATIENCE_NS = 3 * SECOND
 class Calibrator:
     """The tables are read on the reader thread, and fitted on another."""
 
-    def __init__(self, intrinsics: tuple[float, ...] | None) -> None:
+    def __init__(self, intrinsics: tuple[float, ...] | None, faults: Faults | None = None) -> None:
+        self._faults = faults or Faults("Kinect")
         self.calibration: Calibration | None = None
         self._given_lens = usual_calibration(intrinsics=intrinsics).depth if intrinsics else None
         self._worker = ThreadPoolExecutor(1, "kinectviz-calibration")
@@ -42,7 +41,9 @@ class Calibrator:
         if self._first_read_ns is None:
             self._first_read_ns = now_ns
         if self.calibration is None and now_ns - self._first_read_ns > _PATIENCE_NS:
-            log.warning("The Kinect gives no calibration. Typical values apply until it does, so color may be off.")
+            self._faults.assume(
+                "lens", "gives no calibration. Typical values apply until it does, so color may be off."
+            )
             self._adopt(usual_calibration())
         self._next_read_ns = now_ns + _RETRY_NS
         if (tables := read_tables()) is None:

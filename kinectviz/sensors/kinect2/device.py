@@ -53,7 +53,7 @@ class KinectDevice(Sensor[Session]):
             )
         super().__init__(options, source)
         self._copier = FrameCopier(ColorCoding(options.color_matrix, options.color_range), self.faults)
-        self._calibrator = Calibrator(options.intrinsics)
+        self._calibrator = Calibrator(options.intrinsics, self.faults)
 
     @classmethod
     def library_version(cls, options: SourceOptions) -> str:

@@ -69,6 +69,7 @@ public:
     virtual bool start() { return startStreams(true, true); }
     virtual bool startStreams(bool rgb, bool depth) {
         REQUIRE(!is_started && !is_closed && (rgb || depth));
+        if (option("STANDIN_NO_USB_MEMORY")) return false;
         is_started = true;
         thread = std::thread([=] { run(rgb, depth); });
         return true;
@@ -93,6 +94,7 @@ private:
             millimeters[at] = is_board(at, 512, 424, 1) ? BOARD_MM - 0.3f : WALL_MM;
             ((float *)ir.data)[at] = is_board(at, 512, 424, 1) ? 65535 : 900;
         }
+        depth.status = ir.status = option("STANDIN_BAD_DECODER");
         millimeters[0] = NAN, millimeters[1] = -1, millimeters[2] = config.MaxDepth > 7 ? 7000 : 0;
         for (Ticker ticker = start_ticker(); is_started && is_drawn; usleep(2000)) {
             long frame = is_dead(&ticker) ? 0 : due(&ticker);
@@ -103,6 +105,16 @@ private:
         }
     }
 };
+
+// The library exports a class for each decoder that it was built with. Here 0.2.0 has OpenGL, and 0.2.1 OpenCL too.
+struct OpenGLPacketPipeline { OpenGLPacketPipeline(void *parent, bool debug); };
+OpenGLPacketPipeline::OpenGLPacketPipeline(void *, bool) {
+    if (!getenv("DISPLAY") || option("STANDIN_NO_OPENGL")) exit(-1);  // as the real one does, with only a line in its log
+}
+#if RELEASE
+struct OpenCLPacketPipeline { OpenCLPacketPipeline(int device); };
+OpenCLPacketPipeline::OpenCLPacketPipeline(int) {}
+#endif
 
 class Freenect2 {
 public:
@@ -121,6 +133,8 @@ int Freenect2::enumerateDevices() { return camera_count(); }
 std::string Freenect2::getDeviceSerialNumber(int index) { return index ? "002222222222" : "001111111111"; }
 Freenect2Device *Freenect2::openDevice(int index) {
     REQUIRE(!device);
+    std::string decoder = getenv("LIBFREENECT2_PIPELINE") ?: "";
+    if (decoder != "cpu" && !(RELEASE && decoder == "cl")) OpenGLPacketPipeline(nullptr, false);
     return device = index < camera_count() && state() == PLUGGED ? new Freenect2Device : nullptr;
 }
 

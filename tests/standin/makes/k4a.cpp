@@ -60,6 +60,7 @@ EXPORT int k4a_device_start_cameras(Device *device, const Config *config) {
     REQUIRE(config->camera_fps < 2 || (config->depth_mode != 4 && config->color_resolution != 6));
     REQUIRE(!config->wired_sync_mode && !config->depth_delay_off_color_usec && !config->subordinate_delay_off_master_usec);
     if (state() == UNPOWERED) return fail("Error calling libusb_bulk_transfer for tx, result:LIBUSB_ERROR_IO");
+    if (option("STANDIN_NO_USB_MEMORY")) return fail("Error calling libusb_submit_transfer for tx, result:LIBUSB_ERROR_NO_MEM");
     if (option("STANDIN_NO_OPENGL")) return fail("Depth engine create and initialize failed with error code: 204.");
     device->ticker = start_ticker(), device->ticker.kept = 7;  // as the real one's queue
     return device->config = *config, device->is_started = true, 0;
