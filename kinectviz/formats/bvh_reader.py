@@ -14,7 +14,7 @@ from kinectviz.formats.skeletons.body_rows import Rows, blank_rows
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.hints import METERS_PER_UNIT, meters_in
 from kinectviz.formats.skeletons.lines import line_pieces
-from kinectviz.formats.skeletons.names import AXES, squashed
+from kinectviz.formats.skeletons.names import AXES, JOINT_NAMES, squashed
 from kinectviz.formats.skeletons.records import take_with_record
 from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile
 from kinectviz.formats.take import Take
@@ -64,7 +64,7 @@ class _Bone:
 
 def open_take(path: Path, options: SourceOptions) -> Take:
     file = SkeletonFile(path, options, "frame")
-    file.has_sensor = False
+    file.has_sensor, file.is_one_person = False, True
     lines = (line for piece in line_pieces(file) for _, line in piece if not line.lstrip().startswith("#"))
     header = _header(lines)
     if (motion := _MOTION.search(header)) is None:
@@ -80,9 +80,17 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     rows = _read_frames(lines, bones, _joints_of(bones, _NAMES | (_CMU_NAMES if is_cmu else {}), file), file)
     if len(rows) != int(motion[1]):
         file.warn(f"it counts {motion[1]} frames, and holds {len(rows)} whole ones, which are used.")
-    file.allows_few_bones |= not file.unused_count  # the rig has no more
+    file.has_no_other_joints = not file.unused_count
+    file.is_export = _is_ours(bones)
     file.remedies["joints"] = "That is how its rig is built, so check that it is a person's."
     return take_with_record(file, gather(rows, file, _settle_unit(rows["positions"], is_cmu, file)))
+
+
+def _is_ours(bones: list[_Bone]) -> bool:
+    """Says whether `export` wrote this rig. Another program may keep our names, and change the unit or axes."""
+    offsets = {bone.name: bone.offset for bone in bones if bone.name}
+    thigh = offsets.get("knee_left", [0.0] * 3)
+    return offsets.keys() <= set(JOINT_NAMES) and 8 < -thigh[1] < 70
 
 
 def _header(lines: Iterator[str]) -> str:
@@ -205,6 +213,8 @@ def _settle_unit(positions: Doubles, is_cmu: bool, file: SkeletonFile) -> str:
     """Returns the unit, which the format does not state. Joints that are in no usual one are scaled in place."""
     if stated := file.hints.choices.get("unit"):
         return stated
+    if file.is_export:
+        return "cm"
     size = anatomy.size_of(positions[:: len(positions) // 100 + 1].astype(np.float64))
     units = [_CMU_UNIT, *METERS_PER_UNIT] if is_cmu else METERS_PER_UNIT
     fitting = [unit for unit in units if (0.45 if unit == "cm" else 0.7) < size * meters_in(unit) < 1.5]

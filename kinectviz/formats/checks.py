@@ -23,8 +23,10 @@ _KINECTS_METERS = (0.15, 8.0)
 _V1_METERS, _V1_SIZE = (0.15, 4.5), (640, 480)
 _NEAREST_IN_TUMS_UNIT = 2.2
 """A Kinect v1 sees nothing nearer than 0.45 m."""
+_TUMS_YEARS = (1.29e9, 1.36e9)
+"""2011 and 2012, when its own sequences were recorded, as Unix times."""
 _SENSORS_FPS = (1.9, 95.0)
-_HUMAN_SIZES = (0.35, 2.0)
+_HUMAN_SIZES = (anatomy.SMALLEST_PERSON, 2.0)
 _ELSE = "It is stored that way, so check the program or the options that it was made with."
 
 _Doubts = Iterator[tuple[str, str]]
@@ -73,7 +75,9 @@ def _depth(take: Take) -> _Doubts:
             problem = f"its images are named as TUM's are, and nothing in them is nearer than {nearest:.3g} m"
         else:
             return
-        is_misread |= is_named_as_tum and usual > low
+        # Many recorders name images by their time, and a far room is no fault.
+        is_tums_own = _TUMS_YEARS[0] < frame.time < _TUMS_YEARS[1]
+        is_misread |= is_named_as_tum and usual > (low if is_tums_own else _KINECTS_METERS[1])
     if problem and is_misread:
         raise KinectVizError(f"{_message(take, 'depth', problem)} To keep this unit, give that.")
     if problem:

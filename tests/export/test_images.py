@@ -87,7 +87,8 @@ def test_force_replaces_an_earlier_export_and_nothing_else(take, tmp_path):
     assert len(read_all(folder)) == 12
     assert cli("export", take, "-o", folder, "--seconds", 0.1, "--streams", "depth", "--force") == 0
     assert len(read_all(folder)) == 3
-    assert {path.name for path in folder.iterdir()} == {"depth", "intrinsic.json", "kinectviz.json", "notes.md"}
+    names = {path.name for path in folder.iterdir()}
+    assert names == {"depth", "export.json", "intrinsic.json", "kinectviz.json", "notes.md"}
     assert cli("export", folder, "-o", folder, "--force") == 1
 
 

@@ -7,6 +7,8 @@ from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import JOINT_COUNT, PARENTS, Joint
 
 WORST_MISFIT = 0.3
+SMALLEST_PERSON = 0.25
+"""A newborn's size, where an adult's is 1."""
 
 _LIMBS = {"ELBOW": 0.26, "WRIST": 0.23, "HAND": 0.07, "KNEE": 0.37, "ANKLE": 0.36, "FOOT": 0.12, "HIP": 0.09}
 _USUAL_METERS: dict[tuple[int, int], float] = {
@@ -60,6 +62,11 @@ def uprightness(positions: Doubles) -> float:
     with np.errstate(all="ignore"):
         total = np.nansum(positions[:, _UPPER] - positions[:, _LOWER], axis=1)
         return median(total[:, 1] / np.linalg.norm(total, axis=1))
+
+
+def begins_or_ends_upright(positions: Doubles) -> bool:
+    """Says whether people stand along Y at either end of a take, as they do before they lie down or turn over."""
+    return uprightness(positions[:3]) > 0.8 or uprightness(positions[-3:]) > 0.8
 
 
 def depth_under_floor(positions: Doubles, floors: Doubles) -> float | None:

@@ -1,16 +1,20 @@
-"""Finds the rows whose time or frame number is garbled, so that they can be left out."""
+"""Finds the rows that are garbled though every cell holds something, so that they can be left out."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinectviz.formats.skeletons import anatomy
+from kinectviz.formats.skeletons.body_rows import Rows
 from kinectviz.formats.skeletons.cells import Cells, is_missing, plain_number
 from kinectviz.formats.skeletons.dates import is_date
-from kinectviz.formats.skeletons.skeleton_file import are_few
+from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, are_few
 
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _STRAY_STEPS = 10
+_SAME_PLACE = 0.15
+"""In meters, for an adult. Two people cannot have most of their joints this near each other's."""
 
 
 def garbled_cells(cells: Cells) -> NDArray[np.bool_]:
@@ -34,6 +38,20 @@ def stray_values(values: NDArray[Any]) -> NDArray[np.bool_]:
         return np.zeros(len(values), bool)
     margin = _STRAY_STEPS * np.median(steps[steps > 0])
     return _if_few(is_stray & ((values < rest[0] - margin) | (values > rest[-1] + margin)))
+
+
+def leave_out_joined_rows(rows: Rows, file: SkeletonFile) -> None:
+    """Empties the few of (rows, bodies in a row) that hold their first person twice, as two joined rows do."""
+    positions = rows["positions"]
+    places = np.flatnonzero((np.abs(positions[:, 1:, 0]) > 0).any(axis=(1, 2)))
+    bodies = positions[places].astype(np.float64)
+    with np.errstate(all="ignore"):
+        apart = np.linalg.norm(bodies[:, 1:] - bodies[:, :1], axis=3) / anatomy.size_of(bodies[:, 0])
+    is_twin = (apart < _SAME_PLACE).sum(axis=2) > (apart >= _SAME_PLACE).sum(axis=2)
+    if are_few(len(joined := places[is_twin.any(axis=1)]), len(rows)):
+        problem = "the row holds one person twice, as if a line break was lost. Split it."
+        file.leave_out([(line, problem) for line in rows["line"][joined, 0].tolist()], len(rows))
+        positions[joined], rows["damaged"][joined] = np.nan, True
 
 
 def _if_few(marks: NDArray[np.bool_]) -> NDArray[np.bool_]:

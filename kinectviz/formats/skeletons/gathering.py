@@ -214,7 +214,9 @@ def _people_by_place(
     if (leaps := (jumps > (1 if are_apart else 2) * _ANOTHER_PERSON_METERS).sum()) > 1:
         problem = f"rows seem to take turns between people, {leaps} times"
         remedy = "If one column tells who, use --columns id=COLUMN."
-        if not are_few(leaps, len(keys)) and ID not in file.hints.columns:
+        if file.is_one_person:
+            remedy = "Export it again, with one person alone."
+        if not are_few(leaps, len(keys)) and ID not in file.hints.columns and not file.is_one_person:
             raise file.error(f"the {problem}. {remedy} To read them as one person, use id=none.")
         file.warn(f"the {problem}, and are read as one person. {remedy}")
         file.assumed["people"] = f"The {problem}, and are assumed to be one person."

@@ -24,7 +24,7 @@ _OTHER_NAMES = {
 def joints_among(labels: Sequence[str], file: SkeletonFile) -> dict[Joint, int]:
     """Returns each joint's place among the labels. A label such as C7 or 12 is never taken for a joint's number."""
     file.is_export = list(labels) == JOINT_NAMES
-    file.has_sensor = False
+    file.has_sensor, file.is_one_person = False, True
     names = _of_one_subject(labels, file)
     joints: dict[Joint, int] = {}
     for find in (joint_named, lambda name: _OTHER_NAMES.get(squashed(name))):

@@ -1,7 +1,10 @@
 """Gives a skeleton file that `export` wrote what the record beside it says."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from kinectviz.formats.export_record import record_path
 from kinectviz.formats.json_values import MISSHAPEN, reason_for
@@ -27,15 +30,27 @@ def take_with_record(file: SkeletonFile, bodies: BodyFrames) -> SkeletonTake:
     return take
 
 
+def recorded_space(file: SkeletonFile) -> str | None:
+    """Returns the space that the file was exported in, if its record is there to say."""
+    if (record := record_path(file.path)).is_file():
+        with suppress(KinectVizError, *MISSHAPEN):  # take_with_record reports a damaged one
+            return str(_fields_of(record)["space"])
+    return None
+
+
+def _fields_of(record: Path) -> dict[str, Any]:
+    """Returns the record's fields, or none for another program's file of that name."""
+    fields = json.loads(read_text(record, _MAX_RECORD_BYTES))
+    return fields if isinstance(fields, dict) and str(fields.get("written_by")).startswith("kinectviz") else {}
+
+
 def _recorded_provenance(file: SkeletonFile) -> Provenance | None:
-    """Another program's file of the record's name says nothing."""
     if not (record := record_path(file.path)).is_file():
         return None
     from kinectviz.formats.mcap.manifest import assumed_in, with_notes  # which loads PyAV
 
     try:
-        fields = json.loads(read_text(record, _MAX_RECORD_BYTES))
-        if not isinstance(fields, dict) or not str(fields.get("written_by")).startswith("kinectviz"):
+        if not (fields := _fields_of(record)):
             return None
         if fields["markers"] and (TIME in file.hints.columns or "time-unit" in file.hints.choices):
             file.warn(f"left out the markers in {record.name}. They go by its own times, which --columns changes.")

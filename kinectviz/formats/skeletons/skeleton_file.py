@@ -43,8 +43,10 @@ class SkeletonFile:
         """By the user. A data set's rate is only assumed."""
         self.own_rate: float | None = None
         """The rate that the file itself states, if it is the one that is used."""
-        self.allows_few_bones = bool(options.columns)
-        """Whether a few loose joints get a warning instead of a refusal, if the file holds nothing else."""
+        self.has_no_other_joints = False
+        """Whether the file's own structure shows that no joint was missed, as a BVH's hierarchy can."""
+        self.is_one_person = False
+        """Whether its format holds only one, so that rows cannot take turns between people."""
         self.is_export = False
         """Whether kinectviz wrote it. Its joints are then read as they are, however odd they look."""
         self.has_sensor = True

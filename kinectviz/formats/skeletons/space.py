@@ -38,10 +38,12 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
     sample[~sample.any(axis=2) | ~np.isfinite(sample).all(axis=2)] = np.nan
     file.remedies = _REMEDIES | file.remedies
     file.has_sensor &= file.order not in WITHOUT_SENSOR
+    shows_y_up = _shows_y_up(sample, rows["floor"][sampled], file)
     if len(sample) and not file.is_export:
-        _refuse_image_coordinates(sample, file)
+        if not shows_y_up:
+            _refuse_image_coordinates(sample, file)
         _check_order(rows, sample, file)
-    axes = file.hints.axes or _axes_of(sample, file)
+    axes = file.hints.axes or _axes_of(sample, shows_y_up, file)
     unit = file.hints.choices.get("unit") or _unit_of(sample, stated_unit, file)
     if len(sample) and not file.is_export:
         _check_bones(sample, file)
@@ -68,7 +70,16 @@ def _refuse_image_coordinates(sample: Doubles, file: SkeletonFile) -> None:
         )
 
 
-def _axes_of(sample: Doubles, file: SkeletonFile) -> tuple[str, ...] | None:
+def _shows_y_up(sample: Doubles, floors: Doubles, file: SkeletonFile) -> bool:
+    """Says whether Y is known to point up even if people are mostly upside down, as in a handstand."""
+    if file.order in WITH_Y_DOWN:
+        return False
+    is_floor_below = anatomy.median(floors[:, 1]) > 0.5 and anatomy.median(floors[:, 3]) > 0
+    is_on_hands = not file.has_sensor and world.stands_on_hands(sample)
+    return is_floor_below or is_on_hands or anatomy.begins_or_ends_upright(sample)
+
+
+def _axes_of(sample: Doubles, shows_y_up: bool, file: SkeletonFile) -> tuple[str, ...] | None:
     """Returns the file's axes that become X, Y and Z, or None if they are ours already."""
     upright = anatomy.uprightness(sample)
     if file.is_export or upright > 0.5:
@@ -81,7 +92,7 @@ def _axes_of(sample: Doubles, file: SkeletonFile) -> tuple[str, ...] | None:
     if file.order in WITH_Y_DOWN:
         file.found(f"Y down, as {file.order}'s joints have it (axes=-x -y z), and no orientations")
         return _Y_DOWN
-    if upright < -0.5 and not anatomy.median(anatomy.misfits(sample)) > anatomy.WORST_MISFIT:
+    if upright < -0.5 and not shows_y_up and not anatomy.median(anatomy.misfits(sample)) > anatomy.WORST_MISFIT:
         raise file.error(
             "its people are upside down. To keep them so, use --columns 'axes=x y z'. If its Y points down, as "
             "Azure Kinect's and most pose models' does, use --columns 'axes=-x -y z'."
@@ -96,13 +107,13 @@ def _check_bones(sample: Doubles, file: SkeletonFile) -> None:
     problem = (
         f"its bodies have {bones or 'no'} bone(s), as the only joints found are {', '.join(joints) or 'none'}."
     )
-    are_columns_named = any(slot.field in AXES for slot in file.hints.columns)
+    are_columns_named = any(slot.field in AXES and slot.joint is not None for slot in file.hints.columns)
     if file.unused_count > len(AXES) * len(joints) and not are_columns_named:
         raise file.error(
             f"{problem} Most of the file was not understood. Give its joints names such as hand_right_x, or say "
             "where they are with --columns 'joints=FIRST-LAST,each=x y z'."
         )
-    if not file.allows_few_bones:
+    if not (file.has_no_other_joints or are_columns_named or "unit" in file.hints.choices):
         raise file.error(f"{problem} If those are all that you want, confirm their unit with {_UNIT_REMEDY}.")
     file.warn(problem)
 
@@ -214,9 +225,9 @@ def _check_order(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
 def _unit_of(sample: Doubles, stated: str | None, file: SkeletonFile) -> str:
     """Returns the unit that the file states, or else the one that gives its people a human size."""
     size, distance = anatomy.size_of(sample), anatomy.median(np.linalg.norm(sample, axis=2))
-    fitting = [
-        unit for unit, least in (("m", 0.35), ("cm", 0.45), ("mm", 0.35)) if least < size * meters_in(unit) < 2.2
-    ]
+    # An adult in inches would pass for an infant in centimeters.
+    smallest = {"m": anatomy.SMALLEST_PERSON, "cm": 0.45, "mm": anatomy.SMALLEST_PERSON}
+    fitting = [unit for unit, least in smallest.items() if least < size * meters_in(unit) < 2.2]
     is_person = anatomy.median(anatomy.misfits(sample)) <= anatomy.WORST_MISFIT and not file.is_export
     if is_person and (stated in ("m", "cm", "mm") and fitting not in ([], [stated]) if stated else not fitting):
         unit = stated or "m"

@@ -4,6 +4,7 @@ import numpy as np
 
 from kinectviz.formats.skeletons import anatomy
 from kinectviz.formats.skeletons.body_rows import Rows
+from kinectviz.formats.skeletons.records import recorded_space
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.model.arrays import Doubles
 from kinectviz.model.bodies import HIPS, SHOULDERS, Joint
@@ -13,6 +14,9 @@ _NEAREST_METERS, _USUAL_METERS = 1.0, 2.5
 _HALF_VIEW = 0.6
 """Meters to the side for each meter ahead, which a Kinect v2 sees with room for arms."""
 _ON_THE_FLOOR_METERS = 0.2
+_LOWEST_SENSOR_METERS = 0.5
+"""An export whose feet lie further below zero is in camera space. Nearer, its floor was only misjudged."""
+_HANDS = [Joint.WRIST_LEFT, Joint.WRIST_RIGHT]
 _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _MIDPOINTS = {
     Joint.SPINE_BASE: HIPS,
@@ -22,7 +26,23 @@ _MIDPOINTS = {
 
 
 def has_z_up(sample: Doubles) -> bool:
-    return anatomy.uprightness(sample[..., [0, 2, 1]]) > 0.9
+    """Says whether people stand along Z. Someone who lies on the floor at Y = 0 only looks so."""
+    turned = sample[..., [0, 2, 1]]
+    lies_down = _rests_on_zero(sample) and (anatomy.begins_or_ends_upright(sample) or not _rests_on_zero(turned))
+    return anatomy.uprightness(turned) > 0.9 and not lies_down
+
+
+def stands_on_hands(sample: Doubles) -> bool:
+    """Says whether people rest on Y = 0 with their hands, below their heads."""
+    hands = np.fmax.reduce(sample[:, _HANDS, 1], axis=1)
+    return _rests_on_zero(sample) and anatomy.median(sample[:, Joint.HEAD, 1] - hands) > 0
+
+
+def _rests_on_zero(sample: Doubles) -> bool:
+    """Says whether the lowest joint stays at Y = 0 and the hips above it, in whatever unit."""
+    heights = sample[..., 1] / anatomy.size_of(sample)
+    lowest, hips = anatomy.median(np.fmin.reduce(heights, axis=1)), anatomy.median(heights[:, HIPS])
+    return -0.05 < lowest < _ON_THE_FLOOR_METERS and hips > 0.05
 
 
 def hips_at_origin(sample: Doubles) -> list[bool]:
@@ -49,8 +69,11 @@ def lowest_height(rows: Rows) -> float:
     return float(np.nanquantile(lowest, 0.2)) if np.isfinite(lowest).any() else 0.0
 
 
-def stands_at_zero(rows: Rows) -> bool:
+def stands_at_zero(rows: Rows, file: SkeletonFile) -> bool:
     """Says whether the floor can be at Y = 0: the feet are there, or a body without feet is above it."""
+    if file.is_export:
+        space = recorded_space(file)
+        return space != "camera" if space else lowest_height(rows) > -_LOWEST_SENSOR_METERS
     lowest, has_feet = lowest_height(rows), np.isfinite(rows["positions"][:, _ANKLES]).any()
     return lowest > -_ON_THE_FLOOR_METERS and (lowest < _ON_THE_FLOOR_METERS or not has_feet)
 
@@ -58,7 +81,7 @@ def stands_at_zero(rows: Rows) -> bool:
 def put_before_sensor(rows: Rows, file: SkeletonFile) -> None:
     """Moves positions in meters, with Y up, to where a level sensor would see them whole."""
     back = _distance_back(rows["positions"])
-    if stands_at_zero(rows):
+    if stands_at_zero(rows, file):
         height = _SENSOR_HEIGHT
         rows["floor"] = 0, 1, 0, height
         if not file.is_export:

@@ -6,6 +6,7 @@ import numpy as np
 
 from kinectviz.formats.skeletons.body_rows import BodyFrames, Rows, blank_rows, part_of
 from kinectviz.formats.skeletons.cells import cells_of
+from kinectviz.formats.skeletons.damage import leave_out_joined_rows
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.names import FRAME, ID, JOINT, TRACKED
 from kinectviz.formats.skeletons.records import take_with_record
@@ -63,6 +64,8 @@ def read_rows(sheet: Sheet, layout: Layout, file: SkeletonFile, may_be_empty: bo
     else:
         rows = np.frombuffer(bodies, blank_rows(0).dtype)
         firsts = np.arange(len(rows)) // count
+        if count > 1 and sheet.width > sheet.usual_width:
+            leave_out_joined_rows(rows.reshape(-1, count), file)
     layout.report(file)
     table = {column: cells[firsts] for column, cells in table.items() if cells.dtype == object}
     ids, frames = (table[layout.columns[slot]] if slot in layout.columns else None for slot in (ID, FRAME))

@@ -65,10 +65,19 @@ class Sheet:
     @cached_property
     def width(self) -> int:
         """That of most rows with somebody in them, unless some are longer by a whole body."""
+        usual = self.usual_width
+        return max((width for width in self._widths if width >= usual + _NARROWEST_BODY), default=usual)
+
+    @property
+    def usual_width(self) -> int:
+        """That of most rows with somebody in them."""
+        widths = self._widths
+        return max((width for width, count in widths.items() if 5 * count > max(widths.values())), default=0)
+
+    @cached_property
+    def _widths(self) -> Counter[int]:
         rows = [row for row in self.sample.values() if count_numbers(row) > 2]
-        widths = Counter(map(filled_width, [row for row in rows if not is_all_zeros(row[3:])] or rows))
-        usual = max((width for width, count in widths.items() if 5 * count > max(widths.values())), default=0)
-        return max((width for width in widths if width >= usual + _NARROWEST_BODY), default=usual)
+        return Counter(map(filled_width, [row for row in rows if not is_all_zeros(row[3:])] or rows))
 
     def sample_after(self, header_line: int) -> list[Row]:
         return [row for line, row in self.sample.items() if line > header_line]
