@@ -12,12 +12,16 @@ from kinectviz.motion.signals import Flags, running_median, turns_in
 # Heights and distances are shares of the leg's length.
 _LEAST_RISE = 0.2
 _LOWEST_SEAT, _LEAST_STANDING = 0.25, 0.85
-_UNSUPPORTED, _BEHIND_THE_FEET = 0.17, 0.08
+_UNSUPPORTED, _BEHIND_THE_FEET = 0.14, 0.08
 """Nobody can hold the trunk farther behind the feet than the first without a seat, which tells it from a squat."""
+_PAST_THE_KNEES = 0.04
+"""In an upright squat the knees go forward to balance the trunk. On a seat it is farther back than that."""
 _SAME_SEAT = 0.2
+_PLANTED = 0.3
+"""How far a foot may move in the first two thirds of a rise. Coming back from a lunge, one moves much farther."""
 _LEAST_TRUNK_UPRIGHT = 0.7
 """A cosine."""
-_GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 1.0
+_GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 2.0
 _RISING, _LEANING = 0.1, 0.3
 """How much of the pelvis's and the trunk's way may be shifting about, at each end."""
 _STILL = 0.1
@@ -57,7 +61,10 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
     ahead = direction(np.cross(hips[:, 0] - hips[:, 1] + shoulders[:, 0] - shoulders[:, 1], up))
     height = steady(((pelvis[:, None] - ankles) @ up).max(axis=1)) / leg
     behind = steady(dot(ankles - (pelvis + chest)[:, None] / 2, ahead[:, None]).min(axis=1)) / leg
+    knees_ahead = steady(dot(knees - ankles, ahead[:, None]).mean(axis=1)) / leg
+    is_unsupported = (behind >= _UNSUPPORTED) & (behind - knees_ahead >= _PAST_THE_KNEES)
     is_erect = steady(direction(chest - pelvis) @ up) >= _LEAST_TRUNK_UPRIGHT
+    feet = np.apply_along_axis(steady, 0, np.cross(ankles, up)) / leg
 
     found, turns = [], turns_in(height, _LEAST_RISE)
     for before, low, high in zip([0, *turns], turns, turns[1:], strict=False):
@@ -65,6 +72,9 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
         if not stands or not _LOWEST_SEAT <= height[low] < height[high]:
             continue
         lift, end = _movement(time, height, low, high, _RISING)
+        mostly_up = lift + int(np.argmax(height[lift:] >= (height[low] + 2 * height[high]) / 3))
+        if np.linalg.norm(feet[mostly_up] - feet[lift], axis=-1).max() > _PLANTED:
+            continue
         is_low = height[before : lift + 1] <= height[low] + (height[high] - height[low]) / 3
         seated = before + np.flatnonzero(is_low)
         if np.diff(time[lift : end + 1]).max() <= _LONGEST_GAP_SECONDS and len(seated := seated[is_erect[seated]]):
@@ -73,13 +83,14 @@ def chair_rises_in(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags)
             leans = behind[back] - behind[end] > _BEHIND_THE_FEET
             start = min(lift, _movement(time, -behind, back, end, _LEANING)[0]) if leans else lift
             seat = seated[behind[seated].argmax()]
-            found.append((ChairRise(float(time[start]), float(time[end])), behind[seat], pelvis[seat] / leg))
+            found.append((ChairRise(float(time[start]), float(time[end])), seat))
     # In a hurry, people only touch the seat, and keep the trunk forward. The seat is known from their other rises.
-    seats = np.array([seat for _, distance, seat in found if distance >= _UNSUPPORTED]).reshape(-1, 3)
+    seats = pelvis[[seat for _, seat in found if is_unsupported[seat]]]
     return tuple(
         rise
-        for rise, distance, seat in found
-        if distance >= _BEHIND_THE_FEET and (np.linalg.norm(seats - seat, axis=1) <= _SAME_SEAT).any()
+        for rise, seat in found
+        if behind[seat] >= _BEHIND_THE_FEET
+        and (np.linalg.norm(seats - pelvis[seat], axis=1) <= _SAME_SEAT * leg).any()
     )
 
 

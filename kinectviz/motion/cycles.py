@@ -19,7 +19,7 @@ _SHARE_OF_RANGE = 1 / 3
 _AT_REST = 0.05
 """The share of a swing within which a joint has not yet left its turning point."""
 _NEAR_THE_PEAK = 0.25
-_HELD_SECONDS = 0.15
+_HELD_SECONDS, _SEATED_SECONDS = 0.15, 0.3
 _GLITCH_SECONDS = 0.07
 _LONGEST_GAP_SECONDS = 2.0
 _MISREAD_IN_A_CHAIR = ("knee", "hip_flexion")
@@ -93,7 +93,20 @@ class _Curve:
         swings = _swings(self.out, turns, has_dips)
         if swings and begins_high and not _shows_its_peak(self.time, self.out, swings):
             del swings[0]
+        if swings and has_dips and self._ends_seated(swings):
+            del swings[-1]
         return [self._repetition(*swing, swing[0] == turns[0]) for swing in swings]
+
+    def _ends_seated(self, swings: list[tuple[int, int, int]]) -> bool:
+        """Returns whether the last swing stops in a dip, where those before it came all the way back."""
+        time, out, rest = self.time, self.out, self.out.min()
+        before, top, after = swings[-1]
+        came_back, comes_back = out[[before, after]] - rest <= _DIP * (out[top] - rest)
+        ending = out[time >= time[-1] - _HELD_SECONDS]
+        is_falling = (
+            ending[0] - ending[-1] > _AT_REST * (out[top] - rest) and time[-1] - time[after] < _HELD_SECONDS
+        )
+        return bool(came_back and not comes_back and not is_falling)
 
     def _repetition(self, before: int, top: int, after: int, is_first: bool) -> Repetition:
         time, out, raw = self.time, self.out, self.raw
@@ -144,4 +157,7 @@ def _shows_its_peak(time: Doubles, out: Doubles, swings: list[tuple[int, int, in
     _, top, after = swings[0]
     level = _AT_REST * (out[top] - out[after])
     held = time[top + int(np.argmax(out[top:] < out[top] - level))] - time[0]
-    return bool(held > _HELD_SECONDS or any(out[top] >= out[peak] - level for _, peak, _ in swings[1:]))
+    # A seated leg rests somewhat under the highest angle that a tracker reads for it.
+    upper = top + np.flatnonzero(out[top:after] > (out[top] + out[after]) / 2)
+    rests = (np.interp(time[upper] + _SEATED_SECONDS, time, out) >= out[upper] - level).any()
+    return bool(held > _HELD_SECONDS or rests or any(out[top] >= out[peak] - level for _, peak, _ in swings[1:]))

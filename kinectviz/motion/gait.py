@@ -35,9 +35,13 @@ _FAINT = 0.3
 _LEAST_IN_PLACE, _LEAST_IN_THE_AIR = 3, 0.5
 """Walking in place is so many steps, with a leg swinging for this share of the time."""
 _LEAST_WAY_METERS = 0.3
+_LEAST_SHUFFLE_METERS = 0.03
+"""An ankle that moves less than this in a swing has stayed on the floor."""
 _SETTING_OFF_ROWS = 9
 _MISSED_STEP = 1.75
 """An interval this many times the usual one holds a pause, or a step that was not seen."""
+_SWAPPED_LEGS = 0.45
+"""An interval under this share of the usual one is no step's: the tracker has mixed up the legs."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Step:
     length: float
     """Meters between the ankles, along the way that the pelvis faces."""
     seconds: float
-    """Since the step before. NaN after a pause or a gap, and then it has no part in cadence or speed."""
+    """Since the step before. NaN after a pause, a gap or a mix-up of the legs: then cadence and speed omit it."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,10 @@ class _Swing:
     """Where the pelvis is over the floor as the foot lands."""
     carried: float
     """Meters that the foot went over the floor."""
+    is_planted: bool
+    """Whether the foot stayed in place while the body swayed, as in hip circles and side bends."""
+    is_sideways: bool
+    """Whether the foot went mainly to the side."""
     crouches: int
     """How many frames before it were not upright. Two swings of one walk have the same count."""
     sets_off: bool
@@ -107,7 +115,8 @@ def gait_of(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags) -> Gai
     for walk in walks:
         seconds = np.diff([swing.landing for swing in walk], prepend=nan)
         if len(walk) > 1:
-            seconds[seconds > _MISSED_STEP * np.median(seconds[1:])] = nan
+            usual = _usual(seconds[1:])
+            seconds[(seconds > _MISSED_STEP * usual) | (seconds < _SWAPPED_LEGS * usual)] = nan
         ways = np.linalg.norm(np.diff([swing.pelvis for swing in walk], axis=0), axis=1)
         meters += float(ways[~np.isnan(seconds[1:])].sum())
         steps += [
@@ -120,6 +129,12 @@ def gait_of(time: Doubles, positions: Doubles, up: Doubles, wrong: Flags) -> Gai
     passing = [length for length in lengths if length >= _LEAST_STEP_METERS]
     length = float(np.mean(passing if 2 * len(passing) > len(lengths) else lengths))
     return Gait(tuple(steps), 60 * len(timed) / sum(timed), meters / sum(timed), length)
+
+
+def _usual(intervals: Doubles) -> float:
+    """Returns the median by time spent, which a burst of false steps hardly moves. Pauses have no weight."""
+    own = np.sort(intervals[intervals <= 2 * np.median(intervals)])
+    return float(own[np.searchsorted(own.cumsum(), own.sum() / 2)])
 
 
 def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
@@ -155,9 +170,13 @@ def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
             if (strength := float(own[begin:end].max())) < least or end - begin < _SHORTEST_SWING_SECONDS * _RATE:
                 continue
             first, last = max(begin - 1, 0), begin + np.flatnonzero(own[begin:end] > _LANDED * strength)[-1]
-            travel = np.linalg.norm(np.ptp(smooth[first : last + 2, side], axis=0), axis=-1).max()
-            if last + 1 == len(time) or travel < _LEAST_TRAVEL_METERS or crouches[last] > crouches[first]:
+            knee_way, ankle_way = np.linalg.norm(np.ptp(smooth[first : last + 2, side], axis=0), axis=-1)
+            is_slight = max(knee_way, ankle_way) < _LEAST_TRAVEL_METERS
+            if last + 1 == len(time) or is_slight or crouches[last] > crouches[first]:
                 continue
+            sway = np.linalg.norm(np.ptp(places[first : last + 2], axis=0))
+            moved = ankles[last + 1, side] - ankles[first, side]
+            forward, aside = abs(moved @ ahead[first]), abs(moved @ np.cross(up, ahead[first]))
             share = ((own[last] - _LANDED * strength) / (own[last] - own[last + 1])).clip(0, 1)
             found.append(
                 _Swing(
@@ -169,6 +188,8 @@ def _swings(seen_at: Doubles, seen: Doubles, up: Doubles) -> list[_Swing]:
                     pelvis_from=places[first],
                     pelvis=places[last] + share * (places[last + 1] - places[last]),
                     carried=float(np.linalg.norm(feet[last + 1, side] - feet[first, side])),
+                    is_planted=bool(ankle_way < max(sway, _LEAST_SHUFFLE_METERS)),
+                    is_sideways=bool(aside > max(forward, _LEAST_STEP_METERS)),
                     crouches=int(crouches[last]),
                     sets_off=bool(first >= _SETTING_OFF_ROWS and is_upright[first - _SETTING_OFF_ROWS]),
                 )
@@ -182,15 +203,24 @@ def _walks(swings: list[_Swing]) -> Iterator[list[_Swing]]:
         usual = np.median([swing.strength for swing in whole])
         clear = [number for number, swing in enumerate(whole) if swing.strength >= _FAINT * usual]
         run = whole[clear[0] : clear[-1] + 1]
-        way = float(np.linalg.norm(run[-1].pelvis - run[0].pelvis_from))
+        way = max(float(np.linalg.norm(swing.pelvis - run[0].pelvis_from)) for swing in run)
         feet = {swing.side for swing in run if swing.carried >= _LEAST_WAY_METERS}
         if len(feet) == 2 and way >= _LEAST_WAY_METERS and (len(run) > 2 or run[0].sets_off):
             # The last foot to move may only be drawn up beside the other.
             yield run[:-1] if run[-1].lead < _LEAST_STEP_METERS else run
-        elif len(run) >= _LEAST_IN_PLACE:
-            in_the_air = sum(swing.landing - swing.lifting for swing in run[1:])
-            if in_the_air >= _LEAST_IN_THE_AIR * (run[-1].landing - run[0].landing):
-                yield run
+        elif _is_walking_in_place(run):
+            yield run
+
+
+def _is_walking_in_place(run: list[_Swing]) -> bool:
+    """Returns whether the feet keep going up or forward in turn, unlike those of someone who sways or taps."""
+    in_the_air = sum(swing.landing - swing.lifting for swing in run[1:])
+    return (
+        len(run) >= _LEAST_IN_PLACE
+        and in_the_air >= _LEAST_IN_THE_AIR * (run[-1].landing - run[0].landing)
+        and sum(swing.is_planted for swing in run) <= len(run) / 2
+        and sum(swing.is_sideways for swing in run) < len(run) / 3
+    )
 
 
 def _runs(swings: list[_Swing]) -> list[list[_Swing]]:

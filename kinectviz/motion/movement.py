@@ -184,8 +184,11 @@ class Movement:
         return {name: self._doubts(name).left_out for name in ANGLES}
 
     def range_of_motion(self, angle: str) -> tuple[float, float]:
-        """Returns its least and greatest degrees, without the frames that are `left_out`. NaN if none remains."""
+        """Returns its least and greatest degrees, untouched by wrong or inferred frames; NaN if all are such."""
         degrees = self._angle(angle)[~self._doubts(angle).left_out]
+        original, lowpasses = self._unprocessed or (self, ())
+        unsmeared = original._screening.unsmeared(angle, self.time[0], self.time[-1], lowpasses)
+        degrees = np.append(degrees, unsmeared - self.offsets.get(angle, 0))
         return (nan, nan) if np.isnan(degrees).all() else (float(np.nanmin(degrees)), float(np.nanmax(degrees)))
 
     def repetitions(

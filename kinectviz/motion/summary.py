@@ -32,6 +32,8 @@ class AngleFigures:
     """Both are of the frames that have the angle."""
     offset: float
     """The degrees that zeroing took off, or NaN."""
+    partial_at: tuple[str, ...] = ()
+    """Where there is a part of a repetition that was not counted: at the "start", the "end" or both."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,12 @@ class Figures:
             )
         if self.angles and (unseen := [name.replace("_", " ") for name in ANGLES if name not in self.angles]):
             sentences.append(f"Never seen: {', '.join(unseen)}.")
+        for edge, lack in (("start", "whose peak is not seen"), ("end", "that does not come back")):
+            if names := [name.replace("_", " ") for name, own in self.angles.items() if edge in own.partial_at]:
+                sentences.append(f"Not counted: a repetition at the {edge} {lack}, of {', '.join(names)}.")
         steps = self.gait.each_step[1:] if self.gait else ()
         if pauses := sum(not step.seconds > 0 for step in steps):
-            sentences.append(f"Cadence and speed omit {pauses} pause(s) or gap(s) between steps.")
+            sentences.append(f"Cadence and speed omit {pauses} pause(s), gap(s) or mix-up(s) of the legs.")
         return sentences
 
 
@@ -112,16 +117,32 @@ def _figures_of(motion: Movement, label: str | None, start: float, end: float, w
     angles = {
         name: AngleFigures(
             *part.range_of_motion(name),
-            part.repetitions(name, direction=ways.get(name)),
+            repetitions,
             float(inferred[name].sum() / count),
             float(left_out[name].sum() / count),
             part.offsets.get(name, nan),
+            _partial_at(part.time, np.where(left_out[name], nan, degrees[name]), repetitions),
         )
         for name in ANGLES
         if (count := np.count_nonzero(~np.isnan(degrees[name])))
+        for repetitions in [part.repetitions(name, direction=ways.get(name))]
     }
     share = np.count_nonzero(part.tracking.any(axis=1)) / max(len(part), round((end - start) * motion.rate))
     return Figures(label, start, end, float(share), angles, part.gait(), part.chair_rises())
+
+
+def _partial_at(time: Doubles, degrees: Doubles, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
+    """Returns the ends at which a curve is well away from rest, outside any repetition that was counted."""
+    known = ~np.isnan(degrees)
+    if not repetitions or not known.any():
+        return ()
+    time, degrees, first, last = time[known], degrees[known], repetitions[0], repetitions[-1]
+    edges = ("start", 0, first, first.start), ("end", -1, last, last.end)
+    return tuple(
+        edge
+        for edge, row, nearest, rest in edges
+        if abs(degrees[row] - np.interp(rest, time, degrees)) > nearest.range_degrees / 3
+    )
 
 
 def _merged(
