@@ -18,6 +18,7 @@ from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.sensors.findings import Finding, Verdict
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.source import SourceOptions
+from kinectviz.system.extras import pip_command
 from kinectviz.system.targets import check_target, replacing
 
 _SOFTWARE_ADVICE = (
@@ -65,7 +66,7 @@ def _check_system() -> Iterator[Finding]:
         try:
             library = import_module(name)
         except ImportError as error:
-            remedy = f"Run `pip install --force-reinstall {name}`."
+            remedy = f"Run `{pip_command(f'install --force-reinstall {name}')}`."
             yield Finding(verdict_without, purpose, f"{name} cannot be loaded ({error})", (remedy,))
         else:
             yield Finding(Verdict.OK, purpose, f"{name} {getattr(library, '__version__', '')}".strip())
