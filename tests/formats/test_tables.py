@@ -296,7 +296,12 @@ _PAIRS = [cells(one) + cells(other) for one, other in zip(OTHER, WALK, strict=Tr
             HEAD_ONLY,
         ),
         ([["head_x", "head_y", "far"], *(cells(pose[3]) for pose in WALK)], "head_z=", "head_z=Far", HEAD_ONLY),
-        ([["joint", *"xyz"], *([3, *cells(pose[3])] for pose in WALK)], "first-joint=", "first-joint=0,unit=m", HEAD_ONLY),
+        (
+            [["joint", *"xyz"], *([3, *cells(pose[3])] for pose in WALK)],
+            "first-joint=",
+            "first-joint=0,unit=m",
+            HEAD_ONLY,
+        ),
         ([header(pattern="P1_{}_{}") + header(pattern="P2_{}_{}"), *_PAIRS], "prefix=", "prefix=P2", WALK),
         (
             [["head_x (mm)", "head_y (m)", "head_z"], *(cells(pose[3]) for pose in WALK)],
