@@ -19,7 +19,9 @@ LENS, RATE = {"lens": "A usual lens is assumed."}, {"rate": "30 fps is assumed."
 
 
 def take_assuming(path, assumed):
-    return write_take(path, (replace(make_set(n), provenance=Provenance(assumed=assumed)) for n in range(4)))
+    return write_take(
+        path, (replace(make_set(n, bodies=[]), provenance=Provenance(assumed=assumed)) for n in range(4))
+    )
 
 
 def assumed_of(path, **options):
@@ -84,7 +86,8 @@ def test_a_foreign_sentence_cannot_steer_the_terminal(tmp_path):
 @pytest.mark.parametrize("take", ["recordings/demo.mcap", "tests/recording/version_2.mcap"])
 def test_a_released_take_has_none(take):
     with kinectviz.open(ROOT / take) as source:
-        assert source[0].provenance.assumed == {}
+        # The second has random joints, which are doubted as it opens.
+        assert source[0].provenance.assumed.keys() <= {"doubtful joints"}
 
 
 def test_an_answer_carries_them_may_lack_them_and_stays_readable():
