@@ -1,8 +1,10 @@
 """`kinectviz info`: what a source holds."""
 
 import json
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from typing import Any
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_settings, note_unused, pipeline_from, settings_from
@@ -24,7 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     note_unused(arguments, TrackingOptions.declarations(), "every body is counted, as the source gave it.")
-    with pipeline_from(arguments, settings_from(arguments)).prepare() as pipeline:
+    # OpenEXR reports a damaged image on stdout, where it would spoil the JSON.
+    with redirect_stdout(sys.stderr), pipeline_from(arguments, settings_from(arguments)).prepare() as pipeline:
         facts = survey(pipeline) | _provenance_facts(pipeline)
     print(json.dumps(facts, indent=2) if arguments.json else "\n".join(_lines(facts)))
 
