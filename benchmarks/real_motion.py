@@ -17,6 +17,7 @@ import numpy as np
 import kinectviz
 from kinectviz import Joint, Motion, Tracking
 from kinectviz.model.floor import find_floor
+from kinectviz.motion.angles import ANGLES
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -33,6 +34,7 @@ NOBODY_WALKS = (
     "walk-with-imu/squatting.csv",
 )
 KNEE = "knee_flexion_right"
+LIMB_JOINTS = "SHOULDER", "ELBOW", "WRIST", "HIP", "KNEE", "ANKLE"
 
 
 @cache
@@ -138,7 +140,24 @@ def with_glitch(motion: Motion, row: int, state: Tracking) -> Motion:
     return replace(motion, positions=positions, tracking=tracking)
 
 
+def widenings() -> Iterator[float]:
+    """Yields by how much any angle's range grows when any joint is thrown 30 cm for one frame, in every action."""
+    random = np.random.default_rng(0)
+    joints = [Joint[f"{name}_{side}"] for name in LIMB_JOINTS for side in ("LEFT", "RIGHT")]
+    for motion in [motion for (_, _, trial), (motion, _) in clips().items() if trial == 1]:
+        positions, way = motion.positions.copy(), random.normal(size=3)
+        positions[random.integers(len(motion)), random.choice(joints)] += 0.3 * way / np.linalg.norm(way)
+        pair = motion, replace(motion, positions=positions)
+        for both in (pair, [own.lowpass(6) for own in pair]):
+            clean, wrong = (np.array([own.range_of_motion(name) for name in ANGLES]) for own in both)
+            yield float(np.nanmax((wrong - clean) * (-1, 1)))
+
+
 def range_rows() -> Iterator[Row]:
+    grown = list(widenings())
+    text, right = share(degrees <= 2 for degrees in grown)
+    measure = "No range grows by over 2 degrees from one wrong frame of any joint, in any action"
+    yield measure, f"{text}; at worst {max(grown):.0f} degrees", "95 %", right >= 0.95
     changes = [
         abs(np.ptp(step(with_glitch(motion, len(motion) // 3, state)).range_of_motion(KNEE)) - clean)
         for motion in motions_of(1, 3, 4)  # in which people stand, and move their arms

@@ -132,16 +132,18 @@ def _figures_of(motion: Movement, label: str | None, start: float, end: float, w
 
 
 def _partial_at(time: Doubles, degrees: Doubles, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
-    """Returns the ends at which a curve is well away from rest, outside any repetition that was counted."""
+    """Returns the ends at which a curve is well on its way to a peak, outside any repetition that was counted."""
     known = ~np.isnan(degrees)
     if not repetitions or not known.any():
         return ()
     time, degrees, first, last = time[known], degrees[known], repetitions[0], repetitions[-1]
+    ends = np.interp([each.end for each in repetitions], time, degrees)
+    ways = np.sign([each.peak_degrees for each in repetitions] - ends)
     edges = ("start", 0, first, first.start), ("end", -1, last, last.end)
     return tuple(
         edge
         for edge, row, nearest, rest in edges
-        if abs(degrees[row] - np.interp(rest, time, degrees)) > nearest.range_degrees / 3
+        if (ways * (degrees[row] - np.interp(rest, time, degrees))).max() > nearest.range_degrees / 3
     )
 
 

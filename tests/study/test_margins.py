@@ -70,6 +70,8 @@ def test_a_summary_tells_of_repetitions_that_a_trim_cuts_off():
     assert "Not counted" not in said(0, 8) + said(0.7, 8)
     assert "at the start whose peak is not seen, of knee flexion left, knee flexion right" in said(1.4, 8)
     assert "at the end that does not come back, of knee flexion left" in said(0, 7)
+    dropping = acted(lambda time: pose(shoulder_flexion_left=40 + 50 * wave(time, 2) if time < 5 else 15), 6)
+    assert next(summarize(dropping)).angles["shoulder_flexion_left"].partial_at == ()
 
 
 @pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
