@@ -32,6 +32,7 @@ _SIZE_AFTER_BLINK, _SIZE_AFTER_GAP = 0.15, 0.08
 _SAMPLE_SECONDS, _MOST_SAMPLES = 0.5, 600
 _MOVED_METERS, _MOVED_JOINTS = 0.06, 2
 _MOVING_WEIGHT = 6.0
+_STAY_SECONDS, _STAY_SHARE = 15.0, 0.6
 _NEAR_METERS, _CENTRAL_RADIANS = 2.5, 0.45
 _CLEAR_LEAD, _BETTER_PLACED, _RIVAL_SHARE = 3.0, 1.25, 0.25
 
@@ -47,6 +48,8 @@ class Person:
     """From 1 for near the sensor and straight before it, toward 0 for far away or at the edge of its view."""
     moving: float
     """The share of their time in which they move, from 0 to 1."""
+    staying: float
+    """1 for someone who is there for long, or for most of the take, and less for a passer-by."""
     distance: float
     """Their usual distance from the sensor, in meters."""
 
@@ -63,7 +66,7 @@ class Person:
     @property
     def prominence(self) -> float:
         """How likely it is that the take is about this person. Only ratios between people mean anything."""
-        return self.frames * self.placement * (1 + _MOVING_WEIGHT * self.moving)
+        return self.frames * self.placement * (1 + _MOVING_WEIGHT * self.moving * self.staying)
 
 
 def people_in(table: BodyTable) -> list[Person]:
@@ -72,7 +75,7 @@ def people_in(table: BodyTable) -> list[Person]:
     for row, id in enumerate(table.ids.tolist()):
         rows.setdefault(id, []).append(row)
     tracks = [_Track(id, table, np.array(own)) for id, own in rows.items()]
-    return [_person_of(chain) for chain in _chains(tracks)]
+    return [_person_of(chain, len(table.stamps)) for chain in _chains(tracks)]
 
 
 def by_prominence(people: Sequence[Person]) -> list[Person]:
@@ -177,7 +180,7 @@ def _continues(lost: _Track, found: _Track) -> bool:
     return bool(difference <= (_SIZE_AFTER_BLINK if gap <= _BLINK_SECONDS else _SIZE_AFTER_GAP))
 
 
-def _person_of(chain: list[_Track]) -> Person:
+def _person_of(chain: list[_Track], all_frames: int) -> Person:
     counts = [len(track.stamps) for track in chain]
     places = [np.nan_to_num(track.place, nan=_MAX_METERS).tolist() for track in chain]
     distances = [hypot(x, z) for x, _, z in places]
@@ -190,6 +193,13 @@ def _person_of(chain: list[_Track]) -> Person:
         len(np.unique(np.concatenate([track.stamps for track in chain]))),
         float(np.average(placements, weights=counts)),
         float(np.average([track.moving for track in chain], weights=counts)),
+        min(
+            max(
+                sum(track.last - track.first for track in chain) / _STAY_SECONDS,
+                sum(counts) / all_frames / _STAY_SHARE,
+            ),
+            1,
+        ),
         float(np.average(distances, weights=counts)),
     )
 

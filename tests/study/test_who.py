@@ -143,6 +143,11 @@ def test_a_passer_by_does_not_displace_somebody_who_stands_still(squats, walk):
     assert plain_subject(people).id == by_prominence(people)[0].id == 1
 
 
+def test_a_short_balance_test_is_not_about_someone_who_crosses_behind_it(squats):
+    crossing = squats[:120] + np.linspace((-1.5, 0, 1.5), (1.5, 0, 1.5), 120)[:, None]
+    assert by_prominence(people_of((1, 0, still(squats[0], 450, 0)), (2, 100, crossing)))[0].id == 1
+
+
 def test_it_is_unclear_if_the_best_placed_person_stands_still_and_another_moves(squats):
     assert (
         plain_subject(people_of((1, 0, still(squats[0], len(squats), 0)), (2, 0, squats + np.array([1, 0, 0.5]))))
