@@ -13,6 +13,8 @@ from kinectviz.model.arrays import Doubles, Floats, as_numbers, check_type, read
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 
+_STRIP_PIXELS = 2**13
+
 _Derive = TypeVar("_Derive", bound=Callable[..., Any])
 _REFLECTION = np.diag([-1.0, 1, 1, 1])
 
@@ -86,9 +88,13 @@ def rays_of(calibration: Calibration, step: int) -> Floats:
     lens, correction = calibration.depth, calibration.depth_correction
     columns = np.arange(0, lens.width, step, dtype=np.float64)[None, :]
     rows = np.arange(0, lens.height, step, dtype=np.float64)[:, None]
-    if correction is not None:
-        columns, rows = columns + correction[::step, ::step, 0], rows + correction[::step, ::step, 1]
-    return lens.unproject(columns, rows).astype(np.float32)
+    rays = np.empty((rows.size, columns.size, 2), np.float32)
+    # A few rows at a time, since undoing the distortion takes twenty times the result's memory.
+    count = max(_STRIP_PIXELS // columns.size, 1)
+    for strip in (slice(top, top + count) for top in range(0, rows.size, count)):
+        shift = np.zeros(2) if correction is None else correction[::step, ::step][strip]
+        rays[strip] = lens.unproject(columns + shift[..., 0], rows[strip] + shift[..., 1])
+    return rays
 
 
 @lru_cache(maxsize=8)

@@ -4,7 +4,6 @@ Every point is drawn into a depth buffer as the depth lens would show it from th
 finds a much nearer one there is hidden. shaders/lib/occlusion.glsl does the same on the GPU.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 
 from kinectviz.model.arrays import Doubles, Floats, Words
 from kinectviz.model.calibration import Calibration, cached_with_calibration
-
-Places = NDArray[np.int32]
 
 _SAME_SURFACE = 0.95
 _LEAST_SHADOW_PIXELS = 0.5
@@ -38,6 +35,11 @@ class Baseline:
     """The buffer's columns and rows before the depth image's own, for the points that shift off it."""
     size: tuple[int, int]
 
+    @property
+    def step(self) -> tuple[int, int]:
+        """The columns and rows to the next cell along the direction."""
+        return round(self.direction[0]), round(self.direction[1])
+
 
 @cached_with_calibration
 def baseline_of(calibration: Calibration) -> Baseline | None:
@@ -54,37 +56,38 @@ def baseline_of(calibration: Calibration) -> Baseline | None:
 
 def hidden_from_color(millimeters: Words, calibration: Calibration) -> NDArray[np.bool_]:
     """Returns (H, W): true for each reading that lies behind another, as the color camera sees them."""
-    hidden = np.zeros(millimeters.size, bool)
     if (baseline := baseline_of(calibration)) is None:
-        return hidden.reshape(millimeters.shape)
-    readings, along = millimeters.ravel(), np.array(baseline.direction)[:, None]
-    nearest = np.full(baseline.size[0] * baseline.size[1] + 1, _EMPTY, np.uint16)
-    strips = list(_shifted(readings, calibration, baseline))
-    for pixels, places in strips:
-        for side in (-_ACROSS, _ACROSS):
-            np.minimum.at(nearest, _cells(places + side * along[::-1] * [[-1], [1]], baseline), readings[pixels])
-    nearest[-1] = _EMPTY
-    for pixels, places in strips:
+        return np.zeros(millimeters.shape, bool)
+    readings, rays, (width, height) = millimeters.ravel(), calibration.rays.reshape(-1, 2), baseline.size
+    strips = [slice(first, first + _STRIP_PIXELS) for first in range(0, len(readings), _STRIP_PIXELS)]
+    across = _ACROSS * np.array([[-baseline.direction[1]], [baseline.direction[0]]])
+    nearest, cells = np.full(width * height, _EMPTY, np.uint16), np.empty(len(readings), np.int32)
+    for strip in strips:
+        places = _places(readings[strip], rays[strip], calibration, baseline)
+        cells[strip] = _cells(places, baseline)
+        for side in (-across, across):
+            np.minimum.at(nearest, _cells(places + side, baseline), readings[strip])
+    nearest[0] = _EMPTY
+
+    hidden, step = np.zeros(len(readings), bool), baseline.step[0] + baseline.step[1] * width
+    for strip in strips:
         # A cell to either side is looked at too, since the shift skips cells where a surface slopes.
-        before = np.minimum.reduce([nearest[_cells(places + step * along, baseline)] for step in (-1, 0, 1)])
-        own = readings[pixels].astype(np.float32)
-        shadow = baseline.parallax * (1000 / before - 1000 / own)
-        hidden[pixels] = (before < _SAME_SURFACE * own) & (shadow > _LEAST_SHADOW_PIXELS)
+        before = np.minimum.reduce([nearest.take(cells[strip] + each, mode="clip") for each in (-step, 0, step)])
+        own = readings[strip].astype(np.float32)
+        is_shadow = 1000 * baseline.parallax * (own - before) > _LEAST_SHADOW_PIXELS * own * before
+        hidden[strip] = (cells[strip] > 0) & (before < _SAME_SURFACE * own) & is_shadow
     return hidden.reshape(millimeters.shape)
 
 
-def _shifted(readings: Words, calibration: Calibration, baseline: Baseline) -> Iterator[tuple[Places, Floats]]:
-    """Yields strips of the pixels that have a reading, with (2, N): their columns and rows in the buffer."""
-    rays, (x, y, z) = calibration.rays.reshape(-1, 2), baseline.center
-    for first in range(0, len(readings), _STRIP_PIXELS):
-        pixels = first + np.flatnonzero(readings[first : first + _STRIP_PIXELS]).astype(np.int32)
-        meters, own = readings[pixels] / np.float32(1000), rays[pixels]
-        points = np.stack([own[:, 0] * meters - x, own[:, 1] * meters - y, meters - z]).T
-        yield pixels, (calibration.depth.project(points).T + np.array(baseline.margin)[:, None]).astype(np.float32)
+def _places(readings: Words, rays: Floats, calibration: Calibration, baseline: Baseline) -> Doubles:
+    """Returns (2, N): each reading's column and row in the buffer, or NaN where there is no reading."""
+    (x, y, z), meters = baseline.center, np.where(readings, readings / np.float32(1000), np.nan)
+    points = np.stack([rays[:, 0] * meters - x, rays[:, 1] * meters - y, meters - z]).T
+    return calibration.depth.project(points).T + np.array(baseline.margin)[:, None]
 
 
-def _cells(places: Doubles, baseline: Baseline) -> Places:
-    """Returns each place's flat index in the buffer, or that of its spare last cell for a place outside."""
+def _cells(places: Doubles, baseline: Baseline) -> NDArray[np.int32]:
+    """Returns each place's flat index in the buffer. The first cell, in a far corner, stands for all outside."""
     (width, height), (columns, rows) = baseline.size, np.floor(places + 0.5)
     is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    return np.where(is_inside, rows * width + columns, width * height).astype(np.int32)
+    return np.where(is_inside, rows * width + columns, 0).astype(np.int32)

@@ -34,6 +34,7 @@ class Occluders:
             "color_center": baseline.center,
             "baseline": (*baseline.direction, baseline.parallax),
             "occluder_margin": baseline.margin,
+            "occluder_step": baseline.step,
             "occluder_round": self._round,
         }
         # Unfiltered, since what a filter drops is still in the color camera's way.

@@ -4,6 +4,7 @@
 uniform vec3 color_center;
 uniform vec3 baseline;  // its direction in the depth image, then the parallax at one meter
 uniform ivec2 occluder_margin;
+uniform ivec2 occluder_step;
 uniform int occluder_round;
 uniform usampler2D occluders;
 
@@ -25,12 +26,12 @@ uint occluder_key(uint millimeters) {
 }
 
 bool is_hidden_from_color(vec3 point) {
-    vec2 place = occluder_place(point), last = vec2(textureSize(occluders, 0) - 1);
+    ivec2 cell = ivec2(floor(occluder_place(point))), last = textureSize(occluders, 0) - 1;
     uint key = 0u;
     for (int i = -1; i <= 1; i++) {
-        key = max(key, texelFetch(occluders, ivec2(clamp(place + float(i) * baseline.xy, vec2(0.0), last)), 0).r);
+        key = max(key, texelFetch(occluders, clamp(cell + i * occluder_step, ivec2(0), last), 0).r);
     }
     float before = float(0xFFFF - int(key & 0xFFFFu)) / 1000.0;
-    bool is_there = int(key >> 16) == occluder_round && place == clamp(place, vec2(0.0), last + 1.0);
+    bool is_there = int(key >> 16) == occluder_round && cell == clamp(cell, ivec2(0), last);
     return is_there && before < 0.95 * point.z && baseline.z * (point.z - before) > 0.5 * before * point.z;
 }

@@ -283,7 +283,7 @@ def test_times_that_ros_cannot_hold_are_moved_and_nobody_is_no_error(tmp_path):
     assert sorted(each.name for each in tmp_path.iterdir()) == ["a.mcap", "ros.mcap"]
 
 
-def test_a_cloud_is_written_in_less_memory_than_its_file(tmp_path):
+def test_a_cloud_is_written_in_little_more_memory_than_its_file(tmp_path):
     whole = scene().calibration
     correction = np.random.default_rng(0).normal(0, 0.01, (600, 800, 4)).astype(np.float32)
     calibration = Calibration(whole.depth.resized(800, 600), whole.color, POSE, correction[..., :2], correction)
@@ -298,7 +298,7 @@ def test_a_cloud_is_written_in_less_memory_than_its_file(tmp_path):
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert peak < (tmp_path / "a.ply").stat().st_size
+    assert peak < 1.5 * (tmp_path / "a.ply").stat().st_size  # half of which is the rays, which are kept
     vertices = np.frombuffer((tmp_path / "a.ply").read_bytes()[-15 * count :], [("at", "<f4", 3), ("rgb", "u1", 3)])
     assert np.allclose(vertices["at"], frames.points()[depth > 0], atol=1e-6)
     assert (vertices["rgb"] == frames.point_colors()[depth > 0]).mean() > 0.999
