@@ -77,7 +77,7 @@ def limb_depths(
 
 
 def _histograms(places: Doubles, weights: Floats) -> Doubles:
-    """Sums the weights by the nearest of the depths that are tried, along the last axis, with a bin more at each end."""
+    """Sums the weights along the last axis by the nearest depth that is tried, with a bin more at each end."""
     count, rows = len(_OFFSETS) + 2, weights[..., 0].size
     bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
     sums = np.bincount(bins.ravel(), weights.ravel(), count * rows)
