@@ -11,7 +11,7 @@ from kinectviz.cli.main import parse
 from kinectviz.settings.files import read_config
 from tests.support import ROOT, require_module, run_cli
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(language, pages=PAGES):
