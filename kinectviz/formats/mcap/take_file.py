@@ -27,6 +27,7 @@ class TakeFile:
 
     def __init__(self, name: str, file: BinaryIO) -> None:
         self.name, self._file = name, file
+        self._identity = os.fstat(file.fileno())
         self._last_chunks: dict[int, tuple[int, Chunk]] = {}
         self._scan: ChunkScan | None = None
         if (rows := read_index(file)) is None:
@@ -38,7 +39,7 @@ class TakeFile:
     def is_at_its_name(self) -> bool:
         """Returns whether its name still leads to the file that was opened."""
         try:
-            return os.path.samestat(Path(self.name).stat(), os.fstat(self._file.fileno()))
+            return os.path.samestat(Path(self.name).stat(), self._identity)
         except FileNotFoundError:
             return False
 
