@@ -39,7 +39,7 @@ class Follower:
     def player(self) -> Player:
         left, right = (grip.state for grip in self._grips)
         joints, body = self._joints, self._body
-        return Player(self.slot, body.id, joints.positions, joints.velocities, body.tracking, left, right, body)
+        return Player(self.slot, body.id, joints.positions, joints.velocities, joints.tracking, left, right, body)
 
     def event(
         self,
@@ -69,7 +69,7 @@ class Follower:
 
     def _gestures(self, time_ns: int) -> Iterator[Event]:
         body, time, space = self._body, time_ns / SECOND, self._space
-        states, joints = body.tracking.tolist(), self._joints.positions.tolist()
+        states, joints = self._joints.tracking.tolist(), self._joints.positions.tolist()
         space.follow(joints, states, self.center, time)
         places = [tuple(joints[joint]) if states[joint] else None for joint in HANDS]
         seen = [space.place_of(place) if place else None for place in places]

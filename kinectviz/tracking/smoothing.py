@@ -5,7 +5,7 @@ from math import tau
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles, Floats, read_only
+from kinectviz.model.arrays import Bytes, Doubles, Floats, read_only
 from kinectviz.model.bodies import JOINT_COUNT, Body, Tracking
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Stream
@@ -20,12 +20,17 @@ _FASTEST_GUESS = 1.5
 _FASTEST_RECOVERY = 3.0
 _RECOVERY_SECONDS = 0.2
 """For this long after it was inferred, a joint is still on its way back from the guess."""
+_SWING_SPEED, _SWING_SECONDS, _SWING_SWERVE = 0.8, 0.5, 0.8
+"""An inferred joint is believed for a while if it keeps up a quick movement, straying by this share of its step."""
 
 
 class JointFilter:
     def __init__(self, body: Body) -> None:
         self.positions: Floats = body.positions
         self.velocities: Floats = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
+        self.tracking = body.tracking
+        """The body's states, but with the inferred joints that are believed counted as tracked."""
+        self._steps, self._believed_for = np.zeros((JOINT_COUNT, 3)), np.zeros(JOINT_COUNT)
         self._seen = body.tracking != Tracking.NOT_TRACKED.value
         self._points = self._measured = _finite(body)
         self._trend = np.zeros((JOINT_COUNT, 3))
@@ -33,7 +38,8 @@ class JointFilter:
 
     def advance(self, body: Body, seconds: float, options: TrackingOptions) -> None:
         measured = _finite(body)
-        seen, inferred = body.tracking != Tracking.NOT_TRACKED.value, body.tracking == Tracking.INFERRED.value
+        self.tracking = self._believed(body.tracking, measured - self._measured, seconds)
+        seen, inferred = self.tracking != Tracking.NOT_TRACKED.value, self.tracking == Tracking.INFERRED.value
         self._doubt = np.where(inferred, _RECOVERY_SECONDS, self._doubt - seconds)
         doubted = self._doubt > 0
         plausible = _lengths(measured - self._measured) < max(_FASTEST_JOINT * seconds, _SHORTEST_LEAP)
@@ -56,6 +62,18 @@ class JointFilter:
         self.positions = read_only(np.where(seen[:, None], self._points.astype(np.float32), body.positions))
         slowed = np.maximum(_lengths(step) / _FASTEST_JOINT, seconds)
         self.velocities = read_only((step / slowed[:, None]).astype(np.float32))
+
+    def _believed(self, states: Bytes, steps: Doubles, seconds: float) -> Bytes:
+        """Returns the states, counting as tracked the joints that a tracker doubts only for their speed."""
+        before, self._steps = self._steps, steps
+        if not (inferred := states == Tracking.INFERRED.value).any():
+            self._believed_for[:] = 0
+            return states
+        self._believed_for = (self._believed_for + seconds) * inferred
+        was_swinging = (self.tracking == Tracking.TRACKED.value) & (_lengths(before) > _SWING_SPEED * seconds)
+        keeps_on = _lengths(steps - before) < _SWING_SWERVE * np.maximum(_lengths(steps), _lengths(before))
+        believed = inferred & was_swinging & keeps_on & (self._believed_for < _SWING_SECONDS)
+        return read_only(np.where(believed, Tracking.TRACKED.value, states).astype(np.uint8))
 
 
 def _share(cutoff_hz: Doubles | float, seconds: float) -> Doubles:

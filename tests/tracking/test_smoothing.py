@@ -47,6 +47,15 @@ def test_an_inferred_hand_is_not_flung_away_or_back():
     assert hand(sets)[-1] == pytest.approx(still.positions[HAND], abs=0.002)
 
 
+def test_a_hand_that_is_doubted_only_while_it_swings_fast_is_not_held_back():
+    places = [(x, 0.4, -0.3) for x in 0.5 * np.cos(np.linspace(0, np.pi, 11))]
+    sure = tracked([person(right=place) for place in places])
+    doubted = tracked([person(right=place, inferred=[HAND] * (3 <= n <= 8)) for n, place in enumerate(places)])
+    assert np.abs(hand(sure, "velocities")).max() > 4
+    assert np.array_equal(hand(doubted), hand(sure))
+    assert doubted[5].bodies[0].tracking[HAND] < doubted[5].players[0].tracking[HAND]
+
+
 def test_without_smoothing_positions_are_raw_but_a_guess_is_still_slow():
     guess = person(right=(0.3, 0.6, 0), inferred=[HAND])
     sets = tracked([person(), guess], smoothing=False)

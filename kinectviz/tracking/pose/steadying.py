@@ -20,6 +20,9 @@ _DEPTH_DOUBT = {True: 1.0, False: 6.0}
 """As `with_lengths` takes it, where distance is measured and where it is a guess."""
 _MOST_CORRECTION = 0.1
 """A joint that had to be moved this far from where it was seen counts as inferred."""
+_LONGEST_SURE_STEP = 0.09
+"""A joint that travels farther than this in a frame is smeared in depth, and counts as inferred. On real people one
+in seven of those is over 20 cm off, against one in 300 of the others."""
 _IN_HANDS = np.isin(CARRIERS, [Joint.WRIST_LEFT, Joint.WRIST_RIGHT])
 _CLAPPING_METERS, _HAND_AGILITIES = (0.2, 0.35), (8.0, 1.0)
 
@@ -59,15 +62,20 @@ class Measurement:
         gap = math.dist(*self.body.positions[list(HANDS)])
         return np.where(_IN_HANDS, np.interp(gap, _CLAPPING_METERS, _HAND_AGILITIES), 1.0)
 
-    def finished(self, joints: Doubles, lengths: Doubles) -> Body:
-        """Returns the body with its joints as steadied, and its limbs of these lengths."""
+    def finished(self, joints: Doubles, lengths: Doubles, steps: Doubles | None = None) -> Body:
+        """Returns the body with its joints as steadied, and its limbs of these lengths.
+
+        `steps` (25, 3) is how far each joint travels in a frame, where that is known.
+        """
         joints = with_lengths(joints, lengths, self.trust, _DEPTH_DOUBT[self.is_measured])
         shifts = (joints - self.body.positions)[:, : 3 if self.is_measured else 2]
-        is_moved = np.linalg.norm(shifts, axis=1) > _MOST_CORRECTION
+        is_doubted = np.linalg.norm(shifts, axis=1) > _MOST_CORRECTION
+        if self.is_measured and steps is not None:
+            is_doubted |= np.linalg.norm(steps, axis=1) > _LONGEST_SURE_STEP
         return replace(
             self.body,
             positions=joints.astype(np.float32),
-            tracking=np.where(is_moved, Tracking.INFERRED, self.body.tracking),
+            tracking=np.where(is_doubted, Tracking.INFERRED, self.body.tracking),
         )
 
 
@@ -95,9 +103,9 @@ class LiveFilter:
         urgency = new.agility + np.square(self._surprise).sum(axis=1) / _SURPRISE_METERS**2
         gains = -np.expm1(-pace / _RESTING_SECONDS * urgency)[:, None]
         trust = new.trust.clip(min=_LEAST_LIVE_TRUST)[:, None]
-        self._joints = expected + trust * gains * errors
+        before, self._joints = self._joints, expected + trust * gains * errors
         self._velocities = velocities + _MOMENTUM * np.square(trust) * gains * errors / pace
-        return new.finished(self._joints, new.lengths)
+        return new.finished(self._joints, new.lengths, measured - before)
 
 
 def in_hindsight(now: Measurement, around: Sequence[Measurement]) -> Body:
@@ -115,7 +123,8 @@ def in_hindsight(now: Measurement, around: Sequence[Measurement]) -> Body:
     trust = np.stack([each.trust for each in run], axis=1).clip(min=_LEAST_TRUST)
     weights = trust * np.stack([each.agility for each in run], axis=1)
     steps = np.diff([each.time_ns for each in run]) / SECOND
-    return now.finished(_smoothest(measured, weights, steps)[:, len(past)], run[-1].lengths)
+    path = _smoothest(measured, weights, steps)
+    return now.finished(path[:, len(past)], run[-1].lengths, np.gradient(path, axis=1)[:, len(past)])
 
 
 def _unbroken(start: Measurement, others: Sequence[Measurement], direction: int) -> list[Measurement]:
