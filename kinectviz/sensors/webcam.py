@@ -133,13 +133,13 @@ class Webcam(Camera):
     def _settle_mode(self, container: "InputContainer", asked_rate: float) -> None:
         """Sets the usual rate, and refuses another mode than the user's: Linux takes the nearest without a word."""
         stream = container.streams.video[0]
-        if stream.codec_context is None:
+        if (decoder := stream.codec_context) is None:
             raise DriverError("it sends a format that FFmpeg cannot decode. Try another --color-size")
         # Elsewhere FFmpeg only guesses the rate.
         rate = float(stream.average_rate or asked_rate) if CAPTURE == "v4l2" else asked_rate
         is_other_rate = abs((self.options.fps or rate) - rate) > 0.5
-        if is_other_rate or self.options.color_size not in (None, (stream.width, stream.height)):
-            raise self._no_such_mode(f"the nearest is {stream.width}x{stream.height} at {rate:g} fps")
+        if is_other_rate or self.options.color_size not in (None, (decoder.width, decoder.height)):
+            raise self._no_such_mode(f"the nearest is {decoder.width}x{decoder.height} at {rate:g} fps")
         self.usual_rate = rate
 
     def _no_such_mode(self, more: str) -> KinectVizError:

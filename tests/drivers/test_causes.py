@@ -6,9 +6,11 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 
+import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
@@ -158,6 +160,18 @@ def test_an_orbbec_without_times_on_windows_is_given_its_setup_script(monkeypatc
 
     assert caplog.text.count('setup_env.py"` as administrator') == 1
     assert set(camera.provenance.assumed) == {"times"}
+
+
+def test_a_protocol_that_pyav_lacks_is_not_blamed_on_the_password(monkeypatch):
+    def open_without_srt(url, *_, **__):
+        return real_open("srt-unknown://127.0.0.1:9")
+
+    real_open = av.open
+    monkeypatch.setattr(av, "open", open_without_srt)  # some builds do have SRT
+
+    with pytest.raises(KinectVizError, match="lacks it") as raised, kinectviz.open("srt://127.0.0.1:9") as source:
+        next(iter(source))
+    assert "password" not in str(raised.value)
 
 
 def test_a_typical_calibration_stays_marked_as_assumed():

@@ -111,10 +111,8 @@ def test_a_lack_of_usb_bandwidth_is_not_called_a_full_disk(bench):
     assert_one_error(bench.kinectviz("info", "webcam", "--wait", 0.5), "lacks USB bandwidth")
 
 
-def test_a_stalled_camera_is_let_go_and_no_other_program_is_blamed(bench):
-    statuses, _ = job(bench, "through_a_stall")
-
-    assert not [status for status in statuses if "another program" in status]
+def test_a_stalled_camera_is_let_go_so_that_it_can_be_opened_again(bench):
+    assert job(bench, "through_a_stall")[0] == {"is_held": False, "heals": True}
 
 
 @pytest.mark.parametrize("source", ["webcam", f"webcam:{PLAIN.name}"])

@@ -54,21 +54,15 @@ def after_unplugging_a_twin(source):
 
 
 def through_a_stall():
-    """Every status from the start of a stall until the camera has been restarted and sends frames again."""
-    statuses = set()
-
-    def has_said(words):
-        statuses.add(device.status.message)
-        return any(words in status for status in statuses)
-
+    """Whether the camera is still held once it was closed in a stall, and whether frames come again afterwards."""
     with closing(drivers.device_for("webcam", SourceOptions())) as device:
         polled(device, bool)
         (DEV / "stalled").touch()
-        polled(device, lambda _: has_said("sends no frames"))
-        device._disconnect()  # as the watchdog does after 5 s
+        polled(device, lambda _: "sends no frames" in device.status.message)
+        device.close()  # as the watchdog does after 5 s
+        is_held = "memfd:webcam" in Path("/proc/self/maps").read_text()
         (DEV / "stalled").unlink()
-        polled(device, lambda frames: has_said("in use") or frames)
-    return sorted(statuses)
+        return {"is_held": is_held, "heals": polled(device, bool)}
 
 
 if __name__ == "__main__":

@@ -118,7 +118,8 @@ def _opened(path: str) -> Iterator[int]:
 
 def _ask(node: int, request: tuple[int, struct.Struct], question: bytes = b"") -> tuple[Any, ...]:
     """Returns the fields of the structure, of which `question` fills the first."""
-    assert sys.platform != "win32"
+    if sys.platform == "win32":  # for the type checker, which there finds no ioctl
+        raise NotImplementedError
     import fcntl
 
     number, layout = request
