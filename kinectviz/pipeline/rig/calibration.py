@@ -22,6 +22,7 @@ from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.sensors.drivers import DEMO
 from kinectviz.settings.files import read_config
 from kinectviz.settings.rig_file import save_sensors
+from kinectviz.system.extras import install_command
 from kinectviz.system.progress import with_progress
 from kinectviz.tracking.cloud_fit import refined
 from kinectviz.tracking.pose_fit import PoseFit, fit_pose
@@ -100,7 +101,7 @@ class _Walk(Sink):
         if not len(known) or name not in self._scenes:
             return None
         if not find_spec("small_gicp"):
-            log.info('%s is not refined on the clouds. For that: pip install "kinectviz[network]"', name)
+            log.info("%s is not refined on the clouds. For that: %s", name, install_command("network"))
             return None
         better = refined(fit.pose, known, self._cloud(name, IDENTITY))
         return better if better is not None and fit.error(better) < _WORSE_JOINTS * fit.error() else None

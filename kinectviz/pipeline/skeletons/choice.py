@@ -16,7 +16,7 @@ from kinectviz.sensors.device import Device
 from kinectviz.sensors.drivers import names_a_device
 from kinectviz.sensors.simulated import SimulatedDevice
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.extras import import_extra
+from kinectviz.system.extras import import_extra, install_command
 from kinectviz.tracking.pose.files import FETCH, is_fetched, read_model
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-INSTALL = '`pip install "kinectviz[pose]"`'
+INSTALL = f"`{install_command('pose')}`"
 
 Opener = Callable[[SourceOptions], Device | Take]
 
