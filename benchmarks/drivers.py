@@ -20,7 +20,7 @@ from tests.drivers.bench import MAKES, Bench
 SEARCH = """
 import time
 from kinectviz.cli.main import main
-from kinectviz.sensors.drivers import first_attached
+from kinectviz.drivers.registry import first_attached
 import kinectviz.viewer.launch
 before = time.process_time(); assert first_attached() is None; search = time.process_time() - before
 main(["demo", "--seconds", "0.001"])

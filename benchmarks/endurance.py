@@ -20,19 +20,19 @@ from unittest import mock
 import numpy as np
 
 import kinectviz
-from kinectviz.control.unseen import Unseen
+from kinectviz.drivers.device import Device
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
 from kinectviz.model.usual_calibration import usual_calibration
-from kinectviz.outputs.sink import Sink
-from kinectviz.pipeline.reader import Reader
-from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.render.effects.effect_file import effect_path
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.particles.schedule import TIME_PERIOD
-from kinectviz.sensors.device import Device
 from kinectviz.settings.files import GROUPS, gather
-from kinectviz.system.heap import share_one_heap
+from kinectviz.show.headless_loop import HeadlessLoop
+from kinectviz.sources.reader import Reader
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.util.heap import share_one_heap
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 from tests.gauges import allocated_mb, gl_objects, resources
@@ -111,7 +111,7 @@ class Treadmill(Device, Sink):
             self.events[str(event.kind)] += 1
 
 
-def one_hour(device: Treadmill, loop: Unseen, hour: int, minutes: float) -> tuple[float, float]:
+def one_hour(device: Treadmill, loop: HeadlessLoop, hour: int, minutes: float) -> tuple[float, float]:
     """Returns the effects' mean light, and the worst error of the time that their shaders saw, in seconds."""
     reader, finishing, lights, errors = loop.show.pipeline.feed, loop.show.compositor.finishing, [], []
     device.events, device.distance = Counter(), 0.0

@@ -16,8 +16,8 @@ from frame import BARE, PEERS, SPARKS, TURN_SECONDS, TURNS, demo_sets, endless, 
 from frame_peers import HEIGHT, WIDTH, Recipe
 
 from kinectviz import FrameSet, Renderer
-from kinectviz.render.context import headless_context, release_headless
-from kinectviz.render.program import Program
+from kinectviz.render.gl.context import headless_context, release_headless
+from kinectviz.render.gl.program import Program
 
 COVER = """#version 430
 void main() { gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2.0 - 1.0, 0.0, 1.0); }"""
@@ -124,7 +124,7 @@ def timing_passes(seconds: Counter[str]) -> Iterator[None]:
             seconds[name] += time.perf_counter() - began
 
     with (
-        mock.patch("kinectviz.render.gpu.Program", Timed),
+        mock.patch("kinectviz.render.gl.gpu.Program", Timed),
         mock.patch("kinectviz.render.effects.effect.Program", Timed),
     ):
         yield

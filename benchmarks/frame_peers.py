@@ -7,7 +7,7 @@ import moderngl
 import numpy as np
 
 from kinectviz import FrameSet
-from kinectviz.render.context import headless_context, release_headless
+from kinectviz.render.gl.context import headless_context, release_headless
 
 Recipe = Iterator[tuple[Callable[[FrameSet], None], Callable[[], np.ndarray]]]
 """Yields how to draw a set, and how to read the picture."""

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from tests.live.rig import Windows, install_dependencies
+from tests.drivers.kinect2.wine_runner import Windows, install_dependencies
 
 TARGET = 0.97
 START_UP_SECONDS = 2

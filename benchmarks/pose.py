@@ -9,18 +9,18 @@ import numpy as np
 
 import kinectviz
 from kinectviz import Joint
-from kinectviz.outputs.sink import Sink
-from kinectviz.pipeline.replay import ReplayDevice
-from kinectviz.pipeline.skeletons.choice import open_with_skeletons
-from kinectviz.pipeline.wiring import Pipeline, open_pipeline
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.replay import ReplayDevice
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.skeletons.choice import open_with_skeletons
+from kinectviz.sources.wiring import Pipeline, open_pipeline
 from kinectviz.tracking.pose.estimator import Estimator
 from kinectviz.tracking.pose.files import read_model
 from kinectviz.tracking.pose.networks import Networks
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
-from tests.pose.staging import SIX, hand_states, lifting, scored, staged, standing  # noqa: E402
+from tests.tracking.pose.staging import SIX, hand_states, lifting, scored, staged, standing  # noqa: E402
 
 DATA = ROOT.parent / "shared" / "data"
 CAMERAS = ("depth", "depth,color", "color")

@@ -16,8 +16,8 @@ import numpy as np
 
 import kinectviz
 from kinectviz import Joint, Motion, Tracking
+from kinectviz.analysis.angles import ANGLES
 from kinectviz.model.floor import find_floor
-from kinectviz.motion.angles import ANGLES
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

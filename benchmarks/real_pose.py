@@ -14,8 +14,8 @@ from kinectviz.tracking.pose.networks import Networks
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT))
-from tests.pose import real  # noqa: E402
-from tests.pose.staging import LIMBS, lifting, staged, standing  # noqa: E402
+from tests.tracking.pose import real  # noqa: E402
+from tests.tracking.pose.staging import LIMBS, lifting, staged, standing  # noqa: E402
 
 DATA = ROOT.parent / "shared" / "data"
 CAMERAS = ("depth,color", "color", "depth")

@@ -19,12 +19,13 @@ from PIL import Image
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import kinectviz
+from kinectviz.drivers.device import Device
 from kinectviz.formats.mcap.image_codec import pack_words
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, now_ns
 from kinectviz.model.frames import ColorFrame, Stream
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from kinectviz.pipeline.wiring import Pipeline, open_pipeline
-from kinectviz.sensors.device import Device
+from kinectviz.recording.jobs import start_recording
+from kinectviz.sources.wiring import Pipeline, open_pipeline
 from tests.recording.takes import psnr
 from tests.support import SHARED_DATA
 
@@ -99,7 +100,7 @@ def record(shots, seconds, compact=False):
     with tempfile.TemporaryDirectory() as folder:
         began, worked = time.perf_counter(), time.process_time()
         with Pipeline(Replayer(shots, round(30 * seconds))) as pipeline:
-            job = pipeline.record(Path(folder, "take.mcap"), compact=compact)
+            job = start_recording(pipeline, Path(folder, "take.mcap"), compact=compact)
             pipeline.run(None)
         recording = job.writer
         elapsed, worked = time.perf_counter() - began, time.process_time() - worked

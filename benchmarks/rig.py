@@ -24,17 +24,17 @@ from frame import ours, samples, theirs
 from recording import Replayer, real_shot
 
 import kinectviz
-from kinectviz.formats import wire
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.model.clock import now_ns
 from kinectviz.model.frames import Stream
 from kinectviz.model.poses import matrix_of
-from kinectviz.outputs.sink import Sink
-from kinectviz.pipeline.wiring import open_pipeline
+from kinectviz.network import protocol
+from kinectviz.network.keys import write_key
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.network_keys import write_key
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import open_pipeline
 from kinectviz.tracking.fusion import Fusion
-from tests.rig.ticking import free_port, serving
+from tests.sources.rigs.ticking import free_port, serving
 
 SECONDS = 10
 
@@ -122,7 +122,7 @@ def watch(client, title, seconds):
 def serve(key=None):
     megabits = Counter()
     for frame in (frame for shot in real_shots() for frame in shot.parts.values()):
-        megabits[frame.stream] += len(wire.Packet.of_frame(frame, JpegEncoder()).data) * 8 * 30 / 2e6
+        megabits[frame.stream] += len(protocol.Packet.of_frame(frame, JpegEncoder()).data) * 8 * 30 / 2e6
     print(f"A full v2 stream: {megabits.total():.0f} Mbit/s, of which color is {megabits[Stream.COLOR]:.0f}")
     processes, port = multiprocessing.get_context("spawn"), free_port()
     processes.Process(target=run_server, args=(port, key), daemon=True).start()

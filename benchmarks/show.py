@@ -17,10 +17,10 @@ from statistics import median
 
 import kinectviz
 from kinectviz.viewer.launch import open_viewer
-from tests.core.fakes import eventually
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import UdpReceiver
 from tests.show.test_kiosk import running_kiosk
+from tests.sources.fakes import eventually
 
 SAMPLE = str(Path(__file__).parent.parent / "recordings/demo.mcap")
 FLOODS = {
@@ -50,7 +50,7 @@ def send_forever() -> None:
 
 def flood() -> None:
     """Pictures are drawn flat out. In the quiet turns the same flood goes to a socket that nobody reads."""
-    logging.getLogger("kinectviz.control").setLevel(logging.ERROR)
+    logging.getLogger("kinectviz.show").setLevel(logging.ERROR)
     port, command = free_port(), [sys.executable, "-m", "benchmarks.show", "send_forever"]
     values = {"window": False, "osc_in": port, "size": (640, 360)}
     with (

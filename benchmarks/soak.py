@@ -26,14 +26,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.soak_probe import CENSUS_REQUEST, STATE
-from kinectviz.control.kiosk import LOG_FILE
 from kinectviz.render.effects.effect_file import effect_path
 from kinectviz.settings.trust import FOLDER_VARIABLE
-from tests.core.fakes import eventually
+from kinectviz.show.kiosk import LOG_FILE
 from tests.gauges import resources
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import UdpReceiver
 from tests.show.test_kiosk import is_alive
+from tests.sources.fakes import eventually
 from tests.support import POSE_MODEL, ROOT
 
 PATIENCE_SECONDS = 120

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from kinectviz.control.patchbay import Patchbay
+from kinectviz.show.connections import Connections
 from tests.gauges import allocated_mb, gl_objects
 
 STATE = Path("state.json")
@@ -15,14 +15,14 @@ CENSUS_REQUEST = Path("census")
 
 def install() -> None:
     """Has the show write its state to a file twice a second. It changes nothing else."""
-    update, refresh, written_at, pictures = Patchbay.update, Patchbay.refresh, 0.0, 0
+    update, refresh, written_at, pictures = Connections.update, Connections.refresh, 0.0, 0
 
     def refresh_and_count(*arguments: object, **named: object) -> bool:
         nonlocal pictures
         pictures += (is_new := refresh(*arguments, **named))
         return is_new
 
-    def update_and_write(patchbay: Patchbay, timeout: float) -> None:
+    def update_and_write(patchbay: Connections, timeout: float) -> None:
         nonlocal written_at
         update(patchbay, timeout)
         show, frames = patchbay.show, patchbay.show.source.frames
@@ -48,4 +48,4 @@ def install() -> None:
         (partial := STATE.with_suffix(".partial")).write_text(json.dumps(state), encoding="utf-8")
         partial.replace(STATE)
 
-    Patchbay.update, Patchbay.refresh = update_and_write, refresh_and_count
+    Connections.update, Connections.refresh = update_and_write, refresh_and_count

@@ -18,11 +18,11 @@ import numpy as np
 from frame import demo_sets, endless
 
 import kinectviz
+from kinectviz.drivers.device import Device
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
-from kinectviz.pipeline.wiring import Pipeline
-from kinectviz.sensors.device import Device
 from kinectviz.settings.drawing import DEMO_LOOK
+from kinectviz.sources.wiring import Pipeline
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 

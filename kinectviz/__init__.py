@@ -15,21 +15,21 @@ from kinectviz.model.players import Event, EventKind, Player
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from kinectviz.control.renderer import Renderer
-    from kinectviz.pipeline.people import Motion
-    from kinectviz.pipeline.recorder import Recorder
-    from kinectviz.pipeline.source import Source
-    from kinectviz.pipeline.source import open_source as open
+    from kinectviz.analysis.body_tracks import Motion
+    from kinectviz.recording.recorder import Recorder
+    from kinectviz.show.renderer import Renderer
+    from kinectviz.sources.source import Source
+    from kinectviz.sources.source import open_source as open
     from kinectviz.tracking.tracker import Tracker
     from kinectviz.viewer.launch import view
 else:
     _LOADED_ON_USE = {
-        "Motion": "pipeline.people:Motion",
-        "Recorder": "pipeline.recorder:Recorder",
-        "Renderer": "control.renderer:Renderer",
-        "Source": "pipeline.source:Source",
+        "Motion": "analysis.body_tracks:Motion",
+        "Recorder": "recording.recorder:Recorder",
+        "Renderer": "show.renderer:Renderer",
+        "Source": "sources.source:Source",
         "Tracker": "tracking.tracker:Tracker",
-        "open": "pipeline.source:open_source",
+        "open": "sources.source:open_source",
         "view": "viewer.launch:view",
     }
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kinectviz.outputs.sink import Sink
+from kinectviz.sources.sink import Sink
 from kinectviz.tracking.pose.files import cache_folder
 
 ROOT = Path(__file__).parent.parent

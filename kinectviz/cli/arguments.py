@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from kinectviz.drivers.registry import SOURCE_NAMES, file_of
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.sensors.drivers import SOURCE_NAMES, file_of
 from kinectviz.settings.cues import CueOptions
-from kinectviz.settings.declared import Declared, Setting, flag_name
-from kinectviz.settings.drawing import Settings
+from kinectviz.settings.declared import Setting, SettingsGroup, flag_name
+from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import gather
 from kinectviz.settings.kinds import Number, Switch
 from kinectviz.settings.osc import OscOptions
@@ -19,17 +19,17 @@ from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.system.targets import check_target
+from kinectviz.util.output_paths import check_target
 
 if TYPE_CHECKING:
-    from kinectviz.pipeline.wiring import Pipeline
+    from kinectviz.sources.wiring import Pipeline
 
 log = logging.getLogger(__name__)
 
 SOURCE_HELP = f"{', '.join(SOURCE_NAMES)}, a file, a folder, a URL or a .toml file"
 
-_TITLES: dict[type[Declared], str] = {
-    Settings: "drawing",
+_TITLES: dict[type[SettingsGroup], str] = {
+    RenderSettings: "drawing",
     SourceOptions: "source",
     TrackingOptions: "tracking",
     ViewerOptions: "window",
@@ -39,7 +39,7 @@ _TITLES: dict[type[Declared], str] = {
 }
 
 
-def add_settings(parser: ArgumentParser, *groups: type[Declared], common: str = "") -> None:
+def add_settings(parser: ArgumentParser, *groups: type[SettingsGroup], common: str = "") -> None:
     """Adds --config, and the flags of these groups and of the source and tracking options.
 
     Those named in `common` join the command's own options, which are all that -h shows.
@@ -95,7 +95,7 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
 
 
 def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":
-    from kinectviz.pipeline.wiring import open_pipeline  # late, so that --help is quick
+    from kinectviz.sources.wiring import open_pipeline  # late, so that --help is quick
 
     return open_pipeline(arguments.source, SourceOptions.of(values), TrackingOptions.of(values))
 

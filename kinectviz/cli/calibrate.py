@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kinectviz.cli.arguments import add_settings, add_trim, pipeline_from, settings_from
 from kinectviz.model.errors import KinectVizError
-from kinectviz.pipeline.rig.calibration import calibrate
 from kinectviz.settings.files import is_settings_file, read_config
+from kinectviz.sources.rigs.calibration import calibrate
 
 
 def add_arguments(parser: ArgumentParser) -> None:

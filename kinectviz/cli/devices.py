@@ -4,8 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from kinectviz.sensors.drivers import Make, look_for_all
-from kinectviz.sensors.findings import wrapped
+from kinectviz.drivers.findings import wrapped
+from kinectviz.drivers.registry import DriverProbe, look_for_all
 from kinectviz.settings.source import SourceOptions
 
 
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
         print(_row(make.name, make.problem or ""))
 
 
-def as_json(make: Make) -> dict[str, Any]:
+def as_json(make: DriverProbe) -> dict[str, Any]:
     devices = [
         {"source": each.source, "model": each.unit.model, "serial": each.unit.serial or None}
         for each in make.cameras

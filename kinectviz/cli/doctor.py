@@ -13,13 +13,13 @@ from typing import Any
 from kinectviz import __version__
 from kinectviz.cli.arguments import add_number
 from kinectviz.cli.devices import add_library
+from kinectviz.drivers.findings import Finding, Verdict
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.sensors.findings import Finding, Verdict
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.extras import pip_command
-from kinectviz.system.targets import check_target, replacing
+from kinectviz.util.extras import pip_command
+from kinectviz.util.output_paths import check_target, replacing
 
 _SOFTWARE_ADVICE = (
     "This is a software renderer, so drawing is slow. If the machine has a GPU, install its maker's driver. "
@@ -74,7 +74,7 @@ def _check_system() -> Iterator[Finding]:
 
 def _check_graphics() -> Iterator[Finding]:
     try:
-        from kinectviz.render.context import describe, headless_context, release_headless
+        from kinectviz.render.gl.context import describe, headless_context, release_headless
 
         ctx = headless_context()
     except (KinectVizError, ImportError) as error:

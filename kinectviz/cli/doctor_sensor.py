@@ -7,26 +7,26 @@ from dataclasses import asdict
 from typing import Any
 
 from kinectviz.cli.devices import as_json
-from kinectviz.formats.calibration_json import calibration_to_json
-from kinectviz.model.clock import MILLISECOND, now_ns, to_ns
-from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import Stream, anchor_of
-from kinectviz.pipeline.live_pairing import BODY_WAIT_NS, StreamStats
-from kinectviz.pipeline.wiring import Pipeline
-from kinectviz.sensors.drivers import (
+from kinectviz.drivers.findings import Finding, Verdict
+from kinectviz.drivers.registry import (
     DEFAULT_SENSOR,
     DRIVERS,
     NONE_ATTACHED,
-    Make,
+    DriverProbe,
     driver_of,
     look_for_all,
     names_a_camera,
     shown_name,
 )
-from kinectviz.sensors.findings import Finding, Verdict
-from kinectviz.sensors.sensor import Sensor
+from kinectviz.drivers.sensor import Sensor
+from kinectviz.formats.calibration_json import calibration_to_json
+from kinectviz.model.clock import MILLISECOND, now_ns, to_ns
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.live_pairing import BODY_WAIT_NS, StreamStats
+from kinectviz.sources.wiring import Pipeline
 
 _FULL_SHARE = 0.9
 _BUSY = "The machine may be busy or saving power. Close other programs, and plug a laptop in."
@@ -69,7 +69,7 @@ def check_sensors(
             yield from _watch(sensor, options.wait, seconds, own)
 
 
-def _judge_make(make: Make, is_awaited: bool) -> Finding:
+def _judge_make(make: DriverProbe, is_awaited: bool) -> Finding:
     subject = "Kinect runtime" if make.name == "kinect2" else f"Library for {make.name}"
     is_needed = is_awaited or bool(make.sensor_class.usb.plugged())
     if make.library is None:

@@ -8,6 +8,10 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import fields
 from pathlib import Path
 
+from kinectviz.analysis.angles import ANGLE_KINDS
+from kinectviz.analysis.cycles import DIRECTIONS
+from kinectviz.analysis.movement import LEAST_HERTZ, MAX_RATE, check_direction
+from kinectviz.analysis.summary import summarize
 from kinectviz.cli.arguments import (
     SOURCE_HELP,
     add_frame,
@@ -18,23 +22,19 @@ from kinectviz.cli.arguments import (
     pipeline_from,
     settings_from,
 )
+from kinectviz.drivers.registry import names_a_device, shown_name
+from kinectviz.export.job import Export
+from kinectviz.export.kinds import EXPORTS, FOLDER, MEASURING, export
+from kinectviz.export.summary_table import Row, summary_row, write_summary
 from kinectviz.formats.export_record import has_record, record_path
-from kinectviz.formats.table.summary import Row, summary_row, write_summary
 from kinectviz.formats.users_text import has_placeholders, named, placeholders
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.motion.angles import ANGLE_KINDS
-from kinectviz.motion.cycles import DIRECTIONS
-from kinectviz.motion.movement import LEAST_HERTZ, MAX_RATE, check_direction
-from kinectviz.motion.summary import summarize
-from kinectviz.pipeline.export import EXPORTS, FOLDER, MEASURING, export
-from kinectviz.pipeline.export_job import Export
-from kinectviz.sensors.drivers import names_a_device, shown_name
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.kinds import Number
-from kinectviz.system.extras import import_extra
-from kinectviz.system.targets import check_target
+from kinectviz.util.extras import import_extra
+from kinectviz.util.output_paths import check_target
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_settings, note_unused, pipeline_from, settings_from
 from kinectviz.model.clock import SECOND
-from kinectviz.pipeline.rig.stored import RigTake
-from kinectviz.pipeline.survey import survey
-from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.sources.rigs.stored import RigTake
+from kinectviz.sources.source_info import survey
+from kinectviz.sources.wiring import Pipeline
 
 _GAPS_LISTED = 5
 _MARKERS_LISTED = 50

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from kinectviz.system.network_keys import write_key
+from kinectviz.network.keys import write_key
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -17,8 +17,8 @@ from typing import NoReturn
 from kinectviz import __version__
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import scrubbed, without_secrets
-from kinectviz.system.interrupts import stopping_as_by_ctrl_c
-from kinectviz.system.progress import progress_file
+from kinectviz.util.interrupts import stopping_as_by_ctrl_c
+from kinectviz.util.progress import progress_file
 
 _COMMANDS = {
     "record": ("[SOURCE] -o OUT.mcap", "record a camera, or convert a file, to an .mcap take"),

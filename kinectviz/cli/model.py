@@ -3,7 +3,7 @@
 import logging
 from argparse import ArgumentParser, Namespace
 
-from kinectviz.pipeline.skeletons.choice import INSTALL, has_extra
+from kinectviz.sources.skeletons.choice import INSTALL, has_extra
 from kinectviz.tracking.pose.files import PACKAGE, cache_folder, fetch
 
 log = logging.getLogger(__name__)

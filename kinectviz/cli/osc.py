@@ -4,11 +4,11 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, pipeline_from, settings_from
+from kinectviz.drivers.registry import TITLES
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.sensors.drivers import TITLES
 from kinectviz.settings.osc import OscOptions
-from kinectviz.system.interrupts import until_stopped
+from kinectviz.util.interrupts import until_stopped
 
 
 def add_arguments(parser: ArgumentParser) -> None:

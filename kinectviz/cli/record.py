@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kinectviz.analysis.body_tracks import BodyTracks
 from kinectviz.cli.arguments import (
     SOURCE_HELP,
     add_output,
@@ -17,23 +18,22 @@ from kinectviz.cli.arguments import (
     pipeline_from,
     settings_from,
 )
-from kinectviz.control.inputs.marks import Marks
+from kinectviz.drivers.registry import DEFAULT_SENSOR
+from kinectviz.export.anonymous import AnonymousTake
 from kinectviz.formats.users_text import has_placeholders, named, placeholders
 from kinectviz.model.errors import KinectVizError
-from kinectviz.pipeline.anonymous import AnonymousTake
-from kinectviz.pipeline.people import People
-from kinectviz.pipeline.wiring import Pipeline
-from kinectviz.sensors.drivers import DEFAULT_SENSOR
 from kinectviz.settings.files import names_a_source
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.system.interrupts import stop_requests
-from kinectviz.system.progress import progress_bar
-from kinectviz.system.targets import dated_path
+from kinectviz.show.inputs.marks import Marks
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.util.interrupts import stop_requests
+from kinectviz.util.output_paths import dated_path
+from kinectviz.util.progress import progress_bar
 
 if TYPE_CHECKING:
-    from kinectviz.pipeline.record_jobs import RecordJob
+    from kinectviz.recording.jobs import RecordJob
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +91,15 @@ def run(arguments: Namespace) -> int:
             pipeline, trim = parts.enter_context(_anonymous(pipeline, arguments)), {}
         marks = Marks(pipeline)
         listeners = _listen(marks, arguments, parts)
-        marks.job = job = pipeline.record(
-            arguments.output, overwrite=arguments.force, metadata=metadata, compact=arguments.compact, **trim
+        from kinectviz.recording.jobs import start_recording  # which loads MCAP
+
+        marks.job = job = start_recording(
+            pipeline,
+            arguments.output,
+            overwrite=arguments.force,
+            metadata=metadata,
+            compact=arguments.compact,
+            **trim,
         )
         try:
             pipeline.wait_for_first_set()
@@ -111,7 +118,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _anonymous(pipeline: Pipeline, arguments: Namespace) -> Pipeline:
-    people = People(pipeline.excerpt(arguments.start, arguments.seconds))
+    people = BodyTracks(pipeline.excerpt(arguments.start, arguments.seconds))
     return Pipeline(AnonymousTake(people, arguments.body or ()))
 
 
@@ -125,7 +132,7 @@ def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callab
         marks.read_lines()
     if (address := ShowOptions.of(settings_from(arguments)).osc_in) is None:
         return [marks.update]
-    from kinectviz.control.inputs.osc import OscInput
+    from kinectviz.show.inputs.osc import OscInput
 
     return [marks.update, parts.enter_context(closing(OscInput(address, marks, marks.is_recording))).update]
 

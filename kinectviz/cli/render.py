@@ -21,18 +21,18 @@ from kinectviz.cli.arguments import (
 )
 from kinectviz.formats import png_sequence
 from kinectviz.formats.png import write_png
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.pipeline.wiring import Pipeline
 from kinectviz.settings.cues import CueOptions, is_sound_file
-from kinectviz.settings.drawing import Settings, has_something_for
+from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.files import with_needed_streams
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.layers import TRANSPARENT
-from kinectviz.system.interrupts import stop_requests
-from kinectviz.system.scratch import only_copy
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.util.interrupts import stop_requests
+from kinectviz.util.scratch import only_copy
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +43,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_frame(parser, "the frame that a PNG shows, from 0 at --start")
     add_trim(parser)
     add_number(parser, "--output-fps", Number(0.01, 1000), "pictures a second (default: as the source has them)")
-    add_settings(parser, Settings, CueOptions, common="size view camera look effect background audio")
+    add_settings(parser, RenderSettings, CueOptions, common="size view camera look effect background audio")
 
 
 def run(arguments: Namespace) -> None:
     values = with_needed_streams(settings_from(arguments))
-    settings, audio = Settings.of(values), CueOptions.of(values).audio
+    settings, audio = RenderSettings.of(values), CueOptions.of(values).audio
     is_still = _check_output(arguments, settings)
     if audio is not None and not is_sound_file(audio):
         log.warning("render cannot listen to '%s', so there is no sound. Give --audio FILE.", audio)
@@ -71,18 +71,18 @@ def run(arguments: Namespace) -> None:
         print(f"Wrote {written}{' (simulated data)' if pipeline.provider.simulated else ''}")
 
 
-def render_picture(pipeline: Pipeline, settings: Settings, output: Path, start: float, frame: int) -> None:
+def render_picture(pipeline: Pipeline, settings: RenderSettings, output: Path, start: float, frame: int) -> None:
     _render_still(pipeline, settings.given(), output, start, frame)
 
 
 def _render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, start: float, frame: int) -> None:
-    from kinectviz.control.shooting import shooting
+    from kinectviz.show.offline_render import shooting
 
     with shooting(pipeline, values, _has_alpha(values, output)) as shoot:
         write_png(output, shoot.still(start, frame))
 
 
-def _check_output(arguments: Namespace, settings: Settings) -> bool:
+def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
     """Says whether it is a single picture."""
     output, suffix = arguments.output, arguments.output.suffix.lower()
     if suffix not in (".png", ".mp4", ".mov"):
@@ -104,8 +104,8 @@ def _check_output(arguments: Namespace, settings: Settings) -> bool:
 
 def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Namespace) -> str:
     """Says what it wrote."""
-    from kinectviz.control.shooting import shooting
     from kinectviz.formats.video.writer import usual_rate, write_video
+    from kinectviz.show.offline_render import shooting
 
     output, own_rate = arguments.output, SECOND / pipeline.period_ns
     rate = None if arguments.output_fps is None else usual_rate(arguments.output_fps)
@@ -119,16 +119,16 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
         pictures = shoot.pictures(arguments.start, arguments.seconds, rate)
         if output.suffix.lower() == ".png":
             return _write_sequence(output, pictures)
-        size, sound = Settings.of(values).size, None if audio is None else Path(audio)
+        size, sound = RenderSettings.of(values).size, None if audio is None else Path(audio)
         sound_start = shoot.seconds_at(arguments.start)
         write_video(output, pictures, size, rate or own_rate, alpha=alpha, sound=sound, sound_start=sound_start)
     return str(output)
 
 
-def _write_sequence(pattern: Path, pictures: Iterator[tuple[int, Bytes]]) -> str:
+def _write_sequence(pattern: Path, pictures: Iterator[tuple[int, U8Array]]) -> str:
     count = png_sequence.write_sequence(pattern, (picture for _, picture in pictures))
     return f"{count} {'picture' if count == 1 else 'pictures'}, from {png_sequence.numbered(pattern, 0)}"
 
 
 def _has_alpha(values: Mapping[str, Any], output: Path) -> bool:
-    return Settings.of(values).background == TRANSPARENT and output.suffix.lower() != ".mp4"
+    return RenderSettings.of(values).background == TRANSPARENT and output.suffix.lower() != ".mp4"

@@ -13,10 +13,10 @@ from kinectviz.cli.arguments import (
     settings_from,
 )
 from kinectviz.model.errors import KinectVizError
+from kinectviz.network.keys import read_key
+from kinectviz.network.links import Address
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.system.interrupts import until_stopped
-from kinectviz.system.network_keys import read_key
-from kinectviz.system.zenoh_links import Address
+from kinectviz.util.interrupts import until_stopped
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from kinectviz.pipeline.serving import Serving
+    from kinectviz.network.serving import Serving
 
     values, address = settings_from(arguments), Address.parse(arguments.listen)
     key = read_key(Path(values["key"])) if "key" in values else None

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, note_unused, settings_from
+from kinectviz.drivers.registry import DEMO, first_attached
 from kinectviz.model.errors import KinectVizError
-from kinectviz.sensors.drivers import DEMO, first_attached
 from kinectviz.settings.cues import CueOptions
-from kinectviz.settings.drawing import DEMO_LOOK, Settings
+from kinectviz.settings.drawing import DEMO_LOOK, RenderSettings
 from kinectviz.settings.files import GROUPS, names_a_source
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.show import ShowOptions
@@ -19,7 +19,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.trust import UntrustedError
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.system.targets import unused_path
+from kinectviz.util.output_paths import unused_path
 from kinectviz.viewer.asking import Asker
 
 log = logging.getLogger(__name__)
@@ -31,12 +31,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     help_text = f"{SOURCE_HELP} (default: a depth camera, else the demo)"
     parser.add_argument("source", nargs="?", metavar="SOURCE", help=help_text)
     common = "view look effect avatar mirror people_only fullscreen osc send"
-    add_settings(parser, Settings, ViewerOptions, OscOptions, CueOptions, ShowOptions, common=common)
+    add_settings(parser, RenderSettings, ViewerOptions, OscOptions, CueOptions, ShowOptions, common=common)
     add_seconds(parser, "close after this many seconds")
 
 
 def run(arguments: Namespace) -> int:
-    from kinectviz.control import kiosk  # late, so that --help is quick
+    from kinectviz.show import kiosk  # late, so that --help is quick
 
     asker = Asker(arguments.source, arguments.config, vars(arguments), arguments.seconds)
     try:
@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _view(arguments: Namespace, asker: Asker) -> None:
-    from kinectviz.control import kiosk
+    from kinectviz.show import kiosk
 
     values = asker.run(lambda: settings_from(arguments))
     options = ShowOptions.of(values)
@@ -61,7 +61,7 @@ def _view(arguments: Namespace, asker: Asker) -> None:
             group.of(values)
         kiosk.keep_running(arguments.words)
         return
-    from kinectviz.system.heap import share_one_heap
+    from kinectviz.util.heap import share_one_heap
     from kinectviz.viewer.launch import open_viewer
     from kinectviz.viewer.window import NoDisplayError
 
@@ -91,10 +91,10 @@ def _view(arguments: Namespace, asker: Asker) -> None:
 
 def _draw_demo(values: dict[str, Any]) -> Path:
     from kinectviz.cli.render import render_picture
-    from kinectviz.pipeline.wiring import open_pipeline
+    from kinectviz.sources.wiring import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
-    settings = Settings.of(values if "effect" in values else DEMO_LOOK | values)
+    settings = RenderSettings.of(values if "effect" in values else DEMO_LOOK | values)
     with open_pipeline(DEMO, SourceOptions.of(values), TrackingOptions.of(values)) as pipeline:
         render_picture(pipeline, settings, path, 0.0, _DEMO_PICTURE_FRAME)
     return path

@@ -6,12 +6,12 @@ from mcap.writer import MCAP0_MAGIC
 
 from kinectviz.formats.mcap import reader as recording
 from kinectviz.formats.mcap.take_file import ForeignMcapError
-from kinectviz.formats.take import Take
+from kinectviz.formats.recording import Recording
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.source import SourceOptions
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     try:
         return recording.open_take(path, options)
     except KinectVizError as refusal:

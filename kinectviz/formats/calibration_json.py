@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kinectviz.formats.json_values import MISSHAPEN, WrongValueError, number, numbers, reason_for, typed
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
@@ -57,7 +57,7 @@ def _lens_from_json(value: Any) -> Lens:
     return Lens(width, height, fx, fy, cx, cy, typed(value["mirrored"], bool), radial, (p1, p2))
 
 
-def _table(text: str, shape: tuple[int, int, int]) -> Floats:
+def _table(text: str, shape: tuple[int, int, int]) -> F32Array:
     size = 4 * shape[0] * shape[1] * shape[2]
     data = zlib.decompressobj().decompress(base64.b64decode(text, validate=True), size + 1)
     if len(data) != size:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons import anatomy
 from kinectviz.formats.skeletons.body_rows import SkeletonTake
-from kinectviz.formats.take import Take
 from kinectviz.model.bodies import known_positions
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -33,7 +33,7 @@ _Doubts = Iterator[tuple[str, str]]
 """Each the key of a take's remedy, and what is wrong."""
 
 
-def check(take: Take, streams: Collection[str] | None) -> None:
+def check(take: Recording, streams: Collection[str] | None) -> None:
     """Warns of what is doubtful in the streams that are asked for, or else in all, and keeps that with the take."""
     if take.simulated:
         return
@@ -49,11 +49,11 @@ def check(take: Take, streams: Collection[str] | None) -> None:
         take.provenance = replace(take.provenance, assumed={**take.provenance.assumed, **doubt})
 
 
-def _message(take: Take, key: str, problem: str) -> str:
+def _message(take: Recording, key: str, problem: str) -> str:
     return f"{take.name}: {problem}. {take.remedies.get(key, _ELSE)}"
 
 
-def _depth(take: Take) -> _Doubts:
+def _depth(take: Recording) -> _Doubts:
     """Looks at the first frame, and at more if that is in doubt: a sensor that has just started may see little.
 
     Refuses depth whose names and values both say that it is in TUM's unit, and not in the one that was assumed.
@@ -84,7 +84,7 @@ def _depth(take: Take) -> _Doubts:
         yield "depth", problem
 
 
-def _rate(take: Take) -> _Doubts:
+def _rate(take: Recording) -> _Doubts:
     """Only where the reader had to work the times out, and so has a remedy."""
     stamps = {stream: own for stream, own in take.stamps.items() if len(own) > 1}
     if stamps and "rate" in take.remedies:
@@ -93,7 +93,7 @@ def _rate(take: Take) -> _Doubts:
             yield "rate", f"it plays at {fps:.3g} frames a second, which no depth sensor gives"
 
 
-def _people(take: Take) -> _Doubts:
+def _people(take: Recording) -> _Doubts:
     frames = [frame for frame in _sample(take, Stream.BODIES, _BODY_FRAMES_SAMPLED) if isinstance(frame, BodyFrame)]
     seen = [(body, frame.floor) for frame in frames for body in frame.bodies]
     if not seen:
@@ -112,7 +112,7 @@ def _people(take: Take) -> _Doubts:
         yield "floor", f"its people stand {depth:.2g} m under its floor"
 
 
-def _sample(take: Take, stream: Stream, count: int) -> Iterator[Frame]:
+def _sample(take: Recording, stream: Stream, count: int) -> Iterator[Frame]:
     """Spread over the take, or over those of its frames that are known to hold somebody."""
     table = take.body_table() if isinstance(take, SkeletonTake) and stream is Stream.BODIES else None
     positions = range(len(take.stamps.get(stream, ()))) if table is None else table.frames

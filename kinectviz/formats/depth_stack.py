@@ -12,9 +12,9 @@ from kinectviz.formats.folder.calibration_files import calibrate
 from kinectviz.formats.folder.images import LEAST_ARRAY_SIDE, ImageFile, frame_of
 from kinectviz.formats.matlab import matlab_arrays
 from kinectviz.formats.npy import NpyFile
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.arrays import StoredArray, holds_joints, joints_take, may_hold_joints
 from kinectviz.formats.stamps import MAX_FRAMES, rate_note, stamps_at_rate
-from kinectviz.formats.take import Take
 from kinectviz.formats.tiff_pages import TiffPages
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream
@@ -24,7 +24,7 @@ from kinectviz.settings.source import SourceOptions
 _SHAPES = "kinectviz reads depth as one image or a stack of them, and joints as frames by joints by 3."
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".mat"):
         return _from_arrays(path, options, _numpys(path) if suffix == ".npy" else _matlabs(path))
@@ -42,7 +42,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     return take
 
 
-class DepthStack(Take):
+class DepthStack(Recording):
     def __init__(
         self, path: Path, options: SourceOptions, count: int, image: Callable[[int], NDArray[Any]]
     ) -> None:
@@ -68,7 +68,7 @@ class DepthStack(Take):
         )
 
 
-def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, StoredArray]) -> Take:
+def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, StoredArray]) -> Recording:
     numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "uif" and all(array.shape)}
     known = [name for name, array in numeric.items() if holds_joints(array)]
     images = [] if known else [name for name, array in numeric.items() if _holds_depth(array, path)]

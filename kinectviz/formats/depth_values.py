@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Words
+from kinectviz.model.arrays import U16Array
 from kinectviz.model.errors import KinectVizError
 
 _NO_READING = 0xFFFF
@@ -21,7 +21,7 @@ def usual_units_per_meter(values: NDArray[Any]) -> float:
     )
 
 
-def millimeters_of(values: NDArray[Any], units_per_meter: float) -> Words:
+def millimeters_of(values: NDArray[Any], units_per_meter: float) -> U16Array:
     """0 for no reading, which files also write as 65535, NaN, infinity or a negative number."""
     if values.dtype.kind == "u" and values.itemsize == 2 and units_per_meter == 1000:
         return np.asarray(values * (values != _NO_READING), np.uint16)

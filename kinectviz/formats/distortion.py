@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 
@@ -48,7 +48,7 @@ def _fisheye_as_radial(lens: Lens, terms: Sequence[float]) -> tuple[float, ...]:
     return tuple(fitted.ravel().tolist())
 
 
-def _seen_radii(angles: Doubles, terms: Sequence[float]) -> Doubles:
+def _seen_radii(angles: F64Array, terms: Sequence[float]) -> F64Array:
     """Returns how far from its center a fisheye shows these angles from its axis, in focal lengths."""
     return np.asarray(angles * np.polynomial.polynomial.polyval(angles**2, [1, *terms[:4]]))
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from kinectviz.model.provenance import Marker
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 
 _OPENING = '{\n "written_by": "kinectviz'
 

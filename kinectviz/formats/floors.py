@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 
 
-def unit_floors(stored: Floats) -> Floats:
+def unit_floors(stored: F32Array) -> F32Array:
     """(N, 4) as a `BodyFrame` makes each of them, with NaN for one that is no plane."""
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(stored[:, :3].astype(np.float64), axis=1, keepdims=True)
-        floors: Floats = (stored / np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)).astype(np.float32)
+        floors: F32Array = (stored / np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)).astype(np.float32)
     floors[~np.isfinite(floors).all(axis=1)] = np.nan
     return floors

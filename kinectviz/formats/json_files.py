@@ -7,9 +7,9 @@ from typing import Any
 
 from kinectviz.formats.sizes import check_memory, count_bytes
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.os_errors import reading_from
-from kinectviz.system.progress import progress_bar
-from kinectviz.system.text_files import check_file_size, read_text
+from kinectviz.util.os_errors import reading_from
+from kinectviz.util.progress import progress_bar
+from kinectviz.util.text_files import check_file_size, read_text
 
 MAX_VALUES = 50_000_000
 _MOST_LOOSE_VALUES = 1000

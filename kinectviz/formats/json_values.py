@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
@@ -46,7 +46,7 @@ def number(value: Any) -> float:
     return float(value)
 
 
-def numbers(value: Any, count: int) -> Doubles:
+def numbers(value: Any, count: int) -> F64Array:
     if not isinstance(value, list | tuple) or len(value) != count:
         raise _misplaced(value, f"a list of {count} numbers")
     return np.array([number(each) for each in value])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kinectviz.formats.sizes import check_memory
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.extras import import_extra
+from kinectviz.util.extras import import_extra
 
 MAX_MATLAB_BYTES = 2**30
 _MAX_VARIABLES = 10_000

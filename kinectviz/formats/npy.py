@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kinectviz.formats.folder.images import damage_named
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.os_errors import reading_from
+from kinectviz.util.os_errors import reading_from
 
 
 class NpyFile:

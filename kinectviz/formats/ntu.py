@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.body_rows import Rows, SkeletonTake, blank_rows
 from kinectviz.formats.skeletons.cells import cells_of, code_of, is_missing, whole_number
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.lines import line_pieces
 from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile, quoted
-from kinectviz.formats.take import Take
 from kinectviz.model.bodies import JOINT_COUNT, Tracking
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME
 from kinectviz.settings.source import SourceOptions
@@ -22,7 +22,7 @@ _FRAMES_BETWEEN_CHECKS = 1024
 _REMEDY = "Check that it is a whole NTU RGB+D .skeleton file."
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     file = SkeletonFile(path, options)
     file.found("NTU RGB+D skeletons")
     lines, nobody = _Lines(file), ("", blank_rows(1))

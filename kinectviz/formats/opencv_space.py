@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 
 OPTICAL_FROM_CAMERA = np.diag([-1.0, -1.0, 1.0, 1.0])
 """To those axes, which ROS calls optical. It is its own inverse."""
 
 
-def pose_from_opencv(rotation: Doubles, translation_meters: Doubles) -> Doubles:
+def pose_from_opencv(rotation: F64Array, translation_meters: F64Array) -> F64Array:
     """A (4, 4) pose in camera space's axes, from a rotation by rows and a translation."""
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation.reshape(3, 3), translation_meters

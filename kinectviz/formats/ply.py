@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.occlusion import hidden_from_color
 from kinectviz.model.pixel_formats import mix_to_rgb, rgb_from_samples
 from kinectviz.model.registration import pixels_in_color
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 
 _STRIP_PIXELS = 2**13
 _VERTEX = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])
@@ -55,7 +55,7 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> 
     return count
 
 
-def _colors_at(color: ColorFrame, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> Bytes:
+def _colors_at(color: ColorFrame, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> U8Array:
     """As `color.rgb()[rows, columns]`, without converting a picture that is larger than the cloud."""
     layout, top = color.pixel_format, int(rows.min()) // 2 * 2  # chroma may cover two rows
     planes = [plane[top // shape.down :] for plane, shape in zip(color.planes, layout.planes, strict=True)]

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from kinectviz.model.arrays import Bytes
-from kinectviz.system.targets import replacing
+from kinectviz.model.arrays import U8Array
+from kinectviz.util.output_paths import replacing
 
 
-def write_png(path: Path, rgb: Bytes) -> None:
+def write_png(path: Path, rgb: U8Array) -> None:
     from PIL import Image
 
     with replacing(path) as partial:

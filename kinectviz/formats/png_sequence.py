@@ -8,9 +8,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from kinectviz.formats.png import write_png
-from kinectviz.model.arrays import Bytes
-from kinectviz.system.os_errors import writing_to
-from kinectviz.system.targets import replacing_entries
+from kinectviz.model.arrays import U8Array
+from kinectviz.util.os_errors import writing_to
+from kinectviz.util.output_paths import replacing_entries
 
 _NUMBER = re.compile(r"%(0\d{1,2})?d")
 _WRITERS = 4
@@ -36,7 +36,7 @@ def existing(pattern: Path) -> dict[int, Path]:
     return {number: path for number, path in paths.items() if os.path.lexists(path)}
 
 
-def write_sequence(pattern: Path, pictures: Iterable[Bytes]) -> int:
+def write_sequence(pattern: Path, pictures: Iterable[U8Array]) -> int:
     """Writes them from number 0, and returns their count. An earlier sequence is replaced whole, at the end."""
     if not (earlier := {path.name for path in existing(pattern).values()}):
         return _write_each(pattern, pictures)
@@ -44,7 +44,7 @@ def write_sequence(pattern: Path, pictures: Iterable[Bytes]) -> int:
         return _write_each(folder / pattern.name, pictures)
 
 
-def _write_each(pattern: Path, pictures: Iterable[Bytes]) -> int:
+def _write_each(pattern: Path, pictures: Iterable[U8Array]) -> int:
     """Packing a PNG takes longer than drawing it, so several are packed at once."""
     count, pending = 0, deque[Future[None]]()
     with ThreadPoolExecutor(_WRITERS, "kinectviz-png") as writers:

@@ -13,23 +13,23 @@ from kinectviz.formats.folder.captures import snapshots_among
 from kinectviz.formats.folder.image_names import stream_named
 from kinectviz.formats.folder.images import damage_named
 from kinectviz.formats.folder.snapshots import Snapshot
+from kinectviz.formats.recording import Recording, read_bytes
 from kinectviz.formats.stamps import MAX_FRAMES, stamps_at_rate, tell_rate
-from kinectviz.formats.take import Take, read_bytes
-from kinectviz.model.arrays import Words
+from kinectviz.model.arrays import U16Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream
 from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, PixelFormat
 from kinectviz.model.usual_calibration import Size
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import reading_from
+from kinectviz.util.os_errors import reading_from
 
 log = logging.getLogger(__name__)
 
 _DEPTH_FORMAT = "z16"
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     """Opens raw color, raw 16-bit depth, or a RealSense snapshot with the others of its name."""
     shot = Snapshot.of(path)
     if shot and not (options.frame_size or (options.pixel_format and options.pixel_format != _DEPTH_FORMAT)):
@@ -44,11 +44,11 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     return RawVideoTake(path, options)
 
 
-def _raw_depth(path: Path, options: SourceOptions) -> Take:
+def _raw_depth(path: Path, options: SourceOptions) -> Recording:
     width, height = size = options.frame_size or _size_in_name(path)
     count = _frame_count(path, size, _DEPTH_FORMAT, 2 * width * height)
 
-    def image(number: int) -> Words:
+    def image(number: int) -> U16Array:
         with reading_from(path), damage_named(str(path)):
             return np.fromfile(path, "<u2", width * height, offset=2 * number * width * height).reshape(
                 height, width
@@ -69,7 +69,7 @@ def _frame_count(path: Path, size: Size, layout: str, frame_bytes: int) -> int:
     return count
 
 
-class RawVideoTake(Take):
+class RawVideoTake(Recording):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(str(path))
         self._size = options.frame_size or _size_in_name(path)

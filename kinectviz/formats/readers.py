@@ -5,12 +5,12 @@ from itertools import chain
 from pathlib import Path
 
 from kinectviz.formats.checks import check
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.sizes import memory_error
-from kinectviz.formats.take import Take
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import os_reason
+from kinectviz.util.os_errors import os_reason
 
 # Modules are named, not imported, so that only the chosen one's libraries load.
 # Each has `open_take(path, options) -> Take`.
@@ -22,9 +22,9 @@ _BY_SUFFIX = {
     ".mcap": "kinectviz.formats.any_mcap",
     ".mkv": "kinectviz.formats.azure.reader",
     ".skeleton": "kinectviz.formats.ntu",
-    ".bvh": "kinectviz.formats.bvh_reader",
-    ".trc": "kinectviz.formats.trc_reader",
-    ".c3d": "kinectviz.formats.c3d_reader",
+    ".bvh": "kinectviz.formats.bvh.reader",
+    ".trc": "kinectviz.formats.trc.reader",
+    ".c3d": "kinectviz.formats.c3d.reader",
     **dict.fromkeys((".bag", ".db3", ".active", ".zstd"), _BAG),
     **dict.fromkeys((".xef", ".xrf"), "kinectviz.formats.unread"),
     **dict.fromkeys((".png", ".pgm", ".pnm", ".ppm", ".jpg", ".jpeg", ".bmp"), "kinectviz.formats.depth_stack"),
@@ -36,12 +36,12 @@ _BY_SUFFIX = {
 _LFS_POINTER = b"version https://git-lfs"
 
 
-def open_take(name: str, options: SourceOptions) -> Take:
+def open_take(name: str, options: SourceOptions) -> Recording:
     path = Path(name)
     try:
         if not name or "\0" in name or not path.exists():
             raise KinectVizError(f"'{name}' does not exist. Give a file, a folder, 'kinect' or 'demo'.")
-        take: Take = import_module(_reader_of(path, options)).open_take(path, options)
+        take: Recording = import_module(_reader_of(path, options)).open_take(path, options)
     except OSError as error:
         raise KinectVizError(f"Cannot read {error.filename or path}: {os_reason(error)}.") from error
     except MemoryError as error:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from kinectviz.formats.json_files import InvalidJsonError, read_json_values
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
 from kinectviz.formats.skeletons.cells import CODE_WORDS, Cells, cells_of, code_of, is_missing, plain_number
 from kinectviz.formats.skeletons.gathering import gather
@@ -38,12 +39,11 @@ from kinectviz.formats.skeletons.skeleton_file import (
     are_few,
     quoted,
 )
-from kinectviz.formats.take import Take
 from kinectviz.model.bodies import HANDS, Joint
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.progress import with_progress
-from kinectviz.system.text_files import read_text
+from kinectviz.util.progress import with_progress
+from kinectviz.util.text_files import read_text
 
 _DEEPEST_WRAPPING = 8
 _MOST_CLOCKS = 8
@@ -68,7 +68,7 @@ class _Entry:
     """The list that held it."""
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     file = SkeletonFile(path, options, "record")
     try:
         values = read_json_values(path, MAX_SKELETON_BYTES)

@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import Timestamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.provider import Provider
 
@@ -14,13 +14,13 @@ MAX_FRAMES = 20_000_000
 MAX_STAMP_NS = 2**62
 
 
-def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Stamps:
+def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Timestamps:
     """The times of frames that lie these numbers of frames after the start."""
     stamps = np.rint(np.asarray(counts, np.float64) * (SECOND / (fps or DEFAULT_FPS)))
     return stamps.clip(-MAX_STAMP_NS, MAX_STAMP_NS).astype(np.int64)
 
 
-def stretched(stamps: Stamps, start_ns: int, factor: float) -> Stamps:
+def stretched(stamps: Timestamps, start_ns: int, factor: float) -> Timestamps:
     """Returns the stamps with the time since `start_ns` multiplied by `factor`."""
     return np.asarray(start_ns + np.rint((stamps - start_ns) * factor).clip(-(2**61), 2**61).astype(np.int64))
 

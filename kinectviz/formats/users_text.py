@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.system.targets import dated_path, unused_path
+from kinectviz.util.output_paths import dated_path, unused_path
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _PLACEHOLDER = re.compile(r"\{([^{}/\\]+)\}")

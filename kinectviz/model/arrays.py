@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from kinectviz.model.errors import KinectVizError
 
-Bytes = NDArray[np.uint8]
-Words = NDArray[np.uint16]
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Stamps = NDArray[np.int64]
+U8Array = NDArray[np.uint8]
+U16Array = NDArray[np.uint16]
+F32Array = NDArray[np.float32]
+F64Array = NDArray[np.float64]
+Timestamps = NDArray[np.int64]
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
@@ -25,7 +25,7 @@ def read_only(array: _Array) -> _Array:
     return view
 
 
-def as_numbers(values: Any, name: str, shape: tuple[int, ...] | None = None) -> Doubles:
+def as_numbers(values: Any, name: str, shape: tuple[int, ...] | None = None) -> F64Array:
     """None within a list becomes NaN."""
     try:
         array = np.asarray(values, np.float64)

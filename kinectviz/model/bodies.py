@@ -9,7 +9,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats, as_numbers, as_whole_number, check_type, read_only
+from kinectviz.model.arrays import F32Array, F64Array, U8Array, as_numbers, as_whole_number, check_type, read_only
 from kinectviz.model.errors import KinectVizError
 
 
@@ -80,7 +80,7 @@ def existing_parents(exists: Sequence[bool]) -> list[int]:
     return parents
 
 
-def known_positions(positions: Floats, tracking: Bytes) -> Floats:
+def known_positions(positions: F32Array, tracking: U8Array) -> F32Array:
     """With NaN for the joints that are not tracked, to which a sensor may still give a place."""
     return np.where(tracking[..., None] == Tracking.NOT_TRACKED, np.float32("nan"), positions)
 
@@ -90,11 +90,11 @@ class Body:
     """One person in one frame, as the sensor gave them."""
 
     id: int
-    positions: Floats
+    positions: F32Array
     """(25, 3) meters in camera space; NaN for a joint that the source lacks."""
-    tracking: Bytes
+    tracking: U8Array
     """(25,) values of `Tracking`."""
-    orientations: Floats
+    orientations: F32Array
     """(25, 4) quaternions as x, y, z, w; all zero where there is none."""
     left_hand: HandState
     right_hand: HandState
@@ -154,7 +154,7 @@ def sides_swapped(body: Body) -> Body:
     )
 
 
-def facing(positions: Floats | Doubles) -> float:
+def facing(positions: F32Array | F64Array) -> float:
     """From 1 for shoulders that face the origin, to -1 for their back; 0 if they are missing."""
     left, right = positions[Joint.SHOULDER_LEFT], positions[Joint.SHOULDER_RIGHT]
     (across_x, _, across_z), (x, _, z) = (right - left).tolist(), (right + left).tolist()
@@ -162,12 +162,12 @@ def facing(positions: Floats | Doubles) -> float:
     return (across_x * z - across_z * x) / scale if scale > 0 else 0.0
 
 
-def _per_joint(values: ArrayLike, shape: tuple[int, ...], name: str) -> Floats:
+def _per_joint(values: ArrayLike, shape: tuple[int, ...], name: str) -> F32Array:
     with np.errstate(over="ignore", invalid="ignore"):
         return as_numbers(values, f"A body's {name}, with a row for each Joint,", shape).astype(np.float32)
 
 
-def _states(tracking: ArrayLike) -> Bytes:
+def _states(tracking: ArrayLike) -> U8Array:
     states = _per_joint(tracking, (JOINT_COUNT,), "tracking states")
     if not set(states.tolist()) <= {0, 1, 2}:
         raise KinectVizError("A joint's tracking state must be 0 (not tracked), 1 (inferred) or 2 (tracked).")

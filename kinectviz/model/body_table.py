@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Floats, Stamps
+from kinectviz.model.arrays import F32Array, Timestamps
 from kinectviz.model.bodies import JOINT_COUNT, Body
 from kinectviz.model.frames import BACKGROUND, BodyFrame
 
@@ -28,9 +28,9 @@ NO_FLOOR = np.full(4, np.nan, np.float32)
 
 @dataclass(frozen=True, eq=False)
 class BodyTable:
-    stamps: Stamps
+    stamps: Timestamps
     """(F,), rising. A frame with nobody in it has one too."""
-    floors: Floats
+    floors: F32Array
     """(F, 4) as `BodyFrame.floor`, with NaN for None."""
     rows: NDArray[np.void]
     """(R,) with the fields of ROW, and perhaps others."""
@@ -57,7 +57,7 @@ class BodyTable:
             np.array(ids, object),
         )
 
-    def picked(self, places: NDArray[np.intp], stamps: Stamps) -> "BodyTable":
+    def picked(self, places: NDArray[np.intp], stamps: Timestamps) -> "BodyTable":
         """Some of its frames, with new stamps."""
         begins, ends = (np.searchsorted(self.frames, places + past) for past in (0, 1))
         frames = np.repeat(np.arange(len(places)), ends - begins)

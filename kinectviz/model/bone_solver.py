@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Joint, existing_parents
 from kinectviz.model.rotations import best_fit, swing, unit
 
@@ -51,25 +51,25 @@ _LEAST_BEND = np.sin(np.radians(20))
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class RestPose:
     """A skeleton at rest."""
 
     children: dict[int, list[int]]
     """For each joint that it has, parents first. The roots are the children of NO_PARENT."""
-    offsets: Doubles
+    offsets: F64Array
     """(N, 25, 3) or (1, 25, 3): meters from each joint's parent."""
 
-    def rigid(self) -> "Rig":
+    def rigid(self) -> "RestPose":
         """With bones that keep their usual size in every frame."""
-        return Rig(self.children, np.median(self.offsets, axis=0, keepdims=True))
+        return RestPose(self.children, np.median(self.offsets, axis=0, keepdims=True))
 
 
-def measure_rig(positions: Doubles) -> Rig:
+def measure_rig(positions: F64Array) -> RestPose:
     """The rig that fits each frame or person exactly."""
     exists = np.isfinite(positions[0, :, 0]).tolist()
     parents = existing_parents(exists)
     bones = np.where(np.equal(parents, NO_PARENT)[:, None], 0, positions - positions[:, parents])
-    rig = Rig({}, REST_DIRECTIONS * np.linalg.norm(bones, axis=-1, keepdims=True))
+    rig = RestPose({}, REST_DIRECTIONS * np.linalg.norm(bones, axis=-1, keepdims=True))
     joints = [NO_PARENT]
     for joint in joints:
         rig.children[joint] = own = [each for each in range(JOINT_COUNT) if exists[each] and parents[each] == joint]
@@ -83,7 +83,7 @@ def measure_rig(positions: Doubles) -> Rig:
     return rig
 
 
-def solve(rig: Rig, positions: Doubles, twisting: bool = False) -> Doubles:
+def solve(rig: RestPose, positions: F64Array, twisting: bool = False) -> F64Array:
     """(N, 25, 3, 3): how the bones that leave each joint are turned from rest, in the positions' space.
 
     Each bone points as the person's does, so joint angles are kept whatever the rig's lengths. A limb takes the
@@ -107,7 +107,7 @@ def solve(rig: Rig, positions: Doubles, twisting: bool = False) -> Doubles:
     return rotations
 
 
-def _twist(axis: Doubles, pointers: Doubles, sign: _TwistSign) -> Doubles:
+def _twist(axis: F64Array, pointers: F64Array, sign: _TwistSign) -> F64Array:
     """(N, 3, 3) about a bone at rest. Where it does not show, as in a straight arm, the frames around decide."""
     ahead = np.array([0.0, 0, sign.forward])
     along, across = pointers @ ahead, pointers @ np.cross(axis, ahead)

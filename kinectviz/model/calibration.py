@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Doubles, Floats, as_numbers, check_type, read_only
+from kinectviz.model.arrays import F32Array, F64Array, as_numbers, check_type, read_only
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 
@@ -25,11 +25,11 @@ class Calibration:
 
     depth: Lens
     color: Lens
-    color_from_depth: Doubles = field(default_factory=lambda: np.eye(4))
+    color_from_depth: F64Array = field(default_factory=lambda: np.eye(4))
     """(4, 4), rigid, with both cameras' axes as in camera space."""
-    depth_correction: Floats | None = None
+    depth_correction: F32Array | None = None
     """(H, W, 2), where the lens misses a sensor's own table: a pixel's ray is the lens's at pixel + correction."""
-    color_correction: Floats | None = None
+    color_correction: F32Array | None = None
     """(H, W, 4), likewise: for each depth pixel a and b, which add a + b / z to its color pixel."""
 
     def __post_init__(self) -> None:
@@ -45,15 +45,15 @@ class Calibration:
                 raise KinectVizError(f"A calibration's correction table must be finite and of shape {shape}.")
 
     @cached_property
-    def rays(self) -> Floats:
+    def rays(self) -> F32Array:
         """(H, W, 2): the point at a depth pixel is (ray x * z, ray y * z, z)."""
         return read_only(rays_of(self, 1))
 
-    def project_to_depth(self, points: ArrayLike) -> Floats:
+    def project_to_depth(self, points: ArrayLike) -> F32Array:
         """(..., 3) meters to (..., 2) column and row. These may lie off the image; NaN behind the sensor."""
         return self._depth_pixels(_as_points(points)).astype(np.float32)
 
-    def project_to_color(self, points: ArrayLike) -> Floats:
+    def project_to_color(self, points: ArrayLike) -> F32Array:
         """As `project_to_depth`, for the color image."""
         xyz = _as_points(points)
         with np.errstate(all="ignore"):
@@ -63,7 +63,7 @@ class Calibration:
                 pixels += correction[..., :2] + correction[..., 2:] / xyz[..., 2:]
         return pixels.astype(np.float32)
 
-    def _depth_pixels(self, points: Doubles) -> Doubles:
+    def _depth_pixels(self, points: F64Array) -> F64Array:
         ideal = self.depth.project(points)
         if self.depth_correction is None:
             return ideal
@@ -83,7 +83,7 @@ def cached_with_calibration(derive: _Derive) -> _Derive:
     return cast(_Derive, cached)
 
 
-def rays_of(calibration: Calibration, step: int) -> Floats:
+def rays_of(calibration: Calibration, step: int) -> F32Array:
     """`calibration.rays[::step, ::step]`, without working out the rest."""
     lens, correction = calibration.depth, calibration.depth_correction
     columns = np.arange(0, lens.width, step, dtype=np.float64)[None, :]
@@ -143,14 +143,14 @@ def reflected(calibration: Calibration, keeps_pose: bool) -> Calibration:
     )
 
 
-def _as_points(points: ArrayLike) -> Doubles:
+def _as_points(points: ArrayLike) -> F64Array:
     array = as_numbers(points, "Points")
     if array.shape[-1:] != (3,):
         raise KinectVizError(f"Points must have x, y and z in their last axis, not shape {array.shape}.")
     return array
 
 
-def _bilinear(table: Floats, pixels: Doubles) -> Doubles:
+def _bilinear(table: F32Array, pixels: F64Array) -> F64Array:
     """Look up between a table's entries, holding its edge beyond them."""
     last = np.array(table.shape[1::-1]) - 1
     inside = np.nan_to_num(pixels).clip(0, last)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS, Body, Joint, Tracking, known_positions
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
@@ -52,7 +52,7 @@ class NoFloorError(KinectVizError):
 
 @dataclass(frozen=True, eq=False)
 class FloorSpace:
-    plane: Doubles
+    plane: F64Array
     """In camera space: the floor's unit normal, then the sensor's height."""
     origin: str = "The floor is the source's own."
     """How it is known, in a sentence for the user."""
@@ -78,16 +78,16 @@ class FloorSpace:
         return f"the sensor is {height:z.2f} m high, with a tilt of {tilt:z.1f} and a roll of {roll:z.1f} degrees"
 
     @cached_property
-    def floor_from_camera(self) -> Doubles:
+    def floor_from_camera(self) -> F64Array:
         up = self.plane[:3]
         looks_along_normal = abs(up[2]) > 0.999
         left = unit(np.cross(up, [0, -np.sign(up[2]), 0] if looks_along_normal else [0, 0, 1]))
         return np.array([left, up, np.cross(left, up)])
 
-    def points(self, points: NDArray[Any]) -> Doubles:
+    def points(self, points: NDArray[Any]) -> F64Array:
         return np.asarray(points @ self.floor_from_camera.T + [0, self.plane[3], 0])
 
-    def orientations(self, quaternions: Floats) -> Doubles:
+    def orientations(self, quaternions: F32Array) -> F64Array:
         return turned(quaternions, self.floor_from_camera)
 
 
@@ -98,7 +98,7 @@ class _Footsteps:
         self.count = 0
         """Of the sets with feet."""
         self._stride = 1
-        self._samples: list[tuple[Floats, NDArray[np.bool_]]] = []
+        self._samples: list[tuple[F32Array, NDArray[np.bool_]]] = []
         for frames in sets:
             self.add(frames)
 
@@ -144,7 +144,7 @@ class _Footsteps:
                 return floor, how == _ESTIMATED
         return None, False
 
-    def _arrays(self) -> tuple[Doubles, NDArray[np.bool_]]:
+    def _arrays(self) -> tuple[F64Array, NDArray[np.bool_]]:
         joints, seen = zip(*self._samples, strict=True)
         return np.array(joints, np.float64), np.array(seen)
 
@@ -247,7 +247,7 @@ def _feet_seen(body: Body, calibration: Calibration) -> NDArray[np.bool_]:
     return np.asarray(in_view & (body.tracking[_FEET] == Tracking.TRACKED))
 
 
-def _plane_through_feet(positions: Doubles, seen: NDArray[np.bool_], up: Doubles) -> tuple[Doubles, bool]:
+def _plane_through_feet(positions: F64Array, seen: NDArray[np.bool_], up: F64Array) -> tuple[F64Array, bool]:
     """Returns the plane under the lower foot of each body, and whether enough of those feet were in view."""
     axes = FloorSpace(np.append(up, 0)).floor_from_camera
     feet = positions[:, _FEET] @ axes.T
@@ -263,7 +263,7 @@ def _plane_through_feet(positions: Doubles, seen: NDArray[np.bool_], up: Doubles
     return np.append(normal, -level) / np.linalg.norm(normal), has_feet
 
 
-def _slope_of(steps: Doubles) -> Doubles:
+def _slope_of(steps: F64Array) -> F64Array:
     """Height for each meter along X and Z, by least squares that leave out jumps and glitches."""
     places, heights = steps[:, [0, 2]], steps[:, 1]
     slope = np.zeros(2)
@@ -278,13 +278,13 @@ def _slope_of(steps: Doubles) -> Doubles:
     return slope
 
 
-def _straight_legs(positions: Doubles) -> NDArray[np.bool_]:
+def _straight_legs(positions: F64Array) -> NDArray[np.bool_]:
     """Returns (N, 2): whether each body's left and right knee are straight."""
     thighs, shins = positions[:, HIPS] - positions[:, KNEES], positions[:, KNEES] - positions[:, ANKLES]
     return np.asarray((unit(thighs) * unit(shins)).sum(axis=-1) > _STRAIGHT_KNEE)
 
 
-def _ups_of(positions: Doubles) -> Iterator[tuple[Doubles, str]]:
+def _ups_of(positions: F64Array) -> Iterator[tuple[F64Array, str]]:
     """Yields what may be the floor's normal, the likeliest first, each with the reason to doubt it, if any."""
     pairs = ANKLES, KNEES, HIPS, SHOULDERS
     ankles, knees, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in pairs)

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats, Words, as_whole_number
+from kinectviz.model.arrays import F32Array, F64Array, U8Array, U16Array, as_whole_number
 from kinectviz.model.bodies import Body
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
@@ -40,9 +40,9 @@ class FrameSet:
     provenance: Provenance = field(default_factory=Provenance)
     views: Mapping[str, "FrameSet"] = field(default_factory=dict)
     """Of a rig: by name, each sensor's own set, in its own space. One that has dropped out is missing."""
-    first_from_camera: Doubles = field(default_factory=lambda: IDENTITY)
+    first_from_camera: F64Array = field(default_factory=lambda: IDENTITY)
     """(4, 4): this sensor's pose in the space of its rig's first."""
-    floor_in_depth: Floats | None = None
+    floor_in_depth: F32Array | None = None
     """Stands in for `floor` where a source has no body frames to carry one."""
 
     @classmethod
@@ -93,12 +93,12 @@ class FrameSet:
         return self._part(ColorFrame)
 
     @property
-    def body_index(self) -> Bytes | None:
+    def body_index(self) -> U8Array | None:
         """(H, W): a `Body.index`, or 255 for background."""
         return frame.indices if (frame := self._part(BodyIndexFrame)) else None
 
     @property
-    def infrared(self) -> Words | None:
+    def infrared(self) -> U16Array | None:
         return frame.intensity if (frame := self._part(InfraredFrame)) else None
 
     @property
@@ -107,11 +107,11 @@ class FrameSet:
         return frame.bodies if (frame := self._part(BodyFrame)) else ()
 
     @property
-    def floor(self) -> Floats | None:
+    def floor(self) -> F32Array | None:
         """(4,): the floor's unit normal, then the sensor's height above it."""
         return frame.floor if (frame := self._part(BodyFrame)) else self.floor_in_depth
 
-    def points(self) -> Floats:
+    def points(self) -> F32Array:
         """(H, W, 3) meters in camera space; NaN without a reading."""
         if self.depth is None:
             raise KinectVizError(f"Frame {self.index} has no depth, and so no points. Check `frames.depth` first.")
@@ -120,7 +120,7 @@ class FrameSet:
         rays = self.calibration.rays
         return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
 
-    def color_pixels(self) -> Floats:
+    def color_pixels(self) -> F32Array:
         """(H, W, 2) column and row of each depth pixel in the color image; NaN where that does not show it."""
         points = self.points()
         if self.depth is None or self.color is None:
@@ -129,7 +129,7 @@ class FrameSet:
         pixels[hidden_from_color(self.depth.millimeters, self.calibration)] = np.nan
         return pixels
 
-    def point_colors(self) -> Bytes:
+    def point_colors(self) -> U8Array:
         """(H, W, 3) RGB of each depth pixel; mid gray where the color camera does not see it."""
         pixels = self.color_pixels()
         colors = np.full((*pixels.shape[:2], 3), UNSEEN_SHADE, np.uint8)
@@ -139,7 +139,7 @@ class FrameSet:
             colors[seen] = self.color.rgb()[rows, columns]
         return colors
 
-    def depth_in_color(self) -> Words:
+    def depth_in_color(self) -> U16Array:
         """(h, w) millimeters along the color camera's axis, for each color pixel; 0 without a reading."""
         if self.depth is None:
             raise KinectVizError(f"Frame {self.index} has no depth to lay over color. Check `frames.depth` first.")

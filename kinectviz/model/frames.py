@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Floats, Words, read_only
+from kinectviz.model.arrays import F32Array, U8Array, U16Array, read_only
 from kinectviz.model.bodies import Body
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -76,21 +76,21 @@ class DepthCameraFrame(Frame):
 @dataclass(frozen=True, eq=False)
 class DepthFrame(DepthCameraFrame):
     stream = Stream.DEPTH
-    millimeters: Words
+    millimeters: U16Array
     """(H, W), along Z; 0 for no reading."""
 
 
 @dataclass(frozen=True, eq=False)
 class InfraredFrame(DepthCameraFrame):
     stream = Stream.INFRARED
-    intensity: Words
+    intensity: U16Array
     """(H, W), aligned with depth."""
 
 
 @dataclass(frozen=True, eq=False)
 class BodyIndexFrame(DepthCameraFrame):
     stream = Stream.BODY_INDEX
-    indices: Bytes
+    indices: U8Array
     """(H, W), aligned with depth: a `Body.index`, or BACKGROUND."""
 
 
@@ -98,7 +98,7 @@ class BodyIndexFrame(DepthCameraFrame):
 class BodyFrame(Frame):
     stream = Stream.BODIES
     bodies: tuple[Body, ...]
-    floor: Floats | None = None
+    floor: F32Array | None = None
     """(4,): the floor's unit normal, then the sensor's height, so that a point's height is n . p + w.
 
     Give it at any scale. One that is no plane, like the zeros of a sensor that sees no floor, becomes None.
@@ -111,7 +111,7 @@ class BodyFrame(Frame):
             object.__setattr__(self, "floor", _unit_plane(self.floor))
 
 
-def _unit_plane(given: Floats) -> Floats | None:
+def _unit_plane(given: F32Array) -> F32Array | None:
     with np.errstate(all="ignore"):
         length = np.linalg.norm(np.array(given[:3], np.float64))
         # A plane that was stored comes back bit for bit.
@@ -127,7 +127,7 @@ class ColorFrame(Frame):
     width: int
     height: int
     pixel_format: PixelFormat
-    planes: tuple[Bytes, ...]
+    planes: tuple[U8Array, ...]
     """One (rows, pitch) array for each plane; a row may be padded past the image's width."""
     matrix: str = "bt601"
     color_range: str = "full"
@@ -145,7 +145,7 @@ class ColorFrame(Frame):
                 )
         object.__setattr__(self, "planes", tuple(map(read_only, self.planes)))
 
-    def rgb(self) -> Bytes:
+    def rgb(self) -> U8Array:
         """A new (h, w, 3) array."""
         layout = self.pixel_format
         samples = [layout.samples(self.planes, channel, self.width, self.height) for channel in layout.channels]

@@ -8,7 +8,7 @@ from operator import length_hint
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles, as_numbers, check_type
+from kinectviz.model.arrays import F64Array, as_numbers, check_type
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
 
@@ -69,7 +69,7 @@ class Lens:
         folds = np.flatnonzero(~(slopes > _LEAST_SLOPE))
         return float(_RADII[max(folds[0], 1)] if len(folds) else _RADII[-1])
 
-    def project(self, points: Doubles) -> Doubles:
+    def project(self, points: F64Array) -> F64Array:
         """(..., 3) points in this camera's space to (..., 2) column and row; NaN behind the camera."""
         with np.errstate(all="ignore"):
             z = np.where(points[..., 2] > 0, points[..., 2], np.nan)
@@ -79,7 +79,7 @@ class Lens:
                 x, y = x * scale + shift_x, y * scale + shift_y
             return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
 
-    def unproject(self, columns: Doubles, rows: Doubles) -> Doubles:
+    def unproject(self, columns: F64Array, rows: F64Array) -> F64Array:
         """Pixels to (..., 2) rays: the point at depth z is (ray x * z, ray y * z, z)."""
         seen_x, seen_y = np.broadcast_arrays((columns - self.cx) / self.fx, (rows - self.cy) / self.fy)
         x, y = self._undo_radial(seen_x, seen_y)
@@ -87,11 +87,11 @@ class Lens:
             x, y = self._undo_tangential(seen_x.ravel(), seen_y.ravel(), x.flatten(), y.flatten())
         return np.stack([self.column_sign * x, -y], axis=-1).reshape(*seen_x.shape, 2)
 
-    def _radial_scale(self, r2: Doubles) -> Doubles:
+    def _radial_scale(self, r2: F64Array) -> F64Array:
         k1, k2, k3, k4, k5, k6 = self.radial
         return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
 
-    def _distortion(self, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    def _distortion(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array, F64Array]:
         """The radial scale and the tangential shift at an undistorted point."""
         p1, p2 = self.tangential
         r2 = x * x + y * y
@@ -100,19 +100,21 @@ class Lens:
         shift_y = held * (2 * p2 * x * y + p1 * (r2 + 2 * y * y))
         return self._radial_scale(r2 * held * held), shift_x, shift_y
 
-    def _undo_radial(self, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
+    def _undo_radial(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array]:
         if not any(self.radial):
             return x, y
         scale = np.interp(np.sqrt(x * x + y * y), *self._scales_by_seen_radius)
         return x / scale, y / scale
 
     @cached_property
-    def _scales_by_seen_radius(self) -> tuple[Doubles, Doubles]:
+    def _scales_by_seen_radius(self) -> tuple[F64Array, F64Array]:
         radii = _RADII[: round(self.max_radius / _RADII[1]) + 1]
         scales = self._radial_scale(radii**2)
         return radii * scales, scales
 
-    def _undo_tangential(self, seen_x: Doubles, seen_y: Doubles, x: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
+    def _undo_tangential(
+        self, seen_x: F64Array, seen_y: F64Array, x: F64Array, y: F64Array
+    ) -> tuple[F64Array, F64Array]:
         unsettled = np.arange(len(x))
         for _ in range(_MAX_REFINEMENTS):
             old_x, old_y = x[unsettled], y[unsettled]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles, Floats, Words
+from kinectviz.model.arrays import F32Array, F64Array, U16Array
 from kinectviz.model.calibration import Calibration, cached_with_calibration
 
 _SAME_SURFACE = 0.95
@@ -54,7 +54,7 @@ def baseline_of(calibration: Calibration) -> Baseline | None:
     return Baseline((x, y, z), direction, lens.fx * length, (across, down), size)
 
 
-def hidden_from_color(millimeters: Words, calibration: Calibration) -> NDArray[np.bool_]:
+def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArray[np.bool_]:
     """Returns (H, W): true for each reading that lies behind another, as the color camera sees them."""
     if (baseline := baseline_of(calibration)) is None:
         return np.zeros(millimeters.shape, bool)
@@ -79,14 +79,14 @@ def hidden_from_color(millimeters: Words, calibration: Calibration) -> NDArray[n
     return hidden.reshape(millimeters.shape)
 
 
-def _places(readings: Words, rays: Floats, calibration: Calibration, baseline: Baseline) -> Doubles:
+def _places(readings: U16Array, rays: F32Array, calibration: Calibration, baseline: Baseline) -> F64Array:
     """Returns (2, N): each reading's column and row in the buffer, or NaN where there is no reading."""
     (x, y, z), meters = baseline.center, np.where(readings, readings / np.float32(1000), np.nan)
     points = np.stack([rays[:, 0] * meters - x, rays[:, 1] * meters - y, meters - z]).T
     return calibration.depth.project(points).T + np.array(baseline.margin)[:, None]
 
 
-def _cells(places: Doubles, baseline: Baseline) -> NDArray[np.int32]:
+def _cells(places: F64Array, baseline: Baseline) -> NDArray[np.int32]:
     """Returns each place's flat index in the buffer. The first cell, in a far corner, stands for all outside."""
     (width, height), (columns, rows) = baseline.size, np.floor(places + 0.5)
     is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Bytes, Doubles
+from kinectviz.model.arrays import F64Array, U8Array
 
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
 RANGES = ("limited", "full")
@@ -48,7 +48,7 @@ class PixelFormat:
     def frame_bytes(self, width: int, height: int) -> int:
         return sum(rows * row_bytes for rows, row_bytes in (plane.shape(width, height) for plane in self.planes))
 
-    def split(self, data: Bytes, width: int, height: int) -> tuple[Bytes, ...]:
+    def split(self, data: U8Array, width: int, height: int) -> tuple[U8Array, ...]:
         """Views of the planes in one unpadded frame."""
         planes, rest = [], data.reshape(-1)
         for plane in self.planes:
@@ -57,7 +57,7 @@ class PixelFormat:
             rest = rest[rows * row_bytes :]
         return tuple(planes)
 
-    def samples(self, planes: Sequence[Bytes], channel: Channel, width: int, height: int) -> NDArray[Any]:
+    def samples(self, planes: Sequence[U8Array], channel: Channel, width: int, height: int) -> NDArray[Any]:
         """One channel at full size, as stored. Chroma is repeated over the pixels that it covers."""
         layout = self.planes[channel.plane]
         rows, row_bytes = layout.shape(width, height)
@@ -121,7 +121,7 @@ PIXEL_FORMAT_ALIASES = {
 
 
 @cache
-def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -> Doubles:
+def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -> F64Array:
     """The 3x4 matrix that takes (the channels as stored, 1) to R, G, B from 0 to 255."""
     if not pixel_format.is_yuv:
         return np.eye(3, 4) * [[255 / ((1 << channel.bits) - 1)] for channel in pixel_format.channels]
@@ -135,7 +135,7 @@ def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -
     return np.column_stack([mix, -mix @ [16 if limited else 0, 128, 128]])
 
 
-def mix_to_rgb(samples: Sequence[NDArray[Any]], weights: Doubles) -> Bytes:
+def mix_to_rgb(samples: Sequence[NDArray[Any]], weights: F64Array) -> U8Array:
     """Apply a matrix from `rgb_from_samples` to equally shaped channels."""
     rgb = np.empty((*samples[0].shape, 3), np.uint8)
     for component, row in enumerate(weights.astype(np.float32)):

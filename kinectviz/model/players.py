@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Floats, read_only
+from kinectviz.model.arrays import F32Array, U8Array, read_only
 from kinectviz.model.bodies import JOINT_COUNT, Body, HandState
 
 Side = Literal["left", "right"]
@@ -22,10 +22,10 @@ class Player:
     slot: int
     """From 0 to 5, and the same for as long as this person stays."""
     id: int
-    positions: Floats
-    velocities: Floats
+    positions: F32Array
+    velocities: F32Array
     """(25, 3) meters per second; zero for a missing joint."""
-    tracking: Bytes
+    tracking: U8Array
     left_hand: HandState
     right_hand: HandState
     body: Body | None = None

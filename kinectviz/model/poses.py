@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles, Floats, read_only
+from kinectviz.model.arrays import F32Array, F64Array, read_only
 from kinectviz.model.bodies import Body
 from kinectviz.model.rotations import turned
 
@@ -16,7 +16,7 @@ NO_POSE = (0.0,) * 6
 IDENTITY = read_only(np.eye(4))
 
 
-def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Doubles:
+def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> F64Array:
     """About Z by `roll`, then X by `pitch`, then Y by `yaw`, in radians."""
     angles = np.array([yaw, pitch, roll])
     (cy, cp, cr), (sy, sp, sr) = np.cos(angles).tolist(), np.sin(angles).tolist()
@@ -29,18 +29,18 @@ def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Doubles
     )
 
 
-def rigid(turn: Doubles, shift: Sequence[float] | Doubles) -> Doubles:
+def rigid(turn: F64Array, shift: Sequence[float] | F64Array) -> F64Array:
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = turn, shift
     return read_only(matrix)
 
 
-def matrix_of(pose: Pose) -> Doubles:
+def matrix_of(pose: Pose) -> F64Array:
     yaw, pitch, roll = np.radians(pose[3:])
     return rigid(rotation(yaw, -pitch, roll), pose[:3])
 
 
-def pose_of(matrix: Doubles) -> Pose:
+def pose_of(matrix: F64Array) -> Pose:
     """Rounded to a tenth of a millimeter and a hundredth of a degree."""
     yaw, pitch = np.arctan2(matrix[0, 2], matrix[2, 2]), np.arcsin(matrix[1, 2].clip(-1, 1))
     rolled = rotation(yaw, -pitch).T @ matrix[:3, :3]  # holds straight down too, where yaw could be anything
@@ -48,21 +48,21 @@ def pose_of(matrix: Doubles) -> Pose:
     return tuple((np.append(matrix[:3, 3].round(4), angles.round(2)) + 0.0).tolist())
 
 
-def apart(one: Doubles, other: Doubles) -> tuple[float, float]:
+def apart(one: F64Array, other: F64Array) -> tuple[float, float]:
     """Meters and degrees between two poses."""
     cosine = (np.trace(one[:3, :3].T @ other[:3, :3]) - 1) / 2
     return float(np.linalg.norm(one[:3, 3] - other[:3, 3])), float(np.degrees(np.arccos(cosine.clip(-1, 1))))
 
 
-def moved(points: Floats | Doubles, matrix: Doubles) -> Doubles:
+def moved(points: F32Array | F64Array, matrix: F64Array) -> F64Array:
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
 
 
-def moved_plane(plane: Floats, matrix: Doubles) -> Floats:
+def moved_plane(plane: F32Array, matrix: F64Array) -> F32Array:
     return np.asarray(plane @ np.linalg.inv(matrix), np.float32)
 
 
-def moved_body(body: Body, matrix: Doubles) -> Body:
+def moved_body(body: Body, matrix: F64Array) -> Body:
     positions = moved(body.positions, matrix).astype(np.float32)
     orientations = turned(body.orientations, matrix[:3, :3]).astype(np.float32)
     return replace(body, positions=positions, orientations=orientations)

@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 
 class Provider:
-    """Whatever provides frames: a `Take` at will, or a `Device` as they come."""
+    """Whatever provides frames: a `Recording` at will, or a `Device` as they come."""
 
     def __init__(self, name: str, *, simulated: bool = False) -> None:
         self.name = name

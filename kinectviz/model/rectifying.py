@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import (
@@ -93,7 +93,7 @@ def _pinhole(lens: Lens) -> Lens:
 
 
 @lru_cache(maxsize=4)
-def _resampling(lens: Lens, plain: Lens) -> tuple[Floats, Places]:
+def _resampling(lens: Lens, plain: Lens) -> tuple[F32Array, Places]:
     """For each pixel of the plain image, its column and row in the lens's own, and the pixel nearest to that."""
     rays = Calibration(plain, plain).rays
     pixels = lens.project(np.dstack([rays, np.ones(rays.shape[:2])])).astype(np.float32)
@@ -106,7 +106,7 @@ def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
     return np.append(image, image.dtype.type(blank))[places]
 
 
-def _blended(rgb: NDArray[np.uint8], pixels: Floats) -> NDArray[np.uint8]:
+def _blended(rgb: NDArray[np.uint8], pixels: F32Array) -> NDArray[np.uint8]:
     height, width = rgb.shape[:2]
     inside = pixels.clip(0, np.array((width - 1, height - 1), np.float32))
     low = np.floor(inside)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Floats, Words
+from kinectviz.model.arrays import F32Array, U16Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.poses import IDENTITY
 
@@ -19,16 +19,18 @@ _EMPTY = np.iinfo(np.int64).max
 _CORNERS = [np.s_[:-1, :-1], np.s_[:-1, 1:], np.s_[1:, :-1], np.s_[1:, 1:]]
 
 
-def pixels_in_color(points: Floats, calibration: Calibration, size: tuple[int, int]) -> Floats:
+def pixels_in_color(points: F32Array, calibration: Calibration, size: tuple[int, int]) -> F32Array:
     """Returns each point's column and row in a color image of this width and height; NaN off the image."""
     lens, sides = calibration.color, np.array(size)
     scale = sides / (lens.width, lens.height)
-    pixels: Floats = ((calibration.project_to_color(points) + 0.5) * scale - 0.5).astype(np.float32)
+    pixels: F32Array = ((calibration.project_to_color(points) + 0.5) * scale - 0.5).astype(np.float32)
     pixels[~((pixels > -0.5) & (pixels < sides - 0.5)).all(axis=-1)] = np.nan
     return pixels
 
 
-def seen_by_color(millimeters: Words, calibration: Calibration, size: tuple[int, int]) -> tuple[Words, Places]:
+def seen_by_color(
+    millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
+) -> tuple[U16Array, Places]:
     """A depth image for a color image of this width and height, and where each of its pixels is from.
 
     Each reading covers the patch that its own pixel does, and the nearest wins. No depth is interpolated, so
@@ -51,7 +53,7 @@ def seen_by_color(millimeters: Words, calibration: Calibration, size: tuple[int,
     return np.where(is_seen, nearest >> 32, 0).astype(np.uint16), places
 
 
-def _patches(millimeters: Words, calibration: Calibration, sources: Places) -> tuple[Floats, Floats]:
+def _patches(millimeters: U16Array, calibration: Calibration, sources: Places) -> tuple[F32Array, F32Array]:
     """The box round each pixel's corners in the color image. Neighbors on one surface share theirs."""
     rays = np.pad(calibration.rays, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
     corner_rays = np.dstack([sum(rays[part] for part in _CORNERS) / 4, np.ones_like(rays[1:, 1:, 0])])

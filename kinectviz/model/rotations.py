@@ -3,18 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array
 
 _TINY = 1e-9
 
 
-def unit(vectors: ArrayLike) -> Doubles:
+def unit(vectors: ArrayLike) -> F64Array:
     """A zero vector stays zero."""
     array = np.asarray(vectors, np.float64)
     return np.asarray(array / np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), _TINY))
 
 
-def swing(starts: Doubles, ends: Doubles) -> Doubles:
+def swing(starts: F64Array, ends: F64Array) -> F64Array:
     """(N, 3, 3): the least rotations that turn directions to others, as two reflections. A zero turns nothing."""
     starts = unit(starts)
     halfway = starts + unit(ends) * starts.any(axis=-1, keepdims=True)
@@ -23,14 +23,14 @@ def swing(starts: Doubles, ends: Doubles) -> Doubles:
     return _reflection(unit(halfway)) @ _reflection(starts)
 
 
-def best_fit(starts: Doubles, ends: Doubles) -> Doubles:
+def best_fit(starts: F64Array, ends: F64Array) -> F64Array:
     """(N, 3, 3): the rotations that bring (N, K, 3) vectors nearest to as many others, by Kabsch's method."""
     left, _, right = np.linalg.svd(ends.transpose(0, 2, 1) @ starts)
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[:, None]
     return np.asarray(left @ right)
 
 
-def zxy_degrees(rotations: Doubles) -> Doubles:
+def zxy_degrees(rotations: F64Array) -> F64Array:
     """(N, 3) angles such that a rotation is Rz Rx Ry, chosen so that they run on without leaps."""
     m = rotations
     x = np.arcsin(m[:, 2, 1].clip(-1, 1))
@@ -47,11 +47,11 @@ def zxy_degrees(rotations: Doubles) -> Doubles:
     return np.degrees(np.unwrap(np.where(use_twin[:, None], twins, angles), axis=0))
 
 
-def _reflection(normals: Doubles) -> Doubles:
+def _reflection(normals: F64Array) -> F64Array:
     return np.eye(3) - 2 * normals[..., :, None] * normals[..., None, :]
 
 
-def quaternions_of(rotations: Doubles) -> Doubles:
+def quaternions_of(rotations: F64Array) -> F64Array:
     """From (N, 3, 3). Each 4 q q' is linear in a rotation, and its longest row is the surest multiple of q."""
     trace = np.einsum("nii->n", rotations)
     products = np.empty((len(rotations), 4, 4))
@@ -64,7 +64,7 @@ def quaternions_of(rotations: Doubles) -> Doubles:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
-def rotations_of(quaternions: ArrayLike) -> Doubles:
+def rotations_of(quaternions: ArrayLike) -> F64Array:
     """(..., 3, 3) from (..., 4). All zero, which means none, turns nothing."""
     x, y, z, w = np.moveaxis(unit(quaternions), -1, 0)
     zero = np.zeros_like(x)
@@ -72,7 +72,7 @@ def rotations_of(quaternions: ArrayLike) -> Doubles:
     return np.asarray(np.eye(3) + 2 * w[..., None, None] * cross + 2 * cross @ cross)
 
 
-def turned(quaternions: Floats, rotation: Doubles) -> Doubles:
+def turned(quaternions: F32Array, rotation: F64Array) -> F64Array:
     """(..., 4) orientations after one (3, 3) rotation. All zero, which means none, stays so."""
     x, y, z, w = quaternions_of(rotation[None])[0]
     return np.asarray(quaternions @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]]))

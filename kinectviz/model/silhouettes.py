@@ -6,7 +6,7 @@ from math import dist
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import NO_PARENT, SHOULDERS, Body, Joint, Tracking, existing_parents, known_positions
 from kinectviz.model.frame_set import FrameSet
 
@@ -60,7 +60,7 @@ def _is_crumpled(body: Body) -> bool:
     return bool(np.linalg.norm(head - (left + right) / 2) < _SHORTEST_NECK * max(dist(left, right), 0.28))
 
 
-def _is_clear_of_heads(points: Floats, bodies: Sequence[Body]) -> Mask:
+def _is_clear_of_heads(points: F32Array, bodies: Sequence[Body]) -> Mask:
     rays, is_clear = points / np.linalg.norm(points, axis=1, keepdims=True), np.ones(len(points), bool)
     for body in bodies:
         if radius := _HEAD_METERS.get(Tracking(body.tracking[Joint.HEAD])):
@@ -69,7 +69,7 @@ def _is_clear_of_heads(points: Floats, bodies: Sequence[Body]) -> Mask:
     return is_clear
 
 
-def _lies_on_image(body: Body, frames: FrameSet, points: Floats) -> bool:
+def _lies_on_image(body: Body, frames: FrameSet, points: F32Array) -> bool:
     """Returns whether the image shows something at the head's joint, and at most of the others that are in view."""
     joints = [Joint.HEAD, *(joint for joint in _LANDMARKS if body.tracking[joint] == Tracking.TRACKED)]
     head, *others = (_covered_share(body.positions[joint], frames, points) for joint in joints)
@@ -79,7 +79,7 @@ def _lies_on_image(body: Body, frames: FrameSet, points: Floats) -> bool:
     return head >= _COVERED_OF_HEAD and sum(covered) >= _JOINTS_COVERED * len(covered)
 
 
-def _covered_share(joint: Floats, frames: FrameSet, points: Floats) -> float | None:
+def _covered_share(joint: F32Array, frames: FrameSet, points: F32Array) -> float | None:
     """Returns the share of the pixels round a joint that show a surface which covers it, or None off the image."""
     lens, pixel = frames.calibration.depth, frames.calibration.project_to_depth(joint)
     if not ((pixel >= 0) & (pixel <= (lens.width - 1, lens.height - 1))).all():
@@ -90,7 +90,7 @@ def _covered_share(joint: Floats, frames: FrameSet, points: Floats) -> float | N
     return float((depths < joint[2] + _BEHIND_METERS).mean())
 
 
-def _heights_by_head(body: Body, points: Floats) -> Floats:
+def _heights_by_head(body: Body, points: F32Array) -> F32Array:
     """Returns how far above the head's joint each point is, along the neck; -inf for arms and far points."""
     joints = known_positions(body.positions, body.tracking)
     head, neck = joints[Joint.HEAD], joints[Joint.HEAD] - joints[SHOULDERS].mean(axis=0)
@@ -100,14 +100,14 @@ def _heights_by_head(body: Body, points: Floats) -> Floats:
     return np.where(near, (points - head) @ up, -np.inf).astype(np.float32)
 
 
-def _has_leftovers(body: Body, points: Floats, heights: Floats, frames: FrameSet) -> bool:
+def _has_leftovers(body: Body, points: F32Array, heights: F32Array, frames: FrameSet) -> bool:
     """Returns whether what remains of a person holds more than their skeleton accounts for."""
     if np.count_nonzero(_outside(body, points) > _STRAY_METERS) > _STRAY_SHARE * len(points):
         return True
     return _area_of(points[heights > _HEAD_LEVEL], frames) > _LEFTOVER_AREA
 
 
-def _head_stands_free(body: Body, frames: FrameSet, points: Floats) -> bool:
+def _head_stands_free(body: Body, frames: FrameSet, points: F32Array) -> bool:
     """Returns whether there is air beside and above the head's joint. If not, it lies on a chest or a back."""
     depth = body.positions[Joint.HEAD, 2]
     level = points[(points[..., 2] > depth - _AROUND_HEAD) & (points[..., 2] < depth + _BEHIND_METERS / 2)]
@@ -115,12 +115,12 @@ def _head_stands_free(body: Body, frames: FrameSet, points: Floats) -> bool:
     return _area_of(beside[_is_clear_of_heads(beside, frames.bodies)], frames) < _CROWDING_AREA
 
 
-def _area_of(points: Floats, frames: FrameSet) -> float:
+def _area_of(points: F32Array, frames: FrameSet) -> float:
     lens = frames.calibration.depth
     return float((points[:, 2] ** 2).sum()) / (lens.fx * lens.fy)
 
 
-def _pixels_of(body: Body, frames: FrameSet, points: Floats) -> Mask:
+def _pixels_of(body: Body, frames: FrameSet, points: F32Array) -> Mask:
     if body.index is not None and frames.body_index is not None and frames.body_index.shape == points.shape[:2]:
         return np.asarray((frames.body_index == body.index) & ~np.isnan(points[..., 2]))
     joints = known_positions(body.positions, body.tracking)
@@ -131,7 +131,7 @@ def _pixels_of(body: Body, frames: FrameSet, points: Floats) -> Mask:
     return near
 
 
-def _outside(body: Body, points: Floats, bones: Collection[int] = tuple(Joint)) -> Floats:
+def _outside(body: Body, points: F32Array, bones: Collection[int] = tuple(Joint)) -> F32Array:
     """Returns each point's meters from the flesh of the bones that end in these joints; negative within it."""
     least = np.full(len(points), np.inf, np.float32)
     exists = (body.tracking != Tracking.NOT_TRACKED).tolist()

@@ -3,14 +3,16 @@
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.clock import NOMINAL_PERIOD_NS
 
 _SLOWER_RATE_STEPS = 5
+_SAME_TIME = 1e-5
 
 
-def period_of(stamps: Stamps, quantile: float = 0.5) -> int:
+def period_of(stamps: Timestamps, quantile: float = 0.5) -> int:
     steps = np.diff(stamps)
     steps = steps[steps > 0]
     # The lower of two steps, so that one gap in a very short take does not pass for its rate.
@@ -22,7 +24,7 @@ def frames_missing(step_ns: int, period_ns: int) -> int:
     return max(0, round(step_ns / period_ns - 0.1) - 1)
 
 
-def gaps_in(stamps: Stamps) -> list[tuple[int, int]]:
+def gaps_in(stamps: Timestamps) -> list[tuple[int, int]]:
     """For each gap in a stream, the position before it and the number of frames that it dropped.
 
     A run of double steps is half the rate, as when color slows in dim light, and no gap.
@@ -37,5 +39,11 @@ def gaps_in(stamps: Stamps) -> list[tuple[int, int]]:
     return gaps
 
 
-def count_dropped(stamps: Stamps) -> int:
+def count_dropped(stamps: Timestamps) -> int:
     return sum(missing for _, missing in gaps_in(stamps))
+
+
+def neighbors(time: F64Array, wanted: F64Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows before and after each wanted time. They are one row where it falls on that row."""
+    before = np.searchsorted(time, wanted + _SAME_TIME).clip(1) - 1
+    return before, np.searchsorted(time, wanted - _SAME_TIME).clip(before, len(time) - 1)

@@ -10,7 +10,7 @@ from kinectviz.model.arrays import as_numbers, check_type
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.render.camera_path import Pose, fov_at, pose_at
-from kinectviz.settings.drawing import Settings
+from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.keyframes import CAMERA_PRESETS
 
 _NEAREST, _FARTHEST = 0.05, 100.0
@@ -131,7 +131,7 @@ class Camera:
         tilt = glm.rotate(math.radians(-self.pitch), glm.vec3(1, 0, 0))
         return tilt * glm.rotate(math.radians(-self.yaw - self._drift), glm.vec3(0, 1, 0))
 
-    def _direct(self, settings: Settings, seconds: float) -> None:
+    def _direct(self, settings: RenderSettings, seconds: float) -> None:
         wanted: dict[str, Any] = {"fov": settings.fov, "keyed fov": None, "pose": None}
         if keyframes := settings.keyframes:
             wanted |= {"keyed fov": fov_at(keyframes, seconds), "pose": pose_at(keyframes, seconds, self._pose_of)}
@@ -145,7 +145,7 @@ class Camera:
         self._directed = wanted
 
     def _eye(
-        self, world_from_camera: glm.mat4, focus: float, handedness: float, settings: Settings, time_ns: int
+        self, world_from_camera: glm.mat4, focus: float, handedness: float, settings: RenderSettings, time_ns: int
     ) -> tuple[glm.mat4, float | None]:
         """For the renderer: eye from camera space, and the field of view. `time_ns` counts from the first set.
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.settings.keyframes import Keyframe
 
 Pose = tuple[float, ...]
@@ -39,17 +39,17 @@ def fov_at(keyframes: Sequence[Keyframe], seconds: float) -> float | None:
     return float(_value_at(with_fov, seconds, lambda keyframe: keyframe["fov"])) if with_fov else None
 
 
-def _value_at(keyframes: Sequence[Keyframe], seconds: float, read: Callable[[Keyframe], ArrayLike]) -> Doubles:
-    def value(number: int) -> Doubles:
+def _value_at(keyframes: Sequence[Keyframe], seconds: float, read: Callable[[Keyframe], ArrayLike]) -> F64Array:
+    def value(number: int) -> F64Array:
         return np.array(read(keyframes[number]), np.float64)
 
     def is_smooth(number: int) -> bool:
         return 0 <= number < len(keyframes) - 1 and keyframes[number].get("ease", "smooth") == "smooth"
 
-    def rate(number: int) -> Doubles:
+    def rate(number: int) -> F64Array:
         return (value(number + 1) - value(number)) / (keyframes[number + 1]["time"] - keyframes[number]["time"])
 
-    def slope(number: int) -> Doubles | float:
+    def slope(number: int) -> F64Array | float:
         """The harmonic mean of the rates on both sides never overshoots a keyframe."""
         if not (is_smooth(number - 1) and is_smooth(number)):
             return 0.0

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import U8Array
 
 # Every fifth entry of Turbo (Anton Mikhailov, Apache-2.0) and Viridis (van der Walt, Smith and Firing, CC0).
 # No map reaches black, which means no reading.
@@ -35,7 +35,7 @@ PERSON_COLORS = (
 
 
 @cache
-def colormap(name: str) -> Bytes:
+def colormap(name: str) -> U8Array:
     """(1, 256, 4) RGBA, from near to far."""
     stops = np.frombuffer(bytes.fromhex(_STOPS[name]), np.uint8).reshape(-1, 3)
     places = np.linspace(0, 255, len(stops))

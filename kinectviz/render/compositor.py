@@ -4,48 +4,48 @@ import math
 
 from pyglm import glm
 
-from kinectviz.model.arrays import Bytes, Floats, Words
+from kinectviz.model.arrays import F32Array, U8Array, U16Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.model.players import Player
+from kinectviz.render.avatars.drawing import AvatarPass
 from kinectviz.render.camera import Camera
-from kinectviz.render.cloud import Cloud
+from kinectviz.render.dynamic_resolution import DynamicResolution
 from kinectviz.render.effects.layers import Layers
-from kinectviz.render.figures import Figures
-from kinectviz.render.filters import DepthFilters
-from kinectviz.render.finishing import Finishing
+from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.framing import Framing
-from kinectviz.render.gpu import Gpu, Size, switched_on
-from kinectviz.render.image_views import draw_image
-from kinectviz.render.pace import Pace
+from kinectviz.render.gl.gpu import Gpu, Size, switched_on
+from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.panes import Pane, cells, fitted_into
-from kinectviz.render.people import PARENTS_DEFINE, People
-from kinectviz.render.points import Points
-from kinectviz.render.projector import picture_from_screen
-from kinectviz.render.scene import Scene
+from kinectviz.render.passes.cloud import Cloud
+from kinectviz.render.passes.filters import DepthFilters
+from kinectviz.render.passes.image_views import draw_image
+from kinectviz.render.passes.points import Points
+from kinectviz.render.passes.post_process import PostProcess
+from kinectviz.render.passes.projector import picture_from_screen
 from kinectviz.render.sensor_images import SensorImages
-from kinectviz.render.textures import Canvas
-from kinectviz.settings.drawing import Settings, has_something_for
+from kinectviz.render.skeleton_buffer import PARENTS_DEFINE, SkeletonBuffer
+from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.layers import premultiplied
 
 _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
 
 
 class Compositor:
-    def __init__(self, gpu: Gpu, settings: Settings, is_interactive: bool = False) -> None:
+    def __init__(self, gpu: Gpu, settings: RenderSettings, is_interactive: bool = False) -> None:
         """An interactive picture has its legend wherever it applies, and is drawn coarser on software GL."""
         self.gpu, self.settings, self._is_interactive = gpu, settings, is_interactive
         self.camera = Camera()
         self.framing = Framing()
-        self._pace, self._is_hurried = Pace(), False
+        self._pace, self._is_hurried = DynamicResolution(), False
         self.layers = Layers(gpu, is_interactive)
-        self.finishing = Finishing(gpu, settings.size, is_interactive)
+        self.finishing = PostProcess(gpu, settings.size, is_interactive)
         self.panes: list[Pane] = []
         """As last drawn, in the picture's pixels before flips and corner pin."""
-        self._images, self._people, self._filters = SensorImages(gpu), People(gpu), DepthFilters(gpu)
+        self._images, self._people, self._filters = SensorImages(gpu), SkeletonBuffer(gpu), DepthFilters(gpu)
         self._points = Points(gpu)
-        self._cloud, self._figures = Cloud(gpu, self._points), Figures(gpu, is_interactive)
+        self._cloud, self._figures = Cloud(gpu, self._points), AvatarPass(gpu, is_interactive)
         self._last: FrameSet | None = None
         self._camera_setting: object = None
         self._time_ns = 0
@@ -109,7 +109,7 @@ class Compositor:
         if self._is_hurried:
             self._pace.took(seconds)
 
-    def picture_to_keep(self) -> Bytes:
+    def picture_to_keep(self) -> U8Array:
         """The last picture, with alpha if it has any. One made coarse only to save time is drawn again."""
         if self._last is not None and self._magnified > 1 and self.settings.resolution is None:
             self.draw(self._last, self._time_ns, self.finishing.size, may_hurry=False)
@@ -119,10 +119,10 @@ class Compositor:
             else self.finishing.read_with_alpha()
         )
 
-    def pick_in_cloud(self, x: float, y: float) -> Floats | None:
+    def pick_in_cloud(self, x: float, y: float) -> F32Array | None:
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
 
-    def cleaned_depth(self, frames: FrameSet) -> Words:
+    def cleaned_depth(self, frames: FrameSet) -> U16Array:
         """A set's depth after every filter."""
         assert frames.depth is not None
         scene = self._scene(frames)
@@ -147,7 +147,7 @@ class Compositor:
         is_first = frames.index == 0 and frames.time_ns <= last.time_ns
         return is_first or anchor_of(frames.parts) is not anchor_of(last.parts)
 
-    def _scene(self, frames: FrameSet) -> Scene:
+    def _scene(self, frames: FrameSet) -> FrameContext:
         settings, images = self.settings, self._images
         if self._begins_another_source(frames):
             self.framing = Framing()
@@ -172,7 +172,7 @@ class Compositor:
             "scene_gain": 1 - settings.dim,
         }
         defines = (*images.calibration_defines, PARENTS_DEFINE, *switched_on(SEVERAL_SENSORS=frames.views))
-        return Scene(
+        return FrameContext(
             frames,
             settings,
             images,
@@ -185,7 +185,7 @@ class Compositor:
             self.use_compute,
         )
 
-    def _lay_out(self, scene: Scene, time_ns: int, size: Size) -> list[Pane]:
+    def _lay_out(self, scene: FrameContext, time_ns: int, size: Size) -> list[Pane]:
         settings, calibration, color = self.settings, scene.frames.calibration, scene.frames.color
         self._time_ns = time_ns
         handedness = calibration.depth.column_sign * (-1 if settings.mirror else 1)
@@ -211,7 +211,7 @@ class Compositor:
             for view, cell in cells(self.view, self.framing.streams, size).items()
         ]
 
-    def _draw_scene(self, scene: Scene, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
+    def _draw_scene(self, scene: FrameContext, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
         has_cloud = panes[0].view == "cloud"
         self.layers.follow(scene.frames, time_ns, self._people)
         depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)

@@ -5,15 +5,15 @@ import math
 import numpy as np
 from pyglm import glm
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.floor import FloorFollower
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.poses import matrix_of, rigid
-from kinectviz.settings.drawing import Settings
+from kinectviz.settings.drawing import RenderSettings
 
 _USUAL_FOCUS = 2.5
-_USUAL_RANGE = Settings().near, Settings().far
+_USUAL_RANGE = RenderSettings().near, RenderSettings().far
 _SAMPLE_STEP = 8
 
 
@@ -44,7 +44,7 @@ class Framing:
         if (floor := self._floors.floor) is not None and floor is not before:
             self._on_floor = as_mat4(rigid(floor.floor_from_camera, (0, floor.plane[3], 0)))
 
-    def depth_range(self, settings: Settings) -> tuple[float, float]:
+    def depth_range(self, settings: RenderSettings) -> tuple[float, float]:
         """An end that was not set is its default, unless that would leave most of the scene one color."""
         near, far = self._fitted_range or (settings.near, settings.far)
         near = settings.near if settings.is_given("near") else near
@@ -53,10 +53,10 @@ class Framing:
             return near, far
         return (near, near + 1) if settings.is_given("near") else (0.0, max(far, 0.01))
 
-    def has_floor(self, settings: Settings) -> bool:
+    def has_floor(self, settings: RenderSettings) -> bool:
         return self._floors.floor is not None or settings.sensor_pose is not None
 
-    def world_from_camera(self, settings: Settings) -> glm.mat4:
+    def world_from_camera(self, settings: RenderSettings) -> glm.mat4:
         """The world has the floor at y = 0, and its origin under the sensor unless that was placed by hand."""
         return self._on_floor if settings.sensor_pose is None else as_mat4(matrix_of(settings.sensor_pose))
 
@@ -70,7 +70,7 @@ class Framing:
             self._has_focus = True
 
 
-def as_mat4(matrix: Doubles) -> glm.mat4:
+def as_mat4(matrix: F64Array) -> glm.mat4:
     return glm.mat4(*matrix.T.ravel().tolist())
 
 

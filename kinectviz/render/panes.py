@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pyglm import glm
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import Stream
-from kinectviz.render.gpu import Size
-from kinectviz.render.program import Inputs
+from kinectviz.render.gl.gpu import Size
+from kinectviz.render.gl.program import Inputs
 from kinectviz.settings.drawing import IMAGE_VIEWS
 
 Rect = tuple[int, int, int, int]
@@ -81,7 +81,7 @@ class Pane:
             "eye_from_camera": self.eye_from_camera.to_bytes(),
         }
 
-    def project(self, points: ArrayLike) -> Doubles:
+    def project(self, points: ArrayLike) -> F64Array:
         """(..., 3) in camera space to (..., 2) picture pixels, as `to_pane` does on the GPU; NaN behind the eye."""
         if self.view == "cloud":
             matrix = np.array(self.eye_from_camera, np.float64)
@@ -104,7 +104,7 @@ class Pane:
         left, bottom, width, height = self.rect
         return left <= x < left + width and bottom <= y < bottom + height
 
-    def _flipped(self, fractions: Doubles) -> Doubles:
+    def _flipped(self, fractions: F64Array) -> F64Array:
         return np.where([self.mirror, True], 1 - fractions, fractions)
 
 

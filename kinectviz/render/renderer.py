@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import moderngl
 
-from kinectviz.model.arrays import Bytes, check_type
+from kinectviz.model.arrays import U8Array, check_type
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.user_arrays import stamp_of
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
-from kinectviz.render.context import headless_context, release_headless
-from kinectviz.render.finishing import Finishing
-from kinectviz.render.gpu import Gpu, Size
-from kinectviz.settings.drawing import Settings
+from kinectviz.render.gl.context import headless_context, release_headless
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.passes.post_process import PostProcess
+from kinectviz.settings.drawing import RenderSettings
 
 
 class Renderer:
@@ -24,7 +24,7 @@ class Renderer:
 
     def __init__(self, *, ctx: moderngl.Context | None = None, **settings: Any) -> None:
         check_type(ctx, moderngl.Context | None, "ctx", "a moderngl.Context, as from moderngl.create_context()")
-        self._settings = Settings(**settings)
+        self._settings = RenderSettings(**settings)
         self._owns_context = ctx is None
         self._ctx = ctx or headless_context()
         self._gpu: Gpu | None = None
@@ -43,7 +43,7 @@ class Renderer:
         self.close()
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> RenderSettings:
         """Assign to its attributes; the next `draw` uses them."""
         return self._settings
 
@@ -84,7 +84,7 @@ class Renderer:
                 target.use()
                 finishing.copy(picture)
 
-    def read(self, *, alpha: bool = False) -> Bytes:
+    def read(self, *, alpha: bool = False) -> U8Array:
         """The last picture as (height, width, 3), top row first; a transparent one as it looks over black.
 
         With `alpha` there are four channels, and the colors are not multiplied by it, as in a PNG.
@@ -108,7 +108,7 @@ class Renderer:
         self._compositor.draw(frames, time_ns, size)
 
     @contextmanager
-    def _drawing(self) -> Iterator[Finishing]:
+    def _drawing(self) -> Iterator[PostProcess]:
         """Enters and leaves the GL state that the class's description promises."""
         ctx = self.ctx
         in_use = ctx.fbo

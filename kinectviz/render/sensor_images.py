@@ -9,17 +9,17 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.lens import Lens
 from kinectviz.model.pixel_formats import MATRICES, PixelFormat, Plane, rgb_from_samples
 from kinectviz.render.colormaps import colormap
-from kinectviz.render.gpu import Gpu, switched_on
-from kinectviz.render.program import Inputs
-from kinectviz.render.uploads import Upload
-from kinectviz.settings.drawing import Settings
+from kinectviz.render.gl.gpu import Gpu, switched_on
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.uploads import Upload
+from kinectviz.settings.drawing import RenderSettings
 
 ROW_STEPS = (1, 2, 3, 4)
 
@@ -67,7 +67,9 @@ class SensorImages:
     def colormap(self, name: str) -> moderngl.Texture:
         return self._colormap.send(colormap(name))
 
-    def color(self, frame: ColorFrame, settings: Settings, row_step: int = 1) -> tuple[Inputs, tuple[str, ...]]:
+    def color(
+        self, frame: ColorFrame, settings: RenderSettings, row_step: int = 1
+    ) -> tuple[Inputs, tuple[str, ...]]:
         """The inputs and defines of shaders/lib/color_planes.glsl. With a `row_step`, only `color_at` works."""
         layout = frame.pixel_format
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
@@ -93,7 +95,7 @@ class _ColorPlanes:
         planes = enumerate(self._planes(frame))
         return {f"plane{number}": upload.send(texels, frame) for number, (upload, texels) in planes}
 
-    def _planes(self, frame: ColorFrame) -> Iterator[tuple[Upload, Bytes]]:
+    def _planes(self, frame: ColorFrame) -> Iterator[tuple[Upload, U8Array]]:
         layout = frame.pixel_format
         for upload, plane, data in zip(self._uploads, layout.planes, frame.planes, strict=False):
             step = _rows_apart(plane, self._row_step)
@@ -111,7 +113,7 @@ def _packed_lens(lens: Lens) -> bytes:
     return struct.pack("16f", *pinhole, *distortion, lens.width, lens.height)
 
 
-def _as_texels(plane: Bytes, texel_bytes: int) -> Bytes:
+def _as_texels(plane: U8Array, texel_bytes: int) -> U8Array:
     """Padding goes up with the rows, and is never read."""
     across = plane.shape[1] // texel_bytes
     return plane[:, : across * texel_bytes].reshape(len(plane), across, texel_bytes)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.model.errors import suggestion
-from kinectviz.settings.kinds import Kind, Text
+from kinectviz.settings.kinds import Text, ValueType
 
 SIDES = ("left", "right")
 TRUNK = ("hips", "spine", "chest", "upperChest", "neck", "head")
@@ -15,7 +15,7 @@ HUMAN_BONES = (*TRUNK, *(side + part for side in SIDES for part in (*ARM, *LEG))
 _BY_LETTERS = {bone.lower(): bone for bone in HUMAN_BONES}
 
 
-class BoneTable(Kind):
+class BoneTable(ValueType):
     metavar = "BONE=NODE;..."
 
     def parse(self, value: Any) -> dict[str, str]:

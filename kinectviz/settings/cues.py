@@ -5,14 +5,14 @@ from typing import Any, TypedDict, cast
 
 from kinectviz.model.errors import suggestion
 from kinectviz.model.limits import MAX_PLAYERS
-from kinectviz.settings.declared import Declared, flag_name, setting
-from kinectviz.settings.drawing import Settings
-from kinectviz.settings.kinds import Choice, Color, Kind, Number, Numbers, Text
+from kinectviz.settings.declared import SettingsGroup, flag_name, setting
+from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Text, ValueType
 from kinectviz.settings.layers import Parameters
 from kinectviz.settings.osc import JOINT
 from kinectviz.settings.tracking import TrackingOptions
 
-PLAYABLE = {**Settings.declarations(), **TrackingOptions.declarations()}
+PLAYABLE = {**RenderSettings.declarations(), **TrackingOptions.declarations()}
 """What a scene, a message or a knob may set."""
 PARAM = "param."
 BANDS = 8
@@ -33,7 +33,7 @@ _FIELDS = {
 _MEASURE = Choice(tuple(JOINT_RANGES))
 
 
-class Follow(Kind):
+class Follow(ValueType):
     """A rule for each setting, or `param.NAME`, that follows something."""
 
     metavar = "NAME=FROM[:LOW:HIGH]"
@@ -112,7 +112,7 @@ class SoundSource(Text):
         return change(value) if is_sound_file(value) else value
 
 
-class CueOptions(Declared):
+class CueOptions(SettingsGroup):
     audio: str | None = setting(
         None, SoundSource("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"
     )

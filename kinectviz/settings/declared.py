@@ -8,19 +8,19 @@ from typing import Any, Self
 
 from kinectviz.model.arrays import check_type
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.settings.kinds import Kind
+from kinectviz.settings.kinds import ValueType
 
 
 @dataclass(frozen=True)
 class Setting:
     default: Any
-    kind: Kind
+    kind: ValueType
     help: str
     section: str
 
 
-def setting(default: Any, kind: Kind, help: str, section: str = "") -> Any:
-    """Declare a setting in the body of a `Declared` class. A default of None allows None as a value."""
+def setting(default: Any, kind: ValueType, help: str, section: str = "") -> Any:
+    """Declare a setting in the body of a `SettingsGroup` class. A default of None allows None as a value."""
     return Setting(default, kind, help, section)
 
 
@@ -28,7 +28,7 @@ def flag_name(name: str) -> str:
     return name.replace("_", "-")
 
 
-class Declared:
+class SettingsGroup:
     """A group of settings. Every assignment is checked."""
 
     _given: set[str]

@@ -5,7 +5,7 @@ from typing import Any
 
 from kinectviz.model.frames import Stream
 from kinectviz.settings.bones import BoneTable
-from kinectviz.settings.declared import Declared, setting
+from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.keyframes import CAMERA, FIELD_OF_VIEW, Keyframe, Keyframes
 from kinectviz.settings.keyframes import CAMERA_PRESETS as CAMERA_PRESETS
 from kinectviz.settings.kinds import BOX, POSE, Choice, Number, Numbers, Size, Switch, Text
@@ -31,7 +31,7 @@ def has_something_for(view: str, streams: Collection[Stream]) -> bool:
     return view == "split" or IMAGE_VIEWS[view] in streams
 
 
-class Settings(Declared):
+class RenderSettings(SettingsGroup):
     """The drawing options: the same for the viewer, `render` and `Renderer`."""
 
     view: str = setting("cloud", Choice(VIEWS), "what to show; video alone shows as color", "View")
@@ -113,5 +113,5 @@ class Settings(Declared):
             vars(self).update(avatar=self.character is not None or look.get("avatar", False))
 
 
-def shows_infrared(settings: Settings) -> bool:
+def shows_infrared(settings: RenderSettings) -> bool:
     return "infrared" in (settings.view, settings.coloring)

@@ -12,16 +12,16 @@ from kinectviz.model.errors import KinectVizError, reported, suggestion
 from kinectviz.model.frames import Stream
 from kinectviz.model.urls import has_secrets, without_secrets
 from kinectviz.settings.config import SOURCE_KEYS, Config, with_paths
-from kinectviz.settings.declared import Declared, flag_name
-from kinectviz.settings.drawing import Settings, shows_infrared
+from kinectviz.settings.declared import SettingsGroup, flag_name
+from kinectviz.settings.drawing import RenderSettings, shows_infrared
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.groups import GROUPS as GROUPS
 from kinectviz.settings.looks import LOOK_SETTINGS
 from kinectviz.settings.requests import texts_in
 from kinectviz.settings.toml_files import edited_toml, read_toml
 from kinectviz.settings.trust import set_trust, trusted, untrusted
-from kinectviz.system.addresses import is_network_path
-from kinectviz.system.targets import replacing
+from kinectviz.util.addresses import is_network_path
+from kinectviz.util.output_paths import replacing
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def read_config(path: Path) -> dict[str, Any]:
 def gather(
     config: str | os.PathLike[str] | None,
     given: Mapping[str, Any],
-    *groups: type[Declared],
+    *groups: type[SettingsGroup],
     source: object = None,
     used: Collection[str] | None = None,
 ) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def gather(
     check_type(config, str | os.PathLike | None, "config", "the path of a settings file")
     overrides = {name: value for name, value in given.items() if value is not None}
     wanted = set(known if used is None else used)
-    if wanted & Settings.declarations().keys():
+    if wanted & RenderSettings.declarations().keys():
         wanted.add("scenes")
     wanted -= {*SOURCE_KEYS, *overrides.keys() - _MERGED}
     values: dict[str, Any] = {}
@@ -64,7 +64,10 @@ def gather(
         values = file.trusted_values(wanted - values.keys()) | named | values
     if "look" in overrides:
         values = {name: value for name, value in values.items() if name not in (*LOOK_SETTINGS, "param")}
-    if "effect" in overrides and Settings.of(values).effect not in (None, Settings.of(overrides).effect):
+    if "effect" in overrides and RenderSettings.of(values).effect not in (
+        None,
+        RenderSettings.of(overrides).effect,
+    ):
         values.pop("param", None)  # they were another effect's
     for name in overrides.keys() & _MERGED:
         overrides[name] = values.get(name, {}) | GROUP_OF[name](**{name: overrides[name]}).given()[name]
@@ -86,7 +89,7 @@ def names_a_source(values: Mapping[str, Any]) -> bool:
 def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
     """Live infrared is read only on request, and asking to see it, in any scene, is such a request."""
     tables = [values, *(scene.values for scene in values.get("scenes", {}).values())]
-    if "streams" not in values and any(shows_infrared(Settings.of(table)) for table in tables):
+    if "streams" not in values and any(shows_infrared(RenderSettings.of(table)) for table in tables):
         return values | {"streams": tuple(Stream)}
     return values
 

@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from kinectviz.model.errors import suggestion
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.settings.kinds import Choice, Kind, Number, Numbers
+from kinectviz.settings.kinds import Choice, Number, Numbers, ValueType
 
 CAMERA_PRESETS = ("sensor", "top", "side")
 CAMERA = Numbers(("YAW", "PITCH", "DISTANCE", "X", "Y", "Z"), -1000, 1000, CAMERA_PRESETS)
@@ -26,7 +26,7 @@ class Keyframe(TypedDict):
     """How the camera goes on to the next one."""
 
 
-class Keyframes(Kind):
+class Keyframes(ValueType):
     """Stored in the order of their times."""
 
     metavar = "TIME:CAMERA[:EASE[:FOV]];..."

@@ -16,7 +16,7 @@ from kinectviz.model.limits import MAX_IMAGE_SIDE
 MAX_TEXT_LENGTH = 16_384
 
 
-class Kind(ABC):
+class ValueType(ABC):
     is_repeatable: ClassVar[bool] = False
     """Whether its flag may be given again and again."""
 
@@ -41,7 +41,7 @@ class Kind(ABC):
         return value
 
 
-class Switch(Kind):
+class Switch(ValueType):
     metavar = ""
 
     def parse(self, value: Any) -> bool:
@@ -51,7 +51,7 @@ class Switch(Kind):
 
 
 @dataclass(frozen=True)
-class Number(Kind):
+class Number(ValueType):
     low: float
     high: float
     unit: str = "N"
@@ -70,7 +70,7 @@ class Number(Kind):
 
 
 @dataclass(frozen=True)
-class Numbers(Kind):
+class Numbers(ValueType):
     """A fixed count of numbers, or one of a few names that stand for such a list."""
 
     labels: tuple[str, ...]
@@ -96,7 +96,7 @@ BOX = Numbers(("X0", "X1", "Y0", "Y1", "Z0", "Z1"), -100, 100)
 
 
 @dataclass(frozen=True)
-class Size(Kind):
+class Size(ValueType):
     smallest: int
     metavar = "WxH"
 
@@ -111,7 +111,7 @@ class Size(Kind):
 
 
 @dataclass(frozen=True)
-class Choice(Kind):
+class Choice(ValueType):
     names: tuple[str, ...]
     aliases: Mapping[str, str] = field(default_factory=dict)
 
@@ -128,7 +128,7 @@ class Choice(Kind):
 
 
 @dataclass(frozen=True)
-class Choices(Kind):
+class Choices(ValueType):
     each: Choice
     metavar = "NAME,..."
 
@@ -139,7 +139,7 @@ class Choices(Kind):
         return tuple(name for name in self.each.names if name in chosen)
 
 
-class Color(Kind):
+class Color(ValueType):
     """Stored as red, green and blue from 0 to 1."""
 
     metavar = "RRGGBB"
@@ -154,7 +154,7 @@ class Color(Kind):
 
 
 @dataclass(frozen=True)
-class Text(Kind):
+class Text(ValueType):
     label: str
     is_path: bool = False
     """In a settings file, a path counts from that file's folder."""

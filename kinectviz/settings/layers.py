@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.settings.kinds import Color, Kind, Text, _items, _number
+from kinectviz.settings.kinds import Color, Text, ValueType, _items, _number
 
 MAX_LAYERS = 8
 BLENDS = ("over", "add", "screen")
@@ -59,7 +59,7 @@ def effect_names(effect: str | tuple[str, ...] | None) -> tuple[str, ...]:
     )
 
 
-class Parameters(Kind):
+class Parameters(ValueType):
     """A table of values by NAME or by LAYER.NAME, which TOML gives as a table for each layer."""
 
     metavar = "[LAYER.]NAME=VALUE"

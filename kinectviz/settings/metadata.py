@@ -5,10 +5,10 @@ from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.markers import check_metadata
-from kinectviz.settings.kinds import Kind
+from kinectviz.settings.kinds import ValueType
 
 
-class Metadata(Kind):
+class Metadata(ValueType):
     metavar = "KEY=VALUE"
     is_repeatable = True
 

@@ -1,14 +1,14 @@
 """Where bodies and events are sent."""
 
 from kinectviz.model.bodies import JOINT_NAMES
-from kinectviz.settings.declared import Declared, setting
+from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.kinds import Choice, Choices, Switch, Text
 
 JOINT = Choice(JOINT_NAMES, {name.replace("_", gap): name for name in JOINT_NAMES for gap in ("-", "")})
 EXTRAS = ("velocity", "picture", "count", "heartbeat")
 
 
-class OscOptions(Declared):
+class OscOptions(SettingsGroup):
     osc: str | None = setting(None, Text("HOST:PORT"), "send bodies and events there")
     osc_dialect: str = setting(
         "kinectv2", Choice(("kinectv2", "touchdesigner", "players", "vmc")), "whose addresses to use"

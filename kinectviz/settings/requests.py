@@ -16,7 +16,7 @@ from kinectviz.settings.declared import flag_name
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch
 from kinectviz.settings.toml_files import shortened
-from kinectviz.system.addresses import is_loopback, is_network_path
+from kinectviz.util.addresses import is_loopback, is_network_path
 
 TAKES_FOLDER, KIOSK_LOG = Path("recordings"), Path("kinectviz-kiosk.log")
 """Where a show writes, from the current folder."""

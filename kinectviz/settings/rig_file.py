@@ -9,16 +9,16 @@ from typing import Any
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.limits import MAX_SECONDS, MAX_SENSORS
 from kinectviz.model.poses import NO_POSE, Pose
-from kinectviz.settings.declared import Declared, flag_name, setting
+from kinectviz.settings.declared import SettingsGroup, flag_name, setting
 from kinectviz.settings.kinds import POSE, Numbers, Text
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.toml_files import edited_toml, read_toml
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 
 BY_MOTION = "motion"
 
 
-class _Keys(Declared):
+class _Keys(SettingsGroup):
     source: str = setting("", Text("SOURCE"), "what the sensor is")
     pose: Pose = setting(NO_POSE, POSE, "where it stands in the first sensor's space")
     offset: tuple[float] | str = setting(

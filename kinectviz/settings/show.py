@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.model.urls import without_secrets
-from kinectviz.settings.declared import Declared, setting
-from kinectviz.settings.kinds import Kind, Number, Size, Switch, Text
+from kinectviz.settings.declared import SettingsGroup, setting
+from kinectviz.settings.kinds import Number, Size, Switch, Text, ValueType
 
 MAX_ROUTES = 8
 
@@ -14,7 +14,7 @@ _ROUTE = re.compile(r"(spout|syphon|ndi):.{1,200}|(udp|rtsp|rtmp)://[^\s/]\S*")
 _CONTROL = re.compile(r"(cc|note|program) (12[0-7]|1[01]\d|[1-9]?\d)( channel (1[0-6]|[1-9]))?")
 
 
-class Routes(Kind):
+class Routes(ValueType):
     metavar = "spout:NAME|syphon:NAME|ndi:NAME|URL"
     is_repeatable = True
 
@@ -37,7 +37,7 @@ class Port(Text):
         return super().parse(str(value) if isinstance(value, int) else value).strip()
 
 
-class MidiMap(Kind):
+class MidiMap(ValueType):
     """From a control, as in "cc 21", to an OSC address without its /kinectviz/."""
 
     metavar = "CONTROL=TARGET;..."
@@ -56,7 +56,7 @@ class MidiMap(Kind):
         return table
 
 
-class ShowOptions(Declared):
+class ShowOptions(SettingsGroup):
     window: bool = setting(True, Switch(), "open a window")
     kiosk: bool = setting(
         False, Switch(), "run unattended: ignore keys but Ctrl+Shift+Q, and restart after a fault"

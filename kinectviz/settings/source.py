@@ -8,7 +8,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, RANGES
 from kinectviz.model.poses import NO_POSE, Pose
-from kinectviz.settings.declared import Declared, setting
+from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.kinds import POSE, Choice, Choices, Number, Numbers, Size, Switch, Text
 
 _STREAM = Choice(
@@ -38,7 +38,7 @@ class SensorPlace(Numbers):
         )
 
 
-class SourceOptions(Declared):
+class SourceOptions(SettingsGroup):
     streams: tuple[str, ...] | None = setting(
         None, Choices(_STREAM), f"which of {', '.join(Stream)} to read (default: all, but no live infrared)"
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.text_files import read_text
+from kinectviz.util.text_files import read_text
 
 MAX_CONFIG_BYTES = 2**20
 MAX_DEPTH = 16

@@ -1,11 +1,11 @@
 """How bodies are tracked."""
 
 from kinectviz.model.limits import MAX_PLAYERS
-from kinectviz.settings.declared import Declared, setting
+from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.kinds import BOX, Number, Switch
 
 
-class TrackingOptions(Declared):
+class TrackingOptions(SettingsGroup):
     smoothing: bool = setting(True, Switch(), "smooth the players' joints")
     smoothing_cutoff: float = setting(1.0, Number(0.05, 30, "HZ"), "lower is steadier at rest")
     smoothing_beta: float = setting(4.0, Number(0, 50), "higher lags less in fast motion")

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.requests import Request
-from kinectviz.system.os_errors import writing_to
-from kinectviz.system.targets import replacing
+from kinectviz.util.os_errors import writing_to
+from kinectviz.util.output_paths import replacing
 
 FOLDER_VARIABLE = "KINECTVIZ_TRUST"
 

@@ -1,12 +1,12 @@
 """How the window behaves."""
 
 from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
-from kinectviz.settings.declared import Declared, setting
+from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.kinds import Number, Switch, Text
 from kinectviz.settings.metadata import Metadata
 
 
-class ViewerOptions(Declared):
+class ViewerOptions(SettingsGroup):
     fullscreen: bool = setting(False, Switch(), "fill the screen, with no panel or cursor")
     screen: int = setting(0, Number(0, 63, whole=True), "which screen to open on, from 0")
     panel: bool = setting(True, Switch(), "show the panel, timeline and status line")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.poses import apart, moved
 
 _VOXELS_METERS = (0.1, 0.03)
@@ -13,7 +13,7 @@ _FARTHEST_MOVE = (0.25, 6.0)
 """Meters and degrees. ICP can slide along a bare wall, and still say that it converged."""
 
 
-def refined(pose: Doubles, known: Doubles, own: Doubles) -> Doubles | None:
+def refined(pose: F64Array, known: F64Array, own: F64Array) -> F64Array | None:
     """A pose that lays the `own` (N, 3) points clearly closer to the `known`, or None."""
     import small_gicp
 
@@ -23,7 +23,7 @@ def refined(pose: Doubles, known: Doubles, own: Doubles) -> Doubles | None:
     surface, normals = target.points()[:, :3], target.normals()[:, :3]
     sample = small_gicp.voxelgrid_sampling(own, _VOXELS_METERS[-1]).points()[:, :3]
 
-    def gaps(tried: Doubles) -> Doubles:
+    def gaps(tried: F64Array) -> F64Array:
         """From the known surface, of the points that lie by it."""
         placed = moved(sample, tried)
         nearest, squares = map(np.asarray, tree.batch_nearest_neighbor_search(placed))

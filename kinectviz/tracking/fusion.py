@@ -7,7 +7,7 @@ from itertools import combinations, count
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import Body, HandState, Joint, facing, known_positions, sides_swapped
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import BodyFrame
@@ -36,7 +36,7 @@ class _Sighting:
     sensor: int
     body: Body
     """In the rig's space."""
-    center: Doubles
+    center: F64Array
     trust: float
 
 
@@ -52,10 +52,10 @@ class _Link:
 @dataclass(eq=False)
 class _Person:
     id: int
-    center: Doubles
+    center: F64Array
     seen: float
-    velocity: Doubles = field(default_factory=lambda: np.zeros(3))
-    rightward: Doubles = field(default_factory=lambda: np.zeros(3))
+    velocity: F64Array = field(default_factory=lambda: np.zeros(3))
+    rightward: F64Array = field(default_factory=lambda: np.zeros(3))
     front: float = 0.0
     """The evidence that `rightward` is not leftward."""
     frames: int = 0
@@ -64,10 +64,10 @@ class _Person:
     sightings: list[_Sighting] = field(default_factory=list)
 
     @property
-    def place(self) -> Doubles:
+    def place(self) -> F64Array:
         return np.asarray(np.mean([each.center for each in self.sightings], axis=0))
 
-    def distance_to(self, point: Doubles, time: float) -> float:
+    def distance_to(self, point: F64Array, time: float) -> float:
         """Someone unseen may have walked on, or stopped anywhere on the way."""
         if self.sightings:
             return math.dist(point, self.place)
@@ -84,7 +84,7 @@ class Fusion:
     def __init__(self) -> None:
         self._people: list[_Person] = []
 
-    def fuse(self, time_ns: int, views: Sequence[tuple[BodyFrame | None, Doubles]]) -> BodyFrame:
+    def fuse(self, time_ns: int, views: Sequence[tuple[BodyFrame | None, F64Array]]) -> BodyFrame:
         """Each view is a sensor's frame, if it has one, and its pose. Their order must stay the same."""
         time = time_ns / SECOND
         self._people = [person for person in self._people if 0 <= time - person.seen <= _MEMORY_SECONDS]
@@ -152,7 +152,7 @@ class Fusion:
                 self._people.remove(younger)
 
 
-def _center_of(positions: Doubles) -> Doubles | None:
+def _center_of(positions: F64Array) -> F64Array | None:
     """Of the trunk, whichever way round left and right are."""
     for joints in (positions[_TRUNK], positions):
         if len(known := joints[~np.isnan(joints[:, 0])]):
@@ -160,7 +160,7 @@ def _center_of(positions: Doubles) -> Doubles | None:
     return None
 
 
-def _sight(sensor: int, body: Body, pose: Doubles) -> _Sighting | None:
+def _sight(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
     """A body tracker does best on someone near who faces it."""
     placed = moved_body(body, pose) if sensor else body
     if (center := _center_of(known_positions(placed.positions, placed.tracking).astype(np.float64))) is None:
@@ -220,7 +220,7 @@ def _blend(person: _Person, backs: list[bool], time: float) -> Body:
     )
 
 
-def _span(body: Body, start: str, end: str) -> Doubles:
+def _span(body: Body, start: str, end: str) -> F64Array:
     """From one kind of joint to another, as the mean of both sides."""
     spans = [
         body.positions[Joint[f"{end}_{side}"]] - body.positions[Joint[f"{start}_{side}"]]
@@ -229,7 +229,7 @@ def _span(body: Body, start: str, end: str) -> Doubles:
     return np.asarray(np.nan_to_num((spans[0] + spans[1]) / 2), np.float64)
 
 
-def _rightward(body: Body) -> Doubles:
+def _rightward(body: Body) -> F64Array:
     across = (
         body.positions[[Joint.SHOULDER_RIGHT, Joint.HIP_RIGHT]]
         - body.positions[[Joint.SHOULDER_LEFT, Joint.HIP_LEFT]]
@@ -237,7 +237,7 @@ def _rightward(body: Body) -> Doubles:
     return unit(np.nansum(across, axis=0))
 
 
-def _looks_forward(body: Body, velocity: Doubles) -> float:
+def _looks_forward(body: Body, velocity: F64Array) -> float:
     """Toes, knees and hands lie ahead of a person, and people walk ahead. Below 0 if that is behind this body."""
     forward = np.cross(unit(_span(body, "HIP", "SHOULDER")), _rightward(body))
     knees = (_span(body, "HIP", "KNEE") - _span(body, "KNEE", "ANKLE")) / 2

@@ -6,7 +6,7 @@ from math import atan2, exp, hypot
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.bodies import PARENTS, Joint, Tracking
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
@@ -100,9 +100,9 @@ def plain_subject(people: Sequence[Person]) -> Person | None:
 class _Track:
     """What was seen under one body id."""
 
-    def __init__(self, id: int, table: BodyTable, rows: Stamps) -> None:
+    def __init__(self, id: int, table: BodyTable, rows: Timestamps) -> None:
         self.id, self._table, self._rows = id, table, rows
-        self.stamps: Stamps = table.stamps[table.frames[rows]]
+        self.stamps: Timestamps = table.stamps[table.frames[rows]]
         self.seconds = (self.stamps - table.stamps[0]) / SECOND
         self.first, self.last = self.seconds[[0, -1]].tolist()
         # Pairs of frames, each half a second long, spread over the time in view.
@@ -116,7 +116,7 @@ class _Track:
         )
         self.moving = float(((moved > _MOVED_METERS).sum(axis=1) >= _MOVED_JOINTS).mean())
 
-    def place_and_velocity(self, at_end: bool) -> tuple[Doubles, Doubles]:
+    def place_and_velocity(self, at_end: bool) -> tuple[F64Array, F64Array]:
         """Returns where the trunk is as the track begins or ends, and how it moves there."""
         apart = np.abs(self.seconds - (self.last if at_end else self.first))
         near = np.flatnonzero(apart <= _SAMPLE_SECONDS)
@@ -130,7 +130,7 @@ class _Track:
         velocity = (late - early) / span if span > 0 else np.zeros(3)
         return late if at_end else early, velocity * _FASTEST_SPEED / max(hypot(*velocity), _FASTEST_SPEED)
 
-    def _joints(self, places: Stamps, least: Tracking) -> Doubles:
+    def _joints(self, places: Timestamps, least: Tracking) -> F64Array:
         rows = self._table.rows[self._rows[places]]
         is_known = (rows["tracking"] >= least) & (np.abs(rows["positions"]) <= _MAX_METERS).all(axis=-1)
         return np.where(is_known[..., None], rows["positions"], np.nan).astype(np.float64)
@@ -204,13 +204,13 @@ def _person_of(chain: list[_Track], all_frames: int) -> Person:
     )
 
 
-def _centers(joints: Doubles) -> Doubles:
+def _centers(joints: F64Array) -> F64Array:
     """Returns the middle of each body's trunk, or of all its joints if the trunk is missing."""
     trunks = _median(joints[:, _TRUNK].swapaxes(0, 1))
     return np.where(np.isnan(trunks), _median(joints.swapaxes(0, 1)), trunks)
 
 
-def _median(values: Doubles) -> Doubles:
+def _median(values: F64Array) -> F64Array:
     """Returns the median along the first axis, passing over NaN. Unlike NumPy's, it does not warn if all are."""
     ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0, keepdims=True)
     low, high = (np.take_along_axis(ordered, at, axis=0)[0] for at in (np.maximum(counts - 1, 0) // 2, counts // 2))

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import OTHER_SIDE, Joint
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.poses import moved, rigid
@@ -24,10 +24,10 @@ _KEPT_SHARE, _REFITS = 0.6, 5
 class Shared:
     """One person's joints at the same instants, (T, 25, 3), as each of two sensors saw them."""
 
-    known: Doubles
-    own: Doubles
+    known: F64Array
+    own: F64Array
 
-    def sided(self, pose: Doubles) -> Doubles:
+    def sided(self, pose: F64Array) -> F64Array:
         """`own`, with left and right put back in the frames where a sensor has them swapped."""
         placed = moved(self.own, pose)
         as_given, swapped = (
@@ -37,7 +37,7 @@ class Shared:
         )
         return np.where((swapped < as_given)[:, None, None], self.own[:, OTHER_SIDE], self.own)
 
-    def agreeing(self, pose: Doubles) -> "Shared":
+    def agreeing(self, pose: F64Array) -> "Shared":
         """Only the frames in which these are one person, given this pose."""
         gaps = _gaps(sideless(self.known), moved(sideless(self.own), pose))
         kept = (gaps < _SAME_PERSON_METERS).sum(axis=1) > 0.6 * np.isfinite(gaps).sum(axis=1)
@@ -54,14 +54,14 @@ class Shared:
 
 @dataclass(frozen=True)
 class PoseFit:
-    pose: Doubles
+    pose: F64Array
     shared: Shared
 
     @property
     def frames(self) -> int:
         return len(self.shared.own)
 
-    def error(self, pose: Doubles | None = None) -> float:
+    def error(self, pose: F64Array | None = None) -> float:
         """The median gap between the two sensors' joints, in meters."""
         pose = self.pose if pose is None else pose
         return float(np.nanmedian(_gaps(self.shared.known, moved(self.shared.sided(pose), pose))))
@@ -106,16 +106,16 @@ def _together(one: Track, other: Track) -> Shared | None:
     return Shared(known[both], own[both]) if both.sum() >= _LEAST_FRAMES // 4 else None
 
 
-def _support(pairs: list[Shared], pose: Doubles) -> float:
+def _support(pairs: list[Shared], pose: F64Array) -> float:
     gaps = (_gaps(sideless(pair.known[::4]), moved(sideless(pair.own[::4]), pose)) for pair in pairs)
     return float(sum(np.nansum((1 - each / _SAME_PERSON_METERS).clip(0)) for each in gaps))
 
 
-def _gaps(one: Doubles, other: Doubles) -> Doubles:
+def _gaps(one: F64Array, other: F64Array) -> F64Array:
     return np.asarray(np.linalg.norm(one - other, axis=-1))
 
 
-def _trimmed_fit(known: Doubles, own: Doubles) -> Doubles:
+def _trimmed_fit(known: F64Array, own: F64Array) -> F64Array:
     both = np.isfinite(known + own)[..., 0]
     known, own = known[both], own[both]
     kept = np.ones(len(known), bool)

@@ -5,7 +5,7 @@ from math import tau
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats, read_only
+from kinectviz.model.arrays import F32Array, F64Array, U8Array, read_only
 from kinectviz.model.bodies import JOINT_COUNT, Body, Tracking
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Stream
@@ -26,8 +26,8 @@ _SWING_SPEED, _SWING_SECONDS, _SWING_SWERVE = 0.8, 0.5, 0.8
 
 class JointFilter:
     def __init__(self, body: Body) -> None:
-        self.positions: Floats = body.positions
-        self.velocities: Floats = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
+        self.positions: F32Array = body.positions
+        self.velocities: F32Array = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
         self.tracking = body.tracking
         """The body's states, but with the inferred joints that are believed counted as tracked."""
         self._steps, self._believed_for = np.zeros((JOINT_COUNT, 3)), np.zeros(JOINT_COUNT)
@@ -63,7 +63,7 @@ class JointFilter:
         slowed = np.maximum(_lengths(step) / _FASTEST_JOINT, seconds)
         self.velocities = read_only((step / slowed[:, None]).astype(np.float32))
 
-    def _believed(self, states: Bytes, steps: Doubles, seconds: float) -> Bytes:
+    def _believed(self, states: U8Array, steps: F64Array, seconds: float) -> U8Array:
         """Returns the states, counting as tracked the joints that a tracker doubts only for their speed."""
         before, self._steps = self._steps, steps
         if not (inferred := states == Tracking.INFERRED.value).any():
@@ -76,17 +76,17 @@ class JointFilter:
         return read_only(np.where(believed, Tracking.TRACKED.value, states).astype(np.uint8))
 
 
-def _share(cutoff_hz: Doubles | float, seconds: float) -> Doubles:
+def _share(cutoff_hz: F64Array | float, seconds: float) -> F64Array:
     """How much of the way to a new value a low-pass filter goes in one step."""
     turn = cutoff_hz * (tau * seconds)
     return np.asarray(turn / (1 + turn))
 
 
-def _finite(body: Body) -> Doubles:
+def _finite(body: Body) -> F64Array:
     return np.where(np.isnan(body.positions), 0, body.positions.astype(np.float64))
 
 
-def _lengths(vectors: Doubles) -> Doubles:
+def _lengths(vectors: F64Array) -> F64Array:
     return np.asarray(np.sqrt((vectors * vectors).sum(axis=1)))
 
 

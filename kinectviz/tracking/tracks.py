@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import OTHER_SIDE, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import BodyFrame
@@ -22,12 +22,12 @@ _ENDS = [Joint.WRIST_LEFT, Joint.ELBOW_LEFT, Joint.ANKLE_LEFT, Joint.KNEE_LEFT]
 
 @dataclass(frozen=True)
 class Track:
-    times: Doubles
+    times: F64Array
     """(T,) seconds, rising."""
-    joints: Doubles
+    joints: F64Array
     """(T, 25, 3), with NaN for those that were not truly seen."""
 
-    def at(self, times: Doubles) -> Doubles:
+    def at(self, times: F64Array) -> F64Array:
         """Between its frames; NaN where it has none near."""
         later = np.searchsorted(self.times, times).clip(1, len(self.times) - 1)
         gap = self.times[later] - self.times[later - 1]
@@ -40,7 +40,7 @@ class Track:
 
 def tracks_of(frames: Iterable[BodyFrame], origin_ns: int = 0) -> list[Track]:
     """Of those who were seen longest."""
-    rows: dict[int, dict[int, Doubles]] = defaultdict(dict)
+    rows: dict[int, dict[int, F64Array]] = defaultdict(dict)
     for frame in frames:
         for body in frame.bodies:
             rows[body.id][frame.time_ns] = np.where(
@@ -55,7 +55,7 @@ def tracks_of(frames: Iterable[BodyFrame], origin_ns: int = 0) -> list[Track]:
     ]
 
 
-def sideless(joints: Doubles) -> Doubles:
+def sideless(joints: F64Array) -> F64Array:
     """Each joint halfway to its twin, which is the same whichever way round a sensor has left and right."""
     return np.asarray((joints + joints[..., OTHER_SIDE, :]) / 2)
 
@@ -85,7 +85,7 @@ def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
     return best_offset
 
 
-def _signature(track: Track) -> tuple[float, Doubles]:
+def _signature(track: Track) -> tuple[float, F64Array]:
     """Its start, and (T, channels) of what looks the same from anywhere: reach, stride and speed."""
     joints = track.at(np.arange(track.times[0], track.times[-1] + 1e-6, 1 / _RATE))
     reach = np.linalg.norm(joints - joints[:, Joint.SPINE_MID, None], axis=-1)
@@ -99,7 +99,7 @@ def _signature(track: Track) -> tuple[float, Doubles]:
     return float(track.times[0]), np.asarray((channels - channels.mean(axis=0)).filled(np.nan))
 
 
-def _correlate(one: Doubles, other: Doubles) -> Doubles:
+def _correlate(one: F64Array, other: F64Array) -> F64Array:
     """Summed over the channels, for each lag from 1 - len(other) to len(one) - 1."""
     length = len(one) + len(other) - 1
     spectra = np.fft.rfft(one, length, axis=0) * np.fft.rfft(other[::-1], length, axis=0)

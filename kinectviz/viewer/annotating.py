@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from kinectviz.model.arrays import Bytes, Floats
+from kinectviz.model.arrays import F32Array, U8Array
 from kinectviz.model.bodies import NO_PARENT, Joint, Tracking, existing_parents
 from kinectviz.model.players import Player
 from kinectviz.viewer.measuring import JOINT_LABELS, Measuring, Place, angle_labels
@@ -37,7 +37,7 @@ class Pen(Protocol):
     @property
     def em(self) -> float: ...
 
-    def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
+    def places_of(self, points: F32Array) -> Iterator[list[Place | None]]:
         """For each pane."""
 
     def width(self, text: str) -> float: ...
@@ -67,7 +67,7 @@ def annotate(pen: Pen, measuring: Measuring, review: Review) -> None:
             pen.text((left + pad, y), text, color)
 
 
-def annotated(picture: Bytes, measuring: Measuring, review: Review) -> Bytes:
+def annotated(picture: U8Array, measuring: Measuring, review: Review) -> U8Array:
     if not (measuring.ends or measuring.shows_names or measuring.shows_angles or review.other):
         return picture
     image = Image.fromarray(picture)
@@ -129,7 +129,7 @@ class _ImagePen:
         self.sheet = Image.new("RGBA", (size[0] * _SUPERSAMPLING, size[1] * _SUPERSAMPLING))
         self._draw, self._font = ImageDraw.Draw(self.sheet), ImageFont.load_default(self.em * 0.9)
 
-    def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
+    def places_of(self, points: F32Array) -> Iterator[list[Place | None]]:
         for places in Measuring.places_of(self._measuring, points):  # in the picture, wherever a window has put it
             yield [
                 each and (each[0] * _SUPERSAMPLING, self.sheet.height - each[1] * _SUPERSAMPLING) for each in places

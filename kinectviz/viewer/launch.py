@@ -9,24 +9,24 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from kinectviz.control.patchbay import Patchbay
-from kinectviz.control.show import Show
-from kinectviz.control.unseen import Unseen
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.pipeline.own_sets import OwnSets
-from kinectviz.pipeline.skeletons.choice import open_with_skeletons
-from kinectviz.pipeline.source import Source, replay_of
-from kinectviz.pipeline.wiring import Pipeline, open_pipeline
-from kinectviz.render.context import headless_context, release_headless
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gl.context import headless_context, release_headless
+from kinectviz.render.gl.gpu import Gpu
 from kinectviz.settings.files import GROUPS, gather, is_settings_file, with_needed_streams
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.system.interrupts import stop_requests
+from kinectviz.show.connections import Connections
+from kinectviz.show.headless_loop import HeadlessLoop
+from kinectviz.show.show import Show
+from kinectviz.sources.iterable_source import IterableSource
+from kinectviz.sources.skeletons.choice import open_with_skeletons
+from kinectviz.sources.source import Source, replay_of
+from kinectviz.sources.wiring import Pipeline, open_pipeline
+from kinectviz.util.interrupts import stop_requests
 from kinectviz.viewer.asking import Asker
 from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.viewer import Viewer
@@ -59,7 +59,9 @@ def view(
 
 
 @contextmanager
-def open_viewer(sets: Viewable, values: Mapping[str, Any], config: Path | None = None) -> Iterator[Viewer | Unseen]:
+def open_viewer(
+    sets: Viewable, values: Mapping[str, Any], config: Path | None = None
+) -> Iterator[Viewer | HeadlessLoop]:
     options = ShowOptions.of(values)
     values = {"fullscreen": True, **values} if options.kiosk else values
     config = Path(str(sets)) if config is None and is_settings_file(sets) else config
@@ -80,9 +82,11 @@ def open_viewer(sets: Viewable, values: Mapping[str, Any], config: Path | None =
             parts.callback(release_headless, ctx := headless_context())
         parts.callback((gpu := Gpu(ctx)).release)
         show.attach(gpu)
-        patchbay = parts.enter_context(closing(Patchbay(show)))
+        patchbay = parts.enter_context(closing(Connections(show)))
         viewer = (
-            parts.enter_context(closing(Viewer(patchbay, window, notices))) if options.window else Unseen(patchbay)
+            parts.enter_context(closing(Viewer(patchbay, window, notices)))
+            if options.window
+            else HeadlessLoop(patchbay)
         )
         # An exception raised inside one of the window system's callbacks would be lost.
         with stop_requests(viewer.quit) as requests:
@@ -100,7 +104,7 @@ def pipeline_for(sets: Viewable, values: Mapping[str, Any]) -> Pipeline:
         log.warning("%s can apply only to a source that is given by its name.", " and ".join(unused))
     if not estimates and isinstance(sets, Source) and (pipeline := replay_of(sets, tracking)):
         return pipeline
-    own = OwnSets(_iterable_of(sets))
+    own = IterableSource(_iterable_of(sets))
     if estimates:
         options = SourceOptions(skeletons="model", pose_model=options.pose_model)
         return Pipeline(open_with_skeletons(lambda _: own, options), options, tracking)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles, Floats, Words
+from kinectviz.analysis.angles import ANGLES, measure
+from kinectviz.model.arrays import F32Array, F64Array, U16Array
 from kinectviz.model.bodies import JOINT_NAMES, Joint, Tracking, known_positions
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Player
-from kinectviz.motion.angles import ANGLES, measure
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.panes import Pane
-from kinectviz.render.projector import picture_from_screen
+from kinectviz.render.passes.projector import picture_from_screen
 
 Place = tuple[float, float]
 
@@ -29,7 +29,7 @@ class Measuring:
         self.ruler_is_out = False
         self.shows_names = False
         self.shows_angles = False
-        self.ends: list[Floats] = []
+        self.ends: list[F32Array] = []
         self._compositor = compositor
 
     @property
@@ -41,7 +41,7 @@ class Measuring:
         return self._compositor.people
 
     @property
-    def up(self) -> Doubles:
+    def up(self) -> F64Array:
         return np.array(self._compositor.framing.world_from_camera(self._compositor.settings), np.float64)[1, :3]
 
     def toggle_ruler(self) -> None:
@@ -58,7 +58,7 @@ class Measuring:
         if (point := self.point_at(frames, place)) is not None:
             self.ends = [*self.ends, point] if len(self.ends) == 1 else [point]
 
-    def point_at(self, frames: FrameSet, place: Place) -> Floats | None:
+    def point_at(self, frames: FrameSet, place: Place) -> F32Array | None:
         x, y = self._warped(np.array(place), to_picture=True).tolist()
         pane = next((pane for pane in self._compositor.panes if pane.holds(x, y)), None)
         if pane is None or frames.depth is None:
@@ -73,14 +73,14 @@ class Measuring:
             point = np.array([*frames.calibration.rays[row, column] * z, z], np.float32) if z else None
         return None if point is None else _slid_under(point, pane, (x, y))
 
-    def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
+    def places_of(self, points: F32Array) -> Iterator[list[Place | None]]:
         """For each pane, where these points show in the window; None for those outside it."""
         for pane in self._compositor.panes:
             in_picture = pane.project(points)
             in_window = self._warped(in_picture, to_picture=False).tolist()
             yield [(x, y) if pane.holds(*own) else None for own, (x, y) in zip(in_picture, in_window, strict=True)]
 
-    def _warped(self, places: Doubles, to_picture: bool) -> Doubles:
+    def _warped(self, places: F64Array, to_picture: bool) -> F64Array:
         warp, size = picture_from_screen(self._compositor.settings), self._compositor.finishing.size
         if warp is None:
             return places
@@ -89,7 +89,7 @@ class Measuring:
         return np.asarray(projected[..., :2] / projected[..., 2:] * size)
 
 
-def angle_labels(person: Player, up: Doubles) -> dict[Joint, str]:
+def angle_labels(person: Player, up: F64Array) -> dict[Joint, str]:
     """By joint, its clinical angles in a few words. One that rests on an inferred joint has a ~."""
     positions = known_positions(person.positions, person.tracking).astype(np.float64)
     degrees, states = measure(positions[None], person.tracking[None], up)
@@ -101,7 +101,7 @@ def angle_labels(person: Player, up: Doubles) -> dict[Joint, str]:
     return {joint: " ".join(own) for joint, own in words.items()}
 
 
-def _slid_under(point: Floats, pane: Pane, place: Place) -> Floats:
+def _slid_under(point: F32Array, pane: Pane, place: Place) -> F32Array:
     """Moves a point sideways to exactly under the cursor, as a depth pixel can be over a centimeter wide."""
     sideways = 0.001 * (np.array(pane.eye_from_camera)[:2, :3] if pane.view == "cloud" else np.eye(2, 3))
     here, *nudged = pane.project([point, *(point + sideways)])
@@ -109,7 +109,7 @@ def _slid_under(point: Floats, pane: Pane, place: Place) -> Floats:
     return np.array(point + amounts @ sideways, np.float32)
 
 
-def _seen_by_color(frames: FrameSet, depth: Words, pane: Pane, place: Place) -> Floats | None:
+def _seen_by_color(frames: FrameSet, depth: U16Array, pane: Pane, place: Place) -> F32Array | None:
     """Follows the color pixel's ray through the depth image, and takes the nearest point that lies on it."""
     calibration = frames.calibration
     pixel = (np.array(pane.image_pixel(*place)) + 0.5) * calibration.color.width / pane.image_size[0] - 0.5
@@ -119,7 +119,7 @@ def _seen_by_color(frames: FrameSet, depth: Words, pane: Pane, place: Place) -> 
     pixels = np.rint(calibration.project_to_depth(along))
     columns, rows = pixels[((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1)].astype(np.intp).T
     z = depth[rows, columns, None] / np.float32(1000)
-    points: Floats = np.hstack([calibration.rays[rows, columns] * z, z])
+    points: F32Array = np.hstack([calibration.rays[rows, columns] * z, z])
     misses = np.linalg.norm(calibration.project_to_color(points) - pixel, axis=1)
     misses *= calibration.depth.fx / calibration.color.fx
     hits = np.flatnonzero((misses < _COLOR_TOLERANCE) & (z[:, 0] > 0))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.render.gpu import Size
+from kinectviz.render.gl.gpu import Size
 from kinectviz.viewer.measuring import Measuring, Place
 
 Rect = tuple[int, int, int, int]
@@ -39,9 +39,9 @@ class PlacedMeasuring(Measuring):
 
     placement = Placement((0, 0, 1, 1), (1, 1))
 
-    def point_at(self, frames: FrameSet, place: Place) -> Floats | None:
+    def point_at(self, frames: FrameSet, place: Place) -> F32Array | None:
         return super().point_at(frames, self.placement.to_picture(place))
 
-    def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
+    def places_of(self, points: F32Array) -> Iterator[list[Place | None]]:
         for places in super().places_of(points):
             yield [place and self.placement.to_window(place) for place in places]

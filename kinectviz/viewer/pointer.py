@@ -2,7 +2,7 @@
 
 import math
 
-from kinectviz.control.show import Show
+from kinectviz.show.show import Show
 from kinectviz.viewer.events import Button, Clicked, Moved, Scrolled
 from kinectviz.viewer.measuring import Place
 from kinectviz.viewer.placement import PlacedMeasuring

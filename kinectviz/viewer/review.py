@@ -10,13 +10,13 @@ from threading import Thread
 
 import numpy as np
 
-from kinectviz.control.show import Show
-from kinectviz.model.arrays import Bytes, Doubles, Stamps
+from kinectviz.analysis.body_tracks import BodyTracks, Motion
+from kinectviz.model.arrays import F64Array, Timestamps, U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
-from kinectviz.pipeline.people import Motion, People
-from kinectviz.pipeline.wiring import Pipeline, open_pipeline
+from kinectviz.show.show import Show
+from kinectviz.sources.wiring import Pipeline, open_pipeline
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +34,10 @@ class Reading:
     ids: tuple[int, ...]
 
     @cached_property
-    def _seen(self) -> Stamps:
+    def _seen(self) -> Timestamps:
         return np.flatnonzero(self.motion.tracking.any(axis=1))
 
-    def place_at(self, seconds: float) -> Doubles:
+    def place_at(self, seconds: float) -> F64Array:
         """Where on the floor the person stands then, or when next seen."""
         if not len(seen := self._seen):
             return np.zeros(3)
@@ -135,7 +135,7 @@ class Review:
         label = self.aligned_at if self.aligned_at in alignments else next(iter(alignments))
         return str(label), *alignments[str(label)]
 
-    def other_person(self) -> tuple[Doubles, Bytes] | None:
+    def other_person(self) -> tuple[F64Array, U8Array] | None:
         """The second take's joints at this moment, in this take's camera space, and how they were tracked."""
         own, other, frames = self.own, self.other, self._show.shown.frames
         if not (own and other and frames and self._pipeline.index) or self._show.shown is not self._show.source:
@@ -153,7 +153,7 @@ class Review:
 
 
 def _read(pipeline: Pipeline, body: int | None) -> Reading:
-    people = People(pipeline.excerpt())
+    people = BodyTracks(pipeline.excerpt())
     id = people.choose(body)
     floor = people.floor or _NO_FLOOR
     motion = people.motion(id, floor, pipeline.stored().time_of(0), whole=True)

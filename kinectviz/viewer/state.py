@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from kinectviz.control.marking import notebook_of
-from kinectviz.control.patchbay import Patchbay
-from kinectviz.control.saving import save_picture
 from kinectviz.model.errors import reported
 from kinectviz.settings.source import SourceOptions
+from kinectviz.show.connections import Connections
+from kinectviz.show.marking import notebook_of
+from kinectviz.show.saving import save_picture
 from kinectviz.viewer.annotating import annotated
 from kinectviz.viewer.asking import Questions
-from kinectviz.viewer.desk import Desk
+from kinectviz.viewer.control_window import ControlWindow
 from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.placement import PlacedMeasuring
 from kinectviz.viewer.pointer import Pointer
@@ -18,11 +18,11 @@ from kinectviz.viewer.window import Window
 
 
 class ViewerState:
-    def __init__(self, patchbay: Patchbay, window: Window, notices: Notices) -> None:
+    def __init__(self, patchbay: Connections, window: Window, notices: Notices) -> None:
         self.patchbay, self.window, self.notices = patchbay, window, notices
         self.show = show = patchbay.show
         self.is_kiosk = show.patch_options.kiosk
-        self.desk: Desk | None = None
+        self.desk: ControlWindow | None = None
         self.measuring = PlacedMeasuring(show.compositor)
         self.review = Review(show)
         self.pointer = Pointer(show, self.measuring)
@@ -95,7 +95,7 @@ class ViewerState:
         self.close()
         self.desk = None
         if is_apart and not self.is_kiosk:
-            self.desk = Desk(self.window, self.show.compositor.gpu, self.show.options.screen)
+            self.desk = ControlWindow(self.window, self.show.compositor.gpu, self.show.options.screen)
         self._show_panel(self.desk is not None or not self.window.fullscreen)
 
     def _show_panel(self, visible: bool) -> None:

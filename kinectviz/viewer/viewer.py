@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kinectviz.control.patchbay import Patchbay
 from kinectviz.model.errors import reported
-from kinectviz.render.projector import picture_from_screen
-from kinectviz.render.textures import Surface
+from kinectviz.render.gl.textures import Surface
+from kinectviz.render.passes.projector import picture_from_screen
 from kinectviz.settings.layers import premultiplied
+from kinectviz.show.connections import Connections
 from kinectviz.viewer.events import Clicked, Dropped, Key, Moved, Scrolled, Typed, WindowEvent
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from kinectviz.viewer.notices import Notices
@@ -38,7 +38,7 @@ _FAINT_GRID = 0.3
 
 
 class Viewer:
-    def __init__(self, patchbay: Patchbay, window: Window, notices: Notices) -> None:
+    def __init__(self, patchbay: Connections, window: Window, notices: Notices) -> None:
         self.patchbay, self.show, self.window = patchbay, patchbay.show, window
         self.gpu = self.show.compositor.gpu
         self.state = ViewerState(patchbay, window, notices)

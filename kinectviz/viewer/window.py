@@ -10,11 +10,11 @@ from typing import Any
 import moderngl
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.context import GL_ADVICE
-from kinectviz.render.textures import Surface
-from kinectviz.settings.drawing import Settings
+from kinectviz.render.gl.context import GL_ADVICE
+from kinectviz.render.gl.textures import Surface
+from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.system.interrupts import stopping_as_by_ctrl_c
+from kinectviz.util.interrupts import stopping_as_by_ctrl_c
 from kinectviz.viewer.events import Button, Clicked, Dropped, Exposed, Key, Moved, Scrolled, Typed, WindowEvent
 
 _BUTTONS: dict[int, Button] = {1: "left", 2: "middle", 4: "right"}
@@ -290,7 +290,7 @@ class Window:
 
 def _first_size(size: tuple[int, int], screen: Any) -> tuple[int, int]:
     """The usual size grows with the display's scaling, as the panel does. macOS sees to that itself."""
-    if size != Settings().size or sys.platform == "darwin":
+    if size != RenderSettings().size or sys.platform == "darwin":
         return size
     room = _MOST_OF_SCREEN * min(screen.width / size[0], screen.height / size[1])
     scale = max(1.0, min(screen.get_scale(), room))

@@ -1,4 +1,4 @@
-// Everybody in view, in camera space. render/people.py writes it.
+// Everybody in view, in camera space. render/skeleton_buffer.py writes it.
 const int MAX_PEOPLE = 6;
 const int JOINT_COUNT = 25;
 const int PARENTS[JOINT_COUNT] = int[](PARENT_JOINTS);

@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from tests.drivers.kinect2.wine_runner import WINE_PYTHON, install_dependencies, windows_path
 from tests.drivers.plug import Plug
 from tests.drivers.webcams import PLAIN, DevFolder
-from tests.live.rig import WINE_PYTHON, install_dependencies, windows_path
 from tests.support import ROOT, SHARED_DATA, require, require_module
 
 SOURCES = ROOT / "tests" / "standin" / "makes"

@@ -18,11 +18,11 @@ import numpy as np
 
 from kinectviz import Joint, KinectVizError
 from kinectviz.cli.main import main
-from kinectviz.outputs.sink import Sink
-from kinectviz.pipeline.wiring import Pipeline
-from kinectviz.sensors import drivers
-from kinectviz.sensors.faults import NotReadyError
+from kinectviz.drivers import registry
+from kinectviz.drivers.faults import NotReadyError
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import Pipeline
 from tests.drivers import python_standins
 from tests.drivers.plug import Plug
 
@@ -64,7 +64,7 @@ class Watcher(Sink):
 def camera_pipeline(source, **settings):
     """Without a pose model's skeletons, if one is installed."""
     options = options_with(**settings)
-    pipeline = Pipeline(drivers.device_for(source, options), options)
+    pipeline = Pipeline(registry.device_for(source, options), options)
     pipeline.attach(watcher := Watcher())
     return pipeline.start(), watcher
 
@@ -174,8 +174,8 @@ def replug(pipeline, watcher):
 
 
 def contract(source, troubles):
-    seen = {"listed": [each.source for each in drivers.look_for(source, options_with()).cameras]}
-    seen["found"] = drivers.first_attached(options_with())
+    seen = {"listed": [each.source for each in registry.look_for(source, options_with()).cameras]}
+    seen["found"] = registry.first_attached(options_with())
     pipeline, watcher = camera_pipeline(source)
     with pipeline:
         device = pipeline.provider
@@ -204,7 +204,7 @@ def can_open(device):
 def status_on_opening(source, pattern):
     """The one that is hoped for, or else the last. Some libraries hear of a plug a moment later."""
     give_up = time.perf_counter() + 30
-    with closing(drivers.device_for(source, options_with())) as device:
+    with closing(registry.device_for(source, options_with())) as device:
         until(lambda: device.poll() or re.search(pattern, device.status.message) or time.perf_counter() > give_up)
         return device.status.message
 

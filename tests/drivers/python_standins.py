@@ -26,7 +26,7 @@ def realsense(plug):
     """A software device, with the real library's sensors, profiles, frames and queue."""
     import pyrealsense2 as rs
 
-    from kinectviz.sensors import realsense
+    from kinectviz.drivers import realsense
 
     def lens(size, focal, model, terms):
         made = rs.intrinsics()
@@ -114,7 +114,7 @@ def realsense(plug):
 
 def orbbec(plug):
     """The SDK has no software device. This is a played bag's device and profiles, and real frames that we fill."""
-    from kinectviz.sensors import orbbec
+    from kinectviz.drivers import orbbec
 
     ob = orbbec._library()
     orbbec.context().query_devices()

@@ -12,16 +12,16 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError
+from kinectviz.drivers import capture_thread, native, orbbec, usb
+from kinectviz.drivers.azure import k4a
+from kinectviz.drivers.faults import DriverError, NotReadyError
+from kinectviz.drivers.fitting import fit_color
+from kinectviz.drivers.realsense import RealSenseCamera
+from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
-from kinectviz.sensors import native, orbbec, pump, usb
-from kinectviz.sensors.azure import k4a
-from kinectviz.sensors.faults import DriverError, NotReadyError
-from kinectviz.sensors.fitting import fit_color
-from kinectviz.sensors.realsense import RealSenseCamera
-from kinectviz.sensors.sensor import Unit
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system import extras
+from kinectviz.util import extras
 from tests.drivers.bench import compiled
 from tests.drivers.test_finding import Listed, on_linux
 from tests.support import require_module
@@ -62,7 +62,7 @@ def test_a_camera_that_its_own_hung_library_holds_is_not_said_to_be_another_prog
             yield None
             self.let_go.wait()
 
-    monkeypatch.setattr(pump, "_CLOSING_SECONDS", 0)
+    monkeypatch.setattr(capture_thread, "_CLOSING_SECONDS", 0)
     camera = Hanging(SourceOptions(), "make")
     connection = camera.connect()
     try:
@@ -78,7 +78,7 @@ def test_a_library_that_lacks_another_is_not_said_to_be_missing(tmp_path):
     needed = compiled("freenect2.cpp", "libneeded.so", "-DRELEASE=0", "-Wl,-soname,libglfw-gone.so.3")
     command = ["g++", "-shared", "-o", tmp_path / "libmaker.so", "-Wl,--no-as-needed", needed]
     subprocess.run(command, check=True)
-    code = "from kinectviz.sensors.native import *; load_library('Maker', None, ['libmaker.so'], {'': 'Buy it.'})"
+    code = "from kinectviz.drivers.native import *; load_library('Maker', None, ['libmaker.so'], {'': 'Buy it.'})"
     run = subprocess.run(["env", f"LD_LIBRARY_PATH={tmp_path}", sys.executable, "-c", code], capture_output=True)
 
     assert b"Maker is installed, but cannot be loaded (libglfw-gone.so.3" in run.stderr
@@ -136,7 +136,7 @@ def test_the_install_line_reaches_an_environment_of_pipx_or_uv(monkeypatch, tmp_
 def test_a_mac_is_not_promised_a_femto_bolt(monkeypatch):
     require_module("pyorbbecsdk")
     pretend(monkeypatch, orbbec, "darwin")
-    flow = orbbec.OrbbecCamera(SourceOptions(), "orbbec").flow(Unit(0, "Orbbec Femto Bolt"))
+    flow = orbbec.OrbbecCamera(SourceOptions(), "orbbec").flow(DeviceInfo(0, "Orbbec Femto Bolt"))
 
     with pytest.raises(KinectVizError, match="does not support a Femto Bolt on macOS"):
         next(flow)

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from kinectviz import Joint, Tracking
+from kinectviz.drivers.kinect1.freenect import _Optics
+from kinectviz.drivers.registry import DRIVERS
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
-from kinectviz.sensors.drivers import DRIVERS
-from kinectviz.sensors.freenect import _Optics
 from tests.drivers.bench import MAKES, Bench
 
 BUSY, DENIED, UNPOWERED = "in use by another program. Close", "udev rule is missing. Run `echo", "(?i)power.*supply"

@@ -16,13 +16,13 @@ import pytest
 import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.cli.main import main
+from kinectviz.drivers import registry, usb
+from kinectviz.drivers.camera import Camera
+from kinectviz.drivers.faults import AbsentError, Faults
+from kinectviz.drivers.pixels import Ticks, image
+from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
-from kinectviz.sensors import drivers, usb
-from kinectviz.sensors.camera import Camera
-from kinectviz.sensors.faults import AbsentError, Faults
-from kinectviz.sensors.pixels import Ticks, image
-from kinectviz.sensors.sensor import Unit
 from kinectviz.settings.source import SourceOptions
 from tests.drivers.bench import Bench
 from tests.support import ROOT, assert_one_error, require, require_module, run_cli
@@ -40,7 +40,7 @@ class Listed(Camera):
 
     @classmethod
     def attached(cls, options):
-        return [Unit(index, "Model", serial) for index, serial in enumerate(cls.serials)]
+        return [DeviceInfo(index, "Model", serial) for index, serial in enumerate(cls.serials)]
 
     def flow(self, unit):
         yield usual_calibration()
@@ -91,7 +91,7 @@ class Nameless(Listed):
 
     @classmethod
     def attached(cls, options):
-        return [Unit(index, model) for index, model in enumerate(cls.serials)]
+        return [DeviceInfo(index, model) for index, model in enumerate(cls.serials)]
 
     def opens(self, *models):
         super().opens(*models)
@@ -116,14 +116,14 @@ def test_twins_without_serials_go_by_their_places():
 
 
 def test_a_dot_in_a_cameras_name_does_not_make_it_a_file(tmp_path):
-    assert drivers.located("webcam:USB2.0 Camera", tmp_path) == "webcam:USB2.0 Camera"
-    assert drivers.file_of("webcam:USB2.0 Camera") is None
-    assert drivers.located("realsense:a.bag", tmp_path) == f"realsense:{tmp_path / 'a.bag'}"
+    assert registry.located("webcam:USB2.0 Camera", tmp_path) == "webcam:USB2.0 Camera"
+    assert registry.file_of("webcam:USB2.0 Camera") is None
+    assert registry.located("realsense:a.bag", tmp_path) == f"realsense:{tmp_path / 'a.bag'}"
 
 
 def test_a_played_file_may_lie_in_the_home_folder(tmp_path):
-    assert drivers.file_of("openni:~/a.oni") == str(Path.home() / "a.oni")
-    assert drivers.located("openni:~/a.oni", tmp_path) == f"openni:{Path.home() / 'a.oni'}"
+    assert registry.file_of("openni:~/a.oni") == str(Path.home() / "a.oni")
+    assert registry.located("openni:~/a.oni", tmp_path) == f"openni:{Path.home() / 'a.oni'}"
 
 
 @pytest.mark.parametrize("name", ["~no-such-user/a.rec", "x" * 5000 + ".rec"], ids=["home", "long"])
@@ -146,20 +146,20 @@ def test_a_path_that_exists_wins_over_the_new_names_only(tmp_path, monkeypatch):
     for name in ("webcam", "kinect", "demo"):
         Path(name).mkdir()
 
-    assert [drivers.names_a_device(name) for name in ("webcam", "webcam:0", "azure", "kinect", "demo")] == [
+    assert [registry.names_a_device(name) for name in ("webcam", "webcam:0", "azure", "kinect", "demo")] == [
         False,
         True,
         True,
         True,
         True,
     ]
-    assert drivers.located("webcam", tmp_path) == tmp_path / "webcam"
-    assert drivers.located("webcam", tmp_path / "elsewhere") == "webcam:0"
-    assert not drivers.names_a_device("x" * 5000)
+    assert registry.located("webcam", tmp_path) == tmp_path / "webcam"
+    assert registry.located("webcam", tmp_path / "elsewhere") == "webcam:0"
+    assert not registry.names_a_device("x" * 5000)
 
 
 def test_a_played_file_is_never_overwritten():
-    assert [drivers.file_of(each) for each in ("openni:a.oni", "a.oni", "azure:12", "demo")] == [
+    assert [registry.file_of(each) for each in ("openni:a.oni", "a.oni", "azure:12", "demo")] == [
         "a.oni",
         "a.oni",
         None,
@@ -200,7 +200,7 @@ def test_ticks_unwrap_though_one_stream_lags_across_the_wrap():
     ],
 )
 def test_what_usb_shows_to_be_wrong_is_told_with_its_remedy(make, plugged, pattern, on_usb):
-    sensor_class = drivers.DRIVERS[make].load(SourceOptions())
+    sensor_class = registry.DRIVERS[make].load(SourceOptions())
     assert sensor_class.usb.trouble(sensor_class.title) is None
     on_usb(*plugged)
 
@@ -211,7 +211,7 @@ def test_what_usb_shows_to_be_wrong_is_told_with_its_remedy(make, plugged, patte
 def test_a_camera_that_is_plugged_in_without_its_library_is_told_of_and_fails_the_doctor(on_usb, caplog, capsys):
     on_usb("045e:097c")
 
-    assert list(drivers.attached_cameras(SourceOptions(), ["azure"])) == []
+    assert list(registry.attached_cameras(SourceOptions(), ["azure"])) == []
     assert re.search("Azure Kinect that is plugged in cannot be used.*libk4a1.4", caplog.text)
     assert main(["doctor"]) == 1
     assert "FAILED  Library for azure" in capsys.readouterr().out
@@ -219,7 +219,7 @@ def test_a_camera_that_is_plugged_in_without_its_library_is_told_of_and_fails_th
 
 @on_linux
 def test_with_nothing_attached_the_search_loads_nothing_slow():
-    code = "import sys; from kinectviz.sensors.drivers import *; print(first_attached(), *sys.modules)"
+    code = "import sys; from kinectviz.drivers.registry import *; print(first_attached(), *sys.modules)"
     found, *loaded = subprocess.run(
         [sys.executable, "-c", code], check=True, capture_output=True, text=True
     ).stdout.split()
@@ -255,9 +255,9 @@ def test_no_library_searches_the_network():
     require(os.geteuid() == 0 and shutil.which("ip"), "network namespaces need root and iproute2")
     require_module("pyrealsense2"), require_module("pyorbbecsdk")
     code = (
-        "import os; from kinectviz.sensors import drivers, orbbec; from tests.core.fakes import eventually\n"
+        "import os; from kinectviz.drivers import drivers, orbbec; from tests.sources.fakes import eventually\n"
         "sent = lambda: int([row for row in open('/proc/self/net/snmp') if row[:4] == 'Udp:'][1].split()[4])\n"
-        "drivers.look_for_all(drivers.SourceOptions()); print(sent(), flush=True)\n"
+        "drivers.look_for_all(registry.SourceOptions()); print(sent(), flush=True)\n"
         "orbbec.context().enable_net_device_enumeration(True); eventually(sent); os._exit(0)"
     )
     network = "ip link add type veth; ip addr add 10.9.9.1/24 dev veth0; ip link set veth0 up; ip link set veth1 up"

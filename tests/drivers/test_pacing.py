@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from kinectviz.drivers import pacing
 from kinectviz.model.clock import MILLISECOND, to_ns
 from kinectviz.model.frames import DepthFrame, InfraredFrame
-from kinectviz.sensors import pacing
 
 PIXELS = np.zeros((2, 2), np.uint16)
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import kinectviz
-from kinectviz.sensors.orbbec import OrbbecCamera
-from kinectviz.sensors.realsense import RealSenseCamera
+from kinectviz.drivers.orbbec import OrbbecCamera
+from kinectviz.drivers.realsense import RealSenseCamera
 from kinectviz.settings.source import SourceOptions
 from tests.drivers.bench import FAKENECT, OPENNI, Bench
 from tests.support import assert_one_error, require, require_module, run_cli

@@ -7,7 +7,7 @@ import pytest
 
 from tests.drivers.bench import Bench
 from tests.support import require
-from tests.window.conftest import RunningViewer
+from tests.viewer.conftest import RunningViewer
 
 ONLY_SPARKS = {"effect": "sparks", "size": "320x240", "particles": 4096} | dict.fromkeys(
     ("panel", "cloud", "skeleton", "grid", "legend"), False

@@ -16,11 +16,11 @@ from kinectviz import Joint
 from kinectviz.formats.readers import open_take
 from kinectviz.settings.source import SourceOptions
 from kinectviz.tracking.pose.files import HASHES
-from tests.core.fakes import eventually
 from tests.drivers.bench import Bench
 from tests.drivers.webcams import C920, CODEC, INFRARED, PLAIN, RAW_ONLY, UsbWebcam
+from tests.sources.fakes import eventually
 from tests.support import POSE_MODEL, ROOT, assert_one_error, require
-from tests.window.conftest import RunningViewer
+from tests.viewer.conftest import RunningViewer
 
 UNPLUGS = 20
 

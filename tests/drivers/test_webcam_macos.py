@@ -17,10 +17,10 @@ import pytest
 
 from kinectviz import KinectVizError
 from kinectviz.cli.main import main
-from kinectviz.sensors import webcam
-from kinectviz.sensors.faults import NotReadyError
+from kinectviz.drivers.faults import NotReadyError
+from kinectviz.drivers.webcam import driver
 from kinectviz.settings.source import SourceOptions
-from tests.core.fakes import eventually
+from tests.sources.fakes import eventually
 
 MACBOOK = [(size, 15, 30) for size in "640x480 1280x720 1760x1328 1328x1760 1552x1552 1920x1080 1080x1920".split()]  # noqa: SIM905
 SQUARE_LAST = [MACBOOK[place] for place in (5, 1, 6, 2, 0, 3, 4)]
@@ -37,7 +37,7 @@ class Mac:
         self.names = ["FaceTime HD Camera", "Capture screen 0"]
         self.started = []
         self._real_open = av.open
-        monkeypatch.setattr(webcam, "CAPTURE", "avfoundation")
+        monkeypatch.setattr(driver, "CAPTURE", "avfoundation")
         monkeypatch.setattr(av, "open", self.open)
         monkeypatch.setattr(av, "enumerate_input_devices", self.devices)
 
@@ -78,7 +78,7 @@ def mac(monkeypatch):
 
 
 def opened(source="webcam", **settings):
-    camera = webcam.Webcam(SourceOptions(**settings), source)
+    camera = driver.Webcam(SourceOptions(**settings), source)
     with closing(camera.connect()) as connection:
         eventually(lambda: list(connection.read()), seconds=10)
     return camera

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from tests.drivers.bench import Bench, compiled
+from tests.drivers.kinect2.wine_runner import WINE_PYTHON, windows_path
 from tests.drivers.webcams import DevFolder, UsbWebcam
-from tests.live.rig import WINE_PYTHON, windows_path
 
 # From the lists that owners have published. Each mode is a format, a size, and a frame's least and most ticks.
 C920 = [

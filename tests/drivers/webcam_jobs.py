@@ -9,9 +9,9 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import kinectviz
-from kinectviz.sensors import drivers
+from kinectviz.drivers import registry
 from kinectviz.settings.source import SourceOptions
-from tests.core.fakes import eventually
+from tests.sources.fakes import eventually
 
 DEV = Path(os.environ["STANDIN_DEV"])
 
@@ -41,7 +41,7 @@ def polled(device, condition):
 
 def after_unplugging_a_twin(source):
     """The status when one of two like cameras has gone, and whether frames come when it is back at another port."""
-    with closing(drivers.device_for(source, SourceOptions())) as device:
+    with closing(registry.device_for(source, SourceOptions())) as device:
         polled(device, bool)
         description = (DEV / "video0").read_text()
         (DEV / "video0").unlink()
@@ -55,7 +55,7 @@ def after_unplugging_a_twin(source):
 
 def through_a_stall():
     """Whether the camera is still held once it was closed in a stall, and whether frames come again afterwards."""
-    with closing(drivers.device_for("webcam", SourceOptions())) as device:
+    with closing(registry.device_for("webcam", SourceOptions())) as device:
         polled(device, bool)
         (DEV / "stalled").touch()
         polled(device, lambda _: "sends no frames" in device.status.message)

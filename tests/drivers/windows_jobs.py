@@ -9,10 +9,10 @@ import winreg
 from contextlib import closing
 from types import SimpleNamespace
 
-from kinectviz.sensors import drivers
-from kinectviz.sensors.azure.k4a import OwnCalibration
-from kinectviz.sensors.azure.tracker import Tracker
-from kinectviz.sensors.faults import DriverError
+from kinectviz.drivers import registry
+from kinectviz.drivers.azure.k4a import OwnCalibration
+from kinectviz.drivers.azure.tracker import BodyTracker
+from kinectviz.drivers.faults import DriverError
 from kinectviz.settings.source import SourceOptions
 from tests.drivers.plug import Plug
 from tests.drivers.webcam_jobs import opened, polled
@@ -30,7 +30,7 @@ def write(root, path, **values):
 
 
 def status_of(source, options):
-    with closing(drivers.device_for(source, options)) as device:
+    with closing(registry.device_for(source, options)) as device:
         device.poll()
         return device.status.message
 
@@ -40,7 +40,7 @@ def webcams(library, names, cases):
     write(winreg.HKEY_CLASSES_ROOT, rf"CLSID\{FILTER}\InprocServer32", default=library, ThreadingModel="Both")
     for number, name in enumerate(names):
         write(winreg.HKEY_CLASSES_ROOT, rf"{CAMERAS}\camera{number}", FriendlyName=name, CLSID=FILTER)
-    seen = {"listed": [each.unit.model for each in drivers.look_for("webcam", SourceOptions()).cameras]}
+    seen = {"listed": [each.unit.model for each in registry.look_for("webcam", SourceOptions()).cameras]}
     for name, (modes, settings) in cases.items():
         os.environ["STANDIN_MODES"] = ";".join(modes)
         seen[name] = opened(f"webcam:{names[-1]}", settings)
@@ -52,7 +52,7 @@ def webcams(library, names, cases):
         PLUG.set(trouble)
         seen[trouble] = status_of("webcam", SourceOptions())
     PLUG.set("plugged")
-    with closing(drivers.device_for("webcam", SourceOptions())) as device:
+    with closing(registry.device_for("webcam", SourceOptions())) as device:
         polled(device, bool)
         PLUG.set("busy")  # which also loses the camera that is open
         polled(device, lambda _: "in use" in device.status.message)
@@ -64,7 +64,7 @@ def webcams(library, names, cases):
 def tracker_starts(library, processor):
     api = SimpleNamespace(library=SimpleNamespace(path=library))
     try:
-        Tracker(api, OwnCalibration(), processor)
+        BodyTracker(api, OwnCalibration(), processor)
     except DriverError as error:
         return str(error)
     return True
@@ -79,7 +79,7 @@ def kinect1_with_memory_integrity(library):
         for state in ("unplugged", "unpowered"):
             PLUG.set(state)
             time.sleep(0.25)  # the stand-in looks at its plug only so often
-            seen.append(drivers.look_for("kinect1", options).problem or status_of("kinect1", options))
+            seen.append(registry.look_for("kinect1", options).problem or status_of("kinect1", options))
     return seen
 
 

@@ -11,7 +11,7 @@ from kinectviz import Joint
 from kinectviz.cli.main import main
 from tests.formats.making import read_all
 from tests.formats.test_phone_video import with_matrix, write_pictures
-from tests.pose.conftest import estimated, model  # noqa: F401 - fixtures
+from tests.tracking.pose.conftest import estimated, model  # noqa: F401 - fixtures
 
 LIMBS = [f"{joint}_{side}" for joint in ("elbow", "wrist", "knee", "ankle") for side in ("left", "right")]
 

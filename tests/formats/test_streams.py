@@ -3,8 +3,8 @@ import threading
 import numpy as np
 import pytest
 
-from kinectviz.sensors import video_stream
-from kinectviz.sensors.video_stream import StreamDevice, without_secrets
+from kinectviz.drivers import video_stream
+from kinectviz.drivers.video_stream import StreamDevice, without_secrets
 from kinectviz.settings.source import SourceOptions
 from tests.formats.making import assert_refused, number_in, write_video
 from tests.formats.servers import http_file, rtsp_camera, serving

@@ -9,8 +9,8 @@ import kinectviz
 from kinectviz.formats.readers import open_take
 from kinectviz.model.provenance import Provenance
 from kinectviz.settings.source import SourceOptions
+from tests.analysis.poses import curl, save, sets_of
 from tests.recording.takes import cli
-from tests.study.poses import curl, save, sets_of
 
 
 @pytest.fixture

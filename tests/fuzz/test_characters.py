@@ -14,12 +14,12 @@ from scipy.spatial.transform import Rotation
 
 from kinectviz.formats.gltf.reader import read_figure
 from kinectviz.model.players import untracked_player
-from kinectviz.render.characters.puppet import Puppet
-from kinectviz.render.characters.rig import Rig
-from kinectviz.render.characters.stance import ARMS, LEGS
-from tests.characters.astronaut import BONES
-from tests.characters.people import FLOOR, standing
+from kinectviz.render.avatars.puppet import Puppet
+from kinectviz.render.avatars.rig import Armature
+from kinectviz.render.avatars.stance import ARMS, LEGS
 from tests.fuzz.dice import INFINITY, NAN, assert_no_wrong_type_is_believed, attempt, fuzzed
+from tests.render.avatars.astronaut import BONES
+from tests.render.avatars.people import FLOOR, standing
 
 NAMES = list(BONES)
 POINTS = np.array([place + np.eye(3)[corner] * corner / 50 for _, place in BONES.values() for corner in range(3)])
@@ -156,7 +156,7 @@ class Gltf:
 def posed(path, data):
     """The corners of its triangles at rest and as PERSON stands, their places in the texture, and the material."""
     path.write_bytes(data)
-    rig = Rig(read_figure(path), {})
+    rig = Armature(read_figure(path), {})
     matrices = Puppet(rig).pose(untracked_player(PERSON, 0), 0, glm.vec4(FLOOR))
     corners = np.concatenate([part.vertices[part.triangles.ravel()] for part in rig.figure.parts])
     points, joints = np.c_[corners["position"], np.ones(len(corners))], corners["joints"].astype(int)

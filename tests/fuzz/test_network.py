@@ -10,7 +10,6 @@ import pytest
 import zstandard
 from PIL import Image
 
-from kinectviz.formats import wire
 from kinectviz.formats.calibration_json import calibration_to_json
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.mcap.messages import decode_body_table, encode_json
@@ -18,6 +17,7 @@ from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
+from kinectviz.network import protocol
 from tests.fuzz.dice import NAN, assert_no_wrong_type_is_believed, attempt, fuzzed
 from tests.recording.takes import contents, picture, psnr
 
@@ -28,7 +28,7 @@ LENS = Lens(WIDTH, HEIGHT, 11, 12, 6, 3)
 
 
 def frame_in(message):
-    _, packet = wire.Packet.from_bytes(message)
+    _, packet = protocol.Packet.from_bytes(message)
     return packet.frame(Calibration(LENS, LENS), packet.arrival_ns)
 
 
@@ -125,13 +125,13 @@ def test_a_frame_arrives_as_it_was_sent(dice, kind):
     number, *times = (dice.randint(low, 2**62) for low in (0, -(2**62), -(2**62)))
     message = HEAD.pack(kind.encode(), number, *times) + data
     frame = frame_in(message)
-    assert [wire.Packet.from_bytes(message)[0], frame.time_ns, frame.arrival_ns] == [number, *times]
+    assert [protocol.Packet.from_bytes(message)[0], frame.time_ns, frame.arrival_ns] == [number, *times]
     if kind == "color":
         assert psnr(frame.rgb(), sent) > 28
     else:
         got = bodies_in(frame) if kind == "bodies" else getattr(frame, IMAGES[kind]).ravel().tolist()
         np.testing.assert_equal(got, sent)
-    assert contents(frame_in(wire.Packet.of_frame(frame, JpegEncoder()).to_bytes(1))) == contents(frame)
+    assert contents(frame_in(protocol.Packet.of_frame(frame, JpegEncoder()).to_bytes(1))) == contents(frame)
 
 
 @pytest.mark.parametrize("kind", list(Stream))
@@ -192,7 +192,7 @@ def any_calibration(dice):
 
 
 def calibration_in(data):
-    calibration = wire.Packet.from_bytes(headed(wire.CALIBRATION, data))[1].calibration()
+    calibration = protocol.Packet.from_bytes(headed(protocol.CALIBRATION, data))[1].calibration()
     tables = calibration.color_from_depth, calibration.depth_correction, calibration.color_correction
     assert all(np.isfinite(table).all() for table in tables if table is not None)
     return calibration.depth, calibration.color, *(table is not None and table.tolist() for table in tables)
@@ -201,7 +201,7 @@ def calibration_in(data):
 @fuzzed(150)
 def test_a_calibration_arrives_exactly_or_is_refused(dice):
     sent = any_calibration(dice)
-    whole = wire.Packet.of_calibration(sent).data
+    whole = protocol.Packet.of_calibration(sent).data
     got = calibration_in(whole)
     assert got[:3] == (sent.depth, sent.color, sent.color_from_depth.tolist())
     assert got[3:] == tuple(t is not None and t.tolist() for t in (sent.depth_correction, sent.color_correction))
@@ -216,7 +216,7 @@ def test_talk_arrives_exactly_or_is_refused(dice):
         text = "".join(dice.choices('az09 ,"\\é漢😀', k=dice.randrange(20)))
         return {str: text, int: dice.one(0, dice.randint(-(2**62), 2**62)), bool: dice.maybe()}[kind]
 
-    kind = dice.one(wire.Request, wire.Answer)
+    kind = dice.one(protocol.Request, protocol.Answer)
     sent = kind(*map(value, kind.__annotations__.values()))
     fields = dict(dice.shuffled([*asdict(sent).items(), ("version", 1), ("newer", [1])]))
     whole = json.dumps(fields, indent=dice.one(None, 2), ensure_ascii=dice.maybe()).encode()

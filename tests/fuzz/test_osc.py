@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from kinectviz import KinectVizError
-from kinectviz.control.inputs.osc import OscInput
-from kinectviz.control.remote import SETTABLE, Remote
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.kinds import Number
+from kinectviz.show.inputs.osc import OscInput
+from kinectviz.show.remote import SETTABLE, Remote
 from tests.fuzz.dice import INFINITY, NAN, fuzzed
 from tests.show.conftest import free_port, start_stage  # noqa: F401 - a fixture
 
@@ -34,8 +34,8 @@ class Ear:
 @pytest.fixture
 def hear(monkeypatch):
     """What a packet sets, and how many messages it counts as wrong. It skips the socket, which is our own."""
-    monkeypatch.setattr("kinectviz.control.inputs.inbox._SHARE_OF_TIME", 1e9)
-    monkeypatch.setattr("kinectviz.control.inputs.inbox._MOST_AT_ONCE", 1e9)
+    monkeypatch.setattr("kinectviz.show.inputs.inbox._SHARE_OF_TIME", 1e9)
+    monkeypatch.setattr("kinectviz.show.inputs.inbox._MOST_AT_ONCE", 1e9)
     with closing(OscInput(str(free_port()), ear := Ear())) as osc:
 
         def heard(packet):

@@ -6,7 +6,7 @@ import pytest
 
 import kinectviz
 from kinectviz.cli.main import parse
-from kinectviz.sensors.drivers import SOURCE_NAMES
+from kinectviz.drivers.registry import SOURCE_NAMES
 from tests.support import ROOT
 
 READING = """config streams intrinsics depth-scale fps frame-size pixel-format color-matrix color-range columns

@@ -8,8 +8,8 @@ import pytest
 from tests.support import ROOT
 
 ROWS = (
-    "model | system | settings motion | tracking formats | render"
-    " | sensors outputs | pipeline | control | viewer | cli"
+    "model | util | settings | tracking formats | render | drivers | sources"
+    " | recording analysis network outputs | export | show | viewer | cli"
 )
 LAYERS = {package: number for number, row in enumerate(ROWS.split("|")) for package in row.split()}
 HEAVY = {
@@ -76,4 +76,4 @@ def test_importing_and_asking_for_help_load_nothing_heavy(command):
     loaded = set(printed.splitlines()[-1].split())
     assert "kinectviz" in loaded
     assert not HEAVY & loaded
-    assert command or "kinectviz.pipeline" not in loaded
+    assert command or "kinectviz.sources" not in loaded

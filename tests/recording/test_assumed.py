@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 
 import kinectviz
-from kinectviz.formats import wire
 from kinectviz.model.provenance import Provenance
-from kinectviz.pipeline.wiring import open_pipeline
+from kinectviz.network import protocol
+from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.wiring import open_pipeline
 from tests.recording.takes import cli, make_set, read_all, write_take
-from tests.rig.rigs import write_rig
-from tests.rig.ticking import Ticking, free_port, serving
+from tests.sources.rigs.rigs import write_rig
+from tests.sources.rigs.ticking import Ticking, free_port, serving
 from tests.support import ROOT, require_module
 
 LENS, RATE = {"lens": "A usual lens is assumed."}, {"rate": "30 fps is assumed."}
@@ -48,7 +49,7 @@ def test_info_lists_them(tmp_path, capsys):
 def test_a_live_take_keeps_what_is_assumed_before_and_after_it_begins(tmp_path):
     with open_pipeline("demo", SourceOptions(streams=("bodies",))) as pipeline:
         pipeline.provider.assume("lens", LENS["lens"])
-        job = pipeline.record(tmp_path / "a.mcap", seconds=0.3)
+        job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.3)
         pipeline.provider.assume("rate", RATE["rate"])
         assert job.has_finished(30)
     assert assumed_of(tmp_path / "a.mcap") == LENS | RATE
@@ -92,14 +93,14 @@ def test_a_released_take_has_none(take):
 
 def test_an_answer_carries_them_may_lack_them_and_stays_readable():
     def received(assumed):
-        answer = wire.Answer(1, "depth", "", False, "sensor", "", True, wire.assumed_to_text(assumed))
-        return wire.assumed_from_text(wire.Answer.from_bytes(answer.to_bytes()).assumed)
+        answer = protocol.Answer(1, "depth", "", False, "sensor", "", True, protocol.assumed_to_text(assumed))
+        return protocol.assumed_from_text(protocol.Answer.from_bytes(answer.to_bytes()).assumed)
 
     assert received(LENS) == LENS
     assert list(received({str(number): '"' * 4000 for number in range(20)})) == ["0", "1"]
-    released = json.loads(wire.Answer(1, "depth", "", False, "sensor", "", True).to_bytes())
+    released = json.loads(protocol.Answer(1, "depth", "", False, "sensor", "", True).to_bytes())
     del released["assumed"]
-    assert wire.assumed_from_text(wire.Answer.from_bytes(json.dumps(released).encode()).assumed) == {}
+    assert protocol.assumed_from_text(protocol.Answer.from_bytes(json.dumps(released).encode()).assumed) == {}
 
 
 def test_they_reach_a_take_over_the_network(tmp_path):

@@ -13,7 +13,6 @@ from kinectviz.formats.mcap.h264 import KEY_INTERVAL, H264Decoder, H264Encoder, 
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMATS, RANGES
-from tests.core.fakes import eventually
 from tests.recording.takes import (
     cli,
     contents,
@@ -26,6 +25,7 @@ from tests.recording.takes import (
     write_take,
 )
 from tests.recording.test_codecs import frame_in
+from tests.sources.fakes import eventually
 
 SETS = [make_set(number, color=picture(96, 128, number / 10)) for number in range(70)]
 

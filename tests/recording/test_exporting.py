@@ -10,8 +10,8 @@ import pytest
 import kinectviz
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
-from tests.core.fakes import eventually
 from tests.recording.takes import cli, make_set
+from tests.sources.fakes import eventually
 
 
 @pytest.fixture(scope="module")

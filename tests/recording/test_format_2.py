@@ -21,10 +21,11 @@ from kinectviz.model.frames import Stream
 from kinectviz.model.markers import MAX_LABEL_LENGTH, MAX_MARKERS, MAX_VALUE_LENGTH
 from kinectviz.model.poses import NO_POSE, matrix_of
 from kinectviz.model.provenance import Marker, Provenance
-from kinectviz.pipeline.wiring import open_pipeline
+from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from tests.core.fakes import eventually
+from kinectviz.sources.wiring import open_pipeline
 from tests.recording.takes import cli, contents, make_set, raw_frames, read_all, take_of, write_take
+from tests.sources.fakes import eventually
 from tests.support import ROOT, require_module
 
 METADATA = {"participant": "Zoë 参加者", "note": '=1+1 "\n\x1b[2J'}
@@ -161,7 +162,7 @@ def test_a_further_marker_costs_only_itself():
 
 def test_a_live_job_keeps_the_users_notes_when_its_source_changes(tmp_path):
     with open_pipeline("demo", SourceOptions(streams=("bodies",))) as pipeline:
-        job = pipeline.record(tmp_path / "a.mcap", metadata={"trial": "3"})
+        job = start_recording(pipeline, tmp_path / "a.mcap", metadata={"trial": "3"})
         eventually(lambda: job.newest_ns is not None)
         job.amend(markers=(marker := Marker(job.newest_ns / 1e9, "go"),))
         pipeline.provider.provenance = replace(pipeline.provider.provenance, bodies_from="model")

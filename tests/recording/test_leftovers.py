@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from kinectviz.system import disks, scratch
-from kinectviz.system.file_locks import locking
-from kinectviz.system.targets import replacing
+from kinectviz.util import disks, scratch
+from kinectviz.util.file_locks import locking
+from kinectviz.util.output_paths import replacing
 
 
 def save(path):

@@ -7,8 +7,8 @@ import kinectviz
 from kinectviz.formats.mcap import writer as recording_module
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
-from tests.core.fakes import eventually
 from tests.recording.takes import cli, contents, count_sets, make_set, raw_frames, take_of, write_take
+from tests.sources.fakes import eventually
 
 
 def add(recording, frames):

@@ -14,11 +14,12 @@ import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
-from kinectviz.pipeline.wiring import Pipeline
-from tests.core.fakes import eventually
+from kinectviz.recording.jobs import start_recording
+from kinectviz.sources.wiring import Pipeline
 from tests.recording.disks import fill, small_disk  # noqa: F401 - a fixture
 from tests.recording.takes import count_sets, make_set, write_take
 from tests.recording.test_record_command import Unplugged
+from tests.sources.fakes import eventually
 
 LARGE = make_set(0, size=(240, 320))
 """Its depth takes about 120 kB."""
@@ -57,7 +58,7 @@ def test_a_sensor_that_fails_costs_no_old_take(old):
             return super().poll()
 
     pipeline = Pipeline(Failing([0, 33]))
-    assert pipeline.record(old, overwrite=True).has_finished(30)
+    assert start_recording(pipeline, old, overwrite=True).has_finished(30)
     with pytest.raises(KinectVizError, match=r"kept in .*a-new\.mcap\. .*a\.mcap is left as it was"):
         pipeline.close()
     assert (count_sets(old), count_sets(old.with_name("a-new.mcap"))) == (3, 2)

@@ -10,13 +10,13 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError
+from kinectviz.drivers.device import Device
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.clock import now_ns
 from kinectviz.model.frames import BodyFrame, Stream
-from kinectviz.pipeline.wiring import Pipeline
-from kinectviz.sensors.device import Device
+from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from tests.core.fakes import eventually
+from kinectviz.sources.wiring import Pipeline
 from tests.recording.takes import (
     REAL_SKELETONS,
     SIZE,
@@ -30,6 +30,7 @@ from tests.recording.takes import (
     take_of,
     write_take,
 )
+from tests.sources.fakes import eventually
 
 REAL_IMAGES = [
     "azure-mkv/recording.mkv",
@@ -168,7 +169,7 @@ class Unplugged(Device):
 
 def test_seconds_run_out_while_the_sensor_is_silent_and_gaps_are_kept(tmp_path, capsys):
     with Pipeline(Unplugged([5000, 5033, 5066, 5100, 5400, 5433])) as pipeline:
-        job = pipeline.record(tmp_path / "a.mcap", seconds=0.6)
+        job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.6)
         assert job.has_finished(60)
     sets = read_all(tmp_path / "a.mcap")
     assert [frames.time for frames in sets] == [5, 5.033, 5.066, 5.1, 5.4, 5.433]
@@ -180,14 +181,14 @@ def test_seconds_run_out_while_the_sensor_is_silent_and_gaps_are_kept(tmp_path, 
 
 def test_a_recording_without_gaps_says_so(tmp_path):
     with Pipeline(Unplugged([5000, 5033, 5066, 5100])) as pipeline:
-        job = pipeline.record(tmp_path / "a.mcap", seconds=0.3)
+        job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.3)
         assert job.has_finished(60)
     assert job.summary.endswith("nothing dropped")
 
 
 def test_a_sensor_that_never_starts_costs_no_earlier_take(take):
     with Pipeline(Unplugged([]), SourceOptions(wait=0.1)) as pipeline:
-        pipeline.record(take, overwrite=True)
+        start_recording(pipeline, take, overwrite=True)
         with pytest.raises(KinectVizError, match="No frame"):
             pipeline.wait_for_first_set()
     assert len(read_all(take)) == 45

@@ -16,7 +16,7 @@ from kinectviz import KinectVizError
 from kinectviz.formats import png_sequence
 from kinectviz.formats.users_text import new_take_path
 from kinectviz.settings.files import save_config
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 from tests.recording.takes import cli, count_sets, make_set, take_of, write_take
 from tests.support import ROOT, require
 
@@ -161,7 +161,7 @@ def test_a_sequence_that_fails_leaves_the_earlier_one_whole(tmp_path, monkeypatc
 def writing_elsewhere(path, is_only_copy=False):
     """Another process is in the middle of writing this file, and is killed afterward."""
     code = (
-        "import sys, pathlib; from kinectviz.system import scratch, targets\n"
+        "import sys, pathlib; from kinectviz.util import scratch, targets\n"
         f"with scratch.only_copy({is_only_copy}), targets.replacing(pathlib.Path(sys.argv[1])) as partial:\n"
         "    partial.write_text('half'); print(flush=True); input()"
     )

@@ -11,21 +11,22 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError
-from kinectviz.control.inputs import inbox, midi
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.provenance import Marker
-from kinectviz.pipeline.notebook import Notebook
-from kinectviz.pipeline.wiring import open_pipeline
+from kinectviz.recording.annotations import Annotations
+from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from tests.core.fakes import eventually
+from kinectviz.show.inputs import inbox, midi
+from kinectviz.sources.wiring import open_pipeline
 from tests.recording.takes import count_sets, make_set
 from tests.show.conftest import packet, send_to, start_stage  # noqa: F401 - a fixture
+from tests.sources.fakes import eventually
 
 
 @pytest.fixture
 def view():
     with ExitStack() as parts:
-        yield lambda path: Notebook(parts.enter_context(open_pipeline(path)))
+        yield lambda path: Annotations(parts.enter_context(open_pipeline(path)))
 
 
 @pytest.fixture
@@ -177,7 +178,7 @@ def test_a_flood_of_marks_is_cut_off_with_a_warning(monkeypatch, caplog):
 
 def test_a_mark_that_comes_after_the_take_has_ended_is_not_called_marked(tmp_path):
     with open_pipeline("demo", SourceOptions(streams="bodies")) as pipeline:
-        job = pipeline.record(tmp_path / "a.mcap", seconds=0.1)
+        job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.1)
         assert job.has_finished(30)
         with pytest.raises(KinectVizError, match="has ended"):
-            Notebook(pipeline, job).mark("late")
+            Annotations(pipeline, job).mark("late")

@@ -1,16 +1,20 @@
 import socket
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from pythonosc.osc_message_builder import build_msg
 
+from kinectviz.render.gl.context import headless_context, release_headless
+from kinectviz.render.gl.gpu import Gpu
 from kinectviz.settings.files import GROUPS, gather
-from kinectviz.viewer.launch import open_viewer
-from tests.control.takes import write_take
-from tests.core.fakes import eventually
-from tests.osc.conftest import receiver  # noqa: F401 - a fixture
+from kinectviz.show.commands import Commands
+from kinectviz.show.show import Show
+from kinectviz.viewer.launch import open_viewer, pipeline_for
+from tests.outputs.osc.conftest import receiver  # noqa: F401 - a fixture
+from tests.show.takes import write_take
+from tests.sources.fakes import eventually
 
 BARE = {"cloud": False, "grid": False, "skeleton": False, "legend": False, "size": "64x48"}
 
@@ -77,5 +81,46 @@ def start_stage(tmp_path, monkeypatch):
             stage = Stage(parts.enter_context(open_viewer(source, values, config)), port)
             stage.until(lambda: True)
             return stage
+
+        yield start
+
+
+class RunningShow:
+    """A show that is drawn off screen whenever a test waits on it."""
+
+    def __init__(self, show):
+        self.show, self.settings, self.run = show, show.settings, Commands(show).run
+
+    @property
+    def frames(self):
+        return self.show.source.frames
+
+    def until(self, condition):
+        def step():
+            self.show.update(0.01)
+            self.show.draw((64, 48))
+            return self.frames is not None and condition()
+
+        return eventually(step)
+
+    def draw(self):
+        self.until(lambda: True)
+
+
+@pytest.fixture
+def start_show(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as parts:
+        ctx = headless_context()
+        parts.callback(release_headless, ctx)
+
+        def start(sets, config=None, **values):
+            show = parts.enter_context(closing(Show(pipeline_for(sets, values), values, config)))
+            gpu = Gpu(ctx)
+            parts.callback(gpu.release)
+            show.attach(gpu)
+            running = RunningShow(show)
+            running.draw()
+            return running
 
         yield start

@@ -8,17 +8,17 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 import kinectviz
-from kinectviz.control import kiosk
-from tests.core.fakes import eventually
+from kinectviz.show import kiosk
 from tests.show.receivers import UdpReceiver
+from tests.sources.fakes import eventually
 from tests.support import assert_one_error, run_cli
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses Unix signals")
 
 HANGING_DRIVER = """
 import pathlib, threading
-from kinectviz.control import kiosk
-from kinectviz.sensors.demo.device import DemoDevice
+from kinectviz.show import kiosk
+from kinectviz.drivers.demo.device import DemoDevice
 kiosk.HANG_SECONDS, poll = 2.0, DemoDevice.poll
 def hang_once(device):
     if not pathlib.Path("hung").exists():
@@ -29,8 +29,8 @@ DemoDevice.poll = hang_once
 """
 SLOW_SHADER = """
 import time
-from kinectviz.control import kiosk
-from kinectviz.render import program
+from kinectviz.show import kiosk
+from kinectviz.render.gl import program
 source, slow = program.shader_source, ["send.frag"]
 def slow_once(name, *more):
     if name in slow:

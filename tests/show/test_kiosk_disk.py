@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 from kinectviz import KinectVizError
-from kinectviz.control import kiosk
-from kinectviz.control.show import Show
-from kinectviz.pipeline.wiring import open_pipeline
 from kinectviz.settings.source import SourceOptions
-from tests.core.fakes import eventually
+from kinectviz.show import kiosk
+from kinectviz.show.show import Show
+from kinectviz.sources.wiring import open_pipeline
 from tests.recording.disks import fill, small_disk  # noqa: F401 - a fixture
 from tests.recording.takes import count_sets
+from tests.sources.fakes import eventually
 from tests.support import run_cli
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it mounts a disk, and moves Linux's log folder")
@@ -55,7 +55,7 @@ def test_it_leaves_a_reserve_deletes_nothing_and_records_again_when_there_is_roo
 
 
 def test_it_waits_out_a_read_only_folder_with_one_warning(disk, caplog, monkeypatch):
-    monkeypatch.setattr("kinectviz.control.unattended.RETRY_SECONDS", 0.02)
+    monkeypatch.setattr("kinectviz.show.unattended.RETRY_SECONDS", 0.02)
     (disk / "recordings").mkdir()
     remount(disk, "ro")
     with recording_kiosk("bodies") as show:

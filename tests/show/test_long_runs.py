@@ -11,11 +11,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from kinectviz.control.inputs import inbox, sound
-from kinectviz.control.inputs.analysis import SILENCE
-from kinectviz.outputs.picture import stream
-from kinectviz.system import helpers
-from tests.core.fakes import eventually
+from kinectviz.outputs.video import stream
+from kinectviz.show.inputs import inbox, sound
+from kinectviz.show.inputs.analysis import SILENCE
+from kinectviz.util import subprocesses
+from tests.sources.fakes import eventually
 from tests.support import ROOT
 
 HEAPS_AFTER_A_SHOW = """
@@ -71,8 +71,8 @@ def test_a_helper_that_cannot_be_started_is_reported_and_tried_again(monkeypatch
         raise OSError(errno.EMFILE, "Too many open files")
 
     with monkeypatch.context() as patch:
-        patch.setattr(helpers, "start_module", refuse)
-        helper = helpers.Helper("Sending", stream.__name__, "unused", 16, 16, 30, 100)
+        patch.setattr(subprocesses, "start_module", refuse)
+        helper = subprocesses.Helper("Sending", stream.__name__, "unused", 16, 16, 30, 100)
         eventually(lambda: helper.status != "starting", 10)
     with closing(helper):
         assert helper.status == "Sending cannot be started (Too many open files)."

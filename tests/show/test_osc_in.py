@@ -6,11 +6,11 @@ from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
 from pythonosc.osc_message_builder import OscMessageBuilder, build_msg
 
 from kinectviz import KinectVizError
-from kinectviz.control.commands import HARMLESS
-from kinectviz.control.inputs.inbox import Inbox
-from kinectviz.control.remote import SETTABLE
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.kinds import Choice, Number, Switch
+from kinectviz.show.commands import HARMLESS
+from kinectviz.show.inputs.inbox import Inbox
+from kinectviz.show.remote import SETTABLE
 from tests.show.conftest import packet, send_to
 from tests.support import ROOT
 

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from kinectviz import Body, Joint, KinectVizError
-from kinectviz.outputs.picture import shared_textures
-from tests.control.takes import numbered_set, write_take
-from tests.core.fakes import eventually
-from tests.drawing.scenes import drawn, room
+from kinectviz.outputs.video import shared_textures
+from tests.render.scenes import drawn, room
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import LISTENING_SERVER, NDI_ROUND_TRIP, UdpReceiver
+from tests.show.takes import numbered_set, write_take
+from tests.sources.fakes import eventually
 from tests.support import require, require_module
 
 TOP_HALF = "0,0,1,0,1,0.5,0,0.5"

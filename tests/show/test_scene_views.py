@@ -8,8 +8,8 @@ from PIL import Image
 
 import kinectviz
 from kinectviz import KinectVizError
-from tests.control.takes import numbered_set, write_take
 from tests.recording.takes import cli
+from tests.show.takes import numbered_set, write_take
 from tests.support import ROOT
 
 PIECE = """

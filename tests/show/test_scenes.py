@@ -8,14 +8,14 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError
-from kinectviz.control.offline import OfflinePlayer
-from kinectviz.control.piece import check_piece
-from kinectviz.control.scenes import overlaid
 from kinectviz.model.players import Event, EventKind
 from kinectviz.settings.files import read_config
 from kinectviz.settings.tracking import TrackingOptions
-from tests.control.takes import numbered_set, write_take
+from kinectviz.show.offline import OfflinePlayer
+from kinectviz.show.scenes import overlaid
+from kinectviz.show.validation import check_piece
 from tests.show.conftest import BARE
+from tests.show.takes import numbered_set, write_take
 from tests.support import ROOT
 from tests.tracking.acting import person, tracked
 

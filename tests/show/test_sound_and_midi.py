@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from kinectviz import KinectVizError
-from kinectviz.control.inputs.analysis import BAND_EDGES, Analysis
-from kinectviz.control.inputs.sound import SoundFile
-from tests.core.fakes import eventually
+from kinectviz.show.inputs.analysis import BAND_EDGES, Analysis
+from kinectviz.show.inputs.sound import SoundFile
+from tests.sources.fakes import eventually
 from tests.support import require, require_module
 
 KEYBOARD = """

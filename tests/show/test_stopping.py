@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 
-from kinectviz.system.interrupts import stopping_as_by_ctrl_c, until_stopped
-from tests.core.fakes import eventually
+from kinectviz.util.interrupts import stopping_as_by_ctrl_c, until_stopped
+from tests.sources.fakes import eventually
 
 
 def request():

@@ -5,9 +5,9 @@ import pytest
 
 import kinectviz
 from kinectviz.model.frames import Stream
-from kinectviz.pipeline.wiring import Pipeline
-from tests.core.fakes import ScriptedDevice
+from kinectviz.sources.wiring import Pipeline
 from tests.recording.takes import cli, write_take
+from tests.sources.fakes import ScriptedDevice
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import mmap
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
-from kinectviz.system.progress import progress_bar
+from kinectviz.util.progress import progress_bar
 
 _CLUSTER = 0x1F43B675
 _ENTERED = {0x18538067, 0x1549A966, 0x1654AE6B, 0xAE, _CLUSTER, 0xA0}

@@ -13,8 +13,8 @@ from kinectviz.formats.azure.matroska import find_blocks
 from kinectviz.formats.folder.calibration_files import DEPTH_REMEDY, typical_calibration
 from kinectviz.formats.folder.images import frame_of
 from kinectviz.formats.jpeg import decode_jpeg
+from kinectviz.formats.recording import Recording, read_bytes
 from kinectviz.formats.stamps import MAX_STAMP_NS
-from kinectviz.formats.take import Take, read_bytes
 from kinectviz.formats.video import reader as video
 from kinectviz.formats.video.containers import open_file
 from kinectviz.model.calibration import Calibration, with_intrinsics
@@ -25,7 +25,7 @@ from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.usual_calibration import Size, usual_calibration
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import reading_from
+from kinectviz.util.os_errors import reading_from
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class _TrackFormat:
     encoding: str
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     try:
         container = open_file(path)
     except av.FFmpegError:
@@ -63,7 +63,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
         is_matroska = "matroska" in container.format.name
     if not is_matroska or not tracks.keys() - {Stream.COLOR}:
         return video.open_take(path, options)
-    take: Take
+    take: Recording
     if any(track.encoding in _LOSSLESS for track in tracks.values()):
         take = video.VideoTake(path, options, stored)
     else:
@@ -75,7 +75,7 @@ def open_take(path: Path, options: SourceOptions) -> Take:
     return take
 
 
-def _delay_color(take: Take, tag: str) -> None:
+def _delay_color(take: Recording, tag: str) -> None:
     """A capture's depth is taken this long after its color. Stamps stay as they are where pairing cannot mind."""
     delay_ns = int(tag) if re.fullmatch(r"-?[0-9]{1,10}", tag.strip()) else 0
     if abs(delay_ns) > NOMINAL_PERIOD_NS // 4 and Stream.COLOR in take.stamps:
@@ -88,7 +88,7 @@ def _encoding(stream: av.VideoStream) -> str:
     return codec.format.name if codec.name == "rawvideo" and codec.format else codec.name
 
 
-class AzureTake(Take):
+class AzureTake(Recording):
     def __init__(
         self, path: Path, options: SourceOptions, tracks: dict[Stream, _TrackFormat], stored: bytes | None
     ) -> None:

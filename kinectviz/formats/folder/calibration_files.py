@@ -29,7 +29,7 @@ from kinectviz.formats.folder.lens_files import (
 from kinectviz.formats.folder.tum_lists import TUM_UNITS_PER_METER, lists_depth
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.opencv_space import pose_from_opencv
-from kinectviz.formats.take import Take
+from kinectviz.formats.recording import Recording
 from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
@@ -46,7 +46,7 @@ from kinectviz.model.usual_calibration import (
     usual_lens,
 )
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.text_files import read_text
+from kinectviz.util.text_files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ _TYPICAL_COLOR = "The color camera's lens and place are not stated, so typical o
 
 
 def calibrate(
-    take: Take,
+    take: Recording,
     folder: Path,
     depth: Size,
     color: Size | None,
@@ -105,7 +105,7 @@ def calibrate(
 
 
 @contextmanager
-def unless_overridden(take: Take, options: SourceOptions) -> Iterator[None]:
+def unless_overridden(take: Recording, options: SourceOptions) -> Iterator[None]:
     """A broken calibration is an error, unless the user has given the lens."""
     try:
         yield
@@ -116,7 +116,7 @@ def unless_overridden(take: Take, options: SourceOptions) -> Iterator[None]:
 
 
 def typical_calibration(
-    take: Take, depth: Size, color: Size | None, known: Lens | tuple[float, ...] | None, lacking: str
+    take: Recording, depth: Size, color: Size | None, known: Lens | tuple[float, ...] | None, lacking: str
 ) -> Calibration:
     """But for what is known of the depth lens. Color of another shape cannot have come through that lens."""
     if known is None:
@@ -140,7 +140,9 @@ def typical_calibration(
     return Calibration(usual.depth, usual_color_lens(usual.depth, color))
 
 
-def calibrate_color(take: Take, size: Size, intrinsics: tuple[float, ...] | None, mirrored: bool = False) -> None:
+def calibrate_color(
+    take: Recording, size: Size, intrinsics: tuple[float, ...] | None, mirrored: bool = False
+) -> None:
     """Gives a take without depth its calibration."""
     take.calibration = color_only_calibration(size, intrinsics, mirrored)
     if intrinsics is None:
@@ -148,7 +150,7 @@ def calibrate_color(take: Take, size: Size, intrinsics: tuple[float, ...] | None
 
 
 def _stored_calibration(
-    take: Take,
+    take: Recording,
     folder: Path,
     facts: LensFacts,
     depth: Size,
@@ -184,7 +186,7 @@ def _stored_calibration(
 
 
 def _from_lenses(
-    take: Take, facts: LensFacts, depth: Size, color: Size | None, intrinsics: tuple[float, ...] | None
+    take: Recording, facts: LensFacts, depth: Size, color: Size | None, intrinsics: tuple[float, ...] | None
 ) -> Calibration:
     lenses = {
         stream: _fitted(*each, depth if stream is Stream.DEPTH else color or depth, color)
@@ -213,7 +215,7 @@ def _from_lenses(
     return Calibration(lens, replace(lenses[Stream.COLOR], mirrored=lens.mirrored), pose)
 
 
-def _with_color(take: Take, lens: Lens, color: Size | None) -> Calibration:
+def _with_color(take: Recording, lens: Lens, color: Size | None) -> Calibration:
     """A v2's color camera lies beside its depth camera. Any other's is taken as registered, if it can be."""
     depth = lens.width, lens.height
     usual = usual_calibration(depth, color, (lens.fx, lens.fy, lens.cx, lens.cy), lens.mirrored)
@@ -283,7 +285,7 @@ def _mirrored(stored: Mapping[str, Any]) -> bool:
     return word in ("true", "1", "1.0", "yes")
 
 
-def _iai_calibration(take: Take, folder: Path, depth: Size, color: Size | None) -> Calibration | None:
+def _iai_calibration(take: Recording, folder: Path, depth: Size, color: Size | None) -> Calibration | None:
     ir_path, color_path, pose_path = (
         file_named(folder, f"calib_{name}.yaml", f"calib_{name}.yml") for name in ("ir", "color", "pose")
     )

@@ -13,7 +13,7 @@ from kinectviz.formats.folder.image_take import ImageTake
 from kinectviz.formats.folder.lens_files import Pinhole
 from kinectviz.formats.stamps import DEFAULT_FPS, MAX_STAMP_NS, tell_rate
 from kinectviz.formats.video.reader import VideoTake
-from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -60,7 +60,7 @@ class CaptureTake(ImageTake):
         if self._video is not None:
             self._video.close()
 
-    def _open_video(self, capture: Capture, options: SourceOptions) -> dict[Stream, Doubles]:
+    def _open_video(self, capture: Capture, options: SourceOptions) -> dict[Stream, F64Array]:
         """Returns the numbers of its pictures."""
         if capture.video is None or Stream.COLOR not in (options.streams or [*Stream]):
             return {}
@@ -88,7 +88,7 @@ class CaptureTake(ImageTake):
             capture.seconds = dict(zip(numbers.tolist(), seconds.tolist(), strict=True))
         return {Stream.COLOR: numbers}
 
-    def _time(self, capture: Capture, numbers: dict[Stream, Doubles], fps: float | None) -> None:
+    def _time(self, capture: Capture, numbers: dict[Stream, F64Array], fps: float | None) -> None:
         """Frames whose times are not stated get those that their numbers give among the others."""
         stated = (each for each in capture.seconds.items() if max(map(abs, each)) < MAX_STAMP_NS / SECOND)
         known_at, known = np.array(sorted(stated), np.float64).reshape(-1, 2).T
@@ -100,7 +100,7 @@ class CaptureTake(ImageTake):
             known_at, known = np.array([first, first + 1]), np.array([0, 1 / (rate or DEFAULT_FPS)])
             tell_rate(self, rate)
 
-        def stamps_of(own: Doubles) -> Stamps:
+        def stamps_of(own: F64Array) -> Timestamps:
             times_ns = timing.extrapolate(own, known_at, known) * SECOND
             return np.asarray(np.rint(times_ns.clip(-MAX_STAMP_NS, MAX_STAMP_NS)), np.int64)
 

@@ -21,12 +21,12 @@ from kinectviz.formats.folder.snapshots import Snapshot
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.skeletons.cells import plain_number
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.usual_calibration import Size
-from kinectviz.system.progress import with_progress
-from kinectviz.system.text_files import read_text
+from kinectviz.util.progress import with_progress
+from kinectviz.util.text_files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Capture:
 
     title: str
     images: Images
-    numbers: dict[Stream, Doubles]
+    numbers: dict[Stream, F64Array]
     """For each image, its frame's number."""
     seconds: dict[float, float] = field(default_factory=dict)
     """By number, the times that are known."""

@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.text_files import read_text
+from kinectviz.util.text_files import read_text
 
 
 def read_rows(path: Path, max_bytes: int) -> list[list[str]]:

@@ -10,8 +10,8 @@ import numpy as np
 from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
 from kinectviz.formats.folder.image_names import left_out, stream_named
 from kinectviz.formats.folder.images import ImageFile
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.stamps import stretched
-from kinectviz.formats.take import Take
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -27,7 +27,7 @@ _SIZES_SAMPLED = 5
 _PLACES_NAMED = 8
 
 
-class ImageTake(Take):
+class ImageTake(Recording):
     """A take with a file for each image. A subclass gives it its stamps, and calls `calibrate_by`."""
 
     def __init__(self, source: Path, images: dict[Stream, list[Path]]) -> None:

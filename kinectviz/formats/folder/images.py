@@ -22,7 +22,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
 from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from kinectviz.system.os_errors import reading_from
+from kinectviz.util.os_errors import reading_from
 
 MAX_IMAGE_BYTES = 512 * 2**20
 _NUMPY_START = b"\x93NUMPY"

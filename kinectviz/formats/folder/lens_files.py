@@ -13,10 +13,10 @@ import yaml
 from kinectviz.formats.folder.image_names import stream_named
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.skeletons.cells import plain_number
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.system.text_files import read_text
+from kinectviz.util.text_files import read_text
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ def pinhole_in(stored: Mapping[str, Any], key: str, *counts: int) -> Pinhole:
     return fx, fy, cx, cy
 
 
-def numbers_in(stored: Mapping[str, Any], key: str, *counts: int) -> Doubles:
+def numbers_in(stored: Mapping[str, Any], key: str, *counts: int) -> F64Array:
     value = stored.get(key.lower())
     if isinstance(value, dict):
         value = value.get("data")

@@ -18,13 +18,13 @@ from kinectviz.formats.folder.image_take import ImageTake
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.mcap.manifest import provenance_in
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.rosbag.storage import parts_in
 from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.formats.stamps import stamps_at_rate, tell_rate
 from kinectviz.formats.table.reader import read_table
-from kinectviz.formats.take import Take
-from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.calibration import with_color_intrinsics, with_intrinsics
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, Frame, Stream
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 _FOLDERS_SEARCHED = 50
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     """A folder without frames stands for the one folder in it that has some, as a Replica scene's `results`."""
     if file_named(path, "index.txt") and any(path.glob("d-*.pgm")):
         raise KinectVizError(
@@ -115,7 +115,7 @@ class FolderTake(ImageTake):
             if not stated.get(what):
                 self.assume(what, message)
 
-    def _own_stamps(self, lists: Lists, manifest: dict[str, Any], fps: float | None) -> dict[Stream, Stamps]:
+    def _own_stamps(self, lists: Lists, manifest: dict[str, Any], fps: float | None) -> dict[Stream, Timestamps]:
         """Empty where the images have no times."""
         if lists:
             return {stream: np.array([stamp for stamp, _ in each], np.int64) for stream, each in lists.items()}
@@ -161,7 +161,7 @@ class FolderTake(ImageTake):
         depth, color = self.usual_images(needs_color=own is None)
         self.calibrate_by(self._folder, depth, color, options, own, is_unit_known=own is not None)
 
-    def _join_bodies(self, bodies: BodyFrames, counts: dict[Stream, Doubles]) -> bool:
+    def _join_bodies(self, bodies: BodyFrames, counts: dict[Stream, F64Array]) -> bool:
         """Give each depth frame its bodies. Images with `counts` take the table's times; says whether they did."""
         depth = self._images.get(Stream.DEPTH)
         if depth is None or (bodies.numbers is None and bodies.is_timed and not counts):

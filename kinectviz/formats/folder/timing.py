@@ -9,7 +9,7 @@ import numpy as np
 
 from kinectviz.formats.folder.image_names import NUMBER
 from kinectviz.formats.stamps import MAX_STAMP_NS, unix_unit_ns
-from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream, anchor_of
@@ -22,7 +22,7 @@ def numbers_in_names(paths: list[Path]) -> list[Decimal] | None:
     return rising[-1 if len(paths) == 1 else 0] if rising else None
 
 
-def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Stamps] | None:
+def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Timestamps] | None:
     """Where every image is named for its time: a Unix time, or seconds with a fraction."""
     stamps = {}
     for stream, paths in images.items():
@@ -36,7 +36,7 @@ def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Stamps]
     return stamps
 
 
-def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None]) -> dict[Stream, Doubles]:
+def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None]) -> dict[Stream, F64Array]:
     """For images without times, how many frames after the start each lies. Equal numbers in names coincide."""
     anchor = anchor_of(images)
     numbers = {stream: np.array(numbers_in_names(paths) or (), np.float64) for stream, paths in images.items()}
@@ -52,7 +52,7 @@ def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None
     return counts
 
 
-def stored_stamps(stored: object, paths: list[Path], name: str) -> Stamps:
+def stored_stamps(stored: object, paths: list[Path], name: str) -> Timestamps:
     """An exported folder's stamps for the images that it still has."""
     if not isinstance(stored, list) or not all(type(each) is int and abs(each) < MAX_STAMP_NS for each in stored):
         raise KinectVizError(f"{name} must be a list of whole nanoseconds. Mend the file or remove it.")
@@ -68,7 +68,7 @@ def stored_stamps(stored: object, paths: list[Path], name: str) -> Stamps:
     return np.array(stored, np.int64)
 
 
-def depth_frame_numbers(paths: list[Path], wanted: Stamps) -> Stamps:
+def depth_frame_numbers(paths: list[Path], wanted: Timestamps) -> Timestamps:
     """What a table's `frame` calls each depth image: its place from 0, unless images have since gone missing."""
     numbers = np.array(numbers_in_names(paths) or (), np.float64)
     if len(numbers) and numbers[-1] < 2**53 and (numbers == numbers.round()).all():
@@ -78,17 +78,17 @@ def depth_frame_numbers(paths: list[Path], wanted: Stamps) -> Stamps:
     return np.arange(len(paths), dtype=np.int64)
 
 
-def extrapolate(at: Doubles, known_at: Doubles, known: Doubles) -> Doubles:
+def extrapolate(at: F64Array, known_at: F64Array, known: F64Array) -> F64Array:
     """Interpolate, and carry on past the ends at the mean slope."""
     slope = (known[-1] - known[0]) / (known_at[-1] - known_at[0]) if known_at[-1] > known_at[0] else 1.0
     return np.asarray(np.interp(at, known_at, known) + (at - at.clip(known_at[0], known_at[-1])) * slope)
 
 
-def _is_dense(numbers: Doubles) -> bool:
+def _is_dense(numbers: F64Array) -> bool:
     """Whether these count frames one by one, so that a missing number is a lost frame."""
     return len(numbers) > 1 and np.diff(numbers).min() == 1 and numbers[-1] - numbers[0] < 1.5 * len(numbers)
 
 
-def _interleave(numbers: Doubles, others: Doubles) -> bool:
+def _interleave(numbers: F64Array, others: F64Array) -> bool:
     """As two streams' readings of one clock do."""
     return min(len(numbers), len(others)) > 1 and bool(others[0] < np.median(numbers) < others[-1])

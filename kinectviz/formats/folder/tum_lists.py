@@ -10,8 +10,8 @@ from kinectviz.formats.stamps import MAX_STAMP_NS, unix_unit_ns
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.system.progress import with_progress
-from kinectviz.system.text_files import read_text
+from kinectviz.util.progress import with_progress
+from kinectviz.util.text_files import read_text
 
 log = logging.getLogger(__name__)
 

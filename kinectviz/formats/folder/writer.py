@@ -22,7 +22,7 @@ from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame
 from kinectviz.model.lens import Lens
 from kinectviz.model.markers import markers_among
 from kinectviz.model.provenance import Provenance
-from kinectviz.system.targets import replacing_entries
+from kinectviz.util.output_paths import replacing_entries
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from kinectviz.formats.json_values import WrongValueError, typed, whole
 from kinectviz.formats.users_text import one_line
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.os_errors import reading_from
-from kinectviz.system.text_files import read_text
+from kinectviz.util.os_errors import reading_from
+from kinectviz.util.text_files import read_text
 
 MAX_BYTES = 512 * 2**20
 """Of the file and all that it names."""

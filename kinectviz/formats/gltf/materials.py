@@ -9,7 +9,7 @@ from PIL import Image
 
 from kinectviz.formats.gltf.document import Budget, Document, Json
 from kinectviz.formats.json_values import numbers, whole
-from kinectviz.model.arrays import Bytes, Doubles
+from kinectviz.model.arrays import F64Array, U8Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
 
@@ -22,9 +22,9 @@ _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    image: Bytes
+    image: U8Array
     """(H, W, 4). Textures of one image share the array."""
-    mapping: Doubles
+    mapping: F64Array
     """(2, 5): the place in the image, from a vertex's two sets of coordinates and a 1."""
     wraps: tuple[int, int]
     """Across and down: 0 repeats, 1 holds the edge, and 2 mirrors."""
@@ -52,7 +52,7 @@ class Materials:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._pixels = Budget(document.path, MAX_IMAGE_PIXELS, "pixels of textures")
-        self._images: dict[int, Bytes] = {}
+        self._images: dict[int, U8Array] = {}
 
     def read(self, number: Any) -> Material:
         if number is None:
@@ -94,7 +94,7 @@ class Materials:
         across, down = ({_CLAMP: 1, _MIRROR: 2}.get(sampler.get(name, 0), 0) for name in ("wrapS", "wrapT"))
         return Texture(self._image(source), _mapping(use), (across, down), sampler.get("magFilter") == _NEAREST)
 
-    def _image(self, number: Any) -> Bytes:
+    def _image(self, number: Any) -> U8Array:
         document = self._document
         entry, name = document.entry("images", number), f"Image {number} of {document.path}"
         if number not in self._images:
@@ -113,7 +113,7 @@ class Materials:
         return self._images[number]
 
 
-def _mapping(use: Json) -> Doubles:
+def _mapping(use: Json) -> F64Array:
     transform = use.get("extensions", {}).get("KHR_texture_transform", {})
     first = 2 * min(whole(transform.get("texCoord", use.get("texCoord", 0))), 1)
     (angle,), mapping = numbers([transform.get("rotation", 0)], 1), np.zeros((2, 5))

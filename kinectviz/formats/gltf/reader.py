@@ -11,7 +11,7 @@ from kinectviz.formats.gltf.document import Budget, Document, Json
 from kinectviz.formats.gltf.materials import Material, Materials
 from kinectviz.formats.json_values import MISSHAPEN, WrongValueError, numbers, reason_for, whole
 from kinectviz.formats.users_text import one_line
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.rotations import rotations_of, unit
 
@@ -62,10 +62,10 @@ class Figure:
     names: list[str]
     """Of the nodes, parents first."""
     parents: list[int]
-    places: Doubles
+    places: F64Array
     """(nodes, 3)."""
     joint_nodes: list[int]
-    rest_from_mesh: Doubles
+    rest_from_mesh: F64Array
     """(joints, 4, 4)."""
     parts: list[Part]
     human_bones: dict[str, int]
@@ -90,7 +90,7 @@ class _Reader:
         self._rows: dict[int, int] = {}
         """Where each of the file's nodes stands among ours."""
         self._parents: list[int] = []
-        self._matrices: list[Doubles] = []
+        self._matrices: list[F64Array] = []
         self._joints: dict[tuple[int, bytes], int] = {}
 
     def figure(self) -> Figure:
@@ -243,7 +243,7 @@ def _check_extensions(document: Document) -> None:
             raise KinectVizError(f"{document.path} needs the extension {name!r:.80}. Export it without that.")
 
 
-def _local_matrix(node: Json) -> Doubles:
+def _local_matrix(node: Json) -> F64Array:
     if "matrix" in node:
         return numbers(node["matrix"], 16).reshape(4, 4).T
     matrix = np.eye(4)
@@ -253,7 +253,7 @@ def _local_matrix(node: Json) -> Doubles:
     return matrix
 
 
-def _normals(positions: NDArray[Any], triangles: NDArray[np.uint32]) -> Doubles:
+def _normals(positions: NDArray[Any], triangles: NDArray[np.uint32]) -> F64Array:
     first, second, third = positions[triangles.T]
     sums = np.zeros(positions.shape)
     np.add.at(sums, triangles, unit(np.cross(second - first, third - first))[:, None])

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinectviz.formats.export_record import ExportRecord
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.animation import Animation
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import Joint
 from kinectviz.model.rotations import swing
-from kinectviz.motion.animation import Animation
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 
 _COMPONENTS = {"<f4": 5126, "<u2": 5123}
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
@@ -107,7 +107,7 @@ def write_glb(path: Path, animation: Animation, record: ExportRecord) -> None:
         partial.write_bytes(builder.pack(document))
 
 
-def _figure(builder: GlbBuilder, animation: Animation, rest: dict[int, Doubles]) -> dict[str, Any]:
+def _figure(builder: GlbBuilder, animation: Animation, rest: dict[int, F64Array]) -> dict[str, Any]:
     """An octahedron from each joint to each of its children. A lone root gets a speck, as a skin needs a mesh."""
     joints, rig = list(animation.turns), animation.rig
     bones = [(joint, rig.offsets[0, child]) for joint in joints for child in rig.children[joint]]

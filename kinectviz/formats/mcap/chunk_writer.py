@@ -22,7 +22,7 @@ from kinectviz.formats.mcap.messages import JSON_SCHEMA, SCHEMAS, encode_calibra
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.disks import sync
+from kinectviz.util.disks import sync
 
 _CHUNK_BYTES = 2**19
 _CHUNK_NS = SECOND // 4

@@ -11,7 +11,7 @@ from mcap.opcode import Opcode
 
 from kinectviz.formats.mcap.image_codec import decompress
 from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
-from kinectviz.formats.take import read_bytes
+from kinectviz.formats.recording import read_bytes
 
 RECORD_HEAD = struct.Struct("<BQ")
 CUT_SHORT = "the file ends too soon"

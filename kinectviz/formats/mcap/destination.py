@@ -10,10 +10,10 @@ from typing import BinaryIO
 from kinectviz.formats.mcap.notes import move_notes
 from kinectviz.formats.mcap.rescue import rescue
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.disks import copy_access, free_and_total_bytes, sync, sync_folder
-from kinectviz.system.os_errors import writing_to
-from kinectviz.system.scratch import clear_leftovers
-from kinectviz.system.targets import cannot_replace, file_behind, unused_path
+from kinectviz.util.disks import copy_access, free_and_total_bytes, sync, sync_folder
+from kinectviz.util.os_errors import writing_to
+from kinectviz.util.output_paths import cannot_replace, file_behind, unused_path
+from kinectviz.util.scratch import clear_leftovers
 
 log = logging.getLogger(__name__)
 

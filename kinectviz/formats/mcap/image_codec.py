@@ -3,10 +3,10 @@
 import numpy as np
 import zstandard
 
-from kinectviz.model.arrays import Bytes, Words
+from kinectviz.model.arrays import U8Array, U16Array
 
 
-def pack_words(image: Words) -> bytes:
+def pack_words(image: U16Array) -> bytes:
     """A mask of the pixels with a reading, then the low and the high bytes of the steps between those."""
     valid = image.reshape(-1) != 0
     values = image.reshape(-1)[valid].astype(np.uint16, copy=False)
@@ -15,7 +15,7 @@ def pack_words(image: Words) -> bytes:
     return _compress(np.packbits(valid), zigzag[0::2], zigzag[1::2])
 
 
-def unpack_words(data: bytes, width: int, height: int) -> Words:
+def unpack_words(data: bytes, width: int, height: int) -> U16Array:
     pixels = width * height
     mask_bytes = -(-pixels // 8)
     planes = np.frombuffer(decompress(data, mask_bytes + 2 * pixels), np.uint8)
@@ -28,11 +28,11 @@ def unpack_words(data: bytes, width: int, height: int) -> Words:
     return image.reshape(height, width)
 
 
-def pack_bytes(image: Bytes) -> bytes:
+def pack_bytes(image: U8Array) -> bytes:
     return _compress(image)
 
 
-def unpack_bytes(data: bytes, width: int, height: int) -> Bytes:
+def unpack_bytes(data: bytes, width: int, height: int) -> U8Array:
     pixels = np.frombuffer(decompress(data, width * height), np.uint8)
     _check_length(pixels, width * height)
     return pixels.reshape(height, width)
@@ -48,12 +48,12 @@ def decompress(data: bytes, max_bytes: int) -> bytes:
         raise ValueError(str(error)) from error
 
 
-def _check_length(unpacked: Bytes, length: int) -> None:
+def _check_length(unpacked: U8Array, length: int) -> None:
     if len(unpacked) != length:
         raise ValueError("it holds another number of pixels than its size says")
 
 
-def _compress(*planes: Bytes) -> bytes:
+def _compress(*planes: U8Array) -> bytes:
     """One Zstandard frame. Each plane ends a block, and so gets an entropy table of its own."""
     stream = zstandard.ZstdCompressor(level=1).compressobj(size=sum(plane.size for plane in planes))
     blocks = [

@@ -23,7 +23,7 @@ from kinectviz.formats.mcap.chunks import (
     topics_in,
 )
 from kinectviz.formats.mcap.layout import INDEX_MEDIA_TYPE, INDEX_NAME, INDEX_ROW, MANIFEST, MAX_CHUNK_BYTES, TOPICS
-from kinectviz.system.progress import progress_bar
+from kinectviz.util.progress import progress_bar
 
 Rows = NDArray[np.void]
 

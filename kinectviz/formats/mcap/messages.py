@@ -15,7 +15,7 @@ from kinectviz.formats.floors import unit_floors
 from kinectviz.formats.jpeg import JpegEncoder, decode_jpeg
 from kinectviz.formats.mcap.h264 import H264Encoder
 from kinectviz.formats.mcap.image_codec import pack_bytes, pack_words, unpack_bytes, unpack_words
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import JOINT_COUNT, Body, HandState, Tracking
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
@@ -214,7 +214,7 @@ def _data_in(fields: memoryview, start: int, length: int) -> bytes:
     return bytes(fields[start : start + length])
 
 
-def _floors_in(heads: bytearray) -> Floats:
+def _floors_in(heads: bytearray) -> F32Array:
     fields = np.frombuffer(heads, [("floor", "<f4", 4), ("has_floor", "?"), ("rest", "V7")])
     return unit_floors(np.where(fields["has_floor"][:, None], fields["floor"], np.float32("nan")))
 

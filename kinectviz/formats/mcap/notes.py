@@ -16,10 +16,10 @@ from kinectviz.formats.json_values import MISSHAPEN, reason_for
 from kinectviz.formats.mcap.manifest import Manifest, check_provenance, notes_to_json, with_notes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Provenance
-from kinectviz.system.disks import sync
-from kinectviz.system.file_locks import Lock, locking
-from kinectviz.system.os_errors import reading_from, writing_to
-from kinectviz.system.targets import replacing, unused_path
+from kinectviz.util.disks import sync
+from kinectviz.util.file_locks import Lock, locking
+from kinectviz.util.os_errors import reading_from, writing_to
+from kinectviz.util.output_paths import replacing, unused_path
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from kinectviz.formats.mcap.layout import CALIBRATION, channel_of
 from kinectviz.formats.mcap.messages import decode_body_table, decode_calibration, decode_frame, h264_in
 from kinectviz.formats.mcap.notes import edit_notes, with_saved_notes
 from kinectviz.formats.mcap.take_file import TakeFile
-from kinectviz.formats.take import Take
+from kinectviz.formats.recording import Recording
 from kinectviz.model.assumptions import assumed_by_sensor, assumed_in_rig
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration, with_color_intrinsics, with_intrinsics
@@ -28,8 +28,8 @@ from kinectviz.model.poses import Pose, matrix_of, pose_of
 from kinectviz.model.provenance import Marker
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.os_errors import reading_from
-from kinectviz.system.progress import with_progress
+from kinectviz.util.os_errors import reading_from
+from kinectviz.util.progress import with_progress
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def open_take(path: Path, options: SourceOptions) -> "RecordedTake":
         raise
 
 
-class RecordedTake(Take):
+class RecordedTake(Recording):
     """One sensor's frames."""
 
     def __init__(self, file: TakeFile, sensor: int, options: SourceOptions) -> None:

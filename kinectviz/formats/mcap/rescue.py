@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
 
-from kinectviz.system.disks import free_and_total_bytes, sync, sync_folder
-from kinectviz.system.os_errors import os_reason
-from kinectviz.system.targets import unused_path
+from kinectviz.util.disks import free_and_total_bytes, sync, sync_folder
+from kinectviz.util.os_errors import os_reason
+from kinectviz.util.output_paths import unused_path
 
 _PIECE_BYTES = 2**22
 _GIVEN_UP_BYTES = 2**16

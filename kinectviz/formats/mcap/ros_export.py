@@ -11,7 +11,7 @@ import numpy as np
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.mcap.ros_messages import LINK_FROM_CAMERA, Messages
 from kinectviz.formats.opencv_space import OPTICAL_FROM_CAMERA
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, to_ns
 from kinectviz.model.floor import FloorSpace
@@ -22,10 +22,10 @@ from kinectviz.model.markers import markers_among
 from kinectviz.model.poses import rigid
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.rectifying import unmirrored, unmirrored_color
-from kinectviz.system.extras import import_extra
-from kinectviz.system.os_errors import writing_to
-from kinectviz.system.scratch import partial_folder
-from kinectviz.system.targets import replacing
+from kinectviz.util.extras import import_extra
+from kinectviz.util.os_errors import writing_to
+from kinectviz.util.output_paths import replacing
+from kinectviz.util.scratch import partial_folder
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class _Bag:
         self._provenance, self._times_ns = first.provenance, [first.time_ns]
         self._names = _ros_names(first.provenance.sensors)
         self._last_ns: dict[str, int] = {}
-        self._placed: dict[str, tuple[str, Doubles]] = {}
+        self._placed: dict[str, tuple[str, F64Array]] = {}
         if floor is not None:
             floor_from_camera = rigid(floor.floor_from_camera, (0, floor.plane[3], 0))
             self._placed[_ROOT] = "floor", LINK_FROM_CAMERA @ floor_from_camera @ LINK_FROM_CAMERA.T

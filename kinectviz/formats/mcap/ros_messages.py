@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from kinectviz.model.arrays import Doubles, Words
+from kinectviz.model.arrays import F64Array, U16Array
 from kinectviz.model.bodies import NO_PARENT, Body, existing_parents
 from kinectviz.model.clock import SECOND
 from kinectviz.model.lens import Lens
 from kinectviz.model.poses import moved, rigid
 from kinectviz.model.rotations import quaternions_of
-from kinectviz.system.extras import import_extra
+from kinectviz.util.extras import import_extra
 
 LINK_FROM_CAMERA = rigid(np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]]), (0, 0, 0))
 """To ROS's axes for a body: X forward, Y left, Z up."""
@@ -46,7 +46,7 @@ class Messages:
     def text(self, text: str) -> Any:
         return self._new("std_msgs/String", text)
 
-    def depth(self, header: Any, millimeters: Words) -> Any:
+    def depth(self, header: Any, millimeters: U16Array) -> Any:
         data = np.ascontiguousarray(millimeters, "<u2").view(np.uint8)
         return self._new("sensor_msgs/Image", header, *millimeters.shape, "16UC1", 0, data.shape[1], data.ravel())
 
@@ -68,7 +68,7 @@ class Messages:
             "sensor_msgs/CameraInfo", header, lens.height, lens.width, model, terms, *matrices, 0, 0, whole
         )
 
-    def transforms(self, time_ns: int, placed: Mapping[str, tuple[str, Doubles]]) -> Any:
+    def transforms(self, time_ns: int, placed: Mapping[str, tuple[str, F64Array]]) -> Any:
         """`placed` has each frame's parent, and its pose there."""
         stamped = []
         for child, (parent, pose) in placed.items():
@@ -123,7 +123,7 @@ class Messages:
         action: int,
         size: float,
         color: Sequence[float],
-        points: Doubles,
+        points: F64Array,
     ) -> Any:
         origin, unturned = (
             self._new("geometry_msgs/Point", 0, 0, 0),
@@ -156,7 +156,7 @@ class Messages:
         return self.store.types[kind.replace("/", "/msg/")](*fields, **named)
 
 
-def _skeleton(body: Body) -> tuple[Doubles, NDArray[np.intp], NDArray[np.intp]]:
+def _skeleton(body: Body) -> tuple[F64Array, NDArray[np.intp], NDArray[np.intp]]:
     """All positions in ROS's axes, the joints that are tracked or inferred, and the pairs of those with a bone."""
     joints, parents = np.flatnonzero(body.tracking), existing_parents(body.tracking.astype(bool).tolist())
     bones = np.array([(parents[joint], joint) for joint in joints if parents[joint] != NO_PARENT], np.intp)

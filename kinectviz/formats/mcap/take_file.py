@@ -12,7 +12,7 @@ from kinectviz.formats.mcap.chunks import Chunk, DamageError, StoredMessage, rea
 from kinectviz.formats.mcap.index import ChunkScan, Rows, read_index, read_topics
 from kinectviz.formats.mcap.layout import MANIFEST, TOPICS
 from kinectviz.formats.mcap.manifest import read_manifest
-from kinectviz.formats.take import read_bytes
+from kinectviz.formats.recording import read_bytes
 from kinectviz.model.errors import KinectVizError
 
 log = logging.getLogger(__name__)

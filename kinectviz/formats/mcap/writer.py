@@ -29,7 +29,7 @@ from kinectviz.model.limits import MAX_SENSORS
 from kinectviz.model.poses import NO_POSE, Pose
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.stamps import count_dropped
-from kinectviz.system.os_errors import os_reason
+from kinectviz.util.os_errors import os_reason
 
 _FLUSH_SECONDS = 0.3
 _IDLE_SECONDS = 0.05

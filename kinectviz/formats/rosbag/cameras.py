@@ -11,7 +11,7 @@ import numpy as np
 from kinectviz.formats.distortion import with_distortion
 from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.formats.rosbag.bag import Bag
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 from kinectviz.model.rotations import rotations_of
@@ -53,7 +53,7 @@ def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> L
         return None
 
 
-def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> Doubles | None:
+def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> F64Array | None:
     """Color from depth: by RealSense's own topics, or else by tf."""
     own = [topic.removesuffix("image/data") + "tf/0" for topic in (depth_topic, color_topic)]
     if all(bag.types.get(topic) == "Transform" for topic in own):
@@ -86,7 +86,7 @@ def stated_units_per_meter(bag: Bag, depth_topic: str) -> float | None:
     return None
 
 
-def _in_root(frame: str, parents: dict[str, Any]) -> tuple[str, Doubles]:
+def _in_root(frame: str, parents: dict[str, Any]) -> tuple[str, F64Array]:
     """The top of a frame's tree, and the frame's pose there."""
     frame, pose, left = frame.lstrip("/"), np.eye(4), dict(parents)
     while step := left.pop(frame, None):
@@ -94,7 +94,7 @@ def _in_root(frame: str, parents: dict[str, Any]) -> tuple[str, Doubles]:
     return frame, pose
 
 
-def _matrix(transform: Any) -> Doubles:
+def _matrix(transform: Any) -> F64Array:
     pose = np.eye(4)
     pose[:3, :3] = rotations_of([getattr(transform.rotation, axis) for axis in "xyzw"])
     pose[:3, 3] = [getattr(transform.translation, axis) for axis in "xyz"]

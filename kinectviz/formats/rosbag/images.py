@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.formats.folder.images import ImageFile, damage_named, frame_of
-from kinectviz.model.arrays import Words
+from kinectviz.model.arrays import U16Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream
 from kinectviz.model.limits import check_image_size
@@ -77,7 +77,7 @@ def _compressed_depth(message: Any, name: str) -> NDArray[Any]:
         return np.where(words > 0, scale / (words - shift), 0) if "32F" in message.format else words
 
 
-def _rvl(data: bytes, name: str) -> Words:
+def _rvl(data: bytes, name: str) -> U16Array:
     """A count of zeros, a count of readings, and each one's change, in nibbles of three bits and a flag."""
     width, height = struct.unpack_from("<II", data)
     check_image_size(width, height, name)

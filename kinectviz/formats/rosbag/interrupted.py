@@ -15,12 +15,12 @@ from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 
 from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
+from kinectviz.formats.recording import read_bytes
 from kinectviz.formats.rosbag.storage import Message, Storage, unpacked
 from kinectviz.formats.stamps import MAX_FRAMES
-from kinectviz.formats.take import read_bytes
 from kinectviz.model.clock import SECOND
-from kinectviz.system.extras import import_extra
-from kinectviz.system.progress import with_progress
+from kinectviz.util.extras import import_extra
+from kinectviz.util.progress import with_progress
 
 _ROS1_START, _SQLITE_START = b"#ROSBAG V2.0\n", b"SQLite format 3\0"
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"

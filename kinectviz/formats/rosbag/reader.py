@@ -15,12 +15,12 @@ from kinectviz.formats.folder.calibration_files import (
     calibrate_color,
     typical_calibration,
 )
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.rosbag.bag import Bag
 from kinectviz.formats.rosbag.cameras import lens_of, pose_between, stated_units_per_meter
 from kinectviz.formats.rosbag.images import COLOR, GRAY, WIDE, encoding_of, ros_frame
 from kinectviz.formats.stamps import MAX_STAMP_NS, stamps_at_rate
-from kinectviz.formats.take import Take
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import Timestamps
 from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
@@ -28,7 +28,7 @@ from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, 
 from kinectviz.model.lens import Lens
 from kinectviz.model.usual_calibration import Size, have_one_shape, refitted
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.progress import with_progress
+from kinectviz.util.progress import with_progress
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def open_take(path: Path, options: SourceOptions) -> "BagTake":
         raise
 
 
-class BagTake(Take):
+class BagTake(Recording):
     def __init__(self, bag: Bag, options: SourceOptions) -> None:
         super().__init__(str(bag.path))
         self._bag = bag
@@ -116,7 +116,7 @@ class BagTake(Take):
         )
         if not use_headers:
             self.note(f"The stamps in {self.name} are not of one running clock, so the bag's own times are used.")
-        self._stored: dict[Stream, Stamps] = {}
+        self._stored: dict[Stream, Timestamps] = {}
         """For each frame, when it was stored, and how many of its topic were stored before it at that very time."""
         self.stamps = {}
         for stream, (stored, stamps) in times.items():
@@ -180,7 +180,7 @@ class BagTake(Take):
         return refitted(lens, size)
 
 
-def _overlap(stamps: Stamps, others: Stamps) -> bool:
+def _overlap(stamps: Timestamps, others: Timestamps) -> bool:
     return len(others) > 0 and bool(
         others.min() - _LATEST_NS <= stamps.max() and stamps.min() <= others.max() + _LATEST_NS
     )

@@ -14,7 +14,7 @@ import zstandard
 from mcap.writer import MCAP0_MAGIC
 
 from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
-from kinectviz.system.extras import import_extra
+from kinectviz.util.extras import import_extra
 
 ZSTD_START = b"\x28\xb5\x2f\xfd"
 _PART_NAME = re.compile(r"(.+?)(?:_([0-9]+))?\.(?:db3|mcap)(\.zstd)?")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinectviz.formats.skeletons.layouts import ORDERS, Order
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import JOINT_COUNT, PARENTS, Joint
 
 WORST_MISFIT = 0.3
@@ -35,7 +35,7 @@ _UPPER = [Joint.HEAD, Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT, Joint.HIP_LEFT,
 _LOWER = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
 
-def misfits(positions: Doubles) -> Doubles:
+def misfits(positions: F64Array) -> F64Array:
     """How unlike a person each is, at any scale. NaN where too few joints are there to tell."""
     ratios = np.log(np.maximum(_bone_ratios(positions), 1e-9))
     ratios[(ratios < _NO_LENGTH) & _MAY_HAVE_NO_LENGTH] = np.nan
@@ -45,31 +45,31 @@ def misfits(positions: Doubles) -> Doubles:
     return np.asarray(np.nansum(np.abs(ratios - usual), axis=1) / np.where(is_judged, counts, np.nan))
 
 
-def size_of(positions: Doubles) -> float:
+def size_of(positions: F64Array) -> float:
     """1 for an adult in meters. NaN without bones."""
     ratios = _bone_ratios(positions)
     return median(ratios[ratios > 0])
 
 
-def count_bones(positions: Doubles) -> int:
+def count_bones(positions: F64Array) -> int:
     """Returns how many bones have both their joints in any of these bodies."""
     is_known = np.isfinite(positions[..., 0])
     return int((is_known[:, 1:] & is_known[:, PARENTS[1:]]).any(axis=0).sum())
 
 
-def uprightness(positions: Doubles) -> float:
+def uprightness(positions: F64Array) -> float:
     """From 1 for people who stand along Y, to -1 for those who hang from it. Legs tell it when the back is bent."""
     with np.errstate(all="ignore"):
         total = np.nansum(positions[:, _UPPER] - positions[:, _LOWER], axis=1)
         return median(total[:, 1] / np.linalg.norm(total, axis=1))
 
 
-def begins_or_ends_upright(positions: Doubles) -> bool:
+def begins_or_ends_upright(positions: F64Array) -> bool:
     """Says whether people stand along Y at either end of a take, as they do before they lie down or turn over."""
     return uprightness(positions[:3]) > 0.8 or uprightness(positions[-3:]) > 0.8
 
 
-def depth_under_floor(positions: Doubles, floors: Doubles) -> float | None:
+def depth_under_floor(positions: F64Array, floors: F64Array) -> float | None:
     """Returns how far people stand under their (bodies, 4) floors, if it is further than a sensor errs."""
     with np.errstate(all="ignore"):
         heights = np.einsum("bjk,bk->bj", positions, floors[:, :3]) + floors[:, 3:]
@@ -77,7 +77,7 @@ def depth_under_floor(positions: Doubles, floors: Doubles) -> float | None:
     return depth if depth > _DEEPEST_METERS else None
 
 
-def arranged(joints: Doubles, order: Order) -> Doubles:
+def arranged(joints: F64Array, order: Order) -> F64Array:
     """Returns (bodies, joints in a file's order, values) with the joints in our order."""
     positions = np.full((len(joints), JOINT_COUNT, joints.shape[2]), np.nan)
     places = {joint: place for place, joint in enumerate(order) if joint is not None}
@@ -85,7 +85,7 @@ def arranged(joints: Doubles, order: Order) -> Doubles:
     return positions
 
 
-def likeliest_order(joints: Doubles) -> tuple[float, str]:
+def likeliest_order(joints: F64Array) -> tuple[float, str]:
     """The misfit and name of the order that makes the best people of (bodies, joints in a file's order, 3)."""
     fits = [
         (median(misfits(arranged(joints, order))), name)
@@ -95,13 +95,13 @@ def likeliest_order(joints: Doubles) -> tuple[float, str]:
     return min((fit for fit in fits if fit[0] < WORST_MISFIT), default=(np.inf, ""))
 
 
-def median(values: Doubles) -> float:
+def median(values: F64Array) -> float:
     """Of those that are numbers; NaN if none is."""
     known = values[np.isfinite(values)]
     return float(np.median(known)) if len(known) else np.nan
 
 
-def _bone_ratios(positions: Doubles) -> Doubles:
+def _bone_ratios(positions: F64Array) -> F64Array:
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(positions[:, _BONE_ENDS] - positions[:, _BONE_STARTS], axis=2)
         return np.asarray(lengths / _BONE_METERS)

@@ -12,7 +12,7 @@ from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, WITHOUT_SENSOR
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
 from kinectviz.settings.source import SourceOptions
-from kinectviz.system.text_files import check_file_size
+from kinectviz.util.text_files import check_file_size
 
 _LAYOUTS_BY_NAME = {"d_skel": "utd-mhad"}
 _WITH_VISIBILITY = (len(ORDERS["mediapipe"]), 4)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.names import AXES, FLOOR, QUATERNION, Slot
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.formats.take import Take
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import Timestamps
 from kinectviz.model.bodies import HANDS, Body, Tracking
 from kinectviz.model.body_table import ROW, BodyTable
 from kinectviz.model.frames import BACKGROUND, BodyFrame, Frame, Stream
@@ -61,7 +61,7 @@ class BodyFrames:
     table: BodyTable
     is_timed: bool
     """Whether the stamps are the file's own."""
-    numbers: Stamps | None
+    numbers: Timestamps | None
     """What the file calls each frame, if it numbers them."""
 
     def frame(self, place: int, time_ns: int) -> BodyFrame:
@@ -84,7 +84,7 @@ def _body(id: int, row: np.void) -> Body:
     )
 
 
-class SkeletonTake(Take):
+class SkeletonTake(Recording):
     """A file of bodies alone, seen as if by a typical Kinect v2."""
 
     def __init__(self, file: SkeletonFile, bodies: BodyFrames) -> None:

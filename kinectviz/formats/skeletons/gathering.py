@@ -24,7 +24,7 @@ from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, are_few, quo
 from kinectviz.formats.skeletons.space import to_camera_space
 from kinectviz.formats.skeletons.times import Clock, Times, finest_times, frame_stamps
 from kinectviz.formats.stamps import DEFAULT_FPS, rate_note, stamps_at_rate
-from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.frames import BACKGROUND
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, MAX_PLAYERS
@@ -89,7 +89,7 @@ def occurrences(*keys: NDArray[Any]) -> Places:
 
 def _sound_moments(
     rows: Rows, frames: Cells | None, clocks: Sequence[Clock], file: SkeletonFile
-) -> tuple[NDArray[np.bool_], Stamps | None, Times | None]:
+) -> tuple[NDArray[np.bool_], Timestamps | None, Times | None]:
     """Returns which rows to keep, and their frame numbers and times.
 
     Where rows have neither, a damaged one is kept as an empty frame, so that the later ones stay on time.
@@ -100,7 +100,7 @@ def _sound_moments(
         file.leave_out([(line, problem) for line in np.unique(lines[places]).tolist()], len(rows))
         sound[places] = False
 
-    def moments() -> tuple[Stamps | None, Times | None]:
+    def moments() -> tuple[Timestamps | None, Times | None]:
         numbers = _frame_numbers(None if frames is None else frames[sound], lines[sound], file)
         return numbers, finest_times([(name, cells[sound], how) for name, cells, how in clocks], lines[sound], file)
 
@@ -120,7 +120,7 @@ def _sound_moments(
     return sound, numbers, times
 
 
-def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> Stamps | None:
+def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> Timestamps | None:
     if cells is None or is_missing((cells := filled_down(cells))[0]):
         return None
     numbers = mapped(cells, whole_number, float)
@@ -130,7 +130,7 @@ def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> St
     return numbers.astype(np.int64)
 
 
-def _counted_stamps(numbers: Stamps, file: SkeletonFile) -> Stamps:
+def _counted_stamps(numbers: Timestamps, file: SkeletonFile) -> Timestamps:
     """Frames that share a number share the time to the next."""
     _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     if file.own_rate or file.is_rate_stated:
@@ -145,7 +145,7 @@ def _counted_stamps(numbers: Stamps, file: SkeletonFile) -> Stamps:
     return stamps_at_rate(numbers - numbers[0] + shares, file.fps)
 
 
-def _only_count_rows(numbers: Stamps, times: Doubles, people: Places) -> bool:
+def _only_count_rows(numbers: Timestamps, times: F64Array, people: Places) -> bool:
     """Whether every row has a number of its own, even where people keep sharing an instant."""
     return ((np.diff(times) == 0) & (np.diff(people) != 0)).sum() > 2 and not occurrences(numbers).any()
 
@@ -175,7 +175,7 @@ def _people(
     return list(places), people
 
 
-def _in_order(keys: Doubles, people: Places, middles: Doubles, lines: Places, file: SkeletonFile) -> Places:
+def _in_order(keys: F64Array, people: Places, middles: F64Array, lines: Places, file: SkeletonFile) -> Places:
     """Sorted by frame or time, unless that would shuffle the motion, as when a clock has started again."""
     as_written, steps = np.arange(len(keys)), np.diff(keys)
     if (steps >= 0).all() or (steps <= 0).all():
@@ -194,14 +194,14 @@ def _in_order(keys: Doubles, people: Places, middles: Doubles, lines: Places, fi
     return order
 
 
-def _steps(people: Places, values: Doubles) -> Doubles:
+def _steps(people: Places, values: F64Array) -> F64Array:
     """How the values change from each of a person's rows to their next."""
     by_person = np.argsort(people, kind="stable")
     return np.asarray(np.diff(values[by_person], axis=0)[np.diff(people[by_person]) == 0])
 
 
 def _people_by_place(
-    keys: Doubles, order: Places, middles: Doubles, is_numbered: bool, file: SkeletonFile
+    keys: F64Array, order: Places, middles: F64Array, is_numbered: bool, file: SkeletonFile
 ) -> Places:
     """Without ids, rows with one key are either several people, or one person on a slow clock or counter."""
     jumps = np.linalg.norm(np.diff(middles[order], axis=0), axis=1)[np.diff(keys[order]) == 0]
@@ -224,7 +224,7 @@ def _people_by_place(
 
 
 def _without_repeats(
-    order: Places, numbers: Stamps, people: Places, rows: Rows, ids: list[int], file: SkeletonFile
+    order: Places, numbers: Timestamps, people: Places, rows: Rows, ids: list[int], file: SkeletonFile
 ) -> Places:
     """A row that was written twice counts once. Without ids, one that differs is the next frame."""
     ranked = order[np.lexsort((people[order], numbers[order]))]
@@ -242,7 +242,7 @@ def _without_repeats(
     return order[~np.isin(order, np.concatenate([later[~differ], earlier[differ & ~one.any(axis=(1, 2))]]))]
 
 
-def _beginnings(keys: Doubles, people: Places, is_numbered: bool) -> NDArray[np.bool_]:
+def _beginnings(keys: F64Array, people: Places, is_numbered: bool) -> NDArray[np.bool_]:
     """A frame ends when someone comes up again or the clock moves on. Each row may have its own reading of it."""
     steps = _steps(people, keys)
     reach = float(np.median(steps[steps > 0])) / 2 if not is_numbered and (steps > 0).any() else 0

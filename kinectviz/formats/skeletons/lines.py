@@ -6,8 +6,8 @@ from typing import TextIO
 
 from kinectviz.formats.sizes import count_bytes
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
-from kinectviz.system.progress import progress_bar
-from kinectviz.system.text_files import check_file_size, open_text
+from kinectviz.util.progress import progress_bar
+from kinectviz.util.text_files import check_file_size, open_text
 
 Lines = list[tuple[int, str]]
 """Each with its number, and without its line feed."""

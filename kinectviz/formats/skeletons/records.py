@@ -13,7 +13,7 @@ from kinectviz.formats.skeletons.names import TIME
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Provenance
-from kinectviz.system.text_files import read_text
+from kinectviz.util.text_files import read_text
 
 _MAX_RECORD_BYTES = 2**28
 

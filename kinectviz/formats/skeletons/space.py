@@ -10,7 +10,7 @@ from kinectviz.formats.skeletons.hints import METERS_PER_UNIT, meters_in
 from kinectviz.formats.skeletons.layouts import ORDERS, SDK_ORDERS, WITH_Y_DOWN, WITHOUT_SENSOR
 from kinectviz.formats.skeletons.names import AXES, JOINT_NAMES
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, are_few
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HIPS, Joint, Tracking
 
 _BODIES_SAMPLED = 400
@@ -26,7 +26,7 @@ _REMEDIES = {
 }
 
 
-def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> Doubles:
+def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> F64Array:
     """In place. Returns each body's middle, or NaN for an empty slot, which is written as blanks or zeros.
 
     Refuses the file if its joints cannot be people in the way that it would be read.
@@ -59,7 +59,7 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
     return np.asarray(middles)
 
 
-def _refuse_image_coordinates(sample: Doubles, file: SkeletonFile) -> None:
+def _refuse_image_coordinates(sample: F64Array, file: SkeletonFile) -> None:
     """MediaPipe counts depth from the hips, and so it does across and down only in its world landmarks."""
     across, down, deep = world.hips_at_origin(sample)
     is_in_picture = deep and not down and anatomy.median(sample[:, HIPS, :2]) > 0 and not across
@@ -70,7 +70,7 @@ def _refuse_image_coordinates(sample: Doubles, file: SkeletonFile) -> None:
         )
 
 
-def _shows_y_up(sample: Doubles, floors: Doubles, file: SkeletonFile) -> bool:
+def _shows_y_up(sample: F64Array, floors: F64Array, file: SkeletonFile) -> bool:
     """Says whether Y is known to point up even if people are mostly upside down, as in a handstand."""
     if file.order in WITH_Y_DOWN:
         return False
@@ -79,7 +79,7 @@ def _shows_y_up(sample: Doubles, floors: Doubles, file: SkeletonFile) -> bool:
     return is_floor_below or is_on_hands or anatomy.begins_or_ends_upright(sample)
 
 
-def _axes_of(sample: Doubles, shows_y_up: bool, file: SkeletonFile) -> tuple[str, ...] | None:
+def _axes_of(sample: F64Array, shows_y_up: bool, file: SkeletonFile) -> tuple[str, ...] | None:
     """Returns the file's axes that become X, Y and Z, or None if they are ours already."""
     upright = anatomy.uprightness(sample)
     if file.is_export or upright > 0.5:
@@ -100,7 +100,7 @@ def _axes_of(sample: Doubles, shows_y_up: bool, file: SkeletonFile) -> tuple[str
     return None
 
 
-def _check_bones(sample: Doubles, file: SkeletonFile) -> None:
+def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
     if (bones := anatomy.count_bones(sample)) >= _FEWEST_BONES:
         return
     joints = [JOINT_NAMES[joint] for joint in np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0))]
@@ -118,7 +118,7 @@ def _check_bones(sample: Doubles, file: SkeletonFile) -> None:
     file.warn(problem)
 
 
-def _leave_out_impossible(rows: Rows, extents: Doubles, total: int, file: SkeletonFile) -> Places:
+def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: SkeletonFile) -> Places:
     """Empties the rows in which a lost decimal mark or a lost cell has flung a joint away. Returns their places."""
     reaches, spans = extents.T
     is_far = reaches > _FARTHEST_METERS
@@ -158,7 +158,7 @@ def _check_floor(rows: Rows, sampled: Places, file: SkeletonFile) -> None:
         rows["floor"] = np.nan
 
 
-def _place_in_world(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
+def _place_in_world(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
     if not file.is_export:
         world.fill_spine(rows, file)
     if file.order in WITHOUT_SENSOR and all(world.hips_at_origin(sample)):
@@ -169,7 +169,7 @@ def _place_in_world(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
     world.put_before_sensor(rows, file)
 
 
-def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: SkeletonFile) -> Doubles:
+def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: SkeletonFile) -> F64Array:
     """Returns each body's middle, its largest coordinate, and how far apart its tracked joints lie."""
     positions, orientations = rows["positions"], rows["orientations"]
     if axes:
@@ -198,7 +198,7 @@ def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: Skeleton
         return np.vstack([np.nansum(by_axis, axis=1) / is_known.sum(axis=0), reaches, spans]).T
 
 
-def _check_order(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
+def _check_order(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
     """Refuses joints without names that make no people in the order that was taken for them."""
     count = int(np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0)).max(initial=0)) + 1
     if file.order in SDK_ORDERS:
@@ -222,7 +222,7 @@ def _check_order(rows: Rows, sample: Doubles, file: SkeletonFile) -> None:
         file.found("a Kinect v1's joints")
 
 
-def _unit_of(sample: Doubles, stated: str | None, file: SkeletonFile) -> str:
+def _unit_of(sample: F64Array, stated: str | None, file: SkeletonFile) -> str:
     """Returns the unit that the file states, or else the one that gives its people a human size."""
     size, distance = anatomy.size_of(sample), anatomy.median(np.linalg.norm(sample, axis=2))
     # An adult in inches would pass for an infant in centimeters.

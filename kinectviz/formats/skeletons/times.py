@@ -25,7 +25,7 @@ from kinectviz.formats.skeletons.hints import NS_PER_UNIT
 from kinectviz.formats.skeletons.names import Meaning
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.stamps import DEFAULT_FPS, MAX_STAMP_NS, unix_unit_ns
-from kinectviz.model.arrays import Doubles, Stamps
+from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 
@@ -47,7 +47,7 @@ class Times(NamedTuple):
     label: str
     values: NDArray[Any]
     """As decimals, so that no unit loses a nanosecond."""
-    offsets: Doubles
+    offsets: F64Array
     """From the earliest, in the column's own unit."""
     unit: str | None
     how: str
@@ -72,7 +72,7 @@ def finest_times(clocks: Sequence[Clock], lines: Places, file: SkeletonFile) -> 
     return max(usable, key=lambda ranked: ranked[:-1])[-1] if usable else None
 
 
-def frame_stamps(times: Times, first_rows: Places, lines: Places, file: SkeletonFile) -> Stamps | None:
+def frame_stamps(times: Times, first_rows: Places, lines: Places, file: SkeletonFile) -> Timestamps | None:
     """A stamp for each frame, given the row that begins it. None if the clock stands still."""
     steps = np.diff(times.offsets[first_rows], prepend=-1)
     if (steps < 0).any():
@@ -111,7 +111,7 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
     return stamps
 
 
-def _spread(ticks: list[int], counts: list[int], fps: float | None) -> Stamps:
+def _spread(ticks: list[int], counts: list[int], fps: float | None) -> Timestamps:
     """Frames that share a tick of a slow clock fill the time to the next. The first tick was joined late."""
     if max(counts) == 1:
         return np.array(ticks, np.int64)

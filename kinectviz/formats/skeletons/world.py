@@ -6,7 +6,7 @@ from kinectviz.formats.skeletons import anatomy
 from kinectviz.formats.skeletons.body_rows import Rows
 from kinectviz.formats.skeletons.records import recorded_space
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HIPS, SHOULDERS, Joint
 
 _SENSOR_HEIGHT = 1.0
@@ -25,27 +25,27 @@ _MIDPOINTS = {
 }
 
 
-def has_z_up(sample: Doubles) -> bool:
+def has_z_up(sample: F64Array) -> bool:
     """Says whether people stand along Z. Someone who lies on the floor at Y = 0 only looks so."""
     turned = sample[..., [0, 2, 1]]
     lies_down = _rests_on_zero(sample) and (anatomy.begins_or_ends_upright(sample) or not _rests_on_zero(turned))
     return anatomy.uprightness(turned) > 0.9 and not lies_down
 
 
-def stands_on_hands(sample: Doubles) -> bool:
+def stands_on_hands(sample: F64Array) -> bool:
     """Says whether people rest on Y = 0 with their hands, below their heads."""
     hands = np.fmax.reduce(sample[:, _HANDS, 1], axis=1)
     return _rests_on_zero(sample) and anatomy.median(sample[:, Joint.HEAD, 1] - hands) > 0
 
 
-def _rests_on_zero(sample: Doubles) -> bool:
+def _rests_on_zero(sample: F64Array) -> bool:
     """Says whether the lowest joint stays at Y = 0 and the hips above it, in whatever unit."""
     heights = sample[..., 1] / anatomy.size_of(sample)
     lowest, hips = anatomy.median(np.fmin.reduce(heights, axis=1)), anatomy.median(heights[:, HIPS])
     return -0.05 < lowest < _ON_THE_FLOOR_METERS and hips > 0.05
 
 
-def hips_at_origin(sample: Doubles) -> list[bool]:
+def hips_at_origin(sample: F64Array) -> list[bool]:
     """Says for each axis whether the point between the hips stays at 0, as a pose model holds it."""
     hips = sample[:, HIPS].mean(axis=1)
     trunk = anatomy.median(np.linalg.norm(sample[:, SHOULDERS].mean(axis=1) - hips, axis=1))
@@ -94,7 +94,7 @@ def put_before_sensor(rows: Rows, file: SkeletonFile) -> None:
         file.found(f"seen from {height:.3g} m above its origin" + f" and {back:.2f} m behind" * (back > 0))
 
 
-def _distance_back(positions: Doubles) -> float:
+def _distance_back(positions: F64Array) -> float:
     """Returns how far back along Z the sensor must stand, for the person to be neither too near nor out of view."""
     nearest = float(np.fmin.reduce(positions[..., 2], axis=None, initial=np.inf))
     back = _USUAL_METERS - nearest if nearest < _NEAREST_METERS else 0  # most files begin at the origin

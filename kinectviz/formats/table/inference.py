@@ -35,7 +35,7 @@ from kinectviz.formats.skeletons.names import (
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.formats.table.layout import Header, Layout, Meanings, layout_of
 from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, count_numbers, filled_width
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.model.limits import MAX_PLAYERS
 
@@ -186,7 +186,7 @@ def _role(cells: Cells, layout: Layout, precedes_joints: bool) -> Meaning | None
     return None if is_text or is_label else Meaning(TIME, is_sure=precedes_joints and not is_few)
 
 
-def _refusal(numbers: Doubles, columns: str) -> str:
+def _refusal(numbers: F64Array, columns: str) -> str:
     width = numbers.shape[1]
     problem = f"no header names its joints, and its {width} columns hold no 20 or 25 joints in the SDK's order."
     if (numbers == numbers.round())[np.isfinite(numbers)].all():
@@ -211,7 +211,7 @@ def _refusal(numbers: Doubles, columns: str) -> str:
 
 
 def _person(
-    numbers: Doubles, starts: range, orders: Iterable[str], strides: Iterable[int]
+    numbers: F64Array, starts: range, orders: Iterable[str], strides: Iterable[int]
 ) -> tuple[str, int, int] | None:
     """The order, first column and columns a joint of the run that is most like a person."""
     width, fits = numbers.shape[1], []
@@ -233,7 +233,7 @@ def _person(
     return next(((name, start, stride) for *_, start, name, stride in sorted(fits)), None)
 
 
-def _has_fingers(positions: Doubles) -> bool:
+def _has_fingers(positions: F64Array) -> bool:
     """Whether the five joints that the v2 added lie where they should."""
     added = positions[:, [Joint.SPINE_SHOULDER, Joint.HAND_TIP_LEFT, Joint.HAND_TIP_RIGHT]]
     beside = positions[:, [Joint.NECK, Joint.HAND_LEFT, Joint.HAND_RIGHT]]
@@ -242,7 +242,7 @@ def _has_fingers(positions: Doubles) -> bool:
     return bool((apart < torso).sum() > (apart > torso).sum())
 
 
-def _fields(rows: list[Row], numbers: Doubles, starts: list[int], room: int) -> list[str]:
+def _fields(rows: list[Row], numbers: F64Array, starts: list[int], room: int) -> list[str]:
     """Each joint's x, y and z, and what follows them."""
     fields = list(AXES)
     while len(fields) < min(room, _WIDEST_JOINT):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.body_rows import BodyFrames, Rows, blank_rows, part_of
 from kinectviz.formats.skeletons.cells import cells_of
 from kinectviz.formats.skeletons.damage import leave_out_joined_rows
@@ -17,7 +18,6 @@ from kinectviz.formats.table.joint_rows import from_joint_rows
 from kinectviz.formats.table.layout import Layout, layout_of
 from kinectviz.formats.table.sheet import Sheet
 from kinectviz.formats.table.values import DAMAGED, LINE, Table, Values
-from kinectviz.formats.take import Take
 from kinectviz.model.body_table import BodyTable
 from kinectviz.settings.source import SourceOptions
 
@@ -27,7 +27,7 @@ _EXPORTED_NAMES = frozenset(
 """Together these show that `export` wrote the table."""
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     file = SkeletonFile(path, options)
     return take_with_record(file, read_table(file))
 

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from kinectviz.formats.skeletons.names import JOINT_NAMES
 from kinectviz.formats.users_text import csv_cell
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import Timestamps
 from kinectviz.model.bodies import HandState
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BACKGROUND, BodyFrame, Stream
 from kinectviz.model.provenance import Marker
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 
 Extras = Mapping[str, NDArray[Any]]
 """Further columns by name, with a number or a finished cell for each row."""
@@ -44,7 +44,7 @@ class JointsTable:
             table = BodyTable.of([frame]).picked(np.zeros(1, np.intp), np.array([frames.time_ns]))
             self.add_all(table, np.array([number]), {})
 
-    def add_all(self, table: BodyTable, numbers: Stamps, extras: Extras) -> None:
+    def add_all(self, table: BodyTable, numbers: Timestamps, extras: Extras) -> None:
         """`numbers` has one for each frame."""
         rows, frames = table.rows, table.frames
         if not len(rows):
@@ -65,7 +65,9 @@ class JointsTable:
         self.rows += len(rows)
 
 
-def write_joints(path: Path, extra_names: Sequence[str], pieces: Iterable[tuple[BodyTable, Stamps, Extras]]) -> int:
+def write_joints(
+    path: Path, extra_names: Sequence[str], pieces: Iterable[tuple[BodyTable, Timestamps, Extras]]
+) -> int:
     """Returns the number of rows."""
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         table = JointsTable(file, extra_names)
@@ -84,7 +86,7 @@ def number_cells(values: NDArray[Any]) -> list[str]:
     return text[2:-2].replace(b"null", b"").decode().split("],[")
 
 
-def label_cells(markers: Sequence[Marker], stamps: Stamps) -> dict[str, NDArray[np.object_]]:
+def label_cells(markers: Sequence[Marker], stamps: Timestamps) -> dict[str, NDArray[np.object_]]:
     """For each of these frames, the markers that are nearest to it, and the stretches that hold it."""
     time, labels = stamps / SECOND, {name: dict[int, list[str]]() for name in ("marker", "stretch")}
     between = (time[1:] + time[:-1]) / 2

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.stamps import stretched
-from kinectviz.formats.take import Take
-from kinectviz.model.arrays import Stamps
+from kinectviz.model.arrays import Timestamps
 from kinectviz.model.clock import SECOND
 from kinectviz.model.stamps import period_of
 
@@ -19,7 +19,7 @@ _LEAST_FACTOR = 1.9
 _LEAST_RUN = 8
 
 
-def as_captured(take: Take, stamps: Stamps, tags: Mapping[str, str]) -> Stamps:
+def as_captured(take: Recording, stamps: Timestamps, tags: Mapping[str, str]) -> Timestamps:
     """Returns the times at which these frames were taken, as far as the file's tags tell, and notes any change."""
     if len(stamps) < 2:
         return stamps
@@ -51,7 +51,7 @@ def as_captured(take: Take, stamps: Stamps, tags: Mapping[str, str]) -> Stamps:
     return stamps
 
 
-def _rate_beside_slowed_part(steps: Stamps) -> float | None:
+def _rate_beside_slowed_part(steps: Timestamps) -> float | None:
     """Returns the highest lasting rate, if it is slow motion's and another part lasts at a third of it or less."""
     if len(steps) < 2 * _LEAST_RUN:
         return None

@@ -10,7 +10,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 
 from kinectviz.formats.video.orientation import Orientation
 from kinectviz.formats.video.tone_mapping import WORKING_FORMAT, tone_mapped, wide_color_name
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.limits import MAX_IMAGE_SIDE, check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
@@ -112,7 +112,7 @@ def _in_bt709(picture: av.VideoFrame, stated_matrix: str | None, color_range: st
     )
 
 
-def planes_of(frame: av.VideoFrame) -> tuple[Bytes, ...]:
+def planes_of(frame: av.VideoFrame) -> tuple[U8Array, ...]:
     """A (rows, pitch) view of each plane."""
     planes: Sequence[Any] = frame.planes  # buffers, though PyAV's stubs do not say so
     return tuple(

@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from kinectviz.formats.stamps import MAX_FRAMES
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.progress import with_progress
+from kinectviz.util.progress import with_progress
 
 log = logging.getLogger(__name__)
 

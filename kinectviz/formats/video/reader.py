@@ -11,8 +11,8 @@ import numpy as np
 from kinectviz.formats.azure.calibration import azure_calibration
 from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
 from kinectviz.formats.folder.images import frame_of
+from kinectviz.formats.recording import Recording
 from kinectviz.formats.stamps import MAX_STAMP_NS, stamps_at_rate, tell_rate
-from kinectviz.formats.take import Take
 from kinectviz.formats.unread import unread_error
 from kinectviz.formats.video.capture_rate import as_captured
 from kinectviz.formats.video.colors import color_frame, is_mirror_image, names_its_matrix, planes_of
@@ -21,7 +21,7 @@ from kinectviz.formats.video.decoder import VideoDecoder
 from kinectviz.formats.video.index import index_video
 from kinectviz.formats.video.orientation import Orientation
 from kinectviz.formats.video.tone_mapping import wide_color_name
-from kinectviz.model.arrays import Words
+from kinectviz.model.arrays import U16Array
 from kinectviz.model.calibration import reflected, with_intrinsics
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -36,11 +36,11 @@ WORD_LAYOUTS = {"gray16le": "<u2", "gray16be": ">u2"}
 _INFRARED = re.compile(r"infrared|(?<![a-z])ir(?![a-z])", re.IGNORECASE)
 
 
-def open_take(path: Path, options: SourceOptions) -> Take:
+def open_take(path: Path, options: SourceOptions) -> Recording:
     return VideoTake(path, options)
 
 
-class VideoTake(Take):
+class VideoTake(Recording):
     def __init__(self, path: Path, options: SourceOptions, azures: bytes | None = None) -> None:
         """`azures` is the calibration of an Azure Kinect take that has been compressed."""
         super().__init__(str(path))
@@ -180,7 +180,7 @@ class VideoTake(Take):
                 continue  # reported when that frame is read
         raise KinectVizError(f"{self.name} is damaged: its first frames cannot be decoded. Copy it again.")
 
-    def _words(self, picture: av.VideoFrame) -> Words:
+    def _words(self, picture: av.VideoFrame) -> U16Array:
         if picture.format.name not in WORD_LAYOUTS:
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
         stored = planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]

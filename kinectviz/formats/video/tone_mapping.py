@@ -11,7 +11,7 @@ import av
 import numpy as np
 from av.filter import Graph
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 
 # FFmpeg's numbers, which are H.273's.
 _PQ, _HLG = 16, 18
@@ -101,11 +101,11 @@ def _channel_order() -> list[int]:
     return list(map(int, np.argsort(taken_from)))
 
 
-def _picture_of(rgb: Doubles) -> av.VideoFrame:
+def _picture_of(rgb: F64Array) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb, np.uint16), WORKING_FORMAT)
 
 
-def _light_of(signal: Doubles, transfer: int, luma_weights: Doubles) -> Doubles:
+def _light_of(signal: F64Array, transfer: int, luma_weights: F64Array) -> F64Array:
     """Returns the light that a display gives for (N, 3) signals, by ITU-R BT.2100, with white paper at 1."""
     if transfer == _PQ:
         root = signal ** (32 / 2523)
@@ -120,7 +120,7 @@ def _light_of(signal: Doubles, transfer: int, luma_weights: Doubles) -> Doubles:
     return np.asarray(nits / _WHITE_NITS)
 
 
-def _xyz_from_rgb(primaries: int) -> Doubles:
+def _xyz_from_rgb(primaries: int) -> F64Array:
     *colors, white = (np.array([x / y, 1, (1 - x - y) / y]) for x, y in (*_PRIMARIES[primaries], _D65))
     matrix = np.column_stack(colors)
     return np.asarray(matrix * np.linalg.solve(matrix, white))

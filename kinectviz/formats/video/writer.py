@@ -10,10 +10,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
 from kinectviz.formats.video.soundtrack import Soundtrack
-from kinectviz.model.arrays import Bytes
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.targets import replacing
+from kinectviz.util.output_paths import replacing
 
 _TIME_BASE = Fraction(1, 90_000)
 _BT709 = 1
@@ -46,7 +46,7 @@ CODINGS = {
 
 def write_video(
     path: Path,
-    pictures: Iterable[tuple[int, Bytes]],
+    pictures: Iterable[tuple[int, U8Array]],
     size: tuple[int, int],
     rate: float | Fraction,
     *,
@@ -98,7 +98,7 @@ def usual_rate(rate: float) -> Fraction:
     return Fraction(max(rate, 0.001)).limit_denominator(1001)
 
 
-def _frame_of(picture: Bytes, pixels: str) -> av.VideoFrame:
+def _frame_of(picture: U8Array, pixels: str) -> av.VideoFrame:
     frame = av.VideoFrame.from_ndarray(picture, "rgba" if picture.shape[2] == 4 else "rgb24")
     frame = frame.reformat(format=pixels, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
     frame.color_primaries = frame.color_trc = _BT709  # ProRes repeats them in each frame

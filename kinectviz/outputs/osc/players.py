@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.bodies import JOINT_NAMES, Joint
 from kinectviz.model.frame_set import FrameSet
 
 Message = tuple[str, tuple[float | int | str, ...]]
-Placing = Callable[[FrameSet, Floats], Doubles]
+Placing = Callable[[FrameSet, F32Array], F64Array]
 """From (N, 3) in camera space to (N, 2) fractions of a picture, from its top left; NaN for what has no place."""
 
 
@@ -31,7 +31,7 @@ class Players:
             )
 
 
-def on_depth_image(frames: FrameSet, points: Floats) -> Doubles:
+def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:
     lens = frames.calibration.depth
     return np.asarray((frames.calibration.project_to_depth(points) + 0.5) / (lens.width, lens.height))
 
@@ -50,7 +50,7 @@ def joint_extras(
 
 
 def _per_joint(
-    slot: int, what: str, rows: Floats | Doubles, is_known: np.ndarray, joints: Sequence[Joint]
+    slot: int, what: str, rows: F32Array | F64Array, is_known: np.ndarray, joints: Sequence[Joint]
 ) -> Iterator[Message]:
     values = rows.tolist()
     return (

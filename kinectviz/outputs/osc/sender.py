@@ -20,11 +20,11 @@ from kinectviz.outputs.osc.dialects import DIALECTS
 from kinectviz.outputs.osc.packets import datagrams
 from kinectviz.outputs.osc.players import Message, Placing, joint_extras, on_depth_image
 from kinectviz.outputs.osc.roster import Roster
-from kinectviz.outputs.sink import Sink
 from kinectviz.settings.osc import EXTRAS, OscOptions
-from kinectviz.system.addresses import udp_socket
-from kinectviz.system.failures import Failure
-from kinectviz.system.os_errors import os_reason
+from kinectviz.sources.sink import Sink
+from kinectviz.util.addresses import udp_socket
+from kinectviz.util.failures import Failure
+from kinectviz.util.os_errors import os_reason
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import moderngl
 
-from kinectviz.render.gpu import Gpu, Size
-from kinectviz.render.program import Inputs
-from kinectviz.render.textures import RGBA16F, Canvas
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import RGBA16F, Canvas
 
 SCALE = 4
 """Picture pixels for each of the glow's."""

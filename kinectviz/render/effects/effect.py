@@ -9,9 +9,9 @@ import moderngl
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects import passes
 from kinectviz.render.effects.effect_file import EffectFile
-from kinectviz.render.gpu import Gpu
-from kinectviz.render.people import PARENTS_DEFINE
-from kinectviz.render.program import Program
+from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.program import Program
+from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
 
 log = logging.getLogger(__name__)
 

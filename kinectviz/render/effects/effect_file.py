@@ -9,7 +9,7 @@ from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.render.effects.effect_names import PREFIX, set_apart
 from kinectviz.render.effects.effect_text import EffectText
 from kinectviz.render.effects.parameters import Parameter, declared_in
-from kinectviz.render.gpu import switched_on
+from kinectviz.render.gl.gpu import switched_on
 from kinectviz.render.shader_files import SHADERS
 from kinectviz.settings.layers import BLENDS
 

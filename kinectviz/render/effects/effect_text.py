@@ -8,8 +8,8 @@ from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.shader_files import effect_library
-from kinectviz.system.addresses import is_network_path
-from kinectviz.system.text_files import read_text
+from kinectviz.util.addresses import is_network_path
+from kinectviz.util.text_files import read_text
 
 MAX_EFFECT_BYTES = 2**20
 MAX_EFFECT_FILES = 64

@@ -4,10 +4,10 @@ import math
 from itertools import pairwise
 
 from kinectviz.render.effects.passes import engine_pass, run_pass
-from kinectviz.render.gpu import Gpu, Size
-from kinectviz.render.program import Inputs, Program
-from kinectviz.render.scene import Scene
-from kinectviz.render.textures import RG32F, PingPong
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.gl.program import Inputs, Program
+from kinectviz.render.gl.textures import RG32F, PingPong
 
 _LEVELS = 6
 _COARSEST_CELLS = 45
@@ -31,7 +31,7 @@ class Flow:
         for pair, halvings in ((self.velocity, 0), *zip(self._levels, range(_LEVELS), strict=True)):
             pair.fit((across << _LEVELS - 1 - halvings, down << _LEVELS - 1 - halvings), afresh)
 
-    def step(self, scene: Scene, stirring: Program) -> None:
+    def step(self, scene: FrameContext, stirring: Program) -> None:
         """`stirring` carries the flow along and adds the effect's forces. Pressure then undoes all squeezing."""
         stirring.set(self.inputs)
         self._into(self.velocity, stirring)
@@ -52,7 +52,7 @@ class Flow:
         for pair in (self.velocity, *self._levels):
             pair.release()
 
-    def _run(self, scene: Scene, job: str, target: PingPong, other: PingPong | None = None) -> None:
+    def _run(self, scene: FrameContext, job: str, target: PingPong, other: PingPong | None = None) -> None:
         program = engine_pass(self._gpu, scene, "pressure", (job,))
         self._into(target, program.set(own=target.newest.texture, other=(other or target).newest.texture))
 

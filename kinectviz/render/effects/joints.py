@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import Tracking, existing_parents
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_PLAYERS
-from kinectviz.render.program import Inputs
+from kinectviz.render.gl.program import Inputs
 
 _LONGEST_STEP_NS = SECOND // 4
 _FASTEST = 12.0
@@ -20,7 +20,7 @@ class Joints:
     def __init__(self) -> None:
         self.slots: list[int] = []
         self._frames: FrameSet | None = None
-        self._places: dict[int, Floats] = {}
+        self._places: dict[int, F32Array] = {}
         self._lead_ns = 0
 
     @property
@@ -35,7 +35,7 @@ class Joints:
         seconds = (time_ns - self._lead_ns) / SECOND
         return min(max(seconds, _LAG_SECONDS[0]), _LAG_SECONDS[1])
 
-    def follow(self, frames: FrameSet, time_ns: int, block: Floats) -> None:
+    def follow(self, frames: FrameSet, time_ns: int, block: F32Array) -> None:
         """`time_ns` is the set's time by the effects' clock. Each row gets a position and a velocity."""
         if frames is self._frames:
             return

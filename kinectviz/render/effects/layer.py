@@ -6,13 +6,13 @@ import moderngl
 
 from kinectviz.render.effects.bloom import start_blending
 from kinectviz.render.effects.effect import Effect
+from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.effect_file import effect_path
 from kinectviz.render.effects.effect_names import uniform_name
-from kinectviz.render.effects.painting import Painting
+from kinectviz.render.effects.image_effect import ImageEffect
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.pictures import load_picture
-from kinectviz.render.effects.stage import Stage
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.particles.system import ParticleSystem
 from kinectviz.settings.layers import Value
 
@@ -27,7 +27,7 @@ class Layer:
         self.effect = Effect(gpu, effect_path(source), use_compute, may_start_broken)
         self.values: dict[str, Value] = {}
         """The parameters as they are set."""
-        self.artist: ParticleSystem | Painting | None = None
+        self.artist: ParticleSystem | ImageEffect | None = None
         self._gpu = gpu
         self._pictures: dict[str, moderngl.Texture] = {}
         self._drawn_as: object = None
@@ -55,8 +55,8 @@ class Layer:
         for path in paths - self._pictures.keys():
             self._pictures[path] = load_picture(gpu, path)
         artist = self.artist
-        if artist is None or isinstance(artist, Painting) != file.is_image:
-            artist = Painting(gpu) if file.is_image else ParticleSystem(gpu, self.effect.use_compute)
+        if artist is None or isinstance(artist, ImageEffect) != file.is_image:
+            artist = ImageEffect(gpu) if file.is_image else ParticleSystem(gpu, self.effect.use_compute)
         if isinstance(artist, ParticleSystem):
             own = values.get("particles")
             artist.prepare(file, max(own, 1) if self.has_own_count and isinstance(own, int) else count)
@@ -71,7 +71,7 @@ class Layer:
         if self.artist is not None:
             self.artist.restart()
 
-    def draw(self, stage: Stage, values: Mapping[str, Value], weight: float) -> None:
+    def draw(self, stage: EffectContext, values: Mapping[str, Value], weight: float) -> None:
         """`values` and `weight` differ from its own, and from 1, during a fade."""
         if self.artist is None:
             return

@@ -7,23 +7,23 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.effects import choices
+from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.joints import Joints
 from kinectviz.render.effects.layer import Layer
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.person_points import PersonPoints
-from kinectviz.render.effects.sight import Sight
+from kinectviz.render.effects.scene_textures import SceneTextures
 from kinectviz.render.effects.sound import Sound
-from kinectviz.render.effects.stage import Stage
+from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.framing import Framing
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.panes import Pane
 from kinectviz.render.particles.schedule import Clock
-from kinectviz.render.people import People
-from kinectviz.render.points import Points
-from kinectviz.render.program import Inputs
-from kinectviz.render.scene import Scene
-from kinectviz.render.textures import Canvas
-from kinectviz.settings.drawing import Settings
+from kinectviz.render.passes.points import Points
+from kinectviz.render.skeleton_buffer import SkeletonBuffer
+from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import Value, effect_names
 from kinectviz.settings.looks import LOOKS
 
@@ -45,7 +45,7 @@ class Layers:
         self._configured: object = None
         self._checked: object = None
         self._clock: Clock | None = None
-        self._joints, self._person_points, self._sight = Joints(), PersonPoints(gpu), Sight(gpu)
+        self._joints, self._person_points, self._sight = Joints(), PersonPoints(gpu), SceneTextures(gpu)
 
     @property
     def is_running(self) -> bool:
@@ -70,7 +70,7 @@ class Layers:
         self._before_fade = {layer: self._in_force(layer) for layer in self._drawn}
         self.fade = 0.0
 
-    def configure(self, settings: Settings, use_compute: bool) -> None:
+    def configure(self, settings: RenderSettings, use_compute: bool) -> None:
         """If this raises, the layers that ran before are still in place."""
         sources = effect_names(settings.effect)
         wanted = sources, dict(settings.param), settings.look, settings.particles, use_compute
@@ -85,7 +85,7 @@ class Layers:
                 self._sight.drop_past()
         self.follow_files(settings)
 
-    def follow_files(self, settings: Settings) -> bool:
+    def follow_files(self, settings: RenderSettings) -> bool:
         """Reload the effects that were saved, and say whether any, or `error`, changed."""
         saved = [layer for layer in self.chosen if layer.effect.reload_if_saved()]
         values = _values(self.chosen, settings) if saved else {}
@@ -101,7 +101,7 @@ class Layers:
     def forget_scene(self) -> None:
         self._person_points.forget()
 
-    def follow(self, frames: FrameSet, time_ns: int, people: People) -> None:
+    def follow(self, frames: FrameSet, time_ns: int, people: SkeletonBuffer) -> None:
         """Write the hands' paths and the joints, before a pass reads the people's buffer."""
         if not self.is_running:
             return
@@ -114,7 +114,13 @@ class Layers:
         self._joints.follow(frames, self._clock.hands.end_ns, people.moving_joints)
 
     def draw(
-        self, scene: Scene, panes: Sequence[Pane], canvas: Canvas, points: Points, cloud: Inputs, framing: Framing
+        self,
+        scene: FrameContext,
+        panes: Sequence[Pane],
+        canvas: Canvas,
+        points: Points,
+        cloud: Inputs,
+        framing: Framing,
     ) -> None:
         if not self.is_running or (clock := self._clock) is None:
             return
@@ -131,7 +137,7 @@ class Layers:
         }
         must_hurry = self._is_interactive and self._gpu.info.is_software
         senses = joints, self._person_points, self._sight
-        stage = Stage(
+        stage = EffectContext(
             scene, panes, canvas, points, cloud, framing.streams, shared, clock, steps, must_hurry, *senses
         )
         for layer in self._drawn:
@@ -147,7 +153,7 @@ class Layers:
         values = {name: parameters[name].glided(start.get(name), end, share) for name, end in ends.items()}
         return values, weight + ((layer in self.chosen) - weight) * share
 
-    def _choose(self, sources: Sequence[str], settings: Settings, use_compute: bool) -> None:
+    def _choose(self, sources: Sequence[str], settings: RenderSettings, use_compute: bool) -> None:
         gpu = self._gpu
         loaded = {(layer.name, layer.source, layer.effect.use_compute): layer for layer in self._drawn}
         chosen: list[Layer] = []
@@ -182,5 +188,5 @@ def _declarations(layers: Sequence[Layer]) -> choices.Declarations:
     return {layer.name: layer.parameters for layer in layers}
 
 
-def _values(layers: Sequence[Layer], settings: Settings) -> dict[str, dict[str, Value]]:
+def _values(layers: Sequence[Layer], settings: RenderSettings) -> dict[str, dict[str, Value]]:
     return choices.values_of(_declarations(layers), LOOKS.get(settings.look, {}).get("param", {}), settings.param)

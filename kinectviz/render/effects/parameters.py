@@ -9,7 +9,7 @@ from typing import Literal
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.effect_text import Line
 from kinectviz.settings.layers import BLENDS, IMAGE_SUFFIXES, Value, is_image
-from kinectviz.system.addresses import is_network_path
+from kinectviz.util.addresses import is_network_path
 
 _UNIFORM = re.compile(r"\s*uniform\s+(\w+)\s+(\w+)\s*(?:=([^;]*))?;\s*(?://\s*(?:\[([^\]]*)\])?(.*))?")
 _EXAMPLES = {

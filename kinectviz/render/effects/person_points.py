@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import Stream
 from kinectviz.render.effects.passes import engine_pass, run_pass
-from kinectviz.render.gpu import Gpu, switched_on
-from kinectviz.render.points import Points
-from kinectviz.render.program import Inputs
-from kinectviz.render.scene import Scene
-from kinectviz.render.textures import R16UI, RG32F, RGBA16F, Canvas, PingPong
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu, switched_on
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import R16UI, RG32F, RGBA16F, Canvas, PingPong
+from kinectviz.render.passes.points import Points
 
 _CUT_OUT_BELOW = 0.25
 """A depth image with fewer readings than this has had its room removed."""
@@ -33,7 +33,7 @@ class PersonPoints:
     def forget(self) -> None:
         self._made_from = self._room_seen_ns = None
 
-    def inputs(self, scene: Scene, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
+    def inputs(self, scene: FrameContext, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
         """For shaders/lib/points.glsl, with `point_people`."""
         made_from = scene.frames, scene.settings.revision, scene.depth_range, points.canvas.texture
         if made_from != self._made_from:
@@ -41,7 +41,7 @@ class PersonPoints:
             self._inputs = self._label(scene, points, {**scene.inputs, **bodies, "joints_lag": 0.0}, streams)
         return self._inputs
 
-    def _label(self, scene: Scene, points: Points, shared: Inputs, streams: set[Stream]) -> Inputs:
+    def _label(self, scene: FrameContext, points: Points, shared: Inputs, streams: set[Stream]) -> Inputs:
         gpu, frames = self._gpu, scene.frames
         has_mask = frames.body_index is not None
         if frames.body_index is not None:
@@ -59,7 +59,7 @@ class PersonPoints:
         )
         return {**points.inputs, "point_people": self._labels.texture}
 
-    def _make_up(self, scene: Scene, shared: Inputs, has_mask: bool) -> Points:
+    def _make_up(self, scene: FrameContext, shared: Inputs, has_mask: bool) -> Points:
         gpu, calibration = self._gpu, scene.frames.calibration
         rays = scene.images.rays.send(calibration.rays)
         self._made_up_depth.fit(rays.size)
@@ -70,7 +70,7 @@ class PersonPoints:
         self._made_up_points.update(scene, self._made_up_depth.texture)
         return self._made_up_points
 
-    def _learn_room(self, scene: Scene, points: Points) -> Inputs:
+    def _learn_room(self, scene: FrameContext, points: Points) -> Inputs:
         time_ns, seen_ns = scene.frames.time_ns, self._room_seen_ns
         self._room_seen_ns = time_ns
         self._room.turn(points.canvas.size)
@@ -86,18 +86,18 @@ class PersonPoints:
         return {"room": self._room.newest.texture}
 
 
-def _sample(scene: Scene) -> Floats:
+def _sample(scene: FrameContext) -> F32Array:
     assert scene.frames.depth is not None
     return scene.frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP].astype(np.float32)
 
 
-def _is_cut_out(scene: Scene) -> bool:
+def _is_cut_out(scene: FrameContext) -> bool:
     return bool(
         scene.settings.clip_box or scene.frames.depth is None or np.mean(_sample(scene) > 0) < _CUT_OUT_BELOW
     )
 
 
-def _has_moved(before: Floats, now: Floats) -> bool:
+def _has_moved(before: F32Array, now: F32Array) -> bool:
     """Whether the sensor has: people change less than half of what it sees."""
     if before.shape != now.shape or not (known := (before > 0) & (now > 0)).any():
         return True

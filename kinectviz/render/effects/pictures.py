@@ -6,7 +6,7 @@ import moderngl
 import numpy as np
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.gpu import Gpu
+from kinectviz.render.gl.gpu import Gpu
 
 MAX_PICTURE_SIDE = 8192
 

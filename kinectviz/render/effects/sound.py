@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kinectviz.render.program import Inputs
+from kinectviz.render.gl.program import Inputs
 
 BAND_COUNT = 8
 

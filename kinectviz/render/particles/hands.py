@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pyglm import glm
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import HandState, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
@@ -70,7 +70,7 @@ class HandPaths:
         """How far along their paths the hands are; past 1 once they wait for the next set."""
         return (time_ns - self.start_ns) / SECOND / self.seconds
 
-    def follow(self, frames: FrameSet, drawn_ns: int, simulated_ns: int, block: Floats) -> None:
+    def follow(self, frames: FrameSet, drawn_ns: int, simulated_ns: int, block: F32Array) -> None:
         """Begin new paths where the particles have left the hands, and write them as `HandPath`s."""
         if frames is self._frames:
             return

@@ -9,9 +9,9 @@ import math
 import moderngl
 
 from kinectviz.render.effects.bloom import SCALE, Bloom, shrunk
-from kinectviz.render.gpu import Gpu, Size
-from kinectviz.render.program import Inputs
-from kinectviz.render.textures import R32UI, RGBA16F, RGBA32F, Canvas
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import R32UI, RGBA16F, RGBA32F, Canvas
 
 _GUTTER = 2
 _TILE = 32

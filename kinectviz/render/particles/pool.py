@@ -3,8 +3,8 @@
 import moderngl
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.gpu import Gpu
-from kinectviz.render.program import Program
+from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.program import Program
 
 _PARTICLE_BYTES = 48
 _GROUP_SIZE = 256

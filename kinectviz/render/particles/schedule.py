@@ -8,12 +8,12 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.render.gl.program import Inputs
 from kinectviz.render.particles.hands import HandPaths
-from kinectviz.render.people import MAX_HANDS
-from kinectviz.render.program import Inputs
+from kinectviz.render.skeleton_buffer import MAX_HANDS
 
 STEPS_PER_SECOND = 60
 TIME_PERIOD = 200 * math.pi
@@ -97,7 +97,7 @@ class Clock:
     def is_past(self, time_ns: int) -> bool:
         return time_ns < self.simulated_ns - _REWIND_NS
 
-    def follow(self, frames: FrameSet, time_ns: int, hand_block: Floats) -> None:
+    def follow(self, frames: FrameSet, time_ns: int, hand_block: F32Array) -> None:
         self.time_ns = time_ns
         self.hands.follow(frames, time_ns, self.simulated_ns, hand_block)
 

@@ -7,16 +7,16 @@ import moderngl
 from kinectviz.model.clock import SECOND
 from kinectviz.render.effects.bloom import Sheet
 from kinectviz.render.effects.effect import Effect
+from kinectviz.render.effects.effect_context import EffectContext, eye_inputs
 from kinectviz.render.effects.effect_file import EffectFile
 from kinectviz.render.effects.effect_names import uniform_name
-from kinectviz.render.effects.stage import Stage, eye_inputs
-from kinectviz.render.gpu import Gpu, switched_on
+from kinectviz.render.gl.gpu import Gpu, switched_on
+from kinectviz.render.gl.program import Inputs, Program
+from kinectviz.render.gl.textures import RGBA16F, Canvas
 from kinectviz.render.panes import Pane, Rect
 from kinectviz.render.particles.light import Light
 from kinectviz.render.particles.pool import Pool, default_count
 from kinectviz.render.particles.schedule import STEPS_PER_SECOND, Births, merged
-from kinectviz.render.program import Inputs, Program
-from kinectviz.render.textures import RGBA16F, Canvas
 
 _LONGEST_SHUTTER = 0.1
 _STREAK_BUDGET = 4_000_000
@@ -57,7 +57,7 @@ class ParticleSystem:
     def restart(self) -> None:
         self._births = self._drawn_ns = None
 
-    def draw(self, stage: Stage, effect: Effect, uniforms: Inputs, numbers: dict[str, float]) -> None:
+    def draw(self, stage: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]) -> None:
         clock, pool, defines = stage.clock, self.pool, stage.scene.defines
         is_light = effect.file.shape == "streaks"
         stepper = effect.program("step", defines, self._use_compute)
@@ -87,7 +87,7 @@ class ParticleSystem:
             self._draw_shapes(stage, drawers, inputs, effect.file.shape in _SOLIDS)
             self._sheet.take(self._shapes, numbers["glow"])
 
-    def places(self, stage: Stage) -> list[Rect]:
+    def places(self, stage: EffectContext) -> list[Rect]:
         return [pane.rect for pane in stage.panes]
 
     def lay(self, laying: Inputs) -> None:
@@ -99,7 +99,7 @@ class ParticleSystem:
 
     def _draw_light(
         self,
-        stage: Stage,
+        stage: EffectContext,
         drawers: list[tuple[Pane, Program]],
         inputs: Inputs,
         elapsed: float,
@@ -119,7 +119,7 @@ class ParticleSystem:
         self._light.gather(numbers["glow"])
 
     def _draw_shapes(
-        self, stage: Stage, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
+        self, stage: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
     ) -> None:
         self._shapes.fit(stage.canvas.size)
         self._shapes.clear()

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HIPS, JOINT_COUNT, SHOULDERS, Joint
 from kinectviz.model.rotations import unit
 from kinectviz.tracking.pose.lifting import CARRIERS, LIMBS, Skeleton, usual_lengths
@@ -21,7 +21,7 @@ _MOBILITY = np.array([[0.3, 1.0, 0.8]] * 2 + [[1.5, 1.0, 0.3]] * 2)
 """How readily each of their joints gives way. A landmark shows a hip least well, and an ankle best."""
 
 
-def _followers() -> Doubles:
+def _followers() -> F64Array:
     """Returns (25, 12): how far each joint moves along with each joint of `_CHAINS`."""
     shares = np.eye(JOINT_COUNT)[CARRIERS]
     shares[Joint.SPINE_BASE], shares[Joint.SPINE_SHOULDER] = shares[HIPS].mean(0), shares[SHOULDERS].mean(0)
@@ -55,7 +55,7 @@ class BoneLengths:
         self.lengths[LIMBS[:, 1:]] = _weighted_medians(self._samples, self._weights).repeat(2, axis=0)
 
 
-def with_lengths(joints: Doubles, lengths: Doubles, trust: Doubles, depth_doubt: float) -> Doubles:
+def with_lengths(joints: F64Array, lengths: F64Array, trust: F64Array, depth_doubt: float) -> F64Array:
     """Returns the nearest skeleton whose arms and legs have these lengths. Doubtful joints give way most.
 
     `depth_doubt` is the variance of a joint's distance from the camera, over that of its place in the picture.
@@ -74,7 +74,7 @@ def with_lengths(joints: Doubles, lengths: Doubles, trust: Doubles, depth_doubt:
     return np.asarray(joints + _FOLLOWERS @ (points - start).reshape(-1, 3))
 
 
-def _weighted_medians(values: Doubles, weights: Doubles) -> NDArray[np.float64]:
+def _weighted_medians(values: F64Array, weights: F64Array) -> NDArray[np.float64]:
     order = values.argsort(axis=-1)
     totals = np.take_along_axis(weights, order, axis=-1).cumsum(axis=-1)
     middles = np.take_along_axis(order, (totals < totals[..., -1:] / 2).sum(axis=-1, keepdims=True), axis=-1)

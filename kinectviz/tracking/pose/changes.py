@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.clock import SECOND
-from kinectviz.tracking.pose.eyes import Eye
+from kinectviz.tracking.pose.camera_view import CameraView
 from kinectviz.tracking.pose.pictures import ColorPicture
 
 _CELLS = 48
@@ -27,8 +27,8 @@ _PATIENCE, _FORGETTING_SECONDS = 5.0, 4.0
 class Change:
     """A box in the picture, in pixels."""
 
-    center: Doubles
-    size: Doubles
+    center: F64Array
+    size: F64Array
     searches: float
     """How often it has lately been searched already."""
 
@@ -40,7 +40,7 @@ class Changes:
         self._cell = np.ones(2)
         self._time_ns = 0
 
-    def watch(self, picture: ColorPicture, eye: Eye, time_ns: int) -> None:
+    def watch(self, picture: ColorPicture, eye: CameraView, time_ns: int) -> None:
         """Compares a picture with the last one that was watched."""
         columns, rows = np.ceil(eye.size / eye.size.max() * _CELLS).astype(int)
         self._cell = eye.size / (columns, rows)
@@ -56,7 +56,7 @@ class Changes:
         self._searches *= math.exp(-abs(time_ns - self._time_ns) / SECOND / _FORGETTING_SECONDS)
         self._colors, self._time_ns = colors, time_ns
 
-    def take(self, eye: Eye, skeletons: Sequence[Doubles]) -> Change | None:
+    def take(self, eye: CameraView, skeletons: Sequence[F64Array]) -> Change | None:
         """Returns the most promising change apart from these people, and counts it as searched."""
         self._covered = self._cells_of(eye, skeletons)
         self._tries_left[self._covered] = 0
@@ -75,7 +75,7 @@ class Changes:
         low, high = cells.min(axis=0) * self._cell, (cells.max(axis=0) + 1) * self._cell
         return Change((low + high) / 2, high - low, searches)
 
-    def _cells_of(self, eye: Eye, skeletons: Sequence[Doubles]) -> NDArray[np.bool_]:
+    def _cells_of(self, eye: CameraView, skeletons: Sequence[F64Array]) -> NDArray[np.bool_]:
         rows, columns = self._covered.shape
         covered = np.zeros((rows, columns), bool)
         for joints in skeletons:

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kinectviz.model.arrays import Bytes, Floats
+from kinectviz.model.arrays import F32Array, U8Array
 from kinectviz.model.bodies import Joint
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BACKGROUND, BodyFrame, BodyIndexFrame
 from kinectviz.model.limits import MAX_PLAYERS
-from kinectviz.tracking.ground import Ground
+from kinectviz.tracking.depth_floor import Ground
+from kinectviz.tracking.pose.frame_images import FAIR_CONFIDENCE, FrameImages, Sighting
 from kinectviz.tracking.pose.hands import read_hands
 from kinectviz.tracking.pose.networks import Networks
 from kinectviz.tracking.pose.person import Person
 from kinectviz.tracking.pose.pictures import warped
-from kinectviz.tracking.pose.scene import FAIR_CONFIDENCE, Scene, Sighting
 from kinectviz.tracking.pose.search import Search, is_same_person
 from kinectviz.tracking.pose.steadying import Measurement
 
@@ -42,7 +42,7 @@ class Observation(NamedTuple):
     """What one set shows, before steadying."""
 
     people: tuple[Measurement, ...]
-    floor: Floats | None
+    floor: F32Array | None
     body_index: BodyIndexFrame
 
 
@@ -67,7 +67,7 @@ class Estimator:
         if frames.depth and frames.depth.size != (lens.width, lens.height):
             frames = replace(frames, parts={})  # the last of a camera that has come back in another mode
         time_ns, floor = frames.time_ns, self._ground.floor(frames.depth, frames.calibration)
-        scene = Scene(frames, floor, self._networks)
+        scene = FrameImages(frames, floor, self._networks)
         self._people = [
             each
             for each in self._people
@@ -90,7 +90,7 @@ class Estimator:
         people = tuple(each.measurement(time_ns, scene.scan is not None) for each in self._shown)
         return Observation(people, floor, BodyIndexFrame(time_ns, time_ns, _body_index(scene, self._shown)))
 
-    def _follow(self, scene: Scene, mapper: Mapper) -> list[Sighting]:
+    def _follow(self, scene: FrameImages, mapper: Mapper) -> list[Sighting]:
         time_ns = scene.time_ns
         followed = [
             each for each in self._people if each in self._shown or each.unseen_for(time_ns) < _FOLLOWED_SECONDS
@@ -108,7 +108,7 @@ class Estimator:
                 distinct.append(each)
         return distinct
 
-    def _recognize(self, scene: Scene, sightings: list[Sighting]) -> None:
+    def _recognize(self, scene: FrameImages, sightings: list[Sighting]) -> None:
         """Not by whose lead it was, since where two people cross, a look at one may find the other."""
         time_ns = scene.time_ns
         costs = np.array([[one.unlikeness(each, time_ns) for one in self._people] for each in sightings])
@@ -129,7 +129,7 @@ class Estimator:
             self._people.append(Person(next(self._ids), index, sightings[row], time_ns))
 
 
-def _is_hidden(person: Person, scene: Scene, seen: list[Person]) -> bool:
+def _is_hidden(person: Person, scene: FrameImages, seen: list[Person]) -> bool:
     """Returns whether another stands where someone unseen would show."""
     own = person.joints_at(scene.time_ns)[Joint.SPINE_MID]
     for other in seen:
@@ -140,14 +140,14 @@ def _is_hidden(person: Person, scene: Scene, seen: list[Person]) -> bool:
     return False
 
 
-def _has_bulk(person: Person, scene: Scene, seen: list[Person]) -> bool:
+def _has_bulk(person: Person, scene: FrameImages, seen: list[Person]) -> bool:
     """Returns whether depth still has something of a person's size where someone unseen was."""
     if not scene.stands_free(person.pixels) or person.unseen_for(scene.time_ns) > _GUESSED_SECONDS:
         return False
     return not any(np.isin(person.pixels, other.pixels).mean() > 0.5 for other in seen)
 
 
-def _body_index(scene: Scene, people: list[Person]) -> Bytes:
+def _body_index(scene: FrameImages, people: list[Person]) -> U8Array:
     if scene.scan:
         return scene.scan.body_index([(each.index, each.pixels) for each in people])
     width, height = scene.depth_eye.lens.width, scene.depth_eye.lens.height

@@ -20,8 +20,8 @@ from zipfile import BadZipFile, ZipFile
 from platformdirs import user_cache_path
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.system.os_errors import os_reason
-from kinectviz.system.targets import replacing
+from kinectviz.util.os_errors import os_reason
+from kinectviz.util.output_paths import replacing
 
 log = logging.getLogger(__name__)
 

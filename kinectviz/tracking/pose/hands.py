@@ -7,10 +7,10 @@ import numpy as np
 from kinectviz.model.bodies import HANDS, PARENTS, HandState, Joint
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.rotations import unit
+from kinectviz.tracking.pose.frame_images import FrameImages
 from kinectviz.tracking.pose.networks import Networks
 from kinectviz.tracking.pose.person import Person
 from kinectviz.tracking.pose.pictures import Crop, Picture
-from kinectviz.tracking.pose.scene import Scene
 
 _HAND_METERS = 0.19
 _LEAST_PIXELS = 24
@@ -22,7 +22,7 @@ _MIDDLE_JOINTS, _TIPS = [6, 10, 14, 18], [8, 12, 16, 20]
 _STRAIGHT = 1.05
 
 
-def read_hands(scene: Scene, crowd: int, person: Person) -> None:
+def read_hands(scene: FrameImages, crowd: int, person: Person) -> None:
     """They take turns, unless nothing recent is known of one."""
     skeleton, read_ns = person.sighting.skeleton, person.hands_read_ns
     waits = [_STALE_NS if each is None else scene.time_ns - each for each in read_ns]
@@ -54,7 +54,7 @@ def read_hand(networks: Networks, picture: Picture, crop: Crop) -> HandState:
     return HandState.OPEN if straight >= 3 else HandState.UNKNOWN if straight else HandState.CLOSED
 
 
-def _crop_of(scene: Scene, person: Person, hand: Joint) -> Crop | None:
+def _crop_of(scene: FrameImages, person: Person, hand: Joint) -> Crop | None:
     """It is roomy, since the body network knows only roughly where a hand points. None if it cannot be read."""
     skeleton, eye, wrist = person.sighting.skeleton, scene.color_eye, PARENTS[hand]
     length = _HAND_METERS * eye.lens.fy / skeleton.joints[hand, 2]

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.bodies import HIPS, JOINT_COUNT, PARENTS, SHOULDERS, Joint
 from kinectviz.model.rotations import unit
-from kinectviz.tracking.pose.eyes import Eye
+from kinectviz.tracking.pose.camera_view import CameraView
 from kinectviz.tracking.pose.limbs import Sightlines, limb_depths
 from kinectviz.tracking.pose.networks import Landmarks, Mark
 
@@ -74,7 +74,7 @@ _CENTERING_STEPS, _HAND_SPREAD = 2, 0.035
 _LEAST_WARMTH, _TRUSTED_WARMTHS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
 
 
-def _mixing() -> Doubles:
+def _mixing() -> F64Array:
     """(25, 39): each joint as a blend of landmarks."""
     weights = np.zeros((JOINT_COUNT, 39))
     for name, marks in _ON_THE_SPINE.items():
@@ -92,15 +92,15 @@ _SHARES = _MIXING.clip(min=0) / _MIXING.clip(min=0).sum(axis=1, keepdims=True)
 
 @dataclass(frozen=True)
 class Skeleton:
-    joints: Doubles
+    joints: F64Array
     """(25, 3) in camera space."""
     seen: NDArray[np.bool_]
     """The others are inferred."""
-    warmth: Doubles
+    warmth: F64Array
     """(25,) from 0 to 1: how sure the network is of each joint's place in the picture."""
 
     @cached_property
-    def trust(self) -> Doubles:
+    def trust(self) -> F64Array:
         """(25,) from 0 for a guess to 1 for a joint in clear view."""
         return np.asarray(np.interp(self.warmth, _TRUSTED_WARMTHS, (0, 1)) * np.where(self.seen, 1, _UNSEEN_TRUST))
 
@@ -109,20 +109,20 @@ class Skeleton:
         return self.seen & (self.warmth > _LEAST_WARMTH)
 
 
-def trunk_length(joints: Doubles) -> float:
+def trunk_length(joints: F64Array) -> float:
     return float(np.linalg.norm(joints[SHOULDERS].mean(axis=0) - joints[HIPS].mean(axis=0)))
 
 
-def usual_lengths(joints: Doubles) -> Doubles:
+def usual_lengths(joints: F64Array) -> F64Array:
     """Returns the lengths of the bones, by joint, that are usual for someone with this skeleton's trunk."""
     return np.asarray(_USUAL_LENGTHS * np.clip(trunk_length(joints) / _USUAL_TRUNK, 0.5, 1.25))
 
 
-def joint_pixels(marks: Landmarks) -> Doubles:
+def joint_pixels(marks: Landmarks) -> F64Array:
     return _MIXING @ marks.pixels
 
 
-def placed_by_size(marks: Landmarks, eye: Eye) -> Skeleton | None:
+def placed_by_size(marks: Landmarks, eye: CameraView) -> Skeleton | None:
     """Each joint lies on the ray through its pixel, so it is in register whatever the error in distance."""
     pixels, shape = joint_pixels(marks), _MIXING @ marks.shape
     seen = _visible(marks) & eye.sees(pixels)
@@ -140,7 +140,9 @@ def placed_by_size(marks: Landmarks, eye: Eye) -> Skeleton | None:
     return Skeleton(starts + z[:, None] * steps, seen, _warmth(marks))
 
 
-def lifted(marks: Landmarks, eye: Eye, surface: Floats, lengths: Doubles | None = None) -> Skeleton | None:
+def lifted(
+    marks: Landmarks, eye: CameraView, surface: F32Array, lengths: F64Array | None = None
+) -> Skeleton | None:
     """`surface` is the person's own (N, 3) points, and `lengths` their bones. None if their trunk is not on it."""
     pixels, away = joint_pixels(marks), _MIXING @ marks.shape[:, 2]
     starts, steps = eye.rays(pixels)
@@ -170,7 +172,7 @@ def lifted(marks: Landmarks, eye: Eye, surface: Floats, lengths: Doubles | None 
     return Skeleton(joints, seen & eye.sees(pixels), _warmth(marks))
 
 
-def _center_hands(joints: Doubles, seen: NDArray[np.bool_], surface: Floats) -> None:
+def _center_hands(joints: F64Array, seen: NDArray[np.bool_], surface: F32Array) -> None:
     """Moves wrists and hands sideways to the middle of their surface, by mean shift.
 
     The network leaves a gap of 10 cm between hands that touch, which would hide a small clap.
@@ -191,7 +193,7 @@ def _center_hands(joints: Doubles, seen: NDArray[np.bool_], surface: Floats) -> 
     ]
 
 
-def _lift_trunk(skin: Floats, beside: Floats, away: Doubles, z: Doubles, seen: NDArray[np.bool_]) -> bool:
+def _lift_trunk(skin: F32Array, beside: F32Array, away: F64Array, z: F64Array, seen: NDArray[np.bool_]) -> bool:
     """Arms are often in front of the trunk, so its depth is taken from the farther part of what covers it."""
     covering = [
         skin[beside[joints].min(axis=0) < 0.1**2]
@@ -209,12 +211,12 @@ def _lift_trunk(skin: Floats, beside: Floats, away: Doubles, z: Doubles, seen: N
     return True
 
 
-def _middle(depths: Floats, low: float, high: float) -> float:
+def _middle(depths: F32Array, low: float, high: float) -> float:
     """Returns the mean between two quantiles, which unlike a median does not move in the sensor's steps."""
     return float(np.sort(depths)[int(low * len(depths)) : int(high * len(depths)) + 1].mean())
 
 
-def _warmth(marks: Landmarks) -> Doubles:
+def _warmth(marks: Landmarks) -> F64Array:
     """Fingers and toes are faint in the heat maps even when they are right, so they go by their wrist or ankle."""
     return np.asarray(_SHARES @ marks.warmth)[CARRIERS]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array
 
 _STEP = 0.03
 _OFFSETS = np.arange(-32, 33) * _STEP
@@ -29,22 +29,22 @@ _LEAST_ON = 0.2
 class Sightlines(NamedTuple):
     """What is known along the ray through each of the 25 joints' landmarks."""
 
-    starts: Doubles
-    steps: Doubles
+    starts: F64Array
+    steps: F64Array
     """The point at depth z is start + z * step."""
-    skin: Floats
+    skin: F32Array
     """(N,) the depths of the person's surface."""
-    beside: Floats
+    beside: F32Array
     """(25, N) squared meters from each ray to each point of that surface."""
-    under_skin: Doubles
-    away: Doubles
+    under_skin: F64Array
+    away: F64Array
     """The network's own guess at the depths, from no particular origin."""
     visible: NDArray[np.bool_]
 
 
 def limb_depths(
-    lines: Sightlines, chains: NDArray[np.intp], root_depths: Doubles, lengths: Doubles
-) -> tuple[Doubles, NDArray[np.bool_]]:
+    lines: Sightlines, chains: NDArray[np.intp], root_depths: F64Array, lengths: F64Array
+) -> tuple[F64Array, NDArray[np.bool_]]:
     """Returns the depths of all but the first joint of each chain, and whether each lies on the surface.
 
     `chains` has a row of joints for each limb, from the trunk outward. `lengths` is by joint, from its parent.
@@ -76,7 +76,7 @@ def limb_depths(
     return depths[best[..., 0]] + shifts * seen, seen
 
 
-def _histograms(places: Doubles, weights: Floats) -> Doubles:
+def _histograms(places: F64Array, weights: F32Array) -> F64Array:
     """Sums the weights along the last axis by the nearest depth that is tried, with a bin more at each end."""
     count, rows = len(_OFFSETS) + 2, weights[..., 0].size
     bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
@@ -84,7 +84,7 @@ def _histograms(places: Doubles, weights: Floats) -> Doubles:
     return np.asarray(sums, np.float64).reshape(*weights.shape[:-1], count)
 
 
-def _surface_costs(shares: Doubles, visible: NDArray[np.bool_]) -> tuple[Doubles, Doubles]:
+def _surface_costs(shares: F64Array, visible: NDArray[np.bool_]) -> tuple[F64Array, F64Array]:
     """Returns how surely there is a surface at each depth, from 0 to 1, and the cost of a joint there."""
     on = ((shares[..., 1:-1] + (shares[..., :-2] + shares[..., 2:]) / 2) / _ENOUGH_ON).clip(max=1)
     before = np.zeros_like(on)
@@ -98,10 +98,10 @@ def _bone_costs(
     lines: Sightlines,
     parents: NDArray[np.intp],
     joints: NDArray[np.intp],
-    parent_depths: Doubles,
-    depths: Doubles,
-    lengths: Doubles,
-) -> Doubles:
+    parent_depths: F64Array,
+    depths: F64Array,
+    lengths: F64Array,
+) -> F64Array:
     """Returns, for each limb, the cost of its bone from each depth of the parent to each depth of the joint."""
     one = lines.starts[parents, None] + parent_depths[..., None] * lines.steps[parents, None]
     other = lines.starts[joints, None] + depths[:, None] * lines.steps[joints, None]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.tracking.pose.files import ModelFiles
 from kinectviz.tracking.pose.pictures import Crop, Picture
 from kinectviz.tracking.pose.runtime import Network
@@ -56,14 +56,14 @@ _TELLING = np.r_[Mark.NOSE, Mark.EAR.pair, Mark.SHOULDER.pair], np.r_[Mark.SHOUL
 class Landmarks:
     crop: Crop
     presence: float
-    pixels: Doubles
+    pixels: F64Array
     """(39, 2) in the picture."""
-    shape: Doubles
+    shape: F64Array
     """(39, 3) meters from the hips, for someone of usual size: along the picture's columns, its rows, and away."""
-    visibility: Doubles
-    warmth: Doubles
+    visibility: F64Array
+    warmth: F64Array
     """(39,) from 0 to 1: how well the heat maps, which are made apart from the places, bear each one out."""
-    mask: Bytes | None
+    mask: U8Array | None
     """Over the crop: from 0, to 255 for surely this person."""
 
     def confidence(self, in_view: NDArray[np.bool_]) -> float:
@@ -83,7 +83,7 @@ class Landmarks:
 @dataclass(frozen=True)
 class Detection:
     crop: Crop
-    face: Doubles
+    face: F64Array
 
 
 class Networks:
@@ -129,7 +129,7 @@ class Networks:
             (mask[0] * 32 + 128).clip(0, 255).astype(np.uint8).reshape(_BODY_SIDE, -1) if mask else None,
         )
 
-    def hand(self, picture: Picture, crop: Crop) -> tuple[float, Doubles]:
+    def hand(self, picture: Picture, crop: Crop) -> tuple[float, F64Array]:
         """Its presence, and (21, 3) points in the picture's pixels: the wrist, then four along each finger."""
         assert self._hand is not None
         rows, presence = self._hand.run(picture.cut(crop, self._hand.side))
@@ -137,12 +137,12 @@ class Networks:
         return float(presence[0]), np.column_stack([crop.to_image(places[:, :2]), places[:, 2] * crop.side])
 
 
-def _framing(middle: Doubles, top: Doubles, mirrored: bool) -> Crop:
+def _framing(middle: F64Array, top: F64Array, mirrored: bool) -> Crop:
     up = (top - middle) * _CROP_MARGIN
     return Crop(middle, up if np.abs(up).max() >= 1 else np.array([0.0, -1.0]), mirrored)
 
 
-def _refined(places: NDArray[Any], heat: Floats) -> tuple[Doubles, Doubles]:
+def _refined(places: NDArray[Any], heat: F32Array) -> tuple[F64Array, F64Array]:
     """Moves each place to the middle of its heat map's warmth nearby, which is the steadier of the two."""
     cells = (places * _HEAT_SIDE).clip(0, _HEAT_SIDE - 1).astype(int)[:, :, None] + _HEAT_REACH
     columns, rows = cells[:, 0, None, :], cells[:, 1, :, None]
@@ -154,5 +154,5 @@ def _refined(places: NDArray[Any], heat: Floats) -> tuple[Doubles, Doubles]:
     return np.where(is_sure[:, None], middles, places), warmth.max(axis=(1, 2))
 
 
-def _sigmoid(logits: NDArray[Any]) -> Doubles:
+def _sigmoid(logits: NDArray[Any]) -> F64Array:
     return np.asarray(1 / (1 + np.exp(-logits.astype(np.float64).clip(-30, 30))))

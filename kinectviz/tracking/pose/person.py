@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.model.bodies import Body, HandState, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.tracking.pose.bones import BoneLengths
+from kinectviz.tracking.pose.frame_images import Lead, Sighting
 from kinectviz.tracking.pose.lifting import TRUNK, Skeleton
 from kinectviz.tracking.pose.pictures import Crop
-from kinectviz.tracking.pose.scene import Lead, Sighting
 from kinectviz.tracking.pose.sides import Sides
 from kinectviz.tracking.pose.steadying import LiveFilter, Measurement
 
@@ -53,7 +53,7 @@ class Person:
     def unseen_for(self, time_ns: int) -> float:
         return (time_ns - self.seen_ns) / SECOND
 
-    def joints_at(self, time_ns: int) -> Doubles:
+    def joints_at(self, time_ns: int) -> F64Array:
         return self.sighting.skeleton.joints + self._travel(time_ns)
 
     def lead(self, time_ns: int) -> Lead:
@@ -108,12 +108,12 @@ class Person:
             self._masked, self._mask_ns = self.sighting, time_ns
         self.seen_ns, self.pixels = time_ns, sighting.pixels
 
-    def move_with(self, bulk: Floats | None, time_ns: int) -> None:
+    def move_with(self, bulk: F32Array | None, time_ns: int) -> None:
         """Keeps someone whom the network cannot make out, as in a deep bend, where depth shows them to be."""
         if bulk is not None and self.sighting.bulk is not None and (seconds := self.unseen_for(time_ns)) > 0:
             self._velocity = (bulk - self.sighting.bulk) * np.array([1.0, 0, 1]) / min(seconds, _COASTING_SECONDS)
 
-    def mask(self) -> tuple[Bytes, Crop] | None:
+    def mask(self) -> tuple[U8Array, Crop] | None:
         """The newest, moved along with them."""
         then, now = self._masked.marks, self.sighting.marks
         if then.mask is None:
@@ -138,7 +138,7 @@ class Person:
         )
         return Measurement(time_ns, body, skeleton.trust * is_seen, self._bones.lengths, self.sighting.is_measured)
 
-    def _steadied(self, skeleton: Skeleton, old: Doubles, seconds: float) -> Skeleton:
+    def _steadied(self, skeleton: Skeleton, old: F64Array, seconds: float) -> Skeleton:
         """Guessed distances waver. Joints move only along their rays, so they stay in register."""
         z, old_z = skeleton.joints[:, 2], old[:, 2]
         distance, old_distance = z[TRUNK].mean(), old_z[TRUNK].mean()
@@ -150,7 +150,7 @@ class Person:
         steady = expected + gain * (distance - expected) + offsets
         return replace(skeleton, joints=skeleton.joints * (steady.clip(min=0.1) / z)[:, None])
 
-    def _travel(self, time_ns: int) -> Doubles:
+    def _travel(self, time_ns: int) -> F64Array:
         return self._velocity * min(self.unseen_for(time_ns), _COASTING_SECONDS)
 
 

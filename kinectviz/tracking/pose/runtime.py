@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Floats
-from kinectviz.system.extras import import_extra
+from kinectviz.model.arrays import F32Array, U8Array
 from kinectviz.tracking.pose.files import ModelFile
-from kinectviz.tracking.pose.lightening import lightened
+from kinectviz.tracking.pose.quantize import lightened
+from kinectviz.util.extras import import_extra
 
 
 class Network:
@@ -31,7 +31,7 @@ class Network:
         except (ValueError, RuntimeError) as error:
             raise file.unusable("it is damaged") from error
 
-    def run(self, image: Bytes) -> list[Floats]:
+    def run(self, image: U8Array) -> list[F32Array]:
         """The outputs, flat."""
         try:
             interpreter, entry = self._idle.pop()
@@ -43,7 +43,7 @@ class Network:
         self._idle.append((interpreter, entry))
         return outputs
 
-    def _fill(self, levels: Floats, image: Bytes) -> None:
+    def _fill(self, levels: F32Array, image: U8Array) -> None:
         """In place. LiteRT refuses to run while a view of its input is alive, so none outlasts this call."""
         np.multiply(image, np.float32((1 - self._black) / 255), out=levels)
         if self._black:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.model.bodies import PARENTS, Joint
 from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.frames import BACKGROUND, DepthFrame
@@ -29,17 +29,17 @@ _BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, Joint.SPINE_SHO
 @dataclass(frozen=True)
 class Blob:
     pixels: Pixels
-    points: Floats
+    points: F32Array
 
 
 class Scan:
     """Works on a grid of every `step`th pixel."""
 
-    def __init__(self, depth: DepthFrame, calibration: Calibration, floor: Floats | None) -> None:
+    def __init__(self, depth: DepthFrame, calibration: Calibration, floor: F32Array | None) -> None:
         self.depth = depth
         self.step = step = math.ceil(math.sqrt(depth.millimeters.size / _MOST_PIXELS))
         self.focal = calibration.depth.fy / step
-        self.meters: Floats = depth.millimeters[::step, ::step] * np.float32(0.001)
+        self.meters: F32Array = depth.millimeters[::step, ::step] * np.float32(0.001)
         x, y, _ = xyz = _rays(calibration, step) * self.meters
         self._xyz = xyz.reshape(3, -1)
         self.standing: Flags = self.meters > 0
@@ -48,7 +48,7 @@ class Scan:
         self._things = _things_in(self.meters, self.standing).ravel().astype(np.intp)
         self._sizes = np.bincount(self._things)
 
-    def points(self, pixels: Pixels) -> Floats:
+    def points(self, pixels: Pixels) -> F32Array:
         return self._xyz.take(pixels, axis=1).T
 
     def flags(self, pixels: Pixels) -> Flags:
@@ -60,7 +60,7 @@ class Scan:
         """In square meters, as seen from the sensor."""
         return float(np.square(self._xyz[2, pixels]).sum()) / self.focal**2
 
-    def readings_at(self, places: Doubles) -> Floats:
+    def readings_at(self, places: F64Array) -> F32Array:
         """Returns the depth at each of (N, 2) columns and rows of the grid; 0 where there is none, or outside."""
         height, width = self.meters.shape
         columns, rows = np.rint(places.clip(-1, (width, height))).astype(int).T
@@ -84,7 +84,7 @@ class Scan:
         members = (np.flatnonzero(things == thing) for thing in fitting if thing)
         return [Blob(pixels, self.points(pixels)) for pixels in members]
 
-    def share_out(self, skeletons: Sequence[Doubles]) -> list[Pixels]:
+    def share_out(self, skeletons: Sequence[F64Array]) -> list[Pixels]:
         """Each gets whole the things that are mostly theirs, and of those that they touch, what is near them."""
         nearest = np.full(len(self._things), _REACH, np.float32)
         owners = np.full(len(self._things), -1, np.int8)
@@ -114,7 +114,7 @@ class Scan:
             shares.append(np.flatnonzero(flags | is_hand.take(self._things)) if is_hand.any() else pixels)
         return shares
 
-    def _hands_before(self, pixels: Pixels, chest: Doubles) -> Flags:
+    def _hands_before(self, pixels: Pixels, chest: F64Array) -> Flags:
         """By thing. A hand held toward the sensor hides its own arm, and seems to float before the body."""
         width, z = self.meters.shape[1], self._xyz[2]
         beside = (pixels + 3 * np.array([[1], [-1], [width], [-width]])).clip(0, len(z) - 1)
@@ -125,7 +125,7 @@ class Scan:
         is_hand[things[is_small & (things > 0) & (np.linalg.norm(points - chest, axis=1) < _ARM)]] = True
         return is_hand
 
-    def body_index(self, people: Sequence[tuple[int, Pixels]]) -> Bytes:
+    def body_index(self, people: Sequence[tuple[int, Pixels]]) -> U8Array:
         """At the depth image's own size, where a pixel goes with a neighbor on the grid that is at its depth."""
         grid = np.full(self.meters.shape, BACKGROUND, np.uint8)
         for index, pixels in people:
@@ -152,13 +152,13 @@ class Scan:
         return indices
 
 
-def along_bones(joints: Doubles) -> Doubles:
+def along_bones(joints: F64Array) -> F64Array:
     """Returns the ends and the middles of the bones."""
     ends = joints[_BONES]
     return np.concatenate([ends[:, 0], ends.mean(axis=1), ends[:1, 1]])
 
 
-def distances_to_bones(points: Floats, joints: Doubles) -> Floats:
+def distances_to_bones(points: F32Array, joints: F64Array) -> F32Array:
     beads = along_bones(joints).astype(np.float32)
     beads, offsets = beads - beads[0], points.T - beads[0][:, None]
     squares = (np.square(beads).sum(axis=1, keepdims=True) - 2 * beads @ offsets).min(axis=0)
@@ -166,13 +166,13 @@ def distances_to_bones(points: Floats, joints: Doubles) -> Floats:
 
 
 @cached_with_calibration
-def _rays(calibration: Calibration, step: int) -> Floats:
+def _rays(calibration: Calibration, step: int) -> F32Array:
     """(3, h, w)"""
     x, y = np.moveaxis(calibration.rays[::step, ::step], -1, 0)
     return np.array([x, y, np.ones_like(x)])
 
 
-def _things_in(meters: Floats, among: Flags) -> NDArray[np.int32]:
+def _things_in(meters: F32Array, among: Flags) -> NDArray[np.int32]:
     """Numbers from 1 the surfaces that hang together. The far side of each leap in depth is cut to part them."""
     leap = np.maximum(meters * np.float32(0.03), np.float32(0.06))
     whole, nearest = among.copy(), meters - leap

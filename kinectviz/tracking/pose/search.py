@@ -7,18 +7,18 @@ from math import ceil
 
 import numpy as np
 
-from kinectviz.model.arrays import Bytes, Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.tracking.pose.camera_view import CameraView
 from kinectviz.tracking.pose.changes import Change, Changes
-from kinectviz.tracking.pose.eyes import Eye
+from kinectviz.tracking.pose.frame_images import FAIR_CONFIDENCE, FrameImages, Lead, Sighting
 from kinectviz.tracking.pose.lifting import TRUNK
 from kinectviz.tracking.pose.networks import Detection
 from kinectviz.tracking.pose.pictures import Crop, Picture
 from kinectviz.tracking.pose.scan import Blob, Flags, Scan
-from kinectviz.tracking.pose.scene import FAIR_CONFIDENCE, Lead, Scene, Sighting
-from kinectviz.tracking.pose.statue import Statue
+from kinectviz.tracking.pose.shaded_depth import ShadedDepthImage
 
 _BLOB_PAUSE_NS, _CHANGE_PAUSE_NS = 125 * MILLISECOND, 90 * MILLISECOND
 _FACE_PAUSE_NS = {False: 390 * MILLISECOND, True: 790 * MILLISECOND}
@@ -39,7 +39,7 @@ _SOME_DISTANCE = 2.0
 class _Refusal:
     """A thing that was looked at and was nobody."""
 
-    center: Floats
+    center: F32Array
     size: int
     count: int = 0
     until_ns: int = 0
@@ -47,7 +47,7 @@ class _Refusal:
 
 class Search:
     def __init__(self) -> None:
-        self._farthest: Floats | None = None
+        self._farthest: F32Array | None = None
         self._refusals: list[_Refusal] = []
         self._blobs_ns: int | None = None
         self._faces_ns: int | None = None
@@ -55,7 +55,7 @@ class Search:
         self._changes = Changes()
         self._turn = 0
 
-    def newcomers(self, scene: Scene, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
+    def newcomers(self, scene: FrameImages, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
         """The first frame is searched all over, so that a file has its people from the start."""
         found, haste = list(known), 4 if is_urgent or not known else 1
         if scene.scan and _is_due(self._blobs_ns, scene, _BLOB_PAUSE_NS // haste):
@@ -71,7 +71,7 @@ class Search:
             self._try_faces(scene, found, is_first)
         return found[len(known) :]
 
-    def _try_blobs(self, scene: Scene, scan: Scan, found: list[Sighting], tries: int) -> None:
+    def _try_blobs(self, scene: FrameImages, scan: Scan, found: list[Sighting], tries: int) -> None:
         if self._farthest is None or self._farthest.shape != scan.meters.shape:
             self._farthest = scan.meters
         self._farthest = np.maximum(self._farthest, scan.meters)
@@ -104,7 +104,7 @@ class Search:
         )
         return next(same, _Refusal(center, size))
 
-    def _try_changes(self, scene: Scene, picture: Picture, found: list[Sighting]) -> None:
+    def _try_changes(self, scene: FrameImages, picture: Picture, found: list[Sighting]) -> None:
         """Tries one change, and another for as long as each has someone in it."""
         eye, count = scene.color_eye, -1
         while count < len(found) < MAX_PLAYERS:
@@ -117,13 +117,16 @@ class Search:
                 crop = Crop(change.center, np.array([0, -0.65 * height]), eye.lens.mirrored)
                 _admit(scene, Lead(eye.aim(crop, _SOME_DISTANCE)), found)
 
-    def _try_faces(self, scene: Scene, found: list[Sighting], is_first: bool) -> None:
+    def _try_faces(self, scene: FrameImages, found: list[Sighting], is_first: bool) -> None:
         picture: Picture
         coarse, fine = _tiles(scene.color_eye)
         if scene.color and not (scene.scan and scene.color.is_dark(coarse[-1])):
             picture, eye = scene.color, scene.color_eye
         elif scene.scan:
-            picture, eye = Statue(scene.scan, np.flatnonzero(_unclaimed(scene.scan, found))), scene.depth_eye
+            picture, eye = (
+                ShadedDepthImage(scene.scan, np.flatnonzero(_unclaimed(scene.scan, found))),
+                scene.depth_eye,
+            )
             coarse, fine = _tiles(eye)
         else:
             return
@@ -134,7 +137,9 @@ class Search:
         _try_tiles(scene, picture, eye, everywhere if is_first else [tiles[turn % len(tiles)]], found)
 
 
-def _try_tiles(scene: Scene, picture: Picture, eye: Eye, tiles: Sequence[Crop], found: list[Sighting]) -> None:
+def _try_tiles(
+    scene: FrameImages, picture: Picture, eye: CameraView, tiles: Sequence[Crop], found: list[Sighting]
+) -> None:
     for tile in tiles:
         if len(found) >= MAX_PLAYERS:
             return
@@ -153,7 +158,7 @@ def is_same_person(one: Sighting, other: Sighting) -> bool:
     return bool(np.median(gaps) < 0.15)
 
 
-def _admit(scene: Scene, lead: Lead, found: list[Sighting]) -> None:
+def _admit(scene: FrameImages, lead: Lead, found: list[Sighting]) -> None:
     """The network sees people in clutter too, so more is asked of a newcomer than of someone known."""
     sighting = scene.look(lead)
     for _ in range(_CLOSER_LOOKS):
@@ -168,7 +173,7 @@ def _admit(scene: Scene, lead: Lead, found: list[Sighting]) -> None:
             return
 
 
-def _is_due(last_ns: int | None, scene: Scene, pause_ns: int) -> bool:
+def _is_due(last_ns: int | None, scene: FrameImages, pause_ns: int) -> bool:
     return last_ns is None or not 0 <= scene.time_ns - last_ns < pause_ns
 
 
@@ -183,7 +188,7 @@ def _distance(blob: Blob) -> float:
     return float(blob.points[:, 2].mean())
 
 
-def _leads_in(blob: Blob, up: Doubles) -> list[Lead]:
+def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
     """To someone who stands there; and if it is wide enough for several, to one under each of its peaks."""
     heights, across = (blob.points * up).sum(axis=1), blob.points[:, 0]
     low, high = heights.min(), heights.max()
@@ -204,7 +209,7 @@ def _leads_in(blob: Blob, up: Doubles) -> list[Lead]:
     return leads
 
 
-def _lead_to(detection: Detection, scene: Scene, eye: Eye, found: Sequence[Sighting]) -> Lead | None:
+def _lead_to(detection: Detection, scene: FrameImages, eye: CameraView, found: Sequence[Sighting]) -> Lead | None:
     if scene.scan is None or eye is scene.color_eye:
         return Lead(eye.aim(detection.crop, _SOME_DISTANCE))
     free = np.flatnonzero(_unclaimed(scene.scan, found))
@@ -217,7 +222,7 @@ def _lead_to(detection: Detection, scene: Scene, eye: Eye, found: Sequence[Sight
     return Lead(aim, free[near])
 
 
-def _tiles(eye: Eye) -> tuple[list[Crop], list[Crop]]:
+def _tiles(eye: CameraView) -> tuple[list[Crop], list[Crop]]:
     """The detector misses small faces, so it sees the picture whole, in squares, and in squares of half that."""
 
     def squares(side: float) -> list[Crop]:
@@ -231,7 +236,7 @@ def _tiles(eye: Eye) -> tuple[list[Crop], list[Crop]]:
     return squares(eye.size.max()) + squares(eye.size.min()), squares(eye.size.min() * 0.6)
 
 
-def _tiles_on(change: Change, eye: Eye) -> list[Crop]:
+def _tiles_on(change: Change, eye: CameraView) -> list[Crop]:
     """Returns a square around a change, of another size at each try; or all of them after a cut to a new scene."""
     if change.searches < 0.5 and (change.size > 0.8 * eye.size).all():
         coarse, fine = _tiles(eye)
@@ -242,7 +247,7 @@ def _tiles_on(change: Change, eye: Eye) -> list[Crop]:
     return [Crop(change.center, np.array([0, -side / 2]), eye.lens.mirrored)]
 
 
-def _heads(eye: Eye, found: Sequence[Sighting]) -> Iterator[tuple[Doubles, float]]:
+def _heads(eye: CameraView, found: Sequence[Sighting]) -> Iterator[tuple[F64Array, float]]:
     """Each one's pixel and radius."""
     for each in found:
         head = each.skeleton.joints[Joint.HEAD]
@@ -254,9 +259,9 @@ class _Faceless:
     """The detector attends to the plainest face, so those that are known are blotted out."""
 
     picture: Picture
-    heads: Sequence[tuple[Doubles, float]]
+    heads: Sequence[tuple[F64Array, float]]
 
-    def cut(self, crop: Crop, side: int) -> Bytes:
+    def cut(self, crop: Crop, side: int) -> U8Array:
         image = self.picture.cut(crop, side)
         for head, radius in self.heads:
             reach = np.array([[-radius], [radius]]) / crop.side

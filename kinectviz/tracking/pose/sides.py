@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HIPS, JOINT_COUNT, OTHER_SIDE, SHOULDERS, Joint, facing
 from kinectviz.model.rotations import unit
 from kinectviz.tracking.pose.lifting import TRUNK, Skeleton
@@ -33,7 +33,7 @@ class _Limbs:
     telling: list[int]
     overruled: float = 0.0
 
-    def mend(self, new: Skeleton, old: Doubles, seconds: float) -> Skeleton:
+    def mend(self, new: Skeleton, old: F64Array, seconds: float) -> Skeleton:
         other = _swapped(new, self.joints)
         kept, crossed = (np.linalg.norm((each.joints - old)[self.telling], axis=1).mean() for each in (new, other))
         is_wrong = crossed + 0.03 < 0.6 * kept and self.overruled < _LIMB_PATIENCE_SECONDS
@@ -80,12 +80,12 @@ class Sides:
         return skeleton
 
 
-def _hands_ahead(joints: Doubles) -> float:
+def _hands_ahead(joints: F64Array) -> float:
     """Meters nearer the sensor than the trunk."""
     return float(joints[TRUNK, 2].mean() - joints[_WRISTS, 2].mean())
 
 
-def _across(joints: Doubles) -> Doubles:
+def _across(joints: F64Array) -> F64Array:
     """From the left of the trunk to its right."""
     return np.asarray(np.subtract(*joints[SHOULDERS[::-1]]) + np.subtract(*joints[HIPS[::-1]]))
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HANDS, JOINT_COUNT, Body, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.tracking.pose.bones import with_lengths
@@ -49,20 +49,20 @@ class Measurement:
 
     time_ns: int
     body: Body
-    trust: Doubles
+    trust: F64Array
     """(25,) from 0 for a guess to 1 for a joint in clear view."""
-    lengths: Doubles
+    lengths: F64Array
     """Their bones', as far as known by now."""
     is_measured: bool
     """Whether depth gave the distance."""
 
     @cached_property
-    def agility(self) -> Doubles:
+    def agility(self) -> F64Array:
         """(25,) how much less than usual each joint is smoothed: a run of claps is hardly larger than the noise."""
         gap = math.dist(*self.body.positions[list(HANDS)])
         return np.where(_IN_HANDS, np.interp(gap, _CLAPPING_METERS, _HAND_AGILITIES), 1.0)
 
-    def finished(self, joints: Doubles, lengths: Doubles, steps: Doubles | None = None) -> Body:
+    def finished(self, joints: F64Array, lengths: F64Array, steps: F64Array | None = None) -> Body:
         """Returns the body with its joints as steadied, and its limbs of these lengths.
 
         `steps` (25, 3) is how far each joint travels in a frame, where that is known.
@@ -137,7 +137,7 @@ def _unbroken(start: Measurement, others: Sequence[Measurement], direction: int)
     return run[1:]
 
 
-def _smoothest(measured: Doubles, trust: Doubles, steps: Doubles) -> Doubles:
+def _smoothest(measured: F64Array, trust: F64Array, steps: F64Array) -> F64Array:
     """Smooths (25, N, 3) paths by iteratively reweighted least squares, as one banded system."""
     count = measured.shape[1]
     first, last = 2 / (steps[:-1] + steps[1:]) / np.array([steps[:-1], steps[1:]])

@@ -8,9 +8,9 @@ import moderngl
 import numpy as np
 from slimgui import imgui
 
-from kinectviz.render.gpu import Gpu, Size
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
 from kinectviz.render.panes import Rect
-from kinectviz.render.textures import RGBA8, Canvas, Surface
 from kinectviz.viewer.events import Clicked, Key, Moved, Scrolled, Typed, WindowEvent
 
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}

@@ -5,7 +5,7 @@ from functools import cache
 
 from slimgui import imgui
 
-from kinectviz.sensors.drivers import Attached, attached_cameras
+from kinectviz.drivers.registry import Attached, attached_cameras
 from kinectviz.settings.source import SourceOptions
 from kinectviz.viewer.gui.layout import button_row, wrapped
 

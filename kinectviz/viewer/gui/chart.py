@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from slimgui import imgui
 
-from kinectviz.model.arrays import Doubles
-from kinectviz.motion.summary import strokes, ticks
+from kinectviz.analysis.summary import strokes, ticks
+from kinectviz.model.arrays import F64Array
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.layout import em
 
@@ -18,12 +18,12 @@ _GRID = theme.with_alpha(theme.TEXT, 0.12)
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    strokes: list[Doubles]
+    strokes: list[F64Array]
     color: theme.Color
     thickness: float = 1.5
 
     @classmethod
-    def of(cls, time: Doubles, values: Doubles, color: theme.Color, thickness: float = 1.5) -> "Curve":
+    def of(cls, time: F64Array, values: F64Array, color: theme.Color, thickness: float = 1.5) -> "Curve":
         return cls(strokes(time, values, _COLUMNS), color, thickness)
 
 

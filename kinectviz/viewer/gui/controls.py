@@ -5,17 +5,17 @@ from typing import Any
 
 from slimgui import imgui
 
-from kinectviz.control.commands import Commands
-from kinectviz.control.director import Director
 from kinectviz.model.errors import reported
 from kinectviz.model.urls import has_secrets, without_secrets
-from kinectviz.render.projector import UNPINNED
+from kinectviz.render.passes.projector import UNPINNED
 from kinectviz.settings.cues import PLAYABLE
-from kinectviz.settings.declared import Declared, Setting, flag_name
-from kinectviz.settings.kinds import Choice, Color, Kind, Number, Numbers, Size, Switch
+from kinectviz.settings.declared import Setting, SettingsGroup, flag_name
+from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Size, Switch, ValueType
 from kinectviz.settings.layers import TRANSPARENT, Background, premultiplied
 from kinectviz.settings.requests import texts_in
 from kinectviz.settings.show import Routes
+from kinectviz.show.commands import Commands
+from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.viewer.gui.layout import button_row, em, label, slider
 
 _BOX = (-2.0, 2.0, -2.0, 2.0, 0.5, 4.0)
@@ -34,7 +34,7 @@ _TYPED = ("send_fps", "send_mbps", "audio_gain")
 _UNSET = "automatic"
 
 
-def controls(group: Declared, names: Iterable[str], shown: dict[str, Any] | None = None) -> None:
+def controls(group: SettingsGroup, names: Iterable[str], shown: dict[str, Any] | None = None) -> None:
     """Switches go two to a line. `shown` has values in force that differ from those set."""
     beside = False
     for name in names:
@@ -64,7 +64,7 @@ def controls(group: Declared, names: Iterable[str], shown: dict[str, Any] | None
         imgui.pop_id()
 
 
-def section(group: Declared, title: str) -> list[str]:
+def section(group: SettingsGroup, title: str) -> list[str]:
     return [name for name, declared in group.declarations().items() if declared.section == title]
 
 
@@ -85,7 +85,7 @@ def chosen(drafts: dict[str, str], title: str, names: Sequence[str]) -> str:
     return drafts[title]
 
 
-def number_targets(director: Director, prefix: str) -> list[str]:
+def number_targets(director: SceneMixer, prefix: str) -> list[str]:
     """The numbers of the effects that are on, each after this prefix, and those among the settings."""
     parameters = (key for key, each in director.parameters().items() if "." in key and each.kind != "image")
     settings = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
@@ -124,7 +124,7 @@ def _edit_color(kind: Color, widget_id: str, value: Any) -> tuple[bool, Any]:
     return changed, color
 
 
-def _as_text(kind: Kind, value: Any) -> str:
+def _as_text(kind: ValueType, value: Any) -> str:
     if isinstance(value, Mapping):
         return ";".join(f"{name}={_as_text(kind, each)}" for name, each in value.items())
     if isinstance(value, tuple):

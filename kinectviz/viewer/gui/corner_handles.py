@@ -2,13 +2,13 @@
 
 from slimgui import imgui
 
-from kinectviz.render.projector import is_convex
-from kinectviz.settings.drawing import Settings
+from kinectviz.render.passes.projector import is_convex
+from kinectviz.settings.drawing import RenderSettings
 from kinectviz.viewer.gui.layout import Layout, em
 from kinectviz.viewer.placement import Placement
 
 
-def draw_corner_handles(settings: Settings, placement: Placement, layout: Layout) -> bool:
+def draw_corner_handles(settings: RenderSettings, placement: Placement, layout: Layout) -> bool:
     """Returns whether one is being dragged."""
     (window_width, window_height), (left, bottom, width, height) = imgui.get_io().display_size, placement.rect
     corners, is_held = list(settings.corner_pin or ()), False

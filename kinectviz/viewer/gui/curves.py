@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from slimgui import imgui
 
-from kinectviz.model.arrays import Doubles
+from kinectviz.analysis.angles import ANGLE_KINDS
+from kinectviz.analysis.body_tracks import Motion
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import Tracking
 from kinectviz.model.errors import KinectVizError
-from kinectviz.motion.angles import ANGLE_KINDS
-from kinectviz.pipeline.people import Motion
 from kinectviz.viewer.annotating import SECOND_TAKE
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Curve, Track, draw_chart
@@ -29,7 +29,7 @@ _SIDE_COLORS = {"left": theme.ACCENT, "right": theme.WARNING}
 class _Series:
     name: str
     color: theme.Color
-    values: Doubles
+    values: F64Array
     inferred: NDArray[np.bool_]
     angle: str | None = None
 

@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from slimgui import imgui
 
-from kinectviz.model.arrays import Doubles, Floats
+from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.bodies import Joint, known_positions
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
@@ -25,7 +25,7 @@ _LEAST_METERS = 0.1
 class JointPlot:
     def __init__(self) -> None:
         self.joint = Joint.HAND_RIGHT
-        self._history: deque[tuple[int, Floats]] = deque(maxlen=1000)
+        self._history: deque[tuple[int, F32Array]] = deque(maxlen=1000)
         self._person: int | None = None
 
     def see(self, frames: FrameSet) -> None:
@@ -40,7 +40,7 @@ class JointPlot:
             self._history.pop()
         self._history.append((frames.time_ns, known_positions(player.positions, player.tracking)))
 
-    def path(self) -> tuple[Doubles, Doubles]:
+    def path(self) -> tuple[F64Array, F64Array]:
         """Seconds up to 0, and places, with NaN wherever the curve must break."""
         times = np.array([(time_ns - self._history[-1][0]) / SECOND for time_ns, _ in self._history])
         places = np.array([joints[self.joint] for _, joints in self._history], np.float64).reshape(-1, 3)

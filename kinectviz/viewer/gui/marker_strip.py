@@ -6,7 +6,7 @@ from slimgui import imgui
 
 from kinectviz.model.errors import reported
 from kinectviz.model.provenance import Marker
-from kinectviz.pipeline.notebook import Notebook
+from kinectviz.recording.annotations import Annotations
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Track
 from kinectviz.viewer.gui.layout import em
@@ -25,7 +25,7 @@ class MarkerStrip:
         self._dragged: Marker | None = None
         self._label = ""
 
-    def draw(self, notebook: Notebook, track: Track) -> float | None:
+    def draw(self, notebook: Annotations, track: Track) -> float | None:
         """Returns the time of a marker that was clicked or is being dragged."""
         markers = notebook.provenance.markers
         if self.chosen not in markers:
@@ -43,7 +43,7 @@ class MarkerStrip:
             )
         return wanted
 
-    def draw_editor(self, notebook: Notebook) -> None:
+    def draw_editor(self, notebook: Annotations) -> None:
         if (old := self.chosen) is None:
             return
         imgui.set_next_item_width(em(11))
@@ -63,7 +63,7 @@ class MarkerStrip:
         if imgui.button("Done"):
             self.chosen = None
 
-    def _follow_mouse(self, notebook: Notebook, track: Track) -> float | None:
+    def _follow_mouse(self, notebook: Annotations, track: Track) -> float | None:
         if imgui.is_item_activated():
             x, markers = imgui.get_mouse_pos()[0], notebook.provenance.markers
             ends = [(each, "time") for each in markers] + [
@@ -80,7 +80,7 @@ class MarkerStrip:
             self._dragged = None
         return None
 
-    def _change(self, notebook: Notebook, new: Marker | None) -> None:
+    def _change(self, notebook: Annotations, new: Marker | None) -> None:
         if self.chosen is not None and new != self.chosen:
             with reported():
                 notebook.replace(self.chosen, new)

@@ -4,9 +4,9 @@ import time
 
 from slimgui import imgui
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.errors import reported
-from kinectviz.render.textures import Surface
+from kinectviz.render.gl.textures import Surface
 from kinectviz.viewer.annotating import annotate
 from kinectviz.viewer.events import Key, WindowEvent
 from kinectviz.viewer.gui import status, theme
@@ -33,7 +33,7 @@ class Overlay:
         theme.load_font()
         self.layout, self.panel = Layout(), Panel(state)
         self.timeline: Timeline | None = None
-        self.under_cursor: Floats | None = None
+        self.under_cursor: F32Array | None = None
         self.is_pinning = False
         """Whether a corner is being dragged."""
         self._scale, self._taken = 0.0, (0.0, 0.0)

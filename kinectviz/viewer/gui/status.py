@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from slimgui import imgui
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import Stream
 from kinectviz.viewer.gui import theme
@@ -18,7 +18,7 @@ _DIM_LIGHT_RATE = 0.6
 _KEY_COLUMNS = 4
 
 
-def status_phrases(state: ViewerState, under_cursor: Floats | None) -> Iterator[Phrase]:
+def status_phrases(state: ViewerState, under_cursor: F32Array | None) -> Iterator[Phrase]:
     show = state.show
     source, all_stats = show.source, show.pipeline.feed.stats()
     stats = {

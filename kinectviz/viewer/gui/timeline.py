@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from slimgui import imgui
 
-from kinectviz.control.marking import notebook_of
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.model.stamps import gaps_in
-from kinectviz.pipeline.playback import Playback
+from kinectviz.show.marking import notebook_of
+from kinectviz.sources.playback import Playback
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Track
 from kinectviz.viewer.gui.curves import Curves

@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 
 from slimgui import imgui
 
-from kinectviz.render.gpu import Gpu, Size
+from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.settings.trust import UntrustedError
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.system.interrupts import stop_requests
+from kinectviz.util.interrupts import stop_requests
 from kinectviz.viewer.events import Key
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.backend import Backend

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from slimgui import imgui
 
-from kinectviz.model.arrays import Floats
+from kinectviz.model.arrays import F32Array
 from kinectviz.viewer.gui.layout import em
 from kinectviz.viewer.gui.theme import Color, packed
 from kinectviz.viewer.measuring import Measuring, Place
@@ -14,7 +14,7 @@ class WindowPen:
     def __init__(self, measuring: Measuring) -> None:
         self.em, self._measuring, self._drawing = em(), measuring, imgui.get_background_draw_list()
 
-    def places_of(self, points: Floats) -> Iterator[list[Place | None]]:
+    def places_of(self, points: F32Array) -> Iterator[list[Place | None]]:
         height = imgui.get_io().display_size[1]
         for places in self._measuring.places_of(points):
             yield [place and (place[0], height - place[1]) for place in places]

@@ -1,10 +1,10 @@
 """OSC and MIDI in, and teaching a knob its job."""
 
-from kinectviz.control.commands import HARMLESS
-from kinectviz.control.remote import SETTABLE
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.kinds import Choice, Switch
+from kinectviz.show.commands import HARMLESS
+from kinectviz.show.remote import SETTABLE
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.controls import chosen, controls, number_targets
 from kinectviz.viewer.gui.layout import button_row, removable, wrapped

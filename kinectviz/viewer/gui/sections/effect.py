@@ -4,11 +4,11 @@ from pathlib import Path
 
 from slimgui import imgui
 
-from kinectviz.control.show import Show
 from kinectviz.render.effects.layer import Layer
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.settings.layers import BLENDS, MAX_LAYERS, Value, is_image
 from kinectviz.settings.looks import LOOK
+from kinectviz.show.show import Show
 from kinectviz.viewer.gui.layout import button_row, label, slider
 from kinectviz.viewer.state import ViewerState
 

@@ -2,8 +2,8 @@
 
 from slimgui import imgui
 
-from kinectviz.control import keyframes
 from kinectviz.settings.keyframes import EASINGS, Keyframe
+from kinectviz.show import keyframes
 from kinectviz.viewer.gui.controls import command_buttons, controls
 from kinectviz.viewer.gui.layout import button_row, em, wrapped
 from kinectviz.viewer.state import ViewerState

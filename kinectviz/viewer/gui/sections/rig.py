@@ -2,8 +2,8 @@
 
 from slimgui import imgui
 
-from kinectviz.control.rigging import is_calibrating
 from kinectviz.settings.kinds import POSE
+from kinectviz.show.rigging import is_calibrating
 from kinectviz.viewer.gui.controls import command_buttons, edit_numbers
 from kinectviz.viewer.state import ViewerState
 

@@ -2,8 +2,8 @@
 
 from slimgui import imgui
 
+from kinectviz.drivers.registry import DEMO
 from kinectviz.model.clock import MILLISECOND
-from kinectviz.sensors.drivers import DEMO
 from kinectviz.settings.source import SourceOptions
 from kinectviz.viewer.gui.camera_buttons import choose_camera
 from kinectviz.viewer.gui.controls import controls

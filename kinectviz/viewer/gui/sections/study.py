@@ -2,8 +2,8 @@
 
 from slimgui import imgui
 
-from kinectviz.control.marking import notebook_of
 from kinectviz.settings.viewer import ViewerOptions
+from kinectviz.show.marking import notebook_of
 from kinectviz.viewer.gui.layout import button_row, draft, label, wrapped
 from kinectviz.viewer.state import ViewerState
 

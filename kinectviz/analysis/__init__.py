@@ -1,0 +1,1 @@
+"""Measures a person's movement over a whole take: angles, repetitions, gait and reports."""

@@ -1,0 +1,106 @@
+"""Finds and times each rise from a chair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinectviz.analysis.angles import direction, dot, leg_lengths
+from kinectviz.analysis.signals import Flags, running_median, turns_in
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS
+
+# Heights and distances are shares of the leg's length.
+_LEAST_RISE = 0.2
+_LOWEST_SEAT, _LEAST_STANDING = 0.25, 0.85
+_UNSUPPORTED, _BEHIND_THE_FEET = 0.14, 0.08
+"""Nobody can hold the trunk farther behind the feet than the first without a seat, which tells it from a squat."""
+_PAST_THE_KNEES = 0.04
+"""In an upright squat the knees go forward to balance the trunk. On a seat it is farther back than that."""
+_SAME_SEAT = 0.2
+_PLANTED = 0.3
+"""How far a foot may move in the first two thirds of a rise. Coming back from a lunge, one moves much farther."""
+_LEAST_TRUNK_UPRIGHT = 0.7
+"""A cosine."""
+_GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 2.0
+_RISING, _LEANING = 0.1, 0.3
+"""How much of the pelvis's and the trunk's way may be shifting about, at each end."""
+_STILL = 0.1
+"""A share of the movement's speed."""
+
+
+@dataclass(frozen=True)
+class ChairRise:
+    """Getting up from a seat. Times are seconds on the motion's clock."""
+
+    start: float
+    """When the trunk begins to come forward, or the pelvis to lift if that is sooner."""
+    end: float
+    """When the pelvis stops rising."""
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
+def chair_rises_in(time: F64Array, positions: F64Array, up: F64Array, wrong: Flags) -> tuple[ChairRise, ...]:
+    """Returns the rises. `wrong` marks the frames in which the legs cannot be believed."""
+    joints = positions[:, [SHOULDERS, HIPS, KNEES, ANKLES]]
+    known = ~np.isnan(joints).any(axis=(1, 2, 3)) & ~wrong
+    if known.sum() < 3:
+        return ()
+    time, (shoulders, hips, knees, ankles) = time[known], joints[known].swapaxes(0, 1)
+
+    def steady(values: F64Array) -> F64Array:
+        return running_median(time, np.nan_to_num(values), _GLITCH_SECONDS)
+
+    legs = steady(leg_lengths(hips, knees, ankles))
+    # Trackers shorten the legs of someone who sits.
+    if not (leg := float(np.quantile(legs, 0.95))):
+        return ()
+    pelvis, chest = hips.mean(axis=1), shoulders.mean(axis=1)
+    ahead = direction(np.cross(hips[:, 0] - hips[:, 1] + shoulders[:, 0] - shoulders[:, 1], up))
+    height = steady(((pelvis[:, None] - ankles) @ up).max(axis=1)) / leg
+    behind = steady(dot(ankles - (pelvis + chest)[:, None] / 2, ahead[:, None]).min(axis=1)) / leg
+    knees_ahead = steady(dot(knees - ankles, ahead[:, None]).mean(axis=1)) / leg
+    is_unsupported = (behind >= _UNSUPPORTED) & (behind - knees_ahead >= _PAST_THE_KNEES)
+    is_erect = steady(direction(chest - pelvis) @ up) >= _LEAST_TRUNK_UPRIGHT
+    feet = np.apply_along_axis(steady, 0, np.cross(ankles, up)) / leg
+
+    found, turns = [], turns_in(height, _LEAST_RISE)
+    for before, low, high in zip([0, *turns], turns, turns[1:], strict=False):
+        stands = is_erect[high] and height[high] >= _LEAST_STANDING * max(1, legs[high] / leg)
+        if not stands or not _LOWEST_SEAT <= height[low] < height[high]:
+            continue
+        lift, end = _movement(time, height, low, high, _RISING)
+        mostly_up = lift + int(np.argmax(height[lift:] >= (height[low] + 2 * height[high]) / 3))
+        if np.linalg.norm(feet[mostly_up] - feet[lift], axis=-1).max() > _PLANTED:
+            continue
+        is_low = height[before : lift + 1] <= height[low] + (height[high] - height[low]) / 3
+        seated = before + np.flatnonzero(is_low)
+        if np.diff(time[lift : end + 1]).max() <= _LONGEST_GAP_SECONDS and len(seated := seated[is_erect[seated]]):
+            first = seated[time[seated] >= time[seated[-1]] - _LEAN_SECONDS]
+            back = int(first[behind[first].argmax()])
+            leans = behind[back] - behind[end] > _BEHIND_THE_FEET
+            start = min(lift, _movement(time, -behind, back, end, _LEANING)[0]) if leans else lift
+            seat = seated[behind[seated].argmax()]
+            found.append((ChairRise(float(time[start]), float(time[end])), seat))
+    # In a hurry, people only touch the seat, and keep the trunk forward. The seat is known from their other rises.
+    seats = pelvis[[seat for _, seat in found if is_unsupported[seat]]]
+    return tuple(
+        rise
+        for rise, seat in found
+        if behind[seat] >= _BEHIND_THE_FEET
+        and (np.linalg.norm(seats - pelvis[seat], axis=1) <= _SAME_SEAT * leg).any()
+    )
+
+
+def _movement(time: F64Array, curve: F64Array, low: int, high: int, share: float) -> tuple[int, int]:
+    """Returns the rows at which a curve starts and stops climbing, between a low and a later high."""
+    own, margin = curve[low : high + 1], share * (curve[high] - curve[low])
+    end = int(np.argmax(own >= own[-1] - margin))
+    start = int(np.flatnonzero(own[:end] <= own[0] + margin)[-1])
+    speeds = np.diff(own) / np.diff(time[low : high + 1])
+    is_still = speeds < _STILL * (own[end] - own[start]) / (time[low + end] - time[low + start])
+    start = next((row + 1 for row in range(start - 1, -1, -1) if is_still[row]), 0)
+    end = next((row for row in range(end, len(speeds)) if is_still[row]), len(speeds))
+    return low + start, low + end

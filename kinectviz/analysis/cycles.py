@@ -1,0 +1,163 @@
+"""Counts an exercise's repetitions in the curve of an angle."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinectviz.analysis.screening import Doubts
+from kinectviz.analysis.signals import Flags, running_median, turns_in
+from kinectviz.model.arrays import F64Array
+
+DIRECTIONS = {"increasing": (1,), "decreasing": (-1,), "both": (1, -1)}
+"""Which way an angle goes from rest to a repetition's peak. "both" counts the swings to each side of 0."""
+
+_TWO_SIDED = ("trunk_rotation", "trunk_side_lean")
+_LEAST_DEGREES = 15.0
+_STANDING_HIP_DEGREES = 30.0
+"""A Kinect v1 reads a standing hip as extended by up to this much."""
+_SHARE_OF_RANGE = 1 / 3
+_AT_REST = 0.05
+"""The share of a swing within which a joint has not yet left its turning point."""
+_NEAR_THE_PEAK = 0.25
+_HELD_SECONDS, _SEATED_SECONDS = 0.15, 0.3
+_GLITCH_SECONDS = 0.07
+_LONGEST_GAP_SECONDS = 2.0
+_MISREAD_IN_A_CHAIR = ("knee", "hip_flexion")
+"""As someone sits, a tracker's reading of these may dip by 40 degrees. Such a dip ends no repetition."""
+_DIP, _MOST_DIPS = 0.35, 3
+"""A low is a dip if it keeps this share of the swing."""
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """A swing out and back. Times are seconds on the motion's clock."""
+
+    start: float
+    peak: float
+    end: float
+    peak_degrees: float
+    range_degrees: float
+    cut: bool = False
+    """Whether it was under way when the motion began, so that `start` is only the first frame."""
+    inferred: bool = False
+    """Whether its peak rests on an inferred joint."""
+
+
+def direction_of(angle: str, least: float, most: float) -> str:
+    """Returns the way that a joint with this range works: away from the anatomical position."""
+    if angle in _TWO_SIDED:
+        return "both"
+    beyond = _STANDING_HIP_DEGREES if angle.startswith("hip_flexion") else _LEAST_DEGREES
+    return "decreasing" if -least > max(2 * most, beyond) else "increasing"
+
+
+def repetitions_in(
+    angle: str, time: F64Array, degrees: F64Array, doubts: Doubts, least: float | None, direction: str
+) -> tuple[Repetition, ...]:
+    """Returns the swings of `least` degrees or more, or by default of a third of the range."""
+    kept = ~np.isnan(degrees) & ~doubts.wrong
+    time, degrees, is_sound = time[kept], degrees[kept], ~doubts.left_out[kept]
+    if len(time) < 3 or not is_sound.any():
+        return ()
+    steady = running_median(time, degrees, _GLITCH_SECONDS)
+    outs = {
+        sign: np.maximum(sign * steady, 0 if direction == "both" else -np.inf) for sign in DIRECTIONS[direction]
+    }
+    has_dips = least is None and angle.startswith(_MISREAD_IN_A_CHAIR)
+    least = least or max(_LEAST_DEGREES, *(_SHARE_OF_RANGE * float(np.ptp(out[is_sound])) for out in outs.values()))
+    found: list[Repetition] = []
+    for rows in np.split(np.arange(len(time)), np.flatnonzero(np.diff(time) > _LONGEST_GAP_SECONDS) + 1):
+        for sign, out in outs.items():
+            curve = _Curve(time[rows], out[rows], sign * degrees[rows], is_sound[rows], sign)
+            found += curve.repetitions(least, has_dips)
+    return tuple(sorted(found, key=lambda each: each.peak))
+
+
+@dataclass(frozen=True, eq=False)
+class _Curve:
+    """An angle without long gaps, turned so that its repetitions are highs."""
+
+    time: F64Array
+    out: F64Array
+    """Without its spikes."""
+    raw: F64Array
+    is_sound: Flags
+    sign: int
+
+    def repetitions(self, least: float, has_dips: bool) -> list[Repetition]:
+        """Returns a repetition for each high that the curve comes back from."""
+        if len(turns := turns_in(self.out, least)) < 2:
+            return []
+        begins_high = bool(self.out[turns[0]] > self.out[turns[1]])
+        turns = [0, *turns] if begins_high else turns
+        swings = _swings(self.out, turns, has_dips)
+        if swings and begins_high and not _shows_its_peak(self.time, self.out, swings):
+            del swings[0]
+        if swings and has_dips and self._ends_seated(swings):
+            del swings[-1]
+        return [self._repetition(*swing, swing[0] == turns[0]) for swing in swings]
+
+    def _ends_seated(self, swings: list[tuple[int, int, int]]) -> bool:
+        """Returns whether the last swing stops in a dip, where those before it came all the way back."""
+        time, out, rest = self.time, self.out, self.out.min()
+        before, top, after = swings[-1]
+        came_back, comes_back = out[[before, after]] - rest <= _DIP * (out[top] - rest)
+        ending = out[time >= time[-1] - _HELD_SECONDS]
+        is_falling = (
+            ending[0] - ending[-1] > _AT_REST * (out[top] - rest) and time[-1] - time[after] < _HELD_SECONDS
+        )
+        return bool(came_back and not comes_back and not is_falling)
+
+    def _repetition(self, before: int, top: int, after: int, is_first: bool) -> Repetition:
+        time, out, raw = self.time, self.out, self.raw
+        fall = out[top] - out[after]
+        began_out = time[before] - time[0] < _HELD_SECONDS and out[before] - out[after] > _NEAR_THE_PEAK * fall
+        cut = bool(is_first and began_out)
+        start = 0 if cut else top - _rows_to_rest(out[before : top + 1][::-1])
+        end = top + _rows_to_rest(out[top : after + 1])
+        near = start + np.flatnonzero(out[start : end + 1] >= out[top] - _NEAR_THE_PEAK * fall)
+        near = near[self.is_sound[near]] if self.is_sound[near].any() else near
+        peak = int(near[np.argmax(raw[near])])
+        extent = float(raw[peak] - min(out[before], out[after]))
+        first, at, last = time[[start, peak, end]].tolist()
+        return Repetition(first, at, last, self.sign * float(raw[peak]), extent, cut, not self.is_sound[peak])
+
+
+def _swings(out: F64Array, turns: list[int], has_dips: bool) -> list[tuple[int, int, int]]:
+    """Returns the rows of the low, the high and the next low of each swing. The turns begin with a low."""
+    rest, groups = out.min(), [[1]]
+    for low in range(2, len(turns) - 1, 2):
+        lower_high = min(out[turns[low - 1]], out[turns[low + 1]])
+        if has_dips and out[turns[low]] - rest > _DIP * (lower_high - rest):
+            groups[-1].append(low + 1)
+        else:
+            groups.append([low + 1])
+    # So many dips in a row are the exercise itself, done without straightening up.
+    groups = [
+        part
+        for group in groups
+        for part in ([group] if len(group) <= _MOST_DIPS + 1 else [[high] for high in group])
+    ]
+    return [
+        (turns[group[0] - 1], max((turns[high] for high in group), key=out.item), turns[group[-1] + 1])
+        for group in groups
+        if group[-1] + 1 < len(turns)
+    ]
+
+
+def _rows_to_rest(out: F64Array) -> int:
+    """Returns how many rows a curve that runs from a high to a low takes to come to rest."""
+    swing = out[0] - out[-1]
+    rest = np.quantile(out[out <= out[-1] + _SHARE_OF_RANGE * swing], 0.25)
+    return int(np.argmax(out <= rest + _AT_REST * swing))
+
+
+def _shows_its_peak(time: F64Array, out: F64Array, swings: list[tuple[int, int, int]]) -> bool:
+    """Returns whether a first swing, of which the way out is missing, is seen turning and not only coming back."""
+    _, top, after = swings[0]
+    level = _AT_REST * (out[top] - out[after])
+    held = time[top + int(np.argmax(out[top:] < out[top] - level))] - time[0]
+    # A seated leg rests somewhat under the highest angle that a tracker reads for it.
+    upper = top + np.flatnonzero(out[top:after] > (out[top] + out[after]) / 2)
+    rests = (np.interp(time[upper] + _SEATED_SECONDS, time, out) >= out[upper] - level).any()
+    return bool(held > _HELD_SECONDS or rests or any(out[top] >= out[peak] - level for _, peak, _ in swings[1:]))

@@ -1,0 +1,134 @@
+"""Draws the report's curves as SVG, with a mark for everything that was counted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+
+from kinectviz.analysis.angles import ANGLE_KINDS
+from kinectviz.analysis.movement import Movement
+from kinectviz.analysis.signals import Flags, slopes
+from kinectviz.analysis.summary import Counted, strokes, ticks
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.bodies import ANKLES, HIPS, Tracking
+
+WIDTH, _HEIGHT = 760, 150
+LEFT, _TOP, RIGHT, _BOTTOM = 42, 16, 750, 126
+_LEAST_DEGREES, _LEAST_METERS = 20, 0.2
+_MOST_MARKERS_DRAWN = 300
+_MOST_NUMBERED = 40
+
+
+@dataclass(frozen=True)
+class _Line:
+    side: str
+    values: F64Array
+    left_out: Flags
+    marks: Sequence[tuple[float, float, str]] = ()
+    """The time, the value and the name of each thing that was counted on it."""
+
+
+def charts_of(motion: Movement, counted: Counted) -> str:
+    """Returns a figure for the chair rises and one for the steps, if there are any, and one for each angle."""
+    return "".join((_rises(motion, counted), _steps(motion, counted), *_angles(motion, counted)))
+
+
+def span_of(motion: Movement) -> tuple[float, float]:
+    """Returns the times at the two ends of every chart."""
+    return float(motion.time[0]), float(max(motion.time[-1], motion.time[0] + 0.001))
+
+
+def _rises(motion: Movement, counted: Counted) -> str:
+    if not counted.rises:
+        return ""
+    height = motion.positions[:, HIPS, 1].mean(axis=1)
+    line = _Line("middle", height, (motion.tracking[:, HIPS] == Tracking.INFERRED).any(axis=1))
+    spans = [(rise.start, rise.end) for rise, _ in counted.rises]
+    return _chart(motion, "chair_rises", "Chair rises, on the pelvis's height (m)", [line], "", spans)
+
+
+def _steps(motion: Movement, counted: Counted) -> str:
+    if not counted.steps:
+        return ""
+    speeds, lines = np.linalg.norm(slopes(motion.time, motion.positions[:, ANKLES]), axis=-1), []
+    top = 1.1 * float(np.nanquantile(speeds, 0.999))
+    for side, ankle, speed in zip(("left", "right"), ANKLES, speeds.T, strict=True):
+        steps = enumerate((step for step, _ in counted.steps), 1)
+        marks = [(step.time, top, str(number)) for number, step in steps if step.side == side]
+        lines.append(_Line(side, speed, motion.tracking[:, ankle] == Tracking.INFERRED, marks))
+    return _chart(motion, "steps", "Steps, on each ankle's speed (m/s)", lines, "")
+
+
+def _angles(motion: Movement, counted: Counted) -> Iterator[str]:
+    angles, left_out = motion.angles(), motion.left_out()
+    for kind, names in ANGLE_KINDS.items():
+        lines = []
+        for side, name in names.items():
+            numbered = enumerate((each for each, _ in counted.repetitions.get(name, ())), 1)
+            marks = [(each.peak, each.peak_degrees, str(number)) for number, each in numbered]
+            if not np.isnan(angles[name]).all():
+                lines.append(_Line(side or "middle", angles[name], left_out[name], marks))
+        if lines:
+            yield _chart(motion, kind, kind.replace("_", " ").capitalize(), lines, "°")
+
+
+def _chart(
+    motion: Movement, id: str, title: str, lines: list[_Line], unit: str, spans: Sequence[tuple[float, float]] = ()
+) -> str:
+    # The scale is that of the frames that count, so that a glitch does not flatten the curve.
+    values = np.concatenate([line.values[~line.left_out] for line in lines])
+    values = np.append(values, [value for line in lines for _, value, _ in line.marks])
+    values = np.concatenate([line.values for line in lines]) if np.isnan(values).all() else values
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    spare = max((_LEAST_DEGREES if unit else _LEAST_METERS) - (high - low), 0.1 * (high - low)) / 2
+    low, high, (start, end) = low - spare, high + spare, span_of(motion)
+
+    def x(time: float) -> float:
+        return round(LEFT + (time - start) / (end - start) * (RIGHT - LEFT), 1)
+
+    def y(value: float) -> float:
+        return round(_BOTTOM - (min(max(value, low), high) - low) / (high - low) * (_BOTTOM - _TOP), 1)
+
+    def path(classes: str, curve: F64Array) -> str:
+        parts = (each.tolist() for each in strokes(motion.time, curve, WIDTH))
+        steps = "".join("M" + " ".join(f"{x(time)},{y(value)}" for time, value in part) + "h0" for part in parts)
+        return f'<path class="{classes}" d="{steps}"/>'
+
+    def band(style: str, first: float, last: float, label: str, top: int) -> str:
+        left, width = x(first), max(x(last) - x(first), 1)
+        return (
+            f'<rect class="{style}" x="{left}" y="{_TOP}" width="{width:.1f}" height="{_BOTTOM - _TOP}"/>'
+            f'<text x="{left}" y="{top}">{escape(label[:24])}</text>'
+        )
+
+    shapes = []
+    for marker in motion.markers[:_MOST_MARKERS_DRAWN]:
+        style, top = ("marker", _TOP - 4) if marker.end is None else ("stretch", _TOP + 10)
+        shapes.append(band(style, marker.time, marker.end or marker.time, marker.label, top))
+    for number, (first, last) in enumerate(spans, 1):
+        shapes.append(band("rise", first, last, str(number) * (len(spans) <= _MOST_NUMBERED), _TOP - 4))
+    for tick in ticks(low, high, 5):
+        shapes.append(f'<path class="grid" d="M{LEFT},{y(tick)}H{RIGHT}"/>')
+        shapes.append(f'<text x="{LEFT - 5}" y="{y(tick) + 4}" text-anchor="end">{tick:g}{unit}</text>')
+    for tick in ticks(start, end, 12):
+        shapes.append(f'<path class="grid" d="M{x(tick)},{_TOP}V{_BOTTOM + 4}"/>')
+        shapes.append(f'<text x="{x(tick)}" y="{_BOTTOM + 17}" text-anchor="middle">{tick:g} s</text>')
+    for line in lines:
+        shapes.append(path(f"curve {line.side} inferred", line.values) * bool(line.left_out.any()))
+        shapes.append(path(f"curve {line.side}", np.where(line.left_out, np.nan, line.values)))
+    style = "repetition" if unit else "step"
+    for line in lines:
+        # The two sides often peak together, so their numbers lean apart.
+        anchor = {"left": "end", "right": "start"}.get(line.side, "middle") if unit else "middle"
+        for time, value, name in line.marks:
+            shapes.append(f'<path class="landing {line.side}" d="M{x(time)},{y(value)}V{_BOTTOM}"/>' * (not unit))
+            shapes.append(f'<circle class="{style} {line.side}" cx="{x(time)}" cy="{y(value)}" r="3.2"/>')
+            if len(line.marks) <= _MOST_NUMBERED:
+                place = f'x="{x(time)}" y="{y(value) - 6:.1f}" text-anchor="{anchor}"'
+                shapes.append(f'<text class="number {line.side}" {place}>{name}</text>')
+    shapes.append(f'<path class="cursor" d="M0,{_TOP}V{_BOTTOM}"/>')
+    return (
+        f'<figure><figcaption>{title}</figcaption><svg id="{id}" viewBox="0 0 {WIDTH} {_HEIGHT}" role="img" '
+        f'aria-label="{title} over time">{"".join(shapes)}</svg></figure>'
+    )

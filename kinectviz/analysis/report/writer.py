@@ -1,0 +1,182 @@
+"""Fills the page in. Curves and figures are plain markup, so that they print; only the player needs its script."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from importlib.resources import files
+from math import isnan
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from kinectviz.analysis.movement import Movement
+from kinectviz.analysis.report.charts import LEFT, RIGHT, WIDTH, charts_of, span_of
+from kinectviz.analysis.summary import Counted, Statistics, summarize
+from kinectviz.formats.export_record import ExportRecord
+from kinectviz.model.bodies import PARENTS, Joint
+from kinectviz.model.floor import FloorSpace
+from kinectviz.util.output_paths import replacing
+
+MAX_PLAYED_FRAMES = 36_000
+MAX_STRETCHES = 200
+MAX_LISTED = 10_000
+
+_Listed = tuple[float, tuple[str, ...], list[str | None]]
+"""A row of a table of counted things: its time, its cells, and the labels of the stretches that count it."""
+
+
+def write_report(
+    path: Path, motion: Movement, record: ExportRecord, floor: FloorSpace, directions: Mapping[str, str]
+) -> None:
+    """Writes the report on a motion in the space of this floor. `directions` are of repetitions, by angle."""
+    folder = files("kinectviz.analysis.report")
+    script = (folder / "player.js").read_text(encoding="utf-8")
+    figures = [each for _, each in zip(range(MAX_STRETCHES + 1), summarize(motion, directions), strict=False)]
+    left_out = sum(marker.end is not None for marker in motion.markers) + 1 - len(figures)
+    counted = Counted.of(figures)
+    page = Template((folder / "page.html").read_text(encoding="utf-8")).substitute(
+        title=escape(record.source),
+        facts=_table((), _facts(motion, record, floor, figures[0])),
+        curves=charts_of(motion, counted),
+        counted=_counted(counted, len(figures) > 1),
+        figures="".join(map(_figures, figures))
+        + f"<p>{left_out} more stretches are left out. --summary lists all.</p>" * bool(left_out),
+        markers=_table(
+            ("Marker", "From (s)", "To (s)"),
+            [
+                (each.label, f"{each.time:.2f}", "" if each.end is None else f"{each.end:.2f}")
+                for each in motion.markers
+            ],
+        ),
+        data=json.dumps(_played(motion)),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+    with replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+
+
+def _facts(motion: Movement, record: ExportRecord, floor: FloorSpace, whole: Statistics) -> list[tuple[str, str]]:
+    origin = "estimated by a pose model" if record.bodies_from == "model" else "tracked by the sensor"
+    return [
+        *record.metadata.items(),
+        ("Body", f"{record.body}, {origin}" + ", simulated" * record.simulated),
+        ("Frames", f"{len(motion)} at {motion.rate:.4g} Hz"),
+        ("Floor", f"{floor.origin} " * ("floor" not in record.assumed) + f"{floor.describe().capitalize()}."),
+        *([(f"Assumed {what}", why) for what, why in record.assumed.items()] or [("Assumed", "nothing")]),
+        ("Left out", " ".join(whole.left_out) or "nothing"),
+        ("Processing", "; ".join(record.processing) or "none"),
+        ("Written by", record.written_by),
+    ]
+
+
+def _figures(figures: Statistics) -> str:
+    facts, gait = f"{figures.start:.2f} to {figures.end:.2f} s. In view for {figures.seen_share:.0%}.", figures.gait
+    if gait is not None and not isnan(gait.cadence):
+        facts += f" {gait.steps} steps of {gait.step_length:.2f} m, {gait.cadence:.0f} a minute,"
+        facts += f" at {gait.speed:.2f} m/s."
+    elif gait is not None:
+        facts += f" {gait.steps} step(s), no two in a row." if gait.steps else " No steps."
+    if figures.rises:
+        facts += f" {len(figures.rises)} chair rise(s) in {figures.rising_seconds:.2f} s."
+    is_zeroed = any(not isnan(own.offset) for own in figures.angles.values())
+    rows = [
+        (
+            name.replace("_", " "),
+            *(_number(degrees, 1) for degrees in (own.least, own.most, own.most - own.least)),
+            str(len(own.repetitions)),
+            f"{own.inferred_share:.0%}",
+            f"{own.left_out_share:.0%}",
+            *[_number(own.offset, 1)] * is_zeroed,
+        )
+        for name, own in figures.angles.items()
+    ]
+    headings = "Angle", "Least (°)", "Most (°)", "Range (°)", "Repetitions", "Inferred", "Left out"
+    table = _table((*headings, *["Zeroed at (°)"] * is_zeroed), rows)
+    title = "The whole take" if figures.label is None else escape(figures.label)
+    return f'<section class="figures"><h3>{title}</h3><p>{facts}</p>{table}</section>'
+
+
+def _counted(counted: Counted, has_stretches: bool) -> str:
+    """Returns a table each of the chair rises, the steps and the repetitions."""
+
+    def section(title: str, headings: Sequence[str], rows: list[_Listed]) -> str:
+        cells = [
+            (*own, *[", ".join("the take" if label is None else label for label in labels)] * has_stretches)
+            for _, own, labels in rows[:MAX_LISTED]
+        ]
+        table = _table((*headings, *["Counted in"] * has_stretches), cells, [time for time, _, _ in rows])
+        more = f"<p>{len(rows) - MAX_LISTED} more are marked on the curves.</p>" * (len(rows) > MAX_LISTED)
+        return f'<section class="counted"><h3>{title}</h3>{table}{more}</section>' if rows else ""
+
+    rises: list[_Listed] = [
+        (rise.start, (str(number), *map(_number, (rise.start, rise.end, rise.seconds))), labels)
+        for number, (rise, labels) in enumerate(counted.rises, 1)
+    ]
+    steps: list[_Listed] = [
+        (step.time, (str(number), step.side, *map(_number, (step.time, step.seconds, step.length))), labels)
+        for number, (step, labels) in enumerate(counted.steps, 1)
+    ]
+    repetitions: list[_Listed] = [
+        (
+            each.peak,
+            (
+                f"{name.replace('_', ' ')} {number}",
+                *map(_number, (each.start, each.peak, each.end)),
+                *(_number(degrees, 1) for degrees in (each.peak_degrees, each.range_degrees)),
+                ", ".join(["start not seen"] * each.cut + ["inferred"] * each.inferred),
+            ),
+            labels,
+        )
+        for name, own in counted.repetitions.items()
+        for number, (each, labels) in enumerate(own, 1)
+    ]
+    swing = "From (s)", "Peak (s)", "To (s)", "Peak (°)", "Range (°)"
+    return (
+        section("Chair rises", ("Rise", "From (s)", "To (s)", "Takes (s)"), rises)
+        + section("Steps", ("Step", "Foot", "Lands (s)", "Since the last (s)", "Length (m)"), steps)
+        + section("Repetitions", ("Repetition", *swing, "Note"), repetitions)
+    ) or "<p>No step, chair rise or repetition was found.</p>"
+
+
+def _number(value: float, digits: int = 2) -> str:
+    return "" if isnan(value) else f"{value:z.{digits}f}"
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], times: Sequence[float] = ()) -> str:
+    """Returns a table, or nothing without rows. A click on a row goes to its time, if it has one."""
+
+    def line(tag: str, cells: Iterable[str], time: float | None = None) -> str:
+        start = "<tr>" if time is None else f'<tr data-time="{time:.3f}">'
+        return start + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    lines = (line("td", row, times[number] if times else None) for number, row in enumerate(rows))
+    return f"<table>{line('th', headings)}{''.join(lines)}</table>" if rows else ""
+
+
+def _played(motion: Movement) -> dict[str, object]:
+    """Numbers alone, and none of the user's text."""
+    stride = -(-len(motion) // MAX_PLAYED_FRAMES)
+    positions, tracking = motion.positions[::stride], motion.tracking[::stride]
+    known = positions[tracking > 0]
+    center = (known.min(axis=0) + known.max(axis=0)) / 2 * (1, 0, 1) if len(known) else np.zeros(3)
+    scale = max(0.001, float(np.abs(known - center).max(initial=0)) / 32_000)
+    return {
+        "span": span_of(motion),
+        "plot": [LEFT, RIGHT, WIDTH],
+        "time": motion.time[::stride].round(4).tolist(),
+        "positions": _base64(np.rint(np.nan_to_num(positions - center) / scale).astype("<i2").tobytes()),
+        "tracking": _base64(tracking.tobytes()),
+        "scale": scale,
+        "parents": PARENTS,
+        "sides": [
+            next((side for side in ("left", "right") if side in joint.name.lower()), "middle") for joint in Joint
+        ],
+    }
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

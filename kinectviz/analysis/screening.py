@@ -1,0 +1,221 @@
+"""Finds the frames that a figure must not rest on: impossible poses, glitches and inferred joints."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from kinectviz.analysis import signals
+from kinectviz.analysis.angles import ANGLE_KINDS, between, dot
+from kinectviz.analysis.signals import Flags
+from kinectviz.model.arrays import F64Array, U8Array
+from kinectviz.model.bodies import HIPS, SHOULDERS, Joint, Tracking
+from kinectviz.model.stamps import neighbors
+
+LIMITS = {
+    "elbow_flexion": (0, 170),
+    "knee_flexion": (0, 170),
+    "shoulder_flexion": (-120, 180),
+    "hip_flexion": (-90, 155),
+    "hip_abduction": (-60, 90),
+    "trunk_rotation": (-90, 90),
+}
+"""The degrees that a supple person can reach, with room for a tracker's error."""
+
+_KINDS = {name: (kind, side) for kind, sides in ANGLE_KINDS.items() for side, name in sides.items()}
+_BONES = {
+    "elbow": ("upper arm", "forearm"),
+    "knee": ("thigh", "shin"),
+    "shoulder": ("upper arm", "trunk", "shoulders"),
+    "hip": ("thigh", "trunk", "hips"),
+    "trunk": ("trunk", "hips"),
+}
+_LIMB_BONES = {
+    "upper arm": ("SHOULDER", "ELBOW"),
+    "forearm": ("ELBOW", "WRIST"),
+    "thigh": ("HIP", "KNEE"),
+    "shin": ("KNEE", "ANKLE"),
+}
+_MOST_STRETCH, _MOST_THIGH_STRETCH = 2.0, 3.0
+"""By what factor a bone may differ from its usual length. A Kinect v1 can halve a seated person's thigh."""
+_TUMBLE_DEGREES, _TUMBLE_SPEED = 15.0, 600.0
+"""No trunk tips over by this much from one frame to the next, at this many degrees a second."""
+
+_SPIKE_SECONDS, _LEAST_SPIKE_DEGREES, _SPIKE_DEVIATIONS = 0.1, 8.0, 4.5
+_JOLT_DEGREES, _JOLT_METERS = 3.0, 0.06
+"""How far an angle, or one end of a bone, must go out and back within one frame to be a glitch."""
+_LEAP_DEGREES, _LEAP_RATIO, _LONGEST_LEAP_SECONDS = 25.0, 3.0, 0.5
+_BREAKDOWN_SECONDS, _BREAKDOWN_SHARE, _RECOVERY_SECONDS = 0.5, 0.4, 1.0
+_SMEAR_DEGREES = 1.0
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """For one angle, (T,) booleans."""
+
+    wrong: Flags
+    """The pose is impossible, or a glitch."""
+    left_out: Flags
+    """It is wrong, or rests on an inferred joint."""
+
+
+class Screening:
+    """Judges a person's frames as they were read, since a filter spreads a glitch until it looks like movement."""
+
+    def __init__(
+        self, time: F64Array, positions: F64Array, degrees: dict[str, F64Array], states: dict[str, U8Array]
+    ) -> None:
+        self._time, self._positions, self._degrees, self._states = time, positions, degrees, states
+        self._found: dict[tuple[str, tuple[float, ...]], Doubts] = {}
+        self._bones: dict[tuple[str, str], tuple[F64Array, Flags, Flags]] = {}
+
+    def doubts(self, angle: str, time: F64Array, lowpasses: tuple[float, ...]) -> Doubts:
+        """Returns the doubts at these times, once the frames have been through filters of these frequencies."""
+        own, (before, after) = self._judged(angle, lowpasses), neighbors(self._time, time)
+        wrong = own.wrong[before] | own.wrong[after]
+        return Doubts(wrong, wrong | own.left_out[before] | own.left_out[after])
+
+    def unsmeared(self, angle: str, start: float, end: float, lowpasses: tuple[float, ...]) -> F64Array:
+        """Returns the degrees that the smeared frames between two times would have, but for the doubtful ones.
+
+        Without these, one wrong frame beside a peak would take the peak out of the range.
+        """
+        time, degrees, doubtful = self._time, self._degrees[angle], self._judged(angle, ()).left_out
+        sound = ~np.isnan(degrees) & ~doubtful
+        if not (rows := self._judged(angle, lowpasses).left_out & sound & (time >= start) & (time <= end)).any():
+            return np.empty(0)
+        bridged = np.where(np.isnan(degrees), np.nan, np.interp(time, time[sound], degrees[sound]))
+        return np.asarray(self._filtered(bridged[:, None], lowpasses)[rows, 0])
+
+    def _judged(self, angle: str, lowpasses: tuple[float, ...]) -> Doubts:
+        if (key := (angle, lowpasses)) not in self._found:
+            if lowpasses:
+                own = self._judged(angle, ())
+                flags = [self._smeared(angle, each, lowpasses) for each in (own.wrong, own.left_out)]
+            else:
+                flags = [wrong := self._wrong(angle), wrong | (self._states[angle] == Tracking.INFERRED)]
+            self._found[key] = Doubts(*flags)
+        return self._found[key]
+
+    def _filtered(self, curves: F64Array, lowpasses: tuple[float, ...]) -> F64Array:
+        rate = (len(self._time) - 1) / (self._time[-1] - self._time[0])
+        for hertz in lowpasses:
+            curves = signals.lowpassed(curves[:, None], rate, hertz)[:, 0] if hertz < rate / 2 - 1e-3 else curves
+        return curves
+
+    def _wrong(self, angle: str) -> Flags:
+        degrees, wrong = self._degrees[angle], self._impossible(angle)
+        known = np.flatnonzero(~np.isnan(degrees))
+        if len(known) < 3:
+            return wrong
+        # Where many poses are impossible the tracker is lost, and the possible ones among them are luck.
+        rate = 1 / float(np.median(np.diff(self._time[known])))
+        is_lost = signals.running_mean(wrong[known], round(_BREAKDOWN_SECONDS * rate)) > _BREAKDOWN_SHARE
+        begins, ends = signals.runs_of(is_lost)
+        for found, lost_again in zip(ends, begins[1:], strict=False):
+            is_lost[found:lost_again] = lost_again - found < _RECOVERY_SECONDS * rate
+        wrong[known] |= is_lost
+        for _, _, jolts in self._bones_of(angle):
+            wrong[known] |= jolts[known]
+        if len(rest := known[~wrong[known]]) > 4:
+            wrong[rest] = _spikes(degrees[rest], rate) | _leaps(self._time[rest], degrees[rest])
+        return wrong | _jolts(degrees[:, None], _JOLT_DEGREES)
+
+    def _impossible(self, angle: str) -> Flags:
+        kind, side = _KINDS[angle]
+        joint = kind.partition("_")[0]
+        # The joint's other angles, and those of the part that it hangs from, rest on the same points.
+        related = {angle}
+        if joint in ("knee", "hip"):
+            related |= {f"hip_flexion_{side}", f"hip_abduction_{side}"}
+        if "trunk" in _BONES[joint]:
+            related.add("trunk_rotation")
+        flags = [misshapen for _, misshapen, _ in self._bones_of(angle)]
+        for name in related:
+            low, high = LIMITS.get(_KINDS[name][0], (-180, 180))
+            flags.append((self._degrees[name] < low) | (self._degrees[name] > high))
+        return np.asarray(np.logical_or.reduce(flags) & ~np.isnan(self._degrees[angle]))
+
+    def _bones_of(self, angle: str) -> list[tuple[F64Array, Flags, Flags]]:
+        kind, side = _KINDS[angle]
+        bones = _BONES[kind.partition("_")[0]] + ("shoulders",) * (kind == "trunk_rotation")
+        return [self._bone(bone, side if bone in _LIMB_BONES else "") for bone in bones]
+
+    def _bone(self, bone: str, side: str) -> tuple[F64Array, Flags, Flags]:
+        """Returns a bone's (T, 3) vectors, the frames in which it is impossible, and those of its jolts."""
+        if (bone, side) not in self._bones:
+            if bone == "trunk":
+                start, end = (self._positions[:, pair].mean(axis=1) for pair in (HIPS, SHOULDERS))
+            else:
+                names = _LIMB_BONES.get(bone, ())
+                joints = [Joint[f"{name}_{side.upper()}"] for name in names] or (
+                    HIPS if bone == "hips" else SHOULDERS
+                )
+                start, end = (self._positions[:, joint] for joint in joints)
+            lengths = np.linalg.norm(end - start, axis=1)
+            usual = 0.0 if np.isnan(lengths).all() else np.nanmedian(lengths)
+            most = _MOST_THIGH_STRETCH if bone == "thigh" else _MOST_STRETCH
+            misshapen = (lengths > usual * most) | (lengths < usual / most)
+            vectors = end - start
+            if bone == "trunk":
+                turns = np.degrees(between(vectors[:-1], vectors[1:]))
+                tumbles = np.pad(turns > np.maximum(_TUMBLE_DEGREES, _TUMBLE_SPEED * np.diff(self._time)), 1)
+                misshapen |= tumbles[:-1] | tumbles[1:]
+            self._bones[bone, side] = vectors, misshapen, _jolts(vectors, _JOLT_METERS)
+        return self._bones[bone, side]
+
+    def _smeared(self, angle: str, flags: Flags, lowpasses: tuple[float, ...]) -> Flags:
+        """Returns the flagged frames, and those that the filters move by a degree on account of them."""
+        time, degrees = self._time, self._degrees[angle]
+        known = ~np.isnan(degrees)
+        if not flags.any() or not (sound := known & ~flags).any():
+            return flags
+        # The filter works on joints, so a bone that is far off moves its neighbors even if the angle looks right.
+        bones = np.stack([vectors for vectors, _, _ in self._bones_of(angle)], axis=1)
+        curves = np.column_stack([degrees, bones.reshape(len(time), -1)])
+        errors = np.zeros_like(curves)
+        for error, curve in zip(errors.T, curves.T, strict=True):
+            error[flags] = np.nan_to_num(curve[flags] - np.interp(time[flags], time[sound], curve[sound]))
+        errors = self._filtered(errors, lowpasses)
+        turns = np.degrees(between(bones, bones + errors[:, 1:].reshape(bones.shape)))
+        return np.asarray(flags | (np.abs(errors[:, 0]) > _SMEAR_DEGREES) | (turns > _SMEAR_DEGREES).any(axis=1))
+
+
+def _spikes(degrees: F64Array, rate: float) -> Flags:
+    """Returns the rows that stray far more from their neighbors than those do from each other (Hampel's test)."""
+    windows = signals.windows(degrees, max(2, round(_SPIKE_SECONDS * rate)), "reflect")
+    middle = np.median(windows, axis=1)
+    spread = np.median(np.abs(windows - middle[:, None]), axis=1)
+    return np.asarray(np.abs(degrees - middle) > np.maximum(_LEAST_SPIKE_DEGREES, _SPIKE_DEVIATIONS * spread))
+
+
+def _jolts(values: F64Array, least: float) -> Flags:
+    """Returns the rows at which (T, N) values go out by `least` and come straight back, even amid fast movement.
+
+    A real turning point is led up to: the rows beside it stand out from theirs at least as far as it does.
+    """
+    own, before, after, earlier, later = (
+        np.pad(values, [(2, 2), (0, 0)], "reflect")[first : first + len(values)] for first in (2, 1, 3, 0, 4)
+    )
+    bulge, lead_up = own - (before + after) / 2, (before + after - earlier - later) / 2
+    size = np.sqrt(dot(bulge, bulge))
+    stands_out = np.minimum(dot(own - before, bulge), dot(own - after, bulge)) > least * size
+    # The rows beside a glitch stand out too, the other way and half as far.
+    around = np.pad(np.nan_to_num(size), 1)
+    return np.asarray(
+        stands_out & (dot(lead_up, bulge) < size**2 / 2) & (size >= np.maximum(around[:-2], around[2:]))
+    )
+
+
+def _leaps(time: F64Array, degrees: F64Array) -> Flags:
+    """Returns the rows between a leap and the leap back. No limb starts and stops within one frame."""
+    changes = np.diff(degrees)
+    around = np.pad(np.abs(changes), 1)
+    leaps = np.flatnonzero(
+        np.abs(changes) > np.maximum(_LEAP_DEGREES, _LEAP_RATIO * (around[:-2] + around[2:]) / 2)
+    )
+    flags, landed = np.zeros(len(time), bool), -1
+    for out, back in pairwise(leaps.tolist()):
+        if out > landed and changes[out] * changes[back] < 0 and time[back] - time[out] <= _LONGEST_LEAP_SECONDS:
+            flags[out + 1 : back + 1], landed = True, back
+    return flags

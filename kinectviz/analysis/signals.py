@@ -1,0 +1,117 @@
+"""What is done to (T, joints, 3) arrays along time. NaN stands for a missing joint, and never spreads."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.stamps import neighbors
+from kinectviz.util.extras import import_extra
+
+Places = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+_ORDER = 2
+_WIDENING = (2**0.5 - 1) ** (-1 / (2 * _ORDER))
+"""Going both ways squares a filter's gain, so each pass is made this much wider."""
+_LEAST_PADDING = 9
+_MOST_REACH = 5
+
+
+def runs_of(flags: Flags) -> tuple[Places, Places]:
+    """Where each run of True begins, and where it has ended."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def windows(values: F64Array, reach: int, ends: Literal["edge", "reflect"]) -> F64Array:
+    """Returns (T, N): each value of a curve with those up to `reach` rows away. At high rates rows are skipped."""
+    stride = -(-reach // _MOST_REACH) or 1
+    reach -= reach % stride
+    return sliding_window_view(np.pad(values, reach, ends), 2 * reach + 1)[:, ::stride]
+
+
+def running_median(time: F64Array, values: F64Array, seconds: float) -> F64Array:
+    """Returns a curve without its spikes of up to this many seconds."""
+    return np.asarray(np.median(windows(values, int(seconds / np.median(np.diff(time))), "edge"), axis=1))
+
+
+def running_mean(values: F64Array | Flags, reach: int) -> F64Array:
+    """Returns the mean of each value of a curve and those up to `reach` rows away."""
+    sums, rows = np.append(0.0, np.cumsum(values)), np.arange(len(values))
+    first, end = (rows - reach).clip(0), (rows + reach + 1).clip(max=len(values))
+    return np.asarray((sums[end] - sums[first]) / (end - first))
+
+
+def turns_in(curve: F64Array, least: float) -> list[int]:
+    """Returns the rows of a curve's highs and lows in turn, each at least this far from the last."""
+    values = curve.tolist()
+    turns: list[int] = []
+    low = high = heading = 0
+    for row, value in enumerate(values):
+        low, high = row if value < values[low] else low, row if value > values[high] else high
+        if heading <= 0 and value - values[low] >= least:
+            turns.append(low)
+            high, heading = row, 1
+        elif heading >= 0 and values[high] - value >= least:
+            turns.append(high)
+            low, heading = row, -1
+    return [*turns, high if heading > 0 else low] if turns else []
+
+
+def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
+    """By straight lines, where a joint is known both before and after."""
+    result = points.copy()
+    for joint in range(points.shape[1]):
+        missing = np.isnan(points[:, joint, 0])
+        begins, ends = runs_of(missing)
+        is_short = (ends - begins <= most_rows) & (begins > 0) & (ends < len(time))
+        if len(rows := np.flatnonzero(missing)[np.repeat(is_short, ends - begins)]):
+            for axis in range(3):
+                result[rows, joint, axis] = np.interp(time[rows], time[~missing], points[~missing, joint, axis])
+    return result
+
+
+def lowpassed(points: F64Array, rate: float, hertz: float) -> F64Array:
+    """A Butterworth filter, forward and back, over each run of rows that has a joint."""
+    signal = import_extra("scipy.signal", "study")
+    each_pass = np.arctan(np.tan(np.pi * hertz / rate) * _WIDENING) * rate / np.pi
+    sections = signal.butter(_ORDER, each_pass, fs=rate, output="sos")
+    padding = max(_LEAST_PADDING, round(1.5 * rate / hertz))
+    result = points.copy()
+    for joint in range(points.shape[1]):
+        begins, ends = runs_of(~np.isnan(points[:, joint, 0]))
+        for length in np.unique(ends - begins).tolist():  # a flickering joint has thousands, of few lengths
+            rows = begins[ends - begins == length, None] + np.arange(length)
+            runs = points[rows, joint]
+            # Without its trend, a run that is shorter than the filter's memory is not dragged toward its start.
+            trend = np.linspace(runs[:, 0], runs[:, -1], length, axis=1) if length <= padding else 0
+            result[rows, joint] = trend + signal.sosfiltfilt(
+                sections, runs - trend, 1, padlen=min(padding, length - 1)
+            )
+    return result
+
+
+def slopes(time: F64Array, points: F64Array) -> F64Array:
+    """From the rows on both sides, or from one at the edge of a gap."""
+    steps = np.full((len(time) + 1, *points.shape[1:]), np.nan)
+    steps[1:-1] = np.diff(points, axis=0)
+    spans = np.pad(np.diff(time), 1, constant_values=1)[:, None, None] * ~np.isnan(steps[..., :1])
+    steps, total = np.nan_to_num(steps, copy=False), spans[:-1] + spans[1:]
+    return np.asarray((steps[:-1] + steps[1:]) / np.where(total > 0, total, np.nan))
+
+
+def interpolated(time: F64Array, points: F64Array, wanted: F64Array) -> F64Array:
+    """By cubic curves that keep each row's place and slope."""
+    before, after = neighbors(time, wanted)
+    span = (time[after] - time[before])[:, None]
+    share = (wanted - time[before])[:, None] / np.where(span > 0, span, np.inf)
+    result = np.empty((len(wanted), *points.shape[1:]))
+    for joint in range(points.shape[1]):
+        own, slope = points[:, joint], np.nan_to_num(slopes(time, points[:, joint, None]))[:, 0]
+        chord = own[after] - own[before]
+        bulge = (1 - share) * (slope[before] * span - chord) - share * (slope[after] * span - chord)
+        result[:, joint] = own[before] + share * (chord + (1 - share) * bulge)
+    return result

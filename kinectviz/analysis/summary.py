@@ -1,0 +1,183 @@
+"""The figures of a take and of each of its stretches, and its curves thinned for drawing."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import floor, log10, nan
+from typing import TypeVar
+
+import numpy as np
+
+from kinectviz.analysis.angles import ANGLES
+from kinectviz.analysis.chair import ChairRise
+from kinectviz.analysis.cycles import Repetition
+from kinectviz.analysis.gait import Gait, Step
+from kinectviz.analysis.movement import Movement
+from kinectviz.analysis.signals import runs_of
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.errors import KinectVizError
+
+_Event = TypeVar("_Event")
+_SAME_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class AngleStatistics:
+    least: float
+    most: float
+    """Both are NaN if every frame was left out."""
+    repetitions: tuple[Repetition, ...]
+    inferred_share: float
+    left_out_share: float
+    """Both are of the frames that have the angle."""
+    offset: float
+    """The degrees that zeroing took off, or NaN."""
+    partial_at: tuple[str, ...] = ()
+    """Where there is a part of a repetition that was not counted: at the "start", the "end" or both."""
+
+
+@dataclass(frozen=True)
+class Statistics:
+    label: str | None
+    """None for the whole take."""
+    start: float
+    end: float
+    seen_share: float
+    angles: dict[str, AngleStatistics]
+    """Those that were seen."""
+    gait: Gait | None
+    rises: tuple[ChairRise, ...] = ()
+
+    @property
+    def rising_seconds(self) -> float:
+        """From the start of the first chair rise to the end of the last, as a five-times test is timed."""
+        return self.rises[-1].end - self.rises[0].start if self.rises else nan
+
+    @property
+    def left_out(self) -> list[str]:
+        """What these figures do not rest on, in sentences."""
+        sentences = []
+        if self.seen_share < 0.995:
+            sentences.append(f"The person is out of view for {1 - self.seen_share:.0%} of the time.")
+        if shares := sorted((own.left_out_share, name) for name, own in self.angles.items() if own.left_out_share):
+            most, name = shares[-1]
+            sentences.append(
+                f"The ranges of {len(shares)} angle(s) omit frames that are inferred, impossible or glitches: "
+                f"at most {max(most, 0.01):.0%} of them, for {name.replace('_', ' ')}."
+            )
+        if self.angles and (unseen := [name.replace("_", " ") for name in ANGLES if name not in self.angles]):
+            sentences.append(f"Never seen: {', '.join(unseen)}.")
+        for edge, lack in (("start", "whose peak is not seen"), ("end", "that does not come back")):
+            if names := [name.replace("_", " ") for name, own in self.angles.items() if edge in own.partial_at]:
+                sentences.append(f"Not counted: a repetition at the {edge} {lack}, of {', '.join(names)}.")
+        steps = self.gait.each_step[1:] if self.gait else ()
+        if pauses := sum(not step.seconds > 0 for step in steps):
+            sentences.append(f"Cadence and speed omit {pauses} pause(s), gap(s) or mix-up(s) of the legs.")
+        return sentences
+
+
+@dataclass(frozen=True)
+class Counted:
+    """All that was counted in a take or in any of its stretches, once each, with the labels that count it."""
+
+    steps: list[tuple[Step, list[str | None]]]
+    rises: list[tuple[ChairRise, list[str | None]]]
+    repetitions: dict[str, list[tuple[Repetition, list[str | None]]]]
+
+    @classmethod
+    def of(cls, figures: Sequence[Statistics]) -> "Counted":
+        return cls(
+            _merged(((each.label, each.gait.each_step) for each in figures if each.gait), lambda step: step.time),
+            _merged(((each.label, each.rises) for each in figures), lambda rise: rise.end),
+            {
+                name: _merged(
+                    ((each.label, each.angles[name].repetitions) for each in figures if name in each.angles),
+                    lambda repetition: repetition.peak,
+                )
+                for name in ANGLES
+            },
+        )
+
+
+def summarize(motion: Movement, directions: Mapping[str, str] | None = None) -> Iterator[Statistics]:
+    """Yields the figures of the whole motion, then of each stretch. `directions` are of repetitions, by angle."""
+    yield _figures_of(motion, None, float(motion.time[0]), float(motion.time[-1]), directions or {})
+    for marker in motion.markers:
+        if marker.end is not None:
+            yield _figures_of(motion, marker.label, marker.time, marker.end, directions or {})
+
+
+def _figures_of(
+    motion: Movement, label: str | None, start: float, end: float, ways: Mapping[str, str]
+) -> Statistics:
+    part = motion if label is None else None
+    with suppress(KinectVizError):  # a stretch during which they were away
+        part = part or motion.during(start, end)
+    if part is None:
+        return Statistics(label, start, end, 0.0, {}, None)
+    degrees, inferred, left_out = part.angles(), part.inferred(), part.left_out()
+    angles = {
+        name: AngleStatistics(
+            *part.range_of_motion(name),
+            repetitions,
+            float(inferred[name].sum() / count),
+            float(left_out[name].sum() / count),
+            part.offsets.get(name, nan),
+            _partial_at(part.time, np.where(left_out[name], nan, degrees[name]), repetitions),
+        )
+        for name in ANGLES
+        if (count := np.count_nonzero(~np.isnan(degrees[name])))
+        for repetitions in [part.repetitions(name, direction=ways.get(name))]
+    }
+    share = np.count_nonzero(part.tracking.any(axis=1)) / max(len(part), round((end - start) * motion.rate))
+    return Statistics(label, start, end, float(share), angles, part.gait(), part.chair_rises())
+
+
+def _partial_at(time: F64Array, degrees: F64Array, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
+    """Returns the ends at which a curve is well on its way to a peak, outside any repetition that was counted."""
+    known = ~np.isnan(degrees)
+    if not repetitions or not known.any():
+        return ()
+    time, degrees, first, last = time[known], degrees[known], repetitions[0], repetitions[-1]
+    ends = np.interp([each.end for each in repetitions], time, degrees)
+    ways = np.sign([each.peak_degrees for each in repetitions] - ends)
+    edges = ("start", 0, first, first.start), ("end", -1, last, last.end)
+    return tuple(
+        edge
+        for edge, row, nearest, rest in edges
+        if (ways * (degrees[row] - np.interp(rest, time, degrees))).max() > nearest.range_degrees / 3
+    )
+
+
+def _merged(
+    found: Iterable[tuple[str | None, Sequence[_Event]]], time_of: Callable[[_Event], float]
+) -> list[tuple[_Event, list[str | None]]]:
+    """Returns events in order of time. Where several labels have the same one, the first label's stands."""
+    events = [(time_of(each), rank, label, each) for rank, (label, own) in enumerate(found) for each in own]
+    groups: list[list[tuple[float, int, str | None, _Event]]] = []
+    for event in sorted(events, key=lambda event: event[:2]):
+        if groups and event[0] - groups[-1][0][0] <= _SAME_SECONDS and all(event[1] != e[1] for e in groups[-1]):
+            groups[-1].append(event)
+        else:
+            groups.append([event])
+    ranked = (sorted(group, key=lambda event: event[1]) for group in groups)
+    return [(group[0][3], [label for _, _, label, _ in group]) for group in ranked]
+
+
+def strokes(time: F64Array, values: F64Array, columns: int) -> list[F64Array]:
+    """(N, 2) times and values for each unbroken part of a curve. Each column keeps its highest and lowest point."""
+    if len(time) > 2 * columns:
+        size = -(-len(time) // columns)
+        cells = np.pad(values, (0, -len(values) % size), constant_values=np.nan).reshape(-1, size)
+        extremes = np.nan_to_num(cells, nan=np.inf).argmin(axis=1), np.nan_to_num(cells, nan=-np.inf).argmax(axis=1)
+        rows = (np.sort(extremes, axis=0) + np.arange(len(cells)) * size).T.ravel()
+        time, values = time[rows], values[rows]
+    points = np.column_stack([time, values])
+    return [points[begin:end] for begin, end in zip(*runs_of(~np.isnan(values)), strict=True)]
+
+
+def ticks(low: float, high: float, most: int) -> list[float]:
+    """Round numbers for an axis."""
+    least = max(high - low, 1e-6) / max(most, 1)
+    step = next(each for factor in (1, 2, 5, 10) if (each := factor * 10.0 ** floor(log10(least))) >= least)
+    return [round(number * step, 9) for number in range(-floor(-low / step), floor(high / step) + 1)]

@@ -1,1 +1,0 @@
-"""A running show with no window, and the named commands that work it."""

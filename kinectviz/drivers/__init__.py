@@ -1,0 +1,1 @@
+"""Live inputs: a module or folder for each make of camera, video streams and the demo."""

@@ -1,0 +1,112 @@
+"""The color image: the room drawn once, with shadows and people laid over a copy of it."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.drivers.demo.lighting import TO_KEY, lit_figure, lit_room
+from kinectviz.drivers.demo.meshes import Mesh
+from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.raster import EMPTY, Patch, channel_of, packed, rasterize
+from kinectviz.model.arrays import F64Array, U8Array, U16Array
+from kinectviz.model.bodies import PARENTS, Joint
+from kinectviz.model.lens import Lens
+from kinectviz.model.limits import MAX_SENSORS
+from kinectviz.model.pixel_formats import PIXEL_FORMATS, rgb_from_samples
+
+PIXEL_FORMAT, MATRIX, RANGE = PIXEL_FORMATS["yuy2"], "bt601", "limited"
+
+_LENS = CALIBRATION.color
+_PAIR_LENS = _LENS.resized(_LENS.width // 2, _LENS.height)
+"""People are drawn with one sample for the two pixels that share their chroma, which halves the work."""
+_YUV_FROM_RGB = np.linalg.inv([*rgb_from_samples(PIXEL_FORMAT, MATRIX, RANGE), (0, 0, 0, 1)])
+_BLACK = 16
+_NOTHING = packed(0, _BLACK, 128, 128)
+_CELL = (4, 2)
+"""Columns and rows that share one value of a shadow."""
+_SHADOW_JOINTS = np.array([joint for joint in Joint if joint <= Joint.SPINE_SHOULDER])
+_SHADOW_PARENTS = np.maximum(PARENTS, 0)[_SHADOW_JOINTS]
+
+
+def color_image(mounting: Mounting, people: Sequence[tuple[Mesh, F64Array]]) -> U8Array:
+    """YUY2 rows, given each person's figure and joints in the room, the farthest person first."""
+    image = _empty_room(mounting).copy()
+    for _, joints in people:
+        _cast_shadow(mounting, image.view("<u2"), joints)
+    for figure, _ in people:
+        _lay_over(image.view("<u4").reshape(-1), _draw(mounting, _PAIR_LENS, figure, lit_figure(figure)))
+    return image
+
+
+@lru_cache(MAX_SENSORS)
+def _empty_room(mounting: Mounting) -> U8Array:
+    patch = _draw(mounting, _LENS, mounting.room, lit_room(mounting.room))
+    pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
+    pixels[patch.region] = np.where(patch.pixels == EMPTY, _NOTHING, patch.pixels)
+    image = np.empty((_LENS.height, 2 * _LENS.width), np.uint8)
+    image[:, 1::4], image[:, 3::4] = channel_of(pixels[:, 0::2], 1), channel_of(pixels[:, 0::2], 2)
+    # A lens's slight blur, which also takes the steps out of edges.
+    luma = np.pad(channel_of(pixels, 0), 1, "edge").astype(np.uint16)
+    luma = luma[:-2] + 2 * luma[1:-1] + luma[2:]
+    image[:, 0::2] = (luma[:, :-2] + 2 * luma[:, 1:-1] + luma[:, 2:] + 8) >> 4
+    return image
+
+
+def _draw(mounting: Mounting, lens: Lens, mesh: Mesh, rgb: F64Array) -> Patch:
+    yuv = (255 * _YUV_FROM_RGB[:3, :3] @ rgb.T + _YUV_FROM_RGB[:3, 3:]).T
+    return rasterize(lens, mounting.to_color_camera(mesh.points), yuv, mesh.triangles, outline=lens is _PAIR_LENS)
+
+
+def _lay_over(pairs: NDArray[np.uint32], patch: Patch) -> None:
+    """A sample makes two pixels. The outline fades into what is behind, and lumas lean to their neighbors'."""
+    rows, columns = patch.region
+    within = np.flatnonzero(patch.pixels != EMPTY)
+    if not len(within) or patch.slack is None:
+        return
+    width = patch.pixels.shape[1]
+    places = within + within // width * (_PAIR_LENS.width - width) + (rows.start * _PAIR_LENS.width + columns.start)
+    samples = patch.pixels.take(within)
+    y, u, v = (channel_of(samples, channel).astype("<u4") for channel in range(3))
+    fresh = y | u << 8 | y << 16 | v << 24
+
+    breaks = np.flatnonzero(np.diff(within) > 1)
+    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, -1)
+    edge = np.append(firsts, lasts)
+    cover = np.append(patch.slack.take(within[firsts]), 1 + patch.slack.take(within[lasts] + 1, mode="clip"))
+    cover = cover.clip(0, 1).repeat(4)
+    blend = fresh[edge].view(np.uint8) * cover + pairs[places[edge]].view(np.uint8) * (1 - cover) + 0.5
+    fresh[edge] = blend.astype(np.uint8).view("<u4")
+
+    pairs[places] = fresh
+    before, after = pairs.take(places - 1, mode="clip") >> 16 & 0xFF, pairs.take(places + 1, mode="clip") & 0xFF
+    y = 3 * (fresh & 0xFF) + 2
+    pairs[places] = fresh & 0xFF00FF00 | (y + before) >> 2 | (y + after) >> 2 << 16
+
+
+def _cast_shadow(mounting: Mounting, words: U16Array, joints: F64Array) -> None:
+    """A soft spot on the floor for each joint and bone: small and dark by the feet, wide and faint for the head."""
+    ends = joints[_SHADOW_JOINTS]
+    casters = np.concatenate([ends, (ends + joints[_SHADOW_PARENTS]) / 2])
+    heights = casters[:, 1]
+    spots = mounting.to_color_camera((casters - 0.4 * heights[:, None] * TO_KEY) * (1, 0, 1))
+    if spots[:, 2].min() < 0.3 or mounting.position[1] < 0.1:
+        return
+    centers = _LENS.project(spots)
+    widths = (0.075 + 0.04 * heights) * _LENS.fx / spots[:, 2]
+    sizes = np.column_stack([widths, widths * mounting.position[1] / spots[:, 2]])
+    bounds = np.array([(centers - 2.8 * sizes).min(axis=0), (centers + 2.8 * sizes).max(axis=0)])
+    (left, top), (right, bottom) = bounds.clip(0, (_LENS.width, _LENS.height)).astype(int) // _CELL * _CELL
+    columns, rows = (
+        np.arange(a + (n - 1) / 2, b, n) for a, b, n in zip((left, top), (right, bottom), _CELL, strict=True)
+    )
+    across, down = (
+        np.exp(-0.5 * np.minimum(((pixels - centers[:, axis, None]) / sizes[:, axis, None]) ** 2, 40), dtype="f")
+        for axis, pixels in enumerate((columns, rows))
+    )
+    down *= (0.03 + 0.3 * np.exp(-7 * heights))[:, None]
+    darkness = np.einsum("kr,kc->rc", down, across)
+    loss = (170 * darkness / (1 + darkness)).astype(np.uint16).repeat(_CELL[0], axis=1).repeat(_CELL[1], axis=0)
+    region = words[top:bottom, left:right]
+    region -= ((region & 0xFF) - _BLACK) * loss >> 8

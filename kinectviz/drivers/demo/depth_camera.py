@@ -1,0 +1,106 @@
+"""Depth, body index and infrared, with the faults of a time-of-flight camera."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from kinectviz.drivers.demo.meshes import Mesh, lengths_of
+from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.raster import EMPTY, Patch, channel_of, millimeters_of, packed, rasterize
+from kinectviz.model.arrays import F32Array, U8Array, U16Array
+from kinectviz.model.frames import BACKGROUND
+from kinectviz.model.limits import MAX_SENSORS
+
+_LENS = CALIBRATION.depth
+_NOTHING = packed(8100, 1)
+"""A pixel as far and as dark as can be."""
+_WEAKEST_SIGNAL = 13
+_NOISE_MILLIMETERS = 90.0
+"""The deviation, times the signal."""
+_EDGE_MILLIMETERS = 150
+_FLYING_SHARE, _LOST_SHARE = 0.06, 0.3
+"""Of the pixels just behind an edge."""
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What a faultless camera would see."""
+
+    millimeters: U16Array
+    signal: U8Array
+    """The square root of the light that comes back."""
+    body_index: U8Array
+
+
+def expose(mounting: Mounting, figures: Sequence[tuple[Mesh, int]]) -> Exposure:
+    """The room with these figures in it, each under its body index."""
+    room_millimeters, room_signal = _empty_room(mounting)
+    millimeters, signal = room_millimeters.copy(), room_signal.copy()
+    body_index = np.full(signal.shape, BACKGROUND, np.uint8)
+    for figure, index in figures:
+        patch = _draw(mounting, figure)
+        depths = millimeters_of(patch.pixels)
+        nearer = (patch.pixels != EMPTY) & (depths < millimeters[patch.region])
+        np.copyto(millimeters[patch.region], depths, where=nearer)
+        np.copyto(signal[patch.region], channel_of(patch.pixels, 0), where=nearer)
+        body_index[patch.region][nearer] = index
+    return Exposure(millimeters, signal, body_index)
+
+
+def measured_depth(exposure: Exposure, chance: np.random.Generator) -> U16Array:
+    """Noise grows as the signal weakens, until there is no reading. Pixels on an edge may mix both its sides."""
+    true, signal = exposure.millimeters.reshape(-1), exposure.signal.reshape(-1).astype(np.float32)
+    noise = _noise(chance)
+    error = noise * _NOISE_MILLIMETERS
+    error /= signal
+    depth: U16Array = true + np.rint(error, out=error).astype(np.int16).view(np.uint16)
+
+    steps = np.diff(true.view(np.int16))
+    steps[_LENS.width - 1 :: _LENS.width] = 0
+    edges = np.flatnonzero(abs(steps) > _EDGE_MILLIMETERS)
+    behind, lots = edges + (steps[edges] > 0), chance.random(len(edges))
+    flying = lots < _FLYING_SHARE
+    depth[behind[flying]] = true[behind[flying]] - abs(steps[edges[flying]]) * lots[flying] / _FLYING_SHARE
+    depth[behind[lots > 1 - _LOST_SHARE]] = 0
+
+    signal += _noise(chance)
+    depth *= signal > _WEAKEST_SIGNAL
+    return depth.reshape(exposure.millimeters.shape)
+
+
+def measured_infrared(exposure: Exposure, chance: np.random.Generator) -> U16Array:
+    amplitude = exposure.signal + 0.5 * _noise(chance).reshape(exposure.signal.shape)
+    return np.asarray(amplitude * amplitude).astype(np.uint16)
+
+
+@lru_cache(MAX_SENSORS)
+def _empty_room(mounting: Mounting) -> tuple[U16Array, U8Array]:
+    patch, pixels = _draw(mounting, mounting.room), np.full((_LENS.height, _LENS.width), _NOTHING)
+    pixels[patch.region] = np.minimum(patch.pixels, _NOTHING)
+    return millimeters_of(pixels), channel_of(pixels, 0)
+
+
+def _draw(mounting: Mounting, mesh: Mesh) -> Patch:
+    points, rays = mounting.to_camera(mesh.points), mounting.position - mesh.points
+    distance = lengths_of(rays)[:, 0] + 1e-9
+    facing = (np.einsum("ni,ni->n", rays, mesh.normals) / distance).clip(0.04)
+    # Dyes hide little from infrared, and what glows in the picture is glass or gauze, which sends little back.
+    reflectance = (0.4 + 0.6 * mesh.paint[:, 0]) * (1 - 0.99 * mesh.paint[:, 3])
+    off_axis = (points[:, 0] ** 2 + points[:, 1] ** 2) / (points[:, 2] ** 2 + 1e-9)
+    beam = 1 / (1 + (off_axis / 0.6) ** 2 + np.square(np.square(off_axis / 0.68)) ** 2 * 4)
+    signal = 300 * np.sqrt(reflectance * facing * beam) / distance
+    return rasterize(_LENS, points, signal.clip(4, 245)[:, None], mesh.triangles)
+
+
+def _noise(chance: np.random.Generator) -> F32Array:
+    """A normal deviate for each pixel. Drawing them afresh would take as long as all the rest."""
+    count = _LENS.width * _LENS.height
+    first = chance.integers(len(_noise_pool()) - count)
+    return _noise_pool()[first : first + count]
+
+
+@cache
+def _noise_pool() -> F32Array:
+    return np.random.default_rng(0).standard_normal(2 * _LENS.width * _LENS.height, np.float32)

@@ -1,0 +1,58 @@
+"""Where a sensor stands in the room."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kinectviz.drivers.demo.meshes import Mesh
+from kinectviz.drivers.demo.room import PRINT_CORNERS, room, whole_room
+from kinectviz.model.arrays import F32Array, F64Array, read_only
+from kinectviz.model.poses import NO_POSE, Pose, matrix_of, moved, rigid, rotation
+from kinectviz.model.usual_calibration import usual_calibration
+
+CALIBRATION = usual_calibration()
+_ROOM_FROM_USUAL = rigid(rotation(pitch=np.radians(3.0)), (0, 1.1, 0))
+
+
+@dataclass(frozen=True)
+class Mounting:
+    pose: Pose = NO_POSE
+    """In the camera space of the usual one."""
+
+    @property
+    def is_usual(self) -> bool:
+        return self.pose == NO_POSE
+
+    @cached_property
+    def serial(self) -> int:
+        """Sets its noise and its ids apart from other sensors'."""
+        return 0 if self.is_usual else zlib.crc32(np.array(self.pose, "<f8").tobytes())
+
+    @cached_property
+    def camera_from_room(self) -> F64Array:
+        return np.asarray(np.linalg.inv(_ROOM_FROM_USUAL @ matrix_of(self.pose)), np.float64)
+
+    @cached_property
+    def position(self) -> F64Array:
+        return moved(np.array(self.pose[:3]), _ROOM_FROM_USUAL)
+
+    @cached_property
+    def floor(self) -> F32Array:
+        return np.array([*self.camera_from_room[:3, 1], self.position[1]], np.float32)
+
+    @property
+    def room(self) -> Mesh:
+        return room() if self.is_usual else whole_room()
+
+    def to_camera(self, points: F64Array) -> F64Array:
+        return np.asarray(self.camera_from_room[:3, :3] @ (points - self.position).T).T
+
+    def to_color_camera(self, points: F64Array) -> F64Array:
+        pose = CALIBRATION.color_from_depth
+        return np.asarray(pose[:3, :3] @ self.to_camera(points).T + pose[:3, 3:]).T
+
+
+ONE_METER_ENDS = read_only(Mounting().to_camera(PRINT_CORNERS))
+"""(2, 3) in camera space: the lower corners of the print over the sofa. Nobody hides them at first."""

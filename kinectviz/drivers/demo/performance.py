@@ -1,0 +1,123 @@
+"""Who is where and does what, as a function of the seed and the time alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from math import pi
+
+import numpy as np
+
+from kinectviz.drivers.demo.moves import (
+    AT_REST,
+    MOVE_SECONDS,
+    MOVES,
+    Arm,
+    Move,
+    clap,
+    ease,
+    gather_and_throw,
+    mixed,
+    wave,
+    wings,
+)
+from kinectviz.drivers.demo.posing import Place, Pose, pose_at
+
+HOST, GUEST = 0, 1
+SCALES = (1.0, 0.94)
+
+_FIRST_ID = 72057594037928000
+"""The sensor's tracking ids are of this size."""
+_NEW_ID_PERIOD = 75.0
+"""A real sensor loses people now and then, and finds them again under a new id."""
+_BLEND_SECONDS = 1.0
+_HEAD_START = 1.0
+"""The host is already waving in the first frame."""
+_OPENING = (wave, gather_and_throw, clap, wings)
+"""Whatever the seed, the first seconds show what hands can do."""
+_VISIT_PERIOD = 28.0
+_WALK_SECONDS = 3.3
+_DOOR_X, _GUEST_X, _GUEST_Z = -3.15, -1.05, 2.9
+
+
+@dataclass(frozen=True)
+class Person:
+    role: int
+    id: int
+    pose: Pose
+
+
+def people_at(seed: int, time: float) -> list[Person]:
+    """The host, then the guest during a visit."""
+    arms = _arms(partial(_host_move, seed), time + _HEAD_START)
+    host_id = _FIRST_ID - int(time // _NEW_ID_PERIOD)
+    people = [Person(HOST, host_id, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
+    visit, since = int(time // _VISIT_PERIOD), time % _VISIT_PERIOD
+    delay, stay, _ = _dice(seed, GUEST, visit)
+    since, moves = since - 1.5 - 1.5 * delay, 3 + int(2 * stay)
+    leaving = _WALK_SECONDS + moves * MOVE_SECONDS
+    if 0 <= since < leaving + _WALK_SECONDS:
+        arms = _arms(partial(_guest_move, seed, visit, moves), since - _WALK_SECONDS + _BLEND_SECONDS)
+        pose = pose_at(since, partial(_guest_place, leaving), arms, SCALES[GUEST])
+        people.append(Person(GUEST, _FIRST_ID + 1 + visit, pose))
+    return people
+
+
+def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm, Arm]:
+    """Left and right, each move melting into the next."""
+
+    def arms_in(number: int) -> tuple[Arm, Arm]:
+        move, right_leads = move_of(number)
+        leading, other = move(time - number * MOVE_SECONDS)
+        return (other, leading) if right_leads else (leading, other)
+
+    number = int(time // MOVE_SECONDS)
+    part = ease(time - number * MOVE_SECONDS, 0, _BLEND_SECONDS)
+    (old_left, old_right), (left, right) = arms_in(number - 1), arms_in(number)
+    return mixed(old_left, left, part), mixed(old_right, right, part)
+
+
+def _host_move(seed: int, number: int) -> tuple[Move, bool]:
+    return (
+        (_OPENING[max(number, 0)], True) if number < len(_OPENING) else _dealt(seed, HOST, number - len(_OPENING))
+    )
+
+
+def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, bool]:
+    if not 0 <= number < count:
+        return lambda _: (AT_REST, AT_REST), True
+    return _dealt(seed, GUEST, 3 * visit + number - 1) if number else (wave, False)
+
+
+@lru_cache(maxsize=16)
+def _dealt(seed: int, role: int, number: int) -> tuple[Move, bool]:
+    """Moves come as from a shuffled deck, so that each is seen before any is seen again."""
+    deck, card = divmod(number, len(MOVES))
+    chance = np.random.default_rng([seed, role, deck, 1])
+    return MOVES[chance.permutation(len(MOVES))[card]], bool(chance.random(len(MOVES))[card] < 0.6)
+
+
+def _host_place(seed: int, time: float) -> Place:
+    """A step or two to a new spot with each move."""
+    number, since = divmod(time + _HEAD_START + MOVE_SECONDS, MOVE_SECONDS)
+    part = ease(since, 0.1, 2.0)
+    spots = zip(_dice(seed, HOST, int(number)), _dice(seed, HOST, int(number) + 1), strict=True)
+    x, z, turn = (old + (new - old) * part for old, new in spots)
+    return Place(0.4 * x, 2.35 + 0.25 * z, 0.45 * (turn - 0.4))
+
+
+def _guest_place(leaving: float, time: float) -> Place:
+    inside = _walked(time / _WALK_SECONDS) - 1 + _walked(1 - (time - leaving) / _WALK_SECONDS)
+    turned_in, turned_out = ease(time, _WALK_SECONDS - 1.1, _WALK_SECONDS + 0.2), ease(time - leaving, -0.5, 0.8)
+    heading = -pi / 2 + (pi / 2 - 0.25) * turned_in + (pi / 2 + 0.25) * turned_out
+    return Place(_DOOR_X + (_GUEST_X - _DOOR_X) * inside, _GUEST_Z, heading)
+
+
+def _walked(part: float) -> float:
+    """From 0 to 1 at an even pace, slowing to a halt over the last third."""
+    part = min(part, 1.0)
+    return 1.2 * (part - 1.5 * max(part - 2 / 3, 0) ** 2)
+
+
+@lru_cache(maxsize=16)
+def _dice(seed: int, role: int, number: int) -> tuple[float, ...]:
+    return tuple(np.random.default_rng([seed, role, number]).random(3).tolist())

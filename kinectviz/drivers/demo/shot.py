@@ -1,0 +1,89 @@
+"""One tick of the simulated sensor: a frame for each stream, made when it is asked for."""
+
+from functools import cached_property
+
+import numpy as np
+
+from kinectviz.drivers.demo.color_camera import MATRIX, PIXEL_FORMAT, RANGE, color_image
+from kinectviz.drivers.demo.depth_camera import Exposure, expose, measured_depth, measured_infrared
+from kinectviz.drivers.demo.figures import figure_of
+from kinectviz.drivers.demo.meshes import Mesh
+from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.performance import people_at
+from kinectviz.drivers.demo.skeletons import body_of, joints_in_room
+from kinectviz.model.bodies import Body
+from kinectviz.model.clock import MILLISECOND, SECOND
+from kinectviz.model.frames import (
+    BACKGROUND,
+    BodyFrame,
+    BodyIndexFrame,
+    ColorFrame,
+    DepthFrame,
+    Frame,
+    InfraredFrame,
+    Stream,
+)
+
+RATE = 30
+ARRIVAL_DELAYS_NS = {
+    Stream.DEPTH: 0,
+    Stream.INFRARED: 0,
+    Stream.COLOR: 8 * MILLISECOND,
+    Stream.BODY_INDEX: 12 * MILLISECOND,
+    Stream.BODIES: 12 * MILLISECOND,
+}
+_COLOR_SKEW_NS = 6_250_000
+
+
+def tick_ns(number: int) -> int:
+    return number * SECOND // RATE
+
+
+def stamp_ns(stream: Stream, number: int) -> int:
+    return tick_ns(number) + (_COLOR_SKEW_NS if stream is Stream.COLOR else 0)
+
+
+class Shot:
+    def __init__(self, seed: int, number: int, mounting: Mounting) -> None:
+        self.number = number
+        self._seed, self._mounting = seed, mounting
+        self._people = people_at(seed, number / RATE)
+
+    def frame(self, stream: Stream) -> Frame:
+        """Its arrival is on a clock that starts with the first shot."""
+        times = stamp_ns(stream, self.number), tick_ns(self.number) + ARRIVAL_DELAYS_NS[stream]
+        match stream:
+            case Stream.DEPTH:
+                return DepthFrame(*times, measured_depth(self._exposure, self._chance(stream)))
+            case Stream.INFRARED:
+                return InfraredFrame(*times, measured_infrared(self._exposure, self._chance(stream)))
+            case Stream.BODY_INDEX:
+                return BodyIndexFrame(*times, self._exposure.body_index)
+            case Stream.BODIES:
+                return BodyFrame(*times, self._bodies, self._mounting.floor)
+            case Stream.COLOR:
+                people = list(zip(self._figures, map(joints_in_room, self._people), strict=True))
+                people.sort(key=lambda person: -self._mounting.to_camera(person[1][:1])[0, 2])
+                size = CALIBRATION.color.width, CALIBRATION.color.height
+                return ColorFrame(
+                    *times, *size, PIXEL_FORMAT, (color_image(self._mounting, people),), MATRIX, RANGE
+                )
+
+    @cached_property
+    def _bodies(self) -> tuple[Body, ...]:
+        chance = self._chance(Stream.BODIES)
+        return tuple(body for person in self._people if (body := body_of(self._mounting, person, chance)))
+
+    @cached_property
+    def _figures(self) -> list[Mesh]:
+        return [figure_of(person) for person in self._people]
+
+    @cached_property
+    def _exposure(self) -> Exposure:
+        tracked = {body.index for body in self._bodies}
+        indices = (person.role if person.role in tracked else BACKGROUND for person in self._people)
+        return expose(self._mounting, list(zip(self._figures, indices, strict=True)))
+
+    def _chance(self, stream: Stream) -> np.random.Generator:
+        seed = (self._mounting.serial << 32) + self._seed
+        return np.random.default_rng((seed << 64) + (self.number << 8) + list(Stream).index(stream))

@@ -1,0 +1,194 @@
+"""Turns the tables of a library's coordinate mapper into a `Calibration`. Every step is a linear fit."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.drivers.faults import Faults
+from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.lens import Lens
+from kinectviz.model.usual_calibration import V2_COLOR, V2_DEPTH
+
+log = logging.getLogger(__name__)
+
+PROBE_MILLIMETERS = (750, 1500, 3000)
+TOLERANCE_PIXELS = 0.5
+
+_Region = tuple[slice, slice]
+
+_PROBE_METERS = tuple(millimeters / 1000 for millimeters in PROBE_MILLIMETERS)
+_NEAR, _MIDDLE, _FAR = range(3)
+_REACH_METERS = (0.5, 8.0)
+_SAMPLES = np.s_[::9, ::7]
+"""For a Kinect v2 these steps land on the last row and column, where a fit misses most."""
+_BAND_ROWS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class MapperTables:
+    rays: F32Array
+    """(H, W, 2), as `Calibration.rays`."""
+    color_pixels: F32Array
+    """(3, H, W, 2): where each depth pixel lies in the color image at each of PROBE_MILLIMETERS; may be -inf."""
+
+    def same_as(self, other: "MapperTables") -> bool:
+        return np.array_equal(self.rays, other.rays, equal_nan=True) and np.array_equal(
+            self.color_pixels, other.color_pixels, equal_nan=True
+        )
+
+
+def fit_calibration(tables: MapperTables) -> Calibration | None:
+    """None if the tables are no camera's, as while the sensor starts."""
+    with np.errstate(all="ignore"):
+        try:
+            return _with_color_correction(_with_depth_correction(_parametric(tables), tables), tables)
+        except (KinectVizError, np.linalg.LinAlgError) as error:
+            log.debug("The Kinect's calibration is not usable yet: %s", error)
+            return None
+
+
+def fit_color(typical: Calibration, at_infinity: F64Array, parallax: F64Array, faults: Faults) -> Calibration:
+    """Where the depth pixel at z meters has the color pixel at_infinity + parallax / z; NaN for none.
+
+    `typical` has the true depth camera. Its color camera serves if the table is no camera's.
+    """
+    color_pixels = np.stack([at_infinity + parallax / meters for meters in _PROBE_METERS]).astype(np.float32)
+    tables = MapperTables(typical.rays, color_pixels)
+    with np.errstate(all="ignore"):
+        try:
+            fitted = _with_color_camera(typical.depth, typical.color, tables)
+            return _with_color_correction(replace(fitted, depth_correction=typical.depth_correction), tables)
+        except (KinectVizError, np.linalg.LinAlgError):
+            faults.assume(
+                "color lens", "gives no usable calibration for color. Typical values apply, so color may be off."
+            )
+            return typical
+
+
+def _parametric(tables: MapperTables) -> Calibration:
+    rays = tables.rays[_SAMPLES]
+    known = np.isfinite(rays).all(axis=-1)
+    depth = _fit_lens(V2_DEPTH, _points(rays)[known], _pixels(V2_DEPTH, _SAMPLES)[known])
+    if not all(0.5 < abs(focal) / V2_DEPTH.fx < 2 for focal in (depth.fx, depth.fy)):
+        raise KinectVizError("the rays are not those of any such lens")
+    return _with_color_camera(depth, V2_COLOR, tables)
+
+
+def _with_color_camera(depth: Lens, like: Lens, tables: MapperTables) -> Calibration:
+    rays, color_pixels = tables.rays[_SAMPLES], tables.color_pixels[:, *_SAMPLES].astype(np.float64)
+    seen = np.isfinite(rays).all(axis=-1) & _in_image(like, color_pixels)
+    if seen.mean() < 0.5:
+        raise KinectVizError("most depth pixels have no color pixel")
+    points = np.multiply.outer(_PROBE_METERS, _points(rays))[seen]
+    pose = _fit_pose(like, points, color_pixels[seen])
+    return Calibration(depth, _fit_lens(like, points @ pose[:3, :3].T + pose[:3, 3], color_pixels[seen]), pose)
+
+
+def _fit_lens(like: Lens, points: F64Array, pixels: F64Array) -> Lens:
+    """Each of column and row is linear in the center, the focal length, and its products with the radial terms."""
+    x, y = like.column_sign * points[:, 0] / points[:, 2], -points[:, 1] / points[:, 2]
+    powers = (x * x + y * y)[:, None] ** np.arange(4)
+    (cx, fx, *across), (cy, fy, *down) = (
+        _solve(np.column_stack([np.ones(len(along)), along[:, None] * powers]), seen).tolist()
+        for along, seen in zip((x, y), pixels.T, strict=True)
+    )
+    radial = tuple((np.add(across, down) / (fx + fy)).tolist())
+    return replace(like, fx=fx, fy=fy, cx=cx, cy=cy, radial=radial)
+
+
+def _fit_pose(like: Lens, points: F64Array, pixels: F64Array) -> F64Array:
+    """Fits a 3x4 projection (the direct linear transform), and takes the lens out of it."""
+    x, y = ((pixels - (like.cx, like.cy)) / (like.column_sign * like.fx, -like.fy)).T
+    whole = np.column_stack([points, np.ones(len(points))])
+    without_z, zeros = whole[:, (0, 1, 3)], np.zeros_like(whole)
+    equations = np.block([[whole, zeros, -x[:, None] * without_z], [zeros, whole, -y[:, None] * without_z]])
+    # The scale is free, so Z's weight in the last row is held at 1.
+    projection = np.insert(_solve(equations, np.concatenate([x, y]) * np.tile(points[:, 2], 2)), 10, 1).reshape(
+        3, 4
+    )
+    forward = projection[2, :3] / np.linalg.norm(projection[2, :3])
+    left = np.cross(projection[1, :3], forward)
+    left /= np.linalg.norm(left)
+    rotation = np.array([left, np.cross(forward, left), forward])
+    pose = np.eye(4)
+    pose[:3] = np.linalg.solve(projection[:, :3] @ rotation.T, projection)
+    return pose
+
+
+def _with_depth_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
+    def miss(where: _Region) -> F64Array:
+        return _finite(fitted.depth.project(_points(tables.rays[where])) - _pixels(fitted.depth, where))
+
+    # Judged in color pixels, which are the smaller, since a ray's error carries over to them.
+    if _longest(miss(_SAMPLES)) * fitted.color.fx / fitted.depth.fx <= TOLERANCE_PIXELS:
+        return fitted
+    return replace(fitted, depth_correction=_table(fitted.depth, miss))
+
+
+def _with_color_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
+    """The sensor's own model is a + b / z for each depth pixel. Two distances give a and b; a third checks."""
+
+    def miss(where: _Region, probe: int) -> F64Array:
+        on_lens = fitted.depth_correction is None
+        rays = (
+            fitted.depth.unproject(*np.moveaxis(_pixels(fitted.depth, where), -1, 0))
+            if on_lens
+            else tables.rays[where]
+        )
+        fit = fitted.project_to_color(_points(rays) * _PROBE_METERS[probe])
+        return np.asarray(tables.color_pixels[probe][where] - fit, np.float64)
+
+    def a_and_b(where: _Region) -> F64Array:
+        near, far = miss(where, _NEAR), miss(where, _FAR)
+        b = _finite((near - far) / (1 / _PROBE_METERS[_NEAR] - 1 / _PROBE_METERS[_FAR]))
+        return np.dstack([_finite(far - b / _PROBE_METERS[_FAR]), b])
+
+    seen = _in_image(fitted.color, tables.color_pixels[:, *_SAMPLES]).any(axis=0)
+    a, b = np.split(a_and_b(_SAMPLES)[seen], 2, axis=-1)
+    unexplained = _longest(_finite(a + b / _PROBE_METERS[_MIDDLE] - miss(_SAMPLES, _MIDDLE)[seen]))
+    if unexplained > TOLERANCE_PIXELS:
+        log.warning("Color may lie up to %.1f pixels from where the Kinect's own mapper puts it.", unexplained)
+    if max(_longest(a + b / z) for z in _REACH_METERS) <= TOLERANCE_PIXELS:
+        return fitted
+    return replace(fitted, color_correction=_table(fitted.depth, a_and_b))
+
+
+def _table(lens: Lens, entries: Callable[[_Region], F64Array]) -> F32Array:
+    """For every pixel, worked out in bands that fit the processor's cache."""
+    bands = (np.s_[top : top + _BAND_ROWS, :] for top in range(0, lens.height, _BAND_ROWS))
+    return np.concatenate([entries(band).astype(np.float32) for band in bands])
+
+
+def _solve(equations: F64Array, values: F64Array) -> F64Array:
+    """Least squares."""
+    return np.asarray(np.linalg.solve(equations.T @ equations, equations.T @ values), np.float64)
+
+
+def _points(rays: F32Array | F64Array) -> F64Array:
+    """The points on these rays at one meter."""
+    return np.dstack([rays, np.ones(rays.shape[:2])])
+
+
+def _pixels(lens: Lens, where: _Region) -> F64Array:
+    """Column and row."""
+    rows, columns = where
+    across, down = np.arange(float(lens.width))[columns], np.arange(float(lens.height))[rows]
+    return np.dstack(np.meshgrid(across, down))
+
+
+def _in_image(lens: Lens, pixels: F32Array | F64Array) -> NDArray[np.bool_]:
+    columns, rows = pixels[..., 0], pixels[..., 1]
+    return np.asarray((columns > -1) & (columns < lens.width) & (rows > -1) & (rows < lens.height))
+
+
+def _finite(values: F32Array | F64Array) -> F64Array:
+    return np.where(np.isfinite(values), values, 0).astype(np.float64)
+
+
+def _longest(offsets: F64Array) -> float:
+    return float(np.sqrt((offsets[..., 0] ** 2 + offsets[..., 1] ** 2).max(initial=0)))

@@ -1,0 +1,231 @@
+"""Orbbec's Femto, Gemini and Astra 2 cameras and their recordings, through the Orbbec SDK 2."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kinectviz.drivers.camera import Camera
+from kinectviz.drivers.capture_thread import WAIT_MS, Flow
+from kinectviz.drivers.faults import DriverError, failing_with
+from kinectviz.drivers.modes import Mode
+from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
+from kinectviz.drivers.sensor import DeviceInfo
+from kinectviz.drivers.usb import UsbIds
+from kinectviz.formats.opencv_space import pose_from_opencv
+from kinectviz.model.calibration import Calibration, registered
+from kinectviz.model.clock import now_ns
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import DepthFrame, Frame, Stream
+from kinectviz.model.lens import Lens
+from kinectviz.settings.source import SourceOptions
+from kinectviz.util.extras import lack_of_system_library, pip_command
+
+_SENSORS = {Stream.DEPTH: ("DEPTH",), Stream.COLOR: ("COLOR",), Stream.INFRARED: ("IR", "LEFT_IR")}
+_COLORS = {
+    "MJPG": "jpeg", "YUYV": "yuy2", "YUY2": "yuy2", "UYVY": "uyvy", "NV12": "nv12", "I420": "i420",
+    "RGB": "rgb24", "BGR": "bgr24", "RGBA": "rgba", "BGRA": "bgra",
+}  # fmt: skip
+_WORDS = ("Y16", "Z16", "Y10", "Y11", "Y12", "Y14", "RLE", "RVL")
+"""The SDK unpacks each of these to 16 bits."""
+_FORMATS = {Stream.DEPTH: _WORDS, Stream.COLOR: tuple(_COLORS), Stream.INFRARED: (*_WORDS, "Y8")}
+_WAITS_FOR_LAST_FRAMES = 5
+"""A file is said to have stopped while its last frames are still on their way."""
+
+
+@contextmanager
+def _nothing_printed() -> Iterator[None]:
+    """The SDK prints a line as it is imported, from C++, which would spoil `--json`."""
+    with ExitStack() as restoring:
+        with suppress(OSError), Path(os.devnull).open("wb") as nowhere:  # pythonw has no standard output
+            restoring.callback(os.close, kept := os.dup(1))
+            restoring.callback(os.dup2, kept, 1)
+            os.dup2(nowhere.fileno(), 1)
+        yield
+
+
+@cache
+def _library() -> Any:
+    try:
+        with _nothing_printed():
+            library = import_module("pyorbbecsdk")
+    except ImportError as error:
+        raise KinectVizError(
+            lack_of_system_library("pyorbbecsdk", error)
+            or f"Orbbec's SDK cannot be loaded ({error}). {_how_to_install()}"
+        ) from error
+    if not hasattr(library, "PlaybackDevice"):
+        raise KinectVizError(
+            f"This is Orbbec's SDK 1. Run `{pip_command('uninstall pyorbbecsdk')}` first. {_how_to_install()}"
+        )
+    return library
+
+
+def _how_to_install() -> str:
+    if sys.version_info >= (3, 14) and sys.platform != "linux":
+        return "It has no build for Python 3.14 on this system. Use Python 3.13."
+    return (
+        f"Install it with `{pip_command('install --no-deps pyorbbecsdk2')}`: without --no-deps, pip would "
+        "downgrade packages that kinectviz needs."
+    )
+
+
+@cache
+def context() -> Any:
+    """The first one settles the SDK's settings for as long as it lives."""
+    made = _library().Context(str(Path(__file__).with_name("orbbec.xml")))
+    made.enable_net_device_enumeration(False)
+    return made
+
+
+def _failures() -> tuple[type[Exception], ...]:
+    return RuntimeError, _library().OBError
+
+
+class OrbbecCamera(Camera):
+    title = "Orbbec camera"
+    honored = ("depth_size", "color_size", "fps")
+    usb = UsbIds("2bc5:0[6-9a-f]..")
+    plays = (".bag",)
+    slow_module = "pyorbbecsdk"
+
+    @classmethod
+    def library_version(cls, options: SourceOptions) -> str:
+        return f"Orbbec SDK {_library().get_version()}"
+
+    @classmethod
+    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+        with failing_with(*_failures()):
+            listed = context().query_devices()
+            return [
+                DeviceInfo(
+                    index,
+                    listed.get_device_name_by_index(index),
+                    listed.get_device_serial_number_by_index(index),
+                    listed,
+                )
+                for index in range(listed.get_count())
+            ]
+
+    def advice_on_times(self) -> str:
+        if sys.platform != "win32" or self.file_named(self.name.partition(":")[2]):
+            return ""
+        script = Path(_library().__file__).with_name("shared") / "setup_env.py"
+        return (
+            f'needs an entry in the registry for its times. Run `"{sys.executable}" "{script}"` as administrator.'
+        )
+
+    def flow(self, unit: DeviceInfo | None) -> Flow:
+        if unit and sys.platform == "darwin" and "Femto Bolt" in unit.model:
+            raise KinectVizError(
+                "Orbbec's SDK does not support a Femto Bolt on macOS. Run `kinectviz serve orbbec` on a PC."
+            )
+        ob = _library()
+        with failing_with(*_failures()), ExitStack() as owned:
+            context()
+            device = unit.address.get_device_by_index(unit.index) if unit else ob.PlaybackDevice(str(self.file))
+            info = device.get_device_info()
+            self.details |= {"firmware": info.get_firmware_version(), "usb": info.get_connection_type()}
+            if unit:
+                _unmirror(device)
+            pipeline, config = ob.Pipeline(device), ob.Config()
+            profiles = self.choose_modes({stream: _modes(stream, device, pipeline) for stream in _SENSORS})
+            for profile in profiles.values():
+                config.enable_stream(profile)
+            config.set_frame_aggregate_output_mode(ob.OBFrameAggregateOutputMode.ANY_SITUATION)
+            streams = {profile.get_type(): stream for stream, profile in profiles.items()}
+            calibration = _calibration(profiles)
+            if unit is None:
+                device.pause()  # or it plays from the start of one stream, and drops the others' first frames
+            pipeline.start(config)
+            owned.callback(_stop, pipeline)
+            yield calibration
+            if unit is None:
+                device.resume()
+            waits_past_the_end = 0
+            while waits_past_the_end < _WAITS_FOR_LAST_FRAMES:
+                if (frames := pipeline.wait_for_frames(WAIT_MS)) is None:
+                    waits_past_the_end += not unit and device.get_playback_status() == ob.OBPlaybackStatus.STOPPED
+                    yield None
+                    continue
+                for frame in map(frames.get_frame_by_index, range(frames.get_count())):
+                    if stream := streams.get(frame.get_stream_profile().get_type()):
+                        with self.faults.surviving():
+                            yield _frame(stream, frame)
+
+
+def _modes(stream: Stream, device: Any, pipeline: Any) -> list[Mode]:
+    """The SDK lists the usual one first."""
+    sensors = device.get_sensor_list()
+    return [
+        Mode((video.get_width(), video.get_height()), video.get_fps(), video)
+        for kind in map(sensors.get_type_by_index, range(sensors.get_count()))
+        if kind.name.removesuffix("_SENSOR") in _SENSORS[stream]
+        for video in _videos(pipeline.get_stream_profile_list(kind))
+        if video.get_format().name in _FORMATS[stream]
+    ]
+
+
+def _videos(profiles: Any) -> list[Any]:
+    return [
+        profiles.get_stream_profile_by_index(index).as_video_stream_profile()
+        for index in range(profiles.get_count())
+    ]
+
+
+def _unmirror(device: Any) -> None:
+    """Some models start mirrored, and any may have been left so."""
+    ob = _library()
+    for name in ("DEPTH", "COLOR", "IR"):
+        switch = getattr(ob.OBPropertyID, f"OB_PROP_{name}_MIRROR_BOOL")
+        if device.is_property_supported(switch, ob.OBPermissionType.PERMISSION_READ_WRITE):
+            device.set_bool_property(switch, False)
+
+
+def _stop(pipeline: Any) -> None:
+    with suppress(*_failures()):  # an unplugged camera has stopped by itself
+        pipeline.stop()
+
+
+def _calibration(profiles: dict[Stream, Any]) -> Calibration:
+    depth, color = profiles.get(Stream.DEPTH) or profiles.get(Stream.INFRARED), profiles.get(Stream.COLOR)
+    if depth is None or color is None:
+        return registered(_lens(depth or color))
+    pose = depth.get_extrinsic_to(color)
+    return Calibration(
+        _lens(depth), _lens(color), pose_from_opencv(np.array(pose.rot), np.array(pose.transform) / 1000)
+    )
+
+
+def _lens(profile: Any) -> Lens:
+    own, bend = profile.get_intrinsic(), profile.get_distortion()
+    terms = (bend.k1, bend.k2, bend.k3, bend.k4, bend.k5, bend.k6), (bend.p1, bend.p2)
+    radial, tangential = terms if bend.model.name != "KANNALA_BRANDT4" else ((), (0.0, 0.0))
+    return Lens(
+        profile.get_width(), profile.get_height(), own.fx, own.fy, own.cx, own.cy, False, radial, tangential
+    )
+
+
+def _frame(stream: Stream, frame: Any) -> Frame:
+    video, layout = frame.as_video_frame(), frame.get_format().name
+    data, size, time_ns = (
+        frame.get_data().tobytes(),
+        (video.get_width(), video.get_height()),
+        1000 * frame.get_timestamp_us(),
+    )
+    if layout not in _FORMATS[stream]:
+        raise DriverError(f"its {stream} comes as {layout}, which is unknown")
+    if stream is Stream.COLOR:
+        return color_frame(data, size, _COLORS[layout], time_ns)
+    if stream is Stream.INFRARED:
+        bits = 8 if layout == "Y8" else 16
+        return infrared_frame(image(data, size, f"u{bits // 8}"), time_ns, bits)
+    return DepthFrame(
+        time_ns, now_ns(), millimeters(image(data, size, np.uint16), frame.as_depth_frame().get_depth_scale())
+    )

@@ -1,0 +1,1 @@
+"""Webcams, through FFmpeg's capture device for each operating system."""

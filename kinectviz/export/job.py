@@ -1,0 +1,195 @@
+"""One export: what the user chose for it, and what every kind of file takes from the source."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from kinectviz import __version__
+from kinectviz.analysis.body_tracks import BodyTracks, Motion
+from kinectviz.formats.export_record import ExportRecord
+from kinectviz.model.bodies import Joint
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace, assumed_with
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.tracking.identities import by_prominence
+from kinectviz.tracking.smoothing import smoothed
+from kinectviz.util.progress import with_progress
+
+log = logging.getLogger(__name__)
+
+_FACING_FRAMES = 30
+_LONGER_THAN_LEGS = 2.0
+
+
+@dataclass
+class Export:
+    pipeline: Pipeline
+    output: Path
+    start: float = 0.0
+    seconds: float | None = None
+    frame: int | None = None
+    space: str = "camera"
+    body: int | None = None
+    smooth: bool | None = None
+    fill_gaps: float | None = None
+    lowpass: float | None = None
+    resample: float | None = None
+    angles: bool | None = None
+    zero_angles: str | None = None
+    direction: Mapping[str, str] | None = None
+    time_from_zero: bool | None = None
+    ros: bool | None = None
+    register: bool | None = None
+
+    @cached_property
+    def people(self) -> BodyTracks:
+        return BodyTracks(self.pipeline.excerpt(self.start, self.seconds), bool(self.smooth))
+
+    @cached_property
+    def person(self) -> int:
+        return self.people.choose(self.body)
+
+    @property
+    def summarized(self) -> list[int]:
+        """The people who get rows in a summary: the chosen one, or else everybody, the likeliest subject first."""
+        if self.body is not None or len(self.people.persons) < 2:
+            return [self.person]
+        return [person.id for person in by_prominence(list(self.people.persons.values()))]
+
+    @property
+    def is_processed(self) -> bool:
+        return (self.fill_gaps, self.lowpass, self.resample) != (None, None, None)
+
+    @property
+    def first_ns(self) -> int:
+        return int(self.people.excerpt.times_ns[0])
+
+    def require(self, stream: Stream) -> None:
+        if stream not in self.pipeline.streams:
+            has = ", ".join(each for each in Stream if each in self.pipeline.streams)
+            advice = " To estimate them from color, add --skeletons model." if stream is Stream.BODIES else ""
+            raise KinectVizError(f"{self.pipeline.name} has no {stream} to export. It has: {has}.{advice}")
+
+    def sets(self) -> Iterator[FrameSet]:
+        excerpt = self.people.excerpt
+        if count := len(excerpt.unpaired):
+            log.info("%d body frames have no %s frame, and are exported too.", count, excerpt.index.anchor)
+        sets = excerpt.instants(staged=bool(self.smooth))
+        return with_progress(map(smoothed, sets) if self.smooth else sets, "Exporting", len(excerpt))
+
+    @cached_property
+    def floor(self) -> FloorSpace | None:
+        """For a person's motion, which always has one unless it is in camera space."""
+        if self.space == "camera":
+            return None
+        if self.people.floor is not None:
+            return self.people.floor
+        name = self.pipeline.name
+        log.warning(
+            "%s has no floor and no feet, so the lowest joint is put on the floor. %s", name, GIVE_THE_FLOOR
+        )
+        heights = np.fmin.reduce(self.people.sightings(self.person)[1][..., 1], axis=1)
+        lowest = 0.0 if np.isnan(heights).all() else float(np.nanmedian(heights))
+        # No floor is above its sensor. But an origin that lies farther down than any legs reach is no sensor.
+        height = 0.0 if 0 <= lowest < _LONGER_THAN_LEGS else -lowest
+        origin = "The floor was guessed without feet: it is level, and under the lowest joint."
+        return FloorSpace(np.array([0, 1, 0, height]), origin, is_assumed=True)
+
+    def processed(self, motion: Motion, through: float | None = None) -> Motion:
+        if self.fill_gaps is not None:
+            motion = motion.fill_gaps(self.fill_gaps)
+        if self.lowpass is not None:
+            motion = motion.lowpass(self.lowpass)
+        if self.resample is not None:
+            motion = motion.resample(self.resample, through)
+        return motion
+
+    @cached_property
+    def entrance_ns(self) -> int:
+        """When the person is first seen, which is a motion file's time 0."""
+        table = self.people.table
+        return int(table.stamps[table.frames[self.people.rows(self.person)[0]]])
+
+    def motion_from_entrance(self) -> Motion:
+        motion = self.processed(self.people.motion(self.person, self.floor, self.entrance_ns))
+        return _facing_x(motion) if self.space == "opensim" else motion
+
+    @cached_property
+    def timeline_zero_ns(self) -> int:
+        """Of reports and summaries, which count as the viewer and --start do."""
+        return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
+
+    def motion_on_timeline(self, id: int) -> Motion:
+        """Returns the motion that a report or a summary measures."""
+        motion = self.zeroed(self.processed(self.people.motion(id, self.floor, self.timeline_zero_ns, whole=True)))
+        for angle, direction in (self.direction or {}).items():
+            motion = motion.noting(f"repetitions of {angle} counted as {direction}")
+        return motion
+
+    def zeroed(self, motion: Motion) -> Motion:
+        """Returns the motion as --zero-angles asks. The standing may lie outside the trim."""
+        if self.zero_angles is None:
+            return motion
+        try:
+            people, zero_ns = self._untrimmed, self.people.excerpt.index.time_of(0)
+            whole = self.processed(people.motion(people.choose(motion.body), zero_ns=zero_ns, whole=True))
+            if times := re.fullmatch(r"(\d*\.?\d+), ?(\d*\.?\d+)", self.zero_angles):
+                return motion.zeroed(whole.during(float(times[1]), float(times[2])))
+            is_auto = self.zero_angles == "auto"
+            return motion.zeroed(whole.quiet_standing() if is_auto else whole.during(self.zero_angles))
+        except KinectVizError as error:
+            if motion.body == self.person:
+                raise KinectVizError(f"--zero-angles {self.zero_angles}: {error}") from None
+            log.warning("The angles of body %d are not zeroed. %s", motion.body, error)
+            return motion.noting(f"angles of body {motion.body} not zeroed")
+
+    @cached_property
+    def _untrimmed(self) -> BodyTracks:
+        is_whole = not self.start and self.seconds is None
+        return self.people if is_whole else BodyTracks(self.pipeline.excerpt(), bool(self.smooth))
+
+    def record(
+        self,
+        zero_ns: int = 0,
+        processing: tuple[str, ...] = (),
+        floor: FloorSpace | None = None,
+        body: int | None = None,
+    ) -> ExportRecord:
+        provenance, is_stored = self.pipeline.provider.provenance, self.pipeline.index is not None
+        return ExportRecord(
+            written_by=f"kinectviz {__version__}",
+            source=Path(self.pipeline.name).resolve().name if self.pipeline.playback else self.pipeline.name,
+            simulated=provenance.simulated,
+            bodies_from=provenance.bodies_from,
+            body=None if body is None else str(body),
+            space=self.space,
+            floor=None if floor is None else floor.plane.tolist(),
+            start_s=self.start,
+            seconds=self.seconds,
+            time_zero_s=zero_ns / SECOND,
+            processing=("smoothed as in the viewer (One Euro filter, which lags)",) * bool(self.smooth)
+            + processing,
+            metadata=dict(provenance.metadata),
+            markers=self.people.markers(zero_ns) if is_stored else (),
+            assumed=assumed_with(floor, provenance.assumed),
+        )
+
+
+def _facing_x(motion: Motion) -> Motion:
+    """Turned about the floor's origin, so that at first the person faces +X and has +Z on their right."""
+    across = motion.positions[:, Joint.HIP_RIGHT] - motion.positions[:, Joint.HIP_LEFT]
+    if not len(across := across[~np.isnan(across[:, 0])][:_FACING_FRAMES]):
+        raise KinectVizError(f"Body {motion.body} has no hips to show which way they face. Use --space floor.")
+    x, _, z = np.median(across, axis=0)
+    sin, cos = np.sin(turn := np.arctan2(x, z)), np.cos(turn)
+    positions = motion.positions @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    step = f"turned by {-np.degrees(turn):z.2f} degrees about Y, to face +X"
+    return replace(motion, positions=positions, processing=(*motion.processing, step))

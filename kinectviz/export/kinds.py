@@ -1,0 +1,184 @@
+"""The table of exports."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from kinectviz.analysis.report.writer import write_report
+from kinectviz.export.job import Export
+from kinectviz.export.tables import export_table
+from kinectviz.formats.bvh.writer import write_bvh
+from kinectviz.formats.c3d.writer import write_c3d
+from kinectviz.formats.export_record import ExportRecord, has_record
+from kinectviz.formats.gltf.writer import write_glb
+from kinectviz.formats.ply import write_ply
+from kinectviz.formats.trc.writer import write_trc
+from kinectviz.model.animation import Animation
+from kinectviz.model.arrays import F64Array, Timestamps
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.floor import NoFloorError, find_floor
+from kinectviz.model.frames import Stream
+from kinectviz.model.stamps import gaps_in, period_of
+from kinectviz.util.scratch import only_copy
+
+log = logging.getLogger(__name__)
+
+FOLDER = "a folder"
+
+Written = tuple[str, ExportRecord]
+"""What was written, in a few words, and how."""
+
+_GAPS_NAMED = 5
+_EVEN_WITHIN = 0.25
+"""Of a period: stamps this near to a fixed rate are taken to be on it."""
+
+
+def export(job: Export, kind: "ExportKind") -> str:
+    with only_copy(job.pipeline.index is None):  # a live source cannot be exported again
+        written, record = kind.write(job)
+    if record.bodies_from == "model" and Stream.BODIES in job.pipeline.streams:
+        guess = "" if Stream.DEPTH in job.pipeline.streams else " Without depth, their distance is a guess."
+        log.info("A pose model estimated the bodies of %s. No sensor tracked them.%s", job.pipeline.name, guess)
+    is_plain = not (record.metadata or record.markers or record.processing or job.angles or job.time_from_zero)
+    has_news = not is_plain or record.assumed or record.bodies_from == "model" or has_record(job.output)
+    if kind.record == "beside" or (kind.record == "beside, if it has news" and has_news):
+        record.write_beside(job.output)
+    return written
+
+
+def _animation(job: Export) -> tuple[Animation, float, ExportRecord]:
+    """With its rate. Unless they are processed, frames that were lost take no memory."""
+    job.require(Stream.BODIES)
+    stamps, positions = job.people.sightings(job.person, job.floor)
+    rate, steps = SECOND / period_of(stamps), job.people.persons[job.person].joining
+    if job.is_processed:
+        motion = job.motion_from_entrance()
+        stamps = job.entrance_ns + np.rint(motion.time * SECOND).astype(np.int64)
+        positions, steps = motion.positions, motion.processing
+    seen = stamps[~np.isnan(positions[..., 0]).all(axis=1)]
+    animation = Animation.of((stamps - stamps[0]) / SECOND, positions, job.person)
+    _report_gaps(seen, job.person)
+    rate = job.resample or (round(rate) if rate > 5 else rate)
+    return animation, rate, job.record(int(seen[0]), steps, job.floor, job.person)
+
+
+def _report_gaps(stamps: Timestamps, body_id: int) -> None:
+    if gaps := gaps_in(stamps):
+        longest = sorted(sorted(gaps, key=lambda gap: -gap[1])[:_GAPS_NAMED])
+        named = ", ".join(f"{missing} after {(stamps[at] - stamps[0]) / SECOND:.2f} s" for at, missing in longest)
+        log.warning(
+            "Body %d is missing from %d frame(s) in %d gap(s), which are filled by straight lines: %s%s.",
+            body_id,
+            sum(missing for _, missing in gaps),
+            len(gaps),
+            named,
+            ", and shorter ones" if len(gaps) > _GAPS_NAMED else "",
+        )
+
+
+def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
+    """At a fixed rate, which is given too."""
+    job.require(Stream.BODIES)
+    motion = job.motion_from_entrance()
+    whole_rate = round(motion.rate) or motion.rate
+    rates = [job.resample] if job.resample else [whole_rate, motion.rate]
+    fitting = [rate for rate in rates if np.abs(motion.time * rate - np.arange(len(motion))).max() <= _EVEN_WITHIN]
+    if not fitting:
+        motion = motion.resample(whole_rate)
+    record = job.record(job.entrance_ns, motion.processing, job.floor, job.person)
+    return motion.positions, fitting[0] if fitting else whole_rate, record
+
+
+def _bvh(job: Export) -> Written:
+    animation, rate, record = _animation(job)
+    return f"{write_bvh(job.output, animation, rate)} frames of body {job.person}", record
+
+
+def _glb(job: Export) -> Written:
+    animation, _, record = _animation(job)
+    write_glb(job.output, animation, record)
+    return f"{len(animation.time)} frames of body {job.person}", record
+
+
+def _trc(job: Export) -> Written:
+    positions, rate, record = _points(job)
+    write_trc(job.output, positions, rate)
+    return f"{len(positions)} frames of body {job.person}", record
+
+
+def _c3d(job: Export) -> Written:
+    positions, rate, record = _points(job)
+    write_c3d(job.output, positions, rate, record)
+    return f"{len(positions)} frames of body {job.person}", record
+
+
+def _report(job: Export) -> Written:
+    job.require(Stream.BODIES)
+    motion = job.motion_on_timeline(job.person)
+    record = job.record(job.timeline_zero_ns, motion.processing, job.floor, job.person)
+    assert job.floor is not None  # a report is in floor space
+    write_report(job.output, motion, record, job.floor, job.direction or {})
+    return f"a report on body {job.person}", record
+
+
+def _cloud(job: Export) -> Written:
+    job.require(Stream.DEPTH)
+    pipeline, number, is_level = job.pipeline, job.frame or 0, job.space == "floor"
+    if (index := pipeline.index) is None:
+        if (frames := next(islice(pipeline.sets(job.start, job.seconds), number, None), None)) is None:
+            raise KinectVizError(f"{pipeline.name} ended before --frame {number}.")
+        try:
+            floor = find_floor([frames], pipeline.name) if is_level else None
+        except NoFloorError as error:
+            raise KinectVizError(f"{error} Use --space camera.") from None
+    else:
+        span = index.span(job.start, job.seconds)
+        numbers = span if job.seconds else index.numbers[span.start :]
+        if number >= len(numbers):
+            last = len(numbers) - 1
+            raise KinectVizError(f"--frame {number} is past the end of {pipeline.name}. Choose from 0 to {last}.")
+        frames, floor = index.load(numbers[number]), job.people.required_floor() if is_level else None
+    return f"{write_ply(job.output, frames, floor)} points", job.record(frames.time_ns, floor=floor)
+
+
+def _folder(job: Export) -> Written:
+    from kinectviz.export.images import export_folder
+
+    return export_folder(job.output, job.pipeline, job.sets(), bool(job.register)), job.record()
+
+
+def _ros_bag(job: Export) -> Written:
+    from kinectviz.export.images import export_ros
+
+    floor = job.people.required_floor() if job.space == "floor" else None
+    return export_ros(job.output, job.pipeline, job.sets(), bool(job.register), floor), job.record(floor=floor)
+
+
+@dataclass(frozen=True)
+class ExportKind:
+    write: Callable[[Export], Written]
+    options: tuple[str, ...]
+    spaces: tuple[str, ...]
+    """The default first."""
+    record: Literal["inside", "beside", "beside, if it has news"] = "beside, if it has news"
+
+
+_MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero", "summary")
+MEASURING = ("zero_angles", "direction")
+"""The options of a report that a summary takes too, whatever else is exported."""
+EXPORTS = {
+    ".csv": ExportKind(export_table, (*_MOTION, "angles", "zero_angles"), ("camera", "floor")),
+    ".bvh": ExportKind(_bvh, _MOTION, ("floor",)),
+    ".ply": ExportKind(_cloud, ("frame",), ("camera", "floor")),
+    ".trc": ExportKind(_trc, _MOTION, ("floor", "camera", "opensim"), "beside"),
+    ".c3d": ExportKind(_c3d, _MOTION, ("floor", "camera", "opensim"), "beside"),
+    ".glb": ExportKind(_glb, _MOTION, ("floor",), "inside"),
+    ".html": ExportKind(_report, (*_MOTION, "angles", *MEASURING), ("floor",), "inside"),
+    ".mcap": ExportKind(_ros_bag, ("smooth", "ros", "register"), ("camera", "floor")),
+    FOLDER: ExportKind(_folder, ("smooth", "register"), ("camera",)),
+}

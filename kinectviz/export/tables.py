@@ -1,0 +1,142 @@
+"""The rows of an exported table: each body as it was seen, or each person's motion after processing."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from kinectviz.analysis.angles import ANGLES, measure
+from kinectviz.analysis.movement import check_rows
+from kinectviz.export.job import Export
+from kinectviz.formats.export_record import ExportRecord
+from kinectviz.formats.table.writer import Extras, label_cells, write_joints
+from kinectviz.model.arrays import Timestamps
+from kinectviz.model.bodies import Tracking, known_positions
+from kinectviz.model.body_table import NO_FLOOR, ROW, BodyTable
+from kinectviz.model.clock import SECOND
+from kinectviz.model.floor import FloorSpace, holds_the_sensor
+from kinectviz.model.frames import BACKGROUND, Stream
+from kinectviz.sources.pairing import UNPAIRED, nearest
+from kinectviz.util.progress import progress_bar
+
+log = logging.getLogger(__name__)
+
+_PIECE_FRAMES, _STREAMED_FRAMES = 2048, 128
+
+
+def export_table(job: Export) -> tuple[str, ExportRecord]:
+    job.require(Stream.BODIES)
+    people, body = job.people, None if job.body is None else job.person
+    floor = people.required_floor() if job.space == "floor" else None
+    if job.is_processed and people.persons:
+        table, clock, steps = _processed(job, list(people.persons) if body is None else [body])
+        pieces = _pieces_of(table)
+    else:
+        clock, steps, pieces = people.excerpt.times_ns, (), _seen(job, body)
+    labels = label_cells(markers, clock) if (markers := people.markers()) else {}
+    if job.pipeline.provider.provenance.bodies_from == "model":
+        labels["bodies_from"] = np.full(len(clock), "model", object)
+    zero_ns = job.first_ns if job.time_from_zero else 0
+
+    offsets: dict[int, Mapping[str, float]] = {}
+    if job.angles and job.zero_angles is not None:
+        for id in people.persons if body is None else [body]:
+            zeroed = job.zeroed(replace(people.motion(id), processing=()))
+            offsets |= dict.fromkeys(people.persons[id].ids, zeroed.offsets)
+            steps += zeroed.processing
+
+    def finished(piece: BodyTable) -> tuple[BodyTable, Timestamps, Extras]:
+        numbers = np.searchsorted(clock, piece.stamps)
+        extras = (_angles_of(piece, people.floor, offsets) if job.angles else {}) | {
+            name: cells[numbers[piece.frames]] for name, cells in labels.items()
+        }
+        piece = _on(floor, piece) if floor else _without_impossible_floors(piece)
+        return replace(piece, stamps=piece.stamps - zero_ns), numbers, extras
+
+    angles = [f"{name}_{ending}" for ending in ("deg", "inferred") for name in ANGLES] if job.angles else []
+    rows = write_joints(job.output, [*angles, *labels], map(finished, pieces))
+    if not rows:
+        log.warning("Nobody is in view in these frames of %s, so the table has no rows.", job.pipeline.name)
+    record = job.record(zero_ns, steps, people.floor if floor or job.angles else None, body)
+    return f"{rows} rows", replace(record, zero_deg={str(id): own for id, own in offsets.items()})
+
+
+def _seen(job: Export, body: int | None) -> Iterator[BodyTable]:
+    people = job.people
+    if body is not None:
+        table, own = people.table, people.is_own(body)
+        yield from _pieces_of(replace(table, rows=table.rows[own], frames=table.frames[own], ids=table.ids[own]))
+    elif people.bulk is not None:
+        yield from _pieces_of(people.bulk)
+    else:
+        frames = people.frames()
+        while some := list(islice(frames, _STREAMED_FRAMES)):
+            yield BodyTable.of(some)
+
+
+def _pieces_of(table: BodyTable) -> Iterator[BodyTable]:
+    with progress_bar("Exporting", count := len(table.stamps)) as bar:
+        for first in range(0, count, _PIECE_FRAMES):
+            places = np.arange(first, min(first + _PIECE_FRAMES, count))
+            yield table.picked(places, table.stamps[places])
+            bar.update(len(places))
+
+
+def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tuple[str, ...]]:
+    """Everybody on one clock, with ticks for lost frames too. What has no filter is the nearest frame's."""
+    people, source = job.people, job.people.table
+    zero_ns, parts, stamps, steps = int(source.stamps[0]), list[np.ndarray](), [], list[str]()
+    for id in ids:
+        motion = people.motion(id, zero_ns=zero_ns)
+        reach_ns = round(0.6 * SECOND / motion.rate)
+        motion = job.processed(motion, through=0)
+        steps += motion.processing
+        check_rows(len(motion) + sum(map(len, parts)))
+        stamps.append(zero_ns + np.rint(motion.time * SECOND).astype(np.int64))
+        own = people.rows(id)
+        near = nearest(source.stamps[source.frames[own]], stamps[-1], reach_ns)
+        rows, has_frame = np.zeros(len(motion), ROW), near != UNPAIRED
+        rows["positions"], rows["tracking"], rows["index"] = motion.positions, motion.tracking, BACKGROUND
+        for name in ("orientations", "hands", "confident", "index"):
+            rows[name][has_frame] = source.rows[name][own[near[has_frame]]]
+        parts.append(rows)
+    clock = np.union1d(np.concatenate(stamps), people.ticks(job.resample))
+    frames = np.searchsorted(clock, np.concatenate(stamps))
+    order = np.argsort(frames, kind="stable")
+    floors = source.floors[nearest(source.stamps, clock, np.iinfo(np.int64).max)]
+    owners = np.repeat(np.array(ids, object), list(map(len, parts)))
+    return (
+        BodyTable(clock, floors, np.concatenate(parts)[order], frames[order], owners[order]),
+        clock,
+        tuple(dict.fromkeys(steps)),
+    )
+
+
+def _angles_of(
+    table: BodyTable, floor: FloorSpace | None, offsets: Mapping[int, Mapping[str, float]]
+) -> dict[str, np.ndarray]:
+    tracking = table.rows["tracking"]
+    positions = known_positions(table.rows["positions"], tracking).astype(np.float64)
+    degrees, states = measure(positions, tracking, np.array([0.0, 1, 0]) if floor is None else floor.plane[:3])
+    for id, own_offsets in offsets.items():
+        is_own = table.ids == id
+        for name, offset in own_offsets.items():
+            degrees[name][is_own] -= offset
+    return {f"{name}_deg": own.round(3) + 0.0 for name, own in degrees.items()} | {
+        f"{name}_inferred": (own == Tracking.INFERRED).astype(np.uint8) for name, own in states.items()
+    }
+
+
+def _without_impossible_floors(table: BodyTable) -> BodyTable:
+    return replace(table, floors=np.where(holds_the_sensor(table.floors)[:, None], table.floors, NO_FLOOR))
+
+
+def _on(floor: FloorSpace, table: BodyTable) -> BodyTable:
+    rows = table.rows.copy()
+    rows["positions"], rows["orientations"] = (
+        floor.points(rows["positions"]),
+        floor.orientations(rows["orientations"]),
+    )
+    return replace(table, rows=rows, floors=np.tile(np.array([0, 1, 0, 0], np.float32), (len(table.stamps), 1)))

@@ -1,0 +1,71 @@
+"""Serves a pipeline to other machines, as one live sensor."""
+
+import time
+from math import inf
+
+from kinectviz.drivers.device import Device
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.clock import SECOND, now_ns
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.provenance import Provenance
+from kinectviz.network.keys import Key
+from kinectviz.network.links import Address
+from kinectviz.network.server import Server
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import Pipeline
+
+_POLL_SECONDS = 0.1
+_IMAGES_GONE_NS = SECOND // 2
+
+
+class Serving(Sink):
+    """It listens from now until the pipeline closes. Of a rig go the first one's images, and the fused bodies."""
+
+    def __init__(self, pipeline: Pipeline, address: Address, key: Key | None, loop: bool = False) -> None:
+        self._pipeline, self._is_rig = pipeline, bool(pipeline.provider.provenance.sensors)
+        self._is_file = pipeline.as_live(loop)
+        self._sends_sets = self._is_rig and not self._is_file
+        """A live rig's raw frames are all its sensors', not yet fused."""
+        self._stamps: dict[Stream, int] = {}
+        self._offered_ns: dict[Stream, int] = {}
+        self.server = Server(address, key, self._describe)
+        pipeline.attach(self)
+
+    def run(self, seconds: float | None) -> None:
+        """For this long, or until the source ends. A file begins once a client is there."""
+        end = time.perf_counter() + (seconds or inf)
+        while time.perf_counter() < end:
+            if not self._is_file or self.server.has_had_client.wait(_POLL_SECONDS):
+                self.server.raise_failure()
+                if self._pipeline.start().feed.has_finished(_POLL_SECONDS):
+                    self.server.say_farewell()
+                    return
+
+    def on_frame(self, frame: Frame, calibration: Calibration) -> None:
+        if not self._sends_sets:
+            self._offer(frame, calibration)
+
+    def on_set(self, frames: FrameSet) -> None:
+        for stream, frame in frames.parts.items() if self._sends_sets else ():
+            if self._stamps.get(stream) != frame.time_ns:  # slow color serves several sets
+                self._offer(frame, frames.calibration)
+
+    def close(self) -> None:
+        self.server.close()
+
+    def _offer(self, frame: Frame, calibration: Calibration) -> None:
+        self._stamps[frame.stream], self._offered_ns[frame.stream] = frame.time_ns, now_ns()
+        self.server.offer(frame, calibration)
+
+    def _describe(self) -> tuple[frozenset[Stream], Provenance, str]:
+        device = self._pipeline.provider
+        assert isinstance(device, Device)
+        streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else device.streams
+        return streams, device.provenance, "" if (status := device.status).flowing else status.message
+
+    def _has_only_bodies(self) -> bool:
+        """A rig goes on without its first sensor, and clients must not wait for that one's images."""
+        offered = dict(self._offered_ns)
+        bodies_ns = offered.pop(Stream.BODIES, 0)
+        return self._is_rig and bodies_ns > max(offered.values(), default=0) + _IMAGES_GONE_NS

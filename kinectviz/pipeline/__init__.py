@@ -1,1 +1,0 @@
-"""From timestamped frames to paced, tracked frame sets."""

@@ -1,0 +1,1 @@
+"""Writes takes, and keeps their markers and metadata."""

@@ -1,0 +1,116 @@
+"""The metadata and markers of a take, changed while it is being recorded or afterward."""
+
+import logging
+from bisect import insort
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from kinectviz.formats.users_text import one_line
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.provenance import Marker, Provenance
+from kinectviz.sources.rigs.stored import RigTake
+from kinectviz.sources.skeletons.floors import TakeWrapper
+from kinectviz.sources.wiring import Pipeline
+
+if TYPE_CHECKING:
+    from kinectviz.recording.jobs import RecordJob
+
+log = logging.getLogger(__name__)
+
+_TIME = attrgetter("time")
+_SHORTEST_STRETCH = 0.001
+
+
+@dataclass(frozen=True)
+class Annotations:
+    pipeline: Pipeline
+    job: "RecordJob | None" = None
+    """While there is one, the notes are those of the take that it writes, and any thread may edit them."""
+
+    @property
+    def provenance(self) -> Provenance:
+        return (self.job or self.pipeline.provider).provenance
+
+    @property
+    def now(self) -> float:
+        """Seconds on the source's clock."""
+        if (playback := self.pipeline.playback) is not None:
+            return playback.index.time_of(playback.position) / SECOND
+        if self.job is None or self.job.newest_ns is None:
+            raise KinectVizError("Nothing is being recorded yet, so there is nothing to mark.")
+        return self.job.newest_ns / SECOND
+
+    def mark(self, label: str = "") -> None:
+        now = self.now
+
+        def with_marker(notes: Provenance) -> Provenance:
+            nonlocal label
+            label = label or f"marker {sum(each.end is None for each in notes.markers) + 1}"
+            return _swapped(notes, None, Marker(now, label))
+
+        self._edit(with_marker)
+        log.info("Marked '%s'.", one_line(label))
+
+    def stretch(self, label: str = "") -> None:
+        """Ends the open stretch of this label, or without one the latest; else begins one, of no length yet."""
+        now, ends = self.now, False
+
+        def with_stretch(notes: Provenance) -> Provenance:
+            nonlocal label, ends
+            markers = notes.markers
+            begun = next(
+                (each for each in markers[::-1] if each.end == each.time and label in ("", each.label)), None
+            )
+            if begun is None:
+                label = label or f"stretch {sum(each.end is not None for each in markers) + 1}"
+                return _swapped(notes, None, Marker(now, label, now))
+            label, ends = begun.label, True
+            # One that ends within the frame of its beginning must not look open still.
+            end = now + _SHORTEST_STRETCH if now == begun.time else max(begun.time, now)
+            return _swapped(notes, begun, Marker(min(begun.time, now), label, end))
+
+        self._edit(with_stretch)
+        log.info("'%s' %s.", one_line(label), "ends" if ends else "begins")
+
+    def replace(self, old: Marker | None, new: Marker | None) -> None:
+        self._edit(lambda notes: _swapped(notes, old, new))
+
+    def save(self, metadata: Mapping[str, str], markers: Iterable[Marker] | None = None) -> None:
+        """Replaces the metadata, and the markers if they are given. Otherwise one that comes meanwhile is kept."""
+
+        def saved(notes: Provenance) -> Provenance:
+            in_order = notes.markers if markers is None else tuple(sorted(markers, key=_TIME))
+            return replace(notes, metadata=dict(metadata), markers=in_order)
+
+        self._edit(saved)
+
+    def _edit(self, edit: Callable[[Provenance], Provenance]) -> None:
+        from kinectviz.formats.mcap.reader import RecordedTake
+
+        if self.job is not None:
+            self.job.edit_notes(edit)
+            return
+        take = stored = self.pipeline.provider
+        while isinstance(stored, RigTake | TakeWrapper):
+            stored = (
+                stored.inner if isinstance(stored, TakeWrapper) else next(iter(stored.members.values())).index.take
+            )
+        if not isinstance(stored, RecordedTake) or stored.name != take.name:
+            raise KinectVizError(f"{take.name} cannot keep notes. Make a take of it with `kinectviz record`.")
+        edited = edit(take.provenance)
+        stored.save_notes(edited.metadata, edited.markers)
+        take.provenance = replace(
+            take.provenance, metadata=stored.provenance.metadata, markers=stored.provenance.markers
+        )
+
+
+def _swapped(notes: Provenance, old: Marker | None, new: Marker | None) -> Provenance:
+    markers = list(notes.markers)
+    if old is not None and old in markers:
+        markers.remove(old)
+    if new is not None:
+        insort(markers, new, key=_TIME)
+    return replace(notes, markers=tuple(markers))

@@ -1,0 +1,341 @@
+"""Recording a pipeline: a device's frames as they come, or a copy of a file's."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kinectviz.formats.mcap.destination import check_name
+from kinectviz.formats.mcap.manifest import check_provenance
+from kinectviz.formats.mcap.writer import TakeWriter
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.clock import MILLISECOND, SECOND, now_ns, to_ns
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.markers import markers_during
+from kinectviz.model.provenance import Provenance
+from kinectviz.model.provider import Provider
+from kinectviz.sources.feed import Feed
+from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.util.failures import Failure
+from kinectviz.util.os_errors import os_reason
+from kinectviz.util.output_paths import replacing
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.02
+_ROUNDING_NS = MILLISECOND
+_STRAGGLER_NS = 350 * MILLISECOND
+"""How long after the last set's time its bodies may still come."""
+_SILENCE_NS = SECOND
+
+
+class StoppedError(KinectVizError):
+    """The job was stopped before it had anything to keep."""
+
+
+class RecordJob(Sink, ABC):
+    """Runs and closes its file on a thread of its own, so that nobody waits for the disk."""
+
+    total_seconds: float | None = None
+    """How long the take will be, if that is known."""
+
+    def __init__(self, path: Path, overwrite: bool, streams: Collection[Stream], provenance: Provenance) -> None:
+        check_name(path)
+        self.path = path
+        self.provenance = provenance
+        """What the take will say. Change it with `amend`."""
+        self.writer: TakeWriter | None = None
+        self.is_stopping = False
+        self._overwrite, self._streams = overwrite, streams
+        self._is_compact, self._reserve_bytes = False, 0
+        self._is_closing = self._is_abandoned = False
+        self._failure = Failure()
+        self._changing = threading.RLock()
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._guarded_run, name="kinectviz-record-job")
+
+    @property
+    def seconds(self) -> float:
+        return self.writer.seconds if self.writer else 0.0
+
+    @property
+    def is_interrupted(self) -> bool:
+        return self.writer is not None and self.provenance.interrupted
+
+    @property
+    def newest_ns(self) -> int | None:
+        """The stamp of the newest frame in the take."""
+        return self.writer.newest_ns if self.writer else None
+
+    @property
+    def summary(self) -> str:
+        size, dropped = (self.writer.bytes_written, self.writer.dropped) if self.writer else (0, {})
+        counts = ", ".join(f"{count} {stream}" for stream, count in dropped.items())
+        return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {counts or 'nothing'} dropped"
+
+    def start(self, metadata: Mapping[str, str] | None = None, compact: bool = False) -> None:
+        """`metadata` adds to the source's. `compact` keeps color as H.264."""
+        self.amend(metadata={**self.provenance.metadata, **(metadata or {})})
+        self._is_compact = compact
+        self._thread.start()
+
+    def amend(self, **changes: Any) -> None:
+        """Sets fields of the provenance, from any thread. What is over a limit raises, and changes nothing."""
+        with self._changing:
+            provenance = replace(self.provenance, **changes)
+            if self.writer is None:
+                check_provenance(provenance)
+            else:
+                self.writer.provenance = provenance
+            self.provenance = provenance
+
+    def edit_notes(self, edit: Callable[[Provenance], Provenance]) -> None:
+        """Changes the metadata and markers from any thread, with no other change in between."""
+        with self._changing:
+            if self._is_closing:
+                raise KinectVizError(f"{self.path} has ended, so it takes no more notes. Add them in the viewer.")
+            edited = edit(self.provenance)
+            self.amend(metadata=edited.metadata, markers=edited.markers)
+
+    def keep_free(self, reserve_bytes: int) -> None:
+        """Makes the job end, with a failure, before it leaves less than this free on its disk."""
+        with self._changing:
+            self._reserve_bytes = reserve_bytes
+            if self.writer is not None:
+                self.writer.reserve_bytes = reserve_bytes
+
+    def stop(self) -> None:
+        """Returns at once. Safe in a signal handler."""
+        self.is_stopping = True
+
+    def abandon(self) -> None:
+        """Stops it, and keeps what it has from replacing an old take."""
+        self._is_abandoned = True
+        self.stop()
+
+    def has_finished(self, timeout: float = 0.0) -> bool:
+        return self._done.wait(timeout)
+
+    def close(self) -> None:
+        self.stop()
+        self._thread.join()
+        self._failure.raise_once()
+
+    @abstractmethod
+    def _run(self) -> None: ...
+
+    def _create(self, path: Path) -> TakeWriter:
+        with self._changing:
+            writer = TakeWriter(
+                path, overwrite=self._overwrite, provenance=self.provenance, compact=self._is_compact
+            )
+            if self._is_compact and Stream.COLOR not in self._streams and not self.provenance.sensors:
+                log.warning("--compact has no effect here: it applies to color, and there is none.")
+            writer.has_images = set(self._streams) != {Stream.BODIES}
+            writer.reserve_bytes = self._reserve_bytes
+            self.writer = writer
+        return writer
+
+    def _close_file(self) -> None:
+        with self._changing:
+            self._is_closing = True
+        if self.writer is not None:
+            self.writer.close(self._is_abandoned)
+            if self.writer.failure:
+                raise self.writer.failure
+
+    def _guarded_run(self) -> None:
+        with self._failure.caught():
+            self._run()
+        self._done.set()
+
+
+class LiveJob(RecordJob):
+    """The file is made when the first frame comes, so that a missing sensor leaves no empty take."""
+
+    def __init__(
+        self,
+        feed: Feed,
+        provider: Provider,
+        streams: Collection[Stream],
+        path: Path,
+        overwrite: bool,
+        start: float,
+        seconds: float | None,
+    ) -> None:
+        super().__init__(path, overwrite, streams, replace(provider.provenance, markers=()))
+        self.total_seconds = seconds
+        self._feed, self._provider = feed, provider
+        self._followed = provider.provenance
+        self._start_ns = to_ns(start)
+        self._first: Frame | None = None
+        self._newest: Frame | None = None
+        self._creating = threading.Lock()
+
+    def on_frame(self, frame: Frame, calibration: Calibration) -> None:
+        self._first, self._newest = self._first or frame, frame
+        since_ns = frame.time_ns - self._first.time_ns - self._start_ns + _ROUNDING_NS
+        is_too_late = self.total_seconds is not None and since_ns >= to_ns(self.total_seconds)
+        with self._creating:
+            if self.is_stopping or is_too_late or (since_ns < 0 and self._start_ns):
+                return
+            try:
+                self._follow_provider()
+                (self.writer or self._create(self.path)).add(frame, calibration)
+            except KinectVizError as error:
+                self._failure.keep(error)
+                self.abandon()
+
+    def _run(self) -> None:
+        while not (
+            self.is_stopping or self._feed.is_over or self._is_over() or (self.writer and self.writer.failure)
+        ):
+            self._done.wait(_POLL_SECONDS)
+        with self._creating:
+            self.stop()
+        self._is_abandoned |= self._feed.has_failed
+        self._close_file()
+        if self.writer is not None and self.writer.shed:
+            log.warning(
+                "This machine could not keep up with the frames. Record fewer --streams, or to a faster disk."
+            )
+
+    def _follow_provider(self) -> None:
+        """A rig's poses may be nudged, and a model may start late. The user's own metadata and markers stay."""
+        with self._changing:
+            before, latest = self._followed, self._provider.provenance
+            self._followed = latest
+            if latest is not before and latest != before:
+                own = {
+                    key: text for key, text in self.provenance.metadata.items() if before.metadata.get(key) != text
+                }
+                self.amend(
+                    **vars(latest) | {"metadata": {**latest.metadata, **own}, "markers": self.provenance.markers}
+                )
+
+    def _is_over(self) -> bool:
+        """By the sensor's clock, or by ours while the sensor is silent."""
+        if self.total_seconds is None or self._first is None or self._newest is None:
+            return False
+        silence_ns = now_ns() - self._newest.arrival_ns
+        passed_ns = self._newest.time_ns - self._first.time_ns + (silence_ns if silence_ns > _SILENCE_NS else 0)
+        return passed_ns >= self._start_ns + to_ns(self.total_seconds) + _STRAGGLER_NS
+
+
+class CopyJob(RecordJob):
+    """A new file is written in place, so that an interrupted job leaves a take. An old one stays until the end."""
+
+    def __init__(
+        self, index: RecordingIndex, numbers: range, path: Path, overwrite: bool, follows_playback: bool = False
+    ) -> None:
+        super().__init__(path, overwrite, index.stamps, index.take.provenance)
+        self.total_seconds = (index.time_of(numbers[-1]) - index.time_of(numbers[0])) / SECOND
+        self._index, self._numbers = index, numbers
+        self._follows_playback = follows_playback
+        self._reached = numbers.start
+        if follows_playback or len(numbers) != len(index):
+            self.amend(shed={}, interrupted=False)
+            self._trim_markers(index.time_of(numbers[-1]))
+
+    def on_set(self, frames: FrameSet) -> None:
+        self._reached = max(self._reached, frames.index)
+
+    def _run(self) -> None:
+        if not (self._overwrite and self.path.is_file()):
+            self._copy_to(self.path)
+            return
+        with replacing(self.path) as partial:
+            try:
+                self._copy_to(partial)
+            except KinectVizError as error:
+                if self.writer is None or error is not self.writer.failure or (cause := error.__cause__) is None:
+                    raise
+                # The writer's own words would say that the partial file is kept.
+                reason = os_reason(cause) if isinstance(cause, OSError) else str(cause).rstrip(".")
+                raise KinectVizError(f"Cannot write {self.path}: {reason}. It is left as it was.") from cause
+            if self.is_interrupted:
+                raise StoppedError(f"Interrupted, so {self.path} is left as it was.")
+
+    def _copy_to(self, path: Path) -> None:
+        index, writer = self._index, self._create(path)
+        has_anchor = False
+        try:
+            for frame, calibration in index.raw_frames(self._numbers):
+                if not self._may_copy(frame):
+                    self.amend(interrupted=not self._follows_playback)
+                    self._trim_markers(frame.time_ns - index.period_ns)
+                    break
+                writer.add_waiting(frame, calibration)
+                has_anchor |= frame.stream is index.anchor or bool(frame.sensor)
+        finally:
+            self._close_file()
+        if not has_anchor:
+            path.resolve().unlink()
+            if self.is_interrupted:
+                raise StoppedError("Interrupted before the first frame, so nothing was written.")
+            raise KinectVizError(
+                f"No {index.anchor} frame of {index.take.name} could be read, so nothing was written."
+            )
+
+    def _trim_markers(self, last_ns: int) -> None:
+        first_ns = self._index.time_of(self._numbers.start)
+        with self._changing:
+            self.amend(markers=markers_during(self.provenance.markers, first_ns, last_ns, self._index.period_ns))
+
+    def _may_copy(self, frame: Frame) -> bool:
+        """Waits, if it follows playback, until that has reached the frame."""
+        if not self._follows_playback:
+            return not self.is_stopping
+        while True:
+            was_stopping, reached = self.is_stopping, self._reached
+            if (
+                reached >= self._numbers[-1]
+                or frame.time_ns <= self._index.time_of(reached) + self._index.period_ns // 2
+            ):
+                return True
+            if was_stopping:
+                return False
+            self._done.wait(_POLL_SECONDS)
+
+
+def start_recording(
+    pipeline: Pipeline,
+    path: Path,
+    *,
+    overwrite: bool = False,
+    start: float = 0.0,
+    seconds: float | None = None,
+    as_played: bool = False,
+    metadata: Mapping[str, str] | None = None,
+    compact: bool = False,
+) -> RecordJob:
+    """Starts a take of the source, and returns its job.
+
+    A live source is kept as its frames come. A file is copied as fast as it can be, or as far as it is played.
+    """
+    job: RecordJob
+    if pipeline.playback is None:
+        if pipeline.given_floor is not None:
+            pipeline.provider.note(
+                "A live take keeps the sensor's own floor. Give the floor again when you open it."
+            )
+        job = LiveJob(pipeline.feed, pipeline.provider, pipeline.streams, path, overwrite, start, seconds)
+    elif as_played:
+        played = range(
+            pipeline.playback.position, max(pipeline.playback.loop_range.stop, pipeline.playback.position + 1)
+        )
+        job = CopyJob(pipeline.playback.index, played, path, overwrite, follows_playback=True)
+    else:
+        job = CopyJob(pipeline.playback.index, pipeline.playback.index.span(start, seconds), path, overwrite)
+    job.start(metadata, compact)
+    pipeline.attach(job)
+    if pipeline.playback is None:
+        pipeline.start()
+    return job

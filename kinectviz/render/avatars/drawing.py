@@ -1,0 +1,154 @@
+"""A figure on each player: the mannequin or a user's character, among the points of the scene."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import moderngl
+import numpy as np
+
+from kinectviz.model.players import Player
+from kinectviz.render.avatars.mannequin import BONE_COUNT, bone_matrices, figure
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu, Size, switched_on
+from kinectviz.render.gl.program import Inputs, Program
+from kinectviz.render.gl.textures import R32UI, Canvas, Surface
+from kinectviz.render.panes import Pane
+from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.layers import effect_names
+
+if TYPE_CHECKING:
+    from kinectviz.render.avatars.skin import Character
+
+log = logging.getLogger(__name__)
+
+_SAMPLES = 4
+_NO_INDICES = np.zeros((1, 1), np.uint8)
+
+
+class AvatarPass:
+    def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
+        self._gpu, self._mannequin = gpu, _Mannequin(gpu)
+        self._hurries = is_interactive and gpu.info.is_software
+        self._character: Character | None = None
+        self._loaded: object = None, {}
+        self._layer, self._keys = _Layer(gpu), Canvas(gpu, R32UI)
+
+    def configure(self, settings: RenderSettings) -> None:
+        """If this raises, the figure stays as it was."""
+        if (wanted := (settings.character, dict(settings.bones))) == self._loaded:
+            return
+        character = None
+        if settings.character is not None:
+            from kinectviz.render.avatars.skin import Character
+
+            character = self._gpu.own(Character(self._gpu, Path(settings.character), settings.bones))
+        elif settings.bones:
+            log.warning("--bones has no effect without --character.")
+        self._gpu.free(self._character)
+        self._character, self._loaded = character, wanted
+
+    def draw(
+        self,
+        scene: FrameContext,
+        panes: Sequence[Pane],
+        canvas: Canvas,
+        depth: moderngl.Texture | None,
+        points: Inputs,
+        cloud: Inputs,
+    ) -> Inputs:
+        """Gives back the `cloud`'s keys with the figures among them."""
+        if not scene.settings.avatar or not scene.frames.players:
+            return cloud
+        gpu, frames = self._gpu, scene.frames
+        inputs = {**scene.inputs, **points, **cloud, **({} if depth is None else {"depth": depth})}
+        # A sampler must have a texture of its kind, even where it is not read.
+        indices = frames.body_index if frames.body_index is not None else _NO_INDICES
+        inputs["body_index"] = scene.images.body_index.send(indices)
+        if self._character is not None:
+            self._character.pose(scene)
+        is_rough = self._hurries and scene.settings.resolution is None
+        surface = self._layer.cleared(canvas.size, 0 if is_rough else min(_SAMPLES, gpu.ctx.max_samples))
+        for pane in panes:
+            is_behind = bool(cloud) if pane.view == "cloud" else depth is not None
+            defines = (*scene.defines, pane.define, *switched_on(BEHIND_SCENE=is_behind))
+            self._draw_figures(scene, pane, surface, defines, inputs)
+        canvas.use()
+        gpu.blend_over()
+        gpu.program("figures_over.frag", defines=self._layer.defines).set(self._layer.inputs).fill()
+        if panes[0].view != "cloud" or not effect_names(scene.settings.effect):
+            return cloud
+        self._keys.fit(canvas.size)
+        self._keys.use()
+        gpu.opaque()
+        program = gpu.program("figures_keys.frag", defines=self._layer.defines + switched_on(BEHIND_SCENE=cloud))
+        program.set(points, cloud, self._layer.inputs).fill()
+        return {**cloud, "nearest": self._keys.texture}
+
+    def _draw_figures(
+        self, scene: FrameContext, pane: Pane, surface: Surface, defines: tuple[str, ...], shared: Inputs
+    ) -> None:
+        frames, calibration = scene.frames, scene.frames.calibration
+        lens = calibration.color if pane.view == "color" else calibration.depth
+        shared = {**shared, **pane.inputs, "is_mirror_image": (lens.column_sign > 0) != pane.mirror}
+        indices = {body.id: body.index for body in frames.bodies if frames.body_index is not None}
+        for veils in (False, True) if self._character else (False,):
+            surface.framebuffer.depth_mask = not veils
+            surface.use(pane.rect)
+            self._gpu.blend_over()
+            self._gpu.ctx.enable(moderngl.DEPTH_TEST)
+            for player in frames.players:
+                index = indices.get(player.id)
+                inputs = {**shared, "slot": player.slot, "own_index": -1 if index is None else index}
+                if self._character is None:
+                    self._mannequin.draw(player, frames.players, defines, inputs)
+                else:
+                    self._character.draw(player, defines, inputs, veils=veils)
+        surface.framebuffer.depth_mask = True
+
+
+class _Mannequin:
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._meshes: dict[Program, moderngl.VertexArray] = {}
+
+    def draw(self, player: Player, everyone: tuple[Player, ...], defines: tuple[str, ...], inputs: Inputs) -> None:
+        gpu, (vertices, triangles) = self._gpu, figure()
+        program = gpu.program("mannequin.vert", "mannequin.frag", defines=(*defines, f"BONE_COUNT {BONE_COUNT}"))
+        if program not in self._meshes:
+            content = [
+                (gpu.own(gpu.ctx.buffer(vertices.tobytes())), "3f 3f 3f", "rest_position", "rest_normal", "skin")
+            ]
+            indices = gpu.own(gpu.ctx.buffer(triangles.tobytes()))
+            self._meshes[program] = gpu.own(gpu.ctx.vertex_array(program.linked, content, indices))
+        matrices = bone_matrices(everyone)[everyone.index(player)]
+        program.set(inputs, camera_from_rest=matrices.swapaxes(1, 2).tobytes())
+        program.draw(moderngl.TRIANGLES, len(triangles), self._meshes[program])
+
+
+class _Layer:
+    """Where figures are drawn, with several samples to a pixel for smooth edges. Software GL is slow at that."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.defines: tuple[str, ...] = ()
+        self.inputs: dict[str, Any] = {}
+        self._surface: Surface | None = None
+
+    def cleared(self, size: Size, samples: int) -> Surface:
+        gpu, ctx = self._gpu, self._gpu.ctx
+        old: list[Any] = []
+        defines = f"SAMPLES {max(samples, 1)}", f"LAYER {'sampler2DMS' if samples else 'sampler2D'}"
+        if self._surface is None or (self._surface.size, self.defines) != (size, defines):
+            old = [self._surface and self._surface.framebuffer, *self.inputs.values()]
+            colors = gpu.own(ctx.texture(size, 4, samples=samples))
+            ranks = gpu.own(ctx.depth_texture(size, samples=samples))
+            self._surface = Surface(gpu.own(ctx.framebuffer([colors], ranks)), size)
+            if not samples:
+                ranks.compare_func = ""
+            self.inputs, self.defines = {"figures": colors, "figure_ranks": ranks}, defines
+        self._surface.use()
+        self._surface.framebuffer.clear()
+        gpu.free(*old)
+        return self._surface

@@ -1,0 +1,126 @@
+"""The avatar's mesh in its rest pose, and the bone matrices that put it on a skeleton."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.bodies import Joint, known_positions
+from kinectviz.model.bone_solver import measure_rig, solve
+from kinectviz.model.players import Player
+
+_AROUND, _ALONG = 14, 9
+_BLEND = 0.3
+"""The share of a bone, at each end, over which its neighbor also moves the skin."""
+
+
+@dataclass(frozen=True)
+class _Limb:
+    """A tube through joints, closed at both ends."""
+
+    joints: tuple[Joint, ...]
+    rest: tuple[tuple[float, float, float], ...]
+    radii: tuple[float, ...]
+    flatness: float = 1.0
+
+
+def _pair(names: str, rest: tuple[tuple[float, float, float], ...], radii: tuple[float, ...]) -> list[_Limb]:
+    return [
+        _Limb(
+            tuple(Joint[f"{name}_{side}"] for name in names.split()),
+            tuple((x * sign, y, z) for x, y, z in rest),
+            radii,
+        )
+        for side, sign in (("LEFT", 1), ("RIGHT", -1))
+    ]
+
+
+# In the bone solver's rest pose.
+_LIMBS = (
+    _Limb(
+        (Joint.SPINE_BASE, Joint.SPINE_MID, Joint.SPINE_SHOULDER),
+        ((0, 0, 0), (0, 0.28, 0), (0, 0.5, 0)),
+        (0.14, 0.125, 0.165),
+        0.62,
+    ),
+    _Limb((Joint.SPINE_SHOULDER, Joint.HEAD), ((0, 0.5, 0), (0, 0.72, 0)), (0.035, 0.095)),
+    *_pair(
+        "SHOULDER ELBOW WRIST HAND",
+        ((0.18, 0.48, 0), (0.46, 0.48, 0), (0.7, 0.48, 0), (0.78, 0.48, 0)),
+        (0.055, 0.04, 0.027, 0.04),
+    ),
+    *_pair("HIP KNEE ANKLE", ((0.08, 0, 0), (0.08, -0.42, 0), (0.08, -0.82, 0)), (0.08, 0.055, 0.036)),
+    *_pair("ANKLE FOOT", ((0.08, -0.82, 0), (0.08, -0.875, 0.11)), (0.04, 0.034)),
+)
+_STARTS, _ENDS = np.array([bone for limb in _LIMBS for bone in pairwise(limb.joints)]).T
+_REST_STARTS, _REST_ENDS = np.array([bone for limb in _LIMBS for bone in pairwise(limb.rest)]).swapaxes(0, 1)
+_TURNED_BY = np.where(_ENDS == Joint.SPINE_SHOULDER, _ENDS, _STARTS)
+"""The chest faces as the shoulders do, and not as the hips."""
+BONE_COUNT = len(_STARTS)
+
+
+@cache
+def figure() -> tuple[F32Array, NDArray[np.uint32]]:
+    """Vertices (position, normal, two bones and the second's weight) and triangles."""
+    rings: list[F32Array] = []
+    triangles, first_bone = [], 0
+    for limb in _LIMBS:
+        own = _rings(limb, first_bone)
+        numbers = (len(rings) + np.arange(len(own)))[:, None] * _AROUND + np.arange(_AROUND)
+        beside = np.roll(numbers, -1, axis=1)
+        triangles.append(
+            np.stack([numbers[:-1], beside[:-1], numbers[1:], numbers[1:], beside[:-1], beside[1:]], -1).ravel()
+        )
+        rings += own
+        first_bone += len(limb.joints) - 1
+    return np.concatenate(rings).astype(np.float32), np.concatenate(triangles).astype(np.uint32)
+
+
+@lru_cache(maxsize=1)  # a set is drawn in several panes, and more than once
+def bone_matrices(people: tuple[Player, ...]) -> F32Array:
+    """(people, bones, 4, 4): camera space from rest pose; all zero for a bone that has an end missing."""
+    positions = np.array([known_positions(each.positions, each.tracking) for each in people], np.float64)
+    exists = np.isfinite(positions[..., 0])
+    rotations = np.empty((*exists.shape, 3, 3))
+    for joints in set(map(tuple, exists.tolist())):  # those with the same joints are solved at once
+        alike = (exists == joints).all(axis=1)
+        rotations[alike] = solve(measure_rig(positions[alike]), positions[alike])
+    turns, starts = rotations[:, _TURNED_BY], positions[:, _STARTS, :, None]
+    bones, rest = positions[:, _ENDS, :, None] - starts, (_REST_ENDS - _REST_STARTS)[..., None]
+    # Each is stretched so that it ends on its joint.
+    shapes = turns + (bones - turns @ rest) @ (rest / (rest**2).sum(axis=1, keepdims=True)).swapaxes(1, 2)
+    matrices = np.zeros((len(people), BONE_COUNT, 4, 4), np.float32)
+    with np.errstate(over="ignore"):
+        matrices[..., :3, :] = np.concatenate([shapes, starts - shapes @ _REST_STARTS[..., None]], axis=-1)
+    matrices[..., 3, 3] = 1
+    matrices[~(np.linalg.norm(bones[..., 0], axis=-1) > 1e-3)] = 0
+    return matrices
+
+
+def _rings(limb: _Limb, first_bone: int) -> list[F32Array]:
+    rest, last = np.array(limb.rest, np.float64), len(limb.joints) - 2
+    caps = np.linspace(0, np.pi / 2, 5)[1:]
+    stations = [(0, 0.0, -angle) for angle in caps[::-1]]
+    stations += [(bone, share, 0.0) for bone in range(last + 1) for share in np.linspace(0, 1, _ALONG)]
+    stations += [(last, 1.0, angle) for angle in caps]
+    angles = np.linspace(0, 2 * np.pi, _AROUND, endpoint=False)[:, None]
+    rings = []
+    for bone, share, cap in stations:
+        axis = rest[bone + 1] - rest[bone]
+        axis /= np.linalg.norm(axis)
+        side = np.cross(axis, (0, 0, 1))
+        side /= np.linalg.norm(side)
+        outward = np.cos(cap) * (np.cos(angles) * side + np.sin(angles) * np.cross(side, axis))
+        normals = outward + np.sin(cap) * axis
+        eased = share * share * (3 - 2 * share)
+        radius = limb.radii[bone] + (limb.radii[bone + 1] - limb.radii[bone]) * eased
+        squash = np.array([1, limb.flatness**2, limb.flatness])
+        positions = rest[bone] + (rest[bone + 1] - rest[bone]) * share + normals * radius * squash
+        neighbor = min(max(bone + (1 if share > 0.5 else -1), 0), last)
+        weight = 0.5 * max(0.0, 1 - min(share, 1 - share) / _BLEND)
+        skin = np.tile([first_bone + bone, first_bone + neighbor, weight], (_AROUND, 1))
+        rings.append(np.hstack([positions, normals / squash, skin]))
+    return rings

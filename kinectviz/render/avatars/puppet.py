@@ -1,0 +1,139 @@
+"""Poses a rig as one player stands. It keeps its proportions, takes the player's size, and stands on the floor."""
+
+import math
+
+import numpy as np
+from pyglm import glm
+
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.bodies import Joint, Tracking
+from kinectviz.model.clock import SECOND
+from kinectviz.model.players import Player
+from kinectviz.render.avatars.rig import Armature
+from kinectviz.render.avatars.stance import (
+    FRONT,
+    LEGS,
+    UP,
+    Limb,
+    Places,
+    Stance,
+    stance_of,
+    turn_to,
+    twist_toward,
+    twisted,
+    within_reach,
+)
+from kinectviz.render.avatars.twist import Twists
+
+_SIZING_SECONDS = 3.0
+_FARTHEST = 100.0
+_ANKLE_HEIGHT = 0.08
+_PLANTED = 0.07, 0.2
+"""Meters from the floor. Trackers put a standing foot anywhere up to the first; by the second it is in the air."""
+_MOST_STRETCH = 1.12
+_MOST_TOE_OUT = 0.6
+_SPINE = ("spine", "chest", "upperChest")
+
+
+class Puppet:
+    def __init__(self, rig: Armature) -> None:
+        self._rig, self._twists = rig, Twists()
+        self._scale, self._sizings = 1.0, 0
+        self._time_ns: int | None = None
+        self.placed: dict[str, glm.mat4] = {}
+        """Camera space from the rig's, for each bone, as last posed."""
+
+    def pose(self, player: Player, time_ns: int, floor: glm.vec4 | None) -> F32Array | None:
+        """(joints, 3, 4): camera space from each joint's mesh. None if too little of the player is known."""
+        is_known = (player.tracking != Tracking.NOT_TRACKED) & (np.abs(player.positions) < _FARTHEST).all(axis=1)
+        places = {
+            Joint(int(joint)): glm.vec3(*player.positions[joint].tolist()) for joint in np.flatnonzero(is_known)
+        }
+        if (stance := stance_of(places, UP if floor is None else floor.xyz)) is None:
+            return None
+        elapsed = math.inf if self._time_ns is None else abs(time_ns - self._time_ns) / SECOND
+        self._time_ns = time_ns
+        if elapsed:
+            self._take_size(stance, elapsed)
+        if player.body is not None:
+            self._twists.apply(stance.turns, player.body.orientations, elapsed)
+        turns = self._turns(stance)
+        if floor is None or stance.leg_length is None:
+            self.placed = self._placed(turns, stance.hips, {})
+        else:
+            self.placed = self._standing(turns, stance, places, floor)
+        bones = np.array([self.placed[bone] for bone in self._rig.bones])
+        return np.asarray(bones[self._rig.drivers, :3] @ self._rig.figure.rest_from_mesh, np.float32)
+
+    def _take_size(self, stance: Stance, elapsed: float) -> None:
+        """An average, since a tracker's bones change their length with every frame."""
+        rest = self._rig.stance
+        size, rest_size = stance.trunk_length, rest.trunk_length
+        if stance.leg_length and rest.leg_length:
+            size, rest_size = size + stance.leg_length, rest_size + rest.leg_length
+        self._sizings += 1
+        self._scale += (size / rest_size - self._scale) * max(1 / self._sizings, min(elapsed / _SIZING_SECONDS, 1))
+
+    def _turns(self, stance: Stance) -> dict[str, glm.quat]:
+        """From rest, for the bones that do not simply go with their parents."""
+        rig = self._rig
+        turns = {bone: turn * glm.inverse(rig.stance.turns[bone]) for bone, turn in stance.turns.items()}
+        hips, chest = turns["hips"], turns["chest"]
+        spine = [bone for bone in _SPINE if bone in rig.places]
+        turns |= {bone: glm.slerp(hips, chest, number / len(spine)) for number, bone in enumerate(spine, 1)}
+        turns["head"] = stance.turns["head"] * glm.inverse(rig.upright)
+        turns["neck"] = glm.slerp(chest, turns["head"], 0.5)
+        return turns
+
+    def _standing(
+        self, turns: dict[str, glm.quat], stance: Stance, places: Places, floor: glm.vec4
+    ) -> dict[str, glm.mat4]:
+        """The lower foot comes down to its height. Legs keep their directions, and one stretches to follow it."""
+        up, heights, lifted = floor.xyz, {}, {}
+        for leg in (leg for leg in LEGS if leg.joints[2] in places):
+            foot, ankle = leg.bones[2], places[leg.joints[2]]
+            height = min(_above(floor, ankle) - _ANKLE_HEIGHT, _above(floor, places.get(leg.joints[3], ankle)))
+            lifted[leg] = glm.smoothstep(_PLANTED[0], _PLANTED[1], abs(height))
+            heights[leg] = height * lifted[leg]
+            flat = _flat_foot(stance.turns["hips"], places.get(leg.joints[3], ankle) - ankle, up)
+            turns[foot] = glm.slerp(flat * glm.inverse(self._rig.upright), turns[foot], lifted[leg])
+        placed = self._placed(turns, stance.hips, {})
+        soles = {leg: self._sole_height(placed, leg, floor) for leg in heights}
+        lowest = min(heights, key=soles.__getitem__)
+        drop, stretches = soles[lowest] - heights[lowest], dict[str, float]()
+        for leg, sole in soles.items():
+            top, _, bottom = (_above(floor, placed[bone] * self._rig.places[bone]) for bone in leg.bones)
+            stretch = 1 + (sole - drop - heights[leg]) * (1 - lifted[leg]) / max(top - bottom, 0.2)
+            stretches |= dict.fromkeys(leg.bones[:2], min(max(stretch, 1 / _MOST_STRETCH), _MOST_STRETCH))
+        return self._placed(turns, stance.hips - up * drop, stretches)
+
+    def _sole_height(self, placed: dict[str, glm.mat4], leg: Limb, floor: glm.vec4) -> float:
+        return min(_above(floor, placed[leg.bones[2]] * corner) for corner in self._rig.soles[leg.bones[2]])
+
+    def _placed(
+        self, turns: dict[str, glm.quat], hips: glm.vec3, stretches: dict[str, float]
+    ) -> dict[str, glm.mat4]:
+        rig, placed = self._rig, dict[str, glm.mat4]()
+        for bone in rig.bones:
+            parent, rest = rig.parents.get(bone), rig.places[bone]
+            if parent is not None and bone not in turns:
+                placed[bone] = placed[parent]
+                continue
+            shape = glm.mat4_cast(turns[bone]) * glm.scale(glm.vec3(self._scale))
+            if bone in stretches:
+                axes = glm.mat4_cast(rig.stance.turns[bone])
+                shape = shape * axes * glm.scale(glm.vec3(1, stretches[bone], 1)) * glm.transpose(axes)
+            start = hips if parent is None else placed[parent] * rest
+            placed[bone] = glm.translate(start) * shape * glm.translate(-rest)
+        return placed
+
+
+def _above(floor: glm.vec4, point: glm.vec3) -> float:
+    return glm.dot(floor.xyz, point) + floor.w
+
+
+def _flat_foot(hips: glm.quat, to_toes: glm.vec3, up: glm.vec3) -> glm.quat:
+    """Faces as the hips do, but for toes that are clearly seen to point to a side."""
+    level = turn_to(up, glm.cross(hips * glm.cross(UP, FRONT), up))
+    trust = glm.smoothstep(0.03, 0.1, glm.length(glm.cross(to_toes, up)))
+    return twisted(level, trust * within_reach(twist_toward(level, to_toes), _MOST_TOE_OUT))

@@ -1,0 +1,95 @@
+"""A figure, measured in its rest pose."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from pyglm import glm
+
+from kinectviz.formats.gltf.reader import NO_NODE, Figure
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.bodies import Joint
+from kinectviz.model.errors import KinectVizError
+from kinectviz.render.avatars.bone_map import find_bones
+from kinectviz.render.avatars.stance import ARMS, LEGS, UP, stance_of, turn_to
+from kinectviz.settings.bones import ARM, HUMAN_BONES, LEG, SIDES, TRUNK
+
+_LEAST_UPRIGHT = 0.87
+
+
+class Armature:
+    """Lengths and places are in the file's own space, whichever way is up there."""
+
+    def __init__(self, figure: Figure, table: Mapping[str, str]) -> None:
+        self.figure = figure
+        found = find_bones(figure, table)
+        self.bones = [bone for bone in HUMAN_BONES if bone in found or bone == "hips"]
+        """Parents first."""
+        self.parents = {bone: _parent(bone, self.bones) for bone in self.bones[1:]}
+        self.places = {bone: glm.vec3(*figure.places[node]) for bone, node in found.items()}
+        joints: dict[Joint, glm.vec3] = {}
+        lengths = []
+        for limb in (*ARMS, *LEGS):
+            upper, lower, end = (self.places[bone] for bone in limb.bones)
+            joints |= dict(zip(limb.joints, (upper, lower, end), strict=False))
+            lengths += [glm.distance(upper, lower), glm.distance(lower, end)]
+        stance = stance_of(joints, UP)
+        if stance is None or min(lengths) < stance.trunk_length / 1000:
+            raise KinectVizError(
+                f"{figure.path} has bones of no length in its arms, legs or trunk. Check which nodes they are "
+                f"taken for, and name the right ones under [bones] in a settings file: "
+                + ", ".join(f"{bone} = {figure.names[node]!r:.60}" for bone, node in found.items())
+            )
+        self.stance, self.places["hips"] = stance, stance.hips
+        self.upright = turn_to(_nearest_axis(stance.turns["hips"] * UP), stance.turns["hips"] * glm.vec3(0, 0, 1))
+        """How it stands on its own floor."""
+        self.drivers = _drivers(figure, {node: self.bones.index(bone) for bone, node in found.items()})
+        """For each of the figure's joints, the bone that carries it."""
+        self.soles = self._soles()
+        """For each foot, the corners of its underside."""
+
+    def _soles(self) -> dict[str, list[glm.vec3]]:
+        axes = np.array(glm.mat3_cast(self.upright), np.float64)
+        skin, carriers = self._skin_at_rest()
+        points, soles = skin @ axes, {}
+        for side in SIDES:
+            foot = [number for number, bone in enumerate(self.bones) if bone in (f"{side}Foot", f"{side}Toes")]
+            own = points[np.isin(carriers, foot)]
+            if not len(own):  # its legs end at the ankles, or in something that their shins carry
+                own = np.array([self.places[f"{side}Foot"]]) @ axes
+                own[:, 1] = min(own[0, 1], points[:, 1].min())
+            low, high = own.min(axis=0), own.max(axis=0)
+            corners = np.array([(x, low[1], z) for x in (low[0], high[0]) for z in (low[2], high[2])]) @ axes.T
+            soles[f"{side}Foot"] = [glm.vec3(*corner) for corner in corners]
+        return soles
+
+    def _skin_at_rest(self) -> tuple[F32Array, NDArray[np.intp]]:
+        """Each vertex as its strongest joint holds it, and that joint's bone."""
+        positions, joints = (
+            np.concatenate([part.vertices[name] for part in self.figure.parts]) for name in ("position", "joints")
+        )
+        strongest = joints[:, 0].astype(np.intp)
+        matrices = self.figure.rest_from_mesh[:, :3].astype(np.float32)[strongest]
+        return np.einsum("nij,nj->ni", matrices[..., :3], positions) + matrices[..., 3], self.drivers[strongest]
+
+
+def _parent(bone: str, bones: list[str]) -> str:
+    lines: list[tuple[str, ...]] = [TRUNK]
+    for side in SIDES:
+        lines += [(*TRUNK[:4], *(side + part for part in ARM)), ("hips", *(side + part for part in LEG))]
+    line = next(line for line in lines if bone in line)
+    return next(each for each in reversed(line[: line.index(bone)]) if each in bones)
+
+
+def _drivers(figure: Figure, bone_of_node: dict[int, int]) -> NDArray[np.intp]:
+    """What hangs from no bone goes with the hips."""
+    drivers = {NO_NODE: 0}
+    for node, parent in enumerate(figure.parents):
+        drivers[node] = bone_of_node.get(node, drivers[parent])
+    return np.array([drivers[node] for node in figure.joint_nodes])
+
+
+def _nearest_axis(direction: glm.vec3) -> glm.vec3:
+    """Figures are modeled standing along an axis, though their backs lean."""
+    axis = glm.vec3(*[round(part) if abs(part) > _LEAST_UPRIGHT else 0 for part in direction.to_list()])
+    return axis if glm.length(axis) else direction

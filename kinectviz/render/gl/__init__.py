@@ -1,0 +1,1 @@
+"""Thin wrappers of OpenGL objects: contexts, programs, textures and uploads."""

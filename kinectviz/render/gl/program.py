@@ -1,0 +1,106 @@
+"""A compiled shader program whose inputs are set by name."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+import moderngl
+
+from kinectviz.render.gl.raw_gl import ALL_BARRIERS, UNSIGNED_INT, RawGl
+from kinectviz.render.shader_files import shader_source
+
+Inputs = Mapping[str, Any]
+"""Uniforms by name: numbers, tuples, bytes, textures, uniform buffers, and functions that give a uniform buffer."""
+
+_IMAGE_GROUP = (32, 8)
+_LAST_BLOCK_BINDING = 35
+"""The last that OpenGL 3.3 promises. Libraries that share the context, as pyglet does, count up from 0."""
+_STAGES = {".vert": "vertex_shader", ".geom": "geometry_shader", ".frag": "fragment_shader"}
+
+
+class Program:
+    def __init__(
+        self,
+        ctx: moderngl.Context,
+        gl: RawGl,
+        files: Sequence[str],
+        defines: Sequence[str] = (),
+        inserts: Mapping[str, str] | None = None,
+        varyings: tuple[str, ...] = (),
+    ) -> None:
+        self._ctx, self._gl = ctx, gl
+        gl.on_compile()
+        sources = {PurePath(name).suffix: shader_source(name, defines, inserts) for name in files}
+        self.linked: Any
+        self.is_compute = ".comp" in sources
+        with gl.tidying_up():
+            if self.is_compute:
+                self.linked = ctx.compute_shader(sources[".comp"])
+            else:
+                stages: dict[str, Any] = {_STAGES[suffix]: source for suffix, source in sources.items()}
+                self.linked = ctx.program(**stages, varyings=varyings)
+        self._members = {name: self.linked[name] for name in self.linked}
+        self._values: dict[str, Any] = {}
+        self._units: dict[str, int] = {}
+        self._bindings: dict[str, int] = {}
+        self._vertex_array: moderngl.VertexArray | None = None
+
+    def reads(self, name: str) -> bool:
+        """Whether the compiler has kept this input."""
+        return name in self._members
+
+    def set(self, *groups: Inputs, **named: Any) -> "Program":
+        """Names that this variant of the shader does not use are passed over."""
+        for group in (*groups, named):
+            for name in group.keys() & self._members.keys():
+                value = group[name]
+                if isinstance(value, moderngl.Texture):
+                    value.use(self._unit(name))
+                elif isinstance(value, moderngl.Buffer) or callable(value):
+                    (value() if callable(value) else value).bind_to_uniform_block(self._binding(name))
+                elif self._values.get(name) != value:
+                    self._values[name] = value
+                    if isinstance(value, bytes):
+                        self._members[name].write(value)
+                    else:
+                        self._members[name].value = value
+        return self
+
+    def draw(self, mode: int, count: int, vertices: moderngl.VertexArray | None = None) -> None:
+        """Without `vertices`, the shader works from `gl_VertexID` alone."""
+        if vertices is None:
+            vertices = self._vertex_array = self._vertex_array or self._ctx.vertex_array(self.linked, [])
+        self._gl.use_program(self.linked.glo)
+        self._gl.bind_vertex_array(vertices.glo)
+        if vertices.index_buffer is None:
+            self._gl.draw_arrays(mode, 0, count)
+        else:
+            self._gl.draw_elements(mode, count, UNSIGNED_INT, None)
+
+    def fill(self) -> None:
+        """Run the fragment shader over the whole viewport."""
+        self.draw(moderngl.TRIANGLE_STRIP, 4)
+
+    def dispatch(self, groups_across: int, groups_down: int = 1) -> None:
+        self._gl.use_program(self.linked.glo)
+        self._gl.dispatch(groups_across, groups_down, 1)
+        self._gl.memory_barrier(ALL_BARRIERS)
+
+    def dispatch_over(self, size: tuple[int, int]) -> None:
+        """At least one invocation for each texel of an image."""
+        self.dispatch(-(-size[0] // _IMAGE_GROUP[0]), -(-size[1] // _IMAGE_GROUP[1]))
+
+    def release(self) -> None:
+        if self._vertex_array is not None:
+            self._vertex_array.release()
+        self.linked.release()
+
+    def _unit(self, name: str) -> int:
+        if name not in self._units:
+            self._members[name].value = self._units[name] = len(self._units)
+        return self._units[name]
+
+    def _binding(self, name: str) -> int:
+        if name not in self._bindings:
+            self._members[name].binding = self._bindings[name] = _LAST_BLOCK_BINDING - len(self._bindings)
+        return self._bindings[name]

@@ -1,0 +1,120 @@
+"""Textures that are made once, and again only when their size changes."""
+
+import struct
+from typing import Any
+
+import moderngl
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.render.gl import raw_gl
+from kinectviz.render.gl.gpu import Gpu, Size
+
+Format = tuple[int, str]
+"""Components, and moderngl's name for their type."""
+
+RGBA8: Format = (4, "f1")
+RGBA16F: Format = (4, "f2")
+RGBA32F: Format = (4, "f4")
+RG32F: Format = (2, "f4")
+R16F: Format = (1, "f2")
+R16UI: Format = (1, "u2")
+R32UI: Format = (1, "u4")
+
+_FARTHEST = struct.pack("f", 1.0)
+
+
+def new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.Texture:
+    if max(size) > gpu.max_texture_side:
+        raise KinectVizError(
+            f"This needs a texture of {size[0]}x{size[1]}, and this GPU's limit is {gpu.max_texture_side} a side. "
+            "Use a smaller --size or a smaller image."
+        )
+    texture = gpu.own(gpu.ctx.texture(size, texel[0], dtype=texel[1]))
+    texture.filter = (moderngl.LINEAR, moderngl.LINEAR) if smooth else (moderngl.NEAREST, moderngl.NEAREST)
+    texture.repeat_x = texture.repeat_y = False
+    return texture
+
+
+class Surface:
+    """A framebuffer to draw into."""
+
+    def __init__(self, framebuffer: moderngl.Framebuffer, size: Size) -> None:
+        self.framebuffer, self.size = framebuffer, size
+
+    def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
+        self.framebuffer.viewport = viewport or (0, 0, *self.size)
+        self.framebuffer.use()
+
+
+class Canvas(Surface):
+    """A surface of our own, whose textures can be read by a later pass."""
+
+    def __init__(self, gpu: Gpu, *formats: Format, smooth: bool = False, depth: bool = False) -> None:
+        self.size = (0, 0)
+        self.textures: list[moderngl.Texture] = []
+        self._gpu, self._formats, self._smooth, self._has_depth = gpu, formats, smooth, depth
+        self._objects: list[Any] = []
+
+    @property
+    def texture(self) -> moderngl.Texture:
+        return self.textures[0]
+
+    def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
+        self._gpu.end_pass()
+        super().use(viewport)
+
+    def fit(self, size: Size) -> None:
+        """If it has to be made anew, it is cleared."""
+        if size == self.size:
+            return
+        gpu = self._gpu
+        self.textures = [new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
+        depth = gpu.own(gpu.ctx.depth_renderbuffer(size)) if self._has_depth else None
+        self.framebuffer = gpu.own(gpu.ctx.framebuffer(self.textures, depth))
+        old, self._objects, self.size = self._objects, [self.framebuffer, depth, *self.textures], size
+        self.clear()
+        gpu.free(*old)  # only now that it is out of use: moderngl binds the one in use again after making another
+
+    def clear(self, value: tuple[float, ...] = (0, 0, 0, 0)) -> None:
+        """Sets every texture, and the depth buffer to farthest. Leaves this canvas in use."""
+        self.use()
+        for number, (_, kind) in enumerate(self._formats):
+            if kind.startswith("u"):
+                self._gpu.gl.clear_integers(raw_gl.COLOR, number, struct.pack("4I", *value))
+            else:
+                self._gpu.gl.clear_floats(raw_gl.COLOR, number, struct.pack("4f", *value))
+        if self._has_depth:
+            self.clear_depth()
+
+    def clear_depth(self) -> None:
+        self._gpu.gl.clear_floats(raw_gl.DEPTH, 0, _FARTHEST)
+
+    def release(self) -> None:
+        self._gpu.free(*self._objects)
+        self.size, self._objects = (0, 0), []
+
+
+class PingPong:
+    """Two canvases, for a pass that reads its own last result."""
+
+    def __init__(self, gpu: Gpu, texel: Format, *, smooth: bool = False) -> None:
+        self.newest, self.older = Canvas(gpu, texel, smooth=smooth), Canvas(gpu, texel, smooth=smooth)
+
+    def turn(self, size: Size) -> None:
+        """Makes the older one the newest, and puts it in use."""
+        self.swap()
+        self.fit(size)
+        self.newest.use()
+
+    def swap(self) -> None:
+        self.older, self.newest = self.newest, self.older
+
+    def fit(self, size: Size, afresh: bool = False) -> None:
+        for canvas in (self.older, self.newest):
+            canvas.fit(size)
+            if afresh:
+                canvas.clear()
+
+    def release(self) -> None:
+        self.older.release()
+        self.newest.release()

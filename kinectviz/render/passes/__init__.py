@@ -1,0 +1,1 @@
+"""The drawing passes that every picture may go through, from depth filters to the corner pin."""

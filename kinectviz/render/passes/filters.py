@@ -1,0 +1,48 @@
+"""Cleans depth on the GPU. The frames themselves are never changed."""
+
+import moderngl
+
+from kinectviz.model.frames import DepthFrame
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.textures import R16UI, PingPong
+
+_SPATIAL_FILTERS = ("remove_flying", "fill_holes", "smooth_surface")
+"""Each is a setting and a file in shaders/filters, and they run in this order."""
+_LONGEST_MEMORY_NS = 250_000_000
+
+
+class DepthFilters:
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._steps, self._history = PingPong(gpu, R16UI), PingPong(gpu, R16UI)
+        self._remembered_ns: int | None = None
+        self._made_from: object = None
+        self._result: moderngl.Texture | None = None
+
+    def clean(self, frame: DepthFrame, scene: FrameContext) -> moderngl.Texture:
+        settings = scene.settings
+        chosen = [name for name in _SPATIAL_FILTERS if getattr(settings, name)]
+        made_from = frame, chosen, settings.smooth_time
+        if self._result is not None and made_from == self._made_from:
+            return self._result
+        depth = scene.images.depth.send(frame.millimeters)
+        self._gpu.opaque()
+        for name in chosen:
+            self._steps.turn(frame.size)
+            self._gpu.program(f"filters/{name}.frag").set(
+                depth=depth, focal=scene.frames.calibration.depth.fy
+            ).fill()
+            depth = self._steps.newest.texture
+        if settings.smooth_time:
+            depth = self._steady(depth, frame, settings.smooth_time)
+        self._made_from, self._result = made_from, depth
+        return depth
+
+    def _steady(self, depth: moderngl.Texture, frame: DepthFrame, memory: float) -> moderngl.Texture:
+        follows = self._remembered_ns is not None and 0 < frame.time_ns - self._remembered_ns < _LONGEST_MEMORY_NS
+        self._remembered_ns = frame.time_ns
+        self._history.turn(frame.size)
+        program = self._gpu.program("filters/smooth_time.frag")
+        program.set(depth=depth, earlier=self._history.older.texture, memory=memory if follows else 0.0).fill()
+        return self._history.newest.texture

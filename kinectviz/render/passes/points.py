@@ -1,0 +1,176 @@
+"""Turns depth pixels into colored points in camera space, once for each frame set."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import moderngl
+import numpy as np
+
+from kinectviz.model.arrays import F32Array, F64Array, U16Array
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.limits import MAX_SENSORS
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu, Size, switched_on
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import RGBA8, RGBA32F, Canvas
+from kinectviz.render.passes.filters import DepthFilters
+from kinectviz.render.passes.occluders import Occluders
+from kinectviz.render.sensor_images import ROW_STEPS, SensorImages
+from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
+
+MAX_POINTS = 2**21
+"""A point's number shares 32 bits with its depth. Of more, every second or third pixel is drawn."""
+_MOST_HURRIED_STEP = 3
+
+
+class Points:
+    """Each sensor has a tile of the textures, the first one's at their start and the others' above it."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.canvas = Canvas(gpu, RGBA32F, RGBA8)
+        self.inputs: Inputs = {}
+        """For shaders/lib/points.glsl and other_sensors.glsl."""
+        self.is_empty = True
+        self._first_grid, self._step = (1, 1), 1.0
+        self._others: dict[str, tuple[SensorImages, DepthFilters]] = {}
+        self._occluders: dict[SensorImages, Occluders] = {}
+        self._tiles: Inputs = {}
+        self._made_from: object = None
+
+    def offer(self, frames: FrameSet) -> None:
+        for name, view in frames.views.items():
+            if other := self._others.get(name):
+                other[0].offer(view)
+
+    def update(self, scene: FrameContext, depth: moderngl.Texture | None, least_step: float = 1) -> None:
+        """`least_step` is in depth pixels from point to point, for a picture too coarse to show them all."""
+        if (made_from := (scene.frames, scene.settings.revision, scene.depth_range, least_step)) != self._made_from:
+            self._made_from = made_from
+            views = ([] if depth is None else [(scene, depth)]) + self._other_views(scene)
+            self._compute(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
+        positions, colors = self.canvas.textures
+        index_bits = (self.canvas.size[0] * self.canvas.size[1]).bit_length()
+        self.inputs = {
+            **self._tiles,
+            "point_positions": positions,
+            "point_colors": colors,
+            "first_grid": self._first_grid,
+            "index_bits": max(index_bits, 12),
+        }
+
+    def position(self, column: int, row: int) -> F32Array | None:
+        """Reads one point back."""
+        point = np.frombuffer(self.canvas.framebuffer.read((column, row, 1, 1), components=4, dtype="f4"), "f4")
+        return point[:3] if point[3] > 0 else None
+
+    def read_depth(self, size: Size) -> U16Array:
+        """The first sensor's points that were kept, as a depth image of the frame's size."""
+        (across, down), step = self._first_grid, int(self._step)
+        data = self.canvas.framebuffer.read((0, 0, across, down), components=4, dtype="f4")
+        depth = np.zeros(size[::-1], np.uint16)
+        depth[::step, ::step][:down, :across] = np.rint(
+            np.frombuffer(data, "f4")[2::4].reshape(down, across) * 1000
+        )
+        return depth
+
+    def _other_views(self, scene: FrameContext) -> list[tuple[FrameContext, moderngl.Texture]]:
+        views = []
+        for name, frames in scene.frames.views.items():
+            if frames.depth is None or frames.depth is scene.frames.depth:
+                continue
+            if name not in self._others:
+                self._others[name] = SensorImages(self._gpu), DepthFilters(self._gpu)
+            images, filters = self._others[name]
+            images.calibrate(frames.calibration)
+            inputs = {**scene.inputs, **images.calibration_inputs}
+            defines = (*images.calibration_defines, PARENTS_DEFINE, "OTHER_SENSOR")
+            own = replace(scene, frames=frames, images=images, inputs=inputs, defines=defines)
+            views.append((own, filters.clean(frames.depth, own)))
+        return views
+
+    def _compute(
+        self, views: list[tuple[FrameContext, moderngl.Texture]], has_first: bool, least_step: float
+    ) -> None:
+        widest, rows = max((depth.width for _, depth in views), default=1), sum(depth.height for _, depth in views)
+        self._step = step = max(1, least_step, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
+        grids = [(max(int(depth.width / step), 1), max(int(depth.height / step), 1)) for _, depth in views]
+        self.is_empty, self._first_grid = not views, grids[0] if has_first else (1, 1)
+        row = 0 if has_first else 1  # a first sensor without depth keeps an empty row
+        self.canvas.fit((max(int(widest / step), 1), row + sum(down for _, down in grids)))
+        if not has_first or len({across for across, _ in grids}) > 1:
+            self.canvas.clear()
+        projections, tiles, count = np.zeros((MAX_SENSORS - 1, 4, 4), "f4"), np.zeros((MAX_SENSORS - 1, 4), "f4"), 0
+        for (scene, depth), grid in zip(views, grids, strict=True):
+            if row:
+                projections[count] = _texel_from_first(scene.frames, step).T
+                tiles[count], count = (0, row, grid[0] - 1, row + grid[1] - 1), count + 1
+            self._fill_tile(scene, depth, (0, row, *grid))
+            row += grid[1]
+        self._tiles = {
+            "other_count": count,
+            "texel_from_first": projections.tobytes(),
+            "other_tiles": tiles.tobytes(),
+        }
+
+    def _fill_tile(self, scene: FrameContext, depth: moderngl.Texture, tile: tuple[int, int, int, int]) -> None:
+        frames, settings, images = scene.frames, scene.settings, scene.images
+        coloring = coloring_for(settings.coloring, frames)
+        inputs: dict[str, Any] = {
+            "depth": depth,
+            "rays": images.rays.send(frames.calibration.rays),
+            "point_step": self._step,
+            "first_row": tile[1],
+            "first_from_camera": frames.first_from_camera.T.astype(np.float32).tobytes(),
+        }
+        defines = scene.defines + switched_on(
+            PEOPLE_ONLY=settings.people_only,
+            CLIP_BOX=settings.clip_box,
+            RESAMPLED=self._step % 1,
+            BODY_INDEX=frames.body_index is not None,
+        )
+        if frames.body_index is not None and (settings.people_only or coloring == "person"):
+            inputs["body_index"] = images.body_index.send(frames.body_index)
+        if settings.clip_box:
+            ends = settings.clip_box[0::2], settings.clip_box[1::2]
+            inputs |= {"clip_low": tuple(map(min, *ends)), "clip_high": tuple(map(max, *ends))}
+        if coloring == "infrared" and frames.infrared is not None:
+            inputs["infrared"] = images.infrared.send(frames.infrared)
+        if coloring == "color" and frames.color is not None:
+            color_inputs, color_defines = images.color(frames.color, settings, self._color_row_step(frames))
+            inputs |= color_inputs
+            defines += color_defines
+            if settings.remove_bleed and (occlusion := self._occluders_of(images).update(scene)):
+                inputs |= occlusion
+                defines += ("REMOVE_BLEED",)
+        self.canvas.use(tile)
+        self._gpu.opaque()
+        program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
+        program.set(scene.inputs, inputs).fill()
+
+    def _occluders_of(self, images: SensorImages) -> Occluders:
+        if images not in self._occluders:
+            self._occluders[images] = Occluders(self._gpu)
+        return self._occluders[images]
+
+    def _color_row_step(self, frames: FrameSet) -> int:
+        """Sending color is most of a GPU's frame, and a row of points needs only one of its rows."""
+        calibration, color = frames.calibration, frames.color
+        if color is None or self._gpu.info.is_software:
+            return 1
+        rows_for_each = calibration.color.fy * color.height / calibration.color.height / calibration.depth.fy
+        return max((step for step in ROW_STEPS if step <= min(rows_for_each + 0.2, color.height / 2)), default=1)
+
+
+def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
+    lens, pinhole = frames.calibration.depth, np.eye(4)
+    pinhole[:2, :3] = np.array([[lens.column_sign * lens.fx, 0, lens.cx], [0, -lens.fy, lens.cy]]) / step
+    return np.asarray(pinhole @ np.linalg.inv(frames.first_from_camera), np.float64)
+
+
+def coloring_for(wanted: str, frames: FrameSet) -> str:
+    if wanted == "auto":
+        return "depth" if frames.color is None else "color"
+    lacking = (wanted == "color" and frames.color is None) or (wanted == "infrared" and frames.infrared is None)
+    return "nothing" if lacking else wanted

@@ -1,0 +1,120 @@
+"""From the drawn scene to the finished picture: magnifying, overlays, flips and corner pin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinectviz.model.arrays import F64Array, U8Array
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
+from kinectviz.render.panes import Pane, Rect, fitted_into
+from kinectviz.render.passes.legend import Legend
+from kinectviz.render.passes.points import coloring_for
+from kinectviz.render.passes.projector import picture_from_screen
+from kinectviz.render.passes.skeletons import Skeletons
+
+
+class PostProcess:
+    def __init__(self, gpu: Gpu, size: Size, offers_legend: bool) -> None:
+        self.size = size
+        self.offers_legend = offers_legend
+        """Whether it is shown unasked wherever it applies."""
+        self._gpu = gpu
+        self._picture, self._unwarped = (Canvas(gpu, RGBA8, smooth=True) for _ in range(2))
+        self._coarse = Canvas(gpu, RGBA8, smooth=True)
+        self._straight = Canvas(gpu, RGBA8)
+        self._skeletons, self._legend = Skeletons(gpu), Legend(gpu)
+        self._drawn_in = self._picture
+        self._unfinished: tuple[FrameContext, Sequence[Pane]] | None = None
+
+    def begin(self, scene: FrameContext, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
+        """The canvas to draw the scene in."""
+        is_warped = _last_warp(scene) is not None
+        self._drawn_in = self._coarse if resolution < 1 else self._unwarped if is_warped else self._picture
+        self._drawn_in.fit((round(size[0] * resolution), round(size[1] * resolution)))
+        self.size, self._unfinished = size, (scene, panes)
+        return self._drawn_in
+
+    def picture(self) -> Canvas:
+        """Finished on first asking. Its colors are multiplied by its alpha."""
+        self._picture.fit(self.size)
+        if self._unfinished is not None:
+            (scene, panes), self._unfinished = self._unfinished, None
+            warp = _last_warp(scene)
+            canvas = self._picture if warp is None else self._unwarped
+            canvas.fit(self.size)
+            if canvas is not self._drawn_in:
+                canvas.use()
+                self.copy(self._drawn_in)
+            self._annotate(scene, panes, canvas)
+            if warp is not None:
+                self._picture.use()
+                self._gpu.opaque()
+                matrix = warp.T.astype(np.float32).tobytes()
+                program = self._gpu.program("warp.frag")
+                program.set(scene.inputs, image=canvas.texture, picture_from_screen=matrix).fill()
+        return self._picture
+
+    def present(self, screen: Surface, rect: Rect) -> None:
+        """Shows the picture on a window. A coarse one is stretched straight onto it, which spares a whole pass."""
+        if self._unfinished and self._drawn_in is self._coarse and _last_warp(self._unfinished[0]) is None:
+            scene, panes = self._unfinished
+            screen.use(rect)
+            self.copy(self._coarse)
+            self._annotate(scene, fitted_into(panes, self.size, rect), screen)
+        else:
+            picture = self.picture()
+            screen.use(rect)
+            self.copy(picture)
+
+    def copy(self, canvas: Canvas) -> None:
+        """Over the viewport in use."""
+        self._gpu.opaque()
+        self._gpu.program("copy.frag").set(image=canvas.texture).fill()
+
+    def read(self) -> U8Array:
+        """The picture as (height, width, 3), top row first."""
+        texture = self.picture().texture
+        self._gpu.gl.finish()
+        rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
+        rgb = np.empty((texture.height, texture.width, 3), np.uint8)
+        for channel in range(3):  # several times faster than one strided copy
+            rgb[..., channel] = rgba[::-1, :, channel]
+        return rgb
+
+    def read_with_alpha(self) -> U8Array:
+        """The picture as (height, width, 4), top row first, with straight alpha."""
+        picture = self.picture()
+        self._straight.fit(picture.size)
+        self._straight.use()
+        self._gpu.opaque()
+        self._gpu.program("straighten.frag").set(image=picture.texture).fill()
+        self._gpu.gl.finish()
+        rgba = np.empty((*picture.size[::-1], 4), np.uint8)
+        self._straight.texture.read_into(rgba)
+        return rgba
+
+    def _annotate(self, scene: FrameContext, panes: Sequence[Pane], surface: Surface) -> None:
+        for pane in panes:
+            if scene.settings.skeleton and scene.has_people:
+                self._skeletons.draw(scene, pane, surface)
+            if self._wants_legend(scene, pane, is_alone=len(panes) == 1):
+                self._legend.draw(scene, pane, surface)
+
+    def _wants_legend(self, scene: FrameContext, pane: Pane, is_alone: bool) -> bool:
+        """Unless asked for by name, it leaves alone the cloud, and a depth image drawn pixel for pixel."""
+        settings, frames = scene.settings, scene.frames
+        if not settings.legend or frames.depth is None:
+            return False
+        is_asked_for = self.offers_legend or settings.is_given("legend")
+        if pane.view == "depth":
+            return is_asked_for or pane.cell[2:] != pane.image_size
+        by_depth = coloring_for(settings.coloring, frames) == "depth"
+        return pane.view == "cloud" and is_alone and settings.cloud and by_depth and is_asked_for
+
+
+def _last_warp(scene: FrameContext) -> F64Array | None:
+    """A transparent picture always takes the last pass, which settles its alpha."""
+    warp = picture_from_screen(scene.settings)
+    return np.eye(3) if warp is None and not scene.inputs["background_alpha"] else warp

@@ -1,0 +1,43 @@
+"""Fits the finished picture to a projector: flips and corner pin."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.errors import KinectVizError
+from kinectviz.settings.drawing import RenderSettings
+
+UNPINNED = (0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0)
+
+
+def picture_from_screen(settings: RenderSettings) -> F64Array | None:
+    """The 3x3 projective map between fractions counted from the bottom left; None if it changes nothing."""
+    if not (settings.flip_x or settings.flip_y or settings.corner_pin):
+        return None
+    return _warp(settings.flip_x, settings.flip_y, settings.corner_pin or UNPINNED)
+
+
+def is_convex(corners: tuple[float, ...]) -> bool:
+    points = np.reshape(corners, (4, 2))
+    sides = np.roll(points, -1, axis=0) - points
+    turns = sides[:, 0] * np.roll(sides[:, 1], -1) - sides[:, 1] * np.roll(sides[:, 0], -1)
+    return bool((turns > 1e-4).all() or (turns < -1e-4).all())
+
+
+@lru_cache(maxsize=4)
+def _warp(flip_x: bool, flip_y: bool, corners: tuple[float, ...]) -> F64Array:
+    if not is_convex(corners):
+        raise KinectVizError(
+            "--corner-pin must outline a convex shape. Give the corners clockwise from the top left."
+        )
+    square = np.reshape(UNPINNED, (4, 2))
+    picture = np.where([flip_x, not flip_y], 1 - square, square)
+    screen = np.reshape(corners, (4, 2)) * [1, -1] + [0, 1]
+    return _from_basis(picture) @ np.linalg.inv(_from_basis(screen))
+
+
+def _from_basis(corners: F64Array) -> F64Array:
+    """The map that takes the projective basis to four points."""
+    points = np.column_stack([corners, np.ones(4)]).T
+    return np.asarray(points[:, :3] * np.linalg.solve(points[:, :3], points[:, 3]))

@@ -1,0 +1,105 @@
+"""The one uniform buffer that holds everybody: see `Skeleton` in shaders/lib/skeleton.glsl."""
+
+import moderngl
+import numpy as np
+
+from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Body
+from kinectviz.model.clock import SECOND
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.players import Player, untracked_player
+from kinectviz.render.colormaps import PERSON_COLORS
+from kinectviz.render.gl.gpu import Gpu
+
+MAX_HANDS = 2 * MAX_PLAYERS
+MISSING = -1
+
+BLOCK = np.dtype(
+    [
+        ("joints", "f4", (MAX_PLAYERS, JOINT_COUNT, 4)),
+        ("people", "f4", (MAX_PLAYERS, 4, 4)),
+        ("hands", "f4", (MAX_HANDS, 6, 4)),
+        ("index_colors", "f4", (MAX_PLAYERS, 4)),
+        ("moving_joints", "f4", (MAX_PLAYERS, JOINT_COUNT, 2, 4)),
+    ]
+)
+PARENTS_DEFINE = f"PARENT_JOINTS {', '.join(str(-1 if parent == NO_PARENT else parent) for parent in PARENTS)}"
+
+_BYSTANDER_COLOR = (0.6, 0.6, 0.6)
+_BYSTANDER_HOLD_NS = SECOND // 2
+_BODY_MARGIN = 0.2
+
+
+class SkeletonBuffer:
+    def __init__(self, gpu: Gpu) -> None:
+        self._buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
+        self.shown: list[Player] = []
+        """Unsmoothed, so as to stay in register with the images. Bystanders take the slots left over."""
+        self._block = np.zeros(1, BLOCK)
+        self.hands, self.moving_joints = self._block["hands"][0], self._block["moving_joints"][0]
+        """Filled by the effects, after `see` and before the first pass."""
+        self._joints, self._people = self._block["joints"][0], self._block["people"][0]
+        self._index_colors = self._block["index_colors"][0]
+        self._frames: FrameSet | None = None
+        self._with_bodies: FrameSet | None = None
+        self._is_written = self._is_sent = False
+
+    def forget(self) -> None:
+        self._frames = self._with_bodies = None
+
+    def see(self, frames: FrameSet) -> None:
+        """Call for each picture."""
+        self._is_sent = False
+        if frames is self._frames:
+            return
+        self._frames, self._is_written = frames, False
+        bodies = self._bodies_at(frames)
+        playing = {player.id: player.slot for player in frames.players}
+        free_slots = [slot for slot in range(MAX_PLAYERS) if slot not in playing.values()]
+        self.shown = [
+            untracked_player(body, playing[body.id] if body.id in playing else free_slots.pop())
+            for body in bodies
+            if body.id in playing or free_slots
+        ]
+
+    def buffer(self) -> moderngl.Buffer:
+        """Filled when a shader first reads it, by when the GPU has the images to be busy with."""
+        if not self._is_written:
+            self._write_all()
+        if not self._is_sent:
+            self._buffer.write(self._block.data)
+        self._is_written = self._is_sent = True
+        return self._buffer
+
+    def _bodies_at(self, frames: FrameSet) -> list[Body]:
+        """Bodies may come slower than sets. In between, players bring their newest, and bystanders stand still."""
+        if Stream.BODIES in frames.parts:
+            self._with_bodies = frames
+        bodies = {player.id: player.body for player in frames.players if player.body is not None}
+        last = self._with_bodies
+        if last is not None and 0 < frames.time_ns - last.time_ns <= _BYSTANDER_HOLD_NS:
+            players = {player.id for player in (*last.players, *frames.players)}
+            bodies |= {body.id: body for body in last.bodies if body.id not in players}
+        own = {body.id for body in frames.bodies}
+        return [*frames.bodies, *(body for id, body in bodies.items() if id not in own)]
+
+    def _write_all(self) -> None:
+        playing = {player.id for player in self._frames.players} if self._frames else ()
+        self._joints[...] = MISSING
+        self._people[...] = 0
+        self._index_colors[:, :3] = PERSON_COLORS
+        for person in self.shown:
+            color = PERSON_COLORS[person.slot] if person.id in playing else _BYSTANDER_COLOR
+            self._write(person, color)
+            if person.body is not None and person.body.index is not None:
+                self._index_colors[person.body.index % MAX_PLAYERS, :3] = color
+
+    def _write(self, person: Player, color: tuple[float, float, float]) -> None:
+        joints, record = self._joints[person.slot], self._people[person.slot]
+        joints[:, :3], joints[:, 3] = person.positions, person.tracking
+        joints[~np.isfinite(joints[:, 0])] = MISSING
+        record[0, :3] = color
+        record[1, :2] = person.left_hand, person.right_hand
+        if len(seen := person.positions[joints[:, 3] > 0]):
+            record[2, :3], record[3, :3] = seen.min(axis=0) - _BODY_MARGIN, seen.max(axis=0) + _BODY_MARGIN

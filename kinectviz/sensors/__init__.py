@@ -1,1 +1,0 @@
-"""One module or folder for each live driver, and the demo."""

@@ -1,1 +1,0 @@
-"""What is particular to each system's webcams: listing them and their modes, and telling why one does not open."""

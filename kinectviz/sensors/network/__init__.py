@@ -1,1 +1,0 @@
-"""Another machine's `kinectviz serve`, as a live source."""

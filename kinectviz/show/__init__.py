@@ -1,0 +1,1 @@
+"""A running show: its loop, scenes, commands and inputs. It needs no window."""

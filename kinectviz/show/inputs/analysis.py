@@ -1,0 +1,62 @@
+"""From samples to a level, bands and beats. The same samples give the same result, however they are cut up."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.settings.cues import BANDS
+
+STEPS_A_SECOND = 100
+BAND_EDGES = np.geomspace(40, 16_000, BANDS + 1)
+SILENCE = (0.0,) * (BANDS + 2)
+
+_WINDOW_SECONDS = 0.04
+_QUIETEST_DB, _LOUDEST_DB = -60.0, -6.0
+_RELEASE = math.exp(-1 / (0.15 * STEPS_A_SECOND))
+_PEAK_RELEASE = math.exp(-1 / (0.25 * STEPS_A_SECOND))
+_ONSET_RISE, _ONSET_FLOOR = 0.6, 0.003
+_STEPS_BACK, _STEPS_BETWEEN_BEATS = 3, 12
+
+
+class Analysis:
+    def __init__(self, rate: int, gain_db: float = 0.0) -> None:
+        self._rate, self._gain = rate, 10 ** (gain_db / 20)
+        self._window = np.hanning(round(rate * _WINDOW_SECONDS))
+        pitches = np.fft.rfftfreq(len(self._window), 1 / rate)
+        in_band = np.digitize(pitches, BAND_EDGES) == np.arange(1, BANDS + 1)[:, None]
+        self._band_power = in_band * 2 / (len(self._window) * (self._window**2).sum())
+        self._samples = np.zeros(len(self._window))
+        """The window of the last step, and all that has come since."""
+        self._steps, self._beat_step = 0, -_STEPS_BETWEEN_BEATS
+        self._peaks = deque([np.zeros(BANDS)] * _STEPS_BACK, maxlen=_STEPS_BACK)
+        self._values = np.array(SILENCE)
+
+    def hear(self, samples: F32Array) -> Iterator[tuple[float, ...]]:
+        """For each step that these complete: the level, the beat and the bands, all from 0 to 1."""
+        self._samples = np.append(self._samples, np.nan_to_num(samples).clip(-4, 4) * self._gain)
+        while len(self._samples) >= len(self._window) + (hop := self._next_hop()):
+            self._samples, self._steps = self._samples[hop:], self._steps + 1
+            yield self._step(self._samples[: len(self._window)])
+
+    def _next_hop(self) -> int:
+        return (self._steps + 1) * self._rate // STEPS_A_SECOND - self._steps * self._rate // STEPS_A_SECOND
+
+    def _step(self, samples: F64Array) -> tuple[float, ...]:
+        bands = np.sqrt(self._band_power @ np.abs(np.fft.rfft(samples * self._window)) ** 2)
+        decibels = 20 * np.log10(np.append(samples.std(), bands) + 1e-9)
+        level, *shares = ((decibels - _QUIETEST_DB) / (_LOUDEST_DB - _QUIETEST_DB)).clip(0, 1)
+        self._values = np.maximum([level, self._is_onset(bands), *shares], self._values * _RELEASE)
+        return tuple(self._values.round(4).tolist())
+
+    def _is_onset(self, bands: F64Array) -> bool:
+        """A sudden rise over what has lately been heard."""
+        before = self._peaks[0]
+        self._peaks.append(np.maximum(bands, self._peaks[-1] * _PEAK_RELEASE))
+        rise = np.maximum(bands - before, 0).sum()
+        if rise < _ONSET_RISE * before.sum() + _ONSET_FLOOR or self._steps - self._beat_step < _STEPS_BETWEEN_BEATS:
+            return False
+        self._beat_step = self._steps
+        return True

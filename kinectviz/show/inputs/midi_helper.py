@@ -1,0 +1,52 @@
+"""A helper that prints the messages of MIDI inputs, also of those that are plugged in later."""
+
+import ctypes
+import time
+from contextlib import suppress
+from typing import Any
+
+from kinectviz.util.extras import import_extra
+from kinectviz.util.subprocesses import DATA, READY, TROUBLE, say, serve
+
+_CLIENT = "kinectviz"
+_LOOK_AGAIN_SECONDS = 1.0
+
+
+def _main(wanted: str) -> None:
+    # The wheel's own copy of JACK's library is too old for today's servers. The system's, loaded first, wins.
+    with suppress(OSError):
+        ctypes.CDLL("libjack.so.0", ctypes.RTLD_GLOBAL)
+    midi = import_extra("supriya_midi", "show")
+    opened: dict[tuple[Any, str], Any] = {}
+    searchers: dict[Any, Any] = {}
+    while True:
+        found = _ports(midi, searchers)
+        for gone in opened.keys() - found.keys():
+            opened.pop(gone).close_port()
+        for (system, name), number in found.items():
+            if (system, name) not in opened and (wanted == "all" or wanted.lower() in name.lower()):
+                with suppress(midi.RtMidiError):  # another program has it, which is said below
+                    port = midi.MidiIn(system, _CLIENT)
+                    port.set_callback(lambda message, *_: say(DATA, bytes(message).hex()))
+                    opened[system, name] = port.open_port(number, "in")
+        if opened:
+            say(READY, f"MIDI from {', '.join(name for _, name in opened)}")
+        else:
+            names = ", ".join(name for _, name in found) or "none; plug one in"
+            say(TROUBLE, f"--midi-in finds no free input '{wanted}'. This machine has: {names}.")
+        time.sleep(_LOOK_AGAIN_SECONDS)
+
+
+def _ports(midi: Any, searchers: dict[Any, Any]) -> dict[tuple[Any, str], int]:
+    ports: dict[tuple[Any, str], int] = {}
+    for system in midi.get_compiled_apis():
+        with suppress(midi.RtMidiError, RuntimeError):  # Linux has ALSA and JACK, and may run neither
+            searcher = searchers.pop(system, None) or midi.MidiIn(system, f"{_CLIENT}-search")
+            if names := searcher.get_ports():  # without any, its server may have gone, so the next is a new one
+                searchers[system] = searcher
+            ports |= {(system, name): number for number, name in enumerate(names)}
+    return ports
+
+
+if __name__ == "__main__":
+    serve(_main)

@@ -1,0 +1,55 @@
+"""Sound as a level, a beat and bands: from an input as it comes, or from a file by its time."""
+
+import math
+import time
+from array import array
+from pathlib import Path
+
+import numpy as np
+
+from kinectviz.show.inputs import audio_helper
+from kinectviz.show.inputs.analysis import SILENCE, STEPS_A_SECOND, Analysis
+from kinectviz.util.subprocesses import Subprocess
+
+_LONGEST_READ_SECONDS = 0.01
+
+
+class LiveSound:
+    def __init__(self, name: str, gain_db: float) -> None:
+        self._newest = SILENCE
+        self.helper = Subprocess(
+            "Audio input", audio_helper.__name__, name, gain_db, needs="sounddevice", on_data=self._hear
+        )
+        self.close = self.helper.close
+
+    def at(self, seconds: float) -> tuple[float, ...]:
+        self.helper.report()
+        return self._newest if self.helper.is_ready else SILENCE
+
+    def _hear(self, line: str) -> None:
+        self._newest = tuple(map(float, line.split()))
+
+
+class SoundFile:
+    """Read only as far as it has been asked about. Unless it loops, it is silent after its end.
+
+    One that loops is for a live show, which cannot wait: after a leap ahead, it is silent until it has caught up.
+    """
+
+    def __init__(self, path: str, gain_db: float, loops: bool = False) -> None:
+        from kinectviz.formats.video.soundtrack import RATE, sound_frames
+
+        self._analysis, self._values, self._loops = Analysis(RATE, gain_db), array("d", SILENCE), loops
+        self._blocks = sound_frames(Path(path))
+        self.close = self._blocks.close
+        self.at(1 / STEPS_A_SECOND)
+
+    def at(self, seconds: float) -> tuple[float, ...]:
+        first, began = math.floor(seconds * STEPS_A_SECOND + 1e-3) * len(SILENCE), time.perf_counter()
+        while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
+            for step in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
+                self._values.extend(step)
+            if self._loops and first >= len(self._values) and time.perf_counter() - began > _LONGEST_READ_SECONDS:
+                return SILENCE
+        first = first % len(self._values) if self._loops else first
+        return tuple(self._values[first : first + len(SILENCE)]) if 0 <= first < len(self._values) else SILENCE

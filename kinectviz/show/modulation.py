@@ -1,0 +1,67 @@
+"""Numbers that follow sound, a joint or the number of people."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from kinectviz.model.bodies import Joint
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.settings.cues import JOINT_RANGES, Rule
+from kinectviz.settings.kinds import Number
+
+_BANDS_OF = {"bass": slice(0, 2), "mid": slice(2, 6), "treble": slice(6, None)}
+
+
+class Modulation:
+    def __init__(self) -> None:
+        self._shares: dict[str, float] = {}
+        self._seconds = 0.0
+
+    def shares(
+        self, rules: Mapping[str, Rule], frames: FrameSet, sound: Sequence[float], seconds: float
+    ) -> dict[str, float]:
+        """How far from 0 to 1 each rule's target now is. One whose joint is not in view is left out."""
+        elapsed, self._seconds = seconds - self._seconds, seconds
+        before, self._shares = self._shares, {}
+        for target, rule in rules.items():
+            if (reading := _read(rule, frames, sound)) is not None:
+                low, high = rule.get("range", _usual_range(rule["from"]))
+                share = min(max((reading - low) / (high - low), 0.0), 1.0)
+                if rule.get("smooth") and target in before and elapsed >= 0:
+                    share += (before[target] - share) * math.exp(-elapsed / rule["smooth"])
+                self._shares[target] = share
+        return self._shares
+
+
+def between(start: Any, end: Any, share: float, kind: object = None) -> Any:
+    """Of two numbers, or two tuples of them. It never strays outside, where a setting would refuse it."""
+    if isinstance(start, tuple):
+        return tuple(between(one, other, share) for one, other in zip(start, end, strict=True))
+    value = min(max(start + (end - start) * share, min(start, end)), max(start, end))
+    return round(value) if isinstance(kind, Number) and kind.whole else value
+
+
+def _usual_range(signal: str) -> tuple[float, float]:
+    return JOINT_RANGES.get(signal.partition(".")[2], (0.0, MAX_PLAYERS if signal == "people" else 1.0))
+
+
+def _read(rule: Rule, frames: FrameSet, sound: Sequence[float]) -> float | None:
+    name, _, measure = rule["from"].partition(".")
+    level, beat, *bands = sound
+    if name in _BANDS_OF:
+        return max(bands[_BANDS_OF[name]])
+    if name.startswith("band"):
+        return bands[int(name.removeprefix("band")) - 1]
+    if not measure:
+        return {"level": level, "beat": beat, "people": len(frames.players)}[name]
+    joint = Joint[name.upper()]
+    fitting = (each for each in frames.players if rule.get("player") in (None, each.slot + 1))
+    player = min(fitting, key=lambda each: each.slot, default=None)
+    if player is None or not player.tracking[joint]:
+        return None
+    if measure == "speed":
+        return float(np.linalg.norm(player.velocities[joint]))
+    return float(player.positions[joint]["xyz".index(measure)])

@@ -1,0 +1,59 @@
+"""A show's OSC sender, which outlasts its sources and knows where joints lie in its picture."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.outputs.osc.players import on_depth_image
+from kinectviz.render.compositor import Compositor
+from kinectviz.render.gl.gpu import Size
+from kinectviz.render.panes import Pane
+from kinectviz.render.passes.projector import picture_from_screen
+from kinectviz.settings.osc import OscOptions
+from kinectviz.sources.wiring import Pipeline
+
+if TYPE_CHECKING:
+    from kinectviz.outputs.osc.sender import OscSender
+
+
+class OscOut:
+    """The pipeline that it is on closes the sender."""
+
+    def __init__(self, options: OscOptions, pipeline: Pipeline) -> None:
+        self._options, self._pipeline = options, pipeline
+        self.sender: OscSender | None = None
+        self._picture: tuple[Pane, Size, F64Array | None] | None = None
+
+    def connect(self, address: str | None) -> None:
+        """None stops sending."""
+        old, self.sender = self.sender, None
+        if old is not None:
+            self._pipeline.detach(old)
+            old.close()
+        self._options.osc = None
+        if address is not None:
+            from kinectviz.outputs.osc.sender import OscSender
+
+            self.sender = OscSender(OscOptions(**self._options.given(), osc=address), self._on_picture)
+            self._options.osc = address
+            self._pipeline.attach(self.sender)
+
+    def move_to(self, pipeline: Pipeline) -> None:
+        if self.sender is not None:
+            self._pipeline.detach(self.sender)
+            pipeline.attach(self.sender)
+        self._pipeline = pipeline
+
+    def see_picture(self, compositor: Compositor, size: Size) -> None:
+        self._picture = compositor.panes[0], size, picture_from_screen(compositor.settings)
+
+    def _on_picture(self, frames: FrameSet, points: F32Array) -> F64Array:
+        """For the thread that sends."""
+        if self._picture is None:
+            return on_depth_image(frames, points)
+        pane, size, warp = self._picture
+        places = np.column_stack([pane.project(points) / size, np.ones(len(points))])
+        places = places if warp is None else places @ np.linalg.inv(warp).T
+        return np.asarray(places[:, :2] / places[:, 2:] * (1, -1) + (0, 1))

@@ -1,0 +1,170 @@
+"""What a message or a knob may do to a show. Nothing here opens or writes a file, names one, or quits."""
+
+import math
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.render.effects.parameters import Parameter
+from kinectviz.settings.cues import PLAYABLE
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.keyframes import Keyframes
+from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch, ValueType
+from kinectviz.settings.layers import MAX_LAYERS, Parameters, effect_names, is_image
+from kinectviz.show.commands import Commands
+from kinectviz.show.inputs.inbox import UnknownError
+from kinectviz.show.modulation import between
+from kinectviz.show.show import Show
+
+_SAFE_KINDS = Switch | Number | Numbers | Size | Choice | Choices | Color | Keyframes
+SETTABLE = [
+    name for name, declared in PLAYABLE.items() if isinstance(declared.kind, _SAFE_KINDS) or name == "effect"
+]
+
+_COSTLY = {"effect", "look", "particles", "size", "gpu_path", "scene"}
+_SWITCH_WORDS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
+
+class Remote:
+    """A path is an OSC address without its /kinectviz/."""
+
+    def __init__(self, show: Show, commands: Commands) -> None:
+        self._show, self._commands = show, commands
+        self._paths: Collection[str] = ()
+        self._listed: object = None
+
+    def paths(self) -> Collection[str]:
+        """The same object for as long as they are the same."""
+        director = self._show.director
+        if (listed := (list(director.scenes.table), list(director.parameters()))) != self._listed:
+            self._listed = scenes, parameters = listed
+            self._paths = dict.fromkeys(
+                [
+                    *map(flag_name, PLAYABLE),
+                    *PLAYABLE,
+                    "fade",
+                    "scene",
+                    "command",
+                    *(f"scene/{name}" for name in scenes),
+                    *(f"command/{name}" for name in self._commands.actions),
+                    *(f"param/{name}" for name in parameters),
+                    *(f"param/{name.replace('.', '/')}" for name in parameters),
+                ]
+            )
+        return self._paths
+
+    def is_recording(self) -> bool:
+        """Whether marks have a take to go to. Then `take` and `play` accept them from any thread."""
+        return (job := self._show.recording) is not None and job.newest_ns is not None
+
+    def is_costly(self, path: str) -> bool:
+        return path.partition("/")[0].replace("-", "_") in _COSTLY or path.startswith("command/next-")
+
+    def take(self, path: str, values: Sequence[Any]) -> None:
+        word, _, rest = path.partition("/")
+        if word in ("scene", "command"):
+            if rest and all(isinstance(each, int | float) for each in values):  # a button sends 1, then 0
+                if values and not values[0]:
+                    return
+                values = []
+            self._run(word, [*filter(None, rest.split("/")), *map(str, values)])
+        elif not values:
+            raise KinectVizError(f"{path} needs a value.")
+        elif word == "param" and rest:
+            self._set_parameter(rest.replace("/", "."), values)
+        else:
+            self._set(path.replace("-", "_"), values)
+
+    def play(self, path: str, share: float, is_press: bool, is_knob: bool) -> None:
+        """A knob goes through a whole range. A note holds a number at its velocity, and steps anything else."""
+        word, _, rest = path.partition("/")
+        name = word.replace("-", "_")
+        if word == "param":
+            self._set_parameter(rest, [self._parameter(rest).between(share)])
+        elif word in ("scene", "command"):
+            if is_press:
+                self.take(path, [])
+        elif rest:
+            if is_press:
+                self._set(name, [rest])
+        elif isinstance(kind := self._kind_of(name), Number):
+            self._set(name, [between(kind.low, kind.high, share, kind)])
+        elif is_knob and isinstance(kind, Switch | Choice):
+            names = kind.names if isinstance(kind, Choice) else (False, True)
+            self._set(name, [names[min(int(share * len(names)), len(names) - 1)]])
+        elif not isinstance(kind, Switch | Choice) and name != "effect":
+            raise KinectVizError(f"{word} needs a value after it, as in background/ff0000.")
+        elif is_press:
+            self._commands.run("toggle" if isinstance(kind, Switch) else "next", name)
+
+    def _run(self, word: str, words: list[str]) -> None:
+        if not words:
+            raise KinectVizError(f"{word} needs a name.")
+        if word == "scene":
+            self._commands.run("scene", " ".join(words))
+        else:
+            self._commands.run_harmless(*words)
+
+    def _kind_of(self, name: str) -> ValueType:
+        if name == "fade":
+            return self._show.director.cues.declarations()[name].kind
+        if name not in PLAYABLE:
+            raise UnknownError(f"there is no setting '{name}'. {suggestion(name, map(flag_name, SETTABLE))}")
+        if name not in SETTABLE:
+            raise KinectVizError(f"a message cannot set {flag_name(name)}. Put it in a scene, and call that.")
+        return PLAYABLE[name].kind
+
+    def _set(self, name: str, values: Sequence[Any]) -> None:
+        kind = self._kind_of(name)
+        value = (
+            None if list(values) == ["default"] else kind.checked(self._meant(name, kind, values), flag_name(name))
+        )
+        self._commands.run("try", name, value)
+
+    def _meant(self, name: str, kind: ValueType, values: Sequence[Any]) -> Any:
+        """As a settings file would have it."""
+        value = values[0] if len(values) == 1 else list(values)
+        if name == "effect":
+            return [self._known_effect(each) for each in values][:MAX_LAYERS]
+        if isinstance(kind, Switch):
+            return _switched(value)
+        if isinstance(kind, Choice) and isinstance(value, int | float) and value in range(len(kind.names)):
+            return kind.names[int(value)]
+        return value
+
+    def _known_effect(self, given: object) -> str:
+        scenes = self._show.director.scenes.table.values()
+        in_scenes = [name for scene in scenes for name in effect_names(scene.values.get("effect"))]
+        known = {Path(name).stem: name for name in reversed([*self._show.effects.names, *in_scenes])}
+        if given not in known:
+            raise KinectVizError(
+                f"a message can choose only an effect that is listed. {suggestion(str(given), known)}"
+            )
+        return known[str(given)]
+
+    def _parameter(self, name: str) -> Parameter:
+        if name not in (parameters := self._show.director.parameters()):
+            raise UnknownError(f"no effect that is on has a parameter '{name}'.")
+        return parameters[name]
+
+    def _set_parameter(self, name: str, values: Sequence[Any]) -> None:
+        parameter = self._parameter(name)
+        try:
+            value = Parameters().parse({name: values[0] if len(values) == 1 else values})[name]
+        except ValueError as error:
+            raise KinectVizError(f"param {error}") from None
+        if is_image(value) or parameter.kind == "image":
+            raise KinectVizError(f"a message cannot name an image for {name}. Put it in a scene, and call that.")
+        if parameter.kind == "bool" and isinstance(value, float):
+            value = _switched(value)
+        # A layer's own value would win over one for all layers.
+        others = {key: each for key, each in self._show.settings.param.items() if key.partition(".")[2] != name}
+        self._commands.run("try", "param", others | {name: value})
+
+
+def _switched(value: Any) -> Any:
+    """What is no switch's value stays as it is, to be refused."""
+    if isinstance(value, int | float):
+        return value >= 0.5 if math.isfinite(value) else value
+    return _SWITCH_WORDS.get(str(value).lower(), value)

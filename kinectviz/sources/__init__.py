@@ -1,0 +1,1 @@
+"""Turns drivers and recordings into frame sets: the reader thread, pairing, playback and rigs."""

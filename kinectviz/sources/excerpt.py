@@ -1,0 +1,69 @@
+"""A stretch of a stored source, for jobs that need its length, or go over it more than once."""
+
+import heapq
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kinectviz.model.arrays import Timestamps
+from kinectviz.model.body_table import BodyTable
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.sources.pairing import UNPAIRED
+from kinectviz.sources.recording_index import ALL_STREAMS, RecordingIndex
+from kinectviz.tracking.stage import Stage
+
+_NEVER_NS = 2**64
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    index: RecordingIndex
+    new_stage: Callable[[], Stage]
+    start: float = 0.0
+    seconds: float | None = None
+
+    @property
+    def numbers(self) -> range:
+        return self.index.span(self.start, self.seconds)
+
+    @property
+    def unpaired(self) -> list[int]:
+        """The positions of its body frames that have no image."""
+        begin_ns = self.index.stamp_after(self.start) if self.start else -_NEVER_NS
+        end_ns = _NEVER_NS if self.seconds is None else self.index.stamp_after(self.start + self.seconds)
+        return self.index.unpaired_positions(begin_ns, end_ns)
+
+    def __len__(self) -> int:
+        return len(self.numbers) + len(self.unpaired)
+
+    @cached_property
+    def times_ns(self) -> Timestamps:
+        """Of its `instants`."""
+        index, numbers = self.index, self.numbers
+        if index.is_endless:
+            return np.fromiter(map(index.time_of, numbers), np.int64)
+        lone = index.stamps.get(Stream.BODIES, index.times_ns)[self.unpaired]
+        return np.sort(np.append(index.times_ns[numbers.start : numbers.stop], lone))
+
+    def part_of(self, table: BodyTable) -> BodyTable:
+        """From a table of the whole take, the body frames of its `instants`, with their times."""
+        numbers, stamps = slice(self.numbers.start, self.numbers.stop), self.index.stamps[Stream.BODIES]
+        places = np.append(self.index.pairs[Stream.BODIES][numbers], np.array(self.unpaired, np.int64))
+        times = np.append(self.index.times_ns[numbers], stamps[self.unpaired])
+        if len(table.stamps) < len(stamps):  # it lacks the damaged ones
+            own = np.searchsorted(table.stamps, stamps[places])
+            places = np.where(np.isin(stamps[places], table.stamps) & (places != UNPAIRED), own, UNPAIRED)
+        order = np.argsort(times, kind="stable")
+        order = order[places[order] != UNPAIRED]
+        return table.picked(places[order], times[order])
+
+    def instants(self, only: Collection[Stream] = ALL_STREAMS, staged: bool = False) -> Iterator[FrameSet]:
+        """Its sets, and between them one for each body frame that has no image, so that no body is left out."""
+        index, numbers = self.index, self.numbers
+        paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only))
+        lone = (index.set_of(numbers.start, frame.time_ns, frame) for frame in index.body_frames(self.unpaired))
+        merged = iter(heapq.merge(paired, lone, key=lambda frames: frames.time_ns))
+        return map(index.warmed_up(self.new_stage(), numbers.start), merged) if staged else merged

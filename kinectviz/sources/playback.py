@@ -1,0 +1,211 @@
+"""Plays a take in real time: decodes ahead on a thread, and hands each set on when its stamp falls due."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
+from kinectviz.model.players import Event
+from kinectviz.model.stamps import count_dropped, period_of
+from kinectviz.sources.feed import MAX_CARRIED_EVENTS, Feed
+from kinectviz.sources.live_pairing import StreamStats
+from kinectviz.sources.pairing import UNPAIRED
+from kinectviz.sources.playback_clock import PlaybackClock, ScreenLead
+from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.tracking.stage import Stage
+
+_SETS_AHEAD = 6
+_LONGEST_UNSEEN_NS = 100 * MILLISECOND
+"""However late playback runs, a set is decoded this often."""
+
+
+@dataclass(frozen=True)
+class _Queued:
+    due_ns: int
+    """The set's stamp, plus the length of the laps before it."""
+    frames: FrameSet
+    decoded: bool
+
+
+class Playback(Feed):
+    """Loops unless `loop` is cleared. All methods are for the consumer's thread."""
+
+    def __init__(
+        self, index: RecordingIndex, new_stage: Callable[[], Stage], clock: Callable[[], int] = now_ns
+    ) -> None:
+        super().__init__("kinectviz-playback")
+        self.index = index
+        self.loop = True
+        self.only: tuple[Stream, ...] = tuple(Stream)
+        """The streams to decode."""
+        self.position = 0
+        """The number of the set last handed on or sought."""
+        self._new_stage = new_stage
+        self._now = clock
+        self._clock, self._lead = PlaybackClock(), ScreenLead()
+        self._speed = 1.0
+        self._paused = False
+        self._range = range(len(index))
+        self._queue: deque[_Queued] = deque()
+        self._sought: int | None = 0
+        self._awaiting_first = True
+        self._steps_back = False
+        self._unseen_events: tuple[Event, ...] = ()
+        self._file_stats = {
+            stream: StreamStats(SECOND / period_of(stamps), count_dropped(stamps))
+            for stream, stamps in index.stamps.items()
+        }
+
+    @property
+    def paused(self) -> bool:
+        return self._paused
+
+    @paused.setter
+    def paused(self, paused: bool) -> None:
+        self._set_pace(self._speed, paused)
+
+    @property
+    def speed(self) -> float:
+        return self._speed
+
+    @speed.setter
+    def speed(self, speed: float) -> None:
+        if not MIN_SPEED <= speed <= MAX_SPEED:
+            raise KinectVizError(f"The speed must be from {MIN_SPEED:g} to {MAX_SPEED:g}, not {speed:g}.")
+        self._set_pace(speed, self._paused)
+
+    @property
+    def loop_range(self) -> range:
+        return self._range
+
+    @loop_range.setter
+    def loop_range(self, numbers: range) -> None:
+        first = min(max(numbers.start, 0), len(self.index) - 1)
+        with self._changed:
+            self._range = range(first, min(max(numbers.stop, first + 1), len(self.index)))
+            self.seek(self.position if self.position in self._range else first)
+
+    def seek(self, number: int) -> None:
+        with self._changed:
+            self.position = self._sought = min(max(number, 0), len(self.index) - 1)
+            self._queue.clear()
+            self._steps_back = False
+            self._newest, self._unseen_events, self._awaiting_first = None, (), True
+            self._clock.hold_at(int(self.index.times_ns[self.position]))
+            self._changed.notify_all()
+
+    def step(self, count: int) -> None:
+        """Pause, and move by whole sets."""
+        with self._changed:
+            self.paused = True
+            if count == 1 and self._queue and self._queue[0].decoded and not self._awaiting_first:
+                self._clock.hold_at(self._queue[0].due_ns)  # keeps the tracker's and the decoder's state
+                self._hand_on(self._queue.popleft())
+            else:
+                self.seek(self.position + count)
+                self._steps_back = count < 0
+
+    def take(self, timeout: float = 0.0) -> FrameSet | None:
+        with self._changed:
+            refresh_ns = self._now() + self._lead.lead_ns
+            if self._queue and self._clock.running:
+                until_due_ns = (self._queue[0].due_ns - self._clock.position(refresh_ns)) / self._speed
+                self._lead.keep_clear_of(round(until_due_ns))
+            self._release(refresh_ns)
+            return super().take(timeout)
+
+    def stats(self) -> dict[Stream, StreamStats]:
+        stats, number = {}, self.position
+        for stream, whole_file in self._file_stats.items():
+            position = self.index.pairs[stream][number]
+            skew_ns = int(self.index.stamps[stream][position] - self.index.times_ns[number])
+            stats[stream] = replace(whole_file, skew_ns=None if position == UNPAIRED else skew_ns)
+        return stats
+
+    def _set_pace(self, speed: float, paused: bool) -> None:
+        with self._changed:
+            self._speed, self._paused = speed, paused
+            if not self._awaiting_first:
+                self._clock.run(0.0 if paused else speed, self._now())
+            self._changed.notify_all()
+
+    def _release(self, time_ns: int) -> None:
+        if self._awaiting_first and self._queue:
+            self._awaiting_first = False
+            self._clock.hold_at(self._queue[0].due_ns)
+            self._hand_on(self._queue.popleft())
+            self._clock.run(0.0 if self._paused else self._speed, self._now())
+        while self._queue and self._clock.running and self._queue[0].due_ns <= self._clock.position(time_ns):
+            self._hand_on(self._queue.popleft())
+
+    def _hand_on(self, queued: _Queued) -> None:
+        frames = queued.frames
+        self._publish(frames)
+        self._unseen_events = (*self._unseen_events, *frames.events)[-MAX_CARRIED_EVENTS:]
+        if queued.decoded:
+            self.position = frames.index
+            self._offer(replace(frames, events=self._unseen_events))
+            self._unseen_events = ()
+        else:
+            self.skipped += 1
+        self._changed.notify_all()
+
+    def _run(self) -> None:
+        number, lap_ns, decoded_at_ns = 0, 0, 0
+        failures, stage = 0, self._new_stage()
+        while self._wait_for_room(drain=number >= self._range.stop and not self.loop):
+            with self._changed:
+                sought, self._sought = self._sought, None
+            if sought is not None:
+                number, lap_ns, failures = sought, 0, 0
+                stage = self.index.warmed_up(self._new_stage(), number)
+            elif number >= self._range.stop:
+                if not self.loop:
+                    return
+                lap_ns += int(self.index.times_ns[number - 1] - self.index.times_ns[self._range.start])
+                number, lap_ns = self._range.start, lap_ns + self.index.period_ns
+            due_ns = int(self.index.times_ns[number]) + lap_ns
+            decode = not self._is_overtaken(number, due_ns) or self._now() - decoded_at_ns > _LONGEST_UNSEEN_NS
+            try:
+                frames = self.index.load(number, self.only) if decode else self.index.bodies_only(number)
+            except KinectVizError as error:
+                failures += 1
+                if failures >= len(self.index):
+                    raise
+                self.index.warn(error)
+                if self._steps_back and self._awaiting_first and number > 0:
+                    self.step(-1)
+                    continue
+                frames, decode = self.index.bodies_only(number), False
+            if decode:
+                failures, decoded_at_ns = 0, self._now()
+            if decode or not self._awaiting_first:
+                self._enqueue(_Queued(due_ns, stage(frames), decode))
+            elif failures > len(self._range):
+                raise KinectVizError(f"No frame in the loop range of {self.index.take.name} can be read.")
+            number += 1
+
+    def _is_overtaken(self, number: int, due_ns: int) -> bool:
+        """Whether the set after this one is due already, so that nobody would see this one."""
+        with self._changed:
+            late_ns = self._clock.position(self._now()) - due_ns
+            return self._clock.running and late_ns > self.index.period_ns and number + 1 < self._range.stop
+
+    def _enqueue(self, queued: _Queued) -> None:
+        with self._changed:
+            if self._sought is None:
+                self._queue.append(queued)
+
+    def _wait_for_room(self, drain: bool) -> bool:
+        """Hand sets on until another should be decoded, or until all are gone. False once closing."""
+        with self._changed:
+            while not self._closing:
+                self._release(self._now())
+                if len(self._queue) < (1 if drain else _SETS_AHEAD):
+                    return True
+                self._changed.wait(self._clock.seconds_until(self._queue[0].due_ns, self._now()))
+            return False

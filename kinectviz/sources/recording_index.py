@@ -1,0 +1,260 @@
+"""A take's frame sets by number: which frames belong to each, and loading them."""
+
+import heapq
+import logging
+import os
+import threading
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import repeat
+
+import numpy as np
+
+from kinectviz.drivers.simulated import EndlessTake
+from kinectviz.formats.recording import Recording
+from kinectviz.model.arrays import F32Array, Timestamps, read_only
+from kinectviz.model.body_table import BodyTable
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.clock import NOMINAL_RATE, SECOND, to_ns
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.floor import FloorSpace
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of, lacks_the_streams
+from kinectviz.model.limits import MAX_SECONDS
+from kinectviz.model.stamps import period_of
+from kinectviz.sources.pairing import UNPAIRED, pair_index
+from kinectviz.tracking.stage import Stage
+
+log = logging.getLogger(__name__)
+
+ALL_STREAMS = tuple(Stream)
+_ENDLESS_SECONDS = 10.0
+"""How much of an endless take is used where an end is needed, and none is given."""
+_WARM_UP_NS = SECOND
+_MAX_UNPAIRED_CARRIED = 300
+_MAX_WARNINGS = 100
+_ROUNDING_NS = 100_000
+"""Stamps this close to a trim point count as on it, whatever unit they were rounded to."""
+
+
+class RecordingIndex:
+    def __init__(
+        self, take: Recording, wanted: Collection[str] | None = None, ticks: Timestamps | None = None
+    ) -> None:
+        """There is a set for each of `ticks`, or else for each frame of the anchor stream."""
+        present = {stream: take.stamps[stream] for stream in Stream if len(take.stamps.get(stream, ()))}
+        if not present:
+            raise KinectVizError(f"{take.name} holds no frames.")
+        self.stamps = {stream: stamps for stream, stamps in present.items() if wanted is None or stream in wanted}
+        if not self.stamps:
+            raise lacks_the_streams(take.name, present)
+        self.take = take
+        self.is_endless = isinstance(take, EndlessTake)
+        self.anchor = anchor_of(self.stamps)
+        self.times_ns = self.stamps[self.anchor] if ticks is None else ticks
+        self.period_ns = period_of(self.times_ns)
+        self.pairs = pair_index(self.stamps, ticks)
+        self.numbers = range(NOMINAL_RATE * MAX_SECONDS + 1 if self.is_endless else len(self))
+        """Of all sets. For an endless take that is more than `len`, which counts those that a replay shows."""
+        self.is_closed = False
+        self.given_floor: FloorSpace | None = None
+        """The floor that the user gave, which every body frame and set then has in place of its own."""
+        body_stamps = self.stamps.get(Stream.BODIES, self.times_ns[:0])
+        self._unpaired = np.setdiff1d(np.arange(len(body_stamps)), self.pairs.get(Stream.BODIES, ()))
+        self._unpaired_ns = body_stamps[self._unpaired]
+        # By process, since a fork may copy a lock that another thread holds.
+        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._last_loaded: dict[Stream, tuple[int, Frame]] = {}
+        self._warned: set[str] = set()
+
+    def __len__(self) -> int:
+        return len(self.times_ns)
+
+    @property
+    def duration_ns(self) -> int:
+        return int(self.times_ns[-1] - self.times_ns[0]) + self.period_ns
+
+    def time_of(self, number: int) -> int:
+        return self._stamp(self.anchor, number) if self.is_endless else int(self.times_ns[number])
+
+    def stamp_after(self, seconds: float) -> int:
+        """The earliest stamp that counts as this long after the first set's."""
+        return self.time_of(0) + to_ns(seconds) - _ROUNDING_NS
+
+    def span(self, start: float = 0.0, seconds: float | None = None) -> range:
+        """The numbers of the sets from `start` seconds after the first, for `seconds` or to the end."""
+        if self.is_endless:
+            if not 0 <= start <= MAX_SECONDS:
+                raise KinectVizError(f"--start must be from 0 to {MAX_SECONDS} seconds, not {start:g}.")
+            seconds = _ENDLESS_SECONDS if seconds is None else seconds
+        first = self._first_from(self.stamp_after(start))
+        if first not in self.numbers:
+            length = self.duration_ns / SECOND
+            raise KinectVizError(f"--start {start:g} is past the end of {self.take.name}, {length:.2f} s long.")
+        end = len(self) if seconds is None else self._first_from(self.stamp_after(start + seconds))
+        return range(first, max(end, first + 1))
+
+    def load(self, number: int, only: Collection[Stream] = ALL_STREAMS) -> FrameSet:
+        """An untracked set. Damage to its anchor raises; any other damaged frame is left out, with a warning."""
+        return self._load(number, only, self.anchor)
+
+    def load_what_is_sound(self, number: int, only: Collection[Stream]) -> FrameSet:
+        """Damage only warns."""
+        return self._load(number, only, None)
+
+    def bodies_only(self, number: int) -> FrameSet:
+        """A set without its images, which is all that tracking needs."""
+        return self.load_what_is_sound(number, (Stream.BODIES,))
+
+    def readable(self, numbers: range, only: Collection[Stream] = ALL_STREAMS) -> Iterator[FrameSet]:
+        """Untracked sets, the damaged ones skipped with a warning. If all are damaged, that is an error."""
+        unreported: list[KinectVizError] = []
+        any_read = False
+        for number in numbers:
+            try:
+                frames = self.load(number, only)
+            except KinectVizError as error:
+                if self.is_closed:
+                    raise
+                if len(unreported) <= _MAX_WARNINGS:
+                    unreported.append(error.with_traceback(None))
+                continue
+            any_read = True
+            self._warn_all(unreported)
+            yield frames
+        if unreported and not any_read:
+            raise unreported[0]
+        self._warn_all(unreported)
+
+    def unpaired_positions(self, begin_ns: int, end_ns: int) -> list[int]:
+        """Of the body frames in this stretch that join no set, as where depth has a gap."""
+        first, end = (bisect_left(self._unpaired_ns, time_ns, key=int) for time_ns in (begin_ns, end_ns))
+        return list(self._unpaired[first:end].tolist())
+
+    def body_frames(self, positions: Collection[int]) -> Iterator[BodyFrame]:
+        frames = (self._frame_or_warning(Stream.BODIES, position) for position in positions)
+        return (frame for frame in frames if isinstance(frame, BodyFrame))
+
+    def body_stream(self) -> Iterator[BodyFrame]:
+        return self.body_frames(range(len(self.stamps.get(Stream.BODIES, ()))))
+
+    def body_table(self) -> BodyTable | None:
+        """All bodies at once, if the take can give them so."""
+        with self._locks[os.getpid()]:
+            self._check_open()
+            table = self.take.body_table()
+        if table is None or self._given_plane is None:
+            return table
+        return replace(table, floors=np.broadcast_to(self._given_plane, table.floors.shape))
+
+    def between(self, begin_ns: int, end_ns: int) -> range:
+        return range(self._first_from(begin_ns), self._first_from(end_ns))
+
+    def set_of(self, number: int, time_ns: int, *parts: Frame, unpaired: tuple[BodyFrame, ...] = ()) -> FrameSet:
+        calibration, by_stream = self.take.calibration_at(time_ns), {frame.stream: frame for frame in parts}
+        return FrameSet(
+            number,
+            time_ns,
+            calibration,
+            by_stream,
+            unpaired_bodies=unpaired,
+            provenance=self.take.provenance,
+            floor_in_depth=self._given_plane,
+        )
+
+    def warmed_up(self, stage: Stage, number: int) -> Stage:
+        """A new stage, brought to just before a set by the second of bodies that leads up to it."""
+        if Stream.BODIES in self.stamps:
+            for earlier in range(self._first_from(self.time_of(number) - _WARM_UP_NS), number):
+                stage(self.bodies_only(earlier))
+        return stage
+
+    def positions_during(self, stream: Stream, numbers: range) -> range:
+        """Of a stream's frames that join these sets, or lie between them."""
+        if self.stamps[stream] is self.times_ns or self.is_endless:
+            return numbers
+        stamps = self.stamps[stream]
+        first = int(np.searchsorted(stamps, self.times_ns[numbers.start])) if numbers.start else 0
+        is_last = numbers.stop >= len(self)
+        end = len(stamps) if is_last else int(np.searchsorted(stamps, self.times_ns[numbers[-1]], "right"))
+        paired = self.pairs[stream][numbers.start : numbers.stop]
+        paired = paired[paired != UNPAIRED].tolist()
+        return range(min(first, paired[0]), max(end, paired[-1] + 1)) if paired else range(first, end)
+
+    def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
+        """Every frame during these sets, paired or not, in order of time. Damaged ones get a warning."""
+        streams = (
+            zip(map(partial(self._stamp, stream), span), repeat(stream), span)
+            for stream in self.stamps
+            for span in [self.positions_during(stream, numbers)]
+        )
+        for time_ns, stream, position in heapq.merge(*streams):
+            if (frame := self._frame_or_warning(stream, position)) is not None:
+                yield frame, self.take.calibration_at(time_ns)
+
+    def warn(self, error: KinectVizError) -> None:
+        """Report a skipped frame once, however often a loop passes it."""
+        if str(error) not in self._warned and len(self._warned) < _MAX_WARNINGS:
+            self._warned.add(str(error))
+            more = " Further damaged frames will be skipped silently." if len(self._warned) == _MAX_WARNINGS else ""
+            log.warning("Skipped a frame: %s%s", error, more)
+
+    def close(self) -> None:
+        with self._locks[os.getpid()]:
+            if not self.is_closed:
+                self.is_closed = not self.is_endless  # which holds nothing that closing could take away
+                self._last_loaded.clear()
+                self.take.close()
+
+    def _stamp(self, stream: Stream, position: int) -> int:
+        take = self.take
+        return take.stamp(stream, position) if isinstance(take, EndlessTake) else int(self.stamps[stream][position])
+
+    def _first_from(self, time_ns: int) -> int:
+        return bisect_left(self.numbers, time_ns, key=self.time_of)
+
+    def _load(self, number: int, only: Collection[Stream], needed: Stream | None) -> FrameSet:
+        parts = []
+        for stream, positions in self.pairs.items():
+            position = number if self.is_endless else int(positions[number])
+            read = self.frame if stream is needed else self._frame_or_warning
+            if stream in only and position != UNPAIRED and (frame := read(stream, position)) is not None:
+                parts.append(frame)
+        time_ns, unpaired = self.time_of(number), []
+        if len(self._unpaired) and number and Stream.BODIES in only:
+            unpaired = self.unpaired_positions(self.time_of(number - 1), time_ns)[-_MAX_UNPAIRED_CARRIED:]
+        return self.set_of(number, time_ns, *parts, unpaired=tuple(self.body_frames(unpaired)))
+
+    def _warn_all(self, errors: list[KinectVizError]) -> None:
+        while errors:
+            self.warn(errors.pop(0))
+
+    def frame(self, stream: Stream, position: int) -> Frame:
+        with self._locks[os.getpid()]:
+            self._check_open()
+            last = self._last_loaded.get(stream)
+            if last is None or last[0] != position:
+                last = self._last_loaded[stream] = position, self.take.load(stream, position)
+        if isinstance(frame := last[1], BodyFrame) and self.given_floor is not None:
+            return replace(frame, floor=self._given_plane)
+        return frame
+
+    @property
+    def _given_plane(self) -> F32Array | None:
+        return None if self.given_floor is None else read_only(self.given_floor.plane.astype(np.float32))
+
+    def _check_open(self) -> None:
+        if self.is_closed:
+            raise KinectVizError(f"{self.take.name} is closed. Read it inside its `with` block.")
+
+    def _frame_or_warning(self, stream: Stream, position: int) -> Frame | None:
+        try:
+            return self.frame(stream, position)
+        except KinectVizError as error:
+            if self.is_closed:
+                raise
+            self.warn(error)
+            return None

@@ -1,0 +1,75 @@
+"""Sets at a steady rate of the caller's choice, with people moving between the source's own."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import count
+from typing import TypeVar
+
+import numpy as np
+
+from kinectviz.model.arrays import F32Array, read_only
+from kinectviz.model.bodies import Body
+from kinectviz.model.clock import MILLISECOND, SECOND
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import BodyFrame, Stream
+from kinectviz.model.players import Event, Player
+
+_SAME_INSTANT_NS = MILLISECOND
+_LONGEST_BRIDGE_NS = SECOND // 4
+"""Past this, and past a few of the source's periods, a gap is held and not glided over."""
+_NEXT_IMAGE_FROM = 0.58
+"""Halfway would be a tie at the usual rates, and the jitter of stamps would make the images stutter."""
+
+_Person = TypeVar("_Person", Body, Player)
+
+
+def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterator[FrameSet]:
+    """They cover the same time, in which the last set lasts `period_ns`. Every event is handed on once."""
+    sets = iter(sets)
+    if (earlier := next(sets, None)) is None:
+        return
+    first_ns, later = earlier.time_ns, next(sets, None)
+    events: tuple[Event, ...] = earlier.events
+    for number in count():
+        time_ns = first_ns + round(number * SECOND / rate)
+        while later is not None and later.time_ns <= time_ns + _SAME_INSTANT_NS:
+            events += later.events
+            earlier, later = later, next(sets, None)
+        if later is None and number and time_ns + SECOND / rate / 2 > earlier.time_ns + period_ns:
+            return
+        frames, gap_ns = earlier, math.inf if later is None else later.time_ns - earlier.time_ns
+        if (
+            later
+            and time_ns - earlier.time_ns > _SAME_INSTANT_NS
+            and gap_ns <= max(_LONGEST_BRIDGE_NS, 2.5 * period_ns)
+        ):
+            frames = _between(earlier, later, (time_ns - earlier.time_ns) / gap_ns)
+        yield replace(frames, time_ns=time_ns, events=events, unpaired_bodies=())
+        events = ()
+
+
+def _between(earlier: FrameSet, later: FrameSet, share: float) -> FrameSet:
+    """Images cannot be blended, and are the nearer set's."""
+    near, far, share = (earlier, later, share) if share < _NEXT_IMAGE_FROM else (later, earlier, 1 - share)
+    parts = dict(near.parts)
+    if isinstance(seen := parts.get(Stream.BODIES), BodyFrame):
+        parts[Stream.BODIES] = replace(seen, bodies=tuple(_moved(body, far.bodies, share) for body in seen.bodies))
+    return replace(near, parts=parts, players=tuple(_moved(player, far.players, share) for player in near.players))
+
+
+def _moved(person: _Person, others: Iterable[_Person], share: float) -> _Person:
+    """Toward the one of the `others` with the same id."""
+    other = next((each for each in others if each.id == person.id), None)
+    if other is None:
+        return person
+    both = ((person.tracking > 0) & (other.tracking > 0))[:, None]
+
+    def blend(own: F32Array, theirs: F32Array) -> F32Array:
+        return read_only(np.where(both, own * np.float32(1 - share) + theirs * np.float32(share), own))
+
+    positions = blend(person.positions, other.positions)
+    if isinstance(person, Body):
+        return replace(person, positions=positions)
+    return replace(person, positions=positions, velocities=blend(person.velocities, other.velocities))

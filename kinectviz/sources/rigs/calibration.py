@@ -1,0 +1,177 @@
+"""Calibrating a rig: what its sensors saw of a walk, and the poses that follow from it."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kinectviz.drivers.registry import DEMO
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet, body_frames_of
+from kinectviz.model.frames import BACKGROUND, BodyFrame, Stream
+from kinectviz.model.poses import IDENTITY, Pose, moved, pose_of
+from kinectviz.settings.files import read_config
+from kinectviz.settings.rig_file import save_sensors
+from kinectviz.sources.rigs.stored import RigIndex
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.tracking.cloud_fit import refined
+from kinectviz.tracking.pose_fit import PoseFit, fit_pose
+from kinectviz.tracking.tracks import Track, offset_by_motion, tracks_of
+from kinectviz.util.extras import install_command
+from kinectviz.util.progress import with_progress
+
+log = logging.getLogger(__name__)
+
+_WALK_SECONDS = 20.0
+_FARTHEST_METERS = 6.0
+_WORSE_JOINTS = 1.5
+"""Each sensor puts joints toward the skin that it sees, so the true pose may fit them worse by up to this."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    pose: Pose
+    error: float
+    """Meters: the median gap between its joints and the other sensors'."""
+    frames: int
+    is_refined: bool
+    shift: float
+    """Seconds to add to its offset."""
+
+    def __str__(self) -> str:
+        how = "joints, refined on the clouds" if self.is_refined else "joints"
+        shift = f", {self.shift:+.3f} s in time" if self.shift else ""
+        return f"{self.error * 100:.1f} cm of error remains (from {self.frames} frames of {how}{shift})"
+
+
+class _Walk(Sink):
+    """Keeps each sensor's bodies, and one of its depth frames."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+        self._bodies: dict[str, dict[int, BodyFrame]] = defaultdict(dict)
+        self._heard: set[str] = set()
+        self._scenes: dict[str, FrameSet] = {}
+
+    def on_set(self, frames: FrameSet) -> None:
+        self.see(frames.views)
+
+    def see(self, views: Mapping[str, FrameSet]) -> None:
+        self._heard.update(views)
+        for name, view in views.items():
+            self._bodies[name].update({frame.time_ns: frame for frame in body_frames_of(view)})
+            if view.depth is not None and (name not in self._scenes or len(views) == len(self.names)):
+                self._scenes[name] = view
+
+    def placements(self, may_shift: bool = False) -> dict[str, Placement]:
+        """Of all sensors but the first. One that shares no view with it is placed through those that do."""
+        if silent := [name for name in self.names if name not in self._heard]:
+            raise KinectVizError(
+                f"No frames came from {' or '.join(silent)}. Try it alone with `kinectviz info SOURCE`."
+            )
+        if unseeing := [
+            name for name in self.names if not any(f.bodies for f in tuple(self._bodies[name].values()))
+        ]:
+            raise KinectVizError(
+                f"Nobody was seen by {' or '.join(unseeing)}. Walk where each sensor sees all of you. "
+                "One without skeletons of its own needs --skeletons model."
+            )
+        first, *waiting = self.names
+        tracks = {name: tracks_of(tuple(self._bodies[name].values())) for name in self.names}
+        known, cloud, placements = tracks[first], self._cloud(first, IDENTITY), {}
+        while waiting:
+            name, fit, shift = _best_placed({name: tracks[name] for name in waiting}, known, may_shift)
+            better = self._refined(name, fit, cloud)
+            pose = fit.pose if better is None else better
+            placements[name] = Placement(pose_of(pose), fit.error(pose), fit.frames, better is not None, shift)
+            known = known + [Track(each.times + shift, moved(each.joints, pose)) for each in tracks[name]]
+            cloud = np.concatenate([cloud, self._cloud(name, pose)])
+            waiting.remove(name)
+        return {name: placements[name] for name in self.names[1:]}
+
+    def _refined(self, name: str, fit: PoseFit, known: F64Array) -> F64Array | None:
+        if not len(known) or name not in self._scenes:
+            return None
+        if not find_spec("small_gicp"):
+            log.info("%s is not refined on the clouds. For that: %s", name, install_command("network"))
+            return None
+        better = refined(fit.pose, known, self._cloud(name, IDENTITY))
+        return better if better is not None and fit.error(better) < _WORSE_JOINTS * fit.error() else None
+
+    def _cloud(self, name: str, pose: F64Array) -> F64Array:
+        """Without people, who move."""
+        if (frames := self._scenes.get(name)) is None:
+            return np.empty((0, 3))
+        points = frames.points()
+        is_room = True if frames.body_index is None else frames.body_index == BACKGROUND
+        return moved(points[(points[..., 2] < _FARTHEST_METERS) & is_room], pose)
+
+
+def calibrate(
+    pipeline: Pipeline, path: Path, start: float = 0.0, seconds: float | None = None
+) -> dict[str, Placement]:
+    """Watches a running rig, or reads a stored one, and writes the poses into its file."""
+    walk, index = _Walk(pipeline.provider.provenance.sensors), pipeline.index
+    has_end = index is not None and not index.is_endless
+    if isinstance(index, RigIndex):
+        numbers = index.span(start, seconds or (None if has_end else _WALK_SECONDS))
+        for number in with_progress(numbers, "Reading bodies", len(numbers)):
+            walk.see(index.views(number, (Stream.BODIES,)))
+        walk.see(index.views(numbers[len(numbers) // 2], (Stream.DEPTH, Stream.BODY_INDEX)))
+    else:
+        time.sleep(start)
+        log.info("For %g s from now, let one person walk about where the views overlap.", seconds or _WALK_SECONDS)
+        pipeline.attach(walk)
+        try:
+            pipeline.run(seconds or _WALK_SECONDS)
+        finally:
+            pipeline.detach(walk)
+    placements = walk.placements(may_shift=has_end)
+    poses = {name: each.pose for name, each in placements.items()}
+    save_poses(path, poses, {name: each.shift for name, each in placements.items()})
+    return placements
+
+
+def save_poses(path: Path, poses: Mapping[str, Pose], shifts: Mapping[str, float] = {}) -> None:
+    entries, changes = read_config(path)["sensors"], dict[str, dict[str, Any]]()
+    for name, pose in poses.items():
+        entry, changes[name] = entries[name], {"pose": list(pose)}
+        if entry.source == DEMO and "demo_pose" not in entry.options:
+            changes[name]["demo-pose"] = list(entry.pose)  # it stays where it truly stands
+        if shifts.get(name) and entry.offset is not None:
+            changes[name]["offset"] = round(entry.offset + shifts[name], 3)
+    save_sensors(path, changes)
+
+
+def _best_placed(
+    candidates: Mapping[str, list[Track]], known: list[Track], may_shift: bool
+) -> tuple[str, PoseFit, float]:
+    """Of the sensors that can be placed, the one that shares the most frames."""
+    fits, refusals = [], []
+    for name, tracks in candidates.items():
+        own: list[tuple[str, PoseFit, float]] = []
+        for shift in _shifts(known, tracks) if may_shift else (0.0,):
+            try:
+                fit = fit_pose(known, [replace(each, times=each.times + shift) for each in tracks])
+            except KinectVizError as error:
+                refusals.append(f"Sensor {name} {error}")
+            else:
+                own = [(name, fit, shift)] if not own or fit.error() < 0.9 * own[0][1].error() else own
+        fits += own
+    if not fits:
+        raise KinectVizError(refusals[0])
+    return max(fits, key=lambda each: each[1].frames)
+
+
+def _shifts(known: list[Track], tracks: list[Track]) -> Iterator[float]:
+    yield 0.0
+    if (shift := offset_by_motion(known, tracks)) is not None and abs(shift) > 0.01:
+        yield round(shift, 3)

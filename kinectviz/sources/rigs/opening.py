@@ -1,0 +1,124 @@
+"""Opens the sensors of a rig file, or of a rig's take, as one source."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+
+from kinectviz.drivers.device import Device
+from kinectviz.drivers.registry import DEMO
+from kinectviz.drivers.simulated import SimulatedDevice
+from kinectviz.formats.recording import Recording
+from kinectviz.model.clock import SECOND, to_ns
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.poses import Pose
+from kinectviz.settings.rig_file import SensorEntry
+from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.sources.replay import ReplayDevice
+from kinectviz.sources.rigs.live import RigDevice
+from kinectviz.sources.rigs.stored import EndlessRigTake, RigTake, StoredMember
+from kinectviz.tracking.tracks import offset_by_motion, tracks_of
+
+
+def open_rig(
+    name: str,
+    entries: Mapping[str, SensorEntry],
+    options: SourceOptions,
+    open_one: Callable[[str, SourceOptions], Device | Recording],
+) -> Device | Recording:
+    """It is a take, unless one of its sensors is live."""
+    poses = {sensor: entry.pose for sensor, entry in entries.items()}
+    with ExitStack() as unless_opened:
+        providers, indexes, recorded_together = {}, {}, set()
+        for sensor, entry in entries.items():
+            if {"floor", "floor_from"} & entry.options.keys():
+                raise KinectVizError(
+                    f"A rig has one floor, its first sensor's. Move the floor of {sensor!r} to the top of {name}."
+                )
+            stands_at = {"demo_pose": entry.pose} if entry.source == DEMO else {}
+            own = SourceOptions(**options.given() | stands_at | dict(entry.options))
+            try:
+                providers[sensor] = provider = open_one(entry.source, own)
+                if isinstance(provider, Recording):
+                    unless_opened.callback(provider.close)
+                    if provider.provenance.sensors:
+                        recorded_together.add(sensor)
+                    indexes[sensor] = _index_of(_one_sensor(provider, sensor), own)
+                elif isinstance(provider, SimulatedDevice):
+                    indexes[sensor] = RecordingIndex(provider.take)
+            except KinectVizError as error:
+                raise KinectVizError(f"Sensor {sensor} of {name}: {error}") from error
+        if len(indexes) == len(entries):
+            rig: Device | Recording = _stored_rig(name, _lined_up(indexes, entries, recorded_together), poses)
+        else:
+            devices = {
+                sensor: _as_device(sensor, provider, indexes.get(sensor), entries[sensor])
+                for sensor, provider in providers.items()
+            }
+            rig = RigDevice(name, devices, poses, options.sync)
+        unless_opened.pop_all()
+    return rig
+
+
+def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
+    """A rig's take holds each sensor's own frames, on one clock."""
+    sensors = take.provenance.sensors
+    takes = {name: take.others.get(name) if place else take for place, name in enumerate(sensors)}
+    members = {name: StoredMember(_index_of(own, options), 0) for name, own in takes.items() if own is not None}
+    return RigTake(take.name, members, sensors)
+
+
+def _index_of(take: Recording, options: SourceOptions) -> RecordingIndex:
+    """--streams narrows the sensors that have some of them, and is no reason to refuse the rest."""
+    return RecordingIndex(take, options.streams if take.stamps.keys() & set(options.streams or ()) else None)
+
+
+def _one_sensor(take: Recording, name: str) -> Recording:
+    """Of a rig's take, the sensor of this name."""
+    names = list(take.provenance.sensors)
+    if name in names[1:] and name not in take.others:
+        raise KinectVizError(f"it sent no frames while {take.name} was recorded. Leave its table out.")
+    if names and name not in names:
+        raise KinectVizError(
+            f"{take.name} is a rig's take. Name the table after one of its sensors: {', '.join(names)}."
+        )
+    own = take.others.get(name, take)
+    own.provenance = replace(own.provenance, sensors={})
+    return own
+
+
+def _lined_up(
+    indexes: Mapping[str, RecordingIndex], entries: Mapping[str, SensorEntry], recorded_together: set[str]
+) -> dict[str, StoredMember]:
+    (first_name, first), *_ = indexes.items()
+    members = {}
+    for name, index in indexes.items():
+        share_a_clock = {name, first_name} <= recorded_together and entries[name].source == entries[
+            first_name
+        ].source
+        offset = entries[name].offset
+        if offset is None:
+            own, others = (tracks_of(each.body_stream(), each.time_of(0)) for each in (index, first))
+            if (offset := offset_by_motion(others, own)) is None:
+                raise KinectVizError(
+                    f"The people in {name} and {first_name} never move alike. Give {name} an offset in seconds."
+                )
+            index.take.note(f"By their people's motion, {name} begins {offset:.3f} s after {first_name}.")
+            share_a_clock = False
+        members[name] = StoredMember(
+            index, to_ns(offset) + (0 if share_a_clock else first.time_of(0) - index.time_of(0))
+        )
+    return members
+
+
+def _stored_rig(name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> RigTake:
+    is_endless = all(member.index.is_endless and not member.shift_ns for member in members.values())
+    return (EndlessRigTake if is_endless else RigTake)(name, members, poses)
+
+
+def _as_device(name: str, provider: Device | Recording, index: RecordingIndex | None, entry: SensorEntry) -> Device:
+    if isinstance(provider, Device) and entry.offset == 0:
+        return provider
+    if index is None or entry.offset is None or entry.offset < 0:
+        raise KinectVizError(f"In a live rig only a take can have an offset, from 0 seconds up. Remove {name}'s.")
+    return ReplayDevice(index, loop=True, delay_ns=round(entry.offset * SECOND))

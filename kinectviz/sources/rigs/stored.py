@@ -1,0 +1,167 @@
+"""A rig whose sensors are all takes: one timeline over them, with their bodies fused."""
+
+import heapq
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kinectviz.drivers.simulated import EndlessTake
+from kinectviz.formats.recording import Recording
+from kinectviz.model.arrays import Timestamps
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import BodyFrame, Frame, Stream
+from kinectviz.model.poses import Pose, matrix_of
+from kinectviz.model.stamps import period_of
+from kinectviz.sources.pairing import UNPAIRED, nearest
+from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.sources.rigs.views import VIEW_REACH_NS, rig_provenance, shifted, shifted_set
+from kinectviz.tracking.fusion import Fusion
+
+_RUN_UP = 60
+"""After a jump, fusion starts this many sets earlier."""
+
+
+@dataclass(frozen=True)
+class StoredMember:
+    index: RecordingIndex
+    shift_ns: int
+    """From its own stamps to the rig's."""
+
+
+class RigTake(Recording):
+    """Its images are the first sensor's."""
+
+    def __init__(self, name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> None:
+        super().__init__(name)
+        self.members = members
+        self._first = first = next(iter(members.values())).index
+        takes = {name: member.index.take for name, member in members.items()}
+        self.provenance = rig_provenance(takes, poses)
+        self.notes = [note for take in takes.values() for note in take.notes]
+        self.details = first.take.details | {"sensors": ", ".join(members)}
+        self.calibration = first.take.calibration
+        self.ticks = _timeline(
+            [member.index.times_ns + member.shift_ns for member in members.values()], first.period_ns
+        )
+        """One for each set."""
+        bodies = {
+            name: member.index.stamps[Stream.BODIES] + member.shift_ns
+            for name, member in members.items()
+            if Stream.BODIES in member.index.stamps
+        }
+        self.stamps = dict(first.stamps)
+        if bodies:  # fused for each set, and between sets wherever a sensor has more
+            self.stamps[Stream.BODIES] = _timeline(
+                [self.ticks, *bodies.values()], min(map(period_of, bodies.values()))
+            )
+        self._bodies_at = {
+            name: nearest(own, self.stamps[Stream.BODIES], VIEW_REACH_NS) for name, own in bodies.items()
+        }
+        self._fusion, self._fused = Fusion(), dict[int, BodyFrame]()
+
+    def place(self, poses: Mapping[str, Pose]) -> None:
+        self.provenance, self._fused = replace(self.provenance, sensors=dict(poses)), {}
+
+    def load(self, stream: Stream, position: int) -> Frame:
+        if stream is not Stream.BODIES:
+            return self._first.frame(stream, position)
+        fused = self._fused
+        if position not in fused:
+            newest = next(reversed(fused), None)
+            if newest is None or not newest < position <= newest + _RUN_UP:
+                self._fusion, newest = Fusion(), max(position - _RUN_UP, 0) - 1
+                fused.clear()
+            for number in range(newest + 1, position + 1):
+                fused[number] = self._fuse(number)
+                fused.pop(number - 2 * _RUN_UP, None)
+        return fused[position]
+
+    def calibration_at(self, time_ns: int) -> Calibration:
+        return self._first.take.calibration_at(time_ns)
+
+    def abandon(self) -> None:
+        for member in self.members.values():
+            member.index.take.abandon()
+
+    def close(self) -> None:
+        with ExitStack() as members:
+            for member in self.members.values():
+                members.callback(member.index.close)
+
+    def _fuse(self, number: int) -> BodyFrame:
+        views = []
+        for name in self.members:
+            pose = self.provenance.sensors[name]
+            positions = self._body_positions(name, number) if name in self._bodies_at else []
+            views.append((next(self.members[name].index.body_frames(positions), None), matrix_of(pose)))
+        return self._fusion.fuse(self._fused_at(number), views)
+
+    def _fused_at(self, number: int) -> int:
+        return int(self.stamps[Stream.BODIES][number])
+
+    def _body_positions(self, name: str, number: int) -> list[int]:
+        return [position] if (position := int(self._bodies_at[name][number])) != UNPAIRED else []
+
+
+class EndlessRigTake(RigTake, EndlessTake):
+    """Of simulated sensors that start together, and so tick together."""
+
+    def stamp(self, stream: Stream, position: int) -> int:
+        assert isinstance(self._first.take, EndlessTake)
+        return self._first.take.stamp(stream, position)
+
+    def _fused_at(self, number: int) -> int:
+        return self._first.time_of(number)
+
+    def _body_positions(self, name: str, number: int) -> list[int]:
+        return [number]
+
+
+class RigIndex(RecordingIndex):
+    """Its sets have each sensor's own among their views, and its raw frames are all the sensors', unfused."""
+
+    take: RigTake
+
+    def __init__(self, take: RigTake, wanted: Collection[str] | None = None) -> None:
+        super().__init__(take, wanted, take.ticks)
+        self._views_at = {
+            name: nearest(
+                member.index.times_ns + member.shift_ns, self.times_ns, max(VIEW_REACH_NS, member.index.period_ns)
+            )
+            for name, member in take.members.items()
+        }
+
+    def load(self, number: int, only: Collection[Stream] = tuple(Stream)) -> FrameSet:
+        return replace(super().load(number, only), views=self.views(number, only))
+
+    def views(self, number: int, only: Collection[Stream]) -> dict[str, FrameSet]:
+        views, poses = {}, self.take.provenance.sensors
+        for place, (name, member) in enumerate(self.take.members.items()):
+            own = number if self.is_endless else int(self._views_at[name][number])
+            is_first_and_away = place == 0 and member.index.time_of(own) != self.time_of(number)
+            if own != UNPAIRED and not is_first_and_away:
+                view = shifted_set(member.index.load_what_is_sound(own, only), member.shift_ns)
+                views[name] = replace(view, first_from_camera=matrix_of(poses[name]))
+        return views
+
+    def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
+        def frames_of(name: str, member: StoredMember) -> Iterator[tuple[Frame, Calibration]]:
+            begin_ns, end_ns = (self.time_of(number) - member.shift_ns for number in (numbers.start, numbers[-1]))
+            own = member.index.between(begin_ns - self.period_ns // 2, end_ns + self.period_ns // 2)
+            for frame, calibration in member.index.raw_frames(own) if own else ():
+                yield replace(shifted(frame, member.shift_ns), sensor=name), calibration
+
+        members = enumerate(self.take.members.items())
+        each = [frames_of(name if place else "", member) for place, (name, member) in members]
+        return iter(heapq.merge(*each, key=lambda pair: pair[0].time_ns))
+
+
+def _timeline(times: list[Timestamps], period_ns: int) -> Timestamps:
+    """The first sensor's times. Where it has none, the next one's."""
+    ticks = times[0]
+    for own in times[1:]:
+        ticks = np.sort(np.append(ticks, own[nearest(ticks, own, period_ns * 3 // 4) == UNPAIRED]))
+    return ticks

@@ -1,0 +1,157 @@
+"""What `--skeletons` means for each kind of source."""
+
+import logging
+from collections.abc import Callable, Collection
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from kinectviz.drivers.device import Device
+from kinectviz.drivers.registry import names_a_device
+from kinectviz.drivers.simulated import SimulatedDevice
+from kinectviz.formats.recording import Recording
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import Stream
+from kinectviz.model.provider import Provider
+from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.skeletons.floors import with_floor
+from kinectviz.sources.skeletons.inputs import ESTIMATED, PICTURES, check_pictures
+from kinectviz.tracking.pose.files import FETCH, is_fetched, read_model
+from kinectviz.util.extras import import_extra, install_command
+
+if TYPE_CHECKING:
+    from kinectviz.tracking.pose.networks import Networks
+
+log = logging.getLogger(__name__)
+
+INSTALL = f"`{install_command('pose')}`"
+
+Opener = Callable[[SourceOptions], Device | Recording]
+
+
+def with_estimated_streams(options: SourceOptions) -> SourceOptions:
+    """Whoever asks for the model wants what it gives, whichever images they chose."""
+    if options.skeletons != "model" or options.streams is None or Stream.BODIES in options.streams:
+        return options
+    return _reading(options, {*options.streams, *ESTIMATED})
+
+
+def open_with_skeletons(open_source: Opener, options: SourceOptions) -> Device | Recording:
+    """A device is not yet started, so it costs nothing to make it again with other streams."""
+    wanted = with_estimated_streams(options).sensor_streams()
+    may_estimate = options.skeletons == "model" or (options.skeletons == "auto" and Stream.BODIES in wanted)
+    with_pictures = options if wanted & PICTURES or not may_estimate else _reading(options, wanted | PICTURES)
+    source = open_source(with_pictures)
+    if isinstance(source, Recording):
+        try:
+            return _take(source, options)
+        except BaseException:
+            source.close()
+            raise
+    if options.skeletons == "none":
+        _note_unused_model(source, options)
+        return open_source(_reading(options, _without_bodies(source, wanted)))
+    if options.skeletons == "model":
+        check_pictures(source, source.streams)
+        source = open_source(_reading(options, with_pictures.sensor_streams() - ESTIMATED))
+        assert isinstance(source, Device)
+        networks = _networks(options, source.streams)
+        return _estimating(source, wanted, lambda: networks)
+    if not may_estimate or not _has_model(options) or isinstance(source, SimulatedDevice):
+        _note_unused_model(source, options)
+        return source if with_pictures is options else open_source(options)
+    if Stream.BODIES in source.streams and with_pictures is not options:
+        return open_source(options)
+    return _estimating(source, wanted, cache(partial(_networks_if_sound, options, source.streams)))
+
+
+def advice(source: Provider, streams: Collection[Stream], options: SourceOptions) -> str | None:
+    """For a live source without bodies, how to get them."""
+    is_live = isinstance(source, Device) and (names_a_device(source.name) or source.provenance.sensors)
+    if not is_live or Stream.BODIES in streams or not PICTURES.intersection(streams):
+        return None
+    if options.skeletons != "auto" or Stream.BODIES not in options.sensor_streams():
+        return None
+    install = "" if has_extra() else f"{INSTALL} and "
+    return f"{source.name} gives no skeletons. To get them, run {install}{FETCH}, then start again."
+
+
+def _take(take: Recording, options: SourceOptions) -> Recording:
+    if options.skeletons == "model":
+        return _estimated(take, options)
+    _note_unused_model(take, options)
+    if options.skeletons != "none":
+        return with_floor(take) if options.skeletons == "auto" else take
+    _without_bodies(take, take.stamps)
+    for each in (take, *take.others.values()):
+        each.stamps = {stream: stamps for stream, stamps in each.stamps.items() if stream not in ESTIMATED}
+    return take
+
+
+def _estimated(take: Recording, options: SourceOptions) -> Recording:
+    check_pictures(take, take.stamps)
+    pictures = PICTURES.intersection(take.stamps, options.streams or PICTURES) or PICTURES.intersection(take.stamps)
+    networks = _networks(options, pictures)
+    from kinectviz.sources.skeletons.stored import EstimatedTake
+
+    estimated = EstimatedTake(take, pictures, networks)
+    estimated.others = {
+        name: _estimated(other, options) if PICTURES.intersection(other.stamps) else other
+        for name, other in take.others.items()
+    }
+    return estimated
+
+
+def _estimating(device: Device, wanted: frozenset[Stream], networks: "Callable[[], Networks | None]") -> Device:
+    from kinectviz.sources.skeletons.live import EstimatingDevice, SimulatedEstimatingDevice
+
+    kind = SimulatedEstimatingDevice if isinstance(device, SimulatedDevice) else EstimatingDevice
+    return kind(device, wanted, networks)
+
+
+def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks":
+    for module in ("ai_edge_litert", "scipy"):
+        import_extra(module, "pose")
+    from kinectviz.tracking.pose.networks import Networks
+
+    networks = Networks(read_model(options.pose_model))
+    if Stream.COLOR in streams and not networks.reads_hands:
+        log.info(
+            "%s has no network for hands, so their states are unknown. %s gets one.", options.pose_model, FETCH
+        )
+    return networks
+
+
+def _networks_if_sound(options: SourceOptions, streams: Collection[Stream]) -> "Networks | None":
+    """A model that nobody asked for must not keep the picture from showing."""
+    try:
+        return _networks(options, streams)
+    except KinectVizError as error:
+        if options.pose_model is not None:
+            raise
+        log.warning("There are no skeletons. %s", error)
+        return None
+
+
+def _has_model(options: SourceOptions) -> bool:
+    return options.pose_model is not None or is_fetched()
+
+
+@cache
+def has_extra() -> bool:
+    return all(map(find_spec, ("ai_edge_litert", "scipy")))
+
+
+def _reading(options: SourceOptions, streams: Collection[str]) -> SourceOptions:
+    return SourceOptions(**options.given() | {"streams": tuple(streams)})
+
+
+def _without_bodies(source: Provider, streams: Collection[Stream]) -> set[Stream]:
+    if not (rest := set(streams) - ESTIMATED):
+        raise KinectVizError(f"--skeletons none leaves nothing of {source.name} to read. Leave it out.")
+    return rest
+
+
+def _note_unused_model(source: Provider, options: SourceOptions) -> None:
+    if options.pose_model is not None:
+        source.note(f"--pose-model has no effect on {source.name} without --skeletons model.")

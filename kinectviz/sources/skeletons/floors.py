@@ -1,0 +1,69 @@
+"""A floor from depth, for a source whose own bodies come without one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kinectviz.formats.recording import Recording
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.body_table import BodyTable
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
+from kinectviz.tracking.depth_floor import steady_floor
+
+
+class TakeWrapper(Recording):
+    """Is the take that it wraps, until a subclass says otherwise."""
+
+    def __init__(self, take: Recording) -> None:
+        super().__init__(take.name)
+        self.provenance, self.notes, self.details = take.provenance, take.notes, take.details
+        self.calibration, self.stamps, self.others = take.calibration, take.stamps, take.others
+        self.inner = take
+
+    def load(self, stream: Stream, position: int) -> Frame:
+        return self.inner.load(stream, position)
+
+    def calibration_at(self, time_ns: int) -> Calibration:
+        return self.inner.calibration_at(time_ns)
+
+    def close(self) -> None:
+        self.inner.close()
+
+
+class _FlooredTake(TakeWrapper):
+    def __init__(self, take: Recording, floor: F32Array) -> None:
+        super().__init__(take)
+        self._floor = floor
+        self.assume(
+            "floor", f"The source has no floor of its own. Its depth shows one {floor[3]:.2f} m below the sensor."
+        )
+
+    def load(self, stream: Stream, position: int) -> Frame:
+        frame = super().load(stream, position)
+        return replace(frame, floor=self._floor) if isinstance(frame, BodyFrame) and frame.floor is None else frame
+
+    def body_table(self) -> BodyTable | None:
+        table = self.inner.body_table()
+        return table and replace(table, floors=np.where(np.isnan(table.floors), self._floor, table.floors))
+
+
+def with_floor(take: Recording) -> Recording:
+    """Only if its first, middle and last depth frames show the same one."""
+    if not all(len(take.stamps.get(stream, ())) for stream in (Stream.DEPTH, Stream.BODIES)):
+        return take
+    try:
+        if any(isinstance(each, BodyFrame) and each.floor is not None for each in _samples(take, Stream.BODIES)):
+            return take
+        depths = (each for each in _samples(take, Stream.DEPTH) if isinstance(each, DepthFrame))
+        floor = steady_floor((each, take.calibration_at(each.time_ns)) for each in depths)
+    except KinectVizError:
+        return take  # the damage is reported when that frame is read
+    return take if floor is None else _FlooredTake(take, floor)
+
+
+def _samples(take: Recording, stream: Stream) -> Iterator[Frame]:
+    count = len(take.stamps[stream])
+    return (take.load(stream, position) for position in (0, count // 2, count - 1))

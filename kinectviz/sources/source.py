@@ -1,0 +1,186 @@
+"""`kinectviz.open`, and what it returns."""
+
+import operator
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from math import isnan
+from numbers import Real
+from typing import Any, Self, SupportsIndex, overload
+
+from kinectviz.model.clock import SECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.model.markers import markers_during
+from kinectviz.model.provenance import Marker
+from kinectviz.settings.files import gather
+from kinectviz.settings.source import SourceOptions
+from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.sources.excerpt import Excerpt
+from kinectviz.sources.wiring import NoSuchFrameError, Pipeline, open_pipeline
+
+_LONGER_THAN_ANY_TAKE = 1e10
+
+
+class WrongUseError(KinectVizError, TypeError):
+    """A TypeError too, which is how `list` and its like learn that a source has no length."""
+
+
+def open_source(
+    source: str | os.PathLike[str], *, config: str | os.PathLike[str] | None = None, **options: Any
+) -> "Source":
+    """Open a sensor by its name, "demo", a file, a folder or a stream URL.
+
+    The options are the source and tracking flags, as in `depth_scale=5000`; they win over a `config` file's.
+    A live source is returned once its first frame has come.
+    """
+    if not isinstance(source, str | os.PathLike):
+        raise WrongUseError(f"A source is a name or a path, such as 'demo' or 'take.mcap', not {source!r}.")
+    values = gather(config, options, SourceOptions, TrackingOptions, source=source)
+    return Source(open_pipeline(source, SourceOptions.of(values), TrackingOptions.of(values)).prepare())
+
+
+class Source:
+    """Frame sets to loop over. A file also has `len(source)`, `source[n]` and slices, which are sources too."""
+
+    def __init__(self, pipeline: Pipeline, part: range | None = None) -> None:
+        self._pipeline = pipeline
+        self._part = part
+        """The numbers of a slice's sets."""
+
+    @property
+    def name(self) -> str:
+        return self._pipeline.name
+
+    @property
+    def streams(self) -> frozenset[Stream]:
+        return self._pipeline.streams
+
+    @property
+    def simulated(self) -> bool:
+        return self._pipeline.provider.simulated
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or inferred while opening it."""
+        return tuple(self._pipeline.provider.notes)
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return dict(self._pipeline.provider.provenance.metadata)
+
+    @property
+    def markers(self) -> tuple[Marker, ...]:
+        markers, part = self._pipeline.provider.provenance.markers, self._part
+        if not part:
+            return markers if part is None else ()
+        index, (first, last) = self._pipeline.stored(), sorted((part[0], part[-1]))
+        return markers_during(markers, index.time_of(first), index.time_of(last), index.period_ns)
+
+    def clip(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
+        """The sets from `start` seconds after the first, for `seconds` or to the end."""
+        start, seconds = _seconds(start, "start"), None if seconds is None else _seconds(seconds, "seconds")
+        if self._part is None:
+            return self._pipeline.sets(start, seconds)
+        return iter(Source(self._pipeline, self._clipped(self._part, start, seconds)))
+
+    def close(self) -> None:
+        """A slice closes with the source that it is a part of."""
+        if self._part is None:
+            self._pipeline.close()
+
+    def __iter__(self) -> Iterator[FrameSet]:
+        if self._pipeline.index is None:
+            return self._pipeline.sets()
+        numbers = self._numbers()
+        is_a_run = numbers and numbers.step == 1
+        return self._pipeline.numbered_sets(numbers) if is_a_run else map(self._pipeline.set_at, numbers)
+
+    def __len__(self) -> int:
+        numbers = self._numbers()
+        if self._is_endless():
+            raise WrongUseError(
+                f"{self.name} has no end, and so no length. Take a slice of it, as in source[:300]."
+            )
+        return len(numbers)
+
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> FrameSet: ...
+
+    @overload
+    def __getitem__(self, key: slice) -> "Source": ...
+
+    def __getitem__(self, key: SupportsIndex | slice) -> "FrameSet | Source":
+        numbers = self._numbers()
+        try:
+            if isinstance(key, slice):
+                return Source(self._pipeline, numbers[key])
+            number = operator.index(key)
+        except (TypeError, ValueError) as error:
+            raise WrongUseError(f"A source's sets go by whole numbers, or slices of them, not {key!r}.") from error
+        if not (0 if self._is_endless() else -len(numbers)) <= number < len(numbers):
+            name = self.name if self._part is None else f"this slice of {self.name}"
+            has = f"frames 0 to {len(numbers) - 1}" if numbers else "none"
+            raise NoSuchFrameError(f"There is no frame {number} in {name}: it has {has}.")
+        return self._pipeline.set_at(numbers[number])
+
+    def __bool__(self) -> bool:
+        return self._part is None or bool(self._part)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Source {self.name}: {', '.join(stream for stream in Stream if stream in self.streams)}>"
+
+    def _is_endless(self) -> bool:
+        return self._part is None and self._pipeline.stored().is_endless
+
+    def _numbers(self) -> range:
+        if self._pipeline.index is None:
+            raise WrongUseError(f"{self.name} is live, so it has no length or numbered sets. Loop over it.")
+        return self._pipeline.index.numbers if self._part is None else self._part
+
+    def _clipped(self, part: range, start: float, seconds: float | None) -> range:
+        index, rising = self._pipeline.stored(), part if part.step > 0 else part[::-1]
+        if not part:
+            return part
+        begin = (index.time_of(rising[0]) - index.time_of(0)) / SECOND + start
+        span = index.span(begin, _LONGER_THAN_ANY_TAKE if seconds is None else seconds)
+        kept = rising[bisect_left(rising, span.start) : bisect_left(rising, span.stop)]
+        return kept if part.step > 0 else kept[::-1]
+
+
+def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
+    """For the viewer, which must leave the source open. None for a slice that is no plain run of a file."""
+    pipeline, part = source._pipeline, source._part
+    if part is not None and not (part and part.step == 1 and pipeline.playback):
+        return None
+    lent = pipeline.lend()
+    lent.tracking.update(tracking.given())
+    if lent.playback is not None and part is not None:
+        lent.playback.loop_range = part
+    return lent
+
+
+def excerpt_of(source: Source) -> Excerpt | None:
+    """For reading its bodies all at once. None for a slice that is no plain run of sets."""
+    pipeline, part = source._pipeline, source._part
+    index = pipeline.stored()
+    if part is None:
+        return pipeline.excerpt()
+    if not (part and part.step == 1):
+        return None
+    begin_ns = index.time_of(part.start)
+    seconds = (index.time_of(part.stop) - begin_ns) / SECOND if part.stop in index.numbers else None
+    return pipeline.excerpt((begin_ns - index.time_of(0)) / SECOND, seconds)
+
+
+def _seconds(value: object, name: str) -> float:
+    if not isinstance(value, Real) or isnan(value):
+        raise WrongUseError(f"A clip's {name} must be a number of seconds, not {value!r}.")
+    return min(max(float(value), -_LONGER_THAN_ANY_TAKE), _LONGER_THAN_ANY_TAKE)

@@ -1,0 +1,111 @@
+"""The facts of a source, as JSON values."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from kinectviz.model.arrays import Timestamps
+from kinectviz.model.clock import MILLISECOND, SECOND
+from kinectviz.model.frame_set import FrameSet, body_frames_of
+from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, anchor_of
+from kinectviz.model.stamps import gaps_in, period_of
+from kinectviz.sources.pairing import UNPAIRED, pair_index
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.util.progress import with_progress
+
+_WATCH_SECONDS = 3.0
+_ATTEMPTS = 10
+
+
+class _Tally:
+    """What a pass over frame sets has seen."""
+
+    def __init__(self) -> None:
+        self.examples: dict[Stream, Frame] = {}
+        self.stamps: dict[Stream, set[int]] = defaultdict(set)
+        self.ids: set[int] = set()
+        self.most_at_once = self.frames_with_bodies = 0
+
+    def count_bodies(self, frames: FrameSet) -> None:
+        for bodies in (frame.bodies for frame in body_frames_of(frames)):
+            self.ids.update(body.id for body in bodies)
+            self.most_at_once = max(self.most_at_once, len(bodies))
+            self.frames_with_bodies += bool(bodies)
+
+
+def survey(pipeline: Pipeline) -> dict[str, Any]:
+    """A file is read from its index, its first frames and all its bodies. A live source is watched for a while."""
+    tally = _Tally()
+    if (index := pipeline.index) is not None:
+        numbers = index.span()
+        stamps = {
+            stream: own[: index.positions_during(stream, numbers).stop] for stream, own in index.stamps.items()
+        }
+        anchors = index.times_ns[: numbers.stop]
+        pairs = {stream: positions[: numbers.stop] for stream, positions in index.pairs.items()}
+        frames = next(index.readable(numbers))
+        for stream, positions in index.pairs.items():
+            for number in np.flatnonzero(positions != UNPAIRED)[:_ATTEMPTS].tolist():
+                if stream not in tally.examples:
+                    tally.examples |= frames.parts if stream in frames.parts else index.load(number, [stream]).parts
+        for number in with_progress(numbers if Stream.BODIES in stamps else (), "Reading bodies", len(numbers)):
+            tally.count_bodies(index.bodies_only(number))
+    else:
+        for frames in pipeline.sets(0, _WATCH_SECONDS):
+            tally.count_bodies(frames)
+            tally.examples |= frames.parts
+            for stream, frame in frames.parts.items():
+                tally.stamps[stream].add(frame.time_ns)
+            for frame in frames.unpaired_bodies:
+                tally.stamps[Stream.BODIES].add(frame.time_ns)
+        stamps = {stream: np.array(sorted(tally.stamps[stream])) for stream in Stream if stream in tally.stamps}
+        anchors, pairs = stamps[anchor_of(stamps)], pair_index(stamps)
+    lenses = {Stream.DEPTH: frames.calibration.depth, Stream.COLOR: frames.calibration.color}
+    return {
+        "source": pipeline.name,
+        "simulated": pipeline.provider.simulated,
+        "live": index is None,
+        "frames": len(anchors),
+        "duration_s": (int(anchors[-1] - anchors[0]) + period_of(anchors)) / SECOND,
+        "streams": {
+            stream.value: _shape(tally.examples.get(stream)) | _timing(own, anchors, pairs[stream])
+            for stream, own in stamps.items()
+        },
+        "bodies": {
+            "ids": sorted(tally.ids),
+            "most_at_once": tally.most_at_once,
+            "frames_with_bodies": tally.frames_with_bodies,
+        },
+        "calibration": {
+            stream.value: asdict(lens)
+            for stream, lens in lenses.items()
+            if stream in stamps and Stream.DEPTH in stamps
+        },
+        "details": pipeline.provider.details,
+        "notes": pipeline.provider.notes,
+    }
+
+
+def _shape(frame: Frame | None) -> dict[str, Any]:
+    if isinstance(frame, ColorFrame):
+        return {"width": frame.width, "height": frame.height, "pixel_format": frame.pixel_format.name}
+    if isinstance(frame, DepthCameraFrame):
+        return dict(zip(("width", "height"), frame.size, strict=True))
+    return {}
+
+
+def _timing(stamps: Timestamps, anchors: Timestamps, positions: Timestamps) -> dict[str, Any]:
+    paired, gaps = positions != UNPAIRED, gaps_in(stamps)
+    steps = np.delete(np.diff(stamps), [position for position, _ in gaps])
+    skews = np.abs(stamps[positions[paired]] - anchors[paired])
+    return {
+        "frames": len(stamps),
+        "fps": round(SECOND / (float(steps.mean()) if steps.any() else period_of(stamps)), 3),
+        "paired": int(paired.sum()),
+        "skew_ms": round(float(skews.mean()) / MILLISECOND, 3) if len(skews) else None,
+        "gaps": [
+            {"at_s": int(stamps[position] - anchors[0]) / SECOND, "missing": missing} for position, missing in gaps
+        ],
+    }

@@ -1,0 +1,43 @@
+"""The road from a device's frames to finished sets."""
+
+from collections.abc import Callable, Iterable
+
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Frame, Stream
+from kinectviz.sources.live_pairing import LivePairing
+from kinectviz.sources.steady_clock import SteadyClock
+from kinectviz.tracking.stage import Stage
+
+FrameListener = Callable[[Frame, Calibration], None]
+
+
+class FrameSynchronizer:
+    """The road from raw frames to tracked sets, apart from any thread or clock."""
+
+    def __init__(self, streams: Iterable[Stream], stage: Stage, sync: str = "paired") -> None:
+        self._streams, self._sync = frozenset(streams), sync
+        self.pairing = LivePairing(self._streams, sync)
+        self.frame_listeners: tuple[FrameListener, ...] = ()
+        """Called with every frame before pairing, so they must return at once. Replace the tuple to change it."""
+        self._clock = SteadyClock()
+        self._stage = stage
+        self._count = 0
+
+    def expect(self, streams: frozenset[Stream]) -> None:
+        """A remote source learns its streams only once it is connected."""
+        if streams != self._streams:
+            self._streams, self.pairing = streams, LivePairing(streams, self._sync)
+
+    def advance(self, frames: Iterable[Frame], calibration: Calibration, time_ns: int) -> list[FrameSet]:
+        """The sets that are due at this time. A time far ahead brings out all that are waiting."""
+        for frame in map(self._clock.mend, frames):
+            for listener in self.frame_listeners:
+                listener(frame, calibration)
+            self.pairing.push(frame)
+        sets = []
+        for parts in self.pairing.pop(time_ns):
+            stamp_ns, unpaired = parts[self.pairing.anchor].time_ns, self.pairing.take_unpaired()
+            sets.append(self._stage(FrameSet(self._count, stamp_ns, calibration, parts, unpaired_bodies=unpaired)))
+            self._count += 1
+        return sets

@@ -1,0 +1,137 @@
+"""The floor, as a depth image shows it."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinectviz.model.arrays import F32Array, F64Array, read_only
+from kinectviz.model.calibration import Calibration, rays_of
+from kinectviz.model.clock import SECOND
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import BodyFrame, DepthFrame, Stream
+from kinectviz.model.rotations import unit
+
+_SAMPLES = 3000
+_TRIES = 64
+_LEAST_UPRIGHT = 0.35
+"""The cosine between a floor's normal and the sensor's up: it may look down by 70 degrees."""
+_LEAST_SHARE = 0.03
+_MOST_SHARE_BELOW = 0.03
+"""A table has the room below it. Reflections in a floor put a few points there too."""
+_LEAST_SQUARE_METERS = 1.0
+_SENSOR_HEIGHTS = 0.1, 10.0
+_LOOK_NS = 2 * SECOND
+_TREMBLE, _AGREEMENT = 0.02, 0.05
+
+
+class Ground:
+    """Looks now and then, and holds the floor still until it is shown to be elsewhere."""
+
+    def __init__(self) -> None:
+        self._floor: F64Array | None = None
+        self._looked_ns: int | None = None
+
+    def floor(self, depth: DepthFrame | None, calibration: Calibration) -> F32Array | None:
+        """As `BodyFrame.floor`."""
+        if depth is not None and (self._looked_ns is None or not 0 <= depth.time_ns - self._looked_ns < _LOOK_NS):
+            self._looked_ns = depth.time_ns
+            self._look(_sample(depth, calibration))
+        return None if self._floor is None else self._floor.astype(np.float32)
+
+    def _look(self, grid: F64Array) -> None:
+        points, found = grid[grid[..., 2] > 0], _floor_in(grid)
+        if self._floor is not None and _is_undercut(self._floor, points):
+            self._floor = None
+        if found is not None and (self._floor is None or np.linalg.norm(found - self._floor) > _TREMBLE):
+            self._floor = found
+
+
+class FloorStage:
+    """Gives a live source's sets the floor that their depth shows, where they lack one."""
+
+    def __init__(self, fills_bodies: bool, is_bodiless: Callable[[], bool]) -> None:
+        """It `fills_bodies` that come without a floor, and any set while the source `is_bodiless`."""
+        self._ground, self._fills_bodies, self._is_bodiless = Ground(), fills_bodies, is_bodiless
+
+    def __call__(self, frames: FrameSet) -> FrameSet:
+        own = frames.parts.get(Stream.BODIES)
+        is_lacking = self._fills_bodies and own.floor is None if isinstance(own, BodyFrame) else self._is_bodiless()
+        if not is_lacking or (floor := self._ground.floor(frames.depth, frames.calibration)) is None:
+            return frames
+        return on_floor(frames, floor)
+
+
+def on_floor(frames: FrameSet, floor: F32Array) -> FrameSet:
+    """Returns the set with this floor in place of its own."""
+    if isinstance(own := frames.parts.get(Stream.BODIES), BodyFrame):
+        return replace(frames, parts={**frames.parts, Stream.BODIES: replace(own, floor=floor)})
+    return replace(frames, floor_in_depth=read_only(floor))
+
+
+def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> F32Array | None:
+    """The middle frame's, if all show the same one. None is read past the first that shows none."""
+    floors = []
+    for depth, calibration in depths:
+        if (floor := Ground().floor(depth, calibration)) is None:
+            return None
+        floors.append(floor)
+    return floors[len(floors) // 2] if floors and np.ptp(floors, axis=0).max() < _AGREEMENT else None
+
+
+def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
+    """A coarse grid of points, with zeros where there is no reading."""
+    if depth.size != (calibration.depth.width, calibration.depth.height):
+        return np.zeros((2, 2, 3))
+    step = math.ceil(math.sqrt(depth.millimeters.size / _SAMPLES))
+    z = depth.millimeters[::step, ::step, None] / 1000
+    return np.concatenate([rays_of(calibration, step) * z, z], axis=-1)
+
+
+def _floor_in(grid: F64Array) -> F64Array | None:
+    """The widest surface that faces up and has nothing below it."""
+    points, seen = grid[grid[..., 2] > 0], grid[..., 2] > 0
+    corners = grid[:-1, :-1]
+    normals = unit(np.cross(grid[1:, :-1] - corners, grid[:-1, 1:] - corners))
+    normals *= -np.sign((normals * corners).sum(axis=-1, keepdims=True))
+    level = corners[seen[:-1, :-1] & seen[1:, :-1] & seen[:-1, 1:] & (normals[..., 1] > _LEAST_UPRIGHT)]
+    if len(level) < max(10, _LEAST_SHARE * len(points) / 2):
+        return None
+    a, b, c = level[np.random.default_rng(0).integers(len(level), size=(3, 4 * _TRIES))]
+    ups = unit(np.cross(b - a, c - a))
+    ups *= np.sign(ups[:, 1:2])
+    planes = np.column_stack([ups, -(ups * a).sum(axis=1)])
+    planes = planes[_is_plausible(planes)]
+    few = level[:: len(level) // 200 + 1]
+    support = (np.abs(_heights(planes, few)) < 1).sum(axis=-1)
+    planes = planes[np.argsort(-support, kind="stable")[:_TRIES]]
+    plane = next((each for each in planes if not _is_undercut(each, points)), None)
+    if plane is None:
+        return None
+    for tolerance in (1.0, 1.0, 0.5):
+        if len(on := level[np.abs(_heights(plane, level)) < tolerance]) < 10:
+            return None
+        spreads, axes = np.linalg.eigh(np.cov(on.T))
+        up = axes[:, 0] * np.sign(axes[1, 0])
+        plane = np.append(up, -up @ on.mean(axis=0))
+    # Points spread evenly over a length have a twelfth of its square as their variance.
+    is_wide = 12 * math.sqrt(max(0, spreads[1] * spreads[2])) >= _LEAST_SQUARE_METERS
+    is_common = (np.abs(_heights(plane, level)) < 1).sum() >= _LEAST_SHARE * len(points)
+    return plane if is_wide and is_common and _is_plausible(plane) and not _is_undercut(plane, points) else None
+
+
+def _is_plausible(planes: F64Array) -> NDArray[np.bool_]:
+    heights = planes[..., 3]
+    low, high = _SENSOR_HEIGHTS
+    return np.asarray((planes[..., 1] > _LEAST_UPRIGHT) & (heights > low) & (heights < high))
+
+
+def _is_undercut(plane: F64Array, points: F64Array) -> bool:
+    return bool((_heights(plane, points) < -3).sum() > _MOST_SHARE_BELOW * len(points))
+
+
+def _heights(planes: F64Array, points: F64Array) -> F64Array:
+    """In units of how far a floor's points stray, which grows with their distance."""
+    return np.asarray((planes[..., :3] @ points.T + planes[..., 3:]) / (0.01 + 0.006 * points[:, 2]))

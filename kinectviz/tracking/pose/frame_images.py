@@ -1,0 +1,219 @@
+"""One instant's images, and looking at one place in them for a person."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.bodies import SHOULDERS, Joint
+from kinectviz.model.clock import MILLISECOND
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.tracking.pose.camera_view import CameraView
+from kinectviz.tracking.pose.lifting import TRUNK, Skeleton, joint_pixels, lifted, placed_by_size, trunk_length
+from kinectviz.tracking.pose.networks import Landmarks, Networks
+from kinectviz.tracking.pose.pictures import ColorPicture, Crop, Picture
+from kinectviz.tracking.pose.scan import Pixels, Scan, along_bones, distances_to_bones
+from kinectviz.tracking.pose.shaded_depth import ShadedDepthImage
+
+FAIR_CONFIDENCE, _SURE_CONFIDENCE = 0.5, 0.66
+
+_LONGEST_SKEW_NS = 40 * MILLISECOND
+"""Color from further off in time shows a moving hand elsewhere than depth does."""
+_LEAST_CONFIDENCE = 0.35
+_LEAST_SQUARE_METERS = 0.08
+_GOOD_FIT = 0.75
+_LEAST_OUTLINE, _LEAST_OUTLINE_IN_COLOR = 0.45, 0.1
+"""A patch of wall can look like someone in depth, but in color only a poster does."""
+_TRUNK_METERS, _WIDEST_SHOULDERS = (0.2, 0.8), 0.65
+_MOST_SURFACE_POINTS = 1500
+_LEAST_READINGS, _TELLING_SHARE_READ = 4, 0.6
+"""Of the points along someone's bones, how many need a depth to place them, and what share to deny them."""
+_LEAST_EXPLAINED = 0.85
+_FIGURE_CONFIDENCE, _FIGURE_OUTLINE, _FIGURE_EXPLAINED = 0.45, 0.85, 0.95
+_FIGURE_METERS, _FIGURE_SQUARE_METERS = (1.0, 2.0), (0.25, 1.2)
+_ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Where somebody may be."""
+
+    aim: F64Array
+    pixels: Pixels = field(default_factory=lambda: np.zeros(0, np.intp))
+    """Theirs in the scan, if there is one."""
+    joints: F64Array | None = None
+    tries_color: bool = True
+    wants_mask: bool = False
+    lengths: F64Array | None = None
+    """Their bones', if known."""
+
+
+@dataclass(frozen=True)
+class Sighting:
+    skeleton: Skeleton
+    marks: Landmarks
+    aim: F64Array
+    fit: float
+    """The share of the joints in view that were seen."""
+    confidence: float
+    in_color: bool
+    pixels: Pixels
+    bulk: F32Array | None
+    """The middle of their surface in depth, if it has them."""
+    clothes: F64Array | None = None
+    """The RGB of the chest and of the hips."""
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether depth gave the distance. If not, it is a guess from their size."""
+        return self.bulk is not None
+
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= _SURE_CONFIDENCE
+
+    @property
+    def quality(self) -> float:
+        return self.fit * self.confidence
+
+    @cached_property
+    def center(self) -> F64Array:
+        return np.asarray(self.skeleton.joints[TRUNK].mean(axis=0))
+
+
+class FrameImages:
+    def __init__(self, frames: FrameSet, floor: F32Array | None, networks: Networks) -> None:
+        self.time_ns, self.networks = frames.time_ns, networks
+        self.scan = Scan(frames.depth, frames.calibration, floor) if frames.depth else None
+        self.up = np.array([0.0, 1, 0]) if floor is None else floor[:3].astype(np.float64)
+        self.depth_eye = CameraView.of_depth(frames.calibration, self.scan.step if self.scan else 1)
+        color = frames.color
+        is_timely = color and (not self.scan or abs(color.time_ns - frames.time_ns) <= _LONGEST_SKEW_NS)
+        self.color = ColorPicture(color) if color and is_timely else None
+        self.color_eye = CameraView.of_color(frames.calibration, color) if color else self.depth_eye
+
+    def look(self, lead: Lead) -> Sighting | None:
+        """In color if that shows them well, else in depth."""
+        if self.scan is None:
+            return self._look_in(self.color, lead) if self.color else None
+        in_color = None
+        outline = self._outline_of(lead.pixels)
+        is_flat = 0 <= outline < _LEAST_OUTLINE_IN_COLOR
+        if self.color and lead.tries_color and not is_flat and self._is_lit(lead.aim):
+            in_color = self._look_in(self.color, lead if outline >= 0 else replace(lead, pixels=lead.pixels[:0]))
+        is_good = in_color and in_color.fit >= _GOOD_FIT and in_color.confidence >= FAIR_CONFIDENCE
+        if is_good or outline < _LEAST_OUTLINE:
+            return in_color
+        head = None if lead.joints is None else lead.joints[[Joint.SPINE_SHOULDER, Joint.HEAD]]
+        in_depth = self._look_in(ShadedDepthImage(self.scan, lead.pixels, head), lead)
+        return max(filter(None, (in_color, in_depth)), key=lambda each: (each.is_sure, each.quality), default=None)
+
+    def shows_a_person(self, sighting: Sighting) -> bool:
+        """Returns whether a sighting is convincing by itself, since the network sees people in clutter too."""
+        if sighting.is_sure and sighting.in_color:
+            return True
+        if self.scan is None or not sighting.is_measured:
+            return False
+        joints, pixels = sighting.skeleton.joints, sighting.pixels
+        explained = (distances_to_bones(self.scan.points(pixels), joints) < 0.22).mean()
+        if sighting.is_sure and sighting.fit >= _GOOD_FIT and explained >= _LEAST_EXPLAINED:
+            return True
+        # The network doubts someone who is seen from behind, but furniture has no such outline from head to feet.
+        return bool(
+            sighting.confidence >= _FIGURE_CONFIDENCE
+            and sighting.marks.presence > 0.9
+            and explained >= _FIGURE_EXPLAINED
+            and sighting.skeleton.seen[_ANKLES].all()
+            and _FIGURE_METERS[0]
+            < (joints[Joint.HEAD] - joints[_ANKLES].mean(axis=0)) @ self.up
+            < _FIGURE_METERS[1]
+            and _FIGURE_SQUARE_METERS[0] < self.scan.area(pixels) < _FIGURE_SQUARE_METERS[1]
+            and self.scan.outline_share(pixels) > _FIGURE_OUTLINE
+        )
+
+    def stands_free(self, pixels: Pixels) -> bool:
+        """Whether they are a good part of a person's size, and no patch of something larger."""
+        scan = self.scan
+        return bool(scan and scan.area(pixels) > 2 * _LEAST_SQUARE_METERS and scan.outline_share(pixels) > 0.8)
+
+    def bulk_of(self, pixels: Pixels) -> F32Array | None:
+        return self.scan.points(pixels[::4]).mean(axis=0) if self.scan and len(pixels) else None
+
+    def look_again(self, sighting: Sighting) -> Sighting | None:
+        """Now that it is known how they stand."""
+        joints = sighting.skeleton.joints
+        pixels = self.scan.share_out([joints])[0] if self.scan and sighting.is_measured else sighting.pixels
+        return self.look(Lead(sighting.aim, pixels, joints, sighting.in_color, wants_mask=True))
+
+    def _outline_of(self, pixels: Pixels) -> float:
+        """Returns their `outline_share`, or -1 if they are too few to be a person."""
+        scan = self.scan
+        return scan.outline_share(pixels) if scan and scan.area(pixels) >= _LEAST_SQUARE_METERS else -1.0
+
+    def _is_lit(self, aim: F64Array) -> bool:
+        """Whether the color picture has this place, and is bright enough there."""
+        if self.color is None:
+            return False
+        crop = self.color_eye.crop(aim)
+        chest = replace(crop, center=crop.center + crop.up / 4, up=crop.up / 2)
+        return bool(self.color_eye.sees(chest.center)) and not self.color.is_dark(chest)
+
+    def _look_in(self, picture: Picture, lead: Lead) -> Sighting | None:
+        in_color = picture is self.color
+        eye = self.color_eye if in_color else self.depth_eye
+        marks = self.networks.landmarks(picture, eye.crop(lead.aim), lead.wants_mask and not self.scan)
+        confidence, pixels = marks.confidence(eye.sees(marks.pixels)), joint_pixels(marks)
+        if not confidence > _LEAST_CONFIDENCE:
+            return None
+        own, skeleton = lead.pixels, self._lifted(marks, eye, lead.pixels, lead.lengths)
+        if skeleton is None and in_color:
+            own, skeleton = self._placed_anew(marks)
+        if skeleton is None:
+            return None
+        in_view, clothes = eye.sees(pixels), None
+        if isinstance(picture, ColorPicture):
+            chest, hips = pixels[[Joint.SPINE_MID, Joint.SPINE_BASE]]
+            samples = picture.samples(Crop((chest + hips) / 2, chest - hips, False))
+            clothes = samples[:, 3:5].reshape(2, -1, 3).mean(axis=1)
+            if len(own) and not skeleton.seen.all():
+                in_view &= self.depth_eye.sees(self.depth_eye.project(skeleton.joints))
+        fit = float((skeleton.seen & in_view).sum() / max(in_view.sum(), 1))
+        aim = eye.aim(marks.next_crop, float(skeleton.joints[TRUNK, 2].mean()))
+        return Sighting(skeleton, marks, aim, fit, confidence, in_color, own, self.bulk_of(own), clothes)
+
+    def _lifted(
+        self, marks: Landmarks, eye: CameraView, pixels: Pixels, lengths: F64Array | None = None
+    ) -> Skeleton | None:
+        if self.scan is None or not len(pixels):
+            return None
+        skeleton = lifted(marks, eye, self.scan.points(pixels[:: len(pixels) // _MOST_SURFACE_POINTS + 1]), lengths)
+        return skeleton if skeleton and _is_human(skeleton.joints) else None
+
+    def _placed_anew(self, marks: Landmarks) -> tuple[Pixels, Skeleton | None]:
+        """Returns the pixels and the skeleton of someone seen in color, wherever depth has them.
+
+        Depth has nothing of someone in black, in sunlight or out of its range. They get no pixels, and are placed
+        by their size. There is no skeleton if depth shows a flat picture of a person, or one of no human size.
+        """
+        none, guess = np.zeros(0, np.intp), placed_by_size(marks, self.color_eye)
+        if guess is None or self.scan is None:
+            return none, guess
+        beads = along_bones(guess.joints)
+        beads = beads[self.color_eye.sees(self.color_eye.project(beads))]
+        readings = self.scan.readings_at(self.depth_eye.project(beads))
+        scales = (readings / beads[:, 2])[readings > 0]
+        if len(scales) < _LEAST_READINGS:
+            return none, guess
+        joints = guess.joints * np.median(scales)
+        (pixels,) = self.scan.share_out([joints])
+        outline = self._outline_of(pixels)
+        if outline >= _LEAST_OUTLINE_IN_COLOR and (skeleton := self._lifted(marks, self.color_eye, pixels)):
+            return pixels, skeleton
+        is_picture = 0 <= outline < _LEAST_OUTLINE_IN_COLOR or not _is_human(joints)
+        return none, None if is_picture and len(scales) > _TELLING_SHARE_READ * len(beads) else guess
+
+
+def _is_human(joints: F64Array) -> bool:
+    shoulders = np.linalg.norm(np.subtract(*joints[SHOULDERS]))
+    return bool(_TRUNK_METERS[0] < trunk_length(joints) < _TRUNK_METERS[1] and shoulders < _WIDEST_SHOULDERS)

@@ -1,0 +1,1 @@
+"""What any part may need of the operating system: text and output files, progress, signals and subprocesses."""

@@ -1,0 +1,174 @@
+"""Hidden folders in which output is written until it is whole, and the clearing of those that a killed run left.
+
+Each is `.partial-XXXXXXXX`, closed to other users, and holds:
+
+- `lock`, which its writer has locked for as long as it lives;
+- `files`, the output, made only once that lock is held;
+- `live` or `keep`, if that output is the only copy of its data. With `keep`, not even its writer deletes it.
+"""
+
+import logging
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+from kinectviz.util.file_locks import Lock, locking
+
+log = logging.getLogger(__name__)
+
+PREFIX = ".partial-"
+
+_NAME = re.compile(re.escape(PREFIX) + r"([0-9a-f]{8})(\.\w+)?")
+_LOCK, _FILES, _LIVE, _KEEP = "lock", "files", "live", "keep"
+_ABANDONED_SECONDS = 24 * 3600
+"""How long what no lock speaks for must lie unchanged."""
+_LONGEST_STEM = 50
+_CROWDED, _CROWDED_SECONDS = 500, 10.0
+_crowded_until: dict[Path, float] = {}
+"""A folder of very many files is not listed again for each picture of a sequence."""
+_in_use: set[str] = set()
+"""The names of this process's own scratch folders, which its other threads must not take for leftovers."""
+_is_only_copy = ContextVar("is_only_copy", default=False)
+
+
+@contextmanager
+def only_copy(is_so: bool = True) -> Iterator[None]:
+    """Says that what is written in the block cannot be made again, as when its source is live."""
+    token = _is_only_copy.set(is_so)
+    try:
+        yield
+    finally:
+        _is_only_copy.reset(token)
+
+
+@contextmanager
+def partial_folder(parent: Path) -> Iterator[Path]:
+    """Yields an empty folder on the parent's disk, which is deleted afterward with all that is still in it."""
+    clear_leftovers(parent)
+    while True:
+        root = parent / (PREFIX + os.urandom(4).hex())
+        with ExitStack() as parts:
+            _in_use.add(root.name)
+            parts.callback(_in_use.discard, root.name)
+            # On Windows, what is moved out of a folder of mode 700 would stay closed to other users.
+            root.mkdir(0o777 if sys.platform == "win32" else 0o700)
+            parts.callback(_remove_unless_kept, root)
+            try:
+                if parts.enter_context(locking(root / _LOCK, "xb")) is Lock.BUSY:
+                    continue
+                (root / _FILES).mkdir()
+            except FileNotFoundError:  # until it has `files`, another process may take it for a leftover
+                if root.exists():
+                    raise
+                continue
+            if _is_only_copy.get():
+                (root / _LIVE).touch()
+            yield root / _FILES
+            return
+
+
+@contextmanager
+def holding_originals(parent: Path) -> Iterator[Path]:
+    """Yields a scratch folder for the user's own files. If the block fails, what is still in it is not deleted."""
+    with only_copy(False), partial_folder(parent) as folder:
+        keep(folder)
+        yield folder
+        folder.with_name(_KEEP).unlink()
+
+
+def keep(folder: Path) -> None:
+    """Makes what is left in this scratch folder outlast it, under a visible name as soon as it can be given one."""
+    folder.with_name(_KEEP).touch()
+
+
+def clear_leftovers(folder: Path) -> None:
+    """Deletes the scratch folders here whose writers have died. An only copy gets a visible name instead.
+
+    It never raises: what cannot be cleared now is no reason to refuse new output, and is tried again next time.
+    """
+    if time.perf_counter() < _crowded_until.get(folder, 0.0):
+        return
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 - making a path of each would cost several times as much
+    except OSError:
+        return
+    if len(names) > _CROWDED:
+        _crowded_until.clear()
+        _crowded_until[folder] = time.perf_counter() + _CROWDED_SECONDS
+    for name in filter(_NAME.fullmatch, names):
+        with suppress(OSError):
+            if name not in _in_use and not (folder / name).is_symlink():
+                _clear(folder / name)
+
+
+def _clear(root: Path) -> None:
+    files, lock = root / _FILES, Lock.UNSUPPORTED
+    if root.is_dir() and (names := {path.name for path in root.iterdir()}) <= {_LOCK, _LIVE, _KEEP}:
+        _remove_husk(root, names)
+        return
+    if files.is_dir() and not files.is_symlink() and (root / _LOCK).is_file():
+        with locking(root / _LOCK, "r+b") as lock:
+            if lock is Lock.HELD:
+                _reveal_only_copy(root)
+    if lock is Lock.HELD:
+        shutil.rmtree(root)
+    elif lock is Lock.UNSUPPORTED and _is_abandoned(root):
+        if any(path.is_file() and path.stat().st_size for path in (root, *root.rglob("*"))):
+            _reveal(root, root, root.suffix)  # nothing tells whether it is an only copy
+        elif root.is_dir():
+            shutil.rmtree(root)
+        else:
+            root.unlink()
+
+
+def _remove_husk(root: Path, names: set[str]) -> None:
+    """Removes a folder without `files`, as a writer leaves it that is killed while it begins or tidies up.
+
+    A writer that is only beginning loses no output by this, since a folder that has `files` by then stays.
+    """
+    with suppress(FileNotFoundError), locking(root / _LOCK, "r+b") as lock:
+        if (lock is not Lock.HELD and not _is_abandoned(root)) or (root / _FILES).exists():
+            return
+    for name in names:
+        (root / name).unlink(missing_ok=True)
+    root.rmdir()
+
+
+def _reveal_only_copy(root: Path) -> None:
+    files = root / _FILES
+    match list(files.iterdir()) if (root / _KEEP).exists() or (root / _LIVE).exists() else []:
+        case []:
+            pass
+        case [file] if file.is_file():
+            _reveal(file, root, file.suffix, f"{file.stem[:_LONGEST_STEM]}-")
+        case _:
+            files.chmod(0o700)
+            _reveal(files, root)
+
+
+def _reveal(path: Path, root: Path, suffix: str = "", opening: str = "") -> None:
+    visible = root.with_name(f"{opening}unfinished-{root.stem.removeprefix(PREFIX)}{suffix}")
+    if os.path.lexists(visible):
+        raise FileExistsError(visible)
+    path.rename(visible)
+    log.warning("A run that was cut off left what may be the only copy of its data. It is now %s.", visible)
+
+
+def _is_abandoned(root: Path) -> bool:
+    changed = max(path.lstat().st_mtime for path in (root, *root.rglob("*")))
+    return time.time() - changed > _ABANDONED_SECONDS
+
+
+def _remove_unless_kept(root: Path) -> None:
+    if (root / _KEEP).exists():
+        with suppress(OSError):  # then a later run does it
+            _clear(root)
+    else:
+        for folder in (root / _FILES, root):  # the lock goes last, to speak for what a kill would leave
+            shutil.rmtree(folder, ignore_errors=True)  # another process may be clearing it too, or will later

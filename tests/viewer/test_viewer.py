@@ -1,0 +1,347 @@
+import signal
+import socket
+import tomllib
+
+import numpy as np
+import pytest
+from PIL import Image
+from pythonosc.osc_packet import OscPacket
+
+import kinectviz
+from kinectviz.drivers.demo.mounting import ONE_METER_ENDS
+from kinectviz.viewer.keys import COMMAND_OF_KEY
+from tests.render.scenes import difference, drawn, lit
+from tests.show.takes import write_take
+from tests.support import ROOT, assert_one_error, run_cli
+from tests.viewer.conftest import IN_PICTURE
+
+SMALL = ("--size", "960x540")
+OWN_SETS = """
+import itertools, kinectviz
+from tests.render.scenes import lone_hand, room
+sets = (room(2000 + n, bodies=[lone_hand((0, 0, 1.5))], time=n / 30) for n in itertools.count())
+kinectviz.view(sets, size="800x640")
+"""
+ENDLESS_OPENING = """
+import sys, time
+from kinectviz.cli.main import main
+from kinectviz.show import source_loader
+from kinectviz.util.progress import with_progress
+source_loader.open_pipeline = lambda *_: [time.sleep(0.01) for _ in with_progress(range(10**5), "Scanning", 10**5)]
+sys.exit(main(["a.mcap", "--size", "800x450"]))
+"""
+LATE_BODIES = """
+from kinectviz.cli.main import main
+from kinectviz.sources import providers
+from tests.sources.fakes import ALL, ScriptedDevice, sensor_frames
+providers.device_for = lambda *_: ScriptedDevice([[each] for each in sensor_frames(range(9000), 60)], ALL)
+main(["kinect", "--size", "800x450"])
+"""
+
+
+def pause_at_start(viewer):
+    viewer.press("space", "Home")
+    viewer.until("playback.paused and frames.index == 0")
+    viewer.settle()
+
+
+@pytest.mark.parametrize("env", [{}, {"MESA_GL_VERSION_OVERRIDE": "3.3"}])
+def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(start_viewer, data, env):
+    flags = "--no-panel", "--no-legend", "--no-grid", "--no-smoothing", "--resolution", 1
+    pose = "0,1,0,0,0,0"  # or the floor would depend on which frames had been shown
+    viewer = start_viewer(data / "utd-wave", *SMALL, *flags, "--sensor-pose", pose, env=env)
+    viewer.press("plus")
+    viewer.until("playback.position > 50")
+    viewer.until("playback.position < 30")
+    pause_at_start(viewer)
+    viewer.ask("state.notices._recent.clear()")
+    with kinectviz.open(data / "utd-wave") as source:
+        for key, view in (("2", "depth"), ("5", "split"), ("1", "cloud")):
+            viewer.press(key)
+            shown, settings = (
+                viewer.screenshot(),
+                {"size": (960, 540), "view": view, "legend": False, "grid": False, "sensor_pose": pose},
+            )
+            assert (difference(shown, drawn(source[0], **settings)) > 2).mean() < 0.001
+            assert (difference(shown, drawn(source[0], skeleton=False, **settings)) > 24).sum() > 1500
+    viewer.press("q")
+    viewer.finish()
+
+
+def test_keys_and_mouse_move_the_camera_switch_layers_and_follow_a_resize(start_viewer, demo_take):
+    viewer = start_viewer(demo_take, *SMALL)
+    pause_at_start(viewer)
+    home, before = viewer.ask("show.camera.pose"), viewer.screenshot()
+    viewer.drag((600, 250), (700, 280))
+    viewer.until("show.camera.yaw > 20")
+    assert viewer.ask("show.camera.pitch") > home[1] + 5
+    assert difference(viewer.screenshot(), before).mean() > 10
+    viewer.drag((600, 250), (600, 300), button=3)
+    viewer.until(f"show.camera.target[1] > {home[4]} + 0.1")
+    viewer.xdotool("click", 4)
+    viewer.until(f"show.camera.distance < {home[2]} - 0.1")
+    viewer.press("0")
+    viewer.until(f"list(show.camera.pose) == {home}")
+
+    left, top, right, _ = viewer.ask("viewer.overlay.layout.rects['panel']")
+    viewer.drag((right - 3, top + 100), (700, 280))
+    viewer.settle()
+    assert viewer.ask("show.camera.pose") == home
+
+    viewer.move(*IN_PICTURE)
+    viewer.press("s", "g", "m", "e", "v")
+    viewer.until("settings.colormap == 'viridis'")
+    assert viewer.ask("[settings.skeleton, settings.grid, settings.mirror, settings.effect]") == [
+        False,
+        False,
+        True,
+        "aura",
+    ]
+    viewer.press("p", "u", "l", "a", "c", "n", "9", "minus", "x")
+    viewer.until("playback.speed == 0.5")
+    assert set(viewer.ask("settings.given()")) >= {"cloud", "mesh", "lighting", "avatar", "coloring", "near"}
+    assert viewer.ask("show.camera.as_setting()") == "top"
+    viewer.press("p", "u", "0")
+    assert {command for command, *_ in COMMAND_OF_KEY.values()} <= set(viewer.ask("list(state.commands.actions)"))
+    viewer.press("question")
+    viewer.until("'keys' in viewer.overlay.layout.rects")
+    viewer.press("Escape", "Tab")
+    viewer.until("not viewer.overlay.layout.rects")
+    assert not viewer.screenshot()[20:200, round(left) : 100].any()
+
+    viewer.xdotool("search", "--name", "^kinectviz", "windowsize", 1100, 700)
+    viewer.until("show.compositor.finishing.size == (1100, 700)")
+    assert lit(viewer.screenshot())[620:690, 450:650].mean() > 0.9
+    viewer.press("Escape")
+    viewer.finish()
+
+
+def test_pause_step_scrub_speed_and_loop(start_viewer, tmp_path):
+    viewer = start_viewer(write_take(tmp_path / "a.mcap", lambda n: n >= 45, [*range(10), *range(20, 61)]), *SMALL)
+    pause_at_start(viewer)
+    for key, number in (("Right", 1), ("Right", 2), ("Left", 1)):
+        viewer.press(key)
+        viewer.until(f"frames.index == {number}")
+    viewer.until("viewer.overlay.timeline._search.done()")
+    assert viewer.ask("viewer.overlay.timeline.gaps") == [pytest.approx([9 / 60, 20 / 60])]
+    assert viewer.ask("viewer.overlay.timeline.people") == [pytest.approx([0.75, 1])]
+
+    left, top, right, bottom = viewer.ask("viewer.overlay.timeline.slider_rect")
+    middle = (top + bottom) / 2
+    viewer.drag((left + 20, middle), ((left + right) / 2, middle))
+    viewer.until("round(frames.time, 2) == 1")
+    viewer.move(*IN_PICTURE)
+    viewer.press("i", "Right", "Right", "Right", "o", "plus", "space")
+    viewer.until("not playback.paused")
+    assert viewer.ask("[playback.speed, playback.loop_range.start, playback.loop_range.stop]") == [2, 20, 24]
+    for number in (23, 20):
+        viewer.until(f"playback.position == {number}")
+
+
+def test_the_ruler_reads_a_known_meter_in_every_view(start_viewer, demo_take):
+    viewer = start_viewer(demo_take, "--size", "1280x720")
+    pause_at_start(viewer)
+    viewer.press("d")
+    for key in "123":
+        viewer.press(key)
+        viewer.settle()
+        ends = viewer.ask(f"next(state.measuring.places_of({ONE_METER_ENDS.tolist()}))")
+        for x, y in ends:
+            viewer.click_at(int(x), 719 - int(y))
+        assert viewer.ask("state.measuring.length") == pytest.approx(1, rel=0.01), key
+        assert viewer.until("viewer.overlay.under_cursor") == pytest.approx(ONE_METER_ENDS[1], abs=0.03)
+    plain = viewer.screenshot()
+    viewer.press("j", "k")
+    assert (difference(viewer.screenshot(), plain) > 50).sum() > 3000
+
+
+def test_the_demo_is_labeled_and_records_and_sends_while_minimized(start_viewer, tmp_path):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        server.settimeout(30)
+        viewer = start_viewer("--size", "800x400", "--osc", f"127.0.0.1:{server.getsockname()[1]}")
+        assert OscPacket(server.recv(4096)).messages[0].message.address.startswith("/")
+        assert "simulated" in viewer.xdotool("search", "--name", "^kinectviz", "getwindowname")
+        assert viewer.ask("settings.effect") == "sparks"
+        viewer.press("r")
+        viewer.until("show.recording is not None")
+        assert (difference(viewer.screenshot()[:40], np.array([255, 84, 77])) < 40).sum() > 30
+        window = viewer.xdotool("search", "--name", "^kinectviz").strip()
+        viewer.xdotool("windowunmap", window)
+        viewer.until("viewer.window.is_minimized")
+        pictures, seconds, sent = viewer.ask("[viewer.pictures, show.recording.seconds, show.osc.sender.sent]")
+        viewer.until(f"show.recording.seconds > {seconds} + 0.5 and show.osc.sender.sent > {sent} + 5")
+        assert viewer.ask("viewer.pictures") <= pictures + 1
+    viewer.xdotool("windowmap", "--sync", window)
+    viewer.until("not viewer.window.is_minimized")
+    viewer.press("r")
+    viewer.until("show.recording is None")
+    viewer.press("q")
+    viewer.finish()
+    (path,) = (tmp_path / "recordings").glob("20??-??-??_??-??-??.mcap")
+    with kinectviz.open(path) as take:
+        assert take.simulated
+        assert take[-1].time - take[0].time > 0.4
+        assert take[1].bodies
+
+
+def test_screenshot_cloud_and_settings_are_saved_and_the_settings_render_the_same(
+    start_viewer, demo_take, tmp_path
+):
+    viewer = start_viewer(demo_take, *SMALL, "--people-only")
+    pause_at_start(viewer)
+    viewer.drag((600, 250), (680, 270))
+    viewer.press("l", "s")
+    viewer.settle()
+    viewer.press("b", "w", "ctrl+s", "q")
+    viewer.finish()
+    assert tomllib.loads((tmp_path / "kinectviz.toml").read_text())["lighting"] is False
+    assert (
+        run_cli("render", demo_take, "-o", "again.png", "--config", "kinectviz.toml", cwd=tmp_path).returncode == 0
+    )
+    saved, again = (np.asarray(Image.open(next(tmp_path.glob(name)))) for name in ("recordings/*.png", "again.png"))
+    assert lit(saved).mean() > 0.02
+    assert (difference(saved, again) > 24).mean() < 0.002
+    with kinectviz.open(demo_take) as take:
+        on_people = ((take[0].body_index != 255) & (take[0].depth.millimeters > 0)).sum()
+    assert f"element vertex {on_people}\n".encode() in next(tmp_path.glob("recordings/*.ply")).read_bytes()[:400]
+
+
+def test_the_panel_opens_what_is_typed_or_dropped_and_survives_mistakes(start_viewer, demo_take, tmp_path):
+    write_take(tmp_path / "quiet take.mcap", bool)
+    viewer = start_viewer(demo_take, *SMALL)
+    pause_at_start(viewer)
+    viewer.click("Effect", "View", "Source", "open")
+    viewer.until("viewer.overlay.is_typing")
+    viewer.xdotool("type", "quiet take.mcap")
+    viewer.press("Return")
+    viewer.until("show.source.name == 'quiet take.mcap'")
+    assert viewer.ask("settings.given()") == {"size": [960, 540]}  # no letter was taken for a key
+    viewer.drop("missing.mcap")
+    viewer.until("'does not exist' in said")
+    viewer.drop(demo_take)
+    viewer.until("frames is not None and frames.color is not None")
+
+
+def test_a_shader_error_is_up_just_as_long_as_the_file_is_broken(start_viewer, demo_take, tmp_path):
+    good, mine = (ROOT / "shaders/effects/sparks.glsl").read_text(), tmp_path / "mine.glsl"
+    mine.write_text(good.replace("p.life =", "p.lief ="))
+    viewer = start_viewer(demo_take, *SMALL, "--particles", 1000)
+    pause_at_start(viewer)
+    viewer.drop("mine.glsl")
+    for _ in range(2):
+        viewer.until("'mine.glsl:' in said")
+        assert not viewer.ask("[each.text for each in state.notices.current() if 'mine.glsl:' in each.text]")
+        mine.write_text(good)
+        viewer.until("show.compositor.layers.error is None")
+        assert viewer.ask("['mine.glsl:' in said, show.compositor.layers.is_running is False]") == [False, False]
+        mine.write_text(good + "oops")
+
+
+def test_a_long_file_shows_progress_while_the_old_one_plays_and_esc_and_ctrl_c_stop_it(start_viewer, tmp_path):
+    write_take(tmp_path / "a.mcap", bool)
+    (tmp_path / "slow.py").write_text(ENDLESS_OPENING)
+    viewer = start_viewer("slow.py")
+    viewer.drop("long.mcap")
+    viewer.until("'Scanning' in said and '%' in said")
+    viewer.until(f"frames.index != {viewer.ask('frames.index')}")
+    viewer.press("Escape")
+    viewer.until("'Scanning' not in said")
+    viewer.drop("long.mcap")
+    viewer.until("'Scanning' in said")
+    viewer.process.send_signal(signal.SIGINT)
+    viewer.finish(130)
+
+
+def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, demo_take):
+    flags = "--zone -3,3,-3,3,0,9 --sensor-pose 0,1,0,0,0,0 --corner-pin 0,0,1,0,1,1,0,1 --resolution 0.3"
+    viewer = start_viewer(demo_take, "--size", "900x900", "--effect", "smoke", "--particles", 1000, *flags.split())
+    pause_at_start(viewer)
+    viewer.click("Effect", "View")
+    for section, control, outcome in (
+        ("Effect", "Lifetime", "'lifetime' in settings.param"),
+        ("Layers", "Legend", "not settings.legend"),
+        ("Coloring", "Fit near and far to the scene", "settings.is_given('far')"),
+        ("Filters", "People only", "settings.people_only"),
+        ("Tracking", "Zone", "show.tracking.zone is None"),
+        ("Measure", "Angles", "state.measuring.shows_angles"),
+        ("Record and save", "Save settings", "show.config.exists()"),
+        ("OSC out", "Address", "viewer.overlay.is_typing"),
+        ("Stage", "Flip x", "settings.flip_x"),
+    ):
+        assert not viewer.ask(outcome)
+        viewer.click(section, control)
+        viewer.until(outcome)
+        viewer.click(section)
+    viewer.ask("setattr(settings, 'flip_x', False)")
+    viewer.settle(2)
+    left, top, right, bottom = viewer.ask("viewer.overlay.layout.rects['corner2']")
+    x, y = (left + right) / 2 - 3, (top + bottom) / 2
+    _, _, width, height = viewer.ask("state.measuring.placement.rect")
+    viewer.drag((x, y), (x - width / 10, y + height / 10))
+    assert viewer.until("settings.corner_pin[3] and settings.corner_pin[2:4]") == pytest.approx(
+        [0.9, 0.1], abs=0.01
+    )
+
+
+def test_escape_closes_a_dropdown_or_leaves_a_text_field_before_it_quits(start_viewer, demo_take):
+    viewer = start_viewer(demo_take, *SMALL)
+    pause_at_start(viewer)
+    for controls, is_busy in (
+        (["Look"], "viewer.overlay._has_popup"),
+        (["Effect", "View", "Source", "open"], "viewer.overlay.is_typing"),
+    ):
+        viewer.click(*controls)
+        viewer.until(is_busy)
+        viewer.press("Escape")
+        viewer.until(f"not {is_busy}")
+        assert not viewer.ask("viewer.window.is_closing")
+    viewer.press("Escape")
+    viewer.finish()
+
+
+def test_show_mode_has_no_panel_and_plays_a_take_while_nobody_is_in_view(start_viewer, demo_take, tmp_path):
+    take = write_take(tmp_path / "a.mcap", lambda n: n < 15)
+    flags = (
+        "--fullscreen",
+        "--idle-take",
+        demo_take,
+        "--idle-after",
+        0.3,
+        "--background",
+        "000080",
+        "--no-cloud",
+        "--no-grid",
+    )
+    viewer = start_viewer(take, *flags)
+    assert viewer.ask("viewer.window.size") == [2560, 1440]
+    assert viewer.ask("viewer.window._native._mouse_visible") is False
+    for is_idle in (True, False, True):
+        viewer.until(f"(show.shown is show.idle.playing) == {is_idle}")
+    assert (viewer.screenshot()[:, :500] == (0, 0, 128)).all()
+
+
+def test_seconds_closes_it_and_a_missing_screen_is_an_error(display, tmp_path):
+    flags, env = ("demo", "--size", "64x48", "--effect", "none"), {"DISPLAY": display}
+    assert run_cli(*flags, "--seconds", 0.5, env=env, cwd=tmp_path).returncode == 0
+    assert_one_error(run_cli(*flags, "--screen", 3, env=env), "--screen 3", "0 to 0")
+    assert_one_error(run_cli(*flags, env=env | {"MESA_GL_VERSION_OVERRIDE": "2.1"}), "needs OpenGL 3.3")
+
+
+def test_view_shows_a_generator_with_the_panel_and_records_it(start_viewer, tmp_path):
+    (tmp_path / "own.py").write_text(OWN_SETS)
+    viewer = start_viewer("own.py")
+    viewer.until("'1 person' in said")
+    viewer.click("depth", "Effect", "View", "Record and save", "Record")
+    viewer.until("show.recording.seconds > 0.2 and 'REC' in said and settings.view == 'depth'")
+    viewer.press("q")
+    viewer.finish()
+    with kinectviz.open(next(tmp_path.glob("recordings/*.mcap"))) as take:
+        assert set(np.diff([frames.depth.millimeters[0, 0] for frames in take])) == {1}
+        assert all(frames.bodies for frames in take)
+
+
+def test_the_status_gives_each_streams_lag(start_viewer, tmp_path):
+    (tmp_path / "late.py").write_text(LATE_BODIES)
+    viewer = start_viewer("late.py")
+    viewer.until("'lag: color 8, bodies 60 ms' in said and '1 person' in said")
