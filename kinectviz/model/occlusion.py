@@ -83,7 +83,7 @@ def _places(readings: U16Array, rays: F32Array, calibration: Calibration, baseli
     """Returns (2, N): each reading's column and row in the buffer, or NaN where there is no reading."""
     (x, y, z), meters = baseline.center, np.where(readings, readings / np.float32(1000), np.nan)
     points = np.stack([rays[:, 0] * meters - x, rays[:, 1] * meters - y, meters - z]).T
-    return calibration.depth.project(points).T + np.array(baseline.margin)[:, None]
+    return np.asarray(calibration.depth.project(points).T + np.array(baseline.margin)[:, None])
 
 
 def _cells(places: F64Array, baseline: Baseline) -> NDArray[np.int32]:

@@ -16,7 +16,7 @@ from kinectviz.drivers.camera import Camera
 from kinectviz.drivers.capture_thread import Flow, Inbox
 from kinectviz.drivers.faults import NotReadyError
 from kinectviz.drivers.fitting import fit_color
-from kinectviz.drivers.freenect2_decoders import choose_decoder, decoding_with
+from kinectviz.drivers.kinect2.freenect2_decoders import choose_decoder, decoding_with
 from kinectviz.drivers.native import by_system, load_library, method
 from kinectviz.drivers.pixels import Size, Ticks, color_frame, image, infrared_frame, millimeters
 from kinectviz.drivers.sensor import DeviceInfo
