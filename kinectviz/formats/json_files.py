@@ -8,7 +8,7 @@ from typing import Any
 from kinectviz.formats.sizes import check_memory, count_bytes
 from kinectviz.model.errors import KinectVizError
 from kinectviz.util.os_errors import reading_from
-from kinectviz.util.progress import progress_bar
+from kinectviz.util.progress import Progress
 from kinectviz.util.text_files import check_file_size, read_text
 
 MAX_VALUES = 50_000_000
@@ -27,18 +27,18 @@ def read_json_values(path: Path, max_bytes: int) -> list[Any]:
     """Every value in the file. Comments and trailing commas are allowed."""
     _check_size(path, max_bytes)
     text = read_text(path, max_bytes)
-    with progress_bar(f"Parsing {path}", text.count("{"), unit=" objects") as bar:
+    with Progress(f"Parsing {path}", text.count("{"), unit=" objects") as progress:
 
         def counted(value: dict[str, Any]) -> dict[str, Any]:
             """Also lets Ctrl-C and other threads in, which the parser would hold off until its end."""
-            bar.update()
+            progress.advance()
             return value
 
         decoder = json.JSONDecoder(object_hook=counted)
         try:
             return _values(decoder, text, path)
         except InvalidJsonError:
-            bar.update(-bar.n)
+            progress.advance_to(0)
             plain = _STRING_OR_NOISE.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
             return _values(decoder, plain, path)
 

@@ -1,35 +1,150 @@
-"""Shows how far a long job has come."""
+"""Reports how far a long job has come, and lets another thread cancel the job.
+
+A job counts its work with `Progress` or `with_progress`, and does not know who is watching. The command line sets
+`progress_file` to get bars on the terminal. The viewer uses `watching_progress` to get a callback and to cancel.
+A program that only imports kinectviz does neither, and sees nothing.
+"""
 
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
 _Item = TypeVar("_Item")
 _QUIET_SECONDS = 1.0
+"""A job that ends sooner than this reports nothing."""
+_REPORT_SECONDS = 0.2
+_LOG_REPORT_SECONDS = 5.0
+BYTES = "B"
+"""The `unit` of a job that counts bytes, which are shown as kB, MB and so on."""
 
+
+@dataclass(frozen=True)
+class ProgressReport:
+    """The state of a job at one moment. `str()` gives one line for a status bar."""
+
+    label: str
+    done: float
+    total: float | None
+    """None if the size of the job is unknown."""
+    unit: str
+    elapsed_seconds: float
+
+    def __str__(self) -> str:
+        from tqdm import tqdm
+
+        figures = "{percentage:.0f}% {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_fmt}]"
+        has_end = self.total and self.done <= self.total
+        text = tqdm.format_meter(
+            self.done,
+            self.total or 0,
+            self.elapsed_seconds,
+            unit=self.unit,
+            unit_scale=self.unit == BYTES,
+            bar_format=figures if has_end else "{n_fmt}{unit} [{elapsed}, {rate_fmt}]",
+        )
+        return f"{self.label}: {' '.join(text.split())}"
+
+
+@dataclass(frozen=True)
+class _Watcher:
+    """The callback and the cancel token that were given to `watching_progress`."""
+
+    on_progress: Callable[[ProgressReport], None]
+    cancel: threading.Event
+
+
+_watcher: ContextVar[_Watcher | None] = ContextVar("progress_watcher", default=None)
 progress_file: ContextVar[Any] = ContextVar("progress_file", default=None)
-"""What bars are written to. A command or the viewer sets it; a program that imports kinectviz gets no bars."""
+"""The text stream that this thread's progress bars are drawn on, or None for no bars."""
 
 
-def progress_bar(label: str, total: float | None = None, **style: Any) -> "tqdm[Any]":
-    """A terminal gets one line that updates; a log gets a line now and then; a short job prints nothing."""
-    file = progress_file.get()
-    is_log = file is sys.stderr and not file.isatty()
-    usual: dict[str, Any] = {"delay": _QUIET_SECONDS, "mininterval": 5.0 if is_log else 0.2, "unit": " frames"}
-    return _bar_class()(desc=label, total=total, file=file, disable=file is None, miniters=0, **usual | style)
+@contextmanager
+def watching_progress(on_progress: Callable[[ProgressReport], None], cancel: threading.Event) -> Iterator[None]:
+    """Passes reports on the jobs that this thread runs inside the block to `on_progress`, a few times a second.
+
+    Once any thread sets `cancel`, the running job raises `concurrent.futures.CancelledError` at its next step.
+    """
+    token = _watcher.set(_Watcher(on_progress, cancel))
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+class Progress:
+    """A context manager that counts the work of one job, and reports the count to whoever is watching."""
+
+    def __init__(self, label: str, total: float | None = None, unit: str = " frames") -> None:
+        self.done: float = 0
+        self._label = label
+        self._total = total
+        self._unit = unit
+        self._watcher = _watcher.get()
+        self._started = time.perf_counter()
+        self._next_report = self._started + _QUIET_SECONDS
+        self._bar: tqdm[Any] | None = None
+
+    def __enter__(self) -> Self:
+        self._tell_watcher()
+        if progress_file.get() is not None:
+            self._bar = progress_bar(self._label, self._total, unit=self._unit, unit_scale=self._unit == BYTES)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def advance(self, amount: float = 1) -> None:
+        """Adds to the work done. Raises CancelledError if the job has been canceled."""
+        self.done += amount
+        if self._bar is not None:
+            self._bar.update(amount)
+        self._tell_watcher()
+
+    def advance_to(self, done: float) -> None:
+        """Sets the work done, such as to a position in a file. Raises CancelledError as `advance` does."""
+        self.advance(done - self.done)
+
+    def _tell_watcher(self) -> None:
+        """Raises if the watcher has canceled the job, and otherwise sends a report if one is due."""
+        if self._watcher is None:
+            return
+        if self._watcher.cancel.is_set():
+            raise CancelledError
+        if (now := time.perf_counter()) >= self._next_report:
+            self._next_report = now + _REPORT_SECONDS
+            report = ProgressReport(self._label, self.done, self._total, self._unit, now - self._started)
+            self._watcher.on_progress(report)
 
 
 def with_progress(items: Iterable[_Item], label: str, total: int | None = None) -> Iterator[_Item]:
-    with progress_bar(label, total) as bar:
+    """Yields the items, and counts each as one frame of a `Progress`."""
+    with Progress(label, total) as progress:
         for item in items:
             yield item
-            bar.update()
+            progress.advance()
+
+
+def progress_bar(label: str, total: float | None = None, **style: Any) -> "tqdm[Any]":
+    """Returns a tqdm bar on `progress_file`, for a command that lays out its own bar. Other jobs use `Progress`.
+
+    A terminal gets one line that updates, a log gets a line now and then, and a short job prints nothing.
+    """
+    file = progress_file.get()
+    is_log = file is sys.stderr and not file.isatty()
+    interval = _LOG_REPORT_SECONDS if is_log else _REPORT_SECONDS
+    usual: dict[str, Any] = {"delay": _QUIET_SECONDS, "mininterval": interval, "unit": " frames"}
+    return _bar_class()(desc=label, total=total, file=file, disable=file is None, miniters=0, **usual | style)
 
 
 @cache

@@ -1,4 +1,6 @@
 import json
+import threading
+from concurrent.futures import CancelledError
 
 import pytest
 
@@ -21,23 +23,16 @@ WRITERS = {
 }
 
 
-class CanceledError(Exception):
-    pass
-
-
-class Canceling:
-    def write(self, text):
-        if text.strip():
-            raise CanceledError(text)
-
-
 @pytest.mark.parametrize("name", WRITERS)
 def test_opening_shows_its_progress_and_can_be_canceled_there(tmp_path, monkeypatch, name):
     WRITERS[name](tmp_path / name)
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    token = progress.progress_file.set(Canceling())
-    try:
-        with pytest.raises(CanceledError, match=rf"\b{name}\b.*:"):
-            kinectviz.open(tmp_path / name)
-    finally:
-        progress.progress_file.reset(token)
+    reports, cancel = [], threading.Event()
+
+    def cancel_at_first_report(report):
+        reports.append(report)
+        cancel.set()
+
+    with progress.watching_progress(cancel_at_first_report, cancel), pytest.raises(CancelledError):
+        kinectviz.open(tmp_path / name)
+    assert name in reports[0].label

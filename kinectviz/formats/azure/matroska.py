@@ -8,7 +8,7 @@ import mmap
 from dataclasses import dataclass, field
 from typing import BinaryIO, NamedTuple
 
-from kinectviz.util.progress import progress_bar
+from kinectviz.util.progress import BYTES, Progress
 
 _CLUSTER = 0x1F43B675
 _ENTERED = {0x18538067, 0x1549A966, 0x1654AE6B, 0xAE, _CLUSTER, 0xA0}
@@ -37,7 +37,7 @@ def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
     scale_ns, cluster_time, at, is_whole = 1_000_000, 0, 0, True
     with (
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-        progress_bar(f"Indexing {file.name}", len(data), unit="B", unit_scale=True) as bar,
+        Progress(f"Indexing {file.name}", len(data), BYTES) as progress,
     ):
         while 0 <= at < len(data):
             try:
@@ -61,7 +61,7 @@ def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
             value = data[start : start + min(size, 8)]
             if name == _CLUSTER_TIME:
                 cluster_time = int.from_bytes(value)
-                bar.update(at - bar.n)
+                progress.advance_to(at)
             elif name == _TIME_SCALE:
                 scale_ns = int.from_bytes(value)
             elif name == _TRACK_ENTRY and len(tracks) < 256:

@@ -12,7 +12,7 @@ from kinectviz.model.bone_solver import REST_DIRECTIONS, RestPose
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.rotations import rotations_of, zxy_degrees
 from kinectviz.util.output_paths import replacing
-from kinectviz.util.progress import progress_bar
+from kinectviz.util.progress import Progress
 
 MAX_FRAMES = 500_000
 
@@ -33,7 +33,7 @@ def write_bvh(path: Path, animation: Animation, rate: float) -> int:
     with (
         replacing(path) as partial,
         partial.open("w", encoding="ascii", newline="\n") as file,
-        progress_bar("Exporting", count) as bar,
+        Progress("Exporting", count) as progress,
     ):
         file.writelines(f"{line}\n" for line in lines)
         last: dict[int, F64Array] = {}
@@ -44,7 +44,7 @@ def write_bvh(path: Path, animation: Animation, rate: float) -> int:
                 for joint, turns in piece.turns.items()
             }
             np.savetxt(file, np.hstack([piece.root * _CENTIMETERS, *last.values()]), "%.3f")
-            bar.update(len(piece.time))
+            progress.advance(len(piece.time))
     return count
 
 

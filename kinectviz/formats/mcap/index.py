@@ -23,7 +23,7 @@ from kinectviz.formats.mcap.chunks import (
     topics_in,
 )
 from kinectviz.formats.mcap.layout import INDEX_MEDIA_TYPE, INDEX_NAME, INDEX_ROW, MANIFEST, MAX_CHUNK_BYTES, TOPICS
-from kinectviz.util.progress import progress_bar
+from kinectviz.util.progress import BYTES, Progress
 
 Rows = NDArray[np.void]
 
@@ -84,9 +84,9 @@ class ChunkScan:
     def run(self, file: BinaryIO, name: str) -> None:
         intact_until = search_from = len(MCAP0_MAGIC)
         reason = None
-        with progress_bar(f"Scanning {name}", _size_of(file), unit="B", unit_scale=True) as bar:
+        with Progress(f"Scanning {name}", _size_of(file), BYTES) as progress:
             while (offset := find_chunk(file, search_from)) is not None:
-                bar.update(offset - bar.n)
+                progress.advance_to(offset)
                 if offset > _MANIFEST_WITHIN_BYTES and not self.has_manifest:
                     return
                 try:

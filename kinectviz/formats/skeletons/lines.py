@@ -6,7 +6,7 @@ from typing import TextIO
 
 from kinectviz.formats.sizes import count_bytes
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
-from kinectviz.util.progress import progress_bar
+from kinectviz.util.progress import BYTES, Progress
 from kinectviz.util.text_files import check_file_size, open_text
 
 Lines = list[tuple[int, str]]
@@ -26,12 +26,12 @@ def line_pieces(file: SkeletonFile, doing: str = "Reading", after: int = 0) -> I
     size = check_file_size(path, MAX_SKELETON_BYTES)
     with (
         open_text(path, MAX_SKELETON_BYTES) as text,
-        progress_bar(f"{doing} {path}", size, unit="B", unit_scale=True) as bar,
+        Progress(f"{doing} {path}", size, BYTES) as progress,
     ):
         if not after and size > MAX_LINES and max(count_bytes(path, b"\n\r")) > MAX_LINES:
             raise file.error(f"it has more than the limit of {MAX_LINES:,} lines. Split it into parts.")
         while piece := _next_piece(text):
-            bar.update(len(piece))
+            progress.advance(len(piece))
             lines = piece.removesuffix("\n").rstrip("\x1a").split("\n")
             if len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
                 raise file.error(
