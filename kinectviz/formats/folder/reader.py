@@ -122,6 +122,7 @@ class FolderTake(ImageTake):
         if "stamps_ns" not in manifest:
             stamps = {} if fps else timing.stamps_in_names(self._images) or {}
             if stamps:
+                self.assumes_rate = True
                 self.remedies = {
                     **self.remedies,
                     "rate": "Its images' names are taken as times. If they are not, give --fps.",
@@ -143,7 +144,9 @@ class FolderTake(ImageTake):
         for what, sentence in file.assumed.items():
             if what != "rate" or not self._images:  # with images, the folder's own timing decides
                 self.assume(what, sentence)
-        self.remedies = {key: text for key, text in file.remedies.items() if not (key == "rate" and options.fps)}
+        self.remedies = dict(file.remedies)
+        self.assumes_rate = file.assumes_rate and not options.fps
+        self.used_options = frozenset({"layout"})
         return bodies
 
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:

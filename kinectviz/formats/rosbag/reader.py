@@ -65,6 +65,8 @@ class BagTake(Recording):
         depth = self._topics.get(Stream.DEPTH, "")
         usual_units = 1 if "f" in encodings.get(depth, "") else 1000
         self._units_per_meter = options.depth_scale or stated_units_per_meter(bag, depth) or usual_units
+        self.assumes_rate = True
+        self.used_options = frozenset({"topics"})
         self.remedies = {"depth": DEPTH_REMEDY.format(self._units_per_meter), "rate": "Give its rate with --fps."}
         self._index(options.fps)
         self._sizes: dict[Stream, Size] = {}

@@ -93,6 +93,8 @@ class SkeletonTake(Recording):
         self.calibration = usual_calibration()
         self.stamps = {Stream.BODIES: bodies.table.stamps}
         self.remedies = file.remedies
+        self.assumes_rate = file.assumes_rate
+        self.used_options = frozenset({"layout"})
         if file.order == "mediapipe":
             self.provenance = replace(self.provenance, bodies_from="model")
         self.note(file.report())

@@ -140,6 +140,7 @@ def _counted_stamps(numbers: Timestamps, file: SkeletonFile) -> Timestamps:
         rate = f"{file.layout}'s usual {file.fps:g}" if file.fps else f"{DEFAULT_FPS:g}"
         file.assumed["rate"] = f"The joints have no times, so {rate} fps is assumed (--fps)."
     if not file.fps:
+        file.assumes_rate = True
         file.remedies["rate"] = "Its frame numbers skip. Give their rate with --fps, or use --columns frame=none."
     shares = occurrences(numbers) / (counts[places] if len(counts) > 1 else 1)
     return stamps_at_rate(numbers - numbers[0] + shares, file.fps)

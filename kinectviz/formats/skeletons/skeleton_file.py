@@ -39,6 +39,8 @@ class SkeletonFile:
         self.layout = options.layout or layout
         self.data_set = _data_set(self.layout) if self.layout else DataSet("", ())
         self.fps = options.fps or self.data_set.fps
+        self.assumes_rate = False
+        """Whether the times had to be worked out, so that `checks` must see if their rate is plausible."""
         self.is_rate_stated = bool(options.fps)
         """By the user. A data set's rate is only assumed."""
         self.own_rate: float | None = None

@@ -102,6 +102,7 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
         raise file.error(f"the {read} gives {fps:.0f} frames a second. Settle it with {remedy}")
     is_resampled = fps > DEFAULT_FPS and (times.unit == "s" or (times.unit is not None and fps < 125))
     if not stated and not is_resampled:
+        file.assumes_rate = True
         file.remedies["rate"] = f"It takes its {read}. Settle that with {remedy}"
     file.found(
         read + ", spread evenly where it repeats" * (len(values) < len(steps)) + f" ({fps:.3g} fps)" * (fps > 0)

@@ -113,6 +113,7 @@ class VideoTake(Recording):
         if not index.count:
             raise unread_error(path)
         if stream is Stream.DEPTH and not self._options.fps:
+            self.assumes_rate = True
             self.remedies = {"rate": "Give the rate that it was recorded at with --fps."}
         if index.pts is None or self._options.fps:
             fps = self._options.fps or (float(rate) if rate and 1 <= rate <= 1000 else None)
