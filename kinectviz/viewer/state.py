@@ -1,5 +1,6 @@
 """What the window adds to a show, and the commands that change it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.model.errors import reported
@@ -41,6 +42,7 @@ class ViewerState:
         for name in ("open", "load-settings"):
             self.commands.actions[name] = self.questions.asking(self.commands.actions[name])
         self.commands.actions |= {
+            "arrange-layers": show.effects.rearrange,
             "ruler": self.measuring.toggle_ruler,
             "joint-names": self.measuring.toggle_names,
             "joint-angles": self.measuring.toggle_angles,
@@ -60,14 +62,29 @@ class ViewerState:
     def panel_window(self) -> Window:
         return self.window if self.desk is None else self.desk.window
 
+    def change(self, values: Mapping[str, Any]) -> None:
+        """Changes these settings through the show's commands, as keys and OSC do. None restores the default.
+
+        This is the only way in which the viewer changes a setting. A refusal is shown as a warning.
+        """
+        with reported():
+            for name, value in values.items():
+                self.commands.run("try", name, value)
+
+    def change_next_source(self, values: Mapping[str, Any]) -> None:
+        """Edits the options for the source that the panel opens next. They are a draft, and not the show's."""
+        merged = {**self.next_source.given(), **values}
+        with reported():
+            self.next_source = SourceOptions(**{name: each for name, each in merged.items() if each is not None})
+
     def quit(self) -> None:
         self.window.is_closing = True
 
     def follow_options(self) -> bool:
         """Brings the windows in line with options that have changed, and says whether any had."""
-        options, window = self.show.options, self.window
+        window = self.window
         if self.desk is not None and self.desk.window.is_closing:
-            options.panel_window = False
+            self.change({"panel_window": False})
         setters: dict[str, Any] = {
             "size": window.resize,
             "vsync": window.set_vsync,
@@ -110,7 +127,7 @@ class ViewerState:
         self._show_panel(self.desk is not None or not fullscreen)
 
     def _toggle_fullscreen(self) -> None:
-        self.show.options.fullscreen = not self.window.fullscreen
+        self.change({"fullscreen": not self.window.fullscreen})
         self.follow_options()
 
     def _toggle_test_grid(self) -> None:

@@ -1,11 +1,10 @@
 """A control for any declared setting, chosen by its kind."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from slimgui import imgui
 
-from kinectviz.model.errors import reported
 from kinectviz.model.urls import has_secrets, without_secrets
 from kinectviz.render.passes.projector import UNPINNED
 from kinectviz.settings.cues import PLAYABLE
@@ -34,8 +33,17 @@ _TYPED = ("send_fps", "send_mbps", "audio_gain")
 _UNSET = "automatic"
 
 
-def controls(group: SettingsGroup, names: Iterable[str], shown: dict[str, Any] | None = None) -> None:
-    """Switches go two to a line. `shown` has values in force that differ from those set."""
+Change = Callable[[Mapping[str, Any]], None]
+"""Takes the settings that the user has changed, by name. None stands for a setting's default."""
+
+
+def controls(
+    change: Change, group: SettingsGroup, names: Iterable[str], shown: Mapping[str, Any] | None = None
+) -> None:
+    """Draws a control for each named setting of `group`, and passes each edit to `change`.
+
+    Switches go two to a line. `shown` holds values that are in force although they differ from the group's.
+    """
     beside = False
     for name in names:
         declared = group.declarations()[name]
@@ -51,16 +59,13 @@ def controls(group: SettingsGroup, names: Iterable[str], shown: dict[str, Any] |
             imgui.set_item_tooltip(tip)
             if changed:
                 value = is_on if is_switch else _WHEN_SWITCHED_ON[name] if is_on else None
-                setattr(group, name, value)
+                change({name: value})
         if not is_switch and (value is not None or name not in _WHEN_SWITCHED_ON):
             changed, value = _edit(
                 declared, "##" if name in _WHEN_SWITCHED_ON else label(title, tip), value, name in _TYPED
             )
-            if changed and value is None:
-                group.forget(name)
-            elif changed:
-                with reported():
-                    group.update({**(shown if shown and name in shown else {}), name: value})
+            if changed:
+                change({name: value})
         imgui.pop_id()
 
 

@@ -3,15 +3,17 @@
 from slimgui import imgui
 
 from kinectviz.render.passes.projector import is_convex
-from kinectviz.settings.drawing import RenderSettings
+from kinectviz.viewer.gui.controls import Change
 from kinectviz.viewer.gui.layout import Layout, em
 from kinectviz.viewer.placement import Placement
 
 
-def draw_corner_handles(settings: RenderSettings, placement: Placement, layout: Layout) -> bool:
+def draw_corner_handles(
+    corner_pin: tuple[float, ...] | None, change: Change, placement: Placement, layout: Layout
+) -> bool:
     """Returns whether one is being dragged."""
     (window_width, window_height), (left, bottom, width, height) = imgui.get_io().display_size, placement.rect
-    corners, is_held = list(settings.corner_pin or ()), False
+    corners, is_held = list(corner_pin or ()), False
     for at in range(0, len(corners), 2):
         x, y = corners[at : at + 2]
         place = (
@@ -27,5 +29,5 @@ def draw_corner_handles(settings: RenderSettings, placement: Placement, layout: 
                     round(min(max(value, -1), 2), 5) for value in (x + across / width, y + down / height)
                 )
                 if is_convex(tuple(corners)):
-                    settings.corner_pin = tuple(corners)
+                    change({"corner_pin": tuple(corners)})
     return is_held

@@ -137,7 +137,9 @@ class Overlay:
         below = height - bottom + margin
         # A status line that wraps only now and then must not make the picture jump to and fro.
         self._taken = left and left + margin, self._taken[1] if 0 < self._taken[1] - below < em(1.6) else below
-        self.is_pinning = draw_corner_handles(self._show.settings, self._state.measuring.placement, self.layout)
+        self.is_pinning = draw_corner_handles(
+            self._show.settings.corner_pin, self._state.change, self._state.measuring.placement, self.layout
+        )
         return left, bottom
 
     def _draw_messages(self, middle: float, bottom: float, room: float) -> None:

@@ -47,7 +47,9 @@ class Panel:
             "OSC out": osc_out.draw,
             "Source": source.draw,
             "Rig": rig.draw,
-            "Tracking": lambda state: controls(state.show.tracking, state.show.tracking.declarations()),
+            "Tracking": lambda state: controls(
+                state.change, state.show.tracking, state.show.tracking.declarations()
+            ),
             "Measure": partial(measure.draw, plot=self.plot),
             "Study": study.draw,
             "Record and save": saving.draw,
@@ -67,4 +69,4 @@ class Panel:
 
 
 def _declared_section(title: str, state: ViewerState, also: Sequence[str] = ()) -> None:
-    controls(state.show.settings, [*section(state.show.settings, title), *also])
+    controls(state.change, state.show.settings, [*section(state.show.settings, title), *also])

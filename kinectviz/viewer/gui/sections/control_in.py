@@ -13,13 +13,13 @@ from kinectviz.viewer.state import ViewerState
 
 def draw(state: ViewerState) -> None:
     options, osc, midi = state.show.patch_options, state.patchbay.osc.plug, state.patchbay.midi.plug
-    controls(options, ["osc_in"])
+    controls(state.change, options, ["osc_in"])
     if osc is not None:
         wrapped(osc.inbox.summary)
-    controls(options, ["midi_in"])
+    controls(state.change, options, ["midi_in"])
     for control, target in options.midi.items():
         if removable(f"{control}: {target}"):
-            options.midi = {name: each for name, each in options.midi.items() if name != control}
+            state.change({"midi": {name: each for name, each in options.midi.items() if name != control}})
     if midi is None:
         return
     wrapped(midi.inbox.summary)

@@ -25,26 +25,26 @@ def draw(state: ViewerState) -> None:
         label("Look", "a finished combination"), LOOK.names.index(settings.look), titles, _ROWS
     )
     if changed:
-        show.effects.choose_look(LOOK.names[number])
+        state.change({"look": LOOK.names[number]})
     if tuple(layer.source for layer in layers) != show.effects.layers:
         return  # until the next picture has loaded them
     for place, layer in enumerate(layers):
         imgui.push_id(place)
-        _layer_controls(show, place, layer)
+        _layer_controls(state, place, layer)
         imgui.pop_id()
     if not layers and (name := _pick(show, "Effect", "none")):
-        show.effects.choose(name)
+        state.change({"effect": name})
     if 0 < len(layers) < MAX_LAYERS and (name := _pick(show, "Add a layer", "none")):
-        show.effects.rearrange([*_stack(show), (name, {})])
+        state.commands.run("arrange-layers", [*_stack(show), (name, {})])
     if counts := [layer.count for layer in layers if layer.count and not layer.has_own_count]:
         offered = sorted({*_COUNTS, counts[0]})
         changed, number = imgui.combo(
             label("Particles"), offered.index(counts[0]), [f"{each:,}" for each in offered]
         )
         if changed:
-            settings.particles = offered[number]
+            state.change({"particles": offered[number]})
     if settings.param and button_row(("Back to the defaults",)):
-        settings.param = {}
+        state.change({"param": {}})
 
 
 def _pick(show: Show, title: str, current: str) -> str | None:
@@ -75,14 +75,17 @@ def _stack(show: Show) -> list[tuple[str, dict[str, Value]]]:
     ]
 
 
-def _layer_controls(show: Show, place: int, layer: Layer) -> None:
+def _layer_controls(state: ViewerState, place: int, layer: Layer) -> None:
+    show = state.show
     stack = _stack(show)
     is_alone = len(stack) == 1
     if name := _pick(show, "Effect" if is_alone else f"Layer {place + 1}", layer.source):
         if is_alone:
-            show.effects.choose(name)
+            state.change({"effect": name})
         else:
-            show.effects.rearrange([*stack[:place], *([] if name == "none" else [(name, {})]), *stack[place + 1 :]])
+            state.commands.run(
+                "arrange-layers", [*stack[:place], *([] if name == "none" else [(name, {})]), *stack[place + 1 :]]
+            )
         return
     if not is_alone and not imgui.tree_node(f"Parameters of {layer.name}"):
         return
@@ -91,12 +94,12 @@ def _layer_controls(show: Show, place: int, layer: Layer) -> None:
         changed, value = _edit(widget_id, parameter, layer.values.get(name, parameter.default))
         if changed:
             stack[place][1][name] = value
-            show.effects.rearrange(stack)
+            state.commands.run("arrange-layers", stack)
     if not is_alone:
         stuck = [name for name, move in _MOVES.items() if not 0 <= place + move < len(stack)]
         if pressed := button_row(tuple(_MOVES), disabled=stuck):
             stack.insert(place + _MOVES[pressed], stack.pop(place))
-            show.effects.rearrange(stack)
+            state.commands.run("arrange-layers", stack)
         imgui.tree_pop()
 
 

@@ -14,7 +14,7 @@ _SIGNALS = (*SOUNDS, "people", *(f"{joint}.{measure}" for joint in _JOINTS for m
 
 def draw(state: ViewerState) -> None:
     director, cues = state.show.director, state.show.director.cues
-    controls(cues, ["audio", "audio_gain"])
+    controls(state.change, cues, ["audio", "audio_gain"])
     if cues.audio is not None:
         level, beat, *bands = director.sound
         meters = np.array([level, beat, 0, *bands], np.float32)
@@ -27,8 +27,8 @@ def draw(state: ViewerState) -> None:
         )
     for target, rule in cues.follow.items():
         if removable(f"{target} follows {rule['from']}"):
-            cues.follow = {name: each for name, each in cues.follow.items() if name != target}
+            state.change({"follow": {name: each for name, each in cues.follow.items() if name != target}})
     target = chosen(state.drafts, "Number", number_targets(director, PARAM))
     signal = chosen(state.drafts, "Follows", _SIGNALS)
     if button_row(("Follow",)):
-        cues.follow = cues.follow | {target: {"from": signal}}
+        state.change({"follow": cues.follow | {target: {"from": signal}}})

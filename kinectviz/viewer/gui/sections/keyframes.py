@@ -16,9 +16,9 @@ def draw(state: ViewerState) -> None:
     if show.shown.frames is None or not show.shows_cloud:
         wrapped("Only the cloud view has a camera.")
         return
-    controls(show.settings, ["fov"], {"fov": keyframes.fov_shown(show)})
+    controls(state.change, show.settings, ["fov"], {"fov": keyframes.fov_shown(show)})
     if show.settings.fov is not None and button_row(["Back to the sensor's field of view"]):
-        show.settings.forget("fov")
+        state.change({"fov": None})
     command_buttons(state.commands, _BUTTONS)
     if not show.settings.keyframes:
         wrapped("Pause, move the camera, and set a keyframe. With two or more, it travels between them.")
@@ -41,9 +41,9 @@ def _row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> None:
     imgui.set_item_tooltip("how the camera goes on to the next keyframe")
     imgui.same_line()
     if imgui.button("Remove", (-1, 0)):
-        keyframes.discard(show, keyframe)
+        state.change({"keyframes": tuple(each for each in show.settings.keyframes if each is not keyframe) or None})
     elif changed:
         eased: Keyframe = {**keyframe, "ease": EASINGS[number]}
-        show.settings.keyframes = tuple(eased if each is keyframe else each for each in show.settings.keyframes)
+        state.change({"keyframes": tuple(eased if each is keyframe else each for each in show.settings.keyframes)})
     elif goes_there:
         keyframes.go_to(show, keyframe)

@@ -12,7 +12,7 @@ def draw(state: ViewerState) -> None:
     sender, options = state.show.osc.sender, state.show.osc_options
     imgui.begin_disabled(sender is not None)
     address = draft(state.drafts, "Address", options.osc or "127.0.0.1:12345", "HOST:PORT")
-    controls(options, [name for name in options.declarations() if name != "osc"])
+    controls(state.change, options, [name for name in options.declarations() if name != "osc"])
     imgui.end_disabled()
     if sender is not None:
         wrapped(f"{sender.sent} frames sent, {sender.dropped} dropped", theme.GOOD)

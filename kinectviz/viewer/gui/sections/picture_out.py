@@ -7,7 +7,7 @@ from kinectviz.viewer.state import ViewerState
 
 
 def draw(state: ViewerState) -> None:
-    controls(state.show.patch_options, ["send", "send_size", "send_fps", "send_mbps"])
+    controls(state.change, state.show.patch_options, ["send", "send_size", "send_fps", "send_mbps"])
     sender = state.patchbay.picture.plug
     for text, is_good in sender.statuses() if sender else ():
         wrapped(text, theme.GOOD if is_good else theme.WARNING)

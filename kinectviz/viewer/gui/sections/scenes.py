@@ -18,5 +18,5 @@ def draw(state: ViewerState) -> None:
     if not names:
         wrapped("Tables such as [scenes.calm] in the settings file become buttons here.")
     elif imgui.checkbox("Begin with this one", director.cues.scene == director.scenes.current)[0]:
-        director.cues.scene = None if director.cues.scene == director.scenes.current else director.scenes.current
-    controls(director.cues, ["fade"])
+        state.change({"scene": None if director.cues.scene == director.scenes.current else director.scenes.current})
+    controls(state.change, director.cues, ["fade"])

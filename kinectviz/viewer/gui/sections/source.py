@@ -20,9 +20,9 @@ def draw(state: ViewerState) -> None:
     pressed = choose_camera(state.next_source, state.show.pipeline.name)
     pressed = DEMO if button_row(["Demo"]) else pressed
     _stream_table(state)
-    controls(state.show.options, ["speed", "idle_take", "idle_after"])
+    controls(state.change, state.show.options, ["speed", "idle_take", "idle_after"])
     if imgui.tree_node("Options for the next source"):
-        controls(state.next_source, state.next_source.declarations())
+        controls(state.change_next_source, state.next_source, state.next_source.declarations())
         imgui.tree_pop()
     if pressed or (entered and name.strip()):
         options = SourceOptions(**state.next_source.given())

@@ -7,7 +7,7 @@ from kinectviz.viewer.state import ViewerState
 
 def draw(state: ViewerState) -> None:
     settings = state.show.settings
-    controls(settings, section(settings, "Stage"))
+    controls(state.change, settings, section(settings, "Stage"))
     if settings.corner_pin:
         wrapped("Drag the picture's corners into place.")
     command_buttons(state.commands, {"Test grid": "test-grid", "Full screen": "fullscreen"})

@@ -18,7 +18,9 @@ def draw(state: ViewerState) -> None:
     _metadata(state, is_replay)
     if not is_replay:
         tip = "as in {participant}_{trial}; {date} is the date and time"
-        show.options.take_name = imgui.input_text(label("Take name", tip), show.options.take_name or "")[1] or None
+        changed, name = imgui.input_text(label("Take name", tip), show.options.take_name or "")
+        if changed:
+            state.change({"take_name": name or None})
     draft(state.drafts, "Label", "", "for the next marker or stretch")
     if pressed := button_row(("Add marker", "Begin or end stretch")):
         state.commands.run("add-marker" if pressed == "Add marker" else "add-stretch")
@@ -50,7 +52,7 @@ def _metadata(state: ViewerState, is_replay: bool) -> None:
         if is_take:
             notebook.save(after)
         if not is_replay:
-            show.options.meta = after
+            state.change({"meta": after})
 
 
 def _comparison(state: ViewerState) -> None:
@@ -59,7 +61,7 @@ def _comparison(state: ViewerState) -> None:
         label("Compare with", "a take's path, then Enter"), options.compare or "", _ON_ENTER
     )
     if entered:
-        options.compare = name.strip().strip('"') or None
+        state.change({"compare": name.strip().strip('"') or None})
     if options.compare and review.status:
         wrapped(review.status)
     if labels := list(review.alignments):

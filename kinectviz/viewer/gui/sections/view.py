@@ -14,4 +14,4 @@ def draw(state: ViewerState) -> None:
     label("Camera", "drag to orbit, right-drag to pan, scroll to zoom")
     if preset := button_row(CAMERA_PRESETS, str(show.camera.as_setting())):
         state.commands.run("camera", preset)
-    controls(show.settings, [name for name in section(show.settings, "View") if name != "view"])
+    controls(state.change, show.settings, [name for name in section(show.settings, "View") if name != "view"])

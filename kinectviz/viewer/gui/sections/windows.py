@@ -12,8 +12,8 @@ def draw(state: ViewerState) -> None:
     screens = [str(number) for number in range(state.window.screen_count)]
     changed, number = imgui.combo(label("Screen", "(--screen)"), show.options.screen, screens)
     if changed:
-        show.options.screen = number
-    controls(show.options, ["fullscreen", "panel_window", "vsync", "panel"])
-    controls(show.settings, ["size", "gpu_path"])
+        state.change({"screen": number})
+    controls(state.change, show.options, ["fullscreen", "panel_window", "vsync", "panel"])
+    controls(state.change, show.settings, ["size", "gpu_path"])
     wrapped("Once saved, at the next start:")
-    controls(show.patch_options, ["kiosk", "record", "window"])
+    controls(state.change, show.patch_options, ["kiosk", "record", "window"])
