@@ -1,4 +1,4 @@
-"""Stored frames, which can be had at will."""
+"""`Recording`, the public protocol of stored input. The reader of every file format implements it."""
 
 import os
 import sys
@@ -14,37 +14,63 @@ from kinectviz.model.provider import Provider
 
 
 class Recording(Provider, ABC):
-    """Stored frames with an index. Calls may come from any thread, but never two at once.
+    """Stored input: the stamps of its frames, and any frame on request.
 
-    They may also come from forked processes, so read an open file with `read_bytes`.
+    A subclass calls `super().__init__(name)`, sets `calibration` and `stamps`, and implements `load`. kinectviz then
+    pairs the frames into sets by their stamps, and does the playback, seeking, tracking and export. Everything else
+    here is optional. Call `assume` for each fact that the file does not state, and override `close` to release it.
+
+    `load`, `body_table` and `close` may be called from any thread, but never two at once. `calibration_at`, `stamp`
+    and `abandon` may be called during one of those. Calls may also come from forked processes, which share an open
+    file's position, so read with `read_bytes`.
     """
 
     calibration: Calibration
+    """The lenses of the cameras that made the frames."""
     stamps: dict[Stream, Timestamps]
-    """For each stream that has frames, their sensor times in rising order."""
+    """For each stream that has frames, their sensor times in nanoseconds, as a rising int64 array."""
+    is_endless = False
+    """Whether frames go on past `stamps`, as the demo's do. `load` and `stamp` must then accept any position, and
+    frames at equal positions belong together. `stamps` lists the part that a replay shows before it loops."""
     others: Mapping[str, "Recording"] = {}
-    """In a rig's take, the sensors after the first, by name. They close with it."""
+    """In a take of a rig, the recordings of the sensors after the first, by name. They close with this one."""
     remedies: Mapping[str, str] = {}
-    """What to tell the user if `checks` doubts the "depth", "rate", "axes", "joints" or "size" that was read."""
+    """What to tell the user if the "depth", "rate", "axes", "joints" or "size" that was read looks implausible."""
     assumes_depth_unit = False
+    """Whether the reader had to guess the unit of depth, so that the distances must be checked for plausibility."""
+    assumes_rate = False
+    """Whether the reader had to work out the frames' times, so that the rate must be checked for plausibility."""
+    used_options: frozenset[str] = frozenset()
+    """Which of the options "layout" and "topics" the reader used. The user is told that the others have no effect."""
 
     @abstractmethod
     def load(self, stream: Stream, position: int) -> Frame:
-        """Decode the frame stamped `stamps[stream][position]`. Raises KinectVizError if it is damaged."""
+        """Returns the frame that is stamped `stamps[stream][position]`. Positions may be asked for in any order.
+
+        Raises KinectVizError if the frame is damaged. Playback and loops then skip it, with a warning.
+        """
+
+    def stamp(self, stream: Stream, position: int) -> int:
+        """Returns the stamp of one frame. Only an endless recording needs to override this."""
+        return int(self.stamps[stream][position])
 
     def calibration_at(self, time_ns: int) -> Calibration:
+        """Returns the calibration that holds at a stamp. Override this if the lenses change during the recording."""
         return self.calibration
 
-    def abandon(self) -> None:
-        """It is about to be closed: a `load` that has far to go may give up. May come during one."""
-
     def body_table(self) -> BodyTable | None:
-        """All its bodies at once, where that is quicker than loading them frame by frame."""
+        """Returns all bodies at once, or None if that would be no quicker than loading them frame by frame."""
         return None
+
+    def abandon(self) -> None:
+        """Tells the recording that it is about to be closed, so that a `load` with far to go may give up."""
 
 
 def read_bytes(file: BinaryIO, offset: int, length: int) -> bytes:
-    """Without the file's own position, which forked processes share. Fewer bytes where the file ends."""
+    """Returns `length` bytes from `offset`, or fewer where the file ends.
+
+    It does not use the file's own position, which forked processes share.
+    """
     if sys.platform == "win32":  # which has neither pread nor fork
         file.seek(offset)
         return file.read(length)

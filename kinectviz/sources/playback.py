@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
@@ -16,6 +18,7 @@ from kinectviz.sources.live_pairing import StreamStats
 from kinectviz.sources.pairing import UNPAIRED
 from kinectviz.sources.playback_clock import PlaybackClock, ScreenLead
 from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.sources.transport import Transport
 from kinectviz.tracking.stage import Stage
 
 _SETS_AHEAD = 6
@@ -31,8 +34,10 @@ class _Queued:
     decoded: bool
 
 
-class Playback(Feed):
+class Playback(Feed, Transport):
     """Loops unless `loop` is cleared. All methods are for the consumer's thread."""
+
+    can_seek = True
 
     def __init__(
         self, index: RecordingIndex, new_stage: Callable[[], Stage], clock: Callable[[], int] = now_ns
@@ -59,6 +64,10 @@ class Playback(Feed):
             stream: StreamStats(SECOND / period_of(stamps), count_dropped(stamps))
             for stream, stamps in index.stamps.items()
         }
+
+    @property
+    def length(self) -> int:
+        return len(self.index)
 
     @property
     def paused(self) -> bool:
@@ -97,6 +106,9 @@ class Playback(Feed):
             self._newest, self._unseen_events, self._awaiting_first = None, (), True
             self._clock.hold_at(int(self.index.times_ns[self.position]))
             self._changed.notify_all()
+
+    def seek_time(self, time_ns: int) -> None:
+        self.seek(int(np.abs(self.index.times_ns - time_ns).argmin()))
 
     def step(self, count: int) -> None:
         """Pause, and move by whole sets."""

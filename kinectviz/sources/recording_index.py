@@ -52,7 +52,7 @@ class RecordingIndex:
         if not self.stamps:
             raise lacks_the_streams(take.name, present)
         self.take = take
-        self.is_endless = isinstance(take, EndlessTake)
+        self.is_endless = take.is_endless or isinstance(take, EndlessTake)
         self.anchor = anchor_of(self.stamps)
         self.times_ns = self.stamps[self.anchor] if ticks is None else ticks
         self.period_ns = period_of(self.times_ns)
@@ -211,7 +211,7 @@ class RecordingIndex:
 
     def _stamp(self, stream: Stream, position: int) -> int:
         take = self.take
-        return take.stamp(stream, position) if isinstance(take, EndlessTake) else int(self.stamps[stream][position])
+        return take.stamp(stream, position) if self.is_endless else int(self.stamps[stream][position])
 
     def _first_from(self, time_ns: int) -> int:
         return bisect_left(self.numbers, time_ns, key=self.time_of)

@@ -16,12 +16,13 @@ import numpy as np
 from kinectviz.drivers.device import Device
 from kinectviz.drivers.simulated import SimulatedDevice
 from kinectviz.formats.recording import Recording
-from kinectviz.model.clock import NOMINAL_PERIOD_NS, to_ns
+from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.poses import Pose
+from kinectviz.model.provenance import Provenance
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
@@ -36,8 +37,9 @@ from kinectviz.sources.rigs.live import RigDevice, RigReader
 from kinectviz.sources.rigs.opening import replay_rig
 from kinectviz.sources.rigs.stored import RigIndex, RigTake
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.skeletons.choice import with_estimated_streams
+from kinectviz.sources.skeletons.choice import advice, with_estimated_streams
 from kinectviz.sources.take_floor import check_given_floor, given_floor
+from kinectviz.sources.transport import Transport
 from kinectviz.tracking.depth_floor import FloorStage, on_floor
 from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.tracking.tracker import Tracker
@@ -68,6 +70,12 @@ def open_pipeline(
     except BaseException:
         provider.close()
         raise
+
+
+def pipeline_of(
+    opened: Device | Recording, options: SourceOptions | None = None, tracking: TrackingOptions | None = None
+) -> "Pipeline":
+    return Pipeline(opened, options, tracking)
 
 
 class Pipeline:
@@ -115,6 +123,57 @@ class Pipeline:
     @property
     def period_ns(self) -> int:
         return NOMINAL_PERIOD_NS if self.index is None else self.index.period_ns
+
+    @property
+    def short_name(self) -> str:
+        return Path(self.name).resolve().name if self.playback else self.name
+
+    @property
+    def provenance(self) -> Provenance:
+        return self.provider.provenance
+
+    @property
+    def simulated(self) -> bool:
+        return self.provider.simulated
+
+    @property
+    def notes(self) -> list[str]:
+        return self.provider.notes
+
+    @property
+    def details(self) -> dict[str, object]:
+        return self.provider.details
+
+    @property
+    def transport(self) -> Transport:
+        return self.playback or Transport()
+
+    @property
+    def has_random_access(self) -> bool:
+        return self.index is not None
+
+    @property
+    def first_time_ns(self) -> int | None:
+        return None if self.index is None else self.index.time_of(0)
+
+    @property
+    def skeleton_advice(self) -> str | None:
+        return advice(self.provider, self.streams, self.options)
+
+    def count_sets(self, start: float = 0.0, seconds: float | None = None) -> int | None:
+        return None if self.index is None else len(self.index.span(start, seconds))
+
+    def seconds_skipped(self, start: float) -> float:
+        index = self.index
+        return 0.0 if index is None else (index.time_of(index.span(start).start) - index.time_of(0)) / SECOND
+
+    def connect(self) -> None:
+        if self.playback is None:
+            self.start().wait_for_first_set()
+
+    def reopened_with(self, stream: Stream) -> "Pipeline":
+        self.add(stream)
+        return self
 
     def new_stage(self) -> Stage:
         """All stages in their order, with no history."""
@@ -228,7 +287,8 @@ class Pipeline:
         return device.status.why_silent, device.silence_advice
 
     def attach(self, sink: Sink) -> None:
-        self.feed.sinks += (sink,)
+        if sink not in self.feed.sinks:
+            self.feed.sinks += (sink,)
 
     def detach(self, sink: Sink) -> None:
         self.feed.sinks = tuple(each for each in self.feed.sinks if each is not sink)
