@@ -3,6 +3,7 @@
 The names here are the public API. Everything in the sub-packages may change.
 """
 
+import logging
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,11 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Event, EventKind, Player
+from kinectviz.model.wording import RewordingHandler
 
 __version__ = "0.2.0"
+
+logging.getLogger(__name__).addHandler(RewordingHandler())
 
 if TYPE_CHECKING:
     from kinectviz.analysis.body_tracks import Motion

@@ -1,4 +1,4 @@
-"""The one error that users meet."""
+"""Defines `KinectVizError`, the one exception that users meet, and helpers for its messages."""
 
 import difflib
 import logging
@@ -6,20 +6,34 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from kinectviz.model.urls import scrubbed
+from kinectviz.model.wording import Interface, worded
 
 log = logging.getLogger(__name__)
 
 
 class KinectVizError(Exception):
-    """Something a user can cause and mend. The message names the file or setting, the cause and the remedy."""
+    """An error that a user can cause and fix. Its message names the file or setting, the cause and the remedy.
+
+    A message is written with command-line flags. In a Python program it reads with arguments in their place.
+    """
 
     def __init__(self, *arguments: object) -> None:
         # Any refusal may quote what was typed, and messages end up in logs, tables and bug reports.
         super().__init__(*(scrubbed(each) if isinstance(each, str) else each for each in arguments))
 
+    def __str__(self) -> str:
+        return worded(super().__str__())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+    def worded_for(self, interface: Interface) -> str:
+        """Returns the message in the terms of this interface, whichever one the process is using."""
+        return worded(super().__str__(), interface)
+
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or all of them when none is near."""
+    """Returns a sentence that offers the nearest known word, or all of them when none is near."""
     choices = list(known)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices) or 'nothing'}."
@@ -27,7 +41,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """A user's mistake becomes a warning, and the show goes on."""
+    """Logs a KinectVizError from the block as a warning, so that a user's mistake does not stop the program."""
     try:
         yield
     except KinectVizError as error:

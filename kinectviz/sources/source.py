@@ -6,14 +6,16 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from math import isnan
 from numbers import Real
-from typing import Any, Self, SupportsIndex, overload
+from typing import Self, SupportsIndex, Unpack, overload
 
+from kinectviz.model.arguments import OpenArguments
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Marker
+from kinectviz.model.wording import keep_verbatim, worded
 from kinectviz.settings.files import gather
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
@@ -28,7 +30,10 @@ class WrongUseError(KinectVizError, TypeError):
 
 
 def open_source(
-    source: str | os.PathLike[str], *, config: str | os.PathLike[str] | None = None, **options: Any
+    source: str | os.PathLike[str],
+    *,
+    config: str | os.PathLike[str] | None = None,
+    **options: Unpack[OpenArguments],
 ) -> "Source":
     """Open a sensor by its name, "demo", a file, a folder or a stream URL.
 
@@ -37,6 +42,7 @@ def open_source(
     """
     if not isinstance(source, str | os.PathLike):
         raise WrongUseError(f"A source is a name or a path, such as 'demo' or 'take.mcap', not {source!r}.")
+    keep_verbatim(source, config)
     values = gather(config, options, SourceOptions, TrackingOptions, source=source)
     return Source(open_pipeline(source, SourceOptions.of(values), TrackingOptions.of(values)).prepare())
 
@@ -64,7 +70,7 @@ class Source:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was assumed or inferred while opening it."""
-        return tuple(self._pipeline.provider.notes)
+        return tuple(map(worded, self._pipeline.provider.notes))
 
     @property
     def metadata(self) -> dict[str, str]:

@@ -1,0 +1,187 @@
+"""Words messages in the terms that the user wrote in: flags, Python arguments, or the keys of a settings file.
+
+Every error, note and warning is written once, with command-line flags, as in "add --skeletons model". This module
+rewords those flags as the message is shown, so that a Python program reads "add `skeletons='model'`". Sentences
+that are stored, such as a take's assumptions, keep their flags.
+
+A message may quote the user's own text, which must stay as it is. So a flag is reworded only if it is a declared
+option, stands as a word by itself, and lies outside quotes, backticks, file names and every text that was passed
+to `keep_verbatim`.
+"""
+
+import logging
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum, auto
+from pathlib import PurePath
+
+
+class Interface(Enum):
+    """A way in which a user gives options."""
+
+    COMMAND_LINE = auto()
+    PYTHON = auto()
+    SETTINGS_FILE = auto()
+
+
+_ARGUMENTS = {
+    "body": "ID",
+    "compact": "",
+    "config": "FILE",
+    "force": "",
+    "intrinsics": "FX,FY,CX,CY",
+    "seconds": "SECONDS",
+    "space": "camera|floor",
+    "start": "SECONDS",
+}
+"""The metavar of each flag that Python takes as an argument of its own, with no setting declared."""
+_PYTHON_NAMES = {"force": "overwrite"}
+
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
+_WORD_END = r"(?=[.,;:)]*(?:\s|$))"
+_PIECE = re.compile(
+    rf"""(?x)
+    `[^`\n]*` | (?<!\w) '[^'\n]*' (?!\w) | (?<!\w) "[^"\n]*" (?!\w)     # a command, or quoted text
+    | [/\\] \S* [^\s.,;:)] \ --\S+                                      # a path that goes on past a space
+    | (?<![^\s(]) --(?P<flag>[a-z][a-z0-9-]*) {_WORD_END}
+      (?! \ {_NUMBER} (?:[/\\]|\.[A-Za-z]) )                            # a name such as take --fps 30.png
+      (?: \ (?P<value> '[^'\n]*' | [^\s(`'"]\S*? ) {_WORD_END} )?
+    """
+)
+_PLAINLY_A_VALUE = re.compile(
+    rf"{_NUMBER} | '.*' | [\w.-]+=\S* | [A-Z][A-Z:,]+ | \d+x\d+ | \w+(?:,\w+)+ | [\w.]{{2,}}:[^\\]+", re.VERBOSE
+)
+
+_metavars: dict[str, str] = {}
+"""By its name, how `--help` shows the value of each declared option. A switch has an empty one."""
+_verbatim: deque[str] = deque(maxlen=1000)
+"""The newest of the user's texts that hold something like a flag."""
+_interface = Interface.COMMAND_LINE
+"""One for the whole process, since messages come from every thread."""
+
+
+def declare_option(name: str, metavar: str) -> None:
+    """Makes an option known by its Python name, so that its flag is reworded. A switch has an empty `metavar`."""
+    _metavars[name] = metavar
+
+
+def keep_verbatim(*values: object) -> None:
+    """Protects texts and paths that the user gave from being reworded when a message quotes them."""
+    for value in values:
+        text = str(os.fspath(value)) if isinstance(value, str | os.PathLike) else ""
+        if "--" not in text:
+            continue
+        for part in (text, *PurePath(text).parts):  # a message may quote a path in full, or only by its name
+            if "--" in part and part not in _verbatim and not re.fullmatch(r"--[\w-]*", part):
+                _verbatim.append(part)
+
+
+@contextmanager
+def speaking_to(interface: Interface) -> Iterator[None]:
+    """Words the messages of the whole process for this interface until the block ends."""
+    global _interface
+    before, _interface = _interface, interface
+    try:
+        yield
+    finally:
+        _interface = before
+
+
+def worded(message: str, interface: Interface | None = None) -> str:
+    """Returns the message with its flags in the terms of an interface, by default the one in use."""
+    interface = interface or _interface
+    if interface is Interface.COMMAND_LINE or "--" not in message:
+        return message
+    protected = [
+        range(*found.span()) for text in tuple(_verbatim) for found in re.finditer(re.escape(text), message)
+    ]
+    pieces, done, position = [], 0, 0
+    while found := _PIECE.search(message, position):
+        position = found.end("flag") if found["flag"] else found.end()
+        is_ours = found["flag"] and not any(found.start() in span for span in protected)
+        if is_ours and (replacement := _replacement(found, interface)):
+            pieces += [message[done : found.start()], replacement[0]]
+            done = position = replacement[1]
+    return "".join(pieces) + message[done:]
+
+
+def _replacement(found: re.Match[str], interface: Interface) -> tuple[str, int] | None:
+    """Returns the words for one flag, and where the text that they replace ends. None means that the flag stays."""
+    in_python = interface is Interface.PYTHON
+    metavars = _ARGUMENTS | _metavars if in_python else _metavars
+    name = found["flag"].replace("-", "_")
+    is_negated = metavars.get(name.removeprefix("no_")) == "" and name.startswith("no_")
+    if is_negated:
+        name = name.removeprefix("no_")
+    if name not in metavars:
+        return None
+    # A flag that opens the message is its subject, as in "max_players must be a whole number".
+    is_subject = found.start() == 0
+    value, end = None, found.end("flag")
+    if metavars[name] == "":
+        if is_negated or not is_subject:
+            value = str(not is_negated) if in_python else str(not is_negated).lower()
+    elif _is_followed_by_value(found, metavars[name]):
+        value, end = _literal(found["value"], in_python), found.end()
+
+    if in_python:
+        name, equals = _PYTHON_NAMES.get(name, name), "="
+    else:
+        name, equals = name.replace("_", "-"), " = "
+    if value is not None:
+        words = f"{name}{equals}{value}"
+    elif in_python and not is_subject:
+        words = f"{name}="
+    else:
+        words = name
+    return (words if is_subject else f"`{words}`"), end
+
+
+def _is_followed_by_value(found: re.Match[str], metavar: str) -> bool:
+    """Returns whether the word after a flag is its value, as in "--fps 30", and not the sentence's next word."""
+    if (word := found["value"]) is None:
+        return False
+    if word in metavar.split("|") or _PLAINLY_A_VALUE.fullmatch(word):
+        return True
+    ends_clause = not found.string.startswith(" ", found.end())
+    is_verb = found.string.endswith("which ", 0, found.start())
+    return ends_clause and not is_verb and re.fullmatch(r"[\w-]+", word) is not None
+
+
+def _literal(word: str, in_python: bool) -> str:
+    """Returns a flag's value as it is written in Python or in TOML. Every option reads its flag's text too."""
+    if re.fullmatch(f"{_NUMBER}|[A-Z]+", word):
+        return word
+    text = word.removeprefix("'").removesuffix("'")
+    return f"'{text}'" if in_python else f'"{text}"'
+
+
+class RewordingHandler(logging.Handler):
+    """Rewords each record of the `kinectviz` logger, before the program's own handlers get it.
+
+    A filter cannot do this, since a logger's filters never see the records of the loggers below it.
+    """
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            message = record.getMessage()
+        except (TypeError, ValueError):
+            self.handleError(record)
+            return
+        if (reworded := worded(message)) != message:
+            record.msg, record.args = reworded, ()
+        # logging prints warnings by itself only while it finds no handler, and it has found this one.
+        if logging.lastResort and record.levelno >= logging.lastResort.level and self._is_alone(record.name):
+            logging.lastResort.handle(record)
+
+    def _is_alone(self, logger_name: str) -> bool:
+        """Returns whether this is the only handler that a record of that logger reaches."""
+        logger: logging.Logger | None = logging.getLogger(logger_name)
+        while logger:
+            if any(handler is not self for handler in logger.handlers):
+                return False
+            logger = logger.parent if logger.propagate else None
+        return True
