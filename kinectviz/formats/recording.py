@@ -16,7 +16,7 @@ from kinectviz.model.provider import Provider
 class Recording(Provider, ABC):
     """Stored input: the stamps of its frames, and any frame on request.
 
-    A subclass calls `super().__init__(name)`, sets `calibration` and `stamps`, and implements `load`. kinectviz then
+    A subclass calls `super().__init__(name)`, sets `calibration` and `stamps`, and implements `load`. kinectviz
     pairs the frames into sets by their stamps, and does the playback, seeking, tracking and export. Everything else
     here is optional. Call `assume` for each fact that the file does not state, and override `close` to release it.
 
@@ -41,7 +41,7 @@ class Recording(Provider, ABC):
     assumes_rate = False
     """Whether the reader had to work out the frames' times, so that the rate must be checked for plausibility."""
     used_options: frozenset[str] = frozenset()
-    """Which of the options "layout" and "topics" the reader used. The user is told that the others have no effect."""
+    """Which of the options "layout" and "topics" the reader used. The user is told that others have no effect."""
 
     @abstractmethod
     def load(self, stream: Stream, position: int) -> Frame:
@@ -55,7 +55,7 @@ class Recording(Provider, ABC):
         return int(self.stamps[stream][position])
 
     def calibration_at(self, time_ns: int) -> Calibration:
-        """Returns the calibration that holds at a stamp. Override this if the lenses change during the recording."""
+        """Returns the calibration that holds at a stamp. Override this if the lenses change over time."""
         return self.calibration
 
     def body_table(self) -> BodyTable | None:

@@ -101,6 +101,7 @@ class Playback(Feed, Transport):
     def seek(self, number: int) -> None:
         with self._changed:
             self.position = self._sought = min(max(number, 0), len(self.index) - 1)
+            self.seeks += 1
             self._queue.clear()
             self._steps_back = False
             self._newest, self._unseen_events, self._awaiting_first = None, (), True

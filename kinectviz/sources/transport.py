@@ -10,6 +10,8 @@ class Transport:
 
     can_seek = False
     """Whether the controls have any effect. It is for deciding whether to offer them to the user."""
+    seeks = 0
+    """How many seeks there have been, which tells a seek from the return to the start of the loop."""
     position = 0
     """The number of the set that was last delivered or sought."""
 
