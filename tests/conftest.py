@@ -6,7 +6,9 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
+from kinectviz.model.wording import Interface, speaking_to
 from kinectviz.settings.trust import FOLDER_VARIABLE
+from tests.markers import MEANINGS, markers_of
 from tests.support import SHARED_DATA, require
 
 settings.register_profile(
@@ -20,11 +22,30 @@ if hasattr(signal, "SIGHUP"):
     signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
+def pytest_configure(config):
+    for name, meaning in MEANINGS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m chooses among them
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for name in markers_of(item.path, item.fixturenames, {each.name for each in item.iter_markers()}):
+            item.add_marker(name)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def trust_records(tmp_path_factory):
     """Keeps the tests, and the programs that they start, out of the user's own records of trust."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(FOLDER_VARIABLE, str(tmp_path_factory.mktemp("trusted")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def flags_in_messages():
+    """Shows messages as they are written, with flags. tests/model/test_wording.py tests Python's wording."""
+    with speaking_to(Interface.COMMAND_LINE):
         yield
 
 

@@ -1,0 +1,45 @@
+"""Marks each test by what it needs, from its fixtures and its place. CONTRIBUTING.md lists the markers."""
+
+from fnmatch import fnmatch
+from pathlib import Path
+
+MEANINGS = {
+    "data": "needs the real sensor data in ../shared/data",
+    "gl": "needs OpenGL 3.3",
+    "window": "needs Xvfb and xdotool",
+    "wine": "needs Wine",
+    "native": "needs Linux with a compiler, a maker's library, or root",
+    "model": "needs the fetched pose model",
+    "network": "opens sockets on loopback or in network namespaces",
+    "slow": "waits on a clock, starts many processes or makes large files",
+    "quick": "has no other marker but gl",
+    "portable": "runs on any system, with or without OpenGL",
+}
+BY_FIXTURE = {
+    "data": "data",
+    "ctx": "gl",
+    "has_compute": "gl",
+    "display": "window",
+    "wine": "wine",
+    "model": "model",
+    "estimated": "model",
+}
+BY_PLACE = {
+    "gl": ["render/*", "show/*", "viewer/*"],
+    "wine": ["drivers/test_windows.py"],
+    "native": ["drivers/test_contract.py", "drivers/test_makes.py", "drivers/test_webcam_linux.py"],
+    "network": ["network/*", "outputs/osc/*", "formats/test_streams.py"],
+    "slow": ["fuzz/*", "project/test_install.py"],
+}
+"""For each marker, patterns of paths within tests/."""
+
+_NOT_PORTABLE = {"data", "gl", "window", "wine", "native", "model"}
+
+
+def markers_of(path, fixtures, own):
+    """Returns the markers of a test in this file, with these fixtures and the markers that it has itself."""
+    place = path.relative_to(Path(__file__).parent).as_posix()
+    markers = {marker for marker, patterns in BY_PLACE.items() if any(fnmatch(place, each) for each in patterns)}
+    markers |= {BY_FIXTURE[name] for name in fixtures if name in BY_FIXTURE} | (own & MEANINGS.keys())
+    summaries = {"quick": markers <= {"gl"}, "portable": not markers & _NOT_PORTABLE}
+    return markers | {name for name, applies in summaries.items() if applies}
