@@ -19,7 +19,7 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.floor import FloorSpace, holds_the_sensor
 from kinectviz.model.frames import BACKGROUND, Stream
 from kinectviz.sources.pairing import UNPAIRED, nearest
-from kinectviz.util.progress import progress_bar
+from kinectviz.util.progress import Progress
 
 log = logging.getLogger(__name__)
 
@@ -77,11 +77,11 @@ def _seen(job: Export, body: int | None) -> Iterator[BodyTable]:
 
 
 def _pieces_of(table: BodyTable) -> Iterator[BodyTable]:
-    with progress_bar("Exporting", count := len(table.stamps)) as bar:
+    with Progress("Exporting", count := len(table.stamps)) as progress:
         for first in range(0, count, _PIECE_FRAMES):
             places = np.arange(first, min(first + _PIECE_FRAMES, count))
             yield table.picked(places, table.stamps[places])
-            bar.update(len(places))
+            progress.advance(len(places))
 
 
 def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tuple[str, ...]]:
