@@ -13,24 +13,30 @@ from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS
 _LEAST_RISE = 0.2
 _LOWEST_SEAT, _LEAST_STANDING = 0.25, 0.85
 _UNSUPPORTED, _BEHIND_THE_FEET = 0.14, 0.08
-"""Nobody can hold the trunk farther behind the feet than the first without a seat, which tells it from a squat."""
+"""How far the trunk is behind the feet: farther than anyone can hold it without a seat, and just behind them.
+
+The first distance tells sitting from a squat.
+"""
 _PAST_THE_KNEES = 0.04
-"""In an upright squat the knees go forward to balance the trunk. On a seat it is farther back than that."""
+"""How much farther the trunk is behind the feet than the knees are ahead of them, for someone on a seat.
+
+In an upright squat, the knees go forward to balance the trunk.
+"""
 _SAME_SEAT = 0.2
 _PLANTED = 0.3
 """How far a foot may move in the first two thirds of a rise. Coming back from a lunge, one moves much farther."""
 _LEAST_TRUNK_UPRIGHT = 0.7
-"""A cosine."""
+"""The least cosine of the angle between an upright trunk and the vertical."""
 _GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 2.0
 _RISING, _LEANING = 0.1, 0.3
-"""How much of the pelvis's and the trunk's way may be shifting about, at each end."""
+"""The share of the pelvis's and of the trunk's travel that may be mere shifting about, at each end of a rise."""
 _STILL = 0.1
-"""A share of the movement's speed."""
+"""The share of a movement's mean speed under which the body counts as still."""
 
 
 @dataclass(frozen=True)
 class ChairRise:
-    """Getting up from a seat. Times are seconds on the motion's clock."""
+    """One time that a person gets up from a seat. Times are seconds on the motion's clock."""
 
     start: float
     """When the trunk begins to come forward, or the pelvis to lift if that is sooner."""
@@ -39,11 +45,12 @@ class ChairRise:
 
     @property
     def seconds(self) -> float:
+        """How long the rise takes."""
         return self.end - self.start
 
 
 def chair_rises_in(time: F64Array, positions: F64Array, up: F64Array, wrong: Flags) -> tuple[ChairRise, ...]:
-    """Returns the rises. `wrong` marks the frames in which the legs cannot be believed."""
+    """Returns the chair rises in (T, 25, 3) positions. `wrong` marks the frames whose legs cannot be believed."""
     joints = positions[:, [SHOULDERS, HIPS, KNEES, ANKLES]]
     known = ~np.isnan(joints).any(axis=(1, 2, 3)) & ~wrong
     if known.sum() < 3:
@@ -51,6 +58,7 @@ def chair_rises_in(time: F64Array, positions: F64Array, up: F64Array, wrong: Fla
     time, (shoulders, hips, knees, ankles) = time[known], joints[known].swapaxes(0, 1)
 
     def steady(values: F64Array) -> F64Array:
+        """Returns the values without their brief glitches."""
         return running_median(time, np.nan_to_num(values), _GLITCH_SECONDS)
 
     legs = steady(leg_lengths(hips, knees, ankles))

@@ -25,26 +25,34 @@ _LONGEST_GAP_SECONDS = 2.0
 _MISREAD_IN_A_CHAIR = ("knee", "hip_flexion")
 """As someone sits, a tracker's reading of these may dip by 40 degrees. Such a dip ends no repetition."""
 _DIP, _MOST_DIPS = 0.35, 3
-"""A low is a dip if it keeps this share of the swing."""
+"""A low between two highs is a dip, and ends no repetition, if it keeps this share of the swing."""
 
 
 @dataclass(frozen=True)
 class Repetition:
-    """A swing out and back. Times are seconds on the motion's clock."""
+    """One swing of an angle, out and back. Times are seconds on the motion's clock."""
 
     start: float
+    """When the joint leaves its rest."""
     peak: float
+    """When the angle is farthest out."""
     end: float
+    """When the joint is back at rest."""
     peak_degrees: float
+    """The angle at the peak."""
     range_degrees: float
+    """How far the angle swings, from the farther of its two rests to the peak."""
     cut: bool = False
     """Whether it was under way when the motion began, so that `start` is only the first frame."""
     inferred: bool = False
     """Whether its peak rests on an inferred joint."""
 
+    def __repr__(self) -> str:
+        return f"<Repetition from {self.start:.2f} to {self.end:.2f} s: peak of {self.peak_degrees:.1f} degrees>"
+
 
 def direction_of(angle: str, least: float, most: float) -> str:
-    """Returns the way that a joint with this range works: away from the anatomical position."""
+    """Returns the direction in which an angle with this range is exercised: away from the anatomical position."""
     if angle in _TWO_SIDED:
         return "both"
     beyond = _STANDING_HIP_DEGREES if angle.startswith("hip_flexion") else _LEAST_DEGREES
@@ -54,7 +62,7 @@ def direction_of(angle: str, least: float, most: float) -> str:
 def repetitions_in(
     angle: str, time: F64Array, degrees: F64Array, doubts: Doubts, least: float | None, direction: str
 ) -> tuple[Repetition, ...]:
-    """Returns the swings of `least` degrees or more, or by default of a third of the range."""
+    """Returns an angle's repetitions: its swings of `least` degrees or more, by default a third of its range."""
     kept = ~np.isnan(degrees) & ~doubts.wrong
     time, degrees, is_sound = time[kept], degrees[kept], ~doubts.left_out[kept]
     if len(time) < 3 or not is_sound.any():
@@ -75,11 +83,11 @@ def repetitions_in(
 
 @dataclass(frozen=True, eq=False)
 class _Curve:
-    """An angle without long gaps, turned so that its repetitions are highs."""
+    """A part of an angle's curve that has no long gaps, with its sign chosen so that repetitions are highs."""
 
     time: F64Array
     out: F64Array
-    """Without its spikes."""
+    """How far the angle is out from rest, with spikes removed. `raw` still has them."""
     raw: F64Array
     is_sound: Flags
     sign: int
@@ -109,6 +117,7 @@ class _Curve:
         return bool(came_back and not comes_back and not is_falling)
 
     def _repetition(self, before: int, top: int, after: int, is_first: bool) -> Repetition:
+        """Returns the repetition with its high at the row `top`, between the lows at `before` and `after`."""
         time, out, raw = self.time, self.out, self.raw
         fall = out[top] - out[after]
         began_out = time[before] - time[0] < _HELD_SECONDS and out[before] - out[after] > _NEAR_THE_PEAK * fall

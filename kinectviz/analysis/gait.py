@@ -46,35 +46,49 @@ _SWAPPED_LEGS = 0.45
 
 @dataclass(frozen=True)
 class Step:
+    """One step of a walk, which ends as a foot lands."""
+
     time: float
     """When the foot lands, in seconds on the motion's clock."""
     side: str
-    """"left" or "right"."""
+    """The foot that lands, which is "left" or "right"."""
     length: float
-    """Meters between the ankles, along the way that the pelvis faces."""
+    """The distance in meters between the ankles, along the direction that the pelvis faces."""
     seconds: float
-    """Since the step before. NaN after a pause, a gap or a mix-up of the legs: then cadence and speed omit it."""
+    """The time since the previous step.
+
+    It is NaN after a pause, a gap or a mix-up of the legs, and cadence and speed then omit the step.
+    """
 
 
 @dataclass(frozen=True)
 class Gait:
-    """Its figures leave out pauses and gaps, and are NaN without two steps in a row."""
+    """The steps of a walk, with their cadence, speed and length.
+
+    The figures leave out pauses and gaps, and are NaN without two steps in a row.
+    """
 
     each_step: tuple[Step, ...]
+    """The steps, in order."""
     cadence: float
-    """Steps a minute."""
+    """The number of steps a minute."""
     speed: float
-    """Meters a second, of the pelvis over the floor."""
+    """The speed of the pelvis over the floor, in meters a second."""
     step_length: float
-    """The mean of the steps that pass the other foot, or in place of all."""
+    """The mean length in meters of the steps that pass the other foot, or of all steps when walking in place."""
 
     @property
     def steps(self) -> int:
+        """The number of steps."""
         return len(self.each_step)
 
     @property
     def step_times(self) -> tuple[float, ...]:
+        """When each foot lands, in seconds on the motion's clock."""
         return tuple(step.time for step in self.each_step)
+
+    def __repr__(self) -> str:
+        return f"<Gait: {self.steps} steps, {self.cadence:.1f} a minute, {self.speed:.2f} m/s>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +118,7 @@ class _Swing:
 
 
 def gait_of(time: F64Array, positions: F64Array, up: F64Array, wrong: Flags) -> Gait:
-    """Returns the gait. `wrong` marks the frames in which the legs cannot be believed."""
+    """Returns the gait in (T, 25, 3) positions. `wrong` marks the frames whose legs cannot be believed."""
     legs = positions[:, [HIPS, KNEES, ANKLES]]
     known = np.flatnonzero(~np.isnan(legs).any(axis=(1, 2, 3)) & ~wrong)
     walks: list[list[_Swing]] = []
@@ -132,13 +146,16 @@ def gait_of(time: F64Array, positions: F64Array, up: F64Array, wrong: Flags) -> 
 
 
 def _usual(intervals: F64Array) -> float:
-    """Returns the median by time spent, which a burst of false steps hardly moves. Pauses have no weight."""
+    """Returns the usual time between steps: a median weighted by time, which a burst of false steps hardly moves.
+
+    Pauses have no weight.
+    """
     own = np.sort(intervals[intervals <= 2 * np.median(intervals)])
     return float(own[np.searchsorted(own.cumsum(), own.sum() / 2)])
 
 
 def _swings(seen_at: F64Array, seen: F64Array, up: F64Array) -> list[_Swing]:
-    """Returns each time that one leg moves faster and bends more than the other. Its heading plays no part."""
+    """Returns the swings, in which one leg moves faster and bends more than the other, whichever way it heads."""
     time = np.linspace(seen_at[0], seen_at[-1], round((seen_at[-1] - seen_at[0]) * _RATE) + 1)
     columns = seen.reshape(len(seen), -1).T
     legs = np.transpose([np.interp(time, seen_at, column) for column in columns]).reshape(-1, *seen.shape[1:])
@@ -224,7 +241,7 @@ def _is_walking_in_place(run: list[_Swing]) -> bool:
 
 
 def _runs(swings: list[_Swing]) -> list[list[_Swing]]:
-    """Returns the swings in runs in which left and right take turns."""
+    """Returns the swings grouped into runs, in which left and right take turns."""
     runs: list[list[_Swing]] = []
     for swing in swings:
         last = runs[-1][-1] if runs else None
@@ -239,6 +256,7 @@ def _runs(swings: list[_Swing]) -> list[list[_Swing]]:
 
 
 def _smoothed(values: F64Array) -> F64Array:
+    """Returns the values smoothed over five rows, with no lag."""
     reach = len(_SMOOTHING) // 2
     padded = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), "reflect", reflect_type="odd")
     return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, len(_SMOOTHING), axis=0) @ _SMOOTHING)

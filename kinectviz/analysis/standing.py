@@ -36,6 +36,6 @@ def quiet_standing(rate: float, degrees: Mapping[str, F64Array], wrong: Mapping[
 
 
 def _sway(degrees: F64Array, reach: int) -> F64Array:
-    """Returns the standard deviation around each row."""
+    """Returns the angle's standard deviation within `reach` rows of each row."""
     values = np.nan_to_num(degrees)
     return np.sqrt(np.maximum(running_mean(values**2, reach) - running_mean(values, reach) ** 2, 0))

@@ -1,4 +1,4 @@
-"""Gives the frames that a source lost their rows, so that rows are evenly spaced."""
+"""Finds where a source lost frames, so that they get rows too and a motion's rows are evenly spaced."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,7 +10,10 @@ _BURST_FRAMES = 8
 
 
 def rows_of(stamps: Timestamps) -> Timestamps:
-    """Each frame's row, from 0. Frames that were held up, and then stamped all at once, were not lost."""
+    """Returns each frame's row, from 0, leaving a row free for each lost frame.
+
+    Frames that were held up, and then stamped all at once, do not count as lost.
+    """
     steps, period = np.diff(stamps), float(period_of(stamps))
     if len(usual := steps[np.abs(steps - period) < 0.6 * period]):
         period = float(usual.mean())  # a clock that counts whole milliseconds has no step of 33.3
@@ -21,6 +24,6 @@ def rows_of(stamps: Timestamps) -> Timestamps:
 
 
 def is_even(time: F64Array) -> bool:
-    """Whether nearly all rows are as far apart as the rest, but for a clock's jitter."""
+    """Returns whether nearly all the times are evenly spaced, apart from a clock's jitter."""
     steps = np.diff(time)
     return len(steps) < 2 or bool(np.mean(np.abs(steps / steps.mean() - 1) > 0.25) <= 0.05)

@@ -1,1 +1,3 @@
-"""The data that every other part shares. NumPy only."""
+"""Holds the data types that every other package shares, such as frames, bodies and calibration. It needs only
+NumPy.
+"""

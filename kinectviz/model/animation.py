@@ -1,4 +1,4 @@
-"""A person as a rigid skeleton and the turns of its joints, which is what animation files hold."""
+"""Turns a person's joint positions into a rigid skeleton and joint rotations, which is what animation files hold."""
 
 from dataclasses import dataclass
 
@@ -14,17 +14,25 @@ from kinectviz.model.stamps import neighbors
 
 @dataclass(frozen=True, eq=False)
 class Animation:
+    """One person's movement as a skeleton at rest, the path of its root, and a rotation for each joint and frame."""
+
     rig: RestPose
     time: F64Array
-    """(N,) seconds from 0, of the frames that have the person."""
+    """The (N,) times in seconds from 0 of the frames that have the person."""
     root: F64Array
-    """(N, 3): where the spine's base is."""
+    """The (N, 3) positions of the spine's base."""
     turns: dict[int, F64Array]
-    """For each joint, depth first: (N, 4) quaternions from its parent, of which no two in a row are opposed."""
+    """Each joint's (N, 4) rotations from its parent, as quaternions, with the joints in depth-first order.
+
+    No two quaternions in a row have opposite signs, so they can be interpolated.
+    """
 
     @classmethod
     def of(cls, time: F64Array, positions: F64Array, body: int) -> "Animation":
-        """A joint that some frames lack goes in a straight line meanwhile."""
+        """Returns the animation that fits (N, 25, 3) joint positions. `body` is the id for error messages.
+
+        A joint that some frames lack moves in a straight line through them.
+        """
         known = ~np.isnan(positions[..., 0])
         if not known[:, Joint.SPINE_BASE].any() and not known[:, HIPS].any(axis=0).all():
             raise KinectVizError(
@@ -54,6 +62,7 @@ class Animation:
         return cls(rig, time - time[0], positions[:, Joint.SPINE_BASE].copy(), turns)
 
     def at(self, time: F64Array) -> "Animation":
+        """Returns the animation interpolated at other times."""
         before, after = neighbors(self.time, time)
         span = self.time[after] - self.time[before]
         share = ((time - self.time[before]) / np.where(span > 0, span, np.inf))[:, None]

@@ -1,4 +1,4 @@
-"""Array types, the rule that arrays in frames are read-only, and checks of what a caller gives."""
+"""Defines the array types, makes arrays read-only, and checks the values that a caller gives."""
 
 import operator
 import reprlib
@@ -14,19 +14,23 @@ U16Array = NDArray[np.uint16]
 F32Array = NDArray[np.float32]
 F64Array = NDArray[np.float64]
 Timestamps = NDArray[np.int64]
+"""An array of times in nanoseconds, or of other 64-bit whole numbers such as row numbers."""
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 def read_only(array: _Array) -> _Array:
-    """A view that cannot be written through, since frames are shared between threads."""
+    """Returns a view of the array that cannot be written through, since frames are shared between threads."""
     view = array.view()
     view.flags.writeable = False
     return view
 
 
 def as_numbers(values: Any, name: str, shape: tuple[int, ...] | None = None) -> F64Array:
-    """None within a list becomes NaN."""
+    """Returns a caller's values as a float64 array, in which None becomes NaN.
+
+    Raises KinectVizError, which calls the values `name`, if they are not numbers or do not have the given `shape`.
+    """
     try:
         array = np.asarray(values, np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -39,7 +43,10 @@ def as_numbers(values: Any, name: str, shape: tuple[int, ...] | None = None) -> 
 
 
 def as_whole_number(value: Any, name: str, low: int, high: int) -> int:
-    """Takes 3.0 too, as ids come out of an array of floats."""
+    """Returns a caller's value as an int from `low` to `high`, or raises KinectVizError that calls it `name`.
+
+    A float such as 3.0 is accepted, since ids often come out of an array of floats.
+    """
     try:
         number = (
             int(value) if isinstance(value, float | np.floating) and value.is_integer() else operator.index(value)
@@ -52,5 +59,6 @@ def as_whole_number(value: Any, name: str, low: int, high: int) -> int:
 
 
 def check_type(value: object, kind: Any, name: str, wanted: str) -> None:
+    """Raises KinectVizError, saying that `name` must be `wanted`, unless the value is an instance of `kind`."""
     if not isinstance(value, kind):
         raise KinectVizError(f"{name} must be {wanted}, not {type(value).__name__}.")

@@ -1,4 +1,4 @@
-"""What was assumed about the sensors of a rig, as one `Provenance.assumed`.
+"""Joins what was assumed about each sensor of a rig into one `Provenance.assumed`, and splits it again.
 
 The first sensor's entries are as a lone sensor's. Another's have keys such as "side/lens", and their sentences
 begin with its name.
@@ -11,7 +11,9 @@ def assumed_in_rig(by_sensor: Mapping[str, Mapping[str, str]]) -> dict[str, str]
     """Returns the entries of all these sensors together. The rig's first sensor comes first."""
     (_, first), *others = by_sensor.items()
     return dict(first) | {
-        f"{name}/{what}": _opening(name) + sentence for name, own in others for what, sentence in own.items()
+        f"{name}/{what}": _sentence_prefix(name) + sentence
+        for name, own in others
+        for what, sentence in own.items()
     }
 
 
@@ -21,11 +23,11 @@ def assumed_by_sensor(assumed: Mapping[str, str], names: Sequence[str]) -> dict[
     for key, sentence in assumed.items():
         name, _, what = key.partition("/")
         if what and name in names[1:]:
-            by_sensor[name][what] = sentence.removeprefix(_opening(name))
+            by_sensor[name][what] = sentence.removeprefix(_sentence_prefix(name))
         else:
             by_sensor[names[0]][key] = sentence
     return by_sensor
 
 
-def _opening(name: str) -> str:
+def _sentence_prefix(name: str) -> str:
     return f"Sensor {name}: "

@@ -1,4 +1,4 @@
-"""The skeleton: the Kinect v2's 25 joints, for every sensor."""
+"""Defines `Body` and its skeleton. Every sensor's bodies are given the Kinect v2's 25 joints."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,10 @@ from kinectviz.model.errors import KinectVizError
 
 
 class Joint(IntEnum):
-    """Rows of a body's arrays, in the SDK's order. Left and right are the person's own."""
+    """The joints, whose values are the rows of a body's arrays, in the SDK's order.
+
+    Left and right are the person's own.
+    """
 
     SPINE_BASE = 0
     SPINE_MID = 1
@@ -44,12 +47,16 @@ class Joint(IntEnum):
 
 
 class Tracking(IntEnum):
+    """How well a joint is known: not at all, guessed by the tracker, or seen."""
+
     NOT_TRACKED = 0
     INFERRED = 1
     TRACKED = 2
 
 
 class HandState(IntEnum):
+    """The shape of a hand. LASSO is a fist with two fingers pointing."""
+
     UNKNOWN = 0
     NOT_TRACKED = 1
     OPEN = 2
@@ -71,7 +78,7 @@ _IS_CENTRAL = np.equal(OTHER_SIDE, range(JOINT_COUNT))[:, None]
 
 
 def existing_parents(exists: Sequence[bool]) -> list[int]:
-    """For each joint, its nearest ancestor that exists, or NO_PARENT."""
+    """Returns each joint's nearest ancestor among the joints that exist, or NO_PARENT."""
     parents = []
     for ancestor in PARENTS:
         while ancestor != NO_PARENT and not exists[ancestor]:
@@ -81,15 +88,16 @@ def existing_parents(exists: Sequence[bool]) -> list[int]:
 
 
 def known_positions(positions: F32Array, tracking: U8Array) -> F32Array:
-    """With NaN for the joints that are not tracked, to which a sensor may still give a place."""
+    """Returns the positions with NaN for the joints that are not tracked, which a sensor may still give a place."""
     return np.where(tracking[..., None] == Tracking.NOT_TRACKED, np.float32("nan"), positions)
 
 
 @dataclass(frozen=True, eq=False, init=False)
 class Body:
-    """One person in one frame, as the sensor gave them."""
+    """One person's skeleton and hand states in one frame, as the sensor gave them."""
 
     id: int
+    """The source's id for this person."""
     positions: F32Array
     """(25, 3) meters in camera space; NaN for a joint that the source lacks."""
     tracking: U8Array
@@ -97,9 +105,13 @@ class Body:
     orientations: F32Array
     """(25, 4) quaternions as x, y, z, w; all zero where there is none."""
     left_hand: HandState
+    """The shape of the person's own left hand."""
     right_hand: HandState
+    """The shape of the person's own right hand."""
     left_hand_confident: bool
+    """Whether the sensor is sure of `left_hand`."""
     right_hand_confident: bool
+    """Whether the sensor is sure of `right_hand`."""
     index: int | None
     """This person's value in the body-index image, if known."""
 
@@ -137,9 +149,13 @@ class Body:
             index=None if index is None else as_whole_number(index, "A body's index", 0, 254),
         )
 
+    def __repr__(self) -> str:
+        tracked = np.count_nonzero(self.tracking == Tracking.TRACKED)
+        return f"<Body {self.id}: {tracked} of {JOINT_COUNT} joints tracked>"
+
 
 def sides_swapped(body: Body) -> Body:
-    """The same points, taken for someone who faces the other way."""
+    """Returns the body with left and right exchanged, as if the same points were someone who faces the other way."""
     x, y, z, w = body.orientations[OTHER_SIDE].T
     return replace(
         body,
@@ -155,7 +171,10 @@ def sides_swapped(body: Body) -> Body:
 
 
 def facing(positions: F32Array | F64Array) -> float:
-    """From 1 for shoulders that face the origin, to -1 for their back; 0 if they are missing."""
+    """Returns how squarely the shoulders face the origin, from 1 for their front to -1 for their back.
+
+    The result is 0 if the shoulders are missing.
+    """
     left, right = positions[Joint.SHOULDER_LEFT], positions[Joint.SHOULDER_RIGHT]
     (across_x, _, across_z), (x, _, z) = (right - left).tolist(), (right + left).tolist()
     scale = math.hypot(across_x, across_z) * math.hypot(x, z)
@@ -163,11 +182,13 @@ def facing(positions: F32Array | F64Array) -> float:
 
 
 def _per_joint(values: ArrayLike, shape: tuple[int, ...], name: str) -> F32Array:
+    """Returns a caller's values as a float32 array of this shape, which has a row for each joint."""
     with np.errstate(over="ignore", invalid="ignore"):
         return as_numbers(values, f"A body's {name}, with a row for each Joint,", shape).astype(np.float32)
 
 
 def _states(tracking: ArrayLike) -> U8Array:
+    """Returns a caller's tracking states as a checked (25,) array."""
     states = _per_joint(tracking, (JOINT_COUNT,), "tracking states")
     if not set(states.tolist()) <= {0, 1, 2}:
         raise KinectVizError("A joint's tracking state must be 0 (not tracked), 1 (inferred) or 2 (tracked).")

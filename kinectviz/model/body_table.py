@@ -1,4 +1,4 @@
-"""All the bodies of a run of frames as arrays, for work that would be slow one `Body` at a time."""
+"""Holds all the bodies of many frames as arrays, for work that would be slow one `Body` at a time."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,25 +22,28 @@ ROW = np.dtype(
     ],
     align=True,
 )
-"""One body in one frame, with the values that a `Body` would have. BACKGROUND stands for no index."""
+"""The dtype of one body in one frame, with the values that a `Body` would have. BACKGROUND stands for no index."""
 NO_FLOOR = np.full(4, np.nan, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class BodyTable:
+    """The bodies of F frames as R rows, one for each body in each frame."""
+
     stamps: Timestamps
-    """(F,), rising. A frame with nobody in it has one too."""
+    """The (F,) rising stamps of the frames, including those with nobody in them."""
     floors: F32Array
-    """(F, 4) as `BodyFrame.floor`, with NaN for None."""
+    """The (F, 4) floor planes, as in `BodyFrame.floor`, with NaN in place of None."""
     rows: NDArray[np.void]
-    """(R,) with the fields of ROW, and perhaps others."""
+    """The (R,) bodies, with the fields of ROW and perhaps others."""
     frames: NDArray[np.intp]
-    """(R,), rising: each row's place in `stamps`."""
+    """The (R,) rising position in `stamps` of each row's frame."""
     ids: NDArray[Any]
-    """(R,): each row's `Body.id`, as integers or as objects."""
+    """The (R,) `Body.id` of each row, as integers or as objects."""
 
     @classmethod
     def of(cls, frames: Iterable[BodyFrame]) -> "BodyTable":
+        """Returns the table of these body frames."""
         stamps, floors, places, ids, rows = [], [], [], [], bytearray()
         for place, frame in enumerate(frames):
             stamps.append(frame.time_ns)
@@ -58,7 +61,7 @@ class BodyTable:
         )
 
     def picked(self, places: NDArray[np.intp], stamps: Timestamps) -> "BodyTable":
-        """Some of its frames, with new stamps."""
+        """Returns a table of the frames at these positions, which are given new stamps."""
         begins, ends = (np.searchsorted(self.frames, places + past) for past in (0, 1))
         frames = np.repeat(np.arange(len(places)), ends - begins)
         rows = np.arange(len(frames)) + (ends - np.cumsum(ends - begins))[frames]
@@ -69,6 +72,7 @@ class BodyTable:
 
 
 def _row_of(body: Body) -> bytes:
+    """Returns the bytes of one ROW that holds the body."""
     hands, confident = (body.left_hand, body.right_hand), (body.left_hand_confident, body.right_hand_confident)
     index = BACKGROUND if body.index is None else body.index
     return np.array((body.positions, body.orientations, body.tracking, hands, confident, index), ROW).tobytes()

@@ -1,4 +1,4 @@
-"""From where the joints are to how each bone is turned: `solve(measure_rig(positions), positions)`.
+"""Computes each bone's rotation from the joints' positions: `solve(measure_rig(positions), positions)`.
 
 At rest a person stands in a T and faces +Z, so their left is +X. Positions are (N, 25, 3), for N frames or people,
 and a joint is NaN in all of them or in none.
@@ -23,7 +23,7 @@ _LEFT_REST_DIRECTIONS = {
 }
 _SIDES = [1 if joint.name.endswith("LEFT") else -1 if joint.name.endswith("RIGHT") else 0 for joint in Joint]
 REST_DIRECTIONS = unit([_LEFT_REST_DIRECTIONS.get(joint.name.rpartition("_")[0], (0, 1, 0)) for joint in Joint])
-"""(25, 3), of the bone that ends at each joint."""
+"""The (25, 3) direction at rest of the bone that ends at each joint."""
 REST_DIRECTIONS[:, 0] *= _SIDES
 
 
@@ -32,9 +32,9 @@ class _TwistSign(NamedTuple):
 
     joint: Joint
     forward: int
-    """Which way along Z it points from an untwisted bone."""
+    """The sign of Z in which the joint points from an untwisted bone."""
     reach: int
-    """Degrees past which it is taken for a tracking error."""
+    """The twist in degrees past which the joint is taken for a tracking error."""
 
 
 _TWIST_SIGNS: dict[int, _TwistSign] = {
@@ -52,20 +52,20 @@ _LEAST_BEND = np.sin(np.radians(20))
 
 @dataclass(frozen=True, eq=False)
 class RestPose:
-    """A skeleton at rest."""
+    """A skeleton at rest: which joints hang from which, and the offset of each from its parent."""
 
     children: dict[int, list[int]]
-    """For each joint that it has, parents first. The roots are the children of NO_PARENT."""
+    """The children of each joint that the skeleton has, parents first. The roots are children of NO_PARENT."""
     offsets: F64Array
-    """(N, 25, 3) or (1, 25, 3): meters from each joint's parent."""
+    """The (N, 25, 3) or (1, 25, 3) offsets in meters from each joint's parent."""
 
     def rigid(self) -> "RestPose":
-        """With bones that keep their usual size in every frame."""
+        """Returns the rest pose in which each bone has its median size in every frame."""
         return RestPose(self.children, np.median(self.offsets, axis=0, keepdims=True))
 
 
 def measure_rig(positions: F64Array) -> RestPose:
-    """The rig that fits each frame or person exactly."""
+    """Returns the rest pose whose bones fit each frame or person exactly."""
     exists = np.isfinite(positions[0, :, 0]).tolist()
     parents = existing_parents(exists)
     bones = np.where(np.equal(parents, NO_PARENT)[:, None], 0, positions - positions[:, parents])
@@ -84,7 +84,7 @@ def measure_rig(positions: F64Array) -> RestPose:
 
 
 def solve(rig: RestPose, positions: F64Array, twisting: bool = False) -> F64Array:
-    """(N, 25, 3, 3): how the bones that leave each joint are turned from rest, in the positions' space.
+    """Returns the (N, 25, 3, 3) rotation from rest of the bones that leave each joint, in the positions' space.
 
     Each bone points as the person's does, so joint angles are kept whatever the rig's lengths. A limb takes the
     least turn from the bone before it. With `twisting`, the positions are one person's frames in order, and limbs
@@ -108,7 +108,10 @@ def solve(rig: RestPose, positions: F64Array, twisting: bool = False) -> F64Arra
 
 
 def _twist(axis: F64Array, pointers: F64Array, sign: _TwistSign) -> F64Array:
-    """(N, 3, 3) about a bone at rest. Where it does not show, as in a straight arm, the frames around decide."""
+    """Returns the (N, 3, 3) rotations of a bone about its own axis at rest.
+
+    Where the twist does not show, as in a straight arm, it is interpolated from the frames around.
+    """
     ahead = np.array([0.0, 0, sign.forward])
     along, across = pointers @ ahead, pointers @ np.cross(axis, ahead)
     angles = np.arctan2(across, along)
@@ -123,5 +126,5 @@ def _twist(axis: F64Array, pointers: F64Array, sign: _TwistSign) -> F64Array:
 
 
 def _is_fork(children: list[int]) -> bool:
-    """Whether limbs leave to both sides, as at the hips and shoulders, which shows the way that it faces."""
+    """Returns whether limbs leave a joint to both sides, as at the hips and shoulders, which shows how it faces."""
     return {1, -1} <= {_SIDES[child] for child in children}

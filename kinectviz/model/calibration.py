@@ -1,4 +1,4 @@
-"""How a sensor's pixels and camera space relate."""
+"""Defines `Calibration`, which relates a sensor's depth and color pixels to points in camera space."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -21,16 +21,27 @@ _REFLECTION = np.diag([-1.0, 1, 1, 1])
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Camera space is the Kinect SDK's: meters, X to the sensor's left, Y up, Z forward."""
+    """The lenses of a sensor's depth and color cameras, and the pose between them.
+
+    Camera space is the Kinect SDK's: meters, with X to the sensor's left, Y up and Z forward.
+    """
 
     depth: Lens
+    """The depth camera's lens."""
     color: Lens
+    """The color camera's lens."""
     color_from_depth: F64Array = field(default_factory=lambda: np.eye(4))
-    """(4, 4), rigid, with both cameras' axes as in camera space."""
+    """The (4, 4) rigid transform from the depth camera to the color camera, both with camera space's axes."""
     depth_correction: F32Array | None = None
-    """(H, W, 2), where the lens misses a sensor's own table: a pixel's ray is the lens's at pixel + correction."""
+    """An (H, W, 2) table of pixel offsets, for a sensor whose own ray table the lens cannot match exactly.
+
+    A pixel's ray is the lens's ray at pixel + correction.
+    """
     color_correction: F32Array | None = None
-    """(H, W, 4), likewise: for each depth pixel a and b, which add a + b / z to its color pixel."""
+    """An (H, W, 4) table that likewise corrects the projection into the color image.
+
+    Each depth pixel has two offsets, a and b, and a + b / z is added to its color pixel.
+    """
 
     def __post_init__(self) -> None:
         for lens in (self.depth, self.color):
@@ -44,17 +55,27 @@ class Calibration:
             if table is not None and (table.shape != shape or not np.isfinite(table).all()):
                 raise KinectVizError(f"A calibration's correction table must be finite and of shape {shape}.")
 
+    def __repr__(self) -> str:
+        depth, color = self.depth, self.color
+        return f"<Calibration: depth {depth.width}x{depth.height}, color {color.width}x{color.height}>"
+
     @cached_property
     def rays(self) -> F32Array:
-        """(H, W, 2): the point at a depth pixel is (ray x * z, ray y * z, z)."""
+        """The (H, W, 2) ray of each depth pixel. The point at depth z is (ray x * z, ray y * z, z)."""
         return read_only(rays_of(self, 1))
 
     def project_to_depth(self, points: ArrayLike) -> F32Array:
-        """(..., 3) meters to (..., 2) column and row. These may lie off the image; NaN behind the sensor."""
+        """Returns the (..., 2) column and row in the depth image of (..., 3) points in meters.
+
+        A result may lie off the image, and is NaN for a point behind the sensor.
+        """
         return self._depth_pixels(_as_points(points)).astype(np.float32)
 
     def project_to_color(self, points: ArrayLike) -> F32Array:
-        """As `project_to_depth`, for the color image."""
+        """Returns the (..., 2) column and row in the color image of (..., 3) points in meters.
+
+        A result may lie off the image, and is NaN for a point behind the sensor.
+        """
         xyz = _as_points(points)
         with np.errstate(all="ignore"):
             pixels = self.color.project(xyz @ self.color_from_depth[:3, :3].T + self.color_from_depth[:3, 3])
@@ -64,6 +85,7 @@ class Calibration:
         return pixels.astype(np.float32)
 
     def _depth_pixels(self, points: F64Array) -> F64Array:
+        """Projects points into the depth image, and undoes the correction table in two steps of iteration."""
         ideal = self.depth.project(points)
         if self.depth_correction is None:
             return ideal
@@ -72,7 +94,10 @@ class Calibration:
 
 
 def cached_with_calibration(derive: _Derive) -> _Derive:
-    """For a function whose first argument is one. `lru_cache` would keep the tables of past connections."""
+    """Caches a function whose first argument is a Calibration, for as long as that calibration lives.
+
+    `lru_cache` would keep the large tables of past connections alive.
+    """
     results: WeakKeyDictionary[Calibration, dict[object, object]] = WeakKeyDictionary()
 
     @wraps(derive)
@@ -84,7 +109,7 @@ def cached_with_calibration(derive: _Derive) -> _Derive:
 
 
 def rays_of(calibration: Calibration, step: int) -> F32Array:
-    """`calibration.rays[::step, ::step]`, without working out the rest."""
+    """Returns `calibration.rays[::step, ::step]`, without computing the other rays."""
     lens, correction = calibration.depth, calibration.depth_correction
     columns = np.arange(0, lens.width, step, dtype=np.float64)[None, :]
     rows = np.arange(0, lens.height, step, dtype=np.float64)[:, None]
@@ -99,12 +124,15 @@ def rays_of(calibration: Calibration, step: int) -> F32Array:
 
 @lru_cache(maxsize=8)
 def registered(lens: Lens, color_size: tuple[int, int] | None = None) -> Calibration:
-    """For depth and color seen through the same lens, the color perhaps at another size."""
+    """Returns the calibration of depth and color that are seen through one lens, the color perhaps at another size."""
     return Calibration(lens, lens.resized(*color_size) if color_size else lens)
 
 
 def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | None) -> Calibration:
-    """The same cameras, but for the depth lens's focal lengths and center. Registered color stays registered."""
+    """Returns the calibration with other focal lengths and center (fx, fy, cx, cy) for its depth lens.
+
+    Color that was registered to the depth stays registered.
+    """
     if intrinsics is None:
         return calibration
     fx, fy, cx, cy = intrinsics
@@ -120,7 +148,10 @@ def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | No
 
 
 def with_color_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | None) -> Calibration:
-    """As `with_intrinsics`, for a source without depth. Its depth lens is color's, perhaps at a smaller size."""
+    """Returns the calibration of a source without depth, with other focal lengths and center for its color lens.
+
+    Such a source's depth lens is its color lens, perhaps at a smaller size.
+    """
     if intrinsics is None:
         return calibration
     lens, small = with_intrinsics(registered(calibration.color), intrinsics).color, calibration.depth
@@ -151,7 +182,7 @@ def _as_points(points: ArrayLike) -> F64Array:
 
 
 def _bilinear(table: F32Array, pixels: F64Array) -> F64Array:
-    """Look up between a table's entries, holding its edge beyond them."""
+    """Returns the table's values at fractional pixels, interpolated. Beyond the table, its edge values apply."""
     last = np.array(table.shape[1::-1]) - 1
     inside = np.nan_to_num(pixels).clip(0, last)
     low = inside.astype(np.intp)

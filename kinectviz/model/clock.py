@@ -1,4 +1,4 @@
-"""Time: integer nanoseconds inside, seconds in the API."""
+"""Defines the units of time, and the clock. Times are whole nanoseconds inside, and seconds in the public API."""
 
 import time
 
@@ -9,9 +9,13 @@ NOMINAL_PERIOD_NS = SECOND // NOMINAL_RATE
 
 
 def now_ns() -> int:
-    """The clock of all arrival times. Before Python 3.13, `time.monotonic` ticks only every 16 ms on Windows."""
+    """Returns the time on the clock that all arrival times use.
+
+    It is not `time.monotonic`, which before Python 3.13 ticks only every 16 ms on Windows.
+    """
     return time.perf_counter_ns()
 
 
 def to_ns(seconds: float) -> int:
+    """Returns seconds as whole nanoseconds."""
     return round(seconds * SECOND)

@@ -1,4 +1,4 @@
-"""Everything that a source saw at one instant."""
+"""Defines `FrameSet`, which holds everything that a source saw at one instant."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -29,21 +29,30 @@ _Part = TypeVar("_Part", bound=Frame)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FrameSet:
+    """The frames of one instant, such as depth, color and bodies, with their calibration, players and events."""
+
     index: int
+    """The set's number in its source, from 0."""
     time_ns: int
+    """The set's time in nanoseconds, on the source's own clock."""
     calibration: Calibration
+    """The lenses that relate the set's pixels to camera space."""
     parts: Mapping[Stream, Frame]
+    """The frame of each stream that the set has."""
     players: tuple[Player, ...] = ()
+    """The people whom tracking follows, in the order of their slots."""
     events: tuple[Event, ...] = ()
+    """What the players did since the previous set, such as entering or clapping."""
     unpaired_bodies: tuple[BodyFrame, ...] = ()
-    """Body frames that belong to no set, as they came late or had no image, and that no earlier set carried."""
+    """The body frames that joined no set, since they came late or had no image, and that no earlier set carried."""
     provenance: Provenance = field(default_factory=Provenance)
+    """Where the frames came from, and what was assumed about them."""
     views: Mapping[str, "FrameSet"] = field(default_factory=dict)
-    """Of a rig: by name, each sensor's own set, in its own space. One that has dropped out is missing."""
+    """In a rig, each sensor's own set, by name and in its own space. A sensor that has dropped out is missing."""
     first_from_camera: F64Array = field(default_factory=lambda: IDENTITY)
-    """(4, 4): this sensor's pose in the space of its rig's first."""
+    """The (4, 4) pose of this sensor in the space of its rig's first sensor."""
     floor_in_depth: F32Array | None = None
-    """Stands in for `floor` where a source has no body frames to carry one."""
+    """The floor plane of a source that has no body frames to carry one. `floor` then returns it."""
 
     @classmethod
     def from_arrays(
@@ -61,7 +70,7 @@ class FrameSet:
         mirrored: bool | None = None,
         calibration: Calibration | None = None,
     ) -> "FrameSet":
-        """Copy a user's own data into a frame set.
+        """Returns a frame set that holds a copy of a program's own data.
 
         `depth` is (H, W) whole millimeters, `color` is (h, w, 3) uint8 RGB, and a body is a `Body` or its (25, 3)
         positions. `intrinsics` are the depth image's fx, fy, cx, cy; without them or a `calibration`, the usual
@@ -81,38 +90,41 @@ class FrameSet:
 
     @property
     def time(self) -> float:
-        """Seconds on the source's own clock."""
+        """The set's time in seconds, on the source's own clock."""
         return self.time_ns / SECOND
 
     @property
     def depth(self) -> DepthFrame | None:
+        """The depth frame, whose `millimeters` is the image, or None if the set has none."""
         return self._part(DepthFrame)
 
     @property
     def color(self) -> ColorFrame | None:
+        """The color frame, whose `rgb()` gives the image, or None if the set has none."""
         return self._part(ColorFrame)
 
     @property
     def body_index(self) -> U8Array | None:
-        """(H, W): a `Body.index`, or 255 for background."""
+        """The (H, W) image of each pixel's `Body.index`, with 255 for background, or None if the set has none."""
         return frame.indices if (frame := self._part(BodyIndexFrame)) else None
 
     @property
     def infrared(self) -> U16Array | None:
+        """The (H, W) uint16 infrared image, or None if the set has none."""
         return frame.intensity if (frame := self._part(InfraredFrame)) else None
 
     @property
     def bodies(self) -> tuple[Body, ...]:
-        """As the sensor gave them, unsmoothed."""
+        """The bodies as the sensor gave them, unsmoothed."""
         return frame.bodies if (frame := self._part(BodyFrame)) else ()
 
     @property
     def floor(self) -> F32Array | None:
-        """(4,): the floor's unit normal, then the sensor's height above it."""
+        """The (4,) floor plane: its unit normal, then the sensor's height above it. It is None if it is unknown."""
         return frame.floor if (frame := self._part(BodyFrame)) else self.floor_in_depth
 
     def points(self) -> F32Array:
-        """(H, W, 3) meters in camera space; NaN without a reading."""
+        """Returns the (H, W, 3) point of each depth pixel, in meters in camera space; NaN without a reading."""
         if self.depth is None:
             raise KinectVizError(f"Frame {self.index} has no depth, and so no points. Check `frames.depth` first.")
         z = self.depth.millimeters / np.float32(1000)
@@ -121,7 +133,10 @@ class FrameSet:
         return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
 
     def color_pixels(self) -> F32Array:
-        """(H, W, 2) column and row of each depth pixel in the color image; NaN where that does not show it."""
+        """Returns the (H, W, 2) column and row of each depth pixel in the color image; NaN where that hides it.
+
+        A point is also NaN if it has no reading or lies outside the color image.
+        """
         points = self.points()
         if self.depth is None or self.color is None:
             return np.full_like(points[..., :2], np.nan)
@@ -130,7 +145,7 @@ class FrameSet:
         return pixels
 
     def point_colors(self) -> U8Array:
-        """(H, W, 3) RGB of each depth pixel; mid gray where the color camera does not see it."""
+        """Returns the (H, W, 3) RGB color of each depth pixel; mid gray where the color camera does not see it."""
         pixels = self.color_pixels()
         colors = np.full((*pixels.shape[:2], 3), UNSEEN_SHADE, np.uint8)
         if self.color is not None:
@@ -140,18 +155,19 @@ class FrameSet:
         return colors
 
     def depth_in_color(self) -> U16Array:
-        """(h, w) millimeters along the color camera's axis, for each color pixel; 0 without a reading."""
+        """Returns the (h, w) depth of each color pixel, in millimeters along that camera's axis; 0 for none."""
         if self.depth is None:
             raise KinectVizError(f"Frame {self.index} has no depth to lay over color. Check `frames.depth` first.")
         image = self.color or self.calibration.color
         return seen_by_color(self.depth.millimeters, self.calibration, (image.width, image.height))[0]
 
     def _part(self, kind: type[_Part]) -> _Part | None:
+        """Returns the set's frame of this class, or None."""
         frame = self.parts.get(kind.stream)
         return frame if isinstance(frame, kind) else None
 
 
 def body_frames_of(frames: FrameSet) -> tuple[BodyFrame, ...]:
-    """Those that it carries for no set, then its own."""
+    """Returns all the body frames that a set carries: first those that joined no set, then its own."""
     own = frames._part(BodyFrame)
     return frames.unpaired_bodies if own is None else (*frames.unpaired_bodies, own)

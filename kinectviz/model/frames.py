@@ -1,4 +1,4 @@
-"""What one stream gives at one instant."""
+"""Defines the streams, and a frame class for each: what one stream gives at one instant."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
@@ -15,10 +15,14 @@ from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
 from kinectviz.model.pixel_formats import PixelFormat, mix_to_rgb, rgb_from_samples
 
 BACKGROUND = 255
+"""The value of a body-index pixel that belongs to nobody."""
 
 
 class Stream(StrEnum):
-    """In order of precedence: the first that a source has anchors its frame sets."""
+    """The kinds of data that a source can give.
+
+    They are listed in order of precedence: a source has one frame set for each frame of the first that it has.
+    """
 
     DEPTH = "depth"
     BODIES = "bodies"
@@ -31,37 +35,52 @@ _BY_RANK = tuple(Stream)
 
 
 def anchor_of(streams: Iterable[Stream]) -> Stream:
-    """The stream that has one frame set for each of its frames."""
+    """Returns the anchor among these streams, which is the one that has a frame set for each of its frames."""
     return min(streams, key=_BY_RANK.index)
 
 
 def lacks_the_streams(name: str, has: Collection[Stream]) -> KinectVizError:
+    """Returns the error for a source that has none of the streams that the user asked for."""
     listed = ", ".join(stream for stream in Stream if stream in has)
     return KinectVizError(f"{name} has none of the --streams asked for. It has: {listed}.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Frame:
+    """The base class of what one stream gives at one instant."""
+
     stream: ClassVar[Stream]
+    """The stream that frames of this class belong to."""
     time_ns: int
+    """The sensor's stamp in nanoseconds, on the source's own clock."""
     arrival_ns: int
-    """By `clock.now_ns` on the machine that captured it. Files that keep no such time repeat `time_ns`."""
+    """When the frame reached the machine that captured it, by `clock.now_ns`.
+
+    A file that keeps no such time repeats `time_ns`.
+    """
     sensor: str = field(default="", kw_only=True)
-    """Set on its way into a take, for a frame of any sensor of a rig but the first."""
+    """The name of the rig's sensor that gave the frame, set as it is recorded. It is empty for the first sensor."""
 
     @property
     def time(self) -> float:
-        """Seconds on the source's own clock."""
+        """The sensor's stamp in seconds, on the source's own clock."""
         return self.time_ns / SECOND
 
     @property
     def arrived(self) -> float:
-        """Seconds on `time.perf_counter` at which the frame reached the machine that captured it."""
+        """When the frame reached the machine that captured it, in seconds on `time.perf_counter`."""
         return self.arrival_ns / SECOND
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} at {self.time:.3f} s: {self._contents()}>"
+
+    def _contents(self) -> str:
+        """Returns a few words on what the frame holds, for its repr."""
+        return "empty"
 
 
 class DepthCameraFrame(Frame):
-    """An image as the depth camera sees it, held in its last field."""
+    """The base class of frames that hold one image as the depth camera sees it. The image is the last field."""
 
     def __post_init__(self) -> None:
         name = fields(self)[-1].name
@@ -69,39 +88,53 @@ class DepthCameraFrame(Frame):
 
     @property
     def size(self) -> tuple[int, int]:
+        """The image's width and height in pixels."""
         height, width = getattr(self, fields(self)[-1].name).shape
         return width, height
 
+    def _contents(self) -> str:
+        width, height = self.size
+        return f"{width}x{height}"
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class DepthFrame(DepthCameraFrame):
+    """A depth image."""
+
     stream = Stream.DEPTH
     millimeters: U16Array
-    """(H, W), along Z; 0 for no reading."""
+    """The (H, W) distance of each pixel along Z, with 0 for no reading."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InfraredFrame(DepthCameraFrame):
+    """An infrared image."""
+
     stream = Stream.INFRARED
     intensity: U16Array
-    """(H, W), aligned with depth."""
+    """The (H, W) brightness of each pixel, aligned with depth."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class BodyIndexFrame(DepthCameraFrame):
+    """An image that says which person each depth pixel belongs to."""
+
     stream = Stream.BODY_INDEX
     indices: U8Array
-    """(H, W), aligned with depth: a `Body.index`, or BACKGROUND."""
+    """The (H, W) `Body.index` of each pixel, or BACKGROUND, aligned with depth."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class BodyFrame(Frame):
+    """The bodies that a sensor tracked at one instant, and the floor that it saw."""
+
     stream = Stream.BODIES
     bodies: tuple[Body, ...]
     floor: F32Array | None = None
-    """(4,): the floor's unit normal, then the sensor's height, so that a point's height is n . p + w.
+    """The (4,) floor plane: its unit normal n, then the sensor's height w, so a point's height is n . p + w.
 
-    Give it at any scale. One that is no plane, like the zeros of a sensor that sees no floor, becomes None.
+    It may be given at any scale. A value that is no plane, like the zeros of a sensor that sees no floor, becomes
+    None.
     """
 
     def __post_init__(self) -> None:
@@ -110,8 +143,12 @@ class BodyFrame(Frame):
         if self.floor is not None:
             object.__setattr__(self, "floor", _unit_plane(self.floor))
 
+    def _contents(self) -> str:
+        return "1 body" if len(self.bodies) == 1 else f"{len(self.bodies)} bodies"
+
 
 def _unit_plane(given: F32Array) -> F32Array | None:
+    """Returns the plane scaled so that its normal has unit length, or None if it is no plane."""
     with np.errstate(all="ignore"):
         length = np.linalg.norm(np.array(given[:3], np.float64))
         # A plane that was stored comes back bit for bit.
@@ -119,18 +156,23 @@ def _unit_plane(given: F32Array) -> F32Array | None:
     return read_only(plane) if np.isfinite(plane).all() else None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ColorFrame(Frame):
-    """A color image in the layout that it came in."""
+    """A color image, kept in the pixel format that it came in. `rgb()` converts it."""
 
     stream = Stream.COLOR
     width: int
+    """The image's width in pixels."""
     height: int
+    """The image's height in pixels."""
     pixel_format: PixelFormat
+    """How the samples are laid out in the planes."""
     planes: tuple[U8Array, ...]
     """One (rows, pitch) array for each plane; a row may be padded past the image's width."""
     matrix: str = "bt601"
+    """The matrix that converts YUV samples to RGB: "bt601" or "bt709"."""
     color_range: str = "full"
+    """Whether YUV samples use the "full" or the "limited" range."""
     jpeg: bytes | None = None
     """The file that the planes were decoded from, so that it can be stored again unchanged."""
 
@@ -146,7 +188,10 @@ class ColorFrame(Frame):
         object.__setattr__(self, "planes", tuple(map(read_only, self.planes)))
 
     def rgb(self) -> U8Array:
-        """A new (h, w, 3) array."""
+        """Returns the image as a new (h, w, 3) uint8 RGB array."""
         layout = self.pixel_format
         samples = [layout.samples(self.planes, channel, self.width, self.height) for channel in layout.channels]
         return mix_to_rgb(samples, rgb_from_samples(layout, self.matrix, self.color_range))
+
+    def _contents(self) -> str:
+        return f"{self.width}x{self.height} {self.pixel_format.name}"

@@ -1,4 +1,4 @@
-"""One camera's optics, both ways. shaders/lib/calibration.glsl projects by the same formula."""
+"""Defines `Lens`, which maps points to pixels and back. shaders/lib/calibration.glsl projects by the same formula."""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,19 +19,26 @@ _MAX_REFINEMENTS = 40
 
 @dataclass(frozen=True)
 class Lens:
-    """A pinhole with OpenCV's distortion. Pixel centers lie on whole numbers, counted from the top left."""
+    """A pinhole camera with OpenCV's distortion. Pixel centers lie on whole numbers, counted from the top left."""
 
     width: int
+    """The image's width in pixels."""
     height: int
+    """The image's height in pixels."""
     fx: float
+    """The horizontal focal length in pixels."""
     fy: float
+    """The vertical focal length in pixels."""
     cx: float
+    """The column of the optical center."""
     cy: float
+    """The row of the optical center."""
     mirrored: bool = False
     """Whether the column grows with camera-space X, as in the SDK's images."""
     radial: tuple[float, ...] = (0.0,) * 6
-    """k1 to k3 in the numerator, k4 to k6 in the denominator."""
+    """The radial distortion terms: k1 to k3 in the numerator, and k4 to k6 in the denominator."""
     tangential: tuple[float, float] = (0.0, 0.0)
+    """The tangential distortion terms, p1 and p2."""
 
     def __post_init__(self) -> None:
         for name in ("width", "height", "fx", "fy", "cx", "cy"):
@@ -53,24 +60,28 @@ class Lens:
 
     @property
     def column_sign(self) -> float:
+        """The sign that relates columns to camera-space X: 1 if they grow together, and -1 if not."""
         return 1.0 if self.mirrored else -1.0
 
     def resized(self, width: int, height: int) -> "Lens":
-        """The same camera with its image scaled."""
+        """Returns the lens of the same camera with its image scaled to this size."""
         across, down = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
         return replace(self, width=width, height=height, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy)
 
     @cached_property
     def max_radius(self) -> float:
-        """Where the polynomial is about to fold back on itself. Past it the distortion stays as it is there."""
+        """The radius at which the distortion polynomial is about to fold back on itself.
+
+        Past this radius, the distortion is held at the value that it has there.
+        """
         with np.errstate(all="ignore"):
             slopes = np.diff(_RADII * self._radial_scale(_RADII**2)) / _RADII[1]
         folds = np.flatnonzero(~(slopes > _LEAST_SLOPE))
         return float(_RADII[max(folds[0], 1)] if len(folds) else _RADII[-1])
 
     def project(self, points: F64Array) -> F64Array:
-        """(..., 3) points in this camera's space to (..., 2) column and row; NaN behind the camera."""
+        """Returns the (..., 2) column and row of (..., 3) points in this camera's space; NaN behind the camera."""
         with np.errstate(all="ignore"):
             z = np.where(points[..., 2] > 0, points[..., 2], np.nan)
             x, y = self.column_sign * points[..., 0] / z, -points[..., 1] / z
@@ -80,7 +91,7 @@ class Lens:
             return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
 
     def unproject(self, columns: F64Array, rows: F64Array) -> F64Array:
-        """Pixels to (..., 2) rays: the point at depth z is (ray x * z, ray y * z, z)."""
+        """Returns the (..., 2) rays of pixels. The point at depth z is (ray x * z, ray y * z, z)."""
         seen_x, seen_y = np.broadcast_arrays((columns - self.cx) / self.fx, (rows - self.cy) / self.fy)
         x, y = self._undo_radial(seen_x, seen_y)
         if any(self.tangential):
@@ -88,11 +99,12 @@ class Lens:
         return np.stack([self.column_sign * x, -y], axis=-1).reshape(*seen_x.shape, 2)
 
     def _radial_scale(self, r2: F64Array) -> F64Array:
+        """Returns the factor by which radial distortion scales a point at the squared radius `r2`."""
         k1, k2, k3, k4, k5, k6 = self.radial
         return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
 
     def _distortion(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array, F64Array]:
-        """The radial scale and the tangential shift at an undistorted point."""
+        """Returns the radial scale, and the tangential shift in x and in y, at an undistorted point."""
         p1, p2 = self.tangential
         r2 = x * x + y * y
         held = self.max_radius / np.maximum(np.sqrt(r2), self.max_radius)
@@ -101,6 +113,7 @@ class Lens:
         return self._radial_scale(r2 * held * held), shift_x, shift_y
 
     def _undo_radial(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array]:
+        """Returns where distorted points would lie without radial distortion."""
         if not any(self.radial):
             return x, y
         scale = np.interp(np.sqrt(x * x + y * y), *self._scales_by_seen_radius)
@@ -108,6 +121,7 @@ class Lens:
 
     @cached_property
     def _scales_by_seen_radius(self) -> tuple[F64Array, F64Array]:
+        """A table for undoing radial distortion: distorted radii, and the scale that produced each."""
         radii = _RADII[: round(self.max_radius / _RADII[1]) + 1]
         scales = self._radial_scale(radii**2)
         return radii * scales, scales
@@ -115,6 +129,9 @@ class Lens:
     def _undo_tangential(
         self, seen_x: F64Array, seen_y: F64Array, x: F64Array, y: F64Array
     ) -> tuple[F64Array, F64Array]:
+        """Refines the estimates `x` and `y` in place, until distorting them gives the seen points, and returns
+        them.
+        """
         unsettled = np.arange(len(x))
         for _ in range(_MAX_REFINEMENTS):
             old_x, old_y = x[unsettled], y[unsettled]

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused."""
+"""States the sizes past which input is refused."""
 
 from kinectviz.model.errors import KinectVizError
 
@@ -8,11 +8,14 @@ MAX_BODIES_IN_FRAME = 64
 MAX_SENSORS = 16
 MAX_SECONDS = 10_000_000
 MIN_SPEED, MAX_SPEED = 0.1, 8.0
-"""Of a replay."""
+"""The slowest and the fastest speed of a replay, as multiples of real time."""
 
 
 def check_image_size(width: int, height: int, name: str) -> None:
-    """Call before decoding, so that a lying header cannot claim memory."""
+    """Raises KinectVizError unless an image may have this size.
+
+    Call it before decoding, so that a false header cannot claim memory.
+    """
     if not (0 < width <= MAX_IMAGE_SIDE and 0 < height <= MAX_IMAGE_SIDE):
         raise KinectVizError(
             f"{name} is {width}x{height} pixels, and each side must be from 1 to {MAX_IMAGE_SIDE}. "

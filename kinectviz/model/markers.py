@@ -1,4 +1,4 @@
-"""What users write about a take: the limits on it, and what a trim leaves of it."""
+"""Checks the markers and metadata that users add to a take, and finds the markers that remain after a trim."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,13 +15,16 @@ from kinectviz.model.stamps import period_of
 MAX_MARKERS = 100_000
 MAX_METADATA_KEYS = 1000
 MAX_LABEL_LENGTH = 1000
-"""Of a marker's label, or a metadata key."""
+"""The most characters in a marker's label or a metadata key."""
 MAX_VALUE_LENGTH = 10_000
 _ROUNDING_SECONDS = 1e-4
 
 
 def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
-    """Raises if a take cannot hold these texts. Its assumptions have the same limits, under another `noun`."""
+    """Raises KinectVizError if a take cannot hold this metadata.
+
+    A take's assumptions have the same limits, and are checked under another `noun`.
+    """
     if len(metadata) > MAX_METADATA_KEYS:
         raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} {noun} keys. Remove some.")
     for key, value in metadata.items():
@@ -30,7 +33,7 @@ def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
 
 
 def check_markers(markers: Sequence[Marker], checked: Sequence[Marker] = ()) -> None:
-    """Raises if a take cannot hold them. The leading ones that `checked` has too are not gone over again."""
+    """Raises KinectVizError if a take cannot hold the markers. Leading ones that are in `checked` are skipped."""
     if len(markers) > MAX_MARKERS:
         raise KinectVizError(f"A take holds at most {MAX_MARKERS} markers. Remove some, or begin another take.")
     for marker in markers[count_shared(markers, checked) :]:
@@ -41,7 +44,7 @@ def check_markers(markers: Sequence[Marker], checked: Sequence[Marker] = ()) -> 
 
 
 def count_shared(markers: Sequence[Marker], others: Sequence[Marker]) -> int:
-    """Returns how many leading markers both have."""
+    """Returns how many leading markers the two sequences have in common."""
     if markers[: len(others)] == others:  # the usual case, which needs no loop in Python
         return len(others)
     pairs = enumerate(zip(markers, others, strict=False))
@@ -52,7 +55,7 @@ def count_shared(markers: Sequence[Marker], others: Sequence[Marker]) -> int:
 
 
 def markers_within(markers: Iterable[Marker], begin: float, end: float) -> tuple[Marker, ...]:
-    """Those from `begin` until `end` seconds. A stretch that reaches outside is clipped."""
+    """Returns the markers from `begin` until `end` seconds. An interval that reaches outside is clipped."""
     kept = []
     for marker in markers:
         is_inside = marker.time >= begin - _ROUNDING_SECONDS
@@ -64,16 +67,17 @@ def markers_within(markers: Iterable[Marker], begin: float, end: float) -> tuple
 
 
 def markers_during(markers: Iterable[Marker], first_ns: int, last_ns: int, period_ns: int) -> tuple[Marker, ...]:
-    """Those from one frame to another, which lasts for a period."""
+    """Returns the markers from the first frame to the end of the last frame, which lasts for one period."""
     return markers_within(markers, first_ns / SECOND, (last_ns + period_ns) / SECOND)
 
 
 def markers_among(markers: Iterable[Marker], times_ns: Sequence[int]) -> tuple[Marker, ...]:
-    """Those that frames with these rising stamps cover."""
+    """Returns the markers in the time that frames with these rising stamps cover."""
     return markers_during(markers, times_ns[0], times_ns[-1], period_of(np.array(times_ns)))
 
 
 def markers_moved(markers: Iterable[Marker], seconds: float) -> tuple[Marker, ...]:
+    """Returns the markers with their times made later by `seconds`."""
     if not seconds:
         return tuple(markers)
     return tuple(

@@ -1,4 +1,4 @@
-"""What tracking makes of bodies: players in small stable slots, and the things they do."""
+"""Defines what tracking makes of bodies: players, who keep small numbered slots, and the events that they cause."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -17,27 +17,37 @@ _AT_REST = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
 
 @dataclass(frozen=True, eq=False)
 class Player:
-    """A body followed over time. Its arrays are laid out as a `Body`'s."""
+    """A person whom tracking follows over time. The arrays have a row for each `Joint`, as a `Body`'s do."""
 
     slot: int
-    """From 0 to 5, and the same for as long as this person stays."""
+    """The player's number from 0 to 5, which is the same for as long as this person stays."""
     id: int
+    """The source's id for this person's body."""
     positions: F32Array
+    """The (25, 3) joints in meters in camera space, smoothed unless smoothing is off; NaN for a missing joint."""
     velocities: F32Array
-    """(25, 3) meters per second; zero for a missing joint."""
+    """The (25, 3) velocities of the joints in meters per second; zero for a missing joint."""
     tracking: U8Array
+    """The (25,) `Tracking` value of each joint."""
     left_hand: HandState
+    """The shape of the person's own left hand."""
     right_hand: HandState
+    """The shape of the person's own right hand."""
     body: Body | None = None
     """This person's newest body as the sensor gave it, which may be another instant's than the set's."""
 
+    def __repr__(self) -> str:
+        return f"<Player in slot {self.slot}: body {self.id}>"
+
 
 def untracked_player(body: Body, slot: int) -> Player:
-    """A body taken as it is, with no history to smooth it by."""
+    """Returns a player that is the body as it is, at rest, since there is no history to smooth it by."""
     return Player(slot, body.id, body.positions, _AT_REST, body.tracking, body.left_hand, body.right_hand, body)
 
 
 class EventKind(StrEnum):
+    """The things that a player can do to cause an `Event`."""
+
     ENTER = "enter"
     LEAVE = "leave"
     GRAB = "grab"
@@ -48,12 +58,24 @@ class EventKind(StrEnum):
 
 @dataclass(frozen=True)
 class Event:
+    """Something that a player did, such as entering or clapping."""
+
     kind: EventKind
+    """What the player did."""
     time: float
+    """When it happened, in seconds on the source's own clock."""
     slot: int
+    """The player's slot."""
     id: int
+    """The source's id for the player's body."""
     position: tuple[float, float, float]
     """Where it happened, in camera space."""
     hand: Side | None = None
+    """The hand that did it, if it was one hand."""
     direction: Direction | None = None
     """Which way a swipe went, as the player sees it."""
+
+    def __repr__(self) -> str:
+        what = " ".join(filter(None, (self.kind, self.direction)))
+        hand = f", {self.hand} hand" if self.hand else ""
+        return f"<Event {what} at {self.time:.3f} s: slot {self.slot}{hand}>"

@@ -1,4 +1,4 @@
-"""Where one space lies in another: as users write it, and as a 4x4 matrix."""
+"""Converts between a pose as users write it and a 4x4 matrix, and moves points, planes and bodies by one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,14 +10,14 @@ from kinectviz.model.bodies import Body
 from kinectviz.model.rotations import turned
 
 Pose = tuple[float, ...]
-"""X, Y and Z in meters, then yaw (to the left), pitch (up) and roll in degrees."""
+"""Where one space lies in another: X, Y and Z in meters, then yaw (to the left), pitch (up) and roll in degrees."""
 
 NO_POSE = (0.0,) * 6
 IDENTITY = read_only(np.eye(4))
 
 
 def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> F64Array:
-    """About Z by `roll`, then X by `pitch`, then Y by `yaw`, in radians."""
+    """Returns the 3x3 matrix that turns about Z by `roll`, then X by `pitch`, then Y by `yaw`, in radians."""
     angles = np.array([yaw, pitch, roll])
     (cy, cp, cr), (sy, sp, sr) = np.cos(angles).tolist(), np.sin(angles).tolist()
     return np.array(
@@ -30,18 +30,20 @@ def rotation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> F64Arra
 
 
 def rigid(turn: F64Array, shift: Sequence[float] | F64Array) -> F64Array:
+    """Returns the read-only 4x4 matrix that applies a 3x3 rotation and then a translation."""
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = turn, shift
     return read_only(matrix)
 
 
 def matrix_of(pose: Pose) -> F64Array:
+    """Returns a pose as a 4x4 matrix."""
     yaw, pitch, roll = np.radians(pose[3:])
     return rigid(rotation(yaw, -pitch, roll), pose[:3])
 
 
 def pose_of(matrix: F64Array) -> Pose:
-    """Rounded to a tenth of a millimeter and a hundredth of a degree."""
+    """Returns a 4x4 matrix as a pose, rounded to a tenth of a millimeter and a hundredth of a degree."""
     yaw, pitch = np.arctan2(matrix[0, 2], matrix[2, 2]), np.arcsin(matrix[1, 2].clip(-1, 1))
     rolled = rotation(yaw, -pitch).T @ matrix[:3, :3]  # holds straight down too, where yaw could be anything
     angles = np.degrees([yaw, pitch, np.arctan2(rolled[1, 0], rolled[0, 0])])
@@ -49,20 +51,23 @@ def pose_of(matrix: F64Array) -> Pose:
 
 
 def apart(one: F64Array, other: F64Array) -> tuple[float, float]:
-    """Meters and degrees between two poses."""
+    """Returns the distance in meters and the angle in degrees between two 4x4 poses."""
     cosine = (np.trace(one[:3, :3].T @ other[:3, :3]) - 1) / 2
     return float(np.linalg.norm(one[:3, 3] - other[:3, 3])), float(np.degrees(np.arccos(cosine.clip(-1, 1))))
 
 
 def moved(points: F32Array | F64Array, matrix: F64Array) -> F64Array:
+    """Returns (..., 3) points transformed by a 4x4 matrix."""
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
 
 
 def moved_plane(plane: F32Array, matrix: F64Array) -> F32Array:
+    """Returns a plane, given as its normal and offset, transformed by a 4x4 matrix."""
     return np.asarray(plane @ np.linalg.inv(matrix), np.float32)
 
 
 def moved_body(body: Body, matrix: F64Array) -> Body:
+    """Returns the body with its positions and orientations transformed by a 4x4 matrix."""
     positions = moved(body.positions, matrix).astype(np.float32)
     orientations = turned(body.orientations, matrix[:3, :3]).astype(np.float32)
     return replace(body, positions=positions, orientations=orientations)

@@ -1,4 +1,4 @@
-"""Where frames came from, as far as a copy of them should still say."""
+"""Defines `Provenance`, the record of where frames came from, which copies and exports of them carry along."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,33 +10,46 @@ from kinectviz.model.poses import Pose
 
 @dataclass(frozen=True)
 class Marker:
-    """A labeled instant or stretch, in seconds on the source's own clock."""
+    """A labeled instant or interval in a take. Its times are seconds on the source's own clock."""
 
     time: float
+    """The instant, or the start of the interval."""
     label: str
+    """The text that the user gave it."""
     end: float | None = None
+    """The end of the interval, or None for an instant."""
 
 
 @dataclass(frozen=True)
 class Provenance:
+    """What is known about the origin of frames: their date, what was assumed, and what users wrote about them."""
+
     simulated: bool = False
+    """Whether the frames come from the demo, and not from a real sensor."""
     started: datetime | None = None
     """The date of the frame stamped `started_ns`, for a take that keeps one."""
     started_ns: int = 0
     undated: bool = False
     """Whether a take of these frames must tell no date, not even that of its own writing."""
     shed: Mapping[str, int] = field(default_factory=dict)
-    """By stream, the frames that came while the take's recorder could not keep up."""
+    """For each stream, how many frames were dropped because the take's recorder could not keep up."""
     interrupted: bool = False
     """Whether the take is a copy that was stopped before its end."""
     bodies_from: str = "sensor"
-    """Or "model", where they are a pose model's estimates."""
+    """Where the bodies come from: "sensor", or "model" if they are a pose model's estimates."""
     assumed: Mapping[str, str] = field(default_factory=dict)
     """What the source did not state and had to be assumed, such as its "lens" or "rate", each with a sentence."""
     metadata: Mapping[str, str] = field(default_factory=dict)
     markers: tuple[Marker, ...] = ()
     sensors: Mapping[str, Pose] = field(default_factory=dict)
-    """A rig's, by name, each with its pose in the space of the first. Empty for a lone sensor."""
+    """The pose of each sensor of a rig, by name, in the space of the first. It is empty for a lone sensor."""
 
     def date_of(self, time_ns: int) -> datetime | None:
-        return self.started and self.started + timedelta(seconds=(time_ns - self.started_ns) / SECOND)
+        """Returns the date and time of the frame with this stamp, or None if the take keeps no date."""
+        if self.started is None:
+            return None
+        return self.started + timedelta(seconds=(time_ns - self.started_ns) / SECOND)
+
+    def __repr__(self) -> str:
+        origin = "simulated" if self.simulated else "real"
+        return f"<Provenance: {origin}, {len(self.markers)} markers, {len(self.assumed)} assumptions>"
