@@ -1,4 +1,4 @@
-"""Clinical angles in degrees, from (T, 25, 3) positions. Each is 0 in the anatomical position."""
+"""Computes clinical angles in degrees from (T, 25, 3) positions. Each is 0 in the anatomical position."""
 
 from collections.abc import Iterator
 
@@ -21,18 +21,18 @@ ANGLES = {
     **{f"{name}_{side}": Joint[f"{at}_{side.upper()}"] for name, at in _LIMB_ANGLES.items() for side in _SIDES},
     **dict.fromkeys(("trunk_lean", "trunk_side_lean", "trunk_rotation"), Joint.HEAD),
 }
-"""Their names, and where each is written."""
+"""The name of each angle, and the joint beside which the viewer writes its value."""
 ANGLE_KINDS = {
     **{kind: {side: f"{kind}_{side}" for side in _SIDES} for kind in _LIMB_ANGLES},
     **{name: {"": name} for name in ANGLES if name.startswith("trunk")},
 }
-"""Those that are drawn together, by their sides."""
+"""The angles that share a chart: for each kind, its angles' names by side. The trunk's side is ""."""
 
 _TINY = 1e-9
 
 
 def measure(positions: F64Array, tracking: U8Array, up: F64Array) -> tuple[dict[str, F64Array], dict[str, U8Array]]:
-    """The angles, and for each the worst `Tracking` among the joints that it rests on."""
+    """Returns each angle's (T,) degrees by name, and the worst `Tracking` among the joints that it rests on."""
     angles, states = {}, {}
     for name, radians, joints in _angles(positions, up):
         angles[name] = np.degrees(radians)
@@ -42,12 +42,13 @@ def measure(positions: F64Array, tracking: U8Array, up: F64Array) -> tuple[dict[
 
 
 def direction(vectors: F64Array) -> F64Array:
-    """NaN for a vector of no length."""
+    """Returns the vectors scaled to length 1, with NaN for a vector of no length."""
     lengths = np.sqrt(dot(vectors, vectors))
     return vectors / np.where(lengths > _TINY, lengths, np.nan)[..., None]
 
 
 def dot(one: F64Array, other: F64Array) -> F64Array:
+    """Returns the dot products of two arrays of vectors, along their last axis."""
     return np.asarray(np.einsum("...i,...i", one, other))
 
 
@@ -59,7 +60,10 @@ def leg_lengths(hips: F64Array, knees: F64Array, ankles: F64Array) -> F64Array:
 
 
 def _angles(positions: F64Array, up: F64Array) -> Iterator[tuple[str, F64Array, list[Joint]]]:
+    """Yields each angle's name, its (T,) radians, and the joints that it is computed from."""
+
     def line(start: Joint, end: Joint) -> F64Array:
+        """Returns the (T, 3) unit vectors from one joint to another."""
         return direction(positions[:, end] - positions[:, start])
 
     # The middle of a pair stands in for an end of the spine that the source lacks.

@@ -1,4 +1,4 @@
-"""Finds the frames that a figure must not rest on: impossible poses, glitches and inferred joints."""
+"""Finds the frames that a statistic must not rest on: impossible poses, glitches and inferred joints."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -23,7 +23,7 @@ LIMITS = {
 """The degrees that a supple person can reach, with room for a tracker's error."""
 
 _KINDS = {name: (kind, side) for kind, sides in ANGLE_KINDS.items() for side, name in sides.items()}
-_BONES = {
+_BONES: dict[str, tuple[str, ...]] = {
     "elbow": ("upper arm", "forearm"),
     "knee": ("thigh", "shin"),
     "shoulder": ("upper arm", "trunk", "shoulders"),
@@ -51,16 +51,19 @@ _SMEAR_DEGREES = 1.0
 
 @dataclass(frozen=True)
 class Doubts:
-    """For one angle, (T,) booleans."""
+    """The frames in which one angle cannot be trusted, as (T,) booleans."""
 
     wrong: Flags
-    """The pose is impossible, or a glitch."""
+    """Whether the pose is impossible, or a glitch."""
     left_out: Flags
-    """It is wrong, or rests on an inferred joint."""
+    """Whether the frame is wrong, or the angle rests on an inferred joint."""
 
 
 class Screening:
-    """Judges a person's frames as they were read, since a filter spreads a glitch until it looks like movement."""
+    """Finds the doubtful frames of each angle of one person.
+
+    It judges the frames as they were read, since a filter spreads a glitch until it looks like movement.
+    """
 
     def __init__(
         self, time: F64Array, positions: F64Array, degrees: dict[str, F64Array], states: dict[str, U8Array]
@@ -88,6 +91,7 @@ class Screening:
         return np.asarray(self._filtered(bridged[:, None], lowpasses)[rows, 0])
 
     def _judged(self, angle: str, lowpasses: tuple[float, ...]) -> Doubts:
+        """Returns an angle's doubts at the original frames, widened by what these low-pass filters smear."""
         if (key := (angle, lowpasses)) not in self._found:
             if lowpasses:
                 own = self._judged(angle, ())
@@ -98,12 +102,14 @@ class Screening:
         return self._found[key]
 
     def _filtered(self, curves: F64Array, lowpasses: tuple[float, ...]) -> F64Array:
+        """Returns (T, N) curves after low-pass filters at each of these frequencies."""
         rate = (len(self._time) - 1) / (self._time[-1] - self._time[0])
         for hertz in lowpasses:
             curves = signals.lowpassed(curves[:, None], rate, hertz)[:, 0] if hertz < rate / 2 - 1e-3 else curves
         return curves
 
     def _wrong(self, angle: str) -> Flags:
+        """Returns the frames in which the angle is impossible or a glitch, or in which the tracker is lost."""
         degrees, wrong = self._degrees[angle], self._impossible(angle)
         known = np.flatnonzero(~np.isnan(degrees))
         if len(known) < 3:
@@ -122,6 +128,9 @@ class Screening:
         return wrong | _jolts(degrees[:, None], _JOLT_DEGREES)
 
     def _impossible(self, angle: str) -> Flags:
+        """Returns the frames in which a bone of the angle is misshapen, or it or a related angle is past its
+        limits.
+        """
         kind, side = _KINDS[angle]
         joint = kind.partition("_")[0]
         # The joint's other angles, and those of the part that it hangs from, rest on the same points.
@@ -137,8 +146,11 @@ class Screening:
         return np.asarray(np.logical_or.reduce(flags) & ~np.isnan(self._degrees[angle]))
 
     def _bones_of(self, angle: str) -> list[tuple[F64Array, Flags, Flags]]:
+        """Returns what `_bone` gives for each bone that the angle rests on."""
         kind, side = _KINDS[angle]
-        bones = _BONES[kind.partition("_")[0]] + ("shoulders",) * (kind == "trunk_rotation")
+        bones = _BONES[kind.partition("_")[0]]
+        if kind == "trunk_rotation":
+            bones += ("shoulders",)
         return [self._bone(bone, side if bone in _LIMB_BONES else "") for bone in bones]
 
     def _bone(self, bone: str, side: str) -> tuple[F64Array, Flags, Flags]:

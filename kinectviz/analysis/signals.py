@@ -1,4 +1,4 @@
-"""What is done to (T, joints, 3) arrays along time. NaN stands for a missing joint, and never spreads."""
+"""Filters and resamples curves and (T, joints, 3) arrays along time. NaN is a missing joint, and never spreads."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ _MOST_REACH = 5
 
 
 def runs_of(flags: Flags) -> tuple[Places, Places]:
-    """Where each run of True begins, and where it has ended."""
+    """Returns the first row of each run of True, and the row just after each run."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
@@ -51,7 +51,10 @@ def turns_in(curve: F64Array, least: float) -> list[int]:
     turns: list[int] = []
     low = high = heading = 0
     for row, value in enumerate(values):
-        low, high = row if value < values[low] else low, row if value > values[high] else high
+        if value < values[low]:
+            low = row
+        if value > values[high]:
+            high = row
         if heading <= 0 and value - values[low] >= least:
             turns.append(low)
             high, heading = row, 1
@@ -62,7 +65,10 @@ def turns_in(curve: F64Array, least: float) -> list[int]:
 
 
 def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
-    """By straight lines, where a joint is known both before and after."""
+    """Returns the points with each joint's gaps of up to `most_rows` bridged by straight lines.
+
+    A gap at either end of the take stays.
+    """
     result = points.copy()
     for joint in range(points.shape[1]):
         missing = np.isnan(points[:, joint, 0])
@@ -75,7 +81,9 @@ def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
 
 
 def lowpassed(points: F64Array, rate: float, hertz: float) -> F64Array:
-    """A Butterworth filter, forward and back, over each run of rows that has a joint."""
+    """Returns the points after a Butterworth filter, run forward and back over each run of rows that has
+    a joint.
+    """
     signal = import_extra("scipy.signal", "study")
     each_pass = np.arctan(np.tan(np.pi * hertz / rate) * _WIDENING) * rate / np.pi
     sections = signal.butter(_ORDER, each_pass, fs=rate, output="sos")
@@ -95,7 +103,7 @@ def lowpassed(points: F64Array, rate: float, hertz: float) -> F64Array:
 
 
 def slopes(time: F64Array, points: F64Array) -> F64Array:
-    """From the rows on both sides, or from one at the edge of a gap."""
+    """Returns the points' rates of change, from the rows on both sides, or from one side at the edge of a gap."""
     steps = np.full((len(time) + 1, *points.shape[1:]), np.nan)
     steps[1:-1] = np.diff(points, axis=0)
     spans = np.pad(np.diff(time), 1, constant_values=1)[:, None, None] * ~np.isnan(steps[..., :1])
@@ -104,7 +112,7 @@ def slopes(time: F64Array, points: F64Array) -> F64Array:
 
 
 def interpolated(time: F64Array, points: F64Array, wanted: F64Array) -> F64Array:
-    """By cubic curves that keep each row's place and slope."""
+    """Returns the points at the wanted times, on cubic curves that keep each row's position and slope."""
     before, after = neighbors(time, wanted)
     span = (time[after] - time[before])[:, None]
     share = (wanted - time[before])[:, None] / np.where(span > 0, span, np.inf)

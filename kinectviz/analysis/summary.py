@@ -1,7 +1,6 @@
-"""The figures of a take and of each of its stretches, and its curves thinned for drawing."""
+"""Computes the statistics of a take and of each marked interval in it, and thins curves for drawing."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from math import floor, log10, nan
 from typing import TypeVar
@@ -23,13 +22,15 @@ _SAME_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class AngleStatistics:
+    """One angle's range and repetitions over a take or an interval."""
+
     least: float
     most: float
-    """Both are NaN if every frame was left out."""
+    """The greatest degrees. This and `least` are NaN if every frame was left out."""
     repetitions: tuple[Repetition, ...]
     inferred_share: float
     left_out_share: float
-    """Both are of the frames that have the angle."""
+    """The share that was left out. This and `inferred_share` count only frames that have the angle."""
     offset: float
     """The degrees that zeroing took off, or NaN."""
     partial_at: tuple[str, ...] = ()
@@ -38,24 +39,27 @@ class AngleStatistics:
 
 @dataclass(frozen=True)
 class Statistics:
+    """The angles, gait and chair rises of a whole take, or of one marked interval."""
+
     label: str | None
-    """None for the whole take."""
+    """The interval's label, or None for the whole take."""
     start: float
     end: float
     seen_share: float
+    """The share of the time in which the person is in view."""
     angles: dict[str, AngleStatistics]
-    """Those that were seen."""
+    """The statistics of each angle that was seen."""
     gait: Gait | None
     rises: tuple[ChairRise, ...] = ()
 
     @property
     def rising_seconds(self) -> float:
-        """From the start of the first chair rise to the end of the last, as a five-times test is timed."""
+        """The time from the start of the first chair rise to the end of the last, as in a five-times test."""
         return self.rises[-1].end - self.rises[0].start if self.rises else nan
 
     @property
     def left_out(self) -> list[str]:
-        """What these figures do not rest on, in sentences."""
+        """Sentences that say which frames and events these statistics leave out."""
         sentences = []
         if self.seen_share < 0.995:
             sentences.append(f"The person is out of view for {1 - self.seen_share:.0%} of the time.")
@@ -78,20 +82,26 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Counted:
-    """All that was counted in a take or in any of its stretches, once each, with the labels that count it."""
+    """Every step, chair rise and repetition of a take, once each, with the labels of the intervals that count it.
+
+    The label None stands for the whole take.
+    """
 
     steps: list[tuple[Step, list[str | None]]]
     rises: list[tuple[ChairRise, list[str | None]]]
     repetitions: dict[str, list[tuple[Repetition, list[str | None]]]]
 
     @classmethod
-    def of(cls, figures: Sequence[Statistics]) -> "Counted":
+    def of(cls, statistics: Sequence[Statistics]) -> "Counted":
+        """Returns the events of all these statistics, merged where several count the same one."""
         return cls(
-            _merged(((each.label, each.gait.each_step) for each in figures if each.gait), lambda step: step.time),
-            _merged(((each.label, each.rises) for each in figures), lambda rise: rise.end),
+            _merged(
+                ((each.label, each.gait.each_step) for each in statistics if each.gait), lambda step: step.time
+            ),
+            _merged(((each.label, each.rises) for each in statistics), lambda rise: rise.end),
             {
                 name: _merged(
-                    ((each.label, each.angles[name].repetitions) for each in figures if name in each.angles),
+                    ((each.label, each.angles[name].repetitions) for each in statistics if name in each.angles),
                     lambda repetition: repetition.peak,
                 )
                 for name in ANGLES
@@ -100,24 +110,31 @@ class Counted:
 
 
 def summarize(motion: Movement, directions: Mapping[str, str] | None = None) -> Iterator[Statistics]:
-    """Yields the figures of the whole motion, then of each stretch. `directions` are of repetitions, by angle."""
-    yield _figures_of(motion, None, float(motion.time[0]), float(motion.time[-1]), directions or {})
+    """Yields the statistics of the whole motion, then of each marked interval.
+
+    `directions` gives the direction of repetitions for the angles that it names.
+    """
+    yield _statistics_of(motion, None, float(motion.time[0]), float(motion.time[-1]), directions or {})
     for marker in motion.markers:
         if marker.end is not None:
-            yield _figures_of(motion, marker.label, marker.time, marker.end, directions or {})
+            yield _statistics_of(motion, marker.label, marker.time, marker.end, directions or {})
 
 
-def _figures_of(
-    motion: Movement, label: str | None, start: float, end: float, ways: Mapping[str, str]
+def _statistics_of(
+    motion: Movement, label: str | None, start: float, end: float, directions: Mapping[str, str]
 ) -> Statistics:
-    part = motion if label is None else None
-    with suppress(KinectVizError):  # a stretch during which they were away
-        part = part or motion.during(start, end)
-    if part is None:
+    """Returns the statistics from `start` to `end`, or of the whole motion if the label is None."""
+    try:
+        part = motion if label is None else motion.during(start, end)
+    except KinectVizError:  # the person was away for the whole interval
         return Statistics(label, start, end, 0.0, {}, None)
     degrees, inferred, left_out = part.angles(), part.inferred(), part.left_out()
-    angles = {
-        name: AngleStatistics(
+    angles = {}
+    for name in ANGLES:
+        if not (count := np.count_nonzero(~np.isnan(degrees[name]))):
+            continue
+        repetitions = part.repetitions(name, direction=directions.get(name))
+        angles[name] = AngleStatistics(
             *part.range_of_motion(name),
             repetitions,
             float(inferred[name].sum() / count),
@@ -125,10 +142,6 @@ def _figures_of(
             part.offsets.get(name, nan),
             _partial_at(part.time, np.where(left_out[name], nan, degrees[name]), repetitions),
         )
-        for name in ANGLES
-        if (count := np.count_nonzero(~np.isnan(degrees[name])))
-        for repetitions in [part.repetitions(name, direction=ways.get(name))]
-    }
     share = np.count_nonzero(part.tracking.any(axis=1)) / max(len(part), round((end - start) * motion.rate))
     return Statistics(label, start, end, float(share), angles, part.gait(), part.chair_rises())
 
@@ -138,7 +151,8 @@ def _partial_at(time: F64Array, degrees: F64Array, repetitions: Sequence[Repetit
     known = ~np.isnan(degrees)
     if not repetitions or not known.any():
         return ()
-    time, degrees, first, last = time[known], degrees[known], repetitions[0], repetitions[-1]
+    time, degrees = time[known], degrees[known]
+    first, last = repetitions[0], repetitions[-1]
     ends = np.interp([each.end for each in repetitions], time, degrees)
     ways = np.sign([each.peak_degrees for each in repetitions] - ends)
     edges = ("start", 0, first, first.start), ("end", -1, last, last.end)
@@ -165,7 +179,10 @@ def _merged(
 
 
 def strokes(time: F64Array, values: F64Array, columns: int) -> list[F64Array]:
-    """(N, 2) times and values for each unbroken part of a curve. Each column keeps its highest and lowest point."""
+    """Returns the (N, 2) times and values of each unbroken part of a curve, thinned for a chart.
+
+    Each of the chart's `columns` keeps its highest and its lowest point.
+    """
     if len(time) > 2 * columns:
         size = -(-len(time) // columns)
         cells = np.pad(values, (0, -len(values) % size), constant_values=np.nan).reshape(-1, size)
@@ -177,7 +194,7 @@ def strokes(time: F64Array, values: F64Array, columns: int) -> list[F64Array]:
 
 
 def ticks(low: float, high: float, most: int) -> list[float]:
-    """Round numbers for an axis."""
+    """Returns round numbers from `low` to `high` for an axis, with at most `most` steps between them."""
     least = max(high - low, 1e-6) / max(most, 1)
     step = next(each for factor in (1, 2, 5, 10) if (each := factor * 10.0 ** floor(log10(least))) >= least)
     return [round(number * step, 9) for number in range(-floor(-low / step), floor(high / step) + 1)]

@@ -1,4 +1,4 @@
-"""Turns a person's joint positions into a rigid skeleton and joint rotations, which is what animation files hold."""
+"""Turns a person's joint positions into a rigid skeleton and joint rotations, which animation files hold."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from kinectviz.model.stamps import neighbors
 
 @dataclass(frozen=True, eq=False)
 class Animation:
-    """One person's movement as a skeleton at rest, the path of its root, and a rotation for each joint and frame."""
+    """One person's movement: a skeleton at rest, the path of its root, and a rotation for each joint and frame."""
 
     rig: RestPose
     time: F64Array

@@ -155,7 +155,7 @@ class Body:
 
 
 def sides_swapped(body: Body) -> Body:
-    """Returns the body with left and right exchanged, as if the same points were someone who faces the other way."""
+    """Returns the body with left and right exchanged, as if the same points were someone facing the other way."""
     x, y, z, w = body.orientations[OTHER_SIDE].T
     return replace(
         body,

@@ -124,7 +124,7 @@ def rays_of(calibration: Calibration, step: int) -> F32Array:
 
 @lru_cache(maxsize=8)
 def registered(lens: Lens, color_size: tuple[int, int] | None = None) -> Calibration:
-    """Returns the calibration of depth and color that are seen through one lens, the color perhaps at another size."""
+    """Returns the calibration of depth and color seen through one lens, the color perhaps at another size."""
     return Calibration(lens, lens.resized(*color_size) if color_size else lens)
 
 

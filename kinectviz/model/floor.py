@@ -1,4 +1,8 @@
-"""Floor space: Y is the height above the floor, the origin lies under the sensor, and Z is its forward, leveled."""
+"""Finds the floor, from a source's own plane or from people's feet, and converts points into floor space.
+
+In floor space, Y is the height above the floor, the origin lies under the sensor, and Z is the sensor's forward
+direction, leveled.
+"""
 
 import logging
 import math
@@ -23,41 +27,44 @@ _FEET = [Joint.FOOT_LEFT, Joint.FOOT_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _ABOVE_THE_SHINS = [*KNEES, *HIPS, *SHOULDERS, Joint.SPINE_BASE, Joint.HEAD]
 _LEVEL = np.array([0.0, 1, 0])
 _MAX_SAMPLES = 4096
-_TELLING_SPREAD_METERS = 0.2
+_LEAST_SPREAD_METERS = 0.2
 """Footsteps must spread further than this before they say more about the floor's slope than posture does."""
 _LEAST_SHARE_SEEN = 0.25
 _STRAIGHT_KNEE, _STRAIGHT_HIP, _STOOPING_HIP = np.cos(np.radians([30, 25, 50]))
-"""Trackers read a seated person's knees as little as 50 degrees bent, and a standing one's as much as 25."""
+"""The cosines of the bends under which a knee and a hip count as straight, and a hip as only stooping.
+
+Trackers read a seated person's knees as little as 50 degrees bent, and a standing one's as much as 25.
+"""
 _ENOUGH_STANDING, _LEAST_SHARE_STANDING = 15, 0.03
-"""So many bodies, or this share of all, must stand. Fewer may be a tracker's slips."""
+"""How many bodies, or what share of all, must stand to show which way is up. Fewer may be tracking errors."""
 _LEAST_UPRIGHT = 0.5
 """The cosine past which a body is taken to be lying down, and not seen by a tilted sensor."""
-_TELLING_SETS = 16
-"""Fewer are no better evidence than the first alone."""
-_TREMBLE, _ESTIMATE_ERROR = 0.03, 0.1
+_EVIDENCE_SETS = 16
+"""How many sets make new evidence of the floor. Fewer are no better than the first alone."""
+_PLANE_JITTER, _ESTIMATE_ERROR = 0.03, 0.1
 """How far a sensor's plane, and an estimate, may stray with the floor staying put: meters, or radians of tilt."""
 _LOWEST_SENSOR, HIGHEST_SENSOR = -0.01, 30.0
 _DEEPEST_FOOT, _DEEPEST_KNEE = -0.3, -0.15
 _SENSOR_ON_THE_FLOOR = -0.15
 """An estimate down to this height is of a sensor that stands on the floor, or of data whose origin is on it."""
 
-_ESTIMATED = "estimated from the feet"
-
 GIVE_THE_FLOOR = "State it with --floor HEIGHT,TILT, or take it from another take with --floor-from."
 
 
 class NoFloorError(KinectVizError):
-    pass
+    """Raised when a source has no possible floor, and none can be estimated."""
 
 
 @dataclass(frozen=True, eq=False)
 class FloorSpace:
+    """A floor, with how it is known, and the conversion from camera space into the space of that floor."""
+
     plane: F64Array
-    """In camera space: the floor's unit normal, then the sensor's height."""
+    """The floor in camera space: its unit normal, then the sensor's height."""
     origin: str = "The floor is the source's own."
-    """How it is known, in a sentence for the user."""
+    """How the floor is known, in a sentence for the user."""
     is_assumed: bool = False
-    """Whether it was estimated or guessed, and not stated by the source or the user."""
+    """Whether the floor was estimated or guessed, and not stated by the source or the user."""
 
     @classmethod
     def under_sensor(cls, height: float, tilt: float, roll: float = 0.0) -> "FloorSpace":
@@ -79,30 +86,36 @@ class FloorSpace:
 
     @cached_property
     def floor_from_camera(self) -> F64Array:
+        """The 3x3 rotation from camera space to floor space."""
         up = self.plane[:3]
         looks_along_normal = abs(up[2]) > 0.999
         left = unit(np.cross(up, [0, -np.sign(up[2]), 0] if looks_along_normal else [0, 0, 1]))
         return np.array([left, up, np.cross(left, up)])
 
     def points(self, points: NDArray[Any]) -> F64Array:
+        """Returns (..., 3) camera-space points in floor space."""
         return np.asarray(points @ self.floor_from_camera.T + [0, self.plane[3], 0])
 
     def orientations(self, quaternions: F32Array) -> F64Array:
+        """Returns (..., 4) camera-space orientations in floor space."""
         return turned(quaternions, self.floor_from_camera)
 
 
 class _Footsteps:
-    """An even sample of the bodies with feet in a run of sets, and the floor that they stand on."""
+    """Keeps an even sample of the bodies with feet in a run of sets, to test or estimate the floor they
+    stand on.
+    """
 
     def __init__(self, sets: Iterable[FrameSet] = ()) -> None:
         self.count = 0
-        """Of the sets with feet."""
+        """How many of the sets had feet."""
         self._stride = 1
         self._samples: list[tuple[F32Array, NDArray[np.bool_]]] = []
         for frames in sets:
             self.add(frames)
 
     def add(self, frames: FrameSet) -> None:
+        """Samples the set's bodies that have feet. When the sample is full, every second one is dropped."""
         bodies = [body for body in frames.bodies if body.tracking[_FEET].any()]
         if self.count % self._stride == 0:
             self._samples += [
@@ -122,10 +135,8 @@ class _Footsteps:
             return None
         positions, seen = self._arrays()
         heights = np.nan_to_num(floor.points(positions)[..., 1], nan=np.inf)
-        feet, knees = (
-            np.where(seen, heights[:, _FEET], np.inf).min(axis=1),
-            heights[:, _ABOVE_THE_SHINS].min(axis=1),
-        )
+        feet = np.where(seen, heights[:, _FEET], np.inf).min(axis=1)
+        knees = heights[:, _ABOVE_THE_SHINS].min(axis=1)
         is_under = (feet < _DEEPEST_FOOT) | (knees < _DEEPEST_KNEE)
         return "its people would be under it" if is_under.mean() > 0.5 else None
 
@@ -135,16 +146,19 @@ class _Footsteps:
         It starts from the way that people stand, then leans the plane to fit the lower foot of each body.
         """
         positions, seen = self._arrays()
-        for up, doubt in _ups_of(positions):
+        for up, doubt in _up_directions(positions):
             plane, has_feet = _plane_through_feet(positions, seen, up)
             if _SENSOR_ON_THE_FLOOR < plane[3] < 0:
                 plane[3] = 0
-            how = (doubt or _ESTIMATED) if has_feet else "guessed from feet that are out of view"
+            if not has_feet:
+                doubt = "guessed from feet that are out of view"
+            how = doubt or "estimated from the feet"
             if self.objection_to(floor := FloorSpace(plane, f"The floor was {how}.", is_assumed=True)) is None:
-                return floor, how == _ESTIMATED
+                return floor, not doubt
         return None, False
 
     def _arrays(self) -> tuple[F64Array, NDArray[np.bool_]]:
+        """Returns the sampled (N, 25, 3) positions, and (N, 4) flags for the feet and ankles that were seen."""
         joints, seen = zip(*self._samples, strict=True)
         return np.array(joints, np.float64), np.array(seen)
 
@@ -166,7 +180,9 @@ def objection_to(floor: FloorSpace, sets: Iterable[FrameSet]) -> str | None:
 
 def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
     """Returns one floor for a whole take: the median of the source's own if it is possible, else an estimate."""
-    planes, footsteps, objection = [], _Footsteps(), None
+    planes = []
+    footsteps = _Footsteps()
+    objection = None
     for frames in sets:
         footsteps.add(frames)
         if frames.floor is not None:
@@ -186,14 +202,17 @@ def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
     log.log(
         logging.INFO if is_plain else logging.WARNING,
         "%s has %s. %s: %s.%s",
-        *(name, lack if objection else "no floor", floor.origin.rstrip("."), floor.describe()),
+        name,
+        lack if objection else "no floor",
+        floor.origin.rstrip("."),
+        floor.describe(),
         "" if is_plain else f" {GIVE_THE_FLOOR}",
     )
     return replace(floor, origin=f"The source has {lack}. {floor.origin}") if objection else floor
 
 
 class FloorFollower:
-    """The same floor for sets that come one by one, held still until they show it to be wrong."""
+    """Keeps a floor for sets that come one by one, and holds it still until they show it to be wrong."""
 
     def __init__(self) -> None:
         self.floor: FloorSpace | None = None
@@ -206,6 +225,7 @@ class FloorFollower:
         """How many checks in a row found the source's own floor impossible."""
 
     def see(self, frames: FrameSet) -> None:
+        """Updates `floor` from one more set: from its own plane if that is possible, or else from its feet."""
         if frames.floor is not None:
             self._see_stated(FloorSpace(frames.floor.astype(np.float64)), frames)
         if frames.bodies and not self._is_measured and frames.time_ns != self._last_ns:
@@ -214,34 +234,39 @@ class FloorFollower:
             if (count := self._footsteps.count) >= self._estimate_at:
                 floor, is_trusted = self._footsteps.estimate()
                 # A guess is tried again soon, as somebody may stand up at any moment.
-                self._estimate_at = max(2 * count, _TELLING_SETS) if is_trusted else count + 8 + count // 8
+                self._estimate_at = max(2 * count, _EVIDENCE_SETS) if is_trusted else count + 8 + count // 8
                 if floor is not None:
                     self._move_to(floor, _ESTIMATE_ERROR)
 
     def _see_stated(self, floor: FloorSpace, frames: FrameSet) -> None:
+        """Takes on the plane that the source states, unless the set's bodies show that it is impossible."""
         self._sets += 1
-        is_settled = self._is_measured and not self._objections and self._is_near(floor, _TREMBLE)
-        if is_settled and self._sets % _TELLING_SETS:
+        is_settled = self._is_measured and not self._objections and self._is_near(floor, _PLANE_JITTER)
+        if is_settled and self._sets % _EVIDENCE_SETS:
             return
         if objection_to(floor, [frames]) is not None:
             self._objections += 1
             # One bad frame of a skeleton does not unseat a floor that has served.
-            if self._is_measured and self._objections > _TELLING_SETS and self._is_near(floor, _TREMBLE):
+            if self._is_measured and self._objections > _EVIDENCE_SETS and self._is_near(floor, _PLANE_JITTER):
                 self.floor, self._is_measured, self._estimate_at = None, False, 0
         elif frames.bodies or not self._objections or self._is_measured:  # an empty room clears no doubt
-            self._move_to(floor, _TREMBLE if self._is_measured else 0)
+            self._move_to(floor, _PLANE_JITTER if self._is_measured else 0)
             self._is_measured, self._objections = True, 0
 
     def _is_near(self, floor: FloorSpace, tolerance: float) -> bool:
         return self.floor is not None and math.dist(floor.plane.tolist(), self.floor.plane.tolist()) <= tolerance
 
     def _move_to(self, floor: FloorSpace, tolerance: float) -> None:
+        """Takes on this floor, unless the present one is within the tolerance of it."""
         if not self._is_near(floor, tolerance):
             self.floor = floor
 
 
 def _feet_seen(body: Body, calibration: Calibration) -> NDArray[np.bool_]:
-    """A tracker also places feet that are out of view, and not every file says that those are guesses."""
+    """Returns (4,) flags for the body's feet and ankles: whether each is tracked and lies in the depth image.
+
+    A tracker also places feet that are out of view, and not every file says that those are guesses.
+    """
     pixels = calibration.project_to_depth(body.positions[_FEET])
     in_view = ((pixels >= 0) & (pixels < (calibration.depth.width, calibration.depth.height))).all(axis=1)
     return np.asarray(in_view & (body.tracking[_FEET] == Tracking.TRACKED))
@@ -254,8 +279,8 @@ def _plane_through_feet(positions: F64Array, seen: NDArray[np.bool_], up: F64Arr
     lower = np.arange(len(feet)), np.nanargmin(feet[..., 1], axis=1)
     steps, seen = feet[lower], seen[lower]
     # In a lunge or a crouch a foot is often hidden, and a tracker then puts it under the floor.
-    telling = seen & _straight_legs(positions).any(axis=1)
-    slope = _slope_of(steps[telling]) if telling.mean() >= _LEAST_SHARE_SEEN else np.zeros(2)
+    reliable = seen & _straight_legs(positions).any(axis=1)
+    slope = _slope_of(steps[reliable]) if reliable.mean() >= _LEAST_SHARE_SEEN else np.zeros(2)
     if has_feet := bool(seen.mean() >= _LEAST_SHARE_SEEN):
         steps = steps[seen]
     level = np.median(steps[:, 1] - steps[:, [0, 2]] @ slope)
@@ -264,7 +289,7 @@ def _plane_through_feet(positions: F64Array, seen: NDArray[np.bool_], up: F64Arr
 
 
 def _slope_of(steps: F64Array) -> F64Array:
-    """Height for each meter along X and Z, by least squares that leave out jumps and glitches."""
+    """Returns the floor's rise for each meter along X and Z, by least squares that leave out jumps and glitches."""
     places, heights = steps[:, [0, 2]], steps[:, 1]
     slope = np.zeros(2)
     for _ in range(5):
@@ -273,7 +298,7 @@ def _slope_of(steps: F64Array) -> F64Array:
         spread = places[grounded] - places[grounded].mean(axis=0)
         # Feet that only shuffle say nothing: a tracker's errors in their height and depth go together.
         variance = spread.T @ spread / len(spread)
-        stiffness = variance @ variance + _TELLING_SPREAD_METERS**4 * np.eye(2)
+        stiffness = variance @ variance + _LEAST_SPREAD_METERS**4 * np.eye(2)
         slope = np.linalg.solve(stiffness, variance @ spread.T @ heights[grounded] / len(spread))
     return slope
 
@@ -284,7 +309,7 @@ def _straight_legs(positions: F64Array) -> NDArray[np.bool_]:
     return np.asarray((unit(thighs) * unit(shins)).sum(axis=-1) > _STRAIGHT_KNEE)
 
 
-def _ups_of(positions: F64Array) -> Iterator[tuple[F64Array, str]]:
+def _up_directions(positions: F64Array) -> Iterator[tuple[F64Array, str]]:
     """Yields what may be the floor's normal, the likeliest first, each with the reason to doubt it, if any."""
     pairs = ANKLES, KNEES, HIPS, SHOULDERS
     ankles, knees, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in pairs)

@@ -1,4 +1,4 @@
-"""Defines `Lens`, which maps points to pixels and back. shaders/lib/calibration.glsl projects by the same formula."""
+"""Defines `Lens`, which maps points to pixels and back. shaders/lib/calibration.glsl uses the same formula."""
 
 import math
 from dataclasses import dataclass, replace

@@ -23,7 +23,7 @@ _STRIP_PIXELS = 2**13
 
 @dataclass(frozen=True)
 class Baseline:
-    """Where the color camera stands beside the depth camera, and the depth buffer for its point of view."""
+    """The color camera's position beside the depth camera, and the layout of the depth buffer for its view."""
 
     center: tuple[float, float, float]
     """The color camera's place in camera space."""
@@ -43,7 +43,10 @@ class Baseline:
 
 @cached_with_calibration
 def baseline_of(calibration: Calibration) -> Baseline | None:
-    """Returns None if both cameras are in one place, as with registered images. Nothing is hidden then."""
+    """Returns the calibration's baseline, or None if both cameras are in one place.
+
+    That is so with registered images, and nothing is hidden then.
+    """
     pose, lens = calibration.color_from_depth, calibration.depth
     x, y, z = (-pose[:3, :3].T @ pose[:3, 3]).tolist()
     if (length := float(np.hypot(x, y))) < _LEAST_BASELINE_METERS:

@@ -1,4 +1,4 @@
-"""The one table of color layouts. The NumPy conversion here and the shader both work from it."""
+"""Holds the one table of color layouts, from which both the NumPy conversion here and the shader work."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 from kinectviz.model.arrays import F64Array, U8Array
 
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
+"""The weights of red and of blue in luma, for each YUV matrix."""
 RANGES = ("limited", "full")
 
 
 @dataclass(frozen=True)
 class Plane:
-    """A grid of texels, each `texel_bytes` long and covering `across` by `down` pixels."""
+    """One plane of an image: a grid of texels, each `texel_bytes` long and covering `across` by `down` pixels."""
 
     texel_bytes: int
     across: int = 1
     down: int = 1
 
     def shape(self, width: int, height: int) -> tuple[int, int]:
-        """Rows, and bytes in a row without padding. Odd sizes round up."""
+        """Returns the plane's rows, and the bytes in a row without padding. Odd sizes round up."""
         return -(-height // self.down), -(-width // self.across) * self.texel_bytes
 
 
@@ -40,16 +41,20 @@ class Channel:
 
 @dataclass(frozen=True)
 class PixelFormat:
+    """A layout of color in memory, such as "nv12": its planes, and where each channel lies in them."""
+
     name: str
+    """The layout's name, as the `pixel_format` option takes it."""
     planes: tuple[Plane, ...]
     channels: tuple[Channel, ...]
     is_yuv: bool
 
     def frame_bytes(self, width: int, height: int) -> int:
+        """Returns the bytes in one unpadded frame of this size."""
         return sum(rows * row_bytes for rows, row_bytes in (plane.shape(width, height) for plane in self.planes))
 
     def split(self, data: U8Array, width: int, height: int) -> tuple[U8Array, ...]:
-        """Views of the planes in one unpadded frame."""
+        """Returns views of the planes in one unpadded frame."""
         planes, rest = [], data.reshape(-1)
         for plane in self.planes:
             rows, row_bytes = plane.shape(width, height)
@@ -58,7 +63,7 @@ class PixelFormat:
         return tuple(planes)
 
     def samples(self, planes: Sequence[U8Array], channel: Channel, width: int, height: int) -> NDArray[Any]:
-        """One channel at full size, as stored. Chroma is repeated over the pixels that it covers."""
+        """Returns one channel's stored values at full size. Chroma is repeated over the pixels that it covers."""
         layout = self.planes[channel.plane]
         rows, row_bytes = layout.shape(width, height)
         data = planes[channel.plane][:rows, :row_bytes]
@@ -74,15 +79,18 @@ class PixelFormat:
 
 
 def _packed_422(name: str, y: int, u: int, v: int) -> PixelFormat:
+    """Returns a one-plane 4:2:2 format, given the bit shifts of its first Y, its U and its V."""
     return PixelFormat(name, (Plane(4, 2),), (Channel(0, y, odd_shift=16), Channel(0, u), Channel(0, v)), True)
 
 
 def _planar(name: str, across: int, down: int, order: tuple[int, ...] = (0, 1, 2)) -> PixelFormat:
+    """Returns a three-plane YUV format whose chroma samples each cover `across` by `down` pixels."""
     chroma = Plane(1, across, down)
     return PixelFormat(name, (Plane(1), chroma, chroma), tuple(Channel(plane) for plane in order), True)
 
 
 def _packed_rgb(name: str, size: int, shifts: tuple[int, ...], bits: tuple[int, ...] = (8, 8, 8)) -> PixelFormat:
+    """Returns a one-plane RGB format with `size` bytes in a pixel, given each channel's bit shift and width."""
     channels = tuple(Channel(0, shift, count) for shift, count in zip(shifts, bits, strict=True))
     return PixelFormat(name, (Plane(size),), channels, False)
 
@@ -122,7 +130,7 @@ PIXEL_FORMAT_ALIASES = {
 
 @cache
 def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -> F64Array:
-    """The 3x4 matrix that takes (the channels as stored, 1) to R, G, B from 0 to 255."""
+    """Returns the 3x4 matrix that takes the stored channels, followed by 1, to R, G and B from 0 to 255."""
     if not pixel_format.is_yuv:
         return np.eye(3, 4) * [[255 / ((1 << channel.bits) - 1)] for channel in pixel_format.channels]
     kr, kb = MATRICES[matrix]
@@ -136,7 +144,7 @@ def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -
 
 
 def mix_to_rgb(samples: Sequence[NDArray[Any]], weights: F64Array) -> U8Array:
-    """Apply a matrix from `rgb_from_samples` to equally shaped channels."""
+    """Returns the RGB image that a matrix from `rgb_from_samples` makes of equally shaped channels."""
     rgb = np.empty((*samples[0].shape, 3), np.uint8)
     for component, row in enumerate(weights.astype(np.float32)):
         total = np.full(samples[0].shape, row[3] + 0.5, np.float32)

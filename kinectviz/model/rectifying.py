@@ -1,4 +1,4 @@
-"""Frame sets for programs that know only plain cameras: not mirrored, or even without distortion."""
+"""Converts frame sets for programs that know only plain cameras: not mirrored, or even without distortion."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -26,7 +26,7 @@ from kinectviz.model.registration import NOWHERE, Places, seen_by_color
 
 
 def unmirrored(lens: Lens) -> Lens:
-    """The lens of a mirrored camera's images once they are flipped."""
+    """Returns the lens that a mirrored camera's images have once they are flipped."""
     if not lens.mirrored:
         return lens
     p1, p2 = lens.tangential
@@ -34,20 +34,22 @@ def unmirrored(lens: Lens) -> Lens:
 
 
 def unmirrored_color(frame: ColorFrame) -> ColorFrame:
+    """Returns the color frame flipped left to right."""
     return _with_rgb(frame, frame.rgb()[:, ::-1])
 
 
 def pinhole_error(frames: FrameSet) -> float:
-    """How many meters its worst point moves if the depth lens is taken for a pinhole."""
+    """Returns how many meters the set's worst point moves if the depth lens is taken for a pinhole."""
     lens, points = frames.calibration.depth, frames.points()
     rays = Calibration(_pinhole(lens), lens).rays
     return float(np.nan_to_num(np.linalg.norm(rays * points[..., 2:] - points[..., :2], axis=-1)).max())
 
 
 def through_one_pinhole(frames: FrameSet) -> FrameSet:
-    """All its images pixel for pixel alike, from where the color camera stands, if it has color. It needs depth.
+    """Returns the set with all its images registered pixel for pixel, as one unmirrored pinhole camera sees them.
 
-    Its camera space is that camera's, so bodies and the floor move too.
+    The set must have depth. If it has color, the camera stands where the color camera does. The new set's camera
+    space is that camera's, so bodies and the floor move too.
     """
     assert frames.depth is not None
     calibration, depth = frames.calibration, frames.depth.millimeters
@@ -89,12 +91,13 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
 
 
 def _pinhole(lens: Lens) -> Lens:
+    """Returns the lens without its distortion."""
     return replace(lens, radial=(), tangential=(0.0, 0.0))
 
 
 @lru_cache(maxsize=4)
 def _resampling(lens: Lens, plain: Lens) -> tuple[F32Array, Places]:
-    """For each pixel of the plain image, its column and row in the lens's own, and the pixel nearest to that."""
+    """Returns for each pixel of the plain image its column and row through `lens`, and the pixel nearest that."""
     rays = Calibration(plain, plain).rays
     pixels = lens.project(np.dstack([rays, np.ones(rays.shape[:2])])).astype(np.float32)
     columns, rows = np.moveaxis(np.rint(pixels).astype(np.intp), -1, 0)
@@ -103,10 +106,12 @@ def _resampling(lens: Lens, plain: Lens) -> tuple[F32Array, Places]:
 
 
 def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
+    """Returns the image's pixels at these flat indices, with `blank` for NOWHERE."""
     return np.append(image, image.dtype.type(blank))[places]
 
 
 def _blended(rgb: NDArray[np.uint8], pixels: F32Array) -> NDArray[np.uint8]:
+    """Returns the image sampled at fractional pixels, by bilinear interpolation."""
     height, width = rgb.shape[:2]
     inside = pixels.clip(0, np.array((width - 1, height - 1), np.float32))
     low = np.floor(inside)
@@ -121,5 +126,6 @@ def _blended(rgb: NDArray[np.uint8], pixels: F32Array) -> NDArray[np.uint8]:
 
 
 def _with_rgb(frame: ColorFrame, rgb: NDArray[np.uint8]) -> ColorFrame:
+    """Returns a color frame with this frame's times and size, and these RGB pixels."""
     planes = (np.ascontiguousarray(rgb).reshape(frame.height, -1),)
     return ColorFrame(frame.time_ns, frame.arrival_ns, frame.width, frame.height, PIXEL_FORMATS["rgb24"], planes)

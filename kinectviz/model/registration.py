@@ -1,4 +1,4 @@
-"""Depth as the color camera sees it."""
+"""Registers depth to color: computes the depth image that the color camera would see."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ def pixels_in_color(points: F32Array, calibration: Calibration, size: tuple[int,
 def seen_by_color(
     millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
 ) -> tuple[U16Array, Places]:
-    """A depth image for a color image of this width and height, and where each of its pixels is from.
+    """Returns a depth image for a color image of this width and height, and where each of its pixels is from.
 
     Each reading covers the patch that its own pixel does, and the nearest wins. No depth is interpolated, so
     what the depth camera cannot see stays 0.
@@ -54,7 +54,10 @@ def seen_by_color(
 
 
 def _patches(millimeters: U16Array, calibration: Calibration, sources: Places) -> tuple[F32Array, F32Array]:
-    """The box round each pixel's corners in the color image. Neighbors on one surface share theirs."""
+    """Returns the low and high corners of the box that each depth pixel covers in the color image.
+
+    Neighbors on one surface share their corners, so that no gap opens between them.
+    """
     rays = np.pad(calibration.rays, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
     corner_rays = np.dstack([sum(rays[part] for part in _CORNERS) / 4, np.ones_like(rays[1:, 1:, 0])])
     padded = np.pad(np.where(millimeters, millimeters / np.float32(1000), np.nan), 1, "edge")
@@ -73,7 +76,10 @@ def _patches(millimeters: U16Array, calibration: Calibration, sources: Places) -
 
 
 def _filled(size: tuple[int, int], first: Places, end: Places, values: NDArray[np.int64]) -> NDArray[np.int64]:
-    """An image of the least value among the boxes that cover each pixel, filled one row of every box at a time."""
+    """Returns an image of the least value among the boxes that cover each pixel.
+
+    It is filled one row of every box at a time.
+    """
     width, height = size
     image = np.full(width * height, _EMPTY)
     widths, heights = (end - first).T

@@ -1,4 +1,4 @@
-"""Rotations, many at a time: as matrices, and as bodies hold them (x, y, z, w)."""
+"""Works on many rotations at a time, as matrices and as the quaternions (x, y, z, w) that bodies hold."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,13 +9,16 @@ _TINY = 1e-9
 
 
 def unit(vectors: ArrayLike) -> F64Array:
-    """A zero vector stays zero."""
+    """Returns the vectors scaled to length 1. A zero vector stays zero."""
     array = np.asarray(vectors, np.float64)
     return np.asarray(array / np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), _TINY))
 
 
 def swing(starts: F64Array, ends: F64Array) -> F64Array:
-    """(N, 3, 3): the least rotations that turn directions to others, as two reflections. A zero turns nothing."""
+    """Returns the (N, 3, 3) smallest rotations that turn each start direction to its end direction.
+
+    Each is made as two reflections. A zero vector gives no rotation.
+    """
     starts = unit(starts)
     halfway = starts + unit(ends) * starts.any(axis=-1, keepdims=True)
     if (opposite := np.linalg.norm(halfway, axis=-1, keepdims=True) < 1e-6).any():
@@ -24,14 +27,14 @@ def swing(starts: F64Array, ends: F64Array) -> F64Array:
 
 
 def best_fit(starts: F64Array, ends: F64Array) -> F64Array:
-    """(N, 3, 3): the rotations that bring (N, K, 3) vectors nearest to as many others, by Kabsch's method."""
+    """Returns the (N, 3, 3) rotations that bring (N, K, 3) vectors nearest to as many others (Kabsch's method)."""
     left, _, right = np.linalg.svd(ends.transpose(0, 2, 1) @ starts)
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[:, None]
     return np.asarray(left @ right)
 
 
 def zxy_degrees(rotations: F64Array) -> F64Array:
-    """(N, 3) angles such that a rotation is Rz Rx Ry, chosen so that they run on without leaps."""
+    """Returns (N, 3) Euler angles such that each rotation is Rz Rx Ry, chosen to run on without leaps."""
     m = rotations
     x = np.arcsin(m[:, 2, 1].clip(-1, 1))
     locked = np.abs(m[:, 2, 1]) > 1 - _TINY
@@ -48,11 +51,15 @@ def zxy_degrees(rotations: F64Array) -> F64Array:
 
 
 def _reflection(normals: F64Array) -> F64Array:
+    """Returns the matrices that reflect in the planes with these unit normals."""
     return np.eye(3) - 2 * normals[..., :, None] * normals[..., None, :]
 
 
 def quaternions_of(rotations: F64Array) -> F64Array:
-    """From (N, 3, 3). Each 4 q q' is linear in a rotation, and its longest row is the surest multiple of q."""
+    """Returns the (N, 4) quaternions of (N, 3, 3) rotations.
+
+    The product 4 q q' is linear in a rotation, and its longest row is the most accurate multiple of q.
+    """
     trace = np.einsum("nii->n", rotations)
     products = np.empty((len(rotations), 4, 4))
     products[:, :3, :3] = rotations + rotations.transpose(0, 2, 1) + (1 - trace)[:, None, None] * np.eye(3)
@@ -65,7 +72,7 @@ def quaternions_of(rotations: F64Array) -> F64Array:
 
 
 def rotations_of(quaternions: ArrayLike) -> F64Array:
-    """(..., 3, 3) from (..., 4). All zero, which means none, turns nothing."""
+    """Returns the (..., 3, 3) rotations of (..., 4) quaternions. All zeros, meaning none, give the identity."""
     x, y, z, w = np.moveaxis(unit(quaternions), -1, 0)
     zero = np.zeros_like(x)
     cross = np.stack([zero, -z, y, z, zero, -x, -y, x, zero], axis=-1).reshape(*x.shape, 3, 3)
@@ -73,6 +80,6 @@ def rotations_of(quaternions: ArrayLike) -> F64Array:
 
 
 def turned(quaternions: F32Array, rotation: F64Array) -> F64Array:
-    """(..., 4) orientations after one (3, 3) rotation. All zero, which means none, stays so."""
+    """Returns (..., 4) orientations after one 3x3 rotation. All zeros, meaning none, stay so."""
     x, y, z, w = quaternions_of(rotation[None])[0]
     return np.asarray(quaternions @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]]))

@@ -24,7 +24,7 @@ _COVERED_OF_HEAD, _COVERED_OF_JOINT, _JOINTS_COVERED = 0.7, 0.3, 0.7
 _STRAY_METERS, _STRAY_SHARE = 0.1, 0.05
 """How far outside the flesh a person's pixel may lie, and the share of them that may lie farther."""
 _SHORTEST_NECK = 0.45
-"""From between the shoulders to the head, as a share of the shoulders' width."""
+"""The least distance from between the shoulders to the head, as a share of the shoulders' width."""
 _AROUND_HEAD, _CHIN_LEVEL, _HEAD_LEVEL = 0.45, -0.14, -0.04
 _LEFTOVER_AREA, _CROWDING_AREA = 0.001, 0.02
 """The square meters beside or above a head that may be neither arm nor head: of the person, and of anything."""
@@ -61,6 +61,7 @@ def _is_crumpled(body: Body) -> bool:
 
 
 def _is_clear_of_heads(points: F32Array, bodies: Sequence[Body]) -> Mask:
+    """Returns for each point whether its line of sight passes clear of every body's head."""
     rays, is_clear = points / np.linalg.norm(points, axis=1, keepdims=True), np.ones(len(points), bool)
     for body in bodies:
         if radius := _HEAD_METERS.get(Tracking(body.tracking[Joint.HEAD])):
@@ -116,11 +117,15 @@ def _head_stands_free(body: Body, frames: FrameSet, points: F32Array) -> bool:
 
 
 def _area_of(points: F32Array, frames: FrameSet) -> float:
+    """Returns the square meters that these points' depth pixels cover."""
     lens = frames.calibration.depth
     return float((points[:, 2] ** 2).sum()) / (lens.fx * lens.fy)
 
 
 def _pixels_of(body: Body, frames: FrameSet, points: F32Array) -> Mask:
+    """Returns the (H, W) mask of a body's pixels: from the body index if there is one, else those near
+    its bones.
+    """
     if body.index is not None and frames.body_index is not None and frames.body_index.shape == points.shape[:2]:
         return np.asarray((frames.body_index == body.index) & ~np.isnan(points[..., 2]))
     joints = known_positions(body.positions, body.tracking)

@@ -1,4 +1,4 @@
-"""What a stream's stamps say of its rate, and of the frames that it dropped."""
+"""Works out a stream's frame rate, and the frames that it dropped, from its timestamps."""
 
 from itertools import groupby
 
@@ -13,6 +13,7 @@ _SAME_TIME = 1e-5
 
 
 def period_of(stamps: Timestamps, quantile: float = 0.5) -> int:
+    """Returns the usual nanoseconds between stamps, or the period of 30 fps if there are too few to tell."""
     steps = np.diff(stamps)
     steps = steps[steps > 0]
     # The lower of two steps, so that one gap in a very short take does not pass for its rate.
@@ -20,12 +21,12 @@ def period_of(stamps: Timestamps, quantile: float = 0.5) -> int:
 
 
 def frames_missing(step_ns: int, period_ns: int) -> int:
-    """How many frames a step between two stamps skipped."""
+    """Returns how many frames a step between two stamps skipped."""
     return max(0, round(step_ns / period_ns - 0.1) - 1)
 
 
 def gaps_in(stamps: Timestamps) -> list[tuple[int, int]]:
-    """For each gap in a stream, the position before it and the number of frames that it dropped.
+    """Returns for each gap in a stream the position before it, and the number of frames that it dropped.
 
     A run of double steps is half the rate, as when color slows in dim light, and no gap.
     """
@@ -40,10 +41,11 @@ def gaps_in(stamps: Timestamps) -> list[tuple[int, int]]:
 
 
 def count_dropped(stamps: Timestamps) -> int:
+    """Returns how many frames the stream dropped in all its gaps."""
     return sum(missing for _, missing in gaps_in(stamps))
 
 
 def neighbors(time: F64Array, wanted: F64Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows before and after each wanted time. They are one row where it falls on that row."""
+    """Returns the rows before and after each wanted time. Both are the same row where the time falls on it."""
     before = np.searchsorted(time, wanted + _SAME_TIME).clip(1) - 1
     return before, np.searchsorted(time, wanted - _SAME_TIME).clip(before, len(time) - 1)

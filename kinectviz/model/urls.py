@@ -9,17 +9,23 @@ _START = re.compile(
     r"""(?ix) ^\W{0,3} [\w+.-]* ://
     | (?<![a-z0-9]) (?:rtsp|rtmp|http|srt|udp|tcp|zenoh) s? (?: [:;][/\\]+ | // )"""
 )
-"""Up to where the login begins. The second form is mistyped, or has been through a `Path`, which drops a slash."""
+"""Matches a URL up to where its login begins.
+
+The second form is mistyped, or has been through a `Path`, which drops a slash.
+"""
 _SECRET_WORD = r"(?:pass\w{0,9}|pwd|secret|token|key|auth)="
 _LOGIN_WITHOUT_AT = re.compile(r"(?s)^([^/?#:\[]*:)(?!\d{0,5}(?:[/?#]|\Z)|PORT\b|\.\.\.).*")
-"""What follows the first colon is no port, so it may be a password whose @ was left out, mistyped or escaped."""
+"""Matches an address in which what follows the first colon is no port.
+
+That text may be a password whose @ was left out, mistyped or escaped.
+"""
 _BARE_LOGIN = re.compile(r"(?<![^/\\])[^/\\:]*:(?![/\\])")
 _BARE_QUERY = re.compile(r"(?is)(\?(?=[\w.-]{1,64}=)|(?:pass(?:word|wd)?|pwd)=|&(?:token|key)=).*")
 _WORD = re.compile(r"""(['"])\w+:/[^'"\n]*\1(?=[\s.,:;)]|$)|\S+""")
 
 
 def is_url(text: str) -> bool:
-    """Returns whether the text begins with a scheme. A drive letter is none."""
+    """Returns whether the text begins with a scheme. A drive letter does not count as one."""
     return _SCHEME.match(text) is not None
 
 
@@ -62,6 +68,7 @@ def scrubbed(message: str) -> str:
 
 
 def _scrubbed_word(found: re.Match[str]) -> str:
+    """Returns one word of a message with its secrets hidden, and with the punctuation around it kept."""
     word = found[0]
     opened = word.lstrip("'\"`(")
     core = opened.rstrip("'\"`).,:;?")

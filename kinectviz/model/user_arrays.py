@@ -36,6 +36,7 @@ _MAX_TIME = 9e9
 
 
 def stamp_of(time: float) -> int:
+    """Returns a caller's time in seconds as a stamp in nanoseconds, once it is checked."""
     seconds = float(as_numbers(time, "time", ()))
     if not abs(seconds) < _MAX_TIME:
         raise KinectVizError(f"time must be a finite number of seconds under {_MAX_TIME:g}, not {time}.")
@@ -51,6 +52,7 @@ def frames_from_arrays(
     infrared: ArrayLike | None,
     floor: ArrayLike | None,
 ) -> dict[Stream, Frame]:
+    """Returns a frame for each stream that is given, holding a checked copy of its array."""
     times = time_ns, time_ns
     frames: list[Frame] = []
     if depth is not None:
@@ -74,6 +76,7 @@ def calibration_for(
     intrinsics: Sequence[float] | None,
     mirrored: bool | None,
 ) -> Calibration:
+    """Returns the calibration for a caller's frames: the one given, or else a typical one for their sizes."""
     check_type(calibration, Calibration | None, "calibration", "a Calibration, such as another set's")
     check_type(mirrored, int | np.bool_ | None, "mirrored", "True or False")
     sizes = {frame.size for frame in parts.values() if isinstance(frame, DepthCameraFrame)}
@@ -119,15 +122,18 @@ def _refitted_color(calibration: Calibration, size: Size) -> Calibration:
 
 @lru_cache(maxsize=8)  # so that a loop over frames is told once
 def _warn_if_unregistered(known: Size, color: Size) -> None:
+    """Warns if the color image's aspect ratio is not that of the known camera."""
     if not have_one_shape(known, color):
         log.warning(
             "The %dx%d color is not of the shape of the %dx%d camera, so a color camera with square pixels is "
             "assumed, and color may lie beside its points. Give a calibration with both cameras.",
-            *(*color, *known),
+            *color,
+            *known,
         )
 
 
 def _whole_numbers(values: ArrayLike, dtype: type[np.unsignedinteger[Any]], name: str) -> NDArray[Any]:
+    """Returns a copy of a caller's integer array in this dtype, or raises KinectVizError if it does not fit."""
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -141,6 +147,7 @@ def _whole_numbers(values: ArrayLike, dtype: type[np.unsignedinteger[Any]], name
 
 
 def _image(values: ArrayLike, dtype: type[np.unsignedinteger[Any]], name: str) -> NDArray[Any]:
+    """Returns a checked copy of a caller's one-channel image."""
     image = _whole_numbers(values, dtype, name)
     if image.ndim != 2:
         raise KinectVizError(f"{name} must have shape (height, width), not {image.shape}.")
@@ -149,6 +156,7 @@ def _image(values: ArrayLike, dtype: type[np.unsignedinteger[Any]], name: str) -
 
 
 def _color_frame(time_ns: int, values: ArrayLike) -> ColorFrame:
+    """Returns a frame that holds a checked copy of a caller's gray, RGB or RGBA image."""
     image = _whole_numbers(values, np.uint8, "color")
     if image.ndim < 2 or image.shape[2:] not in _COLOR_FORMATS:
         raise KinectVizError(f"color must have shape (height, width, 3), not {image.shape}.")
@@ -159,6 +167,7 @@ def _color_frame(time_ns: int, values: ArrayLike) -> ColorFrame:
 
 
 def _body_frame(time_ns: int, bodies: Iterable[Body | ArrayLike], floor: ArrayLike | None) -> BodyFrame:
+    """Returns a frame of a caller's bodies and floor. Bare positions become bodies with ids from 1."""
     if not np.iterable(bodies) or getattr(bodies, "shape", None) == (JOINT_COUNT, 3):
         raise KinectVizError("bodies must be a list, of Body or of (25, 3) positions. For one, give bodies=[body].")
     people = tuple(body if isinstance(body, Body) else Body(id, body) for id, body in enumerate(bodies, start=1))

@@ -1,4 +1,4 @@
-"""Typical optics by image size, for data that comes without its own."""
+"""Gives typical lenses by image size, for data that comes without a calibration of its own."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -30,18 +30,19 @@ _USUAL_LENSES = {
 
 
 def usual_lens(size: Size) -> tuple[str, Lens]:
-    """The kind of camera that makes images of this size, and its typical lens."""
+    """Returns the name of the kind of camera that makes images of this size, and its typical lens."""
     return _USUAL_LENSES.get(size, ("generic 63 degree camera", _generic_lens(size)))
 
 
 def _generic_lens(size: Size) -> Lens:
+    """Returns a centered lens that sees 63 degrees along the image's longer side, as a Kinect v1 does."""
     width, height = size
     focal = max(1.0, _V1_REGISTERED.fx * max(size) / _V1_REGISTERED.width)
     return Lens(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2)
 
 
 def have_one_shape(one: Size, other: Size) -> bool:
-    """Whether an image of one size can be the other one scaled."""
+    """Returns whether two sizes have the same aspect ratio, so that one image can be the other scaled."""
     return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < 0.02
 
 
@@ -60,7 +61,10 @@ def color_only_calibration(size: Size, intrinsics: tuple[float, ...] | None, mir
 
 
 def usual_color_lens(depth: Lens, size: Size) -> Lens:
-    """For color that is not registered: an Azure Kinect's beside its depth, else one that sees as wide as depth."""
+    """Returns a lens for color that is not registered to the depth.
+
+    Beside an Azure Kinect's depth it is that sensor's color lens. Otherwise it sees as wide as the depth lens.
+    """
     width, height = size
     is_azure = (depth.width, depth.height) in _AZURE_DEPTH_SIZES
     if is_azure and width * 9 == height * 16:
@@ -76,7 +80,10 @@ def usual_calibration(
     intrinsics: tuple[float, ...] | None = None,
     mirrored: bool | None = None,
 ) -> Calibration:
-    """Typical values for these sizes, but for what the caller knows. With no arguments, a Kinect v2's."""
+    """Returns a typical calibration for these sizes, with whatever the caller knows put in.
+
+    With no arguments, it is a Kinect v2's.
+    """
     _, lens = usual_lens(depth_size)
     if intrinsics is not None:
         fx, fy, cx, cy = intrinsics

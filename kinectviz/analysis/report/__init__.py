@@ -1,1 +1,1 @@
-"""A report on one take, as a single HTML file that needs nothing else."""
+"""Writes a report on one take, as a single HTML file that needs nothing else."""

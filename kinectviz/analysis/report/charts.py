@@ -22,6 +22,8 @@ _MOST_NUMBERED = 40
 
 @dataclass(frozen=True)
 class _Line:
+    """One curve of a chart, with the frames that are left out of it and the marks on it."""
+
     side: str
     values: F64Array
     left_out: Flags
@@ -40,15 +42,19 @@ def span_of(motion: Movement) -> tuple[float, float]:
 
 
 def _rises(motion: Movement, counted: Counted) -> str:
+    """Returns the chart of the pelvis's height with each chair rise shaded, or "" if there are none."""
     if not counted.rises:
         return ""
     height = motion.positions[:, HIPS, 1].mean(axis=1)
     line = _Line("middle", height, (motion.tracking[:, HIPS] == Tracking.INFERRED).any(axis=1))
     spans = [(rise.start, rise.end) for rise, _ in counted.rises]
-    return _chart(motion, "chair_rises", "Chair rises, on the pelvis's height (m)", [line], "", spans)
+    return _chart(
+        motion, "chair_rises", "Chair rises, on the pelvis's height (m)", [line], is_angle=False, spans=spans
+    )
 
 
 def _steps(motion: Movement, counted: Counted) -> str:
+    """Returns the chart of the ankles' speeds with each step marked, or "" if there are none."""
     if not counted.steps:
         return ""
     speeds, lines = np.linalg.norm(slopes(motion.time, motion.positions[:, ANKLES]), axis=-1), []
@@ -57,10 +63,11 @@ def _steps(motion: Movement, counted: Counted) -> str:
         steps = enumerate((step for step, _ in counted.steps), 1)
         marks = [(step.time, top, str(number)) for number, step in steps if step.side == side]
         lines.append(_Line(side, speed, motion.tracking[:, ankle] == Tracking.INFERRED, marks))
-    return _chart(motion, "steps", "Steps, on each ankle's speed (m/s)", lines, "")
+    return _chart(motion, "steps", "Steps, on each ankle's speed (m/s)", lines, is_angle=False)
 
 
 def _angles(motion: Movement, counted: Counted) -> Iterator[str]:
+    """Yields a chart for each kind of angle that was seen, with its repetitions marked."""
     angles, left_out = motion.angles(), motion.left_out()
     for kind, names in ANGLE_KINDS.items():
         lines = []
@@ -70,19 +77,28 @@ def _angles(motion: Movement, counted: Counted) -> Iterator[str]:
             if not np.isnan(angles[name]).all():
                 lines.append(_Line(side or "middle", angles[name], left_out[name], marks))
         if lines:
-            yield _chart(motion, kind, kind.replace("_", " ").capitalize(), lines, "°")
+            yield _chart(motion, kind, kind.replace("_", " ").capitalize(), lines, is_angle=True)
 
 
 def _chart(
-    motion: Movement, id: str, title: str, lines: list[_Line], unit: str, spans: Sequence[tuple[float, float]] = ()
+    motion: Movement,
+    id: str,
+    title: str,
+    lines: list[_Line],
+    *,
+    is_angle: bool,
+    spans: Sequence[tuple[float, float]] = (),
 ) -> str:
+    """Returns one chart as an HTML figure. An angle's axis is in degrees. `spans` are the times of chair rises."""
     # The scale is that of the frames that count, so that a glitch does not flatten the curve.
     values = np.concatenate([line.values[~line.left_out] for line in lines])
     values = np.append(values, [value for line in lines for _, value, _ in line.marks])
     values = np.concatenate([line.values for line in lines]) if np.isnan(values).all() else values
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    spare = max((_LEAST_DEGREES if unit else _LEAST_METERS) - (high - low), 0.1 * (high - low)) / 2
-    low, high, (start, end) = low - spare, high + spare, span_of(motion)
+    spare = max((_LEAST_DEGREES if is_angle else _LEAST_METERS) - (high - low), 0.1 * (high - low)) / 2
+    low, high = low - spare, high + spare
+    start, end = span_of(motion)
+    unit = "°" if is_angle else ""
 
     def x(time: float) -> float:
         return round(LEFT + (time - start) / (end - start) * (RIGHT - LEFT), 1)
@@ -107,7 +123,7 @@ def _chart(
         style, top = ("marker", _TOP - 4) if marker.end is None else ("stretch", _TOP + 10)
         shapes.append(band(style, marker.time, marker.end or marker.time, marker.label, top))
     for number, (first, last) in enumerate(spans, 1):
-        shapes.append(band("rise", first, last, str(number) * (len(spans) <= _MOST_NUMBERED), _TOP - 4))
+        shapes.append(band("rise", first, last, str(number) if len(spans) <= _MOST_NUMBERED else "", _TOP - 4))
     for tick in ticks(low, high, 5):
         shapes.append(f'<path class="grid" d="M{LEFT},{y(tick)}H{RIGHT}"/>')
         shapes.append(f'<text x="{LEFT - 5}" y="{y(tick) + 4}" text-anchor="end">{tick:g}{unit}</text>')
@@ -115,14 +131,16 @@ def _chart(
         shapes.append(f'<path class="grid" d="M{x(tick)},{_TOP}V{_BOTTOM + 4}"/>')
         shapes.append(f'<text x="{x(tick)}" y="{_BOTTOM + 17}" text-anchor="middle">{tick:g} s</text>')
     for line in lines:
-        shapes.append(path(f"curve {line.side} inferred", line.values) * bool(line.left_out.any()))
+        if line.left_out.any():
+            shapes.append(path(f"curve {line.side} inferred", line.values))
         shapes.append(path(f"curve {line.side}", np.where(line.left_out, np.nan, line.values)))
-    style = "repetition" if unit else "step"
+    style = "repetition" if is_angle else "step"
     for line in lines:
         # The two sides often peak together, so their numbers lean apart.
-        anchor = {"left": "end", "right": "start"}.get(line.side, "middle") if unit else "middle"
+        anchor = {"left": "end", "right": "start"}.get(line.side, "middle") if is_angle else "middle"
         for time, value, name in line.marks:
-            shapes.append(f'<path class="landing {line.side}" d="M{x(time)},{y(value)}V{_BOTTOM}"/>' * (not unit))
+            if not is_angle:
+                shapes.append(f'<path class="landing {line.side}" d="M{x(time)},{y(value)}V{_BOTTOM}"/>')
             shapes.append(f'<circle class="{style} {line.side}" cx="{x(time)}" cy="{y(value)}" r="3.2"/>')
             if len(line.marks) <= _MOST_NUMBERED:
                 place = f'x="{x(time)}" y="{y(value) - 6:.1f}" text-anchor="{anchor}"'

@@ -1,4 +1,7 @@
-"""Fills the page in. Curves and figures are plain markup, so that they print; only the player needs its script."""
+"""Writes the report by filling in page.html.
+
+Curves and tables are plain markup, so that they print. Only the skeleton player needs a script.
+"""
 
 import base64
 import hashlib
@@ -6,6 +9,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from importlib.resources import files
+from itertools import compress, islice
 from math import isnan
 from pathlib import Path
 from string import Template
@@ -34,16 +38,18 @@ def write_report(
     """Writes the report on a motion in the space of this floor. `directions` are of repetitions, by angle."""
     folder = files("kinectviz.analysis.report")
     script = (folder / "player.js").read_text(encoding="utf-8")
-    figures = [each for _, each in zip(range(MAX_STRETCHES + 1), summarize(motion, directions), strict=False)]
-    left_out = sum(marker.end is not None for marker in motion.markers) + 1 - len(figures)
-    counted = Counted.of(figures)
+    statistics = list(islice(summarize(motion, directions), MAX_STRETCHES + 1))
+    left_out = sum(marker.end is not None for marker in motion.markers) + 1 - len(statistics)
+    counted = Counted.of(statistics)
+    sections = [_statistics_section(each) for each in statistics]
+    if left_out:
+        sections.append(f"<p>{left_out} more stretches are left out. --summary lists all.</p>")
     page = Template((folder / "page.html").read_text(encoding="utf-8")).substitute(
         title=escape(record.source),
-        facts=_table((), _facts(motion, record, floor, figures[0])),
+        facts=_table((), _facts(motion, record, floor, statistics[0])),
         curves=charts_of(motion, counted),
-        counted=_counted(counted, len(figures) > 1),
-        figures="".join(map(_figures, figures))
-        + f"<p>{left_out} more stretches are left out. --summary lists all.</p>" * bool(left_out),
+        counted=_counted(counted, len(statistics) > 1),
+        figures="".join(sections),
         markers=_table(
             ("Marker", "From (s)", "To (s)"),
             [
@@ -60,12 +66,16 @@ def write_report(
 
 
 def _facts(motion: Movement, record: ExportRecord, floor: FloorSpace, whole: Statistics) -> list[tuple[str, str]]:
+    """Returns the rows of the table at the top of the report, each a heading and its text."""
     origin = "estimated by a pose model" if record.bodies_from == "model" else "tracked by the sensor"
+    if record.simulated:
+        origin += ", simulated"
+    placement = f"{floor.describe().capitalize()}."
     return [
         *record.metadata.items(),
-        ("Body", f"{record.body}, {origin}" + ", simulated" * record.simulated),
+        ("Body", f"{record.body}, {origin}"),
         ("Frames", f"{len(motion)} at {motion.rate:.4g} Hz"),
-        ("Floor", f"{floor.origin} " * ("floor" not in record.assumed) + f"{floor.describe().capitalize()}."),
+        ("Floor", placement if "floor" in record.assumed else f"{floor.origin} {placement}"),
         *([(f"Assumed {what}", why) for what, why in record.assumed.items()] or [("Assumed", "nothing")]),
         ("Left out", " ".join(whole.left_out) or "nothing"),
         ("Processing", "; ".join(record.processing) or "none"),
@@ -73,16 +83,18 @@ def _facts(motion: Movement, record: ExportRecord, floor: FloorSpace, whole: Sta
     ]
 
 
-def _figures(figures: Statistics) -> str:
-    facts, gait = f"{figures.start:.2f} to {figures.end:.2f} s. In view for {figures.seen_share:.0%}.", figures.gait
+def _statistics_section(statistics: Statistics) -> str:
+    """Returns the HTML section for the whole take or one interval: its gait, rises and angles."""
+    facts = f"{statistics.start:.2f} to {statistics.end:.2f} s. In view for {statistics.seen_share:.0%}."
+    gait = statistics.gait
     if gait is not None and not isnan(gait.cadence):
         facts += f" {gait.steps} steps of {gait.step_length:.2f} m, {gait.cadence:.0f} a minute,"
         facts += f" at {gait.speed:.2f} m/s."
     elif gait is not None:
         facts += f" {gait.steps} step(s), no two in a row." if gait.steps else " No steps."
-    if figures.rises:
-        facts += f" {len(figures.rises)} chair rise(s) in {figures.rising_seconds:.2f} s."
-    is_zeroed = any(not isnan(own.offset) for own in figures.angles.values())
+    if statistics.rises:
+        facts += f" {len(statistics.rises)} chair rise(s) in {statistics.rising_seconds:.2f} s."
+    is_zeroed = any(not isnan(own.offset) for own in statistics.angles.values())
     rows = [
         (
             name.replace("_", " "),
@@ -90,26 +102,28 @@ def _figures(figures: Statistics) -> str:
             str(len(own.repetitions)),
             f"{own.inferred_share:.0%}",
             f"{own.left_out_share:.0%}",
-            *[_number(own.offset, 1)] * is_zeroed,
+            *([_number(own.offset, 1)] if is_zeroed else []),
         )
-        for name, own in figures.angles.items()
+        for name, own in statistics.angles.items()
     ]
     headings = "Angle", "Least (°)", "Most (°)", "Range (°)", "Repetitions", "Inferred", "Left out"
-    table = _table((*headings, *["Zeroed at (°)"] * is_zeroed), rows)
-    title = "The whole take" if figures.label is None else escape(figures.label)
+    table = _table((*headings, "Zeroed at (°)") if is_zeroed else headings, rows)
+    title = "The whole take" if statistics.label is None else escape(statistics.label)
     return f'<section class="figures"><h3>{title}</h3><p>{facts}</p>{table}</section>'
 
 
 def _counted(counted: Counted, has_stretches: bool) -> str:
-    """Returns a table each of the chair rises, the steps and the repetitions."""
+    """Returns the HTML tables of the chair rises, the steps and the repetitions."""
 
     def section(title: str, headings: Sequence[str], rows: list[_Listed]) -> str:
-        cells = [
-            (*own, *[", ".join("the take" if label is None else label for label in labels)] * has_stretches)
-            for _, own, labels in rows[:MAX_LISTED]
-        ]
-        table = _table((*headings, *["Counted in"] * has_stretches), cells, [time for time, _, _ in rows])
-        more = f"<p>{len(rows) - MAX_LISTED} more are marked on the curves.</p>" * (len(rows) > MAX_LISTED)
+        if has_stretches:
+            headings = (*headings, "Counted in")
+        cells = []
+        for _, own, labels in rows[:MAX_LISTED]:
+            counted_in = ", ".join("the take" if label is None else label for label in labels)
+            cells.append((*own, counted_in) if has_stretches else own)
+        table = _table(headings, cells, [time for time, _, _ in rows])
+        more = f"<p>{len(rows) - MAX_LISTED} more are marked on the curves.</p>" if len(rows) > MAX_LISTED else ""
         return f'<section class="counted"><h3>{title}</h3>{table}{more}</section>' if rows else ""
 
     rises: list[_Listed] = [
@@ -127,7 +141,7 @@ def _counted(counted: Counted, has_stretches: bool) -> str:
                 f"{name.replace('_', ' ')} {number}",
                 *map(_number, (each.start, each.peak, each.end)),
                 *(_number(degrees, 1) for degrees in (each.peak_degrees, each.range_degrees)),
-                ", ".join(["start not seen"] * each.cut + ["inferred"] * each.inferred),
+                ", ".join(compress(("start not seen", "inferred"), (each.cut, each.inferred))),
             ),
             labels,
         )
@@ -143,6 +157,7 @@ def _counted(counted: Counted, has_stretches: bool) -> str:
 
 
 def _number(value: float, digits: int = 2) -> str:
+    """Returns a number as a table's cell, which is empty for NaN."""
     return "" if isnan(value) else f"{value:z.{digits}f}"
 
 
@@ -158,7 +173,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], times: Sequen
 
 
 def _played(motion: Movement) -> dict[str, object]:
-    """Numbers alone, and none of the user's text."""
+    """Returns the data for the page's skeleton player. It goes into a script, so it has none of the user's text."""
     stride = -(-len(motion) // MAX_PLAYED_FRAMES)
     positions, tracking = motion.positions[::stride], motion.tracking[::stride]
     known = positions[tracking > 0]
