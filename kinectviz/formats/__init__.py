@@ -1,1 +1,1 @@
-"""One module or folder for each kind of file, its reader beside its writer."""
+"""Readers and writers of files. Each kind of file has one module or folder, with its reader beside its writer."""

@@ -1,4 +1,4 @@
-"""An .mcap file is one of our takes, or else a ROS 2 bag."""
+"""Opens an .mcap file, which holds either a kinectviz take or a ROS 2 bag."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from kinectviz.settings.source import SourceOptions
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
+    """Opens the file as a kinectviz take, or as a ROS 2 bag if it turns out not to be a take."""
     try:
         return recording.open_take(path, options)
     except KinectVizError as refusal:

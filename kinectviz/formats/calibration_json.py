@@ -1,4 +1,6 @@
-"""A whole calibration as JSON values, exactly, for takes and image folders. docs/format.md has the fields."""
+"""Converts a `Calibration` to and from JSON values without loss, for takes and image folders. docs/format.md lists
+the fields.
+"""
 
 import base64
 import zlib
@@ -17,6 +19,7 @@ _TABLE_CHANNELS = {"depth_correction": 2, "color_correction": 4}
 
 
 def calibration_to_json(calibration: Calibration) -> dict[str, Any]:
+    """Returns the calibration as JSON values, with its correction tables compressed and in base64."""
     value = {
         "depth": _lens_to_json(calibration.depth),
         "color": _lens_to_json(calibration.color),
@@ -29,7 +32,7 @@ def calibration_to_json(calibration: Calibration) -> dict[str, Any]:
 
 
 def calibration_from_json(value: Any, name: str) -> Calibration:
-    """`name` is the file that the value came from."""
+    """Returns the calibration that `calibration_to_json` stored. Errors name the file `name` as its origin."""
     try:
         depth, color = _lens_from_json(value["depth"]), _lens_from_json(value["color"])
         depth_correction, color_correction = (
@@ -58,6 +61,7 @@ def _lens_from_json(value: Any) -> Lens:
 
 
 def _table(text: str, shape: tuple[int, int, int]) -> F32Array:
+    """Decodes a correction table from base64 and zlib, without unpacking more than `shape` can hold."""
     size = 4 * shape[0] * shape[1] * shape[2]
     data = zlib.decompressobj().decompress(base64.b64decode(text, validate=True), size + 1)
     if len(data) != size:

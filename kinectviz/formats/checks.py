@@ -1,4 +1,7 @@
-"""Whether what was read could have come from a sensor. Every file gets this one look, whatever its format."""
+"""Checks that the depth, frame rate and bodies read from a file are plausible for a real sensor.
+
+Every file is checked once when it is opened, whatever its format. This catches a wrong unit, axis or rate.
+"""
 
 import logging
 from collections.abc import Collection, Iterator
@@ -22,27 +25,33 @@ _ANY_SENSORS_METERS = (0.06, 15.0)
 _KINECTS_METERS = (0.15, 8.0)
 _V1_METERS, _V1_SIZE = (0.15, 4.5), (640, 480)
 _NEAREST_IN_TUMS_UNIT = 2.2
-"""A Kinect v1 sees nothing nearer than 0.45 m."""
+"""Depth in the TUM RGB-D data set's unit looks five times too far when it is read as millimeters. A Kinect v1 sees
+nothing nearer than 0.45 m, which then reads as about this many meters.
+"""
 _TUMS_YEARS = (1.29e9, 1.36e9)
-"""2011 and 2012, when its own sequences were recorded, as Unix times."""
+"""The Unix times around 2011 and 2012, when the TUM data set's own sequences were recorded."""
 _SENSORS_FPS = (1.9, 95.0)
 _HUMAN_SIZES = (anatomy.SMALLEST_PERSON, 2.0)
-_ELSE = "It is stored that way, so check the program or the options that it was made with."
+_DEFAULT_REMEDY = "It is stored that way, so check the program or the options that it was made with."
 
 _Doubts = Iterator[tuple[str, str]]
-"""Each the key of a take's remedy, and what is wrong."""
+"""The problems that a check finds: each is a key of `Recording.remedies` and a clause that says what is wrong."""
 
 
 def check(take: Recording, streams: Collection[str] | None) -> None:
-    """Warns of what is doubtful in the streams that are asked for, or else in all, and keeps that with the take."""
+    """Warns about implausible data in a recording, and stores each warning in its notes and provenance.
+
+    Only the given streams are checked, or all of them if `streams` is None.
+    """
     if take.simulated:
         return
-    looks = [
-        look
-        for stream, look in ((Stream.DEPTH, _depth), (Stream.BODIES, _people))
-        if stream in (streams or [*Stream])
-    ]
-    for key, problem in (doubt for look in (*looks, _rate) for doubt in look(take)):
+    doubts: list[tuple[str, str]] = []
+    if not streams or Stream.DEPTH in streams:
+        doubts += _check_depth(take)
+    if not streams or Stream.BODIES in streams:
+        doubts += _check_bodies(take)
+    doubts += _check_rate(take)
+    for key, problem in doubts:
         take.notes.append(message := _message(take, key, problem))
         log.warning("%s", message)
         doubt = {f"doubtful {key}": f"The source is read as it is, though {problem}."}
@@ -50,15 +59,18 @@ def check(take: Recording, streams: Collection[str] | None) -> None:
 
 
 def _message(take: Recording, key: str, problem: str) -> str:
-    return f"{take.name}: {problem}. {take.remedies.get(key, _ELSE)}"
+    return f"{take.name}: {problem}. {take.remedies.get(key, _DEFAULT_REMEDY)}"
 
 
-def _depth(take: Recording) -> _Doubts:
-    """Looks at the first frame, and at more if that is in doubt: a sensor that has just started may see little.
+def _check_depth(take: Recording) -> _Doubts:
+    """Yields a problem if the depth is empty or outside a sensor's range.
 
-    Refuses depth whose names and values both say that it is in TUM's unit, and not in the one that was assumed.
+    The first frame is checked, and up to two more if it fails, since a sensor that has just started may see little.
+    Raises KinectVizError if the images' names and values both show that they are in the TUM data set's unit, and
+    not in the unit that was assumed.
     """
-    problem, is_misread = None, False
+    problem = None
+    is_misread = False
     for frame in _sample(take, Stream.DEPTH, 3):
         assert isinstance(frame, DepthFrame)
         meters = frame.millimeters[frame.millimeters > 0][::7] / 1000
@@ -79,21 +91,22 @@ def _depth(take: Recording) -> _Doubts:
         is_tums_own = _TUMS_YEARS[0] < frame.time < _TUMS_YEARS[1]
         is_misread |= is_named_as_tum and usual > (low if is_tums_own else _KINECTS_METERS[1])
     if problem and is_misread:
-        raise KinectVizError(f"{_message(take, 'depth', problem)} To keep this unit, give that.")
+        raise KinectVizError(f"{_message(take, 'depth', problem)} To keep this unit, state it explicitly.")
     if problem:
         yield "depth", problem
 
 
-def _rate(take: Recording) -> _Doubts:
-    """Only where the reader had to work the times out, and so has a remedy."""
+def _check_rate(take: Recording) -> _Doubts:
+    """Yields a problem if the reader had to work out the times, and they give a rate that no sensor has."""
     stamps = {stream: own for stream, own in take.stamps.items() if len(own) > 1}
-    if stamps and "rate" in take.remedies:
+    if stamps and take.assumes_rate:
         fps = SECOND / period_of(stamps[anchor_of(stamps)])
         if not _SENSORS_FPS[0] <= fps <= _SENSORS_FPS[1]:
             yield "rate", f"it plays at {fps:.3g} frames a second, which no depth sensor gives"
 
 
-def _people(take: Recording) -> _Doubts:
+def _check_bodies(take: Recording) -> _Doubts:
+    """Yields a problem if a sample of the bodies has inhuman proportions or size, or is upside down or sunken."""
     frames = [frame for frame in _sample(take, Stream.BODIES, _BODY_FRAMES_SAMPLED) if isinstance(frame, BodyFrame)]
     seen = [(body, frame.floor) for frame in frames for body in frame.bodies]
     if not seen:
@@ -113,7 +126,7 @@ def _people(take: Recording) -> _Doubts:
 
 
 def _sample(take: Recording, stream: Stream, count: int) -> Iterator[Frame]:
-    """Spread over the take, or over those of its frames that are known to hold somebody."""
+    """Yields up to `count` frames, spread over the recording, or over its frames that are known to hold a body."""
     table = take.body_table() if isinstance(take, SkeletonTake) and stream is Stream.BODIES else None
     positions = range(len(take.stamps.get(stream, ()))) if table is None else table.frames
     for position in positions[:: len(positions) // count + 1]:

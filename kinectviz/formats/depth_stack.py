@@ -1,4 +1,7 @@
-"""One file of depth: an image, a TIFF with pages, or an array from NumPy or MATLAB, which may hold joints."""
+"""Reads depth from a single file: an image, a TIFF with several pages, or a NumPy or MATLAB array.
+
+An array may hold joints instead, and is then opened as a skeleton recording.
+"""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -25,9 +28,10 @@ _SHAPES = "kinectviz reads depth as one image or a stack of them, and joints as 
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
+    """Opens an image, TIFF, .npy or .mat file as a recording of depth, or of bodies if it holds joints."""
     suffix = path.suffix.lower()
     if suffix in (".npy", ".mat"):
-        return _from_arrays(path, options, _numpys(path) if suffix == ".npy" else _matlabs(path))
+        return _from_arrays(path, options, _npy_arrays(path) if suffix == ".npy" else _mat_arrays(path))
     if suffix in (".tif", ".tiff") and len(pages := TiffPages(path)) > 1:
         return DepthStack(path, options, len(pages), pages.page)
     image = ImageFile.read(path)
@@ -43,6 +47,8 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 class DepthStack(Recording):
+    """A recording of `count` depth images of one size, which have no times. `image(number)` loads one of them."""
+
     def __init__(
         self, path: Path, options: SourceOptions, count: int, image: Callable[[int], NDArray[Any]]
     ) -> None:
@@ -62,20 +68,21 @@ class DepthStack(Recording):
 
     def load(self, stream: Stream, position: int) -> Frame:
         if (image := self._image(position)).shape != self._shape:
-            raise KinectVizError(f"Image {position} of {self.name} is not of the first one's size. Keep to one.")
+            raise KinectVizError(f"Image {position} of {self.name} differs in size from the first. Use one size.")
         return frame_of(
             np.ascontiguousarray(image), stream, int(self.stamps[stream][position]), self._units_per_meter
         )
 
 
 def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, StoredArray]) -> Recording:
+    """Opens the most likely of a file's arrays: one that is clearly joints, or else depth, or else maybe joints."""
     numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "uif" and all(array.shape)}
     known = [name for name, array in numeric.items() if holds_joints(array)]
     images = [] if known else [name for name, array in numeric.items() if _holds_depth(array, path)]
     joints = known or ([] if images else [name for name, array in numeric.items() if may_hold_joints(array)])
     if not (usable := joints + sorted(images, key=lambda name: "depth" not in name.lower())):
         held = ", ".join(f"{name} ({array.dtype}, {array.shape})" for name, array in list(arrays.items())[:6])
-        raise KinectVizError(f"{path} is sound, and holds {held or 'no arrays'}. {_SHAPES} Save it that way.")
+        raise KinectVizError(f"{path} is undamaged, but holds {held or 'no arrays'}. {_SHAPES} Save it that way.")
     array = numeric[name := usable[0]]
     take = (
         joints_take(path, options, array, name)
@@ -88,6 +95,7 @@ def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, Stored
 
 
 def _holds_depth(array: StoredArray, path: Path) -> bool:
+    """Returns whether the array is shaped like a stack of images, and its first image has few negative values."""
     if len(array.shape) != 3 or min(array.shape[1:]) < LEAST_ARRAY_SIDE:
         return False
     _, height, width = array.shape
@@ -96,7 +104,8 @@ def _holds_depth(array: StoredArray, path: Path) -> bool:
     return bool((array[:1] < -1).mean() < 0.1)
 
 
-def _numpys(path: Path) -> dict[str, StoredArray]:
+def _npy_arrays(path: Path) -> dict[str, StoredArray]:
+    """Returns the one array of a .npy file, under the name that messages call it by."""
     if (array := NpyFile(path)).dtype.hasobject:
         raise KinectVizError(
             f"{path} holds pickled Python objects, which could run code. {_SHAPES} Save it that way."
@@ -104,12 +113,16 @@ def _numpys(path: Path) -> dict[str, StoredArray]:
     return {"an array": array}
 
 
-def _matlabs(path: Path) -> dict[str, StoredArray]:
+def _mat_arrays(path: Path) -> dict[str, StoredArray]:
+    """Returns the arrays of a MATLAB file by name, each with its frames along the first axis."""
     return {name: _frames_first(array) for name, array in matlab_arrays(path).items()}
 
 
 def _frames_first(array: NDArray[Any]) -> NDArray[Any]:
-    """MATLAB has frames last, unless joints were saved as NumPy has them."""
+    """Returns the array with its frames along the first axis.
+
+    MATLAB has frames last, unless the array holds joints that were saved in NumPy's order.
+    """
     if array.ndim == 2:
         return array[None]
     return array if holds_joints(array) and array.shape[1] != 3 else np.moveaxis(array, -1, 0)

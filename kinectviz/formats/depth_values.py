@@ -1,4 +1,4 @@
-"""Stored depth, in whatever unit and type of number, as millimeters."""
+"""Converts stored depth, in any unit and number type, to millimeters."""
 
 from typing import Any
 
@@ -14,7 +14,10 @@ _LARGEST_HALF = 65_504.0
 
 
 def usual_units_per_meter(values: NDArray[Any]) -> float:
-    """Fractions are meters, unless they are too large for that. All else is millimeters."""
+    """Guesses the unit of depth values, and returns how many of that unit make a meter.
+
+    Floats are meters, unless they are too large for that. Everything else is millimeters.
+    """
     readings = values[(values > 0) & (values < _LARGEST_HALF)]  # renderers give the sky the largest number they can
     return (
         1 if values.dtype.kind == "f" and not (len(readings) and np.median(readings) > _FARTHEST_METERS) else 1000
@@ -22,7 +25,10 @@ def usual_units_per_meter(values: NDArray[Any]) -> float:
 
 
 def millimeters_of(values: NDArray[Any], units_per_meter: float) -> U16Array:
-    """0 for no reading, which files also write as 65535, NaN, infinity or a negative number."""
+    """Returns the depth in millimeters, with 0 where there is no reading.
+
+    Files also write a missing reading as 65535, NaN, infinity or a negative number.
+    """
     if values.dtype.kind == "u" and values.itemsize == 2 and units_per_meter == 1000:
         return np.asarray(values * (values != _NO_READING), np.uint16)
     with np.errstate(all="ignore"):
@@ -33,6 +39,7 @@ def millimeters_of(values: NDArray[Any], units_per_meter: float) -> U16Array:
 
 
 def check_is_depth(values: NDArray[Any], name: str) -> None:
+    """Raises KinectVizError unless the values are numbers of at least 16 bits, as real depth is."""
     if values.dtype.kind not in "uif" or values.itemsize < 2:
         raise KinectVizError(
             f"{name} holds {values.dtype} values, and depth must be 16-bit or wider. Save the sensor's own values, "

@@ -1,4 +1,4 @@
-"""The distortion that a calibration file or a camera_info states, as the terms of a `Lens`."""
+"""Converts the distortion that a calibration file or a ROS camera_info states to the terms of a `Lens`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,13 +12,16 @@ from kinectviz.model.lens import Lens
 
 _FISHEYE = re.compile("equi|fisheye|kannala")
 _OPENCV = re.compile("plumb|rational|brown|rad.?tan|opencv|pinhole|none|^[0-24]?$")
-"""RealSense's libraries also write their models as numbers."""
+"""Matches the names of OpenCV's distortion model. RealSense's libraries also write their models as numbers."""
 _WIDEST_RADIANS = np.arctan(4)
-"""As far from its axis as a `Lens` follows distortion."""
+"""The largest angle from the optical axis at which a `Lens` models distortion."""
 
 
 def with_distortion(lens: Lens, model: str, terms: Sequence[float], doubt: Callable[[str], None]) -> Lens:
-    """Returns the lens with these terms, which are in OpenCV's order. `doubt` is told what cannot be followed."""
+    """Returns the lens with the distortion of the named model, whose terms are in OpenCV's order.
+
+    `doubt` is called with a sentence if a `Lens` cannot represent all of that distortion.
+    """
     if not (np.abs(terms) < 1e7).all():
         raise KinectVizError("Its distortion cannot be a camera's.")
     if _FISHEYE.search(model.lower()):
@@ -49,10 +52,11 @@ def _fisheye_as_radial(lens: Lens, terms: Sequence[float]) -> tuple[float, ...]:
 
 
 def _seen_radii(angles: F64Array, terms: Sequence[float]) -> F64Array:
-    """Returns how far from its center a fisheye shows these angles from its axis, in focal lengths."""
+    """Returns how far from the image center a fisheye lens shows each angle from its axis, in focal lengths."""
     return np.asarray(angles * np.polynomial.polynomial.polyval(angles**2, [1, *terms[:4]]))
 
 
 def _corner_radius(lens: Lens) -> float:
+    """Returns the distance from the principal point to the farthest corner of the image, in focal lengths."""
     across, down = max(lens.cx, lens.width - 1 - lens.cx), max(lens.cy, lens.height - 1 - lens.cy)
     return float(np.hypot(across / lens.fx, down / lens.fy))

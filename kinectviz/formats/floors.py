@@ -1,4 +1,4 @@
-"""Stored floors, many at a time."""
+"""Normalizes the floor planes of many stored frames at once."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from kinectviz.model.arrays import F32Array
 
 
 def unit_floors(stored: F32Array) -> F32Array:
-    """(N, 4) as a `BodyFrame` makes each of them, with NaN for one that is no plane."""
+    """Returns (N, 4) planes with unit normals, as `BodyFrame` would make them. An invalid plane becomes NaN."""
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(stored[:, :3].astype(np.float64), axis=1, keepdims=True)
         floors: F32Array = (stored / np.where(np.abs(lengths - 1) < 1e-6, 1, lengths)).astype(np.float32)

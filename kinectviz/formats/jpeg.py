@@ -1,4 +1,7 @@
-"""JPEG: read to its own planes, which go to the GPU unconverted, and written as BT.601 at full range."""
+"""Decodes and encodes JPEG images.
+
+An image is decoded to its own YUV planes, which go to the GPU unconverted, and is encoded as BT.601 at full range.
+"""
 
 from fractions import Fraction
 from itertools import zip_longest
@@ -15,7 +18,7 @@ _START_OF_FRAME = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def jpeg_size(data: bytes, name: str) -> tuple[int, int]:
-    """Width and height from the header, within our limits."""
+    """Returns the width and height in a JPEG's header. Raises KinectVizError if it is damaged or too large."""
     at = 2
     while data[:2] == b"\xff\xd8" and at + 9 <= len(data) and data[at] == 0xFF:
         if data[at + 1] in _START_OF_FRAME:
@@ -27,11 +30,12 @@ def jpeg_size(data: bytes, name: str) -> tuple[int, int]:
 
 
 def own_jpeg(frame: ColorFrame) -> bytes | None:
-    """The file that a frame came from, unless its colors are read otherwise than JPEG's."""
+    """Returns the JPEG that a frame was decoded from, or None if it has none or now has other color settings."""
     return frame.jpeg if (frame.matrix, frame.color_range) == ("bt601", "full") else None
 
 
 def decode_jpeg(data: bytes, time_ns: int, arrival_ns: int, name: str) -> ColorFrame:
+    """Returns a JPEG as a color frame, which keeps the original bytes. Errors call the image `name`."""
     jpeg_size(data, name)
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.options = {"err_detect": "explode"}
@@ -54,13 +58,17 @@ _COLORSPACES = {"bt601": Colorspace.ITU601, "bt709": Colorspace.ITU709}
 
 
 class JpegEncoder:
-    """Keeps its converter and codec between frames of one kind. For one thread at a time."""
+    """Encodes color frames as JPEG, reusing its converter and codec while the frames' size and format stay.
+
+    Only one thread at a time may use an encoder.
+    """
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
         self._codec: av.VideoCodecContext | None = None
 
     def encode(self, frame: ColorFrame) -> bytes:
+        """Returns the frame as JPEG: the original bytes if it was decoded from one, or else newly encoded."""
         if jpeg := own_jpeg(frame):
             return jpeg
         sampling = _SAMPLING.get(frame.pixel_format.name, 444)
@@ -82,7 +90,10 @@ class JpegEncoder:
 def yuv_picture(
     frame: ColorFrame, reformatter: VideoReformatter, sampling: int, matrix: str, color_range: str, scaling: str
 ) -> av.VideoFrame:
-    """As an encoder takes it. `scaling` is FFmpeg's name for the way to resample chroma."""
+    """Returns a color frame as the planar YUV picture that an encoder takes.
+
+    `sampling` is 420, 422 or 444, and `scaling` is FFmpeg's name for the way to resample chroma.
+    """
     is_yuv = frame.pixel_format.is_yuv
     return reformatter.reformat(
         _to_av(frame),
@@ -96,6 +107,7 @@ def yuv_picture(
 
 
 def _to_av(frame: ColorFrame) -> av.VideoFrame:
+    """Copies a color frame into a PyAV frame, in the same pixel format where FFmpeg has one that serves."""
     name = frame.pixel_format.name
     if name in ("rgb565", "rgb555"):  # FFmpeg widens these by shifting, which darkens them
         return av.VideoFrame.from_ndarray(frame.rgb(), format="rgb24")

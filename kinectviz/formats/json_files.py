@@ -1,4 +1,4 @@
-"""JSON as it is found: one value, or several in a row."""
+"""Reads JSON files as people save them: one value or several in a row, maybe with comments."""
 
 import json
 import re
@@ -24,13 +24,16 @@ class InvalidJsonError(KinectVizError):
 
 
 def read_json_values(path: Path, max_bytes: int) -> list[Any]:
-    """Every value in the file. Comments and trailing commas are allowed."""
+    """Returns every top-level value in the file. Comments and trailing commas are allowed."""
     _check_size(path, max_bytes)
     text = read_text(path, max_bytes)
     with Progress(f"Parsing {path}", text.count("{"), unit=" objects") as progress:
 
         def counted(value: dict[str, Any]) -> dict[str, Any]:
-            """Also lets Ctrl-C and other threads in, which the parser would hold off until its end."""
+            """Counts one parsed object.
+
+            This also lets Ctrl-C and other threads in, which the C parser would hold off until its end.
+            """
             progress.advance()
             return value
 
@@ -44,14 +47,18 @@ def read_json_values(path: Path, max_bytes: int) -> list[Any]:
 
 
 def read_json_object(path: Path, max_bytes: int) -> dict[str, Any]:
+    """Returns the one JSON object that the file holds. Raises KinectVizError if it holds anything else."""
     values = read_json_values(path, max_bytes)
     if len(values) != 1 or not isinstance(values[0], dict):
-        raise KinectVizError(f"{path} must hold one JSON object, in braces. Mend it or remove it.")
+        raise KinectVizError(f"{path} must hold one JSON object, in braces. Correct it or remove it.")
     return values[0]
 
 
 def _check_size(path: Path, max_bytes: int) -> None:
-    """Parsed values take many times the room of their text, so they are counted first."""
+    """Refuses a file that is too large to parse.
+
+    Parsed values take many times the memory of their text, so the values are counted first.
+    """
     with reading_from(path):
         size = check_file_size(path, max_bytes)
         commas, objects, lists = count_bytes(path, b",{[")
@@ -61,6 +68,7 @@ def _check_size(path: Path, max_bytes: int) -> None:
 
 
 def _values(decoder: json.JSONDecoder, text: str, path: Path) -> list[Any]:
+    """Parses one top-level value after another, until the text ends."""
     values: list[Any] = []
     at = loose = 0
     while (gap := _BETWEEN_VALUES.match(text, at)) and (at := gap.end()) < len(text):

@@ -1,4 +1,4 @@
-"""Values out of JSON that nobody vouches for."""
+"""Checks the types of values parsed from untrusted JSON, and words the errors for users."""
 
 import sys
 from typing import Any, TypeVar
@@ -9,18 +9,18 @@ from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-"""What comes of JSON that is broken, or of using a value that is absent or of another type than its format says."""
+"""The exceptions that come from broken JSON, or from using a value that is absent or of an unexpected type."""
 
 _Value = TypeVar("_Value")
 _NOUNS = {bool: "true or false", int: "a whole number", str: "text", list: "a list", dict: "an object"}
 
 
 class WrongValueError(ValueError):
-    """The message is a clause that says what is wrong."""
+    """A JSON value is not what its place requires. The message is a clause that says what is wrong."""
 
 
 def reason_for(error: Exception) -> str:
-    """A clause for one of MISSHAPEN, or for a refusal."""
+    """Returns a clause that explains one of the MISSHAPEN exceptions or a KinectVizError, to go in a message."""
     if isinstance(error, KinectVizError | WrongValueError):
         return str(error).rstrip(".")
     if isinstance(error, KeyError):
@@ -29,24 +29,30 @@ def reason_for(error: Exception) -> str:
 
 
 def typed(value: Any, kind: type[_Value]) -> _Value:
+    """Returns the value if it is exactly of this type, and otherwise raises WrongValueError."""
     if type(value) is not kind:
         raise _misplaced(value, _NOUNS[kind])
     return value
 
 
 def whole(value: Any) -> int:
+    """Returns the value as an int if it is a whole number below 2**32 and not negative, or raises
+    WrongValueError.
+    """
     if not (type(value) in (int, float) and 0 <= value < 2**32 and value % 1 == 0):
         raise _misplaced(value, "a count")
     return int(value)
 
 
 def number(value: Any) -> float:
+    """Returns the value as a float if it is a finite number, and otherwise raises WrongValueError."""
     if type(value) not in (int, float) or not abs(value) <= sys.float_info.max:
         raise _misplaced(value, "a number")
     return float(value)
 
 
 def numbers(value: Any, count: int) -> F64Array:
+    """Returns a list of exactly `count` finite numbers as an array, and otherwise raises WrongValueError."""
     if not isinstance(value, list | tuple) or len(value) != count:
         raise _misplaced(value, f"a list of {count} numbers")
     return np.array([number(each) for each in value])

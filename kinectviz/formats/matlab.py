@@ -1,4 +1,4 @@
-"""The arrays in a MATLAB file of format 7 or earlier, which SciPy reads whole."""
+"""Reads the arrays in a MATLAB file of format 7 or earlier. SciPy loads the whole file into memory."""
 
 import struct
 import zlib
@@ -21,7 +21,7 @@ _COMPRESSED = 15
 
 
 def matlab_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    """Returns them by name, those within structs too."""
+    """Returns the file's arrays by name, including those inside structs, which get dotted names."""
     scipy_io = import_extra("scipy.io", "study")
     try:
         if (size := _unpacked_size(path)) > MAX_MATLAB_BYTES:
@@ -42,7 +42,10 @@ def matlab_arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def _unpacked_size(path: Path) -> int:
-    """Adds up the lengths that the variables state. SciPy's own listing does not look into structs and cells."""
+    """Returns the bytes that the file's variables take when unpacked, by adding up the lengths that they state.
+
+    SciPy's own listing is of no use here, since it does not look into structs and cells.
+    """
     size = 0
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
@@ -65,6 +68,7 @@ def _unpacked_size(path: Path) -> int:
 
 
 def _arrays_in(stored: dict[str, Any], prefix: str) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Yields the dotted name and the value of each array in a struct, and in the structs inside it."""
     for key, value in stored.items():
         if isinstance(value, dict):
             yield from _arrays_in(value, f"{prefix}{key}.")

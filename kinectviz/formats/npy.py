@@ -1,4 +1,4 @@
-"""A NumPy file of any size, of which only the frames that are asked for are read."""
+"""Reads a NumPy .npy file of any size, loading only the frames that are asked for."""
 
 import math
 from pathlib import Path
@@ -14,7 +14,10 @@ from kinectviz.util.os_errors import reading_from
 
 
 class NpyFile:
-    """Has its frames along its first axis: a lone image counts as one frame, and a lone channel as none."""
+    """An array in a .npy file, which is read from disk when it is sliced.
+
+    Frames lie along the first axis. A single image counts as one frame, and a last axis of length 1 is dropped.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -44,7 +47,9 @@ class NpyFile:
             return stored.reshape((end - first, *self.shape[1:]), order="F" if self._is_fortran else "C")
 
     def _mapped(self) -> NDArray[Any]:
-        """In Fortran's order each frame is spread over the whole file."""
+        """Maps the whole file into memory, which Fortran's order needs since it spreads each frame
+        over the file.
+        """
         try:
             return np.memmap(self.path, self.dtype, "r", self._start, self.shape, "F")
         except (OSError, ValueError) as error:

@@ -1,4 +1,7 @@
-"""NTU RGB+D's `.skeleton`: counts of frames, bodies and joints, each followed by that many entries."""
+"""Reads the `.skeleton` files of the NTU RGB+D data set.
+
+Such a file is text with counts of frames, bodies and joints, each followed by that many entries.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,10 +26,14 @@ _REMEDY = "Check that it is a whole NTU RGB+D .skeleton file."
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
+    """Opens a `.skeleton` file as a recording of bodies. A file that is cut short keeps its whole frames."""
     file = SkeletonFile(path, options)
     file.found("NTU RGB+D skeletons")
-    lines, nobody = _Lines(file), ("", blank_rows(1))
-    stored, ids, numbers = bytearray(), list[str](), list[int]()
+    lines = _Lines(file)
+    nobody = ("", blank_rows(1))
+    stored = bytearray()
+    ids: list[str] = []
+    numbers: list[int] = []
     expected = frames = 0
     try:
         expected = lines.count("the number of frames", range(2**31))
@@ -53,7 +60,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 class _Lines:
-    """The lines that are not empty, each split into its fields. Raises EOFError where they run out."""
+    """Reads the file's lines one at a time, as fields, skipping empty lines and comments.
+
+    The reading methods raise EOFError when the lines run out.
+    """
 
     def __init__(self, file: SkeletonFile) -> None:
         self.file = file
@@ -63,9 +73,11 @@ class _Lines:
         self._rest: Iterator[tuple[int, list[str]]] = (line for line in lines if line[1][0][0] != "#")
 
     def are_used_up(self) -> bool:
+        """Returns whether the file has ended. If it has not, one line is consumed."""
         return next(self._rest, None) is None
 
     def fields(self, what: str, count: int) -> list[str]:
+        """Returns the next line's fields, of which there must be `count`. `what` names the line in an error."""
         self.number, fields = next(self._rest, (self.number, []))
         if len(fields) < count and self.are_used_up():
             raise EOFError
@@ -76,6 +88,7 @@ class _Lines:
         return fields
 
     def count(self, what: str, allowed: range) -> int:
+        """Returns the count on the next line, which must lie in `allowed`."""
         (text,) = self.fields(what, 1)
         count = whole_number(text)
         if count is None or count not in allowed:
@@ -83,13 +96,17 @@ class _Lines:
         return count
 
     def code(self, field: str, text: str) -> int:
+        """Returns the number of the SDK state that `text` gives for this field, such as a hand's pose."""
         code = code_of(field, text)
         if code is None:
             raise self.file.error(f"{quoted(text)} is not one of the SDK's states. {_REMEDY}", self.number)
         return code
 
     def joint(self) -> tuple[list[float], int]:
-        """Returns its position, orientation and state. A garbled line is a missing joint."""
+        """Returns the next joint's position and orientation as seven numbers, and its tracking state.
+
+        A garbled line gives a missing joint, and is added to `damage`.
+        """
         self.number, fields = next(self._rest, (self.number, []))
         if not fields:
             raise EOFError
@@ -109,6 +126,7 @@ class _Lines:
 
 
 def _body(lines: _Lines) -> tuple[str, Rows]:
+    """Reads one body's lines, and returns its id and its row."""
     id, _, left_confidence, left_hand, right_confidence, right_hand, *_ = lines.fields("a body", _BODY_FIELDS)
     row = blank_rows(1)
     row["line"] = lines.number

@@ -1,4 +1,4 @@
-"""Calibrations given in OpenCV's axes: X right, Y down, Z forward."""
+"""Converts between our camera space and OpenCV's axes, which are X right, Y down and Z forward."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 
 OPTICAL_FROM_CAMERA = np.diag([-1.0, -1.0, 1.0, 1.0])
-"""To those axes, which ROS calls optical. It is its own inverse."""
+"""The matrix from camera space to OpenCV's axes, which ROS calls optical. It is its own inverse."""
 
 
 def pose_from_opencv(rotation: F64Array, translation_meters: F64Array) -> F64Array:
-    """A (4, 4) pose in camera space's axes, from a rotation by rows and a translation."""
+    """Returns the (4, 4) camera-space pose for a row-major rotation and a translation in OpenCV's axes."""
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation.reshape(3, 3), translation_meters
     if not (np.abs(pose) < 10).all() or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.02):

@@ -1,4 +1,4 @@
-"""One frame's cloud as binary PLY."""
+"""Writes one frame's point cloud as a binary PLY file."""
 
 from pathlib import Path
 
@@ -31,7 +31,10 @@ end_header
 
 
 def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> int:
-    """Writes each pixel that has a reading, row by row, and returns how many there are."""
+    """Writes a colored point for each depth pixel that has a reading, row by row, and returns their count.
+
+    The points are in camera space, or in floor space if `floor` is given.
+    """
     assert frames.depth is not None
     millimeters, calibration, color = frames.depth.millimeters, frames.calibration, frames.color
     count = int(np.count_nonzero(millimeters))
@@ -56,7 +59,7 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> 
 
 
 def _colors_at(color: ColorFrame, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> U8Array:
-    """As `color.rgb()[rows, columns]`, without converting a picture that is larger than the cloud."""
+    """Returns `color.rgb()[rows, columns]`, without converting a whole picture that is larger than the cloud."""
     layout, top = color.pixel_format, int(rows.min()) // 2 * 2  # chroma may cover two rows
     planes = [plane[top // shape.down :] for plane, shape in zip(color.planes, layout.planes, strict=True)]
     samples = [

@@ -1,4 +1,4 @@
-"""Numbered pictures, named by a pattern such as shot_%04d.png."""
+"""Writes PNG pictures: a single one, or a numbered sequence named by a pattern such as shot_%04d.png."""
 
 import os
 import re
@@ -17,15 +17,17 @@ _WRITERS = 4
 
 
 def is_pattern(path: Path) -> bool:
+    """Returns whether the file's name has a place for a number, such as %04d."""
     return _NUMBER.search(path.name) is not None
 
 
 def numbered(pattern: Path, number: int) -> Path:
+    """Returns the path of the picture with this number."""
     return pattern.with_name(_NUMBER.sub(lambda found: found[0] % number, pattern.name, count=1))
 
 
 def existing(pattern: Path) -> dict[int, Path]:
-    """The files that already have such names, in order."""
+    """Returns the existing files whose names fit the pattern, by number and in rising order."""
     before, _, after = _NUMBER.split(pattern.name, maxsplit=1)
     with writing_to(pattern):
         names = [path.name for path in pattern.parent.iterdir()] if pattern.parent.is_dir() else []
@@ -37,7 +39,10 @@ def existing(pattern: Path) -> dict[int, Path]:
 
 
 def write_sequence(pattern: Path, pictures: Iterable[U8Array]) -> int:
-    """Writes them from number 0, and returns their count. An earlier sequence is replaced whole, at the end."""
+    """Writes the pictures as files numbered from 0, and returns their count.
+
+    An earlier sequence with the same pattern is replaced as a whole, and only once the new one is complete.
+    """
     if not (earlier := {path.name for path in existing(pattern).values()}):
         return _write_each(pattern, pictures)
     with replacing_entries(pattern.parent, earlier.__contains__) as folder:
@@ -45,8 +50,9 @@ def write_sequence(pattern: Path, pictures: Iterable[U8Array]) -> int:
 
 
 def _write_each(pattern: Path, pictures: Iterable[U8Array]) -> int:
-    """Packing a PNG takes longer than drawing it, so several are packed at once."""
-    count, pending = 0, deque[Future[None]]()
+    """Writes the pictures on several threads, since compressing a PNG takes longer than drawing it."""
+    count = 0
+    pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(_WRITERS, "kinectviz-png") as writers:
         for count, picture in enumerate(pictures, 1):
             pending.append(writers.submit(write_png, numbered(pattern, count - 1), picture))

@@ -1,4 +1,4 @@
-"""Raw frames, one after another with no header."""
+"""Reads raw video: color or depth frames stored one after another, with no header."""
 
 import logging
 import re
@@ -30,7 +30,7 @@ _DEPTH_FORMAT = "z16"
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
-    """Opens raw color, raw 16-bit depth, or a RealSense snapshot with the others of its name."""
+    """Opens raw color, raw 16-bit depth, or a RealSense Viewer snapshot together with its other streams' files."""
     shot = Snapshot.of(path)
     if shot and not (options.frame_size or (options.pixel_format and options.pixel_format != _DEPTH_FORMAT)):
         namesakes = [
@@ -45,6 +45,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _raw_depth(path: Path, options: SourceOptions) -> Recording:
+    """Opens a file of little-endian 16-bit depth frames."""
     width, height = size = options.frame_size or _size_in_name(path)
     count = _frame_count(path, size, _DEPTH_FORMAT, 2 * width * height)
 
@@ -58,6 +59,7 @@ def _raw_depth(path: Path, options: SourceOptions) -> Recording:
 
 
 def _frame_count(path: Path, size: Size, layout: str, frame_bytes: int) -> int:
+    """Returns how many whole frames the file holds, and warns if bytes are left over."""
     count, spare = divmod(path.stat().st_size, frame_bytes)
     frame, remedy = f"{size[0]}x{size[1]} {layout}", "Check --frame-size and --pixel-format."
     if not count:
@@ -70,6 +72,8 @@ def _frame_count(path: Path, size: Size, layout: str, frame_bytes: int) -> int:
 
 
 class RawVideoTake(Recording):
+    """A recording of raw color frames, whose size and pixel format come from the options or the file's name."""
+
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(str(path))
         self._size = options.frame_size or _size_in_name(path)
@@ -79,7 +83,9 @@ class RawVideoTake(Recording):
         self._frame_bytes = self._layout.frame_bytes(*self._size)
         count = _frame_count(path, self._size, self._layout.name, self._frame_bytes)
         frame = f"{self._size[0]}x{self._size[1]} {self._layout.name}"
-        colors = f", {self._matrix}, {self._range} range (--color-matrix, --color-range)" * self._layout.is_yuv
+        colors = ""
+        if self._layout.is_yuv:
+            colors = f", {self._matrix}, {self._range} range (--color-matrix, --color-range)"
         self.note(f"Read {path} as {frame}{colors}.")
         tell_rate(self, options.fps)
         calibrate_color(self, self._size, options.intrinsics)
@@ -100,6 +106,7 @@ class RawVideoTake(Recording):
 
 
 def _size_in_name(path: Path) -> Size:
+    """Returns the frame size that the file's name gives, as in clip_1920x1080.yuv."""
     named = re.search(r"(?<![0-9])([0-9]{2,5})x([0-9]{2,5})(?![0-9])", path.stem)
     if named is None:
         raise KinectVizError(
@@ -110,6 +117,7 @@ def _size_in_name(path: Path) -> Size:
 
 
 def _layout(path: Path, options: SourceOptions) -> PixelFormat:
+    """Returns the pixel format that --pixel-format names, or else the one that the file's extension names."""
     extension = path.suffix.lower().removeprefix(".")
     name = options.pixel_format or {**PIXEL_FORMAT_ALIASES, "yuv": "i420"}.get(extension, extension)
     if name not in PIXEL_FORMATS:

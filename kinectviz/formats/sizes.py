@@ -21,7 +21,10 @@ def count_bytes(path: Path, wanted: bytes) -> list[int]:
 
 
 def check_memory(path: Path, needed_bytes: int) -> None:
-    """Refuses the file if the system will not grant this much memory. Asking takes none, as nothing is written."""
+    """Raises KinectVizError if the system will not grant this much memory for reading the file.
+
+    The test itself uses none, since nothing is written to the memory.
+    """
     try:
         np.empty(needed_bytes, np.uint8)
     except MemoryError as error:
@@ -29,6 +32,7 @@ def check_memory(path: Path, needed_bytes: int) -> None:
 
 
 def memory_error(path: Path) -> KinectVizError:
+    """Returns the error for a file that is too large for the available memory."""
     return KinectVizError(
         f"{path} is too large to read in the memory that this program may use. Split it into parts, or open it "
         "where there is more memory."

@@ -1,4 +1,7 @@
-"""Bodies in JSON or JSON Lines: Kinectron's, Azure body tracking's, and the SDK's, however they are wrapped."""
+"""Reads bodies from JSON or JSON Lines, as Kinectron, Azure body tracking and the Kinect SDK write them.
+
+The bodies are found however they are nested in lists and objects.
+"""
 
 import io
 import json
@@ -51,7 +54,7 @@ _MOST_FACTS = 256
 _GARBLED_BEFORE_GIVING_UP = 100
 _AZURE_JOINTS = "jointpositions"
 _GARBLED_LINE: dict[str, Any] = {}
-"""Stands for such a line, by its identity."""
+"""The placeholder for a line that is not valid JSON. It is recognized by identity."""
 
 
 class _BadValueError(Exception):
@@ -60,27 +63,29 @@ class _BadValueError(Exception):
 
 @dataclass(frozen=True)
 class _Entry:
-    """A body, or a frame without one, with the plain values of every object around it."""
+    """One body found in the JSON, or one frame without a body."""
 
     body: dict[str, Any] | None
+    """The plain values of the body and of every object around it, such as times and ids."""
     facts: dict[str, Any]
     group: object
-    """The list that held it."""
+    """The list or object that held the body."""
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
+    """Opens a JSON or JSON Lines file as a recording of bodies."""
     file = SkeletonFile(path, options, "record")
     try:
         values = read_json_values(path, MAX_SKELETON_BYTES)
     except InvalidJsonError as error:
-        values = _sound_lines(file, error)
+        values = _valid_lines(file, error)
     if not values:
         raise file.error("it is empty. Copy or record it again.")
     entries = list(islice(_entries(values, {}, values, 0), MAX_BODIES + 1))
     file.check_count(len(entries))
     if not any(entry.body for entry in entries):
         raise file.error(
-            "it is sound JSON, and holds no bodies that kinectviz reads: nothing in it has 'Joints' or Azure's "
+            "it is valid JSON, but holds no bodies that kinectviz reads: nothing in it has 'Joints' or Azure's "
             "'joint_positions'. Write other trackers' joints as a table with names such as hand_right_x. If it "
             "belongs to an image folder, open the folder."
         )
@@ -108,8 +113,11 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     return SkeletonTake(file, gather(rows, file, None, ids, frames, clocks))
 
 
-def _sound_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
-    """Returns each line's value in JSON Lines with a few garbled ones. Raises `error` for any other file."""
+def _valid_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
+    """Returns the value on each line of a JSON Lines file in which a few lines are garbled.
+
+    Raises `error`, the failure to parse the file as a whole, for any other file.
+    """
     values: list[Any] = []
     damage: Damage = []
     for number, line in enumerate(io.StringIO(read_text(file.path, MAX_SKELETON_BYTES)), 1):
@@ -121,7 +129,7 @@ def _sound_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
             value = None
         values.append(value if isinstance(value, list | dict) else _GARBLED_LINE)
         if values[-1] is _GARBLED_LINE:
-            damage.append((number, "the line is cut short, or is not valid JSON. Mend or remove it."))
+            damage.append((number, "the line is cut short, or is not valid JSON. Correct or remove it."))
             if len(damage) > max(_GARBLED_BEFORE_GIVING_UP, len(values) // 5):
                 break
     if not are_few(len(damage), len(values)):
@@ -133,6 +141,10 @@ def _sound_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
 
 
 def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> Iterator[_Entry]:
+    """Yields an entry for each body and each empty frame inside a JSON value, searching recursively.
+
+    `facts` are the plain values of the objects around `value`, and `group` is the container that holds it.
+    """
     if depth > _DEEPEST_WRAPPING:
         return
     if value is _GARBLED_LINE:
@@ -162,7 +174,7 @@ def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> It
 
 
 def _keys(entries: list[_Entry], slot: Slot, file: SkeletonFile) -> list[tuple[str, Meaning]]:
-    """The keys that may hold this, the surest first."""
+    """Returns the JSON keys that may hold a slot such as the time or the body's id, the most certain first."""
     keys = list({key: None for entry in entries for key in entry.facts})
     if slot not in file.hints.columns:
         named = [(key, meaning) for key in keys if (meaning := meaning_of(key)) and meaning.slot == slot]
@@ -175,11 +187,16 @@ def _keys(entries: list[_Entry], slot: Slot, file: SkeletonFile) -> list[tuple[s
 
 
 def _cells(entries: list[_Entry], key: str) -> Cells:
+    """Returns each entry's value for this key, as a table column would hold it."""
     return cells_of(entry.facts.get(key, "") for entry in entries)
 
 
 def _frames_by_list(entries: list[_Entry]) -> Cells | None:
-    """Each list is a frame, unless one is so long that it must be the whole take, or one person's part of it."""
+    """Returns a frame number for each entry, taking each list of bodies as one frame.
+
+    Returns None if there is only one list, or if a list is so long that it must be a whole take or one person's
+    part of it.
+    """
     numbers: dict[int, int] = {}
     frames = [numbers.setdefault(id(entry.group), len(numbers)) for entry in entries]
     is_one_each = len(numbers) > 1 and np.bincount(frames).max() <= MAX_PLAYERS
@@ -187,18 +204,20 @@ def _frames_by_list(entries: list[_Entry]) -> Cells | None:
 
 
 def _is_body(value: dict[str, Any]) -> bool:
-    """Kinectron gives an empty slot no joints, only `"tracked": false`."""
+    """Returns whether a JSON object is a body. Kinectron gives an empty slot no joints, only `"tracked": false`."""
     return any(squashed(key) in ("joints", _AZURE_JOINTS, "tracked", "istracked") for key in value)
 
 
 class _BodyReader:
+    """Copies JSON bodies into rows, and remembers which joints each set of joint names stands for."""
+
     def __init__(self, file: SkeletonFile) -> None:
         self._file = file
         self._record = 0
         self._known: dict[tuple[str, ...], Order] = {}
 
     def fill(self, row: np.void, body: dict[str, Any] | None, facts: dict[str, Any]) -> None:
-        """`facts` are the plain values in the body and around it."""
+        """Fills one row from a body and from `facts`, the plain values in the body and around it."""
         self._record = int(row["line"])
         is_tracked = True
         with np.errstate(over="ignore"):
@@ -212,12 +231,14 @@ class _BodyReader:
                 elif meaning.slot == INDEX:
                     row["index"] = self._code("index", value, key)
                 elif meaning.slot.joint in HANDS and meaning.slot.field in ("state", "pose", "confident"):
-                    target, field = ("confident",) * 2 if meaning.slot.field == "confident" else ("hands", "pose")
+                    is_confidence = meaning.slot.field == "confident"
+                    target, field = ("confident", "confident") if is_confidence else ("hands", "pose")
                     row[target][HANDS.index(meaning.slot.joint)] = self._code(field, value, key)
             if body is not None and is_tracked:
                 self._fill_joints(row, {squashed(key): value for key, value in body.items()})
 
     def _fill_joints(self, row: np.void, body: dict[str, Any]) -> None:
+        """Fills the row's joint positions, orientations and tracking states. The body's keys are `squashed`."""
         given = body.get("joints")
         if given is None and isinstance(given := body.get(_AZURE_JOINTS), list):
             body = {}  # its orientations go by other axes for each bone
@@ -246,7 +267,10 @@ class _BodyReader:
             ]
 
     def _by_joint(self, joints: Any) -> Iterator[tuple[Joint, Any]]:
-        """From an object keyed by joint, a list of joints that name themselves, or a list in the SDK's order."""
+        """Yields each known joint with its JSON value.
+
+        `joints` is an object keyed by joint, a list of joints that name themselves, or a list in the SDK's order.
+        """
         if isinstance(joints, dict):
             named = list(joints.items())
         elif isinstance(joints, list):
@@ -263,6 +287,7 @@ class _BodyReader:
                 yield joint, value
 
     def _joints_named(self, names: tuple[str, ...]) -> Order:
+        """Returns the joint for each name, or None for an unknown one. An empty name goes by its position."""
         file = self._file
         by_place = file.order_of(len(names), self._record) if "" in names else ()
         if str(len(Joint)) not in names or "0" in names or str(len(Joint) + 1) in names:
@@ -271,7 +296,9 @@ class _BodyReader:
         return tuple(called.get(name) if name else by_place[place] for place, name in enumerate(names))
 
     def _fields(self, value: Any, bare: str) -> dict[str, Any]:
-        """A joint's values under the names that a table's columns would have. `bare` is what a plain list is."""
+        """Returns a joint's values under the field names that a table's columns would have, such as "x" or "state".
+        `bare` says whether values that are not labeled further are a "position" or an "orientation".
+        """
         fields = {}
         for key, each in value.items() if isinstance(value, dict) else [(bare, value)]:
             if isinstance(each, list | dict):
@@ -282,6 +309,7 @@ class _BodyReader:
         return fields
 
     def _vector(self, value: list[Any] | dict[str, Any], axes: str, name: str) -> list[float]:
+        """Returns the components of a vector that is written as a list, or as an object keyed by axis."""
         parts = (
             {key.lower(): part for key, part in value.items()}
             if isinstance(value, dict)
@@ -290,6 +318,7 @@ class _BodyReader:
         return [self._number(parts.get(axis), name) for axis in axes]
 
     def _number(self, value: Any, name: str) -> float:
+        """Returns a JSON number or numeric text as a float, and NaN for a missing value."""
         if type(value) is float:
             return value
         text = str(value)
@@ -297,23 +326,25 @@ class _BodyReader:
             return float(number)
         if is_missing(text):
             return np.nan
-        raise _BadValueError(f"{quoted(text)} in {name} is not a number. Mend it, or make it null.")
+        raise _BadValueError(f"{quoted(text)} in {name} is not a number. Correct it, or make it null.")
 
     def _code(self, field: str, value: Any, name: str) -> int:
+        """Returns the number for a state that is written as a word, a number or a boolean."""
         code = code_of(field, str(value)[:80])
         if code is None:
-            raise _BadValueError(f"{quoted(value)} in {name} is not {CODE_WORDS[field]}. Mend it.")
+            raise _BadValueError(f"{quoted(value)} in {name} is not {CODE_WORDS[field]}. Correct it.")
         return code
 
 
 @lru_cache(maxsize=1024)
 def _field_named(outer: str, inner: str) -> str:
-    """As `x` for Position.X; empty for what is of no use."""
+    """Returns the joint field that two nested keys name, such as "x" for Position.X, or "" if they name none."""
     meaning = meaning_of(f"{outer} {inner}")
     return meaning.slot.field if meaning and not meaning.prefix and meaning.joint_number is None else ""
 
 
 def _self_named(value: Any) -> tuple[str, Any]:
+    """Returns the name that a joint in a list gives itself, or "" if it gives none, and the joint's value."""
     parts = {squashed(key): each for key, each in value.items()} if isinstance(value, dict) else {}
     if "key" in parts and "value" in parts:  # a .NET dictionary, as DataContractJsonSerializer writes it
         return str(parts["key"]), parts["value"]

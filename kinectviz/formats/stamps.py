@@ -1,4 +1,4 @@
-"""Times for files that keep none, or keep them in a unit that they do not name."""
+"""Makes timestamps for files that store no times, or that store them without naming the unit."""
 
 from decimal import Decimal
 
@@ -15,7 +15,9 @@ MAX_STAMP_NS = 2**62
 
 
 def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Timestamps:
-    """The times of frames that lie these numbers of frames after the start."""
+    """Returns the times of frames that lie these numbers of frames after the start, at `fps` or the
+    default rate.
+    """
     stamps = np.rint(np.asarray(counts, np.float64) * (SECOND / (fps or DEFAULT_FPS)))
     return stamps.clip(-MAX_STAMP_NS, MAX_STAMP_NS).astype(np.int64)
 
@@ -26,11 +28,12 @@ def stretched(stamps: Timestamps, start_ns: int, factor: float) -> Timestamps:
 
 
 def rate_note(fps: float | None) -> str:
+    """Returns the clause that tells the user at what rate a file without times is played."""
     return f"no times, so {fps:g} fps" if fps else f"no times, so {DEFAULT_FPS:g} fps is assumed (--fps)"
 
 
 def tell_rate(take: Provider, fps: float | None) -> None:
-    """Tells at what rate frames without times are played. A rate that nobody stated is kept as assumed."""
+    """Notes at what rate a recording without times is played. A rate that nobody stated is stored as assumed."""
     if fps:
         take.note(f"{take.name} has {rate_note(fps)}.")
     else:
@@ -38,5 +41,8 @@ def tell_rate(take: Provider, fps: float | None) -> None:
 
 
 def unix_unit_ns(value: Decimal) -> int | None:
-    """The unit in which this number is a Unix time in this century, if there is one."""
+    """Returns the nanoseconds in the unit (s, ms, us or ns) that makes `value` a Unix time in this century.
+
+    Returns None if no unit does.
+    """
     return next((unit for unit in (SECOND, 10**6, 10**3, 1) if 10**18 <= value * unit < 4 * 10**18), None)

@@ -1,4 +1,4 @@
-"""The pages of a TIFF file, each reached at once. Pillow by itself parses every page before the one wanted."""
+"""Reads any page of a TIFF file directly. Pillow by itself parses every page before the one that is wanted."""
 
 import io
 import struct
@@ -19,7 +19,7 @@ _BIG_TIFF = 43
 
 
 class TiffPages:
-    """Has no pages if the file is another kind of image under a TIFF's name."""
+    """An index of a TIFF file's pages. It is empty if the file is another kind of image with a TIFF's extension."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -29,12 +29,13 @@ class TiffPages:
             start = file.read(4)
             if order := _BYTE_ORDERS.get(start[:2]):
                 is_big = _BIG_TIFF in start[2:]
-                self._find_pages(file, start + file.read(4 * is_big), order, is_big)
+                self._find_pages(file, start + file.read(4 if is_big else 0), order, is_big)
 
     def __len__(self) -> int:
         return len(self._headers)
 
     def page(self, number: int) -> NDArray[Any]:
+        """Returns the pixels of one page, by showing Pillow a header that makes it the first."""
         with (
             damage_named(str(self._path)),
             _WithHeader(self._path, self._headers[number]) as file,
@@ -44,7 +45,10 @@ class TiffPages:
             return np.asarray(image)
 
     def _find_pages(self, file: io.BufferedReader, start: bytes, order: str, is_big: bool) -> None:
-        """Each page has a count of entries, the entries, and the place of the next page."""
+        """Follows the chain of pages and fills `_headers`.
+
+        Each page has a count of entries, the entries, and the offset of the next page.
+        """
         count, entry_bytes, link = ("Q", 20, "Q") if is_big else ("H", 12, "I")
 
         def read(code: str) -> int:
@@ -64,7 +68,7 @@ class TiffPages:
 
 
 class _WithHeader(io.FileIO):
-    """A file that reads as if it began with other bytes."""
+    """A file that reads as if it began with the given header in place of its own."""
 
     def __init__(self, path: Path, header: bytes) -> None:
         super().__init__(path)

@@ -1,4 +1,4 @@
-"""Sound files of kinds that kinectviz does not read as they are: what each is, and the way on."""
+"""Recognizes kinds of file that kinectviz does not read, so that the error can say what to do with one."""
 
 from pathlib import Path
 from typing import NoReturn
@@ -56,7 +56,7 @@ _KINDS: list[tuple[str, tuple[bytes, ...], str]] = [
         "a playlist, and a file may not send kinectviz elsewhere. Give the video or its URL itself.",
     ),
 ]
-"""Each kind's endings, how its files begin, and what it is."""
+"""The known kinds of file: each has its extensions, its possible first bytes, and the text of its error."""
 _UNKNOWN = (
     "damaged, or not a kind of file that kinectviz reads. It opens .mcap takes, ROS bags, image folders, depth "
     "images, video, Azure Kinect .mkv, and skeletons named .csv, .txt, .json, .bvh, "
@@ -65,10 +65,12 @@ _UNKNOWN = (
 
 
 def open_take(path: Path, options: SourceOptions) -> NoReturn:
+    """Raises the error for this file. It is the reader for extensions that are recognized but not read."""
     raise unread_error(path)
 
 
 def unread_error(path: Path) -> KinectVizError:
+    """Returns an error that says what kind of file this is, judged by its extension or its first bytes."""
     with path.open("rb") as file:
         start = file.read(32)
     kinds = (

@@ -1,4 +1,4 @@
-"""Metadata and labels, made safe for a table's cell or a file's name."""
+"""Makes text from users, such as metadata and labels, safe for a table's cell or a file's name."""
 
 import re
 from collections.abc import Mapping
@@ -14,11 +14,16 @@ _LONGEST_NAME_BYTES = 80
 
 
 def one_line(text: str) -> str:
+    """Returns the text with each line break or other control character replaced by a space."""
     return _CONTROLS.sub(" ", text)
 
 
 def csv_cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running it, also one that splits lines at semicolons."""
+    """Returns the text as one CSV cell that a spreadsheet will not run as a formula.
+
+    An apostrophe goes before anything that could start one, also after a semicolon, where some spreadsheets split
+    lines.
+    """
     text = one_line(text)
     if not re.fullmatch(r"[+-]?\d+(\.\d+)?", text):
         text = re.sub(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])", r"\1'", text)
@@ -26,7 +31,7 @@ def csv_cell(text: str) -> str:
 
 
 def name_part(text: str) -> str:
-    """Leads to no other folder, and is a name that every system allows."""
+    """Returns the text as part of a file name that every system allows, and that leads to no other folder."""
     name = re.sub(r'[<>:"/\\|?*]', "_", _CONTROLS.sub("_", text))
     name = name.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore")
     name = re.sub(r"^[.\s~-]|[.\s]$", "_", name)
@@ -38,12 +43,18 @@ def has_placeholders(pattern: Path | str) -> bool:
 
 
 def placeholders(metadata: Mapping[str, str], **built_in: str) -> dict[str, str]:
-    """Returns the values for `named`. Metadata never takes over a built-in one: {meta.KEY} reaches every key."""
+    """Returns the values that `named` fills into a pattern.
+
+    Metadata never overrides a built-in value, but {meta.KEY} reaches every key of the metadata.
+    """
     return {**metadata, **{f"meta.{key}": value for key, value in metadata.items()}, **built_in}
 
 
 def named(pattern: Path | str, values: Mapping[str, str], strict: bool = True) -> Path:
-    """With each {key} filled in. Unless `strict`, braces around anything else are part of the name."""
+    """Returns the pattern as a path, with each {key} replaced by its value.
+
+    An unknown key is an error if `strict`, and otherwise stays in the name with its braces.
+    """
 
     def fill(match: re.Match[str]) -> str:
         if match[1] not in values and strict:
@@ -56,7 +67,9 @@ def named(pattern: Path | str, values: Mapping[str, str], strict: bool = True) -
 
 
 def new_take_path(folder: Path, pattern: str | None, metadata: Mapping[str, str]) -> Path:
-    """By default it is named for the moment."""
+    """Returns an unused .mcap path in the folder, named by the pattern, or by the date and time if
+    there is none.
+    """
     dated = dated_path(folder, ".mcap")
     path = folder / named(pattern or "{date}", placeholders(metadata, date=dated.stem))
     return unused_path(path.parent, path.name.removesuffix(".mcap"), ".mcap")

@@ -1,1 +1,1 @@
-"""What any part may need of the operating system: text and output files, progress, signals and subprocesses."""
+"""Operating system services that any layer may use: text and output files, progress, signals and subprocesses."""

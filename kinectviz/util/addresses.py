@@ -13,7 +13,7 @@ _NETWORK_PATH = re.compile(r"(?i)[/\\]{2}|[/\\]\?\?[/\\]|/(net|network)/")
 
 
 def is_loopback(host: str) -> bool:
-    """Returns whether a host is this machine, by its words alone. An IPv6 address stands in brackets."""
+    """Returns whether a host is this machine, judged by its text with no lookup. An IPv6 address is in brackets."""
     try:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:
@@ -29,7 +29,10 @@ def is_network_path(path: str) -> bool:
 
 
 def udp_socket(address: str, flag: str) -> tuple[socket.socket, Any]:
-    """A socket of the address's family, and the address as that socket takes it."""
+    """Returns a UDP socket for a HOST:PORT address, and the address in the form that the socket takes.
+
+    `flag` is the option that the address came from, which errors name.
+    """
     match = _ADDRESS.fullmatch(address)
     if not match or not 0 < int(match["port"]) < 65536:
         raise KinectVizError(

@@ -1,4 +1,4 @@
-"""Getting data onto a disk, and who may read it there."""
+"""Flushes files to disk, copies access rights between files, and measures free space."""
 
 import errno
 import os
@@ -27,7 +27,10 @@ def sync(descriptor: int) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    """Makes the names in it outlast a power cut. Windows needs no such step, and lets nobody open a folder."""
+    """Makes the folder's list of files outlast a power cut.
+
+    Windows needs no such step, and lets nobody open a folder.
+    """
     with suppress(PermissionError, FileNotFoundError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -37,7 +40,10 @@ def sync_folder(folder: Path) -> None:
 
 
 def copy_access(old: Path, new: Path) -> None:
-    """Gives `new` the mode, owner, group and access list of `old`, or at least makes it no more open."""
+    """Gives `new` the mode, owner, group and access list of `old`.
+
+    Where that is not allowed, `new` at least gets no wider access than `old` has.
+    """
     if sys.platform == "win32":
         return  # access comes from the folder
     wanted = old.stat()
@@ -58,6 +64,6 @@ def copy_access(old: Path, new: Path) -> None:
 
 
 def free_and_total_bytes(file: Path) -> tuple[int, int]:
-    """Returns the figures of the disk that this file is on or would be on. Its folder need not exist."""
+    """Returns the free and total bytes of the disk that a file is or would be on. Its folder need not exist."""
     usage = shutil.disk_usage(next(filter(Path.exists, file.absolute().parents), file))
     return usage.free, usage.total

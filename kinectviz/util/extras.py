@@ -1,4 +1,4 @@
-"""Libraries that only some users install, and the commands that install them."""
+"""Imports the optional libraries of the package's extras, and words the commands that install them."""
 
 import platform
 import re
@@ -14,7 +14,7 @@ _LACKS_A_SYSTEM_LIBRARY = re.compile("cannot open shared object|DLL load failed|
 
 
 def import_extra(module: str, extra: str) -> Any:
-    """Returns a module that comes with one of the package's extras."""
+    """Imports and returns a module of one of the package's extras, or raises an error that says how to get it."""
     try:
         return import_module(module)
     except ImportError as error:
@@ -52,7 +52,7 @@ def lack_of_system_library(module: str, error: ImportError) -> str | None:
 
 
 def _left_out_here(package: str) -> str | None:
-    """Returns the message for a package that its extra leaves out here, by the rules of pyproject.toml."""
+    """Returns the message for a package that pyproject.toml leaves out on this system, or None for any other."""
     is_mac, is_intel = sys.platform == "darwin", platform.machine() in ("x86_64", "AMD64")
     if package == "SpoutGL" and sys.version_info >= (3, 14):
         return "Spout needs SpoutGL, which has no build for Python 3.14. Use Python 3.13, or --send ndi:NAME."

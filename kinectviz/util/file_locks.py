@@ -1,4 +1,4 @@
-"""Locks between processes, which the operating system releases however their holder ends."""
+"""File locks between processes, which the operating system releases however their holder ends."""
 
 import os
 import sys
@@ -14,6 +14,8 @@ _LOCKED_BYTE = 2**43
 
 
 class Lock(Enum):
+    """The outcome of an attempt to lock a file."""
+
     HELD = auto()
     BUSY = auto()
     """Someone else holds it."""
@@ -23,7 +25,10 @@ class Lock(Enum):
 
 @contextmanager
 def locking(path: Path, mode: str = "rb", timeout: float = 0.0) -> Iterator[Lock]:
-    """Opens the file and tries for this long to lock it. Yields how that went, and holds the lock in the block."""
+    """Opens the file, and tries for `timeout` seconds to lock it.
+
+    Yields the outcome, and holds the lock until the block ends.
+    """
     deadline = time.perf_counter() + timeout
     with path.open(mode, buffering=0) as file:
         while (lock := _try_to_lock(file.fileno())) is Lock.BUSY and time.perf_counter() < deadline:

@@ -1,4 +1,4 @@
-"""Requests to stop: Ctrl-C, a service manager's, or a terminal that was closed."""
+"""Handles requests to stop: Ctrl-C, a service manager's signal, or the closing of the terminal."""
 
 import _thread
 import signal
@@ -13,7 +13,10 @@ _REPEAT_SECONDS = 0.05
 
 @contextmanager
 def stop_requests(on_request: Callable[[], object]) -> Iterator[list[int]]:
-    """Inside, a request's signal joins the list, and `on_request` runs. What nohup ignores stays ignored."""
+    """Handles stop signals inside the block: each is appended to the yielded list, and `on_request` is called.
+
+    A signal that was being ignored, as under nohup, stays ignored. Off the main thread, nothing is handled.
+    """
     requests: list[int] = []
 
     def note(number: int, _: object) -> None:
@@ -32,6 +35,8 @@ def stop_requests(on_request: Callable[[], object]) -> Iterator[list[int]]:
 
 
 class _Stop(KeyboardInterrupt):
+    """A KeyboardInterrupt that calls `on_drop` when it is destroyed, which reveals that it was swallowed."""
+
     def __init__(self, on_drop: Callable[[], object]) -> None:
         self.on_drop: Callable[[], object] | None = on_drop
 
@@ -42,12 +47,15 @@ class _Stop(KeyboardInterrupt):
 
 @contextmanager
 def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
-    """Every request raises KeyboardInterrupt, so that files are closed. A closing terminal may ask twice.
+    """Turns every stop signal in the block into KeyboardInterrupt, so that open files are closed properly.
 
-    One that is dropped is raised again. NumPy drops whatever is raised while it looks into an enum, and Python
-    whatever leaves a `__del__` or a callback.
+    Yields the list of signals received. Only Ctrl-C interrupts a second time, since a closing terminal may signal
+    twice. An interrupt that is swallowed is raised again: NumPy swallows whatever is raised while it looks into an
+    enum, and Python whatever leaves a `__del__` or a callback.
     """
-    is_stopping, is_over, repeats = False, False, list[threading.Timer]()
+    is_stopping = False
+    is_over = False
+    repeats: list[threading.Timer] = []
 
     def interrupt() -> None:
         nonlocal is_stopping
@@ -71,7 +79,8 @@ def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
         try:
             yield requests
         finally:
-            is_over, sys.unraisablehook = True, own_hook
+            is_over = True
+            sys.unraisablehook = own_hook
             for repeat in repeats:
                 repeat.cancel()
                 repeat.join()
@@ -81,7 +90,7 @@ def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
-    """For work that a request is the usual way to end."""
+    """Ends the block quietly at a stop request, for work that the user normally ends with Ctrl-C."""
     try:
         yield
     except _Stop as stop:

@@ -1,4 +1,4 @@
-"""The operating system's failures, in words for a user."""
+"""Turns the operating system's errors into messages for users."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,12 +8,13 @@ from kinectviz.model.errors import KinectVizError
 
 
 def os_reason(error: OSError) -> str:
-    """Without its number and path."""
+    """Returns the error's description, without its number and path."""
     return error.strerror or str(error)
 
 
 @contextmanager
 def reading_from(name: Path | str) -> Iterator[None]:
+    """Turns an OSError in the block into a KinectVizError that says that `name` cannot be read."""
     try:
         yield
     except OSError as error:
@@ -22,6 +23,7 @@ def reading_from(name: Path | str) -> Iterator[None]:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
+    """Turns an OSError in the block into a KinectVizError that says that `path` cannot be written."""
     try:
         yield
     except OSError as error:

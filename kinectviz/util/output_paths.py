@@ -1,4 +1,7 @@
-"""Where output may go: never over the input, never over anything else unasked, never half written."""
+"""Writes output files safely.
+
+Output never replaces the input, replaces another file only if asked, and never appears half written.
+"""
 
 import os
 import shutil
@@ -16,11 +19,14 @@ from kinectviz.util.scratch import PREFIX, holding_originals, keep, partial_fold
 
 
 def check_target(target: Path, source: str | None, force: bool) -> None:
-    """`source` is the input's path, if it has one."""
+    """Raises KinectVizError if `target` would overwrite the input, or if it exists and `force` is not set.
+
+    `source` is the input's path, if it has one.
+    """
     with writing_to(target):
         if source is not None and _would_harm(target, Path(source)):
             raise KinectVizError(f"{target} would overwrite the input, {source}. Choose another name.")
-        # What a killed run left behind is nobody's work.
+        # A folder that holds only the scratch folders of a killed run counts as empty.
         is_empty_folder = target.is_dir() and all(entry.name.startswith(PREFIX) for entry in target.iterdir())
         if os.path.lexists(target) and not force and not is_empty_folder:
             raise KinectVizError(f"{target} already exists. Choose another name, or add --force to replace it.")
@@ -30,8 +36,8 @@ def check_target(target: Path, source: str | None, force: bool) -> None:
 def replacing(target: Path, like: Path | None = None) -> Iterator[Path]:
     """Yields a path to write to, which takes the target's place only if the block succeeds.
 
-    A symbolic link stays, and the file behind it is replaced. That keeps its mode and owner, and a new file gets
-    those of the file that it is `like`. No other user can read it meanwhile.
+    If the target is a symbolic link, the file behind it is replaced. A replaced file keeps its mode and owner, and
+    a new file gets those of the file `like`. No other user can read the output while it is being written.
     """
     with writing_to(target):
         real = file_behind(target)
@@ -58,10 +64,10 @@ def replacing(target: Path, like: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def replacing_entries(folder: Path, is_replaced: Callable[[str], object]) -> Iterator[Path]:
-    """Yields an empty folder to fill. Only if the block succeeds, what it holds moves into `folder`.
+    """Yields an empty folder to fill, whose entries move into `folder` only if the block succeeds.
 
-    Every entry there whose name `is_replaced` then goes, so that nothing of an earlier output stays mixed in.
-    Modes and symbolic links are kept as by `replacing`.
+    Every old entry for whose name `is_replaced` returns true is then removed, so that nothing of an earlier output
+    stays mixed in. Modes and symbolic links are kept as by `replacing`.
     """
     with writing_to(folder):
         is_new = not folder.exists()
@@ -89,6 +95,7 @@ def file_behind(target: Path) -> Path:
 
 
 def cannot_replace(target: Path, finished: Path, error: OSError) -> KinectVizError:
+    """Returns the error for a target that could not be replaced, which says where the finished output is."""
     return KinectVizError(
         f"Cannot replace {target}: {os_reason(error)}. The finished file is {finished}. "
         "Close any program that has the old one open, and rename it."
@@ -96,16 +103,23 @@ def cannot_replace(target: Path, finished: Path, error: OSError) -> KinectVizErr
 
 
 def unused_path(folder: Path, stem: str, suffix: str) -> Path:
+    """Returns the first path of STEM, STEM-2, STEM-3 and so on, with the suffix, that does not
+    exist in the folder.
+    """
     names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
     return next(folder / name for name in names if not os.path.lexists(folder / name))
 
 
 def dated_path(folder: Path, suffix: str) -> Path:
+    """Returns an unused path in the folder that is named for the current date and time."""
     return unused_path(folder, datetime.now().strftime("%Y-%m-%d_%H-%M-%S"), suffix)
 
 
 def _move_in(filled: Path, folder: Path, is_replaced: Callable[[str], object]) -> None:
-    """The old entries are set aside first, and come back if a move fails."""
+    """Moves the entries of `filled` into `folder`, in place of the old entries that `is_replaced` selects.
+
+    The old entries are set aside first, and come back if a move fails.
+    """
     olds = {path for path in folder.iterdir() if is_replaced(path.name)}
     links = {path for path in olds if path.is_symlink() and (filled / path.name).exists()}
     _copy_access_of_entries(olds - links, filled)
@@ -126,7 +140,7 @@ def _move_back(source: Path, place: Path) -> None:
 
 
 def _copy_access_of_entries(olds: Iterable[Path], filled: Path) -> None:
-    """Each new entry gets the access of its old namesake. One without gets that of an old file of its suffix."""
+    """Gives each entry of `filled` the access rights of the old entry of the same name, or else the same suffix."""
     by_name = {old.name: old for old in sorted(olds) if not old.is_symlink()}
     by_suffix = {old.suffix: old for old in by_name.values() if old.is_file()}
     for new in filled.iterdir():
@@ -138,7 +152,10 @@ def _copy_access_of_entries(olds: Iterable[Path], filled: Path) -> None:
 
 
 def _write_through(link: Path, new: Path) -> None:
-    """The link may lead to another disk. In a folder behind it, only numbered files count as earlier output."""
+    """Replaces the file or folder behind a symbolic link with `new`.
+
+    The link may lead to another disk. In a folder behind the link, only numbered files count as earlier output.
+    """
     if new.is_dir():
         with replacing_entries(link, lambda name: Path(name).stem.isdecimal()) as filled:
             for file in new.iterdir():
@@ -149,6 +166,7 @@ def _write_through(link: Path, new: Path) -> None:
 
 
 def _would_harm(target: Path, source: Path) -> bool:
+    """Returns whether writing to `target` could change `source`: they are the same, or one contains the other."""
     if not target.exists() or not os.path.lexists(source):
         return False
     links = [path for path in target.iterdir() if path.is_symlink() and path.exists()] if target.is_dir() else []

@@ -1,10 +1,9 @@
-"""Hidden folders in which output is written until it is whole, and the clearing of those that a killed run left.
+"""Makes hidden scratch folders for output that is not yet complete, and clears those that a killed run left.
 
-Each is `.partial-XXXXXXXX`, closed to other users, and holds:
-
-- `lock`, which its writer has locked for as long as it lives;
-- `files`, the output, made only once that lock is held;
-- `live` or `keep`, if that output is the only copy of its data. With `keep`, not even its writer deletes it.
+Each is named `.partial-XXXXXXXX` and is closed to other users. It holds the file `lock`, which its writer keeps
+locked for as long as it lives, and the folder `files`, which is the output and is made only once that lock is held.
+A file `live` or `keep` marks output that is the only copy of its data. With `keep`, not even the writer deletes
+that output.
 """
 
 import logging
@@ -27,11 +26,13 @@ PREFIX = ".partial-"
 _NAME = re.compile(re.escape(PREFIX) + r"([0-9a-f]{8})(\.\w+)?")
 _LOCK, _FILES, _LIVE, _KEEP = "lock", "files", "live", "keep"
 _ABANDONED_SECONDS = 24 * 3600
-"""How long what no lock speaks for must lie unchanged."""
+"""How long a leftover must lie unchanged to count as abandoned, if no lock can show that its writer has died."""
 _LONGEST_STEM = 50
 _CROWDED, _CROWDED_SECONDS = 500, 10.0
 _crowded_until: dict[Path, float] = {}
-"""A folder of very many files is not listed again for each picture of a sequence."""
+"""For a folder with very many files, the time until which it is not searched for leftovers again. Otherwise it
+would be listed for each picture of a sequence.
+"""
 _in_use: set[str] = set()
 """The names of this process's own scratch folders, which its other threads must not take for leftovers."""
 _is_only_copy = ContextVar("is_only_copy", default=False)
@@ -39,7 +40,10 @@ _is_only_copy = ContextVar("is_only_copy", default=False)
 
 @contextmanager
 def only_copy(is_so: bool = True) -> Iterator[None]:
-    """Says that what is written in the block cannot be made again, as when its source is live."""
+    """Marks the output written in the block as impossible to make again, as when its source is live.
+
+    If the process is killed, a later run gives that output a visible name, and does not delete it.
+    """
     token = _is_only_copy.set(is_so)
     try:
         yield
@@ -83,12 +87,12 @@ def holding_originals(parent: Path) -> Iterator[Path]:
 
 
 def keep(folder: Path) -> None:
-    """Makes what is left in this scratch folder outlast it, under a visible name as soon as it can be given one."""
+    """Marks a scratch folder's contents to be kept, under a visible name as soon as they can be given one."""
     folder.with_name(_KEEP).touch()
 
 
 def clear_leftovers(folder: Path) -> None:
-    """Deletes the scratch folders here whose writers have died. An only copy gets a visible name instead.
+    """Deletes the scratch folders in `folder` whose writers have died, and gives an only copy a visible name.
 
     It never raises: what cannot be cleared now is no reason to refuse new output, and is tried again next time.
     """
@@ -108,9 +112,11 @@ def clear_leftovers(folder: Path) -> None:
 
 
 def _clear(root: Path) -> None:
-    files, lock = root / _FILES, Lock.UNSUPPORTED
+    """Deletes one scratch folder if its writer has died, after moving an only copy out of it."""
+    files = root / _FILES
+    lock = Lock.UNSUPPORTED
     if root.is_dir() and (names := {path.name for path in root.iterdir()}) <= {_LOCK, _LIVE, _KEEP}:
-        _remove_husk(root, names)
+        _remove_without_output(root, names)
         return
     if files.is_dir() and not files.is_symlink() and (root / _LOCK).is_file():
         with locking(root / _LOCK, "r+b") as lock:
@@ -127,10 +133,10 @@ def _clear(root: Path) -> None:
             root.unlink()
 
 
-def _remove_husk(root: Path, names: set[str]) -> None:
-    """Removes a folder without `files`, as a writer leaves it that is killed while it begins or tidies up.
+def _remove_without_output(root: Path, names: set[str]) -> None:
+    """Removes a scratch folder without `files`, which a writer leaves if it is killed while starting or ending.
 
-    A writer that is only beginning loses no output by this, since a folder that has `files` by then stays.
+    A writer that is only starting loses no output by this, since a folder that has `files` by then stays.
     """
     with suppress(FileNotFoundError), locking(root / _LOCK, "r+b") as lock:
         if (lock is not Lock.HELD and not _is_abandoned(root)) or (root / _FILES).exists():
@@ -141,8 +147,11 @@ def _remove_husk(root: Path, names: set[str]) -> None:
 
 
 def _reveal_only_copy(root: Path) -> None:
+    """Moves a scratch folder's output to a visible name, if it is marked as the only copy of its data."""
+    if not (root / _KEEP).exists() and not (root / _LIVE).exists():
+        return
     files = root / _FILES
-    match list(files.iterdir()) if (root / _KEEP).exists() or (root / _LIVE).exists() else []:
+    match list(files.iterdir()):
         case []:
             pass
         case [file] if file.is_file():
@@ -153,6 +162,7 @@ def _reveal_only_copy(root: Path) -> None:
 
 
 def _reveal(path: Path, root: Path, suffix: str = "", opening: str = "") -> None:
+    """Renames `path` to a visible "unfinished" name beside the scratch folder `root`, and tells the user."""
     visible = root.with_name(f"{opening}unfinished-{root.stem.removeprefix(PREFIX)}{suffix}")
     if os.path.lexists(visible):
         raise FileExistsError(visible)
@@ -170,5 +180,5 @@ def _remove_unless_kept(root: Path) -> None:
         with suppress(OSError):  # then a later run does it
             _clear(root)
     else:
-        for folder in (root / _FILES, root):  # the lock goes last, to speak for what a kill would leave
+        for folder in (root / _FILES, root):  # the lock goes last, so a kill leaves a folder that can be cleared
             shutil.rmtree(folder, ignore_errors=True)  # another process may be clearing it too, or will later

@@ -1,7 +1,7 @@
-"""Work done in a process of its own, since its library may block, crash or hold the GIL.
+"""Runs work in a child process, for libraries that may block, crash or hold the GIL.
 
-A helper prints lines. One that begins with `READY` or `TROUBLE` says how it is doing, and `DATA` is its work.
-Whatever else comes is a library's chatter.
+The child reports by printing lines. A line that begins with `READY` or `TROUBLE` gives its status, and one that
+begins with `DATA` carries a result. Any other line is taken as a library's own output.
 """
 
 import logging
@@ -31,14 +31,17 @@ _PIPE_BYTES = 2**20
 def start_module(
     module: str, *arguments: object, env: Mapping[str, str] | None = None, **options: Any
 ) -> "subprocess.Popen[bytes]":
-    """Runs one of our modules with this Python, which finds its packages where we do."""
+    """Starts one of our modules as a child process, with this Python and this process's import path."""
     paths = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
     command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
     return subprocess.Popen(command, env={**os.environ, **paths, **(env or {})}, **options)
 
 
 class Subprocess:
-    """Starts it again whenever it ends. Each trouble is reported when it begins."""
+    """Keeps a module running in a child process, and starts it again whenever it ends.
+
+    `status` is the child's latest status line, and `is_ready` says whether it is working.
+    """
 
     def __init__(
         self,
@@ -49,26 +52,36 @@ class Subprocess:
         on_data: Callable[[str], None] = print,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        """`needs` is a library of the show extra. `on_data` runs on a thread of its own."""
+        """Starts the child. `title` names it in messages, and `needs` is a library of the show extra that it
+        requires.
+
+        `on_data` is called with each `DATA` line, on a thread of its own.
+        """
         if needs is not None and find_spec(needs) is None:
             import_extra(needs, "show")
-        self.status, self.is_ready = "starting", False
+        self.status = "starting"
+        self.is_ready = False
         self.process: subprocess.Popen[bytes] | None = None
-        self._title, self._command, self._on_data = title, (module, arguments), on_data
+        self._title = title
+        self._command = (module, arguments)
+        self._on_data = on_data
         self._env = env
         self._reported: list[str] = []
-        self._has_spoken, self._closing, self._starting = threading.Event(), threading.Event(), threading.Lock()
+        self._has_status = threading.Event()
+        self._closing = threading.Event()
+        self._starting = threading.Lock()
         self._thread = threading.Thread(target=self._run, name="kinectviz-helper", daemon=True)
         self._thread.start()
 
     def insist(self) -> None:
-        """Waits for its first word, and raises if that is a trouble."""
-        self._has_spoken.wait(_START_SECONDS)
+        """Waits for the child's first status line, and raises KinectVizError unless it says that it is ready."""
+        self._has_status.wait(_START_SECONDS)
         if not self.is_ready:
             raise KinectVizError(self.status)
 
     def report(self) -> None:
-        if self._has_spoken.is_set() and not self.is_ready and self.status not in self._reported:
+        """Logs a problem once when it begins, and logs when the child works again. Call it regularly."""
+        if self._has_status.is_set() and not self.is_ready and self.status not in self._reported:
             self._reported = [*self._reported[-7:], self.status]
             log.warning("%s The show goes on, and keeps trying.", self.status)
         elif self.is_ready and self._reported:
@@ -83,6 +96,7 @@ class Subprocess:
         self._thread.join()
 
     def _run(self) -> None:
+        """Starts the child again and again until `close`, with longer pauses while it keeps failing."""
         failures = 0
         while not self._closing.is_set():
             failures += 1
@@ -92,6 +106,7 @@ class Subprocess:
             self._closing.wait(_PAUSES[min(failures, len(_PAUSES) - 1)])
 
     def _start(self) -> "subprocess.Popen[bytes] | None":
+        """Starts the child and returns it, or returns None if it cannot start or this object is closing."""
         module, arguments = self._command
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with self._starting:
@@ -101,30 +116,36 @@ class Subprocess:
                 self.process = start_module(module, *arguments, env=self._env, pipesize=_PIPE_BYTES, **pipes)
             except OSError as error:  # the machine may be short of memory or handles only for a while
                 self.is_ready, self.status = False, f"{self._title} cannot be started ({error.strerror})."
-                self._has_spoken.set()
+                self._has_status.set()
                 return None
             return self.process
 
     def _listen(self, process: "subprocess.Popen[bytes]") -> bool:
-        """Returns whether it ever worked."""
-        has_worked, has_explained, chatter = False, False, ""
+        """Handles the child's lines until its output ends, and returns whether it was ever ready."""
+        has_worked = False
+        has_explained = False
+        last_output = ""
         for line in (each.decode(errors="replace").strip() for each in process.stdout or ()):
             if line.startswith(DATA):
                 self._on_data(line.removeprefix(DATA))
             elif line.startswith((READY, TROUBLE)):
                 self.is_ready, self.status = line.startswith(READY), line.partition(": ")[2]
-                has_worked, has_explained = has_worked or self.is_ready, not self.is_ready
-                self._has_spoken.set()
+                has_worked = has_worked or self.is_ready
+                has_explained = not self.is_ready
+                self._has_status.set()
             else:
-                chatter = line or chatter
+                last_output = line or last_output
         if not has_explained:
-            self.is_ready, self.status = False, f"{self._title} has stopped ({scrubbed(chatter) or 'no answer'})."
-        self._has_spoken.set()
+            self.is_ready, self.status = (
+                False,
+                f"{self._title} has stopped ({scrubbed(last_output) or 'no answer'}).",
+            )
+        self._has_status.set()
         return has_worked
 
 
 def say(kind: str, text: object) -> None:
-    """For a helper. It ends here once nobody listens any more."""
+    """Prints a `READY`, `TROUBLE` or `DATA` line from the child, and ends the child if its parent has gone."""
     try:
         os.write(sys.stdout.fileno(), f"\n{kind}{text}\n".encode(errors="replace"))
     except OSError:
@@ -132,7 +153,10 @@ def say(kind: str, text: object) -> None:
 
 
 def serve(work: Callable[..., object]) -> None:
-    """A helper's main. It leaves without tidying, during which libraries abort if their device has gone."""
+    """Runs `work` with the command line's arguments, as the main function of a child process.
+
+    The process then exits without cleanup, during which some libraries abort if their device has gone.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         work(*sys.argv[1:])

@@ -22,7 +22,7 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def open_text(path: Path, max_bytes: int) -> TextIO:
-    """Opens a file that is too long to hold whole. Its start decides the encoding."""
+    """Opens a text file that is too long to read at once. Its first bytes decide the encoding."""
     encoding = _encoding_of(_first_bytes(path, _START_BYTES, max_bytes), path)
     return path.open(encoding="utf-8" if encoding == "ascii" else encoding, errors="backslashreplace")
 
@@ -38,6 +38,7 @@ def check_file_size(path: Path, max_bytes: int) -> int:
 
 
 def _first_bytes(path: Path, count: int, max_bytes: int) -> bytes:
+    """Returns up to `count` bytes from the start of a file, after checking its size against `max_bytes`."""
     with reading_from(path):
         size = check_file_size(path, max_bytes)
         with path.open("rb") as file:

@@ -199,7 +199,7 @@ def test_a_damaged_first_image_is_skipped(tmp_path, caplog):
 
 
 def test_bags_that_cannot_be_read(tmp_path):
-    assert_refused(write_bag(tmp_path / "a.bag", lambda _: {}), "sound bag", "no depth")
+    assert_refused(write_bag(tmp_path / "a.bag", lambda _: {}), "valid bag", "no depth")
     (tmp_path / "b.bag").write_bytes((tmp_path / "a.bag").read_bytes()[:4300])
     assert_refused(tmp_path / "b.bag", "before its first whole message")
 

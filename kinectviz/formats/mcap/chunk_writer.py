@@ -1,4 +1,4 @@
-"""Lays messages out in an MCAP file, so that whatever has been flushed can be read, closed or not."""
+"""Writes messages to an MCAP file in chunks, so that everything flushed is readable even if it is never closed."""
 
 from collections import Counter, defaultdict
 from typing import BinaryIO, NamedTuple
@@ -28,21 +28,27 @@ _CHUNK_BYTES = 2**19
 _CHUNK_NS = SECOND // 4
 
 ROS_CHANNEL = {"offered_qos_profiles": ""}
-"""The ros2 profile asks for this key."""
+"""The metadata of every channel. MCAP's ros2 profile requires this key."""
 
 
 class Message(NamedTuple):
+    """One encoded message to write, with its sensor time and its time of arrival."""
+
     time_ns: int
     arrival_ns: int
     data: bytes
 
 
 class ChunkWriter:
-    """A chunk holds one channel, so that bodies can be read without the images. For one thread at a time."""
+    """Writes a take's messages, manifest, calibrations and index to an open file.
+
+    Each chunk holds one channel, so that bodies can be read without the images. Only one thread at a time may use a
+    writer.
+    """
 
     def __init__(self, file: BinaryIO, manifest: Manifest) -> None:
         self.manifest = manifest
-        """Replace it to have it written again at the next flush."""
+        """The take's manifest. Replace it to have it written again at the next flush."""
         self.has_frames = False
         """Whether any frame has reached the file."""
         self._file = file
@@ -58,7 +64,10 @@ class ChunkWriter:
         self._repeat_at = 0
 
     def set_calibration(self, sensor: int, calibration: Calibration, since_ns: int) -> None:
-        """Comes before the first frame that it applies to."""
+        """Writes a sensor's calibration, which applies from `since_ns`.
+
+        Call it before the first frame it applies to.
+        """
         self._newest_ns = max(self._newest_ns, since_ns) if self._declared else since_ns
         channel = channel_of(CALIBRATION, sensor)
         self._declare_channels()
@@ -69,6 +78,7 @@ class ChunkWriter:
         self._repeat_at = 0
 
     def add(self, channel: int, message: Message) -> None:
+        """Queues a frame's message, and writes the channel's chunk once that is large or long enough."""
         self._newest_ns = max(self._newest_ns, message.time_ns)
         pending = self._pending[channel]
         pending.append(message)
@@ -78,7 +88,7 @@ class ChunkWriter:
             self._repeat_if_due()
 
     def flush(self) -> None:
-        """Hand everything to the operating system, where it outlives this process."""
+        """Hands all queued messages to the operating system, where they outlive this process."""
         if self._pending:
             self._write_pending()
             self._repeat_if_due()
@@ -86,6 +96,7 @@ class ChunkWriter:
             self._write_manifest(self._written_manifest)
 
     def finish(self) -> None:
+        """Writes the remaining messages, the index and MCAP's summary, and syncs the file to disk."""
         self._declare_channels()
         self._write_pending()
         self._repeat_essentials()
@@ -96,7 +107,10 @@ class ChunkWriter:
         sync(self._file.fileno())
 
     def _declare_channels(self) -> None:
-        """Of the sensors that are new. The library numbers them as they come, which gives the ids in `layout`."""
+        """Declares the channels of any sensors that are new in the manifest.
+
+        The library numbers channels in the order of declaring, which gives the ids that `layout` expects.
+        """
         sensors = range(self._declared, 1 + len(self.manifest.others))
         if not sensors:
             return
@@ -123,12 +137,16 @@ class ChunkWriter:
         self.has_frames = True
 
     def _repeat_if_due(self) -> None:
-        """Each time the file has doubled: the copies lie far apart, and cost next to nothing."""
+        """Writes the calibrations and manifest again each time that the file has doubled in size.
+
+        The copies then lie far apart, so that damage spares one, and they cost next to nothing.
+        """
         if self._file.tell() >= self._repeat_at:
             self._repeat_essentials()
             self._repeat_at = 2 * self._file.tell()
 
     def _repeat_essentials(self) -> None:
+        """Writes another copy of each calibration and of the manifest, without which no frame can be used."""
         for channel, calibration in self._calibrations.items():
             self._write_chunk(channel, [calibration])
         self._write_manifest()
@@ -139,6 +157,7 @@ class ChunkWriter:
         self._written_manifest = self.manifest
 
     def _write_chunk(self, channel: int, messages: list[Message]) -> None:
+        """Writes the messages as one chunk, and adds them to the index."""
         if len(messages[-1].data) > MAX_CHUNK_BYTES - 2 * _CHUNK_BYTES:
             raise KinectVizError(f"A message on {TOPICS[channel]} is over the limit of {MAX_CHUNK_BYTES >> 20} MB.")
         offset = self._file.tell()

@@ -1,4 +1,7 @@
-"""Reads MCAP chunks without trust: the library's readers stop at the first damage, and believe any length."""
+"""Reads the chunks of an MCAP file that may be damaged.
+
+The mcap library's readers cannot serve: they stop at the first damage, and believe any length.
+"""
 
 import os
 import re
@@ -25,10 +28,12 @@ _SEARCH_BYTES = 2**16
 
 
 class DamageError(Exception):
-    """The message is a clause that says what is wrong."""
+    """Part of an MCAP file is damaged. The message is a clause that says what is wrong."""
 
 
 class StoredMessage(NamedTuple):
+    """One message as it was read from a chunk, with its data still encoded."""
+
     channel: int
     sequence: int
     time_ns: int
@@ -37,20 +42,23 @@ class StoredMessage(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """The contents of one chunk, and the offset in the file at which it ends."""
+
     messages: list[StoredMessage]
     topics: dict[int, str]
-    """The channels that it declares."""
+    """The topic of each channel that the chunk declares."""
     end: int
 
 
 def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
+    """Returns exactly `length` bytes at `offset`, or raises DamageError if they are not all in the file."""
     if not 0 <= offset <= offset + length <= os.fstat(file.fileno()).st_size:
         raise DamageError(CUT_SHORT)
     return read_bytes(file, offset, length)
 
 
 def read_chunk(file: BinaryIO, offset: int) -> Chunk:
-    """The chunk that starts here, if its checksum holds."""
+    """Returns the chunk that starts at `offset`. Raises DamageError if it is malformed or fails its checksum."""
     try:
         opcode, length, size, checksum, name_length = _CHUNK_HEAD.unpack(read_at(file, offset, _CHUNK_HEAD.size))
         if opcode != Opcode.CHUNK or name_length > 4 or max(length, size) > MAX_CHUNK_BYTES:
@@ -68,7 +76,7 @@ def read_chunk(file: BinaryIO, offset: int) -> Chunk:
 
 
 def topics_in(summary: bytes) -> dict[int, str]:
-    """The channels that a summary section declares."""
+    """Returns the topic of each channel that an MCAP summary section declares."""
     try:
         return _parse(memoryview(summary), 0).topics
     except (ValueError, struct.error) as error:
@@ -76,7 +84,7 @@ def topics_in(summary: bytes) -> dict[int, str]:
 
 
 def find_chunk(file: BinaryIO, offset: int) -> int | None:
-    """The next place from here that looks like the start of a chunk, whatever lies between."""
+    """Returns the next offset at or after `offset` that looks like the start of a chunk, or None."""
     while True:
         block = read_bytes(file, offset, _SEARCH_BYTES)
         if match := _CHUNK_START.search(block):
@@ -87,7 +95,10 @@ def find_chunk(file: BinaryIO, offset: int) -> int | None:
 
 
 def only_other_records(file: BinaryIO, offset: int, next_chunk: int) -> bool:
-    """Whether a stretch is whole records, none of them a chunk, even one that has lost its opcode."""
+    """Returns whether the bytes from `offset` to `next_chunk` are complete records, none of which is a chunk.
+
+    A chunk that has lost its opcode is recognized by its shape.
+    """
     while offset < next_chunk:
         opcode, length, size, *_ = _CHUNK_HEAD.unpack(read_at(file, offset, _CHUNK_HEAD.size))
         has_chunks_shape = RECORD_HEAD.size + length == _PLAIN_HEAD_BYTES + size
@@ -98,13 +109,17 @@ def only_other_records(file: BinaryIO, offset: int, next_chunk: int) -> bool:
 
 
 def _unpack(data: bytes, compression: bytes, size: int) -> bytes:
-    """We write chunks as they are, but MCAP's own tools compress what they rewrite."""
+    """Returns a chunk's records, decompressed.
+
+    We do not compress chunks, but MCAP's tools do when they rewrite one.
+    """
     if compression not in (b"", b"zstd"):
         raise DamageError(f"its chunk is compressed with {compression.decode('latin-1')!r}, not with zstd")
     return decompress(data, size) if compression else data
 
 
 def _parse(records: memoryview, end: int) -> Chunk:
+    """Collects the messages and channel declarations in a run of records."""
     chunk = Chunk([], {}, end)
     for opcode, record in _split(records):
         if opcode == Opcode.MESSAGE:
@@ -118,6 +133,7 @@ def _parse(records: memoryview, end: int) -> Chunk:
 
 
 def _split(records: memoryview) -> Iterator[tuple[int, memoryview]]:
+    """Yields the opcode and the content of each record in a run of records."""
     while records:
         opcode, length = RECORD_HEAD.unpack_from(records)
         if not opcode or RECORD_HEAD.size + length > len(records):

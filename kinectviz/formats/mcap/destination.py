@@ -1,4 +1,4 @@
-"""The file that a take is being written to: it is synced, watched, and put in its place at the end."""
+"""Manages the file that a take is being written to: creates it, syncs it, and puts it in place at the end."""
 
 import logging
 import os
@@ -21,10 +21,13 @@ SYNC_SECONDS = 1.0
 
 
 class Destination:
-    """A take that replaces another is written beside it, as NAME-new.mcap, so that a crash leaves both."""
+    """The open file of a take that is being recorded.
+
+    A take that replaces another is written beside it, as NAME-new.mcap, so that a crash leaves both.
+    """
 
     def __init__(self, target: Path, overwrite: bool, on_failure: Callable[[OSError], None]) -> None:
-        """`on_failure` is called on another thread, if the disk refuses a sync."""
+        """Creates the file. `on_failure` is called on another thread if the disk refuses a sync."""
         check_name(target)
         self._target = target
         with writing_to(target):
@@ -33,7 +36,7 @@ class Destination:
                 raise KinectVizError(f"{target} already exists. Choose another name, or pass overwrite=True.")
             self.is_replacing = self._real.is_file() and self._real.stat().st_size > 0
             self.path = self._real
-            """Where the frames are now."""
+            """The path that frames are being written to, which differs from the target while replacing a take."""
             if self.is_replacing:
                 self.path = unused_path(self._real.parent, f"{self._real.stem}-new", target.suffix)
             self.file = self._create(is_new=self.is_replacing or not overwrite)
@@ -48,14 +51,14 @@ class Destination:
 
     @property
     def is_displaced(self) -> bool:
-        """Whether its name no longer leads to it."""
+        """Whether the file was deleted, moved or replaced, so that its name no longer leads to it."""
         try:
             return not os.path.samestat(self._place.stat(), os.fstat(self._handle.fileno()))
         except OSError:
             return True
 
     def free_bytes(self) -> int:
-        """Returns the room on its disk, also once its folder has been deleted."""
+        """Returns the free space on the take's disk, even after its folder has been deleted."""
         return free_and_total_bytes(self._place)[0]
 
     def warn_if_displaced(self) -> None:
@@ -64,9 +67,10 @@ class Destination:
             log.warning("%s was deleted, moved or replaced. Recording goes on, for a copy at the end.", self.path)
 
     def close(self, has_frames: bool, is_whole: bool) -> str | None:
-        """Closes it once `file` is closed. If all is not as was asked, returns sentences on what is where.
+        """Ends the recording once `file` is closed, and moves the take into place.
 
-        Only a take that is whole and has frames replaces the old one.
+        Returns None if the take is where it was asked for, and otherwise sentences that say what is where. Only a
+        take that is complete and has frames replaces an old one.
         """
         self._closing.set()
         self._syncer.join()
@@ -92,6 +96,8 @@ class Destination:
         return None
 
     def _create(self, is_new: bool) -> BinaryIO:
+        """Opens the file for writing. A replacement gets the access rights of the take that it will replace."""
+
         def opener(name: str, flags: int) -> int:
             return os.open(name, flags, 0o600 if self.is_replacing else 0o666)
 
@@ -106,7 +112,10 @@ class Destination:
         return file
 
     def _sync(self, on_failure: Callable[[OSError], None]) -> None:
-        """Runs on a thread of its own and holds no lock, so that no frame waits while a slow disk catches up."""
+        """Syncs the file to disk about once a second until `close`.
+
+        It runs on a thread of its own and holds no lock, so that no frame waits while a slow disk catches up.
+        """
         try:
             sync_folder(self._place.parent)
             clear_leftovers(self._place.parent)
@@ -120,5 +129,6 @@ class Destination:
 
 
 def check_name(path: Path) -> None:
+    """Raises KinectVizError unless the name of a new take ends in .mcap."""
     if path.suffix.lower() != ".mcap":
         raise KinectVizError(f"Cannot record to {path}: a take is known by its name, which must end in .mcap.")

@@ -1,4 +1,7 @@
-"""Color as H.264, for compact takes. Every frame is a packet at once, so a crash costs no more than with JPEG."""
+"""Encodes and decodes color as H.264, for compact takes.
+
+Every frame becomes a packet at once, so a crash loses no more than it would with JPEG.
+"""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -18,19 +21,21 @@ from kinectviz.settings.source import SourceOptions
 
 KEY_INTERVAL = 30
 _MOST_KILOBITS = 6400
-"""In 30 frames of up to 1080p. It is what a Kinect v2's depth leaves of 0.3 GB a minute."""
+"""The most kilobits in 30 frames of up to 1080p. It is what a Kinect v2's depth leaves of 0.3 GB a minute."""
 _FULL_HD_PIXELS = 1920 * 1080
 _RATE_FACTOR = 21
-"""At 1080p. A smaller picture has finer detail, and gets one step better for each halving."""
+"""x264's constant rate factor at 1080p. A smaller picture has finer detail, so it gets one step better for each
+halving.
+"""
 _TUNING = f"keyint={KEY_INTERVAL}:ref=2:cabac=1:8x8dct=1:deblock=0,0"
-"""The tools that the fastest preset leaves out, and that are nearly free at this rate."""
+"""The x264 features that the fastest preset leaves out, but that are nearly free at this bit rate."""
 _COLOR_MATRICES = {"bt601": "smpte170m", "bt709": "bt709"}
 _SEQUENCE_PARAMETERS = 7
 _LOST = "a frame that it builds on is missing"
 
 
 class H264Encoder:
-    """For one thread at a time."""
+    """Encodes each color frame as one H.264 packet. Only one thread at a time may use an encoder."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
@@ -43,7 +48,8 @@ class H264Encoder:
         sampling = 444 if frame.width % 2 or frame.height % 2 else 420  # H.264 cannot halve an odd side
         picture = yuv_picture(frame, self._reformatter, sampling, *coding, "AREA")
         if self._codec is None or (frame.width, frame.height, coding) != self._kind:
-            self._codec, self._kind = _encoder_for(picture, *coding), (frame.width, frame.height, coding)
+            self._codec = _encoder_for(picture, *coding)
+            self._kind = (frame.width, frame.height, coding)
         picture.pts, picture.pict_type = self._count, PictureType.NONE
         self._count += 1
         (packet,) = self._codec.encode(picture)
@@ -51,25 +57,32 @@ class H264Encoder:
 
 
 class Packet(NamedTuple):
+    """One frame's H.264 data."""
+
     sequence: int
-    """One more than that of the packet before, or 0 where a tool has not kept it."""
+    """The message's number: one more than the previous packet's, or 0 if a tool has not kept it."""
     data: bytes
 
     @property
     def is_key(self) -> bool:
+        """Whether the packet can be decoded by itself, which it shows by starting with sequence parameters."""
         return len(self.data) > 4 and self.data[4] & 31 == _SEQUENCE_PARAMETERS
 
 
 class H264Decoder:
-    """Any frame by its number, the same after a seek as in order."""
+    """Decodes any frame of a take's H.264 color by its number, with the same result after a seek as in order."""
 
     def __init__(self) -> None:
         self._last: tuple[int, Packet, av.VideoCodecContext] | None = None
 
     def frame(self, number: int, packet_at: Callable[[int], Packet], time_ns: int, arrival_ns: int) -> ColorFrame:
-        """Raises ValueError for a frame that cannot be had exactly."""
+        """Returns the frame with this number, decoding onward from the last key frame or the last frame returned.
+
+        `packet_at` gives a packet by its number. Raises ValueError if the frame cannot be decoded exactly.
+        """
         last, self._last = self._last, None
-        packets, codec = [packet_at(number)], None
+        packets = [packet_at(number)]
+        codec = None
         while codec is None and not packets[-1].is_key:
             earlier = number - len(packets)
             if earlier < 0 or len(packets) == KEY_INTERVAL:
@@ -91,12 +104,14 @@ class H264Decoder:
 
 
 def _encoder_for(picture: av.VideoFrame, matrix: str, color_range: str) -> av.VideoCodecContext:
+    """Returns an x264 encoder without delay, for pictures of this one's size and format."""
     codec = av.CodecContext.create("libx264", "w")
     assert isinstance(codec, av.VideoCodecContext)
     codec.width, codec.height, codec.pix_fmt = picture.width, picture.height, picture.format.name
     codec.time_base, codec.framerate = Fraction(1, NOMINAL_RATE), Fraction(NOMINAL_RATE)
     size = picture.width * picture.height / _FULL_HD_PIXELS
-    codec.thread_count, most = round(max(size, 1)), round(_MOST_KILOBITS * max(size, 1))
+    codec.thread_count = round(max(size, 1))
+    most = round(_MOST_KILOBITS * max(size, 1))
     rate = f"crf={_RATE_FACTOR + max(log2(min(size, 1)), -9):.1f}:vbv-maxrate={most}:vbv-bufsize={most}"
     colors = f"colormatrix={_COLOR_MATRICES[matrix]}:fullrange={'on' if color_range == 'full' else 'off'}"
     codec.options = {"preset": "ultrafast", "tune": "zerolatency", "x264-params": f"{_TUNING}:{rate}:{colors}"}

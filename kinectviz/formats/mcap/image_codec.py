@@ -1,4 +1,4 @@
-"""Lossless packing of depth, infrared and body index. Data that is not what it claims raises ValueError."""
+"""Compresses depth, infrared and body index images without loss. Unpacking damaged data raises ValueError."""
 
 import numpy as np
 import zstandard
@@ -7,7 +7,11 @@ from kinectviz.model.arrays import U8Array, U16Array
 
 
 def pack_words(image: U16Array) -> bytes:
-    """A mask of the pixels with a reading, then the low and the high bytes of the steps between those."""
+    """Compresses a 16-bit image.
+
+    The result is one Zstandard frame of three planes: a mask of the nonzero pixels, and then the low and the high
+    bytes of the differences between those pixels.
+    """
     valid = image.reshape(-1) != 0
     values = image.reshape(-1)[valid].astype(np.uint16, copy=False)
     steps = np.diff(values, prepend=np.uint16(0)).view(np.int16)
@@ -16,6 +20,7 @@ def pack_words(image: U16Array) -> bytes:
 
 
 def unpack_words(data: bytes, width: int, height: int) -> U16Array:
+    """Returns the 16-bit image that `pack_words` compressed."""
     pixels = width * height
     mask_bytes = -(-pixels // 8)
     planes = np.frombuffer(decompress(data, mask_bytes + 2 * pixels), np.uint8)
@@ -29,17 +34,19 @@ def unpack_words(data: bytes, width: int, height: int) -> U16Array:
 
 
 def pack_bytes(image: U8Array) -> bytes:
+    """Compresses an 8-bit image."""
     return _compress(image)
 
 
 def unpack_bytes(data: bytes, width: int, height: int) -> U8Array:
+    """Returns the 8-bit image that `pack_bytes` compressed."""
     pixels = np.frombuffer(decompress(data, width * height), np.uint8)
     _check_length(pixels, width * height)
     return pixels.reshape(height, width)
 
 
 def decompress(data: bytes, max_bytes: int) -> bytes:
-    """Zstandard, with no trust in the size that the data states."""
+    """Decompresses Zstandard data to at most `max_bytes`, whatever size the data itself states."""
     try:
         if zstandard.frame_content_size(data) > max_bytes:
             raise ValueError("it unpacks to more than its stated size")
@@ -54,7 +61,7 @@ def _check_length(unpacked: U8Array, length: int) -> None:
 
 
 def _compress(*planes: U8Array) -> bytes:
-    """One Zstandard frame. Each plane ends a block, and so gets an entropy table of its own."""
+    """Compresses the planes as one Zstandard frame. Each ends a block, and so gets an entropy table of its own."""
     stream = zstandard.ZstdCompressor(level=1).compressobj(size=sum(plane.size for plane in planes))
     blocks = [
         stream.compress(plane.tobytes()) + stream.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for plane in planes

@@ -1,4 +1,4 @@
-"""Where each message of a take lies: from its index, or failing that from a scan of its chunks."""
+"""Finds where each message of a take lies: from the take's index, or failing that by scanning its chunks."""
 
 import os
 import struct
@@ -34,11 +34,15 @@ _DATA_END_BYTES = RECORD_HEAD.size + 4
 _ATTACHMENT_HEAD_BYTES = 8 + 8 + 4 + len(INDEX_NAME) + 4 + len(INDEX_MEDIA_TYPE) + 8
 _OUR_CHANNELS = {topic: channel for channel, topic in TOPICS.items()}
 _MANIFEST_WITHIN_BYTES = 2**28
-"""A scan that has met no manifest by here is of some other program's file."""
+"""How far a scan looks for a manifest, before it concludes that the file is another program's."""
 
 
 def read_index(file: BinaryIO) -> Rows | None:
-    """None if the take was never closed, or its index is damaged or was moved by a tool that rewrote the file."""
+    """Returns the take's index, with one `INDEX_ROW` for each message.
+
+    Returns None if the take was never closed, or if its index is damaged or was moved by a tool that rewrote the
+    file.
+    """
     try:
         end = _read_footer(file)[0] - _DATA_END_BYTES
         start, checksum = _INDEX_TAIL.unpack(read_at(file, end - _INDEX_TAIL.size, _INDEX_TAIL.size))
@@ -55,21 +59,21 @@ def read_index(file: BinaryIO) -> Rows | None:
 
 
 def read_topics(file: BinaryIO) -> dict[int, str]:
-    """By channel, from the summary of a closed file. Empty if that is missing or damaged."""
+    """Returns each channel's topic from the summary of a closed file, or nothing if that is missing or damaged."""
     try:
         start, checksum = _read_footer(file)
         if not start or _size_of(file) - start > MAX_CHUNK_BYTES:
             return {}
         summary = read_at(file, start, _size_of(file) - _UNCHECKED_BYTES - start)
-        is_sound = checksum in (0, zlib.crc32(summary))
-        return topics_in(summary[: _UNCHECKED_BYTES - _FOOTER.size]) if is_sound else {}
+        is_valid = checksum in (0, zlib.crc32(summary))
+        return topics_in(summary[: _UNCHECKED_BYTES - _FOOTER.size]) if is_valid else {}
     except DamageError:
         return {}
 
 
 @dataclass
 class ChunkScan:
-    """Every message whose chunk is intact."""
+    """Rebuilds a take's index by searching the file for intact chunks. Call `run`, then read `rows`."""
 
     topics: dict[int, str]
     damage: list[tuple[int, str]] = field(default_factory=list)
@@ -82,6 +86,7 @@ class ChunkScan:
         return np.frombuffer(self._rows, INDEX_ROW)
 
     def run(self, file: BinaryIO, name: str) -> None:
+        """Scans the whole file, and notes in `damage` what it had to skip. `name` labels its progress."""
         intact_until = search_from = len(MCAP0_MAGIC)
         reason = None
         with Progress(f"Scanning {name}", _size_of(file), BYTES) as progress:
@@ -103,6 +108,7 @@ class ChunkScan:
             self.damage.append((intact_until, reason))
 
     def _add(self, chunk: Chunk, offset: int) -> None:
+        """Adds an index row for each of the chunk's messages that is on one of our topics."""
         self.topics |= chunk.topics
         rows = [
             (message.time_ns, offset, number, channel)
@@ -117,7 +123,7 @@ class ChunkScan:
 
 
 def _read_footer(file: BinaryIO) -> tuple[int, int]:
-    """Where the summary starts, and its checksum."""
+    """Returns the offset and the checksum of the summary section, from the file's footer."""
     opcode, start, checksum, magic = _FOOTER.unpack(read_at(file, _size_of(file) - _FOOTER.size, _FOOTER.size))
     if (opcode, magic) != (Opcode.FOOTER, MCAP0_MAGIC):
         raise DamageError(CUT_SHORT)

@@ -1,4 +1,4 @@
-"""What a take says about itself."""
+"""Encodes, decodes and validates a take's manifest: the JSON message that holds its version and provenance."""
 
 import re
 from collections.abc import Iterator
@@ -20,15 +20,18 @@ _SENSOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 @dataclass(frozen=True)
 class Manifest:
+    """What a take says about itself: where its frames came from, its sensors, and its format version."""
+
     provenance: Provenance
     id: str
-    """Of this file: a copy has another."""
+    """A random id of this file. A copy made by recording the take again gets another."""
     others: tuple[str, ...] = ()
-    """The sensors after the first that have channels, in the order of those."""
+    """The names of the sensors after the first that have channels, in the order of their channels."""
     version: int = FORMAT_VERSION
 
     @property
     def details(self) -> dict[str, object]:
+        """The facts that `kinectviz info` shows, as JSON values."""
         provenance = self.provenance
         started = provenance.started and provenance.started.astimezone(UTC).isoformat(timespec="milliseconds")
         return {
@@ -40,7 +43,10 @@ class Manifest:
 
 
 def check_provenance(provenance: Provenance, checked: Provenance | None = None) -> None:
-    """Whether a take can hold it. What it shares with `checked` is not gone over again."""
+    """Raises KinectVizError if a take cannot store this provenance.
+
+    Markers that it shares with `checked`, an earlier provenance that passed, are not checked again.
+    """
     check_markers(provenance.markers, checked.markers if checked else ())
     check_metadata(provenance.metadata)
     check_metadata(provenance.assumed, "assumption")
@@ -64,7 +70,11 @@ def check_sensor_name(name: str) -> None:
 
 
 def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> bytes:
-    """It leaves out the leading markers that it shares with `previous`, or many would cost their square."""
+    """Returns the manifest as a message.
+
+    Leading markers that it shares with `previous` are left out, since otherwise the file would grow with the square
+    of the number of markers.
+    """
     provenance, markers = manifest.provenance, manifest.provenance.markers
     shared = count_shared(markers, previous.provenance.markers if previous else ())
     fields = manifest.details | {
@@ -81,7 +91,7 @@ def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> byt
 
 
 def read_manifest(copies: Iterator[bytes], name: str) -> Manifest:
-    """`copies` are its intact messages, the last one first."""
+    """Returns a take's manifest. `copies` are the intact manifest messages, newest first."""
     newest = next(copies)
     try:
         fields = decode_json(newest)
@@ -97,6 +107,7 @@ def read_manifest(copies: Iterator[bytes], name: str) -> Manifest:
 
 
 def notes_to_json(provenance: Provenance) -> dict[str, object]:
+    """Returns the provenance's metadata and markers as JSON fields."""
     markers = [
         {"time": float(each.time), "label": each.label} | ({} if each.end is None else {"end": float(each.end)})
         for each in provenance.markers
@@ -105,7 +116,10 @@ def notes_to_json(provenance: Provenance) -> dict[str, object]:
 
 
 def with_notes(provenance: Provenance, fields: Any) -> Provenance:
-    """With the metadata and markers of these JSON fields. Raises KinectVizError or one of MISSHAPEN."""
+    """Returns the provenance with the metadata and markers in these JSON fields.
+
+    Raises KinectVizError or one of MISSHAPEN if they are invalid.
+    """
     markers = tuple(
         Marker(number(each["time"]), each["label"], None if each.get("end") is None else number(each["end"]))
         for each in typed(fields["markers"], list)
@@ -116,13 +130,15 @@ def with_notes(provenance: Provenance, fields: Any) -> Provenance:
 
 
 def assumed_in(fields: Any) -> dict[str, str]:
-    """Returns the "assumed" of these JSON fields, safe to print. Raises KinectVizError or one of MISSHAPEN."""
+    """Returns the assumptions in these JSON fields, safe to print. Raises KinectVizError or one of MISSHAPEN."""
     check_metadata(assumed := typed(fields.get("assumed", {}), dict), "assumption")
     return {one_line(what): one_line(sentence) for what, sentence in assumed.items()}
 
 
 def provenance_in(fields: Any, name: str) -> Provenance:
-    """What an exported folder's kinectviz.json says of its frames."""
+    """Returns the provenance stored in the fields of an exported folder's kinectviz.json, which is
+    called `name`.
+    """
     try:
         own = Provenance(
             simulated=fields.get("simulated") is True,
@@ -135,7 +151,9 @@ def provenance_in(fields: Any, name: str) -> Provenance:
 
 
 def _all_markers(fields: Any, older: Iterator[bytes]) -> list[Any]:
-    pieces, missing = [typed(fields.get("markers", []), list)], fields.get("earlier_markers", 0)
+    """Returns all of a manifest's markers, taking those that it leaves out from the `older` manifest messages."""
+    pieces = [typed(fields.get("markers", []), list)]
+    missing = fields.get("earlier_markers", 0)
     while missing > 0 and (message := next(older, None)) is not None:
         fields = decode_json(message)
         first = min(missing, fields.get("earlier_markers", 0))

@@ -1,6 +1,7 @@
-"""Frames and calibrations as ROS 2 messages in little-endian CDR, with the schemas that let other tools read them.
+"""Encodes frames and calibrations as ROS 2 messages in little-endian CDR, and decodes them again.
 
-The decoders trust nothing: whatever is wrong with a message raises KinectVizError.
+The schemas here let other tools read a take. The decoders trust nothing: whatever is wrong with a message raises
+KinectVizError.
 """
 
 import json
@@ -100,6 +101,7 @@ _BODY_ROW = np.dtype(
 
 
 def encode_frame(frame: Frame, color_encoder: JpegEncoder | H264Encoder) -> bytes:
+    """Returns a frame as a CDR message. `color_encoder` is used only for a color frame."""
     match frame:
         case DepthFrame(millimeters=image) | InfraredFrame(intensity=image):
             data = pack_words(image)
@@ -121,6 +123,10 @@ def encode_frame(frame: Frame, color_encoder: JpegEncoder | H264Encoder) -> byte
 
 
 def decode_frame(stream: Stream, time_ns: int, arrival_ns: int, message: bytes | memoryview) -> Frame:
+    """Returns the frame in a message.
+
+    Raises KinectVizError, with a clause as its text, if the message is damaged.
+    """
     if message[:2] != _LITTLE_ENDIAN_CDR[:2]:
         raise KinectVizError("it is not little-endian CDR")
     try:
@@ -132,7 +138,7 @@ def decode_frame(stream: Stream, time_ns: int, arrival_ns: int, message: bytes |
 
 
 def h264_in(message: memoryview) -> bytes:
-    """A color message's packet, which only an `H264Decoder` can make a frame of. Empty for anything else."""
+    """Returns the H.264 packet in a color message, for an `H264Decoder`, or empty bytes if it holds none."""
     start = len(_LITTLE_ENDIAN_CDR) + _COLOR_HEAD.size
     if len(message) < start:
         return b""
@@ -142,12 +148,17 @@ def h264_in(message: memoryview) -> bytes:
 
 
 def decode_body_table(messages: Iterable[tuple[int, memoryview]]) -> BodyTable:
-    """Many stamped messages at once, as `decode_frame` gives them one by one. Those it refuses are left out."""
-    stamps, counts, heads, bodies = [], [], bytearray(), bytearray()
+    """Decodes many (time, body message) pairs at once into a table, with the values that `decode_frame` would give.
+
+    Messages that `decode_frame` would refuse are left out.
+    """
+    stamps: list[int] = []
+    counts: list[int] = []
+    heads, bodies = bytearray(), bytearray()
     start = len(_LITTLE_ENDIAN_CDR) + _BODIES_HEAD.size
     for time_ns, message in messages:
         count = int.from_bytes(message[start - 4 : start], "little")
-        end = start + (count and count * _BODY_ROW.itemsize - len(_BODY_PADDING))
+        end = start + (count * _BODY_ROW.itemsize - len(_BODY_PADDING) if count else 0)
         if count <= MAX_BODIES_IN_FRAME and len(message) >= end and message[:2] == _LITTLE_ENDIAN_CDR[:2]:
             stamps.append(time_ns)
             counts.append(count)
@@ -156,17 +167,17 @@ def decode_body_table(messages: Iterable[tuple[int, memoryview]]) -> BodyTable:
             bodies += _BODY_PADDING if count else b""
     rows, frames = np.frombuffer(bodies, _BODY_ROW), np.repeat(np.arange(len(stamps)), counts)
     is_wrong = (rows["tracking"].max(axis=1) > Tracking.TRACKED) | (rows["hands"].max(axis=1) > HandState.LASSO)
-    is_sound = np.ones(len(stamps), bool)
-    is_sound[frames[is_wrong | rows["id_is_negative"] & (rows["id"] > 2**63)]] = False
-    if not is_sound.all():
-        rows, frames = rows[is_sound[frames]], (np.cumsum(is_sound) - 1)[frames[is_sound[frames]]]
+    is_valid = np.ones(len(stamps), bool)
+    is_valid[frames[is_wrong | rows["id_is_negative"] & (rows["id"] > 2**63)]] = False
+    if not is_valid.all():
+        rows, frames = rows[is_valid[frames]], (np.cumsum(is_valid) - 1)[frames[is_valid[frames]]]
     missing = ~np.isfinite(rows["positions"]).all(axis=2)
     rows["positions"][missing], rows["tracking"][missing] = np.nan, Tracking.NOT_TRACKED
     rows["confident"] = rows["confident"] != 0
     ids = rows["id"]
     if rows["id_is_negative"].any():
         ids = np.where(rows["id_is_negative"], -ids.astype(object), ids.astype(object))
-    return BodyTable(np.array(stamps, np.int64)[is_sound], _floors_in(heads)[is_sound], rows, frames, ids)
+    return BodyTable(np.array(stamps, np.int64)[is_valid], _floors_in(heads)[is_valid], rows, frames, ids)
 
 
 def encode_calibration(calibration: Calibration) -> bytes:
@@ -174,7 +185,7 @@ def encode_calibration(calibration: Calibration) -> bytes:
 
 
 def decode_calibration(message: bytes, name: str) -> Calibration:
-    """`name` is where it came from."""
+    """Returns the calibration in a message. Errors name the file `name` as its origin."""
     try:
         value = decode_json(message)
     except (ValueError, RecursionError) as error:
@@ -183,12 +194,16 @@ def decode_calibration(message: bytes, name: str) -> Calibration:
 
 
 def encode_json(value: object) -> bytes:
+    """Returns a value as JSON text inside a ROS String message."""
     text = json.dumps(value).encode("ascii") + b"\0"
     return _LITTLE_ENDIAN_CDR + len(text).to_bytes(4, "little") + text
 
 
 def decode_json(message: bytes) -> Any:
-    """Format 1 has the bare text. Raises as `json.loads` does."""
+    """Returns the JSON value in a String message, or in bare text as format 1 has it.
+
+    Raises as `json.loads` does.
+    """
     is_cdr = message.startswith(_LITTLE_ENDIAN_CDR)
     return json.loads(message[_TEXT_START:].rstrip(b"\0") if is_cdr else message)
 
@@ -209,12 +224,14 @@ def _decode_frame(stream: Stream, time_ns: int, arrival_ns: int, fields: memoryv
 
 
 def _data_in(fields: memoryview, start: int, length: int) -> bytes:
+    """Returns a message's byte array, or raises ValueError if the message ends before it does."""
     if start + length > len(fields):
         raise ValueError(_CUT_SHORT)
     return bytes(fields[start : start + length])
 
 
 def _floors_in(heads: bytearray) -> F32Array:
+    """Returns the (N, 4) floors in the joined headers of N body messages, with NaN where one has no floor."""
     fields = np.frombuffer(heads, [("floor", "<f4", 4), ("has_floor", "?"), ("rest", "V7")])
     return unit_floors(np.where(fields["has_floor"][:, None], fields["floor"], np.float32("nan")))
 

@@ -1,7 +1,7 @@
-"""Metadata and markers that are edited after recording. They lie in a file beside the take, which is only read.
+"""Stores edits to a take's metadata and markers in a .notes file beside it, so that the take is never changed.
 
-The file also says what the take itself held at the time. Only the difference counts as the user's edits, so what a
-recorder adds to the take later still shows.
+The file also records what the take itself held at the time. Only the difference counts as the user's edits, so what
+a recorder adds to the take later still shows.
 """
 
 import json
@@ -30,12 +30,13 @@ _LOCK_SECONDS = 3.0
 
 @dataclass(frozen=True)
 class _Edit:
-    """A change of metadata and markers, which can be made to another version of them too."""
+    """The difference between two versions of metadata and markers, which can be applied to a third version."""
 
     before: Provenance
     after: Provenance
 
     def applied_to(self, other: Provenance) -> Provenance:
+        """Returns `other` with the same metadata and markers added, changed and removed."""
         before, after = Counter(self.before.markers), Counter(self.after.markers)
         markers = Counter(other.markers) - (before - after) + (after - before)
         old, new = self.before.metadata, self.after.metadata
@@ -45,7 +46,7 @@ class _Edit:
         return replace(other, metadata=metadata, markers=tuple(in_order))
 
     def with_deleted(self, recorded: Provenance) -> Provenance:
-        """Returns `recorded`, with whatever this edit deletes that it lacks."""
+        """Returns `recorded`, with any metadata and markers added that this edit deletes and `recorded` lacks."""
         deleted = Counter(self.before.markers) - Counter(self.after.markers)
         gone = {key: text for key, text in self.before.metadata.items() if key not in self.after.metadata}
         markers = (*recorded.markers, *(deleted - Counter(recorded.markers)).elements())
@@ -53,7 +54,7 @@ class _Edit:
 
 
 def with_saved_notes(take: Path, manifest: Manifest) -> Provenance:
-    """A take opens whatever has become of its notes."""
+    """Returns the take's provenance with the edits in its .notes file. Unreadable notes give only a warning."""
     try:
         return _read(take, manifest).applied_to(manifest.provenance)
     except KinectVizError as error:
@@ -62,7 +63,10 @@ def with_saved_notes(take: Path, manifest: Manifest) -> Provenance:
 
 
 def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Provenance) -> Provenance:
-    """Makes this change to the notes as they are now on disk, with other viewers' edits, and returns the result."""
+    """Saves the change from `before` to `after` in the take's .notes file, and returns the merged provenance.
+
+    The change is applied to the file as it is now, so that other viewers' edits are kept.
+    """
     check_provenance(after)
     path = _path_beside(take)
     with writing_to(path), locking(take, timeout=_LOCK_SECONDS) as lock:
@@ -85,7 +89,7 @@ def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Proven
 
 
 def move_notes(old: Path, new: Path) -> None:
-    """Lets a take's notes follow it to its new name. Those of the take that it replaced are set aside."""
+    """Moves a take's .notes file along with the take. The notes of a take that it replaced are set aside."""
     if os.path.lexists(_path_beside(old)):
         if os.path.lexists(_path_beside(new)):
             log.info("The notes of the take that was replaced are kept as %s.", _set_aside(new))
@@ -93,6 +97,7 @@ def move_notes(old: Path, new: Path) -> None:
 
 
 def _set_aside(take: Path) -> Path:
+    """Renames a take's .notes file to an unused "-old" name, and returns the new path."""
     return _path_beside(take).rename(unused_path(take.parent, f"{take.name}-old", _SUFFIX))
 
 
@@ -101,7 +106,11 @@ def _path_beside(take: Path) -> Path:
 
 
 def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Edit:
-    """Returns the saved edits. Where there are none to be had, what this viewer has `shown` stands for them."""
+    """Returns the saved edits.
+
+    If the file is missing, or is unreadable and so is set aside, the provenance that this viewer has `shown` stands
+    in for them.
+    """
     if os.path.lexists(_path_beside(take)):
         try:
             return _read(take, manifest)
@@ -111,6 +120,7 @@ def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Ed
 
 
 def _read(take: Path, manifest: Manifest) -> _Edit:
+    """Returns the edits in a take's .notes file. Raises KinectVizError if it is invalid or another take's."""
     path, own = _path_beside(take), manifest.provenance
     if not os.path.lexists(path):
         return _Edit(own, own)

@@ -1,4 +1,4 @@
-"""Opens a recording."""
+"""Opens a kinectviz take as a recording."""
 
 import logging
 from bisect import bisect_right
@@ -37,17 +37,17 @@ _SETTLED_OPTIONS = ("depth_scale", "fps", "color_matrix", "color_range")
 
 
 def open_take(path: Path, options: SourceOptions) -> "RecordedTake":
-    """Raises ForeignMcapError for another program's MCAP file."""
+    """Opens a take. Raises ForeignMcapError for another program's MCAP file."""
     file = path.open("rb")
     try:
-        return _assembled(TakeFile(str(path), file), options)
+        return _open_sensors(TakeFile(str(path), file), options)
     except BaseException:
         file.close()
         raise
 
 
 class RecordedTake(Recording):
-    """One sensor's frames."""
+    """The recording of one sensor in a take. The sensors of a rig share one `TakeFile`."""
 
     def __init__(self, file: TakeFile, sensor: int, options: SourceOptions) -> None:
         super().__init__(file.name)
@@ -61,8 +61,8 @@ class RecordedTake(Recording):
             has_depth_camera = (
                 self.stamps.keys() & {Stream.DEPTH, Stream.INFRARED} or Stream.COLOR not in self.stamps
             )
-            stating = with_intrinsics if has_depth_camera else with_color_intrinsics
-            self._calibrations = [stating(each, options.intrinsics) for each in stored]
+            override = with_intrinsics if has_depth_camera else with_color_intrinsics
+            self._calibrations = [override(each, options.intrinsics) for each in stored]
             self.calibration = self._calibrations[0]
 
     def load(self, stream: Stream, position: int) -> Frame:
@@ -93,11 +93,10 @@ class RecordedTake(Recording):
         return self._calibrations[max(0, bisect_right(self._since_ns, time_ns) - 1)]
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
-        """Saves how they differ from `provenance`, which then has other viewers' edits too."""
+        """Saves in the .notes file how these differ from `provenance`, which then includes other viewers' edits."""
         with reading_from(self.name):
-            if (
-                not self._file.is_at_its_name()
-            ):  # or these notes would push aside those of the take that is there now
+            # Otherwise these notes would push aside those of the take that has the name now.
+            if not self._file.is_at_its_name():
                 raise KinectVizError(
                     f"{self.name} was moved or replaced since it was opened. Open it again to edit its notes."
                 )
@@ -108,8 +107,8 @@ class RecordedTake(Recording):
         self._file.close()
 
     @cached_property
-    def _video(self) -> "_Video":
-        return _Video(self._file, self._rows[Stream.COLOR])
+    def _video(self) -> "_H264Color":
+        return _H264Color(self._file, self._rows[Stream.COLOR])
 
     def _decoded(self, stream: Stream, position: int) -> Frame:
         message = self._file.message(*self._rows[stream][position].item())
@@ -122,18 +121,24 @@ class RecordedTake(Recording):
         return frame
 
     def _read_calibrations(self, rows: Rows) -> tuple[list[int], list[Calibration]]:
+        """Returns the times from which the sensor's calibrations apply, and the calibrations in the same order."""
         rows = _in_order(rows)
         since_ns, firsts = np.unique(rows["time_ns"], return_index=True)
         messages = (next(self._file.intact(copies, "calibration")) for copies in np.split(rows, firsts[1:]))
         return since_ns.tolist(), [decode_calibration(message, self.name) for message in messages]
 
 
-class _Video:
-    """A compact take's color. It is decoded in the order of its writing, which need not be that of its stamps."""
+class _H264Color:
+    """The H.264 color of a compact take.
+
+    It is decoded in the order of writing, which may differ from stamp order.
+    """
 
     def __init__(self, file: TakeFile, rows: Rows) -> None:
         written = np.lexsort((rows["number"], rows["chunk"]))
-        self._file, self._rows, self._numbers = file, rows[written], np.argsort(written)
+        self._file = file
+        self._rows = rows[written]
+        self._numbers = np.argsort(written)
         self._decoder = H264Decoder()
 
     def frame(self, position: int, message: StoredMessage) -> Frame:
@@ -144,8 +149,8 @@ class _Video:
         return Packet(message.sequence, h264_in(message.data))
 
 
-def _assembled(file: TakeFile, options: SourceOptions) -> RecordedTake:
-    """The first sensor that has frames, with the rest as its others."""
+def _open_sensors(file: TakeFile, options: SourceOptions) -> RecordedTake:
+    """Returns the recording of the first sensor that has frames, with the other sensors as its `others`."""
     provenance = with_saved_notes(Path(file.name), file.manifest)
     provenance = replace(provenance, markers=tuple(sorted(provenance.markers, key=lambda marker: marker.time)))
     first = next(iter(provenance.sensors), "")
@@ -176,7 +181,7 @@ def _assembled(file: TakeFile, options: SourceOptions) -> RecordedTake:
 
 
 def _tell_assumptions(takes: Mapping[str, RecordedTake]) -> None:
-    """Gives the first take a note for each thing that was assumed about any of these sensors."""
+    """Adds a note to the first recording for each thing that was assumed about any of the sensors."""
     first = next(iter(takes.values()))
     for sentence in assumed_in_rig({name: own.provenance.assumed for name, own in takes.items()}).values():
         first.note(sentence)
@@ -186,10 +191,11 @@ def _tell_assumptions(takes: Mapping[str, RecordedTake]) -> None:
 
 
 def _seen_from(first: str, sensors: Mapping[str, Pose]) -> dict[str, Pose]:
+    """Returns the sensors' poses relative to the sensor `first`, which is listed first."""
     new_from_old = np.linalg.inv(matrix_of(sensors[first]))
     return {name: pose_of(new_from_old @ matrix_of(sensors[name])) for name in (first, *sensors)}
 
 
 def _in_order(rows: Rows) -> Rows:
-    """Equal stamps keep the order in which they were written."""
+    """Returns index rows sorted by time. Equal stamps keep the order in which they were written."""
     return rows[np.argsort(rows["time_ns"], kind="stable")]

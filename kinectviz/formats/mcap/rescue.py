@@ -1,4 +1,4 @@
-"""Gives a name again to a take whose file was deleted while it was open, and so is still whole."""
+"""Saves a take whose file was deleted or moved during recording, and is still complete behind its open handle."""
 
 import errno
 import os
@@ -20,7 +20,10 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 def rescue(take: FileIO, path: Path) -> str:
-    """Saves the open take beside `path`, which was its name. Returns a sentence that says what became of it."""
+    """Saves the open take beside `path`, which was its name, and returns a sentence that says what became of it.
+
+    If a deleted take cannot be copied there, it is moved piece by piece, or else copied to the temporary folder.
+    """
     facts = os.fstat(take.fileno())
     mode = stat.S_IMODE(facts.st_mode)
     attempts: list[tuple[Callable[[FileIO, FileIO], None], Path | None]] = [(_copy, path.parent)]
@@ -47,6 +50,7 @@ def rescue(take: FileIO, path: Path) -> str:
 
 @contextmanager
 def _new_file(folder: Path, path: Path, mode: int) -> Iterator[tuple[Path, FileIO]]:
+    """Creates NAME-rescued.mcap in the folder, and yields its path and the open file. It is removed on OSError."""
     folder.mkdir(parents=True, exist_ok=True)
     rescued = unused_path(folder, f"{path.stem}-rescued", path.suffix)
     with FileIO(rescued, "x", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -60,7 +64,7 @@ def _new_file(folder: Path, path: Path, mode: int) -> Iterator[tuple[Path, FileI
 
 
 def _copy(take: FileIO, copy: FileIO) -> None:
-    """It does not begin a copy that would only fill the disk."""
+    """Copies the take to the new file, unless the disk has too little room for all of it."""
     if os.fstat(take.fileno()).st_size > free_and_total_bytes(Path(copy.name))[0]:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     take.seek(0)
@@ -69,7 +73,7 @@ def _copy(take: FileIO, copy: FileIO) -> None:
 
 
 def _move_from_the_end(take: FileIO, copy: FileIO) -> None:
-    """Needs no free space: each piece is cut off the deleted file before it is written to the new one.
+    """Moves a deleted take to the new file without needing free space, by cutting each piece off before writing it.
 
     If room runs out even so, the take's end is given up, since without its beginning it would not open.
     """
@@ -85,6 +89,7 @@ def _move_from_the_end(take: FileIO, copy: FileIO) -> None:
 
 
 def _write_at(file: FileIO, offset: int, data: memoryview) -> None:
+    """Writes data at an offset. While the disk is full, it cuts pieces off the file's end to make room."""
     while data:
         try:
             file.seek(offset)

@@ -1,4 +1,6 @@
-"""A ROS 2 bag of standard messages, for programs that do not know a take's own. docs/ros.md lists its topics."""
+"""Exports frame sets as a ROS 2 bag of standard messages, for programs that do not know a take's own messages.
+docs/ros.md lists the topics.
+"""
 
 import json
 import logging
@@ -32,7 +34,7 @@ log = logging.getLogger(__name__)
 _LONE_SENSOR = "camera"
 _ROOT = "camera_link"
 _BAG_VERSION = 8
-"""The last whose quality-of-service fields ROS 2 Humble reads."""
+"""The last version of the bag format whose quality-of-service fields ROS 2 Humble reads."""
 _LATEST_START_NS = (2**31 - MAX_SECONDS) * SECOND
 
 _Preparing = Callable[[str, FrameSet], FrameSet | None]
@@ -44,7 +46,10 @@ def write_ros_bag(
     floor: FloorSpace | None = None,
     prepared: _Preparing = lambda sensor, view: view,
 ) -> int:
-    """Returns the number of sets. Each sensor's images go through `prepared`, which may leave them out."""
+    """Writes the sets as a ROS 2 bag in one .mcap file, and returns their count.
+
+    Each sensor's view of a set passes through `prepared`, which may change it, or return None to leave it out.
+    """
     rosbag2 = import_extra("rosbags.rosbag2", "ros")
     count = 0
     with replacing(path) as partial, writing_to(path), partial_folder(partial.parent) as folder:
@@ -54,7 +59,7 @@ def write_ros_bag(
         with writer:
             bag = None
             for count, frames in enumerate(sets, 1):  # noqa: B007 - returned
-                bag = bag or _Bag(writer, frames, floor)
+                bag = bag or _BagWriter(writer, frames, floor)
                 bag.add(frames, prepared)
             if bag:
                 bag.add_markers()
@@ -62,11 +67,16 @@ def write_ros_bag(
     return count
 
 
-class _Bag:
+class _BagWriter:
+    """Writes frame sets to an open rosbags writer as images, camera_info, transforms and skeletons."""
+
     def __init__(self, writer: Any, first: FrameSet, floor: FloorSpace | None) -> None:
-        self._writer, self._messages, self._jpeg = writer, Messages(), JpegEncoder()
+        self._writer = writer
+        self._messages = Messages()
+        self._jpeg = JpegEncoder()
         self._connections: dict[str, Any] = {}
-        self._provenance, self._times_ns = first.provenance, [first.time_ns]
+        self._provenance = first.provenance
+        self._times_ns = [first.time_ns]
         self._names = _ros_names(first.provenance.sensors)
         self._last_ns: dict[str, int] = {}
         self._placed: dict[str, tuple[str, F64Array]] = {}
@@ -80,12 +90,13 @@ class _Bag:
         if self._shift_ns:
             log.info("ROS has no time %.3f s, so the bag begins at 1 s.", start_ns / SECOND)
         self._start_ns = self._stamp(start_ns)
-        self._describe(first.provenance)
+        self._write_provenance(first.provenance)
 
     def add(self, frames: FrameSet, prepared: _Preparing) -> None:
+        """Writes those of a set's images, transforms and bodies that earlier sets have not already brought."""
         self._times_ns.append(frames.time_ns)
         views = list(self._new_views(frames, prepared))
-        self._place(views, frames.time_ns)
+        self._write_transforms(views, frames.time_ns)
         for name, view in views:
             for stream, frame in view.parts.items():
                 if stream is not Stream.BODIES and self._is_new(f"/{name}/{stream}", frame.time_ns):
@@ -99,12 +110,14 @@ class _Bag:
             self._write("/bodies/points", time_ns, self._messages.skeleton_points(header, bodies.bodies))
 
     def add_markers(self) -> None:
+        """Writes the source's markers that fall among the sets written. Call it after the last set."""
         for marker in markers_among(self._provenance.markers, self._times_ns):
             length = {} if marker.end is None else {"seconds": marker.end - marker.time}
             text = self._messages.text(json.dumps({"label": marker.label} | length))
             self._write("/take/markers", self._stamp(to_ns(marker.time)), text)
 
-    def _describe(self, provenance: Provenance) -> None:
+    def _write_provenance(self, provenance: Provenance) -> None:
+        """Writes the provenance as JSON on /take/about."""
         facts = {
             "simulated": provenance.simulated,
             "bodies_from": provenance.bodies_from,
@@ -114,6 +127,7 @@ class _Bag:
         self._write("/take/about", self._start_ns, self._messages.text(json.dumps(facts)), is_lasting=True)
 
     def _new_views(self, frames: FrameSet, prepared: _Preparing) -> Iterator[tuple[str, FrameSet]]:
+        """Yields the ROS name and the prepared view of each sensor that has new images in this set."""
         for sensor, view in (frames.views or {"": frames}).items():
             name = self._names.get(sensor) or next(iter(self._names.values()), _LONE_SENSOR)
             has_images = bool(view.parts.keys() - {Stream.BODIES})
@@ -121,12 +135,16 @@ class _Bag:
                 yield name, ready
 
     def _add_image(self, name: str, frame: Frame, calibration: Calibration) -> None:
-        lens, camera = calibration.depth, "depth"
+        """Writes one image, unmirrored as ROS expects, and its camera_info."""
+        lens = calibration.depth
+        camera = "depth"
         if isinstance(frame, ColorFrame):
             lens, camera = calibration.color.resized(frame.width, frame.height), "color"
-        messages, time_ns = self._messages, self._stamp(frame.time_ns)
+        messages = self._messages
+        time_ns = self._stamp(frame.time_ns)
         header = messages.header(time_ns, _optical_frame(name, camera))
-        topic, columns = f"/{name}/{frame.stream}/image_raw", slice(None, None, -1 if lens.mirrored else 1)
+        topic = f"/{name}/{frame.stream}/image_raw"
+        columns = slice(None, None, -1 if lens.mirrored else 1)
         match frame:
             case DepthFrame():
                 self._write(topic, time_ns, messages.depth(header, frame.millimeters[:, columns]))
@@ -139,8 +157,11 @@ class _Bag:
         if self._is_new(info := f"/{name}/{camera}/camera_info", time_ns):
             self._write(info, time_ns, messages.camera_info(header, unmirrored(lens)))
 
-    def _place(self, views: list[tuple[str, FrameSet]], time_ns: int) -> None:
-        """A late subscriber gets only the last message, so each holds every transform."""
+    def _write_transforms(self, views: list[tuple[str, FrameSet]], time_ns: int) -> None:
+        """Publishes the cameras' poses on /tf_static if they have changed.
+
+        A late subscriber gets only the last message, so each message holds every transform.
+        """
         for name, view in views:
             link_from_depth = LINK_FROM_CAMERA @ view.first_from_camera
             link_from_color = link_from_depth @ np.linalg.pinv(view.calibration.color_from_depth)
@@ -153,14 +174,20 @@ class _Bag:
             self._published = state
 
     def _stamp(self, time_ns: int) -> int:
+        """Returns a sensor time shifted into the range that ROS can store."""
         return max(time_ns + self._shift_ns, 0)
 
     def _is_new(self, topic: str, time_ns: int) -> bool:
-        """Slow color, and a slow sensor, serve several sets."""
-        is_new, self._last_ns[topic] = self._last_ns.get(topic) != time_ns, time_ns
+        """Returns whether this time differs from the topic's last, and remembers it.
+
+        One frame of slow color, or of a slow sensor, is part of several sets.
+        """
+        is_new = self._last_ns.get(topic) != time_ns
+        self._last_ns[topic] = time_ns
         return is_new
 
     def _write(self, topic: str, time_ns: int, message: Any, is_lasting: bool = False) -> None:
+        """Writes one message, and declares its topic if new. Late subscribers still get one that `is_lasting`."""
         store = self._messages.store
         if topic not in self._connections:
             qualities = [self._messages.lasting_quality()] if is_lasting else []
@@ -175,7 +202,7 @@ def _optical_frame(sensor: str, camera: str) -> str:
 
 
 def _ros_names(sensors: Iterable[str]) -> dict[str, str]:
-    """ROS allows no - in a name, and no __."""
+    """Returns a distinct ROS name for each sensor. ROS allows no hyphen and no double underscore in a name."""
     names: dict[str, str] = {}
     for sensor in sensors:
         name = "_".join(filter(None, sensor.replace("-", "_").split("_")))

@@ -1,4 +1,4 @@
-"""Our data as ROS 2's standard messages, in the classes of the rosbags library."""
+"""Builds ROS 2's standard messages from our images, lenses and bodies, with the classes of the rosbags library."""
 
 import colorsys
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from kinectviz.model.rotations import quaternions_of
 from kinectviz.util.extras import import_extra
 
 LINK_FROM_CAMERA = rigid(np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]]), (0, 0, 0))
-"""To ROS's axes for a body: X forward, Y left, Z up."""
+"""The matrix from camera space to ROS's body axes: X forward, Y left, Z up."""
 
 _JOINT_METERS, _BONE_METERS = 0.05, 0.02
 _ALONG_A_BONE = np.linspace(0, 1, 10)[1:-1, None, None]
@@ -29,12 +29,14 @@ _NO_BYTES = np.empty(0, np.uint8)
 
 
 class Messages:
+    """A factory of ROS 2 messages. Each method returns one message, and `store` serializes them."""
+
     def __init__(self) -> None:
         typesys = import_extra("rosbags.typesys", "ros")
         self.store = typesys.get_typestore(typesys.Stores.ROS2_HUMBLE)
 
     def lasting_quality(self) -> Any:
-        """For a topic whose last message a late subscriber still gets."""
+        """Returns the quality-of-service profile of a topic whose last message a late subscriber still gets."""
         kinds = import_extra("rosbags.interfaces", "ros")
         never = kinds.QosTime(0, 0)
         kept = (kinds.QosHistory.KEEP_LAST, 1, kinds.QosReliability.RELIABLE, kinds.QosDurability.TRANSIENT_LOCAL)
@@ -51,6 +53,7 @@ class Messages:
         return self._new("sensor_msgs/Image", header, *millimeters.shape, "16UC1", 0, data.shape[1], data.ravel())
 
     def png(self, header: Any, gray: NDArray[Any]) -> Any:
+        """Returns a CompressedImage message that holds an 8-bit or 16-bit gray image as PNG."""
         file, encoding = BytesIO(), f"mono{8 * gray.itemsize}"
         Image.fromarray(np.ascontiguousarray(gray)).save(file, "png", compress_level=1)
         return self.compressed(header, f"{encoding}; png compressed {encoding}", file.getvalue())
@@ -69,7 +72,7 @@ class Messages:
         )
 
     def transforms(self, time_ns: int, placed: Mapping[str, tuple[str, F64Array]]) -> Any:
-        """`placed` has each frame's parent, and its pose there."""
+        """Returns a TFMessage. `placed` gives each tf frame's parent, and the frame's pose in that parent."""
         stamped = []
         for child, (parent, pose) in placed.items():
             shift = self._new("geometry_msgs/Vector3", *pose[:3, 3])
@@ -81,7 +84,10 @@ class Messages:
         return self._new("tf2_msgs/TFMessage", stamped)
 
     def skeleton_markers(self, header: Any, bodies: Sequence[Body]) -> Any:
-        """It first clears all markers, so that nobody stays behind after leaving."""
+        """Returns a MarkerArray of the bodies' joints and bones.
+
+        It first clears all markers, so that a body that has left does not stay on screen.
+        """
         kinds = self.store.types["visualization_msgs/msg/Marker"]
         markers = [
             self._marker(header, "", 0, kinds.ARROW, kinds.DELETEALL, 1.0, (1.0, 1.0, 1.0), np.empty((0, 3)))
@@ -98,7 +104,7 @@ class Messages:
         return self._new("visualization_msgs/MarkerArray", markers)
 
     def skeleton_points(self, header: Any, bodies: Sequence[Body]) -> Any:
-        """For Rerun, which draws no markers: the joints, and dots along the bones."""
+        """Returns a PointCloud2 of the joints and of dots along the bones, for Rerun, which draws no markers."""
         rows = []
         for number, body in enumerate(bodies):
             positions, joints, bones = _skeleton(body)
@@ -125,6 +131,7 @@ class Messages:
         color: Sequence[float],
         points: F64Array,
     ) -> Any:
+        """Returns a Marker of one color at the origin, with every field that we do not use left empty."""
         origin, unturned = (
             self._new("geometry_msgs/Point", 0, 0, 0),
             self._new("geometry_msgs/Quaternion", 0, 0, 0, 1),
@@ -153,11 +160,14 @@ class Messages:
         )
 
     def _new(self, kind: str, /, *fields: Any, **named: Any) -> Any:
+        """Returns a message of a type such as "std_msgs/Header"."""
         return self.store.types[kind.replace("/", "/msg/")](*fields, **named)
 
 
 def _skeleton(body: Body) -> tuple[F64Array, NDArray[np.intp], NDArray[np.intp]]:
-    """All positions in ROS's axes, the joints that are tracked or inferred, and the pairs of those with a bone."""
+    """Returns a body's positions in ROS's axes, its tracked or inferred joints, and the bones
+    between those joints.
+    """
     joints, parents = np.flatnonzero(body.tracking), existing_parents(body.tracking.astype(bool).tolist())
     bones = np.array([(parents[joint], joint) for joint in joints if parents[joint] != NO_PARENT], np.intp)
     return moved(body.positions, LINK_FROM_CAMERA), joints, bones.reshape(-1, 2)

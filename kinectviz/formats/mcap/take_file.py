@@ -1,4 +1,4 @@
-"""The messages of an open take, whichever sensor they are of."""
+"""Gives access to the raw messages of an open take, for all of its sensors."""
 
 import logging
 import os
@@ -19,14 +19,15 @@ log = logging.getLogger(__name__)
 
 
 class ForeignMcapError(KinectVizError):
-    """A whole MCAP file that is no take, such as a ROS 2 bag."""
+    """The file is a valid MCAP file, but not a kinectviz take. It may be a ROS 2 bag."""
 
 
 class TakeFile:
-    """Different channels may be read from different threads at once."""
+    """An open take with its index and manifest. Different channels may be read from different threads at once."""
 
     def __init__(self, name: str, file: BinaryIO) -> None:
-        self.name, self._file = name, file
+        self.name = name
+        self._file = file
         self._identity = os.fstat(file.fileno())
         self._last_chunks: dict[int, tuple[int, Chunk]] = {}
         self._scan: ChunkScan | None = None
@@ -37,19 +38,19 @@ class TakeFile:
         self.manifest = read_manifest(self.intact(self.rows_of(MANIFEST)[::-1], "manifest"), name)
 
     def is_at_its_name(self) -> bool:
-        """Returns whether its name still leads to the file that was opened."""
+        """Returns whether `name` still leads to the file that was opened."""
         try:
             return os.path.samestat(Path(self.name).stat(), self._identity)
         except FileNotFoundError:
             return False
 
     def rows_of(self, channel: int) -> Rows:
-        """In the order in which they were written."""
+        """Returns the index rows of one channel, in the order in which they were written."""
         rows: Rows = self._rows[self._rows["channel"] == channel]
         return rows
 
     def message(self, time_ns: int, offset: int, number: int, channel: int) -> StoredMessage:
-        """At a row of the index. Raises DamageError or OSError."""
+        """Returns the message that one row of the index points to. Raises DamageError or OSError."""
         last = self._last_chunks.get(channel)
         if last is None or last[0] != offset:
             last = self._last_chunks[channel] = offset, read_chunk(self._file, offset)
@@ -59,7 +60,10 @@ class TakeFile:
         return messages[number]
 
     def intact(self, copies: Rows, what: str) -> Iterator[bytes]:
-        """Raises if none is."""
+        """Yields the data of each undamaged message among `copies`, and raises KinectVizError if there is none.
+
+        `what` names the message for the user, as in "manifest".
+        """
         is_found = False
         for row in copies:
             try:
@@ -71,8 +75,9 @@ class TakeFile:
             raise KinectVizError(f"No copy of the {what} in {self.name} is intact. Use another copy of the file.")
 
     def finish_opening(self) -> None:
-        """Lets go of the index, of which each sensor has taken its own rows, and tells of a recovery."""
-        scan, self._scan, self._rows = self._scan, None, self._rows[:0].copy()
+        """Frees the index, once each sensor has taken its own rows, and warns if the take had to be scanned."""
+        scan, self._scan = self._scan, None
+        self._rows = self._rows[:0].copy()
         if scan is None:
             return
         log.warning(
@@ -92,6 +97,7 @@ class TakeFile:
         self._file.close()
 
     def _scanned(self) -> ChunkScan:
+        """Scans a file that has no usable index. Raises KinectVizError if it turns out not to be a take."""
         declared = read_topics(self._file)
         if declared and TOPICS[MANIFEST] not in declared.values():
             raise ForeignMcapError(f"{self.name} is another program's MCAP file, not a kinectviz recording.")

@@ -1,4 +1,4 @@
-"""A take being recorded: frames are queued here, and encoded and written on threads of their own."""
+"""Records a take: frames are queued, and then encoded and written on background threads."""
 
 import atexit
 import secrets
@@ -34,44 +34,56 @@ from kinectviz.util.os_errors import os_reason
 _FLUSH_SECONDS = 0.3
 _IDLE_SECONDS = 0.05
 _SHORT_BACKLOG = 18
-"""Frames in one lane at which a file source waits and live color is shed. With a flush, under a second."""
+"""The length of a queue at which a file source waits, and live color is dropped. With a flush, that is under a
+second of frames.
+"""
 _OTHERS_BEHIND = 40
-"""Frames in the other lane at which color is shed as well, to give them the processor and the disk."""
+"""The length of the main queue at which color is dropped too, to leave the processor and disk to other streams."""
 _MAX_BACKLOG = 400
-"""Frames at which the other images are shed too: some seconds of a stalled disk. Bodies get twice this."""
+"""The length of the main queue at which other images are dropped too, after some seconds of a stalled disk. Bodies
+are dropped at twice this.
+"""
 
 
-class _Sensor:
-    """One sensor's frames on their way to the file. Color has a lane to itself, lest it hold up the rest."""
+class _SensorQueues:
+    """One sensor's queues of frames to write.
+
+    Color has its own queue, so that it cannot hold up the other streams.
+    """
 
     def __init__(self, number: int) -> None:
         self.number = number
-        self.color_lane: SimpleQueue[Frame | None] = SimpleQueue()
-        self.main_lane: SimpleQueue[Frame | None] = SimpleQueue()
+        self.color_queue: SimpleQueue[Frame | None] = SimpleQueue()
+        self.main_queue: SimpleQueue[Frame | None] = SimpleQueue()
         self.new_calibrations: deque[tuple[Calibration, int]] = deque()
         self._calibration: Calibration | None = None
         self._calibrated_until_ns = -(2**63)
 
-    def lane(self, stream: Stream) -> SimpleQueue[Frame | None]:
-        return self.color_lane if stream is Stream.COLOR else self.main_lane
+    def queue(self, stream: Stream) -> SimpleQueue[Frame | None]:
+        return self.color_queue if stream is Stream.COLOR else self.main_queue
 
     def has_room_for(self, stream: Stream) -> bool:
+        """Returns whether a live frame of this stream may be queued, or must be dropped."""
         if stream is Stream.COLOR:
-            return self.color_lane.qsize() < _SHORT_BACKLOG and self.main_lane.qsize() < _OTHERS_BEHIND
-        return self.main_lane.qsize() < _MAX_BACKLOG * (2 if stream is Stream.BODIES else 1)
+            return self.color_queue.qsize() < _SHORT_BACKLOG and self.main_queue.qsize() < _OTHERS_BEHIND
+        return self.main_queue.qsize() < _MAX_BACKLOG * (2 if stream is Stream.BODIES else 1)
 
     def put(self, frame: Frame, calibration: Calibration) -> None:
+        """Queues a frame, and before it the calibration if that has changed."""
         if calibration is not self._calibration and not _are_equal(calibration, self._calibration):
             self._calibrated_until_ns = max(frame.time_ns, self._calibrated_until_ns + 1)
             self.new_calibrations.append((calibration, self._calibrated_until_ns))
         self._calibration = calibration
         if frame.stream is Stream.DEPTH:
             self._calibrated_until_ns = max(frame.time_ns, self._calibrated_until_ns)
-        self.lane(frame.stream).put(frame)
+        self.queue(frame.stream).put(frame)
 
 
 class TakeWriter:
-    """Each lane of each sensor has a thread."""
+    """Writes frames to a new take. Each sensor has two threads, one for its color and one for its other streams.
+
+    Frames come in through `add` or `add_waiting`, and `close` completes the file.
+    """
 
     def __init__(
         self, path: Path, *, overwrite: bool = False, provenance: Provenance | None = None, compact: bool = False
@@ -81,14 +93,18 @@ class TakeWriter:
         check_provenance(self._provenance)
         self._is_compact = compact
         self.has_images = True
-        """Correction tables are megabytes, and a take of joints alone has no pixels for them to correct."""
+        """Whether the take will hold images. If not, the calibration's correction tables, which take megabytes, are
+        left out.
+        """
         self.dropped: dict[Stream, int] = {}
-        """The streams that lack frames, whoever lost them, and how many. It trails a little until the end."""
+        """How many frames each stream lacks, whoever lost them. The counts lag a little until the
+        take is closed.
+        """
         self.bytes_written = 0
         self.failure: KinectVizError | None = None
         """Why the recording ended by itself. Once it is closed, this also says what became of the frames."""
         self.reserve_bytes = 0
-        """The take is closed, with a failure, before it leaves less than this free on its disk."""
+        """The space to keep free on the disk. The take is closed, with a failure, before it would leave less."""
         self._room: int | None = None
         self._cause: Exception | None = None
         self._destination = Destination(path, overwrite, self._fail)
@@ -97,7 +113,7 @@ class TakeWriter:
         self._stamps: dict[tuple[int, Stream], array[int]] = defaultdict(lambda: array("q"))
         self._count_again_at = 0.0
         self._started: datetime | None = None
-        self._sensors: dict[str, _Sensor] = {}
+        self._sensors: dict[str, _SensorQueues] = {}
         self._span_ns: tuple[int, int] | None = None
         self.is_closed = False
         self._intake = threading.Condition()
@@ -109,9 +125,10 @@ class TakeWriter:
 
     @property
     def provenance(self) -> Provenance:
-        """Of the frames. The take is dated by it, or else by the arrival of the first.
+        """Where the frames came from. It dates the take; if it has no date, the first frame's arrival does.
 
-        It may be replaced at any time. One that is over a limit raises, and the recording goes on with the last.
+        It may be replaced at any time. A provenance that is over a limit raises KinectVizError, and recording goes
+        on with the previous one.
         """
         return self._provenance
 
@@ -122,7 +139,7 @@ class TakeWriter:
 
     @property
     def seconds(self) -> float:
-        """From the first frame to the newest, on the source's clock."""
+        """The time from the first frame to the newest, on the source's clock."""
         first_ns, last_ns = self._span_ns or (0, 0)
         return (last_ns - first_ns) / SECOND
 
@@ -132,12 +149,15 @@ class TakeWriter:
 
     @property
     def shed(self) -> dict[Stream, int]:
-        """The dropped frames that this machine had no time for."""
+        """How many frames of each stream were dropped because this machine could not keep up."""
         with self._intake:
             return dict(self._shed)
 
     def add(self, frame: Frame, calibration: Calibration) -> None:
-        """For a live source: never waits and never raises. Once closed or failed, it does nothing."""
+        """Queues a frame from a live source, or drops it if the queue is full.
+
+        It never waits and never raises. Once the take is closed or has failed, it does nothing.
+        """
         with self._intake:
             if self.is_closed or self.failure:
                 return
@@ -152,11 +172,14 @@ class TakeWriter:
                 self._shed[frame.stream] += 1
 
     def add_waiting(self, frame: Frame, calibration: Calibration) -> None:
-        """For a source that can wait: never drops, and raises the failure."""
+        """Queues a frame from a source that can wait, and blocks while the queue is full, so nothing is dropped.
+
+        Raises KinectVizError if the take is closed or has failed.
+        """
         with self._intake:
             while not (self.is_closed or self.failure):
                 sensor = self._sensor_named(frame.sensor)
-                if sensor.lane(frame.stream).qsize() < _SHORT_BACKLOG:
+                if sensor.queue(frame.stream).qsize() < _SHORT_BACKLOG:
                     self._enqueue(sensor, frame, calibration)
                     return
                 self._intake.wait(_IDLE_SECONDS)
@@ -164,12 +187,15 @@ class TakeWriter:
         raise self.failure or KinectVizError(f"{self.path} is closed. Write to it inside its `with` block.")
 
     def close(self, is_abandoned: bool = False) -> None:
-        """Writes what is queued, and the index, and may set `failure`. An abandoned take replaces no other."""
+        """Writes the queued frames and the index, and sets `failure` if that fails.
+
+        A take that `is_abandoned` does not replace an existing one.
+        """
         with self._intake:
             self.is_closed = True
         for sensor in self._sensors.values():
-            sensor.color_lane.put(None)
-            sensor.main_lane.put(None)
+            sensor.color_queue.put(None)
+            sensor.main_queue.put(None)
         for thread in self._threads:
             thread.join()
         atexit.unregister(self.close)
@@ -177,34 +203,36 @@ class TakeWriter:
             if not self._destination.file.closed:
                 self._finish(is_abandoned)
 
-    def _sensor_named(self, name: str) -> _Sensor:
+    def _sensor_named(self, name: str) -> _SensorQueues:
+        """Returns a sensor's queues, and starts their threads when the sensor is first seen."""
         if name not in self._sensors:
             if name:
                 check_sensor_name(name)
                 if name == next(iter(self._provenance.sensors), None):
                     return self._sensors[""]
             check_sensor_count(len(self._sensors) + 1)
-            sensor = self._sensors[name] = _Sensor(len(self._sensors))
-            for lane in (sensor.color_lane, sensor.main_lane):
+            sensor = self._sensors[name] = _SensorQueues(len(self._sensors))
+            for queue in (sensor.color_queue, sensor.main_queue):
                 thread = threading.Thread(
-                    target=self._work, args=(sensor, lane), name="kinectviz-recorder", daemon=True
+                    target=self._work, args=(sensor, queue), name="kinectviz-recorder", daemon=True
                 )
                 self._threads.append(thread)
                 thread.start()
         return self._sensors[name]
 
-    def _enqueue(self, sensor: _Sensor, frame: Frame, calibration: Calibration) -> None:
+    def _enqueue(self, sensor: _SensorQueues, frame: Frame, calibration: Calibration) -> None:
         first_ns, last_ns = self._span_ns or (frame.time_ns, frame.time_ns)
         self._span_ns = min(first_ns, frame.time_ns), max(last_ns, frame.time_ns)
         self._started = self._started or self.provenance.date_of(frame.time_ns) or datetime.now(UTC)
         sensor.put(frame, calibration if self.has_images or sensor.number else _without_tables(calibration))
 
-    def _work(self, sensor: _Sensor, lane: SimpleQueue[Frame | None]) -> None:
+    def _work(self, sensor: _SensorQueues, queue: SimpleQueue[Frame | None]) -> None:
+        """Encodes and writes one queue's frames until the take is closed or fails. Runs on that queue's thread."""
         color_encoder = H264Encoder() if self._is_compact else JpegEncoder()
         try:
             while not self.failure:
                 try:
-                    frame = lane.get(timeout=_IDLE_SECONDS)
+                    frame = queue.get(timeout=_IDLE_SECONDS)
                 except Empty:
                     pass
                 else:
@@ -217,7 +245,7 @@ class TakeWriter:
         except Exception as error:  # noqa: BLE001 - kept in `failure`, for the owner to raise or show
             self._fail(error)
 
-    def _write(self, sensor: _Sensor, frame: Frame, data: bytes) -> None:
+    def _write(self, sensor: _SensorQueues, frame: Frame, data: bytes) -> None:
         with self._writing:
             self._claim_room(len(data))
             while sensor.new_calibrations:
@@ -229,7 +257,10 @@ class TakeWriter:
             self._stamps[sensor.number, frame.stream].append(frame.time_ns)
 
     def _claim_room(self, size: int) -> None:
-        """The disk is asked once after each flush, and what is written until the next is counted."""
+        """Raises KinectVizError if writing `size` more bytes would use the disk's reserve.
+
+        The free space is measured once after each flush, and what is written until the next flush is subtracted.
+        """
         if self.reserve_bytes:
             if self._room is None:
                 self._room = self._destination.free_bytes() - self.reserve_bytes
@@ -243,23 +274,29 @@ class TakeWriter:
                 self._flushed_at = time.perf_counter()
                 self._update_manifest()
                 self._writer.flush()
-                self.bytes_written, self._room = self._destination.file.tell(), None
+                self.bytes_written = self._destination.file.tell()
+                self._room = None
                 self._destination.warn_if_displaced()
                 if self._flushed_at >= self._count_again_at:
                     self._count_dropped()
 
     def _update_manifest(self) -> None:
+        """Hands the chunk writer a manifest with the current provenance, sensors and counts of dropped frames."""
         with self._intake:
             provenance, others = self._provenance, tuple(self._sensors)[1:]
         shed = Counter(provenance.shed) + Counter({stream.value: count for stream, count in self.shed.items()})
         started = None if provenance.undated else self._started or datetime.now(UTC)
-        sensors = _with_every(others, provenance.sensors)
+        sensors = _including_sensors(others, provenance.sensors)
         provenance = replace(provenance, started=started, shed=shed, sensors=sensors)
         self._writer.manifest = replace(self._writer.manifest, provenance=provenance, others=others)
 
     def _count_dropped(self) -> None:
-        """As `kinectviz info` will count them, but for those shed at the very end, which leave no gap."""
-        began, shed = time.perf_counter(), Counter(self.shed)
+        """Updates `dropped` from the gaps in the stamps, as `kinectviz info` will count them.
+
+        Frames that were dropped at the very end leave no gap, so a stream's count is at least its `shed`.
+        """
+        began = time.perf_counter()
+        shed = Counter(self.shed)
         gaps: Counter[Stream] = Counter()
         for (_, stream), own in self._stamps.items():
             gaps[stream] += count_dropped(np.sort(np.array(own)))
@@ -267,6 +304,7 @@ class TakeWriter:
         self._count_again_at = began + 100 * (time.perf_counter() - began)  # a long take is counted less often
 
     def _finish(self, is_abandoned: bool) -> None:
+        """Completes and closes the file, and sets `failure` if the take is not where and as it should be."""
         destination = self._destination
         try:
             with destination.file:
@@ -290,6 +328,7 @@ class TakeWriter:
             self.failure = KinectVizError(outcome)
 
     def _fail(self, error: Exception) -> None:
+        """Ends the recording with this error, unless an earlier error already has."""
         self._cause = self._cause or error
         self.failure = self.failure or self._failure_of(error)
 
@@ -303,8 +342,11 @@ class TakeWriter:
         return failure
 
 
-def _with_every(others: tuple[str, ...], sensors: Mapping[str, Pose]) -> Mapping[str, Pose]:
-    """No frame is lost to a provenance that does not list its sensor, or lists it first."""
+def _including_sensors(others: tuple[str, ...], sensors: Mapping[str, Pose]) -> Mapping[str, Pose]:
+    """Returns the sensors' poses, with an entry for each of `others` and a first sensor that is none of them.
+
+    That way no frame is lost because the provenance omits its sensor, or lists it first.
+    """
     if not others:
         return sensors
     first = next(iter(sensors), "first")

@@ -1,1 +1,1 @@
-"""ROS 1 and ROS 2 bags, and the RealSense recordings that are such bags."""
+"""Reads ROS 1 and ROS 2 bags, including RealSense recordings, which are such bags."""

@@ -1,4 +1,4 @@
-"""A bag's topics and messages, whether it is whole or its recording was interrupted."""
+"""Gives access to a ROS bag's topics and messages, whether the bag is complete or its recording was interrupted."""
 
 import logging
 import os
@@ -23,29 +23,33 @@ _ORBBECS_TYPES = "custom_msg/msg/OB"
 
 
 class Bag:
+    """An open ROS bag, which may be one file or a folder of files. Its methods raise only KinectVizError."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.is_interrupted = False
         """Whether part of it had to be read without an index."""
         self._opened: dict[int, tuple[list[Storage], ExitStack]] = {}
-        """By process, since forks would share a position in the file."""
+        """The open storages by process id. A forked process opens its own, since it would share the file position.
+        """
         self.types: dict[str, str] = {
             topic: kind.rpartition("/")[2] for each in self._storages() for topic, kind in each.types.items()
         }
-        """By topic, as in "CameraInfo"."""
+        """The message type of each topic, without its package, as in "CameraInfo"."""
 
     def first(self, topic: str) -> Any:
+        """Returns the topic's first message, or None if it has none."""
         return next(self.messages(topic), None)
 
     def messages(self, topic: str, at_ns: int | None = None) -> Iterator[Any]:
-        """Yields all messages of a topic, or those that were stored at this time."""
-        with self._faults():
+        """Yields a topic's decoded messages: all of them, or only those that were stored at the time `at_ns`."""
+        with self._translating_errors():
             for storage, message in self._stored([topic], at_ns):
                 yield storage.decode(message.data, storage.types[topic])
 
     def times(self, topics: Collection[str]) -> Iterator[tuple[str, int, int]]:
         """Yields each message's topic, when it was stored, and its header's stamp."""
-        with self._faults():
+        with self._translating_errors():
             for storage, (topic, stored_ns, data) in self._stored(topics, None):
                 # The stamp follows ROS 1's sequence number, or the four bytes in which ROS 2 says its byte order.
                 layout = ">iI" if storage.is_ros2 and not data[1] & 1 else "<iI"
@@ -57,6 +61,7 @@ class Bag:
             opened[1].close()
 
     def _stored(self, topics: Collection[str], at_ns: int | None) -> Iterator[tuple[Storage, Message]]:
+        """Yields the undecoded messages of these topics, each with the storage that can decode it."""
         for storage in self._storages():
             for message in storage.messages(topics, at_ns):
                 # Only metadata.yaml says that each message is compressed, and a file may be opened without it.
@@ -65,13 +70,17 @@ class Bag:
                 yield storage, message
 
     def _storages(self) -> list[Storage]:
+        """Returns this process's storages, and opens them at the first call."""
         if os.getpid() not in self._opened:
-            with self._faults(), ExitStack() as closing:
+            with self._translating_errors(), ExitStack() as closing:
                 self._opened[os.getpid()] = self._open(self.path, closing), closing.pop_all()
         return self._opened[os.getpid()][0]
 
     def _open(self, path: Path, closing: ExitStack) -> list[Storage]:
-        """Opens a file or folder by its index. What has none that serves is taken file by file, and scanned."""
+        """Opens a file or folder through its index, and returns its storages.
+
+        Without a usable index, a folder is opened file by file, and a file is scanned.
+        """
         if path.suffix.lower() == ".zstd" and path.is_file():
             path = _unpacked_copy(path, closing)
         files = parts_in(path) if path.is_dir() else [path]
@@ -94,11 +103,14 @@ class Bag:
         return [storage]
 
     def _open_parts(self, files: list[Path], closing: ExitStack) -> list[Storage]:
-        """The last file of a split bag may have been begun just before the recorder stopped."""
+        """Opens the files of a split bag, and leaves out unreadable ones with a warning.
+
+        The last file may have been begun just before the recorder stopped.
+        """
         storages = []
         for file in files:
             try:
-                with self._faults(file):
+                with self._translating_errors(file):
                     storages += self._open(file, closing)
             except KinectVizError as error:
                 if not storages and file == files[-1]:
@@ -107,7 +119,8 @@ class Bag:
         return storages
 
     @contextmanager
-    def _faults(self, path: Path | None = None) -> Iterator[None]:
+    def _translating_errors(self, path: Path | None = None) -> Iterator[None]:
+        """Turns any library's exception in the block into a KinectVizError about the bag, or about `path`."""
         path = path or self.path
         try:
             yield
@@ -126,6 +139,7 @@ class Bag:
 
 
 def _unpacked_copy(path: Path, closing: ExitStack) -> Path:
+    """Unpacks a .zstd file into a temporary folder that `closing` deletes, and returns the copy's path."""
     copy = Path(closing.enter_context(TemporaryDirectory(prefix="kinectviz-")), path.stem)
     with zstandard.open(path, "rb") as packed, copy.open("wb") as file:
         while piece := packed.read(2**24):

@@ -1,4 +1,4 @@
-"""What a bag says of its cameras: lenses, the pose between them, and the unit of depth."""
+"""Reads what a ROS bag says about its cameras: their lenses, the pose between them, and the unit of depth."""
 
 import logging
 import re
@@ -23,10 +23,10 @@ _TRANSFORMS_READ = 500
 
 
 def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> Lens | None:
-    """Returns the lens of the `camera_info` nearest above an image topic, at the size that it states.
+    """Returns the lens of an image topic, from the nearest `camera_info` topic above it, at the size stated there.
 
-    None if there is none, or it is not filled in. `size` serves where it states no size, and `doubt` is told of
-    distortion that cannot be followed.
+    Returns None if there is no such topic, or it is not filled in. `size` is used if it states no size, and `doubt`
+    is called with a sentence about any distortion that a `Lens` cannot represent.
     """
     homes = {
         re.sub(r"(?:/info)?/?camera_info$|[^/]*$", "", name, count=1).rstrip("/"): name
@@ -54,7 +54,9 @@ def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> L
 
 
 def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> F64Array | None:
-    """Color from depth: by RealSense's own topics, or else by tf."""
+    """Returns the color-from-depth pose from RealSense's own topics or else from tf, or None if the
+    bag has none.
+    """
     own = [topic.removesuffix("image/data") + "tf/0" for topic in (depth_topic, color_topic)]
     if all(bag.types.get(topic) == "Transform" for topic in own):
         depth, color = (_matrix(bag.first(topic)) for topic in own)
@@ -76,7 +78,7 @@ def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> F64Array | Non
 
 
 def stated_units_per_meter(bag: Bag, depth_topic: str) -> float | None:
-    """RealSense's. ROS itself has only its convention."""
+    """Returns the depth units per meter that a RealSense bag states, or None. ROS itself has only a convention."""
     sensor = depth_topic.partition("/Depth_")[0]
     for topic in (f"{sensor}/option/Depth{space}Units/value" for space in " _"):
         if topic in bag.types and re.fullmatch(
@@ -87,7 +89,7 @@ def stated_units_per_meter(bag: Bag, depth_topic: str) -> float | None:
 
 
 def _in_root(frame: str, parents: dict[str, Any]) -> tuple[str, F64Array]:
-    """The top of a frame's tree, and the frame's pose there."""
+    """Returns the root of a tf frame's tree, and the frame's pose in that root."""
     frame, pose, left = frame.lstrip("/"), np.eye(4), dict(parents)
     while step := left.pop(frame, None):
         frame, pose = step.header.frame_id.lstrip("/"), _matrix(step.transform) @ pose
@@ -95,6 +97,7 @@ def _in_root(frame: str, parents: dict[str, Any]) -> tuple[str, F64Array]:
 
 
 def _matrix(transform: Any) -> F64Array:
+    """Returns a ROS Transform message as a (4, 4) matrix."""
     pose = np.eye(4)
     pose[:3, :3] = rotations_of([getattr(transform.rotation, axis) for axis in "xyzw"])
     pose[:3, 3] = [getattr(transform.translation, axis) for axis in "xyz"]

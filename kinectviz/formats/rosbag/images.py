@@ -1,4 +1,4 @@
-"""ROS's image messages as frames: raw, compressed, and compressedDepth as PNG or RVL."""
+"""Decodes ROS image messages to frames: raw, compressed, and compressedDepth as PNG or RVL."""
 
 import struct
 from typing import Any
@@ -14,6 +14,7 @@ from kinectviz.model.limits import check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 
 WIDE = {"16uc1": "u2", "mono16": "u2", "z16": "u2", "16sc1": "i2", "32fc1": "f4", "64fc1": "f8"}
+"""The NumPy type of each ROS encoding that has one channel of 16 bits or more, and so may hold depth."""
 GRAY = {"mono8": "u1", "8uc1": "u1", "y8": "u1"}
 COLOR = {
     "rgb8": "rgb24",
@@ -27,11 +28,15 @@ COLOR = {
     "yuv422_yuy2": "yuy2",
     "yuyv": "yuy2",
 }
+"""Our pixel format for each ROS color encoding."""
 _DEPTH_HEADER = struct.Struct("<iff")
 
 
 def encoding_of(message: Any) -> str:
-    """For a compressed image, that of the pixels which it holds. Empty if they are not PNG, JPEG or the like."""
+    """Returns the ROS encoding of an image message, or for a compressed image that of the pixels inside it.
+
+    Returns "" if the compressed data is not PNG, JPEG or the like.
+    """
     if hasattr(message, "encoding"):
         return str(message.encoding).lower()
     if "compressedDepth" in message.format:
@@ -45,6 +50,7 @@ def encoding_of(message: Any) -> str:
 
 
 def ros_frame(message: Any, stream: Stream, time_ns: int, units_per_meter: float, name: str) -> Frame:
+    """Decodes an image message as a frame of the given stream. Errors call the image `name`."""
     is_raw = hasattr(message, "encoding")
     if not is_raw and "compressedDepth" not in message.format:
         return ImageFile.of(message.data.tobytes(), name, stream).frame(stream, time_ns, units_per_meter)
@@ -66,7 +72,10 @@ def ros_frame(message: Any, stream: Stream, time_ns: int, units_per_meter: float
 
 
 def _compressed_depth(message: Any, name: str) -> NDArray[Any]:
-    """Meters are stored as inverse depth, in steps that the header gives."""
+    """Returns the pixels of a compressedDepth message.
+
+    Float meters are stored as inverse depth, in steps that the message's header gives.
+    """
     data = message.data.tobytes()
     if len(data) < _DEPTH_HEADER.size + 8:
         raise ValueError("no image")
@@ -78,7 +87,11 @@ def _compressed_depth(message: Any, name: str) -> NDArray[Any]:
 
 
 def _rvl(data: bytes, name: str) -> U16Array:
-    """A count of zeros, a count of readings, and each one's change, in nibbles of three bits and a flag."""
+    """Decodes a depth image that is compressed with RVL.
+
+    The data repeats a count of zeros, a count of readings, and each reading's change from the last. Every number is
+    written in nibbles of three bits and a continuation flag.
+    """
     width, height = struct.unpack_from("<II", data)
     check_image_size(width, height, name)
     packed = np.frombuffer(data, "<u4", offset=8).byteswap().view(np.uint8)

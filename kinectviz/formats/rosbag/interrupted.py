@@ -1,4 +1,4 @@
-"""Reads the files that a killed recorder leaves, which have no index, where they lie and without changing them."""
+"""Reads the bag files that a killed recorder leaves, which have no index, in place and without changing them."""
 
 import os
 import sqlite3
@@ -28,7 +28,7 @@ _LONGEST_HEADER = 2**16
 
 
 def open_interrupted(path: Path) -> Storage | None:
-    """Returns the whole messages of a file. None if it is of no kind that ROS records."""
+    """Returns a storage with the complete messages of a file, or None if it is no kind of file that ROS records."""
     with path.open("rb") as file:
         start = file.read(len(_SQLITE_START))
     if start.startswith(_ROS1_START):
@@ -39,13 +39,15 @@ def open_interrupted(path: Path) -> Storage | None:
 
 
 class _ScannedStorage(Storage):
-    """Goes through a file once, and keeps a place for each message from which `_load` gets it again."""
+    """The base of storages that scan their file once, and remember where each message is so that `_load` can read
+    it.
+    """
 
     def __init__(self, path: Path) -> None:
         self._channels: dict[int, tuple[str, str]] = {}
-        """By number, each one's topic and type."""
+        """The topic and message type of each channel, by the channel's number."""
         self._places: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
-        """By topic, and then by the time of storing."""
+        """The locations of the messages, by topic and then by the time at which they were stored."""
         self.types = {}
         try:
             scan = with_progress(self._scan(), f"Recovering {path.name}")
@@ -69,14 +71,17 @@ class _ScannedStorage(Storage):
 
     @abstractmethod
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
-        """Yields each whole message's channel, time and place, and fills in `_channels` on the way."""
+        """Yields each complete message's channel, time and location, and fills in `_channels` on the way."""
 
     @abstractmethod
-    def _load(self, place: Any) -> bytes: ...
+    def _load(self, place: Any) -> bytes:
+        """Returns the bytes of the message at a location that `_scan` yielded."""
 
 
 class _SqliteStorage(_ScannedStorage):
-    """rosbags leaves out the write-ahead log, where the last messages are, and refuses a file that is cut short."""
+    """An interrupted ROS 2 bag in SQLite. rosbags cannot serve here: it leaves out the write-ahead log, where the
+    last messages are, and refuses a file that is cut short.
+    """
 
     def __init__(self, path: Path) -> None:
         mode = "mode=ro" if has_unmerged_log(path) else "immutable=1"
@@ -104,19 +109,24 @@ class _SqliteStorage(_ScannedStorage):
 
 
 def has_unmerged_log(path: Path) -> bool:
-    """Whether a database has a write-ahead log with something in it."""
+    """Returns whether an SQLite database has a write-ahead log with something in it."""
     log = path.with_name(f"{path.name}-wal")
     return log.is_file() and log.stat().st_size > 0
 
 
 class _Chunk(NamedTuple):
+    """The offset, length and compression of a run of records in a file."""
+
     start: int
     length: int
     compression: str
 
 
 class _ChunkedStorage(_ScannedStorage):
-    """A file of records, some of which are chunks of further records. A place is a chunk and a slice of it."""
+    """The base of storages whose file is a series of records, some of which are chunks of further records.
+
+    A message's location is a chunk, and its start and end within that chunk.
+    """
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("rb")
@@ -134,6 +144,7 @@ class _ChunkedStorage(_ScannedStorage):
         return self._content(chunk)[start:end]
 
     def _content(self, chunk: _Chunk) -> bytes:
+        """Returns a chunk's unpacked bytes. The last chunk is cached."""
         if self._last is None or self._last[0] != chunk:
             data = read_bytes(self._file, chunk.start, min(chunk.length, self._size - chunk.start, MAX_CHUNK_BYTES))
             self._last = chunk, unpacked(data, chunk.compression)
@@ -141,6 +152,8 @@ class _ChunkedStorage(_ScannedStorage):
 
 
 class _McapStorage(_ChunkedStorage):
+    """An interrupted ROS 2 bag in MCAP. Chunks whose checksum is wrong are skipped."""
+
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
         self._schemas: dict[int, str] = {}
         at = len(MCAP0_MAGIC)
@@ -157,6 +170,7 @@ class _McapStorage(_ChunkedStorage):
             at = min(end, self._size)
 
     def _records(self, chunk: _Chunk) -> Iterator[tuple[int, int, Any]]:
+        """Yields the complete messages in one chunk, and notes the schemas and channels that it defines."""
         data, at = self._content(chunk), 0
         while (end := at + 9 + int.from_bytes(data[at + 1 : at + 9], "little")) <= len(data) and data[at]:
             number = int.from_bytes(data[at + 9 : at + 11], "little")
@@ -173,6 +187,8 @@ class _McapStorage(_ChunkedStorage):
 
 
 class _Ros1Storage(_ChunkedStorage):
+    """An interrupted ROS 1 bag, whose messages are decoded by the definitions stored in it."""
+
     is_ros2 = False
 
     def decode(self, data: bytes, kind: str) -> Any:
@@ -198,6 +214,7 @@ class _Ros1Storage(_ChunkedStorage):
             at = start + length
 
     def _records(self, chunk: _Chunk) -> Iterator[tuple[int, int, Any]]:
+        """Yields the complete messages in one chunk, and notes the connections that it defines."""
         data, at = self._content(chunk), 0
         while True:
             header, after = _sized(data, at)
@@ -217,7 +234,9 @@ class _Ros1Storage(_ChunkedStorage):
 
 
 def _sized(data: bytes, at: int) -> tuple[bytes, int]:
-    """Returns the bytes that follow their own length here, and where they end. That may be past the data's end."""
+    """Returns the bytes that follow a 4-byte length at offset `at`, and their end, which may lie
+    past the data's.
+    """
     end = at + 4 + int.from_bytes(data[at : at + 4], "little")
     return data[at + 4 : end], end
 

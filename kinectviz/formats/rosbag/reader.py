@@ -1,4 +1,4 @@
-"""One depth camera's topics in a bag, as a take."""
+"""Opens the topics of one depth camera in a ROS bag as a recording."""
 
 import logging
 import re
@@ -48,6 +48,8 @@ def open_take(path: Path, options: SourceOptions) -> "BagTake":
 
 
 class BagTake(Recording):
+    """A recording made of one depth, one color and one infrared topic of a ROS bag, as far as it has them."""
+
     def __init__(self, bag: Bag, options: SourceOptions) -> None:
         super().__init__(str(bag.path))
         self._bag = bag
@@ -100,7 +102,11 @@ class BagTake(Recording):
         self._bag.close()
 
     def _index(self, fps: float | None) -> None:
-        """By the headers' stamps, unless they stand still or the streams' clocks are not the same one."""
+        """Reads the times of all frames, and sets `stamps` and `_stored`.
+
+        The stamps in the messages' headers are used, unless they stand still or the streams' clocks differ. Then
+        the times of storing are used.
+        """
         found: dict[str, list[tuple[int, int]]] = {topic: [] for topic in self._topics.values()}
         for topic, stored_ns, stamp_ns in with_progress(self._bag.times(found), f"Indexing {self.name}"):
             if abs(stored_ns) < MAX_STAMP_NS:
@@ -133,6 +139,7 @@ class BagTake(Recording):
             self.note(f"{self.name} plays at {fps:g} fps and pairs in order, whatever times it has (--fps).")
 
     def _first_size(self, stream: Stream) -> Size:
+        """Returns the size of the stream's first readable image."""
         fault = f"{self.name} has no image on {self._topics[stream]}."
         for position in range(min(len(self.stamps[stream]), _FRAMES_TRIED)):
             try:
@@ -145,6 +152,9 @@ class BagTake(Recording):
         raise KinectVizError(f"{fault} Or choose another topic, or none, with --topics {stream}=.")
 
     def _calibration(self, intrinsics: tuple[float, ...] | None) -> Calibration:
+        """Returns the calibration from the bag's camera_info and tf topics, with typical values for what is
+        missing.
+        """
         own = next((stream for stream in (Stream.DEPTH, Stream.INFRARED) if stream in self._topics), None)
         color_size = self._sizes.get(Stream.COLOR)
         color = self._lens(Stream.COLOR, "color lens" if own else "lens", not own and bool(intrinsics))
@@ -168,7 +178,10 @@ class BagTake(Recording):
         return Calibration(depth, color, np.eye(4) if pose is None else pose)
 
     def _lens(self, stream: Stream, what: str, is_overridden: bool) -> Lens | None:
-        """Returns a stream's lens at its images' size. `what` is the name under which a doubt is kept."""
+        """Returns a stream's lens, scaled to its images, or None.
+
+        Any doubt about it is stored under the key `what`.
+        """
         size = self._sizes.get(stream)
         tell = partial(self.doubt, f"{what} distortion", remedy="Choose its rectified topic with --topics.")
         if size is None or (lens := lens_of(self._bag, self._topics[stream], size, tell)) is None:
@@ -183,13 +196,18 @@ class BagTake(Recording):
 
 
 def _overlap(stamps: Timestamps, others: Timestamps) -> bool:
+    """Returns whether the time spans of two series of stamps overlap, allowing for a little latency."""
     return len(others) > 0 and bool(
         others.min() - _LATEST_NS <= stamps.max() and stamps.min() <= others.max() + _LATEST_NS
     )
 
 
 def _choose_topics(encodings: dict[str, str], stated: str, name: str) -> dict[Stream, str]:
-    """The first depth topic, and the color and infrared whose names are most like its."""
+    """Returns the topic for each stream.
+
+    `stated` is the text of --topics, which wins. Otherwise the first depth topic is chosen, with the color and
+    infrared topics whose names are most like it.
+    """
     chosen: dict[Stream, str] = {}
     for item in filter(str.strip, stated.split(",")):
         key, _, topic = (part.strip() for part in item.partition("="))
@@ -201,7 +219,9 @@ def _choose_topics(encodings: dict[str, str], stated: str, name: str) -> dict[St
         if topic not in (*fitting, "none"):
             raise KinectVizError(f"{name} has no {key} images on {topic}. {suggestion(topic, fitting)}")
         chosen[Stream(key)] = topic
-    for stream in (stream for stream in _ENCODINGS if stream not in chosen):
+    for stream in _ENCODINGS:
+        if stream in chosen:
+            continue
         words = set(chosen.get(Stream.DEPTH, "").split("/")) - {
             "image",
             "image_raw",
@@ -220,17 +240,17 @@ def _choose_topics(encodings: dict[str, str], stated: str, name: str) -> dict[St
         }
         chosen[stream] = max(ranks, key=ranks.__getitem__, default="none")
     if not (topics := {stream: chosen[stream] for stream in _ENCODINGS if chosen[stream] != "none"}):
-        held = (
-            f"Its image topics are {', '.join(f'{each} ({kind})' for each, kind in encodings.items())} (--topics). "
-        )
+        listed = ", ".join(f"{each} ({kind})" for each, kind in encodings.items())
+        held = f"Its image topics are {listed} (--topics). " if encodings else ""
         raise KinectVizError(
-            f"{name} is a sound bag, with no depth or color images that kinectviz reads. {held * bool(encodings)}"
+            f"{name} is a valid bag, but has no depth or color images that kinectviz reads. {held}"
             "Point clouds, Bayer images and video topics are not read: record a depth image and its camera_info."
         )
     return topics
 
 
 def _stream_of(topic: str, encoding: str) -> Stream | None:
+    """Returns the stream that a topic holds, judged by its name and encoding, or None if it is of no use."""
     if encoding in COLOR:
         return Stream.COLOR
     if encoding in (*WIDE, *GRAY) and _INFRARED.search(topic) and "depth_to_" not in topic:

@@ -1,4 +1,4 @@
-"""Where a bag's messages are kept: the files of a ROS 2 bag's folder, and what each kind of storage offers."""
+"""Defines the storages that hold a ROS bag's messages, and finds the files in a ROS 2 bag's folder."""
 
 import bz2
 import io
@@ -21,13 +21,15 @@ _PART_NAME = re.compile(r"(.+?)(?:_([0-9]+))?\.(?:db3|mcap)(\.zstd)?")
 
 
 class Message(NamedTuple):
+    """One undecoded message, with the time at which the recorder stored it."""
+
     topic: str
     stored_ns: int
     data: bytes
 
 
 class Storage(ABC):
-    """One file of a bag, or a whole bag that its metadata describes."""
+    """The interface for reading messages from one file of a bag, or from a whole bag that has its metadata."""
 
     types: dict[str, str]
     """For each topic that has messages, their type, as in "sensor_msgs/msg/Image"."""
@@ -35,10 +37,10 @@ class Storage(ABC):
 
     @abstractmethod
     def messages(self, topics: Collection[str], at_ns: int | None) -> Iterator[Message]:
-        """Yields all messages of these topics, or those that were stored at this time."""
+        """Yields the messages of these topics: all of them, or only those that were stored at the time `at_ns`."""
 
     def decode(self, data: bytes, kind: str) -> Any:
-        """Returns a message as an object. Those that kinectviz reads are the same in every release of ROS 2."""
+        """Returns a message as an object. The types that kinectviz reads are the same in every release of ROS 2."""
         return standard_types().deserialize_cdr(data, kind)
 
     @abstractmethod
@@ -46,7 +48,7 @@ class Storage(ABC):
 
 
 class IndexedStorage(Storage):
-    """A bag that was closed as it should be, read by rosbags through its index."""
+    """A bag that was closed properly, which the rosbags library reads through its index."""
 
     def __init__(self, path: Path) -> None:
         self._reader = import_extra("rosbags.highlevel", "ros").AnyReader(
@@ -71,12 +73,13 @@ class IndexedStorage(Storage):
 
 @cache
 def standard_types() -> Any:
+    """Returns rosbags' definitions of the standard ROS 2 message types."""
     types = import_extra("rosbags.typesys", "ros")
     return types.get_typestore(types.Stores.LATEST)
 
 
 def is_take(path: Path) -> bool:
-    """Whether a file is an MCAP file that names kinectviz as its writer, or lacks ROS 2's profile."""
+    """Returns whether a file is an MCAP file that names kinectviz as its writer, or lacks ROS 2's profile."""
     with path.open("rb") as file:
         start = file.read(48)
     return start.startswith(MCAP0_MAGIC) and (b"kinectviz" in start or b"\x04\0\0\0ros2" not in start)
@@ -96,7 +99,7 @@ def parts_in(folder: Path) -> list[Path]:
 
 
 def unpacked(data: bytes, compression: str) -> bytes:
-    """Returns as much as can be had of data that may be cut short. Raises ValueError past the limit of a chunk."""
+    """Decompresses as much as possible of data that may be cut short. Raises ValueError past MAX_CHUNK_BYTES."""
     if compression in ("", "none"):
         return data
     openers = {"zstd": zstandard.open, "bz2": bz2.open, "lz4": import_extra("lz4.frame", "ros").open}
