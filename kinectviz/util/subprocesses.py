@@ -17,6 +17,7 @@ from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import scrubbed
+from kinectviz.model.wording import Interface
 from kinectviz.util.extras import import_extra
 
 log = logging.getLogger(__name__)
@@ -161,5 +162,5 @@ def serve(work: Callable[..., object]) -> None:
     try:
         work(*sys.argv[1:])
     except KinectVizError as error:
-        say(TROUBLE, error)
+        say(TROUBLE, error.worded_for(Interface.COMMAND_LINE))
     os._exit(0)
