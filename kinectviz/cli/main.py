@@ -17,6 +17,7 @@ from typing import NoReturn
 from kinectviz import __version__
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import scrubbed, without_secrets
+from kinectviz.model.wording import Interface, speaking_to
 from kinectviz.util.interrupts import stopping_as_by_ctrl_c
 from kinectviz.util.progress import progress_file
 
@@ -50,6 +51,7 @@ class _Parser(ArgumentParser):
         super().error(scrubbed(message))
 
 
+@speaking_to(Interface.COMMAND_LINE)
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
