@@ -1,6 +1,7 @@
-"""See, record, replay and play with Kinect depth, color and skeletons.
+"""Shows, records, replays and plays with Kinect depth, color and skeletons.
 
-The names here are the public API. Everything in the sub-packages may change.
+The names here are the public API, which docs/api.md describes. Authors of plug-ins also use `kinectviz.plugins` and
+`kinectviz.testing`. Everything in the sub-packages may change.
 """
 
 import logging

@@ -81,9 +81,7 @@ def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
 
 
 def lowpassed(points: F64Array, rate: float, hertz: float) -> F64Array:
-    """Returns the points after a Butterworth filter, run forward and back over each run of rows that has
-    a joint.
-    """
+    """Returns the points after a Butterworth filter, forward and back, over each run of rows that has a joint."""
     signal = import_extra("scipy.signal", "study")
     each_pass = np.arctan(np.tan(np.pi * hertz / rate) * _WIDENING) * rate / np.pi
     sections = signal.butter(_ORDER, each_pass, fs=rate, output="sos")

@@ -1,1 +1,1 @@
-"""The command line: parses, calls the library, prints."""
+"""Holds the command line, whose modules parse arguments, call the library and print the results."""

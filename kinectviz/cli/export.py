@@ -1,4 +1,4 @@
-"""`kinectviz export`: joints, motion, a report, a cloud or an image folder, from one source or from many."""
+"""Implements `kinectviz export`, which writes joints, motion, a report, a cloud or images from its sources."""
 
 import glob
 import logging
@@ -95,13 +95,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    """Exports each source, and then writes the summary. Of several sources, one that fails stops no other."""
     if arguments.output is None and arguments.summary is None:
         arguments.usage_error("the following arguments are required: -o/--output or --summary")
     batch = _Batch(arguments, [path for name in arguments.sources for path in _matching(name)])
-    count, failed = len(batch.sources), []
+    count = len(batch.sources)
+    failed = []
     for number, source in enumerate(batch.sources, 1):
         try:
-            batch.export(source, f"[{number}/{count}] " * (count > 1))
+            batch.export(source, f"[{number}/{count}] " if count > 1 else "")
         except KinectVizError as error:
             if count == 1:
                 raise
@@ -116,10 +118,14 @@ def run(arguments: Namespace) -> None:
 
 
 class _Batch:
-    """What is wrong for every source is refused before the first."""
+    """Exports several sources with the same options, and collects their summary rows.
+
+    Options that would be wrong for every source are refused before the first is opened.
+    """
 
     def __init__(self, arguments: Namespace, sources: list[str]) -> None:
-        self.sources, self.rows = sources, list[Row]()
+        self.sources = sources
+        self.rows: list[Row] = []
         self._arguments = arguments = Namespace(**vars(arguments), source=sources[0])
         self._kind = None if arguments.output is None else _kind_of(arguments.output)
         self._written: dict[str, str] = {}
@@ -137,13 +143,15 @@ class _Batch:
             self._check(arguments.output)  # before a slow source is opened
 
     def export(self, source: str, progress: str) -> None:
+        """Exports one source, and adds its summary rows. `progress`, such as "[2/5] ", begins what is printed."""
         arguments = Namespace(**vars(self._arguments) | {"source": source})
         shown = shown_name(source)
         chosen = {each.name: getattr(arguments, each.name) for each in fields(Export)[1:]}
         with pipeline_from(arguments, settings_from(arguments)).prepare() as pipeline:
-            job, kind = Export(pipeline, **chosen), self._kind and EXPORTS[self._kind]
+            job = Export(pipeline, **chosen)
+            kind = None if self._kind is None else EXPORTS[self._kind]
             if kind:
-                metadata = pipeline.provider.provenance.metadata
+                metadata = pipeline.provenance.metadata
                 values = placeholders(metadata, name=Path(shown).resolve().stem)
                 job.output = named(arguments.output, values, strict=len(self.sources) > 1 or bool(metadata))
                 self._claim(job.output, shown)
@@ -163,6 +171,7 @@ class _Batch:
                     print(f"{progress}Measured {shown}", flush=True)
 
     def _claim(self, target: Path, user: str) -> None:
+        """Reserves an output path for `user`, a source or a flag. Raises KinectVizError if another has it."""
         key = os.path.abspath(target).casefold()  # noqa: PTH100 - `resolve` raises on a loop of links
         if key in self._written:
             raise KinectVizError(
@@ -172,17 +181,20 @@ class _Batch:
         self._written[key] = user
 
     def _check(self, target: Path) -> None:
-        for source in self.sources if os.path.lexists(target) else ():
-            check_target(target, None if names_a_device(source) else source, force=True)
+        """Raises KinectVizError if writing here would replace a source, or any file without --force."""
+        if os.path.lexists(target):
+            for source in self.sources:
+                check_target(target, None if names_a_device(source) else source, force=True)
         check_target(target, None, self._arguments.force)
 
 
 def _matching(name: str) -> list[str]:
-    """Windows leaves wildcards to the program."""
+    """Returns the paths that a name with wildcards stands for, since Windows leaves wildcards to the program."""
     return [name] if os.path.lexists(name) else sorted(glob.glob(name)) or [name]  # noqa: PTH207
 
 
 def _kind_of(output: Path) -> str:
+    """Returns the key in EXPORTS for an output path: its suffix, or FOLDER."""
     suffix = "" if output.is_dir() else output.suffix.lower()
     if suffix in EXPORTS:
         return suffix
@@ -210,24 +222,29 @@ def _directions(given: list[str]) -> dict[str, str]:
 
 
 def _check_flags(arguments: Namespace, kind: str | None) -> None:
-    """A summary alone takes what a report does."""
-    takes, kind = EXPORTS[kind or ".html"], kind or "--summary"
-    allowed = takes.options + (MEASURING if arguments.summary else ())
+    """Refuses the flags that do not apply to this kind of export, and fills in `space` and `direction`.
+
+    A summary with no other output (`kind` is None) takes the flags that a report does.
+    """
+    declared = EXPORTS[kind or ".html"]
+    kind = kind or "--summary"
+    allowed = declared.options + (MEASURING if arguments.summary else ())
     for name in _OPTIONS:
         if getattr(arguments, name) is not None and name not in allowed:
             kinds = " and ".join(other for other, each in EXPORTS.items() if name in each.options)
-            kinds += " and --summary" * (name in MEASURING)
+            if name in MEASURING:
+                kinds += " and --summary"
             raise KinectVizError(f"--{flag_name(name)} applies to {kinds}, not to {kind}. Leave it out.")
     if arguments.zero_angles is not None and kind == ".csv" and not (arguments.angles or arguments.summary):
         raise KinectVizError("--zero-angles changes angles, and this table has none. Add --angles.")
     arguments.direction = arguments.direction and _directions(arguments.direction)
     if kind == ".mcap" and not arguments.ros:
         raise KinectVizError("Add --ros to export ROS 2's standard messages. `kinectviz record` writes a take.")
-    if arguments.space not in (None, *takes.spaces):
+    if arguments.space not in (None, *declared.spaces):
         raise KinectVizError(
-            f"--space {arguments.space} does not apply to {kind}: it is in {' or '.join(takes.spaces)} space."
+            f"--space {arguments.space} does not apply to {kind}: it is in {' or '.join(declared.spaces)} space."
         )
-    arguments.space = arguments.space or takes.spaces[0]
+    arguments.space = arguments.space or declared.spaces[0]
     if arguments.time_from_zero and kind in (".trc", ".c3d", ".bvh", ".glb") and not arguments.summary:
         log.info("A %s file counts time from 0 also without --time-from-zero.", kind)
     note_unused(arguments, ("zone", "max_players"), "everybody in view is exported. --body ID chooses one person.")

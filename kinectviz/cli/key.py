@@ -1,4 +1,4 @@
-"""`kinectviz key`: makes the file that a server and its clients share."""
+"""Implements `kinectviz key`, which makes the key file that a server and its clients share."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

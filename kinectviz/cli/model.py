@@ -1,4 +1,4 @@
-"""`kinectviz model fetch`: gets the pose model."""
+"""Implements `kinectviz model fetch`, which downloads the pose model."""
 
 import logging
 from argparse import ArgumentParser, Namespace

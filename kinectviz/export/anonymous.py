@@ -1,4 +1,4 @@
-"""A take as it may be shared: the joints and headless depth of chosen people, and nothing else."""
+"""Makes a copy of a take that may be shared: the joints and headless depth of chosen people, and nothing else."""
 
 import logging
 from collections.abc import Sequence
@@ -65,6 +65,7 @@ class AnonymousTake(Recording):
             self._check_fit(np.concatenate([people.sightings(person.id)[0] for person in persons]))
 
     def close(self) -> None:
+        """Warns of the frames whose depth had to be left out."""
         if self._dropped:
             log.warning(
                 "%d of %d frames have no depth in the copy, as it is not certain where the head is in them.",
@@ -101,6 +102,10 @@ class AnonymousTake(Recording):
             )
 
     def _masked(self, number: int) -> dict[Stream, Frame]:
+        """Returns a set's depth and body index with only the chosen people's headless pixels left.
+
+        Where the head's place is uncertain, both images are blank.
+        """
         frames = self._index.load(number, (*_IMAGES, Stream.BODIES))
         if frames.depth is None:
             raise KinectVizError(f"Frame {number} of {self.name} has no depth.")

@@ -1,4 +1,4 @@
-"""The exports that hold images: a folder, and a ROS 2 bag. Each returns what it wrote, in a few words."""
+"""Writes the exports that hold images: a folder of them, and a ROS 2 bag."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -19,9 +19,13 @@ _NOTICED_METERS = 0.01
 
 
 def export_folder(output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], register: bool) -> str:
+    """Writes the sets' images into a folder, and returns a few words on what was written.
+
+    With `register`, depth is laid over color, without distortion or mirroring.
+    """
     if pipeline.streams == {Stream.BODIES}:
         raise KinectVizError(f"{pipeline.name} has no images for a folder. Export its joints to a .csv file.")
-    first, *others = pipeline.provider.provenance.sensors or [""]
+    first, *others = pipeline.provenance.sensors or [""]
     if others:
         log.warning("A folder holds one sensor's images, those of %s. --ros keeps every sensor's.", first)
     if register:
@@ -35,6 +39,10 @@ def export_folder(output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], re
 def export_ros(
     output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], register: bool, floor: FloorSpace | None
 ) -> str:
+    """Writes the sets as ROS 2 messages, and returns a few words on what was written.
+
+    With `register`, depth is laid over color, without distortion or mirroring.
+    """
     if not register:
         sets = _warning_of_distortion(sets, "A viewer that ignores the distortion in camera_info, as Rerun does,")
         return f"{write_ros_bag(output, sets, floor)} frames as ROS 2 messages"
@@ -43,7 +51,10 @@ def export_ros(
     left_out = 0
 
     def prepared(sensor: str, view: FrameSet) -> FrameSet | None:
-        """A topic's camera must not change, so a sensor that has had color needs it from then on."""
+        """Returns one sensor's set registered, or None if it lacks an image that this needs.
+
+        A topic's camera must not change, so a sensor that has had color needs it from then on.
+        """
         nonlocal left_out
         if view.color is not None or (not sensor and Stream.COLOR in pipeline.streams):
             with_color.add(sensor)
@@ -59,13 +70,18 @@ def export_ros(
 
 
 def _check_depth(pipeline: Pipeline) -> None:
+    """Raises KinectVizError unless the source has depth to register."""
     if Stream.DEPTH not in pipeline.streams:
         raise KinectVizError(f"{pipeline.name} has no depth to register. Leave out --register.")
 
 
 def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameSet]:
-    """Open3D pairs two folders' files by their order, so a set has both or is left out."""
-    needed, kept, left_out = pipeline.streams & {Stream.DEPTH, Stream.COLOR}, 0, 0
+    """Yields the sets registered, and leaves out any that lacks one of the source's depth and color.
+
+    Open3D pairs the files of two folders by their order, so a set must have both.
+    """
+    needed = pipeline.streams & {Stream.DEPTH, Stream.COLOR}
+    kept = left_out = 0
     for frames in sets:
         if needed <= frames.parts.keys():
             kept += 1
@@ -79,6 +95,10 @@ def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameS
 
 
 def _warning_of_distortion(sets: Iterable[FrameSet], who: str) -> Iterator[FrameSet]:
+    """Yields the sets unchanged, and warns once if ignoring the lens's distortion would misplace points.
+
+    `who` begins the warning, and names the program that would ignore it.
+    """
     is_checked = False
     for frames in sets:
         if not is_checked and frames.depth is not None and frames.depth.millimeters.any():

@@ -1,4 +1,4 @@
-"""One export: what the user chose for it, and what every kind of file takes from the source."""
+"""Defines `Export`, which holds the options of one export and the data that every kind of file is made from."""
 
 import logging
 import re
@@ -31,6 +31,11 @@ _LONGER_THAN_LEGS = 2.0
 
 @dataclass
 class Export:
+    """One export of one source. The fields after `pipeline` are the flags of `kinectviz export`, by name.
+
+    A field is None if its flag was not given.
+    """
+
     pipeline: Pipeline
     output: Path
     start: float = 0.0
@@ -51,10 +56,12 @@ class Export:
 
     @cached_property
     def people(self) -> BodyTracks:
+        """The people in the part of the source that is exported."""
         return BodyTracks(self.pipeline.excerpt(self.start, self.seconds), bool(self.smooth))
 
     @cached_property
     def person(self) -> int:
+        """The id of the person whom --body names, or else of the likeliest subject."""
         return self.people.choose(self.body)
 
     @property
@@ -66,19 +73,23 @@ class Export:
 
     @property
     def is_processed(self) -> bool:
+        """Whether the joints are to be filled, filtered or resampled."""
         return (self.fill_gaps, self.lowpass, self.resample) != (None, None, None)
 
     @property
     def first_ns(self) -> int:
+        """The stamp of the first exported set."""
         return int(self.people.excerpt.times_ns[0])
 
     def require(self, stream: Stream) -> None:
+        """Raises KinectVizError unless the source has this stream."""
         if stream not in self.pipeline.streams:
             has = ", ".join(each for each in Stream if each in self.pipeline.streams)
             advice = " To estimate them from color, add --skeletons model." if stream is Stream.BODIES else ""
             raise KinectVizError(f"{self.pipeline.name} has no {stream} to export. It has: {has}.{advice}")
 
     def sets(self) -> Iterator[FrameSet]:
+        """Returns the sets to export, in order and with progress reported. They are smoothed if that was asked."""
         excerpt = self.people.excerpt
         if count := len(excerpt.unpaired):
             log.info("%d body frames have no %s frame, and are exported too.", count, excerpt.index.anchor)
@@ -87,7 +98,9 @@ class Export:
 
     @cached_property
     def floor(self) -> FloorSpace | None:
-        """For a person's motion, which always has one unless it is in camera space."""
+        """The floor under the person's motion, guessed if need be. It is None only for an export in
+        camera space.
+        """
         if self.space == "camera":
             return None
         if self.people.floor is not None:
@@ -104,6 +117,7 @@ class Export:
         return FloorSpace(np.array([0, 1, 0, height]), origin, is_assumed=True)
 
     def processed(self, motion: Motion, through: float | None = None) -> Motion:
+        """Returns the motion filled, filtered and resampled as asked. `through` is as in `Motion.resample`."""
         if self.fill_gaps is not None:
             motion = motion.fill_gaps(self.fill_gaps)
         if self.lowpass is not None:
@@ -114,17 +128,21 @@ class Export:
 
     @cached_property
     def entrance_ns(self) -> int:
-        """When the person is first seen, which is a motion file's time 0."""
+        """The stamp at which the person is first seen, which is a motion file's time 0."""
         table = self.people.table
         return int(table.stamps[table.frames[self.people.rows(self.person)[0]]])
 
     def motion_from_entrance(self) -> Motion:
+        """Returns the person's processed motion for a motion file, from their first frame to their last."""
         motion = self.processed(self.people.motion(self.person, self.floor, self.entrance_ns))
         return _facing_x(motion) if self.space == "opensim" else motion
 
     @cached_property
     def timeline_zero_ns(self) -> int:
-        """Of reports and summaries, which count as the viewer and --start do."""
+        """The stamp that is time 0 in reports and summaries.
+
+        That is the source's first set, as in the viewer and for --start, unless --time-from-zero is given.
+        """
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 
     def motion_on_timeline(self, id: int) -> Motion:
@@ -139,7 +157,8 @@ class Export:
         if self.zero_angles is None:
             return motion
         try:
-            people, zero_ns = self._untrimmed, self.people.excerpt.index.time_of(0)
+            people = self._untrimmed
+            zero_ns = self.people.excerpt.index.time_of(0)
             whole = self.processed(people.motion(people.choose(motion.body), zero_ns=zero_ns, whole=True))
             if times := re.fullmatch(r"(\d*\.?\d+), ?(\d*\.?\d+)", self.zero_angles):
                 return motion.zeroed(whole.during(float(times[1]), float(times[2])))
@@ -153,6 +172,7 @@ class Export:
 
     @cached_property
     def _untrimmed(self) -> BodyTracks:
+        """The people in the whole source, whatever --start and --seconds say."""
         is_whole = not self.start and self.seconds is None
         return self.people if is_whole else BodyTracks(self.pipeline.excerpt(), bool(self.smooth))
 
@@ -163,10 +183,13 @@ class Export:
         floor: FloorSpace | None = None,
         body: int | None = None,
     ) -> ExportRecord:
-        provenance, is_stored = self.pipeline.provider.provenance, self.pipeline.index is not None
+        """Returns the record of how this export was made. `zero_ns` is the stamp that the file calls time 0."""
+        provenance = self.pipeline.provenance
+        if self.smooth:
+            processing = ("smoothed as in the viewer (One Euro filter, which lags)", *processing)
         return ExportRecord(
             written_by=f"kinectviz {__version__}",
-            source=Path(self.pipeline.name).resolve().name if self.pipeline.playback else self.pipeline.name,
+            source=self.pipeline.short_name,
             simulated=provenance.simulated,
             bodies_from=provenance.bodies_from,
             body=None if body is None else str(body),
@@ -175,16 +198,15 @@ class Export:
             start_s=self.start,
             seconds=self.seconds,
             time_zero_s=zero_ns / SECOND,
-            processing=("smoothed as in the viewer (One Euro filter, which lags)",) * bool(self.smooth)
-            + processing,
+            processing=processing,
             metadata=dict(provenance.metadata),
-            markers=self.people.markers(zero_ns) if is_stored else (),
+            markers=self.people.markers(zero_ns) if self.pipeline.has_random_access else (),
             assumed=assumed_with(floor, provenance.assumed),
         )
 
 
 def _facing_x(motion: Motion) -> Motion:
-    """Turned about the floor's origin, so that at first the person faces +X and has +Z on their right."""
+    """Returns the motion turned about the floor's origin, so that the person at first faces +X, with +Z right."""
     across = motion.positions[:, Joint.HIP_RIGHT] - motion.positions[:, Joint.HIP_LEFT]
     if not len(across := across[~np.isnan(across[:, 0])][:_FACING_FRAMES]):
         raise KinectVizError(f"Body {motion.body} has no hips to show which way they face. Use --space floor.")

@@ -1,4 +1,4 @@
-"""The table of exports."""
+"""Lists the kinds of file that `kinectviz export` writes, in EXPORTS, with the function that writes each."""
 
 import logging
 from collections.abc import Callable
@@ -29,33 +29,39 @@ from kinectviz.util.scratch import only_copy
 log = logging.getLogger(__name__)
 
 FOLDER = "a folder"
+"""The key in EXPORTS for a folder of images. Every other key is a file's suffix."""
 
 Written = tuple[str, ExportRecord]
-"""What was written, in a few words, and how."""
+"""What an export's function returns: a few words on what it wrote, and the record of how."""
 
 _GAPS_NAMED = 5
 _EVEN_WITHIN = 0.25
-"""Of a period: stamps this near to a fixed rate are taken to be on it."""
+"""The share of a period within which stamps are taken to be on a fixed rate."""
 
 
 def export(job: Export, kind: "ExportKind") -> str:
-    with only_copy(job.pipeline.index is None):  # a live source cannot be exported again
+    """Writes the export, and its record beside it where one is due. Returns a few words on what was written."""
+    with only_copy(not job.pipeline.has_random_access):  # a live source cannot be exported again
         written, record = kind.write(job)
     if record.bodies_from == "model" and Stream.BODIES in job.pipeline.streams:
         guess = "" if Stream.DEPTH in job.pipeline.streams else " Without depth, their distance is a guess."
         log.info("A pose model estimated the bodies of %s. No sensor tracked them.%s", job.pipeline.name, guess)
     is_plain = not (record.metadata or record.markers or record.processing or job.angles or job.time_from_zero)
-    has_news = not is_plain or record.assumed or record.bodies_from == "model" or has_record(job.output)
-    if kind.record == "beside" or (kind.record == "beside, if it has news" and has_news):
+    is_needed = not is_plain or record.assumed or record.bodies_from == "model" or has_record(job.output)
+    if kind.record == "beside" or (kind.record == "beside, if needed" and is_needed):
         record.write_beside(job.output)
     return written
 
 
 def _animation(job: Export) -> tuple[Animation, float, ExportRecord]:
-    """With its rate. Unless they are processed, frames that were lost take no memory."""
+    """Returns the person's animation, its frame rate and its record.
+
+    Unless the joints are processed, frames that were lost take no memory.
+    """
     job.require(Stream.BODIES)
     stamps, positions = job.people.sightings(job.person, job.floor)
-    rate, steps = SECOND / period_of(stamps), job.people.persons[job.person].joining
+    rate = SECOND / period_of(stamps)
+    steps = job.people.persons[job.person].joining
     if job.is_processed:
         motion = job.motion_from_entrance()
         stamps = job.entrance_ns + np.rint(motion.time * SECOND).astype(np.int64)
@@ -68,6 +74,7 @@ def _animation(job: Export) -> tuple[Animation, float, ExportRecord]:
 
 
 def _report_gaps(stamps: Timestamps, body_id: int) -> None:
+    """Warns of the frames that lack the person, which an animation fills by straight lines."""
     if gaps := gaps_in(stamps):
         longest = sorted(sorted(gaps, key=lambda gap: -gap[1])[:_GAPS_NAMED])
         named = ", ".join(f"{missing} after {(stamps[at] - stamps[0]) / SECOND:.2f} s" for at, missing in longest)
@@ -82,7 +89,7 @@ def _report_gaps(stamps: Timestamps, body_id: int) -> None:
 
 
 def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
-    """At a fixed rate, which is given too."""
+    """Returns the person's (T, 25, 3) positions at a fixed rate, that rate, and their record."""
     job.require(Stream.BODIES)
     motion = job.motion_from_entrance()
     whole_rate = round(motion.rate) or motion.rate
@@ -95,29 +102,34 @@ def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
 
 
 def _bvh(job: Export) -> Written:
+    """Writes the person's animation as a BVH file."""
     animation, rate, record = _animation(job)
     return f"{write_bvh(job.output, animation, rate)} frames of body {job.person}", record
 
 
 def _glb(job: Export) -> Written:
+    """Writes the person's animation as a binary glTF file."""
     animation, _, record = _animation(job)
     write_glb(job.output, animation, record)
     return f"{len(animation.time)} frames of body {job.person}", record
 
 
 def _trc(job: Export) -> Written:
+    """Writes the person's joints as the markers of a TRC file."""
     positions, rate, record = _points(job)
     write_trc(job.output, positions, rate)
     return f"{len(positions)} frames of body {job.person}", record
 
 
 def _c3d(job: Export) -> Written:
+    """Writes the person's joints as the markers of a C3D file."""
     positions, rate, record = _points(job)
     write_c3d(job.output, positions, rate, record)
     return f"{len(positions)} frames of body {job.person}", record
 
 
 def _report(job: Export) -> Written:
+    """Writes the HTML report on the person."""
     job.require(Stream.BODIES)
     motion = job.motion_on_timeline(job.person)
     record = job.record(job.timeline_zero_ns, motion.processing, job.floor, job.person)
@@ -127,9 +139,12 @@ def _report(job: Export) -> Written:
 
 
 def _cloud(job: Export) -> Written:
+    """Writes one frame's points as a PLY file."""
     job.require(Stream.DEPTH)
-    pipeline, number, is_level = job.pipeline, job.frame or 0, job.space == "floor"
-    if (index := pipeline.index) is None:
+    pipeline = job.pipeline
+    number = job.frame or 0
+    is_level = job.space == "floor"
+    if not pipeline.has_random_access:
         if (frames := next(islice(pipeline.sets(job.start, job.seconds), number, None), None)) is None:
             raise KinectVizError(f"{pipeline.name} ended before --frame {number}.")
         try:
@@ -137,22 +152,26 @@ def _cloud(job: Export) -> Written:
         except NoFloorError as error:
             raise KinectVizError(f"{error} Use --space camera.") from None
     else:
+        index = pipeline.stored()
         span = index.span(job.start, job.seconds)
         numbers = span if job.seconds else index.numbers[span.start :]
         if number >= len(numbers):
             last = len(numbers) - 1
             raise KinectVizError(f"--frame {number} is past the end of {pipeline.name}. Choose from 0 to {last}.")
-        frames, floor = index.load(numbers[number]), job.people.required_floor() if is_level else None
+        frames = index.load(numbers[number])
+        floor = job.people.required_floor() if is_level else None
     return f"{write_ply(job.output, frames, floor)} points", job.record(frames.time_ns, floor=floor)
 
 
 def _folder(job: Export) -> Written:
+    """Writes the sets' images into a folder."""
     from kinectviz.export.images import export_folder
 
     return export_folder(job.output, job.pipeline, job.sets(), bool(job.register)), job.record()
 
 
 def _ros_bag(job: Export) -> Written:
+    """Writes the sets as ROS 2 messages in an .mcap file."""
     from kinectviz.export.images import export_ros
 
     floor = job.people.required_floor() if job.space == "floor" else None
@@ -161,11 +180,18 @@ def _ros_bag(job: Export) -> Written:
 
 @dataclass(frozen=True)
 class ExportKind:
+    """One kind of export: the function that writes it, and the options and spaces that apply to it."""
+
     write: Callable[[Export], Written]
     options: tuple[str, ...]
+    """The names of the flags that apply. Any other export flag is refused."""
     spaces: tuple[str, ...]
-    """The default first."""
-    record: Literal["inside", "beside", "beside, if it has news"] = "beside, if it has news"
+    """The values that --space may have, with the default first."""
+    record: Literal["inside", "beside", "beside, if needed"] = "beside, if needed"
+    """Where the `ExportRecord` goes: inside the file, or beside it.
+
+    With "beside, if needed", it is written only if it says more than the file does, or replaces an older one.
+    """
 
 
 _MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero", "summary")

@@ -1,4 +1,4 @@
-"""The summary of a study: one row for each take, and one for each of its stretches."""
+"""Writes the summary of a study as CSV: one row for each take, and one for each marked interval in it."""
 
 from collections.abc import Sequence
 from math import isnan, nan
@@ -23,36 +23,38 @@ _PER_ANGLE = (
 _FLOOR = ("sensor_height_m", "sensor_tilt_deg", "sensor_roll_deg", "floor")
 _AFTER_METADATA = (
     *("body_id", "start_s", "end_s", "seen_share", *_GAIT, "step_times_s", *_RISES),
-    *(f"{angle}_{figure}" for angle in ANGLES for figure in _PER_ANGLE),
+    *(f"{angle}_{column}" for angle in ANGLES for column in _PER_ANGLE),
     *(*_FLOOR, "assumed", "left_out", "bodies_from", "processing", "error"),
 )
 _MOST_TIMES = 3000
-"""A spreadsheet's cell holds 32,767 characters."""
+"""The most times that one cell lists, since a spreadsheet's cell holds 32,767 characters."""
 
 
-def summary_row(take: str, record: ExportRecord, figures: Statistics, floor: FloorSpace | None) -> Row:
+def summary_row(take: str, record: ExportRecord, statistics: Statistics, floor: FloorSpace | None) -> Row:
+    """Returns the cells of one row by column name: the statistics of one person in a take or an interval."""
     row: Row = {
         "take": take,
-        "stretch": figures.label or "",
+        "stretch": statistics.label or "",
         **{f"meta_{key}": value for key, value in record.metadata.items()},
         "body_id": record.body or "",
-        "start_s": figures.start,
-        "end_s": figures.end,
-        "seen_share": figures.seen_share,
+        "start_s": statistics.start,
+        "end_s": statistics.end,
+        "seen_share": statistics.seen_share,
         "assumed": " ".join(f"{what}: {why}" for what, why in record.assumed.items()),
-        "left_out": " ".join(figures.left_out),
+        "left_out": " ".join(statistics.left_out),
         "bodies_from": record.bodies_from,
         "processing": "; ".join(record.processing),
     }
     if floor is not None:
         row |= zip(_FLOOR, (*floor.sensor, floor.origin), strict=True)
-    if figures.gait is not None:
-        row |= {column: getattr(figures.gait, name) for column, name in _GAIT.items()}
-        row["step_times_s"], rises = _times(figures.gait.step_times), figures.rises
+    if statistics.gait is not None:
+        row |= {column: getattr(statistics.gait, name) for column, name in _GAIT.items()}
+        row["step_times_s"] = _times(statistics.gait.step_times)
+        rises = statistics.rises
         mean = fmean(rise.seconds for rise in rises) if rises else nan
         times = _times([rise.start for rise in rises]), _times([rise.end for rise in rises])
-        row |= zip(_RISES, (len(rises), mean, figures.rising_seconds, *times), strict=True)
-    for angle, own in figures.angles.items():
+        row |= zip(_RISES, (len(rises), mean, statistics.rising_seconds, *times), strict=True)
+    for angle, own in statistics.angles.items():
         values: tuple[str | float, ...] = (
             *(own.least, own.most, own.most - own.least, len(own.repetitions), own.inferred_share),
             *(own.left_out_share, _times([each.peak for each in own.repetitions]), own.offset),
@@ -62,10 +64,13 @@ def summary_row(take: str, record: ExportRecord, figures: Statistics, floor: Flo
 
 
 def _times(times: Sequence[float]) -> str:
-    return " ".join(f"{time:z.2f}" for time in times[:_MOST_TIMES]) + " ..." * (len(times) > _MOST_TIMES)
+    """Returns times as one cell, which ends in "..." if there are too many to list."""
+    listed = " ".join(f"{time:z.2f}" for time in times[:_MOST_TIMES])
+    return f"{listed} ..." if len(times) > _MOST_TIMES else listed
 
 
 def write_summary(path: Path, rows: Sequence[Row]) -> None:
+    """Writes the rows as a CSV file, with a column for every metadata key that any of them has."""
     keys = dict.fromkeys(name for row in rows for name in row if name.startswith("meta_"))
     columns = ["take", "stretch", *keys, *_AFTER_METADATA]
     lines: list[Sequence[str | float]] = [columns, *([row.get(name, "") for name in columns] for row in rows)]
@@ -76,4 +81,7 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
 
 
 def _cell(value: str | float) -> str:
-    return csv_cell(value) if isinstance(value, str) else "" if isnan(value) else str(round(value, 3))
+    """Returns a value as a CSV cell. Text is made safe for spreadsheets, and NaN is empty."""
+    if isinstance(value, str):
+        return csv_cell(value)
+    return "" if isnan(value) else str(round(value, 3))

@@ -1,4 +1,4 @@
-"""The rows of an exported table: each body as it was seen, or each person's motion after processing."""
+"""Exports joints as a CSV table: each body as it was seen, or each person's motion after processing."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -27,16 +27,20 @@ _PIECE_FRAMES, _STREAMED_FRAMES = 2048, 128
 
 
 def export_table(job: Export) -> tuple[str, ExportRecord]:
+    """Writes the table a piece at a time. Returns a few words on what was written, and the export's record."""
     job.require(Stream.BODIES)
-    people, body = job.people, None if job.body is None else job.person
+    people = job.people
+    body = None if job.body is None else job.person
     floor = people.required_floor() if job.space == "floor" else None
     if job.is_processed and people.persons:
         table, clock, steps = _processed(job, list(people.persons) if body is None else [body])
         pieces = _pieces_of(table)
     else:
-        clock, steps, pieces = people.excerpt.times_ns, (), _seen(job, body)
+        clock = people.excerpt.times_ns
+        steps = ()
+        pieces = _unprocessed(job, body)
     labels = label_cells(markers, clock) if (markers := people.markers()) else {}
-    if job.pipeline.provider.provenance.bodies_from == "model":
+    if job.pipeline.provenance.bodies_from == "model":
         labels["bodies_from"] = np.full(len(clock), "model", object)
     zero_ns = job.first_ns if job.time_from_zero else 0
 
@@ -48,11 +52,12 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
             steps += zeroed.processing
 
     def finished(piece: BodyTable) -> tuple[BodyTable, Timestamps, Extras]:
+        """Returns a piece in the export's space and time, with its frames' numbers and its extra columns."""
         numbers = np.searchsorted(clock, piece.stamps)
         extras = (_angles_of(piece, people.floor, offsets) if job.angles else {}) | {
             name: cells[numbers[piece.frames]] for name, cells in labels.items()
         }
-        piece = _on(floor, piece) if floor else _without_impossible_floors(piece)
+        piece = _in_floor_space(floor, piece) if floor else _without_impossible_floors(piece)
         return replace(piece, stamps=piece.stamps - zero_ns), numbers, extras
 
     angles = [f"{name}_{ending}" for ending in ("deg", "inferred") for name in ANGLES] if job.angles else []
@@ -63,7 +68,8 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
     return f"{rows} rows", replace(record, zero_deg={str(id): own for id, own in offsets.items()})
 
 
-def _seen(job: Export, body: int | None) -> Iterator[BodyTable]:
+def _unprocessed(job: Export, body: int | None) -> Iterator[BodyTable]:
+    """Yields the bodies as they were seen, a piece at a time: everybody's, or only those of one person."""
     people = job.people
     if body is not None:
         table, own = people.table, people.is_own(body)
@@ -77,6 +83,7 @@ def _seen(job: Export, body: int | None) -> Iterator[BodyTable]:
 
 
 def _pieces_of(table: BodyTable) -> Iterator[BodyTable]:
+    """Yields a table in pieces of a bounded size, and reports the progress."""
     with Progress("Exporting", count := len(table.stamps)) as progress:
         for first in range(0, count, _PIECE_FRAMES):
             places = np.arange(first, min(first + _PIECE_FRAMES, count))
@@ -85,9 +92,16 @@ def _pieces_of(table: BodyTable) -> Iterator[BodyTable]:
 
 
 def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tuple[str, ...]]:
-    """Everybody on one clock, with ticks for lost frames too. What has no filter is the nearest frame's."""
+    """Returns these people's processed joints as one table, the stamps of its frames, and the processing steps.
+
+    Everybody is on one clock, which has ticks for lost frames too. Values that cannot be filtered, such as hand
+    states, are the nearest frame's.
+    """
     people, source = job.people, job.people.table
-    zero_ns, parts, stamps, steps = int(source.stamps[0]), list[np.ndarray](), [], list[str]()
+    zero_ns = int(source.stamps[0])
+    parts: list[np.ndarray] = []
+    stamps = []
+    steps: list[str] = []
     for id in ids:
         motion = people.motion(id, zero_ns=zero_ns)
         reach_ns = round(0.6 * SECOND / motion.rate)
@@ -97,7 +111,8 @@ def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tupl
         stamps.append(zero_ns + np.rint(motion.time * SECOND).astype(np.int64))
         own = people.rows(id)
         near = nearest(source.stamps[source.frames[own]], stamps[-1], reach_ns)
-        rows, has_frame = np.zeros(len(motion), ROW), near != UNPAIRED
+        has_frame = near != UNPAIRED
+        rows = np.zeros(len(motion), ROW)
         rows["positions"], rows["tracking"], rows["index"] = motion.positions, motion.tracking, BACKGROUND
         for name in ("orientations", "hands", "confident", "index"):
             rows[name][has_frame] = source.rows[name][own[near[has_frame]]]
@@ -117,6 +132,7 @@ def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tupl
 def _angles_of(
     table: BodyTable, floor: FloorSpace | None, offsets: Mapping[int, Mapping[str, float]]
 ) -> dict[str, np.ndarray]:
+    """Returns the table's angle columns by name, less each body's offsets from zeroing."""
     tracking = table.rows["tracking"]
     positions = known_positions(table.rows["positions"], tracking).astype(np.float64)
     degrees, states = measure(positions, tracking, np.array([0.0, 1, 0]) if floor is None else floor.plane[:3])
@@ -133,10 +149,9 @@ def _without_impossible_floors(table: BodyTable) -> BodyTable:
     return replace(table, floors=np.where(holds_the_sensor(table.floors)[:, None], table.floors, NO_FLOOR))
 
 
-def _on(floor: FloorSpace, table: BodyTable) -> BodyTable:
+def _in_floor_space(floor: FloorSpace, table: BodyTable) -> BodyTable:
+    """Returns the table moved into this floor's space."""
     rows = table.rows.copy()
-    rows["positions"], rows["orientations"] = (
-        floor.points(rows["positions"]),
-        floor.orientations(rows["orientations"]),
-    )
+    rows["positions"] = floor.points(rows["positions"])
+    rows["orientations"] = floor.orientations(rows["orientations"])
     return replace(table, rows=rows, floors=np.tile(np.array([0, 1, 0, 0], np.float32), (len(table.stamps), 1)))

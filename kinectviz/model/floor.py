@@ -102,9 +102,7 @@ class FloorSpace:
 
 
 class _Footsteps:
-    """Keeps an even sample of the bodies with feet in a run of sets, to test or estimate the floor they
-    stand on.
-    """
+    """Keeps an even sample of the bodies with feet in a run of sets, to test or estimate their floor."""
 
     def __init__(self, sets: Iterable[FrameSet] = ()) -> None:
         self.count = 0

@@ -123,9 +123,7 @@ def _area_of(points: F32Array, frames: FrameSet) -> float:
 
 
 def _pixels_of(body: Body, frames: FrameSet, points: F32Array) -> Mask:
-    """Returns the (H, W) mask of a body's pixels: from the body index if there is one, else those near
-    its bones.
-    """
+    """Returns the (H, W) mask of a body's pixels: by the body index if there is one, or else by its bones."""
     if body.index is not None and frames.body_index is not None and frames.body_index.shape == points.shape[:2]:
         return np.asarray((frames.body_index == body.index) & ~np.isnan(points[..., 2]))
     joints = known_positions(body.positions, body.tracking)

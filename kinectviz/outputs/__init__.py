@@ -1,1 +1,1 @@
-"""Where frame sets go while they play, other than the screen."""
+"""Sends what is playing to places other than the screen: bodies over OSC, and the picture as video."""

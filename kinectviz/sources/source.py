@@ -1,4 +1,4 @@
-"""`kinectviz.open`, and what it returns."""
+"""Defines `kinectviz.open`, and the `Source` that it returns."""
 
 import operator
 import os
@@ -26,7 +26,10 @@ _LONGER_THAN_ANY_TAKE = 1e10
 
 
 class WrongUseError(KinectVizError, TypeError):
-    """A TypeError too, which is how `list` and its like learn that a source has no length."""
+    """Raised when a source is used in a way that it does not support.
+
+    It is a TypeError too, which is how `list` and its like learn that a source has no length.
+    """
 
 
 def open_source(
@@ -35,10 +38,10 @@ def open_source(
     config: str | os.PathLike[str] | None = None,
     **options: Unpack[OpenArguments],
 ) -> "Source":
-    """Open a sensor by its name, "demo", a file, a folder or a stream URL.
+    """Opens a sensor by its name, "demo", a file, a folder or a stream URL, and returns it as a `Source`.
 
-    The options are the source and tracking flags, as in `depth_scale=5000`; they win over a `config` file's.
-    A live source is returned once its first frame has come.
+    The options are the source and tracking flags, as in `depth_scale=5000`, and win over a `config` file's. A live
+    source is returned once its first frame has come.
     """
     if not isinstance(source, str | os.PathLike):
         raise WrongUseError(f"A source is a name or a path, such as 'demo' or 'take.mcap', not {source!r}.")
@@ -48,56 +51,71 @@ def open_source(
 
 
 class Source:
-    """Frame sets to loop over. A file also has `len(source)`, `source[n]` and slices, which are sources too."""
+    """The frame sets of an open sensor, file or stream, to loop over. `kinectviz.open` returns one.
+
+    A file also has `len(source)`, `source[n]` and slices, which are sources too.
+    """
 
     def __init__(self, pipeline: Pipeline, part: range | None = None) -> None:
         self._pipeline = pipeline
         self._part = part
-        """The numbers of a slice's sets."""
+        """The numbers of a slice's sets, or None for the whole source."""
 
     @property
     def name(self) -> str:
+        """The source's path or name, with any password hidden."""
         return self._pipeline.name
 
     @property
     def streams(self) -> frozenset[Stream]:
+        """The streams that the source gives, such as "depth" and "bodies"."""
         return self._pipeline.streams
 
     @property
     def simulated(self) -> bool:
-        return self._pipeline.provider.simulated
+        """Whether the frames come from the demo, and not from a real sensor."""
+        return self._pipeline.simulated
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What was assumed or inferred while opening it."""
-        return tuple(map(worded, self._pipeline.provider.notes))
+        """Sentences that say what was assumed or inferred while the source was opened."""
+        return tuple(map(worded, self._pipeline.notes))
 
     @property
     def metadata(self) -> dict[str, str]:
-        return dict(self._pipeline.provider.provenance.metadata)
+        """The keys and values that were stored with the take, as a new dict."""
+        return dict(self._pipeline.provenance.metadata)
 
     @property
     def markers(self) -> tuple[Marker, ...]:
-        markers, part = self._pipeline.provider.provenance.markers, self._part
-        if not part:
-            return markers if part is None else ()
-        index, (first, last) = self._pipeline.stored(), sorted((part[0], part[-1]))
+        """The labeled instants and intervals of the take. A slice has those that lie within it."""
+        markers = self._pipeline.provenance.markers
+        if self._part is None:
+            return markers
+        if not self._part:
+            return ()
+        index = self._pipeline.stored()
+        first, last = sorted((self._part[0], self._part[-1]))
         return markers_during(markers, index.time_of(first), index.time_of(last), index.period_ns)
 
     def clip(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
-        """The sets from `start` seconds after the first, for `seconds` or to the end."""
-        start, seconds = _seconds(start, "start"), None if seconds is None else _seconds(seconds, "seconds")
+        """Returns an iterator over the sets from `start` seconds after the first, for `seconds` or to the end."""
+        start = _seconds(start, "start")
+        seconds = None if seconds is None else _seconds(seconds, "seconds")
         if self._part is None:
             return self._pipeline.sets(start, seconds)
         return iter(Source(self._pipeline, self._clipped(self._part, start, seconds)))
 
     def close(self) -> None:
-        """A slice closes with the source that it is a part of."""
+        """Stops the source, and releases its device or files.
+
+        Closing a slice does nothing: a slice closes with the source that it is a part of.
+        """
         if self._part is None:
             self._pipeline.close()
 
     def __iter__(self) -> Iterator[FrameSet]:
-        if self._pipeline.index is None:
+        if not self._pipeline.has_random_access:
             return self._pipeline.sets()
         numbers = self._numbers()
         is_a_run = numbers and numbers.step == 1
@@ -147,12 +165,15 @@ class Source:
         return self._part is None and self._pipeline.stored().is_endless
 
     def _numbers(self) -> range:
-        if self._pipeline.index is None:
+        """Returns the numbers of this source's sets. Raises WrongUseError for a live source, which has none."""
+        if not self._pipeline.has_random_access:
             raise WrongUseError(f"{self.name} is live, so it has no length or numbered sets. Loop over it.")
-        return self._pipeline.index.numbers if self._part is None else self._part
+        return self._pipeline.stored().numbers if self._part is None else self._part
 
     def _clipped(self, part: range, start: float, seconds: float | None) -> range:
-        index, rising = self._pipeline.stored(), part if part.step > 0 else part[::-1]
+        """Returns the numbers of a slice's sets from `start` seconds after its earliest, for `seconds`."""
+        index = self._pipeline.stored()
+        rising = part if part.step > 0 else part[::-1]
         if not part:
             return part
         begin = (index.time_of(rising[0]) - index.time_of(0)) / SECOND + start
@@ -162,19 +183,25 @@ class Source:
 
 
 def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
-    """For the viewer, which must leave the source open. None for a slice that is no plain run of a file."""
+    """Returns a pipeline through which the viewer can play the source, and whose closing leaves it open.
+
+    Returns None for a slice that is not a run of consecutive sets of a file.
+    """
     pipeline, part = source._pipeline, source._part
-    if part is not None and not (part and part.step == 1 and pipeline.playback):
+    if part is not None and not (part and part.step == 1 and pipeline.transport.can_seek):
         return None
     lent = pipeline.lend()
     lent.tracking.update(tracking.given())
-    if lent.playback is not None and part is not None:
-        lent.playback.loop_range = part
+    if part is not None:
+        lent.transport.loop_range = part
     return lent
 
 
 def excerpt_of(source: Source) -> Excerpt | None:
-    """For reading its bodies all at once. None for a slice that is no plain run of sets."""
+    """Returns the source as an excerpt, through which its bodies can be read all at once.
+
+    Returns None for a slice that is not a run of consecutive sets.
+    """
     pipeline, part = source._pipeline, source._part
     index = pipeline.stored()
     if part is None:
@@ -187,6 +214,7 @@ def excerpt_of(source: Source) -> Excerpt | None:
 
 
 def _seconds(value: object, name: str) -> float:
+    """Returns a caller's value as a finite number of seconds, or raises WrongUseError."""
     if not isinstance(value, Real) or isnan(value):
         raise WrongUseError(f"A clip's {name} must be a number of seconds, not {value!r}.")
     return min(max(float(value), -_LONGER_THAN_ANY_TAKE), _LONGER_THAN_ANY_TAKE)

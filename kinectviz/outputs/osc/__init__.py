@@ -1,1 +1,1 @@
-"""Bodies and events as OSC."""
+"""Sends bodies and events as OSC messages, in the dialects that other programs expect."""

@@ -1,4 +1,4 @@
-"""What each dialect says about a frame set. docs/osc.md lists the addresses."""
+"""Turns a frame set into the OSC messages of each dialect. docs/osc.md lists the addresses."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
@@ -13,15 +13,19 @@ from kinectviz.outputs.osc.vmc import Vmc
 
 
 class Dialect(Protocol):
-    def messages(self, frames: FrameSet) -> Iterator[Message]: ...
+    """A set of OSC addresses that some receiving program expects."""
+
+    def messages(self, frames: FrameSet) -> Iterator[Message]:
+        """Yields the messages for one set. Sets come in order, so a dialect may remember earlier ones."""
 
 
 def _sdk_name(member: Joint | Tracking | HandState) -> str:
+    """Returns a member's name as the Kinect SDK spells it, such as "HandLeft"."""
     return member.name.title().replace("_", "")
 
 
 class KinectV2:
-    """KinectV2-OSC's messages, with the sensor's own values, for the bodies that play."""
+    """The dialect of the KinectV2-OSC program. It sends the sensor's own values for the bodies that play."""
 
     _JOINTS = tuple(map(_sdk_name, Joint))
     _TRACKING = tuple(map(_sdk_name, Tracking))
@@ -36,10 +40,12 @@ class KinectV2:
                 yield from self._body(player.body)
 
     def _event(self, event: Event) -> Message:
+        """Returns the message for an event."""
         details = (word for word in (event.hand, event.direction) if word)
         return f"/events/{event.kind}", (event.slot + 1, str(event.id), *map(float, event.position), *details)
 
     def _body(self, body: Body) -> Iterator[Message]:
+        """Yields the messages for one body's joints and hands."""
         positions, states = np.nan_to_num(body.positions).tolist(), body.tracking.tolist()
         for joint in self._joints:
             yield (
@@ -54,13 +60,17 @@ class KinectV2:
 
 
 def _channel_name(joint: Joint) -> str:
+    """Returns a joint's name in TouchDesigner's Kinect CHOP, such as "hand_l"."""
     on_the_spine = {Joint.SPINE_BASE: "hip", Joint.SPINE_MID: "spine", Joint.SPINE_SHOULDER: "shoulder_c"}
     name = joint.name.lower().replace("_left", "_l").replace("_right", "_r").replace("hand_tip", "handtip")
     return on_the_spine.get(joint, name)
 
 
 class TouchDesigner:
-    """The Kinect CHOP's channels, smoothed, one float to an address. An event's channel is 1 for a frame."""
+    """The dialect that has the channels of TouchDesigner's Kinect CHOP: smoothed, and one float to an address.
+
+    An event's channel is 1 for one frame, and then 0.
+    """
 
     _JOINTS = tuple(map(_channel_name, Joint))
 
@@ -83,11 +93,13 @@ class TouchDesigner:
                         yield f"/p{player.slot + 1}/{self._JOINTS[joint]}:t{axis}", (value,)
 
     def _status(self, slot: int, id: int, left: HandState, right: HandState) -> Iterator[Message]:
+        """Yields the messages for a slot's id and for whether its hands are closed."""
         yield f"/p{slot + 1}/id", (float(id),)
         yield f"/p{slot + 1}/hand_l_closed", (float(left == HandState.CLOSED),)
         yield f"/p{slot + 1}/hand_r_closed", (float(right == HandState.CLOSED),)
 
     def _pulse(self, event: Event) -> str:
+        """Returns the address of the channel that an event raises."""
         hand = f"hand_{event.hand[0]}_" if event.hand else ""
         return f"/p{event.slot + 1}/{hand}{event.kind}{f'_{event.direction}' if event.direction else ''}"
 
@@ -98,3 +110,4 @@ DIALECTS: dict[str, Callable[[Sequence[Joint]], Dialect]] = {
     "players": Players,
     "vmc": Vmc,
 }
+"""By its name, the class of each dialect. It is made with the joints to send."""

@@ -1,4 +1,4 @@
-"""kinectviz's own addresses, by player number: a dialect, and the extras that any dialect can carry."""
+"""Makes the OSC messages with kinectviz's own addresses: the `players` dialect, and the extras for any dialect."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
@@ -9,12 +9,16 @@ from kinectviz.model.bodies import JOINT_NAMES, Joint
 from kinectviz.model.frame_set import FrameSet
 
 Message = tuple[str, tuple[float | int | str, ...]]
+"""An OSC address and its arguments."""
 Placing = Callable[[FrameSet, F32Array], F64Array]
-"""From (N, 3) in camera space to (N, 2) fractions of a picture, from its top left; NaN for what has no place."""
+"""A function from (N, 3) points in camera space to (N, 2) fractions of a picture, from its top left.
+
+It gives NaN for a point that has no place in the picture.
+"""
 
 
 class Players:
-    """Smoothed joints, hands and events."""
+    """The dialect that sends smoothed joints, hands and events by player number."""
 
     def __init__(self, joints: Sequence[Joint]) -> None:
         self._joints = joints
@@ -32,6 +36,7 @@ class Players:
 
 
 def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:
+    """Returns where points lie in the depth image, as fractions of its size. This is the default `Placing`."""
     lens = frames.calibration.depth
     return np.asarray((frames.calibration.project_to_depth(points) + 0.5) / (lens.width, lens.height))
 
@@ -39,6 +44,9 @@ def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:
 def joint_extras(
     frames: FrameSet, extras: Collection[str], joints: Sequence[Joint], placing: Placing
 ) -> Iterator[Message]:
+    """Yields the messages of the extras that were asked for: each joint's velocity, and its place in
+    the picture.
+    """
     for player in frames.players:
         if "velocity" in extras:
             yield from _per_joint(player.slot, "velocity", player.velocities, player.tracking, joints)
@@ -52,6 +60,7 @@ def joint_extras(
 def _per_joint(
     slot: int, what: str, rows: F32Array | F64Array, is_known: np.ndarray, joints: Sequence[Joint]
 ) -> Iterator[Message]:
+    """Returns a message for each known joint of one player, with that joint's row as its arguments."""
     values = rows.tolist()
     return (
         (f"/players/{slot + 1}/{JOINT_NAMES[each]}/{what}", tuple(values[each]))

@@ -6,55 +6,64 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Event, EventKind, Player
 
 _FORGOTTEN_SECONDS = 0.6
-"""Longer than a tracker keeps a slot for someone who is missing."""
+"""How long a missing player stays entered. It is longer than a tracker keeps a missing person's slot."""
 
 
 class Roster:
+    """Remembers which players the receiver has been told of, and adds the enters and leaves that it lacks."""
+
     def __init__(self) -> None:
         self._leaves: dict[int, Event] = {}
         """For each slot that the receiver takes to be filled, the leave that would be true of its last sighting."""
 
     def __copy__(self) -> "Roster":
-        twin = Roster()
-        twin._leaves = dict(self._leaves)
-        return twin
+        copied = Roster()
+        copied._leaves = dict(self._leaves)
+        return copied
 
     def __len__(self) -> int:
         return len(self._leaves)
 
     def completed(self, frames: FrameSet) -> FrameSet:
-        """The set, with the enters and leaves that the receiver would otherwise miss."""
+        """Returns the set with the enters and leaves that the receiver would otherwise miss."""
         events: list[Event] = []
         for event in frames.events:
-            events += self._hear(event)
+            events += self._events_for(event)
         for player in frames.players:
             sighting = Event(EventKind.ENTER, frames.time, player.slot, player.id, _place_of(player))
-            events += self._seat(sighting)
+            events += self._note_sighting(sighting)
         for slot, leave in list(self._leaves.items()):
             if not 0 <= frames.time - leave.time <= _FORGOTTEN_SECONDS:
                 events.append(self._leaves.pop(slot))
         return replace(frames, events=tuple(events))
 
     def dismiss(self) -> tuple[Event, ...]:
-        """A leave for everyone who is still there."""
+        """Returns a leave for everyone who is still there, and forgets them."""
         leaves, self._leaves = self._leaves, {}
         return tuple(leaves.values())
 
-    def _hear(self, event: Event) -> list[Event]:
+    def _events_for(self, event: Event) -> list[Event]:
+        """Returns the events to send for one of the tracker's: with an enter first if the player is not
+        yet known.
+        """
         if event.kind is EventKind.LEAVE:
             known = self._leaves.pop(event.slot, None)
             return [event if known.id == event.id else known] if known else []
-        return self._seat(event) + ([] if event.kind is EventKind.ENTER else [event])
+        return self._note_sighting(event) + ([] if event.kind is EventKind.ENTER else [event])
 
-    def _seat(self, sighting: Event) -> list[Event]:
+    def _note_sighting(self, sighting: Event) -> list[Event]:
+        """Notes that a player was seen. Returns their enter if they are new, after a leave for the slot's
+        last one.
+        """
         enter = Event(EventKind.ENTER, sighting.time, sighting.slot, sighting.id, sighting.position)
-        known, self._leaves[enter.slot] = self._leaves.get(enter.slot), replace(enter, kind=EventKind.LEAVE)
+        known = self._leaves.get(enter.slot)
+        self._leaves[enter.slot] = replace(enter, kind=EventKind.LEAVE)
         if known is None:
             return [enter]
         return [] if known.id == enter.id else [known, enter]
 
 
 def _place_of(player: Player) -> tuple[float, float, float]:
-    """The first joint that it has, which is the base of the spine in a whole skeleton."""
+    """Returns the position of the player's first tracked joint, which in a whole skeleton is the spine's base."""
     x, y, z = player.positions[player.tracking.astype(bool).argmax()].tolist()
     return x, y, z

@@ -10,6 +10,10 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 
+from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
+from pythonosc.osc_message import OscMessage
+from pythonosc.osc_message_builder import OscMessageBuilder
+
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import NOMINAL_RATE
 from kinectviz.model.errors import KinectVizError
@@ -17,7 +21,6 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.players import Event
 from kinectviz.outputs.osc.dialects import DIALECTS
-from kinectviz.outputs.osc.packets import datagrams
 from kinectviz.outputs.osc.players import Message, Placing, joint_extras, on_depth_image
 from kinectviz.outputs.osc.roster import Roster
 from kinectviz.settings.osc import EXTRAS, OscOptions
@@ -28,6 +31,9 @@ from kinectviz.util.os_errors import os_reason
 
 log = logging.getLogger(__name__)
 
+MAX_BUNDLE_BYTES = 1400
+"""The size of the largest bundle, which fits one Ethernet packet."""
+_BUNDLE_HEADER, _SIZE_FIELD = 16, 4
 MAX_QUEUED_SETS = 64
 _MAX_CARRIED_EVENTS = 256
 _SEND_TIMEOUT_SECONDS = 0.05
@@ -36,6 +42,11 @@ _FRAME_SECONDS = 1 / NOMINAL_RATE
 
 
 class OscSender(Sink):
+    """A sink that sends each set's players and events to the address in `options`, without blocking the source.
+
+    `placing` finds where joints lie in the picture, for the `picture` extra.
+    """
+
     def __init__(self, options: OscOptions, placing: Placing = on_depth_image) -> None:
         if options.osc is None:
             raise KinectVizError("Say where to send with --osc HOST:PORT, as in --osc 127.0.0.1:12345.")
@@ -43,9 +54,9 @@ class OscSender(Sink):
             log.warning("--osc-joints has no effect here: VMC always sends the whole body.")
         self.address = options.osc.strip()
         self.sent = 0
-        """Frame sets whose messages went out. A set with nothing to say counts as neither sent nor dropped."""
+        """How many sets' messages went out. A set with nothing to say counts as neither sent nor dropped."""
         self.dropped = 0
-        """Frame sets lost to a full queue or a network error."""
+        """How many sets were lost to a full queue or a network error."""
         self._socket, self._destination = udp_socket(self.address, "--osc")
         if self._socket.family == socket.AF_INET:
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
@@ -53,10 +64,13 @@ class OscSender(Sink):
         self._joints = [Joint[name.upper()] for name in options.osc_joints or Joint.__members__]
         self._extras = options.osc_extras or (EXTRAS if options.osc_dialect == "players" else ())
         self._in_bundles = options.osc_bundles if options.is_given("osc_bundles") else options.osc_dialect == "vmc"
-        self._dialect, self._roster, self._placing = DIALECTS[options.osc_dialect](self._joints), Roster(), placing
-        self._heartbeats, self._heartbeat_at = 0, 0.0 if "heartbeat" in self._extras else math.inf
+        self._dialect = DIALECTS[options.osc_dialect](self._joints)
+        self._roster = Roster()
+        self._placing = placing
+        self._heartbeats = 0
+        self._heartbeat_at = 0.0 if "heartbeat" in self._extras else math.inf
         self._queue: deque[FrameSet | None] = deque()
-        """None stands for a silence."""
+        """The sets that wait to be sent. None stands for a time in which the source gives no sets."""
         self._carried: deque[Event] = deque(maxlen=_MAX_CARRIED_EVENTS)
         """The events of dropped sets, for the next that is sent."""
         self._changed = threading.Condition()
@@ -67,16 +81,16 @@ class OscSender(Sink):
         self._thread.start()
 
     def on_set(self, frames: FrameSet) -> None:
-        """Returns at once. When the queue is full its oldest set is dropped, but not that set's events."""
+        """Queues the set, and returns at once. A full queue drops its oldest set, but keeps that set's events."""
         bodies = {stream: frames.parts[stream] for stream in frames.parts.keys() & {Stream.BODIES}}
         self._enqueue(replace(frames, parts=bodies, unpaired_bodies=()))
 
     def on_silence(self) -> None:
-        """Send a leave for each player. Those who are there when sets come again enter anew."""
+        """Sends a leave for each player. Those who are there when sets come again enter anew."""
         self._enqueue(None)
 
     def close(self) -> None:
-        """Send what is queued, then a leave for each player, so that no patch is left waiting for one."""
+        """Sends what is queued, then a leave for each player, so that no patch is left waiting for one."""
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -96,6 +110,7 @@ class OscSender(Sink):
             self._changed.notify()
 
     def _run(self) -> None:
+        """Sends what is queued until the sender closes. This is the body of its thread."""
         with self._failure.caught():
             last = None
             for frames in self._queued():
@@ -107,7 +122,7 @@ class OscSender(Sink):
                         self._transmit(replace(last, players=(), events=events))
 
     def _queued(self) -> Iterator[FrameSet | None]:
-        """What is queued, as it comes, and a last silence on closing."""
+        """Yields the queue's entries as they come, and a last None on closing. It sends heartbeats meanwhile."""
         while True:
             self._beat_if_due()
             with self._changed:
@@ -122,21 +137,25 @@ class OscSender(Sink):
         yield None
 
     def _send(self, frames: FrameSet) -> None:
+        """Sends one set with its missing enters and leaves, and counts it as sent or dropped."""
         before = copy(self._dialect), copy(self._roster)
         went_out = self._transmit(self._roster.completed(frames))
         if went_out is False:  # the receiver still knows only what it knew before
             self._dialect, self._roster = before
         with self._changed:
-            self.sent += went_out is True
-            self.dropped += went_out is False
+            if went_out:
+                self.sent += 1
+            elif went_out is False:
+                self.dropped += 1
 
     def _beat_if_due(self) -> None:
         if (now := time.perf_counter()) >= self._heartbeat_at:
-            self._heartbeats, self._heartbeat_at = self._heartbeats + 1, now + _HEARTBEAT_SECONDS
+            self._heartbeats += 1
+            self._heartbeat_at = now + _HEARTBEAT_SECONDS
             self._put([("/heartbeat", (self._heartbeats,))])
 
     def _transmit(self, frames: FrameSet) -> bool | None:
-        """Whether the set's messages went out; None if it has none."""
+        """Sends the set's messages. Returns whether they went out, or None if the set has none."""
         messages = [
             *self._dialect.messages(frames),
             *joint_extras(frames, self._extras, self._joints, self._placing),
@@ -146,8 +165,9 @@ class OscSender(Sink):
         return self._put(messages) if messages else None
 
     def _put(self, messages: Iterable[Message]) -> bool:
+        """Sends the messages, and returns whether they all went out. Each kind of failure is logged once."""
         try:
-            for datagram in datagrams(messages, self._in_bundles):
+            for datagram in _datagrams(messages, self._in_bundles):
                 self._socket.sendto(datagram, self._destination)
         except OSError as error:
             if (reason := os_reason(error)) not in self._reported:
@@ -155,3 +175,30 @@ class OscSender(Sink):
                 log.warning("Cannot send OSC to %s: %s. Check the network; sending goes on.", self.address, reason)
             return False
         return True
+
+
+def _datagrams(messages: Iterable[Message], in_bundles: bool) -> Iterator[bytes]:
+    """Returns the messages encoded for UDP: one in each datagram, or gathered into bundles."""
+    built = map(_built_message, messages)
+    return _bundles(built) if in_bundles else (message.dgram for message in built)
+
+
+def _built_message(message: Message) -> OscMessage:
+    address, arguments = message
+    builder = OscMessageBuilder(address)
+    for argument in arguments:
+        builder.add_arg(argument)
+    return builder.build()
+
+
+def _bundles(messages: Iterable[OscMessage]) -> Iterator[bytes]:
+    """Yields the messages as encoded bundles of up to MAX_BUNDLE_BYTES."""
+    bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
+    for message in messages:
+        if size + _SIZE_FIELD + message.size > MAX_BUNDLE_BYTES:
+            yield bundle.build().dgram
+            bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
+        bundle.add_content(message)
+        size += _SIZE_FIELD + message.size
+    if size > _BUNDLE_HEADER:
+        yield bundle.build().dgram

@@ -1,4 +1,4 @@
-"""The Virtual Motion Capture protocol: one player's bones as turns of a humanoid that rests in a T."""
+"""Speaks the Virtual Motion Capture protocol: one player's bones, as rotations of a humanoid that rests in a T."""
 
 from collections.abc import Iterator, Sequence
 
@@ -39,11 +39,11 @@ BONES = (
 _WITHOUT_EFFECT = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 _FACING_THE_SENSOR = np.diag([-1.0, 1.0, -1.0])
 _TO_UNITY = np.array([-1.0, 1.0, 1.0])
-"""Unity is left-handed: a humanoid that faces +Z has its left at -X."""
+"""The factors from our axes to Unity's, which are left-handed: a humanoid that faces +Z has its left at -X."""
 
 
 class Vmc:
-    """Follows one player for as long as they stay. Where they first stood is the origin."""
+    """The VMC dialect, which follows one player for as long as they stay. Where they first stood is the origin."""
 
     def __init__(self, joints: Sequence[Joint]) -> None:
         self._id: int | None = None
@@ -59,6 +59,7 @@ class Vmc:
             yield from self._bones(player, frames)
 
     def _bones(self, player: Player, frames: FrameSet) -> Iterator[Message]:
+        """Yields a message for each bone of the player, with its offset and rotation from its parent."""
         seen = known_positions(player.positions, player.tracking)
         if player.id != self._id:
             self._id = player.id
@@ -92,6 +93,7 @@ class Vmc:
 
 
 def _with_ancestors(bones: set[str]) -> set[str]:
+    """Returns these bones' names, and those of all the bones that they hang from."""
     found = set(bones)
     for name, parent, _ in reversed(BONES):
         if name in found and parent is not None:
