@@ -8,7 +8,7 @@ uniform sampler2D color_image, emission_image, normal_image, finish_image;
 // The rows that give u and v from `places`; then their offsets, and how each wraps.
 uniform vec4 color_mapping[3], emission_mapping[3], normal_mapping[3], finish_mapping[3];
 uniform vec2 alphas;  // the range that this pass draws
-uniform bool is_veil, is_two_sided, is_mirror_image;
+uniform bool is_translucent, is_two_sided, is_mirror_image;
 
 in vec3 position;
 in vec3 normal;
@@ -70,5 +70,5 @@ void main() {
     base.rgb = lit(base.rgb, is_front);
 #endif
     if (base.a < alphas.x || base.a >= alphas.y || !(is_front || is_two_sided) || is_hidden(position)) discard;
-    color = vec4(encoded(clamp(base.rgb, 0.0, 1.0)), 1.0) * (is_veil ? base.a : 1.0);
+    color = vec4(encoded(clamp(base.rgb, 0.0, 1.0)), 1.0) * (is_translucent ? base.a : 1.0);
 }

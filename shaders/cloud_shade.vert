@@ -7,7 +7,7 @@ uniform mat4 world_from_eye;
 uniform int neighbor_distance;
 uniform vec3 background;
 uniform float background_alpha;
-uniform float scene_gain;
+uniform float dim_gain;
 
 out vec2 place;  // in `nearest`, from 0 to 1
 out vec3 ray;    // in the world, for each meter ahead of the eye
@@ -25,7 +25,7 @@ void main() {
     ray = mat3(world_from_eye) * vec3((pixel - eye_lens.yz) / eye_lens.x, 1.0);
     eye = world_from_eye[3].xyz;
     backdrop = vec4(background, background_alpha);
-    gain = scene_gain;
+    gain = dim_gain;
 #ifdef POINTS
     vec2 size = vec2(textureSize(nearest, 0));
     float across = float(textureSize(point_positions, 0).x);

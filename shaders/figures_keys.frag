@@ -9,7 +9,7 @@ void main() {
     ivec2 pixel = ivec2(gl_FragCoord.xy);
     float rank = texelFetch(figure_ranks, pixel, 0).r;
     key = NO_POINT;
-#ifdef BEHIND_SCENE
+#ifdef BEHIND_DEPTH
     key = texelFetch(nearest, pixel, 0).r;
 #endif
     if (rank < 1.0) key = uint(rank * key_steps()) << uint(index_bits);

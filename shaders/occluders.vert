@@ -1,4 +1,5 @@
 // Each reading as two GL_POINTS in the color camera's depth buffer: the vertex number picks the reading and the side.
+#include "lib/back_projection.glsl"
 #include "lib/occlusion.glsl"
 
 uniform usampler2D depth;
@@ -9,7 +10,7 @@ flat out uint key;
 void main() {
     ivec2 size = textureSize(depth, 0), pixel = ivec2(gl_VertexID / 2 % size.x, gl_VertexID / 2 / size.x);
     uint millimeters = texelFetch(depth, pixel, 0).r;
-    vec3 point = vec3(texelFetch(rays, pixel, 0).xy, 1.0) * (float(millimeters) / 1000.0);
+    vec3 point = back_project(texelFetch(rays, pixel, 0).xy, millimeters);
     vec2 place = occluder_place(point);
     ivec2 first = covered_cell(place, -1.0), cell = gl_VertexID % 2 == 0 ? first : covered_cell(place, 1.0);
     bool is_drawn = millimeters > 0u && point.z > color_center.z && (gl_VertexID % 2 == 0 || cell != first);

@@ -1,4 +1,5 @@
 // One depth pixel to one colored point.
+#include "lib/back_projection.glsl"
 #include "lib/calibration.glsl"
 #include "lib/ramps.glsl"
 
@@ -83,7 +84,7 @@ void main() {
     ivec2 pixel = ivec2(floor(place) * point_step);
     vec2 ray = texelFetch(rays, pixel, 0).xy;
 #endif
-    vec3 own_point = vec3(ray, 1.0) * (float(texelFetch(depth, pixel, 0).r) / 1000.0);
+    vec3 own_point = back_project(ray, texelFetch(depth, pixel, 0).r);
     // Distortion spreads the rays toward the corners.
     vec2 spread = max(abs(dFdx(ray)), abs(dFdy(ray)));
     float gap = min(max(spread.x, spread.y), 3.0 * point_step / depth_lens.pinhole.y) * own_point.z;

@@ -3,7 +3,7 @@
 #include "lib/pane.glsl"
 
 uniform float spread;  // picture pixels that the taps span
-uniform float scene_gain;
+uniform float dim_gain;
 out vec4 color;
 
 #ifdef PEOPLE_ONLY
@@ -35,7 +35,7 @@ float sample_at(sampler2D plane, Channel channel, vec2 place) {
 void main() {
     vec2 center = flipped((gl_FragCoord.xy - pane_rect.xy) / pane_rect.zw) * vec2(color_size);
 #ifdef OWN_SIZE
-    color = vec4(scene_gain * color_at(ivec2(center)), 1.0);
+    color = vec4(dim_gain * color_at(ivec2(center)), 1.0);
 #else
     vec2 apart = spread / float(TAPS) * vec2(color_size) / pane_rect.zw;
     vec3 total = vec3(0.0);
@@ -46,7 +46,7 @@ void main() {
             sample_at(PLANE_OF_1, channels[1], place),
             sample_at(PLANE_OF_2, channels[2], place));
     }
-    color = vec4(scene_gain * to_rgb(total / float(TAPS * TAPS)), 1.0);
+    color = vec4(dim_gain * to_rgb(total / float(TAPS * TAPS)), 1.0);
 #endif
 #ifdef PEOPLE_ONLY
     color = mix(vec4(background, background_alpha), color, person_share(center / vec2(color_size)));

@@ -1,23 +1,36 @@
 """The eye that the cloud is seen from."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pyglm import glm
 
-from kinectviz.model.arrays import as_numbers, check_type
+from kinectviz.model.arrays import F64Array, as_numbers, check_type
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.render.camera_path import Pose, fov_at, pose_at
 from kinectviz.settings.drawing import RenderSettings
-from kinectviz.settings.keyframes import CAMERA_PRESETS
+from kinectviz.settings.keyframes import CAMERA_PRESETS, Keyframe
 
 _NEAREST, _FARTHEST = 0.05, 100.0
 _LONGEST_ORBIT_STEP_NS = SECOND // 2
 _SHAPES = {"yaw": (), "pitch": (), "distance": (), "target": (3,), "pose": (6,)}
 _PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5)}
 """Yaw, pitch, and distance as a multiple of the sensor's."""
+Pose = tuple[float, ...]
+
+_EASED: dict[str, Callable[[float], float]] = {
+    "linear": lambda share: share,
+    "in": lambda share: share * share,
+    "out": lambda share: share * (2 - share),
+    "in-out": lambda share: share * share * (3 - 2 * share),
+    "hold": lambda share: 0.0,
+}
+_CUT_EARLY = 0.002
+"""Seconds. A keyframe's time is rounded, and a cut must still fall on the frame that it was set at."""
 
 
 class Camera:
@@ -41,7 +54,7 @@ class Camera:
         self._drift = 0.0
         self._time_ns = 0
         self._fov: float | None = None
-        self._directed: dict[str, object] = {}
+        self._applied: dict[str, object] = {}
         """What the settings last asked for. Only a change is applied, so a paused camera can be moved by hand."""
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -55,7 +68,8 @@ class Camera:
     @pose.setter
     def pose(self, pose: tuple[float, ...]) -> None:
         self.yaw, self.pitch, distance, x, y, z = pose
-        self.distance, self.target = min(max(distance, _NEAREST), _FARTHEST), (x, y, z)
+        self.distance = min(max(distance, _NEAREST), _FARTHEST)
+        self.target = (x, y, z)
 
     def orbit(self, right: float, down: float) -> None:
         """Turn the scene as a drag would, by degrees."""
@@ -88,22 +102,27 @@ class Camera:
         else:
             self._place(setting)
 
-    def _rejoin_path(self) -> None:
+    def rejoin_path(self) -> None:
         """Back to where the keyframes have it, at the next picture."""
-        self._directed = {}
+        self._applied = {}
+
+    _rejoin_path = rejoin_path
 
     def as_setting(self) -> str | tuple[float, ...]:
         return self._preset if self.pose == self._preset_pose else tuple(round(value, 4) for value in self.pose)
 
     def _place(self, pose: Pose) -> None:
-        self.pose, self._carried, self._preset_pose = pose, (None,) * len(pose), ()
+        self.pose = pose
+        self._carried = (None,) * len(pose)
+        self._preset_pose = ()
 
     def _pose_of(self, setting: str | Pose) -> Pose:
         if not isinstance(setting, str):
             return (*setting[:2], max(setting[2], _NEAREST), *setting[3:])
         if setting == "sensor":
             return self._home
-        (home_yaw, _, home_distance, *target), (yaw, pitch, farther) = self._home, _PRESETS[setting]
+        (home_yaw, _, home_distance, *target) = self._home
+        (yaw, pitch, farther) = _PRESETS[setting]
         return (home_yaw + yaw, pitch, home_distance * farther, *target)
 
     def _take_preset(self, preset: str) -> None:
@@ -118,7 +137,8 @@ class Camera:
         )
 
     def _follow(self, home: tuple[float, ...]) -> None:
-        old_home, self._home = self._home, home
+        old_home = self._home
+        self._home = home
         if self.pose == self._preset_pose:
             self._take_preset(self._preset)
             return
@@ -131,20 +151,20 @@ class Camera:
         tilt = glm.rotate(math.radians(-self.pitch), glm.vec3(1, 0, 0))
         return tilt * glm.rotate(math.radians(-self.yaw - self._drift), glm.vec3(0, 1, 0))
 
-    def _direct(self, settings: RenderSettings, seconds: float) -> None:
+    def _apply_keyframes_and_fov(self, settings: RenderSettings, seconds: float) -> None:
         wanted: dict[str, Any] = {"fov": settings.fov, "keyed fov": None, "pose": None}
         if keyframes := settings.keyframes:
             wanted |= {"keyed fov": fov_at(keyframes, seconds), "pose": pose_at(keyframes, seconds, self._pose_of)}
-        changed = {name for name, value in wanted.items() if value != self._directed.get(name)}
+        changed = {name for name, value in wanted.items() if value != self._applied.get(name)}
         if "pose" in changed and wanted["pose"] is not None:
             self._place(wanted["pose"])
         if changed & {"keyed fov", "pose"}:
             self._fov = wanted["keyed fov"] or settings.fov
         elif "fov" in changed:
             self._fov = settings.fov
-        self._directed = wanted
+        self._applied = wanted
 
-    def _eye(
+    def view_from(
         self, world_from_camera: glm.mat4, focus: float, handedness: float, settings: RenderSettings, time_ns: int
     ) -> tuple[glm.mat4, float | None]:
         """For the renderer: eye from camera space, and the field of view. `time_ns` counts from the first set.
@@ -157,8 +177,10 @@ class Camera:
         home = (yaw, pitch, focus, *(world_from_camera[3].xyz + forward * focus))
         if home != self._home:
             self._follow(home)
-        self._direct(settings, time_ns / SECOND)
-        elapsed_ns, self._time_ns, self._handedness = time_ns - self._time_ns, time_ns, handedness
+        self._apply_keyframes_and_fov(settings, time_ns / SECOND)
+        elapsed_ns = time_ns - self._time_ns
+        self._time_ns = time_ns
+        self._handedness = handedness
         if 0 < elapsed_ns < _LONGEST_ORBIT_STEP_NS:
             self._drift = (self._drift + settings.orbit * elapsed_ns / SECOND) % 360
         back = glm.translate(glm.vec3(0, 0, self.distance)) * glm.scale(glm.vec3(handedness, 1, 1))
@@ -173,3 +195,50 @@ def _finite(value: object, name: str, shape: tuple[int, ...] = ()) -> Any:
             f"The camera's {name} must be {'finite numbers' if shape else 'a finite number'}, not {value}."
         )
     return tuple(numbers.tolist()) if shape else float(numbers)
+
+
+def pose_at(keyframes: Sequence[Keyframe], seconds: float, pose_of: Callable[[str | Pose], Pose]) -> Pose:
+    """The distance changes by ratio, which is what looks steady."""
+
+    def channels(keyframe: Keyframe) -> Pose:
+        yaw, pitch, distance, *target = pose_of(keyframe["camera"])
+        return yaw, pitch, np.log(distance), *target
+
+    yaw, pitch, log_distance, *target = _value_at(keyframes, seconds, channels).tolist()
+    return yaw, pitch, float(np.exp(log_distance)), *target
+
+
+def fov_at(keyframes: Sequence[Keyframe], seconds: float) -> float | None:
+    """By those that have one."""
+    with_fov = [keyframe for keyframe in keyframes if "fov" in keyframe]
+    return float(_value_at(with_fov, seconds, lambda keyframe: keyframe["fov"])) if with_fov else None
+
+
+def _value_at(keyframes: Sequence[Keyframe], seconds: float, read: Callable[[Keyframe], ArrayLike]) -> F64Array:
+    def value(number: int) -> F64Array:
+        return np.array(read(keyframes[number]), np.float64)
+
+    def is_smooth(number: int) -> bool:
+        return 0 <= number < len(keyframes) - 1 and keyframes[number].get("ease", "smooth") == "smooth"
+
+    def rate(number: int) -> F64Array:
+        return (value(number + 1) - value(number)) / (keyframes[number + 1]["time"] - keyframes[number]["time"])
+
+    def slope(number: int) -> F64Array | float:
+        """The harmonic mean of the rates on both sides never overshoots a keyframe."""
+        if not (is_smooth(number - 1) and is_smooth(number)):
+            return 0.0
+        before = rate(number - 1)
+        after = rate(number)
+        return np.divide(2 * before * after, before + after, out=np.zeros_like(after), where=before * after > 0)
+
+    number = bisect_right(keyframes, seconds + _CUT_EARLY, key=lambda keyframe: keyframe["time"]) - 1
+    if not 0 <= number < len(keyframes) - 1:
+        return value(max(number, 0))
+    start = value(number)
+    length = keyframes[number + 1]["time"] - keyframes[number]["time"]
+    share, change = max(seconds - keyframes[number]["time"], 0) / length, value(number + 1) - start
+    if not is_smooth(number):
+        return start + change * _EASED[keyframes[number]["ease"]](share)
+    lead = length * share * (1 - share) * ((1 - share) * slope(number) - share * slope(number + 1))
+    return start + change * _EASED["in-out"](share) + lead

@@ -35,17 +35,23 @@ _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
 class Compositor:
     def __init__(self, gpu: Gpu, settings: RenderSettings, is_interactive: bool = False) -> None:
         """An interactive picture has its legend wherever it applies, and is drawn coarser on software GL."""
-        self.gpu, self.settings, self._is_interactive = gpu, settings, is_interactive
+        self.gpu = gpu
+        self.settings = settings
+        self._is_interactive = is_interactive
         self.camera = Camera()
         self.framing = Framing()
-        self._pace, self._is_hurried = DynamicResolution(), False
+        self._pace = DynamicResolution()
+        self._is_hurried = False
         self.layers = Layers(gpu, is_interactive)
         self.finishing = PostProcess(gpu, settings.size, is_interactive)
         self.panes: list[Pane] = []
         """As last drawn, in the picture's pixels before flips and corner pin."""
-        self._images, self._people, self._filters = SensorImages(gpu), SkeletonBuffer(gpu), DepthFilters(gpu)
+        self._images = SensorImages(gpu)
+        self._skeleton_buffer = SkeletonBuffer(gpu)
+        self._filters = DepthFilters(gpu)
         self._points = Points(gpu)
-        self._cloud, self._figures = Cloud(gpu, self._points), AvatarPass(gpu, is_interactive)
+        self._cloud = Cloud(gpu, self._points)
+        self._avatars = AvatarPass(gpu, is_interactive)
         self._last: FrameSet | None = None
         self._camera_setting: object = None
         self._time_ns = 0
@@ -59,7 +65,8 @@ class Compositor:
     @property
     def view(self) -> str:
         """Without depth, the color picture stands in for the cloud. A look that hides the one hides the other."""
-        streams, settings = self.framing.streams, self.settings
+        streams = self.framing.streams
+        settings = self.settings
         stands_in = streams == {Stream.COLOR} or (
             Stream.COLOR in streams and Stream.DEPTH not in streams and settings.cloud
         )
@@ -67,7 +74,7 @@ class Compositor:
 
     @property
     def people(self) -> list[Player]:
-        return self._people.shown
+        return self._skeleton_buffer.shown
 
     def apply_settings(self) -> None:
         """Raises if they cannot work here."""
@@ -79,7 +86,7 @@ class Compositor:
         if settings.is_given("near") and settings.is_given("far") and settings.near >= settings.far:
             raise KinectVizError(f"--near ({settings.near:g} m) must be less than --far ({settings.far:g} m).")
         picture_from_screen(settings)
-        self._figures.configure(settings)
+        self._avatars.configure(settings)
         if settings.camera != self._camera_setting:
             self._camera_setting = settings.camera
             self.camera.go_to(settings.camera)
@@ -93,16 +100,16 @@ class Compositor:
     def draw(self, frames: FrameSet, time_ns: int, size: Size, *, may_hurry: bool = True) -> None:
         """Draws the scene. `finishing` then has the picture."""
         self.apply_settings()
-        scene = self._scene(frames)
-        self.panes = panes = self._lay_out(scene, time_ns, size)
-        is_dear = panes[0].view == "cloud" or self.layers.is_running
+        context = self._frame_context(frames)
+        self.panes = panes = self._lay_out(context, time_ns, size)
+        is_costly = panes[0].view == "cloud" or self.layers.is_running
         may_hurry &= self._is_interactive and self.gpu.info.is_software and self.settings.resolution is None
-        self._is_hurried = is_dear and may_hurry
-        canvas = self.finishing.begin(scene, panes, size, self._resolution(size) if is_dear else 1.0)
+        self._is_hurried = is_costly and may_hurry
+        canvas = self.finishing.begin(context, panes, size, self._resolution(size) if is_costly else 1.0)
         self._magnified = size[0] / canvas.size[0]
         if canvas.size != size:
             panes = fitted_into(panes, size, (0, 0, *canvas.size))
-        self._draw_scene(scene, panes, canvas, time_ns)
+        self._draw_panes(context, panes, canvas, time_ns)
 
     def took(self, seconds: float) -> None:
         """How long the last picture needed to reach the screen. On software GL, the next ones are sized by it."""
@@ -125,13 +132,16 @@ class Compositor:
     def cleaned_depth(self, frames: FrameSet) -> U16Array:
         """A set's depth after every filter."""
         assert frames.depth is not None
-        scene = self._scene(frames)
-        self._points.update(scene, self._filters.clean(frames.depth, scene))
+        context = self._frame_context(frames)
+        self._points.update(context, self._filters.clean(frames.depth, context))
         return self._points.read_depth(frames.depth.size)
 
-    def forget_scene(self) -> None:
+    def forget_source(self) -> None:
         """What follows is another source."""
-        self._last, self.panes = None, []
+        self._last = None
+        self.panes = []
+
+    forget_scene = forget_source
 
     def _resolution(self, size: Size) -> float:
         if self._is_hurried:
@@ -147,29 +157,29 @@ class Compositor:
         is_first = frames.index == 0 and frames.time_ns <= last.time_ns
         return is_first or anchor_of(frames.parts) is not anchor_of(last.parts)
 
-    def _scene(self, frames: FrameSet) -> FrameContext:
+    def _frame_context(self, frames: FrameSet) -> FrameContext:
         settings, images = self.settings, self._images
         if self._begins_another_source(frames):
             self.framing = Framing()
-            self._people.forget()
-            self.layers.forget_scene()
+            self._skeleton_buffer.forget()
+            self.layers.forget_source()
         self._last = frames
         framing = self.framing
         framing.see(frames)
         images.calibrate(frames.calibration)
-        self._people.see(frames)
+        self._skeleton_buffer.see(frames)
         world_from_camera, has_floor = framing.world_from_camera(settings), framing.has_floor(settings)
         depth_range = framing.depth_range(settings)
         inputs = {
             **images.calibration_inputs,
-            "Skeleton": self._people.buffer,
+            "Skeleton": self._skeleton_buffer.buffer,
             "colormap": images.colormap(settings.colormap),
             "depth_range": depth_range,
             "infrared_white": max(framing.infrared_white, 1.0),
             "floor_plane": tuple(glm.row(world_from_camera, 1)) if has_floor else _NO_FLOOR,
             "background": premultiplied(settings.background)[:3],
             "background_alpha": premultiplied(settings.background)[3],
-            "scene_gain": 1 - settings.dim,
+            "dim_gain": 1 - settings.dim,
         }
         defines = (*images.calibration_defines, PARENTS_DEFINE, *switched_on(SEVERAL_SENSORS=frames.views))
         return FrameContext(
@@ -185,12 +195,14 @@ class Compositor:
             self.use_compute,
         )
 
-    def _lay_out(self, scene: FrameContext, time_ns: int, size: Size) -> list[Pane]:
-        settings, calibration, color = self.settings, scene.frames.calibration, scene.frames.color
+    def _lay_out(self, context: FrameContext, time_ns: int, size: Size) -> list[Pane]:
+        settings = self.settings
+        calibration = context.frames.calibration
+        color = context.frames.color
         self._time_ns = time_ns
         handedness = calibration.depth.column_sign * (-1 if settings.mirror else 1)
-        eye_from_camera, fov = self.camera._eye(
-            scene.world_from_camera,
+        eye_from_camera, fov = self.camera.view_from(
+            context.world_from_camera,
             self.framing.focus,
             handedness,
             settings,
@@ -211,21 +223,21 @@ class Compositor:
             for view, cell in cells(self.view, self.framing.streams, size).items()
         ]
 
-    def _draw_scene(self, scene: FrameContext, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
+    def _draw_panes(self, context: FrameContext, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
         has_cloud = panes[0].view == "cloud"
-        self.layers.follow(scene.frames, time_ns, self._people)
-        depth = None if scene.frames.depth is None else self._filters.clean(scene.frames.depth, scene)
+        self.layers.follow(context.frames, time_ns, self._skeleton_buffer)
+        depth = None if context.frames.depth is None else self._filters.clean(context.frames.depth, context)
         if has_cloud or self.layers.is_running:
             is_coarse = self._is_hurried and self._magnified > 1
-            self._points.update(scene, depth, 1 / panes[0].depth_scale if is_coarse else 1)
-        is_covered = panes[0].rect[2:] == canvas.size and has_something_for(panes[0].view, scene.frames.parts)
+            self._points.update(context, depth, 1 / panes[0].depth_scale if is_coarse else 1)
+        is_covered = panes[0].rect[2:] == canvas.size and has_something_for(panes[0].view, context.frames.parts)
         if not is_covered:
             canvas.clear(premultiplied(self.settings.background))
         for pane in panes:
             if pane.view == "cloud":
-                self._cloud.draw(scene, pane, canvas, self._magnified)
+                self._cloud.draw(context, pane, canvas, self._magnified)
             else:
-                draw_image(self.gpu, scene, pane, canvas, depth)
+                draw_image(self.gpu, context, pane, canvas, depth)
         cloud = self._cloud.inputs if has_cloud else {}
-        in_front = self._figures.draw(scene, panes, canvas, depth, self._points.inputs, cloud)
-        self.layers.draw(scene, panes, canvas, self._points, in_front, self.framing)
+        in_front = self._avatars.draw(context, panes, canvas, depth, self._points.inputs, cloud)
+        self.layers.draw(context, panes, canvas, self._points, in_front, self.framing)

@@ -89,9 +89,11 @@ class Pane:
             ahead = np.where(eye[..., 2:] > 0, eye[..., 2:], np.nan)
             return np.asarray(eye[..., :2] / ahead * self.eye_lens[0] + self.eye_lens[1:])
         if self.view == "color":
-            lens, pixels = self.calibration.color, self.calibration.project_to_color(points)
+            lens = self.calibration.color
+            pixels = self.calibration.project_to_color(points)
         else:
-            lens, pixels = self.calibration.depth, self.calibration.project_to_depth(points)
+            lens = self.calibration.depth
+            pixels = self.calibration.project_to_depth(points)
         fractions = (pixels + 0.5) / np.array([lens.width, lens.height])
         return np.asarray(self._flipped(fractions) * self.rect[2:] + self.rect[:2])
 
@@ -115,7 +117,8 @@ def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
         return rect[0] + round(x * rect[2] / size[0]), rect[1] + round(y * rect[3] / size[1])
 
     def stretched(x: int, y: int, width: int, height: int) -> Rect:
-        (left, bottom), (right, top) = corner(x, y), corner(x + width, y + height)
+        (left, bottom) = corner(x, y)
+        (right, top) = corner(x + width, y + height)
         return left, bottom, max(right - left, 1), max(top - bottom, 1)
 
     return [replace(pane, cell=stretched(*pane.cell)) for pane in panes]

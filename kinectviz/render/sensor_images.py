@@ -12,7 +12,7 @@ import numpy as np
 from kinectviz.model.arrays import U8Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import ColorFrame
+from kinectviz.model.frames import ColorFrame, DepthFrame
 from kinectviz.model.lens import Lens
 from kinectviz.model.pixel_formats import MATRICES, PixelFormat, Plane, rgb_from_samples
 from kinectviz.render.colormaps import colormap
@@ -28,7 +28,9 @@ _CALIBRATION_BYTES = 192
 
 class SensorImages:
     def __init__(self, gpu: Gpu) -> None:
-        self.depth, self.infrared, self.body_index = (Upload(gpu) for _ in range(3))
+        self._depth = Upload(gpu)
+        self.infrared = Upload(gpu)
+        self.body_index = Upload(gpu)
         self.rays = Upload(gpu, smooth=True)
         self.calibration_inputs: Inputs = {}
         """For shaders/lib/calibration.glsl, as are the defines."""
@@ -40,10 +42,18 @@ class SensorImages:
         self._calibration: Calibration | None = None
         self._calibration_block = gpu.own(gpu.ctx.buffer(reserve=_CALIBRATION_BYTES))
 
+    def depth(self, frame: DepthFrame) -> moderngl.Texture:
+        """Uploads a depth frame as an R16UI texture, and returns the texture.
+
+        Each texel is the sensor's own reading in whole millimeters, or 0 for none, which shaders read through a
+        `usampler2D`. Nothing is converted on the CPU, and asking again for the same frame costs nothing.
+        """
+        return self._depth.send(frame.millimeters)
+
     def offer(self, frames: FrameSet) -> None:
         """For any thread. See `Upload.offer`."""
         if frames.depth is not None:
-            self.depth.offer(frames.depth.millimeters)
+            self._depth.offer(frames.depth.millimeters)
         if frames.color is not None:
             for planes in self._colors.values():
                 planes.offer(frames.color)
@@ -85,7 +95,8 @@ class _ColorPlanes:
     """Of every `row_step`th row."""
 
     def __init__(self, gpu: Gpu, row_step: int) -> None:
-        self._uploads, self._row_step = [Upload(gpu, smooth=True) for _ in range(3)], row_step
+        self._uploads = [Upload(gpu, smooth=True) for _ in range(3)]
+        self._row_step = row_step
 
     def offer(self, frame: ColorFrame) -> None:
         for upload, texels in self._planes(frame):

@@ -12,6 +12,9 @@ _PACKAGE = Path(__file__).parent.parent
 # Inside the package once installed; beside it in a checkout.
 SHADERS = _PACKAGE / "shaders" if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent / "shaders"
 
+_SUFFIXES = (".vert", ".geom", ".frag", ".comp", ".glsl")
+_UNIFORM = re.compile(r"\buniform\s+(?:(\w+)\s*\{|\w+\s+([^;=]+))")
+"""Matches a uniform block and captures its name, or matches plain uniforms and captures their list of names."""
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
@@ -35,6 +38,19 @@ def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, 
 def effect_library() -> list[str]:
     """The files that stand before effects, as they are included."""
     return ["lib/effect.glsl", *_INCLUDE.findall(_read("lib/effect.glsl")), "lib/image.glsl"]
+
+
+def declared_uniforms(source: str) -> set[str]:
+    """Returns the names of the uniforms and uniform blocks in GLSL text, on both sides of every `#if`."""
+    declarations = _UNIFORM.findall(re.sub(r"//.*", "", source))
+    return {name.partition("[")[0].strip() for block, names in declarations for name in (block or names).split(",")}
+
+
+@cache
+def engine_uniforms() -> frozenset[str]:
+    """Returns the name of every uniform that one of our shaders declares. Effects' parameters are left out."""
+    paths = (path for path in SHADERS.rglob("*") if path.suffix in _SUFFIXES and path.parent.name != "effects")
+    return frozenset(declared_uniforms("\n".join(path.read_text(encoding="utf-8") for path in paths)))
 
 
 @cache

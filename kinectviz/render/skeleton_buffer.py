@@ -3,7 +3,8 @@
 import moderngl
 import numpy as np
 
-from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Body
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Body, Tracking, existing_parents
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
@@ -11,6 +12,7 @@ from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.model.players import Player, untracked_player
 from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.program import Inputs
 
 MAX_HANDS = 2 * MAX_PLAYERS
 MISSING = -1
@@ -29,6 +31,11 @@ PARENTS_DEFINE = f"PARENT_JOINTS {', '.join(str(-1 if parent == NO_PARENT else p
 _BYSTANDER_COLOR = (0.6, 0.6, 0.6)
 _BYSTANDER_HOLD_NS = SECOND // 2
 _BODY_MARGIN = 0.2
+_LONGEST_STEP_NS = SECOND // 4
+_FASTEST = 12.0
+"""Meters a second. A joint that seems faster has jumped."""
+_FARTHEST = 100.0
+_LAG_SECONDS = (-0.1, 0.04)
 
 
 class SkeletonBuffer:
@@ -39,7 +46,8 @@ class SkeletonBuffer:
         self._block = np.zeros(1, BLOCK)
         self.hands, self.moving_joints = self._block["hands"][0], self._block["moving_joints"][0]
         """Filled by the effects, after `see` and before the first pass."""
-        self._joints, self._people = self._block["joints"][0], self._block["people"][0]
+        self._joints = self._block["joints"][0]
+        self._people = self._block["people"][0]
         self._index_colors = self._block["index_colors"][0]
         self._frames: FrameSet | None = None
         self._with_bodies: FrameSet | None = None
@@ -53,7 +61,8 @@ class SkeletonBuffer:
         self._is_sent = False
         if frames is self._frames:
             return
-        self._frames, self._is_written = frames, False
+        self._frames = frames
+        self._is_written = False
         bodies = self._bodies_at(frames)
         playing = {player.id: player.slot for player in frames.players}
         free_slots = [slot for slot in range(MAX_PLAYERS) if slot not in playing.values()]
@@ -103,3 +112,46 @@ class SkeletonBuffer:
         record[1, :2] = person.left_hand, person.right_hand
         if len(seen := person.positions[joints[:, 3] > 0]):
             record[2, :3], record[3, :3] = seen.min(axis=0) - _BODY_MARGIN, seen.max(axis=0) + _BODY_MARGIN
+
+
+class JointMotion:
+    def __init__(self) -> None:
+        self.slots: list[int] = []
+        self._frames: FrameSet | None = None
+        self._places: dict[int, F32Array] = {}
+        self._lead_ns = 0
+
+    @property
+    def inputs(self) -> Inputs:
+        return {
+            "person_count": len(self.slots),
+            "person_numbers": [*self.slots, *[0] * (MAX_PLAYERS - len(self.slots))],
+        }
+
+    def lag(self, time_ns: int) -> float:
+        """Seconds by which a moment of the effects' clock is later than the joints."""
+        seconds = (time_ns - self._lead_ns) / SECOND
+        return min(max(seconds, _LAG_SECONDS[0]), _LAG_SECONDS[1])
+
+    def follow(self, frames: FrameSet, time_ns: int, block: F32Array) -> None:
+        """`time_ns` is the set's time by the effects' clock. Each row gets a position and a velocity."""
+        if frames is self._frames:
+            return
+        step_ns = 0 if self._frames is None else frames.time_ns - self._frames.time_ns
+        earlier = self._places if 0 < step_ns <= _LONGEST_STEP_NS else {}
+        self._frames = frames
+        self._lead_ns = time_ns
+        self._places = {}
+        self.slots = [player.slot for player in frames.players]
+        block[...] = 0
+        for player in frames.players:
+            exists = (player.tracking != Tracking.NOT_TRACKED) & (np.abs(player.positions) < _FARTHEST).all(axis=1)
+            self._places[player.id] = places = np.where(exists[:, None], player.positions, np.float32(np.nan))
+            velocities = (places - earlier.get(player.id, places)) * (SECOND / max(step_ns, 1))
+            velocities[~(np.linalg.norm(velocities, axis=1) < _FASTEST)] = 0
+            # A missing joint lies on its nearest ancestor, so that the bones still join up.
+            stand_ins = np.where(exists, np.arange(len(exists)), existing_parents(exists.tolist()))
+            known = stand_ins >= 0
+            rows = block[player.slot]
+            rows[known, 0, :3], rows[known, 1, :3] = places[stand_ins[known]], velocities[stand_ins[known]]
+            rows[:, 0, 3], rows[:, 1, 3] = known, exists

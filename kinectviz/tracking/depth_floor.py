@@ -27,7 +27,7 @@ _LOOK_NS = 2 * SECOND
 _TREMBLE, _AGREEMENT = 0.02, 0.05
 
 
-class Ground:
+class FloorFinder:
     """Looks now and then, and holds the floor still until it is shown to be elsewhere."""
 
     def __init__(self) -> None:
@@ -42,7 +42,8 @@ class Ground:
         return None if self._floor is None else self._floor.astype(np.float32)
 
     def _look(self, grid: F64Array) -> None:
-        points, found = grid[grid[..., 2] > 0], _floor_in(grid)
+        points = grid[grid[..., 2] > 0]
+        found = _floor_in(grid)
         if self._floor is not None and _is_undercut(self._floor, points):
             self._floor = None
         if found is not None and (self._floor is None or np.linalg.norm(found - self._floor) > _TREMBLE):
@@ -54,12 +55,16 @@ class FloorStage:
 
     def __init__(self, fills_bodies: bool, is_bodiless: Callable[[], bool]) -> None:
         """It `fills_bodies` that come without a floor, and any set while the source `is_bodiless`."""
-        self._ground, self._fills_bodies, self._is_bodiless = Ground(), fills_bodies, is_bodiless
+        self._floor_finder = FloorFinder()
+        self._fills_bodies = fills_bodies
+        self._is_bodiless = is_bodiless
 
     def __call__(self, frames: FrameSet) -> FrameSet:
         own = frames.parts.get(Stream.BODIES)
-        is_lacking = self._fills_bodies and own.floor is None if isinstance(own, BodyFrame) else self._is_bodiless()
-        if not is_lacking or (floor := self._ground.floor(frames.depth, frames.calibration)) is None:
+        is_lacking = (
+            (self._fills_bodies and own.floor is None) if isinstance(own, BodyFrame) else self._is_bodiless()
+        )
+        if not is_lacking or (floor := self._floor_finder.floor(frames.depth, frames.calibration)) is None:
             return frames
         return on_floor(frames, floor)
 
@@ -75,7 +80,7 @@ def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> F32Array |
     """The middle frame's, if all show the same one. None is read past the first that shows none."""
     floors = []
     for depth, calibration in depths:
-        if (floor := Ground().floor(depth, calibration)) is None:
+        if (floor := FloorFinder().floor(depth, calibration)) is None:
             return None
         floors.append(floor)
     return floors[len(floors) // 2] if floors and np.ptp(floors, axis=0).max() < _AGREEMENT else None
@@ -92,7 +97,8 @@ def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
 
 def _floor_in(grid: F64Array) -> F64Array | None:
     """The widest surface that faces up and has nothing below it."""
-    points, seen = grid[grid[..., 2] > 0], grid[..., 2] > 0
+    points = grid[grid[..., 2] > 0]
+    seen = grid[..., 2] > 0
     corners = grid[:-1, :-1]
     normals = unit(np.cross(grid[1:, :-1] - corners, grid[:-1, 1:] - corners))
     normals *= -np.sign((normals * corners).sum(axis=-1, keepdims=True))

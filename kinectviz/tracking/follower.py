@@ -2,20 +2,50 @@
 
 from collections.abc import Iterator
 
-from kinectviz.model.bodies import HANDS, Body, Joint, Tracking
+from kinectviz.model.bodies import HANDS, Body, HandState, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.players import Direction, Event, EventKind, Player, Side
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.gestures.claps import Clap, Hands
-from kinectviz.tracking.gestures.grips import Grip
 from kinectviz.tracking.gestures.player_space import PlayerSpace, Point
 from kinectviz.tracking.gestures.swipes import Sample, Swipe
 from kinectviz.tracking.smoothing import JointFilter
 
+_SETTLE_SECONDS = 0.06
+_SETTLE_UNSURE_SECONDS = 0.15
+_HOLD_UNSEEN_SECONDS = 0.4
+_UNSEEN = (HandState.UNKNOWN, HandState.NOT_TRACKED)
 _LONGEST_STEP_NS = SECOND // 2
 """Across a longer gap, nothing is known of how the person moved."""
 _SIDES: tuple[Side, Side] = ("left", "right")
 _WRISTS, _HAND_LENGTH = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT), 0.08
+
+
+class Grip:
+    """One hand's state, which changes only once the sensor has kept to the new one for a moment."""
+
+    def __init__(self, state: HandState) -> None:
+        self.state = self._candidate = self._last_seen = state
+        self._candidate_since = 0.0
+
+    def advance(self, state: HandState, confident: bool, time: float) -> EventKind | None:
+        if state != self._candidate:
+            if not (state in _UNSEEN and self._candidate in _UNSEEN):
+                self._candidate_since = time
+            self._candidate = state
+        wait = (
+            _HOLD_UNSEEN_SECONDS if state in _UNSEEN else _SETTLE_SECONDS if confident else _SETTLE_UNSURE_SECONDS
+        )
+        if state == self.state or time - self._candidate_since < wait:
+            return None
+        self.state = state
+        if state in _UNSEEN:
+            return None
+        before = self._last_seen
+        self._last_seen = state
+        if before in _UNSEEN or (before == HandState.CLOSED) == (state == HandState.CLOSED):
+            return None
+        return EventKind.GRAB if state == HandState.CLOSED else EventKind.RELEASE
 
 
 def center_of(body: Body) -> Point | None:
@@ -31,7 +61,9 @@ def center_of(body: Body) -> Point | None:
 
 class Follower:
     def __init__(self, slot: int, body: Body, center: Point, time_ns: int) -> None:
-        self.slot, self.center, self.seen_ns = slot, center, time_ns
+        self.slot = slot
+        self.center = center
+        self.seen_ns = time_ns
         self._body = body
         self._grips = Grip(body.left_hand), Grip(body.right_hand)
         self._start_at_rest()
@@ -53,7 +85,9 @@ class Follower:
 
     def advance(self, body: Body, center: Point, time_ns: int, options: TrackingOptions) -> list[Event]:
         step_ns = time_ns - self.seen_ns
-        self._body, self.center, self.seen_ns = body, center, time_ns
+        self._body = body
+        self.center = center
+        self.seen_ns = time_ns
         if 0 < step_ns <= _LONGEST_STEP_NS:
             self._joints.advance(body, step_ns / SECOND, options)
         else:
@@ -65,10 +99,13 @@ class Follower:
     def _start_at_rest(self) -> None:
         self._joints = JointFilter(self._body)
         self._space = PlayerSpace()
-        self._clap, self._swipes = Clap(), (Swipe(), Swipe())
+        self._clap = Clap()
+        self._swipes = (Swipe(), Swipe())
 
     def _gestures(self, time_ns: int) -> Iterator[Event]:
-        body, time, space = self._body, time_ns / SECOND, self._space
+        body = self._body
+        time = time_ns / SECOND
+        space = self._space
         states, joints = self._joints.tracking.tolist(), self._joints.positions.tolist()
         space.follow(joints, states, self.center, time)
         places = [tuple(joints[joint]) if states[joint] else None for joint in HANDS]

@@ -93,9 +93,9 @@ class Fusion:
         floor = None
         for sensor, (frame, pose) in enumerate(views):
             if frame is not None:
-                self._assign([seen for body in frame.bodies if (seen := _sight(sensor, body, pose))], time)
+                self._assign([seen for body in frame.bodies if (seen := _sighting_of(sensor, body, pose))], time)
                 floor = moved_plane(frame.floor, pose) if floor is None and frame.floor is not None else floor
-        self._merge_doubles()
+        self._merge_duplicates()
         bodies = [_follow(person, time) for person in self._people if person.sightings]
         arrival_ns = max((frame.arrival_ns for frame, _ in views if frame is not None), default=time_ns)
         return BodyFrame(time_ns, arrival_ns, tuple(bodies[:MAX_BODIES_IN_FRAME]), floor)
@@ -138,7 +138,7 @@ class Fusion:
         self._people.append(_Person(next(id for id in ids if id not in in_use), sighting.center, time))
         return self._people[-1]
 
-    def _merge_doubles(self) -> None:
+    def _merge_duplicates(self) -> None:
         """Someone whom two sensors first placed far apart, as at the edge of a view, keeps the elder id."""
         for elder, younger in combinations([person for person in self._people if person.sightings], 2):
             sensors = [{each.sensor for each in person.sightings} for person in (elder, younger)]
@@ -160,7 +160,7 @@ def _center_of(positions: F64Array) -> F64Array | None:
     return None
 
 
-def _sight(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
+def _sighting_of(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
     """A body tracker does best on someone near who faces it."""
     placed = moved_body(body, pose) if sensor else body
     if (center := _center_of(known_positions(placed.positions, placed.tracking).astype(np.float64))) is None:
@@ -170,7 +170,8 @@ def _sight(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
 
 
 def _follow(person: _Person, time: float) -> Body:
-    step, person.frames = time - person.seen, person.frames + 1
+    step = time - person.seen
+    person.frames = person.frames + 1
     for each in person.sightings:
         link = person.link_to(each)
         since = link.since if link and time - link.until < _FADE_IN_SECONDS else time
@@ -182,12 +183,15 @@ def _follow(person: _Person, time: float) -> Body:
     evidence = 0.5 - np.mean(backs) + _looks_forward(body, person.velocity)
     person.front += (evidence - person.front) * max(1 / person.frames, min(1, step / _SETTLING_SECONDS))
     if person.front < (-0.1 if person.frames > 1 else 0):
-        body, person.front = _blend(person, [not is_back for is_back in backs], time), -person.front
+        body = _blend(person, [not is_back for is_back in backs], time)
+        person.front = -person.front
     center = person.place
     if step > 0:
         velocity = person.velocity + ((center - person.center) / step - person.velocity) * min(1, 4 * step)
         person.velocity = velocity / max(1, float(np.linalg.norm(velocity)) / (2 * _WALKING_SPEED))
-    person.center, person.seen, person.rightward = center, time, _rightward(body)
+    person.center = center
+    person.seen = time
+    person.rightward = _rightward(body)
     return body
 
 
@@ -201,7 +205,8 @@ def _blend(person: _Person, backs: list[bool], time: float) -> Body:
     index = person.sightings[0].body.index if person.sightings[0].sensor == 0 else None
     if len(bodies) == 1:
         return replace(bodies[0], id=person.id, index=index)
-    shares, best = np.array(weights), np.argmax(weights, axis=0)
+    shares = np.array(weights)
+    best = np.argmax(weights, axis=0)
     total = shares.sum(axis=0)[:, None]
     places = np.einsum("sj,sja->ja", shares, np.nan_to_num([body.positions for body in bodies]))
     by_trust = [bodies[number] for number in np.argsort(-shares.sum(axis=1))]

@@ -101,7 +101,9 @@ class _Track:
     """What was seen under one body id."""
 
     def __init__(self, id: int, table: BodyTable, rows: Timestamps) -> None:
-        self.id, self._table, self._rows = id, table, rows
+        self.id = id
+        self._table = table
+        self._rows = rows
         self.stamps: Timestamps = table.stamps[table.frames[rows]]
         self.seconds = (self.stamps - table.stamps[0]) / SECOND
         self.first, self.last = self.seconds[[0, -1]].tolist()
@@ -126,7 +128,9 @@ class _Track:
         if not len(centers):
             return np.full(3, np.nan), np.zeros(3)
         # Medians of three, as a sensor's first and last frames of a person are its worst.
-        early, late, span = _median(centers[:3]), _median(centers[-3:]), seconds[-3:].mean() - seconds[:3].mean()
+        early = _median(centers[:3])
+        late = _median(centers[-3:])
+        span = seconds[-3:].mean() - seconds[:3].mean()
         velocity = (late - early) / span if span > 0 else np.zeros(3)
         return late if at_end else early, velocity * _FASTEST_SPEED / max(hypot(*velocity), _FASTEST_SPEED)
 
@@ -212,6 +216,7 @@ def _centers(joints: F64Array) -> F64Array:
 
 def _median(values: F64Array) -> F64Array:
     """Returns the median along the first axis, passing over NaN. Unlike NumPy's, it does not warn if all are."""
-    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0, keepdims=True)
+    ordered = np.sort(values, axis=0)
+    counts = (~np.isnan(values)).sum(axis=0, keepdims=True)
     low, high = (np.take_along_axis(ordered, at, axis=0)[0] for at in (np.maximum(counts - 1, 0) // 2, counts // 2))
     return np.asarray((low + high) / 2)

@@ -85,7 +85,8 @@ def fit_pose(known: list[Track], own: list[Track]) -> PoseFit:
         )
         pose = _trimmed_fit(shared.known, shared.sided(pose))
     assert pose is not None
-    fit, walk = PoseFit(pose, shared), max(person.walk() for person in people)
+    fit = PoseFit(pose, shared)
+    walk = max(person.walk() for person in people)
     if walk < _LEAST_WALK_METERS:
         raise KinectVizError(
             f"cannot be placed, as the person stood still: they moved {walk * 100:.0f} cm where it and another "
@@ -101,7 +102,8 @@ def fit_pose(known: list[Track], own: list[Track]) -> PoseFit:
 
 def _together(one: Track, other: Track) -> Shared | None:
     step = max(1, len(one.times) // _MOST_FRAMES)
-    known, own = one.joints[::step], other.at(one.times[::step])
+    known = one.joints[::step]
+    own = other.at(one.times[::step])
     both = np.isfinite(sideless(known) + sideless(own))[..., 0].sum(axis=1) >= 4
     return Shared(known[both], own[both]) if both.sum() >= _LEAST_FRAMES // 4 else None
 

@@ -30,7 +30,8 @@ class JointFilter:
         self.velocities: F32Array = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
         self.tracking = body.tracking
         """The body's states, but with the inferred joints that are believed counted as tracked."""
-        self._steps, self._believed_for = np.zeros((JOINT_COUNT, 3)), np.zeros(JOINT_COUNT)
+        self._steps = np.zeros((JOINT_COUNT, 3))
+        self._believed_for = np.zeros(JOINT_COUNT)
         self._seen = body.tracking != Tracking.NOT_TRACKED.value
         self._points = self._measured = _finite(body)
         self._trend = np.zeros((JOINT_COUNT, 3))
@@ -39,7 +40,8 @@ class JointFilter:
     def advance(self, body: Body, seconds: float, options: TrackingOptions) -> None:
         measured = _finite(body)
         self.tracking = self._believed(body.tracking, measured - self._measured, seconds)
-        seen, inferred = self.tracking != Tracking.NOT_TRACKED.value, self.tracking == Tracking.INFERRED.value
+        seen = self.tracking != Tracking.NOT_TRACKED.value
+        inferred = self.tracking == Tracking.INFERRED.value
         self._doubt = np.where(inferred, _RECOVERY_SECONDS, self._doubt - seconds)
         doubted = self._doubt > 0
         plausible = _lengths(measured - self._measured) < max(_FASTEST_JOINT * seconds, _SHORTEST_LEAP)
@@ -57,7 +59,8 @@ class JointFilter:
             longest = np.where(inferred, _FASTEST_GUESS, _FASTEST_RECOVERY) * seconds
             step = step * np.where(doubted, longest / np.maximum(_lengths(step), longest), 1)[:, None]
         self._points = measured - pull + step if options.smoothing else measured
-        self._measured, self._seen = measured, seen
+        self._measured = measured
+        self._seen = seen
 
         self.positions = read_only(np.where(seen[:, None], self._points.astype(np.float32), body.positions))
         slowed = np.maximum(_lengths(step) / _FASTEST_JOINT, seconds)
@@ -65,7 +68,8 @@ class JointFilter:
 
     def _believed(self, states: U8Array, steps: F64Array, seconds: float) -> U8Array:
         """Returns the states, counting as tracked the joints that a tracker doubts only for their speed."""
-        before, self._steps = self._steps, steps
+        before = self._steps
+        self._steps = steps
         if not (inferred := states == Tracking.INFERRED.value).any():
             self._believed_for[:] = 0
             return states

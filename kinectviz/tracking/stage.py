@@ -1,7 +1,6 @@
 """What every stage is."""
 
 from collections.abc import Callable
-from functools import reduce
 
 from kinectviz.model.frame_set import FrameSet
 
@@ -10,4 +9,9 @@ Stage = Callable[[FrameSet], FrameSet]
 
 
 def in_turn(*stages: Stage) -> Stage:
-    return lambda frames: reduce(lambda so_far, stage: stage(so_far), stages, frames)
+    def run_all(frames: FrameSet) -> FrameSet:
+        for stage in stages:
+            frames = stage(frames)
+        return frames
+
+    return run_all

@@ -36,7 +36,7 @@ class Tracker:
 
     def __init__(self, **options: Any) -> None:
         self.options = TrackingOptions(**options)
-        self._warned_of_twins = False
+        self._warned_of_duplicate_id = False
         self.reset()
 
     def reset(self) -> None:
@@ -64,7 +64,8 @@ class Tracker:
             if step_ns is not None and -_OVERTAKEN_NS < step_ns <= 0 and time_ns > self._set_ns:
                 continue  # it joined the last set too, or came out of order
             self._silence_ns = min(max(_SILENCE_NS, (step_ns or 0) * 5 // 2), _LONGEST_SILENCE_NS)
-            self._body_ns, self._heard_ns = frame.time_ns, time_ns
+            self._body_ns = frame.time_ns
+            self._heard_ns = time_ns
             events += self._follow(frame)
         if time_ns - self._heard_ns > self._silence_ns:
             events += self._dismiss(time_ns)
@@ -73,7 +74,8 @@ class Tracker:
         return replace(frames, players=tuple(sorted(players, key=lambda each: each.slot)), events=tuple(events))
 
     def _follow(self, frame: BodyFrame) -> list[Event]:
-        time_ns, limit = frame.time_ns, self.options.max_players
+        time_ns = frame.time_ns
+        limit = self.options.max_players
         sightings = self._in_zone(frame.bodies)
         events: list[Event] = []
         for id, follower in list(self._followers.items()):
@@ -97,7 +99,7 @@ class Tracker:
         ids = set()
         for body in bodies:
             if body.id in ids:
-                self._warn_of_twins(body.id)
+                self._warn_of_duplicate_id(body.id)
             elif center := center_of(body):
                 margin = _ZONE_MARGIN if body.id in self._followers else 0.0
                 if zone is None or _is_inside(center, zone, margin):
@@ -132,9 +134,9 @@ class Tracker:
     def _leave(self, id: int, time_ns: int) -> Event:
         return self._followers.pop(id).event(EventKind.LEAVE, time_ns)
 
-    def _warn_of_twins(self, id: int) -> None:
-        if not self._warned_of_twins:
-            self._warned_of_twins = True
+    def _warn_of_duplicate_id(self, id: int) -> None:
+        if not self._warned_of_duplicate_id:
+            self._warned_of_duplicate_id = True
             log.warning("Two bodies in one frame have the id %d, and only the first plays. Give each its own.", id)
 
 

@@ -62,15 +62,17 @@ def sideless(joints: F64Array) -> F64Array:
 
 def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
     """The seconds to add to the others' times, so that somebody moves alike in both. None if nobody does."""
-    best_score, best_offset = 0.0, None
+    best_score = 0.0
+    best_offset = None
     for (start, one), (other_start, other) in product(map(_signature, tracks), list(map(_signature, others))):
+        known, other_known = ~np.isnan(one), ~np.isnan(other)
         products, energy, other_energy, overlap = (
             _correlate(np.nan_to_num(a), np.nan_to_num(b))
             for a, b in (
                 (one, other),
-                (one**2, other == other),
-                (one == one, other**2),
-                (one == one, other == other),
+                (one**2, other_known),
+                (known, other**2),
+                (known, other_known),
             )
         )
         likeness = products / np.sqrt(np.maximum(energy, 1e-9) * np.maximum(other_energy, 1e-9))
@@ -81,7 +83,8 @@ def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
         if scores[peak := int(scores.argmax())] > best_score:
             before, at, after = likeness.take([peak - 1, peak, peak + 1], mode="clip")
             between = np.clip((before - after) / (2 * min(before - 2 * at + after, -1e-9)), -0.5, 0.5)
-            best_score, best_offset = scores[peak], start - other_start + (peak + between - len(other) + 1) / _RATE
+            best_score = scores[peak]
+            best_offset = start - other_start + (peak + between - len(other) + 1) / _RATE
     return best_offset
 
 

@@ -37,7 +37,7 @@ bool is_own(vec3 point, bool is_from_first_sensor) {
 }
 
 bool is_hidden(vec3 surface) {
-#if !defined(BEHIND_SCENE)
+#if !defined(BEHIND_DEPTH)
     return false;
 #else
 #ifdef CLOUD_PANE

@@ -14,8 +14,8 @@ from scipy.spatial.transform import Rotation
 
 from kinectviz.formats.gltf.reader import read_figure
 from kinectviz.model.players import untracked_player
+from kinectviz.render.avatars.armature import Armature
 from kinectviz.render.avatars.puppet import Puppet
-from kinectviz.render.avatars.rig import Armature
 from kinectviz.render.avatars.stance import ARMS, LEGS
 from tests.fuzz.dice import INFINITY, NAN, assert_no_wrong_type_is_believed, attempt, fuzzed
 from tests.render.avatars.astronaut import BONES

@@ -13,7 +13,6 @@ from kinectviz.render.effects.sound import Sound
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import read_config, save_config
 from kinectviz.settings.looks import LOOKS
-from kinectviz.show.effect_choice import EffectChoice
 from tests.render.scenes import BARE, difference, lit, played, room
 from tests.render.test_effects import ALONE, DOTS, circle, moving
 from tests.support import run_cli
@@ -164,11 +163,10 @@ def test_one_effect_reads_back_as_its_name_and_layers_survive_a_settings_file(tm
     assert read_config(tmp_path / "a.toml") == values
 
 
-def test_a_look_gives_way_to_what_is_given_until_it_is_chosen_anew():
+def test_a_look_gives_way_to_what_is_given():
     settings = RenderSettings(cloud=True, look="Light on black")
     assert (settings.cloud, settings.grid, settings.effect) == (True, False, ("aura", "sparks"))
-    EffectChoice(settings).choose_look("ink-on-paper")
-    assert (settings.cloud, settings.given()) == (False, {"look": "ink-on-paper"})
+    settings.forget("cloud")
     settings.look = "none"
     assert (settings.cloud, settings.effect, settings.background) == (True, None, (0, 0, 0))
 

@@ -37,7 +37,7 @@ def test_staged_images_arrive_whole_whatever_their_layout(gpu):
     assert gpu.ctx.error == "GL_NO_ERROR"
 
 
-@pytest.mark.parametrize("lack", [{"_map": lambda *_: None}, {"can_map_for_good": False, "_storage": None}])
+@pytest.mark.parametrize("lack", [{"_map": lambda *_: None}, {"can_map_persistent": False, "_storage": None}])
 def test_an_image_goes_up_directly_when_the_driver_lends_no_memory(gpu, lack):
     vars(gpu.gl).update(lack)
     upload = Upload(gpu)

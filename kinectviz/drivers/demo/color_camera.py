@@ -72,7 +72,8 @@ def _lay_over(pairs: NDArray[np.uint32], patch: Patch) -> None:
     fresh = y | u << 8 | y << 16 | v << 24
 
     breaks = np.flatnonzero(np.diff(within) > 1)
-    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, -1)
+    firsts = np.append(0, breaks + 1)
+    lasts = np.append(breaks, -1)
     edge = np.append(firsts, lasts)
     cover = np.append(patch.slack.take(within[firsts]), 1 + patch.slack.take(within[lasts] + 1, mode="clip"))
     cover = cover.clip(0, 1).repeat(4)

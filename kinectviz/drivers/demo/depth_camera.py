@@ -49,10 +49,11 @@ def expose(mounting: Mounting, figures: Sequence[tuple[Mesh, int]]) -> Exposure:
     return Exposure(millimeters, signal, body_index)
 
 
-def measured_depth(exposure: Exposure, chance: np.random.Generator) -> U16Array:
+def measured_depth(exposure: Exposure, rng: np.random.Generator) -> U16Array:
     """Noise grows as the signal weakens, until there is no reading. Pixels on an edge may mix both its sides."""
-    true, signal = exposure.millimeters.reshape(-1), exposure.signal.reshape(-1).astype(np.float32)
-    noise = _noise(chance)
+    true = exposure.millimeters.reshape(-1)
+    signal = exposure.signal.reshape(-1).astype(np.float32)
+    noise = _noise(rng)
     error = noise * _NOISE_MILLIMETERS
     error /= signal
     depth: U16Array = true + np.rint(error, out=error).astype(np.int16).view(np.uint16)
@@ -60,30 +61,33 @@ def measured_depth(exposure: Exposure, chance: np.random.Generator) -> U16Array:
     steps = np.diff(true.view(np.int16))
     steps[_LENS.width - 1 :: _LENS.width] = 0
     edges = np.flatnonzero(abs(steps) > _EDGE_MILLIMETERS)
-    behind, lots = edges + (steps[edges] > 0), chance.random(len(edges))
+    behind = edges + (steps[edges] > 0)
+    lots = rng.random(len(edges))
     flying = lots < _FLYING_SHARE
     depth[behind[flying]] = true[behind[flying]] - abs(steps[edges[flying]]) * lots[flying] / _FLYING_SHARE
     depth[behind[lots > 1 - _LOST_SHARE]] = 0
 
-    signal += _noise(chance)
+    signal += _noise(rng)
     depth *= signal > _WEAKEST_SIGNAL
     return depth.reshape(exposure.millimeters.shape)
 
 
-def measured_infrared(exposure: Exposure, chance: np.random.Generator) -> U16Array:
-    amplitude = exposure.signal + 0.5 * _noise(chance).reshape(exposure.signal.shape)
+def measured_infrared(exposure: Exposure, rng: np.random.Generator) -> U16Array:
+    amplitude = exposure.signal + 0.5 * _noise(rng).reshape(exposure.signal.shape)
     return np.asarray(amplitude * amplitude).astype(np.uint16)
 
 
 @lru_cache(MAX_SENSORS)
 def _empty_room(mounting: Mounting) -> tuple[U16Array, U8Array]:
-    patch, pixels = _draw(mounting, mounting.room), np.full((_LENS.height, _LENS.width), _NOTHING)
+    patch = _draw(mounting, mounting.room)
+    pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
     pixels[patch.region] = np.minimum(patch.pixels, _NOTHING)
     return millimeters_of(pixels), channel_of(pixels, 0)
 
 
 def _draw(mounting: Mounting, mesh: Mesh) -> Patch:
-    points, rays = mounting.to_camera(mesh.points), mounting.position - mesh.points
+    points = mounting.to_camera(mesh.points)
+    rays = mounting.position - mesh.points
     distance = lengths_of(rays)[:, 0] + 1e-9
     facing = (np.einsum("ni,ni->n", rays, mesh.normals) / distance).clip(0.04)
     # Dyes hide little from infrared, and what glows in the picture is glass or gauze, which sends little back.
@@ -94,10 +98,10 @@ def _draw(mounting: Mounting, mesh: Mesh) -> Patch:
     return rasterize(_LENS, points, signal.clip(4, 245)[:, None], mesh.triangles)
 
 
-def _noise(chance: np.random.Generator) -> F32Array:
+def _noise(rng: np.random.Generator) -> F32Array:
     """A normal deviate for each pixel. Drawing them afresh would take as long as all the rest."""
     count = _LENS.width * _LENS.height
-    first = chance.integers(len(_noise_pool()) - count)
+    first = rng.integers(len(_noise_pool()) - count)
     return _noise_pool()[first : first + count]
 
 

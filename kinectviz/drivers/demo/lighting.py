@@ -34,7 +34,8 @@ def lit_room(mesh: Mesh) -> F64Array:
 
 def lit_figure(mesh: Mesh) -> F64Array:
     normals = mesh.normals
-    key, rim = (normals @ TO_KEY * 0.85 + 0.15).clip(0), (normals @ _TO_RIM).clip(0)
+    key = (normals @ TO_KEY * 0.85 + 0.15).clip(0)
+    rim = (normals @ _TO_RIM).clip(0)
     ambient = 0.9 + 0.2 * normals[:, 1] - 0.15 * normals[:, 2]
     light = np.column_stack([ambient, key, rim]) @ np.array([0.85 * _AMBIENT, 1.1 * _KEY, 0.35 * _LAMP])
     return _encoded(mesh.paint[:, :3] * light)

@@ -62,7 +62,8 @@ def sheet(grid: F64Array, color: F64Array, normals: F64Array | None = None) -> M
 
 def panel(facing: str, at: float, across: Span, along: Span, color: F64Array, cell: float = _CELL_METERS) -> Mesh:
     """A rectangle that faces one way, such as "-z". Its two spans are on the other axes, in the order X, Y, Z."""
-    axis, sign = "xyz".index(facing[1]), -1 if facing[0] == "-" else 1
+    axis = "xyz".index(facing[1])
+    sign = -1 if facing[0] == "-" else 1
     lines = [_lines(across, cell), _lines(along, cell)]
     lines.insert(axis, np.array([at]))
     grid = _face(lines, axis, sign)

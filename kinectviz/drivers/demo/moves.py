@@ -82,7 +82,8 @@ def gather_and_throw(time: float) -> tuple[Arm, Arm]:
 
 
 def clap(time: float) -> tuple[Arm, Arm]:
-    apart, together = Arm(0.14, -0.1, 0.33), Arm(-0.14, -0.08, 0.34)
+    apart = Arm(0.14, -0.1, 0.33)
+    together = Arm(-0.14, -0.08, 0.34)
     keys = (0.9, apart), (1.2, together), (1.3, together), (1.7, apart), (1.98, together), (2.1, together)
     arm = _through(time, *keys, (2.9, Arm(0.36, 0.2, 0.25, 0.7)))
     return arm, arm

@@ -51,8 +51,9 @@ def people_at(seed: int, time: float) -> list[Person]:
     arms = _arms(partial(_host_move, seed), time + _HEAD_START)
     host_id = _FIRST_ID - int(time // _NEW_ID_PERIOD)
     people = [Person(HOST, host_id, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
-    visit, since = int(time // _VISIT_PERIOD), time % _VISIT_PERIOD
-    delay, stay, _ = _dice(seed, GUEST, visit)
+    visit = int(time // _VISIT_PERIOD)
+    since = time % _VISIT_PERIOD
+    delay, stay, _ = _random_numbers(seed, GUEST, visit)
     since, moves = since - 1.5 - 1.5 * delay, 3 + int(2 * stay)
     leaving = _WALK_SECONDS + moves * MOVE_SECONDS
     if 0 <= since < leaving + _WALK_SECONDS:
@@ -72,42 +73,46 @@ def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm
 
     number = int(time // MOVE_SECONDS)
     part = ease(time - number * MOVE_SECONDS, 0, _BLEND_SECONDS)
-    (old_left, old_right), (left, right) = arms_in(number - 1), arms_in(number)
+    (old_left, old_right) = arms_in(number - 1)
+    (left, right) = arms_in(number)
     return mixed(old_left, left, part), mixed(old_right, right, part)
 
 
 def _host_move(seed: int, number: int) -> tuple[Move, bool]:
     return (
-        (_OPENING[max(number, 0)], True) if number < len(_OPENING) else _dealt(seed, HOST, number - len(_OPENING))
+        (_OPENING[max(number, 0)], True)
+        if number < len(_OPENING)
+        else _shuffled_move(seed, HOST, number - len(_OPENING))
     )
 
 
 def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, bool]:
     if not 0 <= number < count:
         return lambda _: (AT_REST, AT_REST), True
-    return _dealt(seed, GUEST, 3 * visit + number - 1) if number else (wave, False)
+    return _shuffled_move(seed, GUEST, 3 * visit + number - 1) if number else (wave, False)
 
 
 @lru_cache(maxsize=16)
-def _dealt(seed: int, role: int, number: int) -> tuple[Move, bool]:
+def _shuffled_move(seed: int, role: int, number: int) -> tuple[Move, bool]:
     """Moves come as from a shuffled deck, so that each is seen before any is seen again."""
     deck, card = divmod(number, len(MOVES))
-    chance = np.random.default_rng([seed, role, deck, 1])
-    return MOVES[chance.permutation(len(MOVES))[card]], bool(chance.random(len(MOVES))[card] < 0.6)
+    rng = np.random.default_rng([seed, role, deck, 1])
+    return MOVES[rng.permutation(len(MOVES))[card]], bool(rng.random(len(MOVES))[card] < 0.6)
 
 
 def _host_place(seed: int, time: float) -> Place:
     """A step or two to a new spot with each move."""
     number, since = divmod(time + _HEAD_START + MOVE_SECONDS, MOVE_SECONDS)
     part = ease(since, 0.1, 2.0)
-    spots = zip(_dice(seed, HOST, int(number)), _dice(seed, HOST, int(number) + 1), strict=True)
+    spots = zip(_random_numbers(seed, HOST, int(number)), _random_numbers(seed, HOST, int(number) + 1), strict=True)
     x, z, turn = (old + (new - old) * part for old, new in spots)
     return Place(0.4 * x, 2.35 + 0.25 * z, 0.45 * (turn - 0.4))
 
 
 def _guest_place(leaving: float, time: float) -> Place:
     inside = _walked(time / _WALK_SECONDS) - 1 + _walked(1 - (time - leaving) / _WALK_SECONDS)
-    turned_in, turned_out = ease(time, _WALK_SECONDS - 1.1, _WALK_SECONDS + 0.2), ease(time - leaving, -0.5, 0.8)
+    turned_in = ease(time, _WALK_SECONDS - 1.1, _WALK_SECONDS + 0.2)
+    turned_out = ease(time - leaving, -0.5, 0.8)
     heading = -pi / 2 + (pi / 2 - 0.25) * turned_in + (pi / 2 + 0.25) * turned_out
     return Place(_DOOR_X + (_GUEST_X - _DOOR_X) * inside, _GUEST_Z, heading)
 
@@ -119,5 +124,5 @@ def _walked(part: float) -> float:
 
 
 @lru_cache(maxsize=16)
-def _dice(seed: int, role: int, number: int) -> tuple[float, ...]:
+def _random_numbers(seed: int, role: int, number: int) -> tuple[float, ...]:
     return tuple(np.random.default_rng([seed, role, number]).random(3).tolist())

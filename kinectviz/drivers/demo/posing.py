@@ -75,7 +75,8 @@ def pose_at(time: float, path: Callable[[float], Place], arms: tuple[Arm, Arm], 
         x, z, heading = path(at)
         return Place(x / scale, z / scale, heading)
 
-    skeleton, place = _Skeleton(), full_size_path(time)
+    skeleton = _Skeleton()
+    place = full_size_path(time)
     feet = [_foot(time, full_size_path, side) for side in (-1, 1)]
     facing = rotation(place.heading)
     stride = float((feet[0][0] - feet[1][0]) @ facing[:, 2])  # how far the right foot is ahead
@@ -107,7 +108,8 @@ class _Skeleton:
         self.matrices = np.empty((len(PIVOTS), 3, 4))
 
     def put(self, bone: int, frame: F64Array, pivot: F64Array) -> None:
-        self.matrices[bone, :, :3], self.matrices[bone, :, 3] = frame, pivot - frame @ PIVOTS[bone]
+        self.matrices[bone, :, :3] = frame
+        self.matrices[bone, :, 3] = pivot - frame @ PIVOTS[bone]
 
     def pivot(self, bone: int, parent: int) -> F64Array:
         return np.asarray(self.matrices[parent, :, :3] @ PIVOTS[bone] + self.matrices[parent, :, 3])
@@ -158,7 +160,8 @@ def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[F64Ar
     """The ankle and the sole's frame. A foot lands where the body will pass, and stays there until its turn."""
     stride, phase = divmod(time / _STRIDE_SECONDS + side / 4, 1)
     over = (stride - side / 4 + (1 + _SWING_PART) / 2 - 0.06) * _STRIDE_SECONDS
-    old, new = _footprint(path(over - _STRIDE_SECONDS), side), _footprint(path(over), side)
+    old = _footprint(path(over - _STRIDE_SECONDS), side)
+    new = _footprint(path(over), side)
     x, z, heading = (a + (b - a) * ease(phase, 0, _SWING_PART) for a, b in zip(old, new, strict=True))
     travel = hypot(new.x - old.x, new.z - old.z) + 0.15 * abs(new.heading - old.heading)
     lift = 0.055 * tanh(5 * travel) * sin(pi * min(phase / _SWING_PART, 1)) ** 2

@@ -53,10 +53,8 @@ def rasterize(
 ) -> Patch:
     """`points` are (n, 3). `channels` (n, 1 to 3) keep a few levels clear of 0 and 255."""
     if not (in_reach := (points[:, 2] > _NEAREST) & (points[:, 2] < _FARTHEST)).all():
-        points, triangles = (
-            np.where(in_reach[:, None], points, (0, 0, 1)),
-            triangles[in_reach[triangles].all(axis=1)],
-        )
+        points = np.where(in_reach[:, None], points, (0, 0, 1))
+        triangles = triangles[in_reach[triangles].all(axis=1)]
     projected = np.ascontiguousarray(lens.project(points).T)
     size = (lens.width, lens.height)
     left, top = np.floor(projected.min(axis=1)).clip(0, size).astype(int)

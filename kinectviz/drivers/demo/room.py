@@ -47,15 +47,17 @@ _ACCENTS = [paint(each) for each in (0xC8553D, 0xE3A83B, 0x2F6B78, 0xEADFC8, 0x4
 
 @cache
 def room() -> Mesh:
-    chance = np.random.default_rng(2)
-    furniture = (_rug(), _sofa(), _print(), _lamp(), _window(), _sideboard(), _bookcase(chance), _plant(chance))
-    return merged(mesh for group in (_shell(), _floorboards(chance), *furniture) for mesh in group)
+    rng = np.random.default_rng(2)
+    furniture = (_rug(), _sofa(), _print(), _lamp(), _window(), _sideboard(), _bookcase(rng), _plant(rng))
+    return merged(mesh for group in (_shell(), _floorboards(rng), *furniture) for mesh in group)
 
 
 @cache
 def whole_room() -> Mesh:
     """With what only a sensor that stands elsewhere can see."""
-    plaster, across, up = paint(0xE2D8C6), (-SIDE - 0.02, SIDE + 0.02), (0, HEIGHT + 0.02)
+    plaster = paint(0xE2D8C6)
+    across = (-SIDE - 0.02, SIDE + 0.02)
+    up = (0, HEIGHT + 0.02)
     rest = [
         panel("+z", _BEHIND, across, up, plaster),
         panel("-y", HEIGHT, across, (_BEHIND, 2.6), _WHITE),
@@ -67,7 +69,8 @@ def whole_room() -> Mesh:
 
 
 def _shell() -> Iterator[Mesh]:
-    plaster, depth = paint(0xE2D8C6), (_FRONT, BACK + 0.02)
+    plaster = paint(0xE2D8C6)
+    depth = (_FRONT, BACK + 0.02)
     yield panel("-z", BACK, (-SIDE - 0.02, SIDE + 0.02), (0, HEIGHT + 0.02), paint(0x8FA9AB), cell=0.07)
     yield panel("-y", HEIGHT, (-SIDE - 0.02, SIDE + 0.02), (2.6, BACK + 0.02), _WHITE, cell=0.15)
     yield panel("+x", -SIDE, (0, HEIGHT + 0.02), (2.6, BACK + 0.02), plaster)
@@ -78,17 +81,18 @@ def _shell() -> Iterator[Mesh]:
         yield box((SIDE - 0.025, SIDE), band, depth, _WHITE)
 
 
-def _floorboards(chance: np.random.Generator) -> Iterator[Mesh]:
+def _floorboards(rng: np.random.Generator) -> Iterator[Mesh]:
     yield panel("+y", -0.003, (-SIDE, SIDE), (_FRONT, BACK), _WALNUT * 0.6, cell=0.2)
     for left, right in pairwise(np.linspace(-SIDE, SIDE, 37)):
-        ends = (_FRONT, chance.uniform(1.7, 2.8), chance.uniform(3.1, 4.2), BACK)
+        ends = (_FRONT, rng.uniform(1.7, 2.8), rng.uniform(3.1, 4.2), BACK)
         for near, far in pairwise(ends):
-            yield panel("+y", 0, (left + 0.002, right - 0.002), (near, far), _OAK * chance.uniform(0.62, 0.85))
+            yield panel("+y", 0, (left + 0.002, right - 0.002), (near, far), _OAK * rng.uniform(0.62, 0.85))
 
 
 def _rug() -> Iterator[Mesh]:
     cream, slate = paint(0xDDD2BC), paint(0x5B7185)
-    x, z = np.array([-1.75, 1.55]), np.array([2.05, 3.55])
+    x = np.array([-1.75, 1.55])
+    z = np.array([2.05, 3.55])
     for width, color in ((0.07, cream), (0.1, slate), (0.04, cream), (0.035, _ACCENTS[0])):
         for side, inward in ((0, width), (1, -width)):
             yield panel("+y", 0.006, _span(x[side], x[side] + inward), _span(*z), color)
@@ -160,7 +164,7 @@ def _sideboard() -> Iterator[Mesh]:
     yield _vase((1.19, 0.6, 4.2), 0.17, _ACCENTS[3])
 
 
-def _bookcase(chance: np.random.Generator) -> Iterator[Mesh]:
+def _bookcase(rng: np.random.Generator) -> Iterator[Mesh]:
     left, right, front = 2.0, 2.8, 4.18
     yield panel("-z", BACK - 0.03, (left, right), (0, 2.0), _WALNUT * 0.6)
     for x in (left, right):
@@ -168,24 +172,29 @@ def _bookcase(chance: np.random.Generator) -> Iterator[Mesh]:
     for shelf, y in enumerate(np.linspace(0.1, 2.0, 6)):
         yield box((left, right), (y - 0.015, y + 0.015), (front + 0.005, BACK), _OAK)
         books, vase = (left + 0.02, right - 0.13) if shelf % 2 else (left + 0.27, left + 0.14)
-        yield _vase((vase, y + 0.015, front + 0.1), chance.uniform(0.15, 0.26), _ACCENTS[(shelf + 2) % 7])
+        yield _vase((vase, y + 0.015, front + 0.1), rng.uniform(0.15, 0.26), _ACCENTS[(shelf + 2) % 7])
         if y < 2:
-            for start, end in pairwise(books + np.cumsum([0, *chance.uniform(0.035, 0.062, 10)])):
-                color, top = _ACCENTS[chance.integers(7)], y + chance.uniform(0.2, 0.31)
+            for start, end in pairwise(books + np.cumsum([0, *rng.uniform(0.035, 0.062, 10)])):
+                color = _ACCENTS[rng.integers(7)]
+                top = y + rng.uniform(0.2, 0.31)
                 yield panel("-z", front + 0.04, (start, end - 0.004), (y, top), color * 0.85, cell=1)
                 yield panel("-x", start, (y, top), (front + 0.04, BACK - 0.05), color * 0.6, cell=1)
 
 
-def _plant(chance: np.random.Generator) -> Iterator[Mesh]:
+def _plant(rng: np.random.Generator) -> Iterator[Mesh]:
     foot = np.array([2.15, 0, 3.55])
     pot = [(0, 0.12), (0.03, 0.135), (0.2, 0.175), (0.35, 0.185), (0.36, 0.17), (0.34, 0.16), (0.34, 0.001)]
     yield lathe(foot, pot, paint(0xB9683F))
-    along, across = np.linspace(0, 1, 12)[:, None], np.array([-1.0, 0, 1])
+    along = np.linspace(0, 1, 12)[:, None]
+    across = np.array([-1.0, 0, 1])
     width = 0.004 + 0.07 * np.sin(np.pi * (along * 1.7 - 0.7).clip(0, 1)) ** 0.7
     for number in range(22):
         length, spread = 1.25 - 0.032 * number, 0.14 + 0.016 * number
-        x, y, z = across * width, length * (along - 0.3 * along**4), -spread * along**2 - 0.3 * abs(across) * width
-        grid, green = np.stack(np.broadcast_arrays(x, y, z), axis=-1), paint(0x4C8A4A) * chance.uniform(0.6, 1.2)
+        x = across * width
+        y = length * (along - 0.3 * along**4)
+        z = -spread * along**2 - 0.3 * abs(across) * width
+        grid = np.stack(np.broadcast_arrays(x, y, z), axis=-1)
+        green = paint(0x4C8A4A) * rng.uniform(0.6, 1.2)
         for side in (grid, grid[:, ::-1]):
             yield sheet(side, green).placed(foot + np.array([0, 0.33, 0]), rotation(yaw=2.4 * number))
 

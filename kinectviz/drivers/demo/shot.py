@@ -46,7 +46,8 @@ def stamp_ns(stream: Stream, number: int) -> int:
 class Shot:
     def __init__(self, seed: int, number: int, mounting: Mounting) -> None:
         self.number = number
-        self._seed, self._mounting = seed, mounting
+        self._seed = seed
+        self._mounting = mounting
         self._people = people_at(seed, number / RATE)
 
     def frame(self, stream: Stream) -> Frame:
@@ -54,9 +55,9 @@ class Shot:
         times = stamp_ns(stream, self.number), tick_ns(self.number) + ARRIVAL_DELAYS_NS[stream]
         match stream:
             case Stream.DEPTH:
-                return DepthFrame(*times, measured_depth(self._exposure, self._chance(stream)))
+                return DepthFrame(*times, measured_depth(self._exposure, self._rng(stream)))
             case Stream.INFRARED:
-                return InfraredFrame(*times, measured_infrared(self._exposure, self._chance(stream)))
+                return InfraredFrame(*times, measured_infrared(self._exposure, self._rng(stream)))
             case Stream.BODY_INDEX:
                 return BodyIndexFrame(*times, self._exposure.body_index)
             case Stream.BODIES:
@@ -71,8 +72,8 @@ class Shot:
 
     @cached_property
     def _bodies(self) -> tuple[Body, ...]:
-        chance = self._chance(Stream.BODIES)
-        return tuple(body for person in self._people if (body := body_of(self._mounting, person, chance)))
+        rng = self._rng(Stream.BODIES)
+        return tuple(body for person in self._people if (body := body_of(self._mounting, person, rng)))
 
     @cached_property
     def _figures(self) -> list[Mesh]:
@@ -84,6 +85,6 @@ class Shot:
         indices = (person.role if person.role in tracked else BACKGROUND for person in self._people)
         return expose(self._mounting, list(zip(self._figures, indices, strict=True)))
 
-    def _chance(self, stream: Stream) -> np.random.Generator:
+    def _rng(self, stream: Stream) -> np.random.Generator:
         seed = (self._mounting.serial << 32) + self._seed
         return np.random.default_rng((seed << 64) + (self.number << 8) + list(Stream).index(stream))

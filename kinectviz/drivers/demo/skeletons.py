@@ -37,7 +37,7 @@ _END_JOINTS = [joint for joint in Joint if joint not in PARENTS]
 _PARENT_ROWS = np.maximum(PARENTS, 0)
 
 
-def _seat(joint: Joint) -> tuple[int, tuple[float, ...]]:
+def _attachment(joint: Joint) -> tuple[int, tuple[float, ...]]:
     """The bone that carries a joint, and the joint's place in the standing figure."""
     if joint.name in _ON_THE_SPINE:
         bone, height = _ON_THE_SPINE[joint.name]
@@ -48,14 +48,14 @@ def _seat(joint: Joint) -> tuple[int, tuple[float, ...]]:
     return bone.on(side), (side * x, y, z, 1)
 
 
-_BONES, _PLACES = (np.array(column) for column in zip(*map(_seat, Joint), strict=True))
+_BONES, _PLACES = (np.array(column) for column in zip(*map(_attachment, Joint), strict=True))
 
 
 def joints_in_room(person: Person) -> F64Array:
     return np.asarray(np.einsum("jab,jb->ja", person.pose.matrices[_BONES], _PLACES))
 
 
-def body_of(mounting: Mounting, person: Person, chance: np.random.Generator) -> Body | None:
+def body_of(mounting: Mounting, person: Person, rng: np.random.Generator) -> Body | None:
     """None while the person's trunk is out of the depth camera's view."""
     joints = mounting.to_camera(joints_in_room(person))
     lens = CALIBRATION.depth
@@ -66,7 +66,7 @@ def body_of(mounting: Mounting, person: Person, chance: np.random.Generator) -> 
     left, right = map(_hand_state, person.pose.fists)
     body = Body(
         person.id + (mounting.serial << 16),
-        joints + chance.normal(0, _JITTER_METERS, joints.shape),
+        joints + rng.normal(0, _JITTER_METERS, joints.shape),
         tracking=np.where(in_view, Tracking.TRACKED, Tracking.INFERRED),
         orientations=_orientations(mounting, person, joints),
         left_hand=left if in_view[Joint.HAND_LEFT] else HandState.NOT_TRACKED,
@@ -78,7 +78,9 @@ def body_of(mounting: Mounting, person: Person, chance: np.random.Generator) -> 
 
 def _hand_state(fist: float) -> HandState:
     """The sensor cannot tell what a relaxed hand is."""
-    return HandState.OPEN if fist < 0.4 else HandState.CLOSED if fist > 0.6 else HandState.UNKNOWN
+    if fist < 0.4:
+        return HandState.OPEN
+    return HandState.CLOSED if fist > 0.6 else HandState.UNKNOWN
 
 
 def _orientations(mounting: Mounting, person: Person, joints: F64Array) -> F64Array:

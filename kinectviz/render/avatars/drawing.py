@@ -9,7 +9,7 @@ import moderngl
 import numpy as np
 
 from kinectviz.model.players import Player
-from kinectviz.render.avatars.mannequin import BONE_COUNT, bone_matrices, figure
+from kinectviz.render.avatars.mannequin import BONE_COUNT, bone_matrices, rest_mesh
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs, Program
@@ -29,11 +29,13 @@ _NO_INDICES = np.zeros((1, 1), np.uint8)
 
 class AvatarPass:
     def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
-        self._gpu, self._mannequin = gpu, _Mannequin(gpu)
+        self._gpu = gpu
+        self._mannequin = _Mannequin(gpu)
         self._hurries = is_interactive and gpu.info.is_software
         self._character: Character | None = None
         self._loaded: object = None, {}
-        self._layer, self._keys = _Layer(gpu), Canvas(gpu, R32UI)
+        self._target = _MultisampleTarget(gpu)
+        self._keys = Canvas(gpu, R32UI)
 
     def configure(self, settings: RenderSettings) -> None:
         """If this raises, the figure stays as it was."""
@@ -47,11 +49,12 @@ class AvatarPass:
         elif settings.bones:
             log.warning("--bones has no effect without --character.")
         self._gpu.free(self._character)
-        self._character, self._loaded = character, wanted
+        self._character = character
+        self._loaded = wanted
 
     def draw(
         self,
-        scene: FrameContext,
+        context: FrameContext,
         panes: Sequence[Pane],
         canvas: Canvas,
         depth: moderngl.Texture | None,
@@ -59,42 +62,45 @@ class AvatarPass:
         cloud: Inputs,
     ) -> Inputs:
         """Gives back the `cloud`'s keys with the figures among them."""
-        if not scene.settings.avatar or not scene.frames.players:
+        if not context.settings.avatar or not context.frames.players:
             return cloud
-        gpu, frames = self._gpu, scene.frames
-        inputs = {**scene.inputs, **points, **cloud, **({} if depth is None else {"depth": depth})}
+        gpu, frames = self._gpu, context.frames
+        inputs = {**context.inputs, **points, **cloud, **({} if depth is None else {"depth": depth})}
         # A sampler must have a texture of its kind, even where it is not read.
         indices = frames.body_index if frames.body_index is not None else _NO_INDICES
-        inputs["body_index"] = scene.images.body_index.send(indices)
+        inputs["body_index"] = context.images.body_index.send(indices)
         if self._character is not None:
-            self._character.pose(scene)
-        is_rough = self._hurries and scene.settings.resolution is None
-        surface = self._layer.cleared(canvas.size, 0 if is_rough else min(_SAMPLES, gpu.ctx.max_samples))
+            self._character.pose(context)
+        is_rough = self._hurries and context.settings.resolution is None
+        surface = self._target.cleared(canvas.size, 0 if is_rough else min(_SAMPLES, gpu.ctx.max_samples))
         for pane in panes:
             is_behind = bool(cloud) if pane.view == "cloud" else depth is not None
-            defines = (*scene.defines, pane.define, *switched_on(BEHIND_SCENE=is_behind))
-            self._draw_figures(scene, pane, surface, defines, inputs)
+            defines = (*context.defines, pane.define, *switched_on(BEHIND_DEPTH=is_behind))
+            self._draw_avatars(context, pane, surface, defines, inputs)
         canvas.use()
         gpu.blend_over()
-        gpu.program("figures_over.frag", defines=self._layer.defines).set(self._layer.inputs).fill()
-        if panes[0].view != "cloud" or not effect_names(scene.settings.effect):
+        gpu.program("figures_over.frag", defines=self._target.defines).set(self._target.inputs).fill()
+        if panes[0].view != "cloud" or not effect_names(context.settings.effect):
             return cloud
         self._keys.fit(canvas.size)
         self._keys.use()
         gpu.opaque()
-        program = gpu.program("figures_keys.frag", defines=self._layer.defines + switched_on(BEHIND_SCENE=cloud))
-        program.set(points, cloud, self._layer.inputs).fill()
+        program = gpu.program("figures_keys.frag", defines=self._target.defines + switched_on(BEHIND_DEPTH=cloud))
+        program.set(points, cloud, self._target.inputs).fill()
         return {**cloud, "nearest": self._keys.texture}
 
-    def _draw_figures(
-        self, scene: FrameContext, pane: Pane, surface: Surface, defines: tuple[str, ...], shared: Inputs
+    def _draw_avatars(
+        self, context: FrameContext, pane: Pane, surface: Surface, defines: tuple[str, ...], shared: Inputs
     ) -> None:
-        frames, calibration = scene.frames, scene.frames.calibration
+        frames = context.frames
+        calibration = context.frames.calibration
         lens = calibration.color if pane.view == "color" else calibration.depth
         shared = {**shared, **pane.inputs, "is_mirror_image": (lens.column_sign > 0) != pane.mirror}
         indices = {body.id: body.index for body in frames.bodies if frames.body_index is not None}
-        for veils in (False, True) if self._character else (False,):
-            surface.framebuffer.depth_mask = not veils
+        # The mannequin is solid. A character may also have translucent surfaces, which take a second pass.
+        passes = (False,) if self._character is None else (False, True)
+        for translucent in passes:
+            surface.framebuffer.depth_mask = not translucent
             surface.use(pane.rect)
             self._gpu.blend_over()
             self._gpu.ctx.enable(moderngl.DEPTH_TEST)
@@ -104,7 +110,7 @@ class AvatarPass:
                 if self._character is None:
                     self._mannequin.draw(player, frames.players, defines, inputs)
                 else:
-                    self._character.draw(player, defines, inputs, veils=veils)
+                    self._character.draw(player, defines, inputs, translucent=translucent)
         surface.framebuffer.depth_mask = True
 
 
@@ -114,7 +120,8 @@ class _Mannequin:
         self._meshes: dict[Program, moderngl.VertexArray] = {}
 
     def draw(self, player: Player, everyone: tuple[Player, ...], defines: tuple[str, ...], inputs: Inputs) -> None:
-        gpu, (vertices, triangles) = self._gpu, figure()
+        gpu = self._gpu
+        (vertices, triangles) = rest_mesh()
         program = gpu.program("mannequin.vert", "mannequin.frag", defines=(*defines, f"BONE_COUNT {BONE_COUNT}"))
         if program not in self._meshes:
             content = [
@@ -127,7 +134,7 @@ class _Mannequin:
         program.draw(moderngl.TRIANGLES, len(triangles), self._meshes[program])
 
 
-class _Layer:
+class _MultisampleTarget:
     """Where figures are drawn, with several samples to a pixel for smooth edges. Software GL is slow at that."""
 
     def __init__(self, gpu: Gpu) -> None:
@@ -137,7 +144,8 @@ class _Layer:
         self._surface: Surface | None = None
 
     def cleared(self, size: Size, samples: int) -> Surface:
-        gpu, ctx = self._gpu, self._gpu.ctx
+        gpu = self._gpu
+        ctx = self._gpu.ctx
         old: list[Any] = []
         defines = f"SAMPLES {max(samples, 1)}", f"LAYER {'sampler2DMS' if samples else 'sampler2D'}"
         if self._surface is None or (self._surface.size, self.defines) != (size, defines):
@@ -147,7 +155,8 @@ class _Layer:
             self._surface = Surface(gpu.own(ctx.framebuffer([colors], ranks)), size)
             if not samples:
                 ranks.compare_func = ""
-            self.inputs, self.defines = {"figures": colors, "figure_ranks": ranks}, defines
+            self.inputs = {"figures": colors, "figure_ranks": ranks}
+            self.defines = defines
         self._surface.use()
         self._surface.framebuffer.clear()
         gpu.free(*old)

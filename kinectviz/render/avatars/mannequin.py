@@ -63,10 +63,11 @@ BONE_COUNT = len(_STARTS)
 
 
 @cache
-def figure() -> tuple[F32Array, NDArray[np.uint32]]:
+def rest_mesh() -> tuple[F32Array, NDArray[np.uint32]]:
     """Vertices (position, normal, two bones and the second's weight) and triangles."""
     rings: list[F32Array] = []
-    triangles, first_bone = [], 0
+    triangles = []
+    first_bone = 0
     for limb in _LIMBS:
         own = _rings(limb, first_bone)
         numbers = (len(rings) + np.arange(len(own)))[:, None] * _AROUND + np.arange(_AROUND)
@@ -89,7 +90,8 @@ def bone_matrices(people: tuple[Player, ...]) -> F32Array:
         alike = (exists == joints).all(axis=1)
         rotations[alike] = solve(measure_rig(positions[alike]), positions[alike])
     turns, starts = rotations[:, _TURNED_BY], positions[:, _STARTS, :, None]
-    bones, rest = positions[:, _ENDS, :, None] - starts, (_REST_ENDS - _REST_STARTS)[..., None]
+    bones = positions[:, _ENDS, :, None] - starts
+    rest = (_REST_ENDS - _REST_STARTS)[..., None]
     # Each is stretched so that it ends on its joint.
     shapes = turns + (bones - turns @ rest) @ (rest / (rest**2).sum(axis=1, keepdims=True)).swapaxes(1, 2)
     matrices = np.zeros((len(people), BONE_COUNT, 4, 4), np.float32)
@@ -101,7 +103,8 @@ def bone_matrices(people: tuple[Player, ...]) -> F32Array:
 
 
 def _rings(limb: _Limb, first_bone: int) -> list[F32Array]:
-    rest, last = np.array(limb.rest, np.float64), len(limb.joints) - 2
+    rest = np.array(limb.rest, np.float64)
+    last = len(limb.joints) - 2
     caps = np.linspace(0, np.pi / 2, 5)[1:]
     stations = [(0, 0.0, -angle) for angle in caps[::-1]]
     stations += [(bone, share, 0.0) for bone in range(last + 1) for share in np.linspace(0, 1, _ALONG)]

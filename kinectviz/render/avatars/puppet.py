@@ -1,5 +1,6 @@
 """Poses a rig as one player stands. It keeps its proportions, takes the player's size, and stands on the floor."""
 
+import cmath
 import math
 
 import numpy as np
@@ -9,8 +10,9 @@ from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.players import Player
-from kinectviz.render.avatars.rig import Armature
+from kinectviz.render.avatars.armature import Armature
 from kinectviz.render.avatars.stance import (
+    ARMS,
     FRONT,
     LEGS,
     UP,
@@ -23,7 +25,6 @@ from kinectviz.render.avatars.stance import (
     twisted,
     within_reach,
 )
-from kinectviz.render.avatars.twist import Twists
 
 _SIZING_SECONDS = 3.0
 _FARTHEST = 100.0
@@ -33,12 +34,20 @@ _PLANTED = 0.07, 0.2
 _MOST_STRETCH = 1.12
 _MOST_TOE_OUT = 0.6
 _SPINE = ("spine", "chest", "upperChest")
+_STEADYING_SECONDS = 0.1
+_MOST_TWIST = math.radians(110)
+_LEAST_ALONG_BONE = 0.7
+_FOREARM_SHARE = 0.6
+"""The rest of the wrist's twist is left to the hand, so that neither elbow nor wrist is wrung thin."""
+_QUARTER = math.pi / 2
 
 
 class Puppet:
-    def __init__(self, rig: Armature) -> None:
-        self._rig, self._twists = rig, Twists()
-        self._scale, self._sizings = 1.0, 0
+    def __init__(self, armature: Armature) -> None:
+        self._armature = armature
+        self._twists = Twists()
+        self._scale = 1.0
+        self._sizings = 0
         self._time_ns: int | None = None
         self.placed: dict[str, glm.mat4] = {}
         """Camera space from the rig's, for each bone, as last posed."""
@@ -62,12 +71,12 @@ class Puppet:
             self.placed = self._placed(turns, stance.hips, {})
         else:
             self.placed = self._standing(turns, stance, places, floor)
-        bones = np.array([self.placed[bone] for bone in self._rig.bones])
-        return np.asarray(bones[self._rig.drivers, :3] @ self._rig.figure.rest_from_mesh, np.float32)
+        bones = np.array([self.placed[bone] for bone in self._armature.bones])
+        return np.asarray(bones[self._armature.drivers, :3] @ self._armature.figure.rest_from_mesh, np.float32)
 
     def _take_size(self, stance: Stance, elapsed: float) -> None:
         """An average, since a tracker's bones change their length with every frame."""
-        rest = self._rig.stance
+        rest = self._armature.stance
         size, rest_size = stance.trunk_length, rest.trunk_length
         if stance.leg_length and rest.leg_length:
             size, rest_size = size + stance.leg_length, rest_size + rest.leg_length
@@ -76,12 +85,12 @@ class Puppet:
 
     def _turns(self, stance: Stance) -> dict[str, glm.quat]:
         """From rest, for the bones that do not simply go with their parents."""
-        rig = self._rig
-        turns = {bone: turn * glm.inverse(rig.stance.turns[bone]) for bone, turn in stance.turns.items()}
+        armature = self._armature
+        turns = {bone: turn * glm.inverse(armature.stance.turns[bone]) for bone, turn in stance.turns.items()}
         hips, chest = turns["hips"], turns["chest"]
-        spine = [bone for bone in _SPINE if bone in rig.places]
+        spine = [bone for bone in _SPINE if bone in armature.places]
         turns |= {bone: glm.slerp(hips, chest, number / len(spine)) for number, bone in enumerate(spine, 1)}
-        turns["head"] = stance.turns["head"] * glm.inverse(rig.upright)
+        turns["head"] = stance.turns["head"] * glm.inverse(armature.upright)
         turns["neck"] = glm.slerp(chest, turns["head"], 0.5)
         return turns
 
@@ -89,39 +98,46 @@ class Puppet:
         self, turns: dict[str, glm.quat], stance: Stance, places: Places, floor: glm.vec4
     ) -> dict[str, glm.mat4]:
         """The lower foot comes down to its height. Legs keep their directions, and one stretches to follow it."""
-        up, heights, lifted = floor.xyz, {}, {}
-        for leg in (leg for leg in LEGS if leg.joints[2] in places):
+        up = floor.xyz
+        heights = {}
+        lifted = {}
+        for leg in LEGS:
+            if leg.joints[2] not in places:
+                continue
             foot, ankle = leg.bones[2], places[leg.joints[2]]
             height = min(_above(floor, ankle) - _ANKLE_HEIGHT, _above(floor, places.get(leg.joints[3], ankle)))
             lifted[leg] = glm.smoothstep(_PLANTED[0], _PLANTED[1], abs(height))
             heights[leg] = height * lifted[leg]
             flat = _flat_foot(stance.turns["hips"], places.get(leg.joints[3], ankle) - ankle, up)
-            turns[foot] = glm.slerp(flat * glm.inverse(self._rig.upright), turns[foot], lifted[leg])
+            turns[foot] = glm.slerp(flat * glm.inverse(self._armature.upright), turns[foot], lifted[leg])
         placed = self._placed(turns, stance.hips, {})
         soles = {leg: self._sole_height(placed, leg, floor) for leg in heights}
         lowest = min(heights, key=soles.__getitem__)
-        drop, stretches = soles[lowest] - heights[lowest], dict[str, float]()
+        drop = soles[lowest] - heights[lowest]
+        stretches = dict[str, float]()
         for leg, sole in soles.items():
-            top, _, bottom = (_above(floor, placed[bone] * self._rig.places[bone]) for bone in leg.bones)
+            top, _, bottom = (_above(floor, placed[bone] * self._armature.places[bone]) for bone in leg.bones)
             stretch = 1 + (sole - drop - heights[leg]) * (1 - lifted[leg]) / max(top - bottom, 0.2)
             stretches |= dict.fromkeys(leg.bones[:2], min(max(stretch, 1 / _MOST_STRETCH), _MOST_STRETCH))
         return self._placed(turns, stance.hips - up * drop, stretches)
 
     def _sole_height(self, placed: dict[str, glm.mat4], leg: Limb, floor: glm.vec4) -> float:
-        return min(_above(floor, placed[leg.bones[2]] * corner) for corner in self._rig.soles[leg.bones[2]])
+        return min(_above(floor, placed[leg.bones[2]] * corner) for corner in self._armature.soles[leg.bones[2]])
 
     def _placed(
         self, turns: dict[str, glm.quat], hips: glm.vec3, stretches: dict[str, float]
     ) -> dict[str, glm.mat4]:
-        rig, placed = self._rig, dict[str, glm.mat4]()
-        for bone in rig.bones:
-            parent, rest = rig.parents.get(bone), rig.places[bone]
+        armature = self._armature
+        placed = dict[str, glm.mat4]()
+        for bone in armature.bones:
+            parent = armature.parents.get(bone)
+            rest = armature.places[bone]
             if parent is not None and bone not in turns:
                 placed[bone] = placed[parent]
                 continue
             shape = glm.mat4_cast(turns[bone]) * glm.scale(glm.vec3(self._scale))
             if bone in stretches:
-                axes = glm.mat4_cast(rig.stance.turns[bone])
+                axes = glm.mat4_cast(armature.stance.turns[bone])
                 shape = shape * axes * glm.scale(glm.vec3(1, stretches[bone], 1)) * glm.transpose(axes)
             start = hips if parent is None else placed[parent] * rest
             placed[bone] = glm.translate(start) * shape * glm.translate(-rest)
@@ -137,3 +153,43 @@ def _flat_foot(hips: glm.quat, to_toes: glm.vec3, up: glm.vec3) -> glm.quat:
     level = turn_to(up, glm.cross(hips * glm.cross(UP, FRONT), up))
     trust = glm.smoothstep(0.03, 0.1, glm.length(glm.cross(to_toes, up)))
     return twisted(level, trust * within_reach(twist_toward(level, to_toes), _MOST_TOE_OUT))
+
+
+class Twists:
+    """One person's. An angle is held as a complex number, so that it can be averaged.
+
+    Sources agree that Y runs along the bone, but not on where the front is: a Kinect v2 has it at X on the left,
+    and at -X on the right. So the quarter turn is learned from each limb's upper bone, whose front is known.
+    """
+
+    def __init__(self) -> None:
+        self._offsets: dict[str, complex] = {}
+        self._steadied: dict[str, complex] = {}
+
+    def apply(self, turns: dict[str, glm.quat], orientations: F32Array, elapsed: float) -> None:
+        kept = math.exp(-elapsed / _STEADYING_SECONDS)
+        rows = orientations.tolist()
+        for limb in (*ARMS, *LEGS):
+            upper = limb.bones[0]
+            twist = 0.0
+            # An orientation belongs to the bone that ends at its joint.
+            seen = [
+                _seen(turns[bone], rows[joint]) for bone, joint in zip(limb.bones, limb.joints[1:], strict=True)
+            ]
+            self._offsets[upper] = self._offsets.get(upper, 0) + seen[0]
+            offset = cmath.rect(1, _QUARTER * round(cmath.phase(self._offsets[upper]) / _QUARTER))
+            for bone, angle in zip(limb.bones, seen, strict=True):
+                if angle:
+                    own = angle / offset
+                    self._steadied[bone] = own + (self._steadied.get(bone, own) - own) * kept
+                    twist = within_reach(cmath.phase(self._steadied[bone]), _MOST_TWIST)
+                turns[bone] = twisted(turns[bone], twist * (_FOREARM_SHARE if bone.endswith("LowerArm") else 1))
+
+
+def _seen(turn: glm.quat, orientation: list[float]) -> complex:
+    """Zero where there is none, or none that runs along the bone."""
+    x, y, z, w = orientation
+    sensed = glm.quat(w, x, y, z)
+    if not 0.5 < glm.length(sensed) < 2 or glm.dot(glm.normalize(sensed) * UP, turn * UP) < _LEAST_ALONG_BONE:
+        return 0
+    return cmath.rect(1, twist_toward(turn, glm.normalize(sensed) * FRONT))

@@ -12,8 +12,8 @@ from pyglm import glm
 from kinectviz.formats.gltf.materials import Material, Texture
 from kinectviz.formats.gltf.reader import VERTEX, Part, read_figure
 from kinectviz.model.players import Player
+from kinectviz.render.avatars.armature import Armature
 from kinectviz.render.avatars.puppet import Puppet
-from kinectviz.render.avatars.rig import Armature
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Releasable, switched_on
 from kinectviz.render.gl.program import Inputs, Program
@@ -34,40 +34,45 @@ class _Mesh:
 
 class Character:
     def __init__(self, gpu: Gpu, path: Path, bones: Mapping[str, str]) -> None:
-        self._gpu, self._rig = gpu, Armature(read_figure(path), bones)
+        self._gpu = gpu
+        self._armature = Armature(read_figure(path), bones)
         self._made: list[Releasable] = []
         self._textures: dict[object, moderngl.Texture] = {}
-        self._meshes = [self._upload(part) for part in self._rig.figure.parts]
+        self._meshes = [self._upload(part) for part in self._armature.figure.parts]
         self._arrays: dict[tuple[Program, int], moderngl.VertexArray] = {}
         self._joint_textures: dict[int, moderngl.Texture] = {}
         self._puppets: dict[int, Puppet] = {}
         self._posed: set[int] = set()
         self._posed_for: object = None
 
-    def pose(self, scene: FrameContext) -> None:
-        frames, floor = scene.frames, glm.row(scene.world_from_camera, 1) if scene.has_floor else None
+    def pose(self, context: FrameContext) -> None:
+        frames = context.frames
+        floor = glm.row(context.world_from_camera, 1) if context.has_floor else None
         if (frames, floor) == self._posed_for:
             return
-        self._posed_for, self._posed = (frames, floor), set()
-        self._puppets = {each.id: self._puppets.get(each.id) or Puppet(self._rig) for each in frames.players}
+        self._posed_for = (frames, floor)
+        self._posed = set()
+        self._puppets = {each.id: self._puppets.get(each.id) or Puppet(self._armature) for each in frames.players}
         for player in frames.players:
             matrices = self._puppets[player.id].pose(player, frames.time_ns, floor)
             if matrices is not None:
                 self._joints_of(player).write(matrices.tobytes())
                 self._posed.add(player.slot)
 
-    def draw(self, player: Player, defines: tuple[str, ...], inputs: Inputs, *, veils: bool) -> None:
+    def draw(self, player: Player, defines: tuple[str, ...], inputs: Inputs, *, translucent: bool) -> None:
         """Either what is solid, or the `veils` that blend over it."""
-        for number, mesh in enumerate(self._meshes if player.slot in self._posed else ()):
+        if player.slot not in self._posed:
+            return
+        for number, mesh in enumerate(self._meshes):
             material = mesh.material
-            if veils and not material.is_blended:
+            if translucent and not material.is_blended:
                 continue
             solid_from = _SOLID if material.is_blended else material.cutoff
             program = self._gpu.program("character.vert", "character.frag", defines=(*defines, *mesh.defines))
             if (program, number) not in self._arrays:
                 self._arrays[program, number] = self._keep(self._array(program, mesh))
-            program.set(inputs, mesh.inputs, joint_rows=self._joints_of(player), is_veil=veils)
-            program.set(alphas=(1 / 255, _SOLID) if veils else (solid_from, 2.0))
+            program.set(inputs, mesh.inputs, joint_rows=self._joints_of(player), is_translucent=translucent)
+            program.set(alphas=(1 / 255, _SOLID) if translucent else (solid_from, 2.0))
             program.draw(moderngl.TRIANGLES, mesh.triangles.size // 4, self._arrays[program, number])
 
     def release(self) -> None:
@@ -81,7 +86,7 @@ class Character:
     def _joints_of(self, player: Player) -> moderngl.Texture:
         """Three texels for each joint: too many for uniforms."""
         if player.slot not in self._joint_textures:
-            texture = self._keep(self._gpu.ctx.texture((3, len(self._rig.drivers)), 4, dtype="f4"))
+            texture = self._keep(self._gpu.ctx.texture((3, len(self._armature.drivers)), 4, dtype="f4"))
             texture.filter = moderngl.NEAREST, moderngl.NEAREST
             self._joint_textures[player.slot] = texture
         return self._joint_textures[player.slot]

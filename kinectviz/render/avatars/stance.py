@@ -71,7 +71,8 @@ def stance_of(places: Places, up: glm.vec3) -> Stance | None:
         bottom, hips_left = (hips[0] + hips[1]) / 2, hips[0] - hips[1]
     else:
         below = top - up * glm.length(chest_left) * _TRUNK_BY_SHOULDERS
-        bottom, hips_left = places.get(Joint.SPINE_BASE, below), chest_left
+        bottom = places.get(Joint.SPINE_BASE, below)
+        hips_left = chest_left
     if not _TINY < (trunk_length := glm.distance(top, bottom)) < 1e9:
         return None
     waist = _waist(bottom, top, places.get(Joint.SPINE_MID))

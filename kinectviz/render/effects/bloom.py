@@ -71,15 +71,16 @@ def start_blending(gpu: Gpu, blend: str) -> None:
     gpu.ctx.blend_func = factors
 
 
-class Sheet:
+class LayerBlender:
     """Lays premultiplied colors, which may be brighter than white, on the picture with their glow."""
 
     def __init__(self, gpu: Gpu) -> None:
-        self._gpu, self._bloom = gpu, Bloom(gpu)
+        self._gpu = gpu
+        self._bloom = Bloom(gpu)
         self._inputs: Inputs = {}
         self._defines: tuple[str, ...] = ()
 
-    def take(self, colors: Canvas, glow: float, origin: tuple[int, int] = (0, 0)) -> None:
+    def prepare(self, colors: Canvas, glow: float, origin: tuple[int, int] = (0, 0)) -> None:
         self._inputs = {"atlas": colors.texture, "atlas_size": colors.size, "picture_size": colors.size}
         self._defines = ("GLOW",) if glow else ()
         if glow:
@@ -87,9 +88,9 @@ class Sheet:
             self._inputs = {**self._inputs, "glow": self._bloom.glow.texture}
         self._inputs = {**self._inputs, "origin": origin}
 
-    def lay(self, laying: Inputs) -> None:
+    def blend(self, blend_inputs: Inputs) -> None:
         """Over the viewport in use."""
-        self._gpu.program("layers/sheet.frag", defines=self._defines).set(self._inputs, laying).fill()
+        self._gpu.program("layers/blend.frag", defines=self._defines).set(self._inputs, blend_inputs).fill()
 
     def release(self) -> None:
         self._bloom.release()

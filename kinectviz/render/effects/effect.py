@@ -7,8 +7,8 @@ from pathlib import Path
 import moderngl
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.effects import passes
 from kinectviz.render.effects.effect_file import EffectFile
+from kinectviz.render.effects.texel_pass import pass_shaders
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Program
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
@@ -16,13 +16,6 @@ from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
 log = logging.getLogger(__name__)
 
 _VARYINGS = ("next_motion", "next_life", "next_extra")
-_STAGES = {
-    (True, "step"): ("particles/step.comp",),
-    (True, "streaks"): ("particles/draw.comp",),
-    (False, "step"): ("particles/step.vert",),
-    (False, "streaks"): ("particles/draw.vert", "particles/draw.geom", "particles/draw.frag"),
-}
-_SHAPE_STAGES = ("particles/shape.vert", "particles/shape.geom", "particles/shape.frag")
 _IMAGE_JOBS = ("stir", "remember", "paint")
 
 _SAVING_SECONDS = 0.5
@@ -38,7 +31,9 @@ class Effect:
     """The version that is running, if one is."""
 
     def __init__(self, gpu: Gpu, path: Path, use_compute: bool, may_start_broken: bool) -> None:
-        self._gpu, self._path, self.use_compute = gpu, path, use_compute
+        self._gpu = gpu
+        self._path = path
+        self.use_compute = use_compute
         self.error: KinectVizError | None = None
         """Why the files as last saved are not the version that is running."""
         self._programs: dict[_Variant, Program] = {}
@@ -101,7 +96,9 @@ class Effect:
         variants += [(job, (PARENTS_DEFINE,), job == "step" and self.use_compute) for job in untried]
         programs = self._compile_all(file, variants)
         self.release()
-        self.file, self._programs, self.error = file, programs, None
+        self.file = file
+        self._programs = programs
+        self.error = None
 
     def _watch(self, path: Path) -> None:
         self._saved.setdefault(path, _save_mark(path))
@@ -115,11 +112,11 @@ class Effect:
         gpu, inserts = self._gpu, {"effect": file.source, "pass": '#include "layers/image_effect.glsl"'}
         for variant in variants:
             job, defines, is_compute = variant
-            stages = passes.STAGES[is_compute] if file.is_image else _STAGES.get((is_compute, job), _SHAPE_STAGES)
+            shaders = pass_shaders(is_compute) if file.is_image else _particle_shaders(job, is_compute)
             defines += (*file.defines, f"JOB_{job.upper()}")
             try:
                 programs[variant] = Program(
-                    gpu.ctx, gpu.gl, stages, defines, inserts, _VARYINGS if job == "step" else ()
+                    gpu.ctx, gpu.gl, shaders, defines, inserts, _VARYINGS if job == "step" else ()
                 )
             except moderngl.Error as error:
                 for program in programs.values():
@@ -130,6 +127,17 @@ class Effect:
 
 def _jobs(file: EffectFile) -> tuple[str, ...]:
     return tuple(filter(file.has, _IMAGE_JOBS)) if file.is_image else ("step", file.shape)
+
+
+def _particle_shaders(job: str, is_compute: bool) -> tuple[str, ...]:
+    """Returns the shader files that run one job of a particle effect."""
+    if job == "step":
+        return ("particles/step.comp" if is_compute else "particles/step.vert",)
+    if job != "streaks":
+        return "particles/shape.vert", "particles/shape.geom", "particles/shape.frag"
+    if is_compute:
+        return ("particles/draw.comp",)
+    return "particles/draw.vert", "particles/draw.geom", "particles/draw.frag"
 
 
 def _save_mark(path: Path) -> _SaveMark:

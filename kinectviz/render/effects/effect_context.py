@@ -8,20 +8,20 @@ from typing import Any
 from pyglm import glm
 
 from kinectviz.model.frames import Stream
-from kinectviz.render.effects.joints import Joints
+from kinectviz.render.effects.pane_textures import PaneTextures
 from kinectviz.render.effects.person_points import PersonPoints
-from kinectviz.render.effects.scene_textures import SceneTextures
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.program import Inputs, Program
 from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.panes import Pane
 from kinectviz.render.particles.schedule import Clock, Step
 from kinectviz.render.passes.points import Points
+from kinectviz.render.skeleton_buffer import JointMotion
 
 
 @dataclass(frozen=True)
 class EffectContext:
-    scene: FrameContext
+    frame_context: FrameContext
     panes: Sequence[Pane]
     canvas: Canvas
     points: Points
@@ -34,9 +34,9 @@ class EffectContext:
     """Those that are due since the last picture."""
     must_hurry: bool
     """The picture is live, and the renderer slow."""
-    joints: Joints
+    joints: JointMotion
     person_points: PersonPoints
-    sight: SceneTextures
+    pane_textures: PaneTextures
 
     def inputs_for(self, *programs: Program) -> Inputs:
         """This may run passes, so ask before a canvas is put in use."""
@@ -44,22 +44,24 @@ class EffectContext:
         def is_read(*names: str) -> bool:
             return any(program.reads(name) for program in programs for name in names)
 
-        inputs: dict[str, Any] = {**self.scene.inputs, **self.shared, **self.points.inputs}
+        inputs: dict[str, Any] = {**self.frame_context.inputs, **self.shared, **self.points.inputs}
         if is_read("point_people"):
             inputs |= self._people
         if is_read("sight_colors", "sight_field", "sight_people", "past_newest"):
-            inputs |= self.sight.now(self.scene, self.panes[0], self._people, Stream.BODIES in self.streams)
+            inputs |= self.pane_textures.now(
+                self.frame_context, self.panes[0], self._people, Stream.BODIES in self.streams
+            )
         if is_read("past_newest"):
             inputs |= self._past
         return inputs
 
     @cached_property
     def _people(self) -> Inputs:
-        return self.person_points.inputs(self.scene, self.points, self.shared, self.streams)
+        return self.person_points.inputs(self.frame_context, self.points, self.shared, self.streams)
 
     @cached_property
     def _past(self) -> Inputs:
-        return self.sight.past(self.scene, self.clock.running_ns)
+        return self.pane_textures.past(self.frame_context, self.clock.running_ns)
 
 
 def eye_inputs(pane: Pane) -> Inputs:

@@ -1,17 +1,20 @@
 """An effect's GLSL file: its kind, its text, its parameters, and its compile errors in the user's own terms."""
 
+import math
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.render.effects.effect_names import PREFIX, set_apart
-from kinectviz.render.effects.effect_text import EffectText
-from kinectviz.render.effects.parameters import Parameter, declared_in
+from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.gl.gpu import switched_on
-from kinectviz.render.shader_files import SHADERS
-from kinectviz.settings.layers import BLENDS
+from kinectviz.render.shader_files import SHADERS, effect_library
+from kinectviz.settings.layers import BLENDS, is_image
+from kinectviz.util.addresses import is_network_path
+from kinectviz.util.text_files import read_text
 
 MAX_IMAGES = 4
 
@@ -28,6 +31,28 @@ _PRAGMAS = {"draw": ("streaks", "dots", "sprites", "cubes", "balls"), "blend": B
 _ONLY_FOR_FRAGMENTS = re.compile(r"\b(?:dFd[xy]|fwidth|gl_FragCoord|discard)\b")
 _LIFETIME = Parameter("float", 2.0, 0.1, 10, "seconds that a particle lives at most")
 _TRAIL = Parameter("float", 0.05, 0, 1, "seconds over which light fades")
+MAX_EFFECT_BYTES = 2**20
+MAX_EFFECT_FILES = 64
+
+_INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)\s*(?://.*)?')
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_UNIFORM = re.compile(r"\s*uniform\s+(\w+)\s+(\w+)\s*(?:=([^;]*))?;\s*(?://\s*(?:\[([^\]]*)\])?(.*))?")
+_EXAMPLES = {
+    "float": "a default within its range, as in `uniform float speed = 1.0; // [0, 4] what it does`",
+    "int": "a default within its range, as in `uniform int copies = 3; // [1, 8] what it does`",
+    "bool": "a default, as in `uniform bool mirrored = false; // what it does`",
+    "vec3": "a default within its range, as in `uniform vec3 tint = vec3(1, 0.5, 0);`",
+    "sampler2D": "a local image file or none, as in `uniform sampler2D logo; // [logo.png] what it is for`",
+}
+_PREFIX = "users0"
+"""It has no underscore, as GLSL reserves names with two in a row."""
+
+_SHARED = {"spawn", "update", "shade", "style", "paint", "remember", "stir", "lifetime"}
+"""What an effect declares for the engine to use."""
+_MACRO = re.compile(r"^\s*#\s*define\s+(\w+)", re.MULTILINE)
+_NAME = re.compile(r"(?P<mark>[.#]\s*)?\b(?P<name>[A-Za-z_]\w*)(?=\s*(?P<next>\S?))")
+_STRUCT = re.compile(r"(\bstruct\s+\w+\s*\{[^{}]*\})")
+_QUALIFIERS = {"const", "in", "out", "inout", "lowp", "mediump", "highp"}
 
 
 @cache
@@ -46,9 +71,11 @@ def effect_path(name: str) -> Path:
 class EffectFile:
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
         self.path = path
-        self._lines = EffectText(path, watch).lines
+        self._lines = _EffectText(path, watch).lines
         # Drivers differ over letters outside ASCII, even in comments.
-        self._code = "\n".join(_bare(line.code) for line in self._lines).replace("\xa0", " ")
+        self._code = "\n".join(_strip_comment_and_directives(line.code) for line in self._lines).replace(
+            "\xa0", " "
+        )
         self.is_image = self.has("paint") and not self.has("spawn")
         self.shape = "" if self.is_image else self._pragma("draw")
         self.is_born_anywhere = bool(re.search(r"\bbool\s+spawn\s*\([^,()]*\)", self._code))
@@ -58,8 +85,8 @@ class EffectFile:
             BORN_ANYWHERE=self.is_born_anywhere, HAS_STYLE=self.shape != "streaks" and self.has("style")
         )
         self.parameters = self._declared()
-        for name, signature in () if self.is_image else _PARTICLE_FUNCTIONS.items():
-            if not self.has(name):
+        for name, signature in _PARTICLE_FUNCTIONS.items():
+            if not self.is_image and not self.has(name):
                 raise KinectVizError(
                     f"{path} has no {name} function. Particles need `{signature}`; an image needs `{_PAINT}`."
                 )
@@ -67,7 +94,9 @@ class EffectFile:
         self.parameters |= implied
         head = [f"uniform float {name} = {each.default};" for name, each in implied.items()]
         self.uniforms = list(self.parameters)
-        self.source = set_apart("\n".join([*head, f"#line {_FIRST_LINE}", self._code]), self.uniforms) + "\n#line 1"
+        self.source = (
+            _prefix_own_names("\n".join([*head, f"#line {_FIRST_LINE}", self._code]), self.uniforms) + "\n#line 1"
+        )
         # The shader never sees these two, so an effect may use the names for anything.
         self.parameters.setdefault("opacity", Parameter("float", 1.0, help="of this layer"))
         self.parameters.setdefault(
@@ -78,7 +107,7 @@ class EffectFile:
         return bool(re.search(rf"\b{function}\s*\(", self._code))
 
     def compile_error(self, log: str) -> KinectVizError:
-        log = log.replace(PREFIX, "")
+        log = log.replace(_PREFIX, "")
         complaints = [line.strip() for line in log.splitlines() if re.search(r"\berror\b", line, re.IGNORECASE)]
         for complaint in complaints:
             if place := re.search(r"\b(1\d{7})\b(?:\(\d+\))?\)?\s*:\s*(.*)", complaint):
@@ -106,7 +135,7 @@ class EffectFile:
     def _declared(self) -> dict[str, Parameter]:
         parameters: dict[str, Parameter] = {}
         for line in self._lines:
-            for name, parameter in declared_in(line).items():
+            for name, parameter in _parameters_on(line).items():
                 if name in self._engine_parameters() and parameter.kind != "float":
                     raise KinectVizError(f"{line.place}: the engine reads '{name}' too, so it must be a float.")
                 parameters[name] = parameter
@@ -131,5 +160,195 @@ class EffectFile:
         return choices[0]
 
 
-def _bare(line: str) -> str:
+def _strip_comment_and_directives(line: str) -> str:
     return re.sub(r"//.*|^\s*#\s*(?:version|pragma\s+(?:draw|blend)\b).*", "", line)
+
+
+@dataclass(frozen=True)
+class _Line:
+    path: Path
+    number: int
+    written: str
+    code: str
+    """Without block comments."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.number}"
+
+
+class _EffectText:
+    """Each file takes effect once, so files may include one another."""
+
+    def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
+        """`watch` is told of each file before it is looked for, as mending an error may mean making it."""
+        self.lines: list[_Line] = []
+        self._watch = watch
+        self._seen = {os.path.realpath(path)}
+        watch(path)
+        text = read_text(path, MAX_EFFECT_BYTES)
+        self._size = len(text)
+        self._add(path, text)
+
+    def _add(self, path: Path, text: str) -> None:
+        pairs = zip(text.split("\n"), _without_block_comments(text).split("\n"), strict=True)
+        for number, (written, code) in enumerate(pairs, start=1):
+            line = _Line(path, number, written, code)
+            if include := _INCLUDE.fullmatch(code):
+                self._include((include[1] or include[2]).replace("\\", "/"), line)
+            elif re.search(r"#\s*include\b", code.partition("//")[0]):
+                raise KinectVizError(f'{line.place}: write an include on a line of its own: #include "name.glsl"')
+            else:
+                self.lines.append(line)
+
+    def _include(self, name: str, line: _Line) -> None:
+        if is_network_path(name):
+            raise KinectVizError(f"{line.place}: an effect cannot include a file on another machine. Copy it here.")
+        path = line.path.parent / name
+        self._watch(path)
+        if name in effect_library() and not path.is_file():
+            return  # it is there already
+        if (real_path := os.path.realpath(path)) in self._seen:
+            return
+        self._seen.add(real_path)
+        try:
+            text = read_text(path, MAX_EFFECT_BYTES)
+        except KinectVizError as error:
+            raise KinectVizError(
+                f"{line.place}: {error} Include a file by its path from this one, "
+                f"or one of: {', '.join(effect_library())}."
+            ) from error.__cause__
+        self._size += len(text)
+        if len(self._seen) > MAX_EFFECT_FILES or self._size > MAX_EFFECT_BYTES:
+            raise KinectVizError(
+                f"{line.place}: an effect may have {MAX_EFFECT_FILES} files, of "
+                f"{MAX_EFFECT_BYTES / 2**20:g} MB in all. Include fewer."
+            )
+        self._add(path, text)
+
+
+def _without_block_comments(text: str) -> str:
+    """Keeps every line where it was."""
+    return _COMMENT.sub(lambda found: found[0] if found[0][1] == "/" else " " + "\n" * found[0].count("\n"), text)
+
+
+def _parameters_on(line: _Line) -> dict[str, Parameter]:
+    """The parameter that a line declares, if it does."""
+    if not (start := re.match(r"\s*uniform\b\s*(\w*)", line.code)):
+        return {}
+    if start[1] and start[1] not in _EXAMPLES:
+        raise KinectVizError(
+            f"{line.place}: a parameter cannot be of type {start[1]}. Use one of: {', '.join(_EXAMPLES)}."
+        )
+    found = _UNIFORM.match(line.code)
+    parameter = found and _parse_parameter(
+        found[1], (found[3] or "").strip(), found[4], found[5] or "", line.path.parent
+    )
+    if found is None or parameter is None:
+        raise KinectVizError(f"{line.place}: a parameter needs {_EXAMPLES[start[1] or 'float']}.")
+    return {found[2]: parameter}
+
+
+def _parse_parameter(
+    kind: str, default: str, bracketed: str | None, comment: str, folder: Path
+) -> Parameter | None:
+    comment = comment.strip()
+    if kind == "sampler2D":
+        name = (bracketed or "").strip().replace("\\", "/")
+        is_valid = not default and (not name or is_image(name)) and not is_network_path(name)
+        return Parameter("image", name and str(folder / name), help=comment) if is_valid else None
+    if kind == "bool":
+        return Parameter("bool", default == "true", help=comment) if default in ("true", "false") else None
+    try:
+        numbers = [float(text.strip().rstrip("fF")) for text in re.sub(r"vec3|[()]", "", default).split(",")]
+        low, high = map(float, (bracketed or ("0, 1" if kind == "vec3" else "")).split(","))
+    except ValueError:
+        return None
+    if len(numbers) not in ((1, 3) if kind == "vec3" else (1,)) or not math.isfinite(high - low):
+        return None
+    if kind == "vec3":
+        parameter = Parameter("vec3", tuple((numbers * 3)[:3]), low, high, comment)
+    elif kind == "int":
+        parameter = Parameter("int", numbers[0], max(low, -(2**31)), min(high, 2**31 - 1), comment)
+    else:
+        parameter = Parameter("float", numbers[0], low, high, comment)
+    value = parameter.fitted(parameter.default)
+    return None if value is None else replace(parameter, default=value)
+
+
+class _GlobalNames:
+    """What GLSL without comments declares outside of any function."""
+
+    def __init__(self, code: str) -> None:
+        self.words = set(re.findall(r"\w+", code))
+        self.macros = set(_MACRO.findall(code))
+        code = re.sub(r"^[ \t]*#(?:.*\\\n)*.*", "", code, flags=re.MULTILINE)
+        code = _empty_brackets(_empty_brackets(code, "{", "}"), "[", "]")
+        self.structs = set(re.findall(r"\bstruct\s+(\w+)", code))
+        self.signatures = {
+            (name, _argument_types(arguments))
+            for name, arguments in re.findall(r"\b(\w+)\s*\(([^()]*)\)\s*\{", code)
+        }
+        self.functions = {name for name, _ in self.signatures}
+        code = re.sub(r"=[^,;]*", "", _empty_brackets(code, "(", ")"))
+        self.variables = set(re.findall(r"\b([A-Za-z_]\w*)\s*(?:\[\]\s*)*[,;]", code))
+
+
+def _prefix_own_names(code: str, parameters: Iterable[str]) -> str:
+    """Renames the parameters, and whatever else `code` declares under a name that the engine has."""
+    own = _GlobalNames(code)
+    library = _global_names_in("lib")
+    engine = _global_names_in("particles", "layers")
+    taken = (library.words | engine.words) - _SHARED
+    variables = (own.variables & taken | set(parameters)) - _SHARED
+    # One more overload of a library function must keep its name, so that both can be called.
+    replaced = {name for name, _ in own.signatures & library.signatures}
+    declared = engine.functions | engine.variables | engine.structs | library.variables | library.structs
+    functions = own.functions & (declared | replaced | {"Skeleton", "Calibration", "Pool"})
+    structs, macros = own.structs & taken - {"Particle", "Hand"}, own.macros & taken
+
+    def renamed(found: re.Match[str], in_struct: bool) -> str:
+        name = found["name"]
+        # A member of a struct, or a directive.
+        is_foreign = found["mark"] or (in_struct and found["next"] in ";,[")
+        is_own = name in structs or name in (functions if found["next"] == "(" else variables)
+        return (
+            f"{found['mark'] or ''}{_PREFIX}{name}" if name in macros or (is_own and not is_foreign) else found[0]
+        )
+
+    def rename_in(part: str) -> str:
+        in_struct = bool(_STRUCT.fullmatch(part))
+        return _NAME.sub(lambda found: renamed(found, in_struct), part)
+
+    return "".join(map(rename_in, _STRUCT.split(code)))
+
+
+def uniform_name(parameter: str) -> str:
+    return parameter if parameter in _SHARED else _PREFIX + parameter
+
+
+@cache
+def _global_names_in(*folders: str) -> _GlobalNames:
+    text = "\n".join(
+        path.read_text(encoding="utf-8") for folder in folders for path in (SHADERS / folder).iterdir()
+    )
+    return _GlobalNames(re.sub(r"//.*", "", text))
+
+
+def _argument_types(arguments: str) -> tuple[str, ...]:
+    words = ([word for word in argument.split() if word not in _QUALIFIERS] for argument in arguments.split(","))
+    return tuple(each[0] for each in words if each and each != ["void"])
+
+
+def _empty_brackets(code: str, opening: str, closing: str) -> str:
+    """With nothing left between the outermost brackets."""
+    kept = []
+    depth = 0
+    for part in re.split(f"([{re.escape(opening + closing)}])", code):
+        if part == closing:
+            depth -= 1
+        if depth <= 0:
+            kept.append(part)
+        if part == opening:
+            depth += 1
+    return "".join(kept)

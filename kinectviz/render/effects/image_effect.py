@@ -1,17 +1,18 @@
 """Runs an image effect: its flow, its memory, and then its picture."""
 
 import math
+from itertools import pairwise
 
 from kinectviz.model.clock import SECOND
-from kinectviz.render.effects.bloom import Sheet
+from kinectviz.render.effects.bloom import LayerBlender
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext, eye_inputs
-from kinectviz.render.effects.flow import Flow
-from kinectviz.render.effects.passes import prefers_compute, run_pass
-from kinectviz.render.effects.scene_textures import fitted
-from kinectviz.render.gl.gpu import Gpu
-from kinectviz.render.gl.program import Inputs
-from kinectviz.render.gl.textures import RGBA16F, PingPong
+from kinectviz.render.effects.pane_textures import fitted
+from kinectviz.render.effects.texel_pass import engine_pass, prefers_compute, run_pass
+from kinectviz.render.frame_context import FrameContext
+from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.render.gl.program import Inputs, Program
+from kinectviz.render.gl.textures import RG32F, RGBA16F, PingPong
 from kinectviz.render.panes import Rect
 from kinectviz.render.particles.schedule import STEPS_PER_SECOND
 
@@ -19,13 +20,17 @@ _MOST_MEMORY_PIXELS = 1280 * 720
 _LONGEST_STEP = 1 / 22
 _MOST_STEPS = 4
 _FIRST_STEP = 1 / 30
+_LEVELS = 6
+_COARSEST_CELLS = 45
 
 
 class ImageEffect:
     """In a split view it covers the first pane."""
 
     def __init__(self, gpu: Gpu) -> None:
-        self._gpu, self._sheet, self._flow = gpu, Sheet(gpu), Flow(gpu)
+        self._gpu = gpu
+        self._blender = LayerBlender(gpu)
+        self._flow = Flow(gpu)
         self._picture, self._memory = (PingPong(gpu, RGBA16F, smooth=True) for _ in range(2))
         self._drawn_ns: int | None = None
         self._seconds = _FIRST_STEP
@@ -33,47 +38,102 @@ class ImageEffect:
     def restart(self) -> None:
         self._drawn_ns = None
 
-    def draw(self, stage: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]) -> None:
-        gpu, scene, pane, clock = self._gpu, stage.scene, stage.panes[0], stage.clock
-        is_compute = prefers_compute(gpu, scene) and not effect.file.needs_fragments
-        programs = {job: effect.program(job, (*scene.defines, pane.define), is_compute) for job in effect.jobs}
-        afresh = self._drawn_ns is None or any(step.wipes for step in stage.steps)
-        elapsed = _FIRST_STEP if self._drawn_ns is None or afresh else (clock.time_ns - self._drawn_ns) / SECOND
+    def draw(
+        self, effect_context: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]
+    ) -> None:
+        gpu = self._gpu
+        context = effect_context.frame_context
+        pane = effect_context.panes[0]
+        clock = effect_context.clock
+        is_compute = prefers_compute(gpu, context) and not effect.file.needs_fragments
+        programs = {job: effect.program(job, (*context.defines, pane.define), is_compute) for job in effect.jobs}
+        clear = self._drawn_ns is None or any(step.wipes for step in effect_context.steps)
+        elapsed = _FIRST_STEP if self._drawn_ns is None or clear else (clock.time_ns - self._drawn_ns) / SECOND
         self._drawn_ns, self._seconds = clock.time_ns, elapsed if elapsed > 0 else self._seconds
         inputs = {
-            **stage.inputs_for(*programs.values()),
+            **effect_context.inputs_for(*programs.values()),
             **eye_inputs(pane),
             **uniforms,
             "time": clock.shader_time(clock.running_ns * STEPS_PER_SECOND / SECOND),
             "frame_seconds": self._seconds,
-            "beneath_picture": stage.canvas.texture,
+            "beneath_picture": effect_context.canvas.texture,
         }
         size = pane.rect[2:]
-        self._picture.fit(size, afresh)
-        self._memory.fit(fitted(size, _MOST_MEMORY_PIXELS) if "remember" in programs else (1, 1), afresh)
-        self._flow.fit(size, afresh)
+        self._picture.fit(size, clear)
+        self._memory.fit(fitted(size, _MOST_MEMORY_PIXELS) if "remember" in programs else (1, 1), clear)
+        self._flow.fit(size, clear)
         if elapsed > 0:  # while time stands still, the same picture is painted again from the same last one
             self._picture.swap()
         inputs["last_picture"] = self._picture.older.texture
-        steps = min(math.ceil(elapsed / _LONGEST_STEP), _MOST_STEPS // 2 if stage.must_hurry else _MOST_STEPS)
+        steps = min(
+            math.ceil(elapsed / _LONGEST_STEP), _MOST_STEPS // 2 if effect_context.must_hurry else _MOST_STEPS
+        )
         for _ in range(steps):
             inputs["step_seconds"] = min(elapsed / steps, _LONGEST_STEP)
             if "stir" in programs:
-                self._flow.step(scene, programs["stir"].set(inputs, remembered=self._memory.newest.texture))
+                self._flow.step(context, programs["stir"].set(inputs, remembered=self._memory.newest.texture))
             if "remember" in programs:
                 programs["remember"].set(inputs, self._flow.inputs, remembered=self._memory.newest.texture)
                 self._memory.swap()
                 run_pass(gpu, programs["remember"], self._memory.newest)
         programs["paint"].set(inputs, self._flow.inputs, remembered=self._memory.newest.texture)
         run_pass(gpu, programs["paint"], self._picture.newest)
-        self._sheet.take(self._picture.newest, numbers["glow"], pane.rect[:2])
+        self._blender.prepare(self._picture.newest, numbers["glow"], pane.rect[:2])
 
-    def places(self, stage: EffectContext) -> list[Rect]:
-        return [stage.panes[0].rect]
+    def viewports(self, effect_context: EffectContext) -> list[Rect]:
+        return [effect_context.panes[0].rect]
 
-    def lay(self, laying: Inputs) -> None:
-        self._sheet.lay(laying)
+    def blend(self, blend_inputs: Inputs) -> None:
+        self._blender.blend(blend_inputs)
 
     def release(self) -> None:
-        for part in (self._sheet, self._flow, self._picture, self._memory):
+        for part in (self._blender, self._flow, self._picture, self._memory):
             part.release()
+
+
+class Flow:
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self.velocity = PingPong(gpu, RG32F, smooth=True)
+        """Cells a second, across each cell's left and bottom sides."""
+        self._levels = [PingPong(gpu, RG32F, smooth=True) for _ in range(_LEVELS)]
+        """Pressure, and what its Laplacian should be."""
+
+    @property
+    def inputs(self) -> Inputs:
+        return {"flow_velocity": self.velocity.newest.texture}
+
+    def fit(self, picture: Size, clear: bool) -> None:
+        root = math.sqrt(picture[0] / picture[1])
+        across, down = (min(max(round(math.sqrt(_COARSEST_CELLS) * side), 2), 24) for side in (root, 1 / root))
+        for pair, halvings in ((self.velocity, 0), *zip(self._levels, range(_LEVELS), strict=True)):
+            pair.fit((across << _LEVELS - 1 - halvings, down << _LEVELS - 1 - halvings), clear)
+
+    def step(self, context: FrameContext, stirring: Program) -> None:
+        """`stirring` carries the flow along and adds the effect's forces. Pressure then undoes all squeezing."""
+        stirring.set(self.inputs)
+        self._into(self.velocity, stirring)
+        finest = self._levels[0]
+        self._run(context, "DIVERGE", finest, self.velocity)
+        # One multigrid V-cycle, starting from the last step's pressure.
+        for finer, coarser in pairwise(self._levels):
+            self._run(context, "RELAX", finer)
+            self._run(context, "RESTRICT", coarser, finer)
+        for _ in range(2):
+            self._run(context, "RELAX", self._levels[-1])
+        for coarser, finer in pairwise(reversed(self._levels)):
+            self._run(context, "CORRECT", finer, coarser)
+            self._run(context, "RELAX", finer)
+        self._run(context, "PROJECT", self.velocity, finest)
+
+    def release(self) -> None:
+        for pair in (self.velocity, *self._levels):
+            pair.release()
+
+    def _run(self, context: FrameContext, job: str, target: PingPong, other: PingPong | None = None) -> None:
+        program = engine_pass(self._gpu, context, "pressure", (job,))
+        self._into(target, program.set(own=target.newest.texture, other=(other or target).newest.texture))
+
+    def _into(self, target: PingPong, program: Program) -> None:
+        target.swap()
+        run_pass(self._gpu, program, target.newest)

@@ -1,23 +1,25 @@
 """One effect as a layer of the picture: keeps it loaded, holds its values, and has it drawn."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import moderngl
+import numpy as np
 
+from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.bloom import start_blending
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext
-from kinectviz.render.effects.effect_file import effect_path
-from kinectviz.render.effects.effect_names import uniform_name
+from kinectviz.render.effects.effect_file import effect_path, uniform_name
 from kinectviz.render.effects.image_effect import ImageEffect
 from kinectviz.render.effects.parameters import Parameter
-from kinectviz.render.effects.pictures import load_picture
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.particles.system import ParticleSystem
 from kinectviz.settings.layers import Value
 
 _DARKEST_PAPER, _PAPER = 0.45, 0.8
 """The backgrounds between which light turns to pigment."""
+MAX_PICTURE_SIDE = 8192
 
 
 class Layer:
@@ -46,11 +48,12 @@ class Layer:
         """Of its particles, if it has any."""
         return self.artist.pool.count if isinstance(self.artist, ParticleSystem) else None
 
-    def take(self, values: dict[str, Value], count: int | None) -> None:
+    def set_values(self, values: dict[str, Value], count: int | None) -> None:
         """`count` is the `particles` setting."""
         if not self.effect.is_running:
             return
-        gpu, file = self._gpu, self.effect.file
+        gpu = self._gpu
+        file = self.effect.file
         paths = {str(values[name]) for name, parameter in self.parameters.items() if parameter.kind == "image"}
         for path in paths - self._pictures.keys():
             self._pictures[path] = load_picture(gpu, path)
@@ -64,35 +67,71 @@ class Layer:
             gpu.free(self.artist)
             self.artist = gpu.own(artist)
         gpu.free(*(self._pictures.pop(path) for path in self._pictures.keys() - paths))
-        self.values, self._drawn_as = values, None
+        self.values = values
+        self._drawn_as = None
 
     def restart(self) -> None:
         self._drawn_as = None
         if self.artist is not None:
             self.artist.restart()
 
-    def draw(self, stage: EffectContext, values: Mapping[str, Value], weight: float) -> None:
+    def draw(self, effect_context: EffectContext, values: Mapping[str, Value], weight: float) -> None:
         """`values` and `weight` differ from its own, and from 1, during a fade."""
         if self.artist is None:
             return
-        file, scene = self.effect.file, stage.scene
-        drawn_as = stage.clock.time_ns, stage.panes, scene.frames, scene.settings.revision, values
+        file = self.effect.file
+        context = effect_context.frame_context
+        drawn_as = (
+            effect_context.clock.time_ns,
+            effect_context.panes,
+            context.frames,
+            context.settings.revision,
+            values,
+        )
         if drawn_as != self._drawn_as:
             self._drawn_as = drawn_as
             given = {name: self._pictures.get(str(values[name]), values[name]) for name in file.uniforms}
             uniforms = {uniform_name(name): value for name, value in given.items()}
             numbers = {name: float(value) for name, value in given.items() if isinstance(value, int | float)}
-            self.artist.draw(stage, self.effect, uniforms, numbers)
+            self.artist.draw(effect_context, self.effect, uniforms, numbers)
         opacity = 1.0 if "opacity" in file.uniforms else values["opacity"]
         assert isinstance(opacity, int | float)
         blend = "over" if "blend" in file.uniforms else str(values["blend"])
-        lightness = sum(scene.inputs["background"]) / 3 if blend == "over" else 0.0
+        lightness = sum(context.inputs["background"]) / 3 if blend == "over" else 0.0
         paper = min(max((lightness - _DARKEST_PAPER) / (_PAPER - _DARKEST_PAPER), 0.0), 1.0)
         start_blending(self._gpu, blend)
-        for rect in self.artist.places(stage):
-            stage.canvas.use(rect)
-            self.artist.lay({"opacity": opacity * weight, "paper": paper})
+        for rect in self.artist.viewports(effect_context):
+            effect_context.canvas.use(rect)
+            self.artist.blend({"opacity": opacity * weight, "paper": paper})
 
     def release(self) -> None:
         self._gpu.free(self.artist, *self._pictures.values())
         self.effect.release()
+
+
+def load_picture(gpu: Gpu, path: str) -> moderngl.Texture:
+    """Premultiplied, bottom row first, repeating. Without a path it is plain white."""
+    size, texels = (
+        _decoded(Path(path), min(MAX_PICTURE_SIDE, gpu.max_texture_side)) if path else ((1, 1), b"\xff" * 4)
+    )
+    texture = gpu.own(gpu.ctx.texture(size, 4, texels))
+    texture.build_mipmaps()
+    return texture
+
+
+def _decoded(path: Path, longest_side: int) -> tuple[tuple[int, int], bytes]:
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path, formats=("PNG", "JPEG", "WEBP", "BMP", "TIFF")) as stored:
+            if max(stored.size) > longest_side:
+                raise KinectVizError(f"{path} is more than {longest_side} pixels a side. Use a smaller image.")
+            image = ImageOps.exif_transpose(stored)
+            assert image is not None
+            if image.mode.startswith("I;16"):  # converting would clip it to white
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            image = image.convert("RGBA").convert("RGBa").transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+            return image.size, image.tobytes()
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged, huge, or no image"
+        raise KinectVizError(f"Cannot read the image {path}: {cause}. Name a PNG or JPEG file.") from error

@@ -8,11 +8,10 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.effects import choices
 from kinectviz.render.effects.effect_context import EffectContext
-from kinectviz.render.effects.joints import Joints
 from kinectviz.render.effects.layer import Layer
+from kinectviz.render.effects.pane_textures import PaneTextures
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.person_points import PersonPoints
-from kinectviz.render.effects.scene_textures import SceneTextures
 from kinectviz.render.effects.sound import Sound
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.framing import Framing
@@ -22,7 +21,7 @@ from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.panes import Pane
 from kinectviz.render.particles.schedule import Clock
 from kinectviz.render.passes.points import Points
-from kinectviz.render.skeleton_buffer import SkeletonBuffer
+from kinectviz.render.skeleton_buffer import JointMotion, SkeletonBuffer
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import Value, effect_names
 from kinectviz.settings.looks import LOOKS
@@ -38,14 +37,17 @@ class Layers:
         self.sound = Sound()
         self.fade = 1.0
         """How far the fade that `begin_fade` began has come, from 0 to 1."""
-        self._gpu, self._is_interactive = gpu, is_interactive
+        self._gpu = gpu
+        self._is_interactive = is_interactive
         self._drawn: list[Layer] = []
         """With those that are fading out."""
         self._before_fade: dict[Layer, tuple[dict[str, Value], float]] = {}
         self._configured: object = None
         self._checked: object = None
         self._clock: Clock | None = None
-        self._joints, self._person_points, self._sight = Joints(), PersonPoints(gpu), SceneTextures(gpu)
+        self._joints = JointMotion()
+        self._person_points = PersonPoints(gpu)
+        self._pane_textures = PaneTextures(gpu)
 
     @property
     def is_running(self) -> bool:
@@ -67,7 +69,7 @@ class Layers:
 
     def begin_fade(self) -> None:
         """Call just before the settings change, and then raise `fade` to 1."""
-        self._before_fade = {layer: self._in_force(layer) for layer in self._drawn}
+        self._before_fade = {layer: self._faded(layer) for layer in self._drawn}
         self.fade = 0.0
 
     def configure(self, settings: RenderSettings, use_compute: bool) -> None:
@@ -80,9 +82,10 @@ class Layers:
             self._configured = wanted
         if self.fade >= 1 and self._drawn != self.chosen:
             self._gpu.free(*(layer for layer in self._drawn if layer not in self.chosen))
-            self._drawn, self._before_fade = list(self.chosen), {}
+            self._drawn = list(self.chosen)
+            self._before_fade = {}
             if not any(layer.effect.reads("past_newest") for layer in self.chosen):
-                self._sight.drop_past()
+                self._pane_textures.drop_past()
         self.follow_files(settings)
 
     def follow_files(self, settings: RenderSettings) -> bool:
@@ -91,31 +94,32 @@ class Layers:
         values = _values(self.chosen, settings) if saved else {}
         for layer in saved:
             try:
-                layer.take(values[layer.name], settings.particles)
+                layer.set_values(values[layer.name], settings.particles)
             except KinectVizError as error:
                 self._gpu.free(layer.artist)
                 layer.artist = None
                 layer.effect.report(error)
         return bool(saved)
 
-    def forget_scene(self) -> None:
+    def forget_source(self) -> None:
         self._person_points.forget()
 
-    def follow(self, frames: FrameSet, time_ns: int, people: SkeletonBuffer) -> None:
+    def follow(self, frames: FrameSet, time_ns: int, skeletons: SkeletonBuffer) -> None:
         """Write the hands' paths and the joints, before a pass reads the people's buffer."""
         if not self.is_running:
             return
         if self._clock is None or self._clock.is_past(time_ns):
-            self._clock, self._joints = Clock(time_ns), Joints()
-            self._sight.forget()
+            self._clock = Clock(time_ns)
+            self._joints = JointMotion()
+            self._pane_textures.forget()
             for layer in self._drawn:
                 layer.restart()
-        self._clock.follow(frames, time_ns, people.hands)
-        self._joints.follow(frames, self._clock.hands.end_ns, people.moving_joints)
+        self._clock.follow(frames, time_ns, skeletons.hands)
+        self._joints.follow(frames, self._clock.hands.end_ns, skeletons.moving_joints)
 
     def draw(
         self,
-        scene: FrameContext,
+        context: FrameContext,
         panes: Sequence[Pane],
         canvas: Canvas,
         points: Points,
@@ -124,34 +128,48 @@ class Layers:
     ) -> None:
         if not self.is_running or (clock := self._clock) is None:
             return
-        steps, joints = list(clock.steps()), self._joints
+        steps = list(clock.steps())
+        joints = self._joints
         shared = {
             **self.sound.inputs,
             **clock.inputs,
             **joints.inputs,
             "joints_lag": joints.lag(clock.time_ns),
             "person_colors": [tuple(color) for color in PERSON_COLORS],
-            "room_from_camera": scene.world_from_camera.to_bytes(),
+            "room_from_camera": context.world_from_camera.to_bytes(),
             "focus": framing.focus,
-            "has_colors": scene.frames.color is not None or scene.settings.coloring != "auto",
+            "has_colors": context.frames.color is not None or context.settings.coloring != "auto",
         }
         must_hurry = self._is_interactive and self._gpu.info.is_software
-        senses = joints, self._person_points, self._sight
-        stage = EffectContext(
-            scene, panes, canvas, points, cloud, framing.streams, shared, clock, steps, must_hurry, *senses
+        effect_context = EffectContext(
+            context,
+            panes,
+            canvas,
+            points,
+            cloud,
+            framing.streams,
+            shared,
+            clock,
+            steps,
+            must_hurry,
+            joints,
+            self._person_points,
+            self._pane_textures,
         )
         for layer in self._drawn:
-            layer.draw(stage, *self._in_force(layer))
+            layer.draw(effect_context, *self._faded(layer))
 
-    def _in_force(self, layer: Layer) -> tuple[dict[str, Value], float]:
+    def _faded(self, layer: Layer) -> tuple[dict[str, Value], float]:
         """Its values and its weight, at this point of the fade."""
         if self.fade >= 1:
             return layer.values, float(layer in self.chosen)
         start, weight = self._before_fade.get(layer, ({}, 0.0))
-        share, parameters = max(self.fade, 0.0), layer.parameters
+        share = max(self.fade, 0.0)
+        parameters = layer.parameters
         ends = {name: end for name, end in layer.values.items() if name in parameters}
-        values = {name: parameters[name].glided(start.get(name), end, share) for name, end in ends.items()}
-        return values, weight + ((layer in self.chosen) - weight) * share
+        values = {name: parameters[name].interpolated(start.get(name), end, share) for name, end in ends.items()}
+        end_weight = 1.0 if layer in self.chosen else 0.0
+        return values, weight + (end_weight - weight) * share
 
     def _choose(self, sources: Sequence[str], settings: RenderSettings, use_compute: bool) -> None:
         gpu = self._gpu
@@ -162,12 +180,14 @@ class Layers:
                 found = loaded.get((name, source, use_compute))
                 chosen.append(found or gpu.own(Layer(gpu, name, source, use_compute, self._is_interactive)))
             # A value that a saved file has outgrown is passed over, and only new ones are refused.
-            if (checked := (sources, dict(settings.param))) != self._checked:
-                for key, value in settings.param.items() if chosen else ():
+            checked = sources, dict(settings.param)
+            if chosen and checked != self._checked:
+                for key, value in settings.param.items():
                     choices.check(key, value, _declarations(chosen))
-            self._checked, values = checked, _values(chosen, settings)
+            self._checked = checked
+            values = _values(chosen, settings)
             for layer in chosen:
-                layer.take(values[layer.name], settings.particles)
+                layer.set_values(values[layer.name], settings.particles)
         except KinectVizError:
             gpu.free(*(layer for layer in chosen if layer not in self._drawn))
             raise
@@ -181,7 +201,8 @@ class Layers:
         for place, layer in enumerate(self._drawn):
             if layer not in chosen:
                 drawn.insert(place, layer)
-        self.chosen, self._drawn = chosen, drawn
+        self.chosen = chosen
+        self._drawn = drawn
 
 
 def _declarations(layers: Sequence[Layer]) -> choices.Declarations:

@@ -5,7 +5,7 @@ import numpy as np
 from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import Stream
-from kinectviz.render.effects.passes import engine_pass, run_pass
+from kinectviz.render.effects.texel_pass import engine_pass, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, switched_on
 from kinectviz.render.gl.program import Inputs
@@ -23,8 +23,10 @@ class PersonPoints:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._labels, self._room = Canvas(gpu, RGBA16F), PingPong(gpu, RG32F)
-        self._made_up_depth, self._made_up_points = Canvas(gpu, R16UI), Points(gpu)
+        self._labels = Canvas(gpu, RGBA16F)
+        self._room = PingPong(gpu, RG32F)
+        self._synthetic_depth = Canvas(gpu, R16UI)
+        self._synthetic_points = Points(gpu)
         self._made_from: object = None
         self._inputs: Inputs = {}
         self._room_seen_ns: int | None = None
@@ -33,67 +35,71 @@ class PersonPoints:
     def forget(self) -> None:
         self._made_from = self._room_seen_ns = None
 
-    def inputs(self, scene: FrameContext, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
+    def inputs(self, context: FrameContext, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
         """For shaders/lib/points.glsl, with `point_people`."""
-        made_from = scene.frames, scene.settings.revision, scene.depth_range, points.canvas.texture
+        made_from = context.frames, context.settings.revision, context.depth_range, points.canvas.texture
         if made_from != self._made_from:
             self._made_from = made_from
-            self._inputs = self._label(scene, points, {**scene.inputs, **bodies, "joints_lag": 0.0}, streams)
+            self._inputs = self._label(context, points, {**context.inputs, **bodies, "joints_lag": 0.0}, streams)
         return self._inputs
 
-    def _label(self, scene: FrameContext, points: Points, shared: Inputs, streams: set[Stream]) -> Inputs:
-        gpu, frames = self._gpu, scene.frames
+    def _label(self, context: FrameContext, points: Points, shared: Inputs, streams: set[Stream]) -> Inputs:
+        gpu, frames = self._gpu, context.frames
         has_mask = frames.body_index is not None
         if frames.body_index is not None:
-            shared = {**shared, "body_index": scene.images.body_index.send(frames.body_index)}
+            shared = {**shared, "body_index": context.images.body_index.send(frames.body_index)}
         if points.is_empty and Stream.DEPTH not in streams:
-            points = self._make_up(scene, shared, has_mask)
+            points = self._synthesize_points(context, shared, has_mask)
         by_room = not has_mask and not streams & {Stream.BODIES, Stream.BODY_INDEX}
-        is_cut_out = points is self._made_up_points or (by_room and _is_cut_out(scene))
+        is_cut_out = points is self._synthetic_points or (by_room and _is_cut_out(context))
         if by_room and not is_cut_out:
-            shared = {**shared, **self._learn_room(scene, points)}
+            shared = {**shared, **self._learn_room(context, points)}
         defines = switched_on(BY_MASK=has_mask, CUT_OUT=is_cut_out, BY_ROOM=by_room and not is_cut_out)
         self._labels.fit(points.canvas.size)
         run_pass(
-            gpu, engine_pass(gpu, scene, "label", scene.defines + defines).set(shared, points.inputs), self._labels
+            gpu,
+            engine_pass(gpu, context, "label", context.defines + defines).set(shared, points.inputs),
+            self._labels,
         )
         return {**points.inputs, "point_people": self._labels.texture}
 
-    def _make_up(self, scene: FrameContext, shared: Inputs, has_mask: bool) -> Points:
-        gpu, calibration = self._gpu, scene.frames.calibration
-        rays = scene.images.rays.send(calibration.rays)
-        self._made_up_depth.fit(rays.size)
-        self._made_up_depth.use()
+    def _synthesize_points(self, context: FrameContext, shared: Inputs, has_mask: bool) -> Points:
+        gpu = self._gpu
+        calibration = context.frames.calibration
+        rays = context.images.rays.send(calibration.rays)
+        self._synthetic_depth.fit(rays.size)
+        self._synthetic_depth.use()
         gpu.opaque()
-        defines = scene.defines + switched_on(BY_MASK=has_mask)
-        gpu.program("layers/made_up_depth.frag", defines=defines).set(shared, rays=rays).fill()
-        self._made_up_points.update(scene, self._made_up_depth.texture)
-        return self._made_up_points
+        defines = context.defines + switched_on(BY_MASK=has_mask)
+        gpu.program("layers/synthetic_depth.frag", defines=defines).set(shared, rays=rays).fill()
+        self._synthetic_points.update(context, self._synthetic_depth.texture)
+        return self._synthetic_points
 
-    def _learn_room(self, scene: FrameContext, points: Points) -> Inputs:
-        time_ns, seen_ns = scene.frames.time_ns, self._room_seen_ns
+    def _learn_room(self, context: FrameContext, points: Points) -> Inputs:
+        time_ns = context.frames.time_ns
+        seen_ns = self._room_seen_ns
         self._room_seen_ns = time_ns
         self._room.turn(points.canvas.size)
-        sample = _sample(scene)
+        sample = _sample(context)
         if seen_ns is None or _has_moved(self._room_sample, sample):
             self._room.older.clear()
             self._room_sample = sample
         seconds = 0.0 if seen_ns is None else min(max((time_ns - seen_ns) / SECOND, 0.0), 0.5)
-        program = engine_pass(self._gpu, scene, "room")
+        program = engine_pass(self._gpu, context, "room")
         run_pass(
             self._gpu, program.set(points.inputs, room=self._room.older.texture, seconds=seconds), self._room.newest
         )
         return {"room": self._room.newest.texture}
 
 
-def _sample(scene: FrameContext) -> F32Array:
-    assert scene.frames.depth is not None
-    return scene.frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP].astype(np.float32)
+def _sample(context: FrameContext) -> F32Array:
+    assert context.frames.depth is not None
+    return context.frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP].astype(np.float32)
 
 
-def _is_cut_out(scene: FrameContext) -> bool:
+def _is_cut_out(context: FrameContext) -> bool:
     return bool(
-        scene.settings.clip_box or scene.frames.depth is None or np.mean(_sample(scene) > 0) < _CUT_OUT_BELOW
+        context.settings.clip_box or context.frames.depth is None or np.mean(_sample(context) > 0) < _CUT_OUT_BELOW
     )
 
 

@@ -47,9 +47,9 @@ class Gpu:
         `body` is the file that they include as "pass".
         """
         if (key := (files, defines, body)) not in self._programs:
-            stages = ("fill.vert", *files) if files[0].endswith(".frag") else files
+            shaders = ("fill.vert", *files) if files[0].endswith(".frag") else files
             inserts = {"pass": f'#include "{body}"'}
-            self._programs[key] = self.own(Program(self.ctx, self.gl, stages, defines, inserts))
+            self._programs[key] = self.own(Program(self.ctx, self.gl, shaders, defines, inserts))
         return self._programs[key]
 
     def end_pass(self) -> None:

@@ -1,13 +1,14 @@
 """A compiled shader program whose inputs are set by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
 import moderngl
 
+from kinectviz.model.errors import suggestion
 from kinectviz.render.gl.raw_gl import ALL_BARRIERS, UNSIGNED_INT, RawGl
-from kinectviz.render.shader_files import shader_source
+from kinectviz.render.shader_files import declared_uniforms, engine_uniforms, shader_source
 
 Inputs = Mapping[str, Any]
 """Uniforms by name: numbers, tuples, bytes, textures, uniform buffers, and functions that give a uniform buffer."""
@@ -15,7 +16,7 @@ Inputs = Mapping[str, Any]
 _IMAGE_GROUP = (32, 8)
 _LAST_BLOCK_BINDING = 35
 """The last that OpenGL 3.3 promises. Libraries that share the context, as pyglet does, count up from 0."""
-_STAGES = {".vert": "vertex_shader", ".geom": "geometry_shader", ".frag": "fragment_shader"}
+_SHADER_ARGUMENTS = {".vert": "vertex_shader", ".geom": "geometry_shader", ".frag": "fragment_shader"}
 
 
 class Program:
@@ -28,18 +29,22 @@ class Program:
         inserts: Mapping[str, str] | None = None,
         varyings: tuple[str, ...] = (),
     ) -> None:
-        self._ctx, self._gl = ctx, gl
+        self._ctx = ctx
+        self._gl = gl
         gl.on_compile()
         sources = {PurePath(name).suffix: shader_source(name, defines, inserts) for name in files}
         self.linked: Any
         self.is_compute = ".comp" in sources
-        with gl.tidying_up():
+        with gl.deleting_on_failure():
             if self.is_compute:
                 self.linked = ctx.compute_shader(sources[".comp"])
             else:
-                stages: dict[str, Any] = {_STAGES[suffix]: source for suffix, source in sources.items()}
-                self.linked = ctx.program(**stages, varyings=varyings)
+                shaders: dict[str, Any] = {_SHADER_ARGUMENTS[suffix]: source for suffix, source in sources.items()}
+                self.linked = ctx.program(**shaders, varyings=varyings)
         self._members = {name: self.linked[name] for name in self.linked}
+        self._files = tuple(files)
+        self._declared = frozenset(declared_uniforms("\n".join(sources.values())))
+        self._shareable = self._declared | engine_uniforms()
         self._values: dict[str, Any] = {}
         self._units: dict[str, int] = {}
         self._bindings: dict[str, int] = {}
@@ -50,8 +55,19 @@ class Program:
         return name in self._members
 
     def set(self, *groups: Inputs, **named: Any) -> "Program":
-        """Names that this variant of the shader does not use are passed over."""
-        for group in (*groups, named):
+        """Sets uniforms by name, and returns this program. A misspelled name raises `LookupError`.
+
+        A keyword must name a uniform that this program's source declares. A group is shared among passes, so its
+        names may also belong to any other of our shaders. A declared uniform is skipped without an error if
+        this variant's defines or the compiler have left it out.
+        """
+        if named:
+            if not self._declared.issuperset(named):
+                raise self._unknown_uniform(named, self._declared)
+            groups += (named,)
+        for group in groups:
+            if not self._shareable.issuperset(group):
+                raise self._unknown_uniform(group, self._shareable)
             for name in group.keys() & self._members.keys():
                 value = group[name]
                 if isinstance(value, moderngl.Texture):
@@ -94,6 +110,11 @@ class Program:
         if self._vertex_array is not None:
             self._vertex_array.release()
         self.linked.release()
+
+    def _unknown_uniform(self, given: Inputs, known: Collection[str]) -> LookupError:
+        """Returns the error for the first unknown name. It is our own mistake, and so not a `KinectVizError`."""
+        name = next(name for name in given if name not in known)
+        return LookupError(f"{' + '.join(self._files)} has no uniform '{name}'. {suggestion(name, sorted(known))}")
 
     def _unit(self, name: str) -> int:
         if name not in self._units:

@@ -25,7 +25,7 @@ _COMMANDS_COMPLETE = 0x9117
 _FLUSH_FIRST = 0x0001
 _LONGEST_WAIT_NS = 10**10
 _LINK_STATUS = 0x8B82
-_MOST_STAGES = 3
+_MOST_SHADERS = 3
 
 
 class RawGl:
@@ -51,8 +51,8 @@ class RawGl:
         self._create_program = self._function("glCreateProgram", returns=c_uint)
         self._is_program = self._function("glIsProgram", c_uint, returns=c_ubyte)
         self._delete_program = self._function("glDeleteProgram", c_uint)
-        self.can_map_for_good = "GL_ARB_buffer_storage" in ctx.extensions
-        if self.can_map_for_good:
+        self.can_map_persistent = "GL_ARB_buffer_storage" in ctx.extensions
+        if self.can_map_persistent:
             self._storage = self._function("glBufferStorage", c_uint, c_ssize_t, c_void_p, c_uint)
         if compute:
             self.dispatch = self._function("glDispatchCompute", c_uint, c_uint, c_uint)
@@ -64,7 +64,7 @@ class RawGl:
         return value.value
 
     @contextmanager
-    def tidying_up(self) -> Iterator[None]:
+    def deleting_on_failure(self) -> Iterator[None]:
         """Around building a program. If a stage fails, moderngl leaves it and its earlier stages behind."""
         before = self._create_program()
         try:
@@ -77,7 +77,7 @@ class RawGl:
         finally:
             self._delete_program(before)
 
-    def map_for_good(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
+    def map_persistent(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
         """The buffer's memory, if the driver has any to lend. It is gone once the buffer is released."""
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
         self._storage(_PIXEL_UNPACK_BUFFER, like.nbytes, None, _WRITE_PERSISTENT_COHERENT | _CLIENT_STORAGE)
@@ -96,13 +96,14 @@ class RawGl:
         self._delete_fence(fence)
 
     def _delete_unless_linked(self, program: int) -> None:
-        is_linked, stages = c_int(), (c_uint * _MOST_STAGES)()
+        is_linked = c_int()
+        shaders = (c_uint * _MOST_SHADERS)()
         self._function("glGetProgramiv", c_uint, c_uint, c_void_p)(program, _LINK_STATUS, ctypes.byref(is_linked))
         if not is_linked:
-            list_stages = self._function("glGetAttachedShaders", c_uint, c_int, c_void_p, c_void_p)
-            list_stages(program, len(stages), None, stages)
-            for stage in stages:
-                self._function("glDeleteShader", c_uint)(stage)
+            list_shaders = self._function("glGetAttachedShaders", c_uint, c_int, c_void_p, c_void_p)
+            list_shaders(program, len(shaders), None, shaders)
+            for shader in shaders:
+                self._function("glDeleteShader", c_uint)(shader)
             self._delete_program(program)
 
     def _function(self, name: str, *arguments: Any, returns: Any = None) -> Callable[..., Any]:

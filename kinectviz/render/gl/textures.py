@@ -17,6 +17,9 @@ RGBA16F: Format = (4, "f2")
 RGBA32F: Format = (4, "f4")
 RG32F: Format = (2, "f4")
 R16F: Format = (1, "f2")
+R32F: Format = (1, "f4")
+R8: Format = (1, "f1")
+R8UI: Format = (1, "u1")
 R16UI: Format = (1, "u2")
 R32UI: Format = (1, "u4")
 
@@ -39,7 +42,8 @@ class Surface:
     """A framebuffer to draw into."""
 
     def __init__(self, framebuffer: moderngl.Framebuffer, size: Size) -> None:
-        self.framebuffer, self.size = framebuffer, size
+        self.framebuffer = framebuffer
+        self.size = size
 
     def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
         self.framebuffer.viewport = viewport or (0, 0, *self.size)
@@ -52,7 +56,10 @@ class Canvas(Surface):
     def __init__(self, gpu: Gpu, *formats: Format, smooth: bool = False, depth: bool = False) -> None:
         self.size = (0, 0)
         self.textures: list[moderngl.Texture] = []
-        self._gpu, self._formats, self._smooth, self._has_depth = gpu, formats, smooth, depth
+        self._gpu = gpu
+        self._formats = formats
+        self._smooth = smooth
+        self._has_depth = depth
         self._objects: list[Any] = []
 
     @property
@@ -71,7 +78,9 @@ class Canvas(Surface):
         self.textures = [new_texture(gpu, size, texel, self._smooth) for texel in self._formats]
         depth = gpu.own(gpu.ctx.depth_renderbuffer(size)) if self._has_depth else None
         self.framebuffer = gpu.own(gpu.ctx.framebuffer(self.textures, depth))
-        old, self._objects, self.size = self._objects, [self.framebuffer, depth, *self.textures], size
+        old = self._objects
+        self._objects = [self.framebuffer, depth, *self.textures]
+        self.size = size
         self.clear()
         gpu.free(*old)  # only now that it is out of use: moderngl binds the one in use again after making another
 
@@ -91,14 +100,16 @@ class Canvas(Surface):
 
     def release(self) -> None:
         self._gpu.free(*self._objects)
-        self.size, self._objects = (0, 0), []
+        self.size = (0, 0)
+        self._objects = []
 
 
 class PingPong:
     """Two canvases, for a pass that reads its own last result."""
 
     def __init__(self, gpu: Gpu, texel: Format, *, smooth: bool = False) -> None:
-        self.newest, self.older = Canvas(gpu, texel, smooth=smooth), Canvas(gpu, texel, smooth=smooth)
+        self.newest = Canvas(gpu, texel, smooth=smooth)
+        self.older = Canvas(gpu, texel, smooth=smooth)
 
     def turn(self, size: Size) -> None:
         """Makes the older one the newest, and puts it in use."""
@@ -109,10 +120,10 @@ class PingPong:
     def swap(self) -> None:
         self.older, self.newest = self.newest, self.older
 
-    def fit(self, size: Size, afresh: bool = False) -> None:
+    def fit(self, size: Size, clear: bool = False) -> None:
         for canvas in (self.older, self.newest):
             canvas.fit(size)
-            if afresh:
+            if clear:
                 canvas.clear()
 
     def release(self) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.render.gl.gpu import Gpu
-from kinectviz.render.gl.textures import new_texture
+from kinectviz.render.gl.textures import R8, R8UI, R16UI, R32F, new_texture
 
-_TYPE_NAMES = {"uint8": "u1", "uint16": "u2", "float32": "f4"}
+_CHANNEL_FORMATS = {"uint8": R8UI, "uint16": R16UI, "float32": R32F}
+"""The texture format for one channel of each NumPy type. Depth is uint16, so it goes up as R16UI, unconverted."""
 
 
 class Upload:
@@ -18,7 +19,8 @@ class Upload:
 
     def __init__(self, gpu: Gpu, *, smooth: bool = False) -> None:
         """`smooth` bytes read as 0 to 1 and are filtered; otherwise integers stay integers."""
-        self._gpu, self._smooth = gpu, smooth
+        self._gpu = gpu
+        self._smooth = smooth
         self._layout: object = None
         self._texture: moderngl.Texture | None = None
         self._staging: _Staging | None = None
@@ -34,7 +36,8 @@ class Upload:
         """`image` is (H, W) or (H, W, components). Sending it again, or another of its origin, costs nothing."""
         origin = image if origin is None else origin
         if self._texture is None or _layout_of(image) != self._layout:
-            self._texture, self._sent = self._remake(image), None
+            self._texture = self._remake(image)
+            self._sent = None
         if origin is not self._sent:
             if self._staging is None or not self._staging.send(image, origin, self._texture):
                 self._texture.write(np.ascontiguousarray(image).data)
@@ -42,13 +45,14 @@ class Upload:
         return self._texture
 
     def _remake(self, image: NDArray[Any]) -> moderngl.Texture:
-        kind = "f1" if self._smooth and image.dtype == np.uint8 else _TYPE_NAMES[image.dtype.name]
+        _, kind = R8 if self._smooth and image.dtype == np.uint8 else _CHANNEL_FORMATS[image.dtype.name]
         components = image.shape[2] if image.ndim == 3 else 1
         texture = new_texture(self._gpu, (image.shape[1], image.shape[0]), (components, kind), self._smooth)
         self._gpu.free(self._texture, self._staging)
-        self._layout, self._staging = _layout_of(image), None
+        self._layout = _layout_of(image)
+        self._staging = None
         # On software GL it would only be one more copy.
-        if self._gpu.gl.can_map_for_good and not self._gpu.info.is_software:
+        if self._gpu.gl.can_map_persistent and not self._gpu.info.is_software:
             self._staging = self._gpu.own(_Staging(self._gpu, image))
         return texture
 
@@ -57,9 +61,10 @@ class _Staging:
     """Two pixel buffers that stay mapped, so that any thread can fill one while the GPU reads the other."""
 
     def __init__(self, gpu: Gpu, like: NDArray[Any]) -> None:
-        self._gl, self._lock = gpu.gl, threading.Lock()
+        self._gl = gpu.gl
+        self._lock = threading.Lock()
         buffers = [gpu.ctx.buffer(reserve=like.nbytes) for _ in range(2)]
-        self._open, self._sent = ((buffer, self._gl.map_for_good(buffer, like)) for buffer in buffers)
+        self._open, self._sent = ((buffer, self._gl.map_persistent(buffer, like)) for buffer in buffers)
         self._last_read = self._gl.fence()
         self._holds: object = None
 
@@ -68,7 +73,8 @@ class _Staging:
         with self._lock:
             _, memory = self._open
             if self._holds is None and memory is not None and _layout_of(memory) == _layout_of(image):
-                memory[:], self._holds = image, origin
+                memory[:] = image
+                self._holds = origin
 
     def send(self, image: NDArray[Any], origin: object, texture: moderngl.Texture) -> bool:
         """False if the driver had no memory to lend."""
@@ -79,7 +85,8 @@ class _Staging:
             if self._holds is not origin:
                 memory[:] = image
             texture.write(buffer)
-            earlier_read, self._last_read = self._last_read, self._gl.fence()
+            earlier_read = self._last_read
+            self._last_read = self._gl.fence()
             self._gl.flush()  # the GPU fetches it while Python issues the rest
             self._gl.wait_for(earlier_read)
             self._open, self._sent, self._holds = self._sent, self._open, None

@@ -39,7 +39,9 @@ class _Path:
     def at(self, share: float, seconds: float) -> _Knot:
         """By the same formula as `hand_at` in the shader."""
         start, end = self.start, self.end
-        chord, first, last = end.position - start.position, start.slope * seconds, end.slope * seconds
+        chord = end.position - start.position
+        first = start.slope * seconds
+        last = end.slope * seconds
         square, cube = 3 * chord - 2 * first - last, first + last - 2 * chord
         position = start.position + share * (first + share * (square + share * cube))
         slope = (first + share * (2 * square + 3 * share * cube)) / seconds
@@ -82,7 +84,8 @@ class HandPaths:
         reached = {
             key: path.at(self.share_at(start_ns), self.seconds) for key, path in self._paths.items() if continues
         }
-        self.start_ns, self.end_ns = start_ns if continues else end_ns, end_ns
+        self.start_ns = start_ns if continues else end_ns
+        self.end_ns = end_ns
         self._paths = {}
         block[...] = 0
         for player in frames.players:
@@ -94,7 +97,7 @@ class HandPaths:
         self.numbers = tuple(number for _, number in self._paths)
         for event in frames.events:
             if event.kind in (EventKind.RELEASE, EventKind.CLAP):
-                sides = (0, 1) if event.hand is None else (event.hand == "right",)
+                sides = (0, 1) if event.hand is None else (1 if event.hand == "right" else 0,)
                 self.bursts.update(2 * event.slot + side for side in sides)
         self.bursts.intersection_update(self.numbers)
 

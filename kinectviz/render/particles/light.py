@@ -23,9 +23,11 @@ _FADING_TO_DARK = 11 * _FADING_STEPS
 
 class Light:
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
-        self._gpu, self._use_compute = gpu, use_compute
+        self._gpu = gpu
+        self._use_compute = use_compute
         self._fresh = Canvas(gpu, R32UI, R32UI, R32UI) if use_compute else Canvas(gpu, RGBA32F)
-        self._lit_at, self._trail = Canvas(gpu, R32UI), Canvas(gpu, RGBA16F, smooth=True)
+        self._lit_at = Canvas(gpu, R32UI)
+        self._trail = Canvas(gpu, RGBA16F, smooth=True)
         self._bloom = Bloom(gpu)
         self._fading = 2.0 * _FADING_TO_DARK
         self._inputs: Inputs = {}
@@ -67,9 +69,10 @@ class Light:
             gpu.program("particles/trail.frag").set(inputs, blended=self._fresh.texture).fill()
         self._bloom.spread(inputs["picture_size"], inputs, glow, ("SOFT_LAYER",))
 
-    def lay(self, laying: Inputs) -> None:
+    def blend(self, blend_inputs: Inputs) -> None:
         """Over the viewport in use."""
-        gpu, inputs = self._gpu, {**self._inputs, **laying, "glow": self._bloom.glow.texture}
+        gpu = self._gpu
+        inputs = {**self._inputs, **blend_inputs, "glow": self._bloom.glow.texture}
         if self._use_compute:
             program = gpu.program("particles/tiles.vert", "particles/tiles.geom", "particles/tone.frag")
             program.set(inputs, viewport=gpu.ctx.viewport).draw(moderngl.POINTS, math.prod(self._lit_at.size))

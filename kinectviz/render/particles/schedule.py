@@ -126,12 +126,16 @@ class Births:
 
     def inputs(self, step: Step, lifetime: float) -> Inputs:
         """For shaders/particles/step.glsl."""
-        ring_size, burst_size, first = self._ring_size, self._burst_size, int(self._ring_place)
+        ring_size = self._ring_size
+        burst_size = self._burst_size
+        first = int(self._ring_place)
         self._ring_place += ring_size / max(lifetime * STEPS_PER_SECOND / step.length, 1)
         offered = int(self._ring_place) - first
         self._ring_place %= ring_size
-        self._bursts += bool(step.bursting)
-        wipe, self.has_begun = step.wipes or not self.has_begun, True
+        if step.bursting:
+            self._bursts += 1
+        wipe = step.wipes or not self.has_begun
+        self.has_begun = True
         return {
             "step_seconds": step.length / STEPS_PER_SECOND,
             "step_number": step.number % 2**31,

@@ -5,19 +5,24 @@ import math
 import moderngl
 
 from kinectviz.model.clock import SECOND
-from kinectviz.render.effects.bloom import Sheet
+from kinectviz.model.errors import KinectVizError
+from kinectviz.render.effects.bloom import LayerBlender
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext, eye_inputs
-from kinectviz.render.effects.effect_file import EffectFile
-from kinectviz.render.effects.effect_names import uniform_name
+from kinectviz.render.effects.effect_file import EffectFile, uniform_name
 from kinectviz.render.gl.gpu import Gpu, switched_on
 from kinectviz.render.gl.program import Inputs, Program
 from kinectviz.render.gl.textures import RGBA16F, Canvas
 from kinectviz.render.panes import Pane, Rect
 from kinectviz.render.particles.light import Light
-from kinectviz.render.particles.pool import Pool, default_count
 from kinectviz.render.particles.schedule import STEPS_PER_SECOND, Births, merged
 
+_PARTICLE_BYTES = 48
+_GROUP_SIZE = 256
+_GROUPS_ACROSS = 4096
+_MAX_SHADER_STORAGE_BLOCK_SIZE = 0x90DE
+_MAX_BUFFER_BYTES = 2**31 - 1
+_ATTRIBUTES = ("stored_motion", "stored_life", "stored_extra")
 _LONGEST_SHUTTER = 0.1
 _STREAK_BUDGET = 4_000_000
 """Pixels of streak in a picture. With more particles, each draws a shorter piece of its own."""
@@ -29,12 +34,77 @@ _USUAL_SHAPES = 8_000
 _SOLIDS = ("cubes", "balls")
 
 
+def default_count(gpu: Gpu, use_compute: bool) -> int:
+    if gpu.info.is_software:
+        return 8_000
+    return 300_000 if use_compute else 120_000
+
+
+def most_particles(gpu: Gpu, use_compute: bool) -> int:
+    """What one buffer can hold."""
+    room = gpu.gl.integer(_MAX_SHADER_STORAGE_BLOCK_SIZE) if use_compute else _MAX_BUFFER_BYTES
+    return min(room, _MAX_BUFFER_BYTES) // _PARTICLE_BYTES
+
+
+class Pool:
+    def __init__(self, gpu: Gpu, count: int, use_compute: bool) -> None:
+        if count > (limit := most_particles(gpu, use_compute)):
+            raise KinectVizError(f"--particles {count} is more than this GPU can hold. Its limit is {limit}.")
+        self.count = count
+        self.use_compute = use_compute
+        self._gpu = gpu
+        self._vertex_arrays: dict[tuple[Program, int], moderngl.VertexArray] = {}
+        gpu.ctx.clear_errors()
+        self.buffers = [gpu.ctx.buffer(reserve=count * _PARTICLE_BYTES) for _ in range(1 if use_compute else 2)]
+        """The first holds the present state."""
+        if gpu.ctx.error == "GL_OUT_OF_MEMORY":
+            self.release()
+            raise KinectVizError(f"--particles {count} does not fit in this GPU's free memory. Ask for fewer.")
+
+    def step(self, program: Program) -> None:
+        if self.use_compute:
+            self._dispatch(program)
+        else:
+            self._vertices(program).transform(self.buffers[1], moderngl.POINTS, self.count)
+            self.buffers.reverse()
+
+    def draw(self, program: Program) -> None:
+        if program.is_compute:
+            self._dispatch(program)
+        else:
+            program.draw(moderngl.POINTS, self.count, self._vertices(program))
+
+    def forget_programs(self) -> None:
+        while self._vertex_arrays:
+            self._vertex_arrays.popitem()[1].release()
+
+    def release(self) -> None:
+        self.forget_programs()
+        for buffer in self.buffers:
+            buffer.release()
+
+    def _dispatch(self, program: Program) -> None:
+        self.buffers[0].bind_to_storage_buffer(0)
+        groups = -(-self.count // _GROUP_SIZE)
+        program.dispatch(min(groups, _GROUPS_ACROSS), -(-groups // _GROUPS_ACROSS))
+
+    def _vertices(self, program: Program) -> moderngl.VertexArray:
+        key = program, self.buffers[0].glo
+        if key not in self._vertex_arrays:
+            layout = " ".join("4f" if program.reads(name) else "16x" for name in _ATTRIBUTES)
+            content = [(self.buffers[0], layout, *filter(program.reads, _ATTRIBUTES))]
+            self._vertex_arrays[key] = self._gpu.ctx.vertex_array(program.linked, content)
+        return self._vertex_arrays[key]
+
+
 class ParticleSystem:
     pool: Pool
 
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
-        self._gpu, self._use_compute = gpu, use_compute
-        self._light, self._sheet = Light(gpu, use_compute), Sheet(gpu)
+        self._gpu = gpu
+        self._use_compute = use_compute
+        self._light = Light(gpu, use_compute)
+        self._blender = LayerBlender(gpu)
         self._shapes = Canvas(gpu, RGBA16F, smooth=True, depth=True)
         self._file: EffectFile | None = None
         self._births: Births | None = None
@@ -47,7 +117,8 @@ class ParticleSystem:
             pool = Pool(gpu, count, self._use_compute)
             if old is not None:
                 self.pool.release()
-            self.pool, self._births = pool, None
+            self.pool = pool
+            self._births = None
         elif file is not old:
             self.pool.forget_programs()
             if file.is_born_anywhere != old.is_born_anywhere:
@@ -57,17 +128,23 @@ class ParticleSystem:
     def restart(self) -> None:
         self._births = self._drawn_ns = None
 
-    def draw(self, stage: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]) -> None:
-        clock, pool, defines = stage.clock, self.pool, stage.scene.defines
+    def draw(
+        self, effect_context: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]
+    ) -> None:
+        clock = effect_context.clock
+        pool = self.pool
+        defines = effect_context.frame_context.defines
         is_light = effect.file.shape == "streaks"
         stepper = effect.program("step", defines, self._use_compute)
         drawers: list[tuple[Pane, Program]] = []
-        for pane in stage.panes:
-            switches = switched_on(BEHIND_CLOUD=stage.cloud and pane.view == "cloud", CROWDED=pool.count >= _CROWD)
+        for pane in effect_context.panes:
+            switches = switched_on(
+                BEHIND_CLOUD=effect_context.cloud and pane.view == "cloud", CROWDED=pool.count >= _CROWD
+            )
             variant = (*defines, pane.define, *switches)
             drawers.append((pane, effect.program(effect.jobs[1], variant, self._use_compute and is_light)))
         inputs = {
-            **stage.inputs_for(stepper, *(program for _, program in drawers)),
+            **effect_context.inputs_for(stepper, *(program for _, program in drawers)),
             **uniforms,
             "particle_count": pool.count,
             "since_step": (clock.time_ns - clock.simulated_ns) / SECOND,
@@ -75,37 +152,44 @@ class ParticleSystem:
         births = self._births = self._births or Births(pool.count, not effect.file.is_born_anywhere)
         self._gpu.opaque()
         stepper.set(inputs)
-        steps = merged(stage.steps, max(_HURRIED_WORK // pool.count, 2)) if stage.must_hurry else stage.steps
-        for step in steps or ([] if births.has_begun else [clock.step_in_place]):
-            stepper.set(time=clock.shader_time(step.number), joints_lag=stage.joints.lag(step.end_ns))
+        steps = (
+            merged(effect_context.steps, max(_HURRIED_WORK // pool.count, 2))
+            if effect_context.must_hurry
+            else effect_context.steps
+        )
+        if not steps and not births.has_begun:
+            steps = [clock.step_in_place]
+        for step in steps:
+            stepper.set(time=clock.shader_time(step.number), joints_lag=effect_context.joints.lag(step.end_ns))
             pool.step(stepper.set(births.inputs(step, numbers["lifetime"])))
         elapsed = math.inf if self._drawn_ns is None else (clock.time_ns - self._drawn_ns) / SECOND
         self._drawn_ns = clock.time_ns
         if is_light:
-            self._draw_light(stage, drawers, inputs, elapsed, numbers)
+            self._draw_light(effect_context, drawers, inputs, elapsed, numbers)
         else:
-            self._draw_shapes(stage, drawers, inputs, effect.file.shape in _SOLIDS)
-            self._sheet.take(self._shapes, numbers["glow"])
+            self._draw_shapes(effect_context, drawers, inputs, effect.file.shape in _SOLIDS)
+            self._blender.prepare(self._shapes, numbers["glow"])
 
-    def places(self, stage: EffectContext) -> list[Rect]:
-        return [pane.rect for pane in stage.panes]
+    def viewports(self, effect_context: EffectContext) -> list[Rect]:
+        return [pane.rect for pane in effect_context.panes]
 
-    def lay(self, laying: Inputs) -> None:
-        (self._light if self._file and self._file.shape == "streaks" else self._sheet).lay(laying)
+    def blend(self, blend_inputs: Inputs) -> None:
+        (self._light if self._file and self._file.shape == "streaks" else self._blender).blend(blend_inputs)
 
     def release(self) -> None:
-        for part in (self._light, self._sheet, self._shapes, self.pool):
+        for part in (self._light, self._blender, self._shapes, self.pool):
             part.release()
 
     def _draw_light(
         self,
-        stage: EffectContext,
+        effect_context: EffectContext,
         drawers: list[tuple[Pane, Program]],
         inputs: Inputs,
         elapsed: float,
         numbers: dict[str, float],
     ) -> None:
-        pool, trail = self.pool, numbers["trail"]
+        pool = self.pool
+        trail = numbers["trail"]
         # Without the last picture to build on, a longer streak stands in for the trail.
         builds_on_last = 0 < elapsed <= 2 * _LONGEST_SHUTTER
         exposure = {
@@ -113,15 +197,15 @@ class ParticleSystem:
             "longest_streak": min(max(_STREAK_BUDGET / pool.count - 1, 0), 64),
         }
         kept = math.exp(-elapsed / trail) if builds_on_last and trail > 0 else 0.0
-        atlas = self._light.begin(stage.canvas.size, kept)
+        atlas = self._light.begin(effect_context.canvas.size, kept)
         for pane, program in drawers:
-            pool.draw(program.set(inputs, pane.inputs, stage.cloud, atlas, exposure))
+            pool.draw(program.set(inputs, pane.inputs, effect_context.cloud, atlas, exposure))
         self._light.gather(numbers["glow"])
 
     def _draw_shapes(
-        self, stage: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
+        self, effect_context: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
     ) -> None:
-        self._shapes.fit(stage.canvas.size)
+        self._shapes.fit(effect_context.canvas.size)
         self._shapes.clear()
         if are_solid:
             self._gpu.opaque(moderngl.DEPTH_TEST)
@@ -129,5 +213,7 @@ class ParticleSystem:
             self._gpu.blend_over()
         for pane, program in drawers:
             self._shapes.use(pane.rect)
-            program.set(inputs, eye_inputs(pane), stage.cloud, sprite_image=inputs.get(uniform_name("sprite")))
+            program.set(
+                inputs, eye_inputs(pane), effect_context.cloud, sprite_image=inputs.get(uniform_name("sprite"))
+            )
             self.pool.draw(program)

@@ -20,7 +20,8 @@ _DOME_RADIUS = 1.8
 
 class Cloud:
     def __init__(self, gpu: Gpu, points: Points) -> None:
-        self._gpu, self._points = gpu, points
+        self._gpu = gpu
+        self._points = points
         self._splatted = Canvas(gpu, R32UI)
         self._rasterized = Canvas(gpu, R32UI, depth=True)
         self._meshed = Canvas(gpu, R32UI, RGBA8, depth=True)
@@ -33,24 +34,24 @@ class Cloud:
         """The keys of shaders/lib/keys.glsl, while the cloud is showing."""
         return {"nearest": self._nearest.texture} if self.is_showing else {}
 
-    def draw(self, scene: FrameContext, pane: Pane, canvas: Canvas, magnified: float) -> None:
+    def draw(self, context: FrameContext, pane: Pane, canvas: Canvas, magnified: float) -> None:
         """`magnified` is how much larger than the canvas the picture will be."""
-        settings = scene.settings
+        settings = context.settings
         self.is_showing = settings.cloud and not self._points.is_empty
         if self.is_showing:
-            self._find_nearest(scene, pane, canvas.size, settings.point_size / magnified)
+            self._find_nearest(context, pane, canvas.size, settings.point_size / magnified)
         is_mesh = self.is_showing and settings.mesh
         defines = switched_on(
             POINTS=self.is_showing,
             MESH=is_mesh,
             LIGHTING=settings.lighting and not is_mesh,
-            GRID=settings.grid and scene.has_floor,
+            GRID=settings.grid and context.has_floor,
         )
-        world_from_eye = scene.world_from_camera * glm.inverse(pane.eye_from_camera)
+        world_from_eye = context.world_from_camera * glm.inverse(pane.eye_from_camera)
         canvas.use(pane.rect)
         self._gpu.opaque()
         program = self._gpu.program("cloud_shade.vert", "cloud_shade.frag", defines=defines)
-        program.set(scene.inputs, pane.inputs, self._points.inputs, self.inputs)
+        program.set(context.inputs, pane.inputs, self._points.inputs, self.inputs)
         if is_mesh:
             program.set(mesh_colors=self._meshed.textures[1])
         program.set(
@@ -61,7 +62,8 @@ class Cloud:
         """The point drawn at a pixel or, failing that, closest beside it."""
         if not self.is_showing:
             return None
-        (width, height), radius = self._nearest.size, _PICK_RADIUS
+        (width, height) = self._nearest.size
+        radius = _PICK_RADIUS
         left, bottom = max(x - radius, 0), max(y - radius, 0)
         across, down = min(x + radius + 1, width) - left, min(y + radius + 1, height) - bottom
         data = self._nearest.framebuffer.read((left, bottom, across, down), components=1, dtype="u4")
@@ -74,22 +76,24 @@ class Cloud:
         row, column = divmod(number, self._points.canvas.size[0])
         return self._points.position(column, row)
 
-    def _find_nearest(self, scene: FrameContext, pane: Pane, size: Size, point_size: float) -> None:
-        gpu, (across, down) = self._gpu, self._points.canvas.size
-        self._nearest = (
-            self._meshed if scene.settings.mesh else self._splatted if scene.use_compute else self._rasterized
-        )
+    def _find_nearest(self, context: FrameContext, pane: Pane, size: Size, point_size: float) -> None:
+        gpu = self._gpu
+        (across, down) = self._points.canvas.size
+        if context.settings.mesh:
+            self._nearest = self._meshed
+        else:
+            self._nearest = self._splatted if context.use_compute else self._rasterized
         self._nearest.fit(size)
         self._nearest.clear((_EMPTY,) * 4)
         if self._nearest is not self._splatted:
             self._nearest.use(pane.rect)
         inputs = {**pane.inputs, **self._points.inputs, "point_size": point_size}
-        if scene.settings.mesh:
+        if context.settings.mesh:
             program, triangles = self._triangles((across, down))
             gpu.opaque(moderngl.DEPTH_TEST)
-            program.set(inputs, lit=scene.settings.lighting)
+            program.set(inputs, lit=context.settings.lighting)
             program.draw(moderngl.TRIANGLES, 6 * (across - 1) * (down - 1), triangles)
-        elif scene.use_compute:
+        elif context.use_compute:
             self._nearest.texture.bind_to_image(0)
             gpu.program("cloud_splat.comp").set(inputs).dispatch_over((across, down))
         else:

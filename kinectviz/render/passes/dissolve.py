@@ -7,8 +7,10 @@ from kinectviz.render.passes.post_process import PostProcess
 
 class Dissolve:
     def __init__(self, gpu: Gpu, finishing: PostProcess) -> None:
-        self._gpu, self._finishing = gpu, finishing
-        self._leaving, self._coming = Canvas(gpu, RGBA8), Canvas(gpu, RGBA8)
+        self._gpu = gpu
+        self._finishing = finishing
+        self._leaving = Canvas(gpu, RGBA8)
+        self._coming = Canvas(gpu, RGBA8)
 
     def keep(self) -> None:
         """The picture just drawn is the one that leaves."""

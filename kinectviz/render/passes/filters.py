@@ -15,31 +15,33 @@ _LONGEST_MEMORY_NS = 250_000_000
 class DepthFilters:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._steps, self._history = PingPong(gpu, R16UI), PingPong(gpu, R16UI)
+        self._steps = PingPong(gpu, R16UI)
+        self._history = PingPong(gpu, R16UI)
         self._remembered_ns: int | None = None
         self._made_from: object = None
         self._result: moderngl.Texture | None = None
 
-    def clean(self, frame: DepthFrame, scene: FrameContext) -> moderngl.Texture:
-        settings = scene.settings
+    def clean(self, frame: DepthFrame, context: FrameContext) -> moderngl.Texture:
+        settings = context.settings
         chosen = [name for name in _SPATIAL_FILTERS if getattr(settings, name)]
         made_from = frame, chosen, settings.smooth_time
         if self._result is not None and made_from == self._made_from:
             return self._result
-        depth = scene.images.depth.send(frame.millimeters)
+        depth = context.images.depth(frame)
         self._gpu.opaque()
         for name in chosen:
             self._steps.turn(frame.size)
             self._gpu.program(f"filters/{name}.frag").set(
-                depth=depth, focal=scene.frames.calibration.depth.fy
+                depth=depth, focal=context.frames.calibration.depth.fy
             ).fill()
             depth = self._steps.newest.texture
         if settings.smooth_time:
-            depth = self._steady(depth, frame, settings.smooth_time)
-        self._made_from, self._result = made_from, depth
+            depth = self._smooth_in_time(depth, frame, settings.smooth_time)
+        self._made_from = made_from
+        self._result = depth
         return depth
 
-    def _steady(self, depth: moderngl.Texture, frame: DepthFrame, memory: float) -> moderngl.Texture:
+    def _smooth_in_time(self, depth: moderngl.Texture, frame: DepthFrame, memory: float) -> moderngl.Texture:
         follows = self._remembered_ns is not None and 0 < frame.time_ns - self._remembered_ns < _LONGEST_MEMORY_NS
         self._remembered_ns = frame.time_ns
         self._history.turn(frame.size)

@@ -10,18 +10,19 @@ import numpy as np
 from kinectviz.model.arrays import F32Array, F64Array, U16Array
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SENSORS
+from kinectviz.model.occlusion import baseline_of
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs
-from kinectviz.render.gl.textures import RGBA8, RGBA32F, Canvas
+from kinectviz.render.gl.textures import R32UI, RGBA8, RGBA32F, Canvas
 from kinectviz.render.passes.filters import DepthFilters
-from kinectviz.render.passes.occluders import Occluders
 from kinectviz.render.sensor_images import ROW_STEPS, SensorImages
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
 
 MAX_POINTS = 2**21
 """A point's number shares 32 bits with its depth. Of more, every second or third pixel is drawn."""
 _MOST_HURRIED_STEP = 3
+_ROUNDS = 2**16
 
 
 class Points:
@@ -33,7 +34,8 @@ class Points:
         self.inputs: Inputs = {}
         """For shaders/lib/points.glsl and other_sensors.glsl."""
         self.is_empty = True
-        self._first_grid, self._step = (1, 1), 1.0
+        self._first_grid = (1, 1)
+        self._step = 1.0
         self._others: dict[str, tuple[SensorImages, DepthFilters]] = {}
         self._occluders: dict[SensorImages, Occluders] = {}
         self._tiles: Inputs = {}
@@ -44,12 +46,14 @@ class Points:
             if other := self._others.get(name):
                 other[0].offer(view)
 
-    def update(self, scene: FrameContext, depth: moderngl.Texture | None, least_step: float = 1) -> None:
+    def update(self, context: FrameContext, depth: moderngl.Texture | None, least_step: float = 1) -> None:
         """`least_step` is in depth pixels from point to point, for a picture too coarse to show them all."""
-        if (made_from := (scene.frames, scene.settings.revision, scene.depth_range, least_step)) != self._made_from:
+        if (
+            made_from := (context.frames, context.settings.revision, context.depth_range, least_step)
+        ) != self._made_from:
             self._made_from = made_from
-            views = ([] if depth is None else [(scene, depth)]) + self._other_views(scene)
-            self._compute(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
+            views = ([] if depth is None else [(context, depth)]) + self._other_views(context)
+            self._back_project_all(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
         positions, colors = self.canvas.textures
         index_bits = (self.canvas.size[0] * self.canvas.size[1]).bit_length()
         self.inputs = {
@@ -67,7 +71,8 @@ class Points:
 
     def read_depth(self, size: Size) -> U16Array:
         """The first sensor's points that were kept, as a depth image of the frame's size."""
-        (across, down), step = self._first_grid, int(self._step)
+        (across, down) = self._first_grid
+        step = int(self._step)
         data = self.canvas.framebuffer.read((0, 0, across, down), components=4, dtype="f4")
         depth = np.zeros(size[::-1], np.uint16)
         depth[::step, ::step][:down, :across] = np.rint(
@@ -75,38 +80,43 @@ class Points:
         )
         return depth
 
-    def _other_views(self, scene: FrameContext) -> list[tuple[FrameContext, moderngl.Texture]]:
+    def _other_views(self, context: FrameContext) -> list[tuple[FrameContext, moderngl.Texture]]:
         views = []
-        for name, frames in scene.frames.views.items():
-            if frames.depth is None or frames.depth is scene.frames.depth:
+        for name, frames in context.frames.views.items():
+            if frames.depth is None or frames.depth is context.frames.depth:
                 continue
             if name not in self._others:
                 self._others[name] = SensorImages(self._gpu), DepthFilters(self._gpu)
             images, filters = self._others[name]
             images.calibrate(frames.calibration)
-            inputs = {**scene.inputs, **images.calibration_inputs}
+            inputs = {**context.inputs, **images.calibration_inputs}
             defines = (*images.calibration_defines, PARENTS_DEFINE, "OTHER_SENSOR")
-            own = replace(scene, frames=frames, images=images, inputs=inputs, defines=defines)
+            own = replace(context, frames=frames, images=images, inputs=inputs, defines=defines)
             views.append((own, filters.clean(frames.depth, own)))
         return views
 
-    def _compute(
+    def _back_project_all(
         self, views: list[tuple[FrameContext, moderngl.Texture]], has_first: bool, least_step: float
     ) -> None:
-        widest, rows = max((depth.width for _, depth in views), default=1), sum(depth.height for _, depth in views)
+        widest = max((depth.width for _, depth in views), default=1)
+        rows = sum(depth.height for _, depth in views)
         self._step = step = max(1, least_step, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
         grids = [(max(int(depth.width / step), 1), max(int(depth.height / step), 1)) for _, depth in views]
-        self.is_empty, self._first_grid = not views, grids[0] if has_first else (1, 1)
+        self.is_empty = not views
+        self._first_grid = grids[0] if has_first else (1, 1)
         row = 0 if has_first else 1  # a first sensor without depth keeps an empty row
         self.canvas.fit((max(int(widest / step), 1), row + sum(down for _, down in grids)))
         if not has_first or len({across for across, _ in grids}) > 1:
             self.canvas.clear()
-        projections, tiles, count = np.zeros((MAX_SENSORS - 1, 4, 4), "f4"), np.zeros((MAX_SENSORS - 1, 4), "f4"), 0
-        for (scene, depth), grid in zip(views, grids, strict=True):
+        projections = np.zeros((MAX_SENSORS - 1, 4, 4), "f4")
+        tiles = np.zeros((MAX_SENSORS - 1, 4), "f4")
+        count = 0
+        for (context, depth), grid in zip(views, grids, strict=True):
             if row:
-                projections[count] = _texel_from_first(scene.frames, step).T
-                tiles[count], count = (0, row, grid[0] - 1, row + grid[1] - 1), count + 1
-            self._fill_tile(scene, depth, (0, row, *grid))
+                projections[count] = _texel_from_first(context.frames, step).T
+                tiles[count] = (0, row, grid[0] - 1, row + grid[1] - 1)
+                count = count + 1
+            self._back_project(context, depth, (0, row, *grid))
             row += grid[1]
         self._tiles = {
             "other_count": count,
@@ -114,8 +124,10 @@ class Points:
             "other_tiles": tiles.tobytes(),
         }
 
-    def _fill_tile(self, scene: FrameContext, depth: moderngl.Texture, tile: tuple[int, int, int, int]) -> None:
-        frames, settings, images = scene.frames, scene.settings, scene.images
+    def _back_project(
+        self, context: FrameContext, depth: moderngl.Texture, tile: tuple[int, int, int, int]
+    ) -> None:
+        frames, settings, images = context.frames, context.settings, context.images
         coloring = coloring_for(settings.coloring, frames)
         inputs: dict[str, Any] = {
             "depth": depth,
@@ -124,7 +136,7 @@ class Points:
             "first_row": tile[1],
             "first_from_camera": frames.first_from_camera.T.astype(np.float32).tobytes(),
         }
-        defines = scene.defines + switched_on(
+        defines = context.defines + switched_on(
             PEOPLE_ONLY=settings.people_only,
             CLIP_BOX=settings.clip_box,
             RESAMPLED=self._step % 1,
@@ -141,15 +153,15 @@ class Points:
             color_inputs, color_defines = images.color(frames.color, settings, self._color_row_step(frames))
             inputs |= color_inputs
             defines += color_defines
-            if settings.remove_bleed and (occlusion := self._occluders_of(images).update(scene)):
+            if settings.remove_bleed and (occlusion := self._occluders_of(images).update(context)):
                 inputs |= occlusion
                 defines += ("REMOVE_BLEED",)
         self.canvas.use(tile)
         self._gpu.opaque()
         program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
-        program.set(scene.inputs, inputs).fill()
+        program.set(context.inputs, inputs).fill()
 
-    def _occluders_of(self, images: SensorImages) -> Occluders:
+    def _occluders_of(self, images: SensorImages) -> "Occluders":
         if images not in self._occluders:
             self._occluders[images] = Occluders(self._gpu)
         return self._occluders[images]
@@ -164,7 +176,8 @@ class Points:
 
 
 def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
-    lens, pinhole = frames.calibration.depth, np.eye(4)
+    lens = frames.calibration.depth
+    pinhole = np.eye(4)
     pinhole[:2, :3] = np.array([[lens.column_sign * lens.fx, 0, lens.cx], [0, -lens.fy, lens.cy]]) / step
     return np.asarray(pinhole @ np.linalg.inv(frames.first_from_camera), np.float64)
 
@@ -174,3 +187,48 @@ def coloring_for(wanted: str, frames: FrameSet) -> str:
         return "depth" if frames.color is None else "color"
     lacking = (wanted == "color" and frames.color is None) or (wanted == "infrared" and frames.infrared is None)
     return "nothing" if lacking else wanted
+
+
+class Occluders:
+    """The depth buffer of shaders/lib/occlusion.glsl, for one sensor."""
+
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._splatted = Canvas(gpu, R32UI)
+        self._rasterized = Canvas(gpu, R32UI, depth=True)
+        self._round = 0
+        """Each round's values beat all earlier ones, which spares the compute path a pass that clears."""
+
+    def update(self, context: FrameContext) -> Inputs:
+        """Draws the buffer, and returns its shader's inputs; none if both cameras are in one place."""
+        frames, images, gpu = context.frames, context.images, self._gpu
+        if frames.depth is None or (baseline := baseline_of(frames.calibration)) is None:
+            return {}
+        canvas = self._splatted if context.use_compute else self._rasterized
+        canvas.fit(baseline.size)
+        self._round = self._round % (_ROUNDS - 1) + 1
+        if self._round == 1 or not context.use_compute:
+            canvas.clear()
+        inputs = {
+            "color_center": baseline.center,
+            "baseline": (*baseline.direction, baseline.parallax),
+            "occluder_margin": baseline.margin,
+            "occluder_step": baseline.step,
+            "occluder_round": self._round,
+        }
+        # Unfiltered, since what a filter drops is still in the color camera's way.
+        readings = {
+            "depth": images.depth(frames.depth),
+            "rays": images.rays.send(frames.calibration.rays),
+        }
+        if context.use_compute:
+            canvas.texture.bind_to_image(0)
+            program = gpu.program("occluders.comp").set(images.calibration_inputs, inputs, readings)
+            program.dispatch_over(frames.depth.size)
+        else:
+            gpu.opaque(moderngl.DEPTH_TEST | moderngl.PROGRAM_POINT_SIZE)
+            program = gpu.program("occluders.vert", "cloud_points.frag").set(
+                images.calibration_inputs, inputs, readings
+            )
+            program.draw(moderngl.POINTS, 2 * frames.depth.millimeters.size)
+        return {**inputs, "occluders": canvas.texture}

@@ -9,10 +9,9 @@ from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
 from kinectviz.render.panes import Pane, Rect, fitted_into
-from kinectviz.render.passes.legend import Legend
+from kinectviz.render.passes.overlays import Legend, SkeletonOverlay
 from kinectviz.render.passes.points import coloring_for
 from kinectviz.render.passes.projector import picture_from_screen
-from kinectviz.render.passes.skeletons import Skeletons
 
 
 class PostProcess:
@@ -24,45 +23,51 @@ class PostProcess:
         self._picture, self._unwarped = (Canvas(gpu, RGBA8, smooth=True) for _ in range(2))
         self._coarse = Canvas(gpu, RGBA8, smooth=True)
         self._straight = Canvas(gpu, RGBA8)
-        self._skeletons, self._legend = Skeletons(gpu), Legend(gpu)
+        self._skeletons = SkeletonOverlay(gpu)
+        self._legend = Legend(gpu)
         self._drawn_in = self._picture
         self._unfinished: tuple[FrameContext, Sequence[Pane]] | None = None
 
-    def begin(self, scene: FrameContext, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
+    def begin(self, context: FrameContext, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
         """The canvas to draw the scene in."""
-        is_warped = _last_warp(scene) is not None
-        self._drawn_in = self._coarse if resolution < 1 else self._unwarped if is_warped else self._picture
+        is_warped = _last_warp(context) is not None
+        if resolution < 1:
+            self._drawn_in = self._coarse
+        else:
+            self._drawn_in = self._unwarped if is_warped else self._picture
         self._drawn_in.fit((round(size[0] * resolution), round(size[1] * resolution)))
-        self.size, self._unfinished = size, (scene, panes)
+        self.size = size
+        self._unfinished = (context, panes)
         return self._drawn_in
 
     def picture(self) -> Canvas:
         """Finished on first asking. Its colors are multiplied by its alpha."""
         self._picture.fit(self.size)
         if self._unfinished is not None:
-            (scene, panes), self._unfinished = self._unfinished, None
-            warp = _last_warp(scene)
+            (context, panes) = self._unfinished
+            self._unfinished = None
+            warp = _last_warp(context)
             canvas = self._picture if warp is None else self._unwarped
             canvas.fit(self.size)
             if canvas is not self._drawn_in:
                 canvas.use()
                 self.copy(self._drawn_in)
-            self._annotate(scene, panes, canvas)
+            self._annotate(context, panes, canvas)
             if warp is not None:
                 self._picture.use()
                 self._gpu.opaque()
                 matrix = warp.T.astype(np.float32).tobytes()
                 program = self._gpu.program("warp.frag")
-                program.set(scene.inputs, image=canvas.texture, picture_from_screen=matrix).fill()
+                program.set(context.inputs, image=canvas.texture, picture_from_screen=matrix).fill()
         return self._picture
 
     def present(self, screen: Surface, rect: Rect) -> None:
         """Shows the picture on a window. A coarse one is stretched straight onto it, which spares a whole pass."""
         if self._unfinished and self._drawn_in is self._coarse and _last_warp(self._unfinished[0]) is None:
-            scene, panes = self._unfinished
+            context, panes = self._unfinished
             screen.use(rect)
             self.copy(self._coarse)
-            self._annotate(scene, fitted_into(panes, self.size, rect), screen)
+            self._annotate(context, fitted_into(panes, self.size, rect), screen)
         else:
             picture = self.picture()
             screen.use(rect)
@@ -95,16 +100,16 @@ class PostProcess:
         self._straight.texture.read_into(rgba)
         return rgba
 
-    def _annotate(self, scene: FrameContext, panes: Sequence[Pane], surface: Surface) -> None:
+    def _annotate(self, context: FrameContext, panes: Sequence[Pane], surface: Surface) -> None:
         for pane in panes:
-            if scene.settings.skeleton and scene.has_people:
-                self._skeletons.draw(scene, pane, surface)
-            if self._wants_legend(scene, pane, is_alone=len(panes) == 1):
-                self._legend.draw(scene, pane, surface)
+            if context.settings.skeleton and context.has_people:
+                self._skeletons.draw(context, pane, surface)
+            if self._wants_legend(context, pane, is_alone=len(panes) == 1):
+                self._legend.draw(context, pane, surface)
 
-    def _wants_legend(self, scene: FrameContext, pane: Pane, is_alone: bool) -> bool:
+    def _wants_legend(self, context: FrameContext, pane: Pane, is_alone: bool) -> bool:
         """Unless asked for by name, it leaves alone the cloud, and a depth image drawn pixel for pixel."""
-        settings, frames = scene.settings, scene.frames
+        settings, frames = context.settings, context.frames
         if not settings.legend or frames.depth is None:
             return False
         is_asked_for = self.offers_legend or settings.is_given("legend")
@@ -114,7 +119,7 @@ class PostProcess:
         return pane.view == "cloud" and is_alone and settings.cloud and by_depth and is_asked_for
 
 
-def _last_warp(scene: FrameContext) -> F64Array | None:
+def _last_warp(context: FrameContext) -> F64Array | None:
     """A transparent picture always takes the last pass, which settles its alpha."""
-    warp = picture_from_screen(scene.settings)
-    return np.eye(3) if warp is None and not scene.inputs["background_alpha"] else warp
+    warp = picture_from_screen(context.settings)
+    return np.eye(3) if warp is None and not context.inputs["background_alpha"] else warp

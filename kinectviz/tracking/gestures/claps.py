@@ -54,7 +54,8 @@ class Clap:
         self._meeting: Hands | None = None
         """A meeting that is not yet known to be a clap."""
         self._met_at = self._clapped_at = -inf
-        self._narrowest, self._has_opened = inf, True
+        self._narrowest = inf
+        self._has_opened = True
 
     def advance(self, hands: Hands, tracked: bool) -> bool:
         """Returns whether the hands clap now. `tracked` is false if either is only inferred."""
@@ -66,7 +67,10 @@ class Clap:
         # The sensor often loses hands as they touch, so a guess may finish a clap that it saw begin.
         is_ready = self._meeting is None and self._has_opened and hands.time - self._met_at > _QUICKEST_RUN
         if is_ready and self._meet(hands, in_run):
-            self._meeting, self._met_at, self._narrowest, self._has_opened = hands, hands.time, hands.apart, False
+            self._meeting = hands
+            self._met_at = hands.time
+            self._narrowest = hands.apart
+            self._has_opened = False
         is_clap = self._meeting is not None and self._judge(self._meeting, hands, in_run)
         if is_clap:
             self._clapped_at = hands.time

@@ -28,7 +28,8 @@ class PlayerSpace:
         self._center: Point = (0.0, 0.0, 0.0)
         self._across: tuple[float, float] = (_ADULT_SHOULDERS, 0.0)
         """From the left shoulder to the right, in X and Z."""
-        self._height, self._width = _USUAL_SHOULDER_HEIGHT, _ADULT_SHOULDERS
+        self._height = _USUAL_SHOULDER_HEIGHT
+        self._width = _ADULT_SHOULDERS
         self._time: float | None = None
 
     def follow(self, joints: list[list[float]], states: list[int], center: Point, time: float) -> None:
@@ -38,9 +39,11 @@ class PlayerSpace:
         across = right[0] - left[0], right[2] - left[2]
         if not all(states[joint] for joint in SHOULDERS) or not _LEAST_SHOULDERS < hypot(*across) < _MOST_SHOULDERS:
             return
-        elapsed, self._time = inf if self._time is None else time - self._time, time
+        elapsed = inf if self._time is None else time - self._time
+        self._time = time
         share = 1 - exp(-elapsed / _TURNING_SECONDS)
-        (x, z), (new_x, new_z) = self._across, across
+        (x, z) = self._across
+        (new_x, new_z) = across
         self._across = x + (new_x - x) * share, z + (new_z - z) * share
         self._height += ((left[1] + right[1]) / 2 - center[1] - self._height) * share
         # Shoulders that are seen from the side come out too narrow, so the widest counts for long.
@@ -51,5 +54,7 @@ class PlayerSpace:
         length = max(hypot(*self._across), 1e-6)
         right_x, right_z = self._across[0] / length, self._across[1] / length
         scale = min(max(_ADULT_SHOULDERS / self._width, 1.0), _MOST_SCALE)
-        x, y, z = point[0] - self._center[0], point[1] - self._center[1] - self._height, point[2] - self._center[2]
+        x = point[0] - self._center[0]
+        y = point[1] - self._center[1] - self._height
+        z = point[2] - self._center[2]
         return (x * right_x + z * right_z) * scale, y * scale, (x * right_z - z * right_x) * scale

@@ -82,7 +82,8 @@ class _StrokeFinder:
     """Cuts a hand's movement along one axis into strokes."""
 
     def __init__(self, axis: int) -> None:
-        self._axis, self._sign = axis, 0
+        self._axis = axis
+        self._sign = 0
         self._samples: list[Sample] = []
 
     def advance(self, last: Sample, now: Sample) -> _Stroke | None:
@@ -121,7 +122,8 @@ class Swipe:
         if now is None:
             direction = self._candidate.direction if self._candidate else None
             self._history.clear()
-            self._finders, self._candidate = (_StrokeFinder(RIGHT), _StrokeFinder(UP)), None
+            self._finders = (_StrokeFinder(RIGHT), _StrokeFinder(UP))
+            self._candidate = None
             return direction
         if self._history:
             for finder in self._finders:
@@ -134,7 +136,9 @@ class Swipe:
         return self._judge(self._candidate, now) if self._candidate else None
 
     def _consider(self, stroke: _Stroke) -> None:
-        sweep, swings, start = stroke.sweep(), self._swings[stroke.axis], stroke.samples[0].time
+        sweep = stroke.sweep()
+        swings = self._swings[stroke.axis]
+        start = stroke.samples[0].time
         if sweep.length < _LEAST_SWING:
             return
         if swings and (swings[-1].sign == stroke.sign or start - swings[-1].samples[-1].time > _WAVE_PAUSE):
@@ -151,7 +155,8 @@ class Swipe:
         return min(stroke.samples[0].place[UP], stroke.samples[-1].place[UP]) > RAISED
 
     def _is_swipe(self, sweep: _Stroke) -> bool:
-        samples, (first, last) = sweep.samples, (sweep.samples[0], sweep.samples[-1])
+        samples = sweep.samples
+        (first, last) = (sweep.samples[0], sweep.samples[-1])
         if sweep.speed < _SWIPE_SPEED or sum(sample.tracked for sample in samples) <= len(samples) / 2:
             return False
         others = [sample.other for sample in samples if sample.other and sample.other[UP] > RAISED]
@@ -176,7 +181,9 @@ class Swipe:
         after = [each for each in self._history if each.time >= sweep.samples[-1].time]
         reach = max(stroke.gain(after[0], each) for each in after)
         turn = next(each for each in after if stroke.gain(after[0], each) >= reach - JITTER)
-        elapsed, back, drop = now.time - turn.time, stroke.gain(now, turn), turn.place[UP] - now.place[UP]
+        elapsed = now.time - turn.time
+        back = stroke.gain(now, turn)
+        drop = turn.place[UP] - now.place[UP]
         is_sideways = stroke.axis == RIGHT
         is_lowered = is_sideways and drop > _LOWERING_SLOPE * back
         linger = _LINGER_SECONDS * min(max(_BRISK_SPEED / sweep.speed, 1), 1.5)  # a slow wave is slow to turn
@@ -186,9 +193,11 @@ class Swipe:
         has_slowed = any(self._speed_at(each) < max(_SLOWED_SHARE * sweep.speed, _SLOWED_SPEED) for each in after)
         has_risen = now.place[UP] > min(each.place[UP] for each in after) + _RISEN
         if has_returned or (not has_slowed and (has_risen or elapsed > _LONGEST_WAIT)):
-            self._candidate, self._goes_on = None, True
+            self._candidate = None
+            self._goes_on = True
         elif has_slowed and is_due:
-            self._candidate, self._swiped_until = None, turn.time
+            self._candidate = None
+            self._swiped_until = turn.time
             return stroke.direction
         return None
 

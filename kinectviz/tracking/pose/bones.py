@@ -38,7 +38,8 @@ class BoneLengths:
         """(25,) meters from each joint of a limb to the one before it. Left and right are alike."""
         self._samples, self._weights = np.zeros((2, 2, 3, 2 * _REMEMBERED))
         """By arm or leg, and by bone."""
-        self._samples[..., -1], self._weights[..., -1] = self.lengths[LIMBS[::2, 1:]], _FIRST_GUESS
+        self._samples[..., -1] = self.lengths[LIMBS[::2, 1:]]
+        self._weights[..., -1] = _FIRST_GUESS
         self._next = 0
         self.learn(skeleton)
 

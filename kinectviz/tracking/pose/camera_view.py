@@ -18,11 +18,12 @@ from kinectviz.tracking.pose.pictures import Crop
 @dataclass(frozen=True)
 class CameraView:
     lens: Lens
-    eye_from_camera: F64Array
+    view_from_camera: F64Array
 
     @classmethod
     def of_color(cls, calibration: Calibration, frame: ColorFrame) -> "CameraView":
-        lens, size = calibration.color, (frame.width, frame.height)
+        lens = calibration.color
+        size = (frame.width, frame.height)
         return cls(lens if size == (lens.width, lens.height) else lens.resized(*size), calibration.color_from_depth)
 
     @classmethod
@@ -36,13 +37,13 @@ class CameraView:
 
     def project(self, points: NDArray[Any]) -> F64Array:
         """What is behind the camera is taken to be just in front of it."""
-        own = np.einsum("ij,nj->ni", self.eye_from_camera[:3, :3], points) + self.eye_from_camera[:3, 3]
+        own = np.einsum("ij,nj->ni", self.view_from_camera[:3, :3], points) + self.view_from_camera[:3, 3]
         own[:, 2] = own[:, 2].clip(min=0.05)
         return self.lens.project(own)
 
     def rays(self, pixels: F64Array) -> tuple[F64Array, F64Array]:
         """Starts and steps, each (N, 3): the point at depth z is start + z * step."""
-        turn, shift = self.eye_from_camera[:3, :3], self.eye_from_camera[:3, 3]
+        turn, shift = self.view_from_camera[:3, :3], self.view_from_camera[:3, 3]
         steps = np.column_stack([self.lens.unproject(*pixels.T), np.ones(len(pixels))]) @ turn
         steps /= steps[:, 2:].clip(min=0.05)
         origin = -shift @ turn

@@ -40,25 +40,27 @@ class Changes:
         self._cell = np.ones(2)
         self._time_ns = 0
 
-    def watch(self, picture: ColorPicture, eye: CameraView, time_ns: int) -> None:
+    def watch(self, picture: ColorPicture, view: CameraView, time_ns: int) -> None:
         """Compares a picture with the last one that was watched."""
-        columns, rows = np.ceil(eye.size / eye.size.max() * _CELLS).astype(int)
-        self._cell = eye.size / (columns, rows)
+        columns, rows = np.ceil(view.size / view.size.max() * _CELLS).astype(int)
+        self._cell = view.size / (columns, rows)
         places = (np.indices((2 * rows, 2 * columns))[::-1].reshape(2, -1).T + 0.5) * self._cell / 2
         colors = picture.colors_at(places).reshape(rows, 2, columns, 2, 3).mean(axis=(1, 3))
         if colors.shape != self._colors.shape:
-            self._colors, self._time_ns = colors, time_ns
+            self._colors = colors
+            self._time_ns = time_ns
             self._tries_left, self._searches = np.zeros((2, rows, columns))
             self._covered = np.zeros((rows, columns), bool)
         steps = colors - self._colors
         steps -= np.median(steps, axis=(0, 1))  # the camera's exposure
         self._tries_left[(np.abs(steps).max(axis=2) > _LEAST_LEVELS) & ~self._covered] = _TRIES
         self._searches *= math.exp(-abs(time_ns - self._time_ns) / SECOND / _FORGETTING_SECONDS)
-        self._colors, self._time_ns = colors, time_ns
+        self._colors = colors
+        self._time_ns = time_ns
 
-    def take(self, eye: CameraView, skeletons: Sequence[F64Array]) -> Change | None:
+    def next_to_search(self, view: CameraView, skeletons: Sequence[F64Array]) -> Change | None:
         """Returns the most promising change apart from these people, and counts it as searched."""
-        self._covered = self._cells_of(eye, skeletons)
+        self._covered = self._cells_of(view, skeletons)
         self._tries_left[self._covered] = 0
         changed = self._tries_left > 0
         promise = changed * (self._searches < _PATIENCE)
@@ -70,17 +72,18 @@ class Changes:
         self._tries_left[best] -= 1
         if promise[best].sum() < _LEAST_CELLS:
             return None
-        cells, searches = np.argwhere(best)[:, ::-1], float(self._searches[best].mean())
+        cells = np.argwhere(best)[:, ::-1]
+        searches = float(self._searches[best].mean())
         self._searches[best] += 1
         low, high = cells.min(axis=0) * self._cell, (cells.max(axis=0) + 1) * self._cell
         return Change((low + high) / 2, high - low, searches)
 
-    def _cells_of(self, eye: CameraView, skeletons: Sequence[F64Array]) -> NDArray[np.bool_]:
+    def _cells_of(self, view: CameraView, skeletons: Sequence[F64Array]) -> NDArray[np.bool_]:
         rows, columns = self._covered.shape
         covered = np.zeros((rows, columns), bool)
         for joints in skeletons:
-            x, y = (eye.project(joints) / self._cell - 0.5).T[..., None, None]
-            reach = _BODY_METERS * eye.lens.fy / self._cell[1] / max(float(joints[:, 2].mean()), 0.1)
+            x, y = (view.project(joints) / self._cell - 0.5).T[..., None, None]
+            reach = _BODY_METERS * view.lens.fy / self._cell[1] / max(float(joints[:, 2].mean()), 0.1)
             squares = np.square(np.arange(columns) - x) + np.square(np.arange(rows)[:, None] - y)
             covered |= squares.min(axis=0) < (reach + 0.5) ** 2
         return covered

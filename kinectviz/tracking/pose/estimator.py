@@ -14,7 +14,7 @@ from kinectviz.model.bodies import Joint
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BACKGROUND, BodyFrame, BodyIndexFrame
 from kinectviz.model.limits import MAX_PLAYERS
-from kinectviz.tracking.depth_floor import Ground
+from kinectviz.tracking.depth_floor import FloorFinder
 from kinectviz.tracking.pose.frame_images import FAIR_CONFIDENCE, FrameImages, Sighting
 from kinectviz.tracking.pose.hands import read_hands
 from kinectviz.tracking.pose.networks import Networks
@@ -49,7 +49,8 @@ class Observation(NamedTuple):
 class Estimator:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
-        self._ground, self._search = Ground(), Search()
+        self._floor_finder = FloorFinder()
+        self._search = Search()
         self._people: list[Person] = []
         self._shown: list[Person] = []
         self._ids = count(1)
@@ -66,52 +67,53 @@ class Estimator:
         lens = frames.calibration.depth
         if frames.depth and frames.depth.size != (lens.width, lens.height):
             frames = replace(frames, parts={})  # the last of a camera that has come back in another mode
-        time_ns, floor = frames.time_ns, self._ground.floor(frames.depth, frames.calibration)
-        scene = FrameImages(frames, floor, self._networks)
+        time_ns = frames.time_ns
+        floor = self._floor_finder.floor(frames.depth, frames.calibration)
+        images = FrameImages(frames, floor, self._networks)
         self._people = [
             each
             for each in self._people
             if each.seen_ns == self._last_ns or 0 <= each.unseen_for(time_ns) < _REMEMBERED_SECONDS
         ]
-        sightings = self._follow(scene, mapper)
-        sightings += self._search.newcomers(scene, sightings, is_urgent=len(sightings) < len(self._people))
-        self._recognize(scene, sightings)
+        sightings = self._follow(images, mapper)
+        sightings += self._search.newcomers(images, sightings, is_urgent=len(sightings) < len(self._people))
+        self._recognize(images, sightings)
         self._people = [each for each in self._people if not each.is_doubtful]
         seen = [each for each in self._people if each.seen_ns == time_ns]
-        list(mapper(partial(read_hands, scene, len(seen)), seen))
+        list(mapper(partial(read_hands, images, len(seen)), seen))
         self._last_ns = time_ns
         self._shown = []
         for each in self._people:
-            if 0 <= each.unseen_for(time_ns) < _BRIDGED_SECONDS or _is_hidden(each, scene, seen):
+            if 0 <= each.unseen_for(time_ns) < _BRIDGED_SECONDS or _is_hidden(each, images, seen):
                 self._shown.append(each)
-            elif _has_bulk(each, scene, seen):
-                each.move_with(scene.bulk_of(each.pixels), time_ns)
+            elif _has_bulk(each, images, seen):
+                each.move_with(images.bulk_of(each.pixels), time_ns)
                 self._shown.append(each)
-        people = tuple(each.measurement(time_ns, scene.scan is not None) for each in self._shown)
-        return Observation(people, floor, BodyIndexFrame(time_ns, time_ns, _body_index(scene, self._shown)))
+        people = tuple(each.measurement(time_ns, images.scan is not None) for each in self._shown)
+        return Observation(people, floor, BodyIndexFrame(time_ns, time_ns, _body_index(images, self._shown)))
 
-    def _follow(self, scene: FrameImages, mapper: Mapper) -> list[Sighting]:
-        time_ns = scene.time_ns
+    def _follow(self, images: FrameImages, mapper: Mapper) -> list[Sighting]:
+        time_ns = images.time_ns
         followed = [
             each for each in self._people if each in self._shown or each.unseen_for(time_ns) < _FOLLOWED_SECONDS
         ]
         for each in self._people:
             each.pixels = each.pixels[:0]
-        if scene.scan and followed:
-            shares = scene.scan.share_out([each.joints_at(time_ns) for each in followed])
+        if images.scan and followed:
+            shares = images.scan.share_out([each.joints_at(time_ns) for each in followed])
             for each, pixels in zip(followed, shares, strict=True):
                 each.pixels = pixels
         leads = [each.lead(time_ns) for each in followed]
         distinct: list[Sighting] = []
-        for each in sorted(filter(None, mapper(scene.look, leads)), key=lambda each: -each.quality):
+        for each in sorted(filter(None, mapper(images.look, leads)), key=lambda each: -each.quality):
             if not any(is_same_person(each, other) for other in distinct):
                 distinct.append(each)
         return distinct
 
-    def _recognize(self, scene: FrameImages, sightings: list[Sighting]) -> None:
+    def _recognize(self, images: FrameImages, sightings: list[Sighting]) -> None:
         """Not by whose lead it was, since where two people cross, a look at one may find the other."""
-        time_ns = scene.time_ns
-        costs = np.array([[one.unlikeness(each, time_ns) for one in self._people] for each in sightings])
+        time_ns = images.time_ns
+        costs = np.array([[one.match_cost(each, time_ns) for one in self._people] for each in sightings])
         costs = costs.reshape(len(sightings), len(self._people)).clip(max=_IMPOSSIBLE)
         matches = {
             row: column
@@ -120,7 +122,7 @@ class Estimator:
         }
         for row, column in matches.items():
             self._people[column].update(sightings[row], time_ns)
-            if sightings[row].confidence >= FAIR_CONFIDENCE or scene.shows_a_person(sightings[row]):
+            if sightings[row].confidence >= FAIR_CONFIDENCE or images.shows_a_person(sightings[row]):
                 self._people[column].sure_ns = time_ns
         for row in sorted(set(range(len(sightings))) - matches.keys()):
             if len(self._people) == MAX_PLAYERS:
@@ -129,9 +131,9 @@ class Estimator:
             self._people.append(Person(next(self._ids), index, sightings[row], time_ns))
 
 
-def _is_hidden(person: Person, scene: FrameImages, seen: list[Person]) -> bool:
+def _is_hidden(person: Person, images: FrameImages, seen: list[Person]) -> bool:
     """Returns whether another stands where someone unseen would show."""
-    own = person.joints_at(scene.time_ns)[Joint.SPINE_MID]
+    own = person.joints_at(images.time_ns)[Joint.SPINE_MID]
     for other in seen:
         place = other.sighting.skeleton.joints[Joint.SPINE_MID]
         is_in_front = not (person.sighting.is_measured and other.sighting.is_measured) or place[2] < own[2] - 0.25
@@ -140,21 +142,21 @@ def _is_hidden(person: Person, scene: FrameImages, seen: list[Person]) -> bool:
     return False
 
 
-def _has_bulk(person: Person, scene: FrameImages, seen: list[Person]) -> bool:
+def _has_bulk(person: Person, images: FrameImages, seen: list[Person]) -> bool:
     """Returns whether depth still has something of a person's size where someone unseen was."""
-    if not scene.stands_free(person.pixels) or person.unseen_for(scene.time_ns) > _GUESSED_SECONDS:
+    if not images.stands_free(person.pixels) or person.unseen_for(images.time_ns) > _GUESSED_SECONDS:
         return False
     return not any(np.isin(person.pixels, other.pixels).mean() > 0.5 for other in seen)
 
 
-def _body_index(scene: FrameImages, people: list[Person]) -> U8Array:
-    if scene.scan:
-        return scene.scan.body_index([(each.index, each.pixels) for each in people])
-    width, height = scene.depth_eye.lens.width, scene.depth_eye.lens.height
+def _body_index(images: FrameImages, people: list[Person]) -> U8Array:
+    if images.scan:
+        return images.scan.body_index([(each.index, each.pixels) for each in people])
+    width, height = images.depth_view.lens.width, images.depth_view.lens.height
     indices = np.full((height, width), BACKGROUND, np.uint8)
-    scale = scene.color_eye.size / (width, height)
+    scale = images.color_view.size / (width, height)
     for person in sorted(people, key=lambda each: -each.sighting.center[2]):
-        if person.seen_ns == scene.time_ns and (masked := person.mask()):
+        if person.seen_ns == images.time_ns and (masked := person.mask()):
             mask, crop = masked
             corner, right, down = crop.from_image(np.array([(0, 0), (1, 0), (0, 1)]) * scale - 0.5) * len(mask)
             axes = np.array([right - corner, down - corner])

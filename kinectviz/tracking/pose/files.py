@@ -157,7 +157,8 @@ def _has_hash(name: str, data: bytes) -> bool:
 
 def _files_at(path: Path) -> Mapping[str, ModelFile]:
     """By name, the networks in an archive, or in a folder and its bundles."""
-    known, found = {*_DETECTOR, *_BODY, *_HAND}, dict[str, ModelFile]()
+    known = {*_DETECTOR, *_BODY, *_HAND}
+    found = dict[str, ModelFile]()
     with _reading(path):
         if path.is_dir():
             for file in sorted(filter(Path.is_file, path.iterdir())):

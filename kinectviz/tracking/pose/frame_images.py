@@ -84,14 +84,15 @@ class Sighting:
 
 class FrameImages:
     def __init__(self, frames: FrameSet, floor: F32Array | None, networks: Networks) -> None:
-        self.time_ns, self.networks = frames.time_ns, networks
+        self.time_ns = frames.time_ns
+        self.networks = networks
         self.scan = Scan(frames.depth, frames.calibration, floor) if frames.depth else None
         self.up = np.array([0.0, 1, 0]) if floor is None else floor[:3].astype(np.float64)
-        self.depth_eye = CameraView.of_depth(frames.calibration, self.scan.step if self.scan else 1)
+        self.depth_view = CameraView.of_depth(frames.calibration, self.scan.step if self.scan else 1)
         color = frames.color
         is_timely = color and (not self.scan or abs(color.time_ns - frames.time_ns) <= _LONGEST_SKEW_NS)
         self.color = ColorPicture(color) if color and is_timely else None
-        self.color_eye = CameraView.of_color(frames.calibration, color) if color else self.depth_eye
+        self.color_view = CameraView.of_color(frames.calibration, color) if color else self.depth_view
 
     def look(self, lead: Lead) -> Sighting | None:
         """In color if that shows them well, else in depth."""
@@ -115,7 +116,8 @@ class FrameImages:
             return True
         if self.scan is None or not sighting.is_measured:
             return False
-        joints, pixels = sighting.skeleton.joints, sighting.pixels
+        joints = sighting.skeleton.joints
+        pixels = sighting.pixels
         explained = (distances_to_bones(self.scan.points(pixels), joints) < 0.22).mean()
         if sighting.is_sure and sighting.fit >= _GOOD_FIT and explained >= _LEAST_EXPLAINED:
             return True
@@ -155,39 +157,44 @@ class FrameImages:
         """Whether the color picture has this place, and is bright enough there."""
         if self.color is None:
             return False
-        crop = self.color_eye.crop(aim)
+        crop = self.color_view.crop(aim)
         chest = replace(crop, center=crop.center + crop.up / 4, up=crop.up / 2)
-        return bool(self.color_eye.sees(chest.center)) and not self.color.is_dark(chest)
+        return bool(self.color_view.sees(chest.center)) and not self.color.is_dark(chest)
 
     def _look_in(self, picture: Picture, lead: Lead) -> Sighting | None:
         in_color = picture is self.color
-        eye = self.color_eye if in_color else self.depth_eye
-        marks = self.networks.landmarks(picture, eye.crop(lead.aim), lead.wants_mask and not self.scan)
-        confidence, pixels = marks.confidence(eye.sees(marks.pixels)), joint_pixels(marks)
+        view = self.color_view if in_color else self.depth_view
+        marks = self.networks.landmarks(picture, view.crop(lead.aim), lead.wants_mask and not self.scan)
+        confidence = marks.confidence(view.sees(marks.pixels))
+        pixels = joint_pixels(marks)
         if not confidence > _LEAST_CONFIDENCE:
             return None
-        own, skeleton = lead.pixels, self._lifted(marks, eye, lead.pixels, lead.lengths)
+        own = lead.pixels
+        skeleton = self._lifted(marks, view, lead.pixels, lead.lengths)
         if skeleton is None and in_color:
             own, skeleton = self._placed_anew(marks)
         if skeleton is None:
             return None
-        in_view, clothes = eye.sees(pixels), None
+        in_view = view.sees(pixels)
+        clothes = None
         if isinstance(picture, ColorPicture):
             chest, hips = pixels[[Joint.SPINE_MID, Joint.SPINE_BASE]]
             samples = picture.samples(Crop((chest + hips) / 2, chest - hips, False))
             clothes = samples[:, 3:5].reshape(2, -1, 3).mean(axis=1)
             if len(own) and not skeleton.seen.all():
-                in_view &= self.depth_eye.sees(self.depth_eye.project(skeleton.joints))
+                in_view &= self.depth_view.sees(self.depth_view.project(skeleton.joints))
         fit = float((skeleton.seen & in_view).sum() / max(in_view.sum(), 1))
-        aim = eye.aim(marks.next_crop, float(skeleton.joints[TRUNK, 2].mean()))
+        aim = view.aim(marks.next_crop, float(skeleton.joints[TRUNK, 2].mean()))
         return Sighting(skeleton, marks, aim, fit, confidence, in_color, own, self.bulk_of(own), clothes)
 
     def _lifted(
-        self, marks: Landmarks, eye: CameraView, pixels: Pixels, lengths: F64Array | None = None
+        self, marks: Landmarks, view: CameraView, pixels: Pixels, lengths: F64Array | None = None
     ) -> Skeleton | None:
         if self.scan is None or not len(pixels):
             return None
-        skeleton = lifted(marks, eye, self.scan.points(pixels[:: len(pixels) // _MOST_SURFACE_POINTS + 1]), lengths)
+        skeleton = lifted(
+            marks, view, self.scan.points(pixels[:: len(pixels) // _MOST_SURFACE_POINTS + 1]), lengths
+        )
         return skeleton if skeleton and _is_human(skeleton.joints) else None
 
     def _placed_anew(self, marks: Landmarks) -> tuple[Pixels, Skeleton | None]:
@@ -196,22 +203,23 @@ class FrameImages:
         Depth has nothing of someone in black, in sunlight or out of its range. They get no pixels, and are placed
         by their size. There is no skeleton if depth shows a flat picture of a person, or one of no human size.
         """
-        none, guess = np.zeros(0, np.intp), placed_by_size(marks, self.color_eye)
+        none = np.zeros(0, np.intp)
+        guess = placed_by_size(marks, self.color_view)
         if guess is None or self.scan is None:
             return none, guess
-        beads = along_bones(guess.joints)
-        beads = beads[self.color_eye.sees(self.color_eye.project(beads))]
-        readings = self.scan.readings_at(self.depth_eye.project(beads))
-        scales = (readings / beads[:, 2])[readings > 0]
+        samples = along_bones(guess.joints)
+        samples = samples[self.color_view.sees(self.color_view.project(samples))]
+        readings = self.scan.readings_at(self.depth_view.project(samples))
+        scales = (readings / samples[:, 2])[readings > 0]
         if len(scales) < _LEAST_READINGS:
             return none, guess
         joints = guess.joints * np.median(scales)
         (pixels,) = self.scan.share_out([joints])
         outline = self._outline_of(pixels)
-        if outline >= _LEAST_OUTLINE_IN_COLOR and (skeleton := self._lifted(marks, self.color_eye, pixels)):
+        if outline >= _LEAST_OUTLINE_IN_COLOR and (skeleton := self._lifted(marks, self.color_view, pixels)):
             return pixels, skeleton
         is_picture = 0 <= outline < _LEAST_OUTLINE_IN_COLOR or not _is_human(joints)
-        return none, None if is_picture and len(scales) > _TELLING_SHARE_READ * len(beads) else guess
+        return none, None if is_picture and len(scales) > _TELLING_SHARE_READ * len(samples) else guess
 
 
 def _is_human(joints: F64Array) -> bool:

@@ -22,20 +22,23 @@ _MIDDLE_JOINTS, _TIPS = [6, 10, 14, 18], [8, 12, 16, 20]
 _STRAIGHT = 1.05
 
 
-def read_hands(scene: FrameImages, crowd: int, person: Person) -> None:
+def read_hands(images: FrameImages, crowd: int, person: Person) -> None:
     """They take turns, unless nothing recent is known of one."""
-    skeleton, read_ns = person.sighting.skeleton, person.hands_read_ns
-    waits = [_STALE_NS if each is None else scene.time_ns - each for each in read_ns]
+    skeleton = person.sighting.skeleton
+    read_ns = person.hands_read_ns
+    waits = [_STALE_NS if each is None else images.time_ns - each for each in read_ns]
     is_pausing = min(waits) < _PAUSE_NS * max(1, crowd / 2)
     for side in sorted((0, 1), key=lambda side: -waits[side]):
-        hand, is_stale = HANDS[side], waits[side] >= _STALE_NS
+        hand = HANDS[side]
+        is_stale = waits[side] >= _STALE_NS
         if is_stale or not skeleton.seen[hand]:
             person.hands[side] = HandState.UNKNOWN
-        is_raised = (skeleton.joints[hand] - skeleton.joints[Joint.SPINE_BASE]) @ scene.up > 0.1
+        is_raised = (skeleton.joints[hand] - skeleton.joints[Joint.SPINE_BASE]) @ images.up > 0.1
         if not is_stale and (is_pausing or (not is_raised and waits[side] < _HANGING_PAUSE_NS)):
             continue
-        if scene.color and (crop := _crop_of(scene, person, hand)) and not scene.color.is_dark(crop):
-            person.hands[side], read_ns[side] = read_hand(scene.networks, scene.color, crop), scene.time_ns
+        if images.color and (crop := _crop_of(images, person, hand)) and not images.color.is_dark(crop):
+            person.hands[side] = read_hand(images.networks, images.color, crop)
+            read_ns[side] = images.time_ns
             is_pausing = True
 
 
@@ -51,15 +54,19 @@ def read_hand(networks: Networks, picture: Picture, crop: Crop) -> HandState:
     if index and not ring and not little:
         return HandState.LASSO  # which a Kinect also takes one pointing finger for
     straight = index + middle + ring + little
-    return HandState.OPEN if straight >= 3 else HandState.UNKNOWN if straight else HandState.CLOSED
+    if straight >= 3:
+        return HandState.OPEN
+    return HandState.UNKNOWN if straight else HandState.CLOSED
 
 
-def _crop_of(scene: FrameImages, person: Person, hand: Joint) -> Crop | None:
+def _crop_of(images: FrameImages, person: Person, hand: Joint) -> Crop | None:
     """It is roomy, since the body network knows only roughly where a hand points. None if it cannot be read."""
-    skeleton, eye, wrist = person.sighting.skeleton, scene.color_eye, PARENTS[hand]
-    length = _HAND_METERS * eye.lens.fy / skeleton.joints[hand, 2]
-    elbow_at, wrist_at, palm_at = eye.project(skeleton.joints[[PARENTS[wrist], wrist, hand]])
-    if not (scene.networks.reads_hands and skeleton.seen[hand] and length >= _LEAST_PIXELS and eye.sees(palm_at)):
+    skeleton = person.sighting.skeleton
+    view = images.color_view
+    wrist = PARENTS[hand]
+    length = _HAND_METERS * view.lens.fy / skeleton.joints[hand, 2]
+    elbow_at, wrist_at, palm_at = view.project(skeleton.joints[[PARENTS[wrist], wrist, hand]])
+    if not (images.networks.reads_hands and skeleton.seen[hand] and length >= _LEAST_PIXELS and view.sees(palm_at)):
         return None
     way = unit(palm_at - wrist_at + 0.1 * (wrist_at - elbow_at) + (0, -1))
-    return Crop(palm_at + 0.1 * length * way, 0.85 * length * way, eye.lens.mirrored)
+    return Crop(palm_at + 0.1 * length * way, 0.85 * length * way, view.lens.mirrored)

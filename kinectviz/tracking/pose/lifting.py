@@ -71,7 +71,7 @@ _SURE = 0.5
 _AWAY_SCALE = 0.9
 """The network overstates how far a limb reaches toward the camera."""
 _CENTERING_STEPS, _HAND_SPREAD = 2, 0.035
-_LEAST_WARMTH, _TRUSTED_WARMTHS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
+_LEAST_HEAT, _TRUSTED_HEATS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
 
 
 def _mixing() -> F64Array:
@@ -96,17 +96,17 @@ class Skeleton:
     """(25, 3) in camera space."""
     seen: NDArray[np.bool_]
     """The others are inferred."""
-    warmth: F64Array
+    heat: F64Array
     """(25,) from 0 to 1: how sure the network is of each joint's place in the picture."""
 
     @cached_property
     def trust(self) -> F64Array:
         """(25,) from 0 for a guess to 1 for a joint in clear view."""
-        return np.asarray(np.interp(self.warmth, _TRUSTED_WARMTHS, (0, 1)) * np.where(self.seen, 1, _UNSEEN_TRUST))
+        return np.asarray(np.interp(self.heat, _TRUSTED_HEATS, (0, 1)) * np.where(self.seen, 1, _UNSEEN_TRUST))
 
     @property
     def tracked(self) -> NDArray[np.bool_]:
-        return self.seen & (self.warmth > _LEAST_WARMTH)
+        return self.seen & (self.heat > _LEAST_HEAT)
 
 
 def trunk_length(joints: F64Array) -> float:
@@ -122,13 +122,14 @@ def joint_pixels(marks: Landmarks) -> F64Array:
     return _MIXING @ marks.pixels
 
 
-def placed_by_size(marks: Landmarks, eye: CameraView) -> Skeleton | None:
+def placed_by_size(marks: Landmarks, view: CameraView) -> Skeleton | None:
     """Each joint lies on the ray through its pixel, so it is in register whatever the error in distance."""
-    pixels, shape = joint_pixels(marks), _MIXING @ marks.shape
-    seen = _visible(marks) & eye.sees(pixels)
+    pixels = joint_pixels(marks)
+    shape = _MIXING @ marks.shape
+    seen = _visible(marks) & view.sees(pixels)
     if seen.sum() < 4:
         return None
-    starts, steps = eye.rays(pixels)
+    starts, steps = view.rays(pixels)
     # The network takes the camera to point at the person, so its "away" is along the ray to them, and not along Z.
     forward = (steps @ unit(steps[seen].mean(axis=0))).clip(min=0.1)
     spread_meters, spread_rays = (
@@ -137,22 +138,25 @@ def placed_by_size(marks: Landmarks, eye: CameraView) -> Skeleton | None:
     distance = np.clip(spread_meters / max(spread_rays, 1e-6), 0.3, 30)
     away = _AWAY_SCALE * (shape[:, 2] - shape[seen, 2].mean())
     z = (distance + away.clip(min=-0.6 * distance)) / forward
-    return Skeleton(starts + z[:, None] * steps, seen, _warmth(marks))
+    return Skeleton(starts + z[:, None] * steps, seen, _joint_heat(marks))
 
 
 def lifted(
-    marks: Landmarks, eye: CameraView, surface: F32Array, lengths: F64Array | None = None
+    marks: Landmarks, view: CameraView, surface: F32Array, lengths: F64Array | None = None
 ) -> Skeleton | None:
     """`surface` is the person's own (N, 3) points, and `lengths` their bones. None if their trunk is not on it."""
-    pixels, away = joint_pixels(marks), _MIXING @ marks.shape[:, 2]
-    starts, steps = eye.rays(pixels)
+    pixels = joint_pixels(marks)
+    away = _MIXING @ marks.shape[:, 2]
+    starts, steps = view.rays(pixels)
     x, y, skin = surface.T
     (start_x, start_y, _), (step_x, step_y, _) = (each.T[..., None].astype(np.float32) for each in (starts, steps))
     beside = np.square(start_x + skin * step_x - x) + np.square(start_y + skin * step_y - y)
-    z, seen = np.zeros(JOINT_COUNT), np.zeros(JOINT_COUNT, bool)
+    z = np.zeros(JOINT_COUNT)
+    seen = np.zeros(JOINT_COUNT, bool)
     if not _lift_trunk(skin, beside, away, z, seen):
         return None
-    z[Joint.SPINE_SHOULDER], seen[Joint.SPINE_SHOULDER] = z[SHOULDERS].mean(), True
+    z[Joint.SPINE_SHOULDER] = z[SHOULDERS].mean()
+    seen[Joint.SPINE_SHOULDER] = True
     if lengths is None:
         lengths = usual_lengths(starts + z[:, None] * steps)
     lines = Sightlines(starts, steps, skin, beside, _UNDER_SKIN, away, _visible(marks))
@@ -161,7 +165,8 @@ def lifted(
     for joint in (Joint.HAND_TIP_LEFT, Joint.THUMB_LEFT, Joint.HAND_TIP_RIGHT, Joint.THUMB_RIGHT):
         hand = Joint.HAND_LEFT if joint < Joint.HAND_TIP_RIGHT else Joint.HAND_RIGHT
         beyond = np.clip(z[hand] - z[PARENTS[hand]], -0.07, 0.07) * (PARENTS[joint] == hand)
-        z[joint], seen[joint] = z[hand] + beyond, seen[hand]
+        z[joint] = z[hand] + beyond
+        seen[joint] = seen[hand]
     levels = {Mark.HIP: z[HIPS].mean(), Mark.SHOULDER: z[SHOULDERS].mean(), Mark.EAR: z[Joint.HEAD]}
     showing = {Mark.HIP: seen[HIPS].any(), Mark.SHOULDER: seen[SHOULDERS].any(), Mark.EAR: seen[Joint.HEAD]}
     for name, blend in _ON_THE_SPINE.items():
@@ -169,7 +174,7 @@ def lifted(
         seen[Joint[name]] = showing[max(blend, key=blend.__getitem__)]
     joints = starts + z.clip(min=0.1)[:, None] * steps
     _center_hands(joints, seen, surface)
-    return Skeleton(joints, seen & eye.sees(pixels), _warmth(marks))
+    return Skeleton(joints, seen & view.sees(pixels), _joint_heat(marks))
 
 
 def _center_hands(joints: F64Array, seen: NDArray[np.bool_], surface: F32Array) -> None:
@@ -216,9 +221,9 @@ def _middle(depths: F32Array, low: float, high: float) -> float:
     return float(np.sort(depths)[int(low * len(depths)) : int(high * len(depths)) + 1].mean())
 
 
-def _warmth(marks: Landmarks) -> F64Array:
+def _joint_heat(marks: Landmarks) -> F64Array:
     """Fingers and toes are faint in the heat maps even when they are right, so they go by their wrist or ankle."""
-    return np.asarray(_SHARES @ marks.warmth)[CARRIERS]
+    return np.asarray(_SHARES @ marks.heat)[CARRIERS]
 
 
 def _visible(marks: Landmarks) -> NDArray[np.bool_]:

@@ -49,7 +49,8 @@ def limb_depths(
 
     `chains` has a row of joints for each limb, from the trunk outward. `lengths` is by joint, from its parent.
     """
-    joints, limbs = chains[:, 1:], np.arange(len(chains))
+    joints = chains[:, 1:]
+    limbs = np.arange(len(chains))
     depths = root_depths.mean() + _OFFSETS
     weights = np.exp(lines.beside[joints] * np.float32(-0.5 / _BESIDE**2))
     gaps = lines.skin + lines.under_skin[joints][..., None] - depths[0]
@@ -57,12 +58,15 @@ def limb_depths(
     shares = _histograms(gaps / _STEP, weights) / max(float(full_view), float(weights.sum(axis=-1).max()), 1.0)
     on, costs = _surface_costs(shares, lines.visible[joints])
 
-    totals, parent_depths, choices = np.zeros((len(chains), 1)), root_depths[:, None], []
+    totals = np.zeros((len(chains), 1))
+    parent_depths = root_depths[:, None]
+    choices = []
     for level in range(joints.shape[1]):
         bones = _bone_costs(lines, chains[:, level], joints[:, level], parent_depths, depths, lengths)
         paths = totals[:, :, None] + bones
         choices.append(paths.argmin(axis=1))
-        totals, parent_depths = paths.min(axis=1) + costs[:, level], depths[None]
+        totals = paths.min(axis=1) + costs[:, level]
+        parent_depths = depths[None]
     chosen = [totals.argmin(axis=1)]
     for choice in choices[:0:-1]:
         chosen.insert(0, choice[limbs, chosen[0]])
@@ -78,7 +82,8 @@ def limb_depths(
 
 def _histograms(places: F64Array, weights: F32Array) -> F64Array:
     """Sums the weights along the last axis by the nearest depth that is tried, with a bin more at each end."""
-    count, rows = len(_OFFSETS) + 2, weights[..., 0].size
+    count = len(_OFFSETS) + 2
+    rows = weights[..., 0].size
     bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
     sums = np.bincount(bins.ravel(), weights.ravel(), count * rows)
     return np.asarray(sums, np.float64).reshape(*weights.shape[:-1], count)

@@ -61,7 +61,7 @@ class Landmarks:
     shape: F64Array
     """(39, 3) meters from the hips, for someone of usual size: along the picture's columns, its rows, and away."""
     visibility: F64Array
-    warmth: F64Array
+    heat: F64Array
     """(39,) from 0 to 1: how well the heat maps, which are made apart from the places, bear each one out."""
     mask: U8Array | None
     """Over the crop: from 0, to 255 for surely this person."""
@@ -71,7 +71,7 @@ class Landmarks:
         if not self.presence > 0.5:
             return 0.0
         return float(
-            np.mean([self.warmth[rows][in_view[rows]].mean() for rows in _TELLING if in_view[rows].any()] or 0)
+            np.mean([self.heat[rows][in_view[rows]].mean() for rows in _TELLING if in_view[rows].any()] or 0)
         )
 
     @property
@@ -103,7 +103,8 @@ class Networks:
         """The people whose faces show, the surest first."""
         boxes, scores = self._detector.run(picture.cut(crop, self._detector.side))
         pairs = boxes.reshape(-1, 6, 2)[scores > 0] / self._detector.side
-        places, weights = pairs + _ANCHORS[scores > 0, None], _sigmoid(scores[scores > 0])
+        places = pairs + _ANCHORS[scores > 0, None]
+        weights = _sigmoid(scores[scores > 0])
         found = []
         while weights.any():
             best = weights.argmax()
@@ -116,16 +117,16 @@ class Networks:
 
     def landmarks(self, picture: Picture, crop: Crop, with_mask: bool = False) -> Landmarks:
         network = self._masking if with_mask else self._body
-        rows, presence, heat, shape, *mask = network.run(picture.cut(crop, _BODY_SIDE))
+        rows, presence, heat_maps, shape, *mask = network.run(picture.cut(crop, _BODY_SIDE))
         rows, shape = rows.reshape(_ROWS, 5), shape.reshape(_ROWS, 3)
-        places, warmth = _refined(rows[:, :2] / _BODY_SIDE, heat.reshape(_HEAT_SIDE, _HEAT_SIDE, _ROWS))
+        places, heat = _refined(rows[:, :2] / _BODY_SIDE, heat_maps.reshape(_HEAT_SIDE, _HEAT_SIDE, _ROWS))
         return Landmarks(
             crop,
             float(presence[0]),
             crop.to_image(places),
             np.column_stack([shape[:, :2] @ crop.axes / crop.side, shape[:, 2]]),
             _sigmoid(rows[:, 3]),
-            warmth,
+            heat,
             (mask[0] * 32 + 128).clip(0, 255).astype(np.uint8).reshape(_BODY_SIDE, -1) if mask else None,
         )
 
@@ -142,16 +143,16 @@ def _framing(middle: F64Array, top: F64Array, mirrored: bool) -> Crop:
     return Crop(middle, up if np.abs(up).max() >= 1 else np.array([0.0, -1.0]), mirrored)
 
 
-def _refined(places: NDArray[Any], heat: F32Array) -> tuple[F64Array, F64Array]:
+def _refined(places: NDArray[Any], heat_maps: F32Array) -> tuple[F64Array, F64Array]:
     """Moves each place to the middle of its heat map's warmth nearby, which is the steadier of the two."""
     cells = (places * _HEAT_SIDE).clip(0, _HEAT_SIDE - 1).astype(int)[:, :, None] + _HEAT_REACH
     columns, rows = cells[:, 0, None, :], cells[:, 1, :, None]
     inside = (columns >= 0) & (columns < _HEAT_SIDE) & (rows >= 0) & (rows < _HEAT_SIDE)
-    warmth = _sigmoid(heat[rows % _HEAT_SIDE, columns % _HEAT_SIDE, np.arange(_ROWS)[:, None, None]]) * inside
-    sums = np.stack([(warmth * each).sum(axis=(1, 2)) for each in (columns, rows)], axis=1)
-    middles = sums / warmth.sum(axis=(1, 2))[:, None] / _HEAT_SIDE
-    is_sure = (warmth.max(axis=(1, 2)) > 0.5) & ((places > 0) & (places < 1)).all(axis=1)
-    return np.where(is_sure[:, None], middles, places), warmth.max(axis=(1, 2))
+    heat = _sigmoid(heat_maps[rows % _HEAT_SIDE, columns % _HEAT_SIDE, np.arange(_ROWS)[:, None, None]]) * inside
+    sums = np.stack([(heat * each).sum(axis=(1, 2)) for each in (columns, rows)], axis=1)
+    middles = sums / heat.sum(axis=(1, 2))[:, None] / _HEAT_SIDE
+    is_sure = (heat.max(axis=(1, 2)) > 0.5) & ((places > 0) & (places < 1)).all(axis=1)
+    return np.where(is_sure[:, None], middles, places), heat.max(axis=(1, 2))
 
 
 def _sigmoid(logits: NDArray[Any]) -> F64Array:

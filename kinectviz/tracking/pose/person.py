@@ -28,9 +28,10 @@ _CLOTHES_METERS = 3 / 255
 
 class Person:
     def __init__(self, id: int, index: int, sighting: Sighting, time_ns: int) -> None:
-        self.id, self.index = id, index
+        self.id = id
+        self.index = index
         self._sides = Sides()
-        self.sighting = replace(sighting, skeleton=self._sides.mend(sighting.skeleton, 0, sighting.in_color))
+        self.sighting = replace(sighting, skeleton=self._sides.correct(sighting.skeleton, 0, sighting.in_color))
         """The last, with its skeleton steadied."""
         self.seen_ns = self._color_tried_ns = self._mask_ns = self.sure_ns = time_ns
         self.hands = [HandState.UNKNOWN, HandState.UNKNOWN]
@@ -67,9 +68,10 @@ class Person:
         aim = self.sighting.aim + self._travel(time_ns)
         return Lead(aim, self.pixels, self.joints_at(time_ns), tries_color, wants_mask, self._bones.lengths)
 
-    def unlikeness(self, sighting: Sighting, time_ns: int) -> float:
+    def match_cost(self, sighting: Sighting, time_ns: int) -> float:
         """In meters; infinite if they cannot have got there."""
-        expected, center = self.sighting.center + self._travel(time_ns), sighting.center
+        expected = self.sighting.center + self._travel(time_ns)
+        center = sighting.center
         gap = center - expected
         if not (sighting.is_measured and self.sighting.is_measured):
             gap = np.append(center[:2] * expected[2] / center[2] - expected[:2], 0.25 * gap[2])
@@ -81,12 +83,14 @@ class Person:
         return distance + _CLOTHES_METERS * float(np.abs(self._clothes - sighting.clothes).mean())
 
     def update(self, sighting: Sighting, time_ns: int) -> None:
-        seconds, old = max(self.unseen_for(time_ns), 1e-3), self.sighting
-        skeleton = self._sides.mend(sighting.skeleton, seconds, sighting.in_color)
+        seconds = max(self.unseen_for(time_ns), 1e-3)
+        old = self.sighting
+        skeleton = self._sides.correct(sighting.skeleton, seconds, sighting.in_color)
         center, top = sighting.aim
         if sighting.is_measured:
             # A crop that follows a half-hidden person too closely shrinks until it loses them.
-            reach, usual = np.linalg.norm(top - center), np.linalg.norm(np.subtract(*old.aim))
+            reach = np.linalg.norm(top - center)
+            usual = np.linalg.norm(np.subtract(*old.aim))
             top = center + (top - center) * (
                 1 + (usual / reach - 1) * _kept(seconds, 0.1 / max(sighting.fit, 0.3) ** 4)
             )
@@ -105,8 +109,10 @@ class Person:
             usual_clothes = sighting.clothes if self._clothes is None else self._clothes
             self._clothes = sighting.clothes + (usual_clothes - sighting.clothes) * _kept(min(seconds, 0.1), 2.0)
         if sighting.marks.mask is not None:
-            self._masked, self._mask_ns = self.sighting, time_ns
-        self.seen_ns, self.pixels = time_ns, sighting.pixels
+            self._masked = self.sighting
+            self._mask_ns = time_ns
+        self.seen_ns = time_ns
+        self.pixels = sighting.pixels
 
     def move_with(self, bulk: F32Array | None, time_ns: int) -> None:
         """Keeps someone whom the network cannot make out, as in a deep bend, where depth shows them to be."""

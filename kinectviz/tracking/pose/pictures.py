@@ -90,7 +90,7 @@ class ColorPicture:
             own = layout if texel == (1, 1) else replace(layout, planes=(Plane(plane.texel_bytes),) * 3)
             values = own.samples(frame.planes, channel, -(-frame.width // texel[0]), -(-frame.height // texel[1]))
             self._channels.append(
-                (values.astype(np.uint8, copy=False), texel, 128 * (layout.is_yuv and number > 0))
+                (values.astype(np.uint8, copy=False), texel, 128 if layout.is_yuv and number > 0 else 0)
             )
 
     def cut(self, crop: Crop, side: int) -> U8Array:

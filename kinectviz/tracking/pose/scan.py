@@ -45,8 +45,8 @@ class Scan:
         self.standing: Flags = self.meters > 0
         if floor is not None:
             self.standing &= x * floor[0] + y * floor[1] + self.meters * floor[2] > _ABOVE_FLOOR - floor[3]
-        self._things = _things_in(self.meters, self.standing).ravel().astype(np.intp)
-        self._sizes = np.bincount(self._things)
+        self._components = _label_components(self.meters, self.standing).ravel().astype(np.intp)
+        self._sizes = np.bincount(self._components)
 
     def points(self, pixels: Pixels) -> F32Array:
         return self._xyz.take(pixels, axis=1).T
@@ -69,7 +69,9 @@ class Scan:
 
     def outline_share(self, pixels: Pixels) -> float:
         """How much of these pixels' outline is a true edge: none of a patch of wall's, and all of a person's."""
-        width, inside, z = self.meters.shape[1], self.flags(pixels).ravel(), self._xyz[2]
+        width = self.meters.shape[1]
+        inside = self.flags(pixels).ravel()
+        z = self._xyz[2]
         beside = (pixels + np.array([[1], [-1], [width], [-width]])).clip(0, len(z) - 1)
         outside = ~inside[beside]
         runs_on = self.standing.ravel()[beside] & (np.abs(z[beside] - z[pixels]) < 0.04)
@@ -78,16 +80,16 @@ class Scan:
     def blobs(self, among: Flags, least_area: float, most_area: float) -> list[Blob]:
         if self.area(np.flatnonzero(among)) < least_area:
             return []
-        things = _things_in(self.meters, among).ravel()
-        areas = np.bincount(things, np.square(self._xyz[2])) / self.focal**2
+        components = _label_components(self.meters, among).ravel()
+        areas = np.bincount(components, np.square(self._xyz[2])) / self.focal**2
         fitting = np.flatnonzero((areas >= least_area) & (areas <= most_area))
-        members = (np.flatnonzero(things == thing) for thing in fitting if thing)
+        members = (np.flatnonzero(components == component) for component in fitting if component)
         return [Blob(pixels, self.points(pixels)) for pixels in members]
 
     def share_out(self, skeletons: Sequence[F64Array]) -> list[Pixels]:
         """Each gets whole the things that are mostly theirs, and of those that they touch, what is near them."""
-        nearest = np.full(len(self._things), _REACH, np.float32)
-        owners = np.full(len(self._things), -1, np.int8)
+        nearest = np.full(len(self._components), _REACH, np.float32)
+        owners = np.full(len(self._components), -1, np.int8)
         for number, joints in enumerate(skeletons):
             inside = self.standing.ravel().copy()
             for values, low, high in zip(self._xyz, joints.min(axis=0), joints.max(axis=0), strict=True):
@@ -95,23 +97,24 @@ class Scan:
             pixels = np.flatnonzero(inside)
             distances = distances_to_bones(self.points(pixels), joints)
             wins = distances < nearest[pixels]
-            nearest[pixels[wins]], owners[pixels[wins]] = distances[wins], number
+            nearest[pixels[wins]] = distances[wins]
+            owners[pixels[wins]] = number
         near = [np.flatnonzero(owners == number) for number in range(len(skeletons))]
-        counts = np.array([np.bincount(self._things[own], minlength=len(self._sizes)) for own in near])
+        counts = np.array([np.bincount(self._components[own], minlength=len(self._sizes)) for own in near])
         shares = []
         for joints, own, count in zip(skeletons, near, counts, strict=True):
-            things = self._things[own]
-            touching = np.bincount(things[nearest[own] < _TOUCH], minlength=len(self._sizes))
+            components = self._components[own]
+            touching = np.bincount(components[nearest[own] < _TOUCH], minlength=len(self._sizes))
             is_whole = (count > 0.85 * self._sizes) & (counts.sum(axis=0) - count < 0.2 * count) & (touching > 0)
             is_whole[0] = False
             is_shared = touching > 0.2 * touching.sum()
             is_shared[0] = True  # slivers that are part of nothing
-            flags = is_whole.take(self._things)
-            flags[own[is_shared[things] & (nearest[own] < _TOUCH * 1.25)]] = True
+            flags = is_whole.take(self._components)
+            flags[own[is_shared[components] & (nearest[own] < _TOUCH * 1.25)]] = True
             pixels = np.flatnonzero(flags)
             is_hand = self._hands_before(pixels, joints[Joint.SPINE_SHOULDER]) & ~is_whole
             is_hand &= counts.sum(axis=0) - count <= count
-            shares.append(np.flatnonzero(flags | is_hand.take(self._things)) if is_hand.any() else pixels)
+            shares.append(np.flatnonzero(flags | is_hand.take(self._components)) if is_hand.any() else pixels)
         return shares
 
     def _hands_before(self, pixels: Pixels, chest: F64Array) -> Flags:
@@ -119,10 +122,11 @@ class Scan:
         width, z = self.meters.shape[1], self._xyz[2]
         beside = (pixels + 3 * np.array([[1], [-1], [width], [-width]])).clip(0, len(z) - 1)
         beside = beside[z[beside] < z[pixels] - 0.05]
-        things, points = self._things[beside], self.points(beside)
-        is_small = self._sizes[things] * np.square(points[:, 2] / self.focal) < _HAND_SQUARE_METERS
+        components = self._components[beside]
+        points = self.points(beside)
+        is_small = self._sizes[components] * np.square(points[:, 2] / self.focal) < _HAND_SQUARE_METERS
         is_hand = np.zeros(len(self._sizes), bool)
-        is_hand[things[is_small & (things > 0) & (np.linalg.norm(points - chest, axis=1) < _ARM)]] = True
+        is_hand[components[is_small & (components > 0) & (np.linalg.norm(points - chest, axis=1) < _ARM)]] = True
         return is_hand
 
     def body_index(self, people: Sequence[tuple[int, Pixels]]) -> U8Array:
@@ -130,7 +134,8 @@ class Scan:
         grid = np.full(self.meters.shape, BACKGROUND, np.uint8)
         for index, pixels in people:
             grid.ravel()[pixels] = index
-        full, step = self.depth.millimeters, self.step
+        full = self.depth.millimeters
+        step = self.step
         rows, columns = (np.flatnonzero((grid != BACKGROUND).any(axis=axis)) for axis in (1, 0))
         if step == 1:
             return grid
@@ -159,9 +164,9 @@ def along_bones(joints: F64Array) -> F64Array:
 
 
 def distances_to_bones(points: F32Array, joints: F64Array) -> F32Array:
-    beads = along_bones(joints).astype(np.float32)
-    beads, offsets = beads - beads[0], points.T - beads[0][:, None]
-    squares = (np.square(beads).sum(axis=1, keepdims=True) - 2 * beads @ offsets).min(axis=0)
+    samples = along_bones(joints).astype(np.float32)
+    samples, offsets = samples - samples[0], points.T - samples[0][:, None]
+    squares = (np.square(samples).sum(axis=1, keepdims=True) - 2 * samples @ offsets).min(axis=0)
     return np.asarray(np.sqrt((squares + np.square(offsets).sum(axis=0)).clip(min=0)))
 
 
@@ -172,17 +177,20 @@ def _rays(calibration: Calibration, step: int) -> F32Array:
     return np.array([x, y, np.ones_like(x)])
 
 
-def _things_in(meters: F32Array, among: Flags) -> NDArray[np.int32]:
+def _label_components(meters: F32Array, among: Flags) -> NDArray[np.int32]:
     """Numbers from 1 the surfaces that hang together. The far side of each leap in depth is cut to part them."""
     leap = np.maximum(meters * np.float32(0.03), np.float32(0.06))
-    whole, nearest = among.copy(), meters - leap
+    whole = among.copy()
+    nearest = meters - leap
     for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         whole[one] &= (nearest[one] < meters[other]) | ~among[other]
         whole[other] &= (nearest[other] < meters[one]) | ~among[one]
-    things: NDArray[np.int32] = ndimage.label(whole)[0]
-    flat, z, cut = things.ravel(), meters.ravel(), np.flatnonzero(among & ~whole)
+    components: NDArray[np.int32] = ndimage.label(whole)[0]
+    flat = components.ravel()
+    z = meters.ravel()
+    cut = np.flatnonzero(among & ~whole)
     for offset in (1, -1, meters.shape[1], -meters.shape[1]):
         beside = (cut + offset).clip(0, len(z) - 1)
         joins = whole.ravel()[beside] & (np.abs(z[beside] - z[cut]) < leap.ravel()[cut])
         flat[cut[joins]] = flat[beside[joins]]
-    return things
+    return components

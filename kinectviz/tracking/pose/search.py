@@ -21,22 +21,22 @@ from kinectviz.tracking.pose.scan import Blob, Flags, Scan
 from kinectviz.tracking.pose.shaded_depth import ShadedDepthImage
 
 _BLOB_PAUSE_NS, _CHANGE_PAUSE_NS = 125 * MILLISECOND, 90 * MILLISECOND
-_FACE_PAUSE_NS = {False: 390 * MILLISECOND, True: 790 * MILLISECOND}
-"""Without depth and with it. The pauses are shorter in an empty room, and while somebody is lost."""
+_FACE_PAUSE_NS, _FACE_PAUSE_WITH_DEPTH_NS = 390 * MILLISECOND, 790 * MILLISECOND
+"""The pauses between searches for faces. They are shorter in an empty room, and while somebody is lost."""
 _RETRY_NS, _LONGEST_RETRY_NS = 60 * MILLISECOND, 60 * SECOND
 """For a thing that has stayed as it was; each try makes it four times as long. One that moves is tried at once."""
 _TRIES, _FIRST_TRIES = 2, 2 * MAX_PLAYERS
 _SQUARE_METERS = 0.15, 4.0
 _HEIGHTS, _WIDEST_PERSON, _ELBOW_ROOM = (0.5, 2.6), 2.2, 0.38
 _CLOSER_LOOKS = 3
-_MOST_REFUSALS = 64
+_MOST_REJECTIONS = 64
 _MOST_TILES_IN_A_ROW = 8
 _SOME_DISTANCE = 2.0
 """For an aim that only the color camera will follow, to which any distance is the same."""
 
 
 @dataclass
-class _Refusal:
+class _Rejection:
     """A thing that was looked at and was nobody."""
 
     center: F32Array
@@ -48,30 +48,33 @@ class _Refusal:
 class Search:
     def __init__(self) -> None:
         self._farthest: F32Array | None = None
-        self._refusals: list[_Refusal] = []
+        self._rejections: list[_Rejection] = []
         self._blobs_ns: int | None = None
         self._faces_ns: int | None = None
         self._changes_ns: int | None = None
         self._changes = Changes()
         self._turn = 0
 
-    def newcomers(self, scene: FrameImages, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
+    def newcomers(self, images: FrameImages, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
         """The first frame is searched all over, so that a file has its people from the start."""
-        found, haste = list(known), 4 if is_urgent or not known else 1
-        if scene.scan and _is_due(self._blobs_ns, scene, _BLOB_PAUSE_NS // haste):
-            tries, self._blobs_ns = _FIRST_TRIES if self._blobs_ns is None else _TRIES, scene.time_ns
-            self._try_blobs(scene, scene.scan, found, tries)
-        if scene.color and _is_due(self._changes_ns, scene, _CHANGE_PAUSE_NS):
-            self._changes_ns = scene.time_ns
-            self._changes.watch(scene.color, scene.color_eye, scene.time_ns)
-            self._try_changes(scene, scene.color, found)
-        pause_ns = _FACE_PAUSE_NS[scene.scan is not None] // haste
-        if _is_due(self._faces_ns, scene, pause_ns):
-            is_first, self._faces_ns = self._faces_ns is None, scene.time_ns
-            self._try_faces(scene, found, is_first)
+        found = list(known)
+        haste = 4 if is_urgent or not known else 1
+        if images.scan and _is_due(self._blobs_ns, images, _BLOB_PAUSE_NS // haste):
+            tries = _FIRST_TRIES if self._blobs_ns is None else _TRIES
+            self._blobs_ns = images.time_ns
+            self._try_blobs(images, images.scan, found, tries)
+        if images.color and _is_due(self._changes_ns, images, _CHANGE_PAUSE_NS):
+            self._changes_ns = images.time_ns
+            self._changes.watch(images.color, images.color_view, images.time_ns)
+            self._try_changes(images, images.color, found)
+        pause_ns = (_FACE_PAUSE_NS if images.scan is None else _FACE_PAUSE_WITH_DEPTH_NS) // haste
+        if _is_due(self._faces_ns, images, pause_ns):
+            is_first = self._faces_ns is None
+            self._faces_ns = images.time_ns
+            self._try_faces(images, found, is_first)
         return found[len(known) :]
 
-    def _try_blobs(self, scene: FrameImages, scan: Scan, found: list[Sighting], tries: int) -> None:
+    def _try_blobs(self, images: FrameImages, scan: Scan, found: list[Sighting], tries: int) -> None:
         if self._farthest is None or self._farthest.shape != scan.meters.shape:
             self._farthest = scan.meters
         self._farthest = np.maximum(self._farthest, scan.meters)
@@ -79,74 +82,76 @@ class Search:
         moved = scan.meters < self._farthest - 0.2
         for among in (moved, scan.standing):
             for blob in sorted(scan.blobs(_unclaimed(scan, found) & among, *_SQUARE_METERS), key=_distance):
-                refusal = self._refusal_of(blob)
-                if not tries or len(found) >= MAX_PLAYERS or refusal.until_ns > scene.time_ns:
+                rejection = self._rejection_of(blob)
+                if not tries or len(found) >= MAX_PLAYERS or rejection.until_ns > images.time_ns:
                     continue
-                leads, count = _leads_in(blob, scene.up), len(found)
-                tries -= bool(leads)
+                leads = _leads_in(blob, images.up)
+                count = len(found)
+                if leads:
+                    tries -= 1
                 for lead in leads:
                     if len(found) < MAX_PLAYERS and _unclaimed(scan, found).ravel()[lead.pixels].mean() > 0.6:
-                        _admit(scene, lead, found)
+                        _admit(images, lead, found)
                 if leads and len(found) == count:
-                    refusal.until_ns = scene.time_ns + min(
-                        _RETRY_NS << min(2 * refusal.count, 12), _LONGEST_RETRY_NS
+                    rejection.until_ns = images.time_ns + min(
+                        _RETRY_NS << min(2 * rejection.count, 12), _LONGEST_RETRY_NS
                     )
-                    refusal.count += 1
-                    others = (each for each in self._refusals if each is not refusal)
-                    self._refusals = [*others, refusal][-_MOST_REFUSALS:]
+                    rejection.count += 1
+                    others = (each for each in self._rejections if each is not rejection)
+                    self._rejections = [*others, rejection][-_MOST_REJECTIONS:]
 
-    def _refusal_of(self, blob: Blob) -> _Refusal:
-        center, size = blob.points.mean(axis=0), len(blob.pixels)
+    def _rejection_of(self, blob: Blob) -> _Rejection:
+        center = blob.points.mean(axis=0)
+        size = len(blob.pixels)
         same = (
             each
-            for each in self._refusals
+            for each in self._rejections
             if abs(each.size - size) < 0.2 * size and np.abs(each.center - center).max() < 0.1
         )
-        return next(same, _Refusal(center, size))
+        return next(same, _Rejection(center, size))
 
-    def _try_changes(self, scene: FrameImages, picture: Picture, found: list[Sighting]) -> None:
+    def _try_changes(self, images: FrameImages, picture: Picture, found: list[Sighting]) -> None:
         """Tries one change, and another for as long as each has someone in it."""
-        eye, count = scene.color_eye, -1
+        view = images.color_view
+        count = -1
         while count < len(found) < MAX_PLAYERS:
-            if (change := self._changes.take(eye, [each.skeleton.joints for each in found])) is None:
+            if (change := self._changes.next_to_search(view, [each.skeleton.joints for each in found])) is None:
                 return
             count = len(found)
-            _try_tiles(scene, picture, eye, _tiles_on(change, eye), found)
+            _try_tiles(images, picture, view, _tiles_on(change, view), found)
             width, height = change.size
             if len(found) == count and height > 1.5 * width:  # perhaps someone whose face does not show
-                crop = Crop(change.center, np.array([0, -0.65 * height]), eye.lens.mirrored)
-                _admit(scene, Lead(eye.aim(crop, _SOME_DISTANCE)), found)
+                crop = Crop(change.center, np.array([0, -0.65 * height]), view.lens.mirrored)
+                _admit(images, Lead(view.aim(crop, _SOME_DISTANCE)), found)
 
-    def _try_faces(self, scene: FrameImages, found: list[Sighting], is_first: bool) -> None:
+    def _try_faces(self, images: FrameImages, found: list[Sighting], is_first: bool) -> None:
         picture: Picture
-        coarse, fine = _tiles(scene.color_eye)
-        if scene.color and not (scene.scan and scene.color.is_dark(coarse[-1])):
-            picture, eye = scene.color, scene.color_eye
-        elif scene.scan:
-            picture, eye = (
-                ShadedDepthImage(scene.scan, np.flatnonzero(_unclaimed(scene.scan, found))),
-                scene.depth_eye,
-            )
-            coarse, fine = _tiles(eye)
+        coarse, fine = _tiles(images.color_view)
+        if images.color and not (images.scan and images.color.is_dark(coarse[-1])):
+            picture, view = images.color, images.color_view
+        elif images.scan:
+            picture = ShadedDepthImage(images.scan, np.flatnonzero(_unclaimed(images.scan, found)))
+            view = images.depth_view
+            coarse, fine = _tiles(view)
         else:
             return
         self._turn += 1
         tiles = fine if self._turn % 3 == 0 else coarse
         turn = self._turn // 3 if tiles is fine else self._turn - self._turn // 3
-        everywhere = coarse + fine if picture is scene.color else coarse
-        _try_tiles(scene, picture, eye, everywhere if is_first else [tiles[turn % len(tiles)]], found)
+        everywhere = coarse + fine if picture is images.color else coarse
+        _try_tiles(images, picture, view, everywhere if is_first else [tiles[turn % len(tiles)]], found)
 
 
 def _try_tiles(
-    scene: FrameImages, picture: Picture, eye: CameraView, tiles: Sequence[Crop], found: list[Sighting]
+    images: FrameImages, picture: Picture, view: CameraView, tiles: Sequence[Crop], found: list[Sighting]
 ) -> None:
     for tile in tiles:
         if len(found) >= MAX_PLAYERS:
             return
-        for detection in scene.networks.detect(_Faceless(picture, list(_heads(eye, found))), tile):
-            is_known = any(np.abs(detection.face - head).max() < 1.5 * size for head, size in _heads(eye, found))
-            if not is_known and len(found) < MAX_PLAYERS and (lead := _lead_to(detection, scene, eye, found)):
-                _admit(scene, lead, found)
+        for detection in images.networks.detect(_MaskedFaces(picture, list(_heads(view, found))), tile):
+            is_known = any(np.abs(detection.face - head).max() < 1.5 * size for head, size in _heads(view, found))
+            if not is_known and len(found) < MAX_PLAYERS and (lead := _lead_to(detection, images, view, found)):
+                _admit(images, lead, found)
 
 
 def is_same_person(one: Sighting, other: Sighting) -> bool:
@@ -158,23 +163,23 @@ def is_same_person(one: Sighting, other: Sighting) -> bool:
     return bool(np.median(gaps) < 0.15)
 
 
-def _admit(scene: FrameImages, lead: Lead, found: list[Sighting]) -> None:
+def _admit(images: FrameImages, lead: Lead, found: list[Sighting]) -> None:
     """The network sees people in clutter too, so more is asked of a newcomer than of someone known."""
-    sighting = scene.look(lead)
+    sighting = images.look(lead)
     for _ in range(_CLOSER_LOOKS):
-        if sighting is None or (sighting := scene.look_again(sighting)) is None:
+        if sighting is None or (sighting := images.look_again(sighting)) is None:
             return
         if any(is_same_person(sighting, other) for other in found):
             return
-        if scene.shows_a_person(sighting):
+        if images.shows_a_person(sighting):
             found.append(sighting)
             return
         if sighting.confidence < FAIR_CONFIDENCE:
             return
 
 
-def _is_due(last_ns: int | None, scene: FrameImages, pause_ns: int) -> bool:
-    return last_ns is None or not 0 <= scene.time_ns - last_ns < pause_ns
+def _is_due(last_ns: int | None, images: FrameImages, pause_ns: int) -> bool:
+    return last_ns is None or not 0 <= images.time_ns - last_ns < pause_ns
 
 
 def _unclaimed(scan: Scan, found: Sequence[Sighting]) -> Flags:
@@ -190,7 +195,8 @@ def _distance(blob: Blob) -> float:
 
 def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
     """To someone who stands there; and if it is wide enough for several, to one under each of its peaks."""
-    heights, across = (blob.points * up).sum(axis=1), blob.points[:, 0]
+    heights = (blob.points * up).sum(axis=1)
+    across = blob.points[:, 0]
     low, high = heights.min(), heights.max()
     if not _HEIGHTS[0] < high - low < _HEIGHTS[1] or np.ptp(blob.points[:, 2]) > _WIDEST_PERSON:
         return []
@@ -202,60 +208,61 @@ def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
         rest &= np.abs(across - peak) > _ELBOW_ROOM
     leads = []
     for part in parts:
-        middle, top = np.median(blob.points[part], axis=0), heights[part].max()
+        middle = np.median(blob.points[part], axis=0)
+        top = heights[part].max()
         reach = np.clip(0.48 * (top - low), 0.65, 1.1)
         hips = middle + up * (top - reach - middle @ up)
         leads.append(Lead(np.array([hips, hips + up * 1.3 * reach]), blob.pixels[part]))
     return leads
 
 
-def _lead_to(detection: Detection, scene: FrameImages, eye: CameraView, found: Sequence[Sighting]) -> Lead | None:
-    if scene.scan is None or eye is scene.color_eye:
-        return Lead(eye.aim(detection.crop, _SOME_DISTANCE))
-    free = np.flatnonzero(_unclaimed(scene.scan, found))
-    points = scene.scan.points(free)
-    on_face = np.abs(eye.project(points[::3]) - detection.face).max(axis=1) < detection.crop.side / 25
+def _lead_to(detection: Detection, images: FrameImages, view: CameraView, found: Sequence[Sighting]) -> Lead | None:
+    if images.scan is None or view is images.color_view:
+        return Lead(view.aim(detection.crop, _SOME_DISTANCE))
+    free = np.flatnonzero(_unclaimed(images.scan, found))
+    points = images.scan.points(free)
+    on_face = np.abs(view.project(points[::3]) - detection.face).max(axis=1) < detection.crop.side / 25
     if not on_face.any():
         return None
-    aim = eye.aim(detection.crop, float(np.quantile(points[::3][on_face, 2], 0.3)) + 0.1)
+    aim = view.aim(detection.crop, float(np.quantile(points[::3][on_face, 2], 0.3)) + 0.1)
     near = (np.abs(points[:, 2] - aim[0, 2]) < 0.6) & (np.linalg.norm(points - aim[0], axis=1) < 1.2)
     return Lead(aim, free[near])
 
 
-def _tiles(eye: CameraView) -> tuple[list[Crop], list[Crop]]:
+def _tiles(view: CameraView) -> tuple[list[Crop], list[Crop]]:
     """The detector misses small faces, so it sees the picture whole, in squares, and in squares of half that."""
 
     def squares(side: float) -> list[Crop]:
-        counts = [min(ceil((length - side) / (0.75 * side)) + 1, _MOST_TILES_IN_A_ROW) for length in eye.size]
+        counts = [min(ceil((length - side) / (0.75 * side)) + 1, _MOST_TILES_IN_A_ROW) for length in view.size]
         rows = (
             np.linspace(side / 2, length - side / 2, count) if count > 1 else [length / 2]
-            for length, count in zip(eye.size, counts, strict=True)
+            for length, count in zip(view.size, counts, strict=True)
         )
-        return [Crop(np.array(center), np.array([0, -side / 2]), eye.lens.mirrored) for center in product(*rows)]
+        return [Crop(np.array(center), np.array([0, -side / 2]), view.lens.mirrored) for center in product(*rows)]
 
-    return squares(eye.size.max()) + squares(eye.size.min()), squares(eye.size.min() * 0.6)
+    return squares(view.size.max()) + squares(view.size.min()), squares(view.size.min() * 0.6)
 
 
-def _tiles_on(change: Change, eye: CameraView) -> list[Crop]:
+def _tiles_on(change: Change, view: CameraView) -> list[Crop]:
     """Returns a square around a change, of another size at each try; or all of them after a cut to a new scene."""
-    if change.searches < 0.5 and (change.size > 0.8 * eye.size).all():
-        coarse, fine = _tiles(eye)
+    if change.searches < 0.5 and (change.size > 0.8 * view.size).all():
+        coarse, fine = _tiles(view)
         return coarse + fine
     side = np.clip(
-        change.size.max() * (1.3, 1.8, 1.0)[round(change.searches) % 3], *eye.size.max() * np.array([0.25, 1])
+        change.size.max() * (1.3, 1.8, 1.0)[round(change.searches) % 3], *view.size.max() * np.array([0.25, 1])
     )
-    return [Crop(change.center, np.array([0, -side / 2]), eye.lens.mirrored)]
+    return [Crop(change.center, np.array([0, -side / 2]), view.lens.mirrored)]
 
 
-def _heads(eye: CameraView, found: Sequence[Sighting]) -> Iterator[tuple[F64Array, float]]:
+def _heads(view: CameraView, found: Sequence[Sighting]) -> Iterator[tuple[F64Array, float]]:
     """Each one's pixel and radius."""
     for each in found:
         head = each.skeleton.joints[Joint.HEAD]
-        yield eye.project(head[None])[0], 0.13 * eye.lens.fy / head[2]
+        yield view.project(head[None])[0], 0.13 * view.lens.fy / head[2]
 
 
 @dataclass(frozen=True)
-class _Faceless:
+class _MaskedFaces:
     """The detector attends to the plainest face, so those that are known are blotted out."""
 
     picture: Picture

@@ -38,7 +38,8 @@ class ShadedDepthImage:
             levels = _shaded(scan.meters[box], shown, scan.focal)[rows - top, columns - left]
             if neck_and_head is not None:
                 _paint_face(levels, scan.points(pixels), *neck_and_head)
-            self._plane, self._corner = np.zeros(np.add(shown.shape, 2), np.uint8), (left - 1, top - 1)
+            self._plane = np.zeros(np.add(shown.shape, 2), np.uint8)
+            self._corner = (left - 1, top - 1)
             self._plane[rows - top + 1, columns - left + 1] = levels
 
     def cut(self, crop: Crop, side: int) -> U8Array:
@@ -60,7 +61,8 @@ def _shaded(meters: F32Array, shown: NDArray[np.bool_], focal: float) -> F32Arra
 def _blurred(meters: F32Array, shown: NDArray[np.bool_], size: int) -> F32Array:
     """Over the pixels that are shown, and with a border of one."""
     both = np.zeros((2, shown.shape[0] + 2, shown.shape[1] + 2), np.float32)
-    both[0, 1:-1, 1:-1], both[1, 1:-1, 1:-1] = meters * shown, shown
+    both[0, 1:-1, 1:-1] = meters * shown
+    both[1, 1:-1, 1:-1] = shown
     total, weight = ndimage.uniform_filter(both, (1, size, size), mode="constant")
     return np.asarray(total / np.maximum(weight, 1e-3))
 

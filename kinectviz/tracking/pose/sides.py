@@ -33,7 +33,7 @@ class _Limbs:
     telling: list[int]
     overruled: float = 0.0
 
-    def mend(self, new: Skeleton, old: F64Array, seconds: float) -> Skeleton:
+    def correct(self, new: Skeleton, old: F64Array, seconds: float) -> Skeleton:
         other = _swapped(new, self.joints)
         kept, crossed = (np.linalg.norm((each.joints - old)[self.telling], axis=1).mean() for each in (new, other))
         is_wrong = crossed + 0.03 < 0.6 * kept and self.overruled < _LIMB_PATIENCE_SECONDS
@@ -43,39 +43,44 @@ class _Limbs:
 
 class Sides:
     def __init__(self) -> None:
-        self._last, self._across = np.zeros((JOINT_COUNT, 3)), np.zeros(3)
+        self._last = np.zeros((JOINT_COUNT, 3))
+        self._across = np.zeros(3)
         self._age = self._overruled = self._credit = 0.0
         self._limbs = (
             _Limbs(_joints("ELBOW", "WRIST", "HAND", "THUMB"), _joints("ELBOW", "WRIST")),
             _Limbs(_joints("KNEE", "ANKLE", "FOOT"), _joints("KNEE", "ANKLE")),
         )
 
-    def mend(self, skeleton: Skeleton, seconds: float, in_color: bool) -> Skeleton:
+    def correct(self, skeleton: Skeleton, seconds: float, in_color: bool) -> Skeleton:
         if not in_color and facing(skeleton.joints) < -0.5 and _hands_ahead(skeleton.joints) > -_HANGING_AHEAD:
             skeleton = _swapped(skeleton, list(Joint))  # depth shows no face, and most people turn to the sensor
         self._age = self._age + seconds if seconds < _LONGEST_STEP_SECONDS else 0.0
         if self._age < _SETTLING_SECONDS:
-            self._across, self._credit = _across(skeleton.joints), 0.0
+            self._across = _across(skeleton.joints)
+            self._credit = 0.0
         else:
             skeleton = self._turned_as_before(skeleton, seconds, in_color)
             old = self._last + (skeleton.joints - self._last)[TRUNK].mean(axis=0)
             for limbs in self._limbs:
-                skeleton = limbs.mend(skeleton, old, seconds)
+                skeleton = limbs.correct(skeleton, old, seconds)
         self._last = skeleton.joints
         return skeleton
 
     def _turned_as_before(self, skeleton: Skeleton, seconds: float, in_color: bool) -> Skeleton:
         """By the last few frames and not the last alone, which may have had both shoulders in one place."""
-        joints, across = skeleton.joints, _across(skeleton.joints)
+        joints = skeleton.joints
+        across = _across(skeleton.joints)
         if unit(across) @ unit(self._across) >= 0:
             self._overruled = 0.0
             self._credit = min(self._credit + seconds, _MOST_CREDIT_SECONDS) if abs(facing(joints)) > 0.5 else 0.0
         elif self._overruled < _TRUNK_PATIENCE_SECONDS + self._credit:
             is_credible = in_color or _hands_ahead(joints) > _HANGING_AHEAD
             self._overruled += seconds if is_credible and abs(facing(joints)) > 0.5 else 0
-            skeleton, across = _swapped(skeleton, list(Joint)), -across
+            skeleton = _swapped(skeleton, list(Joint))
+            across = -across
         else:
-            self._across, self._credit = across, 0.0
+            self._across = across
+            self._credit = 0.0
         self._across = across + (self._across - across) * math.exp(-seconds / _HEADING_SECONDS)
         return skeleton
 
@@ -93,4 +98,4 @@ def _across(joints: F64Array) -> F64Array:
 def _swapped(skeleton: Skeleton, joints: list[int]) -> Skeleton:
     order = np.arange(JOINT_COUNT)
     order[joints] = np.take(OTHER_SIDE, joints)
-    return Skeleton(skeleton.joints[order], skeleton.seen[order], skeleton.warmth[order])
+    return Skeleton(skeleton.joints[order], skeleton.seen[order], skeleton.heat[order])

@@ -16,8 +16,8 @@ from kinectviz.tracking.pose.lifting import CARRIERS
 
 _LONGEST_STEP_SECONDS = 0.3
 """Across a longer gap, nothing is known of how a joint moved."""
-_DEPTH_DOUBT = {True: 1.0, False: 6.0}
-"""As `with_lengths` takes it, where distance is measured and where it is a guess."""
+_MEASURED_DEPTH_DOUBT, _GUESSED_DEPTH_DOUBT = 1.0, 6.0
+"""The `depth_doubt` of `with_lengths`, where distance is measured and where it is a guess."""
 _MOST_CORRECTION = 0.1
 """A joint that had to be moved this far from where it was seen counts as inferred."""
 _LONGEST_SURE_STEP = 0.09
@@ -67,7 +67,8 @@ class Measurement:
 
         `steps` (25, 3) is how far each joint travels in a frame, where that is known.
         """
-        joints = with_lengths(joints, lengths, self.trust, _DEPTH_DOUBT[self.is_measured])
+        depth_doubt = _MEASURED_DEPTH_DOUBT if self.is_measured else _GUESSED_DEPTH_DOUBT
+        joints = with_lengths(joints, lengths, self.trust, depth_doubt)
         shifts = (joints - self.body.positions)[:, : 3 if self.is_measured else 2]
         is_doubted = np.linalg.norm(shifts, axis=1) > _MOST_CORRECTION
         if self.is_measured and steps is not None:
@@ -91,9 +92,11 @@ class LiveFilter:
 
     def steadied(self, new: Measurement) -> Body:
         seconds = math.inf if self._time_ns is None else (new.time_ns - self._time_ns) / SECOND
-        self._time_ns, measured = new.time_ns, new.body.positions.astype(np.float64)
+        self._time_ns = new.time_ns
+        measured = new.body.positions.astype(np.float64)
         if not 0 < seconds <= _LONGEST_STEP_SECONDS:
-            self._joints, (self._velocities, self._surprise) = measured, np.zeros((2, JOINT_COUNT, 3))
+            self._joints = measured
+            (self._velocities, self._surprise) = np.zeros((2, JOINT_COUNT, 3))
             return new.finished(measured, new.lengths)
         velocities = self._velocities * math.exp(-seconds / _COASTING_SECONDS)
         expected = self._joints + velocities * seconds
@@ -103,7 +106,8 @@ class LiveFilter:
         urgency = new.agility + np.square(self._surprise).sum(axis=1) / _SURPRISE_METERS**2
         gains = -np.expm1(-pace / _RESTING_SECONDS * urgency)[:, None]
         trust = new.trust.clip(min=_LEAST_LIVE_TRUST)[:, None]
-        before, self._joints = self._joints, expected + trust * gains * errors
+        before = self._joints
+        self._joints = expected + trust * gains * errors
         self._velocities = velocities + _MOMENTUM * np.square(trust) * gains * errors / pace
         return new.finished(self._joints, new.lengths, measured - before)
 
@@ -115,7 +119,8 @@ def in_hindsight(now: Measurement, around: Sequence[Measurement]) -> Body:
     """
     own = [each for each in around if each.body.id == now.body.id]
     place = own.index(now)
-    past, future = _unbroken(now, own[:place][::-1], -1), _unbroken(now, own[place + 1 :], 1)
+    past = _unbroken(now, own[:place][::-1], -1)
+    future = _unbroken(now, own[place + 1 :], 1)
     run = [*past[::-1], now, *future]
     if len(run) < 3:
         return now.finished(now.body.positions.astype(np.float64), run[-1].lengths)
@@ -142,7 +147,8 @@ def _smoothest(measured: F64Array, trust: F64Array, steps: F64Array) -> F64Array
     count = measured.shape[1]
     first, last = 2 / (steps[:-1] + steps[1:]) / np.array([steps[:-1], steps[1:]])
     taps = np.array([first, -first - last, last])
-    weights, stiffness = trust, np.full((JOINT_COUNT, count - 2), _STIFFNESS / 10)
+    weights = trust
+    stiffness = np.full((JOINT_COUNT, count - 2), _STIFFNESS / 10)
     for _ in range(_ROUNDS):
         bands = np.zeros((3, JOINT_COUNT, count))
         bands[0] = weights

@@ -9,8 +9,8 @@ from PIL import Image
 
 from kinectviz import KinectVizError
 from kinectviz.formats.gltf.reader import read_figure
+from kinectviz.render.avatars.armature import Armature
 from kinectviz.render.avatars.bone_map import NEEDED, find_bones
-from kinectviz.render.avatars.rig import Armature
 from tests.render.avatars.astronaut import BONES
 from tests.support import ROOT
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kinectviz import KinectVizError, Renderer
-from kinectviz.render.camera_path import fov_at, pose_at
+from kinectviz.render.camera import fov_at, pose_at
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import read_config, save_config
 from tests.render.scenes import BARE, SIZE, center_of, drawn, lit, room

@@ -10,8 +10,8 @@ from kinectviz.formats.gltf.reader import read_figure
 from kinectviz.model.floor import find_floor
 from kinectviz.model.players import untracked_player
 from kinectviz.model.rotations import quaternions_of, unit
+from kinectviz.render.avatars.armature import Armature
 from kinectviz.render.avatars.puppet import Puppet
-from kinectviz.render.avatars.rig import Armature
 from kinectviz.render.avatars.stance import ARMS, LEGS
 from tests.render.avatars.astronaut import BONES
 from tests.render.avatars.people import AVATARS, FLOOR, standing

@@ -1,3 +1,5 @@
+import contextlib
+
 import pytest
 
 import kinectviz
@@ -53,6 +55,7 @@ def test_keyframes_set_in_a_show_are_saved_and_turn_the_short_way(running, tmp_p
 def test_a_dropped_character_is_worn_and_a_bad_one_leaves_the_last(running, saved):
     running.run("open", good := str(saved()))
     running.draw()
-    running.run("open", "absent.vrm")
+    with contextlib.suppress(KinectVizError):
+        running.run("open", "absent.vrm")
     running.draw()
     assert (running.settings.character, running.settings.avatar) == (good, True)

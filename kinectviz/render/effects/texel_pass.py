@@ -5,17 +5,19 @@ from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Program
 from kinectviz.render.gl.textures import Canvas
 
-STAGES = {True: ("layers/pass.comp",), False: ("fill.vert", "layers/pass.frag")}
-"""By whether it is compute. They include the insert "pass", which has `vec4 result(vec2 pixel)`."""
+
+def pass_shaders(is_compute: bool) -> tuple[str, ...]:
+    """Returns a texel pass's shader files. They include the insert "pass", which has `vec4 result(vec2 pixel)`."""
+    return ("layers/pass.comp",) if is_compute else ("fill.vert", "layers/pass.frag")
 
 
-def prefers_compute(gpu: Gpu, scene: FrameContext) -> bool:
+def prefers_compute(gpu: Gpu, context: FrameContext) -> bool:
     """A software renderer is quicker with fragments."""
-    return scene.use_compute and (not gpu.info.is_software or scene.settings.gpu_path == "compute")
+    return context.use_compute and (not gpu.info.is_software or context.settings.gpu_path == "compute")
 
 
-def engine_pass(gpu: Gpu, scene: FrameContext, name: str, defines: tuple[str, ...] = ()) -> Program:
-    return gpu.program(*STAGES[prefers_compute(gpu, scene)], defines=defines, body=f"layers/{name}.glsl")
+def engine_pass(gpu: Gpu, context: FrameContext, name: str, defines: tuple[str, ...] = ()) -> Program:
+    return gpu.program(*pass_shaders(prefers_compute(gpu, context)), defines=defines, body=f"layers/{name}.glsl")
 
 
 def run_pass(gpu: Gpu, program: Program, target: Canvas) -> None:

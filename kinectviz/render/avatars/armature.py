@@ -40,7 +40,8 @@ class Armature:
                 f"taken for, and name the right ones under [bones] in a settings file: "
                 + ", ".join(f"{bone} = {figure.names[node]!r:.60}" for bone, node in found.items())
             )
-        self.stance, self.places["hips"] = stance, stance.hips
+        self.stance = stance
+        self.places["hips"] = stance.hips
         self.upright = turn_to(_nearest_axis(stance.turns["hips"] * UP), stance.turns["hips"] * glm.vec3(0, 0, 1))
         """How it stands on its own floor."""
         self.drivers = _drivers(figure, {node: self.bones.index(bone) for bone, node in found.items()})
@@ -51,7 +52,8 @@ class Armature:
     def _soles(self) -> dict[str, list[glm.vec3]]:
         axes = np.array(glm.mat3_cast(self.upright), np.float64)
         skin, carriers = self._skin_at_rest()
-        points, soles = skin @ axes, {}
+        points = skin @ axes
+        soles = {}
         for side in SIDES:
             foot = [number for number, bone in enumerate(self.bones) if bone in (f"{side}Foot", f"{side}Toes")]
             own = points[np.isin(carriers, foot)]

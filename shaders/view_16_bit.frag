@@ -3,7 +3,7 @@
 #include "lib/ramps.glsl"
 
 uniform usampler2D image;
-uniform float scene_gain;
+uniform float dim_gain;
 uniform float background_alpha;
 out vec4 color;
 
@@ -11,8 +11,8 @@ void main() {
     vec2 place = flipped((gl_FragCoord.xy - pane_rect.xy) / pane_rect.zw);
     float value = float(texelFetch(image, ivec2(place * vec2(textureSize(image, 0))), 0).r);
 #ifdef DEPTH
-    color = value > 0.0 ? vec4(scene_gain * depth_color(value / 1000.0), 1.0) : vec4(0.0, 0.0, 0.0, background_alpha);
+    color = value > 0.0 ? vec4(dim_gain * depth_color(value / 1000.0), 1.0) : vec4(0.0, 0.0, 0.0, background_alpha);
 #else
-    color = vec4(scene_gain * infrared_color(value), 1.0);
+    color = vec4(dim_gain * infrared_color(value), 1.0);
 #endif
 }

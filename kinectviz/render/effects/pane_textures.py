@@ -7,7 +7,7 @@ import moderngl
 
 from kinectviz.model.clock import SECOND
 from kinectviz.render.effects.bloom import shrunk
-from kinectviz.render.effects.passes import engine_pass, run_pass
+from kinectviz.render.effects.texel_pass import engine_pass, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs
@@ -31,7 +31,7 @@ def fitted(size: Size, most_pixels: int, longest_side: float = math.inf) -> Size
     return max(1, int(size[0] * scale)), max(1, int(size[1] * scale))
 
 
-class SceneTextures:
+class PaneTextures:
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._splatted = Canvas(gpu, RGBA32F, RGBA8, smooth=True)
@@ -47,21 +47,25 @@ class SceneTextures:
         self._first_tick = self._tick = -1
 
     def forget(self) -> None:
-        self._made_from, self._seen_ns, self._tick = None, None, -1
+        self._made_from = None
+        self._seen_ns = None
+        self._tick = -1
 
     def drop_past(self) -> None:
         """It is large."""
         self._past.release()
 
-    def now(self, scene: FrameContext, pane: Pane, points: Inputs, has_skeletons: bool) -> Inputs:
+    def now(self, context: FrameContext, pane: Pane, points: Inputs, has_skeletons: bool) -> Inputs:
         """For shaders/lib/image.glsl, as is `past`."""
-        if (made_from := (scene.frames, scene.settings.revision, pane)) != self._made_from:
+        if (made_from := (context.frames, context.settings.revision, pane)) != self._made_from:
             self._made_from = made_from
             size = fitted(pane.rect[2:], _MOST_PIXELS, self._gpu.max_texture_side // _PAST_TILES)
             size = replace(pane, cell=(0, 0, *size)).rect[2:]
             small = replace(pane, cell=(0, 0, *size))
-            colors = self._splat(scene, small, points)
-            self._measure(scene, size, max(_SMOOTHING * size[1] / _depth_rows(small), 1.0), has_skeletons)
+            colors = self._splat(context, small, points)
+            self._build_distance_field(
+                context, size, max(_SMOOTHING * size[1] / _depth_rows(small), 1.0), has_skeletons
+            )
             self._inputs = {
                 "sight_colors": colors,
                 "sight_field": self._field.newest.texture,
@@ -69,7 +73,7 @@ class SceneTextures:
             }
         return self._inputs
 
-    def past(self, scene: FrameContext, running_ns: int) -> Inputs:
+    def past(self, context: FrameContext, running_ns: int) -> Inputs:
         """Keeps what `now` last saw, in a tile for each tick that has gone by."""
         width, height = self._splatted.size
         tick = (running_ns * _PAST_RATE + SECOND // 4) // SECOND
@@ -94,13 +98,15 @@ class SceneTextures:
             "past_lag": running_ns * _PAST_RATE / SECOND - tick,
         }
 
-    def _splat(self, scene: FrameContext, pane: Pane, points: Inputs) -> moderngl.Texture:
-        gpu, grid, defines = self._gpu, points["point_positions"].size, (*scene.defines, pane.define)
-        inputs = {**scene.inputs, **pane.inputs, **points, "point_size": 0.0}
+    def _splat(self, context: FrameContext, pane: Pane, points: Inputs) -> moderngl.Texture:
+        gpu = self._gpu
+        grid = points["point_positions"].size
+        defines = (*context.defines, pane.define)
+        inputs = {**context.inputs, **pane.inputs, **points, "point_size": 0.0}
         for canvas in (self._splatted, self._nearest):
             canvas.fit(pane.cell[2:])
         self._nearest.clear((_NO_POINT,) * 4)
-        if scene.use_compute:
+        if context.use_compute:
             self._nearest.texture.bind_to_image(0)
             gpu.program("cloud_splat.comp", defines=defines).set(inputs).dispatch_over(grid)
         else:
@@ -113,25 +119,26 @@ class SceneTextures:
         if pane.view != "color":
             return self._splatted.textures[1]
         self._video.fit(pane.cell[2:])
-        draw_image(gpu, replace(scene, inputs={**scene.inputs, "scene_gain": 1.0}), pane, self._video, None)
+        draw_image(gpu, replace(context, inputs={**context.inputs, "dim_gain": 1.0}), pane, self._video, None)
         return self._video.texture
 
-    def _measure(self, scene: FrameContext, size: Size, sigma: float, has_skeletons: bool) -> None:
+    def _build_distance_field(self, context: FrameContext, size: Size, sigma: float, has_skeletons: bool) -> None:
         """Smooths the mask, then finds each pixel's nearest edge by jump flooding (Rong and Tan 2006)."""
-        gpu, image = self._gpu, self._splatted.texture
+        gpu = self._gpu
+        image = self._splatted.texture
         for axis in ((1, 0), (0, 1)):
             self._blurred.turn(size)
-            program = engine_pass(gpu, scene, "soften").set(image=image, axis=axis, sigma=sigma)
+            program = engine_pass(gpu, context, "soften").set(image=image, axis=axis, sigma=sigma)
             run_pass(gpu, program, self._blurred.newest)
             image = self._blurred.newest.texture
         self._edges.turn(half := shrunk(size, 2))
-        run_pass(gpu, engine_pass(gpu, scene, "edges").set(image=image), self._edges.newest)
+        run_pass(gpu, engine_pass(gpu, context, "edges").set(image=image), self._edges.newest)
         for power in reversed(range(max(half).bit_length() - 1)):
             self._edges.turn(half)
-            program = engine_pass(gpu, scene, "flood").set(edges=self._edges.older.texture, jump=1 << power)
+            program = engine_pass(gpu, context, "flood").set(edges=self._edges.older.texture, jump=1 << power)
             run_pass(gpu, program, self._edges.newest)
         # One set may be seen many times, as while the eye moves. Each time builds on the set before.
-        if (time_ns := scene.frames.time_ns) != self._seen_ns:
+        if (time_ns := context.frames.time_ns) != self._seen_ns:
             self._step_ns = 0 if self._seen_ns is None else time_ns - self._seen_ns
             self._seen_ns = time_ns
             self._field.swap()
@@ -139,7 +146,7 @@ class SceneTextures:
             self._step_ns = 0
         self._field.fit(size)
         rate = SECOND / self._step_ns if 0 < self._step_ns < _LONGEST_STEP_NS else 0.0
-        program = engine_pass(gpu, scene, "field", switched_on(NO_SKELETONS=not has_skeletons))
+        program = engine_pass(gpu, context, "field", switched_on(NO_SKELETONS=not has_skeletons))
         program.set(image=image, edges=self._edges.newest.texture, earlier=self._field.older.texture)
         run_pass(gpu, program.set(sigma=sigma, rate=rate), self._field.newest)
 

@@ -1,20 +1,51 @@
-"""The bar that says which color is how many meters."""
+"""Bones, joints and hand states, as anti-aliased capsules over any pane."""
 
 from functools import lru_cache
 
+import moderngl
 import numpy as np
 
 from kinectviz.model.arrays import U8Array
+from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS
+from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.render.colormaps import colormap
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.program import Program
 from kinectviz.render.gl.textures import Surface
 from kinectviz.render.gl.uploads import Upload
 from kinectviz.render.panes import Pane
 
+_BONES = [(child, parent) for child, parent in enumerate(PARENTS) if parent != NO_PARENT]
+_JOINTS = [(joint, joint) for joint in range(JOINT_COUNT)]
+_LINES = (
+    np.array(_BONES + _JOINTS, np.uint32) + JOINT_COUNT * np.arange(MAX_PLAYERS, dtype=np.uint32)[:, None, None]
+)
+
+_BONE_RADIUS = 1 / 330
+"""Of the pane's shorter side."""
 _WIDTH, _HEIGHT = 20, 3
 """In heights of its text."""
 _LABELS = 5
+
+
+class SkeletonOverlay:
+    def __init__(self, gpu: Gpu) -> None:
+        self._gpu = gpu
+        self._indices = gpu.own(gpu.ctx.buffer(_LINES.tobytes()))
+        self._lines: dict[Program, moderngl.VertexArray] = {}
+
+    def draw(self, context: FrameContext, pane: Pane, surface: Surface) -> None:
+        gpu = self._gpu
+        program = gpu.program(
+            "skeleton.vert", "skeleton.geom", "skeleton.frag", defines=(*context.defines, pane.define)
+        )
+        if program not in self._lines:
+            self._lines[program] = gpu.own(gpu.ctx.vertex_array(program.linked, [], self._indices))
+        surface.use(pane.rect)
+        gpu.blend_over()
+        program.set(context.inputs, pane.inputs, bone_radius=max(1.0, min(pane.rect[2:]) * _BONE_RADIUS))
+        program.draw(moderngl.LINES, _LINES.size, self._lines[program])
 
 
 class Legend:
@@ -22,14 +53,16 @@ class Legend:
         self._gpu = gpu
         self._image = Upload(gpu, smooth=True)
 
-    def draw(self, scene: FrameContext, pane: Pane, surface: Surface) -> None:
+    def draw(self, context: FrameContext, pane: Pane, surface: Surface) -> None:
         """In the pane's top right corner, if there is room."""
         text_height = max(11, surface.size[1] // 55)
-        width, height, margin = _WIDTH * text_height, _HEIGHT * text_height, text_height // 2
+        width = _WIDTH * text_height
+        height = _HEIGHT * text_height
+        margin = text_height // 2
         x, y, pane_width, pane_height = pane.cell
         if width + 2 * margin > pane_width or 4 * height > pane_height:
             return
-        image = self._image.send(_legend_image(scene.settings.colormap, *scene.depth_range, text_height))
+        image = self._image.send(_legend_image(context.settings.colormap, *context.depth_range, text_height))
         surface.use((x + pane_width - width - margin, y + pane_height - height - margin, width, height))
         self._gpu.blend_over()
         self._gpu.program("copy.frag").set(image=image).fill()
