@@ -28,10 +28,9 @@ from kinectviz.render.effects.effect_file import effect_path
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.particles.schedule import TIME_PERIOD
 from kinectviz.settings.files import GROUPS, gather
-from kinectviz.show.headless_loop import HeadlessLoop
+from kinectviz.show.loop import ShowLoop
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.util.heap import share_one_heap
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
@@ -111,7 +110,7 @@ class Treadmill(Device, Sink):
             self.events[str(event.kind)] += 1
 
 
-def one_hour(device: Treadmill, loop: HeadlessLoop, hour: int, minutes: float) -> tuple[float, float]:
+def one_hour(device: Treadmill, loop: ShowLoop, hour: int, minutes: float) -> tuple[float, float]:
     """Returns the effects' mean light, and the worst error of the time that their shaders saw, in seconds."""
     reader, finishing, lights, errors = loop.show.pipeline.feed, loop.show.compositor.finishing, [], []
     device.events, device.distance = Counter(), 0.0
@@ -120,7 +119,7 @@ def one_hour(device: Treadmill, loop: HeadlessLoop, hour: int, minutes: float) -
         reader._poll()
         if of_hour in DRAWN:
             loop.step()
-            loop.patchbay.refresh(None, at_once=True)
+            loop.refresh(None, at_once=True)
             picture = finishing.read() / 255
             due = (device.number - DRAWN.start) / 30 % TIME_PERIOD
             errors.append(abs(math.remainder(math.atan2(*picture[0, 0, :2] - 0.25) - due, math.tau)))
@@ -172,20 +171,20 @@ def one_round(viewer: Viewer, effect: Path) -> None:
             viewer.step()
 
     for source in (SAMPLE, "demo"):
-        show.open(source)
+        show.sources.open(source)
         while show.opening:
             viewer.step()
-        show.toggle_recording()
+        show.recorder.toggle()
         for step, name in enumerate([effect, "smoke", "ribbons", "swarm", "dissolve", effect]):
             show.settings.update({"effect": str(name), "view": ("split", "color", "cloud")[step % 3]})
             viewer.window._native.set_size(*next(sizes))
             run(2.4)
             effect.write_text(effect.read_text(encoding="utf-8") + "\n", encoding="utf-8")
-            if show.source.playback:
-                show.source.playback.seek(step * 37 % 150)
+            if show.source.transport.can_seek:
+                show.source.transport.seek(step * 37 % 150)
             run(2.3)
         if show.recording:  # that of a file ends by itself
-            show.toggle_recording()
+            show.recorder.toggle()
         while show.recording:
             viewer.step()
         shutil.rmtree("recordings")

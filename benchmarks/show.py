@@ -60,7 +60,7 @@ def flood() -> None:
     ):
         unread.bind(("127.0.0.1", 0))
         sender.stdout.readline()
-        counts = loop.patchbay.osc.plug.inbox.counts
+        counts = loop.connections.osc.current.inbox.counts
 
         def turn(to: int, kind: str) -> tuple[float, float]:
             print(to, kind, file=sender.stdin, flush=True)
@@ -74,7 +74,7 @@ def flood() -> None:
 
         try:
             turn(port, "valid")
-            loop.show.source.playback.paused = True  # so that every picture is the same work
+            loop.show.source.transport.paused = True  # so that every picture is the same work
             for kind in FLOODS:
                 before = counts.total()
                 turns = [(*turn(unread.getsockname()[1], kind), *turn(port, kind)) for _ in range(13)][1:]

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from kinectviz.show.connections import Connections
+from kinectviz.show.loop import ShowLoop
 from tests.gauges import allocated_mb, gl_objects
 
 STATE = Path("state.json")
@@ -15,31 +15,31 @@ CENSUS_REQUEST = Path("census")
 
 def install() -> None:
     """Has the show write its state to a file twice a second. It changes nothing else."""
-    update, refresh, written_at, pictures = Connections.update, Connections.refresh, 0.0, 0
+    update, refresh, written_at, pictures = ShowLoop.update, ShowLoop.refresh, 0.0, 0
 
     def refresh_and_count(*arguments: object, **named: object) -> bool:
         nonlocal pictures
         pictures += (is_new := refresh(*arguments, **named))
         return is_new
 
-    def update_and_write(patchbay: Connections, timeout: float) -> None:
+    def update_and_write(loop: ShowLoop, timeout: float) -> None:
         nonlocal written_at
-        update(patchbay, timeout)
-        show, frames = patchbay.show, patchbay.show.source.frames
-        encoder = patchbay.picture.plug._relays[0].helper.process
+        update(loop, timeout)
+        show, frames = loop.show, loop.show.source.frames
+        encoder = loop.connections.picture.current._relays[0].helper.process
         if frames is None or encoder is None or time.perf_counter() - written_at < 0.5:
             return
         written_at = time.perf_counter()
-        is_settled = not show.director.is_fading
+        is_settled = not show.mixer.is_fading
         state = {
             "at": written_at,
             "sets": frames.index,
             "pictures": pictures,
             "people": {name: show.pipeline.provider.members[name].reader.people_seen for name in frames.views},
-            "scene": show.director.scenes.current if is_settled else None,
+            "scene": show.mixer.scenes.current if is_settled else None,
             "effect error": show.compositor.layers.error,
-            "file error": patchbay.file.error,
-            "messages": patchbay.osc.plug.inbox.counts.copy(),
+            "file error": loop.file.error,
+            "messages": loop.connections.osc.current.inbox.counts.copy(),
             "encoder": encoder.pid,
             "GL objects": gl_objects(show.compositor.gpu) if CENSUS_REQUEST.exists() else None,
             "MB allocated": allocated_mb(),
@@ -48,4 +48,4 @@ def install() -> None:
         (partial := STATE.with_suffix(".partial")).write_text(json.dumps(state), encoding="utf-8")
         partial.replace(STATE)
 
-    Connections.update, Connections.refresh = update_and_write, refresh_and_count
+    ShowLoop.update, ShowLoop.refresh = update_and_write, refresh_and_count

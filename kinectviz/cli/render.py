@@ -1,9 +1,9 @@
-"""`kinectviz render`: a picture, a sequence of them, or a video, without a display."""
+"""Implements `kinectviz render`, which writes a picture, a sequence of pictures or a video without a display."""
 
 import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -65,25 +65,22 @@ def run(arguments: Namespace) -> None:
             )
         written = str(arguments.output)
         if is_still:
-            _render_still(pipeline, values, arguments.output, arguments.start, arguments.frame or 0)
+            render_still(pipeline, values, arguments.output, arguments.start, arguments.frame or 0)
         else:
             written = _render_moving(pipeline, values, arguments)
-        print(f"Wrote {written}{' (simulated data)' if pipeline.provider.simulated else ''}")
+        print(f"Wrote {written}{' (simulated data)' if pipeline.simulated else ''}")
 
 
-def render_picture(pipeline: Pipeline, settings: RenderSettings, output: Path, start: float, frame: int) -> None:
-    _render_still(pipeline, settings.given(), output, start, frame)
+def render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, start: float, frame: int) -> None:
+    """Writes a PNG of the set that comes `frame` sets after `start` seconds."""
+    from kinectviz.show.offline_render import RenderJob
 
-
-def _render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, start: float, frame: int) -> None:
-    from kinectviz.show.offline_render import shooting
-
-    with shooting(pipeline, values, _has_alpha(values, output)) as shoot:
-        write_png(output, shoot.still(start, frame))
+    with closing(RenderJob(pipeline, values, _has_alpha(values, output))) as job:
+        write_png(output, job.still(start, frame))
 
 
 def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
-    """Says whether it is a single picture."""
+    """Checks the output against the other flags, and returns whether the output is a single picture."""
     output, suffix = arguments.output, arguments.output.suffix.lower()
     if suffix not in (".png", ".mp4", ".mov"):
         raise KinectVizError(f"Cannot render to {output}: the name must end in .mov, .png or .mp4.")
@@ -103,9 +100,9 @@ def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
 
 
 def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Namespace) -> str:
-    """Says what it wrote."""
+    """Writes a video or a sequence of pictures, and returns the words that describe what was written."""
     from kinectviz.formats.video.writer import usual_rate, write_video
-    from kinectviz.show.offline_render import shooting
+    from kinectviz.show.offline_render import RenderJob
 
     output, own_rate = arguments.output, SECOND / pipeline.period_ns
     rate = None if arguments.output_fps is None else usual_rate(arguments.output_fps)
@@ -114,13 +111,13 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
         rate = rate if rate.denominator == 1001 or own_rate < 1 else Fraction(round(rate))
     alpha, audio = _has_alpha(values, output), CueOptions.of(values).audio
     # Ctrl-C is how a video of no known length ends, so it must not cut the encoder short.
-    ending = stop_requests(pipeline.feed.stop) if pipeline.index is None else nullcontext()
-    with shooting(pipeline, values, alpha) as shoot, ending, only_copy(pipeline.index is None):
-        pictures = shoot.pictures(arguments.start, arguments.seconds, rate)
+    ending = stop_requests(pipeline.feed.stop) if not pipeline.has_random_access else nullcontext()
+    with closing(RenderJob(pipeline, values, alpha)) as job, ending, only_copy(not pipeline.has_random_access):
+        pictures = job.pictures(arguments.start, arguments.seconds, rate)
         if output.suffix.lower() == ".png":
             return _write_sequence(output, pictures)
         size, sound = RenderSettings.of(values).size, None if audio is None else Path(audio)
-        sound_start = shoot.seconds_at(arguments.start)
+        sound_start = pipeline.seconds_skipped(arguments.start)
         write_video(output, pictures, size, rate or own_rate, alpha=alpha, sound=sound, sound_start=sound_start)
     return str(output)
 

@@ -1,4 +1,4 @@
-"""`kinectviz [SOURCE]`: the viewer."""
+"""Implements `kinectviz [SOURCE]`, which opens the viewer."""
 
 import logging
 from argparse import ArgumentParser, Namespace
@@ -52,6 +52,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _view(arguments: Namespace, asker: Asker) -> None:
+    """Runs the viewer, or for `--kiosk`, the process that watches it."""
     from kinectviz.show import kiosk
 
     values = asker.run(lambda: settings_from(arguments))
@@ -90,11 +91,12 @@ def _view(arguments: Namespace, asker: Asker) -> None:
 
 
 def _draw_demo(values: dict[str, Any]) -> Path:
-    from kinectviz.cli.render import render_picture
+    """Draws one picture of the demo to a new PNG in the current folder, and returns its path."""
+    from kinectviz.cli.render import render_still
     from kinectviz.sources.wiring import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
     settings = RenderSettings.of(values if "effect" in values else DEMO_LOOK | values)
     with open_pipeline(DEMO, SourceOptions.of(values), TrackingOptions.of(values)) as pipeline:
-        render_picture(pipeline, settings, path, 0.0, _DEMO_PICTURE_FRAME)
+        render_still(pipeline, settings.given(), path, 0.0, _DEMO_PICTURE_FRAME)
     return path

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.wording import Interface
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Text
@@ -61,9 +62,9 @@ def _read_table(table: dict[str, Any]) -> dict[str, Any]:
             known = [*SOURCE_KEYS, "scenes", *map(flag_name, GROUP_OF)]
             raise KinectVizError(f"there is no setting '{key}'. {suggestion(key, known)}")
         try:
-            values[name] = getattr(GROUP_OF[name](**{name: value}), name)
+            values[name] = GROUP_OF[name].checked(name, value)
         except KinectVizError as error:
-            raise KinectVizError(str(error).removeprefix("--")) from None
+            raise KinectVizError(error.worded_for(Interface.SETTINGS_FILE)) from None
         if name in ("param", "follow") and len(values[name]) > MAX_PARAMETERS:  # each is checked in every scene
             raise KinectVizError(f"{name} may have up to {MAX_PARAMETERS} entries, not {len(values[name])}.")
     return values

@@ -1,6 +1,6 @@
 """How frames are drawn."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from kinectviz.model.frames import Stream
@@ -98,19 +98,11 @@ class RenderSettings(SettingsGroup):
     )
     gpu_path: str = setting("auto", Choice(("auto", "compute", "raster")), "compute needs OpenGL 4.3")
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
-        self._follow_look()
-
-    def forget(self, name: str) -> None:
-        super().forget(name)
-        self._follow_look()
-
-    def _follow_look(self) -> None:
-        look, declared = LOOKS.get(self.look, {}), self.declarations()
-        vars(self).update({name: look.get(name, declared[name].default) for name in LOOK_SETTINGS - self._given})
-        if "avatar" not in self._given:
-            vars(self).update(avatar=self.character is not None or look.get("avatar", False))
+    def _implied(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Returns the layer of the look. Naming a character also turns the avatar on."""
+        look = LOOKS.get(given.get("look", "none"), {})
+        implied = {name: value for name, value in look.items() if name in LOOK_SETTINGS}
+        return implied | {"avatar": True} if "character" in given else implied
 
 
 def shows_infrared(settings: RenderSettings) -> bool:

@@ -11,22 +11,19 @@ from kinectviz.model.arrays import check_type
 from kinectviz.model.errors import KinectVizError, reported, suggestion
 from kinectviz.model.frames import Stream
 from kinectviz.model.urls import has_secrets, without_secrets
+from kinectviz.model.wording import keep_verbatim
 from kinectviz.settings.config import SOURCE_KEYS, Config, with_paths
 from kinectviz.settings.declared import SettingsGroup, flag_name
 from kinectviz.settings.drawing import RenderSettings, shows_infrared
-from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.groups import GROUPS as GROUPS
-from kinectviz.settings.looks import LOOK_SETTINGS
 from kinectviz.settings.requests import texts_in
+from kinectviz.settings.stack import MERGED_TABLES, with_flags
 from kinectviz.settings.toml_files import edited_toml, read_toml
 from kinectviz.settings.trust import set_trust, trusted, untrusted
 from kinectviz.util.addresses import is_network_path
 from kinectviz.util.output_paths import replacing
 
 log = logging.getLogger(__name__)
-
-_MERGED = {"param", "follow", "midi"}
-"""The tables that a flag adds to, where any other flag replaces the file's value."""
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -46,6 +43,7 @@ def gather(
     A `source` that is a settings file gives its values too, below those of `config`. One file serves every
     command, so it needs trust only for the settings that are `used`: by default, those of the groups.
     """
+    keep_verbatim(config, source)
     known = [name for group in groups for name in group.declarations()]
     for name in given:
         if name not in known:
@@ -55,23 +53,14 @@ def gather(
     wanted = set(known if used is None else used)
     if wanted & RenderSettings.declarations().keys():
         wanted.add("scenes")
-    wanted -= {*SOURCE_KEYS, *overrides.keys() - _MERGED}
+    wanted -= {*SOURCE_KEYS, *overrides.keys() - MERGED_TABLES}
     values: dict[str, Any] = {}
     paths = [] if config is None else [Path(config)]
     for file in map(Config.read, [*paths, Path(str(source))] if is_settings_file(source) else paths):
         # What a file names as its source is read again, and judged, by whatever opens it.
         named = {name: file.values[name] for name in SOURCE_KEYS if name in file.values}
         values = file.trusted_values(wanted - values.keys()) | named | values
-    if "look" in overrides:
-        values = {name: value for name, value in values.items() if name not in (*LOOK_SETTINGS, "param")}
-    if "effect" in overrides and RenderSettings.of(values).effect not in (
-        None,
-        RenderSettings.of(overrides).effect,
-    ):
-        values.pop("param", None)  # they were another effect's
-    for name in overrides.keys() & _MERGED:
-        overrides[name] = values.get(name, {}) | GROUP_OF[name](**{name: overrides[name]}).given()[name]
-    return values | overrides
+    return with_flags(values, overrides)
 
 
 def is_settings_file(source: object) -> bool:

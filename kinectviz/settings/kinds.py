@@ -12,6 +12,7 @@ import numpy as np
 
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.limits import MAX_IMAGE_SIDE
+from kinectviz.model.wording import keep_verbatim
 
 MAX_TEXT_LENGTH = 16_384
 
@@ -31,6 +32,7 @@ class ValueType(ABC):
 
     def checked(self, value: Any, name: str) -> Any:
         """As `parse`, but raises the error that a user sees."""
+        keep_verbatim(value)
         try:
             return self.parse(value)
         except ValueError as error:

@@ -1,6 +1,6 @@
 """The kinds of value that say what the picture's layers are: effects, their parameters, and the background."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,16 @@ def effect_names(effect: str | tuple[str, ...] | None) -> tuple[str, ...]:
     return tuple(
         name for name in ((effect,) if isinstance(effect, str) else effect or ()) if name.lower() != "none"
     )
+
+
+def layer_names(sources: Sequence[str]) -> list[str]:
+    """Returns the name of each effect's layer: its name or its file's stem, with a number if that repeats."""
+    names: list[str] = []
+    for source in sources:
+        stem = Path(source).stem if Path(source).suffix else source.lower()
+        numbered = (f"{stem}{number}" for number in range(2, len(sources) + 2))
+        names.append(next(name for name in (stem, *numbered) if name not in names))
+    return names
 
 
 class Parameters(ValueType):

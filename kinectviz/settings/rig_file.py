@@ -9,6 +9,7 @@ from typing import Any
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.limits import MAX_SECONDS, MAX_SENSORS
 from kinectviz.model.poses import NO_POSE, Pose
+from kinectviz.model.wording import Interface
 from kinectviz.settings.declared import SettingsGroup, flag_name, setting
 from kinectviz.settings.kinds import POSE, Numbers, Text
 from kinectviz.settings.source import SourceOptions
@@ -77,6 +78,6 @@ def _entry(name: str, table: dict[str, Any]) -> SensorEntry:
         if not keys.source:
             raise KinectVizError('needs a source, as in source = "kinect".')
     except KinectVizError as error:
-        raise KinectVizError(f"[sensors.{name}] {str(error).removeprefix('--')}") from None
+        raise KinectVizError(f"[sensors.{name}] {error.worded_for(Interface.SETTINGS_FILE)}") from None
     offset = None if isinstance(keys.offset, str) else keys.offset[0]
     return SensorEntry(keys.source, keys.pose, offset, options.given())

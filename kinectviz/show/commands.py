@@ -1,41 +1,57 @@
-"""The one vocabulary: whatever works a show, be it a key or the panel, runs a command by its name."""
+"""Defines the commands of a show. Keys, the panel, OSC and MIDI all change a show by running one by its name."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping
 from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
+from kinectviz.recording.annotations import Annotations
 from kinectviz.render.framing import depth_span
-from kinectviz.settings.declared import SettingsGroup
+from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Choice
 from kinectviz.settings.source import SourceOptions
-from kinectviz.show import keyframes, rigging, saving
-from kinectviz.show.marking import recording_notebook
+from kinectviz.settings.stack import with_changes
+from kinectviz.show import keyframes, rigging, saving, settings_file
 from kinectviz.show.show import Show
-from kinectviz.show.transport import TRANSPORT
+from kinectviz.sources.transport import Transport
+
+_SPEEDS = (MIN_SPEED, 0.25, 0.5, 1.0, 2.0, 4.0, MAX_SPEED)
+_ON_ANY_THREAD = ("mark", "stretch")
+"""A mark must get the time at which it came, so an input's thread runs these. They touch only the recording."""
 
 
 class Commands:
-    """For the thread that draws."""
+    """Runs a show's commands by name, on the thread that draws, which must be the one that made this object.
+
+    A command that cannot be carried out raises KinectVizError. One that changes settings has then changed none.
+    """
 
     def __init__(self, show: Show) -> None:
         self.actions: dict[str, Callable[..., object]] = {
-            name: partial(each, show) for name, each in _COMMANDS.items()
+            name: partial(command, show) for name, command in _COMMANDS.items()
         }
-        """A window adds its own."""
-        self.actions |= {name: partial(_work_replay, show, name) for name in TRANSPORT}
+        """The function of each command. A window adds its own."""
+        self._show = show
+        self._thread = threading.current_thread()
 
     def run(self, name: str, *arguments: Any) -> None:
+        """Runs any command."""
         if name not in self.actions:
             raise KinectVizError(f"There is no command '{name}'. {suggestion(name, self.actions)}")
+        if name not in _ON_ANY_THREAD:
+            if threading.current_thread() is not self._thread:
+                raise RuntimeError(f"The command {name} must run on the thread that draws.")
+            self._show.mixer.accept_assignments()
         self.actions[name](*arguments)
 
-    def run_harmless(self, name: str, *words: str) -> None:
-        """For whatever comes from outside."""
-        if name not in HARMLESS:
-            advice = suggestion(name, HARMLESS)
+    def run_remote(self, name: str, *words: str) -> None:
+        """Runs a command that came in a message from outside. Only the `REMOTE_COMMANDS` are allowed."""
+        if name not in REMOTE_COMMANDS:
+            advice = suggestion(name, REMOTE_COMMANDS)
             raise KinectVizError(f"'{name}' is not one of the commands that are open to messages. {advice}")
         try:
             signature(self.actions[name]).bind(*words)
@@ -43,101 +59,156 @@ class Commands:
             raise KinectVizError(f"The command {name} cannot run: {error}.") from None
         self.run(name, *words)
 
+    run_harmless = run_remote  # OLD NAME
 
-def _group_of(show: Show, name: str) -> SettingsGroup:
-    return next((group for group in show.groups if name in group.declarations()), show.settings)
+
+# Settings
 
 
 def _set(show: Show, name: str, value: Any) -> None:
-    if name == "effect":
+    """Changes one setting of any group. None asks for its default."""
+    if name == "effect" and value is not None:
         show.effects.choose(value)
-    elif name == "look":
+    elif name == "look" and value is not None:
         show.effects.choose_look(value)
-    elif name == "view" and not show.can_show(value):
-        raise KinectVizError(f"{show.source.name} has nothing for the {value} view.")
+    elif name in SourceOptions.declarations():
+        show.source_options.restore(with_changes(show.source_options.given(), {name: value}))
     else:
-        setattr(_group_of(show, name), name, value)
+        _set_many(show, {name: value})
 
 
-def _try(show: Show, name: str, value: Any) -> None:
-    """Sets it only if the result can be drawn. None is the default."""
-    group = _group_of(show, name)
-    before = group.given()
-    try:
-        if value is None:
-            group.forget(name)
-        else:
-            _set(show, name, value)
-        show.director.check()
-    except KinectVizError:
-        group.restore(before)
-        raise
+def _set_many(show: Show, changes: Mapping[str, Any]) -> None:
+    """Changes several settings in one step, so that they are checked together."""
+    if (view := changes.get("view")) is not None and not show.can_show(show.settings.checked("view", view)):
+        raise KinectVizError(f"{show.source.name} has nothing for the {view} view.")
+    show.stack.change(changes)
 
 
 def _toggle(show: Show, name: str) -> None:
-    _set(show, name, not getattr(_group_of(show, name), name))
+    """Turns a switch on if it is off, and off if it is on."""
+    _set(show, name, not show.stack.value_of(name))
 
 
 def _next(show: Show, name: str) -> None:
-    group = _group_of(show, name)
-    kind = group.declarations()[name].kind
-    names, now = (
-        (kind.names, getattr(group, name))
-        if isinstance(kind, Choice)
-        else (show.effects.names, show.effects.current)
-    )
-    _set(show, name, names[(names.index(now) + 1) % len(names)])
+    """Moves a setting that is a choice, or the effect, on to its next value. The first follows the last."""
+    if isinstance(kind := GROUP_OF[name].declarations()[name].kind, Choice):
+        names, current = list(kind.names), show.stack.value_of(name)
+    else:
+        names, current = show.effects.names, show.effects.current
+    _set(show, name, names[(names.index(current) + 1) % len(names)])
 
 
 def _fit_depth(show: Show) -> None:
+    """Sets `near` and `far` to the range of the depth that is on screen."""
     if show.shown.frames is not None and (span := depth_span(show.shown.frames)):
-        show.settings.update({"near": span[0], "far": span[2]})
+        show.stack.change({"near": span[0], "far": span[2]})
+
+
+# Sources and recording
 
 
 def _open(show: Show, name: str, options: SourceOptions | None = None) -> None:
-    """A source, an effect or a settings file."""
-    _OPENERS.get(Path(name).suffix.lower(), partial(Show.open, options=options))(show, name)
+    """Opens an effect, a character, a settings file or a source, as the name's suffix says."""
+    suffix = Path(name).suffix.lower()
+    if suffix == ".glsl":
+        _set(show, "effect", name)
+    elif suffix in (".glb", ".gltf", ".vrm"):
+        _set(show, "character", name)
+    elif suffix == ".toml":
+        settings_file.load_settings(show, name)
+    else:
+        show.sources.open(name, options)
 
 
-def _work_replay(show: Show, name: str) -> None:
-    if show.source.playback is not None:
-        TRANSPORT[name](show.source.playback)
+def _calibrate(show: Show) -> None:
+    if show.calibration is None:
+        show.calibration = rigging.RigCalibration(show.pipeline)
 
 
-_OPENERS: dict[str, Callable[[Show, str], object]] = {
-    ".glsl": lambda show, name: show.effects.choose(name),
-    **dict.fromkeys((".glb", ".gltf", ".vrm"), lambda show, name: _set(show, "character", name)),
-    ".toml": saving.load_settings,
-}
-_HARMLESS: dict[str, Callable[..., object]] = {
+def _recording_annotations(show: Show) -> Annotations:
+    """Returns the annotations of the take that is being recorded. A message may never change a finished take."""
+    if (job := show.recording) is None:  # read once, as this may run on the thread of an input
+        raise KinectVizError("Nothing is being recorded, so there is nothing to mark.")
+    return Annotations(show.pipeline, job)
+
+
+# Replay
+
+
+def _on_transport(action: Callable[[Transport], object]) -> Callable[[Show], object]:
+    """Returns a command that applies `action` to the transport of a show's source. A live source ignores it."""
+    return lambda show: action(show.source.transport)
+
+
+def _pause(transport: Transport) -> None:
+    transport.paused = not transport.paused
+
+
+def _slower(transport: Transport) -> None:
+    transport.speed = max((speed for speed in _SPEEDS if speed < transport.speed), default=_SPEEDS[0])
+
+
+def _faster(transport: Transport) -> None:
+    transport.speed = min((speed for speed in _SPEEDS if speed > transport.speed), default=_SPEEDS[-1])
+
+
+def _loop_from_here(transport: Transport) -> None:
+    stop = transport.loop_range.stop
+    transport.loop_range = range(transport.position, stop if stop > transport.position else transport.length)
+
+
+def _loop_to_here(transport: Transport) -> None:
+    start = transport.loop_range.start
+    transport.loop_range = range(start if start <= transport.position else 0, transport.position + 1)
+
+
+def _loop_all(transport: Transport) -> None:
+    transport.loop_range = range(transport.length)
+
+
+REMOTE_COMMANDS: dict[str, Callable[..., object]] = {
     "camera": lambda show, preset: show.camera.reset(preset),
     "fit-depth": _fit_depth,
-    "mark": lambda show, *words: recording_notebook(show).mark(" ".join(words)),
-    "stretch": lambda show, *words: recording_notebook(show).stretch(" ".join(words)),
+    "mark": lambda show, *words: _recording_annotations(show).mark(" ".join(words)),
+    "stretch": lambda show, *words: _recording_annotations(show).stretch(" ".join(words)),
     "next-effect": lambda show: _next(show, "effect"),
-    "next-scene": lambda show: show.director.go(show.director.scenes.following),
-    "next-keyframe": lambda show: keyframes.go_on(show, 1),
-    "previous-keyframe": lambda show: keyframes.go_on(show, -1),
+    "next-scene": lambda show: show.mixer.choose_scene(show.mixer.scenes.next_name()),
+    "next-keyframe": lambda show: keyframes.step(show, 1),
+    "previous-keyframe": lambda show: keyframes.step(show, -1),
+    "pause": _on_transport(_pause),
+    "step-back": _on_transport(lambda transport: transport.step(-1)),
+    "step-forward": _on_transport(lambda transport: transport.step(1)),
+    "rewind": _on_transport(lambda transport: transport.seek(transport.loop_range.start)),
+    "slower": _on_transport(_slower),
+    "faster": _on_transport(_faster),
+    "loop-from-here": _on_transport(_loop_from_here),
+    "loop-to-here": _on_transport(_loop_to_here),
+    "loop-all": _on_transport(_loop_all),
 }
-"""Open to messages, whose arguments are text and numbers from anyone: none may open or write a file, or quit."""
+"""The commands that OSC and MIDI may run. Anyone may send them, so none opens or writes a file, or quits."""
 _COMMANDS: dict[str, Callable[..., object]] = {
-    **_HARMLESS,
+    **REMOTE_COMMANDS,
     "set": _set,
-    "try": _try,
-    "scene": lambda show, name: show.director.go(name),
-    "add-keyframe": keyframes.add,
-    "remove-keyframe": keyframes.remove,
+    "try": _set,  # OLD NAME
+    "set-many": _set_many,
+    "arrange-layers": lambda show, layers: show.effects.rearrange(layers),
     "toggle": _toggle,
     "next": _next,
+    "scene": lambda show, name: show.mixer.choose_scene(name),
+    "add-keyframe": keyframes.add,
+    "remove-keyframe": keyframes.remove,
+    "go-to-keyframe": keyframes.go_to,
+    "seek": lambda show, number: show.source.transport.seek(number),
     "open": _open,
-    "record": Show.toggle_recording,
-    "send-osc": lambda show, address: show.osc.connect(address),
-    "calibrate": rigging.start_calibration,
-    "place-sensor": rigging.place_sensor,
-    "save-rig": rigging.save_rig,
+    "cancel-open": lambda show: show.sources.cancel_opening(),
+    "record": lambda show: show.recorder.toggle(),
+    "send-osc": Show.send_osc,
+    "calibrate": _calibrate,
+    "place-sensor": lambda show, name, pose: show.pipeline.place({name: pose}),
+    "save-rig": lambda show: rigging.save_rig(show.pipeline),
     "save-picture": saving.save_picture,
     "save-cloud": saving.save_cloud,
-    "save-settings": saving.save_settings,
-    "load-settings": saving.load_settings,
+    "save-settings": settings_file.save_settings,
+    "load-settings": settings_file.load_settings,
 }
-HARMLESS = (*_HARMLESS, *TRANSPORT)
+HARMLESS = REMOTE_COMMANDS  # OLD NAME

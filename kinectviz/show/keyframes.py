@@ -1,9 +1,7 @@
-"""The commands that set the camera's keyframes, and go from one to the next."""
+"""Implements the commands that set the camera's keyframes, and that go from one to the next."""
 
 import logging
 import math
-
-import numpy as np
 
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -16,26 +14,29 @@ _SAME_SECONDS = 0.004
 
 
 def seconds_shown(show: Show) -> float:
-    """On the keyframes' clock."""
+    """Returns the time of the set on screen, counted as keyframes count it: from the source's first set."""
     if show.shown.frames is None or not show.shows_cloud:
         raise KinectVizError("Keyframes move the camera of the cloud view. Show that view first.")
     return max(show.shown.frames.time_ns - show.compositor.framing.start_ns, 0) / SECOND
 
 
 def keyframe_shown(show: Show) -> Keyframe | None:
+    """Returns the keyframe at the time shown, if there is one."""
     now = seconds_shown(show)
     return next((each for each in show.settings.keyframes if abs(each["time"] - now) < _SAME_SECONDS), None)
 
 
 def fov_shown(show: Show) -> float:
+    """Returns the vertical field of view of the last picture, in degrees."""
     pane = show.compositor.panes[0]
     fov = 2 * math.degrees(math.atan(pane.cell[3] / 2 / pane.eye_lens[0]))
     return round(min(max(fov, FIELD_OF_VIEW.low), FIELD_OF_VIEW.high), 2)
 
 
 def add(show: Show) -> None:
-    """Keeps the camera as it is, at the time shown. One that is there already keeps its easing."""
-    now, old = round(seconds_shown(show), 3), keyframe_shown(show)
+    """Sets a keyframe with the current camera at the time shown. One that it replaces passes on its easing."""
+    now = round(seconds_shown(show), 3)
+    old = keyframe_shown(show)
     others = [each for each in show.settings.keyframes if each is not old]
     yaw, *rest = show.camera.pose
     neighbors = [each for each in others if each["time"] < now][-1:] or others[:1]
@@ -48,24 +49,19 @@ def add(show: Show) -> None:
         fov=fov_shown(show),
         ease=old.get("ease", "smooth") if old else "smooth",
     )
-    show.settings.keyframes = (*others, keyframe)
+    show.stack.change({"keyframes": (*others, keyframe)})
     log.info("Set a keyframe at %.2f s. Save the settings to keep it.", now)
 
 
-def remove(show: Show) -> None:
-    if (old := keyframe_shown(show)) is None:
+def remove(show: Show, keyframe: Keyframe | None = None) -> None:
+    """Removes this keyframe, or else the one at the time shown."""
+    if (old := keyframe or keyframe_shown(show)) is None:
         raise KinectVizError("There is no keyframe at this frame. Go to one first.")
-    discard(show, old)
+    show.stack.change({"keyframes": tuple(each for each in show.settings.keyframes if each != old) or None})
 
 
-def discard(show: Show, keyframe: Keyframe) -> None:
-    show.settings.keyframes = tuple(each for each in show.settings.keyframes if each is not keyframe)
-    if not show.settings.keyframes:
-        show.settings.forget("keyframes")
-
-
-def go_on(show: Show, direction: int) -> None:
-    """To the next keyframe, or with -1 to the one before."""
+def step(show: Show, direction: int) -> None:
+    """Goes to the next keyframe, or to the previous one if `direction` is -1."""
     now = seconds_shown(show)
     ahead = (
         each for each in show.settings.keyframes[::direction] if (each["time"] - now) * direction > _SAME_SECONDS
@@ -76,12 +72,13 @@ def go_on(show: Show, direction: int) -> None:
 
 
 def go_to(show: Show, keyframe: Keyframe) -> bool:
-    """Pauses a replay at the nearest set, and says whether that is another one."""
-    if (playback := show.shown.playback) is None:
+    """Pauses a replay at the set nearest to a keyframe. Returns whether the playhead moved."""
+    transport = show.shown.transport
+    if not transport.can_seek:
         raise KinectVizError("A live source cannot go to another time. Record it, and set keyframes on the take.")
     time_ns = show.compositor.framing.start_ns + round(keyframe["time"] * SECOND)
-    number, was_at = int(np.abs(playback.index.times_ns - time_ns).argmin()), playback.position
-    playback.paused = True
-    playback.seek(number)
+    was_at = transport.position
+    transport.paused = True
+    transport.seek_time(time_ns)
     show.camera._rejoin_path()
-    return number != was_at
+    return transport.position != was_at

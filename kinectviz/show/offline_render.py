@@ -1,9 +1,12 @@
-"""Draws a stretch of a source for `render`, each picture as it would be in a pass over all of it."""
+"""Draws part of a source for `kinectviz render`.
+
+Each picture is as it would be in a pass over the whole source. For that, earlier sets are drawn first and thrown
+away, which is called the run-up.
+"""
 
 import math
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator, Mapping
 from fractions import Fraction
 from itertools import chain, islice
 from typing import Any
@@ -12,71 +15,74 @@ from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.render.renderer import Renderer
+from kinectviz.model.frames import Stream
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import effect_names
-from kinectviz.show.offline import OfflinePlayer
+from kinectviz.show.renderer import Renderer
 from kinectviz.sources.retiming import retimed
 from kinectviz.sources.wiring import Pipeline
-from kinectviz.util.progress import progress_bar, with_progress
+from kinectviz.util.progress import Progress, with_progress
 
 _FRAMING_SETS = 330
 """How far into a take its first body is looked for."""
 _RUN_UP_SETS = 330
-"""Outlasts the longest-lived particle of the built-in effects."""
+"""A run-up of this many sets outlasts the longest-lived particle of the built-in effects."""
 _CHARACTER_RUN_UP_SETS = 30
-"""By when a character has settled on its player's size."""
+"""After this many sets, a character has settled on its player's size."""
 _LEAST_DRAWING_RATE = 20
-"""Below this, effects would lose the way that hands went between pictures."""
+"""With fewer pictures a second, effects would lose the path that hands took between them."""
 
 
-@contextmanager
-def shooting(pipeline: Pipeline, values: Mapping[str, Any], alpha: bool) -> Iterator["RenderJob"]:
-    with (
-        Renderer(**RenderSettings.of(values).given()) as renderer,
-        closing(OfflinePlayer(renderer, pipeline.tracking, values)) as player,
-    ):
-        player.director.streams = lambda: pipeline.streams
-        yield RenderJob(pipeline, renderer, player, _run_up(values), alpha)
+class _SourceRenderer(Renderer):
+    """A `Renderer` that knows its source, so that scenes count from its first set and can change its tracking."""
+
+    def __init__(self, pipeline: Pipeline, values: Mapping[str, Any]) -> None:
+        self._pipeline = pipeline
+        self._open(None, values, pipeline.tracking)
+        self._first_ns = pipeline.first_time_ns
+
+    def _source_streams(self) -> Collection[Stream]:
+        return self._pipeline.streams
 
 
 class RenderJob:
-    def __init__(
-        self, pipeline: Pipeline, renderer: Renderer, player: OfflinePlayer, run_up: int, alpha: bool
-    ) -> None:
-        self._pipeline, self._renderer, self._player = pipeline, renderer, player
-        self._run_up, self._alpha = run_up, alpha
-        self._first_ns = None if pipeline.index is None else pipeline.index.time_of(0)
+    """Makes the pictures of one `render` command. With `alpha`, they have four channels. Close it after use."""
+
+    def __init__(self, pipeline: Pipeline, values: Mapping[str, Any], alpha: bool) -> None:
+        self._pipeline = pipeline
+        self._alpha = alpha
+        self._run_up = _run_up(values)
+        self._renderer = _SourceRenderer(pipeline, values)
+
+    def close(self) -> None:
+        self._renderer.close()
 
     def still(self, start: float, frame: int) -> U8Array:
+        """Returns the picture of the set that comes `frame` sets after `start` seconds."""
         for frames in with_progress(self._leading_to(start, frame), "Rendering"):
-            self._draw(frames)
+            self._renderer.draw(frames)
         return self._renderer.read(alpha=self._alpha)
 
     def pictures(self, start: float, seconds: float | None, rate: Fraction | None) -> Iterator[tuple[int, U8Array]]:
-        """Each with its time. Without a `rate`, one for each set. The first is the `still` at `start`."""
-        pipeline, every = self._pipeline, 1
+        """Yields each picture with its time: `rate` pictures a second, or without a rate, one for each set."""
+        pipeline = self._pipeline
+        every = 1
         sets = self._after_run_up(start, seconds)
-        total = None if pipeline.index is None else len(pipeline.index.span(start, seconds))
+        total = pipeline.count_sets(start, seconds)
         if rate is not None:
             every = math.ceil(_LEAST_DRAWING_RATE / rate) if self._run_up else 1
             sets = retimed(sets, rate * every, pipeline.period_ns)
             total = total and round(total * pipeline.period_ns / SECOND * rate * every)
         for number, frames in enumerate(with_progress(sets, "Rendering", total)):
-            self._draw(frames)
+            self._renderer.draw(frames)
             if number % every == 0:
                 yield frames.time_ns, self._renderer.read(alpha=self._alpha)
 
-    def seconds_at(self, start: float) -> float:
-        """From the source's first set to the first that is shown. A live source begins with that one."""
-        index = self._pipeline.index
-        return 0.0 if index is None else (index.time_of(index.span(start).start) - index.time_of(0)) / SECOND
-
     def _leading_to(self, start: float, frame: int) -> Iterator[FrameSet]:
-        """One set, after those that the renderer needs in order to draw it as in a full pass."""
-        if (index := self._pipeline.index) is None:
+        """Returns the run-up of one set, followed by that set."""
+        if not self._pipeline.has_random_access:
             return islice(self._pipeline.sets(start), frame + 1)
-        number = index.span(start).start + frame
+        number = self._pipeline.stored().span(start).start + frame
         self._pipeline.set_at(number)  # a damaged frame is an error here, where a loop would skip it
         return self._with_run_up(range(number, number + 1))
 
@@ -85,7 +91,7 @@ class RenderJob:
         return chain(self._framing_sets(first), self._pipeline.numbered_sets(range(first, numbers.stop)))
 
     def _framing_sets(self, before: int) -> Iterator[FrameSet]:
-        """The first set, and the first with a body: a renderer takes its range and its floor from those."""
+        """Yields the first set and the first with a body, from which a renderer takes its range and its floor."""
         index, earlier = self._pipeline.stored(), range(min(before, _FRAMING_SETS))
         with_bodies = islice((number for number in earlier if index.bodies_only(number).bodies), 1)
         for number in sorted({*earlier[:1], *with_bodies}):
@@ -95,25 +101,22 @@ class RenderJob:
                 index.warn(error)
 
     def _after_run_up(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
-        if (index := self._pipeline.index) is None:
+        """Draws the run-up, and returns the sets from `start` on."""
+        if not self._pipeline.has_random_access:
             return self._pipeline.sets(start, seconds)
-        numbers = index.span(start, seconds)
+        numbers = self._pipeline.stored().span(start, seconds)
         sets = self._with_run_up(numbers)
-        with progress_bar("Running up", min(self._run_up, numbers.start) or None) as bar:
+        with Progress("Running up", min(self._run_up, numbers.start) or None) as progress:
             for frames in sets:
                 if frames.index >= numbers.start:
                     return chain([frames], sets)
-                self._draw(frames)
-                bar.update()
+                self._renderer.draw(frames)
+                progress.advance()
         return sets
-
-    def _draw(self, frames: FrameSet) -> None:
-        self._first_ns = frames.time_ns if self._first_ns is None else self._first_ns
-        self._player.draw(frames, (frames.time_ns - self._first_ns) / SECOND)
 
 
 def _run_up(values: Mapping[str, Any]) -> int:
-    """How many earlier sets a picture depends on."""
+    """Returns how many earlier sets a picture depends on."""
     settings = RenderSettings.of(values)
     if values.get("scenes"):
         return sys.maxsize

@@ -1,4 +1,4 @@
-"""A show's OSC sender, which outlasts its sources and knows where joints lie in its picture."""
+"""Sends a show's bodies and events over OSC."""
 
 from typing import TYPE_CHECKING
 
@@ -19,38 +19,41 @@ if TYPE_CHECKING:
 
 
 class OscOut:
-    """The pipeline that it is on closes the sender."""
+    """Holds a show's OSC sender, moves it from source to source, and tells it where joints lie in the picture.
 
-    def __init__(self, options: OscOptions, pipeline: Pipeline) -> None:
-        self._options, self._pipeline = options, pipeline
+    The sender is a sink of the current pipeline, which closes it.
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
         self.sender: OscSender | None = None
         self._picture: tuple[Pane, Size, F64Array | None] | None = None
 
-    def connect(self, address: str | None) -> None:
-        """None stops sending."""
+    def connect(self, options: OscOptions) -> None:
+        """Replaces the sender with one for these options. If they have no address, nothing is sent."""
         old, self.sender = self.sender, None
         if old is not None:
             self._pipeline.detach(old)
             old.close()
-        self._options.osc = None
-        if address is not None:
+        if options.osc is not None:
             from kinectviz.outputs.osc.sender import OscSender
 
-            self.sender = OscSender(OscOptions(**self._options.given(), osc=address), self._on_picture)
-            self._options.osc = address
+            self.sender = OscSender(OscOptions(**options.given()), self._on_picture)
             self._pipeline.attach(self.sender)
 
     def move_to(self, pipeline: Pipeline) -> None:
+        """Makes the sender listen to another pipeline."""
         if self.sender is not None:
             self._pipeline.detach(self.sender)
             pipeline.attach(self.sender)
         self._pipeline = pipeline
 
     def see_picture(self, compositor: Compositor, size: Size) -> None:
+        """Notes how the last picture was laid out, for placing joints in it."""
         self._picture = compositor.panes[0], size, picture_from_screen(compositor.settings)
 
     def _on_picture(self, frames: FrameSet, points: F32Array) -> F64Array:
-        """For the thread that sends."""
+        """Returns where camera-space points lie in the picture, from 0 to 1. It runs on the thread that sends."""
         if self._picture is None:
             return on_depth_image(frames, points)
         pane, size, warp = self._picture

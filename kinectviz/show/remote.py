@@ -36,8 +36,8 @@ class Remote:
 
     def paths(self) -> Collection[str]:
         """The same object for as long as they are the same."""
-        director = self._show.director
-        if (listed := (list(director.scenes.table), list(director.parameters()))) != self._listed:
+        mixer = self._show.mixer
+        if (listed := (list(mixer.scenes.table), list(mixer.parameters()))) != self._listed:
             self._listed = scenes, parameters = listed
             self._paths = dict.fromkeys(
                 [
@@ -98,17 +98,21 @@ class Remote:
         elif is_press:
             self._commands.run("toggle" if isinstance(kind, Switch) else "next", name)
 
+    def assign_midi(self, control: str, target: str) -> None:
+        """Gives a MIDI control a job, in place of any that it had."""
+        self._commands.run("set", "midi", self._show.show_options.midi | {control: target})
+
     def _run(self, word: str, words: list[str]) -> None:
         if not words:
             raise KinectVizError(f"{word} needs a name.")
         if word == "scene":
             self._commands.run("scene", " ".join(words))
         else:
-            self._commands.run_harmless(*words)
+            self._commands.run_remote(*words)
 
     def _kind_of(self, name: str) -> ValueType:
         if name == "fade":
-            return self._show.director.cues.declarations()[name].kind
+            return self._show.cues.declarations()[name].kind
         if name not in PLAYABLE:
             raise UnknownError(f"there is no setting '{name}'. {suggestion(name, map(flag_name, SETTABLE))}")
         if name not in SETTABLE:
@@ -120,7 +124,7 @@ class Remote:
         value = (
             None if list(values) == ["default"] else kind.checked(self._meant(name, kind, values), flag_name(name))
         )
-        self._commands.run("try", name, value)
+        self._commands.run("set", name, value)
 
     def _meant(self, name: str, kind: ValueType, values: Sequence[Any]) -> Any:
         """As a settings file would have it."""
@@ -134,7 +138,7 @@ class Remote:
         return value
 
     def _known_effect(self, given: object) -> str:
-        scenes = self._show.director.scenes.table.values()
+        scenes = self._show.mixer.scenes.table.values()
         in_scenes = [name for scene in scenes for name in effect_names(scene.values.get("effect"))]
         known = {Path(name).stem: name for name in reversed([*self._show.effects.names, *in_scenes])}
         if given not in known:
@@ -144,7 +148,7 @@ class Remote:
         return known[str(given)]
 
     def _parameter(self, name: str) -> Parameter:
-        if name not in (parameters := self._show.director.parameters()):
+        if name not in (parameters := self._show.mixer.parameters()):
             raise UnknownError(f"no effect that is on has a parameter '{name}'.")
         return parameters[name]
 
@@ -160,7 +164,7 @@ class Remote:
             value = _switched(value)
         # A layer's own value would win over one for all layers.
         others = {key: each for key, each in self._show.settings.param.items() if key.partition(".")[2] != name}
-        self._commands.run("try", "param", others | {name: value})
+        self._commands.run("set", "param", others | {name: value})
 
 
 def _switched(value: Any) -> Any:

@@ -1,53 +1,59 @@
-"""Placing a rig's sensors while it is shown: by hand, or from a walk."""
+"""Calibrates the rig that a show is playing, and saves its sensors' poses."""
 
 import logging
 import threading
+from concurrent.futures import Future
 from pathlib import Path
 
-from kinectviz.model.errors import KinectVizError, reported
-from kinectviz.model.poses import Pose
+from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.files import is_settings_file
-from kinectviz.show.show import Show
-from kinectviz.sources.rigs.calibration import calibrate, save_poses
+from kinectviz.show.switcher import SourceSwitcher
+from kinectviz.sources.rigs.calibration import Placement, calibrate, save_poses
 from kinectviz.sources.wiring import Pipeline
 
 log = logging.getLogger(__name__)
 
-_THREAD = "kinectviz-calibration"
+
+def is_calibrating() -> bool:  # OLD NAME
+    return any(thread.name == "kinectviz-calibration" for thread in threading.enumerate())
 
 
-def is_calibrating() -> bool:
-    return any(thread.name == _THREAD for thread in threading.enumerate())
+class RigCalibration:
+    """Finds the poses of a rig's sensors on a thread of its own, while the show goes on."""
 
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.result: Future[dict[str, Placement]] = Future()
+        self._pipeline = pipeline
+        self._path = _rig_file(pipeline)
+        threading.Thread(target=self._run, name="kinectviz-calibration", daemon=True).start()
 
-def start_calibration(show: Show) -> None:
-    """The show goes on meanwhile."""
-    pipeline, path = show.pipeline, _rig_file(show.pipeline)
-
-    def run() -> None:
-        with reported():
-            placements = calibrate(pipeline, path)
-            pipeline.place({name: each.pose for name, each in placements.items()})
+    def apply(self, sources: SourceSwitcher) -> None:
+        """Moves the sensors, or raises what the calibration raised. Call it once `result` is done."""
+        placements = self.result.result()
+        if sources.source.pipeline is self._pipeline:
+            self._pipeline.place({name: each.pose for name, each in placements.items()})
             if any(each.shift for each in placements.values()):  # takes are lined up as they are opened
-                show.open(str(path), pipeline.options)
-            log.info("Saved %s. %s.", path, "; ".join(f"{name}: {each}" for name, each in placements.items()))
+                sources.open(str(self._path), self._pipeline.options)
+        log.info("Saved %s. %s.", self._path, "; ".join(f"{name}: {each}" for name, each in placements.items()))
 
-    if not is_calibrating():
-        threading.Thread(target=run, name=_THREAD, daemon=True).start()
+    def _run(self) -> None:
+        try:
+            self.result.set_result(calibrate(self._pipeline, self._path))
+        except BaseException as error:  # noqa: BLE001 - raised again by `apply`
+            self.result.set_exception(error)
 
 
-def place_sensor(show: Show, name: str, pose: Pose) -> None:
-    show.pipeline.place({name: pose})
-
-
-def save_rig(show: Show) -> None:
-    path, (_, *others) = _rig_file(show.pipeline), show.pipeline.provider.provenance.sensors.items()
+def save_rig(pipeline: Pipeline) -> None:
+    """Writes the sensors' current poses into the rig's file. The first sensor has none, as it is the origin."""
+    path = _rig_file(pipeline)
+    _, *others = pipeline.provenance.sensors.items()
     save_poses(path, dict(others))
     log.info("Saved %s.", path)
 
 
 def _rig_file(pipeline: Pipeline) -> Path:
-    if not is_settings_file(pipeline.name) or len(pipeline.provider.provenance.sensors) < 2:
+    """Returns the rig file that the pipeline was opened from. Raises KinectVizError if there is none."""
+    if not is_settings_file(pipeline.name) or len(pipeline.provenance.sensors) < 2:
         raise KinectVizError(
             f"{pipeline.name} is no rig file. Open one, with a [sensors.NAME] table for each sensor."
         )

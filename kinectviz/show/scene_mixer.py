@@ -1,212 +1,349 @@
-"""Turns what was set into what is drawn at this moment: scenes, their fades, and numbers that follow.
+"""Turns a show's settings into the frozen settings of each picture: it plays scenes, fades and `follow` rules.
 
-It goes by the seconds that it is told, so that a render repeats.
+The window, `--no-window`, `render` and `Renderer` all make each picture with `SceneMixer.advance` and then
+`SceneMixer.draw`, by the source's time. That is why a piece looks the same in all of them.
 """
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
-from kinectviz.model.players import Event
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.sound import Sound
+from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.passes.dissolve import Dissolve
-from kinectviz.settings.cues import PARAM, PLAYABLE, CueOptions, Rule
+from kinectviz.settings.cues import PARAM, PLAYABLE, Rule
 from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Switch
 from kinectviz.settings.layers import effect_names
+from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.modulation import Modulation, between
-from kinectviz.show.scenes import Scenes
-from kinectviz.show.validation import by_key, check_piece, declared_by, follows_sound
+from kinectviz.show.scenes import Moment, SceneSequence
+from kinectviz.show.validation import check_piece, check_settings, follows_sound, parameters_by_key, read_parameters
 
 log = logging.getLogger(__name__)
 
 _NEVER_FADED = {"look", "gpu_path", "particles", "resolution", "corner_pin"}
-"""They change at once, as having both would cost more than the fade, or make no picture at all."""
+"""These settings change at once, as having both values would cost more than the fade, or make no picture at all."""
+_FADED_TYPES = Switch | Choice | Color | Number | Numbers
+
+
+@dataclass
+class _Fade:
+    """A fade that is under way."""
+
+    start: RenderSettings
+    began: float | None
+    """The time of its beginning. None stands for the next `advance`."""
+    is_by_hand: bool
+    """A fade that a person asked for goes by the wall clock, so that it also finishes while a replay is paused."""
+    share: float = 0.0
 
 
 class SceneMixer:
-    def __init__(self, settings: RenderSettings, tracking: TrackingOptions, values: Mapping[str, Any]) -> None:
-        self.settings, self.cues = settings, CueOptions.of(values)
-        self.scenes = Scenes((settings, tracking, self.cues), values.get("scenes", {}))
+    """Owns a show's settings stack, its scenes and its compositor. Only the thread that draws may use it."""
+
+    def __init__(
+        self,
+        values: Values,
+        streams: Callable[[], Collection[Stream]],
+        tracking: TrackingOptions | None = None,
+        is_interactive: bool = False,
+    ) -> None:
+        """`values` are as `gather` returns them. Call `attach` before drawing.
+
+        `streams` returns what the source gives; a view that needs anything else is replaced. `tracking` is what
+        the source's tracker reads, and is kept up to date with the scene. An interactive mixer warns of settings
+        that cannot be drawn and goes on, where any other raises KinectVizError.
+        """
+        self.source_tracking = tracking or TrackingOptions()
+        self.stack = SettingsStack({**self.source_tracking.given(), **values}, self._check)
+        cues = self.stack.cues
+        self.scenes = SceneSequence(values.get("scenes", {}), cues.scene)
         self.sound: Sequence[float] = SILENCE
-        """The level, the beat and the bands."""
-        self.streams: Callable[[], Collection[Stream]] = lambda: self._compositor.framing.streams | self._parts
-        """Returns what the source gives. Unless its owner knows better, that is what has been seen of it."""
-        self._parts: set[Stream] = set()
-        self._missed_views: set[tuple[str | None, str]] = set()
-        self._tracking, self._following = tracking, Modulation()
+        """The level, the beat and the bands. The mixer's owner sets them."""
+        self.has_scene_by_hand = False
+        """Whether a person has chosen a scene, after which the scenes no longer depend on the source alone."""
+        self._streams = streams
+        self._is_interactive = is_interactive
+        self._compositor: Compositor | None = None
+        self._modulation = Modulation()
         self._followed: dict[str, Any] = {}
-        self._faded_from: RenderSettings | None = None
-        self._fade_began: float | None = None
-        self._share, self._has_complained = 1.0, False
-        if self.scenes.table or self.cues.follow or self.cues.scene:
+        self._fade: _Fade | None = None
+        self._missed_views: set[tuple[str | None, str]] = set()
+        self._has_warned_of_mixing = False
+        self._undrawable: Values | None = None
+        """The stack's values, if they have failed to draw."""
+        self._drawn = RenderSettings().frozen_with({})
+        """The settings of the last picture."""
+        if self.scenes.table or cues.follow or cues.scene:
             check_piece(values)
-        self.scenes.enter(self.cues.scene or next(iter(self.scenes.table), None))
-        if self.cues.audio is None and follows_sound(values):
+        self.stack.enter_scene(self.scenes.values_of(self.scenes.current))
+        self._update_tracking()
+        if cues.audio is None and follows_sound(values):
             log.info("Something follows sound, and there is none. Give --audio default, or --audio FILE.")
 
-    def attach(self, compositor: Compositor) -> None:
-        """From now on its settings are ours to write."""
-        self._compositor, self._dissolve = compositor, Dissolve(compositor.gpu, compositor.finishing)
+    def attach(self, gpu: Gpu) -> None:
+        """Makes the compositor. Raises KinectVizError if the settings cannot be drawn on this GPU."""
+        self.stack.accept_assignments()
+        self._drawn = self._frozen(self.stack.values)
+        self._compositor = Compositor(gpu, self._drawn, self._is_interactive)
+        self._dissolve = Dissolve(gpu, self._compositor.finishing)
+
+    @property
+    def compositor(self) -> Compositor:
+        """The compositor that `attach` made."""
+        assert self._compositor is not None
+        return self._compositor
 
     @property
     def is_fading(self) -> bool:
-        return self._faded_from is not None
+        return self._fade is not None
 
     @property
     def state(self) -> object:
-        """Differs whenever the picture would, for the same frame set."""
-        return self.settings.revision, self._followed, self.is_fading and self._share
+        """A value that differs whenever the picture of the same frame set would differ."""
+        return self.stack.settings.revision, self._followed, self._fade and self._fade.share
 
-    def go(self, name: str | None, base: Mapping[str, Any] | None = None) -> None:
-        """Fades to a scene; with a `base`, over other settings than before."""
-        if name is not None:
-            self.scenes.check(name)
-        if base is not None or name != self.scenes.current:
-            self._faded_from, self._fade_began, self._share = (
-                RenderSettings(**self._compositor.settings.given()),
-                None,
-                0.0,
-            )
-            self._compositor.layers.begin_fade()
-        self.scenes.enter(name, base)
+    def parameters(self) -> Mapping[str, Parameter]:
+        """Returns the parameters of the effects that the settings name, by NAME and by LAYER.NAME."""
+        settings, loaded = self.stack.settings, self.compositor.layers.chosen
+        if tuple(layer.source for layer in loaded) == effect_names(settings.effect):
+            return parameters_by_key({layer.name: layer.parameters for layer in loaded})
+        with suppress(KinectVizError):  # raised again when they are drawn
+            return parameters_by_key(read_parameters(settings))
+        return {}
 
-    def advance(self, frames: FrameSet, people: int, events: Iterable[Event], seconds: float) -> None:
-        self._parts = set(frames.parts)
-        if name := self.scenes.called_for(people, events, seconds):
-            self.go(name)
-        if self.is_fading:
-            self._fade_began = seconds if self._fade_began is None else self._fade_began
-            elapsed = seconds - self._fade_began
-            self._share = elapsed / self.cues.fade if 0 <= elapsed < self.cues.fade else 1.0
-        shares = self._following.shares(self.cues.follow, frames, self.sound, seconds)
+    # Changes
+
+    def accept_assignments(self) -> None:
+        """Checks and keeps what a program has assigned to the settings since the last picture."""
+        try:
+            self.stack.accept_assignments()
+        except KinectVizError as error:
+            if not self._is_interactive:
+                raise
+            log.warning("%s", error)
+            self.stack.discard_assignments()
+
+    def choose_scene(self, name: str) -> None:
+        """Fades to the scene that a person or a script asks for."""
+        self.scenes.check(name)
+        self.accept_assignments()
+        if name != self.scenes.current:
+            self._begin_fade(None, is_by_hand=True)
+        self.scenes.enter(name)
+        self.stack.enter_scene(self.scenes.values_of(name))
+        self.has_scene_by_hand = True
+
+    def load(self, changes: Values) -> None:
+        """Fades to these changes from a settings file, which may include `scenes`.
+
+        Every scene is checked first. After a KinectVizError, nothing has changed.
+        """
+        self.accept_assignments()
+        scenes = self.scenes
+        piece = with_changes({**self.stack.beneath_scene(), "scenes": scenes.table}, changes)
+        check_piece(piece)
+        loaded = SceneSequence(piece.get("scenes", {}), changes.get("scene", scenes.current))
+        is_new_scene = "scenes" in changes or loaded.current != scenes.current
+        self._begin_fade(None, is_by_hand=True)  # before the check, which loads the new effects
+        self.stack.load(changes, loaded.values_of(loaded.current) if is_new_scene else None)
+        scenes.table = loaded.table
+        if loaded.current != scenes.current:
+            scenes.enter(loaded.current)
+        if "scene" in changes:
+            self.has_scene_by_hand = False
+
+    def jump_to(self, scenes: SceneSequence, seconds: float) -> None:
+        """Takes over a sequence that has been played up to `seconds`, and the fade that it is in, after a seek."""
+        self.accept_assignments()
+        old, fade = self.scenes, self._fade
+        self.scenes = scenes
+        if scenes.current != old.current:
+            self.stack.enter_scene(scenes.values_of(scenes.current))
+        elif fade is not None and fade.began == scenes.changed_at:
+            return
+        self._fade = None
+        if scenes.changed_at is not None and seconds - scenes.changed_at < self.stack.cues.fade:
+            earlier = with_scene(self.stack.beneath_scene(), scenes.values_of(scenes.previous))
+            self.compositor.layers.fade = 1.0
+            with suppress(KinectVizError):  # a scene that cannot be drawn is reported when it is on
+                self._check(earlier)  # loads the effects that are to fade out
+                self._drawn = self._frozen(self._with_usable_view(earlier))
+                self._begin_fade(scenes.changed_at, is_by_hand=False)
+
+    # Each picture
+
+    def advance(
+        self, frames: FrameSet, moments: Iterable[Moment], seconds: float, wall_seconds: float | None = None
+    ) -> None:
+        """Moves scenes, fades and `follow` rules on to `seconds` of the source's time.
+
+        `moments` are those of all the sets since the last call, drawn or not. `frames` is the set to be drawn.
+        Without `wall_seconds`, a fade by hand goes by the source's time as well.
+        """
+        self.accept_assignments()
+        scenes, cues = self.scenes, self.stack.cues
+        for moment in moments:
+            before = scenes.current
+            if scenes.advance(moment):
+                if scenes.current != before:
+                    self._begin_fade(moment.seconds, is_by_hand=False)
+                self.stack.enter_scene(scenes.values_of(scenes.current))
+        if (fade := self._fade) is not None:
+            now = wall_seconds if fade.is_by_hand and wall_seconds is not None else seconds
+            if fade.began is None:
+                fade.began = now
+            elapsed = now - fade.began
+            fade.share = elapsed / cues.fade if 0 <= elapsed < cues.fade else 1.0
         self._followed = {
             target: value
-            for target, share in shares.items()
-            if (value := self._value(target, self.cues.follow[target], round(share, 4))) is not None
+            for target, share in self._modulation.shares(cues.follow, frames, self.sound, seconds).items()
+            if (value := self._followed_value(target, cues.follow[target], round(share, 4))) is not None
         }
-        self._tracking.update(
-            {name: self._followed[name] for name in self._followed.keys() & self._tracking.declarations()}
-        )
+        self._update_tracking()
 
     def draw(self, draw: Callable[[], object]) -> None:
-        """`draw` has the compositor draw. It is called twice while the scenes differ in what cannot glide."""
+        """Gives the compositor this picture's settings, and calls `draw`, which must make the compositor draw.
+
+        `draw` is called twice in a fade between settings that cannot glide. If a fade or a `follow` rule leads
+        to settings that cannot be drawn, the picture is drawn without them. If the scene itself cannot be drawn,
+        an interactive mixer goes on with the settings of the last picture.
+        """
+        self.accept_assignments()
+        if self._undrawable is not self.stack.values:
+            try:
+                self._draw_mixed_or_plain(draw)
+                return
+            except KinectVizError as error:
+                if not self._is_interactive or self._frozen_unchecked(self.stack.values) is self._drawn:
+                    raise
+                log.warning("%s", error)
+                self._undrawable = self.stack.values
+        self._fade = None
+        self._draw_with(self._drawn.given(), draw)
+
+    def _draw_mixed_or_plain(self, draw: Callable[[], object]) -> None:
         try:
-            self._draw(draw)
+            self._draw_mixed(draw)
         except KinectVizError as error:
             if not (self.is_fading or self._followed):
                 raise
-            self.write(self.settings.given())
-            draw()
-            if not self._has_complained:
-                self._has_complained = True
+            self._draw_with(self.stack.values, draw)
+            if not self._has_warned_of_mixing:
+                self._has_warned_of_mixing = True
                 log.warning(
                     "A fade or `follow` has led to settings that do not work, and is passed over: %s", error
                 )
 
-    def _draw(self, draw: Callable[[], object]) -> None:
-        compositor, old = self._compositor, self._faded_from
-        wanted, (level, beat, *bands) = self.wanted(), self.sound
-        compositor.layers.sound = Sound(level, tuple(bands), beat)
-        share = self._share**2 * (3 - 2 * self._share)
-        compositor.layers.fade = share
-        if old is None or share >= 1:
-            self._faded_from = None
-            self.write(wanted)
-            draw()
+    def _draw_mixed(self, draw: Callable[[], object]) -> None:
+        """Draws with the followed values in place. A fade glides toward those, and dissolves what cannot glide."""
+        layers, (level, beat, *bands) = self.compositor.layers, self.sound
+        target = self._with_usable_view(self._with_followed(self.stack.values))
+        linear = 1.0 if self._fade is None else self._fade.share
+        layers.sound = Sound(level, tuple(bands), beat)
+        layers.fade = share = linear**2 * (3 - 2 * linear)
+        if self._fade is None or share >= 1:
+            self._fade = None
+            self._draw_with(target, draw)
             return
-        gliding, switched = _differences(old, RenderSettings(**wanted), share)
+        gliding, switched = _fade_layers(self._fade.start, self._frozen_unchecked(target), share)
         if switched:
-            self.write(wanted | gliding | switched)
-            draw()
+            self._draw_with(with_changes(target, gliding | switched), draw)
             self._dissolve.keep()
-        self.write(wanted | gliding)
-        draw()
+        self._draw_with(target | gliding, draw)
         if switched:
             self._dissolve.mix(share)
 
-    def check(self) -> None:
-        """Raises if the settings cannot be drawn."""
-        self.write(self.settings.given())
-        self._compositor.apply_settings()
+    def _draw_with(self, values: Values, draw: Callable[[], object]) -> None:
+        self.compositor.settings = settings = self._frozen(values)
+        draw()
+        self._drawn = settings
 
-    def wanted(self) -> dict[str, Any]:
-        """The settings, with what is followed in place, and with a view that the source has something for."""
-        values = self.settings.given()
+    def _check(self, values: Values) -> None:
+        """Raises KinectVizError if these values cannot be drawn. It loads their effects and character."""
+        settings = self._frozen(values)
+        if (compositor := self._compositor) is not None:
+            compositor.settings = settings
+            try:
+                compositor.apply_settings()
+            except KinectVizError:
+                compositor.settings = self._drawn
+                raise
+
+    def _frozen(self, values: Values) -> RenderSettings:
+        """Returns the drawing settings among the values. Raises KinectVizError if they contradict each other."""
+        settings = self._frozen_unchecked(values)
+        check_settings(settings)
+        return settings
+
+    def _frozen_unchecked(self, values: Values) -> RenderSettings:
+        return self._drawn.frozen_with(values)
+
+    def _begin_fade(self, seconds: float | None, is_by_hand: bool) -> None:
+        self._fade = _Fade(self._drawn, seconds, is_by_hand)
+        self.compositor.layers.begin_fade()
+
+    def _update_tracking(self) -> None:
+        values = {**self.stack.values, **self._followed}
+        self.source_tracking.restore(
+            {name: values[name] for name in TrackingOptions.declarations() if name in values}
+        )
+
+    def _with_followed(self, values: Values) -> dict[str, Any]:
+        """Returns the values with the layer of the `follow` rules laid over them."""
+        result = dict(values)
         for target, value in self._followed.items():
-            if target.startswith(PARAM) and self._parameter(target) is not None:
-                values["param"] = values.get("param", {}) | {target.removeprefix(PARAM): value}
-            elif target in self.settings.declarations():
-                values[target] = value
-        if "view" in values and (streams := self.streams()) and not has_something_for(values["view"], streams):
-            self._replace_view(values, streams)
-        return values
+            if not target.startswith(PARAM):
+                result[target] = value
+            elif (name := target.removeprefix(PARAM)) in self.parameters():
+                result["param"] = result.get("param", {}) | {name: value}
+        return result
 
-    def _replace_view(self, values: dict[str, Any], streams: Collection[Stream]) -> None:
-        """Takes out a view that would be black, for the one beneath the scene or else the default."""
-        scene, missing, beneath = self.scenes.current, values.pop("view"), self.scenes.beneath().get("view")
-        if beneath is not None and has_something_for(beneath, streams):
-            values["view"] = beneath
+    def _with_usable_view(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Returns the values, but for a view that would be black: the view beneath the scene replaces that."""
+        missing = values.get("view")
+        if missing is None or not (streams := self._streams()) or has_something_for(missing, streams):
+            return values
+        scene, beneath = self.scenes.current, self.stack.beneath_scene().get("view")
+        view = beneath if beneath is not None and has_something_for(beneath, streams) else None
         if (scene, missing) not in self._missed_views:
             self._missed_views.add((scene, missing))
             log.warning(
                 "The source has nothing for the %s view%s, so %s is shown in its place.",
                 missing,
                 "" if beneath == missing or scene is None else f" of the scene {scene}",
-                f"the {beneath} view" if "view" in values else "its usual view",
+                f"the {view} view" if view else "its usual view",
             )
+        return with_changes(values, {"view": view})
 
-    def write(self, values: Mapping[str, Any]) -> None:
-        """Gives the compositor these settings, touching only those that differ. None stands for a default."""
-        drawn = self._compositor.settings
-        given = drawn.given()
-        for name in given.keys() | values.keys():
-            if (value := values.get(name)) is None:
-                if name in given:
-                    drawn.forget(name)
-            elif value != given.get(name):
-                setattr(drawn, name, value)
-
-    def _value(self, target: str, rule: Rule, share: float) -> Any:
+    def _followed_value(self, target: str, rule: Rule, share: float) -> Any:
+        """Returns the value at this share of a rule's range, or None if no effect that is on can take it."""
         if not target.startswith(PARAM):
             kind: Any = PLAYABLE[target].kind
-            return between(*rule.get("to") or (kind.low, kind.high), share, kind)
-        if (parameter := self._parameter(target)) is None:
+            low, high = rule.get("to") or (kind.low, kind.high)
+            return between(low, high, share, kind)
+        if (parameter := self.parameters().get(target.removeprefix(PARAM))) is None:
             return None
         value = between(*rule["to"], share) if "to" in rule else parameter.between(share)
         return value if parameter.fitted(value) is not None else None
 
-    def _parameter(self, target: str) -> Parameter | None:
-        return self.parameters().get(target.removeprefix(PARAM))
 
-    def parameters(self) -> Mapping[str, Parameter]:
-        """Of the effects that are set, by NAME and by LAYER.NAME."""
-        loaded = self._compositor.layers.chosen
-        if tuple(layer.source for layer in loaded) == effect_names(self.settings.effect):
-            return by_key({layer.name: layer.parameters for layer in loaded})
-        with suppress(KinectVizError):  # raised again when they are drawn
-            return by_key(declared_by(self.settings))
-        return {}
-
-
-def _differences(old: RenderSettings, new: RenderSettings, share: float) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The values on their way, and the old ones of those that can only switch."""
+def _fade_layers(old: RenderSettings, new: RenderSettings, share: float) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the in-between values of the settings that glide, and the old values of those that switch."""
     gliding, switched = {}, {}
     for name, declared in RenderSettings.declarations().items():
         start, end = getattr(old, name), getattr(new, name)
-        if (
-            start == end
-            or name in _NEVER_FADED
-            or not isinstance(declared.kind, Switch | Choice | Color | Number | Numbers)
-        ):
+        if start == end or name in _NEVER_FADED or not isinstance(declared.kind, _FADED_TYPES):
             continue
         if isinstance(start, float | tuple) and type(start) is type(end):
             gliding[name] = between(start, end, share)

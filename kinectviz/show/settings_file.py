@@ -1,58 +1,122 @@
-"""Applies the edits to a show's settings file while it runs."""
+"""Saves a running show's settings to its file, loads another file, and applies edits made to the file."""
 
 import logging
 import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from kinectviz.model.errors import KinectVizError
-from kinectviz.settings.config import Config
+from kinectviz.drivers.registry import names_a_device
+from kinectviz.model.errors import KinectVizError, reported
+from kinectviz.settings.config import SOURCE_KEYS, Config
+from kinectviz.settings.cues import PLAYABLE, CueOptions
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.files import names_a_source, save_config
+from kinectviz.settings.osc import OscOptions
+from kinectviz.settings.source import SourceOptions
+from kinectviz.settings.stack import with_changes
 from kinectviz.settings.trust import UntrustedError, untrusted
 from kinectviz.show.show import Show
-from kinectviz.show.validation import check_piece
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 0.15
+_POLL_SECONDS = 0.15
+_ONLY_AT_THE_START = {"window", "kiosk", "record", "sensors", *SourceOptions.declarations()}
+_LOADED = {*PLAYABLE, *CueOptions.declarations(), "scenes", "midi"}
+"""What loading another file replaces. The show's connections stay as they are."""
+_SAVED = {*PLAYABLE, "osc", "follow", "send", "osc_in", "midi", "midi_in", "audio", "idle_take"}
+"""What saving removes from the file if it is not set. The other keys may be for another source or command."""
+
+
+def save_settings(show: Show, name: str | Path | None = None) -> None:
+    """Writes the settings and the camera to the show's file, or to a new file that then becomes the show's.
+
+    Changes by hand to what the current scene sets are written into that scene.
+    """
+    path = Path(name or show.config)
+    if path != show.config and path.exists():
+        raise KinectVizError(f"{path} already exists. Load it first to replace it, or choose another name.")
+    scenes, values, scene_edits = show.mixer.scenes, show.values(), show.stack.scene_edits()
+    if "camera" in scenes.values_of(scenes.current):
+        scene_edits["camera"] = show.camera.as_setting()
+    else:
+        values["camera"] = show.camera.as_setting()
+    saved = save_config(path, values, _SAVED, {scenes.current: scene_edits} if scenes.current else {}, show.config)
+    with suppress(UntrustedError):  # an edit that waits for trust is kept in the file, and goes on waiting
+        table = saved.trusted_values(["scenes"]).get("scenes", {})
+        if scenes.current in table:
+            scenes.table = table
+    _use_file(show, path)
+    log.info("Saved %s. Open it again with --config.", path)
+
+
+def load_settings(show: Show, name: str) -> None:
+    """Replaces the show's source, scenes, and drawing and tracking settings with those of a file."""
+    path = Path(name)
+    file = Config.read(path)
+    has_source = names_a_source(file.values)
+    values = file.trusted_values({*_LOADED, *SOURCE_KEYS, *SourceOptions.declarations()} if has_source else _LOADED)
+    show.mixer.load({key: values.get(key) for key in _LOADED})
+    _use_file(show, path)
+    show.camera.go_to(show.settings.camera)
+    if has_source:
+        _open_source(show, values)
+    log.info("Loaded %s.", name)
 
 
 class SettingsFile:
-    """Only what was edited is applied, so flags and changes by hand stay until their own line changes."""
+    """Watches a show's settings file, and applies each edit once it has been saved.
+
+    Only the keys that were edited are applied, so flags and changes by hand stay until their own line changes.
+    """
 
     def __init__(self, show: Show) -> None:
         self.error: str | None = None
-        """What is wrong with it, for as long as it is."""
+        """What is wrong with the file, until it is mended."""
         self.untrusted: UntrustedError | None = None
-        """What an edit asks for, while it waits for trust. It is applied once it has that, from anywhere."""
-        self._show, self._looked_at = show, 0.0
+        """What an edit asks for, while it waits for trust. The edit is applied as soon as the file is trusted."""
+        self._show = show
+        self._polled_at = 0.0
         self._revision = -1
         self._values: dict[str, Any] = {}
-        self._seen = self._stamp()
-        self._read: object = self._seen
+        self._seen_stamp = self._stamp()
+        self._read_stamp = self._seen_stamp
         self.update()
 
     def update(self) -> None:
-        if time.perf_counter() - self._looked_at < _LOOK_SECONDS:
+        """Reads the file if it has changed. It looks at the disk only a few times a second."""
+        if time.perf_counter() - self._polled_at < _POLL_SECONDS:
             return
-        self._looked_at, seen_before, self._seen = time.perf_counter(), self._seen, self._stamp()
+        self._polled_at = time.perf_counter()
+        stamp_before, self._seen_stamp = self._seen_stamp, self._stamp()
         if self.untrusted and not untrusted(self.untrusted.path, self.untrusted.requests):
-            self._read = None
-        is_new = self._revision != self._show.config_revision
+            self._read_stamp = None
+        is_in_force = self._revision != self._show.config_revision  # the show itself has saved or loaded it
         # An editor may be halfway through saving, until the file has stood still.
-        if self._seen is None or (not is_new and (self._seen != seen_before or self._seen == self._read)):
-            return
-        path, self._revision, self._read = self._show.config, self._show.config_revision, self._seen
+        is_edited = self._seen_stamp == stamp_before and self._seen_stamp != self._read_stamp
+        if self._seen_stamp is not None and (is_in_force or is_edited):
+            self._read(apply=not is_in_force)
+
+    def _read(self, apply: bool) -> None:
+        path = self._show.config
+        self._revision = self._show.config_revision
+        self._read_stamp = self._seen_stamp
         self.untrusted = None
         try:
             file = Config.read(path)
-            if not is_new:
+            if apply:
                 self._apply(file)
-            self._values, self.error = file.values, None
         except KinectVizError as error:
             self.untrusted = error if isinstance(error, UntrustedError) else None
             self.error = str(error) if str(path) in str(error) else f"{path}: {error}"
             log.warning("%s The last good settings stay.", self.error)
+        else:
+            self._values = file.values
+            self.error = None
 
     def _stamp(self) -> object:
+        """Returns a value that changes whenever the file is saved, or None while the file is missing."""
         try:
             status = self._show.config.stat()
         except OSError:
@@ -60,13 +124,29 @@ class SettingsFile:
         return status.st_mtime_ns, status.st_size, status.st_ino
 
     def _apply(self, file: Config) -> None:
-        show, old, values = self._show, self._values, file.values
-        edited = {
-            name: values.get(name) for name in old.keys() | values.keys() if old.get(name) != values.get(name)
-        }
-        if edited:
-            file.trusted_values(edited)
-            now = {name: value for name, value in (show.values() | edited).items() if value is not None}
-            check_piece(now)
-            show.take_on(now, edited.keys())
-            log.info("Applied %s.", show.config)
+        show, old, new = self._show, self._values, file.values
+        edited = {name: new.get(name) for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
+        if not edited:
+            return
+        file.trusted_values(edited)
+        show.mixer.load({name: value for name, value in edited.items() if name not in _ONLY_AT_THE_START})
+        if OscOptions.declarations().keys() & edited.keys():
+            with reported():
+                show.send_osc(show.osc_options.osc)
+        if edited.get("source") is not None:
+            _open_source(show, with_changes(show.values(), edited))
+        elif late := sorted(_ONLY_AT_THE_START & edited.keys()):
+            log.info("The change to %s applies at the next start.", " and ".join(map(flag_name, late)))
+        log.info("Applied %s.", show.config)
+
+
+def _use_file(show: Show, path: Path) -> None:
+    show.config = path
+    show.config_revision += 1
+
+
+def _open_source(show: Show, values: Mapping[str, Any]) -> None:
+    """Opens the source that the show's file names, unless that is the device that is playing."""
+    named = values.get("source", "")
+    if not names_a_device(named) or named != show.pipeline.name:
+        show.sources.open(str(show.config), SourceOptions.of(values))

@@ -1,4 +1,4 @@
-"""`kinectviz.view`: opens the viewer, and closes all its parts however it ends."""
+"""Provides `kinectviz.view`, which opens the viewer and closes all its parts however it ends."""
 
 import logging
 import os
@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
+from kinectviz.model.arguments import ViewArguments
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SECONDS
@@ -19,13 +20,12 @@ from kinectviz.settings.kinds import Number
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.show.connections import Connections
-from kinectviz.show.headless_loop import HeadlessLoop
+from kinectviz.show.loop import ShowLoop
 from kinectviz.show.show import Show
 from kinectviz.sources.iterable_source import IterableSource
 from kinectviz.sources.skeletons.choice import open_with_skeletons
 from kinectviz.sources.source import Source, replay_of
-from kinectviz.sources.wiring import Pipeline, open_pipeline
+from kinectviz.sources.wiring import Pipeline, open_pipeline, pipeline_of
 from kinectviz.util.interrupts import stop_requests
 from kinectviz.viewer.asking import Asker
 from kinectviz.viewer.notices import Notices
@@ -41,9 +41,13 @@ _SWITCH_INTERVAL = 0.0003
 
 
 def view(
-    sets: Viewable, *, config: str | os.PathLike[str] | None = None, seconds: float | None = None, **settings: Any
+    sets: Viewable,
+    *,
+    config: str | os.PathLike[str] | None = None,
+    seconds: float | None = None,
+    **settings: Unpack[ViewArguments],
 ) -> None:
-    """Show a source, its name, or any iterable of frame sets, until the window is closed, or for `seconds`.
+    """Shows a source, its name, or any iterable of frame sets, until the window is closed, or for `seconds`.
 
     The settings are the viewer's flags, as in `effect="sparks"`, and win over a `config` file's. An iterable is
     read on another thread, no faster than its sets' times say. Its last set stays in view. A source is left open.
@@ -61,7 +65,8 @@ def view(
 @contextmanager
 def open_viewer(
     sets: Viewable, values: Mapping[str, Any], config: Path | None = None
-) -> Iterator[Viewer | HeadlessLoop]:
+) -> Iterator[Viewer | ShowLoop]:
+    """Opens a show, and yields its viewer, or with `window=False` its bare loop. Call `run` on either."""
     options = ShowOptions.of(values)
     values = {"fullscreen": True, **values} if options.kiosk else values
     config = Path(str(sets)) if config is None and is_settings_file(sets) else config
@@ -82,12 +87,8 @@ def open_viewer(
             parts.callback(release_headless, ctx := headless_context())
         parts.callback((gpu := Gpu(ctx)).release)
         show.attach(gpu)
-        patchbay = parts.enter_context(closing(Connections(show)))
-        viewer = (
-            parts.enter_context(closing(Viewer(patchbay, window, notices)))
-            if options.window
-            else HeadlessLoop(patchbay)
-        )
+        loop = parts.enter_context(closing(ShowLoop(show)))
+        viewer = parts.enter_context(closing(Viewer(loop, window, notices))) if options.window else loop
         # An exception raised inside one of the window system's callbacks would be lost.
         with stop_requests(viewer.quit) as requests:
             yield viewer
@@ -96,6 +97,7 @@ def open_viewer(
 
 
 def pipeline_for(sets: Viewable, values: Mapping[str, Any]) -> Pipeline:
+    """Returns a pipeline for anything that `view` accepts. Closing it leaves a caller's own source open."""
     if isinstance(sets, str | os.PathLike):
         return open_pipeline(sets, SourceOptions.of(with_needed_streams(dict(values))), TrackingOptions.of(values))
     options, tracking = SourceOptions.of(values), TrackingOptions.of(values)
@@ -107,8 +109,8 @@ def pipeline_for(sets: Viewable, values: Mapping[str, Any]) -> Pipeline:
     own = IterableSource(_iterable_of(sets))
     if estimates:
         options = SourceOptions(skeletons="model", pose_model=options.pose_model)
-        return Pipeline(open_with_skeletons(lambda _: own, options), options, tracking)
-    return Pipeline(own, SourceOptions(sync="newest"), tracking)
+        return pipeline_of(open_with_skeletons(lambda _: own, options), options, tracking)
+    return pipeline_of(own, SourceOptions(sync="newest"), tracking)
 
 
 def _iterable_of(sets: object) -> Iterable[FrameSet]:

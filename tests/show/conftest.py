@@ -39,14 +39,15 @@ class Stage:
     """A show without a window that takes OSC, and moves on whenever a test waits on it."""
 
     def __init__(self, loop, port):
-        self.loop, self.port, self.show, self.patchbay = loop, port, loop.show, loop.patchbay
-        self.settings, self.director = self.show.settings, self.show.director
-        self.counts = self.patchbay.osc.plug.inbox.counts
+        self.loop, self.port, self.show, self.connections = loop, port, loop.show, loop.connections
+        self.patchbay = loop  # OLD NAME
+        self.settings, self.mixer = self.show.settings, self.show.mixer
+        self.counts = self.connections.osc.current.inbox.counts
 
     def until(self, condition):
         def step():
             self.loop.step()
-            self.patchbay.refresh(None, at_once=True)
+            self.loop.refresh(None, at_once=True)
             return self.show.compositor.panes and condition()
 
         return eventually(step)

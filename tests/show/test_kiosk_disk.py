@@ -55,7 +55,7 @@ def test_it_leaves_a_reserve_deletes_nothing_and_records_again_when_there_is_roo
 
 
 def test_it_waits_out_a_read_only_folder_with_one_warning(disk, caplog, monkeypatch):
-    monkeypatch.setattr("kinectviz.show.unattended.RETRY_SECONDS", 0.02)
+    monkeypatch.setattr("kinectviz.show.recorder.RETRY_SECONDS", 0.02)
     (disk / "recordings").mkdir()
     remount(disk, "ro")
     with recording_kiosk("bodies") as show:

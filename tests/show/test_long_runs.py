@@ -72,7 +72,7 @@ def test_a_helper_that_cannot_be_started_is_reported_and_tried_again(monkeypatch
 
     with monkeypatch.context() as patch:
         patch.setattr(subprocesses, "start_module", refuse)
-        helper = subprocesses.Helper("Sending", stream.__name__, "unused", 16, 16, 30, 100)
+        helper = subprocesses.Subprocess("Sending", stream.__name__, "unused", 16, 16, 30, 100)
         eventually(lambda: helper.status != "starting", 10)
     with closing(helper):
         assert helper.status == "Sending cannot be started (Too many open files)."

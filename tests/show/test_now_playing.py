@@ -1,7 +1,7 @@
 from kinectviz.drivers.device import DeviceStatus
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.show.now_playing import NowPlaying
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.sources.fakes import ScriptedDevice, eventually, sensor_frames, stamp
 
 
@@ -13,7 +13,7 @@ def shown_after(playing, device, frames):
 
 def test_a_silent_sensor_marks_the_picture_stale_says_why_and_heals():
     device = ScriptedDevice([], ends=False)
-    with Pipeline(device) as pipeline:
+    with pipeline_of(device) as pipeline:
         playing = NowPlaying(pipeline)
         pipeline.start()
         assert playing.trouble == "Waiting for scripted: starting"

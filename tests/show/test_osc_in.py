@@ -56,7 +56,7 @@ def test_values_come_as_controllers_send_them(start_stage):
         ("command/pause", [1], False),
     ):
         stage.say(address, *values)
-        assert stage.show.source.playback.paused == is_paused
+        assert stage.show.source.transport.paused == is_paused
 
 
 def test_a_bundle_chooses_layers_and_sets_their_parameters(start_stage):
@@ -74,7 +74,7 @@ def test_a_bundle_chooses_layers_and_sets_their_parameters(start_stage):
 def test_no_message_opens_or_writes_a_file_or_quits(start_stage):
     stage = start_stage()
     files, before = set(Path().iterdir()), stage.show.values()
-    refused = [("command", name, "a.mcap") for name in stage.patchbay.commands.actions if name not in HARMLESS]
+    refused = [("command", name, "a.mcap") for name in stage.loop.commands.actions if name not in HARMLESS]
     refused += [("command", "record"), ("command", "quit"), ("command/save-picture",), ("command", "set", "dim", 1)]
     refused += [("effect", str(ROOT / "examples/fountain.glsl")), ("character", "a.glb"), ("param", "logo=a.png")]
     refused += [(name, "a.mcap") for name in ("idle-take", "audio", "source", "send", "osc")]
@@ -131,9 +131,9 @@ def test_a_port_that_is_taken_is_an_error_and_the_old_one_stays(start_stage):
     stage = start_stage()
     with socket.socket(type=socket.SOCK_DGRAM) as other:
         other.bind(("127.0.0.1", 0))
-        stage.show.patch_options.osc_in = other.getsockname()[1]
+        stage.show.show_options.osc_in = other.getsockname()[1]
         with pytest.raises(KinectVizError, match=r"cannot listen on 127\.0\.0\.1"):
-            stage.patchbay.osc.update()
+            stage.loop.osc.update()
     assert stage.say("dim", 1) == "done"
 
 

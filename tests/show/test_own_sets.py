@@ -47,7 +47,7 @@ def test_what_a_generator_raises_comes_out_as_it_is(start_show):
 def test_a_source_or_its_slice_plays_and_is_left_open(start_show, tmp_path):
     with kinectviz.open(write_take(tmp_path / "a.mcap", numbers=range(12))) as source:
         whole, run, strided = map(start_show, (source, source[4:7], source[::-5]))
-        assert (whole.show.source.playback.loop_range, run.show.source.playback.loop_range) == (
+        assert (whole.show.source.transport.loop_range, run.show.source.transport.loop_range) == (
             range(12),
             range(4, 7),
         )

@@ -72,7 +72,7 @@ def test_a_server_that_never_answers_holds_up_no_picture(start_stage):
         with server.accept()[0]:
             pictures = stage.loop.pictures
             stage.until(lambda: stage.loop.pictures > pictures + 10)
-            assert not any(is_good for _, is_good in stage.patchbay.picture.plug.statuses())
+            assert not any(is_good for _, is_good in stage.connections.picture.current.statuses())
 
 
 def test_ndi_carries_the_picture_with_its_alpha(tmp_path):
@@ -114,7 +114,7 @@ def test_a_shared_texture_is_handed_over_top_row_first(start_stage, monkeypatch,
     monkeypatch.setattr(shared_textures, "import_extra", lambda *_: library)
     stage = start_stage(send=f"{route}:stage", send_size="32x16", background="ff0000", corner_pin=TOP_HALF)
     stage.until(lambda: calls[1:])
-    texture = stage.patchbay.picture.plug._canvas.texture
+    texture = stage.connections.picture.current._canvas.texture
     assert calls[:2] == ["stage", (texture.glo, (32, 16), True)]
     assert np.frombuffer(texture.read(), np.uint8).reshape(16, 32, 4)[[2, 13], 16, 0].tolist() == [255, 0]
 

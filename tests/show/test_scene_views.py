@@ -62,7 +62,7 @@ def test_a_scene_asks_a_sensor_for_infrared():
 def test_a_show_that_comes_to_such_a_scene_is_not_black(start_stage, caplog):
     stage = start_stage('fade = 0\nview = "depth"\n[scenes.a]\n[scenes.b]\nview = "color"')
     assert stage.say("scene/b") == "done"
-    stage.until(lambda: not stage.director.is_fading)
+    stage.until(lambda: not stage.mixer.is_fading)
     stage.run_for(0.1)
     assert stage.show.compositor.finishing.read().mean() > 20
     assert caplog.text.count("nothing for the color view of the scene b, so the depth view") == 1

@@ -13,7 +13,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.settings.files import read_config
 from kinectviz.show import source_loader
 from kinectviz.sources import providers, wiring
-from kinectviz.util.progress import progress_bar, progress_file
+from kinectviz.util.progress import Progress
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from tests.show.takes import number_of, write_take
 from tests.sources.fakes import CountingTake, ScriptedDevice, eventually, sensor_frames
@@ -46,15 +46,15 @@ def test_a_silent_sensor_says_why_while_it_opens_and_is_closed_when_called_off(s
     monkeypatch.setattr(providers, "device_for", lambda *_: device)
     running.run("open", "kinect")
     running.until(lambda: running.show.opening.status == "Opening scripted: starting")
-    running.show.open(None)
+    running.run("cancel-open")
     eventually(lambda: device.closed)
 
 
 def test_a_file_that_opens_after_it_was_called_off_is_closed(start_show, take, monkeypatch):
     running, late, may_finish = start_show(take), CountingTake(3), threading.Event()
-    monkeypatch.setattr(source_loader, "open_pipeline", lambda *_: may_finish.wait() and wiring.Pipeline(late))
+    monkeypatch.setattr(source_loader, "open_pipeline", lambda *_: may_finish.wait() and wiring.pipeline_of(late))
     running.run("open", "long.mcap")
-    running.show.open(None)
+    running.run("cancel-open")
     may_finish.set()
     running.until(lambda: late.closed)
     assert running.show.source.name == "a.mcap"
@@ -73,14 +73,14 @@ def test_closed_sources_do_not_pile_up(start_show, take, request):
 
 def test_an_opening_shows_its_figures_beside_a_bar_that_is_still_running(monkeypatch):
     def scan(*_):
-        with progress_bar("Old", 9, delay=0), progress_bar("Scanning", 9, delay=0):
-            seen.append(progress_file.get().progress)
-        raise KinectVizError("done")
+        with Progress("Old", 9), Progress("Scanning", 9):
+            raise KinectVizError("done")
 
-    seen = []
+    monkeypatch.setattr("kinectviz.util.progress._QUIET_SECONDS", 0)
     monkeypatch.setattr(source_loader, "open_pipeline", scan)
-    source_loader.Opening("a.mcap", None, None).result.exception(30)
-    assert seen[0].startswith("Scanning: 0%")
+    loader = source_loader.SourceLoader("a.mcap", None, None)
+    loader.result.exception(30)
+    assert loader.status.startswith("Scanning: 0%")
 
 
 def test_infrared_reopens_the_same_sensor_and_choosing_it_again_does_not(start_show, monkeypatch):
@@ -115,7 +115,7 @@ def test_a_makers_recording_that_has_ended_can_be_opened_again(start_show, monke
     running = start_show("openni:a.oni")
     running.until(lambda: running.show.pipeline.feed.is_over)
     running.run("open", "openni:a.oni")
-    running.until(lambda: running.show.pipeline.provider is not opened[0])
+    running.until(lambda: len(opened) == 2 and running.show.opening is None)
 
 
 def test_going_round_the_effects_keeps_ones_own_and_every_tweak(start_show, take):
@@ -131,11 +131,12 @@ def test_going_round_the_effects_keeps_ones_own_and_every_tweak(start_show, take
     assert [param for name, param in seen if name == "smoke"] == [{}, {"lifetime": 2}]
 
 
-def test_an_effect_that_is_not_there_is_taken_back(start_show, take, caplog):
+def test_an_effect_that_is_not_there_is_refused(start_show, take):
     running = start_show(take)
-    running.run("open", "gone.glsl")
+    with pytest.raises(KinectVizError, match=r"gone\.glsl"):
+        running.run("open", "gone.glsl")
     running.draw()
-    assert (running.settings.effect, "gone.glsl" in caplog.text) == (None, True)
+    assert running.settings.effect is None
     assert "gone.glsl" not in running.show.effects.names
 
 
@@ -183,7 +184,7 @@ def test_nobody_is_in_view_only_where_the_take_has_nobody(start_show, tmp_path):
     running = start_show(write_take(tmp_path / "a.mcap", lambda number: number >= 2, range(4)))
     running.run("pause")
     for number, company in ((3, "1 person"), (0, "nobody in view"), (2, "1 person")):
-        running.show.source.playback.seek(number)
+        running.show.source.transport.seek(number)
         running.until(lambda number=number: running.frames.index == number)
         assert running.show.source.company == company
 

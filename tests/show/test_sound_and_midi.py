@@ -91,13 +91,13 @@ def jack(monkeypatch):
 def test_real_audio_drives_a_number_and_is_found_again_after_it_was_gone(jack, start_stage, caplog):
     metronome = "jack_metro", "-b", "120", "-f", "880", "-D", "200", "-n", "metro"
     stage = start_stage(follow="dim=level:1:0")
-    stage.director.cues.audio = "metro"
+    stage.show.cues.audio = "metro"
     stage.until(lambda: "finds no input 'metro'" in caplog.text)
     jack(*metronome)
-    stage.until(lambda: stage.show.compositor.settings.dim < 0.2 and stage.director.sound[1] > 0.5)
-    assert np.argmax(stage.director.sound[2:]) == np.digitize(880, BAND_EDGES) - 1
+    stage.until(lambda: stage.show.compositor.settings.dim < 0.2 and stage.mixer.sound[1] > 0.5)
+    assert np.argmax(stage.mixer.sound[2:]) == np.digitize(880, BAND_EDGES) - 1
     assert stage.show.compositor.layers.sound.level > 0.8
-    stage.patchbay.sound.plug.helper.process.kill()
+    stage.connections.sound.current.helper.process.kill()
     stage.until(lambda: stage.show.compositor.settings.dim == 1)
     stage.until(lambda: stage.show.compositor.settings.dim < 0.2)
 
@@ -116,14 +116,14 @@ def test_real_midi_works_settings_and_scenes_and_is_learned(jack, start_stage, c
         [scenes.b]
     """
     stage = start_stage(text, midi_in="keyboard")
-    midi, settings = stage.patchbay.midi.plug, stage.settings
+    midi, settings = stage.connections.midi.current, stage.settings
 
     def play(*messages):
         print(*messages, sep="\n", file=keyboard.stdin, flush=True)
 
     stage.until(lambda: play("b0157f") or settings.dim == 1)
     play("903c40", "803c00", "903d40", "903e40", "913d40", "c003")
-    stage.until(lambda: settings.colormap == "gray" and stage.director.scenes.current == "b")
+    stage.until(lambda: settings.colormap == "gray" and stage.mixer.scenes.current == "b")
     assert (settings.mirror, stage.show.recording) == (True, None)
     assert (midi.inbox.counts["unknown"], midi.inbox.counts["bad"]) == (1, 1)
     midi.learning = "hue"
@@ -131,7 +131,7 @@ def test_real_midi_works_settings_and_scenes_and_is_learned(jack, start_stage, c
     stage.until(lambda: midi.learning is None)
     play("b20700")
     stage.until(lambda: settings.hue == -180)
-    stage.patchbay.commands.run("save-settings")
+    stage.loop.commands.run("save-settings")
     assert '"cc 7 channel 3" = "hue"' in stage.show.config.read_text()
 
 

@@ -56,7 +56,8 @@ class MidiInput:
         is_press = is_down and not (is_knob and control in self._pressed)
         (self._pressed.add if is_down else self._pressed.discard)(control)
         if self.learning is not None and (is_knob or is_down):
-            self._options.midi, self.learning = self._options.midi | {control: self.learning}, None
+            job, self.learning = self.learning, None
+            self._remote.assign_midi(control, job)
             log.info("MIDI %s now works %s.", control, self._options.midi[control])
         elif (target := self._target_of(control)) is not None:
             self._remote.play(target, share, is_press, is_knob)

@@ -1,6 +1,7 @@
 """Every way in which a settings file comes in. What would leave the machine is caught before it does."""
 
 import ctypes
+import sys
 from pathlib import Path
 
 import pytest
@@ -138,11 +139,11 @@ def test_a_take_stays_in_its_folder_until_the_file_is_trusted(monkeypatch):
 def test_an_edit_waits_for_trust_and_then_applies(start_stage, sent):
     stage = start_stage("dim = 0.1")
     write("dim = 0.2\nsend = 'ndi:theirs'")
-    assert "offer the picture to the whole network" in stage.until(lambda: stage.patchbay.file.error)
+    assert "offer the picture to the whole network" in stage.until(lambda: stage.loop.file.error)
     assert (sent, stage.settings.dim) == ([], 0.1)
     cli("trust", "show.toml")
     stage.until(lambda: sent)
-    assert (sent, stage.settings.dim, stage.patchbay.file.error) == (["ndi:theirs"], 0.2, None)
+    assert (sent, stage.settings.dim, stage.loop.file.error) == (["ndi:theirs"], 0.2, None)
 
 
 def test_a_line_that_a_flag_covers_holds_up_no_other_edit(start_stage, sent):
@@ -157,12 +158,12 @@ def test_a_line_that_a_flag_covers_holds_up_no_other_edit(start_stage, sent):
 def test_a_file_that_is_dropped_or_loaded_changes_nothing(start_stage, loaded, command, text):
     stage = start_stage()
     with pytest.raises(UntrustedError):
-        stage.patchbay.commands.run(command, str(write("dim = 0.5\n" + text, "theirs.toml")))
+        stage.loop.commands.run(command, str(write("dim = 0.5\n" + text, "theirs.toml")))
     assert (loaded, stage.settings.dim, stage.show.config, stage.show.opening) == ([], 0, Path("show.toml"), None)
 
 
 def test_a_knob_sets_nothing_that_needs_trust(start_stage, sent):
-    remote = start_stage().patchbay.osc.plug._remote
+    remote = start_stage().connections.osc.current._remote
     for job in (
         "send/ndi:theirs",
         "driver-library/theirs.so",
@@ -177,7 +178,7 @@ def test_a_knob_sets_nothing_that_needs_trust(start_stage, sent):
 @pytest.mark.parametrize("name", [None, "copy.toml", "elsewhere/new.toml"])
 def test_a_saved_file_is_trusted_with_what_the_user_typed(start_stage, sent, name):
     stage = start_stage("send = 'ndi:mine'", send="ndi:mine;udp://far.invalid:9000", take_name="../a")
-    stage.patchbay.commands.run("save-settings", name)
+    stage.loop.commands.run("save-settings", name)
     values = gather(name or "show.toml", {}, *GROUPS)
     assert (values["send"], values["take_name"]) == (("ndi:mine", "udp://far.invalid:9000"), "../a")
 
@@ -186,8 +187,8 @@ def test_a_saved_file_is_trusted_with_what_the_user_typed(start_stage, sent, nam
 def test_saving_launders_nothing(start_stage, sent, name, capsys):
     stage = start_stage("source = 'rtsp://far.invalid/a'\nrecord = false", send="ndi:mine")
     write("source = 'rtsp://far.invalid/a'\ndriver-library = 'theirs.so'\nosc = 'far.invalid:1'\nkiosk = true")
-    stage.until(lambda: stage.patchbay.file.error)
-    stage.patchbay.commands.run("save-settings", name)
+    stage.until(lambda: stage.loop.file.error)
+    stage.loop.commands.run("save-settings", name)
     stage.run_for(0.4)
     assert stage.show.osc.sender is None
     assert cli("trust", "--check", name or "show.toml") == 1
@@ -198,16 +199,16 @@ def test_saving_launders_nothing(start_stage, sent, name, capsys):
 
 def test_a_saved_copy_keeps_the_trust_of_its_original(start_stage):
     cli("trust", write(text := "source = 'rtsp://far.invalid/a'\ntake-name = '../a'"))
-    start_stage(text).patchbay.commands.run("save-settings", "copy.toml")
+    start_stage(text).loop.commands.run("save-settings", "copy.toml")
     assert cli("trust", "--check", "show.toml", "copy.toml") == 0
 
 
 def test_scenes_that_wait_for_trust_do_not_come_in_by_saving(start_stage):
     stage = start_stage("[scenes.a]\ndim = 0.1")
     write("[scenes.a]\ndim = 0.1\n[scenes.b]\ncharacter = '//far.invalid/a/b.glb'")
-    stage.patchbay.commands.run("save-settings")
+    stage.loop.commands.run("save-settings")
     stage.run_for(0.4)
-    assert list(stage.director.scenes.table) == ["a"]
+    assert list(stage.mixer.scenes.table) == ["a"]
 
 
 @pytest.mark.parametrize("text", [LIBRARY, RIG], ids=["found by the watcher", "found by the show"])
@@ -219,6 +220,7 @@ def test_a_kiosk_without_trust_says_so_in_its_log_and_ends(text):
     assert "It is started again" not in log
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_without_a_display_the_viewer_names_the_command():
     assert_one_error(run_cli(write(LIBRARY)), "`kinectviz trust show.toml`")
 
@@ -226,6 +228,6 @@ def test_without_a_display_the_viewer_names_the_command():
 def test_reopening_a_sensor_takes_no_edit_that_waits_for_trust(start_stage, loaded):
     stage = start_stage("source = 'demo'", source="show.toml")
     write(LIBRARY)
-    stage.patchbay.commands.run("set", "view", "infrared")
+    stage.loop.commands.run("set", "view", "infrared")
     stage.until(lambda: stage.show.source.frames and stage.show.source.frames.infrared is not None)
     assert loaded == []

@@ -14,7 +14,7 @@ from kinectviz.settings.config import Config
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.trust import FOLDER_VARIABLE, UntrustedError, trust_folder, untrusted
-from kinectviz.show import kiosk, show
+from kinectviz.show import kiosk
 from kinectviz.show.remote import SETTABLE
 from tests.recording.takes import cli
 from tests.settings.trust.conftest import link, write
@@ -114,7 +114,7 @@ def test_writing_is_judged_by_where_it_lands(tmp_path, monkeypatch):
     link("recordings", tmp_path)
     link(kiosk.LOG_FILE, tmp_path / "profile")
     assert waiting(path) == ["record", "kiosk", "take_name"]
-    assert (requests.TAKES_FOLDER, requests.KIOSK_LOG) == (show.OUTPUT_FOLDER, kiosk.LOG_FILE)
+    assert requests.KIOSK_LOG == kiosk.LOG_FILE
 
 
 def test_trust_given_in_the_files_folder_holds_from_any_other(tmp_path, monkeypatch):

@@ -1,0 +1,234 @@
+"""Decides which value each setting has, when several sources give it one.
+
+A layer is a sparse table of values by setting name. From the lowest to the highest, the layers are:
+
+    default < look < demo < file < flag < edits < scene < scene's edits < follow, fade
+
+A `SettingsGroup` supplies the default and the look. `with_flags` joins a file and the flags once, as a program
+starts, and `SettingsStack` holds the result and the layers that change while a show runs. The show's `SceneMixer`
+adds the last two for each picture. A layer never writes into another one, so removing a layer undoes it.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.settings.cues import CueOptions
+from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.groups import GROUP_OF
+from kinectviz.settings.layers import effect_names, layer_names
+from kinectviz.settings.looks import LOOK_SETTINGS
+from kinectviz.settings.osc import OscOptions
+from kinectviz.settings.show import ShowOptions
+from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.settings.viewer import ViewerOptions
+
+Values = Mapping[str, Any]
+"""Values by setting name. In a table of changes, None asks for the default."""
+
+MERGED_TABLES = frozenset({"param", "follow", "midi"})
+"""The settings that are tables to which a flag adds entries. Any other flag replaces the file's value."""
+
+
+def with_flags(file: Values, flags: Values) -> dict[str, Any]:
+    """Returns a settings file's values with the flags laid over them.
+
+    A flag that names a look hides what the file says of anything that looks decide. A flag that names another
+    effect hides the file's parameters, which were meant for the file's effect.
+    """
+    hidden: set[str] = set()
+    if "look" in flags:
+        hidden = {*LOOK_SETTINGS, "param"}
+    elif "effect" in flags and _effect_of(file) not in (None, _effect_of(flags)):
+        hidden = {"param"}
+    values = _without(file, hidden)
+    tables = {name: values.get(name, {}) | _parsed(name, flags[name]) for name in MERGED_TABLES & flags.keys()}
+    return {**values, **flags, **tables}
+
+
+def with_scene(beneath: Values, scene: Values) -> dict[str, Any]:
+    """Returns the settings with a scene's values laid over them.
+
+    A scene that names a look shows that look's effects. A scene with other effects inherits only those parameters
+    that are addressed to one of its layers, as LAYER.NAME.
+    """
+    values = {**_without(beneath, ["effect"] if "look" in scene else []), **scene}
+    inherited = beneath.get("param", {})
+    if inherited and (effect := _effect_of(values)) != _effect_of(beneath):
+        layers = layer_names(effect_names(effect))
+        inherited = {key: value for key, value in inherited.items() if key.rpartition(".")[0] in layers}
+    values["param"] = inherited | scene.get("param", {})
+    values["follow"] = beneath.get("follow", {}) | scene.get("follow", {})
+    return {name: value for name, value in values.items() if value != {}}
+
+
+def with_changes(values: Values, changes: Values) -> dict[str, Any]:
+    """Returns the values with these changes made. A change to None removes the value."""
+    return {name: value for name, value in {**values, **changes}.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class _Layers:
+    """One state of the stack. A change makes a new state, which replaces this one only if it passes the check."""
+
+    start: Values
+    """The settings file with the flags over it."""
+    demo: Values = field(default_factory=dict)
+    edits: Values = field(default_factory=dict)
+    """Changes by hand, OSC or script to settings that the scene left alone. They outlast the scene."""
+    scene: Values = field(default_factory=dict)
+    scene_edits: Values = field(default_factory=dict)
+    """Changes to settings that the scene decides. They end with the scene. None hides the scene's value."""
+
+    def beneath_scene(self) -> dict[str, Any]:
+        return {**self.demo, **self.start, **self.edits}
+
+    def resolved(self) -> dict[str, Any]:
+        return with_changes(with_scene(self.beneath_scene(), self.scene), self.scene_edits)
+
+    def decided_by_scene(self) -> set[str]:
+        """Returns the names that the scene sets, and those that it hides by choosing a look or an effect."""
+        names = set(self.scene)
+        if "look" in names:
+            names.add("effect")
+        if "effect" in names:
+            names.add("param")
+        return names
+
+    def edited(self, changes: Values) -> "_Layers":
+        """Returns the state after changes by hand, each in the layer where it belongs."""
+        lasting = _without(changes, self.decided_by_scene())
+        reset = [name for name, value in lasting.items() if value is None]
+        return replace(
+            self,
+            demo=_without(self.demo, reset),
+            start=_without(self.start, reset),
+            edits=with_changes(self.edits, lasting),
+            scene_edits={**self.scene_edits, **_without(changes, lasting)},
+        )
+
+
+class SettingsStack:
+    """Holds the layers of a running show's settings, and shows their result as one object for each group.
+
+    Every change is resolved and checked before it is kept, so a refused change leaves nothing to undo. A program
+    may also assign to the groups, as in `stack.settings.near = 1`. Such assignments are checked together by the
+    next `accept_assignments`, so two settings that depend on each other may be assigned in either order.
+    """
+
+    def __init__(self, start: Values, check: Callable[[Values], None] = lambda values: None) -> None:
+        """`start` may hold other keys, which are ignored. `check` raises for resolved values that cannot work."""
+        self.settings = RenderSettings()
+        self.tracking = TrackingOptions()
+        self.cues = CueOptions()
+        self.options = ViewerOptions()
+        self.osc_options = OscOptions()
+        self.show_options = ShowOptions()
+        self._groups = (self.settings, self.tracking, self.cues, self.options, self.osc_options, self.show_options)
+        self.names = frozenset(name for group in self._groups for name in group.declarations())
+        """The settings that the stack holds. Source options belong to the source, which reads them as it opens."""
+        self.values: Values = {}
+        """The resolved values of the settings that any layer gives. It is a new object after every change."""
+        self._check = check
+        self._keep(_Layers(with_changes({}, self._parsed_changes(_only(start, self.names)))))
+
+    def value_of(self, name: str) -> Any:
+        """Returns the value in force of any setting that the stack holds, which may be its default."""
+        return next(getattr(group, name) for group in self._groups if name in group.declarations())
+
+    def beneath_scene(self) -> dict[str, Any]:
+        """Returns the values as they would be without a scene."""
+        return self._layers.beneath_scene()
+
+    def scene_edits(self) -> dict[str, Any]:
+        """Returns the changes by hand that differ from what the current scene gives."""
+        unedited = with_scene(self.beneath_scene(), self._layers.scene)
+        edits = self._layers.scene_edits.items()
+        return {name: value for name, value in edits if value is not None and value != unedited.get(name)}
+
+    def change(self, changes: Values) -> None:
+        """Makes changes by hand, as one step. Raises KinectVizError, and changes nothing, if they cannot work."""
+        self._keep_if_valid(self._layers.edited(self._parsed_changes({**self._assignments(), **changes})))
+
+    def accept_assignments(self) -> None:
+        """Makes a change of what was assigned to the groups. If that raises, the assignments go on waiting."""
+        if self._assignments():
+            self.change({})
+
+    def discard_assignments(self) -> None:
+        """Makes the groups show the resolved values again."""
+        self.settings.forget("param")  # it may have been filled in place
+        self._keep(self._layers)
+
+    def enter_scene(self, scene: Values) -> None:
+        """Replaces the scene's layer, and ends the changes by hand to the old scene."""
+        self._keep(replace(self._layers, scene=scene, scene_edits={}))
+
+    def load(self, changes: Values, scene: Values | None = None) -> None:
+        """Applies changes from a settings file, which replace earlier flags and edits of the same settings.
+
+        With `scene`, the scene's layer is replaced in the same step. Raises as `change` does.
+        """
+        old = self._layers
+        self._keep_if_valid(
+            _Layers(
+                start=with_changes(old.start, self._parsed_changes(_only(changes, self.names))),
+                demo=_without(old.demo, changes),
+                edits=_without(old.edits, changes),
+                scene=old.scene if scene is None else scene,
+                scene_edits=_without(old.scene_edits, changes) if scene is None else {},
+            )
+        )
+
+    def set_demo_layer(self, values: Values) -> None:
+        """Replaces the values that the demo source brings along. Parameters of the demo's effect leave with it."""
+        layers = self._layers
+        if "effect" in layers.demo and layers.beneath_scene()["effect"] == layers.demo["effect"]:
+            layers = layers.edited({"param": None})
+        is_chosen = {"effect", "look"} & {*layers.start, *layers.edits}
+        self._keep_if_valid(replace(layers, demo={} if is_chosen else values))
+
+    def _parsed_changes(self, changes: Values) -> dict[str, Any]:
+        for name in changes:
+            if name not in self.names:
+                raise KinectVizError(f"There is no setting '{name}'. {suggestion(name, sorted(self.names))}")
+        return {name: None if value is None else _parsed(name, value) for name, value in changes.items()}
+
+    def _assignments(self) -> dict[str, Any]:
+        """Returns the changes that a program has made to the groups since the stack last wrote to them."""
+        shown = {name: value for group in self._groups for name, value in group.given().items()}
+        if self.settings.param:  # the default table may have been filled in place
+            shown["param"] = self.settings.param
+        if shown == self.values:
+            return {}
+        return {
+            name: shown.get(name) for name in {*shown, *self.values} if shown.get(name) != self.values.get(name)
+        }
+
+    def _keep_if_valid(self, layers: _Layers) -> None:
+        self._check(layers.resolved())
+        self._keep(layers)
+
+    def _keep(self, layers: _Layers) -> None:
+        self._layers = layers
+        self.values = layers.resolved()
+        for group in self._groups:
+            group.restore(_only(self.values, group.declarations()))
+
+
+def _parsed(name: str, value: Any) -> Any:
+    """Returns a setting's value in its stored form. Raises KinectVizError if the setting cannot have it."""
+    return GROUP_OF[name].checked(name, value)
+
+
+def _effect_of(values: Values) -> str | tuple[str, ...] | None:
+    return RenderSettings(**_only(values, ("look", "effect"))).effect
+
+
+def _only(values: Values, names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name in names}
+
+
+def _without(values: Values, names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name not in names}

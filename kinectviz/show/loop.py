@@ -1,0 +1,108 @@
+"""Runs a show in real time, with a window or without one."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from kinectviz.model.clock import SECOND
+from kinectviz.render.gl.gpu import Size
+from kinectviz.show import kiosk
+from kinectviz.show.commands import Commands
+from kinectviz.show.connections import Connections
+from kinectviz.show.settings_file import SettingsFile
+from kinectviz.show.show import Show
+
+_POLL_SECONDS = 0.008
+
+
+class ShowLoop:
+    """The loop of a show. Each step takes in frames, messages and edits, moves the scenes on, and then draws.
+
+    A window supplies the drawing part of each step, and leaves the rest to this class. Make the loop on the thread
+    that draws, once the show has its GPU.
+    """
+
+    def __init__(self, show: Show) -> None:
+        self.show = show
+        self.commands = Commands(show)
+        self.file = SettingsFile(show)
+        self.pictures = 0
+        """How many pictures have been drawn."""
+        self._heartbeat = kiosk.Heartbeat() if kiosk.is_watched() else None
+        if self._heartbeat is not None:
+            show.compositor.gpu.gl.on_compile = self._heartbeat.allow_for_compiling
+        self.connections = Connections(show, self.commands)
+        self._ends_at = math.inf
+        self._has_quit = False
+        self._idle_seconds = 0.0
+
+    # OLD NAMES
+    def __getattr__(self, name: str) -> Any:
+        if name == "is_orphaned":
+            return self._has_quit
+        return self if name == "patchbay" else getattr(self.connections, name)
+
+    # END OLD NAMES
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the loop should end: it was asked to quit, its time is up, or the kiosk's watcher has gone."""
+        return self._has_quit or time.perf_counter() >= self._ends_at
+
+    def end_after(self, seconds: float | None) -> None:
+        """Makes the loop end this many seconds from now. None lets it run until `quit`."""
+        self._ends_at = time.perf_counter() + (math.inf if seconds is None else seconds)
+
+    def quit(self) -> None:
+        """Makes the loop end after the current step. It is safe in a signal handler."""
+        self._has_quit = True
+
+    def run(self, seconds: float | None = None) -> None:
+        """Runs the show without a window, for this many seconds or until `quit`."""
+        self.end_after(seconds)
+        while not self.is_over:
+            self.step()
+
+    def step(self, present: Callable[[], float] | None = None) -> None:
+        """Runs one step. A window's `present` draws, and returns how long the next step may wait for frames."""
+        self.update(self._idle_seconds)
+        if present is not None:
+            self._idle_seconds = present()
+        else:
+            self._idle_seconds = 0.0 if self.refresh_unseen() else _POLL_SECONDS
+
+    def update(self, timeout: float) -> None:
+        """Does all of a step but the drawing. It waits up to `timeout` seconds for frames."""
+        self.file.update()
+        self.connections.follow_options()
+        self.show.update(timeout)
+        self.connections.receive()
+        self.show.advance()
+        if self._heartbeat is not None and not self._heartbeat.beat(self._has_driver_hung()):
+            self.quit()
+
+    def refresh(self, window: Size | None, at_once: bool = False) -> bool:
+        """Draws and sends a picture if it would differ from the last one, and returns whether it drew."""
+        compositor, sender = self.show.compositor, self.connections.picture.current
+        is_new = self.show.refresh(self.connections.picture_size(window), at_once)
+        if is_new:
+            self.pictures += 1
+        if sender is not None and compositor.panes and (is_new or not sender.has_picture):
+            sender.send(compositor.finishing.picture())
+        return is_new
+
+    def refresh_unseen(self) -> bool:
+        """Refreshes only if a picture is due to be sent, as no window would show it. Returns whether it drew."""
+        sender = self.connections.picture.current
+        return sender is not None and sender.is_due and self.refresh(None)
+
+    def close(self) -> None:
+        """Closes the connections. The show stays open."""
+        self.connections.close()
+
+    def _has_driver_hung(self) -> bool:
+        show, limit = self.show, kiosk.HANG_SECONDS
+        if show.source.frames is None and show.source_options.is_given("wait"):
+            limit = max(limit, show.source_options.wait)
+        return show.pipeline.feed.stuck_ns > limit * SECOND

@@ -1,0 +1,144 @@
+"""Times a running show by its source, so that scenes follow the playhead as they do in `render`."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from kinectviz.model.clock import SECOND, now_ns
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.players import Event
+from kinectviz.show.scene_mixer import SceneMixer
+from kinectviz.show.scenes import Moment, SceneSequence
+from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import Pipeline
+from kinectviz.tracking.stage import Stage
+
+_MAX_WAITING_SETS = 4096
+_CATCH_UP_SECONDS = 0.015
+"""How long one step of the loop may spend on playing the scenes up to a playhead that has jumped."""
+
+
+@dataclass(frozen=True, slots=True)
+class _SetSummary:
+    """What is kept of a frame set that may never be drawn. It holds no images."""
+
+    time_ns: int
+    people: int
+    events: tuple[Event, ...]
+
+
+class Timeline(Sink):
+    """Gives a `SceneMixer` the time of one source, and the moment of every set, also of those that are not drawn.
+
+    The time stands still while a replay is paused, and runs at the replay's speed. It runs on when a replay
+    loops, and by the wall clock while a source is silent. After a seek, the scenes are played again from the
+    first set up to the playhead, unless a person has chosen a scene.
+    """
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.seconds = 0.0
+        """The time that scenes and fades go by. It counts from the first set, and includes earlier laps."""
+        self.playhead_seconds = 0.0
+        """The time of the newest set, from the first."""
+        self._pipeline = pipeline
+        self._published: dict[int, _SetSummary] = {}
+        """The sets that the source's thread has handed to its sinks, by their times."""
+        self._moments: deque[Moment] = deque(maxlen=_MAX_WAITING_SETS)
+        self._first_number = self._number = 0
+        self._first_ns: int | None = None
+        self._last_ns = self._laps_ns = self._seen_at_ns = 0
+        self._seeks = pipeline.transport.seeks
+        self._has_jumped = False
+        self._replayed: SceneSequence | None = None
+        """The scenes while they catch up with a playhead that has jumped."""
+        self._replayed_sets = 0
+        self._history: list[Moment] = []
+        """The moments of a stored source from its first set on, as far as a seek has needed them."""
+        self._history_stage: Stage | None = None
+
+    def on_set(self, frames: FrameSet) -> None:
+        if len(self._published) < _MAX_WAITING_SETS:
+            self._published[frames.time_ns] = _SetSummary(frames.time_ns, len(frames.players), frames.events)
+
+    def move_to(self, frames: FrameSet) -> None:
+        """Moves the time on to a set that the show has just taken from the source."""
+        seeks = self._pipeline.transport.seeks
+        if self._first_ns is None:
+            self._first_ns = self._last_ns = frames.time_ns
+            self._first_number = frames.index
+        elif seeks != self._seeks:
+            self._has_jumped = True
+            self._last_ns = frames.time_ns
+            self._laps_ns = 0
+            self.seconds = (frames.time_ns - self._first_ns) / SECOND
+            self._moments.clear()
+            self._published.clear()
+        summaries = self._take_skipped(frames.time_ns)
+        earlier_events = [event for summary in summaries for event in summary.events]  # `frames` carries them too
+        own_events = tuple(event for event in frames.events if not any(event is each for each in earlier_events))
+        for summary in (*summaries, _SetSummary(frames.time_ns, len(frames.players), own_events)):
+            if summary.time_ns < self._last_ns:
+                self._laps_ns += self._last_ns - summary.time_ns + self._pipeline.period_ns
+            self._last_ns = summary.time_ns
+            self.seconds = max(self.seconds, (summary.time_ns - self._first_ns + self._laps_ns) / SECOND)
+            self._moments.append(Moment(self.seconds, summary.people, summary.events))
+        self.playhead_seconds = (frames.time_ns - self._first_ns) / SECOND
+        self._seeks = seeks
+        self._number = frames.index
+        self._seen_at_ns = now_ns()
+
+    def run_on(self, frames: FrameSet) -> None:
+        """Moves the time on by the wall clock, while `frames` stays on screen because no more sets come."""
+        assert self._first_ns is not None
+        silent_ns = now_ns() - self._seen_at_ns
+        self.seconds = max(self.seconds, (self._last_ns - self._first_ns + self._laps_ns + silent_ns) / SECOND)
+        self._moments.append(Moment(self.seconds, len(frames.players)))
+
+    def advance(self, mixer: SceneMixer, shown: FrameSet) -> None:
+        """Moves the mixer on to the present. `shown` is the set to be drawn, which may be an idle take's."""
+        moments = [self._moments.popleft() for _ in range(len(self._moments))]
+        if mixer.has_scene_by_hand or not mixer.scenes.table:
+            self._replayed = None
+        elif self._has_jumped:
+            self._replayed = SceneSequence(mixer.scenes.table, mixer.stack.cues.scene)
+            self._replayed_sets = 0
+        self._has_jumped = False
+        if self._replayed is not None:
+            moments = []
+            if self._catch_up(self._replayed):
+                mixer.jump_to(self._replayed, self.seconds)
+                self._replayed = None
+        mixer.advance(shown, moments, self.seconds, now_ns() / SECOND)
+
+    def _take_skipped(self, time_ns: int) -> list[_SetSummary]:
+        """Removes and returns the sets between the last one that the show took and the one at this time."""
+        times = sorted(self._published)
+        if time_ns < self._last_ns:  # the replay has looped
+            passed = [each for each in times if each > self._last_ns] + [each for each in times if each < time_ns]
+        else:
+            passed = [each for each in times if self._last_ns < each < time_ns]
+        skipped = [self._published.pop(each) for each in passed]
+        for each in times:
+            if each <= max(time_ns, self._last_ns):
+                self._published.pop(each, None)
+        return skipped
+
+    def _catch_up(self, scenes: SceneSequence) -> bool:
+        """Plays the scenes toward the playhead for a short while. Returns whether they have reached it."""
+        deadline = time.perf_counter() + _CATCH_UP_SECONDS
+        while self._first_number + self._replayed_sets <= self._number:
+            if time.perf_counter() > deadline:
+                return False
+            if self._replayed_sets == len(self._history):
+                self._history.append(self._read_moment(self._first_number + self._replayed_sets))
+            scenes.advance(self._history[self._replayed_sets])
+            self._replayed_sets += 1
+        return True
+
+    def _read_moment(self, number: int) -> Moment:
+        """Tracks the bodies of the stored set after the last one read, without decoding its images."""
+        assert self._first_ns is not None
+        if self._history_stage is None:
+            self._history_stage = self._pipeline.new_stage()
+        frames = self._history_stage(self._pipeline.stored().bodies_only(number))
+        return Moment((frames.time_ns - self._first_ns) / SECOND, len(frames.players), frames.events)
