@@ -136,7 +136,7 @@ def week(minutes: float) -> None:
         mock.patch("time.perf_counter_ns", device.now_ns),
         mock.patch("time.perf_counter", device.now),
         mock.patch.object(Reader, "start"),
-        mock.patch("kinectviz.viewer.launch.pipeline_for", return_value=Pipeline(device)),
+        mock.patch("kinectviz.viewer.launch.pipeline_for", return_value=pipeline_of(device)),
     ):
         Path("dial.glsl").write_text(DIAL, encoding="utf-8")
         (config := Path("week.toml")).write_text(WEEK, encoding="utf-8")

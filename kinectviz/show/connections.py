@@ -108,7 +108,7 @@ class Connections:
                 connection.update()
         sound = self.sound.current
         with reported():
-            self._show.mixer.sound = sound.at(self._show.source.seconds) if sound else SILENCE
+            self._show.mixer.hear(sound.at(self._show.source.seconds) if sound else SILENCE)
 
     def picture_size(self, window: Size | None) -> Size:
         """Returns the size to draw at. A picture that is sent keeps its shape, and grows with the window."""

@@ -88,7 +88,8 @@ class NowPlaying:
         if feed.is_over:
             time.sleep(timeout)
         elif feed.is_silent and self.frames is not None and not self.is_stale:
-            parts = {stream: frame for stream, frame in self.frames.parts.items() if stream is not Stream.BODIES}
+            parts = dict(self.frames.parts)
+            parts.pop(Stream.BODIES, None)
             self.frames = replace(self.frames, parts=parts, players=(), events=())
             self.is_stale = True
         if self.frames is not None and (self.is_stale or feed.is_over):

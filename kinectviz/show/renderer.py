@@ -44,6 +44,8 @@ class Renderer:
     restored.
     """
 
+    _closed: bool
+
     def __init__(
         self,
         *,
@@ -183,7 +185,7 @@ class Renderer:
         events = () if frames is self._last_frames else frames.events
         self._last_frames = frames
         if self._sound is not None:
-            self._mixer.sound = self._sound.at(seconds)
+            self._mixer.hear(self._sound.at(seconds))
         self._mixer.advance(frames, [Moment(seconds, len(frames.players), events)], seconds)
 
     def _size_for(self, target: moderngl.Framebuffer | None) -> Size:

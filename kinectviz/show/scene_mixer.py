@@ -69,7 +69,7 @@ class SceneMixer:
         cues = self.stack.cues
         self.scenes = SceneSequence(values.get("scenes", {}), cues.scene)
         self.sound: Sequence[float] = SILENCE
-        """The level, the beat and the bands. The mixer's owner sets them."""
+        """The level, the beat and the bands, as last heard."""
         self.has_scene_by_hand = False
         """Whether a person has chosen a scene, after which the scenes no longer depend on the source alone."""
         self._streams = streams
@@ -124,6 +124,11 @@ class SceneMixer:
 
     # Changes
 
+    def hear(self, sound: Sequence[float]) -> None:
+        """Gives the level, the beat and the bands of this moment to the effects and the `follow` rules."""
+        level, beat, *bands = self.sound = sound
+        self.compositor.layers.sound = Sound(level, tuple(bands), beat)
+
     def accept_assignments(self) -> None:
         """Checks and keeps what a program has assigned to the settings since the last picture."""
         try:
@@ -172,10 +177,9 @@ class SceneMixer:
             self.stack.enter_scene(scenes.values_of(scenes.current))
         elif fade is not None and fade.began == scenes.changed_at:
             return
-        self._fade = None
+        self._end_fade()
         if scenes.changed_at is not None and seconds - scenes.changed_at < self.stack.cues.fade:
             earlier = with_scene(self.stack.beneath_scene(), scenes.values_of(scenes.previous))
-            self.compositor.layers.fade = 1.0
             with suppress(KinectVizError):  # a scene that cannot be drawn is reported when it is on
                 self._check(earlier)  # loads the effects that are to fade out
                 self._drawn = self._frozen(self._with_usable_view(earlier))
@@ -229,7 +233,7 @@ class SceneMixer:
                     raise
                 log.warning("%s", error)
                 self._undrawable = self.stack.values
-        self._fade = None
+        self._end_fade()
         self._draw_with(self._drawn.given(), draw)
 
     def _draw_mixed_or_plain(self, draw: Callable[[], object]) -> None:
@@ -247,15 +251,13 @@ class SceneMixer:
 
     def _draw_mixed(self, draw: Callable[[], object]) -> None:
         """Draws with the followed values in place. A fade glides toward those, and dissolves what cannot glide."""
-        layers, (level, beat, *bands) = self.compositor.layers, self.sound
         target = self._with_usable_view(self._with_followed(self.stack.values))
-        linear = 1.0 if self._fade is None else self._fade.share
-        layers.sound = Sound(level, tuple(bands), beat)
-        layers.fade = share = linear**2 * (3 - 2 * linear)
-        if self._fade is None or share >= 1:
-            self._fade = None
+        if self._fade is not None and self._fade.share >= 1:
+            self._end_fade()
+        if self._fade is None:
             self._draw_with(target, draw)
             return
+        self.compositor.layers.fade = share = self._fade.share**2 * (3 - 2 * self._fade.share)
         gliding, switched = _fade_layers(self._fade.start, self._frozen_unchecked(target), share)
         if switched:
             self._draw_with(with_changes(target, gliding | switched), draw)
@@ -293,7 +295,12 @@ class SceneMixer:
         self._fade = _Fade(self._drawn, seconds, is_by_hand)
         self.compositor.layers.begin_fade()
 
+    def _end_fade(self) -> None:
+        self._fade = None
+        self.compositor.layers.fade = 1.0
+
     def _update_tracking(self) -> None:
+        """Passes the resolved tracking settings, with the followed ones, on to the source's tracker."""
         values = {**self.stack.values, **self._followed}
         self.source_tracking.restore(
             {name: values[name] for name in TrackingOptions.declarations() if name in values}
