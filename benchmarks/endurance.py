@@ -31,6 +31,7 @@ from kinectviz.settings.files import GROUPS, gather
 from kinectviz.show.loop import ShowLoop
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.sink import Sink
+from kinectviz.sources.wiring import pipeline_of
 from kinectviz.util.heap import share_one_heap
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
