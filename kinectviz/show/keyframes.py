@@ -80,5 +80,5 @@ def go_to(show: Show, keyframe: Keyframe) -> bool:
     was_at = transport.position
     transport.paused = True
     transport.seek_time(time_ns)
-    show.camera._rejoin_path()
+    show.camera.rejoin_path()
     return transport.position != was_at

@@ -62,7 +62,11 @@ class NowPlaying:
         return self.pipeline.skeleton_advice
 
     @property
-    def company(self) -> str:
+    def company(self) -> str:  # OLD NAME
+        return self.people_status
+
+    @property
+    def people_status(self) -> str:
         """The status line's words on who is in view. They tell an empty room from a dead body stream."""
         if self.skeleton_advice:
             return "for skeletons: kinectviz model fetch"

@@ -179,7 +179,7 @@ class Show:
         """Takes in new frames, waiting up to `timeout` seconds, and the results of work on other threads."""
         self.mixer.accept_assignments()
         if self.sources.update(timeout):
-            self.compositor.forget_scene()
+            self.compositor.forget_source()
         self.recorder.update()
         if self.calibration is not None and self.calibration.result.done():
             calibration, self.calibration = self.calibration, None
@@ -248,7 +248,7 @@ class Show:
         self.sources.switch_to(pipeline)
         self.source_options = pipeline.options
         self.camera.go_to(self.settings.camera)
-        self.compositor.forget_scene()
+        self.compositor.forget_source()
         with reported():
             self._adapt_to_source()
         self.sources.start()

@@ -18,7 +18,7 @@ def test_a_silent_sensor_marks_the_picture_stale_says_why_and_heals():
         pipeline.start()
         assert playing.trouble == "Waiting for scripted: starting"
         shown_after(playing, device, sensor_frames([0], streams=device.streams))
-        assert (playing.trouble, playing.company) == (None, "1 person")
+        assert (playing.trouble, playing.people_status) == (None, "1 person")
         device.status = DeviceStatus(False, "unplugged")
         eventually(lambda: playing.update() or playing.is_stale)
         assert (playing.trouble, playing.frames.bodies, playing.frames.players) == (
@@ -31,9 +31,9 @@ def test_a_silent_sensor_marks_the_picture_stale_says_why_and_heals():
         shown_after(
             playing, device, [*sensor_frames([1], streams=[Stream.DEPTH]), BodyFrame(stamp(1), stamp(1), ())]
         )
-        assert (playing.trouble, playing.company) == (None, "nobody in view")
+        assert (playing.trouble, playing.people_status) == (None, "nobody in view")
         shown_after(playing, device, sensor_frames([2], streams=device.streams))
         shown_after(playing, device, sensor_frames([3], streams=[Stream.DEPTH]))
-        assert playing.company == "1 person"  # one set without a body frame is no empty room
+        assert playing.people_status == "1 person"  # one set without a body frame is no empty room
         shown_after(playing, device, sensor_frames([40], streams=[Stream.DEPTH]))
-        assert playing.company == "no body frames arriving"
+        assert playing.people_status == "no body frames arriving"

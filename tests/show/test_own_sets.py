@@ -20,7 +20,7 @@ def test_a_list_plays_no_faster_than_its_times_and_its_last_set_stays(start_show
     assert time.perf_counter() - began >= 0.5
     running.draw()
     source = running.show.source
-    assert (number_of(running.frames), source.trouble, source.company) == (15, None, "1 person")
+    assert (number_of(running.frames), source.trouble, source.people_status) == (15, None, "1 person")
 
 
 def test_one_set_or_sets_without_times_are_shown(start_show):

@@ -183,10 +183,10 @@ def test_recording_a_file_keeps_the_stretch_played_and_filters_never_alter_it(st
 def test_nobody_is_in_view_only_where_the_take_has_nobody(start_show, tmp_path):
     running = start_show(write_take(tmp_path / "a.mcap", lambda number: number >= 2, range(4)))
     running.run("pause")
-    for number, company in ((3, "1 person"), (0, "nobody in view"), (2, "1 person")):
+    for number, status in ((3, "1 person"), (0, "nobody in view"), (2, "1 person")):
         running.show.source.transport.seek(number)
         running.until(lambda number=number: running.frames.index == number)
-        assert running.show.source.company == company
+        assert running.show.source.people_status == status
 
 
 def test_a_file_is_held_at_its_start_until_that_is_taken(start_show, take):
