@@ -56,6 +56,11 @@ class Timeline(Sink):
         """The moments of a stored source from its first set on, as far as a seek has needed them."""
         self._history_stage: Stage | None = None
 
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether the scenes have yet to reach the playhead after a seek."""
+        return self._replayed is not None
+
     def on_set(self, frames: FrameSet) -> None:
         if len(self._published) < _MAX_WAITING_SETS:
             self._published[frames.time_ns] = _SetSummary(frames.time_ns, len(frames.players), frames.events)

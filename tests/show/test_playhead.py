@@ -1,0 +1,105 @@
+"""A piece looks the same in a running show as in `render`, wherever and however the playhead gets there."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.recording.takes import cli
+from tests.show.takes import numbered_set, write_take
+
+PIECE = """
+size = "64x48"
+cloud = false
+grid = false
+skeleton = false
+legend = false
+fade = 0.5
+[scenes.red]
+background = "#ff0000"
+hold = 0.3
+[scenes.blue]
+background = "#0000ff"
+[scenes.visit]
+on = "people 1+"
+background = "#00ff00"
+hold = 3
+then = "last"
+[scenes.last]
+background = "#ffffff"
+"""
+SETS = 75
+PLACES = (4, 17, 30, 52, 74)
+"""In the first scene, in the fade to the second, in the second, in the fade to the third, and in the third."""
+
+
+@pytest.fixture(scope="module")
+def piece(tmp_path_factory):
+    """Returns the take, in which someone enters at set 36, and `render`'s pictures of it."""
+    folder = tmp_path_factory.mktemp("piece")
+    take = write_take(folder / "take.mcap", lambda number: number >= 36, range(SETS))
+    (folder / "piece.toml").write_text(PIECE, encoding="utf-8")
+    assert cli("render", take, "--config", folder / "piece.toml", "-o", folder / "%02d.png") == 0
+    pictures = [np.asarray(Image.open(path)) for path in sorted(folder.glob("*.png"))]
+    assert len({tuple(pictures[number][0, 0]) for number in PLACES}) == len(PLACES)
+    return take, pictures
+
+
+def picture(stage):
+    return stage.show.compositor.finishing.read()
+
+
+def go_to(stage, number):
+    stage.loop.commands.run("seek", number)
+    stage.until(lambda: stage.show.source.frames.index == number and not stage.show.source.timeline.is_catching_up)
+
+
+@pytest.mark.parametrize("speed", [1, 4])
+def test_a_show_that_plays_and_skips_sets_draws_what_render_draws(start_stage, piece, speed):
+    take, rendered = piece
+    stage = start_stage(PIECE, source=take)
+    transport, seen = stage.show.source.transport, {}
+    transport.loop = False
+    transport.speed = speed
+
+    def has_ended():
+        seen[stage.show.source.frames.index] = picture(stage)
+        return SETS - 1 in seen or stage.show.pipeline.feed.ended
+
+    stage.until(has_ended)
+    seen.pop(SETS - 1, None)  # once the take has ended, the time runs on
+    assert len(seen) > 3
+    assert [number for number, each in seen.items() if not np.array_equal(each, rendered[number])] == []
+
+
+def test_a_seek_shows_the_scene_and_the_fade_that_render_has_there(start_stage, piece):
+    take, rendered = piece
+    stage = start_stage(PIECE, source=take)
+    stage.loop.commands.run("pause")
+    for number in (*PLACES[::-1], 52, 53, 17):
+        go_to(stage, number)
+        assert np.array_equal(picture(stage), rendered[number]), number
+
+
+def test_a_pause_holds_scenes_and_fades_but_a_fade_by_hand_finishes(start_stage, piece):
+    take, rendered = piece
+    stage = start_stage(PIECE, source=take)
+    stage.loop.commands.run("pause")
+    for number in (4, 17):
+        go_to(stage, number)
+        stage.run_for(0.6)
+        assert np.array_equal(picture(stage), rendered[number])
+    stage.loop.commands.run("scene", "last")
+    stage.until(lambda: stage.corner() == (255, 255, 255))
+    go_to(stage, 4)
+    assert stage.mixer.scenes.current == "last"
+
+
+def test_a_hold_that_is_longer_than_a_looping_take_still_ends(start_stage):
+    stage = start_stage("[scenes.a]\nhold = 1\n[scenes.b]", speed=4)
+    stage.until(lambda: stage.mixer.scenes.current == "b")
+    assert stage.show.source.seconds < 0.4 < 1 <= stage.show.source.timeline.seconds
+
+
+def test_scenes_go_on_after_the_last_set_has_come(start_stage):
+    stage = start_stage("[scenes.a]\nhold = 0.2\n[scenes.b]", source=numbered_set(0))
+    assert stage.until(lambda: stage.mixer.scenes.current == "b")
