@@ -1,4 +1,4 @@
-// A glTF material under a soft studio light. Its result is multiplied by its alpha.
+// Shades a character's glTF material under a soft studio light. The output is premultiplied by its alpha.
 #include "lib/figure_hiding.glsl"
 
 uniform vec4 color_factor;

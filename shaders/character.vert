@@ -1,4 +1,4 @@
-// Linear blend skinning among four joints.
+// Poses a character's vertex by linear blend skinning among four joints.
 #include "lib/figure_vertex.glsl"
 
 uniform sampler2D joint_rows;  // for each joint, three rows of camera space from the mesh's

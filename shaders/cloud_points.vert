@@ -1,4 +1,4 @@
-// The cloud as GL_POINTS, with no vertex buffer: the vertex number picks the point.
+// Draws the cloud as GL_POINTS on OpenGL 3.3. There is no vertex buffer: the vertex number picks the point.
 #include "lib/point_square.glsl"
 
 flat out uint key;

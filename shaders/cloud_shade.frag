@@ -1,4 +1,4 @@
-// From the nearest point at each pixel to the picture: color, eye-dome lighting and the floor grid in one pass.
+// Shades the cloud from the nearest point at each pixel: color, eye-dome lighting and the floor grid in one pass.
 #include "lib/keys.glsl"
 
 uniform usampler2D nearest;

@@ -1,4 +1,5 @@
-// What is the same for every pixel is worked out here: software GL would do so, and fetch each uniform, in every one.
+// Covers the cloud pane for cloud_shade.frag, and computes the values that are the same for every pixel.
+// Software GL would otherwise compute them, and fetch each uniform, again for every pixel.
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
 

@@ -1,5 +1,5 @@
-// Each point claims the pixels of its square with an atomic minimum.
-// Software GL is quicker for each branch and loop that this does without.
+// Finds the nearest point at each pixel: each point claims the pixels of its square with an atomic minimum.
+// It has as few branches and loops as it can, because each one slows software GL.
 #include "lib/point_square.glsl"
 
 layout(local_size_x = 32, local_size_y = 8) in;

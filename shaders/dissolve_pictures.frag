@@ -1,3 +1,4 @@
+// Cross-fades from the picture that is leaving to the one that is coming.
 uniform sampler2D leaving;
 uniform sampler2D coming;
 uniform float share;

@@ -1,4 +1,4 @@
-// The cloud's keys with the figures among them, for effects to hide behind. A figure's key names no point.
+// Adds the avatars' depth to the cloud's keys, so that particles can pass behind avatars. Such a key names no point.
 #include "lib/keys.glsl"
 
 uniform LAYER figure_ranks;

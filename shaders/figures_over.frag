@@ -1,4 +1,4 @@
-// The figures' samples, averaged.
+// Averages the samples of the avatars' multisampled target, to be blended over the picture.
 uniform LAYER figures;
 out vec4 color;
 

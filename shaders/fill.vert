@@ -1,4 +1,4 @@
-// Two triangles over the whole viewport.
+// Makes two triangles over the whole viewport.
 out vec2 uv;
 
 void main() {

@@ -1,3 +1,4 @@
+// Colors the panel's triangles from Dear ImGui's texture, and premultiplies their alpha.
 uniform sampler2D image;
 in vec2 uv;
 in vec4 vertex_color;

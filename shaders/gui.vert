@@ -1,4 +1,4 @@
-// Dear ImGui's vertices: pixels from the top left.
+// Places Dear ImGui's vertices, which are in pixels from the window's top left.
 uniform vec2 window_size;
 in vec2 place;
 in vec2 texel;

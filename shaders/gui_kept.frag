@@ -1,3 +1,4 @@
+// Copies a cached picture of the panel to the window, pixel for pixel.
 uniform sampler2D image;
 uniform vec2 per_pixel;
 out vec4 color;

@@ -1,3 +1,4 @@
+// Shades the mannequin in its player's color.
 #include "lib/figure_hiding.glsl"
 
 in vec3 position;

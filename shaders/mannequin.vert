@@ -1,4 +1,4 @@
-// Linear blend skinning between two bones.
+// Poses a vertex of the mannequin by linear blend skinning between two bones.
 #include "lib/figure_vertex.glsl"
 
 uniform mat4 camera_from_rest[BONE_COUNT];  // all zero for a bone that is not there

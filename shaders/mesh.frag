@@ -1,3 +1,4 @@
+// Writes the key and the color of the cloud's mesh at a pixel.
 #include "lib/keys.glsl"
 
 in vec3 surface_color;

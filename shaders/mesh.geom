@@ -1,4 +1,4 @@
-// Passes on the triangles that lie on one surface.
+// Keeps the mesh's triangles that lie on one surface, and drops those that would bridge an edge in depth.
 #include "lib/pane.glsl"
 
 layout(triangles) in;

@@ -1,4 +1,4 @@
-// A point as a corner of the surface, lit by the slope of its neighbors.
+// Makes a point of the cloud a corner of the mesh, lit by the slope of its neighbors.
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
 

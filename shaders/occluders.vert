@@ -1,4 +1,5 @@
-// Each reading as two GL_POINTS in the color camera's depth buffer: the vertex number picks the reading and the side.
+// Draws each reading as two GL_POINTS into the color camera's depth buffer.
+// The vertex number picks the reading and the side.
 #include "lib/back_projection.glsl"
 #include "lib/occlusion.glsl"
 

@@ -1,4 +1,4 @@
-// One depth pixel to one colored point.
+// Back-projects one pixel of the R16UI depth texture to a point in camera space, and colors that point.
 #include "lib/back_projection.glsl"
 #include "lib/calibration.glsl"
 #include "lib/ramps.glsl"
@@ -26,7 +26,7 @@ bool is_within(vec3 point, vec3 low, vec3 high) {
 #if defined(PEOPLE_ONLY) || defined(BY_PERSON)
 #include "lib/skeleton.glsl"
 
-// The color of the person at a point, with alpha 0 for nobody.
+// Returns the color of the person at a point, with alpha 0 for nobody.
 vec4 person_at(ivec2 pixel, vec3 point) {
 #ifdef BODY_INDEX
     int index = int(texelFetch(body_index, pixel, 0).r);

@@ -1,4 +1,4 @@
-// The picture as receivers take it: top row first, at their size.
+// Copies the picture in the form that video outputs take: top row first, and at their size.
 uniform sampler2D image;
 in vec2 uv;
 out vec4 color;

@@ -1,4 +1,4 @@
-// A capsule or ring, with a dark edge so that it shows on any picture.
+// Shades a bone or a joint as a capsule or a ring, with a dark edge so that it shows on any picture.
 uniform float bone_radius;
 in vec2 offset;
 flat in vec3 capsule;

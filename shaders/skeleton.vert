@@ -1,4 +1,4 @@
-// The index buffer holds joints' places in the uniform buffer.
+// Passes on a joint's place in the joints' uniform buffer. The index buffer holds these places, in pairs.
 flat out int place;
 
 void main() {

@@ -1,4 +1,4 @@
-// Takes alpha out of the colors again, as image and video files want them, with the top row first.
+// Converts premultiplied alpha to straight alpha, with the top row first, as image and video files want.
 uniform sampler2D image;
 in vec2 uv;
 out vec4 color;

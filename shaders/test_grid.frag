@@ -1,4 +1,4 @@
-// Lines to aim a projector by, where the corner pin puts them: an outline, squares and a circle.
+// Draws lines to aim a projector by, where the corner pin puts them: an outline, squares and a circle.
 uniform mat3 picture_from_screen;
 uniform float aspect;
 uniform float strength;

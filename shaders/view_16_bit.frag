@@ -1,4 +1,4 @@
-// A 16-bit image, depth or infrared. It is never filtered: a mean of two depths is a surface that is not there.
+// Draws a 16-bit image, depth or infrared. It is never filtered: a mean of two depths is a surface that is not there.
 #include "lib/pane.glsl"
 #include "lib/ramps.glsl"
 

@@ -1,4 +1,5 @@
-// The color image at any scale, straight from its planes. Shrunk, a pixel is the mean of TAPS by TAPS around it.
+// Draws the color image at any scale, straight from its planes.
+// When the image is shrunk, a pixel is the mean of TAPS by TAPS samples around it.
 #include "lib/color_planes.glsl"
 #include "lib/pane.glsl"
 

@@ -1,4 +1,5 @@
-// Flips, corner pin and the last word on alpha. Outside the picture is black, which a projector leaves unlit.
+// Applies the flips and the corner pin, and settles the final alpha.
+// Outside the picture is black, which a projector leaves unlit.
 uniform sampler2D image;
 uniform mat3 picture_from_screen;
 uniform float background_alpha;

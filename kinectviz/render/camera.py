@@ -1,4 +1,4 @@
-"""The eye that the cloud is seen from."""
+"""The virtual camera that the point cloud is seen through, and the path that keyframes move it along."""
 
 import math
 from bisect import bisect_right
@@ -19,7 +19,7 @@ _NEAREST, _FARTHEST = 0.05, 100.0
 _LONGEST_ORBIT_STEP_NS = SECOND // 2
 _SHAPES = {"yaw": (), "pitch": (), "distance": (), "target": (3,), "pose": (6,)}
 _PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5)}
-"""Yaw, pitch, and distance as a multiple of the sensor's."""
+"""Each preset's yaw, its pitch, and its distance as a multiple of the sensor's."""
 Pose = tuple[float, ...]
 
 _EASED: dict[str, Callable[[float], float]] = {
@@ -30,21 +30,28 @@ _EASED: dict[str, Callable[[float], float]] = {
     "hold": lambda share: 0.0,
 }
 _CUT_EARLY = 0.002
-"""Seconds. A keyframe's time is rounded, and a cut must still fall on the frame that it was set at."""
+"""The seconds by which a keyframe takes effect early.
+
+Its time is rounded, and a cut must still fall on the frame that it was set at.
+"""
 
 
 class Camera:
-    """Looks at `target`, in world meters, from `distance` away. `yaw` and `pitch` are degrees.
+    """The virtual camera, which orbits `target`, in world meters, at `distance`. `yaw` and `pitch` are degrees.
 
-    At yaw 0 it faces the way the sensor does, and a positive pitch looks down. As the floor and the scene become
-    known it moves with them, but for what was assigned outright.
+    At yaw 0 the camera faces the way the sensor does, and a positive pitch looks down. As the floor and the subject
+    become known, the camera moves with them, except for the values that were assigned directly.
     """
 
     def __init__(self) -> None:
         self.yaw = 0.0
+        """The degrees that the camera has orbited sideways. At 0 it faces the way the sensor does."""
         self.pitch = 0.0
+        """The degrees that the camera looks down, or up if negative."""
         self.distance = 2.5
+        """The meters from the camera to its target."""
         self.target = (0.0, 0.0, 2.5)
+        """The point that the camera looks at, in world meters."""
         self._home = self.pose
         self._preset = "sensor"
         self._preset_pose = self.pose
@@ -55,14 +62,20 @@ class Camera:
         self._time_ns = 0
         self._fov: float | None = None
         self._applied: dict[str, object] = {}
-        """What the settings last asked for. Only a change is applied, so a paused camera can be moved by hand."""
+        """The pose and field of view that the settings last asked for.
+
+        Only a change is applied, so a paused camera can be moved by hand.
+        """
+
+    def __repr__(self) -> str:
+        return f"<Camera: yaw {self.yaw:.4g}, pitch {self.pitch:.4g}, distance {self.distance:.4g} m>"
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, _finite(value, name, _SHAPES[name]) if name in _SHAPES else value)
 
     @property
     def pose(self) -> tuple[float, ...]:
-        """Yaw, pitch, distance and target, as the `camera` setting takes them."""
+        """The yaw, pitch, distance and target as six numbers, which is how the `camera` setting takes them."""
         return (self.yaw, self.pitch, self.distance, *self.target)
 
     @pose.setter
@@ -72,30 +85,30 @@ class Camera:
         self.target = (x, y, z)
 
     def orbit(self, right: float, down: float) -> None:
-        """Turn the scene as a drag would, by degrees."""
+        """Turns the view around the target by these degrees, as a mouse drag would."""
         right, down = _finite(right, "right"), _finite(down, "down")
         yaw = math.remainder(self.yaw + right * self._handedness, 360)
         self._move((yaw, min(max(self.pitch + down, -90.0), 90.0), *self.pose[2:]))
 
     def pan(self, right: float, up: float) -> None:
-        """Slide the scene as a drag would, by fractions of the distance."""
+        """Slides the view sideways and up by these fractions of the distance, as a mouse drag would."""
         right, up = _finite(right, "right"), _finite(up, "up")
         slide = glm.transpose(glm.mat3(self._turn())) * glm.vec3(right * self._handedness, up, 0)
         self._move((*self.pose[:3], *(glm.vec3(self.target) - slide * self.distance)))
 
     def zoom(self, factor: float) -> None:
-        """Above 1 moves closer."""
+        """Divides the distance to the target by `factor`, so a factor above 1 moves closer."""
         self._move((self.yaw, self.pitch, self.distance / max(_finite(factor, "factor"), 1e-6), *self.target))
 
     def reset(self, preset: str = "sensor") -> None:
-        """Go to "sensor", "top" or "side"."""
+        """Moves the camera to a preset: "sensor", "top" or "side"."""
         check_type(preset, str, "preset", f"one of {', '.join(CAMERA_PRESETS)}")
         if preset not in CAMERA_PRESETS:
             raise KinectVizError(f"There is no camera preset '{preset}'. {suggestion(preset, CAMERA_PRESETS)}")
         self.go_to(preset)
 
     def go_to(self, setting: str | tuple[float, ...]) -> None:
-        """Take a value of the `camera` setting."""
+        """Moves the camera to a value of the `camera` setting, which is a preset's name or a pose."""
         self._drift = 0.0
         if isinstance(setting, str):
             self._take_preset(setting)
@@ -103,20 +116,23 @@ class Camera:
             self._place(setting)
 
     def rejoin_path(self) -> None:
-        """Back to where the keyframes have it, at the next picture."""
+        """Puts the camera back on the keyframes' path at the next picture, undoing any move by hand."""
         self._applied = {}
 
     _rejoin_path = rejoin_path
 
     def as_setting(self) -> str | tuple[float, ...]:
+        """Returns the value of the `camera` setting that gives this view: a preset's name, or else the pose."""
         return self._preset if self.pose == self._preset_pose else tuple(round(value, 4) for value in self.pose)
 
     def _place(self, pose: Pose) -> None:
+        """Sets an absolute pose, which does not move with the floor or the subject."""
         self.pose = pose
         self._carried = (None,) * len(pose)
         self._preset_pose = ()
 
     def _pose_of(self, setting: str | Pose) -> Pose:
+        """Returns the pose that a preset's name, or a pose from the settings, stands for."""
         if not isinstance(setting, str):
             return (*setting[:2], max(setting[2], _NEAREST), *setting[3:])
         if setting == "sensor":
@@ -130,6 +146,7 @@ class Camera:
         self._preset, self._preset_pose, self._carried = preset, self.pose, self.pose
 
     def _move(self, pose: tuple[float, ...]) -> None:
+        """Makes a relative move, after which the parts of the pose that followed the sensor still follow it."""
         was_carried = [part == carried for part, carried in zip(self.pose, self._carried, strict=True)]
         self.pose = pose
         self._carried = tuple(
@@ -137,6 +154,7 @@ class Camera:
         )
 
     def _follow(self, home: tuple[float, ...]) -> None:
+        """Takes `home` as the sensor's new pose, and shifts the parts of this pose that follow the sensor."""
         old_home = self._home
         self._home = home
         if self.pose == self._preset_pose:
@@ -148,6 +166,7 @@ class Camera:
         self._move(tuple(new if part == carried else part for part, new, carried in parts))
 
     def _turn(self) -> glm.mat4:
+        """Returns the rotation from world space to eye space, including the automatic orbit."""
         tilt = glm.rotate(math.radians(-self.pitch), glm.vec3(1, 0, 0))
         return tilt * glm.rotate(math.radians(-self.yaw - self._drift), glm.vec3(0, 1, 0))
 
@@ -167,9 +186,10 @@ class Camera:
     def view_from(
         self, world_from_camera: glm.mat4, focus: float, handedness: float, settings: RenderSettings, time_ns: int
     ) -> tuple[glm.mat4, float | None]:
-        """For the renderer: eye from camera space, and the field of view. `time_ns` counts from the first set.
+        """Advances the camera to a picture's time, and returns `eye_from_camera` and the field of view.
 
-        The eye has x to the picture's right, y up and z forward.
+        The compositor calls this once for each picture. `time_ns` counts from the first set, and `focus` is the
+        subject's depth in meters. Eye space has x to the picture's right, y up and z forward.
         """
         forward = world_from_camera[2].xyz
         yaw = math.degrees(math.atan2(forward.x, forward.z))
@@ -188,7 +208,7 @@ class Camera:
 
 
 def _finite(value: object, name: str, shape: tuple[int, ...] = ()) -> Any:
-    """A float, or a tuple of them."""
+    """Returns the value as a float, or a tuple of floats, and raises if any is not a finite number."""
     numbers = as_numbers(value, f"The camera's {name}", shape)
     if not np.isfinite(numbers).all():
         raise KinectVizError(
@@ -198,7 +218,10 @@ def _finite(value: object, name: str, shape: tuple[int, ...] = ()) -> Any:
 
 
 def pose_at(keyframes: Sequence[Keyframe], seconds: float, pose_of: Callable[[str | Pose], Pose]) -> Pose:
-    """The distance changes by ratio, which is what looks steady."""
+    """Returns the camera's pose on the keyframes' path at a time.
+
+    The distance changes by ratio, which looks steady.
+    """
 
     def channels(keyframe: Keyframe) -> Pose:
         yaw, pitch, distance, *target = pose_of(keyframe["camera"])
@@ -209,12 +232,14 @@ def pose_at(keyframes: Sequence[Keyframe], seconds: float, pose_of: Callable[[st
 
 
 def fov_at(keyframes: Sequence[Keyframe], seconds: float) -> float | None:
-    """By those that have one."""
+    """Returns the field of view at a time, from the keyframes that have one, or None if none has."""
     with_fov = [keyframe for keyframe in keyframes if "fov" in keyframe]
     return float(_value_at(with_fov, seconds, lambda keyframe: keyframe["fov"])) if with_fov else None
 
 
 def _value_at(keyframes: Sequence[Keyframe], seconds: float, read: Callable[[Keyframe], ArrayLike]) -> F64Array:
+    """Returns the value that `read` takes from each keyframe, interpolated to a time by the keyframes' easing."""
+
     def value(number: int) -> F64Array:
         return np.array(read(keyframes[number]), np.float64)
 
@@ -225,7 +250,7 @@ def _value_at(keyframes: Sequence[Keyframe], seconds: float, read: Callable[[Key
         return (value(number + 1) - value(number)) / (keyframes[number + 1]["time"] - keyframes[number]["time"])
 
     def slope(number: int) -> F64Array | float:
-        """The harmonic mean of the rates on both sides never overshoots a keyframe."""
+        """Returns the slope at a keyframe: the harmonic mean of the rates on both sides, which never overshoots."""
         if not (is_smooth(number - 1) and is_smooth(number)):
             return 0.0
         before = rate(number - 1)

@@ -1,4 +1,4 @@
-"""The colors of depth and of people."""
+"""The color maps for depth, and the color of each player's slot."""
 
 from functools import cache
 
@@ -36,7 +36,7 @@ PERSON_COLORS = (
 
 @cache
 def colormap(name: str) -> U8Array:
-    """(1, 256, 4) RGBA, from near to far."""
+    """Returns a color map as a (1, 256, 4) RGBA image, from near to far."""
     stops = np.frombuffer(bytes.fromhex(_STOPS[name]), np.uint8).reshape(-1, 3)
     places = np.linspace(0, 255, len(stops))
     channels = [np.interp(np.arange(256), places, channel) for channel in stops.T]

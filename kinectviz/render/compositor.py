@@ -1,4 +1,8 @@
-"""Runs the passes in order, for one picture."""
+"""The compositor draws one picture from a frame set, by running the GPU passes in order.
+
+The core is short. `sensor_images.py` uploads depth as R16UI, `passes/points.py` back-projects it to points, and
+`skeleton_buffer.py` puts the joints in a uniform buffer. `_draw_panes` below calls the passes.
+"""
 
 import math
 
@@ -33,8 +37,13 @@ _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
 
 
 class Compositor:
+    """Owns every drawing pass, and draws frame sets with them. Use it only on the thread that has the GL context.
+
+    `offer` is the one exception, and any thread may call it.
+    """
+
     def __init__(self, gpu: Gpu, settings: RenderSettings, is_interactive: bool = False) -> None:
-        """An interactive picture has its legend wherever it applies, and is drawn coarser on software GL."""
+        """With `is_interactive`, the legend shows wherever it applies, and software GL draws coarser to keep up."""
         self.gpu = gpu
         self.settings = settings
         self._is_interactive = is_interactive
@@ -45,7 +54,7 @@ class Compositor:
         self.layers = Layers(gpu, is_interactive)
         self.finishing = PostProcess(gpu, settings.size, is_interactive)
         self.panes: list[Pane] = []
-        """As last drawn, in the picture's pixels before flips and corner pin."""
+        """The panes of the last picture, in the picture's pixels before flips and corner pin."""
         self._images = SensorImages(gpu)
         self._skeleton_buffer = SkeletonBuffer(gpu)
         self._filters = DepthFilters(gpu)
@@ -60,11 +69,16 @@ class Compositor:
 
     @property
     def use_compute(self) -> bool:
+        """Whether compute shaders are used, and not the OpenGL 3.3 path."""
         return self.gpu.info.has_compute and self.settings.gpu_path != "raster"
 
     @property
     def view(self) -> str:
-        """Without depth, the color picture stands in for the cloud. A look that hides the one hides the other."""
+        """The view that is drawn, which is the `view` setting unless the source has no depth.
+
+        Without depth, the color image stands in for the cloud. A look that hides the cloud hides the color image
+        too.
+        """
         streams = self.framing.streams
         settings = self.settings
         stands_in = streams == {Stream.COLOR} or (
@@ -74,10 +88,11 @@ class Compositor:
 
     @property
     def people(self) -> list[Player]:
+        """Everybody in the last picture, players and bystanders, with unsmoothed joints."""
         return self._skeleton_buffer.shown
 
     def apply_settings(self) -> None:
-        """Raises if they cannot work here."""
+        """Loads the character and effects that the settings name, and raises if they cannot work on this GPU."""
         settings = self.settings
         if settings.gpu_path == "compute" and not self.gpu.info.has_compute:
             raise KinectVizError(
@@ -93,12 +108,15 @@ class Compositor:
         self.layers.configure(settings, self.use_compute)
 
     def offer(self, frames: FrameSet) -> None:
-        """For the source's thread, with a set that is about to be drawn: copies its images toward the GPU."""
+        """Starts copying a set's images toward the GPU before the set is drawn. Any thread may call this."""
         self._images.offer(frames)
         self._points.offer(frames)
 
     def draw(self, frames: FrameSet, time_ns: int, size: Size, *, may_hurry: bool = True) -> None:
-        """Draws the scene. `finishing` then has the picture."""
+        """Draws a set at this size, with effects advanced to `time_ns`. `finishing` then holds the picture.
+
+        With `may_hurry`, an interactive picture on software GL may be drawn at a lower resolution.
+        """
         self.apply_settings()
         context = self._frame_context(frames)
         self.panes = panes = self._lay_out(context, time_ns, size)
@@ -112,12 +130,15 @@ class Compositor:
         self._draw_panes(context, panes, canvas, time_ns)
 
     def took(self, seconds: float) -> None:
-        """How long the last picture needed to reach the screen. On software GL, the next ones are sized by it."""
+        """Reports how long the last picture took to reach the screen. On software GL, this sizes the next ones."""
         if self._is_hurried:
             self._pace.took(seconds)
 
     def picture_to_keep(self) -> U8Array:
-        """The last picture, with alpha if it has any. One made coarse only to save time is drawn again."""
+        """Returns the last picture for saving, with alpha if its background is transparent.
+
+        A picture that was drawn coarse only to save time is first drawn again in full.
+        """
         if self._last is not None and self._magnified > 1 and self.settings.resolution is None:
             self.draw(self._last, self._time_ns, self.finishing.size, may_hurry=False)
         return (
@@ -127,37 +148,41 @@ class Compositor:
         )
 
     def pick_in_cloud(self, x: float, y: float) -> F32Array | None:
+        """Returns the point, in camera space, that is drawn at or beside a pixel of the picture, or None."""
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
 
     def cleaned_depth(self, frames: FrameSet) -> U16Array:
-        """A set's depth after every filter."""
+        """Returns a set's depth image in millimeters after every filter, read back from the GPU."""
         assert frames.depth is not None
         context = self._frame_context(frames)
         self._points.update(context, self._filters.clean(frames.depth, context))
         return self._points.read_depth(frames.depth.size)
 
     def forget_source(self) -> None:
-        """What follows is another source."""
+        """Tells the compositor that the next set comes from another source, so that the view is framed anew."""
         self._last = None
         self.panes = []
 
     forget_scene = forget_source
 
     def _resolution(self, size: Size) -> float:
+        """Returns the share of the picture's width and height that costly passes are drawn at."""
         if self._is_hurried:
             return math.sqrt(self._pace.pixels(pixels := size[0] * size[1], self.layers.is_running) / pixels)
         return self.settings.resolution or 1.0
 
     def _begins_another_source(self, frames: FrameSet) -> bool:
+        """Returns whether this set seems to come from another source than the last one did."""
         last = self._last
         if last is None or last.calibration.depth != frames.calibration.depth:
             return True
-        if self._is_interactive or frames is last:  # the viewer says so itself, and its loops are not new scenes
+        if self._is_interactive or frames is last:  # the viewer says so itself, and its loops are not new sources
             return False
         is_first = frames.index == 0 and frames.time_ns <= last.time_ns
         return is_first or anchor_of(frames.parts) is not anchor_of(last.parts)
 
     def _frame_context(self, frames: FrameSet) -> FrameContext:
+        """Takes note of a set, and returns what the passes need to draw it."""
         settings, images = self.settings, self._images
         if self._begins_another_source(frames):
             self.framing = Framing()
@@ -196,6 +221,7 @@ class Compositor:
         )
 
     def _lay_out(self, context: FrameContext, time_ns: int, size: Size) -> list[Pane]:
+        """Advances the camera, and returns the panes of a picture of this size."""
         settings = self.settings
         calibration = context.frames.calibration
         color = context.frames.color
@@ -224,6 +250,7 @@ class Compositor:
         ]
 
     def _draw_panes(self, context: FrameContext, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
+        """Runs the passes: depth filters, back-projection, the cloud or images, avatars and effects."""
         has_cloud = panes[0].view == "cloud"
         self.layers.follow(context.frames, time_ns, self._skeleton_buffer)
         depth = None if context.frames.depth is None else self._filters.clean(context.frames.depth, context)

@@ -1,16 +1,19 @@
-"""How many pixels software GL can draw in a sensor's frame time, learned from the pictures that it has drawn."""
+"""Dynamic resolution chooses how many pixels software GL draws, so that it keeps up with a sensor's frame rate."""
 
 from statistics import median
 
 _LADDER = tuple(rows * rows * 16 // 9 for rows in (270, 324, 378, 432, 540, 720, 1080, 2160))
+"""The pixel counts that a picture may be drawn at, from the smallest up."""
 _FIRST_RUNGS = {"plain": 3, "effect": 1}
 """The rungs of the ladder that two cores manage, without and with an effect."""
 _TOO_SLOW, _QUICK_ENOUGH = 0.030, 0.024
 _PICTURES = 24
-"""For each decision. A new size starts effects' trails afresh, so it must be rare."""
+"""How many pictures are timed for each decision. A new size restarts effects' trails, so changes must be rare."""
 
 
 class DynamicResolution:
+    """Steps the resolution down when pictures take too long, and up when there is time to spare."""
+
     def __init__(self) -> None:
         self._rungs = dict(_FIRST_RUNGS)
         self._load = "plain"
@@ -18,7 +21,7 @@ class DynamicResolution:
         self._seconds: list[float] = []
 
     def pixels(self, full_pixels: int, has_effect: bool) -> int:
-        """For a picture of so many."""
+        """Returns how many pixels to draw for a picture that has `full_pixels` at its full size."""
         load = "effect" if has_effect else "plain"
         if (load, full_pixels) != (self._load, self._most_pixels):
             self._load = load
@@ -27,7 +30,7 @@ class DynamicResolution:
         return min(_LADDER[self._rungs[load]], full_pixels)
 
     def took(self, seconds: float) -> None:
-        """The whole time for the picture that `pixels` was last asked about."""
+        """Records the whole time taken by the picture that `pixels` was last asked about."""
         self._seconds.append(seconds)
         if len(self._seconds) < _PICTURES:
             return

@@ -1,4 +1,4 @@
-"""What every pass needs to know for one picture."""
+"""The frame context is what every drawing pass needs to know for one picture."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from kinectviz.settings.drawing import RenderSettings
 
 @dataclass(frozen=True)
 class FrameContext:
+    """The set, the settings and the shared GPU inputs for one picture. The compositor makes one for each draw."""
+
     frames: FrameSet
     settings: RenderSettings
     images: SensorImages

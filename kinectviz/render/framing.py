@@ -1,4 +1,4 @@
-"""What the renderer learns about a scene from its first frames, and then holds steady."""
+"""Framing is what the renderer learns from a source's first sets and then holds steady, such as where to look."""
 
 import math
 
@@ -18,11 +18,13 @@ _SAMPLE_STEP = 8
 
 
 class Framing:
+    """Learns a source's streams, subject distance, depth range, infrared level and floor from its sets."""
+
     def __init__(self) -> None:
         self.streams: set[Stream] = set()
-        """All that have been seen, so that a missing frame does not rearrange the picture."""
+        """Every stream that has been seen, so that a missing frame does not rearrange the picture."""
         self.focus = _USUAL_FOCUS
-        """The depth of what is worth looking at."""
+        """The depth in meters of the subject: the first body, or else the middle of the depth image's range."""
         self.infrared_white = 0.0
         self.start_ns = 0
         """The first set's time."""
@@ -32,6 +34,7 @@ class Framing:
         self._on_floor = glm.mat4()
 
     def see(self, frames: FrameSet) -> None:
+        """Learns from the next set."""
         if not self.streams:
             self.start_ns = frames.time_ns
         self.streams.update(frames.parts)
@@ -45,7 +48,10 @@ class Framing:
             self._on_floor = as_mat4(rigid(floor.floor_from_camera, (0, floor.plane[3], 0)))
 
     def depth_range(self, settings: RenderSettings) -> tuple[float, float]:
-        """An end that was not set is its default, unless that would leave most of the scene one color."""
+        """Returns the near and far ends of the depth color map, in meters.
+
+        An end that was not set keeps its default, unless that would leave most of the depth image one color.
+        """
         near, far = self._fitted_range or (settings.near, settings.far)
         near = settings.near if settings.is_given("near") else near
         far = settings.far if settings.is_given("far") else far
@@ -57,7 +63,10 @@ class Framing:
         return self._floors.floor is not None or settings.sensor_pose is not None
 
     def world_from_camera(self, settings: RenderSettings) -> glm.mat4:
-        """The world has the floor at y = 0, and its origin under the sensor unless that was placed by hand."""
+        """Returns the transform to world space, which has the floor at y = 0.
+
+        The world's origin is under the sensor, unless the `sensor_pose` setting places the sensor.
+        """
         return self._on_floor if settings.sensor_pose is None else as_mat4(matrix_of(settings.sensor_pose))
 
     def _find_focus(self, frames: FrameSet) -> None:
@@ -75,7 +84,10 @@ def as_mat4(matrix: F64Array) -> glm.mat4:
 
 
 def depth_span(frames: FrameSet) -> tuple[float, float, float] | None:
-    """Meters to the near end, middle and far end of the scene, the ends rounded outward to 5 cm."""
+    """Returns the near end, median and far end of a set's depth in meters, or None without any reading.
+
+    The ends are rounded outward to 5 cm.
+    """
     if frames.depth is None:
         return None
     sample = frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP]

@@ -1,4 +1,4 @@
-"""Where each view lies in the picture, and how camera space maps into it. Pixels count from the bottom left."""
+"""A pane is one view's place in the picture, with the projection into it. Pixels count from the bottom left."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -23,23 +23,26 @@ _DEFINES = {"cloud": "CLOUD_PANE", "depth": "DEPTH_PANE", "infrared": "DEPTH_PAN
 
 @dataclass(frozen=True)
 class Pane:
+    """One view (cloud, depth, infrared or color) at its place in the picture."""
+
     view: str
     cell: Rect
-    """This view's share of the picture."""
+    """The rectangle of the picture that is given to this view."""
     image_size: Size
     calibration: Calibration
     eye_from_camera: glm.mat4
     mirror: bool
     fov: float | None = None
-    """Degrees from the cloud's top to its bottom, if not the sensor's."""
+    """The cloud's vertical field of view in degrees, or None for the sensor's own."""
 
     @property
     def define(self) -> str:
+        """The GLSL define that selects this pane's projection in shaders/lib/pane.glsl."""
         return _DEFINES[self.view]
 
     @cached_property
     def scale(self) -> float:
-        """Picture pixels for each of the image's."""
+        """The number of picture pixels for each pixel of the image."""
         return min(self.cell[2] / self.image_size[0], self.cell[3] / self.image_size[1])
 
     @property
@@ -49,7 +52,7 @@ class Pane:
 
     @cached_property
     def rect(self) -> Rect:
-        """What is drawn in: the whole cell for the cloud, else the image fitted into it."""
+        """The rectangle that is drawn in: the whole cell for the cloud, or else the image fitted into the cell."""
         if self.view == "cloud":
             return self.cell
         x, y, width, height = self.cell
@@ -58,7 +61,10 @@ class Pane:
 
     @cached_property
     def eye_lens(self) -> tuple[float, float, float]:
-        """Focal length and center in picture pixels: from the sensor, the cloud lies as the depth image would."""
+        """The virtual camera's focal length and center, in picture pixels.
+
+        They are chosen so that the cloud, seen from the sensor, lies exactly where the depth image would.
+        """
         lens = self.calibration.color if self.view == "color" else self.calibration.depth
         scale = self.scale * self.image_size[0] / lens.width
         x, y, width, height = self.cell
@@ -73,7 +79,7 @@ class Pane:
 
     @cached_property
     def inputs(self) -> Inputs:
-        """For shaders/lib/pane.glsl."""
+        """The uniforms of shaders/lib/pane.glsl."""
         return {
             "pane_rect": self.rect,
             "pane_mirrored": self.mirror,
@@ -82,7 +88,10 @@ class Pane:
         }
 
     def project(self, points: ArrayLike) -> F64Array:
-        """(..., 3) in camera space to (..., 2) picture pixels, as `to_pane` does on the GPU; NaN behind the eye."""
+        """Returns the (..., 2) picture pixels of (..., 3) points in camera space, or NaN behind the virtual camera.
+
+        This is the NumPy form of `to_pane` in shaders/lib/pane.glsl.
+        """
         if self.view == "cloud":
             matrix = np.array(self.eye_from_camera, np.float64)
             eye = np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
@@ -98,20 +107,22 @@ class Pane:
         return np.asarray(self._flipped(fractions) * self.rect[2:] + self.rect[:2])
 
     def image_pixel(self, x: float, y: float) -> tuple[int, int]:
-        """The column and row of the image at a picture pixel."""
+        """Returns the column and row of the image that is drawn at a picture pixel."""
         column, row = self._flipped((np.array([x, y]) - self.rect[:2]) / self.rect[2:]) * self.image_size
         return min(int(column), self.image_size[0] - 1), min(int(row), self.image_size[1] - 1)
 
     def holds(self, x: float, y: float) -> bool:
+        """Returns whether a picture pixel lies inside this pane."""
         left, bottom, width, height = self.rect
         return left <= x < left + width and bottom <= y < bottom + height
 
     def _flipped(self, fractions: F64Array) -> F64Array:
+        """Converts between fractions of the pane and fractions of its image, whose first row is the top."""
         return np.where([self.mirror, True], 1 - fractions, fractions)
 
 
 def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
-    """The panes of a picture of this size, when it is stretched over `rect`."""
+    """Returns the panes of a picture of this size as they lie when the picture is stretched over `rect`."""
 
     def corner(x: int, y: int) -> tuple[int, int]:
         return rect[0] + round(x * rect[2] / size[0]), rect[1] + round(y * rect[3] / size[1])
@@ -125,7 +136,10 @@ def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
 
 
 def cells(view: str, streams: Collection[Stream], size: Size) -> dict[str, Rect]:
-    """For `split`: the cloud, with the images that the source has in a column beside it."""
+    """Returns each view's rectangle in the picture.
+
+    `split` has the cloud, with the source's images in a column beside it.
+    """
     width, height = size
     if view != "split":
         return {view: (0, 0, width, height)}

@@ -1,4 +1,7 @@
-"""Sends a frame set's images and calibration to the GPU, each only when a pass asks and it has changed."""
+"""Uploads a sensor's images and calibration to the GPU: depth as R16UI, and color in the planes that it came in.
+
+Each image is sent only when a pass asks for it and it has changed.
+"""
 
 import math
 import struct
@@ -27,13 +30,15 @@ _CALIBRATION_BYTES = 192
 
 
 class SensorImages:
+    """The textures and the calibration buffer of one sensor."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._depth = Upload(gpu)
         self.infrared = Upload(gpu)
         self.body_index = Upload(gpu)
         self.rays = Upload(gpu, smooth=True)
         self.calibration_inputs: Inputs = {}
-        """For shaders/lib/calibration.glsl, as are the defines."""
+        """The uniforms of shaders/lib/calibration.glsl. `calibration_defines` has that file's defines."""
         self.calibration_defines: tuple[str, ...] = ()
         self._colors = {step: _ColorPlanes(gpu, step) for step in ROW_STEPS}
         self._colormap, self._depth_correction, self._color_correction = (
@@ -51,7 +56,7 @@ class SensorImages:
         return self._depth.send(frame.millimeters)
 
     def offer(self, frames: FrameSet) -> None:
-        """For any thread. See `Upload.offer`."""
+        """Starts copying a set's depth and color toward the GPU. Any thread may call this; see `Upload.offer`."""
         if frames.depth is not None:
             self._depth.offer(frames.depth.millimeters)
         if frames.color is not None:
@@ -59,6 +64,7 @@ class SensorImages:
                 planes.offer(frames.color)
 
     def calibrate(self, calibration: Calibration) -> None:
+        """Writes a calibration to its uniform buffer and correction textures, unless they already hold it."""
         if calibration is self._calibration:
             return
         self._calibration = calibration
@@ -80,7 +86,10 @@ class SensorImages:
     def color(
         self, frame: ColorFrame, settings: RenderSettings, row_step: int = 1
     ) -> tuple[Inputs, tuple[str, ...]]:
-        """The inputs and defines of shaders/lib/color_planes.glsl. With a `row_step`, only `color_at` works."""
+        """Uploads a color frame, and returns the uniforms and defines of shaders/lib/color_planes.glsl.
+
+        With a `row_step` above 1, only one row in so many is sent, and only that file's `color_at` works.
+        """
         layout = frame.pixel_format
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
         inputs = {
@@ -92,7 +101,7 @@ class SensorImages:
 
 
 class _ColorPlanes:
-    """Of every `row_step`th row."""
+    """The uploads for the planes of a color frame, of which only every `row_step`th row is sent."""
 
     def __init__(self, gpu: Gpu, row_step: int) -> None:
         self._uploads = [Upload(gpu, smooth=True) for _ in range(3)]
@@ -107,6 +116,7 @@ class _ColorPlanes:
         return {f"plane{number}": upload.send(texels, frame) for number, (upload, texels) in planes}
 
     def _planes(self, frame: ColorFrame) -> Iterator[tuple[Upload, U8Array]]:
+        """Yields each plane's upload, with the texels to send through it."""
         layout = frame.pixel_format
         for upload, plane, data in zip(self._uploads, layout.planes, frame.planes, strict=False):
             step = _rows_apart(plane, self._row_step)
@@ -114,29 +124,34 @@ class _ColorPlanes:
 
 
 def _rows_apart(plane: Plane, row_step: int) -> int:
+    """Returns the step between the rows that are sent of a plane, which may already have half the image's rows."""
     return max(row_step // plane.down, 1)
 
 
 def _packed_lens(lens: Lens) -> bytes:
-    """As `struct Lens` under std140."""
+    """Returns a lens as the bytes of GLSL's `struct Lens`, in the std140 layout."""
     pinhole = lens.fx, lens.fy, lens.cx, lens.cy
     distortion = *lens.radial[:3], lens.column_sign, *lens.radial[3:], lens.max_radius, *lens.tangential
     return struct.pack("16f", *pinhole, *distortion, lens.width, lens.height)
 
 
 def _as_texels(plane: U8Array, texel_bytes: int) -> U8Array:
-    """Padding goes up with the rows, and is never read."""
+    """Returns a plane's bytes as (rows, texels, bytes). Any padding goes up with the rows, and is never read."""
     across = plane.shape[1] // texel_bytes
     return plane[:, : across * texel_bytes].reshape(len(plane), across, texel_bytes)
 
 
 def _stride(layout: PixelFormat) -> int:
-    """A pair of packed pixels goes up as two texels, so that luma is a channel that can be filtered."""
+    """Returns how many texels of the texture each stored texel is sent as.
+
+    A pair of packed pixels goes up as two texels, so that luma is a channel that can be filtered.
+    """
     return 2 if layout.channels[0].odd_shift else 1
 
 
 @lru_cache(maxsize=32)
 def _layout_defines(layout: PixelFormat, row_step: int) -> tuple[str, ...]:
+    """Returns the defines that tell shaders/lib/color_planes.glsl where each channel of a pixel format lies."""
     defines, channels = [], []
     for number, channel in enumerate((layout.channels * 3)[:3]):
         plane = layout.planes[channel.plane]
@@ -158,7 +173,7 @@ def _color_matrix(
     saturation: float,
     hue: float,
 ) -> bytes:
-    """The conversion and the adjustments in one `mat4x3`, to R, G, B from 0 to 1."""
+    """Returns the bytes of one `mat4x3` that converts samples to RGB from 0 to 1, with the adjustments applied."""
     kr, kb = MATRICES["bt709"]
     luma = np.array([kr, 1 - kr - kb, kb])
     yuv_from_rgb = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * kb), ([1, 0, 0] - luma) / (2 - 2 * kr)])

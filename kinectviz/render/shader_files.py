@@ -1,4 +1,4 @@
-"""Finds shaders and resolves their includes.
+"""Finds shader files, resolves their includes, and lists the uniforms that they declare.
 
 `#include "lib/name.glsl"` counts from the shaders folder, may nest, and takes effect once in a shader.
 """
@@ -19,7 +19,10 @@ _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
 def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, str] | None = None) -> str:
-    """`inserts` gives the text of includes that are not files."""
+    """Returns a shader's whole text, with its version, defines and includes.
+
+    `inserts` has includes that are not files.
+    """
     included: set[str] = set()
 
     def expand(match: re.Match[str]) -> str:
@@ -36,7 +39,7 @@ def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, 
 
 
 def effect_library() -> list[str]:
-    """The files that stand before effects, as they are included."""
+    """Returns the include names of the library files that are compiled in ahead of effects."""
     return ["lib/effect.glsl", *_INCLUDE.findall(_read("lib/effect.glsl")), "lib/image.glsl"]
 
 

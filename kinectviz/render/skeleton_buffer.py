@@ -1,4 +1,8 @@
-"""The one uniform buffer that holds everybody: see `Skeleton` in shaders/lib/skeleton.glsl."""
+"""The joints' uniform buffer, which holds everybody in view for every shader that draws or follows people.
+
+`BLOCK` is its layout, and must match the `Skeleton` block in shaders/lib/skeleton.glsl. `SkeletonBuffer` fills it
+with the bodies, and `JointMotion` adds the players' smoothed joints and velocities for effects.
+"""
 
 import moderngl
 import numpy as np
@@ -33,19 +37,24 @@ _BYSTANDER_HOLD_NS = SECOND // 2
 _BODY_MARGIN = 0.2
 _LONGEST_STEP_NS = SECOND // 4
 _FASTEST = 12.0
-"""Meters a second. A joint that seems faster has jumped."""
+"""A joint that seems faster than this, in meters a second, has jumped."""
 _FARTHEST = 100.0
 _LAG_SECONDS = (-0.1, 0.04)
 
 
 class SkeletonBuffer:
+    """The uniform buffer with the joints, color, hand states and bounding box of each person, by slot."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
         self.shown: list[Player] = []
-        """Unsmoothed, so as to stay in register with the images. Bystanders take the slots left over."""
+        """The people in the buffer. Bystanders take the slots that players leave over.
+
+        Their joints are unsmoothed, so that they stay in register with the images.
+        """
         self._block = np.zeros(1, BLOCK)
         self.hands, self.moving_joints = self._block["hands"][0], self._block["moving_joints"][0]
-        """Filled by the effects, after `see` and before the first pass."""
+        """The parts of the block that effects fill, after `see` and before the first pass."""
         self._joints = self._block["joints"][0]
         self._people = self._block["people"][0]
         self._index_colors = self._block["index_colors"][0]
@@ -57,7 +66,7 @@ class SkeletonBuffer:
         self._frames = self._with_bodies = None
 
     def see(self, frames: FrameSet) -> None:
-        """Call for each picture."""
+        """Chooses the people to show from a set. Call this once for each picture."""
         self._is_sent = False
         if frames is self._frames:
             return
@@ -73,7 +82,10 @@ class SkeletonBuffer:
         ]
 
     def buffer(self) -> moderngl.Buffer:
-        """Filled when a shader first reads it, by when the GPU has the images to be busy with."""
+        """Returns the uniform buffer, after filling and uploading it if that is still to be done for this picture.
+
+        Programs call this when a shader first reads the buffer. By then the GPU is already busy with the images.
+        """
         if not self._is_written:
             self._write_all()
         if not self._is_sent:
@@ -82,7 +94,10 @@ class SkeletonBuffer:
         return self._buffer
 
     def _bodies_at(self, frames: FrameSet) -> list[Body]:
-        """Bodies may come slower than sets. In between, players bring their newest, and bystanders stand still."""
+        """Returns the bodies to show with a set, including those that the set itself lacks.
+
+        Bodies may come slower than sets. In between, players bring their newest body, and bystanders stand still.
+        """
         if Stream.BODIES in frames.parts:
             self._with_bodies = frames
         bodies = {player.id: player.body for player in frames.players if player.body is not None}
@@ -94,6 +109,7 @@ class SkeletonBuffer:
         return [*frames.bodies, *(body for id, body in bodies.items() if id not in own)]
 
     def _write_all(self) -> None:
+        """Fills the CPU's copy of the block with everybody who is shown."""
         playing = {player.id for player in self._frames.players} if self._frames else ()
         self._joints[...] = MISSING
         self._people[...] = 0
@@ -105,6 +121,7 @@ class SkeletonBuffer:
                 self._index_colors[person.body.index % MAX_PLAYERS, :3] = color
 
     def _write(self, person: Player, color: tuple[float, float, float]) -> None:
+        """Fills one person's slot of the block."""
         joints, record = self._joints[person.slot], self._people[person.slot]
         joints[:, :3], joints[:, 3] = person.positions, person.tracking
         joints[~np.isfinite(joints[:, 0])] = MISSING
@@ -115,6 +132,8 @@ class SkeletonBuffer:
 
 
 class JointMotion:
+    """Writes the players' smoothed joints and velocities into the buffer, for shaders/lib/bodies.glsl to read."""
+
     def __init__(self) -> None:
         self.slots: list[int] = []
         self._frames: FrameSet | None = None
@@ -123,18 +142,22 @@ class JointMotion:
 
     @property
     def inputs(self) -> Inputs:
+        """The uniforms that say how many players there are, and in which slots."""
         return {
             "person_count": len(self.slots),
             "person_numbers": [*self.slots, *[0] * (MAX_PLAYERS - len(self.slots))],
         }
 
     def lag(self, time_ns: int) -> float:
-        """Seconds by which a moment of the effects' clock is later than the joints."""
+        """Returns the seconds by which a time on the effects' clock is later than the joints, within limits."""
         seconds = (time_ns - self._lead_ns) / SECOND
         return min(max(seconds, _LAG_SECONDS[0]), _LAG_SECONDS[1])
 
     def follow(self, frames: FrameSet, time_ns: int, block: F32Array) -> None:
-        """`time_ns` is the set's time by the effects' clock. Each row gets a position and a velocity."""
+        """Writes a position and a velocity for each joint into `block`.
+
+        `time_ns` is the set's time on the effects' clock.
+        """
         if frames is self._frames:
             return
         step_ns = 0 if self._frames is None else frames.time_ns - self._frames.time_ns

@@ -1,1 +1,3 @@
-"""Stages about people: smoothing, players and gestures."""
+"""This package follows people through frame sets: smoothing, players, gestures, the floor, the pose model and a
+rig's fusion.
+"""

@@ -1,4 +1,4 @@
-"""Refines a sensor's pose by ICP on the clouds."""
+"""Refines a sensor's pose by aligning its point cloud with another's, using ICP (iterative closest point)."""
 
 import numpy as np
 
@@ -10,11 +10,16 @@ _OVERLAP_METERS = 0.1
 _LEAST_SHARED_POINTS = 1500
 _LEAST_GAIN = 0.8
 _FARTHEST_MOVE = (0.25, 6.0)
-"""Meters and degrees. ICP can slide along a bare wall, and still say that it converged."""
+"""The most that ICP may change a pose, in meters and degrees.
+
+It can slide along a bare wall, and still report success.
+"""
 
 
 def refined(pose: F64Array, known: F64Array, own: F64Array) -> F64Array | None:
-    """A pose that lays the `own` (N, 3) points clearly closer to the `known`, or None."""
+    """Returns a pose that lays the (N, 3) points `own` clearly closer to the points `known` than `pose` does, or
+    None.
+    """
     import small_gicp
 
     if min(len(known), len(own)) < _LEAST_SHARED_POINTS:
@@ -24,7 +29,7 @@ def refined(pose: F64Array, known: F64Array, own: F64Array) -> F64Array | None:
     sample = small_gicp.voxelgrid_sampling(own, _VOXELS_METERS[-1]).points()[:, :3]
 
     def gaps(tried: F64Array) -> F64Array:
-        """From the known surface, of the points that lie by it."""
+        """Returns the distances to the known surface under a pose, for the points that lie near that surface."""
         placed = moved(sample, tried)
         nearest, squares = map(np.asarray, tree.batch_nearest_neighbor_search(placed))
         return np.asarray(

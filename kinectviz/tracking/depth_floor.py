@@ -1,4 +1,4 @@
-"""The floor, as a depth image shows it."""
+"""Finds the floor plane in depth images, for sources that do not report one."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -17,10 +17,13 @@ from kinectviz.model.rotations import unit
 _SAMPLES = 3000
 _TRIES = 64
 _LEAST_UPRIGHT = 0.35
-"""The cosine between a floor's normal and the sensor's up: it may look down by 70 degrees."""
+"""The least cosine between a floor's normal and the sensor's up, which lets the sensor look down by 70 degrees."""
 _LEAST_SHARE = 0.03
 _MOST_SHARE_BELOW = 0.03
-"""A table has the room below it. Reflections in a floor put a few points there too."""
+"""The largest share of points that may lie below a floor.
+
+A table has the room below it, but a floor has only reflections.
+"""
 _LEAST_SQUARE_METERS = 1.0
 _SENSOR_HEIGHTS = 0.1, 10.0
 _LOOK_NS = 2 * SECOND
@@ -28,20 +31,24 @@ _TREMBLE, _AGREEMENT = 0.02, 0.05
 
 
 class FloorFinder:
-    """Looks now and then, and holds the floor still until it is shown to be elsewhere."""
+    """Looks for the floor every two seconds, and holds it still until depth shows it to be elsewhere."""
 
     def __init__(self) -> None:
         self._floor: F64Array | None = None
         self._looked_ns: int | None = None
 
     def floor(self, depth: DepthFrame | None, calibration: Calibration) -> F32Array | None:
-        """As `BodyFrame.floor`."""
+        """Returns the floor plane in the form of `BodyFrame.floor`, or None.
+
+        It searches this frame if a search is due.
+        """
         if depth is not None and (self._looked_ns is None or not 0 <= depth.time_ns - self._looked_ns < _LOOK_NS):
             self._looked_ns = depth.time_ns
             self._look(_sample(depth, calibration))
         return None if self._floor is None else self._floor.astype(np.float32)
 
     def _look(self, grid: F64Array) -> None:
+        """Searches a grid of points, and drops or replaces the floor if they contradict it."""
         points = grid[grid[..., 2] > 0]
         found = _floor_in(grid)
         if self._floor is not None and _is_undercut(self._floor, points):
@@ -51,10 +58,13 @@ class FloorFinder:
 
 
 class FloorStage:
-    """Gives a live source's sets the floor that their depth shows, where they lack one."""
+    """A stage that gives a live source's sets the floor that their depth shows, where they lack one."""
 
     def __init__(self, fills_bodies: bool, is_bodiless: Callable[[], bool]) -> None:
-        """It `fills_bodies` that come without a floor, and any set while the source `is_bodiless`."""
+        """With `fills_bodies`, body frames without a floor get one.
+
+        Sets without a body frame do while `is_bodiless()`.
+        """
         self._floor_finder = FloorFinder()
         self._fills_bodies = fills_bodies
         self._is_bodiless = is_bodiless
@@ -77,7 +87,10 @@ def on_floor(frames: FrameSet, floor: F32Array) -> FrameSet:
 
 
 def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> F32Array | None:
-    """The middle frame's, if all show the same one. None is read past the first that shows none."""
+    """Returns the middle frame's floor if all the frames show the same one, and otherwise None.
+
+    It stops reading at the first frame that shows no floor.
+    """
     floors = []
     for depth, calibration in depths:
         if (floor := FloorFinder().floor(depth, calibration)) is None:
@@ -87,7 +100,7 @@ def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> F32Array |
 
 
 def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
-    """A coarse grid of points, with zeros where there is no reading."""
+    """Returns a coarse grid of points in camera space, with zeros where there is no reading."""
     if depth.size != (calibration.depth.width, calibration.depth.height):
         return np.zeros((2, 2, 3))
     step = math.ceil(math.sqrt(depth.millimeters.size / _SAMPLES))
@@ -96,7 +109,7 @@ def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
 
 
 def _floor_in(grid: F64Array) -> F64Array | None:
-    """The widest surface that faces up and has nothing below it."""
+    """Returns the widest plane that faces up and has nothing below it, found by RANSAC, or None."""
     points = grid[grid[..., 2] > 0]
     seen = grid[..., 2] > 0
     corners = grid[:-1, :-1]
@@ -129,15 +142,17 @@ def _floor_in(grid: F64Array) -> F64Array | None:
 
 
 def _is_plausible(planes: F64Array) -> NDArray[np.bool_]:
+    """Returns, for each plane, whether it is level enough and far enough below the sensor to be a floor."""
     heights = planes[..., 3]
     low, high = _SENSOR_HEIGHTS
     return np.asarray((planes[..., 1] > _LEAST_UPRIGHT) & (heights > low) & (heights < high))
 
 
 def _is_undercut(plane: F64Array, points: F64Array) -> bool:
+    """Returns whether too many points lie below a plane for it to be the floor."""
     return bool((_heights(plane, points) < -3).sum() > _MOST_SHARE_BELOW * len(points))
 
 
 def _heights(planes: F64Array, points: F64Array) -> F64Array:
-    """In units of how far a floor's points stray, which grows with their distance."""
+    """Returns the points' heights above each plane, in units of the depth noise, which grows with distance."""
     return np.asarray((planes[..., :3] @ points.T + planes[..., 3:]) / (0.01 + 0.006 * points[:, 2]))

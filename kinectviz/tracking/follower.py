@@ -1,4 +1,6 @@
-"""One person, from entering to leaving."""
+"""Follows one player from entering to leaving: smooths their joints, debounces their hands, and finds their
+gestures.
+"""
 
 from collections.abc import Iterator
 
@@ -16,19 +18,25 @@ _SETTLE_UNSURE_SECONDS = 0.15
 _HOLD_UNSEEN_SECONDS = 0.4
 _UNSEEN = (HandState.UNKNOWN, HandState.NOT_TRACKED)
 _LONGEST_STEP_NS = SECOND // 2
-"""Across a longer gap, nothing is known of how the person moved."""
+"""The longest gap between frames that smoothing bridges.
+
+Across a longer one, nothing is known of how the person moved.
+"""
 _SIDES: tuple[Side, Side] = ("left", "right")
 _WRISTS, _HAND_LENGTH = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT), 0.08
 
 
 class Grip:
-    """One hand's state, which changes only once the sensor has kept to the new one for a moment."""
+    """Debounces one hand's state, which changes only once the sensor has kept to the new one for a moment."""
 
     def __init__(self, state: HandState) -> None:
         self.state = self._candidate = self._last_seen = state
         self._candidate_since = 0.0
 
     def advance(self, state: HandState, confident: bool, time: float) -> EventKind | None:
+        """Takes the sensor's reading at `time`, in seconds, and returns GRAB or RELEASE if the hand has now closed
+        or opened.
+        """
         if state != self._candidate:
             if not (state in _UNSEEN and self._candidate in _UNSEEN):
                 self._candidate_since = time
@@ -49,7 +57,7 @@ class Grip:
 
 
 def center_of(body: Body) -> Point | None:
-    """The base of the spine, or failing that the mean of the joints. None for a body that has no joint at all."""
+    """Returns the base of a body's spine, or else the mean of its joints, or None if it has no joint at all."""
     if body.tracking[Joint.SPINE_BASE]:
         x, y, z = body.positions[Joint.SPINE_BASE].tolist()
     elif body.tracking.any():
@@ -60,6 +68,8 @@ def center_of(body: Body) -> Point | None:
 
 
 class Follower:
+    """The tracking state of one player: their slot, smoothed joints and gesture recognizers."""
+
     def __init__(self, slot: int, body: Body, center: Point, time_ns: int) -> None:
         self.slot = slot
         self.center = center
@@ -69,6 +79,7 @@ class Follower:
         self._start_at_rest()
 
     def player(self) -> Player:
+        """Returns the player as they are now."""
         left, right = (grip.state for grip in self._grips)
         joints, body = self._joints, self._body
         return Player(self.slot, body.id, joints.positions, joints.velocities, joints.tracking, left, right, body)
@@ -81,9 +92,11 @@ class Follower:
         hand: Side | None = None,
         direction: Direction | None = None,
     ) -> Event:
+        """Returns an event of this player, at `place` or else at their center."""
         return Event(kind, time_ns / SECOND, self.slot, self._body.id, place or self.center, hand, direction)
 
     def advance(self, body: Body, center: Point, time_ns: int, options: TrackingOptions) -> list[Event]:
+        """Takes the player's next body, and returns the events of the gestures that it completes."""
         step_ns = time_ns - self.seen_ns
         self._body = body
         self.center = center
@@ -97,12 +110,14 @@ class Follower:
         return list(self._gestures(time_ns))
 
     def _start_at_rest(self) -> None:
+        """Restarts smoothing and gestures from the present body, as if it had been standing still."""
         self._joints = JointFilter(self._body)
         self._space = PlayerSpace()
         self._clap = Clap()
         self._swipes = (Swipe(), Swipe())
 
     def _gestures(self, time_ns: int) -> Iterator[Event]:
+        """Feeds the present body to the recognizers, and yields any grab, release, swipe or clap."""
         body = self._body
         time = time_ns / SECOND
         space = self._space

@@ -1,4 +1,4 @@
-"""Makes one person, with one id, of the bodies that a rig's sensors see of them."""
+"""Fusion merges the bodies that a rig's sensors see of one person into one body, with one id."""
 
 import math
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ from kinectviz.model.rotations import unit
 
 _TRUNK = [Joint.SPINE_BASE, Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT, Joint.HIP_LEFT, Joint.HIP_RIGHT]
 _REACH_METERS = 0.45
-"""How far a sighting may lie from where its person is expected."""
+"""The farthest that a sighting may lie from where its person is expected."""
 _LOYALTY_METERS = 0.2
-"""What it is worth that the sensor gave this person the same id before."""
+"""The distance that is forgiven a sighting if its sensor gave this person the same id before."""
 _SAME_METERS = 0.3
 _WALKING_SPEED = 1.0
 _MEMORY_SECONDS = 1.5
-"""Long enough to cross a blind strip between two views."""
+"""How long an unseen person is remembered, which is long enough to cross a blind strip between two views."""
 _FADE_IN_SECONDS = 0.3
 _GLITCH_SECONDS = 0.4
 _SETTLING_SECONDS = 1.0
@@ -33,16 +33,18 @@ _IDS_APART = 1000
 
 @dataclass(frozen=True)
 class _Sighting:
+    """One sensor's body in one frame, with a weight for how well that sensor sees it."""
+
     sensor: int
     body: Body
-    """In the rig's space."""
+    """The body, moved into the rig's space."""
     center: F64Array
     trust: float
 
 
 @dataclass(frozen=True)
 class _Link:
-    """A sensor's id for a person, and from when until when it has seen them without a break."""
+    """A sensor's own id for a person, and the times between which that sensor has seen them without a break."""
 
     id: int
     since: float
@@ -51,24 +53,30 @@ class _Link:
 
 @dataclass(eq=False)
 class _Person:
+    """One fused person, who is followed from frame to frame."""
+
     id: int
     center: F64Array
     seen: float
     velocity: F64Array = field(default_factory=lambda: np.zeros(3))
     rightward: F64Array = field(default_factory=lambda: np.zeros(3))
     front: float = 0.0
-    """The evidence that `rightward` is not leftward."""
+    """The evidence that `rightward` really points to their right. Below 0, their sides are swapped."""
     frames: int = 0
     links: dict[int, _Link] = field(default_factory=dict)
-    """By sensor."""
+    """Each sensor's link to this person, by the sensor's number."""
     sightings: list[_Sighting] = field(default_factory=list)
 
     @property
     def place(self) -> F64Array:
+        """The mean center of this frame's sightings."""
         return np.asarray(np.mean([each.center for each in self.sightings], axis=0))
 
     def distance_to(self, point: F64Array, time: float) -> float:
-        """Someone unseen may have walked on, or stopped anywhere on the way."""
+        """Returns a point's distance from this person.
+
+        Someone unseen may have walked on, or stopped anywhere on the way.
+        """
         if self.sightings:
             return math.dist(point, self.place)
         way = self.velocity * (time - self.seen)
@@ -76,16 +84,23 @@ class _Person:
         return math.dist(point, self.center + part * way)
 
     def link_to(self, sighting: _Sighting) -> _Link | None:
+        """Returns the link to a sighting's sensor, if that sensor has used the same id for this person before."""
         link = self.links.get(sighting.sensor)
         return link if link and link.id == sighting.body.id else None
 
 
 class Fusion:
+    """Matches the bodies of a rig's sensors to people, frame after frame, and blends each person's joints."""
+
     def __init__(self) -> None:
         self._people: list[_Person] = []
 
     def fuse(self, time_ns: int, views: Sequence[tuple[BodyFrame | None, F64Array]]) -> BodyFrame:
-        """Each view is a sensor's frame, if it has one, and its pose. Their order must stay the same."""
+        """Returns one body frame for the whole rig at a time.
+
+        Each view is a sensor's body frame, if it has one, and that sensor's pose. The views' order must stay the
+        same.
+        """
         time = time_ns / SECOND
         self._people = [person for person in self._people if 0 <= time - person.seen <= _MEMORY_SECONDS]
         for person in self._people:
@@ -101,7 +116,10 @@ class Fusion:
         return BodyFrame(time_ns, arrival_ns, tuple(bodies[:MAX_BODIES_IN_FRAME]), floor)
 
     def _assign(self, sightings: list[_Sighting], time: float) -> None:
-        """The nearest pairs first. One sensor's two bodies are never one person."""
+        """Gives each of one sensor's sightings to a person, the nearest pairs first.
+
+        Two of them are never one person.
+        """
         offers = []
         for person in self._people:
             reach = _REACH_METERS + _WALKING_SPEED * (time - person.seen) / 2
@@ -118,7 +136,10 @@ class Fusion:
                 owner.sightings.append(each)
 
     def _owner_of_stray(self, sighting: _Sighting, time: float) -> _Person | None:
-        """A sensor that is losing someone throws their skeleton about for a moment. That is nobody."""
+        """Returns the person for a sighting that is near nobody: one known by its id, a new one, or None.
+
+        A sensor that is losing someone throws their skeleton about for a moment, and such a sighting is nobody.
+        """
         for person in self._people:
             if link := person.link_to(sighting):
                 if time - link.until < _GLITCH_SECONDS:
@@ -129,7 +150,10 @@ class Fusion:
         return self._newcomer(sighting, time)
 
     def _newcomer(self, sighting: _Sighting, time: float) -> _Person:
-        """Named after the sensor's own id, so that a replay names them alike wherever it starts."""
+        """Adds a person, and returns them.
+
+        Their id comes from the sensor's own, so it is the same wherever a replay starts.
+        """
         in_use = {person.id for person in self._people}
         ids = (
             number if number < 2**64 else number - 2**64
@@ -139,7 +163,10 @@ class Fusion:
         return self._people[-1]
 
     def _merge_duplicates(self) -> None:
-        """Someone whom two sensors first placed far apart, as at the edge of a view, keeps the elder id."""
+        """Joins two people who turn out to be one, under the older id.
+
+        Sensors may disagree at the edge of a view.
+        """
         for elder, younger in combinations([person for person in self._people if person.sightings], 2):
             sensors = [{each.sensor for each in person.sightings} for person in (elder, younger)]
             if (
@@ -153,7 +180,10 @@ class Fusion:
 
 
 def _center_of(positions: F64Array) -> F64Array | None:
-    """Of the trunk, whichever way round left and right are."""
+    """Returns the center of the trunk's joints, or else of all that are known.
+
+    Swapping left and right does not change it.
+    """
     for joints in (positions[_TRUNK], positions):
         if len(known := joints[~np.isnan(joints[:, 0])]):
             return np.asarray(known.mean(axis=0, dtype=np.float64))
@@ -161,7 +191,10 @@ def _center_of(positions: F64Array) -> F64Array | None:
 
 
 def _sighting_of(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
-    """A body tracker does best on someone near who faces it."""
+    """Returns a sensor's body as a sighting in the rig's space.
+
+    It is trusted most if it is near and faces the sensor.
+    """
     placed = moved_body(body, pose) if sensor else body
     if (center := _center_of(known_positions(placed.positions, placed.tracking).astype(np.float64))) is None:
         return None
@@ -170,6 +203,7 @@ def _sighting_of(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
 
 
 def _follow(person: _Person, time: float) -> Body:
+    """Updates a person's place, speed and facing from their sightings, and returns their fused body."""
     step = time - person.seen
     person.frames = person.frames + 1
     for each in person.sightings:
@@ -196,7 +230,10 @@ def _follow(person: _Person, time: float) -> Body:
 
 
 def _blend(person: _Person, backs: list[bool], time: float) -> Body:
-    """A sensor that has just found someone fades in, so that the joints do not jump."""
+    """Returns the weighted mean of a person's sightings, with the sides swapped in those that `backs` marks.
+
+    A sensor that has just found someone fades in, so that the joints do not jump.
+    """
     bodies, weights = [], []
     for each, is_back in zip(person.sightings, backs, strict=True):
         bodies.append(sides_swapped(each.body) if is_back else each.body)
@@ -226,7 +263,7 @@ def _blend(person: _Person, backs: list[bool], time: float) -> Body:
 
 
 def _span(body: Body, start: str, end: str) -> F64Array:
-    """From one kind of joint to another, as the mean of both sides."""
+    """Returns the vector from one kind of joint to another, as the mean of both sides."""
     spans = [
         body.positions[Joint[f"{end}_{side}"]] - body.positions[Joint[f"{start}_{side}"]]
         for side in ("LEFT", "RIGHT")
@@ -235,6 +272,7 @@ def _span(body: Body, start: str, end: str) -> F64Array:
 
 
 def _rightward(body: Body) -> F64Array:
+    """Returns the unit vector from a body's left side to its right."""
     across = (
         body.positions[[Joint.SHOULDER_RIGHT, Joint.HIP_RIGHT]]
         - body.positions[[Joint.SHOULDER_LEFT, Joint.HIP_LEFT]]
@@ -243,7 +281,10 @@ def _rightward(body: Body) -> F64Array:
 
 
 def _looks_forward(body: Body, velocity: F64Array) -> float:
-    """Toes, knees and hands lie ahead of a person, and people walk ahead. Below 0 if that is behind this body."""
+    """Returns a score that is above 0 if a body faces the way that its left and right imply, and otherwise below.
+
+    The cues are that toes, knees and hands lie ahead of a person, and that people walk forward.
+    """
     forward = np.cross(unit(_span(body, "HIP", "SHOULDER")), _rightward(body))
     knees = (_span(body, "HIP", "KNEE") - _span(body, "KNEE", "ANKLE")) / 2
     cues = np.array(

@@ -20,7 +20,7 @@ _TRUNK = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.SHOULDER_LEFT
 _MAX_METERS = 1000
 
 _OVERLAP_SECONDS = 0.2
-"""A sensor may show the old and the new id together for a few frames."""
+"""How long a sensor may show a person's old and new id together."""
 _BLINK_SECONDS, _WALKING_GAP_SECONDS, _STAYING_GAP_SECONDS = 0.5, 1.5, 5.0
 """The longest gaps that are bridged: for anybody, for someone who walks on, and for someone who stays in place."""
 _TURNING_SECONDS = 1.0
@@ -42,14 +42,16 @@ class Person:
     """Someone in a take, who may have had several body ids in turn."""
 
     ids: tuple[int, ...]
-    """In the order in which they appear."""
+    """The person's body ids, in the order in which they appear."""
     frames: int
     placement: float
-    """From 1 for near the sensor and straight before it, toward 0 for far away or at the edge of its view."""
+    """A score from 1, for near the sensor and straight before it, toward 0, for far away or at the edge of its
+    view.
+    """
     moving: float
     """The share of their time in which they move, from 0 to 1."""
     staying: float
-    """1 for someone who is there for long, or for most of the take, and less for a passer-by."""
+    """A score that is 1 for someone who is there for long, or for most of the take, and less for a passer-by."""
     distance: float
     """Their usual distance from the sensor, in meters."""
 
@@ -98,7 +100,7 @@ def plain_subject(people: Sequence[Person]) -> Person | None:
 
 
 class _Track:
-    """What was seen under one body id."""
+    """A summary of what was seen under one body id: when, where, with what bone lengths, and how much it moved."""
 
     def __init__(self, id: int, table: BodyTable, rows: Timestamps) -> None:
         self.id = id
@@ -135,6 +137,7 @@ class _Track:
         return late if at_end else early, velocity * _FASTEST_SPEED / max(hypot(*velocity), _FASTEST_SPEED)
 
     def _joints(self, places: Timestamps, least: Tracking) -> F64Array:
+        """Returns the joints in these frames of the track, with NaN for any that is tracked worse than `least`."""
         rows = self._table.rows[self._rows[places]]
         is_known = (rows["tracking"] >= least) & (np.abs(rows["positions"]) <= _MAX_METERS).all(axis=-1)
         return np.where(is_known[..., None], rows["positions"], np.nan).astype(np.float64)
@@ -185,6 +188,7 @@ def _continues(lost: _Track, found: _Track) -> bool:
 
 
 def _person_of(chain: list[_Track], all_frames: int) -> Person:
+    """Returns the person whom a chain of tracks belongs to, in a take of `all_frames` frames."""
     counts = [len(track.stamps) for track in chain]
     places = [np.nan_to_num(track.place, nan=_MAX_METERS).tolist() for track in chain]
     distances = [hypot(x, z) for x, _, z in places]

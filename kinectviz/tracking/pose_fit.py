@@ -1,4 +1,4 @@
-"""Finds where a sensor stands from the people whom it and another see at once."""
+"""Finds where a sensor stands, from the joints of people whom it and another sensor see at once."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -17,18 +17,20 @@ _LEAST_WALK_METERS = 0.6
 _SAME_PERSON_METERS = 0.3
 _WORST_ERROR_METERS = 0.15
 _KEPT_SHARE, _REFITS = 0.6, 5
-"""A sensor misplaces many joints, so each fit is repeated on the best of them."""
+"""A sensor misplaces many joints, so each fit is repeated this many times on this share of the best ones."""
 
 
 @dataclass(frozen=True)
 class Shared:
-    """One person's joints at the same instants, (T, 25, 3), as each of two sensors saw them."""
+    """One person's (T, 25, 3) joints at the same instants, from a sensor already placed (`known`) and a new one
+    (`own`).
+    """
 
     known: F64Array
     own: F64Array
 
     def sided(self, pose: F64Array) -> F64Array:
-        """`own`, with left and right put back in the frames where a sensor has them swapped."""
+        """Returns `own`, with left and right put back in the frames where one sensor has them swapped."""
         placed = moved(self.own, pose)
         as_given, swapped = (
             np.nansum(_gaps(self.known, each), axis=1)
@@ -38,13 +40,13 @@ class Shared:
         return np.where((swapped < as_given)[:, None, None], self.own[:, OTHER_SIDE], self.own)
 
     def agreeing(self, pose: F64Array) -> "Shared":
-        """Only the frames in which these are one person, given this pose."""
+        """Returns only the frames in which both sensors show the same person, if the new sensor has this pose."""
         gaps = _gaps(sideless(self.known), moved(sideless(self.own), pose))
         kept = (gaps < _SAME_PERSON_METERS).sum(axis=1) > 0.6 * np.isfinite(gaps).sum(axis=1)
         return Shared(self.known[kept], self.own[kept])
 
     def walk(self) -> float:
-        """How far they got about, in meters."""
+        """Returns how far the person moved along their main direction, in meters."""
         places = self.known[:, Joint.SPINE_BASE]
         if len(places := places[np.isfinite(places[:, 0])]) < 2:
             return 0.0
@@ -54,6 +56,8 @@ class Shared:
 
 @dataclass(frozen=True)
 class PoseFit:
+    """A sensor's fitted pose, with the joints that it was fitted to."""
+
     pose: F64Array
     shared: Shared
 
@@ -62,13 +66,16 @@ class PoseFit:
         return len(self.shared.own)
 
     def error(self, pose: F64Array | None = None) -> float:
-        """The median gap between the two sensors' joints, in meters."""
+        """Returns the median gap between the two sensors' joints in meters, under `pose` or the fitted one."""
         pose = self.pose if pose is None else pose
         return float(np.nanmedian(_gaps(self.shared.known, moved(self.shared.sided(pose), pose))))
 
 
 def fit_pose(known: list[Track], own: list[Track]) -> PoseFit:
-    """Of the sensor that saw `own`, in the space of `known`. Raises words that follow the sensor's name."""
+    """Returns the pose of the sensor that saw the tracks `own`, in the space of the tracks `known`.
+
+    If there is no good fit, it raises an error whose message is meant to follow the sensor's name.
+    """
     pairs = [pair for one, other in product(known, own) if (pair := _together(one, other))]
     # Each pair of tracks may be one person. The right guess is the one that the most frames agree with.
     guesses = [_trimmed_fit(sideless(pair.known), sideless(pair.own)) for pair in pairs]
@@ -101,6 +108,7 @@ def fit_pose(known: list[Track], own: list[Track]) -> PoseFit:
 
 
 def _together(one: Track, other: Track) -> Shared | None:
+    """Returns two tracks' joints at the instants that both have, or None if those are too few."""
     step = max(1, len(one.times) // _MOST_FRAMES)
     known = one.joints[::step]
     own = other.at(one.times[::step])
@@ -109,6 +117,7 @@ def _together(one: Track, other: Track) -> Shared | None:
 
 
 def _support(pairs: list[Shared], pose: F64Array) -> float:
+    """Returns a score for how many joints of the pairs a pose brings close together."""
     gaps = (_gaps(sideless(pair.known[::4]), moved(sideless(pair.own[::4]), pose)) for pair in pairs)
     return float(sum(np.nansum((1 - each / _SAME_PERSON_METERS).clip(0)) for each in gaps))
 
@@ -118,6 +127,7 @@ def _gaps(one: F64Array, other: F64Array) -> F64Array:
 
 
 def _trimmed_fit(known: F64Array, own: F64Array) -> F64Array:
+    """Returns the rigid transform that best takes the points `own` to `known`, ignoring the worst of them."""
     both = np.isfinite(known + own)[..., 0]
     known, own = known[both], own[both]
     kept = np.ones(len(known), bool)

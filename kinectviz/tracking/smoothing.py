@@ -13,9 +13,12 @@ from kinectviz.settings.tracking import TrackingOptions
 
 _SPEED_CUTOFF_HZ = 1.0
 _FASTEST_JOINT = 15.0
-"""Meters a second. Anything faster is the sensor changing its mind, and no motion."""
+"""The fastest that a joint can move, in meters a second. Anything faster is the sensor changing its mind."""
 _SHORTEST_LEAP = 0.3
-"""Meters, so that stamps which come close together do not make every step too fast."""
+"""The shortest step, in meters, that counts as a jump.
+
+Without it, stamps close together would make every step too fast.
+"""
 _FASTEST_GUESS = 1.5
 _FASTEST_RECOVERY = 3.0
 _RECOVERY_SECONDS = 0.2
@@ -25,6 +28,8 @@ _SWING_SPEED, _SWING_SECONDS, _SWING_SWERVE = 0.8, 0.5, 0.8
 
 
 class JointFilter:
+    """Smooths one body's joints, and gives their velocities. It limits how fast inferred joints may move."""
+
     def __init__(self, body: Body) -> None:
         self.positions: F32Array = body.positions
         self.velocities: F32Array = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
@@ -38,6 +43,7 @@ class JointFilter:
         self._doubt = (body.tracking == Tracking.INFERRED.value) * _RECOVERY_SECONDS
 
     def advance(self, body: Body, seconds: float, options: TrackingOptions) -> None:
+        """Takes the next body, `seconds` after the last, and updates `positions`, `velocities` and `tracking`."""
         measured = _finite(body)
         self.tracking = self._believed(body.tracking, measured - self._measured, seconds)
         seen = self.tracking != Tracking.NOT_TRACKED.value
@@ -81,7 +87,7 @@ class JointFilter:
 
 
 def _share(cutoff_hz: F64Array | float, seconds: float) -> F64Array:
-    """How much of the way to a new value a low-pass filter goes in one step."""
+    """Returns the share of the way to a new value that a low-pass filter goes in one step."""
     turn = cutoff_hz * (tau * seconds)
     return np.asarray(turn / (1 + turn))
 
@@ -95,7 +101,10 @@ def _lengths(vectors: F64Array) -> F64Array:
 
 
 def smoothed(frames: FrameSet) -> FrameSet:
-    """A body that is not a player has no smoothed joints, and stays as it is."""
+    """Returns the set with each player's smoothed joints in place of their body's.
+
+    Other bodies stay as they are.
+    """
     seen = frames.parts.get(Stream.BODIES)
     if not isinstance(seen, BodyFrame):
         return frames

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import dist, hypot, inf
-from typing import Any
+from typing import Unpack
 
+from kinectviz.model.arguments import TrackingArguments
 from kinectviz.model.bodies import Body
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.errors import KinectVizError
@@ -21,7 +22,8 @@ log = logging.getLogger(__name__)
 _ABSENCE_NS = 120 * MILLISECOND
 """How long a slot is kept for someone whom the body frames no longer show."""
 _SILENCE_NS, _LONGEST_SILENCE_NS = 750 * MILLISECOND, 3 * SECOND
-"""How long players stay while there are no body frames: the first, or up to the second for slow bodies."""
+"""How long players stay while no body frames come: usually the first time, and up to the second if bodies are slow.
+"""
 _OVERTAKEN_NS = 250 * MILLISECOND
 """A body frame that is further behind the last one means that its clock has restarted."""
 _ZONE_MARGIN = 0.1
@@ -34,13 +36,18 @@ _Sightings = dict[int, tuple[Body, Point]]
 class Tracker:
     """Gives frame sets their players and events. Sources do this themselves; use it on sets of your own."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[TrackingArguments]) -> None:
         self.options = TrackingOptions(**options)
+        """The tracking options. Assign to its attributes, and the next set uses them."""
         self._warned_of_duplicate_id = False
         self.reset()
 
+    def __repr__(self) -> str:
+        count = len(self._in_view & self._followers.keys())
+        return f"<Tracker: {count} {'player' if count == 1 else 'players'}>"
+
     def reset(self) -> None:
-        """Forget everyone, as after a seek."""
+        """Forgets every player, as is needed after a seek."""
         self._followers: dict[int, Follower] = {}
         self._in_view: set[int] = set()
         """The ids in the newest body frame."""
@@ -51,7 +58,7 @@ class Tracker:
         self._silence_ns = _SILENCE_NS
 
     def track(self, frames: FrameSet) -> FrameSet:
-        """A new set like this one, with players and events."""
+        """Returns a copy of the set with its players and events filled in. Give it the sets in order."""
         if not isinstance(frames, FrameSet):
             raise KinectVizError(
                 f"Tracker.track takes one FrameSet, not {type(frames).__name__}. "
@@ -74,6 +81,7 @@ class Tracker:
         return replace(frames, players=tuple(sorted(players, key=lambda each: each.slot)), events=tuple(events))
 
     def _follow(self, frame: BodyFrame) -> list[Event]:
+        """Advances the players by one body frame, and returns the events, including enter and leave."""
         time_ns = frame.time_ns
         limit = self.options.max_players
         sightings = self._in_zone(frame.bodies)
@@ -94,6 +102,7 @@ class Tracker:
         return events
 
     def _in_zone(self, bodies: Iterable[Body]) -> _Sightings:
+        """Returns the bodies that are inside the zone, with their centers, by id."""
         zone = self.options.zone
         sightings: _Sightings = {}
         ids = set()
@@ -108,6 +117,7 @@ class Tracker:
         return sightings
 
     def _admit(self, sightings: _Sightings, limit: int, time_ns: int) -> Iterator[Event]:
+        """Gives slots to new bodies, the nearest first if there are too many, and yields the events."""
         candidates = [id for id in sightings if id not in self._followers]
         if len(sightings) > limit:
             candidates.sort(key=lambda id: hypot(*sightings[id][1]))
@@ -128,6 +138,7 @@ class Tracker:
                 yield self._followers[id].event(EventKind.ENTER, time_ns)
 
     def _dismiss(self, time_ns: int) -> list[Event]:
+        """Makes every player leave, and returns the events."""
         self._body_ns = None
         return [self._leave(id, time_ns) for id in list(self._followers)]
 
@@ -141,5 +152,6 @@ class Tracker:
 
 
 def _is_inside(point: Point, box: Sequence[float], margin: float) -> bool:
+    """Returns whether a point is within `margin` of a box, which is given as its two ends on each axis."""
     spans = zip(point, box[0::2], box[1::2], strict=True)
     return all(min(one, other) - margin <= value <= max(one, other) + margin for value, one, other in spans)

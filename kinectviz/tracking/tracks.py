@@ -1,4 +1,4 @@
-"""Each person's joints over time as one sensor saw them, and lining two sensors up in time by those."""
+"""A track is one person's joints over time, as one sensor saw them. Tracks let two sensors' clocks be lined up."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,13 +22,15 @@ _ENDS = [Joint.WRIST_LEFT, Joint.ELBOW_LEFT, Joint.ANKLE_LEFT, Joint.KNEE_LEFT]
 
 @dataclass(frozen=True)
 class Track:
+    """One body id's joints over time."""
+
     times: F64Array
-    """(T,) seconds, rising."""
+    """The (T,) times in seconds, in rising order."""
     joints: F64Array
-    """(T, 25, 3), with NaN for those that were not truly seen."""
+    """The (T, 25, 3) joint positions, with NaN for those that were not tracked."""
 
     def at(self, times: F64Array) -> F64Array:
-        """Between its frames; NaN where it has none near."""
+        """Returns the joints interpolated to these times, with NaN where the track has no frame nearby."""
         later = np.searchsorted(self.times, times).clip(1, len(self.times) - 1)
         gap = self.times[later] - self.times[later - 1]
         part = (times - self.times[later - 1]) / np.maximum(gap, 1e-9)
@@ -39,7 +41,7 @@ class Track:
 
 
 def tracks_of(frames: Iterable[BodyFrame], origin_ns: int = 0) -> list[Track]:
-    """Of those who were seen longest."""
+    """Returns the tracks of the bodies that were seen longest, with times counted from `origin_ns`."""
     rows: dict[int, dict[int, F64Array]] = defaultdict(dict)
     for frame in frames:
         for body in frame.bodies:
@@ -56,12 +58,12 @@ def tracks_of(frames: Iterable[BodyFrame], origin_ns: int = 0) -> list[Track]:
 
 
 def sideless(joints: F64Array) -> F64Array:
-    """Each joint halfway to its twin, which is the same whichever way round a sensor has left and right."""
+    """Returns each joint averaged with its twin, so that swapping left and right changes nothing."""
     return np.asarray((joints + joints[..., OTHER_SIDE, :]) / 2)
 
 
 def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
-    """The seconds to add to the others' times, so that somebody moves alike in both. None if nobody does."""
+    """Returns the seconds to add to the times of `others` so that somebody moves alike in both lists, or None."""
     best_score = 0.0
     best_offset = None
     for (start, one), (other_start, other) in product(map(_signature, tracks), list(map(_signature, others))):
@@ -89,7 +91,9 @@ def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
 
 
 def _signature(track: Track) -> tuple[float, F64Array]:
-    """Its start, and (T, channels) of what looks the same from anywhere: reach, stride and speed."""
+    """Returns a track's start time, and (T, channels) of signals that look the same from anywhere: reach, stride
+    and speed.
+    """
     joints = track.at(np.arange(track.times[0], track.times[-1] + 1e-6, 1 / _RATE))
     reach = np.linalg.norm(joints - joints[:, Joint.SPINE_MID, None], axis=-1)
     spread = np.linalg.norm(joints - joints[:, OTHER_SIDE], axis=-1)
@@ -103,7 +107,7 @@ def _signature(track: Track) -> tuple[float, F64Array]:
 
 
 def _correlate(one: F64Array, other: F64Array) -> F64Array:
-    """Summed over the channels, for each lag from 1 - len(other) to len(one) - 1."""
+    """Returns the cross-correlation summed over the channels, for each lag from 1 - len(other) to len(one) - 1."""
     length = len(one) + len(other) - 1
     spectra = np.fft.rfft(one, length, axis=0) * np.fft.rfft(other[::-1], length, axis=0)
     return np.fft.irfft(spectra.sum(axis=1), length)

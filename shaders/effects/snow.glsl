@@ -13,7 +13,7 @@ uniform float glow = 0.7;       // [0, 4] the strength of the bloom
 // What `data.x` says. `data.y` is how stirred a flake is, and `data.z` its size.
 const float FALLING = 0.0, ON_THINGS = 1.0, ON_PERSON = 2.0;
 
-// A tabletop scene gets smaller, slower snow than a hall.
+// A tabletop gets smaller, slower snow than a hall.
 float scale() {
     return min(focus / 2.5, 1.5);
 }

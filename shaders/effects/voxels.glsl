@@ -1,4 +1,4 @@
-// The scene is rebuilt from small cubes, and whatever moves fast sheds them.
+// The cloud is rebuilt from small cubes, and whatever moves fast sheds them.
 #pragma draw cubes
 uniform int particles = 36000;  // [2000, 400000] enough to fill every cell
 uniform float size = 0.04;      // [0.015, 0.2] meters, for people at the usual distance

@@ -3,7 +3,7 @@
 
 const int WIDEST_HOLE = 4;
 
-// The first reading in a direction, and how many pixels away it is.
+// Returns the first reading in a direction, and how many pixels away it is.
 vec2 shore(ivec2 direction) {
     for (int away = 1; away <= WIDEST_HOLE; away++) {
         float z = depth_beside(direction * away);

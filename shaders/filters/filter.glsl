@@ -1,4 +1,4 @@
-// What the depth filters share. Depth is in millimeters, 0 for no reading.
+// The inputs, output and helpers of every depth filter. Depth is R16UI in millimeters, with 0 for no reading.
 uniform usampler2D depth;
 uniform float focal;  // pixels
 out uint filtered;

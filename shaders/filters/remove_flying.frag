@@ -1,4 +1,4 @@
-// A pixel that straddles an edge reads a depth between two surfaces, and so belongs to neither.
+// Removes flying pixels. One that straddles an edge reads a depth between two surfaces, and so belongs to neither.
 #include "filters/filter.glsl"
 
 void main() {

@@ -1,4 +1,4 @@
-// A bilateral filter: neighbors count less the farther off they are in depth, and not at all across an edge.
+// Smooths surfaces with a bilateral filter: neighbors count less the farther off they are in depth, and not at all across an edge.
 #include "filters/filter.glsl"
 
 void main() {

@@ -1,4 +1,4 @@
-// A layer's colors and their glow, as they are laid on the picture. Up to white they stay as they are.
+// Adds a layer's glow to its colors, ready to be blended over the picture. Only colors beyond white are tone-mapped.
 #include "layers/pigment.glsl"
 #include "particles/atlas.glsl"
 

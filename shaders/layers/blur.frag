@@ -1,4 +1,5 @@
-// One level of the bloom from the next: the mean of a disk. A square kernel would show its corners around bright light.
+// Makes one level of the bloom from a neighboring level, as the mean of a disk.
+// A square kernel would show its corners around bright light.
 uniform sampler2D image;
 uniform float zoom;
 uniform float opacity;

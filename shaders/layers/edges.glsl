@@ -1,4 +1,4 @@
-// At half size: the point of the outline that runs through a texel, in pixels of the mask.
+// Seeds jump flooding, at half size: finds where the people's outline crosses each texel, in pixels of the mask.
 #include "layers/outline.glsl"
 
 uniform sampler2D image;

@@ -1,4 +1,4 @@
-// For each pixel: the distance to the people's outline, the depth, and how the nearest part of them moves.
+// Computes each pixel's distance to the people's outline, its depth, and the motion of the nearest part of a person.
 #include "layers/outline.glsl"
 
 uniform sampler2D image;

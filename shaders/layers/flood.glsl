@@ -1,4 +1,4 @@
-// Takes the nearest of the outline's points that neighbors a jump away know of.
+// Runs one step of jump flooding: keeps the nearest of the outline points that the neighbors `jump` texels away hold.
 #include "layers/outline.glsl"
 
 uniform sampler2D edges;

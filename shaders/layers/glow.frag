@@ -1,4 +1,4 @@
-// All the light that is soft: large particles, and the bloom.
+// Sums all the soft light into one texture: the bloom, and the large particles.
 #include "particles/atlas.glsl"
 
 uniform sampler2D atlas;

@@ -1,4 +1,5 @@
-// One moment, into a tile of the past. Depth is kept by its root, which is finest where things are near.
+// Stores the present color and distance field in one tile of the atlas of past frames.
+// Depth is stored as its square root, which is finest where things are near.
 uniform sampler2D sight_colors;
 uniform sampler2D sight_field;
 in vec2 uv;

@@ -1,4 +1,4 @@
-// For each point of the cloud: its velocity, and one more than its person's number, or 0 for nobody.
+// Labels each point of the cloud with its velocity, and with one more than its person's number, or 0 for nobody.
 #include "lib/bodies.glsl"
 #include "lib/points.glsl"
 

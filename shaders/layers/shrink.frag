@@ -1,4 +1,4 @@
-// The light at a quarter of its size, to start the bloom from.
+// Shrinks the light to a quarter of its size, as the first level of the bloom.
 #include "particles/atlas.glsl"
 
 uniform sampler2D atlas;

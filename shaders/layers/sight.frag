@@ -1,4 +1,4 @@
-// From the nearest point at each pixel to what image effects will see there.
+// Writes the person, depth, motion and color of the nearest point at each pixel, for image effects to read.
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
 

@@ -1,4 +1,4 @@
-// A depth image of the people, for a source that has none: their mask or their bones, rounded out.
+// Makes a depth image of the people for a source that has none, by rounding out their mask or their bones.
 #include "lib/bodies.glsl"
 
 uniform usampler2D body_index;

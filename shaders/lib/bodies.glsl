@@ -1,4 +1,4 @@
-// The players' joints, and their bodies as capsules around the bones.
+// Gives effects the players' joints, and their bodies as capsules around the bones.
 #include "lib/skeleton.glsl"
 #include "lib/stage.glsl"
 
@@ -38,7 +38,7 @@ Joint joint_of(int person, int joint) {
     return Joint(moving_joints[row].xyz + velocity.xyz * joints_lag, velocity.xyz, velocity.w > 0.0);
 }
 
-// A place along a bone, from 0 at its start to 1 at its end.
+// Returns a place along a bone, from 0 at its start to 1 at its end.
 Joint along_bone(int person, int bone, float share) {
     Joint first = joint_of(person, max(PARENTS[bone], 0)), last = joint_of(person, bone);
     bool is_whole = last.present && first.position != vec3(0.0);

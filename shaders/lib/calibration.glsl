@@ -1,4 +1,4 @@
-// Camera space to image pixels, by the same formulas as model/lens.py and model/calibration.py.
+// Projects camera space to image pixels, by the same formulas as model/lens.py and model/calibration.py.
 struct Lens {
     vec4 pinhole;  // fx, fy, cx, cy
     vec3 numerator;
@@ -28,7 +28,7 @@ vec2 through_lens(Lens lens, vec3 point) {
     return lens.pinhole.xy * (p * scale + shift * held) + lens.pinhole.zw;
 }
 
-// Column and row, with pixel centers on whole numbers. Meaningless for a point behind the sensor.
+// Returns a point's column and row, with pixel centers on whole numbers. A point behind the sensor has no meaningful one.
 vec2 project_to_depth(vec3 point) {
     vec2 ideal = through_lens(depth_lens, point);
 #ifdef DEPTH_CORRECTION

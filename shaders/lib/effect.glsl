@@ -65,7 +65,7 @@ Hand hand_of(Particle p) {
     return hand_at(p.hand, path_shares.y);
 }
 
-// For i from 0 up to hand_count.
+// Returns one of the hands in view, for i from 0 up to hand_count.
 Hand hand_in_view(int i) {
     return hand_at(hand_numbers[i], path_shares.y);
 }
@@ -100,7 +100,7 @@ vec3 curl(vec3 place) {
     return flow;
 }
 
-// The point of the depth surface in line with a place, seen from the sensor; z is 0 where there is none.
+// Returns the point of the depth surface in line with a place, seen from the sensor; z is 0 where there is none.
 vec3 surface_at(vec3 place, out ivec2 texel) {
     vec2 fraction = (project_to_depth(place) + 0.5) / depth_lens.size;
     bool in_view = place.z > 0.0 && all(greaterThan(fraction, vec2(0.0))) && all(lessThan(fraction, vec2(1.0)));
@@ -120,7 +120,7 @@ void bounce(inout Particle p, float springiness, float dt) {
         rebound(p, UP, springiness);
         return;
     }
-    // The young are still leaving the hand, which lies inside the surface.
+    // New particles are still leaving the hand, which lies inside the surface.
     if (p.age < 0.2) return;
     ivec2 texel, last = first_grid - 1;
     vec3 surface = surface_at(next, texel), inward = surface;
@@ -137,7 +137,7 @@ void bounce(inout Particle p, float springiness, float dt) {
     if (dot(next - surface, normal) < 0.0 && dot(p.position - surface, normal) > -0.03) rebound(p, normal, springiness);
 }
 
-// A random point on a hand's person, and its color. Without depth, a point around one of their bones.
+// Finds a random point on a hand's person, and its color. Without depth, the point lies around one of their bones.
 bool point_on_person(Hand hand, out vec3 position, out vec3 color) {
     int slot = hand.number >> 1;
     vec4 first = vec4(0.0), second = vec4(0.0);
@@ -228,19 +228,20 @@ Point point_in(ivec2 texel) {
     return Point(position.xyz, label.xyz, texelFetch(point_colors, texel, 0).rgb, int(label.w) - 1, position.w > 0.0);
 }
 
-// Every point of every sensor is somewhere from (0, 0) up to (1, 1).
+// Returns a point of the cloud. Every point of every sensor is somewhere from (0, 0) up to (1, 1).
 Point cloud_point(vec2 place) {
     return point_in(ivec2(fract(place) * vec2(textureSize(point_positions, 0))));
 }
 
-// The point that the first sensor sees in line with a place.
+// Returns the point that the first sensor sees in line with a place.
 Point point_toward(vec3 place) {
     ivec2 texel;
     bool is_seen = surface_at(place, texel).z > 0.0;
     return is_seen ? point_in(texel) : Point(vec3(0.0), vec3(0.0), vec3(0.0), -1, false);
 }
 
-// A place for cloud_point that is this particle's own. Together they cover it evenly: the R2 sequence (Roberts 2018).
+// Returns a place for cloud_point that is this particle's own.
+// Together the places cover the cloud evenly, being the R2 sequence (Roberts 2018).
 vec2 own_place() {
     return vec2(to_unit(uint(particle_number) * 3242174889u), to_unit(uint(particle_number) * 2447445414u));
 }
@@ -267,7 +268,8 @@ bool on_person(inout Particle p) {
     return on_points(p, true);
 }
 
-// Anywhere above the floor in a wide cone before the sensor, out to twice the distance of what is in focus.
+// Puts a particle anywhere above the floor in a wide cone before the sensor,
+// out to twice the distance of what is in focus.
 bool in_air(inout Particle p) {
     float z = focus * mix(0.12, 2.0, sqrt(random()));
     p.position = vec3((2.0 * vec2(random(), random()) - 1.0) * (vec2(1.1, 0.66) * z + vec2(0.1, 0.25) * focus), z);

@@ -1,4 +1,4 @@
-// Whether the scene stands in front of a player's figure. The player's own points never do: it takes their place.
+// Tests whether the sensor's points hide a player's avatar. The player's own points never do: it takes their place.
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
 #include "lib/skeleton.glsl"
@@ -58,7 +58,7 @@ bool is_hidden(vec3 surface) {
 #endif
 }
 
-// The lights go with the eye.
+// Returns the axes of eye space, in which the lights are fixed.
 mat3 eye_axes() {
 #ifdef CLOUD_PANE
     return mat3(eye_from_camera);

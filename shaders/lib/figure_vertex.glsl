@@ -1,4 +1,4 @@
-// What the vertex shaders of figures share.
+// Projects a posed vertex into the pane, for the vertex shaders of both kinds of avatar.
 #include "lib/pane.glsl"
 
 out vec3 position;  // in camera space, as is the normal

@@ -1,4 +1,4 @@
-// What an image effect can see; see docs/writing-effects.md. A `uv` runs from 0 to 1, from the bottom left.
+// The functions that an image effect can call; see docs/writing-effects.md. A `uv` runs from 0 to 1, from the bottom left.
 // Distances and speeds are in heights of the picture.
 #include "lib/effect.glsl"
 #include "lib/pane.glsl"
@@ -24,12 +24,12 @@ uniform sampler2D flow_velocity;
 
 const float PAST_RATE = 30.0, PAST_TILES = 10.0;
 
-// Alpha is 0 where the sensor sees nothing.
+// Returns the sensor's color. Alpha is 0 where the sensor sees nothing.
 vec4 color_at(vec2 uv) {
     return textureLod(sight_colors, uv, 0.0);
 }
 
-// Meters from the eye; 0 where there is nothing. It is never a mean of two surfaces.
+// Returns the meters from the virtual camera, or 0 where there is nothing. It is never a mean of two surfaces.
 float depth_at(vec2 uv) {
     ivec2 size = textureSize(sight_field, 0);
     float nearest = texelFetch(sight_field, clamp(ivec2(uv * vec2(size)), ivec2(0), size - 1), 0).y;
@@ -37,12 +37,12 @@ float depth_at(vec2 uv) {
     return abs(between - nearest) < 0.01 * nearest ? between : nearest;
 }
 
-// To the outline of the nearest person; below 0 inside.
+// Returns the distance to the outline of the nearest person, which is below 0 inside.
 float distance_at(vec2 uv) {
     return textureLod(sight_field, uv, 0.0).x;
 }
 
-// 1 inside a shape, given the distance to its outline, with an edge a pixel wide.
+// Returns 1 inside a shape, given the distance to its outline, with an edge a pixel wide.
 float fill(float away) {
     return 1.0 - smoothstep(-PIXEL, PIXEL, away);
 }
@@ -51,12 +51,12 @@ float mask_at(vec2 uv) {
     return fill(distance_at(uv));
 }
 
-// Of the person there, or else of the nearest part of one.
+// Returns the velocity of the person there, or else of the nearest part of one.
 vec2 motion_at(vec2 uv) {
     return textureLod(sight_field, uv, 0.0).zw;
 }
 
-// -1 for nobody.
+// Returns the number of the person there, or -1 for nobody.
 int person_at(vec2 uv) {
     ivec2 size = textureSize(sight_people, 0);
     return int(texelFetch(sight_people, clamp(ivec2(uv * vec2(size)), ivec2(0), size - 1), 0).x) - 1;
@@ -66,12 +66,12 @@ vec3 in_eye_at(vec2 uv) {
     return vec3((pane_rect.xy + uv * RESOLUTION - eye_lens.yz) / eye_lens.x, 1.0) * depth_at(uv);
 }
 
-// In camera space.
+// Returns the surface's position in camera space.
 vec3 position_at(vec2 uv) {
     return (camera_from_eye * vec4(in_eye_at(uv), 1.0)).xyz;
 }
 
-// With x to the right, y up and z toward the eye.
+// Returns the surface's normal, with x to the right, y up and z toward the eye.
 vec3 normal_at(vec2 uv) {
     vec2 reach = 2.5 / vec2(textureSize(sight_field, 0));
     float depth = depth_at(uv);
@@ -102,7 +102,7 @@ vec4 past_of(sampler2D tiles, vec2 uv, float ago) {
     return mix(past_tile(tiles, uv, floor(back)), past_tile(tiles, uv, ceil(back)), fract(back));
 }
 
-// As they were up to 3.3 seconds ago.
+// These three return the color, depth and distance as they were up to 3.3 seconds ago.
 vec3 past_color_at(vec2 uv, float ago) {
     return past_of(past_colors, uv, ago).rgb;
 }
@@ -116,17 +116,17 @@ float past_distance_at(vec2 uv, float ago) {
     return past_of(past_distances, uv, ago).x;
 }
 
-// The scene and the layers behind this one.
+// Returns the color of the cloud or image, and of the layers behind this one.
 vec4 beneath_at(vec2 uv) {
     return textureLod(beneath_picture, (pane_rect.xy + clamp(uv * RESOLUTION, vec2(0.5), RESOLUTION - 0.5)) / vec2(textureSize(beneath_picture, 0)), 0.0);
 }
 
-// What `paint` last gave.
+// Returns what `paint` last returned there.
 vec4 last_at(vec2 uv) {
     return textureLod(last_picture, uv, 0.0);
 }
 
-// What `remember` last gave.
+// Returns what `remember` last returned there.
 vec4 memory_at(vec2 uv) {
     return textureLod(remembered, uv, 0.0);
 }
@@ -137,12 +137,13 @@ vec2 flow_at(vec2 uv) {
     return sides * cell * ASPECT * clamp((1.0 - uv) / cell, 0.0, 1.0);
 }
 
-// Where what is here now was, dt ago.
+// Returns where the fluid that is now at `uv` was, dt seconds ago.
 vec2 upstream(vec2 uv, float dt) {
     return uv - dt * flow_at(uv - 0.5 * dt * flow_at(uv) / ASPECT) / ASPECT;
 }
 
-// The memory that the flow brings here. Catmull-Rom keeps its filaments, which plain filtering would soon blur away.
+// Returns the memory that the flow brings here.
+// Catmull-Rom keeps its filaments, which plain filtering would soon blur away.
 vec4 carried(vec2 uv, float dt) {
     vec2 size = vec2(textureSize(remembered, 0)), place = upstream(uv, dt) * size;
     vec2 center = floor(place - 0.5) + 0.5, f = place - center;
@@ -156,13 +157,13 @@ vec4 carried(vec2 uv, float dt) {
     return clamp(sharp, least, most);
 }
 
-// How fast the flow turns, counterclockwise.
+// Returns how fast the flow turns, counterclockwise.
 float spin_at(vec2 uv) {
     vec2 cell = 1.0 / vec2(textureSize(flow_velocity, 0)), across = vec2(cell.x, 0.0), up = vec2(0.0, cell.y);
     return (flow_at(uv + across).y - flow_at(uv - across).y - flow_at(uv + up).x + flow_at(uv - up).x) / (2.0 * cell.y);
 }
 
-// A force that keeps small whirls turning: vorticity confinement (Fedkiw, Stam and Jensen 2001).
+// Returns a force that keeps small whirls turning: vorticity confinement (Fedkiw, Stam and Jensen 2001).
 vec2 whirl_at(vec2 uv) {
     vec2 cell = 1.5 / vec2(textureSize(flow_velocity, 0)), across = vec2(cell.x, 0.0), up = vec2(0.0, cell.y);
     vec4 spins = vec4(spin_at(uv + across), spin_at(uv - across), spin_at(uv + up), spin_at(uv - up));

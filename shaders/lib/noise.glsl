@@ -1,13 +1,13 @@
-// Smooth randomness, and colors.
+// Helpers for effects: hashes, smooth noise, color ramps and rotation.
 #include "lib/random.glsl"
 
-// From 0 up to 1, and always the same for one cell of a grid.
+// Returns a number from 0 up to 1 that is always the same for one cell of a grid.
 float hash(vec3 cell) {
     uvec3 whole = uvec3(ivec3(floor(cell)));
     return to_unit(scrambled(whole.x * 73856093u ^ whole.y * 19349663u ^ whole.z * 83492791u));
 }
 
-// From 0 to 1, with hills about 1 apart.
+// Returns smooth noise from 0 to 1, with hills about 1 apart.
 float noise(vec3 place) {
     vec3 cell = floor(place), share = place - cell;
     share = share * share * share * (share * (share * 6.0 - 15.0) + 10.0);
@@ -18,7 +18,7 @@ float noise(vec3 place) {
     return mix(sides.x, sides.y, share.x);
 }
 
-// Through three colors, as share goes from 0 to 1.
+// Returns a blend through three colors, as share goes from 0 to 1.
 vec3 ramp(vec3 first, vec3 middle, vec3 last, float share) {
     return mix(mix(first, middle, smoothstep(0.0, 0.55, share)), last, smoothstep(0.45, 1.0, share));
 }

@@ -1,4 +1,4 @@
-// Which points the color camera cannot see, by the same rule as model/occlusion.py, which explains it.
+// Tests which points the sensor's color camera cannot see, by the same rule as model/occlusion.py, which explains it.
 #include "lib/calibration.glsl"
 
 uniform vec3 color_center;

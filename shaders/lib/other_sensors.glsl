@@ -1,11 +1,11 @@
-// The surfaces that a rig's sensors after the first see.
+// Looks up the surfaces that are seen by a rig's sensors after the first.
 #include "lib/points.glsl"
 
 uniform int other_count;
 uniform mat4 texel_from_first[15];  // by the pinhole alone, which is near enough to find a surface
 uniform vec4 other_tiles[15];       // the first texel, and the last
 
-// The first such surface within `reach` of a place, if any; w is 0 otherwise.
+// Returns the first point of those surfaces that is within `reach` of a place. Its w is 0 if there is none.
 vec4 other_surface_near(vec3 place, float reach, out ivec2 texel, out ivec2 last) {
     texel = last = ivec2(0);
 #ifdef SEVERAL_SENSORS

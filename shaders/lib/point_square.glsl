@@ -1,4 +1,4 @@
-// The square that a point covers, the same for both ways of drawing the cloud.
+// Computes the square of pixels that a point covers, which is the same for both ways of drawing the cloud.
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
 

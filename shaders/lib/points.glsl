@@ -1,4 +1,4 @@
-// The points that points.frag made, of all sensors. A point exists if its w is above 0.
+// The textures of every sensor's points, as points.frag back-projected them. A point exists if its w is above 0.
 uniform sampler2D point_positions;  // xyz in camera space, then the gap to the next point; all 0 for none
 uniform sampler2D point_colors;
 uniform ivec2 first_grid;  // the size of the first sensor's tile, which starts at texel 0; 1 x 1 without depth

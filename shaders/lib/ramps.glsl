@@ -1,4 +1,4 @@
-// The colors of depth and of infrared.
+// Maps depth and infrared readings to colors.
 uniform sampler2D colormap;
 uniform vec2 depth_range;  // meters
 uniform float infrared_white;

@@ -12,7 +12,7 @@ float to_unit(uint bits) {
     return float(int(bits >> 8u)) / 16777216.0;
 }
 
-// From 0 up to 1.
+// Returns the next random number, from 0 up to 1.
 float random() {
     random_state = scrambled(random_state);
     return to_unit(random_state);

@@ -1,4 +1,5 @@
-// Everybody in view, in camera space. render/skeleton_buffer.py writes it.
+// The joints' uniform buffer, `Skeleton`, which holds everybody in view in camera space.
+// render/skeleton_buffer.py writes it, and its BLOCK must have the same layout.
 const int MAX_PEOPLE = 6;
 const int JOINT_COUNT = 25;
 const int PARENTS[JOINT_COUNT] = int[](PARENT_JOINTS);
@@ -31,7 +32,7 @@ layout(std140) uniform Skeleton {
     vec4 moving_joints[2 * MAX_PEOPLE * JOINT_COUNT];  // the players', for effects: see lib/bodies.glsl
 };
 
-// The joint itself or, if the source lacks it, its nearest ancestor that exists; -1 if there is none.
+// Returns the joint itself or, if the source lacks it, its nearest ancestor that exists; -1 if there is none.
 int existing_joint(int slot, int joint) {
     for (int up = 0; up < 8 && joint >= 0 && joints[slot * JOINT_COUNT + joint].w == MISSING; up++) {
         joint = PARENTS[joint];

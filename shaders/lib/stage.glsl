@@ -1,4 +1,4 @@
-// What every effect knows of the moment and the place.
+// The time, floor, room and sound uniforms of every effect. Effects may include this file, so its name is fixed.
 uniform float time;
 uniform vec4 floor_plane;
 uniform mat4 room_from_camera;  // the room has y up, and its floor at y = 0 if one is known
@@ -10,7 +10,7 @@ uniform float sound_beat;
 
 #define UP (floor_plane.xyz)
 
-// Meters above the floor; very large if none is known.
+// Returns the meters above the floor, which are very many if no floor is known.
 float height_of(vec3 place) {
     return dot(UP, place) + floor_plane.w;
 }

@@ -1,3 +1,4 @@
+// Adds a streak's light to one pixel of the atlas, on OpenGL 3.3.
 #include "particles/atlas.glsl"
 
 flat in vec4 ends, light, bounds;

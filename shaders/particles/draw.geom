@@ -1,4 +1,4 @@
-// A quad around a streak.
+// Builds a quad around a particle's streak.
 #include "particles/atlas.glsl"
 
 layout(points) in;

@@ -1,3 +1,4 @@
+// Computes one particle's streak, for draw.geom to build on OpenGL 3.3.
 #include "particles/streak.glsl"
 
 in vec4 stored_motion, stored_life, stored_extra;

@@ -1,4 +1,4 @@
-// Whether the scene hides a particle.
+// Tests whether the cloud, or the depth surface, hides a particle.
 #include "lib/effect.glsl"
 #include "lib/keys.glsl"
 

@@ -1,4 +1,4 @@
-// The particles, as compute shaders have them.
+// The storage buffer in which compute shaders find the particles.
 #include "particles/state.glsl"
 
 layout(local_size_x = 256) in;

@@ -1,3 +1,4 @@
+// Shades a particle that is drawn as a cube, a ball, a dot or a sprite.
 uniform sampler2D sprite_image;
 in vec2 across;
 flat in vec4 tint;

@@ -1,4 +1,4 @@
-// A quad for a dot, a ball or a sprite; for a cube, the three faces that can be seen.
+// Builds a quad for a dot, a ball or a sprite, or the three visible faces of a cube.
 #include "lib/noise.glsl"
 #include "lib/pane.glsl"
 #include "lib/stage.glsl"

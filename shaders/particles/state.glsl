@@ -1,4 +1,4 @@
-// A particle as it is stored, and the user's effect.
+// Includes the user's effect, and defines how a particle is packed in the pool.
 #include "lib/effect.glsl"
 #include "effect"
 

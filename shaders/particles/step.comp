@@ -1,3 +1,4 @@
+// Advances every particle by one step, in place, as a compute shader.
 #include "particles/step.glsl"
 #include "particles/pool.glsl"
 

@@ -1,4 +1,4 @@
-// One fixed step of one particle. render/particles/schedule.py says who is offered birth.
+// Advances one particle by one fixed step. render/particles/schedule.py says which places are offered a birth.
 #include "particles/state.glsl"
 
 uniform float step_seconds;

@@ -1,3 +1,4 @@
+// Advances every particle by one step on OpenGL 3.3, where transform feedback captures the result.
 #include "particles/step.glsl"
 
 in vec4 stored_motion, stored_life, stored_extra;

@@ -1,4 +1,4 @@
-// Where a particle's light falls, the same for both ways of drawing it.
+// Computes where a particle's light falls, which is the same for both ways of drawing it.
 #include "particles/state.glsl"
 #include "particles/atlas.glsl"
 #include "particles/hiding.glsl"

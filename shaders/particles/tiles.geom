@@ -1,3 +1,4 @@
+// Builds a quad over each tile that tiles.vert has picked.
 layout(points) in;
 layout(triangle_strip, max_vertices = 4) out;
 

@@ -1,4 +1,4 @@
-// From HDR light to a premultiplied color. Where there is no light, the picture stays exactly as it was.
+// Tone-maps HDR light to a premultiplied color. Where there is no light, the picture stays exactly as it was.
 #include "layers/pigment.glsl"
 #include "particles/atlas.glsl"
 
@@ -15,6 +15,6 @@ void main() {
     vec3 spilled = light + 0.012 * dot(light, vec3(1.0));
     vec3 shown = spilled / (spilled + 0.8);
     shown = min(1.08 * shown * inversesqrt(sqrt(shown + 0.02)), 1.0);
-    // It also hides some of what is behind it, which keeps its color on a bright scene.
+    // It also hides some of what is behind it, which keeps its color on a bright background.
     color = on_paper(vec4(shown, 0.9 * max(shown.r, max(shown.g, shown.b))), sqrt(light)) * opacity;
 }

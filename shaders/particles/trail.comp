@@ -1,4 +1,5 @@
-// A group for each tile. It takes the counts and leaves zeros, which spares clearing them.
+// Adds the new light to the fading trail, with one work group for each tile.
+// It takes the counts and leaves zeros, which spares clearing them.
 #include "particles/atlas.glsl"
 #include "particles/counts.glsl"
 #include "particles/tiles.glsl"

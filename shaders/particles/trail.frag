@@ -1,3 +1,4 @@
+// Blends the new light over the fading trail, on OpenGL 3.3.
 #include "particles/trail.glsl"
 
 uniform sampler2D blended;

@@ -1,4 +1,4 @@
-// This picture's share of the light, beside the fading light of earlier ones.
+// Computes this picture's share of the light, beside the fading light of earlier ones.
 uniform float kept;
 
 const float BRIGHTEST = 48.0;  // or a knot of particles would bloom over everything

@@ -1,4 +1,4 @@
-"""The color image: the room drawn once, with shadows and people laid over a copy of it."""
+"""Renders the demo's color image. The room is drawn once, and shadows and people are laid over a copy of it."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,18 +20,23 @@ PIXEL_FORMAT, MATRIX, RANGE = PIXEL_FORMATS["yuy2"], "bt601", "limited"
 
 _LENS = CALIBRATION.color
 _PAIR_LENS = _LENS.resized(_LENS.width // 2, _LENS.height)
-"""People are drawn with one sample for the two pixels that share their chroma, which halves the work."""
+"""A lens of half the width.
+
+People get one sample for the two pixels that share their chroma, which halves the work.
+"""
 _YUV_FROM_RGB = np.linalg.inv([*rgb_from_samples(PIXEL_FORMAT, MATRIX, RANGE), (0, 0, 0, 1)])
 _BLACK = 16
 _NOTHING = packed(0, _BLACK, 128, 128)
 _CELL = (4, 2)
-"""Columns and rows that share one value of a shadow."""
+"""The numbers of columns and rows that share one value of a shadow."""
 _SHADOW_JOINTS = np.array([joint for joint in Joint if joint <= Joint.SPINE_SHOULDER])
 _SHADOW_PARENTS = np.maximum(PARENTS, 0)[_SHADOW_JOINTS]
 
 
 def color_image(mounting: Mounting, people: Sequence[tuple[Mesh, F64Array]]) -> U8Array:
-    """YUY2 rows, given each person's figure and joints in the room, the farthest person first."""
+    """Returns the color image as YUY2 rows, given each person's mesh and joints in the room, the farthest person
+    first.
+    """
     image = _empty_room(mounting).copy()
     for _, joints in people:
         _cast_shadow(mounting, image.view("<u2"), joints)
@@ -42,6 +47,7 @@ def color_image(mounting: Mounting, people: Sequence[tuple[Mesh, F64Array]]) -> 
 
 @lru_cache(MAX_SENSORS)
 def _empty_room(mounting: Mounting) -> U8Array:
+    """Returns the YUY2 image of the room without people."""
     patch = _draw(mounting, _LENS, mounting.room, lit_room(mounting.room))
     pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
     pixels[patch.region] = np.where(patch.pixels == EMPTY, _NOTHING, patch.pixels)
@@ -55,12 +61,16 @@ def _empty_room(mounting: Mounting) -> U8Array:
 
 
 def _draw(mounting: Mounting, lens: Lens, mesh: Mesh, rgb: F64Array) -> Patch:
+    """Rasterizes a mesh with these vertex colors into YUV, as the color camera sees it."""
     yuv = (255 * _YUV_FROM_RGB[:3, :3] @ rgb.T + _YUV_FROM_RGB[:3, 3:]).T
     return rasterize(lens, mounting.to_color_camera(mesh.points), yuv, mesh.triangles, outline=lens is _PAIR_LENS)
 
 
 def _lay_over(pairs: NDArray[np.uint32], patch: Patch) -> None:
-    """A sample makes two pixels. The outline fades into what is behind, and lumas lean to their neighbors'."""
+    """Writes a person's patch into the image's pixel pairs, one sample for each pair.
+
+    The outline fades into what is behind it, and each luma is blended with its neighbor's.
+    """
     rows, columns = patch.region
     within = np.flatnonzero(patch.pixels != EMPTY)
     if not len(within) or patch.slack is None:
@@ -87,7 +97,10 @@ def _lay_over(pairs: NDArray[np.uint32], patch: Patch) -> None:
 
 
 def _cast_shadow(mounting: Mounting, words: U16Array, joints: F64Array) -> None:
-    """A soft spot on the floor for each joint and bone: small and dark by the feet, wide and faint for the head."""
+    """Darkens the image with a person's shadow on the floor.
+
+    Each joint and bone makes a soft spot: small and dark by the feet, and wide and faint for the head.
+    """
     ends = joints[_SHADOW_JOINTS]
     casters = np.concatenate([ends, (ends + joints[_SHADOW_PARENTS]) / 2])
     heights = casters[:, 1]

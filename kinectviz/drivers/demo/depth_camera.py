@@ -1,4 +1,4 @@
-"""Depth, body index and infrared, with the faults of a time-of-flight camera."""
+"""Renders the demo's depth, body index and infrared, with the faults of a time-of-flight camera."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,18 +15,18 @@ from kinectviz.model.limits import MAX_SENSORS
 
 _LENS = CALIBRATION.depth
 _NOTHING = packed(8100, 1)
-"""A pixel as far and as dark as can be."""
+"""The pixel where nothing is seen, which is as far and as dark as can be."""
 _WEAKEST_SIGNAL = 13
 _NOISE_MILLIMETERS = 90.0
-"""The deviation, times the signal."""
+"""The standard deviation of depth, multiplied by the signal."""
 _EDGE_MILLIMETERS = 150
 _FLYING_SHARE, _LOST_SHARE = 0.06, 0.3
-"""Of the pixels just behind an edge."""
+"""The shares of the pixels just behind an edge that get a depth between its two sides, and that get none."""
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """What a faultless camera would see."""
+    """The images that a faultless depth camera would see, before noise is added."""
 
     millimeters: U16Array
     signal: U8Array
@@ -35,7 +35,7 @@ class Exposure:
 
 
 def expose(mounting: Mounting, figures: Sequence[tuple[Mesh, int]]) -> Exposure:
-    """The room with these figures in it, each under its body index."""
+    """Returns the exposure of the room with these people's meshes in it, each given with its body index."""
     room_millimeters, room_signal = _empty_room(mounting)
     millimeters, signal = room_millimeters.copy(), room_signal.copy()
     body_index = np.full(signal.shape, BACKGROUND, np.uint8)
@@ -50,7 +50,10 @@ def expose(mounting: Mounting, figures: Sequence[tuple[Mesh, int]]) -> Exposure:
 
 
 def measured_depth(exposure: Exposure, rng: np.random.Generator) -> U16Array:
-    """Noise grows as the signal weakens, until there is no reading. Pixels on an edge may mix both its sides."""
+    """Returns an exposure's depth with a real sensor's faults.
+
+    Noise grows as the signal weakens, until there is no reading. Pixels on an edge may mix both its sides.
+    """
     true = exposure.millimeters.reshape(-1)
     signal = exposure.signal.reshape(-1).astype(np.float32)
     noise = _noise(rng)
@@ -73,12 +76,14 @@ def measured_depth(exposure: Exposure, rng: np.random.Generator) -> U16Array:
 
 
 def measured_infrared(exposure: Exposure, rng: np.random.Generator) -> U16Array:
+    """Returns an exposure's infrared image, with noise."""
     amplitude = exposure.signal + 0.5 * _noise(rng).reshape(exposure.signal.shape)
     return np.asarray(amplitude * amplitude).astype(np.uint16)
 
 
 @lru_cache(MAX_SENSORS)
 def _empty_room(mounting: Mounting) -> tuple[U16Array, U8Array]:
+    """Returns the depth and the signal of the room without people."""
     patch = _draw(mounting, mounting.room)
     pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
     pixels[patch.region] = np.minimum(patch.pixels, _NOTHING)
@@ -86,6 +91,7 @@ def _empty_room(mounting: Mounting) -> tuple[U16Array, U8Array]:
 
 
 def _draw(mounting: Mounting, mesh: Mesh) -> Patch:
+    """Rasterizes a mesh's depth, and the strength of the infrared signal that it sends back."""
     points = mounting.to_camera(mesh.points)
     rays = mounting.position - mesh.points
     distance = lengths_of(rays)[:, 0] + 1e-9
@@ -99,7 +105,10 @@ def _draw(mounting: Mounting, mesh: Mesh) -> Patch:
 
 
 def _noise(rng: np.random.Generator) -> F32Array:
-    """A normal deviate for each pixel. Drawing them afresh would take as long as all the rest."""
+    """Returns a normal deviate for each pixel, cut from a fixed pool.
+
+    Drawing them anew would take as long as all the rest.
+    """
     count = _LENS.width * _LENS.height
     first = rng.integers(len(_noise_pool()) - count)
     return _noise_pool()[first : first + count]

@@ -1,4 +1,4 @@
-"""The two people's shapes and clothes, and bending them to a pose."""
+"""Builds the meshes of the demo's two people, and bends them to a pose."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +15,8 @@ from kinectviz.model.arrays import F64Array
 
 @dataclass(frozen=True)
 class _Appearance:
+    """One person's colors and build."""
+
     skin: F64Array
     hair: F64Array
     top: F64Array
@@ -35,12 +37,15 @@ _APPEARANCES = (
 )
 
 _Handover = tuple[Bone, float, float]
-"""Going down a part: the bone that takes over, the height at which it has half, and over what length it does."""
+"""A joint on the way down a part: the bone that takes over, the height where it has half the weight, and the
+blend's length.
+"""
 _Part = tuple[Mesh, Bone, tuple[_Handover, ...]]
+"""A mesh, the bone that moves its top, and the bones that take over further down."""
 
 
 def figure_of(person: Person) -> Mesh:
-    """In the room."""
+    """Returns a person's mesh in their pose, in the room's space."""
     mesh, blends, blend_of_vertex = _standing_figures()[person.role]
     matrices = (blends @ person.pose.matrices.reshape(-1, 12)).T.take(blend_of_vertex, axis=1).reshape(3, 4, -1)
     points = np.einsum("abn,bn->an", matrices[:, :3], mesh.points.T) + matrices[:, 3]
@@ -51,12 +56,15 @@ def figure_of(person: Person) -> Mesh:
 
 @cache
 def _standing_figures() -> list[tuple[Mesh, F64Array, Integers]]:
-    """Built together, so that the guest's entrance costs no frame."""
+    """Returns both people's standing meshes.
+
+    They are built together, so that the guest's entrance delays no frame.
+    """
     return [_standing(appearance) for appearance in _APPEARANCES]
 
 
 def _standing(appearance: _Appearance) -> tuple[Mesh, F64Array, Integers]:
-    """The mesh, the distinct mixes of bones in it, and which mix moves each vertex."""
+    """Returns a person's standing mesh, its distinct sets of bone weights, and which set moves each vertex."""
     meshes, weights = [], []
     for side, parts in (
         (1, _trunk(appearance)),
@@ -81,6 +89,7 @@ def _standing(appearance: _Appearance) -> tuple[Mesh, F64Array, Integers]:
 
 
 def _trunk(appearance: _Appearance) -> Iterator[_Part]:
+    """Yields the parts of the shirt, the seat of the trousers, and the neck."""
     top = [
         (0.925, 0.15, 0.1),
         (0.93, 0.176, 0.122),
@@ -109,6 +118,7 @@ def _trunk(appearance: _Appearance) -> Iterator[_Part]:
 
 
 def _head(appearance: _Appearance) -> Iterator[_Part]:
+    """Yields the head, with its hair and face, as one part."""
     skull = [
         (1.538, 0.004, 0.004, 0, -0.055),
         (1.545, 0.03, 0.034, 0, -0.05),
@@ -145,7 +155,7 @@ def _head(appearance: _Appearance) -> Iterator[_Part]:
 
 
 def _limbs(appearance: _Appearance) -> Iterator[_Part]:
-    """The right arm and leg."""
+    """Yields the parts of the right arm and leg. The left ones are their mirror images."""
     arm_bones = ((Bone.FOREARM, 1.13, 0.08),)
     heights = [0.86, 0.89, 0.97, 1.06, 1.1, 1.13, 1.16, 1.22, 1.32, 1.4, 1.44, 1.462]
     radii = [0.023, 0.024, 0.031, 0.039, 0.038, 0.037, 0.039, 0.043, 0.046, 0.045, 0.031, -0.008]

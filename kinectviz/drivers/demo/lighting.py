@@ -1,4 +1,6 @@
-"""Light on vertices: a soft key from over the sensor's shoulder, the sky of the room, and the floor lamp."""
+"""Lights the demo's vertices with a soft key light from over the sensor's shoulder, ambient light, and the floor
+lamp.
+"""
 
 import numpy as np
 
@@ -14,7 +16,9 @@ _LAMP = np.array([1.0, 0.62, 0.28])
 
 
 def lit_room(mesh: Mesh) -> F64Array:
-    """(n, 3) RGB from 0 to 1, as a camera encodes it."""
+    """Returns the (n, 3) RGB of the room's vertices, with the furniture's shadows, from 0 to 1 as a camera encodes
+    it.
+    """
     points, normals = mesh.points, mesh.normals
     ambient = _openness(points, normals, (0.06, 0.16, 0.36), spread=1.0, strength=0.33)
     gaps = np.array([SIDE - abs(points[:, 0]), HEIGHT - points[:, 1], points[:, 1], BACK - points[:, 2]])
@@ -33,6 +37,7 @@ def lit_room(mesh: Mesh) -> F64Array:
 
 
 def lit_figure(mesh: Mesh) -> F64Array:
+    """Returns the (n, 3) RGB of a person's vertices, from 0 to 1 as a camera encodes it."""
     normals = mesh.normals
     key = (normals @ TO_KEY * 0.85 + 0.15).clip(0)
     rim = (normals @ _TO_RIM).clip(0)
@@ -44,7 +49,7 @@ def lit_figure(mesh: Mesh) -> F64Array:
 def _openness(
     points: F64Array, toward: F64Array, steps: tuple[float, ...], spread: float, strength: float
 ) -> F64Array:
-    """How clear of furniture a cone from each point is, from 0 to 1."""
+    """Returns how clear of furniture a cone from each point is, from 0 to 1."""
     clear = np.ones(len(points))
     for step in steps:
         x, y, z = np.ascontiguousarray((points + step * toward).T, np.float32)
@@ -57,7 +62,7 @@ def _openness(
 
 
 def _encoded(linear: F64Array) -> F64Array:
-    """Highlights roll off, and do not clip."""
+    """Returns linear light gamma-encoded, with highlights that roll off and do not clip."""
     rolled = linear.astype(np.float32)
     rolled /= np.sqrt(np.sqrt(1 + 0.5 * np.square(np.square(rolled))))
     return np.asarray(np.minimum(rolled, 1) ** np.float32(1 / GAMMA), np.float64)

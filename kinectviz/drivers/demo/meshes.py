@@ -1,4 +1,4 @@
-"""The few shapes that the room and the people are made of."""
+"""Builds the few kinds of triangle mesh that the demo's room and people are made of."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,11 +14,13 @@ Span = tuple[float, float]
 
 GAMMA = 2.2
 _CELL_METERS = 0.1
-"""Light is worked out at vertices, so flat faces need some too."""
+"""The spacing of vertices on a flat face. Light is computed at vertices, so even flat faces need some."""
 
 
 @dataclass(frozen=True)
 class Mesh:
+    """A triangle mesh with a normal and a color at each vertex."""
+
     points: F64Array
     normals: F64Array
     paint: F64Array
@@ -26,19 +28,23 @@ class Mesh:
     triangles: Integers
 
     def placed(self, at: ArrayLike, rotation: F64Array | None = None) -> "Mesh":
+        """Returns the mesh rotated about the origin, and then moved to `at`."""
         turn = np.eye(3) if rotation is None else rotation.T
         return replace(self, points=self.points @ turn + np.asarray(at), normals=self.normals @ turn)
 
 
 def paint(srgb: int, glow: float = 0.0) -> F64Array:
+    """Returns a vertex color in the form of `Mesh.paint`, from an sRGB value such as 0xFF8000."""
     return np.array([*((level / 255) ** GAMMA for level in srgb.to_bytes(3)), glow])
 
 
 def lengths_of(vectors: F64Array) -> F64Array:
+    """Returns the length of each vector, keeping the last axis with a size of 1."""
     return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))[..., None]
 
 
 def merged(meshes: Iterable[Mesh]) -> Mesh:
+    """Returns several meshes joined into one."""
     parts = list(meshes)
     firsts = np.cumsum([0, *(len(part.points) for part in parts[:-1])])
     return Mesh(
@@ -50,7 +56,10 @@ def merged(meshes: Iterable[Mesh]) -> Mesh:
 
 
 def sheet(grid: F64Array, color: F64Array, normals: F64Array | None = None) -> Mesh:
-    """A surface through (rows, columns, 3) points. With rows along Y and columns along X, it faces the sensor."""
+    """Returns a surface through (rows, columns, 3) points.
+
+    With rows along Y and columns along X, it faces the sensor.
+    """
     if normals is None:
         normals = np.cross(np.gradient(grid, axis=0), np.gradient(grid, axis=1))
         normals /= lengths_of(normals) + 1e-12
@@ -61,7 +70,10 @@ def sheet(grid: F64Array, color: F64Array, normals: F64Array | None = None) -> M
 
 
 def panel(facing: str, at: float, across: Span, along: Span, color: F64Array, cell: float = _CELL_METERS) -> Mesh:
-    """A rectangle that faces one way, such as "-z". Its two spans are on the other axes, in the order X, Y, Z."""
+    """Returns a rectangle that faces along an axis, such as "-z", at the coordinate `at`.
+
+    Its two spans are on the other axes, in the order X, Y, Z.
+    """
     axis = "xyz".index(facing[1])
     sign = -1 if facing[0] == "-" else 1
     lines = [_lines(across, cell), _lines(along, cell)]
@@ -73,7 +85,7 @@ def panel(facing: str, at: float, across: Span, along: Span, color: F64Array, ce
 
 
 def box(x: Span, y: Span, z: Span, color: F64Array, radius: float = 0.0) -> Mesh:
-    """A box with edges rounded by `radius`, and no back."""
+    """Returns a box with its edges rounded by `radius`, and no back face."""
     spans = np.sort([x, y, z])
     inner = spans + np.array([radius, -radius])
     bevel = radius * np.array([0.45, 1.0] if radius else [])
@@ -90,7 +102,10 @@ def box(x: Span, y: Span, z: Span, color: F64Array, radius: float = 0.0) -> Mesh
 
 
 def loft(rings: Sequence[Sequence[float]] | F64Array, color: F64Array, sides: int = 12) -> Mesh:
-    """A tube through level ellipses, from the bottom up. A ring is (y, X radius, Z radius, center x, center z)."""
+    """Returns a tube through level ellipses, from the bottom up.
+
+    A ring is (y, X radius, Z radius, center x, center z).
+    """
     y, radius_x, radius_z, x, z = np.array([(*ring, 0, 0)[:5] for ring in rings]).T[..., None]
     angles = np.arange(-1, sides + 2) * (2 * np.pi / sides)
     wrapped = np.stack(np.broadcast_arrays(x - radius_x * np.sin(angles), y, z + radius_z * np.cos(angles)), -1)
@@ -106,17 +121,18 @@ def ellipsoid(center: ArrayLike, radii: Sequence[float], color: F64Array, sides:
 
 
 def lathe(at: ArrayLike, profile: Sequence[Span], color: F64Array, sides: int = 20) -> Mesh:
-    """A round thing from (height, radius) pairs, from the bottom up."""
+    """Returns a surface of revolution from (height, radius) pairs, given from the bottom up."""
     return loft([(height, radius, radius) for height, radius in profile], color, sides).placed(at)
 
 
 def _lines(span: Span, cell: float = _CELL_METERS) -> F64Array:
+    """Returns evenly spaced coordinates across a span, about `cell` apart."""
     cells = max(1, round((span[1] - span[0]) / cell))
     return span[0] + np.arange(cells + 1.0) * ((span[1] - span[0]) / cells)
 
 
 def _face(lines: Sequence[F64Array], axis: int, sign: int) -> F64Array:
-    """One side of the lattice that has these lines along X, Y and Z."""
+    """Returns the grid of points on one side of the lattice that has these lines along X, Y and Z."""
     row_axis, column_axis = (axis + sign) % 3, (axis - sign) % 3
     grid = np.empty((len(lines[row_axis]), len(lines[column_axis]), 3))
     grid[..., axis] = lines[axis][-1 if sign > 0 else 0]

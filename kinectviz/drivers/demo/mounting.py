@@ -1,4 +1,4 @@
-"""Where a sensor stands in the room."""
+"""A mounting says where a simulated sensor stands in the demo's room."""
 
 import zlib
 from dataclasses import dataclass
@@ -18,16 +18,19 @@ _ROOM_FROM_USUAL = rigid(rotation(pitch=np.radians(3.0)), (0, 1.1, 0))
 
 @dataclass(frozen=True)
 class Mounting:
+    """The place of one simulated sensor, with the transforms from the room's space to its cameras."""
+
     pose: Pose = NO_POSE
-    """In the camera space of the usual one."""
+    """The sensor's pose, in the camera space of the demo's default sensor."""
 
     @property
     def is_usual(self) -> bool:
+        """Whether this is the demo's default sensor."""
         return self.pose == NO_POSE
 
     @cached_property
     def serial(self) -> int:
-        """Sets its noise and its ids apart from other sensors'."""
+        """A number that sets this sensor's noise and body ids apart from other sensors'."""
         return 0 if self.is_usual else zlib.crc32(np.array(self.pose, "<f8").tobytes())
 
     @cached_property
@@ -36,23 +39,31 @@ class Mounting:
 
     @cached_property
     def position(self) -> F64Array:
+        """The sensor's position in the room's space."""
         return moved(np.array(self.pose[:3]), _ROOM_FROM_USUAL)
 
     @cached_property
     def floor(self) -> F32Array:
+        """The floor plane in this sensor's camera space."""
         return np.array([*self.camera_from_room[:3, 1], self.position[1]], np.float32)
 
     @property
     def room(self) -> Mesh:
+        """The room's mesh, with as much of it as this sensor may see."""
         return room() if self.is_usual else whole_room()
 
     def to_camera(self, points: F64Array) -> F64Array:
+        """Returns points of the room in the depth camera's space."""
         return np.asarray(self.camera_from_room[:3, :3] @ (points - self.position).T).T
 
     def to_color_camera(self, points: F64Array) -> F64Array:
+        """Returns points of the room in the color camera's space."""
         pose = CALIBRATION.color_from_depth
         return np.asarray(pose[:3, :3] @ self.to_camera(points).T + pose[:3, 3:]).T
 
 
 ONE_METER_ENDS = read_only(Mounting().to_camera(PRINT_CORNERS))
-"""(2, 3) in camera space: the lower corners of the print over the sofa. Nobody hides them at first."""
+"""Two points a meter apart in camera space: the lower corners of the print over the sofa.
+
+Nobody hides them at first.
+"""

@@ -1,4 +1,4 @@
-"""Who is where and does what, as a function of the seed and the time alone."""
+"""The demo's script: who is where and does what, as a function of only the seed and the time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,14 +26,14 @@ HOST, GUEST = 0, 1
 SCALES = (1.0, 0.94)
 
 _FIRST_ID = 72057594037928000
-"""The sensor's tracking ids are of this size."""
+"""The host's first body id, which is of the size of a real Kinect's tracking ids."""
 _NEW_ID_PERIOD = 75.0
-"""A real sensor loses people now and then, and finds them again under a new id."""
+"""The seconds after which the host gets a new id, as when a real sensor loses someone and finds them again."""
 _BLEND_SECONDS = 1.0
 _HEAD_START = 1.0
-"""The host is already waving in the first frame."""
+"""The seconds that the host's first move has already run in the first frame."""
 _OPENING = (wave, gather_and_throw, clap, wings)
-"""Whatever the seed, the first seconds show what hands can do."""
+"""The host's first moves, which show what hands can do whatever the seed is."""
 _VISIT_PERIOD = 28.0
 _WALK_SECONDS = 3.3
 _DOOR_X, _GUEST_X, _GUEST_Z = -3.15, -1.05, 2.9
@@ -41,13 +41,15 @@ _DOOR_X, _GUEST_X, _GUEST_Z = -3.15, -1.05, 2.9
 
 @dataclass(frozen=True)
 class Person:
+    """One of the demo's people at one instant. `role` is HOST or GUEST."""
+
     role: int
     id: int
     pose: Pose
 
 
 def people_at(seed: int, time: float) -> list[Person]:
-    """The host, then the guest during a visit."""
+    """Returns the people in the room at a time in seconds: the host, and then the guest during a visit."""
     arms = _arms(partial(_host_move, seed), time + _HEAD_START)
     host_id = _FIRST_ID - int(time // _NEW_ID_PERIOD)
     people = [Person(HOST, host_id, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
@@ -64,7 +66,7 @@ def people_at(seed: int, time: float) -> list[Person]:
 
 
 def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm, Arm]:
-    """Left and right, each move melting into the next."""
+    """Returns the left and the right arm at a time, with each move blending into the next."""
 
     def arms_in(number: int) -> tuple[Arm, Arm]:
         move, right_leads = move_of(number)
@@ -79,6 +81,7 @@ def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm
 
 
 def _host_move(seed: int, number: int) -> tuple[Move, bool]:
+    """Returns the host's move of this number, and whether the right arm leads."""
     return (
         (_OPENING[max(number, 0)], True)
         if number < len(_OPENING)
@@ -87,6 +90,7 @@ def _host_move(seed: int, number: int) -> tuple[Move, bool]:
 
 
 def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, bool]:
+    """Returns the guest's move of this number in a visit of `count` moves, and whether the right arm leads."""
     if not 0 <= number < count:
         return lambda _: (AT_REST, AT_REST), True
     return _shuffled_move(seed, GUEST, 3 * visit + number - 1) if number else (wave, False)
@@ -94,14 +98,17 @@ def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, b
 
 @lru_cache(maxsize=16)
 def _shuffled_move(seed: int, role: int, number: int) -> tuple[Move, bool]:
-    """Moves come as from a shuffled deck, so that each is seen before any is seen again."""
+    """Returns a move, and whether the right arm leads.
+
+    Moves are shuffled so that each is seen before any is seen again.
+    """
     deck, card = divmod(number, len(MOVES))
     rng = np.random.default_rng([seed, role, deck, 1])
     return MOVES[rng.permutation(len(MOVES))[card]], bool(rng.random(len(MOVES))[card] < 0.6)
 
 
 def _host_place(seed: int, time: float) -> Place:
-    """A step or two to a new spot with each move."""
+    """Returns where the host stands at a time. They take a step or two to a new spot with each move."""
     number, since = divmod(time + _HEAD_START + MOVE_SECONDS, MOVE_SECONDS)
     part = ease(since, 0.1, 2.0)
     spots = zip(_random_numbers(seed, HOST, int(number)), _random_numbers(seed, HOST, int(number) + 1), strict=True)
@@ -110,6 +117,10 @@ def _host_place(seed: int, time: float) -> Place:
 
 
 def _guest_place(leaving: float, time: float) -> Place:
+    """Returns where the guest is at a time into a visit.
+
+    They walk in, and start to walk out at the time `leaving`.
+    """
     inside = _walked(time / _WALK_SECONDS) - 1 + _walked(1 - (time - leaving) / _WALK_SECONDS)
     turned_in = ease(time, _WALK_SECONDS - 1.1, _WALK_SECONDS + 0.2)
     turned_out = ease(time - leaving, -0.5, 0.8)
@@ -118,11 +129,14 @@ def _guest_place(leaving: float, time: float) -> Place:
 
 
 def _walked(part: float) -> float:
-    """From 0 to 1 at an even pace, slowing to a halt over the last third."""
+    """Returns the share of a walk's distance covered in `part` of its time: at an even pace, then slowing over the
+    last third.
+    """
     part = min(part, 1.0)
     return 1.2 * (part - 1.5 * max(part - 2 / 3, 0) ** 2)
 
 
 @lru_cache(maxsize=16)
 def _random_numbers(seed: int, role: int, number: int) -> tuple[float, ...]:
+    """Returns three random numbers from 0 to 1, which are always the same for these arguments."""
     return tuple(np.random.default_rng([seed, role, number]).random(3).tolist())

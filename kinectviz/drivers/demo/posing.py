@@ -1,7 +1,7 @@
-"""Turns a path across the floor and two wrist targets into a whole body, with its feet planted.
+"""Poses a whole body, with its feet planted, from a path across the floor and a target for each wrist.
 
-A bone's frame is the room's while the person stands facing the sensor with arms hanging: X to their right, Y up
-and Z behind them.
+A bone's frame is the room's while the person stands facing the sensor with arms hanging: X to their right, Y up and
+Z behind them.
 """
 
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from kinectviz.model.poses import rotation
 
 
 class Bone(IntEnum):
-    """The limbs' bones are the left's; `on` gives the right's."""
+    """The bones of the demo's people. A limb's members are the left side's, and `on` gives either side's."""
 
     PELVIS = 0
     CHEST = 1
@@ -34,7 +34,7 @@ class Bone(IntEnum):
     FOOT = 11
 
     def on(self, side: int) -> int:
-        """`side` is -1 for the left and 1 for the right."""
+        """Returns this bone's number on a side, which is -1 for the left and 1 for the right."""
         return self + 9 if side > 0 and self > Bone.HEAD else self
 
 
@@ -47,7 +47,7 @@ _LIMB_PIVOTS = [
 PIVOTS = np.array(
     [(0, 0.95, 0), (0, 1.1, 0), (0, 1.55, 0), *((-x, y, z) for x, y, z in _LIMB_PIVOTS), *_LIMB_PIVOTS]
 )
-"""Where each bone turns, in the standing figure."""
+"""The point that each bone turns about, in the standing figure."""
 
 _STRIDE_SECONDS = 1.05
 _SWING_PART = 0.4
@@ -57,20 +57,26 @@ _LEG_REACH = 0.836
 
 
 class Place(NamedTuple):
+    """A person's position on the floor, and the way that they face."""
+
     x: float
     z: float
     heading: float
-    """Radians about Y; 0 faces the sensor."""
+    """The angle about Y in radians, where 0 faces the sensor."""
 
 
 @dataclass(frozen=True)
 class Pose:
+    """A posed body: its bones' transforms, and how far the left and the right hand are closed."""
+
     matrices: F64Array
-    """(bones, 3, 4): from the standing figure to the room."""
+    """The (bones, 3, 4) transforms from the standing figure to the room."""
     fists: tuple[float, float]
 
 
 def pose_at(time: float, path: Callable[[float], Place], arms: tuple[Arm, Arm], scale: float) -> Pose:
+    """Returns the pose at a time of a person of this `scale`, who follows `path` and holds their arms as given."""
+
     def full_size_path(at: float) -> Place:
         x, z, heading = path(at)
         return Place(x / scale, z / scale, heading)
@@ -104,24 +110,30 @@ def pose_at(time: float, path: Callable[[float], Place], arms: tuple[Arm, Arm], 
 
 
 class _Skeleton:
+    """The bones' transforms while a pose is being built, from the pelvis outward."""
+
     def __init__(self) -> None:
         self.matrices = np.empty((len(PIVOTS), 3, 4))
 
     def put(self, bone: int, frame: F64Array, pivot: F64Array) -> None:
+        """Gives a bone the rotation `frame`, with its pivot at a point of the room."""
         self.matrices[bone, :, :3] = frame
         self.matrices[bone, :, 3] = pivot - frame @ PIVOTS[bone]
 
     def pivot(self, bone: int, parent: int) -> F64Array:
+        """Returns where a bone's pivot is in the room, as its parent carries it."""
         return np.asarray(self.matrices[parent, :, :3] @ PIVOTS[bone] + self.matrices[parent, :, 3])
 
     def hang(self, bone: int, parent: int, frame: F64Array) -> None:
+        """Attaches a bone to its parent, with the rotation `frame` in the room's space."""
         self.put(bone, frame, self.pivot(bone, parent))
 
     def bend(self, bone: int, parent: int, turn: F64Array) -> None:
+        """Attaches a bone to its parent, with the rotation `turn` relative to the parent."""
         self.hang(bone, parent, self.matrices[parent, :, :3] @ turn)
 
     def reach(self, upper: int, parent: int, target: F64Array, pole: F64Array, bends_back: bool = False) -> None:
-        """Pose a limb's two bones to end at `target`, with the joint between them toward `pole`."""
+        """Poses a limb's two bones to end at `target`, with the joint between them toward `pole`."""
         root = self.pivot(upper, parent)
         first, second = (PIVOTS[bone, 1] - PIVOTS[bone + 1, 1] for bone in (upper, upper + 1))
         distance = hypot(*(root - target))
@@ -141,6 +153,7 @@ class _Skeleton:
 
 
 def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: F64Array) -> None:
+    """Poses one arm, from the shoulder to the fingers."""
     upper, forearm, palm, fingers, tips, thumb = range(Bone.UPPER_ARM.on(side), Bone.THIGH.on(side))
     offset = np.array([side * arm.out, arm.up, -arm.forward])
     # An elbow eases into being straight, and does not snap.
@@ -157,7 +170,10 @@ def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: F64Array) -> None
 
 
 def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[F64Array, F64Array]:
-    """The ankle and the sole's frame. A foot lands where the body will pass, and stays there until its turn."""
+    """Returns an ankle's position and its sole's rotation.
+
+    A foot lands where the body will pass, and stays until its next step.
+    """
     stride, phase = divmod(time / _STRIDE_SECONDS + side / 4, 1)
     over = (stride - side / 4 + (1 + _SWING_PART) / 2 - 0.06) * _STRIDE_SECONDS
     old = _footprint(path(over - _STRIDE_SECONDS), side)
@@ -174,6 +190,7 @@ def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[F64Ar
 
 
 def _footprint(place: Place, side: int) -> Place:
+    """Returns the place of one foot of a person who stands at `place`."""
     across = side * _STANCE_X
     return Place(
         place.x + across * cos(place.heading), place.z - across * sin(place.heading), place.heading - 0.12 * side
@@ -181,7 +198,9 @@ def _footprint(place: Place, side: int) -> Place:
 
 
 def _hip_height(pelvis: F64Array, hips: F64Array, ankles: list[F64Array]) -> float:
-    """As high as both legs allow, passing smoothly from one leg's limit to the other's."""
+    """Returns the greatest height of the hips that both legs allow, passing smoothly from one leg's limit to the
+    other's.
+    """
     limits = []
     for side, ankle in zip((-1, 1), ankles, strict=True):
         x, y, z = ankle - pelvis - side * HIP_X * hips[:, 0]

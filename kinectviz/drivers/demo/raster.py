@@ -1,4 +1,4 @@
-"""Draws shaded triangles with NumPy, all at once.
+"""A software rasterizer that draws shaded triangles with NumPy, many at once.
 
 A pixel is one 64-bit number: its depth in the top bits, then up to three channels in fixed point. One addition
 steps them all along a row, and one minimum is both the depth test and the write.
@@ -19,39 +19,49 @@ _FRACTION_BITS = 6
 _CHANNEL_BITS = 8 + _FRACTION_BITS
 _DEPTH_SHIFT = 3 * _CHANNEL_BITS
 _DEPTH_FRACTION_BITS = 8
-"""Leaves room for 8.19 m."""
+"""The bits of depth below a millimeter, which leave room for 8.19 m."""
 _NEAREST, _FARTHEST = 0.3, 8.0
 _BATCH = 1500
-"""Triangles at a time, so that their pixels stay in the processor's cache."""
+"""The number of triangles drawn at a time, so that their pixels stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
 class Patch:
-    """The part of an image that a mesh may cover."""
+    """The rectangle of an image that a mesh may cover, with its packed pixels. Those not covered are EMPTY."""
 
     region: tuple[slice, slice]
     pixels: Integers
     slack: F32Array | None
-    """At a run's first pixel, how far before it the outline lies; just past its last, the same but negative."""
+    """The outline's subpixel offsets, if asked for.
+
+    At a run's first pixel it is how far before it the outline lies. Just past its last, it is the same but
+    negative.
+    """
 
 
 def packed(millimeters: int, *channels: int) -> int:
+    """Returns one pixel's number from its depth and its channels."""
     levels = sum(level << (number * _CHANNEL_BITS + _FRACTION_BITS) for number, level in enumerate(channels))
     return millimeters << (_DEPTH_SHIFT + _DEPTH_FRACTION_BITS) | levels
 
 
 def millimeters_of(pixels: Integers) -> NDArray[np.uint16]:
+    """Returns the depth of packed pixels."""
     return (pixels >> (_DEPTH_SHIFT + _DEPTH_FRACTION_BITS)).astype(np.uint16)
 
 
 def channel_of(pixels: Integers, channel: int) -> NDArray[np.uint8]:
+    """Returns one channel of packed pixels."""
     return (pixels >> (channel * _CHANNEL_BITS + _FRACTION_BITS)).astype(np.uint8)
 
 
 def rasterize(
     lens: Lens, points: F64Array, channels: F64Array, triangles: Integers, outline: bool = False
 ) -> Patch:
-    """`points` are (n, 3). `channels` (n, 1 to 3) keep a few levels clear of 0 and 255."""
+    """Draws the triangles that face the lens, and returns the patch that they cover.
+
+    `points` are (n, 3) in camera space. `channels` are (n, 1 to 3), and must keep a few levels clear of 0 and 255.
+    """
     if not (in_reach := (points[:, 2] > _NEAREST) & (points[:, 2] < _FARTHEST)).all():
         points = np.where(in_reach[:, None], points, (0, 0, 1))
         triangles = triangles[in_reach[triangles].all(axis=1)]
@@ -74,7 +84,9 @@ def rasterize(
 
 
 def _facing_corners(x: F64Array, y: F64Array, corners: Integers, winding: float) -> Integers:
-    """(3, m): the triangles that face the lens and cross a row, each one's corners from the top down."""
+    """Returns the (3, m) corners of the triangles that face the lens and cross a row, each sorted from the top
+    down.
+    """
     (x0, x1, x2), (y0, y1, y2) = x[corners], y[corners]
     area = ((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) * winding
     row = np.ceil(y0)
@@ -90,6 +102,7 @@ def _facing_corners(x: F64Array, y: F64Array, corners: Integers, winding: float)
 
 
 def _fill(patch: Patch, x: F64Array, y: F64Array, values: F64Array) -> None:
+    """Draws a batch of triangles into a patch, with a depth test."""
     height, width = patch.pixels.shape
     triangle, row, ends = _spans(x, y, height)
     ends.clip(0, width, out=ends)
@@ -112,7 +125,7 @@ def _fill(patch: Patch, x: F64Array, y: F64Array, values: F64Array) -> None:
 
 
 def _spans(x: F64Array, y: F64Array, height: int) -> tuple[Integers, Integers, F64Array]:
-    """For each row that each triangle crosses: the triangle, the row, and (2, n) where it begins and ends there."""
+    """Returns the triangle, the row and the (2, n) ends of each horizontal span that the triangles cover."""
     # The middle corner's row cuts a triangle in two. Both halves lie between the long edge and a short one.
     corner_rows = np.ceil(y).clip(0, height).astype(np.int64)
     half, row_shift = _expanded(corner_rows[:2].ravel(), corner_rows[1:].ravel())
@@ -127,7 +140,10 @@ def _spans(x: F64Array, y: F64Array, height: int) -> tuple[Integers, Integers, F
 
 
 def _planes(x: F64Array, y: F64Array, values: F64Array) -> tuple[Integers, Integers, Integers]:
-    """Each triangle's packed pixel at (0, 0), and its steps. Any overflow cancels inside the triangle."""
+    """Returns each triangle's packed pixel at (0, 0), and its steps per column and per row.
+
+    Overflow cancels inside the triangle.
+    """
     (x1, x2), (y1, y2) = x[1:] - x[0], y[1:] - y[0]
     change1, change2 = values[:, 1] - values[:, 0], values[:, 2] - values[:, 0]
     area = x1 * y2 - x2 * y1
@@ -141,6 +157,6 @@ def _planes(x: F64Array, y: F64Array, values: F64Array) -> tuple[Integers, Integ
 
 
 def _expanded(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """Ranges laid end to end: which range each item is from, and for each range its items less their positions."""
+    """Lays ranges end to end. Returns each item's range, and each range's offset from position to value."""
     counts = stops - starts
     return np.arange(len(counts)).repeat(counts), stops - counts.cumsum()

@@ -1,4 +1,7 @@
-"""The room, in meters: the floor is at Y = 0, and the sensor stands over the origin and looks along Z."""
+"""Builds the demo's room, in meters.
+
+The floor is at Y = 0, and the sensor stands over the origin and looks along Z.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,7 +26,7 @@ from kinectviz.model.poses import rotation
 
 SIDE, HEIGHT, BACK = 2.9, 2.7, 4.5
 _FRONT = 1.2
-"""From the usual place, neither camera sees anything nearer."""
+"""The Z at which the room's mesh begins. Neither camera of the default sensor sees anything nearer."""
 _BEHIND = -0.6
 
 LAMP = np.array([-2.5, 1.55, 4.1])
@@ -47,6 +50,7 @@ _ACCENTS = [paint(each) for each in (0xC8553D, 0xE3A83B, 0x2F6B78, 0xEADFC8, 0x4
 
 @cache
 def room() -> Mesh:
+    """Returns the mesh of the furnished room, as far as the default sensor sees it."""
     rng = np.random.default_rng(2)
     furniture = (_rug(), _sofa(), _print(), _lamp(), _window(), _sideboard(), _bookcase(rng), _plant(rng))
     return merged(mesh for group in (_shell(), _floorboards(rng), *furniture) for mesh in group)
@@ -54,7 +58,7 @@ def room() -> Mesh:
 
 @cache
 def whole_room() -> Mesh:
-    """With what only a sensor that stands elsewhere can see."""
+    """Returns the room's mesh with the walls, ceiling and floor that only a sensor standing elsewhere can see."""
     plaster = paint(0xE2D8C6)
     across = (-SIDE - 0.02, SIDE + 0.02)
     up = (0, HEIGHT + 0.02)
@@ -69,6 +73,7 @@ def whole_room() -> Mesh:
 
 
 def _shell() -> Iterator[Mesh]:
+    """Yields the walls and the ceiling, with their trim."""
     plaster = paint(0xE2D8C6)
     depth = (_FRONT, BACK + 0.02)
     yield panel("-z", BACK, (-SIDE - 0.02, SIDE + 0.02), (0, HEIGHT + 0.02), paint(0x8FA9AB), cell=0.07)
@@ -118,6 +123,7 @@ def _sofa() -> Iterator[Mesh]:
 
 
 def _print() -> Iterator[Mesh]:
+    """Yields the framed picture over the sofa."""
     (left, bottom, z), (right, _, _) = PRINT_CORNERS
     top = bottom + 0.62
     yield box((left - 0.11, right + 0.11), (bottom - 0.11, top + 0.11), (z + 0.006, BACK), _WALNUT)
@@ -200,6 +206,7 @@ def _plant(rng: np.random.Generator) -> Iterator[Mesh]:
 
 
 def _hills(x: Span, bottom: float, height: float, z: float, color: F64Array) -> Mesh:
+    """Returns the flat silhouette of a line of hills, for the print and the view from the window."""
     along = np.linspace(*x, 33)
     ridge = bottom + height + 0.045 * np.sin(5 * along + 40 * height) + 0.015 * np.sin(13 * along + 70 * height)
     return sheet(np.stack(np.broadcast_arrays(along, [np.full_like(ridge, bottom), ridge], z), axis=-1), color)
@@ -211,6 +218,7 @@ def _vase(at: tuple[float, float, float], height: float, color: F64Array) -> Mes
 
 
 def _legs(xs: tuple[float, ...], zs: tuple[float, ...], height: float) -> Iterator[Mesh]:
+    """Returns a furniture leg at each pair of these X and Z coordinates."""
     return (lathe((x, 0, z), [(0, 0.015), (height, 0.026)], _WALNUT, sides=8) for x in xs for z in zs)
 
 

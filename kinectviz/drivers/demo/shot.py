@@ -1,4 +1,4 @@
-"""One tick of the simulated sensor: a frame for each stream, made when it is asked for."""
+"""A shot is one tick of the simulated sensor. Its frame for each stream is rendered when it is asked for."""
 
 from functools import cached_property
 
@@ -36,14 +36,21 @@ _COLOR_SKEW_NS = 6_250_000
 
 
 def tick_ns(number: int) -> int:
+    """Returns the time of the shot of this number."""
     return number * SECOND // RATE
 
 
 def stamp_ns(stream: Stream, number: int) -> int:
+    """Returns the stamp of one stream's frame in a shot.
+
+    Color is a little later than the rest, as on a real Kinect.
+    """
     return tick_ns(number) + (_COLOR_SKEW_NS if stream is Stream.COLOR else 0)
 
 
 class Shot:
+    """The frames of one instant of the demo, which share their people and their exposure."""
+
     def __init__(self, seed: int, number: int, mounting: Mounting) -> None:
         self.number = number
         self._seed = seed
@@ -51,7 +58,7 @@ class Shot:
         self._people = people_at(seed, number / RATE)
 
     def frame(self, stream: Stream) -> Frame:
-        """Its arrival is on a clock that starts with the first shot."""
+        """Renders one stream's frame. Its arrival time is on a clock that starts with the first shot."""
         times = stamp_ns(stream, self.number), tick_ns(self.number) + ARRIVAL_DELAYS_NS[stream]
         match stream:
             case Stream.DEPTH:
@@ -86,5 +93,6 @@ class Shot:
         return expose(self._mounting, list(zip(self._figures, indices, strict=True)))
 
     def _rng(self, stream: Stream) -> np.random.Generator:
+        """Returns a random generator that depends only on the seed, the sensor, the shot and the stream."""
         seed = (self._mounting.serial << 32) + self._seed
         return np.random.default_rng((seed << 64) + (self.number << 8) + list(Stream).index(stream))

@@ -1,4 +1,4 @@
-"""What the sensor's body tracker reports of a posed person."""
+"""Simulates the sensor's body tracker, which reports a skeleton for each posed person."""
 
 import numpy as np
 
@@ -13,7 +13,10 @@ from kinectviz.model.rotations import quaternions_of
 _EXTREMITIES = ("WRIST", "HAND", "THUMB", "ANKLE", "FOOT")
 _JITTER_METERS = np.array([[0.005 if joint.name.startswith(_EXTREMITIES) else 0.002] for joint in Joint])
 _SEEN_FROM_BEHIND = -0.3
-"""A Kinect takes a back for a front. Only the usual sensor is spared that."""
+"""The `facing` below which left and right are swapped, as a Kinect takes a back for a front.
+
+The default sensor is spared.
+"""
 _ON_THE_SPINE = {
     "SPINE_BASE": (Bone.PELVIS, 0.95),
     "SPINE_MID": (Bone.CHEST, 1.2),
@@ -38,7 +41,7 @@ _PARENT_ROWS = np.maximum(PARENTS, 0)
 
 
 def _attachment(joint: Joint) -> tuple[int, tuple[float, ...]]:
-    """The bone that carries a joint, and the joint's place in the standing figure."""
+    """Returns the bone that carries a joint, and the joint's place in the standing figure."""
     if joint.name in _ON_THE_SPINE:
         bone, height = _ON_THE_SPINE[joint.name]
         return bone, (0, height, 0, 1)
@@ -52,11 +55,12 @@ _BONES, _PLACES = (np.array(column) for column in zip(*map(_attachment, Joint), 
 
 
 def joints_in_room(person: Person) -> F64Array:
+    """Returns a person's (25, 3) exact joints in the room's space."""
     return np.asarray(np.einsum("jab,jb->ja", person.pose.matrices[_BONES], _PLACES))
 
 
 def body_of(mounting: Mounting, person: Person, rng: np.random.Generator) -> Body | None:
-    """None while the person's trunk is out of the depth camera's view."""
+    """Returns the body that the sensor reports, with jitter, or None while the person's trunk is out of view."""
     joints = mounting.to_camera(joints_in_room(person))
     lens = CALIBRATION.depth
     pixels = lens.project(joints)
@@ -77,14 +81,17 @@ def body_of(mounting: Mounting, person: Person, rng: np.random.Generator) -> Bod
 
 
 def _hand_state(fist: float) -> HandState:
-    """The sensor cannot tell what a relaxed hand is."""
+    """Returns the state of a hand that is closed by this share. The sensor cannot tell what a relaxed hand is."""
     if fist < 0.4:
         return HandState.OPEN
     return HandState.CLOSED if fist > 0.6 else HandState.UNKNOWN
 
 
 def _orientations(mounting: Mounting, person: Person, joints: F64Array) -> F64Array:
-    """As the SDK's: Y runs along the bone from the parent, Z faces as the person does, and end joints have none."""
+    """Returns the joints' orientations as the Kinect SDK gives them.
+
+    Y runs along the bone from the parent, Z faces as the person does, and end joints have none.
+    """
     frames = mounting.camera_from_room[:3, :3] @ person.pose.matrices[_BONES[_PARENT_ROWS], :, :3]
     y = joints - joints[_PARENT_ROWS]
     y[Joint.SPINE_BASE] = frames[Joint.SPINE_BASE, :, 1]

@@ -1,4 +1,4 @@
-"""A figure, measured in its rest pose."""
+"""An armature is a character's human bones, measured in its rest pose."""
 
 from collections.abc import Mapping
 
@@ -18,13 +18,16 @@ _LEAST_UPRIGHT = 0.87
 
 
 class Armature:
-    """Lengths and places are in the file's own space, whichever way is up there."""
+    """A character's bones in its rest pose.
+
+    Lengths and places are in the file's own space, whichever way is up there.
+    """
 
     def __init__(self, figure: Figure, table: Mapping[str, str]) -> None:
         self.figure = figure
         found = find_bones(figure, table)
         self.bones = [bone for bone in HUMAN_BONES if bone in found or bone == "hips"]
-        """Parents first."""
+        """The names of the human bones that the character has, with parents before their children."""
         self.parents = {bone: _parent(bone, self.bones) for bone in self.bones[1:]}
         self.places = {bone: glm.vec3(*figure.places[node]) for bone, node in found.items()}
         joints: dict[Joint, glm.vec3] = {}
@@ -43,13 +46,14 @@ class Armature:
         self.stance = stance
         self.places["hips"] = stance.hips
         self.upright = turn_to(_nearest_axis(stance.turns["hips"] * UP), stance.turns["hips"] * glm.vec3(0, 0, 1))
-        """How it stands on its own floor."""
+        """The rotation that stands a Y-up body the way this character stands in its file."""
         self.drivers = _drivers(figure, {node: self.bones.index(bone) for bone, node in found.items()})
-        """For each of the figure's joints, the bone that carries it."""
+        """For each joint of the character's skin, the number of the bone that moves it."""
         self.soles = self._soles()
-        """For each foot, the corners of its underside."""
+        """The corners of each foot's underside."""
 
     def _soles(self) -> dict[str, list[glm.vec3]]:
+        """Returns the corners of each foot's underside, from the bounding box of the skin that the foot moves."""
         axes = np.array(glm.mat3_cast(self.upright), np.float64)
         skin, carriers = self._skin_at_rest()
         points = skin @ axes
@@ -66,7 +70,7 @@ class Armature:
         return soles
 
     def _skin_at_rest(self) -> tuple[F32Array, NDArray[np.intp]]:
-        """Each vertex as its strongest joint holds it, and that joint's bone."""
+        """Returns each vertex's position as its strongest joint holds it, and the number of that joint's bone."""
         positions, joints = (
             np.concatenate([part.vertices[name] for part in self.figure.parts]) for name in ("position", "joints")
         )
@@ -76,6 +80,7 @@ class Armature:
 
 
 def _parent(bone: str, bones: list[str]) -> str:
+    """Returns a bone's nearest ancestor among `bones`."""
     lines: list[tuple[str, ...]] = [TRUNK]
     for side in SIDES:
         lines += [(*TRUNK[:4], *(side + part for part in ARM)), ("hips", *(side + part for part in LEG))]
@@ -84,7 +89,10 @@ def _parent(bone: str, bones: list[str]) -> str:
 
 
 def _drivers(figure: Figure, bone_of_node: dict[int, int]) -> NDArray[np.intp]:
-    """What hangs from no bone goes with the hips."""
+    """Returns the number of the bone that moves each joint of the skin.
+
+    A joint under no bone moves with the hips.
+    """
     drivers = {NO_NODE: 0}
     for node, parent in enumerate(figure.parents):
         drivers[node] = bone_of_node.get(node, drivers[parent])
@@ -92,6 +100,9 @@ def _drivers(figure: Figure, bone_of_node: dict[int, int]) -> NDArray[np.intp]:
 
 
 def _nearest_axis(direction: glm.vec3) -> glm.vec3:
-    """Figures are modeled standing along an axis, though their backs lean."""
+    """Returns the coordinate axis close to a direction, or else the direction itself.
+
+    Characters are modeled standing along an axis, though their backs lean.
+    """
     axis = glm.vec3(*[round(part) if abs(part) > _LEAST_UPRIGHT else 0 for part in direction.to_list()])
     return axis if glm.length(axis) else direction

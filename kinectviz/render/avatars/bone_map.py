@@ -1,4 +1,6 @@
-"""Finds which of a figure's nodes are the bones of a human: by the user's table, a VRM's, or their names."""
+"""Finds which nodes of a character's file are the bones of a human: by the user's table, a VRM's table, or their
+names.
+"""
 
 import re
 from collections.abc import Mapping
@@ -26,11 +28,14 @@ _SIDE_WORDS = {"l": "left", "left": "left", "r": "right", "right": "right"}
 _LONGEST_NAME = 200
 
 _Named = dict[tuple[str, str], list[int]]
-"""Nodes by their side, and the rest of their name."""
+"""A character's nodes, keyed by their side and by the rest of their name."""
 
 
 def find_bones(figure: Figure, table: Mapping[str, str]) -> dict[str, int]:
-    """Has all that are NEEDED. The trunk is whatever joins them."""
+    """Returns the node of each human bone, and raises unless all of `NEEDED` are found.
+
+    The trunk's bones are the nodes that join the limbs. `table` is the user's own map from bones to node names.
+    """
     given = {bone: node for bone, node in figure.human_bones.items() if bone in HUMAN_BONES}
     given |= {bone: _node_named(figure, name) for bone, name in table.items()}
     named = _by_meaning(figure)
@@ -52,7 +57,10 @@ def _node_named(figure: Figure, name: str) -> int:
 
 
 def _by_meaning(figure: Figure) -> _Named:
-    """Those that move skin come first, as a rig's controls often have the same names."""
+    """Returns the nodes grouped by what their names mean.
+
+    Nodes that move skin come first, because an armature's controls often have the same names.
+    """
     named: _Named = {}
     skinned = set(figure.joint_nodes)
     for node in sorted(range(len(figure.names)), key=lambda node: node not in skinned):
@@ -65,6 +73,7 @@ def _by_meaning(figure: Figure) -> _Named:
 
 
 def _limbs(figure: Figure, named: _Named, side: str) -> dict[str, int]:
+    """Returns the nodes of one side's arm and leg bones, as far as their names tell."""
     found: dict[str, int] = {}
     for part, meanings in _LIMB_NAMES.items():
         nodes = (node for meaning in meanings.split() for node in named.get((side, meaning), [])[:1])
@@ -80,6 +89,7 @@ def _limbs(figure: Figure, named: _Named, side: str) -> dict[str, int]:
 
 
 def _trunk(figure: Figure, named: _Named, bones: Mapping[str, int]) -> dict[str, int]:
+    """Returns the nodes of the spine, neck and head, given those of the limbs."""
     hips, chest = (
         _shared_ancestors(figure, bones[f"left{part}"], bones[f"right{part}"]) for part in ("UpperLeg", "UpperArm")
     )
@@ -93,7 +103,7 @@ def _trunk(figure: Figure, named: _Named, bones: Mapping[str, int]) -> dict[str,
 
 
 def _chain(figure: Figure, nodes: list[int]) -> list[int]:
-    """The first of these, its child among them, and so on."""
+    """Returns the first of these nodes, then its child among them, then that one's child, and so on."""
     chain: list[int] = []
     for node in sorted(nodes):
         if not chain or figure.parents[node] == chain[-1]:
@@ -102,6 +112,7 @@ def _chain(figure: Figure, nodes: list[int]) -> list[int]:
 
 
 def _shared_ancestors(figure: Figure, one: int, other: int) -> set[int]:
+    """Returns the nodes that are ancestors of both nodes."""
     lines: list[set[int]] = [set(), set()]
     for line, node in zip(lines, (one, other), strict=True):
         while (node := figure.parents[node]) != NO_NODE:

@@ -1,4 +1,4 @@
-"""A figure on each player: the mannequin or a user's character, among the points of the scene."""
+"""Draws an avatar on each player, hidden where the sensor's points are in front of it."""
 
 import logging
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ _NO_INDICES = np.zeros((1, 1), np.uint8)
 
 
 class AvatarPass:
+    """The pass that draws the mannequin, or a user's character, on each player."""
+
     def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
         self._gpu = gpu
         self._mannequin = _Mannequin(gpu)
@@ -38,7 +40,7 @@ class AvatarPass:
         self._keys = Canvas(gpu, R32UI)
 
     def configure(self, settings: RenderSettings) -> None:
-        """If this raises, the figure stays as it was."""
+        """Loads the character that the settings name. If this raises, the avatar stays as it was."""
         if (wanted := (settings.character, dict(settings.bones))) == self._loaded:
             return
         character = None
@@ -61,7 +63,9 @@ class AvatarPass:
         points: Inputs,
         cloud: Inputs,
     ) -> Inputs:
-        """Gives back the `cloud`'s keys with the figures among them."""
+        """Draws the avatars onto `canvas`, and returns the `cloud`'s nearest-point keys with the avatars' depth
+        added.
+        """
         if not context.settings.avatar or not context.frames.players:
             return cloud
         gpu, frames = self._gpu, context.frames
@@ -92,6 +96,7 @@ class AvatarPass:
     def _draw_avatars(
         self, context: FrameContext, pane: Pane, surface: Surface, defines: tuple[str, ...], shared: Inputs
     ) -> None:
+        """Draws every player's avatar in one pane of the multisampled target."""
         frames = context.frames
         calibration = context.frames.calibration
         lens = calibration.color if pane.view == "color" else calibration.depth
@@ -115,6 +120,8 @@ class AvatarPass:
 
 
 class _Mannequin:
+    """The built-in avatar's mesh on the GPU."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._meshes: dict[Program, moderngl.VertexArray] = {}
@@ -135,7 +142,10 @@ class _Mannequin:
 
 
 class _MultisampleTarget:
-    """Where figures are drawn, with several samples to a pixel for smooth edges. Software GL is slow at that."""
+    """The target that avatars are drawn into, with several samples to a pixel for smooth edges.
+
+    Software GL is slow at that.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
@@ -144,6 +154,7 @@ class _MultisampleTarget:
         self._surface: Surface | None = None
 
     def cleared(self, size: Size, samples: int) -> Surface:
+        """Returns the target, cleared, at this size and with this many samples. With 0 it is not multisampled."""
         gpu = self._gpu
         ctx = self._gpu.ctx
         old: list[Any] = []

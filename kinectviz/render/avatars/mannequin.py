@@ -1,4 +1,4 @@
-"""The avatar's mesh in its rest pose, and the bone matrices that put it on a skeleton."""
+"""The built-in mannequin's mesh in its rest pose, and the bone matrices that put it on a skeleton."""
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -19,7 +19,7 @@ _BLEND = 0.3
 
 @dataclass(frozen=True)
 class _Limb:
-    """A tube through joints, closed at both ends."""
+    """One part of the mannequin: a tube through some joints, closed at both ends."""
 
     joints: tuple[Joint, ...]
     rest: tuple[tuple[float, float, float], ...]
@@ -28,6 +28,7 @@ class _Limb:
 
 
 def _pair(names: str, rest: tuple[tuple[float, float, float], ...], radii: tuple[float, ...]) -> list[_Limb]:
+    """Returns a left limb, and its mirror image as the right one."""
     return [
         _Limb(
             tuple(Joint[f"{name}_{side}"] for name in names.split()),
@@ -58,13 +59,16 @@ _LIMBS = (
 _STARTS, _ENDS = np.array([bone for limb in _LIMBS for bone in pairwise(limb.joints)]).T
 _REST_STARTS, _REST_ENDS = np.array([bone for limb in _LIMBS for bone in pairwise(limb.rest)]).swapaxes(0, 1)
 _TURNED_BY = np.where(_ENDS == Joint.SPINE_SHOULDER, _ENDS, _STARTS)
-"""The chest faces as the shoulders do, and not as the hips."""
+"""The joint whose rotation turns each bone. The chest faces as the shoulders do, and not as the hips."""
 BONE_COUNT = len(_STARTS)
 
 
 @cache
 def rest_mesh() -> tuple[F32Array, NDArray[np.uint32]]:
-    """Vertices (position, normal, two bones and the second's weight) and triangles."""
+    """Returns the mannequin's vertices and triangles.
+
+    A vertex has a position, a normal, two bones and the second's weight.
+    """
     rings: list[F32Array] = []
     triangles = []
     first_bone = 0
@@ -82,7 +86,10 @@ def rest_mesh() -> tuple[F32Array, NDArray[np.uint32]]:
 
 @lru_cache(maxsize=1)  # a set is drawn in several panes, and more than once
 def bone_matrices(people: tuple[Player, ...]) -> F32Array:
-    """(people, bones, 4, 4): camera space from rest pose; all zero for a bone that has an end missing."""
+    """Returns (people, bones, 4, 4) transforms from the rest pose to camera space.
+
+    A bone with an end missing gets zeros.
+    """
     positions = np.array([known_positions(each.positions, each.tracking) for each in people], np.float64)
     exists = np.isfinite(positions[..., 0])
     rotations = np.empty((*exists.shape, 3, 3))
@@ -103,6 +110,7 @@ def bone_matrices(people: tuple[Player, ...]) -> F32Array:
 
 
 def _rings(limb: _Limb, first_bone: int) -> list[F32Array]:
+    """Returns the rings of vertices along one limb, including those of its rounded ends."""
     rest = np.array(limb.rest, np.float64)
     last = len(limb.joints) - 2
     caps = np.linspace(0, np.pi / 2, 5)[1:]

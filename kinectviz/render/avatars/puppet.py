@@ -1,4 +1,6 @@
-"""Poses a rig as one player stands. It keeps its proportions, takes the player's size, and stands on the floor."""
+"""Retargets a player's pose to a character, which keeps its proportions, takes the player's size and stands on the
+floor.
+"""
 
 import cmath
 import math
@@ -30,7 +32,10 @@ _SIZING_SECONDS = 3.0
 _FARTHEST = 100.0
 _ANKLE_HEIGHT = 0.08
 _PLANTED = 0.07, 0.2
-"""Meters from the floor. Trackers put a standing foot anywhere up to the first; by the second it is in the air."""
+"""Two heights above the floor, in meters.
+
+Trackers put a standing foot anywhere up to the first, and by the second it is in the air.
+"""
 _MOST_STRETCH = 1.12
 _MOST_TOE_OUT = 0.6
 _SPINE = ("spine", "chest", "upperChest")
@@ -38,11 +43,16 @@ _STEADYING_SECONDS = 0.1
 _MOST_TWIST = math.radians(110)
 _LEAST_ALONG_BONE = 0.7
 _FOREARM_SHARE = 0.6
-"""The rest of the wrist's twist is left to the hand, so that neither elbow nor wrist is wrung thin."""
+"""The share of the wrist's twist that the forearm takes.
+
+The hand takes the rest, so that neither elbow nor wrist is wrung thin.
+"""
 _QUARTER = math.pi / 2
 
 
 class Puppet:
+    """Poses a character's armature to follow one player."""
+
     def __init__(self, armature: Armature) -> None:
         self._armature = armature
         self._twists = Twists()
@@ -50,10 +60,12 @@ class Puppet:
         self._sizings = 0
         self._time_ns: int | None = None
         self.placed: dict[str, glm.mat4] = {}
-        """Camera space from the rig's, for each bone, as last posed."""
+        """Each bone's transform from the armature's space to camera space, as last posed."""
 
     def pose(self, player: Player, time_ns: int, floor: glm.vec4 | None) -> F32Array | None:
-        """(joints, 3, 4): camera space from each joint's mesh. None if too little of the player is known."""
+        """Returns (joints, 3, 4) skinning matrices from the mesh to camera space, or None if too little of the
+        player is known.
+        """
         is_known = (player.tracking != Tracking.NOT_TRACKED) & (np.abs(player.positions) < _FARTHEST).all(axis=1)
         places = {
             Joint(int(joint)): glm.vec3(*player.positions[joint].tolist()) for joint in np.flatnonzero(is_known)
@@ -75,7 +87,10 @@ class Puppet:
         return np.asarray(bones[self._armature.drivers, :3] @ self._armature.figure.rest_from_mesh, np.float32)
 
     def _take_size(self, stance: Stance, elapsed: float) -> None:
-        """An average, since a tracker's bones change their length with every frame."""
+        """Moves the character's scale toward the player's size.
+
+        It is an average, since tracked bones change length in every frame.
+        """
         rest = self._armature.stance
         size, rest_size = stance.trunk_length, rest.trunk_length
         if stance.leg_length and rest.leg_length:
@@ -84,7 +99,7 @@ class Puppet:
         self._scale += (size / rest_size - self._scale) * max(1 / self._sizings, min(elapsed / _SIZING_SECONDS, 1))
 
     def _turns(self, stance: Stance) -> dict[str, glm.quat]:
-        """From rest, for the bones that do not simply go with their parents."""
+        """Returns the rotation from rest of each bone that does not simply follow its parent."""
         armature = self._armature
         turns = {bone: turn * glm.inverse(armature.stance.turns[bone]) for bone, turn in stance.turns.items()}
         hips, chest = turns["hips"], turns["chest"]
@@ -97,7 +112,10 @@ class Puppet:
     def _standing(
         self, turns: dict[str, glm.quat], stance: Stance, places: Places, floor: glm.vec4
     ) -> dict[str, glm.mat4]:
-        """The lower foot comes down to its height. Legs keep their directions, and one stretches to follow it."""
+        """Returns the bones' transforms with the lower foot brought to the height of the player's.
+
+        The legs keep their directions, and the other leg stretches to bring its foot to its own height.
+        """
         up = floor.xyz
         heights = {}
         lifted = {}
@@ -122,11 +140,13 @@ class Puppet:
         return self._placed(turns, stance.hips - up * drop, stretches)
 
     def _sole_height(self, placed: dict[str, glm.mat4], leg: Limb, floor: glm.vec4) -> float:
+        """Returns the height above the floor of the lowest corner of a leg's sole."""
         return min(_above(floor, placed[leg.bones[2]] * corner) for corner in self._armature.soles[leg.bones[2]])
 
     def _placed(
         self, turns: dict[str, glm.quat], hips: glm.vec3, stretches: dict[str, float]
     ) -> dict[str, glm.mat4]:
+        """Returns each bone's transform, given the rotations, the hips' position and the legs' stretch factors."""
         armature = self._armature
         placed = dict[str, glm.mat4]()
         for bone in armature.bones:
@@ -145,18 +165,24 @@ class Puppet:
 
 
 def _above(floor: glm.vec4, point: glm.vec3) -> float:
+    """Returns a point's height above the floor plane."""
     return glm.dot(floor.xyz, point) + floor.w
 
 
 def _flat_foot(hips: glm.quat, to_toes: glm.vec3, up: glm.vec3) -> glm.quat:
-    """Faces as the hips do, but for toes that are clearly seen to point to a side."""
+    """Returns the rotation of a foot that is flat on the floor.
+
+    It faces as the hips do, unless the toes clearly point aside.
+    """
     level = turn_to(up, glm.cross(hips * glm.cross(UP, FRONT), up))
     trust = glm.smoothstep(0.03, 0.1, glm.length(glm.cross(to_toes, up)))
     return twisted(level, trust * within_reach(twist_toward(level, to_toes), _MOST_TOE_OUT))
 
 
 class Twists:
-    """One person's. An angle is held as a complex number, so that it can be averaged.
+    """Twists one player's limbs as the sensor's joint orientations say, which positions alone cannot show.
+
+    An angle is held as a complex number, so that it can be averaged.
 
     Sources agree that Y runs along the bone, but not on where the front is: a Kinect v2 has it at X on the left,
     and at -X on the right. So the quarter turn is learned from each limb's upper bone, whose front is known.
@@ -167,6 +193,7 @@ class Twists:
         self._steadied: dict[str, complex] = {}
 
     def apply(self, turns: dict[str, glm.quat], orientations: F32Array, elapsed: float) -> None:
+        """Adds each limb bone's smoothed twist to its rotation in `turns`."""
         kept = math.exp(-elapsed / _STEADYING_SECONDS)
         rows = orientations.tolist()
         for limb in (*ARMS, *LEGS):
@@ -187,7 +214,10 @@ class Twists:
 
 
 def _seen(turn: glm.quat, orientation: list[float]) -> complex:
-    """Zero where there is none, or none that runs along the bone."""
+    """Returns the twist that the sensor gives a bone, as a unit complex number.
+
+    It is 0 without an orientation along the bone.
+    """
     x, y, z, w = orientation
     sensed = glm.quat(w, x, y, z)
     if not 0.5 < glm.length(sensed) < 2 or glm.dot(glm.normalize(sensed) * UP, turn * UP) < _LEAST_ALONG_BONE:

@@ -1,4 +1,4 @@
-"""A character's meshes and textures on the GPU, and a puppet for each player to pose them."""
+"""Puts a character's meshes and textures on the GPU, and draws them skinned to each player."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ _SRGB8_ALPHA8 = 0x8C43
 
 @dataclass(frozen=True)
 class _Mesh:
+    """One part of a character on the GPU, with its material's uniforms and defines."""
+
     vertices: moderngl.Buffer
     triangles: moderngl.Buffer
     material: Material
@@ -33,6 +35,8 @@ class _Mesh:
 
 
 class Character:
+    """A user's glTF or VRM character on the GPU, with a `Puppet` for each player to pose it."""
+
     def __init__(self, gpu: Gpu, path: Path, bones: Mapping[str, str]) -> None:
         self._gpu = gpu
         self._armature = Armature(read_figure(path), bones)
@@ -46,6 +50,7 @@ class Character:
         self._posed_for: object = None
 
     def pose(self, context: FrameContext) -> None:
+        """Poses the character for each player of the set, and uploads the skinning matrices."""
         frames = context.frames
         floor = glm.row(context.world_from_camera, 1) if context.has_floor else None
         if (frames, floor) == self._posed_for:
@@ -60,7 +65,7 @@ class Character:
                 self._posed.add(player.slot)
 
     def draw(self, player: Player, defines: tuple[str, ...], inputs: Inputs, *, translucent: bool) -> None:
-        """Either what is solid, or the `veils` that blend over it."""
+        """Draws a player's character: either its solid surfaces, or the `translucent` ones that blend over them."""
         if player.slot not in self._posed:
             return
         for number, mesh in enumerate(self._meshes):
@@ -80,11 +85,15 @@ class Character:
             made.release()
 
     def _keep(self, made: Any) -> Any:
+        """Registers a GL object to be released with the character, and returns it."""
         self._made.append(made)
         return made
 
     def _joints_of(self, player: Player) -> moderngl.Texture:
-        """Three texels for each joint: too many for uniforms."""
+        """Returns the texture of a player's skinning matrices.
+
+        It has three texels for each joint, too many for uniforms.
+        """
         if player.slot not in self._joint_textures:
             texture = self._keep(self._gpu.ctx.texture((3, len(self._armature.drivers)), 4, dtype="f4"))
             texture.filter = moderngl.NEAREST, moderngl.NEAREST
@@ -92,7 +101,7 @@ class Character:
         return self._joint_textures[player.slot]
 
     def _array(self, program: Program, mesh: _Mesh) -> moderngl.VertexArray:
-        """A variant may use only some of a vertex."""
+        """Returns a mesh's vertex array for one program, which may use only some of a vertex's attributes."""
         sizes = {f"mesh_{name}": VERTEX[name].shape[0] for name in VERTEX.names or ()}
         used = [name for name in sizes if program.linked.get(name, None) is not None]
         layout = " ".join(f"{size}f" if name in used else f"{4 * size}x" for name, size in sizes.items())
@@ -117,6 +126,7 @@ class Character:
         return _Mesh(vertices, triangles, material, inputs, defines)
 
     def _texture(self, texture: Texture, is_color: bool) -> moderngl.Texture:
+        """Uploads a material's image once, thinned if it is too large for the GPU, and returns its texture."""
         key = id(texture.image), texture.wraps, texture.is_blocky, is_color
         if key not in self._textures:
             step = -(-max(texture.image.shape) // self._gpu.max_texture_side)

@@ -1,4 +1,4 @@
-"""How each part of a body is turned, given only where its joints are.
+"""Works out the rotation of each part of a body, given only where its joints are.
 
 A character's rest pose is measured by the same rules as a player, so the turn from one to the other holds for any
 rest pose. A part's turn takes Y to its direction and Z to its front. In a T-pose with the palms down, every front
@@ -19,15 +19,20 @@ UP, FRONT = glm.vec3(0, 1, 0), glm.vec3(0, 0, 1)
 _TINY = 1e-4
 _TRUNK_BY_SHOULDERS = 1.45
 _BENT = math.sin(math.radians(12)), math.sin(math.radians(40))
-"""From where a knee or elbow begins to show which way its hinge lies, to where it is believed."""
+"""The sines of two bends of a knee or elbow.
+
+At the first it begins to show which way its hinge lies, and at the second it is trusted.
+"""
 
 
 @dataclass(frozen=True)
 class Limb:
+    """The names, joints and limits of one arm or leg."""
+
     side: str
     parts: tuple[str, str, str]
     joints: tuple[Joint, ...]
-    """Where its three parts start, and where the last one ends."""
+    """The joints where the limb's three parts start, and where the last one ends."""
     in_t_pose: tuple[int, int, int]
     bends_to_front: bool
     most_twist: float
@@ -53,16 +58,21 @@ LEGS = tuple(
 
 @dataclass(frozen=True)
 class Stance:
+    """The position, size and rotations of one body."""
+
     hips: glm.vec3
-    """Between the tops of the legs."""
+    """The point between the tops of the legs."""
     trunk_length: float
     leg_length: float | None
     turns: dict[str, glm.quat]
-    """Of the hips, chest, head and each limb's bones. A foot's is that of its shin."""
+    """The rotation of the hips, the chest, the head and each limb's bones. A foot has that of its shin."""
 
 
 def stance_of(places: Places, up: glm.vec3) -> Stance | None:
-    """None without shoulders. Any other part that is missing hangs from the one before it."""
+    """Returns the stance of a body with these joints, or None without shoulders.
+
+    Any other part that is missing hangs from the one before it.
+    """
     shoulders, hips = ([places.get(limb.joints[0]) for limb in limbs] for limbs in (ARMS, LEGS))
     if shoulders[0] is None or shoulders[1] is None:
         return None
@@ -89,12 +99,13 @@ def stance_of(places: Places, up: glm.vec3) -> Stance | None:
 
 
 def turn_to(direction: glm.vec3, front: glm.vec3) -> glm.quat:
+    """Returns the rotation that takes Y to `direction`, and Z as near as it can to `front`."""
     turn = aimed(glm.quat(), direction)
     return twisted(turn, twist_toward(turn, front))
 
 
 def aimed(turn: glm.quat, direction: glm.vec3) -> glm.quat:
-    """By the least further turn."""
+    """Returns `turn` after the smallest further rotation that takes its Y axis to `direction`."""
     if glm.length(direction) < _TINY * _TINY:
         return turn
     x, y, z = (glm.inverse(turn) * glm.normalize(direction)).to_tuple()
@@ -103,21 +114,30 @@ def aimed(turn: glm.quat, direction: glm.vec3) -> glm.quat:
 
 
 def twisted(turn: glm.quat, radians: float) -> glm.quat:
+    """Returns `turn` after a twist about its own Y axis."""
     return turn * glm.angleAxis(radians, UP)
 
 
 def twist_toward(turn: glm.quat, front: glm.vec3) -> float:
+    """Returns the twist in radians about its Y axis that points a rotation's Z axis toward `front`."""
     own = glm.inverse(turn) * front
     return math.atan2(own.x, own.z)
 
 
 def within_reach(twist: float, most: float) -> float:
-    """What no joint can do is a tracking error. It fades to nothing, so that there is no leap at half a turn."""
+    """Returns a twist limited to `most` radians.
+
+    A twist that no joint can make is a tracking error. It fades to nothing, so that there is no leap at half a
+    turn.
+    """
     return math.copysign(min(abs(twist), most * (math.pi - abs(twist)) / (math.pi - most)), twist)
 
 
 def _waist(bottom: glm.vec3, top: glm.vec3, spine: glm.vec3 | None) -> glm.vec3:
-    """Only a joint near the middle tells how the back bends: the Kinect v1 has it just behind the hips."""
+    """Returns the point where the back bends.
+
+    Only a spine joint near the middle tells that, and the Kinect v1 has its joint just behind the hips.
+    """
     middle, trunk = (bottom + top) / 2, top - bottom
     if spine is None:
         return middle
@@ -126,6 +146,7 @@ def _waist(bottom: glm.vec3, top: glm.vec3, spine: glm.vec3 | None) -> glm.vec3:
 
 
 def _limb_turns(limb: Limb, places: Places, base: glm.quat, down: glm.vec3) -> list[glm.quat]:
+    """Returns the rotations of a limb's three bones. `base` is that of the chest or hips."""
     upper, lower, end = (
         places[last] - places[first] if first in places and last in places else glm.vec3()
         for first, last in zip(limb.joints, limb.joints[1:], strict=False)

@@ -1,4 +1,4 @@
-"""The glow around bright light, and laying a layer on the picture."""
+"""Makes the glow around bright light, and blends a layer onto the picture."""
 
 from itertools import pairwise
 from typing import Any
@@ -10,24 +10,26 @@ from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import RGBA16F, Canvas
 
 SCALE = 4
-"""Picture pixels for each of the glow's."""
+"""The number of picture pixels across each pixel of the glow."""
 
 _WIDEST_GLOW = 1 / 40
-"""Of the picture's height: the size of a texel in the coarsest level."""
+"""The size of a texel in the coarsest level, as a share of the picture's height."""
 _MOST_LEVELS = 8
 _WIDER_SHARE = 0.65
-"""Of each level's light, what comes from the coarser ones."""
+"""The share of each level's light that comes from the coarser levels."""
 _HIDING = {"over": moderngl.ONE_MINUS_SRC_ALPHA, "add": moderngl.ONE, "screen": moderngl.ONE_MINUS_SRC_COLOR}
 
 
 class Bloom:
+    """Blurs bright light through a pyramid of ever smaller textures, into the canvas `glow`."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._levels = [Canvas(gpu, RGBA16F, smooth=True) for _ in range(_MOST_LEVELS)]
         self._far, self.glow = (Canvas(gpu, RGBA16F, smooth=True) for _ in range(2))
 
     def spread(self, size: Size, inputs: Inputs, strength: float, defines: tuple[str, ...] = ()) -> None:
-        """Fills `glow` from the texture `atlas` among the inputs, whose picture has this size."""
+        """Fills `glow` from the texture called `atlas` among the inputs, for a picture of this size."""
         gpu = self._gpu
         scales = [SCALE << level for level in range(_MOST_LEVELS)]
         scales = [scale for scale in scales if scale <= max(size[1] * _WIDEST_GLOW, 2 * SCALE)]
@@ -62,17 +64,19 @@ class Bloom:
 
 
 def shrunk(size: Size, scale: int) -> Size:
+    """Returns a size divided by `scale`, rounded up."""
     return -(-size[0] // scale), -(-size[1] // scale)
 
 
 def start_blending(gpu: Gpu, blend: str) -> None:
+    """Sets GL's blending for a layer's blend mode: "over", "add" or "screen"."""
     gpu.ctx.enable_only(moderngl.BLEND)
     factors: Any = moderngl.ONE, _HIDING[blend], moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA  # colors, then alpha
     gpu.ctx.blend_func = factors
 
 
 class LayerBlender:
-    """Lays premultiplied colors, which may be brighter than white, on the picture with their glow."""
+    """Blends a layer's premultiplied colors, which may be brighter than white, onto the picture with their glow."""
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
@@ -81,6 +85,7 @@ class LayerBlender:
         self._defines: tuple[str, ...] = ()
 
     def prepare(self, colors: Canvas, glow: float, origin: tuple[int, int] = (0, 0)) -> None:
+        """Takes the colors to blend, and makes their glow. `origin` is their bottom left corner in the picture."""
         self._inputs = {"atlas": colors.texture, "atlas_size": colors.size, "picture_size": colors.size}
         self._defines = ("GLOW",) if glow else ()
         if glow:
@@ -89,7 +94,7 @@ class LayerBlender:
         self._inputs = {**self._inputs, "origin": origin}
 
     def blend(self, blend_inputs: Inputs) -> None:
-        """Over the viewport in use."""
+        """Blends the prepared colors over the viewport in use."""
         self._gpu.program("layers/blend.frag", defines=self._defines).set(self._inputs, blend_inputs).fill()
 
     def release(self) -> None:

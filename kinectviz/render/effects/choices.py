@@ -1,4 +1,4 @@
-"""From the `effect` and `param` settings to each layer's name and values."""
+"""Turns the `effect` and `param` settings into each layer's name and parameter values."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,11 +8,14 @@ from kinectviz.render.effects.parameters import Parameter
 from kinectviz.settings.layers import Value
 
 Declarations = Mapping[str, Mapping[str, Parameter]]
-"""By layer, then by name. A layer whose file has never been whole declares nothing."""
+"""The parameters of some layers, by layer and then by name. A layer whose file has never compiled declares none."""
 
 
 def layer_names(sources: Sequence[str]) -> list[str]:
-    """A file's is its stem. The second of one name gets a 2."""
+    """Returns a unique layer name for each effect.
+
+    A file's name is its stem, and a repeated name gets a number from 2 up.
+    """
     names: list[str] = []
     for source in sources:
         stem = Path(source).stem if Path(source).suffix else source.lower()
@@ -22,13 +25,13 @@ def layer_names(sources: Sequence[str]) -> list[str]:
 
 
 def addressed(key: str, declared: Declarations) -> dict[str, Parameter]:
-    """By layer, the parameters that NAME or LAYER.NAME stands for."""
+    """Returns, by layer, the parameters that the key NAME or LAYER.NAME stands for."""
     layer, _, name = key.rpartition(".")
     return {each: own[name] for each, own in declared.items() if layer in ("", each) and name in own}
 
 
 def check(key: str, value: Value | None, declared: Declarations) -> None:
-    """Raises unless there is such a parameter, and it can have this value, if one is given."""
+    """Raises unless `key` names a parameter and, if a value is given, the parameter can take that value."""
     layer, _, name = key.rpartition(".")
     if layer and layer not in declared:
         raise KinectVizError(f"--param {key}: there is no layer '{layer}'. {suggestion(layer, declared)}")
@@ -46,7 +49,10 @@ def check(key: str, value: Value | None, declared: Declarations) -> None:
 
 
 def values_of(declared: Declarations, *tables: Mapping[str, Value]) -> dict[str, dict[str, Value]]:
-    """Defaults, then each table, in which LAYER.NAME wins over NAME. What does not fit is passed over."""
+    """Returns each layer's parameter values: the defaults, overridden by each table in turn.
+
+    Within a table, LAYER.NAME wins over NAME. A value that does not fit its parameter is skipped.
+    """
     defaults = {layer: {name: each.default for name, each in own.items()} for layer, own in declared.items()}
     for table in tables:
         for key in sorted(table, key=lambda key: "." in key):

@@ -1,4 +1,4 @@
-"""A compiled effect, which follows its files as they are saved."""
+"""`Effect` compiles an effect file, and compiles it again whenever one of its files is saved."""
 
 import logging
 import time
@@ -19,7 +19,7 @@ _VARYINGS = ("next_motion", "next_life", "next_extra")
 _IMAGE_JOBS = ("stir", "remember", "paint")
 
 _SAVING_SECONDS = 0.5
-"""Editors remove a file for a moment as they save it."""
+"""How long a file may be missing before that is an error. Editors remove a file for a moment as they save it."""
 
 _Variant = tuple[str, tuple[str, ...], bool]
 """A job, its defines, and whether it is a compute shader."""
@@ -27,15 +27,17 @@ _SaveMark = tuple[int, ...] | None
 
 
 class Effect:
+    """An effect's compiled programs. If a saved file has a mistake, the last good version keeps running."""
+
     file: EffectFile
-    """The version that is running, if one is."""
+    """The version of the file that is running. It is set only once `is_running` is true."""
 
     def __init__(self, gpu: Gpu, path: Path, use_compute: bool, may_start_broken: bool) -> None:
         self._gpu = gpu
         self._path = path
         self.use_compute = use_compute
         self.error: KinectVizError | None = None
-        """Why the files as last saved are not the version that is running."""
+        """The reason why the files as last saved are not the version that is running, if they are not."""
         self._programs: dict[_Variant, Program] = {}
         self._saved: dict[Path, _SaveMark] = {}
         self._missing_since: float | None = None
@@ -48,22 +50,28 @@ class Effect:
 
     @property
     def is_running(self) -> bool:
+        """Whether some version of the effect has compiled."""
         return bool(self._programs)
 
     @property
     def jobs(self) -> tuple[str, ...]:
+        """The names of the programs that the effect needs, such as "step" and "streaks", or "paint"."""
         return _jobs(self.file)
 
     def reads(self, name: str) -> bool:
+        """Returns whether any of the effect's programs reads the uniform of this name."""
         return any(program.reads(name) for program in self._programs.values())
 
     def program(self, job: str, defines: tuple[str, ...], is_compute: bool) -> Program:
+        """Returns the program for a job with these defines, which is compiled on first use."""
         if (variant := (job, defines, is_compute)) not in self._programs:
             self._programs |= self._compile_all(self.file, [variant])
         return self._programs[variant]
 
     def reload_if_saved(self) -> bool:
-        """Returns whether the effect or its error has changed."""
+        """Compiles the effect again if a file has changed, and returns whether the effect or its error is now
+        different.
+        """
         changed = [mark for path, saved in self._saved.items() if (mark := _save_mark(path)) != saved]
         if None in changed:
             self._missing_since = self._missing_since or time.perf_counter()
@@ -86,6 +94,7 @@ class Effect:
             program.release()
 
     def _load(self) -> None:
+        """Reads and compiles the files. If this raises, the version that was running stays."""
         self._saved = {}
         file = EffectFile(self._path, self._watch)
         # Every function is tried now, so that a mistake in any of them leaves the last good version running.
@@ -101,13 +110,16 @@ class Effect:
         self.error = None
 
     def _watch(self, path: Path) -> None:
+        """Adds a file to those that are checked for changes."""
         self._saved.setdefault(path, _save_mark(path))
 
     def report(self, error: KinectVizError) -> None:
+        """Stores an error in `error`, and logs it as a warning."""
         self.error = error
         log.warning("%s%s", error, "\nThe last good version keeps running." if self.is_running else "")
 
     def _compile_all(self, file: EffectFile, variants: list[_Variant]) -> dict[_Variant, Program]:
+        """Returns a program for each variant, or raises with the line of the user's file that is at fault."""
         programs: dict[_Variant, Program] = {}
         gpu, inserts = self._gpu, {"effect": file.source, "pass": '#include "layers/image_effect.glsl"'}
         for variant in variants:
@@ -126,6 +138,7 @@ class Effect:
 
 
 def _jobs(file: EffectFile) -> tuple[str, ...]:
+    """Returns the names of the programs that an effect file needs."""
     return tuple(filter(file.has, _IMAGE_JOBS)) if file.is_image else ("step", file.shape)
 
 
@@ -141,6 +154,7 @@ def _particle_shaders(job: str, is_compute: bool) -> tuple[str, ...]:
 
 
 def _save_mark(path: Path) -> _SaveMark:
+    """Returns a value that changes whenever a file is saved, or None if the file cannot be found."""
     try:
         status = path.stat()
     except OSError:

@@ -1,4 +1,4 @@
-"""What the layers share. Each part is made only if some shader reads it, and once for a picture."""
+"""The effect context is what all layers share for one picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,25 +21,30 @@ from kinectviz.render.skeleton_buffer import JointMotion
 
 @dataclass(frozen=True)
 class EffectContext:
+    """The inputs of every effect for one picture. A costly input is made once, and only if some shader reads it."""
+
     frame_context: FrameContext
     panes: Sequence[Pane]
     canvas: Canvas
     points: Points
     cloud: Inputs
-    """The keys of what is drawn in the cloud pane, if anything is."""
+    """The texture of the nearest points in the cloud pane, if anything is drawn there."""
     streams: set[Stream]
     shared: Inputs
     clock: Clock
     steps: Sequence[Step]
-    """Those that are due since the last picture."""
+    """The simulation steps that have become due since the last picture."""
     must_hurry: bool
-    """The picture is live, and the renderer slow."""
+    """Whether the picture is live on a slow renderer, so that effects should take fewer steps."""
     joints: JointMotion
     person_points: PersonPoints
     pane_textures: PaneTextures
 
     def inputs_for(self, *programs: Program) -> Inputs:
-        """This may run passes, so ask before a canvas is put in use."""
+        """Returns the uniforms that these programs need.
+
+        This may run passes, so call it before putting a canvas in use.
+        """
 
         def is_read(*names: str) -> bool:
             return any(program.reads(name) for program in programs for name in names)
@@ -65,7 +70,7 @@ class EffectContext:
 
 
 def eye_inputs(pane: Pane) -> Inputs:
-    """The pane's own, and the way back from its eye."""
+    """Returns a pane's uniforms, together with the transform from its eye space back to camera space."""
     if pane.view == "cloud":
         camera_from_eye = glm.inverse(pane.eye_from_camera)
     else:

@@ -1,4 +1,8 @@
-"""An effect's GLSL file: its kind, its text, its parameters, and its compile errors in the user's own terms."""
+"""Reads an effect's GLSL file, and prepares it for compiling.
+
+This gathers its includes, finds its kind and its parameters, keeps its names apart from the engine's, and words its
+compile errors in terms of the user's own lines. Nothing here needs a GL context.
+"""
 
 import math
 import os
@@ -27,7 +31,7 @@ _PARTICLE_FUNCTIONS = {
 }
 _PAINT = "vec4 paint(vec2 uv)"
 _PRAGMAS = {"draw": ("streaks", "dots", "sprites", "cubes", "balls"), "blend": BLENDS}
-"""The first of each is its default."""
+"""The choices of each `#pragma`. The first choice is the default."""
 _ONLY_FOR_FRAGMENTS = re.compile(r"\b(?:dFd[xy]|fwidth|gl_FragCoord|discard)\b")
 _LIFETIME = Parameter("float", 2.0, 0.1, 10, "seconds that a particle lives at most")
 _TRAIL = Parameter("float", 0.05, 0, 1, "seconds over which light fades")
@@ -45,10 +49,10 @@ _EXAMPLES = {
     "sampler2D": "a local image file or none, as in `uniform sampler2D logo; // [logo.png] what it is for`",
 }
 _PREFIX = "users0"
-"""It has no underscore, as GLSL reserves names with two in a row."""
+"""The prefix for an effect's own names. It has no underscore, because GLSL reserves names with two in a row."""
 
 _SHARED = {"spawn", "update", "shade", "style", "paint", "remember", "stir", "lifetime"}
-"""What an effect declares for the engine to use."""
+"""The names that an effect declares for the engine to use, which never get the prefix."""
 _MACRO = re.compile(r"^\s*#\s*define\s+(\w+)", re.MULTILINE)
 _NAME = re.compile(r"(?P<mark>[.#]\s*)?\b(?P<name>[A-Za-z_]\w*)(?=\s*(?P<next>\S?))")
 _STRUCT = re.compile(r"(\bstruct\s+\w+\s*\{[^{}]*\})")
@@ -57,10 +61,12 @@ _QUALIFIERS = {"const", "in", "out", "inout", "lowp", "mediump", "highp"}
 
 @cache
 def built_in_effects() -> tuple[str, ...]:
+    """Returns the names of the effects in shaders/effects."""
     return tuple(sorted(path.stem for path in (SHADERS / "effects").glob("*.glsl")))
 
 
 def effect_path(name: str) -> Path:
+    """Returns the file for a value of the `effect` setting, which is a path or a built-in effect's name."""
     if Path(name).suffix or Path(name).name != name:
         return Path(name)
     if name.lower() not in built_in_effects():
@@ -69,7 +75,13 @@ def effect_path(name: str) -> Path:
 
 
 class EffectFile:
+    """One version of an effect's file, parsed: its kind, its parameters, and the `source` to compile."""
+
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
+        """Reads the file and its includes, and raises if they are no effect.
+
+        `watch` is called with each file's path.
+        """
         self.path = path
         self._lines = _EffectText(path, watch).lines
         # Drivers differ over letters outside ASCII, even in comments.
@@ -104,9 +116,11 @@ class EffectFile:
         )
 
     def has(self, function: str) -> bool:
+        """Returns whether the effect's code mentions a function of this name."""
         return bool(re.search(rf"\b{function}\s*\(", self._code))
 
     def compile_error(self, log: str) -> KinectVizError:
+        """Returns an error that gives the user's own file and line for a driver's compile log."""
         log = log.replace(_PREFIX, "")
         complaints = [line.strip() for line in log.splitlines() if re.search(r"\berror\b", line, re.IGNORECASE)]
         for complaint in complaints:
@@ -125,6 +139,7 @@ class EffectFile:
         )
 
     def _engine_parameters(self) -> dict[str, Parameter]:
+        """Returns the parameters that the engine itself reads for this kind of effect, with their defaults."""
         is_light = self.shape == "streaks"
         return {
             **({} if self.is_image else {"lifetime": _LIFETIME}),
@@ -133,6 +148,7 @@ class EffectFile:
         }
 
     def _declared(self) -> dict[str, Parameter]:
+        """Returns the parameters that the effect's `uniform` lines declare."""
         parameters: dict[str, Parameter] = {}
         for line in self._lines:
             for name, parameter in _parameters_on(line).items():
@@ -149,6 +165,7 @@ class EffectFile:
         return parameters
 
     def _pragma(self, name: str) -> str:
+        """Returns the choice that the effect makes with `#pragma NAME`, or else the default."""
         choices = _PRAGMAS[name]
         for line in self._lines:
             if found := re.match(rf"\s*#\s*pragma\s+{name}\b\s*(\w*)", line.code):
@@ -166,22 +183,30 @@ def _strip_comment_and_directives(line: str) -> str:
 
 @dataclass(frozen=True)
 class _Line:
+    """One line of an effect's text, with the file and line number that it came from."""
+
     path: Path
     number: int
     written: str
     code: str
-    """Without block comments."""
+    """The line without its block comments."""
 
     @property
     def place(self) -> str:
+        """The file and line number, as an error message gives them."""
         return f"{self.path}:{self.number}"
 
 
 class _EffectText:
-    """Each file takes effect once, so files may include one another."""
+    """An effect's lines, gathered from its file and its includes.
+
+    Each file counts once, so files may include one another.
+    """
 
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
-        """`watch` is told of each file before it is looked for, as mending an error may mean making it."""
+        """`watch` is called with each path before the file is looked for, because fixing an error may mean creating
+        it.
+        """
         self.lines: list[_Line] = []
         self._watch = watch
         self._seen = {os.path.realpath(path)}
@@ -191,6 +216,7 @@ class _EffectText:
         self._add(path, text)
 
     def _add(self, path: Path, text: str) -> None:
+        """Appends a file's lines, with each include replaced by the lines of its file."""
         pairs = zip(text.split("\n"), _without_block_comments(text).split("\n"), strict=True)
         for number, (written, code) in enumerate(pairs, start=1):
             line = _Line(path, number, written, code)
@@ -202,6 +228,7 @@ class _EffectText:
                 self.lines.append(line)
 
     def _include(self, name: str, line: _Line) -> None:
+        """Appends the lines of the file that `line` includes, unless they are already there."""
         if is_network_path(name):
             raise KinectVizError(f"{line.place}: an effect cannot include a file on another machine. Copy it here.")
         path = line.path.parent / name
@@ -228,12 +255,12 @@ class _EffectText:
 
 
 def _without_block_comments(text: str) -> str:
-    """Keeps every line where it was."""
+    """Returns the text without its block comments, and with every line at its old number."""
     return _COMMENT.sub(lambda found: found[0] if found[0][1] == "/" else " " + "\n" * found[0].count("\n"), text)
 
 
 def _parameters_on(line: _Line) -> dict[str, Parameter]:
-    """The parameter that a line declares, if it does."""
+    """Returns the parameter that a line declares, by name, or nothing if the line is not a `uniform`."""
     if not (start := re.match(r"\s*uniform\b\s*(\w*)", line.code)):
         return {}
     if start[1] and start[1] not in _EXAMPLES:
@@ -252,6 +279,7 @@ def _parameters_on(line: _Line) -> dict[str, Parameter]:
 def _parse_parameter(
     kind: str, default: str, bracketed: str | None, comment: str, folder: Path
 ) -> Parameter | None:
+    """Returns a parameter from the parts of its `uniform` line, or None if they are not valid."""
     comment = comment.strip()
     if kind == "sampler2D":
         name = (bracketed or "").strip().replace("\\", "/")
@@ -277,7 +305,7 @@ def _parse_parameter(
 
 
 class _GlobalNames:
-    """What GLSL without comments declares outside of any function."""
+    """The names that some GLSL, given without comments, declares outside of any function."""
 
     def __init__(self, code: str) -> None:
         self.words = set(re.findall(r"\w+", code))
@@ -295,7 +323,10 @@ class _GlobalNames:
 
 
 def _prefix_own_names(code: str, parameters: Iterable[str]) -> str:
-    """Renames the parameters, and whatever else `code` declares under a name that the engine has."""
+    """Returns the code with a prefix on its parameters, and on any name it declares that the engine also has.
+
+    GLSL has only one namespace, so an effect's names would otherwise clash with the engine's.
+    """
     own = _GlobalNames(code)
     library = _global_names_in("lib")
     engine = _global_names_in("particles", "layers")
@@ -324,11 +355,13 @@ def _prefix_own_names(code: str, parameters: Iterable[str]) -> str:
 
 
 def uniform_name(parameter: str) -> str:
+    """Returns the name that a parameter has in the compiled shader."""
     return parameter if parameter in _SHARED else _PREFIX + parameter
 
 
 @cache
 def _global_names_in(*folders: str) -> _GlobalNames:
+    """Returns the names that the engine's shaders in these folders declare."""
     text = "\n".join(
         path.read_text(encoding="utf-8") for folder in folders for path in (SHADERS / folder).iterdir()
     )
@@ -341,7 +374,7 @@ def _argument_types(arguments: str) -> tuple[str, ...]:
 
 
 def _empty_brackets(code: str, opening: str, closing: str) -> str:
-    """With nothing left between the outermost brackets."""
+    """Returns the code with nothing left between its outermost brackets of one kind."""
     kept = []
     depth = 0
     for part in re.split(f"([{re.escape(opening + closing)}])", code):

@@ -1,4 +1,4 @@
-"""Runs an image effect: its flow, its memory, and then its picture."""
+"""Runs an image effect, which paints every pixel, and the fluid simulation that such an effect may stir."""
 
 import math
 from itertools import pairwise
@@ -25,7 +25,10 @@ _COARSEST_CELLS = 45
 
 
 class ImageEffect:
-    """In a split view it covers the first pane."""
+    """Draws an image effect by running its `stir`, `remember` and `paint` functions.
+
+    In a split view it covers the first pane.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
@@ -36,11 +39,16 @@ class ImageEffect:
         self._seconds = _FIRST_STEP
 
     def restart(self) -> None:
+        """Makes the next picture start with an empty memory and a still flow."""
         self._drawn_ns = None
 
     def draw(
         self, effect_context: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]
     ) -> None:
+        """Advances the effect to the picture's time, and paints it off screen, ready for `blend`.
+
+        `numbers` has the values of the numeric parameters, by name.
+        """
         gpu = self._gpu
         context = effect_context.frame_context
         pane = effect_context.panes[0]
@@ -81,9 +89,11 @@ class ImageEffect:
         self._blender.prepare(self._picture.newest, numbers["glow"], pane.rect[:2])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
+        """Returns the rectangles of the picture that the effect is blended over."""
         return [effect_context.panes[0].rect]
 
     def blend(self, blend_inputs: Inputs) -> None:
+        """Blends the painted picture over the viewport in use."""
         self._blender.blend(blend_inputs)
 
     def release(self) -> None:
@@ -92,25 +102,32 @@ class ImageEffect:
 
 
 class Flow:
+    """An incompressible flow over the picture, in a closed tank: stable fluids (Stam 1999) on a staggered grid."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self.velocity = PingPong(gpu, RG32F, smooth=True)
-        """Cells a second, across each cell's left and bottom sides."""
+        """The velocity in cells a second, across each cell's left and bottom sides."""
         self._levels = [PingPong(gpu, RG32F, smooth=True) for _ in range(_LEVELS)]
-        """Pressure, and what its Laplacian should be."""
+        """The multigrid levels, from the finest. Each holds the pressure, and what its Laplacian should be."""
 
     @property
     def inputs(self) -> Inputs:
         return {"flow_velocity": self.velocity.newest.texture}
 
     def fit(self, picture: Size, clear: bool) -> None:
+        """Shapes the grids for a picture of this size, and with `clear` also stills the flow."""
         root = math.sqrt(picture[0] / picture[1])
         across, down = (min(max(round(math.sqrt(_COARSEST_CELLS) * side), 2), 24) for side in (root, 1 / root))
         for pair, halvings in ((self.velocity, 0), *zip(self._levels, range(_LEVELS), strict=True)):
             pair.fit((across << _LEVELS - 1 - halvings, down << _LEVELS - 1 - halvings), clear)
 
     def step(self, context: FrameContext, stirring: Program) -> None:
-        """`stirring` carries the flow along and adds the effect's forces. Pressure then undoes all squeezing."""
+        """Advances the flow by one step.
+
+        The program `stirring` advects it and adds the effect's forces. A pressure solve then removes its
+        divergence.
+        """
         stirring.set(self.inputs)
         self._into(self.velocity, stirring)
         finest = self._levels[0]
@@ -131,9 +148,11 @@ class Flow:
             pair.release()
 
     def _run(self, context: FrameContext, job: str, target: PingPong, other: PingPong | None = None) -> None:
+        """Runs one job of shaders/layers/pressure.glsl on `target`, which may also read `other`."""
         program = engine_pass(self._gpu, context, "pressure", (job,))
         self._into(target, program.set(own=target.newest.texture, other=(other or target).newest.texture))
 
     def _into(self, target: PingPong, program: Program) -> None:
+        """Swaps `target`, and runs a program into its newest canvas."""
         target.swap()
         run_pass(self._gpu, program, target.newest)

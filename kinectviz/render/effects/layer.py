@@ -1,4 +1,4 @@
-"""One effect as a layer of the picture: keeps it loaded, holds its values, and has it drawn."""
+"""A layer is one effect in the picture, with its parameter values and the image files that they name."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,38 +18,42 @@ from kinectviz.render.particles.system import ParticleSystem
 from kinectviz.settings.layers import Value
 
 _DARKEST_PAPER, _PAPER = 0.45, 0.8
-"""The backgrounds between which light turns to pigment."""
+"""The lightnesses of background between which an effect's light turns into pigment, so that it still shows."""
 MAX_PICTURE_SIDE = 8192
 
 
 class Layer:
+    """Keeps one effect loaded, holds its parameter values, and draws it onto the picture."""
+
     def __init__(self, gpu: Gpu, name: str, source: str, use_compute: bool, may_start_broken: bool) -> None:
         self.name, self.source = name, source
-        """What its parameters are addressed by, and what the `effect` setting calls it."""
+        """`name` addresses the layer's parameters, and `source` is what the `effect` setting calls it."""
         self.effect = Effect(gpu, effect_path(source), use_compute, may_start_broken)
         self.values: dict[str, Value] = {}
-        """The parameters as they are set."""
+        """The value of each parameter, as it is set."""
         self.artist: ParticleSystem | ImageEffect | None = None
+        """The object that draws this kind of effect. It is None until the effect has compiled."""
         self._gpu = gpu
         self._pictures: dict[str, moderngl.Texture] = {}
         self._drawn_as: object = None
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        """None while its file has never been whole."""
+        """The effect's parameters by name. There are none while its file has never compiled."""
         return self.effect.file.parameters if self.effect.is_running else {}
 
     @property
     def has_own_count(self) -> bool:
+        """Whether the effect sets its particle count by a parameter, and so ignores the `particles` setting."""
         return "particles" in self.parameters and self.parameters["particles"].kind == "int"
 
     @property
     def count(self) -> int | None:
-        """Of its particles, if it has any."""
+        """The number of the effect's particles, or None if it has none."""
         return self.artist.pool.count if isinstance(self.artist, ParticleSystem) else None
 
     def set_values(self, values: dict[str, Value], count: int | None) -> None:
-        """`count` is the `particles` setting."""
+        """Sets the parameter values, and loads the images that they name. `count` is the `particles` setting."""
         if not self.effect.is_running:
             return
         gpu = self._gpu
@@ -71,12 +75,16 @@ class Layer:
         self._drawn_as = None
 
     def restart(self) -> None:
+        """Makes the effect start from nothing at the next picture."""
         self._drawn_as = None
         if self.artist is not None:
             self.artist.restart()
 
     def draw(self, effect_context: EffectContext, values: Mapping[str, Value], weight: float) -> None:
-        """`values` and `weight` differ from its own, and from 1, during a fade."""
+        """Draws the effect, unless nothing has changed since the last picture, and blends it onto the canvas.
+
+        During a fade, `values` differ from the layer's own, and `weight` scales its opacity.
+        """
         if self.artist is None:
             return
         file = self.effect.file
@@ -110,7 +118,10 @@ class Layer:
 
 
 def load_picture(gpu: Gpu, path: str) -> moderngl.Texture:
-    """Premultiplied, bottom row first, repeating. Without a path it is plain white."""
+    """Returns an image file as a repeating texture: premultiplied, bottom row first.
+
+    An empty path gives plain white.
+    """
     size, texels = (
         _decoded(Path(path), min(MAX_PICTURE_SIDE, gpu.max_texture_side)) if path else ((1, 1), b"\xff" * 4)
     )
@@ -120,6 +131,7 @@ def load_picture(gpu: Gpu, path: str) -> moderngl.Texture:
 
 
 def _decoded(path: Path, longest_side: int) -> tuple[tuple[int, int], bytes]:
+    """Returns an image file's size, and its premultiplied RGBA bytes with the bottom row first."""
     from PIL import Image, ImageOps
 
     try:

@@ -1,4 +1,7 @@
-"""The stack of effects: loads those that the settings name, runs them on one clock, and fades between stacks."""
+"""`Layers` is the stack of effects.
+
+It loads those that the settings name, runs them on one clock, and fades between stacks.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -30,17 +33,19 @@ log = logging.getLogger(__name__)
 
 
 class Layers:
+    """The effects that are drawn over the panes, from the back to the front."""
+
     def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
-        """In interactive use, a file that is broken from the start sets `error` and does not raise."""
+        """With `is_interactive`, an effect file that is broken from the start sets `error` and does not raise."""
         self.chosen: list[Layer] = []
-        """Those that the settings name, from the back."""
+        """The layers that the settings name, from the back to the front."""
         self.sound = Sound()
         self.fade = 1.0
-        """How far the fade that `begin_fade` began has come, from 0 to 1."""
+        """The progress of the fade that `begin_fade` started, from 0 to 1."""
         self._gpu = gpu
         self._is_interactive = is_interactive
         self._drawn: list[Layer] = []
-        """With those that are fading out."""
+        """The layers that are drawn: the chosen ones, and those that are fading out."""
         self._before_fade: dict[Layer, tuple[dict[str, Value], float]] = {}
         self._configured: object = None
         self._checked: object = None
@@ -51,15 +56,16 @@ class Layers:
 
     @property
     def is_running(self) -> bool:
+        """Whether any layer has an effect to draw."""
         return any(layer.effect.is_running for layer in self._drawn)
 
     @property
     def error(self) -> str | None:
-        """What is wrong with the effects' files, for as long as it is."""
+        """The errors in the effects' files, for as long as there are any."""
         return "\n".join(str(layer.effect.error) for layer in self.chosen if layer.effect.error) or None
 
     def parameter(self, key: str) -> Parameter:
-        """By NAME or LAYER.NAME."""
+        """Returns the parameter that the key NAME or LAYER.NAME stands for, and raises if there is none."""
         declared = _declarations(self.chosen)
         if found := choices.addressed(key, declared):
             return next(iter(found.values()))
@@ -68,12 +74,18 @@ class Layers:
         raise KinectVizError(f"No effect that is running has a parameter '{key}'. Choose the effect first.")
 
     def begin_fade(self) -> None:
-        """Call just before the settings change, and then raise `fade` to 1."""
+        """Starts a fade from the layers as they are now.
+
+        Call this just before the settings change, then raise `fade` to 1.
+        """
         self._before_fade = {layer: self._faded(layer) for layer in self._drawn}
         self.fade = 0.0
 
     def configure(self, settings: RenderSettings, use_compute: bool) -> None:
-        """If this raises, the layers that ran before are still in place."""
+        """Loads the effects and values that the settings name.
+
+        If this raises, the layers that ran before stay in place.
+        """
         sources = effect_names(settings.effect)
         wanted = sources, dict(settings.param), settings.look, settings.particles, use_compute
         if wanted != self._configured:
@@ -89,7 +101,7 @@ class Layers:
         self.follow_files(settings)
 
     def follow_files(self, settings: RenderSettings) -> bool:
-        """Reload the effects that were saved, and say whether any, or `error`, changed."""
+        """Reloads the effects whose files were saved, and returns whether any effect, or `error`, has changed."""
         saved = [layer for layer in self.chosen if layer.effect.reload_if_saved()]
         values = _values(self.chosen, settings) if saved else {}
         for layer in saved:
@@ -102,10 +114,14 @@ class Layers:
         return bool(saved)
 
     def forget_source(self) -> None:
+        """Forgets what was learned of the empty room, because the next set comes from another source."""
         self._person_points.forget()
 
     def follow(self, frames: FrameSet, time_ns: int, skeletons: SkeletonBuffer) -> None:
-        """Write the hands' paths and the joints, before a pass reads the people's buffer."""
+        """Advances the clock, and writes the hands' paths and the moving joints.
+
+        Call this before a pass reads `skeletons`.
+        """
         if not self.is_running:
             return
         if self._clock is None or self._clock.is_past(time_ns):
@@ -126,6 +142,7 @@ class Layers:
         cloud: Inputs,
         framing: Framing,
     ) -> None:
+        """Steps every layer to the picture's time, and blends each onto `canvas`."""
         if not self.is_running or (clock := self._clock) is None:
             return
         steps = list(clock.steps())
@@ -160,7 +177,7 @@ class Layers:
             layer.draw(effect_context, *self._faded(layer))
 
     def _faded(self, layer: Layer) -> tuple[dict[str, Value], float]:
-        """Its values and its weight, at this point of the fade."""
+        """Returns a layer's parameter values and its weight at this point of the fade."""
         if self.fade >= 1:
             return layer.values, float(layer in self.chosen)
         start, weight = self._before_fade.get(layer, ({}, 0.0))
@@ -172,6 +189,7 @@ class Layers:
         return values, weight + (end_weight - weight) * share
 
     def _choose(self, sources: Sequence[str], settings: RenderSettings, use_compute: bool) -> None:
+        """Makes `chosen` the layers for these effects, keeping those that are already loaded."""
         gpu = self._gpu
         loaded = {(layer.name, layer.source, layer.effect.use_compute): layer for layer in self._drawn}
         chosen: list[Layer] = []
@@ -210,4 +228,5 @@ def _declarations(layers: Sequence[Layer]) -> choices.Declarations:
 
 
 def _values(layers: Sequence[Layer], settings: RenderSettings) -> dict[str, dict[str, Value]]:
+    """Returns each layer's parameter values: its defaults, then the look's, then the `param` setting's."""
     return choices.values_of(_declarations(layers), LOOKS.get(settings.look, {}).get("param", {}), settings.param)

@@ -1,4 +1,6 @@
-"""The scene as image effects see it: color, depth, motion and the distance to people, now and a little earlier."""
+"""Makes the textures that image effects read: a pane's color, depth, motion and distance to people, now and
+earlier.
+"""
 
 import math
 from dataclasses import replace
@@ -17,21 +19,27 @@ from kinectviz.render.passes.image_views import draw_image
 
 _NO_POINT = 0xFFFFFFFF
 _MOST_PIXELS = 768 * 432
-"""About what a depth camera resolves. Edges stay sharp at any size, as they are kept as distances."""
+"""The textures' largest size, which is about what a depth camera resolves.
+
+Edges stay sharp at any picture size, because they are kept as distances.
+"""
 _SMOOTHING = 1.5
-"""In depth pixels."""
+"""The radius by which the people's mask is blurred, in depth pixels."""
 _LONGEST_STEP_NS = SECOND // 4
 _PAST_RATE = 30
 _PAST_TILES = 10
-"""Each way, so that a little over three seconds are kept."""
+"""The number of past frames along each side of their atlas, which makes a little over three seconds in all."""
 
 
 def fitted(size: Size, most_pixels: int, longest_side: float = math.inf) -> Size:
+    """Returns a size scaled down, keeping its shape, to fit both limits."""
     scale = min(1.0, math.sqrt(most_pixels / (size[0] * size[1])), longest_side / max(size))
     return max(1, int(size[0] * scale)), max(1, int(size[1] * scale))
 
 
 class PaneTextures:
+    """The textures of shaders/lib/image.glsl, which show the first pane as the virtual camera sees it."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._splatted = Canvas(gpu, RGBA32F, RGBA8, smooth=True)
@@ -52,11 +60,11 @@ class PaneTextures:
         self._tick = -1
 
     def drop_past(self) -> None:
-        """It is large."""
+        """Frees the atlas of past frames, which is large."""
         self._past.release()
 
     def now(self, context: FrameContext, pane: Pane, points: Inputs, has_skeletons: bool) -> Inputs:
-        """For shaders/lib/image.glsl, as is `past`."""
+        """Draws the textures for this set, unless they are up to date, and returns their uniforms."""
         if (made_from := (context.frames, context.settings.revision, pane)) != self._made_from:
             self._made_from = made_from
             size = fitted(pane.rect[2:], _MOST_PIXELS, self._gpu.max_texture_side // _PAST_TILES)
@@ -74,7 +82,9 @@ class PaneTextures:
         return self._inputs
 
     def past(self, context: FrameContext, running_ns: int) -> Inputs:
-        """Keeps what `now` last saw, in a tile for each tick that has gone by."""
+        """Stores what `now` last drew in a tile for each tick that has gone by, and returns the uniforms of the
+        past.
+        """
         width, height = self._splatted.size
         tick = (running_ns * _PAST_RATE + SECOND // 4) // SECOND
         if self._past.size != (size := (width * _PAST_TILES, height * _PAST_TILES)):
@@ -99,6 +109,7 @@ class PaneTextures:
         }
 
     def _splat(self, context: FrameContext, pane: Pane, points: Inputs) -> moderngl.Texture:
+        """Draws each pixel's person, depth and motion into `_splatted`, and returns the texture of its colors."""
         gpu = self._gpu
         grid = points["point_positions"].size
         defines = (*context.defines, pane.define)
@@ -123,7 +134,7 @@ class PaneTextures:
         return self._video.texture
 
     def _build_distance_field(self, context: FrameContext, size: Size, sigma: float, has_skeletons: bool) -> None:
-        """Smooths the mask, then finds each pixel's nearest edge by jump flooding (Rong and Tan 2006)."""
+        """Smooths the people's mask, then finds each pixel's nearest edge by jump flooding (Rong and Tan 2006)."""
         gpu = self._gpu
         image = self._splatted.texture
         for axis in ((1, 0), (0, 1)):
@@ -152,5 +163,5 @@ class PaneTextures:
 
 
 def _depth_rows(pane: Pane) -> float:
-    """How many of the depth image's rows the pane's height spans."""
+    """Returns how many of the depth image's rows the pane's height spans."""
     return pane.rect[3] * pane.calibration.depth.fy / pane.eye_lens[0]

@@ -1,4 +1,7 @@
-"""An effect's parameters, as its `uniform` lines declare them."""
+"""A parameter is a value of an effect that users can set.
+
+Each is declared by a `uniform` line in the effect's file.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,6 +11,8 @@ from kinectviz.settings.layers import BLENDS, IMAGE_SUFFIXES, Value, is_image
 
 @dataclass(frozen=True)
 class Parameter:
+    """The type, default, range and help text of one of an effect's parameters."""
+
     kind: Literal["float", "int", "bool", "vec3", "image", "blend"]
     default: Value
     low: float = 0.0
@@ -16,6 +21,7 @@ class Parameter:
 
     @property
     def wanted(self) -> str:
+        """A phrase for error messages that says which values are valid, such as "a number from 0 to 1"."""
         span = f"from {self.low:.10g} to {self.high:.10g}"
         return {
             "float": f"a number {span}",
@@ -27,7 +33,7 @@ class Parameter:
         }[self.kind]
 
     def fitted(self, value: Value) -> Value | None:
-        """The value as the shader takes it; None if this parameter cannot have it."""
+        """Returns the value as the shader takes it, or None if this parameter cannot have that value."""
         if isinstance(value, str):
             return (
                 value
@@ -46,7 +52,7 @@ class Parameter:
         return value if self.kind == "float" else None
 
     def between(self, share: float) -> Value:
-        """What a knob sets, from 0 to 1. An image stays as it is declared."""
+        """Returns the value that a knob sets at `share` of its travel, from 0 to 1. An image keeps its default."""
         number = min(max(self.low + share * (self.high - self.low), self.low), self.high)
         values: dict[str, Value] = {
             "float": number,
@@ -58,7 +64,10 @@ class Parameter:
         return values.get(self.kind, self.default)
 
     def interpolated(self, start: Value | None, end: Value, share: float) -> Value:
-        """Partway through a fade. What has no values in between changes at once."""
+        """Returns the value at `share` of a fade from `start` to `end`.
+
+        A type with no values in between changes at once.
+        """
         if self.kind == "vec3" and isinstance(start, tuple) and isinstance(end, tuple):
             return tuple(first + (last - first) * share for first, last in zip(start, end, strict=True))
         if self.kind == "float" and isinstance(start, int | float) and isinstance(end, int | float):

@@ -1,4 +1,4 @@
-"""Which of the cloud's points are people, and how fast those move."""
+"""Works out, for effects, which of the cloud's points are people and how fast those points move."""
 
 import numpy as np
 
@@ -13,13 +13,16 @@ from kinectviz.render.gl.textures import R16UI, RG32F, RGBA16F, Canvas, PingPong
 from kinectviz.render.passes.points import Points
 
 _CUT_OUT_BELOW = 0.25
-"""A depth image with fewer readings than this has had its room removed."""
+"""A depth image in which a smaller share of pixels than this has a reading has had its background removed."""
 _MOVED_BY = 0.008
 _SAMPLE_STEP = 16
 
 
 class PersonPoints:
-    """Without depth, the people get points of their own: from their mask, or else around their bones."""
+    """Labels each point with its person and velocity, by the body index, the bones or the learned empty room.
+
+    For a source without depth, it makes points for the people: from their mask, or else around their bones.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
@@ -36,7 +39,10 @@ class PersonPoints:
         self._made_from = self._room_seen_ns = None
 
     def inputs(self, context: FrameContext, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
-        """For shaders/lib/points.glsl, with `point_people`."""
+        """Returns the uniforms of shaders/lib/points.glsl, with the labels as `point_people`.
+
+        The result is cached.
+        """
         made_from = context.frames, context.settings.revision, context.depth_range, points.canvas.texture
         if made_from != self._made_from:
             self._made_from = made_from
@@ -44,6 +50,7 @@ class PersonPoints:
         return self._inputs
 
     def _label(self, context: FrameContext, points: Points, shared: Inputs, streams: set[Stream]) -> Inputs:
+        """Runs shaders/layers/label.glsl in the variant that suits the source's streams."""
         gpu, frames = self._gpu, context.frames
         has_mask = frames.body_index is not None
         if frames.body_index is not None:
@@ -64,6 +71,7 @@ class PersonPoints:
         return {**points.inputs, "point_people": self._labels.texture}
 
     def _synthesize_points(self, context: FrameContext, shared: Inputs, has_mask: bool) -> Points:
+        """Returns points on the people, for a source that has no depth."""
         gpu = self._gpu
         calibration = context.frames.calibration
         rays = context.images.rays.send(calibration.rays)
@@ -76,6 +84,7 @@ class PersonPoints:
         return self._synthetic_points
 
     def _learn_room(self, context: FrameContext, points: Points) -> Inputs:
+        """Updates the depth of the empty room with this set, and returns it as the uniform `room`."""
         time_ns = context.frames.time_ns
         seen_ns = self._room_seen_ns
         self._room_seen_ns = time_ns
@@ -93,18 +102,23 @@ class PersonPoints:
 
 
 def _sample(context: FrameContext) -> F32Array:
+    """Returns a coarse grid of the set's depth readings."""
     assert context.frames.depth is not None
     return context.frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP].astype(np.float32)
 
 
 def _is_cut_out(context: FrameContext) -> bool:
+    """Returns whether the points are already only the people, with the background removed."""
     return bool(
         context.settings.clip_box or context.frames.depth is None or np.mean(_sample(context) > 0) < _CUT_OUT_BELOW
     )
 
 
 def _has_moved(before: F32Array, now: F32Array) -> bool:
-    """Whether the sensor has: people change less than half of what it sees."""
+    """Returns whether the sensor has moved between two depth samples.
+
+    People change less than half of what it sees.
+    """
     if before.shape != now.shape or not (known := (before > 0) & (now > 0)).any():
         return True
     return bool(np.median(np.abs(now[known] / before[known] - 1)) > _MOVED_BY)

@@ -1,4 +1,4 @@
-"""What effects hear."""
+"""`Sound` is the analysis of an audio input that effects react to."""
 
 from dataclasses import dataclass
 
@@ -9,15 +9,15 @@ BAND_COUNT = 8
 
 @dataclass(frozen=True)
 class Sound:
-    """Everything is from 0 to 1."""
+    """The loudness, spectrum and beat of the audio at one moment. Every value is from 0 to 1."""
 
     level: float = 0.0
     bands: tuple[float, ...] = (0.0,) * BAND_COUNT
-    """From bass to treble."""
+    """The loudness of each frequency band, from bass to treble."""
     beat: float = 0.0
-    """1 at an onset, then dying away."""
+    """A pulse that is 1 at an onset, and then dies away."""
 
     @property
     def inputs(self) -> Inputs:
-        """For shaders/lib/stage.glsl."""
+        """The sound uniforms that effects read."""
         return {"sound_level": self.level, "sound_bands": list(self.bands), "sound_beat": self.beat}

@@ -1,4 +1,4 @@
-"""Runs one GLSL function for each texel of a canvas, in a compute shader or a fragment shader."""
+"""A texel pass runs one GLSL function for each texel of a canvas, in a compute shader or a fragment shader."""
 
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu
@@ -12,15 +12,20 @@ def pass_shaders(is_compute: bool) -> tuple[str, ...]:
 
 
 def prefers_compute(gpu: Gpu, context: FrameContext) -> bool:
-    """A software renderer is quicker with fragments."""
+    """Returns whether texel passes should be compute shaders.
+
+    A software renderer is quicker with fragment shaders.
+    """
     return context.use_compute and (not gpu.info.is_software or context.settings.gpu_path == "compute")
 
 
 def engine_pass(gpu: Gpu, context: FrameContext, name: str, defines: tuple[str, ...] = ()) -> Program:
+    """Returns the program that runs shaders/layers/NAME.glsl as a texel pass."""
     return gpu.program(*pass_shaders(prefers_compute(gpu, context)), defines=defines, body=f"layers/{name}.glsl")
 
 
 def run_pass(gpu: Gpu, program: Program, target: Canvas) -> None:
+    """Runs a texel pass's program, and writes its results to every texel of `target`."""
     program.set(target_size=target.size)
     if program.is_compute:
         target.texture.bind_to_image(0, read=False)

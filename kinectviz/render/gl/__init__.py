@@ -1,1 +1,1 @@
-"""Thin wrappers of OpenGL objects: contexts, programs, textures and uploads."""
+"""This package has thin wrappers of OpenGL objects: contexts, programs, textures and uploads."""

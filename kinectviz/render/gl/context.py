@@ -1,4 +1,4 @@
-"""Getting an OpenGL context without a window, and finding out what one can do."""
+"""Creates an OpenGL context without a window, and finds out what a context can do."""
 
 import sys
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ _SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic ren
 
 @dataclass(frozen=True)
 class GpuInfo:
+    """The version, renderer name and abilities of an OpenGL context."""
+
     version: str
     renderer: str
     is_software: bool
@@ -25,13 +27,14 @@ class GpuInfo:
 
 
 def describe(ctx: moderngl.Context) -> GpuInfo:
+    """Returns what a context's driver is and what it can do."""
     renderer = ctx.info["GL_RENDERER"]
     is_software = any(name in renderer.lower() for name in _SOFTWARE_NAMES)
     return GpuInfo(ctx.info["GL_VERSION"], renderer, is_software, ctx.version_code >= 430)
 
 
 def headless_context() -> moderngl.Context:
-    """The newest core context on offer, made current."""
+    """Creates the newest core context on offer, without a window, and makes it current."""
     backends: list[dict[str, Any]] = [{"backend": "egl"}, {}] if sys.platform == "linux" else [{}]
     failures = []
     for backend in backends:
@@ -46,7 +49,7 @@ def headless_context() -> moderngl.Context:
 
 
 def release_headless(ctx: moderngl.Context) -> None:
-    """A context left current would keep this thread from opening a window afterwards."""
+    """Releases a headless context. One left current would keep this thread from opening a window afterwards."""
     with ctx:  # leaving without having entered follows a stray pointer on GLX and macOS
         pass
     ctx.release()

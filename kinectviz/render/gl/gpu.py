@@ -1,4 +1,4 @@
-"""A context, and every object that the renderer has made in it."""
+"""`Gpu` holds an OpenGL context, and every object that the renderer has made in it."""
 
 from typing import Protocol, TypeVar
 
@@ -13,6 +13,8 @@ Size = tuple[int, int]
 
 
 class Releasable(Protocol):
+    """Any GL object, or owner of GL objects, that can be released."""
+
     def release(self) -> None: ...
 
 
@@ -20,6 +22,8 @@ _Object = TypeVar("_Object", bound=Releasable)
 
 
 class Gpu:
+    """An OpenGL context with a cache of compiled programs, and a list of objects to release at the end."""
+
     def __init__(self, ctx: moderngl.Context) -> None:
         self.ctx = ctx
         self.info = describe(ctx)
@@ -31,20 +35,23 @@ class Gpu:
         self._programs: dict[tuple[tuple[str, ...], tuple[str, ...], str], Program] = {}
 
     def own(self, made: _Object) -> _Object:
+        """Registers an object to be released with this `Gpu`, and returns the object."""
         self._owned[id(made)] = made
         return made
 
     def free(self, *objects: Releasable | None) -> None:
+        """Releases registered objects now. None, and objects that are already released, are skipped."""
         for made in objects:
             # What owns others frees them, though at the end they may have gone before it.
             if made is not None and self._owned.pop(id(made), None) is not None:
                 made.release()
 
     def program(self, *files: str, defines: tuple[str, ...] = (), body: str = "") -> Program:
-        """Compiled on first use. A fragment shader alone gets a vertex shader that fills the viewport.
+        """Returns the program made of these shader files, which is compiled on first use.
 
-        Variants are chosen by defines and not by uniforms, as a software renderer runs both sides of a branch.
-        `body` is the file that they include as "pass".
+        A fragment shader alone gets a vertex shader that fills the viewport. Variants are chosen by defines and not
+        by uniforms, because a software renderer runs both sides of a branch. `body` is the file that the shaders
+        include as "pass".
         """
         if (key := (files, defines, body)) not in self._programs:
             shaders = ("fill.vert", *files) if files[0].endswith(".frag") else files
@@ -53,7 +60,7 @@ class Gpu:
         return self._programs[key]
 
     def end_pass(self) -> None:
-        """A GPU starts on what has been issued, while Python issues the rest.
+        """Flushes the commands issued so far, so that a GPU starts on them while Python issues the rest.
 
         Software GL is waited for: llvmpipe queues up to 64 passes, and a place in that queue keeps its last pass's
         textures until it is needed again, which may be never.
@@ -64,18 +71,20 @@ class Gpu:
             self.gl.flush()
 
     def opaque(self, flags: int = moderngl.NOTHING) -> None:
+        """Switches off blending and every other GL capability, except for those in `flags`."""
         self.ctx.enable_only(flags)
 
     def blend_over(self) -> None:
-        """For colors already multiplied by their alpha."""
+        """Switches on "over" blending, for colors that are already multiplied by their alpha."""
         self.ctx.enable_only(moderngl.BLEND)
         self.ctx.blend_func = moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA
 
     def release(self) -> None:
+        """Releases every registered object, the newest first. The context itself stays open."""
         self.free(*reversed(list(self._owned.values())))
         self._programs.clear()
 
 
 def switched_on(**switches: object) -> tuple[str, ...]:
-    """The names of the true arguments, as defines."""
+    """Returns the names of the arguments that are true, for use as a shader's defines."""
     return tuple(name for name, value in switches.items() if value)

@@ -1,4 +1,4 @@
-"""A compiled shader program whose inputs are set by name."""
+"""`Program` is a compiled shader program whose uniforms are set by name."""
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePath
@@ -15,11 +15,19 @@ Inputs = Mapping[str, Any]
 
 _IMAGE_GROUP = (32, 8)
 _LAST_BLOCK_BINDING = 35
-"""The last that OpenGL 3.3 promises. Libraries that share the context, as pyglet does, count up from 0."""
+"""The last uniform block binding that OpenGL 3.3 promises.
+
+Ours count down from it, because libraries that share the context, as pyglet does, count up from 0.
+"""
 _SHADER_ARGUMENTS = {".vert": "vertex_shader", ".geom": "geometry_shader", ".frag": "fragment_shader"}
 
 
 class Program:
+    """A linked graphics or compute program.
+
+    It assigns texture units and block bindings, and skips unchanged values.
+    """
+
     def __init__(
         self,
         ctx: moderngl.Context,
@@ -29,6 +37,7 @@ class Program:
         inserts: Mapping[str, str] | None = None,
         varyings: tuple[str, ...] = (),
     ) -> None:
+        """Compiles shader files, whose suffixes give their kinds. `varyings` are captured by transform feedback."""
         self._ctx = ctx
         self._gl = gl
         gl.on_compile()
@@ -51,7 +60,7 @@ class Program:
         self._vertex_array: moderngl.VertexArray | None = None
 
     def reads(self, name: str) -> bool:
-        """Whether the compiler has kept this input."""
+        """Returns whether the compiler has kept the uniform or attribute of this name."""
         return name in self._members
 
     def set(self, *groups: Inputs, **named: Any) -> "Program":
@@ -83,7 +92,7 @@ class Program:
         return self
 
     def draw(self, mode: int, count: int, vertices: moderngl.VertexArray | None = None) -> None:
-        """Without `vertices`, the shader works from `gl_VertexID` alone."""
+        """Draws `count` vertices. Without `vertices`, the shader works from `gl_VertexID` alone."""
         if vertices is None:
             vertices = self._vertex_array = self._vertex_array or self._ctx.vertex_array(self.linked, [])
         self._gl.use_program(self.linked.glo)
@@ -94,16 +103,17 @@ class Program:
             self._gl.draw_elements(mode, count, UNSIGNED_INT, None)
 
     def fill(self) -> None:
-        """Run the fragment shader over the whole viewport."""
+        """Runs the fragment shader over the whole viewport."""
         self.draw(moderngl.TRIANGLE_STRIP, 4)
 
     def dispatch(self, groups_across: int, groups_down: int = 1) -> None:
+        """Runs a compute shader on this many work groups, and makes its writes visible to later passes."""
         self._gl.use_program(self.linked.glo)
         self._gl.dispatch(groups_across, groups_down, 1)
         self._gl.memory_barrier(ALL_BARRIERS)
 
     def dispatch_over(self, size: tuple[int, int]) -> None:
-        """At least one invocation for each texel of an image."""
+        """Runs a compute shader at least once for each texel of an image of this size."""
         self.dispatch(-(-size[0] // _IMAGE_GROUP[0]), -(-size[1] // _IMAGE_GROUP[1]))
 
     def release(self) -> None:
@@ -117,11 +127,13 @@ class Program:
         return LookupError(f"{' + '.join(self._files)} has no uniform '{name}'. {suggestion(name, sorted(known))}")
 
     def _unit(self, name: str) -> int:
+        """Returns a sampler's texture unit, which is assigned on first use."""
         if name not in self._units:
             self._members[name].value = self._units[name] = len(self._units)
         return self._units[name]
 
     def _binding(self, name: str) -> int:
+        """Returns a uniform block's binding point, which is assigned on first use."""
         if name not in self._bindings:
             self._members[name].binding = self._bindings[name] = _LAST_BLOCK_BINDING - len(self._bindings)
         return self._bindings[name]

@@ -1,4 +1,4 @@
-"""The GL calls that moderngl lacks, and those that can take long, through ctypes.
+"""Makes the GL calls that moderngl lacks, and those that can take long, through ctypes.
 
 moderngl holds the GIL in its calls. On a software renderer a draw lasts tens of milliseconds, during which the
 reader thread would miss frames; ctypes lets go of it.
@@ -29,11 +29,16 @@ _MOST_SHADERS = 3
 
 
 class RawGl:
+    """The OpenGL functions of one context, loaded as ctypes functions that release the GIL."""
+
     def __init__(self, ctx: moderngl.Context, compute: bool) -> None:
         context: Any = ctx
         self._load: Callable[[str], int] = context.mglo._context.load_opengl_function
         self.on_compile: Callable[[], object] = lambda: None
-        """Called before a program is built. That, and its first use, can take a software driver seconds."""
+        """A hook that is called before a program is built.
+
+        Building one, and its first use, can take a software driver seconds.
+        """
         self.finish = self._function("glFinish")
         self.flush = self._function("glFlush")
         self.use_program = self._function("glUseProgram", c_uint)
@@ -59,13 +64,17 @@ class RawGl:
             self.memory_barrier = self._function("glMemoryBarrier", c_uint)
 
     def integer(self, name: int) -> int:
+        """Returns the value of a GL integer parameter, such as a limit."""
         value = ctypes.c_int64()
         self._get_integer(name, ctypes.byref(value))
         return value.value
 
     @contextmanager
     def deleting_on_failure(self) -> Iterator[None]:
-        """Around building a program. If a stage fails, moderngl leaves it and its earlier stages behind."""
+        """Wraps the building of a program.
+
+        If a shader fails to compile, this deletes what moderngl leaves behind.
+        """
         before = self._create_program()
         try:
             yield
@@ -78,7 +87,10 @@ class RawGl:
             self._delete_program(before)
 
     def map_persistent(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
-        """The buffer's memory, if the driver has any to lend. It is gone once the buffer is released."""
+        """Maps a buffer for as long as it lives, and returns its memory as an array shaped as `like`.
+
+        Returns None if the driver cannot map it. The memory is gone once the buffer is released.
+        """
         self._bind_buffer(_PIXEL_UNPACK_BUFFER, buffer.glo)
         self._storage(_PIXEL_UNPACK_BUFFER, like.nbytes, None, _WRITE_PERSISTENT_COHERENT | _CLIENT_STORAGE)
         address = self._map(_PIXEL_UNPACK_BUFFER, 0, like.nbytes, _WRITE_PERSISTENT_COHERENT)
@@ -88,10 +100,11 @@ class RawGl:
         return np.ndarray(like.shape, like.dtype, memoryview((c_ubyte * like.nbytes).from_address(address)))
 
     def fence(self) -> object:
-        """Marks what has been issued so far. It must be given to `wait_for`, once."""
+        """Returns a fence after the commands issued so far. It must be given to `wait_for` exactly once."""
         return self._fence(_COMMANDS_COMPLETE, 0)
 
     def wait_for(self, fence: object) -> None:
+        """Blocks until the GPU has passed a fence, and deletes the fence."""
         self._wait(fence, _FLUSH_FIRST, _LONGEST_WAIT_NS)
         self._delete_fence(fence)
 
@@ -107,6 +120,7 @@ class RawGl:
             self._delete_program(program)
 
     def _function(self, name: str, *arguments: Any, returns: Any = None) -> Callable[..., Any]:
+        """Loads the GL function of this name, with these argument types."""
         prototype = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)(returns, *arguments)
         function: Callable[..., Any] = prototype(self._load(name))
         return function

@@ -1,4 +1,4 @@
-"""Textures that are made once, and again only when their size changes."""
+"""Texture formats, and render targets that are made once and again only when their size changes."""
 
 import struct
 from typing import Any
@@ -10,7 +10,7 @@ from kinectviz.render.gl import raw_gl
 from kinectviz.render.gl.gpu import Gpu, Size
 
 Format = tuple[int, str]
-"""Components, and moderngl's name for their type."""
+"""A texture format: the number of components, and moderngl's name for their type."""
 
 RGBA8: Format = (4, "f1")
 RGBA16F: Format = (4, "f2")
@@ -27,6 +27,7 @@ _FARTHEST = struct.pack("f", 1.0)
 
 
 def new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.Texture:
+    """Returns an empty texture that clamps at its edges. A `smooth` one is filtered linearly."""
     if max(size) > gpu.max_texture_side:
         raise KinectVizError(
             f"This needs a texture of {size[0]}x{size[1]}, and this GPU's limit is {gpu.max_texture_side} a side. "
@@ -39,19 +40,20 @@ def new_texture(gpu: Gpu, size: Size, texel: Format, smooth: bool) -> moderngl.T
 
 
 class Surface:
-    """A framebuffer to draw into."""
+    """A framebuffer to draw into, such as a window's, with its size."""
 
     def __init__(self, framebuffer: moderngl.Framebuffer, size: Size) -> None:
         self.framebuffer = framebuffer
         self.size = size
 
     def use(self, viewport: tuple[int, int, int, int] | None = None) -> None:
+        """Directs drawing into this framebuffer, within `viewport` or else all of it."""
         self.framebuffer.viewport = viewport or (0, 0, *self.size)
         self.framebuffer.use()
 
 
 class Canvas(Surface):
-    """A surface of our own, whose textures can be read by a later pass."""
+    """An off-screen render target with one texture for each format, which later passes can read."""
 
     def __init__(self, gpu: Gpu, *formats: Format, smooth: bool = False, depth: bool = False) -> None:
         self.size = (0, 0)
@@ -71,7 +73,7 @@ class Canvas(Surface):
         super().use(viewport)
 
     def fit(self, size: Size) -> None:
-        """If it has to be made anew, it is cleared."""
+        """Gives the canvas this size. If its textures have to be made anew, they are cleared."""
         if size == self.size:
             return
         gpu = self._gpu
@@ -85,7 +87,7 @@ class Canvas(Surface):
         gpu.free(*old)  # only now that it is out of use: moderngl binds the one in use again after making another
 
     def clear(self, value: tuple[float, ...] = (0, 0, 0, 0)) -> None:
-        """Sets every texture, and the depth buffer to farthest. Leaves this canvas in use."""
+        """Fills every texture with `value`, sets the depth buffer to farthest, and leaves this canvas in use."""
         self.use()
         for number, (_, kind) in enumerate(self._formats):
             if kind.startswith("u"):
@@ -105,14 +107,14 @@ class Canvas(Surface):
 
 
 class PingPong:
-    """Two canvases, for a pass that reads its own last result."""
+    """A pair of canvases that swap roles, for a pass that reads its own last result."""
 
     def __init__(self, gpu: Gpu, texel: Format, *, smooth: bool = False) -> None:
         self.newest = Canvas(gpu, texel, smooth=smooth)
         self.older = Canvas(gpu, texel, smooth=smooth)
 
     def turn(self, size: Size) -> None:
-        """Makes the older one the newest, and puts it in use."""
+        """Swaps the canvases, gives both this size, and directs drawing into the one that is now the newest."""
         self.swap()
         self.fit(size)
         self.newest.use()
@@ -121,6 +123,7 @@ class PingPong:
         self.older, self.newest = self.newest, self.older
 
     def fit(self, size: Size, clear: bool = False) -> None:
+        """Gives both canvases this size, and with `clear` also empties them."""
         for canvas in (self.older, self.newest):
             canvas.fit(size)
             if clear:

@@ -1,4 +1,4 @@
-"""Images on their way from the CPU to textures."""
+"""Uploads NumPy images to textures without converting them. A uint16 depth image becomes an R16UI texture."""
 
 import threading
 from typing import Any
@@ -15,10 +15,13 @@ _CHANNEL_FORMATS = {"uint8": R8UI, "uint16": R16UI, "float32": R32F}
 
 
 class Upload:
-    """An image, sent as it is: its first row is the texture's first."""
+    """One texture, kept up to date with the images that are sent to it.
+
+    An image's first row is the texture's first.
+    """
 
     def __init__(self, gpu: Gpu, *, smooth: bool = False) -> None:
-        """`smooth` bytes read as 0 to 1 and are filtered; otherwise integers stay integers."""
+        """With `smooth`, the texture is filtered and bytes read as 0 to 1. Otherwise integers stay integers."""
         self._gpu = gpu
         self._smooth = smooth
         self._layout: object = None
@@ -27,13 +30,20 @@ class Upload:
         self._sent: object = None
 
     def offer(self, image: NDArray[Any], origin: object = None) -> None:
-        """For any thread that has the next image early: the copy that it makes spares `send` its own."""
+        """Copies the next image into a mapped buffer early, which spares `send` that copy.
+
+        Any thread may call this.
+        """
         origin = image if origin is None else origin
         if (staging := self._staging) is not None and origin is not self._sent:
             staging.offer(image, origin)
 
     def send(self, image: NDArray[Any], origin: object = None) -> moderngl.Texture:
-        """`image` is (H, W) or (H, W, components). Sending it again, or another of its origin, costs nothing."""
+        """Uploads an (H, W) or (H, W, components) image, and returns its texture.
+
+        `origin` is the object that the image was cut from. Sending the same image again, or another of the same
+        origin, costs nothing.
+        """
         origin = image if origin is None else origin
         if self._texture is None or _layout_of(image) != self._layout:
             self._texture = self._remake(image)
@@ -45,6 +55,7 @@ class Upload:
         return self._texture
 
     def _remake(self, image: NDArray[Any]) -> moderngl.Texture:
+        """Returns a new texture for images of this shape and type, and frees the old one."""
         _, kind = R8 if self._smooth and image.dtype == np.uint8 else _CHANNEL_FORMATS[image.dtype.name]
         components = image.shape[2] if image.ndim == 3 else 1
         texture = new_texture(self._gpu, (image.shape[1], image.shape[0]), (components, kind), self._smooth)
@@ -69,7 +80,10 @@ class _Staging:
         self._holds: object = None
 
     def offer(self, image: NDArray[Any], origin: object) -> None:
-        """Once an offer has gone unused, no more are taken until something is sent."""
+        """Copies an image into the free buffer.
+
+        Once an offer has gone unused, no more are taken until something is sent.
+        """
         with self._lock:
             _, memory = self._open
             if self._holds is None and memory is not None and _layout_of(memory) == _layout_of(image):
@@ -77,7 +91,10 @@ class _Staging:
                 self._holds = origin
 
     def send(self, image: NDArray[Any], origin: object, texture: moderngl.Texture) -> bool:
-        """False if the driver had no memory to lend."""
+        """Writes an image to the texture through the free buffer.
+
+        Returns False if the driver could not map that buffer.
+        """
         with self._lock:
             buffer, memory = self._open
             if memory is None:

@@ -1,1 +1,1 @@
-"""Particle effects driven by hands."""
+"""This package simulates and draws particle effects. Start with `system.py`."""

@@ -1,4 +1,4 @@
-"""Each hand's path from one frame set to the next, as a curve that the shaders follow between them."""
+"""Gives each hand a smooth path from one frame set to the next, which shaders follow in between."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from kinectviz.model.players import EventKind, Player
 _LONGEST_STEP_NS = SECOND // 4
 _LONGEST_LEAD_NS = SECOND // 10
 _FASTEST = 12.0
-"""Meters a second. A hand that seems faster has jumped, and leaves no streak."""
+"""A hand that seems faster than this, in meters a second, has jumped and leaves no streak."""
 _FARTHEST = 100.0
 _STEADYING_SECONDS = 0.06
 _SIDES = ((Joint.HAND_LEFT, Joint.WRIST_LEFT), (Joint.HAND_RIGHT, Joint.WRIST_RIGHT))
@@ -22,22 +22,29 @@ _SIDES = ((Joint.HAND_LEFT, Joint.WRIST_LEFT), (Joint.HAND_RIGHT, Joint.WRIST_RI
 
 @dataclass(frozen=True)
 class _Knot:
+    """A hand's position and motion at one point of its path."""
+
     position: glm.vec3
     slope: glm.vec3
-    """Of the path, in meters a second."""
+    """The path's derivative, in meters a second."""
     velocity: glm.vec3
-    """What particles inherit: the slope, steadied, as its jitter would crimp every ribbon."""
+    """The velocity that particles inherit.
+
+    It is the slope smoothed, because the slope's jitter would crimp every ribbon.
+    """
 
 
 @dataclass(frozen=True)
 class _Path:
-    """A cubic over the time between two sets."""
+    """A hand's path between two sets, as a cubic Hermite curve."""
 
     start: _Knot
     end: _Knot
 
     def at(self, share: float, seconds: float) -> _Knot:
-        """By the same formula as `hand_at` in the shader."""
+        """Returns the knot at `share` of a path that lasts `seconds`, by the same formula as `hand_at` in the
+        shader.
+        """
         start, end = self.start, self.end
         chord = end.position - start.position
         first = start.slope * seconds
@@ -48,32 +55,40 @@ class _Path:
         return _Knot(position, slope, start.velocity + (end.velocity - start.velocity) * share)
 
     def rows(self, is_fist: bool) -> list[tuple[float, ...]]:
-        """As `struct HandPath`."""
+        """Returns the path as the rows of GLSL's `struct HandPath`."""
         start, end = self.start, self.end
         motion = [(*vector, 0) for vector in (start.slope, end.slope, start.velocity, end.velocity)]
         return [(*start.position, 1), (*end.position, is_fist), *motion]
 
 
 class HandPaths:
+    """The paths of all hands in view, which it writes into the joints' uniform buffer."""
+
     def __init__(self) -> None:
         self.start_ns = self.end_ns = 0
         self.numbers: tuple[int, ...] = ()
-        """The hands in view. A hand's number is twice its player's slot, plus one for the right."""
+        """The numbers of the hands in view. A hand's number is twice its player's slot, plus one for the right."""
         self.bursts: set[int] = set()
-        """The hands that have let go or clapped, until the particles have answered."""
+        """The numbers of the hands that have opened or clapped, and whose burst of particles is still to come."""
         self._paths: dict[tuple[int, int], _Path] = {}
         self._frames: FrameSet | None = None
 
     @property
     def seconds(self) -> float:
+        """The time that the current paths span."""
         return max(self.end_ns - self.start_ns, 1000) / SECOND
 
     def share_at(self, time_ns: int) -> float:
-        """How far along their paths the hands are; past 1 once they wait for the next set."""
+        """Returns how far along their paths the hands are at a time.
+
+        It is above 1 while they wait for the next set.
+        """
         return (time_ns - self.start_ns) / SECOND / self.seconds
 
     def follow(self, frames: FrameSet, drawn_ns: int, simulated_ns: int, block: F32Array) -> None:
-        """Begin new paths where the particles have left the hands, and write them as `HandPath`s."""
+        """Begins a path for each hand, from where the particles have left it to its place in this set, and writes
+        it to `block`.
+        """
         if frames is self._frames:
             return
         self._frames = frames
@@ -102,6 +117,7 @@ class HandPaths:
         self.bursts.intersection_update(self.numbers)
 
     def _path(self, player: Player, side: int, reached: _Knot | None) -> _Path | None:
+        """Returns one hand's new path from the knot that it has `reached`, or None if the hand is not tracked."""
         joint = next((joint for joint in _SIDES[side] if player.tracking[joint] != Tracking.NOT_TRACKED), None)
         if joint is None:
             return None

@@ -16,12 +16,14 @@ from kinectviz.render.gl.textures import R32UI, RGBA16F, RGBA32F, Canvas
 _GUTTER = 2
 _TILE = 32
 _FADING_STEPS = 64
-"""For each time that light falls to 1/e."""
+"""The steps that fading is counted in, for each time that light falls to 1/e."""
 _FADING_TO_DARK = 11 * _FADING_STEPS
-"""From the brightest light to a quarter of the faintest that shows."""
+"""The steps that the brightest light takes to fade to a quarter of the faintest that shows."""
 
 
 class Light:
+    """The HDR buffers that streak particles add their light to, with its trail and bloom."""
+
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
         self._gpu = gpu
         self._use_compute = use_compute
@@ -33,7 +35,10 @@ class Light:
         self._inputs: Inputs = {}
 
     def begin(self, size: Size, kept: float) -> Inputs:
-        """Ready for particles to be drawn, with these inputs. `kept` is the share of earlier pictures' light."""
+        """Prepares for particles to be drawn, and returns their uniforms.
+
+        `kept` is the share of earlier light that stays.
+        """
         atlas_size = size[0], size[1] + _GUTTER + shrunk(size, SCALE)[1]
         fading = min(-math.log(kept) * _FADING_STEPS, _FADING_TO_DARK + 2) if kept else _FADING_TO_DARK + 2
         self._fading += fading
@@ -60,6 +65,7 @@ class Light:
         return self._inputs
 
     def gather(self, glow: float) -> None:
+        """Adds the newly drawn light to the trail, and makes its bloom with the strength `glow`."""
         gpu, inputs = self._gpu, self._inputs
         if self._use_compute:
             gpu.program("particles/trail.comp").set(inputs).dispatch(*self._lit_at.size)
@@ -70,7 +76,7 @@ class Light:
         self._bloom.spread(inputs["picture_size"], inputs, glow, ("SOFT_LAYER",))
 
     def blend(self, blend_inputs: Inputs) -> None:
-        """Over the viewport in use."""
+        """Tone-maps the light, and blends it over the viewport in use."""
         gpu = self._gpu
         inputs = {**self._inputs, **blend_inputs, "glow": self._bloom.glow.texture}
         if self._use_compute:

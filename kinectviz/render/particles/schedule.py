@@ -1,7 +1,8 @@
-"""The effects' clock: fixed steps along the take's time, and who is born in each.
+"""The effects' clock runs in fixed steps along the source's time, and decides which particles are born in each
+step.
 
-Most of a pool is a ring whose places are offered birth in turn, once in a lifetime. The rest is kept for the hands'
-bursts. Both are ranges of numbers, so the CPU does nothing for any single particle.
+Most of a pool is a ring, whose places are each offered a birth in turn, once in a lifetime. The rest is kept for
+the hands' bursts. Both are ranges of numbers, so the CPU does nothing for any single particle.
 """
 
 import math
@@ -29,19 +30,24 @@ _BURSTS_AT_ONCE = 2
 
 @dataclass(frozen=True)
 class Step:
+    """One step of the particle simulation."""
+
     number: int
     end_ns: int
     path_shares: tuple[float, float]
+    """How far along their paths the hands are at the step's start and end."""
     bursting: tuple[int, ...] = ()
     wipes: bool = False
+    """Whether every particle is removed first, as after a long jump in time."""
     length: int = 1
-    """How many it stands for."""
+    """The number of fixed steps that this one stands for."""
 
 
 def merged(steps: Sequence[Step], most: int) -> Sequence[Step]:
-    """Fewer and longer ones, for a machine that would fall further behind with each picture that it caught up in.
+    """Returns the steps joined into at most `most` longer ones.
 
-    What even those cannot cover is dropped, so the particles slow down.
+    This is for a machine that would otherwise fall further behind each time it caught up. Time that even the longer
+    steps cannot cover is dropped, so the particles slow down.
     """
     if len(steps) <= most:
         return steps
@@ -59,24 +65,28 @@ def merged(steps: Sequence[Step], most: int) -> Sequence[Step]:
 
 
 class Clock:
+    """The time that all effects share, and the hands' paths through it."""
+
     def __init__(self, time_ns: int) -> None:
         self.hands = HandPaths()
         self.time_ns = self._origin_ns = time_ns
-        """Of the picture being drawn."""
+        """The time of the picture being drawn."""
         # One step is due at once, so that a first frame already shows something.
         self._steps = -1
 
     @property
     def simulated_ns(self) -> int:
+        """The time that the steps taken so far have reached."""
         return self._origin_ns + self._steps * SECOND // STEPS_PER_SECOND
 
     @property
     def running_ns(self) -> int:
+        """The time from the clock's start to the picture being drawn."""
         return max(self.time_ns - self._origin_ns, 0)
 
     @property
     def inputs(self) -> Inputs:
-        """For shaders/lib/effect.glsl, as of the picture."""
+        """The time and hand uniforms of shaders/lib/effect.glsl, at the picture's time."""
         hands = self.hands
         return {
             "time": self.shader_time(self._steps),
@@ -88,21 +98,24 @@ class Clock:
 
     @property
     def step_in_place(self) -> Step:
-        """For a layer that is new, and would otherwise stay empty while time stands still."""
+        """A step that repeats the present moment, for a new layer that would else stay empty in a pause."""
         return Step(max(self._steps, 0), self.simulated_ns, self.inputs["path_shares"])
 
     def shader_time(self, step: float) -> float:
+        """Returns the value of the `time` uniform at a step."""
         return step / STEPS_PER_SECOND % TIME_PERIOD
 
     def is_past(self, time_ns: int) -> bool:
+        """Returns whether a time is so far behind the simulation that effects must start again."""
         return time_ns < self.simulated_ns - _REWIND_NS
 
     def follow(self, frames: FrameSet, time_ns: int, hand_block: F32Array) -> None:
+        """Moves to a picture's time, and writes the hands' paths for its set into `hand_block`."""
         self.time_ns = time_ns
         self.hands.follow(frames, time_ns, self.simulated_ns, hand_block)
 
     def steps(self) -> Iterator[Step]:
-        """Takes those that are due."""
+        """Yields the steps that are due, and counts each as taken."""
         hands = self.hands
         due = (self.time_ns - self._origin_ns + _TOLERANCE_NS) * STEPS_PER_SECOND // SECOND
         if wipes := due - self._steps > _MOST_STEPS:
@@ -117,6 +130,8 @@ class Clock:
 
 
 class Births:
+    """Decides which places of one particle pool are offered a birth in each step."""
+
     def __init__(self, count: int, has_bursts: bool) -> None:
         self._burst_size = int(count * _BURST_SHARE / _BURSTS_AT_ONCE) if has_bursts else 0
         self._ring_size = count - self._burst_size * _BURSTS_AT_ONCE
@@ -125,7 +140,7 @@ class Births:
         self.has_begun = False
 
     def inputs(self, step: Step, lifetime: float) -> Inputs:
-        """For shaders/particles/step.glsl."""
+        """Advances by one step, and returns that step's uniforms for shaders/particles/step.glsl."""
         ring_size = self._ring_size
         burst_size = self._burst_size
         first = int(self._ring_place)
@@ -148,4 +163,5 @@ class Births:
 
 
 def _padded(hands: tuple[int, ...]) -> list[int]:
+    """Returns hand numbers padded with zeros to the length of their uniform array."""
     return [*hands, *[0] * (MAX_HANDS - len(hands))]

@@ -1,4 +1,4 @@
-"""Runs a particle effect: steps its pool, and draws it as light or as shapes."""
+"""Runs a particle effect: steps its pool of particles on the GPU, and draws them as light or as shapes."""
 
 import math
 
@@ -25,28 +25,34 @@ _MAX_BUFFER_BYTES = 2**31 - 1
 _ATTRIBUTES = ("stored_motion", "stored_life", "stored_extra")
 _LONGEST_SHUTTER = 0.1
 _STREAK_BUDGET = 4_000_000
-"""Pixels of streak in a picture. With more particles, each draws a shorter piece of its own."""
+"""The total pixels of streaks in one picture. With more particles, each draws a shorter piece of its streak."""
 _CROWD = 2_000_000
 _HURRIED_WORK = 24_000
-"""Steps of a particle that software GL can take for one live picture."""
+"""The number of particles times steps that software GL can simulate for one live picture."""
 _USUAL_SHAPES = 8_000
-"""Shapes do not share out their light, so their count is the same on any GPU."""
+"""The default number of shapes.
+
+Unlike streaks, shapes do not share out their light, so it is the same on any GPU.
+"""
 _SOLIDS = ("cubes", "balls")
 
 
 def default_count(gpu: Gpu, use_compute: bool) -> int:
+    """Returns how many streak particles suit this GPU."""
     if gpu.info.is_software:
         return 8_000
     return 300_000 if use_compute else 120_000
 
 
 def most_particles(gpu: Gpu, use_compute: bool) -> int:
-    """What one buffer can hold."""
+    """Returns how many particles one buffer of this GPU can hold."""
     room = gpu.gl.integer(_MAX_SHADER_STORAGE_BLOCK_SIZE) if use_compute else _MAX_BUFFER_BYTES
     return min(room, _MAX_BUFFER_BYTES) // _PARTICLE_BYTES
 
 
 class Pool:
+    """The particles' state in GPU buffers, which is stepped by a compute shader or by transform feedback."""
+
     def __init__(self, gpu: Gpu, count: int, use_compute: bool) -> None:
         if count > (limit := most_particles(gpu, use_compute)):
             raise KinectVizError(f"--particles {count} is more than this GPU can hold. Its limit is {limit}.")
@@ -56,12 +62,13 @@ class Pool:
         self._vertex_arrays: dict[tuple[Program, int], moderngl.VertexArray] = {}
         gpu.ctx.clear_errors()
         self.buffers = [gpu.ctx.buffer(reserve=count * _PARTICLE_BYTES) for _ in range(1 if use_compute else 2)]
-        """The first holds the present state."""
+        """The buffers of particles. The first holds the present state."""
         if gpu.ctx.error == "GL_OUT_OF_MEMORY":
             self.release()
             raise KinectVizError(f"--particles {count} does not fit in this GPU's free memory. Ask for fewer.")
 
     def step(self, program: Program) -> None:
+        """Runs a program that advances every particle by one step."""
         if self.use_compute:
             self._dispatch(program)
         else:
@@ -69,12 +76,14 @@ class Pool:
             self.buffers.reverse()
 
     def draw(self, program: Program) -> None:
+        """Runs a program that draws every particle."""
         if program.is_compute:
             self._dispatch(program)
         else:
             program.draw(moderngl.POINTS, self.count, self._vertices(program))
 
     def forget_programs(self) -> None:
+        """Frees the vertex arrays that were made for programs, as after the effect is reloaded."""
         while self._vertex_arrays:
             self._vertex_arrays.popitem()[1].release()
 
@@ -89,6 +98,7 @@ class Pool:
         program.dispatch(min(groups, _GROUPS_ACROSS), -(-groups // _GROUPS_ACROSS))
 
     def _vertices(self, program: Program) -> moderngl.VertexArray:
+        """Returns the vertex array that feeds the present state to a program."""
         key = program, self.buffers[0].glo
         if key not in self._vertex_arrays:
             layout = " ".join("4f" if program.reads(name) else "16x" for name in _ATTRIBUTES)
@@ -98,6 +108,8 @@ class Pool:
 
 
 class ParticleSystem:
+    """Simulates and draws one particle effect."""
+
     pool: Pool
 
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
@@ -111,6 +123,10 @@ class ParticleSystem:
         self._drawn_ns: int | None = None
 
     def prepare(self, file: EffectFile, count: int | None) -> None:
+        """Makes the pool fit an effect file and a particle count.
+
+        The particles live on if the count is unchanged.
+        """
         gpu, old = self._gpu, self._file
         count = count or (default_count(gpu, self._use_compute) if file.shape == "streaks" else _USUAL_SHAPES)
         if old is None or self.pool.count != count:
@@ -126,11 +142,16 @@ class ParticleSystem:
         self._file = file
 
     def restart(self) -> None:
+        """Makes the next picture start with no particles."""
         self._births = self._drawn_ns = None
 
     def draw(
         self, effect_context: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]
     ) -> None:
+        """Steps the particles to the picture's time, and draws them off screen, ready for `blend`.
+
+        `numbers` has the values of the numeric parameters, by name.
+        """
         clock = effect_context.clock
         pool = self.pool
         defines = effect_context.frame_context.defines
@@ -171,9 +192,11 @@ class ParticleSystem:
             self._blender.prepare(self._shapes, numbers["glow"])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
+        """Returns the rectangles of the picture that the effect is blended over."""
         return [pane.rect for pane in effect_context.panes]
 
     def blend(self, blend_inputs: Inputs) -> None:
+        """Blends the drawn particles over the viewport in use."""
         (self._light if self._file and self._file.shape == "streaks" else self._blender).blend(blend_inputs)
 
     def release(self) -> None:
@@ -188,6 +211,7 @@ class ParticleSystem:
         elapsed: float,
         numbers: dict[str, float],
     ) -> None:
+        """Draws the particles as streaks of light. `elapsed` is the seconds since the last picture."""
         pool = self.pool
         trail = numbers["trail"]
         # Without the last picture to build on, a longer streak stands in for the trail.
@@ -205,6 +229,10 @@ class ParticleSystem:
     def _draw_shapes(
         self, effect_context: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
     ) -> None:
+        """Draws the particles as dots, sprites, cubes or balls.
+
+        Solid shapes are depth-tested, and the others blended.
+        """
         self._shapes.fit(effect_context.canvas.size)
         self._shapes.clear()
         if are_solid:

@@ -1,4 +1,4 @@
-"""The cloud pane: finds the nearest point at each pixel, then lights it and lays the grid under it."""
+"""Draws the cloud pane: finds the nearest point at each pixel, lights it, and draws the floor grid under it."""
 
 import moderngl
 import numpy as np
@@ -15,10 +15,15 @@ from kinectviz.render.passes.points import Points
 _EMPTY = 0xFFFFFFFF
 _PICK_RADIUS = 3
 _DOME_RADIUS = 1.8
-"""In depth pixels. Any less, and lighting shows the beat between them and the picture's."""
+"""The radius of eye-dome lighting in depth pixels.
+
+With less, the lighting shows moiré against the picture's pixels.
+"""
 
 
 class Cloud:
+    """The pass that draws the back-projected points, as squares or as a mesh."""
+
     def __init__(self, gpu: Gpu, points: Points) -> None:
         self._gpu = gpu
         self._points = points
@@ -31,11 +36,17 @@ class Cloud:
 
     @property
     def inputs(self) -> Inputs:
-        """The keys of shaders/lib/keys.glsl, while the cloud is showing."""
+        """The texture of each pixel's nearest point, as keys of shaders/lib/keys.glsl.
+
+        It is empty while no cloud shows.
+        """
         return {"nearest": self._nearest.texture} if self.is_showing else {}
 
     def draw(self, context: FrameContext, pane: Pane, canvas: Canvas, magnified: float) -> None:
-        """`magnified` is how much larger than the canvas the picture will be."""
+        """Draws the pane into `canvas`.
+
+        `magnified` is how much larger than the canvas the final picture will be.
+        """
         settings = context.settings
         self.is_showing = settings.cloud and not self._points.is_empty
         if self.is_showing:
@@ -59,7 +70,7 @@ class Cloud:
         ).fill()
 
     def pick(self, x: int, y: int) -> F32Array | None:
-        """The point drawn at a pixel or, failing that, closest beside it."""
+        """Returns the point in camera space that is drawn at a pixel or closest beside it, or None."""
         if not self.is_showing:
             return None
         (width, height) = self._nearest.size
@@ -77,6 +88,7 @@ class Cloud:
         return self._points.position(column, row)
 
     def _find_nearest(self, context: FrameContext, pane: Pane, size: Size, point_size: float) -> None:
+        """Fills the texture of keys, by a mesh, a compute shader or `GL_POINTS`."""
         gpu = self._gpu
         (across, down) = self._points.canvas.size
         if context.settings.mesh:
@@ -101,6 +113,7 @@ class Cloud:
             gpu.program("cloud_points.vert", "cloud_points.frag").set(inputs).draw(moderngl.POINTS, across * down)
 
     def _triangles(self, size: Size) -> tuple[Program, moderngl.VertexArray]:
+        """Returns the mesh program, and the triangles that join a grid of points of this size."""
         gpu = self._gpu
         if self._mesh is None or self._mesh[0] != size:
             if self._mesh is not None:

@@ -1,4 +1,4 @@
-"""Mixes two finished pictures."""
+"""Cross-fades between two finished pictures."""
 
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.textures import RGBA8, Canvas
@@ -6,6 +6,8 @@ from kinectviz.render.passes.post_process import PostProcess
 
 
 class Dissolve:
+    """The pass that mixes a kept picture with the one just drawn, during a change of scene."""
+
     def __init__(self, gpu: Gpu, finishing: PostProcess) -> None:
         self._gpu = gpu
         self._finishing = finishing
@@ -13,11 +15,11 @@ class Dissolve:
         self._coming = Canvas(gpu, RGBA8)
 
     def keep(self) -> None:
-        """The picture just drawn is the one that leaves."""
+        """Keeps a copy of the picture just drawn, as the one that fades out."""
         self._copy_to(self._leaving)
 
     def mix(self, share: float) -> None:
-        """Leaves this share of the picture just drawn, and the rest of the one that was kept."""
+        """Replaces the picture just drawn with `share` of itself and the rest of the kept one."""
         self._copy_to(self._coming)
         self._finishing.picture().use()
         textures = {"leaving": self._leaving.texture, "coming": self._coming.texture}

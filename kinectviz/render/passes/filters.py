@@ -1,4 +1,7 @@
-"""Cleans depth on the GPU. The frames themselves are never changed."""
+"""The depth filters clean a depth image on the GPU, from R16UI to R16UI.
+
+The frames themselves are never changed.
+"""
 
 import moderngl
 
@@ -8,11 +11,13 @@ from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.textures import R16UI, PingPong
 
 _SPATIAL_FILTERS = ("remove_flying", "fill_holes", "smooth_surface")
-"""Each is a setting and a file in shaders/filters, and they run in this order."""
+"""The filters in the order in which they run. Each name is both a setting and a file in shaders/filters."""
 _LONGEST_MEMORY_NS = 250_000_000
 
 
 class DepthFilters:
+    """The pass that runs the chosen filters on one sensor's depth."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._steps = PingPong(gpu, R16UI)
@@ -22,6 +27,10 @@ class DepthFilters:
         self._result: moderngl.Texture | None = None
 
     def clean(self, frame: DepthFrame, context: FrameContext) -> moderngl.Texture:
+        """Uploads a depth frame, and returns its texture after the filters that are switched on.
+
+        The result is cached.
+        """
         settings = context.settings
         chosen = [name for name in _SPATIAL_FILTERS if getattr(settings, name)]
         made_from = frame, chosen, settings.smooth_time
@@ -42,6 +51,7 @@ class DepthFilters:
         return depth
 
     def _smooth_in_time(self, depth: moderngl.Texture, frame: DepthFrame, memory: float) -> moderngl.Texture:
+        """Returns the depth averaged with earlier frames, which have the weight `memory`."""
         follows = self._remembered_ns is not None and 0 < frame.time_ns - self._remembered_ns < _LONGEST_MEMORY_NS
         self._remembered_ns = frame.time_ns
         self._history.turn(frame.size)

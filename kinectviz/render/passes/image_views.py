@@ -1,4 +1,4 @@
-"""The depth, infrared and color panes."""
+"""Draws the depth, infrared and color panes."""
 
 import math
 
@@ -15,7 +15,7 @@ _TAP_COUNTS = (1, 2, 3, 4, 6, 8, 16, 32)
 
 
 def draw_image(gpu: Gpu, context: FrameContext, pane: Pane, canvas: Canvas, depth: moderngl.Texture | None) -> None:
-    """A pane whose frame is missing keeps the background."""
+    """Draws a pane's image into `canvas`. A pane whose frame is missing keeps the background."""
     frames = context.frames
     if pane.view == "depth" and depth is not None:
         program = gpu.program("view_16_bit.frag", defines=("DEPTH",)).set(image=depth)
@@ -31,6 +31,7 @@ def draw_image(gpu: Gpu, context: FrameContext, pane: Pane, canvas: Canvas, dept
 
 
 def _color_program(gpu: Gpu, context: FrameContext, pane: Pane, frame: ColorFrame) -> Program:
+    """Uploads a color frame, and returns the program variant that draws it at the pane's scale."""
     inputs, defines = context.images.color(frame, context.settings)
     # One bilinear tap reaches every source pixel down to two thirds of the size.
     wanted = 1 if pane.scale > 0.66 else math.ceil(1 / pane.scale - 0.2)

@@ -1,4 +1,4 @@
-"""Bones, joints and hand states, as anti-aliased capsules over any pane."""
+"""The overlays are drawn on top of a pane at full resolution: the skeletons, and the legend of depth colors."""
 
 from functools import lru_cache
 
@@ -23,13 +23,15 @@ _LINES = (
 )
 
 _BONE_RADIUS = 1 / 330
-"""Of the pane's shorter side."""
+"""A bone's radius, as a share of the pane's shorter side."""
 _WIDTH, _HEIGHT = 20, 3
-"""In heights of its text."""
+"""The legend's size, in heights of its text."""
 _LABELS = 5
 
 
 class SkeletonOverlay:
+    """Draws bones, joints and hand states as anti-aliased capsules, straight from the joints' uniform buffer."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._indices = gpu.own(gpu.ctx.buffer(_LINES.tobytes()))
@@ -49,12 +51,14 @@ class SkeletonOverlay:
 
 
 class Legend:
+    """Draws the bar that says which color is how many meters."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._image = Upload(gpu, smooth=True)
 
     def draw(self, context: FrameContext, pane: Pane, surface: Surface) -> None:
-        """In the pane's top right corner, if there is room."""
+        """Draws the legend in the pane's top right corner, if there is room."""
         text_height = max(11, surface.size[1] // 55)
         width = _WIDTH * text_height
         height = _HEIGHT * text_height
@@ -70,7 +74,7 @@ class Legend:
 
 @lru_cache(maxsize=4)
 def _legend_image(name: str, near: float, far: float, unit: int) -> U8Array:
-    """Premultiplied RGBA, bottom row first."""
+    """Returns the legend as premultiplied RGBA, bottom row first. `unit` is the text's height in pixels."""
     from PIL import Image, ImageDraw, ImageFont
 
     image = Image.new("RGBA", (_WIDTH * unit, _HEIGHT * unit))

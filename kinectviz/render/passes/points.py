@@ -1,4 +1,9 @@
-"""Turns depth pixels into colored points in camera space, once for each frame set."""
+"""Back-projection turns depth pixels into colored points in camera space, once for each frame set.
+
+shaders/points.frag multiplies each pixel's ray by its R16UI depth (`back_project` in
+shaders/lib/back_projection.glsl), and looks up its color. The points stay in two textures, so there is no vertex
+buffer.
+"""
 
 import math
 from dataclasses import replace
@@ -20,19 +25,25 @@ from kinectviz.render.sensor_images import ROW_STEPS, SensorImages
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
 
 MAX_POINTS = 2**21
-"""A point's number shares 32 bits with its depth. Of more, every second or third pixel is drawn."""
+"""The most points that are made, since a point's number shares 32 bits with its depth.
+
+Of a larger image, every second or third pixel is drawn.
+"""
 _MOST_HURRIED_STEP = 3
 _ROUNDS = 2**16
 
 
 class Points:
-    """Each sensor has a tile of the textures, the first one's at their start and the others' above it."""
+    """The back-projection pass, and its textures of positions and colors.
+
+    Each sensor has a tile of the textures. The first sensor's starts at texel 0, and the others' lie above it.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self.canvas = Canvas(gpu, RGBA32F, RGBA8)
         self.inputs: Inputs = {}
-        """For shaders/lib/points.glsl and other_sensors.glsl."""
+        """The uniforms of shaders/lib/points.glsl and other_sensors.glsl."""
         self.is_empty = True
         self._first_grid = (1, 1)
         self._step = 1.0
@@ -42,15 +53,18 @@ class Points:
         self._made_from: object = None
 
     def offer(self, frames: FrameSet) -> None:
+        """Starts copying the images of a rig's other sensors toward the GPU. Any thread may call this."""
         for name, view in frames.views.items():
             if other := self._others.get(name):
                 other[0].offer(view)
 
     def update(self, context: FrameContext, depth: moderngl.Texture | None, least_step: float = 1) -> None:
-        """`least_step` is in depth pixels from point to point, for a picture too coarse to show them all."""
-        if (
-            made_from := (context.frames, context.settings.revision, context.depth_range, least_step)
-        ) != self._made_from:
+        """Back-projects `depth`, and that of a rig's other sensors, unless the points are already up to date.
+
+        `least_step` is the number of depth pixels from point to point, for a picture too coarse to show them all.
+        """
+        made_from = (context.frames, context.settings.revision, context.depth_range, least_step)
+        if made_from != self._made_from:
             self._made_from = made_from
             views = ([] if depth is None else [(context, depth)]) + self._other_views(context)
             self._back_project_all(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
@@ -65,12 +79,12 @@ class Points:
         }
 
     def position(self, column: int, row: int) -> F32Array | None:
-        """Reads one point back."""
+        """Reads one point's position back from the GPU, or returns None if that texel has no point."""
         point = np.frombuffer(self.canvas.framebuffer.read((column, row, 1, 1), components=4, dtype="f4"), "f4")
         return point[:3] if point[3] > 0 else None
 
     def read_depth(self, size: Size) -> U16Array:
-        """The first sensor's points that were kept, as a depth image of the frame's size."""
+        """Reads back the first sensor's points that were kept, as a depth image of this size."""
         (across, down) = self._first_grid
         step = int(self._step)
         data = self.canvas.framebuffer.read((0, 0, across, down), components=4, dtype="f4")
@@ -81,6 +95,7 @@ class Points:
         return depth
 
     def _other_views(self, context: FrameContext) -> list[tuple[FrameContext, moderngl.Texture]]:
+        """Returns a context and the filtered depth for each of a rig's sensors after the first."""
         views = []
         for name, frames in context.frames.views.items():
             if frames.depth is None or frames.depth is context.frames.depth:
@@ -98,6 +113,7 @@ class Points:
     def _back_project_all(
         self, views: list[tuple[FrameContext, moderngl.Texture]], has_first: bool, least_step: float
     ) -> None:
+        """Lays out a tile for each sensor, and fills it with that sensor's points."""
         widest = max((depth.width for _, depth in views), default=1)
         rows = sum(depth.height for _, depth in views)
         self._step = step = max(1, least_step, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
@@ -127,6 +143,7 @@ class Points:
     def _back_project(
         self, context: FrameContext, depth: moderngl.Texture, tile: tuple[int, int, int, int]
     ) -> None:
+        """Runs shaders/points.frag on one sensor's depth, into its tile."""
         frames, settings, images = context.frames, context.settings, context.images
         coloring = coloring_for(settings.coloring, frames)
         inputs: dict[str, Any] = {
@@ -167,7 +184,10 @@ class Points:
         return self._occluders[images]
 
     def _color_row_step(self, frames: FrameSet) -> int:
-        """Sending color is most of a GPU's frame, and a row of points needs only one of its rows."""
+        """Returns the step between the color rows that are uploaded.
+
+        Sending color takes most of a GPU's frame time, and a row of points needs only one row of color.
+        """
         calibration, color = frames.calibration, frames.color
         if color is None or self._gpu.info.is_software:
             return 1
@@ -176,6 +196,7 @@ class Points:
 
 
 def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
+    """Returns the pinhole projection from the first sensor's camera space to another sensor's texels."""
     lens = frames.calibration.depth
     pinhole = np.eye(4)
     pinhole[:2, :3] = np.array([[lens.column_sign * lens.fx, 0, lens.cx], [0, -lens.fy, lens.cy]]) / step
@@ -183,6 +204,10 @@ def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
 
 
 def coloring_for(wanted: str, frames: FrameSet) -> str:
+    """Returns the coloring to use for a set.
+
+    It resolves "auto", and is "nothing" if the set lacks the wanted stream.
+    """
     if wanted == "auto":
         return "depth" if frames.color is None else "color"
     lacking = (wanted == "color" and frames.color is None) or (wanted == "infrared" and frames.infrared is None)
@@ -190,17 +215,26 @@ def coloring_for(wanted: str, frames: FrameSet) -> str:
 
 
 class Occluders:
-    """The depth buffer of shaders/lib/occlusion.glsl, for one sensor."""
+    """Draws one sensor's points into a depth buffer as its color camera sees them.
+
+    shaders/lib/occlusion.glsl reads that buffer, so that the points hidden from the color camera get no color.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._splatted = Canvas(gpu, R32UI)
         self._rasterized = Canvas(gpu, R32UI, depth=True)
         self._round = 0
-        """Each round's values beat all earlier ones, which spares the compute path a pass that clears."""
+        """A count of the updates.
+
+        Each one's values beat all earlier ones, which spares the compute path a pass that clears.
+        """
 
     def update(self, context: FrameContext) -> Inputs:
-        """Draws the buffer, and returns its shader's inputs; none if both cameras are in one place."""
+        """Draws the buffer, and returns its shader's uniforms.
+
+        There are none if depth and color share one viewpoint.
+        """
         frames, images, gpu = context.frames, context.images, self._gpu
         if frames.depth is None or (baseline := baseline_of(frames.calibration)) is None:
             return {}

@@ -1,4 +1,4 @@
-"""From the drawn scene to the finished picture: magnifying, overlays, flips and corner pin."""
+"""Post-processing turns the drawn panes into the finished picture: magnifying, overlays, flips and corner pin."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,12 @@ from kinectviz.render.passes.projector import picture_from_screen
 
 
 class PostProcess:
+    """Holds the picture, finishes it when it is first asked for, and reads it back or shows it."""
+
     def __init__(self, gpu: Gpu, size: Size, offers_legend: bool) -> None:
         self.size = size
         self.offers_legend = offers_legend
-        """Whether it is shown unasked wherever it applies."""
+        """Whether the legend is shown, without being asked for, wherever it applies."""
         self._gpu = gpu
         self._picture, self._unwarped = (Canvas(gpu, RGBA8, smooth=True) for _ in range(2))
         self._coarse = Canvas(gpu, RGBA8, smooth=True)
@@ -29,7 +31,7 @@ class PostProcess:
         self._unfinished: tuple[FrameContext, Sequence[Pane]] | None = None
 
     def begin(self, context: FrameContext, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
-        """The canvas to draw the scene in."""
+        """Starts a new picture, and returns the canvas to draw its panes in, at this share of its size."""
         is_warped = _last_warp(context) is not None
         if resolution < 1:
             self._drawn_in = self._coarse
@@ -41,7 +43,7 @@ class PostProcess:
         return self._drawn_in
 
     def picture(self) -> Canvas:
-        """Finished on first asking. Its colors are multiplied by its alpha."""
+        """Returns the finished picture, with premultiplied alpha. The first call after `begin` finishes it."""
         self._picture.fit(self.size)
         if self._unfinished is not None:
             (context, panes) = self._unfinished
@@ -74,12 +76,12 @@ class PostProcess:
             self.copy(picture)
 
     def copy(self, canvas: Canvas) -> None:
-        """Over the viewport in use."""
+        """Copies a canvas over the viewport in use."""
         self._gpu.opaque()
         self._gpu.program("copy.frag").set(image=canvas.texture).fill()
 
     def read(self) -> U8Array:
-        """The picture as (height, width, 3), top row first."""
+        """Returns the picture as (height, width, 3), top row first."""
         texture = self.picture().texture
         self._gpu.gl.finish()
         rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
@@ -89,7 +91,7 @@ class PostProcess:
         return rgb
 
     def read_with_alpha(self) -> U8Array:
-        """The picture as (height, width, 4), top row first, with straight alpha."""
+        """Returns the picture as (height, width, 4), top row first, with straight alpha."""
         picture = self.picture()
         self._straight.fit(picture.size)
         self._straight.use()
@@ -101,6 +103,7 @@ class PostProcess:
         return rgba
 
     def _annotate(self, context: FrameContext, panes: Sequence[Pane], surface: Surface) -> None:
+        """Draws the skeletons and the legend over each pane."""
         for pane in panes:
             if context.settings.skeleton and context.has_people:
                 self._skeletons.draw(context, pane, surface)
@@ -108,7 +111,11 @@ class PostProcess:
                 self._legend.draw(context, pane, surface)
 
     def _wants_legend(self, context: FrameContext, pane: Pane, is_alone: bool) -> bool:
-        """Unless asked for by name, it leaves alone the cloud, and a depth image drawn pixel for pixel."""
+        """Returns whether a pane gets the legend.
+
+        Unless it is asked for, the legend is left off the cloud, and off a depth image that is drawn pixel for
+        pixel.
+        """
         settings, frames = context.settings, context.frames
         if not settings.legend or frames.depth is None:
             return False
@@ -120,6 +127,9 @@ class PostProcess:
 
 
 def _last_warp(context: FrameContext) -> F64Array | None:
-    """A transparent picture always takes the last pass, which settles its alpha."""
+    """Returns the matrix of the last pass, or None if that pass is not needed.
+
+    A transparent picture always takes the last pass, which settles its alpha.
+    """
     warp = picture_from_screen(context.settings)
     return np.eye(3) if warp is None and not context.inputs["background_alpha"] else warp

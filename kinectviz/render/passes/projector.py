@@ -1,4 +1,4 @@
-"""Fits the finished picture to a projector: flips and corner pin."""
+"""Computes the warp that fits the finished picture to a projector: flips and corner pin."""
 
 from functools import lru_cache
 
@@ -12,13 +12,17 @@ UNPINNED = (0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0)
 
 
 def picture_from_screen(settings: RenderSettings) -> F64Array | None:
-    """The 3x3 projective map between fractions counted from the bottom left; None if it changes nothing."""
+    """Returns the 3x3 projective map from the screen to the picture, or None if it changes nothing.
+
+    Both are in fractions counted from the bottom left.
+    """
     if not (settings.flip_x or settings.flip_y or settings.corner_pin):
         return None
     return _warp(settings.flip_x, settings.flip_y, settings.corner_pin or UNPINNED)
 
 
 def is_convex(corners: tuple[float, ...]) -> bool:
+    """Returns whether four corners, given as eight numbers, outline a convex shape."""
     points = np.reshape(corners, (4, 2))
     sides = np.roll(points, -1, axis=0) - points
     turns = sides[:, 0] * np.roll(sides[:, 1], -1) - sides[:, 1] * np.roll(sides[:, 0], -1)
@@ -27,6 +31,7 @@ def is_convex(corners: tuple[float, ...]) -> bool:
 
 @lru_cache(maxsize=4)
 def _warp(flip_x: bool, flip_y: bool, corners: tuple[float, ...]) -> F64Array:
+    """Returns the map of `picture_from_screen`, and raises if the corners are not convex."""
     if not is_convex(corners):
         raise KinectVizError(
             "--corner-pin must outline a convex shape. Give the corners clockwise from the top left."
@@ -38,6 +43,6 @@ def _warp(flip_x: bool, flip_y: bool, corners: tuple[float, ...]) -> F64Array:
 
 
 def _from_basis(corners: F64Array) -> F64Array:
-    """The map that takes the projective basis to four points."""
+    """Returns the map that takes the projective basis to four points."""
     points = np.column_stack([corners, np.ones(4)]).T
     return np.asarray(points[:, :3] * np.linalg.solve(points[:, :3], points[:, 3]))

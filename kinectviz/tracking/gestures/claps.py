@@ -21,7 +21,7 @@ _CONFIRM_SECONDS, _CONFIRM_TRAVEL, _CROSSED = 0.14, 0.12, -0.09
 
 
 class Hands(NamedTuple):
-    """Both hands at one instant."""
+    """The places of both hands at one instant, in the player's own space."""
 
     time: float
     left: Point
@@ -36,7 +36,10 @@ class Hands(NamedTuple):
 
     @property
     def gap(self) -> float:
-        """The distance between the hands. A tracker's filter carries them past each other, which counts as none."""
+        """The distance between the hands.
+
+        A tracker's filter may carry them past each other, which counts as no distance.
+        """
         return hypot(max(self.apart, 0), dist(self.left[1:], self.right[1:]))
 
     @property
@@ -81,6 +84,10 @@ class Clap:
         return is_clap
 
     def _meet(self, hands: Hands, in_run: bool) -> bool:
+        """Returns whether the hands have just come together as in a clap.
+
+        `in_run` means that another clap came just before.
+        """
         right, up, forward = hands.middle
         if hands.gap > _NEARLY_TOUCHING or abs(right) > _OFF_CENTER or up < RAISED:
             return False

@@ -1,4 +1,6 @@
-"""The space in which gestures are judged, so that they are the same for people of any size, place and heading."""
+"""Player space is the frame in which gestures are judged, so that they are the same for people of any size, place
+and heading.
+"""
 
 from collections.abc import Sequence
 from math import dist, exp, hypot, inf
@@ -27,13 +29,16 @@ class PlayerSpace:
     def __init__(self) -> None:
         self._center: Point = (0.0, 0.0, 0.0)
         self._across: tuple[float, float] = (_ADULT_SHOULDERS, 0.0)
-        """From the left shoulder to the right, in X and Z."""
+        """The vector from the left shoulder to the right, in X and Z."""
         self._height = _USUAL_SHOULDER_HEIGHT
         self._width = _ADULT_SHOULDERS
         self._time: float | None = None
 
     def follow(self, joints: list[list[float]], states: list[int], center: Point, time: float) -> None:
-        """Moves with the player. It turns slowly, since a tracker misplaces a shoulder as the hand passes it."""
+        """Moves the axes with the player.
+
+        They turn slowly, since a tracker misplaces a shoulder as the hand passes it.
+        """
         self._center = center
         left, right = (joints[joint] for joint in SHOULDERS)
         across = right[0] - left[0], right[2] - left[2]

@@ -31,7 +31,7 @@ _DROPPED, _LOWERING_SLOPE, _TURNED_SHARE, _RISEN = 0.15, 0.4, 0.3, 0.1
 
 
 class Sample(NamedTuple):
-    """One hand at one instant, with the other for comparison."""
+    """One hand's place at one instant, with the other hand's place for comparison."""
 
     time: float
     place: Point
@@ -55,6 +55,7 @@ class _Stroke:
 
     @property
     def length(self) -> float:
+        """The distance that the hand went along the stroke's axis."""
         return self.gain(self.samples[0], self.samples[-1])
 
     @property
@@ -112,7 +113,7 @@ class Swipe:
         self._swings: tuple[list[_Stroke], list[_Stroke]] = [], []
         """For each axis, the last two strokes to and fro in the air, if nothing has come between them and now."""
         self._candidate: _Stroke | None = None
-        """A swipe, unless the hand turns straight back."""
+        """A stroke that will count as a swipe, unless the hand turns straight back."""
         self._swiped_until = -inf
         self._goes_on = False
         """Whether the hand is in a wave or a circle, which lasts until it rests."""
@@ -136,6 +137,7 @@ class Swipe:
         return self._judge(self._candidate, now) if self._candidate else None
 
     def _consider(self, stroke: _Stroke) -> None:
+        """Makes a stroke that has just ended the candidate, if it looks like a swipe and is not part of a wave."""
         sweep = stroke.sweep()
         swings = self._swings[stroke.axis]
         start = stroke.samples[0].time
@@ -155,6 +157,7 @@ class Swipe:
         return min(stroke.samples[0].place[UP], stroke.samples[-1].place[UP]) > RAISED
 
     def _is_swipe(self, sweep: _Stroke) -> bool:
+        """Returns whether a sweep is long, quick and straight enough, with the other hand keeping still."""
         samples = sweep.samples
         (first, last) = (sweep.samples[0], sweep.samples[-1])
         if sweep.speed < _SWIPE_SPEED or sum(sample.tracked for sample in samples) <= len(samples) / 2:
@@ -176,7 +179,10 @@ class Swipe:
         return sweep.length > _SWIPE_LENGTH and top > _LOWEST_SWEEP and is_across and not came_down
 
     def _judge(self, stroke: _Stroke, now: Sample) -> Direction | None:
-        """Waits for the hand to slow down. A wave comes straight back instead, and a circle rises again."""
+        """Returns the candidate's direction once the hand has slowed down, and otherwise None.
+
+        The candidate is dropped if the hand comes straight back, as in a wave, or rises again, as in a circle.
+        """
         sweep = stroke.sweep()
         after = [each for each in self._history if each.time >= sweep.samples[-1].time]
         reach = max(stroke.gain(after[0], each) for each in after)
@@ -202,6 +208,7 @@ class Swipe:
         return None
 
     def _rests_before(self, sample: Sample, seconds: float) -> bool:
+        """Returns whether the hand stayed in one place for this long before a sample."""
         return all(dist(each.place, sample.place) < _REST_TRAVEL for each in self._before(sample, seconds))
 
     def _speed_at(self, sample: Sample) -> float:

@@ -1,1 +1,4 @@
-"""Bodies for a source that has none, from Google's BlazePose networks."""
+"""The pose model estimates bodies for a source that has none, with Google's BlazePose networks.
+
+Start with `estimator.py`.
+"""

@@ -11,14 +11,14 @@ from kinectviz.tracking.pose.lifting import CARRIERS, LIMBS, Skeleton, usual_len
 _REMEMBERED = 300
 """How many frames' measurements a length is the median of."""
 _FIRST_GUESS = 0.3
-"""What the usual proportions count for, where a clear view of a bone counts for about 1."""
+"""The weight of the usual proportions, where one clear view of a bone has a weight of about 1."""
 _STEPS = 3
 _GIVE = 0.05
-"""Damps each step, in the units of `_MOBILITY`."""
+"""The damping of each step of `with_lengths`, in the units of `_MOBILITY`."""
 _CHAINS = LIMBS[:, :3]
-"""Each limb's two long bones."""
+"""The three joints of each limb's two long bones."""
 _MOBILITY = np.array([[0.3, 1.0, 0.8]] * 2 + [[1.5, 1.0, 0.3]] * 2)
-"""How readily each of their joints gives way. A landmark shows a hip least well, and an ankle best."""
+"""How readily each joint of `_CHAINS` gives way. A landmark shows a hip least well, and an ankle best."""
 
 
 def _followers() -> F64Array:
@@ -33,17 +33,20 @@ _FOLLOWERS = _followers()
 
 
 class BoneLengths:
+    """One person's limb lengths, as weighted medians of recent measurements."""
+
     def __init__(self, skeleton: Skeleton) -> None:
         self.lengths = usual_lengths(skeleton.joints)
-        """(25,) meters from each joint of a limb to the one before it. Left and right are alike."""
+        """The (25,) lengths in meters, from each joint of a limb to the one before it. Left and right are alike."""
         self._samples, self._weights = np.zeros((2, 2, 3, 2 * _REMEMBERED))
-        """By arm or leg, and by bone."""
+        """The recent measurements and their weights, by arm or leg and by bone."""
         self._samples[..., -1] = self.lengths[LIMBS[::2, 1:]]
         self._weights[..., -1] = _FIRST_GUESS
         self._next = 0
         self.learn(skeleton)
 
     def learn(self, skeleton: Skeleton) -> None:
+        """Adds one skeleton's measurements, and updates `lengths`."""
         trust = skeleton.trust[LIMBS]
         bones = np.diff(skeleton.joints[LIMBS], axis=1)
         measured = np.linalg.norm(bones, axis=2)

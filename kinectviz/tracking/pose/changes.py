@@ -14,7 +14,7 @@ from kinectviz.tracking.pose.camera_view import CameraView
 from kinectviz.tracking.pose.pictures import ColorPicture
 
 _CELLS = 48
-"""Along the picture's longer side."""
+"""The number of cells along the picture's longer side."""
 _LEAST_LEVELS, _LEAST_CELLS = 18, 6
 _BODY_METERS = 0.3
 """A change this near to someone's joint is their own."""
@@ -25,15 +25,17 @@ _PATIENCE, _FORGETTING_SECONDS = 5.0, 4.0
 
 @dataclass(frozen=True)
 class Change:
-    """A box in the picture, in pixels."""
+    """A box in the picture, in pixels, around something that has changed."""
 
     center: F64Array
     size: F64Array
     searches: float
-    """How often it has lately been searched already."""
+    """The number of times that this place has lately been searched already."""
 
 
 class Changes:
+    """Compares color pictures on a coarse grid, and hands out the changed regions to be searched for people."""
+
     def __init__(self) -> None:
         self._colors = self._tries_left = self._searches = np.zeros(0)
         self._covered = np.zeros((0, 0), bool)
@@ -79,6 +81,7 @@ class Changes:
         return Change((low + high) / 2, high - low, searches)
 
     def _cells_of(self, view: CameraView, skeletons: Sequence[F64Array]) -> NDArray[np.bool_]:
+        """Returns which cells of the grid these skeletons cover."""
         rows, columns = self._covered.shape
         covered = np.zeros((rows, columns), bool)
         for joints in skeletons:

@@ -1,4 +1,7 @@
-"""Frame sets in; bodies, a body index and the floor out. The same sets in the same order give the same results."""
+"""The estimator finds bodies, a body index and the floor in frame sets.
+
+The same sets in the same order give the same results.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -28,18 +31,22 @@ Mapper = Callable[..., Iterator[Any]]
 _FOLLOWED_SECONDS = 0.5
 """For how long someone who was lost is still looked for where they should be."""
 _BRIDGED_SECONDS = 0.11
-"""The network misses a frame now and then, which should not leave a hole in a movement."""
+"""How long someone is still shown after the network misses them, so that a missed frame leaves no hole in a
+movement.
+"""
 _GUESSED_SECONDS, _REMEMBERED_SECONDS = 1.5, 3.0
 _IMPOSSIBLE = 1e6
 
 
 class Estimate(NamedTuple):
+    """The two frames that the pose model adds to a set."""
+
     bodies: BodyFrame
     body_index: BodyIndexFrame
 
 
 class Observation(NamedTuple):
-    """What one set shows, before steadying."""
+    """The people, floor and body index that one set shows, before the joints are steadied."""
 
     people: tuple[Measurement, ...]
     floor: F32Array | None
@@ -47,6 +54,8 @@ class Observation(NamedTuple):
 
 
 class Estimator:
+    """Finds and follows people through the sets of one source, which must be given in order."""
+
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
         self._floor_finder = FloorFinder()
@@ -63,7 +72,10 @@ class Estimator:
         return Estimate(BodyFrame(frames.time_ns, frames.time_ns, bodies, floor), index)
 
     def observe(self, frames: FrameSet, mapper: Mapper = map) -> Observation:
-        """Takes the place of `estimate` for a caller that can look ahead, and so steadies the bodies itself."""
+        """Returns a set's people without steadying them.
+
+        It replaces `estimate` for a caller that can look ahead.
+        """
         lens = frames.calibration.depth
         if frames.depth and frames.depth.size != (lens.width, lens.height):
             frames = replace(frames, parts={})  # the last of a camera that has come back in another mode
@@ -93,6 +105,7 @@ class Estimator:
         return Observation(people, floor, BodyIndexFrame(time_ns, time_ns, _body_index(images, self._shown)))
 
     def _follow(self, images: FrameImages, mapper: Mapper) -> list[Sighting]:
+        """Looks for each known person where they are expected, and returns the distinct sightings."""
         time_ns = images.time_ns
         followed = [
             each for each in self._people if each in self._shown or each.unseen_for(time_ns) < _FOLLOWED_SECONDS
@@ -111,7 +124,10 @@ class Estimator:
         return distinct
 
     def _recognize(self, images: FrameImages, sightings: list[Sighting]) -> None:
-        """Not by whose lead it was, since where two people cross, a look at one may find the other."""
+        """Matches sightings to known people, and adds a new person for each that is left over.
+
+        It ignores whose place was being looked at, since where two people cross, a look at one may find the other.
+        """
         time_ns = images.time_ns
         costs = np.array([[one.match_cost(each, time_ns) for one in self._people] for each in sightings])
         costs = costs.reshape(len(sightings), len(self._people)).clip(max=_IMPOSSIBLE)
@@ -150,6 +166,7 @@ def _has_bulk(person: Person, images: FrameImages, seen: list[Person]) -> bool:
 
 
 def _body_index(images: FrameImages, people: list[Person]) -> U8Array:
+    """Returns the body index image: from each person's depth pixels, or without depth from the network's masks."""
     if images.scan:
         return images.scan.body_index([(each.index, each.pixels) for each in people])
     width, height = images.depth_view.lens.width, images.depth_view.lens.height

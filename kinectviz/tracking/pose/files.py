@@ -1,4 +1,4 @@
-"""The networks' files: getting them, finding them, and knowing them to be whole."""
+"""Downloads, finds and verifies the files of the pose model's networks."""
 
 import hashlib
 import logging
@@ -44,31 +44,37 @@ _HAND = ("hand_landmark_full.tflite", "hand_landmark_lite.tflite", "hand_landmar
 
 @dataclass(frozen=True)
 class ModelFile:
+    """The bytes of one network, with a name to use in error messages."""
+
     name: str
     data: bytes
 
     def unusable(self, reason: str) -> KinectVizError:
+        """Returns the error that says why this file cannot be used."""
         return _unusable(self.name, reason)
 
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """The networks that detect people, place a body's landmarks and, optionally, place a hand's."""
+
     detector: ModelFile
     body: ModelFile
     hand: ModelFile | None
 
 
 def cache_folder() -> Path:
+    """Returns the folder that fetched networks are kept in."""
     return Path(os.environ.get("KINECTVIZ_CACHE") or user_cache_path("kinectviz", appauthor=False)) / "pose"
 
 
 def is_fetched() -> bool:
-    """Whether there has been a fetch, whatever has become of its files since."""
+    """Returns whether the model has ever been fetched, whatever has become of its files since."""
     return any(os.path.lexists(cache_folder() / name) for name in HASHES)
 
 
 def read_model(path: str | None = None) -> ModelFiles:
-    """From a folder or a bundle, or else the fetched one."""
+    """Returns the networks in the folder or bundle at `path`, or without a path, the ones that were fetched."""
     if path is None:
         return ModelFiles(*map(_cached, HASHES))
     found = _files_at(Path(path).expanduser())
@@ -82,7 +88,10 @@ def read_model(path: str | None = None) -> ModelFiles:
 
 
 def fetch() -> bool:
-    """Through the user's pip, so that their index and proxy apply. Returns whether anything had to be fetched."""
+    """Downloads any network that is missing or damaged, and returns whether there was one.
+
+    It runs the user's pip, so that their package index and proxy apply.
+    """
     folder = cache_folder()
     if not (wanted := [name for name in HASHES if not _is_whole(folder / name)]):
         return False
@@ -136,6 +145,7 @@ def _index_of_uv() -> dict[str, str]:
 
 
 def _cached(name: str) -> ModelFile:
+    """Returns a fetched network, and raises if it is missing or damaged."""
     path = cache_folder() / name
     if not is_fetched():
         raise KinectVizError(f"The pose model is not on this machine. Get it with {FETCH}.")
@@ -145,6 +155,7 @@ def _cached(name: str) -> ModelFile:
 
 
 def _is_whole(path: Path) -> bool:
+    """Returns whether a fetched file exists and has the expected hash."""
     try:
         return path.stat().st_size <= MAX_FILE_BYTES and _has_hash(path.name, path.read_bytes())
     except OSError:
@@ -156,7 +167,7 @@ def _has_hash(name: str, data: bytes) -> bool:
 
 
 def _files_at(path: Path) -> Mapping[str, ModelFile]:
-    """By name, the networks in an archive, or in a folder and its bundles."""
+    """Returns the networks in an archive, or in a folder and its bundles, by file name."""
     known = {*_DETECTOR, *_BODY, *_HAND}
     found = dict[str, ModelFile]()
     with _reading(path):
@@ -180,6 +191,7 @@ def _files_at(path: Path) -> Mapping[str, ModelFile]:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """Turns any failure to read `path` into an error for the user."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""One instant's images, and looking at one place in them for a person."""
+"""Holds one frame set's images, and looks for a person at a given place in them."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -19,12 +19,18 @@ from kinectviz.tracking.pose.shaded_depth import ShadedDepthImage
 FAIR_CONFIDENCE, _SURE_CONFIDENCE = 0.5, 0.66
 
 _LONGEST_SKEW_NS = 40 * MILLISECOND
-"""Color from further off in time shows a moving hand elsewhere than depth does."""
+"""The largest time between color and depth at which color is used.
+
+Beyond it, they show a moving hand in different places.
+"""
 _LEAST_CONFIDENCE = 0.35
 _LEAST_SQUARE_METERS = 0.08
 _GOOD_FIT = 0.75
 _LEAST_OUTLINE, _LEAST_OUTLINE_IN_COLOR = 0.45, 0.1
-"""A patch of wall can look like someone in depth, but in color only a poster does."""
+"""The least `outline_share` of a person.
+
+A patch of wall can look like someone in depth, but in color only a poster does.
+"""
 _TRUNK_METERS, _WIDEST_SHOULDERS = (0.2, 0.8), 0.65
 _MOST_SURFACE_POINTS = 1500
 _LEAST_READINGS, _TELLING_SHARE_READ = 4, 0.6
@@ -37,20 +43,23 @@ _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
 @dataclass(frozen=True)
 class Lead:
-    """Where somebody may be."""
+    """A place where somebody may be, with whatever is known of them already."""
 
     aim: F64Array
+    """The crop to look in, as `CameraView.crop` takes it."""
     pixels: Pixels = field(default_factory=lambda: np.zeros(0, np.intp))
-    """Theirs in the scan, if there is one."""
+    """The person's pixels in the depth scan, if there is a scan."""
     joints: F64Array | None = None
     tries_color: bool = True
     wants_mask: bool = False
     lengths: F64Array | None = None
-    """Their bones', if known."""
+    """The lengths of the person's bones, if they are known."""
 
 
 @dataclass(frozen=True)
 class Sighting:
+    """One look's result: a person's skeleton in one set, with measures of how far to believe it."""
+
     skeleton: Skeleton
     marks: Landmarks
     aim: F64Array
@@ -60,13 +69,13 @@ class Sighting:
     in_color: bool
     pixels: Pixels
     bulk: F32Array | None
-    """The middle of their surface in depth, if it has them."""
+    """The middle of the person's surface in depth, or None if depth does not show them."""
     clothes: F64Array | None = None
     """The RGB of the chest and of the hips."""
 
     @property
     def is_measured(self) -> bool:
-        """Whether depth gave the distance. If not, it is a guess from their size."""
+        """Whether depth gave the person's distance. If it did not, the distance is a guess from their size."""
         return self.bulk is not None
 
     @property
@@ -83,6 +92,8 @@ class Sighting:
 
 
 class FrameImages:
+    """One set's color picture and depth scan, prepared for the networks to look at."""
+
     def __init__(self, frames: FrameSet, floor: F32Array | None, networks: Networks) -> None:
         self.time_ns = frames.time_ns
         self.networks = networks
@@ -95,7 +106,10 @@ class FrameImages:
         self.color_view = CameraView.of_color(frames.calibration, color) if color else self.depth_view
 
     def look(self, lead: Lead) -> Sighting | None:
-        """In color if that shows them well, else in depth."""
+        """Runs the body network at a lead, and returns the sighting or None.
+
+        It uses color if that shows the person well, and else depth.
+        """
         if self.scan is None:
             return self._look_in(self.color, lead) if self.color else None
         in_color = None
@@ -135,26 +149,27 @@ class FrameImages:
         )
 
     def stands_free(self, pixels: Pixels) -> bool:
-        """Whether they are a good part of a person's size, and no patch of something larger."""
+        """Returns whether these pixels are a good part of a person's size, and not a patch of something larger."""
         scan = self.scan
         return bool(scan and scan.area(pixels) > 2 * _LEAST_SQUARE_METERS and scan.outline_share(pixels) > 0.8)
 
     def bulk_of(self, pixels: Pixels) -> F32Array | None:
+        """Returns the mean point of these pixels of the scan, or None if there are none."""
         return self.scan.points(pixels[::4]).mean(axis=0) if self.scan and len(pixels) else None
 
     def look_again(self, sighting: Sighting) -> Sighting | None:
-        """Now that it is known how they stand."""
+        """Returns a second and better look at a sighting, aimed by the skeleton that the first look found."""
         joints = sighting.skeleton.joints
         pixels = self.scan.share_out([joints])[0] if self.scan and sighting.is_measured else sighting.pixels
         return self.look(Lead(sighting.aim, pixels, joints, sighting.in_color, wants_mask=True))
 
     def _outline_of(self, pixels: Pixels) -> float:
-        """Returns their `outline_share`, or -1 if they are too few to be a person."""
+        """Returns the `outline_share` of some pixels, or -1 if they are too few to be a person."""
         scan = self.scan
         return scan.outline_share(pixels) if scan and scan.area(pixels) >= _LEAST_SQUARE_METERS else -1.0
 
     def _is_lit(self, aim: F64Array) -> bool:
-        """Whether the color picture has this place, and is bright enough there."""
+        """Returns whether the color picture shows the place of an aim, and is bright enough there."""
         if self.color is None:
             return False
         crop = self.color_view.crop(aim)
@@ -162,6 +177,7 @@ class FrameImages:
         return bool(self.color_view.sees(chest.center)) and not self.color.is_dark(chest)
 
     def _look_in(self, picture: Picture, lead: Lead) -> Sighting | None:
+        """Runs the body network on one picture, and returns the sighting in camera space, or None."""
         in_color = picture is self.color
         view = self.color_view if in_color else self.depth_view
         marks = self.networks.landmarks(picture, view.crop(lead.aim), lead.wants_mask and not self.scan)
@@ -190,6 +206,7 @@ class FrameImages:
     def _lifted(
         self, marks: Landmarks, view: CameraView, pixels: Pixels, lengths: F64Array | None = None
     ) -> Skeleton | None:
+        """Returns the skeleton that landmarks make on these depth pixels, or None if it has no human size."""
         if self.scan is None or not len(pixels):
             return None
         skeleton = lifted(
@@ -223,5 +240,6 @@ class FrameImages:
 
 
 def _is_human(joints: F64Array) -> bool:
+    """Returns whether a skeleton's trunk and shoulders are of a size that people have."""
     shoulders = np.linalg.norm(np.subtract(*joints[SHOULDERS]))
     return bool(_TRUNK_METERS[0] < trunk_length(joints) < _TRUNK_METERS[1] and shoulders < _WIDEST_SHOULDERS)

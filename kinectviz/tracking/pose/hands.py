@@ -1,4 +1,4 @@
-"""Whether a hand is open, closed or a lasso, from the color picture."""
+"""Reads from the color picture whether a hand is open, closed or a lasso."""
 
 from dataclasses import replace
 
@@ -14,16 +14,19 @@ from kinectviz.tracking.pose.pictures import Crop, Picture
 
 _HAND_METERS = 0.19
 _LEAST_PIXELS = 24
-"""From the wrist to the fingertips."""
+"""The least length of a hand that can be read, from the wrist to the fingertips."""
 _PAUSE_NS = 125 * MILLISECOND
-"""Between one person's readings, since a hand costs nearly as much as a body."""
+"""The pause between readings of one person's hands, since a hand costs nearly as much time as a body."""
 _HANGING_PAUSE_NS, _STALE_NS = 490 * MILLISECOND, 900 * MILLISECOND
 _MIDDLE_JOINTS, _TIPS = [6, 10, 14, 18], [8, 12, 16, 20]
 _STRAIGHT = 1.05
 
 
 def read_hands(images: FrameImages, crowd: int, person: Person) -> None:
-    """They take turns, unless nothing recent is known of one."""
+    """Updates a person's hand states, if a reading is due. `crowd` is the number of people in view.
+
+    The two hands take turns, unless nothing recent is known of one.
+    """
     skeleton = person.sighting.skeleton
     read_ns = person.hands_read_ns
     waits = [_STALE_NS if each is None else images.time_ns - each for each in read_ns]
@@ -43,6 +46,7 @@ def read_hands(images: FrameImages, crowd: int, person: Person) -> None:
 
 
 def read_hand(networks: Networks, picture: Picture, crop: Crop) -> HandState:
+    """Returns the state of the hand in a crop, judged by which fingers are straight."""
     presence, points = networks.hand(picture, crop)
     if not presence > 0.5 and crop.up[1] > -crop.side / 4:
         # An arm that points at the camera tells little of its hand, which is then mostly held upright.
@@ -60,7 +64,10 @@ def read_hand(networks: Networks, picture: Picture, crop: Crop) -> HandState:
 
 
 def _crop_of(images: FrameImages, person: Person, hand: Joint) -> Crop | None:
-    """It is roomy, since the body network knows only roughly where a hand points. None if it cannot be read."""
+    """Returns the crop around one of a person's hands, or None if the hand cannot be read.
+
+    The crop is roomy, since the body network knows only roughly where a hand points.
+    """
     skeleton = person.sighting.skeleton
     view = images.color_view
     wrist = PARENTS[hand]

@@ -1,4 +1,6 @@
-"""From landmarks in a picture to the 25 joints in space: by the depth behind them, or else by the person's size."""
+"""Lifts landmarks in a picture to the 25 joints in camera space, by the depth behind them or else by the person's
+size.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,13 +71,13 @@ _SEARCH = 0.045
 """How far beside its landmark the surface of a shoulder or a hip is sought."""
 _SURE = 0.5
 _AWAY_SCALE = 0.9
-"""The network overstates how far a limb reaches toward the camera."""
+"""A factor on the network's depths, which overstate how far a limb reaches toward the camera."""
 _CENTERING_STEPS, _HAND_SPREAD = 2, 0.035
 _LEAST_HEAT, _TRUSTED_HEATS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
 
 
 def _mixing() -> F64Array:
-    """(25, 39): each joint as a blend of landmarks."""
+    """Returns the (25, 39) weights that make each joint a blend of landmarks."""
     weights = np.zeros((JOINT_COUNT, 39))
     for name, marks in _ON_THE_SPINE.items():
         for mark, weight in marks.items():
@@ -92,20 +94,23 @@ _SHARES = _MIXING.clip(min=0) / _MIXING.clip(min=0).sum(axis=1, keepdims=True)
 
 @dataclass(frozen=True)
 class Skeleton:
+    """One person's joints as lifted from one picture."""
+
     joints: F64Array
-    """(25, 3) in camera space."""
+    """The (25, 3) positions in camera space."""
     seen: NDArray[np.bool_]
-    """The others are inferred."""
+    """Whether each joint was seen. The others are inferred."""
     heat: F64Array
-    """(25,) from 0 to 1: how sure the network is of each joint's place in the picture."""
+    """How sure the network's heat maps are of each joint's place in the picture, from 0 to 1."""
 
     @cached_property
     def trust(self) -> F64Array:
-        """(25,) from 0 for a guess to 1 for a joint in clear view."""
+        """A weight for each joint, from 0 for a guess to 1 for a joint in clear view."""
         return np.asarray(np.interp(self.heat, _TRUSTED_HEATS, (0, 1)) * np.where(self.seen, 1, _UNSEEN_TRUST))
 
     @property
     def tracked(self) -> NDArray[np.bool_]:
+        """Whether each joint is sure enough to be reported as tracked."""
         return self.seen & (self.heat > _LEAST_HEAT)
 
 
@@ -119,11 +124,15 @@ def usual_lengths(joints: F64Array) -> F64Array:
 
 
 def joint_pixels(marks: Landmarks) -> F64Array:
+    """Returns the (25, 2) pixels of the joints, blended from the network's landmarks."""
     return _MIXING @ marks.pixels
 
 
 def placed_by_size(marks: Landmarks, view: CameraView) -> Skeleton | None:
-    """Each joint lies on the ray through its pixel, so it is in register whatever the error in distance."""
+    """Returns a skeleton whose distance is guessed from its size in the picture, or None if too few joints show.
+
+    Each joint lies on the ray through its pixel, so it is in register whatever the error in distance.
+    """
     pixels = joint_pixels(marks)
     shape = _MIXING @ marks.shape
     seen = _visible(marks) & view.sees(pixels)
@@ -144,7 +153,11 @@ def placed_by_size(marks: Landmarks, view: CameraView) -> Skeleton | None:
 def lifted(
     marks: Landmarks, view: CameraView, surface: F32Array, lengths: F64Array | None = None
 ) -> Skeleton | None:
-    """`surface` is the person's own (N, 3) points, and `lengths` their bones. None if their trunk is not on it."""
+    """Returns the skeleton that lies under a person's depth surface, or None if the trunk's landmarks miss that
+    surface.
+
+    `surface` is the person's own (N, 3) points, and `lengths` is their bones' lengths.
+    """
     pixels = joint_pixels(marks)
     away = _MIXING @ marks.shape[:, 2]
     starts, steps = view.rays(pixels)
@@ -199,7 +212,10 @@ def _center_hands(joints: F64Array, seen: NDArray[np.bool_], surface: F32Array) 
 
 
 def _lift_trunk(skin: F32Array, beside: F32Array, away: F64Array, z: F64Array, seen: NDArray[np.bool_]) -> bool:
-    """Arms are often in front of the trunk, so its depth is taken from the farther part of what covers it."""
+    """Writes the shoulders' and hips' depths into `z` and `seen`, and returns whether any surface covers them.
+
+    Arms are often in front of the trunk, so its depth is taken from the farther part of what covers it.
+    """
     covering = [
         skin[beside[joints].min(axis=0) < 0.1**2]
         for joints in ([*SHOULDERS, Joint.SPINE_SHOULDER], [*HIPS, Joint.SPINE_BASE])
@@ -222,9 +238,13 @@ def _middle(depths: F32Array, low: float, high: float) -> float:
 
 
 def _joint_heat(marks: Landmarks) -> F64Array:
-    """Fingers and toes are faint in the heat maps even when they are right, so they go by their wrist or ankle."""
+    """Returns each joint's heat.
+
+    Fingers and toes are faint even when they are right, so they take their wrist's or ankle's.
+    """
     return np.asarray(_SHARES @ marks.heat)[CARRIERS]
 
 
 def _visible(marks: Landmarks) -> NDArray[np.bool_]:
+    """Returns whether the network says that each joint is visible."""
     return np.asarray(_SHARES @ marks.visibility > _SURE)

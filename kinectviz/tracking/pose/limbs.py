@@ -27,7 +27,7 @@ _LEAST_ON = 0.2
 
 
 class Sightlines(NamedTuple):
-    """What is known along the ray through each of the 25 joints' landmarks."""
+    """The rays through the 25 joints' landmarks, and what the depth surface and the network say along each."""
 
     starts: F64Array
     steps: F64Array

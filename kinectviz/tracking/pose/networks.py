@@ -1,4 +1,4 @@
-"""BlazePose: what its three networks take, and what their numbers mean."""
+"""Runs BlazePose's three networks, and turns their raw outputs into detections and landmarks."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -26,7 +26,10 @@ _ANCHORS = np.concatenate(
 
 
 class Mark(IntEnum):
-    """Rows of the body network's output. Of a pair this is the left, and the right is next."""
+    """The landmarks, as rows of the body network's output.
+
+    Of a pair this is the left one, and the right one is next.
+    """
 
     NOSE = 0
     EAR = 7
@@ -42,10 +45,11 @@ class Mark(IntEnum):
     HEEL = 29
     TOE = 31
     MIDDLE = 33
-    """With the next, which lies above the head, it frames the person."""
+    """The body's middle. With the next landmark, which lies above the head, it frames the person."""
 
     @property
     def pair(self) -> slice:
+        """The rows of this landmark and the next."""
         return slice(self, self + 2)
 
 
@@ -54,20 +58,27 @@ _TELLING = np.r_[Mark.NOSE, Mark.EAR.pair, Mark.SHOULDER.pair], np.r_[Mark.SHOUL
 
 @dataclass(frozen=True)
 class Landmarks:
+    """The body network's output for one crop."""
+
     crop: Crop
     presence: float
     pixels: F64Array
-    """(39, 2) in the picture."""
+    """The (39, 2) landmarks, in the picture's pixels."""
     shape: F64Array
     """(39, 3) meters from the hips, for someone of usual size: along the picture's columns, its rows, and away."""
     visibility: F64Array
     heat: F64Array
-    """(39,) from 0 to 1: how well the heat maps, which are made apart from the places, bear each one out."""
+    """How well the heat maps bear out each landmark, from 0 to 1.
+
+    The network makes them apart from the landmarks.
+    """
     mask: U8Array | None
-    """Over the crop: from 0, to 255 for surely this person."""
+    """The person's mask over the crop, if it was asked for, from 0 to 255 for surely this person."""
 
     def confidence(self, in_view: NDArray[np.bool_]) -> float:
-        """About 0.8 for a person and 0.4 for clutter, which `presence` often takes for one."""
+        """Returns how surely this is a person: about 0.8 for one, and 0.4 for clutter, which `presence` often takes
+        for one.
+        """
         if not self.presence > 0.5:
             return 0.0
         return float(
@@ -76,17 +87,22 @@ class Landmarks:
 
     @property
     def next_crop(self) -> Crop:
+        """The crop that frames this person, to look in at the next frame."""
         middle, top = self.pixels[Mark.MIDDLE.pair]
         return _framing(middle, top, self.crop.mirrored)
 
 
 @dataclass(frozen=True)
 class Detection:
+    """A person whom the detector found: the crop that frames their body, and the pixel of their face."""
+
     crop: Crop
     face: F64Array
 
 
 class Networks:
+    """The detector, body and hand networks, loaded and ready to run."""
+
     def __init__(self, files: ModelFiles) -> None:
         self._files = files
         self._detector = Network(files.detector, 224, (len(_ANCHORS) * 12, len(_ANCHORS)), black=-1.0)
@@ -96,11 +112,11 @@ class Networks:
 
     @cached_property
     def _masking(self) -> Network:
-        """Only a source without depth needs it."""
+        """The body network with its mask output, loaded late because only a source without depth needs it."""
         return Network(self._files.body, _BODY_SIDE, (*_BODY_OUTPUTS, _BODY_SIDE**2))
 
     def detect(self, picture: Picture, crop: Crop) -> list[Detection]:
-        """The people whose faces show, the surest first."""
+        """Returns the people whose faces show in a crop, the surest first."""
         boxes, scores = self._detector.run(picture.cut(crop, self._detector.side))
         pairs = boxes.reshape(-1, 6, 2)[scores > 0] / self._detector.side
         places = pairs + _ANCHORS[scores > 0, None]
@@ -116,6 +132,7 @@ class Networks:
         return found
 
     def landmarks(self, picture: Picture, crop: Crop, with_mask: bool = False) -> Landmarks:
+        """Returns the landmarks of the person whom a crop frames."""
         network = self._masking if with_mask else self._body
         rows, presence, heat_maps, shape, *mask = network.run(picture.cut(crop, _BODY_SIDE))
         rows, shape = rows.reshape(_ROWS, 5), shape.reshape(_ROWS, 3)
@@ -131,7 +148,10 @@ class Networks:
         )
 
     def hand(self, picture: Picture, crop: Crop) -> tuple[float, F64Array]:
-        """Its presence, and (21, 3) points in the picture's pixels: the wrist, then four along each finger."""
+        """Returns the likelihood that a crop has a hand, and its (21, 3) points in the picture's pixels.
+
+        The points are the wrist, and then four along each finger.
+        """
         assert self._hand is not None
         rows, presence = self._hand.run(picture.cut(crop, self._hand.side))
         places = rows.reshape(21, 3) / self._hand.side
@@ -139,12 +159,15 @@ class Networks:
 
 
 def _framing(middle: F64Array, top: F64Array, mirrored: bool) -> Crop:
+    """Returns the crop that frames a person, given their middle and a point above their head."""
     up = (top - middle) * _CROP_MARGIN
     return Crop(middle, up if np.abs(up).max() >= 1 else np.array([0.0, -1.0]), mirrored)
 
 
 def _refined(places: NDArray[Any], heat_maps: F32Array) -> tuple[F64Array, F64Array]:
-    """Moves each place to the middle of its heat map's warmth nearby, which is the steadier of the two."""
+    """Returns each landmark moved to the centroid of its heat map nearby, which is steadier, and that map's peak
+    there.
+    """
     cells = (places * _HEAT_SIDE).clip(0, _HEAT_SIDE - 1).astype(int)[:, :, None] + _HEAT_REACH
     columns, rows = cells[:, 0, None, :], cells[:, 1, :, None]
     inside = (columns >= 0) & (columns < _HEAT_SIDE) & (rows >= 0) & (rows < _HEAT_SIDE)

@@ -1,4 +1,4 @@
-"""Someone whom the model has found: where to look for them next, and what must not change between frames."""
+"""Keeps what the pose model knows of one person between frames: where to look next, and what must not change."""
 
 import math
 from dataclasses import replace
@@ -17,30 +17,35 @@ from kinectviz.tracking.pose.steadying import LiveFilter, Measurement
 
 _COASTING_SECONDS = 1.0
 _FASTEST, _HARDEST_PUSH = 4.0, 3.0
-"""Meters a second, and how much that can change in one."""
+"""A person's highest speed in meters a second, and how much that speed can change in one second."""
 _COLOR_RETRY_SECONDS = 0.5
 _DOUBT_SECONDS = 2.0
 _MASK_SECONDS, _MASK_METERS = (0.05, 0.25), 0.08
-"""A mask is dear. The next is made after the longer time, or the shorter if a joint has moved this far."""
+"""A mask is costly, so the next is made after the longer time, or after the shorter if a joint has moved this far.
+"""
 _CLOTHES_METERS = 3 / 255
 """How far off a difference of one level in the color of their clothes makes someone seem."""
 
 
 class Person:
+    """One person whom the pose model follows, with their motion, bone lengths, clothes' colors and hand states."""
+
     def __init__(self, id: int, index: int, sighting: Sighting, time_ns: int) -> None:
         self.id = id
         self.index = index
         self._sides = Sides()
         self.sighting = replace(sighting, skeleton=self._sides.correct(sighting.skeleton, 0, sighting.in_color))
-        """The last, with its skeleton steadied."""
+        """The last sighting, with its skeleton steadied."""
         self.seen_ns = self._color_tried_ns = self._mask_ns = self.sure_ns = time_ns
         self.hands = [HandState.UNKNOWN, HandState.UNKNOWN]
         self.hands_read_ns: list[int | None] = [None, None]
         self.pixels = sighting.pixels
-        """Theirs in the newest scan, also while the network makes nothing of them."""
+        """The person's pixels in the newest scan, which are kept up even while the network does not find the
+        person.
+        """
         self._velocity = np.zeros(3)
         self._receding = 0.0
-        """Meters a second, while their distance is a guess."""
+        """The speed away from the camera in meters a second, while the person's distance is a guess."""
         self._clothes = sighting.clothes
         self._masked = sighting
         self._bones = BoneLengths(self.sighting.skeleton)
@@ -48,16 +53,19 @@ class Person:
 
     @property
     def is_doubtful(self) -> bool:
-        """Whether what is being followed has long looked more like the furniture."""
+        """Whether this person's sightings have been unconvincing for so long that they are probably furniture."""
         return self.seen_ns - self.sure_ns > _DOUBT_SECONDS * SECOND
 
     def unseen_for(self, time_ns: int) -> float:
+        """Returns the seconds from the last sighting to this time."""
         return (time_ns - self.seen_ns) / SECOND
 
     def joints_at(self, time_ns: int) -> F64Array:
+        """Returns where the joints are expected at a time, if the person keeps their velocity."""
         return self.sighting.skeleton.joints + self._travel(time_ns)
 
     def lead(self, time_ns: int) -> Lead:
+        """Returns where and how to look for this person at a time."""
         tries_color = self.sighting.in_color or time_ns - self._color_tried_ns > _COLOR_RETRY_SECONDS * SECOND
         if tries_color:
             self._color_tried_ns = time_ns
@@ -69,7 +77,10 @@ class Person:
         return Lead(aim, self.pixels, self.joints_at(time_ns), tries_color, wants_mask, self._bones.lengths)
 
     def match_cost(self, sighting: Sighting, time_ns: int) -> float:
-        """In meters; infinite if they cannot have got there."""
+        """Returns how unlike this person a sighting is, by place and clothes, in meters.
+
+        It is infinite if it is out of reach.
+        """
         expected = self.sighting.center + self._travel(time_ns)
         center = sighting.center
         gap = center - expected
@@ -83,6 +94,7 @@ class Person:
         return distance + _CLOTHES_METERS * float(np.abs(self._clothes - sighting.clothes).mean())
 
     def update(self, sighting: Sighting, time_ns: int) -> None:
+        """Takes a new sighting of this person, and updates their velocity, bone lengths and clothes' colors."""
         seconds = max(self.unseen_for(time_ns), 1e-3)
         old = self.sighting
         skeleton = self._sides.correct(sighting.skeleton, seconds, sighting.in_color)
@@ -120,13 +132,17 @@ class Person:
             self._velocity = (bulk - self.sighting.bulk) * np.array([1.0, 0, 1]) / min(seconds, _COASTING_SECONDS)
 
     def mask(self) -> tuple[U8Array, Crop] | None:
-        """The newest, moved along with them."""
+        """Returns the newest mask and its crop, moved along with the person, or None if there is no mask."""
         then, now = self._masked.marks, self.sighting.marks
         if then.mask is None:
             return None
         return then.mask, replace(then.crop, center=then.crop.center + np.median(now.pixels - then.pixels, axis=0))
 
     def measurement(self, time_ns: int, has_depth: bool) -> Measurement:
+        """Returns the person's body at a time, before steadying.
+
+        Its joints are inferred if they were not seen then.
+        """
         is_seen = time_ns == self.seen_ns
         left, right = self.hands if is_seen else (HandState.UNKNOWN,) * 2
         # Among bodies whose distances are measured, a guessed one must not pass for the same.
@@ -145,7 +161,10 @@ class Person:
         return Measurement(time_ns, body, skeleton.trust * is_seen, self._bones.lengths, self.sighting.is_measured)
 
     def _steadied(self, skeleton: Skeleton, old: F64Array, seconds: float) -> Skeleton:
-        """Guessed distances waver. Joints move only along their rays, so they stay in register."""
+        """Returns a skeleton with its guessed distances smoothed.
+
+        Joints move only along their rays, so they stay in register.
+        """
         z, old_z = skeleton.joints[:, 2], old[:, 2]
         distance, old_distance = z[TRUNK].mean(), old_z[TRUNK].mean()
         offsets = z - distance + (old_z - old_distance - z + distance) * _kept(seconds, 0.05)
@@ -157,8 +176,10 @@ class Person:
         return replace(skeleton, joints=skeleton.joints * (steady.clip(min=0.1) / z)[:, None])
 
     def _travel(self, time_ns: int) -> F64Array:
+        """Returns how far the person is expected to have moved since their last sighting."""
         return self._velocity * min(self.unseen_for(time_ns), _COASTING_SECONDS)
 
 
 def _kept(seconds: float, memory_seconds: float) -> float:
+    """Returns the share of an old value that an exponential average keeps after this many seconds."""
     return math.exp(-seconds / memory_seconds)

@@ -1,4 +1,4 @@
-"""What the networks are shown: turned squares, cut from an image."""
+"""Cuts rotated squares out of an image, which is what the networks are shown."""
 
 import math
 from collections.abc import Sequence
@@ -16,19 +16,19 @@ from kinectviz.model.frames import ColorFrame
 from kinectviz.model.pixel_formats import Plane, mix_to_rgb, rgb_from_samples
 
 _DARK_LEVEL = 40
-"""Of 255: a picture is dark if nine tenths of it are dimmer."""
+"""A picture is dark if nine tenths of it are dimmer than this level, out of 255."""
 _SAMPLES = (np.indices((8, 8))[::-1].reshape(2, -1).T + 0.5) / 8
 
 
 @dataclass(frozen=True)
 class Crop:
-    """A square in an image, whose own coordinates run from 0 to 1, rightward and down."""
+    """A rotated square in an image. Its own coordinates run from 0 to 1, rightward and down."""
 
     center: F64Array
     up: F64Array
-    """In pixels, from the center to the middle of the top edge."""
+    """The vector in pixels from the center to the middle of the top edge."""
     mirrored: bool
-    """Whether the image is. The crop undoes that, so the networks' left is always the person's."""
+    """Whether the image is mirrored. The crop undoes that, so the networks' left is always the person's left."""
 
     @property
     def side(self) -> float:
@@ -41,15 +41,21 @@ class Crop:
         return np.array([(y, -x) if self.mirrored else (-y, x), (-x, -y)])
 
     def to_image(self, places: NDArray[Any]) -> F64Array:
+        """Returns the image's pixels for places in the crop's own coordinates."""
         return np.asarray((places - 0.5) @ self.axes + self.center)
 
     def from_image(self, pixels: F64Array) -> F64Array:
+        """Returns the crop's own coordinates for pixels of the image."""
         return np.asarray((pixels - self.center) @ self.axes.T / self.side**2 + 0.5)
 
     def cut(
         self, planes: Sequence[U8Array], side: int, texel: tuple[int, int] = (1, 1), fill: int = 0
     ) -> list[U8Array]:
-        """From channels of one size, each of whose values covers `texel` pixels."""
+        """Returns this crop of each plane, resampled to `side` pixels square.
+
+        The planes are channels of one size, each of whose values covers `texel` pixels. Beyond their edges is
+        `fill`.
+        """
         reach, last = np.abs(self.axes).sum(axis=0) / 2 + 2, np.array(planes[0].shape[::-1]) - 1
         low, high = ((self.center + np.array([-reach, reach])) / texel).clip(0, last).astype(int)
         # Gathering the window is most of the work, so it is thinned to about the size of what is cut from it.
@@ -64,7 +70,10 @@ class Crop:
 def warped(
     plane: U8Array, size: tuple[int, int], axes: F64Array, corner: F64Array, fill: int, blend: bool
 ) -> U8Array:
-    """A new image, whose corner and steps rightward and down are given in the old one's pixels."""
+    """Returns an affine resampling of a plane.
+
+    The new image's `corner` and its `axes` are in the old one's pixels.
+    """
     blending = Image.Resampling.BILINEAR if blend else Image.Resampling.NEAREST
     matrix = np.column_stack([axes.T, corner]).ravel().tolist()
     image = Image.fromarray(np.ascontiguousarray(plane))
@@ -72,12 +81,17 @@ def warped(
 
 
 class Picture(Protocol):
+    """Any image that crops can be cut from for a network."""
+
     def cut(self, crop: Crop, side: int) -> U8Array:
-        """(side, side, 3) RGB, black beyond the picture's edges."""
+        """Returns a crop as (side, side, 3) RGB, which is black beyond the picture's edges."""
 
 
 class ColorPicture:
-    """Converts only what is cut, since a whole frame would take longer than the network does."""
+    """A color frame as a `Picture`.
+
+    Only what is cut is converted to RGB, since a whole frame takes longer than the network.
+    """
 
     def __init__(self, frame: ColorFrame) -> None:
         layout = frame.pixel_format
@@ -100,7 +114,7 @@ class ColorPicture:
         return mix_to_rgb(channels, self._weights)
 
     def samples(self, crop: Crop) -> U8Array:
-        """(8, 8, 3) RGB, evenly spread, and held at the picture's edges."""
+        """Returns (8, 8, 3) RGB samples spread evenly over a crop, and clamped to the picture's edges."""
         return self.colors_at(crop.to_image(_SAMPLES)).reshape(8, 8, 3)
 
     def colors_at(self, pixels: F64Array) -> U8Array:
@@ -110,4 +124,5 @@ class ColorPicture:
         return mix_to_rgb(channels, self._weights)
 
     def is_dark(self, crop: Crop) -> bool:
+        """Returns whether a crop is too dark for the networks to see anything in it."""
         return bool((self.samples(crop).max(axis=2) < _DARK_LEVEL).mean() > 0.9)

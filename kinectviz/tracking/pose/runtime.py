@@ -1,4 +1,4 @@
-"""Runs a network with LiteRT."""
+"""Runs a network with LiteRT, after rewriting its graph in memory so that it does less work."""
 
 import math
 from collections.abc import Sequence
@@ -13,14 +13,21 @@ from kinectviz.tracking.pose.files import ModelFile
 from kinectviz.util.extras import import_extra
 
 _LEAST_WEIGHTS, _LEAST_SIDE = 20_000, 7
-"""Of a convolution that is run in 8 bits. The small early ones and the last ones would lose accuracy."""
+"""The least size of a convolution that is run in 8 bits.
+
+The small early ones and the last ones would lose accuracy.
+"""
 
 
 class Network:
-    """Takes one square RGB image. Threads may run it at once, each on one core."""
+    """One network that takes a square RGB image. Several threads may run it at once, each on one core."""
 
     def __init__(self, file: ModelFile, side: int, output_sizes: Sequence[int], black: float = 0.0) -> None:
-        """Outputs are known by their sizes, which unlike their order are the same in all of Google's builds."""
+        """Loads a network, and raises unless it takes images of this `side` and has outputs of these sizes.
+
+        Outputs are picked by size, because their order differs among Google's builds. `black` is the input for
+        level 0.
+        """
         self.side = side
         self._black = black
         self._litert = import_extra("ai_edge_litert.interpreter", "pose")
@@ -37,7 +44,7 @@ class Network:
             raise file.unusable("it is damaged") from error
 
     def run(self, image: U8Array) -> list[F32Array]:
-        """The outputs, flat."""
+        """Returns the network's outputs for an image, each flattened."""
         try:
             interpreter, entry = self._idle.pop()
         except IndexError:
@@ -49,7 +56,10 @@ class Network:
         return outputs
 
     def _fill(self, levels: F32Array, image: U8Array) -> None:
-        """In place. LiteRT refuses to run while a view of its input is alive, so none outlasts this call."""
+        """Scales an image into the input tensor.
+
+        LiteRT will not run while a view of that is alive, so none outlasts this call.
+        """
         np.multiply(image, np.float32((1 - self._black) / 255), out=levels)
         if self._black:
             levels += np.float32(self._black)
@@ -61,6 +71,7 @@ class Network:
 
 
 def _optimized(data: bytes, outputs: list[int]) -> bytes:
+    """Returns a model file's bytes with its large convolutions quantized, and its needless layers removed."""
     schema = import_extra("ai_edge_litert.schema_py_generated", "pose")
     model = schema.ModelT.InitFromPackedBuf(data, 0)
     _quantize(model, schema)
@@ -71,7 +82,10 @@ def _optimized(data: bytes, outputs: list[int]) -> bytes:
 
 
 def _prune(model: Any, outputs: list[int]) -> None:
-    """LiteRT runs every layer, wanted or not, and the mask alone is over a third of the body network's work."""
+    """Removes the layers that `outputs` do not need.
+
+    LiteRT runs every layer, wanted or not, and the mask alone is over a third of the body network's work.
+    """
     graph = model.subgraphs[0]
     needed = set(outputs)
     layers = []

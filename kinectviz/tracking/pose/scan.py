@@ -1,4 +1,4 @@
-"""A depth image as separate things that stand in a room, and which of their pixels are whose."""
+"""Segments a depth image into the separate things that stand in a room, and works out which pixels are whose."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.frames import BACKGROUND, DepthFrame
 
 Pixels = NDArray[np.intp]
-"""Places in a scan's flattened grid."""
+"""Indices into a scan's flattened grid."""
 Flags = NDArray[np.bool_]
 
 _MOST_PIXELS = 80_000
@@ -28,12 +28,14 @@ _BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, Joint.SPINE_SHO
 
 @dataclass(frozen=True)
 class Blob:
+    """One connected surface in a scan, as its pixels and their points in camera space."""
+
     pixels: Pixels
     points: F32Array
 
 
 class Scan:
-    """Works on a grid of every `step`th pixel."""
+    """A depth frame, thinned to every `step`th pixel, without the floor, and with its components labeled."""
 
     def __init__(self, depth: DepthFrame, calibration: Calibration, floor: F32Array | None) -> None:
         self.depth = depth
@@ -49,15 +51,17 @@ class Scan:
         self._sizes = np.bincount(self._components)
 
     def points(self, pixels: Pixels) -> F32Array:
+        """Returns the (N, 3) points of these pixels in camera space."""
         return self._xyz.take(pixels, axis=1).T
 
     def flags(self, pixels: Pixels) -> Flags:
+        """Returns a mask of the grid that is true at these pixels."""
         flags = np.zeros(self.meters.shape, bool)
         flags.ravel()[pixels] = True
         return flags
 
     def area(self, pixels: Pixels) -> float:
-        """In square meters, as seen from the sensor."""
+        """Returns the area of these pixels in square meters, as seen from the sensor."""
         return float(np.square(self._xyz[2, pixels]).sum()) / self.focal**2
 
     def readings_at(self, places: F64Array) -> F32Array:
@@ -68,7 +72,9 @@ class Scan:
         return np.asarray(self.meters[rows % height, columns % width] * is_inside)
 
     def outline_share(self, pixels: Pixels) -> float:
-        """How much of these pixels' outline is a true edge: none of a patch of wall's, and all of a person's."""
+        """Returns the share of these pixels' outline that is a real edge in depth: 0 for a patch of wall, and 1 for
+        a person.
+        """
         width = self.meters.shape[1]
         inside = self.flags(pixels).ravel()
         z = self._xyz[2]
@@ -78,6 +84,9 @@ class Scan:
         return float((outside & ~runs_on).sum() / max(outside.sum(), 1))
 
     def blobs(self, among: Flags, least_area: float, most_area: float) -> list[Blob]:
+        """Returns the connected surfaces within the mask `among` whose areas, in square meters, lie between the
+        limits.
+        """
         if self.area(np.flatnonzero(among)) < least_area:
             return []
         components = _label_components(self.meters, among).ravel()
@@ -87,7 +96,11 @@ class Scan:
         return [Blob(pixels, self.points(pixels)) for pixels in members]
 
     def share_out(self, skeletons: Sequence[F64Array]) -> list[Pixels]:
-        """Each gets whole the things that are mostly theirs, and of those that they touch, what is near them."""
+        """Returns the pixels that belong to each skeleton.
+
+        A skeleton gets the whole of each component that is mostly near it, and the nearby part of others that it
+        touches.
+        """
         nearest = np.full(len(self._components), _REACH, np.float32)
         owners = np.full(len(self._components), -1, np.int8)
         for number, joints in enumerate(skeletons):
@@ -118,7 +131,10 @@ class Scan:
         return shares
 
     def _hands_before(self, pixels: Pixels, chest: F64Array) -> Flags:
-        """By thing. A hand held toward the sensor hides its own arm, and seems to float before the body."""
+        """Returns, for each component, whether it may be a hand of the person who has these pixels.
+
+        A hand held toward the sensor hides its own arm, and seems to float in front of the body.
+        """
         width, z = self.meters.shape[1], self._xyz[2]
         beside = (pixels + 3 * np.array([[1], [-1], [width], [-width]])).clip(0, len(z) - 1)
         beside = beside[z[beside] < z[pixels] - 0.05]
@@ -130,7 +146,10 @@ class Scan:
         return is_hand
 
     def body_index(self, people: Sequence[tuple[int, Pixels]]) -> U8Array:
-        """At the depth image's own size, where a pixel goes with a neighbor on the grid that is at its depth."""
+        """Returns a body index image at the depth frame's full size, from each person's index and pixels.
+
+        A pixel between the grid's points goes with a neighboring grid point that is at the same depth.
+        """
         grid = np.full(self.meters.shape, BACKGROUND, np.uint8)
         for index, pixels in people:
             grid.ravel()[pixels] = index
@@ -164,6 +183,7 @@ def along_bones(joints: F64Array) -> F64Array:
 
 
 def distances_to_bones(points: F32Array, joints: F64Array) -> F32Array:
+    """Returns each point's distance to the nearest end or middle of a bone."""
     samples = along_bones(joints).astype(np.float32)
     samples, offsets = samples - samples[0], points.T - samples[0][:, None]
     squares = (np.square(samples).sum(axis=1, keepdims=True) - 2 * samples @ offsets).min(axis=0)
@@ -172,13 +192,16 @@ def distances_to_bones(points: F32Array, joints: F64Array) -> F32Array:
 
 @cached_with_calibration
 def _rays(calibration: Calibration, step: int) -> F32Array:
-    """(3, h, w)"""
+    """Returns the (3, h, w) rays through the grid's pixels, at z = 1."""
     x, y = np.moveaxis(calibration.rays[::step, ::step], -1, 0)
     return np.array([x, y, np.ones_like(x)])
 
 
 def _label_components(meters: F32Array, among: Flags) -> NDArray[np.int32]:
-    """Numbers from 1 the surfaces that hang together. The far side of each leap in depth is cut to part them."""
+    """Returns an image that numbers the connected surfaces from 1.
+
+    The far side of each jump in depth is cut, to part them.
+    """
     leap = np.maximum(meters * np.float32(0.03), np.float32(0.06))
     whole = among.copy()
     nearest = meters - leap

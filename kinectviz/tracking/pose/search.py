@@ -1,4 +1,6 @@
-"""Looking for newcomers, a little in each frame: at things of a person's size, at changes and for faces."""
+"""Looks for people who have just come into view, a little in each frame: at blobs of a person's size, at changes,
+and for faces.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,7 +26,10 @@ _BLOB_PAUSE_NS, _CHANGE_PAUSE_NS = 125 * MILLISECOND, 90 * MILLISECOND
 _FACE_PAUSE_NS, _FACE_PAUSE_WITH_DEPTH_NS = 390 * MILLISECOND, 790 * MILLISECOND
 """The pauses between searches for faces. They are shorter in an empty room, and while somebody is lost."""
 _RETRY_NS, _LONGEST_RETRY_NS = 60 * MILLISECOND, 60 * SECOND
-"""For a thing that has stayed as it was; each try makes it four times as long. One that moves is tried at once."""
+"""The first and the longest wait before an unchanged blob is tried again.
+
+Each try makes the wait four times as long, but a blob that moves is tried at once.
+"""
 _TRIES, _FIRST_TRIES = 2, 2 * MAX_PLAYERS
 _SQUARE_METERS = 0.15, 4.0
 _HEIGHTS, _WIDEST_PERSON, _ELBOW_ROOM = (0.5, 2.6), 2.2, 0.38
@@ -32,12 +37,12 @@ _CLOSER_LOOKS = 3
 _MOST_REJECTIONS = 64
 _MOST_TILES_IN_A_ROW = 8
 _SOME_DISTANCE = 2.0
-"""For an aim that only the color camera will follow, to which any distance is the same."""
+"""The depth given to an aim that only the color camera will follow, for which any distance is the same."""
 
 
 @dataclass
 class _Rejection:
-    """A thing that was looked at and was nobody."""
+    """A blob that was looked at and was not a person, with the time until which it is left alone."""
 
     center: F32Array
     size: int
@@ -46,6 +51,8 @@ class _Rejection:
 
 
 class Search:
+    """The state of the search for newcomers: what has been tried, and when each kind of search is next due."""
+
     def __init__(self) -> None:
         self._farthest: F32Array | None = None
         self._rejections: list[_Rejection] = []
@@ -56,7 +63,10 @@ class Search:
         self._turn = 0
 
     def newcomers(self, images: FrameImages, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
-        """The first frame is searched all over, so that a file has its people from the start."""
+        """Runs the searches that are due, and returns sightings of people other than the `known`.
+
+        The first frame is searched all over, so that a file has its people from the start.
+        """
         found = list(known)
         haste = 4 if is_urgent or not known else 1
         if images.scan and _is_due(self._blobs_ns, images, _BLOB_PAUSE_NS // haste):
@@ -75,6 +85,9 @@ class Search:
         return found[len(known) :]
 
     def _try_blobs(self, images: FrameImages, scan: Scan, found: list[Sighting], tries: int) -> None:
+        """Looks at up to `tries` unclaimed depth blobs, those that have moved first, and adds any people to
+        `found`.
+        """
         if self._farthest is None or self._farthest.shape != scan.meters.shape:
             self._farthest = scan.meters
         self._farthest = np.maximum(self._farthest, scan.meters)
@@ -101,6 +114,7 @@ class Search:
                     self._rejections = [*others, rejection][-_MOST_REJECTIONS:]
 
     def _rejection_of(self, blob: Blob) -> _Rejection:
+        """Returns the record of earlier tries at this blob, or a blank one."""
         center = blob.points.mean(axis=0)
         size = len(blob.pixels)
         same = (
@@ -111,7 +125,7 @@ class Search:
         return next(same, _Rejection(center, size))
 
     def _try_changes(self, images: FrameImages, picture: Picture, found: list[Sighting]) -> None:
-        """Tries one change, and another for as long as each has someone in it."""
+        """Looks at one changed region of the color picture, and at more while each has someone in it."""
         view = images.color_view
         count = -1
         while count < len(found) < MAX_PLAYERS:
@@ -125,6 +139,9 @@ class Search:
                 _admit(images, Lead(view.aim(crop, _SOME_DISTANCE)), found)
 
     def _try_faces(self, images: FrameImages, found: list[Sighting], is_first: bool) -> None:
+        """Runs the face detector on the next tile, or on every tile of the first frame, and adds any people to
+        `found`.
+        """
         picture: Picture
         coarse, fine = _tiles(images.color_view)
         if images.color and not (images.scan and images.color.is_dark(coarse[-1])):
@@ -145,6 +162,7 @@ class Search:
 def _try_tiles(
     images: FrameImages, picture: Picture, view: CameraView, tiles: Sequence[Crop], found: list[Sighting]
 ) -> None:
+    """Runs the face detector on these tiles, and adds any new people to `found`."""
     for tile in tiles:
         if len(found) >= MAX_PLAYERS:
             return
@@ -155,6 +173,7 @@ def _try_tiles(
 
 
 def is_same_person(one: Sighting, other: Sighting) -> bool:
+    """Returns whether two sightings are so close together that they must be of one person."""
     a, b = one.skeleton.joints, other.skeleton.joints
     if one.is_measured and other.is_measured:
         return bool(np.linalg.norm(one.center - other.center) < 0.25)
@@ -164,7 +183,10 @@ def is_same_person(one: Sighting, other: Sighting) -> bool:
 
 
 def _admit(images: FrameImages, lead: Lead, found: list[Sighting]) -> None:
-    """The network sees people in clutter too, so more is asked of a newcomer than of someone known."""
+    """Looks at a lead a few times, and adds the sighting to `found` if it is convincing and new.
+
+    The network sees people in clutter too, so more is asked of a newcomer than of someone known.
+    """
     sighting = images.look(lead)
     for _ in range(_CLOSER_LOOKS):
         if sighting is None or (sighting := images.look_again(sighting)) is None:
@@ -183,6 +205,7 @@ def _is_due(last_ns: int | None, images: FrameImages, pause_ns: int) -> bool:
 
 
 def _unclaimed(scan: Scan, found: Sequence[Sighting]) -> Flags:
+    """Returns a mask of the pixels above the floor that belong to nobody who has been found."""
     free = scan.standing.copy()
     for each in found:
         free.ravel()[each.pixels] = False
@@ -194,7 +217,9 @@ def _distance(blob: Blob) -> float:
 
 
 def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
-    """To someone who stands there; and if it is wide enough for several, to one under each of its peaks."""
+    """Returns a lead to someone who fills a blob, and if it is wide enough for several, one under each of its
+    peaks.
+    """
     heights = (blob.points * up).sum(axis=1)
     across = blob.points[:, 0]
     low, high = heights.min(), heights.max()
@@ -217,6 +242,7 @@ def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
 
 
 def _lead_to(detection: Detection, images: FrameImages, view: CameraView, found: Sequence[Sighting]) -> Lead | None:
+    """Returns the lead for a detected face, or None if it was found in depth but lies on no unclaimed surface."""
     if images.scan is None or view is images.color_view:
         return Lead(view.aim(detection.crop, _SOME_DISTANCE))
     free = np.flatnonzero(_unclaimed(images.scan, found))
@@ -230,7 +256,11 @@ def _lead_to(detection: Detection, images: FrameImages, view: CameraView, found:
 
 
 def _tiles(view: CameraView) -> tuple[list[Crop], list[Crop]]:
-    """The detector misses small faces, so it sees the picture whole, in squares, and in squares of half that."""
+    """Returns the coarse and the fine tiles that the face detector is shown.
+
+    The detector misses small faces, so it sees the picture whole, in squares, and in squares of about half that
+    size.
+    """
 
     def squares(side: float) -> list[Crop]:
         counts = [min(ceil((length - side) / (0.75 * side)) + 1, _MOST_TILES_IN_A_ROW) for length in view.size]
@@ -244,7 +274,9 @@ def _tiles(view: CameraView) -> tuple[list[Crop], list[Crop]]:
 
 
 def _tiles_on(change: Change, view: CameraView) -> list[Crop]:
-    """Returns a square around a change, of another size at each try; or all of them after a cut to a new scene."""
+    """Returns a square around a change, of another size at each try, or every tile if the whole picture has
+    changed.
+    """
     if change.searches < 0.5 and (change.size > 0.8 * view.size).all():
         coarse, fine = _tiles(view)
         return coarse + fine
@@ -255,7 +287,7 @@ def _tiles_on(change: Change, view: CameraView) -> list[Crop]:
 
 
 def _heads(view: CameraView, found: Sequence[Sighting]) -> Iterator[tuple[F64Array, float]]:
-    """Each one's pixel and radius."""
+    """Yields the pixel and the radius of each found person's head."""
     for each in found:
         head = each.skeleton.joints[Joint.HEAD]
         yield view.project(head[None])[0], 0.13 * view.lens.fy / head[2]
@@ -263,7 +295,7 @@ def _heads(view: CameraView, found: Sequence[Sighting]) -> Iterator[tuple[F64Arr
 
 @dataclass(frozen=True)
 class _MaskedFaces:
-    """The detector attends to the plainest face, so those that are known are blotted out."""
+    """A picture with the known faces blacked out, because the detector attends only to the plainest face."""
 
     picture: Picture
     heads: Sequence[tuple[F64Array, float]]

@@ -1,4 +1,4 @@
-"""Depth, drawn so that networks which have only seen photographs take it for a person."""
+"""Renders depth as a lit surface, so that networks trained only on photographs take it for a person."""
 
 from dataclasses import replace
 
@@ -21,10 +21,10 @@ _HAIRLINE = 0.055
 
 
 class ShadedDepthImage:
-    """Some of a scan's pixels as a lit surface on black.
+    """A `Picture` of some of a scan's pixels, as a lit, skin-colored surface on black.
 
-    Given where the head is, it gets a face. Without one the network wavers between front and back, and then puts
-    each limb halfway to the other.
+    If the head's place is given, a face is painted on it. Without one the network wavers between front and back,
+    and then puts each limb halfway to the other.
     """
 
     def __init__(self, scan: Scan, pixels: Pixels, neck_and_head: F64Array | None = None) -> None:
@@ -48,6 +48,7 @@ class ShadedDepthImage:
 
 
 def _shaded(meters: F32Array, shown: NDArray[np.bool_], focal: float) -> F32Array:
+    """Returns the gray level of each depth pixel, lit from above and in front."""
     per_meter = focal / float(meters[shown].mean())
     smooth, wide = (_blurred(meters, shown, size) for size in (3, int(_SHADOW_METERS * per_meter) | 1))
     right, up = smooth[1:-1, 2:] - smooth[1:-1, :-2], smooth[:-2, 1:-1] - smooth[2:, 1:-1]
@@ -59,7 +60,7 @@ def _shaded(meters: F32Array, shown: NDArray[np.bool_], focal: float) -> F32Arra
 
 
 def _blurred(meters: F32Array, shown: NDArray[np.bool_], size: int) -> F32Array:
-    """Over the pixels that are shown, and with a border of one."""
+    """Returns the depth box-blurred over only the pixels that are shown, with a border of one pixel."""
     both = np.zeros((2, shown.shape[0] + 2, shown.shape[1] + 2), np.float32)
     both[0, 1:-1, 1:-1] = meters * shown
     both[1, 1:-1, 1:-1] = shown
@@ -68,7 +69,10 @@ def _blurred(meters: F32Array, shown: NDArray[np.bool_], size: int) -> F32Array:
 
 
 def _paint_face(levels: F32Array, points: F32Array, neck: F64Array, head: F64Array) -> None:
-    """The head is found anew in the points, or else the face would lead the network, and the network the face."""
+    """Darkens `levels` where the eyes, mouth and hair would be.
+
+    The head is found anew in the points, or else the face would lead the network, and the network the face.
+    """
     up = unit((head - neck) * (1, 1, 0))
     axes = np.array([(up[1], -up[0], 0), up, (0, 0, 1)])
     near = np.flatnonzero(np.square(points - head.astype(np.float32)).sum(axis=1) < (1.6 * _HEAD_RADIUS) ** 2)

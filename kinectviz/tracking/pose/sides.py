@@ -1,4 +1,7 @@
-"""Keeps left left. The network mixes the sides up now and then, and is overruled unless it insists."""
+"""Corrects the network when it swaps a person's left and right.
+
+It is overruled unless it keeps to the swap for a while.
+"""
 
 import math
 from dataclasses import dataclass
@@ -29,11 +32,14 @@ _WRISTS = _joints("WRIST")
 
 @dataclass
 class _Limbs:
+    """The swap state of a pair of arms or legs. `telling` has the joints by which a swap is noticed."""
+
     joints: list[int]
     telling: list[int]
     overruled: float = 0.0
 
     def correct(self, new: Skeleton, old: F64Array, seconds: float) -> Skeleton:
+        """Returns the skeleton with this pair of limbs swapped back, if that fits the `old` joints much better."""
         other = _swapped(new, self.joints)
         kept, crossed = (np.linalg.norm((each.joints - old)[self.telling], axis=1).mean() for each in (new, other))
         is_wrong = crossed + 0.03 < 0.6 * kept and self.overruled < _LIMB_PATIENCE_SECONDS
@@ -42,6 +48,8 @@ class _Limbs:
 
 
 class Sides:
+    """Keeps one person's left and right consistent from frame to frame."""
+
     def __init__(self) -> None:
         self._last = np.zeros((JOINT_COUNT, 3))
         self._across = np.zeros(3)
@@ -52,6 +60,10 @@ class Sides:
         )
 
     def correct(self, skeleton: Skeleton, seconds: float, in_color: bool) -> Skeleton:
+        """Returns the skeleton with any swap of its whole body, arms or legs undone.
+
+        `seconds` is the time since the last.
+        """
         if not in_color and facing(skeleton.joints) < -0.5 and _hands_ahead(skeleton.joints) > -_HANGING_AHEAD:
             skeleton = _swapped(skeleton, list(Joint))  # depth shows no face, and most people turn to the sensor
         self._age = self._age + seconds if seconds < _LONGEST_STEP_SECONDS else 0.0
@@ -67,7 +79,10 @@ class Sides:
         return skeleton
 
     def _turned_as_before(self, skeleton: Skeleton, seconds: float, in_color: bool) -> Skeleton:
-        """By the last few frames and not the last alone, which may have had both shoulders in one place."""
+        """Returns the skeleton with its sides swapped if it seems to have turned around in an instant.
+
+        It is compared with the last few frames, since the last alone may have had both shoulders in one place.
+        """
         joints = skeleton.joints
         across = _across(skeleton.joints)
         if unit(across) @ unit(self._across) >= 0:
@@ -86,16 +101,17 @@ class Sides:
 
 
 def _hands_ahead(joints: F64Array) -> float:
-    """Meters nearer the sensor than the trunk."""
+    """Returns how many meters nearer to the sensor the wrists are than the trunk."""
     return float(joints[TRUNK, 2].mean() - joints[_WRISTS, 2].mean())
 
 
 def _across(joints: F64Array) -> F64Array:
-    """From the left of the trunk to its right."""
+    """Returns the vector from the left of the trunk to its right."""
     return np.asarray(np.subtract(*joints[SHOULDERS[::-1]]) + np.subtract(*joints[HIPS[::-1]]))
 
 
 def _swapped(skeleton: Skeleton, joints: list[int]) -> Skeleton:
+    """Returns the skeleton with each of these joints exchanged for its twin on the other side."""
     order = np.arange(JOINT_COUNT)
     order[joints] = np.take(OTHER_SIDE, joints)
     return Skeleton(skeleton.joints[order], skeleton.seen[order], skeleton.heat[order])

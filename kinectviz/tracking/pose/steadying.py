@@ -45,20 +45,23 @@ _LEAST_TRUST = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """One person in one frame, before steadying."""
+    """One person's body in one frame, before steadying."""
 
     time_ns: int
     body: Body
     trust: F64Array
-    """(25,) from 0 for a guess to 1 for a joint in clear view."""
+    """A weight for each joint, from 0 for a guess to 1 for a joint in clear view."""
     lengths: F64Array
-    """Their bones', as far as known by now."""
+    """The lengths of the person's bones, as far as they are known by this frame."""
     is_measured: bool
     """Whether depth gave the distance."""
 
     @cached_property
     def agility(self) -> F64Array:
-        """(25,) how much less than usual each joint is smoothed: a run of claps is hardly larger than the noise."""
+        """A factor for how much less than usual each joint is smoothed.
+
+        It is high for hands that are close together, since a run of claps is hardly larger than the noise.
+        """
         gap = math.dist(*self.body.positions[list(HANDS)])
         return np.where(_IN_HANDS, np.interp(gap, _CLAPPING_METERS, _HAND_AGILITIES), 1.0)
 

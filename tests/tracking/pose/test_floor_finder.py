@@ -5,7 +5,7 @@ import pytest
 
 import kinectviz
 from kinectviz.model.frames import Stream
-from kinectviz.tracking.depth_floor import FloorStage, Ground
+from kinectviz.tracking.depth_floor import FloorFinder, FloorStage
 
 
 def assert_same_floor(found, true):
@@ -26,22 +26,22 @@ def floorless():
 def test_the_floor_of_a_furnished_room(pose):
     with kinectviz.open("demo", streams="depth,bodies", demo_pose=pose) as source:
         frames = source[200]
-    assert_same_floor(Ground().floor(frames.depth, frames.calibration), frames.floor)
+    assert_same_floor(FloorFinder().floor(frames.depth, frames.calibration), frames.floor)
 
 
 @pytest.mark.parametrize("name", ["tum-fr1-rpy", "azure-open3d", "utd-wave"])
 def test_a_desk_or_a_person_is_no_floor(data, name):
     with kinectviz.open(data / name, streams="depth") as source:
-        assert all(Ground().floor(frames.depth, frames.calibration) is None for frames in source[::4])
+        assert all(FloorFinder().floor(frames.depth, frames.calibration) is None for frames in source[::4])
 
 
 def test_the_floor_holds_through_a_covered_lens_and_follows_a_moved_sensor(floorless):
-    (frames, true), ground = floorless, Ground()
-    first = ground.floor(frames.depth, frames.calibration)
+    (frames, true), finder = floorless, FloorFinder()
+    first = finder.floor(frames.depth, frames.calibration)
     blank = replace(frames.depth, time_ns=3 * 10**9, millimeters=frames.depth.millimeters * 0)
-    assert np.array_equal(ground.floor(blank, frames.calibration), first)
+    assert np.array_equal(finder.floor(blank, frames.calibration), first)
     with kinectviz.open("demo", streams="depth", demo_pose=(0, 0.5, 0, 0, 0, 0)) as source:
-        assert ground.floor(source[180].depth, frames.calibration)[3] == pytest.approx(true[3] + 0.5, abs=0.02)
+        assert finder.floor(source[180].depth, frames.calibration)[3] == pytest.approx(true[3] + 0.5, abs=0.02)
 
 
 def test_a_sensors_own_bodies_get_a_floor_live_and_from_a_take(floorless, tmp_path):
