@@ -119,8 +119,6 @@ class Camera:
         """Puts the camera back on the keyframes' path at the next picture, undoing any move by hand."""
         self._applied = {}
 
-    _rejoin_path = rejoin_path
-
     def as_setting(self) -> str | tuple[float, ...]:
         """Returns the value of the `camera` setting that gives this view: a preset's name, or else the pose."""
         return self._preset if self.pose == self._preset_pose else tuple(round(value, 4) for value in self.pose)
@@ -171,6 +169,7 @@ class Camera:
         return tilt * glm.rotate(math.radians(-self.yaw - self._drift), glm.vec3(0, 1, 0))
 
     def _apply_keyframes_and_fov(self, settings: RenderSettings, seconds: float) -> None:
+        """Takes the pose and field of view that the settings give for this time, if they have changed."""
         wanted: dict[str, Any] = {"fov": settings.fov, "keyed fov": None, "pose": None}
         if keyframes := settings.keyframes:
             wanted |= {"keyed fov": fov_at(keyframes, seconds), "pose": pose_at(keyframes, seconds, self._pose_of)}

@@ -27,7 +27,6 @@ from kinectviz.render.passes.filters import DepthFilters
 from kinectviz.render.passes.image_views import draw_image
 from kinectviz.render.passes.points import Points
 from kinectviz.render.passes.post_process import PostProcess
-from kinectviz.render.passes.projector import picture_from_screen
 from kinectviz.render.sensor_images import SensorImages
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE, SkeletonBuffer
 from kinectviz.settings.drawing import RenderSettings, has_something_for
@@ -98,9 +97,6 @@ class Compositor:
             raise KinectVizError(
                 f"--gpu-path compute needs OpenGL 4.3, and this is {self.gpu.info.version}. Use auto."
             )
-        if settings.is_given("near") and settings.is_given("far") and settings.near >= settings.far:
-            raise KinectVizError(f"--near ({settings.near:g} m) must be less than --far ({settings.far:g} m).")
-        picture_from_screen(settings)
         self._avatars.configure(settings)
         if settings.camera != self._camera_setting:
             self._camera_setting = settings.camera
@@ -162,8 +158,6 @@ class Compositor:
         """Tells the compositor that the next set comes from another source, so that the view is framed anew."""
         self._last = None
         self.panes = []
-
-    forget_scene = forget_source
 
     def _resolution(self, size: Size) -> float:
         """Returns the share of the picture's width and height that costly passes are drawn at."""

@@ -70,6 +70,7 @@ class Framing:
         return self._on_floor if settings.sensor_pose is None else as_mat4(matrix_of(settings.sensor_pose))
 
     def _find_focus(self, frames: FrameSet) -> None:
+        """Takes the subject's depth from a set, and fits the depth range if the default one would miss it."""
         joints = [z for body in frames.bodies[:1] for z in body.positions[:, 2].tolist() if z > 0.3]
         span = depth_span(frames)
         if span is not None and not _USUAL_RANGE[0] <= span[1] <= _USUAL_RANGE[1]:

@@ -70,6 +70,7 @@ class FloorStage:
         self._is_bodiless = is_bodiless
 
     def __call__(self, frames: FrameSet) -> FrameSet:
+        """Returns the set with the floor from depth, or unchanged if it needs none or none is found."""
         own = frames.parts.get(Stream.BODIES)
         is_lacking = (
             (self._fills_bodies and own.floor is None) if isinstance(own, BodyFrame) else self._is_bodiless()

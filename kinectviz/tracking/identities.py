@@ -62,7 +62,10 @@ class Person:
 
     @property
     def joining(self) -> tuple[str, ...]:
-        """The processing step that says which ids were joined, or no step if the person had only one."""
+        """A note for an export's list of processing steps, which says which ids were joined.
+
+        It is empty for one id.
+        """
         return (f"ids {', '.join(map(str, self.ids))} are taken as one person",) if self.ids[1:] else ()
 
     @property

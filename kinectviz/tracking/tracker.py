@@ -34,7 +34,7 @@ _Sightings = dict[int, tuple[Body, Point]]
 
 
 class Tracker:
-    """Gives frame sets their players and events. Sources do this themselves; use it on sets of your own."""
+    """Gives frame sets their players and events. Sources already do this, so use it only on sets of your own."""
 
     def __init__(self, **options: Unpack[TrackingArguments]) -> None:
         self.options = TrackingOptions(**options)

@@ -127,6 +127,7 @@ class _Mannequin:
         self._meshes: dict[Program, moderngl.VertexArray] = {}
 
     def draw(self, player: Player, everyone: tuple[Player, ...], defines: tuple[str, ...], inputs: Inputs) -> None:
+        """Draws the mannequin on one player. `everyone` is all the players, whose bones are solved together."""
         gpu = self._gpu
         (vertices, triangles) = rest_mesh()
         program = gpu.program("mannequin.vert", "mannequin.frag", defines=(*defines, f"BONE_COUNT {BONE_COUNT}"))

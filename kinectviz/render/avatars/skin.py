@@ -108,6 +108,7 @@ class Character:
         return self._gpu.ctx.vertex_array(program.linked, [(mesh.vertices, layout, *used)], mesh.triangles)
 
     def _upload(self, part: Part) -> _Mesh:
+        """Uploads one part's vertices and textures, and returns it as a mesh."""
         material = part.material
         inputs: dict[str, Any] = {
             "color_factor": material.color,

@@ -1,7 +1,6 @@
-"""Turns the `effect` and `param` settings into each layer's name and parameter values."""
+"""Turns the `param` setting into each layer's parameter values."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.render.effects.parameters import Parameter
@@ -9,19 +8,6 @@ from kinectviz.settings.layers import Value
 
 Declarations = Mapping[str, Mapping[str, Parameter]]
 """The parameters of some layers, by layer and then by name. A layer whose file has never compiled declares none."""
-
-
-def layer_names(sources: Sequence[str]) -> list[str]:
-    """Returns a unique layer name for each effect.
-
-    A file's name is its stem, and a repeated name gets a number from 2 up.
-    """
-    names: list[str] = []
-    for source in sources:
-        stem = Path(source).stem if Path(source).suffix else source.lower()
-        numbered = (f"{stem}{number}" for number in range(2, len(sources) + 2))
-        names.append(next(name for name in (stem, *numbered) if name not in names))
-    return names
 
 
 def addressed(key: str, declared: Declarations) -> dict[str, Parameter]:

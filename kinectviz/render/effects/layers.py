@@ -26,7 +26,7 @@ from kinectviz.render.particles.schedule import Clock
 from kinectviz.render.passes.points import Points
 from kinectviz.render.skeleton_buffer import JointMotion, SkeletonBuffer
 from kinectviz.settings.drawing import RenderSettings
-from kinectviz.settings.layers import Value, effect_names
+from kinectviz.settings.layers import Value, effect_names, layer_names
 from kinectviz.settings.looks import LOOKS
 
 log = logging.getLogger(__name__)
@@ -194,7 +194,7 @@ class Layers:
         loaded = {(layer.name, layer.source, layer.effect.use_compute): layer for layer in self._drawn}
         chosen: list[Layer] = []
         try:
-            for name, source in zip(choices.layer_names(sources), sources, strict=True):
+            for name, source in zip(layer_names(sources), sources, strict=True):
                 found = loaded.get((name, source, use_compute))
                 chosen.append(found or gpu.own(Layer(gpu, name, source, use_compute, self._is_interactive)))
             # A value that a saved file has outgrown is passed over, and only new ones are refused.

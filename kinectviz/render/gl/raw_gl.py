@@ -109,6 +109,7 @@ class RawGl:
         self._delete_fence(fence)
 
     def _delete_unless_linked(self, program: int) -> None:
+        """Deletes a program and its shaders if it was never linked."""
         is_linked = c_int()
         shaders = (c_uint * _MOST_SHADERS)()
         self._function("glGetProgramiv", c_uint, c_uint, c_void_p)(program, _LINK_STATUS, ctypes.byref(is_linked))

@@ -38,6 +38,7 @@ class SkeletonOverlay:
         self._lines: dict[Program, moderngl.VertexArray] = {}
 
     def draw(self, context: FrameContext, pane: Pane, surface: Surface) -> None:
+        """Draws everybody's skeleton over one pane."""
         gpu = self._gpu
         program = gpu.program(
             "skeleton.vert", "skeleton.geom", "skeleton.frag", defines=(*context.defines, pane.define)

@@ -24,7 +24,10 @@ _TURNING_SECONDS, _NARROWING_SECONDS = 0.3, 20.0
 
 
 class PlayerSpace:
-    """A player's own axes (right, up, forward) from between their shoulders, with a child scaled up to an adult."""
+    """A player's own axes (right, up, forward), with the origin between their shoulders.
+
+    Lengths are scaled so that a child's gestures are as large as an adult's.
+    """
 
     def __init__(self) -> None:
         self._center: Point = (0.0, 0.0, 0.0)

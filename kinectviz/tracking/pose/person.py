@@ -127,7 +127,10 @@ class Person:
         self.pixels = sighting.pixels
 
     def move_with(self, bulk: F32Array | None, time_ns: int) -> None:
-        """Keeps someone whom the network cannot make out, as in a deep bend, where depth shows them to be."""
+        """Sets the person's velocity so that they follow `bulk`, the middle of their surface in depth.
+
+        This keeps someone whom the network cannot make out, as in a deep bend, in the right place.
+        """
         if bulk is not None and self.sighting.bulk is not None and (seconds := self.unseen_for(time_ns)) > 0:
             self._velocity = (bulk - self.sighting.bulk) * np.array([1.0, 0, 1]) / min(seconds, _COASTING_SECONDS)
 

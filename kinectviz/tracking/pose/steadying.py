@@ -1,4 +1,7 @@
-"""Steadies the pose model's measurements: live by the past alone, and in a file by what follows too."""
+"""Smooths the pose model's joints over time.
+
+Live it uses only past frames, and in a file the following ones too.
+"""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +32,7 @@ _CLAPPING_METERS, _HAND_AGILITIES = (0.2, 0.35), (8.0, 1.0)
 _RESTING_SECONDS = 0.15
 """How long the live filter takes to follow a joint at rest."""
 _SURPRISE_SECONDS, _SURPRISE_METERS = 0.03, 0.025
-"""An error of this size, averaged over this time, makes it twice as quick."""
+"""An error of this size, averaged over this time, makes the live filter twice as quick."""
 _MOMENTUM, _COASTING_SECONDS = 0.15, 2.0
 _SHORTEST_PACE_SECONDS = 1 / 30
 """A faster camera gets the gains of this one, so that it too lags by no more than one of its own frames."""
@@ -84,7 +87,7 @@ class Measurement:
 
 
 class LiveFilter:
-    """An alpha-beta filter for each joint, whose gain rises while it is wrong in one direction.
+    """An alpha-beta filter for each joint, whose gain rises while its error keeps one direction.
 
     It has little lag in a steady movement, and at a start or a turn it soon follows the measurements outright.
     """
@@ -94,6 +97,7 @@ class LiveFilter:
         self._joints, self._velocities, self._surprise = np.zeros((3, JOINT_COUNT, 3))
 
     def steadied(self, new: Measurement) -> Body:
+        """Takes a person's next measurement, and returns their smoothed body."""
         seconds = math.inf if self._time_ns is None else (new.time_ns - self._time_ns) / SECOND
         self._time_ns = new.time_ns
         measured = new.body.positions.astype(np.float64)
