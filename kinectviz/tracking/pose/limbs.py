@@ -81,7 +81,7 @@ def limb_depths(
 
 
 def _histograms(places: F64Array, weights: F32Array) -> F64Array:
-    """Returns histograms of `places` along the last axis, with a bin for each tried depth and one more at each end."""
+    """Returns histograms along the last axis, with a bin for each tried depth and one at each end."""
     count = len(_OFFSETS) + 2
     rows = weights[..., 0].size
     bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
