@@ -130,6 +130,7 @@ class BodyFrame(Frame):
 
     stream = Stream.BODIES
     bodies: tuple[Body, ...]
+    """Each person in view."""
     floor: F32Array | None = None
     """The (4,) floor plane: its unit normal n, then the sensor's height w, so a point's height is n . p + w.
 

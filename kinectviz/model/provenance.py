@@ -29,6 +29,7 @@ class Provenance:
     started: datetime | None = None
     """The date of the frame stamped `started_ns`, for a take that keeps one."""
     started_ns: int = 0
+    """The stamp of the frame whose date is `started`."""
     undated: bool = False
     """Whether a take of these frames must tell no date, not even that of its own writing."""
     shed: Mapping[str, int] = field(default_factory=dict)
@@ -40,7 +41,9 @@ class Provenance:
     assumed: Mapping[str, str] = field(default_factory=dict)
     """What the source did not state and had to be assumed, such as its "lens" or "rate", each with a sentence."""
     metadata: Mapping[str, str] = field(default_factory=dict)
+    """The keys and values that the user stored with the take."""
     markers: tuple[Marker, ...] = ()
+    """The instants and intervals that the user labeled."""
     sensors: Mapping[str, Pose] = field(default_factory=dict)
     """The pose of each sensor of a rig, by name, in the space of the first. It is empty for a lone sensor."""
 

@@ -42,15 +42,18 @@ _PYTHON_NAMES = {"force": "overwrite"}
 
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
 _WORD_END = r"(?=[.,;:)]*(?:\s|$))"
-_PIECE = re.compile(
-    rf"""(?x)
-    `[^`\n]*` | (?<!\w) '[^'\n]*' (?!\w) | (?<!\w) "[^"\n]*" (?!\w)     # a command, or quoted text
-    | [/\\] \S* [^\s.,;:)] \ --\S+                                      # a path that goes on past a space
-    | (?<![^\s(]) --(?P<flag>[a-z][a-z0-9-]*) {_WORD_END}
-      (?! \ {_NUMBER} (?:[/\\]|\.[A-Za-z]) )                            # a name such as take --fps 30.png
-      (?: \ (?P<value> '[^'\n]*' | [^\s(`'"]\S*? ) {_WORD_END} )?
-    """
-)
+_LEFT_ALONE = r"""
+    `[^`\n]*` | (?<!\w) '[^'\n]*' (?!\w) | (?<!\w) "[^"\n]*" (?!\w)       # a command, or quoted text
+    | [/\\] [^\s.,;:/\\]+ (?:\ [^\s.,;:=/\\]+){1,8} (?=\.[A-Za-z]|[/\\])  # a name with spaces, within a path
+    | [/\\] [^\s/\\]* [^\s.,;:)/\\] \ --\S+                               # a path that goes on past a space
+"""
+_FLAG = rf"""
+    (?<![^\s(]) --(?P<flag>[a-z][a-z0-9-]*) {_WORD_END}
+    (?! \ {_NUMBER} (?:[/\\]|\.[A-Za-z]) )                                # not in a name such as a --fps 30.png
+    (?: \ (?P<value> '[^'\n]*' | [^\s(`'"]\S*? ) {_WORD_END} )?           # the next word, which may be its value
+"""
+_PIECE = re.compile(f"{_LEFT_ALONE} | {_FLAG}", re.VERBOSE)
+"""Matches the next flag, or a stretch of text that is skipped whole so that no flag is found within it."""
 _PLAINLY_A_VALUE = re.compile(
     rf"{_NUMBER} | '.*' | [\w.-]+=\S* | [A-Z][A-Z:,]+ | \d+x\d+ | \w+(?:,\w+)+ | [\w.]{{2,}}:[^\\]+", re.VERBOSE
 )
@@ -59,7 +62,7 @@ _metavars: dict[str, str] = {}
 """By its name, how `--help` shows the value of each declared option. A switch has an empty one."""
 _verbatim: deque[str] = deque(maxlen=1000)
 """The newest of the user's texts that hold something like a flag."""
-_interface = Interface.COMMAND_LINE
+_interface = Interface.PYTHON
 """One for the whole process, since messages come from every thread."""
 
 

@@ -89,7 +89,7 @@ def test_a_show_names_and_marks_its_take_and_a_message_never_changes_a_finished_
     try:
         Commands(show).run("record")
         eventually(lambda: show.recording.newest_ns)
-        Commands(show).run_harmless("mark", "go")
+        Commands(show).run_remote("mark", "go")
     finally:
         show.close()
     with kinectviz.open("recordings/P07_2.mcap") as source:
@@ -97,7 +97,7 @@ def test_a_show_names_and_marks_its_take_and_a_message_never_changes_a_finished_
     show = Show(open_pipeline("recordings/P07_2.mcap"), {})
     try:
         with pytest.raises(KinectVizError, match="Nothing is being recorded"):
-            Commands(show).run_harmless("mark", "late")
+            Commands(show).run_remote("mark", "late")
     finally:
         show.close()
 
