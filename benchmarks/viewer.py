@@ -3,6 +3,7 @@
 python benchmarks/viewer.py [start] [rate] [latency] [motion] [paused]
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -22,7 +23,7 @@ from kinectviz.drivers.device import Device
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.settings.drawing import DEMO_LOOK
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 
@@ -87,7 +88,7 @@ def start() -> None:
 @contextmanager
 def viewer_on_metronome(settings: dict[str, object]) -> Iterator[Viewer]:
     with (
-        mock.patch("kinectviz.viewer.launch.open_pipeline", return_value=Pipeline(Metronome())),
+        mock.patch("kinectviz.viewer.launch.open_pipeline", return_value=pipeline_of(Metronome())),
         open_viewer("metronome", settings) as viewer,
     ):
         yield viewer
@@ -179,7 +180,7 @@ def pictures_at(hertz: int, viewer: Viewer, seconds: float) -> list[tuple[int, i
 def paused() -> None:
     with open_viewer(SAMPLE, {"effect": "sparks"}) as viewer:
         play(viewer, 1)
-        viewer.show.source.playback.paused = True
+        viewer.show.pipeline.transport.paused = True
         play(viewer, 1)
         before = time.process_time()
         play(viewer, 5)

@@ -1,1 +1,1 @@
-"""The window, its input and its panel."""
+"""The interactive viewer: its window, its keyboard and mouse input, and its panel."""

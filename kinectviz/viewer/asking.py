@@ -1,4 +1,4 @@
-"""Asks the user about a settings file that lacks trust, and goes on with what needed it after a yes."""
+"""Asks the user whether to trust a settings file, and after a yes repeats the action that needed the trust."""
 
 import logging
 import math
@@ -19,15 +19,24 @@ _Result = TypeVar("_Result")
 
 
 class Asker:
-    """Asks while a viewer starts. Its own window comes first, as the answer may decide which source is opened."""
+    """Asks the user for trust while the viewer is starting.
+
+    The question gets a window of its own, before the viewer's, because the answer may decide which source is
+    opened.
+    """
 
     def __init__(
         self, source: object, config: str | PathLike[str] | None, flags: Mapping[str, Any], seconds: float | None
     ) -> None:
-        self._source, self._config, self._flags, self._seconds = source, config, flags, seconds
+        self._source = source
+        self._config = config
+        self._flags = flags
+        self._seconds = seconds
 
     def intended(self) -> ShowOptions:
-        """Returns `window` and `kiosk` as they are meant to be, even by a file that is not trusted."""
+        """Returns the `window` and `kiosk` settings that the flags and the file ask for, even if the file is not
+        trusted.
+        """
         values: dict[str, Any] = {}
         for path in filter(None, (self._source if is_settings_file(self._source) else None, self._config)):
             values |= read_config(Path(str(path)))
@@ -35,7 +44,11 @@ class Asker:
         return ShowOptions(**{name: values[name] for name in ("window", "kiosk") if name in values})
 
     def run(self, action: Callable[[], _Result]) -> _Result:
-        """Returns the action's result. If it lacks trust, it is run again after a yes, and else refused."""
+        """Returns the action's result.
+
+        If the action raises `UntrustedError`, the user is asked. After a yes the action runs again, and otherwise
+        the error is raised.
+        """
         while True:
             try:
                 return action()
@@ -45,6 +58,7 @@ class Asker:
                 set_trust(question.path, question.requests)  # what was shown, whatever the file holds by now
 
     def _ask(self, question: UntrustedError) -> bool:
+        """Returns whether the user said yes. Where nobody can be asked, as in a kiosk, the answer is no."""
         options = self.intended()
         if options.kiosk or not options.window or not find_spec("slimgui"):
             return False
@@ -57,21 +71,26 @@ class Asker:
             return False
 
 
-class Questions:
-    """Holds the question of a running viewer: about a file that was dropped or loaded, or an edit to its own."""
+class TrustQuestions:
+    """Keeps track of the trust question that a running viewer should show.
+
+    A question arises from a file that was dropped or loaded, or from an edit to the show's own settings file.
+    """
 
     def __init__(self, of_edit: Callable[[], UntrustedError | None]) -> None:
+        """`of_edit` returns the question, if any, that an edit to the show's own file has raised."""
         self._of_edit = of_edit
         self._of_command: tuple[UntrustedError, Callable[[], object]] | None = None
         self._answered: UntrustedError | None = None
 
     @property
     def current(self) -> UntrustedError | None:
+        """The question that is waiting for an answer, if there is one."""
         question = self._of_command[0] if self._of_command else self._of_edit()
         return None if question is self._answered else question
 
     def asking(self, command: Callable[..., object]) -> Callable[..., None]:
-        """Returns the command, changed so that a lack of trust also raises the question."""
+        """Returns a wrapper of the command that also puts the question to the user when the command lacks trust."""
 
         def run(*arguments: object) -> None:
             try:
@@ -83,10 +102,13 @@ class Questions:
         return run
 
     def answer(self, is_yes: bool) -> None:
-        question, waiting, self._of_command = self.current, self._of_command, None
+        """Closes the current question. A yes trusts the file, and runs the command that was refused again."""
+        question = self.current
+        waiting, self._of_command = self._of_command, None
         if waiting is None:
             self._answered = question
         if is_yes and question is not None:
             set_trust(question.path, question.requests)
             if waiting is not None:
-                waiting[1]()
+                _, run_again = waiting
+                run_again()

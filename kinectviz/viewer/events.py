@@ -1,4 +1,4 @@
-"""What the window reports. Positions are framebuffer pixels from the bottom left."""
+"""The input events that a window reports. Positions are framebuffer pixels from the bottom left."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,27 +8,35 @@ Button = Literal["left", "right", "middle"]
 
 @dataclass(frozen=True)
 class Key:
+    """A key was pressed or released."""
+
     name: str
-    """In lower case, as in "tab", "f11" or "s"."""
+    """The key's name in lower case, as in "tab", "f11" or "s"."""
     down: bool
     control: bool
-    """Also Cmd, on macOS."""
+    """Whether Ctrl is held, or Cmd on macOS."""
     shift: bool
 
 
 @dataclass(frozen=True)
 class Typed:
+    """Text was typed. Unlike a `Key`, the text follows the keyboard's layout."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class Moved:
+    """The mouse pointer moved."""
+
     place: tuple[float, float] | None
-    """None when the pointer leaves the window."""
+    """The pointer's new position, or None when the pointer has left the window."""
 
 
 @dataclass(frozen=True)
 class Clicked:
+    """A mouse button was pressed or released, at the position of the last `Moved`."""
+
     button: Button
     down: bool
     shift: bool
@@ -36,17 +44,21 @@ class Clicked:
 
 @dataclass(frozen=True)
 class Scrolled:
+    """The mouse wheel turned by this many steps. Positive is away from the user."""
+
     steps: float
 
 
 @dataclass(frozen=True)
 class Dropped:
+    """A file was dropped on the window."""
+
     path: str
 
 
 @dataclass(frozen=True)
 class Exposed:
-    pass
+    """The window was uncovered or resized, and must be drawn again."""
 
 
 WindowEvent = Key | Typed | Moved | Clicked | Scrolled | Dropped | Exposed

@@ -1,10 +1,10 @@
-"""The one table of keys, for acting on them and for listing them."""
+"""The table of keyboard shortcuts, from which the viewer both runs commands and lists the keys."""
 
 from kinectviz.settings.drawing import VIEWS
 
 KEYS = {
-    # Each has its keys, its command and its help. A single character is what was typed, whatever the keyboard's
-    # layout; anything longer names a key.
+    # Each row holds its keys, its command and its help. A key of one character is matched against the text that
+    # was typed, whatever the keyboard's layout. A longer one is the name of a key.
     "View": (
         *((str(number), f"set view {view}", f"{view} view") for number, view in enumerate(VIEWS, start=1)),
         ("0", "camera sensor", "camera: from the sensor"),
@@ -68,3 +68,4 @@ KEYS = {
 COMMAND_OF_KEY = {
     key: command.split() for group in KEYS.values() for keys, command, _ in group for key in keys.split()
 }
+"""The command that each key runs, as its name followed by its arguments."""

@@ -1,4 +1,4 @@
-"""A replay as a whole: one person's motion, and a second take's beside it. Files are read on a thread."""
+"""Reviews a replay as a whole: reads one person's motion for the curves, and a second take's to compare with it."""
 
 import logging
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from threading import Thread
 
 import numpy as np
 
-from kinectviz.analysis.body_tracks import BodyTracks, Motion
+from kinectviz.analysis.body_tracks import BodyTracks
+from kinectviz.analysis.motion import Motion, motion_of
 from kinectviz.model.arrays import F64Array, Timestamps, U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -26,122 +27,147 @@ _NO_FLOOR = FloorSpace(np.array([0.0, 1, 0, 0]))
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class TakeMotion:
+    """One person's motion through a whole take, with the take's file name and floor."""
+
     name: str
     motion: Motion
-    """In floor space, in seconds from the take's start."""
+    """The person's motion in floor space, timed in seconds from the take's start."""
     floor: FloorSpace
     ids: tuple[int, ...]
+    """The body ids of all the people in the take."""
 
     @cached_property
     def _seen(self) -> Timestamps:
+        """The rows of `motion` in which any joint is tracked."""
         return np.flatnonzero(self.motion.tracking.any(axis=1))
 
     def place_at(self, seconds: float) -> F64Array:
-        """Where on the floor the person stands then, or when next seen."""
+        """Returns where on the floor the person stands at this time, or when next seen after it."""
         if not len(seen := self._seen):
             return np.zeros(3)
-        joints = self.motion.positions[
-            seen[min(int(np.searchsorted(self.motion.time[seen], seconds)), len(seen) - 1)]
-        ]
+        next_seen = min(int(np.searchsorted(self.motion.time[seen], seconds)), len(seen) - 1)
+        joints = self.motion.positions[seen[next_seen]]
         return np.asarray(joints[~np.isnan(joints[:, 0])][0] * (1, 0, 1))
 
 
-class _Task:
-    """Its thread does not keep a closing viewer waiting."""
+class _BackgroundRead:
+    """Reads a take on a daemon thread, so that neither drawing nor closing the viewer waits for it."""
 
-    def __init__(self, key: object, read: Callable[[], Reading] | None) -> None:
-        self.key, self._future = key, Future[Reading]()
+    def __init__(self, key: object, read: Callable[[], TakeMotion] | None) -> None:
+        """Starts `read`, if given. `key` identifies what is read, so the owner can tell when to read again."""
+        self.key = key
         self.problem = ""
+        """The message of the error that stopped the reading, if one did."""
+        self._future = Future[TakeMotion]()
         if read is not None:
             Thread(target=self._run, args=(read,), name="kinectviz-review", daemon=True).start()
 
     @property
-    def reading(self) -> Reading | None:
+    def take(self) -> TakeMotion | None:
+        """The result, or None while the reading is under way or after it has met a `problem`."""
         return self._future.result() if self._future.done() else None
 
-    def _run(self, read: Callable[[], Reading]) -> None:
+    def _run(self, read: Callable[[], TakeMotion]) -> None:
         try:
             self._future.set_result(read())
         except KinectVizError as error:
             self.problem = str(error)
-        except BaseException as error:  # noqa: BLE001 - raised again by `reading`
+        except BaseException as error:  # noqa: BLE001 - raised again by `take`
             self._future.set_exception(error)
 
 
 class Review:
+    """The whole-take motion of the present replay and of the take named by `compare`, and their alignment."""
+
     def __init__(self, show: Show) -> None:
         self.shows_curves = False
         self.is_side_by_side = False
         self.body: int | None = None
+        """The id of the person whose curves are shown. None leaves the choice to `BodyTracks.choose`."""
         self.aligned_at: str | None = None
-        """A marker's label, or AT_START. None is the first label that both takes have."""
-        self._show, self._pipeline = show, show.pipeline
-        self._own, self._other = _Task(None, None), _Task(None, None)
+        """The marker label at which the takes are aligned, or AT_START. None means the first label both have."""
+        self._show = show
+        self._pipeline = show.pipeline
+        self._own = _BackgroundRead(None, None)
+        self._other = _BackgroundRead(None, None)
         self._shown: object = None, None, ""
 
     @property
-    def own(self) -> Reading | None:
-        return self._own.reading
+    def own(self) -> TakeMotion | None:
+        """The motion of the take that is playing, once it has been read."""
+        return self._own.take
 
     @property
-    def other(self) -> Reading | None:
-        return self._other.reading if self.own else None
+    def other(self) -> TakeMotion | None:
+        """The motion of the second take, once both takes have been read."""
+        return self._other.take if self.own else None
 
     @property
     def status(self) -> str:
-        """Why something that was asked for is not showing."""
-        waiting = [task for task in (self._own, self._other) if task.key is not None and task.reading is None]
+        """A sentence that says why the curves or the comparison are not showing yet, or an empty string."""
+        waiting = [task for task in (self._own, self._other) if task.key is not None and task.take is None]
         return (waiting[0].problem or "Reading the whole take...") if waiting else ""
 
     def toggle_curves(self) -> None:
         self.shows_curves = not self.shows_curves
 
     def update(self) -> bool:
-        """Says whether there is something new to show."""
-        pipeline, compared = self._show.pipeline, self._show.options.compare
+        """Starts reading whichever take is newly needed, and returns whether there is something new to show."""
+        pipeline = self._show.pipeline
+        compared = self._show.options.compare
         if pipeline is not self._pipeline:
-            self._pipeline, self.body = pipeline, None
-            self._own = _Task(None, None)
-        if (
-            pipeline.playback
-            and (self.shows_curves or compared)
-            and self._own.key != (key := (pipeline, self.body))
-        ):
-            self._own = _Task(key, partial(_read, pipeline, self.body))
+            self._pipeline = pipeline
+            self.body = None
+            self._own = _BackgroundRead(None, None)
+        key = pipeline, self.body
+        if pipeline.transport.can_seek and (self.shows_curves or compared) and self._own.key != key:
+            self._own = _BackgroundRead(key, partial(_read, pipeline, self.body))
         if self._other.key != compared:
-            self._other = _Task(compared, partial(_read_file, compared) if compared else None)
-            if compared and not pipeline.playback:
+            self._other = _BackgroundRead(compared, partial(_read_file, compared) if compared else None)
+            if compared and not pipeline.transport.can_seek:
                 log.info("%s is compared once a file is playing.", compared)
         before, self._shown = self._shown, (self.own, self.other, self.status)
         return before != self._shown
 
     @property
+    def _first_ns(self) -> int:
+        """The time of the replay's first frame set."""
+        return self._pipeline.stored().time_of(0)
+
+    @property
     def alignments(self) -> dict[str, tuple[float, float]]:
-        """What the takes can be aligned at, and its seconds in each."""
-        if self.other is None or self._pipeline.index is None:
+        """The moments at which the takes can be aligned: by label, the seconds in this take and in the second."""
+        if self.other is None:
             return {}
-        zero = self._pipeline.index.time_of(0) / SECOND
+        zero = self._first_ns / SECOND
         theirs = {marker.label: marker.time for marker in self.other.motion.markers[::-1]}
         shared: dict[str, tuple[float, float]] = {}
-        for marker in self._pipeline.provider.provenance.markers:
+        for marker in self._pipeline.provenance.markers:
             if marker.label in theirs:
                 shared.setdefault(marker.label, (marker.time - zero, theirs[marker.label]))
         return shared | {AT_START: (0.0, 0.0)}
 
     @property
     def alignment(self) -> tuple[str, float, float]:
+        """The alignment in force: its label, its seconds in this take, and its seconds in the second take."""
         alignments = self.alignments or {AT_START: (0.0, 0.0)}
         label = self.aligned_at if self.aligned_at in alignments else next(iter(alignments))
         return str(label), *alignments[str(label)]
 
     def other_person(self) -> tuple[F64Array, U8Array] | None:
-        """The second take's joints at this moment, in this take's camera space, and how they were tracked."""
-        own, other, frames = self.own, self.other, self._show.shown.frames
-        if not (own and other and frames and self._pipeline.index) or self._show.shown is not self._show.source:
+        """Returns the second take's joints at the moment shown, in this take's camera space, with their tracking
+        states.
+
+        The result is None if nothing is compared, or if the second take has no frame at that moment.
+        """
+        own, other = self.own, self.other
+        frames = self._show.shown.frames
+        if not (own and other and frames) or self._show.shown is not self._show.source:
             return None
         _, here, there = self.alignment
-        seconds, motion = (frames.time_ns - self._pipeline.index.time_of(0)) / SECOND - here + there, other.motion
+        seconds = (frames.time_ns - self._first_ns) / SECOND - here + there
+        motion = other.motion
         row = int(np.searchsorted(motion.time, seconds - 0.5 / motion.rate))
         if row == len(motion) or motion.time[row] - seconds > 1 / motion.rate:
             return None
@@ -152,16 +178,18 @@ class Review:
         return (on_floor - (0, own.floor.plane[3], 0)) @ own.floor.floor_from_camera, motion.tracking[row]
 
 
-def _read(pipeline: Pipeline, body: int | None) -> Reading:
+def _read(pipeline: Pipeline, body: int | None) -> TakeMotion:
+    """Returns one person's motion through the whole of a stored source."""
     people = BodyTracks(pipeline.excerpt())
     id = people.choose(body)
     floor = people.floor or _NO_FLOOR
-    motion = people.motion(id, floor, pipeline.stored().time_of(0), whole=True)
+    motion = motion_of(people, id, floor, pipeline.stored().time_of(0), whole=True)
     motion.left_out()  # measures and screens the angles here, and not while drawing
-    return Reading(Path(pipeline.name).name, motion, floor, tuple(people.persons))
+    return TakeMotion(Path(pipeline.name).name, motion, floor, tuple(people.persons))
 
 
-def _read_file(name: str) -> Reading:
+def _read_file(name: str) -> TakeMotion:
+    """Opens the named take and returns its motion. A failure is logged as well as raised."""
     try:
         with open_pipeline(name) as pipeline:
             return _read(pipeline, None)

@@ -1,4 +1,4 @@
-"""What the window adds to a show, and the commands that change it."""
+"""The state that the window adds to a show, and the commands that change that state."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,48 +8,57 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.show.connections import Connections
 from kinectviz.show.marking import notebook_of
 from kinectviz.show.saving import save_picture
-from kinectviz.viewer.annotating import annotated
-from kinectviz.viewer.asking import Questions
-from kinectviz.viewer.control_window import ControlWindow
+from kinectviz.viewer.asking import TrustQuestions
+from kinectviz.viewer.markup import with_markup
+from kinectviz.viewer.measuring import Measuring
+from kinectviz.viewer.mouse import Mouse
 from kinectviz.viewer.notices import Notices
-from kinectviz.viewer.placement import PlacedMeasuring
-from kinectviz.viewer.pointer import Pointer
 from kinectviz.viewer.review import Review
-from kinectviz.viewer.window import Window
+from kinectviz.viewer.window import ControlWindow, Window
 
 
 class ViewerState:
-    def __init__(self, patchbay: Connections, window: Window, notices: Notices) -> None:
-        self.patchbay, self.window, self.notices = patchbay, window, notices
-        self.show = show = patchbay.show
+    """What the viewer's loop and the panel share: the show, the windows, the measuring tools and what is visible.
+
+    The constructor adds the window's own commands, such as `ruler` and `quit`, to the show's.
+    """
+
+    def __init__(self, connections: Connections, window: Window, notices: Notices) -> None:
+        self.connections = connections
+        self.window = window
+        self.notices = notices
+        self.show = show = connections.show
         self.is_kiosk = show.patch_options.kiosk
-        self.desk: ControlWindow | None = None
-        self.measuring = PlacedMeasuring(show.compositor)
+        self.control_window: ControlWindow | None = None
+        self.measuring = Measuring(show.compositor)
         self.review = Review(show)
-        self.pointer = Pointer(show, self.measuring)
-        self.shows_keys = self.shows_test_grid = False
+        self.mouse = Mouse(show, self.measuring)
+        self.shows_keys = False
+        self.shows_test_grid = False
         self.frame_seconds = 0.0
-        """How long a picture has lately taken to draw."""
+        """A moving average of the time that a picture takes to draw."""
         self.drafts: dict[str, str] = {}
-        """What has been typed into the panel's fields, by their titles."""
+        """The contents of those panel fields that wait for a button, by the fields' titles."""
+        self.marker_label = ""
+        """The label for the next marker or stretch."""
         self.next_source = SourceOptions()
-        """For the source that the panel opens next."""
-        self._in_force = self._window_options() | {"panel_window": False}
+        """The options for the source that the panel opens next."""
+        self._applied_options = self._window_options() | {"panel_window": False}
         window.may_be_closed = not self.is_kiosk
         self._show_panel(show.options.panel and not window.fullscreen)
-        self.commands = patchbay.commands
-        self.questions = Questions(lambda: patchbay.file.untrusted)
+        self.commands = connections.commands
+        self.trust = TrustQuestions(lambda: connections.file.untrusted)
         for name in ("open", "load-settings"):
-            self.commands.actions[name] = self.questions.asking(self.commands.actions[name])
+            self.commands.actions[name] = self.trust.asking(self.commands.actions[name])
         self.commands.actions |= {
             "arrange-layers": show.effects.rearrange,
             "ruler": self.measuring.toggle_ruler,
             "joint-names": self.measuring.toggle_names,
             "joint-angles": self.measuring.toggle_angles,
             "curves": self.review.toggle_curves,
-            "add-marker": lambda: notebook_of(show).mark(self.drafts.get("Label", "")),
-            "add-stretch": lambda: notebook_of(show).stretch(self.drafts.get("Label", "")),
-            "save-picture": lambda: save_picture(show, lambda each: annotated(each, self.measuring, self.review)),
+            "add-marker": lambda: notebook_of(show).mark(self.marker_label),
+            "add-stretch": lambda: notebook_of(show).stretch(self.marker_label),
+            "save-picture": lambda: save_picture(show, lambda each: with_markup(each, self.measuring, self.review)),
             "panel": self._toggle_panel,
             "fullscreen": self._toggle_fullscreen,
             "test-grid": self._toggle_test_grid,
@@ -60,7 +69,8 @@ class ViewerState:
 
     @property
     def panel_window(self) -> Window:
-        return self.window if self.desk is None else self.desk.window
+        """The window that has the panel: the control window if one is open, and otherwise the main window."""
+        return self.window if self.control_window is None else self.control_window.window
 
     def change(self, values: Mapping[str, Any]) -> None:
         """Changes these settings through the show's commands, as keys and OSC do. None restores the default.
@@ -72,18 +82,19 @@ class ViewerState:
                 self.commands.run("try", name, value)
 
     def change_next_source(self, values: Mapping[str, Any]) -> None:
-        """Edits the options for the source that the panel opens next. They are a draft, and not the show's."""
+        """Edits the options for the source that the panel opens next. They are not yet the show's settings."""
         merged = {**self.next_source.given(), **values}
         with reported():
             self.next_source = SourceOptions(**{name: each for name, each in merged.items() if each is not None})
 
     def quit(self) -> None:
+        """Asks the main window to close, which ends the viewer's loop."""
         self.window.is_closing = True
 
     def follow_options(self) -> bool:
-        """Brings the windows in line with options that have changed, and says whether any had."""
+        """Applies the window settings that have changed since the last call, and returns whether any had."""
         window = self.window
-        if self.desk is not None and self.desk.window.is_closing:
+        if self.control_window is not None and self.control_window.window.is_closing:
             self.change({"panel_window": False})
         setters: dict[str, Any] = {
             "size": window.resize,
@@ -91,40 +102,42 @@ class ViewerState:
             "screen": window.move_to,
             "fullscreen": self._set_fullscreen,
             "panel": self._show_panel,
-            "panel_window": self._set_desk,
+            "panel_window": self._set_control_window,
         }
-        before, self._in_force = self._in_force, self._window_options()
-        for name, value in self._in_force.items():
+        before, self._applied_options = self._applied_options, self._window_options()
+        for name, value in self._applied_options.items():
             if value != before[name]:
                 with reported():
                     setters[name](value)
-        return before != self._in_force
+        return before != self._applied_options
 
     def close(self) -> None:
-        if self.desk is not None:
-            self.desk.close()
+        if self.control_window is not None:
+            self.control_window.close()
 
     def _window_options(self) -> dict[str, Any]:
+        """Returns the present values of the settings that `follow_options` applies."""
         names = ("vsync", "screen", "fullscreen", "panel", "panel_window")
         return {"size": self.show.settings.size} | {name: getattr(self.show.options, name) for name in names}
 
-    def _set_desk(self, is_apart: bool) -> None:
+    def _set_control_window(self, is_wanted: bool) -> None:
+        """Opens or closes the panel's own window. A kiosk never has one."""
         self.close()
-        self.desk = None
-        if is_apart and not self.is_kiosk:
-            self.desk = ControlWindow(self.window, self.show.compositor.gpu, self.show.options.screen)
-        self._show_panel(self.desk is not None or not self.window.fullscreen)
+        self.control_window = None
+        if is_wanted and not self.is_kiosk:
+            self.control_window = ControlWindow(self.window, self.show.compositor.gpu, self.show.options.screen)
+        self._show_panel(self.control_window is not None or not self.window.fullscreen)
 
     def _show_panel(self, visible: bool) -> None:
         self.shows_panel = visible and not self.is_kiosk
-        self.window.show_cursor(not self.window.fullscreen or (self.shows_panel and self.desk is None))
+        self.window.show_cursor(not self.window.fullscreen or (self.shows_panel and self.control_window is None))
 
     def _toggle_panel(self) -> None:
         self._show_panel(not self.shows_panel)
 
     def _set_fullscreen(self, fullscreen: bool) -> None:
         self.window.fullscreen = fullscreen
-        self._show_panel(self.desk is not None or not fullscreen)
+        self._show_panel(self.control_window is not None or not fullscreen)
 
     def _toggle_fullscreen(self) -> None:
         self.change({"fullscreen": not self.window.fullscreen})
@@ -137,13 +150,14 @@ class ViewerState:
         self.shows_keys = not self.shows_keys
 
     def _back_out(self) -> None:
+        """Does what Esc does: closes the innermost thing that is open, and quits if nothing is."""
         if self.shows_keys:
             self._toggle_keys()
-        elif self.questions.current is not None:
-            self.questions.answer(False)
+        elif self.trust.current is not None:
+            self.trust.answer(False)
         elif self.show.opening is not None:
             self.show.open(None)
-        elif self.measuring.ruler_is_out:
+        elif self.measuring.is_ruler_on:
             self.measuring.toggle_ruler()
         elif self.shows_test_grid:
             self._toggle_test_grid()

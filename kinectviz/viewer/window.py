@@ -1,4 +1,4 @@
-"""The window and its input. No other module knows pyglet."""
+"""The operating system's windows, with their OpenGL contexts and input. No other module imports pyglet."""
 
 import ctypes
 import os
@@ -11,32 +11,37 @@ import moderngl
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.gl.context import GL_ADVICE
-from kinectviz.render.gl.textures import Surface
+from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.util.interrupts import stopping_as_by_ctrl_c
 from kinectviz.viewer.events import Button, Clicked, Dropped, Exposed, Key, Moved, Scrolled, Typed, WindowEvent
 
 _BUTTONS: dict[int, Button] = {1: "left", 2: "middle", 4: "right"}
-_SMALLEST = 16
+_SMALLEST_SIDE = 16
 _MARGIN = 60
 _MOST_OF_SCREEN = 0.9
 _TERMINATE_CANCEL, _TERMINATE_NOW = 0, 1
+_CONTROL_WINDOW_SIZE = (1100, 700)
 
 
 class NoDisplayError(KinectVizError):
-    pass
+    """Raised when there is no display to open a window on, as on a server."""
 
 
 class Window:
+    """A window with an OpenGL context. It collects its input as events, which `poll` returns."""
+
     def __init__(self, title: str, size: tuple[int, int], options: ViewerOptions) -> None:
         self.is_closing = False
         self.is_minimized = False
         self.may_be_closed = True
+        """Whether the close button works. A kiosk turns it off."""
         self._events: list[WindowEvent] = []
         self._pyglet = _load_pyglet()
         self._screen = self._chosen_screen(options.screen)
-        self._is_pumped_for_us = False
+        self._pyglet_runs_the_loop = False
         self._windowed_size = _first_size(size, self._screen)
         self._native = self._create(title, self._windowed_size, options)
         self._native.push_handlers(self)
@@ -45,12 +50,17 @@ class Window:
 
     @property
     def size(self) -> tuple[int, int]:
-        """Of the framebuffer: never the window's size times a ratio, which some systems count twice."""
+        """The framebuffer's size in pixels.
+
+        It is never computed as the window's size times the pixel ratio, because some systems would count the ratio
+        twice.
+        """
         width, height = self._native.get_framebuffer_size()
-        return max(width, _SMALLEST), max(height, _SMALLEST)
+        return max(width, _SMALLEST_SIDE), max(height, _SMALLEST_SIDE)
 
     @property
     def pixel_ratio(self) -> float:
+        """The display's scaling, such as 2 on a Retina screen."""
         return float(self._native.scale)
 
     @property
@@ -78,6 +88,7 @@ class Window:
         return len(self._native.display.get_screens())
 
     def move_to(self, screen: int) -> None:
+        """Moves the window to the screen with this number. A full-screen window stays full screen."""
         self._screen = self._chosen_screen(screen)
         if not self.fullscreen:
             self._place(self._native)
@@ -87,6 +98,7 @@ class Window:
         self.fullscreen = True
 
     def resize(self, size: tuple[int, int]) -> None:
+        """Sets the window's size, unless the window is full screen."""
         if not self.fullscreen:
             self._native.set_size(*size)
 
@@ -94,11 +106,11 @@ class Window:
         self._native.set_vsync(vsync)
 
     def use(self) -> None:
-        """Makes its context the current one."""
+        """Makes this window's OpenGL context the current one."""
         self._native.switch_to()
 
     def keep_awake(self) -> None:
-        """For X11 without a desktop, where there is nobody to ask."""
+        """Resets X11's screen saver, for systems that have no desktop service to ask. Elsewhere it does nothing."""
         if sys.platform == "linux":
             self._pyglet.libs.x11.xlib.XResetScreenSaver(self._native._x_display)
 
@@ -114,25 +126,27 @@ class Window:
         # pyglet chooses this loop on the Macs where asking for events stops working after a while.
         if type(self._pyglet.app.event_loop).__name__ == "CocoaAlternateEventLoop":
             self._run_in_pyglets_loop(step)
-        elif sys.platform == "darwin":  # as pyglet's plain loop does: it is what gives the window the keyboard
+        elif sys.platform == "darwin":  # pyglet's plain loop does this too; it gives the window the keyboard
             self._pyglet.app.platform_event_loop.start()
         while not self.is_closing:
             step()
 
     def poll(self) -> list[WindowEvent]:
-        if not self._is_pumped_for_us:
+        """Returns the events that have come since the last call."""
+        if not self._pyglet_runs_the_loop:
             self._native.dispatch_events()
         events, self._events = self._events, []
         return events
 
     def surface(self) -> Surface:
-        """The window's framebuffer at its present size, put in use."""
+        """Binds the window's framebuffer for drawing, and returns it at its present size."""
         surface = Surface(self.ctx.screen, self.size)
         surface.framebuffer.scissor = (0, 0, *surface.size)
         surface.use()
         return surface
 
     def flip(self) -> None:
+        """Shows what has been drawn. With vsync, it waits for the display's next refresh."""
         # In a window on Windows, pyglet sets no swap interval, and does not wait for the compositor either.
         if sys.platform == "win32" and self._native.vsync and not self.fullscreen:
             ctypes.windll.dwmapi.DwmFlush()
@@ -192,6 +206,7 @@ class Window:
         self.on_expose()
 
     def _run_in_pyglets_loop(self, step: Callable[[], None]) -> None:
+        """Has pyglet's event loop call `step`, and raises afterward whatever a step raised."""
         app, clock = self._pyglet.app, self._pyglet.clock
         failures: list[BaseException] = []
         is_stepping = False
@@ -209,7 +224,7 @@ class Window:
             if failures or self.is_closing:
                 app.exit()
 
-        self._is_pumped_for_us = True
+        self._pyglet_runs_the_loop = True
         clock.schedule(tick)
         try:
             app.run(None)
@@ -234,6 +249,7 @@ class Window:
             )
 
     def _chosen_screen(self, number: int) -> Any:
+        """Returns pyglet's screen with this number, or raises if there is none."""
         try:
             screens = self._pyglet.display.get_display().get_screens()
         except Exception as error:
@@ -256,6 +272,7 @@ class Window:
             native.set_location(screen.x + _MARGIN, screen.y + _MARGIN)
 
     def _create(self, title: str, size: tuple[int, int], options: ViewerOptions) -> Any:
+        """Returns a new pyglet window with OpenGL 4.3 if the driver has it, and otherwise with 3.3."""
         pyglet = self._pyglet
         shape = {"fullscreen": True} if options.fullscreen else {"width": size[0], "height": size[1]}
         # Some drivers give exactly the version asked for, and compute shaders need 4.3.
@@ -263,7 +280,8 @@ class Window:
         lacks_43 = sys.platform == "darwin" or (
             sys.platform == "win32" and not pyglet.gl.gl_info.have_version(4, 3)
         )
-        for major, minor in ((3, 3),) if lacks_43 else ((4, 3), (3, 3)):
+        versions = [(3, 3)] if lacks_43 else [(4, 3), (3, 3)]
+        for major, minor in versions:
             config = pyglet.gl.Config(
                 major_version=major, minor_version=minor, forward_compatible=True, double_buffer=True
             )
@@ -289,7 +307,10 @@ class Window:
 
 
 def _first_size(size: tuple[int, int], screen: Any) -> tuple[int, int]:
-    """The usual size grows with the display's scaling, as the panel does. macOS sees to that itself."""
+    """Returns the size at which a window opens.
+
+    The default size grows with the display's scaling, as the panel does. macOS does that scaling itself.
+    """
     if size != RenderSettings().size or sys.platform == "darwin":
         return size
     room = _MOST_OF_SCREEN * min(screen.width / size[0], screen.height / size[1])
@@ -299,7 +320,10 @@ def _first_size(size: tuple[int, int], screen: Any) -> tuple[int, int]:
 
 @cache
 def _close_windows_on_quit(pyglet: Any) -> object:
-    """Cmd+Q and the Dock's Quit would end the process on the spot. The cache keeps Cocoa's callback alive."""
+    """Makes Cmd+Q and the Dock's Quit close the windows, where macOS would end the process on the spot.
+
+    The cache keeps the returned Cocoa callback alive.
+    """
 
     def should_terminate(*_: object) -> int:
         windows = list(pyglet.app.windows)
@@ -320,12 +344,13 @@ def _no_display(cause: str) -> NoDisplayError:
 
 
 def _load_pyglet() -> Any:
+    """Imports and configures pyglet, and turns each way in which that fails into an error with a remedy."""
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise _no_display("DISPLAY is not set")
     import pyglet
 
     pyglet.options.debug_gl = False
-    # Windows lets a program ask for an OpenGL version only once it has a context, which is what that window is for.
+    # Windows lets a program ask for an OpenGL version only once it has a context, which the shadow window provides.
     pyglet.options.shadow_window = sys.platform == "win32"
     try:
         with stopping_as_by_ctrl_c():  # puts back the signal handlers, which pyglet takes over on macOS
@@ -345,3 +370,51 @@ def _load_pyglet() -> Any:
     if sys.platform == "darwin":
         _close_windows_on_quit(pyglet)
     return pyglet
+
+
+class ControlWindow:
+    """A second window that holds the panel and a preview, so that the main window shows the picture alone.
+
+    Its contents are drawn off screen in the main window's OpenGL context. Its own context only copies the result.
+    Every method leaves the main window's context current.
+    """
+
+    def __init__(self, projection: Window, gpu: Gpu, screen: int) -> None:
+        """Opens the window on another screen than `screen`, the projection's, if there is another."""
+        self._projection = projection
+        self._gpu = Gpu(gpu.ctx)
+        self._canvas = Canvas(self._gpu, RGBA8)
+        other = 1 if screen == 0 and projection.screen_count > 1 else 0
+        try:
+            self.window = Window("kinectviz panel", _CONTROL_WINDOW_SIZE, ViewerOptions(vsync=False, screen=other))
+            self._own_gpu = Gpu(self.window.ctx)
+        finally:
+            projection.use()
+
+    def poll(self) -> list[WindowEvent]:
+        events = self.window.poll()
+        self._projection.use()
+        return events
+
+    def surface(self) -> Canvas:
+        """Binds and returns the off-screen canvas on which this window's contents are drawn."""
+        self._canvas.fit(self.window.size)
+        self._canvas.use()
+        return self._canvas
+
+    def flip(self) -> None:
+        """Copies the canvas to the window, and shows it."""
+        self._gpu.gl.flush()  # or the other context may not see what was drawn
+        self.window.use()
+        self.window.surface()
+        self._own_gpu.program("copy.frag").set(image=self._canvas.texture).fill()
+        self.window.flip()
+        self._projection.use()
+
+    def close(self) -> None:
+        self.window.use()
+        self._own_gpu.release()
+        self.window.close()
+        self._projection.use()
+        self._projection.surface()
+        self._gpu.release()

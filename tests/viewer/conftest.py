@@ -1,42 +1,74 @@
-import json
+import multiprocessing
 import os
+import pickle
 import select
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import TYPE_CHECKING
 
+import cloudpickle
 import numpy as np
 import pytest
 from PIL import ImageGrab
 
 import kinectviz
+from kinectviz.cli.main import main
 from tests.sources.fakes import eventually
 from tests.support import ROOT, require
+
+if TYPE_CHECKING:
+    from tests.viewer.probe import Probe
 
 IN_PICTURE = (600, 200)
 
 
 class RunningViewer:
-    """The viewer in a process of its own, worked with real X events."""
+    """The viewer in a process of its own, worked with real X events.
 
-    def __init__(self, arguments, display, folder, env):
-        self.display, self.log = display, folder / "viewer.log"
+    `arguments` are the command line's, or else one function that opens the viewer itself. `before` is a function
+    to call in that process first.
+    """
+
+    def __init__(self, arguments, display, folder, env, before=None):
+        self.display = display
+        self.log = folder / "viewer.log"
         self.env = os.environ | {"DISPLAY": display, "PYTHONPATH": str(ROOT)} | env
         self.move(*IN_PICTURE)  # with no window manager, keys go to the window under the pointer
         with self.log.open("w") as log:
-            command = [sys.executable, ROOT / "tests/viewer/probe.py", *map(str, arguments)]
+            command = [sys.executable, "-m", "tests.viewer.probe"]
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-            self.process = subprocess.Popen(command, cwd=folder, env=self.env, text=True, **pipes)
+            self.process = subprocess.Popen(command, cwd=folder, env=self.env, **pipes)
 
-    def ask(self, expression):
-        print(expression, file=self.process.stdin, flush=True)
+        def program():
+            if before is not None:
+                before()
+            if arguments and callable(arguments[0]):
+                return arguments[0]()
+            return main([str(each) for each in arguments])
+
+        self._send(program)
+
+    def _send(self, function):
+        self.process.stdin.write(cloudpickle.dumps(function))
+        self.process.stdin.flush()
+
+    def ask(self, question: Callable[["Probe"], object]):
+        """Calls `question` in the viewer's process, between two frames, and returns its result."""
+        self._send(question)
         assert select.select([self.process.stdout], [], [], 60)[0], "the window froze"
-        reply = self.process.stdout.readline()
-        assert reply, self.log.read_text()
-        return json.loads(reply)
+        assert self.process.stdout.peek(1), self.log.read_text()
+        return pickle.load(self.process.stdout)
 
-    def until(self, expression):
-        return eventually(lambda: self.ask(expression))
+    def until(self, question: Callable[["Probe"], object]):
+        """Asks again and again, and returns the first answer that is true."""
+        return eventually(lambda: self.ask(question))
+
+    def run(self, command, *arguments):
+        """Runs one of the show's commands."""
+        self.ask(lambda app: app.state.commands.run(command, *arguments))
 
     def xdotool(self, *words):
         return subprocess.run(
@@ -50,12 +82,18 @@ class RunningViewer:
         self.xdotool("mousemove", round(x), round(y))
 
     def place_of(self, label):
-        left, top, right, bottom = self.until(f"controls.get({label!r})")
+        left, top, right, bottom = self.until(lambda app: app.controls.get(label))
         return (left + right) / 2, (top + bottom) / 2
 
     def click(self, *labels):
         for label in labels:
             self.click_at(*self.place_of(label))
+
+    def choose_first(self, dropdown):
+        """Opens a dropdown and clicks its first entry. ImGui draws the entries itself, so they have no labels."""
+        left, top, right, bottom = self.until(lambda app: app.controls.get(dropdown))
+        self.click(dropdown)
+        self.click_at((left + right) / 2, bottom + (bottom - top) * 0.75)
 
     def click_at(self, x, y):
         self.move(x, y)
@@ -64,7 +102,7 @@ class RunningViewer:
         self.settle(3)
 
     def drop(self, path):
-        self.ask(f"viewer.window.on_file_drop(0, 0, [{str(path)!r}])")
+        self.ask(lambda app: app.viewer.window.on_file_drop(0, 0, [str(path)]))
 
     def drag(self, start, end, button=1):
         for words in (("mousemove", *map(round, start)), ("mousedown", button), ("mousemove", *map(round, end))):
@@ -73,19 +111,37 @@ class RunningViewer:
         self.xdotool("mouseup", button)
 
     def settle(self, pictures=1):
-        """Until the input so far has been drawn. ImGui takes one picture for each step of a click."""
+        """Waits until the input so far has been drawn. ImGui takes one picture for each step of a click."""
         for _ in range(pictures):
-            marks = self.ask("marks")
+            before = self.ask(lambda app: app.pause_keys)
             self.press("Pause")
-            self.until(f"marks > {marks}")
+            self.until(lambda app, before=before: app.pause_keys > before)
 
     def screenshot(self):
         self.settle(2)
-        return np.asarray(ImageGrab.grab((0, 0, *self.ask("viewer.window.size")), xdisplay=self.display))
+        size = self.ask(lambda app: app.viewer.window.size)
+        return np.asarray(ImageGrab.grab((0, 0, *size), xdisplay=self.display))
 
     def finish(self, status=0):
         assert self.process.wait(60) == status, self.log.read_text()
         assert "Traceback" not in self.log.read_text()
+
+
+def in_a_process(function, **env):
+    """Calls `function` in a new process with these environment variables. Returns its result, or raises its error.
+
+    A process has one display for life, so each test that opens a window needs a process of its own.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_environment, (env,)) as pool:
+        return pool.submit(_call_pickled, cloudpickle.dumps(function)).result(60)
+
+
+def _set_environment(env):
+    os.environ.update(env)
+
+
+def _call_pickled(function):
+    return pickle.loads(function)()
 
 
 @pytest.fixture(scope="session")
@@ -102,9 +158,9 @@ def start_viewer(display, tmp_path):
     require(shutil.which("xdotool"), "xdotool is not installed")
     started = []
 
-    def start(*arguments, env=None):
-        started.append(viewer := RunningViewer(arguments, display, tmp_path, env or {}))
-        viewer.until("show.shown.frames is not None and viewer.pictures > 1")
+    def start(*arguments, env=None, before=None):
+        started.append(viewer := RunningViewer(arguments, display, tmp_path, env or {}, before))
+        viewer.until(lambda app: app.show.shown.frames is not None and app.viewer.pictures > 1)
         return viewer
 
     yield start

@@ -1,6 +1,10 @@
+import shutil
+from unittest import mock
+
 import numpy as np
 from PIL import ImageGrab
 
+import kinectviz
 from kinectviz.settings.files import GROUPS
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import UdpReceiver
@@ -25,16 +29,14 @@ OWN_WIDGETS = {
     "take_name",
     "compare",
 }
-ALL_OPEN = """
-import sys
-from slimgui import imgui
-from kinectviz.cli.main import main
-imgui.collapsing_header, tree, push = lambda *_: (True, None), imgui.tree_node, imgui.push_id
-imgui.tree_node = lambda *given: imgui.set_next_item_open(True) or tree(*given)
-imgui.push_id = lambda name: sys.ids.add(str(name)) or push(name)
-sys.ids = set()
-main(["a.mcap", "--size", "800x450"])
-"""
+
+
+def open_every_section():
+    from slimgui import imgui
+
+    tree_node = imgui.tree_node
+    imgui.collapsing_header = lambda *_: (True, None)
+    imgui.tree_node = lambda *given: imgui.set_next_item_open(True) or tree_node(*given)
 
 
 def is_blue(pixels):
@@ -42,41 +44,90 @@ def is_blue(pixels):
 
 
 def test_every_setting_has_a_control(start_viewer, tmp_path):
-    write_take(tmp_path / "a.mcap")
-    (tmp_path / "all.py").write_text(ALL_OPEN)
-    drawn = start_viewer("all.py").ask("list(__import__('sys').ids)")
-    assert {name for group in GROUPS for name in group.declarations()} - set(drawn) <= OWN_WIDGETS
+    viewer = start_viewer(write_take(tmp_path / "a.mcap"), "--size", "800x450", before=open_every_section)
+    drawn = viewer.ask(lambda app: app.ids)
+    assert {name for group in GROUPS for name in group.declarations()} - drawn <= OWN_WIDGETS
+
+
+def use_every_control(app):
+    """Draws the whole panel as if the user had just worked each control, with the commands taken out.
+
+    Returns the commands that were asked for, and the show's settings before and after.
+    """
+    from slimgui import imgui
+
+    def settings():
+        return [group.given() for group in app.show.groups]
+
+    asked = []
+    used = {
+        "button": lambda *_: True,
+        "small_button": lambda *_: True,
+        "checkbox": lambda _, is_on: (True, not is_on),
+        "combo": lambda _, number, names, *rest: (True, (number + 1) % len(names)),
+        "slider_float": lambda _, value, low, high, *rest: (True, value + (high - value) / 100),
+        "drag_float": lambda _, value, *rest: (True, value + 0.01),
+        "color_edit3": lambda *_: (True, (0.1, 0.2, 0.3)),
+        "input_text": lambda *_: (True, "typed"),
+        "input_text_with_hint": lambda *_: (True, "key=typed"),
+        "is_item_active": lambda: True,
+    }
+    before = settings()
+    with (
+        mock.patch.multiple(imgui, **used),
+        mock.patch.object(app.state.commands, "run", lambda *a: asked.append(a)),
+    ):
+        imgui.get_io().add_mouse_pos_event(610, 210)  # which drags the corner pin's handles
+        app.overlay.draw(app.viewer.window.surface())
+        with mock.patch.object(app.transport, "can_seek", False):  # a live source has some controls of its own
+            app.overlay.draw(app.viewer.window.surface())
+    return asked, before, settings()
+
+
+def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_take, tmp_path):
+    (tmp_path / "a.toml").write_text("[scenes.a]\n[follow]\nhue = {from = 'people'}\n[midi]\n'cc 1' = 'dim'")
+    flags = "--config a.toml --effect aura --effect sparks --particles 500 --corner-pin 0,0,1,0,1,1,0,1 --fov 50"
+    take = shutil.copy(demo_take, tmp_path)  # the panel will write notes beside it
+    viewer = start_viewer(take, "--size", "800x450", *flags.split(), before=open_every_section)
+    viewer.press("space", "y")
+    viewer.until(lambda app: app.settings.keyframes)
+    asked, before, after = viewer.ask(use_every_control)
+    assert after == before
+    changed = {name for command, *rest in asked if command == "try" for name in rest[:1]}
+    assert changed >= OWN_WIDGETS - {"view", "camera", "effect", "param", "osc"}
+    assert changed >= {"mirror", "near", "zone", "send", "fullscreen", "corner_pin"}
+    assert {"arrange-layers", "camera", "send-osc"} <= {command for command, *_ in asked}
 
 
 def test_the_panel_stands_beside_the_picture_or_in_a_window_of_its_own(start_viewer, tmp_path):
     (tmp_path / "a.toml").write_text('[scenes.a]\n[scenes.b]\non = "key m"\nfade = 0\nhue = 9')
     viewer = start_viewer(write_take(tmp_path / "a.mcap"), "--size", "800x450", "--config", "a.toml", *BLUE)
     rows, columns = np.nonzero(is_blue(viewer.screenshot()))
-    rects = viewer.ask("viewer.overlay.layout.rects")
+    rects = viewer.ask(lambda app: app.overlay.layout.rects)
     assert columns.min() >= rects["panel"][2]
     assert rows.max() < rects["status"][1]
     assert abs(np.ptp(columns) / np.ptp(rows) - 16 / 9) < 0.02
     viewer.press("m")
-    viewer.until("settings.hue == 9 and not settings.mirror")
+    viewer.until(lambda app: app.settings.hue == 9 and not app.settings.mirror)
 
-    viewer.ask("setattr(show.options, 'panel_window', True)")
-    viewer.until("state.desk is not None")
+    viewer.run("set", "panel_window", True)
+    viewer.until(lambda app: app.state.control_window is not None)
     viewer.xdotool("search", "--name", "kinectviz panel", "windowmove", "--sync", 900, 0)
     assert is_blue(viewer.screenshot()).all()
     x, y = viewer.place_of("a")
     viewer.click_at(900 + x, y)
-    viewer.until("show.director.scenes.current == 'a'")
-    desk = np.asarray(ImageGrab.grab((900, 0, 2000, 700), xdisplay=viewer.display))
-    assert 0.3 < is_blue(desk).mean() < 0.6
+    viewer.until(lambda app: app.show.director.scenes.current == "a")
+    control_window = np.asarray(ImageGrab.grab((900, 0, 2000, 700), xdisplay=viewer.display))
+    assert 0.3 < is_blue(control_window).mean() < 0.6
 
-    viewer.ask("setattr(settings, 'corner_pin', (0.25, 0, 1, 0, 1, 1, 0.25, 1))")
+    viewer.run("set", "corner_pin", (0.25, 0, 1, 0, 1, 1, 0.25, 1))
     assert is_blue(viewer.screenshot()[:, 201:]).all()
     viewer.press("t")
     aimed = viewer.screenshot()
     assert (not aimed[:, :199].any(), aimed[100, 201].tolist()) == (True, [64, 191, 242])
     assert aimed[100, 499:501].min() > 100  # the middle line
-    viewer.ask("state.desk.window.on_close()")
-    viewer.until("state.desk is None and 'panel' in viewer.overlay.layout.rects")
+    viewer.ask(lambda app: app.state.control_window.window.on_close())
+    viewer.until(lambda app: app.state.control_window is None and "panel" in app.overlay.layout.rects)
     viewer.move(600, 200)
     viewer.press("q")
     viewer.finish()
@@ -88,7 +139,7 @@ def test_a_minimized_window_goes_on_sending(start_viewer, tmp_path):
         flags = "--size", "320x180", "--send", receiver.url, "--osc-in", port
         viewer = start_viewer(write_take(tmp_path / "a.mcap"), *flags, *BLUE)
         viewer.xdotool("search", "--name", "^kinectviz", "windowunmap")
-        viewer.until("viewer.window.is_minimized")
+        viewer.until(lambda app: app.viewer.window.is_minimized)
         send_to(port, packet("background", "#00ff00"))
         eventually(lambda: receiver.shows((0, 255, 0)))
     finally:
@@ -97,12 +148,15 @@ def test_a_minimized_window_goes_on_sending(start_viewer, tmp_path):
 
 def test_a_kiosk_heeds_only_its_chord(start_viewer, tmp_path):
     write_take(tmp_path / "a.mcap")
-    (tmp_path / "kiosk.py").write_text("import kinectviz; kinectviz.view('a.mcap', kiosk=True, fullscreen=False)")
-    viewer = start_viewer("kiosk.py")
+    viewer = start_viewer(lambda: kinectviz.view("a.mcap", kiosk=True, fullscreen=False))
     viewer.press("q", "Escape", "m", "r", "Tab", "ctrl+q")
     viewer.drop("a.mcap")
-    viewer.ask("viewer.window.on_close()")
+    viewer.ask(lambda app: app.viewer.window.on_close())
     viewer.settle()
-    assert not viewer.ask("settings.given() or viewer.window.is_closing or show.recording or state.shows_panel")
+    assert not viewer.ask(
+        lambda app: (
+            app.settings.given() or app.viewer.window.is_closing or app.show.recording or app.state.shows_panel
+        )
+    )
     viewer.press("ctrl+shift+q")
     viewer.finish()

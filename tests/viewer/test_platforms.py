@@ -1,40 +1,35 @@
 """What Windows and macOS need. Their libraries cannot run here, so the real window meets fakes of them."""
 
-import os
-import subprocess
+import ctypes.util
 import sys
-import textwrap
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
+import pyglet
 import pytest
 
+import kinectviz
 from kinectviz.render.gl.textures import Surface
+from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.viewer import window
 from kinectviz.viewer.events import Key
+from tests.viewer.conftest import in_a_process
 
 only_on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it works an X server")
 
 
-def printed_by(code, **env):
-    """A process has one display for life, so this takes a process of its own."""
-    command = [sys.executable, "-c", code]
-    return subprocess.check_output(command, env=os.environ | env, text=True, timeout=60)
-
-
-def with_a_window(display, code):
-    opening = """
-        import pyglet
-        from kinectviz.settings.viewer import ViewerOptions
-        from kinectviz.viewer.window import Window
-        window = Window("test", (64, 64), ViewerOptions())
-    """
-    return printed_by(textwrap.dedent(opening) + textwrap.dedent(code), DISPLAY=display)
+def small_window():
+    return window.Window("test", (64, 64), ViewerOptions())
 
 
 @only_on_linux
 def test_doctor_works_where_the_context_comes_from_glx(display):
-    code = "from kinectviz.cli.doctor import _check_graphics; print(*_check_graphics())"
-    assert "GPU path" in printed_by(code, DISPLAY=display, GLCONTEXT_LINUX_LIBEGL="missing.so")
+    def check():
+        from kinectviz.cli.doctor import _check_graphics
+
+        return " ".join(map(str, _check_graphics()))
+
+    assert "GPU path" in in_a_process(check, DISPLAY=display, GLCONTEXT_LINUX_LIBEGL="missing.so")
 
 
 @pytest.mark.parametrize(
@@ -70,58 +65,51 @@ def test_a_window_on_windows_waits_for_the_compositor(monkeypatch, vsync, fullsc
 
 @only_on_linux
 def test_a_key_without_a_name_is_passed_over_and_quitting_only_asks_the_window_to_close(display):
-    printed = with_a_window(
-        display,
-        """
-        window.poll()
+    def check():
+        opened = small_window()
+        opened.poll()
         for symbol in (None, pyglet.window.key.A):
-            window._native.dispatch_event("on_key_press", symbol, 0)
-            window._native.dispatch_event("on_key_release", symbol, 0)
-        print(*(event.name for event in window.poll() if hasattr(event, "name")))
+            opened._native.dispatch_event("on_key_press", symbol, 0)
+            opened._native.dispatch_event("on_key_release", symbol, 0)
+        assert [event.name for event in opened.poll() if isinstance(event, Key)] == ["a", "a"]
 
-        from unittest.mock import MagicMock
-        from kinectviz.viewer.window import _close_windows_on_quit
         mac = MagicMock()
         mac.app.windows = pyglet.app.windows
-        _close_windows_on_quit(mac)
-        _, name, answer, _ = mac.libs.darwin.cocoapy.runtime.add_method.call_args.args
-        print(name, answer(0, 0, 0))
-        window.poll()
-        print(window.is_closing)
-        window.close()
-        print(answer(0, 0, 0))
-        """,
-    )
-    assert printed.splitlines() == ["a a", "applicationShouldTerminate: 0", "True", "1"]
+        window._close_windows_on_quit(mac)
+        _, name, should_terminate, _ = mac.libs.darwin.cocoapy.runtime.add_method.call_args.args
+        assert (name, should_terminate(0, 0, 0)) == ("applicationShouldTerminate:", 0)
+        opened.poll()
+        assert opened.is_closing
+        opened.close()
+        assert should_terminate(0, 0, 0) == 1
+
+    in_a_process(check, DISPLAY=display)
 
 
 @only_on_linux
 def test_where_pyglet_runs_its_own_loop_so_do_we_and_errors_get_out(display):
-    printed = with_a_window(
-        display,
-        """
+    def check():
+        opened = small_window()
         pyglet.app.event_loop = type("CocoaAlternateEventLoop", (pyglet.app.EventLoop,), {})()
-        pump, steps = window._native.dispatch_events, []
+        dispatch_events = opened._native.dispatch_events
+        steps = []
 
         def step():
-            window._native.dispatch_events = None
-            window.poll()
-            window._native.dispatch_events = pump
+            opened._native.dispatch_events = None
+            opened.poll()
+            opened._native.dispatch_events = dispatch_events
             pyglet.app.event_loop.idle()  # as a resize does
             steps.append(pyglet.app.event_loop.is_running)
             if len(steps) == 2:
                 raise OSError("from a step")
-            window.is_closing = len(steps) == 4
+            opened.is_closing = len(steps) == 4
 
-        try:
-            window.run(step)
-        except OSError as error:
-            print(error)
-        window.run(step)
-        print(steps)
-        """,
-    )
-    assert printed.splitlines() == ["from a step", str([True] * 4)]
+        with pytest.raises(OSError, match="from a step"):
+            opened.run(step)
+        opened.run(step)
+        return steps
+
+    assert in_a_process(check, DISPLAY=display) == [True] * 4
 
 
 @pytest.mark.parametrize("is_mac", [False, True])
@@ -152,19 +140,19 @@ def test_a_text_field_takes_each_paste_once(is_mac):
 
 @only_on_linux
 def test_a_missing_xrender_is_named(display):
-    code = """
-        import ctypes, ctypes.util, pyglet.lib
-        load = pyglet.lib.load_library
-        def without_xrender(*names, **more):
+    def view_without_xrender():
+        import pyglet.lib
+
+        load, find = pyglet.lib.load_library, ctypes.util.find_library
+
+        def load_all_but_xrender(*names, **more):
             if "Xrender" in names:
                 raise ImportError(names)
             return load(*names, **more)
-        pyglet.lib.load_library, find = without_xrender, ctypes.util.find_library
+
+        pyglet.lib.load_library = load_all_but_xrender
         ctypes.util.find_library = lambda name: None if name == "Xrender" else find(name)
-        import kinectviz
-        try:
-            kinectviz.view("demo", seconds=0)
-        except kinectviz.KinectVizError as error:
-            print(error)
-    """
-    assert "apt install libxrender1" in printed_by(textwrap.dedent(code), DISPLAY=display)
+        kinectviz.view("demo", seconds=0)
+
+    with pytest.raises(kinectviz.KinectVizError, match="apt install libxrender1"):
+        in_a_process(view_without_xrender, DISPLAY=display)

@@ -1,17 +1,14 @@
 """The viewer shows what a file asks for, and goes on after a yes. Nothing here leaves the test's own folder."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from PIL import ImageGrab
 
+import kinectviz
 from kinectviz.settings.trust import FOLDER_VARIABLE
 from tests.recording.takes import cli
 from tests.sources.fakes import eventually
-from tests.viewer.conftest import RunningViewer
+from tests.viewer.conftest import RunningViewer, in_a_process
 
 YES, NO = "Trust this file", "Not now"
 ASKS = "take-name = '../a'\n"
@@ -37,13 +34,13 @@ def answer(viewer, button):
 def test_an_edit_asks_and_applies_after_a_yes(start_viewer, show):
     viewer = start_viewer(show)
     add(show, ASKS)
-    assert "write takes as '../a'" in viewer.until(f"{YES!r} in controls and said")
+    assert "write takes as '../a'" in viewer.until(lambda app: YES in app.controls and app.said)
     viewer.press("Escape")
-    viewer.until(f"{YES!r} not in controls and 'kinectviz trust' in said")
-    assert (viewer.ask("show.options.take_name"), cli("trust", "--check", show)) == (None, 1)
+    viewer.until(lambda app: YES not in app.controls and "kinectviz trust" in app.said)
+    assert (viewer.ask(lambda app: app.show.options.take_name), cli("trust", "--check", show)) == (None, 1)
     add(show, "dim = 0.5\n")
     answer(viewer, YES)
-    viewer.until("show.options.take_name == '../a' and settings.dim == 0.5")
+    viewer.until(lambda app: app.show.options.take_name == "../a" and app.settings.dim == 0.5)
     assert cli("trust", "--check", show) == 0
 
 
@@ -52,11 +49,11 @@ def test_a_dropped_file_asks_and_loads_after_a_yes(start_viewer, show, demo_take
     add(show, "dim = 0.5\nkey = 'unused.key'\n")
     viewer.drop(show)
     answer(viewer, NO)
-    viewer.until(f"{YES!r} not in controls")
-    assert (viewer.ask("settings.dim"), cli("trust", "--check", show)) == (0, 1)
+    viewer.until(lambda app: YES not in app.controls)
+    assert (viewer.ask(lambda app: app.settings.dim), cli("trust", "--check", show)) == (0, 1)
     viewer.drop(show)
     answer(viewer, YES)
-    viewer.until("settings.dim == 0.5")
+    viewer.until(lambda app: app.settings.dim == 0.5)
 
 
 @pytest.mark.parametrize("is_yes", [True, False])
@@ -73,7 +70,7 @@ def test_the_viewer_asks_before_it_starts(start_viewer, show, display, tmp_path,
         viewer.move(600 if is_yes else 100, eventually(button_row)[-1] - 5)
         viewer.xdotool("sleep", 0.2, "click", 1)
         if is_yes:
-            viewer.until("show.options.take_name == '../a' and viewer.pictures > 1")
+            viewer.until(lambda app: app.show.options.take_name == "../a" and app.viewer.pictures > 1)
         else:
             viewer.finish(status=1)
         assert cli("trust", "--check", show) == (0 if is_yes else 1)
@@ -84,25 +81,26 @@ def test_the_viewer_asks_before_it_starts(start_viewer, show, display, tmp_path,
 
 def test_a_question_that_nobody_answers_ends_as_a_refusal(show, display):
     add(show, ASKS)
-    code = f"import kinectviz; kinectviz.view({str(show)!r}, seconds=0.2)"
-    env = os.environ | {"DISPLAY": display}
-    result = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, timeout=60)
-    assert "run `kinectviz trust" in result.stderr.splitlines()[-1]
+    with pytest.raises(kinectviz.KinectVizError, match="run `kinectviz trust"):
+        in_a_process(lambda: kinectviz.view(show, seconds=0.2), DISPLAY=display)
+
+
+def route_as_shown(app):
+    from kinectviz.viewer.gui.controls import _as_text
+
+    return _as_text(None, app.show.patch_options.send)
 
 
 def test_the_panel_shows_a_route_without_its_password_and_keeps_it(start_viewer, demo_take):
     viewer = start_viewer(demo_take)
-    viewer.ask("setattr(viewer.patchbay.picture, 'update', list)")  # so that nothing is sent
-    viewer.ask("setattr(show.patch_options, 'send', 'rtsp://me:hunter2@127.0.0.1/a')")
+    viewer.ask(lambda app: setattr(app.viewer.connections.picture, "update", list))  # so that nothing is sent
+    viewer.run("set", "send", "rtsp://me:hunter2@127.0.0.1/a")
     viewer.click("Effect", "View", "Picture out", "Send")
     viewer.press("End")
     viewer.xdotool("type", ";ndi:b")
     viewer.press("Return")
-    assert viewer.until("show.patch_options.send[1:] and show.patch_options.send") == [
+    assert viewer.until(lambda app: app.show.patch_options.send[1:] and app.show.patch_options.send) == (
         "rtsp://me:hunter2@127.0.0.1/a",
         "ndi:b",
-    ]
-    shown = (
-        "__import__('kinectviz.viewer.gui.controls').viewer.gui.controls._as_text(None, show.patch_options.send)"
     )
-    assert "hunter2" not in viewer.ask(shown)
+    assert "hunter2" not in viewer.ask(route_as_shown)

@@ -1,5 +1,7 @@
+import itertools
 import signal
 import socket
+import time
 import tomllib
 
 import numpy as np
@@ -9,39 +11,39 @@ from pythonosc.osc_packet import OscPacket
 
 import kinectviz
 from kinectviz.drivers.demo.mounting import ONE_METER_ENDS
+from kinectviz.show import source_loader
+from kinectviz.sources import providers
+from kinectviz.util.progress import with_progress
 from kinectviz.viewer.keys import COMMAND_OF_KEY
-from tests.render.scenes import difference, drawn, lit
+from tests.render.scenes import difference, drawn, lit, lone_hand, room
 from tests.show.takes import write_take
+from tests.sources.fakes import ALL, ScriptedDevice, sensor_frames
 from tests.support import ROOT, assert_one_error, run_cli
 from tests.viewer.conftest import IN_PICTURE
 
 SMALL = ("--size", "960x540")
-OWN_SETS = """
-import itertools, kinectviz
-from tests.render.scenes import lone_hand, room
-sets = (room(2000 + n, bodies=[lone_hand((0, 0, 1.5))], time=n / 30) for n in itertools.count())
-kinectviz.view(sets, size="800x640")
-"""
-ENDLESS_OPENING = """
-import sys, time
-from kinectviz.cli.main import main
-from kinectviz.show import source_loader
-from kinectviz.util.progress import with_progress
-source_loader.open_pipeline = lambda *_: [time.sleep(0.01) for _ in with_progress(range(10**5), "Scanning", 10**5)]
-sys.exit(main(["a.mcap", "--size", "800x450"]))
-"""
-LATE_BODIES = """
-from kinectviz.cli.main import main
-from kinectviz.sources import providers
-from tests.sources.fakes import ALL, ScriptedDevice, sensor_frames
-providers.device_for = lambda *_: ScriptedDevice([[each] for each in sensor_frames(range(9000), 60)], ALL)
-main(["kinect", "--size", "800x450"])
-"""
+
+
+def view_a_generator():
+    sets = (room(2000 + n, bodies=[lone_hand((0, 0, 1.5))], time=n / 30) for n in itertools.count())
+    kinectviz.view(sets, size="800x640")
+
+
+def make_opening_endless():
+    def scan(*_):
+        for _ in with_progress(range(10**5), "Scanning", 10**5):
+            time.sleep(0.01)
+
+    source_loader.open_pipeline = scan
+
+
+def make_the_bodies_late():
+    providers.device_for = lambda *_: ScriptedDevice([[each] for each in sensor_frames(range(9000), 60)], ALL)
 
 
 def pause_at_start(viewer):
     viewer.press("space", "Home")
-    viewer.until("playback.paused and frames.index == 0")
+    viewer.until(lambda app: app.transport.paused and app.frames.index == 0)
     viewer.settle()
 
 
@@ -51,10 +53,10 @@ def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(star
     pose = "0,1,0,0,0,0"  # or the floor would depend on which frames had been shown
     viewer = start_viewer(data / "utd-wave", *SMALL, *flags, "--sensor-pose", pose, env=env)
     viewer.press("plus")
-    viewer.until("playback.position > 50")
-    viewer.until("playback.position < 30")
+    viewer.until(lambda app: app.transport.position > 50)
+    viewer.until(lambda app: app.transport.position < 30)
     pause_at_start(viewer)
-    viewer.ask("state.notices._recent.clear()")
+    viewer.ask(lambda app: app.state.notices.clear())
     with kinectviz.open(data / "utd-wave") as source:
         for key, view in (("2", "depth"), ("5", "split"), ("1", "cloud")):
             viewer.press(key)
@@ -71,46 +73,57 @@ def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(star
 def test_keys_and_mouse_move_the_camera_switch_layers_and_follow_a_resize(start_viewer, demo_take):
     viewer = start_viewer(demo_take, *SMALL)
     pause_at_start(viewer)
-    home, before = viewer.ask("show.camera.pose"), viewer.screenshot()
+    home, before = viewer.ask(lambda app: app.show.camera.pose), viewer.screenshot()
     viewer.drag((600, 250), (700, 280))
-    viewer.until("show.camera.yaw > 20")
-    assert viewer.ask("show.camera.pitch") > home[1] + 5
+    viewer.until(lambda app: app.show.camera.yaw > 20)
+    assert viewer.ask(lambda app: app.show.camera.pitch) > home[1] + 5
     assert difference(viewer.screenshot(), before).mean() > 10
     viewer.drag((600, 250), (600, 300), button=3)
-    viewer.until(f"show.camera.target[1] > {home[4]} + 0.1")
+    viewer.until(lambda app: app.show.camera.target[1] > home[4] + 0.1)
     viewer.xdotool("click", 4)
-    viewer.until(f"show.camera.distance < {home[2]} - 0.1")
+    viewer.until(lambda app: app.show.camera.distance < home[2] - 0.1)
     viewer.press("0")
-    viewer.until(f"list(show.camera.pose) == {home}")
+    viewer.until(lambda app: app.show.camera.pose == home)
 
-    left, top, right, _ = viewer.ask("viewer.overlay.layout.rects['panel']")
+    left, top, right, _ = viewer.ask(lambda app: app.overlay.layout.rects["panel"])
     viewer.drag((right - 3, top + 100), (700, 280))
     viewer.settle()
-    assert viewer.ask("show.camera.pose") == home
+    assert viewer.ask(lambda app: app.show.camera.pose) == home
 
     viewer.move(*IN_PICTURE)
     viewer.press("s", "g", "m", "e", "v")
-    viewer.until("settings.colormap == 'viridis'")
-    assert viewer.ask("[settings.skeleton, settings.grid, settings.mirror, settings.effect]") == [
+    viewer.until(lambda app: app.settings.colormap == "viridis")
+    assert viewer.ask(
+        lambda app: [app.settings.skeleton, app.settings.grid, app.settings.mirror, app.settings.effect]
+    ) == [
         False,
         False,
         True,
         "aura",
     ]
     viewer.press("p", "u", "l", "a", "c", "n", "9", "minus", "x")
-    viewer.until("playback.speed == 0.5")
-    assert set(viewer.ask("settings.given()")) >= {"cloud", "mesh", "lighting", "avatar", "coloring", "near"}
-    assert viewer.ask("show.camera.as_setting()") == "top"
+    viewer.until(lambda app: app.transport.speed == 0.5)
+    assert set(viewer.ask(lambda app: app.settings.given())) >= {
+        "cloud",
+        "mesh",
+        "lighting",
+        "avatar",
+        "coloring",
+        "near",
+    }
+    assert viewer.ask(lambda app: app.show.camera.as_setting()) == "top"
     viewer.press("p", "u", "0")
-    assert {command for command, *_ in COMMAND_OF_KEY.values()} <= set(viewer.ask("list(state.commands.actions)"))
+    assert {command for command, *_ in COMMAND_OF_KEY.values()} <= set(
+        viewer.ask(lambda app: list(app.state.commands.actions))
+    )
     viewer.press("question")
-    viewer.until("'keys' in viewer.overlay.layout.rects")
+    viewer.until(lambda app: "keys" in app.overlay.layout.rects)
     viewer.press("Escape", "Tab")
-    viewer.until("not viewer.overlay.layout.rects")
+    viewer.until(lambda app: not app.overlay.layout.rects)
     assert not viewer.screenshot()[20:200, round(left) : 100].any()
 
     viewer.xdotool("search", "--name", "^kinectviz", "windowsize", 1100, 700)
-    viewer.until("show.compositor.finishing.size == (1100, 700)")
+    viewer.until(lambda app: app.show.compositor.finishing.size == (1100, 700))
     assert lit(viewer.screenshot())[620:690, 450:650].mean() > 0.9
     viewer.press("Escape")
     viewer.finish()
@@ -121,21 +134,23 @@ def test_pause_step_scrub_speed_and_loop(start_viewer, tmp_path):
     pause_at_start(viewer)
     for key, number in (("Right", 1), ("Right", 2), ("Left", 1)):
         viewer.press(key)
-        viewer.until(f"frames.index == {number}")
-    viewer.until("viewer.overlay.timeline._search.done()")
-    assert viewer.ask("viewer.overlay.timeline.gaps") == [pytest.approx([9 / 60, 20 / 60])]
-    assert viewer.ask("viewer.overlay.timeline.people") == [pytest.approx([0.75, 1])]
+        viewer.until(lambda app, number=number: app.frames.index == number)
+    viewer.until(lambda app: app.overlay.timeline._search.done())
+    assert viewer.ask(lambda app: app.overlay.timeline.gaps) == [pytest.approx([9 / 60, 20 / 60])]
+    assert viewer.ask(lambda app: app.overlay.timeline.people) == [pytest.approx([0.75, 1])]
 
-    left, top, right, bottom = viewer.ask("viewer.overlay.timeline.slider_rect")
+    left, top, right, bottom = viewer.ask(lambda app: app.overlay.timeline.slider_rect)
     middle = (top + bottom) / 2
     viewer.drag((left + 20, middle), ((left + right) / 2, middle))
-    viewer.until("round(frames.time, 2) == 1")
+    viewer.until(lambda app: round(app.frames.time, 2) == 1)
     viewer.move(*IN_PICTURE)
     viewer.press("i", "Right", "Right", "Right", "o", "plus", "space")
-    viewer.until("not playback.paused")
-    assert viewer.ask("[playback.speed, playback.loop_range.start, playback.loop_range.stop]") == [2, 20, 24]
+    viewer.until(lambda app: not app.transport.paused)
+    assert viewer.ask(
+        lambda app: [app.transport.speed, app.transport.loop_range.start, app.transport.loop_range.stop]
+    ) == [2, 20, 24]
     for number in (23, 20):
-        viewer.until(f"playback.position == {number}")
+        viewer.until(lambda app, number=number: app.transport.position == number)
 
 
 def test_the_ruler_reads_a_known_meter_in_every_view(start_viewer, demo_take):
@@ -145,11 +160,14 @@ def test_the_ruler_reads_a_known_meter_in_every_view(start_viewer, demo_take):
     for key in "123":
         viewer.press(key)
         viewer.settle()
-        ends = viewer.ask(f"next(state.measuring.places_of({ONE_METER_ENDS.tolist()}))")
+        ends = viewer.ask(lambda app: next(app.state.measuring.project_to_window(ONE_METER_ENDS)))
         for x, y in ends:
             viewer.click_at(int(x), 719 - int(y))
-        assert viewer.ask("state.measuring.length") == pytest.approx(1, rel=0.01), key
-        assert viewer.until("viewer.overlay.under_cursor") == pytest.approx(ONE_METER_ENDS[1], abs=0.03)
+        assert viewer.ask(lambda app: app.state.measuring.length) == pytest.approx(1, rel=0.01), key
+        (under_cursor,) = viewer.until(
+            lambda app: app.overlay.under_cursor is not None and [app.overlay.under_cursor]
+        )
+        assert under_cursor == pytest.approx(ONE_METER_ENDS[1], abs=0.03)
     plain = viewer.screenshot()
     viewer.press("j", "k")
     assert (difference(viewer.screenshot(), plain) > 50).sum() > 3000
@@ -162,20 +180,22 @@ def test_the_demo_is_labeled_and_records_and_sends_while_minimized(start_viewer,
         viewer = start_viewer("--size", "800x400", "--osc", f"127.0.0.1:{server.getsockname()[1]}")
         assert OscPacket(server.recv(4096)).messages[0].message.address.startswith("/")
         assert "simulated" in viewer.xdotool("search", "--name", "^kinectviz", "getwindowname")
-        assert viewer.ask("settings.effect") == "sparks"
+        assert viewer.ask(lambda app: app.settings.effect) == "sparks"
         viewer.press("r")
-        viewer.until("show.recording is not None")
+        viewer.until(lambda app: app.show.recording is not None)
         assert (difference(viewer.screenshot()[:40], np.array([255, 84, 77])) < 40).sum() > 30
         window = viewer.xdotool("search", "--name", "^kinectviz").strip()
         viewer.xdotool("windowunmap", window)
-        viewer.until("viewer.window.is_minimized")
-        pictures, seconds, sent = viewer.ask("[viewer.pictures, show.recording.seconds, show.osc.sender.sent]")
-        viewer.until(f"show.recording.seconds > {seconds} + 0.5 and show.osc.sender.sent > {sent} + 5")
-        assert viewer.ask("viewer.pictures") <= pictures + 1
+        viewer.until(lambda app: app.viewer.window.is_minimized)
+        pictures, seconds, sent = viewer.ask(
+            lambda app: [app.viewer.pictures, app.show.recording.seconds, app.show.osc.sender.sent]
+        )
+        viewer.until(lambda app: app.show.recording.seconds > seconds + 0.5 and app.show.osc.sender.sent > sent + 5)
+        assert viewer.ask(lambda app: app.viewer.pictures) <= pictures + 1
     viewer.xdotool("windowmap", "--sync", window)
-    viewer.until("not viewer.window.is_minimized")
+    viewer.until(lambda app: not app.viewer.window.is_minimized)
     viewer.press("r")
-    viewer.until("show.recording is None")
+    viewer.until(lambda app: app.show.recording is None)
     viewer.press("q")
     viewer.finish()
     (path,) = (tmp_path / "recordings").glob("20??-??-??_??-??-??.mcap")
@@ -212,15 +232,15 @@ def test_the_panel_opens_what_is_typed_or_dropped_and_survives_mistakes(start_vi
     viewer = start_viewer(demo_take, *SMALL)
     pause_at_start(viewer)
     viewer.click("Effect", "View", "Source", "open")
-    viewer.until("viewer.overlay.is_typing")
+    viewer.until(lambda app: app.overlay.is_typing)
     viewer.xdotool("type", "quiet take.mcap")
     viewer.press("Return")
-    viewer.until("show.source.name == 'quiet take.mcap'")
-    assert viewer.ask("settings.given()") == {"size": [960, 540]}  # no letter was taken for a key
+    viewer.until(lambda app: app.show.source.name == "quiet take.mcap")
+    assert viewer.ask(lambda app: app.settings.given()) == {"size": (960, 540)}  # no letter was taken for a key
     viewer.drop("missing.mcap")
-    viewer.until("'does not exist' in said")
+    viewer.until(lambda app: "does not exist" in app.said)
     viewer.drop(demo_take)
-    viewer.until("frames is not None and frames.color is not None")
+    viewer.until(lambda app: app.frames is not None and app.frames.color is not None)
 
 
 def test_a_shader_error_is_up_just_as_long_as_the_file_is_broken(start_viewer, demo_take, tmp_path):
@@ -230,25 +250,29 @@ def test_a_shader_error_is_up_just_as_long_as_the_file_is_broken(start_viewer, d
     pause_at_start(viewer)
     viewer.drop("mine.glsl")
     for _ in range(2):
-        viewer.until("'mine.glsl:' in said")
-        assert not viewer.ask("[each.text for each in state.notices.current() if 'mine.glsl:' in each.text]")
+        viewer.until(lambda app: "mine.glsl:" in app.said)
+        assert not viewer.ask(
+            lambda app: [each.text for each in app.state.notices.current() if "mine.glsl:" in each.text]
+        )
         mine.write_text(good)
-        viewer.until("show.compositor.layers.error is None")
-        assert viewer.ask("['mine.glsl:' in said, show.compositor.layers.is_running is False]") == [False, False]
+        viewer.until(lambda app: app.show.compositor.layers.error is None)
+        assert viewer.ask(
+            lambda app: ["mine.glsl:" in app.said, app.show.compositor.layers.is_running is False]
+        ) == [False, False]
         mine.write_text(good + "oops")
 
 
 def test_a_long_file_shows_progress_while_the_old_one_plays_and_esc_and_ctrl_c_stop_it(start_viewer, tmp_path):
     write_take(tmp_path / "a.mcap", bool)
-    (tmp_path / "slow.py").write_text(ENDLESS_OPENING)
-    viewer = start_viewer("slow.py")
+    viewer = start_viewer("a.mcap", "--size", "800x450", before=make_opening_endless)
     viewer.drop("long.mcap")
-    viewer.until("'Scanning' in said and '%' in said")
-    viewer.until(f"frames.index != {viewer.ask('frames.index')}")
+    viewer.until(lambda app: "Scanning" in app.said and "%" in app.said)
+    shown = viewer.ask(lambda app: app.frames.index)
+    viewer.until(lambda app: app.frames.index != shown)
     viewer.press("Escape")
-    viewer.until("'Scanning' not in said")
+    viewer.until(lambda app: "Scanning" not in app.said)
     viewer.drop("long.mcap")
-    viewer.until("'Scanning' in said")
+    viewer.until(lambda app: "Scanning" in app.said)
     viewer.process.send_signal(signal.SIGINT)
     viewer.finish(130)
 
@@ -259,27 +283,27 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
     pause_at_start(viewer)
     viewer.click("Effect", "View")
     for section, control, outcome in (
-        ("Effect", "Lifetime", "'lifetime' in settings.param"),
-        ("Layers", "Legend", "not settings.legend"),
-        ("Coloring", "Fit near and far to the scene", "settings.is_given('far')"),
-        ("Filters", "People only", "settings.people_only"),
-        ("Tracking", "Zone", "show.tracking.zone is None"),
-        ("Measure", "Angles", "state.measuring.shows_angles"),
-        ("Record and save", "Save settings", "show.config.exists()"),
-        ("OSC out", "Address", "viewer.overlay.is_typing"),
-        ("Stage", "Flip x", "settings.flip_x"),
+        ("Effect", "Lifetime", lambda app: "lifetime" in app.settings.param),
+        ("Layers", "Legend", lambda app: not app.settings.legend),
+        ("Coloring", "Fit near and far to the scene", lambda app: app.settings.is_given("far")),
+        ("Filters", "People only", lambda app: app.settings.people_only),
+        ("Tracking", "Zone", lambda app: app.show.tracking.zone is None),
+        ("Measure", "Angles", lambda app: app.state.measuring.shows_angles),
+        ("Record and save", "Save settings", lambda app: app.show.config.exists()),
+        ("OSC out", "Address", lambda app: app.overlay.is_typing),
+        ("Stage", "Flip x", lambda app: app.settings.flip_x),
     ):
         assert not viewer.ask(outcome)
         viewer.click(section, control)
         viewer.until(outcome)
         viewer.click(section)
-    viewer.ask("setattr(settings, 'flip_x', False)")
+    viewer.run("set", "flip_x", False)
     viewer.settle(2)
-    left, top, right, bottom = viewer.ask("viewer.overlay.layout.rects['corner2']")
+    left, top, right, bottom = viewer.ask(lambda app: app.overlay.layout.rects["corner2"])
     x, y = (left + right) / 2 - 3, (top + bottom) / 2
-    _, _, width, height = viewer.ask("state.measuring.placement.rect")
+    _, _, width, height = viewer.ask(lambda app: app.state.measuring.placement.rect)
     viewer.drag((x, y), (x - width / 10, y + height / 10))
-    assert viewer.until("settings.corner_pin[3] and settings.corner_pin[2:4]") == pytest.approx(
+    assert viewer.until(lambda app: app.settings.corner_pin[3] and app.settings.corner_pin[2:4]) == pytest.approx(
         [0.9, 0.1], abs=0.01
     )
 
@@ -288,14 +312,14 @@ def test_escape_closes_a_dropdown_or_leaves_a_text_field_before_it_quits(start_v
     viewer = start_viewer(demo_take, *SMALL)
     pause_at_start(viewer)
     for controls, is_busy in (
-        (["Look"], "viewer.overlay._has_popup"),
-        (["Effect", "View", "Source", "open"], "viewer.overlay.is_typing"),
+        (["Look"], lambda app: app.overlay._has_popup),
+        (["Effect", "View", "Source", "open"], lambda app: app.overlay.is_typing),
     ):
         viewer.click(*controls)
         viewer.until(is_busy)
         viewer.press("Escape")
-        viewer.until(f"not {is_busy}")
-        assert not viewer.ask("viewer.window.is_closing")
+        viewer.until(lambda app, is_busy=is_busy: not is_busy(app))
+        assert not viewer.ask(lambda app: app.viewer.window.is_closing)
     viewer.press("Escape")
     viewer.finish()
 
@@ -314,10 +338,10 @@ def test_show_mode_has_no_panel_and_plays_a_take_while_nobody_is_in_view(start_v
         "--no-grid",
     )
     viewer = start_viewer(take, *flags)
-    assert viewer.ask("viewer.window.size") == [2560, 1440]
-    assert viewer.ask("viewer.window._native._mouse_visible") is False
+    assert viewer.ask(lambda app: app.viewer.window.size) == (2560, 1440)
+    assert viewer.ask(lambda app: app.viewer.window._native._mouse_visible) is False
     for is_idle in (True, False, True):
-        viewer.until(f"(show.shown is show.idle.playing) == {is_idle}")
+        viewer.until(lambda app, is_idle=is_idle: (app.show.shown is app.show.idle.playing) == is_idle)
     assert (viewer.screenshot()[:, :500] == (0, 0, 128)).all()
 
 
@@ -329,11 +353,12 @@ def test_seconds_closes_it_and_a_missing_screen_is_an_error(display, tmp_path):
 
 
 def test_view_shows_a_generator_with_the_panel_and_records_it(start_viewer, tmp_path):
-    (tmp_path / "own.py").write_text(OWN_SETS)
-    viewer = start_viewer("own.py")
-    viewer.until("'1 person' in said")
+    viewer = start_viewer(view_a_generator)
+    viewer.until(lambda app: "1 person" in app.said)
     viewer.click("depth", "Effect", "View", "Record and save", "Record")
-    viewer.until("show.recording.seconds > 0.2 and 'REC' in said and settings.view == 'depth'")
+    viewer.until(
+        lambda app: app.show.recording.seconds > 0.2 and "REC" in app.said and app.settings.view == "depth"
+    )
     viewer.press("q")
     viewer.finish()
     with kinectviz.open(next(tmp_path.glob("recordings/*.mcap"))) as take:
@@ -341,7 +366,6 @@ def test_view_shows_a_generator_with_the_panel_and_records_it(start_viewer, tmp_
         assert all(frames.bodies for frames in take)
 
 
-def test_the_status_gives_each_streams_lag(start_viewer, tmp_path):
-    (tmp_path / "late.py").write_text(LATE_BODIES)
-    viewer = start_viewer("late.py")
-    viewer.until("'lag: color 8, bodies 60 ms' in said and '1 person' in said")
+def test_the_status_gives_each_streams_lag(start_viewer):
+    viewer = start_viewer("kinect", "--size", "800x450", before=make_the_bodies_late)
+    viewer.until(lambda app: "lag: color 8, bodies 60 ms" in app.said and "1 person" in app.said)

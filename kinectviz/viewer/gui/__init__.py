@@ -1,1 +1,1 @@
-"""What Dear ImGui draws over the picture."""
+"""The parts of the viewer that Dear ImGui draws: the panel, the timeline, the status line and messages."""

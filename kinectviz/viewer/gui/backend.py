@@ -1,4 +1,4 @@
-"""Dear ImGui on moderngl: feeds it the window's events, and draws its lists."""
+"""The Dear ImGui backend for moderngl: gives ImGui the window's events, and draws ImGui's output."""
 
 import ctypes
 import math
@@ -20,16 +20,17 @@ _WORTH_KEEPING_BYTES = 20_000
 
 
 class _DrawList(NamedTuple):
-    """One ImGui window's triangles."""
+    """A hashable copy of one ImGui window's triangles, so that an unchanged window can be recognized."""
 
     vertices: bytes
     indices: bytes
     commands: tuple[tuple[tuple[int, ...], int, int, int], ...]
-    """Each has its clip rectangle, texture, number of indices and first index."""
+    """Each draw call's clip rectangle, texture, number of indices and first index."""
     window_size: tuple[float, float]
 
     @classmethod
     def of(cls, drawn: Any) -> "_DrawList":
+        """Returns a copy of one of ImGui's own draw lists."""
         return cls(
             ctypes.string_at(drawn.vtx_buffer_data, drawn.vtx_buffer_size * imgui.VERTEX_SIZE),
             ctypes.string_at(drawn.idx_buffer_data, drawn.idx_buffer_size * imgui.INDEX_SIZE),
@@ -41,12 +42,15 @@ class _DrawList(NamedTuple):
         )
 
     def bounds(self, height: int) -> Rect:
+        """Returns the rectangle that holds all the triangles, from the bottom left of a window of this height."""
         x, y = np.frombuffer(self.vertices, np.float32).reshape(-1, imgui.VERTEX_SIZE // 4).T[:2]
         left, bottom = max(math.floor(x.min()), 0), max(height - math.ceil(y.max()), 0)
         return left, bottom, max(math.ceil(x.max()) - left, 0), max(height - math.floor(y.min()) - bottom, 0)
 
 
 class Backend:
+    """An ImGui context, with the OpenGL objects that draw it."""
+
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._context = imgui.create_context()
@@ -64,6 +68,7 @@ class Backend:
         self._array = gpu.own(gpu.ctx.vertex_array(self._program.linked, content, self._indices, imgui.INDEX_SIZE))
 
     def handle(self, event: WindowEvent, height: int) -> None:
+        """Passes an event on to ImGui. `height` is the window's, since ImGui counts y from the top."""
         io = self.io
         if isinstance(event, Moved):
             x, y = (event.place[0], height - event.place[1]) if event.place else (_NOWHERE, _NOWHERE)
@@ -78,19 +83,21 @@ class Backend:
             self._handle_key(event)
 
     def render(self, target: Surface) -> None:
+        """Ends ImGui's frame, and draws the frame over `target`."""
         imgui.render()
         data = imgui.get_draw_data()
         for texture in data.textures or ():
             self._update_texture(texture)
         self._gpu.blend_over()
         self._program.set(window_size=target.size)
-        lists, before, self._kept = list(map(_DrawList.of, data.commands_lists)), self._kept, {}
+        lists = [_DrawList.of(each) for each in data.commands_lists]
+        before, self._kept = self._kept, {}
         # Software GL takes longer over the panel than over the cloud, so what stays the same is kept as a picture.
         for each in lists:
             if each in self._last_lists and len(each.vertices) > _WORTH_KEEPING_BYTES:
-                self._lay(
-                    self._kept.get(each) or before.pop(each, None) or self._keep(each, target.size), each, target
-                )
+                canvas = self._kept.get(each) or before.pop(each, None) or self._draw_to_canvas(each, target.size)
+                self._kept[each] = canvas
+                self._copy_canvas(canvas, each, target)
             else:
                 self._draw(each, target)
         self._last_lists = lists
@@ -111,20 +118,23 @@ class Backend:
                 self._array.render(moderngl.TRIANGLES, count, first)
         target.framebuffer.scissor = (0, 0, *target.size)
 
-    def _keep(self, drawn: _DrawList, size: Size) -> Canvas:
+    def _draw_to_canvas(self, drawn: _DrawList, size: Size) -> Canvas:
+        """Returns a new canvas with these triangles on it, which later frames can copy."""
         canvas = Canvas(self._gpu, RGBA8)
         canvas.fit(size)
         self._draw(drawn, canvas)
         return canvas
 
-    def _lay(self, canvas: Canvas, drawn: _DrawList, target: Surface) -> None:
-        self._kept[drawn], (width, height) = canvas, canvas.size
+    def _copy_canvas(self, canvas: Canvas, drawn: _DrawList, target: Surface) -> None:
+        """Blends the part of the canvas that `drawn` covers over `target`."""
+        width, height = canvas.size
         target.use(drawn.bounds(height))
         self._gpu.program("gui_kept.frag").set(image=canvas.texture, per_pixel=(1 / width, 1 / height)).fill()
         target.use()
 
     def _handle_key(self, event: Key) -> None:
-        io, is_mac = self.io, self.io.config_mac_osx_behaviors
+        io = self.io
+        is_mac = io.config_mac_osx_behaviors
         # On macOS, ImGui itself takes Super for Ctrl.
         name, modifier = ("command", imgui.Key.MOD_SUPER) if is_mac else ("ctrl", imgui.Key.MOD_CTRL)
         io.add_key_event(modifier, event.down if event.name.endswith(name) else event.control)
@@ -137,6 +147,7 @@ class Backend:
                 io.add_key_event(key, False)
 
     def _update_texture(self, data: Any) -> None:
+        """Creates, fills or frees a texture, such as the font's, as ImGui requests."""
         if data.status == imgui.TextureStatus.WANT_CREATE:
             texture = self._gpu.own(self._gpu.ctx.texture((data.width, data.height), 4))
             self._textures[texture.glo] = texture
@@ -151,6 +162,7 @@ class Backend:
 
 
 def _refill(buffer: moderngl.Buffer, data: bytes) -> None:
+    """Replaces the buffer's contents, resizing the buffer to fit."""
     if data:
         buffer.orphan(len(data))
         buffer.write(data)

@@ -1,4 +1,4 @@
-"""A control for any declared setting, chosen by its kind."""
+"""Panel controls for settings. Each setting's declared kind chooses its widget."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from kinectviz.settings.requests import texts_in
 from kinectviz.settings.show import Routes
 from kinectviz.show.commands import Commands
 from kinectviz.show.scene_mixer import SceneMixer
-from kinectviz.viewer.gui.layout import button_row, em, label, slider
+from kinectviz.viewer.gui.widgets import button_row, em, label, slider
 
 _BOX = (-2.0, 2.0, -2.0, 2.0, 0.5, 4.0)
 _WHEN_SWITCHED_ON = {
@@ -25,11 +25,12 @@ _WHEN_SWITCHED_ON = {
     "sensor_pose": (0.0, 1.0, 0.0, 0.0, 0.0, 0.0),
     "resolution": 1.0,
 }
+"""Optional settings that get a checkbox, with the value that each starts from when the box is checked."""
 _UNITS = {"METERS": " m", "DEGREES": "\N{DEGREE SIGN}", "HZ": " Hz", "PIXELS": " px", "SECONDS": " s"}
 _CLAMPED = imgui.SliderFlags.ALWAYS_CLAMP
 _WIDEST_SLIDER = 3600
 _TYPED = ("send_fps", "send_mbps", "audio_gain")
-"""Each change connects anew, which a slider would do all along its way."""
+"""Numbers that get a text field. Each change reconnects, which a slider would do all along its way."""
 _UNSET = "automatic"
 
 
@@ -44,74 +45,93 @@ def controls(
 
     Switches go two to a line. `shown` holds values that are in force although they differ from the group's.
     """
-    beside = False
+    has_room_beside = False
     for name in names:
         declared = group.declarations()[name]
-        title, tip = title_of(name), f"{declared.help}  (--{flag_name(name)})"
         value = (shown or {}).get(name, getattr(group, name))
         is_switch = isinstance(declared.kind, Switch)
-        if is_switch and beside:
+        if is_switch and has_room_beside:
             imgui.same_line(imgui.get_window_width() / 2)
-        beside = is_switch and not beside
+        has_room_beside = is_switch and not has_room_beside
         imgui.push_id(name)
-        if is_switch or name in _WHEN_SWITCHED_ON:
-            changed, is_on = imgui.checkbox(title, bool(value))
-            imgui.set_item_tooltip(tip)
-            if changed:
-                value = is_on if is_switch else _WHEN_SWITCHED_ON[name] if is_on else None
-                change({name: value})
-        if not is_switch and (value is not None or name not in _WHEN_SWITCHED_ON):
-            changed, value = _edit(
-                declared, "##" if name in _WHEN_SWITCHED_ON else label(title, tip), value, name in _TYPED
-            )
-            if changed:
-                change({name: value})
+        changed, value = _control(name, declared, value)
         imgui.pop_id()
+        if changed:
+            change({name: value})
 
 
-def section(group: SettingsGroup, title: str) -> list[str]:
+def _control(name: str, declared: Setting, value: Any) -> tuple[bool, Any]:
+    """Draws one setting with its title and tooltip. Returns whether the user changed it, and its value."""
+    title = title_of(name)
+    tip = f"{declared.help}  (--{flag_name(name)})"
+    is_switch = isinstance(declared.kind, Switch)
+    if not is_switch and name not in _WHEN_SWITCHED_ON:
+        return _edit(declared, label(title, tip), value, is_typed=name in _TYPED)
+    changed, is_on = imgui.checkbox(title, bool(value))
+    imgui.set_item_tooltip(tip)
+    if is_switch:
+        return changed, is_on
+    if not is_on:
+        return changed, None
+    if changed:
+        value = _WHEN_SWITCHED_ON[name]
+    if isinstance(declared.kind, Numbers):
+        edited, value = edit_numbers(declared.kind, value)
+    else:
+        edited, value = _edit(declared, "##", value, is_typed=False)
+    return changed or edited, value
+
+
+def settings_in_section(group: SettingsGroup, title: str) -> list[str]:
+    """Returns the names of the group's settings whose declarations name this panel section."""
     return [name for name, declared in group.declarations().items() if declared.section == title]
 
 
 def title_of(name: str) -> str:
+    """Returns a setting's name as the panel writes it, such as "OSC in" for `osc_in`."""
     title = name.replace("_", " ").capitalize()
     return " ".join(word.upper() if word.lower() in ("osc", "midi", "gpu") else word for word in title.split())
 
 
-def command_buttons(commands: Commands, by_title: dict[str, str]) -> None:
-    if pressed := button_row(list(by_title), "Stop"):
+def command_buttons(commands: Commands, by_title: dict[str, str], lit: str | None = None) -> None:
+    """Draws a row of buttons, each of which runs a command. The button titled `lit` is highlighted."""
+    if pressed := button_row(list(by_title), lit):
         commands.run(by_title[pressed])
 
 
-def chosen(drafts: dict[str, str], title: str, names: Sequence[str]) -> str:
-    """A dropdown whose choice waits in `drafts` for a button."""
+def draft_dropdown(drafts: dict[str, str], title: str, names: Sequence[str]) -> str:
+    """Draws a dropdown and returns its choice. The choice is kept in `drafts` until a button uses it."""
     number = names.index(drafts[title]) if drafts.get(title) in names else 0
     drafts[title] = names[imgui.combo(label(title), number, list(names))[1]]
     return drafts[title]
 
 
 def number_targets(director: SceneMixer, prefix: str) -> list[str]:
-    """The numbers of the effects that are on, each after this prefix, and those among the settings."""
+    """Returns the names of all the numbers that a sound, a joint or a MIDI knob can drive.
+
+    They are the parameters of the effects that are on, each written after `prefix`, and then the numeric settings.
+    """
     parameters = (key for key, each in director.parameters().items() if "." in key and each.kind != "image")
     settings = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
     return [*(prefix + key for key in parameters), *settings]
 
 
 def _edit(declared: Setting, widget_id: str, value: Any, is_typed: bool) -> tuple[bool, Any]:
-    """None stands for the default. What has no widget of its own is typed, as its flag would be."""
+    """Draws the widget for a setting's kind. Returns whether the user changed the value, and the value.
+
+    A value of None stands for the default. A kind with no widget of its own is typed, as its flag would be.
+    """
     kind = declared.kind
     if isinstance(kind, Choice):
-        names = [_UNSET] * (declared.default is None) + list(kind.names)
+        names = [_UNSET, *kind.names] if declared.default is None else list(kind.names)
         changed, number = imgui.combo(widget_id, names.index(value or _UNSET), names)
         return changed, None if names[number] == _UNSET else names[number]
     if isinstance(kind, Color):
         return _edit_color(kind, widget_id, value)
-    if isinstance(kind, Numbers) and widget_id == "##":
-        return edit_numbers(kind, value)
     if isinstance(kind, Number) and value is not None and kind.high - kind.low <= _WIDEST_SLIDER and not is_typed:
         form = "%.0f" if kind.whole else f"%.2f{_UNITS.get(kind.unit, '')}"
-        is_uneven = kind.unit in ("METERS", "HZ", "SECONDS") and not kind.whole
-        changed, value = slider(widget_id, value, kind.low, kind.high, form, is_uneven)
+        is_logarithmic = kind.unit in ("METERS", "HZ", "SECONDS") and not kind.whole
+        changed, value = slider(widget_id, value, kind.low, kind.high, form, is_logarithmic)
         return changed, min(max(round(value, 0 if kind.whole else 2), kind.low), kind.high)
     on_enter = imgui.InputTextFlags.ENTER_RETURNS_TRUE
     # The panel may be on a projector. A URL that is entered as it was shown keeps its password.
@@ -122,6 +142,7 @@ def _edit(declared: Setting, widget_id: str, value: Any, is_typed: bool) -> tupl
 
 
 def _edit_color(kind: Color, widget_id: str, value: Any) -> tuple[bool, Any]:
+    """Draws a color picker, and for the background a Transparent checkbox too. Returns the same as `_edit`."""
     red, green, blue, alpha = premultiplied(value)
     changed, color = imgui.color_edit3(widget_id, (red, green, blue), imgui.ColorEditFlags.DISPLAY_HEX)
     if isinstance(kind, Background) and imgui.checkbox("Transparent", not alpha)[0]:
@@ -130,6 +151,7 @@ def _edit_color(kind: Color, widget_id: str, value: Any) -> tuple[bool, Any]:
 
 
 def _as_text(kind: ValueType, value: Any) -> str:
+    """Returns a value as it would be typed after its flag, with any password hidden."""
     if isinstance(value, Mapping):
         return ";".join(f"{name}={_as_text(kind, each)}" for name, each in value.items())
     if isinstance(value, tuple):
@@ -137,11 +159,15 @@ def _as_text(kind: ValueType, value: Any) -> str:
         return separator.join(_as_text(kind, each) for each in value)
     if isinstance(value, str) and has_secrets(value):
         return without_secrets(value)
-    return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.10g}"
+    return "" if value is None else str(value)
 
 
 def edit_numbers(kind: Numbers, values: tuple[float, ...]) -> tuple[bool, Any]:
-    edited, any_changed = [], False
+    """Draws a grid of draggable numbers, such as a box or a pose. Returns whether any changed, and all of them."""
+    edited = []
+    any_changed = False
     across = 3 if "YAW" in kind.labels else 2
     width = (imgui.get_content_region_avail()[0] - em(0.4) * (across - 1)) / across
     for number, (name, value) in enumerate(zip(kind.labels, values, strict=True)):

@@ -1,24 +1,26 @@
-"""Puts the panel, the timeline and the rest in their places over the picture."""
+"""Lays out everything that is drawn over the picture: the panel, timeline, status line, messages and handles."""
 
 import time
+from collections.abc import Iterator
 
 from slimgui import imgui
 
 from kinectviz.model.arrays import F32Array
 from kinectviz.model.errors import reported
 from kinectviz.render.gl.textures import Surface
-from kinectviz.viewer.annotating import annotate
+from kinectviz.render.panes import Rect
+from kinectviz.render.passes.projector import is_convex
 from kinectviz.viewer.events import Key, WindowEvent
 from kinectviz.viewer.gui import status, theme
 from kinectviz.viewer.gui.backend import Backend
-from kinectviz.viewer.gui.corner_handles import draw_corner_handles
-from kinectviz.viewer.gui.layout import Layout, em, wrapped
+from kinectviz.viewer.gui.controls import Change
 from kinectviz.viewer.gui.panel import Panel
-from kinectviz.viewer.gui.timeline import Timeline
+from kinectviz.viewer.gui.theme import Color, packed
+from kinectviz.viewer.gui.timeline import TimelineBar
 from kinectviz.viewer.gui.trust_question import draw_question
-from kinectviz.viewer.gui.window_pen import WindowPen
-from kinectviz.viewer.measuring import Place
-from kinectviz.viewer.placement import Rect
+from kinectviz.viewer.gui.widgets import Layout, em, wrapped_text
+from kinectviz.viewer.markup import draw_markup
+from kinectviz.viewer.measuring import Measuring, Placement, Position
 from kinectviz.viewer.state import ViewerState
 
 _PANEL_EMS = 20
@@ -27,24 +29,36 @@ _PICK_INTERVAL = 0.1
 
 
 class Overlay:
+    """The viewer's whole ImGui interface. It takes the window's events, and draws itself over the picture."""
+
     def __init__(self, state: ViewerState) -> None:
-        self._state, self._show = state, state.show
+        self._state = state
+        self._show = state.show
         self._backend = Backend(state.show.compositor.gpu)
         theme.load_font()
-        self.layout, self.panel = Layout(), Panel(state)
-        self.timeline: Timeline | None = None
+        self.layout = Layout()
+        self.panel = Panel(state)
+        self.timeline: TimelineBar | None = None
         self.under_cursor: F32Array | None = None
+        """The camera-space point under the mouse pointer, for the status line."""
         self.is_pinning = False
-        """Whether a corner is being dragged."""
-        self._scale, self._taken = 0.0, (0.0, 0.0)
+        """Whether a corner of the corner pin is being dragged."""
+        self._scale = 0.0
+        self._taken = (0.0, 0.0)
+        """The pixels that the panel takes on the left, and the status line at the bottom."""
         self._drawn_at = self._picked_at = time.perf_counter()
         self._has_popup = self._closes_popup = False
 
     @property
     def is_typing(self) -> bool:
+        """Whether a text field has the keyboard."""
         return self._backend.io.want_text_input
 
-    def covers(self, place: Place | None) -> bool:
+    def covers(self, place: Position | None) -> bool:
+        """Returns whether a click at this position belongs to the overlay.
+
+        Every click does while a dropdown is open.
+        """
         if place is None:
             return False
         x, y = place[0], self._state.panel_window.size[1] - place[1]
@@ -53,7 +67,10 @@ class Overlay:
         )
 
     def handle(self, event: WindowEvent) -> bool:
-        """Returns whether the keyboard is the panel's: while typing, and for the Esc that closes a dropdown."""
+        """Passes an event to ImGui, and returns whether the overlay has the keyboard.
+
+        The overlay has the keyboard while the user is typing, and for the Esc that closes a dropdown.
+        """
         if isinstance(event, Key) and event.down and event.name == "escape" and self._has_popup:
             self._closes_popup = True
             return True
@@ -62,33 +79,41 @@ class Overlay:
         self._backend.handle(event, self._state.panel_window.size[1])
         return self.is_typing
 
-    def room(self, size: tuple[int, int]) -> Rect:
-        """What the panel and the status line leave for the picture."""
+    def picture_area(self, size: tuple[int, int]) -> Rect:
+        """Returns the part of a window of this size that the panel and the status line leave for the picture."""
         left, below = (round(min(taken, side / 2)) for taken, side in zip(self._taken, size, strict=True))
         return left, below, size[0] - left, size[1] - below
 
     def draw(self, surface: Surface) -> None:
-        state, io = self._state, self._backend.io
-        size, now = surface.size, time.perf_counter()
+        """Runs one ImGui frame, which also carries out what the user did to the controls, and draws it on
+        `surface`.
+        """
+        state = self._state
+        io = self._backend.io
+        size = surface.size
+        now = time.perf_counter()
         if (scale := theme.scale_for(size, state.panel_window.pixel_ratio)) != self._scale:
             self._scale = scale
             theme.apply(scale)
-        io.display_size, io.delta_time, self._drawn_at = size, max(now - self._drawn_at, 1e-4), now
+        io.display_size = size
+        io.delta_time = max(now - self._drawn_at, 1e-4)
+        self._drawn_at = now
         self._follow_source(now)
         imgui.new_frame()
-        self.layout.rects, self.is_pinning = {}, False
+        self.layout.rects = {}
+        self.is_pinning = False
         if self._closes_popup:
             self._closes_popup = False
             imgui.set_window_focus("panel")  # a popup closes when its window gets the focus back
-        annotate(WindowPen(state.measuring), state.measuring, state.review)
+        draw_markup(_WindowPainter(state.measuring), state.measuring, state.review)
         left, bottom = self._draw_controls(size) if state.shows_panel else (0.0, float(size[1]))
         if state.shows_panel or not state.panel_window.fullscreen:  # an audience sees none of it
-            if (question := state.questions.current) is None:
+            if (question := state.trust.current) is None:
                 self._draw_messages((left + size[0]) / 2, bottom, size[0] - left)
             elif (answer := draw_question(question, self.layout, size)) is not None:
                 state.notices.clear()
                 with reported():
-                    state.questions.answer(answer)
+                    state.trust.answer(answer)
         if state.shows_keys:
             imgui.set_next_window_bg_alpha(0.97)
             with self.layout.window("keys", (size[0] / 2, size[1] / 2), (0.5, 0.5)):
@@ -103,26 +128,35 @@ class Overlay:
         self._backend.close()
 
     def _follow_source(self, now: float) -> None:
-        state, frames, playback = self._state, self._show.shown.frames, self._show.source.playback
-        if playback is not (self.timeline and self.timeline.playback):
+        """Brings the timeline, the joint plot and the point under the cursor up to date with the source."""
+        state = self._state
+        frames = self._show.shown.frames
+        pipeline = self._show.pipeline
+        if self.timeline is None or self.timeline.pipeline is not pipeline:
             if self.timeline is not None:
                 self.timeline.close()
-            self.timeline = Timeline(playback, state) if playback else None
+            self.timeline = TimelineBar(pipeline, state) if pipeline.transport.can_seek else None
         if frames is not None:
-            self.panel.plot.see(frames)
-        place = state.pointer.place
+            self.panel.plot.add_frames(frames)
+        place = state.mouse.place
         if frames is None or place is None or not state.shows_panel or self.covers(place):
             self.under_cursor = None
         elif now - self._picked_at > _PICK_INTERVAL:
-            self._picked_at, self.under_cursor = now, self._state.measuring.point_at(frames, place)
+            self._picked_at = now
+            self.under_cursor = state.measuring.point_at(frames, place)
 
     def _draw_controls(self, size: tuple[int, int]) -> tuple[float, float]:
-        """Returns the left and bottom edges of the space that is left."""
-        (width, height), margin, left = size, em(0.5), 0.0
+        """Draws the status line, the panel and the corner handles.
+
+        Returns the left and bottom edges of the space that remains, in ImGui's pixels from the top left.
+        """
+        width, height = size
+        margin = em(0.5)
+        left = 0.0
         with self.layout.window("status", (margin, height - margin), (0, 1), width - 2 * margin, stays_behind=True):
             if self.timeline is not None:
                 self.timeline.draw()
-            status.draw_line(status.status_phrases(self._state, self.under_cursor))
+            status.draw_line(status.status_texts(self._state, self.under_cursor))
         bottom = self.layout.rects["status"][1]
         if width >= em(_ROOM_FOR_PANEL_EMS[0]) and height >= em(_ROOM_FOR_PANEL_EMS[1]):
             left = margin + em(_PANEL_EMS)
@@ -136,22 +170,81 @@ class Overlay:
                 self.panel.draw()
         below = height - bottom + margin
         # A status line that wraps only now and then must not make the picture jump to and fro.
-        self._taken = left and left + margin, self._taken[1] if 0 < self._taken[1] - below < em(1.6) else below
-        self.is_pinning = draw_corner_handles(
+        if 0 < self._taken[1] - below < em(1.6):
+            below = self._taken[1]
+        self._taken = (left + margin if left else 0.0), below
+        self.is_pinning = _draw_corner_handles(
             self._show.settings.corner_pin, self._state.change, self._state.measuring.placement, self.layout
         )
         return left, bottom
 
-    def _draw_messages(self, middle: float, bottom: float, room: float) -> None:
-        banners = list(status.banner_phrases(self._state))
+    def _draw_messages(self, middle: float, bottom: float, width: float) -> None:
+        """Draws the banners at the top and the notices above `bottom`, both centered on `middle`."""
+        banners = list(status.banner_texts(self._state))
         notices = [
             (each.text, theme.WARNING if each.is_warning else theme.TEXT) for each in self._state.notices.current()
         ]
-        for name, phrases, y, pivot in (
+        for name, texts, y, pivot in (
             ("banners", banners, em(0.5), 0),
             ("notices", notices, bottom - em(0.5), 1),
         ):
-            if phrases:
+            if texts:
                 with self.layout.window(name, (middle, y), (0.5, pivot), takes_mouse=False):
-                    for text, color in phrases:
-                        wrapped(text, color, max(min(room - em(3), em(50)), em(4)))
+                    for text, color in texts:
+                        wrapped_text(text, color, max(min(width - em(3), em(50)), em(4)))
+
+
+def _draw_corner_handles(
+    corner_pin: tuple[float, ...] | None, change: Change, placement: Placement, layout: Layout
+) -> bool:
+    """Draws a draggable handle on each corner of the corner pin, and returns whether one is being dragged."""
+    window_width, window_height = imgui.get_io().display_size
+    left, bottom, width, height = placement.rect
+    corners = list(corner_pin or ())
+    is_held = False
+    for at in range(0, len(corners), 2):
+        x, y = corners[at : at + 2]
+        place = (
+            min(max(left + x * width, em(1)), window_width - em(1)),
+            min(max(window_height - bottom - (1 - y) * height, em(1)), window_height - em(1)),
+        )
+        with layout.window(f"corner{at}", place, (0.5, 0.5)):
+            imgui.radio_button("##handle", True)
+            across, down = imgui.get_io().mouse_delta
+            is_held |= imgui.is_item_active()
+            if imgui.is_item_active() and (across or down):
+                corners[at : at + 2] = (
+                    round(min(max(value, -1), 2), 5) for value in (x + across / width, y + down / height)
+                )
+                if is_convex(tuple(corners)):
+                    change({"corner_pin": tuple(corners)})
+    return is_held
+
+
+class _WindowPainter:
+    """The `markup.Painter` for the window. It draws on ImGui's background, over the picture and under the panel."""
+
+    def __init__(self, measuring: Measuring) -> None:
+        self.em = em()
+        self._measuring = measuring
+        self._drawing = imgui.get_background_draw_list()
+
+    def project(self, points: F32Array) -> Iterator[list[Position | None]]:
+        height = imgui.get_io().display_size[1]
+        for places in self._measuring.project_to_window(points):
+            yield [place and (place[0], height - place[1]) for place in places]
+
+    def width(self, text: str) -> float:
+        return imgui.calc_text_size(text)[0]
+
+    def line(self, start: Position, end: Position, color: Color, thickness: float) -> None:
+        self._drawing.add_line(start, end, packed(color), thickness)
+
+    def ring(self, center: Position, radius: float, color: Color, thickness: float) -> None:
+        self._drawing.add_circle(center, radius, packed(color), thickness=thickness)
+
+    def box(self, low: Position, high: Position, color: Color) -> None:
+        self._drawing.add_rect_filled(low, high, packed(color), self.em / 4)
+
+    def text(self, left_middle: Position, text: str, color: Color) -> None:
+        self._drawing.add_text((round(left_middle[0]), round(left_middle[1] - self.em / 2)), packed(color), text)

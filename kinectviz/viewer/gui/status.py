@@ -1,4 +1,4 @@
-"""The status line, the banners and the list of keys."""
+"""The texts of the status line and the banners, and the list of keys."""
 
 from collections.abc import Iterator
 
@@ -8,40 +8,48 @@ from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import Stream
 from kinectviz.viewer.gui import theme
-from kinectviz.viewer.gui.layout import em
+from kinectviz.viewer.gui.widgets import em
 from kinectviz.viewer.keys import KEYS
 from kinectviz.viewer.state import ViewerState
 
-Phrase = tuple[str, theme.Color]
+ColoredText = tuple[str, theme.Color]
 
 _DIM_LIGHT_RATE = 0.6
+"""A live color stream slower than this fraction of the depth rate is put down to dim light."""
 _KEY_COLUMNS = 4
 
 
-def status_phrases(state: ViewerState, under_cursor: F32Array | None) -> Iterator[Phrase]:
+def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[ColoredText]:
+    """Yields the parts of the status line: the source, its rates and lags, who is in view, and the connections."""
     show = state.show
-    source, all_stats = show.source, show.pipeline.feed.stats()
+    source = show.source
+    all_stats = show.pipeline.feed.stats()
     stats = {
         stream: all_stats[stream] for stream in (Stream.DEPTH, Stream.COLOR, Stream.BODIES) if stream in all_stats
     }
-    yield source.name, theme.WARNING if show.pipeline.provider.simulated else theme.TEXT
+    yield source.name, theme.WARNING if show.pipeline.simulated else theme.TEXT
     if show.shown is show.idle.playing:
         yield "playing the idle take", theme.WARNING
     rates = ", ".join(f"{stream} {each.rate:.0f}" for stream, each in stats.items())
-    yield "ended" if show.pipeline.feed.is_over else rates and f"{rates} fps", theme.MUTED
+    if show.pipeline.feed.is_over:
+        yield "ended", theme.MUTED
+    elif rates:
+        yield f"{rates} fps", theme.MUTED
     lags = {stream: round(each.lag_ns / MILLISECOND) for stream, each in stats.items() if each.lag_ns}
     late = ", ".join(f"{stream} {lag}" for stream, lag in lags.items() if lag > 0)
-    yield late and f"lag: {late} ms", theme.MUTED
+    if late:
+        yield f"lag: {late} ms", theme.MUTED
     depth, color = stats.get(Stream.DEPTH), stats.get(Stream.COLOR)
-    if source.playback is None and depth and color and 0 < color.rate < _DIM_LIGHT_RATE * depth.rate:
+    if not show.pipeline.transport.can_seek and depth and color and 0 < color.rate < _DIM_LIGHT_RATE * depth.rate:
         yield "color slows in dim light", theme.MUTED
     dropped = max(each.dropped for each in all_stats.values())
     yield f"{dropped} dropped", theme.WARNING if dropped else theme.MUTED
     yield source.company, theme.WARNING if source.company.startswith("no body") else theme.MUTED
     if show.osc.sender is not None:
         yield f"OSC to {show.osc.sender.address}", theme.GOOD
-    for text, is_good in state.patchbay.statuses():
-        yield text if is_good else "", theme.GOOD
+    for text, is_good in state.connections.statuses():
+        if is_good:  # the others are banners
+            yield text, theme.GOOD
     if show.director.scenes.current is not None:
         yield f"scene: {show.director.scenes.current}", theme.ACCENT
     if under_cursor is not None:
@@ -50,7 +58,8 @@ def status_phrases(state: ViewerState, under_cursor: F32Array | None) -> Iterato
         yield "? lists the keys", theme.MUTED
 
 
-def banner_phrases(state: ViewerState) -> Iterator[Phrase]:
+def banner_texts(state: ViewerState) -> Iterator[ColoredText]:
+    """Yields the banners at the top of the picture: what is being recorded or opened, and whatever is wrong."""
     show, measuring = state.show, state.measuring
     if show.recording is not None:
         yield f"{'SAVING' if show.recording.is_stopping else 'REC'}  {show.recording.summary}", theme.ALARM
@@ -58,16 +67,16 @@ def banner_phrases(state: ViewerState) -> Iterator[Phrase]:
         yield f"{show.opening.status}  (Esc cancels)", theme.TEXT
     if show.source.trouble is not None:
         yield show.source.trouble, theme.WARNING
-    for error in filter(None, (show.compositor.layers.error, state.patchbay.file.error)):
+    for error in filter(None, (show.compositor.layers.error, state.connections.file.error)):
         yield error, theme.ALARM
-    yield from ((text, theme.WARNING) for text, is_good in state.patchbay.statuses() if not is_good)
-    if measuring.ruler_is_out and measuring.length is None:
+    yield from ((text, theme.WARNING) for text, is_good in state.connections.statuses() if not is_good)
+    if measuring.is_ruler_on and measuring.length is None:
         yield f"Ruler: click the {'second' if measuring.ends else 'first'} point", theme.WARNING
 
 
-def draw_line(phrases: Iterator[Phrase]) -> None:
-    """It goes on below where the window is too narrow."""
-    for number, (text, color) in enumerate(phrase for phrase in phrases if phrase[0]):
+def draw_line(texts: Iterator[ColoredText]) -> None:
+    """Writes the texts side by side, and continues on a new line where the window is too narrow."""
+    for number, (text, color) in enumerate(each for each in texts if each[0]):
         if number:
             imgui.same_line(spacing=em(1.2))
             if imgui.calc_text_size(text)[0] > imgui.get_content_region_avail()[0]:
@@ -76,6 +85,7 @@ def draw_line(phrases: Iterator[Phrase]) -> None:
 
 
 def draw_keys() -> None:
+    """Draws the list of keyboard shortcuts, in columns of about equal length."""
     columns: list[list[str]] = [[] for _ in range(_KEY_COLUMNS)]
     for title in KEYS:
         min(columns, key=lambda titles: sum(len(KEYS[each]) + 1 for each in titles)).append(title)
@@ -98,4 +108,5 @@ def draw_keys() -> None:
 
 
 def _named(keys: str) -> str:
+    """Returns a row's keys as the list of shortcuts writes them, such as "Ctrl+S"."""
     return "  ".join(key.title() for key in keys.split())

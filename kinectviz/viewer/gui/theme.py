@@ -1,4 +1,4 @@
-"""How the panel looks: dark glass, one accent color, and the system's own font."""
+"""The panel's colors, font and spacing: translucent dark windows, one accent color, and the system's own font."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ ACCENT: Color = (0.25, 0.75, 0.95, 1.0)
 WARNING: Color = (1.0, 0.76, 0.28, 1.0)
 ALARM: Color = (1.0, 0.33, 0.30, 1.0)
 GOOD: Color = (0.40, 0.88, 0.55, 1.0)
-GLASS: Color = (0.05, 0.06, 0.085, 0.84)
+BACKGROUND: Color = (0.05, 0.06, 0.085, 0.84)
 
 _FONT_SIZE = 15
 _FONT_FILES = (
@@ -30,10 +30,12 @@ def with_alpha(color: Color, alpha: float) -> Color:
 
 
 def packed(color: Color) -> int:
+    """Returns a color as the 32-bit integer that ImGui's draw lists take."""
     return imgui.color_convert_float4_to_u32(color)
 
 
 def load_font() -> None:
+    """Gives ImGui the first of the usual system fonts that exists, or else the font that comes with Pillow."""
     path = next((path for path in _FONT_FILES if path.is_file()), None)
     if path is not None:
         data = path.read_bytes()
@@ -45,25 +47,35 @@ def load_font() -> None:
 
 
 def scale_for(size: tuple[int, int], pixel_ratio: float) -> float:
-    """By the display's density, or by the window's size where that is more, as on a projector."""
+    """Returns the factor by which to enlarge the panel, in steps of a quarter.
+
+    The factor follows the display's density, or the window's size where that asks for more, as on a projector.
+    """
     return round(4 * max(1.0, pixel_ratio, 0.8 * min(size[0] / 1280, size[1] / 720))) / 4
 
 
 def apply(scale: float) -> None:
-    style, white = imgui.get_style(), (1.0, 1.0, 1.0, 1.0)
+    """Sets ImGui's colors, and its sizes at this scale."""
+    style = imgui.get_style()
+    white = (1.0, 1.0, 1.0, 1.0)
     style.font_scale_main = scale
-    style.window_padding, style.frame_padding = (10 * scale, 8 * scale), (7 * scale, 2.5 * scale)
-    style.item_spacing, style.item_inner_spacing = (6 * scale, 3.5 * scale), (5 * scale, 4 * scale)
-    style.cell_padding, style.window_min_size = (4 * scale, 1 * scale), (8, 8)
-    style.window_rounding, style.popup_rounding = 8 * scale, 6 * scale
+    style.window_padding = (10 * scale, 8 * scale)
+    style.frame_padding = (7 * scale, 2.5 * scale)
+    style.item_spacing = (6 * scale, 3.5 * scale)
+    style.item_inner_spacing = (5 * scale, 4 * scale)
+    style.cell_padding = (4 * scale, 1 * scale)
+    style.window_min_size = (8, 8)
+    style.window_rounding = 8 * scale
+    style.popup_rounding = 6 * scale
     style.frame_rounding = style.grab_rounding = style.scrollbar_rounding = 4 * scale
-    style.scrollbar_size, style.grab_min_size = 9 * scale, 8 * scale
+    style.scrollbar_size = 9 * scale
+    style.grab_min_size = 8 * scale
     style.window_border_size = style.popup_border_size = 0
     style.disabled_alpha = 0.35
     colors = {
         "TEXT": TEXT,
         "TEXT_DISABLED": MUTED,
-        "WINDOW_BG": GLASS,
+        "WINDOW_BG": BACKGROUND,
         "POPUP_BG": (0.09, 0.10, 0.14, 0.98),
         "FRAME_BG BUTTON": with_alpha(white, 0.10),
         "HEADER SEPARATOR": with_alpha(white, 0.06),

@@ -1,4 +1,4 @@
-"""Shows what a settings file asks for, with a button that trusts it: over the viewer, or in a window of its own."""
+"""The dialog that lists what a settings file asks for and offers to trust the file."""
 
 import logging
 import time
@@ -13,7 +13,7 @@ from kinectviz.util.interrupts import stop_requests
 from kinectviz.viewer.events import Key
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.backend import Backend
-from kinectviz.viewer.gui.layout import Layout, button_row, em, wrapped
+from kinectviz.viewer.gui.widgets import Layout, button_row, em, wrapped_text
 from kinectviz.viewer.window import Window
 
 log = logging.getLogger(__name__)
@@ -26,27 +26,34 @@ _PAUSE_SECONDS = 1 / 30
 
 
 def draw_question(question: UntrustedError, layout: Layout, size: Size) -> bool | None:
-    """Returns the answer, if a button was pressed. The buttons come last, so a long list is scrolled through."""
+    """Draws the dialog, and returns the user's answer if a button was pressed.
+
+    The buttons come last, so that the user has to scroll through a long list to reach them.
+    """
     imgui.set_next_window_bg_alpha(0.98)
-    middle, width = (size[0] / 2, size[1] / 2), min(em(_WIDEST_EMS), size[0] - em(1))
+    middle = size[0] / 2, size[1] / 2
+    width = min(em(_WIDEST_EMS), size[0] - em(1))
     with layout.window("trust", middle, (0.5, 0.5), width, max(size[1] - em(1), 1)):
-        wrapped(f"{question.path.absolute()} asks to:", theme.TEXT)
+        wrapped_text(f"{question.path.absolute()} asks to:", theme.TEXT)
         imgui.indent()
         for line in dict.fromkeys(map(str, question.requests)):
-            wrapped(line, theme.WARNING)
+            wrapped_text(line, theme.WARNING)
         imgui.unindent()
-        wrapped("Trust it only if you want all of that. You are asked again if those lines change.")
+        wrapped_text("Trust it only if you want all of that. You are asked again if those lines change.")
         pressed = button_row((NO, YES))
     return None if pressed is None else pressed == YES
 
 
 def ask_in_a_window(question: UntrustedError, seconds: float) -> bool:
-    """Returns whether the user said yes within these seconds."""
-    answers, deadline = list[bool](), time.perf_counter() + seconds
+    """Shows the dialog in a window of its own, and returns whether the user said yes within `seconds`."""
+    answers: list[bool] = []
+    deadline = time.perf_counter() + seconds
     with ExitStack() as parts:
         window = parts.enter_context(closing(Window("kinectviz", _WINDOW_SIZE, ViewerOptions(vsync=False))))
-        parts.callback((gpu := Gpu(window.ctx)).release)
-        backend, layout = parts.enter_context(closing(Backend(gpu))), Layout()
+        gpu = Gpu(window.ctx)
+        parts.callback(gpu.release)
+        backend = parts.enter_context(closing(Backend(gpu)))
+        layout = Layout()
         theme.load_font()
         log.info("%s needs trust. Answer in the window, or close it and run `kinectviz trust`.", question.path)
 
@@ -55,9 +62,10 @@ def ask_in_a_window(question: UntrustedError, seconds: float) -> bool:
                 backend.handle(event, window.size[1])
                 window.is_closing |= isinstance(event, Key) and event.name == "escape"
             surface = window.surface()
-            surface.framebuffer.clear(*theme.GLASS[:3], 1.0)
+            surface.framebuffer.clear(*theme.BACKGROUND[:3], 1.0)
             theme.apply(theme.scale_for(surface.size, window.pixel_ratio))
-            backend.io.display_size, backend.io.delta_time = surface.size, _PAUSE_SECONDS
+            backend.io.display_size = surface.size
+            backend.io.delta_time = _PAUSE_SECONDS
             imgui.new_frame()
             if (answer := draw_question(question, layout, surface.size)) is not None:
                 answers.append(answer)

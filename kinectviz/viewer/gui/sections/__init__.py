@@ -1,1 +1,4 @@
-"""The panel's sections: each is a `draw(state)`, and a line in `panel.py`."""
+"""The panel's sections. Each is a function of the `ViewerState`, with a row in the table in `panel.py`.
+
+A section reads settings from `state.show`, and changes them only through `state.change` or `state.commands`.
+"""

@@ -1,4 +1,4 @@
-"""The panel's choice of look and of layers, and a control for each parameter that their effects declare."""
+"""The panel's Effect section: the choice of look and of effect layers, and a control for each effect parameter."""
 
 from pathlib import Path
 
@@ -9,57 +9,60 @@ from kinectviz.render.effects.parameters import Parameter
 from kinectviz.settings.layers import BLENDS, MAX_LAYERS, Value, is_image
 from kinectviz.settings.looks import LOOK
 from kinectviz.show.show import Show
-from kinectviz.viewer.gui.layout import button_row, label, slider
+from kinectviz.viewer.gui.widgets import button, button_row, label, slider
 from kinectviz.viewer.state import ViewerState
 
-_COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
-_ROWS = 20
+_PARTICLE_COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
+_DROPDOWN_ROWS = 20
 _MOVES = {"Backward": -1, "Forward": 1}
 
 
-def draw(state: ViewerState) -> None:
+def draw_effect(state: ViewerState) -> None:
+    """Draws the Effect section."""
     show = state.show
-    settings, layers = show.settings, show.compositor.layers.chosen
+    settings = show.settings
+    layers = show.compositor.layers.chosen
     titles = [name.replace("-", " ") for name in LOOK.names]
     changed, number = imgui.combo(
-        label("Look", "a finished combination"), LOOK.names.index(settings.look), titles, _ROWS
+        label("Look", "a finished combination"), LOOK.names.index(settings.look), titles, _DROPDOWN_ROWS
     )
     if changed:
         state.change({"look": LOOK.names[number]})
     if tuple(layer.source for layer in layers) != show.effects.layers:
-        return  # until the next picture has loaded them
+        return  # the layers have changed, and the next picture will load them
     for place, layer in enumerate(layers):
         imgui.push_id(place)
         _layer_controls(state, place, layer)
         imgui.pop_id()
-    if not layers and (name := _pick(show, "Effect", "none")):
+    if not layers and (name := _effect_dropdown(show, "Effect", "none")):
         state.change({"effect": name})
-    if 0 < len(layers) < MAX_LAYERS and (name := _pick(show, "Add a layer", "none")):
-        state.commands.run("arrange-layers", [*_stack(show), (name, {})])
+    if 0 < len(layers) < MAX_LAYERS and (name := _effect_dropdown(show, "Add a layer", "none")):
+        state.commands.run("arrange-layers", [*_current_layers(show), (name, {})])
     if counts := [layer.count for layer in layers if layer.count and not layer.has_own_count]:
-        offered = sorted({*_COUNTS, counts[0]})
+        offered = sorted({*_PARTICLE_COUNTS, counts[0]})
         changed, number = imgui.combo(
             label("Particles"), offered.index(counts[0]), [f"{each:,}" for each in offered]
         )
         if changed:
             state.change({"particles": offered[number]})
-    if settings.param and button_row(("Back to the defaults",)):
+    if settings.param and button("Back to the defaults"):
         state.change({"param": {}})
 
 
-def _pick(show: Show, title: str, current: str) -> str | None:
+def _effect_dropdown(show: Show, title: str, current: str) -> str | None:
+    """Draws a dropdown of the effects, and returns the one that was chosen if it is not `current`."""
     names = list(dict.fromkeys([*show.effects.names, current]))
     changed, number = imgui.combo(
         label(title, "or drop a .glsl file on the window"),
         names.index(current),
         [Path(name).name for name in names],
-        _ROWS,
+        _DROPDOWN_ROWS,
     )
     return names[number] if changed and names[number] != current else None
 
 
-def _stack(show: Show) -> list[tuple[str, dict[str, Value]]]:
-    """Each layer's effect, and those of its parameters that are set and still fit it."""
+def _current_layers(show: Show) -> list[tuple[str, dict[str, Value]]]:
+    """Returns each layer's effect, with those of its parameters that are set and still fit the effect."""
     given = show.settings.param
     return [
         (
@@ -76,34 +79,35 @@ def _stack(show: Show) -> list[tuple[str, dict[str, Value]]]:
 
 
 def _layer_controls(state: ViewerState, place: int, layer: Layer) -> None:
+    """Draws one layer: its effect, its parameters and, among several layers, the buttons that reorder it."""
     show = state.show
-    stack = _stack(show)
-    is_alone = len(stack) == 1
-    if name := _pick(show, "Effect" if is_alone else f"Layer {place + 1}", layer.source):
+    layers = _current_layers(show)
+    is_alone = len(layers) == 1
+    if name := _effect_dropdown(show, "Effect" if is_alone else f"Layer {place + 1}", layer.source):
         if is_alone:
             state.change({"effect": name})
         else:
-            state.commands.run(
-                "arrange-layers", [*stack[:place], *([] if name == "none" else [(name, {})]), *stack[place + 1 :]]
-            )
+            layers[place : place + 1] = [] if name == "none" else [(name, {})]
+            state.commands.run("arrange-layers", layers)
         return
     if not is_alone and not imgui.tree_node(f"Parameters of {layer.name}"):
         return
     for name, parameter in layer.parameters.items():
         widget_id = label(name.replace("_", " ").capitalize(), parameter.help)
-        changed, value = _edit(widget_id, parameter, layer.values.get(name, parameter.default))
+        changed, value = _edit_parameter(widget_id, parameter, layer.values.get(name, parameter.default))
         if changed:
-            stack[place][1][name] = value
-            state.commands.run("arrange-layers", stack)
+            layers[place][1][name] = value
+            state.commands.run("arrange-layers", layers)
     if not is_alone:
-        stuck = [name for name, move in _MOVES.items() if not 0 <= place + move < len(stack)]
-        if pressed := button_row(tuple(_MOVES), disabled=stuck):
-            stack.insert(place + _MOVES[pressed], stack.pop(place))
-            state.commands.run("arrange-layers", stack)
+        impossible = [name for name, move in _MOVES.items() if not 0 <= place + move < len(layers)]
+        if pressed := button_row(tuple(_MOVES), disabled=impossible):
+            layers.insert(place + _MOVES[pressed], layers.pop(place))
+            state.commands.run("arrange-layers", layers)
         imgui.tree_pop()
 
 
-def _edit(widget_id: str, parameter: Parameter, value: Value) -> tuple[bool, Value]:
+def _edit_parameter(widget_id: str, parameter: Parameter, value: Value) -> tuple[bool, Value]:
+    """Draws the widget for an effect parameter's type. Returns whether the user changed it, and its value."""
     low, high = parameter.low, parameter.high
 
     def tidy(number: float) -> float:

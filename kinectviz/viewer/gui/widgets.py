@@ -1,4 +1,4 @@
-"""Windows that sit still, and small arrangements of stock widgets."""
+"""The building blocks of the panel: fixed ImGui windows, and small arrangements of stock widgets."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,11 +14,18 @@ _DIGITS_EMS = 3.7
 
 
 def em(count: float = 1.0) -> float:
+    """Returns this many font heights in pixels.
+
+    The panel's sizes are given in ems, so that they follow its scale.
+    """
     return imgui.get_font_size() * count
 
 
 class Layout:
-    """Remembers where its windows were, so that a click is known to be the panel's before ImGui has seen it."""
+    """Opens ImGui windows at fixed positions, and remembers their rectangles.
+
+    The rectangles tell the viewer that a click belongs to the panel before ImGui has seen the click.
+    """
 
     def __init__(self) -> None:
         self.rects: dict[str, tuple[float, float, float, float]] = {}
@@ -35,6 +42,10 @@ class Layout:
         takes_mouse: bool = True,
         stays_behind: bool = False,
     ) -> Iterator[None]:
+        """Opens an untitled ImGui window that fits its contents, for the length of a `with` block.
+
+        `pivot` is the point of the window that lies at `place`, as fractions of the window's size.
+        """
         imgui.set_next_window_pos(place, imgui.Cond.ALWAYS, pivot)
         imgui.set_next_window_size_constraints((width or 0, 0), (width or 1e6, max_height))
         flags = _FIXED if takes_mouse else _FIXED | imgui.WindowFlags.NO_INPUTS
@@ -49,7 +60,7 @@ class Layout:
 
 
 def label(text: str, tip: str = "") -> str:
-    """Writes a label to the left of the next widget, and returns that widget's id."""
+    """Writes a label to the left of the next widget, and returns the id to give that widget."""
     imgui.align_text_to_frame_padding()
     imgui.text_disabled(text)
     if tip:
@@ -59,14 +70,18 @@ def label(text: str, tip: str = "") -> str:
     return f"##{text}"
 
 
-def wrapped(text: str, color: theme.Color = theme.MUTED, width: float = 0.0) -> None:
+def wrapped_text(text: str, color: theme.Color = theme.MUTED, width: float = 0.0) -> None:
+    """Writes colored text that wraps at `width`, or by default at the window's edge."""
     imgui.push_text_wrap_pos(width)
     imgui.text_colored(color, text)
     imgui.pop_text_wrap_pos()
 
 
 def button_row(names: Sequence[str], lit: str | None = None, disabled: Sequence[str] = ()) -> str | None:
-    """Buttons that share a line by the length of their names. Returns the one pressed."""
+    """Draws buttons that fill one line, and returns the name of the one that was pressed, if any.
+
+    The buttons share the line by the length of their names. The one named `lit` is highlighted.
+    """
     pressed = None
     widths = [imgui.calc_text_size(name)[0] for name in names]
     spare = imgui.get_content_region_avail()[0] - sum(widths) - imgui.get_style().item_spacing[0] * (len(names) - 1)
@@ -89,7 +104,10 @@ def button_row(names: Sequence[str], lit: str | None = None, disabled: Sequence[
 def slider(
     widget_id: str, value: float, low: float, high: float, form: str, is_logarithmic: bool = False
 ) -> tuple[bool, float]:
-    """To the end of the line, with its digits beside the track, where the handle cannot cover them."""
+    """Draws a slider to the end of the line. Returns whether the user moved it, and its value.
+
+    The digits, written with the `%` format `form`, stand beside the slider, where the handle cannot cover them.
+    """
     flags = imgui.SliderFlags.ALWAYS_CLAMP | imgui.SliderFlags.NO_ROUND_TO_FORMAT
     if is_logarithmic:
         flags |= imgui.SliderFlags.LOGARITHMIC
@@ -100,15 +118,20 @@ def slider(
     return changed, value
 
 
-def draft(drafts: dict[str, str], title: str, at_first: str, tip: str = "") -> str:
-    """A text field whose text waits in `drafts` for a button."""
+def draft_field(drafts: dict[str, str], title: str, at_first: str, tip: str = "") -> str:
+    """Draws a text field and returns its text. The text is kept in `drafts` until a button uses it."""
     drafts[title] = imgui.input_text(label(title, tip), drafts.get(title, at_first))[1]
     return drafts[title]
 
 
-def removable(text: str) -> bool:
-    """A line with a button that removes it. Returns whether that was pressed."""
+def button(title: str, is_lit: bool = False) -> bool:
+    """Draws a button as wide as the panel, and returns whether it was pressed."""
+    return button_row([title], title if is_lit else None) is not None
+
+
+def removable_line(text: str) -> bool:
+    """Writes a line of text with a small remove button, and returns whether the button was pressed."""
     is_pressed = imgui.small_button(f"x##{text}")
     imgui.same_line()
-    wrapped(text, theme.TEXT)
+    wrapped_text(text, theme.TEXT)
     return is_pressed

@@ -1,26 +1,34 @@
-"""The mouse over the picture: orbit, pan, zoom and ruler clicks."""
+"""What the mouse does over the picture: it orbits, pans and zooms the camera, and places the ruler's ends."""
 
 import math
 
 from kinectviz.show.show import Show
 from kinectviz.viewer.events import Button, Clicked, Moved, Scrolled
-from kinectviz.viewer.measuring import Place
-from kinectviz.viewer.placement import PlacedMeasuring
+from kinectviz.viewer.measuring import Measuring, Position
 
 _DEGREES_PER_HEIGHT = 160
 _ZOOM_PER_STEP = 1.12
-_CLICK_SLACK = 4
+_CLICK_SLACK_PIXELS = 4
 
 
-class Pointer:
-    def __init__(self, show: Show, measuring: PlacedMeasuring) -> None:
-        self.place: Place | None = None
-        self._show, self._measuring = show, measuring
+class Mouse:
+    """Turns mouse events into camera moves and ruler clicks."""
+
+    def __init__(self, show: Show, measuring: Measuring) -> None:
+        self.place: Position | None = None
+        """The pointer's position in the window, or None while it is outside."""
+        self._show = show
+        self._measuring = measuring
         self._held: Button | None = None
         self._pans = False
-        self._pressed_at: Place | None = None
+        self._pressed_at: Position | None = None
+        """Where the held button went down, for as long as the press may still turn out to be a click."""
 
     def handle(self, event: Moved | Clicked | Scrolled, over_panel: bool) -> None:
+        """Acts on one event.
+
+        A press or a scroll that is `over_panel` is ignored, but a drag may pass over the panel.
+        """
         if isinstance(event, Moved):
             if self._held and self.place and event.place:
                 self._drag(self.place, event.place)
@@ -29,23 +37,26 @@ class Pointer:
             if not over_panel and self._show.shows_cloud:
                 self._show.camera.zoom(_ZOOM_PER_STEP ** min(max(event.steps, -10), 10))
         elif event.down and not over_panel:
-            self._held, self._pressed_at = event.button, self.place
+            self._held = event.button
+            self._pressed_at = self.place
             self._pans = event.button != "left" or event.shift
         elif not event.down and event.button == self._held:
-            frames, measuring = self._show.shown.frames, self._measuring
-            if self._pressed_at and self._held == "left" and measuring.ruler_is_out and frames:
-                measuring.mark(frames, self._pressed_at)
+            frames = self._show.shown.frames
+            if self._pressed_at and self._held == "left" and self._measuring.is_ruler_on and frames:
+                self._measuring.mark(frames, self._pressed_at)
             self._held = None
 
-    def _drag(self, start: Place, end: Place) -> None:
+    def _drag(self, start: Position, end: Position) -> None:
+        """Orbits or pans the camera, once the pointer has moved too far for the press to be a click."""
         if self._pressed_at is not None:
-            if math.dist(self._pressed_at, end) <= _CLICK_SLACK:
+            if math.dist(self._pressed_at, end) <= _CLICK_SLACK_PIXELS:
                 return
             start, self._pressed_at = self._pressed_at, None
         if not self._show.shows_cloud:
             return
         start, end = map(self._measuring.placement.to_picture, (start, end))
-        settings, pane = self._show.settings, self._show.compositor.panes[0]
+        settings = self._show.settings
+        pane = self._show.compositor.panes[0]
         right = (end[0] - start[0]) * (-1 if settings.flip_x else 1)
         up = (end[1] - start[1]) * (-1 if settings.flip_y else 1)
         if self._pans:

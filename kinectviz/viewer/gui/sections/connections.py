@@ -1,0 +1,113 @@
+"""The panel's sections for running a show: scenes, sound, OSC and MIDI in, and the picture and OSC out."""
+
+import numpy as np
+from slimgui import imgui
+
+from kinectviz.settings.cues import JOINT_RANGES, PARAM, PLAYABLE, SOUNDS
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.kinds import Choice, Switch
+from kinectviz.show.commands import HARMLESS
+from kinectviz.show.remote import SETTABLE
+from kinectviz.viewer.gui import theme
+from kinectviz.viewer.gui.controls import controls, draft_dropdown, number_targets
+from kinectviz.viewer.gui.widgets import button, button_row, draft_field, em, label, removable_line, wrapped_text
+from kinectviz.viewer.state import ViewerState
+
+_SCENES_IN_A_ROW = 3
+_JOINTS = ("hand_left", "hand_right", "head", "spine_base")
+_SIGNALS = (*SOUNDS, "people", *(f"{joint}.{measure}" for joint in _JOINTS for measure in JOINT_RANGES))
+
+
+def draw_scenes(state: ViewerState) -> None:
+    """Draws the Scenes section: a button for each scene, and the length of a fade."""
+    director = state.show.director
+    names = list(director.scenes.table)
+    for at in range(0, len(names), _SCENES_IN_A_ROW):
+        if pressed := button_row(names[at : at + _SCENES_IN_A_ROW], director.scenes.current):
+            state.commands.run("scene", pressed)
+    if not names:
+        wrapped_text("Tables such as [scenes.calm] in the settings file become buttons here.")
+    elif imgui.checkbox("Begin with this one", director.cues.scene == director.scenes.current)[0]:
+        state.change({"scene": None if director.cues.scene == director.scenes.current else director.scenes.current})
+    controls(state.change, director.cues, ["fade"])
+
+
+def draw_following(state: ViewerState) -> None:
+    """Draws the Sound and following section: the sound input, and the numbers that follow the sound or a joint."""
+    director = state.show.director
+    cues = director.cues
+    controls(state.change, cues, ["audio", "audio_gain"])
+    if cues.audio is not None:
+        level, beat, *bands = director.sound
+        meters = np.array([level, beat, 0, *bands], np.float32)
+        imgui.plot_histogram(
+            label("Heard", "the level, the beat, and eight bands"),
+            meters,
+            scale_min=0,
+            scale_max=1,
+            graph_size=(0, em(2)),
+        )
+    for target, rule in cues.follow.items():
+        if removable_line(f"{target} follows {rule['from']}"):
+            state.change({"follow": {name: each for name, each in cues.follow.items() if name != target}})
+    target = draft_dropdown(state.drafts, "Number", number_targets(director, PARAM))
+    signal = draft_dropdown(state.drafts, "Follows", _SIGNALS)
+    if button("Follow"):
+        state.change({"follow": cues.follow | {target: {"from": signal}}})
+
+
+def draw_osc_and_midi_in(state: ViewerState) -> None:
+    """Draws the OSC and MIDI in section, where MIDI learn also assigns a knob or a note to a target."""
+    options = state.show.patch_options
+    osc = state.connections.osc.plug
+    midi = state.connections.midi.plug
+    controls(state.change, options, ["osc_in"])
+    if osc is not None:
+        wrapped_text(osc.inbox.summary)
+    controls(state.change, options, ["midi_in"])
+    for control, target in options.midi.items():
+        if removable_line(f"{control}: {target}"):
+            state.change({"midi": {name: each for name, each in options.midi.items() if name != control}})
+    if midi is None:
+        return
+    wrapped_text(midi.inbox.summary)
+    target = draft_dropdown(state.drafts, "Job", _midi_targets(state))
+    if button("Cancel" if midi.learning else "Learn", is_lit=bool(midi.learning)):
+        midi.learning = None if midi.learning else target
+    if midi.learning:
+        wrapped_text(f"Move the knob, or play the note, for {midi.learning}.", theme.WARNING)
+
+
+def _midi_targets(state: ViewerState) -> list[str]:
+    """Returns all that a MIDI control can be assigned to: numbers, switches, choices, scenes and commands."""
+    director = state.show.director
+    return [
+        *number_targets(director, "param/"),
+        *(flag_name(name) for name in SETTABLE if isinstance(PLAYABLE[name].kind, Switch | Choice)),
+        *(f"scene/{name}" for name in director.scenes.table),
+        *(f"command/{name}" for name in HARMLESS if name != "camera"),
+    ]
+
+
+def draw_picture_out(state: ViewerState) -> None:
+    """Draws the Picture out section: where the picture is sent, and how each route is doing."""
+    controls(state.change, state.show.patch_options, ["send", "send_size", "send_fps", "send_mbps"])
+    sender = state.connections.picture.plug
+    if sender is None:
+        return
+    for text, is_good in sender.statuses():
+        wrapped_text(text, theme.GOOD if is_good else theme.WARNING)
+
+
+def draw_osc_out(state: ViewerState) -> None:
+    """Draws the OSC out section: where bodies and events are sent. Its options are locked while it is sending."""
+    sender = state.show.osc.sender
+    options = state.show.osc_options
+    imgui.begin_disabled(sender is not None)
+    address = draft_field(state.drafts, "Address", options.osc or "127.0.0.1:12345", "HOST:PORT")
+    controls(state.change, options, [name for name in options.declarations() if name != "osc"])
+    imgui.end_disabled()
+    if sender is not None:
+        wrapped_text(f"{sender.sent} frames sent, {sender.dropped} dropped", theme.GOOD)
+    if button("Stop sending" if sender else "Start sending", is_lit=sender is not None):
+        state.commands.run("send-osc", None if sender else address)

@@ -1,0 +1,121 @@
+"""The panel's sections about the picture: view, camera path, layers, coloring, filters, stage and windows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from slimgui import imgui
+
+from kinectviz.settings.drawing import CAMERA_PRESETS, VIEWS
+from kinectviz.settings.keyframes import EASINGS, Keyframe
+from kinectviz.show import keyframes
+from kinectviz.viewer.gui.controls import command_buttons, controls, settings_in_section
+from kinectviz.viewer.gui.widgets import button, button_row, em, label, wrapped_text
+from kinectviz.viewer.state import ViewerState
+
+_KEYFRAME_BUTTONS = {"Earlier": "previous-keyframe", "Set keyframe": "add-keyframe", "Later": "next-keyframe"}
+
+
+def draw_view(state: ViewerState) -> None:
+    """Draws the View section, which chooses what is shown and from where."""
+    show = state.show
+    lacking = [view for view in VIEWS if not show.can_show(view)]
+    if view := button_row(VIEWS, show.compositor.view, lacking):
+        state.commands.run("set", "view", view)
+    label("Camera", "drag to orbit, right-drag to pan, scroll to zoom")
+    if preset := button_row(CAMERA_PRESETS, str(show.camera.as_setting())):
+        state.commands.run("camera", preset)
+    controls(
+        state.change, show.settings, [name for name in settings_in_section(show.settings, "View") if name != "view"]
+    )
+
+
+def draw_camera_path(state: ViewerState) -> None:
+    """Draws the Camera path section: the camera's field of view and its keyframes."""
+    show = state.show
+    if show.shown.frames is None or not show.shows_cloud:
+        wrapped_text("Only the cloud view has a camera.")
+        return
+    controls(state.change, show.settings, ["fov"], {"fov": keyframes.fov_shown(show)})
+    if show.settings.fov is not None and button("Back to the sensor's field of view"):
+        state.change({"fov": None})
+    command_buttons(state.commands, _KEYFRAME_BUTTONS)
+    if not show.settings.keyframes:
+        wrapped_text("Pause, move the camera, and set a keyframe. With two or more, it travels between them.")
+    shown = keyframes.keyframe_shown(show)
+    for keyframe in show.settings.keyframes:
+        imgui.push_id(str(keyframe["time"]))
+        try:
+            _keyframe_row(state, keyframe, keyframe is shown)
+        finally:
+            imgui.pop_id()
+
+
+def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> None:
+    """Draws one keyframe: its time, which goes there when clicked, its easing, and a Remove button."""
+    show = state.show
+    imgui.align_text_to_frame_padding()
+    goes_there = imgui.selectable(f"{keyframe['time']:.2f} s", is_shown, size=(em(5), 0))[0]
+    imgui.same_line()
+    imgui.set_next_item_width(-em(5))
+    changed, number = imgui.combo("##ease", EASINGS.index(keyframe.get("ease", "smooth")), EASINGS)
+    imgui.set_item_tooltip("how the camera goes on to the next keyframe")
+    imgui.same_line()
+    if imgui.button("Remove", (-1, 0)):
+        state.change({"keyframes": tuple(each for each in show.settings.keyframes if each is not keyframe) or None})
+    elif changed:
+        eased: Keyframe = {**keyframe, "ease": EASINGS[number]}
+        state.change({"keyframes": tuple(eased if each is keyframe else each for each in show.settings.keyframes)})
+    elif goes_there:
+        keyframes.go_to(show, keyframe)
+
+
+def draw_coloring(state: ViewerState) -> None:
+    """Draws the Coloring section, which chooses what tints the picture."""
+    settings = state.show.settings
+    near, far = state.show.compositor.framing.depth_range(settings)
+    shown = {"near": near, "far": far}
+
+    def change(values: Mapping[str, Any]) -> None:
+        # The range may have been fitted to the scene, so moving one end fixes both. The ends cannot cross.
+        wanted = {**shown, **values}
+        if not values.keys() & shown.keys():
+            state.change(values)
+        elif wanted["near"] < wanted["far"]:
+            state.change(wanted)
+
+    controls(change, settings, settings_in_section(settings, "Coloring"), shown)
+    command_buttons(state.commands, {"Fit near and far to the scene": "fit-depth"})
+
+
+def draw_layers(state: ViewerState) -> None:
+    """Draws the Layers section, which switches the cloud, the skeleton and the other layers on and off."""
+    settings = state.show.settings
+    controls(state.change, settings, [*settings_in_section(settings, "Layers"), "bones"])
+
+
+def draw_filters(state: ViewerState) -> None:
+    """Draws the Filters section, which chooses how depth is cleaned up."""
+    settings = state.show.settings
+    controls(state.change, settings, settings_in_section(settings, "Filters"))
+
+
+def draw_projection(state: ViewerState) -> None:
+    """Draws the Stage section, which fits the picture to the room and the projector."""
+    settings = state.show.settings
+    controls(state.change, settings, settings_in_section(settings, "Stage"))
+    if settings.corner_pin:
+        wrapped_text("Drag the picture's corners into place.")
+    command_buttons(state.commands, {"Test grid": "test-grid", "Full screen": "fullscreen"})
+
+
+def draw_windows(state: ViewerState) -> None:
+    """Draws the Windows section: the screens and windows, and the settings that apply at the next start."""
+    show = state.show
+    screens = [str(number) for number in range(state.window.screen_count)]
+    changed, number = imgui.combo(label("Screen", "(--screen)"), show.options.screen, screens)
+    if changed:
+        state.change({"screen": number})
+    controls(state.change, show.options, ["fullscreen", "panel_window", "vsync", "panel"])
+    controls(state.change, show.settings, ["size", "gpu_path"])
+    wrapped_text("Once saved, at the next start:")
+    controls(state.change, show.patch_options, ["kiosk", "record", "window"])
