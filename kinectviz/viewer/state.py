@@ -1,12 +1,10 @@
 """The state that the window adds to a show, and the commands that change that state."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.model.errors import reported
 from kinectviz.settings.source import SourceOptions
-from kinectviz.show.connections import Connections
-from kinectviz.show.marking import notebook_of
+from kinectviz.show.loop import ShowLoop
 from kinectviz.show.saving import save_picture
 from kinectviz.viewer.asking import TrustQuestions
 from kinectviz.viewer.markup import with_markup
@@ -23,12 +21,12 @@ class ViewerState:
     The constructor adds the window's own commands, such as `ruler` and `quit`, to the show's.
     """
 
-    def __init__(self, connections: Connections, window: Window, notices: Notices) -> None:
-        self.connections = connections
+    def __init__(self, loop: ShowLoop, window: Window, notices: Notices) -> None:
+        self.loop = loop
         self.window = window
         self.notices = notices
-        self.show = show = connections.show
-        self.is_kiosk = show.patch_options.kiosk
+        self.show = show = loop.show
+        self.is_kiosk = show.show_options.kiosk
         self.control_window: ControlWindow | None = None
         self.measuring = Measuring(show.compositor)
         self.review = Review(show)
@@ -46,18 +44,17 @@ class ViewerState:
         self._applied_options = self._window_options() | {"panel_window": False}
         window.may_be_closed = not self.is_kiosk
         self._show_panel(show.options.panel and not window.fullscreen)
-        self.commands = connections.commands
-        self.trust = TrustQuestions(lambda: connections.file.untrusted)
+        self.commands = loop.commands
+        self.trust = TrustQuestions(lambda: loop.file.untrusted)
         for name in ("open", "load-settings"):
             self.commands.actions[name] = self.trust.asking(self.commands.actions[name])
         self.commands.actions |= {
-            "arrange-layers": show.effects.rearrange,
             "ruler": self.measuring.toggle_ruler,
             "joint-names": self.measuring.toggle_names,
             "joint-angles": self.measuring.toggle_angles,
             "curves": self.review.toggle_curves,
-            "add-marker": lambda: notebook_of(show).mark(self.marker_label),
-            "add-stretch": lambda: notebook_of(show).stretch(self.marker_label),
+            "add-marker": lambda: show.annotations().mark(self.marker_label),
+            "add-stretch": lambda: show.annotations().stretch(self.marker_label),
             "save-picture": lambda: save_picture(show, lambda each: with_markup(each, self.measuring, self.review)),
             "panel": self._toggle_panel,
             "fullscreen": self._toggle_fullscreen,
@@ -72,20 +69,19 @@ class ViewerState:
         """The window that has the panel: the control window if one is open, and otherwise the main window."""
         return self.window if self.control_window is None else self.control_window.window
 
-    def change(self, values: Mapping[str, Any]) -> None:
-        """Changes these settings through the show's commands, as keys and OSC do. None restores the default.
+    def change(self, name: str, value: Any) -> None:
+        """Changes a setting through the show's `set` command, as keys and OSC do. None restores the default.
 
-        This is the only way in which the viewer changes a setting. A refusal is shown as a warning.
+        A value that is refused changes nothing, and the reason is shown as a warning.
         """
         with reported():
-            for name, value in values.items():
-                self.commands.run("try", name, value)
+            self.commands.run("set", name, value)
 
-    def change_next_source(self, values: Mapping[str, Any]) -> None:
+    def change_next_source(self, name: str, value: Any) -> None:
         """Edits the options for the source that the panel opens next. They are not yet the show's settings."""
-        merged = {**self.next_source.given(), **values}
+        values = {**self.next_source.given(), name: value}
         with reported():
-            self.next_source = SourceOptions(**{name: each for name, each in merged.items() if each is not None})
+            self.next_source = SourceOptions(**{key: each for key, each in values.items() if each is not None})
 
     def quit(self) -> None:
         """Asks the main window to close, which ends the viewer's loop."""
@@ -95,7 +91,7 @@ class ViewerState:
         """Applies the window settings that have changed since the last call, and returns whether any had."""
         window = self.window
         if self.control_window is not None and self.control_window.window.is_closing:
-            self.change({"panel_window": False})
+            self.change("panel_window", False)
         setters: dict[str, Any] = {
             "size": window.resize,
             "vsync": window.set_vsync,
@@ -140,7 +136,7 @@ class ViewerState:
         self._show_panel(self.control_window is not None or not fullscreen)
 
     def _toggle_fullscreen(self) -> None:
-        self.change({"fullscreen": not self.window.fullscreen})
+        self.change("fullscreen", not self.window.fullscreen)
         self.follow_options()
 
     def _toggle_test_grid(self) -> None:
@@ -156,7 +152,7 @@ class ViewerState:
         elif self.trust.current is not None:
             self.trust.answer(False)
         elif self.show.opening is not None:
-            self.show.open(None)
+            self.commands.run("cancel-open")
         elif self.measuring.is_ruler_on:
             self.measuring.toggle_ruler()
         elif self.shows_test_grid:

@@ -15,7 +15,7 @@ from kinectviz.model.errors import reported
 from kinectviz.render.gl.textures import Surface
 from kinectviz.render.passes.projector import picture_from_screen
 from kinectviz.settings.layers import premultiplied
-from kinectviz.show.connections import Connections
+from kinectviz.show.loop import ShowLoop
 from kinectviz.viewer.events import Clicked, Dropped, Key, Moved, Scrolled, Typed, WindowEvent
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from kinectviz.viewer.measuring import Placement
@@ -46,55 +46,38 @@ _FAINT_GRID = 0.3
 class Viewer:
     """A show in a window. Each `step` takes in frames and input, and redraws whatever is out of date."""
 
-    def __init__(self, connections: Connections, window: Window, notices: Notices) -> None:
-        self.connections = connections
-        self.show = connections.show
+    def __init__(self, loop: ShowLoop, window: Window, notices: Notices) -> None:
+        self.loop = loop
+        self.show = loop.show
         self.window = window
         self.gpu = self.show.compositor.gpu
-        self.state = ViewerState(connections, window, notices)
+        self.state = ViewerState(loop, window, notices)
         self.overlay = _overlay_for(self.state)
-        self.pictures = 0
-        """How many new pictures have been shown. Drawing only the panel again does not count."""
+        self._pipeline = self.show.pipeline
         self._messages_shown: object = None
-        self._presented_at = self._control_window_drawn_at = self._input_at = self._idle_seconds = 0.0
+        self._presented_at = self._control_window_drawn_at = self._input_at = 0.0
         self._is_control_window_stale = False
         self._question: object = None
 
+    @property
+    def pictures(self) -> int:
+        """How many new pictures have been drawn. Drawing only the panel again does not count."""
+        return self.loop.pictures
+
     def run(self, seconds: float | None = None) -> None:
         """Steps until the window is closed, or for `seconds`."""
-        end = time.perf_counter() + (math.inf if seconds is None else seconds)
+        self.loop.end_after(seconds)
 
         def step() -> None:
             self.step()
-            if time.perf_counter() >= end or self.connections.is_orphaned:
+            if self.loop.is_over:
                 self.quit()
 
         self.window.run(step)
 
     def step(self) -> None:
-        """Runs one turn of the loop. If the last turn drew nothing, this one first waits briefly for frames."""
-        show, state = self.show, self.state
-        source = show.pipeline
-        self.connections.update(self._idle_seconds)
-        if show.pipeline is not source:
-            state.measuring.ends = []
-        events = self._poll()
-        for event in events:
-            self._input_at = time.perf_counter()
-            with reported():
-                self._handle(event)
-        asked, self._question = self._question, state.trust.current
-        if state.review.update() or self._question is not asked:
-            self._input_at = time.perf_counter()  # ImGui's windows take a few frames to find their new size
-        windows_changed = state.follow_options()
-        is_visible = not (self.window.is_minimized and state.panel_window.is_minimized)
-        is_busy = (
-            self._refresh(bool(events) or windows_changed) if is_visible else self.connections.refresh_unseen()
-        )
-        pause = _INPUT_POLL_SECONDS
-        if show.is_animated and is_visible:
-            pause = min(pause, show.animation_interval)
-        self._idle_seconds = 0.0 if is_busy else pause
+        """Runs one step of the show's loop, which takes in frames and messages and then has this window respond."""
+        self.loop.step(self._respond)
 
     def quit(self) -> None:
         """Makes `run` return after the present step."""
@@ -109,6 +92,27 @@ class Viewer:
     def _is_aiming(self) -> bool:
         """Whether the operator is lining up the projector, for which the test grid is drawn at full strength."""
         return self.state.shows_test_grid or (self.overlay is not None and self.overlay.is_pinning)
+
+    def _respond(self) -> float:
+        """Handles the window's input and redraws. Returns how long the loop may then wait for frames."""
+        show, state = self.show, self.state
+        if show.pipeline is not self._pipeline:
+            self._pipeline = show.pipeline
+            state.measuring.ends = []
+        events = self._poll()
+        for event in events:
+            self._input_at = time.perf_counter()
+            with reported():
+                self._handle(event)
+        asked, self._question = self._question, state.trust.current
+        if state.review.update() or self._question is not asked:
+            self._input_at = time.perf_counter()  # ImGui's windows take a few frames to find their new size
+        windows_changed = state.follow_options()
+        if self.window.is_minimized and state.panel_window.is_minimized:
+            return 0.0 if self.loop.refresh_unseen() else _INPUT_POLL_SECONDS
+        if self._refresh(bool(events) or windows_changed):
+            return 0.0
+        return min(show.animation_interval, _INPUT_POLL_SECONDS) if show.is_animated else _INPUT_POLL_SECONDS
 
     def _poll(self) -> list[WindowEvent]:
         """Returns the new events of the main window and of the control window."""
@@ -132,7 +136,7 @@ class Viewer:
         elif isinstance(event, Dropped):
             state.commands.run("open", event.path)
         elif not panel_has_keyboard and (key := _key_name(event)):
-            if scene := self.show.director.scenes.on(f"key {key}"):
+            if scene := self.show.mixer.scenes.on(f"key {key}"):
                 state.commands.run("scene", scene)
             elif key in COMMAND_OF_KEY:
                 state.commands.run(*COMMAND_OF_KEY[key])
@@ -141,8 +145,8 @@ class Viewer:
         """Redraws the windows if they are out of date, and returns whether the main window was redrawn."""
         show, state = self.show, self.state
         began = time.perf_counter()
-        is_new = self.connections.refresh(self.window.size, at_once=had_input)
-        messages = state.notices.current(), show.compositor.layers.error, show.opening, self.connections.file.error
+        is_new = self.loop.refresh(self.window.size, at_once=had_input)
+        messages = state.notices.current(), show.compositor.layers.error, show.opening, self.loop.file.error
         is_overdue = began - self._presented_at >= self._status_interval(began)
         is_due = is_new or had_input or is_overdue or messages != self._messages_shown
         if is_due:
@@ -150,7 +154,6 @@ class Viewer:
             self._presented_at = began
             self._present()
             if is_new:
-                self.pictures += 1
                 seconds = time.perf_counter() - began
                 show.compositor.took(seconds)
                 state.frame_seconds += (seconds - state.frame_seconds) * max(0.1, 1 / self.pictures)
@@ -170,7 +173,7 @@ class Viewer:
         if now - self._input_at < _SETTLE_SECONDS:
             return _SETTLE_INTERVAL
         is_still = self.show.shown.is_paused and not (self.show.recording or self.show.opening)
-        return math.inf if is_still and not any(self.connections.statuses()) else _STATUS_INTERVAL
+        return math.inf if is_still and not any(self.loop.connections.statuses()) else _STATUS_INTERVAL
 
     def _present(self) -> None:
         """Draws the main window, without flipping it. Beside a control window or in a kiosk, it has no panel."""

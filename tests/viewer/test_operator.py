@@ -57,7 +57,7 @@ def use_every_control(app):
     from slimgui import imgui
 
     def settings():
-        return [group.given() for group in app.show.groups]
+        return app.show.values()
 
     asked = []
     used = {
@@ -93,10 +93,12 @@ def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_tak
     viewer.until(lambda app: app.settings.keyframes)
     asked, before, after = viewer.ask(use_every_control)
     assert after == before
-    changed = {name for command, *rest in asked if command == "try" for name in rest[:1]}
-    assert changed >= OWN_WIDGETS - {"view", "camera", "effect", "param", "osc"}
-    assert changed >= {"mirror", "near", "zone", "send", "fullscreen", "corner_pin"}
-    assert {"arrange-layers", "camera", "send-osc"} <= {command for command, *_ in asked}
+    changed = {name for command, *rest in asked if command == "set" for name in rest[:1]}
+    assert changed >= OWN_WIDGETS - {"view", "camera", "keyframes", "effect", "param", "osc"}
+    assert changed >= {"mirror", "zone", "send", "fullscreen", "corner_pin"}
+    assert {"set-many", "remove-keyframe", "arrange-layers", "camera", "send-osc"} <= {
+        command for command, *_ in asked
+    }
 
 
 def test_the_panel_stands_beside_the_picture_or_in_a_window_of_its_own(start_viewer, tmp_path):
@@ -116,7 +118,7 @@ def test_the_panel_stands_beside_the_picture_or_in_a_window_of_its_own(start_vie
     assert is_blue(viewer.screenshot()).all()
     x, y = viewer.place_of("a")
     viewer.click_at(900 + x, y)
-    viewer.until(lambda app: app.show.director.scenes.current == "a")
+    viewer.until(lambda app: app.show.mixer.scenes.current == "a")
     control_window = np.asarray(ImageGrab.grab((900, 0, 2000, 700), xdisplay=viewer.display))
     assert 0.3 < is_blue(control_window).mean() < 0.6
 

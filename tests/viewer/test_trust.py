@@ -1,11 +1,14 @@
 """The viewer shows what a file asks for, and goes on after a yes. Nothing here leaves the test's own folder."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from PIL import ImageGrab
 
 import kinectviz
 from kinectviz.settings.trust import FOLDER_VARIABLE
+from kinectviz.show.connections import Connections
 from tests.recording.takes import cli
 from tests.sources.fakes import eventually
 from tests.viewer.conftest import RunningViewer, in_a_process
@@ -85,21 +88,24 @@ def test_a_question_that_nobody_answers_ends_as_a_refusal(show, display):
         in_a_process(lambda: kinectviz.view(show, seconds=0.2), DISPLAY=display)
 
 
+def connect_to_nothing():
+    mock.patch.object(Connections, "follow_options").start()
+
+
 def route_as_shown(app):
     from kinectviz.viewer.gui.controls import _as_text
 
-    return _as_text(None, app.show.patch_options.send)
+    return _as_text(None, app.show.show_options.send)
 
 
 def test_the_panel_shows_a_route_without_its_password_and_keeps_it(start_viewer, demo_take):
-    viewer = start_viewer(demo_take)
-    viewer.ask(lambda app: setattr(app.viewer.connections.picture, "update", list))  # so that nothing is sent
+    viewer = start_viewer(demo_take, before=connect_to_nothing)
     viewer.run("set", "send", "rtsp://me:hunter2@127.0.0.1/a")
     viewer.click("Effect", "View", "Picture out", "Send")
     viewer.press("End")
     viewer.xdotool("type", ";ndi:b")
     viewer.press("Return")
-    assert viewer.until(lambda app: app.show.patch_options.send[1:] and app.show.patch_options.send) == (
+    assert viewer.until(lambda app: app.show.show_options.send[1:] and app.show.show_options.send) == (
         "rtsp://me:hunter2@127.0.0.1/a",
         "ndi:b",
     )

@@ -34,8 +34,8 @@ _TYPED = ("send_fps", "send_mbps", "audio_gain")
 _UNSET = "automatic"
 
 
-Change = Callable[[Mapping[str, Any]], None]
-"""Takes the settings that the user has changed, by name. None stands for a setting's default."""
+Change = Callable[[str, Any], None]
+"""A function that takes the name and the new value of an edited setting. None stands for the default."""
 
 
 def controls(
@@ -57,7 +57,7 @@ def controls(
         changed, value = _control(name, declared, value)
         imgui.pop_id()
         if changed:
-            change({name: value})
+            change(name, value)
 
 
 def _control(name: str, declared: Setting, value: Any) -> tuple[bool, Any]:
@@ -106,12 +106,12 @@ def draft_dropdown(drafts: dict[str, str], title: str, names: Sequence[str]) -> 
     return drafts[title]
 
 
-def number_targets(director: SceneMixer, prefix: str) -> list[str]:
+def number_targets(mixer: SceneMixer, prefix: str) -> list[str]:
     """Returns the names of all the numbers that a sound, a joint or a MIDI knob can drive.
 
     They are the parameters of the effects that are on, each written after `prefix`, and then the numeric settings.
     """
-    parameters = (key for key, each in director.parameters().items() if "." in key and each.kind != "image")
+    parameters = (key for key, each in mixer.parameters().items() if "." in key and each.kind != "image")
     settings = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
     return [*(prefix + key for key in parameters), *settings]
 

@@ -217,7 +217,7 @@ def _draw_corner_handles(
                     round(min(max(value, -1), 2), 5) for value in (x + across / width, y + down / height)
                 )
                 if is_convex(tuple(corners)):
-                    change({"corner_pin": tuple(corners)})
+                    change("corner_pin", tuple(corners))
     return is_held
 
 

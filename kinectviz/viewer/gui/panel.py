@@ -39,7 +39,7 @@ class Panel:
             "Windows": picture.draw_windows,
         }
         self._open_at_first = {effect.draw_effect, picture.draw_view}
-        if state.show.director.scenes.table:
+        if state.show.mixer.scenes.table:
             self._open_at_first.add(connections.draw_scenes)
 
     def draw(self) -> None:

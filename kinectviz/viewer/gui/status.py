@@ -44,14 +44,14 @@ def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[
         yield "color slows in dim light", theme.MUTED
     dropped = max(each.dropped for each in all_stats.values())
     yield f"{dropped} dropped", theme.WARNING if dropped else theme.MUTED
-    yield source.company, theme.WARNING if source.company.startswith("no body") else theme.MUTED
+    yield source.people_status, theme.WARNING if source.people_status.startswith("no body") else theme.MUTED
     if show.osc.sender is not None:
         yield f"OSC to {show.osc.sender.address}", theme.GOOD
-    for text, is_good in state.connections.statuses():
+    for text, is_good in state.loop.connections.statuses():
         if is_good:  # the others are banners
             yield text, theme.GOOD
-    if show.director.scenes.current is not None:
-        yield f"scene: {show.director.scenes.current}", theme.ACCENT
+    if show.mixer.scenes.current is not None:
+        yield f"scene: {show.mixer.scenes.current}", theme.ACCENT
     if under_cursor is not None:
         yield "x {:+.3f}  y {:+.3f}  depth {:.3f} m".format(*under_cursor), theme.TEXT
     else:
@@ -67,9 +67,9 @@ def banner_texts(state: ViewerState) -> Iterator[ColoredText]:
         yield f"{show.opening.status}  (Esc cancels)", theme.TEXT
     if show.source.trouble is not None:
         yield show.source.trouble, theme.WARNING
-    for error in filter(None, (show.compositor.layers.error, state.connections.file.error)):
+    for error in filter(None, (show.compositor.layers.error, state.loop.file.error)):
         yield error, theme.ALARM
-    yield from ((text, theme.WARNING) for text, is_good in state.connections.statuses() if not is_good)
+    yield from ((text, theme.WARNING) for text, is_good in state.loop.connections.statuses() if not is_good)
     if measuring.is_ruler_on and measuring.length is None:
         yield f"Ruler: click the {'second' if measuring.ends else 'first'} point", theme.WARNING
 

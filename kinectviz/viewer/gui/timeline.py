@@ -11,7 +11,6 @@ from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.model.stamps import gaps_in
-from kinectviz.show.marking import notebook_of
 from kinectviz.sources.wiring import Pipeline
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import TimeAxis
@@ -60,7 +59,7 @@ class TimelineBar:
         if self._search.done():
             self._search.result()  # raises whatever the search raised
         transport = self._transport
-        annotations = notebook_of(self._state.show)
+        annotations = self._state.show.annotations()
         axis = self._time_axis()
         zero = self._index.time_of(0) / SECOND
         self.markers.draw_editor(annotations)  # topmost, so that its appearing moves nothing under the mouse
@@ -132,7 +131,7 @@ class TimelineBar:
     def _seek(self, seconds: float) -> None:
         """Goes to the frame set nearest to this time from the take's start."""
         if (number := int(np.abs(self._seconds - seconds).argmin())) != self._transport.position:
-            self._transport.seek(number)
+            self._commands.run("seek", number)
 
     def _time_axis(self) -> TimeAxis:
         """Returns the axis along which the slider's handle would move, if the slider were drawn next."""

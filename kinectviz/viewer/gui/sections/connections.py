@@ -6,7 +6,7 @@ from slimgui import imgui
 from kinectviz.settings.cues import JOINT_RANGES, PARAM, PLAYABLE, SOUNDS
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.kinds import Choice, Switch
-from kinectviz.show.commands import HARMLESS
+from kinectviz.show.commands import REMOTE_COMMANDS
 from kinectviz.show.remote import SETTABLE
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.controls import controls, draft_dropdown, number_targets
@@ -20,25 +20,25 @@ _SIGNALS = (*SOUNDS, "people", *(f"{joint}.{measure}" for joint in _JOINTS for m
 
 def draw_scenes(state: ViewerState) -> None:
     """Draws the Scenes section: a button for each scene, and the length of a fade."""
-    director = state.show.director
-    names = list(director.scenes.table)
+    mixer = state.show.mixer
+    names = list(mixer.scenes.table)
     for at in range(0, len(names), _SCENES_IN_A_ROW):
-        if pressed := button_row(names[at : at + _SCENES_IN_A_ROW], director.scenes.current):
+        if pressed := button_row(names[at : at + _SCENES_IN_A_ROW], mixer.scenes.current):
             state.commands.run("scene", pressed)
     if not names:
         wrapped_text("Tables such as [scenes.calm] in the settings file become buttons here.")
-    elif imgui.checkbox("Begin with this one", director.cues.scene == director.scenes.current)[0]:
-        state.change({"scene": None if director.cues.scene == director.scenes.current else director.scenes.current})
-    controls(state.change, director.cues, ["fade"])
+    elif imgui.checkbox("Begin with this one", state.show.cues.scene == mixer.scenes.current)[0]:
+        state.change("scene", None if state.show.cues.scene == mixer.scenes.current else mixer.scenes.current)
+    controls(state.change, state.show.cues, ["fade"])
 
 
 def draw_following(state: ViewerState) -> None:
     """Draws the Sound and following section: the sound input, and the numbers that follow the sound or a joint."""
-    director = state.show.director
-    cues = director.cues
+    mixer = state.show.mixer
+    cues = state.show.cues
     controls(state.change, cues, ["audio", "audio_gain"])
     if cues.audio is not None:
-        level, beat, *bands = director.sound
+        level, beat, *bands = mixer.sound
         meters = np.array([level, beat, 0, *bands], np.float32)
         imgui.plot_histogram(
             label("Heard", "the level, the beat, and eight bands"),
@@ -49,25 +49,25 @@ def draw_following(state: ViewerState) -> None:
         )
     for target, rule in cues.follow.items():
         if removable_line(f"{target} follows {rule['from']}"):
-            state.change({"follow": {name: each for name, each in cues.follow.items() if name != target}})
-    target = draft_dropdown(state.drafts, "Number", number_targets(director, PARAM))
+            state.change("follow", {name: each for name, each in cues.follow.items() if name != target})
+    target = draft_dropdown(state.drafts, "Number", number_targets(mixer, PARAM))
     signal = draft_dropdown(state.drafts, "Follows", _SIGNALS)
     if button("Follow"):
-        state.change({"follow": cues.follow | {target: {"from": signal}}})
+        state.change("follow", cues.follow | {target: {"from": signal}})
 
 
 def draw_osc_and_midi_in(state: ViewerState) -> None:
     """Draws the OSC and MIDI in section, where MIDI learn also assigns a knob or a note to a target."""
-    options = state.show.patch_options
-    osc = state.connections.osc.plug
-    midi = state.connections.midi.plug
+    options = state.show.show_options
+    osc = state.loop.connections.osc.current
+    midi = state.loop.connections.midi.current
     controls(state.change, options, ["osc_in"])
     if osc is not None:
         wrapped_text(osc.inbox.summary)
     controls(state.change, options, ["midi_in"])
     for control, target in options.midi.items():
         if removable_line(f"{control}: {target}"):
-            state.change({"midi": {name: each for name, each in options.midi.items() if name != control}})
+            state.change("midi", {name: each for name, each in options.midi.items() if name != control})
     if midi is None:
         return
     wrapped_text(midi.inbox.summary)
@@ -80,19 +80,19 @@ def draw_osc_and_midi_in(state: ViewerState) -> None:
 
 def _midi_targets(state: ViewerState) -> list[str]:
     """Returns all that a MIDI control can be assigned to: numbers, switches, choices, scenes and commands."""
-    director = state.show.director
+    mixer = state.show.mixer
     return [
-        *number_targets(director, "param/"),
+        *number_targets(mixer, "param/"),
         *(flag_name(name) for name in SETTABLE if isinstance(PLAYABLE[name].kind, Switch | Choice)),
-        *(f"scene/{name}" for name in director.scenes.table),
-        *(f"command/{name}" for name in HARMLESS if name != "camera"),
+        *(f"scene/{name}" for name in mixer.scenes.table),
+        *(f"command/{name}" for name in REMOTE_COMMANDS if name != "camera"),
     ]
 
 
 def draw_picture_out(state: ViewerState) -> None:
     """Draws the Picture out section: where the picture is sent, and how each route is doing."""
-    controls(state.change, state.show.patch_options, ["send", "send_size", "send_fps", "send_mbps"])
-    sender = state.connections.picture.plug
+    controls(state.change, state.show.show_options, ["send", "send_size", "send_fps", "send_mbps"])
+    sender = state.loop.connections.picture.current
     if sender is None:
         return
     for text, is_good in sender.statuses():

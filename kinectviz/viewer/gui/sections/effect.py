@@ -27,7 +27,7 @@ def draw_effect(state: ViewerState) -> None:
         label("Look", "a finished combination"), LOOK.names.index(settings.look), titles, _DROPDOWN_ROWS
     )
     if changed:
-        state.change({"look": LOOK.names[number]})
+        state.change("look", LOOK.names[number])
     if tuple(layer.source for layer in layers) != show.effects.layers:
         return  # the layers have changed, and the next picture will load them
     for place, layer in enumerate(layers):
@@ -35,7 +35,7 @@ def draw_effect(state: ViewerState) -> None:
         _layer_controls(state, place, layer)
         imgui.pop_id()
     if not layers and (name := _effect_dropdown(show, "Effect", "none")):
-        state.change({"effect": name})
+        state.change("effect", name)
     if 0 < len(layers) < MAX_LAYERS and (name := _effect_dropdown(show, "Add a layer", "none")):
         state.commands.run("arrange-layers", [*_current_layers(show), (name, {})])
     if counts := [layer.count for layer in layers if layer.count and not layer.has_own_count]:
@@ -44,9 +44,9 @@ def draw_effect(state: ViewerState) -> None:
             label("Particles"), offered.index(counts[0]), [f"{each:,}" for each in offered]
         )
         if changed:
-            state.change({"particles": offered[number]})
+            state.change("particles", offered[number])
     if settings.param and button("Back to the defaults"):
-        state.change({"param": {}})
+        state.change("param", {})
 
 
 def _effect_dropdown(show: Show, title: str, current: str) -> str | None:
@@ -85,7 +85,7 @@ def _layer_controls(state: ViewerState, place: int, layer: Layer) -> None:
     is_alone = len(layers) == 1
     if name := _effect_dropdown(show, "Effect" if is_alone else f"Layer {place + 1}", layer.source):
         if is_alone:
-            state.change({"effect": name})
+            state.change("effect", name)
         else:
             layers[place : place + 1] = [] if name == "none" else [(name, {})]
             state.commands.run("arrange-layers", layers)

@@ -1,6 +1,5 @@
 """The panel's sections about the picture: view, camera path, layers, coloring, filters, stage and windows."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from slimgui import imgui
@@ -37,7 +36,7 @@ def draw_camera_path(state: ViewerState) -> None:
         return
     controls(state.change, show.settings, ["fov"], {"fov": keyframes.fov_shown(show)})
     if show.settings.fov is not None and button("Back to the sensor's field of view"):
-        state.change({"fov": None})
+        state.change("fov", None)
     command_buttons(state.commands, _KEYFRAME_BUTTONS)
     if not show.settings.keyframes:
         wrapped_text("Pause, move the camera, and set a keyframe. With two or more, it travels between them.")
@@ -52,7 +51,6 @@ def draw_camera_path(state: ViewerState) -> None:
 
 def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> None:
     """Draws one keyframe: its time, which goes there when clicked, its easing, and a Remove button."""
-    show = state.show
     imgui.align_text_to_frame_padding()
     goes_there = imgui.selectable(f"{keyframe['time']:.2f} s", is_shown, size=(em(5), 0))[0]
     imgui.same_line()
@@ -61,12 +59,14 @@ def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> Non
     imgui.set_item_tooltip("how the camera goes on to the next keyframe")
     imgui.same_line()
     if imgui.button("Remove", (-1, 0)):
-        state.change({"keyframes": tuple(each for each in show.settings.keyframes if each is not keyframe) or None})
+        state.commands.run("remove-keyframe", keyframe)
     elif changed:
         eased: Keyframe = {**keyframe, "ease": EASINGS[number]}
-        state.change({"keyframes": tuple(eased if each is keyframe else each for each in show.settings.keyframes)})
+        state.change(
+            "keyframes", tuple(eased if each is keyframe else each for each in state.show.settings.keyframes)
+        )
     elif goes_there:
-        keyframes.go_to(show, keyframe)
+        state.commands.run("go-to-keyframe", keyframe)
 
 
 def draw_coloring(state: ViewerState) -> None:
@@ -75,13 +75,13 @@ def draw_coloring(state: ViewerState) -> None:
     near, far = state.show.compositor.framing.depth_range(settings)
     shown = {"near": near, "far": far}
 
-    def change(values: Mapping[str, Any]) -> None:
+    def change(name: str, value: Any) -> None:
         # The range may have been fitted to the scene, so moving one end fixes both. The ends cannot cross.
-        wanted = {**shown, **values}
-        if not values.keys() & shown.keys():
-            state.change(values)
-        elif wanted["near"] < wanted["far"]:
-            state.change(wanted)
+        depth_range = {**shown, name: value}
+        if name not in shown:
+            state.change(name, value)
+        elif depth_range["near"] < depth_range["far"]:
+            state.commands.run("set-many", depth_range)
 
     controls(change, settings, settings_in_section(settings, "Coloring"), shown)
     command_buttons(state.commands, {"Fit near and far to the scene": "fit-depth"})
@@ -114,8 +114,8 @@ def draw_windows(state: ViewerState) -> None:
     screens = [str(number) for number in range(state.window.screen_count)]
     changed, number = imgui.combo(label("Screen", "(--screen)"), show.options.screen, screens)
     if changed:
-        state.change({"screen": number})
+        state.change("screen", number)
     controls(state.change, show.options, ["fullscreen", "panel_window", "vsync", "panel"])
     controls(state.change, show.settings, ["size", "gpu_path"])
     wrapped_text("Once saved, at the next start:")
-    controls(state.change, show.patch_options, ["kiosk", "record", "window"])
+    controls(state.change, show.show_options, ["kiosk", "record", "window"])

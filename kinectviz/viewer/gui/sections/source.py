@@ -9,7 +9,6 @@ from kinectviz.drivers.registry import DEMO, Attached, attached_cameras
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.settings.kinds import POSE
 from kinectviz.settings.source import SourceOptions
-from kinectviz.show.rigging import is_calibrating
 from kinectviz.viewer.gui.controls import command_buttons, controls, edit_numbers
 from kinectviz.viewer.gui.widgets import button, wrapped_text
 from kinectviz.viewer.state import ViewerState
@@ -99,7 +98,7 @@ def draw_rig(state: ViewerState) -> None:
             if changed:
                 state.commands.run("place-sensor", name, nudged)
         imgui.pop_id()
-    if is_calibrating():
+    if state.show.calibration is not None:
         imgui.text_wrapped("Calibrating. Let one person walk about where the views overlap.")
     else:
         command_buttons(state.commands, {"Calibrate": "calibrate", "Save poses": "save-rig"})

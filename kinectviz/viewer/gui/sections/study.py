@@ -5,7 +5,6 @@ from pathlib import Path
 from slimgui import imgui
 
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.show.marking import notebook_of
 from kinectviz.viewer.gui.controls import command_buttons
 from kinectviz.viewer.gui.plots import JointPlot
 from kinectviz.viewer.gui.widgets import button_row, draft_field, label, wrapped_text
@@ -39,7 +38,7 @@ def draw_study(state: ViewerState) -> None:
         tip = "as in {participant}_{trial}; {date} is the date and time"
         changed, name = imgui.input_text(label("Take name", tip), show.options.take_name or "")
         if changed:
-            state.change({"take_name": name or None})
+            state.change("take_name", name or None)
     _, state.marker_label = imgui.input_text(label("Label", "for the next marker or stretch"), state.marker_label)
     command_buttons(state.commands, {"Add marker": "add-marker", "Begin or end stretch": "add-stretch"})
     if is_replay:
@@ -52,7 +51,7 @@ def _metadata(state: ViewerState, is_replay: bool) -> None:
     A value is saved once its field is left. An empty value removes its key.
     """
     show = state.show
-    annotations = notebook_of(show)
+    annotations = show.annotations()
     is_take = is_replay or show.recording is not None
     before = dict(annotations.provenance.metadata if is_take else show.options.meta)
     after = dict(before)
@@ -74,7 +73,7 @@ def _metadata(state: ViewerState, is_replay: bool) -> None:
         if is_take:
             annotations.save(after)
         if not is_replay:
-            state.change({"meta": after})
+            state.change("meta", after)
 
 
 def _comparison(state: ViewerState) -> None:
@@ -85,7 +84,7 @@ def _comparison(state: ViewerState) -> None:
         label("Compare with", "a take's path, then Enter"), options.compare or "", _ON_ENTER
     )
     if entered:
-        state.change({"compare": name.strip().strip('"') or None})
+        state.change("compare", name.strip().strip('"') or None)
     if options.compare and review.status:
         wrapped_text(review.status)
     if labels := list(review.alignments):
