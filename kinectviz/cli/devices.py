@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from kinectviz.drivers.findings import wrapped
-from kinectviz.drivers.registry import DriverProbe, look_for_all
+from kinectviz.drivers.registry import DriverProbe, look_for_all, why_not_found
 from kinectviz.settings.source import SourceOptions
 
 
@@ -28,11 +28,12 @@ def run(arguments: Namespace) -> None:
     cameras = [camera for make in makes for camera in make.cameras]
     print("Attached:" if cameras else "No camera is attached. `kinectviz demo` needs none.")
     for camera in cameras:
-        print(_row(camera.source, camera.unit.model + f", serial {camera.unit.serial}" * bool(camera.unit.serial)))
-    if troubled := [make for make in makes if make.problem]:
+        serial = f", serial {camera.unit.serial}" if camera.unit.serial else ""
+        print(_row(camera.source, camera.unit.model + serial))
+    if troubled := [make for make in makes if why_not_found(make)]:
         print("\nNot found, or not usable:")
     for make in troubled:
-        print(_row(make.name, make.problem or ""))
+        print(_row(make.name, why_not_found(make) or ""))
 
 
 def as_json(make: DriverProbe) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def as_json(make: DriverProbe) -> dict[str, Any]:
         {"source": each.source, "model": each.unit.model, "serial": each.unit.serial or None}
         for each in make.cameras
     ]
-    return {"make": make.name, "library": make.library, "devices": devices, "problem": make.problem}
+    return {"make": make.name, "library": make.library, "devices": devices, "problem": why_not_found(make)}
 
 
 def _row(source: str, text: str) -> str:

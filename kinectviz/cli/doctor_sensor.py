@@ -7,18 +7,19 @@ from dataclasses import asdict
 from typing import Any
 
 from kinectviz.cli.devices import as_json
+from kinectviz.drivers.driver import Driver
 from kinectviz.drivers.findings import Finding, Verdict
 from kinectviz.drivers.registry import (
     DEFAULT_SENSOR,
-    DRIVERS,
-    NONE_ATTACHED,
     DriverProbe,
-    driver_of,
+    load_driver,
     look_for_all,
+    make_of,
+    makes,
     names_a_camera,
     shown_name,
 )
-from kinectviz.drivers.sensor import Sensor
+from kinectviz.drivers.supervisor import Supervisor
 from kinectviz.formats.calibration_json import calibration_to_json
 from kinectviz.model.clock import MILLISECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
@@ -46,18 +47,18 @@ def check_sensors(
     """Adds to `facts` what a report should hold."""
     if source is not None and not names_a_camera(source):
         raise KinectVizError(
-            f"doctor checks cameras: {', '.join(DRIVERS)}. For {shown_name(source)}, use `kinectviz info`."
+            f"doctor checks cameras: {', '.join(makes())}. For {shown_name(source)}, use `kinectviz info`."
         )
     facts["sensors"], sources = [], {source: options} if source else {}
     if source is None:
-        makes = look_for_all(options)
-        facts["makes"] = list(map(as_json, makes))
+        probes = look_for_all(options)
+        facts["makes"] = list(map(as_json, probes))
         # A webcam is switched on only when it is named.
-        depth_makes = [make for make in makes if Stream.DEPTH in make.sensor_class.possible_streams]
+        depth_makes = [make for make in probes if make.driver and Stream.DEPTH in make.driver.possible_streams]
         sources = {each.source: make.options for make in depth_makes for each in make.cameras}
         # With nothing else attached, someone on Windows likely has a Kinect v2, and should learn why it is silent.
-        awaited = makes[0] if sys.platform == "win32" and not sources else None
-        yield from (_judge_make(make, make is awaited) for make in makes)
+        awaited = probes[0] if sys.platform == "win32" and not sources else None
+        yield from (_judge_make(make, make is awaited) for make in probes)
         sources |= {DEFAULT_SENSOR: awaited.options} if awaited and awaited.library else {}
     for each, own_options in sources.items():
         try:
@@ -71,33 +72,34 @@ def check_sensors(
 
 def _judge_make(make: DriverProbe, is_awaited: bool) -> Finding:
     subject = "Kinect runtime" if make.name == "kinect2" else f"Library for {make.name}"
-    is_needed = is_awaited or bool(make.sensor_class.usb.plugged())
+    if make.driver is None:
+        return Finding(Verdict.FAILED, f"Plug-in {make.name}", "broken", (make.problem or "",))
+    is_needed = is_awaited or bool(make.driver.usb.plugged())
     if make.library is None:
         return Finding(
             Verdict.FAILED if is_needed else Verdict.NOTE, subject, "not available", (make.problem or "",)
         )
-    if make.problem not in (None, NONE_ATTACHED):
-        return Finding(Verdict.FAILED, subject, make.library, (make.problem or "",))
+    if make.problem:
+        return Finding(Verdict.FAILED, subject, make.library, (make.problem,))
     return Finding(Verdict.OK, subject, f"{make.library}; {len(make.cameras) or 'none'} attached")
 
 
-def _with_all_streams(source: str, options: SourceOptions) -> Sensor[Any]:
-    sensor_class = driver_of(source, options).load(options)
-    at_once = (
-        sensor_class.possible_streams - {Stream.INFRARED}
-        if sensor_class.infrared_replaces_color
-        else sensor_class.possible_streams
-    )
-    return sensor_class(SourceOptions(**options.given(), streams=tuple(at_once)), source)
+def _with_all_streams(source: str, options: SourceOptions) -> Supervisor:
+    """Returns the camera's device, with every stream that it can give at once."""
+    driver = load_driver(make_of(source, options), options)
+    streams = driver.possible_streams
+    if driver.infrared_replaces_color:
+        streams -= {Stream.INFRARED}
+    return Supervisor(driver(options.replaced(streams=tuple(streams)), source))
 
 
-def _watch(sensor: Sensor[Any], wait: float, seconds: float, facts: dict[str, Any]) -> Iterator[Finding]:
+def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any]) -> Iterator[Finding]:
     subject, paired, newest = f"Sensor {sensor.name}", Counter[Stream](), None
     with Pipeline(sensor, SourceOptions(wait=wait)).start() as pipeline:
         try:
             pipeline.wait_for_first_set()
         except KinectVizError as error:
-            yield Finding(Verdict.FAILED, subject, str(error), sensor.silence_causes)
+            yield Finding(Verdict.FAILED, subject, str(error), sensor.driver.silence_causes)
             return
         end_ns = now_ns() + to_ns(seconds)
         while now_ns() < end_ns and not pipeline.feed.ended:
@@ -112,22 +114,22 @@ def _watch(sensor: Sensor[Any], wait: float, seconds: float, facts: dict[str, An
     facts["calibration"] = sensor.calibration and calibration_to_json(sensor.calibration)
     if not status.flowing and not sensor.ended:
         yield Finding(
-            Verdict.FAILED, subject, f"frames came, then stopped ({status.message})", sensor.silence_causes
+            Verdict.FAILED, subject, f"frames came, then stopped ({status.message})", sensor.driver.silence_causes
         )
         return
     yield Finding(Verdict.OK, subject, "sending frames")
     for stream, measured in stats.items():
         if stream in sensor.streams:
-            yield judge_stream(sensor, stream, measured, paired[stream] > 0, newest)
+            yield judge_stream(sensor.driver, stream, measured, paired[stream] > 0, newest)
 
 
 def judge_stream(
-    sensor: Sensor[Any], stream: Stream, stats: StreamStats, ever_paired: bool, newest: FrameSet | None
+    driver: Driver, stream: Stream, stats: StreamStats, ever_paired: bool, newest: FrameSet | None
 ) -> Finding:
-    subject, causes = f"Stream {stream}", sensor.slowness_causes(stream, stats.rate)
+    subject, causes = f"Stream {stream}", driver.slowness_causes(stream, stats.rate)
     if stats.rate == 0:
         return Finding(Verdict.FAILED, subject, "no frames arriving", causes)
-    anchor, detail = anchor_of(sensor.streams), f"{stats.rate:.1f} fps"
+    anchor, detail = anchor_of(driver.streams), f"{stats.rate:.1f} fps"
     if stats.lag_ns is not None and stream is not anchor:
         detail += f", {abs(stats.lag_ns) / MILLISECOND:.0f} ms {'before' if stats.lag_ns < 0 else 'after'} {anchor}"
     if newest is not None:
@@ -136,8 +138,8 @@ def judge_stream(
         return Finding(Verdict.NOTE, subject, f"{detail}; too late to pair", (_TOO_LATE, *causes, _BUSY))
     if not ever_paired:
         return Finding(Verdict.FAILED, subject, f"{detail}; never paired with {anchor}", (_UNPAIRED, _BUSY))
-    if stats.rate < _FULL_SHARE * sensor.usual_rate:
-        return Finding(Verdict.NOTE, subject, f"{detail}; {sensor.usual_rate:g} fps is usual", (*causes, _BUSY))
+    if stats.rate < _FULL_SHARE * driver.usual_rate:
+        return Finding(Verdict.NOTE, subject, f"{detail}; {driver.usual_rate:g} fps is usual", (*causes, _BUSY))
     return Finding(Verdict.OK, subject, detail)
 
 

@@ -1,87 +1,92 @@
-"""Runs a driver, from the opening of its camera to the closing, on one thread of its own."""
+"""Runs one call of a driver's `frames`, from the opening of its device to the closing, on a thread of its own."""
 
+import atexit
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 from typing import Generic, TypeVar
 
+from kinectviz.drivers.driver import WAIT_MS, Driver, Frames
 from kinectviz.model.calibration import Calibration
-from kinectviz.model.clock import SECOND, now_ns
+from kinectviz.model.clock import NOMINAL_PERIOD_NS, now_ns
 from kinectviz.model.frames import Frame
 from kinectviz.util.failures import Failure
 
-Flow = Generator[Frame | Calibration | None, None, None]
-"""A driver: it opens the camera, yields its calibration and then frames, and closes it however it is ended.
-
-Its first yield says that the camera is open. While no frame comes it yields None, at least every WAIT_MS. It
-returns when the camera is lost, or the file is over.
-"""
-
-WAIT_MS = 50
-
 _Item = TypeVar("_Item")
 
-_FRAMES_QUEUED = 48
-_CLOSING_SECONDS = 5.0
-"""A library may hang on a camera that is gone. Its thread is then left to end by itself."""
+_CALLBACKS_QUEUED = 12
 
 
 class CaptureThread:
-    """A `Connection`. Making one raises what the driver raised while it opened the camera."""
+    """The thread that runs a driver's generator, and the bounded queue of the frames that it has yielded.
 
-    def __init__(self, flow: Flow, is_listed: Callable[[], bool], is_file: bool = False) -> None:
+    The constructor waits for the first yield, and raises whatever the driver raised while it opened the device.
+    """
+
+    def __init__(self, driver: Driver, frames: Frames) -> None:
         self.calibration: Calibration | None = None
-        """That of the frames that `read` gave last."""
-        self._is_listed = is_listed
-        self._is_file = is_file
-        self._frames: deque[tuple[Frame, Calibration | None]] = deque(maxlen=_FRAMES_QUEUED)
+        """The calibration of the frames that `read` returned last."""
+        self.stalled_ns = 0
+        """When the driver last came back from a step that took longer than a frame."""
+        self._closing_seconds = driver.closing_seconds
+        self._is_lossless = driver.waits_for_reader or driver.file is not None
+        self._frames: deque[tuple[Frame, Calibration | None]] = deque(maxlen=driver.queue_length)
         self._failure = Failure()
-        self._next_look_ns = now_ns() + SECOND
-        self._opened, self._closing = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(flow,), name="kinectviz-driver", daemon=True)
+        self._opened = threading.Event()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(frames,), name="kinectviz-driver", daemon=True)
+        if self._closing_seconds is None:
+            atexit.register(self._stop)
         self._thread.start()
         self._opened.wait()
         if not self._frames:
             self._failure.raise_once()
 
     @property
-    def is_over(self) -> bool:
-        return not self._thread.is_alive() and not self._frames and not self._failure
-
-    def read(self) -> Iterator[Frame]:
-        if not self._frames:
-            self._failure.raise_once()
-        for _ in range(len(self._frames)):
-            frame, self.calibration = self._frames.popleft()
-            yield frame
-
-    def is_available(self) -> bool:
+    def is_running(self) -> bool:
+        """Whether the generator has neither returned nor raised."""
         return self._thread.is_alive()
 
     @property
+    def is_over(self) -> bool:
+        """Whether the generator has ended, and `read` has passed on all its frames and its exception."""
+        return not self._thread.is_alive() and not self._frames and not self._failure
+
+    @property
     def is_stuck(self) -> bool:
-        """Whether it was closed, and its library has still not let go of the camera."""
+        """Whether this was closed, and the library has still not let go of the device."""
         return self._closing.is_set() and self._thread.is_alive()
 
-    def is_lost(self) -> bool:
-        """Most libraries only fall silent at an unplug, so their list is asked; seldom, as that may be slow."""
-        if self.is_over or now_ns() < self._next_look_ns:
-            return self.is_over
-        self._next_look_ns = now_ns() + SECOND // 2
-        return not self._is_listed()
+    def read(self) -> list[Frame]:
+        """Returns the waiting frames, as far as they share one calibration. After the last, raises any failure."""
+        if not self._frames:
+            self._failure.raise_once()
+        frames: list[Frame] = []
+        for _ in range(len(self._frames)):
+            if frames and self._frames[0][1] is not self.calibration:
+                break
+            frame, self.calibration = self._frames.popleft()
+            frames.append(frame)
+        return frames
 
     def close(self) -> None:
-        self._closing.set()
-        self._thread.join(_CLOSING_SECONDS)
+        """Stops the generator. A library may hang on a camera that is gone; its thread is then left behind."""
+        self._stop()
         self._failure.raise_once()
 
-    def _run(self, flow: Flow) -> None:
+    def _stop(self) -> None:
+        self._closing.set()
+        self._thread.join(self._closing_seconds)
+
+    def _run(self, frames: Frames) -> None:
         calibration = None
-        with self._failure.caught(), closing(flow):
-            for item in flow:
+        with self._failure.caught(), closing(frames):
+            resumed_ns = now_ns()
+            for item in frames:
                 self._opened.set()
+                if now_ns() - resumed_ns > NOMINAL_PERIOD_NS:
+                    self.stalled_ns = now_ns()
                 if isinstance(item, Calibration):
                     calibration = item
                 elif item is not None:
@@ -89,25 +94,28 @@ class CaptureThread:
                     self._frames.append((item, calibration))
                 if self._closing.is_set():
                     break
+                resumed_ns = now_ns()
         self._opened.set()
+        atexit.unregister(self._stop)
 
     def _wait_for_room(self) -> None:
-        """A file loses no frame. A camera's oldest gives way."""
-        while self._is_file and len(self._frames) == _FRAMES_QUEUED and not self._closing.wait(0.005):
+        """Holds up a driver that must lose no frame. For any other, the oldest frame gives way."""
+        while self._is_lossless and len(self._frames) == self._frames.maxlen and not self._closing.wait(0.005):
             pass
 
 
-class Inbox(Generic[_Item]):
-    """For libraries that call back on their own threads. What comes while it is full is dropped."""
+class CallbackQueue(Generic[_Item]):
+    """Carries items from a library's own callback threads to a driver's generator. When full, it drops new ones."""
 
     def __init__(self) -> None:
-        self._items: queue.Queue[_Item] = queue.Queue(_FRAMES_QUEUED // 4)
+        self._items: queue.Queue[_Item] = queue.Queue(_CALLBACKS_QUEUED)
 
     def put(self, item: _Item) -> None:
         with suppress(queue.Full):
             self._items.put_nowait(item)
 
-    def take(self) -> _Item | None:
+    def get(self) -> _Item | None:
+        """Returns the oldest item, or None if none comes within WAIT_MS."""
         try:
             return self._items.get(timeout=WAIT_MS / 1000)
         except queue.Empty:

@@ -47,8 +47,12 @@ class Faults:
         try:
             yield
         except DriverError as error:
-            self.last_error = str(error)
-            self.tell(f"runtime reports that {error}. Trying again.")
+            self.report(error)
+
+    def report(self, error: DriverError) -> None:
+        """Warns of a failed call into the library, and keeps its message for the status line."""
+        self.last_error = str(error)
+        self.tell(f"runtime reports that {error}. Trying again.")
 
 
 @contextmanager

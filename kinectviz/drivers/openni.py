@@ -13,14 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import WAIT_MS, Flow
+from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import DriverError
 from kinectviz.drivers.modes import Mode
 from kinectviz.drivers.native import by_system, installed_on_windows, load_library
 from kinectviz.drivers.pacing import at_recorded_pace
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.clock import SECOND, now_ns
@@ -140,11 +138,11 @@ class _OpenNi:
 _openni = cache(_OpenNi)
 
 
-class OpenNiCamera(Camera):
+class OpenNiDriver(Driver):
     title = "OpenNI camera"
-    honored = ("driver_library", "depth_size", "color_size", "fps")
+    supported_options = ("driver_library", "depth_size", "color_size", "fps")
     usb = UsbIds("1d27:....|2bc5:04..")
-    plays = (".oni",)
+    file_suffixes = (".oni",)
     infrared_replaces_color = True
 
     def __init__(self, options: SourceOptions, source: str) -> None:
@@ -156,7 +154,7 @@ class OpenNiCamera(Camera):
         return str(_openni(options.driver_library).library)
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         api, listed, count = _openni(options.driver_library), c.POINTER(_DeviceInfo)(), c.c_int()
         api.check("GetDeviceList", c.pointer(listed), c.pointer(count))
         infos = [(each.name.decode(errors="replace"), each.uri) for each in listed[: count.value]]
@@ -165,7 +163,7 @@ class OpenNiCamera(Camera):
         cameras = [(name, uri) for name, uri in infos if not uri.lower().endswith(b".oni")]
         return [DeviceInfo(index, name, _serial(api, uri), uri) for index, (name, uri) in enumerate(cameras)]
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         api, device = self._api, _Address()
         with ExitStack() as owned:
             api.check(

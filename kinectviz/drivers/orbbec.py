@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import WAIT_MS, Flow
+from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import DriverError, failing_with
 from kinectviz.drivers.modes import Mode
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
@@ -88,11 +86,11 @@ def _failures() -> tuple[type[Exception], ...]:
     return RuntimeError, _library().OBError
 
 
-class OrbbecCamera(Camera):
+class OrbbecDriver(Driver):
     title = "Orbbec camera"
-    honored = ("depth_size", "color_size", "fps")
+    supported_options = ("depth_size", "color_size", "fps")
     usb = UsbIds("2bc5:0[6-9a-f]..")
-    plays = (".bag",)
+    file_suffixes = (".bag",)
     slow_module = "pyorbbecsdk"
 
     @classmethod
@@ -100,7 +98,7 @@ class OrbbecCamera(Camera):
         return f"Orbbec SDK {_library().get_version()}"
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         with failing_with(*_failures()):
             listed = context().query_devices()
             return [
@@ -121,7 +119,7 @@ class OrbbecCamera(Camera):
             f'needs an entry in the registry for its times. Run `"{sys.executable}" "{script}"` as administrator.'
         )
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         if unit and sys.platform == "darwin" and "Femto Bolt" in unit.model:
             raise KinectVizError(
                 "Orbbec's SDK does not support a Femto Bolt on macOS. Run `kinectviz serve orbbec` on a PC."
@@ -131,7 +129,8 @@ class OrbbecCamera(Camera):
             context()
             device = unit.address.get_device_by_index(unit.index) if unit else ob.PlaybackDevice(str(self.file))
             info = device.get_device_info()
-            self.details |= {"firmware": info.get_firmware_version(), "usb": info.get_connection_type()}
+            self.details["firmware"] = info.get_firmware_version()
+            self.set_usb_version(info.get_connection_type())
             if unit:
                 _unmirror(device)
             pipeline, config = ob.Pipeline(device), ob.Config()

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from kinectviz.drivers.capture_thread import WAIT_MS
+from kinectviz.drivers.driver import WAIT_MS
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
 

@@ -10,13 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import WAIT_MS, Flow
+from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import failing_with
 from kinectviz.drivers.modes import Mode
 from kinectviz.drivers.pacing import at_recorded_pace
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
@@ -58,11 +56,11 @@ def _info(device: Any, name: str) -> str:
     return str(device.get_info(key)) if device.supports(key) else ""
 
 
-class RealSenseCamera(Camera):
+class RealSenseDriver(Driver):
     title = "RealSense"
-    honored = ("depth_size", "color_size", "fps")
+    supported_options = ("depth_size", "color_size", "fps")
     usb = UsbIds("8086:(0[ab]..|11..)|38e5:....")
-    plays = (".bag", ".db3")
+    file_suffixes = (".bag", ".db3")
     slow_module = "pyrealsense2"
 
     @classmethod
@@ -70,7 +68,7 @@ class RealSenseCamera(Camera):
         return f"pyrealsense2 {getattr(_library(), '__version__', '')}".strip()
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         with failing_with(RuntimeError):
             # It also lists plain webcams.
             devices = [each for each in context().query_devices() if _info(each, "name") != "Platform Camera"]
@@ -79,7 +77,7 @@ class RealSenseCamera(Camera):
                 for index, each in enumerate(devices)
             ]
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         rs = _library()
         with failing_with(RuntimeError), ExitStack() as owned:
             # A file gets a context of its own, lest it be listed as a camera.
@@ -87,10 +85,8 @@ class RealSenseCamera(Camera):
             if playback := None if unit else device.as_playback():
                 playback.pause()  # until every sensor has started
                 playback.set_real_time(False)  # or a stall loses frames, and lets one stream overtake another
-            self.details |= {
-                "firmware": _info(device, "firmware_version"),
-                "usb": _info(device, "usb_type_descriptor"),
-            }
+            self.details["firmware"] = _info(device, "firmware_version")
+            self.set_usb_version(_info(device, "usb_type_descriptor"))
             sensors = device.query_sensors()
             chosen = self.choose_modes({stream: _modes(stream, sensors) for stream in _FORMATS})
             queue = rs.frame_queue(_FILE_FRAMES_QUEUED, True) if playback else rs.frame_queue(_FRAMES_QUEUED)

@@ -1,100 +1,94 @@
-"""The table of live drivers. A new make is one subclass of `Camera`, and one line here."""
+"""Turns a SOURCE into the installed driver that opens it, and searches the drivers for attached cameras."""
 
 import logging
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 from kinectviz.drivers.device import Device
+from kinectviz.drivers.driver import DeviceInfo, Driver
 from kinectviz.drivers.faults import DriverError
-from kinectviz.drivers.sensor import DeviceInfo, Sensor, note_unused
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.urls import is_url, without_secrets
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.plugins import DriverPlugin, describe, installed, settings_of
 from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Driver:
-    class_path: str
-    """Within this package. It is imported only when used."""
-    on_windows: str | None = None
-    """Where Microsoft's own runtime serves instead."""
-
-    def load(self, options: SourceOptions) -> type[Sensor[Any]]:
-        is_microsofts = sys.platform == "win32" and "freenect" not in Path(options.driver_library or "").name
-        class_path = self.on_windows if self.on_windows and is_microsofts else self.class_path
-        sensor_class: type[Sensor[Any]] = resolve_name(f"{__package__}.{class_path}")
-        return sensor_class
-
-
-DRIVERS = {
-    "kinect2": Driver("kinect2.freenect2:Freenect2Camera", on_windows="kinect2.device:KinectDevice"),
-    "kinect1": Driver("kinect1.freenect:FreenectCamera", on_windows="kinect1.camera:NuiCamera"),
-    "azure": Driver("azure.camera:AzureCamera"),
-    "realsense": Driver("realsense:RealSenseCamera"),
-    "orbbec": Driver("orbbec:OrbbecCamera"),
-    "openni": Driver("openni:OpenNiCamera"),
-    "webcam": Driver("webcam.driver:Webcam"),
-}
-"""By make, in the order in which they are searched."""
-SCHEMES = {"zenoh": "kinectviz.network.client:NetworkDevice"}
-"""The `Device` for each kind of URL."""
-_ANY_OTHER_SCHEME = "kinectviz.drivers.video_stream:StreamDevice"
-
 DEFAULT_SENSOR = "kinect"
 DEMO = "demo"
-NONE_ATTACHED = "None is attached."
 TITLES = {DEFAULT_SENSOR: "Kinect", DEMO: "Demo"}
-"""The names that win even over a file or folder of that name."""
+"""The sources whose names win even over a file or folder of that name, each with its title."""
 
-SOURCE_NAMES = (DEFAULT_SENSOR, *sorted(DRIVERS), DEMO)
-
+_MICROSOFT_DRIVERS = {
+    "kinect2": "kinectviz.drivers.kinect2.sdk:Kinect2SdkDriver",
+    "kinect1": "kinectviz.drivers.kinect1.sdk:Kinect1SdkDriver",
+}
+"""The drivers that serve on Windows in place of libfreenect's."""
 _OTHER_KINECTS = ("kinect1", "azure")
 _PLAYED_BY = {".oni": "openni"}
+"""The kinds of file that only a maker's library can play, each with that make."""
+_COMMON_CAMERA_OPTIONS = ("driver_library", "depth_size", "color_size")
 
 
 @dataclass(frozen=True)
 class Attached:
+    """A camera that a search has found, with the SOURCE that opens it."""
+
     source: str
     unit: DeviceInfo
 
 
 @dataclass(frozen=True)
 class DriverProbe:
-    """What is here of one make."""
+    """The result of looking for one make's library and cameras."""
 
     name: str
-    sensor_class: type[Sensor[Any]]
+    driver: type[Driver] | None
+    """None for a plug-in that cannot be loaded."""
     options: SourceOptions
-    """Those that it was looked for with."""
-    library: str | None
-    """What was loaded, if anything was."""
+    """The options that the search used."""
+    library: str | None = None
+    """The library that was loaded, if one was."""
     cameras: tuple[Attached, ...] = ()
     problem: str | None = None
-    """Why there are no cameras, with the remedy."""
+    """What is wrong, with the remedy. That no camera is attached is not a problem."""
+
+
+def makes() -> dict[str, DriverPlugin]:
+    """Returns the plug-ins of cameras, by the SOURCE that names each, in the order in which they are searched."""
+    plugins = sorted(installed(DriverPlugin).working.items(), key=lambda item: item[1].search_order)
+    return {name: plugin for name, plugin in plugins if not plugin.schemes}
+
+
+def source_names() -> tuple[str, ...]:
+    """Returns the names that are a SOURCE by themselves."""
+    return (DEFAULT_SENSOR, *sorted(makes()), DEMO)
 
 
 def names_a_camera(source: str) -> bool:
-    return source == DEFAULT_SENSOR or (source.partition(":")[0] in DRIVERS and not _exists(source))
+    """Returns whether a SOURCE is `kinect`, MAKE or MAKE:WHICH. A file or folder of that name wins over a make."""
+    make = source.partition(":")[0]
+    is_make = make in makes() or (make in installed(DriverPlugin).broken and not is_url(source))
+    return source == DEFAULT_SENSOR or (is_make and not _exists(source))
 
 
 def names_a_device(source: str | Path) -> bool:
-    """A `Path` names one only if a maker's library must play it."""
+    """Returns whether a SOURCE is live. A `Path` counts only if a maker's library must play it."""
     is_named = isinstance(source, str) and (source == DEMO or names_a_camera(source) or is_url(source))
     return is_named or Path(source).suffix.lower() in _PLAYED_BY
 
 
 def file_of(source: str) -> str | None:
-    """The file or folder that a SOURCE reads, if any."""
+    """Returns the file or folder that a SOURCE reads, if it reads one."""
     if names_a_camera(source):
-        return None if (file := _played_file(source)) is None else str(file)
+        file = _played_file(source)
+        return None if file is None else str(file)
     return None if source == DEMO or is_url(source) else source
 
 
@@ -104,96 +98,170 @@ def shown_name(source: str | Path) -> str:
 
 
 def located(source: str, folder: Path) -> str | Path:
-    """A SOURCE that a settings file names, whose paths count from that file's folder."""
+    """Returns a SOURCE that a settings file names, with any path in it counted from that file's folder."""
     make = source.partition(":")[0]
     if source in TITLES or is_url(source):
         return source
-    if make not in DRIVERS or _exists(str(folder / source)):
+    if make not in (*makes(), *installed(DriverPlugin).broken) or _exists(str(folder / source)):
         return folder / source
-    return f"{make}:{folder / file}" if (file := _played_file(source)) else _unmistakable(source)
+    file = _played_file(source)
+    return f"{make}:{folder / file}" if file else _unmistakable(source)
 
 
-def driver_of(source: str, options: SourceOptions) -> Driver:
-    """Of a SOURCE that names a camera."""
-    return DRIVERS[_the_kinect(options) if source == DEFAULT_SENSOR else source.partition(":")[0]]
+def load_driver(make: str, options: SourceOptions) -> type[Driver]:
+    """Imports and returns a make's driver class. Raises KinectVizError for a plug-in that is broken."""
+    plugins = installed(DriverPlugin)
+    if make not in plugins.working:
+        raise KinectVizError(plugins.broken[make])
+    wants_freenect = "freenect" in Path(options.driver_library or "").name
+    if sys.platform == "win32" and make in _MICROSOFT_DRIVERS and not wants_freenect:
+        driver = resolve_name(_MICROSOFT_DRIVERS[make])
+    else:
+        driver = plugins.working[make].load()
+    if not (isinstance(driver, type) and issubclass(driver, Driver)):
+        raise KinectVizError(f"The plug-in '{make}' does not name a Driver class. Update or uninstall its package.")
+    return driver
+
+
+def make_of(source: str, options: SourceOptions) -> str:
+    """Returns the make of a SOURCE that names a camera. For `kinect`, it looks which Kinect is attached."""
+    return _attached_kinect(options) if source == DEFAULT_SENSOR else source.partition(":")[0]
 
 
 def device_for(source: str, options: SourceOptions) -> Device:
-    """Not yet opened. A SOURCE always gives the same device, so this also reopens one with other options."""
-    if names_a_camera(source):
-        return driver_of(source, options).load(options)(options, source)
-    if not is_url(source) and (player := _PLAYED_BY.get(Path(source).suffix.lower())):
-        return DRIVERS[player].load(options)(options, f"{player}:{source}")
+    """Returns the unopened device of a live SOURCE. The device's name, with other options, gives it again."""
+    from kinectviz.drivers.supervisor import Supervisor  # late, so that --help is quick
+
     if source == DEMO:
         from kinectviz.drivers.demo.device import DemoDevice
 
         return DemoDevice(options.seed, options.sensor_streams(), pose=options.demo_pose)
-    class_path = SCHEMES.get(source.partition("://")[0].lower(), _ANY_OTHER_SCHEME)
-    device: Device = resolve_name(class_path)(source, options)
-    return device
+    if names_a_camera(source):
+        make = make_of(source, options)
+    elif is_url(source):
+        return Supervisor(load_driver(_plugin_for_url(source), options)(options, source))
+    else:
+        make = _PLAYED_BY[Path(source).suffix.lower()]
+        source = f"{make}:{source}"
+    driver = load_driver(make, options)(options, source)
+    supported = {*driver.supported_options, *makes()[make].settings} - set(driver.unsupported_options)
+    if unused := _unused_flags(options, supported, also=("fps",)):
+        driver.warn_on_opening(f"{source} has no use for {unused}.")
+    return Supervisor(driver)
 
 
 def note_unused_camera_settings(source: str | Path, options: SourceOptions) -> None:
-    """A camera tells of its own."""
-    if not (isinstance(source, str) and names_a_camera(source)) and Path(source).suffix.lower() not in _PLAYED_BY:
-        note_unused(options, (), "A source that is no camera")
+    """Warns of cameras' options that were given for a source that is no camera. A camera warns when it opens."""
+    if (isinstance(source, str) and names_a_camera(source)) or Path(source).suffix.lower() in _PLAYED_BY:
+        return
+    is_stream = isinstance(source, str) and is_url(source)
+    supported = installed(DriverPlugin).working[_plugin_for_url(str(source))].settings if is_stream else ()
+    if unused := _unused_flags(options, supported):
+        log.warning("A source that is no camera has no use for %s.", unused)
 
 
-def look_for(name: str, options: SourceOptions) -> DriverProbe:
-    sensor_class, library = DRIVERS[name].load(options), None
+def look_for(make: str, options: SourceOptions) -> DriverProbe:
+    """Loads one make's library and lists its cameras. Whatever goes wrong becomes the result's `problem`."""
+    driver, library = None, None
     try:
-        library = sensor_class.library_version(options)
-        units = sensor_class.attached(options)
-    except (KinectVizError, DriverError) as error:
-        reason = str(error)  # a driver's is a status, which is no sentence yet
-        sentence = f"{reason[:1].upper()}{reason[1:].rstrip('.')}." if isinstance(error, DriverError) else reason
-        return DriverProbe(name, sensor_class, options, library, problem=sentence)
-    first = DEFAULT_SENSOR if name == "kinect2" and len(units) == 1 else _unmistakable(name)
-    cameras = tuple(Attached(f"{name}:{unit.index}" if unit.index else first, unit) for unit in units)
-    trouble = sensor_class.usb.trouble(sensor_class.title)
-    problem = f"{trouble[0].upper()}{trouble[1:]}." if trouble else None if cameras else NONE_ATTACHED
-    return DriverProbe(name, sensor_class, options, library, cameras, problem)
+        driver = load_driver(make, options)
+        library = driver.library_version(options)
+        devices = driver.discover(options)
+        first = DEFAULT_SENSOR if make == "kinect2" and len(devices) == 1 else _unmistakable(make)
+        cameras = tuple(Attached(f"{make}:{each.index}" if each.index else first, each) for each in devices)
+    except KinectVizError as error:
+        return DriverProbe(make, driver, options, library, problem=str(error))
+    except DriverError as error:
+        return DriverProbe(make, driver, options, library, problem=_as_sentence(str(error)))
+    except Exception as error:  # noqa: BLE001 - one driver's bug must not hide the other makes' cameras
+        problem = f"The driver '{make}' has failed ({describe(error)}). Update its package, or report this to it."
+        return DriverProbe(make, None, options, library, problem=problem)
+    trouble = driver.usb.trouble(driver.title)
+    return DriverProbe(make, driver, options, library, cameras, _as_sentence(trouble) if trouble else None)
 
 
 def look_for_all(options: SourceOptions) -> list[DriverProbe]:
-    """A library that was named serves the make whose it is. The others then use their own."""
-    takers = [name for name, driver in DRIVERS.items() if "driver_library" in driver.load(options).honored]
-    tried = [look_for(name, options) for name in takers] if options.driver_library else []
-    served = {make.name: make for make in tried if make.library}
-    if options.driver_library and not served:
-        raise KinectVizError(
-            f"--driver-library {options.driver_library} cannot be loaded, or is no camera's. Check its path."
-        )
-    plain = SourceOptions(**options.given() | {"driver_library": None})
-    return [served.get(name) or look_for(name, plain) for name in DRIVERS]
+    """Looks for every make. A --driver-library is used for the make that it belongs to, and for no other."""
+    served: dict[str, DriverProbe] = {}
+    if options.driver_library:
+        takers = [
+            make for make, driver in _loadable(makes(), options) if "driver_library" in driver.supported_options
+        ]
+        served = {probe.name: probe for probe in (look_for(make, options) for make in takers) if probe.library}
+        if not served:
+            raise KinectVizError(
+                f"--driver-library {options.driver_library} cannot be loaded, or is no camera's. Check its path."
+            )
+    plain = options.replaced(driver_library=None)
+    probes = [served.get(make) or look_for(make, plain) for make in makes()]
+    broken = installed(DriverPlugin).broken
+    return probes + [DriverProbe(name, None, plain, problem=problem) for name, problem in broken.items()]
 
 
-def attached_cameras(options: SourceOptions, makes: Iterable[str] = DRIVERS) -> Iterator[Attached]:
-    """The quick search: it spares a library that is slow to load where that would surely find nothing."""
-    for name in makes:
-        sensor_class = DRIVERS[name].load(options)
-        if sensor_class.slow_module not in (None, *sys.modules) and sensor_class.usb.is_surely_absent():
+def attached_cameras(options: SourceOptions, among: Iterable[str] | None = None) -> Iterator[Attached]:
+    """Yields the attached cameras of all makes, or of some. It skips a slow library where USB shows no camera."""
+    for make, driver in _loadable(makes() if among is None else among, options):
+        if driver.slow_module not in (None, *sys.modules) and driver.usb.is_surely_absent():
             continue
-        make = look_for(name, options)
-        if make.problem and not make.cameras and sensor_class.usb.plugged():
-            log.warning("The %s that is plugged in cannot be used. %s", sensor_class.title, make.problem)
-        yield from make.cameras
+        probe = look_for(make, options)
+        if probe.driver is None:
+            log.warning("%s", probe.problem)
+        elif not probe.cameras and driver.usb.plugged():
+            log.warning("The %s that is plugged in cannot be used. %s", driver.title, why_not_found(probe))
+        yield from probe.cameras
 
 
 def first_attached(options: SourceOptions | None = None) -> str | None:
-    """The SOURCE of the first depth camera that is found."""
+    """Returns the SOURCE of the first depth camera that is found, if there is one."""
     options = options or SourceOptions()
-    makes = (name for name, driver in DRIVERS.items() if Stream.DEPTH in driver.load(options).possible_streams)
-    return next((camera.source for camera in attached_cameras(options, makes)), None)
+    with_depth = (make for make, driver in _loadable(makes(), options) if Stream.DEPTH in driver.possible_streams)
+    return next((camera.source for camera in attached_cameras(options, with_depth)), None)
+
+
+def why_not_found(probe: DriverProbe) -> str | None:
+    """Returns what to tell the user about a make that has a problem or no cameras."""
+    return probe.problem or (None if probe.cameras else "None is attached.")
+
+
+def _loadable(names: Iterable[str], options: SourceOptions) -> Iterator[tuple[str, type[Driver]]]:
+    """Yields each of these makes with its driver class. One that cannot be loaded is left out, with a warning."""
+    for make in names:
+        try:
+            driver = load_driver(make, options)
+        except KinectVizError as error:
+            log.warning("%s", error)
+        else:
+            yield make, driver
+
+
+def _plugin_for_url(url: str) -> str:
+    """Returns the name of the plug-in that opens a URL."""
+    plugins = installed(DriverPlugin).working
+    scheme = url.partition("://")[0].lower()
+    for name, plugin in plugins.items():
+        if scheme in plugin.schemes and "\0" not in url:
+            return name
+    schemes = ", ".join(each for plugin in plugins.values() for each in plugin.schemes)
+    raise KinectVizError(f"{without_secrets(url)} is not a stream's URL. Give a path, or a URL of: {schemes}.")
+
+
+def _unused_flags(options: SourceOptions, supported: Collection[str], also: Iterable[str] = ()) -> str:
+    """Returns the flags for cameras that were given and are not among the supported ones, joined by "or"."""
+    names = (*_COMMON_CAMERA_OPTIONS, *settings_of(installed(DriverPlugin).working.values()), *also)
+    return " or ".join(f"--{flag_name(name)}" for name in names if options.is_given(name) and name not in supported)
+
+
+def _as_sentence(status: str) -> str:
+    return f"{status[:1].upper()}{status[1:].rstrip('.')}."
 
 
 def _played_file(source: str) -> Path | None:
     make, _, which = source.partition(":")
-    return DRIVERS[make].load(SourceOptions()).file_named(which) if which else None
+    return load_driver(make, SourceOptions()).file_named(which) if which else None
 
 
-def _the_kinect(options: SourceOptions) -> str:
-    """A v2, unless there is none and there is another. Microsoft's runtime is slow to say, so it is last."""
+def _attached_kinect(options: SourceOptions) -> str:
+    """Returns "kinect2", unless only another Kinect is attached. The v2 is asked last, as its runtime is slow."""
     other = next(attached_cameras(options, _OTHER_KINECTS), None)
     return "kinect2" if other is None or look_for("kinect2", options).cameras else other.source.partition(":")[0]
 
@@ -203,4 +271,5 @@ def _exists(path: str) -> bool:
 
 
 def _unmistakable(source: str) -> str:
-    return f"{source}:0" if source in DRIVERS and _exists(source) else source
+    """Returns a SOURCE that names the camera even where a file or folder has the make's name."""
+    return f"{source}:0" if source in makes() and _exists(source) else source

@@ -1,47 +1,70 @@
-"""The table of readers: which one opens a file."""
+"""Opens a file or folder with the installed format that reads it, and declares kinectviz's own formats.
 
-from importlib import import_module
+pyproject.toml lists the declarations as entry points. Every command imports this module, so the readers are named as
+text, and only the chosen one's libraries load.
+"""
+
+import logging
 from itertools import chain
 from pathlib import Path
 
-from kinectviz.formats.checks import check
 from kinectviz.formats.recording import Recording
-from kinectviz.formats.sizes import memory_error
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS
+from kinectviz.settings.declared import flag_name
+from kinectviz.settings.plugins import FormatPlugin, describe, installed
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.os_errors import os_reason
 
-# Modules are named, not imported, so that only the chosen one's libraries load.
-# Each has `open_take(path, options) -> Take`.
-_FOLDER = "kinectviz.formats.folder.reader"
-_RAW_VIDEO = "kinectviz.formats.raw_video"
-_ANY_OTHER_FILE = "kinectviz.formats.video.reader"
-_BAG = "kinectviz.formats.rosbag.reader"
-_BY_SUFFIX = {
-    ".mcap": "kinectviz.formats.any_mcap",
-    ".mkv": "kinectviz.formats.azure.reader",
-    ".skeleton": "kinectviz.formats.ntu",
-    ".bvh": "kinectviz.formats.bvh.reader",
-    ".trc": "kinectviz.formats.trc.reader",
-    ".c3d": "kinectviz.formats.c3d.reader",
-    **dict.fromkeys((".bag", ".db3", ".active", ".zstd"), _BAG),
-    **dict.fromkeys((".xef", ".xrf"), "kinectviz.formats.unread"),
-    **dict.fromkeys((".png", ".pgm", ".pnm", ".ppm", ".jpg", ".jpeg", ".bmp"), "kinectviz.formats.depth_stack"),
-    **dict.fromkeys((".tif", ".tiff", ".exr", ".npy", ".mat"), "kinectviz.formats.depth_stack"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "kinectviz.formats.skeleton_json"),
-    **dict.fromkeys((".csv", ".tsv", ".txt"), "kinectviz.formats.table.reader"),
-    **{f".{name}": _RAW_VIDEO for name in (*PIXEL_FORMATS, *PIXEL_FORMAT_ALIASES, "yuv", "raw")},
-}
+log = logging.getLogger(__name__)
+
 _LFS_POINTER = b"version https://git-lfs"
 
 
+def _is_ros2_folder(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file() and any(chain(path.glob("*.db3*"), path.glob("*.mcap*")))
+
+
+MCAP = FormatPlugin("kinectviz.formats.any_mcap:open_take", suffixes=(".mcap",))
+AZURE = FormatPlugin("kinectviz.formats.azure.reader:open_take", suffixes=(".mkv",))
+ROS = FormatPlugin(
+    "kinectviz.formats.rosbag.reader:open_take",
+    suffixes=(".bag", ".db3", ".active", ".zstd"),
+    recognizes=_is_ros2_folder,
+)
+IMAGES = FormatPlugin(
+    "kinectviz.formats.depth_stack:open_take",
+    suffixes=(".png", ".pgm", ".pnm", ".ppm", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".exr", ".npy", ".mat"),
+)
+TABLE = FormatPlugin("kinectviz.formats.table.reader:open_take", suffixes=(".csv", ".tsv", ".txt"))
+SKELETON_JSON = FormatPlugin("kinectviz.formats.skeleton_json:open_take", suffixes=(".json", ".jsonl", ".ndjson"))
+NTU = FormatPlugin("kinectviz.formats.ntu:open_take", suffixes=(".skeleton",))
+BVH = FormatPlugin("kinectviz.formats.bvh.reader:open_take", suffixes=(".bvh",))
+TRC = FormatPlugin("kinectviz.formats.trc.reader:open_take", suffixes=(".trc",))
+C3D = FormatPlugin("kinectviz.formats.c3d.reader:open_take", suffixes=(".c3d",))
+KINECT_STUDIO = FormatPlugin("kinectviz.formats.unread:open_take", suffixes=(".xef", ".xrf"))
+RAW_VIDEO = FormatPlugin(
+    "kinectviz.formats.raw_video:open_take",
+    suffixes=tuple(f".{name}" for name in (*PIXEL_FORMATS, *PIXEL_FORMAT_ALIASES, "yuv", "raw")),
+)
+"""It also reads any file that no format claims, if --frame-size is given."""
+VIDEO = FormatPlugin("kinectviz.formats.video.reader:open_take")
+"""It reads any other file that no format claims."""
+FOLDER = FormatPlugin("kinectviz.formats.folder.reader:open_take")
+"""It reads any folder that no format claims."""
+
+
 def open_take(name: str, options: SourceOptions) -> Recording:
+    """Returns the recording in a file or folder, after a check that what was read is plausible."""
+    from kinectviz.formats.checks import check  # late, so that --help is quick
+    from kinectviz.formats.sizes import memory_error
+
     path = Path(name)
     try:
         if not name or "\0" in name or not path.exists():
             raise KinectVizError(f"'{name}' does not exist. Give a file, a folder, 'kinect' or 'demo'.")
-        take: Recording = import_module(_reader_of(path, options)).open_take(path, options)
+        chosen = _format_of(path, options)
+        take: Recording = chosen.load()(path, options)
     except OSError as error:
         raise KinectVizError(f"Cannot read {error.filename or path}: {os_reason(error)}.") from error
     except MemoryError as error:
@@ -50,6 +73,10 @@ def open_take(name: str, options: SourceOptions) -> Recording:
         take.note(f"--topics is for ROS bags, and has no effect on {path}.")
     if options.layout and "joints" not in take.remedies:
         take.note(f"--layout is for skeleton files, and has no effect on {path}.")
+    for plugin_name, plugin in installed(FormatPlugin).working.items():
+        for option in plugin.settings:
+            if plugin is not chosen and options.is_given(option):
+                take.note(f"--{flag_name(option)} is for the format {plugin_name}, and has no effect on {path}.")
     try:
         check(take, options.streams)
     except BaseException:
@@ -58,13 +85,31 @@ def open_take(name: str, options: SourceOptions) -> Recording:
     return take
 
 
-def _reader_of(path: Path, options: SourceOptions) -> str:
+def _format_of(path: Path, options: SourceOptions) -> FormatPlugin:
+    """Returns the format that recognizes the path, or else the first with its suffix, or else a fallback."""
+    if not path.is_dir():
+        _check_is_real_file(path)
+    plugins = installed(FormatPlugin).working
+    for name, plugin in plugins.items():
+        if _is_recognized(path, name, plugin):
+            return plugin
     if path.is_dir():
-        is_bag = (path / "metadata.yaml").is_file() and any(chain(path.glob("*.db3*"), path.glob("*.mcap*")))
-        return _BAG if is_bag else _FOLDER
+        return FOLDER
+    by_suffix = (plugin for plugin in plugins.values() if path.suffix.lower() in plugin.suffixes)
+    return next(by_suffix, RAW_VIDEO if options.frame_size else VIDEO)
+
+
+def _check_is_real_file(path: Path) -> None:
     if not path.is_file():
         raise KinectVizError(f"{path} is neither a regular file nor a folder. Save it to a file first.")
     with path.open("rb") as file:
         if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
             raise KinectVizError(f"{path} is a Git LFS pointer, not the file itself. Fetch it with `git lfs pull`.")
-    return _BY_SUFFIX.get(path.suffix.lower(), _RAW_VIDEO if options.frame_size else _ANY_OTHER_FILE)
+
+
+def _is_recognized(path: Path, name: str, plugin: FormatPlugin) -> bool:
+    try:
+        return plugin.recognizes is not None and plugin.recognizes(path)
+    except Exception as error:  # noqa: BLE001 - one format's bug must not keep the others' files from opening
+        log.warning("The format '%s' failed to look at %s (%s), and is passed over.", name, path, describe(error))
+        return False

@@ -1,8 +1,6 @@
-"""`zenoh://HOST:PORT`. A thread of its own connects, decodes, and connects again whenever the link fails."""
+"""The driver of `zenoh://HOST:PORT`, which receives the frames that `kinectviz serve` sends."""
 
-import atexit
 import logging
-import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +8,9 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from kinectviz.drivers.device import Device, DeviceStatus
+from kinectviz.drivers.device import DeviceStatus
+from kinectviz.drivers.driver import DeviceInfo, Frames, UrlDriver
+from kinectviz.drivers.faults import DriverError
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
@@ -25,105 +25,100 @@ from kinectviz.util.extras import import_extra
 
 log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = 0.25
-_FRAMES_KEPT, _TRANSITS_KEPT, _COLORS_WAITING = 256, 30, 3
+_TRANSITS_KEPT = 30
+_COLORS_WAITING = 3
+_LONGEST_TRANSIT_NS = 10 * SECOND
 
 
-class NetworkDevice(Device):
-    """A frame's arrival is the one at the server, on this machine's clock."""
+class NetworkDriver(UrlDriver):
+    """Receives a server's frames. A frame's arrival time is its arrival at the server, on this machine's clock."""
 
-    def __init__(self, url: str, options: SourceOptions) -> None:
-        super().__init__(without_secrets(url))
+    title = "server"
+    possible_streams = frozenset(Stream)
+    applies_overrides = True  # they were applied at the server
+    queue_length = 256
+    retry_seconds = 0.25
+    closing_seconds = None  # Zenoh's threads must not outlive the interpreter
+
+    def __init__(self, options: SourceOptions, source: str) -> None:
+        super().__init__(options, without_secrets(source))
         import_extra("zenoh", "network")
         self._address = Address.parse(self.name.partition("://")[2].removesuffix("/"))
         self._key = None if options.key is None else read_key(Path(options.key))
-        self.streams = self._wanted = options.sensor_streams()
-        self.status = DeviceStatus(False, "connecting")
+        self._wanted = self.streams
+        self.optional_streams = frozenset()  # until the server says what it has
         self.silence_advice = (
             f"Check that `kinectviz serve` listens on {self._address}, that no firewall is between, "
             "and that both ends have the same --key, or neither has one."
         )
-        self._frames: deque[tuple[Frame, Calibration]] = deque(maxlen=_FRAMES_KEPT)
         self._transits: deque[int] = deque(maxlen=_TRANSITS_KEPT)
-        self._has_warned, self._assumed_text = False, "{}"
-        self._failure: Exception | None = None
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="kinectviz-network", daemon=True)
+        self._has_received = False
+        self._has_warned = False
+        self._assumed_text = "{}"
 
-    def open(self) -> None:
-        self._thread.start()
-        atexit.register(self.close)  # Zenoh's threads must not outlive the interpreter
-
-    def poll(self) -> list[Frame]:
-        is_over, frames = not self._thread.is_alive(), list[Frame]()
-        if self._failure is not None:
-            raise self._failure
-        while self._frames and (not frames or self._frames[0][1] is self.calibration):
-            frame, self.calibration = self._frames.popleft()
-            frames.append(frame)
-        self.ended = is_over and not self._frames
-        return frames
-
-    def close(self) -> None:
-        self._closing.set()
-        if self._thread.is_alive():
-            self._thread.join()
-        atexit.unregister(self.close)
-
-    def _run(self) -> None:
+    def frames(self, device: DeviceInfo | None) -> Frames:
+        """Yields the frames of one connection, until the server says that its source has ended."""
+        yield None
         try:
-            while not self._closing.is_set():
-                connection = None
-                try:
-                    with (
-                        closing(connection := Connection(self._address, self._key, self._wanted)),
-                        ThreadPoolExecutor(1) as decoder,
-                    ):
-                        self._receive(connection, decoder)
-                        return
-                except LinkError as error:
-                    # Zenoh reports a key that is refused just as it does a server that is absent.
-                    how = "without a key" if self._key is None else "with this key"
-                    self.status = DeviceStatus(
-                        False, str(error) if connection else f"no server accepts the connection {how}"
-                    )
-                    self._closing.wait(_RETRY_SECONDS)
-        except Exception as error:  # noqa: BLE001 - raised again by `poll`
-            self._failure = error
+            connection = Connection(self._address, self._key, self._wanted)
+        except LinkError as error:
+            # Zenoh reports a key that is refused just as it does a server that is absent.
+            how = "without a key" if self._key is None else "with this key"
+            raise DriverError(f"no server accepts the connection {how}") from error
+        try:
+            with closing(connection), ThreadPoolExecutor(1) as color_decoder:
+                yield from self._receive(connection, color_decoder)
+        except LinkError as error:
+            raise DriverError(str(error)) from error
 
-    def _receive(self, connection: Connection, color_decoder: ThreadPoolExecutor) -> None:
-        """Color takes longest to decode, and holds up the rest only when several frames of it wait."""
-        calibration, colors = None, deque[Future[None]]()
-        while not self._closing.is_set():
+    def _receive(self, connection: Connection, color_decoder: ThreadPoolExecutor) -> Frames:
+        """Yields each frame after its calibration.
+
+        Color takes longest to decode, so a second thread does that. It holds up the other streams only when
+        several of its frames are waiting.
+        """
+        calibration = None
+        colors: deque[tuple[Calibration, Future[Frame]]] = deque()
+        has_ended = False
+        while colors or not has_ended:
+            yield None
             if connection.answer is not None:
                 self._follow(connection.answer)
-            while colors and (colors[0].done() or len(colors) > _COLORS_WAITING):
+            while colors and (has_ended or colors[0][1].done() or len(colors) > _COLORS_WAITING):
+                own_calibration, decoded = colors.popleft()
                 with self._skipping_damage():
-                    colors.popleft().result()
+                    yield from self._delivered(own_calibration, decoded.result())
+            if has_ended:
+                return
             with self._skipping_damage():
-                if (packet := connection.next_packet()) is None:
+                if (packet := connection.next_packet(is_hurried=bool(colors))) is None:
                     continue
+                now = now_ns()
+                arrival_ns = min(max(connection.clock.to_local(packet.arrival_ns), now - _LONGEST_TRANSIT_NS), now)
                 if packet.kind == protocol.END:
                     connection.ask(frozenset())
-                    self.status = DeviceStatus(False, "ended")
-                    return
-                arrival_ns = min(
-                    max(connection.clock.to_local(packet.arrival_ns), now_ns() - 10 * SECOND), now_ns()
-                )
-                if packet.kind == protocol.CALIBRATION:
+                    has_ended = True
+                elif packet.kind == protocol.CALIBRATION:
                     calibration = None  # a bad one must not leave the last in use
                     calibration = packet.calibration()
                 elif calibration is None or packet.kind not in self.streams:
                     continue
                 elif packet.kind == Stream.COLOR:
-                    colors.append(color_decoder.submit(self._keep, packet, calibration, arrival_ns))
+                    colors.append((calibration, color_decoder.submit(packet.frame, calibration, arrival_ns)))
                 else:
-                    self._keep(packet, calibration, arrival_ns)
+                    yield from self._delivered(calibration, packet.frame(calibration, arrival_ns))
                     self._transits.append(now_ns() - arrival_ns)
                     self.transit_ns = min(max(self._transits), SECOND)
 
+    def _delivered(self, calibration: Calibration, frame: Frame) -> Frames:
+        """Yields a frame after the calibration that it was sent under, which a late color frame may not share."""
+        self._has_received = True
+        yield calibration
+        yield frame
+
     @contextmanager
     def _skipping_damage(self) -> Iterator[None]:
+        """Skips a packet that cannot be decoded, and warns of the first such packet."""
         try:
             yield
         except LinkError:
@@ -135,12 +130,14 @@ class NetworkDevice(Device):
             self._has_warned = True
 
     def _follow(self, answer: protocol.Answer) -> None:
+        """Takes over the streams, the status and the provenance that the server states."""
         offered = protocol.streams_in(answer.streams)
-        if not offered & self._wanted and self.calibration is not None:
+        if not offered & self._wanted and self._has_received:
             return  # for a while, as when a rig's first sensor drops out
         if not offered & self._wanted:
             raise lacks_the_streams(self.name, offered)
-        self.streams, self.optional_streams = offered & self._wanted, offered - self._wanted
+        self.streams = offered & self._wanted
+        self.optional_streams = offered - self._wanted
         self.status = DeviceStatus(
             not answer.status, f"the server says: {answer.status[:200]}" if answer.status else "connected"
         )
@@ -153,6 +150,3 @@ class NetworkDevice(Device):
                 for what, sentence in protocol.assumed_from_text(answer.assumed).items():
                     if self.provenance.assumed.get(what) != sentence:
                         self.assume(what, sentence)
-
-    def _keep(self, packet: protocol.Packet, calibration: Calibration, arrival_ns: int) -> None:
-        self._frames.append((packet.frame(calibration, arrival_ns), calibration))

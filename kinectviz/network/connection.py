@@ -36,15 +36,18 @@ class Connection:
         frames = protocol.FRAMES.format(client=self._name)
         self._subscriber = self._session.declare_subscriber(frames, links.at_once(self._keep))
 
-    def next_packet(self) -> protocol.Packet | None:
-        """Waits a few milliseconds for one. Raises LinkError once this connection is no more use."""
+    def next_packet(self, is_hurried: bool = False) -> protocol.Packet | None:
+        """Returns the next packet, or None after a few milliseconds, or after one if the caller is hurried.
+
+        Raises LinkError once this connection is of no more use.
+        """
         if self._fault or now_ns() - self._heard_ns > _SILENCE_NS:
             raise LinkError(self._fault or "the server has stopped answering")
         is_settled = self.clock.readings >= _FIRST_READINGS
         if now_ns() - self._asked_ns >= (_ASK_EVERY_NS if is_settled else _FIRST_ASK_EVERY_NS):
             self.ask(self._wanted if is_settled else frozenset())
         try:
-            message = self._inbox.get(timeout=_FIRST_ASK_EVERY_NS / SECOND)
+            message = self._inbox.get(timeout=(MILLISECOND if is_hurried else _FIRST_ASK_EVERY_NS) / SECOND)
         except Empty:
             return None
         self._bytes_out += len(message)

@@ -1,4 +1,4 @@
-"""How a source is read."""
+"""Declares the options that say how a source is read."""
 
 from contextlib import suppress
 from typing import Any
@@ -8,8 +8,9 @@ from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, RANGES
 from kinectviz.model.poses import NO_POSE, Pose
-from kinectviz.settings.declared import SettingsGroup, setting
+from kinectviz.settings.declared import setting
 from kinectviz.settings.kinds import POSE, Choice, Choices, Number, Numbers, Size, Switch, Text
+from kinectviz.settings.plugins import DriverPlugin, ExtensibleGroup, FormatPlugin
 
 _STREAM = Choice(
     tuple(stream.value for stream in Stream), {"body-index": "body_index", "body": "bodies", "ir": "infrared"}
@@ -17,7 +18,7 @@ _STREAM = Choice(
 
 
 class SensorPlace(Numbers):
-    """A sensor's height and tilt, and its roll, which may be left out."""
+    """The value type of --floor: a sensor's height and tilt, and its roll, which may be left out."""
 
     def __init__(self) -> None:
         super().__init__(("HEIGHT", "TILT", "ROLL"), -180, 180)
@@ -38,7 +39,11 @@ class SensorPlace(Numbers):
         )
 
 
-class SourceOptions(SettingsGroup):
+class SourceOptions(ExtensibleGroup):
+    """The options for reading a source. Those that drivers and formats declare for themselves are here too."""
+
+    plugin_kinds = (DriverPlugin, FormatPlugin)
+
     streams: tuple[str, ...] | None = setting(
         None, Choices(_STREAM), f"which of {', '.join(Stream)} to read (default: all, but no live infrared)"
     )
@@ -95,20 +100,9 @@ class SourceOptions(SettingsGroup):
     driver_library: str | None = setting(None, Text("PATH", is_path=True), "the library of the camera's maker")
     depth_size: tuple[int, int] | None = setting(None, Size(1), "a camera's depth mode (default: its usual one)")
     color_size: tuple[int, int] | None = setting(None, Size(1), "a camera's color mode (default: its usual one)")
-    tilt: int | None = setting(
-        None, Number(-27, 27, "DEGREES", whole=True), "Kinect v1: turns its motor; up is positive"
-    )
-    near_mode: bool = setting(False, Switch(), "Kinect v1 on Windows: see from 0.4 m, not 0.8 m")
-    seated: bool = setting(False, Switch(), "Kinect v1 on Windows: track the upper body alone")
-    depth_decoder: str | None = setting(
-        None, Choice(("cpu", "gl", "cl", "cuda")), "Kinect v2 off Windows: what computes depth (default: a GPU)"
-    )
-    body_processor: str = setting(
-        "gpu", Choice(("gpu", "cpu", "cuda", "tensorrt", "directml")), "Azure Kinect: what tracks bodies"
-    )
     seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
     demo_pose: Pose = setting(NO_POSE, POSE, "where the demo's sensor stands, from its usual place")
 
     def sensor_streams(self) -> frozenset[Stream]:
-        """A sensor gives infrared only on request."""
+        """Returns the streams to ask a live sensor for: the given ones, or else all but infrared."""
         return frozenset(map(Stream, self.streams or set(Stream) - {Stream.INFRARED}))

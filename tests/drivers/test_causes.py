@@ -14,10 +14,10 @@ import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.drivers import capture_thread, native, orbbec, usb
 from kinectviz.drivers.azure import k4a
+from kinectviz.drivers.driver import DeviceInfo
 from kinectviz.drivers.faults import DriverError, NotReadyError
 from kinectviz.drivers.fitting import fit_color
-from kinectviz.drivers.realsense import RealSenseCamera
-from kinectviz.drivers.sensor import DeviceInfo
+from kinectviz.drivers.realsense import RealSenseDriver
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
@@ -48,14 +48,14 @@ def test_a_librarys_words_lead_to_the_right_remedy(monkeypatch, tmp_path, system
     pretend(monkeypatch, usb, system)
     monkeypatch.setattr(usb, "DEVICES", tmp_path)
 
-    assert cause in RealSenseCamera.usb.explain("camera", words)
+    assert cause in RealSenseDriver.usb.explain("camera", words)
 
 
 def test_a_camera_that_its_own_hung_library_holds_is_not_said_to_be_another_programs(monkeypatch):
     class Hanging(Listed):
         serials, let_go, is_held = ("A",), threading.Event(), False
 
-        def flow(self, unit):
+        def frames(self, unit):
             if self.is_held:
                 raise DriverError("Device or resource busy")
             self.is_held = True
@@ -136,7 +136,7 @@ def test_the_install_line_reaches_an_environment_of_pipx_or_uv(monkeypatch, tmp_
 def test_a_mac_is_not_promised_a_femto_bolt(monkeypatch):
     require_module("pyorbbecsdk")
     pretend(monkeypatch, orbbec, "darwin")
-    flow = orbbec.OrbbecCamera(SourceOptions(), "orbbec").flow(DeviceInfo(0, "Orbbec Femto Bolt"))
+    flow = orbbec.OrbbecDriver(SourceOptions(), "orbbec").frames(DeviceInfo(0, "Orbbec Femto Bolt"))
 
     with pytest.raises(KinectVizError, match="does not support a Femto Bolt on macOS"):
         next(flow)
@@ -154,7 +154,7 @@ def test_orbbecs_sdk_is_not_advised_where_it_has_no_build(monkeypatch):
 def test_an_orbbec_without_times_on_windows_is_given_its_setup_script(monkeypatch, caplog):
     require_module("pyorbbecsdk")
     pretend(monkeypatch, orbbec, "win32")
-    camera = orbbec.OrbbecCamera(SourceOptions(), "orbbec")
+    camera = orbbec.OrbbecDriver(SourceOptions(), "orbbec")
     for second in range(4):
         camera._stamps.checked(DepthFrame(0, second * 10**9, np.ones((2, 2), np.uint16)))
 

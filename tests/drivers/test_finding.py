@@ -17,10 +17,9 @@ import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.cli.main import main
 from kinectviz.drivers import registry, usb
-from kinectviz.drivers.camera import Camera
+from kinectviz.drivers.driver import DeviceInfo, Driver
 from kinectviz.drivers.faults import AbsentError, Faults
 from kinectviz.drivers.pixels import Ticks, image
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
@@ -30,7 +29,7 @@ from tests.support import ROOT, assert_one_error, require, require_module, run_c
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows what is on USB")
 
 
-class Listed(Camera):
+class Listed(Driver):
     title = "Camera"
     serials: ClassVar = []
 
@@ -39,10 +38,10 @@ class Listed(Camera):
         return "1.0"
 
     @classmethod
-    def attached(cls, options):
+    def discover(cls, options):
         return [DeviceInfo(index, "Model", serial) for index, serial in enumerate(cls.serials)]
 
-    def flow(self, unit):
+    def frames(self, unit):
         yield usual_calibration()
         yield DepthFrame(0, 0, np.ones((424, 512), np.uint16))
 
@@ -90,7 +89,7 @@ class Nameless(Listed):
     """Like a webcam, it has no serial."""
 
     @classmethod
-    def attached(cls, options):
+    def discover(cls, options):
         return [DeviceInfo(index, model) for index, model in enumerate(cls.serials)]
 
     def opens(self, *models):
@@ -128,7 +127,7 @@ def test_a_played_file_may_lie_in_the_home_folder(tmp_path):
 
 @pytest.mark.parametrize("name", ["~no-such-user/a.rec", "x" * 5000 + ".rec"], ids=["home", "long"])
 def test_a_file_name_that_the_system_refuses_is_one_error(name, monkeypatch):
-    monkeypatch.setattr(Listed, "plays", (".rec",))
+    monkeypatch.setattr(Listed, "file_suffixes", (".rec",))
     with pytest.raises(KinectVizError, match="There is no file"):
         Listed(SourceOptions(), f"make:{name}")
 

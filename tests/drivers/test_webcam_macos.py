@@ -78,7 +78,7 @@ def mac(monkeypatch):
 
 
 def opened(source="webcam", **settings):
-    camera = driver.Webcam(SourceOptions(**settings), source)
+    camera = driver.WebcamDriver(SourceOptions(**settings), source)
     with closing(camera.connect()) as connection:
         eventually(lambda: list(connection.read()), seconds=10)
     return camera

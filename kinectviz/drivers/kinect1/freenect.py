@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import WAIT_MS, Flow
+from kinectviz.drivers.builtin import Kinect1Options
+from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import DriverError
 from kinectviz.drivers.fitting import fit_color
 from kinectviz.drivers.modes import Mode, choose_mode
 from kinectviz.drivers.native import by_system, load_library
 from kinectviz.drivers.pixels import Ticks, color_frame, image, infrared_frame
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.model.arrays import U16Array
 from kinectviz.model.calibration import Calibration
@@ -141,12 +140,13 @@ def _dump() -> Path:
     return folder
 
 
-class FreenectCamera(Camera):
+class FreenectDriver(Driver):
     title = "Kinect v1"
-    honored = ("driver_library", "depth_size", "color_size", "fps", "tilt")
+    supported_options = ("driver_library", "depth_size", "color_size", "fps")
+    unsupported_options = ("near_mode", "seated")
     usb = UsbIds("045e:02(ae|bf)", unpowered="045e:02(b0|c2)")
     infrared_replaces_color = True
-    tells_of_unplug = True
+    detects_unplug = True
 
     def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(options, source)
@@ -155,16 +155,16 @@ class FreenectCamera(Camera):
             choose_mode([Mode(_SIZE, 30)], stream, options, source)
         if self._api.is_fake:
             self.file = _dump()
-            self.go_without(Stream.INFRARED, "a dump has none")
+            self.disable_stream(Stream.INFRARED, "a dump has none")
         self._fitted: dict[bytes, Calibration] = {}
-        self._tilt = options.tilt
+        self._tilt = Kinect1Options.of(options.given()).tilt
 
     @classmethod
     def library_version(cls, options: SourceOptions) -> str:
         return str(_freenect(options.driver_library).library)
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         api = _freenect(options.driver_library)
         if api.is_fake:
             return [DeviceInfo(0, f"fakenect, playing {_dump()}")]
@@ -182,7 +182,7 @@ class FreenectCamera(Camera):
             serials = [""] * count
         return [DeviceInfo(index, cls.title, serial) for index, serial in enumerate(serials)]
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         api, ticks, come = self._api, Ticks(_TICKS_PER_SECOND), deque[tuple[str, bytes, int]]()
         is_infrared = Stream.INFRARED in self.streams
         wanted = {"depth": _RAW_DEPTH} if Stream.DEPTH in self.streams else {}

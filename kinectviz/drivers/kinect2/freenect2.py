@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import Flow, Inbox
+from kinectviz.drivers.builtin import Kinect2Options
+from kinectviz.drivers.capture_thread import CallbackQueue
+from kinectviz.drivers.driver import DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import NotReadyError
 from kinectviz.drivers.fitting import fit_color
 from kinectviz.drivers.kinect2.freenect2_decoders import choose_decoder, decoding_with
 from kinectviz.drivers.native import by_system, load_library, method
 from kinectviz.drivers.pixels import Size, Ticks, color_frame, image, infrared_frame, millimeters
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import MORE_USB_MEMORY, UsbIds, busy
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.calibration import Calibration
@@ -143,12 +143,12 @@ def _cubic_terms(pixels: F64Array) -> F64Array:
     return np.stack([np.ones_like(x), x, y, xx, x * y, yy, xx * x, xx * y, x * yy, yy * y], axis=-1)
 
 
-class Freenect2Camera(Camera):
+class Freenect2Driver(Driver):
     title = "Kinect v2"
-    honored = ("driver_library", "depth_decoder")
+    supported_options = ("driver_library",)
     usb = UsbIds("045e:02(c4|d8)", needs_usb3=True, unpowered="045e:02d9")
     silence_causes = (
-        *Camera.silence_causes,
+        *Driver.silence_causes,
         f"On Linux, USB may lack memory. {MORE_USB_MEMORY}.",
         "A cl or cuda decoder that finds no GPU gives no depth. Install its driver, or use --depth-decoder cpu.",
         f"{_SHOW_LOG}.",
@@ -157,6 +157,7 @@ class Freenect2Camera(Camera):
     def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(options, source)
         self._api = _freenect2(options.driver_library)
+        self._asked_decoder = Kinect2Options.of(options.given()).depth_decoder
         self._fitted: dict[bytes, Calibration] = {}
 
     @classmethod
@@ -165,7 +166,7 @@ class Freenect2Camera(Camera):
         return f"libfreenect2 {api.release} ({api.library.path})"
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         api = _freenect2(options.driver_library)
         with api.context() as context:
             return [DeviceInfo(index, cls.title, api.serial(context, index)) for index in range(api.count(context))]
@@ -175,17 +176,18 @@ class Freenect2Camera(Camera):
         decoder = (
             "Depth needs a GPU for 30 fps. Build libfreenect2 with OpenGL, OpenCL or CUDA; see --depth-decoder."
         )
-        return (decoder,) * (stream is not Stream.COLOR) + super().slowness_causes(stream, rate)
+        causes = super().slowness_causes(stream, rate)
+        return causes if stream is Stream.COLOR else (decoder, *causes)
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         assert unit is not None
-        decoder = self.details["depth_decoder"] = choose_decoder(self._api.library, self.options.depth_decoder)
-        if decoder == "cpu" and not self.options.depth_decoder and self.streams - {Stream.COLOR}:
+        decoder = self.details["depth_decoder"] = choose_decoder(self._api.library, self._asked_decoder)
+        if decoder == "cpu" and not self._asked_decoder and self.streams - {Stream.COLOR}:
             self.note(
                 f"{self.name} decodes depth on the CPU, which is slow. For 30 fps, libfreenect2 needs to be built "
                 "with CUDA or OpenCL, or with OpenGL and to have a display."
             )
-        inbox, ticks = Inbox[tuple[Stream, bytes, Size, int, int]](), Ticks(_TICKS_PER_SECOND)
+        inbox, ticks = CallbackQueue[tuple[Stream, bytes, Size, int, int]](), Ticks(_TICKS_PER_SECOND)
 
         def keep(_: int, kind: int, address: int) -> bool:
             frame = _Frame.from_address(address)
@@ -222,7 +224,7 @@ class Freenect2Camera(Camera):
             yield self._fitted[key]
             inbox.clear()  # what came during the fit is stale
             while True:
-                come = inbox.take()
+                come = inbox.get()
                 yield come and _frame(*come[:-1], ticks.time_ns(come[-1]))
 
     def _refusal(self, likeliest: str) -> NotReadyError:

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
+from kinectviz.drivers.driver import DeviceInfo
 from kinectviz.drivers.faults import DriverError
 from kinectviz.drivers.pixels import Size
-from kinectviz.drivers.sensor import DeviceInfo
 
 if TYPE_CHECKING:
     from av import FFmpegError

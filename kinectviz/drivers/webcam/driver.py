@@ -8,11 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import Flow
+from kinectviz.drivers.driver import USB_ADVICE, DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import DriverError
 from kinectviz.drivers.modes import Mode, allowed_modes
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.webcam.avfoundation import AvFoundation
 from kinectviz.drivers.webcam.backend import TITLE, Backend, ModeRefusedError, Offer, Options
 from kinectviz.drivers.webcam.dshow import DirectShow
@@ -46,13 +44,13 @@ _RETRY_SECONDS = 0.004
 _DAMAGED_IN_A_ROW = 30
 
 
-class Webcam(Camera):
+class WebcamDriver(Driver):
     title = TITLE
     possible_streams = frozenset({Stream.COLOR})
-    honored = ("color_size", "fps")
+    supported_options = ("color_size", "fps")
     silence_causes = (
         "A shutter, a key or a closed lid may have switched it off. A virtual camera needs its program running.",
-        Camera.silence_causes[-1],
+        USB_ADVICE,
     )
 
     def __init__(self, options: SourceOptions, source: str) -> None:
@@ -68,10 +66,10 @@ class Webcam(Camera):
         return f"PyAV {av.__version__} ({CAPTURE})"
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         return _BACKENDS[CAPTURE].units()
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         from kinectviz.formats.video.colors import color_frame
 
         assert unit is not None

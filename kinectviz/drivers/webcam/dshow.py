@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from kinectviz.drivers.driver import DeviceInfo
 from kinectviz.drivers.faults import AbsentError, NotReadyError
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.webcam.backend import TITLE, Backend, ModeRefusedError, Offer, Options, failure, ffmpeg_log
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
+from kinectviz.drivers.driver import DeviceInfo
 from kinectviz.drivers.faults import AbsentError, DriverError, NotReadyError
 from kinectviz.drivers.pixels import Size
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import busy, not_in_group_video
 from kinectviz.drivers.webcam.backend import TITLE, Backend, ModeRefusedError, Offer, Options, failure
 

@@ -6,7 +6,7 @@ import pytest
 
 from kinectviz import FrameSet
 from kinectviz.cli.doctor_sensor import judge_stream
-from kinectviz.drivers.kinect2.device import KinectDevice
+from kinectviz.drivers.kinect2.sdk import Kinect2SdkDriver
 from kinectviz.model.frames import Stream
 from kinectviz.sources.live_pairing import StreamStats
 from tests.drivers.kinect2.wine_runner import NO_RUNTIME
@@ -68,7 +68,7 @@ def test_a_missing_sensor_or_runtime_fails_with_likely_causes(windows):
     ],
 )
 def test_a_rate_and_a_lag_are_explained(stream, rate, lag_ms, ever_paired, pattern):
-    kinect = SimpleNamespace(streams=set(Stream), usual_rate=30, slowness_causes=KinectDevice.slowness_causes)
+    kinect = SimpleNamespace(streams=set(Stream), usual_rate=30, slowness_causes=Kinect2SdkDriver.slowness_causes)
     stats = StreamStats(rate, 0, lag_ns=lag_ms and lag_ms * 1_000_000)
     finding = judge_stream(kinect, stream, stats, ever_paired, FrameSet.from_arrays(bodies=[]))
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from kinectviz.drivers.sensor import FRAMES_HELD
+from kinectviz.drivers.supervisor import FRAMES_HELD
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
 from kinectviz.model.frames import BodyFrame, DepthFrame, Stream
 from kinectviz.sources.live_pairing import LivePairing

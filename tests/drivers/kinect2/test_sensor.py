@@ -7,8 +7,8 @@ import pytest
 
 from kinectviz import KinectVizError
 from kinectviz.drivers import registry
+from kinectviz.drivers.driver import DeviceInfo, Sensor
 from kinectviz.drivers.faults import DriverError
-from kinectviz.drivers.sensor import DeviceInfo, Sensor
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS, SECOND
 from kinectviz.model.frames import BodyFrame, DepthFrame, Stream
 from kinectviz.model.usual_calibration import usual_calibration
@@ -36,7 +36,7 @@ class Camera(Sensor):
         super().__init__(options or SourceOptions(), source, lambda: self.now)
 
     @classmethod
-    def attached(cls, options):
+    def discover(cls, options):
         return [DeviceInfo(7, "Camera")]
 
     @classmethod

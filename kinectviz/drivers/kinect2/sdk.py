@@ -1,25 +1,27 @@
-"""The Kinect v2, through Microsoft's runtime."""
+"""The driver of the Kinect v2 on Windows, which uses Microsoft's runtime through COM."""
 
 import time
 from contextlib import closing
 from typing import ClassVar
 
-from kinectviz.drivers.faults import Faults
+from kinectviz.drivers.driver import DeviceInfo, Driver, Frames
+from kinectviz.drivers.faults import DriverError, Faults
 from kinectviz.drivers.kinect2.bindings import declarations, require_supported_system
 from kinectviz.drivers.kinect2.calibrator import Calibrator
 from kinectviz.drivers.kinect2.color_coding import ColorCoding
 from kinectviz.drivers.kinect2.copying import FrameCopier
 from kinectviz.drivers.kinect2.session import Session
-from kinectviz.drivers.sensor import DeviceInfo, Sensor
-from kinectviz.model.calibration import Calibration
-from kinectviz.model.clock import now_ns, to_ns
+from kinectviz.drivers.watchdog import STALE_NS
+from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.settings.source import SourceOptions
 
 _THE_SENSOR = DeviceInfo(0, "Kinect v2")
 _ATTACH_WAIT_SECONDS = 3.0
 _DIM_LIGHT_RATES = (13, 17)
+_POLL_SECONDS = 0.002
+_CHECK_NS = SECOND // 10
 
 _USB = (
     "USB: it needs a USB 3 controller that nothing else uses heavily, and not every make works. Try other ports, "
@@ -30,9 +32,14 @@ _CLIP = "A clip that Kinect Studio is playing may lack this stream."
 _DIM_LIGHT = "The camera halves its rate in dim light; the other streams are not slowed. More light restores it."
 
 
-class KinectDevice(Sensor[Session]):
+class Kinect2SdkDriver(Driver):
+    """The Kinect v2 through Microsoft's runtime, which has one default sensor and is polled for its frames."""
+
     title = "Kinect"
     possible_streams = frozenset(Stream)
+    unsupported_options = ("depth_decoder",)
+    lists_devices = False
+    applies_overrides = True
     silence_advice = "Check that it has power and a USB 3 port to itself. `kinectviz doctor` lists more causes."
     silence_causes = (
         "Power: the sensor's adapter needs its own power supply. Check every plug.",
@@ -43,17 +50,19 @@ class KinectDevice(Sensor[Session]):
         "After sleep, or if the runtime does not start, plug the sensor in again or restart Windows.",
         "This is the driver of the Kinect v2 (Xbox One). `kinectviz devices` says what other cameras need.",
     )
-    _opened: ClassVar[set["KinectDevice"]] = set()
+    _opened: ClassVar[set["Kinect2SdkDriver"]] = set()
 
     def __init__(self, options: SourceOptions, source: str) -> None:
         require_supported_system()
         if source.partition(":")[2] not in ("", "0"):
             raise KinectVizError(
-                f"Microsoft's runtime serves one Kinect v2 on a PC, so {source} cannot be. Use kinect2."
+                f"Microsoft's runtime serves one Kinect v2 on a PC, so it cannot open {source}. Use kinect2."
             )
         super().__init__(options, source)
         self._copier = FrameCopier(ColorCoding(options.color_matrix, options.color_range), self.faults)
         self._calibrator = Calibrator(options.intrinsics, self.faults)
+        self._is_flowing = False
+        self._is_available = False
 
     @classmethod
     def library_version(cls, options: SourceOptions) -> str:
@@ -61,10 +70,10 @@ class KinectDevice(Sensor[Session]):
         return "Kinect20.dll and pykinect2"
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
-        """The runtime has no list: one sensor may show itself a while after opening, or Kinect Studio's clip."""
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
+        """Opens the default sensor, and waits for it or a Kinect Studio clip to show. The runtime has no list."""
         if cls._opened:  # a look would end by closing it for its reader too
-            return [_THE_SENSOR] if any(each.status.flowing for each in cls._opened.copy()) else []
+            return [_THE_SENSOR] if any(each._is_flowing for each in cls._opened.copy()) else []
         faults = Faults(cls.title)
         with closing(Session([Stream.DEPTH], FrameCopier(ColorCoding(), faults), faults)) as session:
             give_up_ns = now_ns() + to_ns(_ATTACH_WAIT_SECONDS)
@@ -87,19 +96,53 @@ class KinectDevice(Sensor[Session]):
         declarations()
         self._opened.add(self)
 
-    def connect(self) -> Session:
-        return Session(self.streams, self._copier, self.faults)
+    def frames(self, device: DeviceInfo | None) -> Frames:
+        """Polls the runtime. Frames come before the first calibration, which is read only once they flow."""
+        anchor = anchor_of(self.streams)
+        stale_ns = next_check_ns = 0
+        calibration = None
+        self._is_flowing = self._is_available = False
+        with closing(Session(self.streams, self._copier, self.faults)) as session:
+            while True:
+                yield None
+                for frame in session.read():
+                    if frame.stream is anchor:
+                        stale_ns = frame.arrival_ns + STALE_NS
+                    yield frame
+                now = now_ns()
+                self._is_flowing = now < stale_ns
+                if self._is_flowing:
+                    self._is_available = True
+                    with self.faults.surviving():
+                        self._calibrator.read_if_due(session.mapper_tables, now)
+                    self._calibrator.collect(now)
+                    if self._calibrator.calibration is not calibration:
+                        calibration = self._calibrator.calibration
+                        yield calibration
+                elif now >= next_check_ns:
+                    next_check_ns = now + _CHECK_NS
+                    self._calibrator.read_again()
+                    if self._check_silent_sensor(session):
+                        return
+                time.sleep(_POLL_SECONDS)
 
-    def calibrate(self, connection: Session, now: int) -> Calibration | None:
-        with self.faults.surviving():
-            self._calibrator.read_if_due(connection.mapper_tables, now)
-        self._calibrator.collect(now)
-        return self._calibrator.calibration
+    def is_available(self) -> bool:
+        return self._is_available
 
-    def interrupted(self) -> None:
-        self._calibrator.read_again()
+    def explain_failure(self, error: DriverError) -> DriverError:
+        """Returns the error as it is. The runtime opens even without a sensor, so USB is not to blame."""
+        return error
 
     def close(self) -> None:
-        super().close()
         self._opened.discard(self)
         self._calibrator.close()
+
+    def _check_silent_sensor(self, session: Session) -> bool:
+        """Asks the runtime whether it sees the sensor, for `is_available`. Returns whether the session is lost."""
+        is_lost = is_available = False
+        with self.faults.surviving():
+            is_lost = session.is_lost()
+        with self.faults.surviving():
+            is_available = session.is_available()
+        self._is_available = is_available
+        return is_lost

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.camera import Camera
-from kinectviz.drivers.capture_thread import Flow
+from kinectviz.drivers.builtin import Kinect1Options
+from kinectviz.drivers.driver import DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import AbsentError, DriverError
 from kinectviz.drivers.kinect1 import nui
 from kinectviz.drivers.kinect1.mapper import COLOR, read_calibration, typical_lens
@@ -18,7 +18,6 @@ from kinectviz.drivers.kinect1.nui import Address, SensorSlot, call
 from kinectviz.drivers.modes import Mode, choose_mode
 from kinectviz.drivers.native import method
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.model.bodies import JOINT_COUNT, Body, Joint, Tracking
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.clock import MILLISECOND, now_ns
@@ -55,12 +54,12 @@ def _serial(sensor: int) -> str:
     return serial if serial.strip("0") else ""
 
 
-class NuiCamera(Camera):
+class Kinect1SdkDriver(Driver):
     title = nui.TITLE
     possible_streams = frozenset(Stream)
-    honored = ("driver_library", "depth_size", "color_size", "tilt", "near_mode", "seated")
+    supported_options = ("driver_library", "depth_size", "color_size")
     infrared_replaces_color = True
-    tells_of_unplug = True
+    detects_unplug = True
 
     def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(options, source)
@@ -71,7 +70,8 @@ class NuiCamera(Camera):
         )
         if Stream.INFRARED in self.streams:  # it comes in one size, and must lie on the depth
             choose_mode(_DEPTH_MODES[:1], Stream.INFRARED, sizes, source)
-        self._tilt = options.tilt
+        self._own_options = Kinect1Options.of(options.given())
+        self._tilt = self._own_options.tilt
         self._fitted: dict[str, Calibration] = {}
 
     @classmethod
@@ -79,7 +79,7 @@ class NuiCamera(Camera):
         return nui.runtime(options.driver_library).path
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         result = nui.runtime(options.driver_library).call("NuiGetSensorCount", c.pointer(count := c.c_int()))
         nui.checked("NuiGetSensorCount", result)
         if count.value == 0 and nui.is_driver_blocked():
@@ -90,7 +90,7 @@ class NuiCamera(Camera):
                 units.append(DeviceInfo(index, cls.title, _serial(sensor)))
         return units
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         assert unit is not None
         with _sensor(self.options, unit.index) as sensor, ExitStack() as owned:
             call(sensor, SensorSlot.STATUS)
@@ -129,13 +129,16 @@ class NuiCamera(Camera):
             if call(sensor, SensorSlot.INITIALIZE, everything, allowed=(nui.TRACKER_BUSY,)) != nui.TRACKER_BUSY:
                 return
             for stream in sorted(_PEOPLE):
-                self.go_without(stream, "the SDK's tracker is busy with another sensor")
+                self.disable_stream(stream, "the SDK's tracker is busy with another sensor")
         call(sensor, SensorSlot.INITIALIZE, uses | _USES_DEPTH)
 
     def _open_streams(self, sensor: int) -> dict[int, Address]:
         """By the SDK's type of image. Depth is always on, since the mapper and the skeletons need it."""
-        options, has_people, handles = self.options, bool(self.streams & _PEOPLE), {}
-        wanted = {_DEPTH_WITH_PLAYERS if has_people else _DEPTH: (self._depth, _NEAR_DEPTH * options.near_mode)}
+        options = self._own_options
+        has_people = bool(self.streams & _PEOPLE)
+        handles = {}
+        depth_flags = _NEAR_DEPTH if options.near_mode else 0
+        wanted = {_DEPTH_WITH_PLAYERS if has_people else _DEPTH: (self._depth, depth_flags)}
         if self._color or Stream.INFRARED in self.streams:
             wanted[COLOR if self._color else _INFRARED] = self._color or _COLOR_MODES[0], 0
         for kind, (mode, flags) in wanted.items():
@@ -153,7 +156,7 @@ class NuiCamera(Camera):
                 sensor,
                 SensorSlot.TRACK_SKELETONS,
                 Address(),
-                _SEATED * options.seated | _NEAR_SKELETONS * options.near_mode,
+                (_SEATED if options.seated else 0) | (_NEAR_SKELETONS if options.near_mode else 0),
             )
         return handles
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from kinectviz.drivers.azure.k4a import TIMED_OUT, Config, Handle, OwnCalibration, k4a
 from kinectviz.drivers.azure.tracker import INSTALL, BodyTracker, tracker_library
-from kinectviz.drivers.camera import IMAGES, Camera
-from kinectviz.drivers.capture_thread import Flow
+from kinectviz.drivers.builtin import AzureOptions
+from kinectviz.drivers.driver import IMAGES, USB_ADVICE, DeviceInfo, Driver, Frames
 from kinectviz.drivers.faults import DriverError, NotReadyError
 from kinectviz.drivers.modes import Mode, choose_mode
 from kinectviz.drivers.pixels import Size, color_frame, image, infrared_frame
-from kinectviz.drivers.sensor import DeviceInfo
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.model.clock import now_ns
 from kinectviz.model.errors import KinectVizError
@@ -42,22 +41,23 @@ def _modes(sizes: dict[Size, int]) -> list[Mode]:
     ]
 
 
-class AzureCamera(Camera):
+class AzureDriver(Driver):
     title = "Azure Kinect"
     possible_streams = IMAGES | _BODIES
-    honored = ("driver_library", "depth_size", "color_size", "fps", "body_processor")
+    supported_options = ("driver_library", "depth_size", "color_size", "fps")
     usb = UsbIds("045e:097[cd]", needs_usb3=True)
-    tells_of_unplug = True
-    silence_causes = (_POWER, _OPENGL, Camera.silence_causes[-1])
+    detects_unplug = True
+    silence_causes = (_POWER, _OPENGL, USB_ADVICE)
 
     def __init__(self, options: SourceOptions, source: str) -> None:
         super().__init__(options, source)
         self._api = k4a(options.driver_library)
+        self._processor = AzureOptions.of(options.given()).body_processor
         try:
             tracker_library(self._api.library.path)
         except KinectVizError:
             self.optional_streams -= _BODIES
-            self._go_without_bodies(f"k4abt cannot be loaded. {INSTALL}")
+            self._disable_bodies(f"k4abt cannot be loaded. {INSTALL}")
         self._config = self._configuration()
 
     @classmethod
@@ -68,7 +68,7 @@ class AzureCamera(Camera):
         return f"{library}, without k4abt's skeletons"
 
     @classmethod
-    def attached(cls, options: SourceOptions) -> list[DeviceInfo]:
+    def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         api, units = k4a(options.driver_library), []
         for index in range(api.call("device_get_installed_count")):
             serial = c.create_string_buffer(64)
@@ -83,16 +83,16 @@ class AzureCamera(Camera):
         tracker = "The body tracker needs a strong GPU for 30 fps. Try another --body-processor."
         return (tracker,) if stream in _BODIES else super().slowness_causes(stream, rate)
 
-    def flow(self, unit: DeviceInfo | None) -> Flow:
+    def frames(self, unit: DeviceInfo | None) -> Frames:
         assert unit is not None
         api, config, own, tracker = self._api, self._config, OwnCalibration(), None
         with api.device(unit.index) as device, ExitStack() as owned:
             api.check("device_get_calibration", device, config.depth_mode, config.color_resolution, c.pointer(own))
             if self.streams & _BODIES:
                 try:
-                    tracker = owned.enter_context(closing(BodyTracker(api, own, self.options.body_processor)))
+                    tracker = owned.enter_context(closing(BodyTracker(api, own, self._processor)))
                 except DriverError as error:
-                    self._go_without_bodies(str(error))
+                    self._disable_bodies(str(error))
             self._start(device)
             owned.callback(api.call, "device_stop_cameras", device)
             yield own.ours()
@@ -116,11 +116,11 @@ class AzureCamera(Camera):
         codes = {stream: mode.handle for stream, mode in chosen.items()}
         return Config(_JPEG, codes.get(Stream.COLOR, 0), codes.get(Stream.DEPTH, 0), _RATES[round(rate)])
 
-    def _go_without_bodies(self, why: str) -> None:
+    def _disable_bodies(self, why: str) -> None:
         if Stream.DEPTH in self.streams:
             self.streams -= {Stream.BODY_INDEX}
         for stream in sorted(_BODIES):
-            self.go_without(stream, why)
+            self.disable_stream(stream, why)
 
     def _start(self, device: Handle) -> None:
         try:

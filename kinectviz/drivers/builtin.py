@@ -1,0 +1,50 @@
+"""Declares the drivers that come with kinectviz, and their own options. pyproject.toml lists them as entry points.
+
+Every command imports this module, so it names the drivers' classes as text and imports none of them.
+"""
+
+from kinectviz.settings.declared import SettingsGroup, setting
+from kinectviz.settings.kinds import Choice, Number, Switch
+from kinectviz.settings.plugins import DriverPlugin
+
+
+class Kinect1Options(SettingsGroup):
+    """The options of the Kinect v1."""
+
+    tilt: int | None = setting(
+        None, Number(-27, 27, "DEGREES", whole=True), "Kinect v1: turns its motor; up is positive"
+    )
+    near_mode: bool = setting(False, Switch(), "Kinect v1 on Windows: see from 0.4 m, not 0.8 m")
+    seated: bool = setting(False, Switch(), "Kinect v1 on Windows: track the upper body alone")
+
+
+class Kinect2Options(SettingsGroup):
+    """The options of the Kinect v2."""
+
+    depth_decoder: str | None = setting(
+        None, Choice(("cpu", "gl", "cl", "cuda")), "Kinect v2 off Windows: what computes depth (default: a GPU)"
+    )
+
+
+class AzureOptions(SettingsGroup):
+    """The options of the Azure Kinect."""
+
+    body_processor: str = setting(
+        "gpu", Choice(("gpu", "cpu", "cuda", "tensorrt", "directml")), "Azure Kinect: what tracks bodies"
+    )
+
+
+KINECT2 = DriverPlugin(
+    "kinectviz.drivers.kinect2.freenect2:Freenect2Driver", options=Kinect2Options, search_order=1
+)
+KINECT1 = DriverPlugin("kinectviz.drivers.kinect1.freenect:FreenectDriver", options=Kinect1Options, search_order=2)
+AZURE = DriverPlugin("kinectviz.drivers.azure.driver:AzureDriver", options=AzureOptions, search_order=3)
+REALSENSE = DriverPlugin("kinectviz.drivers.realsense:RealSenseDriver", search_order=4)
+ORBBEC = DriverPlugin("kinectviz.drivers.orbbec:OrbbecDriver", search_order=5)
+OPENNI = DriverPlugin("kinectviz.drivers.openni:OpenNiDriver", search_order=6)
+WEBCAM = DriverPlugin("kinectviz.drivers.webcam.driver:WebcamDriver", search_order=7)
+STREAM = DriverPlugin(
+    "kinectviz.drivers.video_stream:StreamDriver",
+    schemes=("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "udp", "tcp"),
+)
+ZENOH = DriverPlugin("kinectviz.network.client:NetworkDriver", schemes=("zenoh",))

@@ -1,0 +1,221 @@
+"""Finds the installed plug-ins through entry points, and adds their options to the settings.
+
+An entry point names a small declaration: a `DriverPlugin`, a `FormatPlugin` or an `OutputPlugin`. Every command
+reads all declarations, because their options are flags. The code that a declaration points to is imported only when
+it is used. kinectviz's own cameras, formats and outputs are declared in the same way, in its pyproject.toml.
+"""
+
+import logging
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.settings.declared import Setting, SettingsGroup
+from kinectviz.settings.kinds import ValueType
+
+log = logging.getLogger(__name__)
+
+_OUR_PACKAGE = "kinectviz"
+_NAME = re.compile("[a-z][a-z0-9_]{1,31}")
+"""One letter would be taken for a Windows drive, in NAME:WHICH."""
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """What the declarations of drivers, formats and outputs have in common."""
+
+    target: Callable[..., Any] | str
+    """The class or function that does the work, or "module:name" to import it only when it is used."""
+    _: KW_ONLY
+    options: type[SettingsGroup] | None = None
+    """The plug-in's own options. Each name begins with the plug-in's name and an underscore."""
+    harmless: Collection[str] = ()
+    """The text options that a stranger's settings file may set without `kinectviz trust`."""
+
+    entry_point_group: ClassVar[str]
+    reserved_names: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def settings(self) -> Mapping[str, Setting]:
+        """The declarations of the plug-in's own options, by name."""
+        return self.options.declarations() if self.options else {}
+
+    def load(self) -> Any:
+        """Returns the target, which is imported now if it was given as text."""
+        if not isinstance(self.target, str):
+            return self.target
+        try:
+            return resolve_name(self.target)
+        except (Exception, SystemExit) as error:
+            raise KinectVizError(
+                f"The plug-in {self.target} cannot be loaded ({describe(error)}). Update or reinstall its package."
+            ) from error
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriverPlugin(Plugin):
+    """Declares a `Driver`. The entry point's name is the SOURCE that opens it, unless it has `schemes`."""
+
+    schemes: Collection[str] = ()
+    """For a driver that opens URLs and lists no cameras: their schemes, such as "rtsp"."""
+    search_order: int = 100
+    """Drivers with lower numbers are asked first when no SOURCE is given."""
+
+    entry_point_group = "kinectviz.drivers"
+    reserved_names = ("demo", "kinect")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FormatPlugin(Plugin):
+    """Declares a file format. Its target takes a path and the source options, and returns a `Recording`."""
+
+    suffixes: Collection[str] = ()
+    """The endings of its files, in lower case and with the dot."""
+    recognizes: Callable[[Path], bool] | None = None
+    """Returns whether a file or folder is of this format. It is asked before any suffix counts."""
+
+    entry_point_group = "kinectviz.formats"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputPlugin(Plugin):
+    """Declares an `Output`. `--send NAME:TEXT` opens it by the entry point's name, unless it has `schemes`."""
+
+    schemes: Collection[str] = ()
+    """For an output that sends to URLs: their schemes, such as "udp"."""
+
+    entry_point_group = "kinectviz.outputs"
+
+
+PLUGIN_KINDS: tuple[type[Plugin], ...] = (DriverPlugin, FormatPlugin, OutputPlugin)
+
+_Kind = TypeVar("_Kind", bound=Plugin)
+
+
+@dataclass(frozen=True)
+class Installed(Generic[_Kind]):
+    """The plug-ins of one kind, by the names of their entry points. kinectviz's own come first."""
+
+    working: dict[str, _Kind]
+    broken: dict[str, str]
+    """For each one that is left out, a message that names its package, the cause and the remedy."""
+
+
+_found: dict[type[Plugin], Installed[Any]] = {}
+
+
+def installed(kind: type[_Kind]) -> Installed[_Kind]:
+    """Returns the plug-ins of one kind. The first call reads their declarations, and warns of each broken one."""
+    if kind not in _found:
+        _found[kind] = _read_declarations(kind)
+    return _found[kind]
+
+
+def settings_of(plugins: Iterable[Plugin]) -> dict[str, Setting]:
+    """Returns the options that these plug-ins declare, by name."""
+    return {name: setting for plugin in plugins for name, setting in plugin.settings.items()}
+
+
+def is_harmless(option: str) -> bool:
+    """Returns whether a plug-in has declared this option, and says that it needs no trust."""
+    plugins = (plugin for kind in PLUGIN_KINDS for plugin in installed(kind).working.values())
+    return any(option in plugin.settings and option in plugin.harmless for plugin in plugins)
+
+
+def describe(error: BaseException) -> str:
+    """Returns an exception from a plug-in's code as one line, with its type."""
+    text = " ".join(str(error).split()).rstrip(".")
+    return text if isinstance(error, KinectVizError) else f"{type(error).__name__}: {text}"
+
+
+class ExtensibleGroup(SettingsGroup):
+    """A group of settings that also holds the options of every installed plug-in of its `plugin_kinds`."""
+
+    plugin_kinds: ClassVar[tuple[type[Plugin], ...]] = ()
+
+    @classmethod
+    @cache
+    def declarations(cls) -> dict[str, Setting]:
+        """Returns the group's own declarations, and then the plug-ins'."""
+        plugins = [plugin for kind in cls.plugin_kinds for plugin in installed(kind).working.values()]
+        return _declared_in(cls) | settings_of(plugins)
+
+    def replaced(self, **values: Any) -> Self:
+        """Returns a copy of the group in which these values are given as well."""
+        return type(self)(**self.given() | values)
+
+
+@cache
+def _all_entry_points() -> EntryPoints:
+    """Returns every package's entry points. Reading them is slow enough to be done only once."""
+    return entry_points()
+
+
+def _package_of(entry: EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.module
+
+
+def _is_ours(entry: EntryPoint) -> bool:
+    return entry.module.partition(".")[0] == _OUR_PACKAGE
+
+
+def _read_declarations(kind: type[_Kind]) -> Installed[_Kind]:
+    entries = sorted(
+        _all_entry_points().select(group=kind.entry_point_group), key=lambda each: (not _is_ours(each), each.name)
+    )
+    if not any(map(_is_ours, entries)):
+        raise KinectVizError(
+            "This copy of kinectviz is not installed, or was installed before it had plug-ins, so its cameras and "
+            "formats cannot be found. Run `pip install -e .` in its folder."
+        )
+    found = Installed[_Kind]({}, {})
+    for entry in entries:
+        try:
+            plugin = entry.load()
+            if not _is_ours(entry):
+                _check(entry.name, plugin, kind, found.working)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - a stranger's code must not stop the rest
+            found.broken[entry.name] = message = (
+                f"The plug-in '{entry.name}' of the package {_package_of(entry)} is left out ({describe(error)}). "
+                "Update or uninstall that package."
+            )
+            log.warning("%s", message)
+        else:
+            found.working[entry.name] = plugin
+    return found
+
+
+def _check(name: str, plugin: object, kind: type[_Kind], earlier: Mapping[str, _Kind]) -> None:
+    """Raises KinectVizError if another package's declaration is malformed, or would displace something."""
+    if not isinstance(plugin, kind):
+        raise KinectVizError(f"its entry point must name a kinectviz.plugins.{kind.__name__}")
+    if not _NAME.fullmatch(name):
+        raise KinectVizError("its name must be 2 to 32 small letters, digits and underscores, from a letter on")
+    if name in earlier or name in kind.reserved_names:
+        raise KinectVizError("its name is taken")
+    for field in ("harmless", "schemes", "suffixes"):
+        texts = getattr(plugin, field, ())
+        if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+            raise KinectVizError(f"its {field} must be a list of texts")
+    others = [*earlier.values(), *(each for found in _found.values() for each in found.working.values())]
+    groups = [*SettingsGroup.__subclasses__(), *ExtensibleGroup.__subclasses__()]
+    ours = [group for group in groups if group.__module__.partition(".")[0] == _OUR_PACKAGE]
+    taken = set(settings_of(others)).union(*map(_declared_in, ours))
+    for option, declared in plugin.settings.items():
+        if not option.startswith(f"{name}_"):
+            raise KinectVizError(f"the name of its option '{option}' must begin with '{name}_'")
+        if option in taken:
+            raise KinectVizError(f"the name of its option '{option}' is taken")
+        if not isinstance(declared.kind, ValueType) or not isinstance(declared.help, str):
+            raise KinectVizError(f"its option '{option}' must be declared as setting(default, type, help)")
+
+
+def _declared_in(group: type[SettingsGroup]) -> dict[str, Setting]:
+    """Returns the settings in the body of a group's class, without any plug-in's."""
+    return {name: value for name, value in vars(group).items() if isinstance(value, Setting)}
