@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from kinectviz.drivers.registry import file_of, source_names
+from kinectviz.drivers.registry import SOURCE_NAMES, file_of
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.declared import Setting, SettingsGroup, flag_name
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SOURCE_HELP = f"{', '.join(source_names())}, a file, a folder, a URL or a .toml file"
+SOURCE_HELP = f"{', '.join(SOURCE_NAMES)}, a file, a folder, a URL or a .toml file"
 
 _TITLES: dict[type[SettingsGroup], str] = {
     RenderSettings: "drawing",

@@ -27,7 +27,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.live_pairing import BODY_WAIT_NS, StreamStats
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 
 _FULL_SHARE = 0.9
 _BUSY = "The machine may be busy or saving power. Close other programs, and plug a laptop in."
@@ -95,7 +95,7 @@ def _with_all_streams(source: str, options: SourceOptions) -> Supervisor:
 
 def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any]) -> Iterator[Finding]:
     subject, paired, newest = f"Sensor {sensor.name}", Counter[Stream](), None
-    with Pipeline(sensor, SourceOptions(wait=wait)).start() as pipeline:
+    with pipeline_of(sensor, SourceOptions(wait=wait)).start() as pipeline:
         try:
             pipeline.wait_for_first_set()
         except KinectVizError as error:

@@ -1,8 +1,9 @@
-"""A live source of frames."""
+"""Defines `Device`, the live input that a source's reader thread polls for frames."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from kinectviz.formats.recording import Recording
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.provider import Provider
@@ -10,35 +11,44 @@ from kinectviz.model.provider import Provider
 
 @dataclass(frozen=True)
 class DeviceStatus:
+    """Whether a device's frames are coming, and if not, why."""
+
     flowing: bool
     message: str
-    """While not flowing, what is going on, in a few words for the status line."""
+    """While frames are not flowing, what is going on, in a few words for the status line."""
 
     @property
     def why_silent(self) -> str:
-        """For when no frames come, which the device itself may not have noticed."""
+        """The explanation to show when no frames come, which the device itself may not have noticed."""
         return "no frames are arriving" if self.flowing else self.message
 
 
 class Device(Provider, ABC):
-    """A live sensor or stream. `open`, `poll` and `close` all run on the reader thread."""
+    """A live input, as the reader thread sees it. `open`, `poll` and `close` all run on that thread.
+
+    Every camera and stream is a `Supervisor` around its `Driver`. The other devices simulate a camera or wrap one.
+    """
 
     streams: frozenset[Stream]
     optional_streams: frozenset[Stream] = frozenset()
-    """Those that it would give if it were reopened with them asked for."""
+    """The further streams that the device would give if it were opened again with them asked for."""
     calibration: Calibration | None = None
-    """Set before `poll` first returns a frame."""
+    """The calibration of the newest frames. It is set before `poll` first returns a frame."""
     status = DeviceStatus(False, "starting")
     ended = False
-    """Set when no more frames will ever come."""
+    """Whether no more frames will ever come."""
     silence_advice = ""
-    """What to check when no first frame comes."""
+    """What the user should check when no first frame comes."""
     transit_ns = 0
-    """How long its frames may take to get here from the machine where they arrived."""
+    """How long frames may take to get here from the machine that captured them."""
+    recording: Recording | None = None
+    """The same frames on request, if the device is simulated."""
+    began_ns: int | None = None
+    """When a simulated device's first frame was due. Several that are given one time see the same instants."""
 
     def open(self) -> None:
-        """Raises KinectVizError if this device cannot work here at all."""
+        """Starts the device. Raises KinectVizError if it cannot work on this machine at all."""
 
     @abstractmethod
     def poll(self) -> list[Frame]:
-        """The frames that came since the last call. Returns promptly, and mends what it can by itself."""
+        """Returns the frames that have come since the last call. It is prompt, and mends what it can by itself."""

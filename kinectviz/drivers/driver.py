@@ -207,7 +207,7 @@ class Driver(Provider, ABC):
         self.note(f"{self.name} gives no {stream}: {why}.")
 
     def choose_modes(self, offered: Mapping[Stream, Sequence[Mode]]) -> dict[Stream, Any]:
-        """Returns the handle of the best mode for each stream that is wanted and offered. Infrared matches depth."""
+        """Returns the handle of the best mode for each wanted stream that is offered. Infrared matches depth."""
         advice = " It is on a USB 2 link, and has more modes on USB 3." if self._is_on_usb2 else ""
         chosen: dict[Stream, Mode] = {}
         for stream in [each for each in Stream if each in self.streams]:

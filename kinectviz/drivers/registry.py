@@ -66,9 +66,8 @@ def makes() -> dict[str, DriverPlugin]:
     return {name: plugin for name, plugin in plugins if not plugin.schemes}
 
 
-def source_names() -> tuple[str, ...]:
-    """Returns the names that are a SOURCE by themselves."""
-    return (DEFAULT_SENSOR, *sorted(makes()), DEMO)
+SOURCE_NAMES = (DEFAULT_SENSOR, *sorted(makes()), DEMO)
+"""The names that are a SOURCE by themselves."""
 
 
 def names_a_camera(source: str) -> bool:
@@ -184,9 +183,8 @@ def look_for_all(options: SourceOptions) -> list[DriverProbe]:
     """Looks for every make. A --driver-library is used for the make that it belongs to, and for no other."""
     served: dict[str, DriverProbe] = {}
     if options.driver_library:
-        takers = [
-            make for make, driver in _loadable(makes(), options) if "driver_library" in driver.supported_options
-        ]
+        drivers = _loadable(makes(), options)
+        takers = [make for make, driver in drivers if "driver_library" in driver.supported_options]
         served = {probe.name: probe for probe in (look_for(make, options) for make in takers) if probe.library}
         if not served:
             raise KinectVizError(

@@ -16,5 +16,3 @@ class EndlessTake(Recording, ABC):
 
 class SimulatedDevice(Device, ABC):
     take: EndlessTake
-    began_ns: int | None = None
-    """When its first frame was due. Several that are given the same see the same instants."""

@@ -18,6 +18,7 @@ from kinectviz.model.calibration import Calibration, with_intrinsics
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream, anchor_of
+from kinectviz.model.provenance import Provenance
 
 FRAMES_HELD = 7
 """How many frames of each of a camera's streams are kept until its first calibration is known."""
@@ -37,8 +38,10 @@ class Supervisor(Device):
     """
 
     def __init__(self, driver: Driver, clock: Callable[[], int] = now_ns) -> None:
-        super().__init__(driver.name)
         self.driver = driver
+        provenance = driver.provenance
+        super().__init__(driver.name)
+        self.provenance = provenance
         self.notes = driver.notes
         self.details = driver.details
         self._copy_driver_state()
@@ -56,6 +59,15 @@ class Supervisor(Device):
         self._next_check_ns = 0
         self._next_listing_ns = 0
         self._heard_ns: dict[Stream, int] = {}
+
+    @property
+    def provenance(self) -> Provenance:
+        """The driver's own provenance, to which the driver and the device's users may both add."""
+        return self.driver.provenance
+
+    @provenance.setter
+    def provenance(self, provenance: Provenance) -> None:
+        self.driver.provenance = provenance
 
     def open(self) -> None:
         self.driver.open()
@@ -107,7 +119,6 @@ class Supervisor(Device):
         """Takes over what the driver may change on its own thread, so that it changes here only between polls."""
         self.streams = self.driver.streams
         self.optional_streams = self.driver.optional_streams
-        self.provenance = self.driver.provenance
         self.silence_advice = self.driver.silence_advice
         self.transit_ns = self.driver.transit_ns
 
@@ -287,9 +298,7 @@ def _as_requested(driver: Driver, frames: Frames) -> Frames:
     """Yields a driver's items with the user's overrides, less the streams that are on only for the others' sake."""
     options = driver.options
     intrinsics = None if driver.applies_overrides else options.intrinsics
-    overrides = (
-        {} if driver.applies_overrides else {"matrix": options.color_matrix, "color_range": options.color_range}
-    )
+    overrides = {"matrix": options.color_matrix, "color_range": options.color_range}
     coding: dict[str, Any] = {name: value for name, value in overrides.items() if value}
     with closing(frames):
         for item in frames:
@@ -297,7 +306,7 @@ def _as_requested(driver: Driver, frames: Frames) -> Frames:
                 yield with_intrinsics(item, intrinsics)
             elif item is None or item.stream not in driver.streams:
                 yield None
-            elif coding and isinstance(item, ColorFrame):
+            elif coding and isinstance(item, ColorFrame) and not driver.applies_overrides:
                 yield replace(item, **coding)
             else:
                 yield item

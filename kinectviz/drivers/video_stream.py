@@ -119,7 +119,7 @@ class StreamDriver(UrlDriver):
             yield self._last
 
     def _pictures(self, container: InputContainer) -> Iterator[av.VideoFrame | None]:
-        """Yields the decoded pictures, and None for each packet that gives none."""
+        """Yields the decoded pictures, and None after each packet, so that the driver can be stopped."""
         stream = main_video(container)
         if stream is None:
             if self._last is not None:
@@ -141,4 +141,5 @@ class StreamDriver(UrlDriver):
             fruitless = 0 if pictures else fruitless + 1
             if fruitless == _PACKETS_UNTIL_TOLD:
                 self.status = DeviceStatus(False, "connected, but waiting for a key frame that can be decoded")
-            yield from pictures or [None]
+            yield from pictures
+            yield None

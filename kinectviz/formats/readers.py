@@ -1,7 +1,7 @@
 """Opens a file or folder with the installed format that reads it, and declares kinectviz's own formats.
 
-pyproject.toml lists the declarations as entry points. Every command imports this module, so the readers are named as
-text, and only the chosen one's libraries load.
+pyproject.toml lists the declarations as entry points. Every command imports this module, so the readers are named
+as text, and only the chosen one's libraries load.
 """
 
 import logging
@@ -69,9 +69,9 @@ def open_take(name: str, options: SourceOptions) -> Recording:
         raise KinectVizError(f"Cannot read {error.filename or path}: {os_reason(error)}.") from error
     except MemoryError as error:
         raise memory_error(path) from error
-    if options.topics and "topics" not in take.details:
+    if options.topics and "topics" not in take.used_options:
         take.note(f"--topics is for ROS bags, and has no effect on {path}.")
-    if options.layout and "joints" not in take.remedies:
+    if options.layout and "layout" not in take.used_options:
         take.note(f"--layout is for skeleton files, and has no effect on {path}.")
     for plugin_name, plugin in installed(FormatPlugin).working.items():
         for option in plugin.settings:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
-from importlib.metadata import EntryPoint, EntryPoints, entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -128,6 +128,25 @@ def is_harmless(option: str) -> bool:
     return any(option in plugin.settings and option in plugin.harmless for plugin in plugins)
 
 
+def output_for(route: str) -> OutputPlugin | None:
+    """Returns the output that a value of --send names, as NAME:TEXT or by a URL's scheme, if there is one."""
+    prefix, _, rest = route.partition(":")
+    for name, plugin in installed(OutputPlugin).working.items():
+        if prefix in plugin.schemes and re.fullmatch(r"//[^\s/]\S*", rest):
+            return plugin
+        if prefix == name and not plugin.schemes and re.fullmatch(".{1,200}", rest):
+            return plugin
+    return None
+
+
+def route_forms() -> str:
+    """Returns the forms that a value of --send may have, as words for an error."""
+    plugins = installed(OutputPlugin).working
+    names = ", ".join(f"{name}:NAME" for name, plugin in plugins.items() if not plugin.schemes)
+    *schemes, last = (scheme for plugin in plugins.values() for scheme in plugin.schemes)
+    return f"{names} or a {', '.join(schemes)} or {last} URL"
+
+
 def describe(error: BaseException) -> str:
     """Returns an exception from a plug-in's code as one line, with its type."""
     text = " ".join(str(error).split()).rstrip(".")
@@ -152,9 +171,10 @@ class ExtensibleGroup(SettingsGroup):
 
 
 @cache
-def _all_entry_points() -> EntryPoints:
-    """Returns every package's entry points. Reading them is slow enough to be done only once."""
-    return entry_points()
+def _entry_points() -> dict[str, list[EntryPoint]]:
+    """Returns the plug-ins' entry points by group. Reading every package's is slow enough to be done only once."""
+    found = entry_points()
+    return {kind.entry_point_group: list(found.select(group=kind.entry_point_group)) for kind in PLUGIN_KINDS}
 
 
 def _package_of(entry: EntryPoint) -> str:
@@ -166,9 +186,7 @@ def _is_ours(entry: EntryPoint) -> bool:
 
 
 def _read_declarations(kind: type[_Kind]) -> Installed[_Kind]:
-    entries = sorted(
-        _all_entry_points().select(group=kind.entry_point_group), key=lambda each: (not _is_ours(each), each.name)
-    )
+    entries = sorted(_entry_points()[kind.entry_point_group], key=lambda each: (not _is_ours(each), each.name))
     if not any(map(_is_ours, entries)):
         raise KinectVizError(
             "This copy of kinectviz is not installed, or was installed before it had plug-ins, so its cameras and "

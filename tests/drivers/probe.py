@@ -20,9 +20,10 @@ from kinectviz import Joint, KinectVizError
 from kinectviz.cli.main import main
 from kinectviz.drivers import registry
 from kinectviz.drivers.faults import NotReadyError
+from kinectviz.model.wording import Interface, speaking_to
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.drivers import python_standins
 from tests.drivers.plug import Plug
 
@@ -44,7 +45,8 @@ def options_with(**more):
 
 
 class Watcher(Sink):
-    def __init__(self):
+    def __init__(self, device=None):
+        self.device = device
         self.stamps, self.newest, self.calibration = {}, {}, None
 
     def on_frame(self, frame, calibration):
@@ -64,8 +66,9 @@ class Watcher(Sink):
 def camera_pipeline(source, **settings):
     """Without a pose model's skeletons, if one is installed."""
     options = options_with(**settings)
-    pipeline = Pipeline(registry.device_for(source, options), options)
-    pipeline.attach(watcher := Watcher())
+    watcher = Watcher(registry.device_for(source, options))
+    pipeline = pipeline_of(watcher.device, options)
+    pipeline.attach(watcher)
     return pipeline.start(), watcher
 
 
@@ -73,7 +76,7 @@ def look(source, settings):
     """The newest frame of each stream."""
     pipeline, watcher = camera_pipeline(source, **{"wait": 90} | settings)
     with pipeline:
-        device = pipeline.provider
+        device = watcher.device
         until(lambda: pipeline.feed.has_finished() or device.status.message != "starting" or watcher.newest)
         pipeline.wait_for_first_set()
         watcher.wait_for(4, pipeline, device)
@@ -164,7 +167,7 @@ def reopened(device, count):
 
 def replug(pipeline, watcher):
     """The status while it is unplugged, and the seconds from plugging it in to the next frame of every stream."""
-    device = pipeline.provider
+    device = watcher.device
     PLUG.set("unplugged")
     status = until(lambda: "disconnected" in device.status.message and device.status.message)
     PLUG.set("plugged")
@@ -178,7 +181,7 @@ def contract(source, troubles):
     seen["found"] = registry.first_attached(options_with())
     pipeline, watcher = camera_pipeline(source)
     with pipeline:
-        device = pipeline.provider
+        device = watcher.device
         watcher.wait_for(36, pipeline, device)
         seen |= {"frames": dict(watcher.newest), "calibration": watcher.calibration, "running": resources()}
         seen["own_stamps"] = {stream: list(stamps) for stream, stamps in watcher.stamps.items()}
@@ -212,7 +215,7 @@ def status_on_opening(source, pattern):
 def healing(source, times):
     pipeline, watcher = camera_pipeline(source)
     with pipeline:
-        watcher.wait_for(30, pipeline, pipeline.provider)
+        watcher.wait_for(30, pipeline, watcher.device)
         return [replug(pipeline, watcher)[1] for _ in range(times)]
 
 
@@ -258,4 +261,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "main":
         sys.exit(main(sys.argv[2:]))
     job, result, arguments = sys.argv[1:]
-    Path(result).write_bytes(pickle.dumps(globals()[job](*json.loads(arguments))))
+    with speaking_to(Interface.COMMAND_LINE):
+        Path(result).write_bytes(pickle.dumps(globals()[job](*json.loads(arguments))))

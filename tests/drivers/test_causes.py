@@ -12,12 +12,13 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError
-from kinectviz.drivers import capture_thread, native, orbbec, usb
+from kinectviz.drivers import native, orbbec, usb
 from kinectviz.drivers.azure import k4a
 from kinectviz.drivers.driver import DeviceInfo
 from kinectviz.drivers.faults import DriverError, NotReadyError
 from kinectviz.drivers.fitting import fit_color
 from kinectviz.drivers.realsense import RealSenseDriver
+from kinectviz.drivers.supervisor import Supervisor
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
@@ -51,9 +52,10 @@ def test_a_librarys_words_lead_to_the_right_remedy(monkeypatch, tmp_path, system
     assert cause in RealSenseDriver.usb.explain("camera", words)
 
 
-def test_a_camera_that_its_own_hung_library_holds_is_not_said_to_be_another_programs(monkeypatch):
+def test_a_camera_that_its_own_hung_library_holds_is_not_said_to_be_another_programs():
     class Hanging(Listed):
         serials, let_go, is_held = ("A",), threading.Event(), False
+        closing_seconds = 0
 
         def frames(self, unit):
             if self.is_held:
@@ -62,13 +64,12 @@ def test_a_camera_that_its_own_hung_library_holds_is_not_said_to_be_another_prog
             yield None
             self.let_go.wait()
 
-    monkeypatch.setattr(capture_thread, "_CLOSING_SECONDS", 0)
     camera = Hanging(SourceOptions(), "make")
-    connection = camera.connect()
+    connection = camera.supervisor.connect()
     try:
         connection.close()
         with pytest.raises(NotReadyError, match=r"library has hung.*Plug it in again"):
-            camera.connect()
+            camera.supervisor.connect()
     finally:
         camera.let_go.set()
 
@@ -154,7 +155,7 @@ def test_orbbecs_sdk_is_not_advised_where_it_has_no_build(monkeypatch):
 def test_an_orbbec_without_times_on_windows_is_given_its_setup_script(monkeypatch, caplog):
     require_module("pyorbbecsdk")
     pretend(monkeypatch, orbbec, "win32")
-    camera = orbbec.OrbbecDriver(SourceOptions(), "orbbec")
+    camera = Supervisor(orbbec.OrbbecDriver(SourceOptions(), "orbbec"))
     for second in range(4):
         camera._stamps.checked(DepthFrame(0, second * 10**9, np.ones((2, 2), np.uint16)))
 

@@ -9,7 +9,7 @@ import pytest
 
 from kinectviz import Joint, Tracking
 from kinectviz.drivers.kinect1.freenect import _Optics
-from kinectviz.drivers.registry import DRIVERS
+from kinectviz.drivers.registry import makes
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS
 from tests.drivers.bench import MAKES, Bench
 
@@ -58,7 +58,7 @@ def is_red(picture, column, row):
 
 
 def test_every_make_is_held_to_it():
-    assert set(MAKES.values()) == set(DRIVERS)
+    assert set(MAKES.values()) == set(makes())
 
 
 @over(MAKES)

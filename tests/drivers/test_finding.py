@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -20,6 +21,7 @@ from kinectviz.drivers import registry, usb
 from kinectviz.drivers.driver import DeviceInfo, Driver
 from kinectviz.drivers.faults import AbsentError, Faults
 from kinectviz.drivers.pixels import Ticks, image
+from kinectviz.drivers.supervisor import Supervisor
 from kinectviz.model.frames import DepthFrame
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
@@ -45,9 +47,13 @@ class Listed(Driver):
         yield usual_calibration()
         yield DepthFrame(0, 0, np.ones((424, 512), np.uint16))
 
+    @cached_property
+    def supervisor(self):
+        return Supervisor(self)
+
     def opens(self, *serials):
         type(self).serials = serials
-        with closing(self.connect()):
+        with closing(self.supervisor.connect()):
             return self.details["serial"]
 
 
@@ -199,11 +205,11 @@ def test_ticks_unwrap_though_one_stream_lags_across_the_wrap():
     ],
 )
 def test_what_usb_shows_to_be_wrong_is_told_with_its_remedy(make, plugged, pattern, on_usb):
-    sensor_class = registry.DRIVERS[make].load(SourceOptions())
-    assert sensor_class.usb.trouble(sensor_class.title) is None
+    driver = registry.load_driver(make, SourceOptions())
+    assert driver.usb.trouble(driver.title) is None
     on_usb(*plugged)
 
-    assert re.search(pattern, sensor_class.usb.trouble(sensor_class.title))
+    assert re.search(pattern, driver.usb.trouble(driver.title))
 
 
 @on_linux
@@ -254,9 +260,9 @@ def test_no_library_searches_the_network():
     require(os.geteuid() == 0 and shutil.which("ip"), "network namespaces need root and iproute2")
     require_module("pyrealsense2"), require_module("pyorbbecsdk")
     code = (
-        "import os; from kinectviz.drivers import drivers, orbbec; from tests.sources.fakes import eventually\n"
+        "import os; from kinectviz.drivers import registry, orbbec; from tests.sources.fakes import eventually\n"
         "sent = lambda: int([row for row in open('/proc/self/net/snmp') if row[:4] == 'Udp:'][1].split()[4])\n"
-        "drivers.look_for_all(registry.SourceOptions()); print(sent(), flush=True)\n"
+        "registry.look_for_all(registry.SourceOptions()); print(sent(), flush=True)\n"
         "orbbec.context().enable_net_device_enumeration(True); eventually(sent); os._exit(0)"
     )
     network = "ip link add type veth; ip addr add 10.9.9.1/24 dev veth0; ip link set veth0 up; ip link set veth1 up"

@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 import kinectviz
-from kinectviz.drivers.orbbec import OrbbecDriver
-from kinectviz.drivers.realsense import RealSenseDriver
+from kinectviz.drivers.registry import device_for
 from kinectviz.settings.source import SourceOptions
 from tests.drivers.bench import FAKENECT, OPENNI, Bench
 from tests.support import assert_one_error, require, require_module, run_cli
@@ -118,7 +117,7 @@ def test_a_realsense_bag_keeps_every_stream_when_its_sensors_open_slowly(data, m
 
     at_once = sensor.open
     monkeypatch.setattr(sensor, "open", lambda *arguments: (time.sleep(0.3), at_once(*arguments)))
-    with closing(RealSenseDriver(SourceOptions(), f"realsense:{data / REAL_BAG}")) as camera:
+    with closing(device_for(f"realsense:{data / REAL_BAG}", SourceOptions())) as camera:
         camera.open()
 
         assert [frame.stream for frame in read_to_the_end(camera)] == ["color", "depth"]
@@ -150,7 +149,7 @@ def neglected(tmp_path):
     sensor.stop(), sensor.close()
     del recorder
 
-    camera = RealSenseDriver(SourceOptions(), f"realsense:{path}")
+    camera = device_for(f"realsense:{path}", SourceOptions())
     camera.open()
     time.sleep(1.5)
     yield camera
@@ -184,7 +183,7 @@ def test_an_orbbec_bag_is_played_once_and_whole(data, tmp_path):
 def streams_of_orbbec_plays(bag, plays):
     counts = Counter()
     for _ in range(plays):
-        with closing(OrbbecDriver(SourceOptions(), f"orbbec:{bag}")) as camera:
+        with closing(device_for(f"orbbec:{bag}", SourceOptions())) as camera:
             camera.open()
             counts.update(frame.stream for frame in read_to_the_end(camera))
     return counts

@@ -18,6 +18,7 @@ import pytest
 from kinectviz import KinectVizError
 from kinectviz.cli.main import main
 from kinectviz.drivers.faults import NotReadyError
+from kinectviz.drivers.supervisor import Supervisor
 from kinectviz.drivers.webcam import driver
 from kinectviz.settings.source import SourceOptions
 from tests.sources.fakes import eventually
@@ -79,7 +80,7 @@ def mac(monkeypatch):
 
 def opened(source="webcam", **settings):
     camera = driver.WebcamDriver(SourceOptions(**settings), source)
-    with closing(camera.connect()) as connection:
+    with closing(Supervisor(camera).connect()) as connection:
         eventually(lambda: list(connection.read()), seconds=10)
     return camera
 

@@ -30,7 +30,7 @@ class DemoDevice(SimulatedDevice):
         self.streams = streams
         self.optional_streams = frozenset(Stream) - streams
         self.calibration = CALIBRATION
-        self.take = DemoTake(seed, streams, Mounting(pose))
+        self.recording = self.take = DemoTake(seed, streams, Mounting(pose))
         self._now = clock
         self._number = -1
         self._ready: list[Frame] = []
@@ -48,6 +48,10 @@ class DemoDevice(SimulatedDevice):
 
 
 class DemoTake(EndlessTake):
+    """The demo as an endless recording, which makes any frame on request."""
+
+    is_endless = True
+
     def __init__(self, seed: int, streams: frozenset[Stream], mounting: Mounting) -> None:
         super().__init__(NAME, simulated=True)
         self.calibration = CALIBRATION

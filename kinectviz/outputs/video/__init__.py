@@ -1,1 +1,1 @@
-"""The finished picture, for other programs."""
+"""Sends the finished picture to other programs: Spout, Syphon, NDI, video streams, and plug-ins' outputs."""

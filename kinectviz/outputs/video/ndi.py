@@ -1,13 +1,26 @@
-"""A helper that offers pictures as an NDI source, with alpha."""
+"""Offers the picture as an NDI source, with alpha. This module is also the subprocess that does the sending."""
 
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
-from kinectviz.outputs.video.relay import incoming
+from kinectviz.outputs.video.relay import Relay, incoming
 from kinectviz.util.extras import import_extra
-from kinectviz.util.subprocesses import READY, say, serve
+from kinectviz.util.subprocesses import READY, Subprocess, say, serve
+
+if TYPE_CHECKING:
+    from kinectviz.settings.show import ShowOptions
+
+
+class NdiOutput(Relay):
+    """The output of `--send ndi:NAME`."""
+
+    def __init__(self, route: str, size: tuple[int, int], options: "ShowOptions") -> None:
+        helper = Subprocess("NDI", __name__, route.partition(":")[2], *size, options.send_fps, needs="cyndilib")
+        super().__init__(route, size, options, helper)
 
 
 def _main(name: str, *numbers: str) -> None:
+    """Runs in the subprocess, and offers the piped pictures. The numbers are the width, height and rate."""
     from PIL import Image
 
     width, height, rate = map(int, numbers)

@@ -1,35 +1,37 @@
-"""Sends the finished picture on every route that was asked for. For the thread that draws."""
+"""Sends the finished picture to the output of every route of `--send`. It runs on the thread that draws."""
 
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
-from urllib.parse import urlsplit
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import origin
-from kinectviz.outputs.video import ndi, stream
-from kinectviz.outputs.video.relay import Relay
-from kinectviz.outputs.video.shared_textures import Spout, Syphon
+from kinectviz.outputs.video.output import Output
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.textures import RGBA8, Canvas
+from kinectviz.settings.plugins import describe, output_for
 from kinectviz.settings.show import ShowOptions
-from kinectviz.util.subprocesses import Subprocess
 
 log = logging.getLogger(__name__)
 
-_SHARED: dict[str, type[Spout | Syphon]] = {"spout": Spout, "syphon": Syphon}
-
 
 class PictureSender:
+    """Scales the picture once, reads its pixels once, and hands it to each output at the rate of --send-fps."""
+
     def __init__(self, gpu: Gpu, options: ShowOptions, size: Size) -> None:
-        self.size, self.has_picture = size, False
-        self._gpu, self._period = gpu, 1 / options.send_fps
-        self._shared: dict[str, Spout | Syphon] = {}
-        self._refused: set[str] = set()
-        self._relays: list[Relay] = []
+        self.size = size
+        self.has_picture = False
+        self._gpu = gpu
+        self._period = 1 / options.send_fps
+        self._outputs: list[Output] = []
+        self._failures: dict[str, str] = {}
+        """By route, the message of an output that has raised an exception, and gets no more pictures."""
         self._waiting: Canvas | None = None
-        self._due, self._is_reading = 0.0, False
+        self._due = 0.0
+        self._is_reading = False
         with ExitStack() as parts:
             self._own = Gpu(gpu.ctx)
             parts.callback(self._own.release)
@@ -37,74 +39,92 @@ class PictureSender:
             self._canvas.fit(size)
             self._pixels = self._own.own(gpu.ctx.buffer(reserve=size[0] * size[1] * 4, dynamic=True))
             for route in options.send:
-                kind, _, name = route.partition(":")
-                if kind in _SHARED:
-                    self._shared[route] = _SHARED[kind](name)
-                    parts.callback(self._shared[route].close)
-                else:
-                    self._relays.append(Relay(_helper_for(route, size, options), options.send_fps))
-                    parts.callback(self._relays[-1].close)
+                self._outputs.append(open_output(route, size, options))
+                parts.callback(self._close_output, self._outputs[-1])
             self.close = parts.pop_all().close
 
     @property
     def is_due(self) -> bool:
+        """Whether it is time for the next picture."""
         return time.perf_counter() >= self._due
 
     def statuses(self) -> Iterator[tuple[str, bool]]:
-        """What each route is doing, and whether that is good."""
-        for route in self._shared:
-            yield (f"{route} was refused", False) if route in self._refused else (f"sharing as {route}", True)
-        yield from ((relay.helper.status, relay.helper.is_ready) for relay in self._relays)
+        """Yields what each route is doing, and whether that is good."""
+        for output in self._working():
+            with self._guarded(output):
+                yield output.status()
+        yield from ((message, False) for message in self._failures.values())
 
     def send(self, picture: Canvas) -> None:
-        self._waiting, self.has_picture = picture, True
+        """Takes a new picture, which is sent as soon as one is due."""
+        self._waiting = picture
+        self.has_picture = True
         self.update()
 
     def update(self) -> None:
-        """Call it often. Pixels are collected one call after they were asked for, so the GPU is not waited on."""
+        """Does the work that is due. Pixels are collected a call after their request, so the GPU is not awaited."""
         if self._is_reading:
-            self._is_reading, pixels = False, self._pixels.read()
-            for relay in self._relays:
-                relay.offer(pixels)
-        for relay in self._relays:
-            relay.helper.report()
+            self._is_reading = False
+            pixels = np.frombuffer(self._pixels.read(), np.uint8).reshape(self.size[1], self.size[0], 4)
+            for output in self._working():
+                if not output.wants_texture:
+                    with self._guarded(output):
+                        output.send(pixels)
+        for output in self._working():
+            with self._guarded(output):
+                output.update()
         if self._waiting is not None and self.is_due:
             self._due = max(self._due + self._period, time.perf_counter() - self._period / 2)
             picture, self._waiting = self._waiting, None
-            self._take(picture)
+            self._publish(picture)
 
-    def _take(self, picture: Canvas) -> None:
-        gpu, canvas = self._gpu, self._canvas
+    def _working(self) -> list[Output]:
+        return [output for output in self._outputs if output.route not in self._failures]
+
+    @contextmanager
+    def _guarded(self, output: Output) -> Iterator[None]:
+        """Reports an output's exception and retires that output, while the show and the other routes go on."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001 - a plug-in's code may raise anything
+            self._failures[output.route] = f"{origin(output.route)} has failed ({describe(error)})"
+            log.warning("The output %s, and gets no more pictures.", self._failures[output.route])
+
+    def _close_output(self, output: Output) -> None:
+        with self._guarded(output):
+            output.close()
+
+    def _publish(self, picture: Canvas) -> None:
+        """Scales the picture, shares its texture, and asks the GPU for its pixels if an output wants those."""
+        gpu = self._gpu
+        canvas = self._canvas
         canvas.use()
         gpu.opaque()
         defines = switched_on(REDUCED=picture.size[0] > self.size[0])
         gpu.program("send.frag", defines=defines).set(image=picture.texture).fill()
-        if self._relays:
+        if not all(output.wants_texture for output in self._working()):
             if gpu.info.is_software:
                 gpu.gl.finish()  # where reading would wait with the GIL held
             canvas.framebuffer.read_into(self._pixels, components=4)
             self._is_reading = True
-        for route, shared in self._shared.items():
-            if shared.publish(canvas.texture, canvas.framebuffer):
-                self._refused.discard(route)
-            elif route not in self._refused:
-                self._refused.add(route)
-                log.warning("%s was refused. Run this and the receiver on the same GPU, or use ndi:NAME.", route)
+        for output in self._working():
+            if output.wants_texture:
+                with self._guarded(output):
+                    output.send_texture(canvas.texture, canvas.framebuffer)
 
 
-def _helper_for(route: str, size: Size, options: ShowOptions) -> Subprocess:
-    if route.startswith("ndi:"):
-        return Subprocess(
-            "NDI", ndi.__name__, route.removeprefix("ndi:"), *size, options.send_fps, needs="cyndilib"
-        )
+def open_output(route: str, size: Size, options: ShowOptions) -> Output:
+    """Returns the started output of one route, which the setting has already checked."""
+    plugin = output_for(route)
+    assert plugin is not None
     try:
-        has_port = bool(urlsplit(route).port)
-    except ValueError:  # its message quotes the port, which may be the start of a password
+        output = plugin.load()(route, size, options)
+    except KinectVizError:
+        raise
+    except Exception as error:
         raise KinectVizError(
-            f"--send cannot use that URL: the host or port of {origin(route)} is not valid. Write it as in "
-            "udp://127.0.0.1:9000, and a password's /, ? and # as %2F, %3F and %23."
-        ) from None
-    if route.startswith("udp") and not has_port:
-        raise KinectVizError("--send cannot use that URL: it has no port. Write it as in udp://127.0.0.1:9000.")
-    numbers = *size, options.send_fps, round(options.send_mbps * 1000)
-    return Subprocess(f"Sending to {origin(route)}", stream.__name__, *numbers, env={stream.URL_VARIABLE: route})
+            f"The output {origin(route)} does not start ({describe(error)}). Update its package, or leave it out."
+        ) from error
+    if not isinstance(output, Output):
+        raise KinectVizError(f"The plug-in for {origin(route)} does not name an Output class. Update its package.")
+    return output

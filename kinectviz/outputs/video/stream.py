@@ -1,4 +1,4 @@
-"""A helper that sends pictures to a URL as H.264."""
+"""Sends the picture to a URL as H.264. This module is also the subprocess that does the encoding and sending."""
 
 import faulthandler
 import os
@@ -9,15 +9,19 @@ from itertools import chain
 from typing import TYPE_CHECKING, TextIO
 from urllib.parse import urlsplit
 
+from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import origin
-from kinectviz.outputs.video.relay import incoming
-from kinectviz.util.subprocesses import READY, TROUBLE, say, serve
+from kinectviz.outputs.video.builtin import StreamOptions
+from kinectviz.outputs.video.relay import Relay, incoming
+from kinectviz.util.subprocesses import READY, TROUBLE, Subprocess, say, serve
 
 if TYPE_CHECKING:
     from av import VideoFrame
 
+    from kinectviz.settings.show import ShowOptions
+
 URL_VARIABLE = "KINECTVIZ_SEND_URL"
-"""Carries the URL to the helper. As an argument, its password would be in every user's list of processes."""
+"""Carries the URL to the subprocess. As an argument, its password would be in every user's list of processes."""
 
 _CONTAINERS = {"udp": "mpegts", "rtsp": "rtsp", "rtmp": "flv"}
 _OPTIONS = {
@@ -31,13 +35,34 @@ _RETRY_SECONDS, _PATIENCE_SECONDS = 1.0, 5.0
 _WHOLE_TS_PACKETS = 7 * 188
 
 
+class StreamOutput(Relay):
+    """The output of `--send URL`, for udp, rtsp and rtmp."""
+
+    def __init__(self, route: str, size: tuple[int, int], options: "ShowOptions") -> None:
+        try:
+            has_port = bool(urlsplit(route).port)
+        except ValueError:  # its message quotes the port, which may be the start of a password
+            raise KinectVizError(
+                f"--send cannot use that URL: the host or port of {origin(route)} is not valid. Write it as in "
+                "udp://127.0.0.1:9000, and a password's /, ? and # as %2F, %3F and %23."
+            ) from None
+        if route.startswith("udp") and not has_port:
+            raise KinectVizError("--send cannot use that URL: it has no port. Write it as in udp://127.0.0.1:9000.")
+        kilobits = round(StreamOptions.of(options.given()).send_mbps * 1000)
+        numbers = *size, options.send_fps, kilobits
+        helper = Subprocess(f"Sending to {origin(route)}", __name__, *numbers, env={URL_VARIABLE: route})
+        super().__init__(route, size, options, helper)
+
+
 def _main(*numbers: str) -> None:
+    """Runs in the subprocess, and sends the piped pictures. The numbers are the width, height, rate and kbit/s."""
     import av
     import numpy as np
     from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
     url = os.environ[URL_VARIABLE]
-    (width, height, rate, kilobits), reformatter = map(int, numbers), VideoReformatter()
+    width, height, rate, kilobits = map(int, numbers)
+    reformatter = VideoReformatter()
 
     def as_yuv(picture: bytes) -> "VideoFrame":
         frame = av.VideoFrame.from_numpy_buffer(np.frombuffer(picture, np.uint8).reshape(height, width, 4), "rgba")
@@ -60,6 +85,7 @@ def _main(*numbers: str) -> None:
 def _send(
     url: str, first: "VideoFrame", more: Iterator["VideoFrame"], rate: int, kilobits: int, nowhere: TextIO
 ) -> None:
+    """Opens one connection, and sends pictures on it until they end or it fails."""
     import av
     from av.video.reformatter import ColorRange
 
@@ -74,11 +100,13 @@ def _send(
         codec.width, codec.height, codec.pix_fmt = first.width, first.height, "yuv420p"
         codec.time_base, codec.color_range, codec.gop_size = _TICK, ColorRange.MPEG, max(rate // 3, 1)
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
-        began, tick = time.perf_counter(), -1
+        began = time.perf_counter()
+        tick = -1
         for frame in chain([first], more):
             # A silent receiver blocks FFmpeg for good, with the GIL held. Only this timer can still end us.
             faulthandler.dump_traceback_later(_PATIENCE_SECONDS, exit=True, file=nowhere)
-            is_first, tick = tick < 0, max(tick + 1, round((time.perf_counter() - began) / _TICK))
+            is_first = tick < 0
+            tick = max(tick + 1, round((time.perf_counter() - began) / _TICK))
             frame.pts, frame.time_base = tick, _TICK
             container.mux(stream.encode(frame))
             faulthandler.cancel_dump_traceback_later()

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from kinectviz import KinectVizError
-from kinectviz.drivers import registry
-from kinectviz.drivers.driver import DeviceInfo, Sensor
+from kinectviz.drivers.driver import DeviceInfo, Driver
 from kinectviz.drivers.faults import DriverError
+from kinectviz.drivers.supervisor import Supervisor
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS, SECOND
 from kinectviz.model.frames import BodyFrame, DepthFrame, Stream
 from kinectviz.model.usual_calibration import usual_calibration
@@ -25,32 +25,29 @@ def bodies(time_ns, arrival_ns):
     return BodyFrame(time_ns, arrival_ns + 10 * MILLISECOND, ())
 
 
-class Camera(Sensor):
-    """`script(now)` gives the frames of each poll."""
-
+class ScriptedDriver(Driver):
     title = "Camera"
     possible_streams = frozenset({Stream.DEPTH, Stream.BODIES, Stream.INFRARED})
 
-    def __init__(self, options=None, source="camera", script=None):
-        self.now, self.script, self.connections = 0, script, 0
-        super().__init__(options or SourceOptions(), source, lambda: self.now)
-
     @classmethod
     def discover(cls, options):
-        return [DeviceInfo(7, "Camera")]
+        return [DeviceInfo(0, "Camera")]
 
-    @classmethod
-    def library_version(cls, options):
-        return "1.0"
+    def frames(self, device):
+        yield None
+
+
+class Camera(Supervisor):
+    """`script(now)` gives the frames of each poll, in place of the capture thread."""
+
+    def __init__(self, options=None, source="camera", script=None):
+        self.now, self.script, self.connections = 0, script, 0
+        super().__init__(ScriptedDriver(options or SourceOptions(), source), lambda: self.now)
 
     def connect(self):
         self.connections += 1
-        return SimpleNamespace(
-            read=lambda: self.script(self.now), is_available=lambda: True, is_lost=lambda: False, close=list
-        )
-
-    def calibrate(self, connection, now):
-        return CALIBRATION
+        state = {"calibration": CALIBRATION, "stalled_ns": 0, "is_running": True, "is_over": False}
+        return SimpleNamespace(read=lambda: self.script(self.now), close=list, **state)
 
     def run(self, seconds):
         """The stamps handed on, by stream."""
@@ -60,18 +57,6 @@ class Camera(Sensor):
             for frame in self.poll():
                 stamps[frame.stream].append(frame.time_ns)
         return stamps
-
-
-def test_a_new_make_is_one_line_and_is_reopened_as_itself(monkeypatch):
-    monkeypatch.setattr(registry, "Camera", Camera, raising=False)
-    monkeypatch.setattr(registry, "DRIVERS", {"camera": registry.Driver("drivers:Camera")})
-
-    first = registry.device_for("camera", SourceOptions())
-    again = registry.device_for(first.name, SourceOptions(streams=tuple(first.streams | first.optional_streams)))
-
-    assert (first.streams, first.optional_streams) == ({"depth", "bodies"}, {"infrared"})
-    assert (type(again), again.streams, again.optional_streams) == (Camera, Camera.possible_streams, set())
-    assert registry.first_attached() == "camera:7"
 
 
 def test_asking_only_for_streams_that_it_lacks_names_those_it_has():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from kinectviz.drivers.video_stream import StreamDevice
+from kinectviz.drivers.registry import device_for
 from kinectviz.settings.source import SourceOptions
 from tests.formats.making import number_in, write_video
 from tests.formats.servers import serving
@@ -35,7 +35,7 @@ def no_proxy(monkeypatch):
 
 def test_a_camera_without_times_is_timed_by_arrival_and_may_come_back_at_another_size():
     with serving(jpeg_camera(64, 96)) as (address, _):
-        device = StreamDevice(f"http://{address}/live", SourceOptions())
+        device = device_for(f"http://{address}/live", SourceOptions())
         device.open()
         frames = frames_until(device, lambda frames: frames and frames[-1].width == 96)
         device.close()
@@ -55,7 +55,7 @@ def test_a_stream_that_is_joined_long_before_its_next_key_frame_is_waited_for():
         return True
 
     with serving(answer) as (address, _):
-        device = StreamDevice(f"http://{address}/live.h264", SourceOptions())
+        device = device_for(f"http://{address}/live.h264", SourceOptions())
         device.open()
         frames = frames_until(device, bool)
         device.close()

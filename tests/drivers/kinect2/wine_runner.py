@@ -14,6 +14,16 @@ from tests.support import ROOT
 WINE_PYTHON = ROOT / "tests" / "standin" / "wine-python"
 NO_RUNTIME = {"WINEDLLOVERRIDES": "kinect20=d"}
 FAULTS = ("alive", "over_released", "used_after_release", "rejected", "unimplemented")
+_WRITE_ENTRY_POINTS = """
+import pathlib, sys, sysconfig
+folder = pathlib.Path(sysconfig.get_path('purelib'), 'kinectviz-0.dist-info')
+folder.mkdir(exist_ok=True)
+metadata = 'Metadata-Version: 2.1\\nName: kinectviz\\nVersion: 0\\n'
+files = {'METADATA': metadata, 'entry_points.txt': sys.stdin.read()}
+for name, text in files.items():
+    if not (folder / name).exists() or (folder / name).read_text() != text:  # other runs may be reading it
+        (folder / name).write_text(text)
+"""
 
 
 def windows_path(path):
@@ -21,10 +31,18 @@ def windows_path(path):
 
 
 def install_dependencies():
-    """Not the project itself: all runs on a machine share the packages, so it goes on PYTHONPATH."""
-    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    flags = [word for dependency in dependencies for word in ("--install", dependency)]
-    done = subprocess.run([WINE_PYTHON, *flags, "--", "-V"], capture_output=True, text=True)
+    """Installs the project's dependencies and entry points, but not its code.
+
+    All runs on a machine share the packages, so each puts its own checkout on PYTHONPATH.
+    """
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    flags = [word for dependency in project["dependencies"] for word in ("--install", dependency)]
+    entry_points = "".join(
+        f"[{group}]\n" + "".join(f"{name} = {target}\n" for name, target in entries.items())
+        for group, entries in project["entry-points"].items()
+    )
+    command = [WINE_PYTHON, *flags, "--", "-c", _WRITE_ENTRY_POINTS]
+    done = subprocess.run(command, input=entry_points, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
