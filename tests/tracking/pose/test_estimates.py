@@ -180,7 +180,7 @@ def test_eight_bit_weights_move_a_landmark_by_less_than_a_hundredth_of_the_crop(
     from kinectviz.tracking.pose.files import read_model
     from kinectviz.tracking.pose.networks import Networks
 
-    monkeypatch.setattr("kinectviz.tracking.pose.quantize._quantize", lambda *_: None)
+    monkeypatch.setattr("kinectviz.tracking.pose.runtime._quantize", lambda *_: None)
     picture = ColorPicture(FrameSet.from_arrays(color=photo).color)
     crop = networks.detect(picture, Crop(np.array([480.0, 320]), np.array([0, -480.0]), False))[0].crop
     quick, exact = (each.landmarks(picture, crop).pixels for each in (networks, Networks(read_model(str(model)))))
