@@ -238,7 +238,7 @@ def test_faint_particles_in_a_crowd_add_up_to_the_same_picture(dots, has_compute
 
 def test_a_pool_that_takes_several_rows_of_groups_is_stepped_whole(dots, monkeypatch):
     in_one_row = particles_after(moving(circle), effect=dots)
-    monkeypatch.setattr("kinectviz.render.particles.pool._GROUPS_ACROSS", 3)
+    monkeypatch.setattr("kinectviz.render.particles.system._GROUPS_ACROSS", 3)
     assert len(in_one_row) > 3 * 256
     assert np.array_equal(particles_after(moving(circle), effect=dots), in_one_row)
 
