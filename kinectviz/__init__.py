@@ -20,7 +20,7 @@ __version__ = "0.2.0"
 logging.getLogger(__name__).addHandler(RewordingHandler())
 
 if TYPE_CHECKING:
-    from kinectviz.analysis.body_tracks import Motion
+    from kinectviz.analysis.motion import Motion
     from kinectviz.recording.recorder import Recorder
     from kinectviz.show.renderer import Renderer
     from kinectviz.sources.source import Source
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from kinectviz.viewer.launch import view
 else:
     _LOADED_ON_USE = {
-        "Motion": "analysis.body_tracks:Motion",
+        "Motion": "analysis.motion:Motion",
         "Recorder": "recording.recorder:Recorder",
         "Renderer": "show.renderer:Renderer",
         "Source": "sources.source:Source",

@@ -1,29 +1,24 @@
-"""The people in a stored source: who they are, the floor that they stand on, and each one's `Motion`."""
+"""Finds the people in a stored source: who they are, where their joints are, and the floor that they stand on."""
 
 import logging
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.analysis.movement import Movement, check_rows
-from kinectviz.analysis.timing import rows_of
-from kinectviz.model.arrays import F64Array, Timestamps, as_whole_number
-from kinectviz.model.bodies import JOINT_COUNT, Tracking
+from kinectviz.analysis.signals import rows_of
+from kinectviz.model.arrays import F64Array, Timestamps
+from kinectviz.model.bodies import Tracking
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace, assumed_with
-from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.model.markers import markers_during, markers_moved
 from kinectviz.model.provenance import Marker
 from kinectviz.sources.excerpt import Excerpt
-from kinectviz.sources.in_memory import excerpt_of_sets
-from kinectviz.sources.source import Source, excerpt_of, open_source
 from kinectviz.sources.take_floor import floor_of
 from kinectviz.tracking.identities import Person, by_prominence, people_in
 from kinectviz.tracking.smoothing import smoothed
@@ -31,58 +26,43 @@ from kinectviz.util.progress import with_progress
 
 log = logging.getLogger(__name__)
 
+MAX_ROWS = 2_000_000
 _LONG_ID = 1000
+"""Where every id is this large or larger, people can also be chosen by a short number."""
 _IDS_NAMED = 10
 _MAX_METERS = 1000
 
 
-class Motion(Movement):
-    """One person's whole take as arrays."""
-
-    @classmethod
-    def read(
-        cls,
-        source: Source | str | os.PathLike[str] | Iterable[FrameSet],
-        body: int | None = None,
-        *,
-        space: str = "camera",
-    ) -> "Motion":
-        """From a stored source, a slice of one, a path or any frame sets. No image is decoded.
-
-        `body` is an id, or where ids are long 1 for the first to appear; by default, whoever is near, central
-        and moving. Ids that are plainly one person are joined.
-        """
-        if space not in ("camera", "floor"):
-            raise KinectVizError(f"A motion's space is 'camera' or 'floor', not {space!r}.")
-        if isinstance(source, str | os.PathLike):
-            with open_source(source) as opened:
-                return cls.read(opened, body, space=space)
-        people = BodyTracks((excerpt_of(source) if isinstance(source, Source) else None) or excerpt_of_sets(source))
-        body = people.choose(None if body is None else as_whole_number(body, "A body", -(2**63), 2**64 - 1), "body")
-        return people.motion(body, people.required_floor() if space == "floor" else None, whole=True)
-
-
 class BodyTracks:
+    """The bodies in an excerpt of a stored source, grouped into people. Each part is read when it is first used.
+
+    With `smooth`, the joints are those that tracking has smoothed.
+    """
+
     def __init__(self, excerpt: Excerpt, smooth: bool = False) -> None:
-        self.excerpt, self._smooth = excerpt, smooth
-        self._index, self.name = excerpt.index, excerpt.index.take.name
+        self.excerpt = excerpt
+        self._smooth = smooth
+        self._index = excerpt.index
+        self.name = excerpt.index.take.name
 
     @cached_property
     def table(self) -> BodyTable:
+        """All the bodies of the excerpt."""
         return self.bulk or BodyTable.of(self.frames())
 
     @cached_property
     def bulk(self) -> BodyTable | None:
-        """The table, if the take can give it all at once."""
+        """The table of bodies if the take can give it all at once, or None if it must be read frame by frame."""
         self.require_bodies()
         return None if self._smooth or self._whole is None else self.excerpt.part_of(self._whole)
 
     @cached_property
     def floor(self) -> FloorSpace | None:
-        """The whole take's, so that a trim does not move it."""
+        """The floor of the whole take, so that a trim does not move it, or None if it has none."""
         return floor_of(self._index)
 
     def required_floor(self) -> FloorSpace:
+        """Returns the floor, or raises KinectVizError if there is none."""
         if self.floor is None:
             raise KinectVizError(
                 f"{self.name} has no floor plane, and no feet to estimate one from. {GIVE_THE_FLOOR} "
@@ -91,6 +71,7 @@ class BodyTracks:
         return self.floor
 
     def require_bodies(self) -> None:
+        """Raises KinectVizError unless the source has a stream of bodies."""
         if Stream.BODIES not in self._index.stamps:
             raise KinectVizError(
                 f"{self.name} has no bodies. It has: {', '.join(self._index.stamps)}. "
@@ -98,7 +79,7 @@ class BodyTracks:
             )
 
     def frames(self) -> Iterator[BodyFrame]:
-        """One by one, each at its set's time."""
+        """Yields the body frames one by one, each stamped with its set's time."""
         self.require_bodies()
         sets = self.excerpt.instants((Stream.BODIES,), staged=self._smooth)
         for frames in with_progress(
@@ -112,22 +93,20 @@ class BodyTracks:
         """Everybody by the id that stands for them, in order of appearance. One person may have had several ids."""
         return {person.id: person for person in people_in(self.table)}
 
-    def choose(self, body: int | None, option: str = "--body") -> int:
+    def choose(self, body: int | None) -> int:
         """Returns the id of the person who has this id or number, or else that of the likeliest subject."""
         if not self.persons:
             raise KinectVizError(f"Nobody is in view in these frames of {self.name}.")
         if body is None:
             person = by_prominence(list(self.persons.values()))[0]
             if (count := len(self.persons)) > 1:
-                log.info(
-                    "%d people are seen, and the first of these is taken (%s): %s.", count, option, self.listed()
-                )
+                log.info("%d people are seen, and the first of these is taken (--body): %s.", count, self.listed())
         else:
             owners = {id: person for person in self.persons.values() for id in person.ids}
             id = body if body in owners else {number: id for id, number in self._numbers.items()}.get(body)
             if id is None or id not in owners:
                 raise KinectVizError(
-                    f"{option} {body} is not in these frames of {self.name}. Choose from: {self.listed()}."
+                    f"--body {body} is not in these frames of {self.name}. Choose from: {self.listed()}."
                 )
             person = owners[id]
         for step in person.joining:
@@ -144,6 +123,7 @@ class BodyTracks:
         return ", ".join(named) + (f", and {more} more" if (more := len(self.persons) - len(named)) else "")
 
     def markers(self, zero_ns: int = 0) -> tuple[Marker, ...]:
+        """Returns the take's markers within the excerpt, with their times counted from the stamp `zero_ns`."""
         first, last = self.excerpt.times_ns[[0, -1]].tolist()
         within = markers_during(self._index.take.provenance.markers, first, last, self._index.period_ns)
         return markers_moved(within, -zero_ns / SECOND)
@@ -159,38 +139,17 @@ class BodyTracks:
         return np.asarray(rows[np.append(stamps[1:] != stamps[:-1], True)])
 
     def sightings(self, id: int, space: FloorSpace | None = None) -> tuple[Timestamps, F64Array]:
-        """When a person was seen, and their joints, with NaN for those that were not tracked."""
-        rows, table = self.rows(id), self.table
+        """Returns the stamps at which a person was seen, and their joints then; NaN for those not tracked."""
+        rows = self.rows(id)
+        table = self.table
         positions = table.rows["positions"][rows].astype(np.float64)
         is_absurd = ~(np.abs(positions) <= _MAX_METERS).all(axis=-1)
         positions[is_absurd | (table.rows["tracking"][rows] == Tracking.NOT_TRACKED)] = np.nan
         return table.stamps[table.frames[rows]], space.points(positions) if space else positions
 
-    def motion(self, id: int, space: FloorSpace | None = None, zero_ns: int = 0, whole: bool = False) -> Motion:
-        """From their first frame to their last, or over the `whole` excerpt. Its times count from `zero_ns`."""
-        stamps, all_rows = self._timeline
-        own_stamps, own = self.sightings(id, space)
-        rows = all_rows[np.searchsorted(stamps, own_stamps)]
-        first, last = (all_rows if whole else rows)[[0, -1]].tolist()
-        check_rows(count := last - first + 1)
-        positions, tracking = np.full((count, JOINT_COUNT, 3), np.nan), np.zeros((count, JOINT_COUNT), np.uint8)
-        positions[rows - first] = own
-        tracking[rows - first] = self.table.rows["tracking"][self.rows(id)] * ~np.isnan(own[..., 0])
-        return Motion(
-            np.interp(np.arange(first, last + 1), all_rows, (stamps - zero_ns) / SECOND),
-            positions,
-            tracking,
-            id,
-            np.array([0.0, 1, 0]) if space or not self.floor else self.floor.plane[:3],
-            dict(self._index.take.provenance.metadata),
-            self.markers(zero_ns),
-            processing=self.persons[id].joining,
-            assumed=assumed_with(space or self.floor, self._index.take.provenance.assumed),
-        )
-
     def ticks(self, rate: float | None = None) -> Timestamps:
-        """The stamps of all frames, lost ones too; or those of another rate, from the first on."""
-        stamps, rows = self._timeline
+        """Returns the stamps of all frames, lost ones too, or else stamps at `rate` from the first frame on."""
+        stamps, rows = self.timeline
         seconds = (stamps - stamps[0]) / SECOND
         check_rows(count := int(seconds[-1] * rate if rate else rows[-1]) + 1)
         times = np.arange(count) / rate if rate else np.interp(np.arange(count), rows, seconds)
@@ -198,16 +157,18 @@ class BodyTracks:
 
     @cached_property
     def _whole(self) -> BodyTable | None:
+        """The bodies of the whole take, if its format can give them all at once."""
         return self._index.body_table()
 
     @cached_property
-    def _timeline(self) -> tuple[Timestamps, Timestamps]:
+    def timeline(self) -> tuple[Timestamps, Timestamps]:
+        """The stamps of the body frames, and the row of each in a motion, where lost frames have rows too."""
         stamps = np.unique(self.table.stamps)
         return stamps, rows_of(stamps)
 
     @cached_property
     def _numbers(self) -> dict[int, int]:
-        """Short names for long ids: from 1, as people appear in the whole take."""
+        """A short number for each long id, from 1 in the order that people appear in the whole take."""
         seen = list(dict.fromkeys(self.table.ids.tolist()))
         if min(seen) < _LONG_ID:
             return {}
@@ -217,3 +178,12 @@ class BodyTracks:
             earlier = replace(self.excerpt, start=0, seconds=self.excerpt.start).instants((Stream.BODIES,))
             ids = [*(body.id for frames in earlier for body in frames.bodies), *seen]
         return {id: number for number, id in enumerate(dict.fromkeys(ids), 1)}
+
+
+def check_rows(count: int) -> None:
+    """Raises KinectVizError if a motion may not have this many rows."""
+    if count > MAX_ROWS:
+        raise KinectVizError(
+            f"This motion would have {count} rows, and the limit is {MAX_ROWS}. "
+            "Take a part of it (--start and --seconds, or a slice of the source), or a lower rate."
+        )

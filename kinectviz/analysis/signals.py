@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F64Array
-from kinectviz.model.stamps import neighbors
+from kinectviz.model.arrays import F64Array, Timestamps
+from kinectviz.model.stamps import neighbors, period_of
 from kinectviz.util.extras import import_extra
 
 Places = NDArray[np.intp]
@@ -18,6 +18,7 @@ _WIDENING = (2**0.5 - 1) ** (-1 / (2 * _ORDER))
 """Going both ways squares a filter's gain, so each pass is made this much wider."""
 _LEAST_PADDING = 9
 _MOST_REACH = 5
+_BURST_FRAMES = 8
 
 
 def runs_of(flags: Flags) -> tuple[Places, Places]:
@@ -121,3 +122,23 @@ def interpolated(time: F64Array, points: F64Array, wanted: F64Array) -> F64Array
         bulge = (1 - share) * (slope[before] * span - chord) - share * (slope[after] * span - chord)
         result[:, joint] = own[before] + share * (chord + (1 - share) * bulge)
     return result
+
+
+def rows_of(stamps: Timestamps) -> Timestamps:
+    """Returns each frame's row, from 0, leaving a row free for each lost frame.
+
+    Frames that were held up, and then stamped all at once, do not count as lost.
+    """
+    steps, period = np.diff(stamps), float(period_of(stamps))
+    if len(usual := steps[np.abs(steps - period) < 0.6 * period]):
+        period = float(usual.mean())  # a clock that counts whole milliseconds has no step of 33.3
+    lateness = np.append(0, np.cumsum(steps / period - 1))
+    least = sliding_window_view(np.pad(lateness, (0, _BURST_FRAMES), "edge"), _BURST_FRAMES + 1).min(axis=1)
+    lost = np.minimum(np.rint(np.diff(least)), np.rint(steps / period - 1.1)).clip(0)
+    return np.append(0, np.cumsum(lost + 1)).astype(np.int64)
+
+
+def is_even(time: F64Array) -> bool:
+    """Returns whether nearly all the times are evenly spaced, apart from a clock's jitter."""
+    steps = np.diff(time)
+    return len(steps) < 2 or bool(np.mean(np.abs(steps / steps.mean() - 1) > 0.25) <= 0.05)

@@ -11,7 +11,7 @@ from kinectviz.analysis.angles import ANGLES
 from kinectviz.analysis.chair import ChairRise
 from kinectviz.analysis.cycles import Repetition
 from kinectviz.analysis.gait import Gait, Step
-from kinectviz.analysis.movement import Movement
+from kinectviz.analysis.motion import Motion
 from kinectviz.analysis.signals import runs_of
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
@@ -109,7 +109,7 @@ class Counted:
         )
 
 
-def summarize(motion: Movement, directions: Mapping[str, str] | None = None) -> Iterator[Statistics]:
+def summarize(motion: Motion, directions: Mapping[str, str] | None = None) -> Iterator[Statistics]:
     """Yields the statistics of the whole motion, then of each marked interval.
 
     `directions` gives the direction of repetitions for the angles that it names.
@@ -121,7 +121,7 @@ def summarize(motion: Movement, directions: Mapping[str, str] | None = None) -> 
 
 
 def _statistics_of(
-    motion: Movement, label: str | None, start: float, end: float, directions: Mapping[str, str]
+    motion: Motion, label: str | None, start: float, end: float, directions: Mapping[str, str]
 ) -> Statistics:
     """Returns the statistics from `start` to `end`, or of the whole motion if the label is None."""
     try:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from kinectviz.analysis.angles import ANGLE_KINDS
 from kinectviz.analysis.cycles import DIRECTIONS
-from kinectviz.analysis.movement import LEAST_HERTZ, MAX_RATE, check_direction
+from kinectviz.analysis.motion import LEAST_HERTZ, MAX_RATE, check_direction
 from kinectviz.analysis.summary import summarize
 from kinectviz.cli.arguments import (
     SOURCE_HELP,

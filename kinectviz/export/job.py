@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from kinectviz import __version__
-from kinectviz.analysis.body_tracks import BodyTracks, Motion
+from kinectviz.analysis.body_tracks import BodyTracks
+from kinectviz.analysis.motion import Motion, motion_of
 from kinectviz.formats.export_record import ExportRecord
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import SECOND
@@ -98,9 +99,7 @@ class Export:
 
     @cached_property
     def floor(self) -> FloorSpace | None:
-        """The floor under the person's motion, guessed if need be. It is None only for an export in
-        camera space.
-        """
+        """The floor under the person's motion, guessed if need be. It is None only in camera space."""
         if self.space == "camera":
             return None
         if self.people.floor is not None:
@@ -134,7 +133,7 @@ class Export:
 
     def motion_from_entrance(self) -> Motion:
         """Returns the person's processed motion for a motion file, from their first frame to their last."""
-        motion = self.processed(self.people.motion(self.person, self.floor, self.entrance_ns))
+        motion = self.processed(motion_of(self.people, self.person, self.floor, self.entrance_ns))
         return _facing_x(motion) if self.space == "opensim" else motion
 
     @cached_property
@@ -147,7 +146,9 @@ class Export:
 
     def motion_on_timeline(self, id: int) -> Motion:
         """Returns the motion that a report or a summary measures."""
-        motion = self.zeroed(self.processed(self.people.motion(id, self.floor, self.timeline_zero_ns, whole=True)))
+        motion = self.zeroed(
+            self.processed(motion_of(self.people, id, self.floor, self.timeline_zero_ns, whole=True))
+        )
         for angle, direction in (self.direction or {}).items():
             motion = motion.noting(f"repetitions of {angle} counted as {direction}")
         return motion
@@ -159,7 +160,7 @@ class Export:
         try:
             people = self._untrimmed
             zero_ns = self.people.excerpt.index.time_of(0)
-            whole = self.processed(people.motion(people.choose(motion.body), zero_ns=zero_ns, whole=True))
+            whole = self.processed(motion_of(people, people.choose(motion.body), zero_ns=zero_ns, whole=True))
             if times := re.fullmatch(r"(\d*\.?\d+), ?(\d*\.?\d+)", self.zero_angles):
                 return motion.zeroed(whole.during(float(times[1]), float(times[2])))
             is_auto = self.zero_angles == "auto"

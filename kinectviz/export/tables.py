@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from kinectviz.analysis.angles import ANGLES, measure
-from kinectviz.analysis.movement import check_rows
+from kinectviz.analysis.body_tracks import check_rows
+from kinectviz.analysis.motion import motion_of
 from kinectviz.export.job import Export
 from kinectviz.formats.export_record import ExportRecord
 from kinectviz.formats.table.writer import Extras, label_cells, write_joints
@@ -47,7 +48,7 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
     offsets: dict[int, Mapping[str, float]] = {}
     if job.angles and job.zero_angles is not None:
         for id in people.persons if body is None else [body]:
-            zeroed = job.zeroed(replace(people.motion(id), processing=()))
+            zeroed = job.zeroed(replace(motion_of(people, id), processing=()))
             offsets |= dict.fromkeys(people.persons[id].ids, zeroed.offsets)
             steps += zeroed.processing
 
@@ -103,7 +104,7 @@ def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tupl
     stamps = []
     steps: list[str] = []
     for id in ids:
-        motion = people.motion(id, zero_ns=zero_ns)
+        motion = motion_of(people, id, zero_ns=zero_ns)
         reach_ns = round(0.6 * SECOND / motion.rate)
         motion = job.processed(motion, through=0)
         steps += motion.processing

@@ -113,6 +113,7 @@ def test_errors_name_the_argument_that_was_given(tmp_path):
     assert refusal(kinectviz.open, "demo", depth_scale=0).startswith("depth_scale must be")
     assert refusal(kinectviz.Renderer, point_size=-1).startswith("point_size must be")
     assert refusal(kinectviz.view, "demo", idle_after=-1).startswith("idle_after must be")
+    assert refusal(kinectviz.Motion.read, TAKE, body=77).startswith("body=77 is not in")
     with kinectviz.open(TAKE) as source:
         assert refusal(source.clip, start=999).startswith("start=999 is past the end")
     (tmp_path / "old.mcap").write_bytes(b"old")

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from kinectviz.analysis.angles import ANGLE_KINDS
-from kinectviz.analysis.movement import Movement
+from kinectviz.analysis.motion import Motion
 from kinectviz.analysis.signals import Flags, slopes
 from kinectviz.analysis.summary import Counted, strokes, ticks
 from kinectviz.model.arrays import F64Array
@@ -31,17 +31,17 @@ class _Line:
     """The time, the value and the name of each thing that was counted on it."""
 
 
-def charts_of(motion: Movement, counted: Counted) -> str:
+def charts_of(motion: Motion, counted: Counted) -> str:
     """Returns a figure for the chair rises and one for the steps, if there are any, and one for each angle."""
     return "".join((_rises(motion, counted), _steps(motion, counted), *_angles(motion, counted)))
 
 
-def span_of(motion: Movement) -> tuple[float, float]:
+def span_of(motion: Motion) -> tuple[float, float]:
     """Returns the times at the two ends of every chart."""
     return float(motion.time[0]), float(max(motion.time[-1], motion.time[0] + 0.001))
 
 
-def _rises(motion: Movement, counted: Counted) -> str:
+def _rises(motion: Motion, counted: Counted) -> str:
     """Returns the chart of the pelvis's height with each chair rise shaded, or "" if there are none."""
     if not counted.rises:
         return ""
@@ -53,7 +53,7 @@ def _rises(motion: Movement, counted: Counted) -> str:
     )
 
 
-def _steps(motion: Movement, counted: Counted) -> str:
+def _steps(motion: Motion, counted: Counted) -> str:
     """Returns the chart of the ankles' speeds with each step marked, or "" if there are none."""
     if not counted.steps:
         return ""
@@ -66,7 +66,7 @@ def _steps(motion: Movement, counted: Counted) -> str:
     return _chart(motion, "steps", "Steps, on each ankle's speed (m/s)", lines, is_angle=False)
 
 
-def _angles(motion: Movement, counted: Counted) -> Iterator[str]:
+def _angles(motion: Motion, counted: Counted) -> Iterator[str]:
     """Yields a chart for each kind of angle that was seen, with its repetitions marked."""
     angles, left_out = motion.angles(), motion.left_out()
     for kind, names in ANGLE_KINDS.items():
@@ -81,7 +81,7 @@ def _angles(motion: Movement, counted: Counted) -> Iterator[str]:
 
 
 def _chart(
-    motion: Movement,
+    motion: Motion,
     id: str,
     title: str,
     lines: list[_Line],

@@ -16,7 +16,7 @@ from string import Template
 
 import numpy as np
 
-from kinectviz.analysis.movement import Movement
+from kinectviz.analysis.motion import Motion
 from kinectviz.analysis.report.charts import LEFT, RIGHT, WIDTH, charts_of, span_of
 from kinectviz.analysis.summary import Counted, Statistics, summarize
 from kinectviz.formats.export_record import ExportRecord
@@ -33,7 +33,7 @@ _Listed = tuple[float, tuple[str, ...], list[str | None]]
 
 
 def write_report(
-    path: Path, motion: Movement, record: ExportRecord, floor: FloorSpace, directions: Mapping[str, str]
+    path: Path, motion: Motion, record: ExportRecord, floor: FloorSpace, directions: Mapping[str, str]
 ) -> None:
     """Writes the report on a motion in the space of this floor. `directions` are of repetitions, by angle."""
     folder = files("kinectviz.analysis.report")
@@ -65,7 +65,7 @@ def write_report(
         partial.write_text(page, encoding="utf-8", errors="replace", newline="\n")
 
 
-def _facts(motion: Movement, record: ExportRecord, floor: FloorSpace, whole: Statistics) -> list[tuple[str, str]]:
+def _facts(motion: Motion, record: ExportRecord, floor: FloorSpace, whole: Statistics) -> list[tuple[str, str]]:
     """Returns the rows of the table at the top of the report, each a heading and its text."""
     origin = "estimated by a pose model" if record.bodies_from == "model" else "tracked by the sensor"
     if record.simulated:
@@ -172,7 +172,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], times: Sequen
     return f"<table>{line('th', headings)}{''.join(lines)}</table>" if rows else ""
 
 
-def _played(motion: Movement) -> dict[str, object]:
+def _played(motion: Motion) -> dict[str, object]:
     """Returns the data for the page's skeleton player. It goes into a script, so it has none of the user's text."""
     stride = -(-len(motion) // MAX_PLAYED_FRAMES)
     positions, tracking = motion.positions[::stride], motion.tracking[::stride]

@@ -44,9 +44,7 @@ def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:
 def joint_extras(
     frames: FrameSet, extras: Collection[str], joints: Sequence[Joint], placing: Placing
 ) -> Iterator[Message]:
-    """Yields the messages of the extras that were asked for: each joint's velocity, and its place in
-    the picture.
-    """
+    """Yields the messages of the chosen extras: each joint's velocity, and its place in the picture."""
     for player in frames.players:
         if "velocity" in extras:
             yield from _per_joint(player.slot, "velocity", player.velocities, player.tracking, joints)

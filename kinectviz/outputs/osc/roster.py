@@ -43,17 +43,16 @@ class Roster:
         return tuple(leaves.values())
 
     def _events_for(self, event: Event) -> list[Event]:
-        """Returns the events to send for one of the tracker's: with an enter first if the player is not
-        yet known.
-        """
+        """Returns the events to send for one of the tracker's, with an enter first if the player is new."""
         if event.kind is EventKind.LEAVE:
             known = self._leaves.pop(event.slot, None)
             return [event if known.id == event.id else known] if known else []
         return self._note_sighting(event) + ([] if event.kind is EventKind.ENTER else [event])
 
     def _note_sighting(self, sighting: Event) -> list[Event]:
-        """Notes that a player was seen. Returns their enter if they are new, after a leave for the slot's
-        last one.
+        """Notes that a player was seen, and returns the events that the receiver needs to know of them.
+
+        A new player gets an enter, after a leave for whoever had the slot before.
         """
         enter = Event(EventKind.ENTER, sighting.time, sighting.slot, sighting.id, sighting.position)
         known = self._leaves.get(enter.slot)
