@@ -51,6 +51,7 @@ class Animation:
         rotations, turns = solve(rig, positions, twisting=True), {}
 
         def add(joint: int, parent: int) -> None:
+            """Stores the rotations of a joint, and then those of all the joints that hang from it."""
             own = rotations[:, joint]
             turn = quaternions_of(own if parent == NO_PARENT else rotations[:, parent].swapaxes(1, 2) @ own)
             turn[1:] *= np.cumprod(np.where((turn[1:] * turn[:-1]).sum(axis=1) < 0, -1, 1))[:, None]

@@ -175,6 +175,7 @@ def reflected(calibration: Calibration, keeps_pose: bool) -> Calibration:
 
 
 def _as_points(points: ArrayLike) -> F64Array:
+    """Returns a caller's points as a checked (..., 3) array."""
     array = as_numbers(points, "Points")
     if array.shape[-1:] != (3,):
         raise KinectVizError(f"Points must have x, y and z in their last axis, not shape {array.shape}.")

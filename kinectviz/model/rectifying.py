@@ -64,6 +64,7 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     places = _picked(places, nearest, NOWHERE)
 
     def converted(frame: Frame) -> Frame:
+        """Returns one frame of the set as the pinhole camera sees it."""
         match frame:
             case DepthFrame():
                 return replace(frame, millimeters=_picked(depth, nearest, 0))

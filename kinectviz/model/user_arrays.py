@@ -117,6 +117,7 @@ def _fitting_color(calibration: Calibration, size: Size) -> Calibration:
 
 @cached_with_calibration
 def _refitted_color(calibration: Calibration, size: Size) -> Calibration:
+    """Returns the calibration with its color lens refitted to images of this size."""
     return replace(calibration, color=refitted(calibration.color, size), color_correction=None)
 
 

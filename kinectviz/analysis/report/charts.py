@@ -101,17 +101,21 @@ def _chart(
     unit = "°" if is_angle else ""
 
     def x(time: float) -> float:
+        """Returns the horizontal position of a time in the chart."""
         return round(LEFT + (time - start) / (end - start) * (RIGHT - LEFT), 1)
 
     def y(value: float) -> float:
+        """Returns the vertical position of a value, held within the chart."""
         return round(_BOTTOM - (min(max(value, low), high) - low) / (high - low) * (_BOTTOM - _TOP), 1)
 
     def path(classes: str, curve: F64Array) -> str:
+        """Returns a curve as an SVG path, which is broken where the curve is NaN."""
         parts = (each.tolist() for each in strokes(motion.time, curve, WIDTH))
         steps = "".join("M" + " ".join(f"{x(time)},{y(value)}" for time, value in part) + "h0" for part in parts)
         return f'<path class="{classes}" d="{steps}"/>'
 
     def band(style: str, first: float, last: float, label: str, top: int) -> str:
+        """Returns a labeled SVG rectangle that shades the time from `first` to `last`."""
         left, width = x(first), max(x(last) - x(first), 1)
         return (
             f'<rect class="{style}" x="{left}" y="{_TOP}" width="{width:.1f}" height="{_BOTTOM - _TOP}"/>'

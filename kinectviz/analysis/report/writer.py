@@ -116,6 +116,7 @@ def _counted(counted: Counted, has_stretches: bool) -> str:
     """Returns the HTML tables of the chair rises, the steps and the repetitions."""
 
     def section(title: str, headings: Sequence[str], rows: list[_Listed]) -> str:
+        """Returns one titled table of events, or "" if there are none."""
         if has_stretches:
             headings = (*headings, "Counted in")
         cells = []
