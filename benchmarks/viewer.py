@@ -3,7 +3,6 @@
 python benchmarks/viewer.py [start] [rate] [latency] [motion] [paused]
 """
 
-import os
 import subprocess
 import sys
 import time
@@ -24,35 +23,31 @@ from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.settings.drawing import DEMO_LOOK
 from kinectviz.sources.wiring import pipeline_of
+from kinectviz.viewer.events import WindowEvent
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer
 
 SAMPLE = str(Path(__file__).parent.parent / "recordings/demo.mcap")
-UNTIL_FIRST_PICTURE = """
-import os, sys
-from kinectviz.cli.main import main
-from kinectviz.viewer.viewer import Viewer
-step = Viewer.step
-def step_once(self):
-    step(self)
-    if self.show.compositor.panes:
-        os._exit(0)
-Viewer.step = step_once
-main(sys.argv[1:])
-"""
+FIRST_PICTURE = str(Path(__file__).with_name("first_picture.py"))
 HERTZ = 60
 ARRIVALS_MS = {Stream.DEPTH: 0, Stream.COLOR: 8, Stream.BODIES: 12, Stream.BODY_INDEX: 12}
 
 
 class Metronome(Device):
-    """One demo frame over and over with a v2's timing, at no cost. Arrival is when a frame fell due."""
+    """A device that repeats one demo frame with a Kinect v2's timing, at no cost.
+
+    A frame arrives when it falls due.
+    """
 
     def __init__(self) -> None:
         super().__init__("metronome")
         with kinectviz.open("demo") as source:
             frames = source[0]
-        self.streams, self.calibration, self._parts = frozenset(frames.parts), frames.calibration, frames.parts
-        self._next, self._start_ns = dict.fromkeys(frames.parts, 0), now_ns()
+        self.streams = frozenset(frames.parts)
+        self.calibration = frames.calibration
+        self._parts = frames.parts
+        self._next = dict.fromkeys(frames.parts, 0)
+        self._start_ns = now_ns()
 
     def poll(self) -> list[Frame]:
         frames = []
@@ -65,6 +60,8 @@ class Metronome(Device):
 
 
 def seconds_to_run(*arguments: str) -> float:
+    """Returns the median time that Python takes to run with these arguments."""
+
     def once() -> float:
         start = time.perf_counter()
         subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
@@ -74,15 +71,16 @@ def seconds_to_run(*arguments: str) -> float:
 
 
 def play(viewer: Viewer, seconds: float) -> None:
-    """Unlike `Viewer.run`, this leaves the window open."""
+    """Steps the viewer for this long. Unlike `Viewer.run`, this leaves the window open."""
     end = time.perf_counter() + seconds
     while time.perf_counter() < end:
         viewer.step()
 
 
 def start() -> None:
+    """Prints the time from the command to its first picture."""
     for label, arguments in (("the demo", []), ("the sample take", [SAMPLE])):
-        print(f"command to first picture, {label}: {seconds_to_run('-c', UNTIL_FIRST_PICTURE, *arguments):.2f} s")
+        print(f"command to first picture, {label}: {seconds_to_run(FIRST_PICTURE, *arguments):.2f} s")
 
 
 @contextmanager
@@ -95,12 +93,23 @@ def viewer_on_metronome(settings: dict[str, object]) -> Iterator[Viewer]:
 
 
 def rate_of(name: str, viewer: Viewer) -> None:
+    """Prints this viewer's frame rate, its use of the CPU, and how often it reads input."""
     play(viewer, 4)
-    polls, poll, pictures, cpu = [], viewer.window.poll, viewer.pictures, time.process_time()
-    viewer.window.poll = lambda: (polls.append(time.perf_counter()), poll())[1]
+    polls = []
+    poll = viewer.window.poll
+
+    def timed_poll() -> list[WindowEvent]:
+        polls.append(time.perf_counter())
+        return poll()
+
+    viewer.window.poll = timed_poll
+    pictures = viewer.pictures
+    cpu = time.process_time()
     play(viewer, 20)
-    waits, depth = np.diff(polls) * 1000, viewer.show.pipeline.feed.stats()[Stream.DEPTH]
-    pictures, cpu = viewer.pictures - pictures, time.process_time() - cpu
+    waits = np.diff(polls) * 1000
+    depth = viewer.show.pipeline.feed.stats()[Stream.DEPTH]
+    pictures = viewer.pictures - pictures
+    cpu = time.process_time() - cpu
     print(
         f"{name}: {pictures / 20:.1f} fps, the source at {depth.rate:.1f}, on {cpu / 20:.2f} cores; "
         f"drawn at {1 / viewer.show.compositor._magnified:.0%} of the window's width; "
@@ -109,6 +118,7 @@ def rate_of(name: str, viewer: Viewer) -> None:
 
 
 def rate() -> None:
+    """Prints the frame rates of the demo and of a sensor that costs nothing."""
     with open_viewer("demo", {}) as viewer:
         rate_of("the demo at its defaults", viewer)
     for name, settings in (("with the demo's look", DEMO_LOOK), ("at its defaults", {})):
@@ -117,7 +127,7 @@ def rate() -> None:
 
 
 def latency_with(settings: dict[str, object], is_coarsest: bool = False) -> np.ndarray:
-    """Milliseconds from the later of a set's depth and bodies falling due until its picture has been flipped."""
+    """Returns, for each set, the milliseconds from its depth and bodies being due until its picture was flipped."""
     delays = {}
     with viewer_on_metronome({"vsync": False, **settings}) as viewer:
         if is_coarsest:
@@ -138,6 +148,7 @@ def latency_with(settings: dict[str, object], is_coarsest: bool = False) -> np.n
 
 
 def latency() -> None:
+    """Prints the latency of several views."""
     for name, delays in {
         "depth": latency_with({"view": "depth"}),
         "cloud": latency_with({}),
@@ -151,7 +162,10 @@ def latency() -> None:
 
 
 def motion() -> None:
-    """On a GPU. Xvfb has no refresh, so each flip waits for the next tick of a display that is simulated."""
+    """Prints how smoothly effects move. It is meant for a GPU.
+
+    Xvfb has no refresh, so each flip waits for the next tick of a simulated display.
+    """
     settings = {"effect": "sparks", "vsync": False, "size": (640, 360), "cloud": False, "skeleton": False}
     with open_viewer(endless(demo_sets()), settings) as viewer:
         play(viewer, 3)
@@ -164,8 +178,10 @@ def motion() -> None:
 
 
 def pictures_at(hertz: int, viewer: Viewer, seconds: float) -> list[tuple[int, int]]:
-    """For each flip, the effects' time and a checksum of the picture."""
-    shown, flip, compositor = [], viewer.window.flip, viewer.show.compositor
+    """Returns, for each flip on a display of this rate, the effects' time and a checksum of the picture."""
+    shown = []
+    flip = viewer.window.flip
+    compositor = viewer.show.compositor
 
     def flip_and_wait() -> None:
         shown.append((compositor._time_ns, zlib.crc32(compositor.finishing.picture().texture.read())))
@@ -178,6 +194,7 @@ def pictures_at(hertz: int, viewer: Viewer, seconds: float) -> list[tuple[int, i
 
 
 def paused() -> None:
+    """Prints how much CPU a paused replay uses."""
     with open_viewer(SAMPLE, {"effect": "sparks"}) as viewer:
         play(viewer, 1)
         viewer.show.pipeline.transport.paused = True

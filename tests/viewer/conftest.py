@@ -1,3 +1,5 @@
+"""Fixtures that run the real viewer under Xvfb, and work it with xdotool."""
+
 import multiprocessing
 import os
 import pickle

@@ -1,3 +1,5 @@
+"""The viewer as a show's operator uses it: the panel, its own window, and kiosk mode."""
+
 import shutil
 from unittest import mock
 

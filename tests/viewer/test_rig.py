@@ -1,3 +1,5 @@
+"""The panel's Rig section."""
+
 from kinectviz.model.poses import apart, matrix_of
 from kinectviz.settings.files import read_config
 from tests.sources.rigs.rigs import SIDE, write_rig

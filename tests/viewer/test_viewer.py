@@ -1,3 +1,5 @@
+"""The viewer's keys, mouse and panel, in the real window."""
+
 import itertools
 import signal
 import socket
