@@ -41,7 +41,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
             "open the folder that holds it."
         )
     take = DepthStack(path, options, 1, lambda _: image.pixels())
-    if "low byte" in image.kind:
+    if image.is_low_byte_first:
         take.note(f"{path} is read as {image.kind}.")
     return take
 

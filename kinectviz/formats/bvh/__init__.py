@@ -1,1 +1,1 @@
-"""BVH motion files."""
+"""Reads and writes BVH motion files."""

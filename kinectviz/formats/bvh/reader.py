@@ -1,4 +1,4 @@
-"""BVH as a take of one person, as a level sensor would see them from above the floor at Y = 0."""
+"""Opens a BVH file as a recording of one person, as a level sensor above the floor at Y = 0 would see them."""
 
 import io
 import re
@@ -43,12 +43,14 @@ _NAMES = {
     "ankle": "ankle foot",
     "foot": "foot toebase toe toes ball",
 }
-"""What rigs call each joint, the surest first. Beside an `Arm`, a `Shoulder` is the collarbone."""
+"""What character rigs call each joint, the most certain name first. In a rig that has an `Arm`, the `Shoulder` is
+the collarbone.
+"""
 _CMU_BONES = {"lhipjoint", "rhipjoint", "lowerback"}
 _CMU_NAMES = {"spine_mid": "spine", "spine_shoulder": "spine1", "neck": "neck1", "hand": "handindex1", "thumb": ""}
-"""Its Neck, FingerBase and Thumb lie on their parents."""
+"""The names that differ in the CMU database's rig, whose Neck, FingerBase and Thumb lie on their parents."""
 _CMU_UNIT = "0.056444"
-"""An inch divided by 0.45, in meters."""
+"""The CMU database's unit in meters, which is an inch divided by 0.45."""
 _MOTION = re.compile(
     r"^\W*MOTION\W+Frames\W+(\d{1,9})\W+Frame Time[\s:]+([\d.,e+-]+)[^\n]*", re.IGNORECASE | re.MULTILINE
 )
@@ -56,6 +58,8 @@ _MOTION = re.compile(
 
 @dataclass
 class _Bone:
+    """One node of a BVH hierarchy. An End Site has no name."""
+
     name: str
     parent: int | None
     offset: list[float] = field(default_factory=lambda: [0.0] * 3)
@@ -64,7 +68,8 @@ class _Bone:
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
     file = SkeletonFile(path, options, "frame")
-    file.has_sensor, file.is_one_person = False, True
+    file.has_sensor = False
+    file.is_one_person = True
     lines = (line for piece in line_pieces(file) for _, line in piece if not line.lstrip().startswith("#"))
     header = _header(lines)
     if (motion := _MOTION.search(header)) is None:
@@ -87,14 +92,17 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _is_ours(bones: list[_Bone]) -> bool:
-    """Says whether `export` wrote this rig. Another program may keep our names, and change the unit or axes."""
+    """Returns whether `export` wrote this skeleton.
+
+    Names are not enough to tell, since another program may keep ours and change the unit or axes.
+    """
     offsets = {bone.name: bone.offset for bone in bones if bone.name}
     thigh = offsets.get("knee_left", [0.0] * 3)
     return offsets.keys() <= set(JOINT_NAMES) and 8 < -thigh[1] < 70
 
 
 def _header(lines: Iterator[str]) -> str:
-    """Returns the lines through the one that has the Frame Time."""
+    """Consumes the lines up to and including the one with the Frame Time, and returns them as one text."""
     header = io.StringIO()
     for line in lines:
         header.write(f"{line}\n")
@@ -104,7 +112,10 @@ def _header(lines: Iterator[str]) -> str:
 
 
 def _read_frames(lines: Iterator[str], bones: list[_Bone], joints: dict[Joint, int], file: SkeletonFile) -> Rows:
-    width, stored, count = sum(len(bone.channels) for bone in bones), bytearray(), 0
+    """Reads the motion lines, and returns a body row for each frame. `joints` gives each joint's bone."""
+    width = sum(len(bone.channels) for bone in bones)
+    stored = bytearray()
+    count = 0
     damage: Damage = []
     while piece := [line.replace(",", ".") for line in islice(lines, _FRAMES_AT_ONCE)]:
         file.check_count(count + len(piece))
@@ -112,12 +123,13 @@ def _read_frames(lines: Iterator[str], bones: list[_Bone], joints: dict[Joint, i
         rows["line"] += count
         rows["damaged"] = np.isnan(values).all(axis=1)
         with np.errstate(all="ignore"):
-            rows["positions"][:, list(joints)] = _places(bones, values)[:, list(joints.values())]
+            rows["positions"][:, list(joints)] = _forward_kinematics(bones, values)[:, list(joints.values())]
         rows["positions"][rows["damaged"]] = np.nan
         problem = f"the frame is not {width} numbers. {_REMEDY}"
         damage += [(number, problem) for number in rows["line"][rows["damaged"]].tolist()]
         stored += rows.tobytes()
-        count, last = count + len(piece), piece[-1]
+        count += len(piece)
+        last = piece[-1]
         if len(damage) > max(_FRAMES_AT_ONCE - 1, count // 2):
             break
     if damage and damage[-1][0] == count and len(last.split()) < width:  # it was cut short
@@ -140,6 +152,7 @@ def _values(lines: list[str], width: int) -> F64Array:
 
 
 def _bones(hierarchy: str) -> list[_Bone]:
+    """Parses the HIERARCHY section, and returns its bones with each parent before its children."""
     bones: list[_Bone] = []
     entered: list[int] = []
     words = iter(re.findall(r"[{}]|[^\s{}]+", hierarchy))
@@ -160,7 +173,10 @@ def _bones(hierarchy: str) -> list[_Bone]:
 
 
 def _joints_of(bones: list[_Bone], rig_names: dict[str, str], file: SkeletonFile) -> dict[Joint, int]:
-    """Our own names win. A rig's prefix, as in `mixamorig:Hips`, is passed over."""
+    """Returns the position in `bones` of each joint that is found by name.
+
+    Our own names win, and a rig's prefix, as in `mixamorig:Hips`, is ignored.
+    """
     names = {
         place: squashed(re.sub(r"^(?:.*:|mixamorig_?|Bip0*1[ _]|Character1_)", "", bone.name))
         for place, bone in enumerate(bones)
@@ -186,8 +202,8 @@ def _joints_of(bones: list[_Bone], rig_names: dict[str, str], file: SkeletonFile
     return joints
 
 
-def _places(bones: list[_Bone], values: F64Array) -> F64Array:
-    """(frames, bones, 3). A position channel takes the place of the offset."""
+def _forward_kinematics(bones: list[_Bone], values: F64Array) -> F64Array:
+    """Returns the (frames, bones, 3) positions for these channel values. A position channel replaces the offset."""
     channels = iter(values.T)
     places: list[F64Array] = []
     turns: list[F64Array] = []
@@ -210,7 +226,10 @@ def _places(bones: list[_Bone], values: F64Array) -> F64Array:
 
 
 def _settle_unit(positions: F64Array, is_cmu: bool, file: SkeletonFile) -> str:
-    """Returns the unit, which the format does not state. Joints that are in no usual one are scaled in place."""
+    """Returns the positions' unit, which BVH does not state.
+
+    If no usual unit fits, they are scaled in place to an adult's size in meters.
+    """
     if stated := file.hints.choices.get("unit"):
         return stated
     if file.is_export:
@@ -219,7 +238,7 @@ def _settle_unit(positions: F64Array, is_cmu: bool, file: SkeletonFile) -> str:
     units = [_CMU_UNIT, *METERS_PER_UNIT] if is_cmu else METERS_PER_UNIT
     fitting = [unit for unit in units if (0.45 if unit == "cm" else 0.7) < size * meters_in(unit) < 1.5]
     if fitting or not size > 0:
-        unit = [*fitting, "cm"][0]
+        unit = fitting[0] if fitting else "cm"
         named = f"the CMU database's {unit} m" if unit == _CMU_UNIT else unit
         file.assumed["unit"] = f"A BVH file states no unit, so {named} is assumed (--columns unit=)."
         return unit

@@ -1,4 +1,4 @@
-"""One person's motion as BVH: in centimeters, at a fixed rate."""
+"""Writes one person's motion as BVH, in centimeters and at a fixed frame rate."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ _PIECE_FRAMES = 4096
 
 
 def write_bvh(path: Path, animation: Animation, rate: float) -> int:
-    """Returns the number of frames."""
+    """Writes the animation, resampled to `rate` frames a second, and returns the number of frames."""
     count = round(float(animation.time[-1]) * rate) + 1
     if count > MAX_FRAMES:
         raise KinectVizError(
@@ -40,7 +40,7 @@ def write_bvh(path: Path, animation: Animation, rate: float) -> int:
         for first in range(0, count, _PIECE_FRAMES):
             piece = animation.at(np.arange(first, min(first + _PIECE_FRAMES, count)) / rate)
             last = {
-                joint: _running_on(zxy_degrees(rotations_of(turns)), last.get(joint))
+                joint: _continued(zxy_degrees(rotations_of(turns)), last.get(joint))
                 for joint, turns in piece.turns.items()
             }
             np.savetxt(file, np.hstack([piece.root * _CENTIMETERS, *last.values()]), "%.3f")
@@ -48,8 +48,11 @@ def write_bvh(path: Path, animation: Animation, rate: float) -> int:
     return count
 
 
-def _running_on(angles: F64Array, before: F64Array | None) -> F64Array:
-    """The same rotations, in the one of their two sets of angles and the whole turns that follow on from before."""
+def _continued(angles: F64Array, before: F64Array | None) -> F64Array:
+    """Returns Euler angles for the same rotations that continue smoothly from the last angles in `before`.
+
+    Each rotation has two sets of angles, and each angle may differ by whole turns.
+    """
     if before is None:
         return angles
     ways = (way + 360 * np.rint((before[-1] - way[0]) / 360) for way in (angles, 180 + angles * [1, -1, 1]))
@@ -57,6 +60,7 @@ def _running_on(angles: F64Array, before: F64Array | None) -> F64Array:
 
 
 def _hierarchy(rig: RestPose, joint: int) -> Iterator[str]:
+    """Returns the HIERARCHY lines of a joint and all joints below it."""
     is_root = joint == Joint.SPINE_BASE
     channels = "6 Xposition Yposition Zposition" if is_root else "3"
     inside = [_offset(rig.offsets[0, joint]), f"CHANNELS {channels} Zrotation Xrotation Yrotation"]

@@ -1,1 +1,1 @@
-"""C3D motion capture files."""
+"""Reads and writes C3D motion capture files."""

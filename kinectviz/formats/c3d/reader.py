@@ -1,4 +1,4 @@
-"""A C3D file as a take of one person, from those of its points that are named for joints."""
+"""Opens a C3D file as a recording of one person, from those of its points that are named for joints."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from kinectviz.util.text_files import check_file_size
 
 _LEAST_POINT_BYTES = 8
 _RESIDUAL = 3
-"""Where a point has it. A negative one marks a gap."""
+"""The column of a point that holds its residual. A negative residual marks a gap."""
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
@@ -37,12 +37,15 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
             )
             units = reader.get("POINT:UNITS")
             unit = units.string_value.strip("\0 ") if units and units.bytes else ""
-            rate, expected = float(reader.point_rate), int(reader.last_frame) - int(reader.first_frame) + 1
+            rate = float(reader.point_rate)
+            expected = int(reader.last_frame) - int(reader.first_frame) + 1
         joints = joints_among(labels, file)
         most = max(0, min(expected, size // (_LEAST_POINT_BYTES * len(labels))))
         file.check_count(most)
-        rows, count, places = blank_rows(most), 0, list(joints.values())
-        positions, order = rows["positions"], list(joints)
+        rows = blank_rows(most)
+        positions = rows["positions"]
+        order, places = list(joints), list(joints.values())
+        count = 0
         with _damage_named(file):
             for _, points, _ in with_progress(reader.read_frames(copy=False), f"Reading {path}", most):
                 own = points[places]
@@ -58,6 +61,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 @contextmanager
 def _damage_named(file: SkeletonFile) -> Iterator[None]:
+    """Turns any exception of the c3d library in the block into an error that calls the file damaged."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # the library warns of any file without force plates
         try:

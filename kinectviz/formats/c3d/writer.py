@@ -1,4 +1,4 @@
-"""One person's joints as the points of a C3D file: floats in millimeters, with Y up and markers as events."""
+"""Writes one person's joints as the points of a C3D file: floats in millimeters, Y up, with markers as events."""
 
 import logging
 import struct
@@ -19,17 +19,20 @@ from kinectviz.util.output_paths import replacing
 log = logging.getLogger(__name__)
 
 MAX_FRAMES = 65_534
-"""One more means that the count is elsewhere, which common readers get wrong without a word."""
+"""The most frames in a file. A count of 65,535 means that the real count is stored elsewhere, which common readers
+silently get wrong.
+"""
 
 _BLOCK = 512
 _MOST_TEXTS, _LONGEST_TEXT = 255, 120
-"""A dimension is one byte, and a parameter is under 32 KB."""
+"""The limits on a list of texts, since a dimension is one byte and a parameter must be under 32 KB."""
 _INTEL, _KEY = 84, 0x50
 
 _Value = str | list[str] | NDArray[Any]
 
 
 def write_c3d(path: Path, positions: F64Array, rate: float, record: ExportRecord) -> None:
+    """Writes (frames, joints, 3) positions in meters as a C3D file. NaN positions are written as gaps."""
     count = len(positions)
     if count > MAX_FRAMES:
         raise KinectVizError(
@@ -49,7 +52,9 @@ def write_c3d(path: Path, positions: F64Array, rate: float, record: ExportRecord
 
 
 def _groups(count: int, rate: float, record: ExportRecord, data_block: int) -> dict[str, dict[str, _Value]]:
-    events, no_numbers = _events(record)[:_MOST_TEXTS], np.zeros(0, "<f4")
+    """Returns the file's parameters, by group and by name. `data_block` is the block at which the points begin."""
+    events = _events(record)[:_MOST_TEXTS]
+    no_numbers = np.zeros(0, "<f4")
     return {
         "POINT": {
             "USED": _word(JOINT_COUNT),
@@ -90,12 +95,16 @@ def _groups(count: int, rate: float, record: ExportRecord, data_block: int) -> d
 
 
 def _events(record: ExportRecord) -> list[tuple[float, str, str]]:
+    """Returns the time, label and kind of each event, in order. A marked stretch gives a start and an end."""
     events = [(each.time, each.label, "marker" if each.end is None else "start") for each in record.markers]
     return sorted(events + [(each.end, each.label, "end") for each in record.markers if each.end is not None])
 
 
 def _parameters(groups: Mapping[str, Mapping[str, _Value]]) -> bytes:
-    """Each entry has a name, its group's number, the distance to the next, a value and an empty description."""
+    """Returns the file's parameter section.
+
+    Each entry has a name, its group's number, the distance to the next entry, a value and an empty description.
+    """
     entries = []
     for number, (group, parameters) in enumerate(groups.items(), 1):
         entries += [(group, -number, b""), *((name, number, _value(value)) for name, value in parameters.items())]
@@ -108,6 +117,7 @@ def _parameters(groups: Mapping[str, Mapping[str, _Value]]) -> bytes:
 
 
 def _value(value: _Value) -> bytes:
+    """Returns a parameter's value as C3D stores it: its type, its dimensions and its data."""
     if isinstance(value, np.ndarray):
         return bytes([value.itemsize, value.ndim, *value.shape[::-1]]) + value.tobytes()
     texts = _fitted([value] if isinstance(value, str) else value)
@@ -117,6 +127,7 @@ def _value(value: _Value) -> bytes:
 
 
 def _fitted(texts: Sequence[str]) -> list[bytes]:
+    """Returns the texts as UTF-8, each on one line and cut to the longest length allowed."""
     return [one_line(text).encode()[:_LONGEST_TEXT].decode(errors="ignore").encode() for text in texts]
 
 

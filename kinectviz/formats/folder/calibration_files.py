@@ -1,4 +1,4 @@
-"""The calibration and unit of depth images: from the user, from the files beside them, or else typical ones."""
+"""Finds the calibration and depth unit of images: from the user, from files beside them, or else typical values."""
 
 import json
 import logging
@@ -55,7 +55,7 @@ DEPTH_REMEDY = (
     "millimeters, 1 for meters, 5000 for TUM's, 8000 with a Kinect v1's player bits, 10000 for 0.1 mm."
 )
 _ARKIT_COLOR_SIZES = {(256, 192): ((1920, 1440), (1440, 1080), (960, 720))}
-"""By the size of an iPhone's depth, those that its apps give the lens for."""
+"""For each size of an iPhone's depth, the image sizes for which its apps may state the lens."""
 SAME_PLACE = "No pose is stated between the depth and color cameras, so they are assumed to be in one place."
 _TYPICAL_COLOR = "The color camera's lens and place are not stated, so typical ones are assumed."
 
@@ -70,16 +70,20 @@ def calibrate(
     own: Calibration | None = None,
     is_unit_known: bool | None = None,
 ) -> float:
-    """Gives a take its calibration, unless it has its `own`. Returns the units a meter of its depth.
+    """Sets the recording's calibration, and returns how many of its depth's units make a meter.
 
-    `is_unit_known` says that its depth is certainly in the usual unit, as by default with its own calibration.
+    `depth` and `color` are the image sizes, and `first` has a depth image's values, from which the unit may be
+    guessed. `own` is a calibration that the caller already has; without one, the folder's files are searched.
+    `is_unit_known` says that the depth is certainly in the usual unit, and by default is true if `own` is given.
     """
     if color and not have_one_shape(depth, color) and Stream.COLOR not in (options.streams or [*Stream]):
         color = None
     facts = lens_facts(folder) if own is None else LensFacts()
     if folder.name.lower().startswith("depth") and own is None and not facts.files and not facts.unread:
         folder, facts = folder.parent, lens_facts(folder.parent)
-    stored, is_unit_known = own, own is not None if is_unit_known is None else is_unit_known
+    stored = own
+    if is_unit_known is None:
+        is_unit_known = own is not None
     with unless_overridden(take, options):
         stored = own or _stored_calibration(take, folder, facts, depth, color, options.intrinsics)
     if stored is None and facts.unread and options.intrinsics is None:
@@ -96,7 +100,8 @@ def calibrate(
     elif units and not options.depth_scale:
         take.note(f"{take.name} has depth at {units:g} units a meter, as the files beside it say (--depth-scale).")
     elif units is None and first is not None:
-        units, take.assumes_depth_unit = usual_units_per_meter(first), own is None and not is_unit_known
+        units = usual_units_per_meter(first)
+        take.assumes_depth_unit = own is None and not is_unit_known
         if not is_unit_known:
             unit = "mm" if units > 1 else "m"
             take.assume("depth unit", f"The source states no unit, so depth is read in {unit} (--depth-scale).")
@@ -106,7 +111,7 @@ def calibrate(
 
 @contextmanager
 def unless_overridden(take: Recording, options: SourceOptions) -> Iterator[None]:
-    """A broken calibration is an error, unless the user has given the lens."""
+    """Turns an error about a broken calibration in the block into a note, if the user has given --intrinsics."""
     try:
         yield
     except KinectVizError as error:
@@ -118,7 +123,10 @@ def unless_overridden(take: Recording, options: SourceOptions) -> Iterator[None]
 def typical_calibration(
     take: Recording, depth: Size, color: Size | None, known: Lens | tuple[float, ...] | None, lacking: str
 ) -> Calibration:
-    """But for what is known of the depth lens. Color of another shape cannot have come through that lens."""
+    """Returns a typical sensor's calibration, with whatever is `known` of the depth lens, and notes what it
+    assumes. `lacking` names the missing data in messages. Color of another shape than the depth gets a lens of its
+    own.
+    """
     if known is None:
         take.assume(
             "lens",
@@ -143,7 +151,7 @@ def typical_calibration(
 def calibrate_color(
     take: Recording, size: Size, intrinsics: tuple[float, ...] | None, mirrored: bool = False
 ) -> None:
-    """Gives a take without depth its calibration."""
+    """Sets the calibration of a recording that has color and no depth."""
     take.calibration = color_only_calibration(size, intrinsics, mirrored)
     if intrinsics is None:
         take.assume("lens", ASSUMED_COLOR_LENS)
@@ -157,10 +165,15 @@ def _stored_calibration(
     color: Size | None,
     intrinsics: tuple[float, ...] | None,
 ) -> Calibration | None:
+    """Returns the calibration in the folder's files, or None.
+
+    It tries Open3D's intrinsic.json, iai_kinect2's YAML files, Azure Kinect's calibration.json, and then the loose
+    lenses in `facts`.
+    """
     path = file_named(folder, "intrinsic.json", "intrinsics.json", "camera_intrinsic.json")
     stored = by_lowercase(read_json_object(path, MAX_CALIBRATION_BYTES)) if path else {}
     if path and ("intrinsic_matrix" in stored or not facts.lenses):
-        with _blaming(path):
+        with _errors_naming(path):
             lens = usual_calibration(
                 depth, None, intrinsics or _open3d_intrinsics(stored, depth), _mirrored(stored)
             ).depth
@@ -188,6 +201,7 @@ def _stored_calibration(
 def _from_lenses(
     take: Recording, facts: LensFacts, depth: Size, color: Size | None, intrinsics: tuple[float, ...] | None
 ) -> Calibration:
+    """Returns a calibration from the lenses in `facts`, fitted to the images, with typical values for the rest."""
     lenses = {
         stream: _fitted(*each, depth if stream is Stream.DEPTH else color or depth, color)
         for stream, each in facts.lenses.items()
@@ -216,7 +230,11 @@ def _from_lenses(
 
 
 def _with_color(take: Recording, lens: Lens, color: Size | None) -> Calibration:
-    """A v2's color camera lies beside its depth camera. Any other's is taken as registered, if it can be."""
+    """Returns a calibration for this depth lens, with an assumed color camera.
+
+    A Kinect v2's color camera lies beside its depth camera; any other sensor's color is taken as registered to
+    depth, if it can be.
+    """
     depth = lens.width, lens.height
     usual = usual_calibration(depth, color, (lens.fx, lens.fy, lens.cx, lens.cy), lens.mirrored)
     if usual.color_from_depth[0, 3]:
@@ -227,7 +245,9 @@ def _with_color(take: Recording, lens: Lens, color: Size | None) -> Calibration:
 
 
 def size_seen_by(pinhole: Pinhole, size: Size, color: Size | None) -> Size:
-    """Returns the size that a matrix is for. It does not say, but its center lies near the middle."""
+    """Returns the image size that a camera matrix is for, by finding a likely size whose middle is
+    near its center.
+    """
     candidates = (size, color or size, *_ARKIT_COLOR_SIZES.get(size, ()))
     return next((each for each in candidates if _is_centered(pinhole, each)), size)
 
@@ -239,7 +259,7 @@ def _is_centered(pinhole: Pinhole, size: Size) -> bool:
 def _fitted(
     pinhole: tuple[float, float, float, float], stated: Size | None, size: Size, color: Size | None
 ) -> Lens:
-    """Returns a stated lens at the size of its stream's images."""
+    """Returns a lens scaled to its stream's `size`. `stated` is the image size that its file gives, if any."""
     own = stated or size_seen_by(pinhole, size, color)
     lens = Lens(*own, *pinhole)
     if not have_one_shape(own, size) or not (0 < lens.cx < own[0] and 0 < lens.cy < own[1]):
@@ -252,16 +272,18 @@ def _fitted(
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _errors_naming(path: Path) -> Iterator[None]:
+    """Rewords a KinectVizError in the block so that it names this calibration file, and what to do about it."""
     try:
         yield
     except KinectVizError as error:
         raise KinectVizError(
-            f"{path} is not a usable calibration. {error} Mend the file, remove it, or give --intrinsics."
+            f"{path} is not a usable calibration. {error} Correct the file, remove it, or give --intrinsics."
         ) from error
 
 
 def _open3d_intrinsics(stored: Mapping[str, Any], depth: Size) -> tuple[float, ...]:
+    """Returns fx, fy, cx and cy from the fields of Open3D's intrinsic.json, scaled to the depth's size."""
     fx, fy, cx, cy = pinhole_in(stored, "intrinsic_matrix")
     width, height = (
         int(numbers_in(stored, key, 1)[0]) if key in stored else side
@@ -279,6 +301,7 @@ def _open3d_intrinsics(stored: Mapping[str, Any], depth: Size) -> tuple[float, .
 
 
 def _mirrored(stored: Mapping[str, Any]) -> bool:
+    """Returns the file's "mirrored" field, which is false if absent."""
     word = str(stored.get("mirrored")).strip().lower()
     if word not in ("true", "1", "1.0", "yes", "false", "0", "0.0", "no", "none"):
         raise KinectVizError("Its 'mirrored' must be true or false.")
@@ -286,6 +309,7 @@ def _mirrored(stored: Mapping[str, Any]) -> bool:
 
 
 def _iai_calibration(take: Recording, folder: Path, depth: Size, color: Size | None) -> Calibration | None:
+    """Returns the Kinect v2 calibration in the calib_*.yaml files of the iai_kinect2 ROS package, or None."""
     ir_path, color_path, pose_path = (
         file_named(folder, f"calib_{name}.yaml", f"calib_{name}.yml") for name in ("ir", "color", "pose")
     )
@@ -312,7 +336,7 @@ def _iai_calibration(take: Recording, folder: Path, depth: Size, color: Size | N
     pose = usual.color_from_depth
     if pose_path:
         stored = read_opencv_yaml(pose_path)
-        with _blaming(pose_path):
+        with _errors_naming(pose_path):
             pose = pose_from_opencv(numbers_in(stored, "rotation", 9), numbers_in(stored, "translation", 3))
     depth_lens = _iai_lens(ir_path, V2_DEPTH) if ir_path else usual.depth
     if color == depth:
@@ -322,8 +346,9 @@ def _iai_calibration(take: Recording, folder: Path, depth: Size, color: Size | N
 
 
 def _iai_lens(path: Path, like: Lens) -> Lens:
+    """Returns the lens in one of iai_kinect2's files. They state no image size, so that of `like` is used."""
     stored = read_opencv_yaml(path)
-    with _blaming(path):
+    with _errors_naming(path):
         lens = Lens(like.width, like.height, *pinhole_in(stored, "cameraMatrix"))
         return with_distortion(
             lens, "opencv", numbers_in(stored, "distortionCoefficients", 4, 5, 8).tolist(), log.warning

@@ -1,4 +1,4 @@
-"""A capture app's folder as a take."""
+"""Opens a capture app's folder as a recording."""
 
 import logging
 from dataclasses import replace
@@ -25,14 +25,18 @@ from kinectviz.settings.source import SourceOptions
 log = logging.getLogger(__name__)
 
 _NOTICED_CHANGE = 0.005
-"""Of the focal length. A phone's lens changes a little in every frame as it focuses."""
+"""The change of a lens, as a share of its focal length, that makes a new calibration. A phone's lens changes a
+little in every frame as it focuses.
+"""
 _REALSENSE_COLOR_FOCAL = 1.28
-"""In heights of the picture, for a D415 or D435."""
+"""The focal length of a RealSense D415's or D435's color camera, in image heights."""
 
 
 class CaptureTake(ImageTake):
+    """A recording of the images that a `Capture` describes. Its color may come from a video file."""
+
     def __init__(self, folder: Path, options: SourceOptions, capture: Capture, source: Path | None = None) -> None:
-        """`source` is the one file that was asked for, if it was not the folder."""
+        """Opens the capture. `source` is the single file that the user opened, if it was not the folder."""
         super().__init__(source or folder, capture.images)
         self._video: VideoTake | None = None
         own_units = capture.units_per_meter and not options.depth_scale
@@ -40,7 +44,7 @@ class CaptureTake(ImageTake):
         self.note(f"Read {self.name} as {capture.title}.")
         try:
             numbers = capture.numbers | self._open_video(capture, options)
-            self._time(capture, numbers, options.fps)
+            self._set_stamps(capture, numbers, options.fps)
             self._calibrate(folder, capture, options)
             if source is None:
                 self.report_left_out(folder)
@@ -61,7 +65,7 @@ class CaptureTake(ImageTake):
             self._video.close()
 
     def _open_video(self, capture: Capture, options: SourceOptions) -> dict[Stream, F64Array]:
-        """Returns the numbers of its pictures."""
+        """Opens the capture's color video, if it has one, and returns the frame numbers of its pictures."""
         if capture.video is None or Stream.COLOR not in (options.streams or [*Stream]):
             return {}
         coding = {"color_matrix": options.color_matrix, "color_range": options.color_range}
@@ -88,15 +92,16 @@ class CaptureTake(ImageTake):
             capture.seconds = dict(zip(numbers.tolist(), seconds.tolist(), strict=True))
         return {Stream.COLOR: numbers}
 
-    def _time(self, capture: Capture, numbers: dict[Stream, F64Array], fps: float | None) -> None:
-        """Frames whose times are not stated get those that their numbers give among the others."""
+    def _set_stamps(self, capture: Capture, numbers: dict[Stream, F64Array], fps: float | None) -> None:
+        """Sets `stamps` from the capture's times. A frame without a time is interpolated by its number."""
         stated = (each for each in capture.seconds.items() if max(map(abs, each)) < MAX_STAMP_NS / SECOND)
         known_at, known = np.array(sorted(stated), np.float64).reshape(-1, 2).T
         is_timed = (np.diff(known) > 0).all() and len(known) >= min(2, len(numbers[anchor_of(numbers)]))
         if len(known) > 1 and not is_timed:
             log.warning("The times in %s do not rise from frame to frame, so they are not used.", self.name)
         if not is_timed:
-            first, rate = numbers[anchor_of(numbers)][0], fps or capture.fps
+            first = numbers[anchor_of(numbers)][0]
+            rate = fps or capture.fps
             known_at, known = np.array([first, first + 1]), np.array([0, 1 / (rate or DEFAULT_FPS)])
             tell_rate(self, rate)
 
@@ -112,7 +117,8 @@ class CaptureTake(ImageTake):
         depth, color = self.usual_images()
         if self._video is not None:
             color = self._video.calibration.color.width, self._video.calibration.color.height
-        size, own = depth.size if depth else color, None
+        size = depth.size if depth else color
+        own = None
         assert size is not None, "a capture has images"
         with unless_overridden(self, options):
             own = self._follow_lens(capture, size, color, options.intrinsics)
@@ -123,7 +129,9 @@ class CaptureTake(ImageTake):
     def _follow_lens(
         self, capture: Capture, size: Size, color: Size | None, intrinsics: tuple[float, ...] | None
     ) -> Calibration | None:
-        """Returns the first calibration, and keeps each later one whose lens differs enough to matter."""
+        """Returns the first calibration, and keeps in `later_calibrations` each later one that
+        differs noticeably.
+        """
         anchor = anchor_of(capture.numbers)
         changes: list[tuple[int, Calibration]] = []
         last: Pinhole | None = None
@@ -145,7 +153,10 @@ class CaptureTake(ImageTake):
         return changes[0][1] if changes else None
 
     def _add_color_camera(self, capture: Capture, size: Size) -> None:
-        """A snapshot's color comes from a camera of its own, whose place the Viewer does not save."""
+        """Gives the calibrations a separate color camera, as a RealSense snapshot has.
+
+        The RealSense Viewer does not save where that camera is.
+        """
         if capture.color_lens is None:
             focal = _REALSENSE_COLOR_FOCAL * size[1]
             lens = Lens(*size, focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)

@@ -1,4 +1,4 @@
-"""Folders that capture apps write, which keep their color, times and lens in places of their own.
+"""Recognizes the folders that capture apps write, which keep their color, times and lens in places of their own.
 
 Stray Scanner, 3D Scanner App, Record3D and the ARKitScenes data set hold an iPhone's or iPad's depth, which Apple
 registers to color. RealSense Viewer's snapshots hold each camera's own view.
@@ -37,36 +37,42 @@ _MAX_FRAME_FILE_BYTES = 2**20
 _COLOR_VIDEOS = tuple(f"{name}.{ending}" for name in ("rgb", "color") for ending in ("mp4", "mov", "mkv", "avi"))
 _ARKIT_DEPTHS = ("lowres_depth", "highres_depth")
 _ARKIT_COLORS = ("lowres_wide", "vga_wide", "wide")
-"""Those of the camera that depth is registered to, the most frequent first."""
+"""The folders of the color camera that depth is registered to, the one with the most frames first."""
 _SCANNER_FRAME = re.compile(r"frame_[0-9]+\.json", re.IGNORECASE)
 
 
 @dataclass
 class Capture:
-    """What an app's folder states. Its frames have numbers, which the frames of one instant share."""
+    """Describes the contents of a capture app's folder.
+
+    Frames have numbers, which all images of one instant share.
+    """
 
     title: str
     images: Images
     numbers: dict[Stream, F64Array]
-    """For each image, its frame's number."""
+    """The frame number of each image in `images`."""
     seconds: dict[float, float] = field(default_factory=dict)
-    """By number, the times that are known."""
+    """The times that are known, by frame number."""
     fps: float | None = None
     lenses: dict[float, tuple[Pinhole, Size | None]] = field(default_factory=dict)
-    """By number, the lenses that are known, each with the size of its image if that is stated."""
+    """The lenses that are known, by frame number, each with the size of its image if that is stated."""
     video: Path | None = None
-    """Holds the color, with a picture for each number from 0."""
+    """A video file that holds the color, with a picture for each frame number from 0."""
     is_unit_known: bool = True
-    """ARKit gives meters, which its apps store as they are or as whole millimeters."""
+    """Whether the depth is certainly in meters or whole millimeters, as ARKit's apps store it."""
     units_per_meter: dict[float, float] = field(default_factory=dict)
-    """For every number, where each frame has its own."""
+    """The depth unit by frame number, if each frame has its own."""
     is_registered: bool = True
     color_lens: tuple[Pinhole, Size | None] | None = None
-    """Where color is not registered."""
+    """The color camera's lens, if color is not registered to depth."""
 
 
 def capture_in(folder: Path, found: Images) -> Capture | None:
-    """Returns what the app that wrote this folder states. `found` are the images that names alone point to."""
+    """Returns a description of the folder if a known app wrote it, or None.
+
+    `found` is the result of `find_images`.
+    """
     for reader in (_arkit_scenes, _scanner_app, _record3d, _stray_scanner, _changing_bop):
         if capture := reader(folder, found):
             return capture
@@ -74,7 +80,7 @@ def capture_in(folder: Path, found: Images) -> Capture | None:
 
 
 def snapshots_among(paths: Iterable[Path]) -> Capture | None:
-    """Returns the RealSense snapshots among these files, if there is one whose .raw file can be read."""
+    """Returns the RealSense snapshots among these files as a capture, or None if none has a readable .raw file."""
     shots = [shot for path in sorted(paths, key=natural_order) if (shot := Snapshot.of(path))]
     raws = [shot for shot in shots if shot.path.suffix.lower() == ".raw" and shot.is_described]
     pictures = [shot for shot in shots if shot.path.suffix.lower() == ".png" and shot.stream is not Stream.DEPTH]
@@ -106,7 +112,10 @@ def snapshots_among(paths: Iterable[Path]) -> Capture | None:
 
 
 def _arkit_scenes(folder: Path, found: Images) -> Capture | None:
-    """Each file is named VIDEO_SECONDS, and a .pincam file holds width, height, fx, fy, cx and cy."""
+    """Recognizes a folder of the ARKitScenes data set.
+
+    Each file is named VIDEO_SECONDS, and a .pincam file holds width, height, fx, fy, cx and cy.
+    """
     homes = {
         stream: next((folder / name for name in names if (folder / name).is_dir()), None)
         for stream, names in ((Stream.DEPTH, _ARKIT_DEPTHS), (Stream.COLOR, (*_ARKIT_COLORS, "color")))
@@ -128,7 +137,7 @@ def _arkit_scenes(folder: Path, found: Images) -> Capture | None:
 
 
 def _scanner_app(folder: Path, found: Images) -> Capture | None:
-    """Each frame has frame_N.json and depth_N.png, and some have frame_N.jpg."""
+    """Recognizes a folder of 3D Scanner App, with frame_N.json, depth_N.png and, for some frames, frame_N.jpg."""
     files = [path for path in images_in(folder, (".json",)) if _SCANNER_FRAME.fullmatch(path.name)]
     pictures = sorted(
         (each for each in images_in(folder) if each.name.lower().startswith("frame_")), key=natural_order
@@ -151,7 +160,7 @@ def _scanner_app(folder: Path, found: Images) -> Capture | None:
 
 
 def _record3d(folder: Path, found: Images) -> Capture | None:
-    """Its "EXR + JPG sequence" has depth/N.exr, rgb/N.jpg and metadata.json."""
+    """Recognizes Record3D's "EXR + JPG sequence", which has depth/N.exr, rgb/N.jpg and metadata.json."""
     path = file_named(folder, "metadata.json", "metadata")
     if path is None or not (capture := _numbered("Record3D", found)):
         return None
@@ -173,7 +182,7 @@ def _record3d(folder: Path, found: Images) -> Capture | None:
 
 
 def _stray_scanner(folder: Path, found: Images) -> Capture | None:
-    """It has depth/N.png, rgb.mp4, camera_matrix.csv, and a row of odometry.csv for each frame.
+    """Recognizes a folder of Stray Scanner, with depth/N.png, rgb.mp4, camera_matrix.csv and odometry.csv.
 
     Other programs' depth images beside a color video are read the same way.
     """
@@ -190,14 +199,18 @@ def _stray_scanner(folder: Path, found: Images) -> Capture | None:
         if {"frame", "fx", "fy", "cx", "cy"} <= row.keys()
     }
     if not capture.seconds:
-        capture.title, capture.is_unit_known = "depth images beside a color video", False
+        capture.title = "depth images beside a color video"
+        capture.is_unit_known = False
         if video and len(capture.numbers[Stream.DEPTH]) > 1:  # they may count from 1
             capture.numbers = {stream: own - min(1, own[0]) for stream, own in capture.numbers.items()}
     return capture if video or capture.seconds else None
 
 
 def _changing_bop(folder: Path, found: Images) -> Capture | None:
-    """A BOP scene's scene_camera.json has each image's lens and unit. Where all are alike, it is a plain folder."""
+    """Recognizes a scene of the BOP data sets whose scene_camera.json gives the images different lenses or units.
+
+    If all are alike it returns None, and the scene is read as a plain folder.
+    """
     path = file_named(folder, "scene_camera.json")
     if path is None or Stream.DEPTH not in found or not (capture := _numbered("a BOP scene", found)):
         return None
@@ -215,7 +228,9 @@ def _changing_bop(folder: Path, found: Images) -> Capture | None:
 
 
 def _numbered(title: str, images: Images) -> Capture | None:
-    """Returns a capture whose frames have the last numbers in their names, or None if those do not count up."""
+    """Returns a capture whose frame numbers are the last numbers in the images' names, or None
+    unless those rise.
+    """
     images = {stream: paths for stream, paths in images.items() if paths}
     numbers = {stream: np.array([_number_of(path) for path in paths]) for stream, paths in images.items()}
     counts_up = all(np.isfinite(own).all() and (np.diff(own) > 0).all() for own in numbers.values())
@@ -223,29 +238,35 @@ def _numbered(title: str, images: Images) -> Capture | None:
 
 
 def _number_of(path: Path) -> float:
-    return float([np.nan, *NUMBER.findall(path.stem)][-1])
+    """Returns the last number in the file's name, or NaN."""
+    numbers = NUMBER.findall(path.stem)
+    return float(numbers[-1]) if numbers else np.nan
 
 
 def _read_each(paths: Sequence[Path], read: Callable[[Path], _Value]) -> dict[float, _Value]:
-    """Returns what each frame's file holds, by its number. A damaged one is left out, with a warning."""
-    values, faults = {}, []
+    """Returns the result of `read` for each file, by frame number. A damaged file is left out, with a warning."""
+    values, errors = {}, []
     for path in with_progress(paths, "Reading each frame's lens", len(paths)):
         try:
             values[_number_of(path)] = read(path)
         except KinectVizError as error:
-            faults.append(f"{path}. {error}")
-    if faults:
-        log.warning("Left out %d damaged file(s) that describe a frame, such as %s", len(faults), faults[0])
+            errors.append(f"{path}. {error}")
+    if errors:
+        log.warning("Left out %d damaged file(s) that describe a frame, such as %s", len(errors), errors[0])
     return values
 
 
 def _rows_in(stored: Mapping[str, Any], key: str, count: int) -> list[list[float]]:
+    """Returns the rows of `count` numbers under a key, or an empty list if the key holds no list."""
     rows = stored.get(key.lower())
     return [numbers_in({key.lower(): row}, key, count).tolist() for row in (rows if isinstance(rows, list) else ())]
 
 
 def _table_rows(path: Path) -> list[dict[str, float]]:
-    """Returns each whole row's numbers by column. An interrupted scan's last row is not whole."""
+    """Returns the time, frame and lens values in each row of odometry.csv.
+
+    An interrupted scan's last row is skipped.
+    """
     rows = dropwhile(lambda row: "timestamp" not in row, read_rows(path, MAX_LIST_BYTES))
     names = next(rows, [])
     wanted = {

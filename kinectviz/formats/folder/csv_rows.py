@@ -1,4 +1,4 @@
-"""The small CSV files that capture apps write beside their images."""
+"""Reads the small CSV files that capture apps write beside their images."""
 
 import csv
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""OpenEXR images, in which Record3D, Blender and many data sets keep depth as floating-point meters."""
+"""Reads OpenEXR images, in which Record3D, Blender and many data sets keep depth as floating-point meters."""
 
 import io
 from typing import Any
@@ -15,9 +15,9 @@ _GAMMA = 2.2
 
 
 def exr_pixels(data: bytes, name: str, max_bytes: int, as_color: bool) -> NDArray[Any]:
-    """Returns its depth as stored, or its color as (H, W, 3) bytes. Of an image with both, `as_color` chooses.
+    """Returns an EXR image's depth as stored, or its color as (H, W, 3) bytes. If it has both, `as_color` chooses.
 
-    Depth is the channel named for it, the only channel, or else red if green and blue add nothing to that.
+    Depth is the channel named for it, or the only channel, or else red if green and blue add nothing to that.
     """
     import OpenEXR
 
@@ -35,13 +35,13 @@ def exr_pixels(data: bytes, name: str, max_bytes: int, as_color: bool) -> NDArra
         for key, channel in part.channels.items()
     }
     stated = [key for word in _DEPTH_NAMES for key in channels if word == key or (word == "depth" and word in key)]
-    rgb = [_whole(*channels[key], name) for key in "rgb" if key in channels]
+    rgb = [_in_display_window(*channels[key], name) for key in "rgb" if key in channels]
     is_gray = all(not other.any() or np.array_equal(other, rgb[0], equal_nan=True) for other in rgb[1:])
     if len(rgb) == 3 and (as_color or not (stated or is_gray)):
         light = np.nan_to_num(np.dstack(rgb).astype(np.float32)).clip(0, 1)
         return np.asarray(np.rint(255 * light ** (1 / _GAMMA)), np.uint8)
     if stated or len(channels) == 1:
-        return _whole(*channels[[*stated, *channels][0]], name)
+        return _in_display_window(*channels[[*stated, *channels][0]], name)
     if not channels:
         raise ValueError("its pixels cannot be read")
     if not rgb:
@@ -50,13 +50,14 @@ def exr_pixels(data: bytes, name: str, max_bytes: int, as_color: bool) -> NDArra
 
 
 def _size(header: dict[str, Any], window: str, name: str) -> tuple[int, int]:
+    """Returns the width and height of the header's "dataWindow" or "displayWindow", after checking the limits."""
     width, height = (int(last) - int(first) + 1 for first, last in zip(*header[window], strict=True))
     check_image_size(width, height, name)
     return width, height
 
 
-def _whole(pixels: NDArray[Any], header: dict[str, Any], name: str) -> NDArray[Any]:
-    """Returns a channel over the display window. Renderers may store only the part that is not empty, or more."""
+def _in_display_window(pixels: NDArray[Any], header: dict[str, Any], name: str) -> NDArray[Any]:
+    """Returns a channel cropped or padded to the display window. Renderers may store less than that, or more."""
     width, height = _size(header, "displayWindow", name)
     left, top = (header["dataWindow"][0].astype(np.int64) - header["displayWindow"][0]).tolist()
     whole = np.zeros((height, width), pixels.dtype)

@@ -1,11 +1,11 @@
-"""Which images in a folder belong to which stream, going by their names."""
+"""Finds the images in a folder, and works out from their names which stream each belongs to."""
 
 import os
 import re
 from collections import defaultdict
 from pathlib import Path
 
-from kinectviz.formats.folder.images import ImageFile
+from kinectviz.formats.folder.images import WIDE_BITS, ImageFile
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 
@@ -22,7 +22,7 @@ _OTHER_COLOR_FOLDERS = ("image", "images")
 
 
 def find_images(folder: Path) -> dict[Stream, list[Path]]:
-    """Each stream's images in natural order, from sub-folders or else from the folder itself."""
+    """Returns each stream's images in natural order, from sub-folders or else from the folder itself."""
     loose, homes = images_in(folder), stream_folders(folder)
     found = {}
     for stream in Stream:
@@ -37,13 +37,13 @@ def find_images(folder: Path) -> dict[Stream, list[Path]]:
         own, depths = (
             {tuple(NUMBER.findall(path.stem)) for path in paths} for paths in (pictures, found[Stream.DEPTH])
         )
-        if own and all(own) and own <= depths and "color" in (_kind(pictures[0]).replace("JPEG", "color")):
+        if own and all(own) and own <= depths and (first := _readable(pictures[0])) and first.channels == "color":
             found[Stream.COLOR] = pictures
     return found
 
 
 def left_out(folder: Path, used: set[Path]) -> dict[Path, list[Path]]:
-    """For the folder and each one in it, the files that look like images and are not used."""
+    """Returns the files that look like images but are not in `used`, for the folder and each of its sub-folders."""
     homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir() and os.access(path, os.R_OK))]
     found = {
         home: images_in(home, (*_IMAGE_SUFFIXES, *_UNREAD_SUFFIXES))
@@ -54,7 +54,7 @@ def left_out(folder: Path, used: set[Path]) -> dict[Path, list[Path]]:
 
 
 def stream_folders(folder: Path) -> dict[Stream, list[Path]]:
-    """The sub-folders named for each stream, the plainest name first: `depth` before `depth_colored`."""
+    """Returns the sub-folders named for each stream, the shortest name first: `depth` before `depth_colored`."""
     folders = defaultdict(list)
     for path in sorted(folder.iterdir(), key=lambda path: (len(path.name), path.name)):
         stream = Stream.COLOR if path.name.lower() in _OTHER_COLOR_FOLDERS else stream_named(path.name)
@@ -64,11 +64,13 @@ def stream_folders(folder: Path) -> dict[Stream, list[Path]]:
 
 
 def stream_named(name: str) -> Stream | None:
+    """Returns the stream that a file's or folder's name mentions, or None."""
     word = _STREAM_WORD.search(name.lower())
     return Stream(word.lastgroup) if word and word.lastgroup else None
 
 
 def images_in(folder: Path, suffixes: tuple[str, ...] = _IMAGE_SUFFIXES) -> list[Path]:
+    """Returns the folder's files that have one of these suffixes and are not hidden, in no particular order."""
     with os.scandir(folder) as entries:
         return [
             folder / entry.name
@@ -78,14 +80,17 @@ def images_in(folder: Path, suffixes: tuple[str, ...] = _IMAGE_SUFFIXES) -> list
 
 
 def file_named(folder: Path, *names: str) -> Path | None:
-    """The first of these files that the folder has, in any case."""
+    """Returns the first of these files that the folder has, ignoring case, or None. The names must be lowercase."""
     present = {name.lower(): name for name in sorted(path.name for path in folder.iterdir())}
     paths = (folder / present[name] for name in names if name in present)
     return next((path for path in paths if path.is_file()), None)
 
 
 def _best_of(places: list[list[Path]], stream: Stream) -> list[Path]:
-    """PNGs and JPEGs come first, unless they are only pictures of depth that lies beside them in another form."""
+    """Returns the best group of images of one file type from one of these places.
+
+    PNGs and JPEGs come first, unless they are only previews of depth that is also there in another form.
+    """
     forms = [_USUAL_SUFFIXES, *((suffix,) for suffix in _IMAGE_SUFFIXES if suffix not in _USUAL_SUFFIXES)]
     groups = [
         own
@@ -94,28 +99,39 @@ def _best_of(places: list[list[Path]], stream: Stream) -> list[Path]:
         if (own := [path for path in paths if path.suffix.lower() in form])
     ]
     if stream is Stream.DEPTH and len(groups) > 1:
-        groups.sort(key=lambda paths: not re.match(r"(16|32|64)-bit gray|$", _kind(_sequence(paths)[0])))
+        groups.sort(key=_is_preview)
     return groups[0] if groups else []
 
 
 def _by_content(paths: list[Path]) -> dict[Stream, list[Path]]:
-    """Where no name tells, gray images are meant as depth, and JPEGs as color."""
+    """Sorts images whose names say nothing into streams: gray images are taken as depth, and the
+    others as color.
+    """
     stored = _best_of([[path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")]], Stream.DEPTH)
-    kind = next(filter(None, map(_kind, sorted(stored, key=natural_order)[:20])), "")
-    depth = stored if re.match(r"(8|16|32|64)-bit gray (?!and)", kind) else []
+    first = next(filter(None, map(_readable, sorted(stored, key=natural_order)[:20])), None)
+    depth = stored if first and first.channels == "gray" and first.bits in (8, *WIDE_BITS) else []
     rest = [path for path in set(paths) - set(depth) if path.suffix.lower() != ".npy"]
     return {Stream.DEPTH: depth, Stream.COLOR: _best_of([rest], Stream.COLOR)}
 
 
-def _kind(path: Path) -> str:
+def _is_preview(paths: list[Path]) -> bool:
+    """Returns whether the first of these images is readable, and is not gray with 16 bits or more."""
+    first = _readable(_sequence(paths)[0])
+    return first is not None and not (first.is_gray and first.bits in WIDE_BITS)
+
+
+def _readable(path: Path) -> ImageFile | None:
+    """Returns the image, or None if it is damaged. The damage is reported when its frame is read."""
     try:
-        return ImageFile.read(path).kind
+        return ImageFile.read(path)
     except KinectVizError:
-        return ""  # reported when its frame is read
+        return None
 
 
 def _sequence(paths: list[Path]) -> list[Path]:
-    """The images that are named alike. Previews, thumbnails and copies are not."""
+    """Returns the largest family of images that are named alike, in order, without previews,
+    thumbnails and copies.
+    """
     by_stem = {path.stem: path for path in sorted(paths, key=lambda path: (path.suffix.lower(), path.name))}
     families = defaultdict(list)
     for stem, path in by_stem.items():
@@ -130,5 +146,6 @@ def _sequence(paths: list[Path]) -> list[Path]:
 
 
 def natural_order(path: Path) -> tuple[list[tuple[str, float]], str]:
+    """Returns a sort key that compares the numbers in names by value, so that 2.png comes before 10.png."""
     pieces = re.findall(f"([^0-9]*)({NUMBER.pattern})?", path.stem.lower())
     return [(text, float(digits) if "." in digits else int(digits or 0)) for text, digits in pieces], path.name

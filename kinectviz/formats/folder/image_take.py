@@ -1,4 +1,4 @@
-"""What every take of image files does, however its images were found and timed."""
+"""The base class of recordings that have a file for each image, however the images were found and timed."""
 
 import logging
 from bisect import bisect_right
@@ -9,7 +9,7 @@ import numpy as np
 
 from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
 from kinectviz.formats.folder.image_names import left_out, stream_named
-from kinectviz.formats.folder.images import ImageFile
+from kinectviz.formats.folder.images import WIDE_BITS, ImageFile
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.stamps import stretched
 from kinectviz.model.calibration import Calibration
@@ -28,14 +28,14 @@ _PLACES_NAMED = 8
 
 
 class ImageTake(Recording):
-    """A take with a file for each image. A subclass gives it its stamps, and calls `calibrate_by`."""
+    """A recording with a file for each image. A subclass sets `stamps`, and calls `calibrate_by`."""
 
     def __init__(self, source: Path, images: dict[Stream, list[Path]]) -> None:
         super().__init__(str(source))
         self._images = images
         self._units_per_meter = 1000.0
         self.later_calibrations: list[tuple[int, Calibration]] = []
-        """Those after the first, in order, each with the time from which it holds."""
+        """The calibrations after the first, in order, each with the time from which it applies."""
 
     def load(self, stream: Stream, position: int) -> Frame:
         time_ns = int(self.stamps[stream][position])
@@ -53,7 +53,7 @@ class ImageTake(Recording):
         return self.later_calibrations[place - 1][1] if place else self.calibration
 
     def retime(self, fps: float) -> None:
-        """Stretches all its times, so that it plays at this rate."""
+        """Scales all stamps, markers and calibration times so that the recording plays at this rate."""
         own = self.stamps[anchor_of(self.stamps)]
         start_ns, factor = int(own[0]), SECOND / fps / period_of(own)
 
@@ -72,7 +72,7 @@ class ImageTake(Recording):
         self.note(f"{self.name} plays at {fps:g} fps (--fps).")
 
     def report_left_out(self, folder: Path) -> None:
-        """Tells of the folder's files that look like images and are not read."""
+        """Tells the user about the folder's files that look like images but are not read."""
         unused = left_out(folder, {path for paths in self._images.values() for path in paths})
         for home, paths in list(unused.items())[:_PLACES_NAMED]:
             depths = [path for path in paths if stream_named(f"{home.name} {path.name}") is Stream.DEPTH]
@@ -88,13 +88,13 @@ class ImageTake(Recording):
             self.note(f"Left out the images in {len(unused) - _PLACES_NAMED} more folders.")
 
     def usual_images(self, needs_color: bool = True) -> tuple[ImageFile | None, Size | None]:
-        """Returns an image of the depth camera's, and the size of color, each if there is one."""
+        """Returns a typical image of the depth camera and the typical size of color, each None if there is none."""
         aligned = [stream for stream in Stream if stream in self._images and stream is not Stream.COLOR]
         depth = self._usual_image(aligned[0]) if aligned else None
+        if not needs_color or Stream.COLOR not in self._images:
+            return depth, None
         try:
-            return depth, self._usual_image(
-                Stream.COLOR
-            ).size if needs_color and Stream.COLOR in self._images else None
+            return depth, self._usual_image(Stream.COLOR).size
         except KinectVizError:
             if depth is None:
                 raise
@@ -109,7 +109,9 @@ class ImageTake(Recording):
         own: Calibration | None,
         is_unit_known: bool,
     ) -> None:
-        """Takes its `own` calibration, or else the one in the folder's files, and works out the unit of depth."""
+        """Sets the calibration to `own`, or else to the one in the folder's files, and works out
+        the depth's unit.
+        """
         if depth is None and color and own is None:
             calibrate_color(self, color, options.intrinsics)
         elif depth is None:
@@ -120,20 +122,23 @@ class ImageTake(Recording):
             self._units_per_meter = calibrate(self, folder, depth.size, color, first, options, own, is_unit_known)
 
     def _usual_image(self, stream: Stream) -> ImageFile:
-        """Of the commonest size among the first few sound images. If none is, the first one's fault is raised."""
-        images, faults = [], []
+        """Returns an image of the most common size among a stream's first few readable ones.
+
+        Raises the first image's error if none is readable.
+        """
+        images, errors = [], []
         for path in self._images[stream]:
             try:
                 images.append(ImageFile.read(path, stream))
             except KinectVizError as error:
-                faults.append(str(error))
+                errors.append(str(error))
             if len(images) == _SIZES_SAMPLED:
                 break
         if not images:
-            raise KinectVizError(faults[0])
+            raise KinectVizError(errors[0])
         image = max(images, key=lambda image: sum(image.size == other.size for other in images))
-        if stream is Stream.COLOR and image.kind.startswith(("16", "32", "64")):
+        if stream is Stream.COLOR and image.bits in WIDE_BITS:
             self.note(f"{self.name} has color as {image.kind}, of which only the top 8 bits are used.")
-        elif "low byte" in image.kind:
+        elif image.is_low_byte_first:
             self.note(f"{self.name} has {stream} as {image.kind}.")
         return image

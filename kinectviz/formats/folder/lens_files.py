@@ -1,4 +1,4 @@
-"""Lenses in the loose forms of data sets: bare matrices, ScanNet's, BOP's and Replica's."""
+"""Reads lenses from the loosely specified files of data sets: bare matrices, and ScanNet's, BOP's and Replica's."""
 
 import logging
 import re
@@ -22,14 +22,14 @@ log = logging.getLogger(__name__)
 
 MAX_CALIBRATION_BYTES = 64 * 2**20
 Pinhole = tuple[float, float, float, float]
-"""fx, fy, cx and cy."""
+"""A pinhole lens as fx, fy, cx and cy."""
 
 _NAME = re.compile(
     r"(?!.*(?:extrinsic|pose|traj|^\.))(?:.*(?:intrin|calib|cam(?![a-z])|camera)|_info|scene\d+_\d+\.txt|(?:.*_)?k[._])"
 )
 _DISTORTION = re.compile(r"d|coeffs|dist(?:ortion)?_?coef\w*|dist(?:ortion)?")
 _IAI_NAME = re.compile("calib_(?:ir|color|depth)")
-"""These state no size, and are read as a set."""
+"""Matches the names of iai_kinect2's files, which state no image size and are read as a set elsewhere."""
 _SUFFIXES = (".json", ".txt", ".csv", ".yaml", ".yml", ".xml", ".npy", ".ini")
 _FOR_SEVERAL_FOLDERS = ("cam_params.json", "camera-intrinsics.txt", "camera.json")
 _MATRIX_KEYS = ("cam_k", "intrinsic_matrix", "camera_matrix", "cameramatrix", "k", "m_calibrationdepthintrinsic")
@@ -37,17 +37,23 @@ _MATRIX_KEYS = ("cam_k", "intrinsic_matrix", "camera_matrix", "cameramatrix", "k
 
 @dataclass
 class LensFacts:
+    """What the files in and above a folder say about its lenses and its depth unit."""
+
     files: list[Path] = field(default_factory=list)
+    """The files that contributed something."""
     lenses: dict[Stream, tuple[Pinhole, tuple[int, int] | None]] = field(default_factory=dict)
-    """Each with the size of its images, if that is stated. One that names no camera is taken as depth's."""
+    """Each stream's lens, with the size of its images if stated. A lens that names no camera is
+    taken as depth's.
+    """
     distortions: dict[Stream, tuple[str, list[float]]] = field(default_factory=dict)
     """For each of those lenses, the name of its model and its terms."""
     units_per_meter: float | None = None
     unread: list[Path] = field(default_factory=list)
+    """The files that are named like calibrations, but were not understood."""
 
 
 def lens_facts(folder: Path) -> LensFacts:
-    """The nearest file that states a thing wins."""
+    """Reads the calibration files in and above a folder. Where they disagree, the nearest file wins."""
     facts = LensFacts()
     for path in _candidates(folder):
         try:
@@ -58,14 +64,15 @@ def lens_facts(folder: Path) -> LensFacts:
         if lenses.keys() - facts.lenses.keys() or (units and not facts.units_per_meter):
             facts.files.append(path)
             facts.distortions = dict.fromkeys(list(lenses)[:1], distortion) | facts.distortions
-            facts.lenses, facts.units_per_meter = lenses | facts.lenses, facts.units_per_meter or units
+            facts.lenses = lenses | facts.lenses
+            facts.units_per_meter = facts.units_per_meter or units
         elif not lenses:
             facts.unread.append(path)
     return facts
 
 
 def _distortion_in(stored: Mapping[str, Any]) -> tuple[str, list[float]]:
-    """Returns the name of its model, and its terms in OpenCV's order."""
+    """Returns the name of the distortion model in a file's fields, and its terms in OpenCV's order."""
     names = (stored.get(key) for key in ("distortion_model", "camera_model", "model"))
     model = next((str(name) for name in names if isinstance(name, str | int)), "")
     if key := next((key for key in stored if _DISTORTION.fullmatch(key) and stored[key] not in (None, [])), None):
@@ -83,20 +90,33 @@ def read_opencv_yaml(path: Path) -> dict[str, Any]:
         stored = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         line = f" at line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
-        raise KinectVizError(f"{path} is not valid YAML{line}. Mend the file or remove it.") from error
+        raise KinectVizError(f"{path} is not valid YAML{line}. Correct the file or remove it.") from error
     return by_lowercase(stored) if isinstance(stored, dict) else {}
 
 
 def units_in(stored: Mapping[str, Any]) -> float | None:
-    """Replica, ScanNet and Open3D give units a meter, BOP millimeters a unit, and RealSense meters a unit."""
+    """Returns the depth units per meter that a file's fields state, or None.
+
+    The value's size shows its convention: Replica, ScanNet and Open3D give units per meter, BOP millimeters per
+    unit, and RealSense meters per unit.
+    """
     key = next((key for key in ("depth_scale", "png_depth_scale", "m_depthshift", "scale") if key in stored), None)
     if key is None or (scale := numbers_in(stored, key, 1)[0]) <= 0 or (key == "scale" and scale < 100):
         return None
-    return float(f"{scale if scale >= 100 else 1 / scale if scale < 0.005 else 1000 / scale:.6g}")
+    if scale >= 100:
+        units = scale
+    elif scale < 0.005:
+        units = 1 / scale
+    else:
+        units = 1000 / scale
+    return float(f"{units:.6g}")
 
 
 def pinhole_in(stored: Mapping[str, Any], key: str, *counts: int) -> Pinhole:
-    """From a camera matrix, whose zeros show whether it is stored by rows or by columns."""
+    """Returns fx, fy, cx and cy from the camera matrix under `key`, which has 9 numbers or one of `counts`.
+
+    Its zeros show whether it is stored by rows or by columns.
+    """
     numbers = numbers_in(stored, key, 9, *counts)
     matrix = numbers.reshape(-1, 3 if len(numbers) == 9 else 4)[:3, :3]
     (fx, _, cx), (_, fy, cy), last_row = (matrix.T if matrix[2, :2].any() else matrix).tolist()
@@ -106,6 +126,10 @@ def pinhole_in(stored: Mapping[str, Any], key: str, *counts: int) -> Pinhole:
 
 
 def numbers_in(stored: Mapping[str, Any], key: str, *counts: int) -> F64Array:
+    """Returns the numbers under `key` as a flat array.
+
+    Raises KinectVizError unless their count is among `counts`.
+    """
     value = stored.get(key.lower())
     if isinstance(value, dict):
         value = value.get("data")
@@ -122,10 +146,14 @@ def numbers_in(stored: Mapping[str, Any], key: str, *counts: int) -> F64Array:
 
 
 def by_lowercase(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the mapping with its keys stripped and in lowercase."""
     return {key.strip().lower(): value for key, value in stored.items()}
 
 
 def _candidates(folder: Path) -> list[Path]:
+    """Returns the files that may be calibrations: those in the folder, in its sub-folders, and up to two levels
+    above.
+    """
     named = sorted(path for path in folder.iterdir() if _NAME.match(path.name.lower()))
     inside = [
         path
@@ -141,6 +169,10 @@ def _candidates(folder: Path) -> list[Path]:
 
 
 def _read(path: Path) -> dict[str, Any]:
+    """Returns the fields of a YAML, JSON or text file, with lowercase keys.
+
+    Bare numbers count as a lens or matrix.
+    """
     if path.suffix.lower() in (".yaml", ".yml") and not _IAI_NAME.fullmatch(path.stem.lower()):
         return read_opencv_yaml(path)
     if path.suffix.lower() == ".json":
@@ -154,10 +186,10 @@ def _read(path: Path) -> dict[str, Any]:
                 *(path, path.parent),
             )
         return stored | by_lowercase(inner[0]) if inner else stored
+    if path.suffix.lower() not in (".txt", ".csv"):
+        return {}
     stored, bare = {}, []
-    for line in (
-        read_text(path, MAX_CALIBRATION_BYTES).split("\n")[:200] if path.suffix.lower() in (".txt", ".csv") else ()
-    ):
+    for line in read_text(path, MAX_CALIBRATION_BYTES).split("\n")[:200]:
         key, text = re.fullmatch(r"(?:\s*([a-z]\w*)\s*[=:])?([^#]*).*", line.lower()).groups()  # type: ignore[union-attr]
         has_decimal_commas = "." not in text and re.search(r"\d[\s;]+[-\d]", text)
         cells = re.findall(r"[^\s;,\"\[\]()]+", text.replace(",", ".") if has_decimal_commas else text)
@@ -172,6 +204,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _lenses(
     stored: Mapping[str, Any], path: Path
 ) -> Iterator[tuple[Stream, tuple[Pinhole, tuple[int, int] | None]]]:
+    """Yields each lens in a file's fields: its stream, and its values with the size of its images if stated."""
     own = Stream.COLOR if stream_named(path.stem) is Stream.COLOR else Stream.DEPTH
     for stream, matrices, ending, sides in (
         (
@@ -197,7 +230,7 @@ def _lenses(
 
 
 def _all_of(stored: Mapping[str, Any], spellings: tuple[str, ...], ending: str) -> list[float]:
-    """The numbers under the first set of keys that is all there."""
+    """Returns the numbers under the first spelling whose keys, each followed by `ending`, are all present."""
     for keys in ([key + ending for key in spelling.split()] for spelling in spellings):
         if all(key in stored for key in keys):
             return [float(numbers_in(stored, key, 1)[0]) for key in keys]

@@ -1,4 +1,4 @@
-"""An image folder as a take."""
+"""Opens a folder of images as a recording."""
 
 import logging
 import os
@@ -37,7 +37,10 @@ _FOLDERS_SEARCHED = 50
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
-    """A folder without frames stands for the one folder in it that has some, as a Replica scene's `results`."""
+    """Opens an image folder, a capture app's folder, or the folder of an interrupted ROS 2 bag.
+
+    If the folder has no frames but one of its sub-folders does, as a Replica scene's `results`, that one is opened.
+    """
     if file_named(path, "index.txt") and any(path.glob("d-*.pgm")):
         raise KinectVizError(
             f"{path} is a libfreenect dump, whose depth is raw disparity. Convert that to millimeters first, or "
@@ -62,6 +65,11 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 class FolderTake(ImageTake):
+    """A recording of a plain image folder, of a folder with TUM's lists, or of one that `export` wrote.
+
+    Bodies come from its joints.csv, if it has one.
+    """
+
     def __init__(self, folder: Path, options: SourceOptions, found: dict[Stream, list[Path]]) -> None:
         self._folder = folder
         manifest = _read_manifest(folder)
@@ -75,8 +83,9 @@ class FolderTake(ImageTake):
         self._bodies = self._read_joints(options)
         if not self._images and self._bodies is None:
             example = next((paths[0].relative_to(folder) for paths in left_out(folder, set()).values()), "")
+            unread = f" that are read, only files such as {example}" if example else ""
             raise KinectVizError(
-                f"{folder} holds no frames{f' that are read, only files such as {example}' * bool(example)}. "
+                f"{folder} holds no frames{unread}. "
                 "An image folder needs depth as 16-bit PNG, PGM, TIFF, EXR or .npy: in depth/, or named like "
                 "0000_depth.png, or listed in depth.txt. To open a file in it, name that file."
             )
@@ -109,14 +118,16 @@ class FolderTake(ImageTake):
         return super().load(stream, position)
 
     def _recall_assumptions(self, stored: Provenance, options: SourceOptions) -> None:
-        """What was assumed when the folder was exported still is, unless the user now states it."""
+        """Restores the assumptions that were exported with the folder, except those that the user now states."""
         stated = {"lens": options.intrinsics, "rate": options.fps, "depth unit": options.depth_scale}
         for what, message in stored.assumed.items():
             if not stated.get(what):
                 self.assume(what, message)
 
     def _own_stamps(self, lists: Lists, manifest: dict[str, Any], fps: float | None) -> dict[Stream, Timestamps]:
-        """Empty where the images have no times."""
+        """Returns the stamps from TUM's lists, the manifest or the images' names, or nothing if
+        there are no times.
+        """
         if lists:
             return {stream: np.array([stamp for stamp, _ in each], np.int64) for stream, each in lists.items()}
         if "stamps_ns" not in manifest:
@@ -135,6 +146,7 @@ class FolderTake(ImageTake):
         }
 
     def _read_joints(self, options: SourceOptions) -> BodyFrames | None:
+        """Returns the bodies in the folder's joints.csv, or None if it has no such file."""
         path = file_named(self._folder, JOINTS)
         if path is None:
             return None
@@ -150,22 +162,26 @@ class FolderTake(ImageTake):
         return bodies
 
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:
-        own, name = None, str(self._folder / MANIFEST)
-        stating = (
+        own = None
+        name = str(self._folder / MANIFEST)
+        override = (
             with_intrinsics if self._images.keys() & {Stream.DEPTH, Stream.INFRARED} else with_color_intrinsics
         )
         if manifest.get("calibration") is not None:
             with unless_overridden(self, options):
-                own = stating(calibration_from_json(manifest["calibration"], name), options.intrinsics)
+                own = override(calibration_from_json(manifest["calibration"], name), options.intrinsics)
                 self.later_calibrations = [
-                    (each["since_ns"], stating(calibration_from_json(each, name), options.intrinsics))
+                    (each["since_ns"], override(calibration_from_json(each, name), options.intrinsics))
                     for each in manifest.get("later_calibrations", ())
                 ]
         depth, color = self.usual_images(needs_color=own is None)
         self.calibrate_by(self._folder, depth, color, options, own, is_unit_known=own is not None)
 
     def _join_bodies(self, bodies: BodyFrames, counts: dict[Stream, F64Array]) -> bool:
-        """Give each depth frame its bodies. Images with `counts` take the table's times; says whether they did."""
+        """Matches the table's bodies to the depth frames, and returns whether the table's times are used.
+
+        `counts` has the frame positions of images without times, which then get their times from the table.
+        """
         depth = self._images.get(Stream.DEPTH)
         if depth is None or (bodies.numbers is None and bodies.is_timed and not counts):
             self.stamps[Stream.BODIES] = bodies.table.stamps
@@ -194,7 +210,9 @@ class FolderTake(ImageTake):
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:
-    """What `export` keeps beside the images, or nothing."""
+    """Returns the fields of the kinectviz.json that `export` writes beside the images, or nothing
+    if it is absent.
+    """
     path = file_named(folder, MANIFEST)
     if path is None:
         return {}
@@ -204,12 +222,12 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
             f"{path} is not of version 1, which this kinectviz reads. Upgrade, or remove the file."
         )
     if not isinstance(manifest.get("stamps_ns", {}), dict):
-        raise KinectVizError(f"stamps_ns in {path} must hold a list for each stream. Mend the file or remove it.")
+        raise KinectVizError(f"stamps_ns in {path} must hold a list for each stream. Correct or remove the file.")
     later = manifest.get("later_calibrations", [])
     if not isinstance(later, list) or not all(
         isinstance(each, dict) and type(each.get("since_ns")) is int for each in later
     ):
         raise KinectVizError(
-            f"Each of later_calibrations in {path} must have since_ns. Mend the file or remove it."
+            f"Each of later_calibrations in {path} must have since_ns. Correct or remove the file."
         )
     return manifest

@@ -1,4 +1,4 @@
-"""RealSense Viewer's snapshots: NAME_Depth.raw, with NAME_Depth_metadata.csv and a colored NAME_Depth.png."""
+"""Reads RealSense Viewer's snapshots: NAME_Depth.raw, with NAME_Depth_metadata.csv and a colored NAME_Depth.png."""
 
 import re
 from dataclasses import dataclass
@@ -26,21 +26,23 @@ _LAYOUTS: dict[str, tuple[str, list[int]]] = {
     "rgba8": ("4u1", [0, 1, 2]),
     "bgra8": ("4u1", [2, 1, 0]),
 }
-"""By RealSense's name, the type of a pixel and the places of its channels."""
+"""The NumPy type of a pixel and the order of its channels, by RealSense's name for the format."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One stream's image, as its name describes it."""
+    """One stream's image file in a RealSense snapshot."""
 
     path: Path
     stream: Stream
     name: str
-    """What the user called it, which the images of one view share."""
+    """The name that the user gave the snapshot, which all of its streams' files share."""
 
     @classmethod
     def of(cls, path: Path) -> "Snapshot | None":
-        """Returns None for a file that is not named as the Viewer and rs-convert name theirs."""
+        """Returns the snapshot that this file is, or None unless it is named as the Viewer and rs-convert name
+        theirs.
+        """
         name = _NAME.fullmatch(path.name)
         return name and cls(path, Stream(name[2].lower()), name[1] + (name[3] or ""))
 
@@ -50,23 +52,23 @@ class Snapshot:
 
     @property
     def is_described(self) -> bool:
-        """Whether a file beside it gives its size."""
+        """Whether a metadata file or a PNG beside the image gives its size."""
         return self.metadata_path.is_file() or self.path.with_suffix(".png").is_file()
 
     def metadata(self) -> dict[str, str]:
-        """Returns the rows of its metadata file, in lowercase. Color often has none."""
+        """Returns the keys and values in the metadata file, in lowercase. A color image often has no such file."""
         rows = read_rows(self.metadata_path, _MAX_METADATA_BYTES) if self.metadata_path.is_file() else []
         return {cells[0]: cells[1] for row in rows if len(cells := list(filter(None, row))) > 1}
 
     def numbers(self, *keys: str) -> list[float]:
-        """Returns these numbers of its metadata, or none if one is lacking."""
+        """Returns the numbers under these keys of the metadata, or an empty list if any is missing."""
         metadata = self.metadata()
         texts = [plain_number(metadata.get(key, "")) for key in keys]
         numbers = [float(text) for text in texts if text]
         return numbers if len(numbers) == len(keys) and np.isfinite(numbers).all() else []
 
     def lens(self) -> tuple[tuple[float, float, float, float], tuple[int, int]] | None:
-        """Returns fx, fy, cx and cy, and the size that they are for."""
+        """Returns fx, fy, cx and cy, and the image size that they are for, or None if the metadata lacks them."""
         numbers = self.numbers("resolution x", "resolution y", "fx", "fy", "ppx", "ppy")
         if not numbers or not numbers[2]:
             return None

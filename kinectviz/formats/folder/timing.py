@@ -1,4 +1,4 @@
-"""When a folder's images were taken, and which depth frame a row of joints belongs to."""
+"""Works out when a folder's images were taken, and which depth image each frame of its joints table belongs to."""
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -16,14 +16,17 @@ from kinectviz.model.frames import Stream, anchor_of
 
 
 def numbers_in_names(paths: list[Path]) -> list[Decimal] | None:
-    """The number that counts up through these names, if there is one."""
+    """Returns the number in each file's name that rises from one file to the next, or None if no number does."""
     columns = zip(*(map(Decimal, NUMBER.findall(path.stem)) for path in paths), strict=False)
     rising = [list(column) for column in columns if all(low < high for low, high in pairwise(column))]
     return rising[-1 if len(paths) == 1 else 0] if rising else None
 
 
 def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Timestamps] | None:
-    """Where every image is named for its time: a Unix time, or seconds with a fraction."""
+    """Returns each stream's stamps if all images are named for their time, and otherwise None.
+
+    The time may be a Unix time, or seconds with a fraction.
+    """
     stamps = {}
     for stream, paths in images.items():
         numbers = numbers_in_names(paths)
@@ -37,7 +40,10 @@ def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Timesta
 
 
 def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None]) -> dict[Stream, F64Array]:
-    """For images without times, how many frames after the start each lies. Equal numbers in names coincide."""
+    """Returns how many frames after the start each image lies, for images without times.
+
+    Images with the same number in their names are of the same instant.
+    """
     anchor = anchor_of(images)
     numbers = {stream: np.array(numbers_in_names(paths) or (), np.float64) for stream, paths in images.items()}
     own = numbers[anchor]
@@ -53,9 +59,9 @@ def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None
 
 
 def stored_stamps(stored: object, paths: list[Path], name: str) -> Timestamps:
-    """An exported folder's stamps for the images that it still has."""
+    """Returns the stamps in an exported folder's manifest, for those of its images that are still there."""
     if not isinstance(stored, list) or not all(type(each) is int and abs(each) < MAX_STAMP_NS for each in stored):
-        raise KinectVizError(f"{name} must be a list of whole nanoseconds. Mend the file or remove it.")
+        raise KinectVizError(f"{name} must be a list of whole nanoseconds. Correct the file or remove it.")
     if len(stored) != len(paths):
         numbers = numbers_in_names(paths)
         if numbers is None or numbers[-1] >= len(stored):
@@ -64,12 +70,16 @@ def stored_stamps(stored: object, paths: list[Path], name: str) -> Timestamps:
             )
         stored = [stored[int(number)] for number in numbers]
     if stored != sorted(stored):
-        raise KinectVizError(f"{name} must be in rising order. Mend the file or remove it.")
+        raise KinectVizError(f"{name} must be in rising order. Correct the file or remove it.")
     return np.array(stored, np.int64)
 
 
 def depth_frame_numbers(paths: list[Path], wanted: Timestamps) -> Timestamps:
-    """What a table's `frame` calls each depth image: its place from 0, unless images have since gone missing."""
+    """Returns the number by which a table's `frame` column refers to each depth image.
+
+    That is its position from 0, or the number in its name if images have since gone missing. `wanted` has the
+    table's frame numbers.
+    """
     numbers = np.array(numbers_in_names(paths) or (), np.float64)
     if len(numbers) and numbers[-1] < 2**53 and (numbers == numbers.round()).all():
         past_the_end = np.isin(numbers[numbers >= len(paths)], wanted).any()
@@ -79,16 +89,16 @@ def depth_frame_numbers(paths: list[Path], wanted: Timestamps) -> Timestamps:
 
 
 def extrapolate(at: F64Array, known_at: F64Array, known: F64Array) -> F64Array:
-    """Interpolate, and carry on past the ends at the mean slope."""
+    """Interpolates the `known` values at the positions `at`, and continues past the ends at the mean slope."""
     slope = (known[-1] - known[0]) / (known_at[-1] - known_at[0]) if known_at[-1] > known_at[0] else 1.0
     return np.asarray(np.interp(at, known_at, known) + (at - at.clip(known_at[0], known_at[-1])) * slope)
 
 
 def _is_dense(numbers: F64Array) -> bool:
-    """Whether these count frames one by one, so that a missing number is a lost frame."""
+    """Returns whether the numbers count frames one by one, so that a missing number is a lost frame."""
     return len(numbers) > 1 and np.diff(numbers).min() == 1 and numbers[-1] - numbers[0] < 1.5 * len(numbers)
 
 
 def _interleave(numbers: F64Array, others: F64Array) -> bool:
-    """As two streams' readings of one clock do."""
+    """Returns whether `numbers` lie among `others`, as two streams' readings of one clock do."""
     return min(len(numbers), len(others)) > 1 and bool(others[0] < np.median(numbers) < others[-1])

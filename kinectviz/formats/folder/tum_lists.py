@@ -1,4 +1,6 @@
-"""TUM's `depth.txt` and `rgb.txt`: a time in seconds and a path on each line."""
+"""Reads the TUM RGB-D data set's `depth.txt` and `rgb.txt`, which have a time in seconds and a path
+on each line.
+"""
 
 import logging
 import re
@@ -24,7 +26,9 @@ _ENTRY = re.compile(r"""["']?([0-9]{1,20}(?:[.,][0-9]{1,30})?(?:[eE][+-]?[0-9]{1
 
 
 def read_lists(folder: Path) -> Lists:
-    """For each stream that has a list, the stamps and paths of the listed images that exist, in order of time."""
+    """Returns, for each stream that has a list, the stamps and paths of the listed images that exist, in time
+    order.
+    """
     lists = {}
     for stream, names in _LISTS.items():
         if (path := file_named(folder, *names)) and (entries := _entries(path)):
@@ -46,13 +50,14 @@ def read_lists(folder: Path) -> Lists:
 
 
 def lists_depth(folder: Path, source: Path) -> bool:
-    """Whether the folder has such a list, and if the source is one file, whether that is on it."""
+    """Returns whether the folder has a TUM depth list, and, if `source` is a single file, whether that is on it."""
     path = file_named(folder, *_LISTS[Stream.DEPTH])
     text = read_text(path, MAX_LIST_BYTES) if path else ""
     return any(map(_ENTRY.fullmatch, map(str.strip, text.split("\n")))) and (source.is_dir() or source.name in text)
 
 
 def _entries(path: Path) -> list[tuple[int, str]]:
+    """Returns the stamp and the listed path on each line of a list. Unreadable lines are skipped with a warning."""
     entries, unreadable = [], []
     for number, line in enumerate(map(str.strip, read_text(path, MAX_LIST_BYTES).split("\n")), 1):
         if not line or line.startswith("#"):
@@ -76,7 +81,11 @@ def _stamp(text: str) -> int:
 
 
 def _locate(folder: Path, listed: str, homes: list[Path]) -> Path | None:
-    """Only within the folder, which may have been moved or had its sub-folders renamed since it was listed."""
+    """Returns the file that a listed path means, or None.
+
+    Only the folder itself is searched, since it may have been moved, or its sub-folders renamed, since the list was
+    written.
+    """
     parts = [part for part in re.split(r"[/\\]", listed) if part not in ("", ".", "..") and ":" not in part[:2]]
     tails = [folder.joinpath(*parts[start:]) for start in range(max(0, len(parts) - 8), len(parts))]
     for path in (*tails, *(home / name for home in homes for name in parts[-1:])):

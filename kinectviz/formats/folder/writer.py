@@ -1,4 +1,4 @@
-"""A folder of numbered images in Open3D's layout, which opens again as a source."""
+"""Writes frame sets as a folder of numbered images in Open3D's layout, which opens again as a source."""
 
 import json
 import logging
@@ -31,18 +31,27 @@ _ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES),
 
 
 def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
-    """Returns the number of sets. Once all is written it replaces an earlier export's entries, and no others."""
+    """Writes the sets to the folder, and returns their count.
+
+    Once everything is written, it replaces the entries of an earlier export, and leaves other files alone.
+    """
     with replacing_entries(folder, _ENTRIES.__contains__) as filled:
         return _fill(filled, sets)
 
 
 def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
+    """Writes the images, joints.csv, intrinsic.json and kinectviz.json into an empty folder, and
+    counts the sets.
+    """
     stamps: dict[str, list[int]] = defaultdict(list)
     calibrations: list[tuple[int, Calibration]] = []
-    table, times_ns, provenance = None, list[int](), Provenance()
+    table = None
+    times_ns: list[int] = []
+    provenance = Provenance()
     with ExitStack() as files:
         for frames in sets:
-            count, provenance = len(times_ns), frames.provenance
+            count = len(times_ns)
+            provenance = frames.provenance
             if not calibrations or frames.calibration is not calibrations[-1][1]:
                 calibrations.append((frames.time_ns, frames.calibration))
             for stream, frame in frames.parts.items():
@@ -74,6 +83,7 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
 
 
 def _write_image(stem: Path, frame: Frame) -> None:
+    """Writes a frame as a PNG, or as its original JPEG if it has one."""
     pixels: Any
     match frame:
         case ColorFrame() if jpeg := own_jpeg(frame):
@@ -87,6 +97,7 @@ def _write_image(stem: Path, frame: Frame) -> None:
 
 
 def _open3d_intrinsic(lens: Lens) -> dict[str, Any]:
+    """Returns a lens as the fields of Open3D's intrinsic.json."""
     by_columns = [float(value) for value in (lens.fx, 0, 0, 0, lens.fy, 0, lens.cx, lens.cy, 1)]
     return {"width": lens.width, "height": lens.height, "intrinsic_matrix": by_columns, "mirrored": lens.mirrored}
 

@@ -45,8 +45,12 @@ def encoding_of(message: Any) -> str:
         image = ImageFile.of(message.data.tobytes(), "")
     except KinectVizError:
         return ""
-    is_gray = message.format.lower().startswith(tuple(GRAY)) or "gray" in image.kind
-    return "" if "bayer" in message.format else "mono16" if image.holds_depth else "mono8" if is_gray else "rgb8"
+    is_gray = message.format.lower().startswith(tuple(GRAY)) or image.is_gray
+    if "bayer" in message.format:
+        return ""
+    if image.holds_depth:
+        return "mono16"
+    return "mono8" if is_gray else "rgb8"
 
 
 def ros_frame(message: Any, stream: Stream, time_ns: int, units_per_meter: float, name: str) -> Frame:

@@ -1,1 +1,6 @@
-"""What the skeleton formats share: names, units, times, and rows gathered into frames."""
+"""The steps that all skeleton formats share.
+
+A reader makes a `SkeletonFile`, fills one row for each body in each frame (`body_rows`), and calls
+`gathering.gather`. That converts the rows to camera space (`space`), groups them into frames and stamps them
+(`times`). A `SkeletonTake` then serves the frames.
+"""

@@ -1,4 +1,7 @@
-"""What a human body's proportions say about numbers that claim to be one. Positions are (bodies, 25, 3)."""
+"""Compares joint positions with human proportions, to find a file's unit, axes and joint order.
+
+Positions are arrays of shape (bodies, 25, 3).
+"""
 
 import numpy as np
 
@@ -7,8 +10,9 @@ from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import JOINT_COUNT, PARENTS, Joint
 
 WORST_MISFIT = 0.3
+"""The largest value of `misfits` that still counts as a person."""
 SMALLEST_PERSON = 0.25
-"""A newborn's size, where an adult's is 1."""
+"""A newborn's size on the scale of `size_of`, where an adult's is 1."""
 
 _LIMBS = {"ELBOW": 0.26, "WRIST": 0.23, "HAND": 0.07, "KNEE": 0.37, "ANKLE": 0.36, "FOOT": 0.12, "HIP": 0.09}
 _USUAL_METERS: dict[tuple[int, int], float] = {
@@ -22,13 +26,15 @@ _USUAL_METERS: dict[tuple[int, int], float] = {
     for name, meters in _LIMBS.items()
     for end in (Joint[f"{name}_LEFT"], Joint[f"{name}_RIGHT"])
 }
-"""Distances that hardly change with pose, between joints that both Kinects have."""
+"""An adult's distances between joints that both Kinects have, for pairs that hardly change with the pose."""
 _BONE_STARTS, _BONE_ENDS = np.array(list(_USUAL_METERS)).T
 _BONE_METERS = np.array(list(_USUAL_METERS.values()))
 _MAY_HAVE_NO_LENGTH = _BONE_METERS < 0.13
-"""Some rigs put the hand on the wrist, the foot on the ankle or the hips on the spine's base."""
+"""Which bones may have no length. Some character rigs put the hand on the wrist, the foot on the ankle, or the hips
+on the spine's base.
+"""
 _NO_LENGTH = -20
-"""As the logarithm of a ratio."""
+"""The logarithm of a bone's ratio to its usual length, below which the bone counts as having no length."""
 _FEWEST_BONES = 8
 _DEEPEST_METERS = 0.4
 _UPPER = [Joint.HEAD, Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT, Joint.HIP_LEFT, Joint.HIP_RIGHT]
@@ -36,7 +42,10 @@ _LOWER = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.ANKLE_LEFT, J
 
 
 def misfits(positions: F64Array) -> F64Array:
-    """How unlike a person each is, at any scale. NaN where too few joints are there to tell."""
+    """Returns how far each body's proportions are from a person's, whatever its scale, with 0 for a perfect fit.
+
+    The value is NaN where too few joints are known to tell.
+    """
     ratios = np.log(np.maximum(_bone_ratios(positions), 1e-9))
     ratios[(ratios < _NO_LENGTH) & _MAY_HAVE_NO_LENGTH] = np.nan
     counts = np.isfinite(ratios).sum(axis=1)
@@ -46,7 +55,7 @@ def misfits(positions: F64Array) -> F64Array:
 
 
 def size_of(positions: F64Array) -> float:
-    """1 for an adult in meters. NaN without bones."""
+    """Returns the bodies' median size, which is 1 for an adult measured in meters, or NaN if they have no bones."""
     ratios = _bone_ratios(positions)
     return median(ratios[ratios > 0])
 
@@ -58,14 +67,19 @@ def count_bones(positions: F64Array) -> int:
 
 
 def uprightness(positions: F64Array) -> float:
-    """From 1 for people who stand along Y, to -1 for those who hang from it. Legs tell it when the back is bent."""
+    """Returns a value from 1, for people who stand upright along Y, to -1, for people who are upside down.
+
+    The legs count too, so that a bent back does not mislead it.
+    """
     with np.errstate(all="ignore"):
         total = np.nansum(positions[:, _UPPER] - positions[:, _LOWER], axis=1)
         return median(total[:, 1] / np.linalg.norm(total, axis=1))
 
 
 def begins_or_ends_upright(positions: F64Array) -> bool:
-    """Says whether people stand along Y at either end of a take, as they do before they lie down or turn over."""
+    """Returns whether people stand along Y at either end of a take, as they do before they lie down
+    or turn over.
+    """
     return uprightness(positions[:3]) > 0.8 or uprightness(positions[-3:]) > 0.8
 
 
@@ -78,7 +92,9 @@ def depth_under_floor(positions: F64Array, floors: F64Array) -> float | None:
 
 
 def arranged(joints: F64Array, order: Order) -> F64Array:
-    """Returns (bodies, joints in a file's order, values) with the joints in our order."""
+    """Reorders an array of (bodies, joints in a file's order, values) to our joint order, with NaN for absent
+    joints.
+    """
     positions = np.full((len(joints), JOINT_COUNT, joints.shape[2]), np.nan)
     places = {joint: place for place, joint in enumerate(order) if joint is not None}
     positions[:, [*places]] = joints[:, [*places.values()]]
@@ -86,7 +102,10 @@ def arranged(joints: F64Array, order: Order) -> F64Array:
 
 
 def likeliest_order(joints: F64Array) -> tuple[float, str]:
-    """The misfit and name of the order that makes the best people of (bodies, joints in a file's order, 3)."""
+    """Returns the misfit and name of the known joint order that makes (bodies, joints, 3) look most like people.
+
+    Returns infinity and "" if no order fits.
+    """
     fits = [
         (median(misfits(arranged(joints, order))), name)
         for name, order in ORDERS.items()
@@ -96,12 +115,13 @@ def likeliest_order(joints: F64Array) -> tuple[float, str]:
 
 
 def median(values: F64Array) -> float:
-    """Of those that are numbers; NaN if none is."""
+    """Returns the median of the finite values, or NaN if there are none."""
     known = values[np.isfinite(values)]
     return float(np.median(known)) if len(known) else np.nan
 
 
 def _bone_ratios(positions: F64Array) -> F64Array:
+    """Returns the length of each body's bones, divided by an adult's usual length in meters."""
     with np.errstate(all="ignore"):
         lengths = np.linalg.norm(positions[:, _BONE_ENDS] - positions[:, _BONE_STARTS], axis=2)
         return np.asarray(lengths / _BONE_METERS)

@@ -1,4 +1,4 @@
-"""Joints that a file holds as one array."""
+"""Reads joints that a file holds as one array of shape (frames, joints, 3), as NumPy and MATLAB files do."""
 
 from pathlib import Path
 from typing import Any, Protocol
@@ -32,17 +32,21 @@ class StoredArray(Protocol):
 
 
 def holds_joints(array: StoredArray) -> bool:
-    """Says whether it is (frames, joints, 3) with as many joints as a known order has, or MediaPipe's."""
+    """Returns whether the array is (frames, joints, 3) with the joint count of a known order.
+
+    MediaPipe's landmarks may have their visibility as a fourth value.
+    """
     shapes = [_WITH_VISIBILITY, *((len(order), 3) for order in ORDERS.values())]
     return array.shape[1:] in shapes and array.dtype.itemsize > 1
 
 
 def may_hold_joints(array: StoredArray) -> bool:
-    """Says whether it is (frames, joints, 3) with any number of joints."""
+    """Returns whether the array holds floats of shape (frames, joints, 3), with any plausible number of joints."""
     return array.shape[2:] == (3,) and array.shape[1] in _JOINT_COUNTS and array.dtype.kind == "f"
 
 
 def joints_take(path: Path, options: SourceOptions, joints: StoredArray, name: str) -> SkeletonTake:
+    """Returns the array as a recording of one person. `name` is the array's name, which may reveal its data set."""
     file = SkeletonFile(path, options, "frame", _LAYOUTS_BY_NAME.get(name))
     check_file_size(path, MAX_SKELETON_BYTES)
     file.check_count(count := joints.shape[0])
@@ -50,7 +54,8 @@ def joints_take(path: Path, options: SourceOptions, joints: StoredArray, name: s
         file = SkeletonFile(path, options, "frame", likeliest if likeliest in DATA_SETS else None)
         file.order = file.hints.choices["order"] = likeliest
         file.assumed["joint order"] = f"The joints have no names, and are assumed to be in {likeliest}'s order."
-    order, rows = file.order_of(joints.shape[1]), blank_rows(count)
+    order = file.order_of(joints.shape[1])
+    rows = blank_rows(count)
     for start in range(0, count, _FRAMES_AT_ONCE):
         frames = slice(start, start + _FRAMES_AT_ONCE)
         with np.errstate(over="ignore"):
@@ -63,7 +68,9 @@ def joints_take(path: Path, options: SourceOptions, joints: StoredArray, name: s
 
 
 def _order_without_sensor(joints: StoredArray) -> str | None:
-    """Returns the pose model's or body model's order that the count and the proportions fit, if one does."""
+    """Returns the joint order of a pose model or body model that fits the array's count and
+    proportions, or None.
+    """
     middle = max(0, joints.shape[0] - _FRAMES_SAMPLED) // 2
     _, name = likeliest_order(joints[middle : middle + _FRAMES_SAMPLED][..., :3].astype(np.float64))
     return name if name in WITHOUT_SENSOR else None

@@ -1,4 +1,4 @@
-"""Bodies read from a file, kept in arrays until a frame is asked for."""
+"""Holds the bodies of a skeleton file in a structured array, and serves them as the frames of a recording."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +16,9 @@ from kinectviz.model.frames import BACKGROUND, BodyFrame, Frame, Stream
 from kinectviz.model.usual_calibration import usual_calibration
 
 Rows = NDArray[np.void]
-"""Each is one body in one frame. One without positions stands for a frame with nobody in it."""
+"""A structured array in which each row is one body in one frame. A row without positions stands for a frame with
+nobody in it.
+"""
 _ROW = np.dtype(
     [*((name, ROW[name]) for name in ROW.names or ()), ("floor", "f4", 4), ("line", "i4"), ("damaged", "?")],
     align=True,
@@ -33,8 +35,12 @@ _VECTORS = {"positions": AXES, "orientations": QUATERNION, "floor": FLOOR}
 
 
 def blank_rows(count: int) -> Rows:
+    """Returns `count` rows without positions, with default states and with line numbers from 1."""
     row = np.zeros(1, _ROW)
-    row["positions"], row["tracking"], row["confident"], row["index"] = np.nan, Tracking.TRACKED, 1, BACKGROUND
+    row["positions"] = np.nan
+    row["tracking"] = Tracking.TRACKED
+    row["confident"] = 1
+    row["index"] = BACKGROUND
     rows = row.repeat(count)
     rows["line"] = np.arange(1, count + 1)
     return rows
@@ -46,7 +52,10 @@ def tracking_by_visibility(visibility: NDArray[Any]) -> NDArray[Any]:
 
 
 def part_of(rows: Rows, slot: Slot) -> NDArray[Any] | None:
-    """A view of where a slot lies in each row, if it does. For a joint's field without a joint, of all joints."""
+    """Returns a writable view of one slot's value in every row, or None if rows do not store that slot.
+
+    For a joint's field with no joint given, the view covers all joints.
+    """
     part = rows[_PARTS[slot.field]] if slot.field in _PARTS else None
     for name, fields in _VECTORS.items():
         if slot.field in fields:
@@ -58,13 +67,16 @@ def part_of(rows: Rows, slot: Slot) -> NDArray[Any] | None:
 
 @dataclass(frozen=True)
 class BodyFrames:
+    """The bodies of a skeleton file, grouped into frames."""
+
     table: BodyTable
     is_timed: bool
-    """Whether the stamps are the file's own."""
+    """Whether the stamps come from times in the file, and not from a frame rate."""
     numbers: Timestamps | None
-    """What the file calls each frame, if it numbers them."""
+    """The file's own number for each frame, or None if it has no frame numbers."""
 
     def frame(self, place: int, time_ns: int) -> BodyFrame:
+        """Returns the frame at position `place`, stamped with `time_ns`."""
         own = slice(*np.searchsorted(self.table.frames, (place, place + 1)))
         bodies = tuple(map(_body, self.table.ids[own], self.table.rows[own]))
         return BodyFrame(time_ns, time_ns, bodies, self.table.floors[place])
@@ -85,7 +97,7 @@ def _body(id: int, row: np.void) -> Body:
 
 
 class SkeletonTake(Recording):
-    """A file of bodies alone, seen as if by a typical Kinect v2."""
+    """A recording that holds only bodies. It has a typical Kinect v2's calibration."""
 
     def __init__(self, file: SkeletonFile, bodies: BodyFrames) -> None:
         super().__init__(str(file.path))

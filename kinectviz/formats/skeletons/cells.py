@@ -1,4 +1,4 @@
-"""Columns of text, and the numbers and states in them, as programs, locales and spreadsheets write those."""
+"""Parses the numbers and states in columns of text, as different programs, locales and spreadsheets write them."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -13,8 +13,9 @@ from kinectviz.formats.skeletons.names import squashed
 from kinectviz.model.bodies import HandState, Tracking
 
 Cells = NDArray[np.object_]
-"""A text for each row."""
+"""One column of a table: an array with a string for each row."""
 Places = NDArray[np.intp]
+"""An array of row positions."""
 
 _FULL_WIDTH = ord("\N{FULLWIDTH DIGIT ZERO}") - ord("0")
 _TIDY = str.maketrans(
@@ -64,26 +65,31 @@ def cells_of(values: Iterable[object]) -> Cells:
 
 
 def distinct(cells: Cells) -> list[str]:
+    """Returns the column's different texts, in order of first appearance."""
     return list(dict.fromkeys(cells))
 
 
 def mapped(cells: Cells, convert: Callable[[str], object], dtype: type) -> NDArray[Any]:
-    """Each different text is converted once."""
+    """Returns the column converted to an array of `dtype`. `convert` is called once for each different text."""
     return np.fromiter(map(cache(convert), cells), dtype, len(cells))
 
 
 def filled_down(cells: Cells) -> Cells:
-    """An empty cell repeats the one above, as under a merged cell."""
+    """Returns the column with each empty cell replaced by the value above it, as under a merged cell."""
     is_given = ~mapped(cells, is_missing, bool)
     return cells[np.maximum.accumulate(np.where(is_given, np.arange(len(cells)), is_given.argmax()))]
 
 
 def is_missing(cell: str) -> bool:
+    """Returns whether a cell is empty, or is one of the ways to write no value, such as NaN, null or #N/A."""
     return not cell[-1:].isdigit() and _MISSING.fullmatch(cell.translate(_TIDY)) is not None
 
 
 def plain_number(cell: str, decimal: str = ".") -> str | None:
-    """The number as Python writes it, or None. `decimal` decides only what could be read either way."""
+    """Returns the number in a cell as text that Python can parse, or None if it holds no number.
+
+    The `decimal` mark decides only cases that could be read either way, such as `2,694`.
+    """
     if decimal == "." and _PLAIN.fullmatch(cell):
         return cell
     if ("(" in cell) != (")" in cell):  # the first or last of a group; a pair of them would mean a minus sign
@@ -99,7 +105,10 @@ def plain_number(cell: str, decimal: str = ".") -> str | None:
 
 
 def whole_number(cell: str) -> int | None:
-    """Exact, however long, and even where a spreadsheet has made it `7.0` or `7,000`."""
+    """Returns the integer in a cell, or None.
+
+    It is exact however long, even if a spreadsheet made it `7.0` or `7,000`.
+    """
     if cell.isascii() and cell.isdigit() and len(cell) < 40:
         return int(cell)
     text = plain_number(cell, ".")
@@ -108,12 +117,14 @@ def whole_number(cell: str) -> int | None:
 
 
 def decimal_mark(cells: Iterable[str], elsewhere: str | None = None) -> str | None:
-    """Where `2,694` could be either, its neighbors tell: `0,35` makes it a fraction, and `350` a whole number.
+    """Returns the decimal mark that a column uses, "." or ",", or None if nothing shows one.
 
-    `elsewhere` is the mark of the file's other columns. None if no cell has a mark.
+    Where `2,694` could be either, its neighbors decide: `0,35` makes it a fraction, and `350` a whole number.
+    Failing that, `elsewhere` decides, which is the mark of the file's other columns.
     """
     votes = {".": 0, ",": 0}
-    doubtful, has_large = None, False
+    doubtful = None
+    has_large = False
     for text in (cell.translate(_TIDY) for cell in cells):
         mark = text[max(text.rfind("."), text.rfind(","))] if "." in text or "," in text else None
         if (number := plain_number(text)) is None:
@@ -131,7 +142,10 @@ def decimal_mark(cells: Iterable[str], elsewhere: str | None = None) -> str | No
 
 @lru_cache(maxsize=1024)
 def code_of(field: str, cell: str) -> int | None:
-    """The SDK's value for a state given by number or by name."""
+    """Returns the SDK's value for a state that a cell gives by number or name, or None if it is not one.
+
+    `field` is the kind of state, and is a key of CODE_WORDS.
+    """
     if is_missing(cell) and cell.lower() not in _CODES[field]:
         return _CODES[field][""]
     number = plain_number(cell, "," if "," in cell else ".")
@@ -140,4 +154,5 @@ def code_of(field: str, cell: str) -> int | None:
 
 
 def are_codes(field: str, cells: Iterable[str]) -> bool:
+    """Returns whether every cell is a valid state of this kind."""
     return all(code_of(field, cell) is not None for cell in cells)

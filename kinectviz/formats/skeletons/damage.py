@@ -1,4 +1,4 @@
-"""Finds the rows that are garbled though every cell holds something, so that they can be left out."""
+"""Finds garbled rows in a skeleton table that still have a value in every cell, so that they can be left out."""
 
 from typing import Any
 
@@ -14,11 +14,13 @@ from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, are_few
 _DIGITS_ALIKE = str.maketrans("123456789", "0" * 9)
 _STRAY_STEPS = 10
 _SAME_PLACE = 0.15
-"""In meters, for an adult. Two people cannot have most of their joints this near each other's."""
+"""The distance in meters, for an adult, within which two joints are in the same place. Two people cannot have most
+of their joints this near each other's.
+"""
 
 
 def garbled_cells(cells: Cells) -> NDArray[np.bool_]:
-    """Marks the few cells that hold neither a number nor a date, in a column that is made of those."""
+    """Returns a mask of the few cells that hold neither a number nor a date, in a column that is made of those."""
     examples = {text.translate(_DIGITS_ALIKE): text for text in set(cells)}
     odd = {
         shape for shape, text in examples.items() if not (plain_number(text) or is_missing(text) or is_date(text))
@@ -29,7 +31,9 @@ def garbled_cells(cells: Cells) -> NDArray[np.bool_]:
 
 
 def stray_values(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Marks the few values that lie far outside an otherwise rising column, as a time that lost a digit does."""
+    """Returns a mask of the few values that lie far outside an otherwise rising column, like a time missing a
+    digit.
+    """
     padded = np.concatenate([[-np.inf], values, [np.inf]])
     before, after = padded[:-2], padded[2:]
     is_stray = (before <= after) & ((values < before) | (values > after))
@@ -41,7 +45,10 @@ def stray_values(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def leave_out_joined_rows(rows: Rows, file: SkeletonFile) -> None:
-    """Empties the few of (rows, bodies in a row) that hold their first person twice, as two joined rows do."""
+    """Empties table rows that hold their first person twice, as happens when a line break is lost.
+
+    `rows` has the shape (table rows, bodies in a row). Nothing is done unless such rows are few.
+    """
     positions = rows["positions"]
     places = np.flatnonzero((np.abs(positions[:, 1:, 0]) > 0).any(axis=(1, 2)))
     bodies = positions[places].astype(np.float64)
@@ -55,4 +62,5 @@ def leave_out_joined_rows(rows: Rows, file: SkeletonFile) -> None:
 
 
 def _if_few(marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Returns the mask as it is if only a few entries are set, and otherwise a mask with none set."""
     return marks & are_few(int(marks.sum()), len(marks))

@@ -1,4 +1,6 @@
-"""Dates and clock times as nanoseconds. dateutil reads each minute once; the seconds keep all their digits."""
+"""Parses dates and clock times to nanoseconds. dateutil reads each distinct minute once, and the seconds are read
+here so that they keep all their digits.
+"""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +23,7 @@ _MOMENT = re.compile(
     re.ASCII,
 )
 _READINGS = ((False, False), (True, False), (False, True))
-"""Whether the day comes first, and whether the year does."""
+"""The ways to read an ambiguous date, as dateutil's `dayfirst` and `yearfirst`."""
 
 
 def is_date(cell: str) -> bool:
@@ -29,11 +31,16 @@ def is_date(cell: str) -> bool:
 
 
 def read_dates(cells: Sequence[str]) -> tuple[list[int], str] | None:
-    """Unix times where the day is certain, and a word on how they were read. None unless all are times."""
+    """Returns the cells as nanoseconds and a phrase that says how they were read, or None unless all are times.
+
+    They are Unix times where the day is certain, and otherwise count from midnight.
+    """
     moments = list(filter(None, map(_split, cells)))
+    if len(moments) != len(cells):
+        return None
     minutes = {minute for minute, _ in moments}
     options = []
-    for reading in _READINGS if len(moments) == len(cells) else ():
+    for reading in _READINGS:
         starts = {minute: start_ns for minute in minutes if (start_ns := _minute_ns(*minute, *reading)) is not None}
         if len(starts) == len(minutes):
             options.append([starts[minute] + rest_ns for minute, rest_ns in moments])
@@ -49,7 +56,7 @@ def read_dates(cells: Sequence[str]) -> tuple[list[int], str] | None:
 
 
 def _split(cell: str) -> tuple[tuple[str, str], int] | None:
-    """Its day and its time to the minute, and the nanoseconds after that."""
+    """Returns a cell's day and its time to the minute, as text, and the nanoseconds past that minute; or None."""
     text = " ".join(cell[:80].lower().split()).strip("\"'=")
     for pattern, spelling in _RESPELLINGS:
         text = pattern.sub(spelling, text)
@@ -63,9 +70,11 @@ def _split(cell: str) -> tuple[tuple[str, str], int] | None:
 
 @lru_cache(maxsize=1024)
 def _minute_ns(day: str, clock: str, dayfirst: bool, yearfirst: bool) -> int | None:
+    """Returns the time in nanoseconds of a day and a clock time to the minute, or None if they cannot be read."""
     if span := re.fullmatch(r"(?:(\d{1,4})\.)? (\d+):(\d+)", f"{day} {clock}"):  # as a .NET TimeSpan counts on
         return ((int(span[1] or 0) * 24 + int(span[2])) * 60 + int(span[3])) * 60 * SECOND
-    text, dayfirst = re.sub(r"[\W_]", " ", day, flags=re.ASCII), dayfirst and not re.match(r"\D*\d{4}", day)
+    text = re.sub(r"[\W_]", " ", day, flags=re.ASCII)
+    dayfirst = dayfirst and not re.match(r"\D*\d{4}", day)
     try:
         start = parse(
             f"{text} {clock}",
@@ -80,7 +89,10 @@ def _minute_ns(day: str, clock: str, dayfirst: bool, yearfirst: bool) -> int | N
 
 
 def _past_midnight(clocks_ns: list[int]) -> list[int]:
-    """A clock without a date wraps at midnight, and a spreadsheet's `mm:ss.0` on the hour."""
+    """Returns clock times with their wraps undone.
+
+    A clock without a date wraps at midnight, and a spreadsheet's `mm:ss.0` wraps on the hour.
+    """
     lap_ns = _DAY_NS if max(clocks_ns) >= _DAY_NS // 24 else _DAY_NS // 24
     unwrapped = clocks_ns[:1]
     for clock_ns in clocks_ns[1:]:

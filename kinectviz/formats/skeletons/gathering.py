@@ -1,4 +1,4 @@
-"""Rows of bodies, gathered into frames."""
+"""Groups the body rows of a skeleton file into frames, and works out each body's id and each frame's time."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -30,7 +30,7 @@ from kinectviz.model.frames import BACKGROUND
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, MAX_PLAYERS
 
 _ANOTHER_PERSON_METERS = 0.3
-"""Nobody's middle keeps moving this far from one frame to the next."""
+"""A jump of the body's middle between rows that suggests another person. Nobody keeps moving this far per frame."""
 _NOBODY = -1
 
 
@@ -42,14 +42,18 @@ def gather(
     frames: Cells | None = None,
     clocks: Sequence[Clock] = (),
 ) -> BodyFrames:
-    """`ids`, `frames` and `clocks` are whatever the file says of each row's who and when."""
-    sound, numbers, times = _sound_moments(rows, frames, clocks, file)
-    if not sound.all():
-        rows, ids = rows[sound], None if ids is None else ids[sound]
+    """Converts rows to camera space, and returns them sorted and grouped into stamped frames.
+
+    `unit` is the length unit that the file states. `ids`, `frames` and `clocks` are its columns of body ids, frame
+    numbers and times, as far as it has them.
+    """
+    usable, numbers, times = _usable_rows(rows, frames, clocks, file)
+    if not usable.all():
+        rows, ids = rows[usable], None if ids is None else ids[usable]
     lines = rows["line"]
     middles = to_camera_space(rows, unit, file)
     present = np.isfinite(middles[:, 0])
-    known_ids, people = _people(ids, rows["index"], present, file)
+    known_ids, people = _body_ids(ids, rows["index"], present, file)
     if numbers is not None and times and known_ids and _only_count_rows(numbers, times.offsets, people):
         numbers = None
         file.found("frames by time, since the frame numbers count rows")
@@ -60,8 +64,10 @@ def gather(
         people = _people_by_place(keys, order, middles, numbers is not None, file)
     if numbers is not None:
         order = _without_repeats(order, numbers, people, rows, known_ids, file)
-    begins = _beginnings(keys[order], people[order], numbers is not None)
-    firsts, places, order = order[begins], (np.cumsum(begins) - 1)[present[order]], order[present[order]]
+    begins = _frame_starts(keys[order], people[order], numbers is not None)
+    firsts = order[begins]
+    places = (np.cumsum(begins) - 1)[present[order]]
+    order = order[present[order]]
     if len(crowds := np.flatnonzero(np.bincount(places) > MAX_BODIES_IN_FRAME)):
         raise file.error(
             f"one frame has more than the limit of {MAX_BODIES_IN_FRAME} bodies. Check which columns are which: "
@@ -80,58 +86,65 @@ def gather(
 
 
 def occurrences(*keys: NDArray[Any]) -> Places:
-    """For each row, how many before it had the same keys."""
+    """Returns, for each row, how many earlier rows have the same keys."""
     order, places = np.lexsort(keys), np.arange(len(keys[0]))
     is_new = np.any([np.diff(key[order], prepend=key[order[:1]]) != 0 for key in keys], axis=0)
     places[order] = places - np.maximum.accumulate(places * is_new)
     return places
 
 
-def _sound_moments(
+def _usable_rows(
     rows: Rows, frames: Cells | None, clocks: Sequence[Clock], file: SkeletonFile
 ) -> tuple[NDArray[np.bool_], Timestamps | None, Times | None]:
-    """Returns which rows to keep, and their frame numbers and times.
+    """Returns a mask of the undamaged rows to keep, and their frame numbers and times.
 
-    Where rows have neither, a damaged one is kept as an empty frame, so that the later ones stay on time.
+    If the file has neither, a damaged row is kept as an empty frame, so that the later ones stay on time.
     """
-    lines, sound = rows["line"], ~rows["damaged"]
+    lines = rows["line"]
+    usable = ~rows["damaged"]
 
     def leave_out(places: Places, problem: str) -> None:
         file.leave_out([(line, problem) for line in np.unique(lines[places]).tolist()], len(rows))
-        sound[places] = False
+        usable[places] = False
 
     def moments() -> tuple[Timestamps | None, Times | None]:
-        numbers = _frame_numbers(None if frames is None else frames[sound], lines[sound], file)
-        return numbers, finest_times([(name, cells[sound], how) for name, cells, how in clocks], lines[sound], file)
+        numbers = _frame_numbers(None if frames is None else frames[usable], lines[usable], file)
+        return numbers, finest_times(
+            [(name, cells[usable], how) for name, cells, how in clocks], lines[usable], file
+        )
 
     keys = [cells for _, cells, meaning in clocks if meaning.is_sure] + ([] if frames is None else [frames])
     for cells in keys:
-        if len(garbled := np.flatnonzero(garbled_cells(cells) & sound)):
+        if len(garbled := np.flatnonzero(garbled_cells(cells) & usable)):
             leave_out(
-                garbled, f"{quoted(cells[garbled[0]])} is not a time or frame number like the others. Mend it."
+                garbled, f"{quoted(cells[garbled[0]])} is not a time or frame number like the others. Correct it."
             )
     numbers, times = moments()
     if numbers is None and times is None:
         return np.ones(len(rows), bool), None, None
     columns = [column for column in (numbers, times.offsets if times else None) if column is not None]
-    if len(strays := np.flatnonzero(sound)[np.any([stray_values(column) for column in columns], axis=0)]):
-        leave_out(strays, "the time or frame number lies far from all the others. Mend it.")
+    if len(strays := np.flatnonzero(usable)[np.any([stray_values(column) for column in columns], axis=0)]):
+        leave_out(strays, "the time or frame number lies far from all the others. Correct it.")
         numbers, times = moments()
-    return sound, numbers, times
+    return usable, numbers, times
 
 
 def _frame_numbers(cells: Cells | None, lines: Places, file: SkeletonFile) -> Timestamps | None:
+    """Returns a column's frame numbers, or None if there is no such column or it is empty."""
     if cells is None or is_missing((cells := filled_down(cells))[0]):
         return None
     numbers = mapped(cells, whole_number, float)
     if len(odd := np.flatnonzero(~(np.abs(numbers) < 2**53))):
-        problem = f"{quoted(cells[odd[0]])} is not a frame number. Mend it, or use --columns frame=none."
+        problem = f"{quoted(cells[odd[0]])} is not a frame number. Correct it, or use --columns frame=none."
         raise file.error(problem, lines[odd[0]])
     return numbers.astype(np.int64)
 
 
 def _counted_stamps(numbers: Timestamps, file: SkeletonFile) -> Timestamps:
-    """Frames that share a number share the time to the next."""
+    """Returns stamps for frames without times, from their numbers and the frame rate.
+
+    Frames that share a number are spread evenly over the time to the next number.
+    """
     _, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     if file.own_rate or file.is_rate_stated:
         file.found(f"{file.own_rate:g} fps" if file.own_rate else rate_note(file.fps))
@@ -147,14 +160,19 @@ def _counted_stamps(numbers: Timestamps, file: SkeletonFile) -> Timestamps:
 
 
 def _only_count_rows(numbers: Timestamps, times: F64Array, people: Places) -> bool:
-    """Whether every row has a number of its own, even where people keep sharing an instant."""
+    """Returns whether the frame numbers merely count rows: each is unique, even where people keep
+    sharing a time.
+    """
     return ((np.diff(times) == 0) & (np.diff(people) != 0)).sum() > 2 and not occurrences(numbers).any()
 
 
-def _people(
+def _body_ids(
     cells: Cells | None, indices: Places, present: NDArray[np.bool_], file: SkeletonFile
 ) -> tuple[list[int], Places]:
-    """The ids, if the file has any, and each row's place among them. Names become numbers."""
+    """Returns the distinct body ids, which may be none, and each row's position in that list.
+
+    Ids that are names become numbers. Without an id column, the body indices serve as ids.
+    """
     people = np.zeros(len(present), np.intp)
     if cells is None or all(map(is_missing, cells := cells[present])):
         if not present.any() or (indices[present] == BACKGROUND).any():
@@ -167,7 +185,9 @@ def _people(
     taken = set(numbers.values())
     unused = (number for number in count(1) if number not in taken)
     given: dict[str, int] = {}
-    for name in (name for name in names if name not in numbers):
+    for name in names:
+        if name in numbers:
+            continue
         numbers[name] = given[squashed(name)] = given.get(squashed(name)) or next(unused)
     if given:
         file.found("bodies numbered in order of appearance")
@@ -177,7 +197,10 @@ def _people(
 
 
 def _in_order(keys: F64Array, people: Places, middles: F64Array, lines: Places, file: SkeletonFile) -> Places:
-    """Sorted by frame or time, unless that would shuffle the motion, as when a clock has started again."""
+    """Returns the order that sorts the rows by frame number or time.
+
+    Raises KinectVizError if sorting would shuffle the motion, as it would when a clock has started again.
+    """
     as_written, steps = np.arange(len(keys)), np.diff(keys)
     if (steps >= 0).all() or (steps <= 0).all():
         return as_written if (steps >= 0).all() else as_written[::-1]
@@ -196,7 +219,7 @@ def _in_order(keys: F64Array, people: Places, middles: F64Array, lines: Places, 
 
 
 def _steps(people: Places, values: F64Array) -> F64Array:
-    """How the values change from each of a person's rows to their next."""
+    """Returns how the values change from each row of a person to that person's next row."""
     by_person = np.argsort(people, kind="stable")
     return np.asarray(np.diff(values[by_person], axis=0)[np.diff(people[by_person]) == 0])
 
@@ -204,7 +227,11 @@ def _steps(people: Places, values: F64Array) -> F64Array:
 def _people_by_place(
     keys: F64Array, order: Places, middles: F64Array, is_numbered: bool, file: SkeletonFile
 ) -> Places:
-    """Without ids, rows with one key are either several people, or one person on a slow clock or counter."""
+    """Returns a person number for each row of a file without ids.
+
+    Rows with the same time or frame number are either several people, or one person on a slow clock or counter; the
+    distance between them decides.
+    """
     jumps = np.linalg.norm(np.diff(middles[order], axis=0), axis=1)[np.diff(keys[order]) == 0]
     jumps, places = jumps[np.isfinite(jumps)], occurrences(keys)
     are_apart = len(jumps) > 0 and np.median(jumps) > _ANOTHER_PERSON_METERS
@@ -227,7 +254,10 @@ def _people_by_place(
 def _without_repeats(
     order: Places, numbers: Timestamps, people: Places, rows: Rows, ids: list[int], file: SkeletonFile
 ) -> Places:
-    """A row that was written twice counts once. Without ids, one that differs is the next frame."""
+    """Returns `order` without the rows that were written twice.
+
+    A differing row for the same person and frame is an error if the file has ids, and otherwise is the next frame.
+    """
     ranked = order[np.lexsort((people[order], numbers[order]))]
     repeats = np.flatnonzero((np.diff(numbers[ranked]) == 0) & (np.diff(people[ranked]) == 0))
     earlier, later = ranked[repeats], ranked[repeats + 1]
@@ -243,11 +273,16 @@ def _without_repeats(
     return order[~np.isin(order, np.concatenate([later[~differ], earlier[differ & ~one.any(axis=(1, 2))]]))]
 
 
-def _beginnings(keys: F64Array, people: Places, is_numbered: bool) -> NDArray[np.bool_]:
-    """A frame ends when someone comes up again or the clock moves on. Each row may have its own reading of it."""
+def _frame_starts(keys: F64Array, people: Places, is_numbered: bool) -> NDArray[np.bool_]:
+    """Returns a mask of the sorted rows that begin a frame.
+
+    A frame ends when a person comes up again or the clock moves on; rows of one frame may have slightly different
+    times.
+    """
     steps = _steps(people, keys)
     reach = float(np.median(steps[steps > 0])) / 2 if not is_numbered and (steps > 0).any() else 0
-    begins, start = [], -np.inf
+    begins = []
+    start = -np.inf
     seen: set[int] = set()
     for key, person in zip(keys.tolist(), people.tolist(), strict=True):
         begins.append(is_new := key - start > reach or (person in seen and person != _NOBODY))

@@ -1,4 +1,4 @@
-"""The `--columns` text: `key=value` pairs that settle what a file leaves open."""
+"""Parses the `--columns` option, whose `key=value` pairs tell a reader what a skeleton file leaves open."""
 
 import re
 from dataclasses import dataclass, field
@@ -32,17 +32,23 @@ def meters_in(unit: str) -> float:
 
 @dataclass
 class Hints:
+    """What `--columns` or a data set's layout says about a skeleton file."""
+
     choices: dict[str, str] = field(default_factory=dict)
+    """The settings that have one value, such as "unit" or "order", by key."""
     columns: dict[Slot, str | None] = field(default_factory=dict)
-    """A column's name, or its number from 1; None where the file has no such column."""
+    """The column for each slot, by its name or its number from 1, or None if the file has no such column."""
     joints: list[range] = field(default_factory=list)
-    """For each body in a row, the columns, from 0, that hold all its joints."""
+    """For each body in a row, the range of columns, counted from 0, that holds all its joints."""
     each: tuple[str, ...] = AXES
+    """The fields that each joint has within such a range."""
     axes: tuple[str, ...] | None = None
+    """The file's axes that become our X, Y and Z, each maybe with a minus sign."""
     prefix: str | None = None
+    """The word that marks the wanted body's columns, in a file that has several bodies' columns."""
 
     def add(self, text: str) -> None:
-        """Later pairs win."""
+        """Adds the pairs in a `--columns` text. A later pair overrides an earlier one with the same key."""
         for item in filter(str.strip, text.split(",")):
             key, _, value = (part.strip() for part in item.partition("="))
             if not value:
@@ -57,27 +63,30 @@ class Hints:
             )
 
     def _set(self, key: str, value: str) -> None:
+        """Stores one pair, or raises KinectVizError if the key is unknown or the value is not valid for it."""
         words = tuple(value.lower().split())
-        wanted: object = None
-        is_odd: object
+        wanted = ""
         if key == "unit" and _LENGTH.fullmatch(value) and float(value) > 0:
             self.choices[key] = value
         elif key in _CHOICES:
             self.choices[key] = value.lower()
-            wanted = value.lower() not in _CHOICES[key] and f"be one of {', '.join(_CHOICES[key])}"
-            wanted = f"{wanted}, or its length in meters" if wanted and key == "unit" else wanted
+            if value.lower() not in _CHOICES[key]:
+                wanted = f"be one of {', '.join(_CHOICES[key])}"
+                if key == "unit":
+                    wanted += ", or its length in meters"
         elif key == "joints":
             self.joints = [range(int(first) - 1, int(last)) for first, last in _SPAN.findall(value)]
-            is_odd = _SPAN.sub("", value).strip() or len(set(map(len, self.joints))) > 1
-            wanted = is_odd and "be column numbers from 1, as in 2-76, or for two bodies 2-76 77-151"
+            if _SPAN.sub("", value).strip() or len(set(map(len, self.joints))) > 1:
+                wanted = "be column numbers from 1, as in 2-76, or for two bodies 2-76 77-151"
         elif key == "each":
-            self.each, named = words, [word for word in words if word != SKIPPED]
-            is_odd = not set(AXES) <= set(named) <= {*AXES, *QUATERNION, "state"} or len(set(named)) < len(named)
-            wanted = is_odd and "list a joint's columns: x y z, and any of state qx qy qz qw, or - for one to skip"
+            self.each = words
+            named = [word for word in words if word != SKIPPED]
+            if not set(AXES) <= set(named) <= {*AXES, *QUATERNION, "state"} or len(set(named)) < len(named):
+                wanted = "list a joint's columns: x y z, and any of state qx qy qz qw, or - for one to skip"
         elif key == "axes":
             self.axes = words
-            is_odd = sorted(word.removeprefix("-") for word in words) != list(AXES)
-            wanted = is_odd and "name each axis once, as in '-x -y z'"
+            if sorted(word.removeprefix("-") for word in words) != list(AXES):
+                wanted = "name each axis once, as in '-x -y z'"
         elif key == "prefix":
             self.prefix = squashed(value)
         elif (meaning := meaning_of(key)) and not meaning.prefix and (meaning.is_sure or "time" not in key):

@@ -1,15 +1,18 @@
-"""Other sensors' orders of joints, and the layouts of well-known data sets."""
+"""Tables of the joint orders that sensors and pose models use, and of the layouts of well-known data sets."""
 
 from dataclasses import dataclass
 
 from kinectviz.model.bodies import Joint
 
 Order = tuple[Joint | None, ...]
-"""Which of ours each of a file's joints is. None for one that a Kinect v2 lacks."""
+"""Our joint for each of a file's joints, in the file's order, with None for one that a Kinect v2 lacks."""
 
 
 def _order(*parts: str) -> Order:
-    """A part with `*` stands for its left side and then its right."""
+    """Returns the order that these lists of joint names spell out.
+
+    `-` is a joint that we lack, and a list with `*` stands for its left side and then its right.
+    """
     names = " ".join(
         f"{part.replace('*', '_left')} {part.replace('*', '_right')}" if "*" in part else part for part in parts
     )
@@ -45,7 +48,7 @@ ORDERS = SDK_ORDERS | {
     "coco": _order("head - - - -", "shoulder*", "elbow*", "wrist*", "hip*", "knee*", "ankle*"),
 }
 SHOWN_BY_COUNT = (*SDK_ORDERS, "mediapipe")
-"""The orders that are taken for joints without names, by their count alone."""
+"""The orders that are assumed for unnamed joints from their count alone."""
 WITH_Y_DOWN = ("azure", "openpose", "mediapipe", "h36m", "coco")
 WITHOUT_SENSOR = ("mediapipe", "humanml3d", "smpl", "h36m", "coco")
 """The orders of pose models and body models, whose origin is often the hips or a spot on the floor."""
@@ -75,12 +78,14 @@ MEDIAPIPE_NAMES = (
 
 @dataclass(frozen=True)
 class DataSet:
+    """The layout of a well-known data set's files, which `--layout` chooses."""
+
     columns: str
-    """As `--columns` would say it."""
+    """The layout of its columns, in the syntax of `--columns`."""
     widths: tuple[int, ...]
-    """How many columns its files have."""
+    """The numbers of columns that its files may have, by which they are recognized."""
     fps: float | None = None
-    """The usual rate of its files, where they keep no times."""
+    """The usual frame rate of its files, if they store no times."""
 
 
 DATA_SETS = {
@@ -95,4 +100,4 @@ NOT_READ = {
     66: "UI-PRMD's, whose joints are offsets that need its file of angles",
     91: "SBU's, whose joints are normalized and not in meters",
 }
-"""By their number of columns."""
+"""Descriptions of the data sets that are recognized but cannot be read, by their number of columns."""

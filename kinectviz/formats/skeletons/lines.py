@@ -1,4 +1,4 @@
-"""The lines of a skeleton file, read in pieces so that no file is held whole."""
+"""Reads the lines of a skeleton file in pieces, so that the whole text is never in memory."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from kinectviz.util.progress import BYTES, Progress
 from kinectviz.util.text_files import check_file_size, open_text
 
 Lines = list[tuple[int, str]]
-"""Each with its number, and without its line feed."""
+"""A list of lines, each as its line number and its text without the line feed."""
 
 MAX_LINES = 20_000_000
 MAX_LINE_LENGTH = 500_000
@@ -21,8 +21,12 @@ _FENCES = ("```", "~~~")
 
 
 def line_pieces(file: SkeletonFile, doing: str = "Reading", after: int = 0) -> Iterator[Lines]:
-    """Yields the lines after line `after` that hold anything, in pieces that never end inside a quoted cell."""
-    path, number = file.path, 1
+    """Yields the non-empty lines after line number `after`, in pieces that never end inside a quoted cell.
+
+    `doing` is the verb on the progress bar.
+    """
+    path = file.path
+    number = 1
     size = check_file_size(path, MAX_SKELETON_BYTES)
     with (
         open_text(path, MAX_SKELETON_BYTES) as text,
@@ -48,6 +52,7 @@ def line_pieces(file: SkeletonFile, doing: str = "Reading", after: int = 0) -> I
 
 
 def _next_piece(text: TextIO) -> str:
+    """Reads about half a megabyte, on to the end of a line and of any quoted cell that is open there."""
     parts = [text.read(_CHARACTERS_AT_ONCE), text.readline(MAX_LINE_LENGTH + 1)]
     room = _LONGEST_QUOTED_CELL if sum(part.count('"') for part in parts) % 2 else 0  # a cell may hold line breaks
     while room > 0 and (line := text.readline(MAX_LINE_LENGTH + 1)):

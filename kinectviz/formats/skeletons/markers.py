@@ -1,4 +1,4 @@
-"""The labeled points of TRC and C3D files. Those named for a joint are read, and a lab's skin markers never are."""
+"""Finds the joints among the labeled points of TRC and C3D files. A lab's skin markers are never read as joints."""
 
 from collections.abc import Sequence
 
@@ -18,13 +18,16 @@ _OTHER_NAMES = {
     }.items()
     for name in names.split()
 }
-"""What markerless systems such as OpenCap and Pose2Sim have in a joint's place. Its own name wins."""
+"""The labels that markerless systems such as OpenCap and Pose2Sim use in place of a joint. A point with the joint's
+own name wins over these.
+"""
 
 
 def joints_among(labels: Sequence[str], file: SkeletonFile) -> dict[Joint, int]:
     """Returns each joint's place among the labels. A label such as C7 or 12 is never taken for a joint's number."""
     file.is_export = list(labels) == JOINT_NAMES
-    file.has_sensor, file.is_one_person = False, True
+    file.has_sensor = False
+    file.is_one_person = True
     names = _of_one_subject(labels, file)
     joints: dict[Joint, int] = {}
     for find in (joint_named, lambda name: _OTHER_NAMES.get(squashed(name))):
@@ -47,7 +50,7 @@ def unit_named(text: str, file: SkeletonFile) -> str | None:
 
 
 def _of_one_subject(labels: Sequence[str], file: SkeletonFile) -> dict[int, str]:
-    """Returns the labels by place, without the subject that comes before the colon in `Ada:RKnee`."""
+    """Returns one subject's labels by position, without the subject's name before the colon, as in `Ada:RKnee`."""
     parts = [(squashed(subject), name) for subject, _, name in (label.rpartition(":") for label in labels)]
     subjects = sorted({subject for subject, name in parts if joint_named(name) is not None})
     chosen = file.hints.prefix or next(iter(subjects), "")

@@ -1,4 +1,4 @@
-"""What a column's name says that it holds, in any case, spelling and order of words."""
+"""Works out what a column holds from its name, in any case, spelling and order of words."""
 
 import re
 import unicodedata
@@ -18,7 +18,9 @@ _MAX_NAME_LENGTH = 120
 
 
 class Slot(NamedTuple):
-    """One value of a body: a joint's `x` or `state`, or with no joint, something like its `id`."""
+    """Names one value of a body: a joint's field, such as its `x` or `state`, or a field of the
+    body, such as `id`.
+    """
 
     field: str
     joint: Joint | None = None
@@ -32,18 +34,21 @@ TIME, FRAME, ID, JOINT, INDEX, TRACKED = map(Slot, ("time", "frame", "id", "join
 
 @dataclass(frozen=True)
 class Meaning:
+    """What a column's name says: which slot it holds, in what unit, and for which body or numbered joint."""
+
     slot: Slot
     unit: str | None = None
     prefix: str = ""
     """The words that were not understood, as `p1` in `P1_Head_X`."""
     joint_number: int | None = None
     is_sure: bool = True
-    """An unsure meaning gives way to a sure one, as `id` does to `body_id`."""
+    """False for a guess, which gives way to a sure meaning, as a column `id` does to a column `body_id`."""
     marker: str = ""
-    """The whole label, where the number follows letters as a lab's marker does: `C7` in `C7_X`."""
+    """The whole label, if the number follows letters as in a lab's marker: `C7` in `C7_X`."""
 
 
 def _synonyms(*groups: str) -> dict[str, str]:
+    """Maps each word in each space-separated group to the first word of its group."""
     return {word: group.split()[0] for group in groups for word in group.split()}
 
 
@@ -123,18 +128,20 @@ _WHOLE_NAMES = (
 
 @lru_cache(maxsize=16384)
 def squashed(name: str) -> str:
-    """Only its letters and digits, in lower case."""
+    """Returns only the name's letters and digits, in lower case, so that different spellings compare equal."""
     return "".join(_tokens(name))
 
 
 @lru_cache(maxsize=16384)
 def joint_named(name: str) -> Joint | None:
+    """Returns the joint that a name such as `HandRight` or `r_hand` means, or None."""
     words, unknown = _words(name)
     return None if unknown else _JOINTS.get(frozenset(words - {"filler"}))
 
 
 @lru_cache(maxsize=16384)
 def meaning_of(name: str) -> Meaning | None:
+    """Returns what a column with this name holds, or None if the name is not understood."""
     whole = squashed(name)
     if time := _TIME.fullmatch(whole):
         return Meaning(TIME, _TIME_UNITS.get(time["unit"]))
@@ -147,15 +154,19 @@ def meaning_of(name: str) -> Meaning | None:
 
 
 def length_unit_named(name: str) -> str | None:
+    """Returns "m", "cm" or "mm" for any spelling of that unit, or None."""
     return _LENGTH_UNITS.get(squashed(name))
 
 
 def is_marker_label(name: str) -> bool:
-    """Says whether this is a label such as C7, T10 or Marker3, whose number is no joint's."""
+    """Returns whether the name is a lab marker's label, such as C7, T10 or Marker3, whose number is
+    not a joint's.
+    """
     return _part_of_marker(f"{name} x") is not None
 
 
 def _part_of_marker(name: str) -> Meaning | None:
+    """Returns the meaning of a name that is one field of a lab's marker, such as `C7_X`, or None."""
     tokens = _tokens(name)
     place = max((at for at, token in enumerate(tokens) if token.isdecimal()), default=0)
     if not place or not _MARKER_WORD.fullmatch(word := tokens[place - 1]):
@@ -167,6 +178,7 @@ def _part_of_marker(name: str) -> Meaning | None:
 
 
 def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
+    """Returns the meaning of a name that is one field of a named or numbered joint, from the result of `_words`."""
     joint = _JOINTS.get(frozenset(words & _JOINT_WORDS))
     unit = min(words & {"m", "cm", "mm"}, default=None)
     field = _FIELDS.get(frozenset(words - _JOINT_WORDS - {"filler", unit or ""}))
@@ -176,28 +188,30 @@ def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
     return Meaning(Slot(field, joint), unit, "".join(unknown), number, field != "state" or "tracking" in words)
 
 
-def are_azures(names: Iterable[str]) -> bool:
-    """No other sensor's skeleton has a navel."""
+def are_azure_names(names: Iterable[str]) -> bool:
+    """Returns whether these joint names are Azure Kinect's, which is the only skeleton with a navel."""
     return any("navel" in squashed(name) or "spinenaval" in squashed(name) for name in names)
 
 
-def are_mediapipes(names: Iterable[str]) -> bool:
-    """Says whether these names have a landmark that only MediaPipe's pose has."""
+def are_mediapipe_names(names: Iterable[str]) -> bool:
+    """Returns whether these names include a landmark that only MediaPipe's pose model has."""
     return any("eyeinner" in squashed(name) or "footindex" in squashed(name) for name in names)
 
 
-def with_mediapipes_number(name: str) -> str:
-    """Returns a column's name with MediaPipe's number for its name: `joint15 x` for `LEFT_WRIST_x`."""
+def with_mediapipe_number(name: str) -> str:
+    """Returns a column's name with MediaPipe's number in place of its landmark: `joint15 x` for `LEFT_WRIST_x`."""
     return _MEDIAPIPE_NAME.sub(
         lambda found: f" joint{_MEDIAPIPE_NUMBERS[squashed(found[0])]} ", " ".join(_tokens(name)), 1
     )
 
 
-def mediapipes_number(name: str) -> int | None:
+def mediapipe_number(name: str) -> int | None:
+    """Returns the number of the MediaPipe landmark with this name, or None."""
     return _MEDIAPIPE_NUMBERS.get(squashed(name).removeprefix("poselandmark"))
 
 
 def _tokens(name: str) -> list[str]:
+    """Splits a name into lowercase words and numbers, at punctuation and at changes of case."""
     plain = unicodedata.normalize("NFKC", name[:_MAX_NAME_LENGTH]).replace("\N{GREEK SMALL LETTER MU}", "u")
     plain = re.sub(
         r"(?i)(?<=\w)[ _.(]+(?:c|conf|confidence[ _]?level)\W*$", " confidence", plain.replace("K4ABT_", "")
@@ -206,7 +220,10 @@ def _tokens(name: str) -> list[str]:
 
 
 def _words(name: str) -> tuple[set[str], list[str]]:
-    """The known words, even where they are run together, and the rest."""
+    """Returns the known words in a name, in their standard spelling, and a list of the unknown tokens.
+
+    Known words are found even where they are run together.
+    """
     words: set[str] = set()
     unknown = []
     for token in _tokens(name):

@@ -1,4 +1,4 @@
-"""Gives a skeleton file that `export` wrote what the record beside it says."""
+"""Restores the provenance of a skeleton file that `export` wrote, from the JSON record beside it."""
 
 import json
 from contextlib import suppress
@@ -39,12 +39,13 @@ def recorded_space(file: SkeletonFile) -> str | None:
 
 
 def _fields_of(record: Path) -> dict[str, Any]:
-    """Returns the record's fields, or none for another program's file of that name."""
+    """Returns the record's fields, or an empty dict if it is another program's file of that name."""
     fields = json.loads(read_text(record, _MAX_RECORD_BYTES))
     return fields if isinstance(fields, dict) and str(fields.get("written_by")).startswith("kinectviz") else {}
 
 
 def _recorded_provenance(file: SkeletonFile) -> Provenance | None:
+    """Returns the provenance in the file's export record, or None if it has none. A damaged one gives a warning."""
     if not (record := record_path(file.path)).is_file():
         return None
     from kinectviz.formats.mcap.manifest import assumed_in, with_notes  # which loads PyAV

@@ -1,4 +1,4 @@
-"""A skeleton file that is being read: what the user said about it, and what was worked out."""
+"""Holds the state of a skeleton file while it is read: what the user said about it, and what was worked out."""
 
 import logging
 from collections.abc import Callable, Collection
@@ -8,7 +8,13 @@ from kinectviz.formats.sizes import check_memory
 from kinectviz.formats.skeletons.cells import whole_number
 from kinectviz.formats.skeletons.hints import Hints
 from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, SHOWN_BY_COUNT, DataSet, Order
-from kinectviz.formats.skeletons.names import are_azures, are_mediapipes, joint_named, mediapipes_number, squashed
+from kinectviz.formats.skeletons.names import (
+    are_azure_names,
+    are_mediapipe_names,
+    joint_named,
+    mediapipe_number,
+    squashed,
+)
 from kinectviz.model.bodies import Joint
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.settings.source import SourceOptions
@@ -17,24 +23,37 @@ log = logging.getLogger(__name__)
 
 MAX_SKELETON_BYTES = 2**30
 MAX_BODIES = 1_500_000
-"""In all of a file's frames together: nearly 14 hours of one person at 30 fps."""
+"""The most bodies in all of a file's frames together, which is nearly 14 hours of one person at 30 fps."""
 _BYTES_PER_BODY = 1600
-"""While a file is read, which holds its rows twice if they need sorting."""
+"""The memory that one body takes while a file is read. The rows are held twice if they need sorting."""
 
 Damage = list[tuple[int, str]]
-"""Rows that cannot be read: the number of each, and what is wrong with it."""
+"""A list of unreadable rows, each as its number and a sentence that says what is wrong with it."""
 
 
 def are_few(damaged: int, total: int) -> bool:
-    """Says whether this many rows are mishaps in a sound file. More mean that the whole file is misread."""
+    """Returns whether this many damaged rows are isolated mishaps.
+
+    More mean that the whole file is being misread.
+    """
     return damaged <= max(1, total // 5) and damaged < total
 
 
 class SkeletonFile:
+    """The context that every step of reading one skeleton file shares.
+
+    It holds the user's options and what has been found out so far, and words the errors and warnings about the
+    file.
+    """
+
     def __init__(
         self, path: Path, options: SourceOptions, row_word: str = "line", layout: str | None = None
     ) -> None:
-        """`layout` is the data set that the file itself shows it to be from. The user's `--layout` wins over it."""
+        """Starts reading a file.
+
+        `row_word` is what messages call one of its rows. `layout` is the data set that the file appears to be from,
+        which the user's `--layout` overrides.
+        """
         self.path = path
         self.layout = options.layout or layout
         self.data_set = _data_set(self.layout) if self.layout else DataSet("", ())
@@ -42,19 +61,19 @@ class SkeletonFile:
         self.assumes_rate = False
         """Whether the times had to be worked out, so that `checks` must see if their rate is plausible."""
         self.is_rate_stated = bool(options.fps)
-        """By the user. A data set's rate is only assumed."""
+        """Whether the user gave the rate. A data set's usual rate counts only as assumed."""
         self.own_rate: float | None = None
         """The rate that the file itself states, if it is the one that is used."""
         self.has_no_other_joints = False
         """Whether the file's own structure shows that no joint was missed, as a BVH's hierarchy can."""
         self.is_one_person = False
-        """Whether its format holds only one, so that rows cannot take turns between people."""
+        """Whether the format holds only one person, so that rows cannot take turns between people."""
         self.is_export = False
-        """Whether kinectviz wrote it. Its joints are then read as they are, however odd they look."""
+        """Whether kinectviz wrote the file. Its joints are then read as they are, however odd they look."""
         self.has_sensor = True
-        """False where its joints lie in a lab's or an animation's space."""
+        """Whether the joints are in a sensor's camera space, and not in a lab's or an animation's space."""
         self.goes_by_order = False
-        """Whether its joints are known by their order or numbers, and not by names."""
+        """Whether the joints are identified by their order or numbers, and not by names."""
         self.unused_count = 0
         self.hints = Hints()
         self.hints.add(f"{self.data_set.columns},{options.columns or ''}")
@@ -62,24 +81,28 @@ class SkeletonFile:
         self.decimal = {"point": ".", "comma": ","}.get(self.hints.choices.get("decimal", ""))
         """The positions' decimal mark, once it is known."""
         self.order = self.hints.choices.get("order")
-        """Whose joints these are, where they go by their order or their names show it."""
+        """The key in ORDERS of the file's kind of skeleton, once the user, the joint count or the names have shown
+        it.
+        """
         self.remedies: dict[str, str] = {}
         self.assumed: dict[str, str] = {}
-        """What the file leaves open and had to be assumed, as `Provider.assume` takes it."""
+        """A sentence for each thing that the file leaves open and that had to be assumed, by keys
+        such as "rate".
+        """
         self._findings: dict[str, None] = {}
         self._damaged = 0
         self._left_out: set[str] = set()
 
     def joints_called(self, names: Collection[str]) -> dict[str, Joint | None]:
-        """By name or by number."""
+        """Returns the joint for each of these names or numbers, or None for one that a Kinect v2 lacks."""
         number_of: Callable[[str], int | None] = whole_number
-        if are_mediapipes(names):
-            self.use_mediapipes_names()
-            number_of = mediapipes_number
+        if are_mediapipe_names(names):
+            self.use_mediapipe_names()
+            number_of = mediapipe_number
         numbers = {name: number for name in names if (number := number_of(name)) is not None}
         numbered = self.numbered(set(numbers.values())) if numbers else {}
         joints = {name: numbered[numbers[name]] if name in numbers else joint_named(name) for name in names}
-        self.order = self.order or ("azure" if are_azures(names) else None)
+        self.order = self.order or ("azure" if are_azure_names(names) else None)
         unknown = [name for name in names if joints[name] is None and name not in numbers]
         if not self._left_out.issuperset(unknown) and len(self._left_out) < 10:
             self._left_out.update(unknown)
@@ -87,12 +110,15 @@ class SkeletonFile:
             self.warn(f"left out {len(unknown)} joint(s) that a Kinect v2 lacks: {examples}.")
         return joints
 
-    def use_mediapipes_names(self) -> None:
+    def use_mediapipe_names(self) -> None:
         self.hints.choices |= {"order": "mediapipe", "first-joint": "0"}
         self.order = "mediapipe"
 
     def order_of(self, count: int, row: int | None = None) -> Order:
-        """For this many joints without names."""
+        """Chooses and returns the order of `count` unnamed joints.
+
+        Raises KinectVizError, naming `row`, if none fits.
+        """
         fitting = [name for name, order in ORDERS.items() if len(order) == count]
         self.goes_by_order = True
         if "order" not in self.hints.choices:
@@ -111,7 +137,10 @@ class SkeletonFile:
         return ORDERS[self.order]
 
     def numbered(self, numbers: Collection[int]) -> dict[int, Joint | None]:
-        """Joints that go by number may count from 0 or from 1, and some may be absent."""
+        """Returns the joint for each joint number.
+
+        The numbers may count from 0 or from 1, and some may be absent.
+        """
         low, high = min(numbers), max(numbers)
         is_whole = high - low + 1 == len(numbers) and low < 2 and len(numbers) in (20, 32, 33)
         order = self.order_of(len(numbers) if is_whole else len(ORDERS[self.order or "kinect2"]))
@@ -128,14 +157,17 @@ class SkeletonFile:
         return {number: order[number - first] for number in numbers}
 
     def use_own_rate(self, rate: float) -> None:
-        """Takes the rate that a file without times states, unless the user gave another."""
+        """Uses the rate that a file without times states, unless the user gave another."""
         if not self.is_rate_stated:
             if not 0.01 <= rate <= 2000:
                 raise self.error(f"it states {rate:g} frames a second. Give its rate with --fps.")
             self.fps = self.own_rate = rate
 
     def check_count(self, bodies: int) -> None:
-        """Call before making room for this many bodies, in all frames together."""
+        """Refuses the file if this many bodies, in all frames together, exceed the limit or the memory.
+
+        Call it before allocating their rows.
+        """
         if bodies > MAX_BODIES:
             raise self.error(
                 f"it holds more than the limit of {MAX_BODIES:,} bodies, in all its frames together. Split it into "
@@ -144,37 +176,45 @@ class SkeletonFile:
         check_memory(self.path, bodies * _BYTES_PER_BODY)
 
     def leave_out(self, damage: Damage, total: int) -> None:
-        """Warns that these of `total` rows are left out, or refuses the file if they are more than a few."""
+        """Warns that the damaged rows are left out, or refuses the file if they are more than a few
+        of the `total`.
+        """
         if not damage:
             return
         row, problem = damage[0]
         if not are_few(len(damage), total):
             raise self.error(problem, row)
-        others = f", and so were {len(damage) - 1} more, up to {self.row_word} {damage[-1][0]}" * (len(damage) > 1)
+        others = ""
+        if len(damage) > 1:
+            others = f", and so were {len(damage) - 1} more, up to {self.row_word} {damage[-1][0]}"
         self.warn(f"{problem} It was left out{others}.", row)
         self._damaged += len(damage)
         self.assumed["damage"] = f"{self._damaged} damaged {self.row_word}(s) of the joints' file were left out."
 
     def markers_error(self, labels: list[str]) -> KinectVizError:
-        examples = ", ".join(map(quoted, labels[:5])) + ", ..." * (len(labels) > 5) or "none has a label"
+        """Returns the error for a file whose points are a lab's skin markers, and not joints."""
+        examples = _first_few(labels, 5) or "none has a label"
         return self.error(
             f"its points are a lab's markers ({examples}), not a body's joints. Export joint centers from the "
             "program that has their model, with names such as hip_left or RKnee, or export a BVH."
         )
 
     def found(self, finding: str) -> None:
+        """Adds a phrase to the `report` of how the file was read."""
         self._findings[finding] = None
 
     def unused(self, what: str, names: list[str]) -> None:
+        """Adds to the `report` that these columns, markers or the like were not used."""
         self.unused_count += len(names)
         if names:
-            examples = ", ".join(map(quoted, names[:4])) + ", ..." * (len(names) > 4)
-            self.found(f"{len(names)} {what}(s) unused ({examples})")
+            self.found(f"{len(names)} {what}(s) unused ({_first_few(names, 4)})")
 
     def report(self) -> str:
+        """Returns the sentence that tells the user how the file was read."""
         return f"Read {self.path} as: {'; '.join(self._findings)}."
 
     def error(self, problem: str, row: int | None = None) -> KinectVizError:
+        """Returns an error whose message is the file's path, the row if one is given, and the problem."""
         return KinectVizError(f"{self._place(row)}: {problem}")
 
     def warn(self, problem: str, row: int | None = None) -> None:
@@ -182,6 +222,12 @@ class SkeletonFile:
 
     def _place(self, row: int | None) -> str:
         return str(self.path) if row is None else f"{self.path}, {self.row_word} {row}"
+
+
+def _first_few(names: list[str], count: int) -> str:
+    """Returns the first `count` names, quoted and joined by commas, with an ellipsis if there are more."""
+    shown = ", ".join(map(quoted, names[:count]))
+    return f"{shown}, ..." if len(names) > count else shown
 
 
 def _data_set(name: str) -> DataSet:
@@ -192,6 +238,6 @@ def _data_set(name: str) -> DataSet:
 
 
 def quoted(text: object) -> str:
-    """A cell or name from a file, fit to be shown in a message."""
+    """Returns a cell or a name from a file in quotes, shortened to fit in a message."""
     shown = str(text).strip()
     return repr(shown if len(shown) <= 40 else f"{shown[:37]}...")

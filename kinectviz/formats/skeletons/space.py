@@ -1,4 +1,4 @@
-"""A file's positions, brought into camera space."""
+"""Converts a skeleton file's positions to camera space, after working out their unit and axes."""
 
 import numpy as np
 
@@ -27,9 +27,10 @@ _REMEDIES = {
 
 
 def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> F64Array:
-    """In place. Returns each body's middle, or NaN for an empty slot, which is written as blanks or zeros.
+    """Converts the rows to camera space in place, and returns the middle of each row's body.
 
-    Refuses the file if its joints cannot be people in the way that it would be read.
+    The middle is NaN for an empty row, which files write as blanks or zeros. Raises KinectVizError if the joints
+    cannot be people in the way that they would be read.
     """
     pieces = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
     filled = np.flatnonzero(np.concatenate([(np.abs(piece["positions"]) > 0).any(axis=(1, 2)) for piece in pieces]))
@@ -60,7 +61,10 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
 
 
 def _refuse_image_coordinates(sample: F64Array, file: SkeletonFile) -> None:
-    """MediaPipe counts depth from the hips, and so it does across and down only in its world landmarks."""
+    """Refuses joints that are image coordinates.
+
+    MediaPipe measures depth from the hips in both kinds of landmarks, but X and Y only in its world landmarks.
+    """
     across, down, deep = world.hips_at_origin(sample)
     is_in_picture = deep and not down and anatomy.median(sample[:, HIPS, :2]) > 0 and not across
     if is_in_picture and (anatomy.uprightness(sample) < -0.5 or file.order == "mediapipe"):
@@ -71,7 +75,7 @@ def _refuse_image_coordinates(sample: F64Array, file: SkeletonFile) -> None:
 
 
 def _shows_y_up(sample: F64Array, floors: F64Array, file: SkeletonFile) -> bool:
-    """Says whether Y is known to point up even if people are mostly upside down, as in a handstand."""
+    """Returns whether Y is known to point up, even if people are mostly upside down, as in a handstand."""
     if file.order in WITH_Y_DOWN:
         return False
     is_floor_below = anatomy.median(floors[:, 1]) > 0.5 and anatomy.median(floors[:, 3]) > 0
@@ -101,6 +105,7 @@ def _axes_of(sample: F64Array, shows_y_up: bool, file: SkeletonFile) -> tuple[st
 
 
 def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
+    """Refuses a file whose bodies have almost no bones, or only warns if the user or the file confirms that."""
     if (bones := anatomy.count_bones(sample)) >= _FEWEST_BONES:
         return
     joints = [JOINT_NAMES[joint] for joint in np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0))]
@@ -119,7 +124,9 @@ def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
 
 
 def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: SkeletonFile) -> Places:
-    """Empties the rows in which a lost decimal mark or a lost cell has flung a joint away. Returns their places."""
+    """Empties the rows in which a lost decimal mark or cell has put a joint far away, and returns
+    their positions.
+    """
     reaches, spans = extents.T
     is_far = reaches > _FARTHEST_METERS
     damage = []
@@ -127,7 +134,7 @@ def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: Skele
         joint, axis = np.argwhere(np.abs(row["positions"]) > _FARTHEST_METERS)[0]
         problem = (
             f"{Joint(joint).name.lower()}_{AXES[axis]} is {row['positions'][joint, axis]:g} m, past the limit of "
-            f"{_FARTHEST_METERS}. Mend it if a spreadsheet dropped its decimal mark, or give the unit with "
+            f"{_FARTHEST_METERS}. Correct it if a spreadsheet dropped its decimal mark, or give the unit with "
             f"{_UNIT_REMEDY}."
         )
         damage.append((int(row["line"]), problem))
@@ -149,6 +156,7 @@ def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: Skele
 
 
 def _check_floor(rows: Rows, sampled: Places, file: SkeletonFile) -> None:
+    """Removes the file's floor, with a warning, if the people stand well under it."""
     positions = rows["positions"][sampled].astype(np.float64)
     positions[~positions.any(axis=2)] = np.nan
     if depth := anatomy.depth_under_floor(positions, rows["floor"][sampled]):
@@ -159,6 +167,7 @@ def _check_floor(rows: Rows, sampled: Places, file: SkeletonFile) -> None:
 
 
 def _place_in_world(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
+    """Completes the spines of bodies that no sensor saw, and moves the bodies in front of an imagined sensor."""
     if not file.is_export:
         world.fill_spine(rows, file)
     if file.order in WITHOUT_SENSOR and all(world.hips_at_origin(sample)):
@@ -170,11 +179,15 @@ def _place_in_world(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
 
 
 def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: SkeletonFile) -> F64Array:
-    """Returns each body's middle, its largest coordinate, and how far apart its tracked joints lie."""
+    """Converts the rows' axes and unit in place, and marks unknown joints as not tracked.
+
+    Returns five columns: each body's middle, its largest coordinate, and how far apart its tracked joints lie.
+    """
     positions, orientations = rows["positions"], rows["orientations"]
     if axes:
         for vectors in (positions, rows["floor"][:, :3]):
-            vectors[:] = vectors[..., [AXES.index(axis[-1]) for axis in axes]] * [1 - 2 * ("-" in a) for a in axes]
+            signs = [-1 if "-" in axis else 1 for axis in axes]
+            vectors[:] = vectors[..., [AXES.index(axis[-1]) for axis in axes]] * signs
     if unit != "m":
         with np.errstate(over="ignore"):
             positions /= 1 / meters_in(unit)
@@ -199,7 +212,10 @@ def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: Skeleton
 
 
 def _check_order(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
-    """Refuses joints without names that make no people in the order that was taken for them."""
+    """Refuses unnamed joints that do not form people in the assumed order.
+
+    It also recognizes a Kinect v1's joints, and moves the one between the shoulders to its place.
+    """
     count = int(np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0)).max(initial=0)) + 1
     if file.order in SDK_ORDERS:
         _, likeliest = min(anatomy.likeliest_order(sample[:, :each]) for each in (count, len(ORDERS[file.order])))
@@ -229,7 +245,8 @@ def _unit_of(sample: F64Array, stated: str | None, file: SkeletonFile) -> str:
     smallest = {"m": anatomy.SMALLEST_PERSON, "cm": 0.45, "mm": anatomy.SMALLEST_PERSON}
     fitting = [unit for unit, least in smallest.items() if least < size * meters_in(unit) < 2.2]
     is_person = anatomy.median(anatomy.misfits(sample)) <= anatomy.WORST_MISFIT and not file.is_export
-    if is_person and (stated in ("m", "cm", "mm") and fitting not in ([], [stated]) if stated else not fitting):
+    is_unit_wrong = (stated in ("m", "cm", "mm") and fitting not in ([], [stated])) if stated else not fitting
+    if is_person and is_unit_wrong:
         unit = stated or "m"
         raise file.error(
             f"its people would be about {1.7 * size * meters_in(unit):.2g} m tall in {unit}. Give the unit with "

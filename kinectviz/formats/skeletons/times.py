@@ -1,4 +1,4 @@
-"""A column of times, in whatever unit and however coarse, as a stamp for each frame."""
+"""Turns a skeleton file's column of times, in any unit and however coarse, into a stamp for each frame."""
 
 import re
 from collections.abc import Sequence
@@ -34,46 +34,54 @@ _USUAL_FPS = (4.5, 65)
 _POSSIBLE_FPS = (0.5, 500)
 _ABSURD_FPS = 5000
 _LEAST_TIME_STEP = 8
-"""Whole numbers that grow by less could as well count frames."""
+"""The smallest step at which whole numbers are taken as times. Smaller steps could as well count frames."""
 _DAY_ALONE = re.compile(
     r"\D*(?:\d+[^\d:]+\d+[^\d:]+\d+|\d+[^\d:]*[A-Za-z]{3}[^\d:]*\d+|[A-Za-z]{3}\D*\d+, *\d+)\D*"
 )
 
 Clock = tuple[str, Cells, Meaning]
-"""A column with its label. An unsure one counts as time only if it reads as time and never runs backward."""
+"""A column that may hold times: its label, cells and meaning. If the meaning is not sure, the column counts only if
+it parses as times that never run backward.
+"""
 
 
 class Times(NamedTuple):
+    """A parsed column of times, with one value for each row."""
+
     label: str
     values: NDArray[Any]
-    """As decimals, so that no unit loses a nanosecond."""
+    """The times as Decimals, so that no unit loses a nanosecond."""
     offsets: F64Array
-    """From the earliest, in the column's own unit."""
+    """The times as floats, counted from the earliest, in the column's own unit."""
     unit: str | None
     how: str
-    """How its dates were read, if it holds dates."""
+    """A phrase that says how the column's dates were read, or "" if it holds plain numbers."""
 
 
 def finest_times(clocks: Sequence[Clock], lines: Places, file: SkeletonFile) -> Times | None:
-    """Of a file's clocks, the one that tells the most rows apart."""
-    usable, faults = [], []
+    """Parses the file's time columns, and returns the one that tells the most rows apart, or None."""
+    usable, errors = [], []
     for label, cells, meaning in clocks:
         try:
             times = _parse(label, filled_down(cells), meaning.unit, lines, file)
         except KinectVizError as error:
-            faults += [error] * meaning.is_sure
+            if meaning.is_sure:
+                errors.append(error)
             continue
         if times is not None:
             ticks, rises = times.offsets.any(), (np.diff(times.offsets) >= 0).all()
             if meaning.is_sure or (ticks and rises):
                 usable.append((ticks, rises, meaning.is_sure, len(set(cells)), times))
-    if faults and not any(ticks for ticks, *_ in usable):
-        raise faults[0]
+    if errors and not any(ticks for ticks, *_ in usable):
+        raise errors[0]
     return max(usable, key=lambda ranked: ranked[:-1])[-1] if usable else None
 
 
 def frame_stamps(times: Times, first_rows: Places, lines: Places, file: SkeletonFile) -> Timestamps | None:
-    """A stamp for each frame, given the row that begins it. None if the clock stands still."""
+    """Returns a stamp for each frame, or None if the clock stands still.
+
+    `first_rows` has each frame's first row.
+    """
     steps = np.diff(times.offsets[first_rows], prepend=-1)
     if (steps < 0).any():
         raise file.error(
@@ -104,16 +112,19 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
     if not stated and not is_resampled:
         file.assumes_rate = True
         file.remedies["rate"] = f"It takes its {read}. Settle that with {remedy}"
-    file.found(
-        read + ", spread evenly where it repeats" * (len(values) < len(steps)) + f" ({fps:.3g} fps)" * (fps > 0)
-    )
+    repeats = ", spread evenly where it repeats" if len(values) < len(steps) else ""
+    rate = f" ({fps:.3g} fps)" if fps > 0 else ""
+    file.found(read + repeats + rate)
     if file.fps and unit in NS_PER_UNIT and not file.data_set.fps:
         file.found("--fps counts only with --columns time=none")
     return stamps
 
 
 def _spread(ticks: list[int], counts: list[int], fps: float | None) -> Timestamps:
-    """Frames that share a tick of a slow clock fill the time to the next. The first tick was joined late."""
+    """Returns a stamp for each frame of a coarse clock, where `counts` says how many frames share each tick.
+
+    Those frames fill the time to the next tick. Recording is taken to have begun partway through the first tick.
+    """
     if max(counts) == 1:
         return np.array(ticks, np.int64)
     gaps = [later - earlier for earlier, later in pairwise(ticks)]
@@ -133,7 +144,9 @@ def _spread(ticks: list[int], counts: list[int], fps: float | None) -> Timestamp
 
 
 def _parse(label: str, cells: Cells, unit: str | None, lines: Places, file: SkeletonFile) -> Times | None:
-    texts, how = distinct(cells), ""
+    """Parses a column of numbers or dates. Returns None if it is empty, or holds days without a time of day."""
+    texts = distinct(cells)
+    how = ""
     if plain_number(texts[0]) is not None:
         mark = decimal_mark(texts[:: len(texts) // 500 + 1], file.decimal) or "."
         values = [Decimal(each).min(_HUGE).max(-_HUGE) for text in texts if (each := plain_number(text, mark))]
@@ -145,7 +158,7 @@ def _parse(label: str, cells: Cells, unit: str | None, lines: Places, file: Skel
     if len(values) < len(texts):
         odd = next((text for text in texts if not (is_date if how else plain_number)(text)), texts[0])
         raise file.error(
-            f"{quoted(odd)} in {label} is not a time like the others. Mend it, or name another column with "
+            f"{quoted(odd)} in {label} is not a time like the others. Correct it, or name another column with "
             "--columns time=COLUMN, or time=none.",
             lines[np.argmax(cells == odd)],
         )
@@ -154,6 +167,7 @@ def _parse(label: str, cells: Cells, unit: str | None, lines: Places, file: Skel
 
 
 def _unit_by_rate(values: list[Decimal], counts: list[int], label: str, file: SkeletonFile) -> str:
+    """Returns the time unit that gives a plausible frame rate or date. Raises KinectVizError if that is unclear."""
     frames_per_step = median_low(counts[1:-1]) if len(counts) > 2 else max(counts)
     step = median_low(later - earlier for earlier, later in pairwise(values)) / frames_per_step
     rates = {unit: float(SECOND / (step * ns)) for unit, ns in NS_PER_UNIT.items()}

@@ -1,4 +1,4 @@
-"""Joints that no depth sensor saw, from motion capture or a pose model: they are put before an imagined one."""
+"""Places joints that no depth sensor saw, from motion capture or a pose model, in front of an imagined sensor."""
 
 import numpy as np
 
@@ -12,10 +12,12 @@ from kinectviz.model.bodies import HIPS, SHOULDERS, Joint
 _SENSOR_HEIGHT = 1.0
 _NEAREST_METERS, _USUAL_METERS = 1.0, 2.5
 _HALF_VIEW = 0.6
-"""Meters to the side for each meter ahead, which a Kinect v2 sees with room for arms."""
+"""How many meters a Kinect v2 sees to the side for each meter ahead, leaving room for arms."""
 _ON_THE_FLOOR_METERS = 0.2
 _LOWEST_SENSOR_METERS = 0.5
-"""An export whose feet lie further below zero is in camera space. Nearer, its floor was only misjudged."""
+"""An export whose feet lie further below zero than this is in camera space. If they are nearer, it is in floor
+space, and its floor was only misjudged.
+"""
 _HANDS = [Joint.WRIST_LEFT, Joint.WRIST_RIGHT]
 _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _MIDPOINTS = {
@@ -26,27 +28,27 @@ _MIDPOINTS = {
 
 
 def has_z_up(sample: F64Array) -> bool:
-    """Says whether people stand along Z. Someone who lies on the floor at Y = 0 only looks so."""
+    """Returns whether people stand along Z, and are not merely lying on a floor at Y = 0."""
     turned = sample[..., [0, 2, 1]]
     lies_down = _rests_on_zero(sample) and (anatomy.begins_or_ends_upright(sample) or not _rests_on_zero(turned))
     return anatomy.uprightness(turned) > 0.9 and not lies_down
 
 
 def stands_on_hands(sample: F64Array) -> bool:
-    """Says whether people rest on Y = 0 with their hands, below their heads."""
+    """Returns whether people rest on Y = 0 with their hands below their heads."""
     hands = np.fmax.reduce(sample[:, _HANDS, 1], axis=1)
     return _rests_on_zero(sample) and anatomy.median(sample[:, Joint.HEAD, 1] - hands) > 0
 
 
 def _rests_on_zero(sample: F64Array) -> bool:
-    """Says whether the lowest joint stays at Y = 0 and the hips above it, in whatever unit."""
+    """Returns whether the lowest joint stays at Y = 0 and the hips stay above it, in whatever unit."""
     heights = sample[..., 1] / anatomy.size_of(sample)
     lowest, hips = anatomy.median(np.fmin.reduce(heights, axis=1)), anatomy.median(heights[:, HIPS])
     return -0.05 < lowest < _ON_THE_FLOOR_METERS and hips > 0.05
 
 
 def hips_at_origin(sample: F64Array) -> list[bool]:
-    """Says for each axis whether the point between the hips stays at 0, as a pose model holds it."""
+    """Returns for each axis whether the point between the hips stays at 0, as a pose model holds it."""
     hips = sample[:, HIPS].mean(axis=1)
     trunk = anatomy.median(np.linalg.norm(sample[:, SHOULDERS].mean(axis=1) - hips, axis=1))
     return [anatomy.median(np.abs(axis)) < 0.1 * trunk for axis in hips.T]
@@ -70,7 +72,7 @@ def lowest_height(rows: Rows) -> float:
 
 
 def stands_at_zero(rows: Rows, file: SkeletonFile) -> bool:
-    """Says whether the floor can be at Y = 0: the feet are there, or a body without feet is above it."""
+    """Returns whether the floor can be at Y = 0: the feet are there, or a body without feet is above it."""
     if file.is_export:
         space = recorded_space(file)
         return space != "camera" if space else lowest_height(rows) > -_LOWEST_SENSOR_METERS
@@ -79,7 +81,7 @@ def stands_at_zero(rows: Rows, file: SkeletonFile) -> bool:
 
 
 def put_before_sensor(rows: Rows, file: SkeletonFile) -> None:
-    """Moves positions in meters, with Y up, to where a level sensor would see them whole."""
+    """Moves positions, which must be in meters with Y up, to where a level sensor would see the whole body."""
     back = _distance_back(rows["positions"])
     if stands_at_zero(rows, file):
         height = _SENSOR_HEIGHT
@@ -91,7 +93,8 @@ def put_before_sensor(rows: Rows, file: SkeletonFile) -> None:
         height = lowest + _SENSOR_HEIGHT if back or lowest > 0 else 0  # or else it is in a camera's space already
     if height or back:
         rows["positions"] += (0, -height, back)
-        file.found(f"seen from {height:.3g} m above its origin" + f" and {back:.2f} m behind" * (back > 0))
+        behind = f" and {back:.2f} m behind" if back > 0 else ""
+        file.found(f"seen from {height:.3g} m above its origin{behind}")
 
 
 def _distance_back(positions: F64Array) -> float:

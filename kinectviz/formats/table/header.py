@@ -1,4 +1,4 @@
-"""A table's header, of one row or two, and what its names say of the columns."""
+"""Finds a skeleton table's header, of one row or two, and works out from its names what each column holds."""
 
 import re
 from collections import Counter
@@ -14,11 +14,11 @@ from kinectviz.formats.skeletons.names import (
     TIME,
     Meaning,
     Slot,
-    are_azures,
-    are_mediapipes,
+    are_azure_names,
+    are_mediapipe_names,
     joint_named,
     meaning_of,
-    with_mediapipes_number,
+    with_mediapipe_number,
 )
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile, quoted
 from kinectviz.formats.table.layout import JOINT_FIELDS, Header, Meanings
@@ -30,9 +30,13 @@ _FEWEST_NUMBERED = 12
 
 
 def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
-    """None if no row names the joints' coordinates."""
+    """Returns the header that names the most joint coordinates among the first rows, or None if no
+    row names any.
+    """
     head = [(line, _resplit(row)) for line, row in list(sheet.sample.items())[:HEAD_ROWS]]
-    best_score, line, names = (0, 0), 0, []
+    best_score = (0, 0)
+    line = 0
+    names: Row = []
     rows = [[], *(row for _, row in head), []]
     for (number, row), above, below in zip(head, rows, rows[2:], strict=False):
         if 2 * count_numbers(row) > sum(bool(cell.strip()) for cell in row):
@@ -46,7 +50,10 @@ def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
 
 
 def bare_header(sheet: Sheet) -> Header:
-    """Where the numbers begin, and the row above them if it is wide enough to be names."""
+    """Returns the header of a table whose joints are not named.
+
+    It ends where the numbers begin, and has the row above them as its names if that row is wide enough.
+    """
     names: Row = []
     for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces())):
         if _is_data(row, sheet.width):
@@ -56,10 +63,14 @@ def bare_header(sheet: Sheet) -> Header:
 
 
 def meanings_in(header: Header, sheet: Sheet, file: SkeletonFile) -> Meanings:
-    names, data = header.names, list(filter(count_numbers, sheet.sample_after(header.line)))
+    """Returns what each column holds, judged by its name and, where that is not enough, by a sample
+    of its cells.
+    """
+    names = header.names
+    data = list(filter(count_numbers, sheet.sample_after(header.line)))
     columns = [[row[at].strip() for row in data if at < len(row)] for at in range(len(names))]
     meanings = _by_column(names)
-    file.order = file.order or ("azure" if are_azures(names) else None)
+    file.order = file.order or ("azure" if are_azure_names(names) else None)
     if _are_landmarks(names, meanings, file):
         meanings = _as_landmarks(names, meanings, file)
     else:  # a row for each joint shows only later whose joints they are
@@ -85,7 +96,9 @@ def _by_column(names: Row) -> Meanings:
 
 
 def _are_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> bool:
-    """Says whether the columns are MediaPipe's, by its names, its numbers from 0 to 32, or its visibility."""
+    """Returns whether the columns are MediaPipe's, judged by its names, its numbers from 0 to 32, or its
+    visibility.
+    """
     if file.order or file.hints.joints:
         return file.order == "mediapipe"
     numbers = {each.joint_number for each in meanings.values() if each.slot.field == "x"}
@@ -93,22 +106,28 @@ def _are_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> bool:
     has_markers = any(each.marker[:1] not in ("", "L") for each in meanings.values())  # L stands for landmark
     is_counted = numbers == set(range(len(MEDIAPIPE_NAMES))) and not has_markers
     return (
-        are_mediapipes(names) or is_counted or (has_visibility and numbers >= set(range(1, len(MEDIAPIPE_NAMES))))
+        are_mediapipe_names(names)
+        or is_counted
+        or (has_visibility and numbers >= set(range(1, len(MEDIAPIPE_NAMES))))
     )
 
 
 def _as_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> Meanings:
+    """Returns the meanings with each of MediaPipe's landmarks identified by its number, and not by its name."""
     file.order = "mediapipe"
     if not any(each.slot.joint is not None for each in meanings.values()):
         return meanings
-    file.use_mediapipes_names()
-    numbered = _by_column(list(map(with_mediapipes_number, names)))
+    file.use_mediapipe_names()
+    numbered = _by_column(list(map(with_mediapipe_number, names)))
     others = {at: each for at, each in meanings.items() if each.slot.field not in JOINT_FIELDS}
     return others | {at: each for at, each in numbered.items() if each.joint_number is not None}
 
 
 def _without_markers(meanings: Meanings, file: SkeletonFile) -> Meanings:
-    """A lab's markers, such as C7 or the cluster RTHI1 to RTHI4, count as numbered joints only under `order=`."""
+    """Returns the meanings without a lab's skin markers, such as C7 or the cluster RTHI1 to RTHI4.
+
+    Those count as numbered joints only if the user gives `order=`. A table of markers alone is refused.
+    """
     if file.order or file.hints.joints:
         return meanings
     sizes = Counter(each.prefix for each in meanings.values() if each.slot.field == "x")
@@ -129,7 +148,9 @@ def _without_markers(meanings: Meanings, file: SkeletonFile) -> Meanings:
 
 
 def _without_point_numbers(above: Row, row: Row) -> Row:
-    """In `X1 Y1 Z1 X2` under a row that names each point once, as a TRC has it, the names count."""
+    """Returns a row such as `X1 Y1 Z1 X2` without its numbers, if the row above names each point,
+    as in a TRC file.
+    """
     starts = [at for at, name in enumerate(row) if re.fullmatch(r"\s*[Xx]\d+\s*", name)]
     labels = {above[at].strip() for at in starts if at < len(above)} - {""}
     if len(starts) < 2 or len(labels) < len(starts) or any(map(plain_number, labels)):
@@ -138,7 +159,10 @@ def _without_point_numbers(above: Row, row: Row) -> Row:
 
 
 def _is_data(row: Row, width: int) -> bool:
-    """Joints, or a time with nobody in view, or with a count of 0. Not a title, nor pandas' header 0, 1, 2."""
+    """Returns whether a row is data, and not a title or pandas' default header 0, 1, 2.
+
+    A data row has joints, or has a time with empty cells or a body count of 0.
+    """
     wholes = [whole_number(cell) for cell in row[1:width]]
     if len(wholes) > 9 and wholes[0] is not None and wholes == list(range(wholes[0], wholes[0] + len(wholes))):
         return False
@@ -148,14 +172,15 @@ def _is_data(row: Row, width: int) -> bool:
 
 
 def _resplit(row: Row) -> Row:
-    """Some programs write the header with other delimiters than the data's."""
+    """Returns a header row split again, since some programs write it with other delimiters than the data's."""
     cells = [piece for cell in row[: filled_width(row)] for piece in re.split("[\t;,]", cell)]
     return cells if len(cells) > 1.5 * filled_width(row) + 1 else row
 
 
 def _joined(above: Row, below: Row) -> Row:
-    """A name in the upper row holds until the next, as under a merged cell."""
-    names, group = [], ""
+    """Returns the names of a two-row header. An upper name applies until the next one, as under a merged cell."""
+    names: Row = []
+    group = ""
     for column in range(max(filled_width(above), len(below))):
         upper, lower = (row[column].strip() if column < len(row) else "" for row in (above, below))
         upper = "" if upper.startswith("Unnamed: ") else upper
@@ -163,12 +188,20 @@ def _joined(above: Row, below: Row) -> Row:
         lower = re.sub(r"^Unnamed: .*|(?<=\D)\.\d+$", "", lower)  # what pandas makes of empty and repeated names
         is_whole = not upper and (own := meaning_of(lower)) is not None and own.slot.field not in JOINT_FIELDS
         joined = f"{group} {lower}".strip()
-        names.append(upper if not lower else lower if is_whole or not meaning_of(joined) else joined)
+        if not lower:
+            names.append(upper)
+        elif is_whole or not meaning_of(joined):
+            names.append(lower)
+        else:
+            names.append(joined)
     return names
 
 
 def _with_axes(row: Row) -> Row:
-    """A row of joints alone, three columns apart or each written three times, stands for their x, y and z."""
+    """Returns names with x, y and z added, for a row that names joints three columns apart or three times each.
+
+    Returns an empty list for any other row.
+    """
     starts = [at for at, name in enumerate(row) if joint_named(name) is not None and row[at - 1 : at] != [name]]
     if len(starts) < 2 or any(later - earlier != len(AXES) for earlier, later in pairwise(starts)):
         return []
@@ -177,16 +210,17 @@ def _with_axes(row: Row) -> Row:
 
 
 def _score(names: Row) -> tuple[int, int]:
-    """The different coordinates that these names give, then the other things."""
+    """Ranks a candidate header by how many different coordinates it names, and then by how many things in all."""
     meanings = {(each.slot, each.joint_number) for name in names if (each := meaning_of(name))}
     return sum(slot.field in AXES for slot, _ in meanings), len(meanings)
 
 
 def _of_one_body(meanings: Meanings, file: SkeletonFile) -> Meanings:
-    """Where names carry a further word, as `P1_Head_X` does, only one such word can be read."""
+    """Returns the meanings of one body's columns, where names carry a prefix for the body, as `P1_Head_X` does."""
     of_joints = (each for each in meanings.values() if each.slot.joint is not None or each.joint_number is not None)
     prefixes = Counter(each.prefix for each in of_joints if each.slot.field in AXES)
-    chosen, remedy = file.hints.prefix, "Choose the set to read with --columns prefix=WORD."
+    chosen = file.hints.prefix
+    remedy = "Choose the set to read with --columns prefix=WORD."
     if chosen is None and ("" in prefixes or not prefixes or file.hints.joints):
         chosen = ""
         if others := [quoted(word) for word, count in prefixes.items() if word and count >= prefixes[""] > 0]:
@@ -201,6 +235,10 @@ def _of_one_body(meanings: Meanings, file: SkeletonFile) -> Meanings:
 
 
 def _with_numbered_joints(meanings: Meanings, file: SkeletonFile) -> Meanings:
+    """Returns the meanings with joint numbers resolved to joints.
+
+    If some joints are named, numbered ones are dropped.
+    """
     others = {at: each for at, each in meanings.items() if each.joint_number is None}
     numbers = {each.joint_number for each in meanings.values() if each.slot.field in AXES}
     has_names = any(each.slot.field in AXES and each.slot.joint is not None for each in others.values())
@@ -215,9 +253,11 @@ def _with_numbered_joints(meanings: Meanings, file: SkeletonFile) -> Meanings:
 
 
 def _with_states(meanings: Meanings, columns: list[list[str]], file: SkeletonFile) -> Meanings:
-    """The SDK's `HandLeftState` is open or closed; `hand_left_state` beside `head_state` is a tracking state.
+    """Decides which state and confidence columns describe tracking, and which describe a hand's pose.
 
-    So is a confidence beside `head_confidence`, in Azure's levels. Other trackers' are of no use.
+    The SDK's `HandLeftState` means open or closed, but `hand_left_state` beside `head_state` is a tracking state.
+    So is a confidence beside `head_confidence`, if it is in Azure's levels. Other trackers' confidences are
+    dropped.
     """
     slots = {each.slot: at for at, each in meanings.items()}
     others = {slot.field for slot in slots if slot.joint not in (None, *HANDS)}
@@ -226,7 +266,9 @@ def _with_states(meanings: Meanings, columns: list[list[str]], file: SkeletonFil
             meanings[at] = Meaning(Slot("level", joint))
         elif joint not in HANDS or not are_codes(name, columns[at]):
             del meanings[at]
-    for hand in (hand for hand in HANDS if Slot("pose", hand) not in slots):
+    for hand in HANDS:
+        if Slot("pose", hand) in slots:
+            continue
         states = [at for at, each in meanings.items() if each.slot == Slot("state", hand)]
         z_column = slots.get(Slot("z", hand), 0)
         states.sort(key=lambda at: (not meanings[at].is_sure, abs(at - z_column)))

@@ -1,4 +1,7 @@
-"""For a table whose header, if it has one, does not name the joints: the `--columns` that its values suggest."""
+"""Infers the layout of a table whose header does not name its joints, from the values in its columns.
+
+The result is expressed as `--columns` text, so that the user can see it and correct it.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -44,33 +47,37 @@ _STRIDES = range(len(AXES), _WIDEST_JOINT + 1)
 _LATEST_START = 40
 _WIDEST_GAP = _MOST_DOUBTFUL = 12
 _LONGEST_COUNTED_STEP = 6
-"""Milliseconds that grow this slowly would be more frames a second than any sensor gives."""
+"""The largest step of a frame counter. As milliseconds, it would mean more frames a second than any
+sensor gives.
+"""
 _SDK_IDS = range(2**56, 2**57)
 
 
 def inferred_layout(header: Header, sheet: Sheet, file: SkeletonFile) -> Layout:
-    """The header may still name the time, frame and body."""
+    """Returns the layout of a table with unnamed joints. The header may still name the time, frame and body."""
     meanings: Meanings = {}
     for column, name in enumerate(header.names[: header.width]):
         claimed = {each.slot for each in meanings.values()} - {TIME}
         if (meaning := meaning_of(name)) and meaning.slot in {TIME, FRAME, ID, JOINT} - claimed:
             meanings[column] = meaning if meaning.slot == TIME else Meaning(meaning.slot)
     if not file.hints.joints and not any(slot.field in AXES for slot in file.hints.columns):
-        stated, columns = dict(file.hints.columns), _propose(header, sheet, file)
+        stated = dict(file.hints.columns)
+        columns = _propose(header, sheet, file)
         file.hints.add(columns)
         file.hints.columns |= stated
         file.found(f"joints by their values ({columns})")
     layout = layout_of(header, meanings, file)
     if not layout.positions:
         raise file.error("--columns leaves no joints. With x=, y= and z=, also give joint=COLUMN or order=NAME.")
-    inside, known = [*layout.positions, *chain(*file.hints.joints)], layout.fields
+    inside = [*layout.positions, *chain(*file.hints.joints)]
+    known = layout.fields
     outside = (*range(min(inside)), *range(max(inside) + 1, header.width))
     layout.doubtful = [column for column in outside if column not in known][:_MOST_DOUBTFUL]
     return layout
 
 
 def settle_doubts(layout: Layout, table: dict[int, Cells], file: SkeletonFile) -> None:
-    """Tells time, frame and body among the columns whose names do not, by how their values run."""
+    """Decides from their values which of the layout's `doubtful` columns hold the time, frame number or body id."""
     for column in layout.doubtful:
         cells = table[column]
         if column == layout.columns.get(ID):
@@ -84,11 +91,15 @@ def settle_doubts(layout: Layout, table: dict[int, Cells], file: SkeletonFile) -
 
 
 def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
-    """By a column of joints' names, or else by the runs of columns that are shaped like a person."""
-    width, sample = header.width, sheet.sample_after(header.line)
+    """Returns the `--columns` text that locates the joints, or raises KinectVizError if none can be found.
+
+    It looks for cells that name joints, and then for runs of columns that are shaped like a person.
+    """
+    width = header.width
+    sample = sheet.sample_after(header.line)
     lengths = Counter(map(len, sample))  # a row whose length no other has is probably garbled
-    sound = [row for row in sample if lengths[len(row)] > 1 or filled_width(row) == width] or sample
-    rows = [(row + [""] * width)[:width] for row in sound if count_numbers(row) > 2]
+    undamaged = [row for row in sample if lengths[len(row)] > 1 or filled_width(row) == width] or sample
+    rows = [(row + [""] * width)[:width] for row in undamaged if count_numbers(row) > 2]
     if not rows:
         raise file.error(
             "it has no rows of numbers under names such as hand_right_x, so it is not a table of joints. "
@@ -114,13 +125,14 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
             "its header names joints, but not which columns are their x, y and z. Name them like hand_right_x, or "
             "if they are in the SDK's order use --columns 'joints=FIRST-LAST,each=x y z'."
         )
-    found = _person(numbers, range(_LATEST_START), [file.order] if file.order else ORDERS, _STRIDES)
+    found = _find_person(numbers, range(_LATEST_START), [file.order] if file.order else ORDERS, _STRIDES)
     if found is None:
         raise file.error(_refusal(numbers, ""))
     order, start, stride = found
     starts = [start + stride * place for place in range(len(ORDERS[order]))]
-    bodies, length = [start], stride * len(starts)
-    while later := _person(numbers, range(end := bodies[-1] + length, end + _WIDEST_GAP), [order], [stride]):
+    bodies = [start]
+    length = stride * len(starts)
+    while later := _find_person(numbers, range(end := bodies[-1] + length, end + _WIDEST_GAP), [order], [stride]):
         bodies.append(later[1])
     leads = int(start > 0 and _are_states(rows, [each - 1 for each in starts]))
     fields = ["state"] * leads + _fields(rows, numbers, starts, stride - leads)
@@ -133,7 +145,7 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
         problem = "many joints lie behind the sensor. If the order is not x, y, z, change it in"
         if not abs(uprightness(joints)) > 0.5 and not file.hints.axes:
             raise file.error(
-                f"its people lie on their side, and {problem} --columns '{columns}'; or else give that."
+                f"its people lie on their side, and {problem} --columns '{columns}'; otherwise pass it as it is."
             )
         file.warn(f"{problem} --columns '{columns}'.")
     return columns
@@ -142,7 +154,8 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
 def _named_in_row(named: dict[int, Joint], rows: list[Row], file: SkeletonFile) -> str:
     """Returns the `--columns` for rows that name each joint before its values, as IntelliRehabDS's do."""
     first, second, *_ = named
-    stride, leads = second - first, _are_states(rows, [column + 1 for column in named])
+    stride = second - first
+    leads = int(_are_states(rows, [column + 1 for column in named]))
     order = next((name for name, order in ORDERS.items() if _is_named_in(order, named, stride)), None)
     if order is None or stride < 1 + leads + len(AXES):
         raise file.error(
@@ -158,13 +171,17 @@ def _named_in_row(named: dict[int, Joint], rows: list[Row], file: SkeletonFile) 
 
 
 def _is_named_in(order: Order, named: dict[int, Joint], stride: int) -> bool:
-    """A Kinect v1 names its third joint for the shoulders."""
+    """Returns whether the named joints are evenly spaced and in this order.
+
+    A Kinect v1 names its third joint for the shoulders, and not the neck.
+    """
     expected = [Joint.SPINE_SHOULDER if joint is Joint.NECK and len(order) == 20 else joint for joint in order]
     is_even = list(named) == list(range(min(named), max(named) + 1, stride))
     return is_even and list(named.values()) in (list(order), expected)
 
 
 def _role(cells: Cells, layout: Layout, precedes_joints: bool) -> Meaning | None:
+    """Returns whether an unnamed column holds body ids, frame numbers or times, judged by its values; or None."""
     cells = cells[~mapped(cells, is_missing, bool) & ~garbled_cells(cells)]
     if not (texts := distinct(cells)):
         return None
@@ -187,6 +204,7 @@ def _role(cells: Cells, layout: Layout, precedes_joints: bool) -> Meaning | None
 
 
 def _refusal(numbers: F64Array, columns: str) -> str:
+    """Returns the error message for a table whose joints were not found. `columns` is a doubtful guess, or ""."""
     width = numbers.shape[1]
     problem = f"no header names its joints, and its {width} columns hold no 20 or 25 joints in the SDK's order."
     if (numbers == numbers.round())[np.isfinite(numbers)].all():
@@ -210,17 +228,23 @@ def _refusal(numbers: F64Array, columns: str) -> str:
     )
 
 
-def _person(
+def _find_person(
     numbers: F64Array, starts: range, orders: Iterable[str], strides: Iterable[int]
 ) -> tuple[str, int, int] | None:
-    """The order, first column and columns a joint of the run that is most like a person."""
-    width, fits = numbers.shape[1], []
+    """Finds the run of columns that is shaped most like a person, among these starts, joint orders and strides.
+
+    Returns its order, its first column and its columns per joint, or None.
+    """
+    width = numbers.shape[1]
+    fits = []
     is_flat = ((numbers == numbers.round()) & (numbers >= 0) & (numbers <= 4) | np.isnan(numbers)).all(axis=0)
     fullest = np.count_nonzero(np.nan_to_num(numbers), axis=1).argmax()
     numbers = numbers[[fullest, *range(0, len(numbers), len(numbers) // 20 + 1)]]
     for name, stride, start in product(orders, strides, starts):
-        count, is_other = len(ORDERS[name]), name not in SDK_ORDERS
-        room, length = width - start, count * stride
+        count = len(ORDERS[name])
+        is_other = name not in SDK_ORDERS
+        room = width - start
+        length = count * stride
         if room < length - (stride > len(AXES)) or (is_other and room % length >= count):
             continue
         run = np.add.outer(range(start, start + length, stride), range(len(AXES)))
@@ -234,7 +258,7 @@ def _person(
 
 
 def _has_fingers(positions: F64Array) -> bool:
-    """Whether the five joints that the v2 added lie where they should."""
+    """Returns whether the joints that the Kinect v2 added lie near the joints that they belong with."""
     added = positions[:, [Joint.SPINE_SHOULDER, Joint.HAND_TIP_LEFT, Joint.HAND_TIP_RIGHT]]
     beside = positions[:, [Joint.NECK, Joint.HAND_LEFT, Joint.HAND_RIGHT]]
     apart = np.linalg.norm(added - beside, axis=2).max(axis=1)
@@ -243,7 +267,10 @@ def _has_fingers(positions: F64Array) -> bool:
 
 
 def _fields(rows: list[Row], numbers: F64Array, starts: list[int], room: int) -> list[str]:
-    """Each joint's x, y and z, and what follows them."""
+    """Returns the names of one joint's columns: x, y and z, and then any state, quaternion or skipped columns.
+
+    `starts` has each joint's x column, and `room` is the most columns that a joint can have.
+    """
     fields = list(AXES)
     while len(fields) < min(room, _WIDEST_JOINT):
         columns = [start + len(fields) for start in starts]
@@ -259,6 +286,7 @@ def _fields(rows: list[Row], numbers: F64Array, starts: list[int], room: int) ->
 
 
 def _are_states(rows: list[Row], columns: list[int]) -> bool:
+    """Returns whether these columns hold tracking states, and not merely zeros and ones."""
     cells = {row[column].strip() for row in rows for column in columns if columns[-1] < len(row)}
     cells = {cell for cell in cells if not is_missing(cell)}
     return bool(cells - {"0", "1"}) and are_codes("state", cells)

@@ -1,4 +1,4 @@
-"""Tables with a row for each joint: which rows make up one body in one frame."""
+"""Reads tables that have a row for each joint, by working out which rows make up one body in one frame."""
 
 import numpy as np
 
@@ -15,18 +15,27 @@ _NO_JOINT = -1
 
 
 def from_joint_rows(table: Table, layout: Layout, file: SkeletonFile) -> tuple[Rows, Places]:
-    """The bodies, and the first row of each. Who and when are filled down in the table."""
+    """Returns the body rows, and the first table row of each.
+
+    Empty id and time cells in `table` are filled down.
+    """
     columns = layout.columns
     joints = _joints_of(table[columns[JOINT]] if JOINT in columns else None, table[LINE], file)
     table |= {column: filled_down(cells) for column, cells in table.items() if cells.dtype == object}
     people = _labels(mapped(table[columns[ID]], squashed, object)) if ID in columns else np.zeros_like(joints)
     # A clock read anew for each joint would cut bodies apart, so it is asked only where counting cannot tell.
-    is_regular = _NO_JOINT not in joints and all(_come_round(joints[rows]) for rows in _groups(people))
-    keys = [columns[FRAME]] if FRAME in columns else [] if is_regular else layout.clocks
+    is_regular = _NO_JOINT not in joints and all(_is_cyclic(joints[rows]) for rows in _groups(people))
+    if FRAME in columns:
+        keys = [columns[FRAME]]
+    elif is_regular:
+        keys = []
+    else:
+        keys = list(layout.clocks)
     moments = max((_labels(table[column]) for column in keys), key=np.max, default=0)
     firsts, owners = np.unique(_first_rows(joints, people + moments * (people.max() + 1)), return_inverse=True)
     file.check_count(len(firsts))
-    rows, known = blank_rows(len(firsts)), joints != _NO_JOINT
+    rows = blank_rows(len(firsts))
+    known = joints != _NO_JOINT
     rows["line"] = table[LINE][firsts]
     for slot, column in columns.items():
         if (part := part_of(rows, slot)) is not None and part.ndim > 1:
@@ -37,7 +46,7 @@ def from_joint_rows(table: Table, layout: Layout, file: SkeletonFile) -> tuple[R
 
 
 def _joints_of(cells: Cells | None, lines: Places, file: SkeletonFile) -> Places:
-    """Each row's joint: by name, by number, or with no such column by its turn."""
+    """Returns each row's joint, from its name or number, or from the row's position if there is no such column."""
     if cells is None:
         order = file.order_of(len(ORDERS[file.hints.choices["order"]]))
         if spare := len(lines) % len(order):
@@ -61,11 +70,15 @@ def _joints_of(cells: Cells | None, lines: Places, file: SkeletonFile) -> Places
 
 
 def _labels(cells: Cells) -> Places:
+    """Returns a number for each cell, which is the same for equal texts."""
     return mapped(cells, {text: place for place, text in enumerate(distinct(cells))}.get, np.intp)
 
 
 def _first_rows(joints: Places, keys: Places) -> Places:
-    """For each row, the first of the same body and frame. Those with different keys differ in either."""
+    """Returns, for each row, the first row of the same body and frame.
+
+    Rows with different keys are never together.
+    """
     firsts = np.arange(len(joints))
     for members in _groups(keys):
         if len(rows := members[joints[members] != _NO_JOINT]):
@@ -77,17 +90,19 @@ def _first_rows(joints: Places, keys: Places) -> Places:
 
 
 def _groups(keys: Places) -> list[Places]:
+    """Returns the row positions for each distinct key."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
 
-def _come_round(joints: Places) -> bool:
+def _is_cyclic(joints: Places) -> bool:
+    """Returns whether the joints repeat in one fixed cycle."""
     period = len(np.unique(joints))
     return np.array_equal(joints[period:], joints[:-period])
 
 
 def _turns(joints: Places) -> Places:
-    """Which of several bodies or frames that share a key each joint belongs to."""
+    """Returns, for rows that share a key, the number of the body or frame that each row belongs to."""
     _, firsts, kinds, counts = np.unique(joints, return_index=True, return_inverse=True, return_counts=True)
     if counts.min() == counts.max():
         return occurrences(joints)

@@ -1,4 +1,7 @@
-"""Which column of a table holds what. A header's names, `--layout`, `--columns` and inference all end here."""
+"""Describes which column of a table holds what.
+
+A header's names, `--layout`, `--columns` and inference all lead to a `Layout`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,32 +29,40 @@ from kinectviz.model.bodies import HANDS, Joint
 JOINT_FIELDS = (*AXES, *QUATERNION, "state", "level", "visibility")
 
 Meanings = dict[int, Meaning]
-"""By column. Several may claim one slot."""
+"""The meaning of each column, by its position. Several columns may claim one slot."""
 
 
 class Header(NamedTuple):
+    """A table's column names, and where its data begins."""
+
     line: int
-    """The data follows this line."""
+    """The number of the last line before the data."""
     names: list[str]
-    """Empty where the table has none."""
+    """The columns' names, or an empty list if the table has none."""
     width: int
 
     def label(self, column: int) -> str:
+        """Returns what messages call a column: its name if it has one, or else its number from 1."""
         is_named = column < len(self.names) and self.names[column].strip()
         return f"column {quoted(self.names[column])}" if is_named else f"column {column + 1}"
 
 
 @dataclass
 class Layout:
+    """Says which column of a table holds each value of a body, and which columns may hold the time."""
+
     header: Header
     columns: dict[Slot, int]
+    """The column of each slot, for the first body in a row."""
     clocks: Meanings
     shifts: list[int]
     """For each body in a row, how far its joints' columns lie from the first's."""
     unit: str | None
+    """The unit of the positions, if the header states one."""
     doubtful: list[int] = field(default_factory=list)
-    """Columns whose values must show what they are."""
+    """The columns whose names do not say what they hold, so that their values must."""
     lists_unused: bool = True
+    """Whether `report` lists the columns that are not read."""
 
     @property
     def positions(self) -> list[int]:
@@ -64,15 +75,16 @@ class Layout:
 
     @property
     def fields(self) -> dict[int, str]:
-        """Of every column that is read."""
+        """The field of every column that is read, by position. Clocks and doubtful columns have ""."""
         return dict.fromkeys([*self.clocks, *self.doubtful], "") | {at: slot.field for _, slot, at in self.placed()}
 
     def placed(self) -> Iterator[tuple[int, Slot, int]]:
-        """For each body in a row, each slot's column."""
+        """Yields the body's number, the slot and the column, for each slot of each body in a row."""
         for (body, shift), (slot, column) in product(enumerate(self.shifts), self.columns.items()):
-            yield body, slot, column + shift * (slot.field in JOINT_FIELDS)
+            yield body, slot, column + (shift if slot.field in JOINT_FIELDS else 0)
 
     def report(self, file: SkeletonFile) -> None:
+        """Adds a description of this layout to the file's report."""
         file.found("a row for each joint" if self.is_by_row else f"{len(self.positions) // 3} joints")
         for slot, word in ((FRAME, "frames"), (ID, "bodies")):
             if slot in self.columns:
@@ -85,9 +97,9 @@ class Layout:
 
 
 def layout_of(header: Header, meanings: Meanings, file: SkeletonFile) -> Layout:
-    """What the user states replaces what the header does."""
+    """Returns the layout for these column meanings. What the user states in `--columns` overrides them."""
     meanings = _with_stated(_with_spans(meanings, header, file), header, file)
-    columns = _whole(_chosen(meanings, header, file), file)
+    columns = _without_incomplete(_chosen(meanings, header, file), file)
     units = sorted({unit for slot, at in columns.items() if slot.field in AXES and (unit := meanings[at].unit)})
     if len(units) > 1 and "unit" not in file.hints.choices:
         raise file.error(f"its joints are in {' and '.join(units)}. If the header is wrong, give --columns unit=.")
@@ -105,7 +117,7 @@ def layout_of(header: Header, meanings: Meanings, file: SkeletonFile) -> Layout:
 
 
 def _with_spans(meanings: Meanings, header: Header, file: SkeletonFile) -> Meanings:
-    """`joints=` and `each=`."""
+    """Returns the meanings with the `joints=` and `each=` of `--columns` applied."""
     spans, each = file.hints.joints, file.hints.each
     if not spans:
         return meanings
@@ -114,7 +126,8 @@ def _with_spans(meanings: Meanings, header: Header, file: SkeletonFile) -> Meani
             f"--columns joints= must span 20 or 25 joints, or those of an order=, of {len(each)} columns "
             f"each (each=), within the table's {header.width}. It spans {len(spans[0])}, to {spans[-1].stop}."
         )
-    taken, order = set(chain(*spans)), file.order_of(len(spans[0]) // len(each))
+    taken = set(chain(*spans))
+    order = file.order_of(len(spans[0]) // len(each))
     return {at: own for at, own in meanings.items() if own.slot.field not in each and at not in taken} | {
         at: Meaning(Slot(name, joint))
         for at, (joint, name) in zip(spans[0], product(order, each), strict=True)
@@ -123,7 +136,9 @@ def _with_spans(meanings: Meanings, header: Header, file: SkeletonFile) -> Meani
 
 
 def _with_stated(meanings: Meanings, header: Header, file: SkeletonFile) -> Meanings:
-    """`time=`, `head_x=` and the like."""
+    """Returns the meanings with the single columns that `--columns` names applied, such as `time=`
+    and `head_x=`.
+    """
     stated: Meanings = {}
     for slot, column in ((slot, _find(name, header, file)) for slot, name in file.hints.columns.items() if name):
         if column in stated:
@@ -134,6 +149,7 @@ def _with_stated(meanings: Meanings, header: Header, file: SkeletonFile) -> Mean
 
 
 def _find(name: str, header: Header, file: SkeletonFile) -> int:
+    """Returns the position of the column that the user gave by name or by number."""
     if name.isascii() and name.isdigit():
         matches = [int(name) - 1] if len(name) < 6 and 0 < int(name) <= header.width else []
     else:
@@ -150,14 +166,14 @@ def _find(name: str, header: Header, file: SkeletonFile) -> int:
 
 
 def _chosen(meanings: Meanings, header: Header, file: SkeletonFile) -> dict[Slot, int]:
-    """One column for each slot."""
+    """Returns one column for each slot. Raises KinectVizError if two columns have an equal claim to a slot."""
     claims = defaultdict(list)
     for column, meaning in sorted(meanings.items()):
         if meaning.slot != TIME and (meaning.slot.field != "confident" or meaning.slot.joint in HANDS):
             claims[meaning.slot].append(column)
     has_joint_columns = any(slot.field in AXES and slot.joint is not None for slot in claims)
-    comes_round = "order" in file.hints.choices and len(claims.get(Slot("x"), ())) == 1
-    if has_joint_columns or not (JOINT in claims or comes_round):
+    is_cyclic = "order" in file.hints.choices and len(claims.get(Slot("x"), ())) == 1
+    if has_joint_columns or not (JOINT in claims or is_cyclic):
         for slot in (JOINT, *map(Slot, JOINT_FIELDS)):  # those of a row for each joint
             claims.pop(slot, None)
     chosen = {}
@@ -171,8 +187,11 @@ def _chosen(meanings: Meanings, header: Header, file: SkeletonFile) -> dict[Slot
     return chosen
 
 
-def _whole(columns: dict[Slot, int], file: SkeletonFile) -> dict[Slot, int]:
-    """Without the joints, quaternions and floor of which a part is lacking."""
+def _without_incomplete(columns: dict[Slot, int], file: SkeletonFile) -> dict[Slot, int]:
+    """Returns the columns without any joint, quaternion or floor that lacks a component.
+
+    A joint that lacks a coordinate is an error, unless the user turned that column off.
+    """
     refused = file.hints.columns.keys() - columns.keys()
     dropped = set() if refused.isdisjoint(map(Slot, FLOOR)) else set(map(Slot, FLOOR))
     for joint in (None, *Joint):

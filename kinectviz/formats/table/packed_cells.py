@@ -1,4 +1,4 @@
-"""Tables that have one column for each joint, with its x, y and z together in each cell."""
+"""Unpacks tables that have one column for each joint, with its x, y and z together in each cell."""
 
 import re
 
@@ -25,6 +25,9 @@ def unpacked(row: list[str], columns: set[int]) -> list[str]:
 
 
 def _parts(cell: str) -> list[str]:
+    """Returns the three cells for one packed cell: its numbers, or in the header the joint's name
+    with each axis.
+    """
     if numbers := _three_numbers(cell):
         return numbers
     if joint_named(cell) is not None:
@@ -33,6 +36,7 @@ def _parts(cell: str) -> list[str]:
 
 
 def _three_numbers(cell: str) -> list[str] | None:
+    """Returns the three numbers in a cell such as `(1, 2, 3)`, or None."""
     for pattern in _BETWEEN_NUMBERS:
         parts = pattern.split(cell.strip(_BRACKETS))
         if len(parts) == len(AXES) and all(plain_number(part) or (part and is_missing(part)) for part in parts):

@@ -1,4 +1,4 @@
-"""A skeleton table as a take: find the layout, read the values, and gather them into frames."""
+"""Opens a skeleton table as a recording: finds its layout, reads its values, and gathers them into frames."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from kinectviz.settings.source import SourceOptions
 _EXPORTED_NAMES = frozenset(
     ("time_s", "body_id", "thumb_right_qw", "hand_right_confident", "body_index", "floor_w")
 )
-"""Together these show that `export` wrote the table."""
+"""Column names that together show that `export` wrote the table."""
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
@@ -33,6 +33,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def read_table(file: SkeletonFile, may_be_empty: bool = False) -> BodyFrames:
+    """Finds a table's layout, and returns its bodies. A header without rows is an error unless `may_be_empty`."""
     sheet = Sheet(file)
     return read_rows(sheet, _find_layout(sheet, file), file, may_be_empty)
 
@@ -43,7 +44,8 @@ def read_rows(sheet: Sheet, layout: Layout, file: SkeletonFile, may_be_empty: bo
         file.check_count(
             (sheet.row_count - sum(line <= layout.header.line for line in sheet.sample)) * len(layout.shifts)
         )
-    bodies, pieces = bytearray(), []
+    bodies = bytearray()
+    pieces = []
     for piece in Values(sheet, layout, file).pieces():
         if not layout.is_by_row:  # at once, so that a long table's numbers are never held twice
             bodies += _body_rows(piece, layout).tobytes()
@@ -70,12 +72,14 @@ def read_rows(sheet: Sheet, layout: Layout, file: SkeletonFile, may_be_empty: bo
     table = {column: cells[firsts] for column, cells in table.items() if cells.dtype == object}
     ids, frames = (table[layout.columns[slot]] if slot in layout.columns else None for slot in (ID, FRAME))
     if count > 1:
-        ids, frames = cells_of(np.arange(len(rows)) % count + 1), cells_of(firsts) if frames is None else frames
+        ids = cells_of(np.arange(len(rows)) % count + 1)
+        frames = cells_of(firsts) if frames is None else frames
     clocks = [(layout.header.label(column), table[column], meaning) for column, meaning in layout.clocks.items()]
     return gather(rows, file, layout.unit, ids, frames, clocks)
 
 
 def _find_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
+    """Returns the layout that the header names, or else the one that the values suggest."""
     if header := naming_header(sheet, file):
         file.is_export = _EXPORTED_NAMES.issubset(header.names)
         layout = layout_of(header, meanings_in(header, sheet, file), file)
@@ -85,7 +89,7 @@ def _find_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
 
 
 def _body_rows(piece: Table, layout: Layout) -> Rows:
-    """(rows, bodies in a row)."""
+    """Returns the bodies in a piece of the table, as rows of the shape (table rows, bodies in a row)."""
     rows = blank_rows(len(piece[LINE]) * len(layout.shifts)).reshape(-1, len(layout.shifts))
     rows["line"] = piece[LINE][:, None]
     rows["damaged"] = piece[DAMAGED][:, None]

@@ -1,4 +1,4 @@
-"""A table's text as lines and cells, read in pieces."""
+"""Splits a table's text into rows and cells, a piece at a time, after finding its delimiter."""
 
 import csv
 import re
@@ -25,6 +25,8 @@ _PADDED = re.compile(r"[\t;|]|, | ,")
 
 
 class Sheet:
+    """A table's text, with its delimiter, its row count and a sample of its rows. The rest is read on demand."""
+
     def __init__(self, file: SkeletonFile) -> None:
         self._file = file
         self.row_count = 0
@@ -35,11 +37,13 @@ class Sheet:
             file.found(f"{self._packing[0]}-separated, with x, y and z together in each joint's cell")
             name, sampled = "tab", self._unpacked(sampled)
         else:
-            name = stated or max(DELIMITERS, key=lambda name: _evidence(sampled, name))
+            name = stated or max(DELIMITERS, key=lambda name: _delimiter_score(sampled, name))
             file.found(f"{name}-separated")
         self.delimiter = DELIMITERS[name]
         self.sample: dict[int, Row] = {}
-        """By line number: the first rows, and others from all through the file. NumPy's header is a remark."""
+        """The first rows, and others from all through the file, by line number. The "# " that NumPy puts before a
+        header is removed.
+        """
         for number, line in sampled:
             self.sample[number] = split(line.removeprefix("# "), self.delimiter)
             if len(self.sample[number]) > MAX_COLUMNS:
@@ -50,32 +54,36 @@ class Sheet:
     def _measure(self) -> Lines:
         """Counts the rows, and returns a sample of them."""
         sampled: Lines = []
-        size, longest = self._file.path.stat().st_size, (0, "")
+        size = self._file.path.stat().st_size
+        longest = (0, "")
         for lines in line_pieces(self._file, "Measuring"):
-            lengths, count = [len(line) for _, line in lines], self.row_count
+            lengths = [len(line) for _, line in lines]
+            count = self.row_count
             stride = max(1, size * len(lines) // (sum(lengths) + len(lines)) // _ROWS_SAMPLED)
             sampled += lines[: max(0, HEAD_ROWS - count)] + lines[-count % stride :: stride]
             if max(lengths) > len(longest[1]):
                 longest = lines[lengths.index(max(lengths))]  # which has the most people
-            self.row_count, self.last_line = count + len(lines), lines[-1][0]
+            self.row_count = count + len(lines)
+            self.last_line = lines[-1][0]
         if not self.row_count:
             raise self._file.error("it is empty. Give a table with a row of joints for each frame.")
         return sorted({*sampled, longest})
 
     @cached_property
     def width(self) -> int:
-        """That of most rows with somebody in them, unless some are longer by a whole body."""
+        """The table's number of columns: `usual_width`, unless some rows are longer than that by a whole body."""
         usual = self.usual_width
         return max((width for width in self._widths if width >= usual + _NARROWEST_BODY), default=usual)
 
     @property
     def usual_width(self) -> int:
-        """That of most rows with somebody in them."""
+        """The number of filled columns in most of the rows that hold a body."""
         widths = self._widths
         return max((width for width, count in widths.items() if 5 * count > max(widths.values())), default=0)
 
     @cached_property
     def _widths(self) -> Counter[int]:
+        """How many of the sampled rows that hold a body have each number of filled columns."""
         rows = [row for row in self.sample.values() if count_numbers(row) > 2]
         return Counter(map(filled_width, [row for row in rows if not is_all_zeros(row[3:])] or rows))
 
@@ -83,21 +91,27 @@ class Sheet:
         return [row for line, row in self.sample.items() if line > header_line]
 
     def pieces(self, after: int = 0) -> Iterator[Lines]:
+        """Yields the lines after line number `after` in pieces, with any packed cells unpacked."""
         pieces = line_pieces(self._file, "Reading", after)
         return map(self._unpacked, pieces) if self._packing else pieces
 
     def rows(self, lines: Lines) -> Iterator[tuple[int, Row]]:
-        """Yields each row with its line. A quotation mark that is never closed holds to the end of its line."""
+        """Yields the line number and cells of each row.
+
+        A quotation mark that is never closed ends with its line.
+        """
         place = 0
         while place < len(lines):
             row, length = split(lines[place][1], self.delimiter), 1
             if lines[place][1].count('"') % 2:
-                row, length = self._broken_row(lines[place : place + _MOST_LINES_IN_CELL]) or (row, length)
+                row, length = self._multiline_row(lines[place : place + _MOST_LINES_IN_CELL]) or (row, length)
             yield lines[place][0], row
             place += length
 
-    def _broken_row(self, lines: Lines) -> tuple[Row, int] | None:
-        """Returns the first row and its number of lines, if one of its cells rightly holds line breaks."""
+    def _multiline_row(self, lines: Lines) -> tuple[Row, int] | None:
+        """Returns the first row and its number of lines, if it has a quoted cell with line breaks, and otherwise
+        None.
+        """
         texts = (f"{_prepared(line, self.delimiter)}\n" for _, line in lines)
         reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True, strict=True)
         try:
@@ -107,6 +121,7 @@ class Sheet:
         return None if any(cell.count(self.delimiter) > 20 for cell in row) else (row, reader.line_num)
 
     def _unpacked(self, lines: Lines) -> Lines:
+        """Returns the lines with each packed cell split into three, and with tabs as their delimiter."""
         assert self._packing
         name, columns = self._packing
         rows = ((number, unpacked(split(line, DELIMITERS[name]), columns)) for number, line in lines)
@@ -114,6 +129,7 @@ class Sheet:
 
 
 def split(line: str, delimiter: str) -> Row:
+    """Returns the cells of one line."""
     try:
         return next(csv.reader([_prepared(line, delimiter)], delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
@@ -121,7 +137,7 @@ def split(line: str, delimiter: str) -> Row:
 
 
 def filled_width(row: Row) -> int:
-    """Its length without the empty cells at its end."""
+    """Returns the row's length without the empty cells at its end."""
     return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
 
 
@@ -134,7 +150,9 @@ def is_all_zeros(cells: Row) -> bool:
 
 
 def _packing_of(lines: Lines, delimiters: list[str]) -> tuple[str, set[int]] | None:
-    """Returns the delimiter's name and the joints' columns, if each of those has x, y and z together."""
+    """Returns the delimiter's name and the joints' columns if their cells pack x, y and z together,
+    or else None.
+    """
     for name in delimiters:
         rows = [split(line[:10_000], DELIMITERS[name])[:200] for _, line in lines]
         if columns := packed_columns(rows):
@@ -142,8 +160,11 @@ def _packing_of(lines: Lines, delimiters: list[str]) -> tuple[str, set[int]] | N
     return None
 
 
-def _evidence(lines: Lines, name: str) -> tuple[float, int]:
-    """How many numbers a delimiter lays bare. Spaces must win clearly wherever they could merely pad another."""
+def _delimiter_score(lines: Lines, name: str) -> tuple[float, int]:
+    """Scores a delimiter by how many numbers, and then how many cells, it yields.
+
+    The score of spaces is halved where they might only be padding around another delimiter.
+    """
     texts = [line for _, line in lines[:: -(len(lines) // 12 + 1)]]
     rows = [split(text, DELIMITERS[name])[:200] for text in texts]
     may_pad = name == "space" and any(_PADDED.search(text) for text in texts if not text.startswith("#"))
@@ -151,4 +172,5 @@ def _evidence(lines: Lines, name: str) -> tuple[float, int]:
 
 
 def _prepared(line: str, delimiter: str) -> str:
+    """Returns the line with runs of whitespace collapsed, if spaces are the delimiter."""
     return " ".join(line.split()) if delimiter == " " else line

@@ -1,6 +1,7 @@
-"""A table's columns as arrays: numbers, states as their codes, and the rest as text.
+"""Parses a table's columns into arrays: numbers, states as their codes, and the rest as text.
 
-NumPy reads it piece by piece. Only a piece that NumPy refuses, or that may hold more than data, goes row by row.
+NumPy reads the table piece by piece. A piece is read row by row only if NumPy refuses it, or if it may hold
+something other than data.
 """
 
 import re
@@ -22,7 +23,9 @@ from kinectviz.formats.table.layout import Layout
 from kinectviz.formats.table.sheet import COMMAS_REMEDY, Row, Sheet, filled_width, is_all_zeros, split
 
 Table = dict[int, NDArray[Any]]
-"""The columns that the layout uses, under LINE each row's line, and under DAMAGED whether it could not be read."""
+"""The columns that the layout uses, by position. The key LINE has each row's line number, and DAMAGED says whether
+the row could not be read.
+"""
 LINE, DAMAGED = -1, -2
 
 _NUMBER = "f4"
@@ -35,8 +38,12 @@ _REMEDY = "say what the columns are with --columns"
 
 
 class Values:
+    """Parses the data rows of a table whose layout is known."""
+
     def __init__(self, sheet: Sheet, layout: Layout, file: SkeletonFile) -> None:
-        self._sheet, self._layout, self._file = sheet, layout, file
+        self._sheet = sheet
+        self._layout = layout
+        self._file = file
         self._fields = layout.fields
         self._kinds = {column: _KINDS.get(field, "O") for column, field in self._fields.items()}
         self._positions = sorted(column for column, field in self._fields.items() if field in AXES)
@@ -55,10 +62,14 @@ class Values:
             if self._kinds[column] != _NUMBER
         }
         starts_with_number = any(row[0].lstrip("-")[:1].isdigit() for row in sample)
-        self._aside = re.compile(f'"?(?:{_REMARK}{f"|{_TOTAL}" * starts_with_number})', re.IGNORECASE)
+        totals = f"|{_TOTAL}" if starts_with_number else ""
+        self._remark_or_total = re.compile(f'"?(?:{_REMARK}{totals})', re.IGNORECASE)
 
     def pieces(self) -> Iterator[Table]:
-        """Yields the rows. A damaged one has no values, and is refused only if there are many."""
+        """Yields the table in pieces.
+
+        A damaged row has no values, and the file is refused only if there are many.
+        """
         count = 0
         for piece in self._sheet.pieces(self._layout.header.line):
             known = len(self._damage)
@@ -83,9 +94,12 @@ class Values:
             self._file.found(f"{len(self._skipped)} row(s) of text skipped, from line {self._skipped[0]}")
 
     def _by_numpy(self, lines: Sequence[str]) -> list[Any] | None:
-        texts, delimiter = lines, self._sheet.delimiter
-        length, width = len(split(lines[0], delimiter)), self._layout.header.width
-        if length <= max(self._kinds) or any(map(self._aside.match, lines)):
+        """Returns the used columns of these lines, parsed by NumPy, or None if they must be read row by row."""
+        texts = lines
+        delimiter = self._sheet.delimiter
+        length = len(split(lines[0], delimiter))
+        width = self._layout.header.width
+        if length <= max(self._kinds) or any(map(self._remark_or_total.match, lines)):
             return None
         if self._file.decimal == ",":
             delimiter, *texts = (text.translate(_SWAPPED_MARKS) for text in (delimiter, *lines))
@@ -101,11 +115,15 @@ class Values:
         return None
 
     def _by_cell(self, line: int, row: Row) -> list[object] | None:
-        """None for a row that is no frame: titles, totals and repeated headers may lie among the data."""
-        length, filled, header, file = len(row), filled_width(row), self._layout.header, self._file
+        """Returns one row's used values, or None if it is not data, such as a title, a total or a
+        repeated header.
+        """
+        length, filled = len(row), filled_width(row)
+        header = self._layout.header
+        file = self._file
         row += [""] * (header.width - length)
         has_joints = any(plain_number(row[column]) for column in self._positions)
-        if self._aside.match(row[0]) or not (has_joints or self._is_empty_frame(row)):
+        if self._remark_or_total.match(row[0]) or not (has_joints or self._is_empty_frame(row)):
             for slot, column in self._layout.columns.items():
                 meaning = meaning_of(row[column]) if slot.field in AXES and not file.hints.joints else None
                 if meaning and meaning.slot.joint is not None and meaning.slot != slot:
@@ -119,21 +137,23 @@ class Values:
         # A cell too many or too few would shift every value after it. Whole joints may be left off the end.
         is_uneven = filled > header.width or sum(at >= length for at in self._positions) % len(AXES)
         if has_joints and is_uneven and not is_all_zeros(row[self._positions[0] :]):
-            remedy = f"Mend or remove the row, or if the header is wrong, {_REMEDY} joints=FIRST-LAST."
+            remedy = f"Correct or remove the row, or if the header is wrong, {_REMEDY} joints=FIRST-LAST."
             remedy += COMMAS_REMEDY if filled > 1.5 * header.width else ""
             return self._damaged(line, f"the row has {filled} cells where the table has {header.width}. {remedy}")
         values = [_value(field, row[column], file.decimal or ".") for column, field in self._fields.items()]
         if None in values:
             column, field = [*self._fields.items()][values.index(None)]
             problem = f"{quoted(row[column])} in {header.label(column)} is not {CODE_WORDS.get(field, 'a number')}."
-            return self._damaged(line, f"{problem} Mend or empty the cell, or {_REMEDY}.")
+            return self._damaged(line, f"{problem} Correct or empty the cell, or {_REMEDY}.")
         return values
 
     def _damaged(self, line: int, problem: str) -> list[object]:
+        """Records a row as damaged, and returns empty values in its place."""
         self._damage.append((line, problem))
         return [_value(field, "", ".") for field in self._fields.values()]
 
     def _is_empty_frame(self, row: Row) -> bool:
+        """Returns whether a row without positions is a frame with nobody in it, and not a line of text."""
         cells = {row[column] for column in self._positions}
         has_time = any(plain_number(row[column]) or is_date(row[column]) for column in self._keys)
         is_marked = not self._keys and all(cell.strip(" -") for cell in cells)
@@ -141,19 +161,24 @@ class Values:
 
 
 def _value(field: str, cell: str, decimal: str) -> object:
-    """None if the cell cannot be such a field."""
+    """Returns a cell as a number, a state's code or text, as its field requires, or None if it cannot be that."""
     if _KINDS.get(field) == _NUMBER:
         number = plain_number(cell, decimal)
-        return float(number) if number else np.nan if is_missing(cell) else None
-    return code_of(field, cell) if field in CODE_WORDS else "" if cell == "nan" else cell.strip()
+        if number:
+            return float(number)
+        return np.nan if is_missing(cell) else None
+    if field in CODE_WORDS:
+        return code_of(field, cell)
+    return "" if cell == "nan" else cell.strip()
 
 
 def _converted(field: str, is_swapped: bool, cell: str) -> object:
+    """Converts a cell for NumPy. `is_swapped` says that its line's points and commas have been exchanged."""
     return _value(field, cell.translate(_SWAPPED_MARKS) if is_swapped else cell, ".")
 
 
 def _with_nan(lines: Sequence[str], delimiter: str) -> Iterator[str]:
-    """NumPy refuses an empty cell."""
+    """Yields the lines with `nan` in each empty cell, since NumPy refuses an empty one."""
     empty, filled = 2 * delimiter, f"{delimiter}nan{delimiter}"
     for line in lines:
         yield (delimiter + line + delimiter).replace(empty, filled).replace(empty, filled)[1:-1]

@@ -1,4 +1,4 @@
-"""The joints table: one row for each body and frame."""
+"""Writes the joints table: a CSV file with one row for each body in each frame."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ from kinectviz.model.provenance import Marker
 from kinectviz.util.output_paths import replacing
 
 Extras = Mapping[str, NDArray[Any]]
-"""Further columns by name, with a number or a finished cell for each row."""
+"""Additional columns by name, each with a number or a ready-made cell for each row."""
 
 _COLUMNS = (
     *("time_s", "frame", "body_id"),
@@ -34,18 +34,21 @@ _INDICES = np.array([*map(str, range(BACKGROUND)), ""], object)
 
 
 class JointsTable:
+    """Writes the header, and then rows of bodies, to an open text file. `rows` counts the rows written."""
+
     def __init__(self, file: TextIO, extra_names: Sequence[str] = ()) -> None:
         self.rows = 0
         self._file = file
         file.write(",".join([*_COLUMNS, *extra_names]) + "\n")
 
     def add(self, number: int, frames: FrameSet) -> None:
+        """Writes the bodies of one set, with `number` as their frame number."""
         if isinstance(frame := frames.parts.get(Stream.BODIES), BodyFrame):
             table = BodyTable.of([frame]).picked(np.zeros(1, np.intp), np.array([frames.time_ns]))
             self.add_all(table, np.array([number]), {})
 
     def add_all(self, table: BodyTable, numbers: Timestamps, extras: Extras) -> None:
-        """`numbers` has one for each frame."""
+        """Writes a row for each body in the table. `numbers` has the frame number of each of its frames."""
         rows, frames = table.rows, table.frames
         if not len(rows):
             return
@@ -68,7 +71,7 @@ class JointsTable:
 def write_joints(
     path: Path, extra_names: Sequence[str], pieces: Iterable[tuple[BodyTable, Timestamps, Extras]]
 ) -> int:
-    """Returns the number of rows."""
+    """Writes a joints table from pieces, each the arguments of `JointsTable.add_all`, and returns its row count."""
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         table = JointsTable(file, extra_names)
         for piece in pieces:
@@ -77,7 +80,10 @@ def write_joints(
 
 
 def number_cells(values: NDArray[Any]) -> list[str]:
-    """Each row's, with commas between: the fewest digits that give the same number back, and nothing for NaN."""
+    """Returns each row of numbers as comma-separated text.
+
+    A number gets the fewest digits that read back exactly, and NaN gets an empty cell.
+    """
     import orjson  # many times faster than NumPy at this
 
     if np.isnan(values).all():  # as most sources' orientations are
@@ -87,10 +93,16 @@ def number_cells(values: NDArray[Any]) -> list[str]:
 
 
 def label_cells(markers: Sequence[Marker], stamps: Timestamps) -> dict[str, NDArray[np.object_]]:
-    """For each of these frames, the markers that are nearest to it, and the stretches that hold it."""
-    time, labels = stamps / SECOND, {name: dict[int, list[str]]() for name in ("marker", "stretch")}
+    """Returns the "marker" and "stretch" columns for frames at these stamps.
+
+    A marker labels the frame nearest to it, and a marked stretch labels every frame in it.
+    """
+    time = stamps / SECOND
+    labels: dict[str, dict[int, list[str]]] = {"marker": {}, "stretch": {}}
+    if not len(time):
+        return {name: np.empty(0, object) for name in labels}
     between = (time[1:] + time[:-1]) / 2
-    for marker in markers if len(time) else ():
+    for marker in markers:
         first, last = np.searchsorted(between, (marker.time, marker.time if marker.end is None else marker.end))
         for frame in range(first, last + 1):
             labels["marker" if marker.end is None else "stretch"].setdefault(frame, []).append(marker.label)
@@ -102,5 +114,7 @@ def label_cells(markers: Sequence[Marker], stamps: Timestamps) -> dict[str, NDAr
 
 
 def _seconds(time_ns: int) -> str:
+    """Returns a time as seconds with all nine decimals."""
     whole, rest = divmod(abs(time_ns), SECOND)
-    return f"{'-' * (time_ns < 0)}{whole}.{rest:09}"
+    sign = "-" if time_ns < 0 else ""
+    return f"{sign}{whole}.{rest:09}"

@@ -1,1 +1,1 @@
-"""TRC marker files, as OpenSim reads them."""
+"""Reads and writes TRC marker files, the kind that OpenSim uses."""

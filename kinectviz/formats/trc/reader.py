@@ -1,4 +1,4 @@
-"""A TRC file as a take of one person. It is a table whose header names each point once, over three columns."""
+"""Opens a TRC file as a recording of one person. It is a table whose header names each point over three columns."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +52,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _at_even_rate(bodies: BodyFrames, rate: float) -> BodyFrames:
-    """Many programs round times to milliseconds, which would make speeds jitter. The rate restores them."""
+    """Returns the bodies with stamps at exactly the stated rate, if their own times agree to a millisecond.
+
+    Many programs round times to milliseconds, which would make speeds jitter.
+    """
     if bodies.numbers is None or not bodies.is_timed or not 1 <= rate <= 500:
         return bodies
     stamps = bodies.table.stamps

@@ -1,4 +1,4 @@
-"""One person's joints as the markers of a TRC file, which OpenSim reads: tab-separated, in millimeters."""
+"""Writes one person's joints as the markers of a TRC file for OpenSim: tab-separated, in millimeters."""
 
 from pathlib import Path
 
@@ -13,7 +13,9 @@ _PIECE_FRAMES = 4096
 
 
 def write_trc(path: Path, positions: F64Array, rate: float) -> None:
-    count, hertz = len(positions), f"{rate:.9g}"
+    """Writes (frames, joints, 3) positions in meters as a TRC file at `rate` frames a second."""
+    count = len(positions)
+    hertz = f"{rate:.9g}"
     facts = {
         **dict.fromkeys(("DataRate", "CameraRate"), hertz),
         "NumFrames": count,
