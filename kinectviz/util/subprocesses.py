@@ -74,11 +74,13 @@ class Subprocess:
         self._thread = threading.Thread(target=self._run, name="kinectviz-helper", daemon=True)
         self._thread.start()
 
-    def insist(self) -> None:
+    def wait_ready(self) -> None:
         """Waits for the child's first status line, and raises KinectVizError unless it says that it is ready."""
         self._has_status.wait(_START_SECONDS)
         if not self.is_ready:
             raise KinectVizError(self.status)
+
+    insist = wait_ready
 
     def report(self) -> None:
         """Logs a problem once when it begins, and logs when the child works again. Call it regularly."""

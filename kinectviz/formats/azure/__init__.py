@@ -1,1 +1,1 @@
-"""Azure Kinect and Orbbec Femto takes."""
+"""Reads the .mkv recordings of Azure Kinect and Orbbec Femto cameras."""

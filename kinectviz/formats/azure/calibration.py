@@ -1,4 +1,4 @@
-"""The factory calibration that an Azure Kinect or Orbbec Femto stores in its takes."""
+"""Parses the factory calibration that an Azure Kinect or Orbbec Femto stores in its recordings."""
 
 import json
 from typing import Any
@@ -18,11 +18,15 @@ _DEPTH_MODES = {
     (1024, 1024): (1024, 0, 0),
     (512, 512): (512, 0, 0),
 }
-"""By image size: the side of the whole sensor in that mode's pixels, and how much is cropped at left and top."""
+"""For each depth image size: the side of the whole sensor in that mode's pixels, and the crop at left and top."""
 
 
 def azure_calibration(stored: bytes, depth: Size, color: Size | None) -> Calibration:
-    """Images of one size have been registered: to depth in one of its modes, or else to color."""
+    """Returns the calibration in a calibration.json, for images of these sizes.
+
+    If depth and color have the same size they were registered: to depth if it is one of the depth modes, and
+    otherwise to color.
+    """
     is_in_color = depth not in _DEPTH_MODES and depth[0] * 3 in (depth[1] * 4, depth[1] * 16 / 3)
     if depth not in _DEPTH_MODES and not is_in_color:
         raise KinectVizError(f"{depth[0]}x{depth[1]} is not one of the sensor's depth modes")
@@ -46,13 +50,19 @@ def azure_calibration(stored: bytes, depth: Size, color: Size | None) -> Calibra
 
 
 def _color_lens(camera: Any, size: Size) -> Lens:
-    """The color sensor is 4:3, and wider modes crop it equally at top and bottom."""
+    """Returns the color lens for an image size.
+
+    The sensor is 4:3, and wider modes crop it equally at top and bottom.
+    """
     whole = size[0], size[0] * 3 / 4
     return _lens(camera, size, whole, (0, (whole[1] - size[1]) / 2))
 
 
 def _lens(camera: Any, size: Size, whole: tuple[float, float], crop: tuple[float, float]) -> Lens:
-    """The first four values are fractions of the whole sensor. The two skipped ones are always zero."""
+    """Returns a camera's lens for an image that is cropped from the `whole` sensor.
+
+    The first four stored values are fractions of the whole sensor, and the two skipped ones are always zero.
+    """
     cx, cy, fx, fy, *radial, _, _, p2, p1 = map(float, camera["Intrinsics"]["ModelParameters"][:14])
     center = cx * whole[0] - crop[0] - 0.5, cy * whole[1] - crop[1] - 0.5
     return Lens(*size, fx * whole[0], fy * whole[1], *center, False, tuple(radial), (p1, p2))

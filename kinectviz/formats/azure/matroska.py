@@ -1,7 +1,7 @@
-"""Where each frame lies in a Matroska file.
+"""Finds where each frame lies in a Matroska file.
 
-FFmpeg can list frames only by reading them all, and an Azure take grows by gigabytes a minute. This reads the few
-bytes in front of each frame and steps over the rest.
+FFmpeg can list frames only by reading them all, and an Azure recording grows by gigabytes a minute. This module
+reads the few bytes in front of each frame and steps over the rest.
 """
 
 import mmap
@@ -12,13 +12,17 @@ from kinectviz.util.progress import BYTES, Progress
 
 _CLUSTER = 0x1F43B675
 _ENTERED = {0x18538067, 0x1549A966, 0x1654AE6B, 0xAE, _CLUSTER, 0xA0}
-"""Segment, Info, Tracks, TrackEntry, Cluster and BlockGroup. Their sizes are not needed, and may be unknown."""
+"""The ids of the elements whose children are read: Segment, Info, Tracks, TrackEntry, Cluster and BlockGroup. Their
+sizes are not needed, and may be unknown.
+"""
 _TIME_SCALE, _TRACK_NUMBER, _TRACK_NAME, _CLUSTER_TIME = 0x2AD7B1, 0xD7, 0x536E, 0xE7
 _TRACK_ENTRY = 0xAE
 _BLOCKS = (0xA3, 0xA1)
 
 
 class Block(NamedTuple):
+    """The time of one frame, and the offset and size of its data in the file."""
+
     time_ns: int
     offset: int
     size: int
@@ -26,15 +30,20 @@ class Block(NamedTuple):
 
 @dataclass
 class Track:
+    """One track of a Matroska file, with its frames."""
+
     number: int = 0
     name: str = ""
     blocks: list[Block] = field(default_factory=list)
 
 
 def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
-    """The tracks, and whether the file is whole. Past damage, reading goes on at the next cluster."""
+    """Returns the file's tracks, and whether it is undamaged. After damage, reading goes on at the next cluster."""
     tracks: list[Track] = []
-    scale_ns, cluster_time, at, is_whole = 1_000_000, 0, 0, True
+    scale_ns = 1_000_000
+    cluster_time = 0
+    at = 0
+    is_whole = True
     with (
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
         Progress(f"Indexing {file.name}", len(data), BYTES) as progress,
@@ -43,7 +52,8 @@ def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
             try:
                 _, name_length = _number(data, at)
                 size, size_length = _number(data, at + name_length)
-                name, start = int.from_bytes(data[at : at + name_length]), at + name_length + size_length
+                name = int.from_bytes(data[at : at + name_length])
+                start = at + name_length + size_length
                 if name in _ENTERED:
                     size = 0
                 if name_length > 4 or start + size > len(data):
@@ -56,7 +66,8 @@ def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
                         if track.number == number:
                             track.blocks.append(block)
             except (ValueError, IndexError):
-                at, is_whole = data.find(_CLUSTER.to_bytes(4), at + 1), False
+                at = data.find(_CLUSTER.to_bytes(4), at + 1)
+                is_whole = False
                 continue
             value = data[start : start + min(size, 8)]
             if name == _CLUSTER_TIME:
@@ -75,7 +86,9 @@ def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
 
 
 def _number(data: mmap.mmap, at: int) -> tuple[int, int]:
-    """A number whose leading zero bits tell its length, and that length."""
+    """Returns the variable-length integer at this offset, and its length in bytes, which its leading zero bits
+    give.
+    """
     length = 9 - data[at].bit_length()
     if length > 8:
         raise ValueError("not a number")

@@ -1,4 +1,7 @@
-"""Azure Kinect and Orbbec Femto takes: Matroska with tracks named DEPTH, COLOR and IR. No SDK is needed."""
+"""Opens Azure Kinect and Orbbec Femto recordings: Matroska with tracks named DEPTH, COLOR and IR.
+
+No SDK is needed.
+"""
 
 import logging
 import re
@@ -45,6 +48,7 @@ class _TrackFormat:
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
+    """Opens an .mkv file as an Azure Kinect recording if it has such tracks, and otherwise as ordinary video."""
     try:
         container = open_file(path)
     except av.FFmpegError:
@@ -76,7 +80,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _delay_color(take: Recording, tag: str) -> None:
-    """A capture's depth is taken this long after its color. Stamps stay as they are where pairing cannot mind."""
+    """Shifts color's stamps by the depth delay in the file's tag, so that the frames of one capture pair up.
+
+    A delay too small to affect pairing is ignored.
+    """
     delay_ns = int(tag) if re.fullmatch(r"-?[0-9]{1,10}", tag.strip()) else 0
     if abs(delay_ns) > NOMINAL_PERIOD_NS // 4 and Stream.COLOR in take.stamps:
         take.stamps[Stream.COLOR] += delay_ns
@@ -84,11 +91,14 @@ def _delay_color(take: Recording, tag: str) -> None:
 
 
 def _encoding(stream: av.VideoStream) -> str:
+    """Returns the name of a track's codec, or of its pixel format if it is uncompressed."""
     codec = stream.codec_context
     return codec.format.name if codec.name == "rawvideo" and codec.format else codec.name
 
 
 class AzureTake(Recording):
+    """A recording as the sensor's own recorder stores it, whose frames are read straight from the file."""
+
     def __init__(
         self, path: Path, options: SourceOptions, tracks: dict[Stream, _TrackFormat], stored: bytes | None
     ) -> None:
@@ -114,7 +124,8 @@ class AzureTake(Recording):
         self._file = path.open("rb")
 
     def load(self, stream: Stream, position: int) -> Frame:
-        track, (_, offset, size) = self._tracks[stream], self._blocks[stream][position]
+        track = self._tracks[stream]
+        _, offset, size = self._blocks[stream][position]
         time_ns = int(self.stamps[stream][position])
         name = f"The {stream} frame {position} of {self.name}"
         with reading_from(f"the {stream} frame {position} of {self.name}"):
@@ -132,6 +143,7 @@ class AzureTake(Recording):
         self._file.close()
 
     def _is_readable(self, stream: Stream, track: _TrackFormat) -> bool:
+        """Returns whether a track's encoding can be read, and warns if not. Unreadable depth is an error."""
         check_image_size(*track.size, f"The {stream} track of {self.name}")
         if track.encoding in (_COLOR_LAYOUTS if stream is Stream.COLOR else _WORD_LAYOUTS):
             return True
@@ -144,6 +156,9 @@ class AzureTake(Recording):
         return False
 
     def _calibration(self, stored: bytes | None) -> Calibration:
+        """Returns the calibration in the attached calibration.json, or a typical one if that is
+        missing or damaged.
+        """
         color = self._tracks[Stream.COLOR].size if Stream.COLOR in self._tracks else None
         intrinsics = self._options.intrinsics
         try:

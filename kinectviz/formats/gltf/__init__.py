@@ -1,1 +1,1 @@
-"""glTF 2.0, with GLB and VRM."""
+"""Reads characters from glTF 2.0, GLB and VRM files, and writes motion as GLB."""

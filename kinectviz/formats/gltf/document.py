@@ -1,4 +1,4 @@
-"""A glTF file's JSON, and the bytes and arrays that it points to. Nothing in it is trusted."""
+"""Gives access to a glTF file's JSON, and to the bytes and arrays that it points to. Nothing in it is trusted."""
 
 import base64
 import json
@@ -17,7 +17,7 @@ from kinectviz.util.os_errors import reading_from
 from kinectviz.util.text_files import read_text
 
 MAX_BYTES = 512 * 2**20
-"""Of the file and all that it names."""
+"""The limit on the size of a file together with all files that it names."""
 MAX_JSON_BYTES = 128 * 2**20
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -28,20 +28,24 @@ Json = dict[str, Any]
 
 
 class Budget:
-    """Counts one kind of thing, before memory is spent on it."""
+    """A limit on how many of one kind of thing a file may hold, which is checked before memory is spent on them."""
 
     def __init__(self, path: Path, limit: int, things: str) -> None:
         self._left = limit
         self._refusal = f"{path} is too large: the limit is {limit:,} {things}. Export a lighter version of it."
 
     def spend(self, amount: int) -> None:
+        """Counts this many more, and raises KinectVizError if that passes the limit."""
         self._left -= amount
         if self._left < 0:
             raise KinectVizError(self._refusal)
 
 
 class Document:
-    """What breaks the format's rules raises one of MISSHAPEN."""
+    """An open glTF, GLB or VRM file.
+
+    Its methods raise one of MISSHAPEN where the file breaks the format's rules.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -66,6 +70,9 @@ class Document:
             raise KinectVizError(f"{path} is glTF {one_line(version[:10])}. Export it again as glTF 2.0.")
 
     def entry(self, kind: str, number: Any) -> Json:
+        """Returns the object with this number from a top-level list such as "nodes", after checking
+        that it exists.
+        """
         entries = self.json.get(kind, [])
         if type(number) is not int or not 0 <= number < len(entries) or not isinstance(entries[number], dict):
             raise WrongValueError(f"it refers to number {number!r:.20} of its {kind}, and has no such one")
@@ -73,6 +80,7 @@ class Document:
         return entry
 
     def view(self, number: Any) -> memoryview:
+        """Returns the bytes of a buffer view."""
         view = self.entry("bufferViews", number)
         start, length = whole(view.get("byteOffset", 0)), whole(view["byteLength"])
         data = self._buffer(view["buffer"])[start : start + length]
@@ -81,11 +89,12 @@ class Document:
         return data
 
     def named(self, uri: str) -> memoryview:
-        """What a URI holds, or names inside the file's own folder."""
+        """Returns the bytes in a data URI, or those of the file that a URI names inside this file's own folder."""
         if uri.startswith("data:"):
             return memoryview(base64.b64decode(uri.partition(",")[2]))
-        name, folder = unquote(uri).replace("\\", "/"), self.path.parent.resolve()
-        # The words are judged first: on Windows, even to resolve //host/share would reach that host.
+        name = unquote(uri).replace("\\", "/")
+        folder = self.path.parent.resolve()
+        # The text is checked first: on Windows, even to resolve //host/share would reach that host.
         is_plain = not (
             ":" in name or name != one_line(name) or name.startswith("/") or PureWindowsPath(name).is_reserved()
         )
@@ -97,7 +106,10 @@ class Document:
         return self._read(folder / name)
 
     def array(self, number: Any, widths: tuple[int, ...]) -> NDArray[Any]:
-        """(count, width) of an accessor. Normalized integers become floats."""
+        """Returns an accessor's (count, width) values, whose width must be among `widths`.
+
+        Normalized integers become floats.
+        """
         accessor = self.entry("accessors", number)
         if _WIDTHS.get(accessor["type"]) not in widths:
             raise WrongValueError(f"accessor {number} has the wrong type for its use")
@@ -106,6 +118,7 @@ class Document:
         return self._arrays[number]
 
     def _unpack(self, accessor: Json) -> NDArray[Any]:
+        """Reads an accessor's values, with any sparse changes applied."""
         count, width = whole(accessor["count"]), _WIDTHS[accessor["type"]]
         kind = _COMPONENTS[accessor["componentType"]]
         self._unpacked.spend(4 * count * width)
@@ -122,7 +135,9 @@ class Document:
         return values
 
     def _rows(self, place: Json, kind: str, count: int, width: int) -> NDArray[Any]:
-        size, data = np.dtype(kind).itemsize, self.view(place["bufferView"])[whole(place.get("byteOffset", 0)) :]
+        """Returns a (count, width) array over the buffer view that `place` refers to, without copying."""
+        size = np.dtype(kind).itemsize
+        data = self.view(place["bufferView"])[whole(place.get("byteOffset", 0)) :]
         stride = whole(self.entry("bufferViews", place["bufferView"]).get("byteStride", 0)) or size * width
         if (count - 1) * stride + size * width > len(data):
             raise WrongValueError("an accessor runs past the end of its data")
@@ -154,14 +169,15 @@ class Document:
 
 
 def _number(text: str) -> float:
-    """The format lets an index be written as 1.0."""
+    """Parses a JSON number as an int if it is whole, since the format lets an index be written as 1.0."""
     number = float(text)
     return int(number) if number.is_integer() and abs(number) < 2**32 else number
 
 
 def _chunks(data: memoryview) -> dict[bytes, memoryview]:
-    """A GLB's JSON and binary data, which come first."""
-    chunks, at = {}, _HEADER.size
+    """Returns a GLB file's first two chunks by type, which are its JSON and its binary data."""
+    chunks = {}
+    at = _HEADER.size
     if len(data) < _HEADER.size or _HEADER.unpack_from(data)[2] > len(data):
         raise WrongValueError("it is cut short")
     for _ in range(2):

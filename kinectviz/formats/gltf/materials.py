@@ -1,4 +1,4 @@
-"""How a glTF's surfaces look: their colors, and their images, decoded."""
+"""Reads a glTF file's materials, and decodes their texture images."""
 
 import io
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
 
 MAX_IMAGE_PIXELS = 2**28
-"""Of all images together: sixteen of 4096 x 4096."""
+"""The limit on the pixels of all images together, which is sixteen images of 4096 x 4096."""
 
 _NEAREST, _CLAMP, _MIRROR = 9728, 33071, 33648
 _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
@@ -22,39 +22,44 @@ _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
 
 @dataclass(frozen=True, eq=False)
 class Texture:
+    """An image, with the settings that say how it is laid on a surface."""
+
     image: U8Array
-    """(H, W, 4). Textures of one image share the array."""
+    """The (H, W, 4) RGBA pixels. Textures that use the same image share this array."""
     mapping: F64Array
-    """(2, 5): the place in the image, from a vertex's two sets of coordinates and a 1."""
+    """The (2, 5) matrix that gives the position in the image from a vertex's two sets of coordinates and a 1."""
     wraps: tuple[int, int]
-    """Across and down: 0 repeats, 1 holds the edge, and 2 mirrors."""
+    """How the image wraps across and down: 0 repeats, 1 holds the edge, and 2 mirrors."""
     is_blocky: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Material:
-    """Colors are linear."""
+    """How a surface looks, in glTF's metallic-roughness model. Colors are linear."""
 
     color: tuple[float, ...] = (0.8, 0.8, 0.8, 1.0)
     emission: tuple[float, ...] = (0.0, 0.0, 0.0)
     metallic: float = 0.0
     roughness: float = 1.0
     textures: dict[str, Texture] = field(default_factory=dict)
-    """By what they vary: color, emission, normal and finish."""
+    """The textures by what they vary: "color", "emission", "normal", and "finish" for metalness and roughness."""
     cutoff: float = 0.0
-    """Less alpha than this is a hole."""
+    """The alpha below which the surface has a hole."""
     is_blended: bool = False
     is_lit: bool = True
     is_two_sided: bool = False
 
 
 class Materials:
+    """Reads the materials of one document, and decodes each of its images only once."""
+
     def __init__(self, document: Document) -> None:
         self._document = document
         self._pixels = Budget(document.path, MAX_IMAGE_PIXELS, "pixels of textures")
         self._images: dict[int, U8Array] = {}
 
     def read(self, number: Any) -> Material:
+        """Returns the material with this number, or the default material for None."""
         if number is None:
             return Material()
         entry = self._document.entry("materials", number)
@@ -96,7 +101,8 @@ class Materials:
 
     def _image(self, number: Any) -> U8Array:
         document = self._document
-        entry, name = document.entry("images", number), f"Image {number} of {document.path}"
+        entry = document.entry("images", number)
+        name = f"Image {number} of {document.path}"
         if number not in self._images:
             data = document.named(entry["uri"]) if "uri" in entry else document.view(entry["bufferView"])
             try:
@@ -114,9 +120,11 @@ class Materials:
 
 
 def _mapping(use: Json) -> F64Array:
+    """Returns the `Texture.mapping` matrix for a material's reference to a texture."""
     transform = use.get("extensions", {}).get("KHR_texture_transform", {})
     first = 2 * min(whole(transform.get("texCoord", use.get("texCoord", 0))), 1)
-    (angle,), mapping = numbers([transform.get("rotation", 0)], 1), np.zeros((2, 5))
+    (angle,) = numbers([transform.get("rotation", 0)], 1)
+    mapping = np.zeros((2, 5))
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     mapping[:, first : first + 2] = turn * numbers(transform.get("scale", (1, 1)), 2)
     mapping[:, 4] = numbers(transform.get("offset", (0, 0)), 2)

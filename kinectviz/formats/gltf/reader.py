@@ -1,4 +1,4 @@
-"""Reads a skinned figure from a glTF, GLB or VRM file."""
+"""Reads a skinned character from a glTF, GLB or VRM file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,11 +32,11 @@ VERTEX = np.dtype(
         ("weights", "f4", 4),
     ]
 )
-"""`places` are two sets of texture coordinates."""
+"""The fields of one vertex. `places` holds its two sets of texture coordinates."""
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _COMPRESSIONS = {"draco": "Draco", "meshopt": "meshopt", "basisu": "KTX2 textures", "avif": "AVIF textures"}
-_HARMLESS = (
+_ALLOWED_EXTENSIONS = (
     "KHR_materials_",
     "KHR_lights_",
     "KHR_texture_transform",
@@ -48,31 +48,37 @@ _HARMLESS = (
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """One piece of a character's mesh: triangles that share a material."""
+
     vertices: NDArray[np.void]
-    """Of VERTEX."""
+    """An array of VERTEX."""
     triangles: NDArray[np.uint32]
     material: Material
 
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """As it rests in its file's space. A mesh without a skin has its own node as its one joint."""
+    """A skinned character in its rest pose, in its file's space.
+
+    A mesh without a skin has its own node as its only joint.
+    """
 
     path: Path
     names: list[str]
-    """Of the nodes, parents first."""
+    """The names of the nodes, with each parent before its children."""
     parents: list[int]
     places: F64Array
-    """(nodes, 3)."""
+    """The (nodes, 3) rest positions of the nodes."""
     joint_nodes: list[int]
     rest_from_mesh: F64Array
-    """(joints, 4, 4)."""
+    """The (joints, 4, 4) matrices that take a vertex from the mesh's space to the rest pose, for each joint."""
     parts: list[Part]
     human_bones: dict[str, int]
-    """A VRM's own table of nodes."""
+    """The node of each humanoid bone, if the file is a VRM, which lists them."""
 
 
 def read_figure(path: Path) -> Figure:
+    """Returns the character in a file. Raises KinectVizError if the file is damaged, too large or has no skin."""
     try:
         with np.errstate(all="ignore"):  # what is not finite is refused where it counts
             return _Reader(Document(path)).figure()
@@ -82,13 +88,19 @@ def read_figure(path: Path) -> Figure:
 
 
 class _Reader:
+    """Builds a `Figure` from a glTF document, within the size limits."""
+
     def __init__(self, document: Document) -> None:
-        self._document, self._materials, path = document, Materials(document), document.path
-        self._parts, self._vertices = Budget(path, MAX_PARTS, "parts"), Budget(path, MAX_VERTICES, "vertices")
+        path = document.path
+        self._document = document
+        self._materials = Materials(document)
+        self._parts = Budget(path, MAX_PARTS, "parts")
+        self._vertices = Budget(path, MAX_VERTICES, "vertices")
         self._triangles = Budget(path, MAX_TRIANGLES, "triangles")
-        self._joint_count, self._morphed = Budget(path, MAX_JOINTS, "joints"), Budget(path, 10**8, "morphed points")
+        self._joint_count = Budget(path, MAX_JOINTS, "joints")
+        self._morphed = Budget(path, 10**8, "morphed points")
         self._rows: dict[int, int] = {}
-        """Where each of the file's nodes stands among ours."""
+        """Our position for each of the file's nodes, by its number."""
         self._parents: list[int] = []
         self._matrices: list[F64Array] = []
         self._joints: dict[tuple[int, bytes], int] = {}
@@ -107,22 +119,28 @@ class _Reader:
         parts = [part for number, node in meshes.items() for part in self._parts_of(number, node)]
         if not parts:
             raise WrongValueError("it has no triangles")
-        matrices, joint_nodes = np.array(self._matrices), [row for row, _ in self._joints]
+        matrices = np.array(self._matrices)
+        joint_nodes = [row for row, _ in self._joints]
         binds = np.array([np.frombuffer(bind).reshape(4, 4).T for _, bind in self._joints])
         names = [one_line(str(node.get("name", ""))) for node in nodes.values()]
-        rest_from_mesh, bones = _finite(matrices[joint_nodes] @ binds), self._human_bones()
+        rest_from_mesh = _finite(matrices[joint_nodes] @ binds)
+        bones = self._human_bones()
         places = _finite(matrices[:, :3, 3])
         return Figure(document.path, names, self._parents, places, joint_nodes, rest_from_mesh, parts, bones)
 
     def _place_nodes(self) -> set[int]:
-        """Gives those of the file's scene."""
+        """Orders the nodes with parents first and works out their matrices.
+
+        Returns the nodes of the file's scene.
+        """
         document = self._document
         count = len(document.json.get("nodes", []))
         Budget(document.path, MAX_NODES, "nodes").spend(count)
         children = [document.entry("nodes", number).get("children", []) for number in range(count)]
         roots = sorted(set(range(count)).difference(*children))
         scene = document.entry("scenes", document.json.get("scene", 0)) if document.json.get("scenes") else {}
-        shown, waiting = set(scene.get("nodes", roots)), [(root, NO_NODE) for root in roots]
+        shown = set(scene.get("nodes", roots))
+        waiting = [(root, NO_NODE) for root in roots]
         for number, parent in waiting:
             local = _local_matrix(document.entry("nodes", number))
             if number in self._rows:
@@ -131,12 +149,14 @@ class _Reader:
             self._parents.append(parent)
             self._matrices.append(local if parent == NO_NODE else self._matrices[parent] @ local)
             waiting += [(child, self._rows[number]) for child in children[number]]
-            shown.update(children[number] if number in shown else ())
+            if number in shown:
+                shown.update(children[number])
         if len(self._rows) < count:
             raise WrongValueError("its nodes form a circle")
         return shown
 
     def _human_bones(self) -> dict[str, int]:
+        """Returns the node of each humanoid bone that a VRM file lists, in version 1 or version 0."""
         extensions = self._document.json.get("extensions", {})
         newer, older = (extensions.get(name, {}).get("humanoid", {}) for name in ("VRMC_vrm", "VRM"))
         table = newer.get("humanBones") or {each["bone"]: each for each in older.get("humanBones", [])}
@@ -144,20 +164,26 @@ class _Reader:
         return {bone: self._rows[node] for bone, node in nodes.items() if type(node) is int and node in self._rows}
 
     def _joint(self, node: int, bind: NDArray[Any]) -> int:
-        """The meshes of one character often repeat the same skin."""
+        """Returns our number for the joint with this node and inverse bind matrix, and adds the joint if it is new.
+
+        The meshes of one character often repeat the same skin.
+        """
         key = self._rows[whole(node)], bind.astype(np.float64).tobytes()
         if key not in self._joints:
             self._joint_count.spend(1)
         return self._joints.setdefault(key, len(self._joints))
 
     def _skin(self, number: Any) -> tuple[list[int], NDArray[Any]]:
+        """Returns a skin's joint nodes, and their inverse bind matrices as rows of 16."""
         skin = self._document.entry("skins", number)
         if "inverseBindMatrices" in skin:
             return skin["joints"], self._document.array(skin["inverseBindMatrices"], (16,))
         return skin["joints"], np.broadcast_to(np.eye(4).ravel(), (len(skin["joints"]), 16))
 
     def _parts_of(self, number: int, node: Json) -> list[Part]:
-        mesh, parts = self._document.entry("meshes", node["mesh"]), []
+        """Returns a part for each primitive of a node's mesh that has triangles."""
+        mesh = self._document.entry("meshes", node["mesh"])
+        parts = []
         self._parts.spend(len(mesh["primitives"]))
         for primitive in mesh["primitives"]:
             attributes = primitive["attributes"]
@@ -172,7 +198,8 @@ class _Reader:
             if "skin" in node and "JOINTS_0" in attributes:
                 self._bind(vertices, attributes, used, node["skin"])
             else:
-                vertices["joints"], vertices["weights"][:, 0] = self._joint(number, np.eye(4).ravel()), 1
+                vertices["joints"] = self._joint(number, np.eye(4).ravel())
+                vertices["weights"][:, 0] = 1
                 if np.linalg.det(self._matrices[self._rows[number]]) < 0:
                     triangles = triangles[:, ::-1]
             _finite(vertices.view(np.float32))
@@ -180,8 +207,9 @@ class _Reader:
         return parts
 
     def _corners(self, primitive: Json) -> NDArray[Any]:
-        """(triangles, 3); none for points and lines."""
-        count, mode = len(self._document.array(primitive["attributes"]["POSITION"], (3,))), primitive.get("mode", 4)
+        """Returns a primitive's (triangles, 3) vertex numbers, of which points and lines have none."""
+        count = len(self._document.array(primitive["attributes"]["POSITION"], (3,)))
+        mode = primitive.get("mode", _TRIANGLES)
         listed = self._document.array(primitive["indices"], (1,))[:, 0] if "indices" in primitive else None
         length = count if listed is None else len(listed)
         self._triangles.spend(length if mode in (_STRIP, _FAN) else length // 3)
@@ -195,8 +223,11 @@ class _Reader:
         return np.asarray(order[np.stack(corners, axis=1)])
 
     def _vertices_of(self, primitive: Json, used: NDArray[Any], morphs: list[float]) -> NDArray[np.void]:
+        """Returns the `used` vertices of a primitive, with its morph targets applied at the weights in `morphs`."""
         self._vertices.spend(len(used))
-        vertices, attributes, array = np.zeros(len(used), VERTEX), primitive["attributes"], self._document.array
+        vertices = np.zeros(len(used), VERTEX)
+        attributes = primitive["attributes"]
+        array = self._document.array
         vertices["color"] = 1
         for name, columns, widths in (
             ("POSITION", vertices["position"], (3,)),
@@ -215,7 +246,7 @@ class _Reader:
         return vertices
 
     def _bind(self, vertices: NDArray[np.void], attributes: Json, used: NDArray[Any], skin: Any) -> None:
-        """To each vertex's four strongest joints."""
+        """Sets each vertex's joints and weights to its four strongest, with weights that add up to 1."""
         sets = [number for number in range(3) if f"JOINTS_{number}" in attributes]
         joints, weights = (
             np.hstack([self._document.array(attributes[f"{name}_{number}"], (4,))[used] for number in sets])
@@ -224,7 +255,7 @@ class _Reader:
         strongest = np.argsort(-weights.astype(np.float32), axis=1, kind="stable")[:, :4]
         joints, weights = (np.take_along_axis(each, strongest, axis=1) for each in (joints, weights.clip(min=0)))
         weights[~weights.any(axis=1), 0] = 1
-        # An idle joint may hold any number.
+        # A joint with no weight may hold any number.
         needed, order = np.unique(np.where(weights > 0, joints, joints[:, :1]).ravel(), return_inverse=True)
         nodes, binds = self._skin(skin)
         ours = np.array([self._joint(nodes[each], binds[each]) for each in needed.tolist()])
@@ -233,17 +264,19 @@ class _Reader:
 
 
 def _check_extensions(document: Document) -> None:
+    """Raises KinectVizError if the file requires an extension that cannot be read or ignored."""
     for name in map(str, document.json.get("extensionsRequired", [])):
         if compression := next((title for word, title in _COMPRESSIONS.items() if word in name), None):
             raise KinectVizError(
                 f"{document.path} is compressed with {compression} ({name}), which cannot be read. "
                 "Export it without compression, with PNG or JPEG textures."
             )
-        if not name.startswith(_HARMLESS):
+        if not name.startswith(_ALLOWED_EXTENSIONS):
             raise KinectVizError(f"{document.path} needs the extension {name!r:.80}. Export it without that.")
 
 
 def _local_matrix(node: Json) -> F64Array:
+    """Returns a node's (4, 4) transform relative to its parent."""
     if "matrix" in node:
         return numbers(node["matrix"], 16).reshape(4, 4).T
     matrix = np.eye(4)
@@ -254,6 +287,7 @@ def _local_matrix(node: Json) -> F64Array:
 
 
 def _normals(positions: NDArray[Any], triangles: NDArray[np.uint32]) -> F64Array:
+    """Returns smooth vertex normals, for a mesh that stores none."""
     first, second, third = positions[triangles.T]
     sums = np.zeros(positions.shape)
     np.add.at(sums, triangles, unit(np.cross(second - first, third - first))[:, None])
@@ -261,6 +295,7 @@ def _normals(positions: NDArray[Any], triangles: NDArray[np.uint32]) -> F64Array
 
 
 def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    """Returns the values, or raises WrongValueError if any is NaN or absurdly large."""
     if not (np.abs(values) < 1e12).all():
         raise WrongValueError("some of its numbers are out of all range")
     return values

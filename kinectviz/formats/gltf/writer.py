@@ -1,4 +1,4 @@
-"""One person's motion as a binary glTF: a skinned figure of simple bones, and one animation."""
+"""Writes one person's motion as a binary glTF, with a skinned figure of simple bones and one animation."""
 
 import json
 import struct
@@ -25,7 +25,7 @@ _THICKNESS = 0.11
 
 
 class GlbBuilder:
-    """Gathers arrays, and packs them with a document that refers to them."""
+    """Collects binary arrays, and packs them into a GLB file along with the JSON that refers to them."""
 
     def __init__(self) -> None:
         self._data = bytearray()
@@ -33,14 +33,14 @@ class GlbBuilder:
         self._accessors: list[dict[str, Any]] = []
 
     def add_bytes(self, data: bytes, target: int | None = None) -> int:
-        """Returns a buffer view's number."""
+        """Adds bytes to the binary chunk, and returns the number of their buffer view."""
         view = {"buffer": 0, "byteOffset": len(self._data), "byteLength": len(data)}
         self._views.append(view | ({"target": target} if target else {}))
         self._data += data + bytes(-len(data) % 4)
         return len(self._views) - 1
 
     def add(self, values: ArrayLike, kind: str = "<f4", target: int | None = None) -> int:
-        """Returns an accessor's number."""
+        """Adds an array to the binary chunk, and returns the number of its accessor."""
         array = np.asarray(values, kind)
         array = array.reshape(len(array), -1)
         self._accessors.append(
@@ -56,6 +56,7 @@ class GlbBuilder:
         return len(self._accessors) - 1
 
     def pack(self, document: dict[str, Any]) -> bytes:
+        """Returns the bytes of a GLB file with this JSON document and everything that was added."""
         arrays = {
             "buffers": [{"byteLength": len(self._data)}],
             "bufferViews": self._views,
@@ -68,7 +69,10 @@ class GlbBuilder:
 
 
 def write_glb(path: Path, animation: Animation, record: ExportRecord) -> None:
-    builder, rig, joints = GlbBuilder(), animation.rig, list(animation.turns)
+    """Writes the animation as a .glb file, with the export record in its asset's extras."""
+    builder = GlbBuilder()
+    rig = animation.rig
+    joints = list(animation.turns)
     rest = {joints[0]: np.zeros(3)}
     nodes: list[dict[str, Any]] = []
     for joint in joints:
@@ -108,7 +112,10 @@ def write_glb(path: Path, animation: Animation, record: ExportRecord) -> None:
 
 
 def _figure(builder: GlbBuilder, animation: Animation, rest: dict[int, F64Array]) -> dict[str, Any]:
-    """An octahedron from each joint to each of its children. A lone root gets a speck, as a skin needs a mesh."""
+    """Adds a mesh with an octahedron from each joint to each of its children, and returns its primitive.
+
+    A root without children gets a tiny one, since a skin needs a mesh.
+    """
     joints, rig = list(animation.turns), animation.rig
     bones = [(joint, rig.offsets[0, child]) for joint in joints for child in rig.children[joint]]
     vertices, owners = [], []

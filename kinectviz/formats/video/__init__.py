@@ -1,1 +1,1 @@
-"""Video files, and what FFmpeg's other users share."""
+"""Reads and writes video files with FFmpeg, and holds the FFmpeg helpers that other modules share."""

@@ -1,4 +1,4 @@
-"""The times at which a phone took the frames of slow motion or a time lapse, which it stamps for playing."""
+"""Recovers when a phone really captured the frames of slow motion or a time lapse, which it stamps for playback."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,9 @@ from kinectviz.model.stamps import period_of
 _ANDROID_TAG = "com.android.capture.fps"
 _APPLE_TAGS = "com.apple.quicktime."
 _LEAST_SLOW_MOTION_FPS = 90
-"""Phones tag ordinary video with 30 or 60 too, and then take fewer frames in dim light."""
+"""The lowest capture rate that counts as slow motion. Phones tag ordinary video with 30 or 60 too, and then take
+fewer frames in dim light.
+"""
 _LEAST_FACTOR = 1.9
 _LEAST_RUN = 8
 
@@ -52,7 +54,9 @@ def as_captured(take: Recording, stamps: Timestamps, tags: Mapping[str, str]) ->
 
 
 def _rate_beside_slowed_part(steps: Timestamps) -> float | None:
-    """Returns the highest lasting rate, if it is slow motion's and another part lasts at a third of it or less."""
+    """Returns the highest sustained frame rate, if that is a slow-motion rate and another part runs at a third of
+    it or less. Otherwise returns None.
+    """
     if len(steps) < 2 * _LEAST_RUN:
         return None
     runs = np.lib.stride_tricks.sliding_window_view(steps, _LEAST_RUN)

@@ -1,4 +1,4 @@
-"""A decoded picture as a color frame: its planes as they are, its matrix and range, and which way up it goes."""
+"""Converts a picture decoded by FFmpeg to a color frame, with the right color matrix, range and orientation."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -38,7 +38,9 @@ _RANGES = {1: "limited", 2: "full"}
 _SCALER_MATRICES = {"bt601": Colorspace.ITU601, "bt709": Colorspace.ITU709, "bt2020": Colorspace.BT2020}
 _MOST_PIXEL_ASPECT = 4
 _EXACTLY = Interpolation.POINT | Interpolation.ACCURATE_RND
-"""Chroma is repeated and then picked again. FFmpeg's quicker rounding would tint grays."""
+"""The scaler's flags for a round trip through RGB, in which chroma is repeated and then picked again. FFmpeg's
+quicker rounding would tint grays.
+"""
 
 
 def color_frame(
@@ -73,20 +75,28 @@ def color_frame(
 
 
 def is_mirror_image(picture: av.VideoFrame, options: SourceOptions) -> bool:
-    """Whether a picture is shown as a mirror image: as the user says, or else as its display matrix does."""
+    """Returns whether a picture is shown as a mirror image: as the user says, or else as its
+    display matrix does.
+    """
     return Orientation.of(picture).mirrors if options.mirrored is None else options.mirrored
 
 
 def names_its_matrix(picture: av.VideoFrame) -> bool:
+    """Returns whether a picture states its color matrix, or needs none because it is gray or RGB."""
     return picture.colorspace in _MATRICES or len(picture.format.components) < 3 or picture.format.is_rgb
 
 
 def _converted(picture: av.VideoFrame, layout: str) -> av.VideoFrame:
-    """`picture.reformat` keeps a converter with threads, for which a forked process would wait forever."""
+    """Returns the picture in another pixel format.
+
+    It uses a new converter each time, since `picture.reformat` keeps one with threads, for which a forked process
+    would wait forever.
+    """
     return VideoReformatter().reformat(picture, format=layout)
 
 
 def _full_chroma(picture: av.VideoFrame) -> str:
+    """Returns FFmpeg's name for the 4:4:4 format with this picture's range."""
     return "yuvj444p" if picture.format.name.startswith("yuvj") else "yuv444p"
 
 
@@ -113,7 +123,7 @@ def _in_bt709(picture: av.VideoFrame, stated_matrix: str | None, color_range: st
 
 
 def planes_of(frame: av.VideoFrame) -> tuple[U8Array, ...]:
-    """A (rows, pitch) view of each plane."""
+    """Returns a (rows, pitch) view of each of the picture's planes."""
     planes: Sequence[Any] = frame.planes  # buffers, though PyAV's stubs do not say so
     return tuple(
         np.frombuffer(plane, np.uint8, plane.height * plane.line_size).reshape(plane.height, plane.line_size)
@@ -124,7 +134,10 @@ def planes_of(frame: av.VideoFrame) -> tuple[U8Array, ...]:
 def color_from_av(
     frame: av.VideoFrame, time_ns: int, arrival_ns: int, matrix: str, color_range: str, jpeg: bytes | None = None
 ) -> ColorFrame:
-    """A layout outside our table, such as 10-bit video, is first converted to the nearest one in it."""
+    """Returns a PyAV picture as a color frame that shares its planes.
+
+    A pixel format that we lack, such as 10-bit video, is first converted to the nearest one that we have.
+    """
     check_image_size(frame.width, frame.height, "A video frame")
     name = _OUR_NAMES.get(frame.format.name.replace("yuvj", "yuv"))
     if name is None or any(plane.line_size < 0 for plane in frame.planes):

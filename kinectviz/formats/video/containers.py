@@ -1,4 +1,4 @@
-"""Opens files and streams with FFmpeg, which is allowed to touch nothing else."""
+"""Opens files and network streams with FFmpeg, restricted so that it cannot open anything else."""
 
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,9 @@ _SELF_CONTAINED = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,nut,ivf,dv,rm,wtv,gif,apng,yuv4mpegpipe,"
     "h264,hevc,m4v,mpegvideo,mjpeg,obu,av1"
 )
-"""Playlists and session descriptions are left out: they are files that tell FFmpeg to open other things."""
+"""The container formats that a file may have. Playlists and session descriptions are left out, since they tell
+FFmpeg to open other things.
+"""
 _NETWORK = "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,httpproxy,srt,udp,tcp,tls,crypto"
 DECODER_LIMITS = {"max_pixels": str((MAX_IMAGE_SIDE + 64) ** 2)}
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless told otherwise.
@@ -27,12 +29,16 @@ _WORTH_HARDWARE = ("h264", "hevc", "vp9", "av1", "mpeg2video")
 
 
 def open_file(path: Path, hardware: HWAccel | None = None) -> InputContainer:
-    formats = _SELF_CONTAINED + ",jpeg_pipe" * (path.suffix.lower() in (".mjpeg", ".mjpg"))
+    """Opens a local video file for reading, with a hardware decoder if one is given."""
+    formats = _SELF_CONTAINED
+    if path.suffix.lower() in (".mjpeg", ".mjpg"):
+        formats += ",jpeg_pipe"
     options = {"protocol_whitelist": "file", "format_whitelist": formats} | DECODER_LIMITS
     return _open(f"file:{path}", options=options, hwaccel=hardware)
 
 
 def open_url(url: str, timeout: tuple[float, float], hardware: HWAccel | None = None) -> InputContainer:
+    """Opens a network stream for reading. `timeout` has the seconds allowed for opening and for each read."""
     options = {
         "protocol_whitelist": _NETWORK,
         "rtsp_flags": "prefer_tcp",
@@ -47,11 +53,14 @@ def _open(name: str, **arguments: Any) -> InputContainer:
 
 
 def main_video(container: InputContainer) -> av.VideoStream | None:
+    """Returns the first video track that is not cover art, or None."""
     return next(iter(videos_in(container).values()), None)
 
 
 def videos_in(container: InputContainer) -> dict[int, av.VideoStream]:
-    """By number, the picture tracks that are not cover art, ready to decode."""
+    """Returns the video tracks that are not cover art, by track number, with our size limit set on
+    their decoders.
+    """
     videos = {}
     for stream in container.streams.video:
         if stream.codec_context is not None and not stream.disposition & Disposition.attached_pic:
@@ -62,7 +71,7 @@ def videos_in(container: InputContainer) -> dict[int, av.VideoStream]:
 
 @cache
 def hardware_for(codec: str) -> tuple[str, HWAccel | None]:
-    """The first of this machine's video decoders that starts for this codec and its name, or SOFTWARE."""
+    """Returns the name and handle of the first hardware decoder that starts for this codec, or else SOFTWARE."""
     if codec not in _WORTH_HARDWARE:
         return SOFTWARE
     for kind in _HARDWARE:

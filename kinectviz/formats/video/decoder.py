@@ -1,4 +1,6 @@
-"""Any picture of a video by its number: exact after a seek, and one decode each when read in order."""
+"""Decodes any picture of a video by its number, exactly after a seek, and with one decode each when
+read in order.
+"""
 
 import ctypes
 import logging
@@ -24,6 +26,8 @@ _decoders: "WeakSet[VideoDecoder]" = WeakSet()
 
 
 class VideoDecoder:
+    """Gives random access to one video track's pictures. It uses a hardware decoder until that fails."""
+
     def __init__(self, path: Path, index: VideoIndex, codec: str, track: int) -> None:
         self._track = track
         self._path = path
@@ -37,6 +41,7 @@ class VideoDecoder:
         _decoders.add(self)
 
     def picture(self, number: int) -> av.VideoFrame:
+        """Returns the picture with this number. Raises KinectVizError if it cannot be decoded."""
         try:
             if (picture := self._find(number)) is not None:
                 return picture
@@ -52,13 +57,16 @@ class VideoDecoder:
         return self.picture(number)
 
     def close(self) -> None:
-        self._pictures, self._held, self._asked, self._codec = iter(()), None, None, None
+        self._pictures = iter(())
+        self._held = self._asked = self._codec = None
         self._close_file()
 
-    def start_afresh_in_fork(self) -> None:
-        """The file's position is the parent's, and the codec's threads and hardware did not come along.
+    def reset_after_fork(self) -> None:
+        """Resets the decoder in a forked child, which shares the parent's file position and lacks the codec's
+        threads.
 
-        Freeing the codec would wait for those threads forever, so all that was inherited is kept alive instead.
+        Freeing the codec would wait for those threads forever, so everything that was inherited is kept alive
+        instead.
         """
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(dict(vars(self))))
         self.kind, self._hardware = SOFTWARE
@@ -71,13 +79,18 @@ class VideoDecoder:
             self._container = None
 
     def _find(self, number: int) -> av.VideoFrame | None:
+        """Decodes up to a picture, seeking first unless going on is cheaper.
+
+        Returns None if it does not come out.
+        """
         key = self._keyframe_before(number)
         if (
             self._asked is None
             or number < self._asked
             or self._position_of(key) > self._asked + _CHEAPER_THAN_A_SEEK
         ):
-            self._pictures, self._held = self._decode(self._packets_from(key)), None
+            self._pictures = self._decode(self._packets_from(key))
+            self._held = None
         self._asked = number
         while self._held is None or self._held[0] < number:
             self._held = next(self._pictures, None)
@@ -86,15 +99,20 @@ class VideoDecoder:
         return self._held[1] if self._held[0] == number else None
 
     def _keyframe_before(self, number: int) -> int:
+        """Returns the position in the index's keyframes of the last one at or before this picture."""
         if self._index.pts is None:
             return 0
         return max(0, bisect_right(self._index.keyframes, self._index.pts[number], key=lambda each: each.pts) - 1)
 
     def _position_of(self, key: int) -> int:
+        """Returns the picture number of the keyframe at this position in the index's keyframes."""
         return bisect_left(self._index.pts or [], self._index.keyframes[key].pts) if key else 0
 
     def _packets_from(self, key: int) -> _Packets:
-        """Some containers seek only roughly, so a seek that overshoots is tried again from earlier."""
+        """Returns the packets from a keyframe on.
+
+        Some containers seek only roughly, so a seek that overshoots is tried again from an earlier keyframe.
+        """
         keyframes = self._index.keyframes
         for earlier in (key, key - 1, key - 4):
             if earlier > 0:
@@ -107,14 +125,15 @@ class VideoDecoder:
                     return packets
         self._close_file()
         container, stream = self._opened()
-        return (
-            _from_keyframe(container.demux(stream), keyframes[key].pts) or iter(())
-            if key
-            else container.demux(stream)
-        )
+        if not key:
+            return container.demux(stream)
+        return _from_keyframe(container.demux(stream), keyframes[key].pts) or iter(())
 
     def _opened(self) -> tuple[av.container.InputContainer, av.VideoStream]:
-        """The first opening's codec serves all later ones, as hardware is slow to start."""
+        """Returns the container and the track, and opens the file if it is closed.
+
+        The codec of the first opening serves all later ones, since hardware is slow to start.
+        """
         hardware = self._hardware if self._codec is None else None
         container = self._container = self._container or open_file(self._path, hardware)
         stream = videos_in(container).get(self._track)
@@ -127,8 +146,10 @@ class VideoDecoder:
         return container, stream
 
     def _decode(self, packets: _Packets) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Yields each picture that these packets decode to, with its number."""
         times = self._index.pts if self._index.keyframes else None
-        codec, counted = self._codec, 0
+        codec = self._codec
+        counted = 0
         assert codec is not None, "whatever gave the packets has opened the file"
         codec.flush_buffers()
         for packet in packets:
@@ -137,7 +158,8 @@ class VideoDecoder:
             except av.InvalidDataError:
                 if self._hardware is not None:
                     raise
-                counted += counted > 0
+                if counted:
+                    counted += 1
                 continue  # its frame is reported as damaged when it is asked for
             for picture in pictures:
                 if times is None:
@@ -151,7 +173,7 @@ class VideoDecoder:
 
 def _after_fork() -> None:
     for decoder in _decoders:
-        decoder.start_afresh_in_fork()
+        decoder.reset_after_fork()
 
 
 if sys.platform != "win32":
@@ -159,7 +181,7 @@ if sys.platform != "win32":
 
 
 def _from_keyframe(packets: _Packets, pts: int) -> _Packets | None:
-    """The packets from the keyframe with this time on, or None if it has been passed."""
+    """Returns the packets from the keyframe with this time on, or None if it has already been passed."""
     for packet in packets:
         if packet.is_keyframe and packet.pts is not None and packet.pts >= pts:
             return chain([packet], packets) if packet.pts == pts else None

@@ -1,4 +1,4 @@
-"""A video's frames in the order in which they are shown, found without decoding any."""
+"""Lists a video's frames in the order in which they are shown, without decoding any."""
 
 import logging
 from dataclasses import dataclass
@@ -20,26 +20,32 @@ _TIMED_IN_DECODING_ORDER = ("avi", "asf")
 
 @dataclass(frozen=True)
 class Keyframe:
+    """A keyframe's presentation time, and the time to seek to in order to reach it."""
+
     pts: int
     seek_to: int
 
 
 @dataclass(frozen=True)
 class VideoIndex:
+    """The times of a video track's pictures and keyframes, in units of `time_base`."""
+
     count: int
     time_base: Fraction
     pts: list[int] | None
-    """Rising; None where the file has no usable times."""
+    """The pictures' presentation times in rising order, or None if the file has no usable times."""
     keyframes: list[Keyframe]
-    """Empty where times do not identify pictures, which must then be counted from the start."""
+    """The keyframes, or none if times do not identify pictures, which must then be counted from the start."""
     hidden: int = 0
     """How many pictures the file holds before the first that it shows."""
 
 
 def index_video(container: InputContainer, stream: av.VideoStream, name: str) -> VideoIndex:
+    """Reads through a track's packets and returns its index. A damaged file is indexed up to the damage."""
     shown: list[int | None] = []
     keyframes: list[Keyframe] = []
-    before_first_key, hidden = None, 0
+    before_first_key = None
+    hidden = 0
     try:
         for packet in with_progress(container.demux(stream), f"Indexing {name}", stream.frames or None):
             if not packet.size:

@@ -1,4 +1,4 @@
-"""Which way up a video's pictures are shown. Phones store them as the sensor lay, with a display matrix."""
+"""Turns a video's pictures the right way up. Phones store them as the sensor lay, with a display matrix."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +13,7 @@ from kinectviz.model.frames import ColorFrame
 
 @dataclass(frozen=True)
 class Orientation:
-    """One of the eight ways to turn and mirror a picture. The transposing comes first."""
+    """One of the eight ways to turn and mirror a picture. Transposing is applied before flipping."""
 
     transposes: bool = False
     flips_columns: bool = False
@@ -21,7 +21,9 @@ class Orientation:
 
     @classmethod
     def of(cls, picture: av.VideoFrame) -> "Orientation":
-        """Returns the nearest to the picture's display matrix, which shows (x, y) at (a x + c y, b x + d y)."""
+        """Returns the orientation nearest to the picture's display matrix, which shows (x, y) at (ax + cy, bx +
+        dy).
+        """
         # `picture.side_data` would tie the picture into a cycle, and keep its memory until the next collection.
         matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
@@ -34,14 +36,14 @@ class Orientation:
         return self.transposes ^ self.flips_columns ^ self.flips_rows
 
     def fits(self, frame: ColorFrame) -> bool:
-        """Whether `applied` can move this frame's chroma samples with the pixels that they cover."""
+        """Returns whether `applied` can move this frame's chroma samples along with the pixels that they cover."""
         return self == Orientation() or all(
             plane.across == plane.down and not frame.width % plane.across and not frame.height % plane.down
             for plane in frame.pixel_format.planes
         )
 
     def applied(self, frame: ColorFrame) -> ColorFrame:
-        """Returns a frame that `fits` as it is shown."""
+        """Returns the frame turned and mirrored as it is to be shown. The frame must pass `fits`."""
         if self == Orientation():
             return frame
         planes = []
@@ -52,6 +54,6 @@ class Orientation:
         return replace(frame, width=width, height=height, planes=tuple(planes))
 
     def shown(self, image: NDArray[Any]) -> NDArray[Any]:
-        """Returns an (H, W) image as it is shown."""
+        """Returns an (H, W) image turned and mirrored as it is to be shown."""
         image = image.T if self.transposes else image
         return np.ascontiguousarray(image[:: -1 if self.flips_rows else 1, :: -1 if self.flips_columns else 1])

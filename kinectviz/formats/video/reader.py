@@ -1,4 +1,7 @@
-"""A video file as a take: color, and depth where a track is 16-bit gray. Files of no known kind end up here too."""
+"""Opens a video file as a recording of color, and of depth or infrared where a track is 16-bit gray.
+
+A file of no known kind is also tried here.
+"""
 
 import logging
 import re
@@ -41,8 +44,12 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 class VideoTake(Recording):
-    def __init__(self, path: Path, options: SourceOptions, azures: bytes | None = None) -> None:
-        """`azures` is the calibration of an Azure Kinect take that has been compressed."""
+    """A recording of a video file, with up to one track each of color, depth and infrared."""
+
+    def __init__(self, path: Path, options: SourceOptions, azure_json: bytes | None = None) -> None:
+        """Opens the file. `azure_json` is the calibration.json of an Azure Kinect recording that has
+        been compressed.
+        """
         super().__init__(str(path))
         self._options = options
         self._decoders: dict[Stream, VideoDecoder] = {}
@@ -58,19 +65,21 @@ class VideoTake(Recording):
         try:
             for stream, track in tracks.items():
                 self._add(stream, track, path)
-            self._calibrate(path, azures)
+            self._calibrate(path, azure_json)
         except BaseException:
             self.close()
             raise
 
     def load(self, stream: Stream, position: int) -> Frame:
-        time_ns, picture = int(self.stamps[stream][position]), self._decoders[stream].picture(position)
+        time_ns = int(self.stamps[stream][position])
+        picture = self._decoders[stream].picture(position)
         if stream is Stream.COLOR:
             return color_frame(picture, time_ns, time_ns, self._options, self._pixel_aspect)
-        lens, words = self.calibration.depth, self._words(picture)
+        lens = self.calibration.depth
+        words = self._words(picture)
         if words.shape != (lens.height, lens.width):
             raise KinectVizError(
-                f"The {stream} frame {position} of {self.name} is not of its depth's size. Split the file."
+                f"The {stream} frame {position} of {self.name} differs in size from its depth. Split the file."
             )
         return frame_of(words, stream, time_ns, self._units_per_meter)
 
@@ -79,13 +88,18 @@ class VideoTake(Recording):
             decoder.close()
 
     def _choose_tracks(self, videos: dict[int, av.VideoStream], path: Path) -> dict[Stream, int]:
-        """16-bit gray is depth, unless its title or the file's name says infrared, or `--streams` differs."""
+        """Returns the track number for each stream.
+
+        A 16-bit gray track is depth, unless its title or the file's name says infrared, or `--streams` asks for
+        something else.
+        """
         if not videos:
             raise KinectVizError(f"{path} has no video track that can be decoded. Convert it to H.264 in .mp4.")
         tracks: dict[Stream, int] = {}
         wanted = self._options.streams if len(videos) == 1 else None
         for number, video in videos.items():
-            stream, layout = Stream.COLOR, video.codec_context.format
+            stream = Stream.COLOR
+            layout = video.codec_context.format
             if layout is not None and layout.name in WORD_LAYOUTS:
                 is_infrared = (
                     _INFRARED.search(video.metadata.get("title") or path.stem) and "depth" not in path.stem
@@ -102,12 +116,14 @@ class VideoTake(Recording):
         return {stream: tracks[stream] for stream in Stream if stream in tracks}
 
     def _add(self, stream: Stream, track: int, path: Path) -> None:
+        """Indexes one track, and sets the stamps and the decoder of its stream."""
         with open_file(path) as container:
             video = videos_in(container)[track]
             if video.codec_context.width:
                 check_image_size(video.codec_context.width, video.codec_context.height, str(path))
             codec, rate = video.codec_context.name, video.codec_context.framerate
-            index, tags = index_video(container, video, self.name), container.metadata | video.metadata
+            index = index_video(container, video, self.name)
+            tags = container.metadata | video.metadata
             if stream is Stream.COLOR:
                 self._pixel_aspect, self.hidden = video.sample_aspect_ratio, index.hidden
         if not index.count:
@@ -133,8 +149,9 @@ class VideoTake(Recording):
         self._decoders[stream] = VideoDecoder(path, index, codec, track)
         self.details["codec"] = codec
 
-    def _calibrate(self, path: Path, azures: bytes | None) -> None:
-        firsts, color = {stream: self._first_picture(stream) for stream in self._decoders}, None
+    def _calibrate(self, path: Path, azure_json: bytes | None) -> None:
+        firsts = {stream: self._first_picture(stream) for stream in self._decoders}
+        color = None
         self.details["decoder"] = [*self._decoders.values()][-1].kind
         is_mirrored = any(is_mirror_image(each, self._options) for each in firsts.values())
         if is_mirrored and self._options.mirrored is None:
@@ -152,8 +169,8 @@ class VideoTake(Recording):
         size = words.shape[1], words.shape[0]
         try:
             own = (
-                with_intrinsics(azure_calibration(azures, size, color), self._options.intrinsics)
-                if azures
+                with_intrinsics(azure_calibration(azure_json, size, color), self._options.intrinsics)
+                if azure_json
                 else None
             )
         except KinectVizError as error:
@@ -165,6 +182,7 @@ class VideoTake(Recording):
             self.calibration = reflected(self.calibration, "color lens" in self.provenance.assumed)
 
     def _note_colors(self, picture: av.VideoFrame) -> None:
+        """Notes anything that is assumed or lost in reading this picture's color."""
         if kind := wide_color_name(picture):
             self.note(f"{self.name} is {kind} video, which is tone mapped to 8-bit BT.709.")
             return
@@ -174,6 +192,7 @@ class VideoTake(Recording):
             self.note(f"{self.name} has {bits}-bit color, of which the top 8 bits are used. Depth must be gray16.")
 
     def _first_picture(self, stream: Stream) -> av.VideoFrame:
+        """Returns the stream's first picture that can be decoded."""
         for number in range(min(len(self.stamps[stream]), _FRAMES_TRIED)):
             try:
                 return self._decoders[stream].picture(number)
@@ -182,6 +201,7 @@ class VideoTake(Recording):
         raise KinectVizError(f"{self.name} is damaged: its first frames cannot be decoded. Copy it again.")
 
     def _words(self, picture: av.VideoFrame) -> U16Array:
+        """Returns a 16-bit gray picture's values, turned as the video is shown."""
         if picture.format.name not in WORD_LAYOUTS:
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
         stored = planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]

@@ -1,4 +1,4 @@
-"""Sound from a file, for a video that is being written."""
+"""Reads sound from a file, and adds it to a video that is being written."""
 
 from collections.abc import Generator
 from fractions import Fraction
@@ -12,11 +12,11 @@ from kinectviz.model.errors import KinectVizError
 RATE = 48_000
 
 _FORMATS = "wav,w64,aiff,caf,flac,mp3,aac,ac3,ogg,mov,matroska,asf,avi,mpegts"
-"""Those that hold their sound themselves, where a playlist would name other files."""
+"""The allowed formats: those that hold their own sound, unlike a playlist, which would name other files."""
 
 
 def sound_frames(path: Path) -> Generator[av.AudioFrame, None, None]:
-    """Its first sound track, as stereo floats at RATE."""
+    """Yields the file's first sound track as frames of stereo floats at RATE."""
     options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
     try:
         with av.open(f"file:{path}", options=options) as file:
@@ -35,13 +35,19 @@ def sound_frames(path: Path) -> Generator[av.AudioFrame, None, None]:
 
 
 class Soundtrack:
-    """Keeps pace with the pictures, so that the two lie interleaved and end together."""
+    """The sound track of a video that is being written, taken from a file from `start` seconds on.
+
+    It keeps pace with the pictures, so that the two are interleaved and end together.
+    """
 
     def __init__(self, file: OutputContainer, codec: str, path: Path, start: float) -> None:
-        self._file, self._frames, self._waiting = file, sound_frames(path), av.AudioFifo()
+        self._file = file
+        self._frames = sound_frames(path)
+        self._waiting = av.AudioFifo()
         stream = file.add_stream(codec, RATE, {"b": "256k"} if codec == "aac" else {}, layout="stereo")
         assert isinstance(stream, av.AudioStream)
-        self._stream, self._written = stream, 0
+        self._stream = stream
+        self._written = 0
         to_skip = round(start * RATE)
         while to_skip and (skipped := self._take(min(to_skip, RATE))):
             to_skip -= skipped.samples
@@ -49,6 +55,7 @@ class Soundtrack:
             raise KinectVizError(f"{path} ends before {start:g} s, where the video starts. Use an earlier --start.")
 
     def write_until(self, seconds: float) -> None:
+        """Encodes the sound up to this time in the video, or to the sound's end if that comes first."""
         while (due := round(seconds * RATE) - self._written) > 0 and (frame := self._take(min(due, RATE))):
             frame.pts, frame.time_base = self._written, Fraction(1, RATE)
             self._written += frame.samples
@@ -59,9 +66,11 @@ class Soundtrack:
         self._frames.close()
 
     def _take(self, count: int) -> av.AudioFrame | None:
+        """Returns up to `count` further samples, or None at the end of the sound."""
         return self._waiting.read(count, partial=True) if self._fill(count) else None
 
     def _fill(self, count: int) -> bool:
+        """Decodes until `count` samples are waiting or the sound ends, and returns whether any are waiting."""
         while self._waiting.samples < count and (frame := next(self._frames, None)):
             frame.pts = None
             self._waiting.write(frame)

@@ -1,4 +1,4 @@
-"""HDR and wide-gamut pictures as ordinary BT.709 ones.
+"""Converts HDR and wide-gamut pictures to ordinary BT.709 ones.
 
 The formulas fill a color table once, and FFmpeg applies it to each picture. FFmpeg's own conversion is not used,
 since it takes seconds to start and cuts off everything brighter than white paper.
@@ -31,7 +31,7 @@ _GAMMA = 2.4
 _KNEE = 0.6
 """Up to this share of white, light is kept as it is. All that is brighter shares the rest of the range."""
 _TABLE_LEVEL = 8
-"""Of a Hald table, which has this squared of steps for each channel."""
+"""The level of the Hald color table. The number of steps for each channel is its square."""
 WORKING_FORMAT = "gbrp10le"
 
 
@@ -43,11 +43,12 @@ def wide_color_name(picture: av.VideoFrame) -> str | None:
 
 
 def tone_mapped(picture: av.VideoFrame, like: av.VideoFrame) -> av.VideoFrame:
-    """Returns a picture of WORKING_FORMAT in BT.709, given one that has the curve and primaries of `like`."""
+    """Converts a WORKING_FORMAT picture to BT.709. The picture has the transfer curve and primaries of `like`."""
     return _looked_up(picture, _table(like.color_trc, _primaries_of(like)))
 
 
 def _looked_up(picture: av.VideoFrame, table: av.VideoFrame) -> av.VideoFrame:
+    """Returns the picture with a Hald color table applied by FFmpeg."""
     # A graph that was kept would keep its threads, for which a forked process would wait forever.
     graph = Graph()
     pictures, tables = (
@@ -69,6 +70,7 @@ def _looked_up(picture: av.VideoFrame, table: av.VideoFrame) -> av.VideoFrame:
 
 
 def _primaries_of(picture: av.VideoFrame) -> int:
+    """Returns the picture's color primaries, or the likeliest ones if it states none that we know."""
     if picture.color_primaries in _PRIMARIES:
         return picture.color_primaries
     return _BT2020 if picture.color_trc in (_PQ, _HLG) or picture.colorspace in _BT2020_MATRICES else _BT709
@@ -121,6 +123,7 @@ def _light_of(signal: F64Array, transfer: int, luma_weights: F64Array) -> F64Arr
 
 
 def _xyz_from_rgb(primaries: int) -> F64Array:
+    """Returns the matrix from linear RGB with these primaries to CIE XYZ."""
     *colors, white = (np.array([x / y, 1, (1 - x - y) / y]) for x, y in (*_PRIMARIES[primaries], _D65))
     matrix = np.column_stack(colors)
     return np.asarray(matrix * np.linalg.solve(matrix, white))

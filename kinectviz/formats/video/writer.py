@@ -1,4 +1,4 @@
-"""Video files: H.264 that plays anywhere, and ProRes 4444 for an editor."""
+"""Writes video files: H.264 that plays anywhere, or ProRes 4444 for editing."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,12 +21,14 @@ _BT709 = 1
 
 @dataclass(frozen=True)
 class _Coding:
+    """The video codec, pixel formats and sound codec that one file extension is written with."""
+
     codec: str
     options: dict[str, str]
     pixels: str
     pixels_with_alpha: str | None
     side_step: int
-    """Its sides are multiples of this."""
+    """The number of which the width and height must be multiples."""
     sound: str
 
 
@@ -54,15 +56,17 @@ def write_video(
     sound: Path | None = None,
     sound_start: float = 0.0,
 ) -> None:
-    """Each picture shows at its own time in nanoseconds. A `rate` that is a Fraction is kept exactly.
+    """Writes (time in nanoseconds, picture) pairs as an .mp4 or .mov, with the `sound` file if one is given.
 
-    4:2:0 needs even sides, so an odd one gains a copy of its last pixel. With `alpha`, pictures have four channels.
+    Each picture shows at its own time. A `rate` that is a Fraction is kept exactly. 4:2:0 needs even sides, so an
+    odd side gains a copy of its last pixel. With `alpha`, pictures have four channels.
     """
     coding, container = CODINGS[path.suffix.lower()], path.suffix.lower()[1:]
     across, down = (side % coding.side_step for side in size)
-    pixels = (alpha and coding.pixels_with_alpha) or coding.pixels
+    pixels = coding.pixels_with_alpha if alpha and coding.pixels_with_alpha else coding.pixels
     time_base, rate = (1 / rate, rate) if isinstance(rate, Fraction) else (_TIME_BASE, usual_rate(rate))
-    first_ns, last_tick = None, -1
+    first_ns = None
+    last_tick = -1
     try:
         with (
             replacing(path) as partial,
@@ -91,7 +95,7 @@ def write_video(
 
 
 def usual_rate(rate: float) -> Fraction:
-    """29.97 means 30000/1001, and so on."""
+    """Returns the exact frame rate that a rounded one stands for, such as 30000/1001 for 29.97."""
     for exact in (Fraction(round(rate)), Fraction(round(rate) * 1000, 1001)):
         if exact and abs(rate - exact) < min(0.005, rate / 4000):
             return exact
