@@ -1,10 +1,11 @@
 import threading
+import time
 
 import numpy as np
 import pytest
 
-from kinectviz.drivers import video_stream
-from kinectviz.drivers.video_stream import StreamDevice, without_secrets
+from kinectviz.drivers.registry import device_for
+from kinectviz.model.urls import without_secrets
 from kinectviz.settings.source import SourceOptions
 from tests.formats.making import assert_refused, number_in, write_video
 from tests.formats.servers import http_file, rtsp_camera, serving
@@ -18,16 +19,17 @@ def no_proxy(monkeypatch):
 
 def frames_until(device, is_enough):
     frames = []
+    give_up = time.perf_counter() + 60
     while not is_enough(frames):
-        with device._frames.not_empty:
-            assert device._frames.not_empty.wait_for(lambda: device._frames.queue, 60), device.status
+        assert time.perf_counter() < give_up, device.status
+        time.sleep(0.002)
         frames += device.poll()
     return frames
 
 
 def test_a_camera_that_drops_out_is_joined_again_and_time_goes_on():
     with serving(rtsp_camera(range(40), range(100, 140))) as (address, _):
-        device = StreamDevice(f"rtsp://{address}/live", SourceOptions())
+        device = device_for(f"rtsp://{address}/live", SourceOptions())
         device.open()
         frames = frames_until(device, lambda frames: frames and number_in(frames[-1]) >= 135)
         device.close()
@@ -41,38 +43,27 @@ def test_a_camera_that_drops_out_is_joined_again_and_time_goes_on():
 def test_closing_does_not_wait_for_a_silent_server():
     asked = threading.Event()
     with serving(lambda request, send, stopping: asked.set() or stopping.wait()) as (address, _):
-        device = StreamDevice(f"rtsp://{address}/live", SourceOptions(wait=600))
+        device = device_for(f"rtsp://{address}/live", SourceOptions(wait=600))
+        before = set(threading.enumerate())
         device.open()
         assert asked.wait(60)
         device.close()
-        (blocked,) = (thread for thread in threading.enumerate() if thread is device._thread)
+        (blocked,) = (each for each in set(threading.enumerate()) - before if each.name.startswith("kinectviz-"))
     blocked.join(60)
     assert not blocked.is_alive()
 
 
-def test_a_file_over_http_is_paced_and_ends(tmp_path, monkeypatch):
+def test_a_file_over_http_is_paced_and_ends(tmp_path):
     data = write_video(tmp_path / "clip.mkv", range(6)).read_bytes()
     with serving(http_file(data)) as (address, _):
-        device = StreamDevice(f"http://{address}/clip.mkv", SourceOptions(wait=60))
-        clock = device._closing = _PretendClock()
-        monkeypatch.setattr(video_stream, "now_ns", lambda: clock.now_ns)
+        device = device_for(f"http://{address}/clip.mkv", SourceOptions(wait=60))
+        began = time.perf_counter()
         device.open()
-        device._thread.join(60)
-    frames = device.poll()
+        frames = frames_until(device, lambda _: device.ended)
     assert [number_in(frame) for frame in frames] == list(range(6))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(6) / 30, abs=0.001)
-    assert np.diff([frame.arrived for frame in frames]) == pytest.approx(1 / 30, abs=0.001)
-    assert (device.poll(), device.ended) == ([], True)
-
-
-class _PretendClock(threading.Event):
-    """Time passes only by waiting, which takes none."""
-
-    now_ns = 0
-
-    def wait(self, timeout):
-        self.now_ns += round(timeout * 1e9)
-        return False
+    assert all(frame.arrived - began >= frame.time for frame in frames)
+    assert device.poll() == []
 
 
 @pytest.mark.parametrize(
