@@ -18,7 +18,7 @@ from kinectviz.formats.readers import open_take
 from kinectviz.settings.source import SourceOptions
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.formats.making import CAMEL, SNAKE, cells, header, walk, write_table, write_video
+from tests.formats.sample_files import CAMEL, SNAKE, cells, header, walk, write_table, write_video
 from tests.formats.test_json_and_ntu import ntu_text, sdk_body
 
 SHORT, LONG = 1000, 10_000

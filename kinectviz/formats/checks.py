@@ -11,7 +11,7 @@ import numpy as np
 
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons import anatomy
-from kinectviz.formats.skeletons.body_rows import SkeletonTake
+from kinectviz.formats.skeletons.recording import SkeletonRecording
 from kinectviz.model.bodies import known_positions
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -127,7 +127,7 @@ def _check_bodies(take: Recording) -> _Doubts:
 
 def _sample(take: Recording, stream: Stream, count: int) -> Iterator[Frame]:
     """Yields up to `count` frames, spread over the recording, or over its frames that are known to hold a body."""
-    table = take.body_table() if isinstance(take, SkeletonTake) and stream is Stream.BODIES else None
+    table = take.body_table() if isinstance(take, SkeletonRecording) and stream is Stream.BODIES else None
     positions = range(len(take.stamps.get(stream, ()))) if table is None else table.frames
     for position in positions[:: len(positions) // count + 1]:
         try:

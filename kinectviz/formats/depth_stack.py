@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from kinectviz.formats.depth_values import check_is_depth
 from kinectviz.formats.folder.calibration_files import calibrate
-from kinectviz.formats.folder.images import LEAST_ARRAY_SIDE, ImageFile, frame_of
+from kinectviz.formats.image_file import LEAST_ARRAY_SIDE, ImageFile, frame_of
 from kinectviz.formats.matlab import matlab_arrays
 from kinectviz.formats.npy import NpyFile
 from kinectviz.formats.recording import Recording
-from kinectviz.formats.skeletons.arrays import StoredArray, holds_joints, joints_take, may_hold_joints
+from kinectviz.formats.skeletons.arrays import StoredArray, holds_joints, joints_recording, may_hold_joints
 from kinectviz.formats.stamps import MAX_FRAMES, rate_note, stamps_at_rate
 from kinectviz.formats.tiff_pages import TiffPages
 from kinectviz.model.errors import KinectVizError
@@ -85,7 +85,7 @@ def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, Stored
         raise KinectVizError(f"{path} is undamaged, but holds {held or 'no arrays'}. {_SHAPES} Save it that way.")
     array = numeric[name := usable[0]]
     take = (
-        joints_take(path, options, array, name)
+        joints_recording(path, options, array, name)
         if joints
         else DepthStack(path, options, array.shape[0], lambda number: array[number : number + 1][0])
     )

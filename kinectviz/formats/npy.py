@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from kinectviz.formats.folder.images import damage_named
+from kinectviz.formats.image_file import damage_named
 from kinectviz.model.errors import KinectVizError
 from kinectviz.util.os_errors import reading_from
 

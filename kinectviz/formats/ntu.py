@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from kinectviz.formats.recording import Recording
-from kinectviz.formats.skeletons.body_rows import Rows, SkeletonTake, blank_rows
+from kinectviz.formats.skeletons.body_rows import Rows, blank_rows
 from kinectviz.formats.skeletons.cells import cells_of, code_of, is_missing, whole_number
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.lines import line_pieces
+from kinectviz.formats.skeletons.recording import SkeletonRecording
 from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile, quoted
 from kinectviz.model.bodies import JOINT_COUNT, Tracking
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME
@@ -56,7 +57,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
         raise file.error(f"it goes on after the {expected} frames that its first line counts. {_REMEDY}")
     file.leave_out(lines.damage, JOINT_COUNT * len(ids))
     rows = np.frombuffer(stored, nobody[1].dtype)
-    return SkeletonTake(file, gather(rows, file, "m", cells_of(ids), cells_of(numbers)))
+    return SkeletonRecording(file, gather(rows, file, "m", cells_of(ids), cells_of(numbers)))
 
 
 class _Lines:

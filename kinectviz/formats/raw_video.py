@@ -8,11 +8,11 @@ import numpy as np
 
 from kinectviz.formats.depth_stack import DepthStack
 from kinectviz.formats.folder.calibration_files import calibrate_color
-from kinectviz.formats.folder.capture_take import CaptureTake
+from kinectviz.formats.folder.capture_recording import CaptureRecording
 from kinectviz.formats.folder.captures import snapshots_among
 from kinectviz.formats.folder.image_names import stream_named
-from kinectviz.formats.folder.images import damage_named
 from kinectviz.formats.folder.snapshots import Snapshot
+from kinectviz.formats.image_file import damage_named
 from kinectviz.formats.recording import Recording, read_bytes
 from kinectviz.formats.stamps import MAX_FRAMES, stamps_at_rate, tell_rate
 from kinectviz.model.arrays import U16Array
@@ -37,11 +37,11 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
             each for each in path.parent.iterdir() if (other := Snapshot.of(each)) and other.name == shot.name
         ]
         if shot.is_described and (capture := snapshots_among(namesakes)):
-            return CaptureTake(path.parent, options, capture, path)
+            return CaptureRecording(path.parent, options, capture, path)
     is_named_depth = path.suffix.lower() == ".raw" and stream_named(path.stem) is Stream.DEPTH
     if options.pixel_format == _DEPTH_FORMAT or (options.pixel_format is None and is_named_depth):
         return _raw_depth(path, options)
-    return RawVideoTake(path, options)
+    return RawVideoRecording(path, options)
 
 
 def _raw_depth(path: Path, options: SourceOptions) -> Recording:
@@ -71,7 +71,7 @@ def _frame_count(path: Path, size: Size, layout: str, frame_bytes: int) -> int:
     return count
 
 
-class RawVideoTake(Recording):
+class RawVideoRecording(Recording):
     """A recording of raw color frames, whose size and pixel format come from the options or the file's name."""
 
     def __init__(self, path: Path, options: SourceOptions) -> None:

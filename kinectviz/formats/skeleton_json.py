@@ -16,7 +16,7 @@ import numpy as np
 
 from kinectviz.formats.json_files import InvalidJsonError, read_json_values
 from kinectviz.formats.recording import Recording
-from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows
+from kinectviz.formats.skeletons.body_rows import blank_rows
 from kinectviz.formats.skeletons.cells import CODE_WORDS, Cells, cells_of, code_of, is_missing, plain_number
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.layouts import ORDERS, Order
@@ -34,6 +34,7 @@ from kinectviz.formats.skeletons.names import (
     meaning_of,
     squashed,
 )
+from kinectviz.formats.skeletons.recording import SkeletonRecording
 from kinectviz.formats.skeletons.skeleton_file import (
     MAX_BODIES,
     MAX_SKELETON_BYTES,
@@ -110,7 +111,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     )
     if frames is None and FRAME not in file.hints.columns and all(len(set(cells)) == 1 for _, cells, _ in clocks):
         frames = _frames_by_list(entries)
-    return SkeletonTake(file, gather(rows, file, None, ids, frames, clocks))
+    return SkeletonRecording(file, gather(rows, file, None, ids, frames, clocks))
 
 
 def _valid_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from kinectviz.formats.folder.images import damage_named
+from kinectviz.formats.image_file import damage_named
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
 

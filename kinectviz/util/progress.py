@@ -13,7 +13,6 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 if TYPE_CHECKING:
@@ -24,6 +23,7 @@ _QUIET_SECONDS = 1.0
 """A job that ends sooner than this reports nothing."""
 _REPORT_SECONDS = 0.2
 _LOG_REPORT_SECONDS = 5.0
+_BAR_LOCK = threading.RLock()
 BYTES = "B"
 """The `unit` of a job that counts bytes, which are shown as kB, MB and so on."""
 
@@ -140,20 +140,13 @@ def progress_bar(label: str, total: float | None = None, **style: Any) -> "tqdm[
 
     A terminal gets one line that updates, a log gets a line now and then, and a short job prints nothing.
     """
+    from tqdm import tqdm
+
+    # By default tqdm starts a thread and makes a semaphore, and leaves both behind.
+    tqdm.monitor_interval = 0
+    tqdm.set_lock(_BAR_LOCK)
     file = progress_file.get()
     is_log = file is sys.stderr and not file.isatty()
     interval = _LOG_REPORT_SECONDS if is_log else _REPORT_SECONDS
     usual: dict[str, Any] = {"delay": _QUIET_SECONDS, "mininterval": interval, "unit": " frames"}
-    return _bar_class()(desc=label, total=total, file=file, disable=file is None, miniters=0, **usual | style)
-
-
-@cache
-def _bar_class() -> "type[tqdm[Any]]":
-    """Without the thread and the semaphore that tqdm would leave behind in the user's program."""
-    from tqdm import tqdm
-
-    def refresh(bar: Any, *_: object, **__: object) -> None:
-        with bar._lock:  # tqdm's own keeps the lock for good if the file raises, as one that is called off does
-            tqdm.refresh(bar, nolock=True)
-
-    return type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock(), "refresh": refresh})
+    return tqdm(desc=label, total=total, file=file, disable=file is None, miniters=0, **usual | style)

@@ -7,7 +7,7 @@ import struct
 import threading
 from contextlib import contextmanager, suppress
 
-from tests.formats.making import write_video
+from tests.formats.sample_files import write_video
 
 _SDP = "v=0\r\ns=test\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=control:video\r\n"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import kinectviz
-from tests.formats.making import assert_refused, number_in, numbered_picture, read_all
+from tests.formats.sample_files import assert_refused, number_in, numbered_picture, read_all
 
 RAMP = np.arange(288 * 320, dtype=np.uint16).reshape(288, 320) % 3000
 

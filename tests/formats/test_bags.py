@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import kinectviz
-from tests.formats.making import assert_refused, notes_of, read_all, warnings_in
+from tests.formats.sample_files import assert_refused, notes_of, read_all, warnings_in
 from tests.support import require_module
 
 DEPTH = (1000 + 37 * np.arange(12 * 16).reshape(12, 16) % 900).astype(np.uint16)

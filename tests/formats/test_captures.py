@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from kinectviz.cli.main import main
-from tests.formats.making import (
+from tests.formats.sample_files import (
     assert_refused,
     number_in,
     read_all,

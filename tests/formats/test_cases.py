@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kinectviz import Joint, KinectVizError
-from tests.formats.making import assert_refused, notes_of, read_all, times_of, warnings_in
+from tests.formats.sample_files import assert_refused, notes_of, read_all, times_of, warnings_in
 
 CASES = Path(__file__).parent / "cases"
 POSE = np.array([(0.2, -0.1, 2.5), (0.2, 0.63, 2.5), (0.66, 0.7, 2.41)])

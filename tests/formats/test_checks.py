@@ -8,7 +8,7 @@ import pytest
 
 import kinectviz
 from kinectviz import FrameSet, KinectVizError
-from tests.formats.making import (
+from tests.formats.sample_files import (
     CAMEL,
     SDK_ID,
     assert_refused,
@@ -231,7 +231,7 @@ def test_real_data_is_not_doubted(data, caplog, pattern):
         ("a.bag", b"version https://git-lfs.github.com", "git lfs pull"),
     ],
 )
-def test_a_sound_file_that_is_not_read_is_named(tmp_path, name, start, phrase):
+def test_a_valid_file_that_is_not_read_is_named(tmp_path, name, start, phrase):
     (tmp_path / name).write_bytes(start.ljust(200))
     with pytest.raises(KinectVizError, match=phrase) as refusal:
         read_all(tmp_path / name)

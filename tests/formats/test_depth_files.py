@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.formats.making import assert_refused, notes_of, read_all, times_of, warnings_in, write_color, write_depth
+from tests.formats.sample_files import (
+    assert_refused,
+    notes_of,
+    read_all,
+    times_of,
+    warnings_in,
+    write_color,
+    write_depth,
+)
 from tests.formats.test_azure import CALIBRATION
 from tests.support import require_module
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import kinectviz
 from kinectviz.cli.main import main
-from tests.formats.making import (
+from tests.formats.sample_files import (
     assert_refused,
     cells,
     header,

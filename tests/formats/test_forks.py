@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import kinectviz
-from tests.formats.making import numbered_picture, write_video
+from tests.formats.sample_files import numbered_picture, write_video
 from tests.formats.test_azure import azure_bytes
 from tests.formats.test_bags import both, write_bag
 from tests.recording.takes import make_set, write_take

@@ -1,11 +1,11 @@
-"""Files that look odd and are sound must open, and damage that looks sound must not pass."""
+"""Files that look odd and are valid must open, and damage that looks valid must not pass."""
 
 import numpy as np
 import pytest
 
 from kinectviz.cli.main import main
 from kinectviz.model.bodies import Joint
-from tests.formats.making import (
+from tests.formats.sample_files import (
     CAMEL,
     assert_refused,
     cells,

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import zstandard
 
-from tests.formats.making import assert_refused, read_all, warnings_in
+from tests.formats.sample_files import assert_refused, read_all, warnings_in
 from tests.formats.test_bags import raw, write_bag
 from tests.support import ROOT, require_module
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kinectviz import HandState, Joint
-from tests.formats.making import CAMEL, SDK_ID, assert_refused, cells, positions_of, read_all, times_of, walk
+from tests.formats.sample_files import CAMEL, SDK_ID, assert_refused, cells, positions_of, read_all, times_of, walk
 
 WALK, OTHER = walk(8), walk(8, x=1.1)
 NOBODY = {

@@ -9,7 +9,7 @@ from PIL import Image
 import kinectviz
 from kinectviz import Joint
 from kinectviz.cli.main import main
-from tests.formats.making import read_all
+from tests.formats.sample_files import read_all
 from tests.formats.test_phone_video import with_matrix, write_pictures
 from tests.tracking.pose.conftest import estimated, model  # noqa: F401 - fixtures
 

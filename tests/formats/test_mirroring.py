@@ -5,7 +5,7 @@ import pytest
 
 import kinectviz
 from kinectviz.cli.main import main
-from tests.formats.making import notes_of, read_all, warnings_in, write_color, write_depth, write_video
+from tests.formats.sample_files import notes_of, read_all, warnings_in, write_color, write_depth, write_video
 from tests.formats.test_bags import both, write_bag
 from tests.formats.test_cases import CASES
 from tests.support import require_module

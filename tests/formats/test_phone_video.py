@@ -9,7 +9,7 @@ import pytest
 
 import kinectviz
 from kinectviz.formats.video.colors import planes_of
-from tests.formats.making import notes_of, read_all, times_of, warnings_in
+from tests.formats.sample_files import notes_of, read_all, times_of, warnings_in
 
 CASES = Path(__file__).parent / "cases"
 MATRICES = [(a, 0, 0, d) for a in (1, -1) for d in (1, -1)] + [(0, b, c, 0) for b in (1, -1) for c in (1, -1)]

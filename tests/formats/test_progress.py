@@ -6,7 +6,7 @@ import pytest
 
 import kinectviz
 from kinectviz.util import progress
-from tests.formats.making import CAMEL, cells, header, walk, write_table, write_video
+from tests.formats.sample_files import CAMEL, cells, header, walk, write_table, write_video
 from tests.formats.test_azure import azure_bytes
 from tests.recording.takes import make_set, write_take
 

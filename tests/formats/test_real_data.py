@@ -10,7 +10,7 @@ import pytest
 
 import kinectviz
 from kinectviz import HandState, Joint, Tracking
-from tests.formats.making import (
+from tests.formats.sample_files import (
     assert_refused,
     positions_of,
     read_all,

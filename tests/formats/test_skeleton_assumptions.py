@@ -10,7 +10,7 @@ from kinectviz import Joint
 from kinectviz.formats.readers import open_take
 from kinectviz.formats.skeletons.layouts import ORDERS
 from kinectviz.settings.source import SourceOptions
-from tests.formats.making import cells, header, positions_of, read_all, times_of, walk, write_table
+from tests.formats.sample_files import cells, header, positions_of, read_all, times_of, walk, write_table
 
 WALK = walk()
 

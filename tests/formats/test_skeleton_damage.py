@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.formats.making import CAMEL, cells, header, positions_of, read_all, walk, warnings_in, write_table
+from tests.formats.sample_files import CAMEL, cells, header, positions_of, read_all, walk, warnings_in, write_table
 from tests.formats.test_json_and_ntu import ntu_text, sdk_body
 from tests.formats.test_skeleton_kinds import rig_text
 
@@ -24,7 +24,7 @@ GARBLINGS = {
 }
 
 
-def assert_sound_frames(path, caplog, place):
+def assert_undamaged_frames(path, caplog, place):
     sets = [frames for frames in read_all(path, fps=25) if frames.bodies]
     np.testing.assert_allclose(positions_of(sets), WALK[SOUND], atol=1e-6)
     assert [frames.time - sets[0].time for frames in sets] == pytest.approx(np.divide(SOUND, 25))
@@ -40,7 +40,7 @@ def test_a_table(tmp_path, caplog, garbling, key, has_header):
     rows[7] = GARBLINGS[garbling](rows[7])
     rows = [[key] * bool(key) + header()] * has_header + rows
     (tmp_path / "a.csv").write_text("\n".join(map(",".join, rows)))
-    assert_sound_frames(tmp_path / "a.csv", caplog, f"line {8 + has_header}")
+    assert_undamaged_frames(tmp_path / "a.csv", caplog, f"line {8 + has_header}")
 
 
 @pytest.mark.parametrize("is_named", [True, False])
@@ -70,7 +70,7 @@ def test_json_lines(tmp_path, caplog, is_timed, old, new):
     lines = list(map(json.dumps, bodies))
     lines[7] = lines[7].replace(old, new)
     (tmp_path / "a.jsonl").write_text("\n".join(lines))
-    assert_sound_frames(tmp_path / "a.jsonl", caplog, " 8: ")
+    assert_undamaged_frames(tmp_path / "a.jsonl", caplog, " 8: ")
 
 
 def test_ntu(tmp_path, caplog):

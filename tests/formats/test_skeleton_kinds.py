@@ -8,7 +8,7 @@ import pytest
 import kinectviz
 from kinectviz import Joint
 from kinectviz.formats.skeletons import lines
-from tests.formats.making import (
+from tests.formats.sample_files import (
     SNAKE,
     assert_refused,
     cells,

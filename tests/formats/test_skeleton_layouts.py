@@ -8,7 +8,7 @@ import pytest
 
 import kinectviz
 from kinectviz import Joint
-from tests.formats.making import (
+from tests.formats.sample_files import (
     CAMEL,
     SNAKE,
     assert_refused,

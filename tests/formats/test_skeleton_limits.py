@@ -12,7 +12,7 @@ from PIL import Image
 
 from kinectviz.formats import tiff_pages
 from kinectviz.formats.skeletons import lines, skeleton_file
-from tests.formats.making import assert_refused, read_all, walk
+from tests.formats.sample_files import assert_refused, read_all, walk
 from tests.formats.test_checks import WRITERS
 from tests.formats.test_skeleton_kinds import rig_text
 from tests.formats.test_skeleton_layouts import CASES

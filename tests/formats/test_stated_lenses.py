@@ -8,7 +8,7 @@ import pytest
 
 from kinectviz import FrameSet
 from kinectviz.cli.main import main
-from tests.formats.making import read_all, times_of, warnings_in, write_color, write_depth, write_video
+from tests.formats.sample_files import read_all, times_of, warnings_in, write_color, write_depth, write_video
 from tests.formats.test_bags import DEPTH, raw, typestore, write_bag
 from tests.support import require_module
 

@@ -7,7 +7,7 @@ import pytest
 from kinectviz.drivers.registry import device_for
 from kinectviz.model.urls import without_secrets
 from kinectviz.settings.source import SourceOptions
-from tests.formats.making import assert_refused, number_in, write_video
+from tests.formats.sample_files import assert_refused, number_in, write_video
 from tests.formats.servers import http_file, rtsp_camera, serving
 from tests.support import assert_one_error, run_cli
 

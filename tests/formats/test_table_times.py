@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from tests.formats.making import (
+from tests.formats.sample_files import (
     SDK_ID,
     assert_refused,
     cells,

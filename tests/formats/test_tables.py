@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kinectviz import HandState, Joint
-from tests.formats.making import (
+from tests.formats.sample_files import (
     CAMEL,
     SDK_ID,
     SNAKE,

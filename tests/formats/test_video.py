@@ -10,7 +10,7 @@ import kinectviz
 from kinectviz.formats.video import decoder as video_decoder
 from kinectviz.formats.video.colors import FFMPEG_NAMES
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from tests.formats.making import (
+from tests.formats.sample_files import (
     assert_refused,
     notes_of,
     number_in,

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.formats.making import write_color
+from tests.formats.sample_files import write_color
 from tests.formats.test_captures import CASES, METERS, write_exr, write_stray
 from tests.formats.test_interrupted_bags import noisy_bag
 from tests.fuzz.dice import attempt, fuzzed

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import kinectviz
-from tests.formats.making import header, write_color, write_depth, write_video
+from tests.formats.sample_files import header, write_color, write_depth, write_video
 from tests.formats.test_azure import CALIBRATION, RAMP, azure_bytes
 from tests.formats.test_bags import ENCODINGS, write_bag
 from tests.formats.test_depth_files import FORMS, STACKS

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from kinectviz.formats.readers import open_take
 from kinectviz.model.bodies import PARENTS
 from kinectviz.settings.source import SourceOptions
-from tests.formats.making import CAMEL, SDK_ID, SNAKE, walk
+from tests.formats.sample_files import CAMEL, SDK_ID, SNAKE, walk
 from tests.fuzz.dice import NUMBERS, OTHERS, WORDS, attempt, fuzzed, with_value
 
 STATES = ["NotTracked", "Inferred", "Tracked"]

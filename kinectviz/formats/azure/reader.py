@@ -14,7 +14,7 @@ import numpy as np
 from kinectviz.formats.azure.calibration import azure_calibration
 from kinectviz.formats.azure.matroska import find_blocks
 from kinectviz.formats.folder.calibration_files import DEPTH_REMEDY, typical_calibration
-from kinectviz.formats.folder.images import frame_of
+from kinectviz.formats.image_file import frame_of
 from kinectviz.formats.jpeg import decode_jpeg
 from kinectviz.formats.recording import Recording, read_bytes
 from kinectviz.formats.stamps import MAX_STAMP_NS
@@ -69,9 +69,9 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
         return video.open_take(path, options)
     take: Recording
     if any(track.encoding in _LOSSLESS for track in tracks.values()):
-        take = video.VideoTake(path, options, stored)
+        take = video.VideoRecording(path, options, stored)
     else:
-        take = AzureTake(path, options, tracks, stored)
+        take = AzureRecording(path, options, tracks, stored)
         if options.fps:
             log.warning("--fps has no effect on %s, which has times of its own.", path)
     _delay_color(take, tags.get("K4A_DEPTH_DELAY_NS", ""))
@@ -96,7 +96,7 @@ def _encoding(stream: av.VideoStream) -> str:
     return codec.format.name if codec.name == "rawvideo" and codec.format else codec.name
 
 
-class AzureTake(Recording):
+class AzureRecording(Recording):
     """A recording as the sensor's own recorder stores it, whose frames are read straight from the file."""
 
     def __init__(

@@ -16,7 +16,7 @@ from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.hints import METERS_PER_UNIT, meters_in
 from kinectviz.formats.skeletons.lines import line_pieces
 from kinectviz.formats.skeletons.names import AXES, JOINT_NAMES, squashed
-from kinectviz.formats.skeletons.records import take_with_record
+from kinectviz.formats.skeletons.recording import recording_with_provenance
 from kinectviz.formats.skeletons.skeleton_file import Damage, SkeletonFile
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import JOINT_COUNT, Joint
@@ -88,7 +88,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     file.has_no_other_joints = not file.unused_count
     file.is_export = _is_ours(bones)
     file.remedies["joints"] = "That is how its rig is built, so check that it is a person's."
-    return take_with_record(file, gather(rows, file, _settle_unit(rows["positions"], is_cmu, file)))
+    return recording_with_provenance(file, gather(rows, file, _settle_unit(rows["positions"], is_cmu, file)))
 
 
 def _is_ours(bones: list[_Bone]) -> bool:

@@ -12,7 +12,7 @@ from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.body_rows import blank_rows
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.markers import joints_among, unit_named
-from kinectviz.formats.skeletons.records import take_with_record
+from kinectviz.formats.skeletons.recording import recording_with_provenance
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.progress import with_progress
@@ -56,7 +56,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     if count < expected:
         file.warn(f"it is cut short after {count} of its {expected} frames.")
     file.use_own_rate(rate)
-    return take_with_record(file, gather(rows[:count], file, unit_named(unit, file)))
+    return recording_with_provenance(file, gather(rows[:count], file, unit_named(unit, file)))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from kinectviz.formats.folder.images import WIDE_BITS, ImageFile
+from kinectviz.formats.image_file import WIDE_BITS, ImageFile
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 

@@ -11,10 +11,10 @@ import numpy as np
 from kinectviz.formats.calibration_json import calibration_from_json
 from kinectviz.formats.folder import timing
 from kinectviz.formats.folder.calibration_files import unless_overridden
-from kinectviz.formats.folder.capture_take import CaptureTake
+from kinectviz.formats.folder.capture_recording import CaptureRecording
 from kinectviz.formats.folder.captures import capture_in
 from kinectviz.formats.folder.image_names import JOINTS, MANIFEST, file_named, find_images, left_out
-from kinectviz.formats.folder.image_take import ImageTake
+from kinectviz.formats.folder.image_recording import ImageRecording
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.mcap.manifest import provenance_in
@@ -48,11 +48,11 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
         )
     images = find_images(path)
     if file_named(path, JOINTS, "depth.txt", MANIFEST):
-        return FolderTake(path, options, images)
+        return FolderRecording(path, options, images)
     if capture := capture_in(path, images):
-        return CaptureTake(path, options, capture)
+        return CaptureRecording(path, options, capture)
     if images:
-        return FolderTake(path, options, images)
+        return FolderRecording(path, options, images)
     if parts_in(path):  # a ROS 2 bag whose recorder was stopped before it wrote metadata.yaml
         from kinectviz.formats.rosbag import reader as bag
 
@@ -61,10 +61,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     inner = [each for each in folders[:_FOLDERS_SEARCHED] if Stream.DEPTH in find_images(each)]
     if len(inner) > 1:
         raise KinectVizError(f"{path} holds several image folders. Open one of them, such as {inner[0]}.")
-    return open_take(inner[0], options) if inner else FolderTake(path, options, {})
+    return open_take(inner[0], options) if inner else FolderRecording(path, options, {})
 
 
-class FolderTake(ImageTake):
+class FolderRecording(ImageRecording):
     """A recording of a plain image folder, of a folder with TUM's lists, or of one that `export` wrote.
 
     Bodies come from its joints.csv, if it has one.

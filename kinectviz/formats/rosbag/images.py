@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.formats.folder.images import ImageFile, damage_named, frame_of
+from kinectviz.formats.image_file import ImageFile, damage_named, frame_of
 from kinectviz.model.arrays import U16Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream

@@ -38,16 +38,16 @@ _FRAMES_TRIED = 10
 _LATEST_NS = SECOND // 10
 
 
-def open_take(path: Path, options: SourceOptions) -> "BagTake":
+def open_take(path: Path, options: SourceOptions) -> "BagRecording":
     bag = Bag(path)
     try:
-        return BagTake(bag, options)
+        return BagRecording(bag, options)
     except BaseException:
         bag.close()
         raise
 
 
-class BagTake(Recording):
+class BagRecording(Recording):
     """A recording made of one depth, one color and one infrared topic of a ROS bag, as far as it has them."""
 
     def __init__(self, bag: Bag, options: SourceOptions) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.formats.skeletons.anatomy import arranged, likeliest_order
-from kinectviz.formats.skeletons.body_rows import SkeletonTake, blank_rows, tracking_by_visibility
+from kinectviz.formats.skeletons.body_rows import blank_rows, tracking_by_visibility
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.layouts import DATA_SETS, ORDERS, WITHOUT_SENSOR
+from kinectviz.formats.skeletons.recording import SkeletonRecording
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.text_files import check_file_size
@@ -45,7 +46,7 @@ def may_hold_joints(array: StoredArray) -> bool:
     return array.shape[2:] == (3,) and array.shape[1] in _JOINT_COUNTS and array.dtype.kind == "f"
 
 
-def joints_take(path: Path, options: SourceOptions, joints: StoredArray, name: str) -> SkeletonTake:
+def joints_recording(path: Path, options: SourceOptions, joints: StoredArray, name: str) -> SkeletonRecording:
     """Returns the array as a recording of one person. `name` is the array's name, which may reveal its data set."""
     file = SkeletonFile(path, options, "frame", _LAYOUTS_BY_NAME.get(name))
     check_file_size(path, MAX_SKELETON_BYTES)
@@ -64,7 +65,7 @@ def joints_take(path: Path, options: SourceOptions, joints: StoredArray, name: s
         if joints.shape[1:] == _WITH_VISIBILITY:
             rows["tracking"][frames] = tracking_by_visibility(values[..., 3])
     file.found(f"joints in {file.order}'s order")
-    return SkeletonTake(file, gather(rows, file))
+    return SkeletonRecording(file, gather(rows, file))
 
 
 def _order_without_sensor(joints: StoredArray) -> str | None:

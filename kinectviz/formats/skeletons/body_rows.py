@@ -1,19 +1,16 @@
-"""Holds the bodies of a skeleton file in a structured array, and serves them as the frames of a recording."""
+"""Holds the bodies of a skeleton file in a structured array, from which frames are made on demand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.names import AXES, FLOOR, QUATERNION, Slot
-from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.model.arrays import Timestamps
 from kinectviz.model.bodies import HANDS, Body, Tracking
 from kinectviz.model.body_table import ROW, BodyTable
-from kinectviz.model.frames import BACKGROUND, BodyFrame, Frame, Stream
-from kinectviz.model.usual_calibration import usual_calibration
+from kinectviz.model.frames import BACKGROUND, BodyFrame
 
 Rows = NDArray[np.void]
 """A structured array in which each row is one body in one frame. A row without positions stands for a frame with
@@ -94,27 +91,3 @@ def _body(id: int, row: np.void) -> Body:
         right_hand_confident=row["confident"][1],
         index=None if row["index"] == BACKGROUND else int(row["index"]),
     )
-
-
-class SkeletonTake(Recording):
-    """A recording that holds only bodies. It has a typical Kinect v2's calibration."""
-
-    def __init__(self, file: SkeletonFile, bodies: BodyFrames) -> None:
-        super().__init__(str(file.path))
-        self._bodies = bodies
-        self.calibration = usual_calibration()
-        self.stamps = {Stream.BODIES: bodies.table.stamps}
-        self.remedies = file.remedies
-        self.assumes_rate = file.assumes_rate
-        self.used_options = frozenset({"layout"})
-        if file.order == "mediapipe":
-            self.provenance = replace(self.provenance, bodies_from="model")
-        self.note(file.report())
-        for what, sentence in file.assumed.items():
-            self.assume(what, sentence)
-
-    def load(self, stream: Stream, position: int) -> Frame:
-        return self._bodies.frame(position, int(self.stamps[stream][position]))
-
-    def body_table(self) -> BodyTable:
-        return self._bodies.table

@@ -4,7 +4,7 @@ import numpy as np
 
 from kinectviz.formats.skeletons import anatomy
 from kinectviz.formats.skeletons.body_rows import Rows
-from kinectviz.formats.skeletons.records import recorded_space
+from kinectviz.formats.skeletons.recording import recorded_space
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HIPS, SHOULDERS, Joint

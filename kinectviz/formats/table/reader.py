@@ -10,7 +10,7 @@ from kinectviz.formats.skeletons.cells import cells_of
 from kinectviz.formats.skeletons.damage import leave_out_joined_rows
 from kinectviz.formats.skeletons.gathering import gather
 from kinectviz.formats.skeletons.names import FRAME, ID, JOINT, TRACKED
-from kinectviz.formats.skeletons.records import take_with_record
+from kinectviz.formats.skeletons.recording import recording_with_provenance
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.formats.table.header import bare_header, meanings_in, naming_header
 from kinectviz.formats.table.inference import inferred_layout, settle_doubts
@@ -29,7 +29,7 @@ _EXPORTED_NAMES = frozenset(
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
     file = SkeletonFile(path, options)
-    return take_with_record(file, read_table(file))
+    return recording_with_provenance(file, read_table(file))
 
 
 def read_table(file: SkeletonFile, may_be_empty: bool = False) -> BodyFrames:

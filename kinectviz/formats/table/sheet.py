@@ -1,4 +1,7 @@
-"""Splits a table's text into rows and cells, a piece at a time, after finding its delimiter."""
+"""Splits a table's text into rows and cells, a piece at a time, after finding its delimiter.
+
+A table that packs a joint's x, y and z into one cell is unpacked to three columns for each joint.
+"""
 
 import csv
 import re
@@ -6,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from kinectviz.formats.skeletons.cells import plain_number
+from kinectviz.formats.skeletons.cells import is_missing, plain_number
 from kinectviz.formats.skeletons.hints import DELIMITERS
 from kinectviz.formats.skeletons.lines import Lines, line_pieces
+from kinectviz.formats.skeletons.names import AXES, joint_named
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
-from kinectviz.formats.table.packed_cells import packed_columns, unpacked
 
 Row = list[str]
 
@@ -21,6 +24,8 @@ HEAD_ROWS = 100
 _ROWS_SAMPLED = 60
 _NARROWEST_BODY = 60
 _MOST_LINES_IN_CELL = 200
+_BRACKETS = " ()[]<>{}"
+_BETWEEN_NUMBERS = [re.compile(r"[,;]?\s+"), re.compile(r"[;|]"), re.compile(",")]
 _PADDED = re.compile(r"[\t;|]|, | ,")
 
 
@@ -124,7 +129,7 @@ class Sheet:
         """Returns the lines with each packed cell split into three, and with tabs as their delimiter."""
         assert self._packing
         name, columns = self._packing
-        rows = ((number, unpacked(split(line, DELIMITERS[name]), columns)) for number, line in lines)
+        rows = ((number, _unpacked_row(split(line, DELIMITERS[name]), columns)) for number, line in lines)
         return [(number, "\t".join(cell.replace("\t", " ") for cell in row)) for number, row in rows]
 
 
@@ -155,7 +160,7 @@ def _packing_of(lines: Lines, delimiters: list[str]) -> tuple[str, set[int]] | N
     """
     for name in delimiters:
         rows = [split(line[:10_000], DELIMITERS[name])[:200] for _, line in lines]
-        if columns := packed_columns(rows):
+        if columns := _packed_columns(rows):
             return name, columns
     return None
 
@@ -174,3 +179,38 @@ def _delimiter_score(lines: Lines, name: str) -> tuple[float, int]:
 def _prepared(line: str, delimiter: str) -> str:
     """Returns the line with runs of whitespace collapsed, if spaces are the delimiter."""
     return " ".join(line.split()) if delimiter == " " else line
+
+
+def _packed_columns(rows: list[list[str]]) -> set[int]:
+    """Returns the columns that a header names for joints, if a cell under one of them holds three numbers."""
+    for place, names in enumerate(rows[:10]):
+        columns = {column for column, name in enumerate(names) if joint_named(name) is not None}
+        cells = (row[column] for row in rows[place + 1 :] for column in columns if column < len(row))
+        if len(columns) > 1 and any(map(_three_numbers, cells)):
+            return columns
+    return set()
+
+
+def _unpacked_row(row: list[str], columns: set[int]) -> list[str]:
+    """Returns the row with three cells for each of these columns."""
+    return [part for column, cell in enumerate(row) for part in (_parts(cell) if column in columns else [cell])]
+
+
+def _parts(cell: str) -> list[str]:
+    """Returns the three cells for one packed cell: its numbers, or in the header the joint's name
+    with each axis.
+    """
+    if numbers := _three_numbers(cell):
+        return numbers
+    if joint_named(cell) is not None:
+        return [f"{cell.strip()} {axis}" for axis in AXES]
+    return [cell if is_missing(cell) else f"[{cell}]?"] * len(AXES)  # the latter is refused as no number
+
+
+def _three_numbers(cell: str) -> list[str] | None:
+    """Returns the three numbers in a cell such as `(1, 2, 3)`, or None."""
+    for pattern in _BETWEEN_NUMBERS:
+        parts = pattern.split(cell.strip(_BRACKETS))
+        if len(parts) == len(AXES) and all(plain_number(part) or (part and is_missing(part)) for part in parts):
+            return parts
+    return None

@@ -10,7 +10,7 @@ from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.cells import plain_number
 from kinectviz.formats.skeletons.markers import joints_among, unit_named
 from kinectviz.formats.skeletons.names import AXES, FRAME, TIME, Meaning, Slot, squashed
-from kinectviz.formats.skeletons.records import take_with_record
+from kinectviz.formats.skeletons.recording import recording_with_provenance
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.formats.stamps import stamps_at_rate
 from kinectviz.formats.table.layout import Header, layout_of
@@ -48,7 +48,9 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     layout = layout_of(Header(line, names, len(names)), meanings, file)
     layout.lists_unused = False
     bodies = read_rows(sheet, layout, file)
-    return take_with_record(file, _at_even_rate(bodies, float(plain_number(facts.get("datarate", "")) or 0)))
+    return recording_with_provenance(
+        file, _at_even_rate(bodies, float(plain_number(facts.get("datarate", "")) or 0))
+    )
 
 
 def _at_even_rate(bodies: BodyFrames, rate: float) -> BodyFrames:

@@ -13,7 +13,7 @@ import numpy as np
 
 from kinectviz.formats.azure.calibration import azure_calibration
 from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
-from kinectviz.formats.folder.images import frame_of
+from kinectviz.formats.image_file import frame_of
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.stamps import MAX_STAMP_NS, stamps_at_rate, tell_rate
 from kinectviz.formats.unread import unread_error
@@ -40,10 +40,10 @@ _INFRARED = re.compile(r"infrared|(?<![a-z])ir(?![a-z])", re.IGNORECASE)
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
-    return VideoTake(path, options)
+    return VideoRecording(path, options)
 
 
-class VideoTake(Recording):
+class VideoRecording(Recording):
     """A recording of a video file, with up to one track each of color, depth and infrared."""
 
     def __init__(self, path: Path, options: SourceOptions, azure_json: bytes | None = None) -> None:
@@ -206,3 +206,6 @@ class VideoTake(Recording):
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
         stored = planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]
         return Orientation.of(picture).shown(stored)
+
+
+VideoTake = VideoRecording  # goes once tests/tracking has followed

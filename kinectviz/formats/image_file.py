@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from kinectviz.formats.depth_values import millimeters_of
-from kinectviz.formats.folder.exr import EXR_START, exr_pixels
+from kinectviz.formats.exr import EXR_START, exr_pixels
 from kinectviz.formats.folder.snapshots import Snapshot
 from kinectviz.formats.jpeg import decode_jpeg, jpeg_size
 from kinectviz.model.errors import KinectVizError

@@ -1,4 +1,4 @@
-"""Restores the provenance of a skeleton file that `export` wrote, from the JSON record beside it."""
+"""The recording of a skeleton file. One that `export` wrote gets its provenance from the JSON record beside it."""
 
 import json
 from contextlib import suppress
@@ -8,19 +8,47 @@ from typing import Any
 
 from kinectviz.formats.export_record import record_path
 from kinectviz.formats.json_values import MISSHAPEN, reason_for
-from kinectviz.formats.skeletons.body_rows import BodyFrames, SkeletonTake
+from kinectviz.formats.recording import Recording
+from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.names import TIME
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
+from kinectviz.model.body_table import BodyTable
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.provenance import Provenance
+from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.util.text_files import read_text
 
 _MAX_RECORD_BYTES = 2**28
 
 
-def take_with_record(file: SkeletonFile, bodies: BodyFrames) -> SkeletonTake:
+class SkeletonRecording(Recording):
+    """A recording that holds only bodies. It has a typical Kinect v2's calibration."""
+
+    def __init__(self, file: SkeletonFile, bodies: BodyFrames) -> None:
+        super().__init__(str(file.path))
+        self._bodies = bodies
+        self.calibration = usual_calibration()
+        self.stamps = {Stream.BODIES: bodies.table.stamps}
+        self.remedies = file.remedies
+        self.assumes_rate = file.assumes_rate
+        self.used_options = frozenset({"layout"})
+        if file.order == "mediapipe":
+            self.provenance = replace(self.provenance, bodies_from="model")
+        self.note(file.report())
+        for what, sentence in file.assumed.items():
+            self.assume(what, sentence)
+
+    def load(self, stream: Stream, position: int) -> Frame:
+        return self._bodies.frame(position, int(self.stamps[stream][position]))
+
+    def body_table(self) -> BodyTable:
+        return self._bodies.table
+
+
+def recording_with_provenance(file: SkeletonFile, bodies: BodyFrames) -> SkeletonRecording:
     """Returns the take, with the metadata, markers, labels and assumptions of its export record if it has one."""
-    take = SkeletonTake(file, bodies)
+    take = SkeletonRecording(file, bodies)
     if recorded := _recorded_provenance(file):
         take.provenance = replace(recorded, assumed=take.provenance.assumed)
         is_rate_stated = file.is_rate_stated and not bodies.is_timed
@@ -33,7 +61,7 @@ def take_with_record(file: SkeletonFile, bodies: BodyFrames) -> SkeletonTake:
 def recorded_space(file: SkeletonFile) -> str | None:
     """Returns the space that the file was exported in, if its record is there to say."""
     if (record := record_path(file.path)).is_file():
-        with suppress(KinectVizError, *MISSHAPEN):  # take_with_record reports a damaged one
+        with suppress(KinectVizError, *MISSHAPEN):  # recording_with_provenance reports a damaged one
             return str(_fields_of(record)["space"])
     return None
 

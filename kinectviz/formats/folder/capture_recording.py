@@ -9,10 +9,10 @@ import numpy as np
 from kinectviz.formats.folder import timing
 from kinectviz.formats.folder.calibration_files import SAME_PLACE, size_seen_by, unless_overridden
 from kinectviz.formats.folder.captures import Capture
-from kinectviz.formats.folder.image_take import ImageTake
+from kinectviz.formats.folder.image_recording import ImageRecording
 from kinectviz.formats.folder.lens_files import Pinhole
 from kinectviz.formats.stamps import DEFAULT_FPS, MAX_STAMP_NS, tell_rate
-from kinectviz.formats.video.reader import VideoTake
+from kinectviz.formats.video.reader import VideoRecording
 from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.clock import SECOND
@@ -32,13 +32,13 @@ _REALSENSE_COLOR_FOCAL = 1.28
 """The focal length of a RealSense D415's or D435's color camera, in image heights."""
 
 
-class CaptureTake(ImageTake):
+class CaptureRecording(ImageRecording):
     """A recording of the images that a `Capture` describes. Its color may come from a video file."""
 
     def __init__(self, folder: Path, options: SourceOptions, capture: Capture, source: Path | None = None) -> None:
         """Opens the capture. `source` is the single file that the user opened, if it was not the folder."""
         super().__init__(source or folder, capture.images)
-        self._video: VideoTake | None = None
+        self._video: VideoRecording | None = None
         own_units = capture.units_per_meter and not options.depth_scale
         self._units = [capture.units_per_meter[each] for each in capture.numbers[Stream.DEPTH]] if own_units else []
         self.note(f"Read {self.name} as {capture.title}.")
@@ -71,7 +71,7 @@ class CaptureTake(ImageTake):
         coding = {"color_matrix": options.color_matrix, "color_range": options.color_range}
         try:
             # The folder has the lens, so any is given here to keep the video from telling of an assumed one.
-            self._video = VideoTake(
+            self._video = VideoRecording(
                 capture.video, SourceOptions(streams=("color",), intrinsics=(1, 1, 0, 0), **coding)
             )
         except KinectVizError as error:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kinectviz.formats.folder.calibration_files import calibrate, calibrate_color
 from kinectviz.formats.folder.image_names import left_out, stream_named
-from kinectviz.formats.folder.images import WIDE_BITS, ImageFile
+from kinectviz.formats.image_file import WIDE_BITS, ImageFile
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.stamps import stretched
 from kinectviz.model.calibration import Calibration
@@ -27,7 +27,7 @@ _SIZES_SAMPLED = 5
 _PLACES_NAMED = 8
 
 
-class ImageTake(Recording):
+class ImageRecording(Recording):
     """A recording with a file for each image. A subclass sets `stamps`, and calls `calibrate_by`."""
 
     def __init__(self, source: Path, images: dict[Stream, list[Path]]) -> None:
