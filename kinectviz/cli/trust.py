@@ -1,4 +1,4 @@
-"""`kinectviz trust`: lets settings files do what they ask for, and says what that is."""
+"""Implements `kinectviz trust`, which lists what settings files ask for, and allows it."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""What users can set: the declarations, and settings files."""
+"""Declares what users can set, reads and saves settings files, and resolves the layers of a running show."""

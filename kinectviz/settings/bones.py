@@ -1,4 +1,4 @@
-"""The `bones` setting: which of a character's nodes is which bone of a human, by VRM's names."""
+"""Defines the `bones` setting, which says which of a character's nodes is which human bone, by VRM's names."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +16,8 @@ _BY_LETTERS = {bone.lower(): bone for bone in HUMAN_BONES}
 
 
 class BoneTable(ValueType):
+    """The type of a table from bone names to node names. Case and punctuation in a bone's name are ignored."""
+
     metavar = "BONE=NODE;..."
 
     def parse(self, value: Any) -> dict[str, str]:

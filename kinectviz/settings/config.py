@@ -55,6 +55,7 @@ def with_paths(name: str, value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _read_table(table: dict[str, Any]) -> dict[str, Any]:
+    """Returns a TOML table's settings as checked values, by their Python names."""
     values = {}
     for key, value in table.items():
         name = key.replace("-", "_")
@@ -71,7 +72,7 @@ def _read_table(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _take_source(table: dict[str, Any]) -> dict[str, Any]:
-    """Takes out what the file says to open: its `source`, or its `sensors`."""
+    """Removes the file's `source` or `sensors` from its table, and returns that entry, checked."""
     if "source" in table and "sensors" in table:
         raise KinectVizError("it names both a source and [sensors]. Keep one of them.")
     if "sensors" in table:
@@ -80,7 +81,7 @@ def _take_source(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _located(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Returns the values with their paths counted from the folder. Those of sources are, as they are opened."""
+    """Returns the values with their paths joined to the file's folder. A source's path is joined as it opens."""
     values = {}
     for name, value in written.items():
         if name == "scenes":

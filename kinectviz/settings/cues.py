@@ -1,4 +1,4 @@
-"""What changes settings as a piece goes on: sound, joints and scenes."""
+"""Declares the settings that change other settings as a piece goes on: sound, `follow` rules and scenes."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict, cast
@@ -13,7 +13,7 @@ from kinectviz.settings.osc import JOINT
 from kinectviz.settings.tracking import TrackingOptions
 
 PLAYABLE = {**RenderSettings.declarations(), **TrackingOptions.declarations()}
-"""What a scene, a message or a knob may set."""
+"""The declarations of the settings that a scene, an OSC message or a MIDI control may set."""
 PARAM = "param."
 BANDS = 8
 SOUNDS = ("level", "beat", "bass", "mid", "treble", *(f"band{number + 1}" for number in range(BANDS)))
@@ -34,7 +34,7 @@ _MEASURE = Choice(tuple(JOINT_RANGES))
 
 
 class Follow(ValueType):
-    """A rule for each setting, or `param.NAME`, that follows something."""
+    """The type of the `follow` table, which has a rule for each setting or `param.NAME` that follows a signal."""
 
     metavar = "NAME=FROM[:LOW:HIGH]"
     is_repeatable = True
@@ -51,7 +51,7 @@ class Follow(ValueType):
 
 
 def _entries(value: Any, prefix: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """TOML makes tables of a dotted name's parts."""
+    """Yields each rule's target and its table, from a flag's text or from TOML, which nests a dotted name."""
     if not isinstance(value, Mapping):
         texts = value if isinstance(value, list | tuple) else str(value).split(";")
         value = dict(str(text).strip().partition("=")[::2] for text in texts)
@@ -66,6 +66,7 @@ def _entries(value: Any, prefix: str = "") -> Iterator[tuple[str, Mapping[str, A
 
 
 def _rule(target: str, given: Mapping[str, Any]) -> Rule:
+    """Returns one checked rule. Raises ValueError if the target cannot follow, or if a key is wrong."""
     kind = PLAYABLE[target].kind if target in PLAYABLE else None
     if not target.startswith(PARAM) and not isinstance(kind, Number | Numbers | Color):
         numbers = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
@@ -93,6 +94,7 @@ def _rule(target: str, given: Mapping[str, Any]) -> Rule:
 
 
 def _signal(name: str) -> str:
+    """Returns the usual spelling of what a rule follows: a sound, `people`, or JOINT.MEASURE."""
     joint, dot, measure = name.strip().lower().partition(".")
     if dot:
         return f"{JOINT.parse(joint)}.{_MEASURE.parse(measure)}"
@@ -102,17 +104,21 @@ def _signal(name: str) -> str:
 
 
 def is_sound_file(name: str) -> bool:
-    """An input's name has no extension."""
+    """Returns whether `--audio` names a file. The name of an audio input has no extension."""
     stem, _, extension = name.rpartition(".")
     return bool(stem) and extension.isalnum() and extension[0].isalpha() and len(extension) <= 4
 
 
 class SoundSource(Text):
+    """The type of `--audio`: the name of an input, or the path of a file."""
+
     def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
         return change(value) if is_sound_file(value) else value
 
 
 class CueOptions(SettingsGroup):
+    """The settings for sound, `follow` rules and scenes."""
+
     audio: str | None = setting(
         None, SoundSource("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"
     )

@@ -1,4 +1,4 @@
-"""How frames are drawn."""
+"""Declares the settings that say how frames are drawn."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -17,7 +17,7 @@ VIEWS = ("cloud", *IMAGE_VIEWS, "split")
 COLORINGS = ("auto", "depth", "color", "person", "infrared")
 COLORMAPS = ("turbo", "viridis", "gray")
 DEMO_LOOK = {"effect": "sparks", "dim": 0.35}
-"""What the demo shows with when no effect is named."""
+"""The settings that the demo is shown with when no effect or look is named."""
 
 _SWITCH = Switch()
 _METERS = Number(0, 65, "METERS")
@@ -26,13 +26,14 @@ _CORNERS = Numbers(("X0", "Y0", "X1", "Y1", "X2", "Y2", "X3", "Y3"), -1, 2)
 
 
 def has_something_for(view: str, streams: Collection[Stream]) -> bool:
+    """Returns whether a source with these streams has anything to show in this view."""
     if view == "cloud":
         return Stream.DEPTH in streams or Stream.BODIES in streams
     return view == "split" or IMAGE_VIEWS[view] in streams
 
 
 class RenderSettings(SettingsGroup):
-    """The drawing options: the same for the viewer, `render` and `Renderer`."""
+    """The drawing settings, which are the same for the viewer, `render` and `Renderer`."""
 
     view: str = setting("cloud", Choice(VIEWS), "what to show; video alone shows as color", "View")
     size: tuple[int, int] = setting((1280, 720), Size(16), "the picture's size in pixels (default: 1280x720)")
@@ -106,4 +107,5 @@ class RenderSettings(SettingsGroup):
 
 
 def shows_infrared(settings: RenderSettings) -> bool:
+    """Returns whether the view or the coloring needs the infrared stream."""
     return "infrared" in (settings.view, settings.coloring)

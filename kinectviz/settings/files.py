@@ -64,6 +64,7 @@ def gather(
 
 
 def is_settings_file(source: object) -> bool:
+    """Returns whether a SOURCE is the path of a settings file, which ends in .toml."""
     return (
         isinstance(source, str | os.PathLike)
         and "://" not in str(source)
@@ -72,11 +73,15 @@ def is_settings_file(source: object) -> bool:
 
 
 def names_a_source(values: Mapping[str, Any]) -> bool:
+    """Returns whether a file's values say what to open, as `source` or as `sensors`."""
     return any(name in values for name in SOURCE_KEYS)
 
 
 def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
-    """Live infrared is read only on request, and asking to see it, in any scene, is such a request."""
+    """Returns the values, asking for every stream if any scene shows infrared and no streams are chosen.
+
+    A camera gives infrared only on request.
+    """
     tables = [values, *(scene.values for scene in values.get("scenes", {}).values())]
     if "streams" not in values and any(shows_infrared(RenderSettings.of(table)) for table in tables):
         return values | {"streams": tuple(Stream)}
@@ -92,19 +97,23 @@ def save_config(
 ) -> Config:
     """Sets `values` in the file, and removes the other settings in `replaced`. The rest stays as it was written.
 
-    A new file begins as a copy of the one that it is `like`, if that has scenes or names a source.
+    `scenes` has values to set in the tables of those scenes. A new file begins as a copy of the file `like`, if
+    that has scenes or names a source.
+
     The values are those in force, so each is the user's own or trusted already, and the file is trusted with them.
     """
-    model, forerunners = path, []
+    template = path
+    earlier: list[Config] = []
     if like and like.exists() and not path.exists():
-        forerunners.append(Config.read(like))
-        model = like if scenes or names_a_source(forerunners[0].values) else path
-    text = read_toml(model) if model.exists() else ""
-    before = Config.read(model, text)
-    if model.parent.resolve() != path.parent.resolve():
-        raise KinectVizError(f"The paths in {model} count from its folder. Save {path.name} beside it.")
-    waiting = {each.top for each in untrusted(model, before.requests)}  # not in force, yet nobody took them out
-    removed, stored = set(replaced) - values.keys() - waiting, before.values
+        earlier.append(Config.read(like))
+        template = like if scenes or names_a_source(earlier[0].values) else path
+    text = read_toml(template) if template.exists() else ""
+    before = Config.read(template, text)
+    if template.parent.resolve() != path.parent.resolve():
+        raise KinectVizError(f"The paths in {template} count from its folder. Save {path.name} beside it.")
+    waiting = {each.top for each in untrusted(template, before.requests)}  # not in force, yet nobody took them out
+    removed = set(replaced) - values.keys() - waiting
+    stored = before.values
     values = _without_new_secrets(values, stored, path)
 
     def edit(document: Any) -> None:
@@ -115,19 +124,19 @@ def save_config(
             if name in stored.get("scenes", ()):
                 _write_table(document["scenes"][name], path.parent, stored["scenes"][name].values, own)
 
-    text = edited_toml(text, model, edit)
+    text = edited_toml(text, template, edit)
     after = Config.read(path, text)
-    with replacing(path, like=model) as unfinished:
+    with replacing(path, like=template) as unfinished:
         unfinished.write_text(text, encoding="utf-8")
     with reported():
-        _carry_trust([*forerunners, before], after, values)
+        _carry_trust([*earlier, before], after, values)
     return after
 
 
-def _carry_trust(forerunners: list[Config], saved: Config, written: Collection[str]) -> None:
+def _carry_trust(earlier: list[Config], saved: Config, written: Collection[str]) -> None:
     """Trusts the saved file with what the user has put in it, and with no more of the rest than before."""
-    kept = {each for file in forerunners for each in trusted(file.path, file.requests)}
-    found = {each: each.needs_trust for file in forerunners for each in file.requests}
+    kept = {each for file in earlier for each in trusted(file.path, file.requests)}
+    found = {each: each.needs_trust for file in earlier for each in file.requests}
     # A value that needed trust and lacked it can be in force only because the user typed it as well.
     typed = {each for each in saved.requests if each not in found or (found[each] and each.top in written)}
     if (own := typed | kept.intersection(saved.requests)) != set(trusted(saved.path, saved.requests)):
@@ -156,6 +165,7 @@ def _without_new_secrets(values: Mapping[str, Any], stored: Mapping[str, Any], p
 
 
 def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+    """Writes into a TOML table those values that differ from the `stored` ones, with paths from `folder`."""
     import tomlkit
 
     keys = {key.replace("-", "_"): key for key in table}
@@ -173,12 +183,14 @@ def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Ma
 
 
 def _update_table(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    """Edits a TOML table to hold `new`. Entries that have not changed keep their spelling and comments."""
     for name in table.keys() - new.keys():
         del table[name]
     table.update({name: value for name, value in new.items() if value != old.get(name) or name not in table})
 
 
 def _from_folder(folder: Path, name: str) -> str:
+    """Returns a path as a settings file in `folder` should have it: relative if it lies inside that folder."""
     if is_network_path(name):  # even to resolve it would reach that machine
         file, folder = Path(name), Path(os.path.abspath(folder))  # noqa: PTH100
     else:

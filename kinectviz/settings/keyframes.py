@@ -1,4 +1,4 @@
-"""The `keyframes` setting: where the camera is at given times."""
+"""Defines the `keyframes` setting, which says where the camera is at given times."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -18,16 +18,18 @@ _FIELDS = {"time": Number(0, MAX_SECONDS), "camera": CAMERA, "fov": FIELD_OF_VIE
 
 
 class Keyframe(TypedDict):
+    """The camera's place at one time."""
+
     time: float
     """Seconds after the source's first set."""
     camera: str | tuple[float, ...]
     fov: NotRequired[float]
     ease: NotRequired[str]
-    """How the camera goes on to the next one."""
+    """How the camera moves from this keyframe to the next."""
 
 
 class Keyframes(ValueType):
-    """Stored in the order of their times."""
+    """The type of a list of keyframes, which is stored in the order of their times."""
 
     metavar = "TIME:CAMERA[:EASE[:FOV]];..."
 
@@ -49,6 +51,7 @@ def _time_of(keyframe: Keyframe) -> float:
 
 
 def _keyframe(given: Any, number: int) -> Keyframe:
+    """Returns one checked keyframe. `number` is its place in the list, for error messages."""
     if not isinstance(given, Mapping):
         raise ValueError(f"number {number} must be a table with a time and a camera, not {given!r}.")
     keyframe = {}

@@ -1,4 +1,4 @@
-"""The kinds of value that a setting can hold. Each reads a flag's text, a TOML value or a Python value alike."""
+"""Defines the types of value that a setting can hold. Each reads a flag's text, TOML and Python values alike."""
 
 import os
 import re
@@ -18,20 +18,22 @@ MAX_TEXT_LENGTH = 16_384
 
 
 class ValueType(ABC):
+    """The base of a setting's type, which checks a value and converts it to its one stored form."""
+
     is_repeatable: ClassVar[bool] = False
-    """Whether its flag may be given again and again."""
+    """Whether the flag of such a setting may be given more than once."""
 
     @property
     @abstractmethod
     def metavar(self) -> str:
-        """How `--help` shows the value."""
+        """The placeholder that `--help` shows for the value."""
 
     @abstractmethod
     def parse(self, value: Any) -> Any:
-        """The value in its one stored form. Raises ValueError with words that follow the setting's name."""
+        """Returns the value in its stored form. Raises ValueError with words that follow the setting's name."""
 
     def checked(self, value: Any, name: str) -> Any:
-        """As `parse`, but raises the error that a user sees."""
+        """Returns what `parse` returns, but raises a KinectVizError that begins with `name`."""
         keep_verbatim(value)
         try:
             return self.parse(value)
@@ -39,11 +41,13 @@ class ValueType(ABC):
             raise KinectVizError(f"{name} {error}") from None
 
     def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
-        """A stored value, with each path in it changed."""
+        """Returns a stored value with `change` applied to each path in it."""
         return value
 
 
 class Switch(ValueType):
+    """The type of a setting that is true or false."""
+
     metavar = ""
 
     def parse(self, value: Any) -> bool:
@@ -54,6 +58,8 @@ class Switch(ValueType):
 
 @dataclass(frozen=True)
 class Number(ValueType):
+    """The type of a number from `low` to `high`. `--help` shows its `unit`."""
+
     low: float
     high: float
     unit: str = "N"
@@ -73,7 +79,7 @@ class Number(ValueType):
 
 @dataclass(frozen=True)
 class Numbers(ValueType):
-    """A fixed count of numbers, or one of a few names that stand for such a list."""
+    """The type of a fixed count of numbers, or of one of a few names that stand for such a list."""
 
     labels: tuple[str, ...]
     low: float
@@ -99,6 +105,8 @@ BOX = Numbers(("X0", "X1", "Y0", "Y1", "Z0", "Z1"), -100, 100)
 
 @dataclass(frozen=True)
 class Size(ValueType):
+    """The type of a width and a height in pixels, as in 1280x720."""
+
     smallest: int
     metavar = "WxH"
 
@@ -114,6 +122,8 @@ class Size(ValueType):
 
 @dataclass(frozen=True)
 class Choice(ValueType):
+    """The type of one name out of a fixed list. Case is ignored, and `aliases` are other spellings."""
+
     names: tuple[str, ...]
     aliases: Mapping[str, str] = field(default_factory=dict)
 
@@ -131,6 +141,8 @@ class Choice(ValueType):
 
 @dataclass(frozen=True)
 class Choices(ValueType):
+    """The type of one or more names out of a fixed list. They are stored in that list's order."""
+
     each: Choice
     metavar = "NAME,..."
 
@@ -142,7 +154,7 @@ class Choices(ValueType):
 
 
 class Color(ValueType):
-    """Stored as red, green and blue from 0 to 1."""
+    """The type of a color, which is stored as red, green and blue from 0 to 1."""
 
     metavar = "RRGGBB"
 
@@ -157,9 +169,11 @@ class Color(ValueType):
 
 @dataclass(frozen=True)
 class Text(ValueType):
+    """The type of free text or a path. `--help` shows its `label`."""
+
     label: str
     is_path: bool = False
-    """In a settings file, a path counts from that file's folder."""
+    """Whether the text is a path. In a settings file, a path counts from that file's folder."""
 
     @property
     def metavar(self) -> str:
@@ -176,13 +190,14 @@ class Text(ValueType):
 
 
 def _items(value: Any, separator: str) -> list[Any]:
+    """Returns a value's items: the parts of a text, the elements of a sequence, or else the value alone."""
     if isinstance(value, str):
         return re.split(separator, value.strip())
     return list(value) if np.iterable(value) else [value]
 
 
 def _number(value: Any) -> float:
-    """NaN for anything that is no number, which then fails the caller's range check."""
+    """Returns the value as a float. Anything that is no number gives NaN, which fails every range check."""
     if isinstance(value, bool) or not isinstance(value, Real | str):
         return float("nan")
     try:

@@ -1,4 +1,4 @@
-"""The kinds of value that say what the picture's layers are: effects, their parameters, and the background."""
+"""Defines the value types for the layers of the picture: effects, their parameters, and the background."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,12 +14,14 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 TRANSPARENT = "transparent"
 
 Value = bool | float | tuple[float, ...] | str
-"""Of a parameter. Text is a blend's name or an image's path."""
+"""The value of an effect's parameter. Text is a blend's name or an image's path."""
 
 _SWITCHES = {"true": True, "on": True, "false": False, "off": False}
 
 
 class Background(Color):
+    """The type of the background: a color, or "transparent"."""
+
     metavar = f"RRGGBB|{TRANSPARENT}"
 
     def parse(self, value: Any) -> Any:
@@ -32,12 +34,12 @@ class Background(Color):
 
 
 def premultiplied(background: str | tuple[float, ...]) -> tuple[float, ...]:
-    """Red, green, blue and alpha."""
+    """Returns a background as premultiplied red, green, blue and alpha."""
     return (0.0, 0.0, 0.0, 0.0) if isinstance(background, str) else (*background, 1.0)
 
 
 class Effects(Text):
-    """One is stored as its name, and several as a tuple."""
+    """The type of the `effect` setting. One effect is stored as its name, and several as a tuple of names."""
 
     is_repeatable = True
 
@@ -53,7 +55,7 @@ class Effects(Text):
 
 
 def effect_names(effect: str | tuple[str, ...] | None) -> tuple[str, ...]:
-    """The layers that the `effect` setting names, from the back."""
+    """Returns the effects that the `effect` setting names, from the back layer to the front."""
     return tuple(
         name for name in ((effect,) if isinstance(effect, str) else effect or ()) if name.lower() != "none"
     )
@@ -70,7 +72,7 @@ def layer_names(sources: Sequence[str]) -> list[str]:
 
 
 class Parameters(ValueType):
-    """A table of values by NAME or by LAYER.NAME, which TOML gives as a table for each layer."""
+    """The type of the `param` setting: values by NAME or LAYER.NAME. TOML gives a table for each layer."""
 
     metavar = "[LAYER.]NAME=VALUE"
     is_repeatable = True
@@ -83,10 +85,12 @@ class Parameters(ValueType):
 
 
 def is_image(value: object) -> bool:
+    """Returns whether a parameter's value is the path of an image."""
     return isinstance(value, str) and value.lower().endswith(IMAGE_SUFFIXES)
 
 
 def _pairs(table: Any) -> Iterator[tuple[str, Any]]:
+    """Yields each parameter's key and value, from a table or from NAME=VALUE texts."""
     is_table = isinstance(table, Mapping)
     for name, given in (
         table.items() if is_table else (str(each).partition("=")[::2] for each in _items(table, ";"))
@@ -98,6 +102,7 @@ def _pairs(table: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _value(name: str, given: Any) -> Value:
+    """Returns one parameter's value in its stored form. Whether the effect takes such a value is checked later."""
     if isinstance(given, bool | np.bool_):
         return bool(given)
     if isinstance(given, str | Path):

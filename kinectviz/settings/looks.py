@@ -1,4 +1,7 @@
-"""Finished combinations of effects and settings. A look stands in for the defaults, so whatever is given wins."""
+"""Defines the looks: finished combinations of effects and settings.
+
+A look stands in for the defaults, so any value that is given wins over the look.
+"""
 
 from typing import Any
 
@@ -46,7 +49,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "toy-box": {**_BARE, "effect": "voxels", "background": (0.03, 0.03, 0.05)},
     "taffy": {**_BARE, "effect": "slitscan"},
 }
-"""Values are as settings store them. Those of `param` lie under the user's own, one by one."""
+"""Each look's settings, in their stored form. The user's own `param` entries replace a look's one by one."""
 
 LOOK_SETTINGS = {name for look in LOOKS.values() for name in look} - {"param"}
 LOOK = Choice((*LOOKS, "none"), {name.replace("-", gap): name for name in LOOKS for gap in " _"})

@@ -1,4 +1,4 @@
-"""Where bodies and events are sent."""
+"""Declares the settings for sending bodies and events over OSC."""
 
 from kinectviz.model.bodies import JOINT_NAMES
 from kinectviz.settings.declared import SettingsGroup, setting
@@ -9,6 +9,8 @@ EXTRAS = ("velocity", "picture", "count", "heartbeat")
 
 
 class OscOptions(SettingsGroup):
+    """The settings that say where bodies and events are sent, and in which form."""
+
     osc: str | None = setting(None, Text("HOST:PORT"), "send bodies and events there")
     osc_dialect: str = setting(
         "kinectv2", Choice(("kinectv2", "touchdesigner", "players", "vmc")), "whose addresses to use"

@@ -19,7 +19,7 @@ from kinectviz.settings.toml_files import shortened
 from kinectviz.util.addresses import is_loopback, is_network_path
 
 TAKES_FOLDER, KIOSK_LOG = Path("recordings"), Path("kinectviz-kiosk.log")
-"""Where a show writes, from the current folder."""
+"""The places where a show writes, relative to the current folder."""
 
 _PLAIN_KINDS = Switch | Number | Numbers | Size | Choice | Choices | Color
 _LOCAL_URL = re.compile(r"\w+://(?P<address>[^/?#@]+)/?(\?pkt_size=\d+)?")
@@ -32,7 +32,7 @@ class Request:
 
     name: str
     value: str
-    """As written. Of a list, it is the one item that asks."""
+    """The value as it is written. For a list, this is the one item that makes the request."""
     action: str = field(compare=False)
     """What it would do, in words that follow "asks to"."""
     needs_trust: bool = field(compare=False)
@@ -69,7 +69,10 @@ def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]
 
 
 def judge_of(name: str) -> _Judge:
-    """Returns a setting's judge. One that holds text and is not in `JUDGES` always needs trust."""
+    """Returns the function that finds the requests in a setting's value.
+
+    A setting that holds text and is not in `JUDGES` always needs trust.
+    """
     if name in JUDGES:
         return JUDGES[name]
     return _nothing if isinstance(GROUP_OF[name].declarations()[name].kind, _PLAIN_KINDS) else _always("use {}")
@@ -85,10 +88,13 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def _nothing(value: Any, folder: Path) -> Iterator[_Finding]:
+    """Finds no request, for a setting that is harmless whatever its value."""
     yield from ()
 
 
 def _always(action: str) -> _Judge:
+    """Returns a judge for which every value needs trust. The value is put in place of {} in `action`."""
+
     def judge(value: Any, folder: Path) -> Iterator[_Finding]:
         yield str(value), action.format(_quoted(str(value))), True
 
@@ -96,12 +102,16 @@ def _always(action: str) -> _Judge:
 
 
 def _files_read(value: Any, folder: Path) -> Iterator[_Finding]:
+    """Finds the paths in a value that lie on another machine."""
     for text in filter(is_network_path, texts_in(value)):
         yield text, f"open {_quoted(text)} on another machine", True
 
 
 def _source(source: str, folder: Path) -> Iterator[_Finding]:
-    """A video server, even on this machine, can send FFmpeg on to any other, and a udp:// source hears them all."""
+    """Finds a source that reaches the network.
+
+    A video server, even on this machine, can send FFmpeg on to any other, and a udp:// source hears them all.
+    """
     if is_url(source):
         if not _stays_here(source, "zenoh"):
             yield source, f"take frames from {_destination(source)}", True
@@ -110,7 +120,10 @@ def _source(source: str, folder: Path) -> Iterator[_Finding]:
 
 
 def _routes(routes: tuple[str, ...], folder: Path) -> Iterator[_Finding]:
-    """A media server passes the picture on to whoever asks, so one on this machine counts as well."""
+    """Finds the routes on which the picture can leave this machine.
+
+    A media server passes the picture on to whoever asks, so one on this machine counts as well.
+    """
     for route in routes:
         if route.startswith("ndi:"):
             yield route, f"offer the picture to the whole network as {_quoted(route)}", True
@@ -119,16 +132,20 @@ def _routes(routes: tuple[str, ...], folder: Path) -> Iterator[_Finding]:
 
 
 def _osc_out(address: str, folder: Path) -> Iterator[_Finding]:
+    """Finds an OSC destination on another machine."""
     if not _is_local(address):
         yield address, f"send people's movements to {_quoted(address)}", True
 
 
 def _osc_in(address: str, folder: Path) -> Iterator[_Finding]:
+    """Finds an OSC input that other machines can reach."""
     if not _is_local(address):
         yield address, f"take commands from any machine that reaches {_quoted(address)}", True
 
 
 def _writes(path: Path, action: str) -> _Judge:
+    """Returns the judge of a switch that writes to `path`. That needs trust outside the settings file's folder."""
+
     def judge(is_on: bool, folder: Path) -> Iterator[_Finding]:
         if is_on:
             yield "true", f"{action} {_quoted(str(_real(path)))}", not _real(path).is_relative_to(_real(folder))
@@ -137,16 +154,20 @@ def _writes(path: Path, action: str) -> _Judge:
 
 
 def _take_name(pattern: str, folder: Path) -> Iterator[_Finding]:
-    """A take belongs in the folder of takes. A {placeholder} can become any name there, also that of a link."""
+    """Judges a pattern for takes' names, which needs trust if it can lead out of the folder of takes.
+
+    A {placeholder} can become any name in its folder, also that of a link.
+    """
     windows = PureWindowsPath(pattern)  # which splits at both kinds of slash
     leaves = bool(windows.anchor) or any(re.fullmatch(r"\.\.[. ]*", part) for part in windows.parts)
-    homes, places = (_real(Path()) / TAKES_FOLDER, _real(folder)), {_real(TAKES_FOLDER)}
+    homes = _real(Path()) / TAKES_FOLDER, _real(folder)
+    places = {_real(TAKES_FOLDER)}
 
     def is_outside(place: Path) -> bool:
         return not any(map(place.is_relative_to, homes))
 
-    for part in () if leaves else Path(pattern).parts[:-1]:
-        if any(map(is_outside, places)):
+    for part in Path(pattern).parts[:-1]:
+        if leaves or any(map(is_outside, places)):
             break
         places = {_real(place / name) for place in places for name in _names_in(place, part)}
     leaves = leaves or any(map(is_outside, places))
@@ -172,11 +193,13 @@ def _is_local(address: str) -> bool:
 
 
 def _stays_here(url: str, scheme: str) -> bool:
+    """Returns whether a URL has this scheme, names this machine, and has no options that could lead elsewhere."""
     found = _LOCAL_URL.fullmatch(url)
     return found is not None and url.lower().startswith(f"{scheme}://") and _is_local(found["address"])
 
 
 def _destination(url: str) -> str:
+    """Returns a URL's scheme and host for a message, without any password."""
     if re.search(r"[/?#\\]", url.partition("://")[2].rpartition("@")[0]):
         return "a URL whose host cannot be told from its password; read it in the file"
     return _quoted(origin(url))
@@ -207,4 +230,4 @@ JUDGES: dict[str, _Judge] = {
     **dict.fromkeys(("follow", "midi", "midi_in", "scene"), _nothing),
     **dict.fromkeys(("bones", "columns", "floor", "keyframes", "layout", "meta", "topics"), _nothing),
 }
-"""By setting. Every one that can hold text is here, and each other one that does something outside the program."""
+"""The judge of each setting that can hold text, or that does something outside the program."""

@@ -1,4 +1,4 @@
-"""The `[sensors.NAME]` tables of a settings file."""
+"""Reads and edits the `[sensors.NAME]` tables of a settings file, which describe a rig."""
 
 import re
 from collections.abc import Mapping
@@ -20,6 +20,8 @@ BY_MOTION = "motion"
 
 
 class _Keys(SettingsGroup):
+    """The keys of a sensor's table that are not source options."""
+
     source: str = setting("", Text("SOURCE"), "what the sensor is")
     pose: Pose = setting(NO_POSE, POSE, "where it stands in the first sensor's space")
     offset: tuple[float] | str = setting(
@@ -29,15 +31,18 @@ class _Keys(SettingsGroup):
 
 @dataclass(frozen=True)
 class SensorEntry:
+    """One sensor of a rig, as its table describes it."""
+
     source: str
     pose: Pose = NO_POSE
     offset: float | None = 0.0
     """Seconds from the start of the first sensor's take to the start of this one's. None: find it by motion."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Source options of its own."""
+    """The source options that apply to this sensor alone."""
 
 
 def parse_sensors(tables: Any) -> dict[str, SensorEntry]:
+    """Returns the checked entry of each sensor by name. The first sensor is the rig's origin."""
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise KinectVizError("each sensor needs a table of its own, as in [sensors.front].")
     if not 0 < len(tables) <= MAX_SENSORS:
@@ -65,6 +70,7 @@ def save_sensors(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> None:
 
 
 def _entry(name: str, table: dict[str, Any]) -> SensorEntry:
+    """Returns the checked entry for one sensor's table."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
         raise KinectVizError(
             f"a sensor's name is up to 64 letters, digits, _ and -, from a letter on, not {name!r}."

@@ -1,4 +1,4 @@
-"""The `[scenes.NAME]` tables of a settings file."""
+"""Reads the `[scenes.NAME]` tables of a settings file."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,22 +19,32 @@ _PEOPLE = re.compile(r"people (\d{1,2})(?:(\+)|-(\d{1,2}))?")
 _TRIGGER = re.compile(
     rf"key (ctrl\+)?\w+|key \S|{'|'.join(EventKind)}|(grab|release) (left|right)|swipe (left|right|up|down)"
 )
-_CROWD = 100
+_MOST_PEOPLE = 100
 
 
 @dataclass(frozen=True)
 class Scene:
+    """One scene of a piece: the settings that it gives, and when it begins and ends."""
+
     values: Mapping[str, Any]
-    """The settings that it overrides."""
+    """The settings that the scene overrides."""
     triggers: tuple[str, ...] = ()
+    """The keys and gestures that begin the scene."""
     crowds: frozenset[int] = frozenset()
-    """The numbers of people that call for it."""
+    """The numbers of people that begin the scene."""
     hold: float | None = None
+    """The seconds after which the scene gives way."""
     then: str | None = None
+    """The scene that it gives way to. None stands for the next in the file."""
+
+    @property
+    def goes_by_people(self) -> bool:
+        """Whether a gesture or a number of people triggers the scene."""
+        return bool(self.crowds) or any(not trigger.startswith("key ") for trigger in self.triggers)
 
 
 def parse_scenes(tables: Any, read: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Scene]:
-    """`read` checks a table of settings."""
+    """Returns the checked scenes by name, in the file's order. `read` checks one table of settings."""
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise KinectVizError("each scene needs a table of its own, as in [scenes.calm].")
     if len(tables) > MAX_SCENES:
@@ -51,12 +61,14 @@ def parse_scenes(tables: Any, read: Callable[[dict[str, Any]], dict[str, Any]]) 
 
 
 def _scene(table: dict[str, Any], names: list[str], read: Callable[[dict[str, Any]], dict[str, Any]]) -> Scene:
+    """Returns the scene for one table. `names` are the scenes that `then` may name."""
     on, hold, then = table.pop("on", []), table.pop("hold", None), table.pop("then", None)
-    triggers, crowds = [], set[int]()
+    triggers: list[str] = []
+    crowds: set[int] = set()
     for given in on if isinstance(on, list) else [on]:
         trigger = " ".join(str(given).lower().split())
         if counts := _PEOPLE.fullmatch(trigger):
-            crowds.update(range(int(counts[1]), _CROWD if counts[2] else int(counts[3] or counts[1]) + 1))
+            crowds.update(range(int(counts[1]), _MOST_PEOPLE if counts[2] else int(counts[3] or counts[1]) + 1))
         elif _TRIGGER.fullmatch(trigger):
             triggers.append(trigger)
         else:

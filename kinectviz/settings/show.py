@@ -1,4 +1,4 @@
-"""What a show is patched into."""
+"""Declares the settings for a show's connections and for running it unattended."""
 
 import re
 from collections.abc import Mapping
@@ -15,6 +15,8 @@ _CONTROL = re.compile(r"(cc|note|program) (12[0-7]|1[01]\d|[1-9]?\d)( channel (1
 
 
 class Routes(ValueType):
+    """The type of `--send`: the places that the picture is sent to."""
+
     metavar = "spout:NAME|syphon:NAME|ndi:NAME|URL"
     is_repeatable = True
 
@@ -33,12 +35,14 @@ class Routes(ValueType):
 
 
 class Port(Text):
+    """The type of an address to listen on, as [HOST:]PORT. A settings file may give a bare port as a number."""
+
     def parse(self, value: Any) -> str:
         return super().parse(str(value) if isinstance(value, int) else value).strip()
 
 
 class MidiMap(ValueType):
-    """From a control, as in "cc 21", to an OSC address without its /kinectviz/."""
+    """The type of the `midi` table, from a control such as "cc 21" to an OSC address without its /kinectviz/."""
 
     metavar = "CONTROL=TARGET;..."
 
@@ -57,6 +61,8 @@ class MidiMap(ValueType):
 
 
 class ShowOptions(SettingsGroup):
+    """The settings for the picture going out, for OSC and MIDI coming in, and for the kiosk."""
+
     window: bool = setting(True, Switch(), "open a window")
     kiosk: bool = setting(
         False, Switch(), "run unattended: ignore keys but Ctrl+Shift+Q, and restart after a fault"

@@ -11,7 +11,7 @@ from kinectviz.util.text_files import read_text
 
 MAX_CONFIG_BYTES = 2**20
 MAX_DEPTH = 16
-"""Of a dotted key, and of arrays and tables within each other. The deepest setting needs 7."""
+"""The deepest nesting of a dotted key, and of arrays and tables within each other. The deepest setting needs 7."""
 MAX_VALUES = 100_000
 
 # Each form also ends where the text or the line does, so that a missing quote costs no second pass.
@@ -59,7 +59,8 @@ def edited_toml(text: str, path: Path, edit: Callable[[Any], None]) -> str:
 def check_shape(text: str, path: Path) -> None:
     """Refuses long dotted keys and deep nesting, on which a parser's time grows with the square of their size."""
     bare = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
-    line, dots, depth, values = 1, 0, 0, 0
+    line = 1
+    dots = depth = values = 0
     for mark in _PUNCTUATION.findall(bare):
         if mark == "\n":
             line += 1
@@ -67,9 +68,11 @@ def check_shape(text: str, path: Path) -> None:
             depth = max(depth - 1, 0)
         elif mark != ".":
             values += 1
-            depth += mark in "[{"
+            if mark in "[{":
+                depth += 1
         dots = dots + 1 if mark == "." else 0
-        values += dots > 1  # each part of a key makes a table, and only the first dot may be a number's
+        if dots > 1:  # each part of a key makes a table, and only the first dot may be a number's
+            values += 1
         if dots >= MAX_DEPTH or depth > MAX_DEPTH:
             raise KinectVizError(
                 f"{path}, line {line}: keys and brackets are nested beyond the limit of {MAX_DEPTH} levels. "

@@ -1,4 +1,4 @@
-"""How bodies are tracked."""
+"""Declares the settings for tracking players."""
 
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.declared import SettingsGroup, setting
@@ -6,6 +6,8 @@ from kinectviz.settings.kinds import BOX, Number, Switch
 
 
 class TrackingOptions(SettingsGroup):
+    """The settings that say who counts as a player, and how players' joints are smoothed."""
+
     smoothing: bool = setting(True, Switch(), "smooth the players' joints")
     smoothing_cutoff: float = setting(1.0, Number(0.05, 30, "HZ"), "lower is steadier at rest")
     smoothing_beta: float = setting(4.0, Number(0, 50), "higher lags less in fast motion")

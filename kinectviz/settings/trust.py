@@ -26,7 +26,8 @@ class UntrustedError(KinectVizError):
     """A settings file asks for something that the user has not trusted it with."""
 
     def __init__(self, path: Path, requests: Collection[Request]) -> None:
-        self.path, self.requests = path, requests
+        self.path = path
+        self.requests = requests
         """All that the file asks for."""
         waiting = list(dict.fromkeys(map(str, untrusted(path, requests))))
         word = subprocess.list2cmdline([path]) if sys.platform == "win32" else shlex.quote(str(path))
@@ -84,6 +85,7 @@ def set_trust(path: Path, requests: Iterable[Request]) -> None:
 
 
 def _digests(path: Path) -> set[bytes]:
+    """Returns the digests of the requests that a file is trusted with."""
     try:
         return set(_record_of(path).read_bytes().splitlines()[1:])
     except OSError:  # whatever keeps it from being read is named when `kinectviz trust` writes it
@@ -95,9 +97,13 @@ def _digest(request: Request) -> bytes:
 
 
 def _record_of(path: Path) -> Path:
+    """Returns the path of the record that holds a settings file's trust."""
     return trust_folder() / hashlib.sha256(os.fsencode(_identity(path))).hexdigest()
 
 
 def _identity(path: Path) -> str:
-    """A link to a trusted file is another file, as its paths count from the link's own folder."""
+    """Returns the path by which a settings file is known to its record.
+
+    A link to a trusted file counts as another file, because its paths count from the link's own folder.
+    """
     return os.path.normcase(Path(os.path.realpath(path.parent), path.name))

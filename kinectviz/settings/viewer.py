@@ -1,12 +1,40 @@
-"""How the window behaves."""
+"""Declares the settings of the viewer's window, its playback and the takes that it records."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
+from kinectviz.model.markers import check_metadata
 from kinectviz.settings.declared import SettingsGroup, setting
-from kinectviz.settings.kinds import Number, Switch, Text
-from kinectviz.settings.metadata import Metadata
+from kinectviz.settings.kinds import Number, Switch, Text, ValueType
+
+
+class Metadata(ValueType):
+    """The type of a take's metadata: a table of texts, which a flag gives as KEY=VALUE."""
+
+    metavar = "KEY=VALUE"
+    is_repeatable = True
+
+    def parse(self, value: Any) -> dict[str, str]:
+        if not isinstance(value, Mapping):
+            pairs = [str(each).partition("=") for each in (value if isinstance(value, list | tuple) else [value])]
+            if wrong := [key for key, sign, _ in pairs if not sign]:
+                raise ValueError(f"must be KEY=VALUE, as in participant=P07, not {wrong[0]!r}.")
+            value = {key: text for key, _, text in pairs}
+        table = {str(key).strip(): str(text) for key, text in value.items()}
+        if "" in table:
+            raise ValueError("needs a key before each =, as in participant=P07.")
+        try:
+            check_metadata(table)
+        except KinectVizError as error:
+            raise ValueError(f"is too large. {error}") from None
+        return table
 
 
 class ViewerOptions(SettingsGroup):
+    """The settings of the window, of playback, and of the takes that are recorded."""
+
     fullscreen: bool = setting(False, Switch(), "fill the screen, with no panel or cursor")
     screen: int = setting(0, Number(0, 63, whole=True), "which screen to open on, from 0")
     panel: bool = setting(True, Switch(), "show the panel, timeline and status line")

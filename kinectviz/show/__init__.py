@@ -1,1 +1,1 @@
-"""A running show: its loop, scenes, commands and inputs. It needs no window."""
+"""Runs a show: a source, its settings and scenes, the commands that change them, and its connections."""

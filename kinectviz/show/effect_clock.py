@@ -1,4 +1,4 @@
-"""The time that effects are at, in a take that is playing."""
+"""Gives effects a smooth time while frame sets arrive unevenly."""
 
 from kinectviz.model.clock import MILLISECOND
 
@@ -9,17 +9,23 @@ _STEERING_NS = 150 * MILLISECOND
 
 
 class EffectClock:
+    """The clock that effects are drawn by. It follows the times of the sets, and moves evenly between them."""
+
     def __init__(self) -> None:
         self._set_ns = self._taken_ns = self._asked_ns = 0
         self._time_ns: int | None = None
 
     def take(self, set_ns: int, now_ns: int) -> None:
+        """Notes that the set stamped `set_ns` was taken at `now_ns` on the wall clock."""
         if set_ns < self._set_ns:
             self._time_ns = None
         self._set_ns, self._taken_ns = set_ns, now_ns
 
     def time_ns(self, now_ns: int, period_ns: int, speed: float, between_sets: bool) -> int:
-        """`speed` is 0 while paused. `between_sets` it runs a period behind, where the hands' path is known."""
+        """Returns the source's time to draw at now. `speed` is 0 while paused.
+
+        With `between_sets`, the clock runs one period behind the newest set, where the hands' path is known.
+        """
         if not speed:
             self._taken_ns = now_ns
         elapsed_ns, step_ns = (round((now_ns - then) * speed) for then in (self._taken_ns, self._asked_ns))

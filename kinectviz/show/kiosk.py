@@ -1,4 +1,4 @@
-"""Keeps a show running: one process watches, and starts the one that draws again when it dies or hangs."""
+"""Keeps a show running: a watcher process starts the show's process again when that dies or hangs."""
 
 import faulthandler
 import logging
@@ -21,43 +21,54 @@ log = logging.getLogger(__name__)
 
 HANG_SECONDS = 5.0
 NEEDS_A_PERSON = 78
-"""The status of a show that no restart can mend, as when its settings file is not trusted."""
+"""The exit status of a show that no restart can mend, as when its settings file is not trusted."""
 
 _WATCHED = "KINECTVIZ_WATCHED"
 _BEAT, _COMPILING, _HUNG = b"\x06\x16\x15"
+"""The bytes that the show writes to its standard output for the watcher."""
 _SECONDS_ALLOWED = {_BEAT: HANG_SECONDS, _COMPILING: 20.0}
 _BEAT_SECONDS = 0.25
-_START_SECONDS, _GOODBYE_SECONDS = 8.0, 5.0
+_START_SECONDS = 8.0
+_GOODBYE_SECONDS = 5.0
 _LONGEST_START_SECONDS = 256.0
 _BETWEEN_STARTS_SECONDS = 3.0
 _LONGEST_LINE = 4096
-_NOT_STARTED = "has not started in time"
 
 
 def is_watched() -> bool:
+    """Returns whether this process is a show that a watcher has started."""
     return _WATCHED in os.environ
 
 
 class Heartbeat:
-    """For the process that draws."""
+    """Tells the watcher, from the process that draws, that the show is still moving."""
 
     def __init__(self) -> None:
-        self._beaten_at, self._has_compiled = 0.0, False
+        self._beaten_at = 0.0
+        self._has_compiled = False
 
     def beat(self, has_hung: bool) -> bool:
-        """`has_hung` is for a driver, on its own thread. False once nobody watches any more."""
+        """Sends a heartbeat if one is due, and returns False once the watcher has gone.
+
+        `has_hung` says that a sensor's driver is stuck on its own thread, and asks for a restart.
+        """
         if time.perf_counter() - self._beaten_at < _BEAT_SECONDS:
             return True
         # A driver may put off most of a shader's work until the next picture.
-        sign, self._has_compiled = _COMPILING if self._has_compiled else _BEAT, False
+        sign = _COMPILING if self._has_compiled else _BEAT
+        self._has_compiled = False
         return self._send(_HUNG if has_hung else sign)
 
     def allow_for_compiling(self) -> None:
+        """Asks the watcher for more time, because a shader is about to be compiled."""
         self._has_compiled = True
         self._send(_COMPILING)
 
     def _send(self, sign: int) -> bool:
-        """The log gets each thread's stack, just before the watcher would end them."""
+        """Writes one byte to the watcher, and returns whether that worked.
+
+        It also arranges for each thread's stack to be logged just before the watcher would end the process.
+        """
         self._beaten_at = time.perf_counter()
         if sign == _HUNG:
             faulthandler.dump_traceback()
@@ -71,11 +82,12 @@ class Heartbeat:
 
 
 def keep_running(words: Sequence[str]) -> None:
-    """Runs `kinectviz` with these words until it ends without a fault."""
+    """Runs `kinectviz` with these command-line words, again and again, until it ends without a fault."""
     with _logging_to_file(), _screen_awake():
         patience = _START_SECONDS
         while True:
-            began, run = time.perf_counter(), _Run(words, patience)
+            began = time.perf_counter()
+            run = _Run(words, patience)
             if (fault := run.watch()) is None:
                 return
             if run.status == NEEDS_A_PERSON:
@@ -83,7 +95,7 @@ def keep_running(words: Sequence[str]) -> None:
                 raise error
             log.warning("The show %s. It is started again.", fault)
             # It may be only slow, as on a machine that has just booted.
-            patience = min(2 * patience, _LONGEST_START_SECONDS) if fault == _NOT_STARTED else _START_SECONDS
+            patience = min(2 * patience, _LONGEST_START_SECONDS) if run.was_slow_to_start else _START_SECONDS
             time.sleep(max(began + _BETWEEN_STARTS_SECONDS - time.perf_counter(), 0))
 
 
@@ -94,11 +106,17 @@ def log_refusal(error: KinectVizError) -> None:
 
 
 class _Run:
+    """One run of the show's process, as the watcher sees it. `patience` is the seconds allowed for its start."""
+
     def __init__(self, words: Sequence[str], patience: float) -> None:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         env = {_WATCHED: "1", "PYTHONFAULTHANDLER": "1"}
         self._process = start_module("kinectviz", *words, env=env, **pipes)
-        self._deadline, self._what = time.perf_counter() + patience, _NOT_STARTED
+        self.was_slow_to_start = False
+        """Whether the show was ended before its first heartbeat."""
+        self._deadline = time.perf_counter() + patience
+        self._fault: str | None = None
+        """What it means if the deadline passes. It is None until the first heartbeat."""
         log.info("The show runs as process %d.", self._process.pid)
         self._readers = [threading.Thread(target=each, daemon=True) for each in (self._hear_beats, self._hear_log)]
         for reader in self._readers:
@@ -106,15 +124,17 @@ class _Run:
 
     @property
     def status(self) -> int | None:
+        """The exit status of the process, or None while it runs."""
         return self._process.returncode
 
     def watch(self) -> str | None:
-        """What went wrong, once it has ended."""
+        """Waits until the process ends or hangs. Returns what went wrong, or None after a clean exit."""
         process = self._process
         try:
             while process.poll() is None:
                 if time.perf_counter() > self._deadline:
-                    return self._what
+                    self.was_slow_to_start = self._fault is None
+                    return self._fault or "has not started in time"
                 time.sleep(_BEAT_SECONDS / 2)
             return f"ended with status {process.returncode}" if process.returncode else None
         except KeyboardInterrupt:
@@ -129,19 +149,24 @@ class _Run:
                 reader.join(_BEAT_SECONDS)
 
     def _hear_beats(self) -> None:
+        """Moves the deadline on with each heartbeat, until the pipe closes."""
         assert self._process.stdout is not None
         with self._process.stdout as pipe:
             while heard := os.read(pipe.fileno(), _LONGEST_LINE):
                 if _HUNG in heard:
-                    self._deadline, self._what = 0.0, "has a driver that has hung"
+                    self._fault = "has a driver that has hung"
+                    self._deadline = 0.0
                 elif allowed := [_SECONDS_ALLOWED[sign] for sign in heard if sign in _SECONDS_ALLOWED]:
-                    self._deadline, self._what = time.perf_counter() + allowed[-1], "has hung"
+                    self._deadline = time.perf_counter() + allowed[-1]
+                    self._fault = "has hung"
 
     def _hear_log(self) -> None:
+        """Passes each line of the show's standard error on to this process's log."""
         assert self._process.stderr is not None
         with self._process.stderr as pipe:
             while line := pipe.readline(_LONGEST_LINE):
-                kind, _, text = (whole := scrubbed(line.decode(errors="replace").rstrip())).partition(": ")
+                whole = scrubbed(line.decode(errors="replace").rstrip())
+                kind, _, text = whole.partition(": ")
                 log.log(
                     logging.INFO if kind == "note" else logging.WARNING,
                     "%s",
@@ -161,6 +186,8 @@ def _logging_to_file() -> Iterator[None]:
 
 @contextmanager
 def _screen_awake() -> Iterator[None]:
+    """Keeps the screen awake during the block, where the desktop allows that."""
+
     def refused(_: object) -> None:
         log.info("No desktop could be asked to keep the screen awake. Bare X11 is kept awake by the window.")
 

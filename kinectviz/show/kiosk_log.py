@@ -1,4 +1,4 @@
-"""A kiosk's log file. Whatever becomes of it, the show goes on."""
+"""Writes a kiosk's log file. No failure to write it stops the show."""
 
 import errno
 import logging
@@ -14,7 +14,9 @@ from kinectviz.util.os_errors import os_reason
 
 log = logging.getLogger(__name__)
 
-LOG_FILE, LOG_BYTES, OLD_LOGS = Path("kinectviz-kiosk.log"), 2**20, 2
+LOG_FILE = Path("kinectviz-kiosk.log")
+LOG_BYTES = 2**20
+OLD_LOGS = 2
 
 
 class KioskLog(logging.Handler):
@@ -43,6 +45,8 @@ class KioskLog(logging.Handler):
 
 
 class _LogFile(RotatingFileHandler):
+    """One rotating log file, which notes a failure in `trouble` and does not raise it."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(
             path, maxBytes=LOG_BYTES, backupCount=OLD_LOGS, encoding="utf-8", errors="backslashreplace", delay=True
@@ -52,7 +56,7 @@ class _LogFile(RotatingFileHandler):
         """Why the last message could not be written."""
 
     def write(self, record: logging.LogRecord) -> bool:
-        """Returns whether it was written. The file is opened each time, so it may be deleted to make room."""
+        """Writes a record, and returns whether that worked. The file is opened anew, so it may be deleted."""
         self.trouble = ""
         self.emit(record)
         stream, self.stream = self.stream, None

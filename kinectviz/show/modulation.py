@@ -1,4 +1,4 @@
-"""Numbers that follow sound, a joint or the number of people."""
+"""Reads the signals that `follow` rules name: sound, a joint, or the number of people."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,8 @@ _BANDS_OF = {"bass": slice(0, 2), "mid": slice(2, 6), "treble": slice(6, None)}
 
 
 class Modulation:
+    """Evaluates `follow` rules, and remembers their last results in order to smooth them."""
+
     def __init__(self) -> None:
         self._shares: dict[str, float] = {}
         self._seconds = 0.0
@@ -23,7 +25,7 @@ class Modulation:
     def shares(
         self, rules: Mapping[str, Rule], frames: FrameSet, sound: Sequence[float], seconds: float
     ) -> dict[str, float]:
-        """How far from 0 to 1 each rule's target now is. One whose joint is not in view is left out."""
+        """Returns how far through its range each rule is, from 0 to 1. A rule whose joint is unseen is left out."""
         elapsed, self._seconds = seconds - self._seconds, seconds
         before, self._shares = self._shares, {}
         for target, rule in rules.items():
@@ -37,7 +39,10 @@ class Modulation:
 
 
 def between(start: Any, end: Any, share: float, kind: object = None) -> Any:
-    """Of two numbers, or two tuples of them. It never strays outside, where a setting would refuse it."""
+    """Returns the value at `share` of the way from `start` to `end`, which are numbers or tuples of numbers.
+
+    Rounding never takes the result outside them, where a setting would refuse it.
+    """
     if isinstance(start, tuple):
         return tuple(between(one, other, share) for one, other in zip(start, end, strict=True))
     value = min(max(start + (end - start) * share, min(start, end)), max(start, end))
@@ -45,10 +50,12 @@ def between(start: Any, end: Any, share: float, kind: object = None) -> Any:
 
 
 def _usual_range(signal: str) -> tuple[float, float]:
+    """Returns the range of a signal for a rule that gives none."""
     return JOINT_RANGES.get(signal.partition(".")[2], (0.0, MAX_PLAYERS if signal == "people" else 1.0))
 
 
 def _read(rule: Rule, frames: FrameSet, sound: Sequence[float]) -> float | None:
+    """Returns the current value of a rule's signal, or None if its joint is not tracked."""
     name, _, measure = rule["from"].partition(".")
     level, beat, *bands = sound
     if name in _BANDS_OF:

@@ -1,4 +1,4 @@
-"""What a message or a knob may do to a show. Nothing here opens or writes a file, names one, or quits."""
+"""Translates OSC messages and MIDI controls into commands. None of them opens, writes or names a file, or quits."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -27,7 +27,7 @@ _SWITCH_WORDS = {"true": True, "on": True, "1": True, "false": False, "off": Fal
 
 
 class Remote:
-    """A path is an OSC address without its /kinectviz/."""
+    """What an OSC or MIDI input may do to a show. A path here is an OSC address without its /kinectviz/."""
 
     def __init__(self, show: Show, commands: Commands) -> None:
         self._show, self._commands = show, commands
@@ -35,7 +35,7 @@ class Remote:
         self._listed: object = None
 
     def paths(self) -> Collection[str]:
-        """The same object for as long as they are the same."""
+        """Returns every path that the show answers to. It returns the same object until the paths change."""
         mixer = self._show.mixer
         if (listed := (list(mixer.scenes.table), list(mixer.parameters()))) != self._listed:
             self._listed = scenes, parameters = listed
@@ -55,13 +55,15 @@ class Remote:
         return self._paths
 
     def is_recording(self) -> bool:
-        """Whether marks have a take to go to. Then `take` and `play` accept them from any thread."""
+        """Returns whether a take is being recorded. Marks may then be handled on any thread."""
         return (job := self._show.recording) is not None and job.newest_ns is not None
 
     def is_costly(self, path: str) -> bool:
+        """Returns whether a message to this path may compile shaders or allocate, and so must be rationed."""
         return path.partition("/")[0].replace("-", "_") in _COSTLY or path.startswith("command/next-")
 
-    def take(self, path: str, values: Sequence[Any]) -> None:
+    def handle_message(self, path: str, values: Sequence[Any]) -> None:
+        """Carries out one OSC message. Raises KinectVizError, and changes nothing, if the message is bad."""
         word, _, rest = path.partition("/")
         if word in ("scene", "command"):
             if rest and all(isinstance(each, int | float) for each in values):  # a button sends 1, then 0
@@ -76,19 +78,22 @@ class Remote:
         else:
             self._set(path.replace("-", "_"), values)
 
-    def play(self, path: str, share: float, is_press: bool, is_knob: bool) -> None:
-        """A knob goes through a whole range. A note holds a number at its velocity, and steps anything else."""
+    def handle_control(self, path: str, share: float, is_press: bool, is_knob: bool) -> None:
+        """Carries out a MIDI control's job. `share` is the control's value, from 0 to 1.
+
+        A knob goes through a whole range. A note holds a number at its velocity, and steps anything else.
+        """
         word, _, rest = path.partition("/")
         name = word.replace("-", "_")
         if word == "param":
             self._set_parameter(rest, [self._parameter(rest).between(share)])
         elif word in ("scene", "command"):
             if is_press:
-                self.take(path, [])
+                self.handle_message(path, [])
         elif rest:
             if is_press:
                 self._set(name, [rest])
-        elif isinstance(kind := self._kind_of(name), Number):
+        elif isinstance(kind := self._type_of(name), Number):
             self._set(name, [between(kind.low, kind.high, share, kind)])
         elif is_knob and isinstance(kind, Switch | Choice):
             names = kind.names if isinstance(kind, Choice) else (False, True)
@@ -103,6 +108,7 @@ class Remote:
         self._commands.run("set", "midi", self._show.show_options.midi | {control: target})
 
     def _run(self, word: str, words: list[str]) -> None:
+        """Calls a scene or runs a command, as `word` says."""
         if not words:
             raise KinectVizError(f"{word} needs a name.")
         if word == "scene":
@@ -110,7 +116,8 @@ class Remote:
         else:
             self._commands.run_remote(*words)
 
-    def _kind_of(self, name: str) -> ValueType:
+    def _type_of(self, name: str) -> ValueType:
+        """Returns a setting's type. Raises KinectVizError if a message may not set that setting."""
         if name == "fade":
             return self._show.cues.declarations()[name].kind
         if name not in PLAYABLE:
@@ -120,24 +127,26 @@ class Remote:
         return PLAYABLE[name].kind
 
     def _set(self, name: str, values: Sequence[Any]) -> None:
-        kind = self._kind_of(name)
-        value = (
-            None if list(values) == ["default"] else kind.checked(self._meant(name, kind, values), flag_name(name))
-        )
+        kind = self._type_of(name)
+        if list(values) == ["default"]:
+            value = None
+        else:
+            value = kind.checked(self._as_in_a_file(name, kind, values), flag_name(name))
         self._commands.run("set", name, value)
 
-    def _meant(self, name: str, kind: ValueType, values: Sequence[Any]) -> Any:
-        """As a settings file would have it."""
+    def _as_in_a_file(self, name: str, kind: ValueType, values: Sequence[Any]) -> Any:
+        """Returns a message's arguments as the value that a settings file would have for the setting."""
         value = values[0] if len(values) == 1 else list(values)
         if name == "effect":
             return [self._known_effect(each) for each in values][:MAX_LAYERS]
         if isinstance(kind, Switch):
-            return _switched(value)
+            return _as_switch(value)
         if isinstance(kind, Choice) and isinstance(value, int | float) and value in range(len(kind.names)):
             return kind.names[int(value)]
         return value
 
     def _known_effect(self, given: object) -> str:
+        """Returns the effect of this short name, which must be built in, shown before, or in a scene."""
         scenes = self._show.mixer.scenes.table.values()
         in_scenes = [name for scene in scenes for name in effect_names(scene.values.get("effect"))]
         known = {Path(name).stem: name for name in reversed([*self._show.effects.names, *in_scenes])}
@@ -161,14 +170,14 @@ class Remote:
         if is_image(value) or parameter.kind == "image":
             raise KinectVizError(f"a message cannot name an image for {name}. Put it in a scene, and call that.")
         if parameter.kind == "bool" and isinstance(value, float):
-            value = _switched(value)
+            value = _as_switch(value)
         # A layer's own value would win over one for all layers.
         others = {key: each for key, each in self._show.settings.param.items() if key.partition(".")[2] != name}
         self._commands.run("set", "param", others | {name: value})
 
 
-def _switched(value: Any) -> Any:
-    """What is no switch's value stays as it is, to be refused."""
+def _as_switch(value: Any) -> Any:
+    """Returns True or False for a switch's number or word. Any other value is returned as it is, to be refused."""
     if isinstance(value, int | float):
         return value >= 0.5 if math.isfinite(value) else value
     return _SWITCH_WORDS.get(str(value).lower(), value)

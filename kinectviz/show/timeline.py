@@ -130,20 +130,24 @@ class Timeline(Sink):
 
     def _catch_up(self, scenes: SceneSequence) -> bool:
         """Plays the scenes toward the playhead for a short while. Returns whether they have reached it."""
+        goes_by_people = any(scene.goes_by_people for scene in scenes.table.values())
         deadline = time.perf_counter() + _CATCH_UP_SECONDS
         while self._first_number + self._replayed_sets <= self._number:
             if time.perf_counter() > deadline:
                 return False
-            if self._replayed_sets == len(self._history):
-                self._history.append(self._read_moment(self._first_number + self._replayed_sets))
-            scenes.advance(self._history[self._replayed_sets])
+            scenes.advance(self._moment_at(self._replayed_sets, goes_by_people))
             self._replayed_sets += 1
         return True
 
-    def _read_moment(self, number: int) -> Moment:
-        """Tracks the bodies of the stored set after the last one read, without decoding its images."""
+    def _moment_at(self, count: int, with_people: bool) -> Moment:
+        """Returns the moment `count` sets after the first. People are tracked in order, without decoding images."""
         assert self._first_ns is not None
-        if self._history_stage is None:
-            self._history_stage = self._pipeline.new_stage()
-        frames = self._history_stage(self._pipeline.stored().bodies_only(number))
-        return Moment((frames.time_ns - self._first_ns) / SECOND, len(frames.players), frames.events)
+        index, number = self._pipeline.stored(), self._first_number + count
+        seconds = (index.time_of(number) - self._first_ns) / SECOND
+        if not with_people:
+            return Moment(seconds, 0)
+        if count == len(self._history):
+            self._history_stage = self._history_stage or self._pipeline.new_stage()
+            frames = self._history_stage(index.bodies_only(number))
+            self._history.append(Moment(seconds, len(frames.players), frames.events))
+        return self._history[count]

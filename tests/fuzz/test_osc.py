@@ -27,7 +27,7 @@ class Ear:
     def is_costly(self, path):
         return False
 
-    def take(self, path, values):
+    def handle_message(self, path, values):
         self.heard[path] = values
 
 
@@ -151,7 +151,7 @@ def test_bundles_within_bundles_end(hear):
 @pytest.fixture
 def show(start_stage):  # noqa: F811
     stage = start_stage("[scenes.a]\nmirror = true", particles=1000, effect="sparks")
-    return stage.show, Remote(stage.show, stage.patchbay.commands)
+    return stage.show, Remote(stage.show, stage.loop.commands)
 
 
 @fuzzed(700)
@@ -185,7 +185,7 @@ def test_whatever_a_message_holds_it_sets_just_that_or_changes_nothing(dice, sho
         values = [(round if kind.whole else float)(dice.uniform(kind.low, kind.high))]
     before = show.values()
     try:
-        remote.take(path, values)
+        remote.handle_message(path, values)
     except KinectVizError:
         assert not is_sound
         assert show.values() == before

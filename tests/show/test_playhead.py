@@ -1,11 +1,16 @@
 """A piece looks the same in a running show as in `render`, wherever and however the playhead gets there."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.recording.takes import cli
 from tests.show.takes import numbered_set, write_take
+from tests.support import ROOT
 
 PIECE = """
 size = "64x48"
@@ -78,6 +83,24 @@ def test_a_seek_shows_the_scene_and_the_fade_that_render_has_there(start_stage, 
     for number in (*PLACES[::-1], 52, 53, 17):
         go_to(stage, number)
         assert np.array_equal(picture(stage), rendered[number]), number
+
+
+def test_the_window_shows_what_render_has_at_the_playhead(display, piece):
+    take, rendered = piece
+    numbers = PLACES[::-1]
+    command = [
+        sys.executable,
+        "-m",
+        "tests.show.window_colors",
+        take,
+        take.with_name("piece.toml"),
+        *map(str, numbers),
+    ]
+    env = os.environ | {"DISPLAY": display}
+    printed = subprocess.run(
+        command, cwd=ROOT, env=env, check=True, capture_output=True, text=True, timeout=60
+    ).stdout
+    assert printed.splitlines() == [" ".join(map(str, rendered[number][0, 0])) for number in numbers]
 
 
 def test_a_pause_holds_scenes_and_fades_but_a_fade_by_hand_finishes(start_stage, piece):

@@ -1,1 +1,1 @@
-"""What reaches a show from outside: OSC, MIDI and sound."""
+"""Receives what reaches a show from outside: OSC, MIDI and sound."""

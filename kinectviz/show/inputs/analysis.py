@@ -1,4 +1,4 @@
-"""From samples to a level, bands and beats. The same samples give the same result, however they are cut up."""
+"""Turns sound samples into a level, a beat and frequency bands."""
 
 import math
 from collections import deque
@@ -18,30 +18,37 @@ _QUIETEST_DB, _LOUDEST_DB = -60.0, -6.0
 _RELEASE = math.exp(-1 / (0.15 * STEPS_A_SECOND))
 _PEAK_RELEASE = math.exp(-1 / (0.25 * STEPS_A_SECOND))
 _ONSET_RISE, _ONSET_FLOOR = 0.6, 0.003
-_STEPS_BACK, _STEPS_BETWEEN_BEATS = 3, 12
+_STEPS_BACK = 3
+_STEPS_BETWEEN_BEATS = 12
 
 
 class Analysis:
+    """Analyzes a stream of mono samples in fixed steps. The result does not depend on how the stream is cut up."""
+
     def __init__(self, rate: int, gain_db: float = 0.0) -> None:
-        self._rate, self._gain = rate, 10 ** (gain_db / 20)
+        self._rate = rate
+        self._gain = 10 ** (gain_db / 20)
         self._window = np.hanning(round(rate * _WINDOW_SECONDS))
         pitches = np.fft.rfftfreq(len(self._window), 1 / rate)
         in_band = np.digitize(pitches, BAND_EDGES) == np.arange(1, BANDS + 1)[:, None]
         self._band_power = in_band * 2 / (len(self._window) * (self._window**2).sum())
         self._samples = np.zeros(len(self._window))
         """The window of the last step, and all that has come since."""
-        self._steps, self._beat_step = 0, -_STEPS_BETWEEN_BEATS
+        self._steps = 0
+        self._beat_step = -_STEPS_BETWEEN_BEATS
         self._peaks = deque([np.zeros(BANDS)] * _STEPS_BACK, maxlen=_STEPS_BACK)
         self._values = np.array(SILENCE)
 
     def hear(self, samples: F32Array) -> Iterator[tuple[float, ...]]:
-        """For each step that these complete: the level, the beat and the bands, all from 0 to 1."""
+        """Takes more samples, and yields the level, the beat and the bands (0 to 1) of each step they complete."""
         self._samples = np.append(self._samples, np.nan_to_num(samples).clip(-4, 4) * self._gain)
         while len(self._samples) >= len(self._window) + (hop := self._next_hop()):
-            self._samples, self._steps = self._samples[hop:], self._steps + 1
+            self._samples = self._samples[hop:]
+            self._steps += 1
             yield self._step(self._samples[: len(self._window)])
 
     def _next_hop(self) -> int:
+        """Returns the number of samples in the next step, which varies so that the steps never drift."""
         return (self._steps + 1) * self._rate // STEPS_A_SECOND - self._steps * self._rate // STEPS_A_SECOND
 
     def _step(self, samples: F64Array) -> tuple[float, ...]:
@@ -52,7 +59,7 @@ class Analysis:
         return tuple(self._values.round(4).tolist())
 
     def _is_onset(self, bands: F64Array) -> bool:
-        """A sudden rise over what has lately been heard."""
+        """Returns whether the bands have risen suddenly over what has lately been heard, which is a beat."""
         before = self._peaks[0]
         self._peaks.append(np.maximum(bands, self._peaks[-1] * _PEAK_RELEASE))
         rise = np.maximum(bands - before, 0).sum()

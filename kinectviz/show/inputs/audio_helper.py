@@ -1,4 +1,4 @@
-"""A helper that listens to an audio input, and prints its analysis."""
+"""Runs as a subprocess that listens to an audio input, and prints the analysis of each step."""
 
 import queue
 from typing import Any
@@ -40,6 +40,7 @@ def _main(name: str, gain_db: str) -> None:
 
 
 def _find(library: Any, name: str) -> Any:
+    """Returns the audio input that best matches a name. Raises KinectVizError with the choices if none does."""
     inputs = [each for each in library.query_devices() if each["max_input_channels"]]
     if name == "default":
         fitting = sorted(inputs, key=lambda each: each["index"] != library.default.device[0])

@@ -16,7 +16,9 @@ MAX_ADDRESSES = 256
 MAX_MARKS_A_SECOND = 2000
 _KEPT_FOR_AN_ADDRESS = 4
 _MAX_REPORTS = 32
-_SHARE_OF_TIME, _MOST_AT_ONCE = 0.015, 0.004
+_SHARE_OF_TIME = 0.015
+_MOST_AT_ONCE = 0.004
+"""The most seconds that one call of `serve` may spend."""
 _COSTLY_INTERVAL = 0.25
 _FLOOD_A_SECOND = 2000
 _LONGEST_REPORT = 300
@@ -26,44 +28,53 @@ Key = tuple[Hashable, Hashable]
 
 
 class UnknownError(KinectVizError):
-    pass
+    """A message names a setting, parameter or control that does not exist. It has a count of its own."""
 
 
 class Inbox:
-    """Of several values for one key the newest good one counts. Keys are served in the order of their newest.
+    """Queues messages by key, and hands them to `handle` on the thread that draws, within a budget of time.
 
+    Of several values for one key, the newest good one counts. Keys are served in order of their newest values.
     Each round is finished before the next, or only the first few of many busy faders would ever have a turn.
     """
 
     def __init__(self, name: str, handle: Callable[[Any, Any], None], is_costly: Callable[[Any], bool]) -> None:
         self.counts = Counter[str]()
-        """Of messages that were `done`, `bad` or `unknown`, or `skipped` for newer ones or for lack of room."""
-        self._name, self._handle, self._is_costly = name, handle, is_costly
+        """The number of messages that were `done`, `bad` or `unknown`, or `skipped` for newer ones or for lack of room."""
+        self._name = name
+        self._handle = handle
+        self._is_costly = is_costly
         self._waiting: dict[Key, list[Any]] = {}
         self._round: dict[Key, list[Any]] = {}
-        self._is_behind, self._lock = False, threading.Lock()
+        self._is_behind = False
+        self._lock = threading.Lock()
         self._reported: set[Hashable] = set()
-        self._allowance, self._served_at, self._costly_at = _MOST_AT_ONCE, time.perf_counter(), 0.0
-        self._second_began, self._skipped_before = 0.0, 0
+        self._allowance = _MOST_AT_ONCE
+        self._served_at = time.perf_counter()
+        self._costly_at = 0.0
+        self._second_began = 0.0
+        self._skipped_before = 0
         self._recent: deque[float] = deque(maxlen=MAX_MARKS_A_SECOND)
         """When the last messages were served at once."""
         self._failure = Failure()
 
     @property
     def summary(self) -> str:
+        """The counts of the messages, as text for the panel."""
         return ", ".join(f"{self.counts[what]} {what}" for what in ("done", "bad", "unknown", "skipped"))
 
     @property
     def may_report(self) -> bool:
+        """Whether there is room for another warning, of which there is a fixed number."""
         return len(self._reported) < _MAX_REPORTS
 
     def put(self, key: Key, new: Sequence[Any], room: int = MAX_ADDRESSES) -> None:
-        """From any thread. A new key is let in only while fewer than `room` are waiting."""
+        """Queues values, from any thread. A new key is let in only while fewer than `room` keys are waiting."""
         with self._lock:
             self._add(self._waiting, key, new, room)
 
     def serve_at_once(self, key: Key, value: Any) -> None:
-        """Serves it on the caller's thread. For marks, of which each counts, at the time when it came."""
+        """Handles a value now, on the caller's thread. It is for marks, which must keep their time of arrival."""
         now = time.perf_counter()
         if len(self._recent) == self._recent.maxlen and now - self._recent[0] < 1:
             self.count("skipped", 1)
@@ -76,11 +87,12 @@ class Inbox:
             self._serve(key, [value])
 
     def count(self, what: str, number: int) -> None:
+        """Adds to one of the `counts`, from any thread."""
         with self._lock:
             self.counts[what] += number
 
     def report(self, address: Hashable, reason: Callable[[], object]) -> None:
-        """Says what is wrong with the first such message."""
+        """Logs what is wrong with a message, unless an earlier one to this address has been reported."""
         if address not in self._reported and self.may_report:
             self._reported.add(address)
             text = "".join(each if each.isprintable() else "?" for each in str(reason())[:_LONGEST_REPORT])
@@ -88,11 +100,12 @@ class Inbox:
             log.warning("%s: %s%s", self._name, text, more)
 
     def serve(self) -> None:
-        """Takes a fixed share of the time at most. What is left waits."""
+        """Handles waiting messages for at most a fixed share of the elapsed time. The rest go on waiting."""
         self._failure.raise_once()
         began = time.perf_counter()
         self._allowance = min(self._allowance + (began - self._served_at) * _SHARE_OF_TIME, _MOST_AT_ONCE)
-        self._served_at, spent = began, 0.0
+        self._served_at = began
+        spent = 0.0
         self._watch_for_flood(began)
         if not self._is_behind:
             with self._lock:
@@ -118,6 +131,7 @@ class Inbox:
         self.counts["skipped"] += len(old) + len(new) - len(table.get(key, ()))
 
     def _serve(self, key: Key, values: list[Any]) -> None:
+        """Handles the newest of a key's values, and falls back on older ones for as long as they are refused."""
         while values:
             try:
                 self._handle(key, values.pop())
@@ -134,4 +148,5 @@ class Inbox:
             if self.counts["skipped"] - self._skipped_before > _FLOOD_A_SECOND and "flood" not in self._reported:
                 self._reported.add("flood")
                 log.warning("%s: messages are flooding in. Only the newest for each address is used.", self._name)
-            self._second_began, self._skipped_before = now, self.counts["skipped"]
+            self._second_began = now
+            self._skipped_before = self.counts["skipped"]

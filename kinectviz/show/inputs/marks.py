@@ -1,4 +1,4 @@
-"""Markers for `kinectviz record`, which has no show: from OSC messages, and from lines that are typed."""
+"""Takes markers for `kinectviz record`, which has no show, from OSC messages and from typed lines."""
 
 import logging
 import os
@@ -20,6 +20,8 @@ _PATHS = ("command", "command/mark", "command/stretch")
 
 
 class Marks:
+    """Adds markers and stretches to the take that `job` records. It is the `Receiver` of an `OscInput`."""
+
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.job: RecordJob | None = None
@@ -34,7 +36,7 @@ class Marks:
     def is_costly(self, path: str) -> bool:
         return False
 
-    def take(self, path: str, values: Sequence[Any]) -> None:
+    def handle_message(self, path: str, values: Sequence[Any]) -> None:
         if path != "command" and all(isinstance(each, int | float) for each in values):
             if values and not values[0]:  # a button sends 1, then 0
                 return
@@ -42,27 +44,29 @@ class Marks:
         name, *words = [*path.split("/")[1:], *map(str, values)] or [""]
         if name not in ("mark", "stretch"):
             raise KinectVizError(f"`kinectviz record` takes the commands mark and stretch, not '{name}'.")
-        notebook = Annotations(self.pipeline, self.job)
-        (notebook.mark if name == "mark" else notebook.stretch)(" ".join(words))
+        annotations = Annotations(self.pipeline, self.job)
+        (annotations.mark if name == "mark" else annotations.stretch)(" ".join(words))
 
     def read_lines(self) -> None:
+        """Starts a thread that collects the lines typed at the terminal, for `update`."""
         log.info(
             "Enter drops a marker, labeled with what you typed. A line that begins with + begins or ends a stretch."
         )
         Thread(target=self._read, name="kinectviz-typed-marks", daemon=True).start()
 
     def update(self) -> None:
+        """Turns each line typed since the last call into a marker, or the beginning or end of a stretch."""
         while self._typed:
             line = self._typed.pop(0).strip()
             try:
-                self.take(
+                self.handle_message(
                     "command", ["stretch" if line.startswith("+") else "mark", line.removeprefix("+").strip()]
                 )
             except KinectVizError as error:
                 log.warning("%s", error)
 
     def _read(self) -> None:
-        """Not through sys.stdin, whose lock would be held when Python exits."""
+        """Collects typed lines. It avoids sys.stdin, whose lock would still be held when Python exits."""
         with os.fdopen(os.dup(0), encoding=sys.stdin.encoding, errors="replace") as lines:
             for line in lines:
                 self._typed.append(line)

@@ -1,4 +1,4 @@
-"""A helper that prints the messages of MIDI inputs, also of those that are plugged in later."""
+"""Runs as a subprocess that prints the messages of MIDI inputs, also of those that are plugged in later."""
 
 import ctypes
 import time
@@ -38,6 +38,7 @@ def _main(wanted: str) -> None:
 
 
 def _ports(midi: Any, searchers: dict[Any, Any]) -> dict[tuple[Any, str], int]:
+    """Returns the number of each input port by its MIDI system and name. `searchers` caches the clients."""
     ports: dict[tuple[Any, str], int] = {}
     for system in midi.get_compiled_apis():
         with suppress(midi.RtMidiError, RuntimeError):  # Linux has ALSA and JACK, and may run neither

@@ -1,4 +1,7 @@
-"""Takes OSC messages. Its thread only sorts them by address: those that count are read when they are served."""
+"""Receives OSC messages over UDP.
+
+The receiving thread only sorts packets by address. A packet is parsed when it is served, so a flood costs little.
+"""
 
 import re
 import select
@@ -19,33 +22,41 @@ from kinectviz.util.os_errors import os_reason
 PREFIX = "/kinectviz/"
 MAX_MESSAGE_BYTES = 1024
 
-_BUNDLE, _BUNDLE_HEADER = b"#bundle\0", 16
+_BUNDLE = b"#bundle\0"
+_BUNDLE_HEADER = 16
 _PARAM, _COMMAND = (f"{PREFIX}{word}".encode() for word in ("param/", "command"))
-_GATHER_SECONDS, _IDLE_SECONDS = 0.01, 0.1
-_BUFFER_BYTES, _LARGEST_DATAGRAM = 2**22, 2**16
+_GATHER_SECONDS = 0.01
+_IDLE_SECONDS = 0.1
+_BUFFER_BYTES = 2**22
+_LARGEST_DATAGRAM = 2**16
 _MOST_IN_A_TURN = 400
-_ROOM_FOR_STRANGERS, _COMMANDS_IN_A_ROW = 24, 8
+_ROOM_FOR_UNKNOWN = 24
+_COMMANDS_IN_A_ROW = 8
 _TYPES = re.compile(rb"[^\0]+\0+(?:,([ihfdsTFN]*|r)\0|\Z)")
 _MARK = re.compile(re.escape(_COMMAND) + rb"(?:/|\0+,s[^\0]*\0+)(?:mark|stretch)\0")
 _NUMBER_BYTES = {"i": 4, "f": 4, "h": 8, "d": 8}
 
 
 class Receiver(Protocol):
-    """As a show's `Remote`."""
+    """What an `OscInput` hands its messages to. A show's `Remote` is one, and describes each method."""
 
     def paths(self) -> Collection[str]: ...
 
     def is_costly(self, path: str) -> bool: ...
 
-    def take(self, path: str, values: Sequence[Any]) -> None: ...
+    def handle_message(self, path: str, values: Sequence[Any]) -> None: ...
 
 
 class OscInput:
+    """Listens for OSC on one address. Call `update` regularly on the thread that draws."""
+
     def __init__(self, address: str, remote: Receiver, is_recording: Callable[[], bool] = lambda: False) -> None:
         """While `is_recording`, marks and stretches go to `remote` as they come, on this input's own thread."""
         self.address = f"127.0.0.1:{address}" if address.isdigit() else address
         self.inbox = Inbox("OSC", self._handle, lambda key: remote.is_costly(_path(key[0])))
-        self._remote, self._is_recording, self._commands = remote, is_recording, 0
+        self._remote = remote
+        self._is_recording = is_recording
+        self._commands = 0
         self._paths: Collection[str] = ()
         self._known: set[bytes] = set()
         self._socket, place = udp_socket(self.address, "--osc-in")
@@ -66,6 +77,7 @@ class OscInput:
         self._thread.start()
 
     def update(self) -> None:
+        """Hands waiting messages to the receiver, and learns which addresses the receiver now has."""
         if (paths := self._remote.paths()) is not self._paths:
             self._paths, self._known = paths, {f"{PREFIX}{path}".encode() for path in paths}
         self.inbox.serve()
@@ -87,11 +99,12 @@ class OscInput:
             self._sort(packets)
 
     def _sort(self, packets: list[bytes]) -> None:
-        """Kept lean, as it is all that is done for each message of a flood."""
+        """Queues packets by address. It is kept lean, as it is all that is done for each message of a flood."""
         known, inbox = self._known, self.inbox
         by_address: dict[bytes, list[bytes]] = {}
-        strangers: list[bytes] = []
-        bad, is_recording = 0, self._is_recording()
+        unknown: list[bytes] = []
+        bad = 0
+        is_recording = self._is_recording()
         for packet in _unbundled(packets, inbox):
             address = packet.partition(b"\0")[0]
             if len(packet) > MAX_MESSAGE_BYTES or address[:1] != b"/":
@@ -99,12 +112,12 @@ class OscInput:
             elif is_recording and _MARK.match(packet):
                 inbox.serve_at_once((address, 0), packet)
             elif address in known or (
-                address.startswith(_PARAM) and len(strangers) + len(by_address) < _ROOM_FOR_STRANGERS
+                address.startswith(_PARAM) and len(unknown) + len(by_address) < _ROOM_FOR_UNKNOWN
             ):
                 by_address[address] = same = by_address.pop(address, [])
                 same.append(packet)
             else:
-                strangers.append(address)
+                unknown.append(address)
         for address, same in by_address.items():
             if address.startswith(_COMMAND):
                 inbox.count("skipped", max(len(same) - _COMMANDS_IN_A_ROW, 0))
@@ -112,15 +125,17 @@ class OscInput:
                     self._commands += 1
                     inbox.put((address, self._commands % _COMMANDS_IN_A_ROW), [packet])
             else:  # an unknown parameter's effect may be on its way
-                inbox.put((address, 0), same, MAX_ADDRESSES if address in known else _ROOM_FOR_STRANGERS)
+                inbox.put((address, 0), same, MAX_ADDRESSES if address in known else _ROOM_FOR_UNKNOWN)
         inbox.count("bad", bad)
-        inbox.count("unknown", len(strangers))
+        inbox.count("unknown", len(unknown))
         if bad:
             inbox.report(None, lambda: f"a packet was not OSC, or a message over {MAX_MESSAGE_BYTES} bytes.")
-        for address in strangers if inbox.may_report else ():
-            inbox.report(address, partial(self._advice, address))
+        if inbox.may_report:
+            for address in unknown:
+                inbox.report(address, partial(self._advice, address))
 
     def _advice(self, address: bytes) -> str:
+        """Returns the warning for an unknown address, with the nearest known address if there is one."""
         nearest = suggestion(_path(address)[:80], self._paths).replace("'", f"'{PREFIX}", 1)
         advice = nearest if nearest.startswith("Did") else f"Addresses are as in {PREFIX}dim."
         return f"there is no address {address[:80].decode(errors='replace')}. {advice}"
@@ -130,11 +145,13 @@ class OscInput:
         if (values := _values_in(packet)) is None:
             raise KinectVizError(f"{PREFIX}{path} is cut short, or holds other than numbers and text.")
         # 32 bits hold about seven digits, and the rest could put 0.1 outside a range that ends there.
-        self._remote.take(path, [float(f"{each:.7g}") if isinstance(each, float) else each for each in values])
+        self._remote.handle_message(
+            path, [float(f"{each:.7g}") if isinstance(each, float) else each for each in values]
+        )
 
 
 def _values_in(packet: bytes) -> list[Any] | None:
-    """None if it is damaged, or of types that no setting takes."""
+    """Returns a message's arguments, or None if it is damaged or has types that no setting takes."""
     if not (match := _TYPES.match(packet)):
         return None
     try:
@@ -157,11 +174,12 @@ def _values_in(packet: bytes) -> list[Any] | None:
 
 
 def _path(address: bytes) -> str:
+    """Returns an OSC address as text, without its /kinectviz/."""
     return address.decode(errors="replace").removeprefix(PREFIX)
 
 
 def _unbundled(packets: list[bytes], inbox: Inbox) -> Iterator[bytes]:
-    """A damaged bundle is handed on as it is."""
+    """Yields the messages in these packets and their bundles, in order. A damaged bundle is yielded whole."""
     stack = packets[::-1]
     for _ in range(4 * _MOST_IN_A_TURN):
         if not stack:
@@ -175,8 +193,9 @@ def _unbundled(packets: list[bytes], inbox: Inbox) -> Iterator[bytes]:
 
 
 def _elements(bundle: bytes) -> list[bytes] | None:
-    """None if it is damaged. Its time is ignored."""
-    elements, at = [], _BUNDLE_HEADER
+    """Returns a bundle's elements, or None if the bundle is damaged. Its time is ignored."""
+    elements = []
+    at = _BUNDLE_HEADER
     while at < len(bundle):
         size = int.from_bytes(bundle[at : at + 4])
         elements.append(bundle[at + 4 : at + 4 + size])

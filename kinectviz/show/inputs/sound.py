@@ -1,4 +1,4 @@
-"""Sound as a level, a beat and bands: from an input as it comes, or from a file by its time."""
+"""Gives sound as a level, a beat and bands: from an audio input as it comes, or from a file by its time."""
 
 import math
 import time
@@ -15,6 +15,8 @@ _LONGEST_READ_SECONDS = 0.01
 
 
 class LiveSound:
+    """The sound of an audio input, which a subprocess listens to and analyzes."""
+
     def __init__(self, name: str, gain_db: float) -> None:
         self._newest = SILENCE
         self.helper = Subprocess(
@@ -23,6 +25,7 @@ class LiveSound:
         self.close = self.helper.close
 
     def at(self, seconds: float) -> tuple[float, ...]:
+        """Returns the newest level, beat and bands, whatever `seconds` is. A missing input is silent."""
         self.helper.report()
         return self._newest if self.helper.is_ready else SILENCE
 
@@ -31,21 +34,25 @@ class LiveSound:
 
 
 class SoundFile:
-    """Read only as far as it has been asked about. Unless it loops, it is silent after its end.
+    """The sound of a file, which is decoded only as far as `at` has asked. It is silent after its end, or loops.
 
-    One that loops is for a live show, which cannot wait: after a leap ahead, it is silent until it has caught up.
+    A looping file is for a live show, which cannot wait: after a leap ahead, it is silent until it has caught up.
     """
 
     def __init__(self, path: str, gain_db: float, loops: bool = False) -> None:
         from kinectviz.formats.video.soundtrack import RATE, sound_frames
 
-        self._analysis, self._values, self._loops = Analysis(RATE, gain_db), array("d", SILENCE), loops
+        self._analysis = Analysis(RATE, gain_db)
+        self._values = array("d", SILENCE)
+        self._loops = loops
         self._blocks = sound_frames(Path(path))
         self.close = self._blocks.close
         self.at(1 / STEPS_A_SECOND)
 
     def at(self, seconds: float) -> tuple[float, ...]:
-        first, began = math.floor(seconds * STEPS_A_SECOND + 1e-3) * len(SILENCE), time.perf_counter()
+        """Returns the level, the beat and the bands at this time from the file's start."""
+        first = math.floor(seconds * STEPS_A_SECOND + 1e-3) * len(SILENCE)
+        began = time.perf_counter()
         while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
             for step in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
                 self._values.extend(step)

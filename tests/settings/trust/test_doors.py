@@ -171,7 +171,7 @@ def test_a_knob_sets_nothing_that_needs_trust(start_stage, sent):
         "effect///far.invalid/a",
     ):
         with pytest.raises(KinectVizError):
-            remote.play(job, 1.0, is_press=True, is_knob=False)
+            remote.handle_control(job, 1.0, is_press=True, is_knob=False)
     assert sent == []
 
 
