@@ -26,7 +26,7 @@ def install() -> None:
         nonlocal written_at
         update(loop, timeout)
         show, frames = loop.show, loop.show.source.frames
-        encoder = loop.connections.picture.current._relays[0].helper.process
+        encoder = loop.connections.picture.current._outputs[0].helper.process
         if frames is None or encoder is None or time.perf_counter() - written_at < 0.5:
             return
         written_at = time.perf_counter()

@@ -15,6 +15,7 @@ from kinectviz.model.urls import is_url, origin, without_secrets
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch
+from kinectviz.settings.plugins import is_harmless
 from kinectviz.settings.toml_files import shortened
 from kinectviz.util.addresses import is_loopback, is_network_path
 
@@ -71,10 +72,12 @@ def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]
 def judge_of(name: str) -> _Judge:
     """Returns the function that finds the requests in a setting's value.
 
-    A setting that holds text and is not in `JUDGES` always needs trust.
+    A setting that holds text and is not in `JUDGES` always needs trust, unless its plug-in lists it as harmless.
     """
     if name in JUDGES:
         return JUDGES[name]
+    if is_harmless(name):
+        return _files_read
     return _nothing if isinstance(GROUP_OF[name].declarations()[name].kind, _PLAIN_KINDS) else _always("use {}")
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.model.urls import without_secrets
-from kinectviz.settings.declared import SettingsGroup, setting
+from kinectviz.settings.declared import setting
 from kinectviz.settings.kinds import Number, Size, Switch, Text, ValueType
+from kinectviz.settings.plugins import ExtensibleGroup, OutputPlugin, output_for, route_forms
 
 MAX_ROUTES = 8
 
-_ROUTE = re.compile(r"(spout|syphon|ndi):.{1,200}|(udp|rtsp|rtmp)://[^\s/]\S*")
 _CONTROL = re.compile(r"(cc|note|program) (12[0-7]|1[01]\d|[1-9]?\d)( channel (1[0-6]|[1-9]))?")
 
 
@@ -24,11 +24,8 @@ class Routes(ValueType):
         given = value if isinstance(value, list | tuple) else str(value).split(";")
         routes = tuple(dict.fromkeys(Text(self.metavar).parse(each).strip() for each in given))
         for route in routes:
-            if not _ROUTE.fullmatch(route):
-                raise ValueError(
-                    "must be spout:NAME, syphon:NAME, ndi:NAME or a udp, rtsp or rtmp URL, "
-                    f"not {without_secrets(route)!r}."
-                )
+            if output_for(route) is None:
+                raise ValueError(f"must be {route_forms()}, not {without_secrets(route)!r}.")
         if len(routes) > MAX_ROUTES:
             raise ValueError(f"may name up to {MAX_ROUTES} routes, not {len(routes)}.")
         return routes
@@ -60,8 +57,10 @@ class MidiMap(ValueType):
         return table
 
 
-class ShowOptions(SettingsGroup):
+class ShowOptions(ExtensibleGroup):
     """The settings for the picture going out, for OSC and MIDI coming in, and for the kiosk."""
+
+    plugin_kinds = (OutputPlugin,)
 
     window: bool = setting(True, Switch(), "open a window")
     kiosk: bool = setting(
@@ -71,7 +70,6 @@ class ShowOptions(SettingsGroup):
     send: tuple[str, ...] = setting((), Routes(), "send the picture there; may be given again")
     send_size: tuple[int, int] | None = setting(None, Size(16), "the size of the picture sent (default: --size)")
     send_fps: int = setting(30, Number(1, 120, whole=True), "pictures sent a second")
-    send_mbps: float = setting(8.0, Number(0.1, 100), "the most megabits a second for a URL")
     osc_in: str | None = setting(None, Port("[HOST:]PORT"), "take OSC messages there; a bare port is loopback")
     midi_in: str | None = setting(None, Text("NAME|all"), "take MIDI from the inputs with this in their names")
     midi: dict[str, str] = setting({}, MidiMap(), "what each knob and note works, as in 'cc 21=dim'")

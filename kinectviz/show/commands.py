@@ -189,7 +189,6 @@ REMOTE_COMMANDS: dict[str, Callable[..., object]] = {
 _COMMANDS: dict[str, Callable[..., object]] = {
     **REMOTE_COMMANDS,
     "set": _set,
-    "try": _set,  # OLD NAME
     "set-many": _set_many,
     "arrange-layers": lambda show, layers: show.effects.rearrange(layers),
     "toggle": _toggle,
@@ -211,4 +210,3 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "save-settings": settings_file.save_settings,
     "load-settings": settings_file.load_settings,
 }
-HARMLESS = REMOTE_COMMANDS  # OLD NAME

@@ -9,6 +9,7 @@ from kinectviz.model.errors import reported
 from kinectviz.outputs.video.sender import PictureSender
 from kinectviz.render.gl.gpu import Size
 from kinectviz.settings.cues import is_sound_file
+from kinectviz.settings.plugins import OutputPlugin, installed, settings_of
 from kinectviz.show.commands import Commands
 from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.inputs.midi import MidiInput
@@ -45,10 +46,6 @@ class Slot(Generic[_Connection]):
         self._may_overlap = may_overlap
         self._made_from: object = None
 
-    @property
-    def plug(self) -> _Connection | None:  # OLD NAME
-        return self.current
-
     def update(self) -> None:
         """Connects, reconnects or disconnects if the settings have changed."""
         if (wanted := self._wanted()) != self._made_from:
@@ -71,13 +68,19 @@ class Connections:
     def __init__(self, show: Show, commands: Commands) -> None:
         self._show = show
         options, cues, remote = show.show_options, show.cues, Remote(show, commands)
+        output_settings = settings_of(installed(OutputPlugin).working.values())
         self.osc = Slot(
             lambda: (options.osc_in,), lambda: OscInput(str(options.osc_in), remote, remote.is_recording)
         )
         self.midi = Slot(lambda: (options.midi_in,), lambda: MidiInput(str(options.midi_in), options, remote))
         self.sound = Slot(lambda: (cues.audio, cues.audio_gain), self._open_sound)
         self.picture = Slot(
-            lambda: (options.send, self._send_size, options.send_fps, options.send_mbps),
+            lambda: (
+                options.send,
+                self._send_size,
+                options.send_fps,
+                [getattr(options, name) for name in output_settings],
+            ),
             lambda: PictureSender(show.compositor.gpu, options, self._send_size),
             may_overlap=False,
         )

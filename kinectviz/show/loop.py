@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 from kinectviz.model.clock import SECOND
 from kinectviz.render.gl.gpu import Size
@@ -36,14 +35,6 @@ class ShowLoop:
         self._ends_at = math.inf
         self._has_quit = False
         self._idle_seconds = 0.0
-
-    # OLD NAMES
-    def __getattr__(self, name: str) -> Any:
-        if name == "is_orphaned":
-            return self._has_quit
-        return self if name == "patchbay" else getattr(self.connections, name)
-
-    # END OLD NAMES
 
     @property
     def is_over(self) -> bool:

@@ -7,7 +7,7 @@ from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.show.effect_clock import EffectClock
-from kinectviz.show.timeline import Timeline
+from kinectviz.show.scene_clock import SceneClock
 from kinectviz.sources.wiring import Pipeline
 
 _ADVICE_AFTER_NS = 5 * SECOND
@@ -19,36 +19,42 @@ class NowPlaying:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.transport = pipeline.transport
-        self.playback = pipeline.playback  # OLD NAME
         self.name = pipeline.label
         self.frames: FrameSet | None = None
         self.is_stale = False
         """Whether the source has fallen silent, so that `frames` is old. Its bodies are then removed."""
         self.somebody_seen_ns = self._taken_ns = now_ns()
-        self.timeline = Timeline(pipeline)
+        self.scene_clock = SceneClock(pipeline)
         self._effect_clock = EffectClock()
-        pipeline.attach(self.timeline)
+        pipeline.attach(self.scene_clock)
 
     @property
     def seconds(self) -> float:
         """The time of the newest set, counted from the first."""
-        return self.timeline.playhead_seconds
+        return self.scene_clock.playhead_seconds
 
     @property
     def is_paused(self) -> bool:
         return self.transport.paused
 
     @property
-    def trouble(self) -> str | None:
-        """A sentence that says why no fresh picture is showing, or None if all is well."""
+    def trouble_cause(self) -> str | None:
+        """A few words that say why no fresh picture is showing, or None if all is well."""
         if self.missing_sensors and not self.is_stale:
             return f"No frames from {' or '.join(self.missing_sensors)}"
-        if self.pipeline.trouble is None or (self.frames is not None and not self.is_stale):
+        if (silence := self._silence()) is None:
             return None
-        cause, advice = self.pipeline.trouble
-        if now_ns() - self._taken_ns > _ADVICE_AFTER_NS:
-            cause += f". {advice}"
+        cause, _ = silence
         return f"Stale picture: {cause}" if self.is_stale else f"Waiting for {self.pipeline.name}: {cause}"
+
+    @property
+    def trouble(self) -> str | None:
+        """The `trouble_cause`, followed by advice once the source has been silent for a while."""
+        silence = self._silence()
+        if silence is None or now_ns() - self._taken_ns <= _ADVICE_AFTER_NS:
+            return self.trouble_cause
+        _, advice = silence
+        return f"{self.trouble_cause}. {advice}"
 
     @property
     def missing_sensors(self) -> list[str]:
@@ -62,15 +68,16 @@ class NowPlaying:
         return self.pipeline.skeleton_advice
 
     @property
-    def company(self) -> str:  # OLD NAME
-        return self.people_status
+    def lacks_body_frames(self) -> bool:
+        """Whether sets are arriving without the body frames that the source should give."""
+        return self._expects_bodies() and self.pipeline.feed.people_seen is None
 
     @property
     def people_status(self) -> str:
         """The status line's words on who is in view. They tell an empty room from a dead body stream."""
         if self.skeleton_advice:
             return "for skeletons: kinectviz model fetch"
-        if Stream.BODIES not in self.pipeline.streams or self.frames is None or self.is_stale:
+        if not self._expects_bodies():
             return ""
         count = self.pipeline.feed.people_seen
         if count is None:
@@ -85,7 +92,7 @@ class NowPlaying:
             self.is_stale = False
             self._taken_ns = now_ns()
             self._effect_clock.take(fresh.time_ns, self._taken_ns)
-            self.timeline.move_to(fresh)
+            self.scene_clock.move_to(fresh)
             if fresh.players:
                 self.somebody_seen_ns = self._taken_ns
             return
@@ -97,9 +104,17 @@ class NowPlaying:
             self.frames = replace(self.frames, parts=parts, players=(), events=())
             self.is_stale = True
         if self.frames is not None and (self.is_stale or feed.is_over):
-            self.timeline.run_on(self.frames)
+            self.scene_clock.run_on(self.frames)
 
     def effect_time_ns(self, between_sets: bool) -> int:
         """Returns the time to draw the effects at. With `between_sets` it also moves while no set arrives."""
         speed = 0 if self.is_paused else self.transport.speed
         return self._effect_clock.time_ns(now_ns(), self.pipeline.period_ns, speed, between_sets)
+
+    def _silence(self) -> tuple[str, str] | None:
+        """Returns why a live source is sending nothing and what to check, or None while its sets are fresh."""
+        return self.pipeline.trouble if self.frames is None or self.is_stale else None
+
+    def _expects_bodies(self) -> bool:
+        is_fresh = self.frames is not None and not self.is_stale
+        return is_fresh and Stream.BODIES in self.pipeline.streams and not self.skeleton_advice

@@ -14,10 +14,6 @@ from kinectviz.sources.wiring import Pipeline
 log = logging.getLogger(__name__)
 
 
-def is_calibrating() -> bool:  # OLD NAME
-    return any(thread.name == "kinectviz-calibration" for thread in threading.enumerate())
-
-
 class RigCalibration:
     """Finds the poses of a rig's sensors on a thread of its own, while the show goes on."""
 

@@ -90,24 +90,6 @@ class Show:
     def __repr__(self) -> str:
         return f"<Show of {self.source.name}>"
 
-    # OLD NAMES
-    @property
-    def director(self) -> Any:
-        self.mixer.cues = self.cues  # type: ignore[attr-defined]
-        return self.mixer
-
-    @property
-    def patch_options(self) -> Any:
-        return self.show_options
-
-    def open(self, name: str | None) -> None:
-        self.sources.cancel_opening() if name is None else self.sources.open(name)
-
-    def toggle_recording(self) -> None:
-        self.recorder.toggle()
-
-    # END OLD NAMES
-
     @property
     def source(self) -> NowPlaying:
         """The show's own source, even while the idle take is shown in its place."""
@@ -197,7 +179,7 @@ class Show:
     def advance(self) -> None:
         """Moves scenes, fades and `follow` rules on to the source's time. An idle take triggers no scene."""
         if self.source.frames is not None and self.shown.frames is not None:
-            self.source.timeline.advance(self.mixer, self.shown.frames)
+            self.source.scene_clock.advance(self.mixer, self.shown.frames)
 
     def refresh(self, size: Size, at_once: bool = False) -> bool:
         """Draws if the picture would differ from the last one, and returns whether it drew.

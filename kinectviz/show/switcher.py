@@ -116,7 +116,7 @@ class SourceSwitcher:
 
     def switch_to(self, pipeline: Pipeline) -> None:
         """Makes a pipeline the show's source, and shows it. The caller closes the old one."""
-        pipeline.detach(self.source.timeline)  # a sensor that was opened anew has taken over the old sinks
+        pipeline.detach(self.source.scene_clock)  # a sensor that was opened anew has taken over the old sinks
         self.source = self.shown = NowPlaying(pipeline)
         self.idle.play(False)
 

@@ -55,7 +55,9 @@ def picture(stage):
 
 def go_to(stage, number):
     stage.loop.commands.run("seek", number)
-    stage.until(lambda: stage.show.source.frames.index == number and not stage.show.source.timeline.is_catching_up)
+    stage.until(
+        lambda: stage.show.source.frames.index == number and not stage.show.source.scene_clock.is_catching_up
+    )
 
 
 @pytest.mark.parametrize("speed", [1, 4])
@@ -120,7 +122,7 @@ def test_a_pause_holds_scenes_and_fades_but_a_fade_by_hand_finishes(start_stage,
 def test_a_hold_that_is_longer_than_a_looping_take_still_ends(start_stage):
     stage = start_stage("[scenes.a]\nhold = 1\n[scenes.b]", speed=4)
     stage.until(lambda: stage.mixer.scenes.current == "b")
-    assert stage.show.source.seconds < 0.4 < 1 <= stage.show.source.timeline.seconds
+    assert stage.show.source.seconds < 0.4 < 1 <= stage.show.source.scene_clock.seconds
 
 
 def test_scenes_go_on_after_the_last_set_has_come(start_stage):

@@ -15,7 +15,7 @@ if __name__ == "__main__":
         show.source.transport.paused = True
         for number in map(int, numbers):
             show.source.transport.seek(number)
-            while show.source.frames.index != number or show.source.timeline.is_catching_up:
+            while show.source.frames.index != number or show.source.scene_clock.is_catching_up:
                 viewer.step()
             show.refresh(viewer.window.size, at_once=True)
             print(*show.compositor.finishing.read()[0, 0])

@@ -107,16 +107,16 @@ def test_a_streams_take_summary_and_picture_hold_no_password(capsys):
 
 def test_a_route_with_a_slash_in_its_password_is_refused_without_it():
     with pytest.raises(KinectVizError, match="%2F") as refusal:
-        sender._helper_for("rtsp://me:hunter2/x@127.0.0.1/a", (16, 16), ShowOptions())
+        sender.open_output("rtsp://me:hunter2/x@127.0.0.1/a", (16, 16), ShowOptions())
     assert "hunter2" not in str(refusal.value)
 
 
 def test_the_process_that_sends_has_no_password_in_its_arguments():
-    helper = sender._helper_for("rtsp://me:hunter2@127.0.0.1:1/a", (16, 16), ShowOptions())  # it gets no picture
+    output = sender.open_output("rtsp://me:hunter2@127.0.0.1:1/a", (16, 16), ShowOptions())  # it gets no picture
     try:
-        arguments = eventually(lambda: helper.process).args
+        arguments = eventually(lambda: output.helper.process).args
     finally:
-        helper.close()
+        output.close()
     assert arguments[0] == sys.executable
     assert "hunter2" not in str(arguments)
 

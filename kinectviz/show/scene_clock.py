@@ -27,7 +27,7 @@ class _SetSummary:
     events: tuple[Event, ...]
 
 
-class Timeline(Sink):
+class SceneClock(Sink):
     """Gives a `SceneMixer` the time of one source, and the moment of every set, also of those that are not drawn.
 
     The time stands still while a replay is paused, and runs at the replay's speed. It runs on when a replay

@@ -1,3 +1,0 @@
-from kinectviz.show.show import Show
-
-notebook_of = Show.annotations  # OLD NAME
