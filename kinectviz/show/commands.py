@@ -59,8 +59,6 @@ class Commands:
             raise KinectVizError(f"The command {name} cannot run: {error}.") from None
         self.run(name, *words)
 
-    run_harmless = run_remote  # OLD NAME
-
 
 # Settings
 

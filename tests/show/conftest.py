@@ -40,7 +40,6 @@ class Stage:
 
     def __init__(self, loop, port):
         self.loop, self.port, self.show, self.connections = loop, port, loop.show, loop.connections
-        self.patchbay = loop  # OLD NAME
         self.settings, self.mixer = self.show.settings, self.show.mixer
         self.counts = self.connections.osc.current.inbox.counts
 

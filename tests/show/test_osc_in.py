@@ -8,7 +8,7 @@ from pythonosc.osc_message_builder import OscMessageBuilder, build_msg
 from kinectviz import KinectVizError
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.kinds import Choice, Number, Switch
-from kinectviz.show.commands import HARMLESS
+from kinectviz.show.commands import REMOTE_COMMANDS
 from kinectviz.show.inputs.inbox import Inbox
 from kinectviz.show.remote import SETTABLE
 from tests.show.conftest import packet, send_to
@@ -74,7 +74,7 @@ def test_a_bundle_chooses_layers_and_sets_their_parameters(start_stage):
 def test_no_message_opens_or_writes_a_file_or_quits(start_stage):
     stage = start_stage()
     files, before = set(Path().iterdir()), stage.show.values()
-    refused = [("command", name, "a.mcap") for name in stage.loop.commands.actions if name not in HARMLESS]
+    refused = [("command", name, "a.mcap") for name in stage.loop.commands.actions if name not in REMOTE_COMMANDS]
     refused += [("command", "record"), ("command", "quit"), ("command/save-picture",), ("command", "set", "dim", 1)]
     refused += [("effect", str(ROOT / "examples/fountain.glsl")), ("character", "a.glb"), ("param", "logo=a.png")]
     refused += [(name, "a.mcap") for name in ("idle-take", "audio", "source", "send", "osc")]
@@ -133,7 +133,7 @@ def test_a_port_that_is_taken_is_an_error_and_the_old_one_stays(start_stage):
         other.bind(("127.0.0.1", 0))
         stage.show.show_options.osc_in = other.getsockname()[1]
         with pytest.raises(KinectVizError, match=r"cannot listen on 127\.0\.0\.1"):
-            stage.loop.osc.update()
+            stage.connections.osc.update()
     assert stage.say("dim", 1) == "done"
 
 

@@ -40,7 +40,7 @@ class Inbox:
 
     def __init__(self, name: str, handle: Callable[[Any, Any], None], is_costly: Callable[[Any], bool]) -> None:
         self.counts = Counter[str]()
-        """The number of messages that were `done`, `bad` or `unknown`, or `skipped` for newer ones or for lack of room."""
+        """How many messages were `done`, `bad` or `unknown`, or `skipped` for newer ones or for lack of room."""
         self._name = name
         self._handle = handle
         self._is_costly = is_costly
