@@ -48,14 +48,17 @@ class Painter(Protocol):
     def width(self, text: str) -> float:
         """Returns the width of this text in pixels."""
 
-    def line(self, start: Position, end: Position, color: Color, thickness: float) -> None: ...
+    def line(self, start: Position, end: Position, color: Color, thickness: float) -> None:
+        """Draws a straight line."""
 
-    def ring(self, center: Position, radius: float, color: Color, thickness: float) -> None: ...
+    def ring(self, center: Position, radius: float, color: Color, thickness: float) -> None:
+        """Draws the outline of a circle."""
 
     def box(self, low: Position, high: Position, color: Color) -> None:
         """Fills a rounded rectangle, from its top left corner `low` to its bottom right corner `high`."""
 
-    def text(self, left_middle: Position, text: str, color: Color) -> None: ...
+    def text(self, left_middle: Position, text: str, color: Color) -> None:
+        """Writes one line of text, with the middle of its left edge at `left_middle`."""
 
 
 def draw_markup(painter: Painter, measuring: Measuring, review: Review) -> None:

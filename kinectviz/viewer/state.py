@@ -125,6 +125,7 @@ class ViewerState:
         self._show_panel(self.control_window is not None or not self.window.fullscreen)
 
     def _show_panel(self, visible: bool) -> None:
+        """Shows or hides the panel. In full screen the mouse pointer is visible only along with the panel."""
         self.shows_panel = visible and not self.is_kiosk
         self.window.show_cursor(not self.window.fullscreen or (self.shows_panel and self.control_window is None))
 
@@ -132,6 +133,7 @@ class ViewerState:
         self._show_panel(not self.shows_panel)
 
     def _set_fullscreen(self, fullscreen: bool) -> None:
+        """Enters or leaves full screen. Entering hides the panel, unless the panel has its own window."""
         self.window.fullscreen = fullscreen
         self._show_panel(self.control_window is not None or not fullscreen)
 

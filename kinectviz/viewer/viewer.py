@@ -95,7 +95,8 @@ class Viewer:
 
     def _respond(self) -> float:
         """Handles the window's input and redraws. Returns how long the loop may then wait for frames."""
-        show, state = self.show, self.state
+        show = self.show
+        state = self.state
         if show.pipeline is not self._pipeline:
             self._pipeline = show.pipeline
             state.measuring.ends = []
@@ -125,7 +126,8 @@ class Viewer:
 
     def _handle(self, event: WindowEvent) -> None:
         """Gives an event to the panel, to the mouse's camera control, or to the scene or command of its key."""
-        overlay, state = self.overlay, self.state
+        overlay = self.overlay
+        state = self.state
         if state.is_kiosk:
             if event == KIOSK_CHORD:
                 self.quit()
@@ -143,7 +145,8 @@ class Viewer:
 
     def _refresh(self, had_input: bool) -> bool:
         """Redraws the windows if they are out of date, and returns whether the main window was redrawn."""
-        show, state = self.show, self.state
+        show = self.show
+        state = self.state
         began = time.perf_counter()
         is_new = self.loop.refresh(self.window.size, at_once=had_input)
         messages = state.notices.current(), show.compositor.layers.error, show.opening, self.loop.file.error
@@ -177,7 +180,8 @@ class Viewer:
 
     def _present(self) -> None:
         """Draws the main window, without flipping it. Beside a control window or in a kiosk, it has no panel."""
-        show, state = self.show, self.state
+        show = self.show
+        state = self.state
         trouble = (show.source.trouble or "").partition(". ")[0]
         self.window.set_title(" - ".join(filter(None, ("kinectviz", show.source.name, trouble))))
         screen = self.window.surface()
@@ -193,7 +197,8 @@ class Viewer:
 
     def _draw_for_operator(self, surface: Surface) -> None:
         """Draws the picture together with the panel, the status line and the markup."""
-        state, overlay = self.state, self.overlay
+        state = self.state
+        overlay = self.overlay
         has_panel = overlay is not None and state.shows_panel
         has_handles = has_panel and self.show.settings.corner_pin is not None
         # On the projector itself, the picture must stay where it is being aimed.
@@ -211,7 +216,8 @@ class Viewer:
 
     def _draw_picture(self, surface: Surface, at: Placement, surround: _Rgba, grid: float) -> None:
         """Draws the finished picture at `at`, with `surround` around it, and the test grid at strength `grid`."""
-        compositor, gpu = self.show.compositor, self.gpu
+        compositor = self.show.compositor
+        gpu = self.gpu
         if self.show.shown.frames is None or not compositor.panes:
             red, green, blue, _ = premultiplied(self.show.settings.background)
             surface.framebuffer.clear(red, green, blue, 1.0)

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import ImageGrab
 
 import kinectviz
+from kinectviz.settings.declared import SettingsGroup
 from kinectviz.settings.files import GROUPS
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import UdpReceiver
@@ -59,7 +60,8 @@ def use_every_control(app):
     from slimgui import imgui
 
     def settings():
-        return app.show.values()
+        groups = [each for each in vars(app.show).values() if isinstance(each, SettingsGroup)]
+        return {name: getattr(group, name) for group in groups for name in group.declarations()}
 
     asked = []
     used = {
@@ -79,8 +81,9 @@ def use_every_control(app):
         mock.patch.multiple(imgui, **used),
         mock.patch.object(app.state.commands, "run", lambda *a: asked.append(a)),
     ):
-        imgui.get_io().add_mouse_pos_event(610, 210)  # which drags the corner pin's handles
+        imgui.get_io().add_mouse_pos_event(600, 200)
         app.overlay.draw(app.viewer.window.surface())
+        imgui.get_io().add_mouse_pos_event(610, 210)  # which drags the corner pin's handles
         with mock.patch.object(app.transport, "can_seek", False):  # a live source has some controls of its own
             app.overlay.draw(app.viewer.window.surface())
     return asked, before, settings()
@@ -94,6 +97,7 @@ def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_tak
     viewer.press("space", "y")
     viewer.until(lambda app: app.settings.keyframes)
     asked, before, after = viewer.ask(use_every_control)
+    assert before.keys() == {name for group in GROUPS for name in group.declarations()}
     assert after == before
     changed = {name for command, *rest in asked if command == "set" for name in rest[:1]}
     assert changed >= OWN_WIDGETS - {"view", "camera", "keyframes", "effect", "param", "osc"}

@@ -60,7 +60,8 @@ def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[
 
 def banner_texts(state: ViewerState) -> Iterator[ColoredText]:
     """Yields the banners at the top of the picture: what is being recorded or opened, and whatever is wrong."""
-    show, measuring = state.show, state.measuring
+    show = state.show
+    measuring = state.measuring
     if show.recording is not None:
         yield f"{'SAVING' if show.recording.is_stopping else 'REC'}  {show.recording.summary}", theme.ALARM
     if show.opening is not None:

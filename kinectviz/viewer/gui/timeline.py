@@ -56,6 +56,7 @@ class TimelineBar:
         self._search: Future[None] = self._worker.submit(self._find_people)
 
     def draw(self) -> None:
+        """Draws the markers, the slider, the curves if they are shown, and the row of buttons."""
         if self._search.done():
             self._search.result()  # raises whatever the search raised
         transport = self._transport
@@ -135,7 +136,8 @@ class TimelineBar:
 
     def _time_axis(self) -> TimeAxis:
         """Returns the axis along which the slider's handle would move, if the slider were drawn next."""
-        left, inset = imgui.get_cursor_screen_pos()[0], imgui.get_style().grab_min_size / 2 + 2
+        left = imgui.get_cursor_screen_pos()[0]
+        inset = imgui.get_style().grab_min_size / 2 + 2
         return TimeAxis(left + inset, left + imgui.get_content_region_avail()[0] - 1 - inset, 0, self._length)
 
     def _shade(self, spans: list[Span], color: theme.Color, height: float) -> None:
