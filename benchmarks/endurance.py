@@ -146,7 +146,7 @@ def week(minutes: float) -> None:
             gpu, hours = loop.show.compositor.gpu, []
             for hour in range(7 * 24 + 1):
                 light, error = one_hour(device, loop, hour, minutes)
-                if loop._is_ending:  # Ctrl-C
+                if loop.is_over:  # Ctrl-C
                     return
                 hours.append((device.events.total(), device.distance, light, error))
                 if hour % 12 == 0:

@@ -15,12 +15,8 @@ CENSUS_REQUEST = Path("census")
 
 def install() -> None:
     """Has the show write its state to a file twice a second. It changes nothing else."""
-    update, refresh, written_at, pictures = ShowLoop.update, ShowLoop.refresh, 0.0, 0
-
-    def refresh_and_count(*arguments: object, **named: object) -> bool:
-        nonlocal pictures
-        pictures += (is_new := refresh(*arguments, **named))
-        return is_new
+    update = ShowLoop.update
+    written_at = 0.0
 
     def update_and_write(loop: ShowLoop, timeout: float) -> None:
         nonlocal written_at
@@ -34,7 +30,7 @@ def install() -> None:
         state = {
             "at": written_at,
             "sets": frames.index,
-            "pictures": pictures,
+            "pictures": loop.pictures,
             "people": {name: show.pipeline.provider.members[name].reader.people_seen for name in frames.views},
             "scene": show.mixer.scenes.current if is_settled else None,
             "effect error": show.compositor.layers.error,
@@ -48,4 +44,4 @@ def install() -> None:
         (partial := STATE.with_suffix(".partial")).write_text(json.dumps(state), encoding="utf-8")
         partial.replace(STATE)
 
-    ShowLoop.update, ShowLoop.refresh = update_and_write, refresh_and_count
+    ShowLoop.update = update_and_write

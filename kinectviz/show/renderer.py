@@ -173,8 +173,9 @@ class Renderer:
             raise
 
     def _source_streams(self) -> Collection[Stream]:
-        """Returns the streams seen so far, for replacing a scene's view. Without scenes, no view is replaced."""
-        if self._last_frames is None or not self._mixer.scenes.table:
+        """Returns the streams seen so far, by which a piece's view is replaced. A plain renderer replaces none."""
+        cues = self._mixer.stack.cues
+        if self._last_frames is None or not (self._mixer.scenes.table or cues.follow or cues.audio):
             return ()
         return self._compositor.framing.streams | set(self._last_frames.parts)
 
