@@ -25,7 +25,7 @@ from kinectviz.model.clock import NOMINAL_PERIOD_NS, now_ns
 from kinectviz.model.frames import ColorFrame, Stream
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.recording.jobs import start_recording
-from kinectviz.sources.wiring import Pipeline, open_pipeline
+from kinectviz.sources.wiring import open_pipeline, pipeline_of
 from tests.recording.takes import psnr
 from tests.support import SHARED_DATA
 
@@ -99,14 +99,14 @@ def color_of(take, shots):
 def record(shots, seconds, compact=False):
     with tempfile.TemporaryDirectory() as folder:
         began, worked = time.perf_counter(), time.process_time()
-        with Pipeline(Replayer(shots, round(30 * seconds))) as pipeline:
+        with pipeline_of(Replayer(shots, round(30 * seconds))) as pipeline:
             job = start_recording(pipeline, Path(folder, "take.mcap"), compact=compact)
             pipeline.run(None)
         recording = job.writer
         elapsed, worked = time.perf_counter() - began, time.process_time() - worked
         with open_pipeline(recording.path) as take:
             stored = sum(map(len, take.index.stamps.values()))
-            color = color_of(take.provider, shots)
+            color = color_of(take.origin, shots)
     return (
         f"{stored} frames stored in {elapsed:.1f} s, {sum(recording.dropped.values())} dropped, "
         f"{recording.bytes_written / 1e9 * 60 / seconds:.2f} GB a minute, {worked / elapsed:.2f} cores, {color}"

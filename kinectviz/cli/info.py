@@ -8,11 +8,8 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_settings, note_unused, pipeline_from, settings_from
-from kinectviz.model.clock import SECOND
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.sources.rigs.stored import RigTake
 from kinectviz.sources.source_info import survey
-from kinectviz.sources.wiring import Pipeline
 
 _GAPS_LISTED = 5
 _MARKERS_LISTED = 50
@@ -28,29 +25,8 @@ def run(arguments: Namespace) -> None:
     note_unused(arguments, TrackingOptions.declarations(), "every body is counted, as the source gave it.")
     # OpenEXR reports a damaged image on stdout, where it would spoil the JSON.
     with redirect_stdout(sys.stderr), pipeline_from(arguments, settings_from(arguments)).prepare() as pipeline:
-        facts = survey(pipeline) | _provenance_facts(pipeline)
+        facts = survey(pipeline)
     print(json.dumps(facts, indent=2) if arguments.json else "\n".join(_lines(facts)))
-
-
-def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
-    """Markers count from the first set, as --start does."""
-    provider, provenance = pipeline.provider, pipeline.provider.provenance
-    zero = pipeline.index.time_of(0) / SECOND if pipeline.index else 0.0
-    sensors: dict[str, dict[str, Any]] = {name: {"pose": list(pose)} for name, pose in provenance.sensors.items()}
-    if isinstance(provider, RigTake):
-        for name, member in provider.members.items():
-            sensors[name]["frames"] = {stream.value: len(own) for stream, own in member.index.stamps.items()}
-    return {
-        "bodies_from": provenance.bodies_from,
-        "assumed": dict(provenance.assumed),
-        "metadata": dict(provenance.metadata),
-        "markers": [
-            {"label": each.label, "at_s": round(each.time - zero, 6)}
-            | ({} if each.end is None else {"until_s": round(each.end - zero, 6)})
-            for each in provenance.markers
-        ],
-        "sensors": sensors,
-    }
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[str]:

@@ -27,7 +27,7 @@ from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.show.inputs.marks import Marks
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import Pipeline, pipeline_of
 from kinectviz.util.interrupts import stop_requests
 from kinectviz.util.output_paths import dated_path
 from kinectviz.util.progress import progress_bar
@@ -119,12 +119,12 @@ def run(arguments: Namespace) -> int:
 
 def _anonymous(pipeline: Pipeline, arguments: Namespace) -> Pipeline:
     people = BodyTracks(pipeline.excerpt(arguments.start, arguments.seconds))
-    return Pipeline(AnonymousTake(people, arguments.body or ()))
+    return pipeline_of(AnonymousTake(people, arguments.body or ()))
 
 
 def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callable[[], None]]:
     """Returns what to call as the recording goes on. It comes before that, so that a taken port costs no file."""
-    if marks.pipeline.playback is not None:
+    if marks.pipeline.transport.can_seek:
         if arguments.typed_markers or "osc_in" in arguments:
             log.warning("A file is copied at once, so it takes no markers meanwhile. Add them in the viewer.")
         return []

@@ -9,11 +9,11 @@ from typing import BinaryIO
 from kinectviz.model.arrays import Timestamps
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
+from kinectviz.model.described import Described
 from kinectviz.model.frames import Frame, Stream
-from kinectviz.model.provider import Provider
 
 
-class Recording(Provider, ABC):
+class Recording(Described, ABC):
     """Stored input: the stamps of its frames, and any frame on request.
 
     A subclass calls `super().__init__(name)`, sets `calibration` and `stamps`, and implements `load`. kinectviz

@@ -3,7 +3,6 @@
 import time
 from math import inf
 
-from kinectviz.drivers.device import Device
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frame_set import FrameSet
@@ -23,14 +22,15 @@ class Serving(Sink):
     """It listens from now until the pipeline closes. Of a rig go the first one's images, and the fused bodies."""
 
     def __init__(self, pipeline: Pipeline, address: Address, key: Key | None, loop: bool = False) -> None:
-        self._pipeline, self._is_rig = pipeline, bool(pipeline.provider.provenance.sensors)
-        self._is_file = pipeline.as_live(loop)
+        self._is_rig = bool(pipeline.provenance.sensors)
+        self._is_file = pipeline.transport.can_seek
+        self._pipeline = pipeline.as_live(loop)
         self._sends_sets = self._is_rig and not self._is_file
         """A live rig's raw frames are all its sensors', not yet fused."""
         self._stamps: dict[Stream, int] = {}
         self._offered_ns: dict[Stream, int] = {}
         self.server = Server(address, key, self._describe)
-        pipeline.attach(self)
+        self._pipeline.attach(self)
 
     def run(self, seconds: float | None) -> None:
         """For this long, or until the source ends. A file begins once a client is there."""
@@ -47,7 +47,9 @@ class Serving(Sink):
             self._offer(frame, calibration)
 
     def on_set(self, frames: FrameSet) -> None:
-        for stream, frame in frames.parts.items() if self._sends_sets else ():
+        if not self._sends_sets:
+            return
+        for stream, frame in frames.parts.items():
             if self._stamps.get(stream) != frame.time_ns:  # slow color serves several sets
                 self._offer(frame, frames.calibration)
 
@@ -59,10 +61,9 @@ class Serving(Sink):
         self.server.offer(frame, calibration)
 
     def _describe(self) -> tuple[frozenset[Stream], Provenance, str]:
-        device = self._pipeline.provider
-        assert isinstance(device, Device)
-        streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else device.streams
-        return streams, device.provenance, "" if (status := device.status).flowing else status.message
+        source = self._pipeline.feed.source
+        streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else source.streams
+        return streams, source.provenance, "" if (status := source.status).flowing else status.message
 
     def _has_only_bodies(self) -> bool:
         """A rig goes on without its first sensor, and clients must not wait for that one's images."""

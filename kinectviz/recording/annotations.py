@@ -32,13 +32,13 @@ class Annotations:
 
     @property
     def provenance(self) -> Provenance:
-        return (self.job or self.pipeline.provider).provenance
+        return (self.job or self.pipeline).provenance
 
     @property
     def now(self) -> float:
         """Seconds on the source's clock."""
-        if (playback := self.pipeline.playback) is not None:
-            return playback.index.time_of(playback.position) / SECOND
+        if self.pipeline.transport.can_seek:
+            return self.pipeline.stored().time_of(self.pipeline.transport.position) / SECOND
         if self.job is None or self.job.newest_ns is None:
             raise KinectVizError("Nothing is being recorded yet, so there is nothing to mark.")
         return self.job.newest_ns / SECOND
@@ -93,7 +93,7 @@ class Annotations:
         if self.job is not None:
             self.job.edit_notes(edit)
             return
-        take = stored = self.pipeline.provider
+        take = stored = self.pipeline.origin
         while isinstance(stored, RigTake | TakeWrapper):
             stored = (
                 stored.inner if isinstance(stored, TakeWrapper) else next(iter(stored.members.values())).index.take

@@ -13,12 +13,12 @@ from kinectviz.formats.mcap.manifest import check_provenance
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns, to_ns
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Provenance
-from kinectviz.model.provider import Provider
 from kinectviz.sources.feed import Feed
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.sink import Sink
@@ -163,17 +163,18 @@ class LiveJob(RecordJob):
     def __init__(
         self,
         feed: Feed,
-        provider: Provider,
+        origin: Described,
         streams: Collection[Stream],
         path: Path,
         overwrite: bool,
         start: float,
         seconds: float | None,
     ) -> None:
-        super().__init__(path, overwrite, streams, replace(provider.provenance, markers=()))
+        super().__init__(path, overwrite, streams, replace(origin.provenance, markers=()))
         self.total_seconds = seconds
-        self._feed, self._provider = feed, provider
-        self._followed = provider.provenance
+        self._feed = feed
+        self._origin = origin
+        self._followed = origin.provenance
         self._start_ns = to_ns(start)
         self._first: Frame | None = None
         self._newest: Frame | None = None
@@ -187,7 +188,7 @@ class LiveJob(RecordJob):
             if self.is_stopping or is_too_late or (since_ns < 0 and self._start_ns):
                 return
             try:
-                self._follow_provider()
+                self._follow_origin()
                 (self.writer or self._create(self.path)).add(frame, calibration)
             except KinectVizError as error:
                 self._failure.keep(error)
@@ -207,10 +208,10 @@ class LiveJob(RecordJob):
                 "This machine could not keep up with the frames. Record fewer --streams, or to a faster disk."
             )
 
-    def _follow_provider(self) -> None:
+    def _follow_origin(self) -> None:
         """A rig's poses may be nudged, and a model may start late. The user's own metadata and markers stay."""
         with self._changing:
-            before, latest = self._followed, self._provider.provenance
+            before, latest = self._followed, self._origin.provenance
             self._followed = latest
             if latest is not before and latest != before:
                 own = {
@@ -321,21 +322,18 @@ def start_recording(
     A live source is kept as its frames come. A file is copied as fast as it can be, or as far as it is played.
     """
     job: RecordJob
-    if pipeline.playback is None:
+    transport = pipeline.transport
+    if not transport.can_seek:
         if pipeline.given_floor is not None:
-            pipeline.provider.note(
-                "A live take keeps the sensor's own floor. Give the floor again when you open it."
-            )
-        job = LiveJob(pipeline.feed, pipeline.provider, pipeline.streams, path, overwrite, start, seconds)
+            pipeline.origin.note("A live take keeps the sensor's own floor. Give the floor again when you open it.")
+        job = LiveJob(pipeline.feed, pipeline.origin, pipeline.streams, path, overwrite, start, seconds)
     elif as_played:
-        played = range(
-            pipeline.playback.position, max(pipeline.playback.loop_range.stop, pipeline.playback.position + 1)
-        )
-        job = CopyJob(pipeline.playback.index, played, path, overwrite, follows_playback=True)
+        played = range(transport.position, max(transport.loop_range.stop, transport.position + 1))
+        job = CopyJob(pipeline.stored(), played, path, overwrite, follows_playback=True)
     else:
-        job = CopyJob(pipeline.playback.index, pipeline.playback.index.span(start, seconds), path, overwrite)
+        job = CopyJob(pipeline.stored(), pipeline.stored().span(start, seconds), path, overwrite)
     job.start(metadata, compact)
     pipeline.attach(job)
-    if pipeline.playback is None:
+    if not transport.can_seek:
         pipeline.start()
     return job

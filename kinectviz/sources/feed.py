@@ -108,11 +108,13 @@ class Feed(ABC):
     def _join(self) -> None:
         self._thread.join()
 
-    def _publish(self, frames: FrameSet) -> None:
+    def _count_people(self, frames: FrameSet) -> None:
         if seen := body_frames_of(frames):
             self.people_seen, self._bodies_ns = len(seen[-1].bodies), frames.time_ns
         elif not 0 <= frames.time_ns - self._bodies_ns <= _BODIES_HOLD_NS:
             self.people_seen = None
+
+    def _publish(self, frames: FrameSet) -> None:
         for sink in self.sinks:
             sink.on_set(frames)
 

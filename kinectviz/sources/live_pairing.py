@@ -20,11 +20,11 @@ IMAGE_WAIT_NS = 28 * MILLISECOND
 
 _BODY_STREAMS = (Stream.BODIES, Stream.BODY_INDEX)
 _LAG_MARGIN_NS = 50 * MILLISECOND
-_LAGS_KEPT = 15
+LAGS_KEPT = 15
 _SPARE_FRAMES = 16
-_UNPAIRED_KEPT = 64
+UNPAIRED_KEPT = 64
 _MISSES_UNTIL_DEAD = 3
-_UNPAIRED_UNTIL_WARNING = 30
+UNPAIRED_UNTIL_WARNING = 30
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _Lane:
         self.misses = 0
         """Sets that have waited for it in vain since its lag was last measured."""
         self.unpaired_in_a_row = 0
-        self._lags: deque[int] = deque(maxlen=_LAGS_KEPT)
+        self._lags: deque[int] = deque(maxlen=LAGS_KEPT)
         self._longest_wait_ns = BODY_WAIT_NS if stream in _BODY_STREAMS else IMAGE_WAIT_NS
 
     @property
@@ -85,7 +85,7 @@ class LivePairing:
         self._out_of_turn = 0
         self._hold_ns = 0
         """How long sets are being kept. It shrinks only gradually, so that they never leave in a burst."""
-        self._unpaired: deque[BodyFrame] = deque(maxlen=_UNPAIRED_KEPT)
+        self._unpaired: deque[BodyFrame] = deque(maxlen=UNPAIRED_KEPT)
         self._warned_of: set[Stream] = set()
 
     def push(self, frame: Frame) -> None:
@@ -196,16 +196,17 @@ class LivePairing:
                 self._unpaired.append(frame)
 
     def _warn_if_never_paired(self, stream: Stream, lane: _Lane) -> None:
-        if lane.unpaired_in_a_row < _UNPAIRED_UNTIL_WARNING or stream in self._warned_of:
+        if lane.unpaired_in_a_row < UNPAIRED_UNTIL_WARNING or stream in self._warned_of:
             return
         self._warned_of.add(stream)
-        lag_ms = (lane.lag_ns or 0) // MILLISECOND
-        cause = f"they come {lag_ms} ms late" if lag_ms > 0 else "their stamps match none"
-        effect = "Players follow them, out of step" if stream is Stream.BODIES else "They are not shown"
-        log.warning(
-            "Frames of %s join no %s frame: %s. %s. `kinectviz doctor` lists causes.",
-            stream,
-            self.anchor,
-            cause,
-            effect,
-        )
+        warn_of_unpaired(stream, self.anchor, lane.lag_ns)
+
+
+def warn_of_unpaired(stream: Stream, anchor: Stream, lag_ns: int | None) -> None:
+    """Warns the user that the frames of a stream are joining no sets, and says why."""
+    lag_ms = (lag_ns or 0) // MILLISECOND
+    cause = f"they come {lag_ms} ms late" if lag_ms > 0 else "their stamps match none"
+    effect = "Players follow them, out of step" if stream is Stream.BODIES else "They are not shown"
+    log.warning(
+        "Frames of %s join no %s frame: %s. %s. `kinectviz doctor` lists causes.", stream, anchor, cause, effect
+    )

@@ -16,11 +16,13 @@ from kinectviz.model.stamps import count_dropped, period_of
 from kinectviz.sources.feed import MAX_CARRIED_EVENTS, Feed
 from kinectviz.sources.live_pairing import StreamStats
 from kinectviz.sources.pairing import UNPAIRED
-from kinectviz.sources.playback_clock import PlaybackClock, ScreenLead
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.transport import Transport
 from kinectviz.tracking.stage import Stage
+from kinectviz.util.pacing import PlaybackClock
 
+_USUAL_LEAD_NS = 9 * MILLISECOND
+_CLEARANCE_NS = 3 * MILLISECOND
 _SETS_AHEAD = 6
 _LONGEST_UNSEEN_NS = 100 * MILLISECOND
 """However late playback runs, a set is decoded this often."""
@@ -32,6 +34,24 @@ class _Queued:
     """The set's stamp, plus the length of the laps before it."""
     frames: FrameSet
     decoded: bool
+
+
+class ScreenLead:
+    """How early the screen takes a set.
+
+    A set that falls due right at a refresh would be caught at one and missed at the next, and stutter. So the lead
+    moves until due times lie clear of refreshes, and jumps back only when the display's rate has used up its range.
+    """
+
+    def __init__(self) -> None:
+        self.lead_ns = _USUAL_LEAD_NS
+
+    def keep_clear_of(self, until_due_ns: int) -> None:
+        """`until_due_ns` is from a refresh, lead included, to a set's due time; negative if that was caught."""
+        if abs(until_due_ns) < _CLEARANCE_NS:
+            self.lead_ns += _CLEARANCE_NS if until_due_ns <= 0 else -_CLEARANCE_NS
+            if abs(self.lead_ns - _USUAL_LEAD_NS) > 2 * _CLEARANCE_NS:
+                self.lead_ns = _USUAL_LEAD_NS
 
 
 class Playback(Feed, Transport):
@@ -56,6 +76,8 @@ class Playback(Feed, Transport):
         self._paused = False
         self._range = range(len(index))
         self._queue: deque[_Queued] = deque()
+        self._unpublished: deque[FrameSet] = deque()
+        """Sets that have fallen due, perhaps on the consumer's thread, and that the sinks have yet to get."""
         self._sought: int | None = 0
         self._awaiting_first = True
         self._steps_back = False
@@ -157,7 +179,8 @@ class Playback(Feed, Transport):
 
     def _hand_on(self, queued: _Queued) -> None:
         frames = queued.frames
-        self._publish(frames)
+        self._count_people(frames)
+        self._unpublished.append(frames)
         self._unseen_events = (*self._unseen_events, *frames.events)[-MAX_CARRIED_EVENTS:]
         if queued.decoded:
             self.position = frames.index
@@ -168,6 +191,18 @@ class Playback(Feed, Transport):
         self._changed.notify_all()
 
     def _run(self) -> None:
+        try:
+            self._decode_ahead()
+        finally:
+            self._publish_due()
+
+    def _publish_due(self) -> None:
+        """Gives the sinks the sets that have fallen due. It runs on the playback thread only, without the lock."""
+        while self._unpublished:
+            self._publish(self._unpublished.popleft())
+
+    def _decode_ahead(self) -> None:
+        """Decodes and tracks set after set into the queue, following seeks and the loop, until the end."""
         number, lap_ns, decoded_at_ns = 0, 0, 0
         failures, stage = 0, self._new_stage()
         while self._wait_for_room(drain=number >= self._range.stop and not self.loop):
@@ -214,11 +249,15 @@ class Playback(Feed, Transport):
                 self._queue.append(queued)
 
     def _wait_for_room(self, drain: bool) -> bool:
-        """Hand sets on until another should be decoded, or until all are gone. False once closing."""
-        with self._changed:
-            while not self._closing:
+        """Delivers sets until the queue has room, or with `drain` until it is empty. Returns False once closing."""
+        while True:
+            self._publish_due()
+            with self._changed:
+                if self._closing:
+                    return False
                 self._release(self._now())
+                if self._unpublished:
+                    continue
                 if len(self._queue) < (1 if drain else _SETS_AHEAD):
                     return True
                 self._changed.wait(self._clock.seconds_until(self._queue[0].due_ns, self._now()))
-            return False

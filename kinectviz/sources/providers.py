@@ -13,20 +13,21 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.config import SOURCE_KEYS, Config
 from kinectviz.settings.files import is_settings_file
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.live_input import LiveInput
 from kinectviz.sources.mirroring import with_mirroring
 from kinectviz.sources.rigs.opening import open_rig
 from kinectviz.sources.skeletons.choice import open_with_skeletons
 
 
-def opener_of(source: str | Path) -> Callable[[SourceOptions], Device | Recording]:
+def opener_of(source: str | Path) -> Callable[[SourceOptions], LiveInput | Recording]:
     """Returns a function that opens the source. A settings file is read now, and later edits do not count."""
     if not is_settings_file(source):
         return partial(_open_sensor, source)
     return partial(_open_named_by, Path(source), Config.read(Path(source)).trusted_values(SOURCE_KEYS))
 
 
-def _open_named_by(path: Path, named: Mapping[str, Any], options: SourceOptions) -> Device | Recording:
-    def open_named(name: str, own: SourceOptions) -> Device | Recording:
+def _open_named_by(path: Path, named: Mapping[str, Any], options: SourceOptions) -> LiveInput | Recording:
+    def open_named(name: str, own: SourceOptions) -> LiveInput | Recording:
         if is_settings_file(name):
             raise KinectVizError(
                 f"{path} cannot have another settings file as a source. Copy what {shown_name(name)} names."
@@ -40,7 +41,7 @@ def _open_named_by(path: Path, named: Mapping[str, Any], options: SourceOptions)
     raise KinectVizError(f'{path} names no source. Add a line such as source = "demo", or give it as --config.')
 
 
-def _open_sensor(source: str | Path, options: SourceOptions) -> Device | Recording:
+def _open_sensor(source: str | Path, options: SourceOptions) -> LiveInput | Recording:
     note_unused_camera_settings(source, options)
     return open_with_skeletons(partial(_open_bare, source), options)
 

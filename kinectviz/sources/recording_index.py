@@ -13,7 +13,6 @@ from itertools import repeat
 
 import numpy as np
 
-from kinectviz.drivers.simulated import EndlessTake
 from kinectviz.formats.recording import Recording
 from kinectviz.model.arrays import F32Array, Timestamps, read_only
 from kinectviz.model.body_table import BodyTable
@@ -52,7 +51,7 @@ class RecordingIndex:
         if not self.stamps:
             raise lacks_the_streams(take.name, present)
         self.take = take
-        self.is_endless = take.is_endless or isinstance(take, EndlessTake)
+        self.is_endless = take.is_endless
         self.anchor = anchor_of(self.stamps)
         self.times_ns = self.stamps[self.anchor] if ticks is None else ticks
         self.period_ns = period_of(self.times_ns)
@@ -210,8 +209,7 @@ class RecordingIndex:
                 self.take.close()
 
     def _stamp(self, stream: Stream, position: int) -> int:
-        take = self.take
-        return take.stamp(stream, position) if self.is_endless else int(self.stamps[stream][position])
+        return self.take.stamp(stream, position) if self.is_endless else int(self.stamps[stream][position])
 
     def _first_from(self, time_ns: int) -> int:
         return bisect_left(self.numbers, time_ns, key=self.time_of)

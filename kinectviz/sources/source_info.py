@@ -12,6 +12,7 @@ from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, anchor_of
 from kinectviz.model.stamps import gaps_in, period_of
 from kinectviz.sources.pairing import UNPAIRED, pair_index
+from kinectviz.sources.rigs.stored import RigTake
 from kinectviz.sources.wiring import Pipeline
 from kinectviz.util.progress import with_progress
 
@@ -38,7 +39,8 @@ class _Tally:
 def survey(pipeline: Pipeline) -> dict[str, Any]:
     """A file is read from its index, its first frames and all its bodies. A live source is watched for a while."""
     tally = _Tally()
-    if (index := pipeline.index) is not None:
+    if pipeline.has_random_access:
+        index = pipeline.stored()
         numbers = index.span()
         stamps = {
             stream: own[: index.positions_during(stream, numbers).stop] for stream, own in index.stamps.items()
@@ -65,8 +67,8 @@ def survey(pipeline: Pipeline) -> dict[str, Any]:
     lenses = {Stream.DEPTH: frames.calibration.depth, Stream.COLOR: frames.calibration.color}
     return {
         "source": pipeline.name,
-        "simulated": pipeline.provider.simulated,
-        "live": index is None,
+        "simulated": pipeline.simulated,
+        "live": not pipeline.has_random_access,
         "frames": len(anchors),
         "duration_s": (int(anchors[-1] - anchors[0]) + period_of(anchors)) / SECOND,
         "streams": {
@@ -83,8 +85,29 @@ def survey(pipeline: Pipeline) -> dict[str, Any]:
             for stream, lens in lenses.items()
             if stream in stamps and Stream.DEPTH in stamps
         },
-        "details": pipeline.provider.details,
-        "notes": pipeline.provider.notes,
+        "details": pipeline.details,
+        "notes": pipeline.notes,
+    } | _provenance_facts(pipeline)
+
+
+def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
+    """Returns the provenance as JSON values. Markers count from the first set, as --start does."""
+    provenance = pipeline.provenance
+    zero = (pipeline.first_time_ns or 0) / SECOND
+    sensors: dict[str, dict[str, Any]] = {name: {"pose": list(pose)} for name, pose in provenance.sensors.items()}
+    if isinstance(pipeline.origin, RigTake):
+        for name, member in pipeline.origin.members.items():
+            sensors[name]["frames"] = {stream.value: len(own) for stream, own in member.index.stamps.items()}
+    return {
+        "bodies_from": provenance.bodies_from,
+        "assumed": dict(provenance.assumed),
+        "metadata": dict(provenance.metadata),
+        "markers": [
+            {"label": each.label, "at_s": round(each.time - zero, 6)}
+            | ({} if each.end is None else {"until_s": round(each.end - zero, 6)})
+            for each in provenance.markers
+        ],
+        "sensors": sensors,
     }
 
 

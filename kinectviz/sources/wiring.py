@@ -1,22 +1,25 @@
-"""The one place where a source, its stages and its sinks are joined."""
+"""`Pipeline`, which joins an open source to its stages and sinks, in a live and a stored form.
+
+The viewer, every command and `kinectviz.open` use a source through this one interface.
+"""
 
 import os
 import time
+from abc import ABC, ABCMeta, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
-from copy import copy
 from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from kinectviz.drivers.device import Device
-from kinectviz.drivers.simulated import SimulatedDevice
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, to_ns
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
@@ -27,13 +30,14 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
+from kinectviz.sources.live_input import LiveInput, live_input_of
+from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.playback import Playback
 from kinectviz.sources.prefetch import ahead
 from kinectviz.sources.providers import opener_of
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.recording_index import RecordingIndex
-from kinectviz.sources.replay import ReplayDevice
-from kinectviz.sources.rigs.live import RigDevice, RigReader
+from kinectviz.sources.rigs.live import LiveRig
 from kinectviz.sources.rigs.opening import replay_rig
 from kinectviz.sources.rigs.stored import RigIndex, RigTake
 from kinectviz.sources.sink import Sink
@@ -45,60 +49,90 @@ from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.tracking.tracker import Tracker
 
 _WAIT_SECONDS = 0.1
-"""Short, because Windows delivers no Ctrl-C during a wait on a lock."""
+"""Waits are short, because Windows delivers no Ctrl-C during a wait on a lock."""
+
+Reopen = Callable[[SourceOptions], LiveInput | Recording]
 
 
 class NoSuchFrameError(KinectVizError, IndexError):
-    pass
+    """A set was asked for by a number that the source does not have."""
 
 
 def open_pipeline(
     source: str | os.PathLike[str], options: SourceOptions | None = None, tracking: TrackingOptions | None = None
 ) -> "Pipeline":
-    """For what a user names as a SOURCE. A device is not yet started."""
+    """Opens what a user names as a SOURCE, and returns its pipeline. A device is not yet started."""
     options = with_estimated_streams(options or SourceOptions())
-    name = os.fspath(source)
-    opener = opener_of(name if isinstance(source, str) else Path(source))
-    provider = opener(options)
-    if isinstance(provider, Device):
-        return Pipeline(provider, options, tracking, opener)
+    opener = opener_of(source if isinstance(source, str) else Path(source))
+    opened = opener(options)
+    if isinstance(opened, LiveInput):
+        return pipeline_of(opened, options, tracking, opener)
     try:
         if options.is_given("sync"):
-            provider.note(f"--sync is for live sources. {provider.name} is paired by its stamps.")
-        is_rigs_take = provider.provenance.sensors and not isinstance(provider, RigTake)
-        return Pipeline(replay_rig(provider, options) if is_rigs_take else provider, options, tracking)
+            opened.note(f"--sync is for live sources. {opened.name} is paired by its stamps.")
+        is_rigs_take = opened.provenance.sensors and not isinstance(opened, RigTake)
+        return pipeline_of(replay_rig(opened, options) if is_rigs_take else opened, options, tracking)
     except BaseException:
-        provider.close()
+        opened.close()
         raise
 
 
 def pipeline_of(
-    opened: Device | Recording, options: SourceOptions | None = None, tracking: TrackingOptions | None = None
+    opened: Device | LiveInput | Recording,
+    options: SourceOptions | None = None,
+    tracking: TrackingOptions | None = None,
+    reopen: Reopen | None = None,
 ) -> "Pipeline":
-    return Pipeline(opened, options, tracking)
+    """Returns the pipeline of something that is open already. `reopen` opens the same device with other options."""
+    options = options or SourceOptions()
+    tracking = tracking or TrackingOptions()
+    floor = given_floor(options, opened.name)
+    if not isinstance(opened, Recording):
+        return LivePipeline(live_input_of(opened, options.sync), options, tracking, floor, reopen)
+    streams = options.streams
+    index = RigIndex(opened, streams) if isinstance(opened, RigTake) else RecordingIndex(opened, streams)
+    _use_given_floor(floor, index, opened)
+    return StoredPipeline(index, options, tracking, floor)
 
 
-class Pipeline:
-    """Gives a source's finished sets in two ways.
+class _OldCall(ABCMeta):  # OLD
+    def __call__(cls, *arguments: Any, **named: Any) -> Any:  # OLD
+        return pipeline_of(*arguments, **named) if cls is Pipeline else super().__call__(*arguments, **named)  # OLD
 
-    At the caller's pace, `sets` gives every set of a stored source, and the newest of a live one. In real time,
-    after `start`, the sinks get every set and `feed.take` the newest. A simulated device is both live and stored.
+
+class Pipeline(ABC, metaclass=_OldCall):
+    """An open source with its stages and sinks. It gives finished, tracked sets in two ways.
+
+    At the caller's pace, `sets` gives every set of a stored source, and the newest set of a live one. In real time,
+    after `start`, the sinks get every set, and `feed.take` returns the newest.
+
+    `LivePipeline` and `StoredPipeline` have exactly the public members of this class, so no caller asks which it
+    has. The demo is live, and also has random access.
     """
+
+    feed: Feed
+    """The thread that delivers the sets in real time."""
+    transport: Transport
+    """The controls for pause, speed, seek and loop. They do nothing to a live source."""
 
     def __init__(
         self,
-        provider: Device | Recording,
-        options: SourceOptions | None = None,
-        tracking: TrackingOptions | None = None,
-        reopen: Callable[[SourceOptions], Device | Recording] | None = None,
+        origin: Described,
+        index: RecordingIndex | None,
+        options: SourceOptions,
+        tracking: TrackingOptions,
+        floor: FloorSpace | None,
     ) -> None:
-        self.options = options or SourceOptions()
-        self.tracking = tracking or TrackingOptions()
-        """May be changed while it runs."""
-        self._reopen, self._is_lent = reopen, False
-        self.given_floor = given_floor(self.options, provider.name)
+        self.origin = origin
+        """The recording, device or rig's description, which holds the name, provenance, notes and details."""
+        self.options = options
+        self.tracking = tracking
+        """The tracker's options, which may be changed while the pipeline runs."""
+        self.given_floor = floor
         """The floor of --floor or --floor-from."""
-        self._connect(provider)
+        self._index = index
+        self._next_stage: dict[int, Stage] = {}
+        """The stage that `set_at` last used, under the number of the set that it is ready for."""
 
     def __enter__(self) -> Self:
         return self
@@ -106,265 +140,405 @@ class Pipeline:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property  # OLD
+    def provider(self) -> Described:  # OLD
+        return self.origin  # OLD
+
+    @property  # OLD
+    def index(self) -> RecordingIndex | None:  # OLD
+        return self._index  # OLD
+
+    @property  # OLD
+    def playback(self) -> Playback | None:  # OLD
+        return self.feed if isinstance(self.feed, Playback) else None  # OLD
+
+    def add(self, stream: Stream) -> None:  # OLD
+        vars(self).update(vars(self.reopened_with(stream)))  # OLD
+
+    # What the source is
+
     @property
     def name(self) -> str:
-        return self.provider.name
-
-    @property
-    def label(self) -> str:
-        """Its name for a title, short, and honest about simulated data."""
-        name = Path(self.name).resolve().name if self.playback else self.name
-        return f"{name} (simulated)" if self.provider.simulated else name
-
-    @property
-    def streams(self) -> frozenset[Stream]:
-        return self._reader.device.streams if self._reader else frozenset(self.stored().stamps)
-
-    @property
-    def period_ns(self) -> int:
-        return NOMINAL_PERIOD_NS if self.index is None else self.index.period_ns
+        """The source's name, as the user gave it but without any password."""
+        return self.origin.name
 
     @property
     def short_name(self) -> str:
-        return Path(self.name).resolve().name if self.playback else self.name
+        """The source's name without a file's folders."""
+        return self.name
+
+    @property
+    def label(self) -> str:
+        """The source's short name for a title, marked if the data is simulated."""
+        return f"{self.short_name} (simulated)" if self.simulated else self.short_name
 
     @property
     def provenance(self) -> Provenance:
-        return self.provider.provenance
+        return self.origin.provenance
 
     @property
     def simulated(self) -> bool:
-        return self.provider.simulated
+        return self.origin.simulated
 
     @property
     def notes(self) -> list[str]:
-        return self.provider.notes
+        """What the user was told had been assumed or inferred about the source."""
+        return self.origin.notes
 
     @property
     def details(self) -> dict[str, object]:
-        return self.provider.details
+        """Further facts for `kinectviz info`, as JSON values."""
+        return self.origin.details
 
     @property
-    def transport(self) -> Transport:
-        return self.playback or Transport()
+    @abstractmethod
+    def streams(self) -> frozenset[Stream]:
+        """The streams that the sets have."""
 
     @property
-    def has_random_access(self) -> bool:
-        return self.index is not None
+    def period_ns(self) -> int:
+        """The usual time from one set to the next. A sensor is taken to give 30 sets a second."""
+        return NOMINAL_PERIOD_NS if self._index is None else self._index.period_ns
 
     @property
-    def first_time_ns(self) -> int | None:
-        return None if self.index is None else self.index.time_of(0)
+    def trouble(self) -> tuple[str, str] | None:
+        """Why no sets are coming, if none are, and what to check. None if the source can never fall silent."""
+        return None
 
     @property
     def skeleton_advice(self) -> str | None:
-        return advice(self.provider, self.streams, self.options)
-
-    def count_sets(self, start: float = 0.0, seconds: float | None = None) -> int | None:
-        return None if self.index is None else len(self.index.span(start, seconds))
-
-    def seconds_skipped(self, start: float) -> float:
-        index = self.index
-        return 0.0 if index is None else (index.time_of(index.span(start).start) - index.time_of(0)) / SECOND
-
-    def connect(self) -> None:
-        if self.playback is None:
-            self.start().wait_for_first_set()
-
-    def reopened_with(self, stream: Stream) -> "Pipeline":
-        self.add(stream)
-        return self
+        """For a camera that gives no bodies, a sentence that says how to get them."""
+        return None
 
     def new_stage(self) -> Stage:
-        """All stages in their order, with no history."""
+        """Returns all the stages in their order as one stage, with no history."""
         tracker = Tracker()
         tracker.options = self.tracking
-        floor = FloorStage(self.options.skeletons == "auto", self._cannot_give_bodies)
-        stages: list[Stage] = [floor] if self.index is None else []  # a file's floor is found once, for all of it
-        if self.given_floor is not None:
-            stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
-        return in_turn(*stages, tracker.track)
-
-    def lend(self) -> "Pipeline":
-        """The same source for a guest, whose closing leaves it open. A replay starts afresh."""
-        lent = copy(self)
-        lent._is_lent, lent._reopen = True, None
-        if self.playback is not None:
-            lent.tracking = TrackingOptions(**self.tracking.given())
-            lent.feed = lent.playback = Playback(self.playback.index, lent.new_stage)
-        return lent
-
-    def close(self) -> None:
-        """Closes its sinks too. What went wrong on any of their threads is raised here at the latest."""
-        with ExitStack() as parts:
-            if self.index is not None and not self._is_lent:
-                self.index.take.abandon()
-                parts.callback(self.index.close)
-            for sink in self.feed.sinks:
-                parts.callback(sink.close)
-                parts.callback(self.detach, sink)
-            if self.playback is not None or not self._is_lent:
-                self.feed.close()
+        if self.given_floor is None:
+            return in_turn(*self._floor_stages(), tracker.track)
+        return in_turn(partial(on_floor, floor=self.given_floor.plane.astype(np.float32)), tracker.track)
 
     # At the caller's pace
 
+    @property
+    def has_random_access(self) -> bool:
+        """Whether any set can be had by its number, and so more than once. Otherwise `stored` raises."""
+        return self._index is not None
+
+    @property
+    def first_time_ns(self) -> int | None:
+        """The stamp of the first set, or None if that is known only when the set comes."""
+        return None if self._index is None else self._index.time_of(0)
+
+    def count_sets(self, start: float = 0.0, seconds: float | None = None) -> int | None:
+        """Returns how many sets `sets` gives with these arguments, or None if that is not known beforehand."""
+        return None if self._index is None else len(self._index.span(start, seconds))
+
+    def seconds_skipped(self, start: float) -> float:
+        """Returns the seconds from the source's first set to the first of `sets(start)`, or 0 for a sensor."""
+        if (index := self._index) is None:
+            return 0.0
+        return (index.time_of(index.span(start).start) - index.time_of(0)) / SECOND
+
     def prepare(self) -> Self:
-        """Starts a source whose sets come only in real time, and waits for the first. Closes it if none comes."""
+        """Makes the source ready for `sets`: a sensor is started, and is closed again if no first set comes."""
         with ExitStack() as unless_ready:
             unless_ready.enter_context(self)
-            if self.index is None:
-                self.start().wait_for_first_set()
+            if not self.has_random_access:
+                self.connect()
             unless_ready.pop_all()
         return self
 
     def stored(self) -> RecordingIndex:
-        if self.index is None:
+        """Returns the index of the source's sets. Raises KinectVizError if there is no random access."""
+        if self._index is None:
             raise KinectVizError(f"{self.name} is live. Keep it with `kinectviz record`, then use that recording.")
-        return self.index
+        return self._index
 
     def excerpt(self, start: float = 0.0, seconds: float | None = None) -> Excerpt:
+        """Returns a part of the source that can be read more than once. It needs random access."""
         return Excerpt(self.stored(), self.new_stage, start, seconds)
 
     def sets(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
-        """From `start` seconds after the first, for `seconds` or to the end."""
-        if self.index is None:
-            return self._live_sets(start, seconds)
-        return self.numbered_sets(self.index.span(start, seconds))
+        """Returns the sets from `start` seconds after the first, for `seconds` or to the end."""
+        return self.numbered_sets(self.stored().span(start, seconds))
 
     def numbered_sets(self, numbers: range) -> Iterator[FrameSet]:
+        """Returns the sets with these consecutive numbers, decoded a little ahead on another thread."""
         index = self.stored()
         return map(index.warmed_up(self.new_stage(), numbers.start), ahead(index.readable(numbers)))
 
     def set_at(self, number: int) -> FrameSet:
-        """The set after the last one asked for keeps its history; any other is tracked from a second earlier."""
+        """Returns one set. Tracking starts a second earlier, unless the set follows the last one asked for."""
         index = self.stored()
         if number not in index.numbers:
             raise NoSuchFrameError(
                 f"There is no frame {number} in {self.name}: it has frames 0 to {index.numbers[-1]}."
             )
         frames = index.load(number)
-        stage = self._lookups.pop(number, None) or index.warmed_up(self.new_stage(), number)
-        self._lookups: dict[int, Stage] = {number + 1: stage}
+        stage = self._next_stage.pop(number, None) or index.warmed_up(self.new_stage(), number)
+        self._next_stage = {number + 1: stage}
         return stage(frames)
 
     # In real time
 
     def start(self) -> Self:
+        """Starts the feed's thread, unless it has been started already."""
         self.feed.start()
         return self
 
+    @abstractmethod
+    def connect(self) -> None:
+        """Blocks until the source is known to work: a device is started and gives a set. A file does not start."""
+
+    @abstractmethod
     def wait_for_first_set(self) -> None:
-        """Raises KinectVizError if a device gives none within `--wait`."""
-        if self._reader is not None:
-            self._reader.wait_for_first_set(self.options.wait)
+        """Blocks until a started device has given a set. Raises KinectVizError if none comes within `--wait`."""
 
+    @abstractmethod
     def play_only(self, streams: Collection[Stream], seconds: float | None, loop: bool) -> None:
-        """Spares a replay the decoding of other streams. Unless it loops, it ends after `seconds` at most."""
-        if self.playback is not None:
-            self.playback.only, self.playback.loop = tuple(streams), loop
-            self.playback.loop_range = self.playback.index.span(0, None if loop else seconds)
-
-    def as_live(self, loop: bool) -> bool:
-        """Makes a replay give its frames one by one, as a sensor does. Returns whether it was one."""
-        if self.playback is None:
-            return False
-        self._connect(ReplayDevice(self.playback.index, loop))
-        return True
+        """Makes a replay decode only these streams, and end after `seconds` at most unless it loops."""
 
     def run(self, seconds: float | None) -> None:
-        """Serves the sinks for this long, or until the source ends. A replay that ends by itself is left to."""
-        ends_itself = self.playback is not None and not self.playback.loop
-        end = time.perf_counter() + (inf if seconds is None or ends_itself else seconds)
+        """Blocks while the sinks receive sets, for `seconds` or until the source ends.
+
+        A replay that does not loop always plays to its end.
+        """
+        end = time.perf_counter() + (inf if seconds is None else seconds)
         while (left := end - time.perf_counter()) > 0 and not self.feed.has_finished(min(left, _WAIT_SECONDS)):
             pass
 
-    @property
-    def trouble(self) -> tuple[str, str] | None:
-        """While a device sends nothing: why, and what to check."""
-        if self._reader is None:
-            return None
-        device = self._reader.device
-        return device.status.why_silent, device.silence_advice
-
     def attach(self, sink: Sink) -> None:
+        """Adds a sink, unless it is attached already. The pipeline closes the sinks that it has when it closes."""
         if sink not in self.feed.sinks:
             self.feed.sinks += (sink,)
 
     def detach(self, sink: Sink) -> None:
+        """Removes a sink without closing it. A call to the sink that is under way may still finish."""
         self.feed.sinks = tuple(each for each in self.feed.sinks if each is not sink)
 
+    @abstractmethod
     def place(self, poses: Mapping[str, Pose]) -> None:
-        """Moves these sensors of a rig."""
-        assert isinstance(self.provider, RigTake | RigDevice)
-        self.provider.place({**self.provider.provenance.sensors, **poses})
-        if self.playback is not None and self.playback.paused:
-            self.playback.seek(self.playback.position)
+        """Moves the named sensors of a rig to new poses."""
+
+    # Other pipelines of the same source
+
+    @abstractmethod
+    def lend(self) -> "Pipeline":
+        """Returns a second pipeline on this source, whose closing leaves the source open. A replay restarts."""
+
+    @abstractmethod
+    def as_live(self, loop: bool) -> "LivePipeline":
+        """Returns a pipeline whose sinks get every frame, as from a sensor. It closes with this one."""
 
     def can_add(self, stream: Stream) -> bool:
-        """Whether the device would give it if asked, and the user has not chosen the streams."""
-        is_free = self._reopen is not None and self.options.streams is None
-        return (
-            is_free and self._reader is not None and stream in self._reader.device.optional_streams - self.streams
-        )
+        """Returns whether the device would give this stream if asked, and the user has not chosen the streams."""
+        return False
 
-    def add(self, stream: Stream) -> None:
-        """Opens the same device anew, for the same sinks."""
-        assert self._reopen is not None
-        options = SourceOptions(**self.options.given(), streams=(*self.streams, stream))
-        device, sinks = self._reopen(options), self.feed.sinks
+    def reopened_with(self, stream: Stream) -> "Pipeline":
+        """Closes the device, and returns a started pipeline of it with one more stream and the same sinks."""
+        raise KinectVizError(f"{self.name} cannot be opened again with {stream}.")
+
+    def close(self) -> None:
+        """Closes the source and the sinks. An error on any of their threads is raised here at the latest."""
+        with ExitStack() as parts:
+            self._close_source_with(parts)
+            for sink in self.feed.sinks:
+                parts.callback(sink.close)
+                parts.callback(self.detach, sink)
+            self._close_feed()
+
+    def _floor_stages(self) -> list[Stage]:
+        """Returns the stages that look for the floor. A recording needs none: its floor is found on opening."""
+        return []
+
+    def _close_feed(self) -> None:
         self.feed.close()
-        self._connect(device)
-        self.feed.sinks = sinks
-        self.start()
 
-    def _connect(self, provider: Device | Recording) -> None:
-        self.provider = provider
-        self._lookups = {}
-        self._reader: Reader | None = None
-        self.playback: Playback | None = None
-        """The means to pause and seek in real time, if the source has them."""
-        self.index: RecordingIndex | None
-        self.feed: Feed
-        if isinstance(provider, Recording):
-            streams = self.options.streams
-            self.index = (
-                RigIndex(provider, streams) if isinstance(provider, RigTake) else RecordingIndex(provider, streams)
-            )
-            self.feed = self.playback = Playback(self.index, self.new_stage)
-        elif isinstance(provider, RigDevice):
-            self.index = None
-            self.feed = self._reader = RigReader(provider, self.new_stage(), self.options.sync)
-        else:
-            self.index = RecordingIndex(provider.take) if isinstance(provider, SimulatedDevice) else None
-            self.feed = self._reader = Reader(provider, self.new_stage(), self.options.sync)
-        if self.given_floor is not None:
-            self._use(self.given_floor)
+    def _close_source_with(self, parts: ExitStack) -> None:
+        """Tells long loads to give up, and leaves it to `parts` to close the recording after the feed and sinks."""
+        if self._index is not None:
+            self._index.take.abandon()
+            parts.callback(self._index.close)
 
-    def _use(self, floor: FloorSpace) -> None:
-        """Puts the floor that the user gave in place of the source's, and of what was assumed about that."""
-        if self.index is None:
-            return  # a device's frames keep their own floor, as they are recorded, and its sets get this one
-        check_given_floor(floor, self.index)
-        self.index.given_floor = floor
-        provenance = self.provider.provenance
-        assumed = {what: why for what, why in provenance.assumed.items() if what != "floor"}
-        own = {"floor": floor.origin} if floor.is_assumed else {}
-        self.provider.provenance = replace(provenance, assumed=assumed | own)
+
+class LivePipeline(Pipeline):
+    """The pipeline of a source whose sets come by themselves. With a `lender`, it shares that pipeline's reader."""
+
+    feed: Reader
+
+    def __init__(
+        self,
+        source: LiveInput,
+        options: SourceOptions,
+        tracking: TrackingOptions,
+        floor: FloorSpace | None,
+        reopen: Reopen | None = None,
+        lender: "LivePipeline | None" = None,
+    ) -> None:
+        index = lender._index if lender else None
+        if lender is None and source.recording is not None:
+            index = RecordingIndex(source.recording)
+            _use_given_floor(floor, index, source.origin)
+        super().__init__(source.origin, index, options, tracking, floor)
+        self._source = source
+        self._reopen = reopen
+        self._is_borrowed = lender is not None
+        self.feed = lender.feed if lender else Reader(source, self.new_stage())
+        self.transport = Transport()
+
+    @property
+    def streams(self) -> frozenset[Stream]:
+        return self._source.streams
+
+    @property
+    def trouble(self) -> tuple[str, str]:
+        return self._source.status.why_silent, self._source.silence_advice
+
+    @property
+    def skeleton_advice(self) -> str | None:
+        return advice(self._source, self.streams, self.options)
+
+    def sets(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
+        return super().sets(start, seconds) if self.has_random_access else self._newest_sets(start, seconds)
+
+    def connect(self) -> None:
+        self.start().wait_for_first_set()
+
+    def wait_for_first_set(self) -> None:
+        self.feed.wait_for_first_set(self.options.wait)
+
+    def play_only(self, streams: Collection[Stream], seconds: float | None, loop: bool) -> None:
+        pass
+
+    def place(self, poses: Mapping[str, Pose]) -> None:
+        assert isinstance(self._source, LiveRig)
+        self._source.place({**self.provenance.sensors, **poses})
+
+    def lend(self) -> Pipeline:
+        return LivePipeline(self._source, self.options, self.tracking, self.given_floor, lender=self)
+
+    def as_live(self, loop: bool) -> Self:
+        return self
+
+    def can_add(self, stream: Stream) -> bool:
+        may_choose = self._reopen is not None and self.options.streams is None
+        return may_choose and stream in self._source.optional_streams - self.streams
+
+    def reopened_with(self, stream: Stream) -> Pipeline:
+        if self._reopen is None:
+            return super().reopened_with(stream)
+        source = self._reopen(SourceOptions(**self.options.given(), streams=(*self.streams, stream)))
+        assert isinstance(source, LiveInput)
+        self.feed.close()
+        reopened = LivePipeline(source, self.options, self.tracking, self.given_floor, self._reopen)
+        reopened.feed.sinks = self.feed.sinks
+        self.feed.sinks = ()
+        return reopened.start()
+
+    def _floor_stages(self) -> list[Stage]:
+        if self.has_random_access:
+            return []
+        return [FloorStage(self.options.skeletons == "auto", self._cannot_give_bodies)]
 
     def _cannot_give_bodies(self) -> bool:
-        """A device that could has a floor of its own, which was left out with them."""
-        device = self.provider
-        return isinstance(device, Device) and Stream.BODIES not in device.streams | device.optional_streams
+        """Returns whether the device never tracks bodies. One that can has its own floor, which comes with them."""
+        return Stream.BODIES not in self.streams | self._source.optional_streams
 
-    def _live_sets(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
-        """A slow loop gets the newest set each time. It waits through an unplug."""
+    def _close_feed(self) -> None:
+        if not self._is_borrowed:
+            super()._close_feed()
+
+    def _close_source_with(self, parts: ExitStack) -> None:
+        if not self._is_borrowed:
+            super()._close_source_with(parts)
+
+    def _newest_sets(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
+        """Yields the newest set each time, so that a slow loop skips sets. It waits while a sensor is unplugged."""
         self.start()
         begin_ns = None
         while not self.feed.ended:
             if (frames := self.feed.take(_WAIT_SECONDS)) is None:
                 continue
-            begin_ns = frames.time_ns + to_ns(start) if begin_ns is None else begin_ns
+            if begin_ns is None:
+                begin_ns = frames.time_ns + to_ns(start)
             if seconds is not None and frames.time_ns >= begin_ns + to_ns(seconds):
                 return
             if frames.time_ns >= begin_ns:
                 yield frames
+
+
+class StoredPipeline(Pipeline):
+    """The pipeline of a recording. If it `is_borrowed`, closing it leaves the recording open."""
+
+    feed: Playback
+
+    def __init__(
+        self,
+        index: RecordingIndex,
+        options: SourceOptions,
+        tracking: TrackingOptions,
+        floor: FloorSpace | None,
+        is_borrowed: bool = False,
+    ) -> None:
+        super().__init__(index.take, index, options, tracking, floor)
+        self.feed = self.transport = Playback(index, self.new_stage)
+        self._is_borrowed = is_borrowed
+        self._live_forms = ExitStack()
+        """Closes what `as_live` has returned."""
+
+    @property
+    def short_name(self) -> str:
+        return Path(self.name).resolve().name
+
+    @property
+    def streams(self) -> frozenset[Stream]:
+        return frozenset(self.stored().stamps)
+
+    def connect(self) -> None:
+        pass
+
+    def wait_for_first_set(self) -> None:
+        pass
+
+    def play_only(self, streams: Collection[Stream], seconds: float | None, loop: bool) -> None:
+        self.feed.only = tuple(streams)
+        self.feed.loop = loop
+        self.feed.loop_range = self.stored().span(0, None if loop else seconds)
+
+    def run(self, seconds: float | None) -> None:
+        super().run(seconds if self.feed.loop else None)
+
+    def place(self, poses: Mapping[str, Pose]) -> None:
+        assert isinstance(self.origin, RigTake)
+        self.origin.place({**self.provenance.sensors, **poses})
+        if self.feed.paused:
+            self.feed.seek(self.feed.position)
+
+    def lend(self) -> Pipeline:
+        tracking = TrackingOptions(**self.tracking.given())
+        return StoredPipeline(self.stored(), self.options, tracking, self.given_floor, is_borrowed=True)
+
+    def as_live(self, loop: bool) -> LivePipeline:
+        live = LivePipeline(ReplayedSets(self.stored(), loop), self.options, self.tracking, self.given_floor)
+        return self._live_forms.enter_context(live)
+
+    def _close_source_with(self, parts: ExitStack) -> None:
+        if not self._is_borrowed:
+            super()._close_source_with(parts)
+        parts.push(self._live_forms)
+
+
+def _use_given_floor(floor: FloorSpace | None, index: RecordingIndex, origin: Described) -> None:
+    """Puts the floor that the user gave in place of a recording's own, and of what was assumed about that.
+
+    A sensor needs no such step: its frames keep their own floor for recording, and a stage gives its sets this one.
+    """
+    if floor is None:
+        return
+    check_given_floor(floor, index)
+    index.given_floor = floor
+    assumed = {what: why for what, why in origin.provenance.assumed.items() if what != "floor"}
+    if floor.is_assumed:
+        assumed["floor"] = floor.origin
+    origin.provenance = replace(origin.provenance, assumed=assumed)

@@ -8,13 +8,14 @@ from contextlib import ExitStack, closing
 import pytest
 
 from kinectviz import KinectVizError
+from kinectviz.drivers.registry import device_for
 from kinectviz.network import gate
-from kinectviz.network.client import NetworkDevice
 from kinectviz.network.connection import Connection
 from kinectviz.network.gate_process import MAX_HANDSHAKES
 from kinectviz.network.keys import read_key, write_key
 from kinectviz.network.links import Address, LinkError
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.wiring import pipeline_of
 from tests.network.test_network import key, port, watch  # noqa: F401 - fixtures
 from tests.sources.fakes import eventually
 from tests.sources.rigs.ticking import Ticking, is_sound, serving
@@ -32,8 +33,8 @@ def test_clients_that_retry_with_a_revoked_key_keep_nobody_out(port, key, tmp_pa
     write_key(revoked := tmp_path / "revoked.key")
     with serving(port, key) as server, ExitStack() as clients:
         for _ in range(24):
-            client = NetworkDevice(f"zenoh://127.0.0.1:{port}", SourceOptions(key=revoked))
-            clients.enter_context(closing(client)).open()
+            options = SourceOptions(key=revoked)
+            clients.enter_context(pipeline_of(device_for(f"zenoh://127.0.0.1:{port}", options), options).start())
         eventually(lambda: server._gate._refusals._counts.total() > 100)
         assert not server.has_had_client.is_set()
         assert connects_at_the_first_try(port, key)
@@ -115,6 +116,6 @@ def test_refusals_cannot_flood_the_log(caplog, monkeypatch):
 
 
 def test_a_client_that_gets_no_link_names_its_key_as_a_cause(port, key):
-    with closing(NetworkDevice(f"zenoh://127.0.0.1:{port}", SourceOptions(key=key))) as client:
+    with closing(device_for(f"zenoh://127.0.0.1:{port}", SourceOptions(key=key))) as client:
         client.open()
-        eventually(lambda: "with this key" in str(client.status))
+        eventually(lambda: not client.poll() and "with this key" in str(client.status))

@@ -74,7 +74,7 @@ def raw_frames(path):
 
 
 def take_of(source):
-    return source._pipeline.provider
+    return source._pipeline.origin
 
 
 def contents(frame):

@@ -48,9 +48,9 @@ def test_info_lists_them(tmp_path, capsys):
 
 def test_a_live_take_keeps_what_is_assumed_before_and_after_it_begins(tmp_path):
     with open_pipeline("demo", SourceOptions(streams=("bodies",))) as pipeline:
-        pipeline.provider.assume("lens", LENS["lens"])
+        pipeline.origin.assume("lens", LENS["lens"])
         job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.3)
-        pipeline.provider.assume("rate", RATE["rate"])
+        pipeline.origin.assume("rate", RATE["rate"])
         assert job.has_finished(30)
     assert assumed_of(tmp_path / "a.mcap") == LENS | RATE
 

@@ -165,7 +165,7 @@ def test_a_live_job_keeps_the_users_notes_when_its_source_changes(tmp_path):
         job = start_recording(pipeline, tmp_path / "a.mcap", metadata={"trial": "3"})
         eventually(lambda: job.newest_ns is not None)
         job.amend(markers=(marker := Marker(job.newest_ns / 1e9, "go"),))
-        pipeline.provider.provenance = replace(pipeline.provider.provenance, bodies_from="model")
+        pipeline.origin.provenance = replace(pipeline.origin.provenance, bodies_from="model")
         eventually(lambda: job.provenance.bodies_from == "model")
     kept = opened(job.path).provenance
     assert (kept.metadata, kept.markers, kept.bodies_from) == ({"trial": "3"}, (marker,), "model")

@@ -15,7 +15,7 @@ from kinectviz import KinectVizError
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
 from kinectviz.recording.jobs import start_recording
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.recording.disks import fill, small_disk  # noqa: F401 - a fixture
 from tests.recording.takes import count_sets, make_set, write_take
 from tests.recording.test_record_command import Unplugged
@@ -57,7 +57,7 @@ def test_a_sensor_that_fails_costs_no_old_take(old):
                 raise KinectVizError("The driver broke.")
             return super().poll()
 
-    pipeline = Pipeline(Failing([0, 33]))
+    pipeline = pipeline_of(Failing([0, 33]))
     assert start_recording(pipeline, old, overwrite=True).has_finished(30)
     with pytest.raises(KinectVizError, match=r"kept in .*a-new\.mcap\. .*a\.mcap is left as it was"):
         pipeline.close()

@@ -16,7 +16,7 @@ from kinectviz.model.clock import now_ns
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.recording.takes import (
     REAL_SKELETONS,
     SIZE,
@@ -168,7 +168,7 @@ class Unplugged(Device):
 
 
 def test_seconds_run_out_while_the_sensor_is_silent_and_gaps_are_kept(tmp_path, capsys):
-    with Pipeline(Unplugged([5000, 5033, 5066, 5100, 5400, 5433])) as pipeline:
+    with pipeline_of(Unplugged([5000, 5033, 5066, 5100, 5400, 5433])) as pipeline:
         job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.6)
         assert job.has_finished(60)
     sets = read_all(tmp_path / "a.mcap")
@@ -180,14 +180,14 @@ def test_seconds_run_out_while_the_sensor_is_silent_and_gaps_are_kept(tmp_path, 
 
 
 def test_a_recording_without_gaps_says_so(tmp_path):
-    with Pipeline(Unplugged([5000, 5033, 5066, 5100])) as pipeline:
+    with pipeline_of(Unplugged([5000, 5033, 5066, 5100])) as pipeline:
         job = start_recording(pipeline, tmp_path / "a.mcap", seconds=0.3)
         assert job.has_finished(60)
     assert job.summary.endswith("nothing dropped")
 
 
 def test_a_sensor_that_never_starts_costs_no_earlier_take(take):
-    with Pipeline(Unplugged([]), SourceOptions(wait=0.1)) as pipeline:
+    with pipeline_of(Unplugged([]), SourceOptions(wait=0.1)) as pipeline:
         start_recording(pipeline, take, overwrite=True)
         with pytest.raises(KinectVizError, match="No frame"):
             pipeline.wait_for_first_set()
@@ -226,8 +226,8 @@ def test_an_interrupted_conversion_says_so_now_and_whenever_it_is_opened(
         jobs.append(record(*arguments, **options))
         return jobs[0]
 
-    jobs, before_job, record = [], [], Pipeline.record
-    monkeypatch.setattr(Pipeline, "record", remember)
+    jobs, before_job, record = [], [], start_recording
+    monkeypatch.setattr("kinectviz.recording.jobs.start_recording", remember)
     monkeypatch.setattr(TakeWriter, "add_waiting", add_and_interrupt)
     assert cli("record", take, "-o", copy) == 128 + signal.SIGTERM
     output, errors = capsys.readouterr()

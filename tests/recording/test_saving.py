@@ -161,8 +161,8 @@ def test_a_sequence_that_fails_leaves_the_earlier_one_whole(tmp_path, monkeypatc
 def writing_elsewhere(path, is_only_copy=False):
     """Another process is in the middle of writing this file, and is killed afterward."""
     code = (
-        "import sys, pathlib; from kinectviz.util import scratch, targets\n"
-        f"with scratch.only_copy({is_only_copy}), targets.replacing(pathlib.Path(sys.argv[1])) as partial:\n"
+        "import sys, pathlib; from kinectviz.util import output_paths, scratch\n"
+        f"with scratch.only_copy({is_only_copy}), output_paths.replacing(pathlib.Path(sys.argv[1])) as partial:\n"
         "    partial.write_text('half'); print(flush=True); input()"
     )
     with subprocess.Popen(

@@ -144,7 +144,7 @@ def test_osc_marks_all_arrive_in_order_and_on_time_while_the_show_is_busy(start_
         send_to(stage.port, *[packet("command/mark", 1), packet("command/mark", 0)] * 20)
         send_to(stage.port, *[packet("command", "stretch", "blink")] * 4)
         eventually(lambda: stage.counts["done"] == 104, 5)
-        stage.show.toggle_recording()
+        stage.show.recorder.toggle()
         assert job.has_finished(30)
     with kinectviz.open(job.path) as source:
         markers = source.markers
@@ -154,13 +154,13 @@ def test_osc_marks_all_arrive_in_order_and_on_time_while_the_show_is_busy(start_
 
 
 def test_quick_midi_taps_are_a_mark_each(start_stage, monkeypatch):  # noqa: F811
-    class Helper:
+    class Subprocess:
         def __init__(self, *_, on_data, **__):
             self.on_data, self.close = on_data, lambda: None
 
-    monkeypatch.setattr(midi, "Helper", Helper)
+    monkeypatch.setattr(midi, "Subprocess", Subprocess)
     with recording_stage(start_stage, '[midi]\n"note 60" = "command/mark"') as (stage, job):
-        keys = midi.MidiInput("all", stage.show.patch_options, stage.patchbay.osc.plug._remote)
+        keys = midi.MidiInput("all", stage.show.show_options, stage.connections.osc.current._remote)
         for line in ("903c40", "803c00") * 5:
             keys.helper.on_data(line)
         keys.inbox.serve()

@@ -13,7 +13,7 @@ from kinectviz.model.stamps import gaps_in
 from kinectviz.sources.live_pairing import LivePairing
 from kinectviz.sources.pairing import UNPAIRED, pair_index
 from kinectviz.sources.synchronizer import FrameSynchronizer
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.sources.fakes import ALL, CALIBRATION, COLOR_OFFSET_NS, CountingTake, number_of, sensor_frames, stamp
 
 LONGEST_HOLD_NS = 302 * MILLISECOND
@@ -80,7 +80,7 @@ def test_slow_bodies_all_pair_while_players_stay_and_sets_keep_their_pace(step, 
 def test_slow_bodies_in_a_take_do_not_flicker(step, offset_ns):
     take = CountingTake(60)
     take.stamps[Stream.BODIES] = take.stamps[Stream.BODIES][::step] + offset_ns
-    with Pipeline(take) as pipeline:
+    with pipeline_of(take) as pipeline:
         assert_one_player_stays(list(pipeline.sets()))
         assert all(pipeline.set_at(number).players for number in (47, 32, 16))
 

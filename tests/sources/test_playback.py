@@ -7,9 +7,9 @@ import pytest
 from kinectviz import KinectVizError, Source, Tracker
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.sources.playback import Playback
-from kinectviz.sources.playback_clock import PlaybackClock
 from kinectviz.sources.recording_index import RecordingIndex
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
+from kinectviz.util.pacing import PlaybackClock
 from tests.sources.fakes import CountingTake, eventually, number_of, stamp
 from tests.support import Listener
 
@@ -124,7 +124,7 @@ def test_a_damaged_frame_is_passed_over_with_one_warning(caplog):
 
 
 def test_a_take_with_no_good_frame_is_an_error():
-    with Pipeline(CountingTake(3, damaged={0, 1, 2})) as pipeline:
+    with pipeline_of(CountingTake(3, damaged={0, 1, 2})) as pipeline:
         with pytest.raises(KinectVizError, match="frame 0 is damaged"):
             list(pipeline.sets())
         with pytest.raises(KinectVizError, match="is damaged"):
@@ -133,7 +133,7 @@ def test_a_take_with_no_good_frame_is_an_error():
 
 def test_a_file_gives_every_set_in_any_order_and_leaves_no_thread():
     take, threads = CountingTake(40, damaged={5}), set(threading.enumerate())
-    with Source(Pipeline(take)) as source:
+    with Source(pipeline_of(take)) as source:
         assert [frames.index for frames in source] == [n for n in range(40) if n != 5]
         assert [number_of(source[n].depth) for n in (39, 0, -2)] == [39, 0, 38]
         assert [frames.index for frames in source.clip(0.5, 0.1)] == [15, 16, 17]
@@ -152,7 +152,7 @@ def test_a_file_gives_every_set_in_any_order_and_leaves_no_thread():
 )
 def test_a_slice_holds_what_a_lists_would(key):
     expected = list(range(40))[key]
-    with Source(Pipeline(CountingTake(40))) as source:
+    with Source(pipeline_of(CountingTake(40))) as source:
         with source[key] as part:
             assert [number_of(frames.depth) for frames in part] == expected
             assert len(part) == len(expected)
@@ -161,7 +161,7 @@ def test_a_slice_holds_what_a_lists_would(key):
 
 
 def test_a_clip_of_a_slice_counts_from_the_slices_start():
-    with Source(Pipeline(CountingTake(90))) as source:
+    with Source(pipeline_of(CountingTake(90))) as source:
         assert [frames.index for frames in source[30:50].clip(0.5, 5)] == [45, 46, 47, 48, 49]
         assert source[30:50][-1].index == 49
         with pytest.raises(IndexError, match="frames 0 to 19"):
@@ -180,5 +180,5 @@ def test_a_clip_of_a_slice_counts_from_the_slices_start():
     ],
 )
 def test_a_wrong_argument_is_named(ask, phrase):
-    with Source(Pipeline(CountingTake(9))) as source, pytest.raises(KinectVizError, match=phrase):
+    with Source(pipeline_of(CountingTake(9))) as source, pytest.raises(KinectVizError, match=phrase):
         ask(source)

@@ -6,7 +6,7 @@ from kinectviz import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources import reader
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.sources.fakes import ScriptedDevice, eventually, number_of, sensor_frames
 from tests.support import Listener
 
@@ -21,7 +21,7 @@ def reader_threads():
 
 def test_an_exception_on_the_thread_reaches_the_loop_after_the_frames_before_it():
     device, seen = ScriptedDevice([*batches(3), ZeroDivisionError("in the driver")]), []
-    with Pipeline(device) as pipeline, pytest.raises(ZeroDivisionError, match="in the driver"):
+    with pipeline_of(device) as pipeline, pytest.raises(ZeroDivisionError, match="in the driver"):
         seen.extend(number_of(frames.depth) for frames in pipeline.sets())
     assert seen[-1] == 2
     assert device.closed
@@ -29,7 +29,7 @@ def test_an_exception_on_the_thread_reaches_the_loop_after_the_frames_before_it(
 
 def test_an_exception_that_nobody_saw_is_raised_on_closing():
     device = ScriptedDevice([ZeroDivisionError()])
-    pipeline = Pipeline(device).start()
+    pipeline = pipeline_of(device).start()
     eventually(lambda: device.closed)
     with pytest.raises(ZeroDivisionError):
         pipeline.close()
@@ -37,7 +37,7 @@ def test_an_exception_that_nobody_saw_is_raised_on_closing():
 
 def test_closing_joins_the_thread():
     device = ScriptedDevice(batches(1), ends=False)
-    with Pipeline(device) as pipeline:
+    with pipeline_of(device) as pipeline:
         frames = next(pipeline.sets())
         assert len(reader_threads()) == 1
     assert device.closed
@@ -50,7 +50,7 @@ def test_a_driver_that_hangs_gives_the_error_of_wait_and_is_left_behind(call, mo
     monkeypatch.setattr(reader, "_CLOSING_SECONDS", 0.1)
     device, sink, mended = ScriptedDevice([], ends=False), Listener(), threading.Event()
     setattr(device, call, lambda: mended.wait(60) and batches(1)[0])
-    pipeline = Pipeline(device, SourceOptions(wait=0.5))
+    pipeline = pipeline_of(device, SourceOptions(wait=0.5))
     pipeline.attach(sink)
     with pytest.raises(KinectVizError, match="No frame came from scripted within"):
         pipeline.prepare()
@@ -64,7 +64,7 @@ def test_a_driver_that_hangs_gives_the_error_of_wait_and_is_left_behind(call, mo
 
 def test_a_slow_loop_gets_the_newest_set_with_the_skipped_events_while_sinks_get_all():
     device, sink = ScriptedDevice(batches(10)), Listener()
-    with Pipeline(device) as pipeline:
+    with pipeline_of(device) as pipeline:
         pipeline.attach(sink)
         pipeline.start()
         eventually(lambda: device.closed)
@@ -76,7 +76,7 @@ def test_a_slow_loop_gets_the_newest_set_with_the_skipped_events_while_sinks_get
 def test_sinks_hear_of_a_silence_once_and_sets_end_it():
     *before, after = batches(4)
     device, sink = ScriptedDevice(before, ends=False), Listener()
-    with Pipeline(device) as pipeline:
+    with pipeline_of(device) as pipeline:
         pipeline.attach(sink)
         pipeline.start()
         eventually(lambda: len(sink.sets) == 3 and pipeline.feed.is_silent)
@@ -89,5 +89,5 @@ def test_waiting_for_a_first_frame_gives_up_with_advice():
     device = ScriptedDevice([], ends=False)
     device.silence_advice = "Plug it in."
     with pytest.raises(KinectVizError, match=r"within 0\.1 s.*Plug it in"):
-        Pipeline(device, SourceOptions(wait=0.1)).prepare()
+        pipeline_of(device, SourceOptions(wait=0.1)).prepare()
     assert device.closed

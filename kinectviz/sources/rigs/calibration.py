@@ -119,7 +119,8 @@ def calibrate(
     pipeline: Pipeline, path: Path, start: float = 0.0, seconds: float | None = None
 ) -> dict[str, Placement]:
     """Watches a running rig, or reads a stored one, and writes the poses into its file."""
-    walk, index = _Walk(pipeline.provider.provenance.sensors), pipeline.index
+    walk = _Walk(pipeline.provenance.sensors)
+    index = pipeline.stored() if pipeline.has_random_access else None
     has_end = index is not None and not index.is_endless
     if isinstance(index, RigIndex):
         numbers = index.span(start, seconds or (None if has_end else _WALK_SECONDS))

@@ -7,20 +7,21 @@ from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
-from kinectviz.drivers.device import Device, DeviceStatus
-from kinectviz.drivers.simulated import SimulatedDevice
+from kinectviz.drivers.device import DeviceStatus
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import MILLISECOND, NOMINAL_PERIOD_NS, SECOND, now_ns
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Frame, Stream, anchor_of
 from kinectviz.model.poses import Pose, matrix_of
+from kinectviz.sources.live_input import LiveInput
 from kinectviz.sources.live_pairing import StreamStats
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.rigs.views import VIEW_REACH_NS, rig_provenance, shifted, shifted_set
 from kinectviz.sources.sink import Sink
+from kinectviz.sources.synchronizer import FrameListener
 from kinectviz.tracking.fusion import Fusion
-from kinectviz.tracking.stage import Stage
 
 log = logging.getLogger(__name__)
 
@@ -36,21 +37,24 @@ _MOST_SLEW = 0.05
 class LiveMember(Sink):
     """Keeps a sensor's newest frames, moved onto this machine's clock."""
 
-    def __init__(self, device: Device, sync: str, origin_ns: int) -> None:
-        self.device, self.reader = device, Reader(device, lambda frames: frames, sync)
+    def __init__(self, source: LiveInput, zero_ns: int) -> None:
+        self.source = source
+        self.reader = Reader(source, lambda frames: frames)
         self.reader.sinks = (self,)
         self.frames: deque[tuple[Frame, Calibration]] = deque(maxlen=_FRAMES_KEPT)
         self.sets: deque[tuple[FrameSet, int]] = deque(maxlen=_SETS_KEPT)
         """With the time at which each was ready."""
         self._bodies: deque[BodyFrame] = deque(maxlen=_SETS_KEPT)
-        self._origin_ns, self._made_ns = origin_ns, now_ns()
+        self._zero_ns = zero_ns
+        """The time on this machine's clock at which the rig's stamps are 0."""
+        self._made_ns = now_ns()
         self._shifts: deque[int] = deque(maxlen=_STAMPS_KEPT)
         self._steps: deque[tuple[int, int]] = deque(maxlen=_STAMPS_KEPT)
         """From which of its stamps on each shift holds, so that frames of one instant move alike."""
 
     def on_frame(self, frame: Frame, calibration: Calibration) -> None:
         if not self._steps or (
-            frame.stream is anchor_of(self.device.streams) and frame.time_ns > self._steps[-1][0]
+            frame.stream is anchor_of(self.source.streams) and frame.time_ns > self._steps[-1][0]
         ):
             self._follow_clock(frame)
         frame = shifted(frame, self._shift_at(frame.time_ns))
@@ -80,7 +84,7 @@ class LiveMember(Sink):
 
     def _follow_clock(self, frame: Frame) -> None:
         """The frame that came quickest tells the offset best. The shift glides to it, so that stamps stay even."""
-        self._shifts.append(frame.arrival_ns - frame.time_ns - self._origin_ns)
+        self._shifts.append(frame.arrival_ns - frame.time_ns - self._zero_ns)
         wanted = min(self._shifts)
         since_ns, shift = self._steps[-1] if self._steps else (frame.time_ns, wanted)
         most = round(_MOST_SLEW * (frame.time_ns - since_ns))
@@ -91,129 +95,142 @@ class LiveMember(Sink):
         return next(earlier, self._steps[0][1])
 
 
-class RigDevice(Device):
-    """Its raw frames are all the sensors'."""
+class LiveRig(LiveInput):
+    """Several live sensors as one input. Its sets keep the pace of the first sensor that is flowing.
 
-    def __init__(self, name: str, devices: Mapping[str, Device], poses: Mapping[str, Pose], sync: str) -> None:
-        super().__init__(name)
-        origin_ns = now_ns() - 10 * SECOND
-        self.members = {name: LiveMember(device, sync, origin_ns) for name, device in devices.items()}
-        self.details = {"sensors": ", ".join(devices)}
-        self.silence_advice = "`kinectviz info SOURCE` tries one sensor alone."
+    Each set has the first sensor's images, everybody's bodies fused, and each sensor's own set among its `views`.
+    The raw frames that the sinks get are those of all the sensors, unfused.
+    """
+
+    def __init__(self, name: str, inputs: Mapping[str, LiveInput], poses: Mapping[str, Pose], sync: str) -> None:
+        super().__init__(Described(name))
+        self.origin.details = {"sensors": ", ".join(inputs)}
+        zero_ns = now_ns() - 10 * SECOND
+        self.members = {name: LiveMember(source, zero_ns) for name, source in inputs.items()}
+        self._first = next(iter(self.members.values()))
+        self._waits = sync != "newest"
+        self._fusion = Fusion()
+        self._count = 0
+        self._last_ns = 0
+        """The stamp of the last set that was made."""
+        self._silent: set[str] = set()
+        """The sensors that the user has been told are missing."""
         self._described_from: object = None
         self._describing = threading.Lock()
         self.place(poses)
 
     @property
-    def streams(self) -> frozenset[Stream]:  # type: ignore[override]
-        first, *_ = each = [member.device.streams for member in self.members.values()]
-        return first | (frozenset().union(*each) & {Stream.BODIES})
+    def streams(self) -> frozenset[Stream]:
+        has_bodies = any(Stream.BODIES in member.source.streams for member in self.members.values())
+        return self._first.source.streams | {Stream.BODIES} if has_bodies else self._first.source.streams
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._first.source.calibration
+
+    @property
+    def status(self) -> DeviceStatus:
+        statuses = {name: member.source.status for name, member in self.members.items()}
+        troubles = [f"{name}: {status.message}" for name, status in statuses.items() if not status.flowing]
+        return DeviceStatus(len(troubles) < len(self.members), "; ".join(troubles))
+
+    @property
+    def silence_advice(self) -> str:
+        return "`kinectviz info SOURCE` tries one sensor alone."
+
+    @property
+    def stuck_ns(self) -> int:
+        return max(member.reader.stuck_ns for member in self.members.values())
 
     def place(self, poses: Mapping[str, Pose]) -> None:
+        """Sets the poses of all the sensors. Any thread may call this."""
         self._poses = dict(poses)
         self._follow_members()
 
     def open(self) -> None:
         began_ns = now_ns()
         for member in self.members.values():
-            if isinstance(member.device, SimulatedDevice):
-                member.device.began_ns = began_ns
+            member.source.align_start(began_ns)
             member.reader.start()
 
-    def poll(self) -> list[Frame]:
+    def poll(self, on_frame: FrameListener) -> list[FrameSet]:
+        polled_at_ns = now_ns()
+        # Read before the failures, so that a reader that fails in between is not taken for one that has ended.
+        have_ended = all(member.reader.is_over for member in self.members.values())
         for name, member in self.members.items():
             try:
                 member.reader.raise_failure()
             except KinectVizError as error:
                 raise KinectVizError(f"Sensor {name}: {error}") from error
-        troubles = [
-            f"{name}: {member.device.status.message}"
-            for name, member in self.members.items()
-            if not member.device.status.flowing
-        ]
-        self.status = DeviceStatus(len(troubles) < len(self.members), "; ".join(troubles))
-        self.ended = all(member.reader.is_over for member in self.members.values())
+        self.ended = have_ended
         self._follow_members()
-        return []
+        for name, member in self.members.items():
+            while member.frames:
+                frame, calibration = member.frames.popleft()
+                on_frame(frame if member is self._first else replace(frame, sensor=name), calibration)
+            self._report_silence(name, member)
+        return self._due_sets(polled_at_ns)
 
     def close(self) -> None:
         with ExitStack() as readers:
             for member in self.members.values():
                 member.reader.stop()
                 readers.callback(member.reader.close)
-
-    def _follow_members(self) -> None:
-        """A remote sensor tells of itself only once it is there."""
-        with self._describing:
-            state = self._poses, [member.device.provenance for member in self.members.values()]
-            if state != self._described_from:
-                devices = {name: member.device for name, member in self.members.items()}
-                self._described_from, self.provenance = state, rig_provenance(devices, state[0])
-
-
-class RigReader(Reader):
-    """Sets keep the pace of the first sensor that is flowing."""
-
-    device: RigDevice
-
-    def __init__(self, device: RigDevice, stage: Stage, sync: str) -> None:
-        super().__init__(device, stage, sync)
-        self._stage, self._waits = stage, sync != "newest"
-        self._fusion = Fusion()
-        self._count, self._last_ns = 0, 0
-        self._silent: set[str] = set()
-
-    @property
-    def stuck_ns(self) -> int:
-        return max(super().stuck_ns, *(member.reader.stuck_ns for member in self.device.members.values()))
+        for name, member in self.members.items():
+            if not member.sets and name not in self._silent and self._count:
+                log.warning("Sensor %s sent nothing (%s).", name, member.source.status.why_silent)
 
     def stats(self) -> dict[Stream, StreamStats]:
-        return next(iter(self.device.members.values())).reader.stats()
+        return self._first.reader.stats()
 
-    def _assemble(self, frames: list[Frame], time_ns: int) -> None:
-        members = self.device.members
-        for place, (name, member) in enumerate(members.items()):
-            while member.frames:
-                frame, calibration = member.frames.popleft()
-                self._publish_frame(replace(frame, sensor=name) if place else frame, calibration)
-            self._report_silence(name, member)
-        flowing = [member for member in members.values() if member.is_flowing(now_ns())]
-        for pace, ready_ns in tuple(flowing[0].sets) if flowing else ():
-            if pace.time_ns < self._last_ns + NOMINAL_PERIOD_NS // 4:
+    def _follow_members(self) -> None:
+        """Makes the rig's provenance again if a sensor's has changed, as a remote one's does when it connects."""
+        with self._describing:
+            state = self._poses, {name: member.source.provenance for name, member in self.members.items()}
+            if state != self._described_from:
+                self._described_from = state
+                self.origin.provenance = rig_provenance(state[1], state[0])
+
+    def _due_sets(self, time_ns: int) -> list[FrameSet]:
+        """Returns a joined set for each new set of the leading sensor, after a short wait for the others."""
+        flowing = [member for member in self.members.values() if member.is_flowing(now_ns())]
+        if not flowing:
+            return []
+        leader, sets = flowing[0], []
+        for leading, ready_ns in tuple(leader.sets):
+            if leading.time_ns < self._last_ns + NOMINAL_PERIOD_NS // 4:
                 continue
-            if self._waits and time_ns - ready_ns < _WAIT_NS and _any_behind(flowing, pace.time_ns):
+            may_wait = self._waits and not self.ended and time_ns - ready_ns < _WAIT_NS
+            if may_wait and _any_behind(flowing, leading.time_ns):
                 break
-            self._last_ns = pace.time_ns
-            self._deliver(self._stage(self._joined(pace, flowing[0])))
+            self._last_ns = leading.time_ns
+            sets.append(self._joined(leading, leader))
+        return sets
 
-    def _joined(self, pace: FrameSet, pacer: LiveMember) -> FrameSet:
-        members, provenance = self.device.members, self.device.provenance
+    def _joined(self, leading: FrameSet, leader: LiveMember) -> FrameSet:
+        """Returns the rig's set for the instant of one set of the leading sensor."""
+        members, provenance, time_ns = self.members, self.provenance, leading.time_ns
         poses = {name: matrix_of(pose) for name, pose in provenance.sensors.items()}
-        (first_name, first), *_ = members.items()
         views = {
             name: replace(view, first_from_camera=poses[name])
             for name, member in members.items()
-            if (view := member.set_near(pace.time_ns)) is not None and (member is not first or member is pacer)
+            if (view := member.set_near(time_ns)) is not None and (member is not self._first or member is leader)
         }
+        first_name = next(iter(members))
         parts = dict(views[first_name].parts) if first_name in views else {}
-        if Stream.BODIES in self.device.streams:
-            seen = [(member.bodies_near(pace.time_ns), poses[name]) for name, member in members.items()]
-            parts[Stream.BODIES] = self._fusion.fuse(pace.time_ns, seen)
+        if Stream.BODIES in self.streams:
+            seen = [(member.bodies_near(time_ns), poses[name]) for name, member in members.items()]
+            parts[Stream.BODIES] = self._fusion.fuse(time_ns, seen)
         self._count += 1
-        calibration = first.device.calibration or pace.calibration
-        return FrameSet(self._count - 1, pace.time_ns, calibration, parts, provenance=provenance, views=views)
-
-    def _run(self) -> None:
-        super()._run()
-        for name, member in self.device.members.items():
-            if not member.sets and name not in self._silent and self._count:
-                log.warning("Sensor %s sent nothing (%s).", name, member.device.status.why_silent)
+        calibration = self.calibration or leading.calibration
+        return FrameSet(self._count - 1, time_ns, calibration, parts, provenance=provenance, views=views)
 
     def _report_silence(self, name: str, member: LiveMember) -> None:
+        """Tells the user when a sensor goes missing, and when it is back."""
         if member.is_missing and name not in self._silent and self._count:
             self._silent.add(name)
             what = "has dropped out" if member.sets else "has sent nothing yet"
-            log.warning("Sensor %s %s (%s). The others go on.", name, what, member.device.status.why_silent)
+            log.warning("Sensor %s %s (%s). The others go on.", name, what, member.source.status.why_silent)
         elif not member.is_missing and name in self._silent:
             self._silent.remove(name)
             log.info("Sensor %s is sending.", name)

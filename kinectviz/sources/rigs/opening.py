@@ -4,19 +4,17 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
-from kinectviz.drivers.device import Device
 from kinectviz.drivers.registry import DEMO
-from kinectviz.drivers.simulated import SimulatedDevice
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.poses import Pose
 from kinectviz.settings.rig_file import SensorEntry
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.live_input import LiveInput
+from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.recording_index import RecordingIndex
-from kinectviz.sources.replay import ReplayDevice
-from kinectviz.sources.rigs.live import RigDevice
-from kinectviz.sources.rigs.stored import EndlessRigTake, RigTake, StoredMember
+from kinectviz.sources.rigs.live import LiveRig
+from kinectviz.sources.rigs.stored import RigTake, StoredMember
 from kinectviz.tracking.tracks import offset_by_motion, tracks_of
 
 
@@ -24,12 +22,12 @@ def open_rig(
     name: str,
     entries: Mapping[str, SensorEntry],
     options: SourceOptions,
-    open_one: Callable[[str, SourceOptions], Device | Recording],
-) -> Device | Recording:
+    open_one: Callable[[str, SourceOptions], LiveInput | Recording],
+) -> LiveInput | Recording:
     """It is a take, unless one of its sensors is live."""
     poses = {sensor: entry.pose for sensor, entry in entries.items()}
     with ExitStack() as unless_opened:
-        providers, indexes, recorded_together = {}, {}, set()
+        sources, indexes, recorded_together = {}, {}, set()
         for sensor, entry in entries.items():
             if {"floor", "floor_from"} & entry.options.keys():
                 raise KinectVizError(
@@ -38,24 +36,24 @@ def open_rig(
             stands_at = {"demo_pose": entry.pose} if entry.source == DEMO else {}
             own = SourceOptions(**options.given() | stands_at | dict(entry.options))
             try:
-                providers[sensor] = provider = open_one(entry.source, own)
-                if isinstance(provider, Recording):
-                    unless_opened.callback(provider.close)
-                    if provider.provenance.sensors:
+                sources[sensor] = source = open_one(entry.source, own)
+                if isinstance(source, Recording):
+                    unless_opened.callback(source.close)
+                    if source.provenance.sensors:
                         recorded_together.add(sensor)
-                    indexes[sensor] = _index_of(_one_sensor(provider, sensor), own)
-                elif isinstance(provider, SimulatedDevice):
-                    indexes[sensor] = RecordingIndex(provider.take)
+                    indexes[sensor] = _index_of(_one_sensor(source, sensor), own)
+                elif source.recording is not None:
+                    indexes[sensor] = RecordingIndex(source.recording)
             except KinectVizError as error:
                 raise KinectVizError(f"Sensor {sensor} of {name}: {error}") from error
         if len(indexes) == len(entries):
-            rig: Device | Recording = _stored_rig(name, _lined_up(indexes, entries, recorded_together), poses)
+            rig: LiveInput | Recording = RigTake(name, _lined_up(indexes, entries, recorded_together), poses)
         else:
-            devices = {
-                sensor: _as_device(sensor, provider, indexes.get(sensor), entries[sensor])
-                for sensor, provider in providers.items()
+            inputs = {
+                sensor: _live_member(sensor, source, indexes.get(sensor), entries[sensor])
+                for sensor, source in sources.items()
             }
-            rig = RigDevice(name, devices, poses, options.sync)
+            rig = LiveRig(name, inputs, poses, options.sync)
         unless_opened.pop_all()
     return rig
 
@@ -111,14 +109,12 @@ def _lined_up(
     return members
 
 
-def _stored_rig(name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> RigTake:
-    is_endless = all(member.index.is_endless and not member.shift_ns for member in members.values())
-    return (EndlessRigTake if is_endless else RigTake)(name, members, poses)
-
-
-def _as_device(name: str, provider: Device | Recording, index: RecordingIndex | None, entry: SensorEntry) -> Device:
-    if isinstance(provider, Device) and entry.offset == 0:
-        return provider
+def _live_member(
+    name: str, source: LiveInput | Recording, index: RecordingIndex | None, entry: SensorEntry
+) -> LiveInput:
+    """Returns one sensor of a live rig: a live input as it is, or a recording that plays in a loop."""
+    if isinstance(source, LiveInput) and entry.offset == 0:
+        return source
     if index is None or entry.offset is None or entry.offset < 0:
         raise KinectVizError(f"In a live rig only a take can have an offset, from 0 seconds up. Remove {name}'s.")
-    return ReplayDevice(index, loop=True, delay_ns=round(entry.offset * SECOND))
+    return ReplayedSets(index, loop=True, delay_ns=round(entry.offset * SECOND))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinectviz.drivers.simulated import EndlessTake
 from kinectviz.formats.recording import Recording
 from kinectviz.model.arrays import Timestamps
 from kinectviz.model.calibration import Calibration
@@ -37,9 +36,11 @@ class RigTake(Recording):
     def __init__(self, name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> None:
         super().__init__(name)
         self.members = members
+        # Simulated sensors that start together tick together, however long they run.
+        self.is_endless = all(member.index.is_endless and not member.shift_ns for member in members.values())
         self._first = first = next(iter(members.values())).index
         takes = {name: member.index.take for name, member in members.items()}
-        self.provenance = rig_provenance(takes, poses)
+        self.provenance = rig_provenance({name: take.provenance for name, take in takes.items()}, poses)
         self.notes = [note for take in takes.values() for note in take.notes]
         self.details = first.take.details | {"sensors": ", ".join(members)}
         self.calibration = first.take.calibration
@@ -79,6 +80,9 @@ class RigTake(Recording):
                 fused.pop(number - 2 * _RUN_UP, None)
         return fused[position]
 
+    def stamp(self, stream: Stream, position: int) -> int:
+        return self._first.take.stamp(stream, position) if self.is_endless else super().stamp(stream, position)
+
     def calibration_at(self, time_ns: int) -> Calibration:
         return self._first.take.calibration_at(time_ns)
 
@@ -95,29 +99,17 @@ class RigTake(Recording):
         views = []
         for name in self.members:
             pose = self.provenance.sensors[name]
-            positions = self._body_positions(name, number) if name in self._bodies_at else []
+            positions = self._body_positions(name, number)
             views.append((next(self.members[name].index.body_frames(positions), None), matrix_of(pose)))
-        return self._fusion.fuse(self._fused_at(number), views)
-
-    def _fused_at(self, number: int) -> int:
-        return int(self.stamps[Stream.BODIES][number])
+        time_ns = self._first.time_of(number) if self.is_endless else self.stamp(Stream.BODIES, number)
+        return self._fusion.fuse(time_ns, views)
 
     def _body_positions(self, name: str, number: int) -> list[int]:
-        return [position] if (position := int(self._bodies_at[name][number])) != UNPAIRED else []
-
-
-class EndlessRigTake(RigTake, EndlessTake):
-    """Of simulated sensors that start together, and so tick together."""
-
-    def stamp(self, stream: Stream, position: int) -> int:
-        assert isinstance(self._first.take, EndlessTake)
-        return self._first.take.stamp(stream, position)
-
-    def _fused_at(self, number: int) -> int:
-        return self._first.time_of(number)
-
-    def _body_positions(self, name: str, number: int) -> list[int]:
-        return [number]
+        """Returns the position of the sensor's body frame that joins a fused frame, as a list of one or none."""
+        if name not in self._bodies_at:
+            return []
+        position = number if self.is_endless else int(self._bodies_at[name][number])
+        return [] if position == UNPAIRED else [position]
 
 
 class RigIndex(RecordingIndex):

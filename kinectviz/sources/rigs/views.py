@@ -10,7 +10,6 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame
 from kinectviz.model.poses import Pose
 from kinectviz.model.provenance import Provenance
-from kinectviz.model.provider import Provider
 
 VIEW_REACH_NS = 100 * MILLISECOND
 """How far from a set's time another sensor's frames may be, and still join it."""
@@ -18,14 +17,14 @@ VIEW_REACH_NS = 100 * MILLISECOND
 _Frame = TypeVar("_Frame", bound=Frame)
 
 
-def rig_provenance(members: Mapping[str, Provider], poses: Mapping[str, Pose]) -> Provenance:
+def rig_provenance(members: Mapping[str, Provenance], poses: Mapping[str, Pose]) -> Provenance:
     """Returns the first sensor's provenance, with what any of them simulates, estimates or assumes."""
-    first, *_ = each = [member.provenance for member in members.values()]
+    first, *_ = each = list(members.values())
     return replace(
         first,
         simulated=any(own.simulated for own in each),
         bodies_from="model" if any(own.bodies_from == "model" for own in each) else first.bodies_from,
-        assumed=assumed_in_rig({name: member.provenance.assumed for name, member in members.items()}),
+        assumed=assumed_in_rig({name: own.assumed for name, own in members.items()}),
         sensors=dict(poses),
     )
 

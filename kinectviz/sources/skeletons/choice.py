@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 
 from kinectviz.drivers.device import Device
 from kinectviz.drivers.registry import names_a_device
-from kinectviz.drivers.simulated import SimulatedDevice
 from kinectviz.formats.recording import Recording
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.model.provider import Provider
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.live_input import LiveInput, live_input_of
 from kinectviz.sources.skeletons.floors import with_floor
 from kinectviz.sources.skeletons.inputs import ESTIMATED, PICTURES, check_pictures
+from kinectviz.sources.skeletons.live import EstimatedInput
 from kinectviz.tracking.pose.files import FETCH, is_fetched, read_model
 from kinectviz.util.extras import import_extra, install_command
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 INSTALL = f"`{install_command('pose')}`"
 
-Opener = Callable[[SourceOptions], Device | Recording]
+Opener = Callable[[SourceOptions], Device | LiveInput | Recording]
 
 
 def with_estimated_streams(options: SourceOptions) -> SourceOptions:
@@ -36,39 +37,49 @@ def with_estimated_streams(options: SourceOptions) -> SourceOptions:
     return _reading(options, {*options.streams, *ESTIMATED})
 
 
-def open_with_skeletons(open_source: Opener, options: SourceOptions) -> Device | Recording:
-    """A device is not yet started, so it costs nothing to make it again with other streams."""
+def open_with_skeletons(open_source: Opener, options: SourceOptions) -> LiveInput | Recording:
+    """Opens a source with the bodies that `--skeletons` asks for: its own, the pose model's, or none.
+
+    `open_source` may be called twice. A device is not yet started, so making it again with other streams is free.
+    """
+
+    def open_live(own: SourceOptions) -> LiveInput:
+        again = open_source(own)
+        assert not isinstance(again, Recording)
+        return live_input_of(again, options.sync)
+
     wanted = with_estimated_streams(options).sensor_streams()
     may_estimate = options.skeletons == "model" or (options.skeletons == "auto" and Stream.BODIES in wanted)
     with_pictures = options if wanted & PICTURES or not may_estimate else _reading(options, wanted | PICTURES)
-    source = open_source(with_pictures)
-    if isinstance(source, Recording):
+    opened = open_source(with_pictures)
+    if isinstance(opened, Recording):
         try:
-            return _take(source, options)
+            return _take(opened, options)
         except BaseException:
-            source.close()
+            opened.close()
             raise
+    source = live_input_of(opened, options.sync)
     if options.skeletons == "none":
-        _note_unused_model(source, options)
-        return open_source(_reading(options, _without_bodies(source, wanted)))
+        _note_unused_model(source.origin, options)
+        return open_live(_reading(options, _without_bodies(source.origin, wanted)))
     if options.skeletons == "model":
-        check_pictures(source, source.streams)
-        source = open_source(_reading(options, with_pictures.sensor_streams() - ESTIMATED))
-        assert isinstance(source, Device)
+        check_pictures(source.origin, source.streams)
+        source = open_live(_reading(options, with_pictures.sensor_streams() - ESTIMATED))
         networks = _networks(options, source.streams)
-        return _estimating(source, wanted, lambda: networks)
-    if not may_estimate or not _has_model(options) or isinstance(source, SimulatedDevice):
-        _note_unused_model(source, options)
-        return source if with_pictures is options else open_source(options)
+        return EstimatedInput(source, wanted, lambda: networks, options.sync)
+    is_simulated = source.recording is not None
+    if not may_estimate or not _has_model(options) or is_simulated:
+        _note_unused_model(source.origin, options)
+        return source if with_pictures is options else open_live(options)
     if Stream.BODIES in source.streams and with_pictures is not options:
-        return open_source(options)
-    return _estimating(source, wanted, cache(partial(_networks_if_sound, options, source.streams)))
+        return open_live(options)
+    return EstimatedInput(source, wanted, cache(partial(_networks_if_sound, options, source.streams)), options.sync)
 
 
-def advice(source: Provider, streams: Collection[Stream], options: SourceOptions) -> str | None:
-    """For a live source without bodies, how to get them."""
-    is_live = isinstance(source, Device) and (names_a_device(source.name) or source.provenance.sensors)
-    if not is_live or Stream.BODIES in streams or not PICTURES.intersection(streams):
+def advice(source: LiveInput, streams: Collection[Stream], options: SourceOptions) -> str | None:
+    """Returns a sentence that says how to get bodies, for a camera or a rig that has images but no bodies."""
+    has_cameras = names_a_device(source.name) or source.provenance.sensors
+    if not has_cameras or Stream.BODIES in streams or not PICTURES.intersection(streams):
         return None
     if options.skeletons != "auto" or Stream.BODIES not in options.sensor_streams():
         return None
@@ -100,13 +111,6 @@ def _estimated(take: Recording, options: SourceOptions) -> Recording:
         for name, other in take.others.items()
     }
     return estimated
-
-
-def _estimating(device: Device, wanted: frozenset[Stream], networks: "Callable[[], Networks | None]") -> Device:
-    from kinectviz.sources.skeletons.live import EstimatingDevice, SimulatedEstimatingDevice
-
-    kind = SimulatedEstimatingDevice if isinstance(device, SimulatedDevice) else EstimatingDevice
-    return kind(device, wanted, networks)
 
 
 def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks":
@@ -146,12 +150,12 @@ def _reading(options: SourceOptions, streams: Collection[str]) -> SourceOptions:
     return SourceOptions(**options.given() | {"streams": tuple(streams)})
 
 
-def _without_bodies(source: Provider, streams: Collection[Stream]) -> set[Stream]:
+def _without_bodies(source: Described, streams: Collection[Stream]) -> set[Stream]:
     if not (rest := set(streams) - ESTIMATED):
         raise KinectVizError(f"--skeletons none leaves nothing of {source.name} to read. Leave it out.")
     return rest
 
 
-def _note_unused_model(source: Provider, options: SourceOptions) -> None:
+def _note_unused_model(source: Described, options: SourceOptions) -> None:
     if options.pose_model is not None:
         source.note(f"--pose-model has no effect on {source.name} without --skeletons model.")

@@ -21,10 +21,14 @@ class TakeWrapper(Recording):
         super().__init__(take.name)
         self.provenance, self.notes, self.details = take.provenance, take.notes, take.details
         self.calibration, self.stamps, self.others = take.calibration, take.stamps, take.others
+        self.is_endless = take.is_endless
         self.inner = take
 
     def load(self, stream: Stream, position: int) -> Frame:
         return self.inner.load(stream, position)
+
+    def stamp(self, stream: Stream, position: int) -> int:
+        return self.inner.stamp(stream, position)
 
     def calibration_at(self, time_ns: int) -> Calibration:
         return self.inner.calibration_at(time_ns)

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from kinectviz.model.calibration import Calibration, cached_with_calibration
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
-from kinectviz.model.provider import Provider
 from kinectviz.model.usual_calibration import ASSUMED_COLOR_LENS, V2_DEPTH, color_only_calibration
 
 PICTURES = frozenset({Stream.DEPTH, Stream.COLOR})
@@ -15,14 +15,14 @@ _LONGEST_MASK_SIDE = 640
 _ASSUMED_SIZE = "Without depth, distance is a guess that takes each person for an adult of usual size."
 
 
-def check_pictures(source: Provider, streams: Collection[Stream]) -> None:
+def check_pictures(source: Described, streams: Collection[Stream]) -> None:
     if not PICTURES.intersection(streams):
         raise KinectVizError(
             f"The pose model needs depth or color, and {source.name} has neither. Leave out --skeletons model."
         )
 
 
-def note_estimated(source: Provider) -> None:
+def note_estimated(source: Described) -> None:
     source.note(f"A pose model estimates the bodies of {source.name}.")
 
 

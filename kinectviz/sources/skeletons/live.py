@@ -1,16 +1,28 @@
-"""A device with the pose model's bodies, which come a little after their images, as a sensor's own do."""
+"""Adds the pose model's bodies to the sets of a live input."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from statistics import median_low
 from typing import TYPE_CHECKING
 
-from kinectviz.drivers.device import Device
-from kinectviz.drivers.simulated import SimulatedDevice
+from kinectviz.drivers.device import DeviceStatus
 from kinectviz.model.calibration import Calibration
-from kinectviz.model.clock import SECOND, now_ns
+from kinectviz.model.clock import now_ns
+from kinectviz.model.described import Described
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.frames import BodyFrame, Frame, Stream
+from kinectviz.sources.cadence import Cadence
+from kinectviz.sources.live_input import LiveInput
+from kinectviz.sources.live_pairing import (
+    BODY_WAIT_NS,
+    LAGS_KEPT,
+    UNPAIRED_KEPT,
+    UNPAIRED_UNTIL_WARNING,
+    StreamStats,
+    warn_of_unpaired,
+)
 from kinectviz.sources.skeletons.inputs import (
     ESTIMATED,
     PICTURES,
@@ -18,116 +30,220 @@ from kinectviz.sources.skeletons.inputs import (
     note_estimated,
     seen_in_color,
 )
-from kinectviz.sources.synchronizer import FrameSynchronizer
+from kinectviz.sources.synchronizer import FrameListener
 
 if TYPE_CHECKING:
     from kinectviz.sources.skeletons.worker import Worker
     from kinectviz.tracking.pose.networks import Networks
 
 
-class EstimatingDevice(Device):
-    """It only passes frames on while the device has bodies of its own, which some know only once connected."""
+class EstimatedInput(LiveInput):
+    """A live input whose sets get the bodies and the body index that the pose model estimates from their images.
+
+    While the inner input has bodies of its own, which a remote sensor knows only once it is connected, its sets
+    pass through unchanged. `networks` returns the model, or None if there is no usable one.
+    """
 
     def __init__(
-        self, device: Device, wanted: frozenset[Stream], networks: "Callable[[], Networks | None]"
+        self, inner: LiveInput, wanted: frozenset[Stream], networks: "Callable[[], Networks | None]", sync: str
     ) -> None:
-        super().__init__(device.name)
-        self.notes, self.details = device.notes, device.details
-        self._device, self._wanted, self._get_networks = device, wanted, networks
+        super().__init__(Described(inner.name))
+        self.origin.notes = inner.notes
+        self.origin.details = inner.origin.details
+        self._inner = inner
+        self._wanted = wanted
+        self._get_networks = networks
         self._networks: Networks | None = None
         self._worker: Worker | None = None
-        self._raw: list[Frame] = []
-        # The assembly mends stamps, and images must have the same ones as their bodies.
-        self._assembly = FrameSynchronizer(device.streams & PICTURES or PICTURES, lambda frames: frames)
-        self._assembly.frame_listeners = (lambda frame, _: self._raw.append(frame),)
+        self._waiting = _WaitingSets(waits=sync != "newest")
+        self._cadences = {stream: Cadence() for stream in Stream if stream in ESTIMATED}
         self._followed: object = None
-        self._follow_device()
+        self._follow_inner()
+        if inner.recording is not None and self._networks is not None:
+            from kinectviz.sources.skeletons.stored import EstimatedTake
+
+            self.recording = take = EstimatedTake(inner.recording, inner.streams & PICTURES, self._networks)
+            take.stamps = {stream: stamps for stream, stamps in take.stamps.items() if stream in wanted}
+
+    @property
+    def streams(self) -> frozenset[Stream]:
+        return self._streams
+
+    @property
+    def optional_streams(self) -> frozenset[Stream]:
+        return self._inner.optional_streams
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._calibration
+
+    @property
+    def status(self) -> DeviceStatus:
+        return self._inner.status
+
+    @property
+    def silence_advice(self) -> str:
+        return self._inner.silence_advice
+
+    def align_start(self, began_ns: int) -> None:
+        self._inner.align_start(began_ns)
 
     def open(self) -> None:
-        self._device.open()
-        self._follow_device()
+        self._inner.open()
+        self._follow_inner()
 
-    def poll(self) -> list[Frame]:
-        polled_at_ns, frames = now_ns(), self._device.poll()
-        self._follow_device()
-        if self._networks and self._worker and self.calibration:
-            time_ns = polled_at_ns + SECOND * self._device.ended - self.transit_ns
-            frames = self._with_estimates(frames, self._worker, self.calibration, time_ns)
-        self.ended = self._device.ended and (self._worker is None or self._worker.is_idle)
-        return frames
+    def poll(self, on_frame: FrameListener) -> list[FrameSet]:
+        arrived: list[tuple[Frame, Calibration]] = []
+        sets = [] if self._inner.ended else self._inner.poll(lambda *each: arrived.append(each))
+        self._follow_inner()
+        if self._networks and self._worker and self._calibration:
+            sets = self._with_bodies([frame for frame, _ in arrived], sets, self._worker, on_frame)
+            self.ended = self._inner.ended and self._worker.is_idle
+        else:
+            for frame, calibration in arrived:
+                on_frame(frame, calibration)
+            self.ended = self._inner.ended
+        return sets
 
     def close(self) -> None:
         with ExitStack() as parts:
-            parts.callback(self._device.close)
+            parts.callback(self._inner.close)
             if self._worker is not None:
                 self._worker.close()
 
-    def _follow_device(self) -> None:
-        device = self._device
-        self.status, self.silence_advice, self.transit_ns = device.status, device.silence_advice, device.transit_ns
-        if (state := (device.streams, device.provenance, device.calibration)) == self._followed:
+    def stats(self) -> dict[Stream, StreamStats]:
+        stats, waiting = self._inner.stats(), self._waiting
+        if self._networks is None:
+            return stats
+        skew_ns = None if waiting.late_in_a_row else 0
+        lag_ns = waiting.lag_ns if Stream.DEPTH in self._streams else 0
+        for stream, cadence in self._cadences.items():
+            stats[stream] = StreamStats(cadence.rate(now_ns()), cadence.missed, skew_ns, lag_ns)
+        return {stream: stats[stream] for stream in Stream if stream in stats and stream in self._streams}
+
+    def _follow_inner(self) -> None:
+        """Works out this input's streams, provenance and calibration again, if those of the inner input changed."""
+        inner = self._inner
+        if (state := (inner.streams, inner.provenance, inner.calibration)) == self._followed:
             return
         self._followed = state
-        needs_bodies = Stream.BODIES not in device.streams and PICTURES & device.streams
+        streams, provenance, calibration = state
+        needs_bodies = Stream.BODIES not in streams and PICTURES & streams
         self._networks = self._get_networks() if needs_bodies else None
-        self.streams, self.optional_streams = device.streams, device.optional_streams
-        self.provenance, self.calibration = device.provenance, device.calibration
-        if self._networks is None:
-            return
-        self.streams = (device.streams | ESTIMATED) & self._wanted
-        self.provenance = replace(device.provenance, bodies_from="model")
-        if self._worker is None:
-            self._begin(self._networks)
-        if Stream.DEPTH not in device.streams:
-            knows_optics = Stream.DEPTH in device.optional_streams
-            self.calibration = device.calibration and seen_in_color(device.calibration, knows_optics)
-            for what, sentence in assumed_without_depth(device.calibration, knows_optics).items():
-                if sentence in self.notes:  # said already, before the device last changed
-                    self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: sentence})
-                else:
-                    self.assume(what, sentence)
+        if self._networks is not None:
+            if self._worker is None:
+                self._begin(self._networks)
+            provenance = replace(provenance, bodies_from="model")
+            if Stream.DEPTH not in streams:
+                knows_optics = Stream.DEPTH in inner.optional_streams
+                assumed = assumed_without_depth(calibration, knows_optics)
+                provenance = replace(provenance, assumed={**provenance.assumed, **assumed})
+                calibration = calibration and seen_in_color(calibration, knows_optics)
+                for sentence in assumed.values():
+                    if sentence not in self.notes:
+                        self.origin.note(sentence)
+            streams = (streams | ESTIMATED) & self._wanted
+        self._streams: frozenset[Stream] = streams
+        self._calibration: Calibration | None = calibration
+        self.origin.provenance = provenance
 
     def _begin(self, networks: "Networks") -> None:
         from kinectviz.sources.skeletons.worker import Worker
         from kinectviz.tracking.pose.estimator import Estimator
 
         self._worker = Worker(Estimator(networks))
-        note_estimated(self)
+        note_estimated(self.origin)
 
-    def _with_estimates(
-        self, frames: list[Frame], worker: "Worker", calibration: Calibration, time_ns: int
-    ) -> list[Frame]:
-        self._assembly.expect(self._device.streams & PICTURES)
-        has_depth = Stream.DEPTH in self._device.streams
-        pictures = [frame for frame in frames if frame.stream in PICTURES]
-        for each in self._assembly.advance(pictures, calibration, time_ns):
-            worker.offer(each, now_ns())
-        # Without depth it is bodies that lead the sets, so color waits for them here.
-        ready = [*(self._raw if has_depth else ()), *(frame for frame in frames if frame.stream not in PICTURES)]
-        self._raw.clear()
+    def _with_bodies(
+        self, arrived: list[Frame], sets: list[FrameSet], worker: "Worker", on_frame: FrameListener
+    ) -> list[FrameSet]:
+        """Gives new sets to the model, and returns the sets that now have their bodies or can wait no longer."""
+        calibration, streams, waiting = self._calibration, self._streams, self._waiting
+        assert calibration is not None
+        # Without depth, a client pairs color to the bodies, so color goes out with them, from the worker.
+        holds_color = Stream.DEPTH not in self._inner.streams
+        outgoing = [frame for frame in arrived if not (holds_color and frame.stream is Stream.COLOR)]
+        for frames in sets:
+            frames = replace(frames, calibration=calibration, provenance=self.provenance)
+            worker.offer(frames, now_ns())
+            waiting.add(replace(frames, parts=_only(streams, *frames.parts.values())), now_ns())
+        ready = []
         for source, made in worker.results(now_ns()):
-            ready += [*source.parts.values(), *(made if _fits(source, calibration) else ())]
-        return [frame for frame in ready if frame.stream in self.streams]
+            if source.calibration.depth != calibration.depth:  # the camera came back at another size meanwhile
+                made = []
+            for frame in made:
+                self._cadences[frame.stream].add(frame)
+            outgoing += [*source.parts.values(), *made]
+            ready += waiting.complete(source.index, _only(streams, *made), now_ns())
+        for frame in outgoing:
+            if frame.stream in streams:
+                on_frame(frame, calibration)
+        return [frames for frames in ready + waiting.overdue(now_ns()) if frames.parts]
 
 
-class SimulatedEstimatingDevice(EstimatingDevice, SimulatedDevice):
-    _device: SimulatedDevice
+class _WaitingSets:
+    """The sets that wait for the model's estimates, which come in the same order as the sets.
 
-    def __init__(
-        self, device: Device, wanted: frozenset[Stream], networks: "Callable[[], Networks | None]"
-    ) -> None:
-        from kinectviz.sources.skeletons.stored import EndlessEstimatedTake
+    A set with depth waits no longer than it would for a sensor's own bodies. Bodies that come after their set has
+    left go into the next set's `unpaired_bodies`. A set without depth always waits for its estimate.
+    """
 
-        super().__init__(device, wanted, networks)
-        assert self._networks is not None
-        self.take = EndlessEstimatedTake(self._device.take, device.streams & PICTURES, self._networks)
-        self.take.stamps = {stream: stamps for stream, stamps in self.take.stamps.items() if stream in wanted}
+    def __init__(self, waits: bool) -> None:
+        self.late_in_a_row = 0
+        """How many of the latest estimates came after their sets had left."""
+        self._waits = waits
+        self._sets: deque[tuple[FrameSet, int]] = deque()
+        """Each waiting set, with the time at which it came."""
+        self._came_ns: dict[int, int] = {}
+        """By number, when each set came whose estimate is still due."""
+        self._lags: deque[int] = deque(maxlen=LAGS_KEPT)
+        self._late_bodies: deque[BodyFrame] = deque(maxlen=UNPAIRED_KEPT)
+        self._late_index: Frame | None = None
+        self._has_warned = False
 
-    def open(self) -> None:
-        self._device.began_ns = self.began_ns
-        super().open()
+    @property
+    def lag_ns(self) -> int | None:
+        """How long after its set an estimate usually comes, or None before the first."""
+        return median_low(lags) if (lags := tuple(self._lags)) else None
+
+    def add(self, frames: FrameSet, time_ns: int) -> None:
+        self._sets.append((frames, time_ns))
+        self._came_ns[frames.index] = time_ns
+
+    def complete(self, number: int, estimate: dict[Stream, Frame], time_ns: int) -> list[FrameSet]:
+        """Returns the set of this number with its estimate, or nothing if that set has left already."""
+        self._lags.append(time_ns - self._came_ns.pop(number))
+        if self._sets and self._sets[0][0].index == number:
+            self.late_in_a_row = 0
+            return [self._pop(estimate)]
+        if isinstance(bodies := estimate.get(Stream.BODIES), BodyFrame):
+            self._late_bodies.append(bodies)
+        self._late_index = estimate.get(Stream.BODY_INDEX)
+        self.late_in_a_row += 1
+        if self._waits and self.late_in_a_row >= UNPAIRED_UNTIL_WARNING and not self._has_warned:
+            self._has_warned = True
+            for stream in estimate:
+                warn_of_unpaired(stream, Stream.DEPTH, self.lag_ns)
+        return []
+
+    def overdue(self, time_ns: int) -> list[FrameSet]:
+        """Returns the sets that can wait no longer. None waits for a model that is too slow to be caught."""
+        patience_ns = BODY_WAIT_NS if self._waits and (self.lag_ns or 0) <= BODY_WAIT_NS else 0
+        sets = []
+        while self._sets and self._sets[0][0].depth and time_ns - self._sets[0][1] >= patience_ns:
+            # When nothing waits, a body index would never be shown, so a recent one serves.
+            index = None if self._waits else self._late_index
+            is_recent = index and self._sets[0][0].time_ns - index.time_ns <= BODY_WAIT_NS
+            sets.append(self._pop({Stream.BODY_INDEX: index} if index and is_recent else {}))
+        return sets
+
+    def _pop(self, estimate: dict[Stream, Frame]) -> FrameSet:
+        frames, _ = self._sets.popleft()
+        unpaired = tuple(self._late_bodies)
+        self._late_bodies.clear()
+        return replace(frames, parts={**frames.parts, **estimate}, unpaired_bodies=unpaired)
 
 
-def _fits(frames: FrameSet, calibration: Calibration) -> bool:
-    """A camera may come back at another size while the model is at work."""
-    return frames.calibration.depth == calibration.depth
+def _only(streams: frozenset[Stream], *frames: Frame) -> dict[Stream, Frame]:
+    """Returns those of the frames that belong to these streams, as the parts of a set."""
+    return {frame.stream: frame for frame in frames if frame.stream in streams}

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import zstandard
 
-from kinectviz.drivers.simulated import EndlessTake
 from kinectviz.formats.recording import Recording
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
@@ -64,6 +63,9 @@ class EstimatedTake(TakeWrapper):
         indices = np.frombuffer(zstandard.decompress(packed), np.uint8).reshape(shape)
         return BodyIndexFrame(bodies.time_ns, bodies.arrival_ns, indices)
 
+    def stamp(self, stream: Stream, position: int) -> int:
+        return self.inner.stamp(self._index.anchor if stream in ESTIMATED else stream, position)
+
     def calibration_at(self, time_ns: int) -> Calibration:
         return self._seen_by(super().calibration_at(time_ns))
 
@@ -109,10 +111,3 @@ class EstimatedTake(TakeWrapper):
     def _empty_index(self, time_ns: int) -> BodyIndexFrame:
         lens = self.calibration.depth
         return BodyIndexFrame(time_ns, time_ns, np.full((lens.height, lens.width), BACKGROUND, np.uint8))
-
-
-class EndlessEstimatedTake(EstimatedTake, EndlessTake):
-    inner: EndlessTake
-
-    def stamp(self, stream: Stream, position: int) -> int:
-        return self.inner.stamp(self._index.anchor if stream in ESTIMATED else stream, position)

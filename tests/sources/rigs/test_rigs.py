@@ -14,8 +14,9 @@ from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.model.poses import IDENTITY, NO_POSE, matrix_of, moved, moved_body
 from kinectviz.model.rotations import rotations_of
-from kinectviz.sources.rigs.live import RigDevice
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.live_input import PairedDevice
+from kinectviz.sources.rigs.live import LiveRig
+from kinectviz.sources.wiring import pipeline_of
 from kinectviz.tracking.fusion import Fusion
 from tests.recording.takes import cli, write_take
 from tests.render.scenes import BARE, PATHS, center_of, drawn, lit, lone_hand, pixel_of, played, room
@@ -142,9 +143,14 @@ def test_every_cloud_is_drawn_where_its_pose_puts_it_and_the_nearest_wins(tmp_pa
     )
 
 
+def live_rig(devices):
+    inputs = {name: PairedDevice(device) for name, device in devices.items()}
+    return LiveRig("rig", inputs, dict.fromkeys(devices, NO_POSE), "paired")
+
+
 def test_a_live_rig_lines_up_unrelated_clocks_and_goes_on_without_its_first_sensor(caplog):
     devices = {"a": Ticking(), "b": Ticking(first_stamp_ns=5000 * SECOND)}
-    with Pipeline(RigDevice("rig", devices, {"a": NO_POSE, "b": NO_POSE}, "paired")).prepare() as pipeline:
+    with pipeline_of(live_rig(devices)).prepare() as pipeline:
         sets = pipeline.sets()
         both = list(islice((frames for frames in sets if len(frames.views) == 2), 15))
         devices["a"].is_unplugged = True
@@ -294,7 +300,7 @@ def test_a_sensor_that_never_sends_is_named(tmp_path, capsys):
 def test_a_served_rig_goes_on_without_its_first_sensor():
     require_module("zenoh")
     devices, port = {"a": Ticking(), "b": Ticking()}, free_port()
-    rig = RigDevice("rig", devices, {"a": NO_POSE, "b": NO_POSE}, "paired")
+    rig = live_rig(devices)
     with serving(port, device=rig), kinectviz.open(f"zenoh://127.0.0.1:{port}", wait=60) as client:
         assert next(frames for frames in client if frames.depth and frames.bodies).views == {}
         devices["a"].is_unplugged = True

@@ -19,7 +19,7 @@ from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.network.keys import read_key
 from kinectviz.network.links import Address
 from kinectviz.network.serving import Serving
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 
 
 def depth_of(number):
@@ -69,7 +69,7 @@ def free_port():
 
 @contextmanager
 def serving(address, key=None, device=None):
-    with Pipeline(device or Ticking()) as pipeline:
+    with pipeline_of(device or Ticking()) as pipeline:
         server = Serving(pipeline, Address.parse(str(address)), key and read_key(Path(key))).server
         pipeline.start()
         yield server

@@ -1,0 +1,160 @@
+"""`LiveInput`, anything that produces finished frame sets in real time, and its form for a single device.
+
+The other forms are a rig (rigs/live.py), sets that were finished beforehand (paced_sets.py), and any of these with
+the pose model's bodies added (skeletons/live.py).
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+from kinectviz.drivers.device import Device, DeviceStatus
+from kinectviz.formats.recording import Recording
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.clock import SECOND, now_ns
+from kinectviz.model.described import Described
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
+from kinectviz.model.provenance import Provenance
+from kinectviz.sources.live_pairing import StreamStats
+from kinectviz.sources.synchronizer import FrameListener, FrameSynchronizer
+
+
+class LiveInput(ABC):
+    """A producer of finished, untracked frame sets in real time. It has no thread: a `Reader` polls it.
+
+    `open`, `poll` and `close` all run on the reader thread. The other members may be read from any thread.
+    """
+
+    recording: Recording | None = None
+    """The same frames on request, if the input is simulated, as the demo is."""
+    ended = False
+    """Whether `poll` has returned the last set that will ever come."""
+
+    def __init__(self, origin: Described) -> None:
+        self.origin = origin
+        """What holds the input's name, provenance, notes and details."""
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    @property
+    def provenance(self) -> Provenance:
+        return self.origin.provenance
+
+    @property
+    def notes(self) -> list[str]:
+        return self.origin.notes
+
+    @property
+    @abstractmethod
+    def streams(self) -> frozenset[Stream]:
+        """The streams that the sets have. A remote sensor knows them for sure only once it is connected."""
+
+    @property
+    def optional_streams(self) -> frozenset[Stream]:
+        """The further streams that the input would give if it were reopened with them asked for."""
+        return frozenset()
+
+    @property
+    @abstractmethod
+    def calibration(self) -> Calibration | None:
+        """The newest calibration, or None while it is not yet known."""
+
+    @property
+    @abstractmethod
+    def status(self) -> DeviceStatus:
+        """Whether frames are flowing, and if not, why."""
+
+    @property
+    def silence_advice(self) -> str:
+        """What the user should check when no set comes."""
+        return ""
+
+    @property
+    def stuck_ns(self) -> int:
+        """How long a driver on another thread of this input has been inside one call."""
+        return 0
+
+    def align_start(self, began_ns: int) -> None:  # noqa: B027 - optional
+        """Tells a simulated input when its first frame is due, so that several of them show the same instants."""
+
+    def open(self) -> None:  # noqa: B027 - optional
+        """Starts the input. Raises KinectVizError if it cannot work here at all."""
+
+    @abstractmethod
+    def poll(self, on_frame: FrameListener) -> list[FrameSet]:
+        """Returns promptly with the sets that are due, after calling `on_frame` with each frame that has come."""
+
+    def close(self) -> None:  # noqa: B027 - optional
+        """Releases whatever the input holds."""
+
+    @abstractmethod
+    def stats(self) -> dict[Stream, StreamStats]:
+        """Returns each stream's recent rate, losses and lateness."""
+
+
+class PairedDevice(LiveInput):
+    """The live input of one device: its frames, paired into sets by their stamps."""
+
+    def __init__(self, device: Device, sync: str = "paired") -> None:
+        super().__init__(device)
+        self.recording = getattr(device, "recording", None) or getattr(device, "take", None)  # OLD
+        if self.recording:  # OLD
+            self.recording.is_endless = True  # OLD
+        self._device = device
+        self._synchronizer = FrameSynchronizer(device.streams, self._with_provenance, sync)
+
+    @property
+    def streams(self) -> frozenset[Stream]:
+        return self._device.streams
+
+    @property
+    def optional_streams(self) -> frozenset[Stream]:
+        return self._device.optional_streams
+
+    @property
+    def calibration(self) -> Calibration | None:
+        return self._device.calibration
+
+    @property
+    def status(self) -> DeviceStatus:
+        return self._device.status
+
+    @property
+    def silence_advice(self) -> str:
+        return self._device.silence_advice
+
+    def align_start(self, began_ns: int) -> None:
+        self._device.began_ns = began_ns
+
+    def open(self) -> None:
+        self._device.open()
+
+    def poll(self, on_frame: FrameListener) -> list[FrameSet]:
+        device = self._device
+        # The time is read first, so that a stall of this thread cannot expire the wait for frames that have come.
+        time_ns = now_ns()
+        frames = device.poll()
+        self.ended = device.ended
+        if self.ended:
+            time_ns = now_ns() + SECOND  # nothing more is worth waiting for
+        if device.calibration is None:
+            return []
+        self._synchronizer.expect(device.streams)
+        self._synchronizer.frame_listeners = (on_frame,)
+        return self._synchronizer.advance(frames, device.calibration, time_ns - device.transit_ns)
+
+    def close(self) -> None:
+        self._device.close()
+
+    def stats(self) -> dict[Stream, StreamStats]:
+        return self._synchronizer.pairing.stats(now_ns())
+
+    def _with_provenance(self, frames: FrameSet) -> FrameSet:
+        return replace(frames, provenance=self._device.provenance)
+
+
+def live_input_of(source: Device | LiveInput, sync: str) -> LiveInput:
+    """Returns a device with its frames paired according to `--sync`, or a live input as it is."""
+    return PairedDevice(source, sync) if isinstance(source, Device) else source
