@@ -1,4 +1,4 @@
-"""Writes a user's frame sets to a take."""
+"""`Recorder`, the public class that writes a user's frame sets to a take."""
 
 import os
 from collections.abc import Mapping
@@ -14,15 +14,16 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.markers import check_markers, markers_during, markers_moved
 from kinectviz.model.provenance import Marker, Provenance
+from kinectviz.model.wording import keep_verbatim
 from kinectviz.sources.unpacking import Unpacker
 
 _LONGEST_STEP_NS = SECOND
-"""Where sets are left out for longer, so are the markers among them."""
+"""When sets are left out for longer than this, the markers among them are left out too."""
 
 
 @dataclass
 class _Run:
-    """Sets that follow each other in one source."""
+    """A run of sets that follow each other in one source, with that source's markers."""
 
     markers: tuple[Marker, ...] = ()
     shift_ns: int = 0
@@ -32,6 +33,7 @@ class _Run:
     period_ns: int = NOMINAL_PERIOD_NS
 
     def kept_markers(self) -> tuple[Marker, ...]:
+        """Returns the markers that fall within the run, moved to the times of the new take."""
         within = markers_during(self.markers, self.first_ns, self.last_ns, self.period_ns)
         return markers_moved(within, self.shift_ns / SECOND)
 
@@ -56,6 +58,8 @@ class Recorder:
             raise KinectVizError(f"A recorder needs a path, such as 'take.mcap', not {path!r}.")
         if not isinstance(metadata, Mapping | None):
             raise KinectVizError(f"Metadata is a dict of texts, such as {{'trial': '3'}}, not {metadata!r}.")
+        keep_verbatim(path)
+        self._count = 0
         self._metadata = dict(metadata or {})
         self._writer = TakeWriter(
             Path(path), overwrite=overwrite, provenance=Provenance(metadata=self._metadata), compact=compact
@@ -64,7 +68,7 @@ class Recorder:
         self._unpacker = Unpacker(str(path))
         self._run = _Run()
         self._settled_markers: tuple[Marker, ...] = ()
-        """The user's own, and those of earlier runs."""
+        """The user's own markers, and those of earlier runs."""
 
     def __enter__(self) -> Self:
         return self
@@ -77,9 +81,13 @@ class Recorder:
         if self._writer.failure not in (None, error):
             error.add_note(str(self._writer.failure))
 
+    def __repr__(self) -> str:
+        return f"<Recorder {self._writer.path}: {self._count} sets>"
+
     def write(self, frames: FrameSet) -> None:
-        """Waits if the encoders are behind; nothing is dropped."""
-        writer, unpacked = self._writer, self._unpacker.unpack_raw(frames)
+        """Adds one set to the take. It waits if the encoders are behind, so nothing is dropped."""
+        writer = self._writer
+        unpacked = self._unpacker.unpack_raw(frames)
         before, own = writer.provenance, frames.provenance
         self._follow(frames)
         writer.provenance = replace(
@@ -97,9 +105,13 @@ class Recorder:
         writer.has_images |= bool(frames.parts.keys() - {Stream.BODIES})
         for frame, calibration in unpacked:
             writer.add_waiting(frame, calibration)
+        self._count += 1
 
     def mark(self, label: str, time: float | None = None, end: float | None = None) -> None:
-        """Adds a marker, or with `end` a stretch. Times are as the sets'; the default is the last set's."""
+        """Adds a marker, or with `end` a stretch.
+
+        Times are in seconds, on the clock of the sets. The default is the time of the last set that was written.
+        """
         if self._writer.is_closed:
             raise KinectVizError(f"{self._writer.path} is closed. Mark it inside its `with` block.")
         if self._unpacker.time_ns is None and time is None:
@@ -111,11 +123,13 @@ class Recorder:
         self._settled_markers = settled
 
     def close(self) -> None:
+        """Finishes the file, and raises KinectVizError if any of it could not be written."""
         self._writer.close()
         if self._writer.failure:
             raise self._writer.failure
 
     def _follow(self, frames: FrameSet) -> None:
+        """Extends the current run with this set, or begins a new run if the set does not continue it."""
         assert self._unpacker.time_ns is not None
         run, markers, shift_ns = self._run, frames.provenance.markers, self._unpacker.shift_ns
         time_ns = self._unpacker.time_ns - shift_ns
