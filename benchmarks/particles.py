@@ -20,7 +20,7 @@ def main() -> None:
         settings = {"effect": name, "particles": round(pool * 1e6), "param": PARAMETERS.get(name, {})}
         with Renderer(size=(1920, 1080), **settings) as renderer:
             seconds = np.median(samples(ours(renderer), endless(sets), 2, warm_up=130), axis=0)[0]
-            state = np.frombuffer(renderer._compositor.layers.chosen[0].artist.pool.buffers[0].read(), np.float32)
+            state = np.frombuffer(renderer._compositor.layers.chosen[0].runner.pool.buffers[0].read(), np.float32)
             print(f"{name}: {np.count_nonzero(state[7::12]) / 1e6:.1f} million alive, {seconds * 1000:.1f} ms")
 
 

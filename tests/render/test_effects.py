@@ -41,7 +41,7 @@ def particles_after(sets, **settings):
         for frames in sets:
             renderer.draw(frames)
         state = np.frombuffer(
-            renderer._compositor.layers.chosen[0].artist.pool.buffers[0].read(), np.float32
+            renderer._compositor.layers.chosen[0].runner.pool.buffers[0].read(), np.float32
         ).reshape(-1, 12)
     assert np.isfinite(state).all()
     return state[state[:, 7] > 0]

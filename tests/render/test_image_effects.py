@@ -102,7 +102,7 @@ def test_the_flow_is_incompressible_so_a_push_makes_a_ring(tmp_path, gpu_path):
     with Renderer(effect=tmp_path / "jet.glsl", gpu_path=gpu_path, **EMPTY) as renderer:
         for n in range(6):
             renderer.draw(ball(80, n / 30))
-        texture = renderer._compositor.layers.chosen[0].artist._flow.velocity.newest.texture
+        texture = renderer._compositor.layers.chosen[0].runner._flow.velocity.newest.texture
         flow = np.frombuffer(texture.read(), np.float32).reshape(texture.height, texture.width, 2)
     across, up = flow[..., 0], flow[..., 1]
     divergence = np.diff(across, axis=1, append=0) + np.diff(up, axis=0, append=0)

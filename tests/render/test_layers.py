@@ -218,7 +218,7 @@ def test_a_live_picture_on_software_takes_few_steps_however_late_it_is(monkeypat
     with Renderer() as renderer:
         monkeypatch.setattr(renderer._gpu, "info", replace(renderer._gpu.info, is_software=True))
         compositor, steps = Compositor(renderer._gpu, RenderSettings(effect="snow"), is_interactive=True), []
-        monkeypatch.setattr(compositor.layers.chosen[0].artist.pool, "step", steps.append)
+        monkeypatch.setattr(compositor.layers.chosen[0].runner.pool, "step", steps.append)
         for seconds in (0, 1):
             compositor.draw(room(time=seconds), seconds * 10**9, (64, 48))
         assert len(steps) == 1 + 2

@@ -31,8 +31,8 @@ class Layer:
         self.effect = Effect(gpu, effect_path(source), use_compute, may_start_broken)
         self.values: dict[str, Value] = {}
         """The value of each parameter, as it is set."""
-        self.artist: ParticleSystem | ImageEffect | None = None
-        """The object that draws this kind of effect. It is None until the effect has compiled."""
+        self.runner: ParticleSystem | ImageEffect | None = None
+        """The object that simulates and draws this kind of effect. It is None until the effect has compiled."""
         self._gpu = gpu
         self._pictures: dict[str, moderngl.Texture] = {}
         self._drawn_as: object = None
@@ -50,7 +50,7 @@ class Layer:
     @property
     def count(self) -> int | None:
         """The number of the effect's particles, or None if it has none."""
-        return self.artist.pool.count if isinstance(self.artist, ParticleSystem) else None
+        return self.runner.pool.count if isinstance(self.runner, ParticleSystem) else None
 
     def set_values(self, values: dict[str, Value], count: int | None) -> None:
         """Sets the parameter values, and loads the images that they name. `count` is the `particles` setting."""
@@ -61,15 +61,15 @@ class Layer:
         paths = {str(values[name]) for name, parameter in self.parameters.items() if parameter.kind == "image"}
         for path in paths - self._pictures.keys():
             self._pictures[path] = load_picture(gpu, path)
-        artist = self.artist
-        if artist is None or isinstance(artist, ImageEffect) != file.is_image:
-            artist = ImageEffect(gpu) if file.is_image else ParticleSystem(gpu, self.effect.use_compute)
-        if isinstance(artist, ParticleSystem):
+        runner = self.runner
+        if runner is None or isinstance(runner, ImageEffect) != file.is_image:
+            runner = ImageEffect(gpu) if file.is_image else ParticleSystem(gpu, self.effect.use_compute)
+        if isinstance(runner, ParticleSystem):
             own = values.get("particles")
-            artist.prepare(file, max(own, 1) if self.has_own_count and isinstance(own, int) else count)
-        if artist is not self.artist:
-            gpu.free(self.artist)
-            self.artist = gpu.own(artist)
+            runner.prepare(file, max(own, 1) if self.has_own_count and isinstance(own, int) else count)
+        if runner is not self.runner:
+            gpu.free(self.runner)
+            self.runner = gpu.own(runner)
         gpu.free(*(self._pictures.pop(path) for path in self._pictures.keys() - paths))
         self.values = values
         self._drawn_as = None
@@ -77,15 +77,15 @@ class Layer:
     def restart(self) -> None:
         """Makes the effect start from nothing at the next picture."""
         self._drawn_as = None
-        if self.artist is not None:
-            self.artist.restart()
+        if self.runner is not None:
+            self.runner.restart()
 
     def draw(self, effect_context: EffectContext, values: Mapping[str, Value], weight: float) -> None:
         """Draws the effect, unless nothing has changed since the last picture, and blends it onto the canvas.
 
         During a fade, `values` differ from the layer's own, and `weight` scales its opacity.
         """
-        if self.artist is None:
+        if self.runner is None:
             return
         file = self.effect.file
         context = effect_context.frame_context
@@ -101,19 +101,19 @@ class Layer:
             given = {name: self._pictures.get(str(values[name]), values[name]) for name in file.uniforms}
             uniforms = {uniform_name(name): value for name, value in given.items()}
             numbers = {name: float(value) for name, value in given.items() if isinstance(value, int | float)}
-            self.artist.draw(effect_context, self.effect, uniforms, numbers)
+            self.runner.draw(effect_context, self.effect, uniforms, numbers)
         opacity = 1.0 if "opacity" in file.uniforms else values["opacity"]
         assert isinstance(opacity, int | float)
         blend = "over" if "blend" in file.uniforms else str(values["blend"])
         lightness = sum(context.inputs["background"]) / 3 if blend == "over" else 0.0
         paper = min(max((lightness - _DARKEST_PAPER) / (_PAPER - _DARKEST_PAPER), 0.0), 1.0)
         start_blending(self._gpu, blend)
-        for rect in self.artist.viewports(effect_context):
+        for rect in self.runner.viewports(effect_context):
             effect_context.canvas.use(rect)
-            self.artist.blend({"opacity": opacity * weight, "paper": paper})
+            self.runner.blend({"opacity": opacity * weight, "paper": paper})
 
     def release(self) -> None:
-        self._gpu.free(self.artist, *self._pictures.values())
+        self._gpu.free(self.runner, *self._pictures.values())
         self.effect.release()
 
 

@@ -108,8 +108,8 @@ class Layers:
             try:
                 layer.set_values(values[layer.name], settings.particles)
             except KinectVizError as error:
-                self._gpu.free(layer.artist)
-                layer.artist = None
+                self._gpu.free(layer.runner)
+                layer.runner = None
                 layer.effect.report(error)
         return bool(saved)
 

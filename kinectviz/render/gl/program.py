@@ -51,6 +51,7 @@ class Program:
                 shaders: dict[str, Any] = {_SHADER_ARGUMENTS[suffix]: source for suffix, source in sources.items()}
                 self.linked = ctx.program(**shaders, varyings=varyings)
         self._members = {name: self.linked[name] for name in self.linked}
+        self._blocks = {name for name, each in self._members.items() if isinstance(each, moderngl.UniformBlock)}
         self._files = tuple(files)
         self._declared = frozenset(declared_uniforms("\n".join(sources.values())))
         self._shareable = self._declared | engine_uniforms()
@@ -81,7 +82,7 @@ class Program:
                 value = group[name]
                 if isinstance(value, moderngl.Texture):
                     value.use(self._unit(name))
-                elif isinstance(value, moderngl.Buffer) or callable(value):
+                elif name in self._blocks:
                     (value() if callable(value) else value).bind_to_uniform_block(self._binding(name))
                 elif self._values.get(name) != value:
                     self._values[name] = value
