@@ -52,6 +52,7 @@ class Program:
                 self.linked = ctx.program(**shaders, varyings=varyings)
         self._members = {name: self.linked[name] for name in self.linked}
         self._blocks = {name for name, each in self._members.items() if isinstance(each, moderngl.UniformBlock)}
+        self._active = frozenset(self._members)
         self._files = tuple(files)
         self._declared = frozenset(declared_uniforms("\n".join(sources.values())))
         self._shareable = self._declared | engine_uniforms()
@@ -78,7 +79,7 @@ class Program:
         for group in groups:
             if not self._shareable.issuperset(group):
                 raise self._unknown_uniform(group, self._shareable)
-            for name in group.keys() & self._members.keys():
+            for name in self._active.intersection(group):
                 value = group[name]
                 if isinstance(value, moderngl.Texture):
                     value.use(self._unit(name))

@@ -17,13 +17,13 @@ def running(start_show, tmp_path):  # noqa: F811
             recorder.write(room(bodies=[standing()], floor=FLOOR, time=70 + n / 30))
     with kinectviz.open(tmp_path / "a.mcap") as source:
         running = start_show(source)
-        running.show.source.playback.paused = True
+        running.show.source.transport.paused = True
         yield running
         running.show.close()
 
 
 def go_to(running, number):
-    running.show.source.playback.seek(number)
+    running.show.source.transport.seek(number)
     running.until(lambda: running.frames.index == number)
 
 

@@ -138,11 +138,13 @@ def test_a_live_camera_keeps_what_was_assumed_and_gains_the_size(model):
 
 
 def test_looking_ahead_decodes_each_picture_once_and_in_order(video, estimated, monkeypatch):
-    from kinectviz.formats.video.reader import VideoTake
+    from kinectviz.formats.video.reader import VideoRecording
 
-    loaded, load = [], VideoTake.load
+    loaded, load = [], VideoRecording.load
     monkeypatch.setattr("kinectviz.sources.skeletons.stored._AROUND", 2)
     with kinectviz.open(video, **estimated) as source:
-        monkeypatch.setattr(VideoTake, "load", lambda *arguments: loaded.append(arguments[2]) or load(*arguments))
+        monkeypatch.setattr(
+            VideoRecording, "load", lambda *arguments: loaded.append(arguments[2]) or load(*arguments)
+        )
         assert all(frames.color and frames.bodies for frames in source)
     assert loaded == list(range(8))
