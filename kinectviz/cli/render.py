@@ -19,8 +19,7 @@ from kinectviz.cli.arguments import (
     pipeline_from,
     settings_from,
 )
-from kinectviz.formats import png_sequence
-from kinectviz.formats.png import write_png
+from kinectviz.formats import png
 from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -76,7 +75,7 @@ def render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, st
     from kinectviz.show.offline_render import RenderJob
 
     with closing(RenderJob(pipeline, values, _has_alpha(values, output))) as job:
-        write_png(output, job.still(start, frame))
+        png.write_png(output, job.still(start, frame))
 
 
 def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
@@ -88,10 +87,10 @@ def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
         raise KinectVizError("--frame chooses a PNG's frame. To trim a video, use --start and --seconds.")
     if suffix == ".mp4" and settings.background == TRANSPARENT:
         log.warning("An .mp4 has no alpha, so its background is black. Use .mov or .png to keep it transparent.")
-    is_sequence = suffix == ".png" and png_sequence.is_pattern(output)
+    is_sequence = suffix == ".png" and png.is_pattern(output)
     if is_sequence and arguments.frame is not None:
-        arguments.output, is_sequence = png_sequence.numbered(output, arguments.frame), False
-    for target in png_sequence.existing(output).values() if is_sequence else [arguments.output]:
+        arguments.output, is_sequence = png.numbered(output, arguments.frame), False
+    for target in png.existing(output).values() if is_sequence else [arguments.output]:
         check_output(Namespace(**vars(arguments) | {"output": target}))
     is_still = suffix == ".png" and not is_sequence
     if is_still and arguments.output_fps is not None:
@@ -123,8 +122,8 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
 
 
 def _write_sequence(pattern: Path, pictures: Iterator[tuple[int, U8Array]]) -> str:
-    count = png_sequence.write_sequence(pattern, (picture for _, picture in pictures))
-    return f"{count} {'picture' if count == 1 else 'pictures'}, from {png_sequence.numbered(pattern, 0)}"
+    count = png.write_sequence(pattern, (picture for _, picture in pictures))
+    return f"{count} {'picture' if count == 1 else 'pictures'}, from {png.numbered(pattern, 0)}"
 
 
 def _has_alpha(values: Mapping[str, Any], output: Path) -> bool:

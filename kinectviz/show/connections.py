@@ -91,7 +91,7 @@ class Connections:
                 slot.update()
             if not options.kiosk:  # a kiosk waits for its devices, where a missing one is otherwise an error
                 for device in self._devices():
-                    device.helper.insist()
+                    device.helper.wait_ready()
             self.close = parts.pop_all().close
         if options.midi and not options.midi_in:
             log.info("The settings give jobs to MIDI controls, but name no input. Add --midi-in all.")

@@ -12,7 +12,7 @@ from kinectviz.model.urls import has_secrets, origin, scrubbed, without_secrets
 from kinectviz.outputs.video import sender
 from kinectviz.settings.files import read_config, save_config
 from kinectviz.settings.show import ShowOptions
-from tests.formats.making import write_video
+from tests.formats.sample_files import write_video
 from tests.formats.servers import http_file, serving
 from tests.recording.takes import cli
 from tests.settings.trust.conftest import write
