@@ -1,4 +1,4 @@
-"""`kinectviz calibrate`: finds the poses of a rig's sensors, and writes them into its file."""
+"""`kinectviz calibrate`, which finds the poses of a rig's sensors and writes them into its file."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`kinectviz info`: what a source holds."""
+"""`kinectviz info`, which prints what a source holds."""
 
 import json
 import sys
@@ -30,6 +30,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _lines(facts: dict[str, Any]) -> Iterator[str]:
+    """Yields the facts about a source as lines for a terminal."""
     yield f"{facts['source']}{' (simulated)' if facts['simulated'] else ''}"
     watched = " watched live" if facts["live"] else ""
     yield f"  {'length':12}{facts['frames']} frames, {facts['duration_s']:.2f} s{watched}"
@@ -56,6 +57,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _provenance_lines(facts: dict[str, Any]) -> Iterator[str]:
+    """Yields the lines about a source's sensors, assumptions, metadata and markers."""
     for name, sensor in facts["sensors"].items():
         counts = "".join(f", {count} {stream}" for stream, count in sensor.get("frames", {}).items())
         yield f"  {'sensor':12}{name} at [{', '.join(f'{number:g}' for number in sensor['pose'])}]{counts}"
@@ -71,11 +73,12 @@ def _provenance_lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _printable(text: str) -> str:
-    """A take from elsewhere must not steer the terminal."""
+    """Returns the text with control characters escaped, so that a take from elsewhere cannot steer the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _stream_phrases(stream: dict[str, Any]) -> Iterator[str]:
+    """Yields the phrases that describe one stream: its size, count, rate, skew and gaps."""
     if "width" in stream:
         yield f"{stream['width']}x{stream['height']} {stream.get('pixel_format', '')}".strip()
     yield f"{stream['frames']} frames"
@@ -88,4 +91,4 @@ def _stream_phrases(stream: dict[str, Any]) -> Iterator[str]:
             ", ..." if gaps[_GAPS_LISTED:] else ""
         )
         missing = sum(gap["missing"] for gap in gaps)
-        yield f"{missing} dropped in {len(gaps)} gap{'s' * (len(gaps) > 1)} (at {places} s)"
+        yield f"{missing} dropped in {len(gaps)} {'gap' if len(gaps) == 1 else 'gaps'} (at {places} s)"

@@ -1,4 +1,4 @@
-"""`kinectviz osc`: sends a source's bodies in real time, without a window."""
+"""`kinectviz osc`, which sends a source's bodies over OSC in real time, without a window."""
 
 import sys
 from argparse import ArgumentParser, Namespace

@@ -1,4 +1,4 @@
-"""`kinectviz record`: keeps a live source, or converts a file."""
+"""`kinectviz record`, which records a live source to a take, or converts a file to one."""
 
 import logging
 from argparse import SUPPRESS, ArgumentParser, Namespace
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.015
-"""Under a frame, as a typed marker takes its time when it is served."""
+"""How often typed and OSC markers are looked for. It is under a frame, as they get their time only then."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -68,7 +68,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    values, pattern = settings_from(arguments), arguments.output
+    values = settings_from(arguments)
+    pattern = arguments.output
     if arguments.source is None:
         arguments.source = str(arguments.config) if names_a_source(values) else DEFAULT_SENSOR
     metadata = ViewerOptions.of(values).meta
@@ -88,7 +89,8 @@ def run(arguments: Namespace) -> int:
         pipeline = parts.enter_context(pipeline_from(arguments, values))
         trim = {"start": arguments.start, "seconds": arguments.seconds}
         if arguments.anonymous:
-            pipeline, trim = parts.enter_context(_anonymous(pipeline, arguments)), {}
+            pipeline = parts.enter_context(_anonymous(pipeline, arguments))
+            trim = {}
         marks = Marks(pipeline)
         listeners = _listen(marks, arguments, parts)
         from kinectviz.recording.jobs import start_recording  # which loads MCAP
@@ -118,12 +120,16 @@ def run(arguments: Namespace) -> int:
 
 
 def _anonymous(pipeline: Pipeline, arguments: Namespace) -> Pipeline:
+    """Returns a pipeline of the anonymous copy of a source, which has only the chosen people."""
     people = BodyTracks(pipeline.excerpt(arguments.start, arguments.seconds))
     return pipeline_of(AnonymousTake(people, arguments.body or ()))
 
 
 def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callable[[], None]]:
-    """Returns what to call as the recording goes on. It comes before that, so that a taken port costs no file."""
+    """Starts listening for markers, and returns the functions to call as the recording goes on.
+
+    It runs before the recording starts, so that a port that is taken costs no file.
+    """
     if marks.pipeline.transport.can_seek:
         if arguments.typed_markers or "osc_in" in arguments:
             log.warning("A file is copied at once, so it takes no markers meanwhile. Add them in the viewer.")
@@ -138,6 +144,7 @@ def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callab
 
 
 def _watch(job: "RecordJob", pipeline: Pipeline, listeners: list[Callable[[], None]]) -> None:
+    """Shows the job's progress and calls the listeners, until the job ends."""
     if job.total_seconds is None:
         log.info("Recording %s to %s. Ctrl-C ends it.", pipeline.name, job.path)
     form = "{percentage:3.0f}%|{bar}| {desc}" if job.total_seconds else "Recording: {desc}"

@@ -1,4 +1,4 @@
-"""`kinectviz serve`: offers a source to other machines."""
+"""`kinectviz serve`, which offers a source to other machines."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -38,7 +38,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from kinectviz.network.serving import Serving
 
-    values, address = settings_from(arguments), Address.parse(arguments.listen)
+    values = settings_from(arguments)
+    address = Address.parse(arguments.listen)
     key = read_key(Path(values["key"])) if "key" in values else None
     if key is not None and arguments.open:
         raise KinectVizError("--open lets in anyone, and --key only those who have it. Give one of them.")

@@ -1,1 +1,1 @@
-"""Serves a source to other machines over Zenoh, and opens one that is served."""
+"""Sends a source to other machines over Zenoh, and receives it there."""

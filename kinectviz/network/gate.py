@@ -24,6 +24,8 @@ SUMMARY_SECONDS = 60.0
 
 
 class Gate:
+    """The server's handle on the process that checks clients' keys, and relays those that pass to `inner`."""
+
     def __init__(self, address: Address, key: Key, inner: Address) -> None:
         """Listens on the address. Raises LinkError if it cannot."""
         self._refusals = Refusals()
@@ -52,7 +54,7 @@ class Gate:
 
 
 class Refusals:
-    """Names each refused machine once, and then counts, so that a client that retries cannot flood the log."""
+    """Reports refused clients. It names each machine once and then counts, so that retries cannot flood the log."""
 
     def __init__(self) -> None:
         self._named: set[str] = set()
@@ -60,6 +62,7 @@ class Refusals:
         self._summarized_at = time.perf_counter()
 
     def add(self, host: str) -> None:
+        """Notes that a client at this host was refused."""
         if host not in self._named and len(self._named) < MAX_NAMED_HOSTS:
             self._named.add(host)
             log.warning(
@@ -75,6 +78,7 @@ class Refusals:
             self.summarize()
 
     def summarize(self) -> None:
+        """Logs how many clients were refused since the last summary, if any were."""
         counts, self._counts = self._counts, Counter()
         if counts:
             listed = ", ".join(f"{count} from {host}" for host, count in counts.most_common())

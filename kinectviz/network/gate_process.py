@@ -1,4 +1,4 @@
-"""The gate's own process: it takes each connection, checks its key, and relays those that pass to Zenoh."""
+"""The process of the server's gate, which takes each connection, checks its key, and relays it to Zenoh."""
 
 import asyncio
 import json
@@ -14,9 +14,9 @@ from kinectviz.util.os_errors import os_reason
 from kinectviz.util.subprocesses import DATA, READY, say, serve
 
 KEY_VARIABLE = "KINECTVIZ_GATE_KEY"
-"""Carries the key to this process. As an argument, it would be in every user's list of processes."""
+"""The environment variable that carries the key here. An argument would show in every user's process list."""
 MAX_HANDSHAKES = 128
-"""At once. With one more, the oldest is dropped, so that silent connections keep nobody out."""
+"""The most handshakes at once. With one more the oldest is dropped, so silent connections keep nobody out."""
 
 _HANDSHAKE_SECONDS = 5.0
 _CHUNK_BYTES = 2**18
@@ -24,6 +24,8 @@ _BACKLOG = 1024
 
 
 class _Relay:
+    """Accepts TLS connections, and joins each one that shows the key to Zenoh's port on loopback."""
+
     def __init__(self, key: Key, inner_port: int) -> None:
         self._as_server, self._as_client = key.tls_context(is_server=True), key.tls_context(is_server=False)
         self._inner_port = inner_port
@@ -31,6 +33,7 @@ class _Relay:
         self._shaking_hands: dict[socket.socket, asyncio.Task[None]] = {}
 
     async def run(self, listener: socket.socket) -> None:
+        """Accepts connections for as long as the process lives."""
         loop = asyncio.get_running_loop()
         while True:
             try:
@@ -46,6 +49,7 @@ class _Relay:
             await asyncio.sleep(0)  # in a flood, accepting never has to wait, and nothing else would run
 
     async def _admit(self, connection: socket.socket, host: str) -> None:
+        """Checks one connection's key, then copies its bytes both ways until either end closes."""
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_CHUNK_BYTES)
         try:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -82,7 +86,7 @@ async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
 
 
 def _end_with_the_server() -> None:
-    """Its input closes however the server ends, even by a kill."""
+    """Ends this process when its standard input closes, which happens however the server ends."""
     sys.stdin.buffer.read()
     os._exit(0)
 

@@ -1,4 +1,7 @@
-"""A key file: one certificate for both ends of a link, its secret, and the authority that signed it."""
+"""Reads and writes key files, by which a server and its clients know each other.
+
+A key file holds one certificate for both ends of a link, its secret, and the authority that signed it.
+"""
 
 import hmac
 import os
@@ -24,12 +27,14 @@ _BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([\w+/=\s]+)-----END \1-----")
 
 @dataclass(frozen=True, repr=False)
 class Key:
+    """The three blocks of a key file, as PEM text. It has no repr, so that the secret stays out of logs."""
+
     authority: str
     certificate: str
     secret: str
 
     def tls_settings(self) -> dict[str, Any]:
-        """Zenoh's. Each end must show the certificate, whatever its address."""
+        """Returns Zenoh's TLS settings, under which each end must show the certificate, whatever its address."""
         blocks = {"root_ca_certificate": self.authority}
         for end in ("listen", "connect"):
             blocks |= {f"{end}_certificate": self.certificate, f"{end}_private_key": self.secret}
@@ -37,7 +42,7 @@ class Key:
         return encoded | {"enable_mtls": True, "verify_name_on_connect": False}
 
     def tls_context(self, is_server: bool) -> "ssl.SSLContext":
-        """Returns the same settings for Python's own TLS."""
+        """Returns a context for Python's own TLS, with the same rules as `tls_settings`."""
         import ssl
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if is_server else ssl.PROTOCOL_TLS_CLIENT)
@@ -55,11 +60,16 @@ class Key:
         return context
 
     def proof(self, challenge: str) -> str:
-        """A server gives this too, since a Zenoh client also accepts any public authority's certificates."""
+        """Returns an answer to a challenge that only a holder of this key can give.
+
+        A server gives this as well as its certificate, since a Zenoh client also accepts those of any public
+        authority.
+        """
         return hmac.new(self.secret.encode(), challenge.encode(), "sha256").hexdigest()
 
 
 def read_key(path: Path) -> Key:
+    """Returns the key in a file. Raises KinectVizError if the file is not a whole key file."""
     blocks = _BLOCK.findall(read_text(path, _MAX_BYTES))
     if [kind for kind, _ in blocks] != ["CERTIFICATE", "CERTIFICATE", "PRIVATE KEY"]:
         raise KinectVizError(
@@ -71,7 +81,10 @@ def read_key(path: Path) -> Key:
 
 
 def write_key(path: Path) -> None:
-    """Readable by its owner alone. The authority's own secret is not kept, so nothing more can be signed."""
+    """Makes a new key, and writes it to a file that only its owner can read.
+
+    The authority's own secret is not kept, so nothing more can be signed.
+    """
     x509, curves, hashes, serialization = (
         import_extra(f"cryptography.{name}", "network")
         for name in (

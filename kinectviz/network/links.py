@@ -1,4 +1,4 @@
-"""Zenoh sessions that listen on one address or connect to one, and search for nothing."""
+"""Opens Zenoh sessions that listen on one address or connect to one, and never search the network."""
 
 import json
 import logging
@@ -23,17 +23,19 @@ _LEASE_MS, _CONNECT_MS = 3000, 1500
 
 
 class LinkError(KinectVizError):
-    pass
+    """A session could not be opened. The message is only the reason, for the caller to put into a sentence."""
 
 
 @dataclass(frozen=True)
 class Address:
+    """A host and a TCP port."""
+
     host: str
     port: int
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """A bare port means loopback."""
+        """Returns the address that `[HOST:]PORT` names. A bare port means loopback."""
         if not (found := _ADDRESS.fullmatch(text)) or not 0 < int(found[2]) < 2**16:
             raise KinectVizError(f"{text!r} is no address. Give HOST:PORT, as in stage-pc:7447, or only the port.")
         return cls(found[1] or "127.0.0.1", int(found[2]))
@@ -47,11 +49,15 @@ class Address:
 
 
 def listen(address: Address, key: Key | None, largest_message: int) -> Any:
+    """Returns a session that listens on the address, over TLS if there is a key. Raises LinkError if it cannot."""
     return _open("router", "listen", address, key, largest_message)
 
 
 def listen_on_loopback(key: Key, largest_message: int) -> tuple[Any, Address]:
-    """Returns a session on a free port, and its address. Zenoh cannot tell which port it chose, so we choose."""
+    """Returns a session on a free port of loopback, and its address.
+
+    The port is chosen here, because Zenoh cannot say which one it chose.
+    """
     for _ in range(_PORT_TRIES):
         try:
             with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -64,12 +70,15 @@ def listen_on_loopback(key: Key, largest_message: int) -> tuple[Any, Address]:
 
 
 def connect(address: Address, key: Key | None, largest_message: int) -> Any:
-    """Raises LinkError, in a second or two, if nobody answers."""
+    """Returns a session with the server at the address. Raises LinkError, in a second or two, if nobody answers."""
     return _open("client", "connect", address, key, largest_message)
 
 
 def close(session: Any) -> None:
-    """Zenoh waits ten seconds for an end that cannot be reached. It is left to do that alone."""
+    """Closes a session, waiting only briefly.
+
+    Zenoh waits ten seconds for an end that cannot be reached, and is left to do that on a thread of its own.
+    """
 
     def run() -> None:
         try:
@@ -83,7 +92,7 @@ def close(session: Any) -> None:
 
 
 def at_once(callback: Callable[[Any], None]) -> Any:
-    """A handler that runs on Zenoh's own thread, and so must return promptly."""
+    """Returns a Zenoh handler that runs the callback on Zenoh's own thread, so it must return promptly."""
     return import_extra("zenoh", "network").handlers.Callback(callback, indirect=False)
 
 

@@ -1,4 +1,4 @@
-"""What a server and its clients say to each other over Zenoh. docs/rigs.md describes it."""
+"""The messages that a server and its clients exchange over Zenoh. docs/rigs.md describes the protocol."""
 
 import json
 import struct
@@ -19,23 +19,26 @@ ASK = "kinectviz/ask"
 FRAMES = "kinectviz/frames/{client}"
 LARGEST_MESSAGE, LARGEST_TALK = 2**28, 2**16
 CALIBRATION, END = "calibration", "end"
-"""The kinds of message besides the streams."""
+"""The kinds of packet that carry no frame. Any other packet's kind is the name of its stream."""
 
 _HEAD = struct.Struct("<16s Q q q")
 _MOST_NS = 2**62
 
 
 class WireError(KinectVizError):
-    pass
+    """The other end sent something invalid. The message is a clause, for the caller to put into a sentence."""
 
 
 @dataclass(frozen=True)
-class _Talk:
+class _JsonMessage:
+    """The base of requests and answers, which travel as JSON with the protocol's version."""
+
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self) | {"version": VERSION}).encode()
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        """Returns the message that these bytes hold. Raises WireError if any field is missing or invalid."""
         try:
             table = {"assumed": "{}"} | json.loads(data[:LARGEST_TALK])
             if table["version"] != VERSION:
@@ -54,18 +57,21 @@ class _Talk:
 
 
 @dataclass(frozen=True)
-class Request(_Talk):
-    """A client asks many times a second. That keeps its frames coming, and tells how far it has got."""
+class Request(_JsonMessage):
+    """What a client sends many times a second. It keeps the frames coming, and says how far the client has got."""
 
     client: str
     streams: str
-    """With commas between."""
+    """The names of the streams that the client wants, separated by commas."""
     received: int
+    """The number of the last packet that the client has received."""
     round_trip_ns: int
 
 
 @dataclass(frozen=True)
-class Answer(_Talk):
+class Answer(_JsonMessage):
+    """The server's reply to a request: its clock, a description of its source, and its proof of the key."""
+
     now_ns: int
     streams: str
     status: str
@@ -73,12 +79,13 @@ class Answer(_Talk):
     bodies_from: str
     proof: str
     knows_client: bool
+    """False if the server has given this client up, which must then start anew."""
     assumed: str = "{}"
     """What was assumed about the source, from `assumed_to_text`. An answer may leave it out."""
 
 
 def assumed_to_text(assumed: Mapping[str, str]) -> str:
-    """Returns JSON for an answer. The last entries are left out if a client could not read so long an answer."""
+    """Returns the assumptions as JSON for an answer, without the last ones if it would be too long to read."""
     kept = dict(assumed)
     while len(text := json.dumps(kept)) > LARGEST_TALK // 4:
         kept.popitem()
@@ -86,6 +93,7 @@ def assumed_to_text(assumed: Mapping[str, str]) -> str:
 
 
 def assumed_from_text(text: str) -> dict[str, str]:
+    """Returns the assumptions in an answer's JSON. Raises WireError if they are invalid."""
     try:
         return assumed_in({"assumed": json.loads(text)})
     except (KinectVizError, *MISSHAPEN) as error:
@@ -93,11 +101,14 @@ def assumed_from_text(text: str) -> dict[str, str]:
 
 
 def streams_in(text: str) -> frozenset[Stream]:
+    """Returns the streams that a list with commas names. Unknown names are ignored."""
     return frozenset(stream for stream in Stream if stream in text.split(","))
 
 
 @dataclass(frozen=True)
 class Packet:
+    """One message from the server to a client: an encoded frame, a calibration, or the end of the source."""
+
     kind: str
     data: bytes = b""
     time_ns: int = 0
@@ -113,7 +124,7 @@ class Packet:
 
     @classmethod
     def from_bytes(cls, message: bytes) -> tuple[int, "Packet"]:
-        """With its number."""
+        """Returns the number and the packet that a message holds. Raises WireError if it is invalid."""
         if len(message) < _HEAD.size:
             raise WireError("a message is cut short")
         kind, number, time_ns, arrival_ns = _HEAD.unpack_from(message)
@@ -122,12 +133,15 @@ class Packet:
         return number, cls(kind.rstrip(b"\0").decode("latin-1"), message[_HEAD.size :], time_ns, arrival_ns)
 
     def to_bytes(self, number: int) -> bytes:
+        """Returns the packet as a message, with its number in one client's sequence."""
         return _HEAD.pack(self.kind.encode(), number, self.time_ns, self.arrival_ns) + self.data
 
     def calibration(self) -> Calibration:
+        """Returns the calibration that a packet of that kind holds."""
         return decode_calibration(self.data, "a message")
 
     def frame(self, calibration: Calibration, arrival_ns: int) -> Frame:
+        """Returns the frame that the packet holds. Raises WireError if it does not fit the calibration."""
         if self.kind not in list(Stream):
             raise WireError("a message is of no known kind")
         frame = decode_frame(Stream(self.kind), self.time_ns, arrival_ns, self.data)

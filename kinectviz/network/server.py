@@ -1,4 +1,4 @@
-"""Offers a live source to other machines. Each frame is encoded once, and each client has a thread of its own."""
+"""`Server`, which offers the frames of a live source to other machines."""
 
 import logging
 import re
@@ -26,16 +26,20 @@ log = logging.getLogger(__name__)
 MAX_CLIENTS = 32
 _GONE_NS = 3 * SECOND
 _BEHIND_NS = dict.fromkeys(Stream, 600 * MILLISECOND) | {Stream.COLOR: 150 * MILLISECOND, Stream.BODIES: 2 * SECOND}
-"""How far behind a client may be, and still be sent this stream."""
-_BACKLOG = {True: 2, False: 48}
-"""Frames that may wait to be encoded, by whether they are color."""
+"""For each stream, how far behind a client may be and still be sent that stream."""
+_COLOR_BACKLOG, _OTHER_BACKLOG = 2, 48
+"""How many frames may wait to be encoded. Color is slow to encode, and so has a queue and a thread of its own."""
 _FAREWELL_SECONDS = 2.0
 
+_FrameQueue = SimpleQueue[tuple[Frame, Calibration] | None]
+"""Frames that wait to be encoded. None ends the thread that encodes them."""
 Describe = Callable[[], tuple[frozenset[Stream], Provenance, str]]
-"""The source's streams, their provenance, and why none are coming if so."""
+"""A function that returns the source's streams, its provenance, and why no frames are coming, if none are."""
 
 
 class _Client:
+    """The server's record of one client, with the thread that sends it its packets."""
+
     def __init__(self, session: Any, name: str) -> None:
         self.streams: frozenset[Stream] = frozenset()
         self.heard_ns, self._round_trip_ns = now_ns(), 0
@@ -43,15 +47,17 @@ class _Client:
         self._calibration: Calibration | None = None
         self._count = 0
         self._unconfirmed: deque[tuple[int, int]] = deque()
-        """Each message's number, and when it was queued."""
+        """The number of each packet that the client has not yet confirmed, and when it was queued."""
         self._outbox: SimpleQueue[tuple[int, protocol.Packet] | None] = SimpleQueue()
         threading.Thread(target=self._send, name="kinectviz-client", daemon=True).start()
 
     @property
     def has_everything(self) -> bool:
+        """Whether the client has confirmed every packet that was queued for it."""
         return not self._unconfirmed
 
     def hear(self, request: protocol.Request) -> None:
+        """Takes in a request: the streams that the client wants, and the packets that it confirms."""
         self.streams, self.heard_ns = protocol.streams_in(request.streams), now_ns()
         self._round_trip_ns = min(max(request.round_trip_ns, 0), SECOND)
         while self._unconfirmed and self._unconfirmed[0][0] <= min(
@@ -60,9 +66,11 @@ class _Client:
             self._unconfirmed.popleft()
 
     def keeps_up_with(self, stream: Stream) -> bool:
+        """Returns whether the client is little enough behind to be sent a frame of this stream."""
         return self.has_everything or now_ns() - self._unconfirmed[0][1] < self._round_trip_ns + _BEHIND_NS[stream]
 
     def queue(self, packet: protocol.Packet, calibration: Calibration | None = None) -> None:
+        """Queues a packet for sending, after the calibration if the client does not have that one yet."""
         if calibration not in (None, self._calibration):
             self._calibration = calibration
             self.queue(protocol.Packet.of_calibration(calibration))
@@ -71,6 +79,7 @@ class _Client:
         self._outbox.put((self._count, packet))
 
     def dismiss(self) -> None:
+        """Ends the sending thread, and drops whatever is still queued."""
         self._key = ""
         self._outbox.put(None)
 
@@ -87,7 +96,7 @@ class _Client:
 
 
 def _listen(address: Address, key: Key | None) -> tuple[Any, Gate | None]:
-    """Returns the session, and with a key, the gate before it."""
+    """Returns the listening session and, if there is a key, the gate in front of it."""
     if key is None:
         return links.listen(address, None, protocol.LARGEST_TALK), None
     key.tls_context(is_server=True)  # so that a damaged key is blamed, and not the address
@@ -108,10 +117,17 @@ def _listen(address: Address, key: Key | None) -> tuple[Any, Gate | None]:
 
 
 class Server:
+    """Listens on an address, and sends each client the frames that it asks for and can keep up with.
+
+    Each frame is encoded once, and each client has a thread of its own, so a slow client delays no other.
+    """
+
     def __init__(self, address: Address, key: Key | None, describe: Describe) -> None:
         self.has_had_client = threading.Event()
         self.sent: Counter[Stream] = Counter()
+        """How many frames of each stream were sent, counted once for each client."""
         self.shed: Counter[Stream] = Counter()
+        """How many frames of each stream were dropped, because an encoder or a client was behind."""
         self._key, self._describe = key, describe
         self._clients: dict[str, _Client] = {}
         self._changed = threading.Condition()
@@ -123,26 +139,30 @@ class Server:
             raise KinectVizError(
                 f"Cannot listen on {address}: {error}. Choose a free port, on an address that this machine has."
             ) from error
-        self._lanes: dict[bool, SimpleQueue[tuple[Frame, Calibration] | None]] = {
-            each: SimpleQueue() for each in _BACKLOG
-        }
+        self._color_queue: _FrameQueue = SimpleQueue()
+        self._other_queue: _FrameQueue = SimpleQueue()
+        self._queues = self._color_queue, self._other_queue
         self._threads = [
-            threading.Thread(target=self._encode, args=(lane,), name="kinectviz-server", daemon=True)
-            for lane in self._lanes.values()
+            threading.Thread(target=self._encode, args=(queue,), name="kinectviz-server", daemon=True)
+            for queue in self._queues
         ]
         for thread in self._threads:
             thread.start()
         self._queryable = self._session.declare_queryable(protocol.ASK, links.at_once(self._answer))
 
     def offer(self, frame: Frame, calibration: Calibration) -> None:
-        """Returns at once."""
-        is_color = frame.stream is Stream.COLOR
-        if self._lanes[is_color].qsize() < _BACKLOG[is_color]:
-            self._lanes[is_color].put((frame, calibration))
+        """Queues a frame for the clients, or drops it if its encoder is behind. Returns at once."""
+        if frame.stream is Stream.COLOR:
+            queue, backlog = self._color_queue, _COLOR_BACKLOG
+        else:
+            queue, backlog = self._other_queue, _OTHER_BACKLOG
+        if queue.qsize() < backlog:
+            queue.put((frame, calibration))
         else:
             self.shed[frame.stream] += 1
 
     def raise_failure(self) -> None:
+        """Raises what an encoding thread raised, and warns if the gate's process has ended."""
         if self._gate is not None:
             self._gate.report()
         self._failure.raise_once()
@@ -169,35 +189,38 @@ class Server:
         self._failure.raise_once()
 
     def _finish_encoding(self) -> None:
-        for lane, thread in zip(self._lanes.values(), self._threads, strict=True):
-            lane.put(None)
+        for queue, thread in zip(self._queues, self._threads, strict=True):
+            queue.put(None)
             thread.join()
 
-    def _encode(self, lane: "SimpleQueue[tuple[Frame, Calibration] | None]") -> None:
+    def _encode(self, queue: _FrameQueue) -> None:
         jpeg_encoder = JpegEncoder()
         with self._failure.caught():
-            for frame, calibration in iter(lane.get, None):
-                if takers := self._takers(frame.stream):
+            for frame, calibration in iter(queue.get, None):
+                if recipients := self._recipients(frame.stream):
                     packet = protocol.Packet.of_frame(frame, jpeg_encoder)
                     with self._changed:
-                        for client in takers:
+                        for client in recipients:
                             client.queue(packet, calibration)
-                        self.sent[frame.stream] += len(takers)
+                        self.sent[frame.stream] += len(recipients)
 
-    def _takers(self, stream: Stream) -> list[_Client]:
+    def _recipients(self, stream: Stream) -> list[_Client]:
+        """Returns the clients that want a frame of this stream and are keeping up."""
         with self._changed:
             self._dismiss_the_gone()
             wanting = [client for client in self._clients.values() if stream in client.streams]
-            takers = [client for client in wanting if client.keeps_up_with(stream)]
-            self.shed[stream] += len(wanting) - len(takers)
-            return takers
+            recipients = [client for client in wanting if client.keeps_up_with(stream)]
+            self.shed[stream] += len(wanting) - len(recipients)
+            return recipients
 
     def _dismiss_the_gone(self) -> None:
+        """Drops the clients that have sent no request for a few seconds."""
         for name in [name for name, client in self._clients.items() if now_ns() - client.heard_ns > _GONE_NS]:
             self._clients.pop(name).dismiss()
             log.info("A client has left: %d remain.", len(self._clients))
 
     def _answer(self, query: Any) -> None:
+        """Replies to one client's request. It runs on Zenoh's thread."""
         with query:
             try:
                 request = protocol.Request.from_bytes(bytes(query.payload or b""))
@@ -218,7 +241,10 @@ class Server:
             )
 
     def _hear(self, request: protocol.Request) -> bool:
-        """False for a client that was given up, and must start anew."""
+        """Takes in a request, adding its client if that is new.
+
+        Returns False for a client that was given up, and must start anew.
+        """
         if not re.fullmatch("[0-9a-f]{32}", request.client):
             raise protocol.WireError("the other end is not kinectviz")
         with self._changed:

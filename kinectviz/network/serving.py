@@ -1,4 +1,4 @@
-"""Serves a pipeline to other machines, as one live sensor."""
+"""`Serving`, which serves a pipeline to other machines as one live sensor."""
 
 import time
 from math import inf
@@ -19,21 +19,24 @@ _IMAGES_GONE_NS = SECOND // 2
 
 
 class Serving(Sink):
-    """It listens from now until the pipeline closes. Of a rig go the first one's images, and the fused bodies."""
+    """The sink that passes a pipeline's frames to a server, which listens from now until the pipeline closes.
+
+    A file is played as if it were live. Of a rig, clients get the first sensor's images and the fused bodies.
+    """
 
     def __init__(self, pipeline: Pipeline, address: Address, key: Key | None, loop: bool = False) -> None:
         self._is_rig = bool(pipeline.provenance.sensors)
         self._is_file = pipeline.transport.can_seek
         self._pipeline = pipeline.as_live(loop)
         self._sends_sets = self._is_rig and not self._is_file
-        """A live rig's raw frames are all its sensors', not yet fused."""
+        """Whether frames are taken from the sets. A live rig needs that, as its raw frames are not yet fused."""
         self._stamps: dict[Stream, int] = {}
         self._offered_ns: dict[Stream, int] = {}
         self.server = Server(address, key, self._describe)
         self._pipeline.attach(self)
 
     def run(self, seconds: float | None) -> None:
-        """For this long, or until the source ends. A file begins once a client is there."""
+        """Serves for `seconds`, or until the source ends. A file begins to play once a client is there."""
         end = time.perf_counter() + (seconds or inf)
         while time.perf_counter() < end:
             if not self._is_file or self.server.has_had_client.wait(_POLL_SECONDS):
@@ -61,12 +64,13 @@ class Serving(Sink):
         self.server.offer(frame, calibration)
 
     def _describe(self) -> tuple[frozenset[Stream], Provenance, str]:
+        """Returns the streams, the provenance and the trouble, if any, that clients are told of."""
         source = self._pipeline.feed.source
         streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else source.streams
         return streams, source.provenance, "" if (status := source.status).flowing else status.message
 
     def _has_only_bodies(self) -> bool:
-        """A rig goes on without its first sensor, and clients must not wait for that one's images."""
+        """Returns whether a rig is going on without its first sensor, whose images clients must not wait for."""
         offered = dict(self._offered_ns)
         bodies_ns = offered.pop(Stream.BODIES, 0)
         return self._is_rig and bodies_ns > max(offered.values(), default=0) + _IMAGES_GONE_NS

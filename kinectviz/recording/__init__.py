@@ -1,1 +1,1 @@
-"""Writes takes, and keeps their markers and metadata."""
+"""Writes takes, and edits their metadata and markers."""

@@ -1,4 +1,4 @@
-"""The metadata and markers of a take, changed while it is being recorded or afterward."""
+"""`Annotations`, which edits the metadata and markers of a take, while it is being recorded or afterward."""
 
 import logging
 from bisect import insort
@@ -26,9 +26,11 @@ _SHORTEST_STRETCH = 0.001
 
 @dataclass(frozen=True)
 class Annotations:
+    """The editor of a take's metadata and markers. Without a `job`, it edits the take that the pipeline plays."""
+
     pipeline: Pipeline
     job: "RecordJob | None" = None
-    """While there is one, the notes are those of the take that it writes, and any thread may edit them."""
+    """The recording under way, if any. Edits then go to the take that it writes, and any thread may make them."""
 
     @property
     def provenance(self) -> Provenance:
@@ -36,7 +38,7 @@ class Annotations:
 
     @property
     def now(self) -> float:
-        """Seconds on the source's clock."""
+        """The time for a new marker, in seconds on the source's clock: the playhead, or the newest recorded frame."""
         if self.pipeline.transport.can_seek:
             return self.pipeline.stored().time_of(self.pipeline.transport.position) / SECOND
         if self.job is None or self.job.newest_ns is None:
@@ -44,6 +46,7 @@ class Annotations:
         return self.job.newest_ns / SECOND
 
     def mark(self, label: str = "") -> None:
+        """Adds a marker at `now`. Without a label, it is numbered."""
         now = self.now
 
         def with_marker(notes: Provenance) -> Provenance:
@@ -55,7 +58,10 @@ class Annotations:
         log.info("Marked '%s'.", one_line(label))
 
     def stretch(self, label: str = "") -> None:
-        """Ends the open stretch of this label, or without one the latest; else begins one, of no length yet."""
+        """Ends the open stretch with this label, or without a label the latest open one.
+
+        If there is no such stretch, it begins one, which has no length until it is ended.
+        """
         now, ends = self.now, False
 
         def with_stretch(notes: Provenance) -> Provenance:
@@ -76,10 +82,11 @@ class Annotations:
         log.info("'%s' %s.", one_line(label), "ends" if ends else "begins")
 
     def replace(self, old: Marker | None, new: Marker | None) -> None:
+        """Replaces one marker with another. With no `old` it only adds, and with no `new` it only removes."""
         self._edit(lambda notes: _swapped(notes, old, new))
 
     def save(self, metadata: Mapping[str, str], markers: Iterable[Marker] | None = None) -> None:
-        """Replaces the metadata, and the markers if they are given. Otherwise one that comes meanwhile is kept."""
+        """Replaces the metadata, and the markers if they are given. If not, a marker added meanwhile is kept."""
 
         def saved(notes: Provenance) -> Provenance:
             in_order = notes.markers if markers is None else tuple(sorted(markers, key=_TIME))
@@ -88,6 +95,7 @@ class Annotations:
         self._edit(saved)
 
     def _edit(self, edit: Callable[[Provenance], Provenance]) -> None:
+        """Applies an edit to the recording under way, or else saves it with the take that is playing."""
         from kinectviz.formats.mcap.reader import RecordedTake
 
         if self.job is not None:
@@ -108,6 +116,7 @@ class Annotations:
 
 
 def _swapped(notes: Provenance, old: Marker | None, new: Marker | None) -> Provenance:
+    """Returns the provenance without the marker `old` and with the marker `new`, in order of time."""
     markers = list(notes.markers)
     if old is not None and old in markers:
         markers.remove(old)

@@ -1,4 +1,4 @@
-"""Recording a pipeline: a device's frames as they come, or a copy of a file's."""
+"""Jobs that record a pipeline to a take: a live source's frames as they come, or a copy of a file's."""
 
 import logging
 import threading
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.02
 _ROUNDING_NS = MILLISECOND
 _STRAGGLER_NS = 350 * MILLISECOND
-"""How long after the last set's time its bodies may still come."""
+"""How long after the last set's time that set's bodies may still arrive."""
 _SILENCE_NS = SECOND
 
 
@@ -41,7 +41,7 @@ class StoppedError(KinectVizError):
 
 
 class RecordJob(Sink, ABC):
-    """Runs and closes its file on a thread of its own, so that nobody waits for the disk."""
+    """The writing of one take. It runs and closes its file on a thread of its own, so nobody waits for the disk."""
 
     total_seconds: float | None = None
     """How long the take will be, if that is known."""
@@ -50,11 +50,12 @@ class RecordJob(Sink, ABC):
         check_name(path)
         self.path = path
         self.provenance = provenance
-        """What the take will say. Change it with `amend`."""
+        """The provenance that the take will store. Change it with `amend`."""
         self.writer: TakeWriter | None = None
         self.is_stopping = False
         self._overwrite, self._streams = overwrite, streams
-        self._is_compact, self._reserve_bytes = False, 0
+        self._is_compact = False
+        self._reserve_bytes = 0
         self._is_closing = self._is_abandoned = False
         self._failure = Failure()
         self._changing = threading.RLock()
@@ -63,10 +64,12 @@ class RecordJob(Sink, ABC):
 
     @property
     def seconds(self) -> float:
+        """The length of what has been recorded so far."""
         return self.writer.seconds if self.writer else 0.0
 
     @property
     def is_interrupted(self) -> bool:
+        """Whether the take is a copy that was stopped before its end."""
         return self.writer is not None and self.provenance.interrupted
 
     @property
@@ -76,18 +79,19 @@ class RecordJob(Sink, ABC):
 
     @property
     def summary(self) -> str:
+        """The take's length, size and dropped frames, in a few words for the user."""
         size, dropped = (self.writer.bytes_written, self.writer.dropped) if self.writer else (0, {})
         counts = ", ".join(f"{count} {stream}" for stream, count in dropped.items())
         return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {counts or 'nothing'} dropped"
 
     def start(self, metadata: Mapping[str, str] | None = None, compact: bool = False) -> None:
-        """`metadata` adds to the source's. `compact` keeps color as H.264."""
+        """Starts the job's thread. `metadata` adds to the source's own, and `compact` keeps color as H.264."""
         self.amend(metadata={**self.provenance.metadata, **(metadata or {})})
         self._is_compact = compact
         self._thread.start()
 
     def amend(self, **changes: Any) -> None:
-        """Sets fields of the provenance, from any thread. What is over a limit raises, and changes nothing."""
+        """Sets fields of the provenance, from any thread. A value over a limit raises, and changes nothing."""
         with self._changing:
             provenance = replace(self.provenance, **changes)
             if self.writer is None:
@@ -112,26 +116,30 @@ class RecordJob(Sink, ABC):
                 self.writer.reserve_bytes = reserve_bytes
 
     def stop(self) -> None:
-        """Returns at once. Safe in a signal handler."""
+        """Asks the job to end, and returns at once. This is safe in a signal handler."""
         self.is_stopping = True
 
     def abandon(self) -> None:
-        """Stops it, and keeps what it has from replacing an old take."""
+        """Stops the job, and keeps what it has written from replacing an old take."""
         self._is_abandoned = True
         self.stop()
 
     def has_finished(self, timeout: float = 0.0) -> bool:
+        """Returns whether the job has ended, after waiting up to `timeout` seconds for that."""
         return self._done.wait(timeout)
 
     def close(self) -> None:
+        """Stops the job, waits until its file is closed, and raises any error that it met."""
         self.stop()
         self._thread.join()
         self._failure.raise_once()
 
     @abstractmethod
-    def _run(self) -> None: ...
+    def _run(self) -> None:
+        """Does the job and closes its file. This is the body of the thread."""
 
     def _create(self, path: Path) -> TakeWriter:
+        """Creates the take's file, and returns its writer."""
         with self._changing:
             writer = TakeWriter(
                 path, overwrite=self._overwrite, provenance=self.provenance, compact=self._is_compact
@@ -158,7 +166,10 @@ class RecordJob(Sink, ABC):
 
 
 class LiveJob(RecordJob):
-    """The file is made when the first frame comes, so that a missing sensor leaves no empty take."""
+    """Records a live source's frames as they come, from `start` seconds after the first, for `seconds`.
+
+    The file is made when the first frame comes, so that a missing sensor leaves no empty take.
+    """
 
     def __init__(
         self,
@@ -209,7 +220,10 @@ class LiveJob(RecordJob):
             )
 
     def _follow_origin(self) -> None:
-        """A rig's poses may be nudged, and a model may start late. The user's own metadata and markers stay."""
+        """Copies changes of the source's provenance to the take, keeping the user's own metadata and markers.
+
+        It changes when a rig's poses are nudged, or when the pose model starts late.
+        """
         with self._changing:
             before, latest = self._followed, self._origin.provenance
             self._followed = latest
@@ -222,7 +236,7 @@ class LiveJob(RecordJob):
                 )
 
     def _is_over(self) -> bool:
-        """By the sensor's clock, or by ours while the sensor is silent."""
+        """Returns whether the take is long enough, by the sensor's clock, or by ours while the sensor is silent."""
         if self.total_seconds is None or self._first is None or self._newest is None:
             return False
         silence_ns = now_ns() - self._newest.arrival_ns
@@ -231,7 +245,10 @@ class LiveJob(RecordJob):
 
 
 class CopyJob(RecordJob):
-    """A new file is written in place, so that an interrupted job leaves a take. An old one stays until the end."""
+    """Copies the frames of some sets of a recording to a take: at once, or as far as playback has reached.
+
+    A new file is written in place, so that an interrupted job leaves a take. An old file stays until the end.
+    """
 
     def __init__(
         self, index: RecordingIndex, numbers: range, path: Path, overwrite: bool, follows_playback: bool = False
@@ -265,7 +282,8 @@ class CopyJob(RecordJob):
                 raise StoppedError(f"Interrupted, so {self.path} is left as it was.")
 
     def _copy_to(self, path: Path) -> None:
-        index, writer = self._index, self._create(path)
+        index = self._index
+        writer = self._create(path)
         has_anchor = False
         try:
             for frame, calibration in index.raw_frames(self._numbers):
@@ -286,12 +304,13 @@ class CopyJob(RecordJob):
             )
 
     def _trim_markers(self, last_ns: int) -> None:
+        """Drops the markers that lie outside what is copied, which ends at the stamp `last_ns`."""
         first_ns = self._index.time_of(self._numbers.start)
         with self._changing:
             self.amend(markers=markers_during(self.provenance.markers, first_ns, last_ns, self._index.period_ns))
 
     def _may_copy(self, frame: Frame) -> bool:
-        """Waits, if it follows playback, until that has reached the frame."""
+        """Returns whether to copy a frame or stop. A job that follows playback first waits for that to reach it."""
         if not self._follows_playback:
             return not self.is_stopping
         while True:

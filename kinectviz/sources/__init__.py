@@ -1,1 +1,1 @@
-"""Turns drivers and recordings into frame sets: the reader thread, pairing, playback and rigs."""
+"""Opens sources, pairs their frames into sets, and delivers the sets live or from a recording."""

@@ -1,4 +1,4 @@
-"""What a stream's recent frames say about its next ones."""
+"""`Cadence`, which learns the timing of one live stream from its recent frames."""
 
 from collections import deque
 from statistics import median_low
@@ -13,15 +13,18 @@ _RATE_WINDOW_NS = 2 * SECOND
 
 
 class Cadence:
+    """The timing of one live stream: its frame period, its rate, its losses, and when its next frame is due."""
+
     def __init__(self) -> None:
         self.period_ns = NOMINAL_PERIOD_NS
         self.newest_ns: int | None = None
         self.missed = 0
-        """Frames that gaps in the stamps show to be lost."""
+        """How many frames were lost, going by the gaps in the stamps."""
         self._steps: deque[int] = deque(maxlen=_STEPS_KEPT)
         self._arrivals: deque[tuple[int, int]] = deque(maxlen=_ARRIVALS_KEPT)
-        """Each frame's stamp, and when it came."""
+        """The stamp and the arrival time of each recent frame."""
         self._doubtful_step = 0
+        """The last step between stamps if it was long enough to be a loss, or else 0."""
 
     def add(self, frame: Frame) -> None:
         self._arrivals.append((frame.time_ns, frame.arrival_ns))
@@ -34,7 +37,7 @@ class Cadence:
             self.missed = max(0, self.missed - 1)  # out of order, not lost
 
     def next_near(self, time_ns: int) -> int:
-        """The stamp nearest to this time among those still to come."""
+        """Returns the stamp nearest to `time_ns` among those of the frames that are still to come."""
         if self.newest_ns is None:
             return time_ns
         # The shortest step, so that lost frames do not pass for a slower rate.
@@ -42,17 +45,18 @@ class Cadence:
         return self.newest_ns + step_ns * max(1, round((time_ns - self.newest_ns) / step_ns))
 
     def arrival_of(self, time_ns: int, reach_ns: int) -> int | None:
-        """When a recent frame with about this stamp came, if one did."""
+        """Returns when a recent frame stamped within `reach_ns` of `time_ns` arrived, or None if none did."""
         return next((came for stamp, came in reversed(self._arrivals) if abs(stamp - time_ns) <= reach_ns), None)
 
     def rate(self, now_ns: int) -> float:
-        """Frames a second lately; 0 for a stream that has gone quiet."""
+        """Returns the recent number of frames a second, or 0 for a stream that has gone quiet."""
         recent = [arrival for _, arrival in tuple(self._arrivals) if arrival > now_ns - _RATE_WINDOW_NS]
         if len(recent) < 2 or recent[-1] <= recent[0] or now_ns - recent[-1] > SECOND:
             return 0.0
         return (len(recent) - 1) * SECOND / (recent[-1] - recent[0])
 
     def _add_step(self, step_ns: int) -> None:
+        """Updates the period and the count of lost frames with the step from one stamp to the next."""
         # A long step that repeats is a slower rate, as when color halves in dim light, and no loss.
         repeats = abs(step_ns - self._doubtful_step) < step_ns // 8
         missing = frames_missing(step_ns, self.period_ns)

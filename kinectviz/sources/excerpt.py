@@ -1,4 +1,4 @@
-"""A stretch of a stored source, for jobs that need its length, or go over it more than once."""
+"""`Excerpt`, a span of a stored source, for jobs that need its length or go over it more than once."""
 
 import heapq
 from collections.abc import Callable, Collection, Iterator
@@ -20,6 +20,11 @@ _NEVER_NS = 2**64
 
 @dataclass(frozen=True)
 class Excerpt:
+    """The part of a recording that begins `start` seconds after its first set, and lasts `seconds` or to the end.
+
+    Its length counts its `instants`: the sets, and the body frames that belong to no set.
+    """
+
     index: RecordingIndex
     new_stage: Callable[[], Stage]
     start: float = 0.0
@@ -27,11 +32,12 @@ class Excerpt:
 
     @property
     def numbers(self) -> range:
+        """The numbers of the excerpt's sets."""
         return self.index.span(self.start, self.seconds)
 
     @property
     def unpaired(self) -> list[int]:
-        """The positions of its body frames that have no image."""
+        """The positions of the excerpt's body frames that belong to no set, because they have no image."""
         begin_ns = self.index.stamp_after(self.start) if self.start else -_NEVER_NS
         end_ns = _NEVER_NS if self.seconds is None else self.index.stamp_after(self.start + self.seconds)
         return self.index.unpaired_positions(begin_ns, end_ns)
@@ -41,7 +47,7 @@ class Excerpt:
 
     @cached_property
     def times_ns(self) -> Timestamps:
-        """Of its `instants`."""
+        """The stamps of the excerpt's `instants`, in order."""
         index, numbers = self.index, self.numbers
         if index.is_endless:
             return np.fromiter(map(index.time_of, numbers), np.int64)
@@ -49,7 +55,10 @@ class Excerpt:
         return np.sort(np.append(index.times_ns[numbers.start : numbers.stop], lone))
 
     def part_of(self, table: BodyTable) -> BodyTable:
-        """From a table of the whole take, the body frames of its `instants`, with their times."""
+        """Returns the rows of a whole recording's body table that belong to the excerpt's `instants`.
+
+        The rows get the times of those instants.
+        """
         numbers, stamps = slice(self.numbers.start, self.numbers.stop), self.index.stamps[Stream.BODIES]
         places = np.append(self.index.pairs[Stream.BODIES][numbers], np.array(self.unpaired, np.int64))
         times = np.append(self.index.times_ns[numbers], stamps[self.unpaired])
@@ -61,7 +70,11 @@ class Excerpt:
         return table.picked(places[order], times[order])
 
     def instants(self, only: Collection[Stream] = ALL_STREAMS, staged: bool = False) -> Iterator[FrameSet]:
-        """Its sets, and between them one for each body frame that has no image, so that no body is left out."""
+        """Returns the excerpt's sets, with one more for each body frame that has no image, so that no body is left
+        out.
+
+        Only the streams in `only` are decoded. With `staged`, the sets are tracked.
+        """
         index, numbers = self.index, self.numbers
         paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only))
         lone = (index.set_of(numbers.start, frame.time_ns, frame) for frame in index.body_frames(self.unpaired))

@@ -1,4 +1,4 @@
-"""Frame sets in real time, from a live reader or from playback."""
+"""`Feed`, the thread that delivers a source's sets in real time. `Reader` and `Playback` are its two forms."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -17,17 +17,17 @@ _BODIES_HOLD_NS = SECOND
 
 
 class Feed(ABC):
-    """Runs a thread that hands every set to the sinks, and keeps the newest for whoever asks."""
+    """A thread that hands every set to the sinks, and keeps the newest set for a consumer to take."""
 
     def __init__(self, thread_name: str) -> None:
         self.skipped = 0
-        """Sets that a newer one replaced before they were taken."""
+        """How many sets were replaced by a newer one before the consumer took them."""
         self.sinks: tuple[Sink, ...] = ()
-        """Replace the tuple to change it."""
+        """The sinks that get every set. To change them, replace the tuple, which the thread may be iterating."""
         self.is_silent = False
-        """Whether sets have stopped coming, though they should."""
+        """Whether sets have stopped coming although the source has not ended."""
         self.people_seen: int | None = None
-        """How many the newest body frame shows; None if the last second of sets brought none."""
+        """How many people the newest body frame shows, or None if the last second of sets had no body frame."""
         self.has_failed = False
         """Whether an error ended the sets. It stays true after that error has been raised."""
         self._bodies_ns = 0
@@ -57,16 +57,21 @@ class Feed(ABC):
 
     @property
     def stuck_ns(self) -> int:
-        """How long a driver has been inside one call."""
+        """How long a driver has been inside its current call, by which a watchdog tells that it hangs."""
         return 0
 
     def start(self) -> Self:
+        """Starts the thread, unless it has been started already."""
         if self._thread.ident is None:
             self._thread.start()
         return self
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
-        """The newest set not yet taken, with the events of those skipped. Raises what the thread raised."""
+        """Returns the newest set that has not been taken, or None if none comes within `timeout` seconds.
+
+        The set also has the events of the sets that were skipped. An error of the thread is raised here, after the
+        last set.
+        """
         with self._changed:
             if timeout > 0:
                 self._changed.wait_for(lambda: self._newest is not None or self._finished, timeout)
@@ -76,21 +81,25 @@ class Feed(ABC):
             return newest
 
     def has_finished(self, timeout: float = 0.0) -> bool:
-        """Waits this long for the last set to reach the sinks, and takes none. Raises what the thread raised."""
+        """Returns whether the sinks have had the last set, after waiting up to `timeout` seconds for that.
+
+        It takes no set, and raises what the thread raised.
+        """
         with self._changed:
             finished = self._changed.wait_for(lambda: self._finished, timeout)
         self.raise_failure()
         return finished
 
     def stop(self) -> None:
-        """Let the sets end, without waiting for that. Safe in a signal handler."""
+        """Asks the thread to end, without waiting for it. This is safe in a signal handler."""
         self._closing = True
 
     def raise_failure(self) -> None:
+        """Raises the error that ended the thread, if there is one that has not been raised yet."""
         self._failure.raise_once()
 
     def close(self) -> None:
-        """Join the thread. A failure that nobody has yet seen is raised here."""
+        """Stops the thread and waits for it. An error of the thread that nobody has yet seen is raised here."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()
@@ -100,25 +109,30 @@ class Feed(ABC):
         self.raise_failure()
 
     @abstractmethod
-    def stats(self) -> dict[Stream, StreamStats]: ...
+    def stats(self) -> dict[Stream, StreamStats]:
+        """Returns each stream's rate, losses and lateness."""
 
     @abstractmethod
-    def _run(self) -> None: ...
+    def _run(self) -> None:
+        """Produces sets until the source ends or the feed is closed. This is the body of the thread."""
 
     def _join(self) -> None:
         self._thread.join()
 
     def _count_people(self, frames: FrameSet) -> None:
+        """Updates `people_seen` from a set."""
         if seen := body_frames_of(frames):
             self.people_seen, self._bodies_ns = len(seen[-1].bodies), frames.time_ns
         elif not 0 <= frames.time_ns - self._bodies_ns <= _BODIES_HOLD_NS:
             self.people_seen = None
 
     def _publish(self, frames: FrameSet) -> None:
+        """Gives a set to every sink. Only the feed's own thread may call this."""
         for sink in self.sinks:
             sink.on_set(frames)
 
     def _offer(self, frames: FrameSet) -> None:
+        """Makes a set the one that `take` returns, carrying over the events of a set that was not taken."""
         with self._changed:
             if self._newest is not None:
                 self.skipped += 1

@@ -1,4 +1,4 @@
-"""The bodies of a user's own frame sets, held as a take."""
+"""Holds the bodies of a user's own frame sets as a recording, so that they can be analyzed as a file's are."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,6 +15,8 @@ from kinectviz.sources.recording_index import RecordingIndex
 
 
 class _HeldTake(Recording):
+    """A recording in memory of the body frames of some sets. Their images are not kept."""
+
     def __init__(self, sets: Iterable[FrameSet]) -> None:
         super().__init__("The frame sets")
         self._frames: list[Frame] = []
@@ -37,5 +39,6 @@ class _HeldTake(Recording):
 
 
 def excerpt_of_sets(sets: Iterable[FrameSet]) -> Excerpt:
+    """Returns an excerpt of all the bodies in these sets. It reads the iterable to its end."""
     check_type(sets, Iterable, "A motion's source", "a source, a path or frame sets")
     return Excerpt(RecordingIndex(_HeldTake(sets)), lambda: lambda frames: frames)

@@ -1,4 +1,7 @@
-"""Pairs frames as they come. It has no clock or thread: the caller says what time it is."""
+"""`LivePairing`, which pairs frames into sets as they arrive.
+
+It has no clock or thread: the caller says what time it is, so tests can drive it with made-up arrivals.
+"""
 
 import logging
 from bisect import insort
@@ -15,8 +18,9 @@ from kinectviz.sources.pairing import reach_ns
 log = logging.getLogger(__name__)
 
 BODY_WAIT_NS = 300 * MILLISECOND
+"""The longest that a set waits for its bodies and its body index."""
 IMAGE_WAIT_NS = 28 * MILLISECOND
-"""For color and infrared: less than a frame, so that they never slow the rest."""
+"""The longest that a set waits for color and infrared. It is under a frame, so they never slow the rest."""
 
 _BODY_STREAMS = (Stream.BODIES, Stream.BODY_INDEX)
 _LAG_MARGIN_NS = 50 * MILLISECOND
@@ -29,32 +33,35 @@ UNPAIRED_UNTIL_WARNING = 30
 
 @dataclass(frozen=True)
 class StreamStats:
+    """How one stream is doing: its frames a second, how many were dropped, and how well it lines up."""
+
     rate: float
     dropped: int
     skew_ns: int | None = None
-    """The stream's stamp less the anchor's in the newest set; None if it had no frame there."""
+    """The stream's stamp minus the anchor's in the newest set, or None if that set had no frame of it."""
     lag_ns: int | None = None
-    """Live, how long after the anchor's frame of the same instant this stream's arrives; None while unknown."""
+    """How long after the anchor's frame of an instant this stream's arrives. None if unknown, as for a file."""
 
 
 class _Lane:
-    """One stream's frames on their way into sets, and how late they run."""
+    """The frames of one stream that are waiting to join sets, and a measure of how late that stream runs."""
 
     def __init__(self, stream: Stream) -> None:
         self.cadence = Cadence()
         self.frames: list[Frame] = []
-        """In the order of their stamps."""
+        """The waiting frames, in the order of their stamps."""
         self.joined: Frame | None = None
-        """The last of them to join a set."""
+        """The last frame that joined a set."""
         self.skew_ns: int | None = None
         self.misses = 0
-        """Sets that have waited for it in vain since its lag was last measured."""
+        """How many sets have waited for this stream in vain since its lag was last measured."""
         self.unpaired_in_a_row = 0
         self._lags: deque[int] = deque(maxlen=LAGS_KEPT)
         self._longest_wait_ns = BODY_WAIT_NS if stream in _BODY_STREAMS else IMAGE_WAIT_NS
 
     @property
     def lag_ns(self) -> int | None:
+        """The median of the recent lags behind the anchor stream, or None before the first is measured."""
         return median_low(lags) if (lags := tuple(self._lags)) else None
 
     def note_lag(self, lag_ns: int) -> None:
@@ -62,21 +69,29 @@ class _Lane:
         self.misses = 0
 
     def patience_ns(self) -> int:
-        """How long a set may wait for it: not at all, if it is dead or too late to catch."""
+        """Returns how long a set may wait for this stream: not at all if it is dead or too late to catch."""
         if self.misses >= _MISSES_UNTIL_DEAD or (self.lag_ns or 0) > self._longest_wait_ns:
             return 0
         return min(self._longest_wait_ns, max(self._lags, default=self._longest_wait_ns) + _LAG_MARGIN_NS)
 
     def nearest(self, time_ns: int, reach: int) -> Frame | None:
+        """Returns the waiting frame whose stamp is nearest to `time_ns`, or None if none is within `reach`."""
         best = min(self.frames, key=lambda frame: abs(frame.time_ns - time_ns), default=None)
         return best if best and abs(best.time_ns - time_ns) <= reach else None
 
     def expects_nearer(self, time_ns: int, reach: int) -> bool:
+        """Returns whether a frame is still to come that is within `reach` and nearer than any that is waiting."""
         best = self.nearest(time_ns, reach)
         return abs(self.cadence.next_near(time_ns) - time_ns) < (abs(best.time_ns - time_ns) if best else reach + 1)
 
 
 class LivePairing:
+    """Pairs live frames into sets: `push` each frame as it arrives, and `pop` the sets that are due.
+
+    There is one set for each frame of the anchor stream, which is depth if there is depth. A set waits for another
+    stream only as long as that stream usually runs late, and with `sync="newest"` it waits for nothing.
+    """
+
     def __init__(self, streams: Collection[Stream], sync: str = "paired") -> None:
         self.anchor = anchor_of(streams)
         self._waits = sync != "newest"
@@ -84,11 +99,12 @@ class LivePairing:
         self._last_sent_ns: int | None = None
         self._out_of_turn = 0
         self._hold_ns = 0
-        """How long sets are being kept. It shrinks only gradually, so that they never leave in a burst."""
+        """How long sets are being held back. It shrinks only gradually, so that they never leave in a burst."""
         self._unpaired: deque[BodyFrame] = deque(maxlen=UNPAIRED_KEPT)
         self._warned_of: set[Stream] = set()
 
     def push(self, frame: Frame) -> None:
+        """Adds a frame that has just arrived. An anchor frame that is repeated or too late is dropped."""
         if frame.stream not in self._lanes:
             self._lanes = {**self._lanes, frame.stream: _Lane(frame.stream)}  # anew, as `stats` may be reading it
             self.anchor = anchor_of(self._lanes)
@@ -103,18 +119,19 @@ class LivePairing:
             self._discard(lane, lane.frames[0])
 
     def pop(self, now_ns: int) -> Iterator[dict[Stream, Frame]]:
-        """The sets that are due, oldest first."""
+        """Yields the frames of each set that is due at `now_ns`, oldest set first."""
         waiting = self._lanes[self.anchor].frames
         while waiting and not (self._waits and self._holds(waiting[0], now_ns)):
             yield self._complete(waiting.pop(0))
 
     def take_unpaired(self) -> tuple[BodyFrame, ...]:
-        """The body frames that have turned out to join no set, up to the set that `pop` gave last."""
+        """Returns and forgets the body frames that joined no set, up to the set that `pop` gave last."""
         frames = tuple(self._unpaired)
         self._unpaired.clear()
         return frames
 
     def stats(self, now_ns: int) -> dict[Stream, StreamStats]:
+        """Returns each stream's rate, losses and lateness, the anchor's first. Any thread may call this."""
         anchor = self.anchor
         cadence = self._lanes[anchor].cadence
         return {anchor: StreamStats(cadence.rate(now_ns), cadence.missed + self._out_of_turn, 0, 0)} | {
@@ -125,6 +142,7 @@ class LivePairing:
 
     @property
     def _partners(self) -> dict[Stream, _Lane]:
+        """The lanes of all streams but the anchor."""
         return {stream: lane for stream, lane in self._lanes.items() if stream is not self.anchor}
 
     @property
@@ -133,12 +151,13 @@ class LivePairing:
         return min(self._lanes[self.anchor].cadence.period_ns, NOMINAL_PERIOD_NS)
 
     def _is_out_of_turn(self, frame: Frame) -> bool:
+        """Returns whether an anchor frame repeats a stamp, or is older than a set that has left."""
         if self._last_sent_ns is not None and frame.time_ns <= self._last_sent_ns:
             return True
         return any(frame.time_ns == other.time_ns for other in self._lanes[self.anchor].frames)
 
     def _measure_lags(self, frame: Frame) -> None:
-        """Whichever of an instant's two frames comes second gives the lag between them."""
+        """Notes a stream's lag behind the anchor, if this frame is the second of one instant's two to arrive."""
         for stream, lane in self._partners.items():
             if frame.stream in (stream, self.anchor):
                 own = lane.cadence.arrival_of(frame.time_ns, self._period_ns // 2)
@@ -147,6 +166,7 @@ class LivePairing:
                     lane.note_lag(own - anchors)
 
     def _holds(self, anchor: Frame, now_ns: int) -> bool:
+        """Returns whether the set of this anchor frame should wait longer. If not, counts the streams it missed."""
         age_ns = max(0, now_ns - anchor.arrival_ns)
         awaited = [
             lane
@@ -163,6 +183,7 @@ class LivePairing:
         return False
 
     def _complete(self, anchor: Frame) -> dict[Stream, Frame]:
+        """Returns the frames that make a set with this anchor frame, and discards those that are now too old."""
         self._last_sent_ns = anchor.time_ns
         self._hold_ns = max(0, self._hold_ns - self._period_ns // 4)
         parts = {self.anchor: anchor}
@@ -184,11 +205,12 @@ class LivePairing:
         return parts
 
     def _is_spent(self, frame: Frame, anchor: Frame) -> bool:
-        """Whether it is too old for the sets to come, or so far ahead of them as to be on another clock."""
+        """Returns whether a frame is too old for the sets to come, or so far ahead as to be on another clock."""
         newest_ns = self._lanes[self.anchor].cadence.newest_ns or 0
         return frame.time_ns <= anchor.time_ns or frame.time_ns > newest_ns + BODY_WAIT_NS
 
     def _discard(self, lane: _Lane, frame: Frame) -> None:
+        """Removes a frame from its lane. A body frame that joined no set is kept for `take_unpaired`."""
         lane.frames.remove(frame)
         if frame is not lane.joined:
             lane.unpaired_in_a_row += 1

@@ -1,4 +1,4 @@
-"""What `--mirrored` does to a source. Images stay as they are, and their lenses say that they are mirror images."""
+"""Applies `--mirrored` to a source. The images stay as they are, and their lenses say that they are mirror images."""
 
 import logging
 
@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 
 def with_mirroring(source: Device | Recording, options: SourceOptions) -> Device | Recording:
-    """Returns the source with the mirroring that the user states, or as it is, with a warning that says why."""
+    """Returns the source with the mirroring that the user states.
+
+    Where the option can have no effect, the source is returned as it is, with a warning that says why.
+    """
     if options.mirrored is None:
         return source
     if reason := _why_no_effect(source, options):
@@ -27,6 +30,7 @@ def with_mirroring(source: Device | Recording, options: SourceOptions) -> Device
 
 
 def _why_no_effect(source: Device | Recording, options: SourceOptions) -> str | None:
+    """Returns the reason why `--mirrored` cannot apply to this source, or None if it can."""
     if isinstance(source, Device):
         # Webcams and streams cannot know, so they take the option themselves and list it among their details.
         return None if "mirrored" in source.details else "it knows its own left and right"
@@ -42,6 +46,8 @@ def _why_no_effect(source: Device | Recording, options: SourceOptions) -> str | 
 
 
 class _MirroredTake(TakeWrapper):
+    """A recording whose calibration has the mirroring that the user stated, in place of its own."""
+
     def __init__(self, take: Recording, mirrored: bool) -> None:
         super().__init__(take)
         self._mirrored = mirrored
@@ -54,6 +60,7 @@ class _MirroredTake(TakeWrapper):
         return self.inner.body_table()
 
     def _as_stated(self, calibration: Calibration) -> Calibration:
+        """Returns a calibration of the inner recording with the stated mirroring."""
         if self.stamps.keys() == {Stream.COLOR} and calibration.depth == V2_DEPTH and not self.simulated:
             # Takes and folders that earlier releases made of plain video hold a Kinect v2's optics in place of any.
             return color_only_calibration((calibration.color.width, calibration.color.height), None, self._mirrored)

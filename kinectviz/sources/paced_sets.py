@@ -120,9 +120,10 @@ class ReplayedSets(_PacedSets):
 
     def _play(self, loop: bool, delay_ns: int) -> Iterator[_Placed | None]:
         index = self._index
+        lap_numbers = count() if loop else range(1)
         laps = (
             replace(frames, time_ns=frames.time_ns + lap * index.duration_ns)
-            for lap in (count() if loop else range(1))
+            for lap in lap_numbers
             for frames in index.readable(index.numbers)
         )
         first_due_ns = now_ns() + delay_ns if delay_ns else None

@@ -1,4 +1,7 @@
-"""The pairing rule, and its use on a file's index. `live_pairing` applies it to frames as they come."""
+"""The rule by which frames are paired into sets, applied to a recording's stamps.
+
+`live_pairing` applies the same rule to frames as they arrive.
+"""
 
 from collections.abc import Mapping
 
@@ -11,15 +14,19 @@ from kinectviz.model.stamps import period_of
 
 COLOR_REACH_NS = 100 * MILLISECOND
 UNPAIRED = -1
+"""Stands in place of a frame's position where a set has no frame of that stream."""
 
 
 def reach_ns(stream: Stream, anchor_period_ns: int) -> int:
-    """How far from the anchor's stamp the nearest frame of a stream may be, and still join it."""
+    """Returns how far from the anchor's stamp the nearest frame of a stream may be, and still join its set."""
     return COLOR_REACH_NS if stream is Stream.COLOR else anchor_period_ns // 2
 
 
 def pair_index(stamps: Mapping[Stream, Timestamps], ticks: Timestamps | None = None) -> dict[Stream, Timestamps]:
-    """For each stream, the position of the frame that joins each anchor frame, or each tick, or UNPAIRED."""
+    """Returns, for each stream, the position of the frame that joins each set, or UNPAIRED.
+
+    There is one set for each of `ticks` if they are given, or else for each frame of the anchor stream.
+    """
     anchor = anchor_of(stamps)
     anchors = stamps[anchor] if ticks is None else ticks
     # The shorter steps, so that a take with many frames lost does not pass for a slower one.
@@ -31,7 +38,10 @@ def pair_index(stamps: Mapping[Stream, Timestamps], ticks: Timestamps | None = N
 
 
 def nearest(stamps: Timestamps, anchors: Timestamps, reach: int) -> Timestamps:
-    """The earlier frame wins a tie, as live it is the one already there."""
+    """Returns, for each anchor, the position of the nearest of `stamps`, or UNPAIRED if none is within `reach`.
+
+    The earlier frame wins a tie, because live it is the one that has already arrived.
+    """
     later = np.searchsorted(stamps, anchors).clip(max=len(stamps) - 1)
     earlier = (later - 1).clip(min=0)
     nearest = np.where(np.abs(stamps[earlier] - anchors) <= np.abs(stamps[later] - anchors), earlier, later)

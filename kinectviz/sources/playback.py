@@ -1,4 +1,4 @@
-"""Plays a take in real time: decodes ahead on a thread, and hands each set on when its stamp falls due."""
+"""`Playback`, which plays a recording in real time."""
 
 from collections import deque
 from collections.abc import Callable
@@ -25,29 +25,36 @@ _USUAL_LEAD_NS = 9 * MILLISECOND
 _CLEARANCE_NS = 3 * MILLISECOND
 _SETS_AHEAD = 6
 _LONGEST_UNSEEN_NS = 100 * MILLISECOND
-"""However late playback runs, a set is decoded this often."""
+"""However late playback runs, it decodes the images of a set at least this often."""
 
 
 @dataclass(frozen=True)
 class _Queued:
+    """A tracked set that waits for its time. If it is not `decoded`, it has bodies only, and is not shown."""
+
     due_ns: int
-    """The set's stamp, plus the length of the laps before it."""
+    """The set's stamp, plus the length of the laps of the loop before it."""
     frames: FrameSet
     decoded: bool
 
 
 class ScreenLead:
-    """How early the screen takes a set.
+    """How long before its due time the screen takes a set.
 
-    A set that falls due right at a refresh would be caught at one and missed at the next, and stutter. So the lead
-    moves until due times lie clear of refreshes, and jumps back only when the display's rate has used up its range.
+    A set that falls due right at a refresh would be caught at one refresh and missed at the next, and would
+    stutter. So the lead moves until due times lie clear of refreshes, and jumps back only when the display's rate
+    has used up its range.
     """
 
     def __init__(self) -> None:
         self.lead_ns = _USUAL_LEAD_NS
 
     def keep_clear_of(self, until_due_ns: int) -> None:
-        """`until_due_ns` is from a refresh, lead included, to a set's due time; negative if that was caught."""
+        """Moves the lead if a set falls due too close to a refresh.
+
+        `until_due_ns` is the time from the refresh, lead included, to the set's due time. It is negative if that
+        refresh caught the set.
+        """
         if abs(until_due_ns) < _CLEARANCE_NS:
             self.lead_ns += _CLEARANCE_NS if until_due_ns <= 0 else -_CLEARANCE_NS
             if abs(self.lead_ns - _USUAL_LEAD_NS) > 2 * _CLEARANCE_NS:
@@ -55,7 +62,11 @@ class ScreenLead:
 
 
 class Playback(Feed, Transport):
-    """Loops unless `loop` is cleared. All methods are for the consumer's thread."""
+    """The feed and the transport of a recording. It loops unless `loop` is cleared.
+
+    Its thread decodes and tracks a few sets ahead, and gives each to the sinks when its stamp falls due. When it
+    runs late it skips images, but never bodies. The public methods are for the consumer's thread.
+    """
 
     can_seek = True
 
@@ -71,7 +82,8 @@ class Playback(Feed, Transport):
         """The number of the set last handed on or sought."""
         self._new_stage = new_stage
         self._now = clock
-        self._clock, self._lead = PlaybackClock(), ScreenLead()
+        self._clock = PlaybackClock()
+        self._lead = ScreenLead()
         self._speed = 1.0
         self._paused = False
         self._range = range(len(index))
@@ -79,8 +91,11 @@ class Playback(Feed, Transport):
         self._unpublished: deque[FrameSet] = deque()
         """Sets that have fallen due, perhaps on the consumer's thread, and that the sinks have yet to get."""
         self._sought: int | None = 0
+        """The number of the set that the thread must jump to, or None if no seek is pending."""
         self._awaiting_first = True
+        """Whether the clock is held until the first set after a seek has been decoded."""
         self._steps_back = False
+        """Whether the last seek was a step backward, which must pass over a damaged set backward too."""
         self._unseen_events: tuple[Event, ...] = ()
         self._file_stats = {
             stream: StreamStats(SECOND / period_of(stamps), count_dropped(stamps))
@@ -126,7 +141,9 @@ class Playback(Feed, Transport):
             self.seeks += 1
             self._queue.clear()
             self._steps_back = False
-            self._newest, self._unseen_events, self._awaiting_first = None, (), True
+            self._newest = None
+            self._unseen_events = ()
+            self._awaiting_first = True
             self._clock.hold_at(int(self.index.times_ns[self.position]))
             self._changed.notify_all()
 
@@ -134,7 +151,7 @@ class Playback(Feed, Transport):
         self.seek(int(np.abs(self.index.times_ns - time_ns).argmin()))
 
     def step(self, count: int) -> None:
-        """Pause, and move by whole sets."""
+        """Pauses, and moves by `count` sets."""
         with self._changed:
             self.paused = True
             if count == 1 and self._queue and self._queue[0].decoded and not self._awaiting_first:
@@ -145,6 +162,7 @@ class Playback(Feed, Transport):
                 self._steps_back = count < 0
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
+        """Returns the newest set that is due, counting as due one that falls due within the screen's lead."""
         with self._changed:
             refresh_ns = self._now() + self._lead.lead_ns
             if self._queue and self._clock.running:
@@ -169,6 +187,7 @@ class Playback(Feed, Transport):
             self._changed.notify_all()
 
     def _release(self, time_ns: int) -> None:
+        """Hands on every queued set that is due at the real time `time_ns`. The caller holds the lock."""
         if self._awaiting_first and self._queue:
             self._awaiting_first = False
             self._clock.hold_at(self._queue[0].due_ns)
@@ -178,6 +197,7 @@ class Playback(Feed, Transport):
             self._hand_on(self._queue.popleft())
 
     def _hand_on(self, queued: _Queued) -> None:
+        """Offers a set to the consumer if it has its images, and leaves it for the thread to give to the sinks."""
         frames = queued.frames
         self._count_people(frames)
         self._unpublished.append(frames)
@@ -204,7 +224,8 @@ class Playback(Feed, Transport):
     def _decode_ahead(self) -> None:
         """Decodes and tracks set after set into the queue, following seeks and the loop, until the end."""
         number, lap_ns, decoded_at_ns = 0, 0, 0
-        failures, stage = 0, self._new_stage()
+        failures = 0
+        stage = self._new_stage()
         while self._wait_for_room(drain=number >= self._range.stop and not self.loop):
             with self._changed:
                 sought, self._sought = self._sought, None
@@ -215,7 +236,8 @@ class Playback(Feed, Transport):
                 if not self.loop:
                     return
                 lap_ns += int(self.index.times_ns[number - 1] - self.index.times_ns[self._range.start])
-                number, lap_ns = self._range.start, lap_ns + self.index.period_ns
+                lap_ns += self.index.period_ns
+                number = self._range.start
             due_ns = int(self.index.times_ns[number]) + lap_ns
             decode = not self._is_overtaken(number, due_ns) or self._now() - decoded_at_ns > _LONGEST_UNSEEN_NS
             try:
@@ -238,12 +260,13 @@ class Playback(Feed, Transport):
             number += 1
 
     def _is_overtaken(self, number: int, due_ns: int) -> bool:
-        """Whether the set after this one is due already, so that nobody would see this one."""
+        """Returns whether the set after this one is due already, so that nobody would see this one."""
         with self._changed:
             late_ns = self._clock.position(self._now()) - due_ns
             return self._clock.running and late_ns > self.index.period_ns and number + 1 < self._range.stop
 
     def _enqueue(self, queued: _Queued) -> None:
+        """Queues a set, unless a seek that came while it was being decoded has made it obsolete."""
         with self._changed:
             if self._sought is None:
                 self._queue.append(queued)

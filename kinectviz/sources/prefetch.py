@@ -1,4 +1,4 @@
-"""Runs an iterator a few items ahead of its consumer."""
+"""Runs an iterator on another thread, a few items ahead of its consumer."""
 
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -10,7 +10,10 @@ _Item = TypeVar("_Item")
 
 
 def ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
-    """The same items and exceptions, made on a worker that is joined when the loop ends, however it ends."""
+    """Yields the items of an iterator, and raises its exceptions, while a worker thread makes the next few.
+
+    The worker is joined when the loop ends, however it ends. An item of None ends the loop.
+    """
     worker = ThreadPoolExecutor(1, "kinectviz-decoder")
     try:
         coming = deque(worker.submit(next, items, None) for _ in range(_ITEMS_AHEAD))

@@ -1,4 +1,4 @@
-"""From a SOURCE to the take, device or rig that it names."""
+"""Opens the recording, device or rig that a SOURCE names."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -20,13 +20,18 @@ from kinectviz.sources.skeletons.choice import open_with_skeletons
 
 
 def opener_of(source: str | Path) -> Callable[[SourceOptions], LiveInput | Recording]:
-    """Returns a function that opens the source. A settings file is read now, and later edits do not count."""
+    """Returns a function that opens the source with given options.
+
+    A settings file is read now, so later edits to it do not change what the function opens.
+    """
     if not is_settings_file(source):
         return partial(_open_sensor, source)
     return partial(_open_named_by, Path(source), Config.read(Path(source)).trusted_values(SOURCE_KEYS))
 
 
 def _open_named_by(path: Path, named: Mapping[str, Any], options: SourceOptions) -> LiveInput | Recording:
+    """Opens the rig or the single source that the settings file at `path` names."""
+
     def open_named(name: str, own: SourceOptions) -> LiveInput | Recording:
         if is_settings_file(name):
             raise KinectVizError(
@@ -42,11 +47,13 @@ def _open_named_by(path: Path, named: Mapping[str, Any], options: SourceOptions)
 
 
 def _open_sensor(source: str | Path, options: SourceOptions) -> LiveInput | Recording:
+    """Opens one device or file, with the bodies that `--skeletons` asks for."""
     note_unused_camera_settings(source, options)
     return open_with_skeletons(partial(_open_bare, source), options)
 
 
 def _open_bare(source: str | Path, options: SourceOptions) -> Device | Recording:
+    """Opens one device or file with only its own streams, and applies `--mirrored`."""
     if names_a_device(source):
         return with_mirroring(device_for(str(source), options), options)
     if (shown := shown_name(source)) != str(source):

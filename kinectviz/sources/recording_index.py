@@ -1,4 +1,4 @@
-"""A take's frame sets by number: which frames belong to each, and loading them."""
+"""`RecordingIndex`, which numbers the sets of a recording and loads them."""
 
 import heapq
 import logging
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 ALL_STREAMS = tuple(Stream)
 _ENDLESS_SECONDS = 10.0
-"""How much of an endless take is used where an end is needed, and none is given."""
+"""How much of an endless recording is used where an end is needed and none is given."""
 _WARM_UP_NS = SECOND
 _MAX_UNPAIRED_CARRIED = 300
 _MAX_WARNINGS = 100
@@ -40,10 +40,15 @@ _ROUNDING_NS = 100_000
 
 
 class RecordingIndex:
+    """The sets of a recording by number: which frames belong to each set, and the means to load them.
+
+    Any thread may use it, since it makes its loads one at a time. The sets that it returns are not yet tracked.
+    """
+
     def __init__(
         self, take: Recording, wanted: Collection[str] | None = None, ticks: Timestamps | None = None
     ) -> None:
-        """There is a set for each of `ticks`, or else for each frame of the anchor stream."""
+        """Indexes the `wanted` streams, with one set for each of `ticks`, or else for each anchor frame."""
         present = {stream: take.stamps[stream] for stream in Stream if len(take.stamps.get(stream, ()))}
         if not present:
             raise KinectVizError(f"{take.name} holds no frames.")
@@ -56,8 +61,9 @@ class RecordingIndex:
         self.times_ns = self.stamps[self.anchor] if ticks is None else ticks
         self.period_ns = period_of(self.times_ns)
         self.pairs = pair_index(self.stamps, ticks)
+        """For each stream, the position of its frame in each set, or UNPAIRED."""
         self.numbers = range(NOMINAL_RATE * MAX_SECONDS + 1 if self.is_endless else len(self))
-        """Of all sets. For an endless take that is more than `len`, which counts those that a replay shows."""
+        """The numbers of all sets. An endless recording has more than `len`, which counts those of a replay."""
         self.is_closed = False
         self.given_floor: FloorSpace | None = None
         """The floor that the user gave, which every body frame and set then has in place of its own."""
@@ -74,17 +80,19 @@ class RecordingIndex:
 
     @property
     def duration_ns(self) -> int:
+        """The time from the first set to the end of the last, which lasts one period."""
         return int(self.times_ns[-1] - self.times_ns[0]) + self.period_ns
 
     def time_of(self, number: int) -> int:
+        """Returns the stamp of the set with this number."""
         return self._stamp(self.anchor, number) if self.is_endless else int(self.times_ns[number])
 
     def stamp_after(self, seconds: float) -> int:
-        """The earliest stamp that counts as this long after the first set's."""
+        """Returns the earliest stamp that counts as `seconds` after the first set's."""
         return self.time_of(0) + to_ns(seconds) - _ROUNDING_NS
 
     def span(self, start: float = 0.0, seconds: float | None = None) -> range:
-        """The numbers of the sets from `start` seconds after the first, for `seconds` or to the end."""
+        """Returns the numbers of the sets from `start` seconds after the first, for `seconds` or to the end."""
         if self.is_endless:
             if not 0 <= start <= MAX_SECONDS:
                 raise KinectVizError(f"--start must be from 0 to {MAX_SECONDS} seconds, not {start:g}.")
@@ -97,19 +105,22 @@ class RecordingIndex:
         return range(first, max(end, first + 1))
 
     def load(self, number: int, only: Collection[Stream] = ALL_STREAMS) -> FrameSet:
-        """An untracked set. Damage to its anchor raises; any other damaged frame is left out, with a warning."""
+        """Returns one set, with only the streams in `only`.
+
+        A damaged anchor frame raises KinectVizError. Any other damaged frame is left out, with a warning.
+        """
         return self._load(number, only, self.anchor)
 
     def load_what_is_sound(self, number: int, only: Collection[Stream]) -> FrameSet:
-        """Damage only warns."""
+        """Returns one set as `load` does, but leaves out even a damaged anchor frame, with a warning."""
         return self._load(number, only, None)
 
     def bodies_only(self, number: int) -> FrameSet:
-        """A set without its images, which is all that tracking needs."""
+        """Returns one set without its images, which is all that tracking needs."""
         return self.load_what_is_sound(number, (Stream.BODIES,))
 
     def readable(self, numbers: range, only: Collection[Stream] = ALL_STREAMS) -> Iterator[FrameSet]:
-        """Untracked sets, the damaged ones skipped with a warning. If all are damaged, that is an error."""
+        """Yields these sets, skipping damaged ones with a warning. Raises KinectVizError if all are damaged."""
         unreported: list[KinectVizError] = []
         any_read = False
         for number in numbers:
@@ -129,19 +140,21 @@ class RecordingIndex:
         self._warn_all(unreported)
 
     def unpaired_positions(self, begin_ns: int, end_ns: int) -> list[int]:
-        """Of the body frames in this stretch that join no set, as where depth has a gap."""
+        """Returns the positions of the body frames between two stamps that join no set, as in a gap in depth."""
         first, end = (bisect_left(self._unpaired_ns, time_ns, key=int) for time_ns in (begin_ns, end_ns))
         return list(self._unpaired[first:end].tolist())
 
     def body_frames(self, positions: Collection[int]) -> Iterator[BodyFrame]:
+        """Returns the body frames at these positions, skipping damaged ones with a warning."""
         frames = (self._frame_or_warning(Stream.BODIES, position) for position in positions)
         return (frame for frame in frames if isinstance(frame, BodyFrame))
 
     def body_stream(self) -> Iterator[BodyFrame]:
+        """Returns all the body frames in order, whether or not they join a set."""
         return self.body_frames(range(len(self.stamps.get(Stream.BODIES, ()))))
 
     def body_table(self) -> BodyTable | None:
-        """All bodies at once, if the take can give them so."""
+        """Returns all the bodies at once, or None if the recording cannot give them that way."""
         with self._locks[os.getpid()]:
             self._check_open()
             table = self.take.body_table()
@@ -150,9 +163,11 @@ class RecordingIndex:
         return replace(table, floors=np.broadcast_to(self._given_plane, table.floors.shape))
 
     def between(self, begin_ns: int, end_ns: int) -> range:
+        """Returns the numbers of the sets stamped from `begin_ns` up to, but not including, `end_ns`."""
         return range(self._first_from(begin_ns), self._first_from(end_ns))
 
     def set_of(self, number: int, time_ns: int, *parts: Frame, unpaired: tuple[BodyFrame, ...] = ()) -> FrameSet:
+        """Returns a set of the given frames, with this recording's calibration, provenance and given floor."""
         calibration, by_stream = self.take.calibration_at(time_ns), {frame.stream: frame for frame in parts}
         return FrameSet(
             number,
@@ -165,14 +180,14 @@ class RecordingIndex:
         )
 
     def warmed_up(self, stage: Stage, number: int) -> Stage:
-        """A new stage, brought to just before a set by the second of bodies that leads up to it."""
+        """Returns a new stage after running it over the second of bodies that leads up to the set `number`."""
         if Stream.BODIES in self.stamps:
             for earlier in range(self._first_from(self.time_of(number) - _WARM_UP_NS), number):
                 stage(self.bodies_only(earlier))
         return stage
 
     def positions_during(self, stream: Stream, numbers: range) -> range:
-        """Of a stream's frames that join these sets, or lie between them."""
+        """Returns the positions of a stream's frames that join these sets, or lie between them."""
         if self.stamps[stream] is self.times_ns or self.is_endless:
             return numbers
         stamps = self.stamps[stream]
@@ -184,7 +199,10 @@ class RecordingIndex:
         return range(min(first, paired[0]), max(end, paired[-1] + 1)) if paired else range(first, end)
 
     def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
-        """Every frame during these sets, paired or not, in order of time. Damaged ones get a warning."""
+        """Yields every frame during these sets, paired or not, in order of time, each with its calibration.
+
+        Damaged frames are skipped with a warning.
+        """
         streams = (
             zip(map(partial(self._stamp, stream), span), repeat(stream), span)
             for stream in self.stamps
@@ -195,13 +213,14 @@ class RecordingIndex:
                 yield frame, self.take.calibration_at(time_ns)
 
     def warn(self, error: KinectVizError) -> None:
-        """Report a skipped frame once, however often a loop passes it."""
+        """Reports a skipped frame, but only once, however often a loop passes it."""
         if str(error) not in self._warned and len(self._warned) < _MAX_WARNINGS:
             self._warned.add(str(error))
             more = " Further damaged frames will be skipped silently." if len(self._warned) == _MAX_WARNINGS else ""
             log.warning("Skipped a frame: %s%s", error, more)
 
     def close(self) -> None:
+        """Closes the recording. An endless one stays readable, as it holds nothing that closing takes away."""
         with self._locks[os.getpid()]:
             if not self.is_closed:
                 self.is_closed = not self.is_endless  # which holds nothing that closing could take away
@@ -212,9 +231,11 @@ class RecordingIndex:
         return self.take.stamp(stream, position) if self.is_endless else int(self.stamps[stream][position])
 
     def _first_from(self, time_ns: int) -> int:
+        """Returns the number of the first set stamped `time_ns` or later."""
         return bisect_left(self.numbers, time_ns, key=self.time_of)
 
     def _load(self, number: int, only: Collection[Stream], needed: Stream | None) -> FrameSet:
+        """Returns one set. Damage to the `needed` stream raises, and damage to any other only warns."""
         parts = []
         for stream, positions in self.pairs.items():
             position = number if self.is_endless else int(positions[number])
@@ -231,6 +252,7 @@ class RecordingIndex:
             self.warn(errors.pop(0))
 
     def frame(self, stream: Stream, position: int) -> Frame:
+        """Returns one frame. The last of each stream is kept, since slow color serves several sets."""
         with self._locks[os.getpid()]:
             self._check_open()
             last = self._last_loaded.get(stream)
@@ -249,6 +271,7 @@ class RecordingIndex:
             raise KinectVizError(f"{self.take.name} is closed. Read it inside its `with` block.")
 
     def _frame_or_warning(self, stream: Stream, position: int) -> Frame | None:
+        """Returns one frame, or warns and returns None if it is damaged."""
         try:
             return self.frame(stream, position)
         except KinectVizError as error:

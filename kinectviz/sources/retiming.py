@@ -1,4 +1,4 @@
-"""Sets at a steady rate of the caller's choice, with people moving between the source's own."""
+"""Resamples sets to a steady rate of the caller's choice, with people interpolated between the source's own sets."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -18,15 +18,21 @@ from kinectviz.model.players import Event, Player
 
 _SAME_INSTANT_NS = MILLISECOND
 _LONGEST_BRIDGE_NS = SECOND // 4
-"""Past this, and past a few of the source's periods, a gap is held and not glided over."""
+"""A gap longer than this, and than a few of the source's periods, is held still and not interpolated."""
 _NEXT_IMAGE_FROM = 0.58
-"""Halfway would be a tie at the usual rates, and the jitter of stamps would make the images stutter."""
+"""How far between two sets the later one's images take over.
+
+Halfway would be a tie at the usual rates, and the jitter of stamps would then make the images stutter.
+"""
 
 _Person = TypeVar("_Person", Body, Player)
 
 
 def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterator[FrameSet]:
-    """They cover the same time, in which the last set lasts `period_ns`. Every event is handed on once."""
+    """Yields sets at exactly `rate` a second, over the same time as `sets`, whose last one lasts `period_ns`.
+
+    Every event of the source is handed on exactly once.
+    """
     sets = iter(sets)
     if (earlier := next(sets, None)) is None:
         return
@@ -51,7 +57,7 @@ def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterato
 
 
 def _between(earlier: FrameSet, later: FrameSet, share: float) -> FrameSet:
-    """Images cannot be blended, and are the nearer set's."""
+    """Returns the set that lies `share` of the way from one set to the next. Its images are the nearer set's."""
     near, far, share = (earlier, later, share) if share < _NEXT_IMAGE_FROM else (later, earlier, 1 - share)
     parts = dict(near.parts)
     if isinstance(seen := parts.get(Stream.BODIES), BodyFrame):
@@ -60,7 +66,7 @@ def _between(earlier: FrameSet, later: FrameSet, share: float) -> FrameSet:
 
 
 def _moved(person: _Person, others: Iterable[_Person], share: float) -> _Person:
-    """Toward the one of the `others` with the same id."""
+    """Returns a person moved `share` of the way toward the one among `others` with the same id, if any."""
     other = next((each for each in others if each.id == person.id), None)
     if other is None:
         return person

@@ -1,4 +1,4 @@
-"""What every output is to the pipeline."""
+"""`Sink`, the base class of everything that listens to a running source, such as the recorder and the OSC sender."""
 
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
@@ -6,16 +6,25 @@ from kinectviz.model.frames import Frame
 
 
 class Sink:
-    """Listens to a source in real time. All but `close` run on the source's thread, and must return at once."""
+    """A listener that is attached to a pipeline, and gets its frames and sets in real time.
+
+    The `on_` methods run on the feed's own thread, which is the reader thread or the playback thread, and must
+    return at once. What they raise ends the feed, and is raised again to its consumer. `close` runs on the thread
+    that closes the pipeline.
+    """
 
     def on_frame(self, frame: Frame, calibration: Calibration) -> None:
-        """Every frame of a live source, before pairing."""
+        """Receives each frame of a live source as it arrives, before the set that it joins."""
 
     def on_set(self, frames: FrameSet) -> None:
-        """Every finished set, as it falls due."""
+        """Receives each finished set as it falls due.
+
+        A replay that runs late gives some sets with bodies only. A replay's consumer may take a set a moment before
+        the sinks get it.
+        """
 
     def on_silence(self) -> None:
-        """A live source has stopped sending. Sets may follow again."""
+        """Is called when a live source has stopped sending. Sets may follow again later."""
 
     def close(self) -> None:
-        """Finish, and raise what went wrong on the way."""
+        """Finishes the sink's work, and raises any error that it met on the way."""

@@ -1,4 +1,4 @@
-"""The facts of a source, as JSON values."""
+"""Gathers the facts about a source that `kinectviz info` prints, as JSON values."""
 
 from collections import defaultdict
 from dataclasses import asdict
@@ -21,7 +21,7 @@ _ATTEMPTS = 10
 
 
 class _Tally:
-    """What a pass over frame sets has seen."""
+    """What a pass over frame sets has seen: an example frame and the stamps of each stream, and the people."""
 
     def __init__(self) -> None:
         self.examples: dict[Stream, Frame] = {}
@@ -37,7 +37,10 @@ class _Tally:
 
 
 def survey(pipeline: Pipeline) -> dict[str, Any]:
-    """A file is read from its index, its first frames and all its bodies. A live source is watched for a while."""
+    """Returns the facts about a source as JSON values.
+
+    Of a file it reads the index, the first frames and all the bodies. A live source is watched for a few seconds.
+    """
     tally = _Tally()
     if pipeline.has_random_access:
         index = pipeline.stored()
@@ -52,8 +55,9 @@ def survey(pipeline: Pipeline) -> dict[str, Any]:
             for number in np.flatnonzero(positions != UNPAIRED)[:_ATTEMPTS].tolist():
                 if stream not in tally.examples:
                     tally.examples |= frames.parts if stream in frames.parts else index.load(number, [stream]).parts
-        for number in with_progress(numbers if Stream.BODIES in stamps else (), "Reading bodies", len(numbers)):
-            tally.count_bodies(index.bodies_only(number))
+        if Stream.BODIES in stamps:
+            for number in with_progress(numbers, "Reading bodies", len(numbers)):
+                tally.count_bodies(index.bodies_only(number))
     else:
         for frames in pipeline.sets(0, _WATCH_SECONDS):
             tally.count_bodies(frames)
@@ -112,6 +116,7 @@ def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
 
 
 def _shape(frame: Frame | None) -> dict[str, Any]:
+    """Returns the size and pixel format of an image frame, or nothing for any other frame."""
     if isinstance(frame, ColorFrame):
         return {"width": frame.width, "height": frame.height, "pixel_format": frame.pixel_format.name}
     if isinstance(frame, DepthCameraFrame):
@@ -120,6 +125,7 @@ def _shape(frame: Frame | None) -> dict[str, Any]:
 
 
 def _timing(stamps: Timestamps, anchors: Timestamps, positions: Timestamps) -> dict[str, Any]:
+    """Returns one stream's count, rate and gaps, and how well its frames line up with the sets at `anchors`."""
     paired, gaps = positions != UNPAIRED, gaps_in(stamps)
     steps = np.delete(np.diff(stamps), [position for position, _ in gaps])
     skews = np.abs(stamps[positions[paired]] - anchors[paired])

@@ -1,4 +1,4 @@
-"""Keeps a sensor's stamps running forward when its clock restarts or leaps."""
+"""`SteadyClock`, which keeps a sensor's stamps running forward when its clock restarts or leaps."""
 
 from dataclasses import dataclass, replace
 
@@ -6,27 +6,31 @@ from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND
 from kinectviz.model.frames import Frame, Stream
 
 _BACKWARD_JUMP_NS = SECOND // 4
-"""A smaller step back is frames out of order."""
+"""A smaller step back than this is taken for frames that came out of order, not for a jump."""
 _FORWARD_JUMP_NS = 2 * SECOND
 
 
 @dataclass(frozen=True)
 class _Newest:
+    """The newest frame of one stream: its corrected stamp, its arrival time, and the offset that it was given."""
+
     time_ns: int
     arrival_ns: int
     offset_ns: int
 
 
 class SteadyClock:
-    """Stamps pass unchanged until a jump. Streams that jump together are shifted by one offset, so pairs survive.
+    """Corrects the stamps of live frames after a jump of the sensor's clock. Until one, they pass unchanged.
 
-    A stream is judged by its own past alone, as it may run late, or on a clock of its own.
+    Streams that jump together are shifted by one offset, so their frames still pair. Each stream is judged by its
+    own past alone, because it may run late, or on a clock of its own.
     """
 
     def __init__(self) -> None:
         self._newest: dict[Stream, _Newest] = {}
 
     def mend(self, frame: Frame) -> Frame:
+        """Returns the frame with its stamp corrected for all jumps so far."""
         newest = self._newest.get(frame.stream)
         offset_ns = self._latest_offset() if newest is None else self._offset_after(newest, frame)
         time_ns = frame.time_ns + offset_ns
@@ -35,9 +39,11 @@ class SteadyClock:
         return replace(frame, time_ns=time_ns) if offset_ns else frame
 
     def _latest_offset(self) -> int:
+        """Returns the offset of the frame that arrived last, with which a new stream begins."""
         return max(self._newest.values(), key=lambda each: each.arrival_ns).offset_ns if self._newest else 0
 
     def _offset_after(self, newest: _Newest, frame: Frame) -> int:
+        """Returns the offset for a stream's next frame: one in use if that fits, or else a new one."""
         expected_ns = newest.time_ns + max(NOMINAL_PERIOD_NS, frame.arrival_ns - newest.arrival_ns)
         in_use = (each.offset_ns for each in self._newest.values())
         offset_ns = min(in_use, key=lambda each: abs(frame.time_ns + each - expected_ns))

@@ -1,4 +1,4 @@
-"""The road from a device's frames to finished sets."""
+"""`FrameSynchronizer`, which turns a device's frames into sets."""
 
 from collections.abc import Callable, Iterable
 
@@ -13,24 +13,27 @@ FrameListener = Callable[[Frame, Calibration], None]
 
 
 class FrameSynchronizer:
-    """The road from raw frames to tracked sets, apart from any thread or clock."""
+    """Corrects the stamps of live frames, pairs them, numbers the sets and runs a stage on each.
+
+    It has no thread or clock of its own.
+    """
 
     def __init__(self, streams: Iterable[Stream], stage: Stage, sync: str = "paired") -> None:
         self._streams, self._sync = frozenset(streams), sync
         self.pairing = LivePairing(self._streams, sync)
         self.frame_listeners: tuple[FrameListener, ...] = ()
-        """Called with every frame before pairing, so they must return at once. Replace the tuple to change it."""
+        """Functions that are called with every frame before pairing. They must return at once."""
         self._clock = SteadyClock()
         self._stage = stage
         self._count = 0
 
     def expect(self, streams: frozenset[Stream]) -> None:
-        """A remote source learns its streams only once it is connected."""
+        """Starts pairing afresh if the streams have changed. A remote sensor learns them only on connecting."""
         if streams != self._streams:
             self._streams, self.pairing = streams, LivePairing(streams, self._sync)
 
     def advance(self, frames: Iterable[Frame], calibration: Calibration, time_ns: int) -> list[FrameSet]:
-        """The sets that are due at this time. A time far ahead brings out all that are waiting."""
+        """Takes in new frames, and returns the sets that are due. A time far ahead brings out all that wait."""
         for frame in map(self._clock.mend, frames):
             for listener in self.frame_listeners:
                 listener(frame, calibration)

@@ -1,4 +1,4 @@
-"""One floor for a whole take: the one that the user gave, the source's own, or an estimate."""
+"""Finds the one floor of a whole recording: the floor that the user gave, the source's own, or an estimate."""
 
 import logging
 from contextlib import closing, suppress
@@ -24,7 +24,7 @@ _SAMPLED_FRAMES, _CHECKED_FRAMES = 1024, 32
 _AFLOAT_METERS = 0.4
 _CHECK = "Check --floor, whose tilt is negative for a sensor that looks down, or --floor-from."
 _HOW_TO_READ = ("intrinsics", "depth_scale", "mirrored", "columns", "layout", "topics")
-"""The options that also hold for the take of --floor-from, if that is the same kind of file."""
+"""The options that also apply to the take of --floor-from, if that is the same kind of file as the source."""
 
 
 def floor_of(index: RecordingIndex) -> FloorSpace | None:
@@ -83,7 +83,10 @@ def check_given_floor(floor: FloorSpace, index: RecordingIndex) -> None:
 
 
 def _warn_if_afloat(floor: FloorSpace, sets: list[FrameSet], name: str) -> None:
-    """People may be on a stage, but more often the tilt was given with the wrong sign."""
+    """Warns if people stand well above the given floor.
+
+    They may be on a stage, but more often the tilt was given with the wrong sign.
+    """
     bodies = [body for frames in sets for body in frames.bodies if body.tracking[ANKLES].all()]
     heights = [floor.points(body.positions[ANKLES])[:, 1].min() for body in bodies]
     if heights and (height := np.median(heights)) > _AFLOAT_METERS:
@@ -91,11 +94,13 @@ def _warn_if_afloat(floor: FloorSpace, sets: list[FrameSet], name: str) -> None:
 
 
 def _body_frames_in(index: RecordingIndex) -> int:
+    """Returns how many body frames there are to sample. Of an endless recording, only the start counts."""
     stamps = index.stamps.get(Stream.BODIES, ())
     return len(index.span()) if index.is_endless and len(stamps) else len(stamps)
 
 
 def _floor_in_depth(index: RecordingIndex) -> FloorSpace | None:
+    """Returns the floor that the first, middle and last depth frames agree on, or None."""
     last = len(index.span()) - 1
     sets = (index.load_what_is_sound(number, (Stream.DEPTH,)) for number in (0, last // 2, last))
     if (plane := steady_floor((each.depth, each.calibration) for each in sets if each.depth)) is None:

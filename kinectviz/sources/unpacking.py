@@ -1,4 +1,4 @@
-"""Takes a user's frame sets apart again, into frames in order of time."""
+"""`Unpacker`, which lists the frames of finished sets in order of time, for a recorder or a server."""
 
 import logging
 from dataclasses import replace
@@ -13,20 +13,24 @@ log = logging.getLogger(__name__)
 
 
 class Unpacker:
-    """A set whose time is not later than the last one's is placed 1/30 s after it, and later ones move with it."""
+    """Returns each frame of a series of sets once, on a timeline that always rises.
+
+    A set whose time is not later than the last one's is placed 1/30 s after it, and later sets move with it.
+    `destination` names the receiver of the sets in messages.
+    """
 
     def __init__(self, destination: str) -> None:
         self.time_ns: int | None = None
-        """Where the last set was placed."""
+        """The stamp at which the last set was placed."""
         self.shift_ns = 0
-        """How far its frames were moved."""
+        """How far the frames of the last set were moved."""
         self._destination = destination
         self._offset_ns = 0
         self._last: dict[Stream, tuple[Frame, int]] = {}
         self._last_of_views: dict[tuple[str, Stream | None], int] = {}
 
     def unpack(self, frames: FrameSet) -> list[Frame]:
-        """A frame that serves several sets, as slow color does, is given once."""
+        """Returns the set's new frames. A frame that serves several sets, as slow color does, is returned once."""
         parts = self._place_set(frames)
         unpacked = []
         for frame in (*frames.unpaired_bodies, *parts):
@@ -37,7 +41,10 @@ class Unpacker:
         return unpacked
 
     def unpack_raw(self, frames: FrameSet) -> list[tuple[Frame, Calibration]]:
-        """For a take. Of a rig's set, each sensor's own frames in place of the fused ones."""
+        """Returns the set's new frames for a take, each with its calibration.
+
+        For a rig's set, these are each sensor's own frames, in place of the fused ones.
+        """
         if not (isinstance(frames, FrameSet) and frames.views):
             return [(frame, frames.calibration) for frame in self.unpack(frames)]
         self._place_set(frames)
@@ -51,13 +58,16 @@ class Unpacker:
         return unpacked
 
     def _is_new(self, sensor: str, stream: Stream | None, time_ns: int) -> bool:
-        """A slow sensor's view, like slow color, serves several sets."""
+        """Returns whether a sensor's frame, or with no stream its view, differs from the last, and notes it.
+
+        A slow sensor's view serves several sets, as slow color does.
+        """
         is_new = self._last_of_views.get((sensor, stream)) != time_ns + self.shift_ns
         self._last_of_views[sensor, stream] = time_ns + self.shift_ns
         return is_new
 
     def _place_set(self, frames: FrameSet) -> list[Frame]:
-        """Returns its parts, in order of precedence."""
+        """Places a set on the timeline, and returns its frames with the anchor's first."""
         if not isinstance(frames, FrameSet):
             kind = type(frames).__name__
             raise KinectVizError(f"{self._destination} takes a FrameSet, not a {kind}. Use FrameSet.from_arrays.")
@@ -66,6 +76,7 @@ class Unpacker:
         return parts
 
     def _place(self, time_ns: int) -> int:
+        """Returns the stamp that a set with this time gets, and warns the first time that one is moved."""
         if self.time_ns is not None and time_ns + self._offset_ns <= self.time_ns:
             if not self._offset_ns:
                 log.warning(

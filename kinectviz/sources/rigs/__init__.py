@@ -1,1 +1,1 @@
-"""Several sensors as one source."""
+"""Rigs: several sensors, live or recorded, as one source whose bodies are fused."""

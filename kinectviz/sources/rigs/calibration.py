@@ -1,4 +1,4 @@
-"""Calibrating a rig: what its sensors saw of a walk, and the poses that follow from it."""
+"""Calibrates a rig: finds its sensors' poses from what each of them saw of one person's walk."""
 
 import logging
 import time
@@ -33,18 +33,23 @@ log = logging.getLogger(__name__)
 _WALK_SECONDS = 20.0
 _FARTHEST_METERS = 6.0
 _WORSE_JOINTS = 1.5
-"""Each sensor puts joints toward the skin that it sees, so the true pose may fit them worse by up to this."""
+"""The factor by which a refined pose may fit the joints worse, and still be accepted.
+
+Each sensor puts joints toward the skin that it sees, so the true pose does not fit them best.
+"""
 
 
 @dataclass(frozen=True)
 class Placement:
+    """The pose that was found for one sensor, with how well it fits and how many frames it rests on."""
+
     pose: Pose
     error: float
-    """Meters: the median gap between its joints and the other sensors'."""
+    """The median distance in meters between this sensor's joints and the other sensors'."""
     frames: int
     is_refined: bool
     shift: float
-    """Seconds to add to its offset."""
+    """The seconds to add to the sensor's offset."""
 
     def __str__(self) -> str:
         how = "joints, refined on the clouds" if self.is_refined else "joints"
@@ -53,26 +58,30 @@ class Placement:
 
 
 class _Walk(Sink):
-    """Keeps each sensor's bodies, and one of its depth frames."""
+    """What a rig's sensors saw of a walk: all of each sensor's bodies, and one of its sets with depth."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
         self._bodies: dict[str, dict[int, BodyFrame]] = defaultdict(dict)
         self._heard: set[str] = set()
-        self._scenes: dict[str, FrameSet] = {}
+        self._depth_sets: dict[str, FrameSet] = {}
 
     def on_set(self, frames: FrameSet) -> None:
         self.see(frames.views)
 
     def see(self, views: Mapping[str, FrameSet]) -> None:
+        """Takes in the sensors' own sets for one instant."""
         self._heard.update(views)
         for name, view in views.items():
             self._bodies[name].update({frame.time_ns: frame for frame in body_frames_of(view)})
-            if view.depth is not None and (name not in self._scenes or len(views) == len(self.names)):
-                self._scenes[name] = view
+            if view.depth is not None and (name not in self._depth_sets or len(views) == len(self.names)):
+                self._depth_sets[name] = view
 
     def placements(self, may_shift: bool = False) -> dict[str, Placement]:
-        """Of all sensors but the first. One that shares no view with it is placed through those that do."""
+        """Returns the placements of all sensors but the first. With `may_shift`, their timing is fitted too.
+
+        A sensor that shares no view with the first is placed through those that do.
+        """
         if silent := [name for name in self.names if name not in self._heard]:
             raise KinectVizError(
                 f"No frames came from {' or '.join(silent)}. Try it alone with `kinectviz info SOURCE`."
@@ -98,7 +107,8 @@ class _Walk(Sink):
         return {name: placements[name] for name in self.names[1:]}
 
     def _refined(self, name: str, fit: PoseFit, known: F64Array) -> F64Array | None:
-        if not len(known) or name not in self._scenes:
+        """Returns the pose refined against the `known` point cloud, or None if that is impossible or fits badly."""
+        if not len(known) or name not in self._depth_sets:
             return None
         if not find_spec("small_gicp"):
             log.info("%s is not refined on the clouds. For that: %s", name, install_command("network"))
@@ -107,8 +117,8 @@ class _Walk(Sink):
         return better if better is not None and fit.error(better) < _WORSE_JOINTS * fit.error() else None
 
     def _cloud(self, name: str, pose: F64Array) -> F64Array:
-        """Without people, who move."""
-        if (frames := self._scenes.get(name)) is None:
+        """Returns a sensor's points of the room, moved by a pose. People are left out, because they move."""
+        if (frames := self._depth_sets.get(name)) is None:
             return np.empty((0, 3))
         points = frames.points()
         is_room = True if frames.body_index is None else frames.body_index == BACKGROUND
@@ -142,6 +152,7 @@ def calibrate(
 
 
 def save_poses(path: Path, poses: Mapping[str, Pose], shifts: Mapping[str, float] = {}) -> None:
+    """Writes poses into a rig file, and adds `shifts`, in seconds, to the sensors' offsets."""
     entries, changes = read_config(path)["sensors"], dict[str, dict[str, Any]]()
     for name, pose in poses.items():
         entry, changes[name] = entries[name], {"pose": list(pose)}
@@ -155,17 +166,19 @@ def save_poses(path: Path, poses: Mapping[str, Pose], shifts: Mapping[str, float
 def _best_placed(
     candidates: Mapping[str, list[Track]], known: list[Track], may_shift: bool
 ) -> tuple[str, PoseFit, float]:
-    """Of the sensors that can be placed, the one that shares the most frames."""
+    """Returns the name, fit and time shift of the placeable sensor that shares the most frames with `known`."""
     fits, refusals = [], []
     for name, tracks in candidates.items():
         own: list[tuple[str, PoseFit, float]] = []
-        for shift in _shifts(known, tracks) if may_shift else (0.0,):
+        shifts = _shifts(known, tracks) if may_shift else [0.0]
+        for shift in shifts:
             try:
                 fit = fit_pose(known, [replace(each, times=each.times + shift) for each in tracks])
             except KinectVizError as error:
                 refusals.append(f"Sensor {name} {error}")
             else:
-                own = [(name, fit, shift)] if not own or fit.error() < 0.9 * own[0][1].error() else own
+                if not own or fit.error() < 0.9 * own[0][1].error():  # a shift must be clearly better than none
+                    own = [(name, fit, shift)]
         fits += own
     if not fits:
         raise KinectVizError(refusals[0])
@@ -173,6 +186,7 @@ def _best_placed(
 
 
 def _shifts(known: list[Track], tracks: list[Track]) -> Iterator[float]:
+    """Yields the time shifts that are worth trying: none, and the one that the people's motion suggests."""
     yield 0.0
     if (shift := offset_by_motion(known, tracks)) is not None and abs(shift) > 0.01:
         yield round(shift, 3)

@@ -1,4 +1,4 @@
-"""A rig with a live sensor in it. Each sensor has a reader of its own, and one more thread joins their sets."""
+"""`LiveRig`, a rig with a live sensor in it. Each sensor has its own reader thread, and the rig's joins their sets."""
 
 import logging
 import threading
@@ -26,7 +26,7 @@ from kinectviz.tracking.fusion import Fusion
 log = logging.getLogger(__name__)
 
 _WAIT_NS = 100 * MILLISECOND
-"""For another sensor's set of the same instant."""
+"""How long a set of the leading sensor waits for another sensor's set of the same instant."""
 _STARTING_NS = 5 * SECOND
 _STALLED_NS = 250 * MILLISECOND
 _OLDEST_VIEW_NS = 500 * MILLISECOND
@@ -35,7 +35,10 @@ _MOST_SLEW = 0.05
 
 
 class LiveMember(Sink):
-    """Keeps a sensor's newest frames, moved onto this machine's clock."""
+    """One sensor of a live rig. It is the sink of its own reader, and keeps that sensor's newest frames and sets.
+
+    Their stamps are moved onto this machine's clock, so that sensors with unrelated clocks line up.
+    """
 
     def __init__(self, source: LiveInput, zero_ns: int) -> None:
         self.source = source
@@ -43,14 +46,15 @@ class LiveMember(Sink):
         self.reader.sinks = (self,)
         self.frames: deque[tuple[Frame, Calibration]] = deque(maxlen=_FRAMES_KEPT)
         self.sets: deque[tuple[FrameSet, int]] = deque(maxlen=_SETS_KEPT)
-        """With the time at which each was ready."""
+        """The newest sets, each with the time at which it was ready."""
         self._bodies: deque[BodyFrame] = deque(maxlen=_SETS_KEPT)
         self._zero_ns = zero_ns
         """The time on this machine's clock at which the rig's stamps are 0."""
         self._made_ns = now_ns()
         self._shifts: deque[int] = deque(maxlen=_STAMPS_KEPT)
         self._steps: deque[tuple[int, int]] = deque(maxlen=_STAMPS_KEPT)
-        """From which of its stamps on each shift holds, so that frames of one instant move alike."""
+        """Each recent shift, after the sensor's stamp from which it holds, so that an instant's frames move alike.
+        """
 
     def on_frame(self, frame: Frame, calibration: Calibration) -> None:
         if not self._steps or (
@@ -67,23 +71,30 @@ class LiveMember(Sink):
 
     @property
     def is_missing(self) -> bool:
+        """Whether the sensor has fallen silent, has ended, or has sent nothing for too long after the start."""
         if not self.sets:
             return now_ns() - self._made_ns > _STARTING_NS
         return self.reader.is_silent or self.reader.is_over
 
     def is_flowing(self, time_ns: int) -> bool:
+        """Returns whether the sensor gave a set shortly before the real time `time_ns`."""
         return bool(self.sets) and time_ns - self.sets[-1][1] < _STALLED_NS
 
     def set_near(self, time_ns: int) -> FrameSet | None:
+        """Returns the sensor's set that is nearest to a stamp, or None if all are too far from it."""
         near = (frames for frames, _ in tuple(self.sets) if abs(frames.time_ns - time_ns) <= _OLDEST_VIEW_NS)
         return min(near, key=lambda frames: abs(frames.time_ns - time_ns), default=None)
 
     def bodies_near(self, time_ns: int) -> BodyFrame | None:
+        """Returns the sensor's body frame that is nearest to a stamp, or None if all are too far from it."""
         near = (frame for frame in tuple(self._bodies) if abs(frame.time_ns - time_ns) <= 2 * VIEW_REACH_NS)
         return min(near, key=lambda frame: abs(frame.time_ns - time_ns), default=None)
 
     def _follow_clock(self, frame: Frame) -> None:
-        """The frame that came quickest tells the offset best. The shift glides to it, so that stamps stay even."""
+        """Updates the shift from the sensor's clock to the rig's.
+
+        The frame that arrived quickest tells the offset best. The shift glides to that, so that stamps stay even.
+        """
         self._shifts.append(frame.arrival_ns - frame.time_ns - self._zero_ns)
         wanted = min(self._shifts)
         since_ns, shift = self._steps[-1] if self._steps else (frame.time_ns, wanted)
@@ -91,6 +102,7 @@ class LiveMember(Sink):
         self._steps.append((frame.time_ns, shift + min(max(wanted - shift, -most), most)))
 
     def _shift_at(self, time_ns: int) -> int:
+        """Returns the shift that holds for a stamp on the sensor's own clock."""
         earlier = (shift for since_ns, shift in reversed(self._steps) if since_ns <= time_ns + MILLISECOND)
         return next(earlier, self._steps[0][1])
 
@@ -237,4 +249,5 @@ class LiveRig(LiveInput):
 
 
 def _any_behind(members: Collection[LiveMember], time_ns: int) -> bool:
+    """Returns whether any of these sensors has yet to give its set for the stamp `time_ns`."""
     return any(member.sets[-1][0].time_ns < time_ns - NOMINAL_PERIOD_NS // 2 for member in members)

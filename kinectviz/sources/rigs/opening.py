@@ -24,7 +24,10 @@ def open_rig(
     options: SourceOptions,
     open_one: Callable[[str, SourceOptions], LiveInput | Recording],
 ) -> LiveInput | Recording:
-    """It is a take, unless one of its sensors is live."""
+    """Opens each sensor of a rig file with `open_one`, and returns the rig.
+
+    The rig is a recording, unless one of its sensors is live.
+    """
     poses = {sensor: entry.pose for sensor, entry in entries.items()}
     with ExitStack() as unless_opened:
         sources, indexes, recorded_together = {}, {}, set()
@@ -59,7 +62,7 @@ def open_rig(
 
 
 def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
-    """A rig's take holds each sensor's own frames, on one clock."""
+    """Returns the rig that a take of one describes. Such a take holds each sensor's own frames, on one clock."""
     sensors = take.provenance.sensors
     takes = {name: take.others.get(name) if place else take for place, name in enumerate(sensors)}
     members = {name: StoredMember(_index_of(own, options), 0) for name, own in takes.items() if own is not None}
@@ -67,12 +70,12 @@ def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
 
 
 def _index_of(take: Recording, options: SourceOptions) -> RecordingIndex:
-    """--streams narrows the sensors that have some of them, and is no reason to refuse the rest."""
+    """Returns one sensor's index. --streams narrows a sensor that has some of them, and does not refuse the rest."""
     return RecordingIndex(take, options.streams if take.stamps.keys() & set(options.streams or ()) else None)
 
 
 def _one_sensor(take: Recording, name: str) -> Recording:
-    """Of a rig's take, the sensor of this name."""
+    """Returns the named sensor's recording from a take of a rig, or any other recording as it is."""
     names = list(take.provenance.sensors)
     if name in names[1:] and name not in take.others:
         raise KinectVizError(f"it sent no frames while {take.name} was recorded. Leave its table out.")
@@ -88,6 +91,10 @@ def _one_sensor(take: Recording, name: str) -> Recording:
 def _lined_up(
     indexes: Mapping[str, RecordingIndex], entries: Mapping[str, SensorEntry], recorded_together: set[str]
 ) -> dict[str, StoredMember]:
+    """Returns the recordings as members on the first one's clock.
+
+    Each is moved by the offset in the rig file, or, where that is to be found, by the motion of its people.
+    """
     (first_name, first), *_ = indexes.items()
     members = {}
     for name, index in indexes.items():

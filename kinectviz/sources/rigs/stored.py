@@ -1,4 +1,4 @@
-"""A rig whose sensors are all takes: one timeline over them, with their bodies fused."""
+"""A rig whose sensors are all recordings, with one timeline over them and their bodies fused."""
 
 import heapq
 from collections.abc import Collection, Iterator, Mapping
@@ -20,18 +20,20 @@ from kinectviz.sources.rigs.views import VIEW_REACH_NS, rig_provenance, shifted,
 from kinectviz.tracking.fusion import Fusion
 
 _RUN_UP = 60
-"""After a jump, fusion starts this many sets earlier."""
+"""After a jump, fusion starts this many sets earlier, so that it has a history."""
 
 
 @dataclass(frozen=True)
 class StoredMember:
+    """One sensor of a stored rig."""
+
     index: RecordingIndex
     shift_ns: int
-    """From its own stamps to the rig's."""
+    """What is added to the sensor's own stamps to give the rig's."""
 
 
 class RigTake(Recording):
-    """Its images are the first sensor's."""
+    """Several recordings as one. Its images are the first sensor's, and its bodies are those of all, fused."""
 
     def __init__(self, name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> None:
         super().__init__(name)
@@ -47,7 +49,7 @@ class RigTake(Recording):
         self.ticks = _timeline(
             [member.index.times_ns + member.shift_ns for member in members.values()], first.period_ns
         )
-        """One for each set."""
+        """The stamps of the rig's sets."""
         bodies = {
             name: member.index.stamps[Stream.BODIES] + member.shift_ns
             for name, member in members.items()
@@ -61,9 +63,11 @@ class RigTake(Recording):
         self._bodies_at = {
             name: nearest(own, self.stamps[Stream.BODIES], VIEW_REACH_NS) for name, own in bodies.items()
         }
-        self._fusion, self._fused = Fusion(), dict[int, BodyFrame]()
+        self._fusion = Fusion()
+        self._fused: dict[int, BodyFrame] = {}
 
     def place(self, poses: Mapping[str, Pose]) -> None:
+        """Sets the poses of all the sensors, and forgets the bodies that were fused with the old ones."""
         self.provenance, self._fused = replace(self.provenance, sensors=dict(poses)), {}
 
     def load(self, stream: Stream, position: int) -> Frame:
@@ -96,6 +100,7 @@ class RigTake(Recording):
                 members.callback(member.index.close)
 
     def _fuse(self, number: int) -> BodyFrame:
+        """Returns the fused body frame at one position. Fusion has a history, so positions must come in order."""
         views = []
         for name in self.members:
             pose = self.provenance.sensors[name]
@@ -113,7 +118,7 @@ class RigTake(Recording):
 
 
 class RigIndex(RecordingIndex):
-    """Its sets have each sensor's own among their views, and its raw frames are all the sensors', unfused."""
+    """The index of a stored rig. Each set also has every sensor's own set among its `views`."""
 
     take: RigTake
 
@@ -130,6 +135,7 @@ class RigIndex(RecordingIndex):
         return replace(super().load(number, only), views=self.views(number, only))
 
     def views(self, number: int, only: Collection[Stream]) -> dict[str, FrameSet]:
+        """Returns each sensor's own set for one set of the rig, leaving out a sensor that has none then."""
         views, poses = {}, self.take.provenance.sensors
         for place, (name, member) in enumerate(self.take.members.items()):
             own = number if self.is_endless else int(self._views_at[name][number])
@@ -140,10 +146,14 @@ class RigIndex(RecordingIndex):
         return views
 
     def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
+        """Returns the frames of all the sensors during these sets, unfused, in order of time."""
+
         def frames_of(name: str, member: StoredMember) -> Iterator[tuple[Frame, Calibration]]:
             begin_ns, end_ns = (self.time_of(number) - member.shift_ns for number in (numbers.start, numbers[-1]))
             own = member.index.between(begin_ns - self.period_ns // 2, end_ns + self.period_ns // 2)
-            for frame, calibration in member.index.raw_frames(own) if own else ():
+            if not own:
+                return
+            for frame, calibration in member.index.raw_frames(own):
                 yield replace(shifted(frame, member.shift_ns), sensor=name), calibration
 
         members = enumerate(self.take.members.items())
@@ -152,7 +162,7 @@ class RigIndex(RecordingIndex):
 
 
 def _timeline(times: list[Timestamps], period_ns: int) -> Timestamps:
-    """The first sensor's times. Where it has none, the next one's."""
+    """Returns the first sensor's stamps, with its gaps filled by those of the next sensors in turn."""
     ticks = times[0]
     for own in times[1:]:
         ticks = np.sort(np.append(ticks, own[nearest(ticks, own, period_ns * 3 // 4) == UNPAIRED]))

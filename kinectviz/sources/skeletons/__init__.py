@@ -1,1 +1,1 @@
-"""Joins the pose model to a source, so that what lies above sees one with bodies of its own."""
+"""Joins the pose model to a source, so that the rest of the program sees a source with bodies of its own."""

@@ -1,4 +1,4 @@
-"""What `--skeletons` means for each kind of source."""
+"""Applies `--skeletons` to a source: decides whether it keeps its bodies, loses them, or gets the pose model's."""
 
 import logging
 from collections.abc import Callable, Collection
@@ -31,7 +31,10 @@ Opener = Callable[[SourceOptions], Device | LiveInput | Recording]
 
 
 def with_estimated_streams(options: SourceOptions) -> SourceOptions:
-    """Whoever asks for the model wants what it gives, whichever images they chose."""
+    """Returns the options with bodies and the body index added to `--streams`, under `--skeletons model`.
+
+    Whoever asks for the model wants what it gives, whichever images they chose.
+    """
     if options.skeletons != "model" or options.streams is None or Stream.BODIES in options.streams:
         return options
     return _reading(options, {*options.streams, *ESTIMATED})
@@ -88,6 +91,7 @@ def advice(source: LiveInput, streams: Collection[Stream], options: SourceOption
 
 
 def _take(take: Recording, options: SourceOptions) -> Recording:
+    """Returns a recording with the bodies that `--skeletons` asks for."""
     if options.skeletons == "model":
         return _estimated(take, options)
     _note_unused_model(take, options)
@@ -100,6 +104,7 @@ def _take(take: Recording, options: SourceOptions) -> Recording:
 
 
 def _estimated(take: Recording, options: SourceOptions) -> Recording:
+    """Returns a recording with the model's bodies, and does the same for the other sensors of a rig's take."""
     check_pictures(take, take.stamps)
     pictures = PICTURES.intersection(take.stamps, options.streams or PICTURES) or PICTURES.intersection(take.stamps)
     networks = _networks(options, pictures)
@@ -114,6 +119,7 @@ def _estimated(take: Recording, options: SourceOptions) -> Recording:
 
 
 def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks":
+    """Loads the pose model. Raises KinectVizError if its files or the `pose` extra are missing or damaged."""
     for module in ("ai_edge_litert", "scipy"):
         import_extra(module, "pose")
     from kinectviz.tracking.pose.networks import Networks
@@ -127,7 +133,10 @@ def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks"
 
 
 def _networks_if_sound(options: SourceOptions, streams: Collection[Stream]) -> "Networks | None":
-    """A model that nobody asked for must not keep the picture from showing."""
+    """Loads the pose model, or warns and returns None if the default one cannot be loaded.
+
+    A model that nobody asked for must not keep the picture from showing.
+    """
     try:
         return _networks(options, streams)
     except KinectVizError as error:
@@ -143,14 +152,17 @@ def _has_model(options: SourceOptions) -> bool:
 
 @cache
 def has_extra() -> bool:
+    """Returns whether the libraries of the `pose` extra are installed."""
     return all(map(find_spec, ("ai_edge_litert", "scipy")))
 
 
 def _reading(options: SourceOptions, streams: Collection[str]) -> SourceOptions:
+    """Returns a copy of the options that asks for exactly these streams."""
     return SourceOptions(**options.given() | {"streams": tuple(streams)})
 
 
 def _without_bodies(source: Described, streams: Collection[Stream]) -> set[Stream]:
+    """Returns the streams apart from bodies and the body index. Raises KinectVizError if none is left."""
     if not (rest := set(streams) - ESTIMATED):
         raise KinectVizError(f"--skeletons none leaves nothing of {source.name} to read. Leave it out.")
     return rest

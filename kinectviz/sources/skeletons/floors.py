@@ -1,4 +1,4 @@
-"""A floor from depth, for a source whose own bodies come without one."""
+"""Gives a floor from depth to a recording whose bodies come without one. The base of all wrappers is here too."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from kinectviz.tracking.depth_floor import steady_floor
 
 
 class TakeWrapper(Recording):
-    """Is the take that it wraps, until a subclass says otherwise."""
+    """A recording that passes everything on to the recording `inner`. A subclass overrides what it changes."""
 
     def __init__(self, take: Recording) -> None:
         super().__init__(take.name)
@@ -38,6 +38,8 @@ class TakeWrapper(Recording):
 
 
 class _FlooredTake(TakeWrapper):
+    """A recording whose body frames get the given floor wherever they have none."""
+
     def __init__(self, take: Recording, floor: F32Array) -> None:
         super().__init__(take)
         self._floor = floor
@@ -55,7 +57,10 @@ class _FlooredTake(TakeWrapper):
 
 
 def with_floor(take: Recording) -> Recording:
-    """Only if its first, middle and last depth frames show the same one."""
+    """Returns the recording with a floor from its depth, if its bodies have none.
+
+    The first, middle and last depth frames must show the same floor. Otherwise the recording is returned as it is.
+    """
     if not all(len(take.stamps.get(stream, ())) for stream in (Stream.DEPTH, Stream.BODIES)):
         return take
     try:
@@ -69,5 +74,6 @@ def with_floor(take: Recording) -> Recording:
 
 
 def _samples(take: Recording, stream: Stream) -> Iterator[Frame]:
+    """Returns the first, middle and last frames of a stream."""
     count = len(take.stamps[stream])
     return (take.load(stream, position) for position in (0, count // 2, count - 1))

@@ -1,4 +1,4 @@
-"""A take with the pose model's bodies. Each frame is estimated once and in order, so any read gives the same."""
+"""`EstimatedTake`, a recording with the pose model's bodies."""
 
 from collections import deque
 from collections.abc import Collection
@@ -25,16 +25,22 @@ _AROUND = 8
 
 
 class EstimatedTake(TakeWrapper):
+    """A recording whose bodies and body index are estimated by the pose model from its `pictures` streams.
+
+    Each set is estimated once and in order, so the result is the same whichever order the frames are read in.
+    """
+
     def __init__(self, take: Recording, pictures: Collection[Stream], networks: Networks) -> None:
         super().__init__(take)
-        self._index, self._estimator = RecordingIndex(take, pictures), Estimator(networks)
+        self._index = RecordingIndex(take, pictures)
+        self._estimator = Estimator(networks)
         self._results: list[tuple[BodyFrame, tuple[int, ...], bytes] | str] = []
-        """For each set so far: its bodies, with its body index's shape and packed values; or else its damage."""
+        """For each set so far, its bodies and its body index's shape and packed values, or why it is damaged."""
         self._observations: dict[int, Observation | str] = {}
-        """By number, for the sets around the next result."""
+        """What the model saw in the sets around the next result, by their numbers."""
         self._observed = 0
         self._pictures: deque[dict[tuple[Stream, int], Frame]] = deque(maxlen=_AROUND + 2)
-        """Those that were decoded ahead of the reader, by stream and position. A video is slow to go back in."""
+        """The images decoded ahead of the reader, by stream and position, since a video is slow to go back in."""
         self._is_abandoned = False
         self._knows_optics = take.simulated or Stream.DEPTH in take.stamps
         self.calibration = self._seen_by(take.calibration)
@@ -50,7 +56,9 @@ class EstimatedTake(TakeWrapper):
             kept = (each[stream, position] for each in self._pictures if (stream, position) in each)
             return next(kept, None) or self._index.frame(stream, position)
         missing = range(len(self._results), position + 1)
-        for number in with_progress(missing, "Finding bodies", len(missing)) if missing[_LONG_WAY:] else missing:
+        is_far = len(missing) > _LONG_WAY
+        numbers = with_progress(missing, "Finding bodies", len(missing)) if is_far else missing
+        for number in numbers:
             if self._is_abandoned and position - number > _LONG_WAY:
                 time_ns = self._index.time_of(position)
                 return BodyFrame(time_ns, time_ns, ()) if stream is Stream.BODIES else self._empty_index(time_ns)
@@ -77,9 +85,11 @@ class EstimatedTake(TakeWrapper):
         self._index.close()
 
     def _seen_by(self, calibration: Calibration) -> Calibration:
+        """Returns the calibration in which the bodies are placed: the color camera's, if there is no depth."""
         return calibration if Stream.DEPTH in self._index.stamps else seen_in_color(calibration, self._knows_optics)
 
     def _estimate(self, number: int) -> None:
+        """Appends the result for the next set, steadied by the sets before and after it."""
         while self._observed <= number + _AROUND and self._observed in self._index.numbers:
             self._observations[self._observed] = self._observe(self._observed)
             self._observed += 1
@@ -94,7 +104,7 @@ class EstimatedTake(TakeWrapper):
         self._results.append((BodyFrame(time_ns, time_ns, bodies, now.floor), indices.shape, packed))
 
     def _observe(self, number: int) -> Observation | str:
-        """Returns what the model makes of a set, or else the set's damage."""
+        """Returns what the model makes of a set, or the error's message if the set is damaged."""
         index = self._index
         try:
             frames = index.load(number)
@@ -109,5 +119,6 @@ class EstimatedTake(TakeWrapper):
         return self._estimator.observe(replace(frames, calibration=self._seen_by(frames.calibration)))
 
     def _empty_index(self, time_ns: int) -> BodyIndexFrame:
+        """Returns a body index in which nobody is seen."""
         lens = self.calibration.depth
         return BodyIndexFrame(time_ns, time_ns, np.full((lens.height, lens.width), BACKGROUND, np.uint8))

@@ -1,4 +1,4 @@
-"""Runs the pose model beside a live source: on its newest set, and on threads of its own."""
+"""`Worker`, which runs the pose model beside a live source, on threads of its own."""
 
 import os
 import threading
@@ -14,21 +14,22 @@ from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.tracking.pose.estimator import Estimate, Estimator
 
 _LONGEST_WAIT_NS, _LONGEST_HOLD_NS = 1500 * MILLISECOND, 600 * MILLISECOND
-"""For a set's bodies; and the same for a set without depth, whose picture is held back for them."""
+"""How long a set's estimate is waited for, with depth and without. Without, the picture is held back too."""
 _CATCHING_UP = 0.8
-"""Results that come in a bunch are let out this much closer together than their stamps."""
+"""Results that come in a bunch are let out at this fraction of the time between their stamps."""
 
 
 class Worker:
-    """Sets that the model had no time for get bodies from between its estimates, so that people move smoothly.
+    """Estimates the bodies of the newest set that it has been offered, and gives a result for every set.
 
-    All methods are for the reader thread.
+    Sets that the model had no time for get bodies interpolated between its estimates, so that people move smoothly.
+    The public methods are for the reader thread.
     """
 
     def __init__(self, estimator: Estimator) -> None:
         self._estimator = estimator
         self._waiting: deque[tuple[FrameSet, int]] = deque()
-        """Each with the time until which it may wait."""
+        """The sets that have no result yet, each with the time until which it may wait."""
         self._estimates: deque[Estimate] = deque()
         self._last_stamp_ns = self._last_out_ns = 0
         self._is_catching_up = False
@@ -40,9 +41,11 @@ class Worker:
 
     @property
     def is_idle(self) -> bool:
+        """Whether every set that was offered has had its result."""
         return not self._waiting
 
     def offer(self, frames: FrameSet, now_ns: int) -> None:
+        """Queues a set for a result, and makes it the next that the model estimates. Returns at once."""
         if self._thread.ident is None:
             self._thread.start()
         if frames.depth:
@@ -54,9 +57,10 @@ class Worker:
             self._changed.notify()
 
     def results(self, now_ns: int) -> list[tuple[FrameSet, list[Frame]]]:
-        """The sets that are due, with any picture held back, and what was made for each.
+        """Returns the sets that are due, in order, each with the frames that were made for it.
 
-        Raises what the thread raised.
+        A set without depth still has its picture, and any other has no parts. An error of the thread is raised
+        here.
         """
         if self._failure is not None:
             raise self._failure
@@ -96,6 +100,7 @@ class Worker:
             self._failure = error
 
     def _next_set(self) -> FrameSet | None:
+        """Waits for a set to estimate, and returns it, or None once the worker is closing."""
         with self._changed:
             self._changed.wait_for(lambda: self._newest is not None or self._is_closing)
             frames, self._newest = self._newest, None
@@ -103,11 +108,12 @@ class Worker:
 
 
 def _turn_ns(stamps_apart_ns: int) -> int:
+    """Returns the least time between two results whose stamps are this far apart."""
     return round(_CATCHING_UP * stamps_apart_ns / MILLISECOND) * MILLISECOND
 
 
 def _between(before: Estimate, after: Estimate, time_ns: int) -> tuple[Frame, ...]:
-    """The nearer estimate, with its people moved toward the other."""
+    """Returns the frames of the estimate nearer to `time_ns`, with its people moved toward the other estimate."""
     (near, index), (far, _) = sorted((before, after), key=lambda each: abs(each.bodies.time_ns - time_ns))
     if far is near or (part := (time_ns - near.time_ns) / (far.time_ns - near.time_ns)) <= 0:
         return near, index
@@ -120,7 +126,7 @@ def _between(before: Estimate, after: Estimate, time_ns: int) -> tuple[Frame, ..
 
 
 def _held(estimates: list[Estimate]) -> tuple[Frame, ...]:
-    """For a set that can wait no longer: everybody where they last were, as a guess."""
+    """Returns frames for a set that can wait no longer: everybody where they last were, marked as inferred."""
     if not estimates:
         return (BodyFrame(0, 0, ()),)
     last, index = estimates[-1]
