@@ -55,10 +55,10 @@ def main():
             numbers = np.random.default_rng(1).integers(0, count, 100)
             seeks = np.array([timed(source.__getitem__, number)[0] for number in numbers]) * 1000
             print(f"seek, with a second of tracking: median {np.median(seeks):.0f} ms, worst {seeks.max():.0f} ms")
-            seconds, _ = timed(sum, (1 for _ in source._pipeline.index.readable(range(count), [Stream.BODIES])))
+            seconds, _ = timed(sum, (1 for _ in source._pipeline.stored().readable(range(count), [Stream.BODIES])))
             print(f"a pass over all bodies: {seconds:.1f} s")
             began = time.process_time()
-            rows = len(source._pipeline.provider.body_table().rows)
+            rows = len(source._pipeline.origin.body_table().rows)
             print(f"all {rows} bodies as arrays: {time.process_time() - began:.1f} s of one core")
         tracemalloc.start()
         with kinectviz.open(path):

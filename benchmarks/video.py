@@ -34,7 +34,7 @@ def refreshes(path: Path, picture_size: str) -> list[int]:
     with open_pipeline(path) as pipeline, kinectviz.Renderer(size=picture_size) as renderer:
         renderer.draw(pipeline.set_at(0))
         renderer.read()
-        playback = pipeline.playback
+        playback = pipeline.feed
         playback.loop = False
         frames, start = playback.start().take(10), time.perf_counter()
         while frames is not None or not playback.ended:

@@ -37,7 +37,7 @@ class Gate:
             env={gate_process.KEY_VARIABLE: json.dumps(astuple(key))},
         )
         try:
-            self._helper.insist()
+            self._helper.wait_ready()
         except BaseException as error:
             self._helper.close()
             if isinstance(error, KinectVizError):

@@ -38,7 +38,7 @@ class Annotations:
 
     @property
     def now(self) -> float:
-        """The time for a new marker, in seconds on the source's clock: the playhead, or the newest recorded frame."""
+        """The time for a new marker, in seconds on the source's clock: at the playhead or the newest frame."""
         if self.pipeline.transport.can_seek:
             return self.pipeline.stored().time_of(self.pipeline.transport.position) / SECOND
         if self.job is None or self.job.newest_ns is None:

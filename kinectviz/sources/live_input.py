@@ -99,9 +99,7 @@ class PairedDevice(LiveInput):
 
     def __init__(self, device: Device, sync: str = "paired") -> None:
         super().__init__(device)
-        self.recording = getattr(device, "recording", None) or getattr(device, "take", None)  # OLD
-        if self.recording:  # OLD
-            self.recording.is_endless = True  # OLD
+        self.recording = device.recording
         self._device = device
         self._synchronizer = FrameSynchronizer(device.streams, self._with_provenance, sync)
 

@@ -1,4 +1,4 @@
-"""Applies `--mirrored` to a source. The images stay as they are, and their lenses say that they are mirror images."""
+"""Applies `--mirrored` to a source. The images stay as they are, and only their lenses change."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Resamples sets to a steady rate of the caller's choice, with people interpolated between the source's own sets."""
+"""Resamples sets to a steady rate, with people interpolated between the source's own sets."""
 
 import math
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""`Sink`, the base class of everything that listens to a running source, such as the recorder and the OSC sender."""
+"""`Sink`, the base class of what listens to a running source, such as the recorder and the OSC sender."""
 
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet

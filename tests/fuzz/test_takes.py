@@ -55,7 +55,7 @@ class Original:
         """By stream and stamp. Each set that it gives is made of these."""
         self.path.write_bytes(data)
         with kinectviz.open(self.path) as source:
-            index = source._pipeline.index
+            index = source._pipeline.stored()
             frames = {(frame.stream, frame.time_ns): frame for frame, _ in index.raw_frames(index.numbers)}
             assert calibration_to_json(take_of(source).calibration) == calibration_to_json(SETS[0].calibration)
             if table := take_of(source).body_table():

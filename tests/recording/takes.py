@@ -70,7 +70,7 @@ def count_sets(path):
 
 def raw_frames(path):
     with open_pipeline(path) as pipeline:
-        return [frame for frame, _ in pipeline.index.raw_frames(pipeline.index.numbers)]
+        return [frame for frame, _ in pipeline.stored().raw_frames(pipeline.stored().numbers)]
 
 
 def take_of(source):

@@ -29,7 +29,7 @@ class Original:
         path = self.path.with_name("changed.mcap")
         path.write_bytes(data)
         with kinectviz.open(path) as source:
-            frames = list(source._pipeline.index.raw_frames(range(len(source))))
+            frames = list(source._pipeline.stored().raw_frames(range(len(source))))
             assert calibration_to_json(take_of(source).calibration) == self.calibration
         for frame, _ in frames:
             assert contents(frame) == self.frames[frame.stream, frame.time_ns]

@@ -13,7 +13,7 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError
-from kinectviz.formats import png_sequence
+from kinectviz.formats import png
 from kinectviz.formats.users_text import new_take_path
 from kinectviz.settings.files import save_config
 from kinectviz.util.output_paths import replacing
@@ -149,11 +149,11 @@ def test_a_sequence_that_fails_leaves_the_earlier_one_whole(tmp_path, monkeypatc
             raise PermissionError(13, "Access is denied")
         return rename(path, place)
 
-    png_sequence.write_sequence(tmp_path / "a_%d.png", pictures(5, 9))
+    png.write_sequence(tmp_path / "a_%d.png", pictures(5, 9))
     before, refused = {path: path.read_bytes() for path in tmp_path.iterdir()}, []
     monkeypatch.setattr(Path, "rename", rename)
     with pytest.raises(KinectVizError):
-        png_sequence.write_sequence(tmp_path / "a_%d.png", failing())
+        png.write_sequence(tmp_path / "a_%d.png", failing())
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 

@@ -1,5 +1,8 @@
 """Live and stored sources have one interface, and finished sets pass through either of them whole."""
 
+import ast
+import re
+
 import pytest
 
 from kinectviz import FrameSet
@@ -9,7 +12,7 @@ from kinectviz.sources.paced_sets import IteratedSets
 from kinectviz.sources.transport import Transport
 from kinectviz.sources.wiring import Pipeline, open_pipeline, pipeline_of
 from tests.sources.fakes import CALIBRATION, CountingTake, ScriptedDevice, frame, number_of, stamp
-from tests.support import Listener
+from tests.support import ROOT, Listener
 
 
 def public_members(thing):
@@ -96,3 +99,24 @@ def test_an_endless_recording_goes_on_past_its_stamps():
     with pipeline_of(Endless(3)) as pipeline:
         frames = pipeline.set_at(500)
     assert (number_of(frames.depth), frames.time_ns, len(frames.players)) == (500, stamp(500), 1)
+
+
+def test_no_caller_asks_what_kind_of_source_it_has():
+    """Callers may ask what a source can do, through `has_random_access` and `transport.can_seek`."""
+    kinds = {"Device", "Recording", "LiveInput", "LivePipeline", "StoredPipeline", "Playback", "Reader"}
+    kinds |= {"LiveRig", "RigTake", "RigIndex"}
+    asking = []
+    for package in ("show", "viewer", "cli", "export", "analysis"):
+        paths = list((ROOT / "kinectviz" / package).rglob("*.py"))
+        assert paths
+        for path in paths:
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Call) and ast.unparse(node.func) in ("isinstance", "issubclass"):
+                    asks = kinds & set(re.findall(r"\w+", ast.unparse(node.args[1])))
+                elif isinstance(node, ast.Attribute):
+                    asks = re.search(r"pipeline\.(origin|_\w+|feed\.(source|index))$", ast.unparse(node))
+                else:
+                    asks = isinstance(node, ast.alias) and node.name in ("LivePipeline", "StoredPipeline")
+                if asks:
+                    asking.append(f"{path.name}:{node.lineno}")
+    assert asking == []

@@ -1,4 +1,4 @@
-"""`LiveRig`, a rig with a live sensor in it. Each sensor has its own reader thread, and the rig's joins their sets."""
+"""`LiveRig`, a rig with a live sensor in it. Each sensor has a reader thread, and one more joins their sets."""
 
 import logging
 import threading

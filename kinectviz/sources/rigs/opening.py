@@ -70,7 +70,7 @@ def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
 
 
 def _index_of(take: Recording, options: SourceOptions) -> RecordingIndex:
-    """Returns one sensor's index. --streams narrows a sensor that has some of them, and does not refuse the rest."""
+    """Returns one sensor's index, narrowed by --streams only if the sensor has some of those streams."""
     return RecordingIndex(take, options.streams if take.stamps.keys() & set(options.streams or ()) else None)
 
 
