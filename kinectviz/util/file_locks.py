@@ -37,6 +37,7 @@ def locking(path: Path, mode: str = "rb", timeout: float = 0.0) -> Iterator[Lock
 
 
 def _try_to_lock(descriptor: int) -> Lock:
+    """Tries once to lock an open file, without waiting."""
     try:
         if sys.platform == "win32":
             import msvcrt

@@ -43,6 +43,8 @@ _FACTS = {"K4A_DEVICE_SERIAL_NUMBER": "serial", "K4A_DEPTH_MODE": "depth_mode", 
 
 @dataclass(frozen=True)
 class _TrackFormat:
+    """A track's image size, and the name of its codec or uncompressed pixel format."""
+
     size: Size
     encoding: str
 

@@ -114,6 +114,7 @@ class CaptureRecording(ImageRecording):
             self.retime(fps)
 
     def _calibrate(self, folder: Path, capture: Capture, options: SourceOptions) -> None:
+        """Sets the calibrations from the capture's lenses if it has any, and otherwise from the folder's files."""
         depth, color = self.usual_images()
         if self._video is not None:
             color = self._video.calibration.color.width, self._video.calibration.color.height

@@ -162,6 +162,7 @@ class FolderRecording(ImageRecording):
         return bodies
 
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:
+        """Sets the calibrations from the manifest if it has them, and otherwise from the folder's other files."""
         own = None
         name = str(self._folder / MANIFEST)
         override = (

@@ -100,6 +100,7 @@ class Materials:
         return Texture(self._image(source), _mapping(use), (across, down), sampler.get("magFilter") == _NEAREST)
 
     def _image(self, number: Any) -> U8Array:
+        """Returns the image with this number as (H, W, 4) RGBA bytes."""
         document = self._document
         entry = document.entry("images", number)
         name = f"Image {number} of {document.path}"

@@ -106,6 +106,7 @@ class _Reader:
         self._joints: dict[tuple[int, bytes], int] = {}
 
     def figure(self) -> Figure:
+        """Reads the document's nodes, skins and meshes, and returns them as one character."""
         document = self._document
         _check_extensions(document)
         shown = self._place_nodes()

@@ -17,7 +17,6 @@ from kinectviz.formats.mcap.layout import MAX_CHUNK_BYTES
 from kinectviz.formats.recording import read_bytes
 
 RECORD_HEAD = struct.Struct("<BQ")
-CUT_SHORT = "the file ends too soon"
 
 _CHUNK_HEAD = struct.Struct("<BQ 16x QII")
 _MESSAGE_HEAD = struct.Struct("<HIqq")
@@ -29,6 +28,13 @@ _SEARCH_BYTES = 2**16
 
 class DamageError(Exception):
     """Part of an MCAP file is damaged. The message is a clause that says what is wrong."""
+
+
+class CutShortError(DamageError):
+    """The file ends before a record does, as it will if its recording was interrupted."""
+
+    def __init__(self) -> None:
+        super().__init__("the file ends too soon")
 
 
 class StoredMessage(NamedTuple):
@@ -53,7 +59,7 @@ class Chunk(NamedTuple):
 def read_at(file: BinaryIO, offset: int, length: int) -> bytes:
     """Returns exactly `length` bytes at `offset`, or raises DamageError if they are not all in the file."""
     if not 0 <= offset <= offset + length <= os.fstat(file.fileno()).st_size:
-        raise DamageError(CUT_SHORT)
+        raise CutShortError
     return read_bytes(file, offset, length)
 
 

@@ -44,6 +44,7 @@ class H264Encoder:
         self._count = 0
 
     def encode(self, frame: ColorFrame) -> bytes:
+        """Returns the frame's packet. The encoder starts again if the size or the color coding has changed."""
         coding = (frame.matrix, frame.color_range) if frame.pixel_format.is_yuv else ("bt601", "full")
         sampling = 444 if frame.width % 2 or frame.height % 2 else 420  # H.264 cannot halve an odd side
         picture = yuv_picture(frame, self._reformatter, sampling, *coding, "AREA")

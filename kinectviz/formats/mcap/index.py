@@ -12,9 +12,9 @@ from mcap.writer import MCAP0_MAGIC
 from numpy.typing import NDArray
 
 from kinectviz.formats.mcap.chunks import (
-    CUT_SHORT,
     RECORD_HEAD,
     Chunk,
+    CutShortError,
     DamageError,
     find_chunk,
     only_other_records,
@@ -88,7 +88,7 @@ class ChunkScan:
     def run(self, file: BinaryIO, name: str) -> None:
         """Scans the whole file, and notes in `damage` what it had to skip. `name` labels its progress."""
         intact_until = search_from = len(MCAP0_MAGIC)
-        reason = None
+        first_error: DamageError | None = None
         with Progress(f"Scanning {name}", _size_of(file), BYTES) as progress:
             while (offset := find_chunk(file, search_from)) is not None:
                 progress.advance_to(offset)
@@ -97,15 +97,16 @@ class ChunkScan:
                 try:
                     chunk = read_chunk(file, offset)
                 except DamageError as error:
-                    reason, search_from = reason or str(error), offset + 1
+                    first_error = first_error or error.with_traceback(None)  # which would keep its data
+                    search_from = offset + 1
                     continue
-                if reason or not only_other_records(file, intact_until, offset):
-                    self.damage.append((intact_until, reason or "no chunk can be made out there"))
+                if first_error or not only_other_records(file, intact_until, offset):
+                    self.damage.append((intact_until, str(first_error or "no chunk can be made out there")))
                 self._add(chunk, offset)
                 intact_until = search_from = chunk.end
-                reason = None
-        if reason and reason != CUT_SHORT:
-            self.damage.append((intact_until, reason))
+                first_error = None
+        if first_error and not isinstance(first_error, CutShortError):
+            self.damage.append((intact_until, str(first_error)))
 
     def _add(self, chunk: Chunk, offset: int) -> None:
         """Adds an index row for each of the chunk's messages that is on one of our topics."""
@@ -126,7 +127,7 @@ def _read_footer(file: BinaryIO) -> tuple[int, int]:
     """Returns the offset and the checksum of the summary section, from the file's footer."""
     opcode, start, checksum, magic = _FOOTER.unpack(read_at(file, _size_of(file) - _FOOTER.size, _FOOTER.size))
     if (opcode, magic) != (Opcode.FOOTER, MCAP0_MAGIC):
-        raise DamageError(CUT_SHORT)
+        raise CutShortError
     return start, checksum
 
 

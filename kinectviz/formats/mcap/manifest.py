@@ -163,6 +163,7 @@ def _all_markers(fields: Any, older: Iterator[bytes]) -> list[Any]:
 
 
 def _manifest_of(fields: Any) -> Manifest:
+    """Returns the manifest in these JSON fields. Raises KinectVizError or one of MISSHAPEN if they are invalid."""
     started = fields.get("started_utc")
     provenance = Provenance(
         simulated=typed(fields["simulated"], bool),

@@ -209,6 +209,7 @@ def decode_json(message: bytes) -> Any:
 
 
 def _decode_frame(stream: Stream, time_ns: int, arrival_ns: int, fields: memoryview) -> Frame:
+    """Returns the frame in a message's fields. Raises struct.error or ValueError if they are damaged."""
     if stream is Stream.BODIES:
         return _decode_bodies(time_ns, arrival_ns, fields)
     if stream is Stream.COLOR:

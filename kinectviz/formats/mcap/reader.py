@@ -76,6 +76,7 @@ class RecordedTake(Recording):
                 ) from error
 
     def body_table(self) -> BodyTable:
+        """Returns all of this sensor's bodies at once. Damaged frames are left out, with a warning."""
         rows = self._rows[Stream.BODIES].tolist() if Stream.BODIES in self._rows else []
 
         def intact() -> Iterator[tuple[int, memoryview]]:

@@ -269,6 +269,7 @@ class TakeWriter:
                 raise KinectVizError(f"the last {self.reserve_bytes / 1e6:.0f} MB of its disk are kept free")
 
     def _flush_if_due(self) -> None:
+        """Flushes the file a few times a second, and then updates the figures that other threads read."""
         with self._writing:
             if time.perf_counter() - self._flushed_at >= _FLUSH_SECONDS:
                 self._flushed_at = time.perf_counter()

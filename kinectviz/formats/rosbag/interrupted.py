@@ -92,6 +92,7 @@ class _SqliteStorage(_ScannedStorage):
         self._database.close()
 
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
+        """Yields the messages table's rows, up to the first that is damaged."""
         self._database.execute("PRAGMA writable_schema = ON")  # which lets SQLite open a file that is cut short
         topics = self._database.execute("SELECT id, name, type FROM topics")
         self._channels = {number: (str(topic), str(kind)) for number, topic, kind in topics}
@@ -155,6 +156,7 @@ class _McapStorage(_ChunkedStorage):
     """An interrupted ROS 2 bag in MCAP. Chunks whose checksum is wrong are skipped."""
 
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
+        """Yields the messages in each chunk, and those that lie between chunks."""
         self._schemas: dict[int, str] = {}
         at = len(MCAP0_MAGIC)
         while len(head := read_bytes(self._file, at, 64)) > 9 and head[0] not in (0, Opcode.DATA_END):
@@ -197,6 +199,7 @@ class _Ros1Storage(_ChunkedStorage):
         return self._types.deserialize_ros1(data, kind)
 
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
+        """Yields the messages in each chunk, including a last one that was never ended."""
         self._typesys = import_extra("rosbags.typesys", "ros")
         self._types = self._typesys.get_typestore(self._typesys.Stores.EMPTY)
         self._definitions: dict[str, str] = {}

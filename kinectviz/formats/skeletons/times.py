@@ -54,6 +54,7 @@ class Times(NamedTuple):
     offsets: F64Array
     """The times as floats, counted from the earliest, in the column's own unit."""
     unit: str | None
+    are_dates: bool
     how: str
     """A phrase that says how the column's dates were read, or "" if it holds plain numbers."""
 
@@ -91,7 +92,7 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
         )
     starts = np.flatnonzero(steps)
     values, counts = times.values[first_rows[starts]].tolist(), np.diff(starts, append=len(steps)).tolist()
-    stated = None if times.how else file.hints.choices.get("time-unit")
+    stated = None if times.are_dates else file.hints.choices.get("time-unit")
     unit = stated or times.unit
     if len(values) == 1 and (len(steps) > 1 or unit is None):
         return None
@@ -147,7 +148,8 @@ def _parse(label: str, cells: Cells, unit: str | None, lines: Places, file: Skel
     """Parses a column of numbers or dates. Returns None if it is empty, or holds days without a time of day."""
     texts = distinct(cells)
     how = ""
-    if plain_number(texts[0]) is not None:
+    are_dates = plain_number(texts[0]) is None
+    if not are_dates:
         mark = decimal_mark(texts[:: len(texts) // 500 + 1], file.decimal) or "."
         values = [Decimal(each).min(_HUGE).max(-_HUGE) for text in texts if (each := plain_number(text, mark))]
     elif is_missing(texts[0]) or (_DAY_ALONE.fullmatch(texts[0]) and not is_date(texts[0])):
@@ -156,14 +158,14 @@ def _parse(label: str, cells: Cells, unit: str | None, lines: Places, file: Skel
         stamps, how = read_dates(texts) or ([], "dates")
         values, unit = list(map(Decimal, stamps)), "ns"
     if len(values) < len(texts):
-        odd = next((text for text in texts if not (is_date if how else plain_number)(text)), texts[0])
+        odd = next((text for text in texts if not (is_date if are_dates else plain_number)(text)), texts[0])
         raise file.error(
             f"{quoted(odd)} in {label} is not a time like the others. Correct it, or name another column with "
             "--columns time=COLUMN, or time=none.",
             lines[np.argmax(cells == odd)],
         )
     exact = mapped(cells, dict(zip(texts, values, strict=True)).get, object)
-    return Times(label, exact, (exact - min(values)).astype(float), unit, how)
+    return Times(label, exact, (exact - min(values)).astype(float), unit, are_dates, how)
 
 
 def _unit_by_rate(values: list[Decimal], counts: list[int], label: str, file: SkeletonFile) -> str:

@@ -150,6 +150,7 @@ class VideoRecording(Recording):
         self.details["codec"] = codec
 
     def _calibrate(self, path: Path, azure_json: bytes | None) -> None:
+        """Sets the calibration from `azure_json`, from files beside the video, or else from typical values."""
         firsts = {stream: self._first_picture(stream) for stream in self._decoders}
         color = None
         self.details["decoder"] = [*self._decoders.values()][-1].kind
