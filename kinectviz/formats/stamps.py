@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from kinectviz.model.arrays import Timestamps
 from kinectviz.model.clock import SECOND
-from kinectviz.model.provider import Provider
+from kinectviz.model.described import Described
 
 DEFAULT_FPS = 30.0
 MAX_FRAMES = 20_000_000
@@ -32,7 +32,7 @@ def rate_note(fps: float | None) -> str:
     return f"no times, so {fps:g} fps" if fps else f"no times, so {DEFAULT_FPS:g} fps is assumed (--fps)"
 
 
-def tell_rate(take: Provider, fps: float | None) -> None:
+def tell_rate(take: Described, fps: float | None) -> None:
     """Notes at what rate a recording without times is played. A rate that nobody stated is stored as assumed."""
     if fps:
         take.note(f"{take.name} has {rate_note(fps)}.")

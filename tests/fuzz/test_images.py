@@ -20,7 +20,7 @@ WIDTH, HEIGHT = 512, 424
 
 def sets_in(path):
     with kinectviz.open(path) as source:
-        index = source._pipeline.index
+        index = source._pipeline.stored()
         assert index.times_ns.tolist() == sorted(index.times_ns)
         sets = list(index.readable(index.numbers[:20]))
     assert all(frames.color is None or frames.color.rgb().ndim == 3 for frames in sets)
