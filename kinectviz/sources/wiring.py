@@ -215,8 +215,10 @@ class Pipeline(ABC, metaclass=_OldCall):
         tracker = Tracker()
         tracker.options = self.tracking
         if self.given_floor is None:
-            return in_turn(*self._floor_stages(), tracker.track)
-        return in_turn(partial(on_floor, floor=self.given_floor.plane.astype(np.float32)), tracker.track)
+            floor_stages = self._floor_stages()
+        else:
+            floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
+        return in_turn(*floor_stages, tracker.track)
 
     # At the caller's pace
 
