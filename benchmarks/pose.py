@@ -10,10 +10,10 @@ import numpy as np
 import kinectviz
 from kinectviz import Joint
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.replay import ReplayDevice
+from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.sink import Sink
 from kinectviz.sources.skeletons.choice import open_with_skeletons
-from kinectviz.sources.wiring import Pipeline, open_pipeline
+from kinectviz.sources.wiring import open_pipeline, pipeline_of
 from kinectviz.tracking.pose.estimator import Estimator
 from kinectviz.tracking.pose.files import read_model
 from kinectviz.tracking.pose.networks import Networks
@@ -97,8 +97,8 @@ def live() -> None:
         index = pipeline.stored()
         frames = [index.take.load(index.anchor, number) for number in range(400)]
     index.take.load = lambda stream, position: frames[position]
-    device = open_with_skeletons(lambda _: ReplayDevice(index, loop=False), SourceOptions(skeletons="model"))
-    with Pipeline(device) as pipeline:
+    device = open_with_skeletons(lambda _: ReplayedSets(index, loop=False), SourceOptions(skeletons="model"))
+    with pipeline_of(device) as pipeline:
         pipeline.attach(watcher := Watcher())
         pipeline.start().run(12)
     times, players, paired, heights = np.array(watcher.rows[90:]).T

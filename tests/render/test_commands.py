@@ -11,7 +11,7 @@ from PIL import Image
 import kinectviz
 from kinectviz.cli.main import main
 from kinectviz.model.frames import Stream
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.render.scenes import difference, drawn, lit, played
 from tests.sources.fakes import ScriptedDevice, sensor_frames
 from tests.support import assert_one_error, run_cli
@@ -158,7 +158,7 @@ def test_a_late_frame_is_framed_as_in_a_full_pass(data, tmp_path):
 
 def test_ctrl_c_while_encoding_ends_a_live_video_and_keeps_it(tmp_path, monkeypatch):
     device = ScriptedDevice([sensor_frames([0], streams=[Stream.DEPTH])], [Stream.DEPTH], ends=False)
-    monkeypatch.setattr("kinectviz.cli.render.pipeline_from", lambda *_: Pipeline(device))
+    monkeypatch.setattr("kinectviz.cli.render.pipeline_from", lambda *_: pipeline_of(device))
     monkeypatch.setattr(np, "pad", lambda image, *_: signal.raise_signal(signal.SIGINT) or image)
     assert main(["render", "kinect", "-o", str(tmp_path / "a.mp4"), "--size", "32x32"]) == 0
     with av.open(tmp_path / "a.mp4") as video:

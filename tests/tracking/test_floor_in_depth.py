@@ -5,7 +5,7 @@ import pytest
 
 import kinectviz
 from kinectviz.model.frames import Stream
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from tests.recording.takes import cli, write_take
 from tests.sources.fakes import ScriptedDevice
 
@@ -21,7 +21,7 @@ def room():
 def live_floor(frames, optional_streams=()):
     device = ScriptedDevice([[frames.depth]], [Stream.DEPTH])
     device.calibration, device.optional_streams = frames.calibration, frozenset(optional_streams)
-    with Pipeline(device) as pipeline:
+    with pipeline_of(device) as pipeline:
         (only,) = pipeline.sets()
     assert list(only.parts) == [Stream.DEPTH]
     return only.floor

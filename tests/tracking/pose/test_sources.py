@@ -13,7 +13,7 @@ from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, Stream
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.skeletons.choice import advice, open_with_skeletons
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.wiring import pipeline_of
 from kinectviz.viewer.launch import pipeline_for
 from tests.sources.fakes import ScriptedDevice, eventually, stamp
 from tests.support import ROOT, Listener, run_cli
@@ -112,7 +112,7 @@ def test_live_every_picture_gets_through_and_has_bodies(data, photo, model, monk
         sets = [FrameSet.from_arrays(color=photo, time=number / 30) for number in range(6)]
     frames, listener = [], Listener()
     listener.on_frame = lambda frame, _: frames.append(frame)
-    with Pipeline(camera(sets, pose_model=model)) as pipeline:
+    with pipeline_of(camera(sets, pose_model=model)) as pipeline:
         pipeline.attach(listener)
         pipeline.start().run(120)
     for stream in (kind, *ESTIMATED):
@@ -185,7 +185,7 @@ def test_a_fault_in_the_model_reaches_the_reader(model, monkeypatch):
     monkeypatch.setattr("kinectviz.tracking.pose.estimator.Estimator.estimate", lambda *_: 1 / 0)
     monkeypatch.setattr("kinectviz.sources.skeletons.worker._LONGEST_HOLD_NS", 10**12)
     device = camera([FrameSet.from_arrays(color=np.zeros((4, 4, 3), np.uint8))], pose_model=model)
-    with pytest.raises(ZeroDivisionError), Pipeline(device) as pipeline:
+    with pytest.raises(ZeroDivisionError), pipeline_of(device) as pipeline:
         pipeline.start().run(120)
 
 
