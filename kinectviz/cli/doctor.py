@@ -17,6 +17,7 @@ from kinectviz.drivers.findings import Finding, Verdict
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.settings.kinds import Number
+from kinectviz.settings.plugins import PLUGIN_KINDS, installed
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.extras import pip_command
 from kinectviz.util.output_paths import check_target, replacing
@@ -50,7 +51,7 @@ def run(arguments: Namespace) -> int:
     options = SourceOptions(wait=arguments.wait, driver_library=arguments.driver_library)
     findings, facts = [], dict[str, Any](kinectviz=__version__)
     sensors = check_sensors(arguments.source, options, arguments.seconds, facts)
-    for finding in chain(_check_system(), _check_graphics(), sensors):
+    for finding in chain(_check_system(), _check_graphics(), _check_plugins(), sensors):
         print(finding, flush=True)
         findings.append(finding)
     if arguments.report:
@@ -70,6 +71,13 @@ def _check_system() -> Iterator[Finding]:
             yield Finding(verdict_without, purpose, f"{name} cannot be loaded ({error})", (remedy,))
         else:
             yield Finding(Verdict.OK, purpose, f"{name} {getattr(library, '__version__', '')}".strip())
+
+
+def _check_plugins() -> Iterator[Finding]:
+    """Yields a failure for each driver, format or output whose declaration cannot be used."""
+    for kind in PLUGIN_KINDS:
+        for name, problem in installed(kind).broken.items():
+            yield Finding(Verdict.FAILED, f"Plug-in {name}", "left out", (problem,))
 
 
 def _check_graphics() -> Iterator[Finding]:

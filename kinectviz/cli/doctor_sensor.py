@@ -58,7 +58,7 @@ def check_sensors(
         sources = {each.source: make.options for make in depth_makes for each in make.cameras}
         # With nothing else attached, someone on Windows likely has a Kinect v2, and should learn why it is silent.
         awaited = probes[0] if sys.platform == "win32" and not sources else None
-        yield from (_judge_make(make, make is awaited) for make in probes)
+        yield from (_judge_make(make, make is awaited) for make in probes if make.name in makes())
         sources |= {DEFAULT_SENSOR: awaited.options} if awaited and awaited.library else {}
     for each, own_options in sources.items():
         try:

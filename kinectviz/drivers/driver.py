@@ -8,7 +8,7 @@ import logging
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,11 +18,13 @@ from kinectviz.drivers.faults import DriverError, Faults, NotReadyError
 from kinectviz.drivers.modes import Mode, choose_mode
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.model.calibration import Calibration
-from kinectviz.model.clock import NOMINAL_RATE
+from kinectviz.model.clock import MILLISECOND, NOMINAL_RATE, SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream, anchor_of, lacks_the_streams
 from kinectviz.model.provider import Provider
+from kinectviz.model.urls import without_secrets
 from kinectviz.settings.source import SourceOptions
+from kinectviz.util.pacing import paced
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,9 @@ IMAGES = frozenset({Stream.DEPTH, Stream.COLOR, Stream.INFRARED})
 USB_ADVICE = "USB: try another port and cable, without a hub, on a controller that nothing else uses heavily."
 
 _DIM_LIGHT = "Many cameras lower their color rate in dim light."
+_LONGEST_STEP_NS = 2 * SECOND
+_MOST_MADE_UP_NS = 20 * MILLISECOND
+"""A longer stall in playing a file delays the rest of it, since a burst would make viewers skip frames."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,8 @@ class Driver(Provider, ABC):
     """What messages call the device, as in "the Kinect is disconnected"."""
     possible_streams: ClassVar[frozenset[Stream]] = IMAGES
     """The streams that it can give. `streams` holds those of them that the user wants."""
+    is_simulated: ClassVar[bool] = False
+    """Whether its frames are made up. The viewer and recordings then say so."""
     supported_options: ClassVar[tuple[str, ...]] = ()
     """Which of driver_library, depth_size, color_size and fps it follows. The user is warned of the others."""
     unsupported_options: ClassVar[tuple[str, ...]] = ()
@@ -108,7 +115,7 @@ class Driver(Provider, ABC):
     """How long frames may take to get here from the machine that captured them."""
 
     def __init__(self, options: SourceOptions, source: str) -> None:
-        super().__init__(source)
+        super().__init__(source, simulated=self.is_simulated)
         self.options = options
         """The source options, the plug-in's own among them."""
         self.streams = options.sensor_streams() & self.possible_streams
@@ -253,7 +260,29 @@ class UrlDriver(Driver):
     lists_devices = False
     status = DeviceStatus(False, "connecting")
 
+    def __init__(self, options: SourceOptions, source: str) -> None:
+        super().__init__(options, without_secrets(source))
+        self.url = source
+        """The URL as it was given, with any password. Messages must use `name`, which hides that."""
+
     @classmethod
     def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
         """Returns no devices, since nothing may search the network."""
         return []
+
+
+def at_recorded_pace(frames: Iterable[Frame | None]) -> Iterator[Frame | None]:
+    """Yields a recording's frames at their own pace, for a library that gives them as fast as they are asked for.
+
+    Each stream keeps its own time, because their stamps may be on different clocks.
+    """
+    for frame in paced(
+        frames,
+        lambda frame: frame.time_ns,
+        sleep_seconds=WAIT_MS / 1000,
+        longest_step_ns=_LONGEST_STEP_NS,
+        most_behind_ns=_MOST_MADE_UP_NS,
+        timeline_of=lambda frame: frame.stream,
+        now=now_ns,
+    ):
+        yield frame and replace(frame, arrival_ns=now_ns())

@@ -13,11 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames
+from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames, at_recorded_pace
 from kinectviz.drivers.faults import DriverError
 from kinectviz.drivers.modes import Mode
 from kinectviz.drivers.native import by_system, installed_on_windows, load_library
-from kinectviz.drivers.pacing import at_recorded_pace
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.model.calibration import Calibration, registered

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames
+from kinectviz.drivers.driver import WAIT_MS, DeviceInfo, Driver, Frames, at_recorded_pace
 from kinectviz.drivers.faults import failing_with
 from kinectviz.drivers.modes import Mode
-from kinectviz.drivers.pacing import at_recorded_pace
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.formats.opencv_space import pose_from_opencv

@@ -1,6 +1,5 @@
 """The driver of video streams at a URL, such as network cameras. It gives color only."""
 
-import time
 from collections.abc import Iterator
 
 import av
@@ -17,9 +16,9 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Stream
-from kinectviz.model.urls import without_secrets
 from kinectviz.model.usual_calibration import ASSUMED_COLOR_LENS, color_only_calibration
 from kinectviz.settings.source import SourceOptions
+from kinectviz.util.pacing import paced
 
 _SILENCE_SECONDS = 5.0
 _MOST_FAILURES = 60
@@ -48,7 +47,7 @@ class StreamDriver(UrlDriver):
     silence_advice = "Check the address, and that the camera or server is on and can be reached."
 
     def __init__(self, options: SourceOptions, source: str) -> None:
-        super().__init__(options, without_secrets(source))
+        super().__init__(options, source)
         scheme, _, rest = source.partition("://")
         self._url = f"{scheme.lower()}://{rest}"
         self.details["mirrored"] = bool(options.mirrored)
@@ -86,24 +85,19 @@ class StreamDriver(UrlDriver):
         is_untimed = container.format.name == "mpjpeg"
         # Otherwise over HTTP, and from anything with an end, frames come as fast as they are read.
         is_paced = not is_untimed and (self._url.startswith("http") or bool(container.duration))
-        usual_step_ns = to_ns(1 / (self.options.fps or DEFAULT_FPS))
-        due_ns, last_own_ns = now_ns(), None
         pixel_aspect = stream.sample_aspect_ratio if (stream := main_video(container)) else None
+        pictures = self._with_steady_times(self._pictures(container))
+        if is_paced:
+            pictures = paced(pictures, lambda each: each[0], sleep_seconds=WAIT_MS / 1000, most_behind_ns=SECOND)
+        last_played_ns = 0
         is_first = True
-        for picture in self._pictures(container):
-            if picture is None:
+        for timed in pictures:
+            if timed is None:
                 yield None
                 continue
-            own_ns = None if picture.time is None else to_ns(picture.time)
-            step_ns = own_ns - last_own_ns if own_ns is not None and last_own_ns is not None else 0
-            last_own_ns = own_ns
-            if not 0 < step_ns < _LONGEST_STEP_NS:
-                step_ns = usual_step_ns
-            if is_paced:
-                due_ns = max(due_ns + step_ns, now_ns() - SECOND)
-                while (early_ns := due_ns - now_ns()) > 0:
-                    time.sleep(min(early_ns / SECOND, WAIT_MS / 1000))
-                    yield None
+            played_ns, picture = timed
+            step_ns = played_ns - last_played_ns
+            last_played_ns = played_ns
             arrival_ns = now_ns()
             if self._last is not None and (is_untimed or is_first):  # after a rejoining, this shows the gap
                 step_ns = arrival_ns - self._last.arrival_ns
@@ -117,6 +111,23 @@ class StreamDriver(UrlDriver):
             self.status = DeviceStatus(True, "")
             yield self._calibration
             yield self._last
+
+    def _with_steady_times(
+        self, pictures: Iterator[av.VideoFrame | None]
+    ) -> Iterator[tuple[int, av.VideoFrame] | None]:
+        """Yields each picture with its time in this connection. A missing or absurd step becomes a usual one."""
+        usual_step_ns = to_ns(1 / (self.options.fps or DEFAULT_FPS))
+        played_ns = 0
+        last_own_ns = None
+        for picture in pictures:
+            if picture is None:
+                yield None
+                continue
+            own_ns = None if picture.time is None else to_ns(picture.time)
+            step_ns = own_ns - last_own_ns if own_ns is not None and last_own_ns is not None else 0
+            last_own_ns = own_ns
+            played_ns += step_ns if 0 < step_ns < _LONGEST_STEP_NS else usual_step_ns
+            yield played_ns, picture
 
     def _pictures(self, container: InputContainer) -> Iterator[av.VideoFrame | None]:
         """Yields the decoded pictures, and None after each packet, so that the driver can be stopped."""

@@ -15,7 +15,6 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream, lacks_the_streams
-from kinectviz.model.urls import without_secrets
 from kinectviz.network import protocol
 from kinectviz.network.connection import Connection
 from kinectviz.network.keys import read_key
@@ -41,7 +40,7 @@ class NetworkDriver(UrlDriver):
     closing_seconds = None  # Zenoh's threads must not outlive the interpreter
 
     def __init__(self, options: SourceOptions, source: str) -> None:
-        super().__init__(options, without_secrets(source))
+        super().__init__(options, source)
         import_extra("zenoh", "network")
         self._address = Address.parse(self.name.partition("://")[2].removesuffix("/"))
         self._key = None if options.key is None else read_key(Path(options.key))

@@ -1,7 +1,6 @@
 """Runs beside a stand-in, in a process of its own: `main ARGUMENTS...`, or `JOB RESULT.pickle JSON_ARGUMENTS`."""
 
 import ctypes
-import gc
 import io
 import json
 import logging
@@ -9,7 +8,6 @@ import os
 import pickle
 import re
 import sys
-import threading
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -19,11 +17,11 @@ import numpy as np
 from kinectviz import Joint, KinectVizError
 from kinectviz.cli.main import main
 from kinectviz.drivers import registry
-from kinectviz.drivers.faults import NotReadyError
 from kinectviz.model.wording import Interface, speaking_to
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.sink import Sink
 from kinectviz.sources.wiring import pipeline_of
+from kinectviz.testing import ContractError, check_driver
 from tests.drivers import python_standins
 from tests.drivers.plug import Plug
 
@@ -138,31 +136,17 @@ def openni_projection(column, row, millimeters):
     return point[0].value, point[1].value, column, row
 
 
-def resources():
-    """Threads, open files, network sockets and megabytes. Under Wine, the stand-in's own count must do."""
-    gc.collect()
+def sockets():
+    """How many network sockets this process has open. Only Linux tells."""
     if sys.platform != "linux":
-        return {"threads": threading.active_count(), "files": 0, "sockets": 0, "megabytes": 0}
+        return 0
     links = []
     for each in Path("/proc/self/fd").iterdir():
         with suppress(FileNotFoundError):
             links.append(str(each.readlink()))
     tables = [Path("/proc/self/net", name) for name in ("udp", "tcp", "udp6", "tcp6")]
     inodes = {line.split()[9] for table in tables if table.exists() for line in table.read_text().splitlines()[1:]}
-    ctypes.CDLL(None).malloc_trim(0)
-    return {
-        "threads": len(list(Path("/proc/self/task").iterdir())),
-        "files": len([link for link in links if link != str(PLUG.path)]),
-        "sockets": sum(f"socket:[{inode}]" in links for inode in inodes),
-        "megabytes": int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6,
-    }
-
-
-def reopened(device, count):
-    for _ in range(count):
-        with closing(device.connect()) as connection:
-            until(lambda: any(connection.read()))
-    return resources()
+    return sum(f"socket:[{inode}]" in links for inode in inodes)
 
 
 def replug(pipeline, watcher):
@@ -183,7 +167,7 @@ def contract(source, troubles):
     with pipeline:
         device = watcher.device
         watcher.wait_for(36, pipeline, device)
-        seen |= {"frames": dict(watcher.newest), "calibration": watcher.calibration, "running": resources()}
+        seen |= {"frames": dict(watcher.newest), "calibration": watcher.calibration, "sockets": sockets()}
         seen["own_stamps"] = {stream: list(stamps) for stream, stamps in watcher.stamps.items()}
         seen["unplugged"], _ = replug(pipeline, watcher)
         seen["stamps"] = watcher.stamps
@@ -191,17 +175,15 @@ def contract(source, troubles):
         PLUG.set(trouble)
         seen[trouble] = status_on_opening(source, pattern)
     PLUG.set("plugged")
-    until(lambda: can_open(device))
-    seen["before"], seen["after"] = reopened(device, 3), reopened(device, 50)
+    try:
+        until(lambda: registry.look_for(source, options_with()).cameras)
+        check_driver(source, timeout=90, driver_library=LIBRARY)
+        seen["breach"] = None
+    except ContractError as error:
+        seen["breach"] = str(error)
+    seen["sockets_after"] = sockets()
     seen["projection"] = PROJECT and library_projection(watcher.calibration)
     return seen
-
-
-def can_open(device):
-    with suppress(NotReadyError):
-        device.connect().close()
-        return True
-    return False
 
 
 def status_on_opening(source, pattern):

@@ -130,11 +130,9 @@ def test_an_unplug_and_each_trouble_get_their_message(seen):
 
 
 @over(MAKES)
-def test_fifty_reopenings_leak_nothing(seen):
-    """The stand-ins count handles themselves, and print those that are left."""
-    assert seen.after["threads"] <= seen.before["threads"] + 1  # one may still be ending
-    assert seen.after["files"] <= seen.before["files"]
-    assert seen.after["megabytes"] < seen.before["megabytes"] + 20  # one frame each would be 30 at least
+def test_it_passes_the_contract_test_that_ships_and_leaks_nothing(seen):
+    """The stand-ins also count handles themselves, and print those that are left."""
+    assert seen.breach is None
 
 
 @over(MAKES)
@@ -142,7 +140,7 @@ def test_nothing_is_printed_or_written_and_no_socket_is_opened(seen):
     assert (seen.process.stdout, seen.process.stderr) == ("", "")
     assert list(seen.bench.work.iterdir()) == []
     # Orbbec's SDK always binds some. test_finding.py shows that it sends nothing.
-    assert seen.running["sockets"] == seen.after["sockets"] == 0 or seen.bench.standin == "orbbec"
+    assert seen.sockets == seen.sockets_after == 0 or seen.bench.standin == "orbbec"
 
 
 @over(["kinect10", "k4a"])

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from kinectviz.drivers import pacing
+from kinectviz.drivers import driver
 from kinectviz.model.clock import MILLISECOND, to_ns
 from kinectviz.model.frames import DepthFrame, InfraredFrame
+from kinectviz.util import pacing
 
 PIXELS = np.zeros((2, 2), np.uint16)
 
@@ -16,7 +17,7 @@ PIXELS = np.zeros((2, 2), np.uint16)
 def arrivals(monkeypatch):
     clock = SimpleNamespace(ns=0)
     clock.sleep = lambda seconds: setattr(clock, "ns", clock.ns + to_ns(seconds))
-    monkeypatch.setattr(pacing, "now_ns", lambda: clock.ns)
+    monkeypatch.setattr(driver, "now_ns", lambda: clock.ns)
     monkeypatch.setattr(pacing, "time", clock)
 
     def read(steps):
@@ -26,7 +27,7 @@ def arrivals(monkeypatch):
             else:
                 yield kind(milliseconds * MILLISECOND, 0, PIXELS)
 
-    return lambda *steps: [each.arrival_ns // MILLISECOND for each in pacing.at_recorded_pace(read(steps)) if each]
+    return lambda *steps: [each.arrival_ns // MILLISECOND for each in driver.at_recorded_pace(read(steps)) if each]
 
 
 def depth(*stamps):

@@ -35,12 +35,12 @@ def test_the_panel_lists_the_cameras_and_opens_the_one_that_is_pressed(display, 
         ["--size", "640x900", "--skeletons", "none", "--no-cloud"], display, tmp_path, environment
     )
     try:
-        viewer.until("show.pipeline.name == 'kinect2' and frames is not None")
+        viewer.until(lambda app: app.show.pipeline.name == "kinect2" and app.frames is not None)
         viewer.click("View", "Source", "Kinect v2 (002222222222)")
-        viewer.until("show.pipeline.provider.details['serial'] == '002222222222'")
+        viewer.until(lambda app: app.show.pipeline.details["serial"] == "002222222222")
         bench.plug.set("unplugged")
         viewer.click("Look for cameras again")
-        viewer.until("'No camera is attached' in said")
+        viewer.until(lambda app: "No camera is attached" in app.said)
     finally:
         viewer.process.kill()
         viewer.process.communicate()

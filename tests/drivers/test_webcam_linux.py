@@ -14,6 +14,7 @@ from PIL import Image
 
 from kinectviz import Joint
 from kinectviz.formats.readers import open_take
+from kinectviz.model.clock import now_ns
 from kinectviz.settings.source import SourceOptions
 from kinectviz.tracking.pose.files import HASHES
 from tests.drivers.bench import Bench
@@ -132,14 +133,18 @@ def test_a_take_keeps_that_the_lens_was_assumed_and_whether_it_mirrors(bench, fl
         assert take.calibration_at(0).color.mirrored
 
 
-def sparks_at_hands_and_head(viewer, file):
+def places_and_picture(app):
+    """Returns where the hands and the head are in the viewer's picture, and that picture, once someone is seen."""
+    if not (app.frames and app.frames.players):
+        return None
+    joints = app.frames.players[0].positions[[Joint.HAND_LEFT, Joint.HAND_RIGHT, Joint.HEAD]]
+    return app.show.compositor.panes[0].project(joints), app.show.compositor.picture_to_keep()
+
+
+def sparks_at_hands_and_head(viewer):
     """The share of glowing pixels round each, and its place across the picture."""
-    joints = [int(joint) for joint in (Joint.HAND_LEFT, Joint.HAND_RIGHT, Joint.HEAD)]
-    places, _ = viewer.until(
-        f"frames and frames.players and (show.compositor.panes[0].project(frames.players[0].positions[{joints}]),"
-        f" __import__('numpy').save({str(file)!r}, show.compositor.picture_to_keep()))"
-    )
-    red, green, blue = np.moveaxis(np.load(file)[::-1, :, :3].astype(int), -1, 0)
+    places, picture = viewer.until(places_and_picture)
+    red, green, blue = np.moveaxis(picture[::-1, :, :3].astype(int), -1, 0)
     glows, (rows, columns) = (red > 170) & (green > 90) & (blue < red - 20), np.indices(red.shape)
     return [glows[np.hypot(columns - x, rows - y) < 40].mean() for x, y in places], [x for x, _ in places]
 
@@ -154,8 +159,8 @@ def test_the_readmes_line_gives_sparks_with_and_without_jpeg_and_after_twenty_un
     # At this brightness nothing in the photo glows.
     photo = (np.asarray(Image.open(data / "pose-photos" / "person.jpg")) * 0.6).astype(np.uint8)
 
-    def has_sparks(viewer, folder):
-        (left, right, head), (left_x, right_x, _) = sparks_at_hands_and_head(viewer, folder / "picture.npy")
+    def has_sparks(viewer):
+        (left, right, head), (left_x, right_x, _) = sparks_at_hands_and_head(viewer)
         return min(left, right) > max(0.1, 4 * head) and left_x < right_x  # as in a mirror
 
     def run(camera):
@@ -166,19 +171,20 @@ def test_the_readmes_line_gives_sparks_with_and_without_jpeg_and_after_twenty_un
         environment = bench.environment({"KINECTVIZ_CACHE": str(POSE_MODEL.parent)})
         viewer = RunningViewer(line.partition("#")[0].split()[1:], display, folder, environment)
         try:
-            eventually(lambda: has_sparks(viewer, folder))
+            eventually(lambda: has_sparks(viewer))
             for number in range(UNPLUGS):
                 bench.plug.set("unplugged")
                 if number % 10 == 0:  # most are as brief as a loose cable's
-                    viewer.until("'disconnected' in said")
+                    viewer.until(lambda app: "disconnected" in app.said)
                 bench.plug.set("plugged")
-                plugged_ns = viewer.ask("__import__('kinectviz.model.clock').model.clock.now_ns()")
-                viewer.until(f"frames.color.arrival_ns > {plugged_ns} + 1e8")
-            viewer.until(f"frames.color.arrival_ns > {plugged_ns} + 2.5e9")  # the earlier sparks have died
-            eventually(lambda: has_sparks(viewer, folder))
-            layout = viewer.ask("frames.color.pixel_format.name")
-            viewer.process.stdin.write("viewer.quit()\n")
-            viewer.process.stdin.flush()
+                plugged_ns = viewer.ask(lambda app: now_ns())
+                viewer.until(lambda app, since=plugged_ns: app.frames.color.arrival_ns > since + 1e8)
+            viewer.until(
+                lambda app: app.frames.color.arrival_ns > plugged_ns + 2.5e9
+            )  # the earlier sparks have died
+            eventually(lambda: has_sparks(viewer))
+            layout = viewer.ask(lambda app: app.frames.color.pixel_format.name)
+            viewer.run("quit")
             viewer.finish()
             return layout, [each for each in viewer.log.read_text().splitlines() if each.startswith("warning")]
         finally:

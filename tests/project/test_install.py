@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import kinectviz
 from tests.support import ROOT, require
 
 
 def run(*command, cwd=None):
-    result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}  # or the checkout would run
+    result = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -49,3 +51,36 @@ def test_an_install_in_a_fresh_environment_renders_the_demo_from_another_folder(
     run(scripts / "kinectviz", "render", "demo", "-o", "demo.png", *flags, cwd=tmp_path / "elsewhere")
     picture = np.asarray(Image.open(tmp_path / "elsewhere/demo.png"))
     assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 2000
+
+
+def test_the_example_plugin_records_a_take_and_joins_a_rig_in_a_fresh_environment(repository, tmp_path):
+    environment = tmp_path / "environment"
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    scripts = Path(sysconfig.get_path("scripts", "venv", {"base": str(environment)}))
+    python = scripts / ("python.exe" if os.name == "nt" else "python")
+    run(sys.executable, "-m", "pip", "--python", python, "install", repository, repository / "examples/plugin")
+    (tmp_path / "rig.toml").write_text(
+        '[sensors.front]\nsource = "demo"\n'
+        '[sensors.side]\nsource = "example"\nexample-wall = 4\npose = [2, 0, 2, -90, 0, 0]\n'
+    )
+    run(
+        scripts / "kinectviz",
+        "record",
+        "example",
+        "--example-wall",
+        5,
+        "--seconds",
+        1,
+        "-o",
+        "a.mcap",
+        cwd=tmp_path,
+    )
+    run(scripts / "kinectviz", "record", "rig.toml", "--seconds", 2, "-o", "rig.mcap", cwd=tmp_path)
+
+    assert "keeps the contract" in run(python, "-m", "kinectviz.testing", "example", cwd=tmp_path)
+    with kinectviz.open(tmp_path / "a.mcap") as take:
+        assert np.unique(take[0].depth.millimeters).tolist() == [1500, 5000]
+    with kinectviz.open(tmp_path / "rig.mcap") as take:
+        assert {
+            int(frames.sensors["side"].depth.millimeters.max()) for frames in take if "side" in frames.sensors
+        } == {4000}
