@@ -124,7 +124,7 @@ def _watch(device: Supervisor, count: int, timeout: float) -> DriverReport:
     if not _wait_for(has_enough, timeout):
         _require(
             device.calibration is not None,
-            f"frames() must yield a Calibration, and then frames that arrive by now_ns() ({device.status.message}).",
+            f"frames() must yield a Calibration, then frames that arrive by now_ns() ({device.status.message}).",
         )
         raise ContractError(
             f"frames() must go on yielding {' and '.join(lacking())}, each frame with a new time, or "
@@ -148,9 +148,7 @@ def _check_frames(report: DriverReport) -> None:
         steps = sorted(later - earlier for earlier, later in pairwise(report.stamps[stream]))
         _require(steps[0] > 0, f"The stamps of {stream} must rise.")
         usual_step = steps[len(steps) // 2]
-        _require(
-            1e5 < usual_step < 1e10, f"Stamps must be nanoseconds, but those of {stream} step by {usual_step}."
-        )
+        _require(1e5 < usual_step < 1e10, f"Stamps must be nanoseconds, but {stream} steps by {usual_step}.")
 
 
 def _check_healing(device: Supervisor, set_plugged: Callable[[bool], object], timeout: float) -> None:
@@ -210,9 +208,7 @@ def _resources() -> tuple[int, int, float]:
 
 
 def _main() -> int:
-    parser = ArgumentParser(
-        "python -m kinectviz.testing", description="Run the contract test on a camera's driver."
-    )
+    parser = ArgumentParser("python -m kinectviz.testing", description="Run the contract test on a driver.")
     parser.add_argument("source", metavar="SOURCE", help="the camera, such as example or example:1")
     source = parser.parse_args().source
     try:

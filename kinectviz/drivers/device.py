@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from kinectviz.formats.recording import Recording
 from kinectviz.model.calibration import Calibration
+from kinectviz.model.described import Described
 from kinectviz.model.frames import Frame, Stream
-from kinectviz.model.provider import Provider
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class DeviceStatus:
         return "no frames are arriving" if self.flowing else self.message
 
 
-class Device(Provider, ABC):
+class Device(Described, ABC):
     """A live input, as the reader thread sees it. `open`, `poll` and `close` all run on that thread.
 
     Every camera and stream is a `Supervisor` around its `Driver`. The other devices simulate a camera or wrap one.

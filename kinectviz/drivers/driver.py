@@ -19,9 +19,9 @@ from kinectviz.drivers.modes import Mode, choose_mode
 from kinectviz.drivers.usb import UsbIds
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import MILLISECOND, NOMINAL_RATE, SECOND, now_ns
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Frame, Stream, anchor_of, lacks_the_streams
-from kinectviz.model.provider import Provider
 from kinectviz.model.urls import without_secrets
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.pacing import paced
@@ -62,7 +62,7 @@ class DeviceInfo:
         return self.place or self.serial or self.model
 
 
-class Driver(Provider, ABC):
+class Driver(Described, ABC):
     """One make of camera, or one kind of stream. A subclass gives `title`, `discover` and `frames`.
 
     An instance serves one SOURCE for as long as that is open, through any number of reconnections. Making one must

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -112,6 +113,9 @@ _found: dict[type[Plugin], Installed[Any]] = {}
 
 def installed(kind: type[_Kind]) -> Installed[_Kind]:
     """Returns the plug-ins of one kind. The first call reads their declarations, and warns of each broken one."""
+    if kind not in _found and not all(map(_is_ours, _entry_points()[kind.entry_point_group])):
+        # Another package's options are checked against every group of ours. That import may come back here.
+        import_module("kinectviz.settings.groups")
     if kind not in _found:
         _found[kind] = _read_declarations(kind)
     return _found[kind]

@@ -141,9 +141,7 @@ def test_broken_plugins_are_named_and_stop_nothing_else(cli):
 def test_the_doctor_watches_a_plugins_camera_and_names_a_broken_format(cli):
     run = cli("doctor", "mycam", "--seconds", 1, formats={"exiting": "exiting:plugin"})
 
-    assert re.search(
-        "FAILED +Plug-in exiting.*no\\s+licence.*ok +Sensor mycam: sending frames", run.stdout, re.DOTALL
-    )
+    assert re.search("FAILED +Plug-in exiting.*no\\s+licence.*ok +Sensor mycam: sending", run.stdout, re.DOTALL)
 
 
 def test_text_and_routes_in_a_file_need_trust_unless_the_plugin_says_otherwise(python, cli, tmp_path):

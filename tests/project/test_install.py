@@ -81,6 +81,6 @@ def test_the_example_plugin_records_a_take_and_joins_a_rig_in_a_fresh_environmen
     with kinectviz.open(tmp_path / "a.mcap") as take:
         assert np.unique(take[0].depth.millimeters).tolist() == [1500, 5000]
     with kinectviz.open(tmp_path / "rig.mcap") as take:
-        assert {
-            int(frames.sensors["side"].depth.millimeters.max()) for frames in take if "side" in frames.sensors
-        } == {4000}
+        assert {int(frames.views["side"].depth.millimeters.max()) for frames in take if "side" in frames.views} == {
+            4000
+        }

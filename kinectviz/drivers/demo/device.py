@@ -1,27 +1,32 @@
-"""The demo as a live device, and as a take whose frames can be had at will."""
+"""Offers the demo as a live device, and as an endless recording."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
 from kinectviz.drivers.demo.shot import RATE, Shot, stamp_ns, tick_ns
-from kinectviz.drivers.device import DeviceStatus
-from kinectviz.drivers.simulated import EndlessTake, SimulatedDevice
+from kinectviz.drivers.device import Device, DeviceStatus
+from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.poses import NO_POSE, Pose
+from kinectviz.util.pacing import paced
 
 NAME = "demo"
 _INDEXED_SECONDS = 60
 _FLOWING = DeviceStatus(True, "simulated")
 _MOST_SHOTS_BEHIND = 3
-"""A hiccup is made up for, and leaves no gap in a recording."""
+"""A shorter stall is made up for, and so leaves no gap in a recording."""
 
 
-class DemoDevice(SimulatedDevice):
-    """Makes each shot ahead of its time, and hands its frames over as a sensor would. When late, it skips shots."""
+class DemoDevice(Device):
+    """The demo as a live device, which hands over each frame when a real sensor would.
+
+    A shot is all the frames of one instant. Each is made ahead of its time, and a device that is late skips shots.
+    """
 
     def __init__(
         self, seed: int, streams: frozenset[Stream], clock: Callable[[], int] = now_ns, pose: Pose = NO_POSE
@@ -30,24 +35,45 @@ class DemoDevice(SimulatedDevice):
         self.streams = streams
         self.optional_streams = frozenset(Stream) - streams
         self.calibration = CALIBRATION
-        self.recording = self.take = DemoTake(seed, streams, Mounting(pose))
+        self.recording: Recording = DemoRecording(seed, streams, Mounting(pose))
         self._now = clock
-        self._number = -1
-        self._ready: list[Frame] = []
+        self._paced: Iterator[Frame | None] | None = None
 
     def poll(self) -> list[Frame]:
-        if not self._ready:
-            current = 0 if self.began_ns is None else (self._now() - self.began_ns) * RATE // SECOND
-            self._number = current if current - self._number > _MOST_SHOTS_BEHIND else self._number + 1
-            self._ready = [self.take.load(stream, self._number) for stream in Stream if stream in self.streams]
+        if self._paced is None:
+            self._paced = self._start()
+        due = {frame.stream: frame for frame in iter(self._paced.__next__, None)}
         now = self._now()
-        self.began_ns, self.status = now if self.began_ns is None else self.began_ns, _FLOWING
-        due = [frame for frame in self._ready if self.began_ns + frame.arrival_ns <= now]
-        self._ready = [frame for frame in self._ready if frame not in due]
-        return [replace(frame, arrival_ns=now) for frame in due]
+        return [replace(due[stream], arrival_ns=now) for stream in Stream if stream in due]
+
+    def _start(self) -> Iterator[Frame | None]:
+        """Returns the frames at their pace. The clock starts only when the first shot, which is slow, is made."""
+        frames = self._frames()
+        first = next(frames)
+        assert first is not None
+        if self.began_ns is None:
+            self.began_ns = self._now()
+        self.status = _FLOWING
+        return paced(
+            chain([first], frames),
+            lambda frame: frame.arrival_ns,
+            sleep_seconds=0,
+            first_due_ns=self.began_ns + first.arrival_ns,
+            now=self._now,
+        )
+
+    def _frames(self) -> Iterator[Frame | None]:
+        """Yields each shot's frames in their order of arrival, and then None, so that one poll makes one shot."""
+        number = -1
+        while True:
+            current = 0 if self.began_ns is None else (self._now() - self.began_ns) * RATE // SECOND
+            number = current if current - number > _MOST_SHOTS_BEHIND else number + 1
+            shot = [self.recording.load(stream, number) for stream in Stream if stream in self.streams]
+            yield from sorted(shot, key=lambda frame: frame.arrival_ns)
+            yield None
 
 
-class DemoTake(EndlessTake):
+class DemoRecording(Recording):
     """The demo as an endless recording, which makes any frame on request."""
 
     is_endless = True
@@ -57,7 +83,8 @@ class DemoTake(EndlessTake):
         self.calibration = CALIBRATION
         ticks = np.fromiter(map(tick_ns, range(_INDEXED_SECONDS * RATE)), np.int64)
         self.stamps = {stream: ticks + stamp_ns(stream, 0) for stream in streams}
-        self._seed, self._mounting = seed, mounting
+        self._seed = seed
+        self._mounting = mounting
         self._shot = Shot(seed, 0, mounting)
 
     def stamp(self, stream: Stream, position: int) -> int:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from kinectviz.drivers.registry import device_for
 from kinectviz.settings.source import SourceOptions
-from tests.formats.making import number_in, write_video
+from tests.formats.sample_files import number_in, write_video
 from tests.formats.servers import serving
 from tests.formats.test_streams import frames_until
 

@@ -55,7 +55,7 @@ def main(until_frame, options):
         seen.streams = pipeline.streams
         pipeline.attach(Witness(seen))
         pipeline.prepare()
-        threading.Thread(target=note_statuses, args=(pipeline.provider, seen.statuses, done), daemon=True).start()
+        threading.Thread(target=note_statuses, args=(pipeline.origin, seen.statuses, done), daemon=True).start()
         for frames in pipeline.sets():
             if (depth_number(frames) if frames.depth else frames.index) >= until_frame:
                 break
