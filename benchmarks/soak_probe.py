@@ -31,7 +31,7 @@ def install() -> None:
             "at": written_at,
             "sets": frames.index,
             "pictures": loop.pictures,
-            "people": {name: show.pipeline.provider.members[name].reader.people_seen for name in frames.views},
+            "people": {name: show.pipeline.feed.source.members[name].reader.people_seen for name in frames.views},
             "scene": show.mixer.scenes.current if is_settled else None,
             "effect error": show.compositor.layers.error,
             "file error": loop.file.error,

@@ -22,7 +22,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.show import Show
-from kinectviz.sources.iterable_source import IterableSource
+from kinectviz.sources.paced_sets import IteratedSets
 from kinectviz.sources.skeletons.choice import open_with_skeletons
 from kinectviz.sources.source import Source, replay_of
 from kinectviz.sources.wiring import Pipeline, open_pipeline, pipeline_of
@@ -106,11 +106,11 @@ def pipeline_for(sets: Viewable, values: Mapping[str, Any]) -> Pipeline:
         log.warning("%s can apply only to a source that is given by its name.", " and ".join(unused))
     if not estimates and isinstance(sets, Source) and (pipeline := replay_of(sets, tracking)):
         return pipeline
-    own = IterableSource(_iterable_of(sets))
+    own = IteratedSets(_iterable_of(sets))
     if estimates:
         options = SourceOptions(skeletons="model", pose_model=options.pose_model)
         return pipeline_of(open_with_skeletons(lambda _: own, options), options, tracking)
-    return pipeline_of(own, SourceOptions(sync="newest"), tracking)
+    return pipeline_of(own, tracking=tracking)
 
 
 def _iterable_of(sets: object) -> Iterable[FrameSet]:

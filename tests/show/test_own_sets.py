@@ -80,4 +80,4 @@ def test_a_rigs_sets_are_shown_as_one_sensors(start_show, tmp_path):
     with kinectviz.open(write_rig(tmp_path / "rig.toml", a="demo", b="demo"), streams="bodies") as rig:
         running = start_show(list(rig[:2]))
     assert running.show.source.trouble is None
-    assert not running.show.pipeline.provider.provenance.sensors  # or the panel would offer to move them
+    assert not running.show.pipeline.provenance.sensors  # or the panel would offer to move them
