@@ -80,8 +80,6 @@ class Subprocess:
         if not self.is_ready:
             raise KinectVizError(self.status)
 
-    insist = wait_ready
-
     def report(self) -> None:
         """Logs a problem once when it begins, and logs when the child works again. Call it regularly."""
         if self._has_status.is_set() and not self.is_ready and self.status not in self._reported:

@@ -207,6 +207,3 @@ class VideoRecording(Recording):
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
         stored = planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]
         return Orientation.of(picture).shown(stored)
-
-
-VideoTake = VideoRecording  # goes once tests/tracking has followed
