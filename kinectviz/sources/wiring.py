@@ -5,14 +5,14 @@ The viewer, every command and `kinectviz.open` use a source through this one int
 
 import os
 import time
-from abc import ABC, ABCMeta, abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -95,12 +95,7 @@ def pipeline_of(
     return StoredPipeline(index, options, tracking, floor)
 
 
-class _OldCall(ABCMeta):  # OLD
-    def __call__(cls, *arguments: Any, **named: Any) -> Any:  # OLD
-        return pipeline_of(*arguments, **named) if cls is Pipeline else super().__call__(*arguments, **named)  # OLD
-
-
-class Pipeline(ABC, metaclass=_OldCall):
+class Pipeline(ABC):
     """An open source with its stages and sinks. It gives finished, tracked sets in two ways.
 
     At the caller's pace, `sets` gives every set of a stored source, and the newest set of a live one. In real time,
@@ -139,21 +134,6 @@ class Pipeline(ABC, metaclass=_OldCall):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    @property  # OLD
-    def provider(self) -> Described:  # OLD
-        return self.origin  # OLD
-
-    @property  # OLD
-    def index(self) -> RecordingIndex | None:  # OLD
-        return self._index  # OLD
-
-    @property  # OLD
-    def playback(self) -> Playback | None:  # OLD
-        return self.feed if isinstance(self.feed, Playback) else None  # OLD
-
-    def add(self, stream: Stream) -> None:  # OLD
-        vars(self).update(vars(self.reopened_with(stream)))  # OLD
 
     # What the source is
 

@@ -1,3 +1,0 @@
-from kinectviz.model.described import Described
-
-Provider = Described  # OLD

@@ -1,3 +1,0 @@
-from kinectviz.sources.paced_sets import IteratedSets
-
-IterableSource = IteratedSets  # OLD
