@@ -182,8 +182,7 @@ class Viewer:
         """Draws the main window, without flipping it. Beside a control window or in a kiosk, it has no panel."""
         show = self.show
         state = self.state
-        trouble = (show.source.trouble or "").partition(". ")[0]
-        self.window.set_title(" - ".join(filter(None, ("kinectviz", show.source.name, trouble))))
+        self.window.set_title(" - ".join(filter(None, ("kinectviz", show.source.name, show.source.trouble_cause))))
         screen = self.window.surface()
         if state.control_window is None and not state.is_kiosk:
             self._draw_for_operator(screen)

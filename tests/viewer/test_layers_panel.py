@@ -1,5 +1,6 @@
 """The panel's controls for looks and effect layers."""
 
+
 def test_the_panel_chooses_a_look_and_rearranges_its_layers(start_viewer, demo_take):
     viewer = start_viewer(demo_take, "--size", "900x900", "--resolution", 0.25, "--particles", 500)
     viewer.press("space")

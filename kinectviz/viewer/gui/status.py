@@ -44,7 +44,7 @@ def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[
         yield "color slows in dim light", theme.MUTED
     dropped = max(each.dropped for each in all_stats.values())
     yield f"{dropped} dropped", theme.WARNING if dropped else theme.MUTED
-    yield source.people_status, theme.WARNING if source.people_status.startswith("no body") else theme.MUTED
+    yield source.people_status, theme.WARNING if source.lacks_body_frames else theme.MUTED
     if show.osc.sender is not None:
         yield f"OSC to {show.osc.sender.address}", theme.GOOD
     for text, is_good in state.loop.connections.statuses():
