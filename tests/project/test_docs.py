@@ -60,6 +60,13 @@ def test_links_lead_somewhere():
             assert not heading or heading in headings(target), (page.name, target.name, heading)
 
 
+def test_the_files_that_the_architecture_names_exist():
+    paths = re.findall(r"`([\w/]+\.(?:py|glsl|frag))`", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))
+    assert len(paths) > 40
+    places = (ROOT, ROOT / "kinectviz")
+    assert [each for each in paths if "NAME" not in each and not any((at / each).exists() for at in places)] == []
+
+
 def test_the_index_lists_every_page():
     index = ROOT / "docs/README.md"
     assert set(index.parent.glob("*.md")) <= {index, *(target for target, _ in links(index))}
