@@ -76,17 +76,17 @@ class LiveInput(ABC):
         """How long a driver on another thread of this input has been inside one call."""
         return 0
 
-    def align_start(self, began_ns: int) -> None:  # noqa: B027 - optional
+    def align_start(self, began_ns: int) -> None:  # noqa: B027 - a hook
         """Tells a simulated input when its first frame is due, so that several of them show the same instants."""
 
-    def open(self) -> None:  # noqa: B027 - optional
+    def open(self) -> None:  # noqa: B027 - a hook
         """Starts the input. Raises KinectVizError if it cannot work here at all."""
 
     @abstractmethod
     def poll(self, on_frame: FrameListener) -> list[FrameSet]:
         """Returns promptly with the sets that are due, after calling `on_frame` with each frame that has come."""
 
-    def close(self) -> None:  # noqa: B027 - optional
+    def close(self) -> None:  # noqa: B027 - a hook
         """Releases whatever the input holds."""
 
     @abstractmethod

@@ -37,8 +37,8 @@ def take(tmp_path):
     return tmp_path / "a.mcap"
 
 
-def labels(notebook):
-    return sorted(marker.label for marker in notebook.provenance.markers)
+def labels(annotations):
+    return sorted(marker.label for marker in annotations.provenance.markers)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a take that is open cannot be replaced there")
@@ -61,17 +61,17 @@ def test_two_viewers_keep_each_others_edits(take, view):
     other.save({"trial": "1", "by": "JK"}, other.provenance.markers)
     other.replace(Marker(0, "a"), None)
     one.mark("c")
-    for notebook in (one, view(take)):
-        assert (labels(notebook), notebook.provenance.metadata) == (
+    for annotations in (one, view(take)):
+        assert (labels(annotations), annotations.provenance.metadata) == (
             ["b", "c", "renamed"],
             {"trial": "2", "by": "JK"},
         )
 
 
 def test_viewers_that_save_at_the_same_instant_lose_nothing(take, view):
-    def mark(notebook, name):
+    def mark(annotations, name):
         for number in range(10):
-            notebook.mark(f"{name}{number}")
+            annotations.mark(f"{name}{number}")
 
     threads = [threading.Thread(target=mark, args=(view(take), name)) for name in "abc"]
     for thread in threads:

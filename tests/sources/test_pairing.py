@@ -22,7 +22,7 @@ DEPTH_AND_BODIES = (Stream.DEPTH, Stream.BODIES)
 
 def play(frames, streams=ALL, sync="paired"):
     """Polls every 2 ms on a made-up clock. Returns each set with how long it was held, and the pairing."""
-    assembly, waiting, sets = (
+    synchronizer, waiting, sets = (
         FrameSynchronizer(streams, Tracker().track, sync),
         sorted(frames, key=lambda f: -f.arrival_ns),
         [],
@@ -31,8 +31,8 @@ def play(frames, streams=ALL, sync="paired"):
         batch = []
         while waiting and waiting[-1].arrival_ns <= now:
             batch.append(waiting.pop())
-        sets += [(each, now - each.depth.arrival_ns) for each in assembly.advance(batch, CALIBRATION, now)]
-    return sets, assembly.pairing
+        sets += [(each, now - each.depth.arrival_ns) for each in synchronizer.advance(batch, CALIBRATION, now)]
+    return sets, synchronizer.pairing
 
 
 def has_own_body(frames):
