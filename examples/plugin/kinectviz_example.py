@@ -25,7 +25,7 @@ class ExampleDriver(plugins.Driver):
         """Returns the cameras that are attached."""
         return [plugins.DeviceInfo(0, "Example camera", serial="0001")]
 
-    def frames(self, device):
+    def frames(self, camera):
         """Opens the camera, and yields its calibration and then its frames, until kinectviz closes it."""
         lens = plugins.Lens(width=320, height=240, fx=280, fy=280, cx=159.5, cy=119.5)
         yield plugins.Calibration(depth=lens, color=lens)

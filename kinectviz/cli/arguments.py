@@ -1,4 +1,4 @@
-"""The arguments that commands share. Flags for settings are made from their declarations."""
+"""Adds the arguments that several commands share. The flags of settings are made from their declarations."""
 
 import logging
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
@@ -61,6 +61,7 @@ def add_settings(parser: ArgumentParser, *groups: type[SettingsGroup], common: s
 
 
 def add_output(parser: ArgumentParser, metavar: str, help_text: str) -> None:
+    """Adds -o and --force."""
     parser.add_argument("-o", "--output", type=Path, required=True, metavar=metavar, help=help_text)
     parser.add_argument("--force", action="store_true", help="replace the output if it exists")
 
@@ -68,6 +69,7 @@ def add_output(parser: ArgumentParser, metavar: str, help_text: str) -> None:
 def add_number(
     parser: ArgumentParser, flag: str, kind: Number, help_text: str, default: float | None = None
 ) -> None:
+    """Adds a flag whose value is checked as this kind of number."""
     parse = partial(kind.checked, name=flag)
     parser.add_argument(flag, type=parse, default=default, metavar=kind.metavar, help=help_text)
 
@@ -77,6 +79,7 @@ def add_seconds(parser: ArgumentParser, help_text: str) -> None:
 
 
 def add_trim(parser: ArgumentParser) -> None:
+    """Adds --start and --seconds, which choose a part of the source."""
     add_number(parser, "--start", Number(0, MAX_SECONDS, "S"), "begin this many seconds in", default=0.0)
     add_seconds(parser, "stop after this many seconds")
 
@@ -86,7 +89,7 @@ def add_frame(parser: ArgumentParser, help_text: str) -> None:
 
 
 def settings_from(arguments: Namespace) -> dict[str, Any]:
-    """All values chosen by flags and the settings file, for the groups' `of`."""
+    """Returns the values that the flags and the settings file choose, by name, as each group's `of` takes them."""
     flags = {
         name: value for name, value in vars(arguments).items() if any(name in g.declarations() for g in _TITLES)
     }
@@ -95,23 +98,29 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
 
 
 def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":
+    """Opens the command's SOURCE with the source and tracking options among these values."""
     from kinectviz.sources.wiring import open_pipeline  # late, so that --help is quick
 
     return open_pipeline(arguments.source, SourceOptions.of(values), TrackingOptions.of(values))
 
 
 def check_output(arguments: Namespace) -> None:
+    """Raises KinectVizError if -o cannot be written, is the source itself, or exists without --force."""
     check_target(arguments.output, file_of(arguments.source), arguments.force)
 
 
 def note_unused(arguments: Namespace, names: Iterable[str], reason: str) -> None:
-    """For settings that a command accepts, since one file serves them all, and that do nothing there."""
+    """Warns of those named settings that were given, but do nothing in this command.
+
+    It accepts them because one settings file serves all commands.
+    """
     given = settings_from(arguments)
     if flags := [f"--{flag_name(name)}" for name in names if name in given]:
         log.warning("%s %s no effect here: %s", " and ".join(flags), "have" if flags[1:] else "has", reason)
 
 
 def _as_flag(declared: Setting) -> dict[str, Any]:
+    """Returns the keyword arguments of `add_argument` for a setting's flag."""
     shape: dict[str, Any] = {"metavar": declared.kind.metavar}
     if isinstance(declared.kind, Switch):
         shape = {"action": BooleanOptionalAction}
@@ -125,6 +134,7 @@ def _as_flag(declared: Setting) -> dict[str, Any]:
 
 
 def _default_note(default: object) -> str:
+    """Returns the words that state a default in a flag's help, or "" if it is not worth stating."""
     if isinstance(default, bool):
         return " (default: on)" if default else ""
     return f" (default: {default})" if isinstance(default, str | int | float) else ""

@@ -1,4 +1,4 @@
-"""`kinectviz devices`: what is attached, and for each make why not."""
+"""Implements `kinectviz devices`, which lists the attached cameras, and says why other makes have none."""
 
 import json
 from argparse import ArgumentParser, Namespace
@@ -15,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_library(parser: ArgumentParser) -> None:
+    """Adds --driver-library, for a command that takes no other source option."""
     parser.add_argument(
         "--driver-library", metavar="PATH", help=SourceOptions.declarations()["driver_library"].help
     )
@@ -28,8 +29,8 @@ def run(arguments: Namespace) -> None:
     cameras = [camera for make in makes for camera in make.cameras]
     print("Attached:" if cameras else "No camera is attached. `kinectviz demo` needs none.")
     for camera in cameras:
-        serial = f", serial {camera.unit.serial}" if camera.unit.serial else ""
-        print(_row(camera.source, camera.unit.model + serial))
+        serial = f", serial {camera.serial}" if camera.serial else ""
+        print(_row(camera.source, camera.model + serial))
     if troubled := [make for make in makes if why_not_found(make)]:
         print("\nNot found, or not usable:")
     for make in troubled:
@@ -37,10 +38,8 @@ def run(arguments: Namespace) -> None:
 
 
 def as_json(make: DriverProbe) -> dict[str, Any]:
-    devices = [
-        {"source": each.source, "model": each.unit.model, "serial": each.unit.serial or None}
-        for each in make.cameras
-    ]
+    """Returns what was found of one make, as `devices --json` and the doctor's report hold it."""
+    devices = [{"source": each.source, "model": each.model, "serial": each.serial or None} for each in make.cameras]
     return {"make": make.name, "library": make.library, "devices": devices, "problem": why_not_found(make)}
 
 

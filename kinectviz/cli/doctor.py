@@ -1,4 +1,4 @@
-"""`kinectviz doctor`: what works on this machine, and how to mend the rest."""
+"""Implements `kinectviz doctor`, which checks what works on this machine, and says how to mend the rest."""
 
 import json
 import platform
@@ -44,12 +44,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    """Prints each finding as it is made, and writes any report. Returns 1 if a check has failed."""
     from kinectviz.cli.doctor_sensor import check_sensors
 
     if arguments.report:
         check_target(arguments.report, None, arguments.force)
     options = SourceOptions(wait=arguments.wait, driver_library=arguments.driver_library)
-    findings, facts = [], dict[str, Any](kinectviz=__version__)
+    findings = []
+    facts = dict[str, Any](kinectviz=__version__)
     sensors = check_sensors(arguments.source, options, arguments.seconds, facts)
     for finding in chain(_check_system(), _check_graphics(), _check_plugins(), sensors):
         print(finding, flush=True)
@@ -62,6 +64,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _check_system() -> Iterator[Finding]:
+    """Yields findings on the operating system, Python, and the libraries for video and the panel."""
     yield Finding(Verdict.OK, "System", f"{platform.platform()}, Python {platform.python_version()}")
     for name, purpose, verdict_without in _LIBRARIES:
         try:
@@ -81,6 +84,7 @@ def _check_plugins() -> Iterator[Finding]:
 
 
 def _check_graphics() -> Iterator[Finding]:
+    """Yields findings on OpenGL, and on the GPU path that drawing will take."""
     try:
         from kinectviz.render.gl.context import describe, headless_context, release_headless
 

@@ -1,4 +1,4 @@
-"""The doctor's look at each make of sensor: its library, its cameras, and each of their streams."""
+"""Holds the doctor's checks of cameras: each make's library, each attached camera, and each of its streams."""
 
 import sys
 from collections import Counter
@@ -44,12 +44,13 @@ _UNPAIRED = (
 def check_sensors(
     source: str | None, options: SourceOptions, seconds: float, facts: dict[str, Any]
 ) -> Iterator[Finding]:
-    """Adds to `facts` what a report should hold."""
+    """Yields the findings on one camera, or on every make, and adds to `facts` what a report should hold."""
     if source is not None and not names_a_camera(source):
         raise KinectVizError(
             f"doctor checks cameras: {', '.join(makes())}. For {shown_name(source)}, use `kinectviz info`."
         )
-    facts["sensors"], sources = [], {source: options} if source else {}
+    facts["sensors"] = []
+    sources = {source: options} if source else {}
     if source is None:
         probes = look_for_all(options)
         facts["makes"] = list(map(as_json, probes))
@@ -71,6 +72,10 @@ def check_sensors(
 
 
 def _judge_make(make: DriverProbe, is_awaited: bool) -> Finding:
+    """Returns the finding on a make's library.
+
+    A missing one is a failure only if its camera is plugged in or awaited.
+    """
     subject = "Kinect runtime" if make.name == "kinect2" else f"Library for {make.name}"
     if make.driver is None:
         return Finding(Verdict.FAILED, f"Plug-in {make.name}", "broken", (make.problem or "",))
@@ -94,7 +99,10 @@ def _with_all_streams(source: str, options: SourceOptions) -> Supervisor:
 
 
 def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any]) -> Iterator[Finding]:
-    subject, paired, newest = f"Sensor {sensor.name}", Counter[Stream](), None
+    """Runs a camera for some seconds, yields findings on it and on each stream, and adds its details to `facts`."""
+    subject = f"Sensor {sensor.name}"
+    paired = Counter[Stream]()
+    newest = None
     with pipeline_of(sensor, SourceOptions(wait=wait)).start() as pipeline:
         try:
             pipeline.wait_for_first_set()
@@ -106,7 +114,8 @@ def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any
             if (frames := pipeline.feed.take(0.1)) is not None:
                 paired.update(frames.parts.keys())
                 newest = frames
-        status, stats = sensor.status, pipeline.feed.stats()
+        status = sensor.status
+        stats = pipeline.feed.stats()
     facts |= sensor.details | {
         "notes": sensor.notes,
         "streams": {stream: asdict(each) for stream, each in stats.items()},
@@ -126,10 +135,13 @@ def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any
 def judge_stream(
     driver: Driver, stream: Stream, stats: StreamStats, ever_paired: bool, newest: FrameSet | None
 ) -> Finding:
-    subject, causes = f"Stream {stream}", driver.slowness_causes(stream, stats.rate)
+    """Returns the finding on one stream: its rate and lag, and the likely causes if it is missing, slow or late."""
+    subject = f"Stream {stream}"
+    causes = driver.slowness_causes(stream, stats.rate)
     if stats.rate == 0:
         return Finding(Verdict.FAILED, subject, "no frames arriving", causes)
-    anchor, detail = anchor_of(driver.streams), f"{stats.rate:.1f} fps"
+    anchor = anchor_of(driver.streams)
+    detail = f"{stats.rate:.1f} fps"
     if stats.lag_ns is not None and stream is not anchor:
         detail += f", {abs(stats.lag_ns) / MILLISECOND:.0f} ms {'before' if stats.lag_ns < 0 else 'after'} {anchor}"
     if newest is not None:
@@ -144,6 +156,7 @@ def judge_stream(
 
 
 def _contents(stream: Stream, frames: FrameSet) -> str:
+    """Returns words for what a stream's newest frame holds: how many people, or which pixel format."""
     # A set may lack its body frame, which says nothing of who is there. Players come from every body frame.
     if stream is Stream.BODIES and (frames.players or stream in frames.parts):
         return f", {len(frames.bodies or frames.players) or 'nobody'} in view"

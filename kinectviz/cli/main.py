@@ -1,4 +1,4 @@
-"""The `kinectviz` command. Each sub-command is a module with `add_arguments(parser)` and `run(arguments)`."""
+"""Runs the `kinectviz` command. Each sub-command is a module with `add_arguments(parser)` and `run(arguments)`."""
 
 import errno
 import io
@@ -39,11 +39,15 @@ _COMMANDS = {
 
 
 class _Messages(logging.Formatter):
+    """Formats a log record as a "note:" or a "warning:" line, without the secrets of any URL in it."""
+
     def format(self, record: logging.LogRecord) -> str:
         return f"{'note' if record.levelno < logging.WARNING else 'warning'}: {scrubbed(record.getMessage())}"
 
 
 class _Parser(ArgumentParser):
+    """An argument parser whose errors never show a URL's password."""
+
     def error(self, message: str) -> NoReturn:
         """Refuses the arguments. argparse quotes the words that it cannot place, which may be URLs."""
         for word in self.get_default("words"):
@@ -53,6 +57,10 @@ class _Parser(ArgumentParser):
 
 @speaking_to(Interface.COMMAND_LINE)
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command, and returns its exit status.
+
+    A user's mistake is printed as one line, without a traceback.
+    """
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -86,15 +94,18 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def parse(words: list[str]) -> Namespace:
-    """The arguments, with the command itself as their `run`."""
+    """Returns the parsed arguments. Their `run` is the function of the chosen command, or of the viewer."""
     if words and words[0] in _COMMANDS:
         name, *words = words
         needs, job = _COMMANDS[name]
-        program, description = f"kinectviz {name}", f"{job[0].upper()}{job[1:]}."
+        program = f"kinectviz {name}"
+        description = f"{job[0].upper()}{job[1:]}."
         usage = " ".join(filter(None, (program, needs, "[options]")))
     else:
         _refuse_mistyped_command(words[0] if words else "")
-        name, program, usage = "view", "kinectviz", "kinectviz [SOURCE] [options]\n       kinectviz COMMAND ..."
+        name = "view"
+        program = "kinectviz"
+        usage = "kinectviz [SOURCE] [options]\n       kinectviz COMMAND ..."
         description = "Show a camera, a recording or the demo in a window, where ? lists the keys.\n\ncommands:"
         description += "".join(f"\n  {command:11}{job}" for command, (_, job) in _COMMANDS.items())
     layout = partial(RawDescriptionHelpFormatter, max_help_position=28)
@@ -109,13 +120,18 @@ def parse(words: list[str]) -> Namespace:
 
 
 def _refuse_mistyped_command(word: str) -> None:
-    """It would be taken for the viewer's SOURCE, and the words after it blamed."""
+    """Raises KinectVizError for a word that is nearly a command.
+
+    Otherwise it would be taken for the viewer's SOURCE, and the words after it would be blamed.
+    """
     if word.isalpha() and not os.path.lexists(word) and (near := get_close_matches(word, _COMMANDS, 1, 0.75)):
         raise KinectVizError(f"There is no command or file '{word}'. Did you mean `kinectviz {near[0]}`?")
 
 
 def _with_negative_lists_joined(words: list[str]) -> list[str]:
-    """argparse would take the value in `--zone -1,1,...` for a flag."""
+    """Returns the words with each negative value joined to its flag by "=", since argparse would take the value in
+    `--zone -1,1,...` for a flag.
+    """
     joined: list[str] = []
     for word in words:
         if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.]", word):

@@ -1,1 +1,1 @@
-"""Live inputs: a module or folder for each make of camera, video streams and the demo."""
+"""Holds the live inputs: the `Driver` protocol, its supervisor, a driver for each make of camera, and the demo."""

@@ -118,9 +118,10 @@ class Driver(Described, ABC):
         super().__init__(source, simulated=self.is_simulated)
         self.options = options
         """The source options, the plug-in's own among them."""
-        self.streams = options.sensor_streams() & self.possible_streams
+        possible = frozenset(map(Stream, self.possible_streams))  # a plug-in may give them as text
+        self.streams = options.sensor_streams() & possible
         """The streams to deliver."""
-        self.optional_streams = self.possible_streams - self.streams
+        self.optional_streams = possible - self.streams
         """The streams that it would deliver as well, if it were made again with them asked for."""
         self.faults = Faults(self.title, self._keep_assumption)
         """Warns, once for each kind, of faults that do not stop the frames."""
@@ -147,8 +148,8 @@ class Driver(Described, ABC):
         """
 
     @abstractmethod
-    def frames(self, device: DeviceInfo | None) -> Frames:
-        """Opens the device, or `file` if that is None, and yields its calibration and then its frames.
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        """Opens the camera, or `file` if that is None, and yields its calibration and then its frames.
 
         The first yield says that the device is open. While no frame comes, the generator yields None, at least
         every WAIT_MS. It returns when the camera is lost or the file is over, and it closes the device however it

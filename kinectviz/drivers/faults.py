@@ -1,4 +1,4 @@
-"""What goes wrong in a sensor or its library, and must not stop the show."""
+"""Defines the errors of a camera or its library that must not stop the show, and warns of each kind once."""
 
 import logging
 import re
@@ -13,7 +13,10 @@ class DriverError(Exception):
 
 
 class NotReadyError(DriverError):
-    """The camera cannot be opened for now. The message is its status: the cause, and the remedy."""
+    """The camera cannot be opened for now.
+
+    The message, which gives the cause and the remedy, becomes its status.
+    """
 
 
 class AbsentError(NotReadyError):
@@ -21,7 +24,7 @@ class AbsentError(NotReadyError):
 
 
 class Faults:
-    """Tells the user of each kind once, though it may recur with every frame."""
+    """Warns the user of each kind of a camera's faults once, although the fault may recur with every frame."""
 
     def __init__(
         self, title: str, keep_assumption: Callable[[str, str], None] = lambda what, sentence: None
@@ -32,18 +35,20 @@ class Faults:
         self._told: set[str] = set()
 
     def tell(self, what_it_does: str) -> None:
+        """Warns that "The CAMERA" does something, unless the same warning has been given with other numbers."""
         kind = re.sub(r"\b\d+\b", "", what_it_does)  # counts and times differ from frame to frame
         if kind not in self._told:
             self._told.add(kind)
             log.warning("The %s %s", self.title, what_it_does)
 
     def assume(self, what: str, what_it_does: str) -> None:
-        """Tells of a fault that makes `what` ("lens", "times", ...) a guess, and keeps that with the data."""
+        """Warns of a fault that makes `what` ("lens", "times", ...) a guess, and keeps that with the data."""
         self._keep_assumption(what, f"The {self.title} {what_it_does}")
         self.tell(what_it_does)
 
     @contextmanager
     def surviving(self) -> Iterator[None]:
+        """Reports a DriverError that is raised inside the block, and goes on after the block."""
         try:
             yield
         except DriverError as error:
@@ -57,7 +62,7 @@ class Faults:
 
 @contextmanager
 def failing_with(*kinds: type[Exception]) -> Iterator[None]:
-    """Turns a Python library's exceptions into DriverError."""
+    """Turns these kinds of exception, as a Python library raises them in the block, into DriverError."""
     try:
         yield
     except kinds as error:

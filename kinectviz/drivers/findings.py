@@ -1,4 +1,4 @@
-"""What `kinectviz doctor` finds, and how it is printed."""
+"""Defines a finding of `kinectviz doctor`, and how it is printed."""
 
 import re
 import textwrap
@@ -10,13 +10,18 @@ _WIDTH = 100
 
 
 def wrapped(text: str, head: str) -> str:
-    """To the terminal's usual width, but for the `commands` in it, which stay whole so that they can be copied."""
+    """Returns the text after `head`, wrapped to a terminal's usual width.
+
+    Any `command` in it stays on one line, so that it can be copied.
+    """
     held = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), text)
     wrapper = textwrap.TextWrapper(_WIDTH, head, " " * len(head), break_on_hyphens=False, break_long_words=False)
     return wrapper.fill(held).replace("\0", " ")
 
 
 class Verdict(StrEnum):
+    """The outcome of one check: all is well, there is something to know, or the check has failed."""
+
     OK = "ok"
     NOTE = "note"
     FAILED = "FAILED"
@@ -24,6 +29,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one of the doctor's checks. As text, it is one line and then its advice."""
+
     verdict: Verdict
     subject: str
     detail: str

@@ -31,19 +31,24 @@ _BAND_ROWS = 32
 
 @dataclass(frozen=True, eq=False)
 class MapperTables:
+    """The tables that a library's coordinate mapper gives: each depth pixel's ray, and its place in the color
+    image.
+    """
+
     rays: F32Array
     """(H, W, 2), as `Calibration.rays`."""
     color_pixels: F32Array
     """(3, H, W, 2): where each depth pixel lies in the color image at each of PROBE_MILLIMETERS; may be -inf."""
 
     def same_as(self, other: "MapperTables") -> bool:
+        """Returns whether both tables are equal to the other's, with NaN equal to NaN."""
         return np.array_equal(self.rays, other.rays, equal_nan=True) and np.array_equal(
             self.color_pixels, other.color_pixels, equal_nan=True
         )
 
 
 def fit_calibration(tables: MapperTables) -> Calibration | None:
-    """None if the tables are no camera's, as while the sensor starts."""
+    """Returns a Kinect v2's calibration, or None if the tables fit no camera, as while the sensor starts."""
     with np.errstate(all="ignore"):
         try:
             return _with_color_correction(_with_depth_correction(_parametric(tables), tables), tables)
@@ -53,9 +58,10 @@ def fit_calibration(tables: MapperTables) -> Calibration | None:
 
 
 def fit_color(typical: Calibration, at_infinity: F64Array, parallax: F64Array, faults: Faults) -> Calibration:
-    """Where the depth pixel at z meters has the color pixel at_infinity + parallax / z; NaN for none.
+    """Returns a calibration whose color camera is fitted to a library's mapping from depth pixels to color pixels.
 
-    `typical` has the true depth camera. Its color camera serves if the table is no camera's.
+    The depth pixel at z meters has the color pixel `at_infinity + parallax / z`, or NaN if it has none. `typical`
+    has the true depth camera. Its color camera is kept, with a warning, if the mapping fits no camera.
     """
     color_pixels = np.stack([at_infinity + parallax / meters for meters in _PROBE_METERS]).astype(np.float32)
     tables = MapperTables(typical.rays, color_pixels)
@@ -71,6 +77,7 @@ def fit_color(typical: Calibration, at_infinity: F64Array, parallax: F64Array, f
 
 
 def _parametric(tables: MapperTables) -> Calibration:
+    """Returns the two lenses and the pose that fit the tables best, without per-pixel corrections."""
     rays = tables.rays[_SAMPLES]
     known = np.isfinite(rays).all(axis=-1)
     depth = _fit_lens(V2_DEPTH, _points(rays)[known], _pixels(V2_DEPTH, _SAMPLES)[known])
@@ -80,7 +87,9 @@ def _parametric(tables: MapperTables) -> Calibration:
 
 
 def _with_color_camera(depth: Lens, like: Lens, tables: MapperTables) -> Calibration:
-    rays, color_pixels = tables.rays[_SAMPLES], tables.color_pixels[:, *_SAMPLES].astype(np.float64)
+    """Returns a calibration of this depth lens and a fitted color camera, whose size and mirroring are `like`'s."""
+    rays = tables.rays[_SAMPLES]
+    color_pixels = tables.color_pixels[:, *_SAMPLES].astype(np.float64)
     seen = np.isfinite(rays).all(axis=-1) & _in_image(like, color_pixels)
     if seen.mean() < 0.5:
         raise KinectVizError("most depth pixels have no color pixel")
@@ -90,7 +99,11 @@ def _with_color_camera(depth: Lens, like: Lens, tables: MapperTables) -> Calibra
 
 
 def _fit_lens(like: Lens, points: F64Array, pixels: F64Array) -> Lens:
-    """Each of column and row is linear in the center, the focal length, and its products with the radial terms."""
+    """Returns the lens that projects these points nearest to these pixels.
+
+    A pixel's column and row are each linear in the center, the focal length, and that length's products with the
+    radial terms, so two least-squares fits find them all.
+    """
     x, y = like.column_sign * points[:, 0] / points[:, 2], -points[:, 1] / points[:, 2]
     powers = (x * x + y * y)[:, None] ** np.arange(4)
     (cx, fx, *across), (cy, fy, *down) = (
@@ -102,10 +115,14 @@ def _fit_lens(like: Lens, points: F64Array, pixels: F64Array) -> Lens:
 
 
 def _fit_pose(like: Lens, points: F64Array, pixels: F64Array) -> F64Array:
-    """Fits a 3x4 projection (the direct linear transform), and takes the lens out of it."""
+    """Returns the color camera's pose.
+
+    It fits a 3x4 projection (the direct linear transform), and takes the lens out of that.
+    """
     x, y = ((pixels - (like.cx, like.cy)) / (like.column_sign * like.fx, -like.fy)).T
     whole = np.column_stack([points, np.ones(len(points))])
-    without_z, zeros = whole[:, (0, 1, 3)], np.zeros_like(whole)
+    without_z = whole[:, (0, 1, 3)]
+    zeros = np.zeros_like(whole)
     equations = np.block([[whole, zeros, -x[:, None] * without_z], [zeros, whole, -y[:, None] * without_z]])
     # The scale is free, so Z's weight in the last row is held at 1.
     projection = np.insert(_solve(equations, np.concatenate([x, y]) * np.tile(points[:, 2], 2)), 10, 1).reshape(
@@ -121,6 +138,8 @@ def _fit_pose(like: Lens, points: F64Array, pixels: F64Array) -> F64Array:
 
 
 def _with_depth_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
+    """Returns the calibration with a table that corrects its rays, if the fitted lens misses the sensor's own."""
+
     def miss(where: _Region) -> F64Array:
         return _finite(fitted.depth.project(_points(tables.rays[where])) - _pixels(fitted.depth, where))
 
@@ -131,7 +150,10 @@ def _with_depth_correction(fitted: Calibration, tables: MapperTables) -> Calibra
 
 
 def _with_color_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
-    """The sensor's own model is a + b / z for each depth pixel. Two distances give a and b; a third checks."""
+    """Returns the calibration with a table that corrects its color pixels, if the fit misses the sensor's own.
+
+    The sensor's own model is a + b / z for each depth pixel. Two distances give a and b, and a third checks them.
+    """
 
     def miss(where: _Region, probe: int) -> F64Array:
         on_lens = fitted.depth_correction is None
@@ -159,23 +181,26 @@ def _with_color_correction(fitted: Calibration, tables: MapperTables) -> Calibra
 
 
 def _table(lens: Lens, entries: Callable[[_Region], F64Array]) -> F32Array:
-    """For every pixel, worked out in bands that fit the processor's cache."""
+    """Returns the entries for every pixel of a lens.
+
+    They are worked out in bands that fit the processor's cache.
+    """
     bands = (np.s_[top : top + _BAND_ROWS, :] for top in range(0, lens.height, _BAND_ROWS))
     return np.concatenate([entries(band).astype(np.float32) for band in bands])
 
 
 def _solve(equations: F64Array, values: F64Array) -> F64Array:
-    """Least squares."""
+    """Returns the least-squares solution of the equations."""
     return np.asarray(np.linalg.solve(equations.T @ equations, equations.T @ values), np.float64)
 
 
 def _points(rays: F32Array | F64Array) -> F64Array:
-    """The points on these rays at one meter."""
+    """Returns the points that lie on these rays at a depth of one meter."""
     return np.dstack([rays, np.ones(rays.shape[:2])])
 
 
 def _pixels(lens: Lens, where: _Region) -> F64Array:
-    """Column and row."""
+    """Returns the column and the row of each pixel in a region of the image."""
     rows, columns = where
     across, down = np.arange(float(lens.width))[columns], np.arange(float(lens.height))[rows]
     return np.dstack(np.meshgrid(across, down))
@@ -187,8 +212,10 @@ def _in_image(lens: Lens, pixels: F32Array | F64Array) -> NDArray[np.bool_]:
 
 
 def _finite(values: F32Array | F64Array) -> F64Array:
+    """Returns the values with each NaN and infinity replaced by 0."""
     return np.where(np.isfinite(values), values, 0).astype(np.float64)
 
 
 def _longest(offsets: F64Array) -> float:
+    """Returns the length of the longest of these 2D offsets."""
     return float(np.sqrt((offsets[..., 0] ** 2 + offsets[..., 1] ** 2).max(initial=0)))

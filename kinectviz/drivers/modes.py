@@ -11,6 +11,8 @@ from kinectviz.settings.source import SourceOptions
 
 @dataclass(frozen=True)
 class Mode:
+    """One image size and frame rate that a camera offers."""
+
     size: tuple[int, int]
     rate: float
     handle: Any = None
@@ -18,8 +20,9 @@ class Mode:
 
 
 def choose_mode(modes: Sequence[Mode], stream: Stream, options: SourceOptions, name: str, advice: str = "") -> Mode:
-    """Of those that the settings allow, the nearest to the first, which is the camera's usual one."""
-    (width, height), rate = modes[0].size, modes[0].rate
+    """Returns the mode that the options allow and that is nearest to the first, which is the camera's usual one."""
+    (width, height) = modes[0].size
+    rate = modes[0].rate
     return min(
         allowed_modes(modes, stream, options, name, advice),
         key=lambda mode: (abs(mode.size[0] * mode.size[1] - width * height), abs(mode.rate - rate)),

@@ -15,8 +15,11 @@ _FOLDERS = {"darwin": ("/opt/homebrew/lib", "/usr/local/lib"), "linux": ("/usr/l
 
 
 class NativeLibrary:
+    """A maker's shared library, loaded through ctypes."""
+
     def __init__(self, path: str, title: str) -> None:
-        self.path, self.title = path, title
+        self.path = path
+        self.title = title
         self._library = ctypes.CDLL(path)
 
     def __str__(self) -> str:
@@ -26,7 +29,11 @@ class NativeLibrary:
         return hasattr(self._library, symbol)
 
     def function(self, symbol: str, result: Any, *arguments: Any, prompt: bool = False) -> Callable[..., Any]:
-        """A prompt one keeps the GIL: beside a busy thread, getting that back takes far longer than the call."""
+        """Returns one of the library's functions, with these ctypes types for its result and arguments.
+
+        A `prompt` function keeps the GIL, because beside a busy thread, getting that back takes far longer than a
+        short call does.
+        """
         if not self.has(symbol):
             raise KinectVizError(
                 f"{self.path} is not {self.title}: it lacks {symbol}. Name the right one with --driver-library."
@@ -35,13 +42,19 @@ class NativeLibrary:
         return declared
 
     def call(self, symbol: str, *arguments: Any, result: Any = ctypes.c_int) -> Any:
-        """For calls that are made seldom. Arguments are ctypes values, or whole numbers for `int`."""
+        """Declares and calls a function in one step, which suits rare calls.
+
+        The arguments are ctypes values, or whole numbers for `int`.
+        """
         kinds = (ctypes.c_int if isinstance(each, int) else type(each) for each in arguments)
         return self.function(symbol, result, *kinds)(*arguments)
 
 
 def load_library(title: str, given: str | None, names: Iterable[str], remedies: Mapping[str, str]) -> NativeLibrary:
-    """The given one, else the first of `names` that loads. Remedies are by `sys.platform`, or "" for any."""
+    """Returns the library at the `given` path, or else the first of `names` that loads.
+
+    If none loads, the error ends with the remedy for this `sys.platform`, or else with the one under "".
+    """
     if given is not None:
         try:
             return NativeLibrary(str(Path(given).absolute()) if Path(given).is_file() else given, title)
@@ -75,17 +88,18 @@ def _is_there(path: str, error: OSError) -> bool:
 
 
 def by_system(linux: Iterable[str] = (), darwin: Iterable[str] = (), win32: Iterable[str] = ()) -> list[str]:
+    """Returns the list of names for this operating system."""
     return list({"darwin": darwin, "win32": win32}.get(sys.platform, linux))
 
 
 def installed_on_windows(pattern: str) -> list[str]:
-    """Files under Program Files, the newest version first."""
+    """Returns the files under Program Files that match a pattern, the newest version first."""
     folder = os.environ.get("PROGRAMFILES")
     return sorted(map(str, Path(folder).glob(pattern)), reverse=True) if folder else []
 
 
 def method(this: int, slot: int, result: Any, *arguments: Any, prompt: bool = False) -> Callable[..., Any]:
-    """A virtual method of a C++ or COM object, by its place in the table."""
+    """Returns a virtual method of the C++ or COM object at `this`, by its slot in the object's table of methods."""
     table = ctypes.c_void_p.from_address(this).value or 0
     address = ctypes.c_void_p.from_address(table + slot * ctypes.sizeof(ctypes.c_void_p)).value
     return partial(_prototype(prompt, result, ctypes.c_void_p, *arguments)(address), this)
@@ -93,5 +107,5 @@ def method(this: int, slot: int, result: Any, *arguments: Any, prompt: bool = Fa
 
 @cache
 def _prototype(prompt: bool, result: Any, *arguments: Any) -> Any:
-    """ctypes would make a new class for every prompt call."""
+    """Returns a ctypes function type. It is cached, since ctypes would make a new class for every prompt call."""
     return (ctypes.PYFUNCTYPE if prompt else ctypes.CFUNCTYPE)(result, *arguments)

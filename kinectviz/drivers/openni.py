@@ -1,4 +1,4 @@
-"""Xtion, Carmine, Structure and older Astra cameras, and `.oni` files, through OpenNI2."""
+"""The driver of Xtion, Carmine, Structure and older Astra cameras, and of `.oni` files. It uses OpenNI2."""
 
 import ctypes as c
 import math
@@ -30,8 +30,15 @@ _API_VERSION = 2002
 _TIMED_OUT = 102
 _MOST_CAMERAS = 16
 _SENSORS = {Stream.DEPTH: 3, Stream.COLOR: 2, Stream.INFRARED: 1}
-_ACROSS, _DOWN, _MODE, _MIRRORED, _FRAME_COUNT = 1, 2, 3, 7, 8
-_SERIAL, _REGISTRATION, _SPEED, _REPEAT = 3, 5, 100, 101
+_ACROSS = 1
+_DOWN = 2
+_MODE = 3
+_MIRRORED = 7
+_FRAME_COUNT = 8
+_SERIAL = 3
+_REGISTRATION = 5
+_SPEED = 100
+_REPEAT = 101
 _FRAME_BY_FRAME = -1.0
 _MILLIMETERS = {100: 1.0, 101: 0.1}
 _COLORS = {200: "rgb24", 205: "yuy2", 201: "uyvy", 204: "jpeg", 202: "gray"}
@@ -47,18 +54,26 @@ _Address = c.c_void_p
 
 
 class _VideoMode(c.Structure):
+    """OpenNI2's OniVideoMode structure."""
+
     _fields_ = tuple((name, c.c_int) for name in ("format", "width", "height", "rate"))
 
 
 class _SensorInfo(c.Structure):
+    """OpenNI2's OniSensorInfo structure, which lists the modes of one stream."""
+
     _fields_ = (("type", c.c_int), ("count", c.c_int), ("modes", c.POINTER(_VideoMode)))
 
 
 class _DeviceInfo(c.Structure):
+    """OpenNI2's OniDeviceInfo structure, which is one entry in its list of cameras."""
+
     _fields_ = (*((name, c.c_char * 256) for name in ("uri", "vendor", "name")), ("usb_ids", c.c_uint16 * 2))
 
 
 class _Frame(c.Structure):
+    """OpenNI2's OniFrame structure."""
+
     _fields_ = (
         ("bytes", c.c_int),
         ("data", c.c_void_p),
@@ -71,9 +86,11 @@ class _Frame(c.Structure):
 
 
 class _OpenNi:
-    """Started once, and never shut down: it is one for the whole process, and hears of plugs by itself.
+    """The OpenNI2 library. It is started once and never shut down, since it serves the whole process and hears of
+    new cameras by itself.
 
-    It is called only from threads that stay. It signals each that ever called it, and crashes on a dead one.
+    It is called only from pooled threads that stay alive, because it signals every thread that has ever called it,
+    and crashes on a dead one.
     """
 
     def __init__(self, given: str | None) -> None:
@@ -99,17 +116,24 @@ class _OpenNi:
                 self.call(switch, 0)
 
     def words(self) -> str:
+        """Returns the library's description of its last error, on one line."""
         return " ".join((self._caller.submit(self._error).result() or b"").decode(errors="replace").split())
 
     def call(self, name: str, *arguments: Any, result: Any = c.c_int) -> Any:
+        """Calls the function oniNAME on the library's own thread, and returns its result."""
         return self._caller.submit(self.library.call, f"oni{name}", *arguments, result=result).result()
 
     def next_frame(self, handles: dict[Stream, _Address]) -> Frame | None:
+        """Returns the next frame of any of these streams, or None if none comes within WAIT_MS."""
         return self._readers.submit(self._next_frame, handles).result()
 
     def _next_frame(self, handles: dict[Stream, _Address]) -> Frame | None:
-        """Reading without waiting first would block for ever on a camera that is gone."""
-        ready, pointer = c.c_int(), c.POINTER(_Frame)()
+        """Waits for a frame and then reads it.
+
+        A read without the wait would block forever on a camera that is gone.
+        """
+        ready = c.c_int()
+        pointer = c.POINTER(_Frame)()
         status = self._wait((_Address * len(handles))(*handles.values()), len(handles), c.byref(ready), WAIT_MS)
         if status == _TIMED_OUT:
             return None
@@ -122,15 +146,20 @@ class _OpenNi:
             self._release(pointer)
 
     def check(self, name: str, *arguments: Any) -> None:
+        """Calls the function oniNAME, and raises DriverError if it fails."""
         if status := self.call(name, *arguments):
             raise DriverError(self.words() or f"oni{name} gave {status}")
 
     def get(self, owner: str, handle: _Address, number: int, value: Any) -> Any:
-        """Fills `value` with a property. Any may be lacking, and `value` then stays as it is."""
+        """Fills `value` with a property of a "Device" or a "Stream", and returns it.
+
+        If the property is lacking, `value` stays as it is.
+        """
         self.call(f"{owner}GetProperty", handle, number, c.pointer(value), c.pointer(c.c_int(c.sizeof(value))))
         return value
 
     def set(self, owner: str, handle: _Address, number: int, value: Any) -> None:
+        """Sets a property of a "Device" or a "Stream". Raises DriverError if that fails."""
         self.check(f"{owner}SetProperty", handle, number, c.pointer(value), c.sizeof(value))
 
 
@@ -138,6 +167,8 @@ _openni = cache(_OpenNi)
 
 
 class OpenNiDriver(Driver):
+    """The driver of the SOURCE `openni`."""
+
     title = "OpenNI camera"
     supported_options = ("driver_library", "depth_size", "color_size", "fps")
     usb = UsbIds("1d27:....|2bc5:04..")
@@ -154,7 +185,9 @@ class OpenNiDriver(Driver):
 
     @classmethod
     def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
-        api, listed, count = _openni(options.driver_library), c.POINTER(_DeviceInfo)(), c.c_int()
+        api = _openni(options.driver_library)
+        listed = c.POINTER(_DeviceInfo)()
+        count = c.c_int()
         api.check("GetDeviceList", c.pointer(listed), c.pointer(count))
         infos = [(each.name.decode(errors="replace"), each.uri) for each in listed[: count.value]]
         api.call("ReleaseDeviceList", listed)
@@ -162,14 +195,17 @@ class OpenNiDriver(Driver):
         cameras = [(name, uri) for name, uri in infos if not uri.lower().endswith(b".oni")]
         return [DeviceInfo(index, name, _serial(api, uri), uri) for index, (name, uri) in enumerate(cameras)]
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
-        api, device = self._api, _Address()
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        api = self._api
+        device = _Address()
         with ExitStack() as owned:
             api.check(
-                "DeviceOpen", c.c_char_p(unit.address if unit else os.fsencode(self.file or "")), c.pointer(device)
+                "DeviceOpen",
+                c.c_char_p(camera.address if camera else os.fsencode(self.file or "")),
+                c.pointer(device),
             )
             owned.callback(api.call, "DeviceClose", device)
-            if unit is None:
+            if camera is None:
                 api.set("Device", device, _SPEED, c.c_float(_FRAME_BY_FRAME))
                 api.set("Device", device, _REPEAT, c.c_int(0))
             modes = self.choose_modes({stream: self._modes(device, stream) for stream in _SENSORS})
@@ -180,7 +216,7 @@ class OpenNiDriver(Driver):
                 api.check("StreamStart", handle)
                 owned.callback(api.call, "StreamStop", handle)
             yield calibration
-            if unit is None:
+            if camera is None:
                 yield from at_recorded_pace(self._played(handles))
                 return
             while True:
@@ -189,20 +225,23 @@ class OpenNiDriver(Driver):
                     handles[frame.stream] = handles.pop(frame.stream)
 
     def _modes(self, device: _Address, stream: Stream) -> list[Mode]:
-        """Most cameras start at a quarter of the size that they are made for, so that one is put first."""
+        """Returns a stream's modes, with 640 pixels at 30 fps first.
+
+        Most cameras are made for that, but start at a quarter of the size.
+        """
         info = self._api.call("DeviceGetSensorInfo", device, _SENSORS[stream], result=c.POINTER(_SensorInfo))
-        known = [
-            mode
-            for mode in (info.contents.modes[: info.contents.count] if info else ())
-            if mode.format in _FORMATS[stream]
-        ]
+        if not info:
+            return []
+        known = [mode for mode in info.contents.modes[: info.contents.count] if mode.format in _FORMATS[stream]]
         known.sort(
             key=lambda mode: (abs(mode.width - 640), abs(mode.rate - 30), _FORMATS[stream].index(mode.format))
         )
         return [Mode((mode.width, mode.height), mode.rate, mode) for mode in known]
 
     def _create(self, device: _Address, stream: Stream, mode: _VideoMode, owned: ExitStack) -> _Address:
-        api, handle = self._api, _Address()
+        """Creates a stream in this mode and returns its handle. Closing `owned` destroys the stream."""
+        api = self._api
+        handle = _Address()
         api.check("DeviceCreateStream", device, _SENSORS[stream], c.pointer(handle))
         owned.callback(api.call, "StreamDestroy", handle)
         if bytes(mode) != bytes(api.get("Stream", handle, _MODE, _VideoMode())):
@@ -210,7 +249,7 @@ class OpenNiDriver(Driver):
         return handle
 
     def _lens(self, handle: _Address) -> Lens:
-        """OpenNI2 has only fields of view."""
+        """Returns a stream's lens, worked out from its fields of view, which are all that OpenNI2 gives."""
         mode = self._api.get("Stream", handle, _MODE, _VideoMode())
         across, down = (self._api.get("Stream", handle, number, c.c_float()).value for number in (_ACROSS, _DOWN))
         if not 0 < across < 3:
@@ -221,7 +260,10 @@ class OpenNiDriver(Driver):
         return Lens(mode.width, mode.height, fx, fy, mode.width / 2, mode.height / 2, is_mirrored)
 
     def _calibration(self, device: _Address, lenses: dict[Stream, Lens]) -> Calibration:
-        """With no pose to be had, the camera itself must move its depth onto its color."""
+        """Returns the calibration.
+
+        OpenNI2 gives no pose between the lenses, so the camera is told to register its depth to its color.
+        """
         depth = lenses.get(Stream.DEPTH) or lenses.get(Stream.INFRARED)
         if depth is None or Stream.COLOR not in lenses:
             return registered(depth or lenses[Stream.COLOR])
@@ -236,13 +278,17 @@ class OpenNiDriver(Driver):
         return Calibration(depth, replace(depth.resized(color.width, color.height), mirrored=color.mirrored))
 
     def _next_frame(self, handles: dict[Stream, _Address]) -> Frame | None:
+        """Returns the next frame, or None. A failed read is reported, and followed by a short wait."""
         with self.faults.surviving():
             return self._api.next_frame(handles)
         time.sleep(WAIT_MS / 1000)
         return None
 
     def _played(self, handles: dict[Stream, _Address]) -> Iterator[Frame | None]:
-        """Asked for one by one, so that none is lost."""
+        """Yields a file's frames in the order of their stamps.
+
+        They are asked for one by one, so that none is lost.
+        """
         left = {
             stream: self._api.get("Stream", handle, _FRAME_COUNT, c.c_int()).value
             for stream, handle in handles.items()
@@ -252,7 +298,8 @@ class OpenNiDriver(Driver):
         while ahead or any(left.values()):
             if lacking := {stream: handles[stream] for stream in handles if left[stream] and stream not in ahead}:
                 if frame := self._next_frame(dict([next(iter(lacking.items()))])):
-                    ahead[frame.stream], heard_ns = frame, now_ns()
+                    ahead[frame.stream] = frame
+                    heard_ns = now_ns()
                     left[frame.stream] -= 1
                 elif now_ns() - heard_ns > _FILE_SILENCE_NS:
                     raise DriverError("it ends before its last frame")
@@ -266,7 +313,10 @@ _serials: dict[bytes, str] = {}
 
 
 def _serial(api: _OpenNi, uri: bytes) -> str:
-    """Only an open device tells it. A URI holds the USB address, and so changes with each plugging."""
+    """Returns a camera's serial, which only an open device tells.
+
+    It is cached by URI, which holds the USB address and so changes each time that the camera is plugged in.
+    """
     if uri not in _serials:
         if api.call("DeviceOpen", c.c_char_p(uri), c.pointer(device := _Address())):
             return ""
@@ -278,7 +328,10 @@ def _serial(api: _OpenNi, uri: bytes) -> str:
 
 
 def _frame(stream: Stream, frame: _Frame) -> Frame:
-    data, size, layout = c.string_at(frame.data, frame.bytes), (frame.width, frame.height), frame.mode.format
+    """Returns a copy of one of the library's frames as a frame of ours."""
+    data = c.string_at(frame.data, frame.bytes)
+    size = (frame.width, frame.height)
+    layout = frame.mode.format
     time_ns = 1000 * frame.microseconds
     if size != (frame.mode.width, frame.mode.height) or layout not in _FORMATS[stream]:
         raise DriverError(f"its {stream} is cropped, or has changed its format")

@@ -1,4 +1,4 @@
-"""Orbbec's Femto, Gemini and Astra 2 cameras and their recordings, through the Orbbec SDK 2."""
+"""The driver of Orbbec's Femto, Gemini and Astra 2 cameras and their recordings. It uses the Orbbec SDK 2."""
 
 import os
 import sys
@@ -39,7 +39,10 @@ _WAITS_FOR_LAST_FRAMES = 5
 
 @contextmanager
 def _nothing_printed() -> Iterator[None]:
-    """The SDK prints a line as it is imported, from C++, which would spoil `--json`."""
+    """Silences standard output inside the block.
+
+    The SDK prints a line from C++ as it is imported, which would spoil `--json`.
+    """
     with ExitStack() as restoring:
         with suppress(OSError), Path(os.devnull).open("wb") as nowhere:  # pythonw has no standard output
             restoring.callback(os.close, kept := os.dup(1))
@@ -50,6 +53,7 @@ def _nothing_printed() -> Iterator[None]:
 
 @cache
 def _library() -> Any:
+    """Imports and returns pyorbbecsdk. Raises KinectVizError with the remedy if it cannot be loaded."""
     try:
         with _nothing_printed():
             library = import_module("pyorbbecsdk")
@@ -76,17 +80,23 @@ def _how_to_install() -> str:
 
 @cache
 def context() -> Any:
-    """The first one settles the SDK's settings for as long as it lives."""
+    """Returns the process's one SDK context.
+
+    The first context settles the SDK's settings for as long as it lives.
+    """
     made = _library().Context(str(Path(__file__).with_name("orbbec.xml")))
     made.enable_net_device_enumeration(False)
     return made
 
 
 def _failures() -> tuple[type[Exception], ...]:
+    """Returns the kinds of exception that the SDK raises for a failed call."""
     return RuntimeError, _library().OBError
 
 
 class OrbbecDriver(Driver):
+    """The driver of the SOURCE `orbbec`."""
+
     title = "Orbbec camera"
     supported_options = ("depth_size", "color_size", "fps")
     usb = UsbIds("2bc5:0[6-9a-f]..")
@@ -119,38 +129,42 @@ class OrbbecDriver(Driver):
             f'needs an entry in the registry for its times. Run `"{sys.executable}" "{script}"` as administrator.'
         )
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
-        if unit and sys.platform == "darwin" and "Femto Bolt" in unit.model:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        if camera and sys.platform == "darwin" and "Femto Bolt" in camera.model:
             raise KinectVizError(
                 "Orbbec's SDK does not support a Femto Bolt on macOS. Run `kinectviz serve orbbec` on a PC."
             )
         ob = _library()
         with failing_with(*_failures()), ExitStack() as owned:
             context()
-            device = unit.address.get_device_by_index(unit.index) if unit else ob.PlaybackDevice(str(self.file))
+            device = (
+                camera.address.get_device_by_index(camera.index) if camera else ob.PlaybackDevice(str(self.file))
+            )
             info = device.get_device_info()
             self.details["firmware"] = info.get_firmware_version()
             self.set_usb_version(info.get_connection_type())
-            if unit:
+            if camera:
                 _unmirror(device)
-            pipeline, config = ob.Pipeline(device), ob.Config()
+            pipeline = ob.Pipeline(device)
+            config = ob.Config()
             profiles = self.choose_modes({stream: _modes(stream, device, pipeline) for stream in _SENSORS})
             for profile in profiles.values():
                 config.enable_stream(profile)
             config.set_frame_aggregate_output_mode(ob.OBFrameAggregateOutputMode.ANY_SITUATION)
             streams = {profile.get_type(): stream for stream, profile in profiles.items()}
             calibration = _calibration(profiles)
-            if unit is None:
+            if camera is None:
                 device.pause()  # or it plays from the start of one stream, and drops the others' first frames
             pipeline.start(config)
             owned.callback(_stop, pipeline)
             yield calibration
-            if unit is None:
+            if camera is None:
                 device.resume()
             waits_past_the_end = 0
             while waits_past_the_end < _WAITS_FOR_LAST_FRAMES:
                 if (frames := pipeline.wait_for_frames(WAIT_MS)) is None:
-                    waits_past_the_end += not unit and device.get_playback_status() == ob.OBPlaybackStatus.STOPPED
+                    if camera is None and device.get_playback_status() == ob.OBPlaybackStatus.STOPPED:
+                        waits_past_the_end += 1
                     yield None
                     continue
                 for frame in map(frames.get_frame_by_index, range(frames.get_count())):
@@ -160,7 +174,7 @@ class OrbbecDriver(Driver):
 
 
 def _modes(stream: Stream, device: Any, pipeline: Any) -> list[Mode]:
-    """The SDK lists the usual one first."""
+    """Returns a stream's modes in the SDK's order, which has the usual one first."""
     sensors = device.get_sensor_list()
     return [
         Mode((video.get_width(), video.get_height()), video.get_fps(), video)
@@ -179,7 +193,10 @@ def _videos(profiles: Any) -> list[Any]:
 
 
 def _unmirror(device: Any) -> None:
-    """Some models start mirrored, and any may have been left so."""
+    """Switches a camera's mirroring off.
+
+    Some models start mirrored, and another program may have left any of them so.
+    """
     ob = _library()
     for name in ("DEPTH", "COLOR", "IR"):
         switch = getattr(ob.OBPropertyID, f"OB_PROP_{name}_MIRROR_BOOL")
@@ -193,6 +210,7 @@ def _stop(pipeline: Any) -> None:
 
 
 def _calibration(profiles: dict[Stream, Any]) -> Calibration:
+    """Returns the calibration of the chosen stream profiles."""
     depth, color = profiles.get(Stream.DEPTH) or profiles.get(Stream.INFRARED), profiles.get(Stream.COLOR)
     if depth is None or color is None:
         return registered(_lens(depth or color))
@@ -203,7 +221,8 @@ def _calibration(profiles: dict[Stream, Any]) -> Calibration:
 
 
 def _lens(profile: Any) -> Lens:
-    own, bend = profile.get_intrinsic(), profile.get_distortion()
+    own = profile.get_intrinsic()
+    bend = profile.get_distortion()
     terms = (bend.k1, bend.k2, bend.k3, bend.k4, bend.k5, bend.k6), (bend.p1, bend.p2)
     radial, tangential = terms if bend.model.name != "KANNALA_BRANDT4" else ((), (0.0, 0.0))
     return Lens(
@@ -212,12 +231,12 @@ def _lens(profile: Any) -> Lens:
 
 
 def _frame(stream: Stream, frame: Any) -> Frame:
-    video, layout = frame.as_video_frame(), frame.get_format().name
-    data, size, time_ns = (
-        frame.get_data().tobytes(),
-        (video.get_width(), video.get_height()),
-        1000 * frame.get_timestamp_us(),
-    )
+    """Returns one of the SDK's frames as a frame of ours."""
+    video = frame.as_video_frame()
+    layout = frame.get_format().name
+    data = frame.get_data().tobytes()
+    size = (video.get_width(), video.get_height())
+    time_ns = 1000 * frame.get_timestamp_us()
     if layout not in _FORMATS[stream]:
         raise DriverError(f"its {stream} comes as {layout}, which is unknown")
     if stream is Stream.COLOR:

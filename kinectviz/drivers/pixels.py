@@ -1,4 +1,4 @@
-"""A library's buffers and stamps as our frames."""
+"""Turns a camera library's buffers and stamps into kinectviz's frames."""
 
 from typing import Any
 
@@ -18,8 +18,9 @@ _FARTHEST_MM = 65535
 
 
 def image(data: bytes, size: Size, pixel: DTypeLike, stride: int = 0) -> NDArray[Any]:
-    """(H, W), of rows that begin `stride` bytes apart."""
-    (width, height), pixel_bytes = size, np.dtype(pixel).itemsize
+    """Returns a buffer as an (H, W) array. Its rows begin `stride` bytes apart, or are packed if that is 0."""
+    (width, height) = size
+    pixel_bytes = np.dtype(pixel).itemsize
     stride = stride or width * pixel_bytes
     if stride < width * pixel_bytes or len(data) < stride * height:
         raise DriverError(f"a frame of {width}x{height} came with only {len(data)} bytes")
@@ -27,7 +28,10 @@ def image(data: bytes, size: Size, pixel: DTypeLike, stride: int = 0) -> NDArray
 
 
 def millimeters(values: NDArray[Any], millimeters_per_unit: float = 1.0) -> U16Array:
-    """What 16 bits cannot hold, and what is no number, counts as no reading."""
+    """Returns depth values as whole millimeters.
+
+    NaN, and a value that 16 bits cannot hold, become 0: no reading.
+    """
     if values.dtype == np.uint16 and abs(millimeters_per_unit - 1) < 1e-6:
         return values
     scaled = values * np.float32(millimeters_per_unit) + np.float32(0.5)
@@ -35,11 +39,15 @@ def millimeters(values: NDArray[Any], millimeters_per_unit: float = 1.0) -> U16A
 
 
 def infrared_frame(values: NDArray[Any], time_ns: int, bits: int = 16) -> InfraredFrame:
+    """Returns an infrared frame that has just arrived, with values of this many bits scaled up to 16."""
     return InfraredFrame(time_ns, now_ns(), values.astype(np.uint16, copy=False) << np.uint16(16 - bits))
 
 
 def color_frame(data: bytes, size: Size, layout: str, time_ns: int, stride: int = 0) -> ColorFrame:
-    """`layout` is one of PIXEL_FORMATS, or "jpeg". USB cameras' YUV is BT.601 in the limited range."""
+    """Returns a color frame that has just arrived. `layout` is one of PIXEL_FORMATS, or "jpeg".
+
+    YUV is taken to be BT.601 in the limited range, as USB cameras send it.
+    """
     if layout == "jpeg":
         from kinectviz.formats.jpeg import decode_jpeg
 
@@ -58,7 +66,9 @@ def color_frame(data: bytes, size: Size, layout: str, time_ns: int, stride: int 
 
 
 class Ticks:
-    """Unwraps a 32-bit clock, which all of a camera's streams share."""
+    """Turns the readings of a camera's 32-bit clock, which wraps around and which all its streams share, into
+    times.
+    """
 
     def __init__(self, per_second: int) -> None:
         self._per_second = per_second

@@ -1,6 +1,7 @@
-"""RealSense cameras and their recordings, through pyrealsense2.
+"""The driver of RealSense cameras and their recordings. It uses pyrealsense2.
 
-Sensors are opened one by one. The library's pipeline blocks for 15 s without a camera, and drops unpaired frames.
+A camera's sensors are opened one by one, because the library's pipeline blocks for 15 s without a camera, and drops
+unpaired frames.
 """
 
 from collections.abc import Iterator
@@ -47,15 +48,19 @@ def _library() -> Any:
 
 @cache
 def context() -> Any:
+    """Returns the process's one library context for live cameras."""
     return _library().context({"dds": False})  # or it would search the network
 
 
 def _info(device: Any, name: str) -> str:
+    """Returns one fact about a device, such as its "serial_number", or "" if the device does not state it."""
     key = getattr(_library().camera_info, name)
     return str(device.get_info(key)) if device.supports(key) else ""
 
 
 class RealSenseDriver(Driver):
+    """The driver of the SOURCE `realsense`."""
+
     title = "RealSense"
     supported_options = ("depth_size", "color_size", "fps")
     usb = UsbIds("8086:(0[ab]..|11..)|38e5:....")
@@ -76,12 +81,12 @@ class RealSenseDriver(Driver):
                 for index, each in enumerate(devices)
             ]
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
         rs = _library()
         with failing_with(RuntimeError), ExitStack() as owned:
             # A file gets a context of its own, lest it be listed as a camera.
-            device = unit.address if unit else rs.context({"dds": False}).load_device(str(self.file))
-            if playback := None if unit else device.as_playback():
+            device = camera.address if camera else rs.context({"dds": False}).load_device(str(self.file))
+            if playback := None if camera else device.as_playback():
                 playback.pause()  # until every sensor has started
                 playback.set_real_time(False)  # or a stall loses frames, and lets one stream overtake another
             self.details["firmware"] = _info(device, "firmware_version")
@@ -105,6 +110,10 @@ class RealSenseDriver(Driver):
             yield from frames
 
     def _frames(self, queue: Any, playback: Any) -> Iterator[Frame | None]:
+        """Yields the frames in the library's queue, and None while it is empty.
+
+        Returns when a played file is over.
+        """
         while True:
             is_over = playback and playback.current_status() == _library().playback_status.stopped
             has_come, frame = queue.try_wait_for_frame(WAIT_MS)
@@ -114,7 +123,9 @@ class RealSenseDriver(Driver):
                 yield _frame(frame) if has_come else None
 
     def _from_first_whole_set(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
-        """As in the maker's own programs, a recording begins at the instant when the last of its streams does."""
+        """Yields a recording's frames from the instant when the last of its streams begins, as the maker's own
+        programs do.
+        """
         early: list[Frame] = []
         for frame in frames:
             early += [frame] if frame else []
@@ -135,19 +146,23 @@ class RealSenseDriver(Driver):
 
 
 def _halt(playback: Any, queue: Any) -> None:
-    """A sensor cannot stop while one of its frames waits for room."""
+    """Empties the queue and pauses a played file. A sensor cannot stop while one of its frames waits for room."""
     for _ in range(queue.size()):
         queue.poll_for_frame()
     playback.pause()
 
 
 def _even_if_gone(call: Any) -> None:
+    """Makes a call that stops or closes a sensor, and ignores the error of one that has stopped already."""
     with suppress(RuntimeError):  # an unplugged camera, and a file that is over, have stopped by themselves
         call()
 
 
 def _modes(stream: Stream, sensors: list[Any]) -> list[Mode]:
-    """The usual one first. Each is known by the place of its sensor, and its profile."""
+    """Returns a stream's modes, the usual one first.
+
+    Each handle is the index of its sensor and its stream profile.
+    """
     modes = [
         Mode((video.width(), video.height()), video.fps(), (place, video))
         for layout in _FORMATS[stream]
@@ -161,6 +176,7 @@ def _modes(stream: Stream, sensors: list[Any]) -> list[Mode]:
 
 
 def _calibration(profiles: dict[Stream, Any]) -> Calibration:
+    """Returns the calibration of the chosen stream profiles."""
     depth, color = profiles.get(Stream.DEPTH) or profiles.get(Stream.INFRARED), profiles.get(Stream.COLOR)
     if depth is None or color is None:
         return registered(_lens(depth or color))
@@ -176,9 +192,14 @@ def _lens(profile: Any) -> Lens:
 
 
 def _frame(frame: Any) -> Frame:
-    """The pixels are copied, since the library has few buffers."""
-    video, layout = frame.as_video_frame(), frame.get_profile().format().name
-    data, time_ns = np.asarray(frame.get_data()).tobytes(), round(frame.get_timestamp() * MILLISECOND)
+    """Returns one of the library's frames as a frame of ours.
+
+    The pixels are copied, since the library has few buffers.
+    """
+    video = frame.as_video_frame()
+    layout = frame.get_profile().format().name
+    data = np.asarray(frame.get_data()).tobytes()
+    time_ns = round(frame.get_timestamp() * MILLISECOND)
     size = video.get_width(), video.get_height()
     if layout in _COLORS:
         return color_frame(data, size, _COLORS[layout], time_ns)

@@ -41,6 +41,8 @@ class Attached:
     """A camera that a search has found, with the SOURCE that opens it."""
 
     source: str
+    model: str
+    serial: str
     unit: DeviceInfo
 
 
@@ -161,13 +163,17 @@ def note_unused_camera_settings(source: str | Path, options: SourceOptions) -> N
 
 def look_for(make: str, options: SourceOptions) -> DriverProbe:
     """Loads one make's library and lists its cameras. Whatever goes wrong becomes the result's `problem`."""
-    driver, library = None, None
+    driver = None
+    library = None
     try:
         driver = load_driver(make, options)
         library = driver.library_version(options)
         devices = driver.discover(options)
         first = DEFAULT_SENSOR if make == "kinect2" and len(devices) == 1 else _unmistakable(make)
-        cameras = tuple(Attached(f"{make}:{each.index}" if each.index else first, each) for each in devices)
+        cameras = tuple(
+            Attached(f"{make}:{each.index}" if each.index else first, each.model, each.serial, each)
+            for each in devices
+        )
     except KinectVizError as error:
         return DriverProbe(make, driver, options, library, problem=str(error))
     except DriverError as error:

@@ -1,4 +1,4 @@
-"""Replaces stamps that are of no use: those that stand still, or are on another clock than the anchor's."""
+"""Replaces a camera's stamps that are of no use: those that stand still, or are on another clock than the rest."""
 
 from dataclasses import replace
 
@@ -12,6 +12,8 @@ _GRACE_NS = to_ns(1.5)
 
 
 class StampCheck:
+    """Judges each stream's stamps against those of the anchor, the stream that has one frame in every set."""
+
     def __init__(self, anchor: Stream, faults: Faults, advice: str = "") -> None:
         self._anchor = anchor
         self._faults = faults
@@ -22,8 +24,9 @@ class StampCheck:
         self._useless_since_ns: dict[Stream, int] = {}
 
     def checked(self, frame: Frame) -> Frame | None:
-        """The frame, with a new stamp if its stream's have long been useless; None if it is to be left out."""
-        stream, anchor = frame.stream, self._newest_anchor
+        """Returns the frame, with a new stamp if its stream's have long been useless, or None to leave it out."""
+        stream = frame.stream
+        anchor = self._newest_anchor
         is_useless = frame.time_ns == self._own_ns.get(stream) or self._is_astray(frame)
         self._own_ns[stream] = frame.time_ns
         if not is_useless:
@@ -46,6 +49,7 @@ class StampCheck:
         return frame
 
     def _is_astray(self, frame: Frame) -> bool:
+        """Returns whether a frame's stamp is so far from the anchor's that it must be on another clock."""
         anchor = self._newest_anchor
         if anchor is None or frame.stream is self._anchor:
             return False

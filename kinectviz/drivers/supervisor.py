@@ -2,8 +2,8 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -72,7 +72,8 @@ class Supervisor(Device):
     def open(self) -> None:
         self.driver.open()
         if self._is_finite:
-            self._poll_finite(may_read=False)
+            with self._handling_stream_errors():
+                self._capture = self.connect()
         self._copy_driver_state()
 
     def poll(self) -> list[Frame]:
@@ -130,35 +131,40 @@ class Supervisor(Device):
             return NotReadyError(f"the {title}'s library has hung, and still holds it. Plug it in again")
         return explained
 
-    def _poll_finite(self, may_read: bool = True) -> list[Frame]:
-        """Returns the new frames of a URL or a played file, and connects first if that is due."""
+    def _poll_finite(self) -> list[Frame]:
+        """Returns the new frames of a URL or a played file, and connects again first if that is due."""
         driver = self.driver
         frames: list[Frame] = []
-        try:
+        with self._handling_stream_errors():
             if self._capture is None and self._now() >= self._next_check_ns:
                 self._capture = self.connect()
-            if self._capture is not None and may_read:
+            if self._capture is not None:
                 frames = self._capture.read()
                 self.calibration = self._capture.calibration or self.calibration
                 self.ended = self._capture.is_over
-        except DriverError as error:
-            if not isinstance(driver, UrlDriver):
-                raise self._unplayable(error) from error
-            driver.status = DeviceStatus(False, str(error))
-            self._disconnect()
-            self._next_check_ns = self._now() + to_ns(driver.retry_seconds)
         if self.ended and self.calibration is None and driver.file is not None:
             raise self._unplayable("it holds no frames")
         if self.ended:
             self.status = DeviceStatus(False, "ended")
-        elif isinstance(driver, UrlDriver):
-            self.status = driver.status
-        elif may_read:
-            self.status = DeviceStatus(True, "")
+        else:
+            self.status = driver.status if isinstance(driver, UrlDriver) else DeviceStatus(True, "")
         return frames
 
+    @contextmanager
+    def _handling_stream_errors(self) -> Iterator[None]:
+        """Plans another try when a URL's link fails inside the block. A played file that fails is an error."""
+        try:
+            yield
+        except DriverError as error:
+            if not isinstance(self.driver, UrlDriver):
+                raise self._unplayable(error) from error
+            self.status = self.driver.status = DeviceStatus(False, str(error))
+            self._disconnect()
+            self._next_check_ns = self._now() + to_ns(self.driver.retry_seconds)
+
     def _unplayable(self, why: object) -> KinectVizError:
-        file, title = self.driver.file, self.driver.title
+        file = self.driver.file
+        title = self.driver.title
         return KinectVizError(f"Cannot play {file}: {why}. Check that it is a whole {title} recording.")
 
     def _poll_camera(self) -> list[Frame]:
@@ -239,7 +245,9 @@ class Supervisor(Device):
 
     def _explain_silence(self, now: int) -> str:
         """Returns why a camera sends no frames, for the status line."""
-        title, error, heard = self.driver.title, self._faults.last_error, self._heard_lately(now)
+        title = self.driver.title
+        error = self._faults.last_error
+        heard = self._heard_lately(now)
         if self._not_ready is not None:
             return self._not_ready or self._watchdog.explanation(now)
         if self._capture is None:

@@ -1,4 +1,4 @@
-"""Why a USB camera cannot be opened. Linux shows what is plugged in, even where a maker's library sees nothing."""
+"""Explains why a USB camera cannot be opened. Linux shows what is plugged in, even where a library sees nothing."""
 
 import os
 import re
@@ -17,6 +17,8 @@ _USB3_MEGABITS = 5000
 
 @dataclass(frozen=True)
 class Plugged:
+    """A USB device that Linux shows, with the speed of its link and whether this user may open it."""
+
     id: str
     """Vendor and product, as in 045e:02ae."""
     megabits: float
@@ -25,6 +27,8 @@ class Plugged:
 
 @dataclass(frozen=True)
 class UsbIds:
+    """The USB ids of one make's cameras, and the diagnoses that follow from looking for them."""
+
     cameras: str = ""
     """A pattern for the ids of a make's cameras."""
     needs_usb3: bool = False
@@ -32,13 +36,15 @@ class UsbIds:
     """A pattern for the part that shows on USB while the cameras lack their own power."""
 
     def plugged(self) -> list[Plugged]:
+        """Returns this make's cameras that are on USB. Only Linux shows any."""
         return _plugged(self.cameras)
 
     def is_surely_absent(self) -> bool:
+        """Returns whether the system can tell that no such camera is plugged in, which only Linux can."""
         return sys.platform == "linux" and not self.plugged()
 
     def trouble(self, title: str) -> str | None:
-        """What the system shows to be wrong, with the remedy."""
+        """Returns what the system shows to be wrong with the camera, and the remedy, if it shows anything."""
         cameras = self.plugged()
         if denied := [each for each in cameras if not each.is_allowed]:
             return self._denied(title, denied[0].id)
@@ -47,7 +53,7 @@ class UsbIds:
         return unpowered(title) if not cameras and _plugged(self.unpowered) else None
 
     def explain(self, title: str, words: str) -> str:
-        """A library's own words for a failure to open, as a cause and a remedy."""
+        """Returns a cause and a remedy for a failure to open, given the library's own words for it."""
         return self.cause(title, words) or (
             f"the {title} does not open ({words}). Close other programs that use it, and check its power and cable"
         )
@@ -68,6 +74,7 @@ class UsbIds:
         return None
 
     def _denied(self, title: str, usb_id: str) -> str:
+        """Returns the message for a camera that this user may not open, with this operating system's remedy."""
         if (
             sys.platform == "darwin" and usb_id
         ):  # its privacy settings do not apply to a library that uses USB directly
@@ -88,20 +95,26 @@ class UsbIds:
 
 
 def busy(title: str) -> str:
+    """Returns the status of a camera that another program holds."""
     return f"the {title} is in use by another program. Close that one"
 
 
 def not_in_group_video(title: str) -> str:
+    """Returns the status of a Linux camera that only the group `video` may open."""
     return f"this user may not open the {title}. Run `sudo usermod -aG video $USER`, and log in again"
 
 
 def unpowered(title: str) -> str:
+    """Returns the status of a camera that lacks its own power supply."""
     return f"the {title} lacks power: USB alone is not enough. Plug in its power supply"
 
 
 def _plugged(pattern: str) -> list[Plugged]:
+    """Returns the USB devices whose "vendor:product" id matches a pattern, as Linux's sysfs lists them."""
+    if not pattern:
+        return []
     found = []
-    for folder in sorted(each.parent for each in DEVICES.glob("*/idVendor")) if pattern else ():
+    for folder in sorted(each.parent for each in DEVICES.glob("*/idVendor")):
         with suppress(OSError, ValueError):  # it was unplugged meanwhile
             vendor, product, speed, bus, number = (
                 (folder / name).read_text("ascii").strip()

@@ -58,7 +58,7 @@ class StreamDriver(UrlDriver):
         self._hardware: HWAccel | None = None
         self._has_chosen_hardware = False
 
-    def frames(self, device: DeviceInfo | None) -> Frames:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
         """Yields the frames of one connection. Only a stream that has a duration can end; any other is lost."""
         yield None
         if not self._has_chosen_hardware:
@@ -141,11 +141,14 @@ class StreamDriver(UrlDriver):
         for packet in container.demux(stream):
             has_key_frame |= packet.is_keyframe
             try:
-                pictures, failures = packet.decode(), 0
+                pictures = packet.decode()
+                failures = 0
             except av.FFmpegError:
                 # One was damaged on the way, and shows in the count of drops. After many, the decoder is suspect,
                 # but not before the first key frame, which may be many seconds away.
-                pictures, failures = [], failures + has_key_frame
+                pictures = []
+                if has_key_frame:
+                    failures += 1
                 if failures > _MOST_FAILURES:
                     self._hardware = None
                     raise

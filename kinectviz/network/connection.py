@@ -1,4 +1,4 @@
-"""One Zenoh session with a server, from its first answer until it falls silent."""
+"""Holds a client's Zenoh session with a server, from the server's first answer until it falls silent."""
 
 import hmac
 import secrets
@@ -14,7 +14,8 @@ from kinectviz.network.links import Address, LinkError
 from kinectviz.network.remote_clock import RemoteClock
 from kinectviz.util.extras import import_extra
 
-_ASK_EVERY_NS, _FIRST_ASK_EVERY_NS = 40 * MILLISECOND, 8 * MILLISECOND
+_ASK_EVERY_NS = 40 * MILLISECOND
+_FIRST_ASK_EVERY_NS = 8 * MILLISECOND
 _FIRST_READINGS = 20
 """Of the clock, on a quiet link, before frames are asked for."""
 _SILENCE_NS = 2 * SECOND
@@ -22,11 +23,18 @@ _MOST_WAITING = 1024
 
 
 class Connection:
+    """One session with a server.
+
+    It asks for frames many times a second, and each answer also gives a reading of the server's clock.
+    """
+
     def __init__(self, address: Address, key: Key | None, wanted: frozenset[Stream]) -> None:
         self.clock = RemoteClock()
         self.answer: protocol.Answer | None = None
         """The newest, from a server that has proved itself."""
-        self._zenoh, self._wanted, self._name = import_extra("zenoh", "network"), wanted, secrets.token_hex(16)
+        self._zenoh = import_extra("zenoh", "network")
+        self._wanted = wanted
+        self._name = secrets.token_hex(16)
         self._proof = key.proof(self._name) if key else ""
         self._inbox: SimpleQueue[bytes] = SimpleQueue()
         self._bytes_in = self._bytes_out = self._received = self._asked_ns = 0
@@ -55,6 +63,10 @@ class Connection:
         return packet
 
     def ask(self, streams: frozenset[Stream]) -> None:
+        """Asks the server for these streams, and tells it how much has been received.
+
+        The answer comes on Zenoh's thread.
+        """
         request = protocol.Request(self._name, ",".join(streams), self._received, self.clock.round_trip_ns)
         self._asked_ns = now_ns()
         try:
@@ -75,6 +87,7 @@ class Connection:
         links.close(self._session)
 
     def _keep(self, sample: Any) -> None:
+        """Queues a message from the server, unless too much is waiting. It runs on Zenoh's thread."""
         if self._inbox.qsize() > _MOST_WAITING or self._bytes_in - self._bytes_out > protocol.LARGEST_MESSAGE:
             self._fault = "the server sends more than was asked for"
         elif self.answer is not None:
@@ -83,6 +96,7 @@ class Connection:
             self._inbox.put(message)
 
     def _hear(self, asked_ns: int, reply: Any) -> None:
+        """Checks the server's answer to a request, and keeps it or the fault. It runs on Zenoh's thread."""
         answered_ns = now_ns()
         if reply.ok is None:
             words = bytes(reply.err.payload)[:200].decode("ascii", "replace")
@@ -100,4 +114,5 @@ class Connection:
             self._fault = "the server gave up waiting for this machine"
         else:
             self.clock.add(asked_ns, answer.now_ns, answered_ns)
-            self.answer, self._heard_ns = answer, answered_ns
+            self.answer = answer
+            self._heard_ns = answered_ns

@@ -7,20 +7,26 @@ import numpy as np
 
 from kinectviz.model.clock import MILLISECOND, SECOND
 
-_BUCKET_NS, _BUCKETS = 2 * SECOND, 30
+_BUCKET_NS = 2 * SECOND
+_BUCKETS = 30
 _BUCKETS_FOR_DRIFT = 8
 _MOST_DRIFT = 1e-3
 _LEAP_NS = 50 * MILLISECOND
 
 
 class _Reading(NamedTuple):
+    """One measurement of the remote clock's offset. Readings sort by their round trips, the quickest first."""
+
     round_trip_ns: int
     local_ns: int
     offset_ns: int
 
 
 class RemoteClock:
-    """The quickest round trip of every two seconds is kept for a minute, and a line is fitted through those."""
+    """Converts another machine's times to this machine's.
+
+    The quickest round trip of every two seconds is kept for a minute, and a line is fitted through those.
+    """
 
     def __init__(self) -> None:
         self.readings = 0
@@ -31,6 +37,7 @@ class RemoteClock:
         """A local time, the offset then, and its drift."""
 
     def add(self, asked_ns: int, remote_ns: int, answered_ns: int) -> None:
+        """Takes in a reading: the remote time in an answer, and the local times of the request and the answer."""
         middle_ns = (asked_ns + answered_ns) // 2
         reading = _Reading(answered_ns - asked_ns, middle_ns, remote_ns - middle_ns)
         self.readings += 1
@@ -45,16 +52,20 @@ class RemoteClock:
         self._fit()
 
     def to_local(self, remote_ns: int) -> int:
+        """Returns the local time of an instant that is given on the remote clock."""
         local_ns, offset_ns, drift = self._line
         return local_ns + round((remote_ns - offset_ns - local_ns) / (1 + drift))
 
     def _fit(self) -> None:
+        """Fits the offset and its drift to the kept readings. A quicker round trip weighs more."""
         quickest = min(self._best)
         trips, times, offsets = np.array(
             [[own - base for own, base in zip(each, quickest, strict=True)] for each in self._best], float
         ).T
         weights = 1 / (trips + MILLISECOND) ** 2
-        time, offset, drift = np.average(times, weights=weights), np.average(offsets, weights=weights), 0.0
+        time = np.average(times, weights=weights)
+        offset = np.average(offsets, weights=weights)
+        drift = 0.0
         if len(self._best) >= _BUCKETS_FOR_DRIFT:
             drift = np.clip(
                 np.polyfit(times / SECOND, offsets / SECOND, 1, w=np.sqrt(weights))[0], -_MOST_DRIFT, _MOST_DRIFT

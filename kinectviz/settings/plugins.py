@@ -225,6 +225,8 @@ def _check(name: str, plugin: object, kind: type[_Kind], earlier: Mapping[str, _
         texts = getattr(plugin, field, ())
         if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
             raise KinectVizError(f"its {field} must be a list of texts")
+    if isinstance(plugin, DriverPlugin) and not isinstance(plugin.search_order, int):
+        raise KinectVizError("its search_order must be a whole number")
     others = [*earlier.values(), *(each for found in _found.values() for each in found.working.values())]
     groups = [*SettingsGroup.__subclasses__(), *ExtensibleGroup.__subclasses__()]
     ours = [group for group in groups if group.__module__.partition(".")[0] == _OUR_PACKAGE]

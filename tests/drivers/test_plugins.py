@@ -36,6 +36,7 @@ class Raising(Snapshot):
         raise OSError("the wall is gone")
 
 crashing = plugins.DriverPlugin(Crashing)
+unsorted = plugins.DriverPlugin(MyCamera, search_order="last")
 missing = plugins.DriverPlugin("no_such_library:Camera")
 unprefixed = plugins.DriverPlugin(MyCamera, options=group("seconds"))
 point = plugins.DriverPlugin(MyCamera, options=group("point_size"))
@@ -117,6 +118,7 @@ def test_the_manuals_format_plays_to_its_output_beside_one_that_fails(cli, tmp_p
 def test_broken_plugins_are_named_and_stop_nothing_else(cli):
     causes = {
         "crashing": "ZeroDivisionError",
+        "unsorted": "search_order must be",
         "missing": "no_such_library",
         "unprefixed": "must begin with 'unprefixed_'",
         "point": "'point_size' is taken",

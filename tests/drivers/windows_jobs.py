@@ -40,7 +40,7 @@ def webcams(library, names, cases):
     write(winreg.HKEY_CLASSES_ROOT, rf"CLSID\{FILTER}\InprocServer32", default=library, ThreadingModel="Both")
     for number, name in enumerate(names):
         write(winreg.HKEY_CLASSES_ROOT, rf"{CAMERAS}\camera{number}", FriendlyName=name, CLSID=FILTER)
-    seen = {"listed": [each.unit.model for each in registry.look_for("webcam", SourceOptions()).cameras]}
+    seen = {"listed": [each.model for each in registry.look_for("webcam", SourceOptions()).cameras]}
     for name, (modes, settings) in cases.items():
         os.environ["STANDIN_MODES"] = ";".join(modes)
         seen[name] = opened(f"webcam:{names[-1]}", settings)

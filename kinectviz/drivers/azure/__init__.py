@@ -1,1 +1,1 @@
-"""The Azure Kinect, and Orbbec's Femtos through their K4A library."""
+"""Holds the driver of the Azure Kinect, which also runs Orbbec's Femtos through their K4A library."""

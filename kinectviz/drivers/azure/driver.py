@@ -1,4 +1,4 @@
-"""The camera, from opening to closing."""
+"""The driver of the Azure Kinect. It uses libk4a for images, and k4abt for skeletons if that is installed."""
 
 import ctypes as c
 from collections.abc import Iterator
@@ -33,6 +33,7 @@ _WAIT_MS = 5
 
 
 def _modes(sizes: dict[Size, int]) -> list[Mode]:
+    """Returns each of these sizes at every rate that the camera can deliver it at."""
     return [
         Mode(size, rate, code)
         for size, code in sizes.items()
@@ -42,6 +43,8 @@ def _modes(sizes: dict[Size, int]) -> list[Mode]:
 
 
 class AzureDriver(Driver):
+    """The driver of the SOURCE `azure`."""
+
     title = "Azure Kinect"
     possible_streams = IMAGES | _BODIES
     supported_options = ("driver_library", "depth_size", "color_size", "fps")
@@ -69,24 +72,28 @@ class AzureDriver(Driver):
 
     @classmethod
     def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
-        api, units = k4a(options.driver_library), []
+        api = k4a(options.driver_library)
+        cameras = []
         for index in range(api.call("device_get_installed_count")):
             serial = c.create_string_buffer(64)
             # One that is in use keeps its serial to itself.
             with suppress(DriverError), api.device(index) as device:
                 api.call("device_get_serialnum", device, serial, c.pointer(c.c_size_t(len(serial))))
-            units.append(DeviceInfo(index, cls.title, serial.value.decode(errors="replace")))
-        return units
+            cameras.append(DeviceInfo(index, cls.title, serial.value.decode(errors="replace")))
+        return cameras
 
     @classmethod
     def slowness_causes(cls, stream: Stream, rate: float) -> tuple[str, ...]:
         tracker = "The body tracker needs a strong GPU for 30 fps. Try another --body-processor."
         return (tracker,) if stream in _BODIES else super().slowness_causes(stream, rate)
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
-        assert unit is not None
-        api, config, own, tracker = self._api, self._config, OwnCalibration(), None
-        with api.device(unit.index) as device, ExitStack() as owned:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        assert camera is not None
+        api = self._api
+        config = self._config
+        own = OwnCalibration()
+        tracker = None
+        with api.device(camera.index) as device, ExitStack() as owned:
             api.check("device_get_calibration", device, config.depth_mode, config.color_resolution, c.pointer(own))
             if self.streams & _BODIES:
                 try:
@@ -102,11 +109,15 @@ class AzureDriver(Driver):
                         yield from self._frames(capture, tracker)
                     finally:
                         api.release_capture(capture)
-                yield from tracker.results() if tracker else ()
+                if tracker:
+                    yield from tracker.results()
                 yield None
 
     def _configuration(self) -> Config:
-        """Both cameras run at one rate: the highest that both can, unless one is given."""
+        """Returns the configuration for the wanted streams.
+
+        Depth and color run at one rate: the given one, or else the highest that both can.
+        """
         wanted = {Stream.DEPTH: _DEPTH_MODES} if self.streams - {Stream.COLOR} else {}
         wanted |= {Stream.COLOR: _COLOR_MODES} if Stream.COLOR in self.streams else {}
         chosen = {
@@ -117,12 +128,14 @@ class AzureDriver(Driver):
         return Config(_JPEG, codes.get(Stream.COLOR, 0), codes.get(Stream.DEPTH, 0), _RATES[round(rate)])
 
     def _disable_bodies(self, why: str) -> None:
+        """Goes on without the streams that need the body tracker, and says why."""
         if Stream.DEPTH in self.streams:
             self.streams -= {Stream.BODY_INDEX}
         for stream in sorted(_BODIES):
             self.disable_stream(stream, why)
 
     def _start(self, device: Handle) -> None:
+        """Starts the cameras. Raises NotReadyError with the likeliest cause if they do not start."""
         try:
             self._api.check("device_start_cameras", device, c.pointer(self._config))
         except DriverError as error:
@@ -132,7 +145,10 @@ class AzureDriver(Driver):
             ) from error
 
     def _frames(self, capture: Handle, tracker: BodyTracker | None) -> Iterator[Frame]:
-        """A capture may lack any of its images, and the tracker refuses one without depth."""
+        """Yields the frames in a capture, and offers it to the body tracker.
+
+        A capture may lack any of its images, and the tracker refuses one without depth.
+        """
         for stream, kind in _KINDS.items():
             if (stream in self.streams or stream is Stream.DEPTH) and (handle := self._api.image_of[kind](capture)):
                 data, size, stride, time_ns = self._api.take_image(handle)

@@ -1,4 +1,4 @@
-"""libk4a: its structures, and its images and calibration as ours."""
+"""Declares the structures and functions of libk4a, and converts its images and its calibration."""
 
 import atexit
 import ctypes as c
@@ -32,6 +32,8 @@ _Log = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_char_p, c.c_int, c.c_char_p)
 
 
 class Config(c.Structure):
+    """libk4a's k4a_device_configuration_t."""
+
     _fields_ = (
         *((name, c.c_int) for name in ("color_format", "color_resolution", "depth_mode", "rate")),
         ("only_whole_captures", c.c_bool),
@@ -41,10 +43,14 @@ class Config(c.Structure):
 
 
 class _Pose(c.Structure):
+    """libk4a's k4a_calibration_extrinsics_t: a rotation and a translation between two cameras."""
+
     _fields_ = (("rotation", c.c_float * 9), ("millimeters", c.c_float * 3))
 
 
 class _Camera(c.Structure):
+    """libk4a's k4a_calibration_camera_t: one camera's pose, lens and image size."""
+
     _fields_ = (
         ("pose", _Pose),
         ("model", c.c_int * 2),
@@ -59,10 +65,15 @@ class _Camera(c.Structure):
 
 
 class OwnCalibration(c.Structure):
+    """libk4a's k4a_calibration_t, which holds both cameras and the poses between them."""
+
     _fields_ = (("depth", _Camera), ("color", _Camera), ("poses", _Pose * 4 * 4), ("modes", c.c_int * 2))
 
     def ours(self) -> Calibration:
-        """A camera that is off has no size."""
+        """Returns this as a `Calibration`.
+
+        A camera that is switched off has no size, and the other's lens then serves for both.
+        """
         if not (self.depth.size[0] and self.color.size[0]):
             return registered((self.depth if self.depth.size[0] else self.color).lens())
         pose = self.poses[0][1]
@@ -71,6 +82,8 @@ class OwnCalibration(c.Structure):
 
 
 class K4a:
+    """The loaded libk4a, with the functions that run for every frame declared ahead, and its error log captured."""
+
     def __init__(self, given: str | None) -> None:
         os.environ.setdefault("K4A_ENABLE_LOG_TO_STDOUT", "0")
         installed = installed_on_windows("Azure Kinect SDK v1.*/sdk/windows-desktop/amd64/release/bin/k4a.dll")
@@ -102,11 +115,16 @@ class K4a:
             atexit.register(self.call, "set_debug_message_handler", Handle(), Handle(), _ERRORS)
 
     def call(self, name: str, *arguments: Any) -> int:
+        """Calls the function k4a_NAME, and returns its result."""
         result: int = self.library.call(f"k4a_{name}", *arguments)
         return result
 
     def check(self, name: str, *arguments: Any) -> None:
-        """The log has the cause, and then a line from each call that passed the failure on."""
+        """Calls the function k4a_NAME, and raises DriverError if it fails.
+
+        The message comes from the library's log, which has the cause and then a line from each call that passed the
+        failure on.
+        """
         self._said.clear()
         if self.call(name, *arguments):
             causes = [line.rstrip(". ") for line in tuple(self._said) if "returned failure" not in line]
@@ -114,6 +132,7 @@ class K4a:
 
     @contextmanager
     def device(self, index: int) -> Iterator[Handle]:
+        """Opens the camera with this index for the length of the block."""
         self.check("device_open", index, c.pointer(device := Handle()))
         try:
             yield device
@@ -121,7 +140,7 @@ class K4a:
             self.call("device_close", device)
 
     def take_image(self, image: int) -> tuple[bytes, Size, int, int]:
-        """Releases it. Gives its bytes, size, stride and time in nanoseconds."""
+        """Returns an image's bytes, size, stride and time in nanoseconds, and releases the image."""
         get = self._image
         try:
             data = c.string_at(get["get_buffer"](image), get["get_size"](image))

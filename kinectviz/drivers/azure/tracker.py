@@ -1,4 +1,4 @@
-"""Microsoft's body tracker, k4abt, which is installed apart from the camera's library."""
+"""Runs Microsoft's body tracker, k4abt, which is installed separately from the camera's library."""
 
 import ctypes as c
 import os
@@ -25,7 +25,8 @@ _TOOLS = "Azure Kinect Body Tracking SDK/tools"
 _MODEL = "dnn_model_2_0_op11.onnx"
 _JOINT = np.dtype([("millimeters", "f4", 3), ("orientation", "f4", 4), ("confidence", "i4")])
 _OWN_JOINT_COUNT = 32
-_ARM, _LEG = ("SHOULDER", "ELBOW", "WRIST", "HAND", "HAND_TIP", "THUMB"), ("HIP", "KNEE", "ANKLE", "FOOT")
+_ARM = ("SHOULDER", "ELBOW", "WRIST", "HAND", "HAND_TIP", "THUMB")
+_LEG = ("HIP", "KNEE", "ANKLE", "FOOT")
 _OWN_JOINTS = {Joint.SPINE_BASE: 0, Joint.SPINE_MID: 1, Joint.SPINE_SHOULDER: 2, Joint.NECK: 3, Joint.HEAD: 26} | {
     Joint[f"{name}_{side}"]: first + place
     for side, limb, first in (("LEFT", _ARM, 5), ("RIGHT", _ARM, 12), ("LEFT", _LEG, 18), ("RIGHT", _LEG, 22))
@@ -36,12 +37,14 @@ _METERS = np.array([-0.001, -0.001, 0.001])
 
 
 class _Config(c.Structure):
+    """k4abt's k4abt_tracker_configuration_t."""
+
     _fields_ = (("mounting", c.c_int), ("processor", c.c_int), ("gpu", c.c_int), ("model", c.c_char_p))
 
 
 @cache
 def tracker_library(camera_library: str) -> NativeLibrary:
-    """One that lies beside the camera's library comes first."""
+    """Loads and returns k4abt. A copy that lies beside the camera's library is tried first."""
     os.environ.setdefault("K4ABT_ENABLE_LOG_TO_STDOUT", "0")
     names = by_system(("libk4abt.so.1.1", "libk4abt.so"), win32=["k4abt.dll"])
     beside = [str(Path(camera_library).with_name(name)) for name in names]
@@ -62,8 +65,12 @@ def _prepare_on_windows(folder: Path) -> None:
 
 
 class BodyTracker:
+    """One running k4abt tracker, which is offered captures and later gives their bodies."""
+
     def __init__(self, api: K4a, calibration: OwnCalibration, processor: str) -> None:
-        self._api, self._library, self._handle = api, tracker_library(api.library.path), Handle()
+        self._api = api
+        self._library = tracker_library(api.library.path)
+        self._handle = Handle()
         function = self._library.function
         self._enqueue = function("k4abt_tracker_enqueue_capture", c.c_int, Handle, Handle, c.c_int)
         self._pop = function("k4abt_tracker_pop_result", c.c_int, Handle, Handle, c.c_int)
@@ -99,14 +106,19 @@ class BodyTracker:
             self._library.call(f"k4abt_tracker_{name}", self._handle)
 
     def offer(self, capture: Handle) -> None:
-        """A tracker that is behind goes without it, and holds up no image."""
+        """Queues a capture for tracking.
+
+        If the tracker is behind, it skips the capture, so that no image is held up.
+        """
         if self._enqueue(self._handle, capture, 0) not in (0, TIMED_OUT):
             raise DriverError("the body tracker takes no more frames")
 
     def results(self) -> Iterator[Frame]:
+        """Yields the frames of the captures that the tracker has finished, without waiting."""
         while self._pop(self._handle, c.byref(result := Handle()), 0) == 0:
             try:
-                time_ns, count = 1000 * self._microseconds(result), min(self._count(result), MAX_BODIES_IN_FRAME)
+                time_ns = 1000 * self._microseconds(result)
+                count = min(self._count(result), MAX_BODIES_IN_FRAME)
                 yield BodyFrame(time_ns, now_ns(), tuple(self._bodies(result, count)))
                 if index_map := self._index_map(result):
                     data, size, stride, _ = self._api.take_image(index_map)
@@ -115,7 +127,10 @@ class BodyTracker:
                 self._release(result)
 
     def _bodies(self, result: Handle, count: int) -> Iterator[Body]:
-        """Orientations are left out: their axes differ from joint to joint, and from the Kinect v2's."""
+        """Yields the bodies of one result.
+
+        Orientations are left out, as their axes differ from joint to joint, and from the Kinect v2's.
+        """
         for index in range(count):
             joints = np.zeros(_OWN_JOINT_COUNT, _JOINT)
             if self._joints(result, index, joints.ctypes.data) == 0:

@@ -1,1 +1,1 @@
-"""The Kinect v1 on Windows, through the Kinect for Windows SDK 1.8."""
+"""Holds the Kinect v1's two drivers: one for Microsoft's SDK 1.8 on Windows, and one for libfreenect."""

@@ -1,4 +1,7 @@
-"""The Kinect v1, through libfreenect. Depth is asked for raw, which every release and its fakenect can give."""
+"""The driver of the Kinect v1 through libfreenect.
+
+It asks for raw depth, which every release of the library can give, and so can its player, fakenect.
+"""
 
 import ctypes as c
 import os
@@ -31,8 +34,12 @@ from kinectviz.settings.source import SourceOptions
 
 _SIZE = _WIDTH, _HEIGHT = 640, 480
 _TYPICAL_COLOR = Lens(*_SIZE, 525.0, 525.0, 319.5, 239.5)
-_MOTOR, _CAMERA = 1, 2
-_MEDIUM, _RAW_DEPTH, _RGB, _INFRARED_10_BITS = 1, 0, 0, 3
+_MOTOR = 1
+_CAMERA = 2
+_MEDIUM = 1
+_RAW_DEPTH = 0
+_RGB = 0
+_INFRARED_10_BITS = 3
 _WARNINGS = 2
 _INTERRUPTED = -10
 _TICKS_PER_SECOND = 60_000_000
@@ -47,10 +54,14 @@ _Log = c.CFUNCTYPE(None, c.c_void_p, c.c_int, c.c_char_p)
 
 
 class _FrameMode(c.Structure):
+    """libfreenect's freenect_frame_mode structure."""
+
     _fields_ = (("codes", c.c_int32 * 3), ("bytes", c.c_int32), ("size", c.c_int16 * 2), ("traits", c.c_int8 * 4))
 
 
 class _Registration(c.Structure):
+    """libfreenect's freenect_registration structure, which maps depth pixels to color pixels."""
+
     _fields_ = (
         ("terms", c.c_int32 * 29),
         ("padding", c.c_uint16 * 3),
@@ -63,19 +74,24 @@ class _Registration(c.Structure):
 
 
 class _Listed(c.Structure):
-    pass
+    """libfreenect's freenect_device_attributes structure, which is one link in its list of cameras."""
 
 
 _Listed._fields_ = (("next", c.POINTER(_Listed)), ("serial", c.c_char_p))
 
 
 class _Timeout(c.Structure):
+    """C's timeval structure."""
+
     _fields_ = (("seconds", c.c_long), ("microseconds", c.c_long))
 
 
 @dataclass(frozen=True)
 class _Optics:
-    """By default a typical unit's. Lengths are in centimeters, and the pixel's in millimeters."""
+    """The geometry from which a Kinect v1 computes depth, by default a typical camera's.
+
+    Lengths are in centimeters, but the pixel size is in millimeters.
+    """
 
     emitter_distance: float = 7.5
     color_distance: float = 2.3
@@ -84,13 +100,17 @@ class _Optics:
     shift: float = 200.0
 
     def typical_calibration(self) -> Calibration:
-        """Only the color lens is a guess."""
-        focal, color_from_depth = self.reference_distance / (2 * self.pixel_size), np.eye(4)
+        """Returns the calibration that follows from this geometry. Only its color lens is a guess."""
+        focal = self.reference_distance / (2 * self.pixel_size)
+        color_from_depth = np.eye(4)
         color_from_depth[0, 3] = self.color_distance / 100
         return Calibration(Lens(*_SIZE, focal, focal, _WIDTH / 2, _HEIGHT / 2), _TYPICAL_COLOR, color_from_depth)
 
     def raw_to_millimeters(self) -> U16Array:
-        """libfreenect's own table wraps around past 10 m, to values that look real."""
+        """Returns the table from raw depth values to millimeters.
+
+        libfreenect's own table wraps around past 10 m, to values that look real.
+        """
         offset = self.pixel_size * (np.arange(2**16) / 4 - self.shift - 0.375)
         room = np.maximum(self.emitter_distance - offset, 1e-9)
         distance = 10 * self.reference_distance * self.emitter_distance / room
@@ -98,6 +118,8 @@ class _Optics:
 
 
 class _Freenect:
+    """The loaded libfreenect, or fakenect in its place, with the last lines of its log."""
+
     def __init__(self, given: str | None) -> None:
         names = by_system(("libfreenect.so.0", "libfreenect.so.0.6", "libfreenect.so.0.5"), ["libfreenect.dylib"])
         self.library = load_library("libfreenect", given, names, _REMEDIES)
@@ -107,9 +129,11 @@ class _Freenect:
         self._log = _Log(lambda _, level, text: self.said.append(text.decode(errors="replace").strip()))
 
     def call(self, name: str, *arguments: Any, result: Any = c.c_int) -> Any:
+        """Calls the function freenect_NAME, and returns its result."""
         return self.library.call(f"freenect_{name}", *arguments, result=result)
 
     def check(self, name: str, *arguments: Any) -> int:
+        """Calls the function freenect_NAME and returns its result. Raises DriverError if it fails."""
         result: int = self.call(name, *arguments)
         if result < 0:
             raise DriverError("; ".join(self.said) or f"freenect_{name} gave {result}")
@@ -117,6 +141,7 @@ class _Freenect:
 
     @contextmanager
     def context(self) -> Iterator[c.c_void_p]:
+        """Makes a library context for the length of the block."""
         self.said.clear()
         self.check("init", c.pointer(context := c.c_void_p()), c.c_void_p())
         try:
@@ -131,7 +156,10 @@ _freenect = cache(_Freenect)
 
 
 def _dump() -> Path:
-    """fakenect would end the process for lack of one."""
+    """Returns the folder that fakenect is to play.
+
+    Raises KinectVizError if there is none, since fakenect would end the process.
+    """
     folder = Path(os.environ.get("FAKENECT_PATH", ""))
     if "FAKENECT_PATH" not in os.environ or not (folder / "INDEX.txt").is_file():
         raise KinectVizError(
@@ -141,6 +169,8 @@ def _dump() -> Path:
 
 
 class FreenectDriver(Driver):
+    """The driver of the SOURCE `kinect1`, wherever Microsoft's SDK is not used."""
+
     title = "Kinect v1"
     supported_options = ("driver_library", "depth_size", "color_size", "fps")
     unsupported_options = ("near_mode", "seated")
@@ -169,7 +199,8 @@ class FreenectDriver(Driver):
         if api.is_fake:
             return [DeviceInfo(0, f"fakenect, playing {_dump()}")]
         with api.context() as context:
-            count, serials = api.check("num_devices", context), []
+            count = api.check("num_devices", context)
+            serials = []
             if count:
                 api.check("list_device_attributes", context, c.pointer(first := c.POINTER(_Listed)()))
                 listed = first
@@ -182,8 +213,10 @@ class FreenectDriver(Driver):
             serials = [""] * count
         return [DeviceInfo(index, cls.title, serial) for index, serial in enumerate(serials)]
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
-        api, ticks, come = self._api, Ticks(_TICKS_PER_SECOND), deque[tuple[str, bytes, int]]()
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        api = self._api
+        ticks = Ticks(_TICKS_PER_SECOND)
+        come = deque[tuple[str, bytes, int]]()
         is_infrared = Stream.INFRARED in self.streams
         wanted = {"depth": _RAW_DEPTH} if Stream.DEPTH in self.streams else {}
         if self.streams - {Stream.DEPTH}:
@@ -194,7 +227,7 @@ class FreenectDriver(Driver):
 
         callbacks = []
         with api.context() as context, ExitStack() as owned:
-            device = self._open(context, unit.index if unit else 0)
+            device = self._open(context, camera.index if camera else 0)
             owned.callback(api.call, "close_device", device)
             for kind, layout in wanted.items():
                 mode = api.call(f"find_{kind}_mode", _MEDIUM, layout, result=_FrameMode)
@@ -225,8 +258,13 @@ class FreenectDriver(Driver):
                         yield color_frame(data, _SIZE, "rgb24", time_ns)
 
     def _open(self, context: c.c_void_p, index: int) -> c.c_void_p:
-        """The motor is turned once, and only if asked: that of later models needs firmware."""
-        api, device, has_turned = self._api, c.c_void_p(), False
+        """Opens the camera and returns its handle.
+
+        The motor is turned only once, and only if asked, since that of later models needs firmware.
+        """
+        api = self._api
+        device = c.c_void_p()
+        has_turned = False
         if self._tilt is not None:
             api.call("select_subdevices", context, _MOTOR | _CAMERA)
             if api.call("open_device", context, c.pointer(device), index) < 0:
@@ -244,6 +282,7 @@ class FreenectDriver(Driver):
         return device
 
     def _calibration(self, device: c.c_void_p) -> tuple[_Optics, Calibration]:
+        """Returns the camera's own geometry and calibration, or typical ones if it gives none."""
         if not self._api.library.has("freenect_copy_registration"):
             self.assume("lens", f"This libfreenect gives no calibration, so a typical {self.title}'s applies.")
             return _Optics(), _Optics().typical_calibration()
@@ -260,6 +299,7 @@ class FreenectDriver(Driver):
             self._api.call("destroy_registration", c.pointer(own))
 
     def _fit(self, optics: _Optics, own: _Registration) -> Calibration:
+        """Returns the calibration whose color camera fits the library's registration tables."""
         table = np.ctypeslib.as_array(own.table, (_HEIGHT, _WIDTH, 2)) / (_FIXED_POINT, 1)
         table[table[..., 0] >= _WIDTH] = np.nan
         at_half_meter, at_one_meter = (own.column_shifts[mm] / _FIXED_POINT for mm in (500, 1000))

@@ -1,4 +1,4 @@
-"""The sensor's calibration, from the SDK's coordinate mapper."""
+"""Works out a Kinect v1's calibration from the coordinate mapper of Microsoft's SDK."""
 
 import ctypes as c
 from typing import Any
@@ -15,17 +15,21 @@ from kinectviz.model.lens import Lens
 
 COLOR = 1
 
-_TYPICAL_DEPTH_FOCAL, _TYPICAL_COLOR_FOCAL = 571.26 / 640, 531.15 / 640
+_TYPICAL_DEPTH_FOCAL = 571.26 / 640
+_TYPICAL_COLOR_FOCAL = 531.15 / 640
 _PROBE_MILLIMETERS = np.rint(1 / np.linspace(1 / 800, 1 / 4000, 12))
 """The mapper gives whole pixels. A line through many of them finds the fractions."""
 
 
 def typical_lens(mode: Mode, is_color: bool) -> Lens:
-    (width, height), focal = mode.size, _TYPICAL_COLOR_FOCAL if is_color else _TYPICAL_DEPTH_FOCAL
+    """Returns a typical Kinect v1's color or depth lens for a mode."""
+    (width, height) = mode.size
+    focal = _TYPICAL_COLOR_FOCAL if is_color else _TYPICAL_DEPTH_FOCAL
     return Lens(width, height, focal * width, focal * width, width / 2, height / 2, mirrored=True)
 
 
 def read_calibration(sensor: int, depth: Mode, color: Mode | None, faults: Faults) -> Calibration:
+    """Returns the sensor's calibration for these modes, fitted to how its mapper maps walls at many distances."""
     call(sensor, SensorSlot.MAPPER, c.pointer(address := Address()))
     with owned(address) as mapper:
         lens = _depth_lens(mapper, depth, faults)
@@ -42,9 +46,11 @@ def read_calibration(sensor: int, depth: Mode, color: Mode | None, faults: Fault
 
 
 def _depth_lens(mapper: int, mode: Mode, faults: Faults) -> Lens:
-    """The SDK's is a plain pinhole."""
-    (width, height), points = mode.size, _map(mapper, MapperSlot.TO_POINTS, mode, 1000, "4f4")
-    (left, top), (right, bottom) = points[0, 0, :2].tolist(), points[-1, -1, :2].tolist()
+    """Returns the depth lens. The SDK's is a plain pinhole, so the points of two corner pixels give it."""
+    (width, height) = mode.size
+    points = _map(mapper, MapperSlot.TO_POINTS, mode, 1000, "4f4")
+    (left, top) = points[0, 0, :2].tolist()
+    (right, bottom) = points[-1, -1, :2].tolist()
     if not (0.5 < right - left < 2 and 0.4 < top - bottom < 2):
         faults.assume("lens", "gives no usable depth lens. A typical one applies, so points may be off.")
         return typical_lens(mode, is_color=False)
@@ -53,9 +59,10 @@ def _depth_lens(mapper: int, mode: Mode, faults: Faults) -> Lens:
 
 
 def _map(mapper: int, slot: MapperSlot, mode: Mode, millimeters: float, result: str, *between: int) -> NDArray[Any]:
-    """What the mapper makes of a wall at this distance."""
+    """Returns what one of the mapper's methods makes of a depth image of a flat wall at this distance."""
     width, height = mode.size
-    wall, mapped = np.empty((height, width, 2), np.uint16), np.zeros((height, width), result)
+    wall = np.empty((height, width, 2), np.uint16)
+    mapped = np.zeros((height, width), result)
     wall[:] = 0, millimeters
     count = width * height
     call(mapper, slot, mode.handle, count, Address(wall.ctypes.data), *between, count, Address(mapped.ctypes.data))

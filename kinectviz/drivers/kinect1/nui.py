@@ -1,4 +1,4 @@
-"""Kinect10.dll: its objects by the slots of their methods, its structures, and what its results mean."""
+"""Declares what is used of Kinect10.dll: the slots of its COM methods, its structures, and its result codes."""
 
 import ctypes as c
 import sys
@@ -57,6 +57,8 @@ _REMEDIES = {"": "Install Microsoft's Kinect for Windows SDK 1.8, then plug the 
 
 
 class SensorSlot(IntEnum):
+    """The slots of the methods of the SDK's INuiSensor."""
+
     INITIALIZE = 3
     SHUT_DOWN = 4
     OPEN_STREAM = 6
@@ -72,24 +74,34 @@ class SensorSlot(IntEnum):
 
 
 class TextureSlot(IntEnum):
+    """The slots of the methods of the SDK's INuiFrameTexture."""
+
     LOCK = 5
     UNLOCK = 7
 
 
 class MapperSlot(IntEnum):
+    """The slots of the methods of the SDK's INuiCoordinateMapper."""
+
     TO_COLOR = 7
     TO_POINTS = 8
 
 
 class ImageFrame(c.Structure):
+    """The SDK's NUI_IMAGE_FRAME structure."""
+
     _fields_ = (("milliseconds", c.c_int64), ("kind", c.c_int * 3), ("texture", Address), ("view", c.c_int * 4))
 
 
 class _Locked(c.Structure):
+    """The SDK's NUI_LOCKED_RECT structure, which points to a texture's pixels."""
+
     _fields_ = (("pitch", c.c_int), ("bytes", c.c_int), ("data", Address))
 
 
 class NuiError(DriverError):
+    """A call into the SDK has failed. `code` is its HRESULT."""
+
     def __init__(self, call: str, code: int) -> None:
         self.code = code
         super().__init__(f"{call} failed with error 0x{code:08X}")
@@ -97,6 +109,7 @@ class NuiError(DriverError):
 
 @cache
 def runtime(given: str | None) -> NativeLibrary:
+    """Loads and returns Kinect10.dll, or the library at the given path."""
     library = load_library("Kinect10.dll", given, ["Kinect10.dll"], _REMEDIES)
     library.function("NuiGetSensorCount", None)
     return library
@@ -116,12 +129,19 @@ def is_driver_blocked() -> bool:
 
 
 def call(this: int, slot: IntEnum, *arguments: Any, prompt: bool = False, allowed: tuple[int, ...] = ()) -> int:
-    """Arguments are ctypes values, or whole numbers. Gives the result if it is success, or one that is allowed."""
+    """Calls a method of an SDK object, and returns its result as `checked` does.
+
+    The arguments are ctypes values, or whole numbers.
+    """
     kinds = (c.c_int if isinstance(each, int) else type(each) for each in arguments)
     return checked(slot.name.lower(), method(this, slot, c.c_uint32, *kinds, prompt=prompt)(*arguments), allowed)
 
 
 def checked(name: str, result: int, allowed: tuple[int, ...] = ()) -> int:
+    """Returns an HRESULT that means success or is `allowed`.
+
+    Raises NotReadyError for a known trouble, and NuiError for any other failure.
+    """
     if (result := result & 0xFFFFFFFF) in _TROUBLES:
         is_blocked = result in _WITHOUT_CAMERA_DRIVER and is_driver_blocked()
         raise NotReadyError(f"the {TITLE} does not start. {MEMORY_INTEGRITY}" if is_blocked else _TROUBLES[result])
@@ -132,6 +152,7 @@ def checked(name: str, result: int, allowed: tuple[int, ...] = ()) -> int:
 
 @contextmanager
 def owned(address: Address) -> Iterator[int]:
+    """Gives the address of a COM object for the length of the block, and then releases the object."""
     if not (this := address.value):
         raise DriverError("the runtime gave no object")
     try:
@@ -141,7 +162,7 @@ def owned(address: Address) -> Iterator[int]:
 
 
 def pixels_of(texture: int) -> tuple[bytes, int]:
-    """A copy, and its pitch."""
+    """Returns a copy of a texture's bytes, and the number of bytes from one row to the next."""
     call(texture, TextureSlot.LOCK, 0, c.pointer(locked := _Locked()), Address(), 0, prompt=True)
     try:
         return c.string_at(locked.data, locked.bytes if locked.pitch else 0), locked.pitch

@@ -1,4 +1,4 @@
-"""The sensor, from opening to closing."""
+"""The driver of the Kinect v1 on Windows, which uses Microsoft's Kinect for Windows SDK 1.8."""
 
 import ctypes as c
 import re
@@ -27,9 +27,16 @@ from kinectviz.settings.source import SourceOptions
 
 _DEPTH_MODES = (Mode((640, 480), 30, 2), Mode((320, 240), 30, 1))
 _COLOR_MODES = (Mode((640, 480), 30, 2), Mode((1280, 960), 12, 3))
-_USES_PLAYERS, _USES_COLOR, _USES_SKELETONS, _USES_DEPTH = 1, 2, 8, 0x20
-_DEPTH_WITH_PLAYERS, _DEPTH, _INFRARED = 0, 4, 5
-_NEAR_DEPTH, _SEATED, _NEAR_SKELETONS = 0x20000, 4, 8
+_USES_PLAYERS = 1
+_USES_COLOR = 2
+_USES_SKELETONS = 8
+_USES_DEPTH = 0x20
+_DEPTH_WITH_PLAYERS = 0
+_DEPTH = 4
+_INFRARED = 5
+_NEAR_DEPTH = 0x20000
+_SEATED = 4
+_NEAR_SKELETONS = 8
 _FRAMES_KEPT = 4
 _HAS_JOINTS = 2
 _POLL_SECONDS = 0.002
@@ -40,6 +47,7 @@ _ROWS = [Joint.SPINE_SHOULDER if joint is Joint.NECK else joint for joint in lis
 
 @contextmanager
 def _sensor(options: SourceOptions, index: int) -> Iterator[int]:
+    """Gives the SDK's object for the sensor with this index, for the length of the block."""
     result = nui.runtime(options.driver_library).call(
         "NuiCreateSensorByIndex", index, c.pointer(address := Address())
     )
@@ -49,12 +57,17 @@ def _sensor(options: SourceOptions, index: int) -> Iterator[int]:
 
 
 def _serial(sensor: int) -> str:
-    """The id is a USB path that ends in the serial, which later models give as zeros. The SDK keeps the string."""
+    """Returns a sensor's serial, or "" for the later models, which give zeros.
+
+    The serial is the end of the sensor's id, which is a USB path. The SDK owns that string, so it is not freed.
+    """
     serial = re.split(r"[\\#]", method(sensor, SensorSlot.UNIQUE_ID, c.c_wchar_p)() or "")[-1]
     return serial if serial.strip("0") else ""
 
 
 class Kinect1SdkDriver(Driver):
+    """The driver of the SOURCE `kinect1` on Windows."""
+
     title = nui.TITLE
     possible_streams = frozenset(Stream)
     supported_options = ("driver_library", "depth_size", "color_size")
@@ -84,15 +97,15 @@ class Kinect1SdkDriver(Driver):
         nui.checked("NuiGetSensorCount", result)
         if count.value == 0 and nui.is_driver_blocked():
             raise AbsentError(f"no {cls.title} is found. {nui.MEMORY_INTEGRITY}")
-        units = []
+        cameras = []
         for index in range(count.value):
             with _sensor(options, index) as sensor:
-                units.append(DeviceInfo(index, cls.title, _serial(sensor)))
-        return units
+                cameras.append(DeviceInfo(index, cls.title, _serial(sensor)))
+        return cameras
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
-        assert unit is not None
-        with _sensor(self.options, unit.index) as sensor, ExitStack() as owned:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        assert camera is not None
+        with _sensor(self.options, camera.index) as sensor, ExitStack() as owned:
             call(sensor, SensorSlot.STATUS)
             self._initialize(sensor)
             owned.callback(method(sensor, SensorSlot.SHUT_DOWN, None))
@@ -108,10 +121,11 @@ class Kinect1SdkDriver(Driver):
                     frames = [
                         frame for kind, handle in handles.items() for frame in self._images(sensor, kind, handle)
                     ]
-                    frames += self._bodies(sensor) if Stream.BODIES in self.streams else ()
+                    if Stream.BODIES in self.streams:
+                        frames += self._bodies(sensor)
                     if frames and not is_calibrated:  # the mapper is of no use before the first frame
                         is_calibrated = True
-                        yield self._calibration(sensor, unit.serial)
+                        yield self._calibration(sensor, camera.serial)
                     elif frames:
                         yield from frames
                     else:
@@ -123,6 +137,10 @@ class Kinect1SdkDriver(Driver):
                     raise
 
     def _initialize(self, sensor: int) -> None:
+        """Starts the sensor for the wanted streams.
+
+        If another sensor has the SDK's one tracker, this one goes without bodies.
+        """
         uses = _USES_COLOR if self.streams & {Stream.COLOR, Stream.INFRARED} else 0
         if self.streams & _PEOPLE:
             everything = uses | _USES_PLAYERS | _USES_SKELETONS
@@ -133,7 +151,10 @@ class Kinect1SdkDriver(Driver):
         call(sensor, SensorSlot.INITIALIZE, uses | _USES_DEPTH)
 
     def _open_streams(self, sensor: int) -> dict[int, Address]:
-        """By the SDK's type of image. Depth is always on, since the mapper and the skeletons need it."""
+        """Opens the image streams, and returns their handles by the SDK's type of image.
+
+        Depth is always on, since the mapper and the skeletons need it.
+        """
         options = self._own_options
         has_people = bool(self.streams & _PEOPLE)
         handles = {}
@@ -161,6 +182,9 @@ class Kinect1SdkDriver(Driver):
         return handles
 
     def _calibration(self, sensor: int, serial: str) -> Calibration:
+        """Returns the sensor's calibration, which is fitted once for each serial, or a typical one if it gives
+        none.
+        """
         if not serial or serial not in self._fitted:
             try:
                 self._fitted = {serial: read_calibration(sensor, self._depth, self._color, self.faults)}
@@ -177,10 +201,15 @@ class Kinect1SdkDriver(Driver):
         return self._fitted[serial]
 
     def _images(self, sensor: int, kind: int, handle: Address) -> Iterator[Frame]:
+        """Yields the frames made from one stream's next image, if one is ready.
+
+        A depth image also holds the body index.
+        """
         frame = c.pointer(nui.ImageFrame())
         if call(sensor, SensorSlot.NEXT_FRAME, handle, 0, frame, prompt=True, allowed=(nui.NO_FRAME,)):
             return
-        time_ns, is_depth = frame.contents.milliseconds * MILLISECOND, kind in (_DEPTH, _DEPTH_WITH_PLAYERS)
+        time_ns = frame.contents.milliseconds * MILLISECOND
+        is_depth = kind in (_DEPTH, _DEPTH_WITH_PLAYERS)
         try:
             if is_depth:  # the frame's own texture is cut off at 4 m
                 texture = Address()
@@ -211,6 +240,7 @@ class Kinect1SdkDriver(Driver):
                 yield infrared_frame(image(data, _COLOR_MODES[0].size, np.uint16, pitch), time_ns)
 
     def _bodies(self, sensor: int) -> Iterator[BodyFrame]:
+        """Yields the next frame of skeletons, if one is ready."""
         frame = np.zeros((), nui.SKELETON_FRAME)
         if (
             call(
@@ -230,8 +260,12 @@ class Kinect1SdkDriver(Driver):
 
 
 def _body(own: Any, index: int) -> Body:
-    """A joint that is not tracked, as below the waist of someone seated, is given as zeros."""
-    positions, states = np.full((JOINT_COUNT, 3), np.nan), np.zeros(JOINT_COUNT, np.uint8)
+    """Returns one of the SDK's skeletons as a `Body`.
+
+    The SDK gives zeros for a joint that is not tracked, as below the waist of someone seated; those become NaN.
+    """
+    positions = np.full((JOINT_COUNT, 3), np.nan)
+    states = np.zeros(JOINT_COUNT, np.uint8)
     positions[_ROWS], states[_ROWS] = own["joints"][:, :3], own["states"].clip(0, Tracking.TRACKED)
     positions[states == Tracking.NOT_TRACKED] = np.nan
     return Body(int(own["id"]), positions, tracking=states, index=index)

@@ -1,1 +1,1 @@
-"""A live Kinect v2, through the Kinect for Windows runtime."""
+"""Holds the Kinect v2's two drivers: one for Microsoft's runtime on Windows, and one for libfreenect2."""

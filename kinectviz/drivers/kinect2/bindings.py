@@ -25,6 +25,7 @@ _FAULTY_LINES = (
 
 
 def require_supported_system() -> None:
+    """Raises KinectVizError unless this is 64-bit Python on Windows."""
     if sys.platform != "win32" or sys.maxsize < 2**32:
         raise KinectVizError(
             "Microsoft's runtime for the Kinect v2 is used from 64-bit Python on Windows. Install that Python. "
@@ -38,7 +39,7 @@ def windows_library(name: str) -> Any:
 
 @cache
 def runtime() -> Any:
-    """Kinect20.dll."""
+    """Loads and returns Kinect20.dll. Raises KinectVizError with the remedy if it cannot be loaded."""
     require_supported_system()
     try:
         return windows_library("Kinect20")
@@ -51,6 +52,7 @@ def runtime() -> Any:
 
 @cache
 def declarations() -> ModuleType:
+    """Returns pykinect2's module of COM declarations, mended and run in memory."""
     runtime()  # the text loads it too, but with no word of advice
     package = find_spec("pykinect2")
     if package is None or package.origin is None:
@@ -67,6 +69,7 @@ def declarations() -> ModuleType:
 
 
 def mended(text: str, path: Path) -> str:
+    """Returns the text of pykinect2's module without the two lines that keep it from being imported."""
     for line in _FAULTY_LINES:
         if text.count(line) != 1:
             raise KinectVizError(f"{path} has been edited, or is not from pykinect2 0.1.0. {_REINSTALL}")

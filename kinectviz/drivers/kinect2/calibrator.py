@@ -1,4 +1,4 @@
-"""Gets the sensor's calibration without holding up its frames."""
+"""Gets a Kinect v2's calibration from Microsoft's runtime without holding up its frames."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,7 +15,10 @@ _PATIENCE_NS = 3 * SECOND
 
 
 class Calibrator:
-    """The tables are read on the reader thread, and fitted on another."""
+    """Keeps the sensor's calibration up to date.
+
+    The mapper's tables are read on the driver's thread, and fitted on another.
+    """
 
     def __init__(self, intrinsics: tuple[float, ...] | None, faults: Faults | None = None) -> None:
         self._faults = faults or Faults("Kinect")
@@ -31,11 +34,17 @@ class Calibrator:
         self._worker.shutdown()
 
     def read_again(self) -> None:
-        """After a break, since it may be another sensor that came back."""
+        """Makes the tables be read again.
+
+        Call it after a break in the frames, since another sensor may have come back.
+        """
         self._next_read_ns = 0
 
     def read_if_due(self, read_tables: Callable[[], MapperTables | None], now_ns: int) -> None:
-        """Call when frames have come: before them there is nothing to read."""
+        """Reads the tables and starts a fit, if that is due.
+
+        Call it only while frames come, as there is nothing to read before.
+        """
         if self._fit is not None or self._next_read_ns is None or now_ns < self._next_read_ns:
             return
         if self._first_read_ns is None:
@@ -50,15 +59,17 @@ class Calibrator:
             return
         self._next_read_ns = None
         if self._tables is None or not tables.same_as(self._tables):
-            self._tables, self._fit = tables, self._worker.submit(fit_calibration, tables)
+            self._tables = tables
+            self._fit = self._worker.submit(fit_calibration, tables)
 
     def collect(self, now_ns: int) -> None:
-        """Take up a fit that has finished."""
+        """Adopts the result of a fit that has finished, or plans another read if that fit has failed."""
         if self._fit is None or not self._fit.done():
             return
         fitted, self._fit = self._fit.result(), None
         if fitted is None:
-            self._tables, self._next_read_ns = None, now_ns + _RETRY_NS
+            self._tables = None
+            self._next_read_ns = now_ns + _RETRY_NS
         else:
             self._adopt(fitted)
 

@@ -16,10 +16,13 @@ _ENOUGH_SAMPLES = 20
 
 
 class ColorCoding:
-    """One frame usually settles it. A black or gray one cannot, so then a later one is tried."""
+    """Narrows down the matrix and range of the sensor's YUY2.
+
+    One frame usually settles them; after a black or gray one, a later frame is tried.
+    """
 
     def __init__(self, matrix: str | None = None, color_range: str | None = None) -> None:
-        """What is given overrides what is found."""
+        """Starts from all candidates. A matrix or a range that is given overrides what is found."""
         self._given = matrix, color_range
         self._candidates = list(product(MATRICES, RANGES))
         self._best = self._candidates[0]
@@ -27,13 +30,15 @@ class ColorCoding:
 
     @property
     def chosen(self) -> tuple[str, str]:
+        """The matrix and the range to use, as far as they are known."""
         return self._given[0] or self._best[0], self._given[1] or self._best[1]
 
     def wants_sample(self, now_ns: int) -> bool:
+        """Returns whether a frame should be given to `learn` now."""
         return self._next_sample_ns is not None and now_ns >= self._next_sample_ns
 
     def learn(self, yuy2: U8Array, bgra: U8Array, now_ns: int) -> None:
-        """Compare one frame in both forms, and rule out the candidates that it tells apart from the best."""
+        """Compares one frame in both forms, and rules out the candidates that it tells apart from the best."""
         pairs = yuy2.reshape(len(yuy2), -1, 4)[::_STRIDE, ::_STRIDE].reshape(-1, 4)
         wanted = bgra.reshape(len(bgra), -1, 8)[::_STRIDE, ::_STRIDE, 2::-1].reshape(-1, 3)
         weights = np.array([rgb_from_samples(PIXEL_FORMATS["yuy2"], *each) for each in self._candidates])

@@ -22,18 +22,25 @@ _PROMPT_INTERFACES = ("Frame", "FrameReader", "Body")
 
 
 class SdkError(DriverError):
+    """A call into the SDK has failed. `code` is its HRESULT."""
+
     def __init__(self, call: str, result: int) -> None:
         self.code = result & 0xFFFFFFFF
         super().__init__(f"{call} failed with error 0x{self.code:08X}")
 
 
 class _Method(NamedTuple):
+    """A COM method that ctypes can call, with the declared type of its last argument, through which it gives a
+    result.
+    """
+
     function: Callable[..., int]
     last_argument: Any
 
 
 @cache
 def _methods_of(interface: Any) -> dict[str, _Method]:
+    """Returns the methods of one of pykinect2's interfaces by name. A property's getter has the property's name."""
     # 64-bit Windows has one calling convention, so these two differ only in that the first keeps the GIL.
     prototype: Any = ctypes.PYFUNCTYPE if interface.__name__.endswith(_PROMPT_INTERFACES) else ctypes.CFUNCTYPE
 
@@ -48,7 +55,7 @@ def _methods_of(interface: Any) -> dict[str, _Method]:
 
 
 class SdkObject:
-    """Owns one reference, until the end of a `with` block."""
+    """One of the SDK's COM objects. It owns one reference, which it releases at the end of a `with` block."""
 
     def __init__(self, interface: Any, address: int | None) -> None:
         self._name: str = interface.__name__
@@ -67,24 +74,25 @@ class SdkObject:
             self._methods["Release"].function(this)
 
     def call(self, name: str, *arguments: object) -> None:
-        """Pointers are given as addresses or `byref`."""
+        """Calls a method, and raises SdkError if that fails. Pointers are given as addresses or with `byref`."""
         result = self._methods[name].function(self._this, *arguments) if self._this else _E_POINTER
         if result & _FAILED:
             raise SdkError(f"{self._name}.{name}", result)
 
     def get(self, name: str) -> Any:
-        """A property: a number, or the bytes of a structure."""
+        """Returns a property's value: a number, or the bytes of a structure."""
         out = self._methods[name].last_argument._type_()
         self.call(name, ctypes.byref(out))
         return bytes(out) if isinstance(out, ctypes.Structure) else out.value
 
     def child(self, name: str) -> "SdkObject":
-        """The object that a method or property gives."""
+        """Returns the object that a method or a property gives."""
         address = ctypes.c_void_p()
         self.call(name, ctypes.byref(address))
         return SdkObject(self._methods[name].last_argument._type_.__com_interface__, address.value)
 
     def child_if_ready(self, name: str) -> "SdkObject | None":
+        """Returns the object that a method gives, or None while the SDK has none ready."""
         try:
             return self.child(name) or None
         except SdkError as error:
@@ -94,7 +102,9 @@ class SdkObject:
 
 
 def default_sensor() -> SdkObject:
-    interface, address = declarations().IKinectSensor, ctypes.c_void_p()
+    """Returns the runtime's one sensor object, which exists even when no sensor is attached."""
+    interface = declarations().IKinectSensor
+    address = ctypes.c_void_p()
     result = runtime().GetDefaultKinectSensor(ctypes.byref(address))
     if result & _FAILED:
         raise SdkError("GetDefaultKinectSensor", result)

@@ -37,7 +37,10 @@ _Pixel = TypeVar("_Pixel", np.uint8, np.uint16)
 
 
 class FrameCopier:
-    """A frame is lost only if its pixels or joints cannot be had. Any lesser fault is told, and worked around."""
+    """Copies the SDK's frames.
+
+    A frame is lost only if its pixels or joints cannot be read; any lesser fault is reported and worked around.
+    """
 
     def __init__(self, coding: ColorCoding, faults: Faults) -> None:
         self._coding = coding
@@ -60,6 +63,7 @@ class FrameCopier:
                 return self._color(frame, time_ns, arrival_ns)
 
     def _color(self, frame: SdkObject, time_ns: int, arrival_ns: int) -> ColorFrame:
+        """Returns a color frame in the sensor's raw YUY2, or in the SDK's BGRA if the raw one cannot be read."""
         times_and_size = time_ns, arrival_ns, V2_COLOR.width, V2_COLOR.height
         with self._faults.surviving():
             if frame.get("RawColorImageFormat") == declarations().ColorImageFormat_Yuy2:
@@ -84,11 +88,13 @@ class FrameCopier:
         return tuple(bodies.values())
 
     def _body(self, body: SdkObject, index: int, taken_ids: Container[int]) -> Body:
-        joints, orientations = np.empty(JOINT_COUNT, _JOINT), np.zeros(JOINT_COUNT, _ORIENTATION)
+        joints = np.empty(JOINT_COUNT, _JOINT)
+        orientations = np.zeros(JOINT_COUNT, _ORIENTATION)
         body.call("GetJoints", JOINT_COUNT, joints.ctypes.data)
         with self._faults.surviving():
             body.call("GetJointOrientations", JOINT_COUNT, orientations.ctypes.data)
-        quaternions, states = orientations["quaternion"], joints["state"]
+        quaternions = orientations["quaternion"]
+        states = joints["state"]
         quaternions[~np.isfinite(quaternions).all(axis=1)] = 0
         if (unknown := (states < 0) | (states > Tracking.TRACKED)).any():
             self._faults.tell("gives joint states that its documents lack. They count as inferred.")
@@ -117,18 +123,21 @@ class FrameCopier:
         return HandState.UNKNOWN
 
     def _optional(self, owner: SdkObject, name: str, otherwise: object) -> Any:
+        """Returns a property that a frame can do without, or `otherwise` if the SDK fails to give it."""
         with self._faults.surviving():
             return owner.get(name)
         return otherwise
 
 
 def _image(frame: SdkObject, pixel: type[_Pixel]) -> NDArray[_Pixel]:
+    """Returns a copy of the pixels of a depth, infrared or body-index frame."""
     image = np.empty(DEPTH_SHAPE, pixel)
     frame.call("CopyFrameDataToArray", image.size, image.ctypes.data)
     return image
 
 
 def _as_bgra(frame: SdkObject) -> U8Array:
+    """Returns a color frame's pixels as the SDK itself converts them to BGRA."""
     bgra = np.empty((V2_COLOR.height, 4 * V2_COLOR.width), np.uint8)
     frame.call("CopyConvertedFrameDataToArray", bgra.size, bgra.ctypes.data, declarations().ColorImageFormat_Bgra)
     return bgra

@@ -1,4 +1,7 @@
-"""The Kinect v2 off Windows, through libfreenect2. It has only C++ symbols, which follow the Itanium ABI."""
+"""The driver of the Kinect v2 off Windows, which uses libfreenect2.
+
+The library has only C++ symbols, so they are called by their mangled names, which follow the Itanium ABI.
+"""
 
 import ctypes as c
 import os
@@ -32,7 +35,11 @@ from kinectviz.settings.source import SourceOptions
 
 _CONTEXT = "_ZN12libfreenect29Freenect2"
 _REGISTRATION = "12libfreenect212Registration"
-_GET_COLOR_LENS, _GET_DEPTH_LENS, _CONFIGURE, _COLOR_LISTENER, _DEPTH_LISTENER = 4, 5, 8, 9, 10
+_GET_COLOR_LENS = 4
+_GET_DEPTH_LENS = 5
+_CONFIGURE = 8
+_COLOR_LISTENER = 9
+_DEPTH_LISTENER = 10
 _START_STOP_CLOSE = {"0.2.0": (12, 13, 14), "0.2.1": (20, 21, 22)}
 _COLOR = 1
 _STREAMS = {_COLOR: Stream.COLOR, 2: Stream.INFRARED, 4: Stream.DEPTH}
@@ -53,22 +60,32 @@ _Object = c.c_void_p * 8
 
 
 class _DepthLens(c.Structure):
+    """libfreenect2's IrCameraParams structure."""
+
     _fields_ = (("terms", c.c_float * 9),)
 
 
 class _ColorLens(c.Structure):
+    """libfreenect2's ColorCameraParams structure."""
+
     _fields_ = (("terms", c.c_float * 26),)
 
 
 class _Config(c.Structure):
+    """libfreenect2's Freenect2Device::Config structure."""
+
     _fields_ = (("near", c.c_float), ("far", c.c_float), ("smooths", c.c_bool), ("trims_edges", c.c_bool))
 
 
 class _String(c.Structure):
+    """The raw bytes of a C++ std::string that a function returns."""
+
     _fields_ = (("bytes", c.c_uint8 * 32),)
 
 
 class _Frame(c.Structure):
+    """The members of libfreenect2's Frame class."""
+
     _fields_ = (
         ("methods", c.c_void_p),
         *((name, c.c_size_t) for name in ("width", "height", "pixel_bytes")),
@@ -81,6 +98,8 @@ class _Frame(c.Structure):
 
 
 class _Freenect2:
+    """The loaded libfreenect2, and the calls that need no open camera."""
+
     def __init__(self, given: str | None) -> None:
         names = by_system(["libfreenect2.so.0.2"], ["libfreenect2.0.2.dylib"])
         names += [os.path.expanduser(f"~/freenect2/lib/{name}") for name in names]  # noqa: PTH111 - never raises
@@ -94,6 +113,7 @@ class _Freenect2:
 
     @contextmanager
     def context(self) -> Iterator[Any]:
+        """Makes a Freenect2 object, which lists and opens cameras, for the length of the block."""
         self.library.function(f"{_CONTEXT}C1EPv", None, c.c_void_p, c.c_void_p)(context := _Object(), None)
         try:
             yield context
@@ -101,9 +121,14 @@ class _Freenect2:
             self.library.function(f"{_CONTEXT}D1Ev", None, c.c_void_p)(context)
 
     def serial(self, context: Any, index: int) -> str:
-        """Its 12 digits lie within the string: at 16 in GCC's; in Clang's at 0, or after their count."""
+        """Returns a camera's serial.
+
+        Its 12 digits lie within the std::string itself: from byte 16 in GCC's, and in Clang's from byte 0, or after
+        their count.
+        """
         is_gcc = self.library.has(f"{_CONTEXT}21getDeviceSerialNumberB5cxx11Ei")
-        symbol = f"{_CONTEXT}21getDeviceSerialNumber{'B5cxx11' * is_gcc}Ei"
+        abi_tag = "B5cxx11" if is_gcc else ""
+        symbol = f"{_CONTEXT}21getDeviceSerialNumber{abi_tag}Ei"
         held = bytes(self.library.function(symbol, _String, c.c_void_p, c.c_int)(context, index))
         serial = (held[16:] if is_gcc else held.removeprefix(b"\x18")).partition(b"\0")[0]
         return serial.decode() if serial.isalnum() else ""
@@ -111,8 +136,12 @@ class _Freenect2:
     def color_pixels(
         self, lenses: tuple[_DepthLens, _ColorLens], pixels: F64Array, meters: list[float]
     ) -> F64Array:
-        """(meters, pixels, 2): the library's registration of these undistorted pixels."""
-        function, registration, (u, v) = self.library.function, _Object(), (c.c_float(), c.c_float())
+        """Returns the color pixel that the library gives each undistorted depth pixel at each distance, with the
+        shape (meters, pixels, 2).
+        """
+        function = self.library.function
+        registration = _Object()
+        (u, v) = (c.c_float(), c.c_float())
         made_of = "NS_15Freenect2Device14IrCameraParamsENS1_17ColorCameraParamsE"
         apply = function(
             f"_ZNK{_REGISTRATION}5applyEiifRfS1_",
@@ -138,12 +167,15 @@ _freenect2 = cache(_Freenect2)
 
 
 def _cubic_terms(pixels: F64Array) -> F64Array:
+    """Returns the ten terms of a cubic polynomial in each pixel's column and row."""
     x, y = np.moveaxis(pixels / V2_DEPTH.width - 0.5, -1, 0)
     xx, yy = x * x, y * y
     return np.stack([np.ones_like(x), x, y, xx, x * y, yy, xx * x, xx * y, x * yy, yy * y], axis=-1)
 
 
 class Freenect2Driver(Driver):
+    """The driver of the SOURCE `kinect2`, wherever Microsoft's runtime is not used."""
+
     title = "Kinect v2"
     supported_options = ("driver_library",)
     usb = UsbIds("045e:02(c4|d8)", needs_usb3=True, unpowered="045e:02d9")
@@ -179,15 +211,16 @@ class Freenect2Driver(Driver):
         causes = super().slowness_causes(stream, rate)
         return causes if stream is Stream.COLOR else (decoder, *causes)
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
-        assert unit is not None
+    def frames(self, camera: DeviceInfo | None) -> Frames:
+        assert camera is not None
         decoder = self.details["depth_decoder"] = choose_decoder(self._api.library, self._asked_decoder)
         if decoder == "cpu" and not self._asked_decoder and self.streams - {Stream.COLOR}:
             self.note(
                 f"{self.name} decodes depth on the CPU, which is slow. For 30 fps, libfreenect2 needs to be built "
                 "with CUDA or OpenCL, or with OpenGL and to have a display."
             )
-        inbox, ticks = CallbackQueue[tuple[Stream, bytes, Size, int, int]](), Ticks(_TICKS_PER_SECOND)
+        inbox = CallbackQueue[tuple[Stream, bytes, Size, int, int]]()
+        ticks = Ticks(_TICKS_PER_SECOND)
 
         def keep(_: int, kind: int, address: int) -> bool:
             frame = _Frame.from_address(address)
@@ -204,7 +237,7 @@ class Freenect2Driver(Driver):
         start, stop, close = _START_STOP_CLOSE[self._api.release]
         with self._api.context() as context, ExitStack() as owned:
             with decoding_with(decoder):
-                device = self._api.open(context, unit.index)
+                device = self._api.open(context, camera.index)
             if not device:
                 raise self._refusal(f"{busy(self.title)}; if there is none, try another USB 3 port")
             owned.callback(method(device, close, c.c_bool))
@@ -228,11 +261,17 @@ class Freenect2Driver(Driver):
                 yield come and _frame(*come[:-1], ticks.time_ns(come[-1]))
 
     def _refusal(self, likeliest: str) -> NotReadyError:
-        """The library's calls say only that they failed."""
+        """Returns the error for a failed start.
+
+        The library says only that it failed, so the cause is what USB shows, or else the likeliest one.
+        """
         return NotReadyError(self.usb.trouble(self.title) or f"{likeliest}. {_SHOW_LOG}")
 
     def _fit(self, lenses: tuple[_DepthLens, _ColorLens]) -> Calibration:
-        """The registration is a cubic in the undistorted pixel, so a few samples give all of it."""
+        """Returns the calibration that matches the library's registration.
+
+        That is a cubic in the undistorted pixel, so a few samples give all of it.
+        """
         fx, fy, cx, cy, k1, k2, k3, p1, p2 = lenses[0].terms
         try:
             lens = Lens(V2_DEPTH.width, V2_DEPTH.height, fx, fy, cx, cy, True, (k1, k2, k3), (p1, p2))
@@ -246,10 +285,8 @@ class Freenect2Driver(Driver):
         rays = Calibration(lens, lens).rays.astype(np.float64)
         table = _cubic_terms(rays * (fx, -fy) + (cx, cy)) @ weights
         # Where the library makes points, it adds a half to the undistorted pixel.
-        centered, points = (
-            replace(lens, cx=cx - 0.5, cy=cy - 0.5),
-            np.dstack([np.add(rays, (0.5 / fx, -0.5 / fy)), np.ones(rays.shape[:2])]),
-        )
+        centered = replace(lens, cx=cx - 0.5, cy=cy - 0.5)
+        points = np.dstack([np.add(rays, (0.5 / fx, -0.5 / fy)), np.ones(rays.shape[:2])])
         correction = centered.project(points) - np.moveaxis(np.indices(rays.shape[:2])[::-1], 0, -1)
         typical = Calibration(
             centered, V2_COLOR, usual_calibration().color_from_depth, correction.astype(np.float32)
@@ -258,6 +295,7 @@ class Freenect2Driver(Driver):
 
 
 def _frame(stream: Stream, data: bytes, size: Size, layout: int, time_ns: int) -> Frame:
+    """Returns the bytes of one of the library's frames as a frame of ours."""
     if stream is Stream.COLOR:
         return color_frame(data, size, "rgba" if layout == _RGBX else "bgra", time_ns)
     values = image(data, size, np.float32)

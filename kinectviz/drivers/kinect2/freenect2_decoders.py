@@ -1,4 +1,7 @@
-"""Chooses libfreenect2's depth decoder. By itself it takes OpenGL, and ends the process if that fails."""
+"""Chooses libfreenect2's depth decoder.
+
+Left to itself the library takes OpenGL, and ends the process if that fails.
+"""
 
 import os
 import subprocess
@@ -60,7 +63,10 @@ def decoding_with(decoder: str) -> Iterator[None]:
 
 
 def _opengl_works(library: NativeLibrary) -> bool:
-    """Makes that decoder in a process of its own, since a DISPLAY that is set may still be dead or lack OpenGL."""
+    """Returns whether the OpenGL decoder starts.
+
+    It is tried in a process of its own, since a DISPLAY that is set may still be dead or lack OpenGL.
+    """
     if sys.platform == "darwin":  # it makes a window, which only the main thread may
         return False
     command = [sys.executable, "-I", "-S", "-c", _TRIAL, library.path, _CONSTRUCTORS["gl"]]

@@ -96,7 +96,7 @@ class Kinect2SdkDriver(Driver):
         declarations()
         self._opened.add(self)
 
-    def frames(self, device: DeviceInfo | None) -> Frames:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
         """Polls the runtime. Frames come before the first calibration, which is read only once they flow."""
         anchor = anchor_of(self.streams)
         stale_ns = next_check_ns = 0

@@ -1,4 +1,4 @@
-"""The sensor from one `Open` to its `Close`."""
+"""Reads a Kinect v2's frames and mapper tables through Microsoft's runtime, from one `Open` to its `Close`."""
 
 import ctypes
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,9 @@ _SOURCES = {
 
 
 class Session:
-    """A `Connection`. Each stream has its own reader: the SDK's combined one runs at the rate of the slowest."""
+    """The open sensor. Each stream has its own reader, because the SDK's combined reader runs at the rate of the
+    slowest stream.
+    """
 
     def __init__(self, streams: Iterable[Stream], copier: FrameCopier, faults: Faults) -> None:
         self._streams = [stream for stream in Stream if stream in streams]
@@ -47,16 +49,20 @@ class Session:
         self._owned.close()
 
     def is_lost(self) -> bool:
-        """Another source in this program may close the sensor that the two share. One yet to open is not lost."""
+        """Returns whether the sensor was open and is no longer.
+
+        Another source in this program may close the sensor that the two share.
+        """
         is_open = bool(self._sensor.get("IsOpen"))
         self._was_open |= is_open
         return self._was_open and not is_open
 
     def is_available(self) -> bool:
+        """Returns whether the runtime sees a sensor."""
         return bool(self._sensor.get("IsAvailable"))
 
     def read(self) -> Iterator[Frame]:
-        """A stream that fails keeps no other away."""
+        """Yields each stream's new frame, without waiting. A stream that fails does not hold up the others."""
         if now_ns() >= self._next_opening_ns:
             self._open_readers()
         for stream in filter(self._readers.__contains__, self._streams):
@@ -66,6 +72,7 @@ class Session:
                     yield frame
 
     def _open_readers(self) -> None:
+        """Opens the reader of each stream that has none yet."""
         self._next_opening_ns = now_ns() + _READER_RETRY_NS
         # The calibration comes only with a depth frame, so depth is switched on whether it is read or not.
         for stream in {Stream.DEPTH, *self._streams}.difference(self._readers):
@@ -73,7 +80,7 @@ class Session:
                 self._readers[stream] = self._owned.enter_context(source.child("OpenReader"))
 
     def _latest(self, stream: Stream) -> Frame | None:
-        """The stream's newest frame, unless it has been had already."""
+        """Returns a stream's newest frame, or None if that has been returned already."""
         frame = self._readers[stream].child_if_ready("AcquireLatestFrame")
         if frame is None:
             self._last_ns.pop(stream, None)  # so the next one is new, even if its stamp is not
@@ -86,7 +93,7 @@ class Session:
             return self._copier.copy(stream, frame, time_ns, now_ns())
 
     def mapper_tables(self) -> MapperTables | None:
-        """None while the SDK has only zeros to give."""
+        """Returns the coordinate mapper's tables, or None while the SDK has only zeros to give."""
         with self._sensor.child("CoordinateMapper") as mapper:
             rays = _ray_table(mapper)
             if not rays.any():
@@ -95,8 +102,10 @@ class Session:
 
 
 def _ray_table(mapper: SdkObject) -> F32Array:
+    """Returns the SDK's ray for each depth pixel, or zeros if it has none yet."""
     rays = np.zeros((*DEPTH_SHAPE, 2), np.float32)
-    count, address = ctypes.c_uint(), ctypes.c_void_p()
+    count = ctypes.c_uint()
+    address = ctypes.c_void_p()
     mapper.call("GetDepthFrameToCameraSpaceTable", ctypes.byref(count), ctypes.byref(address))
     if address and 2 * count.value == rays.size:
         ctypes.memmove(rays.ctypes.data, address, rays.nbytes)
@@ -105,6 +114,8 @@ def _ray_table(mapper: SdkObject) -> F32Array:
 
 
 def _color_map(mapper: SdkObject, millimeters: int) -> F32Array:
-    depth, pixels = np.full(DEPTH_SHAPE, millimeters, np.uint16), np.empty((*DEPTH_SHAPE, 2), np.float32)
+    """Returns the color pixel of each depth pixel, for a flat wall at this distance."""
+    depth = np.full(DEPTH_SHAPE, millimeters, np.uint16)
+    pixels = np.empty((*DEPTH_SHAPE, 2), np.float32)
     mapper.call("MapDepthFrameToColorSpace", depth.size, depth.ctypes.data, depth.size, pixels.ctypes.data)
     return pixels

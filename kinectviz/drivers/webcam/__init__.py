@@ -1,1 +1,1 @@
-"""Webcams, through FFmpeg's capture device for each operating system."""
+"""Holds the driver of webcams, which uses FFmpeg's capture device for each operating system."""

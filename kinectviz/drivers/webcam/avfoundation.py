@@ -1,4 +1,4 @@
-"""Webcams on macOS, through AVFoundation."""
+"""Lists and opens webcams on macOS, through FFmpeg's AVFoundation capture device."""
 
 import re
 from typing import TYPE_CHECKING
@@ -17,6 +17,8 @@ _MODE = re.compile(r"(\d+)x(\d+)@\[\S+ ([\d.,]+)\]fps")
 
 
 class AvFoundation(Backend):
+    """The webcam backend of macOS."""
+
     format = "avfoundation"
     guesses = tuple(
         {"framerate": rate, **size}
@@ -24,34 +26,38 @@ class AvFoundation(Backend):
         for rate in ("30", "29.97", "60", "25")
     )
 
-    def units(self) -> list[DeviceInfo]:
+    def cameras(self) -> list[DeviceInfo]:
         import av
 
         with ffmpeg_log():  # PyAV reads the log too, and would switch it off under another camera's thread
             listed = av.enumerate_input_devices(self.format)
-        units: list[DeviceInfo] = []
+        cameras: list[DeviceInfo] = []
         for each in listed:
             name = _NAME.fullmatch(each.description)
             if name and "video" in each.media_types and not name[1].startswith("Capture screen"):
                 model, uid, serial = name.groups("")
                 # Cheap cameras of one model share a USB serial, so it is the id that tells them apart.
-                units.append(DeviceInfo(len(units), model, serial or uid, each.name, place=uid))
-        return units
+                cameras.append(DeviceInfo(len(cameras), model, serial or uid, each.name, place=uid))
+        return cameras
 
-    def offers(self, unit: DeviceInfo) -> list[Offer]:
-        """FFmpeg lists the modes when asked for an impossible one. It takes only the top of a range of rates."""
+    def offers(self, camera: DeviceInfo) -> list[Offer]:
+        """Returns the camera's modes, which FFmpeg logs when it is asked for an impossible one.
+
+        Of a range of rates, FFmpeg can use only the highest.
+        """
         offers = []
-        for width, height, text in _MODE.findall(self._logged_by_opening(unit.address, {"video_size": "1x1"})):
-            size, rate = (int(width), int(height)), float(text.replace(",", "."))
+        for width, height, text in _MODE.findall(self._logged_by_opening(camera.address, {"video_size": "1x1"})):
+            size = (int(width), int(height))
+            rate = float(text.replace(",", "."))
             offers.append(Offer(size, size, rate, rate))
         return offers
 
-    def open(self, unit: DeviceInfo, options: Options) -> "InputContainer":
+    def open(self, camera: DeviceInfo, options: Options) -> "InputContainer":
         import av
 
         with ffmpeg_log() as log:
             try:
-                return self._open(unit.address, options)
+                return self._open(camera.address, options)
             except av.FFmpegError as error:
                 if "Supported modes" in log.text:
                     raise ModeRefusedError("it refuses the modes that it lists") from error

@@ -1,4 +1,4 @@
-"""What the webcam driver needs from one of FFmpeg's capture devices, and how FFmpeg's log is read."""
+"""Defines what the webcam driver needs from one of FFmpeg's capture devices, and reads FFmpeg's log."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -20,7 +20,8 @@ Options = Mapping[str, str]
 """FFmpeg's options for a capture device."""
 
 _FIRST_FRAME_SECONDS = 8.0
-_NONBLOCK, _NOBUFFER = 0x04, 0x40
+_NONBLOCK = 0x04
+_NOBUFFER = 0x40
 _EVERY_OPENING = {
     # A read that blocks would keep a stalled camera open for good. Frames that FFmpeg kept from its probing would
     # be given back to the driver after it has closed. The first flag has no name, so both go by number.
@@ -47,7 +48,7 @@ class ModeRefusedError(DriverError):
 
 
 class Backend(ABC):
-    """One system's webcams."""
+    """The way to list and open webcams on one operating system."""
 
     format: ClassVar[str]
     """FFmpeg's name for the capture device."""
@@ -55,15 +56,15 @@ class Backend(ABC):
     """What to try, in order, with a camera that lists no modes."""
 
     @abstractmethod
-    def units(self) -> list[DeviceInfo]:
+    def cameras(self) -> list[DeviceInfo]:
         """Returns the attached cameras, the likeliest to be wanted first."""
 
     @abstractmethod
-    def offers(self, unit: DeviceInfo) -> list[Offer]:
+    def offers(self, camera: DeviceInfo) -> list[Offer]:
         """Returns the modes that the camera lists, without switching it on."""
 
     @abstractmethod
-    def open(self, unit: DeviceInfo, options: Options) -> "InputContainer":
+    def open(self, camera: DeviceInfo, options: Options) -> "InputContainer":
         """Starts the camera. Raises ModeRefusedError, or another DriverError that names the cause."""
 
     def spellings(self, rate: float) -> tuple[str, ...]:

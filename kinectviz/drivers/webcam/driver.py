@@ -1,4 +1,7 @@
-"""Any camera that the system offers, through FFmpeg's capture devices. It has color only."""
+"""The driver of any camera that the operating system offers, through FFmpeg's capture devices.
+
+It gives color only.
+"""
 
 import errno
 import math
@@ -45,6 +48,8 @@ _DAMAGED_IN_A_ROW = 30
 
 
 class WebcamDriver(Driver):
+    """The driver of the SOURCE `webcam`."""
+
     title = TITLE
     possible_streams = frozenset({Stream.COLOR})
     supported_options = ("color_size", "fps")
@@ -67,13 +72,13 @@ class WebcamDriver(Driver):
 
     @classmethod
     def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
-        return _BACKENDS[CAPTURE].units()
+        return _BACKENDS[CAPTURE].cameras()
 
-    def frames(self, unit: DeviceInfo | None) -> Frames:
+    def frames(self, camera: DeviceInfo | None) -> Frames:
         from kinectviz.formats.video.colors import color_frame
 
-        assert unit is not None
-        container, rate = self._open(unit)
+        assert camera is not None
+        container, rate = self._open(camera)
         with container:
             self._settle_mode(container, rate)
             if self.options.intrinsics is None:
@@ -90,13 +95,14 @@ class WebcamDriver(Driver):
                     yield registered(self._typical_lens(*size))
                 yield frame
 
-    def _open(self, unit: DeviceInfo) -> tuple["InputContainer", float]:
+    def _open(self, camera: DeviceInfo) -> tuple["InputContainer", float]:
         """Returns the camera in the best mode that it takes, and the rate that was asked of it."""
-        backend, refusal = _BACKENDS[CAPTURE], DriverError()
-        offers = backend.offers(unit)
+        backend = _BACKENDS[CAPTURE]
+        refusal = DriverError()
+        offers = backend.offers(camera)
         for attempt in self._best_of(offers, backend) if offers else self._guesses(backend):
             try:
-                return backend.open(unit, attempt), float(attempt.get("framerate", NOMINAL_RATE))
+                return backend.open(camera, attempt), float(attempt.get("framerate", NOMINAL_RATE))
             except ModeRefusedError as error:
                 refusal = error
         if not offers and (self.options.color_size or self.options.fps):
@@ -104,6 +110,9 @@ class WebcamDriver(Driver):
         raise refusal
 
     def _best_of(self, offers: Sequence[Offer], backend: Backend) -> Iterator[Options]:
+        """Yields FFmpeg's options for the best few of the modes that the camera lists, in the order in which to try
+        them.
+        """
         modes = [mode for offer in offers for mode in _modes_within(offer, self.options)]
         ranked = sorted(allowed_modes(modes, Stream.COLOR, self.options, self.name), key=self._drawbacks)
         for mode in ranked[:_MODES_TRIED]:
@@ -123,13 +132,16 @@ class WebcamDriver(Driver):
         )
 
     def _guesses(self, backend: Backend) -> Iterator[Options]:
+        """Returns FFmpeg's options to try for a camera that lists no modes."""
         asked = {"framerate": f"{self.options.fps:g}"} if self.options.fps else {}
         if size := self.options.color_size:
             asked["video_size"] = "{}x{}".format(*size)
         return ({**guess, **asked} for guess in backend.guesses)
 
     def _settle_mode(self, container: "InputContainer", asked_rate: float) -> None:
-        """Sets the usual rate, and refuses another mode than the user's: Linux takes the nearest without a word."""
+        """Sets the usual rate, and refuses a mode other than the user's, since Linux silently takes the nearest
+        one.
+        """
         stream = container.streams.video[0]
         if (decoder := stream.codec_context) is None:
             raise DriverError("it sends a format that FFmpeg cannot decode. Try another --color-size")
@@ -147,7 +159,8 @@ class WebcamDriver(Driver):
         """Yields each picture, or None while there is none. Ends when the camera is lost."""
         import av
 
-        has_begun, damaged = False, 0
+        has_begun = False
+        damaged = 0
         while True:
             try:
                 packet = _next_packet(container)
@@ -177,7 +190,8 @@ class WebcamDriver(Driver):
 
 def _modes_within(offer: Offer, options: SourceOptions) -> list[Mode]:
     """Returns the ends of an offer's ranges, and what is usual or asked for between them."""
-    (least_width, least_height), (most_width, most_height) = offer.smallest, offer.largest
+    (least_width, least_height) = offer.smallest
+    (most_width, most_height) = offer.largest
     sizes = [
         (width, height)
         for width, height in dict.fromkeys((offer.largest, offer.smallest, options.color_size or _USUAL_SIZE))
@@ -208,7 +222,10 @@ def _next_packet(container: "InputContainer") -> "Packet[Any] | None":
         copy: Packet[Any] = av.Packet(lent.size)
         if lent.size:
             copy.update(lent)  # type: ignore[arg-type]
-        copy.stream, copy.time_base, copy.pts, copy.dts = lent.stream, lent.time_base, lent.pts, lent.dts
+        copy.stream = lent.stream
+        copy.time_base = lent.time_base
+        copy.pts = lent.pts
+        copy.dts = lent.dts
         return copy
 
 

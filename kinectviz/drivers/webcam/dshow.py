@@ -1,4 +1,4 @@
-"""Webcams on Windows, through DirectShow."""
+"""Lists and opens webcams on Windows, through FFmpeg's DirectShow capture device."""
 
 import re
 from typing import TYPE_CHECKING
@@ -19,10 +19,12 @@ _PRIVACY = "turn on 'Let desktop apps access your camera' in Settings, Privacy, 
 
 
 class DirectShow(Backend):
+    """The webcam backend of Windows."""
+
     format = "dshow"
     guesses = ({"framerate": "30"}, {})
 
-    def units(self) -> list[DeviceInfo]:
+    def cameras(self) -> list[DeviceInfo]:
         import av
 
         try:
@@ -36,8 +38,8 @@ class DirectShow(Backend):
             DeviceInfo(index, model, address=path, place=path) for index, (model, _, path) in enumerate(cameras)
         ]
 
-    def offers(self, unit: DeviceInfo) -> list[Offer]:
-        pins = self._logged_by_opening(f"video={unit.address}", {"list_options": "true"}).split(' Pin "')
+    def offers(self, camera: DeviceInfo) -> list[Offer]:
+        pins = self._logged_by_opening(f"video={camera.address}", {"list_options": "true"}).split(' Pin "')
         offers = []
         # A later pin takes still pictures.
         for kind, name, *numbers in next(filter(None, map(_MODE.findall, pins)), []):
@@ -50,16 +52,19 @@ class DirectShow(Backend):
         return offers
 
     def spellings(self, rate: float) -> tuple[str, ...]:
-        """A frame lasts a whole number of ticks. The list rounds the rate, so FFmpeg may come out a tick short."""
+        """Returns the values of `framerate` to try for a listed rate.
+
+        A frame lasts a whole number of ticks and the list rounds the rate, so FFmpeg may come out a tick short.
+        """
         one_tick_slower = _TICKS_PER_SECOND / (_TICKS_PER_SECOND // rate + 1.5)
         return (*super().spellings(rate), f"{one_tick_slower:.7f}")
 
-    def open(self, unit: DeviceInfo, options: Options) -> "InputContainer":
+    def open(self, camera: DeviceInfo, options: Options) -> "InputContainer":
         import av
 
         with ffmpeg_log() as log:
             try:
-                return self._open(f"video={unit.address}", {**_QUEUE, **options})
+                return self._open(f"video={camera.address}", {**_QUEUE, **options})
             except av.FFmpegError as error:
                 if "Could not set video options" in log.text:
                     raise ModeRefusedError("it refuses the modes that it lists") from error

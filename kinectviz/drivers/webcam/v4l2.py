@@ -1,4 +1,7 @@
-"""Webcams on Linux. The kernel is asked for them directly, since FFmpeg lists nodes that give no pictures."""
+"""Lists and opens webcams on Linux.
+
+The kernel is asked for the list, since FFmpeg's has nodes that give no pictures.
+"""
 
 import errno
 import os
@@ -26,7 +29,11 @@ _QUERYCAP = 0x80685600, struct.Struct("=16s32s32sIII12x")
 _ENUM_FMT = 0xC0405602, struct.Struct("=II36x4s16x")
 _ENUM_FRAMESIZES = 0xC02C564A, struct.Struct("=I4sI6I8x")
 _ENUM_FRAMEINTERVALS = 0xC034564B, struct.Struct("=I4sIII6I8x")
-_CAPTURES, _CONVERTS, _STREAMS, _NEEDS_WIRING, _HAS_NODE_CAPS = 0x1, 0x8000, 0x4000000, 0x20000000, 0x80000000
+_CAPTURES = 0x1
+_CONVERTS = 0x8000
+_STREAMS = 0x4000000
+_NEEDS_WIRING = 0x20000000
+_HAS_NODE_CAPS = 0x80000000
 _CAPTURE_BUFFERS = _DISCRETE = 1
 _COLOR_FORMATS = {
     b"MJPG": "mjpeg", b"JPEG": "mjpeg", b"YUYV": "yuyv422", b"UYVY": "uyvy422", b"NV12": "nv12", b"YU12": "yuv420p",
@@ -38,6 +45,8 @@ _FORMATS = _COLOR_FORMATS | {b"GREY": "gray"}
 
 @dataclass(frozen=True)
 class _Node:
+    """A /dev/video node that gives pictures."""
+
     path: str
     model: str
     bus: str
@@ -46,13 +55,16 @@ class _Node:
 
 
 class V4l2(Backend):
+    """The webcam backend of Linux."""
+
     format = "v4l2"
     guesses = ({"input_format": "mjpeg", "framerate": "30"}, {"framerate": "30"}, {})
 
-    def units(self) -> list[DeviceInfo]:
+    def cameras(self) -> list[DeviceInfo]:
         names = os.listdir("/dev")  # noqa: PTH208 - only the names are wanted
         numbers = sorted(int(found[1]) for name in names if (found := re.fullmatch("video([0-9]+)", name)))
-        nodes, is_denied = [], False
+        nodes = []
+        is_denied = False
         for number in numbers:
             try:
                 nodes += _camera_at(f"/dev/video{number}")
@@ -60,16 +72,17 @@ class V4l2(Backend):
                 is_denied |= isinstance(error, PermissionError)
         if is_denied and not nodes:
             raise NotReadyError(not_in_group_video(TITLE))
-        units, on_bus = [], Counter[str]()
+        cameras = []
+        on_bus = Counter[str]()
         for index, node in enumerate(sorted(nodes, key=lambda node: node.is_unlikely)):
             on_bus[node.bus] += 1
             place = f"{node.model} {node.bus} {on_bus[node.bus]}"
-            units.append(DeviceInfo(index, node.model, address=node.path, place=place))
-        return units
+            cameras.append(DeviceInfo(index, node.model, address=node.path, place=place))
+        return cameras
 
-    def offers(self, unit: DeviceInfo) -> list[Offer]:
+    def offers(self, camera: DeviceInfo) -> list[Offer]:
         try:
-            with _opened(unit.address) as node:
+            with _opened(camera.address) as node:
                 own = _formats(node)
                 return [
                     Offer(smallest, largest, slowest, fastest, {"input_format": name}, code not in _COLOR_FORMATS)
@@ -81,11 +94,11 @@ class V4l2(Backend):
         except OSError as error:
             raise _known_cause(error.errno) or DriverError(error.strerror) from error
 
-    def open(self, unit: DeviceInfo, options: Options) -> "InputContainer":
+    def open(self, camera: DeviceInfo, options: Options) -> "InputContainer":
         import av
 
         try:
-            return self._open(unit.address, options)
+            return self._open(camera.address, options)
         except av.FFmpegError as error:
             if error.errno == errno.EINVAL:
                 raise ModeRefusedError("it gives no format that FFmpeg reads") from error
@@ -93,6 +106,7 @@ class V4l2(Backend):
 
 
 def _known_cause(code: int | None) -> DriverError | None:
+    """Returns the error, with its remedy, for an errno that has a known cause, or else None."""
     match code:
         case errno.EBUSY:
             return NotReadyError(busy(TITLE))
@@ -117,7 +131,7 @@ def _opened(path: str) -> Iterator[int]:
 
 
 def _ask(node: int, request: tuple[int, struct.Struct], question: bytes = b"") -> tuple[Any, ...]:
-    """Returns the fields of the structure, of which `question` fills the first."""
+    """Makes an ioctl and returns the fields of its structure, of which `question` fills the first."""
     if sys.platform == "win32":  # for the type checker, which there finds no ioctl
         raise NotImplementedError
     import fcntl
@@ -149,10 +163,12 @@ def _camera_at(path: str) -> list[_Node]:
 
 
 def _formats(node: int) -> set[bytes]:
+    """Returns the four-letter codes of a node's pixel formats."""
     return {code for _, _, code in _each(node, _ENUM_FMT, struct.pack("=I", _CAPTURE_BUFFERS))}
 
 
 def _sizes(node: int, code: bytes) -> Iterator[tuple[Size, Size]]:
+    """Yields the smallest and the largest size of each range that a node offers in a pixel format."""
     for _, _, kind, *numbers in _each(node, _ENUM_FRAMESIZES, code):
         if kind == _DISCRETE:
             yield (numbers[0], numbers[1]), (numbers[0], numbers[1])
