@@ -6,7 +6,8 @@ from kinectviz.util.pacing import paced
 def times_given(stamps, stalls=None, stamp_of=int, **options):
     """Polls once in each tick of a made-up clock, and returns when each item came."""
     now, times = 0, []
-    for item in paced(stamps, stamp_of, sleep_seconds=0, now=lambda: now, **options):
+    items = paced(stamps, stamp_of, sleep_seconds=0, now=lambda: now, **options)
+    for item in items:
         if item is None:
             now += 1
         else:
