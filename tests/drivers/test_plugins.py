@@ -8,11 +8,14 @@ import sys
 import threading
 import time
 import tomllib
+from contextlib import closing
 
 import numpy as np
 import pytest
 
+import kinectviz
 from kinectviz import plugins
+from kinectviz.drivers.registry import device_for
 from kinectviz.settings.plugins import installed
 from kinectviz.testing import ContractError, check_driver
 from tests.sources.fakes import eventually
@@ -167,7 +170,7 @@ class Good(plugins.Driver):
     def discover(cls, options):
         return [plugins.DeviceInfo(0, "Good")] if cls.is_plugged else []
 
-    def frames(self, device):
+    def frames(self, camera):
         yield self.calibration
         for number in range(10**6):
             time.sleep(0.001)
@@ -175,12 +178,12 @@ class Good(plugins.Driver):
             yield from plugins.make_frames(number * self.step_ns, depth=depth) if self.is_plugged else [None]
 
 
-def leaking(self, device):
+def leaking(self, camera):
     threading.Thread(target=time.sleep, args=(3,), daemon=True).start()
-    return Good.frames(self, device)
+    return Good.frames(self, camera)
 
 
-def hanging(self, device):
+def hanging(self, camera):
     yield self.calibration
     for number in range(40):
         time.sleep(0.002)
@@ -225,12 +228,10 @@ def test_the_contract_test_names_each_fault(install, fault, message):
 
 
 def test_a_plugins_url_is_joined_again_after_a_failure_and_can_end(install):
-    import kinectviz
-
     class Remote(plugins.UrlDriver):
         possible_streams, retry_seconds, urls = Good.possible_streams, 0.01, []
 
-        def frames(self, device):
+        def frames(self, camera):
             yield None
             self.urls.append(self.url)
             yield Good.calibration
@@ -244,3 +245,34 @@ def test_a_plugins_url_is_joined_again_after_a_failure_and_can_end(install):
         assert [frames.depth.millimeters[0, 0] for frames in source][-1] == 3
         assert "hunter2" not in source.name
     assert Remote.urls == ["trial://me:hunter2@nowhere"] * 3
+
+
+def test_frames_runs_on_a_capture_thread_of_its_own_while_discover_is_called_from_another(install):
+    threads = {"frames": set(), "discover": set()}
+    asked_while_open = threading.Event()
+
+    class Silent(Good):
+        @classmethod
+        def discover(cls, options):
+            threads["discover"].add(threading.current_thread())
+            if threads["frames"]:
+                asked_while_open.set()
+            return super().discover(options)
+
+        def frames(self, camera):
+            try:
+                while True:
+                    threads["frames"].add(threading.current_thread())
+                    time.sleep(0.005)
+                    yield None
+            finally:
+                threads["frames"].add(threading.current_thread())
+
+    install(Silent)
+    with closing(device_for("trial", plugins.SourceOptions())) as device:
+        device.open()
+        eventually(lambda: device.poll() or asked_while_open.is_set())
+
+    (capture_thread,) = threads["frames"]
+    assert threads["discover"] == {threading.current_thread()} != {capture_thread}
+    assert not capture_thread.is_alive()
