@@ -73,7 +73,7 @@ def _camera_buttons(options: SourceOptions, playing: str) -> str | None:
         wrapped_text("Looking for cameras")
         return None
     for camera in search.result():
-        label = f"{camera.unit.model or camera.source} ({camera.unit.serial or camera.source})"
+        label = f"{camera.model or camera.source} ({camera.serial or camera.source})"
         if button(label, is_lit=camera.source == playing):
             pressed = camera.source
         imgui.set_item_tooltip(f"kinectviz {camera.source}")
