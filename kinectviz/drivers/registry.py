@@ -9,7 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from kinectviz.drivers.device import Device
-from kinectviz.drivers.driver import DeviceInfo, Driver
+from kinectviz.drivers.driver import Driver
 from kinectviz.drivers.faults import DriverError
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
@@ -43,7 +43,6 @@ class Attached:
     source: str
     model: str
     serial: str
-    unit: DeviceInfo
 
 
 @dataclass(frozen=True)
@@ -171,8 +170,7 @@ def look_for(make: str, options: SourceOptions) -> DriverProbe:
         devices = driver.discover(options)
         first = DEFAULT_SENSOR if make == "kinect2" and len(devices) == 1 else _unmistakable(make)
         cameras = tuple(
-            Attached(f"{make}:{each.index}" if each.index else first, each.model, each.serial, each)
-            for each in devices
+            Attached(f"{make}:{each.index}" if each.index else first, each.model, each.serial) for each in devices
         )
     except KinectVizError as error:
         return DriverProbe(make, driver, options, library, problem=str(error))
