@@ -88,7 +88,10 @@ class AnonymousTake(Recording):
         return self._index.take.calibration_at(time_ns + self._zero_ns)
 
     def _check_fit(self, seen_ns: Timestamps) -> None:
-        """Refuses a take whose joints mostly miss its depth. Its few frames that pass would do so by chance."""
+        """Raises KinectVizError if the head cannot be removed from most of the frames at the times `seen_ns`.
+
+        The joints then miss the depth image, and the few frames in which they fit it would do so by chance.
+        """
         numbers = np.array(self._places[Stream.DEPTH])[np.isin(self.stamps[Stream.DEPTH] + self._zero_ns, seen_ns)]
         sample = numbers[:: len(numbers) // _SAMPLED_FRAMES + 1].tolist()
         sets = (self._index.load_what_is_sound(number, (*_IMAGES, Stream.BODIES)) for number in sample)

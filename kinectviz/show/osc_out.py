@@ -53,7 +53,11 @@ class OscOut:
         self._picture = compositor.panes[0], size, picture_from_screen(compositor.settings)
 
     def _on_picture(self, frames: FrameSet, points: F32Array) -> F64Array:
-        """Returns where camera-space points lie in the picture, from 0 to 1. It runs on the thread that sends."""
+        """Projects camera-space points onto the last rendered picture, or onto the depth image before there is one.
+
+        It returns (x, y) as fractions of the size from the top left, which may lie outside 0 to 1. It runs on the
+        thread that sends OSC.
+        """
         if self._picture is None:
             return on_depth_image(frames, points)
         pane, size, warp = self._picture

@@ -251,7 +251,10 @@ class Show:
 
 
 class _EarlyUpload(Sink):
-    """Copies each set's images toward the GPU on the source's thread, which spares the thread that draws."""
+    """Copies each frame set's images into the GPU's mapped buffers on the source's thread.
+
+    That spares the drawing thread the copy.
+    """
 
     def __init__(self, compositor: Compositor) -> None:
         self._compositor = compositor

@@ -20,9 +20,9 @@ _NEVER_NS = 2**64
 
 @dataclass(frozen=True)
 class Excerpt:
-    """The part of a recording that begins `start` seconds after its first set, and lasts `seconds` or to the end.
+    """The part of a recording that begins `start` seconds in, and lasts `seconds` or to the end.
 
-    Its length counts its `instants`: the sets, and the body frames that belong to no set.
+    Its length counts its frame sets, and the body frames that have no matching image.
     """
 
     index: RecordingIndex

@@ -180,7 +180,9 @@ class RecordingIndex:
         )
 
     def warmed_up(self, stage: Stage, number: int) -> Stage:
-        """Returns a new stage after running it over the second of bodies that leads up to the set `number`."""
+        """Feeds `stage` the bodies of the second before frame set `number`, so that it has a history, and returns
+        it.
+        """
         if Stream.BODIES in self.stamps:
             for earlier in range(self._first_from(self.time_of(number) - _WARM_UP_NS), number):
                 stage(self.bodies_only(earlier))

@@ -253,10 +253,11 @@ def _with_numbered_joints(meanings: Meanings, file: SkeletonFile) -> Meanings:
 
 
 def _with_states(meanings: Meanings, columns: list[list[str]], file: SkeletonFile) -> Meanings:
-    """Decides which state and confidence columns describe tracking, and which describe a hand's pose.
+    """Decides whether each state or confidence column holds tracking quality or a hand's pose.
 
-    The SDK's `HandLeftState` means open or closed, but `hand_left_state` beside `head_state` is a tracking state.
-    So is a confidence beside `head_confidence`, if it is in Azure's levels. Other trackers' confidences are
+    It updates and returns `meanings`, which maps a column's number to its meaning. The SDK's `HandLeftState` means
+    open or closed, but `hand_left_state` beside `head_state` is a tracking state. So is a confidence beside
+    `head_confidence`, if its values are the Azure Kinect's confidence levels. Other trackers' confidences are
     dropped.
     """
     slots = {each.slot: at for at, each in meanings.items()}

@@ -50,7 +50,10 @@ class PersonPoints:
         return self._inputs
 
     def _label(self, context: FrameContext, points: Points, shared: Inputs, streams: set[Stream]) -> Inputs:
-        """Runs shaders/layers/label.glsl in the variant that suits the source's streams."""
+        """Labels each point of the cloud with its person and its velocity, using label.glsl.
+
+        It returns the points' shader inputs, with those labels added as the texture `point_people`.
+        """
         gpu, frames = self._gpu, context.frames
         has_mask = frames.body_index is not None
         if frames.body_index is not None:
