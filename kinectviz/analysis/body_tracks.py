@@ -79,7 +79,7 @@ class BodyTracks:
             )
 
     def frames(self) -> Iterator[BodyFrame]:
-        """Yields the body frames one by one, each stamped with its set's time."""
+        """Yields the body frames one by one, each stamped with its frame set's time."""
         self.require_bodies()
         sets = self.excerpt.instants((Stream.BODIES,), staged=self._smooth)
         for frames in with_progress(

@@ -105,7 +105,7 @@ class AnonymousTake(Recording):
             )
 
     def _masked(self, number: int) -> dict[Stream, Frame]:
-        """Returns a set's depth and body index with only the chosen people's headless pixels left.
+        """Returns a frame set's depth and body index with only the chosen people's headless pixels left.
 
         Where the head's place is uncertain, both images are blank.
         """

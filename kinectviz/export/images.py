@@ -19,7 +19,7 @@ _NOTICED_METERS = 0.01
 
 
 def export_folder(output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], register: bool) -> str:
-    """Writes the sets' images into a folder, and returns a few words on what was written.
+    """Writes the frame sets' images into a folder, and returns a few words on what was written.
 
     With `register`, depth is laid over color, without distortion or mirroring.
     """
@@ -39,7 +39,7 @@ def export_folder(output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], re
 def export_ros(
     output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], register: bool, floor: FloorSpace | None
 ) -> str:
-    """Writes the sets as ROS 2 messages, and returns a few words on what was written.
+    """Writes the frame sets as ROS 2 messages, and returns a few words on what was written.
 
     With `register`, depth is laid over color, without distortion or mirroring.
     """
@@ -51,7 +51,7 @@ def export_ros(
     left_out = 0
 
     def prepared(sensor: str, view: FrameSet) -> FrameSet | None:
-        """Returns one sensor's set registered, or None if it lacks an image that this needs.
+        """Returns one sensor's frame set registered, or None if it lacks an image that this needs.
 
         A topic's camera must not change, so a sensor that has had color needs it from then on.
         """
@@ -76,7 +76,7 @@ def _check_depth(pipeline: Pipeline) -> None:
 
 
 def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameSet]:
-    """Yields the sets registered, and leaves out any that lacks one of the source's depth and color.
+    """Yields the frame sets registered, and leaves out any that lacks one of the source's depth and color.
 
     Open3D pairs the files of two folders by their order, so a set must have both.
     """
@@ -95,7 +95,7 @@ def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameS
 
 
 def _warning_of_distortion(sets: Iterable[FrameSet], who: str) -> Iterator[FrameSet]:
-    """Yields the sets unchanged, and warns once if ignoring the lens's distortion would misplace points.
+    """Yields the frame sets unchanged, and warns once if ignoring the lens's distortion would misplace points.
 
     `who` begins the warning, and names the program that would ignore it.
     """

@@ -140,7 +140,7 @@ class Export:
     def timeline_zero_ns(self) -> int:
         """The stamp that is time 0 in reports and summaries.
 
-        That is the source's first set, as in the viewer and for --start, unless --time-from-zero is given.
+        That is the source's first frame set, as in the viewer and for --start, unless --time-from-zero is given.
         """
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 

@@ -164,14 +164,14 @@ def _cloud(job: Export) -> Written:
 
 
 def _folder(job: Export) -> Written:
-    """Writes the sets' images into a folder."""
+    """Writes the frame sets' images into a folder."""
     from kinectviz.export.images import export_folder
 
     return export_folder(job.output, job.pipeline, job.sets(), bool(job.register)), job.record()
 
 
 def _ros_bag(job: Export) -> Written:
-    """Writes the sets as ROS 2 messages in an .mcap file."""
+    """Writes the frame sets as ROS 2 messages in an .mcap file."""
     from kinectviz.export.images import export_ros
 
     floor = job.people.required_floor() if job.space == "floor" else None

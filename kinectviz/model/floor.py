@@ -102,7 +102,7 @@ class FloorSpace:
 
 
 class _Footsteps:
-    """Keeps an even sample of the bodies with feet in a run of sets, to test or estimate their floor."""
+    """Keeps an even sample of the bodies with feet in a run of frame sets, to test or estimate their floor."""
 
     def __init__(self, sets: Iterable[FrameSet] = ()) -> None:
         self.count = 0
@@ -113,7 +113,7 @@ class _Footsteps:
             self.add(frames)
 
     def add(self, frames: FrameSet) -> None:
-        """Samples the set's bodies that have feet. When the sample is full, every second one is dropped."""
+        """Samples the frame set's bodies that have feet. When the sample is full, every second one is dropped."""
         bodies = [body for body in frames.bodies if body.tracking[_FEET].any()]
         if self.count % self._stride == 0:
             self._samples += [
@@ -172,7 +172,7 @@ def holds_the_sensor(planes: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def objection_to(floor: FloorSpace, sets: Iterable[FrameSet]) -> str | None:
-    """Returns why this cannot be the floor of these sets, as a clause, or None if it can."""
+    """Returns why this cannot be the floor of these frame sets, as a clause, or None if it can."""
     return _Footsteps(sets).objection_to(floor)
 
 
@@ -210,7 +210,7 @@ def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
 
 
 class FloorFollower:
-    """Keeps a floor for sets that come one by one, and holds it still until they show it to be wrong."""
+    """Keeps a floor for frame sets that come one by one, and holds it still until they show it to be wrong."""
 
     def __init__(self) -> None:
         self.floor: FloorSpace | None = None
@@ -237,7 +237,7 @@ class FloorFollower:
                     self._move_to(floor, _ESTIMATE_ERROR)
 
     def _see_stated(self, floor: FloorSpace, frames: FrameSet) -> None:
-        """Takes on the plane that the source states, unless the set's bodies show that it is impossible."""
+        """Takes on the plane that the source states, unless the frame set's bodies show that it is impossible."""
         self._sets += 1
         is_settled = self._is_measured and not self._objections and self._is_near(floor, _PLANE_JITTER)
         if is_settled and self._sets % _EVIDENCE_SETS:

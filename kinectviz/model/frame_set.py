@@ -90,17 +90,17 @@ class FrameSet:
 
     @property
     def time(self) -> float:
-        """The set's time in seconds, on the source's own clock."""
+        """The frame set's time in seconds, on the source's own clock."""
         return self.time_ns / SECOND
 
     @property
     def depth(self) -> DepthFrame | None:
-        """The depth frame, whose `millimeters` is the image, or None if the set has none."""
+        """The depth frame, whose `millimeters` is the image, or None if the frame set has none."""
         return self._part(DepthFrame)
 
     @property
     def color(self) -> ColorFrame | None:
-        """The color frame, whose `rgb()` gives the image, or None if the set has none."""
+        """The color frame, whose `rgb()` gives the image, or None if the frame set has none."""
         return self._part(ColorFrame)
 
     @property
@@ -110,7 +110,7 @@ class FrameSet:
 
     @property
     def infrared(self) -> U16Array | None:
-        """The (H, W) uint16 infrared image, or None if the set has none."""
+        """The (H, W) uint16 infrared image, or None if the frame set has none."""
         return frame.intensity if (frame := self._part(InfraredFrame)) else None
 
     @property
@@ -162,12 +162,12 @@ class FrameSet:
         return seen_by_color(self.depth.millimeters, self.calibration, (image.width, image.height))[0]
 
     def _part(self, kind: type[_Part]) -> _Part | None:
-        """Returns the set's frame of this class, or None."""
+        """Returns the frame set's frame of this class, or None."""
         frame = self.parts.get(kind.stream)
         return frame if isinstance(frame, kind) else None
 
 
 def body_frames_of(frames: FrameSet) -> tuple[BodyFrame, ...]:
-    """Returns all the body frames that a set carries: first those that joined no set, then its own."""
+    """Returns all the body frames that a frame set carries: first those that joined no set, then its own."""
     own = frames._part(BodyFrame)
     return frames.unpaired_bodies if own is None else (*frames.unpaired_bodies, own)

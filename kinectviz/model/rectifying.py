@@ -39,7 +39,7 @@ def unmirrored_color(frame: ColorFrame) -> ColorFrame:
 
 
 def pinhole_error(frames: FrameSet) -> float:
-    """Returns how many meters the set's worst point moves if the depth lens is taken for a pinhole."""
+    """Returns how many meters the frame set's worst point moves if the depth lens is taken for a pinhole."""
     lens, points = frames.calibration.depth, frames.points()
     rays = Calibration(_pinhole(lens), lens).rays
     return float(np.nan_to_num(np.linalg.norm(rays * points[..., 2:] - points[..., :2], axis=-1)).max())
@@ -64,7 +64,7 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     places = _picked(places, nearest, NOWHERE)
 
     def converted(frame: Frame) -> Frame:
-        """Returns one frame of the set as the pinhole camera sees it."""
+        """Returns one frame of the frame set as the pinhole camera sees it."""
         match frame:
             case DepthFrame():
                 return replace(frame, millimeters=_picked(depth, nearest, 0))

@@ -23,7 +23,7 @@ _LONGEST_STEP_NS = SECOND
 
 @dataclass
 class _Run:
-    """A run of sets that follow each other in one source, with that source's markers."""
+    """A run of frame sets that follow each other in one source, with that source's markers."""
 
     markers: tuple[Marker, ...] = ()
     shift_ns: int = 0
@@ -129,7 +129,7 @@ class Recorder:
             raise self._writer.failure
 
     def _follow(self, frames: FrameSet) -> None:
-        """Extends the current run with this set, or begins a new run if the set does not continue it."""
+        """Extends the current run with this frame set, or begins a new run if the set does not continue it."""
         assert self._unpacker.time_ns is not None
         run, markers, shift_ns = self._run, frames.provenance.markers, self._unpacker.shift_ns
         time_ns = self._unpacker.time_ns - shift_ns

@@ -104,12 +104,12 @@ class Compositor:
         self.layers.configure(settings, self.use_compute)
 
     def offer(self, frames: FrameSet) -> None:
-        """Starts copying a set's images toward the GPU before the set is drawn. Any thread may call this."""
+        """Starts copying a frame set's images toward the GPU before the set is drawn. Any thread may call this."""
         self._images.offer(frames)
         self._points.offer(frames)
 
     def draw(self, frames: FrameSet, time_ns: int, size: Size, *, may_hurry: bool = True) -> None:
-        """Draws a set at this size, with effects advanced to `time_ns`. `finishing` then holds the picture.
+        """Draws a frame set at this size, with effects advanced to `time_ns`. `finishing` then holds the picture.
 
         With `may_hurry`, an interactive picture on software GL may be drawn at a lower resolution.
         """
@@ -148,7 +148,7 @@ class Compositor:
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
 
     def cleaned_depth(self, frames: FrameSet) -> U16Array:
-        """Returns a set's depth image in millimeters after every filter, read back from the GPU."""
+        """Returns a frame set's depth image in millimeters after every filter, read back from the GPU."""
         assert frames.depth is not None
         context = self._frame_context(frames)
         self._points.update(context, self._filters.clean(frames.depth, context))
@@ -166,7 +166,7 @@ class Compositor:
         return self.settings.resolution or 1.0
 
     def _begins_another_source(self, frames: FrameSet) -> bool:
-        """Returns whether this set seems to come from another source than the last one did."""
+        """Returns whether this frame set seems to come from another source than the last one did."""
         last = self._last
         if last is None or last.calibration.depth != frames.calibration.depth:
             return True
@@ -176,7 +176,7 @@ class Compositor:
         return is_first or anchor_of(frames.parts) is not anchor_of(last.parts)
 
     def _frame_context(self, frames: FrameSet) -> FrameContext:
-        """Takes note of a set, and returns what the passes need to draw it."""
+        """Takes note of a frame set, and returns what the passes need to draw it."""
         settings, images = self.settings, self._images
         if self._begins_another_source(frames):
             self.framing = Framing()

@@ -18,7 +18,7 @@ _SAMPLE_STEP = 8
 
 
 class Framing:
-    """Learns a source's streams, subject distance, depth range, infrared level and floor from its sets."""
+    """Learns a source's streams, subject distance, depth range, infrared level and floor from its frame sets."""
 
     def __init__(self) -> None:
         self.streams: set[Stream] = set()
@@ -34,7 +34,7 @@ class Framing:
         self._on_floor = glm.mat4()
 
     def see(self, frames: FrameSet) -> None:
-        """Learns from the next set."""
+        """Learns from the next frame set."""
         if not self.streams:
             self.start_ns = frames.time_ns
         self.streams.update(frames.parts)
@@ -70,7 +70,7 @@ class Framing:
         return self._on_floor if settings.sensor_pose is None else as_mat4(matrix_of(settings.sensor_pose))
 
     def _find_focus(self, frames: FrameSet) -> None:
-        """Takes the subject's depth from a set, and fits the depth range if the default one would miss it."""
+        """Takes the subject's depth from a frame set, and fits the depth range if the default one would miss it."""
         joints = [z for body in frames.bodies[:1] for z in body.positions[:, 2].tolist() if z > 0.3]
         span = depth_span(frames)
         if span is not None and not _USUAL_RANGE[0] <= span[1] <= _USUAL_RANGE[1]:
@@ -85,7 +85,7 @@ def as_mat4(matrix: F64Array) -> glm.mat4:
 
 
 def depth_span(frames: FrameSet) -> tuple[float, float, float] | None:
-    """Returns the near end, median and far end of a set's depth in meters, or None without any reading.
+    """Returns the near end, median and far end of a frame set's depth in meters, or None without any reading.
 
     The ends are rounded outward to 5 cm.
     """

@@ -66,7 +66,7 @@ class SkeletonBuffer:
         self._frames = self._with_bodies = None
 
     def see(self, frames: FrameSet) -> None:
-        """Chooses the people to show from a set. Call this once for each picture."""
+        """Chooses the people to show from a frame set. Call this once for each picture."""
         self._is_sent = False
         if frames is self._frames:
             return
@@ -94,7 +94,7 @@ class SkeletonBuffer:
         return self._buffer
 
     def _bodies_at(self, frames: FrameSet) -> list[Body]:
-        """Returns the bodies to show with a set, including those that the set itself lacks.
+        """Returns the bodies to show with a frame set, including those that the set itself lacks.
 
         Bodies may come slower than sets. In between, players bring their newest body, and bystanders stand still.
         """
@@ -156,7 +156,7 @@ class JointMotion:
     def follow(self, frames: FrameSet, time_ns: int, block: F32Array) -> None:
         """Writes a position and a velocity for each joint into `block`.
 
-        `time_ns` is the set's time on the effects' clock.
+        `time_ns` is the frame set's time on the effects' clock.
         """
         if frames is self._frames:
             return

@@ -16,7 +16,7 @@ class EffectClock:
         self._time_ns: int | None = None
 
     def take(self, set_ns: int, now_ns: int) -> None:
-        """Notes that the set stamped `set_ns` was taken at `now_ns` on the wall clock."""
+        """Notes that the frame set stamped `set_ns` was taken at `now_ns` on the wall clock."""
         if set_ns < self._set_ns:
             self._time_ns = None
         self._set_ns, self._taken_ns = set_ns, now_ns
@@ -24,7 +24,7 @@ class EffectClock:
     def time_ns(self, now_ns: int, period_ns: int, speed: float, between_sets: bool) -> int:
         """Returns the source's time to draw at now. `speed` is 0 while paused.
 
-        With `between_sets`, the clock runs one period behind the newest set, where the hands' path is known.
+        With `between_sets`, the clock runs one period behind the newest frame set, where the hands' path is known.
         """
         if not speed:
             self._taken_ns = now_ns

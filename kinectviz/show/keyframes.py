@@ -14,7 +14,7 @@ _SAME_SECONDS = 0.004
 
 
 def seconds_shown(show: Show) -> float:
-    """Returns the time of the set on screen, counted as keyframes count it: from the source's first set."""
+    """Returns the time of the frame set on screen, counted as keyframes count it: from the source's first set."""
     if show.shown.frames is None or not show.shows_cloud:
         raise KinectVizError("Keyframes move the camera of the cloud view. Show that view first.")
     return max(show.shown.frames.time_ns - show.compositor.framing.start_ns, 0) / SECOND
@@ -72,7 +72,7 @@ def step(show: Show, direction: int) -> None:
 
 
 def go_to(show: Show, keyframe: Keyframe) -> bool:
-    """Pauses a replay at the set nearest to a keyframe. Returns whether the playhead moved."""
+    """Pauses a replay at the frame set nearest to a keyframe. Returns whether the playhead moved."""
     transport = show.shown.transport
     if not transport.can_seek:
         raise KinectVizError("A live source cannot go to another time. Record it, and set keyframes on the take.")

@@ -30,7 +30,7 @@ class NowPlaying:
 
     @property
     def seconds(self) -> float:
-        """The time of the newest set, counted from the first."""
+        """The time of the newest frame set, counted from the first."""
         return self.scene_clock.playhead_seconds
 
     @property
@@ -58,7 +58,7 @@ class NowPlaying:
 
     @property
     def missing_sensors(self) -> list[str]:
-        """The names of a rig's sensors that gave nothing to the newest set."""
+        """The names of a rig's sensors that gave nothing to the newest frame set."""
         frames = self.frames
         return [] if frames is None else [name for name in frames.provenance.sensors if name not in frames.views]
 
@@ -85,7 +85,7 @@ class NowPlaying:
         return f"{count} {'person' if count == 1 else 'people'}" if count else "nobody in view"
 
     def update(self, timeout: float = 0.0) -> None:
-        """Takes the source's newest set, and waits up to `timeout` seconds for one."""
+        """Takes the source's newest frame set, and waits up to `timeout` seconds for one."""
         feed = self.pipeline.feed
         if (fresh := feed.take(timeout)) is not None:
             self.frames = fresh
@@ -107,7 +107,7 @@ class NowPlaying:
             self.scene_clock.run_on(self.frames)
 
     def effect_time_ns(self, between_sets: bool) -> int:
-        """Returns the time to draw the effects at. With `between_sets` it also moves while no set arrives."""
+        """Returns the time to draw the effects at. With `between_sets` it also moves while no frame set arrives."""
         speed = 0 if self.is_paused else self.transport.speed
         return self._effect_clock.time_ns(now_ns(), self.pipeline.period_ns, speed, between_sets)
 

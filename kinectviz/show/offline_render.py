@@ -58,7 +58,7 @@ class RenderJob:
         self._renderer.close()
 
     def still(self, start: float, frame: int) -> U8Array:
-        """Returns the picture of the set that comes `frame` sets after `start` seconds."""
+        """Returns the picture of the frame set that comes `frame` sets after `start` seconds."""
         for frames in with_progress(self._leading_to(start, frame), "Rendering"):
             self._renderer.draw(frames)
         return self._renderer.read(alpha=self._alpha)
@@ -79,7 +79,7 @@ class RenderJob:
                 yield frames.time_ns, self._renderer.read(alpha=self._alpha)
 
     def _leading_to(self, start: float, frame: int) -> Iterator[FrameSet]:
-        """Returns the run-up of one set, followed by that set."""
+        """Returns the run-up of one frame set, followed by that set."""
         if not self._pipeline.has_random_access:
             return islice(self._pipeline.sets(start), frame + 1)
         number = self._pipeline.stored().span(start).start + frame
@@ -101,7 +101,7 @@ class RenderJob:
                 index.warn(error)
 
     def _after_run_up(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
-        """Draws the run-up, and returns the sets from `start` on."""
+        """Draws the run-up, and returns the frame sets from `start` on."""
         if not self._pipeline.has_random_access:
             return self._pipeline.sets(start, seconds)
         numbers = self._pipeline.stored().span(start, seconds)

@@ -66,7 +66,7 @@ class SceneClock(Sink):
             self._published[frames.time_ns] = _SetSummary(frames.time_ns, len(frames.players), frames.events)
 
     def move_to(self, frames: FrameSet) -> None:
-        """Moves the time on to a set that the show has just taken from the source."""
+        """Moves the time on to a frame set that the show has just taken from the source."""
         seeks = self._pipeline.transport.seeks
         if self._first_ns is None:
             self._first_ns = self._last_ns = frames.time_ns
@@ -116,7 +116,7 @@ class SceneClock(Sink):
         mixer.advance(shown, moments, self.seconds, now_ns() / SECOND)
 
     def _take_skipped(self, time_ns: int) -> list[_SetSummary]:
-        """Removes and returns the sets between the last one that the show took and the one at this time."""
+        """Removes and returns the frame sets between the last one that the show took and the one at this time."""
         times = sorted(self._published)
         if time_ns < self._last_ns:  # the replay has looped
             passed = [each for each in times if each > self._last_ns] + [each for each in times if each < time_ns]

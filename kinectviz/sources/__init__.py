@@ -1,1 +1,1 @@
-"""Opens sources, pairs their frames into sets, and delivers the sets live or from a recording."""
+"""Opens sources, pairs their frames into frame sets, and delivers the sets live or from a recording."""

@@ -32,12 +32,12 @@ class Excerpt:
 
     @property
     def numbers(self) -> range:
-        """The numbers of the excerpt's sets."""
+        """The numbers of the excerpt's frame sets."""
         return self.index.span(self.start, self.seconds)
 
     @property
     def unpaired(self) -> list[int]:
-        """The positions of the excerpt's body frames that belong to no set, because they have no image."""
+        """The positions of the excerpt's body frames that belong to no frame set, because they have no image."""
         begin_ns = self.index.stamp_after(self.start) if self.start else -_NEVER_NS
         end_ns = _NEVER_NS if self.seconds is None else self.index.stamp_after(self.start + self.seconds)
         return self.index.unpaired_positions(begin_ns, end_ns)

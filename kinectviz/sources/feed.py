@@ -17,7 +17,7 @@ _BODIES_HOLD_NS = SECOND
 
 
 class Feed(ABC):
-    """A thread that hands every set to the sinks, and keeps the newest set for a consumer to take."""
+    """A thread that hands every set to the sinks, and keeps the newest frame set for a consumer to take."""
 
     def __init__(self, thread_name: str) -> None:
         self.skipped = 0
@@ -46,13 +46,13 @@ class Feed(ABC):
 
     @property
     def ended(self) -> bool:
-        """Whether `take` will never again return a set or raise."""
+        """Whether `take` will never again return a frame set or raise."""
         with self._changed:
             return self._finished and self._newest is None and not self._failure
 
     @property
     def is_over(self) -> bool:
-        """Whether the sinks have had the last set."""
+        """Whether the sinks have had the last frame set."""
         return self._finished
 
     @property
@@ -67,7 +67,7 @@ class Feed(ABC):
         return self
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
-        """Returns the newest set that has not been taken, or None if none comes within `timeout` seconds.
+        """Returns the newest frame set that has not been taken, or None if none comes within `timeout` seconds.
 
         The set also has the events of the sets that were skipped. An error of the thread is raised here, after the
         last set.
@@ -81,7 +81,7 @@ class Feed(ABC):
             return newest
 
     def has_finished(self, timeout: float = 0.0) -> bool:
-        """Returns whether the sinks have had the last set, after waiting up to `timeout` seconds for that.
+        """Returns whether the sinks have had the last frame set, after waiting up to `timeout` seconds for that.
 
         It takes no set, and raises what the thread raised.
         """
@@ -120,7 +120,7 @@ class Feed(ABC):
         self._thread.join()
 
     def _count_people(self, frames: FrameSet) -> None:
-        """Updates `people_seen` from a set."""
+        """Updates `people_seen` from a frame set."""
         if seen := body_frames_of(frames):
             self.people_seen, self._bodies_ns = len(seen[-1].bodies), frames.time_ns
         elif not 0 <= frames.time_ns - self._bodies_ns <= _BODIES_HOLD_NS:
@@ -132,7 +132,7 @@ class Feed(ABC):
             sink.on_set(frames)
 
     def _offer(self, frames: FrameSet) -> None:
-        """Makes a set the one that `take` returns, carrying over the events of a set that was not taken."""
+        """Makes a set the one that `take` returns, carrying over the events of a frame set that was not taken."""
         with self._changed:
             if self._newest is not None:
                 self.skipped += 1

@@ -39,6 +39,6 @@ class _HeldTake(Recording):
 
 
 def excerpt_of_sets(sets: Iterable[FrameSet]) -> Excerpt:
-    """Returns an excerpt of all the bodies in these sets. It reads the iterable to its end."""
+    """Returns an excerpt of all the bodies in these frame sets. It reads the iterable to its end."""
     check_type(sets, Iterable, "A motion's source", "a source, a path or frame sets")
     return Excerpt(RecordingIndex(_HeldTake(sets)), lambda: lambda frames: frames)

@@ -49,7 +49,7 @@ class LiveInput(ABC):
     @property
     @abstractmethod
     def streams(self) -> frozenset[Stream]:
-        """The streams that the sets have. A remote sensor knows them for sure only once it is connected."""
+        """The streams that the frame sets have. A remote sensor knows them for sure only once it is connected."""
 
     @property
     def optional_streams(self) -> frozenset[Stream]:
@@ -68,7 +68,7 @@ class LiveInput(ABC):
 
     @property
     def silence_advice(self) -> str:
-        """What the user should check when no set comes."""
+        """What the user should check when no frame set comes."""
         return ""
 
     @property

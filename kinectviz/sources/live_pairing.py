@@ -1,4 +1,4 @@
-"""`LivePairing`, which pairs frames into sets as they arrive.
+"""`LivePairing`, which pairs frames into frame sets as they arrive.
 
 It has no clock or thread: the caller says what time it is, so tests can drive it with made-up arrivals.
 """
@@ -69,7 +69,7 @@ class _Lane:
         self.misses = 0
 
     def patience_ns(self) -> int:
-        """Returns how long a set may wait for this stream: not at all if it is dead or too late to catch."""
+        """Returns how long a frame set may wait for this stream: not at all if it is dead or too late to catch."""
         if self.misses >= _MISSES_UNTIL_DEAD or (self.lag_ns or 0) > self._longest_wait_ns:
             return 0
         return min(self._longest_wait_ns, max(self._lags, default=self._longest_wait_ns) + _LAG_MARGIN_NS)
@@ -86,7 +86,7 @@ class _Lane:
 
 
 class LivePairing:
-    """Pairs live frames into sets: `push` each frame as it arrives, and `pop` the sets that are due.
+    """Pairs live frames into frame sets: `push` each frame as it arrives, and `pop` the sets that are due.
 
     There is one set for each frame of the anchor stream, which is depth if there is depth. A set waits for another
     stream only as long as that stream usually runs late, and with `sync="newest"` it waits for nothing.
@@ -119,13 +119,13 @@ class LivePairing:
             self._discard(lane, lane.frames[0])
 
     def pop(self, now_ns: int) -> Iterator[dict[Stream, Frame]]:
-        """Yields the frames of each set that is due at `now_ns`, oldest set first."""
+        """Yields the frames of each frame set that is due at `now_ns`, oldest set first."""
         waiting = self._lanes[self.anchor].frames
         while waiting and not (self._waits and self._holds(waiting[0], now_ns)):
             yield self._complete(waiting.pop(0))
 
     def take_unpaired(self) -> tuple[BodyFrame, ...]:
-        """Returns and forgets the body frames that joined no set, up to the set that `pop` gave last."""
+        """Returns and forgets the body frames that joined no frame set, up to the set that `pop` gave last."""
         frames = tuple(self._unpaired)
         self._unpaired.clear()
         return frames
@@ -151,7 +151,7 @@ class LivePairing:
         return min(self._lanes[self.anchor].cadence.period_ns, NOMINAL_PERIOD_NS)
 
     def _is_out_of_turn(self, frame: Frame) -> bool:
-        """Returns whether an anchor frame repeats a stamp, or is older than a set that has left."""
+        """Returns whether an anchor frame repeats a stamp, or is older than a frame set that has left."""
         if self._last_sent_ns is not None and frame.time_ns <= self._last_sent_ns:
             return True
         return any(frame.time_ns == other.time_ns for other in self._lanes[self.anchor].frames)
@@ -210,7 +210,7 @@ class LivePairing:
         return frame.time_ns <= anchor.time_ns or frame.time_ns > newest_ns + BODY_WAIT_NS
 
     def _discard(self, lane: _Lane, frame: Frame) -> None:
-        """Removes a frame from its lane. A body frame that joined no set is kept for `take_unpaired`."""
+        """Removes a frame from its lane. A body frame that joined no frame set is kept for `take_unpaired`."""
         lane.frames.remove(frame)
         if frame is not lane.joined:
             lane.unpaired_in_a_row += 1
@@ -225,7 +225,7 @@ class LivePairing:
 
 
 def warn_of_unpaired(stream: Stream, anchor: Stream, lag_ns: int | None) -> None:
-    """Warns the user that the frames of a stream are joining no sets, and says why."""
+    """Warns the user that the frames of a stream are joining no frame sets, and says why."""
     lag_ms = (lag_ns or 0) // MILLISECOND
     cause = f"they come {lag_ms} ms late" if lag_ms > 0 else "their stamps match none"
     effect = "Players follow them, out of step" if stream is Stream.BODIES else "They are not shown"

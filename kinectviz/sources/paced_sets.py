@@ -39,7 +39,7 @@ class _Placed(NamedTuple):
 class _PacedSets(LiveInput):
     """A live input whose sets are paired already. Each keeps exactly its frames, and is tracked afresh.
 
-    A rig's sets come fused, so they are passed on as those of one sensor.
+    A rig's frame sets come fused, so they are passed on as those of one sensor.
     """
 
     def __init__(self, name: str) -> None:
@@ -94,7 +94,7 @@ class _PacedSets(LiveInput):
 
     @abstractmethod
     def _next_due(self) -> _Placed | None:
-        """Returns the next set if it is due, without waiting. Sets `ended` when there are no more."""
+        """Returns the next frame set if it is due, without waiting. Sets `ended` when there are no more."""
 
 
 class ReplayedSets(_PacedSets):
@@ -132,7 +132,7 @@ class ReplayedSets(_PacedSets):
 
 
 class IteratedSets(_PacedSets):
-    """A user's own sets, from any iterable, given no faster than their times say.
+    """A user's own frame sets, from any iterable, given no faster than their times say.
 
     The iterable may block, so it runs on a thread of its own. The constructor waits for the first set, which says
     what streams there are.
@@ -156,7 +156,7 @@ class IteratedSets(_PacedSets):
         return "The iterable has given no new set."
 
     def close(self) -> None:
-        """Tells the thread to end. A blocked iterable cannot be interrupted, so it ends at its next set."""
+        """Tells the thread to end. A blocked iterable cannot be interrupted, so it ends at its next frame set."""
         self._is_closing = True
         self._wanted.release()
 
@@ -168,7 +168,7 @@ class IteratedSets(_PacedSets):
         return placed
 
     def _receive(self, timeout: float) -> _Placed | None:
-        """Returns the set that the thread has ready, if any, and raises what the iterable raised."""
+        """Returns the frame set that the thread has ready, if any, and raises what the iterable raised."""
         try:
             item = self._queue.get(timeout=timeout)
         except queue.Empty:
@@ -198,7 +198,7 @@ class IteratedSets(_PacedSets):
 
 
 def _placed(sets: Iterable[FrameSet], destination: str) -> Iterator[_Placed | None]:
-    """Yields the sets on a rising timeline, with None in place of a set that has no new frame."""
+    """Yields the frame sets on a rising timeline, with None in place of a set that has no new frame."""
     unpacker = Unpacker(destination)
     for frames in sets:
         new_frames = unpacker.unpack(frames)

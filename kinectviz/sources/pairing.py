@@ -1,4 +1,4 @@
-"""The rule by which frames are paired into sets, applied to a recording's stamps.
+"""The rule by which frames are paired into frame sets, applied to a recording's stamps.
 
 `live_pairing` applies the same rule to frames as they arrive.
 """
@@ -23,7 +23,7 @@ def reach_ns(stream: Stream, anchor_period_ns: int) -> int:
 
 
 def pair_index(stamps: Mapping[Stream, Timestamps], ticks: Timestamps | None = None) -> dict[Stream, Timestamps]:
-    """Returns, for each stream, the position of the frame that joins each set, or UNPAIRED.
+    """Returns, for each stream, the position of the frame that joins each frame set, or UNPAIRED.
 
     There is one set for each of `ticks` if they are given, or else for each frame of the anchor stream.
     """

@@ -39,7 +39,7 @@ class _Queued:
 
 
 class ScreenLead:
-    """How long before its due time the screen takes a set.
+    """How long before its due time the screen takes a frame set.
 
     A set that falls due right at a refresh would be caught at one refresh and missed at the next, and would
     stutter. So the lead moves until due times lie clear of refreshes, and jumps back only when the display's rate
@@ -50,7 +50,7 @@ class ScreenLead:
         self.lead_ns = _USUAL_LEAD_NS
 
     def keep_clear_of(self, until_due_ns: int) -> None:
-        """Moves the lead if a set falls due too close to a refresh.
+        """Moves the lead if a frame set falls due too close to a refresh.
 
         `until_due_ns` is the time from the refresh, lead included, to the set's due time. It is negative if that
         refresh caught the set.
@@ -162,7 +162,7 @@ class Playback(Feed, Transport):
                 self._steps_back = count < 0
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
-        """Returns the newest set that is due, counting as due one that falls due within the screen's lead."""
+        """Returns the newest frame set that is due, counting as due one that falls due within the screen's lead."""
         with self._changed:
             refresh_ns = self._now() + self._lead.lead_ns
             if self._queue and self._clock.running:
@@ -260,13 +260,13 @@ class Playback(Feed, Transport):
             number += 1
 
     def _is_overtaken(self, number: int, due_ns: int) -> bool:
-        """Returns whether the set after this one is due already, so that nobody would see this one."""
+        """Returns whether the frame set after this one is due already, so that nobody would see this one."""
         with self._changed:
             late_ns = self._clock.position(self._now()) - due_ns
             return self._clock.running and late_ns > self.index.period_ns and number + 1 < self._range.stop
 
     def _enqueue(self, queued: _Queued) -> None:
-        """Queues a set, unless a seek that came while it was being decoded has made it obsolete."""
+        """Queues a frame set, unless a seek that came while it was being decoded has made it obsolete."""
         with self._changed:
             if self._sought is None:
                 self._queue.append(queued)

@@ -40,7 +40,7 @@ _ROUNDING_NS = 100_000
 
 
 class RecordingIndex:
-    """The sets of a recording by number: which frames belong to each set, and the means to load them.
+    """The sets of a recording by number: which frames belong to each frame set, and the means to load them.
 
     Any thread may use it, since it makes its loads one at a time. The sets that it returns are not yet tracked.
     """
@@ -48,7 +48,7 @@ class RecordingIndex:
     def __init__(
         self, take: Recording, wanted: Collection[str] | None = None, ticks: Timestamps | None = None
     ) -> None:
-        """Indexes the `wanted` streams, with one set for each of `ticks`, or else for each anchor frame."""
+        """Indexes the `wanted` streams, with one frame set for each of `ticks`, or else for each anchor frame."""
         present = {stream: take.stamps[stream] for stream in Stream if len(take.stamps.get(stream, ()))}
         if not present:
             raise KinectVizError(f"{take.name} holds no frames.")
@@ -84,11 +84,11 @@ class RecordingIndex:
         return int(self.times_ns[-1] - self.times_ns[0]) + self.period_ns
 
     def time_of(self, number: int) -> int:
-        """Returns the stamp of the set with this number."""
+        """Returns the stamp of the frame set with this number."""
         return self._stamp(self.anchor, number) if self.is_endless else int(self.times_ns[number])
 
     def stamp_after(self, seconds: float) -> int:
-        """Returns the earliest stamp that counts as `seconds` after the first set's."""
+        """Returns the earliest stamp that counts as `seconds` after the first frame set's."""
         return self.time_of(0) + to_ns(seconds) - _ROUNDING_NS
 
     def span(self, start: float = 0.0, seconds: float | None = None) -> range:
@@ -105,18 +105,18 @@ class RecordingIndex:
         return range(first, max(end, first + 1))
 
     def load(self, number: int, only: Collection[Stream] = ALL_STREAMS) -> FrameSet:
-        """Returns one set, with only the streams in `only`.
+        """Returns one frame set, with only the streams in `only`.
 
         A damaged anchor frame raises KinectVizError. Any other damaged frame is left out, with a warning.
         """
         return self._load(number, only, self.anchor)
 
     def load_what_is_sound(self, number: int, only: Collection[Stream]) -> FrameSet:
-        """Returns one set as `load` does, but leaves out even a damaged anchor frame, with a warning."""
+        """Returns one frame set as `load` does, but leaves out even a damaged anchor frame, with a warning."""
         return self._load(number, only, None)
 
     def bodies_only(self, number: int) -> FrameSet:
-        """Returns one set without its images, which is all that tracking needs."""
+        """Returns one frame set without its images, which is all that tracking needs."""
         return self.load_what_is_sound(number, (Stream.BODIES,))
 
     def readable(self, numbers: range, only: Collection[Stream] = ALL_STREAMS) -> Iterator[FrameSet]:
@@ -150,7 +150,7 @@ class RecordingIndex:
         return (frame for frame in frames if isinstance(frame, BodyFrame))
 
     def body_stream(self) -> Iterator[BodyFrame]:
-        """Returns all the body frames in order, whether or not they join a set."""
+        """Returns all the body frames in order, whether or not they join a frame set."""
         return self.body_frames(range(len(self.stamps.get(Stream.BODIES, ()))))
 
     def body_table(self) -> BodyTable | None:
@@ -163,7 +163,7 @@ class RecordingIndex:
         return replace(table, floors=np.broadcast_to(self._given_plane, table.floors.shape))
 
     def between(self, begin_ns: int, end_ns: int) -> range:
-        """Returns the numbers of the sets stamped from `begin_ns` up to, but not including, `end_ns`."""
+        """Returns the numbers of the frame sets stamped from `begin_ns` up to, but not including, `end_ns`."""
         return range(self._first_from(begin_ns), self._first_from(end_ns))
 
     def set_of(self, number: int, time_ns: int, *parts: Frame, unpaired: tuple[BodyFrame, ...] = ()) -> FrameSet:
@@ -189,7 +189,7 @@ class RecordingIndex:
         return stage
 
     def positions_during(self, stream: Stream, numbers: range) -> range:
-        """Returns the positions of a stream's frames that join these sets, or lie between them."""
+        """Returns the positions of a stream's frames that join these frame sets, or lie between them."""
         if self.stamps[stream] is self.times_ns or self.is_endless:
             return numbers
         stamps = self.stamps[stream]
@@ -201,7 +201,7 @@ class RecordingIndex:
         return range(min(first, paired[0]), max(end, paired[-1] + 1)) if paired else range(first, end)
 
     def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
-        """Yields every frame during these sets, paired or not, in order of time, each with its calibration.
+        """Yields every frame during these frame sets, paired or not, in order of time, each with its calibration.
 
         Damaged frames are skipped with a warning.
         """
@@ -233,11 +233,11 @@ class RecordingIndex:
         return self.take.stamp(stream, position) if self.is_endless else int(self.stamps[stream][position])
 
     def _first_from(self, time_ns: int) -> int:
-        """Returns the number of the first set stamped `time_ns` or later."""
+        """Returns the number of the first frame set stamped `time_ns` or later."""
         return bisect_left(self.numbers, time_ns, key=self.time_of)
 
     def _load(self, number: int, only: Collection[Stream], needed: Stream | None) -> FrameSet:
-        """Returns one set. Damage to the `needed` stream raises, and damage to any other only warns."""
+        """Returns one frame set. Damage to the `needed` stream raises, and damage to any other only warns."""
         parts = []
         for stream, positions in self.pairs.items():
             position = number if self.is_endless else int(positions[number])

@@ -1,4 +1,4 @@
-"""Resamples sets to a steady rate, with people interpolated between the source's own sets."""
+"""Resamples sets to a steady rate, with people interpolated between the source's own frame sets."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ _Person = TypeVar("_Person", Body, Player)
 
 
 def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterator[FrameSet]:
-    """Yields sets at exactly `rate` a second, over the same time as `sets`, whose last one lasts `period_ns`.
+    """Yields frame sets at exactly `rate` a second, over the same time as `sets`, whose last one lasts `period_ns`.
 
     Every event of the source is handed on exactly once.
     """

@@ -14,10 +14,10 @@ class Sink:
     """
 
     def on_frame(self, frame: Frame, calibration: Calibration) -> None:
-        """Receives each frame of a live source as it arrives, before the set that it joins."""
+        """Receives each frame of a live source as it arrives, before the frame set that it joins."""
 
     def on_set(self, frames: FrameSet) -> None:
-        """Receives each finished set as it falls due.
+        """Receives each finished frame set as it falls due.
 
         A replay that runs late gives some sets with bodies only. A replay's consumer may take a set a moment before
         the sinks get it.

@@ -171,7 +171,7 @@ class Source:
         return self._pipeline.stored().numbers if self._part is None else self._part
 
     def _clipped(self, part: range, start: float, seconds: float | None) -> range:
-        """Returns the numbers of a slice's sets from `start` seconds after its earliest, for `seconds`."""
+        """Returns the numbers of a slice's frame sets from `start` seconds after its earliest, for `seconds`."""
         index = self._pipeline.stored()
         rising = part if part.step > 0 else part[::-1]
         if not part:

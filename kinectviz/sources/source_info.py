@@ -95,7 +95,7 @@ def survey(pipeline: Pipeline) -> dict[str, Any]:
 
 
 def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
-    """Returns the provenance as JSON values. Markers count from the first set, as --start does."""
+    """Returns the provenance as JSON values. Markers count from the first frame set, as --start does."""
     provenance = pipeline.provenance
     zero = (pipeline.first_time_ns or 0) / SECOND
     sensors: dict[str, dict[str, Any]] = {name: {"pose": list(pose)} for name, pose in provenance.sensors.items()}

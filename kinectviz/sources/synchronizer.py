@@ -1,4 +1,4 @@
-"""`FrameSynchronizer`, which turns a device's frames into sets."""
+"""`FrameSynchronizer`, which turns a device's frames into frame sets."""
 
 from collections.abc import Callable, Iterable
 
@@ -13,7 +13,7 @@ FrameListener = Callable[[Frame, Calibration], None]
 
 
 class FrameSynchronizer:
-    """Corrects the stamps of live frames, pairs them, numbers the sets and runs a stage on each.
+    """Corrects the stamps of live frames, pairs them, numbers the frame sets and runs a stage on each.
 
     It has no thread or clock of its own.
     """

@@ -40,7 +40,7 @@ class Transport:
 
     @property
     def loop_range(self) -> range:
-        """The numbers of the sets that are played over and over."""
+        """The numbers of the frame sets that are played over and over."""
         return range(0)
 
     @loop_range.setter
@@ -48,10 +48,10 @@ class Transport:
         pass
 
     def seek(self, number: int) -> None:
-        """Moves to the set with this number, or to the nearest end."""
+        """Moves to the frame set with this number, or to the nearest end."""
 
     def seek_time(self, time_ns: int) -> None:
-        """Moves to the set whose stamp is nearest to `time_ns`."""
+        """Moves to the frame set whose stamp is nearest to `time_ns`."""
 
     def step(self, count: int) -> None:
         """Pauses, and moves by `count` sets: forward if that is positive, and backward if it is negative."""

@@ -1,4 +1,4 @@
-"""`Unpacker`, which lists the frames of finished sets in order of time, for a recorder or a server."""
+"""`Unpacker`, which lists the frames of finished frame sets in order of time, for a recorder or a server."""
 
 import logging
 from dataclasses import replace
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class Unpacker:
-    """Returns each frame of a series of sets once, on a timeline that always rises.
+    """Returns each frame of a series of frame sets once, on a timeline that always rises.
 
     A set whose time is not later than the last one's is placed 1/30 s after it, and later sets move with it.
     `destination` names the receiver of the sets in messages.
@@ -41,7 +41,7 @@ class Unpacker:
         return unpacked
 
     def unpack_raw(self, frames: FrameSet) -> list[tuple[Frame, Calibration]]:
-        """Returns the set's new frames for a take, each with its calibration.
+        """Returns the frame set's new frames for a take, each with its calibration.
 
         For a rig's set, these are each sensor's own frames, in place of the fused ones.
         """
@@ -67,7 +67,7 @@ class Unpacker:
         return is_new
 
     def _place_set(self, frames: FrameSet) -> list[Frame]:
-        """Places a set on the timeline, and returns its frames with the anchor's first."""
+        """Places a frame set on the timeline, and returns its frames with the anchor's first."""
         if not isinstance(frames, FrameSet):
             kind = type(frames).__name__
             raise KinectVizError(f"{self._destination} takes a FrameSet, not a {kind}. Use FrameSet.from_arrays.")
@@ -76,7 +76,7 @@ class Unpacker:
         return parts
 
     def _place(self, time_ns: int) -> int:
-        """Returns the stamp that a set with this time gets, and warns the first time that one is moved."""
+        """Returns the stamp that a frame set with this time gets, and warns the first time that one is moved."""
         if self.time_ns is not None and time_ns + self._offset_ns <= self.time_ns:
             if not self._offset_ns:
                 log.warning(

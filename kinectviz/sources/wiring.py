@@ -55,7 +55,7 @@ Reopen = Callable[[SourceOptions], LiveInput | Recording]
 
 
 class NoSuchFrameError(KinectVizError, IndexError):
-    """A set was asked for by a number that the source does not have."""
+    """A frame set was asked for by a number that the source does not have."""
 
 
 def open_pipeline(
@@ -99,7 +99,7 @@ class Pipeline(ABC):
     """An open source with its stages and sinks. It gives finished, tracked sets in two ways.
 
     At the caller's pace, `sets` gives every set of a stored source, and the newest set of a live one. In real time,
-    after `start`, the sinks get every set, and `feed.take` returns the newest.
+    after `start`, the sinks get every frame set, and `feed.take` returns the newest.
 
     `LivePipeline` and `StoredPipeline` have exactly the public members of this class, so no caller asks which it
     has. The demo is live, and also has random access.
@@ -173,7 +173,7 @@ class Pipeline(ABC):
     @property
     @abstractmethod
     def streams(self) -> frozenset[Stream]:
-        """The streams that the sets have."""
+        """The streams that the frame sets have."""
 
     @property
     def period_ns(self) -> int:
@@ -209,7 +209,7 @@ class Pipeline(ABC):
 
     @property
     def first_time_ns(self) -> int | None:
-        """The stamp of the first set, or None if that is known only when the set comes."""
+        """The stamp of the first frame set, or None if that is known only when the set comes."""
         return None if self._index is None else self._index.time_of(0)
 
     def count_sets(self, start: float = 0.0, seconds: float | None = None) -> int | None:
@@ -232,7 +232,7 @@ class Pipeline(ABC):
         return self
 
     def stored(self) -> RecordingIndex:
-        """Returns the index of the source's sets. Raises KinectVizError if there is no random access."""
+        """Returns the index of the source's frame sets. Raises KinectVizError if there is no random access."""
         if self._index is None:
             raise KinectVizError(f"{self.name} is live. Keep it with `kinectviz record`, then use that recording.")
         return self._index
@@ -242,11 +242,11 @@ class Pipeline(ABC):
         return Excerpt(self.stored(), self.new_stage, start, seconds)
 
     def sets(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
-        """Returns the sets from `start` seconds after the first, for `seconds` or to the end."""
+        """Returns the frame sets from `start` seconds after the first, for `seconds` or to the end."""
         return self.numbered_sets(self.stored().span(start, seconds))
 
     def numbered_sets(self, numbers: range) -> Iterator[FrameSet]:
-        """Returns the sets with these consecutive numbers, decoded a little ahead on another thread."""
+        """Returns the frame sets with these consecutive numbers, decoded a little ahead on another thread."""
         index = self.stored()
         return map(index.warmed_up(self.new_stage(), numbers.start), ahead(index.readable(numbers)))
 

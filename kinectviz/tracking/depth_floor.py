@@ -70,7 +70,7 @@ class FloorStage:
         self._is_bodiless = is_bodiless
 
     def __call__(self, frames: FrameSet) -> FrameSet:
-        """Returns the set with the floor from depth, or unchanged if it needs none or none is found."""
+        """Returns the frame set with the floor from depth, or unchanged if it needs none or none is found."""
         own = frames.parts.get(Stream.BODIES)
         is_lacking = (
             (self._fills_bodies and own.floor is None) if isinstance(own, BodyFrame) else self._is_bodiless()
@@ -81,7 +81,7 @@ class FloorStage:
 
 
 def on_floor(frames: FrameSet, floor: F32Array) -> FrameSet:
-    """Returns the set with this floor in place of its own."""
+    """Returns the frame set with this floor in place of its own."""
     if isinstance(own := frames.parts.get(Stream.BODIES), BodyFrame):
         return replace(frames, parts={**frames.parts, Stream.BODIES: replace(own, floor=floor)})
     return replace(frames, floor_in_depth=read_only(floor))

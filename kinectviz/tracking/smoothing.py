@@ -101,7 +101,7 @@ def _lengths(vectors: F64Array) -> F64Array:
 
 
 def smoothed(frames: FrameSet) -> FrameSet:
-    """Returns the set with each player's smoothed joints in place of their body's.
+    """Returns the frame set with each player's smoothed joints in place of their body's.
 
     Other bodies stay as they are.
     """

@@ -58,7 +58,7 @@ class Tracker:
         self._silence_ns = _SILENCE_NS
 
     def track(self, frames: FrameSet) -> FrameSet:
-        """Returns a copy of the set with its players and events filled in. Give it the sets in order."""
+        """Returns a copy of the frame set with its players and events filled in. Give it the sets in order."""
         if not isinstance(frames, FrameSet):
             raise KinectVizError(
                 f"Tracker.track takes one FrameSet, not {type(frames).__name__}. "

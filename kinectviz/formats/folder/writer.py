@@ -41,7 +41,7 @@ def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
 
 def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
     """Writes the images, joints.csv, intrinsic.json and kinectviz.json into an empty folder, and
-    counts the sets.
+    counts the frame sets.
     """
     stamps: dict[str, list[int]] = defaultdict(list)
     calibrations: list[tuple[int, Calibration]] = []

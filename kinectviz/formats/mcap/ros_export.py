@@ -46,7 +46,7 @@ def write_ros_bag(
     floor: FloorSpace | None = None,
     prepared: _Preparing = lambda sensor, view: view,
 ) -> int:
-    """Writes the sets as a ROS 2 bag in one .mcap file, and returns their count.
+    """Writes the frame sets as a ROS 2 bag in one .mcap file, and returns their count.
 
     Each sensor's view of a set passes through `prepared`, which may change it, or return None to leave it out.
     """
@@ -110,7 +110,7 @@ class _BagWriter:
             self._write("/bodies/points", time_ns, self._messages.skeleton_points(header, bodies.bodies))
 
     def add_markers(self) -> None:
-        """Writes the source's markers that fall among the sets written. Call it after the last set."""
+        """Writes the source's markers that fall among the frame sets written. Call it after the last set."""
         for marker in markers_among(self._provenance.markers, self._times_ns):
             length = {} if marker.end is None else {"seconds": marker.end - marker.time}
             text = self._messages.text(json.dumps({"label": marker.label} | length))
@@ -127,7 +127,7 @@ class _BagWriter:
         self._write("/take/about", self._start_ns, self._messages.text(json.dumps(facts)), is_lasting=True)
 
     def _new_views(self, frames: FrameSet, prepared: _Preparing) -> Iterator[tuple[str, FrameSet]]:
-        """Yields the ROS name and the prepared view of each sensor that has new images in this set."""
+        """Yields the ROS name and the prepared view of each sensor that has new images in this frame set."""
         for sensor, view in (frames.views or {"": frames}).items():
             name = self._names.get(sensor) or next(iter(self._names.values()), _LONE_SENSOR)
             has_images = bool(view.parts.keys() - {Stream.BODIES})

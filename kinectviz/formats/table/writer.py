@@ -42,7 +42,7 @@ class JointsTable:
         file.write(",".join([*_COLUMNS, *extra_names]) + "\n")
 
     def add(self, number: int, frames: FrameSet) -> None:
-        """Writes the bodies of one set, with `number` as their frame number."""
+        """Writes the bodies of one frame set, with `number` as their frame number."""
         if isinstance(frame := frames.parts.get(Stream.BODIES), BodyFrame):
             table = BodyTable.of([frame]).picked(np.zeros(1, np.intp), np.array([frames.time_ns]))
             self.add_all(table, np.array([number]), {})

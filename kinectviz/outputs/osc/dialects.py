@@ -16,7 +16,7 @@ class Dialect(Protocol):
     """A set of OSC addresses that some receiving program expects."""
 
     def messages(self, frames: FrameSet) -> Iterator[Message]:
-        """Yields the messages for one set. Sets come in order, so a dialect may remember earlier ones."""
+        """Yields the messages for one frame set. Sets come in order, so a dialect may remember earlier ones."""
 
 
 def _sdk_name(member: Joint | Tracking | HandState) -> str:

@@ -25,7 +25,7 @@ class Roster:
         return len(self._leaves)
 
     def completed(self, frames: FrameSet) -> FrameSet:
-        """Returns the set with the enters and leaves that the receiver would otherwise miss."""
+        """Returns the frame set with the enters and leaves that the receiver would otherwise miss."""
         events: list[Event] = []
         for event in frames.events:
             events += self._events_for(event)

@@ -137,7 +137,7 @@ class OscSender(Sink):
         yield None
 
     def _send(self, frames: FrameSet) -> None:
-        """Sends one set with its missing enters and leaves, and counts it as sent or dropped."""
+        """Sends one frame set with its missing enters and leaves, and counts it as sent or dropped."""
         before = copy(self._dialect), copy(self._roster)
         went_out = self._transmit(self._roster.completed(frames))
         if went_out is False:  # the receiver still knows only what it knew before
@@ -156,7 +156,7 @@ class OscSender(Sink):
             self._put([("/heartbeat", (self._heartbeats,))])
 
     def _transmit(self, frames: FrameSet) -> bool | None:
-        """Sends the set's messages. Returns whether they went out, or None if the set has none."""
+        """Sends the frame set's messages. Returns whether they went out, or None if the set has none."""
         messages = [
             *self._dialect.messages(frames),
             *joint_extras(frames, self._extras, self._joints, self._placing),

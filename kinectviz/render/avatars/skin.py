@@ -50,7 +50,7 @@ class Character:
         self._posed_for: object = None
 
     def pose(self, context: FrameContext) -> None:
-        """Poses the character for each player of the set, and uploads the skinning matrices."""
+        """Poses the character for each player of the frame set, and uploads the skinning matrices."""
         frames = context.frames
         floor = glm.row(context.world_from_camera, 1) if context.has_floor else None
         if (frames, floor) == self._posed_for:

@@ -114,7 +114,7 @@ class Layers:
         return bool(saved)
 
     def forget_source(self) -> None:
-        """Forgets what was learned of the empty room, because the next set comes from another source."""
+        """Forgets what was learned of the empty room, because the next frame set comes from another source."""
         self._person_points.forget()
 
     def follow(self, frames: FrameSet, time_ns: int, skeletons: SkeletonBuffer) -> None:

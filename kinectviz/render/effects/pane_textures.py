@@ -64,7 +64,7 @@ class PaneTextures:
         self._past.release()
 
     def now(self, context: FrameContext, pane: Pane, points: Inputs, has_skeletons: bool) -> Inputs:
-        """Draws the textures for this set, unless they are up to date, and returns their uniforms."""
+        """Draws the textures for this frame set, unless they are up to date, and returns their uniforms."""
         if (made_from := (context.frames, context.settings.revision, pane)) != self._made_from:
             self._made_from = made_from
             size = fitted(pane.rect[2:], _MOST_PIXELS, self._gpu.max_texture_side // _PAST_TILES)

@@ -87,7 +87,7 @@ class PersonPoints:
         return self._synthetic_points
 
     def _learn_room(self, context: FrameContext, points: Points) -> Inputs:
-        """Updates the depth of the empty room with this set, and returns it as the uniform `room`."""
+        """Updates the depth of the empty room with this frame set, and returns it as the uniform `room`."""
         time_ns = context.frames.time_ns
         seen_ns = self._room_seen_ns
         self._room_seen_ns = time_ns
@@ -105,7 +105,7 @@ class PersonPoints:
 
 
 def _sample(context: FrameContext) -> F32Array:
-    """Returns a coarse grid of the set's depth readings."""
+    """Returns a coarse grid of the frame set's depth readings."""
     assert context.frames.depth is not None
     return context.frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP].astype(np.float32)
 

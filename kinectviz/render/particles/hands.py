@@ -36,7 +36,7 @@ class _Knot:
 
 @dataclass(frozen=True)
 class _Path:
-    """A hand's path between two sets, as a cubic Hermite curve."""
+    """A hand's path between two frame sets, as a cubic Hermite curve."""
 
     start: _Knot
     end: _Knot
@@ -81,7 +81,7 @@ class HandPaths:
     def share_at(self, time_ns: int) -> float:
         """Returns how far along their paths the hands are at a time.
 
-        It is above 1 while they wait for the next set.
+        It is above 1 while they wait for the next frame set.
         """
         return (time_ns - self.start_ns) / SECOND / self.seconds
 

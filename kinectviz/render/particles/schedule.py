@@ -110,7 +110,7 @@ class Clock:
         return time_ns < self.simulated_ns - _REWIND_NS
 
     def follow(self, frames: FrameSet, time_ns: int, hand_block: F32Array) -> None:
-        """Moves to a picture's time, and writes the hands' paths for its set into `hand_block`."""
+        """Moves to a picture's time, and writes the hands' paths for its frame set into `hand_block`."""
         self.time_ns = time_ns
         self.hands.follow(frames, time_ns, self.simulated_ns, hand_block)
 

@@ -204,7 +204,7 @@ def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
 
 
 def coloring_for(wanted: str, frames: FrameSet) -> str:
-    """Returns the coloring to use for a set.
+    """Returns the coloring to use for a frame set.
 
     It resolves "auto", and is "nothing" if the set lacks the wanted stream.
     """

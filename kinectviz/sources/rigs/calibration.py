@@ -58,7 +58,7 @@ class Placement:
 
 
 class _Walk(Sink):
-    """What a rig's sensors saw of a walk: all of each sensor's bodies, and one of its sets with depth."""
+    """What a rig's sensors saw of a walk: all of each sensor's bodies, and one of its frame sets with depth."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
@@ -70,7 +70,7 @@ class _Walk(Sink):
         self.see(frames.views)
 
     def see(self, views: Mapping[str, FrameSet]) -> None:
-        """Takes in the sensors' own sets for one instant."""
+        """Takes in the sensors' own frame sets for one instant."""
         self._heard.update(views)
         for name, view in views.items():
             self._bodies[name].update({frame.time_ns: frame for frame in body_frames_of(view)})

@@ -77,11 +77,11 @@ class LiveMember(Sink):
         return self.reader.is_silent or self.reader.is_over
 
     def is_flowing(self, time_ns: int) -> bool:
-        """Returns whether the sensor gave a set shortly before the real time `time_ns`."""
+        """Returns whether the sensor gave a frame set shortly before the real time `time_ns`."""
         return bool(self.sets) and time_ns - self.sets[-1][1] < _STALLED_NS
 
     def set_near(self, time_ns: int) -> FrameSet | None:
-        """Returns the sensor's set that is nearest to a stamp, or None if all are too far from it."""
+        """Returns the sensor's frame set that is nearest to a stamp, or None if all are too far from it."""
         near = (frames for frames, _ in tuple(self.sets) if abs(frames.time_ns - time_ns) <= _OLDEST_VIEW_NS)
         return min(near, key=lambda frames: abs(frames.time_ns - time_ns), default=None)
 
@@ -220,7 +220,7 @@ class LiveRig(LiveInput):
         return sets
 
     def _joined(self, leading: FrameSet, leader: LiveMember) -> FrameSet:
-        """Returns the rig's set for the instant of one set of the leading sensor."""
+        """Returns the rig's frame set for the instant of one set of the leading sensor."""
         members, provenance, time_ns = self.members, self.provenance, leading.time_ns
         poses = {name: matrix_of(pose) for name, pose in provenance.sensors.items()}
         views = {
@@ -249,5 +249,5 @@ class LiveRig(LiveInput):
 
 
 def _any_behind(members: Collection[LiveMember], time_ns: int) -> bool:
-    """Returns whether any of these sensors has yet to give its set for the stamp `time_ns`."""
+    """Returns whether any of these sensors has yet to give its frame set for the stamp `time_ns`."""
     return any(member.sets[-1][0].time_ns < time_ns - NOMINAL_PERIOD_NS // 2 for member in members)

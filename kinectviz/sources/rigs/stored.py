@@ -118,7 +118,7 @@ class RigTake(Recording):
 
 
 class RigIndex(RecordingIndex):
-    """The index of a stored rig. Each set also has every sensor's own set among its `views`."""
+    """The index of a stored rig. Each frame set also has every sensor's own set among its `views`."""
 
     take: RigTake
 
@@ -135,7 +135,7 @@ class RigIndex(RecordingIndex):
         return replace(super().load(number, only), views=self.views(number, only))
 
     def views(self, number: int, only: Collection[Stream]) -> dict[str, FrameSet]:
-        """Returns each sensor's own set for one set of the rig, leaving out a sensor that has none then."""
+        """Returns each sensor's own frame set for one set of the rig, leaving out a sensor that has none then."""
         views, poses = {}, self.take.provenance.sensors
         for place, (name, member) in enumerate(self.take.members.items()):
             own = number if self.is_endless else int(self._views_at[name][number])
@@ -146,7 +146,7 @@ class RigIndex(RecordingIndex):
         return views
 
     def raw_frames(self, numbers: range) -> Iterator[tuple[Frame, Calibration]]:
-        """Returns the frames of all the sensors during these sets, unfused, in order of time."""
+        """Returns the frames of all the sensors during these frame sets, unfused, in order of time."""
 
         def frames_of(name: str, member: StoredMember) -> Iterator[tuple[Frame, Calibration]]:
             begin_ns, end_ns = (self.time_of(number) - member.shift_ns for number in (numbers.start, numbers[-1]))

@@ -35,7 +35,7 @@ def shifted(frame: _Frame, shift_ns: int) -> _Frame:
 
 
 def shifted_set(frames: FrameSet, shift_ns: int) -> FrameSet:
-    """Returns the set with `shift_ns` added to its stamp and to those of all its frames."""
+    """Returns the frame set with `shift_ns` added to its stamp and to those of all its frames."""
     parts = {stream: shifted(frame, shift_ns) for stream, frame in frames.parts.items()}
     unpaired = tuple(shifted(frame, shift_ns) for frame in frames.unpaired_bodies)
     return replace(frames, time_ns=frames.time_ns + shift_ns, parts=parts, unpaired_bodies=unpaired)

@@ -182,7 +182,7 @@ class EstimatedInput(LiveInput):
 
 
 class _WaitingSets:
-    """The sets that wait for the model's estimates, which come in the same order as the sets.
+    """The frame sets that wait for the model's estimates, which come in the same order as the sets.
 
     A set with depth waits no longer than it would for a sensor's own bodies. Bodies that come after their set has
     left go into the next set's `unpaired_bodies`. A set without depth always waits for its estimate.
@@ -203,7 +203,7 @@ class _WaitingSets:
 
     @property
     def lag_ns(self) -> int | None:
-        """How long after its set an estimate usually comes, or None before the first."""
+        """How long after its frame set an estimate usually comes, or None before the first."""
         return median_low(lags) if (lags := tuple(self._lags)) else None
 
     def add(self, frames: FrameSet, time_ns: int) -> None:
@@ -227,7 +227,7 @@ class _WaitingSets:
         return []
 
     def overdue(self, time_ns: int) -> list[FrameSet]:
-        """Returns the sets that can wait no longer. None waits for a model that is too slow to be caught."""
+        """Returns the frame sets that can wait no longer. None waits for a model that is too slow to be caught."""
         patience_ns = BODY_WAIT_NS if self._waits and (self.lag_ns or 0) <= BODY_WAIT_NS else 0
         sets = []
         while self._sets and self._sets[0][0].depth and time_ns - self._sets[0][1] >= patience_ns:
@@ -245,5 +245,5 @@ class _WaitingSets:
 
 
 def _only(streams: frozenset[Stream], *frames: Frame) -> dict[Stream, Frame]:
-    """Returns those of the frames that belong to these streams, as the parts of a set."""
+    """Returns those of the frames that belong to these streams, as the parts of a frame set."""
     return {frame.stream: frame for frame in frames if frame.stream in streams}

@@ -27,7 +27,7 @@ _AROUND = 8
 class EstimatedTake(TakeWrapper):
     """A recording whose bodies and body index are estimated by the pose model from its `pictures` streams.
 
-    Each set is estimated once and in order, so the result is the same whichever order the frames are read in.
+    Each frame set is estimated once and in order, so the result is the same whichever order the frames are read in.
     """
 
     def __init__(self, take: Recording, pictures: Collection[Stream], networks: Networks) -> None:
@@ -89,7 +89,7 @@ class EstimatedTake(TakeWrapper):
         return calibration if Stream.DEPTH in self._index.stamps else seen_in_color(calibration, self._knows_optics)
 
     def _estimate(self, number: int) -> None:
-        """Appends the result for the next set, steadied by the sets before and after it."""
+        """Appends the result for the next frame set, steadied by the sets before and after it."""
         while self._observed <= number + _AROUND and self._observed in self._index.numbers:
             self._observations[self._observed] = self._observe(self._observed)
             self._observed += 1
@@ -104,7 +104,7 @@ class EstimatedTake(TakeWrapper):
         self._results.append((BodyFrame(time_ns, time_ns, bodies, now.floor), indices.shape, packed))
 
     def _observe(self, number: int) -> Observation | str:
-        """Returns what the model makes of a set, or the error's message if the set is damaged."""
+        """Returns what the model makes of a frame set, or the error's message if the set is damaged."""
         index = self._index
         try:
             frames = index.load(number)

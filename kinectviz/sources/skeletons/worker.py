@@ -20,7 +20,7 @@ _CATCHING_UP = 0.8
 
 
 class Worker:
-    """Estimates the bodies of the newest set that it has been offered, and gives a result for every set.
+    """Estimates the bodies of the newest frame set that it has been offered, and gives a result for every set.
 
     Sets that the model had no time for get bodies interpolated between its estimates, so that people move smoothly.
     The public methods are for the reader thread.
@@ -41,11 +41,11 @@ class Worker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether every set that was offered has had its result."""
+        """Whether every frame set that was offered has had its result."""
         return not self._waiting
 
     def offer(self, frames: FrameSet, now_ns: int) -> None:
-        """Queues a set for a result, and makes it the next that the model estimates. Returns at once."""
+        """Queues a frame set for a result, and makes it the next that the model estimates. Returns at once."""
         if self._thread.ident is None:
             self._thread.start()
         if frames.depth:
@@ -57,7 +57,7 @@ class Worker:
             self._changed.notify()
 
     def results(self, now_ns: int) -> list[tuple[FrameSet, list[Frame]]]:
-        """Returns the sets that are due, in order, each with the frames that were made for it.
+        """Returns the frame sets that are due, in order, each with the frames that were made for it.
 
         A set without depth still has its picture, and any other has no parts. An error of the thread is raised
         here.

@@ -39,14 +39,14 @@ _IMPOSSIBLE = 1e6
 
 
 class Estimate(NamedTuple):
-    """The two frames that the pose model adds to a set."""
+    """The two frames that the pose model adds to a frame set."""
 
     bodies: BodyFrame
     body_index: BodyIndexFrame
 
 
 class Observation(NamedTuple):
-    """The people, floor and body index that one set shows, before the joints are steadied."""
+    """The people, floor and body index that one frame set shows, before the joints are steadied."""
 
     people: tuple[Measurement, ...]
     floor: F32Array | None
@@ -72,7 +72,7 @@ class Estimator:
         return Estimate(BodyFrame(frames.time_ns, frames.time_ns, bodies, floor), index)
 
     def observe(self, frames: FrameSet, mapper: Mapper = map) -> Observation:
-        """Returns a set's people without steadying them.
+        """Returns a frame set's people without steadying them.
 
         It replaces `estimate` for a caller that can look ahead.
         """

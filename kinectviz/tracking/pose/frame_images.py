@@ -58,7 +58,7 @@ class Lead:
 
 @dataclass(frozen=True)
 class Sighting:
-    """One look's result: a person's skeleton in one set, with measures of how far to believe it."""
+    """One look's result: a person's skeleton in one frame set, with measures of how far to believe it."""
 
     skeleton: Skeleton
     marks: Landmarks
@@ -92,7 +92,7 @@ class Sighting:
 
 
 class FrameImages:
-    """One set's color picture and depth scan, prepared for the networks to look at."""
+    """One frame set's color picture and depth scan, prepared for the networks to look at."""
 
     def __init__(self, frames: FrameSet, floor: F32Array | None, networks: Networks) -> None:
         self.time_ns = frames.time_ns

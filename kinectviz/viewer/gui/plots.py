@@ -42,7 +42,7 @@ class JointPlot:
         self._person: int | None = None
 
     def add_frames(self, frames: FrameSet) -> None:
-        """Adds this set's joints to the history. The plot follows the player in the lowest slot."""
+        """Adds this frame set's joints to the history. The plot follows the player in the lowest slot."""
         player = min(frames.players, key=lambda each: each.slot, default=None)
         if player is None:
             return
