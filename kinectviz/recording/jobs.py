@@ -82,7 +82,11 @@ class RecordJob(Sink, ABC):
         """The take's length, size and dropped frames, in a few words for the user."""
         size, dropped = (self.writer.bytes_written, self.writer.dropped) if self.writer else (0, {})
         counts = ", ".join(f"{count} {stream}" for stream, count in dropped.items())
-        return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {counts or 'nothing'} dropped"
+        return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {self._losses(counts)} dropped"
+
+    def _losses(self, counts: str) -> str:
+        """Returns what the summary says was dropped, given the writer's own counts."""
+        return counts or "nothing"
 
     def start(self, metadata: Mapping[str, str] | None = None, compact: bool = False) -> None:
         """Starts the job's thread. `metadata` adds to the source's own, and `compact` keeps color as H.264."""
@@ -264,6 +268,11 @@ class CopyJob(RecordJob):
 
     def on_set(self, frames: FrameSet) -> None:
         self._reached = max(self._reached, frames.index)
+
+    def _losses(self, counts: str) -> str:
+        if self._index.has_skipped_frames:
+            return f"{counts} and the damaged frames" if counts else "the damaged frames"
+        return super()._losses(counts)
 
     def _run(self) -> None:
         if not (self._overwrite and self.path.is_file()):

@@ -214,6 +214,11 @@ class RecordingIndex:
             if (frame := self._frame_or_warning(stream, position)) is not None:
                 yield frame, self.take.calibration_at(time_ns)
 
+    @property
+    def has_skipped_frames(self) -> bool:
+        """Whether any frame has been found damaged so far."""
+        return bool(self._warned)
+
     def warn(self, error: KinectVizError) -> None:
         """Reports a skipped frame, but only once, however often a loop passes it."""
         if str(error) not in self._warned and len(self._warned) < _MAX_WARNINGS:

@@ -7,6 +7,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import kinectviz
 from kinectviz import KinectVizError
@@ -251,3 +252,12 @@ def test_a_recorder_keeps_a_takes_date_and_the_demos_mark(take, tmp_path):
     with kinectviz.open(part) as source, kinectviz.open(simulated) as demo:
         assert (take_of(source).provenance.started - began).total_seconds() == 1
         assert (source.simulated, demo.simulated) == (False, True)
+
+
+def test_a_copy_that_skips_a_damaged_frame_does_not_say_that_nothing_was_dropped(tmp_path):
+    (tmp_path / "seq").mkdir()
+    for number in range(4):
+        Image.fromarray(np.full((48, 64), 1500, np.uint16)).save(tmp_path / "seq" / f"{number}.png")
+    (damaged := tmp_path / "seq" / "2.png").write_bytes(damaged.read_bytes()[:60])
+    result = run_cli("record", tmp_path / "seq", "-o", tmp_path / "a.mcap")
+    assert result.stdout.endswith("the damaged frames dropped\n"), result.stderr
