@@ -45,5 +45,5 @@ def allowed_modes(
     offered = "; ".join(f"{each} at {', '.join(own)}" for each, own in rates.items())
     asked = (f" of {size[0]}x{size[1]}" if size else "") + (f" at {options.fps:g} fps" if options.fps else "")
     raise KinectVizError(
-        f"{name} has no {stream} mode{asked}. Choose with --{flag}-size and --fps from: {offered}.{advice}"
+        f"{name} has no {stream} mode{asked}. With --{flag}-size and --fps, choose from: {offered}.{advice}"
     )

@@ -115,10 +115,10 @@ def test_another_mode_comes_with_its_own_lens(standin, name, size, seen):
 @pytest.mark.parametrize(
     ("standin", "name", "phrase"),
     [
-        ("freenect", "no such mode", "at 60 fps. Choose with"),
+        ("freenect", "no such mode", "at 60 fps. With --depth-size and --fps, choose"),
         ("k4a", "no such mode", "640x576 at 5, 15, 30; 1024x1024 at 5, 15."),
-        ("realsense", "no such mode", "--depth-size and --fps from: 424x240 at 30; 848x480 at 30."),
-        ("webcam", "no such mode", "--color-size and --fps from: 640x480 at 15, 30."),
+        ("realsense", "no such mode", "--depth-size and --fps, choose from: 424x240 at 30; 848x480 at 30."),
+        ("webcam", "no such mode", "--color-size and --fps, choose from: 640x480 at 15, 30."),
         ("kinect10", "xbox", "Leave out --near-mode"),
         ("k4a", "no opengl", "error code: 204). Depth is computed with OpenGL 4.4"),
         ("k4a", "no usb memory", "usbfs_memory_mb"),

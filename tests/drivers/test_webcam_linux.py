@@ -133,16 +133,16 @@ def test_a_take_keeps_that_the_lens_was_assumed_and_whether_it_mirrors(bench, fl
         assert take.calibration_at(0).color.mirrored
 
 
-def places_and_picture(app):
-    """Returns where the hands and the head are in the viewer's picture, and that picture, once someone is seen."""
-    if not (app.frames and app.frames.players):
-        return None
-    joints = app.frames.players[0].positions[[Joint.HAND_LEFT, Joint.HAND_RIGHT, Joint.HEAD]]
-    return app.show.compositor.panes[0].project(joints), app.show.compositor.picture_to_keep()
-
-
 def sparks_at_hands_and_head(viewer):
     """The share of glowing pixels round each, and its place across the picture."""
+
+    # Nested, so that it is sent by value. Importing this module would hide the pose model from the viewer.
+    def places_and_picture(app):
+        if not (app.frames and app.frames.players):
+            return None
+        joints = app.frames.players[0].positions[[Joint.HAND_LEFT, Joint.HAND_RIGHT, Joint.HEAD]]
+        return app.show.compositor.panes[0].project(joints), app.show.compositor.picture_to_keep()
+
     places, picture = viewer.until(places_and_picture)
     red, green, blue = np.moveaxis(picture[::-1, :, :3].astype(int), -1, 0)
     glows, (rows, columns) = (red > 170) & (green > 90) & (blue < red - 20), np.indices(red.shape)

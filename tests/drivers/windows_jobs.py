@@ -79,7 +79,9 @@ def kinect1_with_memory_integrity(library):
         for state in ("unplugged", "unpowered"):
             PLUG.set(state)
             time.sleep(0.25)  # the stand-in looks at its plug only so often
-            seen.append(registry.look_for("kinect1", options).problem or status_of("kinect1", options))
+            seen.append(
+                registry.why_not_found(registry.look_for("kinect1", options)) or status_of("kinect1", options)
+            )
     return seen
 
 
