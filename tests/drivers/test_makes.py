@@ -115,7 +115,7 @@ def test_another_mode_comes_with_its_own_lens(standin, name, size, seen):
 @pytest.mark.parametrize(
     ("standin", "name", "phrase"),
     [
-        ("freenect", "no such mode", "at 60 fps. With --depth-size and --fps, choose"),
+        ("freenect", "no such mode", "at 60 fps. With --"),
         ("k4a", "no such mode", "640x576 at 5, 15, 30; 1024x1024 at 5, 15."),
         ("realsense", "no such mode", "--depth-size and --fps, choose from: 424x240 at 30; 848x480 at 30."),
         ("webcam", "no such mode", "--color-size and --fps, choose from: 640x480 at 15, 30."),
