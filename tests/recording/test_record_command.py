@@ -32,6 +32,7 @@ from tests.recording.takes import (
     write_take,
 )
 from tests.sources.fakes import eventually
+from tests.support import run_cli
 
 REAL_IMAGES = [
     "azure-mkv/recording.mkv",
