@@ -29,9 +29,9 @@ from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.particles.schedule import TIME_PERIOD
 from kinectviz.settings.files import GROUPS, gather
 from kinectviz.show.loop import ShowLoop
+from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import pipeline_of
 from kinectviz.util.heap import share_one_heap
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer

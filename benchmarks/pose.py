@@ -11,9 +11,9 @@ import kinectviz
 from kinectviz import Joint
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.paced_sets import ReplayedSets
+from kinectviz.sources.pipeline import open_pipeline, pipeline_of
 from kinectviz.sources.sink import Sink
 from kinectviz.sources.skeletons.choice import open_with_skeletons
-from kinectviz.sources.wiring import open_pipeline, pipeline_of
 from kinectviz.tracking.pose.estimator import Estimator
 from kinectviz.tracking.pose.files import read_model
 from kinectviz.tracking.pose.networks import Networks

@@ -31,8 +31,8 @@ from kinectviz.model.poses import matrix_of
 from kinectviz.network import protocol
 from kinectviz.network.keys import write_key
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.pipeline import open_pipeline
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import open_pipeline
 from kinectviz.tracking.fusion import Fusion
 from tests.sources.rigs.ticking import free_port, serving
 

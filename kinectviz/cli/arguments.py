@@ -22,7 +22,7 @@ from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.util.output_paths import check_target
 
 if TYPE_CHECKING:
-    from kinectviz.sources.wiring import Pipeline
+    from kinectviz.sources.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
 
 def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":
     """Opens the command's SOURCE with the source and tracking options among these values."""
-    from kinectviz.sources.wiring import open_pipeline  # late, so that --help is quick
+    from kinectviz.sources.pipeline import open_pipeline  # late, so that --help is quick
 
     return open_pipeline(arguments.source, SourceOptions.of(values), TrackingOptions.of(values))
 

@@ -29,7 +29,7 @@ from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.files import with_needed_streams
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.layers import TRANSPARENT
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.util.interrupts import stop_requests
 from kinectviz.util.scratch import only_copy
 

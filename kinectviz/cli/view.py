@@ -93,7 +93,7 @@ def _view(arguments: Namespace, asker: Asker) -> None:
 def _draw_demo(values: dict[str, Any]) -> Path:
     """Draws one picture of the demo to a new PNG in the current folder, and returns its path."""
     from kinectviz.cli.render import render_still
-    from kinectviz.sources.wiring import open_pipeline
+    from kinectviz.sources.pipeline import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
     settings = RenderSettings.of(values if "effect" in values else DEMO_LOOK | values)

@@ -12,7 +12,7 @@ _GRACE_NS = to_ns(1.5)
 
 
 class StampCheck:
-    """Judges each stream's stamps against those of the anchor, the stream that has one frame in every set."""
+    """Judges each stream's stamps against those of the anchor, the stream that has one frame in every frame set."""
 
     def __init__(self, anchor: Stream, faults: Faults, advice: str = "") -> None:
         self._anchor = anchor

@@ -11,7 +11,7 @@ from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.rectifying import pinhole_error, through_one_pinhole
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 

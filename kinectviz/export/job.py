@@ -19,7 +19,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.tracking.identities import by_prominence
 from kinectviz.tracking.smoothing import smoothed
 from kinectviz.util.progress import with_progress

@@ -11,8 +11,8 @@ from kinectviz.model.provenance import Provenance
 from kinectviz.network.keys import Key
 from kinectviz.network.links import Address
 from kinectviz.network.server import Server
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
 
 _POLL_SECONDS = 0.1
 _IMAGES_GONE_NS = SECOND // 2

@@ -11,9 +11,9 @@ from kinectviz.formats.users_text import one_line
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Marker, Provenance
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.rigs.stored import RigTake
 from kinectviz.sources.skeletons.floors import TakeWrapper
-from kinectviz.sources.wiring import Pipeline
 
 if TYPE_CHECKING:
     from kinectviz.recording.jobs import RecordJob

@@ -20,9 +20,9 @@ from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Provenance
 from kinectviz.sources.feed import Feed
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.util.failures import Failure
 from kinectviz.util.os_errors import os_reason
 from kinectviz.util.output_paths import replacing

@@ -8,7 +8,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.show.effect_clock import EffectClock
 from kinectviz.show.scene_clock import SceneClock
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 
 _ADVICE_AFTER_NS = 5 * SECOND
 

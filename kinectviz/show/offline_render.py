@@ -19,8 +19,8 @@ from kinectviz.model.frames import Stream
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import effect_names
 from kinectviz.show.renderer import Renderer
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.retiming import retimed
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.util.progress import Progress, with_progress
 
 _FRAMING_SETS = 330

@@ -12,7 +12,7 @@ from kinectviz.render.gl.gpu import Size
 from kinectviz.render.panes import Pane
 from kinectviz.render.passes.projector import picture_from_screen
 from kinectviz.settings.osc import OscOptions
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from kinectviz.outputs.osc.sender import OscSender

@@ -10,7 +10,7 @@ from kinectviz.formats.users_text import new_take_path
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.requests import TAKES_FOLDER
 from kinectviz.settings.viewer import ViewerOptions
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.util.disks import free_and_total_bytes
 from kinectviz.util.os_errors import writing_to
 

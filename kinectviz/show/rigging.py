@@ -8,8 +8,8 @@ from pathlib import Path
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.files import is_settings_file
 from kinectviz.show.switcher import SourceSwitcher
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.rigs.calibration import Placement, calibrate, save_poses
-from kinectviz.sources.wiring import Pipeline
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Event
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.show.scenes import Moment, SceneSequence
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.tracking.stage import Stage
 
 _MAX_WAITING_SETS = 4096

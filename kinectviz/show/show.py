@@ -27,8 +27,8 @@ from kinectviz.show.rigging import RigCalibration
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.show.source_loader import SourceLoader
 from kinectviz.show.switcher import IdleTake, SourceSwitcher
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.util.output_paths import unused_path
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from kinectviz.drivers.registry import shown_name
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.sources.wiring import Pipeline, open_pipeline
+from kinectviz.sources.pipeline import Pipeline, open_pipeline
 from kinectviz.util.progress import ProgressReport, watching_progress
 
 

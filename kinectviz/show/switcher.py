@@ -11,7 +11,7 @@ from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.show.now_playing import NowPlaying
 from kinectviz.show.source_loader import SourceLoader
-from kinectviz.sources.wiring import Pipeline, open_pipeline, pipeline_of
+from kinectviz.sources.pipeline import Pipeline, open_pipeline, pipeline_of
 
 log = logging.getLogger(__name__)
 

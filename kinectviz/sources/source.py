@@ -20,7 +20,7 @@ from kinectviz.settings.files import gather
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
-from kinectviz.sources.wiring import NoSuchFrameError, Pipeline, open_pipeline
+from kinectviz.sources.pipeline import NoSuchFrameError, Pipeline, open_pipeline
 
 _LONGER_THAN_ANY_TAKE = 1e10
 

@@ -12,8 +12,8 @@ from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, anchor_of
 from kinectviz.model.stamps import gaps_in, period_of
 from kinectviz.sources.pairing import UNPAIRED, pair_index
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.rigs.stored import RigTake
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.util.progress import with_progress
 
 _WATCH_SECONDS = 3.0

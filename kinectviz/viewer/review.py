@@ -17,7 +17,7 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
 from kinectviz.show.show import Show
-from kinectviz.sources.wiring import Pipeline, open_pipeline
+from kinectviz.sources.pipeline import Pipeline, open_pipeline
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from PIL import Image
 import kinectviz
 from kinectviz.cli.main import main
 from kinectviz.model.frames import Stream
-from kinectviz.sources.wiring import pipeline_of
+from kinectviz.sources.pipeline import pipeline_of
 from tests.render.scenes import difference, drawn, lit, played
 from tests.sources.fakes import ScriptedDevice, sensor_frames
 from tests.support import assert_one_error, run_cli

@@ -12,7 +12,8 @@ from kinectviz import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.files import read_config
 from kinectviz.show import source_loader
-from kinectviz.sources import providers, wiring
+from kinectviz.sources import opening as source_opening
+from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.util.progress import Progress
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from tests.show.takes import number_of, write_take
@@ -32,7 +33,7 @@ class Absent(ScriptedDevice):
 
 def test_a_sensor_that_fails_to_open_leaves_the_old_source_playing(start_show, take, monkeypatch, caplog):
     running, device = start_show(take), Absent([])
-    monkeypatch.setattr(providers, "device_for", lambda *_: device)
+    monkeypatch.setattr(source_opening, "device_for", lambda *_: device)
     running.run("open", "kinect")
     running.until(lambda: running.show.opening is None)
     assert "it is not plugged in" in caplog.text
@@ -43,7 +44,7 @@ def test_a_sensor_that_fails_to_open_leaves_the_old_source_playing(start_show, t
 
 def test_a_silent_sensor_says_why_while_it_opens_and_is_closed_when_called_off(start_show, take, monkeypatch):
     running, device = start_show(take), ScriptedDevice([], ends=False)
-    monkeypatch.setattr(providers, "device_for", lambda *_: device)
+    monkeypatch.setattr(source_opening, "device_for", lambda *_: device)
     running.run("open", "kinect")
     running.until(lambda: running.show.opening.status == "Opening scripted: starting")
     running.run("cancel-open")
@@ -52,7 +53,7 @@ def test_a_silent_sensor_says_why_while_it_opens_and_is_closed_when_called_off(s
 
 def test_a_file_that_opens_after_it_was_called_off_is_closed(start_show, take, monkeypatch):
     running, late, may_finish = start_show(take), CountingTake(3), threading.Event()
-    monkeypatch.setattr(source_loader, "open_pipeline", lambda *_: may_finish.wait() and wiring.pipeline_of(late))
+    monkeypatch.setattr(source_loader, "open_pipeline", lambda *_: may_finish.wait() and pipeline_of(late))
     running.run("open", "long.mcap")
     running.run("cancel-open")
     may_finish.set()
@@ -93,8 +94,8 @@ def test_infrared_reopens_the_same_sensor_and_choosing_it_again_does_not(start_s
         opened.append(device)
         return device
 
-    monkeypatch.setattr(providers, "device_for", device_for)
-    monkeypatch.setattr(providers, "names_a_device", bool)
+    monkeypatch.setattr(source_opening, "device_for", device_for)
+    monkeypatch.setattr(source_opening, "names_a_device", bool)
     running = start_show("other make")
     running.run("set", "view", "infrared")
     running.until(lambda: Stream.INFRARED in running.show.pipeline.streams)
@@ -111,7 +112,7 @@ def test_a_makers_recording_that_has_ended_can_be_opened_again(start_show, monke
         return device
 
     opened = []
-    monkeypatch.setattr(providers, "device_for", device_for)
+    monkeypatch.setattr(source_opening, "device_for", device_for)
     running = start_show("openni:a.oni")
     running.until(lambda: running.show.pipeline.feed.is_over)
     running.run("open", "openni:a.oni")

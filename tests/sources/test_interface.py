@@ -9,8 +9,8 @@ from kinectviz import FrameSet
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import Stream
 from kinectviz.sources.paced_sets import IteratedSets
+from kinectviz.sources.pipeline import Pipeline, open_pipeline, pipeline_of
 from kinectviz.sources.transport import Transport
-from kinectviz.sources.wiring import Pipeline, open_pipeline, pipeline_of
 from tests.sources.fakes import CALIBRATION, CountingTake, ScriptedDevice, frame, number_of, stamp
 from tests.support import ROOT, Listener
 

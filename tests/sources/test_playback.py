@@ -6,9 +6,9 @@ import pytest
 
 from kinectviz import KinectVizError, Source, Tracker
 from kinectviz.model.clock import MILLISECOND, SECOND
+from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.sources.playback import Playback
 from kinectviz.sources.recording_index import RecordingIndex
-from kinectviz.sources.wiring import pipeline_of
 from kinectviz.util.pacing import PlaybackClock
 from tests.sources.fakes import CountingTake, eventually, number_of, stamp
 from tests.support import Listener

@@ -14,7 +14,7 @@ from pythonosc.osc_packet import OscPacket
 import kinectviz
 from kinectviz.drivers.demo.mounting import ONE_METER_ENDS
 from kinectviz.show import source_loader
-from kinectviz.sources import providers
+from kinectviz.sources import opening as source_opening
 from kinectviz.util.progress import with_progress
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from tests.render.scenes import difference, drawn, lit, lone_hand, room
@@ -40,7 +40,7 @@ def make_opening_endless():
 
 
 def make_the_bodies_late():
-    providers.device_for = lambda *_: ScriptedDevice([[each] for each in sensor_frames(range(9000), 60)], ALL)
+    source_opening.device_for = lambda *_: ScriptedDevice([[each] for each in sensor_frames(range(9000), 60)], ALL)
 
 
 def pause_at_start(viewer):

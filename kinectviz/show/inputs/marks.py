@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.recording.annotations import Annotations
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from kinectviz.recording.jobs import RecordJob

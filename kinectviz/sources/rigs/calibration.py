@@ -19,9 +19,9 @@ from kinectviz.model.frames import BACKGROUND, BodyFrame, Stream
 from kinectviz.model.poses import IDENTITY, Pose, moved, pose_of
 from kinectviz.settings.files import read_config
 from kinectviz.settings.rig_file import save_sensors
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.rigs.stored import RigIndex
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.wiring import Pipeline
 from kinectviz.tracking.cloud_fit import refined
 from kinectviz.tracking.pose_fit import PoseFit, fit_pose
 from kinectviz.tracking.tracks import Track, offset_by_motion, tracks_of

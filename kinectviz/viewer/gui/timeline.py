@@ -11,7 +11,7 @@ from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SPEED, MIN_SPEED
 from kinectviz.model.stamps import gaps_in
-from kinectviz.sources.wiring import Pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import TimeAxis
 from kinectviz.viewer.gui.marker_strip import MarkerStrip

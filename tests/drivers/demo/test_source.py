@@ -9,8 +9,8 @@ from kinectviz.drivers.demo.device import DemoDevice
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.pipeline import open_pipeline
 from kinectviz.sources.synchronizer import FrameSynchronizer
-from kinectviz.sources.wiring import open_pipeline
 from tests.support import Listener
 
 

@@ -12,8 +12,8 @@ from kinectviz import Body, FrameSet, KinectVizError, Tracking
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, Stream
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.sources.skeletons.choice import advice, open_with_skeletons
-from kinectviz.sources.wiring import pipeline_of
 from kinectviz.viewer.launch import pipeline_for
 from tests.sources.fakes import ScriptedDevice, eventually, stamp
 from tests.support import ROOT, Listener, run_cli

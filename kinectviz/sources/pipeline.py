@@ -31,10 +31,10 @@ from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
 from kinectviz.sources.live_input import LiveInput, live_input_of
+from kinectviz.sources.opening import opener_of
 from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.playback import Playback
 from kinectviz.sources.prefetch import ahead
-from kinectviz.sources.providers import opener_of
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.rigs.live import LiveRig
