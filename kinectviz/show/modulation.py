@@ -20,18 +20,29 @@ class Modulation:
 
     def __init__(self) -> None:
         self._shares: dict[str, float] = {}
-        self._seconds = 0.0
+        self._seconds = self._sound_seconds = 0.0
 
     def shares(
-        self, rules: Mapping[str, Rule], frames: FrameSet, sound: Sequence[float], seconds: float
+        self,
+        rules: Mapping[str, Rule],
+        frames: FrameSet,
+        sound: Sequence[float],
+        seconds: float,
+        sound_seconds: float,
     ) -> dict[str, float]:
-        """Returns how far through its range each rule is, from 0 to 1. A rule whose joint is unseen is left out."""
-        elapsed, self._seconds = seconds - self._seconds, seconds
+        """Returns how far through its range each rule is, from 0 to 1. A rule whose joint is unseen is left out.
+
+        Sound is smoothed by `sound_seconds`, because a microphone goes on while the source's time stands still.
+        """
+        source_elapsed, self._seconds = seconds - self._seconds, seconds
+        sound_elapsed, self._sound_seconds = sound_seconds - self._sound_seconds, sound_seconds
         before, self._shares = self._shares, {}
         for target, rule in rules.items():
             if (reading := _read(rule, frames, sound)) is not None:
                 low, high = rule.get("range", _usual_range(rule["from"]))
                 share = min(max((reading - low) / (high - low), 0.0), 1.0)
+                is_of_people = rule["from"] == "people" or "." in rule["from"]
+                elapsed = source_elapsed if is_of_people else sound_elapsed
                 if rule.get("smooth") and target in before and elapsed >= 0:
                     share += (before[target] - share) * math.exp(-elapsed / rule["smooth"])
                 self._shares[target] = share

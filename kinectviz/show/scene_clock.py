@@ -4,7 +4,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from kinectviz.model.clock import SECOND, now_ns
+from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Event
 from kinectviz.show.scene_mixer import SceneMixer
@@ -85,7 +85,9 @@ class SceneClock(Sink):
             if summary.time_ns < self._last_ns:
                 self._laps_ns += self._last_ns - summary.time_ns + self._pipeline.period_ns
             self._last_ns = summary.time_ns
-            self.seconds = max(self.seconds, (summary.time_ns - self._first_ns + self._laps_ns) / SECOND)
+            # The stamps need not show a silence through which the time has run on, so that counts like a lap.
+            self._laps_ns = max(self._laps_ns, to_ns(self.seconds) - (summary.time_ns - self._first_ns))
+            self.seconds = (summary.time_ns - self._first_ns + self._laps_ns) / SECOND
             self._moments.append(Moment(self.seconds, summary.people, summary.events))
         self.playhead_seconds = (frames.time_ns - self._first_ns) / SECOND
         self._seeks = seeks

@@ -209,9 +209,11 @@ class SceneMixer:
                 fade.began = now
             elapsed = now - fade.began
             fade.share = elapsed / cues.fade if 0 <= elapsed < cues.fade else 1.0
+        sound_seconds = seconds if wall_seconds is None else wall_seconds
+        shares = self._modulation.shares(cues.follow, frames, self.sound, seconds, sound_seconds)
         self._followed = {
             target: value
-            for target, share in self._modulation.shares(cues.follow, frames, self.sound, seconds).items()
+            for target, share in shares.items()
             if (value := self._followed_value(target, cues.follow[target], round(share, 4))) is not None
         }
         self._update_tracking()

@@ -80,9 +80,9 @@ class Show:
             self.idle.follow_options()
             self.osc.connect(self.osc_options)
             self._adapt_to_source()
-            self.sources.start()
             if self.show_options.record:
-                self.recorder.start()
+                self.recorder.start()  # first, so that the take has the source's first sets
+            self.sources.start()
         except BaseException:
             self.close()
             raise
@@ -178,7 +178,7 @@ class Show:
 
     def advance(self) -> None:
         """Moves scenes, fades and `follow` rules on to the source's time. An idle take triggers no scene."""
-        if self.source.frames is not None and self.shown.frames is not None:
+        if self.shown.frames is not None:
             self.source.scene_clock.advance(self.mixer, self.shown.frames)
 
     def refresh(self, size: Size, at_once: bool = False) -> bool:

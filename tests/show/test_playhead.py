@@ -1,15 +1,20 @@
 """A piece looks the same in a running show as in `render`, wherever and however the playhead gets there."""
 
 import os
+import socket
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import kinectviz
+from kinectviz.show.modulation import Modulation
 from tests.recording.takes import cli
-from tests.show.takes import numbered_set, write_take
+from tests.show.conftest import free_port
+from tests.show.takes import number_of, numbered_set, write_take
 from tests.support import ROOT
 
 PIECE = """
@@ -128,3 +133,48 @@ def test_a_hold_that_is_longer_than_a_looping_take_still_ends(start_stage):
 def test_scenes_go_on_after_the_last_set_has_come(start_stage):
     stage = start_stage("[scenes.a]\nhold = 0.2\n[scenes.b]", source=numbered_set(0))
     assert stage.until(lambda: stage.mixer.scenes.current == "b")
+
+
+def test_scenes_go_on_at_once_after_a_silence_that_the_stamps_do_not_show(start_stage):
+    resume = threading.Event()
+
+    def sets():
+        yield numbered_set(0)
+        resume.wait(30)
+        yield from map(numbered_set, range(1, 7))
+        threading.Event().wait(2)
+
+    stage = start_stage("[scenes.a]", source=sets())
+    clock = stage.show.source.scene_clock
+    stage.until(lambda: clock.seconds > 1.5)
+    resume.set()
+    before = clock.seconds
+    stage.until(lambda: number_of(stage.show.source.frames) == 6)
+    assert clock.seconds > before + 4 / 30
+
+
+def test_a_fade_finishes_over_the_idle_take_before_the_source_has_given_anything(start_stage, tmp_path):
+    piece = 'fade = 0.1\n[scenes.a]\nbackground = "#ff0000"\n[scenes.b]\nbackground = "#0000ff"'
+    stage = start_stage(
+        piece,
+        source=f"tcp://127.0.0.1:{free_port(socket.SOCK_STREAM)}",
+        idle_take=str(tmp_path / "a.mcap"),
+        idle_after=0.1,
+    )
+    stage.loop.commands.run("scene", "b")
+    stage.until(lambda: stage.corner() == (0, 0, 255))
+    assert stage.show.source.frames is None
+
+
+def test_a_smoothed_rule_follows_sound_while_the_sources_time_stands_still():
+    modulation, rules = Modulation(), {"dim": {"from": "level", "smooth": 0.1, "range": (0, 1)}}
+    modulation.shares(rules, numbered_set(0), [0.0] * 10, 5.0, 0.0)
+    assert modulation.shares(rules, numbered_set(0), [1.0] * 10, 5.0, 1.0)["dim"] == pytest.approx(1, abs=1e-3)
+
+
+def test_a_show_that_records_keeps_the_first_sets_of_a_live_source(start_stage, tmp_path):
+    stage = start_stage(source=[numbered_set(number) for number in range(10)], record=True)
+    stage.until(lambda: number_of(stage.show.source.frames) == 9)
+    stage.show.close()
+    with kinectviz.open(next(tmp_path.glob("recordings/*.mcap"))) as take:
+        assert [number_of(frames) for frames in take] == list(range(10))
