@@ -254,12 +254,12 @@ class SceneMixer:
     def _draw_mixed(self, draw: Callable[[], object]) -> None:
         """Draws with the followed values in place. A fade glides toward those, and dissolves what cannot glide."""
         target = self._with_usable_view(self._with_followed(self.stack.values))
-        if self._fade is not None and self._fade.share >= 1:
+        share = 1.0 if self._fade is None else self._fade.share**2 * (3 - 2 * self._fade.share)
+        if self._fade is None or share >= 1:  # easing may round up to 1, where the layers take the fade as over
             self._end_fade()
-        if self._fade is None:
             self._draw_with(target, draw)
             return
-        self.compositor.layers.fade = share = self._fade.share**2 * (3 - 2 * self._fade.share)
+        self.compositor.layers.fade = share
         gliding, switched = _fade_layers(self._fade.start, self._frozen_unchecked(target), share)
         if switched:
             self._draw_with(with_changes(target, gliding | switched), draw)
