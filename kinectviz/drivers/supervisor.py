@@ -19,6 +19,7 @@ from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream, anchor_of
 from kinectviz.model.provenance import Provenance
+from kinectviz.settings.plugins import describe
 
 FRAMES_HELD = 7
 """How many frames of each of a camera's streams are kept until its first calibration is known."""
@@ -302,14 +303,32 @@ class _DeviceChooser:
         self._neighbors = {each.identity for each in listed if each is not opened}
 
 
+def _naming_plugins(driver: Driver, frames: Frames) -> Frames:
+    """Yields a driver's items, and turns an unexpected exception of another package's into an error that names it.
+
+    Before the first item the error is final. After that it counts as a lost camera, which is opened again.
+    """
+    module = type(driver).__module__
+    kind: type[Exception] = KinectVizError
+    try:
+        with closing(frames):
+            for item in frames:
+                kind = DriverError
+                yield item
+    except Exception as error:
+        if isinstance(error, KinectVizError | DriverError) or module.startswith("kinectviz."):
+            raise
+        raise kind(f"The plug-in {module} failed ({describe(error)}). Tell its author.") from error
+
+
 def _as_requested(driver: Driver, frames: Frames) -> Frames:
     """Yields a driver's items with the user's overrides, less the streams that are on only for the others' sake."""
     options = driver.options
     intrinsics = None if driver.applies_overrides else options.intrinsics
     overrides = {"matrix": options.color_matrix, "color_range": options.color_range}
     coding: dict[str, Any] = {name: value for name, value in overrides.items() if value}
-    with closing(frames):
-        for item in frames:
+    with closing(_naming_plugins(driver, frames)) as items:
+        for item in items:
             if isinstance(item, Calibration):
                 yield with_intrinsics(item, intrinsics)
             elif item is None or item.stream not in driver.streams:

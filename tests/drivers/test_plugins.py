@@ -9,6 +9,7 @@ import threading
 import time
 import tomllib
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -276,3 +277,21 @@ def test_frames_runs_on_a_capture_thread_of_its_own_while_discover_is_called_fro
     (capture_thread,) = threads["frames"]
     assert threads["discover"] == {threading.current_thread()} != {capture_thread}
     assert not capture_thread.is_alive()
+
+
+def test_a_plugins_own_exception_is_named_at_the_start_and_survived_later(install, caplog):
+    class Faulty(Good):
+        frames_before_fault = openings = 0
+
+        def frames(self, camera):
+            Faulty.openings += 1
+            yield from islice(super().frames(camera), self.frames_before_fault)
+            raise RuntimeError("the cable")
+
+    install(Faulty)
+    with pytest.raises(kinectviz.KinectVizError, match=r"plug-in tests.drivers.test_plugins failed \(RuntimeError"):
+        kinectviz.open("trial")
+    Faulty.frames_before_fault = 40
+    with kinectviz.open("trial", wait=20):
+        assert eventually(lambda: Faulty.openings > 2)
+    assert "the cable" in caplog.text
