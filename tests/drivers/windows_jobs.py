@@ -79,6 +79,10 @@ def kinect1_with_memory_integrity(library):
         for state in ("unplugged", "unpowered"):
             PLUG.set(state)
             time.sleep(0.25)  # the stand-in looks at its plug only so often
+            deadline = time.perf_counter() + 10
+            while state == "unplugged" and registry.look_for("kinect1", options).cameras:
+                assert time.perf_counter() < deadline
+                time.sleep(0.1)
             seen.append(
                 registry.why_not_found(registry.look_for("kinect1", options)) or status_of("kinect1", options)
             )
