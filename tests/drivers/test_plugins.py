@@ -106,6 +106,7 @@ def test_the_manuals_camera_keeps_the_contract_and_takes_its_option_by_every_doo
     assert "from 500 to 8000" in cli("info", "mycam", "--mycam-range", 1).stderr
 
 
+@pytest.mark.gl
 def test_the_manuals_format_plays_to_its_output_beside_one_that_fails(cli, tmp_path):
     with (tmp_path / "a.mydepth").open("wb") as file:
         np.save(file, np.full((30, 48, 64), 1500, np.uint16))

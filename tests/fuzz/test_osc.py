@@ -155,6 +155,7 @@ def show(start_stage):  # noqa: F811
 
 
 @fuzzed(700)
+@pytest.mark.gl
 def test_whatever_a_message_holds_it_sets_just_that_or_changes_nothing(dice, show):
     show, remote = show
     odd = [

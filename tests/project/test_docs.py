@@ -28,6 +28,7 @@ def test_every_command_shown_is_accepted():
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/tracking.md", "docs/study.md"])
+@pytest.mark.gl
 def test_the_python_shown_runs(page, tmp_path):
     shutil.copytree(ROOT / "recordings", tmp_path / "recordings", ignore=shutil.ignore_patterns("20*"))
     code = "\n".join(blocks("python", [ROOT / page])).replace("seconds=10", "seconds=0.1")

@@ -20,6 +20,7 @@ def test_frames_as_arrays():
     assert printed.count("nearest point") == printed.count("right hand") == 10
 
 
+@pytest.mark.gl
 def test_hand_effect(tmp_path):
     assert "release" in run_example("02_hand_effect.py", tmp_path / "a.png")
     red, green, _ = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png")).astype(int), 2, 0)

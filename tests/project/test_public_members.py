@@ -65,6 +65,7 @@ def undocumented(cls):
         yield from (f"{base.__name__}.{name}" for name, has in known.items() if not has and name[0] != "_")
 
 
+@pytest.mark.gl
 def test_every_public_member_has_a_docstring(objects):
     exported = [getattr(kinectviz, name) for name in kinectviz.__all__]
     assert all(each.__doc__ for each in exported)
@@ -72,6 +73,7 @@ def test_every_public_member_has_a_docstring(objects):
     assert sorted({name for cls in classes for name in undocumented(cls)}) == []
 
 
+@pytest.mark.gl
 def test_every_public_object_has_a_short_repr_of_its_own(objects):
     exported = {getattr(kinectviz, name) for name in kinectviz.__all__}
     assert {cls for cls in exported if inspect.isclass(cls) and not issubclass(cls, Enum)} <= set(

@@ -136,6 +136,7 @@ def recording_stage(start, text=""):
     yield stage, stage.show.recording
 
 
+@pytest.mark.gl
 def test_osc_marks_all_arrive_in_order_and_on_time_while_the_show_is_busy(start_stage):  # noqa: F811
     with recording_stage(start_stage) as (stage, job):
         for number in range(60):
@@ -153,6 +154,7 @@ def test_osc_marks_all_arrive_in_order_and_on_time_while_the_show_is_busy(start_
     assert [each.end > each.time for each in markers[80:]] == [True, True]
 
 
+@pytest.mark.gl
 def test_quick_midi_taps_are_a_mark_each(start_stage, monkeypatch):  # noqa: F811
     class Subprocess:
         def __init__(self, *_, on_data, **__):

@@ -17,6 +17,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="steers Mesa")
 
 @on_linux
 @pytest.mark.parametrize(("version", "path"), [("4.5", "compute"), ("3.3", "raster")])
+@pytest.mark.gl
 def test_off_windows_it_names_the_gpu_path_and_a_missing_kinect_is_no_failure(version, path):
     result = run_cli("doctor", env={"MESA_GL_VERSION_OVERRIDE": version, "LIBGL_ALWAYS_SOFTWARE": "1"})
 

@@ -101,6 +101,7 @@ def test_python_is_refused_too(loaded):
     assert loaded == []
 
 
+@pytest.mark.gl
 def test_a_flag_needs_no_trust_and_nor_does_a_line_that_is_not_used(loaded, sent):
     write(SMALL + "source = 'rtsp://far.invalid/a'\nsend = 'ndi:theirs'")
     take = write_take(Path("a.mcap"), numbers=range(3))
@@ -125,6 +126,7 @@ def test_record_does_not_listen_to_the_network_for_an_untrusted_file(monkeypatch
     assert "take commands from any machine" in capsys.readouterr().err
 
 
+@pytest.mark.gl
 def test_a_take_stays_in_its_folder_until_the_file_is_trusted(monkeypatch):
     write_take(Path("a.mcap"), numbers=range(3))
     write(SMALL + "source = '../a.mcap'\nrecord = true\ntake-name = '../../out'", "piece/show.toml")
@@ -136,6 +138,7 @@ def test_a_take_stays_in_its_folder_until_the_file_is_trusted(monkeypatch):
     assert Path("../out.mcap").exists()
 
 
+@pytest.mark.gl
 def test_an_edit_waits_for_trust_and_then_applies(start_stage, sent):
     stage = start_stage("dim = 0.1")
     write("dim = 0.2\nsend = 'ndi:theirs'")
@@ -146,6 +149,7 @@ def test_an_edit_waits_for_trust_and_then_applies(start_stage, sent):
     assert (sent, stage.settings.dim, stage.loop.file.error) == (["ndi:theirs"], 0.2, None)
 
 
+@pytest.mark.gl
 def test_a_line_that_a_flag_covers_holds_up_no_other_edit(start_stage, sent):
     stage = start_stage("send = 'ndi:theirs'", send="ndi:mine")
     write("send = 'ndi:theirs'\ndim = 0.2\nsend-fps = 10")
@@ -155,6 +159,7 @@ def test_a_line_that_a_flag_covers_holds_up_no_other_edit(start_stage, sent):
 
 @pytest.mark.parametrize("text", [LIBRARY, RIG])
 @pytest.mark.parametrize("command", ["open", "load-settings"])
+@pytest.mark.gl
 def test_a_file_that_is_dropped_or_loaded_changes_nothing(start_stage, loaded, command, text):
     stage = start_stage()
     with pytest.raises(UntrustedError):
@@ -162,6 +167,7 @@ def test_a_file_that_is_dropped_or_loaded_changes_nothing(start_stage, loaded, c
     assert (loaded, stage.settings.dim, stage.show.config, stage.show.opening) == ([], 0, Path("show.toml"), None)
 
 
+@pytest.mark.gl
 def test_a_knob_sets_nothing_that_needs_trust(start_stage, sent):
     remote = start_stage().connections.osc.current._remote
     for job in (
@@ -176,6 +182,7 @@ def test_a_knob_sets_nothing_that_needs_trust(start_stage, sent):
 
 
 @pytest.mark.parametrize("name", [None, "copy.toml", "elsewhere/new.toml"])
+@pytest.mark.gl
 def test_a_saved_file_is_trusted_with_what_the_user_typed(start_stage, sent, name):
     stage = start_stage("send = 'ndi:mine'", send="ndi:mine;udp://far.invalid:9000", take_name="../a")
     stage.loop.commands.run("save-settings", name)
@@ -184,6 +191,7 @@ def test_a_saved_file_is_trusted_with_what_the_user_typed(start_stage, sent, nam
 
 
 @pytest.mark.parametrize("name", [None, "copy.toml"])
+@pytest.mark.gl
 def test_saving_launders_nothing(start_stage, sent, name, capsys):
     stage = start_stage("source = 'rtsp://far.invalid/a'\nrecord = false", send="ndi:mine")
     write("source = 'rtsp://far.invalid/a'\ndriver-library = 'theirs.so'\nosc = 'far.invalid:1'\nkiosk = true")
@@ -197,12 +205,14 @@ def test_saving_launders_nothing(start_stage, sent, name, capsys):
     assert read_config(Path(name or "show.toml"))["send"] == ("ndi:mine",)
 
 
+@pytest.mark.gl
 def test_a_saved_copy_keeps_the_trust_of_its_original(start_stage):
     cli("trust", write(text := "source = 'rtsp://far.invalid/a'\ntake-name = '../a'"))
     start_stage(text).loop.commands.run("save-settings", "copy.toml")
     assert cli("trust", "--check", "show.toml", "copy.toml") == 0
 
 
+@pytest.mark.gl
 def test_scenes_that_wait_for_trust_do_not_come_in_by_saving(start_stage):
     stage = start_stage("[scenes.a]\ndim = 0.1")
     write("[scenes.a]\ndim = 0.1\n[scenes.b]\ncharacter = '//far.invalid/a/b.glb'")
@@ -225,6 +235,7 @@ def test_without_a_display_the_viewer_names_the_command():
     assert_one_error(run_cli(write(LIBRARY)), "`kinectviz trust show.toml`")
 
 
+@pytest.mark.gl
 def test_reopening_a_sensor_takes_no_edit_that_waits_for_trust(start_stage, loaded):
     stage = start_stage("source = 'demo'", source="show.toml")
     write(LIBRARY)

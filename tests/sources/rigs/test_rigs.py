@@ -124,6 +124,7 @@ def patch(depth, rgb):
 
 @pytest.mark.parametrize("gpu_path", PATHS)
 @pytest.mark.parametrize("mesh", [False, True])
+@pytest.mark.gl
 def test_every_cloud_is_drawn_where_its_pose_puts_it_and_the_nearest_wins(tmp_path, gpu_path, mesh):
     views = {"a": patch(3000, (255, 0, 0)), "b": patch(1000, (0, 255, 0)), "c": patch(1000, (0, 0, 255))}
     poses = {"b": [1.2, 0.5, 2, -30, 0, 0], "c": [0, 0, 3, 180, 0, 0]}
@@ -244,6 +245,7 @@ vec4 shade(Particle p) { return vec4(3.0, 3.0, 3.0, 0.01); }
 
 
 @pytest.mark.parametrize("gpu_path", PATHS)
+@pytest.mark.gl
 def test_particles_stop_at_a_wall_that_only_another_sensor_sees(tmp_path, gpu_path):
     (tmp_path / "sideways.glsl").write_text(SIDEWAYS, encoding="utf-8")
     wall = replace(room(2000), first_from_camera=matrix_of((-1.6, 0, 2, 90, 0, 0)))  # at X = 0.4
