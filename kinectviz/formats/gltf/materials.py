@@ -121,7 +121,9 @@ class Materials:
 
 
 def _mapping(use: Json) -> F64Array:
-    """Returns the `Texture.mapping` matrix for a material's reference to a texture."""
+    """Returns the (2, 5) matrix that takes a vertex's (u0, v0, u1, v1, 1) to a position in a texture image. `use`
+    is a material's reference to the texture, which picks a set of coordinates and may scale, rotate and shift them.
+    """
     transform = use.get("extensions", {}).get("KHR_texture_transform", {})
     first = 2 * min(whole(transform.get("texCoord", use.get("texCoord", 0))), 1)
     (angle,) = numbers([transform.get("rotation", 0)], 1)

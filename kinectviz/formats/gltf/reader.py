@@ -208,7 +208,9 @@ class _Reader:
         return parts
 
     def _corners(self, primitive: Json) -> NDArray[Any]:
-        """Returns a primitive's (triangles, 3) vertex numbers, of which points and lines have none."""
+        """Returns the vertex indices of a primitive's triangles, as a (triangles, 3) array. It is empty for a
+        primitive of points or lines.
+        """
         count = len(self._document.array(primitive["attributes"]["POSITION"], (3,)))
         mode = primitive.get("mode", _TRIANGLES)
         listed = self._document.array(primitive["indices"], (1,))[:, 0] if "indices" in primitive else None
@@ -247,7 +249,9 @@ class _Reader:
         return vertices
 
     def _bind(self, vertices: NDArray[np.void], attributes: Json, used: NDArray[Any], skin: Any) -> None:
-        """Sets each vertex's joints and weights to its four strongest, with weights that add up to 1."""
+        """Fills in the "joints" and "weights" of `vertices`, keeping the four joints that influence each vertex
+        most. Their weights are scaled to add up to 1.
+        """
         sets = [number for number in range(3) if f"JOINTS_{number}" in attributes]
         joints, weights = (
             np.hstack([self._document.array(attributes[f"{name}_{number}"], (4,))[used] for number in sets])

@@ -78,7 +78,9 @@ class ChunkWriter:
         self._repeat_at = 0
 
     def add(self, channel: int, message: Message) -> None:
-        """Queues a frame's message, and writes the channel's chunk once that is large or long enough."""
+        """Queues a frame's message on its channel. The channel's queued messages are written as one chunk once they
+        reach half a megabyte or span a quarter of a second.
+        """
         self._newest_ns = max(self._newest_ns, message.time_ns)
         pending = self._pending[channel]
         pending.append(message)

@@ -125,7 +125,9 @@ def _unpack(data: bytes, compression: bytes, size: int) -> bytes:
 
 
 def _parse(records: memoryview, end: int) -> Chunk:
-    """Collects the messages and channel declarations in a run of records."""
+    """Returns a `Chunk` with the messages and channel declarations among these consecutive MCAP records. `end` is
+    stored in it as the file offset at which the chunk ends.
+    """
     chunk = Chunk([], {}, end)
     for opcode, record in _split(records):
         if opcode == Opcode.MESSAGE:
@@ -139,7 +141,7 @@ def _parse(records: memoryview, end: int) -> Chunk:
 
 
 def _split(records: memoryview) -> Iterator[tuple[int, memoryview]]:
-    """Yields the opcode and the content of each record in a run of records."""
+    """Yields (opcode, content) for each of these consecutive MCAP records."""
     while records:
         opcode, length = RECORD_HEAD.unpack_from(records)
         if not opcode or RECORD_HEAD.size + length > len(records):

@@ -67,10 +67,10 @@ class Destination:
             log.warning("%s was deleted, moved or replaced. Recording goes on, for a copy at the end.", self.path)
 
     def close(self, has_frames: bool, is_whole: bool) -> str | None:
-        """Ends the recording once `file` is closed, and moves the take into place.
+        """Ends the recording once `file` is closed, and gives the take its final name.
 
-        Returns None if the take is where it was asked for, and otherwise sentences that say what is where. Only a
-        take that is complete and has frames replaces an old one.
+        Returns None if the take is at the requested path. Otherwise it returns a message for the user that says
+        what was kept, and in which file. Only a take that is complete and has frames replaces an old one.
         """
         self._closing.set()
         self._syncer.join()

@@ -130,14 +130,17 @@ def with_notes(provenance: Provenance, fields: Any) -> Provenance:
 
 
 def assumed_in(fields: Any) -> dict[str, str]:
-    """Returns the assumptions in these JSON fields, safe to print. Raises KinectVizError or one of MISSHAPEN."""
+    """Returns the "assumed" field of a JSON object: a printable sentence for each thing, such as "rate", that the
+    source did not state and that had to be assumed. Raises KinectVizError or one of the MISSHAPEN exceptions if the
+    field is invalid.
+    """
     check_metadata(assumed := typed(fields.get("assumed", {}), dict), "assumption")
     return {one_line(what): one_line(sentence) for what, sentence in assumed.items()}
 
 
 def provenance_in(fields: Any, name: str) -> Provenance:
-    """Returns the provenance stored in the fields of an exported folder's kinectviz.json, which is
-    called `name`.
+    """Returns the provenance stored in `fields`, the parsed kinectviz.json of an exported folder. `name` is what
+    errors call that file.
     """
     try:
         own = Provenance(

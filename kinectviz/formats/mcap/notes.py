@@ -46,7 +46,9 @@ class _Edit:
         return replace(other, metadata=metadata, markers=tuple(in_order))
 
     def with_deleted(self, recorded: Provenance) -> Provenance:
-        """Returns `recorded`, with any metadata and markers added that this edit deletes and `recorded` lacks."""
+        """Returns the provenance `recorded`, plus the metadata and markers that this edit deletes, where it does
+        not have them already. Saving that as the notes' starting point keeps the deletions on record.
+        """
         deleted = Counter(self.before.markers) - Counter(self.after.markers)
         gone = {key: text for key, text in self.before.metadata.items() if key not in self.after.metadata}
         markers = (*recorded.markers, *(deleted - Counter(recorded.markers)).elements())
@@ -89,7 +91,9 @@ def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Proven
 
 
 def move_notes(old: Path, new: Path) -> None:
-    """Moves a take's .notes file along with the take. The notes of a take that it replaced are set aside."""
+    """Moves a take's .notes file along with the take. A .notes file that is already at the new name, from a
+    replaced take, is kept under an "-old" name.
+    """
     if os.path.lexists(_path_beside(old)):
         if os.path.lexists(_path_beside(new)):
             log.info("The notes of the take that was replaced are kept as %s.", _set_aside(new))
@@ -106,10 +110,10 @@ def _path_beside(take: Path) -> Path:
 
 
 def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Edit:
-    """Returns the saved edits.
+    """Returns the edits saved in the take's .notes file. An unreadable file is renamed, with a warning.
 
-    If the file is missing, or is unreadable and so is set aside, the provenance that this viewer has `shown` stands
-    in for them.
+    If the file is missing or unreadable, the result is instead the difference between the manifest's provenance and
+    `shown`, the one that this viewer has been showing.
     """
     if os.path.lexists(_path_beside(take)):
         try:

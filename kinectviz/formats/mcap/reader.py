@@ -94,7 +94,9 @@ class RecordedTake(Recording):
         return self._calibrations[max(0, bisect_right(self._since_ns, time_ns) - 1)]
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
-        """Saves in the .notes file how these differ from `provenance`, which then includes other viewers' edits."""
+        """Saves edited metadata and markers in the take's .notes file, as changes from the current `provenance`. It
+        then updates `provenance`, which also picks up any edits that other viewers have saved.
+        """
         with reading_from(self.name):
             # Otherwise these notes would push aside those of the take that has the name now.
             if not self._file.is_at_its_name():
@@ -130,9 +132,8 @@ class RecordedTake(Recording):
 
 
 class _H264Color:
-    """The H.264 color of a compact take.
-
-    It is decoded in the order of writing, which may differ from stamp order.
+    """Decodes the color frames of a take that was recorded in compact form, with its color as H.264. They are
+    decoded in the order of writing, which may differ from the order of their timestamps.
     """
 
     def __init__(self, file: TakeFile, rows: Rows) -> None:

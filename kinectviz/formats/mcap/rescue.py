@@ -20,9 +20,11 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 def rescue(take: FileIO, path: Path) -> str:
-    """Saves the open take beside `path`, which was its name, and returns a sentence that says what became of it.
+    """Saves a take whose file was deleted or moved during recording, and returns a sentence that says what became
+    of it.
 
-    If a deleted take cannot be copied there, it is moved piece by piece, or else copied to the temporary folder.
+    `take` is the file, which is still open, and it is copied to a new file beside `path`, its former name. If a
+    deleted take cannot be copied there, it is moved piece by piece, or else copied to the temporary folder.
     """
     facts = os.fstat(take.fileno())
     mode = stat.S_IMODE(facts.st_mode)

@@ -48,7 +48,8 @@ def write_ros_bag(
 ) -> int:
     """Writes the frame sets as a ROS 2 bag in one .mcap file, and returns their count.
 
-    Each sensor's view of a set passes through `prepared`, which may change it, or return None to leave it out.
+    `prepared` is called with each sensor's name and that sensor's own frame set. It returns the frame set whose
+    images are to be written, or None to leave them out.
     """
     rosbag2 = import_extra("rosbags.rosbag2", "ros")
     count = 0
@@ -93,7 +94,9 @@ class _BagWriter:
         self._write_provenance(first.provenance)
 
     def add(self, frames: FrameSet, prepared: _Preparing) -> None:
-        """Writes those of a set's images, transforms and bodies that earlier sets have not already brought."""
+        """Writes a frame set's images, camera poses and bodies, skipping any that were already written with an
+        earlier frame set.
+        """
         self._times_ns.append(frames.time_ns)
         views = list(self._new_views(frames, prepared))
         self._write_transforms(views, frames.time_ns)
@@ -127,7 +130,9 @@ class _BagWriter:
         self._write("/take/about", self._start_ns, self._messages.text(json.dumps(facts)), is_lasting=True)
 
     def _new_views(self, frames: FrameSet, prepared: _Preparing) -> Iterator[tuple[str, FrameSet]]:
-        """Yields the ROS name and the prepared view of each sensor that has new images in this frame set."""
+        """Yields (ROS name, the sensor's own frame set after `prepared`) for each sensor that has new images in
+        this frame set.
+        """
         for sensor, view in (frames.views or {"": frames}).items():
             name = self._names.get(sensor) or next(iter(self._names.values()), _LONE_SENSOR)
             has_images = bool(view.parts.keys() - {Stream.BODIES})
@@ -178,16 +183,17 @@ class _BagWriter:
         return max(time_ns + self._shift_ns, 0)
 
     def _is_new(self, topic: str, time_ns: int) -> bool:
-        """Returns whether this time differs from the topic's last, and remembers it.
-
-        One frame of slow color, or of a slow sensor, is part of several sets.
+        """Returns whether this time differs from the last one seen for the topic, and remembers it. This avoids
+        duplicates, since one frame of a slower stream or sensor appears in several frame sets.
         """
         is_new = self._last_ns.get(topic) != time_ns
         self._last_ns[topic] = time_ns
         return is_new
 
     def _write(self, topic: str, time_ns: int, message: Any, is_lasting: bool = False) -> None:
-        """Writes one message, and declares its topic if new. Late subscribers still get one that `is_lasting`."""
+        """Writes one message, and declares its topic if new. With `is_lasting`, a new topic is declared as latched,
+        so that late subscribers still get its last message.
+        """
         store = self._messages.store
         if topic not in self._connections:
             qualities = [self._messages.lasting_quality()] if is_lasting else []

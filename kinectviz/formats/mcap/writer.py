@@ -125,9 +125,10 @@ class TakeWriter:
 
     @property
     def provenance(self) -> Provenance:
-        """Where the frames came from. It dates the take; if it has no date, the first frame's arrival does.
+        """The record of where the frames came from, which is stored in the take. It supplies the take's start date;
+        if it has none, the time at which the first frame arrived is used.
 
-        It may be replaced at any time. A provenance that is over a limit raises KinectVizError, and recording goes
+        It may be replaced at any time. Assigning one that is over a limit raises KinectVizError, and recording goes
         on with the previous one.
         """
         return self._provenance
@@ -292,9 +293,11 @@ class TakeWriter:
         self._writer.manifest = replace(self._writer.manifest, provenance=provenance, others=others)
 
     def _count_dropped(self) -> None:
-        """Updates `dropped` from the gaps in the stamps, as `kinectviz info` will count them.
+        """Updates `dropped`, each stream's count of missing frames, from the gaps in the timestamps, as `kinectviz
+        info` will count them.
 
-        Frames that were dropped at the very end leave no gap, so a stream's count is at least its `shed`.
+        Frames that were dropped at the very end leave no gap, so a stream's count is never less than the number
+        that this writer dropped itself (`shed`).
         """
         began = time.perf_counter()
         shed = Counter(self.shed)
@@ -305,7 +308,9 @@ class TakeWriter:
         self._count_again_at = began + 100 * (time.perf_counter() - began)  # a long take is counted less often
 
     def _finish(self, is_abandoned: bool) -> None:
-        """Completes and closes the file, and sets `failure` if the take is not where and as it should be."""
+        """Completes and closes the file, and sets `failure` if the take is incomplete or did not end up at the
+        requested path.
+        """
         destination = self._destination
         try:
             with destination.file:
@@ -344,9 +349,11 @@ class TakeWriter:
 
 
 def _including_sensors(others: tuple[str, ...], sensors: Mapping[str, Pose]) -> Mapping[str, Pose]:
-    """Returns the sensors' poses, with an entry for each of `others` and a first sensor that is none of them.
+    """Returns the sensors' poses by name, extended to every sensor that has sent frames.
 
-    That way no frame is lost because the provenance omits its sensor, or lists it first.
+    `others` names those sensors, apart from the first. Each one that `sensors` lacks is added with NO_POSE, and a
+    first sensor is made up if there is none or it is among `others`. That way no frame is lost because the
+    provenance omits its sensor, or lists it first.
     """
     if not others:
         return sensors

@@ -61,7 +61,9 @@ class Bag:
             opened[1].close()
 
     def _stored(self, topics: Collection[str], at_ns: int | None) -> Iterator[tuple[Storage, Message]]:
-        """Yields the undecoded messages of these topics, each with the storage that can decode it."""
+        """Yields (file reader, undecoded message) for each message of these topics, or only for those recorded at
+        the time `at_ns`. The reader is the `Storage` that can decode that message.
+        """
         for storage in self._storages():
             for message in storage.messages(topics, at_ns):
                 # Only metadata.yaml says that each message is compressed, and a file may be opened without it.
@@ -70,7 +72,7 @@ class Bag:
                 yield storage, message
 
     def _storages(self) -> list[Storage]:
-        """Returns this process's storages, and opens them at the first call."""
+        """Returns the `Storage` objects that read the bag's files. Each process opens its own on first use."""
         if os.getpid() not in self._opened:
             with self._translating_errors(), ExitStack() as closing:
                 self._opened[os.getpid()] = self._open(self.path, closing), closing.pop_all()

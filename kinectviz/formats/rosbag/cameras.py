@@ -23,10 +23,11 @@ _TRANSFORMS_READ = 500
 
 
 def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> Lens | None:
-    """Returns the lens of an image topic, from the nearest `camera_info` topic above it, at the size stated there.
+    """Returns an image topic's lens, read from the `camera_info` topic in the closest enclosing namespace.
 
-    Returns None if there is no such topic, or it is not filled in. `size` is used if it states no size, and `doubt`
-    is called with a sentence about any distortion that a `Lens` cannot represent.
+    The lens is for the image size that `camera_info` states, or for `size` if it states none. Returns None if there
+    is no such topic, or it is not filled in. `doubt` is called with a sentence about any distortion that a `Lens`
+    cannot represent.
     """
     homes = {
         re.sub(r"(?:/info)?/?camera_info$|[^/]*$", "", name, count=1).rstrip("/"): name

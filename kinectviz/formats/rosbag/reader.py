@@ -102,10 +102,10 @@ class BagRecording(Recording):
         self._bag.close()
 
     def _index(self, fps: float | None) -> None:
-        """Reads the times of all frames, and sets `stamps` and `_stored`.
+        """Reads the times of all frames into `stamps`, and notes in `_stored` how to find each frame in the bag.
 
-        The stamps in the messages' headers are used, unless they stand still or the streams' clocks differ. Then
-        the times of storing are used.
+        The timestamps in the messages' headers are used, unless they do not advance or the streams' clocks differ.
+        Then the times at which the recorder stored the messages are used. An `fps` overrides both.
         """
         found: dict[str, list[tuple[int, int]]] = {topic: [] for topic in self._topics.values()}
         for topic, stored_ns, stamp_ns in with_progress(self._bag.times(found), f"Indexing {self.name}"):
@@ -178,9 +178,10 @@ class BagRecording(Recording):
         return Calibration(depth, color, np.eye(4) if pose is None else pose)
 
     def _lens(self, stream: Stream, what: str, is_overridden: bool) -> Lens | None:
-        """Returns a stream's lens, scaled to its images, or None.
+        """Returns a stream's lens from its camera_info, scaled to its images, or None if the bag has none.
 
-        Any doubt about it is stored under the key `what`.
+        If the lens is for images of another shape, that is noted as an assumption named `what`, such as "color
+        lens", unless the user's own lens overrides it (`is_overridden`).
         """
         size = self._sizes.get(stream)
         tell = partial(self.doubt, f"{what} distortion", remedy="Choose its rectified topic with --topics.")

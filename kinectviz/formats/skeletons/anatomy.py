@@ -61,7 +61,7 @@ def size_of(positions: F64Array) -> float:
 
 
 def count_bones(positions: F64Array) -> int:
-    """Returns how many bones have both their joints in any of these bodies."""
+    """Returns how many of the skeleton's bones have both ends known in at least one of these bodies."""
     is_known = np.isfinite(positions[..., 0])
     return int((is_known[:, 1:] & is_known[:, PARENTS[1:]]).any(axis=0).sum())
 
@@ -84,7 +84,9 @@ def begins_or_ends_upright(positions: F64Array) -> bool:
 
 
 def depth_under_floor(positions: F64Array, floors: F64Array) -> float | None:
-    """Returns how far people stand under their (bodies, 4) floors, if it is further than a sensor errs."""
+    """Returns the median distance in meters by which each body's lowest joint lies below its floor, or None if
+    sensor error could explain it. `floors` has the four coefficients of a plane for each body.
+    """
     with np.errstate(all="ignore"):
         heights = np.einsum("bjk,bk->bj", positions, floors[:, :3]) + floors[:, 3:]
     depth = -median(np.fmin.reduce(heights, axis=1))
@@ -102,9 +104,9 @@ def arranged(joints: F64Array, order: Order) -> F64Array:
 
 
 def likeliest_order(joints: F64Array) -> tuple[float, str]:
-    """Returns the misfit and name of the known joint order that makes (bodies, joints, 3) look most like people.
+    """Finds the known joint order in which a (bodies, joints, 3) array has the most human proportions.
 
-    Returns infinity and "" if no order fits.
+    Returns (error, the order's name), where an error of 0 is a perfect fit, or (infinity, "") if no order fits.
     """
     fits = [
         (median(misfits(arranged(joints, order))), name)

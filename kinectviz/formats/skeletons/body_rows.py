@@ -32,7 +32,9 @@ _VECTORS = {"positions": AXES, "orientations": QUATERNION, "floor": FLOOR}
 
 
 def blank_rows(count: int) -> Rows:
-    """Returns `count` rows without positions, with default states and with line numbers from 1."""
+    """Returns a structured array of `count` rows, each to hold one body in one frame. Positions are NaN, states
+    have their defaults, and line numbers count from 1.
+    """
     row = np.zeros(1, _ROW)
     row["positions"] = np.nan
     row["tracking"] = Tracking.TRACKED
@@ -49,9 +51,10 @@ def tracking_by_visibility(visibility: NDArray[Any]) -> NDArray[Any]:
 
 
 def part_of(rows: Rows, slot: Slot) -> NDArray[Any] | None:
-    """Returns a writable view of one slot's value in every row, or None if rows do not store that slot.
+    """Returns a writable view of one field, such as the head's x, across all the body rows, or None if rows do not
+    store that field.
 
-    For a joint's field with no joint given, the view covers all joints.
+    `slot` names the field and its joint. If it names a per-joint field but no joint, the view covers all joints.
     """
     part = rows[_PARTS[slot.field]] if slot.field in _PARTS else None
     for name, fields in _VECTORS.items():

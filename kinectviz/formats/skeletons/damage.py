@@ -31,8 +31,8 @@ def garbled_cells(cells: Cells) -> NDArray[np.bool_]:
 
 
 def stray_values(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Returns a mask of the few values that lie far outside an otherwise rising column, like a time missing a
-    digit.
+    """Returns a mask of the outliers in an otherwise rising column, such as a time that has lost a digit. If there
+    are more than a few, none is marked.
     """
     padded = np.concatenate([[-np.inf], values, [np.inf]])
     before, after = padded[:-2], padded[2:]
@@ -45,7 +45,8 @@ def stray_values(values: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def leave_out_joined_rows(rows: Rows, file: SkeletonFile) -> None:
-    """Empties table rows that hold their first person twice, as happens when a line break is lost.
+    """Finds table rows in which a later body is in the same place as the first, as when a lost line break joins two
+    frames of one person. It warns, sets their positions to NaN and marks them as damaged.
 
     `rows` has the shape (table rows, bodies in a row). Nothing is done unless such rows are few.
     """

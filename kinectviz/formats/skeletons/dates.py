@@ -31,9 +31,10 @@ def is_date(cell: str) -> bool:
 
 
 def read_dates(cells: Sequence[str]) -> tuple[list[int], str] | None:
-    """Returns the cells as nanoseconds and a phrase that says how they were read, or None unless all are times.
+    """Parses cells that hold dates or clock times, or returns None if any cell is neither.
 
-    They are Unix times where the day is certain, and otherwise count from midnight.
+    Returns (the times in nanoseconds, a phrase that says how they were read). They are Unix times where the day is
+    certain, and otherwise count from midnight.
     """
     moments = list(filter(None, map(_split, cells)))
     if len(moments) != len(cells):
@@ -56,7 +57,9 @@ def read_dates(cells: Sequence[str]) -> tuple[list[int], str] | None:
 
 
 def _split(cell: str) -> tuple[tuple[str, str], int] | None:
-    """Returns a cell's day and its time to the minute, as text, and the nanoseconds past that minute; or None."""
+    """Splits a date or clock time into ((day text, hour and minute text), nanoseconds past that minute). Returns
+    None if the cell holds no time.
+    """
     text = " ".join(cell[:80].lower().split()).strip("\"'=")
     for pattern, spelling in _RESPELLINGS:
         text = pattern.sub(spelling, text)

@@ -86,7 +86,9 @@ def gather(
 
 
 def occurrences(*keys: NDArray[Any]) -> Places:
-    """Returns, for each row, how many earlier rows have the same keys."""
+    """Returns, for each row, how many earlier rows have the same values in all of the given columns. For one column
+    [7, 7, 9, 7], that is [0, 1, 0, 2].
+    """
     order, places = np.lexsort(keys), np.arange(len(keys[0]))
     is_new = np.any([np.diff(key[order], prepend=key[order[:1]]) != 0 for key in keys], axis=0)
     places[order] = places - np.maximum.accumulate(places * is_new)
@@ -96,9 +98,11 @@ def occurrences(*keys: NDArray[Any]) -> Places:
 def _usable_rows(
     rows: Rows, frames: Cells | None, clocks: Sequence[Clock], file: SkeletonFile
 ) -> tuple[NDArray[np.bool_], Timestamps | None, Times | None]:
-    """Returns a mask of the undamaged rows to keep, and their frame numbers and times.
+    """Returns (a mask of the undamaged rows to keep, their frame numbers, their times), with None for a column that
+    the file lacks.
 
-    If the file has neither, a damaged row is kept as an empty frame, so that the later ones stay on time.
+    If the file has neither frame numbers nor times, a damaged row is kept as an empty frame, so that the later
+    frames keep their timing.
     """
     lines = rows["line"]
     usable = ~rows["damaged"]
@@ -160,8 +164,8 @@ def _counted_stamps(numbers: Timestamps, file: SkeletonFile) -> Timestamps:
 
 
 def _only_count_rows(numbers: Timestamps, times: F64Array, people: Places) -> bool:
-    """Returns whether the frame numbers merely count rows: each is unique, even where people keep
-    sharing a time.
+    """Returns whether a file's frame numbers are really row numbers. They are if no number repeats, although rows
+    of different people repeatedly share a time, and so belong to one frame.
     """
     return ((np.diff(times) == 0) & (np.diff(people) != 0)).sum() > 2 and not occurrences(numbers).any()
 
@@ -197,9 +201,10 @@ def _body_ids(
 
 
 def _in_order(keys: F64Array, people: Places, middles: F64Array, lines: Places, file: SkeletonFile) -> Places:
-    """Returns the order that sorts the rows by frame number or time.
+    """Returns the row indices sorted by `keys`, which holds each row's frame number or time.
 
-    Raises KinectVizError if sorting would shuffle the motion, as it would when a clock has started again.
+    Raises KinectVizError if sorting would make the bodies' centers (`middles`) jump about, as it would when a clock
+    has restarted partway through the file.
     """
     as_written, steps = np.arange(len(keys)), np.diff(keys)
     if (steps >= 0).all() or (steps <= 0).all():
@@ -227,10 +232,10 @@ def _steps(people: Places, values: F64Array) -> F64Array:
 def _people_by_place(
     keys: F64Array, order: Places, middles: F64Array, is_numbered: bool, file: SkeletonFile
 ) -> Places:
-    """Returns a person number for each row of a file without ids.
+    """Returns a person number for each row of a file without body ids.
 
-    Rows with the same time or frame number are either several people, or one person on a slow clock or counter; the
-    distance between them decides.
+    Rows that share a time or frame number (`keys`) are either several people, or one person recorded with a coarse
+    clock or counter. The distance between their bodies' centers (`middles`) decides which.
     """
     jumps = np.linalg.norm(np.diff(middles[order], axis=0), axis=1)[np.diff(keys[order]) == 0]
     jumps, places = jumps[np.isfinite(jumps)], occurrences(keys)
@@ -254,9 +259,10 @@ def _people_by_place(
 def _without_repeats(
     order: Places, numbers: Timestamps, people: Places, rows: Rows, ids: list[int], file: SkeletonFile
 ) -> Places:
-    """Returns `order` without the rows that were written twice.
+    """Returns the row indices in `order`, without the rows that were written twice.
 
-    A differing row for the same person and frame is an error if the file has ids, and otherwise is the next frame.
+    If two rows have the same person and frame number but different positions, that is an error in a file with body
+    ids. In a file without ids, both are kept, as consecutive frames.
     """
     ranked = order[np.lexsort((people[order], numbers[order]))]
     repeats = np.flatnonzero((np.diff(numbers[ranked]) == 0) & (np.diff(people[ranked]) == 0))
@@ -274,10 +280,10 @@ def _without_repeats(
 
 
 def _frame_starts(keys: F64Array, people: Places, is_numbered: bool) -> NDArray[np.bool_]:
-    """Returns a mask of the sorted rows that begin a frame.
+    """Returns a mask of the sorted rows that begin a new frame. `keys` holds each row's frame number or time.
 
-    A frame ends when a person comes up again or the clock moves on; rows of one frame may have slightly different
-    times.
+    A frame begins when a person appears a second time, or when the number or time advances. Rows of one frame may
+    have slightly different times.
     """
     steps = _steps(people, keys)
     reach = float(np.median(steps[steps > 0])) / 2 if not is_numbered and (steps > 0).any() else 0

@@ -9,9 +9,10 @@ Order = tuple[Joint | None, ...]
 
 
 def _order(*parts: str) -> Order:
-    """Returns the order that these lists of joint names spell out.
+    """Returns a joint order, as a tuple of joints, from strings of space-separated joint names.
 
-    `-` is a joint that we lack, and a list with `*` stands for its left side and then its right.
+    `-` becomes None, for a joint that a Kinect v2 lacks. A string with `*` is used twice, first with `_left` in its
+    place and then with `_right`.
     """
     names = " ".join(
         f"{part.replace('*', '_left')} {part.replace('*', '_right')}" if "*" in part else part for part in parts

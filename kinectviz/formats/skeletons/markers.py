@@ -24,7 +24,11 @@ own name wins over these.
 
 
 def joints_among(labels: Sequence[str], file: SkeletonFile) -> dict[Joint, int]:
-    """Returns each joint's place among the labels. A label such as C7 or 12 is never taken for a joint's number."""
+    """Returns each joint's index among the point labels of a TRC or C3D file, and raises KinectVizError if too few
+    of them name joints.
+
+    A label such as C7 or 12 is never read as a joint's number.
+    """
     file.is_export = list(labels) == JOINT_NAMES
     file.has_sensor = False
     file.is_one_person = True
@@ -42,7 +46,9 @@ def joints_among(labels: Sequence[str], file: SkeletonFile) -> dict[Joint, int]:
 
 
 def unit_named(text: str, file: SkeletonFile) -> str | None:
-    """Returns the unit that the file states, or None if it states none."""
+    """Returns "m", "cm" or "mm" for the unit text in a TRC or C3D file, or None if it is blank. An unknown unit
+    raises KinectVizError, unless the user gave a unit, in which case the result is None.
+    """
     unit = length_unit_named(text)
     if unit is None and text.strip() and "unit" not in file.hints.choices:
         raise file.error(f"its unit is {quoted(text)}. Give it with --columns unit={'|'.join(METERS_PER_UNIT)}.")

@@ -34,7 +34,9 @@ TIME, FRAME, ID, JOINT, INDEX, TRACKED = map(Slot, ("time", "frame", "id", "join
 
 @dataclass(frozen=True)
 class Meaning:
-    """What a column's name says: which slot it holds, in what unit, and for which body or numbered joint."""
+    """What a column's name says about its contents: which value of a body it holds (a `Slot`, such as the head's
+    x), in what unit, and for which body or numbered joint.
+    """
 
     slot: Slot
     unit: str | None = None
@@ -166,7 +168,9 @@ def is_marker_label(name: str) -> bool:
 
 
 def _part_of_marker(name: str) -> Meaning | None:
-    """Returns the meaning of a name that is one field of a lab's marker, such as `C7_X`, or None."""
+    """Parses a column name that refers to a motion-capture skin marker, such as `C7_X`. Returns the column's
+    meaning, or None for any other name.
+    """
     tokens = _tokens(name)
     place = max((at for at, token in enumerate(tokens) if token.isdecimal()), default=0)
     if not place or not _MARKER_WORD.fullmatch(word := tokens[place - 1]):
@@ -178,7 +182,9 @@ def _part_of_marker(name: str) -> Meaning | None:
 
 
 def _part_of_joint(words: set[str], unknown: list[str]) -> Meaning | None:
-    """Returns the meaning of a name that is one field of a named or numbered joint, from the result of `_words`."""
+    """Returns the meaning of a column name such as `hand_left_x` or `joint3_y`, or None if it names no joint field.
+    The name comes already split into its known `words` and its `unknown` tokens.
+    """
     joint = _JOINTS.get(frozenset(words & _JOINT_WORDS))
     unit = min(words & {"m", "cm", "mm"}, default=None)
     field = _FIELDS.get(frozenset(words - _JOINT_WORDS - {"filler", unit or ""}))

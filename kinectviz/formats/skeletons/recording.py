@@ -47,7 +47,9 @@ class SkeletonRecording(Recording):
 
 
 def recording_with_provenance(file: SkeletonFile, bodies: BodyFrames) -> SkeletonRecording:
-    """Returns the take, with the metadata, markers, labels and assumptions of its export record if it has one."""
+    """Returns a recording of these bodies. If `export` wrote the file and left its JSON record beside it, the
+    recording gets that record's provenance, including its metadata, markers and assumptions.
+    """
     take = SkeletonRecording(file, bodies)
     if recorded := _recorded_provenance(file):
         take.provenance = replace(recorded, assumed=take.provenance.assumed)
@@ -59,7 +61,9 @@ def recording_with_provenance(file: SkeletonFile, bodies: BodyFrames) -> Skeleto
 
 
 def recorded_space(file: SkeletonFile) -> str | None:
-    """Returns the space that the file was exported in, if its record is there to say."""
+    """Returns the coordinate space that the file was exported in, such as "camera", from the JSON record that
+    `export` left beside it. Returns None if there is no usable record.
+    """
     if (record := record_path(file.path)).is_file():
         with suppress(KinectVizError, *MISSHAPEN):  # recording_with_provenance reports a damaged one
             return str(_fields_of(record)["space"])
@@ -67,7 +71,9 @@ def recorded_space(file: SkeletonFile) -> str | None:
 
 
 def _fields_of(record: Path) -> dict[str, Any]:
-    """Returns the record's fields, or an empty dict if it is another program's file of that name."""
+    """Returns the fields of the JSON record that `export` writes beside a file, or an empty dict if kinectviz did
+    not write it.
+    """
     fields = json.loads(read_text(record, _MAX_RECORD_BYTES))
     return fields if isinstance(fields, dict) and str(fields.get("written_by")).startswith("kinectviz") else {}
 

@@ -115,9 +115,10 @@ class SkeletonFile:
         self.order = "mediapipe"
 
     def order_of(self, count: int, row: int | None = None) -> Order:
-        """Chooses and returns the order of `count` unnamed joints.
+        """Chooses the joint order for a file with `count` unnamed joints, and returns the joint at each position,
+        with None for one that a Kinect v2 lacks.
 
-        Raises KinectVizError, naming `row`, if none fits.
+        Raises KinectVizError if no order fits. `row` is the row number for that message.
         """
         fitting = [name for name, order in ORDERS.items() if len(order) == count]
         self.goes_by_order = True

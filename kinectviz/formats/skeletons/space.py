@@ -27,10 +27,11 @@ _REMEDIES = {
 
 
 def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> F64Array:
-    """Converts the rows to camera space in place, and returns the middle of each row's body.
+    """Converts the rows' joint positions to camera space in place, and returns the (rows, 3) centers of their
+    bodies.
 
-    The middle is NaN for an empty row, which files write as blanks or zeros. Raises KinectVizError if the joints
-    cannot be people in the way that they would be read.
+    The center is NaN for an empty row, which files write as blanks or zeros. Raises KinectVizError if the joints,
+    in the unit, axes and order chosen, do not form plausible people.
     """
     pieces = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
     filled = np.flatnonzero(np.concatenate([(np.abs(piece["positions"]) > 0).any(axis=(1, 2)) for piece in pieces]))
@@ -61,9 +62,10 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
 
 
 def _refuse_image_coordinates(sample: F64Array, file: SkeletonFile) -> None:
-    """Refuses joints that are image coordinates.
+    """Raises KinectVizError if the joints are image coordinates, as MediaPipe's pose_landmarks are, and not meters.
 
-    MediaPipe measures depth from the hips in both kinds of landmarks, but X and Y only in its world landmarks.
+    They are recognized by hips that are at 0 in Z but not in X and Y. MediaPipe's world landmarks have the hips at
+    0 on all three axes.
     """
     across, down, deep = world.hips_at_origin(sample)
     is_in_picture = deep and not down and anatomy.median(sample[:, HIPS, :2]) > 0 and not across
@@ -105,7 +107,9 @@ def _axes_of(sample: F64Array, shows_y_up: bool, file: SkeletonFile) -> tuple[st
 
 
 def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
-    """Refuses a file whose bodies have almost no bones, or only warns if the user or the file confirms that."""
+    """Raises KinectVizError if so few joints were found that they form almost no bones. It only warns if the user's
+    options or the file's structure confirm that there are no other joints.
+    """
     if (bones := anatomy.count_bones(sample)) >= _FEWEST_BONES:
         return
     joints = [JOINT_NAMES[joint] for joint in np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0))]
@@ -124,8 +128,11 @@ def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
 
 
 def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: SkeletonFile) -> Places:
-    """Empties the rows in which a lost decimal mark or cell has put a joint far away, and returns
-    their positions.
+    """Sets the positions to NaN in rows that have a joint impossibly far away, as after a lost decimal mark or
+    cell, and returns those rows' indices.
+
+    `extents` has each row's largest coordinate and the distance that its joints span. `total` is the number of rows
+    with a body; if more than a few of them are affected, the file is refused.
     """
     reaches, spans = extents.T
     is_far = reaches > _FARTHEST_METERS
@@ -167,7 +174,9 @@ def _check_floor(rows: Rows, sampled: Places, file: SkeletonFile) -> None:
 
 
 def _place_in_world(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
-    """Completes the spines of bodies that no sensor saw, and moves the bodies in front of an imagined sensor."""
+    """Adapts bodies from motion capture or a pose model, in place: it adds missing spine joints, and moves the
+    bodies in front of an imagined sensor.
+    """
     if not file.is_export:
         world.fill_spine(rows, file)
     if file.order in WITHOUT_SENSOR and all(world.hips_at_origin(sample)):
@@ -181,7 +190,8 @@ def _place_in_world(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
 def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: SkeletonFile) -> F64Array:
     """Converts the rows' axes and unit in place, and marks unknown joints as not tracked.
 
-    Returns five columns: each body's middle, its largest coordinate, and how far apart its tracked joints lie.
+    Returns a (rows, 5) array: the x, y and z of each body's center, its largest absolute coordinate, and the
+    diagonal of the box around its tracked joints.
     """
     positions, orientations = rows["positions"], rows["orientations"]
     if axes:
@@ -212,9 +222,10 @@ def _convert(rows: Rows, axes: tuple[str, ...] | None, unit: str, file: Skeleton
 
 
 def _check_order(rows: Rows, sample: F64Array, file: SkeletonFile) -> None:
-    """Refuses unnamed joints that do not form people in the assumed order.
+    """Raises KinectVizError if unnamed joints do not have human proportions in the assumed order.
 
-    It also recognizes a Kinect v1's joints, and moves the one between the shoulders to its place.
+    It also recognizes a Kinect v1's skeleton, whose third joint lies between the shoulders, and moves that joint
+    from NECK to SPINE_SHOULDER in `rows`.
     """
     count = int(np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0)).max(initial=0)) + 1
     if file.order in SDK_ORDERS:

@@ -60,7 +60,9 @@ class Times(NamedTuple):
 
 
 def finest_times(clocks: Sequence[Clock], lines: Places, file: SkeletonFile) -> Times | None:
-    """Parses the file's time columns, and returns the one that tells the most rows apart, or None."""
+    """Parses the columns that may hold times, and returns the best one, or None if none is usable. A column whose
+    times advance is preferred, and among equals the one with the most distinct values.
+    """
     usable, errors = [], []
     for label, cells, meaning in clocks:
         try:
@@ -122,9 +124,10 @@ def frame_stamps(times: Times, first_rows: Places, lines: Places, file: Skeleton
 
 
 def _spread(ticks: list[int], counts: list[int], fps: float | None) -> Timestamps:
-    """Returns a stamp for each frame of a coarse clock, where `counts` says how many frames share each tick.
+    """Returns a timestamp for each frame, when the file's clock is so coarse that several frames share one reading.
 
-    Those frames fill the time to the next tick. Recording is taken to have begun partway through the first tick.
+    `ticks` has the distinct readings in nanoseconds, and `counts` the number of frames at each. Those frames are
+    spread evenly up to the next reading. Recording is assumed to have begun partway through the first interval.
     """
     if max(counts) == 1:
         return np.array(ticks, np.int64)

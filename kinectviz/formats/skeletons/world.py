@@ -48,14 +48,18 @@ def _rests_on_zero(sample: F64Array) -> bool:
 
 
 def hips_at_origin(sample: F64Array) -> list[bool]:
-    """Returns for each axis whether the point between the hips stays at 0, as a pose model holds it."""
+    """Returns, for X, Y and Z, whether the point between the hips stays near 0. Pose models measure joints from
+    that point.
+    """
     hips = sample[:, HIPS].mean(axis=1)
     trunk = anatomy.median(np.linalg.norm(sample[:, SHOULDERS].mean(axis=1) - hips, axis=1))
     return [anatomy.median(np.abs(axis)) < 0.1 * trunk for axis in hips.T]
 
 
 def fill_spine(rows: Rows, file: SkeletonFile) -> None:
-    """Gives bodies that have only hips and shoulders the joints of the spine, midway between those."""
+    """Fills in, in place, the spine joints that no row has: the base midway between the hips, the top midway
+    between the shoulders, and the middle between those two.
+    """
     positions, tracking = rows["positions"], rows["tracking"]
     for joint, ends in _MIDPOINTS.items():
         if np.isnan(positions[:, joint]).all():
@@ -66,7 +70,9 @@ def fill_spine(rows: Rows, file: SkeletonFile) -> None:
 
 
 def lowest_height(rows: Rows) -> float:
-    """Returns the height that the lowest joint keeps coming down to, or 0 without joints."""
+    """Estimates the floor's Y as the 20th percentile, over all rows, of each body's lowest joint. Returns 0 if no
+    joint is known.
+    """
     lowest = np.fmin.reduce(rows["positions"][..., 1], axis=1)
     return float(np.nanquantile(lowest, 0.2)) if np.isfinite(lowest).any() else 0.0
 

@@ -30,8 +30,8 @@ _FEWEST_NUMBERED = 12
 
 
 def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
-    """Returns the header that names the most joint coordinates among the first rows, or None if no
-    row names any.
+    """Searches the table's first rows for a header with joint coordinate names, such as `head_x`. Returns the one
+    that has the most, or None if there is none.
     """
     head = [(line, _resplit(row)) for line, row in list(sheet.sample.items())[:HEAD_ROWS]]
     best_score = (0, 0)
@@ -50,9 +50,9 @@ def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
 
 
 def bare_header(sheet: Sheet) -> Header:
-    """Returns the header of a table whose joints are not named.
-
-    It ends where the numbers begin, and has the row above them as its names if that row is wide enough.
+    """Returns the header of a table whose joints are not named, which covers all lines before the first row of
+    data. Its column names are the cells of the row just above the data, if that row fills more than half the
+    table's width.
     """
     names: Row = []
     for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces())):
@@ -96,8 +96,8 @@ def _by_column(names: Row) -> Meanings:
 
 
 def _are_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> bool:
-    """Returns whether the columns are MediaPipe's, judged by its names, its numbers from 0 to 32, or its
-    visibility.
+    """Returns whether the columns hold MediaPipe's pose landmarks, judged by landmark names, by joint numbers from
+    0 to 32, or by numbered joints that have visibility columns.
     """
     if file.order or file.hints.joints:
         return file.order == "mediapipe"
@@ -198,7 +198,8 @@ def _joined(above: Row, below: Row) -> Row:
 
 
 def _with_axes(row: Row) -> Row:
-    """Returns names with x, y and z added, for a row that names joints three columns apart or three times each.
+    """Returns column names such as `Head x`, `Head y` and `Head z`, for a header row that gives only the joint's
+    name above each group of three columns. The name may be written once or three times.
 
     Returns an empty list for any other row.
     """
@@ -210,13 +211,20 @@ def _with_axes(row: Row) -> Row:
 
 
 def _score(names: Row) -> tuple[int, int]:
-    """Ranks a candidate header by how many different coordinates it names, and then by how many things in all."""
+    """Returns a candidate header's score: (the number of distinct joint coordinates that it names, the number of
+    distinct values of any kind that it names).
+    """
     meanings = {(each.slot, each.joint_number) for name in names if (each := meaning_of(name))}
     return sum(slot.field in AXES for slot, _ in meanings), len(meanings)
 
 
 def _of_one_body(meanings: Meanings, file: SkeletonFile) -> Meanings:
-    """Returns the meanings of one body's columns, where names carry a prefix for the body, as `P1_Head_X` does."""
+    """Returns the column meanings without other bodies' joints, in a table whose column names have a prefix for
+    each body, as in `P1_Head_X`.
+
+    The body is the one chosen with `--columns prefix=`, or else the one without a prefix, or the only one.
+    Otherwise it raises KinectVizError.
+    """
     of_joints = (each for each in meanings.values() if each.slot.joint is not None or each.joint_number is not None)
     prefixes = Counter(each.prefix for each in of_joints if each.slot.field in AXES)
     chosen = file.hints.prefix

@@ -91,9 +91,11 @@ def settle_doubts(layout: Layout, table: dict[int, Cells], file: SkeletonFile) -
 
 
 def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
-    """Returns the `--columns` text that locates the joints, or raises KinectVizError if none can be found.
+    """Guesses from a table's values which columns hold the joints, and returns the guess as `--columns` text.
+    Raises KinectVizError if none can be found.
 
-    It looks for cells that name joints, and then for runs of columns that are shaped like a person.
+    It looks for cells that name joints, and then for consecutive columns whose values, read as positions, have
+    human proportions.
     """
     width = header.width
     sample = sheet.sample_after(header.line)
@@ -152,7 +154,9 @@ def _propose(header: Header, sheet: Sheet, file: SkeletonFile) -> str:
 
 
 def _named_in_row(named: dict[int, Joint], rows: list[Row], file: SkeletonFile) -> str:
-    """Returns the `--columns` for rows that name each joint before its values, as IntelliRehabDS's do."""
+    """Returns the `--columns` text for a table whose data rows give each joint's name before its values, as in the
+    IntelliRehabDS data set. `named` maps each column that holds a name to its joint.
+    """
     first, second, *_ = named
     stride = second - first
     leads = int(_are_states(rows, [column + 1 for column in named]))
@@ -171,9 +175,11 @@ def _named_in_row(named: dict[int, Joint], rows: list[Row], file: SkeletonFile) 
 
 
 def _is_named_in(order: Order, named: dict[int, Joint], stride: int) -> bool:
-    """Returns whether the named joints are evenly spaced and in this order.
+    """Returns whether the joint names in a row are `stride` columns apart and follow `order`. `named` maps columns
+    to joints.
 
-    A Kinect v1 names its third joint for the shoulders, and not the neck.
+    In a 20-joint order, SPINE_SHOULDER is accepted in place of NECK, since that is what a Kinect v1's third joint
+    is named for.
     """
     expected = [Joint.SPINE_SHOULDER if joint is Joint.NECK and len(order) == 20 else joint for joint in order]
     is_even = list(named) == list(range(min(named), max(named) + 1, stride))
@@ -181,7 +187,9 @@ def _is_named_in(order: Order, named: dict[int, Joint], stride: int) -> bool:
 
 
 def _role(cells: Cells, layout: Layout, precedes_joints: bool) -> Meaning | None:
-    """Returns whether an unnamed column holds body ids, frame numbers or times, judged by its values; or None."""
+    """Guesses from its values what an unnamed column holds. Returns the `Meaning` for body ids, frame numbers or
+    times, or None if it is none of them.
+    """
     cells = cells[~mapped(cells, is_missing, bool) & ~garbled_cells(cells)]
     if not (texts := distinct(cells)):
         return None
@@ -231,9 +239,10 @@ def _refusal(numbers: F64Array, columns: str) -> str:
 def _find_person(
     numbers: F64Array, starts: range, orders: Iterable[str], strides: Iterable[int]
 ) -> tuple[str, int, int] | None:
-    """Finds the run of columns that is shaped most like a person, among these starts, joint orders and strides.
+    """Finds the consecutive columns whose values, read as joint positions, best match human proportions.
 
-    Returns its order, its first column and its columns per joint, or None.
+    It tries each first column in `starts`, each joint order, and each number of columns per joint in `strides`.
+    Returns (the order's name, first column, columns per joint), or None if nothing fits.
     """
     width = numbers.shape[1]
     fits = []
@@ -258,7 +267,9 @@ def _find_person(
 
 
 def _has_fingers(positions: F64Array) -> bool:
-    """Returns whether the joints that the Kinect v2 added lie near the joints that they belong with."""
+    """Returns whether the hand tips lie near the hands, and SPINE_SHOULDER near the neck, in most bodies. A Kinect
+    v1 lacks those joints, so this confirms that the columns are a Kinect v2's.
+    """
     added = positions[:, [Joint.SPINE_SHOULDER, Joint.HAND_TIP_LEFT, Joint.HAND_TIP_RIGHT]]
     beside = positions[:, [Joint.NECK, Joint.HAND_LEFT, Joint.HAND_RIGHT]]
     apart = np.linalg.norm(added - beside, axis=2).max(axis=1)

@@ -15,9 +15,10 @@ _NO_JOINT = -1
 
 
 def from_joint_rows(table: Table, layout: Layout, file: SkeletonFile) -> tuple[Rows, Places]:
-    """Returns the body rows, and the first table row of each.
+    """Combines a table that has a row for each joint into one row for each body in each frame.
 
-    Empty id and time cells in `table` are filled down.
+    Returns (those body rows, the index of the first table row of each). It also changes `table`: an empty id or
+    time cell gets the value above it.
     """
     columns = layout.columns
     joints = _joints_of(table[columns[JOINT]] if JOINT in columns else None, table[LINE], file)
@@ -75,9 +76,11 @@ def _labels(cells: Cells) -> Places:
 
 
 def _first_rows(joints: Places, keys: Places) -> Places:
-    """Returns, for each row, the first row of the same body and frame.
+    """Returns, for each row of a table with one joint per row, the index of the first row of the same body and
+    frame.
 
-    Rows with different keys are never together.
+    `keys` has a number for each row's person and time, as far as they are known. Rows with different numbers never
+    belong to one body.
     """
     firsts = np.arange(len(joints))
     for members in _groups(keys):
@@ -90,7 +93,7 @@ def _first_rows(joints: Places, keys: Places) -> Places:
 
 
 def _groups(keys: Places) -> list[Places]:
-    """Returns the row positions for each distinct key."""
+    """Groups equal values, and returns an array of row indices for each distinct value in `keys`."""
     order = np.argsort(keys, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
 
@@ -102,7 +105,9 @@ def _is_cyclic(joints: Places) -> bool:
 
 
 def _turns(joints: Places) -> Places:
-    """Returns, for rows that share a key, the number of the body or frame that each row belongs to."""
+    """Splits a sequence of joint numbers into successive skeletons, and returns the skeleton's number, from 0, for
+    each row. It is used where ids and times do not tell the rows' bodies or frames apart.
+    """
     _, firsts, kinds, counts = np.unique(joints, return_index=True, return_inverse=True, return_counts=True)
     if counts.min() == counts.max():
         return occurrences(joints)

@@ -75,11 +75,15 @@ class Layout:
 
     @property
     def fields(self) -> dict[int, str]:
-        """The field of every column that is read, by position. Clocks and doubtful columns have ""."""
+        """Maps the index of each column that is read to the name of its field, such as "x" or "state". Time
+        columns, and columns that are not yet identified, map to "".
+        """
         return dict.fromkeys([*self.clocks, *self.doubtful], "") | {at: slot.field for _, slot, at in self.placed()}
 
     def placed(self) -> Iterator[tuple[int, Slot, int]]:
-        """Yields the body's number, the slot and the column, for each slot of each body in a row."""
+        """Yields (body number, slot, column index) for each value of each body in a table row. The slot says which
+        value it is, such as the head's x.
+        """
         for (body, shift), (slot, column) in product(enumerate(self.shifts), self.columns.items()):
             yield body, slot, column + (shift if slot.field in JOINT_FIELDS else 0)
 
@@ -117,7 +121,9 @@ def layout_of(header: Header, meanings: Meanings, file: SkeletonFile) -> Layout:
 
 
 def _with_spans(meanings: Meanings, header: Header, file: SkeletonFile) -> Meanings:
-    """Returns the meanings with the `joints=` and `each=` of `--columns` applied."""
+    """Returns the column meanings, overridden for the range of columns in `--columns joints=FIRST-LAST`. That range
+    holds the joints in order, each with the fields listed in `each=`.
+    """
     spans, each = file.hints.joints, file.hints.each
     if not spans:
         return meanings
@@ -136,8 +142,8 @@ def _with_spans(meanings: Meanings, header: Header, file: SkeletonFile) -> Meani
 
 
 def _with_stated(meanings: Meanings, header: Header, file: SkeletonFile) -> Meanings:
-    """Returns the meanings with the single columns that `--columns` names applied, such as `time=`
-    and `head_x=`.
+    """Returns the column meanings, overridden wherever `--columns` assigns a single column, as `time=1` and
+    `head_x=5` do.
     """
     stated: Meanings = {}
     for slot, column in ((slot, _find(name, header, file)) for slot, name in file.hints.columns.items() if name):
@@ -166,7 +172,9 @@ def _find(name: str, header: Header, file: SkeletonFile) -> int:
 
 
 def _chosen(meanings: Meanings, header: Header, file: SkeletonFile) -> dict[Slot, int]:
-    """Returns one column for each slot. Raises KinectVizError if two columns have an equal claim to a slot."""
+    """Returns the index of the column to read for each slot, which is one value of a body, such as the head's x.
+    Raises KinectVizError if two columns are equally likely to hold the same value.
+    """
     claims = defaultdict(list)
     for column, meaning in sorted(meanings.items()):
         if meaning.slot != TIME and (meaning.slot.field != "confident" or meaning.slot.joint in HANDS):

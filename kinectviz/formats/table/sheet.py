@@ -76,7 +76,9 @@ class Sheet:
 
     @cached_property
     def width(self) -> int:
-        """The table's number of columns: `usual_width`, unless some rows are longer than that by a whole body."""
+        """The table's number of columns. It is `usual_width`, unless some rows have enough extra cells for another
+        body, in which case it is the longest row's.
+        """
         usual = self.usual_width
         return max((width for width in self._widths if width >= usual + _NARROWEST_BODY), default=usual)
 
@@ -88,7 +90,9 @@ class Sheet:
 
     @cached_property
     def _widths(self) -> Counter[int]:
-        """How many of the sampled rows that hold a body have each number of filled columns."""
+        """Counts the sampled rows that hold a body by their width, which is their number of cells without trailing
+        empty ones.
+        """
         rows = [row for row in self.sample.values() if count_numbers(row) > 2]
         return Counter(map(filled_width, [row for row in rows if not is_all_zeros(row[3:])] or rows))
 
@@ -96,7 +100,9 @@ class Sheet:
         return [row for line, row in self.sample.items() if line > header_line]
 
     def pieces(self, after: int = 0) -> Iterator[Lines]:
-        """Yields the lines after line number `after` in pieces, with any packed cells unpacked."""
+        """Yields the lines after line number `after` in batches, as lists of (line number, text). A cell that holds
+        a joint's x, y and z together is split into three.
+        """
         pieces = line_pieces(self._file, "Reading", after)
         return map(self._unpacked, pieces) if self._packing else pieces
 
@@ -126,7 +132,9 @@ class Sheet:
         return None if any(cell.count(self.delimiter) > 20 for cell in row) else (row, reader.line_num)
 
     def _unpacked(self, lines: Lines) -> Lines:
-        """Returns the lines with each packed cell split into three, and with tabs as their delimiter."""
+        """Returns the lines as tab-separated text, with each cell that holds a joint's x, y and z together split
+        into three.
+        """
         assert self._packing
         name, columns = self._packing
         rows = ((number, _unpacked_row(split(line, DELIMITERS[name]), columns)) for number, line in lines)
@@ -155,8 +163,8 @@ def is_all_zeros(cells: Row) -> bool:
 
 
 def _packing_of(lines: Lines, delimiters: list[str]) -> tuple[str, set[int]] | None:
-    """Returns the delimiter's name and the joints' columns if their cells pack x, y and z together,
-    or else None.
+    """Detects a table that holds each joint's x, y and z in one cell, such as `(1, 2, 3)`. Returns (the delimiter's
+    name, the indices of those columns), or None for any other table.
     """
     for name in delimiters:
         rows = [split(line[:10_000], DELIMITERS[name])[:200] for _, line in lines]
@@ -197,8 +205,8 @@ def _unpacked_row(row: list[str], columns: set[int]) -> list[str]:
 
 
 def _parts(cell: str) -> list[str]:
-    """Returns the three cells for one packed cell: its numbers, or in the header the joint's name
-    with each axis.
+    """Splits a cell that holds a joint's x, y and z together into three cells. A header cell such as `Head` becomes
+    `Head x`, `Head y` and `Head z`.
     """
     if numbers := _three_numbers(cell):
         return numbers

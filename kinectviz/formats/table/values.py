@@ -66,9 +66,10 @@ class Values:
         self._remark_or_total = re.compile(f'"?(?:{_REMARK}{totals})', re.IGNORECASE)
 
     def pieces(self) -> Iterator[Table]:
-        """Yields the table in pieces.
+        """Yields the parsed rows in batches, each a dict from column index to an array of values. The extra keys
+        LINE and DAMAGED hold each row's line number and whether it is damaged.
 
-        A damaged row has no values, and the file is refused only if there are many.
+        A damaged row has empty values, and the file is refused only if there are many.
         """
         count = 0
         for piece in self._sheet.pieces(self._layout.header.line):

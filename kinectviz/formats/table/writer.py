@@ -93,9 +93,11 @@ def number_cells(values: NDArray[Any]) -> list[str]:
 
 
 def label_cells(markers: Sequence[Marker], stamps: Timestamps) -> dict[str, NDArray[np.object_]]:
-    """Returns the "marker" and "stretch" columns for frames at these stamps.
+    """Returns the CSV cells of the "marker" and "stretch" columns, by column name, with one cell for each
+    timestamp.
 
-    A marker labels the frame nearest to it, and a marked stretch labels every frame in it.
+    A marker for a single time puts its label in "marker" at the nearest frame. A marker with an end puts its label
+    in "stretch" at every frame that it spans.
     """
     time = stamps / SECOND
     labels: dict[str, dict[int, list[str]]] = {"marker": {}, "stretch": {}}

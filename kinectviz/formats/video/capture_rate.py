@@ -22,7 +22,9 @@ _LEAST_RUN = 8
 
 
 def as_captured(take: Recording, stamps: Timestamps, tags: Mapping[str, str]) -> Timestamps:
-    """Returns the times at which these frames were taken, as far as the file's tags tell, and notes any change."""
+    """Returns a video's timestamps, rescaled to the real capture times if its tags show phone slow motion or a time
+    lapse, and otherwise unchanged. Any change or doubt is noted on `take`, for the user.
+    """
     if len(stamps) < 2:
         return stamps
     steps, period_ns = np.diff(stamps), period_of(stamps, 0.25)
@@ -54,8 +56,10 @@ def as_captured(take: Recording, stamps: Timestamps, tags: Mapping[str, str]) ->
 
 
 def _rate_beside_slowed_part(steps: Timestamps) -> float | None:
-    """Returns the highest sustained frame rate, if that is a slow-motion rate and another part runs at a third of
-    it or less. Otherwise returns None.
+    """Detects edited slow motion from the intervals between frames (`steps`), and returns the frame rate of the
+    fastest part.
+
+    Returns None unless that part runs at 90 fps or more, and another part runs at a third of its rate or less.
     """
     if len(steps) < 2 * _LEAST_RUN:
         return None

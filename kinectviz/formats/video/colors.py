@@ -50,10 +50,11 @@ def color_frame(
     options: SourceOptions,
     pixel_aspect: Fraction | None = None,
 ) -> ColorFrame:
-    """Returns a picture as a player shows it: upright, with square pixels, and in ordinary colors.
+    """Converts a decoded video frame to a `ColorFrame` that looks as it would in a video player: upright, with
+    square pixels, and with HDR or wide-gamut color converted to BT.709.
 
-    What the stream does not say is taken as FFmpeg takes it, since FFmpeg most likely wrote it. `pixel_aspect` is
-    the stream's `sample_aspect_ratio`, which PyAV does not give with the picture.
+    A color matrix or range that the stream does not state gets FFmpeg's default, since FFmpeg most likely wrote it.
+    `pixel_aspect` is the stream's `sample_aspect_ratio`, which PyAV does not give with the frame.
     """
     check_image_size(picture.width, picture.height, "A video frame")
     matrix = options.color_matrix or _MATRICES.get(picture.colorspace, "bt601")
@@ -75,8 +76,8 @@ def color_frame(
 
 
 def is_mirror_image(picture: av.VideoFrame, options: SourceOptions) -> bool:
-    """Returns whether a picture is shown as a mirror image: as the user says, or else as its
-    display matrix does.
+    """Returns whether a decoded video frame counts as mirrored. `options.mirrored` decides if it is given, and
+    otherwise the frame's display matrix does.
     """
     return Orientation.of(picture).mirrors if options.mirrored is None else options.mirrored
 

@@ -79,9 +79,8 @@ class VideoDecoder:
             self._container = None
 
     def _find(self, number: int) -> av.VideoFrame | None:
-        """Decodes up to a picture, seeking first unless going on is cheaper.
-
-        Returns None if it does not come out.
+        """Returns the decoded frame with this number, or None if the decoder does not produce it. It seeks to the
+        keyframe before it, unless decoding onward from the current position is cheaper.
         """
         key = self._keyframe_before(number)
         if (
@@ -99,13 +98,15 @@ class VideoDecoder:
         return self._held[1] if self._held[0] == number else None
 
     def _keyframe_before(self, number: int) -> int:
-        """Returns the position in the index's keyframes of the last one at or before this picture."""
+        """Returns the index, in the list of keyframes, of the last keyframe at or before the frame with this
+        number.
+        """
         if self._index.pts is None:
             return 0
         return max(0, bisect_right(self._index.keyframes, self._index.pts[number], key=lambda each: each.pts) - 1)
 
     def _position_of(self, key: int) -> int:
-        """Returns the picture number of the keyframe at this position in the index's keyframes."""
+        """Returns the frame number of the keyframe at index `key` in the list of keyframes."""
         return bisect_left(self._index.pts or [], self._index.keyframes[key].pts) if key else 0
 
     def _packets_from(self, key: int) -> _Packets:
@@ -146,7 +147,7 @@ class VideoDecoder:
         return container, stream
 
     def _decode(self, packets: _Packets) -> Iterator[tuple[int, av.VideoFrame]]:
-        """Yields each picture that these packets decode to, with its number."""
+        """Decodes these packets, and yields (frame number, decoded frame) for each frame."""
         times = self._index.pts if self._index.keyframes else None
         codec = self._codec
         counted = 0

@@ -21,8 +21,8 @@ class Orientation:
 
     @classmethod
     def of(cls, picture: av.VideoFrame) -> "Orientation":
-        """Returns the orientation nearest to the picture's display matrix, which shows (x, y) at (ax + cy, bx +
-        dy).
+        """Returns the orientation that best matches a decoded frame's display matrix, which tells players how to
+        turn or flip it. With entries a, b, c and d, the matrix shows the pixel (x, y) at (ax + cy, bx + dy).
         """
         # `picture.side_data` would tie the picture into a cycle, and keep its memory until the next collection.
         matrix = SideDataContainer(picture).get("DISPLAYMATRIX")  # type: ignore[call-arg]
@@ -36,7 +36,10 @@ class Orientation:
         return self.transposes ^ self.flips_columns ^ self.flips_rows
 
     def fits(self, frame: ColorFrame) -> bool:
-        """Returns whether `applied` can move this frame's chroma samples along with the pixels that they cover."""
+        """Returns whether `applied` can turn and flip this frame in its present pixel format. Unless the
+        orientation changes nothing, chroma must be subsampled equally in both directions, and the frame's size must
+        be a multiple of that step.
+        """
         return self == Orientation() or all(
             plane.across == plane.down and not frame.width % plane.across and not frame.height % plane.down
             for plane in frame.pixel_format.planes

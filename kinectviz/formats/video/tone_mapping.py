@@ -36,14 +36,18 @@ WORKING_FORMAT = "gbrp10le"
 
 
 def wide_color_name(picture: av.VideoFrame) -> str | None:
-    """Returns what makes this picture need `tone_mapped`, such as "HLG HDR", or None if it is an ordinary one."""
+    """Returns the name of a decoded frame's HDR or wide-gamut color coding, such as "HLG HDR", or None if it has
+    ordinary colors and needs no tone mapping.
+    """
     if picture.color_trc in (_PQ, _HLG):
         return "PQ HDR" if picture.color_trc == _PQ else "HLG HDR"
     return {_BT2020: "BT.2020", _DISPLAY_P3: "Display P3"}.get(_primaries_of(picture))
 
 
 def tone_mapped(picture: av.VideoFrame, like: av.VideoFrame) -> av.VideoFrame:
-    """Converts a WORKING_FORMAT picture to BT.709. The picture has the transfer curve and primaries of `like`."""
+    """Returns a 10-bit planar RGB frame (WORKING_FORMAT) converted to BT.709 colors. `like` is the original decoded
+    frame, whose transfer curve and primaries say how to read the pixels.
+    """
     return _looked_up(picture, _table(like.color_trc, _primaries_of(like)))
 
 
@@ -78,7 +82,9 @@ def _primaries_of(picture: av.VideoFrame) -> int:
 
 @cache
 def _table(transfer: int, primaries: int) -> av.VideoFrame:
-    """Returns a Hald image: what each color becomes, with red changing fastest and blue slowest."""
+    """Returns the color lookup table that converts this transfer curve and these primaries to BT.709. It is laid
+    out as a Hald image, with red changing fastest and blue slowest.
+    """
     steps = np.linspace(0, 1, _TABLE_LEVEL**2)
     signal = np.stack(np.meshgrid(steps, steps, steps, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
     xyz_from_own, xyz_from_bt709 = _xyz_from_rgb(primaries), _xyz_from_rgb(_BT709)
@@ -97,7 +103,9 @@ def _table(transfer: int, primaries: int) -> av.VideoFrame:
 
 @cache
 def _channel_order() -> list[int]:
-    """Returns the order in which a table must hold red, green and blue. FFmpeg 8 mixes up its planes."""
+    """Returns the order in which a color lookup table must hold red, green and blue. It is found by trying a test
+    table, since FFmpeg 8 mixes up the table's planes.
+    """
     table = _picture_of(np.broadcast_to([0.0, 100, 200], (8, 8, 3)))
     taken_from = np.rint(_looked_up(_picture_of(np.zeros((8, 8, 3))), table).to_ndarray()[0, 0] / 100)
     return list(map(int, np.argsort(taken_from)))
@@ -108,7 +116,9 @@ def _picture_of(rgb: F64Array) -> av.VideoFrame:
 
 
 def _light_of(signal: F64Array, transfer: int, luma_weights: F64Array) -> F64Array:
-    """Returns the light that a display gives for (N, 3) signals, by ITU-R BT.2100, with white paper at 1."""
+    """Returns the linear light that a display emits for (N, 3) encoded RGB values, by ITU-R BT.2100. The result is
+    scaled so that reference white, such as white paper, is 1.
+    """
     if transfer == _PQ:
         root = signal ** (32 / 2523)
         nits = 10_000 * (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
