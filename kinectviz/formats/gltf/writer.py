@@ -112,9 +112,10 @@ def write_glb(path: Path, animation: Animation, record: ExportRecord) -> None:
 
 
 def _figure(builder: GlbBuilder, animation: Animation, rest: dict[int, F64Array]) -> dict[str, Any]:
-    """Adds a mesh with an octahedron from each joint to each of its children, and returns its primitive.
+    """Adds a stick-figure mesh to `builder`, with an octahedron from each joint to each of its children, and
+    returns the glTF primitive that describes it.
 
-    A root without children gets a tiny one, since a skin needs a mesh.
+    A skeleton that has only a root joint gets one tiny octahedron, since a glTF skin needs a mesh.
     """
     joints, rig = list(animation.turns), animation.rig
     bones = [(joint, rig.offsets[0, child]) for joint in joints for child in rig.children[joint]]

@@ -105,7 +105,9 @@ class H264Decoder:
 
 
 def _encoder_for(picture: av.VideoFrame, matrix: str, color_range: str) -> av.VideoCodecContext:
-    """Returns an x264 encoder without delay, for pictures of this one's size and format."""
+    """Returns an x264 encoder for video frames with the size and pixel format of `picture`. It emits each frame's
+    packet at once, without holding frames back.
+    """
     codec = av.CodecContext.create("libx264", "w")
     assert isinstance(codec, av.VideoCodecContext)
     codec.width, codec.height, codec.pix_fmt = picture.width, picture.height, picture.format.name

@@ -200,9 +200,8 @@ def encode_json(value: object) -> bytes:
 
 
 def decode_json(message: bytes) -> Any:
-    """Returns the JSON value in a String message, or in bare text as format 1 has it.
-
-    Raises as `json.loads` does.
+    """Returns the JSON value in a ROS String message, or in bare text as version 1 of the take format stores it.
+    Invalid JSON raises the same errors as `json.loads`.
     """
     is_cdr = message.startswith(_LITTLE_ENDIAN_CDR)
     return json.loads(message[_TEXT_START:].rstrip(b"\0") if is_cdr else message)
@@ -232,7 +231,9 @@ def _data_in(fields: memoryview, start: int, length: int) -> bytes:
 
 
 def _floors_in(heads: bytearray) -> F32Array:
-    """Returns the (N, 4) floors in the joined headers of N body messages, with NaN where one has no floor."""
+    """Returns the (N, 4) floor planes in the concatenated headers of N body messages, with NaN for a message that
+    has no floor.
+    """
     fields = np.frombuffer(heads, [("floor", "<f4", 4), ("has_floor", "?"), ("rest", "V7")])
     return unit_floors(np.where(fields["has_floor"][:, None], fields["floor"], np.float32("nan")))
 

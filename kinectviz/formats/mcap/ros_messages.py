@@ -165,8 +165,8 @@ class Messages:
 
 
 def _skeleton(body: Body) -> tuple[F64Array, NDArray[np.intp], NDArray[np.intp]]:
-    """Returns a body's positions in ROS's axes, its tracked or inferred joints, and the bones
-    between those joints.
+    """Returns a body as (all joint positions in ROS's axes, the indices of its tracked or inferred joints, the
+    bones between those joints as pairs of parent and child indices).
     """
     joints, parents = np.flatnonzero(body.tracking), existing_parents(body.tracking.astype(bool).tolist())
     bones = np.array([(parents[joint], joint) for joint in joints if parents[joint] != NO_PARENT], np.intp)

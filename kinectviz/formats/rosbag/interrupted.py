@@ -237,8 +237,8 @@ class _Ros1Storage(_ChunkedStorage):
 
 
 def _sized(data: bytes, at: int) -> tuple[bytes, int]:
-    """Returns the bytes that follow a 4-byte length at offset `at`, and their end, which may lie
-    past the data's.
+    """Reads the field at offset `at` that starts with a 4-byte length, and returns (its bytes, the offset after
+    it). That offset lies past the end of `data` if the field is cut short.
     """
     end = at + 4 + int.from_bytes(data[at : at + 4], "little")
     return data[at + 4 : end], end

@@ -79,7 +79,9 @@ def standard_types() -> Any:
 
 
 def is_take(path: Path) -> bool:
-    """Returns whether a file is an MCAP file that names kinectviz as its writer, or lacks ROS 2's profile."""
+    """Returns whether a file should be read as a kinectviz take, and not as a ROS 2 bag. That is so for an MCAP
+    file that names kinectviz as its writer, or that lacks ROS 2's profile.
+    """
     with path.open("rb") as file:
         start = file.read(48)
     return start.startswith(MCAP0_MAGIC) and (b"kinectviz" in start or b"\x04\0\0\0ros2" not in start)
