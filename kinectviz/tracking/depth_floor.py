@@ -31,7 +31,9 @@ _TREMBLE, _AGREEMENT = 0.02, 0.05
 
 
 class FloorFinder:
-    """Looks for the floor every two seconds, and holds it still until depth shows it to be elsewhere."""
+    """Finds the floor plane in depth frames, searching every two seconds. It keeps the same plane until a search
+    contradicts it, so that the floor does not tremble.
+    """
 
     def __init__(self) -> None:
         self._floor: F64Array | None = None
@@ -58,12 +60,13 @@ class FloorFinder:
 
 
 class FloorStage:
-    """A stage that gives a live source's sets the floor that their depth shows, where they lack one."""
+    """A processing stage that finds the floor plane in a live source's depth, and adds it to the frame sets that
+    have no floor.
+    """
 
     def __init__(self, fills_bodies: bool, is_bodiless: Callable[[], bool]) -> None:
-        """With `fills_bodies`, body frames without a floor get one.
-
-        Sets without a body frame do while `is_bodiless()`.
+        """Chooses which frame sets get a floor. If `fills_bodies` is true, those whose body frame has no floor get
+        one. Those with no body frame get one as long as `is_bodiless()` returns true.
         """
         self._floor_finder = FloorFinder()
         self._fills_bodies = fills_bodies

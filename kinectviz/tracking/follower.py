@@ -27,7 +27,9 @@ _WRISTS, _HAND_LENGTH = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT), 0.08
 
 
 class Grip:
-    """Debounces one hand's state, which changes only once the sensor has kept to the new one for a moment."""
+    """Debounces one hand's state, such as open or closed. The state changes only after the sensor has reported the
+    new one for a short time without a break.
+    """
 
     def __init__(self, state: HandState) -> None:
         self.state = self._candidate = self._last_seen = state
@@ -68,7 +70,7 @@ def center_of(body: Body) -> Point | None:
 
 
 class Follower:
-    """The tracking state of one player: their slot, smoothed joints and gesture recognizers."""
+    """The state of one tracked player: their slot (player number), smoothed joints and gesture recognizers."""
 
     def __init__(self, slot: int, body: Body, center: Point, time_ns: int) -> None:
         self.slot = slot
@@ -79,7 +81,7 @@ class Follower:
         self._start_at_rest()
 
     def player(self) -> Player:
-        """Returns the player as they are now."""
+        """Returns a `Player` with this tracked player's current smoothed joints and debounced hand states."""
         left, right = (grip.state for grip in self._grips)
         joints, body = self._joints, self._body
         return Player(self.slot, body.id, joints.positions, joints.velocities, joints.tracking, left, right, body)
@@ -96,7 +98,9 @@ class Follower:
         return Event(kind, time_ns / SECOND, self.slot, self._body.id, place or self.center, hand, direction)
 
     def advance(self, body: Body, center: Point, time_ns: int, options: TrackingOptions) -> list[Event]:
-        """Takes the player's next body, and returns the events of the gestures that it completes."""
+        """Updates the tracked player from their body in a new frame, and returns an event for each gesture that
+        this frame completes.
+        """
         step_ns = time_ns - self.seen_ns
         self._body = body
         self.center = center

@@ -69,13 +69,13 @@ class _Person:
 
     @property
     def place(self) -> F64Array:
-        """The mean center of this frame's sightings."""
+        """The person's position in this frame: the mean of the body centers from all the sensors that see them."""
         return np.asarray(np.mean([each.center for each in self.sightings], axis=0))
 
     def distance_to(self, point: F64Array, time: float) -> float:
-        """Returns a point's distance from this person.
-
-        Someone unseen may have walked on, or stopped anywhere on the way.
+        """Returns the distance in meters from a point to this person. If no sensor sees them in this frame, it is
+        measured to the nearest point of the path that they would have walked since, as they may have stopped
+        anywhere on it.
         """
         if self.sightings:
             return math.dist(point, self.place)
@@ -84,7 +84,9 @@ class _Person:
         return math.dist(point, self.center + part * way)
 
     def link_to(self, sighting: _Sighting) -> _Link | None:
-        """Returns the link to a sighting's sensor, if that sensor has used the same id for this person before."""
+        """Returns the record of when the sighting's sensor saw this person, if it then used the same body id as in
+        this sighting. Otherwise it returns None.
+        """
         link = self.links.get(sighting.sensor)
         return link if link and link.id == sighting.body.id else None
 
@@ -96,10 +98,10 @@ class Fusion:
         self._people: list[_Person] = []
 
     def fuse(self, time_ns: int, views: Sequence[tuple[BodyFrame | None, F64Array]]) -> BodyFrame:
-        """Returns one body frame for the whole rig at a time.
+        """Merges the bodies that a rig's sensors see at `time_ns`, and returns a body frame with one body for each
+        person.
 
-        Each view is a sensor's body frame, if it has one, and that sensor's pose. The views' order must stay the
-        same.
+        `views` has a (body frame or None, pose) pair for each sensor, in the same order at every call.
         """
         time = time_ns / SECOND
         self._people = [person for person in self._people if 0 <= time - person.seen <= _MEMORY_SECONDS]
@@ -116,9 +118,8 @@ class Fusion:
         return BodyFrame(time_ns, arrival_ns, tuple(bodies[:MAX_BODIES_IN_FRAME]), floor)
 
     def _assign(self, sightings: list[_Sighting], time: float) -> None:
-        """Gives each of one sensor's sightings to a person, the nearest pairs first.
-
-        Two of them are never one person.
+        """Assigns the bodies that one sensor sees to people, matching the nearest body and person first. Two bodies
+        from the same sensor never go to the same person.
         """
         offers = []
         for person in self._people:
@@ -136,9 +137,11 @@ class Fusion:
                 owner.sightings.append(each)
 
     def _owner_of_stray(self, sighting: _Sighting, time: float) -> _Person | None:
-        """Returns the person for a sighting that is near nobody: one known by its id, a new one, or None.
+        """Returns the person to assign a body to when it was matched to nobody by position: a lost person who had
+        the same body id, or else a newly added person.
 
-        A sensor that is losing someone throws their skeleton about for a moment, and such a sighting is nobody.
+        It returns None if that id was matched to someone just before, because a sensor that is losing someone
+        briefly reports their skeleton in wrong places.
         """
         for person in self._people:
             if link := person.link_to(sighting):
@@ -191,9 +194,8 @@ def _center_of(positions: F64Array) -> F64Array | None:
 
 
 def _sighting_of(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
-    """Returns a sensor's body as a sighting in the rig's space.
-
-    It is trusted most if it is near and faces the sensor.
+    """Returns one sensor's body moved into the rig's space, with its center and a weight for blending, or None if
+    it has no known joint. The weight is highest for a body that is near the sensor and faces it.
     """
     placed = moved_body(body, pose) if sensor else body
     if (center := _center_of(known_positions(placed.positions, placed.tracking).astype(np.float64))) is None:
@@ -230,9 +232,10 @@ def _follow(person: _Person, time: float) -> Body:
 
 
 def _blend(person: _Person, backs: list[bool], time: float) -> Body:
-    """Returns the weighted mean of a person's sightings, with the sides swapped in those that `backs` marks.
+    """Returns one body that is the weighted mean of what each sensor sees of a person.
 
-    A sensor that has just found someone fades in, so that the joints do not jump.
+    `backs` has a flag for each of those sensors, which is true if its left and right must be swapped first. The
+    weight of a sensor that has just found the person rises gradually, so that the joints do not jump.
     """
     bodies, weights = [], []
     for each, is_back in zip(person.sightings, backs, strict=True):
@@ -281,9 +284,11 @@ def _rightward(body: Body) -> F64Array:
 
 
 def _looks_forward(body: Body, velocity: F64Array) -> float:
-    """Returns a score that is above 0 if a body faces the way that its left and right imply, and otherwise below.
+    """Returns a score that is positive if a body's left and right seem to be labeled correctly, and negative if
+    they seem swapped.
 
-    The cues are that toes, knees and hands lie ahead of a person, and that people walk forward.
+    The labels imply a forward direction. The score tests whether the toes, knees and hands lie that way, and
+    whether the person walks that way.
     """
     forward = np.cross(unit(_span(body, "HIP", "SHOULDER")), _rightward(body))
     knees = (_span(body, "HIP", "KNEE") - _span(body, "KNEE", "ANKLE")) / 2

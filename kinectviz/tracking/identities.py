@@ -124,7 +124,9 @@ class _Track:
         self.moving = float(((moved > _MOVED_METERS).sum(axis=1) >= _MOVED_JOINTS).mean())
 
     def place_and_velocity(self, at_end: bool) -> tuple[F64Array, F64Array]:
-        """Returns where the trunk is as the track begins or ends, and how it moves there."""
+        """Returns the (position, velocity) of the body's trunk when it was first seen, or with `at_end`, when it
+        was last seen.
+        """
         apart = np.abs(self.seconds - (self.last if at_end else self.first))
         near = np.flatnonzero(apart <= _SAMPLE_SECONDS)
         centers = _centers(self._joints(near, Tracking.INFERRED))
@@ -147,7 +149,9 @@ class _Track:
 
 
 def _chains(tracks: list[_Track]) -> list[list[_Track]]:
-    """Returns the tracks grouped by person. Two are joined only if neither fits any other."""
+    """Groups the tracks (one for each body id) by person, and returns each person's tracks in order of time. A
+    track is joined to a later one only if each is the other's only possible match.
+    """
     firsts = np.array([track.first for track in tracks])
     fits = []
     for number, lost in enumerate(tracks):

@@ -22,15 +22,17 @@ _KEPT_SHARE, _REFITS = 0.6, 5
 
 @dataclass(frozen=True)
 class Shared:
-    """One person's (T, 25, 3) joints at the same instants, from a sensor already placed (`known`) and a new one
-    (`own`).
+    """One person's joints as two sensors saw them at the same T times, as two (T, 25, 3) arrays. `known` is from a
+    sensor whose pose is known, and `own` is from the sensor whose pose is being found.
     """
 
     known: F64Array
     own: F64Array
 
     def sided(self, pose: F64Array) -> F64Array:
-        """Returns `own`, with left and right put back in the frames where one sensor has them swapped."""
+        """Returns the new sensor's joints (`own`), with left and right swapped in each frame where that matches the
+        other sensor's joints better. `pose` is the new sensor's assumed pose.
+        """
         placed = moved(self.own, pose)
         as_given, swapped = (
             np.nansum(_gaps(self.known, each), axis=1)
@@ -108,7 +110,9 @@ def fit_pose(known: list[Track], own: list[Track]) -> PoseFit:
 
 
 def _together(one: Track, other: Track) -> Shared | None:
-    """Returns two tracks' joints at the instants that both have, or None if those are too few."""
+    """Returns the joints of two tracks at the times when both show a body, with `other` interpolated to the times
+    of `one`. It returns None if there are too few such times.
+    """
     step = max(1, len(one.times) // _MOST_FRAMES)
     known = one.joints[::step]
     own = other.at(one.times[::step])
@@ -117,7 +121,9 @@ def _together(one: Track, other: Track) -> Shared | None:
 
 
 def _support(pairs: list[Shared], pose: F64Array) -> float:
-    """Returns a score for how many joints of the pairs a pose brings close together."""
+    """Returns a score for a candidate sensor pose, which is higher the more joints it brings close to the same
+    joints as another sensor saw them.
+    """
     gaps = (_gaps(sideless(pair.known[::4]), moved(sideless(pair.own[::4]), pose)) for pair in pairs)
     return float(sum(np.nansum((1 - each / _SAME_PERSON_METERS).clip(0)) for each in gaps))
 

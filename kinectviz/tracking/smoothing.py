@@ -43,7 +43,7 @@ class JointFilter:
         self._doubt = (body.tracking == Tracking.INFERRED.value) * _RECOVERY_SECONDS
 
     def advance(self, body: Body, seconds: float, options: TrackingOptions) -> None:
-        """Takes the next body, `seconds` after the last, and updates `positions`, `velocities` and `tracking`."""
+        """Updates `positions`, `velocities` and `tracking` from a new frame's body, `seconds` after the last."""
         measured = _finite(body)
         self.tracking = self._believed(body.tracking, measured - self._measured, seconds)
         seen = self.tracking != Tracking.NOT_TRACKED.value
@@ -73,7 +73,9 @@ class JointFilter:
         self.velocities = read_only((step / slowed[:, None]).astype(np.float32))
 
     def _believed(self, states: U8Array, steps: F64Array, seconds: float) -> U8Array:
-        """Returns the states, counting as tracked the joints that a tracker doubts only for their speed."""
+        """Returns the joints' tracking states, with an inferred joint briefly counted as tracked while it continues
+        a quick, steady movement. A tracker may mark a joint as inferred only because it is fast.
+        """
         before = self._steps
         self._steps = steps
         if not (inferred := states == Tracking.INFERRED.value).any():

@@ -34,7 +34,9 @@ _Sightings = dict[int, tuple[Body, Point]]
 
 
 class Tracker:
-    """Gives frame sets their players and events. Sources already do this, so use it only on sets of your own."""
+    """Follows people across frame sets, and fills in each frame set's tracked players and events. Sources already
+    do this, so use it only on frame sets that you make yourself.
+    """
 
     def __init__(self, **options: Unpack[TrackingArguments]) -> None:
         self.options = TrackingOptions(**options)
@@ -102,7 +104,9 @@ class Tracker:
         return events
 
     def _in_zone(self, bodies: Iterable[Body]) -> _Sightings:
-        """Returns the bodies that are inside the zone, with their centers, by id."""
+        """Returns {body id: (body, center)} for the bodies inside the tracking zone, or anywhere if there is no
+        zone.
+        """
         zone = self.options.zone
         sightings: _Sightings = {}
         ids = set()
@@ -117,7 +121,12 @@ class Tracker:
         return sightings
 
     def _admit(self, sightings: _Sightings, limit: int, time_ns: int) -> Iterator[Event]:
-        """Gives slots to new bodies, the nearest first if there are too many, and yields the events."""
+        """Makes new bodies into tracked players, up to `limit` players, and yields their enter events. If there are
+        too many, those nearest the sensor come first.
+
+        A body that appears where a player has just vanished inherits that player's slot, after a leave event for
+        them.
+        """
         candidates = [id for id in sightings if id not in self._followers]
         if len(sightings) > limit:
             candidates.sort(key=lambda id: hypot(*sightings[id][1]))

@@ -58,12 +58,18 @@ def tracks_of(frames: Iterable[BodyFrame], origin_ns: int = 0) -> list[Track]:
 
 
 def sideless(joints: F64Array) -> F64Array:
-    """Returns each joint averaged with its twin, so that swapping left and right changes nothing."""
+    """Returns the joints with each left and right pair replaced by its midpoint, so that the result is the same if
+    a sensor has swapped the sides.
+    """
     return np.asarray((joints + joints[..., OTHER_SIDE, :]) / 2)
 
 
 def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
-    """Returns the seconds to add to the times of `others` so that somebody moves alike in both lists, or None."""
+    """Returns the offset between two sensors' clocks, as the seconds to add to the times of `others`.
+
+    It finds the offset at which a person in `others` best matches the movement of one in `tracks`. It returns None
+    if no two match well enough.
+    """
     best_score = 0.0
     best_offset = None
     for (start, one), (other_start, other) in product(map(_signature, tracks), list(map(_signature, others))):

@@ -19,7 +19,7 @@ _Result = TypeVar("_Result")
 
 
 class Asker:
-    """Asks the user for trust while the viewer is starting.
+    """Asks the user whether to trust a settings file while the viewer is starting.
 
     The question gets a window of its own, before the viewer's, because the answer may decide which source is
     opened.
@@ -72,13 +72,15 @@ class Asker:
 
 
 class TrustQuestions:
-    """Keeps track of the trust question that a running viewer should show.
+    """Holds the pending question of whether to trust a settings file, for a running viewer to show.
 
-    A question arises from a file that was dropped or loaded, or from an edit to the show's own settings file.
+    A question arises when a file is dropped or loaded, or when the settings file in use is edited.
     """
 
     def __init__(self, of_edit: Callable[[], UntrustedError | None]) -> None:
-        """`of_edit` returns the question, if any, that an edit to the show's own file has raised."""
+        """`of_edit` is a function that returns an `UntrustedError` if an edit to the settings file in use needs the
+        user's trust, and otherwise None.
+        """
         self._of_edit = of_edit
         self._of_command: tuple[UntrustedError, Callable[[], object]] | None = None
         self._answered: UntrustedError | None = None
@@ -90,7 +92,9 @@ class TrustQuestions:
         return None if question is self._answered else question
 
     def asking(self, command: Callable[..., object]) -> Callable[..., None]:
-        """Returns a wrapper of the command that also puts the question to the user when the command lacks trust."""
+        """Returns a wrapper of `command`. If the command raises `UntrustedError`, the wrapper saves the error as
+        the question to show the user, so that a yes can run the command again, and then re-raises it.
+        """
 
         def run(*arguments: object) -> None:
             try:

@@ -47,10 +47,12 @@ def view(
     seconds: float | None = None,
     **settings: Unpack[ViewArguments],
 ) -> None:
-    """Shows a source, its name, or any iterable of frame sets, until the window is closed, or for `seconds`.
+    """Opens the viewer on `sets`, which is a source, a source's name, or any iterable of frame sets. It returns
+    when the window is closed, or after `seconds`.
 
-    The settings are the viewer's flags, as in `effect="sparks"`, and win over a `config` file's. An iterable is
-    read on another thread, no faster than its sets' times say. Its last set stays in view. A source is left open.
+    The keyword settings are the viewer's flags, as in `effect="sparks"`, and override those in a `config` file. An
+    iterable is read on another thread, no faster than its timestamps say, and its last frame set stays in view. A
+    source that is passed in is left open.
     """
     seconds = None if seconds is None else Number(0, MAX_SECONDS).checked(seconds, "seconds")
     asker = Asker(sets, config, settings, seconds)
@@ -66,7 +68,9 @@ def view(
 def open_viewer(
     sets: Viewable, values: Mapping[str, Any], config: Path | None = None
 ) -> Iterator[Viewer | ShowLoop]:
-    """Opens a show, and yields its viewer, or with `window=False` its bare loop. Call `run` on either."""
+    """A context manager that opens the source and a window with the settings in `values`, and yields the `Viewer`.
+    If the `window` setting is false, it yields a `ShowLoop`, which works without a window. Call `run` on either.
+    """
     options = ShowOptions.of(values)
     values = {"fullscreen": True, **values} if options.kiosk else values
     config = Path(str(sets)) if config is None and is_settings_file(sets) else config

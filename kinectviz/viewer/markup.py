@@ -26,7 +26,7 @@ _SUPERSAMPLING = 2
 
 
 class _Label(NamedTuple):
-    """A piece of text to write on the picture."""
+    """A piece of text to draw over the rendered image, with its position and color."""
 
     text: str
     place: Position
@@ -43,7 +43,9 @@ class Painter(Protocol):
         """The height of the font in pixels, which is the unit of all the markup's sizes."""
 
     def project(self, points: F32Array) -> Iterator[list[Position | None]]:
-        """Yields, for each pane, the positions of these camera-space points. A point outside the pane is None."""
+        """Yields a list of the pixel positions of these camera-space points for each pane (one view within the
+        rendered image). A point outside the pane is None.
+        """
 
     def width(self, text: str) -> float:
         """Returns the width of this text in pixels."""
@@ -62,7 +64,7 @@ class Painter(Protocol):
 
 
 def draw_markup(painter: Painter, measuring: Measuring, review: Review) -> None:
-    """Draws all the markup that is switched on.
+    """Draws whichever of the ruler, the joint names and angles, and a compared take's skeleton are switched on.
 
     Labels are drawn last, over all lines. A label that would cover an earlier one is left out.
     """
@@ -85,7 +87,9 @@ def draw_markup(painter: Painter, measuring: Measuring, review: Review) -> None:
 
 
 def with_markup(picture: U8Array, measuring: Measuring, review: Review) -> U8Array:
-    """Returns the picture with the markup drawn on it, for a screenshot. The given array is not changed."""
+    """Returns a rendered image with the ruler, joint labels and a compared take's skeleton drawn on it, for a
+    screenshot. The given array is not changed.
+    """
     if not (measuring.ends or measuring.shows_names or measuring.shows_angles or review.other):
         return picture
     image = Image.fromarray(picture)

@@ -30,26 +30,28 @@ _COLOR_TOLERANCE = 2.0
 
 @dataclass(frozen=True)
 class Placement:
-    """The rectangle of a window in which the picture is shown, with conversions between the two sets of pixels."""
+    """The rectangle of a window in which the rendered image is shown. It converts between the window's pixels and
+    the image's.
+    """
 
     rect: Rect
     picture_size: Size
 
     @classmethod
     def fitted(cls, picture_size: Size, area: Rect) -> "Placement":
-        """Returns the placement that centers the picture in `area`, as large as it fits without distortion."""
+        """Returns the placement that centers the rendered image in `area`, as large as fits without distortion."""
         left, bottom, across, up = area
         scale = min(across / picture_size[0], up / picture_size[1])
         width, height = (max(round(side * scale), 1) for side in picture_size)
         return cls((left + (across - width) // 2, bottom + (up - height) // 2, width, height), picture_size)
 
     def to_picture(self, place: Position) -> Position:
-        """Converts a position in the window to a position in the picture."""
+        """Converts a position from the window's pixels to the rendered image's pixels."""
         left, bottom, width, height = self.rect
         return (place[0] - left) * self.picture_size[0] / width, (place[1] - bottom) * self.picture_size[1] / height
 
     def to_window(self, place: Position) -> Position:
-        """Converts a position in the picture to a position in the window."""
+        """Converts a position from the rendered image's pixels to the window's pixels."""
         left, bottom, width, height = self.rect
         return left + place[0] * width / self.picture_size[0], bottom + place[1] * height / self.picture_size[1]
 
@@ -76,7 +78,7 @@ class Measuring:
 
     @property
     def people(self) -> list[Player]:
-        """The players in the picture that was last drawn."""
+        """The tracked players in the image that was last rendered."""
         return self._compositor.people
 
     @property
@@ -117,14 +119,16 @@ class Measuring:
         return None if point is None else _moved_under_cursor(point, pane, (x, y))
 
     def project_to_window(self, points: F32Array) -> Iterator[list[Position | None]]:
-        """Yields the same as `project_to_picture`, converted to the window's pixels."""
+        """Yields a list of the window positions of these camera-space points for each pane (one view within the
+        rendered image). A point that falls outside the pane is None.
+        """
         for places in self.project_to_picture(points):
             yield [place and self.placement.to_window(place) for place in places]
 
     def project_to_picture(self, points: F32Array) -> Iterator[list[Position | None]]:
-        """Yields, for each pane, the positions of these camera-space points in the finished picture.
-
-        A point that falls outside the pane is None.
+        """Yields a list of the pixel positions of these camera-space points for each pane (one view within the
+        rendered image). The positions are in the whole image, after any projector warp. A point that falls outside
+        the pane is None.
         """
         for pane in self._compositor.panes:
             in_picture = pane.project(points)

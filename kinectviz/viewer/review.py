@@ -78,7 +78,9 @@ class _BackgroundRead:
 
 
 class Review:
-    """The whole-take motion of the present replay and of the take named by `compare`, and their alignment."""
+    """Loads a person's motion over the whole of the take that is playing, and of a second take named by the
+    `compare` setting. It aligns the two in time, so that the viewer can plot and compare them.
+    """
 
     def __init__(self, show: Show) -> None:
         self.shows_curves = False
@@ -137,7 +139,11 @@ class Review:
 
     @property
     def alignments(self) -> dict[str, tuple[float, float]]:
-        """The moments at which the takes can be aligned: by label, the seconds in this take and in the second."""
+        """The ways to align the two compared takes, as {label: (seconds into this take, seconds into the second)}.
+
+        There is an entry for each marker label that both takes have, and one for their starts. It is empty until
+        both takes have been read.
+        """
         if self.other is None:
             return {}
         zero = self._first_ns / SECOND
@@ -150,16 +156,18 @@ class Review:
 
     @property
     def alignment(self) -> tuple[str, float, float]:
-        """The alignment in force: its label, its seconds in this take, and its seconds in the second take."""
+        """The point at which the two compared takes are now aligned, as (label, seconds into this take, seconds
+        into the second take).
+        """
         alignments = self.alignments or {AT_START: (0.0, 0.0)}
         label = self.aligned_at if self.aligned_at in alignments else next(iter(alignments))
         return str(label), *alignments[str(label)]
 
     def other_person(self) -> tuple[F64Array, U8Array] | None:
-        """Returns the second take's joints at the moment shown, in this take's camera space, with their tracking
-        states.
+        """Returns (joint positions, tracking states) of the person in the compared take, at the time that matches
+        the frame on screen. The positions are in the playing take's camera space.
 
-        The result is None if nothing is compared, or if the second take has no frame at that moment.
+        The result is None if nothing is compared, or if the compared take has no frame at that time.
         """
         own, other = self.own, self.other
         frames = self._show.shown.frames

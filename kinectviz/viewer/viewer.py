@@ -44,7 +44,9 @@ _FAINT_GRID = 0.3
 
 
 class Viewer:
-    """A show in a window. Each `step` takes in frames and input, and redraws whatever is out of date."""
+    """The interactive window that displays a running `Show`. Each `step` reads new frames and input, and redraws
+    whatever is out of date.
+    """
 
     def __init__(self, loop: ShowLoop, window: Window, notices: Notices) -> None:
         self.loop = loop
@@ -61,7 +63,7 @@ class Viewer:
 
     @property
     def pictures(self) -> int:
-        """How many new pictures have been drawn. Drawing only the panel again does not count."""
+        """How many new images have been rendered. Redrawing only the panel does not count."""
         return self.loop.pictures
 
     def run(self, seconds: float | None = None) -> None:
@@ -76,7 +78,9 @@ class Viewer:
         self.window.run(step)
 
     def step(self) -> None:
-        """Runs one step of the show's loop, which takes in frames and messages and then has this window respond."""
+        """Runs the main loop once: reads new frames and control messages, handles the window's input, and redraws
+        if necessary.
+        """
         self.loop.step(self._respond)
 
     def quit(self) -> None:
@@ -125,7 +129,9 @@ class Viewer:
         return events + self.state.control_window.poll()
 
     def _handle(self, event: WindowEvent) -> None:
-        """Gives an event to the panel, to the mouse's camera control, or to the scene or command of its key."""
+        """Passes a window event to the panel, and acts on it: the mouse controls the camera, a dropped file is
+        opened, and a key triggers the scene or command that is bound to it.
+        """
         overlay = self.overlay
         state = self.state
         if state.is_kiosk:
@@ -172,14 +178,16 @@ class Viewer:
         return is_due
 
     def _status_interval(self, now: float) -> float:
-        """Returns how many seconds may pass between redraws when no new picture comes."""
+        """Returns how many seconds may pass between redraws of the window when no new image has been rendered."""
         if now - self._input_at < _SETTLE_SECONDS:
             return _SETTLE_INTERVAL
         is_still = self.show.shown.is_paused and not (self.show.recording or self.show.opening)
         return math.inf if is_still and not any(self.loop.connections.statuses()) else _STATUS_INTERVAL
 
     def _present(self) -> None:
-        """Draws the main window, without flipping it. Beside a control window or in a kiosk, it has no panel."""
+        """Draws the main window, without swapping its buffers. The panel is left out in kiosk mode, or if it has a
+        separate control window.
+        """
         show = self.show
         state = self.state
         self.window.set_title(" - ".join(filter(None, ("kinectviz", show.source.name, show.source.trouble_cause))))
@@ -195,7 +203,7 @@ class Viewer:
             self.gpu.gl.finish()  # so that the frame time is the true one
 
     def _draw_for_operator(self, surface: Surface) -> None:
-        """Draws the picture together with the panel, the status line and the markup."""
+        """Draws the rendered image on `surface`, with the panel, the status line, and markup such as the ruler."""
         state = self.state
         overlay = self.overlay
         has_panel = overlay is not None and state.shows_panel
@@ -214,7 +222,9 @@ class Viewer:
             overlay.draw(surface)
 
     def _draw_picture(self, surface: Surface, at: Placement, surround: _Rgba, grid: float) -> None:
-        """Draws the finished picture at `at`, with `surround` around it, and the test grid at strength `grid`."""
+        """Draws the rendered image in the rectangle `at`, and fills the rest of `surface` with the color
+        `surround`. `grid` is the strength, from 0 to 1, of the projector test grid that is drawn over it.
+        """
         compositor = self.show.compositor
         gpu = self.gpu
         if self.show.shown.frames is None or not compositor.panes:
@@ -236,7 +246,9 @@ class Viewer:
 
 
 def _key_name(event: WindowEvent) -> str:
-    """Returns the name by which `KEYS` and scenes know this event, or an empty string if it is no key press."""
+    """Returns a key press's name as keyboard shortcuts and scenes spell it, such as "ctrl+s". For any other event
+    it returns an empty string.
+    """
     if isinstance(event, Typed):
         return event.text.lower()
     if isinstance(event, Key) and event.down and (event.control or len(event.name) > 1):

@@ -21,7 +21,9 @@ _CONFIRM_SECONDS, _CONFIRM_TRAVEL, _CROSSED = 0.14, 0.12, -0.09
 
 
 class Hands(NamedTuple):
-    """The places of both hands at one instant, in the player's own space."""
+    """The positions of a tracked player's two hands in one frame, along the player's own right, up and forward
+    axes.
+    """
 
     time: float
     left: Point
@@ -100,7 +102,12 @@ class Clap:
         return is_in_front and widest.apart - hands.apart > _CLOSING and least > _EACH_HAND_CLOSING
 
     def _judge(self, meeting: Hands, hands: Hands, in_run: bool) -> bool:
-        """Returns whether a meeting is now known to be a clap. Hands on the move may yet cross, push or lift."""
+        """Returns whether the hands, which came together at `meeting`, are now confirmed to have clapped.
+
+        Hands that touch and are nearly still count at once. Moving hands are watched a little longer, since they
+        may go on to cross, push or lift. `in_run` means that another clap came just before, which allows more
+        movement.
+        """
         earlier = [each for each in self._recent if hands.time - each.time >= _STILL_SECONDS]
         if earlier and hands.gap < _TOUCHING and hands.wrists_apart > -JITTER:
             speed = dist(hands.middle, earlier[-1].middle) / (hands.time - earlier[-1].time)

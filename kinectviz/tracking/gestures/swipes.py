@@ -68,7 +68,9 @@ class _Stroke:
         return (end.place[self.axis] - start.place[self.axis]) * self.sign
 
     def sweep(self) -> "_Stroke":
-        """Returns the level part of a sideways stroke. People raise, sweep and lower a hand in one arc."""
+        """Returns the roughly level part of a sideways hand movement, around its highest point, since people raise,
+        sweep and lower a hand in one arc. A vertical movement is returned whole.
+        """
         if self.axis == UP:
             return self
         heights = [sample.place[UP] for sample in self.samples]
@@ -88,7 +90,9 @@ class _StrokeFinder:
         self._samples: list[Sample] = []
 
     def advance(self, last: Sample, now: Sample) -> _Stroke | None:
-        """Returns the stroke that has just ended, if one has."""
+        """Adds the hand's step from sample `last` to sample `now`. If that ends a stroke (an unbroken movement in
+        one direction), it returns the stroke, and otherwise None.
+        """
         step = now.place[self._axis] - last.place[self._axis]
         sign = 0 if abs(step) < _STROKE_SPEED * (now.time - last.time) else 1 if step > 0 else -1
         ended = None
@@ -119,7 +123,9 @@ class Swipe:
         """Whether the hand is in a wave or a circle, which lasts until it rests."""
 
     def advance(self, now: Sample | None) -> Direction | None:
-        """Returns the direction of a swipe that is now certain. `now` is None while the hand is missing."""
+        """Adds the hand's newest position, and returns the direction of a swipe that this confirms, or None. `now`
+        is None while the hand is not tracked.
+        """
         if now is None:
             direction = self._candidate.direction if self._candidate else None
             self._history.clear()
@@ -137,7 +143,9 @@ class Swipe:
         return self._judge(self._candidate, now) if self._candidate else None
 
     def _consider(self, stroke: _Stroke) -> None:
-        """Makes a stroke that has just ended the candidate, if it looks like a swipe and is not part of a wave."""
+        """Keeps a hand movement that has just ended as a possible swipe, to be confirmed later, if it looks like
+        one and is not part of a wave.
+        """
         sweep = stroke.sweep()
         swings = self._swings[stroke.axis]
         start = stroke.samples[0].time
@@ -153,7 +161,9 @@ class Swipe:
             self._candidate = stroke
 
     def _is_level(self, stroke: _Stroke) -> bool:
-        """Returns whether a stroke is made in the air, and not on the hand's way up or down."""
+        """Returns whether the hand is raised at both ends of a movement, so that it is not just being lifted from
+        the side or lowered to it.
+        """
         return min(stroke.samples[0].place[UP], stroke.samples[-1].place[UP]) > RAISED
 
     def _is_swipe(self, sweep: _Stroke) -> bool:
@@ -179,9 +189,11 @@ class Swipe:
         return sweep.length > _SWIPE_LENGTH and top > _LOWEST_SWEEP and is_across and not came_down
 
     def _judge(self, stroke: _Stroke, now: Sample) -> Direction | None:
-        """Returns the candidate's direction once the hand has slowed down, and otherwise None.
+        """Returns the direction of the possible swipe `stroke` once the hand has slowed down after it, and
+        otherwise None.
 
-        The candidate is dropped if the hand comes straight back, as in a wave, or rises again, as in a circle.
+        The possible swipe is discarded if the hand comes straight back, as in a wave, or rises again, as in a
+        circle.
         """
         sweep = stroke.sweep()
         after = [each for each in self._history if each.time >= sweep.samples[-1].time]
@@ -212,12 +224,16 @@ class Swipe:
         return all(dist(each.place, sample.place) < _REST_TRAVEL for each in self._before(sample, seconds))
 
     def _speed_at(self, sample: Sample) -> float:
-        """Returns the hand's speed before the player's face, over long enough to pass over a repeated frame."""
+        """Returns the hand's speed at a sample, counting only sideways and vertical movement. It is averaged over
+        long enough that a repeated frame does not look like a stop.
+        """
         start = self._before(sample, _SPEED_SECONDS)[0]
         return dist(start.place[:2], sample.place[:2]) / (sample.time - start.time) if start is not sample else inf
 
     def _before(self, sample: Sample, seconds: float) -> list[Sample]:
-        """Returns the samples from this long before one, or from the last before that, up to it."""
+        """Returns the hand's samples from the `seconds` that lead up to `sample`, including it. The list begins
+        with the last sample at or before the start of that period, if there is one.
+        """
         times = [each.time for each in self._history]
         first = max(bisect_right(times, sample.time - seconds) - 1, 0)
         return list(islice(self._history, first, bisect_right(times, sample.time))) or [sample]

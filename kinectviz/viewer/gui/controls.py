@@ -41,9 +41,10 @@ Change = Callable[[str, Any], None]
 def controls(
     change: Change, group: SettingsGroup, names: Iterable[str], shown: Mapping[str, Any] | None = None
 ) -> None:
-    """Draws a control for each named setting of `group`, and passes each edit to `change`.
+    """Draws a control for each named setting of `group`, and calls `change(name, value)` for each edit.
 
-    Switches go two to a line. `shown` holds values that are in force although they differ from the group's.
+    Checkboxes for on/off settings go two to a line. `shown` maps names to values to display in place of the
+    group's, for settings whose effective value differs from the stored one.
     """
     has_room_beside = False
     for name in names:
@@ -117,9 +118,10 @@ def number_targets(mixer: SceneMixer, prefix: str) -> list[str]:
 
 
 def _edit(declared: Setting, widget_id: str, value: Any, is_typed: bool) -> tuple[bool, Any]:
-    """Draws the widget for a setting's kind. Returns whether the user changed the value, and the value.
+    """Draws the widget that suits a setting's type, and returns (whether the user changed it, its value).
 
-    A value of None stands for the default. A kind with no widget of its own is typed, as its flag would be.
+    A value of None stands for the default. A type with no widget of its own gets a text field, which accepts the
+    same text as the setting's command-line flag.
     """
     kind = declared.kind
     if isinstance(kind, Choice):
@@ -142,7 +144,9 @@ def _edit(declared: Setting, widget_id: str, value: Any, is_typed: bool) -> tupl
 
 
 def _edit_color(kind: Color, widget_id: str, value: Any) -> tuple[bool, Any]:
-    """Draws a color picker, and for the background a Transparent checkbox too. Returns the same as `_edit`."""
+    """Draws a color picker, and for the background a Transparent checkbox too. It returns (whether the user changed
+    the color, the color).
+    """
     red, green, blue, alpha = premultiplied(value)
     changed, color = imgui.color_edit3(widget_id, (red, green, blue), imgui.ColorEditFlags.DISPLAY_HEX)
     if isinstance(kind, Background) and imgui.checkbox("Transparent", not alpha)[0]:

@@ -120,7 +120,9 @@ class MarkerStrip:
 
 
 def _moved(marker: Marker, end: str, seconds: float) -> Marker:
-    """Returns the marker with one end ("time" or "end") moved. Giving an end to a plain marker makes a stretch."""
+    """Returns a copy of the marker with its start (if `end` is "time") or its end (if `end` is "end") moved to
+    `seconds`. A marker of a single time that is given an end becomes a time range.
+    """
     if end == "time" and marker.end is None:
         return replace(marker, time=seconds)
     other = marker.time if end == "end" or marker.end is None else marker.end

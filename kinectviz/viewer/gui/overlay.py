@@ -29,7 +29,7 @@ _PICK_INTERVAL = 0.1
 
 
 class Overlay:
-    """The viewer's whole ImGui interface. It takes the window's events, and draws itself over the picture."""
+    """The viewer's whole ImGui interface. It receives the window's events, and is drawn over the rendered image."""
 
     def __init__(self, state: ViewerState) -> None:
         self._state = state
@@ -80,7 +80,9 @@ class Overlay:
         return self.is_typing
 
     def picture_area(self, size: tuple[int, int]) -> Rect:
-        """Returns the part of a window of this size that the panel and the status line leave for the picture."""
+        """Returns the (left, bottom, width, height) that the panel and the status line leave free for the rendered
+        image, in a window of this size.
+        """
         left, below = (round(min(taken, side / 2)) for taken, side in zip(self._taken, size, strict=True))
         return left, below, size[0] - left, size[1] - below
 
@@ -197,7 +199,9 @@ class Overlay:
 def _draw_corner_handles(
     corner_pin: tuple[float, ...] | None, change: Change, placement: Placement, layout: Layout
 ) -> bool:
-    """Draws a draggable handle on each corner of the corner pin, and returns whether one is being dragged."""
+    """Draws a draggable handle on each corner of the corner pin (the warp that fits the output to a projection
+    surface), and returns whether one is being dragged. New corners are passed to `change`.
+    """
     window_width, window_height = imgui.get_io().display_size
     left, bottom, width, height = placement.rect
     corners = list(corner_pin or ())
@@ -222,7 +226,9 @@ def _draw_corner_handles(
 
 
 class _WindowPainter:
-    """The `markup.Painter` for the window. It draws on ImGui's background, over the picture and under the panel."""
+    """The `markup.Painter` that draws the ruler, labels and other markup in the window. It uses ImGui's background
+    layer, which is over the rendered image and under the panel.
+    """
 
     def __init__(self, measuring: Measuring) -> None:
         self.em = em()

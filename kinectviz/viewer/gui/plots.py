@@ -157,7 +157,9 @@ class Curves:
             imgui.set_item_tooltip("within the loop")
 
     def _series(self, motion: Motion) -> Iterator[_Series]:
-        """Yields the lines of the present choice: an angle's sides, or a joint's three coordinates."""
+        """Yields a `_Series` of values for each line to plot: one for each side of the body if an angle is
+        selected, or x, y and z if a joint is.
+        """
         if (joint := self.choice - len(ANGLE_KINDS)) >= 0:
             inferred = motion.tracking[:, joint] == Tracking.INFERRED
             for (name, color), values in zip(_AXIS_COLORS.items(), motion.positions[:, joint].T, strict=True):
@@ -189,7 +191,9 @@ class Curves:
             )
 
     def _legend_of(self, whole: Motion, loop: tuple[float, float]) -> Iterator[tuple[str, theme.Color]]:
-        """Yields the legend's entries. An angle's entry gives its range and its repetitions within the loop."""
+        """Yields (text, color) for each entry of the chart's legend. An angle's entry gives its range of motion and
+        its number of repetitions within `loop`, the looped part of the take.
+        """
         try:
             motion = whole.during(*loop)
         except KinectVizError:  # the loop has no body frames

@@ -20,7 +20,9 @@ _KEY_COLUMNS = 4
 
 
 def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[ColoredText]:
-    """Yields the parts of the status line: the source, its rates and lags, who is in view, and the connections."""
+    """Yields (text, color) for each part of the status line: the source, its frame rates and lags, who is in view,
+    and the connections.
+    """
     show = state.show
     source = show.source
     all_stats = show.pipeline.feed.stats()
@@ -59,7 +61,9 @@ def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[
 
 
 def banner_texts(state: ViewerState) -> Iterator[ColoredText]:
-    """Yields the banners at the top of the picture: what is being recorded or opened, and whatever is wrong."""
+    """Yields (text, color) for each banner at the top of the window: what is being recorded or opened, whatever is
+    wrong, and the ruler's prompt.
+    """
     show = state.show
     measuring = state.measuring
     if show.recording is not None:
@@ -109,5 +113,5 @@ def draw_keys() -> None:
 
 
 def _named(keys: str) -> str:
-    """Returns a row's keys as the list of shortcuts writes them, such as "Ctrl+S"."""
+    """Formats space-separated key names for the list of keyboard shortcuts, so that "ctrl+s" becomes "Ctrl+S"."""
     return "  ".join(key.title() for key in keys.split())

@@ -150,7 +150,7 @@ class TimelineBar:
             drawing.add_rect_filled(corner, (max(axis.x_of(end), corner[0] + 1), bottom), theme.packed(color))
 
     def _span(self, first: int, last: int) -> Span:
-        """Returns the span between two frame sets, which are given by their numbers."""
+        """Returns the times of the frame sets numbered `first` and `last`, as fractions of the take's length."""
         return float(self._seconds[first]) / self._length, float(self._seconds[last]) / self._length
 
     def _find_people(self) -> None:

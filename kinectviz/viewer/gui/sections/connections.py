@@ -33,7 +33,9 @@ def draw_scenes(state: ViewerState) -> None:
 
 
 def draw_following(state: ViewerState) -> None:
-    """Draws the Sound and following section: the sound input, and the numbers that follow the sound or a joint."""
+    """Draws the panel's "Sound and following" section: the sound input, and the rules that make a numeric setting
+    or effect parameter follow the sound or a joint.
+    """
     mixer = state.show.mixer
     cues = state.show.cues
     controls(state.change, cues, ["audio", "audio_gain"])
@@ -57,7 +59,9 @@ def draw_following(state: ViewerState) -> None:
 
 
 def draw_osc_and_midi_in(state: ViewerState) -> None:
-    """Draws the OSC and MIDI in section, where MIDI learn also assigns a knob or a note to a target."""
+    """Draws the panel's "OSC and MIDI in" section: the two inputs, and a Learn button that assigns the next MIDI
+    knob or note to a chosen setting, scene or command.
+    """
     options = state.show.show_options
     osc = state.loop.connections.osc.current
     midi = state.loop.connections.midi.current
@@ -90,7 +94,9 @@ def _midi_targets(state: ViewerState) -> list[str]:
 
 
 def draw_picture_out(state: ViewerState) -> None:
-    """Draws the Picture out section: where the picture is sent, and how each route is doing."""
+    """Draws the panel's "Picture out" section: the destinations that the rendered video is sent to, and the status
+    of each.
+    """
     controls(state.change, state.show.show_options, ["send", "send_size", "send_fps", "send_mbps"])
     sender = state.loop.connections.picture.current
     if sender is None:

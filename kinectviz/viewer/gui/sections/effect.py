@@ -62,7 +62,9 @@ def _effect_dropdown(show: Show, title: str, current: str) -> str | None:
 
 
 def _current_layers(show: Show) -> list[tuple[str, dict[str, Value]]]:
-    """Returns each layer's effect, with those of its parameters that are set and still fit the effect."""
+    """Returns (effect, {parameter name: value}) for each effect layer. It includes only the parameters that the
+    settings give a value for, and only if that value is still valid for the effect.
+    """
     given = show.settings.param
     return [
         (

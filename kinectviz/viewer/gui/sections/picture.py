@@ -50,7 +50,9 @@ def draw_camera_path(state: ViewerState) -> None:
 
 
 def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> None:
-    """Draws one keyframe: its time, which goes there when clicked, its easing, and a Remove button."""
+    """Draws the panel's row for one camera keyframe: its time, its easing, and a Remove button. Clicking the time
+    jumps to the keyframe.
+    """
     imgui.align_text_to_frame_padding()
     goes_there = imgui.selectable(f"{keyframe['time']:.2f} s", is_shown, size=(em(5), 0))[0]
     imgui.same_line()
@@ -70,7 +72,7 @@ def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> Non
 
 
 def draw_coloring(state: ViewerState) -> None:
-    """Draws the Coloring section, which chooses what tints the picture."""
+    """Draws the panel's Coloring section, which chooses how the rendered image is colored."""
     settings = state.show.settings
     near, far = state.show.compositor.framing.depth_range(settings)
     shown = {"near": near, "far": far}
@@ -100,7 +102,7 @@ def draw_filters(state: ViewerState) -> None:
 
 
 def draw_projection(state: ViewerState) -> None:
-    """Draws the Stage section, which fits the picture to the room and the projector."""
+    """Draws the panel's Stage section, whose settings fit the rendered image to the room and the projector."""
     settings = state.show.settings
     controls(state.change, settings, settings_in_section(settings, "Stage"))
     if settings.corner_pin:
