@@ -22,7 +22,9 @@ _MOBILITY = np.array([[0.3, 1.0, 0.8]] * 2 + [[1.5, 1.0, 0.3]] * 2)
 
 
 def _followers() -> F64Array:
-    """Returns (25, 12): how far each joint moves along with each joint of `_CHAINS`."""
+    """Returns a (25, 12) matrix that turns shifts of the 12 main limb joints into shifts of all 25 joints, so that
+    hands, feet and spine move with the joints that they are attached to.
+    """
     shares = np.eye(JOINT_COUNT)[CARRIERS]
     shares[Joint.SPINE_BASE], shares[Joint.SPINE_SHOULDER] = shares[HIPS].mean(0), shares[SHOULDERS].mean(0)
     shares[Joint.SPINE_MID] = shares[[Joint.SPINE_BASE, Joint.SPINE_SHOULDER]].mean(axis=0)
@@ -60,9 +62,11 @@ class BoneLengths:
 
 
 def with_lengths(joints: F64Array, lengths: F64Array, trust: F64Array, depth_doubt: float) -> F64Array:
-    """Returns the nearest skeleton whose arms and legs have these lengths. Doubtful joints give way most.
+    """Returns the joints, moved as little as possible to give the arm and leg bones these lengths. Joints with low
+    `trust` move most.
 
-    `depth_doubt` is the variance of a joint's distance from the camera, over that of its place in the picture.
+    `depth_doubt` is the variance of a joint's distance from the camera, divided by the variance of its position
+    across the camera's view.
     """
     start = points = joints[_CHAINS]
     rays = unit(start)

@@ -48,9 +48,8 @@ class CameraView:
         return self.lens.project(own)
 
     def rays(self, pixels: F64Array) -> tuple[F64Array, F64Array]:
-        """Returns the rays through pixels as starts and steps, each (N, 3).
-
-        The point at depth z is start + z * step.
+        """Returns (starts, steps), two (N, 3) arrays that describe the camera-space rays through these pixels. The
+        point at depth z is start + z * step.
         """
         turn, shift = self.view_from_camera[:3, :3], self.view_from_camera[:3, 3]
         steps = np.column_stack([self.lens.unproject(*pixels.T), np.ones(len(pixels))]) @ turn
@@ -68,10 +67,10 @@ class CameraView:
         return np.asarray(((pixels >= -0.5) & (pixels <= self.size - 0.5)).all(axis=-1))
 
     def crop(self, aim: F64Array) -> Crop:
-        """Returns the crop of this image that an aim describes.
+        """Returns the square region of this camera's image that `aim` describes.
 
-        An aim is a crop's center and the middle of its top edge, as two points in camera space, so it suits either
-        camera.
+        `aim` is two camera-space points: the region's center and the middle of its top edge. It therefore works for
+        both the color and the depth camera.
         """
         center, top = self.project(aim)
         return Crop(
@@ -79,7 +78,9 @@ class CameraView:
         )
 
     def aim(self, crop: Crop, z: float) -> F64Array:
-        """Returns the aim, as `crop` takes it, of a crop whose subject is at depth `z`."""
+        """Returns a crop's center and the middle of its top edge as two camera-space points at depth `z`. It is the
+        inverse of `crop`.
+        """
         return self.points(np.array([crop.center, crop.center + crop.up]), z)
 
 

@@ -25,7 +25,7 @@ _PATIENCE, _FORGETTING_SECONDS = 5.0, 4.0
 
 @dataclass(frozen=True)
 class Change:
-    """A box in the picture, in pixels, around something that has changed."""
+    """A box, in the color image's pixels, around a region that has changed and may contain a new person."""
 
     center: F64Array
     size: F64Array
@@ -43,7 +43,9 @@ class Changes:
         self._time_ns = 0
 
     def watch(self, picture: ColorPicture, view: CameraView, time_ns: int) -> None:
-        """Compares a picture with the last one that was watched."""
+        """Compares a color image with the one from the last call, and marks the grid cells that changed, to be
+        searched for people.
+        """
         columns, rows = np.ceil(view.size / view.size.max() * _CELLS).astype(int)
         self._cell = view.size / (columns, rows)
         places = (np.indices((2 * rows, 2 * columns))[::-1].reshape(2, -1).T + 0.5) * self._cell / 2
@@ -61,7 +63,10 @@ class Changes:
         self._time_ns = time_ns
 
     def next_to_search(self, view: CameraView, skeletons: Sequence[F64Array]) -> Change | None:
-        """Returns the most promising change apart from these people, and counts it as searched."""
+        """Returns the changed region of the color image to search next for a new person, or None, and counts it as
+        searched. It ignores what the known `skeletons` cover, and prefers large regions that have seldom been
+        searched.
+        """
         self._covered = self._cells_of(view, skeletons)
         self._tries_left[self._covered] = 0
         changed = self._tries_left > 0

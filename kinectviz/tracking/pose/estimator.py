@@ -39,7 +39,7 @@ _IMPOSSIBLE = 1e6
 
 
 class Estimate(NamedTuple):
-    """The two frames that the pose model adds to a frame set."""
+    """The pose model's result for one frame set: a body frame and a body index frame."""
 
     bodies: BodyFrame
     body_index: BodyIndexFrame
@@ -54,7 +54,9 @@ class Observation(NamedTuple):
 
 
 class Estimator:
-    """Finds and follows people through the sets of one source, which must be given in order."""
+    """Finds and follows people in the frame sets of one source, using the pose model's neural networks. The frame
+    sets must be given in order.
+    """
 
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
@@ -66,15 +68,16 @@ class Estimator:
         self._last_ns: int | None = None
 
     def estimate(self, frames: FrameSet, mapper: Mapper = map) -> Estimate:
-        """Returns a set's bodies, steadied by the sets before it. `mapper` may spread the people over threads."""
+        """Returns a frame set's body frame and body index, with the joints smoothed using earlier frame sets.
+        `mapper` works like `map`, and may process the people on several threads.
+        """
         people, floor, index = self.observe(frames, mapper)
         bodies = tuple(one.filter.steadied(each) for one, each in zip(self._shown, people, strict=True))
         return Estimate(BodyFrame(frames.time_ns, frames.time_ns, bodies, floor), index)
 
     def observe(self, frames: FrameSet, mapper: Mapper = map) -> Observation:
-        """Returns a frame set's people without steadying them.
-
-        It replaces `estimate` for a caller that can look ahead.
+        """Returns a frame set's people, floor and body index, without smoothing the joints. Call it in place of
+        `estimate` to smooth them yourself with later frames too, as when reading a file.
         """
         lens = frames.calibration.depth
         if frames.depth and frames.depth.size != (lens.width, lens.height):
@@ -124,9 +127,11 @@ class Estimator:
         return distinct
 
     def _recognize(self, images: FrameImages, sightings: list[Sighting]) -> None:
-        """Matches sightings to known people, and adds a new person for each that is left over.
+        """Updates each known person with the detected skeleton that matches them, and adds a new person for each
+        skeleton that is left over.
 
-        It ignores whose place was being looked at, since where two people cross, a look at one may find the other.
+        Matching ignores whose expected position a skeleton was found at, since where two people cross, a search for
+        one may find the other.
         """
         time_ns = images.time_ns
         costs = np.array([[one.match_cost(each, time_ns) for one in self._people] for each in sightings])
@@ -148,7 +153,9 @@ class Estimator:
 
 
 def _is_hidden(person: Person, images: FrameImages, seen: list[Person]) -> bool:
-    """Returns whether another stands where someone unseen would show."""
+    """Returns whether `person`, who was not found in this frame, is probably hidden behind one of the people in
+    `seen`.
+    """
     own = person.joints_at(images.time_ns)[Joint.SPINE_MID]
     for other in seen:
         place = other.sighting.skeleton.joints[Joint.SPINE_MID]
@@ -159,7 +166,10 @@ def _is_hidden(person: Person, images: FrameImages, seen: list[Person]) -> bool:
 
 
 def _has_bulk(person: Person, images: FrameImages, seen: list[Person]) -> bool:
-    """Returns whether depth still has something of a person's size where someone unseen was."""
+    """Returns whether the depth image still shows a free-standing object where `person` should be, although the
+    network did not find them. It is false if they have been lost too long, or if the object is one of the people in
+    `seen`.
+    """
     if not images.stands_free(person.pixels) or person.unseen_for(images.time_ns) > _GUESSED_SECONDS:
         return False
     return not any(np.isin(person.pixels, other.pixels).mean() > 0.5 for other in seen)

@@ -43,7 +43,7 @@ _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
 @dataclass(frozen=True)
 class Lead:
-    """A place where somebody may be, with whatever is known of them already."""
+    """A region of the camera images in which to look for a person, with whatever is already known of them."""
 
     aim: F64Array
     """The crop to look in, as `CameraView.crop` takes it."""
@@ -58,7 +58,7 @@ class Lead:
 
 @dataclass(frozen=True)
 class Sighting:
-    """One look's result: a person's skeleton in one frame set, with measures of how far to believe it."""
+    """A person's skeleton as the body network found it in one frame set, with measures of how reliable it is."""
 
     skeleton: Skeleton
     marks: Landmarks
@@ -92,7 +92,9 @@ class Sighting:
 
 
 class FrameImages:
-    """One frame set's color picture and depth scan, prepared for the networks to look at."""
+    """One frame set's color image and downsampled depth image, with methods that run the pose networks on them to
+    find people.
+    """
 
     def __init__(self, frames: FrameSet, floor: F32Array | None, networks: Networks) -> None:
         self.time_ns = frames.time_ns
@@ -106,9 +108,8 @@ class FrameImages:
         self.color_view = CameraView.of_color(frames.calibration, color) if color else self.depth_view
 
     def look(self, lead: Lead) -> Sighting | None:
-        """Runs the body network at a lead, and returns the sighting or None.
-
-        It uses color if that shows the person well, and else depth.
+        """Runs the body network on the region that `lead` gives, and returns the person found there, or None. It
+        uses the color image if that shows the person well, and otherwise also tries the depth image.
         """
         if self.scan is None:
             return self._look_in(self.color, lead) if self.color else None
@@ -149,27 +150,37 @@ class FrameImages:
         )
 
     def stands_free(self, pixels: Pixels) -> bool:
-        """Returns whether these pixels are a good part of a person's size, and not a patch of something larger."""
+        """Returns whether these depth pixels form a separate object that is big enough to be much of a person, and
+        not a patch of something larger, such as a wall.
+        """
         scan = self.scan
         return bool(scan and scan.area(pixels) > 2 * _LEAST_SQUARE_METERS and scan.outline_share(pixels) > 0.8)
 
     def bulk_of(self, pixels: Pixels) -> F32Array | None:
-        """Returns the mean point of these pixels of the scan, or None if there are none."""
+        """Returns the mean camera-space position of these pixels of the downsampled depth image, or None if there
+        are none.
+        """
         return self.scan.points(pixels[::4]).mean(axis=0) if self.scan and len(pixels) else None
 
     def look_again(self, sighting: Sighting) -> Sighting | None:
-        """Returns a second and better look at a sighting, aimed by the skeleton that the first look found."""
+        """Runs the body network again, on a crop fitted to the skeleton that it has just found, for a better
+        result. It returns the new sighting, or None if nobody is found.
+        """
         joints = sighting.skeleton.joints
         pixels = self.scan.share_out([joints])[0] if self.scan and sighting.is_measured else sighting.pixels
         return self.look(Lead(sighting.aim, pixels, joints, sighting.in_color, wants_mask=True))
 
     def _outline_of(self, pixels: Pixels) -> float:
-        """Returns the `outline_share` of some pixels, or -1 if they are too few to be a person."""
+        """Returns the fraction of these depth pixels' outline that is a real edge in depth, or -1 if their area is
+        too small for a person.
+        """
         scan = self.scan
         return scan.outline_share(pixels) if scan and scan.area(pixels) >= _LEAST_SQUARE_METERS else -1.0
 
     def _is_lit(self, aim: F64Array) -> bool:
-        """Returns whether the color picture shows the place of an aim, and is bright enough there."""
+        """Returns whether the chest of a person in the region `aim` would be inside the color image, and bright
+        enough there to be seen.
+        """
         if self.color is None:
             return False
         crop = self.color_view.crop(aim)
@@ -206,7 +217,9 @@ class FrameImages:
     def _lifted(
         self, marks: Landmarks, view: CameraView, pixels: Pixels, lengths: F64Array | None = None
     ) -> Skeleton | None:
-        """Returns the skeleton that landmarks make on these depth pixels, or None if it has no human size."""
+        """Returns the 3D skeleton made from the network's 2D landmarks and a person's depth pixels. It returns None
+        if the landmarks miss those pixels, or if the skeleton is not of human size.
+        """
         if self.scan is None or not len(pixels):
             return None
         skeleton = lifted(
@@ -215,10 +228,12 @@ class FrameImages:
         return skeleton if skeleton and _is_human(skeleton.joints) else None
 
     def _placed_anew(self, marks: Landmarks) -> tuple[Pixels, Skeleton | None]:
-        """Returns the pixels and the skeleton of someone seen in color, wherever depth has them.
+        """Searches the depth image for a person who was found in the color image, and returns (their depth pixels,
+        their 3D skeleton).
 
-        Depth has nothing of someone in black, in sunlight or out of its range. They get no pixels, and are placed
-        by their size. There is no skeleton if depth shows a flat picture of a person, or one of no human size.
+        Depth misses someone in black, in sunlight or out of range. They get no pixels, and their distance is
+        guessed from their apparent size. The skeleton is None if depth shows a flat surface, such as a poster, or a
+        figure that is not of human size.
         """
         none = np.zeros(0, np.intp)
         guess = placed_by_size(marks, self.color_view)

@@ -23,9 +23,11 @@ _STRAIGHT = 1.05
 
 
 def read_hands(images: FrameImages, crowd: int, person: Person) -> None:
-    """Updates a person's hand states, if a reading is due. `crowd` is the number of people in view.
+    """Runs the hand network to update whether a person's hands are open, closed or a lasso, if enough time has
+    passed since it last ran for them.
 
-    The two hands take turns, unless nothing recent is known of one.
+    The more people are in view (`crowd`), the longer it waits. The two hands are checked alternately, unless
+    nothing recent is known of one.
     """
     skeleton = person.sighting.skeleton
     read_ns = person.hands_read_ns

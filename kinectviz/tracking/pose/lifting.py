@@ -94,7 +94,7 @@ _SHARES = _MIXING.clip(min=0) / _MIXING.clip(min=0).sum(axis=1, keepdims=True)
 
 @dataclass(frozen=True)
 class Skeleton:
-    """One person's joints as lifted from one picture."""
+    """One person's 25 joints in camera space, estimated from the body network's landmarks in one image."""
 
     joints: F64Array
     """The (25, 3) positions in camera space."""
@@ -129,9 +129,10 @@ def joint_pixels(marks: Landmarks) -> F64Array:
 
 
 def placed_by_size(marks: Landmarks, view: CameraView) -> Skeleton | None:
-    """Returns a skeleton whose distance is guessed from its size in the picture, or None if too few joints show.
+    """Returns a 3D skeleton whose distance is guessed from the person's size in the camera image, or None if too
+    few joints are visible.
 
-    Each joint lies on the ray through its pixel, so it is in register whatever the error in distance.
+    Each joint lies on the ray through its pixel, so it lines up with the image even if the distance is wrong.
     """
     pixels = joint_pixels(marks)
     shape = _MIXING @ marks.shape
@@ -153,10 +154,11 @@ def placed_by_size(marks: Landmarks, view: CameraView) -> Skeleton | None:
 def lifted(
     marks: Landmarks, view: CameraView, surface: F32Array, lengths: F64Array | None = None
 ) -> Skeleton | None:
-    """Returns the skeleton that lies under a person's depth surface, or None if the trunk's landmarks miss that
-    surface.
+    """Returns a 3D skeleton made from the network's 2D landmarks, with each joint's distance estimated from the
+    person's depth points.
 
-    `surface` is the person's own (N, 3) points, and `lengths` is their bones' lengths.
+    `surface` is those (N, 3) points, and `lengths` is the person's bone lengths. It returns None if the trunk's
+    landmarks miss the points.
     """
     pixels = joint_pixels(marks)
     away = _MIXING @ marks.shape[:, 2]
@@ -212,9 +214,11 @@ def _center_hands(joints: F64Array, seen: NDArray[np.bool_], surface: F32Array) 
 
 
 def _lift_trunk(skin: F32Array, beside: F32Array, away: F64Array, z: F64Array, seen: NDArray[np.bool_]) -> bool:
-    """Writes the shoulders' and hips' depths into `z` and `seen`, and returns whether any surface covers them.
+    """Writes the depths of the shoulders and hips into `z`, and whether each was measured into `seen`. It returns
+    false if no depth points lie over the trunk.
 
-    Arms are often in front of the trunk, so its depth is taken from the farther part of what covers it.
+    `skin` has the depths of the person's points, `beside` their squared distances from each joint's ray, and `away`
+    the network's guess at each joint's depth. Arms are often in front of the trunk, so the farther points are used.
     """
     covering = [
         skin[beside[joints].min(axis=0) < 0.1**2]
@@ -233,14 +237,15 @@ def _lift_trunk(skin: F32Array, beside: F32Array, away: F64Array, z: F64Array, s
 
 
 def _middle(depths: F32Array, low: float, high: float) -> float:
-    """Returns the mean between two quantiles, which unlike a median does not move in the sensor's steps."""
+    """Returns the mean of the depths between the quantiles `low` and `high`. Unlike a median, it is not limited to
+    the sensor's discrete depth values.
+    """
     return float(np.sort(depths)[int(low * len(depths)) : int(high * len(depths)) + 1].mean())
 
 
 def _joint_heat(marks: Landmarks) -> F64Array:
-    """Returns each joint's heat.
-
-    Fingers and toes are faint even when they are right, so they take their wrist's or ankle's.
+    """Returns each joint's confidence, from 0 to 1, according to the network's heat maps. Hands and feet score low
+    even when they are right, so they get the value of their wrist or ankle.
     """
     return np.asarray(_SHARES @ marks.heat)[CARRIERS]
 

@@ -27,7 +27,9 @@ _LEAST_ON = 0.2
 
 
 class Sightlines(NamedTuple):
-    """The rays through the 25 joints' landmarks, and what the depth surface and the network say along each."""
+    """The camera rays through a person's 25 joints, with the evidence for how far along its ray each joint lies:
+    the person's depth points and the network's own guesses.
+    """
 
     starts: F64Array
     steps: F64Array
@@ -45,9 +47,11 @@ class Sightlines(NamedTuple):
 def limb_depths(
     lines: Sightlines, chains: NDArray[np.intp], root_depths: F64Array, lengths: F64Array
 ) -> tuple[F64Array, NDArray[np.bool_]]:
-    """Returns the depths of all but the first joint of each chain, and whether each lies on the surface.
+    """Chooses the depths of the limbs' joints that best fit the person's depth points and bone lengths.
 
-    `chains` has a row of joints for each limb, from the trunk outward. `lengths` is by joint, from its parent.
+    `chains` has a row of joints for each limb, from the trunk outward, and `root_depths` has the depth of each
+    row's first joint. `lengths` has each joint's distance from its parent. For the other joints of each row, it
+    returns (their depths, whether each lies on the measured surface).
     """
     joints = chains[:, 1:]
     limbs = np.arange(len(chains))
@@ -81,7 +85,9 @@ def limb_depths(
 
 
 def _histograms(places: F64Array, weights: F32Array) -> F64Array:
-    """Returns histograms along the last axis, with a bin for each tried depth and one at each end."""
+    """Returns weighted histograms of `places` along the last axis. There is a bin for each candidate depth of a
+    joint, and one at each end for values out of range.
+    """
     count = len(_OFFSETS) + 2
     rows = weights[..., 0].size
     bins = (places + 1.5).clip(0, count - 1).astype(np.intp).reshape(rows, -1) + count * np.arange(rows)[:, None]
@@ -90,7 +96,9 @@ def _histograms(places: F64Array, weights: F32Array) -> F64Array:
 
 
 def _surface_costs(shares: F64Array, visible: NDArray[np.bool_]) -> tuple[F64Array, F64Array]:
-    """Returns how surely there is a surface at each depth, from 0 to 1, and the cost of a joint there."""
+    """Returns two arrays, by joint and candidate depth: how surely a measured surface lies at that depth, from 0 to
+    1, and the penalty for placing the joint there.
+    """
     on = ((shares[..., 1:-1] + (shares[..., :-2] + shares[..., 2:]) / 2) / _ENOUGH_ON).clip(max=1)
     before = np.zeros_like(on)
     before[..., 2:] = (shares.cumsum(axis=-1)[..., :-4] / _ENOUGH_BEFORE).clip(max=1)
@@ -107,7 +115,9 @@ def _bone_costs(
     depths: F64Array,
     lengths: F64Array,
 ) -> F64Array:
-    """Returns, for each limb, the cost of its bone from each depth of the parent to each depth of the joint."""
+    """Returns a penalty for one bone of each limb, for every pair of candidate depths of its two ends. The penalty
+    grows as the bone departs from its known length, and from the network's guess at its extent in depth.
+    """
     one = lines.starts[parents, None] + parent_depths[..., None] * lines.steps[parents, None]
     other = lines.starts[joints, None] + depths[:, None] * lines.steps[joints, None]
     squares = (

@@ -26,9 +26,8 @@ _ANCHORS = np.concatenate(
 
 
 class Mark(IntEnum):
-    """The landmarks, as rows of the body network's output.
-
-    Of a pair this is the left one, and the right one is next.
+    """The row number of each body landmark in the body network's output. For a left and right pair, such as the
+    elbows, the value is the left one's row, and the right one is in the next row.
     """
 
     NOSE = 0
@@ -76,8 +75,9 @@ class Landmarks:
     """The person's mask over the crop, if it was asked for, from 0 to 255 for surely this person."""
 
     def confidence(self, in_view: NDArray[np.bool_]) -> float:
-        """Returns how surely this is a person: about 0.8 for one, and 0.4 for clutter, which `presence` often takes
-        for one.
+        """Returns a score for whether the landmarks are of a real person: about 0.8 for a person, and 0.4 for
+        clutter, which the network's own `presence` score often mistakes for a person. Only the landmarks that are
+        `in_view` count.
         """
         if not self.presence > 0.5:
             return 0.0
@@ -165,8 +165,8 @@ def _framing(middle: F64Array, top: F64Array, mirrored: bool) -> Crop:
 
 
 def _refined(places: NDArray[Any], heat_maps: F32Array) -> tuple[F64Array, F64Array]:
-    """Returns each landmark moved to the centroid of its heat map nearby, which is steadier, and that map's peak
-    there.
+    """Returns (positions, confidences) of the landmarks. Each is moved to the centroid of its heat map around it,
+    which jitters less, and its confidence is the map's peak there. A landmark with a weak peak is not moved.
     """
     cells = (places * _HEAT_SIDE).clip(0, _HEAT_SIDE - 1).astype(int)[:, :, None] + _HEAT_REACH
     columns, rows = cells[:, 0, None, :], cells[:, 1, :, None]

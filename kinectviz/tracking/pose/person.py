@@ -65,7 +65,9 @@ class Person:
         return self.sighting.skeleton.joints + self._travel(time_ns)
 
     def lead(self, time_ns: int) -> Lead:
-        """Returns where and how to look for this person at a time."""
+        """Returns a `Lead` that tells where to look for this person in the frame at `time_ns`, whether to try the
+        color image, and whether a new mask of them is due.
+        """
         tries_color = self.sighting.in_color or time_ns - self._color_tried_ns > _COLOR_RETRY_SECONDS * SECOND
         if tries_color:
             self._color_tried_ns = time_ns
@@ -77,9 +79,9 @@ class Person:
         return Lead(aim, self.pixels, self.joints_at(time_ns), tries_color, wants_mask, self._bones.lengths)
 
     def match_cost(self, sighting: Sighting, time_ns: int) -> float:
-        """Returns how unlike this person a sighting is, by place and clothes, in meters.
-
-        It is infinite if it is out of reach.
+        """Returns the cost of matching a detected skeleton to this person: its distance in meters from their
+        expected position, plus a penalty for different clothing colors. It is infinite if they could not have moved
+        that far.
         """
         expected = self.sighting.center + self._travel(time_ns)
         center = sighting.center
@@ -135,7 +137,9 @@ class Person:
             self._velocity = (bulk - self.sighting.bulk) * np.array([1.0, 0, 1]) / min(seconds, _COASTING_SECONDS)
 
     def mask(self) -> tuple[U8Array, Crop] | None:
-        """Returns the newest mask and its crop, moved along with the person, or None if there is no mask."""
+        """Returns (the person's newest segmentation mask, the image region that it covers), or None if there is no
+        mask. The region is shifted by how far they have moved since the mask was made.
+        """
         then, now = self._masked.marks, self.sighting.marks
         if then.mask is None:
             return None
@@ -164,9 +168,8 @@ class Person:
         return Measurement(time_ns, body, skeleton.trust * is_seen, self._bones.lengths, self.sighting.is_measured)
 
     def _steadied(self, skeleton: Skeleton, old: F64Array, seconds: float) -> Skeleton:
-        """Returns a skeleton with its guessed distances smoothed.
-
-        Joints move only along their rays, so they stay in register.
+        """Returns the skeleton with its guessed distances from the camera smoothed against `old`, the previous
+        joints. Joints move only along their camera rays, so they still line up with the image.
         """
         z, old_z = skeleton.joints[:, 2], old[:, 2]
         distance, old_distance = z[TRUNK].mean(), old_z[TRUNK].mean()

@@ -51,10 +51,11 @@ class Crop:
     def cut(
         self, planes: Sequence[U8Array], side: int, texel: tuple[int, int] = (1, 1), fill: int = 0
     ) -> list[U8Array]:
-        """Returns this crop of each plane, resampled to `side` pixels square.
+        """Cuts this crop out of each single-channel image in `planes`, and returns the results, resampled to `side`
+        pixels square.
 
-        The planes are channels of one size, each of whose values covers `texel` pixels. Beyond their edges is
-        `fill`.
+        The planes all have the same size. `texel` is the (width, height) in image pixels that one of their values
+        covers, as for subsampled chroma. Anything beyond their edges gets the value `fill`.
         """
         reach, last = np.abs(self.axes).sum(axis=0) / 2 + 2, np.array(planes[0].shape[::-1]) - 1
         low, high = ((self.center + np.array([-reach, reach])) / texel).clip(0, last).astype(int)
@@ -70,9 +71,10 @@ class Crop:
 def warped(
     plane: U8Array, size: tuple[int, int], axes: F64Array, corner: F64Array, fill: int, blend: bool
 ) -> U8Array:
-    """Returns an affine resampling of a plane.
+    """Returns a single-channel image resampled to `size` by an affine transform, bilinearly if `blend` is true.
 
-    The new image's `corner` and its `axes` are in the old one's pixels.
+    `corner` is the new image's top left corner, and the rows of `axes` are its one-pixel steps right and down, all
+    in the old image's pixels.
     """
     blending = Image.Resampling.BILINEAR if blend else Image.Resampling.NEAREST
     matrix = np.column_stack([axes.T, corner]).ravel().tolist()
@@ -88,9 +90,8 @@ class Picture(Protocol):
 
 
 class ColorPicture:
-    """A color frame as a `Picture`.
-
-    Only what is cut is converted to RGB, since a whole frame takes longer than the network.
+    """A color frame from which RGB crops can be cut for a network. Only the crops are converted to RGB, since
+    converting a whole frame takes longer than running the network.
     """
 
     def __init__(self, frame: ColorFrame) -> None:

@@ -23,10 +23,11 @@ class Network:
     """One network that takes a square RGB image. Several threads may run it at once, each on one core."""
 
     def __init__(self, file: ModelFile, side: int, output_sizes: Sequence[int], black: float = 0.0) -> None:
-        """Loads a network, and raises unless it takes images of this `side` and has outputs of these sizes.
+        """Loads a network, and raises an error unless its input is `side` pixels square and it has outputs of these
+        sizes.
 
-        Outputs are picked by size, because their order differs among Google's builds. `black` is the input for
-        level 0.
+        Outputs are picked by size, because their order differs among Google's builds. `black` is the input value
+        that the network expects for a black pixel.
         """
         self.side = side
         self._black = black
@@ -56,9 +57,8 @@ class Network:
         return outputs
 
     def _fill(self, levels: F32Array, image: U8Array) -> None:
-        """Scales an image into the input tensor.
-
-        LiteRT will not run while a view of that is alive, so none outlasts this call.
+        """Writes an image into `levels`, a view of the input tensor, scaling its values to the network's range. It
+        is a separate method so that the view is gone afterward, as LiteRT will not run while one exists.
         """
         np.multiply(image, np.float32((1 - self._black) / 255), out=levels)
         if self._black:

@@ -28,14 +28,16 @@ _BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, Joint.SPINE_SHO
 
 @dataclass(frozen=True)
 class Blob:
-    """One connected surface in a scan, as its pixels and their points in camera space."""
+    """One connected surface in the downsampled depth image, as its pixels and their points in camera space."""
 
     pixels: Pixels
     points: F32Array
 
 
 class Scan:
-    """A depth frame, thinned to every `step`th pixel, without the floor, and with its components labeled."""
+    """A depth frame prepared for finding people: downsampled to every `step`th pixel, and split into connected
+    surfaces, leaving out the floor.
+    """
 
     def __init__(self, depth: DepthFrame, calibration: Calibration, floor: F32Array | None) -> None:
         self.depth = depth
@@ -96,10 +98,10 @@ class Scan:
         return [Blob(pixels, self.points(pixels)) for pixels in members]
 
     def share_out(self, skeletons: Sequence[F64Array]) -> list[Pixels]:
-        """Returns the pixels that belong to each skeleton.
+        """Divides the depth pixels among these skeletons, and returns each skeleton's pixels.
 
-        A skeleton gets the whole of each component that is mostly near it, and the nearby part of others that it
-        touches.
+        A skeleton gets the whole of each connected surface that is mostly near it, and the nearby part of others
+        that it touches.
         """
         nearest = np.full(len(self._components), _REACH, np.float32)
         owners = np.full(len(self._components), -1, np.int8)
@@ -131,7 +133,8 @@ class Scan:
         return shares
 
     def _hands_before(self, pixels: Pixels, chest: F64Array) -> Flags:
-        """Returns, for each component, whether it may be a hand of the person who has these pixels.
+        """Returns, for each connected surface in the depth image, whether it may be a hand of the person who has
+        these pixels.
 
         A hand held toward the sensor hides its own arm, and seems to float in front of the body.
         """
@@ -198,9 +201,8 @@ def _rays(calibration: Calibration, step: int) -> F32Array:
 
 
 def _label_components(meters: F32Array, among: Flags) -> NDArray[np.int32]:
-    """Returns an image that numbers the connected surfaces from 1.
-
-    The far side of each jump in depth is cut, to part them.
+    """Returns an image that numbers the connected surfaces within the mask `among`, from 1. Surfaces are separated
+    at each jump in depth, by leaving out the pixels on its far side while they are numbered.
     """
     leap = np.maximum(meters * np.float32(0.03), np.float32(0.06))
     whole = among.copy()

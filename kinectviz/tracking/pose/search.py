@@ -42,7 +42,9 @@ _SOME_DISTANCE = 2.0
 
 @dataclass
 class _Rejection:
-    """A blob that was looked at and was not a person, with the time until which it is left alone."""
+    """A record of a surface in the depth image that was checked and was not a person, with the time before which it
+    is not checked again.
+    """
 
     center: F32Array
     size: int
@@ -63,9 +65,10 @@ class Search:
         self._turn = 0
 
     def newcomers(self, images: FrameImages, known: Sequence[Sighting], is_urgent: bool) -> list[Sighting]:
-        """Runs the searches that are due, and returns sightings of people other than the `known`.
+        """Searches a frame set for people other than the `known`, and returns those that it finds.
 
-        The first frame is searched all over, so that a file has its people from the start.
+        Each kind of search runs only at intervals, some of which are shorter if `is_urgent`. The first frame is
+        searched all over, so that a file has its people from the start.
         """
         found = list(known)
         haste = 4 if is_urgent or not known else 1
@@ -85,8 +88,8 @@ class Search:
         return found[len(known) :]
 
     def _try_blobs(self, images: FrameImages, scan: Scan, found: list[Sighting], tries: int) -> None:
-        """Looks at up to `tries` unclaimed depth blobs, those that have moved first, and adds any people to
-        `found`.
+        """Checks up to `tries` person-sized surfaces in the depth image that belong to nobody yet, and adds any
+        people among them to `found`. Surfaces that have moved are checked first.
         """
         if self._farthest is None or self._farthest.shape != scan.meters.shape:
             self._farthest = scan.meters
@@ -114,7 +117,9 @@ class Search:
                     self._rejections = [*others, rejection][-_MOST_REJECTIONS:]
 
     def _rejection_of(self, blob: Blob) -> _Rejection:
-        """Returns the record of earlier tries at this blob, or a blank one."""
+        """Returns the record of earlier failures to find a person in a depth surface of this position and size, or
+        a new record if there is none.
+        """
         center = blob.points.mean(axis=0)
         size = len(blob.pixels)
         same = (
@@ -125,7 +130,9 @@ class Search:
         return next(same, _Rejection(center, size))
 
     def _try_changes(self, images: FrameImages, picture: Picture, found: list[Sighting]) -> None:
-        """Looks at one changed region of the color picture, and at more while each has someone in it."""
+        """Searches a changed region of the color image for new people, and adds them to `found`. It goes on to
+        further regions until one has nobody new.
+        """
         view = images.color_view
         count = -1
         while count < len(found) < MAX_PLAYERS:
@@ -139,8 +146,8 @@ class Search:
                 _admit(images, Lead(view.aim(crop, _SOME_DISTANCE)), found)
 
     def _try_faces(self, images: FrameImages, found: list[Sighting], is_first: bool) -> None:
-        """Runs the face detector on the next tile, or on every tile of the first frame, and adds any people to
-        `found`.
+        """Runs the face detector on one square tile of the camera image, taking the tiles in turn, and adds any new
+        people to `found`. On the first frame it covers the whole image.
         """
         picture: Picture
         coarse, fine = _tiles(images.color_view)
@@ -183,9 +190,10 @@ def is_same_person(one: Sighting, other: Sighting) -> bool:
 
 
 def _admit(images: FrameImages, lead: Lead, found: list[Sighting]) -> None:
-    """Looks at a lead a few times, and adds the sighting to `found` if it is convincing and new.
+    """Runs the body network a few times on the region that `lead` gives, and adds the result to `found` if it is
+    convincingly a person and is not there already.
 
-    The network sees people in clutter too, so more is asked of a newcomer than of someone known.
+    The network sees people in clutter too, so a new person needs stronger evidence than a known one.
     """
     sighting = images.look(lead)
     for _ in range(_CLOSER_LOOKS):
@@ -217,8 +225,10 @@ def _distance(blob: Blob) -> float:
 
 
 def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
-    """Returns a lead to someone who fills a blob, and if it is wide enough for several, one under each of its
-    peaks.
+    """Returns the regions of a depth surface in which to look for a person, or none if it has the wrong size.
+
+    One region is the whole surface. If it is wide enough for several people, there is one under each high point,
+    which may be a head.
     """
     heights = (blob.points * up).sum(axis=1)
     across = blob.points[:, 0]
@@ -242,7 +252,9 @@ def _leads_in(blob: Blob, up: F64Array) -> list[Lead]:
 
 
 def _lead_to(detection: Detection, images: FrameImages, view: CameraView, found: Sequence[Sighting]) -> Lead | None:
-    """Returns the lead for a detected face, or None if it was found in depth but lies on no unclaimed surface."""
+    """Returns the region in which to look for the body of a detected face. It returns None if the face was detected
+    in the depth image, but not on a surface that still belongs to nobody.
+    """
     if images.scan is None or view is images.color_view:
         return Lead(view.aim(detection.crop, _SOME_DISTANCE))
     free = np.flatnonzero(_unclaimed(images.scan, found))
@@ -256,10 +268,10 @@ def _lead_to(detection: Detection, images: FrameImages, view: CameraView, found:
 
 
 def _tiles(view: CameraView) -> tuple[list[Crop], list[Crop]]:
-    """Returns the coarse and the fine tiles that the face detector is shown.
+    """Returns (coarse, fine), two lists of square crops that cover the camera image, for the face detector.
 
-    The detector misses small faces, so it sees the picture whole, in squares, and in squares of about half that
-    size.
+    The coarse ones are the whole image and squares as large as its shorter side. The fine ones are about half that
+    size, because the detector misses small faces.
     """
 
     def squares(side: float) -> list[Crop]:
@@ -274,8 +286,10 @@ def _tiles(view: CameraView) -> tuple[list[Crop], list[Crop]]:
 
 
 def _tiles_on(change: Change, view: CameraView) -> list[Crop]:
-    """Returns a square around a change, of another size at each try, or every tile if the whole picture has
-    changed.
+    """Returns the crops in which to look for faces after a region of the color image has changed.
+
+    Usually that is one square around the region, whose size differs at each try. If nearly the whole image has
+    changed, it is tiles that cover all of it.
     """
     if change.searches < 0.5 and (change.size > 0.8 * view.size).all():
         coarse, fine = _tiles(view)
@@ -295,7 +309,9 @@ def _heads(view: CameraView, found: Sequence[Sighting]) -> Iterator[tuple[F64Arr
 
 @dataclass(frozen=True)
 class _MaskedFaces:
-    """A picture with the known faces blacked out, because the detector attends only to the plainest face."""
+    """A camera image with the known people's faces blacked out, because the detector tends to find only the
+    clearest face.
+    """
 
     picture: Picture
     heads: Sequence[tuple[F64Array, float]]

@@ -21,10 +21,11 @@ _HAIRLINE = 0.055
 
 
 class ShadedDepthImage:
-    """A `Picture` of some of a scan's pixels, as a lit, skin-colored surface on black.
+    """An image of some depth pixels as a lit, skin-colored surface on black, for networks that were trained on
+    photographs.
 
-    If the head's place is given, a face is painted on it. Without one the network wavers between front and back,
-    and then puts each limb halfway to the other.
+    If the head's position is given, a face is painted on it. Without a face the network cannot tell front from
+    back, and puts each limb halfway between left and right.
     """
 
     def __init__(self, scan: Scan, pixels: Pixels, neck_and_head: F64Array | None = None) -> None:
@@ -69,9 +70,11 @@ def _blurred(meters: F32Array, shown: NDArray[np.bool_], size: int) -> F32Array:
 
 
 def _paint_face(levels: F32Array, points: F32Array, neck: F64Array, head: F64Array) -> None:
-    """Darkens `levels` where the eyes, mouth and hair would be.
+    """Paints a face on a shaded depth image, by darkening the points' gray values (`levels`) where the eyes, mouth
+    and hair would be.
 
-    The head is found anew in the points, or else the face would lead the network, and the network the face.
+    The head's position is refined from the depth `points`. Otherwise the painted face and the network's estimate of
+    the head would follow each other and drift.
     """
     up = unit((head - neck) * (1, 1, 0))
     axes = np.array([(up[1], -up[0], 0), up, (0, 0, 1)])

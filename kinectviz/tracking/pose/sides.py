@@ -32,7 +32,9 @@ _WRISTS = _joints("WRIST")
 
 @dataclass
 class _Limbs:
-    """The swap state of a pair of arms or legs. `telling` has the joints by which a swap is noticed."""
+    """Detects and undoes the network's mix-ups of left and right for one pair of arms or legs. `telling` lists the
+    joints that are compared to detect a mix-up.
+    """
 
     joints: list[int]
     telling: list[int]
@@ -60,9 +62,11 @@ class Sides:
         )
 
     def correct(self, skeleton: Skeleton, seconds: float, in_color: bool) -> Skeleton:
-        """Returns the skeleton with any swap of its whole body, arms or legs undone.
+        """Returns the skeleton with any mix-up of left and right undone, whether of the whole body, the arms or the
+        legs.
 
-        `seconds` is the time since the last.
+        `seconds` is the time since the previous skeleton. `in_color` says whether this one was found in the color
+        image, and not in depth.
         """
         if not in_color and facing(skeleton.joints) < -0.5 and _hands_ahead(skeleton.joints) > -_HANGING_AHEAD:
             skeleton = _swapped(skeleton, list(Joint))  # depth shows no face, and most people turn to the sensor

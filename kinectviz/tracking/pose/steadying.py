@@ -48,7 +48,7 @@ _LEAST_TRUST = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """One person's body in one frame, before steadying."""
+    """One person's body as estimated from a single frame, before it is smoothed over time."""
 
     time_ns: int
     body: Body
@@ -69,9 +69,10 @@ class Measurement:
         return np.where(_IN_HANDS, np.interp(gap, _CLAPPING_METERS, _HAND_AGILITIES), 1.0)
 
     def finished(self, joints: F64Array, lengths: F64Array, steps: F64Array | None = None) -> Body:
-        """Returns the body with its joints as steadied, and its limbs of these lengths.
+        """Returns the final `Body`, made from the smoothed `joints` with the limbs adjusted to these bone lengths.
 
-        `steps` (25, 3) is how far each joint travels in a frame, where that is known.
+        A joint is marked as inferred if it ends up far from where it was measured, or moves too fast for depth to
+        be reliable. `steps` (25, 3) is how far each joint travels in a frame, if that is known.
         """
         depth_doubt = _MEASURED_DEPTH_DOUBT if self.is_measured else _GUESSED_DEPTH_DOUBT
         joints = with_lengths(joints, lengths, self.trust, depth_doubt)
@@ -120,9 +121,11 @@ class LiveFilter:
 
 
 def in_hindsight(now: Measurement, around: Sequence[Measurement]) -> Body:
-    """Returns a body from the smoothest path through its person's measurements. `around` is everybody's, in order.
+    """Returns the body of the measurement `now`, smoothed using the same person's earlier and later measurements.
+    `around` has everybody's measurements from the surrounding frames, in order of time.
 
-    A large acceleration costs only in proportion, so a clap stays sharp, and a stray measurement counts for little.
+    Large accelerations are penalized linearly and not by their square, so that a clap stays sharp. Outliers get
+    little weight.
     """
     own = [each for each in around if each.body.id == now.body.id]
     place = own.index(now)
@@ -140,7 +143,9 @@ def in_hindsight(now: Measurement, around: Sequence[Measurement]) -> Body:
 
 
 def _unbroken(start: Measurement, others: Sequence[Measurement], direction: int) -> list[Measurement]:
-    """Returns those that follow on from `start` in one direction of time, up to a gap or a repeated stamp."""
+    """Returns the measurements in `others` that follow on from `start`, stopping at a long gap or a repeated
+    timestamp. `direction` is 1 for forward in time, and -1 for backward.
+    """
     run = [start]
     for each in others:
         if not 1e-3 < direction * (each.time_ns - run[-1].time_ns) / SECOND <= _LONGEST_STEP_SECONDS:
