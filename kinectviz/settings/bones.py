@@ -16,7 +16,10 @@ _BY_LETTERS = {bone.lower(): bone for bone in HUMAN_BONES}
 
 
 class BoneTable(ValueType):
-    """The type of a table from bone names to node names. Case and punctuation in a bone's name are ignored."""
+    """The value type of the `bones` setting, a table that says which node of a character's file each bone is.
+
+    Case and punctuation in a bone's name are ignored.
+    """
 
     metavar = "BONE=NODE;..."
 

@@ -22,7 +22,10 @@ MAX_PARAMETERS = 1000
 
 @dataclass(frozen=True)
 class Config:
-    """A settings file as it was read. Nothing in it may be acted on before `trusted_values` has passed it."""
+    """The contents of one settings file, including values that the user may not have trusted.
+
+    Code that acts on the values must get them through `trusted_values`.
+    """
 
     path: Path
     values: dict[str, Any]
@@ -30,7 +33,9 @@ class Config:
 
     @classmethod
     def read(cls, path: Path, text: str | None = None) -> "Config":
-        """Reads and checks the file, or a `text` that is to be saved as it."""
+        """Reads and checks a settings file, and returns its contents. A given `text` is parsed in place of the
+        file.
+        """
         table = parse_toml(read_toml(path) if text is None else text, path)
         try:
             written = _take_source(table)
@@ -42,7 +47,11 @@ class Config:
         return cls(path, _located(written, path.parent), requests_of(written, path.parent))
 
     def trusted_values(self, used: Collection[str]) -> dict[str, Any]:
-        """Returns the values that need no trust, or have it. Raises UntrustedError if a `used` one lacks it."""
+        """Returns the file's values by name, leaving out risky settings that the user has not trusted the file
+        with.
+
+        Raises UntrustedError if a setting named in `used` would be left out.
+        """
         withheld = {each.top for each in untrusted(self.path, self.requests)}
         if withheld & set(used):
             raise UntrustedError(self.path, self.requests)
@@ -72,7 +81,10 @@ def _read_table(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _take_source(table: dict[str, Any]) -> dict[str, Any]:
-    """Removes the file's `source` or `sensors` from its table, and returns that entry, checked."""
+    """Removes `source` or `sensors` from a settings file's table, and returns a dict of just that entry, checked.
+
+    The dict is empty if the file has neither.
+    """
     if "source" in table and "sensors" in table:
         raise KinectVizError("it names both a source and [sensors]. Keep one of them.")
     if "sensors" in table:
@@ -81,7 +93,10 @@ def _take_source(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _located(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """Returns the values with their paths joined to the file's folder. A source's path is joined as it opens."""
+    """Returns a settings file's values with each relative path joined to `folder`, the file's own folder.
+
+    The path of a source is left as written, and is joined later, when the source is opened.
+    """
     values = {}
     for name, value in written.items():
         if name == "scenes":

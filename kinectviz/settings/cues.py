@@ -34,7 +34,10 @@ _MEASURE = Choice(tuple(JOINT_RANGES))
 
 
 class Follow(ValueType):
-    """The type of the `follow` table, which has a rule for each setting or `param.NAME` that follows a signal."""
+    """The value type of the `follow` setting, a table of rules that let sound or people drive other settings.
+
+    Each key is the name of the driven setting, or `param.NAME` for an effect's parameter.
+    """
 
     metavar = "NAME=FROM[:LOW:HIGH]"
     is_repeatable = True
@@ -51,7 +54,11 @@ class Follow(ValueType):
 
 
 def _entries(value: Any, prefix: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
-    """Yields each rule's target and its table, from a flag's text or from TOML, which nests a dotted name."""
+    """Yields (name of the driven setting, the rule's unchecked fields) for each rule in a `follow` value.
+
+    The value is a flag's text or a TOML table. TOML nests a name such as `param.size`, so its parts are joined
+    again.
+    """
     if not isinstance(value, Mapping):
         texts = value if isinstance(value, list | tuple) else str(value).split(";")
         value = dict(str(text).strip().partition("=")[::2] for text in texts)
@@ -66,7 +73,10 @@ def _entries(value: Any, prefix: str = "") -> Iterator[tuple[str, Mapping[str, A
 
 
 def _rule(target: str, given: Mapping[str, Any]) -> Rule:
-    """Returns one checked rule. Raises ValueError if the target cannot follow, or if a key is wrong."""
+    """Checks and returns the `follow` rule that is to drive the setting or effect parameter `target`.
+
+    Raises ValueError if a rule cannot drive that setting, or if a field of the rule is unknown or invalid.
+    """
     kind = PLAYABLE[target].kind if target in PLAYABLE else None
     if not target.startswith(PARAM) and not isinstance(kind, Number | Numbers | Color):
         numbers = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
@@ -94,7 +104,11 @@ def _rule(target: str, given: Mapping[str, Any]) -> Rule:
 
 
 def _signal(name: str) -> str:
-    """Returns the usual spelling of what a rule follows: a sound, `people`, or JOINT.MEASURE."""
+    """Returns the standard spelling of the input that drives a `follow` rule, or raises ValueError if it is
+    unknown.
+
+    The input is a measure of sound such as `bass`, the count `people`, or a joint's measure such as `hand_right.y`.
+    """
     joint, dot, measure = name.strip().lower().partition(".")
     if dot:
         return f"{JOINT.parse(joint)}.{_MEASURE.parse(measure)}"

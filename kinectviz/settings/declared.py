@@ -25,7 +25,7 @@ class Setting:
     section: str
 
     def __set_name__(self, owner: type, name: str) -> None:
-        """Makes the setting's flag known, so that messages can name it in the user's terms."""
+        """Registers the setting's name, so that error messages can spell it as the user would type it."""
         declare_option(name, self.kind.metavar)
 
 
@@ -91,16 +91,21 @@ class SettingsGroup:
         self._store({name: None})
 
     def restore(self, values: Mapping[str, Any]) -> None:
-        """Makes these the only values that are given. If they are that already, `revision` stays the same."""
+        """Assigns these values, and resets every other setting of the group to its default.
+
+        If that changes nothing, the group's change counter `revision` stays the same.
+        """
         changes = {name: self.checked(name, new) for name, new in values.items() if new != self._given.get(name)}
         changes |= dict.fromkeys(self._given.keys() - values.keys())
         if changes:
             self._store(changes)
 
     def frozen_with(self, values: Mapping[str, Any]) -> Self:
-        """Returns a read-only group that is given those of `values` that belong to it.
+        """Returns a read-only copy of the group that holds `values` in place of its own. Other groups' keys are
+        ignored.
 
-        A frozen group that has these values already returns itself, so that caches of its `revision` stay valid.
+        A read-only group that already has these values returns itself, so that caches keyed on its `revision` stay
+        valid.
         """
         own = {name: value for name, value in values.items() if name in self.declarations()}
         if self._is_frozen and own == self._given:
@@ -112,7 +117,9 @@ class SettingsGroup:
         return frozen
 
     def is_given(self, name: str) -> bool:
-        """Returns whether someone chose this setting's value, which then must not be adapted to the data."""
+        """Returns whether this setting was chosen explicitly. Only one left at its default may be adapted to the
+        data.
+        """
         return name in self._given
 
     def given(self) -> dict[str, Any]:
@@ -121,11 +128,17 @@ class SettingsGroup:
         return {name: given[name] for name in self.declarations() if name in given}
 
     def _implied(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Returns values that follow from the given ones. They are a layer between the defaults and those."""
+        """Returns the values that the explicitly chosen settings imply for other settings. The base class implies
+        none.
+
+        An implied value overrides the default, and a chosen value overrides both.
+        """
         return {}
 
     def _store(self, changes: Mapping[str, Any]) -> None:
-        """Keeps checked values, where None stands for the default. Other threads see all the changes or none."""
+        """Applies changes that are already checked. None resets a setting. Other threads see all the changes or
+        none.
+        """
         if self._is_frozen:
             raise AttributeError("The settings of a picture are frozen. Change those of the show or the renderer.")
         given = {name: value for name, value in {**self._given, **changes}.items() if value is not None}

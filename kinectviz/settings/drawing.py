@@ -100,7 +100,7 @@ class RenderSettings(SettingsGroup):
     gpu_path: str = setting("auto", Choice(("auto", "compute", "raster")), "compute needs OpenGL 4.3")
 
     def _implied(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Returns the layer of the look. Naming a character also turns the avatar on."""
+        """Returns the settings of the chosen look (a named preset), plus `avatar=True` if a character is chosen."""
         look = LOOKS.get(given.get("look", "none"), {})
         implied = {name: value for name, value in look.items() if name in LOOK_SETTINGS}
         return implied | {"avatar": True} if "character" in given else implied

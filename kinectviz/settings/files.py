@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Returns a file's checked values by setting name, trusted or not. They are not to be acted on."""
+    """Returns a settings file's checked values by name.
+
+    They include risky values that the user has not trusted, so they are only for inspection and must not be acted
+    on.
+    """
     return Config.read(path).values
 
 
@@ -38,10 +42,11 @@ def gather(
     source: object = None,
     used: Collection[str] | None = None,
 ) -> dict[str, Any]:
-    """Returns a file's values, overridden by those given, which must belong to one of these groups.
+    """Returns the values of the settings file `config` by name, overridden by the options in `given`.
 
-    A `source` that is a settings file gives its values too, below those of `config`. One file serves every
-    command, so it needs trust only for the settings that are `used`: by default, those of the groups.
+    Each given option must belong to one of the `groups`. If `source` is a settings file, its values are included
+    too, with the lowest priority. One file serves every command, so the user need only have trusted the settings
+    named in `used`, which by default are those of the groups.
     """
     keep_verbatim(config, source)
     known = [name for group in groups for name in group.declarations()]
@@ -78,9 +83,9 @@ def names_a_source(values: Mapping[str, Any]) -> bool:
 
 
 def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
-    """Returns the values, asking for every stream if any scene shows infrared and no streams are chosen.
+    """Returns the values with `streams` set to every stream, if they or any of their scenes show infrared.
 
-    A camera gives infrared only on request.
+    A camera gives infrared only on request. Values that already choose `streams` are returned unchanged.
     """
     tables = [values, *(scene.values for scene in values.get("scenes", {}).values())]
     if "streams" not in values and any(shows_infrared(RenderSettings.of(table)) for table in tables):
@@ -95,12 +100,14 @@ def save_config(
     scenes: Mapping[str, Mapping[str, Any]] | None = None,
     like: Path | None = None,
 ) -> Config:
-    """Sets `values` in the file, and removes the other settings in `replaced`. The rest stays as it was written.
+    """Writes `values` into a settings file, and returns the file's new contents.
 
-    `scenes` has values to set in the tables of those scenes. A new file begins as a copy of the file `like`, if
-    that has scenes or names a source.
+    Settings that are named in `replaced` but missing from `values` are removed. The rest stays as it was written.
+    `scenes` maps a scene's name to values for its table. A new file begins as a copy of the file `like`, if that
+    has scenes or names a source.
 
-    The values are those in force, so each is the user's own or trusted already, and the file is trusted with them.
+    The saved file is marked as trusted for `values`. They are in use, so the user has typed or trusted each
+    already.
     """
     template = path
     earlier: list[Config] = []
@@ -134,7 +141,11 @@ def save_config(
 
 
 def _carry_trust(earlier: list[Config], saved: Config, written: Collection[str]) -> None:
-    """Trusts the saved file with what the user has put in it, and with no more of the rest than before."""
+    """Records which risky values a newly saved settings file is trusted with.
+
+    Those are the ones that the user has just put in, and the ones that were already trusted in the `earlier` files.
+    `written` names the settings that were saved.
+    """
     kept = {each for file in earlier for each in trusted(file.path, file.requests)}
     found = {each: each.needs_trust for file in earlier for each in file.requests}
     # A value that needed trust and lacked it can be in force only because the user typed it as well.

@@ -30,7 +30,10 @@ class ValueType(ABC):
 
     @abstractmethod
     def parse(self, value: Any) -> Any:
-        """Returns the value in its stored form. Raises ValueError with words that follow the setting's name."""
+        """Checks a value, and returns it in the form in which the setting stores it.
+
+        Raises ValueError with a message that reads on from the setting's name, such as "must be true or false".
+        """
 
     def checked(self, value: Any, name: str) -> Any:
         """Returns what `parse` returns, but raises a KinectVizError that begins with `name`."""
@@ -79,7 +82,7 @@ class Number(ValueType):
 
 @dataclass(frozen=True)
 class Numbers(ValueType):
-    """The type of a fixed count of numbers, or of one of a few names that stand for such a list."""
+    """The type of a list with one number for each of `labels`. A name from `presets` may be given instead."""
 
     labels: tuple[str, ...]
     low: float

@@ -62,7 +62,10 @@ def effect_names(effect: str | tuple[str, ...] | None) -> tuple[str, ...]:
 
 
 def layer_names(sources: Sequence[str]) -> list[str]:
-    """Returns the name of each effect's layer: its name or its file's stem, with a number if that repeats."""
+    """Returns a unique layer name for each effect: a built-in effect's name, or the stem of an effect's file.
+
+    A repeated name gets a number, as in `sparks`, `sparks2`.
+    """
     names: list[str] = []
     for source in sources:
         stem = Path(source).stem if Path(source).suffix else source.lower()
@@ -72,7 +75,11 @@ def layer_names(sources: Sequence[str]) -> list[str]:
 
 
 class Parameters(ValueType):
-    """The type of the `param` setting: values by NAME or LAYER.NAME. TOML gives a table for each layer."""
+    """The type of the `param` setting, a dict of values for the effects' parameters.
+
+    A key is NAME for every layer that has the parameter, or LAYER.NAME for one layer. In TOML, a layer's values may
+    be a nested table.
+    """
 
     metavar = "[LAYER.]NAME=VALUE"
     is_repeatable = True

@@ -48,7 +48,7 @@ class Plugin:
         return self.options.declarations() if self.options else {}
 
     def load(self) -> Any:
-        """Returns the target, which is imported now if it was given as text."""
+        """Returns the class or function that implements the plug-in. One given as "module:name" is imported now."""
         if not isinstance(self.target, str):
             return self.target
         try:
@@ -61,7 +61,10 @@ class Plugin:
 
 @dataclass(frozen=True, kw_only=True)
 class DriverPlugin(Plugin):
-    """Declares a `Driver`. The entry point's name is the SOURCE that opens it, unless it has `schemes`."""
+    """Declares a plug-in that provides a camera `Driver`.
+
+    The user opens it by giving its entry point's name as the source, or by a URL if it declares URL `schemes`.
+    """
 
     schemes: Collection[str] = ()
     """For a driver that opens URLs and lists no cameras: their schemes, such as "rtsp"."""
@@ -74,7 +77,10 @@ class DriverPlugin(Plugin):
 
 @dataclass(frozen=True, kw_only=True)
 class FormatPlugin(Plugin):
-    """Declares a file format. Its target takes a path and the source options, and returns a `Recording`."""
+    """Declares a plug-in that reads a file format.
+
+    Its `target` is a callable that receives a path and the source options, and returns a `Recording`.
+    """
 
     suffixes: Collection[str] = ()
     """The endings of its files, in lower case and with the dot."""
@@ -86,7 +92,11 @@ class FormatPlugin(Plugin):
 
 @dataclass(frozen=True, kw_only=True)
 class OutputPlugin(Plugin):
-    """Declares an `Output`. `--send NAME:TEXT` opens it by the entry point's name, unless it has `schemes`."""
+    """Declares a plug-in that provides an `Output`, a destination for the rendered picture.
+
+    The user opens it with `--send NAME:TEXT`, where NAME is its entry point's name, or by a URL if it declares URL
+    `schemes`.
+    """
 
     schemes: Collection[str] = ()
     """For an output that sends to URLs: their schemes, such as "udp"."""
@@ -127,7 +137,7 @@ def settings_of(plugins: Iterable[Plugin]) -> dict[str, Setting]:
 
 
 def is_harmless(option: str) -> bool:
-    """Returns whether a plug-in has declared this option, and says that it needs no trust."""
+    """Returns whether a plug-in declares this option as one that even an untrusted settings file may set."""
     plugins = (plugin for kind in PLUGIN_KINDS for plugin in installed(kind).working.values())
     return any(option in plugin.settings and option in plugin.harmless for plugin in plugins)
 
@@ -214,7 +224,9 @@ def _read_declarations(kind: type[_Kind]) -> Installed[_Kind]:
 
 
 def _check(name: str, plugin: object, kind: type[_Kind], earlier: Mapping[str, _Kind]) -> None:
-    """Raises KinectVizError if another package's declaration is malformed, or would displace something."""
+    """Raises KinectVizError if a third-party plug-in is malformed, or if its name or an option's name is already in
+    use.
+    """
     if not isinstance(plugin, kind):
         raise KinectVizError(f"its entry point must name a kinectviz.plugins.{kind.__name__}")
     if not _NAME.fullmatch(name):

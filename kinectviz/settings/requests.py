@@ -29,7 +29,10 @@ _LONGEST_SHOWN = 300
 
 @dataclass(frozen=True)
 class Request:
-    """One thing that a settings file asks for. Two are equal if they give one setting the same value."""
+    """A risky action that a settings file asks for, such as running code, using the network or writing files.
+
+    Two requests are equal if they give the same setting the same value.
+    """
 
     name: str
     value: str
@@ -53,7 +56,10 @@ _Judge = Callable[[Any, Path], Iterator[_Finding]]
 
 
 def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]:
-    """Returns the requests among a file's values, wherever they stand. Those that run code come first."""
+    """Returns a `Request` for each risky action that a settings file asks for, including in its scenes and sensors.
+
+    Those that would run code come first.
+    """
     tables = [("", "", {name: value for name, value in written.items() if name not in ("scenes", "sensors")})]
     for name, scene in written.get("scenes", {}).items():
         tables.append(("scenes", f"[scenes.{name}] ", dict(scene.values)))
@@ -70,9 +76,10 @@ def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]
 
 
 def judge_of(name: str) -> _Judge:
-    """Returns the function that finds the requests in a setting's value.
+    """Returns the function that finds the risky actions, such as network access, in a value of the named setting.
 
-    A setting that holds text and is not in `JUDGES` always needs trust, unless its plug-in lists it as harmless.
+    A setting that holds text and is not in `JUDGES` always needs the user's trust, unless its plug-in lists it as
+    harmless.
     """
     if name in JUDGES:
         return JUDGES[name]
@@ -91,12 +98,15 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def _nothing(value: Any, folder: Path) -> Iterator[_Finding]:
-    """Finds no request, for a setting that is harmless whatever its value."""
+    """Yields nothing. It is the trust check of a setting that is harmless whatever its value."""
     yield from ()
 
 
 def _always(action: str) -> _Judge:
-    """Returns a judge for which every value needs trust. The value is put in place of {} in `action`."""
+    """Returns a trust check for a setting whose every value the user must trust.
+
+    The check yields (value, what it would do, True). The second item is `action`, with the value in place of {}.
+    """
 
     def judge(value: Any, folder: Path) -> Iterator[_Finding]:
         yield str(value), action.format(_quoted(str(value))), True
@@ -105,15 +115,19 @@ def _always(action: str) -> _Judge:
 
 
 def _files_read(value: Any, folder: Path) -> Iterator[_Finding]:
-    """Finds the paths in a value that lie on another machine."""
+    """Yields (path, what it would do, True) for each network path in a setting's value.
+
+    True means that the user must trust it.
+    """
     for text in filter(is_network_path, texts_in(value)):
         yield text, f"open {_quoted(text)} on another machine", True
 
 
 def _source(source: str, folder: Path) -> Iterator[_Finding]:
-    """Finds a source that reaches the network.
+    """Yields (source, what it would do, True) if opening the source could reach the network.
 
-    A video server, even on this machine, can send FFmpeg on to any other, and a udp:// source hears them all.
+    True means that the user must trust it. Even a local address can count: a video server on this machine can
+    redirect FFmpeg to any other, and a udp:// source receives from every machine.
     """
     if is_url(source):
         if not _stays_here(source, "zenoh"):
@@ -123,9 +137,10 @@ def _source(source: str, folder: Path) -> Iterator[_Finding]:
 
 
 def _routes(routes: tuple[str, ...], folder: Path) -> Iterator[_Finding]:
-    """Finds the routes on which the picture can leave this machine.
+    """Yields (destination, what it would do, True) for each --send value by which video could leave this machine.
 
-    A media server passes the picture on to whoever asks, so one on this machine counts as well.
+    True means that the user must trust it. A media server on this machine counts too, as it passes the video on to
+    whoever asks.
     """
     for route in routes:
         if route.startswith("ndi:"):
@@ -135,19 +150,26 @@ def _routes(routes: tuple[str, ...], folder: Path) -> Iterator[_Finding]:
 
 
 def _osc_out(address: str, folder: Path) -> Iterator[_Finding]:
-    """Finds an OSC destination on another machine."""
+    """Yields (address, what it would do, True) if OSC would go to another machine, which the user must trust."""
     if not _is_local(address):
         yield address, f"send people's movements to {_quoted(address)}", True
 
 
 def _osc_in(address: str, folder: Path) -> Iterator[_Finding]:
-    """Finds an OSC input that other machines can reach."""
+    """Yields (address, what it would do, True) if other machines could reach this OSC input.
+
+    True means that the user must trust it.
+    """
     if not _is_local(address):
         yield address, f"take commands from any machine that reaches {_quoted(address)}", True
 
 
 def _writes(path: Path, action: str) -> _Judge:
-    """Returns the judge of a switch that writes to `path`. That needs trust outside the settings file's folder."""
+    """Returns the trust check for an on/off setting that makes the program write to `path`.
+
+    If the setting is on, the check yields ("true", what it would do, whether the user must trust it). Trust is
+    needed if `path` lies outside the settings file's folder.
+    """
 
     def judge(is_on: bool, folder: Path) -> Iterator[_Finding]:
         if is_on:
@@ -157,9 +179,10 @@ def _writes(path: Path, action: str) -> _Judge:
 
 
 def _take_name(pattern: str, folder: Path) -> Iterator[_Finding]:
-    """Judges a pattern for takes' names, which needs trust if it can lead out of the folder of takes.
+    """Yields (pattern, what it would do, whether the user must trust it) for a pattern of takes' file names.
 
-    A {placeholder} can become any name in its folder, also that of a link.
+    Trust is needed if the pattern can lead out of the folder of takes. A {placeholder} is assumed to match any name
+    in its folder, including that of a symbolic link.
     """
     windows = PureWindowsPath(pattern)  # which splits at both kinds of slash
     leaves = bool(windows.anchor) or any(re.fullmatch(r"\.\.[. ]*", part) for part in windows.parts)
@@ -179,7 +202,11 @@ def _take_name(pattern: str, folder: Path) -> Iterator[_Finding]:
 
 
 def _names_in(folder: Path, part: str) -> list[str]:
-    """Returns the names in the folder that this part of a pattern can stand for. Only those can be links."""
+    """Returns the existing names in `folder` that one component of a path pattern could match.
+
+    A component with a {placeholder} matches them all. The caller looks for symbolic links, so only existing names
+    matter.
+    """
     if "{" not in part:
         return [part] if os.path.lexists(folder / part) else []
     return next((folders + files for _, folders, files in os.walk(folder)), [])
@@ -209,7 +236,9 @@ def _destination(url: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Returns a stranger's text on one line, with nothing that a terminal would act on."""
+    """Returns untrusted text for a message: quoted, shortened, without secrets, and with control characters
+    escaped.
+    """
     visible = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in without_secrets(text))
     return f"'{shortened(visible, _LONGEST_SHOWN)}'"
 

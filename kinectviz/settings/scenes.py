@@ -24,7 +24,7 @@ _MOST_PEOPLE = 100
 
 @dataclass(frozen=True)
 class Scene:
-    """One scene of a piece: the settings that it gives, and when it begins and ends."""
+    """One scene of a settings file: the settings that it overrides, what triggers it, and when it ends."""
 
     values: Mapping[str, Any]
     """The settings that the scene overrides."""
@@ -61,7 +61,10 @@ def parse_scenes(tables: Any, read: Callable[[dict[str, Any]], dict[str, Any]]) 
 
 
 def _scene(table: dict[str, Any], names: list[str], read: Callable[[dict[str, Any]], dict[str, Any]]) -> Scene:
-    """Returns the scene for one table. `names` are the scenes that `then` may name."""
+    """Parses one `[scenes.NAME]` table, and returns the scene. `read` checks the settings in the table.
+
+    `names` are the allowed values of its `then` key, which says what scene comes next.
+    """
     on, hold, then = table.pop("on", []), table.pop("hold", None), table.pop("then", None)
     triggers: list[str] = []
     crowds: set[int] = set()

@@ -32,10 +32,11 @@ MERGED_TABLES = frozenset({"param", "follow", "midi"})
 
 
 def with_flags(file: Values, flags: Values) -> dict[str, Any]:
-    """Returns a settings file's values with the flags laid over them.
+    """Returns a settings file's values, overridden by the command-line flags.
 
-    A flag that names a look hides what the file says of anything that looks decide. A flag that names another
-    effect hides the file's parameters, which were meant for the file's effect.
+    If the flags choose a look (a named preset), the file's values for everything that a look controls are dropped.
+    If they choose another effect, the file's effect parameters are dropped, as those were meant for the file's
+    effect.
     """
     hidden: set[str] = set()
     if "look" in flags:
@@ -48,10 +49,11 @@ def with_flags(file: Values, flags: Values) -> dict[str, Any]:
 
 
 def with_scene(beneath: Values, scene: Values) -> dict[str, Any]:
-    """Returns the settings with a scene's values laid over them.
+    """Returns the settings `beneath`, overridden by a scene's values.
 
-    A scene that names a look shows that look's effects. A scene with other effects inherits only those parameters
-    that are addressed to one of its layers, as LAYER.NAME.
+    If the scene chooses a look (a named preset), the look's effects replace those in `beneath`. If the effects
+    change, the only effect parameters inherited from `beneath` are those written as LAYER.NAME for one of the
+    scene's layers.
     """
     values = {**_without(beneath, ["effect"] if "look" in scene else []), **scene}
     inherited = beneath.get("param", {})
@@ -70,7 +72,11 @@ def with_changes(values: Values, changes: Values) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _Layers:
-    """One state of the stack. A change makes a new state, which replaces this one only if it passes the check."""
+    """An immutable snapshot of a show's settings, with one table for each origin, such as the file, the user or the
+    scene.
+
+    A change makes a new snapshot, which replaces this one only if its combined values are valid.
+    """
 
     start: Values
     """The settings file with the flags over it."""
@@ -88,7 +94,11 @@ class _Layers:
         return with_changes(with_scene(self.beneath_scene(), self.scene), self.scene_edits)
 
     def decided_by_scene(self) -> set[str]:
-        """Returns the names that the scene sets, and those that it hides by choosing a look or an effect."""
+        """Returns the names of the settings that the current scene controls.
+
+        Those are the ones that it sets, plus `effect` if it chooses a look, and `param` if it chooses a look or an
+        effect.
+        """
         names = set(self.scene)
         if "look" in names:
             names.add("effect")
@@ -97,7 +107,10 @@ class _Layers:
         return names
 
     def edited(self, changes: Values) -> "_Layers":
-        """Returns the state after changes by hand, each in the layer where it belongs."""
+        """Returns a copy with the user's changes applied. None resets a setting.
+
+        A change to a setting that the current scene controls ends with that scene. Any other change outlasts it.
+        """
         lasting = _without(changes, self.decided_by_scene())
         reset = [name for name, value in lasting.items() if value is None]
         return replace(
@@ -110,15 +123,19 @@ class _Layers:
 
 
 class SettingsStack:
-    """Holds the layers of a running show's settings, and shows their result as one object for each group.
+    """Combines a running show's settings from the file, the flags, the user's edits and the scene.
 
-    Every change is resolved and checked before it is kept, so a refused change leaves nothing to undo. A program
-    may also assign to the groups, as in `stack.settings.near = 1`. Such assignments are checked together by the
-    next `accept_assignments`, so two settings that depend on each other may be assigned in either order.
+    The result is exposed as one object for each group of settings. Every change is checked before it is kept, so a
+    refused change leaves nothing to undo. A program may also assign to the groups, as in `stack.settings.near = 1`.
+    Such assignments are checked together by the next `accept_assignments`, so two settings that depend on each
+    other may be assigned in either order.
     """
 
     def __init__(self, start: Values, check: Callable[[Values], None] = lambda values: None) -> None:
-        """`start` may hold other keys, which are ignored. `check` raises for resolved values that cannot work."""
+        """Begins with the values in `start`, ignoring keys that are not the stack's settings.
+
+        `check` is called with the combined values before a change is kept, and raises to refuse the change.
+        """
         self.settings = RenderSettings()
         self.tracking = TrackingOptions()
         self.cues = CueOptions()
@@ -142,33 +159,39 @@ class SettingsStack:
         return self._layers.beneath_scene()
 
     def scene_edits(self) -> dict[str, Any]:
-        """Returns the changes by hand that differ from what the current scene gives."""
+        """Returns the user's edits to settings that the current scene controls, where they differ from the scene's
+        values.
+        """
         unedited = with_scene(self.beneath_scene(), self._layers.scene)
         edits = self._layers.scene_edits.items()
         return {name: value for name, value in edits if value is not None and value != unedited.get(name)}
 
     def change(self, changes: Values) -> None:
-        """Makes changes by hand, as one step. Raises KinectVizError, and changes nothing, if they cannot work."""
+        """Applies the user's changes together. If they cannot work, it raises KinectVizError and applies none."""
         self._keep_if_valid(self._layers.edited(self._parsed_changes({**self._assignments(), **changes})))
 
     def accept_assignments(self) -> None:
-        """Makes a change of what was assigned to the groups. If that raises, the assignments go on waiting."""
+        """Checks and keeps the values that a program has assigned directly, as in `stack.settings.near = 1`.
+
+        If they are invalid, it raises KinectVizError, and the assignments stay pending.
+        """
         if self._assignments():
             self.change({})
 
     def discard_assignments(self) -> None:
-        """Makes the groups show the resolved values again."""
+        """Undoes direct assignments, such as `stack.settings.near = 1`, that have not been accepted yet."""
         self.settings.forget("param")  # it may have been filled in place
         self._keep(self._layers)
 
     def enter_scene(self, scene: Values) -> None:
-        """Replaces the scene's layer, and ends the changes by hand to the old scene."""
+        """Applies a new scene's values in place of the old scene's, and drops the user's edits to the old scene."""
         self._keep(replace(self._layers, scene=scene, scene_edits={}))
 
     def load(self, changes: Values, scene: Values | None = None) -> None:
         """Applies changes from a settings file, which replace earlier flags and edits of the same settings.
 
-        With `scene`, the scene's layer is replaced in the same step. Raises as `change` does.
+        If `scene` is given, it replaces the current scene's values in the same step. Raises KinectVizError, and
+        changes nothing, if the result cannot work.
         """
         old = self._layers
         self._keep_if_valid(
@@ -182,7 +205,11 @@ class SettingsStack:
         )
 
     def set_demo_layer(self, values: Values) -> None:
-        """Replaces the values that the demo source brings along. Parameters of the demo's effect leave with it."""
+        """Replaces the fallback settings of the demo source, which apply only if the user has chosen no effect or
+        look.
+
+        If the demo's effect was showing, its parameters are reset too.
+        """
         layers = self._layers
         if "effect" in layers.demo and layers.beneath_scene()["effect"] == layers.demo["effect"]:
             layers = layers.edited({"param": None})

@@ -39,7 +39,10 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
 
 def edited_toml(text: str, path: Path, edit: Callable[[Any], None]) -> str:
-    """Returns the text after `edit` has changed its document. Comments and order stay as they were written."""
+    """Returns TOML text with the changes that `edit` makes to its parsed tomlkit document.
+
+    Comments and order stay as they were written. `path` is only for error messages.
+    """
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
@@ -57,7 +60,10 @@ def edited_toml(text: str, path: Path, edit: Callable[[Any], None]) -> str:
 
 
 def check_shape(text: str, path: Path) -> None:
-    """Refuses long dotted keys and deep nesting, on which a parser's time grows with the square of their size."""
+    """Raises KinectVizError if TOML text has very long dotted keys, very deep nesting or too many values.
+
+    A parser's time grows with the square of a key's length or of the depth.
+    """
     bare = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text)
     line = 1
     dots = depth = values = 0
@@ -85,5 +91,7 @@ def check_shape(text: str, path: Path) -> None:
 
 
 def shortened(text: str, length: int = 1000) -> str:
-    """Returns the text without its middle if it is longer than this, as one that quotes a huge value is."""
+    """Returns the text with its middle cut out if it is longer than `length`, as an error that quotes a huge value
+    can be.
+    """
     return text if len(text) <= length else f"{text[: length // 2]} [...] {text[-length // 2 :]}"

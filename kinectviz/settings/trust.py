@@ -43,32 +43,32 @@ class UntrustedError(KinectVizError):
 
 
 def trust_folder() -> Path:
-    """Returns the folder of the records."""
+    """Returns the folder that stores what the user has trusted each settings file to do."""
     from platformdirs import user_config_path
 
     return Path(os.environ.get(FOLDER_VARIABLE) or user_config_path("kinectviz", appauthor=False) / "trusted")
 
 
 def has_trust(path: Path) -> bool:
-    """Returns whether the user has trusted a file of this name with anything."""
+    """Returns whether the user has trusted the settings file at this path with at least one risky action."""
     return bool(_digests(path))
 
 
 def trusted(path: Path, requests: Collection[Request]) -> list[Request]:
-    """Returns those of a file's requests that the user has trusted."""
+    """Returns those of a settings file's risky actions (`requests`) that the user has trusted."""
     digests = _digests(path) if requests else set()
     return [each for each in requests if digests and _digest(each) in digests]
 
 
 def untrusted(path: Path, requests: Collection[Request]) -> list[Request]:
-    """Returns those of a file's requests that need trust, and lack it."""
+    """Returns those of a settings file's risky actions (`requests`) that still need the user's trust."""
     needy = [each for each in requests if each.needs_trust]
     digests = _digests(path) if needy else set()
     return [each for each in needy if _digest(each) not in digests]
 
 
 def set_trust(path: Path, requests: Iterable[Request]) -> None:
-    """Makes these the only requests that the file is trusted with."""
+    """Records on disk that the user trusts a settings file with these risky actions, and with no others."""
     record, digests = _record_of(path), sorted(set(map(_digest, requests)))
     try:
         with writing_to(record):
@@ -85,7 +85,7 @@ def set_trust(path: Path, requests: Iterable[Request]) -> None:
 
 
 def _digests(path: Path) -> set[bytes]:
-    """Returns the digests of the requests that a file is trusted with."""
+    """Returns the stored hash of each risky action that the user has trusted this settings file with."""
     try:
         return set(_record_of(path).read_bytes().splitlines()[1:])
     except OSError:  # whatever keeps it from being read is named when `kinectviz trust` writes it
@@ -102,8 +102,9 @@ def _record_of(path: Path) -> Path:
 
 
 def _identity(path: Path) -> str:
-    """Returns the path by which a settings file is known to its record.
+    """Returns the absolute, normalized path under which the user's trust in a settings file is stored.
 
-    A link to a trusted file counts as another file, because its paths count from the link's own folder.
+    A symbolic link to a trusted file counts as another file, because the paths in it are then relative to the
+    link's folder.
     """
     return os.path.normcase(Path(os.path.realpath(path.parent), path.name))

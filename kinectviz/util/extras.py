@@ -52,7 +52,7 @@ def lack_of_system_library(module: str, error: ImportError) -> str | None:
 
 
 def _left_out_here(package: str) -> str | None:
-    """Returns the message for a package that pyproject.toml leaves out on this system, or None for any other."""
+    """Returns an error message if pyproject.toml does not install this package on this system, or else None."""
     is_mac, is_intel = sys.platform == "darwin", platform.machine() in ("x86_64", "AMD64")
     if package == "SpoutGL" and sys.version_info >= (3, 14):
         return "Spout needs SpoutGL, which has no build for Python 3.14. Use Python 3.13, or --send ndi:NAME."

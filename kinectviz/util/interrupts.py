@@ -49,9 +49,9 @@ class _Stop(KeyboardInterrupt):
 def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
     """Turns every stop signal in the block into KeyboardInterrupt, so that open files are closed properly.
 
-    Yields the list of signals received. Only Ctrl-C interrupts a second time, since a closing terminal may signal
-    twice. An interrupt that is swallowed is raised again: NumPy swallows whatever is raised while it looks into an
-    enum, and Python whatever leaves a `__del__` or a callback.
+    Yields the list of signals received. After the first signal, only Ctrl-C interrupts again, since a closing
+    terminal may signal twice. An interrupt that gets swallowed is raised again. That happens when it arrives while
+    NumPy inspects an enum, or while Python runs a `__del__` or a callback.
     """
     is_stopping = False
     is_over = False

@@ -152,9 +152,9 @@ def _copy_access_of_entries(olds: Iterable[Path], filled: Path) -> None:
 
 
 def _write_through(link: Path, new: Path) -> None:
-    """Replaces the file or folder behind a symbolic link with `new`.
+    """Replaces the file or folder that a symbolic link points to with `new`, which may be on another disk.
 
-    The link may lead to another disk. In a folder behind the link, only numbered files count as earlier output.
+    If the link points to a folder, only the old files with numbers for names are removed, as earlier output.
     """
     if new.is_dir():
         with replacing_entries(link, lambda name: Path(name).stem.isdecimal()) as filled:

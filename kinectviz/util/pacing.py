@@ -13,7 +13,8 @@ _Item = TypeVar("_Item")
 class PlaybackClock:
     """A position in a recording, in nanoseconds, that advances with real time at a chosen rate.
 
-    Every reading is computed from one anchor, so rounding errors cannot build up. The clock starts stopped, at 0.
+    Every reading is computed from the position and time at which the rate was last set, so rounding errors cannot
+    build up. The clock starts stopped, at 0.
     """
 
     def __init__(self) -> None:

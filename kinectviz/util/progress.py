@@ -136,9 +136,10 @@ def with_progress(items: Iterable[_Item], label: str, total: int | None = None) 
 
 
 def progress_bar(label: str, total: float | None = None, **style: Any) -> "tqdm[Any]":
-    """Returns a tqdm bar on `progress_file`, for a command that lays out its own bar. Other jobs use `Progress`.
+    """Returns a tqdm bar for a command that lays out its own bar. Other jobs use `Progress`.
 
-    A terminal gets one line that updates, a log gets a line now and then, and a short job prints nothing.
+    It is drawn on the stream in the context variable `progress_file`, if there is one. A terminal gets one line
+    that updates, a log gets a line now and then, and a short job prints nothing.
     """
     from tqdm import tqdm
 

@@ -40,9 +40,10 @@ _is_only_copy = ContextVar("is_only_copy", default=False)
 
 @contextmanager
 def only_copy(is_so: bool = True) -> Iterator[None]:
-    """Marks the output written in the block as impossible to make again, as when its source is live.
+    """Marks the output written in the block as irreplaceable, as when it comes from a live source.
 
-    If the process is killed, a later run gives that output a visible name, and does not delete it.
+    If the process is killed, the next cleanup moves that output out of its hidden scratch folder instead of
+    deleting it.
     """
     token = _is_only_copy.set(is_so)
     try:
@@ -79,7 +80,10 @@ def partial_folder(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def holding_originals(parent: Path) -> Iterator[Path]:
-    """Yields a scratch folder for the user's own files. If the block fails, what is still in it is not deleted."""
+    """Yields a scratch folder in which to set the user's existing files aside while they are being replaced.
+
+    Its contents are deleted if the block succeeds, and kept if it fails.
+    """
     with only_copy(False), partial_folder(parent) as folder:
         keep(folder)
         yield folder
@@ -87,14 +91,15 @@ def holding_originals(parent: Path) -> Iterator[Path]:
 
 
 def keep(folder: Path) -> None:
-    """Marks a scratch folder's contents to be kept, under a visible name as soon as they can be given one."""
+    """Marks a hidden scratch folder so that cleanup gives its contents a visible name, and deletes nothing."""
     folder.with_name(_KEEP).touch()
 
 
 def clear_leftovers(folder: Path) -> None:
-    """Deletes the scratch folders in `folder` whose writers have died, and gives an only copy a visible name.
+    """Deletes the hidden scratch folders that dead processes left in `folder`.
 
-    It never raises: what cannot be cleared now is no reason to refuse new output, and is tried again next time.
+    Output that is marked as irreplaceable is first moved to a visible name. It never raises: what cannot be cleared
+    now is no reason to refuse new output, and is tried again next time.
     """
     if time.perf_counter() < _crowded_until.get(folder, 0.0):
         return
@@ -112,7 +117,7 @@ def clear_leftovers(folder: Path) -> None:
 
 
 def _clear(root: Path) -> None:
-    """Deletes one scratch folder if its writer has died, after moving an only copy out of it."""
+    """Deletes one scratch folder if the process that wrote it has died. Irreplaceable output is moved out first."""
     files = root / _FILES
     lock = Lock.UNSUPPORTED
     if root.is_dir() and (names := {path.name for path in root.iterdir()}) <= {_LOCK, _LIVE, _KEEP}:
@@ -134,9 +139,10 @@ def _clear(root: Path) -> None:
 
 
 def _remove_without_output(root: Path, names: set[str]) -> None:
-    """Removes a scratch folder without `files`, which a writer leaves if it is killed while starting or ending.
+    """Removes a scratch folder that has no `files` subfolder for output. `names` are the entries that it does have.
 
-    A writer that is only starting loses no output by this, since a folder that has `files` by then stays.
+    A process leaves such a folder if it is killed while starting or ending. One that is still starting loses no
+    output, because the folder is left alone if `files` has appeared by then.
     """
     with suppress(FileNotFoundError), locking(root / _LOCK, "r+b") as lock:
         if (lock is not Lock.HELD and not _is_abandoned(root)) or (root / _FILES).exists():

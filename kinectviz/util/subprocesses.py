@@ -53,10 +53,10 @@ class Subprocess:
         on_data: Callable[[str], None] = print,
         env: Mapping[str, str] | None = None,
     ) -> None:
-        """Starts the child. `title` names it in messages, and `needs` is a library of the show extra that it
-        requires.
+        """Starts the child process. `title` names it in messages.
 
-        `on_data` is called with each `DATA` line, on a thread of its own.
+        `needs` names a library that the child requires from the package's `show` extra. `on_data` is called, on a
+        background thread, with each line of data that the child prints.
         """
         if needs is not None and find_spec(needs) is None:
             import_extra(needs, "show")
@@ -146,7 +146,10 @@ class Subprocess:
 
 
 def say(kind: str, text: object) -> None:
-    """Prints a `READY`, `TROUBLE` or `DATA` line from the child, and ends the child if its parent has gone."""
+    """Sends one line from a child process to its parent by printing it. `kind` is `READY`, `TROUBLE` or `DATA`.
+
+    It ends the child if the parent has gone.
+    """
     try:
         os.write(sys.stdout.fileno(), f"\n{kind}{text}\n".encode(errors="replace"))
     except OSError:
