@@ -39,7 +39,7 @@ class Commands:
         self._thread = threading.current_thread()
 
     def run(self, name: str, *arguments: Any) -> None:
-        """Runs any command."""
+        """Runs the named command with these arguments. Unlike `run_remote`, it allows every command."""
         if name not in self.actions:
             raise KinectVizError(f"There is no command '{name}'. {suggestion(name, self.actions)}")
         if name not in _ON_ANY_THREAD:
@@ -124,7 +124,11 @@ def _calibrate(show: Show) -> None:
 
 
 def _recording_annotations(show: Show) -> Annotations:
-    """Returns the annotations of the take that is being recorded. A message may never change a finished take."""
+    """Returns the markers and metadata of the take that is being recorded, or raises KinectVizError if there is
+    none.
+
+    OSC and MIDI messages add their markers through this, so that they can never change a finished take.
+    """
     if (job := show.recording) is None:  # read once, as this may run on the thread of an input
         raise KinectVizError("Nothing is being recorded, so there is nothing to mark.")
     return Annotations(show.pipeline, job)
@@ -134,7 +138,7 @@ def _recording_annotations(show: Show) -> Annotations:
 
 
 def _on_transport(action: Callable[[Transport], object]) -> Callable[[Show], object]:
-    """Returns a command that applies `action` to the transport of a show's source. A live source ignores it."""
+    """Returns a command that calls `action` on a show's playback controls. A live source ignores it."""
     return lambda show: action(show.source.transport)
 
 

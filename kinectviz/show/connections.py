@@ -36,9 +36,10 @@ class Slot(Generic[_Connection]):
     def __init__(
         self, wanted: Callable[[], tuple[object, ...]], connect: Callable[[], _Connection], may_overlap: bool = True
     ) -> None:
-        """`wanted` returns those settings, and nothing is connected while the first of them is empty.
+        """`connect` opens the connection, and `wanted` returns a tuple of the settings that it depends on.
 
-        With `may_overlap`, the new connection is made before the old one is closed, so a failure keeps the old one.
+        There is no connection while the tuple's first item is empty. With `may_overlap`, a new connection is made
+        before the old one is closed, so a failure keeps the old one.
         """
         self.current: _Connection | None = None
         self._wanted = wanted
@@ -63,7 +64,10 @@ class Slot(Generic[_Connection]):
 
 
 class Connections:
-    """A show's inputs and its picture output. Make it on the thread that draws, once the show has its GPU."""
+    """Holds a show's OSC, MIDI and sound inputs, and the sender of its rendered picture.
+
+    Create it on the thread that draws, once the show has its GPU.
+    """
 
     def __init__(self, show: Show, commands: Commands) -> None:
         self._show = show
@@ -97,7 +101,10 @@ class Connections:
             log.info("The settings give jobs to MIDI controls, but name no input. Add --midi-in all.")
 
     def follow_options(self) -> None:
-        """Makes or ends connections whose options have changed, and passes on a picture that is waiting."""
+        """Opens, reopens or closes each connection whose options have changed.
+
+        It also lets the picture's sender pass on a rendered picture that is waiting to go out.
+        """
         if self.picture.current is not None:
             self.picture.current.update()
         for slot in self._slots:
@@ -105,7 +112,9 @@ class Connections:
                 slot.update()
 
     def receive(self) -> None:
-        """Runs the OSC and MIDI messages that have come, and gives the show the sound of this moment."""
+        """Carries out the waiting OSC and MIDI messages, and gives the show the current loudness, beat and
+        frequency bands.
+        """
         for connection in (self.osc.current, self.midi.current):
             if connection is not None:
                 connection.update()
@@ -114,7 +123,11 @@ class Connections:
             self._show.mixer.hear(sound.at(self._show.source.seconds) if sound else SILENCE)
 
     def picture_size(self, window: Size | None) -> Size:
-        """Returns the size to draw at. A picture that is sent keeps its shape, and grows with the window."""
+        """Returns the (width, height) to render at, which is normally the window's size, or else the `size`
+        setting.
+
+        While the picture is being sent out, it is the sending size, scaled up in proportion to fit a larger window.
+        """
         if self.picture.current is None:
             return window or self._show.settings.size
         width, height = self.picture.current.size

@@ -42,11 +42,15 @@ class EffectChoice:
         self._stack.change({"effect": effect, "param": parameters})
 
     def choose_look(self, name: str) -> None:
-        """Chooses a look, and resets every setting that looks decide, so that the whole look shows."""
+        """Switches to a look (a named preset), and resets every setting that a look controls so that none overrides
+        it.
+        """
         self._stack.change({**dict.fromkeys((*LOOK_SETTINGS, "param")), "look": name})
 
     def rearrange(self, layers: Sequence[tuple[str, dict[str, Value]]]) -> None:
-        """Replaces all the layers. Each is given as an effect and its parameters, without the layer's prefix."""
+        """Replaces all the effect layers. Each item is (effect, its parameter values by plain NAME, not
+        LAYER.NAME).
+        """
         sources = tuple(source for source, _ in layers)
         prefixes = [f"{name}." if len(layers) > 1 else "" for name in layer_names(sources)]
         parameters = {

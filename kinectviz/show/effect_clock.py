@@ -9,22 +9,23 @@ _STEERING_NS = 150 * MILLISECOND
 
 
 class EffectClock:
-    """The clock that effects are drawn by. It follows the times of the sets, and moves evenly between them."""
+    """The clock that animates effects. It follows the frame sets' times, and advances smoothly between them."""
 
     def __init__(self) -> None:
         self._set_ns = self._taken_ns = self._asked_ns = 0
         self._time_ns: int | None = None
 
     def take(self, set_ns: int, now_ns: int) -> None:
-        """Notes that the frame set stamped `set_ns` was taken at `now_ns` on the wall clock."""
+        """Notes that the show received the frame set stamped `set_ns` at the wall-clock time `now_ns`."""
         if set_ns < self._set_ns:
             self._time_ns = None
         self._set_ns, self._taken_ns = set_ns, now_ns
 
     def time_ns(self, now_ns: int, period_ns: int, speed: float, between_sets: bool) -> int:
-        """Returns the source's time to draw at now. `speed` is 0 while paused.
+        """Returns the time, on the source's clock, at which to draw effects now. `speed` is 0 while paused.
 
-        With `between_sets`, the clock runs one period behind the newest frame set, where the hands' path is known.
+        With `between_sets`, the time advances smoothly between frame sets. It then lags one frame period behind the
+        newest, so that the path of the tracked hands is already known.
         """
         if not speed:
             self._taken_ns = now_ns

@@ -14,7 +14,7 @@ _SAME_SECONDS = 0.004
 
 
 def seconds_shown(show: Show) -> float:
-    """Returns the time of the frame set on screen, counted as keyframes count it: from the source's first set."""
+    """Returns the seconds from the source's first frame set to the one on screen, as keyframes are timed."""
     if show.shown.frames is None or not show.shows_cloud:
         raise KinectVizError("Keyframes move the camera of the cloud view. Show that view first.")
     return max(show.shown.frames.time_ns - show.compositor.framing.start_ns, 0) / SECOND
@@ -34,7 +34,9 @@ def fov_shown(show: Show) -> float:
 
 
 def add(show: Show) -> None:
-    """Sets a keyframe with the current camera at the time shown. One that it replaces passes on its easing."""
+    """Adds a keyframe with the current camera at the time on screen. If it replaces one, it keeps that one's
+    easing.
+    """
     now = round(seconds_shown(show), 3)
     old = keyframe_shown(show)
     others = [each for each in show.settings.keyframes if each is not old]

@@ -36,12 +36,14 @@ _LONGEST_LINE = 4096
 
 
 def is_watched() -> bool:
-    """Returns whether this process is a show that a watcher has started."""
+    """Returns whether this process was started by the kiosk's watcher, which restarts a show that dies or hangs."""
     return _WATCHED in os.environ
 
 
 class Heartbeat:
-    """Tells the watcher, from the process that draws, that the show is still moving."""
+    """Sends regular signs of life from the show to the kiosk's watcher process, which restarts the show if they
+    stop.
+    """
 
     def __init__(self) -> None:
         self._beaten_at = 0.0
@@ -100,13 +102,19 @@ def keep_running(words: Sequence[str]) -> None:
 
 
 def log_refusal(error: KinectVizError) -> None:
-    """Writes the error to the log file alone, since nobody sees a terminal at boot. It never raises."""
+    """Writes an error that keeps a kiosk from starting to its log file, since nobody sees a terminal at boot.
+
+    It prints nothing of the error, and never raises.
+    """
     with closing(KioskLog()) as file:
         file.handle(log.makeRecord(log.name, logging.ERROR, __file__, 0, scrubbed(str(error)), (), None))
 
 
 class _Run:
-    """One run of the show's process, as the watcher sees it. `patience` is the seconds allowed for its start."""
+    """Starts the show as a child process, and watches it for a crash or a hang.
+
+    `patience` is the seconds allowed until its first heartbeat.
+    """
 
     def __init__(self, words: Sequence[str], patience: float) -> None:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -149,7 +157,9 @@ class _Run:
                 reader.join(_BEAT_SECONDS)
 
     def _hear_beats(self) -> None:
-        """Moves the deadline on with each heartbeat, until the pipe closes."""
+        """Reads the show's heartbeats until its pipe closes. Each postpones the time at which the show counts as
+        hung.
+        """
         assert self._process.stdout is not None
         with self._process.stdout as pipe:
             while heard := os.read(pipe.fileno(), _LONGEST_LINE):

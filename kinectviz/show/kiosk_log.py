@@ -20,7 +20,7 @@ OLD_LOGS = 2
 
 
 class KioskLog(logging.Handler):
-    """Writes each message to the current folder, or while that fails, to the user's own folder for logs."""
+    """Logs to a file in the current folder, or, while that fails, to one in the user's log folder."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,7 +56,10 @@ class _LogFile(RotatingFileHandler):
         """Why the last message could not be written."""
 
     def write(self, record: logging.LogRecord) -> bool:
-        """Writes a record, and returns whether that worked. The file is opened anew, so it may be deleted."""
+        """Writes a log record, and returns whether that worked.
+
+        The file is reopened for each record, so it is safe to delete while the show runs.
+        """
         self.trouble = ""
         self.emit(record)
         stream, self.stream = self.stream, None

@@ -56,7 +56,11 @@ class ShowLoop:
             self.step()
 
     def step(self, present: Callable[[], float] | None = None) -> None:
-        """Runs one step. A window's `present` draws, and returns how long the next step may wait for frames."""
+        """Updates the show once, and then draws it.
+
+        A window passes `present`, which does the drawing and returns the seconds that the next step may wait for
+        frames.
+        """
         self.update(self._idle_seconds)
         if present is not None:
             self._idle_seconds = present()
@@ -64,7 +68,11 @@ class ShowLoop:
             self._idle_seconds = 0.0 if self.refresh_unseen() else _POLL_SECONDS
 
     def update(self, timeout: float) -> None:
-        """Does all of a step but the drawing. It waits up to `timeout` seconds for frames."""
+        """Applies edits to the settings file, new frames and incoming messages, and advances the scenes, without
+        drawing.
+
+        It waits up to `timeout` seconds for frames.
+        """
         self.file.update()
         self.connections.follow_options()
         self.show.update(timeout)
@@ -84,7 +92,9 @@ class ShowLoop:
         return is_new
 
     def refresh_unseen(self) -> bool:
-        """Refreshes only if a picture is due to be sent, as no window would show it. Returns whether it drew."""
+        """Redraws a show that no window displays, but only if a --send output is due a picture. Returns whether it
+        drew.
+        """
         sender = self.connections.picture.current
         return sender is not None and sender.is_due and self.refresh(None)
 

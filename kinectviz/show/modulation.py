@@ -16,7 +16,7 @@ _BANDS_OF = {"bass": slice(0, 2), "mid": slice(2, 6), "treble": slice(6, None)}
 
 
 class Modulation:
-    """Evaluates `follow` rules, and remembers their last results in order to smooth them."""
+    """Evaluates `follow` rules, by which sound or people drive settings, and smooths their results over time."""
 
     def __init__(self) -> None:
         self._shares: dict[str, float] = {}
@@ -30,9 +30,10 @@ class Modulation:
         seconds: float,
         sound_seconds: float,
     ) -> dict[str, float]:
-        """Returns how far through its range each rule is, from 0 to 1. A rule whose joint is unseen is left out.
+        """Returns, by driven setting, where the input of each `follow` rule lies in its range, from 0 to 1.
 
-        Sound is smoothed by `sound_seconds`, because a microphone goes on while the source's time stands still.
+        A rule whose joint is not tracked is left out. Inputs from people are smoothed on the source's clock,
+        `seconds`. Sound is smoothed on `sound_seconds`, because a microphone goes on while the source is paused.
         """
         source_elapsed, self._seconds = seconds - self._seconds, seconds
         sound_elapsed, self._sound_seconds = sound_seconds - self._sound_seconds, sound_seconds
@@ -61,12 +62,16 @@ def between(start: Any, end: Any, share: float, kind: object = None) -> Any:
 
 
 def _usual_range(signal: str) -> tuple[float, float]:
-    """Returns the range of a signal for a rule that gives none."""
+    """Returns the default (low, high) of a `follow` rule's input, such as `bass` or `hand_right.y`."""
     return JOINT_RANGES.get(signal.partition(".")[2], (0.0, MAX_PLAYERS if signal == "people" else 1.0))
 
 
 def _read(rule: Rule, frames: FrameSet, sound: Sequence[float]) -> float | None:
-    """Returns the current value of a rule's signal, or None if its joint is not tracked."""
+    """Returns the current value of a `follow` rule's input: a measure of sound, the number of people, or a joint's
+    measure.
+
+    It returns None if the joint is not tracked.
+    """
     name, _, measure = rule["from"].partition(".")
     level, beat, *bands = sound
     if name in _BANDS_OF:

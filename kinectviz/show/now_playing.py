@@ -14,7 +14,10 @@ _ADVICE_AFTER_NS = 5 * SECOND
 
 
 class NowPlaying:
-    """A source as a show plays it. `update` takes the source's newest set, and the rest describes that set."""
+    """Holds the newest frame set of a source that a show is playing, with its clocks and its status messages.
+
+    Call `update` to fetch the next frame set.
+    """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
@@ -49,7 +52,9 @@ class NowPlaying:
 
     @property
     def trouble(self) -> str | None:
-        """The `trouble_cause`, followed by advice once the source has been silent for a while."""
+        """A message on why frames are missing, with advice once the source has been silent a while, or None if all
+        is well.
+        """
         silence = self._silence()
         if silence is None or now_ns() - self._taken_ns <= _ADVICE_AFTER_NS:
             return self.trouble_cause
@@ -69,12 +74,15 @@ class NowPlaying:
 
     @property
     def lacks_body_frames(self) -> bool:
-        """Whether sets are arriving without the body frames that the source should give."""
+        """Whether frame sets are arriving without body data, although the source should provide it."""
         return self._expects_bodies() and self.pipeline.feed.people_seen is None
 
     @property
     def people_status(self) -> str:
-        """The status line's words on who is in view. They tell an empty room from a dead body stream."""
+        """Text for the status line on who is in view, such as "2 people".
+
+        It distinguishes "nobody in view" from "no body frames arriving".
+        """
         if self.skeleton_advice:
             return "for skeletons: kinectviz model fetch"
         if not self._expects_bodies():
@@ -85,7 +93,9 @@ class NowPlaying:
         return f"{count} {'person' if count == 1 else 'people'}" if count else "nobody in view"
 
     def update(self, timeout: float = 0.0) -> None:
-        """Takes the source's newest frame set, and waits up to `timeout` seconds for one."""
+        """Fetches the source's newest frame set into `frames`, waiting up to `timeout` seconds, and advances the
+        clocks.
+        """
         feed = self.pipeline.feed
         if (fresh := feed.take(timeout)) is not None:
             self.frames = fresh
@@ -112,7 +122,7 @@ class NowPlaying:
         return self._effect_clock.time_ns(now_ns(), self.pipeline.period_ns, speed, between_sets)
 
     def _silence(self) -> tuple[str, str] | None:
-        """Returns why a live source is sending nothing and what to check, or None while its sets are fresh."""
+        """Returns (why a live source is sending nothing, what to check), or None while frame sets are arriving."""
         return self.pipeline.trouble if self.frames is None or self.is_stale else None
 
     def _expects_bodies(self) -> bool:

@@ -34,7 +34,9 @@ _LEAST_DRAWING_RATE = 20
 
 
 class _SourceRenderer(Renderer):
-    """A `Renderer` that knows its source, so that scenes count from its first set and can change its tracking."""
+    """A `Renderer` tied to one source. Scenes are timed from its first frame set, and can change its tracking
+    settings.
+    """
 
     def __init__(self, pipeline: Pipeline, values: Mapping[str, Any]) -> None:
         self._pipeline = pipeline
@@ -58,13 +60,18 @@ class RenderJob:
         self._renderer.close()
 
     def still(self, start: float, frame: int) -> U8Array:
-        """Returns the picture of the frame set that comes `frame` sets after `start` seconds."""
+        """Renders and returns one image, of the frame set that comes `frame` frame sets after the time `start`, in
+        seconds.
+        """
         for frames in with_progress(self._leading_to(start, frame), "Rendering"):
             self._renderer.draw(frames)
         return self._renderer.read(alpha=self._alpha)
 
     def pictures(self, start: float, seconds: float | None, rate: Fraction | None) -> Iterator[tuple[int, U8Array]]:
-        """Yields each picture with its time: `rate` pictures a second, or without a rate, one for each set."""
+        """Yields (time in nanoseconds, rendered image) for `seconds` of the source, from `start` on.
+
+        There are `rate` images a second, or one for each frame set if `rate` is None.
+        """
         pipeline = self._pipeline
         every = 1
         sets = self._after_run_up(start, seconds)
@@ -79,7 +86,10 @@ class RenderJob:
                 yield frames.time_ns, self._renderer.read(alpha=self._alpha)
 
     def _leading_to(self, start: float, frame: int) -> Iterator[FrameSet]:
-        """Returns the run-up of one frame set, followed by that set."""
+        """Returns the frame sets to draw for a still image: the earlier ones that it depends on, and then its own.
+
+        Its own comes `frame` frame sets after the time `start`, in seconds.
+        """
         if not self._pipeline.has_random_access:
             return islice(self._pipeline.sets(start), frame + 1)
         number = self._pipeline.stored().span(start).start + frame
@@ -91,7 +101,10 @@ class RenderJob:
         return chain(self._framing_sets(first), self._pipeline.numbered_sets(range(first, numbers.stop)))
 
     def _framing_sets(self, before: int) -> Iterator[FrameSet]:
-        """Yields the first set and the first with a body, from which a renderer takes its range and its floor."""
+        """Yields the take's first frame set and its first with a body, if their numbers are below `before`.
+
+        A renderer gets its depth range and its floor from these two.
+        """
         index, earlier = self._pipeline.stored(), range(min(before, _FRAMING_SETS))
         with_bodies = islice((number for number in earlier if index.bodies_only(number).bodies), 1)
         for number in sorted({*earlier[:1], *with_bodies}):
@@ -101,7 +114,9 @@ class RenderJob:
                 index.warn(error)
 
     def _after_run_up(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
-        """Draws the run-up, and returns the frame sets from `start` on."""
+        """Draws the earlier frame sets that the image at `start` depends on, and returns the frame sets from
+        `start` on.
+        """
         if not self._pipeline.has_random_access:
             return self._pipeline.sets(start, seconds)
         numbers = self._pipeline.stored().span(start, seconds)
@@ -116,7 +131,7 @@ class RenderJob:
 
 
 def _run_up(values: Mapping[str, Any]) -> int:
-    """Returns how many earlier sets a picture depends on."""
+    """Returns how many earlier frame sets must be drawn before an image, to bring effects and scenes up to date."""
     settings = RenderSettings.of(values)
     if values.get("scenes"):
         return sys.maxsize

@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 
 class OscOut:
-    """Holds a show's OSC sender, moves it from source to source, and tells it where joints lie in the picture.
+    """Holds a show's OSC sender, moves it to each new source, and tells it where joints lie in the rendered
+    picture.
 
-    The sender is a sink of the current pipeline, which closes it.
+    The sender is attached to the current source's pipeline, and is closed with it.
     """
 
     def __init__(self, pipeline: Pipeline) -> None:

@@ -39,7 +39,7 @@ class ShowRecorder:
         self._unattended = UnattendedRecording(self._next_path, self._record) if is_unattended else None
 
     def start(self) -> None:
-        """Begins a take. An unattended recorder waits for room on the disk, where any other raises."""
+        """Begins a take. If the disk is too full, an unattended recorder retries later, and any other raises."""
         if self._unattended is None:
             self._record(self._next_path())
         else:
@@ -130,7 +130,9 @@ class UnattendedRecording:
             self._has_warned = False
 
     def note_failure(self, job: "RecordJob", error: KinectVizError) -> None:
-        """Schedules the take after one that failed. Each take that fails soon doubles the wait for the next."""
+        """Warns that a take has failed, and schedules the next. The wait doubles each time a take fails soon after
+        starting.
+        """
         if job.writer is None or job.seconds > _LONGEST_RETRY_SECONDS:
             self._retry_seconds = RETRY_SECONDS
         self._due_at = time.perf_counter() + self._retry_seconds
@@ -140,7 +142,7 @@ class UnattendedRecording:
         self._warn(error)
 
     def begin_again(self) -> None:
-        """Makes a take due now, as for another source."""
+        """Lets the next take begin without waiting, as is wanted after the show switches to another source."""
         self._due_at = 0.0
 
     def _warn(self, error: KinectVizError) -> None:

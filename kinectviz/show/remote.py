@@ -27,7 +27,10 @@ _SWITCH_WORDS = {"true": True, "on": True, "1": True, "false": False, "off": Fal
 
 
 class Remote:
-    """What an OSC or MIDI input may do to a show. A path here is an OSC address without its /kinectviz/."""
+    """Carries out OSC and MIDI messages on a show, and limits what they may change.
+
+    In its methods, a path is an OSC address without the leading /kinectviz/.
+    """
 
     def __init__(self, show: Show, commands: Commands) -> None:
         self._show, self._commands = show, commands
@@ -35,7 +38,10 @@ class Remote:
         self._listed: object = None
 
     def paths(self) -> Collection[str]:
-        """Returns every path that the show answers to. It returns the same object until the paths change."""
+        """Returns every OSC address that the show answers to, without the leading /kinectviz/.
+
+        It returns the same object until the addresses change.
+        """
         mixer = self._show.mixer
         if (listed := (list(mixer.scenes.table), list(mixer.parameters()))) != self._listed:
             self._listed = scenes, parameters = listed
@@ -55,7 +61,9 @@ class Remote:
         return self._paths
 
     def is_recording(self) -> bool:
-        """Returns whether a take is being recorded. Marks may then be handled on any thread."""
+        """Returns whether a take is being recorded. If so, a message that adds a marker may be handled on any
+        thread.
+        """
         return (job := self._show.recording) is not None and job.newest_ns is not None
 
     def is_costly(self, path: str) -> bool:
@@ -79,9 +87,11 @@ class Remote:
             self._set(path.replace("-", "_"), values)
 
     def handle_control(self, path: str, share: float, is_press: bool, is_knob: bool) -> None:
-        """Carries out a MIDI control's job. `share` is the control's value, from 0 to 1.
+        """Applies a MIDI control to the setting, parameter, scene or command at `path`. `share` is its value, from
+        0 to 1.
 
-        A knob goes through a whole range. A note holds a number at its velocity, and steps anything else.
+        A knob sweeps the setting's whole range. A note sets a numeric setting by its velocity, toggles a switch, or
+        moves a choice on to its next value.
         """
         word, _, rest = path.partition("/")
         name = word.replace("-", "_")
@@ -104,11 +114,11 @@ class Remote:
             self._commands.run("toggle" if isinstance(kind, Switch) else "next", name)
 
     def assign_midi(self, control: str, target: str) -> None:
-        """Gives a MIDI control a job, in place of any that it had."""
+        """Maps a MIDI control to the setting or command `target`, replacing its old entry in the `midi` table."""
         self._commands.run("set", "midi", self._show.show_options.midi | {control: target})
 
     def _run(self, word: str, words: list[str]) -> None:
-        """Calls a scene or runs a command, as `word` says."""
+        """Switches to the scene that `words` name if `word` is "scene". Otherwise it runs `words` as a command."""
         if not words:
             raise KinectVizError(f"{word} needs a name.")
         if word == "scene":
@@ -146,7 +156,10 @@ class Remote:
         return value
 
     def _known_effect(self, given: object) -> str:
-        """Returns the effect of this short name, which must be built in, shown before, or in a scene."""
+        """Returns the full name or path of the effect that a message names by its stem.
+
+        Raises KinectVizError unless the effect is built in, has been shown before, or is used in a scene.
+        """
         scenes = self._show.mixer.scenes.table.values()
         in_scenes = [name for scene in scenes for name in effect_names(scene.values.get("effect"))]
         known = {Path(name).stem: name for name in reversed([*self._show.effects.names, *in_scenes])}

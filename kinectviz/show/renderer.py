@@ -94,7 +94,9 @@ class Renderer:
 
     @property
     def ctx(self) -> moderngl.Context:
-        """The GL context that the renderer draws in. Reading this makes a context without a window current."""
+        """The GL context that the renderer draws in. If the context has no window, reading this also makes it
+        current.
+        """
         if self._closed:
             raise KinectVizError("This renderer is closed. Use it inside its `with` block.")
         if self._ctx.screen is None:
@@ -152,7 +154,11 @@ class Renderer:
     def _open(
         self, ctx: moderngl.Context | None, values: Mapping[str, Any], tracking: TrackingOptions | None = None
     ) -> None:
-        """Sets the renderer up with gathered values. `tracking` is the source's, if scenes may change it."""
+        """Creates the renderer's GPU resources, scenes and sound from the settings in `values`, and a context if
+        `ctx` is None.
+
+        Pass the source's `tracking` options to let scenes change them.
+        """
         self._first_ns: int | None = None
         self._last_frames: FrameSet | None = None
         self._mixer = SceneMixer(values, self._source_streams, tracking)
@@ -173,14 +179,19 @@ class Renderer:
             raise
 
     def _source_streams(self) -> Collection[Stream]:
-        """Returns the streams seen so far, by which a piece's view is replaced. A plain renderer replaces none."""
+        """Returns the streams seen so far, so that a view with nothing to show can be swapped for another.
+
+        Without scenes, `follow` rules or sound, it returns none, and the view is never swapped.
+        """
         cues = self._mixer.stack.cues
         if self._last_frames is None or not (self._mixer.scenes.table or cues.follow or cues.audio):
             return ()
         return self._compositor.framing.streams | set(self._last_frames.parts)
 
     def _advance(self, frames: FrameSet, time_ns: int) -> None:
-        """Moves scenes, fades and sound on to this set. The events of a set that is drawn again count only once."""
+        """Advances scenes, fades and sound to this frame set. If it is drawn twice in a row, its events count only
+        once.
+        """
         self._first_ns = time_ns if self._first_ns is None else min(self._first_ns, time_ns)
         seconds = (time_ns - self._first_ns) / SECOND
         events = () if frames is self._last_frames else frames.events
@@ -196,7 +207,12 @@ class Renderer:
 
     @contextmanager
     def _drawing(self) -> Iterator[PostProcess]:
-        """Enters and leaves the GL state that the class's description promises."""
+        """Sets the depth function and blend equation for drawing, and yields the post-processor that holds the
+        rendered image.
+
+        Afterward it turns off blending, depth test, culling and program point size, and rebinds the caller's
+        framebuffer.
+        """
         ctx = self.ctx
         in_use = ctx.fbo
         ctx.depth_func = "<"

@@ -17,7 +17,9 @@ log = logging.getLogger(__name__)
 
 
 def save_picture(show: Show, annotated: Callable[[U8Array], U8Array] = lambda picture: picture) -> None:
-    """Writes the picture as a PNG in the folder of takes. `annotated` may draw on it first."""
+    """Saves the rendered image as a PNG in the folder of takes. `annotated` receives the image, and returns the one
+    to save.
+    """
     if show.shown.frames is None:
         raise KinectVizError("There is no picture to save yet.")
     path = dated_path(TAKES_FOLDER, ".png")

@@ -28,11 +28,12 @@ class _SetSummary:
 
 
 class SceneClock(Sink):
-    """Gives a `SceneMixer` the time of one source, and the moment of every set, also of those that are not drawn.
+    """Keeps the time that scenes go by, and gives a `SceneMixer` the people and events of every frame set, drawn or
+    not.
 
-    The time stands still while a replay is paused, and runs at the replay's speed. It runs on when a replay
-    loops, and by the wall clock while a source is silent. After a seek, the scenes are played again from the
-    first set up to the playhead, unless a person has chosen a scene.
+    The time stands still while a replay is paused, and runs at the replay's speed. It keeps growing when a replay
+    loops, and follows the wall clock while a source is silent. After a seek, the scenes are played again from the
+    first frame set up to the playhead, unless the user has chosen a scene.
     """
 
     def __init__(self, pipeline: Pipeline) -> None:
@@ -66,7 +67,11 @@ class SceneClock(Sink):
             self._published[frames.time_ns] = _SetSummary(frames.time_ns, len(frames.players), frames.events)
 
     def move_to(self, frames: FrameSet) -> None:
-        """Moves the time on to a frame set that the show has just taken from the source."""
+        """Advances the clock to a frame set that the show has just received.
+
+        It queues the people count and events of that frame set, and of any skipped before it, for the scenes'
+        triggers.
+        """
         seeks = self._pipeline.transport.seeks
         if self._first_ns is None:
             self._first_ns = self._last_ns = frames.time_ns
@@ -95,14 +100,17 @@ class SceneClock(Sink):
         self._seen_at_ns = now_ns()
 
     def run_on(self, frames: FrameSet) -> None:
-        """Moves the time on by the wall clock, while `frames` stays on screen because no more sets come."""
+        """Advances the time by the wall clock, while `frames` stays on screen because no more frame sets come."""
         assert self._first_ns is not None
         silent_ns = now_ns() - self._seen_at_ns
         self.seconds = max(self.seconds, (self._last_ns - self._first_ns + self._laps_ns + silent_ns) / SECOND)
         self._moments.append(Moment(self.seconds, len(frames.players)))
 
     def advance(self, mixer: SceneMixer, shown: FrameSet) -> None:
-        """Moves the mixer on to the present. `shown` is the set to be drawn, which may be an idle take's."""
+        """Advances the mixer's scenes and fades to this clock's time.
+
+        `shown` is the frame set to be drawn. It may come from the idle take, which plays while nobody is in view.
+        """
         moments = [self._moments.popleft() for _ in range(len(self._moments))]
         if mixer.has_scene_by_hand or not mixer.scenes.table:
             self._replayed = None
@@ -118,7 +126,7 @@ class SceneClock(Sink):
         mixer.advance(shown, moments, self.seconds, now_ns() / SECOND)
 
     def _take_skipped(self, time_ns: int) -> list[_SetSummary]:
-        """Removes and returns the frame sets between the last one that the show took and the one at this time."""
+        """Removes and returns the summaries of the frame sets that the show skipped before the one at `time_ns`."""
         times = sorted(self._published)
         if time_ns < self._last_ns:  # the replay has looped
             passed = [each for each in times if each > self._last_ns] + [each for each in times if each < time_ns]
@@ -131,7 +139,9 @@ class SceneClock(Sink):
         return skipped
 
     def _catch_up(self, scenes: SceneSequence) -> bool:
-        """Plays the scenes toward the playhead for a short while. Returns whether they have reached it."""
+        """Replays the scenes' triggers toward the playhead after a seek, for at most 15 ms. Returns whether it got
+        there.
+        """
         goes_by_people = any(scene.goes_by_people for scene in scenes.table.values())
         deadline = time.perf_counter() + _CATCH_UP_SECONDS
         while self._first_number + self._replayed_sets <= self._number:
@@ -142,7 +152,11 @@ class SceneClock(Sink):
         return True
 
     def _moment_at(self, count: int, with_people: bool) -> Moment:
-        """Returns the moment `count` sets after the first. People are tracked in order, without decoding images."""
+        """Returns the time, people count and events of the frame set that comes `count` after the first.
+
+        Without `with_people`, only the time is filled in. With it, people are tracked without decoding images, so
+        frame sets must first be asked for in order.
+        """
         assert self._first_ns is not None
         index, number = self._pipeline.stored(), self._first_number + count
         seconds = (index.time_of(number) - self._first_ns) / SECOND

@@ -49,7 +49,10 @@ class _Fade:
 
 
 class SceneMixer:
-    """Owns a show's settings stack, its scenes and its compositor. Only the thread that draws may use it."""
+    """Works out the settings of each rendered picture from a show's settings, scenes, fades and `follow` rules.
+
+    It owns the settings and the compositor that draws with them. Only the thread that draws may use it.
+    """
 
     def __init__(
         self,
@@ -58,11 +61,11 @@ class SceneMixer:
         tracking: TrackingOptions | None = None,
         is_interactive: bool = False,
     ) -> None:
-        """`values` are as `gather` returns them. Call `attach` before drawing.
+        """`values` holds the settings by name, and any scenes under "scenes". Call `attach` before drawing.
 
-        `streams` returns what the source gives; a view that needs anything else is replaced. `tracking` is what
-        the source's tracker reads, and is kept up to date with the scene. An interactive mixer warns of settings
-        that cannot be drawn and goes on, where any other raises KinectVizError.
+        `streams` returns the source's streams; a view that needs any other is replaced. `tracking` is the options
+        object that the source's tracker reads, and the mixer updates it for each scene. If settings cannot be
+        drawn, an interactive mixer warns and goes on, while any other raises KinectVizError.
         """
         self.source_tracking = tracking or TrackingOptions()
         self.stack = SettingsStack({**self.source_tracking.given(), **values}, self._check)
@@ -110,7 +113,9 @@ class SceneMixer:
 
     @property
     def state(self) -> object:
-        """A value that differs whenever the picture of the same frame set would differ."""
+        """A value to compare with an earlier one. It changes when settings, `follow` rules or a fade call for a
+        redraw.
+        """
         return self.stack.settings.revision, self._followed, self._fade and self._fade.share
 
     def parameters(self) -> Mapping[str, Parameter]:
@@ -125,7 +130,7 @@ class SceneMixer:
     # Changes
 
     def hear(self, sound: Sequence[float]) -> None:
-        """Gives the level, the beat and the bands of this moment to the effects and the `follow` rules."""
+        """Passes the current (loudness, beat, *frequency bands) to the effects and the `follow` rules."""
         level, beat, *bands = self.sound = sound
         self.compositor.layers.sound = Sound(level, tuple(bands), beat)
 
@@ -169,7 +174,10 @@ class SceneMixer:
             self.has_scene_by_hand = False
 
     def jump_to(self, scenes: SceneSequence, seconds: float) -> None:
-        """Takes over a sequence that has been played up to `seconds`, and the fade that it is in, after a seek."""
+        """Switches to the scene that should be on after a seek, and resumes any fade that would be under way.
+
+        `scenes` replaces the mixer's own sequence, and must already have been advanced to `seconds`.
+        """
         self.accept_assignments()
         old, fade = self.scenes, self._fade
         self.scenes = scenes
@@ -190,10 +198,11 @@ class SceneMixer:
     def advance(
         self, frames: FrameSet, moments: Iterable[Moment], seconds: float, wall_seconds: float | None = None
     ) -> None:
-        """Moves scenes, fades and `follow` rules on to `seconds` of the source's time.
+        """Advances scenes, fades and `follow` rules to `seconds` on the source's clock.
 
-        `moments` are those of all the sets since the last call, drawn or not. `frames` is the set to be drawn.
-        Without `wall_seconds`, a fade by hand goes by the source's time as well.
+        `frames` is the frame set to be drawn. `moments` has the time, people count and events of every frame set
+        since the last call, drawn or not. A fade that the user started is timed by `wall_seconds`, or by `seconds`
+        if that is None.
         """
         self.accept_assignments()
         scenes, cues = self.scenes, self.stack.cues
@@ -219,11 +228,12 @@ class SceneMixer:
         self._update_tracking()
 
     def draw(self, draw: Callable[[], object]) -> None:
-        """Gives the compositor this picture's settings, and calls `draw`, which must make the compositor draw.
+        """Gives the compositor the current settings, and calls `draw`, which must make the compositor draw.
 
-        `draw` is called twice in a fade between settings that cannot glide. If a fade or a `follow` rule leads
-        to settings that cannot be drawn, the picture is drawn without them. If the scene itself cannot be drawn,
-        an interactive mixer goes on with the settings of the last picture.
+        In a fade between settings that cannot be interpolated, `draw` is called twice and the two images are
+        blended. If a fade or a `follow` rule leads to settings that cannot be drawn, the image is drawn without
+        them. If the scene itself cannot be drawn, an interactive mixer goes on with the settings that it last drew
+        with.
         """
         self.accept_assignments()
         if self._undrawable is not self.stack.values:
@@ -252,7 +262,11 @@ class SceneMixer:
                 )
 
     def _draw_mixed(self, draw: Callable[[], object]) -> None:
-        """Draws with the followed values in place. A fade glides toward those, and dissolves what cannot glide."""
+        """Draws with the `follow` rules and any running fade applied to the settings.
+
+        A fade interpolates the settings that it can. For the rest, it draws an old and a new image, and blends
+        them.
+        """
         target = self._with_usable_view(self._with_followed(self.stack.values))
         share = 1.0 if self._fade is None else self._fade.share**2 * (3 - 2 * self._fade.share)
         if self._fade is None or share >= 1:  # easing may round up to 1, where the layers take the fade as over
@@ -302,14 +316,16 @@ class SceneMixer:
         self.compositor.layers.fade = 1.0
 
     def _update_tracking(self) -> None:
-        """Passes the resolved tracking settings, with the followed ones, on to the source's tracker."""
+        """Passes the tracking settings, including those that `follow` rules drive, to the source's tracker."""
         values = {**self.stack.values, **self._followed}
         self.source_tracking.restore(
             {name: values[name] for name in TrackingOptions.declarations() if name in values}
         )
 
     def _with_followed(self, values: Values) -> dict[str, Any]:
-        """Returns the values with the layer of the `follow` rules laid over them."""
+        """Returns a copy of the values in which each setting that a `follow` rule drives has the rule's current
+        result.
+        """
         result = dict(values)
         for target, value in self._followed.items():
             if not target.startswith(PARAM):
@@ -319,7 +335,12 @@ class SceneMixer:
         return result
 
     def _with_usable_view(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Returns the values, but for a view that would be black: the view beneath the scene replaces that."""
+        """Returns the values, with the view replaced if the source has no stream for it, which would leave it
+        black.
+
+        The replacement is the view chosen outside the scene, or else the default view. It warns once for each scene
+        and view.
+        """
         missing = values.get("view")
         if missing is None or not (streams := self._streams()) or has_something_for(missing, streams):
             return values
@@ -336,7 +357,12 @@ class SceneMixer:
         return with_changes(values, {"view": view})
 
     def _followed_value(self, target: str, rule: Rule, share: float) -> Any:
-        """Returns the value at this share of a rule's range, or None if no effect that is on can take it."""
+        """Returns the value that a `follow` rule gives `target` when its input is `share` (0 to 1) through its
+        range.
+
+        It returns None if `target` is an effect parameter that no active effect has, or that does not accept the
+        value.
+        """
         if not target.startswith(PARAM):
             kind: Any = PLAYABLE[target].kind
             low, high = rule.get("to") or (kind.low, kind.high)
@@ -348,7 +374,11 @@ class SceneMixer:
 
 
 def _fade_layers(old: RenderSettings, new: RenderSettings, share: float) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the in-between values of the settings that glide, and the old values of those that switch."""
+    """Returns two dicts of the settings that differ at `share` (0 to 1) of a fade from `old` to `new`.
+
+    The first has the in-between values of those that can be interpolated. The second has the old values of those
+    that cannot, such as switches.
+    """
     gliding, switched = {}, {}
     for name, declared in RenderSettings.declarations().items():
         start, end = getattr(old, name), getattr(new, name)

@@ -16,7 +16,7 @@ _DEPARTURE_SECONDS = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Moment:
-    """All that the scenes' triggers need to know of one frame set."""
+    """The time, people count and events of one frame set, which is all that is needed to trigger scenes."""
 
     seconds: float
     """The time since the source's first set."""
@@ -25,7 +25,10 @@ class Moment:
 
 
 class SceneSequence:
-    """Tracks the current scene as moments go by. It reads no clock, so the same moments give the same scenes."""
+    """Decides which scene is on, from the time, people count and events of each frame set.
+
+    It reads no clock, so the same input always gives the same scenes.
+    """
 
     def __init__(self, table: Mapping[str, Scene], first: str | None = None) -> None:
         """Begins with the scene `first`, or else with the first in the table."""
@@ -55,18 +58,25 @@ class SceneSequence:
             raise KinectVizError(f"There is no scene '{name}'. {suggestion(name, self.table)}")
 
     def enter(self, name: str | None) -> None:
-        """Makes a scene the current one, and starts its `hold` timer afresh."""
+        """Makes a scene the current one, and restarts the timer that ends it after its `hold` seconds."""
         self._held_since = None
         if name != self.current:
             self.previous = self.current
             self.current = name
 
     def on(self, *triggers: str) -> str | None:
-        """Returns the scene that begins on any of these triggers. Scenes that share a trigger take turns."""
+        """Returns the name of the scene that any of these key presses or gestures would start, or None.
+
+        Scenes that share a trigger take turns.
+        """
         return next((name for name in self._in_turn() if set(triggers) & set(self.table[name].triggers)), None)
 
     def advance(self, moment: Moment) -> bool:
-        """Enters the scene that this moment calls for, which may be the current one. Returns whether it did."""
+        """Enters the scene that a frame set's time, people count or events trigger, and returns whether there was
+        one.
+
+        The current scene can be triggered too, which restarts its timer.
+        """
         if (name := self._called_for(moment)) is None:
             return False
         if name != self.current:

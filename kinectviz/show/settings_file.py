@@ -30,9 +30,10 @@ _SAVED = {*PLAYABLE, "osc", "follow", "send", "osc_in", "midi", "midi_in", "audi
 
 
 def save_settings(show: Show, name: str | Path | None = None) -> None:
-    """Writes the settings and the camera to the show's file, or to a new file that then becomes the show's.
+    """Saves the settings and the camera to the show's settings file, or to a new file `name`, which the show then
+    uses.
 
-    Changes by hand to what the current scene sets are written into that scene.
+    If the user has changed a setting that the current scene controls, the change is saved in that scene's table.
     """
     path = Path(name or show.config)
     if path != show.config and path.exists():
@@ -68,7 +69,8 @@ def load_settings(show: Show, name: str) -> None:
 class SettingsFile:
     """Watches a show's settings file, and applies each edit once it has been saved.
 
-    Only the keys that were edited are applied, so flags and changes by hand stay until their own line changes.
+    Only the settings that were edited are applied. A value from a flag or from the running show therefore stays
+    until that setting's line in the file changes.
     """
 
     def __init__(self, show: Show) -> None:

@@ -92,7 +92,7 @@ class Show:
 
     @property
     def source(self) -> NowPlaying:
-        """The show's own source, even while the idle take is shown in its place."""
+        """The show's own source, even while the idle take (played when nobody is in view) is on screen instead."""
         return self.sources.source
 
     @property
@@ -135,7 +135,9 @@ class Show:
 
     @property
     def is_animated(self) -> bool:
-        """Whether the picture changes between two frame sets."""
+        """Whether a running effect or an orbiting camera changes the rendered picture even when no new frame set
+        comes.
+        """
         moves = self.compositor.layers.is_running or bool(self.settings.orbit)
         return moves and not self.shown.is_paused and self.shown.frames is not None
 
@@ -146,7 +148,9 @@ class Show:
         self.animation_interval = _SOFTWARE_ANIMATION_INTERVAL if gpu.info.is_software else _ANIMATION_INTERVAL
 
     def values(self) -> dict[str, Any]:
-        """Returns every value that has been chosen, apart from what the scene lays over them."""
+        """Returns the explicitly chosen settings by name, source options included, without the current scene's
+        overrides.
+        """
         return self.source_options.given() | self.stack.beneath_scene()
 
     def annotations(self) -> Annotations:
@@ -158,7 +162,10 @@ class Show:
         return has_something_for(view, self.pipeline.streams) or (view == "infrared" and self._can_add_infrared())
 
     def update(self, timeout: float) -> None:
-        """Takes in new frames, waiting up to `timeout` seconds, and the results of work on other threads."""
+        """Fetches new frames, waiting up to `timeout` seconds, and acts on any background work that has finished.
+
+        That work is a recording, a rig's calibration, or the opening of another source.
+        """
         self.mixer.accept_assignments()
         if self.sources.update(timeout):
             self.compositor.forget_source()
@@ -177,7 +184,10 @@ class Show:
             self.sources.switch_to(reopened)
 
     def advance(self) -> None:
-        """Moves scenes, fades and `follow` rules on to the source's time. An idle take triggers no scene."""
+        """Advances scenes, fades and `follow` rules to the source's time.
+
+        Only the show's own source triggers scenes, and not the idle take that plays while nobody is in view.
+        """
         if self.shown.frames is not None:
             self.source.scene_clock.advance(self.mixer, self.shown.frames)
 
@@ -237,7 +247,9 @@ class Show:
         old.close()
 
     def _adapt_to_source(self) -> None:
-        """Drops a view that the source has nothing for, and gives the demo its effect if none is chosen."""
+        """Resets the view if the source has no stream for it, and gives the demo source its default effect if none
+        is chosen.
+        """
         view = self.settings.view
         if self.settings.is_given("view") and not self.can_show(view):
             log.info("%s has nothing for the %s view.", self.source.name, view)

@@ -71,13 +71,20 @@ class SourceSwitcher:
         self._speed = options.speed
 
     def start(self) -> None:
-        """Starts the source. A replay is held until its first set is taken, so it is framed as in `render`."""
+        """Starts the source. A replay stays paused until the show has its first frame set.
+
+        The show then gets its depth range and floor from the same frame set as `kinectviz render` does.
+        """
         self.source.transport.speed = self._options.speed
         self.source.transport.paused = True
         self.source.pipeline.start()
 
     def update(self, timeout: float) -> bool:
-        """Takes in new frames, waiting up to `timeout` seconds. Returns whether `shown` is now another source."""
+        """Fetches new frames, waiting up to `timeout` seconds.
+
+        Returns whether the screen has just switched between the source and the idle take, which plays while nobody
+        is in view.
+        """
         source = self.source
         was_held = source.frames is None
         for playing in filter(None, (source, self.idle.playing)):

@@ -23,7 +23,10 @@ _STEPS_BETWEEN_BEATS = 12
 
 
 class Analysis:
-    """Analyzes a stream of mono samples in fixed steps. The result does not depend on how the stream is cut up."""
+    """Measures the loudness, beat and frequency bands of mono audio, 100 times for each second of sound.
+
+    The result does not depend on how the samples are split into blocks.
+    """
 
     def __init__(self, rate: int, gain_db: float = 0.0) -> None:
         self._rate = rate
@@ -40,7 +43,10 @@ class Analysis:
         self._values = np.array(SILENCE)
 
     def hear(self, samples: F32Array) -> Iterator[tuple[float, ...]]:
-        """Takes more samples, and yields the level, the beat and the bands (0 to 1) of each step they complete."""
+        """Adds audio samples, and yields (loudness, beat, *frequency bands) for each 10 ms step that they complete.
+
+        Each value is from 0 to 1.
+        """
         self._samples = np.append(self._samples, np.nan_to_num(samples).clip(-4, 4) * self._gain)
         while len(self._samples) >= len(self._window) + (hop := self._next_hop()):
             self._samples = self._samples[hop:]
@@ -59,7 +65,9 @@ class Analysis:
         return tuple(self._values.round(4).tolist())
 
     def _is_onset(self, bands: F64Array) -> bool:
-        """Returns whether the bands have risen suddenly over what has lately been heard, which is a beat."""
+        """Returns whether this step begins a beat: the frequency bands have risen suddenly above their recent
+        peaks.
+        """
         before = self._peaks[0]
         self._peaks.append(np.maximum(bands, self._peaks[-1] * _PEAK_RELEASE))
         rise = np.maximum(bands - before, 0).sum()

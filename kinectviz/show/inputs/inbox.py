@@ -28,14 +28,18 @@ Key = tuple[Hashable, Hashable]
 
 
 class UnknownError(KinectVizError):
-    """A message names a setting, parameter or control that does not exist. It has a count of its own."""
+    """An OSC or MIDI message names a setting, parameter or control that does not exist.
+
+    Such messages are counted as "unknown" instead of "bad".
+    """
 
 
 class Inbox:
-    """Queues messages by key, and hands them to `handle` on the thread that draws, within a budget of time.
+    """Queues OSC or MIDI messages, and passes them to `handle` on the thread that draws, within a time budget.
 
-    Of several values for one key, the newest good one counts. Keys are served in order of their newest values.
-    Each round is finished before the next, or only the first few of many busy faders would ever have a turn.
+    Messages are grouped by a key, such as their address, and only the newest valid one of each group is used.
+    Groups are handled in the order in which their newest messages came. Every waiting group has its turn before
+    newer messages do, or only the first few of many busy faders would ever be handled.
     """
 
     def __init__(self, name: str, handle: Callable[[Any, Any], None], is_costly: Callable[[Any], bool]) -> None:
@@ -65,16 +69,22 @@ class Inbox:
 
     @property
     def may_report(self) -> bool:
-        """Whether there is room for another warning, of which there is a fixed number."""
+        """Whether another warning about a bad message may be logged. Only a fixed number are logged in all."""
         return len(self._reported) < _MAX_REPORTS
 
     def put(self, key: Key, new: Sequence[Any], room: int = MAX_ADDRESSES) -> None:
-        """Queues values, from any thread. A new key is let in only while fewer than `room` keys are waiting."""
+        """Queues the messages in `new` under `key`, which identifies their address. Any thread may call it.
+
+        They are dropped if nothing is waiting under this key, and `room` other keys already have messages waiting.
+        """
         with self._lock:
             self._add(self._waiting, key, new, room)
 
     def serve_at_once(self, key: Key, value: Any) -> None:
-        """Handles a value now, on the caller's thread. It is for marks, which must keep their time of arrival."""
+        """Handles a message now, on the caller's thread, without queuing it.
+
+        It is for messages that add a marker to a take, as the marker must get the time at which the message came.
+        """
         now = time.perf_counter()
         if len(self._recent) == self._recent.maxlen and now - self._recent[0] < 1:
             self.count("skipped", 1)
@@ -87,7 +97,7 @@ class Inbox:
             self._serve(key, [value])
 
     def count(self, what: str, number: int) -> None:
-        """Adds to one of the `counts`, from any thread."""
+        """Adds `number` to the count of "done", "bad", "unknown" or "skipped" messages. Any thread may call it."""
         with self._lock:
             self.counts[what] += number
 
@@ -131,7 +141,9 @@ class Inbox:
         self.counts["skipped"] += len(old) + len(new) - len(table.get(key, ()))
 
     def _serve(self, key: Key, values: list[Any]) -> None:
-        """Handles the newest of a key's values, and falls back on older ones for as long as they are refused."""
+        """Handles the newest of the messages queued for one address. If it is refused, older ones are tried in
+        turn.
+        """
         while values:
             try:
                 self._handle(key, values.pop())

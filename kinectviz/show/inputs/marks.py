@@ -20,7 +20,10 @@ _PATHS = ("command", "command/mark", "command/stretch")
 
 
 class Marks:
-    """Adds markers and stretches to the take that `job` records. It is the `Receiver` of an `OscInput`."""
+    """Adds markers and stretches (labeled time spans) to the take that `kinectviz record` is recording.
+
+    They come from lines typed at the terminal, or from the messages that an `OscInput` passes to this object.
+    """
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
@@ -55,7 +58,10 @@ class Marks:
         Thread(target=self._read, name="kinectviz-typed-marks", daemon=True).start()
 
     def update(self) -> None:
-        """Turns each line typed since the last call into a marker, or the beginning or end of a stretch."""
+        """Adds a marker to the take for each line typed since the last call.
+
+        A line that begins with + instead begins or ends a stretch, which is a labeled time span.
+        """
         while self._typed:
             line = self._typed.pop(0).strip()
             try:

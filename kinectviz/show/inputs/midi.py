@@ -53,7 +53,10 @@ class MidiInput:
                 self.inbox.put((control, is_down), [value / _MAX_VALUE])
 
     def _target_of(self, control: str) -> str | None:
-        """Returns a control's job. An entry for its own channel wins over one for all channels."""
+        """Returns the setting or command that the `midi` table assigns to a MIDI control, or None if there is none.
+
+        An entry for the control's own channel wins over one for all channels.
+        """
         table = self._options.midi
         return table.get(control) or table.get(control.partition(" channel")[0])
 

@@ -38,7 +38,7 @@ _NUMBER_BYTES = {"i": 4, "f": 4, "h": 8, "d": 8}
 
 
 class Receiver(Protocol):
-    """What an `OscInput` hands its messages to. A show's `Remote` is one, and describes each method."""
+    """The interface of the object that handles an `OscInput`'s messages. `Remote` implements and documents it."""
 
     def paths(self) -> Collection[str]: ...
 
@@ -51,7 +51,11 @@ class OscInput:
     """Listens for OSC on one address. Call `update` regularly on the thread that draws."""
 
     def __init__(self, address: str, remote: Receiver, is_recording: Callable[[], bool] = lambda: False) -> None:
-        """While `is_recording`, marks and stretches go to `remote` as they come, on this input's own thread."""
+        """Starts listening on `address`, a [HOST:]PORT, for messages to pass to `remote`.
+
+        While `is_recording` returns true, messages that mark a time or a time span in the take are not queued. They
+        are passed on at once, on the listening thread.
+        """
         self.address = f"127.0.0.1:{address}" if address.isdigit() else address
         self.inbox = Inbox("OSC", self._handle, lambda key: remote.is_costly(_path(key[0])))
         self._remote = remote

@@ -25,7 +25,9 @@ class LiveSound:
         self.close = self.helper.close
 
     def at(self, seconds: float) -> tuple[float, ...]:
-        """Returns the newest level, beat and bands, whatever `seconds` is. A missing input is silent."""
+        """Returns the newest (loudness, beat, *frequency bands), ignoring `seconds`. All are 0 while the input is
+        missing.
+        """
         self.helper.report()
         return self._newest if self.helper.is_ready else SILENCE
 
@@ -34,9 +36,10 @@ class LiveSound:
 
 
 class SoundFile:
-    """The sound of a file, which is decoded only as far as `at` has asked. It is silent after its end, or loops.
+    """Gives the loudness, beat and frequency bands of an audio file at any time, decoding only as far as needed.
 
-    A looping file is for a live show, which cannot wait: after a leap ahead, it is silent until it has caught up.
+    After its end the file is silent, or starts again if `loops` is set. Looping is for a live show, which cannot
+    wait: after a jump ahead, it reports silence until decoding has caught up.
     """
 
     def __init__(self, path: str, gain_db: float, loops: bool = False) -> None:
@@ -50,7 +53,7 @@ class SoundFile:
         self.at(1 / STEPS_A_SECOND)
 
     def at(self, seconds: float) -> tuple[float, ...]:
-        """Returns the level, the beat and the bands at this time from the file's start."""
+        """Returns (loudness, beat, *frequency bands), each from 0 to 1, at this time from the file's start."""
         first = math.floor(seconds * STEPS_A_SECOND + 1e-3) * len(SILENCE)
         began = time.perf_counter()
         while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
