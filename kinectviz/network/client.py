@@ -71,9 +71,9 @@ class NetworkDriver(UrlDriver):
             raise DriverError(str(error)) from error
 
     def _receive(self, connection: Connection, color_decoder: ThreadPoolExecutor) -> Frames:
-        """Yields each frame after its calibration.
+        """Yields each frame that arrives on the connection, preceded by its calibration, and None between packets.
 
-        Color takes longest to decode, so a second thread does that. It holds up the other streams only when
+        Color takes longest to decode, so a second thread does that. Color holds up the other streams only when
         several of its frames are waiting.
         """
         calibration = None
@@ -110,7 +110,9 @@ class NetworkDriver(UrlDriver):
                     self.transit_ns = min(max(self._transits), SECOND)
 
     def _delivered(self, calibration: Calibration, frame: Frame) -> Frames:
-        """Yields a frame after the calibration that it was sent under, which a late color frame may not share."""
+        """Yields the calibration that a frame was sent under, and then the frame. It is repeated for every frame,
+        because a color frame that is decoded late may have an older calibration than the frames around it.
+        """
         self._has_received = True
         yield calibration
         yield frame
@@ -129,7 +131,7 @@ class NetworkDriver(UrlDriver):
             self._has_warned = True
 
     def _follow(self, answer: protocol.Answer) -> None:
-        """Takes over the streams, the status and the provenance that the server states."""
+        """Updates this driver's streams, status and provenance to those in the server's answer."""
         offered = protocol.streams_in(answer.streams)
         if not offered & self._wanted and self._has_received:
             return  # for a while, as when a rig's first sensor drops out

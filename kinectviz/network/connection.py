@@ -45,9 +45,10 @@ class Connection:
         self._subscriber = self._session.declare_subscriber(frames, links.at_once(self._keep))
 
     def next_packet(self, is_hurried: bool = False) -> protocol.Packet | None:
-        """Returns the next packet, or None after a few milliseconds, or after one if the caller is hurried.
+        """Returns the server's next packet, or None if none comes within a few milliseconds (one if `is_hurried`).
 
-        Raises LinkError once this connection is of no more use.
+        It also asks the server for more frames when that is due. Raises LinkError once the connection has failed or
+        fallen silent.
         """
         if self._fault or now_ns() - self._heard_ns > _SILENCE_NS:
             raise LinkError(self._fault or "the server has stopped answering")
@@ -96,7 +97,9 @@ class Connection:
             self._inbox.put(message)
 
     def _hear(self, asked_ns: int, reply: Any) -> None:
-        """Checks the server's answer to a request, and keeps it or the fault. It runs on Zenoh's thread."""
+        """Checks the server's reply to a request that was sent at `asked_ns`. A valid answer is stored and gives a
+        reading of the server's clock; a bad one makes `next_packet` raise LinkError. It runs on Zenoh's thread.
+        """
         answered_ns = now_ns()
         if reply.ok is None:
             words = bytes(reply.err.payload)[:200].decode("ascii", "replace")

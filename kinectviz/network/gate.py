@@ -24,7 +24,9 @@ SUMMARY_SECONDS = 60.0
 
 
 class Gate:
-    """The server's handle on the process that checks clients' keys, and relays those that pass to `inner`."""
+    """Starts and owns the helper process that checks each connecting client for the server's TLS key. The process
+    relays the clients that have it to the server's Zenoh session, at the loopback address `inner`.
+    """
 
     def __init__(self, address: Address, key: Key, inner: Address) -> None:
         """Listens on the address. Raises LinkError if it cannot."""
@@ -45,7 +47,9 @@ class Gate:
             raise
 
     def report(self) -> None:
-        """Warns if the gate's process has ended. It is started again by itself."""
+        """Logs a warning if the helper process that checks clients' TLS keys has ended. That process is restarted
+        automatically.
+        """
         self._helper.report()
 
     def close(self) -> None:

@@ -24,7 +24,9 @@ _BACKLOG = 1024
 
 
 class _Relay:
-    """Accepts TLS connections, and joins each one that shows the key to Zenoh's port on loopback."""
+    """Accepts TLS connections, and forwards the traffic of each client that has the server's key to Zenoh's port on
+    loopback.
+    """
 
     def __init__(self, key: Key, inner_port: int) -> None:
         self._as_server, self._as_client = key.tls_context(is_server=True), key.tls_context(is_server=False)

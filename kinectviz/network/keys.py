@@ -27,7 +27,9 @@ _BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([\w+/=\s]+)-----END \1-----")
 
 @dataclass(frozen=True, repr=False)
 class Key:
-    """The three blocks of a key file, as PEM text. It has no repr, so that the secret stays out of logs."""
+    """The TLS credentials that a server and its clients share: the three PEM blocks of a key file. It has no repr,
+    so that the secret stays out of logs.
+    """
 
     authority: str
     certificate: str
@@ -62,8 +64,8 @@ class Key:
     def proof(self, challenge: str) -> str:
         """Returns an answer to a challenge that only a holder of this key can give.
 
-        A server gives this as well as its certificate, since a Zenoh client also accepts those of any public
-        authority.
+        A server sends this as well as its certificate, because a Zenoh client also accepts a certificate from any
+        public authority.
         """
         return hmac.new(self.secret.encode(), challenge.encode(), "sha256").hexdigest()
 
@@ -81,9 +83,10 @@ def read_key(path: Path) -> Key:
 
 
 def write_key(path: Path) -> None:
-    """Makes a new key, and writes it to a file that only its owner can read.
+    """Makes new TLS credentials for a server and its clients, and writes them to a file that only its owner can
+    read.
 
-    The authority's own secret is not kept, so nothing more can be signed.
+    The private key of the certificate authority that signs them is discarded, so nothing more can be signed.
     """
     x509, curves, hashes, serialization = (
         import_extra(f"cryptography.{name}", "network")

@@ -58,7 +58,9 @@ class _JsonMessage:
 
 @dataclass(frozen=True)
 class Request(_JsonMessage):
-    """What a client sends many times a second. It keeps the frames coming, and says how far the client has got."""
+    """The message that a client sends to the server many times a second. It names the streams that the client wants
+    and the last packet that it has received. The server sends frames only while these keep coming.
+    """
 
     client: str
     streams: str
@@ -70,7 +72,9 @@ class Request(_JsonMessage):
 
 @dataclass(frozen=True)
 class Answer(_JsonMessage):
-    """The server's reply to a request: its clock, a description of its source, and its proof of the key."""
+    """The server's reply to a client's request: the server's time, a description of its source, and proof that it
+    holds the shared TLS key.
+    """
 
     now_ns: int
     streams: str
@@ -85,7 +89,9 @@ class Answer(_JsonMessage):
 
 
 def assumed_to_text(assumed: Mapping[str, str]) -> str:
-    """Returns the assumptions as JSON for an answer, without the last ones if it would be too long to read."""
+    """Returns the values that were guessed about a source, such as its lens, as JSON text for the server's reply.
+    Entries are dropped from the end until the text fits in a message.
+    """
     kept = dict(assumed)
     while len(text := json.dumps(kept)) > LARGEST_TALK // 4:
         kept.popitem()
@@ -93,7 +99,9 @@ def assumed_to_text(assumed: Mapping[str, str]) -> str:
 
 
 def assumed_from_text(text: str) -> dict[str, str]:
-    """Returns the assumptions in an answer's JSON. Raises WireError if they are invalid."""
+    """Parses the server's JSON list of what was guessed about its source, and returns a dict from each subject,
+    such as "lens", to a sentence on the guess. Raises WireError if the text is invalid.
+    """
     try:
         return assumed_in({"assumed": json.loads(text)})
     except (KinectVizError, *MISSHAPEN) as error:
@@ -101,7 +109,7 @@ def assumed_from_text(text: str) -> dict[str, str]:
 
 
 def streams_in(text: str) -> frozenset[Stream]:
-    """Returns the streams that a list with commas names. Unknown names are ignored."""
+    """Returns the streams named in a comma-separated list. Unknown names are ignored."""
     return frozenset(stream for stream in Stream if stream in text.split(","))
 
 
@@ -124,7 +132,7 @@ class Packet:
 
     @classmethod
     def from_bytes(cls, message: bytes) -> tuple[int, "Packet"]:
-        """Returns the number and the packet that a message holds. Raises WireError if it is invalid."""
+        """Parses a message from the server into (sequence number, packet). Raises WireError if it is invalid."""
         if len(message) < _HEAD.size:
             raise WireError("a message is cut short")
         kind, number, time_ns, arrival_ns = _HEAD.unpack_from(message)
@@ -137,7 +145,7 @@ class Packet:
         return _HEAD.pack(self.kind.encode(), number, self.time_ns, self.arrival_ns) + self.data
 
     def calibration(self) -> Calibration:
-        """Returns the calibration that a packet of that kind holds."""
+        """Decodes and returns the calibration in this packet, whose kind must be CALIBRATION."""
         return decode_calibration(self.data, "a message")
 
     def frame(self, calibration: Calibration, arrival_ns: int) -> Frame:

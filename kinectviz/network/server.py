@@ -57,7 +57,9 @@ class _Client:
         return not self._unconfirmed
 
     def hear(self, request: protocol.Request) -> None:
-        """Takes in a request: the streams that the client wants, and the packets that it confirms."""
+        """Records a request from this client: when it came, which streams it wants, and which packets it confirms
+        as received.
+        """
         self.streams, self.heard_ns = protocol.streams_in(request.streams), now_ns()
         self._round_trip_ns = min(max(request.round_trip_ns, 0), SECOND)
         while self._unconfirmed and self._unconfirmed[0][0] <= min(
@@ -66,7 +68,9 @@ class _Client:
             self._unconfirmed.popleft()
 
     def keeps_up_with(self, stream: Stream) -> bool:
-        """Returns whether the client is little enough behind to be sent a frame of this stream."""
+        """Returns whether the client should be sent a frame of this stream. It should not if its oldest unconfirmed
+        packet has waited longer than a round trip plus the stream's allowed delay.
+        """
         return self.has_everything or now_ns() - self._unconfirmed[0][1] < self._round_trip_ns + _BEHIND_NS[stream]
 
     def queue(self, packet: protocol.Packet, calibration: Calibration | None = None) -> None:
@@ -96,7 +100,9 @@ class _Client:
 
 
 def _listen(address: Address, key: Key | None) -> tuple[Any, Gate | None]:
-    """Returns the listening session and, if there is a key, the gate in front of it."""
+    """Starts listening on the address, and returns (Zenoh session, gate). The gate is the helper process that
+    checks clients' TLS keys; it is None if there is no key or loopback does not work.
+    """
     if key is None:
         return links.listen(address, None, protocol.LARGEST_TALK), None
     key.tls_context(is_server=True)  # so that a damaged key is blamed, and not the address
@@ -162,13 +168,17 @@ class Server:
             self.shed[frame.stream] += 1
 
     def raise_failure(self) -> None:
-        """Raises what an encoding thread raised, and warns if the gate's process has ended."""
+        """Raises any exception from the threads that encode frames. It also warns if the helper process that checks
+        clients' TLS keys has ended.
+        """
         if self._gate is not None:
             self._gate.report()
         self._failure.raise_once()
 
     def say_farewell(self) -> None:
-        """Tells the clients that the source has ended for good, once they have had the rest."""
+        """Tells the clients that the source has ended for good, after the frames that are still queued. It waits up
+        to two seconds for them to confirm.
+        """
         self._finish_encoding()
         with self._changed:
             for client in self._clients.values():
@@ -241,9 +251,9 @@ class Server:
             )
 
     def _hear(self, request: protocol.Request) -> bool:
-        """Takes in a request, adding its client if that is new.
+        """Records a client's request for frames, adding the client if it is new, and returns True.
 
-        Returns False for a client that was given up, and must start anew.
+        Returns False for a client that the server has already dropped, which must connect again.
         """
         if not re.fullmatch("[0-9a-f]{32}", request.client):
             raise protocol.WireError("the other end is not kinectviz")

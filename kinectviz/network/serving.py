@@ -64,7 +64,9 @@ class Serving(Sink):
         self.server.offer(frame, calibration)
 
     def _describe(self) -> tuple[frozenset[Stream], Provenance, str]:
-        """Returns the streams, the provenance and the trouble, if any, that clients are told of."""
+        """Returns (streams, provenance, status message) of the source, for the replies to clients. The message says
+        why no frames are coming, and is empty while they are.
+        """
         source = self._pipeline.feed.source
         streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else source.streams
         return streams, source.provenance, "" if (status := source.status).flowing else status.message
