@@ -59,7 +59,9 @@ class CaptureThread:
         return self._closing.is_set() and self._thread.is_alive()
 
     def read(self) -> list[Frame]:
-        """Returns the waiting frames, as far as they share one calibration. After the last, raises any failure."""
+        """Removes and returns the queued frames, stopping where the calibration changes. Once the queue is empty,
+        it raises any exception that ended the driver's generator.
+        """
         if not self._frames:
             self._failure.raise_once()
         frames: list[Frame] = []
@@ -99,7 +101,9 @@ class CaptureThread:
         atexit.unregister(self._stop)
 
     def _wait_for_room(self) -> None:
-        """Holds up a driver that must lose no frame. For any other, the oldest frame gives way."""
+        """Blocks while the frame queue is full, if the driver must lose no frame. For any other driver it returns
+        at once, and a full queue drops its oldest frame.
+        """
         while self._is_lossless and len(self._frames) == self._frames.maxlen and not self._closing.wait(0.005):
             pass
 

@@ -51,4 +51,6 @@ class Device(Described, ABC):
 
     @abstractmethod
     def poll(self) -> list[Frame]:
-        """Returns the frames that have come since the last call. It is prompt, and mends what it can by itself."""
+        """Returns the frames that have come since the last call, without waiting for more. The device recovers from
+        what faults it can by itself, such as by reconnecting.
+        """

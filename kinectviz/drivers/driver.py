@@ -58,7 +58,9 @@ class DeviceInfo:
 
     @property
     def identity(self) -> str:
-        """The best text there is for telling this camera from its neighbors after an unplug."""
+        """The text that tells this camera from other attached ones after an unplug: where it is attached, or else
+        its serial, or else its model.
+        """
         return self.place or self.serial or self.model
 
 
@@ -163,7 +165,9 @@ class Driver(Described, ABC):
 
     @classmethod
     def slowness_causes(cls, stream: Stream, rate: float) -> tuple[str, ...]:
-        """Returns, for `doctor`, this make's reasons for a stream that is slow, late or, at rate 0, missing."""
+        """Returns the likely reasons why a stream of this make of camera is slow or late, for `kinectviz doctor` to
+        show. A `rate` of 0 means that the stream is missing.
+        """
         may_be_dim = stream is Stream.COLOR and rate > 0
         return (_DIM_LIGHT, USB_ADVICE) if may_be_dim else (USB_ADVICE,)
 
@@ -174,7 +178,9 @@ class Driver(Described, ABC):
         return path if path.suffix.lower() in cls.file_suffixes else None
 
     def open(self) -> None:
-        """Prepares for the first call of `frames`, on the reader thread, and logs the notes made so far."""
+        """Prepares for the first call of `frames`, on the reader thread. It logs the notes and warnings for the
+        user that were held back until now.
+        """
         deferred, self._deferred_notes = self._deferred_notes, None
         for message in deferred or ():
             self.note(message)
@@ -194,18 +200,22 @@ class Driver(Described, ABC):
         return NotReadyError(self.usb.explain(self.title, str(error)))
 
     def advice_on_times(self) -> str:
-        """Returns this make's remedy for frames whose times are of no use, if it has one."""
+        """Returns advice for the user when this make of camera gives unusable timestamps. It may be empty."""
         return ""
 
     def note(self, message: str) -> None:
-        """Tells the user something once. A driver that is never opened tells nothing."""
+        """Shows the user a message, unless it has been shown before. Messages are held back until `open`, so a
+        driver that is never opened shows none.
+        """
         if self._deferred_notes is not None:
             self._deferred_notes.append(message)
         elif message not in self.notes:
             super().note(message)
 
     def disable_stream(self, stream: Stream, why: str) -> None:
-        """Goes on without a wanted stream, and says why. Raises KinectVizError if the sets depend on that one."""
+        """Drops a stream that the user wanted, and tells them why. Raises KinectVizError if it is the stream that
+        every frame set is built around.
+        """
         if stream not in self.streams:
             return
         if stream is anchor_of(self.streams):
@@ -215,7 +225,9 @@ class Driver(Described, ABC):
         self.note(f"{self.name} gives no {stream}: {why}.")
 
     def choose_modes(self, offered: Mapping[Stream, Sequence[Mode]]) -> dict[Stream, Any]:
-        """Returns the handle of the best mode for each wanted stream that is offered. Infrared matches depth."""
+        """Chooses a size and a frame rate for each wanted stream, and returns the library's handle for each choice,
+        by stream. Infrared must match depth's size and rate. A stream with no mode to choose from is disabled.
+        """
         advice = " It is on a USB 2 link, and has more modes on USB 3." if self._is_on_usb2 else ""
         chosen: dict[Stream, Mode] = {}
         for stream in [each for each in Stream if each in self.streams]:
@@ -235,7 +247,9 @@ class Driver(Described, ABC):
         self._is_on_usb2 = re.match("(USB)?2", version) is not None
 
     def _keep_assumption(self, what: str, sentence: str) -> None:
-        """Stores an assumption with the data. Unlike `assume`, it makes no note: the caller tells the user."""
+        """Records in the provenance that `what`, such as "lens", was guessed, with a sentence that explains it.
+        Unlike `assume`, it does not tell the user; the caller does that.
+        """
         if what not in self.provenance.assumed:
             self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: sentence})
 

@@ -35,14 +35,18 @@ class Faults:
         self._told: set[str] = set()
 
     def tell(self, what_it_does: str) -> None:
-        """Warns that "The CAMERA" does something, unless the same warning has been given with other numbers."""
+        """Logs the warning "The <camera's title> <what_it_does>", unless it was logged before. Warnings that differ
+        only in their numbers count as the same.
+        """
         kind = re.sub(r"\b\d+\b", "", what_it_does)  # counts and times differ from frame to frame
         if kind not in self._told:
             self._told.add(kind)
             log.warning("The %s %s", self.title, what_it_does)
 
     def assume(self, what: str, what_it_does: str) -> None:
-        """Warns of a fault that makes `what` ("lens", "times", ...) a guess, and keeps that with the data."""
+        """Warns once of a camera fault that forces `what` ("lens", "times", ...) to be guessed, and records the
+        guess in the source's provenance.
+        """
         self._keep_assumption(what, f"The {self.title} {what_it_does}")
         self.tell(what_it_does)
 
@@ -62,7 +66,9 @@ class Faults:
 
 @contextmanager
 def failing_with(*kinds: type[Exception]) -> Iterator[None]:
-    """Turns these kinds of exception, as a Python library raises them in the block, into DriverError."""
+    """Within the block, turns exceptions of the given types, as a camera's Python library raises them, into
+    DriverError.
+    """
     try:
         yield
     except kinds as error:

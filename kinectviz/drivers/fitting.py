@@ -150,9 +150,11 @@ def _with_depth_correction(fitted: Calibration, tables: MapperTables) -> Calibra
 
 
 def _with_color_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
-    """Returns the calibration with a table that corrects its color pixels, if the fit misses the sensor's own.
+    """Returns the calibration with a per-pixel table that corrects its depth-to-color mapping, or unchanged if that
+    already matches the sensor's own mapping.
 
-    The sensor's own model is a + b / z for each depth pixel. Two distances give a and b, and a third checks them.
+    The sensor maps each depth pixel at distance z to the color pixel a + b / z. Two distances give a and b, and a
+    third checks them.
     """
 
     def miss(where: _Region, probe: int) -> F64Array:
@@ -181,9 +183,8 @@ def _with_color_correction(fitted: Calibration, tables: MapperTables) -> Calibra
 
 
 def _table(lens: Lens, entries: Callable[[_Region], F64Array]) -> F32Array:
-    """Returns the entries for every pixel of a lens.
-
-    They are worked out in bands that fit the processor's cache.
+    """Returns a table with a value for every pixel of a lens's image. It calls `entries` on one band of rows at a
+    time, so that the work fits the processor's cache.
     """
     bands = (np.s_[top : top + _BAND_ROWS, :] for top in range(0, lens.height, _BAND_ROWS))
     return np.concatenate([entries(band).astype(np.float32) for band in bands])

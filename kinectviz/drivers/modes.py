@@ -20,7 +20,9 @@ class Mode:
 
 
 def choose_mode(modes: Sequence[Mode], stream: Stream, options: SourceOptions, name: str, advice: str = "") -> Mode:
-    """Returns the mode that the options allow and that is nearest to the first, which is the camera's usual one."""
+    """Returns the mode, among those that the options allow, whose size and then frame rate are nearest to those of
+    `modes[0]`, the camera's usual mode.
+    """
     (width, height) = modes[0].size
     rate = modes[0].rate
     return min(

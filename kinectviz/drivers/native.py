@@ -31,8 +31,8 @@ class NativeLibrary:
     def function(self, symbol: str, result: Any, *arguments: Any, prompt: bool = False) -> Callable[..., Any]:
         """Returns one of the library's functions, with these ctypes types for its result and arguments.
 
-        A `prompt` function keeps the GIL, because beside a busy thread, getting that back takes far longer than a
-        short call does.
+        With `prompt`, the function does not release the GIL. That suits short calls, because getting the GIL back
+        from a busy thread takes far longer than they do.
         """
         if not self.has(symbol):
             raise KinectVizError(
@@ -81,14 +81,16 @@ def load_library(title: str, given: str | None, names: Iterable[str], remedies: 
 
 
 def _is_there(path: str, error: OSError) -> bool:
-    """Returns whether a library that failed to load exists. Linux names the file it missed, perhaps another."""
+    """Returns whether a library that failed to load is installed. For a bare name this relies on Linux's error
+    message, which names the missing file: the library itself, or one that it depends on.
+    """
     if Path(path).name != path:
         return Path(path).is_file()
     return sys.platform == "linux" and not str(error).startswith(f"{path}: cannot open shared object file: No such")
 
 
 def by_system(linux: Iterable[str] = (), darwin: Iterable[str] = (), win32: Iterable[str] = ()) -> list[str]:
-    """Returns the list of names for this operating system."""
+    """Returns whichever of the three lists is for the current operating system."""
     return list({"darwin": darwin, "win32": win32}.get(sys.platform, linux))
 
 
@@ -107,5 +109,7 @@ def method(this: int, slot: int, result: Any, *arguments: Any, prompt: bool = Fa
 
 @cache
 def _prototype(prompt: bool, result: Any, *arguments: Any) -> Any:
-    """Returns a ctypes function type. It is cached, since ctypes would make a new class for every prompt call."""
+    """Returns a ctypes function type, which keeps the GIL during calls if `prompt` is true. It is cached, since
+    ctypes would make a new class for that kind every time.
+    """
     return (ctypes.PYFUNCTYPE if prompt else ctypes.CFUNCTYPE)(result, *arguments)

@@ -225,9 +225,9 @@ class OpenNiDriver(Driver):
                     handles[frame.stream] = handles.pop(frame.stream)
 
     def _modes(self, device: _Address, stream: Stream) -> list[Mode]:
-        """Returns a stream's modes, with 640 pixels at 30 fps first.
+        """Returns a stream's modes, the one nearest to 640 pixels wide at 30 fps first.
 
-        Most cameras are made for that, but start at a quarter of the size.
+        Most cameras are made for that mode, but by default start at a quarter of the size.
         """
         info = self._api.call("DeviceGetSensorInfo", device, _SENSORS[stream], result=c.POINTER(_SensorInfo))
         if not info:

@@ -123,8 +123,8 @@ class RealSenseDriver(Driver):
                 yield _frame(frame) if has_come else None
 
     def _from_first_whole_set(self, frames: Iterator[Frame | None]) -> Iterator[Frame | None]:
-        """Yields a recording's frames from the instant when the last of its streams begins, as the maker's own
-        programs do.
+        """Yields a recording's frames, dropping those from before all its streams have begun, as the maker's own
+        programs do. It yields None while it waits for that.
         """
         early: list[Frame] = []
         for frame in frames:
@@ -159,9 +159,9 @@ def _even_if_gone(call: Any) -> None:
 
 
 def _modes(stream: Stream, sensors: list[Any]) -> list[Mode]:
-    """Returns a stream's modes, the usual one first.
+    """Returns a stream's modes, the camera's default one first.
 
-    Each handle is the index of its sensor and its stream profile.
+    Each mode's `handle` is the pair (index in `sensors`, the library's stream profile).
     """
     modes = [
         Mode((video.width(), video.height()), video.fps(), (place, video))

@@ -62,7 +62,9 @@ class DriverProbe:
 
 
 def makes() -> dict[str, DriverPlugin]:
-    """Returns the plug-ins of cameras, by the SOURCE that names each, in the order in which they are searched."""
+    """Returns the camera driver plug-ins by the name of their make, such as "realsense", in the order in which they
+    are searched for cameras.
+    """
     plugins = sorted(installed(DriverPlugin).working.items(), key=lambda item: item[1].search_order)
     return {name: plugin for name, plugin in plugins if not plugin.schemes}
 
@@ -79,7 +81,9 @@ def names_a_camera(source: str) -> bool:
 
 
 def names_a_device(source: str | Path) -> bool:
-    """Returns whether a SOURCE is live. A `Path` counts only if a maker's library must play it."""
+    """Returns whether a SOURCE is read as a live device: the demo, a camera, a URL, or a file that only a camera
+    maker's library can play.
+    """
     is_named = isinstance(source, str) and (source == DEMO or names_a_camera(source) or is_url(source))
     return is_named or Path(source).suffix.lower() in _PLAYED_BY
 
@@ -129,7 +133,9 @@ def make_of(source: str, options: SourceOptions) -> str:
 
 
 def device_for(source: str, options: SourceOptions) -> Device:
-    """Returns the unopened device of a live SOURCE. The device's name, with other options, gives it again."""
+    """Returns the unopened device of a live SOURCE. The device's `name` is itself a SOURCE, so it can be passed
+    here again to get the same device with other options.
+    """
     from kinectviz.drivers.supervisor import Supervisor  # late, so that --help is quick
 
     if source == DEMO:
@@ -248,7 +254,9 @@ def _plugin_for_url(url: str) -> str:
 
 
 def _unused_flags(options: SourceOptions, supported: Collection[str], also: Iterable[str] = ()) -> str:
-    """Returns the flags for cameras that were given and are not among the supported ones, joined by "or"."""
+    """Returns the camera flags that the user gave but that are not in `supported`, as text such as "--fps or
+    --color-size". It is empty if there are none.
+    """
     names = (*_COMMON_CAMERA_OPTIONS, *settings_of(installed(DriverPlugin).working.values()), *also)
     return " or ".join(f"--{flag_name(name)}" for name in names if options.is_given(name) and name not in supported)
 

@@ -12,7 +12,9 @@ _GRACE_NS = to_ns(1.5)
 
 
 class StampCheck:
-    """Judges each stream's stamps against those of the anchor, the stream that has one frame in every frame set."""
+    """Detects and replaces a camera's unusable timestamps: those that stand still, or are on another clock than the
+    main stream's. The main stream, `anchor`, is the one that has a frame in every frame set.
+    """
 
     def __init__(self, anchor: Stream, faults: Faults, advice: str = "") -> None:
         self._anchor = anchor
@@ -24,7 +26,9 @@ class StampCheck:
         self._useless_since_ns: dict[Stream, int] = {}
 
     def checked(self, frame: Frame) -> Frame | None:
-        """Returns the frame, with a new stamp if its stream's have long been useless, or None to leave it out."""
+        """Returns the frame unchanged if its timestamp is usable, or None if the frame should be dropped. Once a
+        stream's timestamps have been unusable for a while, its frames are returned with guessed ones.
+        """
         stream = frame.stream
         anchor = self._newest_anchor
         is_useless = frame.time_ns == self._own_ns.get(stream) or self._is_astray(frame)
@@ -49,7 +53,9 @@ class StampCheck:
         return frame
 
     def _is_astray(self, frame: Frame) -> bool:
-        """Returns whether a frame's stamp is so far from the anchor's that it must be on another clock."""
+        """Returns whether a frame's timestamp is so far from the main stream's latest that it must be on another
+        clock.
+        """
         anchor = self._newest_anchor
         if anchor is None or frame.stream is self._anchor:
             return False

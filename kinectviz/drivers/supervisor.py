@@ -118,7 +118,9 @@ class Supervisor(Device):
         return self.driver.file is not None or isinstance(self.driver, UrlDriver)
 
     def _copy_driver_state(self) -> None:
-        """Takes over what the driver may change on its own thread, so that it changes here only between polls."""
+        """Copies the driver's streams, advice and transit time to this device. The driver may change them at any
+        time on its own thread, while the copies change only between polls.
+        """
         self.streams = self.driver.streams
         self.optional_streams = self.driver.optional_streams
         self.silence_advice = self.driver.silence_advice
@@ -169,7 +171,9 @@ class Supervisor(Device):
         return KinectVizError(f"Cannot play {file}: {why}. Check that it is a whole {title} recording.")
 
     def _poll_camera(self) -> list[Frame]:
-        """Returns a camera's new frames, once its calibration is known, and mends a silence."""
+        """Returns a camera's new frames, or none until its calibration is known. It also updates the status, and
+        reopens a camera that is lost or has stalled.
+        """
         if self._capture is not None:
             self._read_camera(self._capture)
         now = self._now()
@@ -283,7 +287,9 @@ class _DeviceChooser:
         """The identities of the other cameras that were attached then."""
 
     def choose(self, listed: Sequence[DeviceInfo]) -> DeviceInfo:
-        """Returns the camera to open. After an unplug that is the same one or a new one, but never a neighbor."""
+        """Returns the camera to open, or raises AbsentError. After an unplug it is the same camera or a newly
+        attached one, but never another that was already attached.
+        """
         is_named = bool(self._which) and not re.fullmatch("[0-9]{1,2}", self._which)
         fitting = [each for each in listed if not is_named or self._which in (each.serial, each.model)]
         if (last := self.last) and last.identity not in self._neighbors:
@@ -304,9 +310,10 @@ class _DeviceChooser:
 
 
 def _naming_plugins(driver: Driver, frames: Frames) -> Frames:
-    """Yields a driver's items, and turns an unexpected exception of another package's into an error that names it.
+    """Passes on what a driver yields, and turns an unexpected exception from a third-party driver into an error
+    that names its plug-in.
 
-    Before the first item the error is final. After that it counts as a lost camera, which is opened again.
+    Before the first yield the error is final. After that it counts as a lost camera, which is opened again.
     """
     module = type(driver).__module__
     kind: type[Exception] = KinectVizError
@@ -322,7 +329,9 @@ def _naming_plugins(driver: Driver, frames: Frames) -> Frames:
 
 
 def _as_requested(driver: Driver, frames: Frames) -> Frames:
-    """Yields a driver's items with the user's overrides, less the streams that are on only for the others' sake."""
+    """Passes on what a driver yields, with the user's overrides of the lens and the color coding applied. A frame
+    of an unwanted stream, which may be on only because another stream needs it, becomes None.
+    """
     options = driver.options
     intrinsics = None if driver.applies_overrides else options.intrinsics
     overrides = {"matrix": options.color_matrix, "color_range": options.color_range}

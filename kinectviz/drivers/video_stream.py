@@ -59,7 +59,9 @@ class StreamDriver(UrlDriver):
         self._has_chosen_hardware = False
 
     def frames(self, camera: DeviceInfo | None) -> Frames:
-        """Yields the frames of one connection. Only a stream that has a duration can end; any other is lost."""
+        """Connects to the URL, and yields its calibration and frames. It returns normally only at the end of a
+        video that has a duration. If any other stops, it raises DriverError, so that it is connected again.
+        """
         yield None
         if not self._has_chosen_hardware:
             # The codec is unknown until connected. Hardware that lacks it leaves it to software.
@@ -80,7 +82,9 @@ class StreamDriver(UrlDriver):
         raise DriverError(f"{reason}; trying again")
 
     def _timed_frames(self, container: InputContainer) -> Frames:
-        """Yields each picture as a stamped frame, after its calibration, and at its own pace if it comes faster."""
+        """Yields each decoded video image as a timestamped color frame, preceded by its calibration, and None while
+        waiting. Video that can be read faster than real time is slowed to its own frame rate.
+        """
         # A camera's series of JPEGs has no times, and FFmpeg makes up 25 a second: paced so, it would fall behind.
         is_untimed = container.format.name == "mpjpeg"
         # Otherwise over HTTP, and from anything with an end, frames come as fast as they are read.
@@ -115,7 +119,9 @@ class StreamDriver(UrlDriver):
     def _with_steady_times(
         self, pictures: Iterator[av.VideoFrame | None]
     ) -> Iterator[tuple[int, av.VideoFrame] | None]:
-        """Yields each picture with its time in this connection. A missing or absurd step becomes a usual one."""
+        """Yields (nanoseconds into this connection, image) for each decoded video image, and passes None on. Where
+        the interval between two images is missing or absurd, the usual frame interval is used.
+        """
         usual_step_ns = to_ns(1 / (self.options.fps or DEFAULT_FPS))
         played_ns = 0
         last_own_ns = None
@@ -130,7 +136,7 @@ class StreamDriver(UrlDriver):
             yield played_ns, picture
 
     def _pictures(self, container: InputContainer) -> Iterator[av.VideoFrame | None]:
-        """Yields the decoded pictures, and None after each packet, so that the driver can be stopped."""
+        """Yields the decoded video images, and None after each packet, so that the driver can be stopped."""
         stream = main_video(container)
         if stream is None:
             if self._last is not None:

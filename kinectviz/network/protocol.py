@@ -99,8 +99,8 @@ def assumed_to_text(assumed: Mapping[str, str]) -> str:
 
 
 def assumed_from_text(text: str) -> dict[str, str]:
-    """Parses the server's JSON list of what was guessed about its source, and returns a dict from each subject,
-    such as "lens", to a sentence on the guess. Raises WireError if the text is invalid.
+    """Parses the server's JSON text of what was guessed about its source. Returns a dict from each subject, such as
+    "lens", to a sentence on the guess. Raises WireError if the text is invalid.
     """
     try:
         return assumed_in({"assumed": json.loads(text)})

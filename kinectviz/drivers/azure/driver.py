@@ -114,9 +114,10 @@ class AzureDriver(Driver):
                 yield None
 
     def _configuration(self) -> Config:
-        """Returns the configuration for the wanted streams.
+        """Returns libk4a's device configuration for the wanted streams.
 
-        Depth and color run at one rate: the given one, or else the highest that both can.
+        Depth and color run at one frame rate: the one that the user asked for, or else the highest that both
+        support.
         """
         wanted = {Stream.DEPTH: _DEPTH_MODES} if self.streams - {Stream.COLOR} else {}
         wanted |= {Stream.COLOR: _COLOR_MODES} if Stream.COLOR in self.streams else {}

@@ -54,7 +54,9 @@ def tracker_library(camera_library: str) -> NativeLibrary:
 
 @cache
 def _prepare_on_windows(folder: Path) -> None:
-    """Makes k4abt find its own libraries. It asks for them by name, and Windows has a DirectML too."""
+    """Puts the folders of k4abt, the body-tracking library, on PATH, and loads its own directml.dll in advance.
+    k4abt loads its dependencies by name, and would otherwise get the DirectML that comes with Windows.
+    """
     folders = [each for each in (folder, *map(Path, installed_on_windows(_TOOLS))) if each.is_absolute()]
     os.environ["PATH"] = os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
     if own := next((each / "directml.dll" for each in folders if (each / "directml.dll").is_file()), None):

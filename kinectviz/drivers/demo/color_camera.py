@@ -67,9 +67,10 @@ def _draw(mounting: Mounting, lens: Lens, mesh: Mesh, rgb: F64Array) -> Patch:
 
 
 def _lay_over(pairs: NDArray[np.uint32], patch: Patch) -> None:
-    """Writes a person's patch into the image's pixel pairs, one sample for each pair.
+    """Draws a rendered person onto a YUY2 image in place. `pairs` has one number for each two pixels, and `patch`
+    has one sample for each such pair.
 
-    The outline fades into what is behind it, and each luma is blended with its neighbor's.
+    The person's outline is blended with the background, and each luma value with its neighbor's.
     """
     rows, columns = patch.region
     within = np.flatnonzero(patch.pixels != EMPTY)

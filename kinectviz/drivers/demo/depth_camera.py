@@ -35,7 +35,9 @@ class Exposure:
 
 
 def expose(mounting: Mounting, figures: Sequence[tuple[Mesh, int]]) -> Exposure:
-    """Returns the exposure of the room with these people's meshes in it, each given with its body index."""
+    """Renders the room with people in it, and returns its noise-free depth, infrared signal and body-index images.
+    `figures` holds a (mesh, body index) pair for each person.
+    """
     room_millimeters, room_signal = _empty_room(mounting)
     millimeters, signal = room_millimeters.copy(), room_signal.copy()
     body_index = np.full(signal.shape, BACKGROUND, np.uint8)
@@ -83,7 +85,7 @@ def measured_infrared(exposure: Exposure, rng: np.random.Generator) -> U16Array:
 
 @lru_cache(MAX_SENSORS)
 def _empty_room(mounting: Mounting) -> tuple[U16Array, U8Array]:
-    """Returns the depth and the signal of the room without people."""
+    """Returns two images of the room without people: (depth in millimeters, infrared signal strength)."""
     patch = _draw(mounting, mounting.room)
     pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
     pixels[patch.region] = np.minimum(patch.pixels, _NOTHING)
@@ -105,9 +107,9 @@ def _draw(mounting: Mounting, mesh: Mesh) -> Patch:
 
 
 def _noise(rng: np.random.Generator) -> F32Array:
-    """Returns a normal deviate for each pixel, cut from a fixed pool.
+    """Returns a normally distributed random value for each depth pixel, as a random slice of a fixed pool.
 
-    Drawing them anew would take as long as all the rest.
+    Generating new values for each frame would take as long as the rest of the rendering.
     """
     count = _LENS.width * _LENS.height
     first = rng.integers(len(_noise_pool()) - count)

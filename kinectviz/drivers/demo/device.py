@@ -23,9 +23,9 @@ _MOST_SHOTS_BEHIND = 3
 
 
 class DemoDevice(Device):
-    """The demo as a live device, which hands over each frame when a real sensor would.
+    """The demo as a live device, which delivers each frame when a real sensor would.
 
-    A shot is all the frames of one instant. Each is made ahead of its time, and a device that is late skips shots.
+    Each frame set is rendered ahead of its time. If the device falls behind, it skips frame sets.
     """
 
     def __init__(
@@ -47,7 +47,9 @@ class DemoDevice(Device):
         return [replace(due[stream], arrival_ns=now) for stream in Stream if stream in due]
 
     def _start(self) -> Iterator[Frame | None]:
-        """Returns the frames at their pace. The clock starts only when the first shot, which is slow, is made."""
+        """Returns an iterator that gives each frame when it is due, and None meanwhile. Its clock starts only after
+        the first frame set is rendered, since that one is slow.
+        """
         frames = self._frames()
         first = next(frames)
         assert first is not None
@@ -63,7 +65,9 @@ class DemoDevice(Device):
         )
 
     def _frames(self) -> Iterator[Frame | None]:
-        """Yields each shot's frames in their order of arrival, and then None, so that one poll makes one shot."""
+        """Renders frame sets endlessly. It yields the frames of each in their order of arrival and then None, so
+        that one poll renders only one frame set.
+        """
         number = -1
         while True:
             current = 0 if self.began_ns is None else (self._now() - self.began_ns) * RATE // SECOND

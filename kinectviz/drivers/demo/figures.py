@@ -56,15 +56,17 @@ def figure_of(person: Person) -> Mesh:
 
 @cache
 def _standing_figures() -> list[tuple[Mesh, F64Array, Integers]]:
-    """Returns both people's standing meshes.
+    """Returns (standing mesh, rows of bone weights, each vertex's row number) for each of the demo's two people.
 
-    They are built together, so that the guest's entrance delays no frame.
+    Both are built together, so that no frame is delayed when the second person walks in.
     """
     return [_standing(appearance) for appearance in _APPEARANCES]
 
 
 def _standing(appearance: _Appearance) -> tuple[Mesh, F64Array, Integers]:
-    """Returns a person's standing mesh, its distinct sets of bone weights, and which set moves each vertex."""
+    """Builds a person in the standing pose, and returns (mesh, rows of bone weights, each vertex's row number). A
+    row says how much each bone moves the vertices that share it.
+    """
     meshes, weights = [], []
     for side, parts in (
         (1, _trunk(appearance)),

@@ -49,7 +49,9 @@ def lit_figure(mesh: Mesh) -> F64Array:
 def _openness(
     points: F64Array, toward: F64Array, steps: tuple[float, ...], spread: float, strength: float
 ) -> F64Array:
-    """Returns how clear of furniture a cone from each point is, from 0 to 1."""
+    """Returns how unshadowed each point is, from 0 (blocked by furniture) to 1 (clear). It tests a cone from the
+    point in the direction `toward`, at the distances in `steps`.
+    """
     clear = np.ones(len(points))
     for step in steps:
         x, y, z = np.ascontiguousarray((points + step * toward).T, np.float32)

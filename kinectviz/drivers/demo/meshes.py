@@ -34,7 +34,9 @@ class Mesh:
 
 
 def paint(srgb: int, glow: float = 0.0) -> F64Array:
-    """Returns a vertex color in the form of `Mesh.paint`, from an sRGB value such as 0xFF8000."""
+    """Converts an sRGB value such as 0xFF8000 to a vertex color: linear red, green and blue, and then `glow`, which
+    is how much of that color the surface emits by itself.
+    """
     return np.array([*((level / 255) ** GAMMA for level in srgb.to_bytes(3)), glow])
 
 
@@ -70,9 +72,10 @@ def sheet(grid: F64Array, color: F64Array, normals: F64Array | None = None) -> M
 
 
 def panel(facing: str, at: float, across: Span, along: Span, color: F64Array, cell: float = _CELL_METERS) -> Mesh:
-    """Returns a rectangle that faces along an axis, such as "-z", at the coordinate `at`.
+    """Returns the mesh of a rectangle that faces along an axis, such as "-z", and lies at the coordinate `at` on
+    it.
 
-    Its two spans are on the other axes, in the order X, Y, Z.
+    `across` and `along` are its ranges on the other two axes, in the order X, Y, Z.
     """
     axis = "xyz".index(facing[1])
     sign = -1 if facing[0] == "-" else 1
@@ -132,7 +135,9 @@ def _lines(span: Span, cell: float = _CELL_METERS) -> F64Array:
 
 
 def _face(lines: Sequence[F64Array], axis: int, sign: int) -> F64Array:
-    """Returns the grid of points on one side of the lattice that has these lines along X, Y and Z."""
+    """Returns the (rows, columns, 3) grid points on one face of a box, given the grid's coordinates along X, Y and
+    Z. The face is at the high end of `axis` if `sign` is positive, and otherwise at the low end.
+    """
     row_axis, column_axis = (axis + sign) % 3, (axis - sign) % 3
     grid = np.empty((len(lines[row_axis]), len(lines[column_axis]), 3))
     grid[..., axis] = lines[axis][-1 if sign > 0 else 0]

@@ -55,19 +55,19 @@ def _through(time: float, *keys: tuple[float, Arm]) -> Arm:
 
 
 def wave(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who waves one raised hand."""
+    """Returns the poses (leading arm, other arm) at a time, for waving one raised hand."""
     angle = 0.2 + 0.55 * sin(2 * pi * 1.3 * time)
     return Arm(0.2 + 0.26 * sin(angle), 0.03 + 0.26 * cos(angle), 0.17, 0.7), AT_REST
 
 
 def circles(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who draws circles with one hand."""
+    """Returns the poses (leading arm, other arm) at a time, for drawing circles with one hand."""
     angle = 2 * pi * time / 1.8
     return Arm(0.24 + 0.25 * sin(angle), 0.04 + 0.33 * cos(angle), 0.27, 0.8), AT_REST
 
 
 def wings(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who flaps both like wings."""
+    """Returns the poses (leading arm, other arm) at a time, for flapping both arms like wings."""
 
     def arm(delay: float) -> Arm:
         angle = 1.65 - 1.05 * cos(2 * pi * (time - delay) / 2.1)
@@ -77,14 +77,16 @@ def wings(time: float) -> tuple[Arm, Arm]:
 
 
 def figure_eights(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who draws a figure eight with both hands."""
+    """Returns the poses (leading arm, other arm) at a time, for drawing a figure eight with both hands."""
     angle = 2 * pi * time / 2.4
     sway, rise = 0.19 * sin(angle), 0.22 * sin(2 * angle)
     return Arm(0.26 + sway, 0.03 + rise, 0.28, 0.8), Arm(0.26 - sway, -0.03 + 0.8 * rise, 0.28, 0.8)
 
 
 def gather_and_throw(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who closes both fists, draws them in, and opens them in a throw."""
+    """Returns the poses (leading arm, other arm) at a time, for closing both fists, drawing them in, and opening
+    them in a throw.
+    """
     arm = _through(
         time,
         (0.8, Arm(0.44, 0.05, 0.22, 0.4)),
@@ -98,7 +100,7 @@ def gather_and_throw(time: float) -> tuple[Arm, Arm]:
 
 
 def clap(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who claps twice."""
+    """Returns the poses (leading arm, other arm) at a time, for clapping twice."""
     apart = Arm(0.14, -0.1, 0.33)
     together = Arm(-0.14, -0.08, 0.34)
     keys = (0.9, apart), (1.2, together), (1.3, together), (1.7, apart), (1.98, together), (2.1, together)
@@ -107,9 +109,8 @@ def clap(time: float) -> tuple[Arm, Arm]:
 
 
 def swipe(time: float) -> tuple[Arm, Arm]:
-    """Returns the arms of someone who swipes.
-
-    The hand is raised, swept across and lowered in one arc, as people do it.
+    """Returns the poses (leading arm, other arm) at a time, for a swipe. The hand is raised, swept across and
+    lowered in one arc, as people do it.
     """
     lift = ease(time, 1.0, 1.8) - ease(time, 2.05, 3.0)
     out = 0.3 * ease(time, 1.0, 1.6) - 0.6 * ease(time, 1.55, 2.2) + 0.3 * ease(time, 2.3, 3.1)

@@ -41,7 +41,9 @@ _DOOR_X, _GUEST_X, _GUEST_Z = -3.15, -1.05, 2.9
 
 @dataclass(frozen=True)
 class Person:
-    """One of the demo's people at one instant. `role` is HOST or GUEST."""
+    """One of the demo's two simulated people, posed for one point in time. `role` is HOST, who is always in the
+    room, or GUEST, who comes and goes.
+    """
 
     role: int
     id: int
@@ -49,7 +51,9 @@ class Person:
 
 
 def people_at(seed: int, time: float) -> list[Person]:
-    """Returns the people in the room at a time in seconds: the host, and then the guest during a visit."""
+    """Returns the simulated people in the demo's room at a time in seconds: the host, who is always there, and then
+    the guest, if that person is visiting.
+    """
     arms = _arms(partial(_host_move, seed), time + _HEAD_START)
     host_id = _FIRST_ID - int(time // _NEW_ID_PERIOD)
     people = [Person(HOST, host_id, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
@@ -81,7 +85,9 @@ def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm
 
 
 def _host_move(seed: int, number: int) -> tuple[Move, bool]:
-    """Returns the host's move of this number, and whether the right arm leads."""
+    """Returns (arm movement, whether the right arm leads) for step `number` in the routine of the demo's main
+    person. The routine has a fixed opening, and is shuffled after that.
+    """
     return (
         (_OPENING[max(number, 0)], True)
         if number < len(_OPENING)
@@ -90,7 +96,9 @@ def _host_move(seed: int, number: int) -> tuple[Move, bool]:
 
 
 def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, bool]:
-    """Returns the guest's move of this number in a visit of `count` moves, and whether the right arm leads."""
+    """Returns (arm movement, whether the right arm leads) for step `number` of a visit by the demo's second person.
+    A visit has `count` steps and begins with a wave; before and after them the arms rest.
+    """
     if not 0 <= number < count:
         return lambda _: (AT_REST, AT_REST), True
     return _shuffled_move(seed, GUEST, 3 * visit + number - 1) if number else (wave, False)
@@ -98,9 +106,9 @@ def _guest_move(seed: int, visit: int, count: int, number: int) -> tuple[Move, b
 
 @lru_cache(maxsize=16)
 def _shuffled_move(seed: int, role: int, number: int) -> tuple[Move, bool]:
-    """Returns a move, and whether the right arm leads.
+    """Returns (arm movement, whether the right arm leads) for step `number` of a demo person's shuffled routine.
 
-    Moves are shuffled so that each is seen before any is seen again.
+    Every movement is used once before any is repeated.
     """
     deck, card = divmod(number, len(MOVES))
     rng = np.random.default_rng([seed, role, deck, 1])
@@ -108,7 +116,9 @@ def _shuffled_move(seed: int, role: int, number: int) -> tuple[Move, bool]:
 
 
 def _host_place(seed: int, time: float) -> Place:
-    """Returns where the host stands at a time. They take a step or two to a new spot with each move."""
+    """Returns where the demo's main person stands at a time. They take a step or two to a new spot with each new
+    arm movement.
+    """
     number, since = divmod(time + _HEAD_START + MOVE_SECONDS, MOVE_SECONDS)
     part = ease(since, 0.1, 2.0)
     spots = zip(_random_numbers(seed, HOST, int(number)), _random_numbers(seed, HOST, int(number) + 1), strict=True)
@@ -117,9 +127,8 @@ def _host_place(seed: int, time: float) -> Place:
 
 
 def _guest_place(leaving: float, time: float) -> Place:
-    """Returns where the guest is at a time into a visit.
-
-    They walk in, and start to walk out at the time `leaving`.
+    """Returns where the demo's second person is, `time` seconds into a visit. They walk in, and start to walk out
+    at the time `leaving`.
     """
     inside = _walked(time / _WALK_SECONDS) - 1 + _walked(1 - (time - leaving) / _WALK_SECONDS)
     turned_in = ease(time, _WALK_SECONDS - 1.1, _WALK_SECONDS + 0.2)

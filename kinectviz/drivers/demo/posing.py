@@ -18,7 +18,9 @@ from kinectviz.model.poses import rotation
 
 
 class Bone(IntEnum):
-    """The bones of the demo's people. A limb's members are the left side's, and `on` gives either side's."""
+    """The bone numbers of the demo's people. The values for arm and leg bones are those of the left side; the
+    method `on` gives the number for either side.
+    """
 
     PELVIS = 0
     CHEST = 1
@@ -121,7 +123,7 @@ class _Skeleton:
         self.matrices[bone, :, 3] = pivot - frame @ PIVOTS[bone]
 
     def pivot(self, bone: int, parent: int) -> F64Array:
-        """Returns where a bone's pivot is in the room, as its parent carries it."""
+        """Returns the position in the room of the joint that a bone turns about, given its parent bone's pose."""
         return np.asarray(self.matrices[parent, :, :3] @ PIVOTS[bone] + self.matrices[parent, :, 3])
 
     def hang(self, bone: int, parent: int, frame: F64Array) -> None:

@@ -27,7 +27,9 @@ _BATCH = 1500
 
 @dataclass(frozen=True)
 class Patch:
-    """The rectangle of an image that a mesh may cover, with its packed pixels. Those not covered are EMPTY."""
+    """The result of rasterizing a mesh: the rectangle of the image that it may cover, and the pixels there. Each
+    pixel is one integer that packs depth and color channels, or EMPTY if the mesh misses it.
+    """
 
     region: tuple[slice, slice]
     pixels: Integers
@@ -40,7 +42,9 @@ class Patch:
 
 
 def packed(millimeters: int, *channels: int) -> int:
-    """Returns one pixel's number from its depth and its channels."""
+    """Packs a pixel's depth and up to three 8-bit channel values into one 64-bit integer, with depth in the top
+    bits.
+    """
     levels = sum(level << (number * _CHANNEL_BITS + _FRACTION_BITS) for number, level in enumerate(channels))
     return millimeters << (_DEPTH_SHIFT + _DEPTH_FRACTION_BITS) | levels
 
@@ -58,9 +62,10 @@ def channel_of(pixels: Integers, channel: int) -> NDArray[np.uint8]:
 def rasterize(
     lens: Lens, points: F64Array, channels: F64Array, triangles: Integers, outline: bool = False
 ) -> Patch:
-    """Draws the triangles that face the lens, and returns the patch that they cover.
+    """Draws the triangles that face the lens, and returns the rectangle of pixels that they cover.
 
-    `points` are (n, 3) in camera space. `channels` are (n, 1 to 3), and must keep a few levels clear of 0 and 255.
+    `points` are the (n, 3) vertices in camera space. `channels` are their (n, 1 to 3) values to interpolate, such
+    as colors, which must stay a little above 0 and below 255.
     """
     if not (in_reach := (points[:, 2] > _NEAREST) & (points[:, 2] < _FARTHEST)).all():
         points = np.where(in_reach[:, None], points, (0, 0, 1))
@@ -84,8 +89,8 @@ def rasterize(
 
 
 def _facing_corners(x: F64Array, y: F64Array, corners: Integers, winding: float) -> Integers:
-    """Returns the (3, m) corners of the triangles that face the lens and cross a row, each sorted from the top
-    down.
+    """Returns the (3, m) vertex indices of the triangles that face the lens and cross a row of pixels. Each
+    triangle's vertices are sorted from the top of the image down.
     """
     (x0, x1, x2), (y0, y1, y2) = x[corners], y[corners]
     area = ((x1 - x0) * (y2 - y0) - (x2 - x0) * (y1 - y0)) * winding
@@ -125,7 +130,9 @@ def _fill(patch: Patch, x: F64Array, y: F64Array, values: F64Array) -> None:
 
 
 def _spans(x: F64Array, y: F64Array, height: int) -> tuple[Integers, Integers, F64Array]:
-    """Returns the triangle, the row and the (2, n) ends of each horizontal span that the triangles cover."""
+    """Cuts triangles into horizontal spans, one for each pixel row. Returns three arrays: each span's triangle
+    index, its row, and the (2, n) x coordinates of its left and right ends.
+    """
     # The middle corner's row cuts a triangle in two. Both halves lie between the long edge and a short one.
     corner_rows = np.ceil(y).clip(0, height).astype(np.int64)
     half, row_shift = _expanded(corner_rows[:2].ravel(), corner_rows[1:].ravel())
@@ -140,9 +147,11 @@ def _spans(x: F64Array, y: F64Array, height: int) -> tuple[Integers, Integers, F
 
 
 def _planes(x: F64Array, y: F64Array, values: F64Array) -> tuple[Integers, Integers, Integers]:
-    """Returns each triangle's packed pixel at (0, 0), and its steps per column and per row.
+    """Returns the terms that interpolate depth and color across each triangle: (value at pixel (0, 0), change per
+    column, change per row).
 
-    Overflow cancels inside the triangle.
+    Each term packs depth and color into one integer. A term may overflow, but that cancels out for pixels inside
+    the triangle.
     """
     (x1, x2), (y1, y2) = x[1:] - x[0], y[1:] - y[0]
     change1, change2 = values[:, 1] - values[:, 0], values[:, 2] - values[:, 0]
@@ -157,6 +166,8 @@ def _planes(x: F64Array, y: F64Array, values: F64Array) -> tuple[Integers, Integ
 
 
 def _expanded(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """Lays ranges end to end. Returns each item's range, and each range's offset from position to value."""
+    """Describes the concatenation of the integer ranges from `starts` to `stops`, as (range index of each item,
+    offset of each range). An item's value is its position in the concatenation plus its range's offset.
+    """
     counts = stops - starts
     return np.arange(len(counts)).repeat(counts), stops - counts.cumsum()

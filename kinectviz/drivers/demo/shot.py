@@ -36,12 +36,12 @@ _COLOR_SKEW_NS = 6_250_000
 
 
 def tick_ns(number: int) -> int:
-    """Returns the time of the shot of this number."""
+    """Returns the time in nanoseconds of the demo's frame set with this number."""
     return number * SECOND // RATE
 
 
 def stamp_ns(stream: Stream, number: int) -> int:
-    """Returns the stamp of one stream's frame in a shot.
+    """Returns the timestamp in nanoseconds of one stream's frame in the demo's frame set with this number.
 
     Color is a little later than the rest, as on a real Kinect.
     """
@@ -49,7 +49,9 @@ def stamp_ns(stream: Stream, number: int) -> int:
 
 
 class Shot:
-    """The frames of one instant of the demo, which share their people and their exposure."""
+    """One frame set of the demo, rendered on request. Its frames share the same posed people and the same
+    noise-free depth rendering.
+    """
 
     def __init__(self, seed: int, number: int, mounting: Mounting) -> None:
         self.number = number
@@ -58,7 +60,7 @@ class Shot:
         self._people = people_at(seed, number / RATE)
 
     def frame(self, stream: Stream) -> Frame:
-        """Renders one stream's frame. Its arrival time is on a clock that starts with the first shot."""
+        """Renders and returns one stream's frame. Its arrival time is counted from the demo's first frame set."""
         times = stamp_ns(stream, self.number), tick_ns(self.number) + ARRIVAL_DELAYS_NS[stream]
         match stream:
             case Stream.DEPTH:
@@ -93,6 +95,6 @@ class Shot:
         return expose(self._mounting, list(zip(self._figures, indices, strict=True)))
 
     def _rng(self, stream: Stream) -> np.random.Generator:
-        """Returns a random generator that depends only on the seed, the sensor, the shot and the stream."""
+        """Returns a random generator that depends only on the seed, the sensor, the frame number and the stream."""
         seed = (self._mounting.serial << 32) + self._seed
         return np.random.default_rng((seed << 64) + (self.number << 8) + list(Stream).index(stream))

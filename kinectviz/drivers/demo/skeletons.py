@@ -81,7 +81,9 @@ def body_of(mounting: Mounting, person: Person, rng: np.random.Generator) -> Bod
 
 
 def _hand_state(fist: float) -> HandState:
-    """Returns the state of a hand that is closed by this share. The sensor cannot tell what a relaxed hand is."""
+    """Returns the state that the sensor reports for a hand, where `fist` runs from 0 (open) to 1 (closed). A
+    half-closed hand is UNKNOWN.
+    """
     if fist < 0.4:
         return HandState.OPEN
     return HandState.CLOSED if fist > 0.6 else HandState.UNKNOWN

@@ -156,7 +156,7 @@ _freenect = cache(_Freenect)
 
 
 def _dump() -> Path:
-    """Returns the folder that fakenect is to play.
+    """Returns the folder of the recording that fakenect, libfreenect's simulator, is to play, from FAKENECT_PATH.
 
     Raises KinectVizError if there is none, since fakenect would end the process.
     """
@@ -260,7 +260,8 @@ class FreenectDriver(Driver):
     def _open(self, context: c.c_void_p, index: int) -> c.c_void_p:
         """Opens the camera and returns its handle.
 
-        The motor is turned only once, and only if asked, since that of later models needs firmware.
+        The tilt motor is used only if the user asked for a tilt, and only at the first opening, since the motor of
+        later models needs firmware.
         """
         api = self._api
         device = c.c_void_p()

@@ -29,7 +29,9 @@ def typical_lens(mode: Mode, is_color: bool) -> Lens:
 
 
 def read_calibration(sensor: int, depth: Mode, color: Mode | None, faults: Faults) -> Calibration:
-    """Returns the sensor's calibration for these modes, fitted to how its mapper maps walls at many distances."""
+    """Returns the sensor's calibration for these depth and color modes. It is fitted to the color pixels that the
+    SDK's coordinate mapper gives for made-up depth images of flat walls at many distances.
+    """
     call(sensor, SensorSlot.MAPPER, c.pointer(address := Address()))
     with owned(address) as mapper:
         lens = _depth_lens(mapper, depth, faults)
@@ -59,7 +61,9 @@ def _depth_lens(mapper: int, mode: Mode, faults: Faults) -> Lens:
 
 
 def _map(mapper: int, slot: MapperSlot, mode: Mode, millimeters: float, result: str, *between: int) -> NDArray[Any]:
-    """Returns what one of the mapper's methods makes of a depth image of a flat wall at this distance."""
+    """Passes a made-up depth image of a flat wall at this distance to the SDK coordinate mapper's method at `slot`.
+    Returns the method's output for each pixel, as an array of the dtype `result`.
+    """
     width, height = mode.size
     wall = np.empty((height, width, 2), np.uint16)
     mapped = np.zeros((height, width), result)

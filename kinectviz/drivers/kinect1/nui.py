@@ -57,7 +57,7 @@ _REMEDIES = {"": "Install Microsoft's Kinect for Windows SDK 1.8, then plug the 
 
 
 class SensorSlot(IntEnum):
-    """The slots of the methods of the SDK's INuiSensor."""
+    """The positions of the methods in the COM method table of the SDK's INuiSensor."""
 
     INITIALIZE = 3
     SHUT_DOWN = 4
@@ -74,14 +74,14 @@ class SensorSlot(IntEnum):
 
 
 class TextureSlot(IntEnum):
-    """The slots of the methods of the SDK's INuiFrameTexture."""
+    """The positions of the methods in the COM method table of the SDK's INuiFrameTexture."""
 
     LOCK = 5
     UNLOCK = 7
 
 
 class MapperSlot(IntEnum):
-    """The slots of the methods of the SDK's INuiCoordinateMapper."""
+    """The positions of the methods in the COM method table of the SDK's INuiCoordinateMapper."""
 
     TO_COLOR = 7
     TO_POINTS = 8
@@ -116,7 +116,9 @@ def runtime(given: str | None) -> NativeLibrary:
 
 
 def is_driver_blocked() -> bool:
-    """Returns whether Memory Integrity is on, as it is on most new PCs with Windows 11."""
+    """Returns whether Windows' Memory Integrity setting is on, which blocks the Kinect v1's driver. It is on in
+    most new PCs with Windows 11.
+    """
     if sys.platform != "win32":
         return False
     import winreg

@@ -52,7 +52,9 @@ def runtime() -> Any:
 
 @cache
 def declarations() -> ModuleType:
-    """Returns pykinect2's module of COM declarations, mended and run in memory."""
+    """Returns pykinect2's module of COM declarations. It cannot be imported as it is, so its source is patched in
+    memory and then executed.
+    """
     runtime()  # the text loads it too, but with no word of advice
     package = find_spec("pykinect2")
     if package is None or package.origin is None:

@@ -34,14 +34,15 @@ class Calibrator:
         self._worker.shutdown()
 
     def read_again(self) -> None:
-        """Makes the tables be read again.
+        """Schedules a new read of the coordinate mapper's tables, from which the calibration is fitted.
 
-        Call it after a break in the frames, since another sensor may have come back.
+        Call it after a break in the frames, since a different sensor may have been plugged in.
         """
         self._next_read_ns = 0
 
     def read_if_due(self, read_tables: Callable[[], MapperTables | None], now_ns: int) -> None:
-        """Reads the tables and starts a fit, if that is due.
+        """Reads the coordinate mapper's tables if a read is due, and starts fitting a calibration to them on
+        another thread.
 
         Call it only while frames come, as there is nothing to read before.
         """
@@ -63,7 +64,9 @@ class Calibrator:
             self._fit = self._worker.submit(fit_calibration, tables)
 
     def collect(self, now_ns: int) -> None:
-        """Adopts the result of a fit that has finished, or plans another read if that fit has failed."""
+        """Adopts the calibration that was being fitted in the background, if it is ready. If the fit has failed, it
+        schedules another read of the sensor's tables.
+        """
         if self._fit is None or not self._fit.done():
             return
         fitted, self._fit = self._fit.result(), None

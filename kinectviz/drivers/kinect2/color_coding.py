@@ -16,13 +16,14 @@ _ENOUGH_SAMPLES = 20
 
 
 class ColorCoding:
-    """Narrows down the matrix and range of the sensor's YUY2.
+    """Works out which YUV matrix and value range the sensor's YUY2 color uses, by comparing it with the SDK's own
+    conversion to BGRA.
 
-    One frame usually settles them; after a black or gray one, a later frame is tried.
+    One frame usually settles both; after a black or gray one, a later frame is tried.
     """
 
     def __init__(self, matrix: str | None = None, color_range: str | None = None) -> None:
-        """Starts from all candidates. A matrix or a range that is given overrides what is found."""
+        """Starts with every YUV matrix and value range as a candidate. A given one overrides what is found."""
         self._given = matrix, color_range
         self._candidates = list(product(MATRICES, RANGES))
         self._best = self._candidates[0]
@@ -30,15 +31,19 @@ class ColorCoding:
 
     @property
     def chosen(self) -> tuple[str, str]:
-        """The matrix and the range to use, as far as they are known."""
+        """The names (YUV matrix, value range) to decode color with: the user's, or else the best guess so far."""
         return self._given[0] or self._best[0], self._given[1] or self._best[1]
 
     def wants_sample(self, now_ns: int) -> bool:
-        """Returns whether a frame should be given to `learn` now."""
+        """Returns whether the color's YUV matrix or range is still unsettled, and it is time to pass another frame
+        to `learn`.
+        """
         return self._next_sample_ns is not None and now_ns >= self._next_sample_ns
 
     def learn(self, yuy2: U8Array, bgra: U8Array, now_ns: int) -> None:
-        """Compares one frame in both forms, and rules out the candidates that it tells apart from the best."""
+        """Compares a raw YUY2 frame with the SDK's BGRA conversion of it, to find the YUV matrix and range that
+        match best. Candidates that give clearly different colors from the best are ruled out.
+        """
         pairs = yuy2.reshape(len(yuy2), -1, 4)[::_STRIDE, ::_STRIDE].reshape(-1, 4)
         wanted = bgra.reshape(len(bgra), -1, 8)[::_STRIDE, ::_STRIDE, 2::-1].reshape(-1, 3)
         weights = np.array([rgb_from_samples(PIXEL_FORMATS["yuy2"], *each) for each in self._candidates])

@@ -121,10 +121,10 @@ class _Freenect2:
             self.library.function(f"{_CONTEXT}D1Ev", None, c.c_void_p)(context)
 
     def serial(self, context: Any, index: int) -> str:
-        """Returns a camera's serial.
+        """Returns a camera's serial number.
 
-        Its 12 digits lie within the std::string itself: from byte 16 in GCC's, and in Clang's from byte 0, or after
-        their count.
+        The library returns a C++ std::string, which holds the 12 digits inline. They start at byte 16 in GCC's
+        layout, and in Clang's at byte 0 or after a length byte.
         """
         is_gcc = self.library.has(f"{_CONTEXT}21getDeviceSerialNumberB5cxx11Ei")
         abi_tag = "B5cxx11" if is_gcc else ""
@@ -268,9 +268,9 @@ class Freenect2Driver(Driver):
         return NotReadyError(self.usb.trouble(self.title) or f"{likeliest}. {_SHOW_LOG}")
 
     def _fit(self, lenses: tuple[_DepthLens, _ColorLens]) -> Calibration:
-        """Returns the calibration that matches the library's registration.
+        """Returns a calibration that matches libfreenect2's mapping from depth pixels to color pixels.
 
-        That is a cubic in the undistorted pixel, so a few samples give all of it.
+        That mapping is a cubic polynomial in the undistorted depth pixel, so a few samples determine all of it.
         """
         fx, fy, cx, cy, k1, k2, k3, p1, p2 = lenses[0].terms
         try:

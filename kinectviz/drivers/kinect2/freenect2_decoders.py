@@ -29,7 +29,9 @@ _variable_lock = threading.Lock()
 
 
 def choose_decoder(library: NativeLibrary, asked: str | None) -> str:
-    """Returns the decoder that was asked for, or else the best that works here."""
+    """Returns the name of the libfreenect2 depth decoder to use, such as "gl" or "cpu": the one that was asked for,
+    or else the best that works here.
+    """
     built = [*(name for name, symbol in _CONSTRUCTORS.items() if library.has(symbol)), "cpu"]
     with _variable_lock:
         asked = asked or os.environ.get(_VARIABLE)

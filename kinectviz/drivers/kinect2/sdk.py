@@ -71,7 +71,9 @@ class Kinect2SdkDriver(Driver):
 
     @classmethod
     def discover(cls, options: SourceOptions) -> list[DeviceInfo]:
-        """Opens the default sensor, and waits for it or a Kinect Studio clip to show. The runtime has no list."""
+        """Returns a list with the one Kinect v2, or an empty list. The runtime cannot list sensors, so this opens
+        the default one, and waits briefly for it or a Kinect Studio clip to appear.
+        """
         if cls._opened:  # a look would end by closing it for its reader too
             return [_THE_SENSOR] if any(each._is_flowing for each in cls._opened.copy()) else []
         faults = Faults(cls.title)
@@ -97,7 +99,9 @@ class Kinect2SdkDriver(Driver):
         self._opened.add(self)
 
     def frames(self, camera: DeviceInfo | None) -> Frames:
-        """Polls the runtime. Frames come before the first calibration, which is read only once they flow."""
+        """Polls the runtime, and yields its frames, each new calibration, and None between polls. Frames come
+        before the first calibration, which can be read only once they flow.
+        """
         anchor = anchor_of(self.streams)
         stale_ns = next_check_ns = 0
         calibration = None

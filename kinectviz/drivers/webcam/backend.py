@@ -97,7 +97,7 @@ def failure(error: "FFmpegError", logged: str = "") -> DriverError:
 
 @dataclass(frozen=True)
 class Log:
-    """FFmpeg's messages, as level, sender and text. One line may come as several of them."""
+    """FFmpeg's log messages, each as (log level, sender, text). One line may be split over several messages."""
 
     messages: list[tuple[int, str, str]]
 

@@ -96,7 +96,9 @@ class WebcamDriver(Driver):
                 yield frame
 
     def _open(self, camera: DeviceInfo) -> tuple["InputContainer", float]:
-        """Returns the camera in the best mode that it takes, and the rate that was asked of it."""
+        """Opens the webcam in the best mode that it accepts, and returns (PyAV container, frame rate that was
+        requested).
+        """
         backend = _BACKENDS[CAPTURE]
         refusal = DriverError()
         offers = backend.offers(camera)
@@ -120,7 +122,10 @@ class WebcamDriver(Driver):
                 yield {"video_size": "{}x{}".format(*mode.size), "framerate": rate, **mode.handle.options}
 
     def _drawbacks(self, mode: Mode) -> tuple[float, ...]:
-        """Returns what speaks against a mode, the gravest first. An upright or square one crops the hands."""
+        """Returns a sort key that puts the best webcam mode first. From the gravest drawback down, it counts gray
+        color, a portrait or square image (which crops the hands), a tiny image, a low frame rate, and the distance
+        from the usual size and the wanted rate.
+        """
         width, height = mode.size
         return (
             mode.handle.is_gray,
@@ -139,8 +144,8 @@ class WebcamDriver(Driver):
         return ({**guess, **asked} for guess in backend.guesses)
 
     def _settle_mode(self, container: "InputContainer", asked_rate: float) -> None:
-        """Sets the usual rate, and refuses a mode other than the user's, since Linux silently takes the nearest
-        one.
+        """Checks the size and frame rate that the webcam has opened with, and stores the rate as `usual_rate`.
+        Raises KinectVizError if they are not what the user asked for, since Linux silently picks the nearest mode.
         """
         stream = container.streams.video[0]
         if (decoder := stream.codec_context) is None:
@@ -156,7 +161,7 @@ class WebcamDriver(Driver):
         return KinectVizError(f"{self.name} has no such mode ({more}). Change or leave out --color-size and --fps.")
 
     def _pictures(self, container: "InputContainer") -> Iterator["VideoFrame | None"]:
-        """Yields each picture, or None while there is none. Ends when the camera is lost."""
+        """Yields each decoded webcam image, or None while there is none. Ends when the camera is lost."""
         import av
 
         has_begun = False
@@ -189,7 +194,9 @@ class WebcamDriver(Driver):
 
 
 def _modes_within(offer: Offer, options: SourceOptions) -> list[Mode]:
-    """Returns the ends of an offer's ranges, and what is usual or asked for between them."""
+    """Returns the modes worth trying within the ranges of sizes and frame rates that a webcam offers. They combine
+    each range's two ends and, if it lies between them, the user's value or else the usual one.
+    """
     (least_width, least_height) = offer.smallest
     (most_width, most_height) = offer.largest
     sizes = [
@@ -206,10 +213,11 @@ def _modes_within(offer: Offer, options: SourceOptions) -> list[Mode]:
 
 
 def _next_packet(container: "InputContainer") -> "Packet[Any] | None":
-    """Returns a packet that owns its memory, or None at the end.
+    """Returns the webcam's next packet, which owns its memory, or None at the end.
 
-    On Linux a packet is the driver's own buffer, which a raw picture would go on using. Touching it after the
-    camera has closed, even just to release it, crashes the process. So no reference to it leaves this function.
+    On Linux FFmpeg's packet is the kernel driver's own buffer, which an uncompressed image would go on using.
+    Touching it after the camera has closed, even just to release it, crashes the process. So there a copy is
+    returned.
     """
     import av
 
@@ -230,7 +238,9 @@ def _next_packet(container: "InputContainer") -> "Packet[Any] | None":
 
 
 def _decoded(packet: "Packet[Any]") -> "list[VideoFrame] | None":
-    """Returns None for a damaged frame. Linux gives one as an empty packet, which would end the decoder."""
+    """Returns the images decoded from a packet, or None if it is damaged. Linux delivers a damaged frame as an
+    empty packet, which is not decoded, since it would end the decoder.
+    """
     import av
 
     try:

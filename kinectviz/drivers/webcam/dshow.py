@@ -52,9 +52,11 @@ class DirectShow(Backend):
         return offers
 
     def spellings(self, rate: float) -> tuple[str, ...]:
-        """Returns the values of `framerate` to try for a listed rate.
+        """Returns the values of FFmpeg's `framerate` to try for a listed rate: that rate, and a slightly slower
+        one.
 
-        A frame lasts a whole number of ticks and the list rounds the rate, so FFmpeg may come out a tick short.
+        DirectShow measures a frame's duration in whole clock ticks, and the listed rate is rounded, so the duration
+        that FFmpeg computes from it may be one tick too short.
         """
         one_tick_slower = _TICKS_PER_SECOND / (_TICKS_PER_SECOND // rate + 1.5)
         return (*super().spellings(rate), f"{one_tick_slower:.7f}")

@@ -131,7 +131,9 @@ def _opened(path: str) -> Iterator[int]:
 
 
 def _ask(node: int, request: tuple[int, struct.Struct], question: bytes = b"") -> tuple[Any, ...]:
-    """Makes an ioctl and returns the fields of its structure, of which `question` fills the first."""
+    """Makes an ioctl on a video device, and returns the fields of the structure that the kernel fills in. `request`
+    is (ioctl number, the structure's layout), and `question` gives the structure's first bytes.
+    """
     if sys.platform == "win32":  # for the type checker, which there finds no ioctl
         raise NotImplementedError
     import fcntl
@@ -141,14 +143,18 @@ def _ask(node: int, request: tuple[int, struct.Struct], question: bytes = b"") -
 
 
 def _each(node: int, request: tuple[int, struct.Struct], question: bytes) -> Iterator[tuple[Any, ...]]:
-    """Yields the entries of one of the driver's lists, which ends with an error. Some drivers have no such list."""
+    """Repeats an enumerating ioctl with the indexes 0, 1, 2 and so on, and yields the fields of each answer. It
+    stops at the first error, which marks the end of the list. Some drivers have no such list.
+    """
     with suppress(OSError):
         for index in count():
             yield _ask(node, request, struct.pack("=I", index) + question)
 
 
 def _camera_at(path: str) -> list[_Node]:
-    """Returns the node if it gives pictures. Every USB camera has a second one of the same name, for metadata."""
+    """Returns a list with the /dev/video node at this path if it captures images, or else an empty list. Every USB
+    camera has a second node of the same name, which gives only metadata.
+    """
     with _opened(path) as node:
         _, model, bus, _, of_device, of_node = _ask(node, _QUERYCAP)
         abilities = of_node if of_device & _HAS_NODE_CAPS else of_device
@@ -178,7 +184,9 @@ def _sizes(node: int, code: bytes) -> Iterator[tuple[Size, Size]]:
 
 
 def _rates(node: int, code: bytes, size: Size) -> Iterator[tuple[float, float]]:
-    """Yields the slowest and the fastest of each range. The kernel gives seconds a frame, as fractions."""
+    """Yields (slowest, fastest) in frames a second for each range of rates that a video device offers in this pixel
+    format and size. The kernel gives them as fractions, in seconds a frame.
+    """
     for _, _, _, _, kind, *terms in _each(node, _ENUM_FRAMEINTERVALS, code + struct.pack("=II", *size)):
         shortest, longest = terms[:2], terms[:2] if kind == _DISCRETE else terms[2:4]
         if all(shortest + longest):
