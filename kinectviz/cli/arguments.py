@@ -40,9 +40,11 @@ _TITLES: dict[type[SettingsGroup], str] = {
 
 
 def add_settings(parser: ArgumentParser, *groups: type[SettingsGroup], common: str = "") -> None:
-    """Adds --config, and the flags of these groups and of the source and tracking options.
+    """Adds --config to a command's parser, and a flag for each setting of `groups` and of the source and tracking
+    options.
 
-    Those named in `common` join the command's own options, which are all that -h shows.
+    `common` has setting names, separated by spaces. Those are listed with the command's own options, which are all
+    that the short help (-h) shows.
     """
     groups += (SourceOptions, TrackingOptions)
     declarations = {name: each for group in groups for name, each in group.declarations().items()}
@@ -69,7 +71,7 @@ def add_output(parser: ArgumentParser, metavar: str, help_text: str) -> None:
 def add_number(
     parser: ArgumentParser, flag: str, kind: Number, help_text: str, default: float | None = None
 ) -> None:
-    """Adds a flag whose value is checked as this kind of number."""
+    """Adds a numeric flag to a parser. `kind` checks its value, for example that it is within a range."""
     parse = partial(kind.checked, name=flag)
     parser.add_argument(flag, type=parse, default=default, metavar=kind.metavar, help=help_text)
 
@@ -89,7 +91,10 @@ def add_frame(parser: ArgumentParser, help_text: str) -> None:
 
 
 def settings_from(arguments: Namespace) -> dict[str, Any]:
-    """Returns the values that the flags and the settings file choose, by name, as each group's `of` takes them."""
+    """Returns the settings that the flags and the settings file give, as a dict from setting name to value.
+
+    A settings group's `of` method builds that group from the dict.
+    """
     flags = {
         name: value for name, value in vars(arguments).items() if any(name in g.declarations() for g in _TITLES)
     }
@@ -98,7 +103,7 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
 
 
 def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":
-    """Opens the command's SOURCE with the source and tracking options among these values."""
+    """Opens the command's SOURCE, and returns its pipeline. `values` supplies the source and tracking settings."""
     from kinectviz.sources.pipeline import open_pipeline  # late, so that --help is quick
 
     return open_pipeline(arguments.source, SourceOptions.of(values), TrackingOptions.of(values))
@@ -110,9 +115,9 @@ def check_output(arguments: Namespace) -> None:
 
 
 def note_unused(arguments: Namespace, names: Iterable[str], reason: str) -> None:
-    """Warns of those named settings that were given, but do nothing in this command.
+    """Logs a warning, with `reason`, if the user gave any of these settings, which do nothing in this command.
 
-    It accepts them because one settings file serves all commands.
+    They are not an error, because one settings file serves all commands.
     """
     given = settings_from(arguments)
     if flags := [f"--{flag_name(name)}" for name in names if name in given]:

@@ -38,7 +38,10 @@ def run(arguments: Namespace) -> None:
 
 
 def as_json(make: DriverProbe) -> dict[str, Any]:
-    """Returns what was found of one make, as `devices --json` and the doctor's report hold it."""
+    """Returns the search result for one make of camera, for `devices --json` and the doctor's report.
+
+    The keys are "make", "library", "devices" (the attached cameras) and "problem".
+    """
     devices = [{"source": each.source, "model": each.model, "serial": each.serial or None} for each in make.cameras]
     return {"make": make.name, "library": make.library, "devices": devices, "problem": why_not_found(make)}
 

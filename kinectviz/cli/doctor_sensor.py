@@ -44,7 +44,10 @@ _UNPAIRED = (
 def check_sensors(
     source: str | None, options: SourceOptions, seconds: float, facts: dict[str, Any]
 ) -> Iterator[Finding]:
-    """Yields the findings on one camera, or on every make, and adds to `facts` what a report should hold."""
+    """Tests the camera `source`, and yields the doctor's findings. Details for its report are added to `facts`.
+
+    If `source` is None, it tests the library of each make of camera, and every attached depth camera.
+    """
     if source is not None and not names_a_camera(source):
         raise KinectVizError(
             f"doctor checks cameras: {', '.join(makes())}. For {shown_name(source)}, use `kinectviz info`."
@@ -72,9 +75,10 @@ def check_sensors(
 
 
 def _judge_make(make: DriverProbe, is_awaited: bool) -> Finding:
-    """Returns the finding on a make's library.
+    """Returns the doctor's finding on the driver library for one make of camera.
 
-    A missing one is a failure only if its camera is plugged in or awaited.
+    A missing library is a failure only if such a camera is plugged in, or if `is_awaited` says that the user
+    probably has one.
     """
     subject = "Kinect runtime" if make.name == "kinect2" else f"Library for {make.name}"
     if make.driver is None:
@@ -90,7 +94,7 @@ def _judge_make(make: DriverProbe, is_awaited: bool) -> Finding:
 
 
 def _with_all_streams(source: str, options: SourceOptions) -> Supervisor:
-    """Returns the camera's device, with every stream that it can give at once."""
+    """Returns a device for the camera `source`, set up to give as many streams as it can at once."""
     driver = load_driver(make_of(source, options), options)
     streams = driver.possible_streams
     if driver.infrared_replaces_color:

@@ -95,7 +95,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    """Exports each source, and then writes the summary. Of several sources, one that fails stops no other."""
+    """Exports each source, and then writes any summary table.
+
+    If one of several sources fails, the others are still exported, and the error is raised at the end.
+    """
     if arguments.output is None and arguments.summary is None:
         arguments.usage_error("the following arguments are required: -o/--output or --summary")
     batch = _Batch(arguments, [path for name in arguments.sources for path in _matching(name)])
@@ -171,7 +174,10 @@ class _Batch:
                     print(f"{progress}Measured {shown}", flush=True)
 
     def _claim(self, target: Path, user: str) -> None:
-        """Reserves an output path for `user`, a source or a flag. Raises KinectVizError if another has it."""
+        """Reserves an output path, and raises KinectVizError if it is already reserved or may not be replaced.
+
+        `user` names the source or flag that will write there, for the error message.
+        """
         key = os.path.abspath(target).casefold()  # noqa: PTH100 - `resolve` raises on a loop of links
         if key in self._written:
             raise KinectVizError(
@@ -194,7 +200,7 @@ def _matching(name: str) -> list[str]:
 
 
 def _kind_of(output: Path) -> str:
-    """Returns the key in EXPORTS for an output path: its suffix, or FOLDER."""
+    """Returns the kind of export that an output path asks for: a file suffix such as ".csv", or FOLDER."""
     suffix = "" if output.is_dir() else output.suffix.lower()
     if suffix in EXPORTS:
         return suffix
@@ -209,7 +215,11 @@ def _kind_of(output: Path) -> str:
 
 
 def _directions(given: list[str]) -> dict[str, str]:
-    """Returns the direction of repetitions by angle. An angle without a side stands for both."""
+    """Parses the ANGLE=WAY values of --direction into a dict from joint angle to the way that it moves as an
+    exercise repetition begins, such as "decreasing".
+
+    An angle that is named without left or right stands for both sides.
+    """
     directions = {}
     for each in ",".join(given).split(","):
         name, is_pair, way = (part.strip() for part in each.partition("="))
@@ -222,9 +232,10 @@ def _directions(given: list[str]) -> dict[str, str]:
 
 
 def _check_flags(arguments: Namespace, kind: str | None) -> None:
-    """Refuses the flags that do not apply to this kind of export, and fills in `space` and `direction`.
+    """Raises KinectVizError for a flag that does not apply to this kind of export.
 
-    A summary with no other output (`kind` is None) takes the flags that a report does.
+    It also sets the default of `arguments.space`, and parses `arguments.direction` in place. `kind` is None when
+    only a summary is written, which allows the same flags as an HTML report.
     """
     declared = EXPORTS[kind or ".html"]
     kind = kind or "--summary"

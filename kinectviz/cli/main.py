@@ -49,7 +49,10 @@ class _Parser(ArgumentParser):
     """An argument parser whose errors never show a URL's password."""
 
     def error(self, message: str) -> NoReturn:
-        """Refuses the arguments. argparse quotes the words that it cannot place, which may be URLs."""
+        """Prints a usage error and exits, after removing URL secrets from the message.
+
+        argparse quotes the arguments that it does not recognize, and those may be URLs with passwords.
+        """
         for word in self.get_default("words"):
             message = message.replace(word, without_secrets(word))
         super().error(scrubbed(message))

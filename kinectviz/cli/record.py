@@ -120,15 +120,15 @@ def run(arguments: Namespace) -> int:
 
 
 def _anonymous(pipeline: Pipeline, arguments: Namespace) -> Pipeline:
-    """Returns a pipeline of the anonymous copy of a source, which has only the chosen people."""
+    """Returns a pipeline that plays an anonymized copy of the source, with only the people that --body chooses."""
     people = BodyTracks(pipeline.excerpt(arguments.start, arguments.seconds))
     return pipeline_of(AnonymousTake(people, arguments.body or ()))
 
 
 def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callable[[], None]]:
-    """Starts listening for markers, and returns the functions to call as the recording goes on.
+    """Starts listening for timeline markers from the keyboard or OSC, and returns functions that poll for them.
 
-    It runs before the recording starts, so that a port that is taken costs no file.
+    It is called before the recording starts, so that no file is created if the OSC port is already in use.
     """
     if marks.pipeline.transport.can_seek:
         if arguments.typed_markers or "osc_in" in arguments:
@@ -144,7 +144,7 @@ def _listen(marks: Marks, arguments: Namespace, parts: ExitStack) -> list[Callab
 
 
 def _watch(job: "RecordJob", pipeline: Pipeline, listeners: list[Callable[[], None]]) -> None:
-    """Shows the job's progress and calls the listeners, until the job ends."""
+    """Shows a progress bar until the recording ends, and meanwhile calls `listeners`, which poll for markers."""
     if job.total_seconds is None:
         log.info("Recording %s to %s. Ctrl-C ends it.", pipeline.name, job.path)
     form = "{percentage:3.0f}%|{bar}| {desc}" if job.total_seconds else "Recording: {desc}"

@@ -71,7 +71,7 @@ def run(arguments: Namespace) -> None:
 
 
 def render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, start: float, frame: int) -> None:
-    """Writes a PNG of the frame set that comes `frame` sets after `start` seconds."""
+    """Renders one frame set to a PNG file. It is number `frame`, counted from 0 at `start` seconds."""
     from kinectviz.show.offline_render import RenderJob
 
     with closing(RenderJob(pipeline, values, _has_alpha(values, output))) as job:

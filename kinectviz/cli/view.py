@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _view(arguments: Namespace, asker: Asker) -> None:
-    """Runs the viewer, or for `--kiosk`, the process that watches it."""
+    """Runs the viewer. With `--kiosk`, it runs the watchdog that starts the viewer and restarts it on failure."""
     from kinectviz.show import kiosk
 
     values = asker.run(lambda: settings_from(arguments))

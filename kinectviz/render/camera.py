@@ -37,10 +37,12 @@ Its time is rounded, and a cut must still fall on the frame that it was set at.
 
 
 class Camera:
-    """The virtual camera, which orbits `target`, in world meters, at `distance`. `yaw` and `pitch` are degrees.
+    """The virtual camera that views the point cloud. It orbits the point `target` at `distance`, both in world
+    meters.
 
-    At yaw 0 the camera faces the way the sensor does, and a positive pitch looks down. As the floor and the subject
-    become known, the camera moves with them, except for the values that were assigned directly.
+    `yaw` and `pitch` are in degrees. At yaw 0 the camera faces the way the sensor does, and a positive pitch looks
+    down. The camera adjusts itself when the floor and the subject's distance are detected, but values that were
+    assigned directly stay as they are.
     """
 
     def __init__(self) -> None:
@@ -116,7 +118,7 @@ class Camera:
             self._place(setting)
 
     def rejoin_path(self) -> None:
-        """Puts the camera back on the keyframes' path at the next picture, undoing any move by hand."""
+        """Puts the camera back on its keyframed path at the next draw, undoing any move that the user made."""
         self._applied = {}
 
     def as_setting(self) -> str | tuple[float, ...]:
@@ -124,7 +126,7 @@ class Camera:
         return self._preset if self.pose == self._preset_pose else tuple(round(value, 4) for value in self.pose)
 
     def _place(self, pose: Pose) -> None:
-        """Sets an absolute pose, which does not move with the floor or the subject."""
+        """Sets a fixed pose, which is not adjusted when the floor or the subject's distance is detected later."""
         self.pose = pose
         self._carried = (None,) * len(pose)
         self._preset_pose = ()
@@ -144,7 +146,10 @@ class Camera:
         self._preset, self._preset_pose, self._carried = preset, self.pose, self.pose
 
     def _move(self, pose: tuple[float, ...]) -> None:
-        """Makes a relative move, after which the parts of the pose that followed the sensor still follow it."""
+        """Sets the pose after an orbit, pan or zoom.
+
+        Those of its six numbers that were adjusting to changes in the sensor's pose go on doing so.
+        """
         was_carried = [part == carried for part, carried in zip(self.pose, self._carried, strict=True)]
         self.pose = pose
         self._carried = tuple(
@@ -152,7 +157,10 @@ class Camera:
         )
 
     def _follow(self, home: tuple[float, ...]) -> None:
-        """Takes `home` as the sensor's new pose, and shifts the parts of this pose that follow the sensor."""
+        """Stores `home` as the new pose of the sensor's own viewpoint, and moves the camera by the same change.
+
+        Values of the camera's pose that were assigned directly stay as they are.
+        """
         old_home = self._home
         self._home = home
         if self.pose == self._preset_pose:
@@ -169,7 +177,9 @@ class Camera:
         return tilt * glm.rotate(math.radians(-self.yaw - self._drift), glm.vec3(0, 1, 0))
 
     def _apply_keyframes_and_fov(self, settings: RenderSettings, seconds: float) -> None:
-        """Takes the pose and field of view that the settings give for this time, if they have changed."""
+        """Sets the camera's pose and field of view to what the settings and keyframes give for this time, if that
+        has changed since the last call.
+        """
         wanted: dict[str, Any] = {"fov": settings.fov, "keyed fov": None, "pose": None}
         if keyframes := settings.keyframes:
             wanted |= {"keyed fov": fov_at(keyframes, seconds), "pose": pose_at(keyframes, seconds, self._pose_of)}
@@ -185,10 +195,12 @@ class Camera:
     def view_from(
         self, world_from_camera: glm.mat4, focus: float, handedness: float, settings: RenderSettings, time_ns: int
     ) -> tuple[glm.mat4, float | None]:
-        """Advances the camera to a picture's time, and returns `eye_from_camera` and the field of view.
+        """Advances the camera to `time_ns`, and returns (the view matrix, the field of view in degrees or None for
+        the sensor's own).
 
-        The compositor calls this once for each picture. `time_ns` counts from the first set, and `focus` is the
-        subject's depth in meters. Eye space has x to the picture's right, y up and z forward.
+        The matrix maps the sensor's camera space to eye space, which has x to the right, y up and z forward. The
+        compositor calls this once for each draw. `time_ns` counts from the first frame set, and `focus` is the
+        subject's depth in meters.
         """
         forward = world_from_camera[2].xyz
         yaw = math.degrees(math.atan2(forward.x, forward.z))
@@ -217,9 +229,9 @@ def _finite(value: object, name: str, shape: tuple[int, ...] = ()) -> Any:
 
 
 def pose_at(keyframes: Sequence[Keyframe], seconds: float, pose_of: Callable[[str | Pose], Pose]) -> Pose:
-    """Returns the camera's pose on the keyframes' path at a time.
+    """Returns the camera's pose at a time, interpolated between keyframes.
 
-    The distance changes by ratio, which looks steady.
+    The distance is interpolated logarithmically, which makes a zoom look steady.
     """
 
     def channels(keyframe: Keyframe) -> Pose:

@@ -42,7 +42,11 @@ class Compositor:
     """
 
     def __init__(self, gpu: Gpu, settings: RenderSettings, is_interactive: bool = False) -> None:
-        """With `is_interactive`, the legend shows wherever it applies, and software GL draws coarser to keep up."""
+        """Creates the drawing passes, and applies the settings.
+
+        `is_interactive` is for a live viewer. The depth legend then shows wherever it applies, and software GL
+        lowers its resolution to keep up.
+        """
         self.gpu = gpu
         self.settings = settings
         self._is_interactive = is_interactive
@@ -73,10 +77,10 @@ class Compositor:
 
     @property
     def view(self) -> str:
-        """The view that is drawn, which is the `view` setting unless the source has no depth.
+        """The name of the view that is drawn, such as "cloud" or "color". It is normally the `view` setting.
 
-        Without depth, the color image stands in for the cloud. A look that hides the cloud hides the color image
-        too.
+        If that is not set and the source has no depth, the color image is shown in place of the point cloud.
+        Settings that hide the cloud hide that image too, unless color is the only stream.
         """
         streams = self.framing.streams
         settings = self.settings
@@ -87,7 +91,10 @@ class Compositor:
 
     @property
     def people(self) -> list[Player]:
-        """Everybody in the last picture, players and bystanders, with unsmoothed joints."""
+        """Everybody in the frame set that was last drawn, with unsmoothed joints.
+
+        That includes bystanders, who are in view but not tracked as players.
+        """
         return self._skeleton_buffer.shown
 
     def apply_settings(self) -> None:
@@ -104,14 +111,14 @@ class Compositor:
         self.layers.configure(settings, self.use_compute)
 
     def offer(self, frames: FrameSet) -> None:
-        """Starts copying a frame set's images toward the GPU before the set is drawn. Any thread may call this."""
+        """Starts uploading a frame set's images to the GPU ahead of drawing it. Any thread may call this."""
         self._images.offer(frames)
         self._points.offer(frames)
 
     def draw(self, frames: FrameSet, time_ns: int, size: Size, *, may_hurry: bool = True) -> None:
-        """Draws a frame set at this size, with effects advanced to `time_ns`. `finishing` then holds the picture.
+        """Renders a frame set at this size, with effects advanced to `time_ns`. The result is in `self.finishing`.
 
-        With `may_hurry`, an interactive picture on software GL may be drawn at a lower resolution.
+        With `may_hurry`, a live viewer on software GL may render at a lower resolution.
         """
         self.apply_settings()
         context = self._frame_context(frames)
@@ -126,14 +133,14 @@ class Compositor:
         self._draw_panes(context, panes, canvas, time_ns)
 
     def took(self, seconds: float) -> None:
-        """Reports how long the last picture took to reach the screen. On software GL, this sizes the next ones."""
+        """Records how long the last draw took to reach the screen, so that software GL can adapt its resolution."""
         if self._is_hurried:
             self._pace.took(seconds)
 
     def picture_to_keep(self) -> U8Array:
-        """Returns the last picture for saving, with alpha if its background is transparent.
+        """Returns the last rendered picture as an array for saving: RGB, or RGBA if the background is transparent.
 
-        A picture that was drawn coarse only to save time is first drawn again in full.
+        If it was rendered at a lower resolution only to save time, it is first rendered again at full resolution.
         """
         if self._last is not None and self._magnified > 1 and self.settings.resolution is None:
             self.draw(self._last, self._time_ns, self.finishing.size, may_hurry=False)
@@ -155,7 +162,9 @@ class Compositor:
         return self._points.read_depth(frames.depth.size)
 
     def forget_source(self) -> None:
-        """Tells the compositor that the next set comes from another source, so that the view is framed anew."""
+        """Tells the compositor that the next frame set is from a new source, so that it detects the floor, the
+        subject's distance and the depth range again.
+        """
         self._last = None
         self.panes = []
 
@@ -176,7 +185,9 @@ class Compositor:
         return is_first or anchor_of(frames.parts) is not anchor_of(last.parts)
 
     def _frame_context(self, frames: FrameSet) -> FrameContext:
-        """Takes note of a frame set, and returns what the passes need to draw it."""
+        """Updates the floor, calibration and skeletons from a frame set, and returns what the passes need to draw
+        it.
+        """
         settings, images = self.settings, self._images
         if self._begins_another_source(frames):
             self.framing = Framing()
@@ -215,7 +226,7 @@ class Compositor:
         )
 
     def _lay_out(self, context: FrameContext, time_ns: int, size: Size) -> list[Pane]:
-        """Advances the camera, and returns the panes of a picture of this size."""
+        """Advances the virtual camera to `time_ns`, and returns a pane for each view in an output of this size."""
         settings = self.settings
         calibration = context.frames.calibration
         color = context.frames.color

@@ -30,7 +30,7 @@ class DynamicResolution:
         return min(_LADDER[self._rungs[load]], full_pixels)
 
     def took(self, seconds: float) -> None:
-        """Records the whole time taken by the picture that `pixels` was last asked about."""
+        """Records how long one frame took to draw and show. After every 24 frames, it may change the resolution."""
         self._seconds.append(seconds)
         if len(self._seconds) < _PICTURES:
             return

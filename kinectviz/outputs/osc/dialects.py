@@ -16,7 +16,10 @@ class Dialect(Protocol):
     """A set of OSC addresses that some receiving program expects."""
 
     def messages(self, frames: FrameSet) -> Iterator[Message]:
-        """Yields the messages for one frame set. Sets come in order, so a dialect may remember earlier ones."""
+        """Yields the OSC messages for one frame set, each as (address, arguments).
+
+        Frame sets come in order, so a dialect may remember earlier ones.
+        """
 
 
 def _sdk_name(member: Joint | Tracking | HandState) -> str:
@@ -25,7 +28,7 @@ def _sdk_name(member: Joint | Tracking | HandState) -> str:
 
 
 class KinectV2:
-    """The dialect of the KinectV2-OSC program. It sends the sensor's own values for the bodies that play."""
+    """The OSC addresses of the KinectV2-OSC program. It sends each tracked player's joints and hands unsmoothed."""
 
     _JOINTS = tuple(map(_sdk_name, Joint))
     _TRACKING = tuple(map(_sdk_name, Tracking))
@@ -67,9 +70,9 @@ def _channel_name(joint: Joint) -> str:
 
 
 class TouchDesigner:
-    """The dialect that has the channels of TouchDesigner's Kinect CHOP: smoothed, and one float to an address.
+    """The OSC addresses that match the channels of TouchDesigner's Kinect CHOP.
 
-    An event's channel is 1 for one frame, and then 0.
+    Joints are smoothed, and each address carries one float. An event's channel is 1 for one frame, and then 0.
     """
 
     _JOINTS = tuple(map(_channel_name, Joint))
@@ -93,13 +96,13 @@ class TouchDesigner:
                         yield f"/p{player.slot + 1}/{self._JOINTS[joint]}:t{axis}", (value,)
 
     def _status(self, slot: int, id: int, left: HandState, right: HandState) -> Iterator[Message]:
-        """Yields the messages for a slot's id and for whether its hands are closed."""
+        """Yields three OSC messages for the tracked player in a slot: the id, and whether each hand is closed."""
         yield f"/p{slot + 1}/id", (float(id),)
         yield f"/p{slot + 1}/hand_l_closed", (float(left == HandState.CLOSED),)
         yield f"/p{slot + 1}/hand_r_closed", (float(right == HandState.CLOSED),)
 
     def _pulse(self, event: Event) -> str:
-        """Returns the address of the channel that an event raises."""
+        """Returns the OSC address that is set to 1 for one frame when this event happens."""
         hand = f"hand_{event.hand[0]}_" if event.hand else ""
         return f"/p{event.slot + 1}/{hand}{event.kind}{f'_{event.direction}' if event.direction else ''}"
 

@@ -18,7 +18,7 @@ It gives NaN for a point that has no place in the picture.
 
 
 class Players:
-    """The dialect that sends smoothed joints, hands and events by player number."""
+    """The OSC addresses under /players/N, which carry each tracked player's smoothed joints, hands and events."""
 
     def __init__(self, joints: Sequence[Joint]) -> None:
         self._joints = joints
@@ -36,7 +36,10 @@ class Players:
 
 
 def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:
-    """Returns where points lie in the depth image, as fractions of its size. This is the default `Placing`."""
+    """Returns where camera-space points lie in the depth image, as (x, y) fractions of its size.
+
+    This is the default way to find a joint's 2D position for OSC.
+    """
     lens = frames.calibration.depth
     return np.asarray((frames.calibration.project_to_depth(points) + 0.5) / (lens.width, lens.height))
 
@@ -44,7 +47,10 @@ def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:
 def joint_extras(
     frames: FrameSet, extras: Collection[str], joints: Sequence[Joint], placing: Placing
 ) -> Iterator[Message]:
-    """Yields the messages of the chosen extras: each joint's velocity, and its place in the picture."""
+    """Yields the optional OSC messages that `extras` asks for, for the joints of each tracked player.
+
+    "velocity" gives a joint's velocity. "picture" gives its 2D position from 0 to 1, which `placing` computes.
+    """
     for player in frames.players:
         if "velocity" in extras:
             yield from _per_joint(player.slot, "velocity", player.velocities, player.tracking, joints)
@@ -58,7 +64,10 @@ def joint_extras(
 def _per_joint(
     slot: int, what: str, rows: F32Array | F64Array, is_known: np.ndarray, joints: Sequence[Joint]
 ) -> Iterator[Message]:
-    """Returns a message for each known joint of one player, with that joint's row as its arguments."""
+    """Returns an OSC message for each of one tracked player's `joints` for which `is_known` is true.
+
+    The address is /players/N/JOINT/`what`, and the arguments are that joint's row of `rows`.
+    """
     values = rows.tolist()
     return (
         (f"/players/{slot + 1}/{JOINT_NAMES[each]}/{what}", tuple(values[each]))

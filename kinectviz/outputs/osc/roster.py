@@ -10,7 +10,9 @@ _FORGOTTEN_SECONDS = 0.6
 
 
 class Roster:
-    """Remembers which players the receiver has been told of, and adds the enters and leaves that it lacks."""
+    """Remembers which tracked players an OSC receiver has been told of, and supplies any missing "enter" and
+    "leave" events so that they always come in pairs.
+    """
 
     def __init__(self) -> None:
         self._leaves: dict[int, Event] = {}
@@ -25,7 +27,9 @@ class Roster:
         return len(self._leaves)
 
     def completed(self, frames: FrameSet) -> FrameSet:
-        """Returns the frame set with the enters and leaves that the receiver would otherwise miss."""
+        """Returns a copy of the frame set with the "enter" and "leave" events added that the OSC receiver would
+        otherwise miss, as after a seek.
+        """
         events: list[Event] = []
         for event in frames.events:
             events += self._events_for(event)
@@ -38,21 +42,24 @@ class Roster:
         return replace(frames, events=tuple(events))
 
     def dismiss(self) -> tuple[Event, ...]:
-        """Returns a leave for everyone who is still there, and forgets them."""
+        """Returns a "leave" event for each tracked player that the receiver thinks is present, and forgets them."""
         leaves, self._leaves = self._leaves, {}
         return tuple(leaves.values())
 
     def _events_for(self, event: Event) -> list[Event]:
-        """Returns the events to send for one of the tracker's, with an enter first if the player is new."""
+        """Returns the events to send in place of one tracker event, so that "enter" and "leave" stay in pairs.
+
+        A player who is new to the receiver gets an "enter" first. A "leave" for an empty slot is dropped.
+        """
         if event.kind is EventKind.LEAVE:
             known = self._leaves.pop(event.slot, None)
             return [event if known.id == event.id else known] if known else []
         return self._note_sighting(event) + ([] if event.kind is EventKind.ENTER else [event])
 
     def _note_sighting(self, sighting: Event) -> list[Event]:
-        """Notes that a player was seen, and returns the events that the receiver needs to know of them.
+        """Records that a tracked player was seen, and returns the events that announce them to the receiver.
 
-        A new player gets an enter, after a leave for whoever had the slot before.
+        A known player needs none. A new one gets an "enter", after a "leave" for whoever had the slot before.
         """
         enter = Event(EventKind.ENTER, sighting.time, sighting.slot, sighting.id, sighting.position)
         known = self._leaves.get(enter.slot)

@@ -42,9 +42,10 @@ _FRAME_SECONDS = 1 / NOMINAL_RATE
 
 
 class OscSender(Sink):
-    """A sink that sends each set's players and events to the address in `options`, without blocking the source.
+    """Sends each frame set's tracked players and events as OSC to the address in `options`, without blocking the
+    source.
 
-    `placing` finds where joints lie in the picture, for the `picture` extra.
+    `placing` projects joints to 2D, for the optional messages that give their positions on screen.
     """
 
     def __init__(self, options: OscOptions, placing: Placing = on_depth_image) -> None:
@@ -81,16 +82,25 @@ class OscSender(Sink):
         self._thread.start()
 
     def on_set(self, frames: FrameSet) -> None:
-        """Queues the set, and returns at once. A full queue drops its oldest set, but keeps that set's events."""
+        """Queues a frame set to be sent, and returns at once.
+
+        A full queue drops its oldest frame set, whose events are then sent with the next one.
+        """
         bodies = {stream: frames.parts[stream] for stream in frames.parts.keys() & {Stream.BODIES}}
         self._enqueue(replace(frames, parts=bodies, unpaired_bodies=()))
 
     def on_silence(self) -> None:
-        """Sends a leave for each player. Those who are there when sets come again enter anew."""
+        """Queues a "leave" event for each tracked player, because the source has stopped giving frame sets.
+
+        Players who are still there when it resumes get a new "enter" event.
+        """
         self._enqueue(None)
 
     def close(self) -> None:
-        """Sends what is queued, then a leave for each player, so that no patch is left waiting for one."""
+        """Sends what is queued and a "leave" event for each tracked player, and then closes the socket.
+
+        That way, the receiving program does not go on thinking that someone is present.
+        """
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -122,7 +132,10 @@ class OscSender(Sink):
                         self._transmit(replace(last, players=(), events=events))
 
     def _queued(self) -> Iterator[FrameSet | None]:
-        """Yields the queue's entries as they come, and a last None on closing. It sends heartbeats meanwhile."""
+        """Yields each queued frame set as it arrives, and sends heartbeat messages while it waits.
+
+        It yields None when the source has gone silent, and once more when the sender closes.
+        """
         while True:
             self._beat_if_due()
             with self._changed:
@@ -137,7 +150,7 @@ class OscSender(Sink):
         yield None
 
     def _send(self, frames: FrameSet) -> None:
-        """Sends one frame set with its missing enters and leaves, and counts it as sent or dropped."""
+        """Sends a frame set with any missing "enter" and "leave" events, and counts it as sent or dropped."""
         before = copy(self._dialect), copy(self._roster)
         went_out = self._transmit(self._roster.completed(frames))
         if went_out is False:  # the receiver still knows only what it knew before
@@ -156,7 +169,7 @@ class OscSender(Sink):
             self._put([("/heartbeat", (self._heartbeats,))])
 
     def _transmit(self, frames: FrameSet) -> bool | None:
-        """Sends the frame set's messages. Returns whether they went out, or None if the set has none."""
+        """Sends a frame set's OSC messages. Returns whether that worked, or None if there was nothing to send."""
         messages = [
             *self._dialect.messages(frames),
             *joint_extras(frames, self._extras, self._joints, self._placing),

@@ -43,7 +43,10 @@ _TO_UNITY = np.array([-1.0, 1.0, 1.0])
 
 
 class Vmc:
-    """The VMC dialect, which follows one player for as long as they stay. Where they first stood is the origin."""
+    """Makes the OSC messages of the Virtual Motion Capture (VMC) protocol, which drives an avatar.
+
+    It follows one tracked player for as long as they stay. The place where they first stood is the origin.
+    """
 
     def __init__(self, joints: Sequence[Joint]) -> None:
         self._id: int | None = None

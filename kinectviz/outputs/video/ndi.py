@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class NdiOutput(Relay):
-    """The output of `--send ndi:NAME`."""
+    """Publishes the rendered picture on the network as an NDI video source, for `--send ndi:NAME`."""
 
     def __init__(self, route: str, size: tuple[int, int], options: "ShowOptions") -> None:
         helper = Subprocess("NDI", __name__, route.partition(":")[2], *size, options.send_fps, needs="cyndilib")
@@ -20,7 +20,10 @@ class NdiOutput(Relay):
 
 
 def _main(name: str, *numbers: str) -> None:
-    """Runs in the subprocess, and offers the piped pictures. The numbers are the width, height and rate."""
+    """Runs in the subprocess, and publishes the frames from standard input as the NDI source `name`.
+
+    `numbers` are the width, height and frame rate.
+    """
     from PIL import Image
 
     width, height, rate = map(int, numbers)

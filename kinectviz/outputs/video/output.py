@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 
 class Output:
-    """One route for the finished picture. A subclass gives `send`, and `close` if it holds anything.
+    """The base class for a destination of `--send`, which passes the rendered picture to another program.
 
-    Every call comes from the thread that draws, so an output that may block must hand its work to another thread.
-    The constructor raises KinectVizError if the route cannot be used.
+    A subclass defines `send`, and `close` if it holds any resource. Every call comes from the thread that draws, so
+    an output that may block must hand its work to another thread. The constructor raises KinectVizError if the
+    destination cannot be used.
     """
 
     wants_texture: ClassVar[bool] = False
@@ -32,18 +33,18 @@ class Output:
         """The show's options: `send_fps`, and the plug-in's own."""
 
     def send(self, picture: U8Array) -> None:
-        """Takes a new picture: a read-only (height, width, 4) array of premultiplied RGBA, top row first."""
+        """Sends one rendered picture: a read-only (height, width, 4) array of premultiplied RGBA, top row first."""
         raise NotImplementedError("an Output must define send")
 
     def send_texture(self, texture: "moderngl.Texture", framebuffer: "moderngl.Framebuffer") -> None:
-        """Takes a new picture as an RGBA texture, top row first, and the framebuffer that holds it."""
+        """Sends one rendered picture, given as an RGBA texture (top row first) and its framebuffer."""
         raise NotImplementedError("an Output that wants a texture must define send_texture")
 
     def update(self) -> None:
         """Does any regular work. It is called often, whether or not there is a new picture."""
 
     def status(self) -> tuple[str, bool]:
-        """Returns what the output is doing, for the panel, and whether that is good."""
+        """Returns (a status line for the viewer's panel, whether the output is working)."""
         return f"sending to {origin(self.route)}", True
 
     def close(self) -> None:

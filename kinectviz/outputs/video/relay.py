@@ -66,7 +66,11 @@ class Relay(Output):
 
 
 def incoming(size: int, prepare: Callable[[bytes], _Prepared]) -> Iterator[_Prepared]:
-    """Yields, in the subprocess, each turn's picture until the show is over. A repeated one is prepared once."""
+    """Yields `prepare(pixels)` for each video frame that the parent process pipes to standard input, until the pipe
+    closes.
+
+    `size` is a frame's length in bytes. A repeated frame is yielded again without another call of `prepare`.
+    """
     pipe = sys.stdin.buffer
     while kind := pipe.read(1):
         if kind == _NEW:

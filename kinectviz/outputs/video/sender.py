@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class PictureSender:
-    """Scales the picture once, reads its pixels once, and hands it to each output at the rate of --send-fps."""
+    """Passes the rendered picture to every destination of --send, at the rate of --send-fps.
+
+    The picture is scaled and read back from the GPU only once for all of them.
+    """
 
     def __init__(self, gpu: Gpu, options: ShowOptions, size: Size) -> None:
         self.size = size
@@ -49,20 +52,24 @@ class PictureSender:
         return time.perf_counter() >= self._due
 
     def statuses(self) -> Iterator[tuple[str, bool]]:
-        """Yields what each route is doing, and whether that is good."""
+        """Yields (a status line, whether it is working) for each destination of --send."""
         for output in self._working():
             with self._guarded(output):
                 yield output.status()
         yield from ((message, False) for message in self._failures.values())
 
     def send(self, picture: Canvas) -> None:
-        """Takes a new picture, which is sent as soon as one is due."""
+        """Stores the newest rendered picture, which is sent as soon as the frame rate of --send-fps allows."""
         self._waiting = picture
         self.has_picture = True
         self.update()
 
     def update(self) -> None:
-        """Does the work that is due. Pixels are collected a call after their request, so the GPU is not awaited."""
+        """Sends the waiting picture if it is time to, and lets each output do its regular work.
+
+        Pixels are requested from the GPU in one call and delivered in the next, so that this never waits for the
+        GPU.
+        """
         if self._is_reading:
             self._is_reading = False
             pixels = np.frombuffer(self._pixels.read(), np.uint8).reshape(self.size[1], self.size[0], 4)
@@ -83,7 +90,7 @@ class PictureSender:
 
     @contextmanager
     def _guarded(self, output: Output) -> Iterator[None]:
-        """Reports an output's exception and retires that output, while the show and the other routes go on."""
+        """Catches and logs an exception from an output, which then gets no more pictures. Other outputs go on."""
         try:
             yield
         except Exception as error:  # noqa: BLE001 - a plug-in's code may raise anything
@@ -114,7 +121,9 @@ class PictureSender:
 
 
 def open_output(route: str, size: Size, options: ShowOptions) -> Output:
-    """Returns the started output of one route, which the setting has already checked."""
+    """Starts and returns the output for `route`, which is an already validated value of --send, such as
+    "ndi:stage".
+    """
     plugin = output_for(route)
     assert plugin is not None
     try:

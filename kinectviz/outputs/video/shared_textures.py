@@ -19,14 +19,17 @@ _CGL_CONTEXT = b"^{_CGLContextObject=}"
 
 
 def _library(module: str, route: str, platform: str, system: str) -> Any:
-    """Imports a route's library. Raises KinectVizError on any system but the route's own."""
+    """Imports and returns the module that Spout or Syphon needs.
+
+    It raises KinectVizError unless the operating system is `platform`.
+    """
     if sys.platform != platform:
         raise KinectVizError(f"--send {route}: works only on {system}. Use ndi:NAME or a udp:// URL here.")
     return import_extra(module, "show")
 
 
 class _SharedTexture(Output, ABC):
-    """An output that hands over the texture itself, and warns when the system begins to refuse it."""
+    """An output that shares its GPU texture with other programs, and logs a warning when sharing starts to fail."""
 
     wants_texture = True
     _is_refused = False
@@ -46,7 +49,7 @@ class _SharedTexture(Output, ABC):
 
 
 class Spout(_SharedTexture):
-    """The output of `--send spout:NAME`."""
+    """Shares the rendered picture with other Windows programs through Spout, for `--send spout:NAME`."""
 
     def __init__(self, route: str, size: tuple[int, int], options: ShowOptions) -> None:
         super().__init__(route, size, options)
@@ -64,7 +67,7 @@ class Spout(_SharedTexture):
 
 
 class Syphon(_SharedTexture):
-    """The output of `--send syphon:NAME`."""
+    """Shares the rendered picture with other macOS programs through Syphon, for `--send syphon:NAME`."""
 
     def __init__(self, route: str, size: tuple[int, int], options: ShowOptions) -> None:
         super().__init__(route, size, options)

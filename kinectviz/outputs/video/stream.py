@@ -36,7 +36,7 @@ _WHOLE_TS_PACKETS = 7 * 188
 
 
 class StreamOutput(Relay):
-    """The output of `--send URL`, for udp, rtsp and rtmp."""
+    """Streams the rendered picture as H.264 video to a udp, rtsp or rtmp URL, for `--send URL`."""
 
     def __init__(self, route: str, size: tuple[int, int], options: "ShowOptions") -> None:
         try:

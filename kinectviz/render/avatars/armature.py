@@ -70,7 +70,11 @@ class Armature:
         return soles
 
     def _skin_at_rest(self) -> tuple[F32Array, NDArray[np.intp]]:
-        """Returns each vertex's position as its strongest joint holds it, and the number of that joint's bone."""
+        """Returns two arrays over the mesh's vertices: their rest positions, and the index of the bone that moves
+        each.
+
+        Only the skin joint with the greatest weight is used for each vertex.
+        """
         positions, joints = (
             np.concatenate([part.vertices[name] for part in self.figure.parts]) for name in ("position", "joints")
         )
@@ -89,9 +93,9 @@ def _parent(bone: str, bones: list[str]) -> str:
 
 
 def _drivers(figure: Figure, bone_of_node: dict[int, int]) -> NDArray[np.intp]:
-    """Returns the number of the bone that moves each joint of the skin.
+    """Returns, for each joint of a glTF skin, the index of the humanoid bone that moves it.
 
-    A joint under no bone moves with the hips.
+    That is the joint's own bone or its nearest ancestor's. A joint with neither moves with the hips.
     """
     drivers = {NO_NODE: 0}
     for node, parent in enumerate(figure.parents):

@@ -32,9 +32,10 @@ _Named = dict[tuple[str, str], list[int]]
 
 
 def find_bones(figure: Figure, table: Mapping[str, str]) -> dict[str, int]:
-    """Returns the node of each human bone, and raises unless all of `NEEDED` are found.
+    """Returns a dict from humanoid bone name to node index in a character's glTF file.
 
-    The trunk's bones are the nodes that join the limbs. `table` is the user's own map from bones to node names.
+    It raises KinectVizError if a main arm or leg bone is not found. The spine's bones are inferred from the nodes
+    that join the limbs. `table` is the user's own map from bone names to node names.
     """
     given = {bone: node for bone, node in figure.human_bones.items() if bone in HUMAN_BONES}
     given |= {bone: _node_named(figure, name) for bone, name in table.items()}
@@ -57,9 +58,10 @@ def _node_named(figure: Figure, name: str) -> int:
 
 
 def _by_meaning(figure: Figure) -> _Named:
-    """Returns the nodes grouped by what their names mean.
+    """Returns a character's node indices grouped by (side, simplified name), such as ("left", "forearm").
 
-    Nodes that move skin come first, because an armature's controls often have the same names.
+    In each group, nodes that deform the mesh come first, because an armature's control nodes often have the same
+    names.
     """
     named: _Named = {}
     skinned = set(figure.joint_nodes)
@@ -73,7 +75,7 @@ def _by_meaning(figure: Figure) -> _Named:
 
 
 def _limbs(figure: Figure, named: _Named, side: str) -> dict[str, int]:
-    """Returns the nodes of one side's arm and leg bones, as far as their names tell."""
+    """Returns a dict from bone name to node index for one side's arm and leg, guessed from the nodes' names."""
     found: dict[str, int] = {}
     for part, meanings in _LIMB_NAMES.items():
         nodes = (node for meaning in meanings.split() for node in named.get((side, meaning), [])[:1])
@@ -89,7 +91,7 @@ def _limbs(figure: Figure, named: _Named, side: str) -> dict[str, int]:
 
 
 def _trunk(figure: Figure, named: _Named, bones: Mapping[str, int]) -> dict[str, int]:
-    """Returns the nodes of the spine, neck and head, given those of the limbs."""
+    """Returns a dict from bone name to node index for the spine, neck and head. `bones` has those of the limbs."""
     hips, chest = (
         _shared_ancestors(figure, bones[f"left{part}"], bones[f"right{part}"]) for part in ("UpperLeg", "UpperArm")
     )

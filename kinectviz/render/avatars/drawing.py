@@ -63,8 +63,10 @@ class AvatarPass:
         points: Inputs,
         cloud: Inputs,
     ) -> Inputs:
-        """Draws the avatars onto `canvas`, and returns the `cloud`'s nearest-point keys with the avatars' depth
-        added.
+        """Draws an avatar on each tracked player, onto `canvas`.
+
+        `cloud` holds the texture of what is nearest at each pixel. It is returned with the avatars merged in if
+        effects need that, so that avatars can hide particles, and otherwise unchanged.
         """
         if not context.settings.avatar or not context.frames.players:
             return cloud
@@ -143,9 +145,8 @@ class _Mannequin:
 
 
 class _MultisampleTarget:
-    """The target that avatars are drawn into, with several samples to a pixel for smooth edges.
-
-    Software GL is slow at that.
+    """The multisampled framebuffer that avatars are drawn into for smooth edges. Multisampling is slow on software
+    GL.
     """
 
     def __init__(self, gpu: Gpu) -> None:

@@ -65,9 +65,9 @@ BONE_COUNT = len(_STARTS)
 
 @cache
 def rest_mesh() -> tuple[F32Array, NDArray[np.uint32]]:
-    """Returns the mannequin's vertices and triangles.
+    """Returns the built-in mannequin's mesh in its rest pose, as (vertices, triangle indices).
 
-    A vertex has a position, a normal, two bones and the second's weight.
+    A vertex has a position, a normal, the indices of two bones that move it, and the second bone's weight.
     """
     rings: list[F32Array] = []
     triangles = []

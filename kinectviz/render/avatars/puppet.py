@@ -87,9 +87,9 @@ class Puppet:
         return np.asarray(bones[self._armature.drivers, :3] @ self._armature.figure.rest_from_mesh, np.float32)
 
     def _take_size(self, stance: Stance, elapsed: float) -> None:
-        """Moves the character's scale toward the player's size.
+        """Moves the character's scale toward the tracked player's size.
 
-        It is an average, since tracked bones change length in every frame.
+        The scale is a running average, because tracked bones change length in every frame.
         """
         rest = self._armature.stance
         size, rest_size = stance.trunk_length, rest.trunk_length
@@ -112,9 +112,11 @@ class Puppet:
     def _standing(
         self, turns: dict[str, glm.quat], stance: Stance, places: Places, floor: glm.vec4
     ) -> dict[str, glm.mat4]:
-        """Returns the bones' transforms with the lower foot brought to the height of the player's.
+        """Returns each bone's transform by name, adjusted so that the character stands on the floor as the tracked
+        player does.
 
-        The legs keep their directions, and the other leg stretches to bring its foot to its own height.
+        The whole character moves up or down until its lower foot is as high as the player's. The legs keep their
+        directions, and the other leg stretches to bring its foot to the right height.
         """
         up = floor.xyz
         heights = {}
@@ -180,12 +182,12 @@ def _flat_foot(hips: glm.quat, to_toes: glm.vec3, up: glm.vec3) -> glm.quat:
 
 
 class Twists:
-    """Twists one player's limbs as the sensor's joint orientations say, which positions alone cannot show.
+    """Rolls one tracked player's limb bones about their own axes, as the sensor's joint orientations say. Joint
+    positions alone cannot show that roll.
 
-    An angle is held as a complex number, so that it can be averaged.
-
-    Sources agree that Y runs along the bone, but not on where the front is: a Kinect v2 has it at X on the left,
-    and at -X on the right. So the quarter turn is learned from each limb's upper bone, whose front is known.
+    Angles are held as complex numbers, so that they can be averaged. All sources have Y along the bone, but they
+    differ in which axis is its front: a Kinect v2 uses X on the left side, and -X on the right. That offset, a
+    multiple of 90 degrees, is learned from each limb's upper bone, whose front is known from the positions.
     """
 
     def __init__(self) -> None:
@@ -214,9 +216,10 @@ class Twists:
 
 
 def _seen(turn: glm.quat, orientation: list[float]) -> complex:
-    """Returns the twist that the sensor gives a bone, as a unit complex number.
+    """Returns the angle about a bone's own axis from `turn` to the sensor's `orientation`, as a unit complex
+    number.
 
-    It is 0 without an orientation along the bone.
+    It returns 0 if the orientation is missing or does not point along the bone.
     """
     x, y, z, w = orientation
     sensed = glm.quat(w, x, y, z)

@@ -127,7 +127,7 @@ class Character:
         return _Mesh(vertices, triangles, material, inputs, defines)
 
     def _texture(self, texture: Texture, is_color: bool) -> moderngl.Texture:
-        """Uploads a material's image once, thinned if it is too large for the GPU, and returns its texture."""
+        """Uploads a material's image once, downsampled if it is too large for the GPU, and returns its texture."""
         key = id(texture.image), texture.wraps, texture.is_blocky, is_color
         if key not in self._textures:
             step = -(-max(texture.image.shape) // self._gpu.max_texture_side)

@@ -69,9 +69,11 @@ class Stance:
 
 
 def stance_of(places: Places, up: glm.vec3) -> Stance | None:
-    """Returns the stance of a body with these joints, or None without shoulders.
+    """Returns a body's position, size and bone rotations from its joint positions, or None if a shoulder is
+    missing.
 
-    Any other part that is missing hangs from the one before it.
+    Any other missing part gets a default: an upper arm or thigh hangs down, and the rest continue their parent's
+    direction.
     """
     shoulders, hips = ([places.get(limb.joints[0]) for limb in limbs] for limbs in (ARMS, LEGS))
     if shoulders[0] is None or shoulders[1] is None:
@@ -125,18 +127,19 @@ def twist_toward(turn: glm.quat, front: glm.vec3) -> float:
 
 
 def within_reach(twist: float, most: float) -> float:
-    """Returns a twist limited to `most` radians.
+    """Returns a twist angle limited to `most` radians in either direction.
 
-    A twist that no joint can make is a tracking error. It fades to nothing, so that there is no leap at half a
-    turn.
+    A larger twist is taken for a tracking error. The result then falls to 0 as the twist nears 180 degrees, so that
+    it does not jump where the angle wraps around.
     """
     return math.copysign(min(abs(twist), most * (math.pi - abs(twist)) / (math.pi - most)), twist)
 
 
 def _waist(bottom: glm.vec3, top: glm.vec3, spine: glm.vec3 | None) -> glm.vec3:
-    """Returns the point where the back bends.
+    """Returns the point where the back bends, between the hips (`bottom`) and the shoulders (`top`).
 
-    Only a spine joint near the middle tells that, and the Kinect v1 has its joint just behind the hips.
+    That is the `spine` joint if it lies near the middle, and otherwise the midpoint. The Kinect v1's spine joint is
+    just behind the hips, so it says nothing about the bend.
     """
     middle, trunk = (bottom + top) / 2, top - bottom
     if spine is None:
