@@ -29,9 +29,10 @@ class Animation:
 
     @classmethod
     def of(cls, time: F64Array, positions: F64Array, body: int) -> "Animation":
-        """Returns the animation that fits (N, 25, 3) joint positions. `body` is the id for error messages.
+        """Returns the animation that fits one person's (N, 25, 3) joint positions at the N times in `time`.
 
-        A joint that some frames lack moves in a straight line through them.
+        Where a joint is missing from some frames, its position is interpolated linearly. `body` is the body's id,
+        for error messages.
         """
         known = ~np.isnan(positions[..., 0])
         if not known[:, Joint.SPINE_BASE].any() and not known[:, HIPS].any(axis=0).all():

@@ -167,7 +167,7 @@ class OscArguments(TypedDict, total=False):
 
 
 class CueArguments(TypedDict, total=False):
-    """The options for scenes, sound, and settings that follow a signal."""
+    """The options for scenes, for sound, and for settings whose values are driven by a live signal."""
 
     audio: FilePath | None
     audio_gain: float

@@ -8,7 +8,11 @@ from collections.abc import Mapping, Sequence
 
 
 def assumed_in_rig(by_sensor: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
-    """Returns the entries of all these sensors together. The rig's first sensor comes first."""
+    """Merges what was assumed about each sensor of a rig into one dict, from a topic such as "lens" to a sentence.
+
+    The first sensor in `by_sensor` keeps its entries as they are. The others get keys such as "side/lens", and
+    their sentences begin with the sensor's name.
+    """
     (_, first), *others = by_sensor.items()
     return dict(first) | {
         f"{name}/{what}": _sentence_prefix(name) + sentence
@@ -18,7 +22,7 @@ def assumed_in_rig(by_sensor: Mapping[str, Mapping[str, str]]) -> dict[str, str]
 
 
 def assumed_by_sensor(assumed: Mapping[str, str], names: Sequence[str]) -> dict[str, dict[str, str]]:
-    """Returns each sensor's own entries, and so undoes `assumed_in_rig`."""
+    """Splits a rig's merged assumptions into {sensor: {topic: sentence}}, undoing `assumed_in_rig`."""
     by_sensor: dict[str, dict[str, str]] = {name: {} for name in names}
     for key, sentence in assumed.items():
         name, _, what = key.partition("/")

@@ -88,7 +88,9 @@ def existing_parents(exists: Sequence[bool]) -> list[int]:
 
 
 def known_positions(positions: F32Array, tracking: U8Array) -> F32Array:
-    """Returns the positions with NaN for the joints that are not tracked, which a sensor may still give a place."""
+    """Returns the positions with NaN for each untracked joint, since a sensor may report coordinates even for
+    those.
+    """
     return np.where(tracking[..., None] == Tracking.NOT_TRACKED, np.float32("nan"), positions)
 
 
@@ -171,9 +173,9 @@ def sides_swapped(body: Body) -> Body:
 
 
 def facing(positions: F32Array | F64Array) -> float:
-    """Returns how squarely the shoulders face the origin, from 1 for their front to -1 for their back.
+    """Returns how directly a person faces the origin, judged by their shoulders: 1 is toward it and -1 is away.
 
-    The result is 0 if the shoulders are missing.
+    The result is 0 if they stand sideways, or if the shoulders are missing.
     """
     left, right = positions[Joint.SHOULDER_LEFT], positions[Joint.SHOULDER_RIGHT]
     (across_x, _, across_z), (x, _, z) = (right - left).tolist(), (right + left).tolist()

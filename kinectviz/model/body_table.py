@@ -61,7 +61,7 @@ class BodyTable:
         )
 
     def picked(self, places: NDArray[np.intp], stamps: Timestamps) -> "BodyTable":
-        """Returns a table of the frames at these positions, which are given new stamps."""
+        """Returns a table of only the frames at the indices `places`, with `stamps` as their new times."""
         begins, ends = (np.searchsorted(self.frames, places + past) for past in (0, 1))
         frames = np.repeat(np.arange(len(places)), ends - begins)
         rows = np.arange(len(frames)) + (ends - np.cumsum(ends - begins))[frames]
@@ -72,7 +72,7 @@ class BodyTable:
 
 
 def _row_of(body: Body) -> bytes:
-    """Returns the bytes of one ROW that holds the body."""
+    """Returns the body packed as the bytes of one table row, in the NumPy dtype `ROW`."""
     hands, confident = (body.left_hand, body.right_hand), (body.left_hand_confident, body.right_hand_confident)
     index = BACKGROUND if body.index is None else body.index
     return np.array((body.positions, body.orientations, body.tracking, hands, confident, index), ROW).tobytes()

@@ -28,7 +28,7 @@ REST_DIRECTIONS[:, 0] *= _SIDES
 
 
 class _TwistSign(NamedTuple):
-    """A joint past a bone's end, which shows how the bone is twisted."""
+    """Says which joint reveals a bone's twist about its own length, as the wrist does for the upper arm."""
 
     joint: Joint
     forward: int
@@ -60,12 +60,15 @@ class RestPose:
     """The (N, 25, 3) or (1, 25, 3) offsets in meters from each joint's parent."""
 
     def rigid(self) -> "RestPose":
-        """Returns the rest pose in which each bone has its median size in every frame."""
+        """Returns a rest pose with fixed bones, in which each joint's offset is its median over all frames."""
         return RestPose(self.children, np.median(self.offsets, axis=0, keepdims=True))
 
 
 def measure_rig(positions: F64Array) -> RestPose:
-    """Returns the rest pose whose bones fit each frame or person exactly."""
+    """Measures the bones in (N, 25, 3) joint positions, and returns a skeleton of those sizes standing in a T pose.
+
+    The result has a separate set of bone offsets for each of the N frames or people.
+    """
     exists = np.isfinite(positions[0, :, 0]).tolist()
     parents = existing_parents(exists)
     bones = np.where(np.equal(parents, NO_PARENT)[:, None], 0, positions - positions[:, parents])
@@ -84,11 +87,12 @@ def measure_rig(positions: F64Array) -> RestPose:
 
 
 def solve(rig: RestPose, positions: F64Array, twisting: bool = False) -> F64Array:
-    """Returns the (N, 25, 3, 3) rotation from rest of the bones that leave each joint, in the positions' space.
+    """Returns the (N, 25, 3, 3) rotations that bend the rest pose `rig` into the (N, 25, 3) joint positions.
 
-    Each bone points as the person's does, so joint angles are kept whatever the rig's lengths. A limb takes the
-    least turn from the bone before it. With `twisting`, the positions are one person's frames in order, and limbs
-    also turn about their length.
+    Each joint's matrix turns the bones that start at it, and is in the positions' space, not relative to its
+    parent. Bones get the person's directions, so joint angles are kept whatever the rig's bone lengths. A limb bone
+    turns as little as possible from its parent bone. With `twisting`, the positions must be one person's frames in
+    order, and limbs also twist about their length.
     """
     rotations = np.tile(np.eye(3), (len(positions), JOINT_COUNT, 1, 1))
     for joint, children in rig.children.items():
@@ -108,9 +112,10 @@ def solve(rig: RestPose, positions: F64Array, twisting: bool = False) -> F64Arra
 
 
 def _twist(axis: F64Array, pointers: F64Array, sign: _TwistSign) -> F64Array:
-    """Returns the (N, 3, 3) rotations of a bone about its own axis at rest.
+    """Returns the (N, 3, 3) rotations that twist a bone about `axis`, its direction at rest, in each of N frames.
 
-    Where the twist does not show, as in a straight arm, it is interpolated from the frames around.
+    The twist is read from `pointers`, the directions from the bone's end to the joint that `sign` names. Where they
+    do not reveal it, as in a straight arm, it is interpolated from nearby frames.
     """
     ahead = np.array([0.0, 0, sign.forward])
     along, across = pointers @ ahead, pointers @ np.cross(axis, ahead)
@@ -126,5 +131,8 @@ def _twist(axis: F64Array, pointers: F64Array, sign: _TwistSign) -> F64Array:
 
 
 def _is_fork(children: list[int]) -> bool:
-    """Returns whether limbs leave a joint to both sides, as at the hips and shoulders, which shows how it faces."""
+    """Returns whether a joint's children include both a left and a right joint, as at the hips and shoulders.
+
+    Such a pair shows which way the joint faces.
+    """
     return {1, -1} <= {_SIDES[child] for child in children}

@@ -85,7 +85,10 @@ class Calibration:
         return pixels.astype(np.float32)
 
     def _depth_pixels(self, points: F64Array) -> F64Array:
-        """Projects points into the depth image, and undoes the correction table in two steps of iteration."""
+        """Returns the (..., 2) column and row in the depth image of (..., 3) points.
+
+        If the calibration has a table of per-pixel lens corrections, that is inverted by two steps of iteration.
+        """
         ideal = self.depth.project(points)
         if self.depth_correction is None:
             return ideal
@@ -109,7 +112,10 @@ def cached_with_calibration(derive: _Derive) -> _Derive:
 
 
 def rays_of(calibration: Calibration, step: int) -> F32Array:
-    """Returns `calibration.rays[::step, ::step]`, without computing the other rays."""
+    """Returns the viewing ray (x / z, y / z) of every `step`-th depth pixel, across and down.
+
+    The result equals `calibration.rays[::step, ::step]`, but the other rays are not computed.
+    """
     lens, correction = calibration.depth, calibration.depth_correction
     columns = np.arange(0, lens.width, step, dtype=np.float64)[None, :]
     rows = np.arange(0, lens.height, step, dtype=np.float64)[:, None]
@@ -160,9 +166,10 @@ def with_color_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...
 
 @cached_with_calibration
 def reflected(calibration: Calibration, keeps_pose: bool) -> Calibration:
-    """Returns the calibration that puts each pixel's point on the other side, and gives it the same color.
+    """Returns the calibration mirrored left to right, so that each depth pixel's point has its X negated.
 
-    With `keeps_pose`, the color camera stays where it is, since a typical sensor's lies on a known side.
+    The color camera's pose is mirrored too, so that each point keeps its color. With `keeps_pose` that pose is left
+    as it is, since a typical sensor's color camera lies on a known side.
     """
     depth, color = (replace(lens, mirrored=not lens.mirrored) for lens in (calibration.depth, calibration.color))
     pose = calibration.color_from_depth

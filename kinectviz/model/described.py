@@ -9,7 +9,10 @@ log = logging.getLogger(__name__)
 
 
 class Described:
-    """A name, a provenance, notes for the user and further details. Recordings, devices and rigs all have these."""
+    """The base class of recordings, devices and rigs, which holds what a source says about itself.
+
+    That is its name, its provenance, notes for the user, and further details for `kinectviz info`.
+    """
 
     def __init__(self, name: str, *, simulated: bool = False) -> None:
         self.name = name
@@ -28,12 +31,18 @@ class Described:
         log.info("%s", message)
 
     def assume(self, what: str, message: str) -> None:
-        """Notes that `what` ("lens", "rate", ...) was assumed, and keeps that for takes, summaries and reports."""
+        """Tells the user that `what` ("lens", "rate", ...) had to be assumed, in the words of `message`.
+
+        The message is also stored in the provenance, from which takes, summaries and reports get it.
+        """
         self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
         self.note(message)
 
     def doubt(self, what: str, message: str, remedy: str = "") -> None:
-        """Keeps an assumption that may well be wrong, as `assume` does, and warns the user with the remedy."""
+        """Logs a warning that an assumption about `what` may well be wrong, made of `message` and then `remedy`.
+
+        As with `assume`, it is also kept in the notes and in the provenance.
+        """
         self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
         self.notes.append(warning := f"{self.name}: {message} {remedy}".strip())
         log.warning("%s", warning)

@@ -28,7 +28,11 @@ class KinectVizError(Exception):
         return f"{type(self).__name__}({str(self)!r})"
 
     def worded_for(self, interface: Interface) -> str:
-        """Returns the message in the terms of this interface, whichever one the process is using."""
+        """Returns the message with its options spelled for `interface`: as flags, Python arguments or settings
+        keys.
+
+        Unlike `str(error)`, this does not depend on which interface the process is using.
+        """
         return worded(super().__str__(), interface)
 
 

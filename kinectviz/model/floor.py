@@ -57,7 +57,10 @@ class NoFloorError(KinectVizError):
 
 @dataclass(frozen=True, eq=False)
 class FloorSpace:
-    """A floor, with how it is known, and the conversion from camera space into the space of that floor."""
+    """A floor plane and a note of where it came from, with methods that convert camera space to floor space.
+
+    In floor space, Y is the height above the floor and the origin lies under the sensor.
+    """
 
     plane: F64Array
     """The floor in camera space: its unit normal, then the sensor's height."""
@@ -80,7 +83,7 @@ class FloorSpace:
         return height, math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(x, y))
 
     def describe(self) -> str:
-        """Returns where the sensor stands, as a clause."""
+        """Returns the sensor's height, tilt and roll in words, for use inside a message."""
         height, tilt, roll = self.sensor
         return f"the sensor is {height:z.2f} m high, with a tilt of {tilt:z.1f} and a roll of {roll:z.1f} degrees"
 
@@ -102,7 +105,7 @@ class FloorSpace:
 
 
 class _Footsteps:
-    """Keeps an even sample of the bodies with feet in a run of frame sets, to test or estimate their floor."""
+    """Collects an evenly spaced sample of bodies with feet from many frame sets, to test or estimate the floor."""
 
     def __init__(self, sets: Iterable[FrameSet] = ()) -> None:
         self.count = 0
@@ -113,7 +116,10 @@ class _Footsteps:
             self.add(frames)
 
     def add(self, frames: FrameSet) -> None:
-        """Samples the frame set's bodies that have feet. When the sample is full, every second one is dropped."""
+        """Adds the frame set's bodies that have feet to the sample.
+
+        When the sample is full, every second body in it is dropped, and frame sets are then sampled half as often.
+        """
         bodies = [body for body in frames.bodies if body.tracking[_FEET].any()]
         if self.count % self._stride == 0:
             self._samples += [
@@ -139,9 +145,10 @@ class _Footsteps:
         return "its people would be under it" if is_under.mean() > 0.5 else None
 
     def estimate(self) -> tuple[FloorSpace | None, bool]:
-        """Returns the likeliest floor that is possible, if any is, and whether it is more than a guess.
+        """Estimates the floor from the sampled bodies, and returns (floor, whether it is more than a guess).
 
-        It starts from the way that people stand, then leans the plane to fit the lower foot of each body.
+        It finds which way is up from how people stand, then tilts the plane to fit the lower foot of each body. The
+        likeliest plane that is physically possible wins. If none is, the result is (None, False).
         """
         positions, seen = self._arrays()
         for up, doubt in _up_directions(positions):
@@ -162,12 +169,12 @@ class _Footsteps:
 
 
 def assumed_with(floor: FloorSpace | None, assumed: Mapping[str, str]) -> dict[str, str]:
-    """Returns what was assumed of a source, with this floor added if it is an estimate."""
+    """Returns a copy of a source's assumptions, with a "floor" entry added if this floor is an estimate."""
     return {**assumed, "floor": floor.origin} if floor is not None and floor.is_assumed else dict(assumed)
 
 
 def holds_the_sensor(planes: NDArray[Any]) -> NDArray[np.bool_]:
-    """Returns for each plane whether a sensor could stand that high above it."""
+    """Returns for each floor plane whether it puts the sensor at a plausible height, from about 0 to 30 meters."""
     return np.asarray((planes[..., 3] >= _LOWEST_SENSOR) & (planes[..., 3] <= HIGHEST_SENSOR))
 
 
@@ -177,7 +184,11 @@ def objection_to(floor: FloorSpace, sets: Iterable[FrameSet]) -> str | None:
 
 
 def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
-    """Returns one floor for a whole take: the median of the source's own if it is possible, else an estimate."""
+    """Returns one floor for a whole take: the median of the floor planes that its frame sets report.
+
+    If they report none, or an impossible one, the floor is estimated from people's feet and the user is told.
+    Raises NoFloorError if that fails too. `name` names the take in messages.
+    """
     planes = []
     footsteps = _Footsteps()
     objection = None
@@ -210,7 +221,7 @@ def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
 
 
 class FloorFollower:
-    """Keeps a floor for frame sets that come one by one, and holds it still until they show it to be wrong."""
+    """Tracks the floor as frame sets arrive one by one. Its `floor` changes only when they show it to be wrong."""
 
     def __init__(self) -> None:
         self.floor: FloorSpace | None = None
@@ -223,7 +234,10 @@ class FloorFollower:
         """How many checks in a row found the source's own floor impossible."""
 
     def see(self, frames: FrameSet) -> None:
-        """Updates `floor` from one more set: from its own plane if that is possible, or else from its feet."""
+        """Updates `floor` from one more frame set, using the floor plane that it reports if that is plausible.
+
+        As long as no reported plane is accepted, the floor is estimated from people's feet.
+        """
         if frames.floor is not None:
             self._see_stated(FloorSpace(frames.floor.astype(np.float64)), frames)
         if frames.bodies and not self._is_measured and frames.time_ns != self._last_ns:
@@ -237,7 +251,11 @@ class FloorFollower:
                     self._move_to(floor, _ESTIMATE_ERROR)
 
     def _see_stated(self, floor: FloorSpace, frames: FrameSet) -> None:
-        """Takes on the plane that the source states, unless the frame set's bodies show that it is impossible."""
+        """Adopts the floor that the source reports, unless the sensor's height or the bodies show it to be
+        impossible.
+
+        A floor that was adopted earlier is dropped if it keeps failing that test.
+        """
         self._sets += 1
         is_settled = self._is_measured and not self._objections and self._is_near(floor, _PLANE_JITTER)
         if is_settled and self._sets % _EVIDENCE_SETS:
@@ -255,7 +273,7 @@ class FloorFollower:
         return self.floor is not None and math.dist(floor.plane.tolist(), self.floor.plane.tolist()) <= tolerance
 
     def _move_to(self, floor: FloorSpace, tolerance: float) -> None:
-        """Takes on this floor, unless the present one is within the tolerance of it."""
+        """Sets `self.floor` to this floor, unless the current plane is already within `tolerance` of it."""
         if not self._is_near(floor, tolerance):
             self.floor = floor
 
@@ -271,7 +289,10 @@ def _feet_seen(body: Body, calibration: Calibration) -> NDArray[np.bool_]:
 
 
 def _plane_through_feet(positions: F64Array, seen: NDArray[np.bool_], up: F64Array) -> tuple[F64Array, bool]:
-    """Returns the plane under the lower foot of each body, and whether enough of those feet were in view."""
+    """Fits a floor plane to the lower foot of each body, and returns (plane, whether enough feet were in view).
+
+    `up` is a first guess at the plane's normal, and `seen` flags the feet and ankles that were in view.
+    """
     axes = FloorSpace(np.append(up, 0)).floor_from_camera
     feet = positions[:, _FEET] @ axes.T
     lower = np.arange(len(feet)), np.nanargmin(feet[..., 1], axis=1)
@@ -287,7 +308,10 @@ def _plane_through_feet(positions: F64Array, seen: NDArray[np.bool_], up: F64Arr
 
 
 def _slope_of(steps: F64Array) -> F64Array:
-    """Returns the floor's rise for each meter along X and Z, by least squares that leave out jumps and glitches."""
+    """Returns the floor's rise per meter along X and along Z, fitted to the (N, 3) foot positions in `steps`.
+
+    The least-squares fit leaves out outliers, such as jumps and tracking glitches.
+    """
     places, heights = steps[:, [0, 2]], steps[:, 1]
     slope = np.zeros(2)
     for _ in range(5):
@@ -308,7 +332,10 @@ def _straight_legs(positions: F64Array) -> NDArray[np.bool_]:
 
 
 def _up_directions(positions: F64Array) -> Iterator[tuple[F64Array, str]]:
-    """Yields what may be the floor's normal, the likeliest first, each with the reason to doubt it, if any."""
+    """Yields guesses at which way is up, judged by the bodies' posture, with the likeliest first.
+
+    Each is (unit vector, a phrase that says why it is doubtful). The phrase is empty for a reliable guess.
+    """
     pairs = ANKLES, KNEES, HIPS, SHOULDERS
     ankles, knees, hips, shoulders = (positions[:, pair].mean(axis=1) for pair in pairs)
     has_straight_legs = _straight_legs(positions).all(axis=1)

@@ -74,7 +74,8 @@ class FrameSet:
 
         `depth` is (H, W) whole millimeters, `color` is (h, w, 3) uint8 RGB, and a body is a `Body` or its (25, 3)
         positions. `intrinsics` are the depth image's fx, fy, cx, cy; without them or a `calibration`, the usual
-        values for its size apply. The bodies are the players too, until a `Tracker` has seen the set.
+        values for its size apply. Until a `Tracker` has processed the frame set, its tracked players are simply its
+        bodies, unsmoothed.
         """
         time_ns, index = stamp_of(time), as_whole_number(index, "index", -(2**63), 2**63 - 1)
         parts = frames_from_arrays(time_ns, depth, color, bodies, body_index, infrared, floor)
@@ -133,9 +134,10 @@ class FrameSet:
         return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
 
     def color_pixels(self) -> F32Array:
-        """Returns the (H, W, 2) column and row of each depth pixel in the color image; NaN where that hides it.
+        """Returns an (H, W, 2) array of the column and row at which each depth pixel appears in the color image.
 
-        A point is also NaN if it has no reading or lies outside the color image.
+        A pixel gets NaN if it has no reading, lies outside the color image, or is hidden from the color camera by
+        something nearer.
         """
         points = self.points()
         if self.depth is None or self.color is None:
@@ -168,6 +170,9 @@ class FrameSet:
 
 
 def body_frames_of(frames: FrameSet) -> tuple[BodyFrame, ...]:
-    """Returns all the body frames that a frame set carries: first those that joined no set, then its own."""
+    """Returns all the body frames that a frame set carries, with its own last.
+
+    Before that come its `unpaired_bodies`: frames that got no frame set, as they came late or had no image.
+    """
     own = frames._part(BodyFrame)
     return frames.unpaired_bodies if own is None else (*frames.unpaired_bodies, own)

@@ -19,9 +19,10 @@ BACKGROUND = 255
 
 
 class Stream(StrEnum):
-    """The kinds of data that a source can give.
+    """The kinds of data that a source can give, such as depth, bodies and color.
 
-    They are listed in order of precedence: a source has one frame set for each frame of the first that it has.
+    Their order matters. Of the streams that a source has, the one listed first sets the pace: each of its frames
+    starts one frame set.
     """
 
     DEPTH = "depth"
@@ -35,7 +36,10 @@ _BY_RANK = tuple(Stream)
 
 
 def anchor_of(streams: Iterable[Stream]) -> Stream:
-    """Returns the anchor among these streams, which is the one that has a frame set for each of its frames."""
+    """Returns the stream that sets the pace among these: each of its frames starts one frame set.
+
+    That is the one listed first in `Stream`, so it is depth whenever there is depth.
+    """
     return min(streams, key=_BY_RANK.index)
 
 
@@ -47,7 +51,7 @@ def lacks_the_streams(name: str, has: Collection[Stream]) -> KinectVizError:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Frame:
-    """The base class of what one stream gives at one instant."""
+    """The base class of one timestamped item of a stream, such as a single depth image."""
 
     stream: ClassVar[Stream]
     """The stream that frames of this class belong to."""
@@ -80,7 +84,10 @@ class Frame:
 
 
 class DepthCameraFrame(Frame):
-    """The base class of frames that hold one image as the depth camera sees it. The image is the last field."""
+    """The base class of depth, infrared and body-index frames, which hold one image from the depth camera's view.
+
+    A subclass must declare that image as its last dataclass field.
+    """
 
     def __post_init__(self) -> None:
         name = fields(self)[-1].name

@@ -121,7 +121,7 @@ class Lens:
 
     @cached_property
     def _scales_by_seen_radius(self) -> tuple[F64Array, F64Array]:
-        """A table for undoing radial distortion: distorted radii, and the scale that produced each."""
+        """A lookup table for undoing radial distortion: (distorted radii, the scale factor that produced each)."""
         radii = _RADII[: round(self.max_radius / _RADII[1]) + 1]
         scales = self._radial_scale(radii**2)
         return radii * scales, scales
@@ -129,8 +129,9 @@ class Lens:
     def _undo_tangential(
         self, seen_x: F64Array, seen_y: F64Array, x: F64Array, y: F64Array
     ) -> tuple[F64Array, F64Array]:
-        """Refines the estimates `x` and `y` in place, until distorting them gives the seen points, and returns
-        them.
+        """Returns the undistorted (x, y) of the distorted image points (`seen_x`, `seen_y`).
+
+        `x` and `y` are first estimates, which are refined in place until distorting them gives those points.
         """
         unsettled = np.arange(len(x))
         for _ in range(_MAX_REFINEMENTS):

@@ -21,9 +21,10 @@ _ROUNDING_SECONDS = 1e-4
 
 
 def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
-    """Raises KinectVizError if a take cannot hold this metadata.
+    """Raises KinectVizError if the metadata has too many keys for a take, or a key or value is not text or too
+    long.
 
-    A take's assumptions have the same limits, and are checked under another `noun`.
+    A take's assumptions have the same limits, so `noun` says what the error calls the data.
     """
     if len(metadata) > MAX_METADATA_KEYS:
         raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} {noun} keys. Remove some.")
@@ -33,7 +34,10 @@ def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
 
 
 def check_markers(markers: Sequence[Marker], checked: Sequence[Marker] = ()) -> None:
-    """Raises KinectVizError if a take cannot hold the markers. Leading ones that are in `checked` are skipped."""
+    """Raises KinectVizError if there are too many markers for a take, or one has an invalid label or time.
+
+    `checked` is a list that passed earlier. Markers at the start that match it are not checked again.
+    """
     if len(markers) > MAX_MARKERS:
         raise KinectVizError(f"A take holds at most {MAX_MARKERS} markers. Remove some, or begin another take.")
     for marker in markers[count_shared(markers, checked) :]:
@@ -67,12 +71,12 @@ def markers_within(markers: Iterable[Marker], begin: float, end: float) -> tuple
 
 
 def markers_during(markers: Iterable[Marker], first_ns: int, last_ns: int, period_ns: int) -> tuple[Marker, ...]:
-    """Returns the markers from the first frame to the end of the last frame, which lasts for one period."""
+    """Returns the markers between `first_ns` and the end of the last frame, which is `last_ns + period_ns`."""
     return markers_within(markers, first_ns / SECOND, (last_ns + period_ns) / SECOND)
 
 
 def markers_among(markers: Iterable[Marker], times_ns: Sequence[int]) -> tuple[Marker, ...]:
-    """Returns the markers in the time that frames with these rising stamps cover."""
+    """Returns the markers between the first of these frame times and one frame period after the last."""
     return markers_during(markers, times_ns[0], times_ns[-1], period_of(np.array(times_ns)))
 
 

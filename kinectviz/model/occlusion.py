@@ -23,7 +23,10 @@ _STRIP_PIXELS = 2**13
 
 @dataclass(frozen=True)
 class Baseline:
-    """The color camera's position beside the depth camera, and the layout of the depth buffer for its view."""
+    """The color camera's offset from the depth camera, used to find the points that the color camera cannot see.
+
+    It also gives the size and margins of the depth buffer that is drawn from the color camera's position.
+    """
 
     center: tuple[float, float, float]
     """The color camera's place in camera space."""
@@ -37,15 +40,17 @@ class Baseline:
 
     @property
     def step(self) -> tuple[int, int]:
-        """The columns and rows to the next cell along the direction."""
+        """The (columns, rows) from a depth buffer cell to its neighbor, in the direction of the two cameras'
+        parallax.
+        """
         return round(self.direction[0]), round(self.direction[1])
 
 
 @cached_with_calibration
 def baseline_of(calibration: Calibration) -> Baseline | None:
-    """Returns the calibration's baseline, or None if both cameras are in one place.
+    """Returns the color camera's offset from the depth camera, or None if both cameras are in one place.
 
-    That is so with registered images, and nothing is hidden then.
+    They are in one place for registered images, where no point is hidden from the color camera.
     """
     pose, lens = calibration.color_from_depth, calibration.depth
     x, y, z = (-pose[:3, :3].T @ pose[:3, 3]).tolist()
@@ -83,14 +88,20 @@ def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArra
 
 
 def _places(readings: U16Array, rays: F32Array, calibration: Calibration, baseline: Baseline) -> F64Array:
-    """Returns (2, N): each reading's column and row in the buffer, or NaN where there is no reading."""
+    """Projects N depth readings into a depth buffer that is seen from the color camera's position.
+
+    Returns their (2, N) columns and rows in it, with NaN where there is no reading.
+    """
     (x, y, z), meters = baseline.center, np.where(readings, readings / np.float32(1000), np.nan)
     points = np.stack([rays[:, 0] * meters - x, rays[:, 1] * meters - y, meters - z]).T
     return np.asarray(calibration.depth.project(points).T + np.array(baseline.margin)[:, None])
 
 
 def _cells(places: F64Array, baseline: Baseline) -> NDArray[np.int32]:
-    """Returns each place's flat index in the buffer. The first cell, in a far corner, stands for all outside."""
+    """Returns the flat index in the depth buffer of each (column, row) in the (2, N) `places`.
+
+    Anything outside the buffer gets index 0, a far corner that is set aside for this.
+    """
     (width, height), (columns, rows) = baseline.size, np.floor(places + 0.5)
     is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
     return np.where(is_inside, rows * width + columns, 0).astype(np.int32)

@@ -30,7 +30,10 @@ class Plane:
 
 @dataclass(frozen=True)
 class Channel:
-    """Where one of Y, U, V or R, G, B lies in a texel, read as a little-endian number."""
+    """Says where one color channel (Y, U, V, R, G or B) is stored: in which plane, and in which bits of a texel.
+
+    The bits are counted with the texel read as a little-endian number.
+    """
 
     plane: int
     shift: int = 0
@@ -130,7 +133,7 @@ PIXEL_FORMAT_ALIASES = {
 
 @cache
 def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -> F64Array:
-    """Returns the 3x4 matrix that takes the stored channels, followed by 1, to R, G and B from 0 to 255."""
+    """Returns the 3x4 matrix that converts a pixel's stored values, such as (Y, U, V, 1), to RGB from 0 to 255."""
     if not pixel_format.is_yuv:
         return np.eye(3, 4) * [[255 / ((1 << channel.bits) - 1)] for channel in pixel_format.channels]
     kr, kb = MATRICES[matrix]
@@ -144,7 +147,10 @@ def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -
 
 
 def mix_to_rgb(samples: Sequence[NDArray[Any]], weights: F64Array) -> U8Array:
-    """Returns the RGB image that a matrix from `rgb_from_samples` makes of equally shaped channels."""
+    """Converts an image's channels, given as arrays of one shape, to a uint8 RGB image, and returns it.
+
+    `weights` is the 3x4 conversion matrix that `rgb_from_samples` returns.
+    """
     rgb = np.empty((*samples[0].shape, 3), np.uint8)
     for component, row in enumerate(weights.astype(np.float32)):
         total = np.full(samples[0].shape, row[3] + 0.5, np.float32)

@@ -41,12 +41,15 @@ class Player:
 
 
 def untracked_player(body: Body, slot: int) -> Player:
-    """Returns a player that is the body as it is, at rest, since there is no history to smooth it by."""
+    """Returns a tracked player made straight from one body, for a frame set that has not been through tracking.
+
+    With no earlier frames to go by, its positions are unsmoothed and its velocities are zero.
+    """
     return Player(slot, body.id, body.positions, _AT_REST, body.tracking, body.left_hand, body.right_hand, body)
 
 
 class EventKind(StrEnum):
-    """The things that a player can do to cause an `Event`."""
+    """The things that a tracked player can do to cause an `Event`, such as entering, clapping or swiping."""
 
     ENTER = "enter"
     LEAVE = "leave"
@@ -58,7 +61,7 @@ class EventKind(StrEnum):
 
 @dataclass(frozen=True)
 class Event:
-    """Something that a player did, such as entering or clapping."""
+    """Something that a tracked player did, such as entering or clapping."""
 
     kind: EventKind
     """What the player did."""

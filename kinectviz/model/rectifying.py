@@ -39,17 +39,17 @@ def unmirrored_color(frame: ColorFrame) -> ColorFrame:
 
 
 def pinhole_error(frames: FrameSet) -> float:
-    """Returns how many meters the frame set's worst point moves if the depth lens is taken for a pinhole."""
+    """Returns the farthest, in meters, that any of the frame set's points moves if lens distortion is ignored."""
     lens, points = frames.calibration.depth, frames.points()
     rays = Calibration(_pinhole(lens), lens).rays
     return float(np.nan_to_num(np.linalg.norm(rays * points[..., 2:] - points[..., :2], axis=-1)).max())
 
 
 def through_one_pinhole(frames: FrameSet) -> FrameSet:
-    """Returns the set with all its images registered pixel for pixel, as one unmirrored pinhole camera sees them.
+    """Returns the frame set as one unmirrored, undistorted camera would see it, with all images aligned by pixel.
 
-    The set must have depth. If it has color, the camera stands where the color camera does. The new set's camera
-    space is that camera's, so bodies and the floor move too.
+    The frame set must have depth. If it has color, the new camera stands where the color camera does. The result is
+    in the new camera's space, so bodies and the floor are transformed too.
     """
     assert frames.depth is not None
     calibration, depth = frames.calibration, frames.depth.millimeters
@@ -98,7 +98,12 @@ def _pinhole(lens: Lens) -> Lens:
 
 @lru_cache(maxsize=4)
 def _resampling(lens: Lens, plain: Lens) -> tuple[F32Array, Places]:
-    """Returns for each pixel of the plain image its column and row through `lens`, and the pixel nearest that."""
+    """Returns two maps for resampling an image taken through `lens` into one taken through the pinhole lens
+    `plain`.
+
+    For each new pixel, the first has its fractional column and row in the old image. The second has the flat index
+    of the nearest old pixel, or NOWHERE if that is off the image.
+    """
     rays = Calibration(plain, plain).rays
     pixels = lens.project(np.dstack([rays, np.ones(rays.shape[:2])])).astype(np.float32)
     columns, rows = np.moveaxis(np.rint(pixels).astype(np.intp), -1, 0)
@@ -107,7 +112,7 @@ def _resampling(lens: Lens, plain: Lens) -> tuple[F32Array, Places]:
 
 
 def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
-    """Returns the image's pixels at these flat indices, with `blank` for NOWHERE."""
+    """Returns the image's pixels at the flat indices in `places`, with `blank` where an index is NOWHERE (-1)."""
     return np.append(image, image.dtype.type(blank))[places]
 
 

@@ -31,10 +31,11 @@ def pixels_in_color(points: F32Array, calibration: Calibration, size: tuple[int,
 def seen_by_color(
     millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
 ) -> tuple[U16Array, Places]:
-    """Returns a depth image for a color image of this width and height, and where each of its pixels is from.
+    """Reprojects a depth image into the color camera's view, at the width and height in `size`.
 
-    Each reading covers the patch that its own pixel does, and the nearest wins. No depth is interpolated, so
-    what the depth camera cannot see stays 0.
+    Returns (the new depth image, the flat index of the old pixel that each new pixel shows, or NOWHERE). Each
+    reading fills the area that its pixel covers in the color image, and the nearest wins where they overlap. No
+    depth is interpolated, so what the depth camera cannot see stays 0.
     """
     pose, lens = calibration.color_from_depth, calibration.color.resized(*size)
     if lens == calibration.depth and np.array_equal(pose, IDENTITY) and calibration.color_correction is None:
@@ -76,9 +77,10 @@ def _patches(millimeters: U16Array, calibration: Calibration, sources: Places) -
 
 
 def _filled(size: tuple[int, int], first: Places, end: Places, values: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Returns an image of the least value among the boxes that cover each pixel.
+    """Paints boxes, each with its own value, into an image of this size, and returns the image.
 
-    It is filled one row of every box at a time.
+    Box i spans from the pixel `first[i]` up to `end[i]`. The smallest value wins where boxes overlap, and uncovered
+    pixels are `_EMPTY`. Each pass paints one row of every box.
     """
     width, height = size
     image = np.full(width * height, _EMPTY)

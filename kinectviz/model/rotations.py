@@ -27,14 +27,17 @@ def swing(starts: F64Array, ends: F64Array) -> F64Array:
 
 
 def best_fit(starts: F64Array, ends: F64Array) -> F64Array:
-    """Returns the (N, 3, 3) rotations that bring (N, K, 3) vectors nearest to as many others (Kabsch's method)."""
+    """Returns the (N, 3, 3) rotations that best align the (N, K, 3) `starts` with `ends`, by Kabsch's method."""
     left, _, right = np.linalg.svd(ends.transpose(0, 2, 1) @ starts)
     left[..., 2] *= np.sign(np.linalg.det(left @ right))[:, None]
     return np.asarray(left @ right)
 
 
 def zxy_degrees(rotations: F64Array) -> F64Array:
-    """Returns (N, 3) Euler angles such that each rotation is Rz Rx Ry, chosen to run on without leaps."""
+    """Returns the (N, 3) Euler angles (z, x, y) in degrees of a sequence of rotations, each being Rz Rx Ry.
+
+    Among equivalent angles, it picks those that change smoothly from one rotation to the next.
+    """
     m = rotations
     x = np.arcsin(m[:, 2, 1].clip(-1, 1))
     locked = np.abs(m[:, 2, 1]) > 1 - _TINY
@@ -56,9 +59,10 @@ def _reflection(normals: F64Array) -> F64Array:
 
 
 def quaternions_of(rotations: F64Array) -> F64Array:
-    """Returns the (N, 4) quaternions of (N, 3, 3) rotations.
+    """Returns the (N, 4) quaternions of (N, 3, 3) rotation matrices.
 
-    The product 4 q q' is linear in a rotation, and its longest row is the most accurate multiple of q.
+    The outer product of a quaternion with itself is linear in the matrix's entries, and each of its rows is a
+    multiple of the quaternion. The longest row is the most accurate, so that one is normalized.
     """
     trace = np.einsum("nii->n", rotations)
     products = np.empty((len(rotations), 4, 4))
@@ -72,7 +76,10 @@ def quaternions_of(rotations: F64Array) -> F64Array:
 
 
 def rotations_of(quaternions: ArrayLike) -> F64Array:
-    """Returns the (..., 3, 3) rotations of (..., 4) quaternions. All zeros, meaning none, give the identity."""
+    """Returns the (..., 3, 3) rotation matrices of (..., 4) quaternions.
+
+    An all-zero quaternion, which stands for a missing orientation, gives the identity.
+    """
     x, y, z, w = np.moveaxis(unit(quaternions), -1, 0)
     zero = np.zeros_like(x)
     cross = np.stack([zero, -z, y, z, zero, -x, -y, x, zero], axis=-1).reshape(*x.shape, 3, 3)
@@ -80,6 +87,9 @@ def rotations_of(quaternions: ArrayLike) -> F64Array:
 
 
 def turned(quaternions: F32Array, rotation: F64Array) -> F64Array:
-    """Returns (..., 4) orientations after one 3x3 rotation. All zeros, meaning none, stay so."""
+    """Applies one 3x3 rotation to (..., 4) quaternions, and returns the resulting quaternions.
+
+    An all-zero quaternion, which stands for a missing orientation, stays zero.
+    """
     x, y, z, w = quaternions_of(rotation[None])[0]
     return np.asarray(quaternions @ np.array([[w, z, -y, -x], [-z, w, x, -y], [y, -x, w, -z], [x, y, z, w]]))

@@ -31,10 +31,10 @@ _LEFTOVER_AREA, _CROWDING_AREA = 0.001, 0.02
 
 
 def headless_pixels(frames: FrameSet, ids: Collection[int]) -> Mask | None:
-    """Returns (H, W): the pixels of these people, without any head. Returns None if that cannot be vouched for.
+    """Returns an (H, W) mask of the depth pixels of the bodies with these ids, leaving out everyone's head.
 
-    A head is found by its joint, so it stays if the joints do not lie where the image shows the person, as with
-    a wrong lens or a tracker's mistake. The result is therefore checked against the image.
+    Returns None if it cannot be sure that the heads are gone. A head is located by its joint, so a wrong lens or a
+    tracking mistake could leave it in. The result is therefore checked against the depth image.
     """
     points = frames.points()
     kept = np.zeros(points.shape[:2], bool)
@@ -71,7 +71,11 @@ def _is_clear_of_heads(points: F32Array, bodies: Sequence[Body]) -> Mask:
 
 
 def _lies_on_image(body: Body, frames: FrameSet, points: F32Array) -> bool:
-    """Returns whether the image shows something at the head's joint, and at most of the others that are in view."""
+    """Returns whether the skeleton lines up with the depth image.
+
+    The image must show a surface at the head's joint, and at a clear majority of the main joints in view. If the
+    head is off the image, at least three such joints must be in view, and all must pass.
+    """
     joints = [Joint.HEAD, *(joint for joint in _LANDMARKS if body.tracking[joint] == Tracking.TRACKED)]
     head, *others = (_covered_share(body.positions[joint], frames, points) for joint in joints)
     covered = [share >= _COVERED_OF_JOINT for share in others if share is not None]
@@ -81,7 +85,10 @@ def _lies_on_image(body: Body, frames: FrameSet, points: F32Array) -> bool:
 
 
 def _covered_share(joint: F32Array, frames: FrameSet, points: F32Array) -> float | None:
-    """Returns the share of the pixels round a joint that show a surface which covers it, or None off the image."""
+    """Returns the fraction of depth pixels around a joint that show a surface in front of it or barely behind it.
+
+    Returns None if the joint is off the image.
+    """
     lens, pixel = frames.calibration.depth, frames.calibration.project_to_depth(joint)
     if not ((pixel >= 0) & (pixel <= (lens.width - 1, lens.height - 1))).all():
         return None
@@ -102,14 +109,21 @@ def _heights_by_head(body: Body, points: F32Array) -> F32Array:
 
 
 def _has_leftovers(body: Body, points: F32Array, heights: F32Array, frames: FrameSet) -> bool:
-    """Returns whether what remains of a person holds more than their skeleton accounts for."""
+    """Returns whether a person's points, with the head cut out, may still include part of it.
+
+    They may if too many lie far from the skeleton, or if too large an area is left at head height. `heights` are
+    the points' heights above the head's joint.
+    """
     if np.count_nonzero(_outside(body, points) > _STRAY_METERS) > _STRAY_SHARE * len(points):
         return True
     return _area_of(points[heights > _HEAD_LEVEL], frames) > _LEFTOVER_AREA
 
 
 def _head_stands_free(body: Body, frames: FrameSet, points: F32Array) -> bool:
-    """Returns whether there is air beside and above the head's joint. If not, it lies on a chest or a back."""
+    """Returns whether the depth image shows empty space beside and above the head's joint, as around a real head.
+
+    If it does not, the tracker has put that joint on a chest or a back.
+    """
     depth = body.positions[Joint.HEAD, 2]
     level = points[(points[..., 2] > depth - _AROUND_HEAD) & (points[..., 2] < depth + _BEHIND_METERS / 2)]
     beside = level[_heights_by_head(body, level) > _HEAD_LEVEL]
@@ -135,7 +149,10 @@ def _pixels_of(body: Body, frames: FrameSet, points: F32Array) -> Mask:
 
 
 def _outside(body: Body, points: F32Array, bones: Collection[int] = tuple(Joint)) -> F32Array:
-    """Returns each point's meters from the flesh of the bones that end in these joints; negative within it."""
+    """Returns how many meters each point lies outside the body, which is modeled as a capsule around each bone.
+
+    The distance is negative inside a capsule. Only bones that end at the joints in `bones` count.
+    """
     least = np.full(len(points), np.inf, np.float32)
     exists = (body.tracking != Tracking.NOT_TRACKED).tolist()
     for joint, parent in enumerate(existing_parents(exists)):

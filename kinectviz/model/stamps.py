@@ -26,9 +26,10 @@ def frames_missing(step_ns: int, period_ns: int) -> int:
 
 
 def gaps_in(stamps: Timestamps) -> list[tuple[int, int]]:
-    """Returns for each gap in a stream the position before it, and the number of frames that it dropped.
+    """Returns (index of the frame before the gap, number of frames dropped) for each gap in a stream's timestamps.
 
-    A run of double steps is half the rate, as when color slows in dim light, and no gap.
+    Five or more double-length intervals in a row are not gaps. They mean that the frame rate has halved, as color's
+    does in dim light.
     """
     period, steps = period_of(stamps), np.diff(stamps)
     long_steps = [(int(at), frames_missing(int(steps[at]), period)) for at in np.flatnonzero(steps > 1.5 * period)]
@@ -46,6 +47,10 @@ def count_dropped(stamps: Timestamps) -> int:
 
 
 def neighbors(time: F64Array, wanted: F64Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Returns the rows before and after each wanted time. Both are the same row where the time falls on it."""
+    """Returns two arrays of indices into the rising `time`: the entries just before and just after each wanted
+    time.
+
+    Both indices are the same where a wanted time matches an entry.
+    """
     before = np.searchsorted(time, wanted + _SAME_TIME).clip(1) - 1
     return before, np.searchsorted(time, wanted - _SAME_TIME).clip(before, len(time) - 1)

@@ -57,7 +57,7 @@ def has_secrets(text: str) -> bool:
 
 
 def origin(url: str) -> str:
-    """Returns a URL's scheme, host and port alone. Any path that is published to may be a stream key."""
+    """Returns only a URL's scheme, host and port. The path is dropped since it may hold a secret stream key."""
     scheme, separator, rest = without_secrets(url).partition("://")
     return scheme + separator + re.split("[/?#]", rest.rpartition("@")[2], maxsplit=1)[0]
 

@@ -109,7 +109,11 @@ def provenance_for(
 
 
 def _fitting_color(calibration: Calibration, size: Size) -> Calibration:
-    """Returns the calibration, with a color lens that does not stretch an image of this size."""
+    """Returns a calibration whose color lens suits color images of this size.
+
+    If the aspect ratios agree, that is the one passed in. Otherwise it warns, and returns a copy whose color lens
+    is refitted so that the image is not stretched.
+    """
     own = calibration.color.width, calibration.color.height
     _warn_if_unregistered(own, size)
     return calibration if have_one_shape(own, size) else _refitted_color(calibration, size)
@@ -123,7 +127,9 @@ def _refitted_color(calibration: Calibration, size: Size) -> Calibration:
 
 @lru_cache(maxsize=8)  # so that a loop over frames is told once
 def _warn_if_unregistered(known: Size, color: Size) -> None:
-    """Warns if the color image's aspect ratio is not that of the known camera."""
+    """Warns that colors may be misplaced if the image size `color` and the camera size `known` differ in aspect
+    ratio.
+    """
     if not have_one_shape(known, color):
         log.warning(
             "The %dx%d color is not of the shape of the %dx%d camera, so a color camera with square pixels is "

@@ -47,7 +47,10 @@ def have_one_shape(one: Size, other: Size) -> bool:
 
 
 def refitted(lens: Lens, size: Size) -> Lens:
-    """Returns the lens for images of another size. For another shape, rows are added or cut at top and bottom."""
+    """Returns the lens scaled for images of another size.
+
+    If the aspect ratio differs, it is scaled to the new width, and rows are added or cut equally at top and bottom.
+    """
     if have_one_shape((lens.width, lens.height), size):
         return lens if (lens.width, lens.height) == size else lens.resized(*size)
     scale = size[0] / lens.width
@@ -61,9 +64,10 @@ def color_only_calibration(size: Size, intrinsics: tuple[float, ...] | None, mir
 
 
 def usual_color_lens(depth: Lens, size: Size) -> Lens:
-    """Returns a lens for color that is not registered to the depth.
+    """Returns an assumed lens for color images of this size that are not registered to the depth.
 
-    Beside an Azure Kinect's depth it is that sensor's color lens. Otherwise it sees as wide as the depth lens.
+    If the depth has an Azure Kinect's size, it is that sensor's typical color lens. Otherwise it has the depth
+    lens's horizontal field of view.
     """
     width, height = size
     is_azure = (depth.width, depth.height) in _AZURE_DEPTH_SIZES
@@ -80,7 +84,7 @@ def usual_calibration(
     intrinsics: tuple[float, ...] | None = None,
     mirrored: bool | None = None,
 ) -> Calibration:
-    """Returns a typical calibration for these sizes, with whatever the caller knows put in.
+    """Returns a typical sensor's calibration for these image sizes, using `intrinsics` and `mirrored` if given.
 
     With no arguments, it is a Kinect v2's.
     """

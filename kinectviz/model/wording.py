@@ -20,7 +20,7 @@ from pathlib import PurePath
 
 
 class Interface(Enum):
-    """A way in which a user gives options."""
+    """Where a user gives options: on the command line, in Python, or in a settings file."""
 
     COMMAND_LINE = auto()
     PYTHON = auto()
@@ -67,12 +67,18 @@ _interface = Interface.PYTHON
 
 
 def declare_option(name: str, metavar: str) -> None:
-    """Makes an option known by its Python name, so that its flag is reworded. A switch has an empty `metavar`."""
+    """Registers an option by its Python name, so that messages can show its flag as an argument or a settings key.
+
+    `metavar` is the placeholder that `--help` shows for its value, and is empty for an on/off switch.
+    """
     _metavars[name] = metavar
 
 
 def keep_verbatim(*values: object) -> None:
-    """Protects texts and paths that the user gave from being reworded when a message quotes them."""
+    """Registers texts and paths from the user, so that a message which quotes one leaves it unchanged.
+
+    Otherwise a part that looks like a flag, such as "--fps", could be rewritten as a Python argument.
+    """
     for value in values:
         text = str(os.fspath(value)) if isinstance(value, str | os.PathLike) else ""
         if "--" not in text:
@@ -84,7 +90,10 @@ def keep_verbatim(*values: object) -> None:
 
 @contextmanager
 def speaking_to(interface: Interface) -> Iterator[None]:
-    """Words the messages of the whole process for this interface until the block ends."""
+    """Makes all messages in the process spell options as `interface` does, until the `with` block ends.
+
+    An option is spelled as a command-line flag, a Python argument or a settings key.
+    """
     global _interface
     before, _interface = _interface, interface
     try:
@@ -94,7 +103,10 @@ def speaking_to(interface: Interface) -> Iterator[None]:
 
 
 def worded(message: str, interface: Interface | None = None) -> str:
-    """Returns the message with its flags in the terms of an interface, by default the one in use."""
+    """Returns the message with its command-line flags respelled for `interface`, by default the one in use.
+
+    For Python, "--fps 30" becomes `fps=30`, and for a settings file `fps = 30`.
+    """
     interface = interface or _interface
     if interface is Interface.COMMAND_LINE or "--" not in message:
         return message
@@ -112,7 +124,10 @@ def worded(message: str, interface: Interface | None = None) -> str:
 
 
 def _replacement(found: re.Match[str], interface: Interface) -> tuple[str, int] | None:
-    """Returns the words for one flag, and where the text that they replace ends. None means that the flag stays."""
+    """Respells one flag that was matched in a message, as a Python argument or a settings key.
+
+    Returns (the new text, the offset in the message at which the replaced text ends), or None for an unknown flag.
+    """
     in_python = interface is Interface.PYTHON
     metavars = _ARGUMENTS | _metavars if in_python else _metavars
     name = found["flag"].replace("-", "_")
@@ -155,7 +170,10 @@ def _is_followed_by_value(found: re.Match[str], metavar: str) -> bool:
 
 
 def _literal(word: str, in_python: bool) -> str:
-    """Returns a flag's value as it is written in Python or in TOML. Every option reads its flag's text too."""
+    """Returns a flag's value as a Python or TOML literal: a number or placeholder bare, and anything else quoted.
+
+    Quoting is always valid, since every option also accepts the text that its flag takes.
+    """
     if re.fullmatch(f"{_NUMBER}|[A-Z]+", word):
         return word
     text = word.removeprefix("'").removesuffix("'")
@@ -163,9 +181,10 @@ def _literal(word: str, in_python: bool) -> str:
 
 
 class RewordingHandler(logging.Handler):
-    """Rewords each record of the `kinectviz` logger, before the program's own handlers get it.
+    """Respells the flags in each `kinectviz` log record for the interface in use, such as Python's arguments.
 
-    A filter cannot do this, since a logger's filters never see the records of the loggers below it.
+    It runs before the program's own handlers get the record. A filter cannot do this, since a logger's filters
+    never see the records of the loggers below it.
     """
 
     def emit(self, record: logging.LogRecord) -> None:
