@@ -63,7 +63,7 @@ def _message(take: Recording, key: str, problem: str) -> str:
 
 
 def _check_depth(take: Recording) -> _Doubts:
-    """Yields a problem if the depth is empty or outside a sensor's range.
+    """Yields ("depth", what is wrong) if the depth is empty or outside a sensor's range.
 
     The first frame is checked, and up to two more if it fails, since a sensor that has just started may see little.
     Raises KinectVizError if the images' names and values both show that they are in the TUM data set's unit, and
@@ -97,7 +97,7 @@ def _check_depth(take: Recording) -> _Doubts:
 
 
 def _check_rate(take: Recording) -> _Doubts:
-    """Yields a problem if the reader had to work out the times, and they give a rate that no sensor has."""
+    """Yields ("rate", what is wrong) if the frame times were inferred, and give a rate that no sensor has."""
     stamps = {stream: own for stream, own in take.stamps.items() if len(own) > 1}
     if stamps and take.assumes_rate:
         fps = SECOND / period_of(stamps[anchor_of(stamps)])
@@ -106,7 +106,10 @@ def _check_rate(take: Recording) -> _Doubts:
 
 
 def _check_bodies(take: Recording) -> _Doubts:
-    """Yields a problem if a sample of the bodies has inhuman proportions or size, or is upside down or sunken."""
+    """Checks a sample of the recording's bodies, and yields (topic, what is wrong) if they are implausible.
+
+    They are if their proportions or size are not human, or if they are upside down or below the floor.
+    """
     frames = [frame for frame in _sample(take, Stream.BODIES, _BODY_FRAMES_SAMPLED) if isinstance(frame, BodyFrame)]
     seen = [(body, frame.floor) for frame in frames for body in frame.bodies]
     if not seen:
@@ -126,7 +129,10 @@ def _check_bodies(take: Recording) -> _Doubts:
 
 
 def _sample(take: Recording, stream: Stream, count: int) -> Iterator[Frame]:
-    """Yields up to `count` frames, spread over the recording, or over its frames that are known to hold a body."""
+    """Yields up to `count` of a stream's frames, evenly spread over the recording and skipping damaged ones.
+
+    For a skeleton file, they are picked only from the frames that hold a body.
+    """
     table = take.body_table() if isinstance(take, SkeletonRecording) and stream is Stream.BODIES else None
     positions = range(len(take.stamps.get(stream, ()))) if table is None else table.frames
     for position in positions[:: len(positions) // count + 1]:

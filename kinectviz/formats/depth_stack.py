@@ -75,7 +75,10 @@ class DepthStack(Recording):
 
 
 def _from_arrays(path: Path, options: SourceOptions, arrays: Mapping[str, StoredArray]) -> Recording:
-    """Opens the most likely of a file's arrays: one that is clearly joints, or else depth, or else maybe joints."""
+    """Picks one of a file's arrays, and opens it as a recording of bodies or of depth.
+
+    An array that clearly holds joints is preferred, then one of depth images, and last one that might hold joints.
+    """
     numeric = {name: array for name, array in arrays.items() if array.dtype.kind in "uif" and all(array.shape)}
     known = [name for name, array in numeric.items() if holds_joints(array)]
     images = [] if known else [name for name, array in numeric.items() if _holds_depth(array, path)]
@@ -105,7 +108,7 @@ def _holds_depth(array: StoredArray, path: Path) -> bool:
 
 
 def _npy_arrays(path: Path) -> dict[str, StoredArray]:
-    """Returns the one array of a .npy file, under the name that messages call it by."""
+    """Returns {"an array": the .npy file's array}. The array has no name, so messages use that key."""
     if (array := NpyFile(path)).dtype.hasobject:
         raise KinectVizError(
             f"{path} holds pickled Python objects, which could run code. {_SHAPES} Save it that way."

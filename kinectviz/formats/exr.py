@@ -15,9 +15,10 @@ _GAMMA = 2.2
 
 
 def exr_pixels(data: bytes, name: str, max_bytes: int, as_color: bool) -> NDArray[Any]:
-    """Returns an EXR image's depth as stored, or its color as (H, W, 3) bytes. If it has both, `as_color` chooses.
+    """Returns an EXR image's depth as stored, or its color as (H, W, 3) bytes.
 
-    Depth is the channel named for it, or the only channel, or else red if green and blue add nothing to that.
+    If it has both, `as_color` chooses. Depth comes from a channel named depth, Z or Y, or from the only channel.
+    Failing that it comes from red, if green and blue are each zero or equal to red.
     """
     import OpenEXR
 
@@ -57,7 +58,10 @@ def _size(header: dict[str, Any], window: str, name: str) -> tuple[int, int]:
 
 
 def _in_display_window(pixels: NDArray[Any], header: dict[str, Any], name: str) -> NDArray[Any]:
-    """Returns a channel cropped or padded to the display window. Renderers may store less than that, or more."""
+    """Returns a channel's pixels cropped or zero-padded to the EXR's display window, its nominal image area.
+
+    Renderers may store a smaller or a larger area than that.
+    """
     width, height = _size(header, "displayWindow", name)
     left, top = (header["dataWindow"][0].astype(np.int64) - header["displayWindow"][0]).tolist()
     whole = np.zeros((height, width), pixels.dtype)

@@ -114,13 +114,13 @@ class ImageFile:
 
     @property
     def holds_depth(self) -> bool:
-        """Whether the image has a single channel that is wide enough for depth."""
+        """Whether the image could be depth: it has a single gray channel of 16, 32 or 64 bits."""
         return self.channels == "gray" and self.bits in WIDE_BITS
 
     def pixels(self, keep_palette: bool = False) -> NDArray[Any]:
-        """Returns the (H, W) values as stored, or (H, W, 3) bytes of color.
+        """Decodes the image, and returns its (H, W) gray values as stored, or its (H, W, 3) bytes of color.
 
-        `keep_palette` gives a palette's indices.
+        With `keep_palette`, an image that has a palette gives its indices instead of their colors.
         """
         if self.decoded is not None:
             return self.decoded
@@ -159,7 +159,7 @@ def frame_of(pixels: NDArray[Any], stream: Stream, time_ns: int, units_per_meter
 
 @contextmanager
 def damage_named(name: str) -> Iterator[None]:
-    """Turns a decoder's exception in the block into a KinectVizError that calls the image `name` damaged."""
+    """Turns a decoder's exception in the `with` block into a KinectVizError that says `name` is damaged."""
     try:
         yield
     except (

@@ -30,7 +30,10 @@ def jpeg_size(data: bytes, name: str) -> tuple[int, int]:
 
 
 def own_jpeg(frame: ColorFrame) -> bytes | None:
-    """Returns the JPEG that a frame was decoded from, or None if it has none or now has other color settings."""
+    """Returns the JPEG bytes that a frame was decoded from, so that they can be stored again unchanged.
+
+    Returns None if there are none, or if the frame's YUV matrix or range is no longer JPEG's.
+    """
     return frame.jpeg if (frame.matrix, frame.color_range) == ("bt601", "full") else None
 
 
@@ -107,7 +110,7 @@ def yuv_picture(
 
 
 def _to_av(frame: ColorFrame) -> av.VideoFrame:
-    """Copies a color frame into a PyAV frame, in the same pixel format where FFmpeg has one that serves."""
+    """Returns a copy of a color frame as a PyAV frame, keeping its pixel format if FFmpeg handles that well."""
     name = frame.pixel_format.name
     if name in ("rgb565", "rgb555"):  # FFmpeg widens these by shifting, which darkens them
         return av.VideoFrame.from_ndarray(frame.rgb(), format="rgb24")

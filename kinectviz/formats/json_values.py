@@ -16,11 +16,14 @@ _NOUNS = {bool: "true or false", int: "a whole number", str: "text", list: "a li
 
 
 class WrongValueError(ValueError):
-    """A JSON value is not what its place requires. The message is a clause that says what is wrong."""
+    """Raised when a JSON value has the wrong type or range. The message is a phrase that says what is wrong."""
 
 
 def reason_for(error: Exception) -> str:
-    """Returns a clause that explains one of the MISSHAPEN exceptions or a KinectVizError, to go in a message."""
+    """Returns a short phrase, to go inside a message, that explains an error met while reading JSON values.
+
+    For a KeyError, for example, it is "it lacks 'fx'".
+    """
     if isinstance(error, KinectVizError | WrongValueError):
         return str(error).rstrip(".")
     if isinstance(error, KeyError):

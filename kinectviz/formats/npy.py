@@ -47,9 +47,7 @@ class NpyFile:
             return stored.reshape((end - first, *self.shape[1:]), order="F" if self._is_fortran else "C")
 
     def _mapped(self) -> NDArray[Any]:
-        """Maps the whole file into memory, which Fortran's order needs since it spreads each frame
-        over the file.
-        """
+        """Returns the whole array, memory-mapped. In Fortran order each frame is spread over the whole file."""
         try:
             return np.memmap(self.path, self.dtype, "r", self._start, self.shape, "F")
         except (OSError, ValueError) as error:

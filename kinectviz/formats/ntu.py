@@ -97,7 +97,10 @@ class _Lines:
         return count
 
     def code(self, field: str, text: str) -> int:
-        """Returns the number of the SDK state that `text` gives for this field, such as a hand's pose."""
+        """Parses `text` as one of the Kinect SDK's states, such as a hand's shape, and returns its number.
+
+        `field` says which kind of state it is. Raises KinectVizError if the text is no such state.
+        """
         code = code_of(field, text)
         if code is None:
             raise self.file.error(f"{quoted(text)} is not one of the SDK's states. {_REMEDY}", self.number)
@@ -127,7 +130,7 @@ class _Lines:
 
 
 def _body(lines: _Lines) -> tuple[str, Rows]:
-    """Reads one body's lines, and returns its id and its row."""
+    """Reads one body's lines, and returns (its id, a one-row array of its joints and hand states)."""
     id, _, left_confidence, left_hand, right_confidence, right_hand, *_ = lines.fields("a body", _BODY_FIELDS)
     row = blank_rows(1)
     row["line"] = lines.number

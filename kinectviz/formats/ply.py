@@ -59,7 +59,10 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> 
 
 
 def _colors_at(color: ColorFrame, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> U8Array:
-    """Returns `color.rgb()[rows, columns]`, without converting a whole picture that is larger than the cloud."""
+    """Returns the RGB colors at these pixels, as `color.rgb()[rows, columns]` would.
+
+    Only those pixels are converted, since the color image may have many more pixels than the cloud has points.
+    """
     layout, top = color.pixel_format, int(rows.min()) // 2 * 2  # chroma may cover two rows
     planes = [plane[top // shape.down :] for plane, shape in zip(color.planes, layout.planes, strict=True)]
     samples = [

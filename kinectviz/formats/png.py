@@ -28,7 +28,7 @@ def is_pattern(path: Path) -> bool:
 
 
 def numbered(pattern: Path, number: int) -> Path:
-    """Returns the path of the picture with this number."""
+    """Returns the pattern, such as shot_%04d.png, with this number filled in."""
     return pattern.with_name(_NUMBER.sub(lambda found: found[0] % number, pattern.name, count=1))
 
 
@@ -56,7 +56,10 @@ def write_sequence(pattern: Path, pictures: Iterable[U8Array]) -> int:
 
 
 def _write_each(pattern: Path, pictures: Iterable[U8Array]) -> int:
-    """Writes the pictures on several threads, since compressing a PNG takes longer than drawing it."""
+    """Writes the RGB images as PNG files numbered from 0, and returns their count.
+
+    It uses several threads, since compressing a PNG takes longer than rendering its image.
+    """
     count = 0
     pending: deque[Future[None]] = deque()
     with ThreadPoolExecutor(_WRITERS, "kinectviz-png") as writers:

@@ -86,7 +86,11 @@ def open_take(name: str, options: SourceOptions) -> Recording:
 
 
 def _format_of(path: Path, options: SourceOptions) -> FormatPlugin:
-    """Returns the format that recognizes the path, or else the first with its suffix, or else a fallback."""
+    """Returns the format plug-in that should read this path.
+
+    One that recognizes the contents is preferred, and then the first that claims the file's extension. Anything
+    else is read as an image folder, as raw video if a frame size is given, or as ordinary video.
+    """
     if not path.is_dir():
         _check_is_real_file(path)
     plugins = installed(FormatPlugin).working

@@ -63,7 +63,7 @@ class Recording(Described, ABC):
         return None
 
     def abandon(self) -> None:
-        """Tells the recording that it is about to be closed, so that a `load` with far to go may give up."""
+        """Tells the recording that it is about to be closed, so that a slow `load` in progress may stop early."""
 
 
 def read_bytes(file: BinaryIO, offset: int, length: int) -> bytes:

@@ -59,7 +59,10 @@ _GARBLED_LINE: dict[str, Any] = {}
 
 
 class _BadValueError(Exception):
-    """A record has a value that cannot be what its key says. The message is a clause and a remedy."""
+    """Raised when a JSON body has a value that is invalid for its key, such as a word for a coordinate.
+
+    The message says what is wrong and how to fix it.
+    """
 
 
 @dataclass(frozen=True)
@@ -115,9 +118,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _valid_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
-    """Returns the value on each line of a JSON Lines file in which a few lines are garbled.
+    """Parses a file as JSON Lines after it failed to parse as a whole, and returns each line's value.
 
-    Raises `error`, the failure to parse the file as a whole, for any other file.
+    A few garbled lines are tolerated, and are reported and replaced by a placeholder. If there are many, it raises
+    `error`, the original failure.
     """
     values: list[Any] = []
     damage: Damage = []
@@ -144,7 +148,8 @@ def _valid_lines(file: SkeletonFile, error: InvalidJsonError) -> list[Any]:
 def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> Iterator[_Entry]:
     """Yields an entry for each body and each empty frame inside a JSON value, searching recursively.
 
-    `facts` are the plain values of the objects around `value`, and `group` is the container that holds it.
+    `facts` are the scalar fields, such as times and ids, and any floor, of the objects that enclose `value`.
+    `group` is the list or object that holds it.
     """
     if depth > _DEEPEST_WRAPPING:
         return
@@ -175,7 +180,11 @@ def _entries(value: Any, facts: dict[str, Any], group: object, depth: int) -> It
 
 
 def _keys(entries: list[_Entry], slot: Slot, file: SkeletonFile) -> list[tuple[str, Meaning]]:
-    """Returns the JSON keys that may hold a slot such as the time or the body's id, the most certain first."""
+    """Finds the JSON keys that may hold one kind of value (`slot`), such as the time or the body's id.
+
+    Returns (key, what its name means) for each, with the most certain first. A key given in --columns overrides
+    these guesses.
+    """
     keys = list({key: None for entry in entries for key in entry.facts})
     if slot not in file.hints.columns:
         named = [(key, meaning) for key in keys if (meaning := meaning_of(key)) and meaning.slot == slot]
@@ -205,12 +214,15 @@ def _frames_by_list(entries: list[_Entry]) -> Cells | None:
 
 
 def _is_body(value: dict[str, Any]) -> bool:
-    """Returns whether a JSON object is a body. Kinectron gives an empty slot no joints, only `"tracked": false`."""
+    """Returns whether a JSON object is a body, which it is if it has a key for joints or for being tracked.
+
+    The second test is for Kinectron, which writes an absent person with no joints, only `"tracked": false`.
+    """
     return any(squashed(key) in ("joints", _AZURE_JOINTS, "tracked", "istracked") for key in value)
 
 
 class _BodyReader:
-    """Copies JSON bodies into rows, and remembers which joints each set of joint names stands for."""
+    """Copies bodies from JSON into the rows of a NumPy table, caching which joints their joint names mean."""
 
     def __init__(self, file: SkeletonFile) -> None:
         self._file = file
@@ -218,7 +230,10 @@ class _BodyReader:
         self._known: dict[tuple[str, ...], Order] = {}
 
     def fill(self, row: np.void, body: dict[str, Any] | None, facts: dict[str, Any]) -> None:
-        """Fills one row from a body and from `facts`, the plain values in the body and around it."""
+        """Fills one table row with a JSON body's joints, and with the floor, hand states and index in `facts`.
+
+        `facts` are the simple fields of the body and of the objects that enclose it.
+        """
         self._record = int(row["line"])
         is_tracked = True
         with np.errstate(over="ignore"):
@@ -239,7 +254,10 @@ class _BodyReader:
                 self._fill_joints(row, {squashed(key): value for key, value in body.items()})
 
     def _fill_joints(self, row: np.void, body: dict[str, Any]) -> None:
-        """Fills the row's joint positions, orientations and tracking states. The body's keys are `squashed`."""
+        """Fills the row's joint positions, orientations and tracking states from a JSON body.
+
+        The body's keys must already be normalized by `squashed`, as in "jointorientations".
+        """
         given = body.get("joints")
         if given is None and isinstance(given := body.get(_AZURE_JOINTS), list):
             body = {}  # its orientations go by other axes for each bone
@@ -288,7 +306,10 @@ class _BodyReader:
                 yield joint, value
 
     def _joints_named(self, names: tuple[str, ...]) -> Order:
-        """Returns the joint for each name, or None for an unknown one. An empty name goes by its position."""
+        """Returns the `Joint` that each name means, or None for an unknown name.
+
+        A joint whose name is empty is identified by its index in the list.
+        """
         file = self._file
         by_place = file.order_of(len(names), self._record) if "" in names else ()
         if str(len(Joint)) not in names or "0" in names or str(len(Joint) + 1) in names:
@@ -345,7 +366,10 @@ def _field_named(outer: str, inner: str) -> str:
 
 
 def _self_named(value: Any) -> tuple[str, Any]:
-    """Returns the name that a joint in a list gives itself, or "" if it gives none, and the joint's value."""
+    """Returns (name, value) for one item in a JSON list of joints.
+
+    The name comes from a field such as "JointType" or "name", and is "" if the item has none.
+    """
     parts = {squashed(key): each for key, each in value.items()} if isinstance(value, dict) else {}
     if "key" in parts and "value" in parts:  # a .NET dictionary, as DataContractJsonSerializer writes it
         return str(parts["key"]), parts["value"]

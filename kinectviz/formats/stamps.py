@@ -15,9 +15,7 @@ MAX_STAMP_NS = 2**62
 
 
 def stamps_at_rate(counts: ArrayLike, fps: float | None) -> Timestamps:
-    """Returns the times of frames that lie these numbers of frames after the start, at `fps` or the
-    default rate.
-    """
+    """Returns the timestamps in nanoseconds of the frame numbers in `counts`, at `fps` or else 30 fps."""
     stamps = np.rint(np.asarray(counts, np.float64) * (SECOND / (fps or DEFAULT_FPS)))
     return stamps.clip(-MAX_STAMP_NS, MAX_STAMP_NS).astype(np.int64)
 
@@ -41,8 +39,8 @@ def tell_rate(take: Described, fps: float | None) -> None:
 
 
 def unix_unit_ns(value: Decimal) -> int | None:
-    """Returns the nanoseconds in the unit (s, ms, us or ns) that makes `value` a Unix time in this century.
+    """Guesses the unit of a Unix time, and returns that unit's length in nanoseconds.
 
-    Returns None if no unit does.
+    It is whichever of s, ms, us and ns puts `value` in this century. Returns None if none does.
     """
     return next((unit for unit in (SECOND, 10**6, 10**3, 1) if 10**18 <= value * unit < 4 * 10**18), None)

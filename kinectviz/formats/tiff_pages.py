@@ -35,7 +35,7 @@ class TiffPages:
         return len(self._headers)
 
     def page(self, number: int) -> NDArray[Any]:
-        """Returns the pixels of one page, by showing Pillow a header that makes it the first."""
+        """Returns the pixels of one page. Pillow is given a header that points straight at that page."""
         with (
             damage_named(str(self._path)),
             _WithHeader(self._path, self._headers[number]) as file,
@@ -45,9 +45,9 @@ class TiffPages:
             return np.asarray(image)
 
     def _find_pages(self, file: io.BufferedReader, start: bytes, order: str, is_big: bool) -> None:
-        """Follows the chain of pages and fills `_headers`.
+        """Walks the TIFF's linked list of pages, and stores in `_headers` a file header that points at each.
 
-        Each page has a count of entries, the entries, and the offset of the next page.
+        In the file, each page has a count of entries, the entries, and the offset of the next page.
         """
         count, entry_bytes, link = ("Q", 20, "Q") if is_big else ("H", 12, "I")
 

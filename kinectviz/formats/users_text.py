@@ -43,9 +43,9 @@ def has_placeholders(pattern: Path | str) -> bool:
 
 
 def placeholders(metadata: Mapping[str, str], **built_in: str) -> dict[str, str]:
-    """Returns the values that `named` fills into a pattern.
+    """Returns the values for the {key} placeholders in a file name pattern: the metadata, plus `built_in`.
 
-    Metadata never overrides a built-in value, but {meta.KEY} reaches every key of the metadata.
+    A built-in value wins over metadata with the same key, but all metadata is also available as {meta.KEY}.
     """
     return {**metadata, **{f"meta.{key}": value for key, value in metadata.items()}, **built_in}
 

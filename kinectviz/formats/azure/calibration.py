@@ -22,10 +22,10 @@ _DEPTH_MODES = {
 
 
 def azure_calibration(stored: bytes, depth: Size, color: Size | None) -> Calibration:
-    """Returns the calibration in a calibration.json, for images of these sizes.
+    """Parses an Azure Kinect's calibration.json, and returns the calibration for images of these sizes.
 
-    If depth and color have the same size they were registered: to depth if it is one of the depth modes, and
-    otherwise to color.
+    Depth and color of the same size are assumed to be registered. They then share the depth lens if that size is
+    one of the sensor's depth modes, and otherwise the color lens.
     """
     is_in_color = depth not in _DEPTH_MODES and depth[0] * 3 in (depth[1] * 4, depth[1] * 16 / 3)
     if depth not in _DEPTH_MODES and not is_in_color:
@@ -59,9 +59,10 @@ def _color_lens(camera: Any, size: Size) -> Lens:
 
 
 def _lens(camera: Any, size: Size, whole: tuple[float, float], crop: tuple[float, float]) -> Lens:
-    """Returns a camera's lens for an image that is cropped from the `whole` sensor.
+    """Returns the lens of one camera in calibration.json, for an image of `size` cropped from its sensor.
 
-    The first four stored values are fractions of the whole sensor, and the two skipped ones are always zero.
+    `whole` is the full sensor's size, and `crop` is the pixels cut off at left and top. The file gives the center
+    and focal lengths as fractions of the full sensor. Two of its parameters are always zero, and are skipped.
     """
     cx, cy, fx, fy, *radial, _, _, p2, p1 = map(float, camera["Intrinsics"]["ModelParameters"][:14])
     center = cx * whole[0] - crop[0] - 0.5, cy * whole[1] - crop[1] - 0.5

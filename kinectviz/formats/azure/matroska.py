@@ -38,7 +38,10 @@ class Track:
 
 
 def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
-    """Returns the file's tracks, and whether it is undamaged. After damage, reading goes on at the next cluster."""
+    """Indexes a Matroska file, and returns (its tracks with each frame's place, whether it is undamaged).
+
+    After a damaged part, reading resumes at the next cluster.
+    """
     tracks: list[Track] = []
     scale_ns = 1_000_000
     cluster_time = 0

@@ -82,9 +82,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _delay_color(take: Recording, tag: str) -> None:
-    """Shifts color's stamps by the depth delay in the file's tag, so that the frames of one capture pair up.
+    """Adds the delay between color and depth to color's timestamps, so that frames taken together pair up.
 
-    A delay too small to affect pairing is ignored.
+    `tag` is that delay in nanoseconds, as the file's metadata gives it. A delay too small to affect pairing is
+    ignored.
     """
     delay_ns = int(tag) if re.fullmatch(r"-?[0-9]{1,10}", tag.strip()) else 0
     if abs(delay_ns) > NOMINAL_PERIOD_NS // 4 and Stream.COLOR in take.stamps:

@@ -92,9 +92,9 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 
 def _is_ours(bones: list[_Bone]) -> bool:
-    """Returns whether `export` wrote this skeleton.
+    """Returns whether kinectviz exported this skeleton, judged by its bone names and its thigh's offset.
 
-    Names are not enough to tell, since another program may keep ours and change the unit or axes.
+    Names alone are not enough, since another program may keep them and change the unit or axes.
     """
     offsets = {bone.name: bone.offset for bone in bones if bone.name}
     thigh = offsets.get("knee_left", [0.0] * 3)
@@ -142,7 +142,7 @@ def _read_frames(lines: Iterator[str], bones: list[_Bone], joints: dict[Joint, i
 
 
 def _values(lines: list[str], width: int) -> F64Array:
-    """Returns (frames, width), with NaN for a line that is not that many numbers."""
+    """Parses motion lines into a (frames, width) array. A line that is not `width` numbers becomes all NaN."""
     try:
         return np.loadtxt(lines, ndmin=2).reshape(len(lines), width)
     except ValueError:
@@ -173,9 +173,10 @@ def _bones(hierarchy: str) -> list[_Bone]:
 
 
 def _joints_of(bones: list[_Bone], rig_names: dict[str, str], file: SkeletonFile) -> dict[Joint, int]:
-    """Returns the position in `bones` of each joint that is found by name.
+    """Matches BVH bones to joints by name, and returns {joint: index in `bones`}.
 
-    Our own names win, and a rig's prefix, as in `mixamorig:Hips`, is ignored.
+    `rig_names` lists the names that each joint may have, and kinectviz's own are tried first. A prefix, as in
+    `mixamorig:Hips`, is ignored.
     """
     names = {
         place: squashed(re.sub(r"^(?:.*:|mixamorig_?|Bip0*1[ _]|Character1_)", "", bone.name))
@@ -203,7 +204,10 @@ def _joints_of(bones: list[_Bone], rig_names: dict[str, str], file: SkeletonFile
 
 
 def _forward_kinematics(bones: list[_Bone], values: F64Array) -> F64Array:
-    """Returns the (frames, bones, 3) positions for these channel values. A position channel replaces the offset."""
+    """Returns the (frames, bones, 3) positions of the bones, given each frame's BVH channel values.
+
+    Where a bone has a position channel, its value replaces the bone's OFFSET along that axis.
+    """
     channels = iter(values.T)
     places: list[F64Array] = []
     turns: list[F64Array] = []
@@ -226,9 +230,10 @@ def _forward_kinematics(bones: list[_Bone], values: F64Array) -> F64Array:
 
 
 def _settle_unit(positions: F64Array, is_cmu: bool, file: SkeletonFile) -> str:
-    """Returns the positions' unit, which BVH does not state.
+    """Returns the positions' unit of length, such as "cm", which a BVH file does not state.
 
-    If no usual unit fits, they are scaled in place to an adult's size in meters.
+    Unless the user gave one, it is guessed from the skeleton's size. If no usual unit fits, the positions are
+    scaled in place to an adult's size, and "m" is returned.
     """
     if stated := file.hints.choices.get("unit"):
         return stated

@@ -95,7 +95,10 @@ def _groups(count: int, rate: float, record: ExportRecord, data_block: int) -> d
 
 
 def _events(record: ExportRecord) -> list[tuple[float, str, str]]:
-    """Returns the time, label and kind of each event, in order. A marked stretch gives a start and an end."""
+    """Returns the export's markers as C3D events, each (time, label, kind), in time order.
+
+    The kind is "marker" for a single time. An interval gives two events, of the kinds "start" and "end".
+    """
     events = [(each.time, each.label, "marker" if each.end is None else "start") for each in record.markers]
     return sorted(events + [(each.end, each.label, "end") for each in record.markers if each.end is not None])
 

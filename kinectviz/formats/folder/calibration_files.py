@@ -74,7 +74,8 @@ def calibrate(
 
     `depth` and `color` are the image sizes, and `first` has a depth image's values, from which the unit may be
     guessed. `own` is a calibration that the caller already has; without one, the folder's files are searched.
-    `is_unit_known` says that the depth is certainly in the usual unit, and by default is true if `own` is given.
+    `is_unit_known` says that the depth is certainly in meters or millimeters, so the unit is not reported as
+    assumed. By default it is true if `own` is given.
     """
     if color and not have_one_shape(depth, color) and Stream.COLOR not in (options.streams or [*Stream]):
         color = None
@@ -123,9 +124,10 @@ def unless_overridden(take: Recording, options: SourceOptions) -> Iterator[None]
 def typical_calibration(
     take: Recording, depth: Size, color: Size | None, known: Lens | tuple[float, ...] | None, lacking: str
 ) -> Calibration:
-    """Returns a typical sensor's calibration, with whatever is `known` of the depth lens, and notes what it
-    assumes. `lacking` names the missing data in messages. Color of another shape than the depth gets a lens of its
-    own.
+    """Returns a typical sensor's calibration for these image sizes, and notes its assumptions on the recording.
+
+    `known` is the depth lens or its (fx, fy, cx, cy), if available. `lacking` names the missing data in messages.
+    Color with a different aspect ratio from the depth gets a lens of its own.
     """
     if known is None:
         take.assume(
@@ -167,8 +169,8 @@ def _stored_calibration(
 ) -> Calibration | None:
     """Returns the calibration in the folder's files, or None.
 
-    It tries Open3D's intrinsic.json, iai_kinect2's YAML files, Azure Kinect's calibration.json, and then the loose
-    lenses in `facts`.
+    It tries Open3D's intrinsic.json, iai_kinect2's YAML files, Azure Kinect's calibration.json, and then the lenses
+    that were found in other files, which are in `facts`.
     """
     path = file_named(folder, "intrinsic.json", "intrinsics.json", "camera_intrinsic.json")
     stored = by_lowercase(read_json_object(path, MAX_CALIBRATION_BYTES)) if path else {}
@@ -245,8 +247,10 @@ def _with_color(take: Recording, lens: Lens, color: Size | None) -> Calibration:
 
 
 def size_seen_by(pinhole: Pinhole, size: Size, color: Size | None) -> Size:
-    """Returns the image size that a camera matrix is for, by finding a likely size whose middle is
-    near its center.
+    """Guesses the image size for which the intrinsics `pinhole` (fx, fy, cx, cy) were stated, and returns it.
+
+    It tries `size`, `color` and then an iPhone's color sizes, and picks the first whose middle is near (cx, cy). If
+    none is, it returns `size`.
     """
     candidates = (size, color or size, *_ARKIT_COLOR_SIZES.get(size, ()))
     return next((each for each in candidates if _is_centered(pinhole, each)), size)
@@ -259,7 +263,11 @@ def _is_centered(pinhole: Pinhole, size: Size) -> bool:
 def _fitted(
     pinhole: tuple[float, float, float, float], stated: Size | None, size: Size, color: Size | None
 ) -> Lens:
-    """Returns a lens scaled to its stream's `size`. `stated` is the image size that its file gives, if any."""
+    """Returns a lens with the intrinsics `pinhole` (fx, fy, cx, cy), scaled to images of `size`.
+
+    `stated` is the image size that the intrinsics are for, which is guessed if it is None. Raises KinectVizError if
+    they cannot be for such images.
+    """
     own = stated or size_seen_by(pinhole, size, color)
     lens = Lens(*own, *pinhole)
     if not have_one_shape(own, size) or not (0 < lens.cx < own[0] and 0 < lens.cy < own[1]):

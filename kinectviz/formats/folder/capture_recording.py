@@ -33,7 +33,7 @@ _REALSENSE_COLOR_FOCAL = 1.28
 
 
 class CaptureRecording(ImageRecording):
-    """A recording of the images that a `Capture` describes. Its color may come from a video file."""
+    """A recording of a folder from a capture app, such as Record3D. Its color may come from a video file."""
 
     def __init__(self, folder: Path, options: SourceOptions, capture: Capture, source: Path | None = None) -> None:
         """Opens the capture. `source` is the single file that the user opened, if it was not the folder."""
@@ -65,7 +65,10 @@ class CaptureRecording(ImageRecording):
             self._video.close()
 
     def _open_video(self, capture: Capture, options: SourceOptions) -> dict[Stream, F64Array]:
-        """Opens the capture's color video, if it has one, and returns the frame numbers of its pictures."""
+        """Opens the capture's color video, and returns {Stream.COLOR: the frame number of each video frame}.
+
+        The result is empty if there is no video, if it cannot be read, or if color is not wanted.
+        """
         if capture.video is None or Stream.COLOR not in (options.streams or [*Stream]):
             return {}
         coding = {"color_matrix": options.color_matrix, "color_range": options.color_range}
@@ -93,7 +96,11 @@ class CaptureRecording(ImageRecording):
         return {Stream.COLOR: numbers}
 
     def _set_stamps(self, capture: Capture, numbers: dict[Stream, F64Array], fps: float | None) -> None:
-        """Sets `stamps` from the capture's times. A frame without a time is interpolated by its number."""
+        """Sets each stream's timestamps from the times that the capture app stored.
+
+        A frame without a time gets one by interpolating between frame numbers. Without usable times, a fixed frame
+        rate applies.
+        """
         stated = (each for each in capture.seconds.items() if max(map(abs, each)) < MAX_STAMP_NS / SECOND)
         known_at, known = np.array(sorted(stated), np.float64).reshape(-1, 2).T
         is_timed = (np.diff(known) > 0).all() and len(known) >= min(2, len(numbers[anchor_of(numbers)]))
@@ -130,8 +137,9 @@ class CaptureRecording(ImageRecording):
     def _follow_lens(
         self, capture: Capture, size: Size, color: Size | None, intrinsics: tuple[float, ...] | None
     ) -> Calibration | None:
-        """Returns the first calibration, and keeps in `later_calibrations` each later one that
-        differs noticeably.
+        """Builds calibrations from the capture's per-frame lenses, and returns the first, or None if it has none.
+
+        Each noticeable later change of the lens is stored in `later_calibrations`, with its time.
         """
         anchor = anchor_of(capture.numbers)
         changes: list[tuple[int, Calibration]] = []
@@ -154,9 +162,10 @@ class CaptureRecording(ImageRecording):
         return changes[0][1] if changes else None
 
     def _add_color_camera(self, capture: Capture, size: Size) -> None:
-        """Gives the calibrations a separate color camera, as a RealSense snapshot has.
+        """Gives each calibration a color lens of its own, for color that is not registered to depth.
 
-        The RealSense Viewer does not save where that camera is.
+        This is for RealSense snapshots. The RealSense Viewer does not save the color camera's position, so it is
+        assumed to be the depth camera's.
         """
         if capture.color_lens is None:
             focal = _REALSENSE_COLOR_FOCAL * size[1]

@@ -43,9 +43,9 @@ _SCANNER_FRAME = re.compile(r"frame_[0-9]+\.json", re.IGNORECASE)
 
 @dataclass
 class Capture:
-    """Describes the contents of a capture app's folder.
+    """What a capture app, such as Record3D, stored in a folder: its images, times and lenses.
 
-    Frames have numbers, which all images of one instant share.
+    They are matched by frame number, which is the same for images that were taken together.
     """
 
     title: str
@@ -112,9 +112,9 @@ def snapshots_among(paths: Iterable[Path]) -> Capture | None:
 
 
 def _arkit_scenes(folder: Path, found: Images) -> Capture | None:
-    """Recognizes a folder of the ARKitScenes data set.
+    """Returns a description of the folder if it is from the ARKitScenes data set, and otherwise None.
 
-    Each file is named VIDEO_SECONDS, and a .pincam file holds width, height, fx, fy, cx and cy.
+    Each file there is named VIDEO_SECONDS, and a .pincam file holds width, height, fx, fy, cx and cy.
     """
     homes = {
         stream: next((folder / name for name in names if (folder / name).is_dir()), None)
@@ -137,7 +137,10 @@ def _arkit_scenes(folder: Path, found: Images) -> Capture | None:
 
 
 def _scanner_app(folder: Path, found: Images) -> Capture | None:
-    """Recognizes a folder of 3D Scanner App, with frame_N.json, depth_N.png and, for some frames, frame_N.jpg."""
+    """Returns a description of the folder if 3D Scanner App wrote it, and otherwise None.
+
+    Such a folder has frame_N.json, depth_N.png and, for some frames, frame_N.jpg.
+    """
     files = [path for path in images_in(folder, (".json",)) if _SCANNER_FRAME.fullmatch(path.name)]
     pictures = sorted(
         (each for each in images_in(folder) if each.name.lower().startswith("frame_")), key=natural_order
@@ -160,7 +163,10 @@ def _scanner_app(folder: Path, found: Images) -> Capture | None:
 
 
 def _record3d(folder: Path, found: Images) -> Capture | None:
-    """Recognizes Record3D's "EXR + JPG sequence", which has depth/N.exr, rgb/N.jpg and metadata.json."""
+    """Returns a description of the folder if it is Record3D's "EXR + JPG sequence", and otherwise None.
+
+    Such a folder has depth/N.exr, rgb/N.jpg and metadata.json.
+    """
     path = file_named(folder, "metadata.json", "metadata")
     if path is None or not (capture := _numbered("Record3D", found)):
         return None
@@ -182,9 +188,10 @@ def _record3d(folder: Path, found: Images) -> Capture | None:
 
 
 def _stray_scanner(folder: Path, found: Images) -> Capture | None:
-    """Recognizes a folder of Stray Scanner, with depth/N.png, rgb.mp4, camera_matrix.csv and odometry.csv.
+    """Returns a description of the folder if Stray Scanner wrote it, and otherwise None.
 
-    Other programs' depth images beside a color video are read the same way.
+    Such a folder has depth/N.png, rgb.mp4, camera_matrix.csv and odometry.csv. Other programs' depth images beside
+    a color video are accepted too.
     """
     video = None if Stream.COLOR in found else file_named(folder, *_COLOR_VIDEOS)
     odometry = file_named(folder, "odometry.csv")
@@ -207,9 +214,10 @@ def _stray_scanner(folder: Path, found: Images) -> Capture | None:
 
 
 def _changing_bop(folder: Path, found: Images) -> Capture | None:
-    """Recognizes a scene of the BOP data sets whose scene_camera.json gives the images different lenses or units.
+    """Returns a description of a BOP data set's folder whose lens or depth unit varies from image to image.
 
-    If all are alike it returns None, and the scene is read as a plain folder.
+    Its scene_camera.json gives those. Any other folder gives None, so one whose images are all alike is read as a
+    plain folder.
     """
     path = file_named(folder, "scene_camera.json")
     if path is None or Stream.DEPTH not in found or not (capture := _numbered("a BOP scene", found)):
@@ -228,8 +236,9 @@ def _changing_bop(folder: Path, found: Images) -> Capture | None:
 
 
 def _numbered(title: str, images: Images) -> Capture | None:
-    """Returns a capture whose frame numbers are the last numbers in the images' names, or None
-    unless those rise.
+    """Returns a `Capture` of these images, using the last number in each file's name as its frame number.
+
+    Returns None if there are no images, or if those numbers are missing or do not increase.
     """
     images = {stream: paths for stream, paths in images.items() if paths}
     numbers = {stream: np.array([_number_of(path) for path in paths]) for stream, paths in images.items()}

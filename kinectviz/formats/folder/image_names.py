@@ -87,9 +87,10 @@ def file_named(folder: Path, *names: str) -> Path | None:
 
 
 def _best_of(places: list[list[Path]], stream: Stream) -> list[Path]:
-    """Returns the best group of images of one file type from one of these places.
+    """Chooses a stream's images from several candidate lists, and returns those of one file type in one list.
 
-    PNGs and JPEGs come first, unless they are only previews of depth that is also there in another form.
+    PNGs and JPEGs are preferred, unless they are only previews of depth that is also stored in another form. Within
+    a file type, the earlier list wins.
     """
     forms = [_USUAL_SUFFIXES, *((suffix,) for suffix in _IMAGE_SUFFIXES if suffix not in _USUAL_SUFFIXES)]
     groups = [
@@ -115,7 +116,10 @@ def _by_content(paths: list[Path]) -> dict[Stream, list[Path]]:
 
 
 def _is_preview(paths: list[Path]) -> bool:
-    """Returns whether the first of these images is readable, and is not gray with 16 bits or more."""
+    """Returns whether these images are only a visualization of depth, and not its real values.
+
+    That is so if the first one can be read, and is not gray with 16 bits or more.
+    """
     first = _readable(_sequence(paths)[0])
     return first is not None and not (first.is_gray and first.bits in WIDE_BITS)
 
@@ -129,8 +133,10 @@ def _readable(path: Path) -> ImageFile | None:
 
 
 def _sequence(paths: list[Path]) -> list[Path]:
-    """Returns the largest family of images that are named alike, in order, without previews,
-    thumbnails and copies.
+    """Returns the images that form the main numbered sequence, in order.
+
+    That is the largest group whose names differ only in their numbers, which leaves out previews, thumbnails and
+    copies. If it has under a quarter of the numbered images, all groups are kept.
     """
     by_stem = {path.stem: path for path in sorted(paths, key=lambda path: (path.suffix.lower(), path.name))}
     families = defaultdict(list)

@@ -88,7 +88,10 @@ class ImageRecording(Recording):
             self.note(f"Left out the images in {len(unused) - _PLACES_NAMED} more folders.")
 
     def usual_images(self, needs_color: bool = True) -> tuple[ImageFile | None, Size | None]:
-        """Returns a typical image of the depth camera and the typical size of color, each None if there is none."""
+        """Returns (a typical depth, infrared or body-index image, the typical size of the color images).
+
+        Each is None if there are no such images. The size is also None unless `needs_color`.
+        """
         aligned = [stream for stream in Stream if stream in self._images and stream is not Stream.COLOR]
         depth = self._usual_image(aligned[0]) if aligned else None
         if not needs_color or Stream.COLOR not in self._images:

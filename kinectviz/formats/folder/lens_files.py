@@ -97,8 +97,8 @@ def read_opencv_yaml(path: Path) -> dict[str, Any]:
 def units_in(stored: Mapping[str, Any]) -> float | None:
     """Returns the depth units per meter that a file's fields state, or None.
 
-    The value's size shows its convention: Replica, ScanNet and Open3D give units per meter, BOP millimeters per
-    unit, and RealSense meters per unit.
+    Data sets mean different things by their depth scale, so the meaning is guessed from its magnitude. Replica,
+    ScanNet and Open3D give units per meter, BOP millimeters per unit, and RealSense meters per unit.
     """
     key = next((key for key in ("depth_scale", "png_depth_scale", "m_depthshift", "scale") if key in stored), None)
     if key is None or (scale := numbers_in(stored, key, 1)[0]) <= 0 or (key == "scale" and scale < 100):
@@ -169,9 +169,9 @@ def _candidates(folder: Path) -> list[Path]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    """Returns the fields of a YAML, JSON or text file, with lowercase keys.
+    """Parses a YAML, JSON or text calibration file, and returns its fields with lowercase keys.
 
-    Bare numbers count as a lens or matrix.
+    In a text file, four unlabeled numbers become fx, fy, cx and cy. Any other count becomes the matrix "k".
     """
     if path.suffix.lower() in (".yaml", ".yml") and not _IAI_NAME.fullmatch(path.stem.lower()):
         return read_opencv_yaml(path)
@@ -204,7 +204,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _lenses(
     stored: Mapping[str, Any], path: Path
 ) -> Iterator[tuple[Stream, tuple[Pinhole, tuple[int, int] | None]]]:
-    """Yields each lens in a file's fields: its stream, and its values with the size of its images if stated."""
+    """Yields (stream, ((fx, fy, cx, cy), image size or None)) for each lens in a calibration file's fields."""
     own = Stream.COLOR if stream_named(path.stem) is Stream.COLOR else Stream.DEPTH
     for stream, matrices, ending, sides in (
         (
@@ -230,7 +230,11 @@ def _lenses(
 
 
 def _all_of(stored: Mapping[str, Any], spellings: tuple[str, ...], ending: str) -> list[float]:
-    """Returns the numbers under the first spelling whose keys, each followed by `ending`, are all present."""
+    """Looks up a group of numbers whose keys may be spelled in several ways, such as "width height" or "w h".
+
+    Returns the values for the first of `spellings` whose keys, with `ending` appended, are all in `stored`. Returns
+    an empty list if there is none.
+    """
     for keys in ([key + ending for key in spelling.split()] for spelling in spellings):
         if all(key in stored for key in keys):
             return [float(numbers_in(stored, key, 1)[0]) for key in keys]

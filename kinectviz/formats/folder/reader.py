@@ -125,8 +125,9 @@ class FolderRecording(ImageRecording):
                 self.assume(what, message)
 
     def _own_stamps(self, lists: Lists, manifest: dict[str, Any], fps: float | None) -> dict[Stream, Timestamps]:
-        """Returns the stamps from TUM's lists, the manifest or the images' names, or nothing if
-        there are no times.
+        """Returns each stream's timestamps, from TUM's list files, from kinectviz.json or from the images' names.
+
+        The result is empty if the folder has no times. Names are not read as times if `fps` is given.
         """
         if lists:
             return {stream: np.array([stamp for stamp, _ in each], np.int64) for stream, each in lists.items()}
@@ -162,7 +163,7 @@ class FolderRecording(ImageRecording):
         return bodies
 
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:
-        """Sets the calibrations from the manifest if it has them, and otherwise from the folder's other files."""
+        """Sets the calibrations from kinectviz.json (`manifest`), or else from the folder's other files."""
         own = None
         name = str(self._folder / MANIFEST)
         override = (
@@ -179,9 +180,10 @@ class FolderRecording(ImageRecording):
         self.calibrate_by(self._folder, depth, color, options, own, is_unit_known=own is not None)
 
     def _join_bodies(self, bodies: BodyFrames, counts: dict[Stream, F64Array]) -> bool:
-        """Matches the table's bodies to the depth frames, and returns whether the table's times are used.
+        """Matches the frames of joints.csv to the depth images, and returns whether that file's times are used.
 
-        `counts` has the frame positions of images without times, which then get their times from the table.
+        If the images have no times, `counts` gives each stream's frame numbers, and the images then get their
+        timestamps from joints.csv.
         """
         depth = self._images.get(Stream.DEPTH)
         if depth is None or (bodies.numbers is None and bodies.is_timed and not counts):

@@ -40,8 +40,9 @@ class Snapshot:
 
     @classmethod
     def of(cls, path: Path) -> "Snapshot | None":
-        """Returns the snapshot that this file is, or None unless it is named as the Viewer and rs-convert name
-        theirs.
+        """Returns a `Snapshot` for this file, or None unless it has a name such as NAME_Depth.raw.
+
+        The RealSense Viewer and rs-convert name their files that way.
         """
         name = _NAME.fullmatch(path.name)
         return name and cls(path, Stream(name[2].lower()), name[1] + (name[3] or ""))

@@ -16,7 +16,10 @@ from kinectviz.model.frames import Stream, anchor_of
 
 
 def numbers_in_names(paths: list[Path]) -> list[Decimal] | None:
-    """Returns the number in each file's name that rises from one file to the next, or None if no number does."""
+    """Returns one number from each file's name, choosing the part of the names that increases from file to file.
+
+    Returns None if no part does.
+    """
     columns = zip(*(map(Decimal, NUMBER.findall(path.stem)) for path in paths), strict=False)
     rising = [list(column) for column in columns if all(low < high for low, high in pairwise(column))]
     return rising[-1 if len(paths) == 1 else 0] if rising else None
@@ -40,9 +43,10 @@ def stamps_in_names(images: Mapping[Stream, list[Path]]) -> dict[Stream, Timesta
 
 
 def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None]) -> dict[Stream, F64Array]:
-    """Returns how many frames after the start each image lies, for images without times.
+    """Returns each image's offset from the start in frames, by stream, for a folder that has no times.
 
-    Images with the same number in their names are of the same instant.
+    Images with the same number in their names count as taken together. Streams whose numbers are unrelated are
+    paired in order, and `note` is called to say so.
     """
     anchor = anchor_of(images)
     numbers = {stream: np.array(numbers_in_names(paths) or (), np.float64) for stream, paths in images.items()}
@@ -59,7 +63,10 @@ def frame_counts(images: Mapping[Stream, list[Path]], note: Callable[[str], None
 
 
 def stored_stamps(stored: object, paths: list[Path], name: str) -> Timestamps:
-    """Returns the stamps in an exported folder's manifest, for those of its images that are still there."""
+    """Returns the timestamp of each image in `paths`, from the list `stored` in an export's kinectviz.json.
+
+    If images have been deleted, the rest are looked up by the numbers in their names. `name` is for errors.
+    """
     if not isinstance(stored, list) or not all(type(each) is int and abs(each) < MAX_STAMP_NS for each in stored):
         raise KinectVizError(f"{name} must be a list of whole nanoseconds. Correct the file or remove it.")
     if len(stored) != len(paths):
@@ -75,10 +82,10 @@ def stored_stamps(stored: object, paths: list[Path], name: str) -> Timestamps:
 
 
 def depth_frame_numbers(paths: list[Path], wanted: Timestamps) -> Timestamps:
-    """Returns the number by which a table's `frame` column refers to each depth image.
+    """Returns, for each depth image, the number by which the `frame` column of joints.csv refers to it.
 
-    That is its position from 0, or the number in its name if images have since gone missing. `wanted` has the
-    table's frame numbers.
+    That is its index in `paths`, or the number in its name if some images seem to have been deleted. `wanted` holds
+    the numbers in that column.
     """
     numbers = np.array(numbers_in_names(paths) or (), np.float64)
     if len(numbers) and numbers[-1] < 2**53 and (numbers == numbers.round()).all():
@@ -95,10 +102,13 @@ def extrapolate(at: F64Array, known_at: F64Array, known: F64Array) -> F64Array:
 
 
 def _is_dense(numbers: F64Array) -> bool:
-    """Returns whether the numbers count frames one by one, so that a missing number is a lost frame."""
+    """Returns whether the numbers mostly go up by one, as a frame counter does, so a gap means a lost frame."""
     return len(numbers) > 1 and np.diff(numbers).min() == 1 and numbers[-1] - numbers[0] < 1.5 * len(numbers)
 
 
 def _interleave(numbers: F64Array, others: F64Array) -> bool:
-    """Returns whether `numbers` lie among `others`, as two streams' readings of one clock do."""
+    """Returns whether the median of `numbers` lies within the range of `others`.
+
+    That suggests that two streams' file names are times on the same clock.
+    """
     return min(len(numbers), len(others)) > 1 and bool(others[0] < np.median(numbers) < others[-1])

@@ -26,8 +26,9 @@ _ENTRY = re.compile(r"""["']?([0-9]{1,20}(?:[.,][0-9]{1,30})?(?:[eE][+-]?[0-9]{1
 
 
 def read_lists(folder: Path) -> Lists:
-    """Returns, for each stream that has a list, the stamps and paths of the listed images that exist, in time
-    order.
+    """Reads the folder's TUM-style lists, such as depth.txt, and returns {stream: [(time in ns, image path)]}.
+
+    The entries are in time order, and images that do not exist are left out.
     """
     lists = {}
     for stream, names in _LISTS.items():
@@ -50,7 +51,7 @@ def read_lists(folder: Path) -> Lists:
 
 
 def lists_depth(folder: Path, source: Path) -> bool:
-    """Returns whether the folder has a TUM depth list, and, if `source` is a single file, whether that is on it."""
+    """Returns whether the folder has a TUM-style depth.txt. If `source` is a file, it must be listed there."""
     path = file_named(folder, *_LISTS[Stream.DEPTH])
     text = read_text(path, MAX_LIST_BYTES) if path else ""
     return any(map(_ENTRY.fullmatch, map(str.strip, text.split("\n")))) and (source.is_dir() or source.name in text)
@@ -81,10 +82,10 @@ def _stamp(text: str) -> int:
 
 
 def _locate(folder: Path, listed: str, homes: list[Path]) -> Path | None:
-    """Returns the file that a listed path means, or None.
+    """Returns the image file for a path that is written in a list such as depth.txt, or None if it is missing.
 
-    Only the folder itself is searched, since it may have been moved, or its sub-folders renamed, since the list was
-    written.
+    The folder may have been moved, or its sub-folders renamed, since the list was written. So the path's trailing
+    parts are tried inside `folder`, and then its file name in each of the sub-folders `homes`.
     """
     parts = [part for part in re.split(r"[/\\]", listed) if part not in ("", ".", "..") and ":" not in part[:2]]
     tails = [folder.joinpath(*parts[start:]) for start in range(max(0, len(parts) - 8), len(parts))]

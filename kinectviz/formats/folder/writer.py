@@ -31,9 +31,9 @@ _ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES),
 
 
 def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
-    """Writes the sets to the folder, and returns their count.
+    """Writes the frame sets to the folder as images, and returns their count.
 
-    Once everything is written, it replaces the entries of an earlier export, and leaves other files alone.
+    The files of an earlier export are replaced only once everything is written, and other files are left alone.
     """
     with replacing_entries(folder, _ENTRIES.__contains__) as filled:
         return _fill(filled, sets)
