@@ -12,7 +12,10 @@ from kinectviz.settings.drawing import RenderSettings
 
 @dataclass(frozen=True)
 class FrameContext:
-    """The set, the settings and the shared GPU inputs for one picture. The compositor makes one for each draw."""
+    """The frame set, settings and shared uniforms that every drawing pass needs.
+
+    The compositor makes one for each draw.
+    """
 
     frames: FrameSet
     settings: RenderSettings

@@ -34,7 +34,7 @@ class Framing:
         self._on_floor = glm.mat4()
 
     def see(self, frames: FrameSet) -> None:
-        """Learns from the next frame set."""
+        """Learns the streams, subject distance, depth range, infrared brightness and floor from a frame set."""
         if not self.streams:
             self.start_ns = frames.time_ns
         self.streams.update(frames.parts)
@@ -70,7 +70,11 @@ class Framing:
         return self._on_floor if settings.sensor_pose is None else as_mat4(matrix_of(settings.sensor_pose))
 
     def _find_focus(self, frames: FrameSet) -> None:
-        """Takes the subject's depth from a frame set, and fits the depth range if the default one would miss it."""
+        """Sets `focus` to the median depth of the first body, or else of the depth image.
+
+        If the image's median depth is outside the default range of the color map, it also fits that range to the
+        image.
+        """
         joints = [z for body in frames.bodies[:1] for z in body.positions[:, 2].tolist() if z > 0.3]
         span = depth_span(frames)
         if span is not None and not _USUAL_RANGE[0] <= span[1] <= _USUAL_RANGE[1]:

@@ -23,7 +23,7 @@ _DEFINES = {"cloud": "CLOUD_PANE", "depth": "DEPTH_PANE", "infrared": "DEPTH_PAN
 
 @dataclass(frozen=True)
 class Pane:
-    """One view (cloud, depth, infrared or color) at its place in the picture."""
+    """One view (cloud, depth, infrared or color), with its rectangle in the rendered output and its projection."""
 
     view: str
     cell: Rect
@@ -42,17 +42,21 @@ class Pane:
 
     @cached_property
     def scale(self) -> float:
-        """The number of picture pixels for each pixel of the image."""
+        """The factor by which the sensor's image is magnified in the rendered output."""
         return min(self.cell[2] / self.image_size[0], self.cell[3] / self.image_size[1])
 
     @property
     def depth_scale(self) -> float:
-        """About how many picture pixels there are for each depth pixel, as the sensor sees them."""
+        """About how many output pixels one depth pixel spans, when viewed from the sensor's position."""
         return self.eye_lens[0] / self.calibration.depth.fy
 
     @cached_property
     def rect(self) -> Rect:
-        """The rectangle that is drawn in: the whole cell for the cloud, or else the image fitted into the cell."""
+        """The (x, y, width, height) that this pane draws in.
+
+        The point cloud fills all the space given to the pane. An image is centered in it, and keeps its aspect
+        ratio.
+        """
         if self.view == "cloud":
             return self.cell
         x, y, width, height = self.cell
@@ -61,7 +65,7 @@ class Pane:
 
     @cached_property
     def eye_lens(self) -> tuple[float, float, float]:
-        """The virtual camera's focal length and center, in picture pixels.
+        """The virtual camera's (focal length, center x, center y), in pixels of the rendered output.
 
         They are chosen so that the cloud, seen from the sensor, lies exactly where the depth image would.
         """
@@ -79,7 +83,10 @@ class Pane:
 
     @cached_property
     def inputs(self) -> Inputs:
-        """The uniforms of shaders/lib/pane.glsl."""
+        """The uniforms that give shaders this pane's rectangle, mirroring and projection.
+
+        They are declared in shaders/lib/pane.glsl.
+        """
         return {
             "pane_rect": self.rect,
             "pane_mirrored": self.mirror,
@@ -107,22 +114,25 @@ class Pane:
         return np.asarray(self._flipped(fractions) * self.rect[2:] + self.rect[:2])
 
     def image_pixel(self, x: float, y: float) -> tuple[int, int]:
-        """Returns the column and row of the image that is drawn at a picture pixel."""
+        """Returns the (column, row) of the sensor's image that is shown at pixel (x, y) of the rendered output."""
         column, row = self._flipped((np.array([x, y]) - self.rect[:2]) / self.rect[2:]) * self.image_size
         return min(int(column), self.image_size[0] - 1), min(int(row), self.image_size[1] - 1)
 
     def holds(self, x: float, y: float) -> bool:
-        """Returns whether a picture pixel lies inside this pane."""
+        """Returns whether pixel (x, y) of the rendered output lies inside this pane."""
         left, bottom, width, height = self.rect
         return left <= x < left + width and bottom <= y < bottom + height
 
     def _flipped(self, fractions: F64Array) -> F64Array:
-        """Converts between fractions of the pane and fractions of its image, whose first row is the top."""
+        """Converts (x, y) fractions of the pane to fractions of its image, or back.
+
+        It flips y, because the image's first row is at the top, and flips x if the pane is mirrored.
+        """
         return np.where([self.mirror, True], 1 - fractions, fractions)
 
 
 def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
-    """Returns the panes of a picture of this size as they lie when the picture is stretched over `rect`."""
+    """Returns copies of panes that were laid out for an output of `size`, moved and scaled to fill `rect`."""
 
     def corner(x: int, y: int) -> tuple[int, int]:
         return rect[0] + round(x * rect[2] / size[0]), rect[1] + round(y * rect[3] / size[1])
@@ -136,9 +146,10 @@ def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
 
 
 def cells(view: str, streams: Collection[Stream], size: Size) -> dict[str, Rect]:
-    """Returns each view's rectangle in the picture.
+    """Returns a dict from view name to its (x, y, width, height) in an output of this size.
 
-    `split` has the cloud, with the source's images in a column beside it.
+    A single view fills the output. The "split" view has the point cloud, with the source's images in a column
+    beside it.
     """
     width, height = size
     if view != "split":

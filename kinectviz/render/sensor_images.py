@@ -56,7 +56,7 @@ class SensorImages:
         return self._depth.send(frame.millimeters)
 
     def offer(self, frames: FrameSet) -> None:
-        """Starts copying a set's depth and color toward the GPU. Any thread may call this; see `Upload.offer`."""
+        """Starts uploading a frame set's depth and color to the GPU ahead of drawing. Any thread may call this."""
         if frames.depth is not None:
             self._depth.offer(frames.depth.millimeters)
         if frames.color is not None:
@@ -86,9 +86,11 @@ class SensorImages:
     def color(
         self, frame: ColorFrame, settings: RenderSettings, row_step: int = 1
     ) -> tuple[Inputs, tuple[str, ...]]:
-        """Uploads a color frame, and returns the uniforms and defines of shaders/lib/color_planes.glsl.
+        """Uploads a color frame, and returns (uniforms, defines) with which shaders/lib/color_planes.glsl samples
+        it.
 
-        With a `row_step` above 1, only one row in so many is sent, and only that file's `color_at` works.
+        With a `row_step` above 1, only every `row_step`th row is uploaded, and shaders must sample it with
+        `color_at`.
         """
         layout = frame.pixel_format
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
@@ -116,7 +118,7 @@ class _ColorPlanes:
         return {f"plane{number}": upload.send(texels, frame) for number, (upload, texels) in planes}
 
     def _planes(self, frame: ColorFrame) -> Iterator[tuple[Upload, U8Array]]:
-        """Yields each plane's upload, with the texels to send through it."""
+        """Yields (the texture's uploader, the array of texels to upload) for each plane of a color frame."""
         layout = frame.pixel_format
         for upload, plane, data in zip(self._uploads, layout.planes, frame.planes, strict=False):
             step = _rows_apart(plane, self._row_step)
@@ -124,7 +126,10 @@ class _ColorPlanes:
 
 
 def _rows_apart(plane: Plane, row_step: int) -> int:
-    """Returns the step between the rows that are sent of a plane, which may already have half the image's rows."""
+    """Returns N such that every Nth row of this plane is uploaded, when every `row_step`th image row is wanted.
+
+    It is smaller than `row_step` for a chroma plane, which may already have only half the image's rows.
+    """
     return max(row_step // plane.down, 1)
 
 
@@ -136,15 +141,18 @@ def _packed_lens(lens: Lens) -> bytes:
 
 
 def _as_texels(plane: U8Array, texel_bytes: int) -> U8Array:
-    """Returns a plane's bytes as (rows, texels, bytes). Any padding goes up with the rows, and is never read."""
+    """Returns an image plane's bytes reshaped to (rows, texels, bytes for each texel).
+
+    Any padding at the end of a row is uploaded with it, and is never read.
+    """
     across = plane.shape[1] // texel_bytes
     return plane[:, : across * texel_bytes].reshape(len(plane), across, texel_bytes)
 
 
 def _stride(layout: PixelFormat) -> int:
-    """Returns how many texels of the texture each stored texel is sent as.
+    """Returns 2 for a pixel format that packs two pixels into each unit, such as YUY2, and otherwise 1.
 
-    A pair of packed pixels goes up as two texels, so that luma is a channel that can be filtered.
+    Such a unit is uploaded as two texels, so that luma is a channel of its own that the GPU can filter.
     """
     return 2 if layout.channels[0].odd_shift else 1
 

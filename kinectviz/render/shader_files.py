@@ -19,9 +19,9 @@ _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
 def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, str] | None = None) -> str:
-    """Returns a shader's whole text, with its version, defines and includes.
+    """Returns a shader file's GLSL with a version line and `defines` added, and its includes expanded.
 
-    `inserts` has includes that are not files.
+    `inserts` maps include names to text that is used in place of a file.
     """
     included: set[str] = set()
 

@@ -66,7 +66,7 @@ class SkeletonBuffer:
         self._frames = self._with_bodies = None
 
     def see(self, frames: FrameSet) -> None:
-        """Chooses the people to show from a frame set. Call this once for each picture."""
+        """Sets `shown` to the people of a frame set, each with a slot in the buffer. Call it once for each draw."""
         self._is_sent = False
         if frames is self._frames:
             return
@@ -94,9 +94,10 @@ class SkeletonBuffer:
         return self._buffer
 
     def _bodies_at(self, frames: FrameSet) -> list[Body]:
-        """Returns the bodies to show with a frame set, including those that the set itself lacks.
+        """Returns the bodies to draw with a frame set, filling in from earlier ones where it has none of its own.
 
-        Bodies may come slower than sets. In between, players bring their newest body, and bystanders stand still.
+        Bodies may arrive less often than frame sets. In between, each tracked player keeps their newest body, and
+        other people keep theirs for up to half a second.
         """
         if Stream.BODIES in frames.parts:
             self._with_bodies = frames
@@ -109,7 +110,7 @@ class SkeletonBuffer:
         return [*frames.bodies, *(body for id, body in bodies.items() if id not in own)]
 
     def _write_all(self) -> None:
-        """Fills the CPU's copy of the block with everybody who is shown."""
+        """Fills the CPU's copy of the uniform buffer with the joints and colors of everybody who is shown."""
         playing = {player.id for player in self._frames.players} if self._frames else ()
         self._joints[...] = MISSING
         self._people[...] = 0
@@ -121,7 +122,9 @@ class SkeletonBuffer:
                 self._index_colors[person.body.index % MAX_PLAYERS, :3] = color
 
     def _write(self, person: Player, color: tuple[float, float, float]) -> None:
-        """Fills one person's slot of the block."""
+        """Writes one person's joints, color, hand states and bounding box into the CPU's copy of the uniform
+        buffer.
+        """
         joints, record = self._joints[person.slot], self._people[person.slot]
         joints[:, :3], joints[:, 3] = person.positions, person.tracking
         joints[~np.isfinite(joints[:, 0])] = MISSING
@@ -149,7 +152,10 @@ class JointMotion:
         }
 
     def lag(self, time_ns: int) -> float:
-        """Returns the seconds by which a time on the effects' clock is later than the joints, within limits."""
+        """Returns how many seconds `time_ns` is after the time of the newest joints, clamped to a small range.
+
+        Shaders use it to move each joint along its velocity. `time_ns` is on the effects' clock.
+        """
         seconds = (time_ns - self._lead_ns) / SECOND
         return min(max(seconds, _LAG_SECONDS[0]), _LAG_SECONDS[1])
 

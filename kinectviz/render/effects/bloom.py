@@ -29,7 +29,10 @@ class Bloom:
         self._far, self.glow = (Canvas(gpu, RGBA16F, smooth=True) for _ in range(2))
 
     def spread(self, size: Size, inputs: Inputs, strength: float, defines: tuple[str, ...] = ()) -> None:
-        """Fills `glow` from the texture called `atlas` among the inputs, for a picture of this size."""
+        """Blurs the bright parts of the texture `inputs["atlas"]`, and writes the result to the canvas `self.glow`.
+
+        `size` is that of the rendered output.
+        """
         gpu = self._gpu
         scales = [SCALE << level for level in range(_MOST_LEVELS)]
         scales = [scale for scale in scales if scale <= max(size[1] * _WIDEST_GLOW, 2 * SCALE)]
@@ -85,7 +88,10 @@ class LayerBlender:
         self._defines: tuple[str, ...] = ()
 
     def prepare(self, colors: Canvas, glow: float, origin: tuple[int, int] = (0, 0)) -> None:
-        """Takes the colors to blend, and makes their glow. `origin` is their bottom left corner in the picture."""
+        """Stores a layer's colors for the next `blend`, and computes their bloom with the strength `glow`.
+
+        `origin` is the position of their bottom left corner in the rendered output.
+        """
         self._inputs = {"atlas": colors.texture, "atlas_size": colors.size, "picture_size": colors.size}
         self._defines = ("GLOW",) if glow else ()
         if glow:

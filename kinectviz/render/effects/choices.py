@@ -11,7 +11,10 @@ Declarations = Mapping[str, Mapping[str, Parameter]]
 
 
 def addressed(key: str, declared: Declarations) -> dict[str, Parameter]:
-    """Returns, by layer, the parameters that the key NAME or LAYER.NAME stands for."""
+    """Returns a dict from layer name to the effect parameter that `key` refers to in that layer.
+
+    A key of the form NAME matches every layer that has such a parameter, and LAYER.NAME matches only that layer.
+    """
     layer, _, name = key.rpartition(".")
     return {each: own[name] for each, own in declared.items() if layer in ("", each) and name in own}
 
@@ -35,9 +38,10 @@ def check(key: str, value: Value | None, declared: Declarations) -> None:
 
 
 def values_of(declared: Declarations, *tables: Mapping[str, Value]) -> dict[str, dict[str, Value]]:
-    """Returns each layer's parameter values: the defaults, overridden by each table in turn.
+    """Returns a dict from layer name to that layer's parameter values by name.
 
-    Within a table, LAYER.NAME wins over NAME. A value that does not fit its parameter is skipped.
+    The defaults are overridden by each of `tables` in turn, which map NAME or LAYER.NAME to a value. Within a
+    table, LAYER.NAME wins over NAME. A value that is invalid for its parameter is skipped.
     """
     defaults = {layer: {name: each.default for name, each in own.items()} for layer, own in declared.items()}
     for table in tables:

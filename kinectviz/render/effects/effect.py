@@ -63,7 +63,10 @@ class Effect:
         return any(program.reads(name) for program in self._programs.values())
 
     def program(self, job: str, defines: tuple[str, ...], is_compute: bool) -> Program:
-        """Returns the program for a job with these defines, which is compiled on first use."""
+        """Returns one of the effect's shader programs with these defines, and compiles it on first use.
+
+        `job` says which program, such as "step" or "paint".
+        """
         if (variant := (job, defines, is_compute)) not in self._programs:
             self._programs |= self._compile_all(self.file, [variant])
         return self._programs[variant]
@@ -119,7 +122,11 @@ class Effect:
         log.warning("%s%s", error, "\nThe last good version keeps running." if self.is_running else "")
 
     def _compile_all(self, file: EffectFile, variants: list[_Variant]) -> dict[_Variant, Program]:
-        """Returns a program for each variant, or raises with the line of the user's file that is at fault."""
+        """Compiles the effect once for each (program name, defines, is compute) in `variants`, and returns the
+        programs by variant.
+
+        A compile error is raised as a KinectVizError that gives the line of the user's file.
+        """
         programs: dict[_Variant, Program] = {}
         gpu, inserts = self._gpu, {"effect": file.source, "pass": '#include "layers/image_effect.glsl"'}
         for variant in variants:
@@ -143,7 +150,10 @@ def _jobs(file: EffectFile) -> tuple[str, ...]:
 
 
 def _particle_shaders(job: str, is_compute: bool) -> tuple[str, ...]:
-    """Returns the shader files that run one job of a particle effect."""
+    """Returns the names of the shader files for one program of a particle effect.
+
+    `job` is "step" for the simulation, or else the shape to draw, such as "streaks".
+    """
     if job == "step":
         return ("particles/step.comp" if is_compute else "particles/step.vert",)
     if job != "streaks":

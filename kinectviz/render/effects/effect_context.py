@@ -41,9 +41,10 @@ class EffectContext:
     pane_textures: PaneTextures
 
     def inputs_for(self, *programs: Program) -> Inputs:
-        """Returns the uniforms that these programs need.
+        """Returns the uniforms that these shader programs need.
 
-        This may run passes, so call it before putting a canvas in use.
+        It may render textures that they read, which changes the bound framebuffer. So call it before binding your
+        own.
         """
 
         def is_read(*names: str) -> bool:

@@ -78,9 +78,9 @@ class EffectFile:
     """One version of an effect's file, parsed: its kind, its parameters, and the `source` to compile."""
 
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
-        """Reads the file and its includes, and raises if they are no effect.
+        """Reads an effect's file and its includes, and raises KinectVizError if they are not a valid effect.
 
-        `watch` is called with each file's path.
+        `watch` is called with each file's path, so that the caller can check it for changes.
         """
         self.path = path
         self._lines = _EffectText(path, watch).lines
@@ -204,8 +204,10 @@ class _EffectText:
     """
 
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
-        """`watch` is called with each path before the file is looked for, because fixing an error may mean creating
-        it.
+        """Reads an effect's file and its includes into `lines`.
+
+        `watch` is called with each path so that it can be checked for changes. That includes a missing file,
+        because the user may fix the error by creating it.
         """
         self.lines: list[_Line] = []
         self._watch = watch
@@ -260,7 +262,7 @@ def _without_block_comments(text: str) -> str:
 
 
 def _parameters_on(line: _Line) -> dict[str, Parameter]:
-    """Returns the parameter that a line declares, by name, or nothing if the line is not a `uniform`."""
+    """Returns {name: parameter} for a GLSL line that declares a `uniform`, or an empty dict for any other line."""
     if not (start := re.match(r"\s*uniform\b\s*(\w*)", line.code)):
         return {}
     if start[1] and start[1] not in _EXAMPLES:

@@ -25,9 +25,10 @@ _COARSEST_CELLS = 45
 
 
 class ImageEffect:
-    """Draws an image effect by running its `stir`, `remember` and `paint` functions.
+    """Draws an image effect, which is one that paints every pixel and has no particles.
 
-    In a split view it covers the first pane.
+    It runs the effect's GLSL functions: `stir` drives a fluid simulation, `remember` updates a texture that lasts
+    between frames, and `paint` gives the colors. In a split view it covers only the first pane.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -39,15 +40,15 @@ class ImageEffect:
         self._seconds = _FIRST_STEP
 
     def restart(self) -> None:
-        """Makes the next picture start with an empty memory and a still flow."""
+        """Makes the next draw clear the textures that the effect keeps between frames, and stop its fluid."""
         self._drawn_ns = None
 
     def draw(
         self, effect_context: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]
     ) -> None:
-        """Advances the effect to the picture's time, and paints it off screen, ready for `blend`.
+        """Advances the effect to the current time, and paints it off screen for `blend` to use.
 
-        `numbers` has the values of the numeric parameters, by name.
+        `numbers` has the values of the effect's numeric parameters, by name.
         """
         gpu = self._gpu
         context = effect_context.frame_context
@@ -93,7 +94,7 @@ class ImageEffect:
         return [effect_context.panes[0].rect]
 
     def blend(self, blend_inputs: Inputs) -> None:
-        """Blends the painted picture over the viewport in use."""
+        """Blends what `draw` painted over the current viewport."""
         self._blender.blend(blend_inputs)
 
     def release(self) -> None:
@@ -102,7 +103,10 @@ class ImageEffect:
 
 
 class Flow:
-    """An incompressible flow over the picture, in a closed tank: stable fluids (Stam 1999) on a staggered grid."""
+    """A 2D simulation of an incompressible fluid in a closed box, which image effects can stir.
+
+    It uses the method of "Stable Fluids" (Stam 1999) on a staggered grid.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
@@ -116,7 +120,7 @@ class Flow:
         return {"flow_velocity": self.velocity.newest.texture}
 
     def fit(self, picture: Size, clear: bool) -> None:
-        """Shapes the grids for a picture of this size, and with `clear` also stills the flow."""
+        """Sizes the fluid's grids to the aspect ratio of `picture`. With `clear`, it also stops all motion."""
         root = math.sqrt(picture[0] / picture[1])
         across, down = (min(max(round(math.sqrt(_COARSEST_CELLS) * side), 2), 24) for side in (root, 1 / root))
         for pair, halvings in ((self.velocity, 0), *zip(self._levels, range(_LEVELS), strict=True)):
@@ -148,11 +152,14 @@ class Flow:
             pair.release()
 
     def _run(self, context: FrameContext, job: str, target: PingPong, other: PingPong | None = None) -> None:
-        """Runs one job of shaders/layers/pressure.glsl on `target`, which may also read `other`."""
+        """Runs one stage of the fluid's pressure solver, such as "RELAX", and writes the result to `target`.
+
+        The stage, which is in shaders/layers/pressure.glsl, reads `target` and may also read `other`.
+        """
         program = engine_pass(self._gpu, context, "pressure", (job,))
         self._into(target, program.set(own=target.newest.texture, other=(other or target).newest.texture))
 
     def _into(self, target: PingPong, program: Program) -> None:
-        """Swaps `target`, and runs a program into its newest canvas."""
+        """Swaps the two canvases of `target`, and runs a shader program to fill the one that is now the newest."""
         target.swap()
         run_pass(self._gpu, program, target.newest)

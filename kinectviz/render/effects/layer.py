@@ -75,7 +75,7 @@ class Layer:
         self._drawn_as = None
 
     def restart(self) -> None:
-        """Makes the effect start from nothing at the next picture."""
+        """Makes the effect drop its particles or stored images, and start again at the next draw."""
         self._drawn_as = None
         if self.runner is not None:
             self.runner.restart()

@@ -36,7 +36,10 @@ class Layers:
     """The effects that are drawn over the panes, from the back to the front."""
 
     def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
-        """With `is_interactive`, an effect file that is broken from the start sets `error` and does not raise."""
+        """Creates an empty stack of effect layers.
+
+        With `is_interactive`, an effect file that fails on first loading is reported in `error` and does not raise.
+        """
         self.chosen: list[Layer] = []
         """The layers that the settings name, from the back to the front."""
         self.sound = Sound()
@@ -114,13 +117,15 @@ class Layers:
         return bool(saved)
 
     def forget_source(self) -> None:
-        """Forgets what was learned of the empty room, because the next frame set comes from another source."""
+        """Discards the learned depth of the empty room, which is used to find people, because the source is
+        changing.
+        """
         self._person_points.forget()
 
     def follow(self, frames: FrameSet, time_ns: int, skeletons: SkeletonBuffer) -> None:
-        """Advances the clock, and writes the hands' paths and the moving joints.
+        """Advances the effects' clock to `time_ns`, and writes hand paths and joint velocities into `skeletons`.
 
-        Call this before a pass reads `skeletons`.
+        Call this before any shader reads that buffer.
         """
         if not self.is_running:
             return
@@ -142,7 +147,7 @@ class Layers:
         cloud: Inputs,
         framing: Framing,
     ) -> None:
-        """Steps every layer to the picture's time, and blends each onto `canvas`."""
+        """Advances every effect layer to the current time, and blends each onto `canvas`."""
         if not self.is_running or (clock := self._clock) is None:
             return
         steps = list(clock.steps())
@@ -177,7 +182,7 @@ class Layers:
             layer.draw(effect_context, *self._faded(layer))
 
     def _faded(self, layer: Layer) -> tuple[dict[str, Value], float]:
-        """Returns a layer's parameter values and its weight at this point of the fade."""
+        """Returns (a layer's parameter values, its opacity factor from 0 to 1) at this point of a cross-fade."""
         if self.fade >= 1:
             return layer.values, float(layer in self.chosen)
         start, weight = self._before_fade.get(layer, ({}, 0.0))
@@ -189,7 +194,7 @@ class Layers:
         return values, weight + (end_weight - weight) * share
 
     def _choose(self, sources: Sequence[str], settings: RenderSettings, use_compute: bool) -> None:
-        """Makes `chosen` the layers for these effects, keeping those that are already loaded."""
+        """Sets `self.chosen` to a layer for each effect name or path in `sources`, reusing those already loaded."""
         gpu = self._gpu
         loaded = {(layer.name, layer.source, layer.effect.use_compute): layer for layer in self._drawn}
         chosen: list[Layer] = []
@@ -228,5 +233,8 @@ def _declarations(layers: Sequence[Layer]) -> choices.Declarations:
 
 
 def _values(layers: Sequence[Layer], settings: RenderSettings) -> dict[str, dict[str, Value]]:
-    """Returns each layer's parameter values: its defaults, then the look's, then the `param` setting's."""
+    """Returns a dict from layer name to that layer's parameter values by name.
+
+    The preset that the `look` setting names overrides the defaults, and the `param` setting overrides both.
+    """
     return choices.values_of(_declarations(layers), LOOKS.get(settings.look, {}).get("param", {}), settings.param)

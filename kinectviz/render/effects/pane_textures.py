@@ -38,7 +38,11 @@ def fitted(size: Size, most_pixels: int, longest_side: float = math.inf) -> Size
 
 
 class PaneTextures:
-    """The textures of shaders/lib/image.glsl, which show the first pane as the virtual camera sees it."""
+    """The textures that let effects sample the first pane: its color, depth, motion and distance to the nearest
+    person.
+
+    They show the pane as the virtual camera sees it, and shaders/lib/image.glsl reads them.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
@@ -64,7 +68,10 @@ class PaneTextures:
         self._past.release()
 
     def now(self, context: FrameContext, pane: Pane, points: Inputs, has_skeletons: bool) -> Inputs:
-        """Draws the textures for this frame set, unless they are up to date, and returns their uniforms."""
+        """Renders the pane's color, depth, motion and distance-to-people textures, and returns them as uniforms.
+
+        They are rendered again only if the frame set, the settings or the pane has changed.
+        """
         if (made_from := (context.frames, context.settings.revision, pane)) != self._made_from:
             self._made_from = made_from
             size = fitted(pane.rect[2:], _MOST_PIXELS, self._gpu.max_texture_side // _PAST_TILES)
@@ -82,8 +89,10 @@ class PaneTextures:
         return self._inputs
 
     def past(self, context: FrameContext, running_ns: int) -> Inputs:
-        """Stores what `now` last drew in a tile for each tick that has gone by, and returns the uniforms of the
-        past.
+        """Adds the pane's current textures to an atlas of recent frames, and returns the uniforms for sampling that
+        atlas.
+
+        The atlas gets one tile for each 1/30 second of `running_ns` that has passed since the last call.
         """
         width, height = self._splatted.size
         tick = (running_ns * _PAST_RATE + SECOND // 4) // SECOND
@@ -109,7 +118,10 @@ class PaneTextures:
         }
 
     def _splat(self, context: FrameContext, pane: Pane, points: Inputs) -> moderngl.Texture:
-        """Draws each pixel's person, depth and motion into `_splatted`, and returns the texture of its colors."""
+        """Renders the point cloud off screen, recording which person, depth and motion each pixel shows.
+
+        It returns a texture of the pane's colors.
+        """
         gpu = self._gpu
         grid = points["point_positions"].size
         defines = (*context.defines, pane.define)
@@ -134,7 +146,10 @@ class PaneTextures:
         return self._video.texture
 
     def _build_distance_field(self, context: FrameContext, size: Size, sigma: float, has_skeletons: bool) -> None:
-        """Smooths the people's mask, then finds each pixel's nearest edge by jump flooding (Rong and Tan 2006)."""
+        """Computes a texture of each pixel's distance to the nearest outline of a person.
+
+        It blurs the people's mask by `sigma`, and then uses jump flooding (Rong and Tan 2006).
+        """
         gpu = self._gpu
         image = self._splatted.texture
         for axis in ((1, 0), (0, 1)):

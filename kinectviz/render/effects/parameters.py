@@ -52,7 +52,10 @@ class Parameter:
         return value if self.kind == "float" else None
 
     def between(self, share: float) -> Value:
-        """Returns the value that a knob sets at `share` of its travel, from 0 to 1. An image keeps its default."""
+        """Returns the value at the fraction `share` (0 to 1) of the parameter's range, as a knob would set it.
+
+        An image parameter has no range, and returns its default.
+        """
         number = min(max(self.low + share * (self.high - self.low), self.low), self.high)
         values: dict[str, Value] = {
             "float": number,
@@ -64,9 +67,9 @@ class Parameter:
         return values.get(self.kind, self.default)
 
     def interpolated(self, start: Value | None, end: Value, share: float) -> Value:
-        """Returns the value at `share` of a fade from `start` to `end`.
+        """Returns the value at the fraction `share` of the way from `start` to `end`.
 
-        A type with no values in between changes at once.
+        Only floats and vectors are interpolated. Any other type returns `end` at once.
         """
         if self.kind == "vec3" and isinstance(start, tuple) and isinstance(end, tuple):
             return tuple(first + (last - first) * share for first, last in zip(start, end, strict=True))

@@ -19,9 +19,11 @@ _SAMPLE_STEP = 16
 
 
 class PersonPoints:
-    """Labels each point with its person and velocity, by the body index, the bones or the learned empty room.
+    """Labels each point of the cloud with the person that it belongs to and its velocity, for effects.
 
-    For a source without depth, it makes points for the people: from their mask, or else around their bones.
+    People are found from the body index image, from nearness to bones, or by comparison with the learned depth of
+    the empty room. For a source without depth, it makes up points for the people: from their mask, or else around
+    their bones.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -39,7 +41,8 @@ class PersonPoints:
         self._made_from = self._room_seen_ns = None
 
     def inputs(self, context: FrameContext, points: Points, bodies: Inputs, streams: set[Stream]) -> Inputs:
-        """Returns the uniforms of shaders/lib/points.glsl, with the labels as `point_people`.
+        """Returns the point cloud's uniforms, plus the texture `point_people` with each point's person and
+        velocity.
 
         The result is cached.
         """
@@ -118,9 +121,9 @@ def _is_cut_out(context: FrameContext) -> bool:
 
 
 def _has_moved(before: F32Array, now: F32Array) -> bool:
-    """Returns whether the sensor has moved between two depth samples.
+    """Returns whether the sensor itself has moved between two coarse depth images.
 
-    People change less than half of what it sees.
+    It tests the median change in depth, since moving people change less than half of the image.
     """
     if before.shape != now.shape or not (known := (before > 0) & (now > 0)).any():
         return True

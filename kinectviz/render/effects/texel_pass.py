@@ -7,12 +7,15 @@ from kinectviz.render.gl.textures import Canvas
 
 
 def pass_shaders(is_compute: bool) -> tuple[str, ...]:
-    """Returns a texel pass's shader files. They include the insert "pass", which has `vec4 result(vec2 pixel)`."""
+    """Returns the names of the shader files that run one GLSL function for every texel of a texture.
+
+    That function is `vec4 result(vec2 pixel)`, which the caller supplies as the include named "pass".
+    """
     return ("layers/pass.comp",) if is_compute else ("fill.vert", "layers/pass.frag")
 
 
 def prefers_compute(gpu: Gpu, context: FrameContext) -> bool:
-    """Returns whether texel passes should be compute shaders.
+    """Returns whether per-texel passes should use compute shaders in place of fragment shaders.
 
     A software renderer is quicker with fragment shaders.
     """
@@ -20,12 +23,12 @@ def prefers_compute(gpu: Gpu, context: FrameContext) -> bool:
 
 
 def engine_pass(gpu: Gpu, context: FrameContext, name: str, defines: tuple[str, ...] = ()) -> Program:
-    """Returns the program that runs shaders/layers/NAME.glsl as a texel pass."""
+    """Returns a program that runs the function in shaders/layers/`name`.glsl once for each texel of a target."""
     return gpu.program(*pass_shaders(prefers_compute(gpu, context)), defines=defines, body=f"layers/{name}.glsl")
 
 
 def run_pass(gpu: Gpu, program: Program, target: Canvas) -> None:
-    """Runs a texel pass's program, and writes its results to every texel of `target`."""
+    """Runs a compute or fragment shader once for each texel of `target`, and writes its results there."""
     program.set(target_size=target.size)
     if program.is_compute:
         target.texture.bind_to_image(0, read=False)

@@ -60,10 +60,10 @@ class Gpu:
         return self._programs[key]
 
     def end_pass(self) -> None:
-        """Flushes the commands issued so far, so that a GPU starts on them while Python issues the rest.
+        """Flushes the GL commands issued so far, so that the GPU starts on them while Python issues the rest.
 
-        Software GL is waited for: llvmpipe queues up to 64 passes, and a place in that queue keeps its last pass's
-        textures until it is needed again, which may be never.
+        On software GL it waits for them to finish, to save memory. llvmpipe queues up to 64 passes, and each queue
+        entry holds on to its textures until the entry is reused, which may be never.
         """
         if self.info.is_software:
             self.gl.finish()

@@ -66,11 +66,12 @@ class Program:
         return name in self._members
 
     def set(self, *groups: Inputs, **named: Any) -> "Program":
-        """Sets uniforms by name, and returns this program. A misspelled name raises `LookupError`.
+        """Sets uniforms from dicts (`groups`) and from keywords, and returns this program. An unknown name raises
+        `LookupError`.
 
-        A keyword must name a uniform that this program's source declares. A group is shared among passes, so its
-        names may also belong to any other of our shaders. A declared uniform is skipped without an error if
-        this variant's defines or the compiler have left it out.
+        A keyword must name a uniform that this program's source declares. The dicts are shared among programs, so
+        they may also name uniforms of any other built-in shader. A declared uniform is skipped without an error if
+        the defines or the compiler have left it out.
         """
         if named:
             if not self._declared.issuperset(named):
@@ -124,7 +125,10 @@ class Program:
         self.linked.release()
 
     def _unknown_uniform(self, given: Inputs, known: Collection[str]) -> LookupError:
-        """Returns the error for the first unknown name. It is our own mistake, and so not a `KinectVizError`."""
+        """Returns the error for the first uniform name in `given` that is not in `known`.
+
+        It is a programming mistake and not the user's, so it is not a `KinectVizError`.
+        """
         name = next(name for name in given if name not in known)
         return LookupError(f"{' + '.join(self._files)} has no uniform '{name}'. {suggestion(name, sorted(known))}")
 

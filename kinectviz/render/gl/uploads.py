@@ -21,7 +21,11 @@ class Upload:
     """
 
     def __init__(self, gpu: Gpu, *, smooth: bool = False) -> None:
-        """With `smooth`, the texture is filtered and bytes read as 0 to 1. Otherwise integers stay integers."""
+        """Prepares for uploads. The texture itself is created by the first `send`.
+
+        With `smooth`, it is filtered linearly and shaders read bytes as 0 to 1. Otherwise they read integers as
+        integers.
+        """
         self._gpu = gpu
         self._smooth = smooth
         self._layout: object = None
@@ -80,9 +84,9 @@ class _Staging:
         self._holds: object = None
 
     def offer(self, image: NDArray[Any], origin: object) -> None:
-        """Copies an image into the free buffer.
+        """Copies an image into the free buffer ahead of `send`.
 
-        Once an offer has gone unused, no more are taken until something is sent.
+        It does nothing if that buffer already holds an image that has not been sent.
         """
         with self._lock:
             _, memory = self._open

@@ -42,8 +42,9 @@ class _Path:
     end: _Knot
 
     def at(self, share: float, seconds: float) -> _Knot:
-        """Returns the knot at `share` of a path that lasts `seconds`, by the same formula as `hand_at` in the
-        shader.
+        """Returns the hand's position and motion at the fraction `share` along a path that lasts `seconds`.
+
+        The shader function `hand_at` uses the same formula.
         """
         start, end = self.start, self.end
         chord = end.position - start.position
@@ -62,7 +63,10 @@ class _Path:
 
 
 class HandPaths:
-    """The paths of all hands in view, which it writes into the joints' uniform buffer."""
+    """A smooth curve for each tracked hand from one frame set to the next, which particle shaders follow.
+
+    The curves are written into the joints' uniform buffer.
+    """
 
     def __init__(self) -> None:
         self.start_ns = self.end_ns = 0
@@ -79,15 +83,17 @@ class HandPaths:
         return max(self.end_ns - self.start_ns, 1000) / SECOND
 
     def share_at(self, time_ns: int) -> float:
-        """Returns how far along their paths the hands are at a time.
+        """Returns the fraction of the way from one frame set's hand positions to the next's at a time.
 
-        It is above 1 while they wait for the next frame set.
+        It is above 1 if the time is later than the newest frame set.
         """
         return (time_ns - self.start_ns) / SECOND / self.seconds
 
     def follow(self, frames: FrameSet, drawn_ns: int, simulated_ns: int, block: F32Array) -> None:
-        """Begins a path for each hand, from where the particles have left it to its place in this set, and writes
-        it to `block`.
+        """Computes a new curve for each tracked hand, and writes the curves into the uniform array `block`.
+
+        A curve starts where the particle simulation last had the hand, and ends at the hand's position in this
+        frame set. Hands that opened or clapped are also noted for a burst of particles.
         """
         if frames is self._frames:
             return
@@ -117,7 +123,10 @@ class HandPaths:
         self.bursts.intersection_update(self.numbers)
 
     def _path(self, player: Player, side: int, reached: _Knot | None) -> _Path | None:
-        """Returns one hand's new path from the knot that it has `reached`, or None if the hand is not tracked."""
+        """Returns a curve from `reached`, a hand's last simulated position and motion, to where the hand is now.
+
+        It returns None if the hand is not tracked.
+        """
         joint = next((joint for joint in _SIDES[side] if player.tracking[joint] != Tracking.NOT_TRACKED), None)
         if joint is None:
             return None

@@ -35,9 +35,9 @@ class Light:
         self._inputs: Inputs = {}
 
     def begin(self, size: Size, kept: float) -> Inputs:
-        """Prepares for particles to be drawn, and returns their uniforms.
+        """Prepares the HDR buffers for particles to be drawn into, and returns the uniforms for drawing them.
 
-        `kept` is the share of earlier light that stays.
+        `kept` is the fraction of the previous frame's light that stays as a trail.
         """
         atlas_size = size[0], size[1] + _GUTTER + shrunk(size, SCALE)[1]
         fading = min(-math.log(kept) * _FADING_STEPS, _FADING_TO_DARK + 2) if kept else _FADING_TO_DARK + 2

@@ -44,10 +44,10 @@ class Step:
 
 
 def merged(steps: Sequence[Step], most: int) -> Sequence[Step]:
-    """Returns the steps joined into at most `most` longer ones.
+    """Returns the simulation steps joined into at most `most` longer ones.
 
-    This is for a machine that would otherwise fall further behind each time it caught up. Time that even the longer
-    steps cannot cover is dropped, so the particles slow down.
+    Without this, a slow machine would fall further behind each time it tried to catch up. A joined step has a
+    maximum length, and time beyond that is dropped, so the particles slow down.
     """
     if len(steps) <= most:
         return steps
@@ -65,7 +65,7 @@ def merged(steps: Sequence[Step], most: int) -> Sequence[Step]:
 
 
 class Clock:
-    """The time that all effects share, and the hands' paths through it."""
+    """The clock that all effects share. It divides time into fixed simulation steps, and keeps the hands' paths."""
 
     def __init__(self, time_ns: int) -> None:
         self.hands = HandPaths()
@@ -76,7 +76,7 @@ class Clock:
 
     @property
     def simulated_ns(self) -> int:
-        """The time that the steps taken so far have reached."""
+        """The time up to which the particle simulation has been advanced."""
         return self._origin_ns + self._steps * SECOND // STEPS_PER_SECOND
 
     @property
@@ -86,7 +86,7 @@ class Clock:
 
     @property
     def inputs(self) -> Inputs:
-        """The time and hand uniforms of shaders/lib/effect.glsl, at the picture's time."""
+        """The uniforms that give effects the current time and the tracked hands (shaders/lib/effect.glsl)."""
         hands = self.hands
         return {
             "time": self.shader_time(self._steps),
@@ -98,7 +98,10 @@ class Clock:
 
     @property
     def step_in_place(self) -> Step:
-        """A step that repeats the present moment, for a new layer that would else stay empty in a pause."""
+        """A simulation step that does not advance the clock.
+
+        An effect that is added while playback is paused runs it, and would otherwise have no particles.
+        """
         return Step(max(self._steps, 0), self.simulated_ns, self.inputs["path_shares"])
 
     def shader_time(self, step: float) -> float:
@@ -110,12 +113,12 @@ class Clock:
         return time_ns < self.simulated_ns - _REWIND_NS
 
     def follow(self, frames: FrameSet, time_ns: int, hand_block: F32Array) -> None:
-        """Moves to a picture's time, and writes the hands' paths for its frame set into `hand_block`."""
+        """Sets the clock to `time_ns`, and writes each hand's path to its place in `frames` into `hand_block`."""
         self.time_ns = time_ns
         self.hands.follow(frames, time_ns, self.simulated_ns, hand_block)
 
     def steps(self) -> Iterator[Step]:
-        """Yields the steps that are due, and counts each as taken."""
+        """Yields the fixed simulation steps needed to reach the clock's time, and advances `simulated_ns`."""
         hands = self.hands
         due = (self.time_ns - self._origin_ns + _TOLERANCE_NS) * STEPS_PER_SECOND // SECOND
         if wipes := due - self._steps > _MOST_STEPS:
@@ -130,7 +133,7 @@ class Clock:
 
 
 class Births:
-    """Decides which places of one particle pool are offered a birth in each step."""
+    """Decides which entries of a particle buffer may spawn a new particle in each simulation step."""
 
     def __init__(self, count: int, has_bursts: bool) -> None:
         self._burst_size = int(count * _BURST_SHARE / _BURSTS_AT_ONCE) if has_bursts else 0
@@ -140,7 +143,11 @@ class Births:
         self.has_begun = False
 
     def inputs(self, step: Step, lifetime: float) -> Inputs:
-        """Advances by one step, and returns that step's uniforms for shaders/particles/step.glsl."""
+        """Advances by one simulation step, and returns the uniforms that say how long it is and which particles may
+        spawn.
+
+        They are read by shaders/particles/step.glsl.
+        """
         ring_size = self._ring_size
         burst_size = self._burst_size
         first = int(self._ring_place)
@@ -163,5 +170,5 @@ class Births:
 
 
 def _padded(hands: tuple[int, ...]) -> list[int]:
-    """Returns hand numbers padded with zeros to the length of their uniform array."""
+    """Returns a list of hand indices, padded with zeros to the length of the shader's uniform array."""
     return [*hands, *[0] * (MAX_HANDS - len(hands))]

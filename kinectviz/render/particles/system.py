@@ -38,7 +38,7 @@ _SOLIDS = ("cubes", "balls")
 
 
 def default_count(gpu: Gpu, use_compute: bool) -> int:
-    """Returns how many streak particles suit this GPU."""
+    """Returns the default number of particles on this GPU, for an effect that draws them as streaks of light."""
     if gpu.info.is_software:
         return 8_000
     return 300_000 if use_compute else 120_000
@@ -123,9 +123,9 @@ class ParticleSystem:
         self._drawn_ns: int | None = None
 
     def prepare(self, file: EffectFile, count: int | None) -> None:
-        """Makes the pool fit an effect file and a particle count.
+        """Allocates the GPU buffers for an effect's particles: `count` of them, or a default number.
 
-        The particles live on if the count is unchanged.
+        The existing particles live on if the count is unchanged.
         """
         gpu, old = self._gpu, self._file
         count = count or (default_count(gpu, self._use_compute) if file.shape == "streaks" else _USUAL_SHAPES)
@@ -142,15 +142,15 @@ class ParticleSystem:
         self._file = file
 
     def restart(self) -> None:
-        """Makes the next picture start with no particles."""
+        """Makes the next draw start with no particles."""
         self._births = self._drawn_ns = None
 
     def draw(
         self, effect_context: EffectContext, effect: Effect, uniforms: Inputs, numbers: dict[str, float]
     ) -> None:
-        """Steps the particles to the picture's time, and draws them off screen, ready for `blend`.
+        """Simulates the particles up to the current time, and draws them off screen for `blend` to use.
 
-        `numbers` has the values of the numeric parameters, by name.
+        `numbers` has the values of the effect's numeric parameters, by name.
         """
         clock = effect_context.clock
         pool = self.pool

@@ -36,16 +36,17 @@ class Cloud:
 
     @property
     def inputs(self) -> Inputs:
-        """The texture of each pixel's nearest point, as keys of shaders/lib/keys.glsl.
+        """The uniform `nearest`, a texture that says which point of the cloud is nearest at each pixel.
 
-        It is empty while no cloud shows.
+        Each texel packs the point's depth and index, as shaders/lib/keys.glsl describes. The dict is empty while no
+        cloud is shown.
         """
         return {"nearest": self._nearest.texture} if self.is_showing else {}
 
     def draw(self, context: FrameContext, pane: Pane, canvas: Canvas, magnified: float) -> None:
-        """Draws the pane into `canvas`.
+        """Draws the point cloud and the floor grid into the pane's part of `canvas`.
 
-        `magnified` is how much larger than the canvas the final picture will be.
+        `magnified` is how much larger than the canvas the final output will be.
         """
         settings = context.settings
         self.is_showing = settings.cloud and not self._points.is_empty
@@ -88,7 +89,10 @@ class Cloud:
         return self._points.position(column, row)
 
     def _find_nearest(self, context: FrameContext, pane: Pane, size: Size, point_size: float) -> None:
-        """Fills the texture of keys, by a mesh, a compute shader or `GL_POINTS`."""
+        """Fills a texture with the depth and index of the nearest point of the cloud at each pixel.
+
+        The points are drawn as a mesh, by a compute shader or as `GL_POINTS`.
+        """
         gpu = self._gpu
         (across, down) = self._points.canvas.size
         if context.settings.mesh:

@@ -6,7 +6,7 @@ from kinectviz.render.passes.post_process import PostProcess
 
 
 class Dissolve:
-    """The pass that mixes a kept picture with the one just drawn, during a change of scene."""
+    """The pass that cross-fades from a saved picture to the one just drawn, during a change of scene."""
 
     def __init__(self, gpu: Gpu, finishing: PostProcess) -> None:
         self._gpu = gpu
@@ -19,7 +19,10 @@ class Dissolve:
         self._copy_to(self._leaving)
 
     def mix(self, share: float) -> None:
-        """Replaces the picture just drawn with `share` of itself and the rest of the kept one."""
+        """Blends the picture just drawn, in place, with the one that `keep` saved.
+
+        At a `share` of 0 only the saved picture shows, and at 1 only the new one.
+        """
         self._copy_to(self._coming)
         self._finishing.picture().use()
         textures = {"leaving": self._leaving.texture, "coming": self._coming.texture}

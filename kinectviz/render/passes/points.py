@@ -34,9 +34,10 @@ _ROUNDS = 2**16
 
 
 class Points:
-    """The back-projection pass, and its textures of positions and colors.
+    """The pass that turns depth pixels into 3D points, which it stores in textures of positions and colors.
 
-    Each sensor has a tile of the textures. The first sensor's starts at texel 0, and the others' lie above it.
+    Each sensor of a rig has its own rectangle of the textures. The first sensor's starts at texel 0, and the others
+    lie above it.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -59,9 +60,11 @@ class Points:
                 other[0].offer(view)
 
     def update(self, context: FrameContext, depth: moderngl.Texture | None, least_step: float = 1) -> None:
-        """Back-projects `depth`, and that of a rig's other sensors, unless the points are already up to date.
+        """Turns `depth`, and the depth of a rig's other sensors, into 3D points, unless they are already up to
+        date.
 
-        `least_step` is the number of depth pixels from point to point, for a picture too coarse to show them all.
+        `least_step` makes one point for every so many depth pixels, for an output that is too small to show them
+        all.
         """
         made_from = (context.frames, context.settings.revision, context.depth_range, least_step)
         if made_from != self._made_from:
@@ -84,7 +87,10 @@ class Points:
         return point[:3] if point[3] > 0 else None
 
     def read_depth(self, size: Size) -> U16Array:
-        """Reads back the first sensor's points that were kept, as a depth image of this size."""
+        """Reads the first sensor's points back from the GPU, as a depth image of this size in millimeters.
+
+        A pixel is 0 where it has no point, as when a filter removed it.
+        """
         (across, down) = self._first_grid
         step = int(self._step)
         data = self.canvas.framebuffer.read((0, 0, across, down), components=4, dtype="f4")
@@ -113,7 +119,7 @@ class Points:
     def _back_project_all(
         self, views: list[tuple[FrameContext, moderngl.Texture]], has_first: bool, least_step: float
     ) -> None:
-        """Lays out a tile for each sensor, and fills it with that sensor's points."""
+        """Turns each sensor's depth in `views` into 3D points, in a rectangle of the point textures of its own."""
         widest = max((depth.width for _, depth in views), default=1)
         rows = sum(depth.height for _, depth in views)
         self._step = step = max(1, least_step, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
@@ -143,7 +149,11 @@ class Points:
     def _back_project(
         self, context: FrameContext, depth: moderngl.Texture, tile: tuple[int, int, int, int]
     ) -> None:
-        """Runs shaders/points.frag on one sensor's depth, into its tile."""
+        """Turns one sensor's depth into colored 3D points, and writes them to the rectangle `tile` of the point
+        textures.
+
+        The shader is shaders/points.frag.
+        """
         frames, settings, images = context.frames, context.settings, context.images
         coloring = coloring_for(settings.coloring, frames)
         inputs: dict[str, Any] = {
@@ -184,9 +194,9 @@ class Points:
         return self._occluders[images]
 
     def _color_row_step(self, frames: FrameSet) -> int:
-        """Returns the step between the color rows that are uploaded.
+        """Returns N such that only every Nth row of the color image needs to be uploaded.
 
-        Sending color takes most of a GPU's frame time, and a row of points needs only one row of color.
+        Uploading color takes most of a GPU's frame time, and a row of points needs only one row of color.
         """
         calibration, color = frames.calibration, frames.color
         if color is None or self._gpu.info.is_software:
@@ -204,9 +214,10 @@ def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
 
 
 def coloring_for(wanted: str, frames: FrameSet) -> str:
-    """Returns the coloring to use for a frame set.
+    """Returns what the cloud's points are colored by, given the `coloring` setting and a frame set.
 
-    It resolves "auto", and is "nothing" if the set lacks the wanted stream.
+    "auto" becomes "color", or "depth" if there is no color image. The result is "nothing" if the wanted color or
+    infrared image is missing.
     """
     if wanted == "auto":
         return "depth" if frames.color is None else "color"
@@ -231,9 +242,10 @@ class Occluders:
         """
 
     def update(self, context: FrameContext) -> Inputs:
-        """Draws the buffer, and returns its shader's uniforms.
+        """Draws the points' depth as the color camera sees it, and returns the uniforms for testing against that
+        depth.
 
-        There are none if depth and color share one viewpoint.
+        It returns an empty dict if depth and color share one viewpoint, since no point can then be hidden.
         """
         frames, images, gpu = context.frames, context.images, self._gpu
         if frames.depth is None or (baseline := baseline_of(frames.calibration)) is None:

@@ -15,7 +15,10 @@ from kinectviz.render.passes.projector import picture_from_screen
 
 
 class PostProcess:
-    """Holds the picture, finishes it when it is first asked for, and reads it back or shows it."""
+    """Holds the rendered picture, and reads it back or shows it in a window.
+
+    When the picture is first asked for, it is scaled to full size and gets its overlays, flips and corner pin.
+    """
 
     def __init__(self, gpu: Gpu, size: Size, offers_legend: bool) -> None:
         self.size = size
@@ -31,7 +34,10 @@ class PostProcess:
         self._unfinished: tuple[FrameContext, Sequence[Pane]] | None = None
 
     def begin(self, context: FrameContext, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
-        """Starts a new picture, and returns the canvas to draw its panes in, at this share of its size."""
+        """Starts a new rendered picture of this size, and returns the canvas to draw its panes in.
+
+        The canvas's size is `size` times `resolution`.
+        """
         is_warped = _last_warp(context) is not None
         if resolution < 1:
             self._drawn_in = self._coarse
@@ -43,7 +49,10 @@ class PostProcess:
         return self._drawn_in
 
     def picture(self) -> Canvas:
-        """Returns the finished picture, with premultiplied alpha. The first call after `begin` finishes it."""
+        """Returns the canvas with the final rendered picture, whose alpha is premultiplied.
+
+        The first call after `begin` scales it to full size, and applies the overlays, flips and corner pin.
+        """
         self._picture.fit(self.size)
         if self._unfinished is not None:
             (context, panes) = self._unfinished
@@ -64,7 +73,10 @@ class PostProcess:
         return self._picture
 
     def present(self, screen: Surface, rect: Rect) -> None:
-        """Shows the picture on a window. A coarse one is stretched straight onto it, which spares a whole pass."""
+        """Draws the rendered picture into the rectangle `rect` of a window.
+
+        One that was rendered at a lower resolution is scaled directly onto the window, which saves a pass.
+        """
         if self._unfinished and self._drawn_in is self._coarse and _last_warp(self._unfinished[0]) is None:
             context, panes = self._unfinished
             screen.use(rect)
@@ -127,9 +139,10 @@ class PostProcess:
 
 
 def _last_warp(context: FrameContext) -> F64Array | None:
-    """Returns the matrix of the last pass, or None if that pass is not needed.
+    """Returns the 3x3 matrix of the final pass, which flips and corner-pins the output, or None if it is not
+    needed.
 
-    A transparent picture always takes the last pass, which settles its alpha.
+    With a transparent background that pass always runs, because it also sets the final alpha.
     """
     warp = picture_from_screen(context.settings)
     return np.eye(3) if warp is None and not context.inputs["background_alpha"] else warp

@@ -12,9 +12,10 @@ UNPINNED = (0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0)
 
 
 def picture_from_screen(settings: RenderSettings) -> F64Array | None:
-    """Returns the 3x3 projective map from the screen to the picture, or None if it changes nothing.
+    """Returns the 3x3 homography for the flip and corner pin settings, or None if none of them is set.
 
-    Both are in fractions counted from the bottom left.
+    It maps a position on the screen to the position in the rendered picture that is shown there. Both are fractions
+    counted from the bottom left.
     """
     if not (settings.flip_x or settings.flip_y or settings.corner_pin):
         return None
@@ -31,7 +32,10 @@ def is_convex(corners: tuple[float, ...]) -> bool:
 
 @lru_cache(maxsize=4)
 def _warp(flip_x: bool, flip_y: bool, corners: tuple[float, ...]) -> F64Array:
-    """Returns the map of `picture_from_screen`, and raises if the corners are not convex."""
+    """Returns the 3x3 homography from the screen to the rendered picture for these flips and pinned corners.
+
+    It raises KinectVizError if the corners do not outline a convex shape.
+    """
     if not is_convex(corners):
         raise KinectVizError(
             "--corner-pin must outline a convex shape. Give the corners clockwise from the top left."
