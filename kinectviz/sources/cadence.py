@@ -37,7 +37,9 @@ class Cadence:
             self.missed = max(0, self.missed - 1)  # out of order, not lost
 
     def next_near(self, time_ns: int) -> int:
-        """Returns the stamp nearest to `time_ns` among those of the frames that are still to come."""
+        """Predicts the timestamps of the stream's future frames, and returns the one nearest to `time_ns`. Before
+        the first frame, it returns `time_ns` itself.
+        """
         if self.newest_ns is None:
             return time_ns
         # The shortest step, so that lost frames do not pass for a slower rate.

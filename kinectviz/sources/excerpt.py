@@ -47,7 +47,7 @@ class Excerpt:
 
     @cached_property
     def times_ns(self) -> Timestamps:
-        """The stamps of the excerpt's `instants`, in order."""
+        """The timestamps, in order, of the excerpt's frame sets and of its body frames that have no image."""
         index, numbers = self.index, self.numbers
         if index.is_endless:
             return np.fromiter(map(index.time_of, numbers), np.int64)
@@ -55,9 +55,9 @@ class Excerpt:
         return np.sort(np.append(index.times_ns[numbers.start : numbers.stop], lone))
 
     def part_of(self, table: BodyTable) -> BodyTable:
-        """Returns the rows of a whole recording's body table that belong to the excerpt's `instants`.
+        """Returns the part of a whole recording's body table that lies within the excerpt.
 
-        The rows get the times of those instants.
+        Each body frame gets the timestamp of its frame set, or keeps its own if it belongs to none.
         """
         numbers, stamps = slice(self.numbers.start, self.numbers.stop), self.index.stamps[Stream.BODIES]
         places = np.append(self.index.pairs[Stream.BODIES][numbers], np.array(self.unpaired, np.int64))
@@ -70,10 +70,11 @@ class Excerpt:
         return table.picked(places[order], times[order])
 
     def instants(self, only: Collection[Stream] = ALL_STREAMS, staged: bool = False) -> Iterator[FrameSet]:
-        """Returns the excerpt's sets, with one more for each body frame that has no image, so that no body is left
-        out.
+        """Returns the excerpt's frame sets in order of time. A body frame that has no image gets a frame set of its
+        own, so that no body is left out.
 
-        Only the streams in `only` are decoded. With `staged`, the sets are tracked.
+        Only the streams in `only` are decoded. With `staged`, the frame sets also go through the pipeline's stages,
+        which track the people in them.
         """
         index, numbers = self.index, self.numbers
         paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only))

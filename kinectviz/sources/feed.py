@@ -17,7 +17,10 @@ _BODIES_HOLD_NS = SECOND
 
 
 class Feed(ABC):
-    """A thread that hands every set to the sinks, and keeps the newest frame set for a consumer to take."""
+    """A thread that delivers a source's frame sets in real time.
+
+    It passes each one to the attached listeners (the sinks), and keeps the newest for a consumer to fetch.
+    """
 
     def __init__(self, thread_name: str) -> None:
         self.skipped = 0
@@ -57,7 +60,7 @@ class Feed(ABC):
 
     @property
     def stuck_ns(self) -> int:
-        """How long a driver has been inside its current call, by which a watchdog tells that it hangs."""
+        """How long the sensor's driver has been inside its current call. A watchdog uses this to detect a hang."""
         return 0
 
     def start(self) -> Self:
@@ -81,9 +84,9 @@ class Feed(ABC):
             return newest
 
     def has_finished(self, timeout: float = 0.0) -> bool:
-        """Returns whether the sinks have had the last frame set, after waiting up to `timeout` seconds for that.
+        """Waits up to `timeout` seconds for the last frame set to be delivered, and returns whether it has been.
 
-        It takes no set, and raises what the thread raised.
+        It consumes no frame set. If an error ended the feed's thread, that error is raised here.
         """
         with self._changed:
             finished = self._changed.wait_for(lambda: self._finished, timeout)
@@ -132,7 +135,10 @@ class Feed(ABC):
             sink.on_set(frames)
 
     def _offer(self, frames: FrameSet) -> None:
-        """Makes a set the one that `take` returns, carrying over the events of a frame set that was not taken."""
+        """Stores a frame set as the newest, for the consumer to fetch with `take`.
+
+        If it replaces one that was never fetched, it inherits that one's events, so that they are not lost.
+        """
         with self._changed:
             if self._newest is not None:
                 self.skipped += 1

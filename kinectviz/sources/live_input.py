@@ -20,9 +20,10 @@ from kinectviz.sources.synchronizer import FrameListener, FrameSynchronizer
 
 
 class LiveInput(ABC):
-    """A producer of finished, untracked frame sets in real time. It has no thread: a `Reader` polls it.
+    """The base class of live sources, which produce frame sets in real time, paired but not yet tracked.
 
-    `open`, `poll` and `close` all run on the reader thread. The other members may be read from any thread.
+    It has no thread: a `Reader` polls it. `open`, `poll` and `close` all run on the reader thread. The other
+    members may be read from any thread.
     """
 
     recording: Recording | None = None
@@ -53,7 +54,7 @@ class LiveInput(ABC):
 
     @property
     def optional_streams(self) -> frozenset[Stream]:
-        """The further streams that the input would give if it were reopened with them asked for."""
+        """The extra streams that the input could give if it were opened again with them switched on."""
         return frozenset()
 
     @property
@@ -77,7 +78,7 @@ class LiveInput(ABC):
         return 0
 
     def align_start(self, began_ns: int) -> None:  # noqa: B027 - a hook
-        """Tells a simulated input when its first frame is due, so that several of them show the same instants."""
+        """Tells a simulated sensor when to give its first frame, so that several such sensors run in step."""
 
     def open(self) -> None:  # noqa: B027 - a hook
         """Starts the input. Raises KinectVizError if it cannot work here at all."""
@@ -154,5 +155,7 @@ class PairedDevice(LiveInput):
 
 
 def live_input_of(source: Device | LiveInput, sync: str) -> LiveInput:
-    """Returns a device with its frames paired according to `--sync`, or a live input as it is."""
+    """Wraps a device in a live input that pairs its frames into frame sets as `--sync` says, and returns that. A
+    source that is already a live input is returned unchanged.
+    """
     return PairedDevice(source, sync) if isinstance(source, Device) else source

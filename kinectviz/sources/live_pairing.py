@@ -61,7 +61,10 @@ class _Lane:
 
     @property
     def lag_ns(self) -> int | None:
-        """The median of the recent lags behind the anchor stream, or None before the first is measured."""
+        """How much later this stream's frames arrive than those of the anchor stream, which is usually depth.
+
+        It is the median of recent measurements, or None before the first.
+        """
         return median_low(lags) if (lags := tuple(self._lags)) else None
 
     def note_lag(self, lag_ns: int) -> None:
@@ -69,7 +72,10 @@ class _Lane:
         self.misses = 0
 
     def patience_ns(self) -> int:
-        """Returns how long a frame set may wait for this stream: not at all if it is dead or too late to catch."""
+        """Returns how long a frame set may wait for its frame of this stream.
+
+        That is 0 if the stream has stopped sending, or if it usually runs later than the longest wait allowed.
+        """
         if self.misses >= _MISSES_UNTIL_DEAD or (self.lag_ns or 0) > self._longest_wait_ns:
             return 0
         return min(self._longest_wait_ns, max(self._lags, default=self._longest_wait_ns) + _LAG_MARGIN_NS)
@@ -80,7 +86,9 @@ class _Lane:
         return best if best and abs(best.time_ns - time_ns) <= reach else None
 
     def expects_nearer(self, time_ns: int, reach: int) -> bool:
-        """Returns whether a frame is still to come that is within `reach` and nearer than any that is waiting."""
+        """Returns whether a future frame of this stream is expected to match the timestamp `time_ns` better than
+        any frame that has arrived. Only frames within `reach` nanoseconds of it count.
+        """
         best = self.nearest(time_ns, reach)
         return abs(self.cadence.next_near(time_ns) - time_ns) < (abs(best.time_ns - time_ns) if best else reach + 1)
 
@@ -104,7 +112,11 @@ class LivePairing:
         self._warned_of: set[Stream] = set()
 
     def push(self, frame: Frame) -> None:
-        """Adds a frame that has just arrived. An anchor frame that is repeated or too late is dropped."""
+        """Queues a newly arrived frame for pairing.
+
+        A frame of the anchor stream (usually depth) is dropped if it repeats a timestamp, or is older than a frame
+        set that was already delivered.
+        """
         if frame.stream not in self._lanes:
             self._lanes = {**self._lanes, frame.stream: _Lane(frame.stream)}  # anew, as `stats` may be reading it
             self.anchor = anchor_of(self._lanes)
@@ -131,7 +143,10 @@ class LivePairing:
         return frames
 
     def stats(self, now_ns: int) -> dict[Stream, StreamStats]:
-        """Returns each stream's rate, losses and lateness, the anchor's first. Any thread may call this."""
+        """Returns each stream's frame rate, lost frames and lateness. Any thread may call this.
+
+        The anchor stream (usually depth), against which lateness is measured, comes first.
+        """
         anchor = self.anchor
         cadence = self._lanes[anchor].cadence
         return {anchor: StreamStats(cadence.rate(now_ns), cadence.missed + self._out_of_turn, 0, 0)} | {
@@ -142,7 +157,7 @@ class LivePairing:
 
     @property
     def _partners(self) -> dict[Stream, _Lane]:
-        """The lanes of all streams but the anchor."""
+        """The queue of waiting frames for each stream except the anchor stream, which is usually depth."""
         return {stream: lane for stream, lane in self._lanes.items() if stream is not self.anchor}
 
     @property
@@ -151,13 +166,17 @@ class LivePairing:
         return min(self._lanes[self.anchor].cadence.period_ns, NOMINAL_PERIOD_NS)
 
     def _is_out_of_turn(self, frame: Frame) -> bool:
-        """Returns whether an anchor frame repeats a stamp, or is older than a frame set that has left."""
+        """Returns whether a frame of the anchor stream (usually depth) repeats a timestamp, or is older than a
+        frame set that was already delivered.
+        """
         if self._last_sent_ns is not None and frame.time_ns <= self._last_sent_ns:
             return True
         return any(frame.time_ns == other.time_ns for other in self._lanes[self.anchor].frames)
 
     def _measure_lags(self, frame: Frame) -> None:
-        """Notes a stream's lag behind the anchor, if this frame is the second of one instant's two to arrive."""
+        """Records how much later a stream's frame arrived than the matching frame of the anchor stream (usually
+        depth). `frame` may be either of the two, and nothing is recorded until both have arrived.
+        """
         for stream, lane in self._partners.items():
             if frame.stream in (stream, self.anchor):
                 own = lane.cadence.arrival_of(frame.time_ns, self._period_ns // 2)
@@ -166,7 +185,10 @@ class LivePairing:
                     lane.note_lag(own - anchors)
 
     def _holds(self, anchor: Frame, now_ns: int) -> bool:
-        """Returns whether the set of this anchor frame should wait longer. If not, counts the streams it missed."""
+        """Returns whether the frame set built around the frame `anchor` should be held back longer.
+
+        If not, each stream whose expected frame has not arrived has a miss counted against it.
+        """
         age_ns = max(0, now_ns - anchor.arrival_ns)
         awaited = [
             lane
@@ -183,7 +205,10 @@ class LivePairing:
         return False
 
     def _complete(self, anchor: Frame) -> dict[Stream, Frame]:
-        """Returns the frames that make a set with this anchor frame, and discards those that are now too old."""
+        """Returns the frames of one frame set by stream: `anchor`, and the best match from each other stream.
+
+        It also discards the waiting frames that can join no later frame set.
+        """
         self._last_sent_ns = anchor.time_ns
         self._hold_ns = max(0, self._hold_ns - self._period_ns // 4)
         parts = {self.anchor: anchor}
@@ -205,12 +230,17 @@ class LivePairing:
         return parts
 
     def _is_spent(self, frame: Frame, anchor: Frame) -> bool:
-        """Returns whether a frame is too old for the sets to come, or so far ahead as to be on another clock."""
+        """Returns whether a waiting frame can be discarded once the frame set built around `anchor` is delivered.
+
+        It can if it is too old for later frame sets, or is stamped so far ahead that it must be on another clock.
+        """
         newest_ns = self._lanes[self.anchor].cadence.newest_ns or 0
         return frame.time_ns <= anchor.time_ns or frame.time_ns > newest_ns + BODY_WAIT_NS
 
     def _discard(self, lane: _Lane, frame: Frame) -> None:
-        """Removes a frame from its lane. A body frame that joined no frame set is kept for `take_unpaired`."""
+        """Removes a frame from its stream's queue. If it is a body frame that joined no frame set, it is saved for
+        `take_unpaired` to return.
+        """
         lane.frames.remove(frame)
         if frame is not lane.joined:
             lane.unpaired_in_a_row += 1

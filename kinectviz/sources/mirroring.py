@@ -15,9 +15,10 @@ log = logging.getLogger(__name__)
 
 
 def with_mirroring(source: Device | Recording, options: SourceOptions) -> Device | Recording:
-    """Returns the source with the mirroring that the user states.
+    """Applies `--mirrored`, by which the user says whether the images are mirrored, and returns the source.
 
-    Where the option can have no effect, the source is returned as it is, with a warning that says why.
+    A recording is wrapped so that its calibration says so. Where the option can have no effect, the source is
+    returned as it is, with a warning that says why.
     """
     if options.mirrored is None:
         return source

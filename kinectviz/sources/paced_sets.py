@@ -29,7 +29,10 @@ _MOST_BEHIND_NS = SECOND // 2
 
 
 class _Placed(NamedTuple):
-    """A set with its place on a rising timeline, and those of its frames that no earlier set had, moved there."""
+    """A frame set with its timestamp adjusted, if need be, so that time always moves forward.
+
+    `new_frames` are those of its frames that no earlier frame set had, with their timestamps adjusted likewise.
+    """
 
     frames: FrameSet
     time_ns: int
@@ -37,9 +40,10 @@ class _Placed(NamedTuple):
 
 
 class _PacedSets(LiveInput):
-    """A live input whose sets are paired already. Each keeps exactly its frames, and is tracked afresh.
+    """The base class of live inputs that play ready-made frame sets in real time.
 
-    A rig's frame sets come fused, so they are passed on as those of one sensor.
+    Each frame set keeps exactly its frames, but its people are tracked again. A rig's frame sets are already fused,
+    so they are passed on as those of one sensor.
     """
 
     def __init__(self, name: str) -> None:
@@ -198,7 +202,10 @@ class IteratedSets(_PacedSets):
 
 
 def _placed(sets: Iterable[FrameSet], destination: str) -> Iterator[_Placed | None]:
-    """Yields the frame sets on a rising timeline, with None in place of a set that has no new frame."""
+    """Yields each frame set with its new frames and a timestamp that is adjusted so that time always moves forward.
+
+    It yields None for a frame set that only repeats earlier frames. `destination` names the receiver in messages.
+    """
     unpacker = Unpacker(destination)
     for frames in sets:
         new_frames = unpacker.unpack(frames)

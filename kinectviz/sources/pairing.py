@@ -18,14 +18,19 @@ UNPAIRED = -1
 
 
 def reach_ns(stream: Stream, anchor_period_ns: int) -> int:
-    """Returns how far from the anchor's stamp the nearest frame of a stream may be, and still join its set."""
+    """Returns the largest difference in timestamp at which a frame of `stream` may still join a frame set.
+
+    That is a fixed time for color, and half of the frame sets' period, `anchor_period_ns`, for any other stream.
+    """
     return COLOR_REACH_NS if stream is Stream.COLOR else anchor_period_ns // 2
 
 
 def pair_index(stamps: Mapping[Stream, Timestamps], ticks: Timestamps | None = None) -> dict[Stream, Timestamps]:
-    """Returns, for each stream, the position of the frame that joins each frame set, or UNPAIRED.
+    """Pairs a recording's frames into frame sets by their timestamps.
 
-    There is one set for each of `ticks` if they are given, or else for each frame of the anchor stream.
+    For each stream, it returns an array that gives the index of that stream's frame in each frame set, or UNPAIRED
+    where there is none. There is one frame set for each timestamp in `ticks`, or by default for each frame of the
+    anchor stream, which is usually depth.
     """
     anchor = anchor_of(stamps)
     anchors = stamps[anchor] if ticks is None else ticks
@@ -38,9 +43,10 @@ def pair_index(stamps: Mapping[Stream, Timestamps], ticks: Timestamps | None = N
 
 
 def nearest(stamps: Timestamps, anchors: Timestamps, reach: int) -> Timestamps:
-    """Returns, for each anchor, the position of the nearest of `stamps`, or UNPAIRED if none is within `reach`.
+    """Returns, for each timestamp in `anchors`, the index of the nearest timestamp in `stamps`, or UNPAIRED if none
+    is within `reach`.
 
-    The earlier frame wins a tie, because live it is the one that has already arrived.
+    The earlier one wins a tie, because in a live source that is the frame that has already arrived.
     """
     later = np.searchsorted(stamps, anchors).clip(max=len(stamps) - 1)
     earlier = (later - 1).clip(min=0)

@@ -96,10 +96,11 @@ def pipeline_of(
 
 
 class Pipeline(ABC):
-    """An open source with its stages and sinks. It gives finished, tracked sets in two ways.
+    """An open source, with the stages that process its frame sets and the listeners (sinks) that receive them.
 
-    At the caller's pace, `sets` gives every set of a stored source, and the newest set of a live one. In real time,
-    after `start`, the sinks get every frame set, and `feed.take` returns the newest.
+    It delivers tracked frame sets in two ways. At the caller's pace, `sets` gives every frame set of a stored
+    source, or the newest of a live one. In real time, after `start`, the sinks get every frame set, and `feed.take`
+    returns the newest.
 
     `LivePipeline` and `StoredPipeline` have exactly the public members of this class, so no caller asks which it
     has. The demo is live, and also has random access.
@@ -162,7 +163,7 @@ class Pipeline(ABC):
 
     @property
     def notes(self) -> list[str]:
-        """What the user was told had been assumed or inferred about the source."""
+        """The messages that told the user what was assumed or inferred about the source."""
         return self.origin.notes
 
     @property
@@ -182,7 +183,10 @@ class Pipeline(ABC):
 
     @property
     def trouble(self) -> tuple[str, str] | None:
-        """Why no sets are coming, if none are, and what to check. None if the source can never fall silent."""
+        """Two messages to show if frame sets stop coming: (the reason, what the user should check).
+
+        It is None for a source that can never fall silent, such as a recording.
+        """
         return None
 
     @property
@@ -191,7 +195,9 @@ class Pipeline(ABC):
         return None
 
     def new_stage(self) -> Stage:
-        """Returns all the stages in their order as one stage, with no history."""
+        """Returns a function that takes a frame set and returns it processed: it adds the floor where that is
+        needed, and then tracks the people. Each such function starts with no memory of earlier frame sets.
+        """
         tracker = Tracker()
         tracker.options = self.tracking
         if self.given_floor is None:
@@ -204,7 +210,7 @@ class Pipeline(ABC):
 
     @property
     def has_random_access(self) -> bool:
-        """Whether any set can be had by its number, and so more than once. Otherwise `stored` raises."""
+        """Whether any frame set can be read by its number, and so more than once. If not, `stored` raises."""
         return self._index is not None
 
     @property
@@ -213,17 +219,26 @@ class Pipeline(ABC):
         return None if self._index is None else self._index.time_of(0)
 
     def count_sets(self, start: float = 0.0, seconds: float | None = None) -> int | None:
-        """Returns how many sets `sets` gives with these arguments, or None if that is not known beforehand."""
+        """Returns the number of frame sets from `start` seconds in, for `seconds` or to the end.
+
+        It returns None if that is not known beforehand, as for a live sensor.
+        """
         return None if self._index is None else len(self._index.span(start, seconds))
 
     def seconds_skipped(self, start: float) -> float:
-        """Returns the seconds from the source's first set to the first of `sets(start)`, or 0 for a sensor."""
+        """Returns how many seconds are really skipped by starting `start` seconds in, since reading begins at a
+        whole frame set. For a live sensor it returns 0.
+        """
         if (index := self._index) is None:
             return 0.0
         return (index.time_of(index.span(start).start) - index.time_of(0)) / SECOND
 
     def prepare(self) -> Self:
-        """Makes the source ready for `sets`: a sensor is started, and is closed again if no first set comes."""
+        """Makes the source ready to be read, and returns this pipeline.
+
+        A live sensor is started and its first frame set is awaited. If none comes, the pipeline is closed and
+        KinectVizError is raised.
+        """
         with ExitStack() as unless_ready:
             unless_ready.enter_context(self)
             if not self.has_random_access:
@@ -251,7 +266,11 @@ class Pipeline(ABC):
         return map(index.warmed_up(self.new_stage(), numbers.start), ahead(index.readable(numbers)))
 
     def set_at(self, number: int) -> FrameSet:
-        """Returns one set. Tracking starts a second earlier, unless the set follows the last one asked for."""
+        """Returns the frame set with this number, with its people tracked.
+
+        The tracker is first fed the preceding second, unless this frame set directly follows the last one asked
+        for.
+        """
         index = self.stored()
         if number not in index.numbers:
             raise NoSuchFrameError(
@@ -271,7 +290,7 @@ class Pipeline(ABC):
 
     @abstractmethod
     def connect(self) -> None:
-        """Blocks until the source is known to work: a device is started and gives a set. A file does not start."""
+        """Starts a live device, and blocks until it gives its first frame set. For a file it does nothing."""
 
     @abstractmethod
     def wait_for_first_set(self) -> None:
@@ -307,11 +326,18 @@ class Pipeline(ABC):
 
     @abstractmethod
     def lend(self) -> "Pipeline":
-        """Returns a second pipeline on this source, whose closing leaves the source open. A replay restarts."""
+        """Returns a second pipeline on the same source, which can be closed without closing the source.
+
+        For a recording, the new pipeline plays from the beginning.
+        """
 
     @abstractmethod
     def as_live(self, loop: bool) -> "LivePipeline":
-        """Returns a pipeline whose sinks get every frame, as from a sensor. It closes with this one."""
+        """Returns a pipeline that delivers every single frame to its listeners (sinks), as a live sensor does.
+
+        A live pipeline returns itself. A recording's returns a new one, which repeats if `loop` is true, and is
+        closed when this one is.
+        """
 
     def can_add(self, stream: Stream) -> bool:
         """Returns whether the device would give this stream if asked, and the user has not chosen the streams."""
@@ -338,14 +364,17 @@ class Pipeline(ABC):
         self.feed.close()
 
     def _close_source_with(self, parts: ExitStack) -> None:
-        """Tells long loads to give up, and leaves it to `parts` to close the recording after the feed and sinks."""
+        """Tells the recording, if any, to abandon slow loads, and registers its closing on the exit stack `parts`.
+
+        It is thus closed after the feed and the sinks.
+        """
         if self._index is not None:
             self._index.take.abandon()
             parts.callback(self._index.close)
 
 
 class LivePipeline(Pipeline):
-    """The pipeline of a source whose sets come by themselves. With a `lender`, it shares that pipeline's reader."""
+    """The pipeline of a live source. Given a `lender` pipeline, it shares that one's reader thread."""
 
     feed: Reader
 
@@ -424,7 +453,10 @@ class LivePipeline(Pipeline):
         return [FloorStage(self.options.skeletons == "auto", self._cannot_give_bodies)]
 
     def _cannot_give_bodies(self) -> bool:
-        """Returns whether the device never tracks bodies. One that can has its own floor, which comes with them."""
+        """Returns whether the device is unable to track bodies.
+
+        That decides how the floor is found, since a device that tracks bodies reports its own floor with them.
+        """
         return Stream.BODIES not in self.streams | self._source.optional_streams
 
     def _close_feed(self) -> None:
@@ -512,9 +544,10 @@ class StoredPipeline(Pipeline):
 
 
 def _use_given_floor(floor: FloorSpace | None, index: RecordingIndex, origin: Described) -> None:
-    """Puts the floor that the user gave in place of a recording's own, and of what was assumed about that.
+    """Makes a recording use the floor that the user gave, if any, after checking that its people could stand on it.
 
-    A sensor needs no such step: its frames keep their own floor for recording, and a stage gives its sets this one.
+    It also replaces what the provenance says was assumed about the floor. A live sensor needs no such step: its
+    frames keep their own floor for recording, and a pipeline stage puts the user's floor into its frame sets.
     """
     if floor is None:
         return

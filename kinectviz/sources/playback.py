@@ -30,7 +30,10 @@ _LONGEST_UNSEEN_NS = 100 * MILLISECOND
 
 @dataclass(frozen=True)
 class _Queued:
-    """A tracked set that waits for its time. If it is not `decoded`, it has bodies only, and is not shown."""
+    """A tracked frame set that waits until it is due to be played.
+
+    If `decoded` is false, its images were skipped, so it has bodies only and is not shown.
+    """
 
     due_ns: int
     """The set's stamp, plus the length of the laps of the loop before it."""
@@ -39,21 +42,22 @@ class _Queued:
 
 
 class ScreenLead:
-    """How long before its due time the screen takes a frame set.
+    """The lead: how long before a frame set is due it may already be shown, which is tuned to prevent stutter.
 
-    A set that falls due right at a refresh would be caught at one refresh and missed at the next, and would
-    stutter. So the lead moves until due times lie clear of refreshes, and jumps back only when the display's rate
-    has used up its range.
+    Frame sets that fall due right at a screen refresh would sometimes make that refresh and sometimes miss it. So
+    the lead is nudged until due times lie clear of refreshes. It is reset only when drift against the display's
+    rate has pushed it out of its allowed range.
     """
 
     def __init__(self) -> None:
         self.lead_ns = _USUAL_LEAD_NS
 
     def keep_clear_of(self, until_due_ns: int) -> None:
-        """Moves the lead if a frame set falls due too close to a refresh.
+        """Adjusts how early frame sets are shown (the lead), if one falls due so near a screen refresh that
+        playback could stutter.
 
-        `until_due_ns` is the time from the refresh, lead included, to the set's due time. It is negative if that
-        refresh caught the set.
+        `until_due_ns` is the frame set's due time, minus the time of the refresh, minus the lead. It is negative if
+        the frame set is shown at that refresh.
         """
         if abs(until_due_ns) < _CLEARANCE_NS:
             self.lead_ns += _CLEARANCE_NS if until_due_ns <= 0 else -_CLEARANCE_NS
@@ -62,10 +66,10 @@ class ScreenLead:
 
 
 class Playback(Feed, Transport):
-    """The feed and the transport of a recording. It loops unless `loop` is cleared.
+    """Plays a recording in real time, with controls for pause, speed and seeking. It loops unless `loop` is false.
 
-    Its thread decodes and tracks a few sets ahead, and gives each to the sinks when its stamp falls due. When it
-    runs late it skips images, but never bodies. The public methods are for the consumer's thread.
+    Its thread decodes and tracks a few frame sets ahead, and gives each to the listeners (sinks) when it falls due.
+    When it runs late it skips images, but never bodies. The public methods are for the consumer's thread.
     """
 
     can_seek = True
@@ -162,7 +166,11 @@ class Playback(Feed, Transport):
                 self._steps_back = count < 0
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
-        """Returns the newest frame set that is due, counting as due one that falls due within the screen's lead."""
+        """Returns the newest frame set that is due to be shown, or None if no new one comes within `timeout`
+        seconds.
+
+        A frame set counts as due a few milliseconds early, to keep playback smooth on the screen.
+        """
         with self._changed:
             refresh_ns = self._now() + self._lead.lead_ns
             if self._queue and self._clock.running:
@@ -197,7 +205,10 @@ class Playback(Feed, Transport):
             self._hand_on(self._queue.popleft())
 
     def _hand_on(self, queued: _Queued) -> None:
-        """Offers a set to the consumer if it has its images, and leaves it for the thread to give to the sinks."""
+        """Delivers a frame set that has fallen due: it is queued for the playback thread to give to the sinks.
+
+        If its images were decoded, it also becomes the newest frame set for the consumer to fetch.
+        """
         frames = queued.frames
         self._count_people(frames)
         self._unpublished.append(frames)
@@ -272,7 +283,10 @@ class Playback(Feed, Transport):
                 self._queue.append(queued)
 
     def _wait_for_room(self, drain: bool) -> bool:
-        """Delivers sets until the queue has room, or with `drain` until it is empty. Returns False once closing."""
+        """Delivers frame sets as they fall due, until the queue has room for another or, with `drain`, is empty.
+
+        It then returns True. It returns False if playback is being closed.
+        """
         while True:
             self._publish_due()
             with self._changed:

@@ -22,7 +22,9 @@ _SILENCE_NS = 700 * MILLISECOND
 
 
 class Reader(Feed):
-    """The feed of a live source. Its thread polls the input, runs the stage on each set, and calls the sinks."""
+    """The thread that reads a live source. It polls the input, processes each frame set with `stage`, and passes
+    the result to the listeners (sinks).
+    """
 
     def __init__(self, source: LiveInput, stage: Stage) -> None:
         super().__init__("kinectviz-reader")

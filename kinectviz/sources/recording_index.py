@@ -48,7 +48,11 @@ class RecordingIndex:
     def __init__(
         self, take: Recording, wanted: Collection[str] | None = None, ticks: Timestamps | None = None
     ) -> None:
-        """Indexes the `wanted` streams, with one frame set for each of `ticks`, or else for each anchor frame."""
+        """Pairs the frames of the take's `wanted` streams into numbered frame sets.
+
+        There is one frame set for each timestamp in `ticks`, or by default for each frame of the anchor stream,
+        which is usually depth.
+        """
         present = {stream: take.stamps[stream] for stream in Stream if len(take.stamps.get(stream, ()))}
         if not present:
             raise KinectVizError(f"{take.name} holds no frames.")
@@ -88,7 +92,7 @@ class RecordingIndex:
         return self._stamp(self.anchor, number) if self.is_endless else int(self.times_ns[number])
 
     def stamp_after(self, seconds: float) -> int:
-        """Returns the earliest stamp that counts as `seconds` after the first frame set's."""
+        """Returns the timestamp `seconds` after the first frame set's, less a small allowance for rounding."""
         return self.time_of(0) + to_ns(seconds) - _ROUNDING_NS
 
     def span(self, start: float = 0.0, seconds: float | None = None) -> range:
@@ -105,14 +109,18 @@ class RecordingIndex:
         return range(first, max(end, first + 1))
 
     def load(self, number: int, only: Collection[Stream] = ALL_STREAMS) -> FrameSet:
-        """Returns one frame set, with only the streams in `only`.
+        """Returns the frame set with this number, with only the streams in `only`.
 
-        A damaged anchor frame raises KinectVizError. Any other damaged frame is left out, with a warning.
+        A damaged frame of the anchor stream (usually depth) raises KinectVizError. Any other damaged frame is left
+        out, with a warning.
         """
         return self._load(number, only, self.anchor)
 
     def load_what_is_sound(self, number: int, only: Collection[Stream]) -> FrameSet:
-        """Returns one frame set as `load` does, but leaves out even a damaged anchor frame, with a warning."""
+        """Returns the frame set with this number, with only the streams in `only`.
+
+        Unlike `load`, it never raises for a damaged frame, but leaves it out with a warning.
+        """
         return self._load(number, only, None)
 
     def bodies_only(self, number: int) -> FrameSet:
@@ -180,8 +188,9 @@ class RecordingIndex:
         )
 
     def warmed_up(self, stage: Stage, number: int) -> Stage:
-        """Feeds `stage` the bodies of the second before frame set `number`, so that it has a history, and returns
-        it.
+        """Primes a processing stage, such as the tracker, to start at frame set `number`, and returns that stage.
+
+        It runs the stage on the bodies of the preceding second, so that the stage has a history.
         """
         if Stream.BODIES in self.stamps:
             for earlier in range(self._first_from(self.time_of(number) - _WARM_UP_NS), number):
@@ -259,7 +268,11 @@ class RecordingIndex:
             self.warn(errors.pop(0))
 
     def frame(self, stream: Stream, position: int) -> Frame:
-        """Returns one frame. The last of each stream is kept, since slow color serves several sets."""
+        """Returns the frame at this position in a stream.
+
+        The last frame loaded from each stream is cached, since one frame of a slow color stream belongs to several
+        frame sets.
+        """
         with self._locks[os.getpid()]:
             self._check_open()
             last = self._last_loaded.get(stream)

@@ -29,9 +29,9 @@ _Person = TypeVar("_Person", Body, Player)
 
 
 def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterator[FrameSet]:
-    """Yields frame sets at exactly `rate` a second, over the same time as `sets`, whose last one lasts `period_ns`.
+    """Resamples frame sets to a steady rate, and yields exactly `rate` of them for each second of the input.
 
-    Every event of the source is handed on exactly once.
+    The last input frame set is taken to last `period_ns`. Every event of the source is handed on exactly once.
     """
     sets = iter(sets)
     if (earlier := next(sets, None)) is None:

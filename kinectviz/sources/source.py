@@ -88,7 +88,7 @@ class Source:
 
     @property
     def markers(self) -> tuple[Marker, ...]:
-        """The labeled instants and intervals of the take. A slice has those that lie within it."""
+        """The take's markers, each a labeled time or time span. A slice of a source has only those within it."""
         markers = self._pipeline.provenance.markers
         if self._part is None:
             return markers
@@ -183,9 +183,9 @@ class Source:
 
 
 def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
-    """Returns a pipeline through which the viewer can play the source, and whose closing leaves it open.
+    """Returns a pipeline through which the viewer can play the source. Closing it leaves the source open.
 
-    Returns None for a slice that is not a run of consecutive sets of a file.
+    For a slice, it returns None unless the slice is of a file and its frame sets are consecutive.
     """
     pipeline, part = source._pipeline, source._part
     if part is not None and not (part and part.step == 1 and pipeline.transport.can_seek):
@@ -198,9 +198,9 @@ def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
 
 
 def excerpt_of(source: Source) -> Excerpt | None:
-    """Returns the source as an excerpt, through which its bodies can be read all at once.
+    """Returns the span of the recording that the source covers, from which its bodies can be read all at once.
 
-    Returns None for a slice that is not a run of consecutive sets.
+    It returns None for a slice that is empty, or whose frame sets are not consecutive.
     """
     pipeline, part = source._pipeline, source._part
     index = pipeline.stored()

@@ -95,7 +95,9 @@ def survey(pipeline: Pipeline) -> dict[str, Any]:
 
 
 def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
-    """Returns the provenance as JSON values. Markers count from the first frame set, as --start does."""
+    """Returns what is recorded about the source's origin, as JSON values under the keys "bodies_from", "assumed",
+    "metadata", "markers" and "sensors". Marker times count from the first frame set, as --start does.
+    """
     provenance = pipeline.provenance
     zero = (pipeline.first_time_ns or 0) / SECOND
     sensors: dict[str, dict[str, Any]] = {name: {"pose": list(pose)} for name, pose in provenance.sensors.items()}
@@ -125,7 +127,11 @@ def _shape(frame: Frame | None) -> dict[str, Any]:
 
 
 def _timing(stamps: Timestamps, anchors: Timestamps, positions: Timestamps) -> dict[str, Any]:
-    """Returns one stream's count, rate and gaps, and how well its frames line up with the sets at `anchors`."""
+    """Returns one stream's timing as a dict: its number of "frames", its "fps", its "gaps", how many frame sets it
+    is "paired" into, and its mean time difference from those, "skew_ms".
+
+    `anchors` are the frame sets' timestamps, and `positions` gives the index of the stream's frame in each.
+    """
     paired, gaps = positions != UNPAIRED, gaps_in(stamps)
     steps = np.delete(np.diff(stamps), [position for position, _ in gaps])
     skews = np.abs(stamps[positions[paired]] - anchors[paired])

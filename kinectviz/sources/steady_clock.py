@@ -39,11 +39,16 @@ class SteadyClock:
         return replace(frame, time_ns=time_ns) if offset_ns else frame
 
     def _latest_offset(self) -> int:
-        """Returns the offset of the frame that arrived last, with which a new stream begins."""
+        """Returns the clock correction of the last frame to arrive. A new stream starts with the same one."""
         return max(self._newest.values(), key=lambda each: each.arrival_ns).offset_ns if self._newest else 0
 
     def _offset_after(self, newest: _Newest, frame: Frame) -> int:
-        """Returns the offset for a stream's next frame: one in use if that fits, or else a new one."""
+        """Returns the correction to add to the timestamp of `frame`, so that it follows its stream's `newest`
+        frame.
+
+        A correction that some stream already uses is chosen if it fits. Otherwise the clock has jumped, and a new
+        one is computed.
+        """
         expected_ns = newest.time_ns + max(NOMINAL_PERIOD_NS, frame.arrival_ns - newest.arrival_ns)
         in_use = (each.offset_ns for each in self._newest.values())
         offset_ns = min(in_use, key=lambda each: abs(frame.time_ns + each - expected_ns))

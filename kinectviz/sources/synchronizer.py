@@ -33,7 +33,10 @@ class FrameSynchronizer:
             self._streams, self.pairing = streams, LivePairing(streams, self._sync)
 
     def advance(self, frames: Iterable[Frame], calibration: Calibration, time_ns: int) -> list[FrameSet]:
-        """Takes in new frames, and returns the sets that are due. A time far ahead brings out all that wait."""
+        """Queues new frames for pairing, and returns the frame sets that are due at `time_ns`.
+
+        Pass a time far in the future to flush all the frame sets that are still waiting.
+        """
         for frame in map(self._clock.mend, frames):
             for listener in self.frame_listeners:
                 listener(frame, calibration)

@@ -83,9 +83,9 @@ def check_given_floor(floor: FloorSpace, index: RecordingIndex) -> None:
 
 
 def _warn_if_afloat(floor: FloorSpace, sets: list[FrameSet], name: str) -> None:
-    """Warns if people stand well above the given floor.
+    """Warns if people stand well above the floor that the user gave.
 
-    They may be on a stage, but more often the tilt was given with the wrong sign.
+    They may be on a raised platform, but more often the sensor's tilt was given with the wrong sign.
     """
     bodies = [body for frames in sets for body in frames.bodies if body.tracking[ANKLES].all()]
     heights = [floor.points(body.positions[ANKLES])[:, 1].min() for body in bodies]

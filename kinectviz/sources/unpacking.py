@@ -13,10 +13,10 @@ log = logging.getLogger(__name__)
 
 
 class Unpacker:
-    """Returns each frame of a series of frame sets once, on a timeline that always rises.
+    """Splits a series of frame sets into single frames, without repeats, and with time always moving forward.
 
-    A set whose time is not later than the last one's is placed 1/30 s after it, and later sets move with it.
-    `destination` names the receiver of the sets in messages.
+    A frame set whose time is not later than the last one's is placed 1/30 s after it, and later ones move with it.
+    `destination` names the receiver of the frame sets in messages.
     """
 
     def __init__(self, destination: str) -> None:
@@ -30,7 +30,10 @@ class Unpacker:
         self._last_of_views: dict[tuple[str, Stream | None], int] = {}
 
     def unpack(self, frames: FrameSet) -> list[Frame]:
-        """Returns the set's new frames. A frame that serves several sets, as slow color does, is returned once."""
+        """Returns those of the frame set's frames that have not been returned before, with adjusted timestamps.
+
+        One frame can belong to several frame sets, as when color runs slower than depth.
+        """
         parts = self._place_set(frames)
         unpacked = []
         for frame in (*frames.unpaired_bodies, *parts):
@@ -58,16 +61,22 @@ class Unpacker:
         return unpacked
 
     def _is_new(self, sensor: str, stream: Stream | None, time_ns: int) -> bool:
-        """Returns whether a sensor's frame, or with no stream its view, differs from the last, and notes it.
+        """Returns whether this timestamp differs from the last one seen for the sensor and stream, and remembers
+        it.
 
-        A slow sensor's view serves several sets, as slow color does.
+        With `stream` None, it is the timestamp of the sensor's whole frame set. A slow sensor's frame set is
+        repeated in several of the rig's, just as a slow color frame is.
         """
         is_new = self._last_of_views.get((sensor, stream)) != time_ns + self.shift_ns
         self._last_of_views[sensor, stream] = time_ns + self.shift_ns
         return is_new
 
     def _place_set(self, frames: FrameSet) -> list[Frame]:
-        """Places a frame set on the timeline, and returns its frames with the anchor's first."""
+        """Updates `time_ns` and `shift_ns` for this frame set, so that it comes after the previous one.
+
+        It returns the set's frames, not yet shifted, with the one that gives the set its time (usually depth)
+        first.
+        """
         if not isinstance(frames, FrameSet):
             kind = type(frames).__name__
             raise KinectVizError(f"{self._destination} takes a FrameSet, not a {kind}. Use FrameSet.from_arrays.")
@@ -76,7 +85,10 @@ class Unpacker:
         return parts
 
     def _place(self, time_ns: int) -> int:
-        """Returns the stamp that a frame set with this time gets, and warns the first time that one is moved."""
+        """Returns a frame set's timestamp, moved later if that is needed for it to follow the previous one.
+
+        It warns the first time that a timestamp is moved.
+        """
         if self.time_ns is not None and time_ns + self._offset_ns <= self.time_ns:
             if not self._offset_ns:
                 log.warning(

@@ -58,7 +58,10 @@ class Placement:
 
 
 class _Walk(Sink):
-    """What a rig's sensors saw of a walk: all of each sensor's bodies, and one of its frame sets with depth."""
+    """Collects what a rig's sensors see while a person walks about for calibration.
+
+    For each sensor, it keeps all the body frames, and one frame set that has depth.
+    """
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
@@ -70,7 +73,7 @@ class _Walk(Sink):
         self.see(frames.views)
 
     def see(self, views: Mapping[str, FrameSet]) -> None:
-        """Takes in the sensors' own frame sets for one instant."""
+        """Stores the bodies, and a sample of depth, from the sensors' simultaneous frame sets, given by name."""
         self._heard.update(views)
         for name, view in views.items():
             self._bodies[name].update({frame.time_ns: frame for frame in body_frames_of(view)})
@@ -78,9 +81,10 @@ class _Walk(Sink):
                 self._depth_sets[name] = view
 
     def placements(self, may_shift: bool = False) -> dict[str, Placement]:
-        """Returns the placements of all sensors but the first. With `may_shift`, their timing is fitted too.
+        """Fits the pose of each sensor relative to the first, and returns the results by sensor name.
 
-        A sensor that shares no view with the first is placed through those that do.
+        With `may_shift`, each sensor's time offset is fitted too. A sensor whose view does not overlap the first's
+        is placed by way of those whose views do.
         """
         if silent := [name for name in self.names if name not in self._heard]:
             raise KinectVizError(
@@ -128,7 +132,11 @@ class _Walk(Sink):
 def calibrate(
     pipeline: Pipeline, path: Path, start: float = 0.0, seconds: float | None = None
 ) -> dict[str, Placement]:
-    """Watches a running rig, or reads a stored one, and writes the poses into its file."""
+    """Finds the poses of a rig's sensors from a person's walk, and writes them into the rig file at `path`.
+
+    A live rig is watched, and a stored one is read. It returns the fitted pose and its error for each sensor but
+    the first, by name.
+    """
     walk = _Walk(pipeline.provenance.sensors)
     index = pipeline.stored() if pipeline.has_random_access else None
     has_end = index is not None and not index.is_endless
@@ -166,7 +174,11 @@ def save_poses(path: Path, poses: Mapping[str, Pose], shifts: Mapping[str, float
 def _best_placed(
     candidates: Mapping[str, list[Track]], known: list[Track], may_shift: bool
 ) -> tuple[str, PoseFit, float]:
-    """Returns the name, fit and time shift of the placeable sensor that shares the most frames with `known`."""
+    """Chooses the sensor to place next, and returns (its name, its pose fit, its time shift in seconds).
+
+    Of the candidates whose pose can be fitted, that is the one that shares the most frames with `known`, the joint
+    tracks of the sensors already placed. Raises KinectVizError if none can be fitted.
+    """
     fits, refusals = [], []
     for name, tracks in candidates.items():
         own: list[tuple[str, PoseFit, float]] = []
@@ -186,7 +198,10 @@ def _best_placed(
 
 
 def _shifts(known: list[Track], tracks: list[Track]) -> Iterator[float]:
-    """Yields the time shifts that are worth trying: none, and the one that the people's motion suggests."""
+    """Yields the time shifts, in seconds, to try for lining up one sensor's joint `tracks` with the `known` ones.
+
+    The first is 0. The second, if there is one, is the shift at which the people's motion matches.
+    """
     yield 0.0
     if (shift := offset_by_motion(known, tracks)) is not None and abs(shift) > 0.01:
         yield round(shift, 3)

@@ -35,9 +35,9 @@ _MOST_SLEW = 0.05
 
 
 class LiveMember(Sink):
-    """One sensor of a live rig. It is the sink of its own reader, and keeps that sensor's newest frames and sets.
+    """One sensor of a live rig. It has its own reader thread, and keeps the sensor's newest frames and frame sets.
 
-    Their stamps are moved onto this machine's clock, so that sensors with unrelated clocks line up.
+    Their timestamps are moved onto this machine's clock, so that sensors with unrelated clocks line up.
     """
 
     def __init__(self, source: LiveInput, zero_ns: int) -> None:
@@ -91,9 +91,10 @@ class LiveMember(Sink):
         return min(near, key=lambda frame: abs(frame.time_ns - time_ns), default=None)
 
     def _follow_clock(self, frame: Frame) -> None:
-        """Updates the shift from the sensor's clock to the rig's.
+        """Updates the offset from the sensor's clock to the rig's, using this frame's arrival time.
 
-        The frame that arrived quickest tells the offset best. The shift glides to that, so that stamps stay even.
+        The recent frame with the least delay gives the best estimate. The offset moves toward that gradually, so
+        that timestamps stay evenly spaced.
         """
         self._shifts.append(frame.arrival_ns - frame.time_ns - self._zero_ns)
         wanted = min(self._shifts)
@@ -102,16 +103,16 @@ class LiveMember(Sink):
         self._steps.append((frame.time_ns, shift + min(max(wanted - shift, -most), most)))
 
     def _shift_at(self, time_ns: int) -> int:
-        """Returns the shift that holds for a stamp on the sensor's own clock."""
+        """Returns the nanoseconds to add to this timestamp of the sensor's to put it on the rig's clock."""
         earlier = (shift for since_ns, shift in reversed(self._steps) if since_ns <= time_ns + MILLISECOND)
         return next(earlier, self._steps[0][1])
 
 
 class LiveRig(LiveInput):
-    """Several live sensors as one input. Its sets keep the pace of the first sensor that is flowing.
+    """Several live sensors as one input. The first sensor that is currently sending sets the frame rate.
 
-    Each set has the first sensor's images, everybody's bodies fused, and each sensor's own set among its `views`.
-    The raw frames that the sinks get are those of all the sensors, unfused.
+    Each frame set has the first sensor's images, the bodies of all sensors fused, and each sensor's own frame set
+    among its `views`. The raw frames that the sinks get are those of all the sensors, unfused.
     """
 
     def __init__(self, name: str, inputs: Mapping[str, LiveInput], poses: Mapping[str, Pose], sync: str) -> None:
@@ -204,7 +205,11 @@ class LiveRig(LiveInput):
                 self.origin.provenance = rig_provenance(state[1], state[0])
 
     def _due_sets(self, time_ns: int) -> list[FrameSet]:
-        """Returns a joined set for each new set of the leading sensor, after a short wait for the others."""
+        """Returns the rig's frame sets that are ready at `time_ns`.
+
+        There is one for each new frame set of the first sensor that is currently sending. Each waits briefly for
+        the other sensors' matching frame sets.
+        """
         flowing = [member for member in self.members.values() if member.is_flowing(now_ns())]
         if not flowing:
             return []
@@ -220,7 +225,10 @@ class LiveRig(LiveInput):
         return sets
 
     def _joined(self, leading: FrameSet, leader: LiveMember) -> FrameSet:
-        """Returns the rig's frame set for the instant of one set of the leading sensor."""
+        """Builds and returns one frame set of the rig, by combining what each sensor saw at the time of `leading`.
+
+        `leading` is a frame set of `leader`, the sensor that currently sets the rig's frame rate.
+        """
         members, provenance, time_ns = self.members, self.provenance, leading.time_ns
         poses = {name: matrix_of(pose) for name, pose in provenance.sensors.items()}
         views = {

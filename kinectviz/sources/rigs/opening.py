@@ -62,7 +62,10 @@ def open_rig(
 
 
 def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
-    """Returns the rig that a take of one describes. Such a take holds each sensor's own frames, on one clock."""
+    """Splits a take that was recorded from a rig into its sensors, and returns them as a rig that can be played.
+
+    Such a take holds each sensor's own frames, on one clock.
+    """
     sensors = take.provenance.sensors
     takes = {name: take.others.get(name) if place else take for place, name in enumerate(sensors)}
     members = {name: StoredMember(_index_of(own, options), 0) for name, own in takes.items() if own is not None}
@@ -91,9 +94,10 @@ def _one_sensor(take: Recording, name: str) -> Recording:
 def _lined_up(
     indexes: Mapping[str, RecordingIndex], entries: Mapping[str, SensorEntry], recorded_together: set[str]
 ) -> dict[str, StoredMember]:
-    """Returns the recordings as members on the first one's clock.
+    """Returns each sensor's recording by name, with the time shift that puts it on the first sensor's clock.
 
-    Each is moved by the offset in the rig file, or, where that is to be found, by the motion of its people.
+    The shift comes from the offset in the rig file. Where the file asks for the offset to be found, it is estimated
+    by matching the motion of the people in the two recordings.
     """
     (first_name, first), *_ = indexes.items()
     members = {}

@@ -100,7 +100,10 @@ class RigTake(Recording):
                 members.callback(member.index.close)
 
     def _fuse(self, number: int) -> BodyFrame:
-        """Returns the fused body frame at one position. Fusion has a history, so positions must come in order."""
+        """Fuses the sensors' bodies into the rig's body frame with this number, and returns it.
+
+        Fusion depends on earlier frames, so the numbers must come in order.
+        """
         views = []
         for name in self.members:
             pose = self.provenance.sensors[name]
@@ -110,7 +113,10 @@ class RigTake(Recording):
         return self._fusion.fuse(time_ns, views)
 
     def _body_positions(self, name: str, number: int) -> list[int]:
-        """Returns the position of the sensor's body frame that joins a fused frame, as a list of one or none."""
+        """Returns the index of the named sensor's body frame that goes into the rig's fused body frame `number`.
+
+        The index is returned in a list, which is empty if the sensor has no such frame.
+        """
         if name not in self._bodies_at:
             return []
         position = number if self.is_endless else int(self._bodies_at[name][number])

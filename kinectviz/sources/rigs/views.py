@@ -18,7 +18,10 @@ _Frame = TypeVar("_Frame", bound=Frame)
 
 
 def rig_provenance(members: Mapping[str, Provenance], poses: Mapping[str, Pose]) -> Provenance:
-    """Returns the first sensor's provenance, with what any of them simulates, estimates or assumes."""
+    """Returns a rig's provenance (the record of where its data came from): the first sensor's, with all the poses.
+
+    It is marked as simulated, or as having estimated bodies, if any sensor's is, and has all their assumptions.
+    """
     first, *_ = each = list(members.values())
     return replace(
         first,

@@ -31,9 +31,9 @@ Opener = Callable[[SourceOptions], Device | LiveInput | Recording]
 
 
 def with_estimated_streams(options: SourceOptions) -> SourceOptions:
-    """Returns the options with bodies and the body index added to `--streams`, under `--skeletons model`.
+    """Returns the options with bodies and the body index added to `--streams`, if `--skeletons model` is given.
 
-    Whoever asks for the model wants what it gives, whichever images they chose.
+    A user who asks for the pose model wants its output, even if their `--streams` lists only images.
     """
     if options.skeletons != "model" or options.streams is None or Stream.BODIES in options.streams:
         return options
@@ -133,9 +133,9 @@ def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks"
 
 
 def _networks_if_sound(options: SourceOptions, streams: Collection[Stream]) -> "Networks | None":
-    """Loads the pose model, or warns and returns None if the default one cannot be loaded.
+    """Loads and returns the pose model. If the default model cannot be loaded, it warns and returns None.
 
-    A model that nobody asked for must not keep the picture from showing.
+    The camera's images must still be shown in that case. Only a model that the user named raises on failure.
     """
     try:
         return _networks(options, streams)

@@ -31,7 +31,11 @@ def note_estimated(source: Described) -> None:
 
 
 def assumed_without_depth(calibration: Calibration | None, is_known: bool) -> dict[str, str]:
-    """Returns what the model has to assume to place people from color alone, as `Provenance.assumed` has it."""
+    """Returns the assumptions that the pose model makes to place people in 3D from color alone.
+
+    Each is a sentence for the user, under the key "size" or, if the lens is a guess, "lens". `is_known` says
+    whether the calibration really is the sensor's.
+    """
     lens = {"lens": ASSUMED_COLOR_LENS} if calibration and _is_placeholder(calibration, is_known) else {}
     return lens | {"size": _ASSUMED_SIZE}
 
@@ -40,8 +44,8 @@ def assumed_without_depth(calibration: Calibration | None, is_known: bool) -> di
 def seen_in_color(calibration: Calibration, is_known: bool) -> Calibration:
     """Returns the calibration for bodies that are estimated from color alone.
 
-    Camera space is then the color camera's, and the body index is a small copy of its picture. `is_known` says
-    whether the optics really are those of the sensor.
+    Camera space is then the color camera's, and the body index lines up with the color image, at a reduced size.
+    `is_known` says whether `calibration` really is the sensor's.
     """
     lens = calibration.color
     width, height = lens.width, lens.height
@@ -52,8 +56,9 @@ def seen_in_color(calibration: Calibration, is_known: bool) -> Calibration:
 
 
 def _is_placeholder(calibration: Calibration, is_known: bool) -> bool:
-    """Returns whether the calibration is only the Kinect v2's, which earlier releases stored with any video.
+    """Returns whether the calibration is just a stand-in: the Kinect v2's, which earlier releases stored with any
+    video. Using it would swap left and right, because it is mirrored.
 
-    Its mirroring would swap left and right.
+    `is_known` says that the calibration really is the sensor's.
     """
     return not is_known and calibration.depth == V2_DEPTH

@@ -211,7 +211,10 @@ class _WaitingSets:
         self._came_ns[frames.index] = time_ns
 
     def complete(self, number: int, estimate: dict[Stream, Frame], time_ns: int) -> list[FrameSet]:
-        """Returns the set of this number with its estimate, or nothing if that set has left already."""
+        """Adds the pose model's estimate to the waiting frame set with this number, and returns that set in a list.
+
+        If the frame set was already delivered, the list is empty, and the late bodies go out with the next one.
+        """
         self._lags.append(time_ns - self._came_ns.pop(number))
         if self._sets and self._sets[0][0].index == number:
             self.late_in_a_row = 0
@@ -227,7 +230,10 @@ class _WaitingSets:
         return []
 
     def overdue(self, time_ns: int) -> list[FrameSet]:
-        """Returns the frame sets that can wait no longer. None waits for a model that is too slow to be caught."""
+        """Removes and returns the frame sets that have waited too long for the pose model's estimate.
+
+        If the model is usually slower than the longest wait allowed, frame sets with depth do not wait at all.
+        """
         patience_ns = BODY_WAIT_NS if self._waits and (self.lag_ns or 0) <= BODY_WAIT_NS else 0
         sets = []
         while self._sets and self._sets[0][0].depth and time_ns - self._sets[0][1] >= patience_ns:

@@ -89,7 +89,10 @@ class EstimatedTake(TakeWrapper):
         return calibration if Stream.DEPTH in self._index.stamps else seen_in_color(calibration, self._knows_optics)
 
     def _estimate(self, number: int) -> None:
-        """Appends the result for the next frame set, steadied by the sets before and after it."""
+        """Estimates the bodies and the body index of frame set `number`, the next in order, and stores them.
+
+        The bodies are smoothed with the help of the frame sets before and after it.
+        """
         while self._observed <= number + _AROUND and self._observed in self._index.numbers:
             self._observations[self._observed] = self._observe(self._observed)
             self._observed += 1
@@ -104,7 +107,7 @@ class EstimatedTake(TakeWrapper):
         self._results.append((BodyFrame(time_ns, time_ns, bodies, now.floor), indices.shape, packed))
 
     def _observe(self, number: int) -> Observation | str:
-        """Returns what the model makes of a frame set, or the error's message if the set is damaged."""
+        """Returns what the pose model sees in one frame set, or an error message if the set is damaged."""
         index = self._index
         try:
             frames = index.load(number)

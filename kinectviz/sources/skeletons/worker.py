@@ -57,10 +57,10 @@ class Worker:
             self._changed.notify()
 
     def results(self, now_ns: int) -> list[tuple[FrameSet, list[Frame]]]:
-        """Returns the frame sets that are due, in order, each with the frames that were made for it.
+        """Returns (frame set, its estimated body frame and body index) for each frame set that is due, in order.
 
-        A set without depth still has its picture, and any other has no parts. An error of the thread is raised
-        here.
+        A frame set without depth keeps its color image, and one with depth comes back emptied of its frames. An
+        error on the model's thread is raised here.
         """
         if self._failure is not None:
             raise self._failure
@@ -108,12 +108,18 @@ class Worker:
 
 
 def _turn_ns(stamps_apart_ns: int) -> int:
-    """Returns the least time between two results whose stamps are this far apart."""
+    """Returns the least real time to leave between delivering two results whose timestamps are this far apart.
+
+    It is a little shorter than that difference, so that a backlog clears gradually and not in a burst.
+    """
     return round(_CATCHING_UP * stamps_apart_ns / MILLISECOND) * MILLISECOND
 
 
 def _between(before: Estimate, after: Estimate, time_ns: int) -> tuple[Frame, ...]:
-    """Returns the frames of the estimate nearer to `time_ns`, with its people moved toward the other estimate."""
+    """Returns (body frame, body index) for `time_ns`, with the joints interpolated between two pose estimates.
+
+    Everything but the joints' positions comes from the estimate that is nearer in time.
+    """
     (near, index), (far, _) = sorted((before, after), key=lambda each: abs(each.bodies.time_ns - time_ns))
     if far is near or (part := (time_ns - near.time_ns) / (far.time_ns - near.time_ns)) <= 0:
         return near, index
@@ -126,7 +132,11 @@ def _between(before: Estimate, after: Estimate, time_ns: int) -> tuple[Frame, ..
 
 
 def _held(estimates: list[Estimate]) -> tuple[Frame, ...]:
-    """Returns frames for a set that can wait no longer: everybody where they last were, marked as inferred."""
+    """Returns stand-in frames for a frame set whose pose estimate did not come in time.
+
+    They are the last estimate's body frame, with its joints marked as inferred, and its body index. With no
+    estimate yet, there is only an empty body frame.
+    """
     if not estimates:
         return (BodyFrame(0, 0, ()),)
     last, index = estimates[-1]
