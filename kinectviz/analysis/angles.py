@@ -32,7 +32,10 @@ _TINY = 1e-9
 
 
 def measure(positions: F64Array, tracking: U8Array, up: F64Array) -> tuple[dict[str, F64Array], dict[str, U8Array]]:
-    """Returns each angle's (T,) degrees by name, and the worst `Tracking` among the joints that it rests on."""
+    """Computes the clinical joint angles, and returns two dicts of (T,) arrays by angle name: (degrees, states).
+
+    An angle's state in each frame is the worst `Tracking` value among the joints that it is computed from.
+    """
     angles, states = {}, {}
     for name, radians, joints in _angles(positions, up):
         angles[name] = np.degrees(radians)
@@ -53,7 +56,10 @@ def dot(one: F64Array, other: F64Array) -> F64Array:
 
 
 def leg_lengths(hips: F64Array, knees: F64Array, ankles: F64Array) -> F64Array:
-    """Returns (T,) meters of thigh and shin, as the mean of both legs, from (T, 2, 3) joints."""
+    """Returns the leg's length (thigh plus shin) in meters in each of T frames, averaged over both legs.
+
+    Each argument is the (T, 2, 3) positions of a left and a right joint.
+    """
     return np.asarray(
         (np.linalg.norm(knees - hips, axis=-1) + np.linalg.norm(ankles - knees, axis=-1)).mean(axis=1)
     )

@@ -58,7 +58,7 @@ class BodyTracks:
 
     @cached_property
     def floor(self) -> FloorSpace | None:
-        """The floor of the whole take, so that a trim does not move it, or None if it has none."""
+        """The floor, or None if there is none. It is found from the whole take, so trimming does not move it."""
         return floor_of(self._index)
 
     def required_floor(self) -> FloorSpace:
@@ -90,11 +90,15 @@ class BodyTracks:
 
     @cached_property
     def persons(self) -> dict[int, Person]:
-        """Everybody by the id that stands for them, in order of appearance. One person may have had several ids."""
+        """The people in order of appearance, each under their main body id. One person may have had several ids."""
         return {person.id: person for person in people_in(self.table)}
 
     def choose(self, body: int | None) -> int:
-        """Returns the id of the person who has this id or number, or else that of the likeliest subject."""
+        """Returns the main id of the person whom `body` names, by any of their ids or by their short number.
+
+        If `body` is None, it picks the person whom the take is most likely about. Raises KinectVizError if there is
+        no such person.
+        """
         if not self.persons:
             raise KinectVizError(f"Nobody is in view in these frames of {self.name}.")
         if body is None:
@@ -114,7 +118,9 @@ class BodyTracks:
         return person.id
 
     def listed(self) -> str:
-        """Returns the people for a message, the likeliest subject first, each with what tells them apart."""
+        """Returns the people as text for a message, each with their id, frame count, distance and share of time
+        spent moving. The one whom the take is most likely about comes first.
+        """
         named = [
             f"{f'{self._numbers[person.id]} or ' if self._numbers else ''}{person.id} ({person.frames} frames, "
             f"{person.distance:.1f} m away, moving {person.moving:.0%} of the time)"
@@ -133,13 +139,20 @@ class BodyTracks:
         return np.asarray(np.logical_or.reduce([self.table.ids == each for each in self.persons[id].ids]))
 
     def rows(self, id: int) -> Timestamps:
-        """Returns a person's rows in the table, under all their ids. Of several with one stamp, the last."""
+        """Returns the indices of a person's rows in the body table, under any of their ids.
+
+        Where several of those rows have the same timestamp, only the last is kept.
+        """
         rows = np.flatnonzero(self.is_own(id))
         stamps = self.table.stamps[self.table.frames[rows]]
         return np.asarray(rows[np.append(stamps[1:] != stamps[:-1], True)])
 
     def sightings(self, id: int, space: FloorSpace | None = None) -> tuple[Timestamps, F64Array]:
-        """Returns the stamps at which a person was seen, and their joints then; NaN for those not tracked."""
+        """Returns (timestamps, joint positions) for the frames in which a person was seen.
+
+        An untracked joint is NaN. The positions are in the floor's `space` if that is given, or else in camera
+        space.
+        """
         rows = self.rows(id)
         table = self.table
         positions = table.rows["positions"][rows].astype(np.float64)
@@ -148,7 +161,11 @@ class BodyTracks:
         return table.stamps[table.frames[rows]], space.points(positions) if space else positions
 
     def ticks(self, rate: float | None = None) -> Timestamps:
-        """Returns the stamps of all frames, lost ones too, or else stamps at `rate` from the first frame on."""
+        """Returns a timestamp for every body frame, with estimated ones for frames that were lost.
+
+        With `rate`, it instead returns evenly spaced timestamps, that many a second, from the first frame to the
+        last.
+        """
         stamps, rows = self.timeline
         seconds = (stamps - stamps[0]) / SECOND
         check_rows(count := int(seconds[-1] * rate if rate else rows[-1]) + 1)
@@ -162,13 +179,19 @@ class BodyTracks:
 
     @cached_property
     def timeline(self) -> tuple[Timestamps, Timestamps]:
-        """The stamps of the body frames, and the row of each in a motion, where lost frames have rows too."""
+        """Two arrays: the timestamps of the body frames, and the row that each frame gets in a `Motion`'s arrays.
+
+        The row numbers skip one for each lost frame.
+        """
         stamps = np.unique(self.table.stamps)
         return stamps, rows_of(stamps)
 
     @cached_property
     def _numbers(self) -> dict[int, int]:
-        """A short number for each long id, from 1 in the order that people appear in the whole take."""
+        """Maps each long body id to a short number that the user can type instead. It is empty if any id is short.
+
+        The numbers count from 1, in the order that people appear in the whole take.
+        """
         seen = list(dict.fromkeys(self.table.ids.tolist()))
         if min(seen) < _LONG_ID:
             return {}

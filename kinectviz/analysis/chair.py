@@ -103,7 +103,9 @@ def chair_rises_in(time: F64Array, positions: F64Array, up: F64Array, wrong: Fla
 
 
 def _movement(time: F64Array, curve: F64Array, low: int, high: int, share: float) -> tuple[int, int]:
-    """Returns the rows at which a curve starts and stops climbing, between a low and a later high."""
+    """Returns the indices (start, end) between which a curve really climbs, from its low at index `low` to its high
+    at index `high`. Movement within `share` of the climb, at either end, may be mere shifting about.
+    """
     own, margin = curve[low : high + 1], share * (curve[high] - curve[low])
     end = int(np.argmax(own >= own[-1] - margin))
     start = int(np.flatnonzero(own[:end] <= own[0] + margin)[-1])

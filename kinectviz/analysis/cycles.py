@@ -52,7 +52,10 @@ class Repetition:
 
 
 def direction_of(angle: str, least: float, most: float) -> str:
-    """Returns the direction in which an angle with this range is exercised: away from the anatomical position."""
+    """Returns which way an angle moves in a repetition: "increasing", "decreasing" or "both".
+
+    That is away from 0, the anatomical position, as judged from the `least` and `most` degrees that it reached.
+    """
     if angle in _TWO_SIDED:
         return "both"
     beyond = _STANDING_HIP_DEGREES if angle.startswith("hip_flexion") else _LEAST_DEGREES
@@ -93,7 +96,10 @@ class _Curve:
     sign: int
 
     def repetitions(self, least: float, has_dips: bool) -> list[Repetition]:
-        """Returns a repetition for each high that the curve comes back from."""
+        """Returns a repetition for each peak of the curve that rises and falls again by at least `least` degrees.
+
+        With `has_dips`, a shallow dip between two peaks is taken for tracker error, and does not end a repetition.
+        """
         if len(turns := turns_in(self.out, least)) < 2:
             return []
         begins_high = bool(self.out[turns[0]] > self.out[turns[1]])
@@ -106,7 +112,10 @@ class _Curve:
         return [self._repetition(*swing, swing[0] == turns[0]) for swing in swings]
 
     def _ends_seated(self, swings: list[tuple[int, int, int]]) -> bool:
-        """Returns whether the last swing stops in a dip, where those before it came all the way back."""
+        """Returns whether the person seems to be still seated when the curve ends, so that the last repetition is
+        unfinished. That is so if the angle began it at rest, came only part of the way back, and is no longer
+        falling.
+        """
         time, out, rest = self.time, self.out, self.out.min()
         before, top, after = swings[-1]
         came_back, comes_back = out[[before, after]] - rest <= _DIP * (out[top] - rest)
@@ -117,7 +126,10 @@ class _Curve:
         return bool(came_back and not comes_back and not is_falling)
 
     def _repetition(self, before: int, top: int, after: int, is_first: bool) -> Repetition:
-        """Returns the repetition with its high at the row `top`, between the lows at `before` and `after`."""
+        """Builds and returns the repetition that peaks at index `top`, between the lows at `before` and `after`.
+
+        If it `is_first`, it may be marked as having begun before the curve does.
+        """
         time, out, raw = self.time, self.out, self.raw
         fall = out[top] - out[after]
         began_out = time[before] - time[0] < _HELD_SECONDS and out[before] - out[after] > _NEAR_THE_PEAK * fall
@@ -133,7 +145,11 @@ class _Curve:
 
 
 def _swings(out: F64Array, turns: list[int], has_dips: bool) -> list[tuple[int, int, int]]:
-    """Returns the rows of the low, the high and the next low of each swing. The turns begin with a low."""
+    """Returns the indices (low, peak, next low) of each out-and-back movement in the angle curve `out`.
+
+    `turns` are the indices of the curve's alternating lows and highs, starting with a low. With `has_dips`, peaks
+    with only a shallow dip between them count as one.
+    """
     rest, groups = out.min(), [[1]]
     for low in range(2, len(turns) - 1, 2):
         lower_high = min(out[turns[low - 1]], out[turns[low + 1]])
@@ -155,14 +171,18 @@ def _swings(out: F64Array, turns: list[int], has_dips: bool) -> list[tuple[int, 
 
 
 def _rows_to_rest(out: F64Array) -> int:
-    """Returns how many rows a curve that runs from a high to a low takes to come to rest."""
+    """Returns how many samples a falling curve takes to get from its peak, at the start, to its resting level."""
     swing = out[0] - out[-1]
     rest = np.quantile(out[out <= out[-1] + _SHARE_OF_RANGE * swing], 0.25)
     return int(np.argmax(out <= rest + _AT_REST * swing))
 
 
 def _shows_its_peak(time: F64Array, out: F64Array, swings: list[tuple[int, int, int]]) -> bool:
-    """Returns whether a first swing, of which the way out is missing, is seen turning and not only coming back."""
+    """Returns whether the first repetition, already under way when the curve begins, includes its true peak.
+
+    It does if the angle is held there for a while, or is as high as a later peak. Otherwise only the way back was
+    recorded.
+    """
     _, top, after = swings[0]
     level = _AT_REST * (out[top] - out[after])
     held = time[top + int(np.argmax(out[top:] < out[top] - level))] - time[0]

@@ -155,7 +155,11 @@ def _usual(intervals: F64Array) -> float:
 
 
 def _swings(seen_at: F64Array, seen: F64Array, up: F64Array) -> list[_Swing]:
-    """Returns the swings, in which one leg moves faster and bends more than the other, whichever way it heads."""
+    """Returns the leg swings (the times when a foot is in the air), in order of landing.
+
+    `seen` is the (T, 3, 2, 3) positions of both hips, knees and ankles at the times `seen_at`. A leg swings while
+    it moves faster and bends more than the other, in whatever direction the person walks.
+    """
     time = np.linspace(seen_at[0], seen_at[-1], round((seen_at[-1] - seen_at[0]) * _RATE) + 1)
     columns = seen.reshape(len(seen), -1).T
     legs = np.transpose([np.interp(time, seen_at, column) for column in columns]).reshape(-1, *seen.shape[1:])
@@ -215,7 +219,9 @@ def _swings(seen_at: F64Array, seen: F64Array, up: F64Array) -> list[_Swing]:
 
 
 def _walks(swings: list[_Swing]) -> Iterator[list[_Swing]]:
-    """Yields the runs of swings that are walking: the legs take turns, and either keep at it or get somewhere."""
+    """Yields the leg swings of each walk as a list. In a walk the legs alternate, and the person either covers some
+    distance or keeps stepping in place.
+    """
     for whole in _runs(swings):
         usual = np.median([swing.strength for swing in whole])
         clear = [number for number, swing in enumerate(whole) if swing.strength >= _FAINT * usual]
@@ -230,7 +236,10 @@ def _walks(swings: list[_Swing]) -> Iterator[list[_Swing]]:
 
 
 def _is_walking_in_place(run: list[_Swing]) -> bool:
-    """Returns whether the feet keep going up or forward in turn, unlike those of someone who sways or taps."""
+    """Returns whether a sequence of alternating leg swings is walking in place, and not swaying or foot tapping.
+
+    For that, the feet must keep going up or forward in turn.
+    """
     in_the_air = sum(swing.landing - swing.lifting for swing in run[1:])
     return (
         len(run) >= _LEAST_IN_PLACE
@@ -241,7 +250,7 @@ def _is_walking_in_place(run: list[_Swing]) -> bool:
 
 
 def _runs(swings: list[_Swing]) -> list[list[_Swing]]:
-    """Returns the swings grouped into runs, in which left and right take turns."""
+    """Groups leg swings into unbroken sequences in which left and right alternate, and returns those as lists."""
     runs: list[list[_Swing]] = []
     for swing in swings:
         last = runs[-1][-1] if runs else None

@@ -141,9 +141,9 @@ class Motion:
         return self._after(step, self.time, positions, self.tracking, hertz)
 
     def resample(self, hertz: float, through: float | None = None) -> Self:
-        """Returns the motion at exactly this rate, with rows in step with its first time, or with `through`.
+        """Returns the motion resampled to exactly `hertz` rows a second. Gaps are not filled.
 
-        Gaps stay.
+        The new times lie a whole number of periods from the time `through`, which by default is the motion's first.
         """
         hertz = _number(hertz, "A rate to resample at", LEAST_HERTZ, MAX_RATE)
         origin = self.time[0] if through is None else _number(through, "A time", -_ANY_TIME, _ANY_TIME)
@@ -178,10 +178,11 @@ class Motion:
         )
 
     def zeroed(self, start: "float | str | Marker | Motion | None" = None, end: float | None = None) -> Self:
-        """Returns the motion with each angle counted from its value in quiet standing.
+        """Returns the motion with each angle measured from its value while the person stands still.
 
-        The standing is a stretch, given as to `during`, or another motion of this person; by default, the stillest
-        half second upright. An angle that is over 35 degrees from 0 then, as with folded arms, stays as it is.
+        `start` and `end` say when that is, as times, a marker or a marker's label. `start` may also be another
+        motion of this person. By default it is the stillest half second of standing upright. An angle that is over
+        35 degrees from 0 then, as with folded arms, stays as it is.
         """
         if isinstance(start, Motion):
             standing = start
@@ -202,7 +203,7 @@ class Motion:
         return self._changed(offsets=offsets).noting(step)
 
     def noting(self, step: str) -> Self:
-        """Returns the same motion, with one more step in its `processing`."""
+        """Returns a copy of the motion with the text `step` added to its log of changes, `processing`."""
         return self._changed(processing=(*self.processing, step))
 
     def quiet_standing(self) -> Self:
@@ -286,7 +287,9 @@ class Motion:
 
     @cached_property
     def _measured(self) -> tuple[dict[str, F64Array], dict[str, U8Array]]:
-        """Each angle's degrees before zeroing, and the worst `Tracking` among its joints."""
+        """Two dicts of (T,) arrays by angle name: the degrees before any zeroing, and the worst `Tracking` value
+        among the angle's joints.
+        """
         return measure(self.positions, self.tracking, self.up)
 
     @cached_property
@@ -328,7 +331,11 @@ class Motion:
         return self._changed(*lowpass, time=time, positions=positions, tracking=tracking).noting(step)
 
     def _changed(self, *lowpass: float, **changes: Any) -> Self:
-        """Returns a copy with these fields changed. It remembers the original, and each low-pass frequency."""
+        """Returns a copy of the motion with the given fields changed.
+
+        The copy remembers the unprocessed motion and the frequencies of the low-pass filters applied since, to
+        which `lowpass` is added. Glitches are judged from those.
+        """
         changed, (original, earlier) = replace(self, **changes), self._unprocessed or (self, ())
         object.__setattr__(changed, "_unprocessed", (original, (*earlier, *lowpass)))
         return changed
@@ -365,7 +372,7 @@ def motion_of(
 
 
 def check_direction(angle: str, direction: str) -> None:
-    """Raises KinectVizError unless there are such an angle and such a direction of repetitions."""
+    """Raises KinectVizError unless `angle` is known and `direction` is "increasing", "decreasing" or "both"."""
     _check_angle(angle)
     if not isinstance(direction, str) or direction not in DIRECTIONS:
         raise KinectVizError(f"A repetition cannot go {direction!r}. {suggestion(str(direction), DIRECTIONS)}")

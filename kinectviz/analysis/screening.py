@@ -73,15 +73,20 @@ class Screening:
         self._bones: dict[tuple[str, str], tuple[F64Array, Flags, Flags]] = {}
 
     def doubts(self, angle: str, time: F64Array, lowpasses: tuple[float, ...]) -> Doubts:
-        """Returns the doubts at these times, once the frames have been through filters of these frequencies."""
+        """Returns flags for whether an angle is untrustworthy at each of these times.
+
+        `lowpasses` are the frequencies of the low-pass filters applied to the motion, which spread a bad frame's
+        error to its neighbors.
+        """
         own, (before, after) = self._judged(angle, lowpasses), neighbors(self._time, time)
         wrong = own.wrong[before] | own.wrong[after]
         return Doubts(wrong, wrong | own.left_out[before] | own.left_out[after])
 
     def unsmeared(self, angle: str, start: float, end: float, lowpasses: tuple[float, ...]) -> F64Array:
-        """Returns the degrees that the smeared frames between two times would have, but for the doubtful ones.
+        """Returns corrected degrees for the good frames, from `start` to `end`, that low-pass filtering spoiled
+        with a bad neighbor's error. They come from interpolating over the bad frames, and then filtering.
 
-        Without these, one wrong frame beside a peak would take the peak out of the range.
+        Without these values, one bad frame beside a peak would remove the peak from the range of motion.
         """
         time, degrees, doubtful = self._time, self._degrees[angle], self._judged(angle, ()).left_out
         sound = ~np.isnan(degrees) & ~doubtful
@@ -91,7 +96,9 @@ class Screening:
         return np.asarray(self._filtered(bridged[:, None], lowpasses)[rows, 0])
 
     def _judged(self, angle: str, lowpasses: tuple[float, ...]) -> Doubts:
-        """Returns an angle's doubts at the original frames, widened by what these low-pass filters smear."""
+        """Returns flags for the original frames in which an angle is untrustworthy. They include the neighbors to
+        which low-pass filters of these frequencies would spread the error.
+        """
         if (key := (angle, lowpasses)) not in self._found:
             if lowpasses:
                 own = self._judged(angle, ())
@@ -128,8 +135,10 @@ class Screening:
         return wrong | _jolts(degrees[:, None], _JOLT_DEGREES)
 
     def _impossible(self, angle: str) -> Flags:
-        """Returns the frames in which a bone of the angle is misshapen, or it or a related angle is past its
-        limits.
+        """Returns a flag for each frame whose pose is physically impossible for this angle.
+
+        That is when one of the angle's bones has an implausible length or the trunk suddenly tips over, or when
+        this angle or a related one is past human limits.
         """
         kind, side = _KINDS[angle]
         joint = kind.partition("_")[0]
@@ -146,7 +155,9 @@ class Screening:
         return np.asarray(np.logical_or.reduce(flags) & ~np.isnan(self._degrees[angle]))
 
     def _bones_of(self, angle: str) -> list[tuple[F64Array, Flags, Flags]]:
-        """Returns what `_bone` gives for each bone that the angle rests on."""
+        """Returns a tuple for each bone that the angle is computed from: its (T, 3) vectors, flags for the frames
+        in which it is physically impossible, and flags for its one-frame glitches.
+        """
         kind, side = _KINDS[angle]
         bones = _BONES[kind.partition("_")[0]]
         if kind == "trunk_rotation":
@@ -154,7 +165,9 @@ class Screening:
         return [self._bone(bone, side if bone in _LIMB_BONES else "") for bone in bones]
 
     def _bone(self, bone: str, side: str) -> tuple[F64Array, Flags, Flags]:
-        """Returns a bone's (T, 3) vectors, the frames in which it is impossible, and those of its jolts."""
+        """Returns a tuple for one bone: its (T, 3) vectors, flags for the frames in which it is physically
+        impossible, and flags for those in which it jumps away and straight back.
+        """
         if (bone, side) not in self._bones:
             if bone == "trunk":
                 start, end = (self._positions[:, pair].mean(axis=1) for pair in (HIPS, SHOULDERS))
@@ -177,7 +190,10 @@ class Screening:
         return self._bones[bone, side]
 
     def _smeared(self, angle: str, flags: Flags, lowpasses: tuple[float, ...]) -> Flags:
-        """Returns the flagged frames, and those that the filters move by a degree on account of them."""
+        """Returns `flags` widened to the frames to which low-pass filtering spreads the flagged frames' error.
+
+        A frame is added if the angle, or one of its bones, moves by more than a degree as a result.
+        """
         time, degrees = self._time, self._degrees[angle]
         known = ~np.isnan(degrees)
         if not flags.any() or not (sound := known & ~flags).any():
@@ -202,9 +218,10 @@ def _spikes(degrees: F64Array, rate: float) -> Flags:
 
 
 def _jolts(values: F64Array, least: float) -> Flags:
-    """Returns the rows at which (T, N) values go out by `least` and come straight back, even amid fast movement.
+    """Flags one-frame glitches: rows at which (T, N) values jump by over `least` and come straight back.
 
-    A real turning point is led up to: the rows beside it stand out from theirs at least as far as it does.
+    It finds them even amid fast movement. A real turning point is not flagged, because the rows around it already
+    curve toward it.
     """
     own, before, after, earlier, later = (
         np.pad(values, [(2, 2), (0, 0)], "reflect")[first : first + len(values)] for first in (2, 1, 3, 0, 4)
@@ -220,7 +237,10 @@ def _jolts(values: F64Array, least: float) -> Flags:
 
 
 def _leaps(time: F64Array, degrees: F64Array) -> Flags:
-    """Returns the rows between a leap and the leap back. No limb starts and stops within one frame."""
+    """Flags the rows between a sudden jump of an angle and its jump back shortly after.
+
+    Those are tracking errors, since no limb starts and stops within one frame.
+    """
     changes = np.diff(degrees)
     around = np.pad(np.abs(changes), 1)
     leaps = np.flatnonzero(

@@ -22,13 +22,16 @@ _BURST_FRAMES = 8
 
 
 def runs_of(flags: Flags) -> tuple[Places, Places]:
-    """Returns the first row of each run of True, and the row just after each run."""
+    """Returns two arrays, (starts, ends), that bound each block of consecutive True values. Ends are exclusive."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
     return edges[::2], edges[1::2]
 
 
 def windows(values: F64Array, reach: int, ends: Literal["edge", "reflect"]) -> F64Array:
-    """Returns (T, N): each value of a curve with those up to `reach` rows away. At high rates rows are skipped."""
+    """Returns a (T, N) array of sliding windows: each value of a curve with its neighbors up to `reach` rows away.
+
+    A wide window, as at high frame rates, is thinned to keep N small. `ends` says how the curve is padded.
+    """
     stride = -(-reach // _MOST_REACH) or 1
     reach -= reach % stride
     return sliding_window_view(np.pad(values, reach, ends), 2 * reach + 1)[:, ::stride]
@@ -47,7 +50,7 @@ def running_mean(values: F64Array | Flags, reach: int) -> F64Array:
 
 
 def turns_in(curve: F64Array, least: float) -> list[int]:
-    """Returns the rows of a curve's highs and lows in turn, each at least this far from the last."""
+    """Returns the indices of a curve's alternating highs and lows, each at least `least` in value from the last."""
     values = curve.tolist()
     turns: list[int] = []
     low = high = heading = 0
@@ -82,7 +85,10 @@ def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
 
 
 def lowpassed(points: F64Array, rate: float, hertz: float) -> F64Array:
-    """Returns the points after a Butterworth filter, forward and back, over each run of rows that has a joint."""
+    """Returns the points low-pass filtered at `hertz`, by a Butterworth filter applied forward and backward.
+
+    Each joint is filtered separately between its gaps.
+    """
     signal = import_extra("scipy.signal", "study")
     each_pass = np.arctan(np.tan(np.pi * hertz / rate) * _WIDENING) * rate / np.pi
     sections = signal.butter(_ORDER, each_pass, fs=rate, output="sos")
@@ -125,7 +131,7 @@ def interpolated(time: F64Array, points: F64Array, wanted: F64Array) -> F64Array
 
 
 def rows_of(stamps: Timestamps) -> Timestamps:
-    """Returns each frame's row, from 0, leaving a row free for each lost frame.
+    """Returns each frame's row number on an evenly spaced timeline, from 0, skipping a number for each lost frame.
 
     Frames that were held up, and then stamped all at once, do not count as lost.
     """

@@ -54,7 +54,9 @@ class Statistics:
 
     @property
     def rising_seconds(self) -> float:
-        """The time from the start of the first chair rise to the end of the last, as in a five-times test."""
+        """The time from the start of the first chair rise to the end of the last, as in the five-times sit-to-stand
+        test. It is NaN without any rises.
+        """
         return self.rises[-1].end - self.rises[0].start if self.rises else nan
 
     @property
@@ -93,7 +95,7 @@ class Counted:
 
     @classmethod
     def of(cls, statistics: Sequence[Statistics]) -> "Counted":
-        """Returns the events of all these statistics, merged where several count the same one."""
+        """Returns the steps, chair rises and repetitions in all these statistics, listing each only once."""
         return cls(
             _merged(
                 ((each.label, each.gait.each_step) for each in statistics if each.gait), lambda step: step.time
@@ -147,7 +149,7 @@ def _statistics_of(
 
 
 def _partial_at(time: F64Array, degrees: F64Array, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
-    """Returns the ends at which a curve is well on its way to a peak, outside any repetition that was counted."""
+    """Returns which of "start" and "end" of an angle's curve cut through a repetition that was thus not counted."""
     known = ~np.isnan(degrees)
     if not repetitions or not known.any():
         return ()
@@ -166,7 +168,10 @@ def _partial_at(time: F64Array, degrees: F64Array, repetitions: Sequence[Repetit
 def _merged(
     found: Iterable[tuple[str | None, Sequence[_Event]]], time_of: Callable[[_Event], float]
 ) -> list[tuple[_Event, list[str | None]]]:
-    """Returns events in order of time. Where several labels have the same one, the first label's stands."""
+    """Merges the events found in several labeled intervals, and returns (event, labels) pairs in order of time.
+
+    Events of different intervals at nearly the same time count as one, and the first interval's version is kept.
+    """
     events = [(time_of(each), rank, label, each) for rank, (label, own) in enumerate(found) for each in own]
     groups: list[list[tuple[float, int, str | None, _Event]]] = []
     for event in sorted(events, key=lambda event: event[:2]):

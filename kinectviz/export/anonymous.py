@@ -25,9 +25,10 @@ _SAMPLED_FRAMES = 24
 
 
 class AnonymousTake(Recording):
-    """A copy of some people in a take. It is built from what may stay, so whatever else a take holds is left out.
+    """A copy of a take that is fit to share: only the joints of chosen people, and their depth without the head.
 
-    `bodies` are ids or numbers as `--body` takes them. Without any, the take must plainly be about one person.
+    It is built from what may stay, so whatever else a take holds is left out. `bodies` are ids or numbers, as for
+    `--body`. Without any, the take must plainly be about one person.
     """
 
     def __init__(self, people: BodyTracks, bodies: Sequence[int]) -> None:
@@ -90,7 +91,8 @@ class AnonymousTake(Recording):
     def _check_fit(self, seen_ns: Timestamps) -> None:
         """Raises KinectVizError if the head cannot be removed from most of the frames at the times `seen_ns`.
 
-        The joints then miss the depth image, and the few frames in which they fit it would do so by chance.
+        In that case the joints do not line up with the depth image, so even the few frames that pass would do so
+        only by chance.
         """
         numbers = np.array(self._places[Stream.DEPTH])[np.isin(self.stamps[Stream.DEPTH] + self._zero_ns, seen_ns)]
         sample = numbers[:: len(numbers) // _SAMPLED_FRAMES + 1].tolist()

@@ -76,9 +76,10 @@ def _check_depth(pipeline: Pipeline) -> None:
 
 
 def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameSet]:
-    """Yields the frame sets registered, and leaves out any that lacks one of the source's depth and color.
+    """Yields the frame sets with depth aligned to color, without distortion or mirroring.
 
-    Open3D pairs the files of two folders by their order, so a set must have both.
+    It skips a frame set that lacks depth or color although the source has that stream, because Open3D pairs the
+    files of two folders by their order.
     """
     needed = pipeline.streams & {Stream.DEPTH, Stream.COLOR}
     kept = left_out = 0

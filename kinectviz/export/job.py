@@ -67,7 +67,9 @@ class Export:
 
     @property
     def summarized(self) -> list[int]:
-        """The people who get rows in a summary: the chosen one, or else everybody, the likeliest subject first."""
+        """The ids of the people who get rows in a summary: the one whom --body names, or else everybody, starting
+        with the one whom the take is most likely about.
+        """
         if self.body is not None or len(self.people.persons) < 2:
             return [self.person]
         return [person.id for person in by_prominence(list(self.people.persons.values()))]
@@ -116,7 +118,10 @@ class Export:
         return FloorSpace(np.array([0, 1, 0, height]), origin, is_assumed=True)
 
     def processed(self, motion: Motion, through: float | None = None) -> Motion:
-        """Returns the motion filled, filtered and resampled as asked. `through` is as in `Motion.resample`."""
+        """Returns the motion with its gaps filled, low-pass filtered and resampled, as far as the flags ask.
+
+        If `through` is given, the resampled times lie a whole number of periods from that time.
+        """
         if self.fill_gaps is not None:
             motion = motion.fill_gaps(self.fill_gaps)
         if self.lowpass is not None:
@@ -145,7 +150,10 @@ class Export:
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 
     def motion_on_timeline(self, id: int) -> Motion:
-        """Returns the motion that a report or a summary measures."""
+        """Returns a person's motion for a report or a summary, processed and zeroed as the flags ask.
+
+        It covers the whole exported span, and its times count from `timeline_zero_ns`.
+        """
         motion = self.zeroed(
             self.processed(motion_of(self.people, id, self.floor, self.timeline_zero_ns, whole=True))
         )
@@ -154,7 +162,11 @@ class Export:
         return motion
 
     def zeroed(self, motion: Motion) -> Motion:
-        """Returns the motion as --zero-angles asks. The standing may lie outside the trim."""
+        """Returns the motion with its angles measured from the standing pose that --zero-angles names, if it is
+        given.
+
+        That pose may lie outside the part of the take that is exported.
+        """
         if self.zero_angles is None:
             return motion
         try:

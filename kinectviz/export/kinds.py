@@ -40,7 +40,10 @@ _EVEN_WITHIN = 0.25
 
 
 def export(job: Export, kind: "ExportKind") -> str:
-    """Writes the export, and its record beside it where one is due. Returns a few words on what was written."""
+    """Writes the exported file, and returns a few words on what was written.
+
+    Where it is needed, the record of how the export was made is written as a second file beside it.
+    """
     with only_copy(not job.pipeline.has_random_access):  # a live source cannot be exported again
         written, record = kind.write(job)
     if record.bodies_from == "model" and Stream.BODIES in job.pipeline.streams:
@@ -54,9 +57,9 @@ def export(job: Export, kind: "ExportKind") -> str:
 
 
 def _animation(job: Export) -> tuple[Animation, float, ExportRecord]:
-    """Returns the person's animation, its frame rate and its record.
+    """Returns (the person's animation, its frame rate, the record of how it was made).
 
-    Unless the joints are processed, frames that were lost take no memory.
+    Unless the joints are filled, filtered or resampled, lost frames get no rows, and so use no memory.
     """
     job.require(Stream.BODIES)
     stamps, positions = job.people.sightings(job.person, job.floor)
@@ -89,7 +92,7 @@ def _report_gaps(stamps: Timestamps, body_id: int) -> None:
 
 
 def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
-    """Returns the person's (T, 25, 3) positions at a fixed rate, that rate, and their record."""
+    """Returns (the person's (T, 25, 3) positions at a fixed rate, that rate, the record of how they were made)."""
     job.require(Stream.BODIES)
     motion = job.motion_from_entrance()
     whole_rate = round(motion.rate) or motion.rate

@@ -28,7 +28,10 @@ _PIECE_FRAMES, _STREAMED_FRAMES = 2048, 128
 
 
 def export_table(job: Export) -> tuple[str, ExportRecord]:
-    """Writes the table a piece at a time. Returns a few words on what was written, and the export's record."""
+    """Writes the joints as a CSV table, a piece at a time.
+
+    It returns (a few words on what was written, the record of how the export was made).
+    """
     job.require(Stream.BODIES)
     people = job.people
     body = None if job.body is None else job.person
@@ -93,10 +96,11 @@ def _pieces_of(table: BodyTable) -> Iterator[BodyTable]:
 
 
 def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tuple[str, ...]]:
-    """Returns these people's processed joints as one table, the stamps of its frames, and the processing steps.
+    """Fills, filters and resamples these people's joints as the flags ask, and returns (one table of them all, its
+    frames' timestamps, a description of each processing step).
 
-    Everybody is on one clock, which has ticks for lost frames too. Values that cannot be filtered, such as hand
-    states, are the nearest frame's.
+    Everybody shares one timeline, which includes the lost frames. Values that cannot be filtered, such as hand
+    states, come from the nearest frame.
     """
     people, source = job.people, job.people.table
     zero_ns = int(source.stamps[0])
@@ -133,7 +137,10 @@ def _processed(job: Export, ids: list[int]) -> tuple[BodyTable, Timestamps, tupl
 def _angles_of(
     table: BodyTable, floor: FloorSpace | None, offsets: Mapping[int, Mapping[str, float]]
 ) -> dict[str, np.ndarray]:
-    """Returns the table's angle columns by name, less each body's offsets from zeroing."""
+    """Computes the joint angles for each row of the table, and returns the columns `NAME_deg` and `NAME_inferred`.
+
+    `offsets` are the degrees to subtract, by body id and angle name, so that the angles read 0 in standing.
+    """
     tracking = table.rows["tracking"]
     positions = known_positions(table.rows["positions"], tracking).astype(np.float64)
     degrees, states = measure(positions, tracking, np.array([0.0, 1, 0]) if floor is None else floor.plane[:3])

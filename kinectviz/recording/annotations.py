@@ -26,7 +26,10 @@ _SHORTEST_STRETCH = 0.001
 
 @dataclass(frozen=True)
 class Annotations:
-    """The editor of a take's metadata and markers. Without a `job`, it edits the take that the pipeline plays."""
+    """Edits a take's metadata and markers.
+
+    With a recording `job`, it edits the take that is being recorded. Otherwise it edits the one being played.
+    """
 
     pipeline: Pipeline
     job: "RecordJob | None" = None
@@ -58,9 +61,10 @@ class Annotations:
         log.info("Marked '%s'.", one_line(label))
 
     def stretch(self, label: str = "") -> None:
-        """Ends the open stretch with this label, or without a label the latest open one.
+        """Begins or ends a stretch, which is a marker that spans a time interval, at the current time.
 
-        If there is no such stretch, it begins one, which has no length until it is ended.
+        It ends the unfinished stretch with this label, or without a label the latest unfinished one. If there is no
+        such stretch, it begins one, which has no length until it is ended.
         """
         now, ends = self.now, False
 
@@ -86,7 +90,10 @@ class Annotations:
         self._edit(lambda notes: _swapped(notes, old, new))
 
     def save(self, metadata: Mapping[str, str], markers: Iterable[Marker] | None = None) -> None:
-        """Replaces the metadata, and the markers if they are given. If not, a marker added meanwhile is kept."""
+        """Replaces the take's metadata, and its markers too if `markers` is given.
+
+        Otherwise the markers are left alone, so one that was added while the metadata was being edited is kept.
+        """
 
         def saved(notes: Provenance) -> Provenance:
             in_order = notes.markers if markers is None else tuple(sorted(markers, key=_TIME))

@@ -85,7 +85,9 @@ class RecordJob(Sink, ABC):
         return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {self._losses(counts)} dropped"
 
     def _losses(self, counts: str) -> str:
-        """Returns what the summary says was dropped, given the writer's own counts."""
+        """Returns the words for what was dropped, for the take's summary: `counts`, such as "3 color", or
+        "nothing".
+        """
         return counts or "nothing"
 
     def start(self, metadata: Mapping[str, str] | None = None, compact: bool = False) -> None:
@@ -95,7 +97,10 @@ class RecordJob(Sink, ABC):
         self._thread.start()
 
     def amend(self, **changes: Any) -> None:
-        """Sets fields of the provenance, from any thread. A value over a limit raises, and changes nothing."""
+        """Changes the named fields of the take's provenance, such as its metadata. Any thread may call this.
+
+        A value that exceeds what a take can store raises an error, and changes nothing.
+        """
         with self._changing:
             provenance = replace(self.provenance, **changes)
             if self.writer is None:
@@ -105,7 +110,11 @@ class RecordJob(Sink, ABC):
             self.provenance = provenance
 
     def edit_notes(self, edit: Callable[[Provenance], Provenance]) -> None:
-        """Changes the metadata and markers from any thread, with no other change in between."""
+        """Replaces the take's metadata and markers with those that `edit` returns when given the current
+        provenance.
+
+        The change is atomic, and any thread may make it.
+        """
         with self._changing:
             if self._is_closing:
                 raise KinectVizError(f"{self.path} has ended, so it takes no more notes. Add them in the viewer.")
@@ -249,9 +258,10 @@ class LiveJob(RecordJob):
 
 
 class CopyJob(RecordJob):
-    """Copies the frames of some sets of a recording to a take: at once, or as far as playback has reached.
+    """Copies a range of a recording's frame sets to a take, either at full speed or in step with playback.
 
-    A new file is written in place, so that an interrupted job leaves a take. An old file stays until the end.
+    A new file is written directly, so that an interrupted job still leaves a take. An existing file is replaced
+    only when the copy is complete.
     """
 
     def __init__(
@@ -319,7 +329,10 @@ class CopyJob(RecordJob):
             self.amend(markers=markers_during(self.provenance.markers, first_ns, last_ns, self._index.period_ns))
 
     def _may_copy(self, frame: Frame) -> bool:
-        """Returns whether to copy a frame or stop. A job that follows playback first waits for that to reach it."""
+        """Returns True if this frame should be copied, and False if the job should stop.
+
+        A job that follows playback first waits until playback has reached the frame.
+        """
         if not self._follows_playback:
             return not self.is_stopping
         while True:
@@ -345,9 +358,10 @@ def start_recording(
     metadata: Mapping[str, str] | None = None,
     compact: bool = False,
 ) -> RecordJob:
-    """Starts a take of the source, and returns its job.
+    """Starts recording the source to a take at `path`, and returns the job that does so.
 
-    A live source is kept as its frames come. A file is copied as fast as it can be, or as far as it is played.
+    A live source is recorded as its frames come. A file is copied at full speed or, with `as_played`, only as far
+    as playback gets.
     """
     job: RecordJob
     transport = pipeline.transport

@@ -23,7 +23,7 @@ _LONGEST_STEP_NS = SECOND
 
 @dataclass
 class _Run:
-    """A run of frame sets that follow each other in one source, with that source's markers."""
+    """An unbroken sequence of recorded frame sets from one source, with that source's markers."""
 
     markers: tuple[Marker, ...] = ()
     shift_ns: int = 0
@@ -33,7 +33,7 @@ class _Run:
     period_ns: int = NOMINAL_PERIOD_NS
 
     def kept_markers(self) -> tuple[Marker, ...]:
-        """Returns the markers that fall within the run, moved to the times of the new take."""
+        """Returns the source's markers that fall within these frame sets, with times on the new take's clock."""
         within = markers_during(self.markers, self.first_ns, self.last_ns, self.period_ns)
         return markers_moved(within, self.shift_ns / SECOND)
 
@@ -108,9 +108,9 @@ class Recorder:
         self._count += 1
 
     def mark(self, label: str, time: float | None = None, end: float | None = None) -> None:
-        """Adds a marker, or with `end` a stretch.
+        """Adds a marker to the take at `time`, or with `end` a marker that spans that interval.
 
-        Times are in seconds, on the clock of the sets. The default is the time of the last set that was written.
+        Times are in seconds, on the frame sets' clock. The default is the time of the last frame set written.
         """
         if self._writer.is_closed:
             raise KinectVizError(f"{self._writer.path} is closed. Mark it inside its `with` block.")
@@ -129,7 +129,10 @@ class Recorder:
             raise self._writer.failure
 
     def _follow(self, frames: FrameSet) -> None:
-        """Extends the current run with this frame set, or begins a new run if the set does not continue it."""
+        """Keeps track of which spans of the source have been recorded, so that only their markers are kept.
+
+        The frame set extends the current span if it continues it, and otherwise begins a new one.
+        """
         assert self._unpacker.time_ns is not None
         run, markers, shift_ns = self._run, frames.provenance.markers, self._unpacker.shift_ns
         time_ns = self._unpacker.time_ns - shift_ns

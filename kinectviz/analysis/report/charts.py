@@ -22,7 +22,7 @@ _MOST_NUMBERED = 40
 
 @dataclass(frozen=True)
 class _Line:
-    """One curve of a chart, with the frames that are left out of it and the marks on it."""
+    """One curve of a chart: its values, which of its frames are untrustworthy, and the events marked on it."""
 
     side: str
     values: F64Array
@@ -32,12 +32,12 @@ class _Line:
 
 
 def charts_of(motion: Motion, counted: Counted) -> str:
-    """Returns a figure for the chair rises and one for the steps, if there are any, and one for each angle."""
+    """Returns the report's charts as HTML: chair rises and steps, if there are any, and each kind of angle."""
     return "".join((_rises(motion, counted), _steps(motion, counted), *_angles(motion, counted)))
 
 
 def span_of(motion: Motion) -> tuple[float, float]:
-    """Returns the times at the two ends of every chart."""
+    """Returns the (start, end) of the time axis that all the charts share, in seconds."""
     return float(motion.time[0]), float(max(motion.time[-1], motion.time[0] + 0.001))
 
 

@@ -35,7 +35,10 @@ _Listed = tuple[float, tuple[str, ...], list[str | None]]
 def write_report(
     path: Path, motion: Motion, record: ExportRecord, floor: FloorSpace, directions: Mapping[str, str]
 ) -> None:
-    """Writes the report on a motion in the space of this floor. `directions` are of repetitions, by angle."""
+    """Writes the HTML report on a motion, whose positions are relative to `floor`.
+
+    `directions` says, by angle name, which way that angle moves in a repetition.
+    """
     folder = files("kinectviz.analysis.report")
     script = (folder / "player.js").read_text(encoding="utf-8")
     statistics = list(islice(summarize(motion, directions), MAX_STRETCHES + 1))
