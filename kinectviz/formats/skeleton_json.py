@@ -70,8 +70,8 @@ class _Entry:
     """One body found in the JSON, or one frame without a body."""
 
     body: dict[str, Any] | None
-    """The plain values of the body and of every object around it, such as times and ids."""
     facts: dict[str, Any]
+    """The plain values of the body and of every object around it, such as times and ids."""
     group: object
     """The list or object that held the body."""
 
