@@ -269,8 +269,9 @@ class SceneMixer:
         """
         target = self._with_usable_view(self._with_followed(self.stack.values))
         share = 1.0 if self._fade is None else self._fade.share**2 * (3 - 2 * self._fade.share)
-        if self._fade is None or share >= 1:  # easing may round up to 1, where the layers take the fade as over
+        if self._fade is not None and share >= 1:  # easing may round up to 1, where the layers' fade is over
             self._end_fade()
+        if self._fade is None:
             self._draw_with(target, draw)
             return
         self.compositor.layers.fade = share

@@ -15,7 +15,8 @@ _REPEAT_SECONDS = 0.05
 def stop_requests(on_request: Callable[[], object]) -> Iterator[list[int]]:
     """Handles stop signals inside the block: each is appended to the yielded list, and `on_request` is called.
 
-    A signal that was being ignored, as under nohup, stays ignored. Off the main thread, nothing is handled.
+    SIGINT is always handled. Another signal that was being ignored, as under nohup, stays ignored. Off the main
+    thread, nothing is handled.
     """
     requests: list[int] = []
 
