@@ -70,7 +70,7 @@ def export_ros(
 
 
 def _check_depth(pipeline: Pipeline) -> None:
-    """Raises KinectVizError unless the source has depth to register."""
+    """Raises KinectVizError if the source has no depth, which --register needs in order to align it with color."""
     if Stream.DEPTH not in pipeline.streams:
         raise KinectVizError(f"{pipeline.name} has no depth to register. Leave out --register.")
 

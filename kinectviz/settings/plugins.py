@@ -162,7 +162,7 @@ def route_forms() -> str:
 
 
 def describe(error: BaseException) -> str:
-    """Returns an exception from a plug-in's code as one line, with its type."""
+    """Returns a plug-in's exception as one line: "Type: message", or only the message for a KinectVizError."""
     text = " ".join(str(error).split()).rstrip(".")
     return text if isinstance(error, KinectVizError) else f"{type(error).__name__}: {text}"
 

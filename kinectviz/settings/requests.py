@@ -229,7 +229,10 @@ def _stays_here(url: str, scheme: str) -> bool:
 
 
 def _destination(url: str) -> str:
-    """Returns a URL's scheme and host for a message, without any password."""
+    """Returns a URL's scheme and host, quoted for a message and without any password.
+
+    If the host cannot be told from the password, it returns a phrase that says so.
+    """
     if re.search(r"[/?#\\]", url.partition("://")[2].rpartition("@")[0]):
         return "a URL whose host cannot be told from its password; read it in the file"
     return _quoted(origin(url))

@@ -20,7 +20,9 @@ _CATCH_UP_SECONDS = 0.015
 
 @dataclass(frozen=True, slots=True)
 class _SetSummary:
-    """What is kept of a frame set that may never be drawn. It holds no images."""
+    """A frame set's time, number of players and events, kept so that triggers see them even if the set is never
+    drawn.
+    """
 
     time_ns: int
     people: int

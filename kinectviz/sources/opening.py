@@ -53,7 +53,7 @@ def _open_sensor(source: str | Path, options: SourceOptions) -> LiveInput | Reco
 
 
 def _open_bare(source: str | Path, options: SourceOptions) -> Device | Recording:
-    """Opens one device or file with only its own streams, and applies `--mirrored`."""
+    """Opens one device or file and applies --mirrored, without adding the bodies that --skeletons asks for."""
     if names_a_device(source):
         return with_mirroring(device_for(str(source), options), options)
     if (shown := shown_name(source)) != str(source):

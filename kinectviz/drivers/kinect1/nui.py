@@ -131,9 +131,10 @@ def is_driver_blocked() -> bool:
 
 
 def call(this: int, slot: IntEnum, *arguments: Any, prompt: bool = False, allowed: tuple[int, ...] = ()) -> int:
-    """Calls a method of an SDK object, and returns its result as `checked` does.
+    """Calls the method at index `slot` of the COM object at the address `this`, and returns its HRESULT.
 
-    The arguments are ctypes values, or whole numbers.
+    A known problem of the sensor raises NotReadyError, and any other failure that is not in `allowed` raises
+    NuiError. Arguments are ctypes values or ints. With `prompt`, the call keeps the GIL.
     """
     kinds = (c.c_int if isinstance(each, int) else type(each) for each in arguments)
     return checked(slot.name.lower(), method(this, slot, c.c_uint32, *kinds, prompt=prompt)(*arguments), allowed)
