@@ -105,7 +105,7 @@ def record(shots, seconds, compact=False):
         recording = job.writer
         elapsed, worked = time.perf_counter() - began, time.process_time() - worked
         with open_pipeline(recording.path) as take:
-            stored = sum(map(len, take.index.stamps.values()))
+            stored = sum(map(len, take.stored().stamps.values()))
             color = color_of(take.origin, shots)
     return (
         f"{stored} frames stored in {elapsed:.1f} s, {sum(recording.dropped.values())} dropped, "
