@@ -254,8 +254,9 @@ def _plugin_for_url(url: str) -> str:
 
 
 def _unused_flags(options: SourceOptions, supported: Collection[str], also: Iterable[str] = ()) -> str:
-    """Returns the camera flags that the user gave but that are not in `supported`, as text such as "--fps or
-    --color-size". It is empty if there are none.
+    """Returns the camera flags that the user gave but that are not in `supported`, joined by "or".
+
+    The text is empty if there are none.
     """
     names = (*_COMMON_CAMERA_OPTIONS, *settings_of(installed(DriverPlugin).working.values()), *also)
     return " or ".join(f"--{flag_name(name)}" for name in names if options.is_given(name) and name not in supported)
