@@ -28,7 +28,10 @@ NO_FLOOR = np.full(4, np.nan, np.float32)
 
 @dataclass(frozen=True, eq=False)
 class BodyTable:
-    """The bodies of F frames as R rows, one for each body in each frame."""
+    """The tracked bodies of a sequence of frames, stored as NumPy arrays with one row for each body in each frame.
+
+    In the shapes of its fields, F is the number of frames and R is the number of rows.
+    """
 
     stamps: Timestamps
     """The (F,) rising stamps of the frames, including those with nobody in them."""

@@ -130,7 +130,10 @@ def rays_of(calibration: Calibration, step: int) -> F32Array:
 
 @lru_cache(maxsize=8)
 def registered(lens: Lens, color_size: tuple[int, int] | None = None) -> Calibration:
-    """Returns the calibration of depth and color seen through one lens, the color perhaps at another size."""
+    """Returns a calibration in which the depth and color images share one lens, so that they line up.
+
+    If `color_size` is given, the color lens is scaled to that width and height.
+    """
     return Calibration(lens, lens.resized(*color_size) if color_size else lens)
 
 
@@ -154,9 +157,10 @@ def with_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | No
 
 
 def with_color_intrinsics(calibration: Calibration, intrinsics: tuple[float, ...] | None) -> Calibration:
-    """Returns the calibration of a source without depth, with other focal lengths and center for its color lens.
+    """Returns a color-only camera's calibration with its focal lengths and center set to `intrinsics` (fx, fy, cx,
+    cy).
 
-    Such a source's depth lens is its color lens, perhaps at a smaller size.
+    The depth lens changes too, since for such a camera it is a copy of the color lens, perhaps at a smaller size.
     """
     if intrinsics is None:
         return calibration

@@ -52,7 +52,7 @@ GIVE_THE_FLOOR = "State it with --floor HEIGHT,TILT, or take it from another tak
 
 
 class NoFloorError(KinectVizError):
-    """Raised when a source has no possible floor, and none can be estimated."""
+    """Raised when a source reports no plausible floor plane, and none can be estimated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,9 @@ class _Footsteps:
         self.count += bool(bodies)
 
     def objection_to(self, floor: FloorSpace) -> str | None:
-        """Returns why this cannot be the floor, or None if it can."""
+        """Returns the reason why this floor plane is impossible, given the sampled bodies, or None if it is
+        plausible.
+        """
         if not holds_the_sensor(floor.plane):
             height = floor.plane[3]
             return f"it lies {abs(height):.2f} m {'above' if height < 0 else 'below'} the sensor"
@@ -169,7 +171,10 @@ class _Footsteps:
 
 
 def assumed_with(floor: FloorSpace | None, assumed: Mapping[str, str]) -> dict[str, str]:
-    """Returns a copy of a source's assumptions, with a "floor" entry added if this floor is an estimate."""
+    """Returns a copy of `assumed`, a dict from a topic to a sentence on what had to be assumed about a source.
+
+    If this floor is an estimate, the copy also has a "floor" entry that says how it was found.
+    """
     return {**assumed, "floor": floor.origin} if floor is not None and floor.is_assumed else dict(assumed)
 
 
@@ -179,15 +184,18 @@ def holds_the_sensor(planes: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def objection_to(floor: FloorSpace, sets: Iterable[FrameSet]) -> str | None:
-    """Returns why this cannot be the floor of these frame sets, as a clause, or None if it can."""
+    """Checks a floor plane against the people in these frame sets, and returns why it is impossible, or None.
+
+    The reason is a clause for use inside a message.
+    """
     return _Footsteps(sets).objection_to(floor)
 
 
 def find_floor(sets: Iterable[FrameSet], name: str) -> FloorSpace:
-    """Returns one floor for a whole take: the median of the floor planes that its frame sets report.
+    """Returns one floor for a whole recording: the median of the floor planes that its frame sets report.
 
     If they report none, or an impossible one, the floor is estimated from people's feet and the user is told.
-    Raises NoFloorError if that fails too. `name` names the take in messages.
+    Raises NoFloorError if that fails too. `name` names the recording in messages.
     """
     planes = []
     footsteps = _Footsteps()

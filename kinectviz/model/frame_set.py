@@ -29,7 +29,10 @@ _Part = TypeVar("_Part", bound=Frame)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FrameSet:
-    """The frames of one instant, such as depth, color and bodies, with their calibration, players and events."""
+    """The frames of one instant, such as depth, color and bodies, with their calibration.
+
+    It also holds the tracked people (`players`) and what they just did (`events`), such as entering or clapping.
+    """
 
     index: int
     """The set's number in its source, from 0."""
@@ -106,7 +109,10 @@ class FrameSet:
 
     @property
     def body_index(self) -> U8Array | None:
-        """The (H, W) image of each pixel's `Body.index`, with 255 for background, or None if the set has none."""
+        """The (H, W) image that says which person each depth pixel belongs to, or None if the frame set has none.
+
+        A pixel holds that person's `Body.index`, or 255 for background.
+        """
         return frame.indices if (frame := self._part(BodyIndexFrame)) else None
 
     @property
@@ -170,9 +176,10 @@ class FrameSet:
 
 
 def body_frames_of(frames: FrameSet) -> tuple[BodyFrame, ...]:
-    """Returns all the body frames that a frame set carries, with its own last.
+    """Returns all the body frames (skeleton data) that a frame set carries.
 
-    Before that come its `unpaired_bodies`: frames that got no frame set, as they came late or had no image.
+    First come its `unpaired_bodies`, which got no frame set of their own because they came late or had no image.
+    The body frame of the frame set's own instant, if there is one, comes last.
     """
     own = frames._part(BodyFrame)
     return frames.unpaired_bodies if own is None else (*frames.unpaired_bodies, own)

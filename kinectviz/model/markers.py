@@ -21,10 +21,10 @@ _ROUNDING_SECONDS = 1e-4
 
 
 def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
-    """Raises KinectVizError if the metadata has too many keys for a take, or a key or value is not text or too
-    long.
+    """Raises KinectVizError if the metadata cannot be stored in a recording.
 
-    A take's assumptions have the same limits, so `noun` says what the error calls the data.
+    That is so if it has too many keys, or if a key or value is too long or is not text. A recording's list of
+    assumptions has the same limits, so `noun` says what the error calls the data.
     """
     if len(metadata) > MAX_METADATA_KEYS:
         raise KinectVizError(f"A take holds at most {MAX_METADATA_KEYS} {noun} keys. Remove some.")
@@ -34,7 +34,7 @@ def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
 
 
 def check_markers(markers: Sequence[Marker], checked: Sequence[Marker] = ()) -> None:
-    """Raises KinectVizError if there are too many markers for a take, or one has an invalid label or time.
+    """Raises KinectVizError if there are too many markers for one recording, or one has an invalid label or time.
 
     `checked` is a list that passed earlier. Markers at the start that match it are not checked again.
     """

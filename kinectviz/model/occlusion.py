@@ -63,7 +63,9 @@ def baseline_of(calibration: Calibration) -> Baseline | None:
 
 
 def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArray[np.bool_]:
-    """Returns (H, W): true for each reading that lies behind another, as the color camera sees them."""
+    """Returns an (H, W) mask of the depth pixels that the color camera cannot see, because something nearer hides
+    them.
+    """
     if (baseline := baseline_of(calibration)) is None:
         return np.zeros(millimeters.shape, bool)
     readings, rays, (width, height) = millimeters.ravel(), calibration.rays.reshape(-1, 2), baseline.size

@@ -37,13 +37,16 @@ def rigid(turn: F64Array, shift: Sequence[float] | F64Array) -> F64Array:
 
 
 def matrix_of(pose: Pose) -> F64Array:
-    """Returns a pose as a 4x4 matrix."""
+    """Returns the 4x4 matrix of a pose (x, y, z, yaw, pitch, roll), given in meters and degrees."""
     yaw, pitch, roll = np.radians(pose[3:])
     return rigid(rotation(yaw, -pitch, roll), pose[:3])
 
 
 def pose_of(matrix: F64Array) -> Pose:
-    """Returns a 4x4 matrix as a pose, rounded to a tenth of a millimeter and a hundredth of a degree."""
+    """Returns a 4x4 matrix as the pose (x, y, z, yaw, pitch, roll), in meters and degrees.
+
+    It is rounded to a tenth of a millimeter and a hundredth of a degree.
+    """
     yaw, pitch = np.arctan2(matrix[0, 2], matrix[2, 2]), np.arcsin(matrix[1, 2].clip(-1, 1))
     rolled = rotation(yaw, -pitch).T @ matrix[:3, :3]  # holds straight down too, where yaw could be anything
     angles = np.degrees([yaw, pitch, np.arctan2(rolled[1, 0], rolled[0, 0])])

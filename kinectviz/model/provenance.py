@@ -10,7 +10,7 @@ from kinectviz.model.poses import Pose
 
 @dataclass(frozen=True)
 class Marker:
-    """A labeled instant or interval in a take. Its times are seconds on the source's own clock."""
+    """A labeled instant or interval in a recording. Its times are seconds on the source's own clock."""
 
     time: float
     """The instant, or the start of the interval."""
@@ -48,7 +48,7 @@ class Provenance:
     """The pose of each sensor of a rig, by name, in the space of the first. It is empty for a lone sensor."""
 
     def date_of(self, time_ns: int) -> datetime | None:
-        """Returns the date and time of the frame with this stamp, or None if the take keeps no date."""
+        """Returns the date and time of the frame with this timestamp, or None if the recording stores no date."""
         if self.started is None:
             return None
         return self.started + timedelta(seconds=(time_ns - self.started_ns) / SECOND)

@@ -55,9 +55,10 @@ def seen_by_color(
 
 
 def _patches(millimeters: U16Array, calibration: Calibration, sources: Places) -> tuple[F32Array, F32Array]:
-    """Returns the low and high corners of the box that each depth pixel covers in the color image.
+    """Returns (top left corners, bottom right corners) of the boxes that depth pixels cover in the color image.
 
-    Neighbors on one surface share their corners, so that no gap opens between them.
+    `sources` has the flat indices of those depth pixels. Neighbors on one surface share their corners, so that no
+    gap opens between them.
     """
     rays = np.pad(calibration.rays, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
     corner_rays = np.dstack([sum(rays[part] for part in _CORNERS) / 4, np.ones_like(rays[1:, 1:, 0])])

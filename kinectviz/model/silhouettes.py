@@ -99,7 +99,10 @@ def _covered_share(joint: F32Array, frames: FrameSet, points: F32Array) -> float
 
 
 def _heights_by_head(body: Body, points: F32Array) -> F32Array:
-    """Returns how far above the head's joint each point is, along the neck; -inf for arms and far points."""
+    """Returns each point's height in meters above the head joint, measured in the direction of the neck.
+
+    Points that lie on the arms or far from the head get -inf.
+    """
     joints = known_positions(body.positions, body.tracking)
     head, neck = joints[Joint.HEAD], joints[Joint.HEAD] - joints[SHOULDERS].mean(axis=0)
     up = neck / length if (length := float(np.linalg.norm(neck))) > 0 else np.array([0, 1, 0], np.float32)
@@ -137,7 +140,11 @@ def _area_of(points: F32Array, frames: FrameSet) -> float:
 
 
 def _pixels_of(body: Body, frames: FrameSet, points: F32Array) -> Mask:
-    """Returns the (H, W) mask of a body's pixels: by the body index if there is one, or else by its bones."""
+    """Returns the (H, W) mask of the depth pixels that belong to a body.
+
+    It comes from the body index image if there is one. Otherwise it has the points that lie close to this body's
+    bones, and closer than to anyone else's.
+    """
     if body.index is not None and frames.body_index is not None and frames.body_index.shape == points.shape[:2]:
         return np.asarray((frames.body_index == body.index) & ~np.isnan(points[..., 2]))
     joints = known_positions(body.positions, body.tracking)

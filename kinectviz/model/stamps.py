@@ -13,7 +13,10 @@ _SAME_TIME = 1e-5
 
 
 def period_of(stamps: Timestamps, quantile: float = 0.5) -> int:
-    """Returns the usual nanoseconds between stamps, or the period of 30 fps if there are too few to tell."""
+    """Returns the typical interval between frame timestamps in nanoseconds, by default the median.
+
+    If there are too few timestamps to tell, it returns the interval at 30 fps.
+    """
     steps = np.diff(stamps)
     steps = steps[steps > 0]
     # The lower of two steps, so that one gap in a very short take does not pass for its rate.
@@ -21,7 +24,7 @@ def period_of(stamps: Timestamps, quantile: float = 0.5) -> int:
 
 
 def frames_missing(step_ns: int, period_ns: int) -> int:
-    """Returns how many frames a step between two stamps skipped."""
+    """Returns how many frames were dropped in a time gap of `step_ns`, if one is due every `period_ns`."""
     return max(0, round(step_ns / period_ns - 0.1) - 1)
 
 

@@ -102,7 +102,11 @@ def calibration_for(
 def provenance_for(
     parts: Mapping[Stream, Frame], calibration: Calibration | None, intrinsics: Sequence[float] | None
 ) -> Provenance:
-    """Returns the provenance of a user's arrays, which says if their lens had to be assumed."""
+    """Returns the record of origin for frames made from a user's arrays.
+
+    It notes that a typical lens is assumed if there are images but no calibration or intrinsics, and is otherwise
+    empty.
+    """
     if calibration is not None or intrinsics is not None or parts.keys() == {Stream.BODIES}:
         return Provenance()
     return Provenance(assumed={"lens": "The arrays came without intrinsics, so a typical lens is assumed."})

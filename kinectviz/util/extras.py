@@ -31,7 +31,11 @@ def install_command(extra: str) -> str:
 
 
 def pip_command(arguments: str) -> str:
-    """Returns `pip ARGUMENTS` in a form that reaches this environment, which plain pip may not."""
+    """Returns the shell command that runs pip with these arguments on the current Python environment.
+
+    For an environment made by pipx or uv, the command goes through that tool, since plain pip may act on another
+    one.
+    """
     prefix = Path(sys.prefix)
     if (prefix / "pipx_metadata.json").exists():
         return f"pipx runpip {prefix.name} {arguments}"
@@ -42,7 +46,10 @@ def pip_command(arguments: str) -> str:
 
 
 def lack_of_system_library(module: str, error: ImportError) -> str | None:
-    """Returns the message for a module that is installed, but lacks one of the system's libraries."""
+    """Returns a message that says what to install, if importing `module` failed for lack of a system library.
+
+    It returns None if `error` has another cause.
+    """
     if not _LACKS_A_SYSTEM_LIBRARY.search(str(error)):
         return None
     needed = (

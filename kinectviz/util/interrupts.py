@@ -91,7 +91,11 @@ def stopping_as_by_ctrl_c() -> Iterator[list[int]]:
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
-    """Ends the block quietly at a stop request, for work that the user normally ends with Ctrl-C."""
+    """Ends the `with` block without an error when a stop signal interrupts it, for work that normally ends with
+    Ctrl-C.
+
+    It catches only the interrupts that `stopping_as_by_ctrl_c` raises.
+    """
     try:
         yield
     except _Stop as stop:

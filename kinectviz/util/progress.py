@@ -116,7 +116,10 @@ class Progress:
         self.advance(done - self.done)
 
     def _tell_watcher(self) -> None:
-        """Raises if the watcher has canceled the job, and otherwise sends a report if one is due."""
+        """Passes a progress report to the program's callback, if there is one and a report is due.
+
+        Raises CancelledError if the program has asked to cancel the job.
+        """
         if self._watcher is None:
             return
         if self._watcher.cancel.is_set():
@@ -128,7 +131,9 @@ class Progress:
 
 
 def with_progress(items: Iterable[_Item], label: str, total: int | None = None) -> Iterator[_Item]:
-    """Yields the items, and counts each as one frame of a `Progress`."""
+    """Yields the items unchanged, and reports how many are done, counted in frames, as the progress of the job
+    `label`.
+    """
     with Progress(label, total) as progress:
         for item in items:
             yield item

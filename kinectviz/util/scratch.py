@@ -54,7 +54,10 @@ def only_copy(is_so: bool = True) -> Iterator[None]:
 
 @contextmanager
 def partial_folder(parent: Path) -> Iterator[Path]:
-    """Yields an empty folder on the parent's disk, which is deleted afterward with all that is still in it."""
+    """Yields an empty scratch folder, hidden inside `parent`, in which to write output before moving it into place.
+
+    It is deleted afterward with all that is still in it.
+    """
     clear_leftovers(parent)
     while True:
         root = parent / (PREFIX + os.urandom(4).hex())

@@ -81,7 +81,9 @@ class Subprocess:
             raise KinectVizError(self.status)
 
     def report(self) -> None:
-        """Logs a problem once when it begins, and logs when the child works again. Call it regularly."""
+        """Logs a warning once for each new problem of the child process, and logs when it works again. Call it
+        regularly.
+        """
         if self._has_status.is_set() and not self.is_ready and self.status not in self._reported:
             self._reported = [*self._reported[-7:], self.status]
             log.warning("%s The show goes on, and keeps trying.", self.status)
