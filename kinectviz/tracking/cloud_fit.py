@@ -17,8 +17,10 @@ It can slide along a bare wall, and still report success.
 
 
 def refined(pose: F64Array, known: F64Array, own: F64Array) -> F64Array | None:
-    """Returns a pose that lays the (N, 3) points `own` clearly closer to the points `known` than `pose` does, or
-    None.
+    """Refines a sensor's 4x4 pose by aligning its (N, 3) point cloud `own` with another sensor's cloud `known`.
+
+    It returns the new pose, or None if the clouds overlap too little, the pose moves too far, or the fit is not
+    clearly better.
     """
     import small_gicp
 

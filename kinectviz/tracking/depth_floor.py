@@ -40,9 +40,10 @@ class FloorFinder:
         self._looked_ns: int | None = None
 
     def floor(self, depth: DepthFrame | None, calibration: Calibration) -> F32Array | None:
-        """Returns the floor plane in the form of `BodyFrame.floor`, or None.
+        """Returns the current floor plane (its unit normal, then the sensor's height above it), or None if none is
+        known.
 
-        It searches this frame if a search is due.
+        It first searches this depth frame for the floor, if a search is due.
         """
         if depth is not None and (self._looked_ns is None or not 0 <= depth.time_ns - self._looked_ns < _LOOK_NS):
             self._looked_ns = depth.time_ns
@@ -50,7 +51,10 @@ class FloorFinder:
         return None if self._floor is None else self._floor.astype(np.float32)
 
     def _look(self, grid: F64Array) -> None:
-        """Searches a grid of points, and drops or replaces the floor if they contradict it."""
+        """Searches a grid of depth points for the floor, and updates the stored floor plane.
+
+        The stored plane is dropped if many points lie below it, and replaced if a clearly different one is found.
+        """
         points = grid[grid[..., 2] > 0]
         found = _floor_in(grid)
         if self._floor is not None and _is_undercut(self._floor, points):
@@ -65,8 +69,10 @@ class FloorStage:
     """
 
     def __init__(self, fills_bodies: bool, is_bodiless: Callable[[], bool]) -> None:
-        """Chooses which frame sets get a floor. If `fills_bodies` is true, those whose body frame has no floor get
-        one. Those with no body frame get one as long as `is_bodiless()` returns true.
+        """Sets which frame sets are given the floor plane that is found in the depth image.
+
+        If `fills_bodies` is true, that includes those whose skeleton data came without a floor. Those with no
+        skeleton data at all get it as long as `is_bodiless()` returns true.
         """
         self._floor_finder = FloorFinder()
         self._fills_bodies = fills_bodies
@@ -91,7 +97,7 @@ def on_floor(frames: FrameSet, floor: F32Array) -> FrameSet:
 
 
 def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> F32Array | None:
-    """Returns the middle frame's floor if all the frames show the same one, and otherwise None.
+    """Finds the floor plane in each depth frame, and returns the middle frame's if they all agree, or else None.
 
     It stops reading at the first frame that shows no floor.
     """
@@ -113,7 +119,10 @@ def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
 
 
 def _floor_in(grid: F64Array) -> F64Array | None:
-    """Returns the widest plane that faces up and has nothing below it, found by RANSAC, or None."""
+    """Returns the floor plane in a grid of depth points, or None if there is none.
+
+    The floor is the widest plane that faces up and has nothing below it, and is found by RANSAC.
+    """
     points = grid[grid[..., 2] > 0]
     seen = grid[..., 2] > 0
     corners = grid[:-1, :-1]

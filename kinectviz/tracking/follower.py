@@ -94,7 +94,9 @@ class Follower:
         hand: Side | None = None,
         direction: Direction | None = None,
     ) -> Event:
-        """Returns an event of this player, at `place` or else at their center."""
+        """Returns a new `Event` for this tracked player, located at the 3D point `place` or else at their body's
+        center.
+        """
         return Event(kind, time_ns / SECOND, self.slot, self._body.id, place or self.center, hand, direction)
 
     def advance(self, body: Body, center: Point, time_ns: int, options: TrackingOptions) -> list[Event]:

@@ -153,9 +153,9 @@ class Fusion:
         return self._newcomer(sighting, time)
 
     def _newcomer(self, sighting: _Sighting, time: float) -> _Person:
-        """Adds a person, and returns them.
+        """Adds a new person for a body that matches nobody known, and returns that person.
 
-        Their id comes from the sensor's own, so it is the same wherever a replay starts.
+        Their id is derived from the sensor's body id, so it is the same wherever playback of a recording starts.
         """
         in_use = {person.id for person in self._people}
         ids = (
@@ -166,9 +166,10 @@ class Fusion:
         return self._people[-1]
 
     def _merge_duplicates(self) -> None:
-        """Joins two people who turn out to be one, under the older id.
+        """Merges any two people who stand in the same place and are seen by different sensors, keeping the older
+        id.
 
-        Sensors may disagree at the edge of a view.
+        One person can be counted twice, since sensors may disagree on positions at the edge of their view.
         """
         for elder, younger in combinations([person for person in self._people if person.sightings], 2):
             sensors = [{each.sensor for each in person.sightings} for person in (elder, younger)]
@@ -205,7 +206,10 @@ def _sighting_of(sensor: int, body: Body, pose: F64Array) -> _Sighting | None:
 
 
 def _follow(person: _Person, time: float) -> Body:
-    """Updates a person's place, speed and facing from their sightings, and returns their fused body."""
+    """Returns one body for a person, blended from what each sensor sees of them in this frame.
+
+    It also updates the person's position, velocity and facing direction.
+    """
     step = time - person.seen
     person.frames = person.frames + 1
     for each in person.sightings:
@@ -266,7 +270,10 @@ def _blend(person: _Person, backs: list[bool], time: float) -> Body:
 
 
 def _span(body: Body, start: str, end: str) -> F64Array:
-    """Returns the vector from one kind of joint to another, as the mean of both sides."""
+    """Returns the vector from the joint `start` to the joint `end`, averaged over the body's left and right sides.
+
+    The joints are named without their side, as in "ANKLE" and "FOOT".
+    """
     spans = [
         body.positions[Joint[f"{end}_{side}"]] - body.positions[Joint[f"{start}_{side}"]]
         for side in ("LEFT", "RIGHT")

@@ -39,7 +39,7 @@ _CLEAR_LEAD, _BETTER_PLACED, _RIVAL_SHARE = 3.0, 1.25, 0.25
 
 @dataclass(frozen=True)
 class Person:
-    """Someone in a take, who may have had several body ids in turn."""
+    """One person in a recording, to whom the sensor may have given several body ids in turn."""
 
     ids: tuple[int, ...]
     """The person's body ids, in the order in which they appear."""
@@ -57,20 +57,24 @@ class Person:
 
     @property
     def id(self) -> int:
-        """The id that stands for the person, which is their first."""
+        """The id that identifies the person: the first body id that the sensor gave them."""
         return self.ids[0]
 
     @property
     def joining(self) -> tuple[str, ...]:
-        """A note for an export's list of processing steps, which says which ids were joined.
+        """A tuple of one sentence, which says that this person's several body ids were treated as one person.
 
-        It is empty for one id.
+        Exports add it to their list of processing steps. The tuple is empty if the person had only one id.
         """
         return (f"ids {', '.join(map(str, self.ids))} are taken as one person",) if self.ids[1:] else ()
 
     @property
     def prominence(self) -> float:
-        """How likely it is that the take is about this person. Only ratios between people mean anything."""
+        """A score for how likely this person is to be the recording's main subject.
+
+        It is higher for someone who stays long, stands near and central, and moves. Only ratios between people mean
+        anything.
+        """
         return self.frames * self.placement * (1 + _MOVING_WEIGHT * self.moving * self.staying)
 
 
@@ -84,12 +88,12 @@ def people_in(table: BodyTable) -> list[Person]:
 
 
 def by_prominence(people: Sequence[Person]) -> list[Person]:
-    """Returns the people with the likeliest subject of the take first."""
+    """Returns the people sorted by how likely each is to be the recording's main subject, the likeliest first."""
     return sorted(people, key=lambda person: -person.prominence)
 
 
 def plain_subject(people: Sequence[Person]) -> Person | None:
-    """Returns the person whom the take is plainly about, or None if it might be about someone else."""
+    """Returns the person who is clearly the recording's main subject, or None if someone else might be."""
     first, *others = by_prominence(people)
 
     def is_rival(other: Person) -> bool:
@@ -142,7 +146,10 @@ class _Track:
         return late if at_end else early, velocity * _FASTEST_SPEED / max(hypot(*velocity), _FASTEST_SPEED)
 
     def _joints(self, places: Timestamps, least: Tracking) -> F64Array:
-        """Returns the joints in these frames of the track, with NaN for any that is tracked worse than `least`."""
+        """Returns the body's joint positions in the frames at the indices `places`, counted among its own frames.
+
+        A joint is NaN if its tracking state is worse than `least`.
+        """
         rows = self._table.rows[self._rows[places]]
         is_known = (rows["tracking"] >= least) & (np.abs(rows["positions"]) <= _MAX_METERS).all(axis=-1)
         return np.where(is_known[..., None], rows["positions"], np.nan).astype(np.float64)
@@ -176,7 +183,10 @@ def _chains(tracks: list[_Track]) -> list[list[_Track]]:
 
 
 def _continues(lost: _Track, found: _Track) -> bool:
-    """Returns whether the second track starts where the first left off, with a body of the same size."""
+    """Returns whether the body id `found` seems to be the same person as the earlier body id `lost`.
+
+    It must appear about where the first was heading when it vanished, with a body of the same size.
+    """
     gap = max(found.first - lost.last, 0.0)
     (was_at, was_going), (is_at, is_going) = lost.place_and_velocity(True), found.place_and_velocity(False)
     is_walking = max(hypot(*was_going[::2]), hypot(*is_going[::2])) > _WALKING_SPEED
@@ -195,7 +205,10 @@ def _continues(lost: _Track, found: _Track) -> bool:
 
 
 def _person_of(chain: list[_Track], all_frames: int) -> Person:
-    """Returns the person whom a chain of tracks belongs to, in a take of `all_frames` frames."""
+    """Returns a `Person` that sums up `chain`, the records of the successive body ids that one person had.
+
+    `all_frames` is the number of frames in the whole recording.
+    """
     counts = [len(track.stamps) for track in chain]
     places = [np.nan_to_num(track.place, nan=_MAX_METERS).tolist() for track in chain]
     distances = [hypot(x, z) for x, _, z in places]

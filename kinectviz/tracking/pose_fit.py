@@ -42,13 +42,17 @@ class Shared:
         return np.where((swapped < as_given)[:, None, None], self.own[:, OTHER_SIDE], self.own)
 
     def agreeing(self, pose: F64Array) -> "Shared":
-        """Returns only the frames in which both sensors show the same person, if the new sensor has this pose."""
+        """Returns a copy with only the frames in which the two sensors' skeletons coincide, and so show the same
+        person.
+
+        `pose` is the assumed pose of the sensor that is being calibrated.
+        """
         gaps = _gaps(sideless(self.known), moved(sideless(self.own), pose))
         kept = (gaps < _SAME_PERSON_METERS).sum(axis=1) > 0.6 * np.isfinite(gaps).sum(axis=1)
         return Shared(self.known[kept], self.own[kept])
 
     def walk(self) -> float:
-        """Returns how far the person moved along their main direction, in meters."""
+        """Returns the extent in meters of the person's path, along the direction in which it spreads most."""
         places = self.known[:, Joint.SPINE_BASE]
         if len(places := places[np.isfinite(places[:, 0])]) < 2:
             return 0.0
@@ -74,9 +78,10 @@ class PoseFit:
 
 
 def fit_pose(known: list[Track], own: list[Track]) -> PoseFit:
-    """Returns the pose of the sensor that saw the tracks `own`, in the space of the tracks `known`.
+    """Finds where one sensor stands relative to another, by matching the skeletons that both saw at the same times.
 
-    If there is no good fit, it raises an error whose message is meant to follow the sensor's name.
+    It returns the pose of the sensor that saw `own`, in the space of `known`, with the joints that it was fitted
+    to. If there is no good fit, it raises an error whose message is meant to follow the sensor's name.
     """
     pairs = [pair for one, other in product(known, own) if (pair := _together(one, other))]
     # Each pair of tracks may be one person. The right guess is the one that the most frames agree with.

@@ -103,9 +103,10 @@ def _lengths(vectors: F64Array) -> F64Array:
 
 
 def smoothed(frames: FrameSet) -> FrameSet:
-    """Returns the frame set with each player's smoothed joints in place of their body's.
+    """Returns the frame set with the raw joint positions of each tracked person's body replaced by the smoothed
+    ones.
 
-    Other bodies stay as they are.
+    Bodies that tracking does not follow stay as they are.
     """
     seen = frames.parts.get(Stream.BODIES)
     if not isinstance(seen, BodyFrame):

@@ -15,7 +15,7 @@ A stage may keep state, because a new one is made for each pass over a source an
 
 
 def in_turn(*stages: Stage) -> Stage:
-    """Returns one stage that runs these stages in order."""
+    """Returns a function that passes a frame set through each of these processing functions in order."""
 
     def run_all(frames: FrameSet) -> FrameSet:
         for stage in stages:

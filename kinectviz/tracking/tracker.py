@@ -60,7 +60,10 @@ class Tracker:
         self._silence_ns = _SILENCE_NS
 
     def track(self, frames: FrameSet) -> FrameSet:
-        """Returns a copy of the frame set with its players and events filled in. Give it the sets in order."""
+        """Returns a copy of the frame set with its tracked players and their events, such as claps, filled in.
+
+        Call it on the frame sets in order of time.
+        """
         if not isinstance(frames, FrameSet):
             raise KinectVizError(
                 f"Tracker.track takes one FrameSet, not {type(frames).__name__}. "
@@ -147,7 +150,7 @@ class Tracker:
                 yield self._followers[id].event(EventKind.ENTER, time_ns)
 
     def _dismiss(self, time_ns: int) -> list[Event]:
-        """Makes every player leave, and returns the events."""
+        """Stops following all tracked players, and returns a leave event for each."""
         self._body_ns = None
         return [self._leave(id, time_ns) for id in list(self._followers)]
 

@@ -41,7 +41,10 @@ class Track:
 
 
 def tracks_of(frames: Iterable[BodyFrame], origin_ns: int = 0) -> list[Track]:
-    """Returns the tracks of the bodies that were seen longest, with times counted from `origin_ns`."""
+    """Groups the frames' bodies by id, and returns each id's joint positions over time, for the ids seen longest.
+
+    The times are seconds since `origin_ns`.
+    """
     rows: dict[int, dict[int, F64Array]] = defaultdict(dict)
     for frame in frames:
         for body in frame.bodies:
@@ -97,8 +100,10 @@ def offset_by_motion(tracks: list[Track], others: list[Track]) -> float | None:
 
 
 def _signature(track: Track) -> tuple[float, F64Array]:
-    """Returns a track's start time, and (T, channels) of signals that look the same from anywhere: reach, stride
-    and speed.
+    """Returns (the start time, a (T, channels) array of motion signals) for one body's joints over time.
+
+    The signals are the same from any viewpoint, so they can be compared between sensors. They are the limb joints'
+    distances from the spine, the distances between left and right joints, and the trunk's speed.
     """
     joints = track.at(np.arange(track.times[0], track.times[-1] + 1e-6, 1 / _RATE))
     reach = np.linalg.norm(joints - joints[:, Joint.SPINE_MID, None], axis=-1)

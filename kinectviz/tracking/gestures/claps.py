@@ -40,7 +40,8 @@ class Hands(NamedTuple):
     def gap(self) -> float:
         """The distance between the hands.
 
-        A tracker's filter may carry them past each other, which counts as no distance.
+        A tracker's smoothing may make clapping hands overshoot and cross, so the sideways part counts as 0 when
+        they are crossed.
         """
         return hypot(max(self.apart, 0), dist(self.left[1:], self.right[1:]))
 

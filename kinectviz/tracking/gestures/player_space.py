@@ -38,9 +38,10 @@ class PlayerSpace:
         self._time: float | None = None
 
     def follow(self, joints: list[list[float]], states: list[int], center: Point, time: float) -> None:
-        """Moves the axes with the player.
+        """Updates the origin, direction and scale of the tracked player's own axes from their joints in a new
+        frame.
 
-        They turn slowly, since a tracker misplaces a shoulder as the hand passes it.
+        The axes turn slowly, since a tracker misplaces a shoulder as the hand passes it.
         """
         self._center = center
         left, right = (joints[joint] for joint in SHOULDERS)
@@ -58,7 +59,9 @@ class PlayerSpace:
         self._width = max(dist(left, right), self._width * exp(-elapsed / _NARROWING_SECONDS))
 
     def place_of(self, point: Sequence[float]) -> Point:
-        """Returns a point of camera space in these axes."""
+        """Converts a camera-space point to the tracked player's own (right, up, forward) coordinates, and returns
+        them.
+        """
         length = max(hypot(*self._across), 1e-6)
         right_x, right_z = self._across[0] / length, self._across[1] / length
         scale = min(max(_ADULT_SHOULDERS / self._width, 1.0), _MOST_SCALE)

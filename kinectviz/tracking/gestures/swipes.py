@@ -82,7 +82,7 @@ class _Stroke:
 
 
 class _StrokeFinder:
-    """Cuts a hand's movement along one axis into strokes."""
+    """Splits a hand's movement along one axis into strokes, each an unbroken movement in one direction."""
 
     def __init__(self, axis: int) -> None:
         self._axis = axis
@@ -167,7 +167,9 @@ class Swipe:
         return min(stroke.samples[0].place[UP], stroke.samples[-1].place[UP]) > RAISED
 
     def _is_swipe(self, sweep: _Stroke) -> bool:
-        """Returns whether a sweep is long, quick and straight enough, with the other hand keeping still."""
+        """Returns whether a hand movement is long, quick and straight enough for a swipe, with the other hand
+        keeping still.
+        """
         samples = sweep.samples
         (first, last) = (sweep.samples[0], sweep.samples[-1])
         if sweep.speed < _SWIPE_SPEED or sum(sample.tracked for sample in samples) <= len(samples) / 2:

@@ -48,7 +48,7 @@ class BoneLengths:
         self.learn(skeleton)
 
     def learn(self, skeleton: Skeleton) -> None:
-        """Adds one skeleton's measurements, and updates `lengths`."""
+        """Measures the limb bones of one more skeleton, and updates the estimated bone lengths in `lengths`."""
         trust = skeleton.trust[LIMBS]
         bones = np.diff(skeleton.joints[LIMBS], axis=1)
         measured = np.linalg.norm(bones, axis=2)

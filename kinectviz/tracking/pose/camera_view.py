@@ -39,9 +39,9 @@ class CameraView:
         return np.array([self.lens.width, self.lens.height], np.float64)
 
     def project(self, points: NDArray[Any]) -> F64Array:
-        """Returns the pixels of (N, 3) points in camera space.
+        """Projects (N, 3) camera-space points into this camera's image, and returns their (N, 2) columns and rows.
 
-        A point behind the camera is taken to be just in front of it.
+        A point behind the camera is treated as if it were just in front of it.
         """
         own = np.einsum("ij,nj->ni", self.view_from_camera[:3, :3], points) + self.view_from_camera[:3, 3]
         own[:, 2] = own[:, 2].clip(min=0.05)

@@ -34,7 +34,7 @@ class Change:
 
 
 class Changes:
-    """Compares color pictures on a coarse grid, and hands out the changed regions to be searched for people."""
+    """Compares successive color images on a coarse grid, to find changed regions to search for new people."""
 
     def __init__(self) -> None:
         self._colors = self._tries_left = self._searches = np.zeros(0)

@@ -108,7 +108,9 @@ class Estimator:
         return Observation(people, floor, BodyIndexFrame(time_ns, time_ns, _body_index(images, self._shown)))
 
     def _follow(self, images: FrameImages, mapper: Mapper) -> list[Sighting]:
-        """Looks for each known person where they are expected, and returns the distinct sightings."""
+        """Runs the body network where each known person is expected, and returns the skeletons found, without
+        duplicates.
+        """
         time_ns = images.time_ns
         followed = [
             each for each in self._people if each in self._shown or each.unseen_for(time_ns) < _FOLLOWED_SECONDS
@@ -176,7 +178,10 @@ def _has_bulk(person: Person, images: FrameImages, seen: list[Person]) -> bool:
 
 
 def _body_index(images: FrameImages, people: list[Person]) -> U8Array:
-    """Returns the body index image: from each person's depth pixels, or without depth from the network's masks."""
+    """Returns an image that gives each pixel the index of the person it belongs to, or 255 for background.
+
+    It is made from each person's depth pixels. Without depth, it is made from the network's segmentation masks.
+    """
     if images.scan:
         return images.scan.body_index([(each.index, each.pixels) for each in people])
     width, height = images.depth_view.lens.width, images.depth_view.lens.height

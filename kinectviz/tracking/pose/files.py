@@ -64,17 +64,20 @@ class ModelFiles:
 
 
 def cache_folder() -> Path:
-    """Returns the folder that fetched networks are kept in."""
+    """Returns the folder in which the pose model's downloaded neural networks are kept."""
     return Path(os.environ.get("KINECTVIZ_CACHE") or user_cache_path("kinectviz", appauthor=False)) / "pose"
 
 
 def is_fetched() -> bool:
-    """Returns whether the model has ever been fetched, whatever has become of its files since."""
+    """Returns whether the pose model has been downloaded: any of its files is in the cache, even if damaged."""
     return any(os.path.lexists(cache_folder() / name) for name in HASHES)
 
 
 def read_model(path: str | None = None) -> ModelFiles:
-    """Returns the networks in the folder or bundle at `path`, or without a path, the ones that were fetched."""
+    """Reads and returns the pose model's neural network files from the folder or zip archive at `path`.
+
+    Without a path, it reads the downloaded ones from the cache.
+    """
     if path is None:
         return ModelFiles(*map(_cached, HASHES))
     found = _files_at(Path(path).expanduser())
@@ -88,7 +91,8 @@ def read_model(path: str | None = None) -> ModelFiles:
 
 
 def fetch() -> bool:
-    """Downloads any network that is missing or damaged, and returns whether there was one.
+    """Downloads any of the pose model's files that is missing or damaged, and returns whether any had to be
+    downloaded.
 
     It runs the user's pip, so that their package index and proxy apply.
     """
@@ -122,7 +126,11 @@ def fetch() -> bool:
 
 
 def _pip() -> list[str]:
-    """Returns a command that runs pip. The environments that uv makes, also for pipx, have none of their own."""
+    """Returns the command, as a list of arguments, that runs pip.
+
+    It falls back on a pip from elsewhere, since environments made by uv (also on behalf of pipx) do not contain
+    one.
+    """
     if find_spec("pip"):
         return [sys.executable, "-m", "pip"]
     # Python comes with pip's wheel, which runs as it is. Linux distributions keep it elsewhere, or leave it out.
@@ -139,13 +147,18 @@ def _pip() -> list[str]:
 
 
 def _index_of_uv() -> dict[str, str]:
-    """Returns pip's variable for the index that uv was told to use in place of PyPI, if there is one."""
+    """Returns the environment variable that points pip at the package index that the user has chosen for uv.
+
+    The result is {"PIP_INDEX_URL": url}, or is empty if uv's environment variables name no index.
+    """
     index = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
     return {"PIP_INDEX_URL": re.sub(r"^[\w-]+=", "", index)} if index else {}
 
 
 def _cached(name: str) -> ModelFile:
-    """Returns a fetched network, and raises if it is missing or damaged."""
+    """Reads and returns a downloaded neural network file from the cache. Raises an error if it is missing or
+    damaged.
+    """
     path = cache_folder() / name
     if not is_fetched():
         raise KinectVizError(f"The pose model is not on this machine. Get it with {FETCH}.")
@@ -167,7 +180,10 @@ def _has_hash(name: str, data: bytes) -> bool:
 
 
 def _files_at(path: Path) -> Mapping[str, ModelFile]:
-    """Returns the networks in an archive, or in a folder and its bundles, by file name."""
+    """Returns {file name: file} for the pose model's neural networks in a zip archive or a folder.
+
+    In a folder, it also looks inside any `.task` archives.
+    """
     known = {*_DETECTOR, *_BODY, *_HAND}
     found = dict[str, ModelFile]()
     with _reading(path):

@@ -126,7 +126,10 @@ class FrameImages:
         return max(filter(None, (in_color, in_depth)), key=lambda each: (each.is_sure, each.quality), default=None)
 
     def shows_a_person(self, sighting: Sighting) -> bool:
-        """Returns whether a sighting is convincing by itself, since the network sees people in clutter too."""
+        """Returns whether a detected skeleton is convincingly a real person, judged from this frame alone.
+
+        The check is needed because the network also finds skeletons in clutter.
+        """
         if sighting.is_sure and sighting.in_color:
             return True
         if self.scan is None or not sighting.is_measured:
@@ -188,7 +191,10 @@ class FrameImages:
         return bool(self.color_view.sees(chest.center)) and not self.color.is_dark(chest)
 
     def _look_in(self, picture: Picture, lead: Lead) -> Sighting | None:
-        """Runs the body network on one picture, and returns the sighting in camera space, or None."""
+        """Runs the body network on the region that `lead` gives, in one image (either color or shaded depth).
+
+        It returns the person found there, with their skeleton in camera space, or None.
+        """
         in_color = picture is self.color
         view = self.color_view if in_color else self.depth_view
         marks = self.networks.landmarks(picture, view.crop(lead.aim), lead.wants_mask and not self.scan)

@@ -77,7 +77,9 @@ _LEAST_HEAT, _TRUSTED_HEATS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
 
 
 def _mixing() -> F64Array:
-    """Returns the (25, 39) weights that make each joint a blend of landmarks."""
+    """Returns the (25, 39) weights that give each of the 25 joints as a weighted mean of the body network's 39
+    landmarks.
+    """
     weights = np.zeros((JOINT_COUNT, 39))
     for name, marks in _ON_THE_SPINE.items():
         for mark, weight in marks.items():
@@ -119,7 +121,10 @@ def trunk_length(joints: F64Array) -> float:
 
 
 def usual_lengths(joints: F64Array) -> F64Array:
-    """Returns the lengths of the bones, by joint, that are usual for someone with this skeleton's trunk."""
+    """Returns typical bone lengths for a person whose trunk is as long as this skeleton's.
+
+    There is one for each joint: its distance from its parent.
+    """
     return np.asarray(_USUAL_LENGTHS * np.clip(trunk_length(joints) / _USUAL_TRUNK, 0.5, 1.25))
 
 
@@ -193,9 +198,10 @@ def lifted(
 
 
 def _center_hands(joints: F64Array, seen: NDArray[np.bool_], surface: F32Array) -> None:
-    """Moves wrists and hands sideways to the middle of their surface, by mean shift.
+    """Centers the wrist and hand joints, in place, on the depth points (`surface`) around them, by mean shift.
 
-    The network leaves a gap of 10 cm between hands that touch, which would hide a small clap.
+    They move sideways only. The network leaves a gap of 10 cm between hands that touch, which would hide a small
+    clap.
     """
     ends = LIMBS[:2, 2:].ravel()
     start = joints[ends] - _UNDER_SKIN[ends, None] * (0, 0, 1)

@@ -48,7 +48,7 @@ class Mark(IntEnum):
 
     @property
     def pair(self) -> slice:
-        """The rows of this landmark and the next."""
+        """A slice of two rows of the network's output: this landmark and the next, such as both elbows."""
         return slice(self, self + 2)
 
 
@@ -87,7 +87,7 @@ class Landmarks:
 
     @property
     def next_crop(self) -> Crop:
-        """The crop that frames this person, to look in at the next frame."""
+        """The square image region around this person, on which to run the body network in the next frame."""
         middle, top = self.pixels[Mark.MIDDLE.pair]
         return _framing(middle, top, self.crop.mirrored)
 
@@ -148,9 +148,10 @@ class Networks:
         )
 
     def hand(self, picture: Picture, crop: Crop) -> tuple[float, F64Array]:
-        """Returns the likelihood that a crop has a hand, and its (21, 3) points in the picture's pixels.
+        """Runs the hand network on a crop, and returns (the likelihood that it shows a hand, the hand's (21, 3)
+        landmarks).
 
-        The points are the wrist, and then four along each finger.
+        The landmarks are in the whole image's pixels. They are the wrist, and then four along each finger.
         """
         assert self._hand is not None
         rows, presence = self._hand.run(picture.cut(crop, self._hand.side))

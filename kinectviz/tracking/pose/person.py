@@ -129,9 +129,10 @@ class Person:
         self.pixels = sighting.pixels
 
     def move_with(self, bulk: F32Array | None, time_ns: int) -> None:
-        """Sets the person's velocity so that they follow `bulk`, the middle of their surface in depth.
+        """Sets the person's velocity so that their predicted position follows `bulk`, the mean of their depth
+        points.
 
-        This keeps someone whom the network cannot make out, as in a deep bend, in the right place.
+        This keeps someone whom the network cannot recognize, as when they bend far over, in the right place.
         """
         if bulk is not None and self.sighting.bulk is not None and (seconds := self.unseen_for(time_ns)) > 0:
             self._velocity = (bulk - self.sighting.bulk) * np.array([1.0, 0, 1]) / min(seconds, _COASTING_SECONDS)
@@ -146,9 +147,10 @@ class Person:
         return then.mask, replace(then.crop, center=then.crop.center + np.median(now.pixels - then.pixels, axis=0))
 
     def measurement(self, time_ns: int, has_depth: bool) -> Measurement:
-        """Returns the person's body at a time, before steadying.
+        """Returns the person's skeleton and hand states at this time, as input for smoothing over time.
 
-        Its joints are inferred if they were not seen then.
+        If the person was not seen at that time, the joints are predicted from their velocity and marked as
+        inferred.
         """
         is_seen = time_ns == self.seen_ns
         left, right = self.hands if is_seen else (HandState.UNKNOWN,) * 2

@@ -36,7 +36,7 @@ class Crop:
 
     @cached_property
     def axes(self) -> F64Array:
-        """(2, 2): the crop's rightward and downward edges, as rows."""
+        """A (2, 2) array whose rows are the crop's rightward and downward edges, as vectors in image pixels."""
         x, y = 2 * self.up
         return np.array([(y, -x) if self.mirrored else (-y, x), (-x, -y)])
 

@@ -57,7 +57,7 @@ class Scan:
         return self._xyz.take(pixels, axis=1).T
 
     def flags(self, pixels: Pixels) -> Flags:
-        """Returns a mask of the grid that is true at these pixels."""
+        """Returns a mask the size of the downsampled depth image, which is true at the flat indices in `pixels`."""
         flags = np.zeros(self.meters.shape, bool)
         flags.ravel()[pixels] = True
         return flags
@@ -67,7 +67,10 @@ class Scan:
         return float(np.square(self._xyz[2, pixels]).sum()) / self.focal**2
 
     def readings_at(self, places: F64Array) -> F32Array:
-        """Returns the depth at each of (N, 2) columns and rows of the grid; 0 where there is none, or outside."""
+        """Returns the depth in meters at each of (N, 2) columns and rows of the downsampled depth image.
+
+        It is 0 where there is no reading, and outside the image.
+        """
         height, width = self.meters.shape
         columns, rows = np.rint(places.clip(-1, (width, height))).astype(int).T
         is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
@@ -149,9 +152,10 @@ class Scan:
         return is_hand
 
     def body_index(self, people: Sequence[tuple[int, Pixels]]) -> U8Array:
-        """Returns a body index image at the depth frame's full size, from each person's index and pixels.
+        """Returns a full-size image that gives each depth pixel the index of the person it belongs to, or 255.
 
-        A pixel between the grid's points goes with a neighboring grid point that is at the same depth.
+        `people` has each person's (index, pixels in the downsampled depth image). A pixel that downsampling skipped
+        goes with a neighboring sampled pixel that is at the same depth.
         """
         grid = np.full(self.meters.shape, BACKGROUND, np.uint8)
         for index, pixels in people:
@@ -180,7 +184,7 @@ class Scan:
 
 
 def along_bones(joints: F64Array) -> F64Array:
-    """Returns the ends and the middles of the bones."""
+    """Returns (N, 3) sample points on a skeleton: the ends and the midpoints of its bones."""
     ends = joints[_BONES]
     return np.concatenate([ends[:, 0], ends.mean(axis=1), ends[:1, 1]])
 
@@ -195,7 +199,7 @@ def distances_to_bones(points: F32Array, joints: F64Array) -> F32Array:
 
 @cached_with_calibration
 def _rays(calibration: Calibration, step: int) -> F32Array:
-    """Returns the (3, h, w) rays through the grid's pixels, at z = 1."""
+    """Returns the (3, h, w) viewing rays of every `step`th depth pixel, across and down, scaled so that z is 1."""
     x, y = np.moveaxis(calibration.rays[::step, ::step], -1, 0)
     return np.array([x, y, np.ones_like(x)])
 

@@ -53,7 +53,11 @@ class _Rejection:
 
 
 class Search:
-    """The state of the search for newcomers: what has been tried, and when each kind of search is next due."""
+    """Searches frames for people who are not tracked yet.
+
+    It remembers what has been tried, and when each kind of search (by depth surface, color change or face) is next
+    due.
+    """
 
     def __init__(self) -> None:
         self._farthest: F32Array | None = None

@@ -61,7 +61,9 @@ def _shaded(meters: F32Array, shown: NDArray[np.bool_], focal: float) -> F32Arra
 
 
 def _blurred(meters: F32Array, shown: NDArray[np.bool_], size: int) -> F32Array:
-    """Returns the depth box-blurred over only the pixels that are shown, with a border of one pixel."""
+    """Returns the depth image box-blurred using only the pixels in the mask `shown`, and padded by one pixel all
+    around.
+    """
     both = np.zeros((2, shown.shape[0] + 2, shown.shape[1] + 2), np.float32)
     both[0, 1:-1, 1:-1] = meters * shown
     both[1, 1:-1, 1:-1] = shown

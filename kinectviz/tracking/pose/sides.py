@@ -41,7 +41,11 @@ class _Limbs:
     overruled: float = 0.0
 
     def correct(self, new: Skeleton, old: F64Array, seconds: float) -> Skeleton:
-        """Returns the skeleton with this pair of limbs swapped back, if that fits the `old` joints much better."""
+        """Returns the skeleton `new`, with left and right exchanged for this pair of limbs if they seem to be mixed
+        up.
+
+        They seem so if exchanging them fits `old`, the previous joint positions, much better.
+        """
         other = _swapped(new, self.joints)
         kept, crossed = (np.linalg.norm((each.joints - old)[self.telling], axis=1).mean() for each in (new, other))
         is_wrong = crossed + 0.03 < 0.6 * kept and self.overruled < _LIMB_PATIENCE_SECONDS

@@ -61,9 +61,11 @@ class Measurement:
 
     @cached_property
     def agility(self) -> F64Array:
-        """A factor for how much less than usual each joint is smoothed.
+        """A factor for each joint that weakens its smoothing: 1 is normal, and higher follows the measurements
+        faster.
 
-        It is high for hands that are close together, since a run of claps is hardly larger than the noise.
+        It is high for hands that are close together, since repeated claps move them hardly more than the noise
+        does.
         """
         gap = math.dist(*self.body.positions[list(HANDS)])
         return np.where(_IN_HANDS, np.interp(gap, _CLAPPING_METERS, _HAND_AGILITIES), 1.0)
@@ -88,9 +90,10 @@ class Measurement:
 
 
 class LiveFilter:
-    """An alpha-beta filter for each joint, whose gain rises while its error keeps one direction.
+    """Smooths one person's joints frame by frame, with an alpha-beta filter for each joint.
 
-    It has little lag in a steady movement, and at a start or a turn it soon follows the measurements outright.
+    The gain rises while a joint's prediction keeps missing in the same direction. The filter thus lags little in a
+    steady movement, and catches up quickly when a movement starts or turns.
     """
 
     def __init__(self) -> None:
@@ -155,7 +158,11 @@ def _unbroken(start: Measurement, others: Sequence[Measurement], direction: int)
 
 
 def _smoothest(measured: F64Array, trust: F64Array, steps: F64Array) -> F64Array:
-    """Smooths (25, N, 3) paths by iteratively reweighted least squares, as one banded system."""
+    """Returns a smoothed copy of `measured`, the (25, N, 3) positions of the joints over N frames.
+
+    `trust` weights each measurement, and `steps` has the times between frames. It uses iteratively reweighted least
+    squares, solved as one banded system.
+    """
     count = measured.shape[1]
     first, last = 2 / (steps[:-1] + steps[1:]) / np.array([steps[:-1], steps[1:]])
     taps = np.array([first, -first - last, last])
