@@ -34,9 +34,8 @@ _MAX_METERS = 1000
 
 
 class BodyTracks:
-    """The bodies in an excerpt of a stored source, grouped into people. Each part is read when it is first used.
-
-    With `smooth`, the joints are those that tracking has smoothed.
+    """The tracked bodies in a time range of a recording, grouped by the person that they belong to. Each property
+    is computed when it is first used. With `smooth`, the joints are smoothed as they are in the viewer.
     """
 
     def __init__(self, excerpt: Excerpt, smooth: bool = False) -> None:
@@ -47,7 +46,7 @@ class BodyTracks:
 
     @cached_property
     def table(self) -> BodyTable:
-        """All the bodies of the excerpt."""
+        """A table of all the bodies in the chosen time range, with a row for each body in each frame."""
         return self.bulk or BodyTable.of(self.frames())
 
     @cached_property
@@ -129,7 +128,9 @@ class BodyTracks:
         return ", ".join(named) + (f", and {more} more" if (more := len(self.persons) - len(named)) else "")
 
     def markers(self, zero_ns: int = 0) -> tuple[Marker, ...]:
-        """Returns the take's markers within the excerpt, with their times counted from the stamp `zero_ns`."""
+        """Returns the recording's timeline markers within the chosen time range, with their times counted from the
+        timestamp `zero_ns`.
+        """
         first, last = self.excerpt.times_ns[[0, -1]].tolist()
         within = markers_during(self._index.take.provenance.markers, first, last, self._index.period_ns)
         return markers_moved(within, -zero_ns / SECOND)
@@ -204,7 +205,7 @@ class BodyTracks:
 
 
 def check_rows(count: int) -> None:
-    """Raises KinectVizError if a motion may not have this many rows."""
+    """Raises KinectVizError if `count` frames are more than the arrays of one `Motion` are allowed to hold."""
     if count > MAX_ROWS:
         raise KinectVizError(
             f"This motion would have {count} rows, and the limit is {MAX_ROWS}. "

@@ -50,7 +50,9 @@ class ChairRise:
 
 
 def chair_rises_in(time: F64Array, positions: F64Array, up: F64Array, wrong: Flags) -> tuple[ChairRise, ...]:
-    """Returns the chair rises in (T, 25, 3) positions. `wrong` marks the frames whose legs cannot be believed."""
+    """Finds and returns each time that the person gets up from a seat, given their (T, 25, 3) joint positions.
+    `wrong` marks the frames whose leg joints cannot be trusted.
+    """
     joints = positions[:, [SHOULDERS, HIPS, KNEES, ANKLES]]
     known = ~np.isnan(joints).any(axis=(1, 2, 3)) & ~wrong
     if known.sum() < 3:
@@ -103,8 +105,9 @@ def chair_rises_in(time: F64Array, positions: F64Array, up: F64Array, wrong: Fla
 
 
 def _movement(time: F64Array, curve: F64Array, low: int, high: int, share: float) -> tuple[int, int]:
-    """Returns the indices (start, end) between which a curve really climbs, from its low at index `low` to its high
-    at index `high`. Movement within `share` of the climb, at either end, may be mere shifting about.
+    """Returns the indices (start, end) at which a curve's climb from index `low` to index `high` begins and ends.
+    Near either end, within the fraction `share` of the climb's height, the person may just be shifting about, so
+    the climb is cut off there where the curve stalls.
     """
     own, margin = curve[low : high + 1], share * (curve[high] - curve[low])
     end = int(np.argmax(own >= own[-1] - margin))

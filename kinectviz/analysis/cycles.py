@@ -30,7 +30,9 @@ _DIP, _MOST_DIPS = 0.35, 3
 
 @dataclass(frozen=True)
 class Repetition:
-    """One swing of an angle, out and back. Times are seconds on the motion's clock."""
+    """One repetition of an exercise, in which a joint angle swings out and back. Times are in seconds, as in
+    `Motion.time`.
+    """
 
     start: float
     """When the joint leaves its rest."""
@@ -86,7 +88,9 @@ def repetitions_in(
 
 @dataclass(frozen=True, eq=False)
 class _Curve:
-    """A part of an angle's curve that has no long gaps, with its sign chosen so that repetitions are highs."""
+    """A part of a joint angle's curve over time that has no long gaps. Its sign is chosen so that each repetition
+    of an exercise is a peak.
+    """
 
     time: F64Array
     out: F64Array
@@ -112,9 +116,9 @@ class _Curve:
         return [self._repetition(*swing, swing[0] == turns[0]) for swing in swings]
 
     def _ends_seated(self, swings: list[tuple[int, int, int]]) -> bool:
-        """Returns whether the person seems to be still seated when the curve ends, so that the last repetition is
-        unfinished. That is so if the angle began it at rest, came only part of the way back, and is no longer
-        falling.
+        """Returns whether the person seems to be still seated when the angle's curve ends, which leaves the last
+        repetition unfinished. That is so if the angle was at rest before that repetition, came only part of the way
+        back from its peak, and is no longer falling.
         """
         time, out, rest = self.time, self.out, self.out.min()
         before, top, after = swings[-1]

@@ -118,7 +118,9 @@ class _Swing:
 
 
 def gait_of(time: F64Array, positions: F64Array, up: F64Array, wrong: Flags) -> Gait:
-    """Returns the gait in (T, 25, 3) positions. `wrong` marks the frames whose legs cannot be believed."""
+    """Finds the steps in (T, 25, 3) joint positions, and returns them with the walk's cadence, speed and step
+    length. `wrong` marks the frames whose leg joints cannot be trusted.
+    """
     legs = positions[:, [HIPS, KNEES, ANKLES]]
     known = np.flatnonzero(~np.isnan(legs).any(axis=(1, 2, 3)) & ~wrong)
     walks: list[list[_Swing]] = []

@@ -78,11 +78,10 @@ class Motion:
         *,
         space: str = "camera",
     ) -> "Motion":
-        """Returns one person's motion from a stored source, a slice of one, a path or any frame sets.
-
-        `body` is an id or, where ids are long, a number from 1 in order of appearance. By default it is whoever is
-        near, central and moving. Ids that are plainly one person are joined. `space` is "camera" or "floor". No
-        image is decoded.
+        """Returns one person's motion from a recording, a slice of one, a file path or an iterable of frame sets.
+        `body` picks the person by body id or, where ids are long, by a number from 1 in order of appearance. The
+        default is whoever is near, central and moving. Ids that plainly belong to one person are joined. `space` is
+        "camera" or "floor". No image is decoded.
         """
         if space not in ("camera", "floor"):
             raise KinectVizError(f"A motion's space is 'camera' or 'floor', not {space!r}.")
@@ -221,7 +220,9 @@ class Motion:
         return signals.slopes(self.time, self.positions)
 
     def angles(self) -> dict[str, F64Array]:
-        """Returns each angle's (T,) degrees by name. 0 is the anatomical position, or quiet standing if zeroed."""
+        """Returns a (T,) array of degrees for each joint angle, by name. 0 is the anatomical position or, after a
+        call to `zeroed`, the person's own standing pose.
+        """
         return {name: self._angle(name) for name in ANGLES}
 
     def inferred(self) -> dict[str, Flags]:
@@ -229,9 +230,9 @@ class Motion:
         return {name: states == Tracking.INFERRED for name, states in self._measured[1].items()}
 
     def left_out(self) -> dict[str, Flags]:
-        """Returns (T,) booleans for each angle: whether the frame is inferred, impossible or a glitch.
-
-        Ranges of motion leave those frames out.
+        """Returns (T,) booleans for each joint angle, by name, that mark the frames which its range of motion
+        ignores. In those, the angle depends on an inferred joint, is physically impossible, or is a tracking
+        glitch.
         """
         return {name: self._doubts(name).left_out for name in ANGLES}
 
@@ -249,10 +250,9 @@ class Motion:
     def repetitions(
         self, angle: str, degrees: float | None = None, *, direction: str | None = None
     ) -> tuple[Repetition, ...]:
-        """Returns each time that the angle swings out and back by `degrees` or more.
-
-        By default that is a third of the angle's range, and at least 15 degrees.
-        Out is away from the anatomical position, unless `direction` is "increasing", "decreasing" or "both".
+        """Returns the exercise repetitions of a joint angle: each time that it swings out and back by `degrees` or
+        more. By default that is a third of the angle's range, and at least 15 degrees. The outward swing is the one
+        away from the anatomical position, unless `direction` is "increasing", "decreasing" or "both".
         """
         least = None if degrees is None else _number(degrees, "A repetition's degrees", 0.1, 360)
         if direction is None:
@@ -297,12 +297,16 @@ class Motion:
         return Screening(self.time, self.positions, *self._measured)
 
     def _angle(self, name: str) -> F64Array:
-        """Returns one angle's (T,) degrees, less its offset from zeroing."""
+        """Returns one joint angle's (T,) degrees, minus its value in the standing pose if `zeroed` has been
+        applied.
+        """
         _check_angle(name)
         return self._measured[0][name] - self.offsets.get(name, 0)
 
     def _doubts(self, name: str) -> Doubts:
-        """Returns the rows in which an angle cannot be trusted, as judged on the motion that was first read."""
+        """Returns flags for the frames in which the named joint angle cannot be trusted. Glitches are judged on the
+        original motion, before any filtering.
+        """
         original, lowpasses = self._unprocessed or (self, ())
         doubts, (degrees, states) = original._screening.doubts(name, self.time, lowpasses), self._measured
         known = ~np.isnan(degrees[name])
@@ -316,7 +320,9 @@ class Motion:
         return left | right
 
     def _stretch_labeled(self, label: str) -> Marker:
-        """Returns the one interval with this label, or raises KinectVizError."""
+        """Returns the timeline marker that has this label and spans an interval. Raises KinectVizError unless there
+        is exactly one.
+        """
         stretches = [marker for marker in self.markers if marker.end is not None]
         if len(found := [marker for marker in stretches if marker.label == label]) > 1:
             raise KinectVizError(f"{len(found)} stretches are labeled {label!r}. Pass one of `motion.markers`.")
@@ -327,14 +333,15 @@ class Motion:
         return found[0]
 
     def _after(self, step: str, time: F64Array, positions: F64Array, tracking: U8Array, *lowpass: float) -> Self:
-        """Returns a motion with these arrays, and with `step` added to its `processing`."""
+        """Returns a copy of the motion with these arrays, and with the text `step` added to its log of changes.
+        `lowpass` is the frequency of the low-pass filter that made the arrays, if one did.
+        """
         return self._changed(*lowpass, time=time, positions=positions, tracking=tracking).noting(step)
 
     def _changed(self, *lowpass: float, **changes: Any) -> Self:
-        """Returns a copy of the motion with the given fields changed.
-
-        The copy remembers the unprocessed motion and the frequencies of the low-pass filters applied since, to
-        which `lowpass` is added. Glitches are judged from those.
+        """Returns a copy of the motion with the fields in `changes` replaced. So that tracking glitches can still
+        be found, the copy remembers the original motion and the frequency of each low-pass filter applied since.
+        `lowpass` is the frequency of a filter that has just been applied, if any.
         """
         changed, (original, earlier) = replace(self, **changes), self._unprocessed or (self, ())
         object.__setattr__(changed, "_unprocessed", (original, (*earlier, *lowpass)))
@@ -344,9 +351,9 @@ class Motion:
 def motion_of(
     people: BodyTracks, id: int, space: FloorSpace | None = None, zero_ns: int = 0, whole: bool = False
 ) -> Motion:
-    """Returns one person's motion, from their first frame to their last, or over the `whole` excerpt.
-
-    Its positions are in the floor's `space` if one is given, and its times count from the stamp `zero_ns`.
+    """Returns the joint motion of the person `id`, from their first frame to their last. With `whole`, it covers
+    the entire time range of `people`. Its positions are relative to the floor `space` if one is given, and its
+    times count from the timestamp `zero_ns`.
     """
     stamps, all_rows = people.timeline
     own_stamps, own = people.sightings(id, space)

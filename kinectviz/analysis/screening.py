@@ -83,10 +83,10 @@ class Screening:
         return Doubts(wrong, wrong | own.left_out[before] | own.left_out[after])
 
     def unsmeared(self, angle: str, start: float, end: float, lowpasses: tuple[float, ...]) -> F64Array:
-        """Returns corrected degrees for the good frames, from `start` to `end`, that low-pass filtering spoiled
-        with a bad neighbor's error. They come from interpolating over the bad frames, and then filtering.
-
-        Without these values, one bad frame beside a peak would remove the peak from the range of motion.
+        """Returns corrected degrees of a joint angle for the good frames that low-pass filtering has spoiled. A
+        filter spreads a bad frame's error to its neighbors, so this interpolates over the bad frames first, and
+        then filters. Only frames from `start` to `end` are included. Without these values, one bad frame beside a
+        peak would remove the peak from the range of motion.
         """
         time, degrees, doubtful = self._time, self._degrees[angle], self._judged(angle, ()).left_out
         sound = ~np.isnan(degrees) & ~doubtful
@@ -116,7 +116,9 @@ class Screening:
         return curves
 
     def _wrong(self, angle: str) -> Flags:
-        """Returns the frames in which the angle is impossible or a glitch, or in which the tracker is lost."""
+        """Returns flags for the frames in which a joint angle is physically impossible or a tracking glitch.
+        Periods with so many impossible poses that the tracker must have lost the person are flagged entirely.
+        """
         degrees, wrong = self._degrees[angle], self._impossible(angle)
         known = np.flatnonzero(~np.isnan(degrees))
         if len(known) < 3:

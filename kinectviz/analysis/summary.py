@@ -84,9 +84,8 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Counted:
-    """Every step, chair rise and repetition of a take, once each, with the labels of the intervals that count it.
-
-    The label None stands for the whole take.
+    """Every step, chair rise and exercise repetition in a recording, each listed once. Each comes with the labels
+    of the marked intervals whose statistics include it. The label None stands for the whole recording.
     """
 
     steps: list[tuple[Step, list[str | None]]]
@@ -149,7 +148,9 @@ def _statistics_of(
 
 
 def _partial_at(time: F64Array, degrees: F64Array, repetitions: Sequence[Repetition]) -> tuple[str, ...]:
-    """Returns which of "start" and "end" of an angle's curve cut through a repetition that was thus not counted."""
+    """Returns the ends of a joint angle's curve at which an exercise repetition is cut off, and so was not counted.
+    The tuple holds "start", "end", both or neither.
+    """
     known = ~np.isnan(degrees)
     if not repetitions or not known.any():
         return ()

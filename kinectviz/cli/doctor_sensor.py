@@ -44,9 +44,9 @@ _UNPAIRED = (
 def check_sensors(
     source: str | None, options: SourceOptions, seconds: float, facts: dict[str, Any]
 ) -> Iterator[Finding]:
-    """Tests the camera `source`, and yields the doctor's findings. Details for its report are added to `facts`.
-
-    If `source` is None, it tests the library of each make of camera, and every attached depth camera.
+    """Tests the camera `source` for `kinectviz doctor`, and yields the result of each check. Details for the
+    diagnostic report are added to `facts`. If `source` is None, it tests the driver library of each make of camera,
+    and every attached depth camera.
     """
     if source is not None and not names_a_camera(source):
         raise KinectVizError(
@@ -139,7 +139,9 @@ def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any
 def judge_stream(
     driver: Driver, stream: Stream, stats: StreamStats, ever_paired: bool, newest: FrameSet | None
 ) -> Finding:
-    """Returns the finding on one stream: its rate and lag, and the likely causes if it is missing, slow or late."""
+    """Returns the diagnosis of one camera stream for `kinectviz doctor`. It gives the stream's frame rate and lag,
+    and the likely causes if the stream is missing, slow or late.
+    """
     subject = f"Stream {stream}"
     causes = driver.slowness_causes(stream, stats.rate)
     if stats.rate == 0:

@@ -78,7 +78,9 @@ def _printable(text: str) -> str:
 
 
 def _stream_phrases(stream: dict[str, Any]) -> Iterator[str]:
-    """Yields the phrases that describe one stream: its size, count, rate, skew and gaps."""
+    """Yields phrases that describe one stream to the user. They give its image size, frame count, frame rate, mean
+    time offset from its frame sets, and dropped frames.
+    """
     if "width" in stream:
         yield f"{stream['width']}x{stream['height']} {stream.get('pixel_format', '')}".strip()
     yield f"{stream['frames']} frames"

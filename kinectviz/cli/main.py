@@ -97,7 +97,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def parse(words: list[str]) -> Namespace:
-    """Returns the parsed arguments. Their `run` is the function of the chosen command, or of the viewer."""
+    """Parses the command line, and returns the arguments. Their attribute `run` is the function that carries out
+    the chosen subcommand, or that opens the viewer if none was named.
+    """
     if words and words[0] in _COMMANDS:
         name, *words = words
         needs, job = _COMMANDS[name]
@@ -123,9 +125,8 @@ def parse(words: list[str]) -> Namespace:
 
 
 def _refuse_mistyped_command(word: str) -> None:
-    """Raises KinectVizError for a word that is nearly a command.
-
-    Otherwise it would be taken for the viewer's SOURCE, and the words after it would be blamed.
+    """Raises KinectVizError if the first word of the command line looks like a misspelled subcommand. Otherwise it
+    would be read as a source for the viewer to open, and the error would blame the words after it.
     """
     if word.isalpha() and not os.path.lexists(word) and (near := get_close_matches(word, _COMMANDS, 1, 0.75)):
         raise KinectVizError(f"There is no command or file '{word}'. Did you mean `kinectviz {near[0]}`?")

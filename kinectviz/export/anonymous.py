@@ -25,10 +25,9 @@ _SAMPLED_FRAMES = 24
 
 
 class AnonymousTake(Recording):
-    """A copy of a take that is fit to share: only the joints of chosen people, and their depth without the head.
-
-    It is built from what may stay, so whatever else a take holds is left out. `bodies` are ids or numbers, as for
-    `--body`. Without any, the take must plainly be about one person.
+    """An anonymized copy of a recording, with only the chosen people's joints and their depth pixels, minus the
+    head. Only data that is known to be safe is copied, so anything else in the recording is left out. `bodies`
+    chooses the people by body id or short number. If it is empty, the recording must have one obvious main subject.
     """
 
     def __init__(self, people: BodyTracks, bodies: Sequence[int]) -> None:
@@ -66,7 +65,7 @@ class AnonymousTake(Recording):
             self._check_fit(np.concatenate([people.sightings(person.id)[0] for person in persons]))
 
     def close(self) -> None:
-        """Warns of the frames whose depth had to be left out."""
+        """Warns the user of how many depth frames were blanked because the head could not be located in them."""
         if self._dropped:
             log.warning(
                 "%d of %d frames have no depth in the copy, as it is not certain where the head is in them.",
@@ -107,9 +106,8 @@ class AnonymousTake(Recording):
             )
 
     def _masked(self, number: int) -> dict[Stream, Frame]:
-        """Returns a frame set's depth and body index with only the chosen people's headless pixels left.
-
-        Where the head's place is uncertain, both images are blank.
+        """Returns the depth and body index frames of frame set `number`, by stream, with everything erased but the
+        chosen people. Their heads are erased too. If a head cannot be located for certain, both images are blank.
         """
         frames = self._index.load(number, (*_IMAGES, Stream.BODIES))
         if frames.depth is None:

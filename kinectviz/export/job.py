@@ -92,7 +92,9 @@ class Export:
             raise KinectVizError(f"{self.pipeline.name} has no {stream} to export. It has: {has}.{advice}")
 
     def sets(self) -> Iterator[FrameSet]:
-        """Returns the sets to export, in order and with progress reported. They are smoothed if that was asked."""
+        """Returns the frame sets to export, in order, and reports progress as they are read. Their joints are
+        smoothed if the user asked for that.
+        """
         excerpt = self.people.excerpt
         if count := len(excerpt.unpaired):
             log.info("%d body frames have no %s frame, and are exported too.", count, excerpt.index.anchor)
@@ -101,7 +103,9 @@ class Export:
 
     @cached_property
     def floor(self) -> FloorSpace | None:
-        """The floor under the person's motion, guessed if need be. It is None only in camera space."""
+        """The floor to which exported positions are relative, or None if the export is in camera space. If the
+        recording shows no floor, one is guessed from the person's lowest joint, with a warning.
+        """
         if self.space == "camera":
             return None
         if self.people.floor is not None:
@@ -132,12 +136,16 @@ class Export:
 
     @cached_property
     def entrance_ns(self) -> int:
-        """The stamp at which the person is first seen, which is a motion file's time 0."""
+        """The timestamp at which the exported person is first seen. It is time 0 in a motion capture file, such as
+        BVH or C3D.
+        """
         table = self.people.table
         return int(table.stamps[table.frames[self.people.rows(self.person)[0]]])
 
     def motion_from_entrance(self) -> Motion:
-        """Returns the person's processed motion for a motion file, from their first frame to their last."""
+        """Returns the exported person's motion for a motion capture file, from their first frame to their last. It
+        is gap-filled, filtered and resampled as the flags ask.
+        """
         motion = self.processed(motion_of(self.people, self.person, self.floor, self.entrance_ns))
         return _facing_x(motion) if self.space == "opensim" else motion
 
@@ -150,9 +158,9 @@ class Export:
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 
     def motion_on_timeline(self, id: int) -> Motion:
-        """Returns a person's motion for a report or a summary, processed and zeroed as the flags ask.
-
-        It covers the whole exported span, and its times count from `timeline_zero_ns`.
+        """Returns a person's motion for a report or a summary. As far as the flags ask, it is gap-filled, filtered
+        and resampled, and its angles are measured from a standing pose. It covers the whole exported span, and its
+        times count from `timeline_zero_ns`.
         """
         motion = self.zeroed(
             self.processed(motion_of(self.people, id, self.floor, self.timeline_zero_ns, whole=True))
@@ -196,7 +204,9 @@ class Export:
         floor: FloorSpace | None = None,
         body: int | None = None,
     ) -> ExportRecord:
-        """Returns the record of how this export was made. `zero_ns` is the stamp that the file calls time 0."""
+        """Returns a description of how this export was made, such as its source, floor and processing steps.
+        `zero_ns` is the source's timestamp that becomes time 0 in the exported file.
+        """
         provenance = self.pipeline.provenance
         if self.smooth:
             processing = ("smoothed as in the viewer (One Euro filter, which lags)", *processing)

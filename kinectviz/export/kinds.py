@@ -105,34 +105,44 @@ def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
 
 
 def _bvh(job: Export) -> Written:
-    """Writes the person's animation as a BVH file."""
+    """Writes the person's animation as a BVH file. It returns (a few words on what was written, a description of
+    how the export was made).
+    """
     animation, rate, record = _animation(job)
     return f"{write_bvh(job.output, animation, rate)} frames of body {job.person}", record
 
 
 def _glb(job: Export) -> Written:
-    """Writes the person's animation as a binary glTF file."""
+    """Writes the person's animation as a binary glTF file. It returns (a few words on what was written, a
+    description of how the export was made).
+    """
     animation, _, record = _animation(job)
     write_glb(job.output, animation, record)
     return f"{len(animation.time)} frames of body {job.person}", record
 
 
 def _trc(job: Export) -> Written:
-    """Writes the person's joints as the markers of a TRC file."""
+    """Writes the person's joints as the markers of a TRC file. It returns (a few words on what was written, a
+    description of how the export was made).
+    """
     positions, rate, record = _points(job)
     write_trc(job.output, positions, rate)
     return f"{len(positions)} frames of body {job.person}", record
 
 
 def _c3d(job: Export) -> Written:
-    """Writes the person's joints as the markers of a C3D file."""
+    """Writes the person's joints as the markers of a C3D file. It returns (a few words on what was written, a
+    description of how the export was made).
+    """
     positions, rate, record = _points(job)
     write_c3d(job.output, positions, rate, record)
     return f"{len(positions)} frames of body {job.person}", record
 
 
 def _report(job: Export) -> Written:
-    """Writes the HTML report on the person."""
+    """Writes the HTML report on the person's movement. It returns (a few words on what was written, a description
+    of how the export was made).
+    """
     job.require(Stream.BODIES)
     motion = job.motion_on_timeline(job.person)
     record = job.record(job.timeline_zero_ns, motion.processing, job.floor, job.person)
@@ -142,7 +152,9 @@ def _report(job: Export) -> Written:
 
 
 def _cloud(job: Export) -> Written:
-    """Writes one frame's points as a PLY file."""
+    """Writes one frame's point cloud as a PLY file. It returns (a few words on what was written, a description of
+    how the export was made).
+    """
     job.require(Stream.DEPTH)
     pipeline = job.pipeline
     number = job.frame or 0
@@ -167,14 +179,18 @@ def _cloud(job: Export) -> Written:
 
 
 def _folder(job: Export) -> Written:
-    """Writes the frame sets' images into a folder."""
+    """Writes the frame sets' images into a folder. It returns (a few words on what was written, a description of
+    how the export was made).
+    """
     from kinectviz.export.images import export_folder
 
     return export_folder(job.output, job.pipeline, job.sets(), bool(job.register)), job.record()
 
 
 def _ros_bag(job: Export) -> Written:
-    """Writes the frame sets as ROS 2 messages in an .mcap file."""
+    """Writes the frame sets as ROS 2 messages in an .mcap file. It returns (a few words on what was written, a
+    description of how the export was made).
+    """
     from kinectviz.export.images import export_ros
 
     floor = job.people.required_floor() if job.space == "floor" else None
@@ -183,7 +199,7 @@ def _ros_bag(job: Export) -> Written:
 
 @dataclass(frozen=True)
 class ExportKind:
-    """One kind of export: the function that writes it, and the options and spaces that apply to it."""
+    """One export format: the function that writes it, and the options and coordinate spaces that apply to it."""
 
     write: Callable[[Export], Written]
     options: tuple[str, ...]

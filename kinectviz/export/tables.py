@@ -73,7 +73,9 @@ def export_table(job: Export) -> tuple[str, ExportRecord]:
 
 
 def _unprocessed(job: Export, body: int | None) -> Iterator[BodyTable]:
-    """Yields the bodies as they were seen, a piece at a time: everybody's, or only those of one person."""
+    """Yields tables of the bodies without gap filling, low-pass filtering or resampling, a limited number of rows
+    at a time. They hold everybody, or only the person `body` if that is given.
+    """
     people = job.people
     if body is not None:
         table, own = people.table, people.is_own(body)

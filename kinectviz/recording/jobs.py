@@ -37,11 +37,13 @@ _SILENCE_NS = SECOND
 
 
 class StoppedError(KinectVizError):
-    """The job was stopped before it had anything to keep."""
+    """Raised when a recording job is stopped before it has written anything worth keeping."""
 
 
 class RecordJob(Sink, ABC):
-    """The writing of one take. It runs and closes its file on a thread of its own, so nobody waits for the disk."""
+    """A background job that writes one recording to a file. It writes and closes the file on a thread of its own,
+    so no other thread waits for the disk.
+    """
 
     total_seconds: float | None = None
     """How long the take will be, if that is known."""
@@ -69,7 +71,7 @@ class RecordJob(Sink, ABC):
 
     @property
     def is_interrupted(self) -> bool:
-        """Whether the take is a copy that was stopped before its end."""
+        """Whether this job was copying a recording, and was stopped before it reached the end."""
         return self.writer is not None and self.provenance.interrupted
 
     @property
@@ -85,8 +87,8 @@ class RecordJob(Sink, ABC):
         return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {self._losses(counts)} dropped"
 
     def _losses(self, counts: str) -> str:
-        """Returns the words for what was dropped, for the take's summary: `counts`, such as "3 color", or
-        "nothing".
+        """Returns the text that tells the user which frames were dropped while recording. That is `counts`, such as
+        "3 color", or the word "nothing" if `counts` is empty.
         """
         return counts or "nothing"
 
@@ -133,7 +135,9 @@ class RecordJob(Sink, ABC):
         self.is_stopping = True
 
     def abandon(self) -> None:
-        """Stops the job, and keeps what it has written from replacing an old take."""
+        """Stops the job, and marks its output as unwanted, so that it will not replace an existing recording at the
+        same path.
+        """
         self._is_abandoned = True
         self.stop()
 
@@ -233,9 +237,9 @@ class LiveJob(RecordJob):
             )
 
     def _follow_origin(self) -> None:
-        """Copies changes of the source's provenance to the take, keeping the user's own metadata and markers.
-
-        It changes when a rig's poses are nudged, or when the pose model starts late.
+        """Updates the recording's provenance (the description of where its data came from) when the live source's
+        changes. That happens when the sensor poses of a multi-sensor rig are adjusted, or when the pose model
+        starts late. The user's own metadata and markers are kept.
         """
         with self._changing:
             before, latest = self._followed, self._origin.provenance
@@ -249,7 +253,9 @@ class LiveJob(RecordJob):
                 )
 
     def _is_over(self) -> bool:
-        """Returns whether the take is long enough, by the sensor's clock, or by ours while the sensor is silent."""
+        """Returns whether the recording has reached the requested length. Time is measured by the sensor's
+        timestamps, and by this machine's clock while the sensor sends nothing.
+        """
         if self.total_seconds is None or self._first is None or self._newest is None:
             return False
         silence_ns = now_ns() - self._newest.arrival_ns

@@ -39,11 +39,11 @@ class _Run:
 
 
 class Recorder:
-    """Writes frame sets to an .mcap file, which `kinectviz.open` reads. `compact` keeps color as H.264.
-
-    Sets from a take keep its date, its assumptions, its metadata (`metadata` adds to that) and their markers.
-    A set whose time is not later than the last one's is placed 1/30 s after it, and those that follow move with it.
-    With `overwrite`, the old take stays until this one is closed, and for good if an error ends the `with` block.
+    """Writes frame sets to an .mcap file, which `kinectviz.open` reads. `compact` stores color as H.264. Frame sets
+    that come from another recording bring along its date, its notes on what was assumed, its metadata and the
+    markers that fall among them. `metadata` adds to that metadata. A frame set whose time is not later than the
+    previous one's is placed 1/30 s after it, and those that follow move with it. With `overwrite`, an existing file
+    is replaced only on closing, and not at all if an error ends the `with` block.
     """
 
     def __init__(

@@ -49,13 +49,15 @@ class Feed(ABC):
 
     @property
     def ended(self) -> bool:
-        """Whether `take` will never again return a frame set or raise."""
+        """Whether the consumer has fetched everything, so that the method `take` will never again return a frame
+        set or raise an error.
+        """
         with self._changed:
             return self._finished and self._newest is None and not self._failure
 
     @property
     def is_over(self) -> bool:
-        """Whether the sinks have had the last frame set."""
+        """Whether the source's last frame set has been delivered to the listeners (sinks)."""
         return self._finished
 
     @property
@@ -70,10 +72,9 @@ class Feed(ABC):
         return self
 
     def take(self, timeout: float = 0.0) -> FrameSet | None:
-        """Returns the newest frame set that has not been taken, or None if none comes within `timeout` seconds.
-
-        The set also has the events of the sets that were skipped. An error of the thread is raised here, after the
-        last set.
+        """Returns the newest frame set that has not been fetched yet, or None if none comes within `timeout`
+        seconds. It also carries the events, such as gestures, of any frame sets that were skipped. An error on the
+        delivering thread is raised here, once the last frame set has been fetched.
         """
         with self._changed:
             if timeout > 0:
@@ -123,14 +124,16 @@ class Feed(ABC):
         self._thread.join()
 
     def _count_people(self, frames: FrameSet) -> None:
-        """Updates `people_seen` from a frame set."""
+        """Updates `people_seen`, the number of people in view, from a frame set's newest body frame. It becomes
+        None after a second without body frames.
+        """
         if seen := body_frames_of(frames):
             self.people_seen, self._bodies_ns = len(seen[-1].bodies), frames.time_ns
         elif not 0 <= frames.time_ns - self._bodies_ns <= _BODIES_HOLD_NS:
             self.people_seen = None
 
     def _publish(self, frames: FrameSet) -> None:
-        """Gives a set to every sink. Only the feed's own thread may call this."""
+        """Gives a frame set to every attached listener (sink). Only this object's own thread may call this."""
         for sink in self.sinks:
             sink.on_set(frames)
 

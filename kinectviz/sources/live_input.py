@@ -20,10 +20,9 @@ from kinectviz.sources.synchronizer import FrameListener, FrameSynchronizer
 
 
 class LiveInput(ABC):
-    """The base class of live sources, which produce frame sets in real time, paired but not yet tracked.
-
-    It has no thread: a `Reader` polls it. `open`, `poll` and `close` all run on the reader thread. The other
-    members may be read from any thread.
+    """The base class of live sources, which produce frame sets in real time. Their frames are grouped by timestamp,
+    but the people in them are not yet tracked. It has no thread: a `Reader` polls it. `open`, `poll` and `close`
+    all run on the reader thread. The other members may be read from any thread.
     """
 
     recording: Recording | None = None
@@ -74,7 +73,9 @@ class LiveInput(ABC):
 
     @property
     def stuck_ns(self) -> int:
-        """How long a driver on another thread of this input has been inside one call."""
+        """How long a camera driver that this input runs on another thread has been inside its current call. A long
+        time means that the driver has hung.
+        """
         return 0
 
     def align_start(self, began_ns: int) -> None:  # noqa: B027 - a hook
@@ -85,7 +86,9 @@ class LiveInput(ABC):
 
     @abstractmethod
     def poll(self, on_frame: FrameListener) -> list[FrameSet]:
-        """Returns promptly with the sets that are due, after calling `on_frame` with each frame that has come."""
+        """Calls `on_frame` with each newly arrived frame, and then returns the frame sets that are ready. It must
+        return promptly.
+        """
 
     def close(self) -> None:  # noqa: B027 - a hook
         """Releases whatever the input holds."""

@@ -94,10 +94,10 @@ class _Lane:
 
 
 class LivePairing:
-    """Pairs live frames into frame sets: `push` each frame as it arrives, and `pop` the sets that are due.
-
-    There is one set for each frame of the anchor stream, which is depth if there is depth. A set waits for another
-    stream only as long as that stream usually runs late, and with `sync="newest"` it waits for nothing.
+    """Groups the frames of live streams into frame sets by timestamp. Call `push` with each frame as it arrives,
+    and `pop` for the frame sets that are ready. There is one frame set for each frame of the anchor stream, which
+    is depth if there is depth. A frame set waits for another stream only as long as that stream usually runs late,
+    and with `sync="newest"` it does not wait.
     """
 
     def __init__(self, streams: Collection[Stream], sync: str = "paired") -> None:

@@ -40,10 +40,9 @@ class _Placed(NamedTuple):
 
 
 class _PacedSets(LiveInput):
-    """The base class of live inputs that play ready-made frame sets in real time.
-
-    Each frame set keeps exactly its frames, but its people are tracked again. A rig's frame sets are already fused,
-    so they are passed on as those of one sensor.
+    """The base class of live inputs that play existing frame sets in real time. The frames are not regrouped, but
+    the people in them are tracked again. Frame sets from a multi-sensor rig already have their bodies merged, so
+    they are passed on as if from one sensor.
     """
 
     def __init__(self, name: str) -> None:
@@ -102,9 +101,9 @@ class _PacedSets(LiveInput):
 
 
 class ReplayedSets(_PacedSets):
-    """A recording that plays as a live sensor would, so that it can be served or be part of a live rig.
-
-    Every set is given: on time, or later where decoding cannot keep up. The first comes `delay_ns` after the start.
+    """A recording that plays as a live sensor would, so that it can be served over the network or join live sensors
+    in a rig. No frame set is skipped: each comes on time, or late if decoding cannot keep up. The first comes
+    `delay_ns` after the start.
     """
 
     def __init__(self, index: RecordingIndex, loop: bool, delay_ns: int = 0) -> None:
@@ -136,10 +135,9 @@ class ReplayedSets(_PacedSets):
 
 
 class IteratedSets(_PacedSets):
-    """A user's own frame sets, from any iterable, given no faster than their times say.
-
-    The iterable may block, so it runs on a thread of its own. The constructor waits for the first set, which says
-    what streams there are.
+    """A live input that plays a user's own frame sets, from any iterable, no faster than their timestamps say. The
+    iterable may block, so it runs on a thread of its own. The constructor waits for the first frame set, to learn
+    which streams there are.
     """
 
     def __init__(self, sets: Iterable[FrameSet]) -> None:

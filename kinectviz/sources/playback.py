@@ -42,8 +42,7 @@ class _Queued:
 
 
 class ScreenLead:
-    """The lead: how long before a frame set is due it may already be shown, which is tuned to prevent stutter.
-
+    """Tunes how long before its due time a frame set may be shown (the lead), to keep playback from stuttering.
     Frame sets that fall due right at a screen refresh would sometimes make that refresh and sometimes miss it. So
     the lead is nudged until due times lie clear of refreshes. It is reset only when drift against the display's
     rate has pushed it out of its allowed range.
@@ -195,7 +194,9 @@ class Playback(Feed, Transport):
             self._changed.notify_all()
 
     def _release(self, time_ns: int) -> None:
-        """Hands on every queued set that is due at the real time `time_ns`. The caller holds the lock."""
+        """Takes from the queue every frame set that is due to be played at the real time `time_ns`, and delivers
+        it. The caller holds the lock.
+        """
         if self._awaiting_first and self._queue:
             self._awaiting_first = False
             self._clock.hold_at(self._queue[0].due_ns)
@@ -228,12 +229,16 @@ class Playback(Feed, Transport):
             self._publish_due()
 
     def _publish_due(self) -> None:
-        """Gives the sinks the sets that have fallen due. It runs on the playback thread only, without the lock."""
+        """Gives the listeners (sinks) the frame sets whose time to be played has come. It runs on the playback
+        thread only, without the lock.
+        """
         while self._unpublished:
             self._publish(self._unpublished.popleft())
 
     def _decode_ahead(self) -> None:
-        """Decodes and tracks set after set into the queue, following seeks and the loop, until the end."""
+        """Decodes one frame set after another, tracks the people in it, and queues it to be played. It obeys seeks
+        and looping, and returns when playback ends or is closed.
+        """
         number, lap_ns, decoded_at_ns = 0, 0, 0
         failures = 0
         stage = self._new_stage()

@@ -44,7 +44,9 @@ class Reader(Feed):
         return self.source.stats()
 
     def wait_for_first_set(self, seconds: float) -> None:
-        """Blocks until a set has come, and leaves it to be taken. Raises KinectVizError if none comes in time."""
+        """Blocks until the source's first frame set has arrived, without consuming it. Raises KinectVizError if
+        none arrives within `seconds`.
+        """
         give_up_ns = now_ns() + to_ns(seconds)
         while not self._delivered_ns:
             finished = self.has_finished(_POLL_SECONDS)

@@ -40,9 +40,9 @@ _ROUNDING_NS = 100_000
 
 
 class RecordingIndex:
-    """The sets of a recording by number: which frames belong to each frame set, and the means to load them.
-
-    Any thread may use it, since it makes its loads one at a time. The sets that it returns are not yet tracked.
+    """Groups a recording's frames into numbered frame sets (the frames of one instant), and loads them by number.
+    Any thread may use it, since it loads one frame at a time. The people in the frame sets that it returns are not
+    yet tracked.
     """
 
     def __init__(
@@ -128,7 +128,9 @@ class RecordingIndex:
         return self.load_what_is_sound(number, (Stream.BODIES,))
 
     def readable(self, numbers: range, only: Collection[Stream] = ALL_STREAMS) -> Iterator[FrameSet]:
-        """Yields these sets, skipping damaged ones with a warning. Raises KinectVizError if all are damaged."""
+        """Loads and yields the frame sets with these numbers, with only the streams in `only`. It skips damaged
+        ones with a warning, and raises KinectVizError if all are damaged.
+        """
         unreported: list[KinectVizError] = []
         any_read = False
         for number in numbers:
@@ -148,12 +150,14 @@ class RecordingIndex:
         self._warn_all(unreported)
 
     def unpaired_positions(self, begin_ns: int, end_ns: int) -> list[int]:
-        """Returns the positions of the body frames between two stamps that join no set, as in a gap in depth."""
+        """Returns the indices of the body frames between two timestamps that belong to no frame set, as happens
+        where depth frames are missing.
+        """
         first, end = (bisect_left(self._unpaired_ns, time_ns, key=int) for time_ns in (begin_ns, end_ns))
         return list(self._unpaired[first:end].tolist())
 
     def body_frames(self, positions: Collection[int]) -> Iterator[BodyFrame]:
-        """Returns the body frames at these positions, skipping damaged ones with a warning."""
+        """Returns the frames at these indices of the body stream, skipping damaged ones with a warning."""
         frames = (self._frame_or_warning(Stream.BODIES, position) for position in positions)
         return (frame for frame in frames if isinstance(frame, BodyFrame))
 
@@ -175,7 +179,9 @@ class RecordingIndex:
         return range(self._first_from(begin_ns), self._first_from(end_ns))
 
     def set_of(self, number: int, time_ns: int, *parts: Frame, unpaired: tuple[BodyFrame, ...] = ()) -> FrameSet:
-        """Returns a set of the given frames, with this recording's calibration, provenance and given floor."""
+        """Builds and returns a frame set from the frames `parts`. It gets this recording's calibration and
+        provenance, and the floor plane that the user specified, if any.
+        """
         calibration, by_stream = self.take.calibration_at(time_ns), {frame.stream: frame for frame in parts}
         return FrameSet(
             number,
@@ -198,7 +204,9 @@ class RecordingIndex:
         return stage
 
     def positions_during(self, stream: Stream, numbers: range) -> range:
-        """Returns the positions of a stream's frames that join these frame sets, or lie between them."""
+        """Returns the range of indices of a stream's frames that belong to the frame sets `numbers`, or lie between
+        them in time.
+        """
         if self.stamps[stream] is self.times_ns or self.is_endless:
             return numbers
         stamps = self.stamps[stream]
@@ -229,14 +237,18 @@ class RecordingIndex:
         return bool(self._warned)
 
     def warn(self, error: KinectVizError) -> None:
-        """Reports a skipped frame, but only once, however often a loop passes it."""
+        """Warns the user that a damaged frame was skipped. Each error is reported only once, however often looping
+        playback meets it.
+        """
         if str(error) not in self._warned and len(self._warned) < _MAX_WARNINGS:
             self._warned.add(str(error))
             more = " Further damaged frames will be skipped silently." if len(self._warned) == _MAX_WARNINGS else ""
             log.warning("Skipped a frame: %s%s", error, more)
 
     def close(self) -> None:
-        """Closes the recording. An endless one stays readable, as it holds nothing that closing takes away."""
+        """Closes the recording. An endless one, such as the simulated demo, stays readable, since it holds no
+        resource that closing releases.
+        """
         with self._locks[os.getpid()]:
             if not self.is_closed:
                 self.is_closed = not self.is_endless  # which holds nothing that closing could take away
@@ -251,7 +263,9 @@ class RecordingIndex:
         return bisect_left(self.numbers, time_ns, key=self.time_of)
 
     def _load(self, number: int, only: Collection[Stream], needed: Stream | None) -> FrameSet:
-        """Returns one frame set. Damage to the `needed` stream raises, and damage to any other only warns."""
+        """Loads and returns frame set `number`, with only the streams in `only`. A damaged frame of the `needed`
+        stream raises KinectVizError. Any other damaged frame is left out, with a warning.
+        """
         parts = []
         for stream, positions in self.pairs.items():
             position = number if self.is_endless else int(positions[number])

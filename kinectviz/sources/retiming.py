@@ -29,9 +29,9 @@ _Person = TypeVar("_Person", Body, Player)
 
 
 def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterator[FrameSet]:
-    """Resamples frame sets to a steady rate, and yields exactly `rate` of them for each second of the input.
-
-    The last input frame set is taken to last `period_ns`. Every event of the source is handed on exactly once.
+    """Resamples frame sets to a steady rate, and yields exactly `rate` of them for each second of the input. The
+    last input frame set is assumed to last `period_ns`. Each event that the input carries, such as a gesture, is
+    passed on exactly once.
     """
     sets = iter(sets)
     if (earlier := next(sets, None)) is None:
@@ -57,7 +57,9 @@ def retimed(sets: Iterable[FrameSet], rate: Fraction, period_ns: int) -> Iterato
 
 
 def _between(earlier: FrameSet, later: FrameSet, share: float) -> FrameSet:
-    """Returns the set that lies `share` of the way from one set to the next. Its images are the nearer set's."""
+    """Returns a frame set whose people are interpolated the fraction `share` of the way from `earlier` to `later`.
+    Its images are those of the nearer of the two.
+    """
     near, far, share = (earlier, later, share) if share < _NEXT_IMAGE_FROM else (later, earlier, 1 - share)
     parts = dict(near.parts)
     if isinstance(seen := parts.get(Stream.BODIES), BodyFrame):

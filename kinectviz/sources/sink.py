@@ -6,10 +6,9 @@ from kinectviz.model.frames import Frame
 
 
 class Sink:
-    """A listener that is attached to a pipeline, and gets its frames and sets in real time.
-
-    The `on_` methods run on the feed's own thread, which is the reader thread or the playback thread, and must
-    return at once. What they raise ends the feed, and is raised again to its consumer. `close` runs on the thread
+    """A listener that is attached to a pipeline, and gets its frames and frame sets in real time. The `on_` methods
+    run on the thread that reads the live source or plays the recording, and must return at once. An error that they
+    raise ends that thread, and is raised again to the code that fetches its frame sets. `close` runs on the thread
     that closes the pipeline.
     """
 
@@ -17,10 +16,9 @@ class Sink:
         """Receives each frame of a live source as it arrives, before the frame set that it joins."""
 
     def on_set(self, frames: FrameSet) -> None:
-        """Receives each finished frame set as it falls due.
-
-        A replay that runs late gives some sets with bodies only. A replay's consumer may take a set a moment before
-        the sinks get it.
+        """Receives each finished frame set in real time. When playback of a recording runs late, some frame sets
+        have bodies but no images. In playback, the code that fetches frame sets may also get one slightly before
+        this method does.
         """
 
     def on_silence(self) -> None:

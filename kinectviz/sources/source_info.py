@@ -37,9 +37,9 @@ class _Tally:
 
 
 def survey(pipeline: Pipeline) -> dict[str, Any]:
-    """Returns the facts about a source as JSON values.
-
-    Of a file it reads the index, the first frames and all the bodies. A live source is watched for a few seconds.
+    """Examines a source, and returns a JSON-ready dict of facts about it, such as its duration, streams, bodies and
+    calibration. For a file, it reads the index, the first frames and all the bodies. A live source is watched for a
+    few seconds.
     """
     tally = _Tally()
     if pipeline.has_random_access:
@@ -118,7 +118,9 @@ def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
 
 
 def _shape(frame: Frame | None) -> dict[str, Any]:
-    """Returns the size and pixel format of an image frame, or nothing for any other frame."""
+    """Returns a dict of an image frame's "width" and "height", and for color its "pixel_format". The dict is empty
+    for any other frame.
+    """
     if isinstance(frame, ColorFrame):
         return {"width": frame.width, "height": frame.height, "pixel_format": frame.pixel_format.name}
     if isinstance(frame, DepthCameraFrame):

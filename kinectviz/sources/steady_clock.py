@@ -12,7 +12,9 @@ _FORWARD_JUMP_NS = 2 * SECOND
 
 @dataclass(frozen=True)
 class _Newest:
-    """The newest frame of one stream: its corrected stamp, its arrival time, and the offset that it was given."""
+    """The timing of one stream's newest frame: its corrected timestamp, its arrival time, and the clock correction
+    that was added.
+    """
 
     time_ns: int
     arrival_ns: int

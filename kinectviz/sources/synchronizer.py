@@ -13,9 +13,8 @@ FrameListener = Callable[[Frame, Calibration], None]
 
 
 class FrameSynchronizer:
-    """Corrects the stamps of live frames, pairs them, numbers the frame sets and runs a stage on each.
-
-    It has no thread or clock of its own.
+    """Turns live frames into numbered frame sets: it corrects their timestamps for clock jumps, and groups them by
+    time. Each frame set is then passed through the function `stage`. It has no thread or clock of its own.
     """
 
     def __init__(self, streams: Iterable[Stream], stage: Stage, sync: str = "paired") -> None:
@@ -28,7 +27,9 @@ class FrameSynchronizer:
         self._count = 0
 
     def expect(self, streams: frozenset[Stream]) -> None:
-        """Starts pairing afresh if the streams have changed. A remote sensor learns them only on connecting."""
+        """Sets which streams are grouped into frame sets, and discards the waiting frames if the streams have
+        changed. A remote sensor's streams are known only once it connects.
+        """
         if streams != self._streams:
             self._streams, self.pairing = streams, LivePairing(streams, self._sync)
 

@@ -28,7 +28,9 @@ _HOW_TO_READ = ("intrinsics", "depth_scale", "mirrored", "columns", "layout", "t
 
 
 def floor_of(index: RecordingIndex) -> FloorSpace | None:
-    """Returns the floor of a whole take, or None if nothing shows one."""
+    """Returns the floor for a whole recording: the one that the user specified, or else one found from its body
+    frames or its depth. It returns None if none can be found.
+    """
     if index.given_floor is not None:
         return index.given_floor
     if Stream.BODIES not in index.stamps:
@@ -94,7 +96,9 @@ def _warn_if_afloat(floor: FloorSpace, sets: list[FrameSet], name: str) -> None:
 
 
 def _body_frames_in(index: RecordingIndex) -> int:
-    """Returns how many body frames there are to sample. Of an endless recording, only the start counts."""
+    """Returns how many of a recording's body frames may be sampled to find or check the floor. For an endless
+    recording, such as the simulated demo, only the start counts.
+    """
     stamps = index.stamps.get(Stream.BODIES, ())
     return len(index.span()) if index.is_endless and len(stamps) else len(stamps)
 

@@ -44,9 +44,8 @@ class Unpacker:
         return unpacked
 
     def unpack_raw(self, frames: FrameSet) -> list[tuple[Frame, Calibration]]:
-        """Returns the frame set's new frames for a take, each with its calibration.
-
-        For a rig's set, these are each sensor's own frames, in place of the fused ones.
+        """Returns (frame, calibration) for each frame of the frame set that has not been returned before, ready to
+        be recorded. For a multi-sensor rig, these are each sensor's own frames, in place of the merged ones.
         """
         if not (isinstance(frames, FrameSet) and frames.views):
             return [(frame, frames.calibration) for frame in self.unpack(frames)]

@@ -89,7 +89,9 @@ def _chart(
     is_angle: bool,
     spans: Sequence[tuple[float, float]] = (),
 ) -> str:
-    """Returns one chart as an HTML figure. An angle's axis is in degrees. `spans` are the times of chair rises."""
+    """Returns a chart of `lines` over time, as an HTML figure. With `is_angle`, the vertical axis is in degrees.
+    `spans` are the (start, end) times of chair rises, which are shaded.
+    """
     # The scale is that of the frames that count, so that a glitch does not flatten the curve.
     values = np.concatenate([line.values[~line.left_out] for line in lines])
     values = np.append(values, [value for line in lines for _, value, _ in line.marks])

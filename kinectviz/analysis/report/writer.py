@@ -87,7 +87,9 @@ def _facts(motion: Motion, record: ExportRecord, floor: FloorSpace, whole: Stati
 
 
 def _statistics_section(statistics: Statistics) -> str:
-    """Returns the HTML section for the whole take or one interval: its gait, rises and angles."""
+    """Returns the report's HTML section for the whole recording or one marked interval. It gives the figures for
+    walking, for rising from a chair, and for each joint angle.
+    """
     facts = f"{statistics.start:.2f} to {statistics.end:.2f} s. In view for {statistics.seen_share:.0%}."
     gait = statistics.gait
     if gait is not None and not isnan(gait.cadence):
@@ -166,7 +168,9 @@ def _number(value: float, digits: int = 2) -> str:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], times: Sequence[float] = ()) -> str:
-    """Returns a table, or nothing without rows. A click on a row goes to its time, if it has one."""
+    """Returns an HTML table, or "" if there are no rows. If `times` gives a time for each row, clicking the row
+    moves the report's playback to that time.
+    """
 
     def line(tag: str, cells: Iterable[str], time: float | None = None) -> str:
         start = "<tr>" if time is None else f'<tr data-time="{time:.3f}">'
@@ -177,7 +181,9 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str]], times: Sequen
 
 
 def _played(motion: Motion) -> dict[str, object]:
-    """Returns the data for the page's skeleton player. It goes into a script, so it has none of the user's text."""
+    """Returns the data from which the HTML report animates the skeleton: times, encoded joints, bones and chart
+    bounds. It is embedded in a script, so it must hold no text from the user.
+    """
     stride = -(-len(motion) // MAX_PLAYED_FRAMES)
     positions, tracking = motion.positions[::stride], motion.tracking[::stride]
     known = positions[tracking > 0]

@@ -111,7 +111,10 @@ class _Walk(Sink):
         return {name: placements[name] for name in self.names[1:]}
 
     def _refined(self, name: str, fit: PoseFit, known: F64Array) -> F64Array | None:
-        """Returns the pose refined against the `known` point cloud, or None if that is impossible or fits badly."""
+        """Refines the named sensor's pose by aligning its point cloud with the `known` one, and returns the new
+        pose matrix. It returns None if that is impossible, or if the new pose fits the people's joints much worse
+        than `fit` does.
+        """
         if not len(known) or name not in self._depth_sets:
             return None
         if not find_spec("small_gicp"):

@@ -197,7 +197,9 @@ class LiveRig(LiveInput):
         return self._first.reader.stats()
 
     def _follow_members(self) -> None:
-        """Makes the rig's provenance again if a sensor's has changed, as a remote one's does when it connects."""
+        """Rebuilds the rig's provenance (the description of where its data came from) if a sensor's pose or own
+        provenance has changed. A remote sensor's provenance changes when it connects.
+        """
         with self._describing:
             state = self._poses, {name: member.source.provenance for name, member in self.members.items()}
             if state != self._described_from:

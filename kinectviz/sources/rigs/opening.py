@@ -73,7 +73,9 @@ def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
 
 
 def _index_of(take: Recording, options: SourceOptions) -> RecordingIndex:
-    """Returns one sensor's index, narrowed by --streams only if the sensor has some of those streams."""
+    """Returns an index that groups one sensor's recording into frame sets. It is limited to the streams that the
+    user asked for, unless the sensor has none of those, in which case it keeps all its own.
+    """
     return RecordingIndex(take, options.streams if take.stamps.keys() & set(options.streams or ()) else None)
 
 

@@ -25,7 +25,7 @@ _RUN_UP = 60
 
 @dataclass(frozen=True)
 class StoredMember:
-    """One sensor of a stored rig."""
+    """One sensor's recording in a multi-sensor rig, with the time shift that puts it on the rig's clock."""
 
     index: RecordingIndex
     shift_ns: int
@@ -33,7 +33,9 @@ class StoredMember:
 
 
 class RigTake(Recording):
-    """Several recordings as one. Its images are the first sensor's, and its bodies are those of all, fused."""
+    """The recordings of several sensors, presented as one. Its images are the first sensor's, and its bodies are
+    merged from those of all the sensors.
+    """
 
     def __init__(self, name: str, members: Mapping[str, StoredMember], poses: Mapping[str, Pose]) -> None:
         super().__init__(name)
@@ -124,7 +126,9 @@ class RigTake(Recording):
 
 
 class RigIndex(RecordingIndex):
-    """The index of a stored rig. Each frame set also has every sensor's own set among its `views`."""
+    """Loads the frame sets of a recorded multi-sensor rig by number. Each of them also holds every sensor's own
+    frame set, in `views`.
+    """
 
     take: RigTake
 
@@ -141,7 +145,9 @@ class RigIndex(RecordingIndex):
         return replace(super().load(number, only), views=self.views(number, only))
 
     def views(self, number: int, only: Collection[Stream]) -> dict[str, FrameSet]:
-        """Returns each sensor's own frame set for one set of the rig, leaving out a sensor that has none then."""
+        """Returns what each sensor saw at the time of the rig's frame set `number`, as frame sets by sensor name. A
+        sensor that has no frame set at that time is left out.
+        """
         views, poses = {}, self.take.provenance.sensors
         for place, (name, member) in enumerate(self.take.members.items()):
             own = number if self.is_endless else int(self._views_at[name][number])

@@ -38,10 +38,9 @@ if TYPE_CHECKING:
 
 
 class EstimatedInput(LiveInput):
-    """A live input whose sets get the bodies and the body index that the pose model estimates from their images.
-
-    While the inner input has bodies of its own, which a remote sensor knows only once it is connected, its sets
-    pass through unchanged. `networks` returns the model, or None if there is no usable one.
+    """Wraps a live input, and adds to its frame sets the bodies and body index that a pose model estimates from
+    their images. If the wrapped input has bodies of its own, its frame sets pass through unchanged. For a remote
+    sensor, that is known only once it connects. `networks` returns the model, or None if there is no usable one.
     """
 
     def __init__(
@@ -157,7 +156,10 @@ class EstimatedInput(LiveInput):
     def _with_bodies(
         self, arrived: list[Frame], sets: list[FrameSet], worker: "Worker", on_frame: FrameListener
     ) -> list[FrameSet]:
-        """Gives new sets to the model, and returns the sets that now have their bodies or can wait no longer."""
+        """Submits new frame sets to the pose model, and returns the frame sets that now have their bodies or can
+        wait no longer. It also calls `on_frame` with the frames that have arrived, and with those that the model
+        has made.
+        """
         calibration, streams, waiting = self._calibration, self._streams, self._waiting
         assert calibration is not None
         # Without depth, a client pairs color to the bodies, so color goes out with them, from the worker.
@@ -182,10 +184,10 @@ class EstimatedInput(LiveInput):
 
 
 class _WaitingSets:
-    """The frame sets that wait for the model's estimates, which come in the same order as the sets.
-
-    A set with depth waits no longer than it would for a sensor's own bodies. Bodies that come after their set has
-    left go into the next set's `unpaired_bodies`. A set without depth always waits for its estimate.
+    """A queue of frame sets that wait for the pose model to estimate their bodies, which it does in order. A frame
+    set with depth waits no longer than it would for a sensor's own bodies. If its bodies come after it has been
+    delivered, they go into the next frame set's `unpaired_bodies`. A frame set without depth always waits for its
+    estimate.
     """
 
     def __init__(self, waits: bool) -> None:

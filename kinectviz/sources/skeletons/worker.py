@@ -20,10 +20,9 @@ _CATCHING_UP = 0.8
 
 
 class Worker:
-    """Estimates the bodies of the newest frame set that it has been offered, and gives a result for every set.
-
-    Sets that the model had no time for get bodies interpolated between its estimates, so that people move smoothly.
-    The public methods are for the reader thread.
+    """Runs the pose model on a background thread, always on the newest frame set submitted, and returns bodies for
+    every frame set. Those that the model had no time for get bodies interpolated between its estimates, so that
+    people move smoothly. The public methods are for the thread that reads the live source.
     """
 
     def __init__(self, estimator: Estimator) -> None:
@@ -41,11 +40,13 @@ class Worker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether every frame set that was offered has had its result."""
+        """Whether no submitted frame set is still waiting for its estimated bodies to be returned."""
         return not self._waiting
 
     def offer(self, frames: FrameSet, now_ns: int) -> None:
-        """Queues a frame set for a result, and makes it the next that the model estimates. Returns at once."""
+        """Submits a frame set to have its bodies estimated, and returns at once. The pose model runs on it next,
+        unless a newer one is submitted first. Either way, `results` later returns bodies for it.
+        """
         if self._thread.ident is None:
             self._thread.start()
         if frames.depth:
