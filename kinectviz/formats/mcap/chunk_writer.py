@@ -40,7 +40,8 @@ class Message(NamedTuple):
 
 
 class ChunkWriter:
-    """Writes a take's messages, manifest, calibrations and index to an open file.
+    """Writes a recording to an open MCAP file: its frames, its calibrations, an index, and the manifest that
+    describes its origin and sensors.
 
     Each chunk holds one channel, so that bodies can be read without the images. Only one thread at a time may use a
     writer.
@@ -109,9 +110,10 @@ class ChunkWriter:
         sync(self._file.fileno())
 
     def _declare_channels(self) -> None:
-        """Declares the channels of any sensors that are new in the manifest.
+        """Declares the MCAP channels of any sensors that were added to the manifest since the last call.
 
-        The library numbers channels in the order of declaring, which gives the ids that `layout` expects.
+        The mcap library numbers channels in the order in which they are declared, so they are declared in the order
+        that makes its ids match those from `channel_of`.
         """
         sensors = range(self._declared, 1 + len(self.manifest.others))
         if not sensors:

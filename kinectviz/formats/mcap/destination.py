@@ -21,9 +21,10 @@ SYNC_SECONDS = 1.0
 
 
 class Destination:
-    """The open file of a take that is being recorded.
+    """The open file that a recording is being written to.
 
-    A take that replaces another is written beside it, as NAME-new.mcap, so that a crash leaves both.
+    A recording that replaces an older one is first written beside it, as NAME-new.mcap, so that a crash leaves
+    both.
     """
 
     def __init__(self, target: Path, overwrite: bool, on_failure: Callable[[OSError], None]) -> None:
@@ -58,7 +59,9 @@ class Destination:
             return True
 
     def free_bytes(self) -> int:
-        """Returns the free space on the take's disk, even after its folder has been deleted."""
+        """Returns the free space on the disk that is being recorded to, even after the file's folder has been
+        deleted.
+        """
         return free_and_total_bytes(self._place)[0]
 
     def warn_if_displaced(self) -> None:
@@ -67,10 +70,10 @@ class Destination:
             log.warning("%s was deleted, moved or replaced. Recording goes on, for a copy at the end.", self.path)
 
     def close(self, has_frames: bool, is_whole: bool) -> str | None:
-        """Ends the recording once `file` is closed, and gives the take its final name.
+        """Ends the recording once `file` is closed, and gives the file its final name.
 
-        Returns None if the take is at the requested path. Otherwise it returns a message for the user that says
-        what was kept, and in which file. Only a take that is complete and has frames replaces an old one.
+        Returns None if the recording is at the requested path. Otherwise it returns a message for the user that
+        says what was kept, and in which file. Only a recording that is complete and has frames replaces an old one.
         """
         self._closing.set()
         self._syncer.join()
@@ -96,7 +99,9 @@ class Destination:
         return None
 
     def _create(self, is_new: bool) -> BinaryIO:
-        """Opens the file for writing. A replacement gets the access rights of the take that it will replace."""
+        """Opens the file for writing, and returns it. With `is_new`, the file must not exist yet. If it is to
+        replace an older recording, it gets that file's access rights.
+        """
 
         def opener(name: str, flags: int) -> int:
             return os.open(name, flags, 0o600 if self.is_replacing else 0o666)
@@ -129,6 +134,6 @@ class Destination:
 
 
 def check_name(path: Path) -> None:
-    """Raises KinectVizError unless the name of a new take ends in .mcap."""
+    """Raises KinectVizError unless the file name for a new recording ends in .mcap."""
     if path.suffix.lower() != ".mcap":
         raise KinectVizError(f"Cannot record to {path}: a take is known by its name, which must end in .mcap.")

@@ -71,7 +71,9 @@ class Packet(NamedTuple):
 
 
 class H264Decoder:
-    """Decodes any frame of a take's H.264 color by its number, with the same result after a seek as in order."""
+    """Decodes any frame of a recording's H.264 color stream by its number. A frame comes out the same whether it is
+    reached by seeking or by playing in order.
+    """
 
     def __init__(self) -> None:
         self._last: tuple[int, Packet, av.VideoCodecContext] | None = None

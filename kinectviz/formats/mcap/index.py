@@ -38,10 +38,11 @@ _MANIFEST_WITHIN_BYTES = 2**28
 
 
 def read_index(file: BinaryIO) -> Rows | None:
-    """Returns the take's index, with one `INDEX_ROW` for each message.
+    """Returns a recording's index, which has a row for each message with its time, its place in the file and its
+    channel.
 
-    Returns None if the take was never closed, or if its index is damaged or was moved by a tool that rewrote the
-    file.
+    Returns None if the recording was never closed, or if its index is damaged or was moved by a tool that rewrote
+    the file.
     """
     try:
         end = _read_footer(file)[0] - _DATA_END_BYTES
@@ -73,7 +74,9 @@ def read_topics(file: BinaryIO) -> dict[int, str]:
 
 @dataclass
 class ChunkScan:
-    """Rebuilds a take's index by searching the file for intact chunks. Call `run`, then read `rows`."""
+    """Rebuilds a recording's message index by searching its MCAP file for intact chunks. Call `run`, then read
+    `rows`.
+    """
 
     topics: dict[int, str]
     damage: list[tuple[int, str]] = field(default_factory=list)

@@ -16,9 +16,10 @@ KINDS = (CALIBRATION, Stream.DEPTH, Stream.BODIES, Stream.COLOR, Stream.INFRARED
 
 
 def channel_of(kind: str, sensor: int = 0) -> int:
-    """Returns the channel for one kind of message from one sensor.
+    """Returns the MCAP channel number for one kind of message, such as depth or calibration, from one sensor.
 
-    The first sensor is 0, and a rig's other sensors count from 1, in the order of the manifest's `others`.
+    The first sensor is 0. In a recording of several sensors, the rest count from 1, in the order of the manifest's
+    `others`.
     """
     return MANIFEST + 1 + sensor * len(KINDS) + KINDS.index(kind)
 

@@ -20,7 +20,9 @@ _SENSOR_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a take says about itself: where its frames came from, its sensors, and its format version."""
+    """The description that a recording stores about itself: where its frames came from, its sensors, and its format
+    version.
+    """
 
     provenance: Provenance
     id: str
@@ -43,7 +45,8 @@ class Manifest:
 
 
 def check_provenance(provenance: Provenance, checked: Provenance | None = None) -> None:
-    """Raises KinectVizError if a take cannot store this provenance.
+    """Raises KinectVizError if the provenance's markers, metadata or sensors are invalid, or too many to store in a
+    recording.
 
     Markers that it shares with `checked`, an earlier provenance that passed, are not checked again.
     """
@@ -70,10 +73,10 @@ def check_sensor_name(name: str) -> None:
 
 
 def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> bytes:
-    """Returns the manifest as a message.
+    """Returns a recording's manifest encoded as a JSON message.
 
-    Leading markers that it shares with `previous` are left out, since otherwise the file would grow with the square
-    of the number of markers.
+    The manifest is written again whenever it changes. Leading timeline markers that it shares with `previous`, the
+    one written before, are left out, since otherwise the file would grow with the square of the number of markers.
     """
     provenance, markers = manifest.provenance, manifest.provenance.markers
     shared = count_shared(markers, previous.provenance.markers if previous else ())
@@ -91,7 +94,9 @@ def encode_manifest(manifest: Manifest, previous: Manifest | None = None) -> byt
 
 
 def read_manifest(copies: Iterator[bytes], name: str) -> Manifest:
-    """Returns a take's manifest. `copies` are the intact manifest messages, newest first."""
+    """Decodes and returns a recording's manifest. `copies` are the file's intact manifest messages, newest first,
+    and `name` is what errors call the file.
+    """
     newest = next(copies)
     try:
         fields = decode_json(newest)
@@ -116,9 +121,10 @@ def notes_to_json(provenance: Provenance) -> dict[str, object]:
 
 
 def with_notes(provenance: Provenance, fields: Any) -> Provenance:
-    """Returns the provenance with the metadata and markers in these JSON fields.
+    """Returns a copy of the provenance whose metadata and timeline markers are replaced by those in these JSON
+    fields.
 
-    Raises KinectVizError or one of MISSHAPEN if they are invalid.
+    If they are invalid, it raises KinectVizError or a built-in exception listed in MISSHAPEN, such as KeyError.
     """
     markers = tuple(
         Marker(number(each["time"]), each["label"], None if each.get("end") is None else number(each["end"]))
@@ -154,7 +160,11 @@ def provenance_in(fields: Any, name: str) -> Provenance:
 
 
 def _all_markers(fields: Any, older: Iterator[bytes]) -> list[Any]:
-    """Returns all of a manifest's markers, taking those that it leaves out from the `older` manifest messages."""
+    """Returns the complete list of a recording's timeline markers, as JSON values.
+
+    The newest manifest, `fields`, may omit markers that were written before. Those are fetched from the `older`
+    manifest messages.
+    """
     pieces = [typed(fields.get("markers", []), list)]
     missing = fields.get("earlier_markers", 0)
     while missing > 0 and (message := next(older, None)) is not None:
@@ -166,7 +176,10 @@ def _all_markers(fields: Any, older: Iterator[bytes]) -> list[Any]:
 
 
 def _manifest_of(fields: Any) -> Manifest:
-    """Returns the manifest in these JSON fields. Raises KinectVizError or one of MISSHAPEN if they are invalid."""
+    """Returns the manifest in these JSON fields.
+
+    If they are invalid, it raises KinectVizError or a built-in exception listed in MISSHAPEN, such as KeyError.
+    """
     started = fields.get("started_utc")
     provenance = Provenance(
         simulated=typed(fields["simulated"], bool),

@@ -123,9 +123,10 @@ def encode_frame(frame: Frame, color_encoder: JpegEncoder | H264Encoder) -> byte
 
 
 def decode_frame(stream: Stream, time_ns: int, arrival_ns: int, message: bytes | memoryview) -> Frame:
-    """Returns the frame in a message.
+    """Decodes a recorded message, and returns its frame.
 
-    Raises KinectVizError, with a clause as its text, if the message is damaged.
+    If the message is damaged, it raises KinectVizError with a short reason, for the caller to put inside a longer
+    sentence.
     """
     if message[:2] != _LITTLE_ENDIAN_CDR[:2]:
         raise KinectVizError("it is not little-endian CDR")
@@ -200,7 +201,9 @@ def encode_json(value: object) -> bytes:
 
 
 def decode_json(message: bytes) -> Any:
-    """Returns the JSON value in a ROS String message, or in bare text as version 1 of the take format stores it.
+    """Returns the JSON value in a ROS String message, or in bare text as version 1 of our recording format stores
+    it.
+
     Invalid JSON raises the same errors as `json.loads`.
     """
     is_cdr = message.startswith(_LITTLE_ENDIAN_CDR)

@@ -36,7 +36,9 @@ class _Edit:
     after: Provenance
 
     def applied_to(self, other: Provenance) -> Provenance:
-        """Returns `other` with the same metadata and markers added, changed and removed."""
+        """Returns a copy of `other` with this edit applied: the metadata and markers that the edit adds, changes or
+        removes are added, changed or removed there too.
+        """
         before, after = Counter(self.before.markers), Counter(self.after.markers)
         markers = Counter(other.markers) - (before - after) + (after - before)
         old, new = self.before.metadata, self.after.metadata
@@ -46,8 +48,10 @@ class _Edit:
         return replace(other, metadata=metadata, markers=tuple(in_order))
 
     def with_deleted(self, recorded: Provenance) -> Provenance:
-        """Returns the provenance `recorded`, plus the metadata and markers that this edit deletes, where it does
-        not have them already. Saving that as the notes' starting point keeps the deletions on record.
+        """Returns a copy of `recorded` that also has every metadata entry and marker that this edit deletes.
+
+        A .notes file stores edits as a version before and a version after. Saving this result as the version before
+        keeps those deletions in effect.
         """
         deleted = Counter(self.before.markers) - Counter(self.after.markers)
         gone = {key: text for key, text in self.before.metadata.items() if key not in self.after.metadata}
@@ -56,7 +60,9 @@ class _Edit:
 
 
 def with_saved_notes(take: Path, manifest: Manifest) -> Provenance:
-    """Returns the take's provenance with the edits in its .notes file. Unreadable notes give only a warning."""
+    """Returns a recording's provenance, with the user's later edits to its metadata and markers applied. Those are
+    read from the .notes file beside the recording. If that is unreadable, it warns and applies none.
+    """
     try:
         return _read(take, manifest).applied_to(manifest.provenance)
     except KinectVizError as error:
@@ -65,9 +71,10 @@ def with_saved_notes(take: Path, manifest: Manifest) -> Provenance:
 
 
 def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Provenance) -> Provenance:
-    """Saves the change from `before` to `after` in the take's .notes file, and returns the merged provenance.
+    """Saves the change in metadata and markers from `before` to `after` in the .notes file beside a recording, and
+    returns the merged provenance.
 
-    The change is applied to the file as it is now, so that other viewers' edits are kept.
+    The change is applied to the file as it is now, so that edits saved by other viewers are kept.
     """
     check_provenance(after)
     path = _path_beside(take)
@@ -91,8 +98,8 @@ def edit_notes(take: Path, manifest: Manifest, before: Provenance, after: Proven
 
 
 def move_notes(old: Path, new: Path) -> None:
-    """Moves a take's .notes file along with the take. A .notes file that is already at the new name, from a
-    replaced take, is kept under an "-old" name.
+    """Moves a recording's .notes file to follow the recording from the path `old` to `new`. If a replaced recording
+    left a .notes file there, that one is kept under a name with "-old".
     """
     if os.path.lexists(_path_beside(old)):
         if os.path.lexists(_path_beside(new)):
@@ -101,7 +108,7 @@ def move_notes(old: Path, new: Path) -> None:
 
 
 def _set_aside(take: Path) -> Path:
-    """Renames a take's .notes file to an unused "-old" name, and returns the new path."""
+    """Renames a recording's .notes file to an unused name with "-old" in it, and returns the new path."""
     return _path_beside(take).rename(unused_path(take.parent, f"{take.name}-old", _SUFFIX))
 
 
@@ -110,7 +117,8 @@ def _path_beside(take: Path) -> Path:
 
 
 def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Edit:
-    """Returns the edits saved in the take's .notes file. An unreadable file is renamed, with a warning.
+    """Returns the edits to metadata and markers that are saved in a recording's .notes file. An unreadable file is
+    renamed, with a warning.
 
     If the file is missing or unreadable, the result is instead the difference between the manifest's provenance and
     `shown`, the one that this viewer has been showing.
@@ -124,7 +132,11 @@ def _read_or_set_aside(take: Path, manifest: Manifest, shown: Provenance) -> _Ed
 
 
 def _read(take: Path, manifest: Manifest) -> _Edit:
-    """Returns the edits in a take's .notes file. Raises KinectVizError if it is invalid or another take's."""
+    """Returns the edits to metadata and markers in a recording's .notes file, or an empty edit if there is no such
+    file.
+
+    Raises KinectVizError if the file is invalid or belongs to another recording.
+    """
     path, own = _path_beside(take), manifest.provenance
     if not os.path.lexists(path):
         return _Edit(own, own)

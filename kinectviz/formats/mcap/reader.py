@@ -37,7 +37,7 @@ _SETTLED_OPTIONS = ("depth_scale", "fps", "color_matrix", "color_range")
 
 
 def open_take(path: Path, options: SourceOptions) -> "RecordedTake":
-    """Opens a take. Raises ForeignMcapError for another program's MCAP file."""
+    """Opens one of kinectviz's own .mcap recordings. Raises ForeignMcapError for another program's MCAP file."""
     file = path.open("rb")
     try:
         return _open_sensors(TakeFile(str(path), file), options)
@@ -47,7 +47,9 @@ def open_take(path: Path, options: SourceOptions) -> "RecordedTake":
 
 
 class RecordedTake(Recording):
-    """The recording of one sensor in a take. The sensors of a rig share one `TakeFile`."""
+    """One sensor's frames in a kinectviz .mcap recording. If the file has several sensors, they share one
+    `TakeFile`.
+    """
 
     def __init__(self, file: TakeFile, sensor: int, options: SourceOptions) -> None:
         super().__init__(file.name)
@@ -94,8 +96,8 @@ class RecordedTake(Recording):
         return self._calibrations[max(0, bisect_right(self._since_ns, time_ns) - 1)]
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
-        """Saves edited metadata and markers in the take's .notes file, as changes from the current `provenance`. It
-        then updates `provenance`, which also picks up any edits that other viewers have saved.
+        """Saves edited metadata and markers in the .notes file beside the recording, as changes from the current
+        `provenance`. It then updates `provenance`, which also picks up any edits that other viewers have saved.
         """
         with reading_from(self.name):
             # Otherwise these notes would push aside those of the take that has the name now.
@@ -132,8 +134,9 @@ class RecordedTake(Recording):
 
 
 class _H264Color:
-    """Decodes the color frames of a take that was recorded in compact form, with its color as H.264. They are
-    decoded in the order of writing, which may differ from the order of their timestamps.
+    """Decodes the color frames of a compact recording, which stores its color as H.264.
+
+    They are decoded in the order of writing, which may differ from the order of their timestamps.
     """
 
     def __init__(self, file: TakeFile, rows: Rows) -> None:
@@ -183,7 +186,9 @@ def _open_sensors(file: TakeFile, options: SourceOptions) -> RecordedTake:
 
 
 def _tell_assumptions(takes: Mapping[str, RecordedTake]) -> None:
-    """Adds a note to the first recording for each thing that was assumed about any of the sensors."""
+    """Tells the user of each value, such as a lens or a frame rate, that had to be assumed for any sensor when the
+    file was recorded. The notes are all added to the first sensor's recording.
+    """
     first = next(iter(takes.values()))
     for sentence in assumed_in_rig({name: own.provenance.assumed for name, own in takes.items()}).values():
         first.note(sentence)

@@ -20,11 +20,11 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 def rescue(take: FileIO, path: Path) -> str:
-    """Saves a take whose file was deleted or moved during recording, and returns a sentence that says what became
-    of it.
+    """Saves a recording whose file was deleted or moved while it was being written, and returns a sentence that
+    says what became of it.
 
     `take` is the file, which is still open, and it is copied to a new file beside `path`, its former name. If a
-    deleted take cannot be copied there, it is moved piece by piece, or else copied to the temporary folder.
+    deleted file cannot be copied there, it is moved piece by piece, or else copied to the temporary folder.
     """
     facts = os.fstat(take.fileno())
     mode = stat.S_IMODE(facts.st_mode)
@@ -66,7 +66,9 @@ def _new_file(folder: Path, path: Path, mode: int) -> Iterator[tuple[Path, FileI
 
 
 def _copy(take: FileIO, copy: FileIO) -> None:
-    """Copies the take to the new file, unless the disk has too little room for all of it."""
+    """Copies the open recording `take` into the file `copy`. Raises OSError at once if the disk has too little room
+    for all of it.
+    """
     if os.fstat(take.fileno()).st_size > free_and_total_bytes(Path(copy.name))[0]:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     take.seek(0)
@@ -75,9 +77,10 @@ def _copy(take: FileIO, copy: FileIO) -> None:
 
 
 def _move_from_the_end(take: FileIO, copy: FileIO) -> None:
-    """Moves a deleted take to the new file without needing free space, by cutting each piece off before writing it.
+    """Moves a deleted but still open recording into the file `copy`, without needing free disk space.
 
-    If room runs out even so, the take's end is given up, since without its beginning it would not open.
+    It works backward, cutting each piece off the original before writing it to the copy. If room runs out even so,
+    the recording's end is given up, since without its beginning it would not open.
     """
     end = os.fstat(take.fileno()).st_size
     copy.truncate(end)  # where files cannot have holes this fails, before anything is cut off

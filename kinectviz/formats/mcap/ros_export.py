@@ -113,14 +113,18 @@ class _BagWriter:
             self._write("/bodies/points", time_ns, self._messages.skeleton_points(header, bodies.bodies))
 
     def add_markers(self) -> None:
-        """Writes the source's markers that fall among the frame sets written. Call it after the last set."""
+        """Writes the source's timeline markers that lie within the exported time to the topic /take/markers. Call
+        it after all frames have been added.
+        """
         for marker in markers_among(self._provenance.markers, self._times_ns):
             length = {} if marker.end is None else {"seconds": marker.end - marker.time}
             text = self._messages.text(json.dumps({"label": marker.label} | length))
             self._write("/take/markers", self._stamp(to_ns(marker.time)), text)
 
     def _write_provenance(self, provenance: Provenance) -> None:
-        """Writes the provenance as JSON on /take/about."""
+        """Writes where the data came from, what was assumed about it, and its metadata, as JSON on the topic
+        /take/about.
+        """
         facts = {
             "simulated": provenance.simulated,
             "bodies_from": provenance.bodies_from,
@@ -130,8 +134,11 @@ class _BagWriter:
         self._write("/take/about", self._start_ns, self._messages.text(json.dumps(facts)), is_lasting=True)
 
     def _new_views(self, frames: FrameSet, prepared: _Preparing) -> Iterator[tuple[str, FrameSet]]:
-        """Yields (ROS name, the sensor's own frame set after `prepared`) for each sensor that has new images in
-        this frame set.
+        """Yields (the sensor's ROS name, its frames) for each sensor whose images in `frames` have not been written
+        yet.
+
+        Each sensor's frames are first passed through the callback `prepared`, which may alter them, or return None
+        to skip them.
         """
         for sensor, view in (frames.views or {"": frames}).items():
             name = self._names.get(sensor) or next(iter(self._names.values()), _LONE_SENSOR)

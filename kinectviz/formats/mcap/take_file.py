@@ -19,11 +19,13 @@ log = logging.getLogger(__name__)
 
 
 class ForeignMcapError(KinectVizError):
-    """The file is a valid MCAP file, but not a kinectviz take. It may be a ROS 2 bag."""
+    """The file is a valid MCAP file, but not one of kinectviz's own recordings. It may be a ROS 2 bag."""
 
 
 class TakeFile:
-    """An open take with its index and manifest. Different channels may be read from different threads at once."""
+    """An open .mcap recording, with its message index and the manifest that describes it. Different channels may be
+    read from different threads at once.
+    """
 
     def __init__(self, name: str, file: BinaryIO) -> None:
         self.name = name
@@ -60,9 +62,10 @@ class TakeFile:
         return messages[number]
 
     def intact(self, copies: Rows, what: str) -> Iterator[bytes]:
-        """Yields the data of each undamaged message among `copies`, and raises KinectVizError if there is none.
+        """Reads a message that the file stores several times, and yields the data of each undamaged copy.
 
-        `what` names the message for the user, as in "manifest".
+        `copies` are their index rows, and `what` names the message for the user, as in "manifest". Raises
+        KinectVizError if no copy is intact.
         """
         is_found = False
         for row in copies:
@@ -75,7 +78,9 @@ class TakeFile:
             raise KinectVizError(f"No copy of the {what} in {self.name} is intact. Use another copy of the file.")
 
     def finish_opening(self) -> None:
-        """Frees the index, once each sensor has taken its own rows, and warns if the take had to be scanned."""
+        """Frees the file's message index, and warns if the index had to be rebuilt by scanning the file. Call it
+        once each sensor's reader has fetched its own rows.
+        """
         scan, self._scan = self._scan, None
         self._rows = self._rows[:0].copy()
         if scan is None:
@@ -97,7 +102,9 @@ class TakeFile:
         self._file.close()
 
     def _scanned(self) -> ChunkScan:
-        """Scans a file that has no usable index. Raises KinectVizError if it turns out not to be a take."""
+        """Scans a file that has no usable index for its messages, and returns the finished scan. Raises
+        KinectVizError if the file turns out not to be a kinectviz recording.
+        """
         declared = read_topics(self._file)
         if declared and TOPICS[MANIFEST] not in declared.values():
             raise ForeignMcapError(f"{self.name} is another program's MCAP file, not a kinectviz recording.")

@@ -80,7 +80,8 @@ class _SensorQueues:
 
 
 class TakeWriter:
-    """Writes frames to a new take. Each sensor has two threads, one for its color and one for its other streams.
+    """Writes frames to a new .mcap recording. Each sensor has two threads, one for its color and one for its other
+    streams.
 
     Frames come in through `add` or `add_waiting`, and `close` completes the file.
     """
@@ -125,11 +126,11 @@ class TakeWriter:
 
     @property
     def provenance(self) -> Provenance:
-        """The record of where the frames came from, which is stored in the take. It supplies the take's start date;
-        if it has none, the time at which the first frame arrived is used.
+        """The record of where the frames came from, which is stored in the file.
 
-        It may be replaced at any time. Assigning one that is over a limit raises KinectVizError, and recording goes
-        on with the previous one.
+        It supplies the recording's start date; if it has none, the time at which the first frame arrived is used.
+        It may be replaced at any time. Assigning one that is over a limit, such as on the number of markers, raises
+        KinectVizError, and recording goes on with the previous one.
         """
         return self._provenance
 
@@ -155,9 +156,9 @@ class TakeWriter:
             return dict(self._shed)
 
     def add(self, frame: Frame, calibration: Calibration) -> None:
-        """Queues a frame from a live source, or drops it if the queue is full.
+        """Queues a frame from a live source, or drops it if the queue is full. It never waits and never raises.
 
-        It never waits and never raises. Once the take is closed or has failed, it does nothing.
+        Once the recording is closed or has failed, it does nothing.
         """
         with self._intake:
             if self.is_closed or self.failure:
@@ -175,7 +176,7 @@ class TakeWriter:
     def add_waiting(self, frame: Frame, calibration: Calibration) -> None:
         """Queues a frame from a source that can wait, and blocks while the queue is full, so nothing is dropped.
 
-        Raises KinectVizError if the take is closed or has failed.
+        Raises KinectVizError if the recording is closed or has failed.
         """
         with self._intake:
             while not (self.is_closed or self.failure):
@@ -188,9 +189,9 @@ class TakeWriter:
         raise self.failure or KinectVizError(f"{self.path} is closed. Write to it inside its `with` block.")
 
     def close(self, is_abandoned: bool = False) -> None:
-        """Writes the queued frames and the index, and sets `failure` if that fails.
+        """Writes the queued frames and the index, closes the file, and sets `failure` if that fails.
 
-        A take that `is_abandoned` does not replace an existing one.
+        With `is_abandoned`, the recording does not replace an existing one at the same path.
         """
         with self._intake:
             self.is_closed = True
@@ -228,7 +229,9 @@ class TakeWriter:
         sensor.put(frame, calibration if self.has_images or sensor.number else _without_tables(calibration))
 
     def _work(self, sensor: _SensorQueues, queue: SimpleQueue[Frame | None]) -> None:
-        """Encodes and writes one queue's frames until the take is closed or fails. Runs on that queue's thread."""
+        """Encodes and writes one queue's frames until the recording is closed or fails. Runs on that queue's
+        thread.
+        """
         color_encoder = H264Encoder() if self._is_compact else JpegEncoder()
         try:
             while not self.failure:
@@ -258,7 +261,8 @@ class TakeWriter:
             self._stamps[sensor.number, frame.stream].append(frame.time_ns)
 
     def _claim_room(self, size: int) -> None:
-        """Raises KinectVizError if writing `size` more bytes would use the disk's reserve.
+        """Raises KinectVizError if writing `size` more bytes would leave less than `reserve_bytes` free on the
+        disk.
 
         The free space is measured once after each flush, and what is written until the next flush is subtracted.
         """
@@ -270,7 +274,9 @@ class TakeWriter:
                 raise KinectVizError(f"the last {self.reserve_bytes / 1e6:.0f} MB of its disk are kept free")
 
     def _flush_if_due(self) -> None:
-        """Flushes the file a few times a second, and then updates the figures that other threads read."""
+        """Flushes the file if a fraction of a second has passed since the last flush. It then updates the counts of
+        bytes written and frames dropped, which other threads read.
+        """
         with self._writing:
             if time.perf_counter() - self._flushed_at >= _FLUSH_SECONDS:
                 self._flushed_at = time.perf_counter()
@@ -308,7 +314,7 @@ class TakeWriter:
         self._count_again_at = began + 100 * (time.perf_counter() - began)  # a long take is counted less often
 
     def _finish(self, is_abandoned: bool) -> None:
-        """Completes and closes the file, and sets `failure` if the take is incomplete or did not end up at the
+        """Completes and closes the file, and sets `failure` if the recording is incomplete or did not end up at the
         requested path.
         """
         destination = self._destination
@@ -349,11 +355,12 @@ class TakeWriter:
 
 
 def _including_sensors(others: tuple[str, ...], sensors: Mapping[str, Pose]) -> Mapping[str, Pose]:
-    """Returns the sensors' poses by name, extended to every sensor that has sent frames.
+    """Returns `sensors`, the poses by sensor name, extended to every sensor that has sent frames.
 
-    `others` names those sensors, apart from the first. Each one that `sensors` lacks is added with NO_POSE, and a
-    first sensor is made up if there is none or it is among `others`. That way no frame is lost because the
-    provenance omits its sensor, or lists it first.
+    The first entry stands for the recording's main sensor, and `others` names the rest that have sent frames. Any
+    of those that `sensors` lacks is added with an all-zero pose. If `sensors` is empty or starts with one of
+    `others`, a made-up main sensor is put first. That way no frame is lost because its sensor was omitted, or was
+    mistaken for the main one.
     """
     if not others:
         return sensors
