@@ -39,7 +39,11 @@ def with_distortion(lens: Lens, model: str, terms: Sequence[float], doubt: Calla
 
 
 def _fisheye_as_radial(lens: Lens, terms: Sequence[float]) -> tuple[float, ...]:
-    """Returns the six rational terms that best follow Kannala and Brandt's model out to the image's corners."""
+    """Approximates a fisheye lens with OpenCV's rational distortion model, and returns the six radial terms k1 to
+    k6.
+
+    `terms` are those of Kannala and Brandt's fisheye model. The fit reaches out to the image's corners.
+    """
     angles = np.linspace(0.01, _WIDEST_RADIANS, 200)
     seen = _seen_radii(angles, terms)
     is_inside = np.maximum.accumulate(seen) <= 1.1 * _corner_radius(lens)

@@ -140,7 +140,9 @@ class ImageFile:
 
 
 def frame_of(pixels: NDArray[Any], stream: Stream, time_ns: int, units_per_meter: float) -> Frame:
-    """Returns pixels as a frame of this stream, converted to the frame's unit and number type."""
+    """Wraps an image's pixels in a frame of this stream. Depth is converted to millimeters by `units_per_meter`,
+    infrared to 16 bits, and color to 8 bits.
+    """
     if stream is Stream.DEPTH:
         return DepthFrame(time_ns, time_ns, millimeters_of(pixels, units_per_meter))
     if stream is Stream.BODY_INDEX:
@@ -193,9 +195,10 @@ def _other_pixels(data: bytes, name: str, stream: Stream | None) -> tuple[NDArra
 
 
 def _wide_pgm(header: re.Match[bytes], data: bytes, name: str) -> tuple[NDArray[Any], bool]:
-    """Decodes a 16-bit PGM, and returns its pixels and whether it has the low byte first.
+    """Decodes a 16-bit PGM, and returns (its pixels, whether they were stored with the low byte first).
 
-    The standard has the high byte first, but many recorders dump their memory, which then looks like noise.
+    The standard has the high byte first, but many recorders write their memory as it is. The wrong byte order looks
+    like noise, so the low byte is assumed to be first if that gives a far smoother image.
     """
     width, height = int(header[2]), int(header[3])
     check_image_size(width, height, name)

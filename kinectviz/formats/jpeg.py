@@ -61,7 +61,8 @@ _COLORSPACES = {"bt601": Colorspace.ITU601, "bt709": Colorspace.ITU709}
 
 
 class JpegEncoder:
-    """Encodes color frames as JPEG, reusing its converter and codec while the frames' size and format stay.
+    """Encodes color frames as JPEG. It reuses its converter and codec as long as the frames keep the same size and
+    format.
 
     Only one thread at a time may use an encoder.
     """

@@ -10,7 +10,9 @@ OPTICAL_FROM_CAMERA = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 def pose_from_opencv(rotation: F64Array, translation_meters: F64Array) -> F64Array:
-    """Returns the (4, 4) camera-space pose for a row-major rotation and a translation in OpenCV's axes."""
+    """Converts a pose from OpenCV's axes (X right, Y down) to our camera space (X left, Y up), and returns it as a
+    (4, 4) matrix. `rotation` is row-major.
+    """
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation.reshape(3, 3), translation_meters
     if not (np.abs(pose) < 10).all() or not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.02):

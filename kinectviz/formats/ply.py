@@ -31,9 +31,11 @@ end_header
 
 
 def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> int:
-    """Writes a colored point for each depth pixel that has a reading, row by row, and returns their count.
+    """Writes a PLY file with a colored point for each depth pixel that has a reading, row by row, and returns the
+    number of points.
 
-    The points are in camera space, or in floor space if `floor` is given.
+    The points are in camera space. If `floor` is given they are in floor space instead, where Y is the height above
+    the floor.
     """
     assert frames.depth is not None
     millimeters, calibration, color = frames.depth.millimeters, frames.calibration, frames.color

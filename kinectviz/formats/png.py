@@ -45,7 +45,8 @@ def existing(pattern: Path) -> dict[int, Path]:
 
 
 def write_sequence(pattern: Path, pictures: Iterable[U8Array]) -> int:
-    """Writes the pictures as files numbered from 0, and returns their count.
+    """Writes the images as PNG files named by a pattern such as shot_%04d.png, numbered from 0, and returns their
+    count.
 
     An earlier sequence with the same pattern is replaced as a whole, and only once the new one is complete.
     """

@@ -202,10 +202,10 @@ def _cells(entries: list[_Entry], key: str) -> Cells:
 
 
 def _frames_by_list(entries: list[_Entry]) -> Cells | None:
-    """Returns a frame number for each entry, taking each list of bodies as one frame.
+    """Returns a frame number for each entry, treating each JSON list of bodies as one frame.
 
-    Returns None if there is only one list, or if a list is so long that it must be a whole take or one person's
-    part of it.
+    Returns None if there is only one list, or if a list has more bodies than one frame can hold. Such a list must
+    be the whole recording, or all the frames of one person.
     """
     numbers: dict[int, int] = {}
     frames = [numbers.setdefault(id(entry.group), len(numbers)) for entry in entries]
@@ -351,7 +351,9 @@ class _BodyReader:
         raise _BadValueError(f"{quoted(text)} in {name} is not a number. Correct it, or make it null.")
 
     def _code(self, field: str, value: Any, name: str) -> int:
-        """Returns the number for a state that is written as a word, a number or a boolean."""
+        """Returns the numeric code for a state, such as a tracking state or a hand's shape, that is written as a
+        word, a number or a boolean. `field` says which kind of state it is, and `name` is its key, for errors.
+        """
         code = code_of(field, str(value)[:80])
         if code is None:
             raise _BadValueError(f"{quoted(value)} in {name} is not {CODE_WORDS[field]}. Correct it.")

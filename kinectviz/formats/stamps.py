@@ -31,7 +31,10 @@ def rate_note(fps: float | None) -> str:
 
 
 def tell_rate(take: Described, fps: float | None) -> None:
-    """Notes at what rate a recording without times is played. A rate that nobody stated is stored as assumed."""
+    """Adds a note for the user to a recording that has no timestamps, saying at what frame rate it is played.
+
+    If `fps` is None, the default rate is also listed among the recording's assumptions.
+    """
     if fps:
         take.note(f"{take.name} has {rate_note(fps)}.")
     else:

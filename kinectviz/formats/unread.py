@@ -65,7 +65,9 @@ _UNKNOWN = (
 
 
 def open_take(path: Path, options: SourceOptions) -> NoReturn:
-    """Raises the error for this file. It is the reader for extensions that are recognized but not read."""
+    """Always raises an error that says what kind of file this is. It stands in as the reader for file extensions
+    that kinectviz recognizes but cannot read.
+    """
     raise unread_error(path)
 
 

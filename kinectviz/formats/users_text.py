@@ -67,8 +67,10 @@ def named(pattern: Path | str, values: Mapping[str, str], strict: bool = True) -
 
 
 def new_take_path(folder: Path, pattern: str | None, metadata: Mapping[str, str]) -> Path:
-    """Returns an unused .mcap path in the folder, named by the pattern, or by the date and time if
-    there is none.
+    """Returns an unused .mcap path in the folder, for a new recording.
+
+    The name is `pattern` with its {key} placeholders filled in from `metadata`, or the date and time if there is no
+    pattern.
     """
     dated = dated_path(folder, ".mcap")
     path = folder / named(pattern or "{date}", placeholders(metadata, date=dated.stem))

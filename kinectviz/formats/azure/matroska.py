@@ -38,9 +38,8 @@ class Track:
 
 
 def find_blocks(file: BinaryIO) -> tuple[list[Track], bool]:
-    """Indexes a Matroska file, and returns (its tracks with each frame's place, whether it is undamaged).
-
-    After a damaged part, reading resumes at the next cluster.
+    """Indexes a Matroska file, and returns (its tracks, whether the file is undamaged). Each track lists the time,
+    offset and size of its frames. After a damaged part, reading resumes at the next cluster.
     """
     tracks: list[Track] = []
     scale_ns = 1_000_000

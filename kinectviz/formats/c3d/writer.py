@@ -95,7 +95,7 @@ def _groups(count: int, rate: float, record: ExportRecord, data_block: int) -> d
 
 
 def _events(record: ExportRecord) -> list[tuple[float, str, str]]:
-    """Returns the export's markers as C3D events, each (time, label, kind), in time order.
+    """Returns the export's timeline markers as C3D events, each (time, label, kind), in time order.
 
     The kind is "marker" for a single time. An interval gives two events, of the kinds "start" and "end".
     """

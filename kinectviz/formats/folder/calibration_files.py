@@ -234,8 +234,8 @@ def _from_lenses(
 def _with_color(take: Recording, lens: Lens, color: Size | None) -> Calibration:
     """Returns a calibration for this depth lens, with an assumed color camera.
 
-    A Kinect v2's color camera lies beside its depth camera; any other sensor's color is taken as registered to
-    depth, if it can be.
+    For a Kinect v2, that camera is placed beside the depth camera. For any other sensor, the color image is assumed
+    to be registered to depth where that is possible.
     """
     depth = lens.width, lens.height
     usual = usual_calibration(depth, color, (lens.fx, lens.fy, lens.cx, lens.cy), lens.mirrored)

@@ -272,9 +272,8 @@ def _rows_in(stored: Mapping[str, Any], key: str, count: int) -> list[list[float
 
 
 def _table_rows(path: Path) -> list[dict[str, float]]:
-    """Returns the time, frame and lens values in each row of odometry.csv.
-
-    An interrupted scan's last row is skipped.
+    """Parses Stray Scanner's odometry.csv, and returns a dict for each row with whichever of "timestamp", "frame",
+    "fx", "fy", "cx" and "cy" it has. An incomplete row, such as the last one of an interrupted scan, is skipped.
     """
     rows = dropwhile(lambda row: "timestamp" not in row, read_rows(path, MAX_LIST_BYTES))
     names = next(rows, [])

@@ -43,7 +43,9 @@ def find_images(folder: Path) -> dict[Stream, list[Path]]:
 
 
 def left_out(folder: Path, used: set[Path]) -> dict[Path, list[Path]]:
-    """Returns the files that look like images but are not in `used`, for the folder and each of its sub-folders."""
+    """Finds the files that look like images but are not in `used`, in the folder and its direct sub-folders.
+    Returns them grouped by the folder that holds them.
+    """
     homes = [folder, *sorted(path for path in folder.iterdir() if path.is_dir() and os.access(path, os.R_OK))]
     found = {
         home: images_in(home, (*_IMAGE_SUFFIXES, *_UNREAD_SUFFIXES))

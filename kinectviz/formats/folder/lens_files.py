@@ -82,7 +82,9 @@ def _distortion_in(stored: Mapping[str, Any]) -> tuple[str, list[float]]:
 
 
 def read_opencv_yaml(path: Path) -> dict[str, Any]:
-    """Returns a YAML file's top keys in lowercase, with every value as text."""
+    """Parses a YAML file, which may be in OpenCV's dialect, and returns it as a dict. The top-level keys are put in
+    lowercase, and all scalars, including numbers, are left as text.
+    """
     # OpenCV's first line is not valid YAML. The base loader leaves every tag alone, and every value a string.
     text = re.sub(r"(?m)^[ \t]*%YAML.*", "", read_text(path, MAX_CALIBRATION_BYTES))
     text = text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(3)
@@ -113,9 +115,10 @@ def units_in(stored: Mapping[str, Any]) -> float | None:
 
 
 def pinhole_in(stored: Mapping[str, Any], key: str, *counts: int) -> Pinhole:
-    """Returns fx, fy, cx and cy from the camera matrix under `key`, which has 9 numbers or one of `counts`.
+    """Returns fx, fy, cx and cy from the camera matrix under `key`.
 
-    Its zeros show whether it is stored by rows or by columns.
+    The matrix must have 9 numbers, or a size given in `counts`, such as 12 for a 3x4 matrix. The position of its
+    zeros shows whether it is stored by rows or by columns.
     """
     numbers = numbers_in(stored, key, 9, *counts)
     matrix = numbers.reshape(-1, 3 if len(numbers) == 9 else 4)[:3, :3]
@@ -128,7 +131,7 @@ def pinhole_in(stored: Mapping[str, Any], key: str, *counts: int) -> Pinhole:
 def numbers_in(stored: Mapping[str, Any], key: str, *counts: int) -> F64Array:
     """Returns the numbers under `key` as a flat array.
 
-    Raises KinectVizError unless their count is among `counts`.
+    The remaining arguments, `counts`, are the lengths allowed. Any other length raises KinectVizError.
     """
     value = stored.get(key.lower())
     if isinstance(value, dict):

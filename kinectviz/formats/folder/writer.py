@@ -40,8 +40,8 @@ def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
 
 
 def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
-    """Writes the images, joints.csv, intrinsic.json and kinectviz.json into an empty folder, and
-    counts the frame sets.
+    """Writes the images, joints.csv, intrinsic.json and kinectviz.json into an empty folder, and returns the number
+    of frame sets written.
     """
     stamps: dict[str, list[int]] = defaultdict(list)
     calibrations: list[tuple[int, Calibration]] = []

@@ -44,7 +44,8 @@ class Budget:
 class Document:
     """An open glTF, GLB or VRM file.
 
-    Its methods raise one of MISSHAPEN where the file breaks the format's rules.
+    Where the file breaks the format's rules, its methods raise ValueError, LookupError or another of the built-in
+    exceptions listed in MISSHAPEN.
     """
 
     def __init__(self, path: Path) -> None:

@@ -130,9 +130,9 @@ class _Reader:
         return Figure(document.path, names, self._parents, places, joint_nodes, rest_from_mesh, parts, bones)
 
     def _place_nodes(self) -> set[int]:
-        """Orders the nodes with parents first and works out their matrices.
+        """Stores each node's parent and world matrix, in an order that puts parents before their children.
 
-        Returns the nodes of the file's scene.
+        Returns the numbers of the nodes that belong to the file's default glTF scene.
         """
         document = self._document
         count = len(document.json.get("nodes", []))

@@ -48,7 +48,9 @@ class Bag:
                 yield storage.decode(message.data, storage.types[topic])
 
     def times(self, topics: Collection[str]) -> Iterator[tuple[str, int, int]]:
-        """Yields each message's topic, when it was stored, and its header's stamp."""
+        """Yields (topic, time at which the recorder stored it, stamp in its header) for each message of these
+        topics. Both times are in nanoseconds.
+        """
         with self._translating_errors():
             for storage, (topic, stored_ns, data) in self._stored(topics, None):
                 # The stamp follows ROS 1's sequence number, or the four bytes in which ROS 2 says its byte order.
@@ -79,9 +81,10 @@ class Bag:
         return self._opened[os.getpid()][0]
 
     def _open(self, path: Path, closing: ExitStack) -> list[Storage]:
-        """Opens a file or folder through its index, and returns its storages.
+        """Opens a bag's file or folder through its index, and returns the `Storage` objects that read its messages.
 
-        Without a usable index, a folder is opened file by file, and a file is scanned.
+        Without a usable index, a folder is opened file by file, and a file is scanned. `closing` closes what is
+        opened.
         """
         if path.suffix.lower() == ".zstd" and path.is_file():
             path = _unpacked_copy(path, closing)

@@ -55,8 +55,8 @@ def lens_of(bag: Bag, topic: str, size: Size, doubt: Callable[[str], None]) -> L
 
 
 def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> F64Array | None:
-    """Returns the color-from-depth pose from RealSense's own topics or else from tf, or None if the
-    bag has none.
+    """Returns the (4, 4) transform from the depth camera's space to the color camera's, or None if the bag has
+    none. It is read from RealSense's own topics, or else from tf.
     """
     own = [topic.removesuffix("image/data") + "tf/0" for topic in (depth_topic, color_topic)]
     if all(bag.types.get(topic) == "Transform" for topic in own):
@@ -79,7 +79,9 @@ def pose_between(bag: Bag, depth_topic: str, color_topic: str) -> F64Array | Non
 
 
 def stated_units_per_meter(bag: Bag, depth_topic: str) -> float | None:
-    """Returns the depth units per meter that a RealSense bag states, or None. ROS itself has only a convention."""
+    """Returns the depth units per meter that a RealSense bag states, or None. Other bags do not state a unit, since
+    ROS fixes it only by convention.
+    """
     sensor = depth_topic.partition("/Depth_")[0]
     for topic in (f"{sensor}/option/Depth{space}Units/value" for space in " _"):
         if topic in bag.types and re.fullmatch(

@@ -28,7 +28,9 @@ _LONGEST_HEADER = 2**16
 
 
 def open_interrupted(path: Path) -> Storage | None:
-    """Returns a storage with the complete messages of a file, or None if it is no kind of file that ROS records."""
+    """Opens a bag file whose recording was interrupted, and returns a `Storage` that reads its complete messages.
+    Returns None if the file is not a ROS 1 bag, an MCAP file or an SQLite database.
+    """
     with path.open("rb") as file:
         start = file.read(len(_SQLITE_START))
     if start.startswith(_ROS1_START):
@@ -92,7 +94,9 @@ class _SqliteStorage(_ScannedStorage):
         self._database.close()
 
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
-        """Yields the messages table's rows, up to the first that is damaged."""
+        """Yields (topic id, time in nanoseconds, row id) for each row of the messages table, up to the first
+        damaged row.
+        """
         self._database.execute("PRAGMA writable_schema = ON")  # which lets SQLite open a file that is cut short
         topics = self._database.execute("SELECT id, name, type FROM topics")
         self._channels = {number: (str(topic), str(kind)) for number, topic, kind in topics}
@@ -116,7 +120,7 @@ def has_unmerged_log(path: Path) -> bool:
 
 
 class _Chunk(NamedTuple):
-    """The offset, length and compression of a run of records in a file."""
+    """The offset, length and compression of a block of consecutive records in a bag file."""
 
     start: int
     length: int
@@ -156,7 +160,9 @@ class _McapStorage(_ChunkedStorage):
     """An interrupted ROS 2 bag in MCAP. Chunks whose checksum is wrong are skipped."""
 
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
-        """Yields the messages in each chunk, and those that lie between chunks."""
+        """Yields (channel, time in nanoseconds, location) for each complete message in the file, whether it lies in
+        a chunk or between chunks.
+        """
         self._schemas: dict[int, str] = {}
         at = len(MCAP0_MAGIC)
         while len(head := read_bytes(self._file, at, 64)) > 9 and head[0] not in (0, Opcode.DATA_END):
@@ -172,7 +178,9 @@ class _McapStorage(_ChunkedStorage):
             at = min(end, self._size)
 
     def _records(self, chunk: _Chunk) -> Iterator[tuple[int, int, Any]]:
-        """Yields the complete messages in one chunk, and notes the schemas and channels that it defines."""
+        """Yields (channel, time in nanoseconds, (chunk, start, end)) for each complete message in one chunk. It
+        also stores the schemas and channels that the chunk defines.
+        """
         data, at = self._content(chunk), 0
         while (end := at + 9 + int.from_bytes(data[at + 1 : at + 9], "little")) <= len(data) and data[at]:
             number = int.from_bytes(data[at + 9 : at + 11], "little")
@@ -199,7 +207,9 @@ class _Ros1Storage(_ChunkedStorage):
         return self._types.deserialize_ros1(data, kind)
 
     def _scan(self) -> Iterator[tuple[int, int, Any]]:
-        """Yields the messages in each chunk, including a last one that was never ended."""
+        """Yields (connection number, time in nanoseconds, location) for each complete message in the file's chunks,
+        including a last chunk that the recorder never finished.
+        """
         self._typesys = import_extra("rosbags.typesys", "ros")
         self._types = self._typesys.get_typestore(self._typesys.Stores.EMPTY)
         self._definitions: dict[str, str] = {}
@@ -217,7 +227,9 @@ class _Ros1Storage(_ChunkedStorage):
             at = start + length
 
     def _records(self, chunk: _Chunk) -> Iterator[tuple[int, int, Any]]:
-        """Yields the complete messages in one chunk, and notes the connections that it defines."""
+        """Yields (connection number, time in nanoseconds, (chunk, start, end)) for each complete message in one
+        chunk. It also stores the topic and message type of each connection that the chunk defines.
+        """
         data, at = self._content(chunk), 0
         while True:
             header, after = _sized(data, at)

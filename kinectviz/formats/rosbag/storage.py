@@ -40,7 +40,9 @@ class Storage(ABC):
         """Yields the messages of these topics: all of them, or only those that were stored at the time `at_ns`."""
 
     def decode(self, data: bytes, kind: str) -> Any:
-        """Returns a message as an object. The types that kinectviz reads are the same in every release of ROS 2."""
+        """Deserializes a message of the ROS type `kind`, and returns it as an object. The standard type definitions
+        are enough, since the types that kinectviz reads are the same in every release of ROS 2.
+        """
         return standard_types().deserialize_cdr(data, kind)
 
     @abstractmethod
@@ -79,8 +81,9 @@ def standard_types() -> Any:
 
 
 def is_take(path: Path) -> bool:
-    """Returns whether a file should be read as a kinectviz take, and not as a ROS 2 bag. That is so for an MCAP
-    file that names kinectviz as its writer, or that lacks ROS 2's profile.
+    """Returns whether a file should be read as one of kinectviz's own recordings, and not as a ROS 2 bag.
+
+    That is so for an MCAP file that names kinectviz as its writer, or that lacks ROS 2's profile.
     """
     with path.open("rb") as file:
         start = file.read(48)

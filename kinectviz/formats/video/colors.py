@@ -83,12 +83,12 @@ def is_mirror_image(picture: av.VideoFrame, options: SourceOptions) -> bool:
 
 
 def names_its_matrix(picture: av.VideoFrame) -> bool:
-    """Returns whether a picture states its color matrix, or needs none because it is gray or RGB."""
+    """Returns whether a video frame states its YUV color matrix, or needs none because it is gray or RGB."""
     return picture.colorspace in _MATRICES or len(picture.format.components) < 3 or picture.format.is_rgb
 
 
 def _converted(picture: av.VideoFrame, layout: str) -> av.VideoFrame:
-    """Returns the picture in another pixel format.
+    """Returns the video frame converted to the pixel format that `layout` names.
 
     It uses a new converter each time, since `picture.reformat` keeps one with threads, for which a forked process
     would wait forever.
@@ -97,7 +97,9 @@ def _converted(picture: av.VideoFrame, layout: str) -> av.VideoFrame:
 
 
 def _full_chroma(picture: av.VideoFrame) -> str:
-    """Returns FFmpeg's name for the 4:4:4 format with this picture's range."""
+    """Returns the name of FFmpeg's YUV 4:4:4 pixel format that suits this video frame: "yuvj444p" if its own format
+    is a full-range "yuvj" one, and otherwise "yuv444p".
+    """
     return "yuvj444p" if picture.format.name.startswith("yuvj") else "yuv444p"
 
 

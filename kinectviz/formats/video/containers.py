@@ -71,7 +71,9 @@ def videos_in(container: InputContainer) -> dict[int, av.VideoStream]:
 
 @cache
 def hardware_for(codec: str) -> tuple[str, HWAccel | None]:
-    """Returns the name and handle of the first hardware decoder that starts for this codec, or else SOFTWARE."""
+    """Returns the name and handle of the first hardware decoder that starts for this codec. Returns ("software",
+    None) if none does, or if the codec is not worth decoding in hardware.
+    """
     if codec not in _WORTH_HARDWARE:
         return SOFTWARE
     for kind in _HARDWARE:

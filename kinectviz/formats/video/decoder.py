@@ -26,7 +26,7 @@ _decoders: "WeakSet[VideoDecoder]" = WeakSet()
 
 
 class VideoDecoder:
-    """Gives random access to one video track's pictures. It uses a hardware decoder until that fails."""
+    """Decodes any frame of one video track by its number. It uses a hardware decoder until that fails."""
 
     def __init__(self, path: Path, index: VideoIndex, codec: str, track: int) -> None:
         self._track = track
@@ -41,7 +41,7 @@ class VideoDecoder:
         _decoders.add(self)
 
     def picture(self, number: int) -> av.VideoFrame:
-        """Returns the picture with this number. Raises KinectVizError if it cannot be decoded."""
+        """Returns the decoded video frame with this number. Raises KinectVizError if it cannot be decoded."""
         try:
             if (picture := self._find(number)) is not None:
                 return picture
@@ -182,7 +182,9 @@ if sys.platform != "win32":
 
 
 def _from_keyframe(packets: _Packets, pts: int) -> _Packets | None:
-    """Returns the packets from the keyframe with this time on, or None if it has already been passed."""
+    """Skips ahead to the keyframe whose presentation time is `pts`, and returns the packets from there on. Returns
+    None if that keyframe is not among them, as after a seek that went too far.
+    """
     for packet in packets:
         if packet.is_keyframe and packet.pts is not None and packet.pts >= pts:
             return chain([packet], packets) if packet.pts == pts else None

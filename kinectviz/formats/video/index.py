@@ -28,7 +28,7 @@ class Keyframe:
 
 @dataclass(frozen=True)
 class VideoIndex:
-    """The times of a video track's pictures and keyframes, in units of `time_base`."""
+    """The times of a video track's frames and keyframes, in units of `time_base`."""
 
     count: int
     time_base: Fraction

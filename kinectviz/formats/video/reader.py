@@ -183,7 +183,9 @@ class VideoRecording(Recording):
             self.calibration = reflected(self.calibration, "color lens" in self.provenance.assumed)
 
     def _note_colors(self, picture: av.VideoFrame) -> None:
-        """Notes anything that is assumed or lost in reading this picture's color."""
+        """Adds notes for the user about how this video frame's color is read: whether it is tone mapped, has an
+        assumed color matrix, or is cut to 8 bits.
+        """
         if kind := wide_color_name(picture):
             self.note(f"{self.name} is {kind} video, which is tone mapped to 8-bit BT.709.")
             return
@@ -202,7 +204,9 @@ class VideoRecording(Recording):
         raise KinectVizError(f"{self.name} is damaged: its first frames cannot be decoded. Copy it again.")
 
     def _words(self, picture: av.VideoFrame) -> U16Array:
-        """Returns a 16-bit gray picture's values, turned as the video is shown."""
+        """Returns the pixel values of a 16-bit gray video frame, rotated and flipped as a video player would
+        display them.
+        """
         if picture.format.name not in WORD_LAYOUTS:
             raise KinectVizError(f"{self.name} changes from 16-bit gray to {picture.format.name}. Split it there.")
         stored = planes_of(picture)[0].view(WORD_LAYOUTS[picture.format.name])[:, : picture.width]

@@ -16,7 +16,7 @@ _FORMATS = "wav,w64,aiff,caf,flac,mp3,aac,ac3,ogg,mov,matroska,asf,avi,mpegts"
 
 
 def sound_frames(path: Path) -> Generator[av.AudioFrame, None, None]:
-    """Yields the file's first sound track as frames of stereo floats at RATE."""
+    """Yields the file's first sound track as audio frames of stereo floats, resampled to 48 kHz."""
     options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
     try:
         with av.open(f"file:{path}", options=options) as file:
@@ -35,9 +35,9 @@ def sound_frames(path: Path) -> Generator[av.AudioFrame, None, None]:
 
 
 class Soundtrack:
-    """The sound track of a video that is being written, taken from a file from `start` seconds on.
+    """The sound track of a video that is being written, copied from a sound file from `start` seconds on.
 
-    It keeps pace with the pictures, so that the two are interleaved and end together.
+    It keeps pace with the video frames, so that the two are interleaved and end together.
     """
 
     def __init__(self, file: OutputContainer, codec: str, path: Path, start: float) -> None:

@@ -56,10 +56,11 @@ def write_video(
     sound: Path | None = None,
     sound_start: float = 0.0,
 ) -> None:
-    """Writes (time in nanoseconds, picture) pairs as an .mp4 or .mov, with the `sound` file if one is given.
+    """Writes (time in nanoseconds, RGB image) pairs as an .mp4 or .mov, with the `sound` file if one is given.
 
-    Each picture shows at its own time. A `rate` that is a Fraction is kept exactly. 4:2:0 needs even sides, so an
-    odd side gains a copy of its last pixel. With `alpha`, pictures have four channels.
+    Each image appears at its own time. A `rate` that is a Fraction is kept exactly. With `alpha`, the images have
+    four channels. Video in 4:2:0 needs an even width and height, so an odd one is padded by repeating the last
+    column or row.
     """
     coding, container = CODINGS[path.suffix.lower()], path.suffix.lower()[1:]
     across, down = (side % coding.side_step for side in size)
