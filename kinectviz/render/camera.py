@@ -146,9 +146,10 @@ class Camera:
         self._preset, self._preset_pose, self._carried = preset, self.pose, self.pose
 
     def _move(self, pose: tuple[float, ...]) -> None:
-        """Sets the pose after an orbit, pan or zoom.
+        """Sets the camera's pose after an orbit, pan or zoom, without turning off its automatic adjustment.
 
-        Those of its six numbers that were adjusting to changes in the sensor's pose go on doing so.
+        Each of the pose's six numbers follows changes in the sensor's pose until it is assigned directly. This move
+        does not count as such an assignment.
         """
         was_carried = [part == carried for part, carried in zip(self.pose, self._carried, strict=True)]
         self.pose = pose

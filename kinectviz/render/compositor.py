@@ -79,8 +79,9 @@ class Compositor:
     def view(self) -> str:
         """The name of the view that is drawn, such as "cloud" or "color". It is normally the `view` setting.
 
-        If that is not set and the source has no depth, the color image is shown in place of the point cloud.
-        Settings that hide the cloud hide that image too, unless color is the only stream.
+        If the user has not chosen a view and the source has no depth, it is "color", so that the color image
+        replaces the point cloud. That does not happen while the `cloud` setting is off, unless color is the
+        source's only stream.
         """
         streams = self.framing.streams
         settings = self.settings
@@ -151,7 +152,9 @@ class Compositor:
         )
 
     def pick_in_cloud(self, x: float, y: float) -> F32Array | None:
-        """Returns the point, in camera space, that is drawn at or beside a pixel of the picture, or None."""
+        """Returns the camera-space point of the cloud that is drawn at or beside pixel (x, y) of the rendered
+        picture, or None if there is none.
+        """
         return self._cloud.pick(int(x / self._magnified), int(y / self._magnified))
 
     def cleaned_depth(self, frames: FrameSet) -> U16Array:
@@ -169,7 +172,11 @@ class Compositor:
         self.panes = []
 
     def _resolution(self, size: Size) -> float:
-        """Returns the share of the picture's width and height that costly passes are drawn at."""
+        """Returns the fraction of the output's width and height at which to render the point cloud and the effects.
+
+        It is the `resolution` setting, or is chosen automatically while a live viewer on software GL has to keep
+        up.
+        """
         if self._is_hurried:
             return math.sqrt(self._pace.pixels(pixels := size[0] * size[1], self.layers.is_running) / pixels)
         return self.settings.resolution or 1.0
@@ -226,7 +233,11 @@ class Compositor:
         )
 
     def _lay_out(self, context: FrameContext, time_ns: int, size: Size) -> list[Pane]:
-        """Advances the virtual camera to `time_ns`, and returns a pane for each view in an output of this size."""
+        """Advances the virtual camera to `time_ns`, and divides an output of this size among the views that are
+        shown.
+
+        It returns a `Pane` for each view, with the view's rectangle and projection.
+        """
         settings = self.settings
         calibration = context.frames.calibration
         color = context.frames.color

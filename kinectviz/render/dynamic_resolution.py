@@ -12,7 +12,9 @@ _PICTURES = 24
 
 
 class DynamicResolution:
-    """Steps the resolution down when pictures take too long, and up when there is time to spare."""
+    """Lowers the rendering resolution in steps when frames take too long to draw, and raises it when there is time
+    to spare.
+    """
 
     def __init__(self) -> None:
         self._rungs = dict(_FIRST_RUNGS)
@@ -21,7 +23,7 @@ class DynamicResolution:
         self._seconds: list[float] = []
 
     def pixels(self, full_pixels: int, has_effect: bool) -> int:
-        """Returns how many pixels to draw for a picture that has `full_pixels` at its full size."""
+        """Returns how many pixels to render at the current resolution, for an output of `full_pixels` pixels."""
         load = "effect" if has_effect else "plain"
         if (load, full_pixels) != (self._load, self._most_pixels):
             self._load = load

@@ -50,7 +50,8 @@ class Framing:
     def depth_range(self, settings: RenderSettings) -> tuple[float, float]:
         """Returns the near and far ends of the depth color map, in meters.
 
-        An end that was not set keeps its default, unless that would leave most of the depth image one color.
+        An end that the user has not set keeps its default. If the defaults would leave most of the depth image one
+        color, that end is fitted to the image instead.
         """
         near, far = self._fitted_range or (settings.near, settings.far)
         near = settings.near if settings.is_given("near") else near

@@ -95,9 +95,10 @@ class Pane:
         }
 
     def project(self, points: ArrayLike) -> F64Array:
-        """Returns the (..., 2) picture pixels of (..., 3) points in camera space, or NaN behind the virtual camera.
+        """Projects (..., 3) camera-space points to (..., 2) pixel positions in the rendered picture, and returns
+        those.
 
-        This is the NumPy form of `to_pane` in shaders/lib/pane.glsl.
+        A point behind the virtual camera gives NaN. This is the NumPy form of `to_pane` in shaders/lib/pane.glsl.
         """
         if self.view == "cloud":
             matrix = np.array(self.eye_from_camera, np.float64)

@@ -103,7 +103,10 @@ class SensorImages:
 
 
 class _ColorPlanes:
-    """The uploads for the planes of a color frame, of which only every `row_step`th row is sent."""
+    """Uploads each plane of a color frame, such as its luma or chroma, to a texture of its own.
+
+    Only every `row_step`th row of the image is uploaded.
+    """
 
     def __init__(self, gpu: Gpu, row_step: int) -> None:
         self._uploads = [Upload(gpu, smooth=True) for _ in range(3)]

@@ -43,7 +43,10 @@ _LAG_SECONDS = (-0.1, 0.04)
 
 
 class SkeletonBuffer:
-    """The uniform buffer with the joints, color, hand states and bounding box of each person, by slot."""
+    """The uniform buffer with the joints, color, hand states and bounding box of each person in view.
+
+    Each person has a slot, which is their index in the buffer's arrays.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._buffer = gpu.own(gpu.ctx.buffer(reserve=BLOCK.itemsize, dynamic=True))
@@ -66,7 +69,10 @@ class SkeletonBuffer:
         self._frames = self._with_bodies = None
 
     def see(self, frames: FrameSet) -> None:
-        """Sets `shown` to the people of a frame set, each with a slot in the buffer. Call it once for each draw."""
+        """Stores the people of a frame set in `self.shown`, and gives each an index (a slot) in the uniform buffer.
+
+        Call it once for each draw.
+        """
         self._is_sent = False
         if frames is self._frames:
             return
@@ -82,9 +88,11 @@ class SkeletonBuffer:
         ]
 
     def buffer(self) -> moderngl.Buffer:
-        """Returns the uniform buffer, after filling and uploading it if that is still to be done for this picture.
+        """Returns the skeletons' uniform buffer, after filling and uploading it if that has not been done for this
+        draw.
 
-        Programs call this when a shader first reads the buffer. By then the GPU is already busy with the images.
+        The work is put off until a shader first reads the buffer, because by then the GPU is already busy with the
+        images.
         """
         if not self._is_written:
             self._write_all()
@@ -135,7 +143,10 @@ class SkeletonBuffer:
 
 
 class JointMotion:
-    """Writes the players' smoothed joints and velocities into the buffer, for shaders/lib/bodies.glsl to read."""
+    """Writes the tracked players' smoothed joint positions and velocities into the skeletons' uniform buffer.
+
+    Shaders read them through shaders/lib/bodies.glsl.
+    """
 
     def __init__(self) -> None:
         self.slots: list[int] = []
@@ -145,7 +156,9 @@ class JointMotion:
 
     @property
     def inputs(self) -> Inputs:
-        """The uniforms that say how many players there are, and in which slots."""
+        """The uniforms that give the number of tracked players, and each one's index in the skeletons' uniform
+        buffer.
+        """
         return {
             "person_count": len(self.slots),
             "person_numbers": [*self.slots, *[0] * (MAX_PLAYERS - len(self.slots))],

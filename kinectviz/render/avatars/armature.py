@@ -18,9 +18,9 @@ _LEAST_UPRIGHT = 0.87
 
 
 class Armature:
-    """A character's bones in its rest pose.
+    """A glTF character's bones in its rest pose.
 
-    Lengths and places are in the file's own space, whichever way is up there.
+    Lengths and positions are in the character file's own coordinates, whichever axis is up there.
     """
 
     def __init__(self, figure: Figure, table: Mapping[str, str]) -> None:
@@ -53,7 +53,10 @@ class Armature:
         """The corners of each foot's underside."""
 
     def _soles(self) -> dict[str, list[glm.vec3]]:
-        """Returns the corners of each foot's underside, from the bounding box of the skin that the foot moves."""
+        """Returns a dict from each foot's bone name to the four corners of its sole.
+
+        The corners are the bottom of the bounding box of the vertices that the foot moves.
+        """
         axes = np.array(glm.mat3_cast(self.upright), np.float64)
         skin, carriers = self._skin_at_rest()
         points = skin @ axes

@@ -28,7 +28,7 @@ _NO_INDICES = np.zeros((1, 1), np.uint8)
 
 
 class AvatarPass:
-    """The pass that draws the mannequin, or a user's character, on each player."""
+    """The pass that draws an avatar on each tracked player: the built-in mannequin, or the user's own character."""
 
     def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
         self._gpu = gpu
@@ -63,10 +63,10 @@ class AvatarPass:
         points: Inputs,
         cloud: Inputs,
     ) -> Inputs:
-        """Draws an avatar on each tracked player, onto `canvas`.
+        """Draws an avatar on each tracked player onto `canvas`, and returns the uniforms `cloud`, possibly updated.
 
-        `cloud` holds the texture of what is nearest at each pixel. It is returned with the avatars merged in if
-        effects need that, so that avatars can hide particles, and otherwise unchanged.
+        `cloud` holds the texture that says which point of the cloud is nearest at each pixel. If effects are drawn
+        over the cloud, the returned texture also has the avatars, so that they can hide particles.
         """
         if not context.settings.avatar or not context.frames.players:
             return cloud
@@ -98,7 +98,7 @@ class AvatarPass:
     def _draw_avatars(
         self, context: FrameContext, pane: Pane, surface: Surface, defines: tuple[str, ...], shared: Inputs
     ) -> None:
-        """Draws every player's avatar in one pane of the multisampled target."""
+        """Draws every tracked player's avatar into one pane's rectangle of `surface`, the multisampled target."""
         frames = context.frames
         calibration = context.frames.calibration
         lens = calibration.color if pane.view == "color" else calibration.depth
@@ -129,7 +129,10 @@ class _Mannequin:
         self._meshes: dict[Program, moderngl.VertexArray] = {}
 
     def draw(self, player: Player, everyone: tuple[Player, ...], defines: tuple[str, ...], inputs: Inputs) -> None:
-        """Draws the mannequin on one player. `everyone` is all the players, whose bones are solved together."""
+        """Draws the mannequin in the pose of one tracked player.
+
+        `everyone` is all the tracked players, whose bone matrices are computed together.
+        """
         gpu = self._gpu
         (vertices, triangles) = rest_mesh()
         program = gpu.program("mannequin.vert", "mannequin.frag", defines=(*defines, f"BONE_COUNT {BONE_COUNT}"))

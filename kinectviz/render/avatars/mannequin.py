@@ -28,7 +28,10 @@ class _Limb:
 
 
 def _pair(names: str, rest: tuple[tuple[float, float, float], ...], radii: tuple[float, ...]) -> list[_Limb]:
-    """Returns a left limb, and its mirror image as the right one."""
+    """Returns [left limb, right limb] for the mannequin, where the right one is the left's mirror image.
+
+    `names` lists the limb's joints, such as "HIP KNEE ANKLE", and `rest` has their positions on the left side.
+    """
     return [
         _Limb(
             tuple(Joint[f"{name}_{side}"] for name in names.split()),

@@ -51,7 +51,7 @@ _QUARTER = math.pi / 2
 
 
 class Puppet:
-    """Poses a character's armature to follow one player."""
+    """Poses a character's armature to follow one tracked player."""
 
     def __init__(self, armature: Armature) -> None:
         self._armature = armature
@@ -99,7 +99,11 @@ class Puppet:
         self._scale += (size / rest_size - self._scale) * max(1 / self._sizings, min(elapsed / _SIZING_SECONDS, 1))
 
     def _turns(self, stance: Stance) -> dict[str, glm.quat]:
-        """Returns the rotation from rest of each bone that does not simply follow its parent."""
+        """Returns a dict from bone name to the rotation away from the rest pose that puts the character in
+        `stance`.
+
+        Bones that simply follow their parent are left out.
+        """
         armature = self._armature
         turns = {bone: turn * glm.inverse(armature.stance.turns[bone]) for bone, turn in stance.turns.items()}
         hips, chest = turns["hips"], turns["chest"]
@@ -148,7 +152,11 @@ class Puppet:
     def _placed(
         self, turns: dict[str, glm.quat], hips: glm.vec3, stretches: dict[str, float]
     ) -> dict[str, glm.mat4]:
-        """Returns each bone's transform, given the rotations, the hips' position and the legs' stretch factors."""
+        """Returns a dict from bone name to the transform that moves the bone from its rest pose into place.
+
+        `turns` has the bones' rotations, `hips` is the hips' position, and `stretches` has the factors by which leg
+        bones are lengthened.
+        """
         armature = self._armature
         placed = dict[str, glm.mat4]()
         for bone in armature.bones:

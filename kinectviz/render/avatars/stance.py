@@ -149,7 +149,11 @@ def _waist(bottom: glm.vec3, top: glm.vec3, spine: glm.vec3 | None) -> glm.vec3:
 
 
 def _limb_turns(limb: Limb, places: Places, base: glm.quat, down: glm.vec3) -> list[glm.quat]:
-    """Returns the rotations of a limb's three bones. `base` is that of the chest or hips."""
+    """Returns the rotations of a limb's upper bone, lower bone, and hand or foot, from the joint positions
+    `places`.
+
+    `base` is the rotation of the chest for an arm, or of the hips for a leg.
+    """
     upper, lower, end = (
         places[last] - places[first] if first in places and last in places else glm.vec3()
         for first, last in zip(limb.joints, limb.joints[1:], strict=False)

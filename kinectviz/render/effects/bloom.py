@@ -79,7 +79,10 @@ def start_blending(gpu: Gpu, blend: str) -> None:
 
 
 class LayerBlender:
-    """Blends a layer's premultiplied colors, which may be brighter than white, onto the picture with their glow."""
+    """Blends an effect layer's premultiplied colors, and their bloom, onto the rendered picture.
+
+    The colors may be brighter than white.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu

@@ -20,7 +20,10 @@ def addressed(key: str, declared: Declarations) -> dict[str, Parameter]:
 
 
 def check(key: str, value: Value | None, declared: Declarations) -> None:
-    """Raises unless `key` names a parameter and, if a value is given, the parameter can take that value."""
+    """Raises KinectVizError unless `key` (NAME or LAYER.NAME) names an effect parameter for which `value` is valid.
+
+    `declared` has each effect layer's parameters. With a `value` of None, only the key is checked.
+    """
     layer, _, name = key.rpartition(".")
     if layer and layer not in declared:
         raise KinectVizError(f"--param {key}: there is no layer '{layer}'. {suggestion(layer, declared)}")

@@ -27,7 +27,10 @@ _SaveMark = tuple[int, ...] | None
 
 
 class Effect:
-    """An effect's compiled programs. If a saved file has a mistake, the last good version keeps running."""
+    """The compiled shader programs of one visual effect, which are compiled again when its GLSL file is saved.
+
+    If the saved file has a mistake, the last good version keeps running.
+    """
 
     file: EffectFile
     """The version of the file that is running. It is set only once `is_running` is true."""
@@ -55,7 +58,11 @@ class Effect:
 
     @property
     def jobs(self) -> tuple[str, ...]:
-        """The names of the programs that the effect needs, such as "step" and "streaks", or "paint"."""
+        """The names of the shader programs that the effect needs.
+
+        A particle effect has "step", which simulates, and a shape to draw, such as "streaks". An image effect has
+        those of the functions "stir", "remember" and "paint" that its file defines.
+        """
         return _jobs(self.file)
 
     def reads(self, name: str) -> bool:

@@ -21,7 +21,10 @@ from kinectviz.render.skeleton_buffer import JointMotion
 
 @dataclass(frozen=True)
 class EffectContext:
-    """The inputs of every effect for one picture. A costly input is made once, and only if some shader reads it."""
+    """The shader inputs that all effects share while one frame is rendered.
+
+    A costly input is made once, and only if some shader reads it.
+    """
 
     frame_context: FrameContext
     panes: Sequence[Pane]

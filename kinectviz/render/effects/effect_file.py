@@ -75,7 +75,11 @@ def effect_path(name: str) -> Path:
 
 
 class EffectFile:
-    """One version of an effect's file, parsed: its kind, its parameters, and the `source` to compile."""
+    """One saved version of an effect's GLSL file, parsed.
+
+    It says whether the effect draws particles or paints an image, and holds its parameters and the `source` to
+    compile.
+    """
 
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
         """Reads an effect's file and its includes, and raises KinectVizError if they are not a valid effect.
@@ -139,7 +143,10 @@ class EffectFile:
         )
 
     def _engine_parameters(self) -> dict[str, Parameter]:
-        """Returns the parameters that the engine itself reads for this kind of effect, with their defaults."""
+        """Returns, by name, the built-in parameters that an effect of this kind has without declaring them.
+
+        The renderer itself reads them: `glow` for every effect, `lifetime` for particles, and `trail` for streaks.
+        """
         is_light = self.shape == "streaks"
         return {
             **({} if self.is_image else {"lifetime": _LIFETIME}),
@@ -165,7 +172,11 @@ class EffectFile:
         return parameters
 
     def _pragma(self, name: str) -> str:
-        """Returns the choice that the effect makes with `#pragma NAME`, or else the default."""
+        """Returns the word after `#pragma NAME` in the effect's file, such as "dots" in `#pragma draw dots`.
+
+        Without such a line it returns that pragma's default. A word that is not a valid choice raises
+        KinectVizError.
+        """
         choices = _PRAGMAS[name]
         for line in self._lines:
             if found := re.match(rf"\s*#\s*pragma\s+{name}\b\s*(\w*)", line.code):
@@ -307,7 +318,10 @@ def _parse_parameter(
 
 
 class _GlobalNames:
-    """The names that some GLSL, given without comments, declares outside of any function."""
+    """The names of the global variables, functions, structs and macros that a piece of GLSL declares.
+
+    The GLSL must be given without its comments.
+    """
 
     def __init__(self, code: str) -> None:
         self.words = set(re.findall(r"\w+", code))
@@ -325,9 +339,11 @@ class _GlobalNames:
 
 
 def _prefix_own_names(code: str, parameters: Iterable[str]) -> str:
-    """Returns the code with a prefix on its parameters, and on any name it declares that the engine also has.
+    """Returns an effect's GLSL with a prefix added to the names that could clash with those of the built-in
+    shaders.
 
-    GLSL has only one namespace, so an effect's names would otherwise clash with the engine's.
+    Those are its parameters, and any name that it declares and that the built-in shaders also use. GLSL has only
+    one namespace, and the two are compiled together.
     """
     own = _GlobalNames(code)
     library = _global_names_in("lib")
@@ -363,7 +379,7 @@ def uniform_name(parameter: str) -> str:
 
 @cache
 def _global_names_in(*folders: str) -> _GlobalNames:
-    """Returns the names that the engine's shaders in these folders declare."""
+    """Returns the global names that the built-in shaders in these subfolders of shaders/ declare."""
     text = "\n".join(
         path.read_text(encoding="utf-8") for folder in folders for path in (SHADERS / folder).iterdir()
     )

@@ -90,7 +90,7 @@ class ImageEffect:
         self._blender.prepare(self._picture.newest, numbers["glow"], pane.rect[:2])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
-        """Returns the rectangles of the picture that the effect is blended over."""
+        """Returns the rectangles of the rendered picture that the effect is blended over."""
         return [effect_context.panes[0].rect]
 
     def blend(self, blend_inputs: Inputs) -> None:

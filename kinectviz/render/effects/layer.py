@@ -23,7 +23,7 @@ MAX_PICTURE_SIDE = 8192
 
 
 class Layer:
-    """Keeps one effect loaded, holds its parameter values, and draws it onto the picture."""
+    """Keeps one visual effect loaded, holds its parameter values, and draws it onto the rendered picture."""
 
     def __init__(self, gpu: Gpu, name: str, source: str, use_compute: bool, may_start_broken: bool) -> None:
         self.name, self.source = name, source
@@ -81,9 +81,10 @@ class Layer:
             self.runner.restart()
 
     def draw(self, effect_context: EffectContext, values: Mapping[str, Value], weight: float) -> None:
-        """Draws the effect, unless nothing has changed since the last picture, and blends it onto the canvas.
+        """Renders the effect off screen with these parameter values, and blends it onto the canvas.
 
-        During a fade, `values` differ from the layer's own, and `weight` scales its opacity.
+        If nothing has changed since the last call, the last rendering is blended again. During a cross-fade,
+        `values` differ from the layer's own, and `weight` scales its opacity.
         """
         if self.runner is None:
             return

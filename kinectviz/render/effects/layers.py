@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 class Layers:
-    """The effects that are drawn over the panes, from the back to the front."""
+    """The stack of visual effects that are drawn over the point cloud or the sensor's images, back to front."""
 
     def __init__(self, gpu: Gpu, is_interactive: bool = False) -> None:
         """Creates an empty stack of effect layers.
@@ -64,7 +64,9 @@ class Layers:
 
     @property
     def error(self) -> str | None:
-        """The errors in the effects' files, for as long as there are any."""
+        """The error messages for the effect files that currently fail to load, one after another, or None if there
+        are none.
+        """
         return "\n".join(str(layer.effect.error) for layer in self.chosen if layer.effect.error) or None
 
     def parameter(self, key: str) -> Parameter:
@@ -77,9 +79,9 @@ class Layers:
         raise KinectVizError(f"No effect that is running has a parameter '{key}'. Choose the effect first.")
 
     def begin_fade(self) -> None:
-        """Starts a fade from the layers as they are now.
+        """Starts a cross-fade from the current effects and parameter values to those of the next settings.
 
-        Call this just before the settings change, then raise `fade` to 1.
+        Call this just before the settings change, and then increase `self.fade` gradually from 0 to 1.
         """
         self._before_fade = {layer: self._faded(layer) for layer in self._drawn}
         self.fade = 0.0

@@ -38,10 +38,10 @@ def fitted(size: Size, most_pixels: int, longest_side: float = math.inf) -> Size
 
 
 class PaneTextures:
-    """The textures that let effects sample the first pane: its color, depth, motion and distance to the nearest
-    person.
+    """The textures that let effects sample the first pane, which is the main view within the rendered picture.
 
-    They show the pane as the virtual camera sees it, and shaders/lib/image.glsl reads them.
+    They hold its color, depth, motion and distance to the nearest person, as the virtual camera sees them. Shaders
+    read them through shaders/lib/image.glsl.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -178,5 +178,7 @@ class PaneTextures:
 
 
 def _depth_rows(pane: Pane) -> float:
-    """Returns how many of the depth image's rows the pane's height spans."""
+    """Returns the pane's height measured in rows of the depth image, at the scale at which the pane shows that
+    image.
+    """
     return pane.rect[3] * pane.calibration.depth.fy / pane.eye_lens[0]

@@ -77,7 +77,10 @@ class PersonPoints:
         return {**points.inputs, "point_people": self._labels.texture}
 
     def _synthesize_points(self, context: FrameContext, shared: Inputs, has_mask: bool) -> Points:
-        """Returns points on the people, for a source that has no depth."""
+        """Returns a made-up point cloud of the people in view, for a source that has no depth.
+
+        Its depth is rendered from the people's mask if `has_mask` is true, and otherwise around their bones.
+        """
         gpu = self._gpu
         calibration = context.frames.calibration
         rays = context.images.rays.send(calibration.rays)

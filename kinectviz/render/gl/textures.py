@@ -53,7 +53,10 @@ class Surface:
 
 
 class Canvas(Surface):
-    """An off-screen render target with one texture for each format, which later passes can read."""
+    """An off-screen framebuffer whose color attachments are textures that later passes can read.
+
+    It has one texture for each pixel format that is passed to the constructor.
+    """
 
     def __init__(self, gpu: Gpu, *formats: Format, smooth: bool = False, depth: bool = False) -> None:
         self.size = (0, 0)

@@ -15,9 +15,9 @@ _CHANNEL_FORMATS = {"uint8": R8UI, "uint16": R16UI, "float32": R32F}
 
 
 class Upload:
-    """One texture, kept up to date with the images that are sent to it.
+    """Uploads successive images into one GPU texture.
 
-    An image's first row is the texture's first.
+    An image's first row becomes the texture's row 0, so nothing is flipped.
     """
 
     def __init__(self, gpu: Gpu, *, smooth: bool = False) -> None:
@@ -45,8 +45,8 @@ class Upload:
     def send(self, image: NDArray[Any], origin: object = None) -> moderngl.Texture:
         """Uploads an (H, W) or (H, W, components) image, and returns its texture.
 
-        `origin` is the object that the image was cut from. Sending the same image again, or another of the same
-        origin, costs nothing.
+        `origin` identifies the image's contents. It is the object that the array comes from, such as a color frame,
+        and defaults to the array itself. The upload is skipped if `origin` is the same object as in the last call.
         """
         origin = image if origin is None else origin
         if self._texture is None or _layout_of(image) != self._layout:

@@ -56,7 +56,11 @@ class _Path:
         return _Knot(position, slope, start.velocity + (end.velocity - start.velocity) * share)
 
     def rows(self, is_fist: bool) -> list[tuple[float, ...]]:
-        """Returns the path as the rows of GLSL's `struct HandPath`."""
+        """Returns this hand path as six rows of four floats, which fill the shaders' `struct HandPath`.
+
+        The rows are the start and end of its position, of its slope and of its velocity. `is_fist` goes in the
+        second row.
+        """
         start, end = self.start, self.end
         motion = [(*vector, 0) for vector in (start.slope, end.slope, start.velocity, end.velocity)]
         return [(*start.position, 1), (*end.position, is_fist), *motion]
@@ -79,13 +83,14 @@ class HandPaths:
 
     @property
     def seconds(self) -> float:
-        """The time that the current paths span."""
+        """How many seconds the hands take to travel their current curves, from one frame set to the next."""
         return max(self.end_ns - self.start_ns, 1000) / SECOND
 
     def share_at(self, time_ns: int) -> float:
-        """Returns the fraction of the way from one frame set's hand positions to the next's at a time.
+        """Returns how far along their current curves the hands are at `time_ns`, with 0 at the start and 1 at the
+        end.
 
-        It is above 1 if the time is later than the newest frame set.
+        The curves end at the newest frame set, so a later time gives more than 1.
         """
         return (time_ns - self.start_ns) / SECOND / self.seconds
 

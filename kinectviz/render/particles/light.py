@@ -22,7 +22,10 @@ _FADING_TO_DARK = 11 * _FADING_STEPS
 
 
 class Light:
-    """The HDR buffers that streak particles add their light to, with its trail and bloom."""
+    """The HDR buffers into which particles are drawn additively, as streaks of light.
+
+    It also keeps a fading trail of earlier frames' light, and computes the bloom.
+    """
 
     def __init__(self, gpu: Gpu, use_compute: bool) -> None:
         self._gpu = gpu

@@ -81,7 +81,7 @@ class Clock:
 
     @property
     def running_ns(self) -> int:
-        """The time from the clock's start to the picture being drawn."""
+        """The nanoseconds from the clock's start to the time of the frame that is being rendered."""
         return max(self.time_ns - self._origin_ns, 0)
 
     @property
@@ -98,9 +98,10 @@ class Clock:
 
     @property
     def step_in_place(self) -> Step:
-        """A simulation step that does not advance the clock.
+        """A particle simulation step that does not advance the clock.
 
-        An effect that is added while playback is paused runs it, and would otherwise have no particles.
+        An effect that is added while playback is paused runs this step, because it would otherwise have no
+        particles.
         """
         return Step(max(self._steps, 0), self.simulated_ns, self.inputs["path_shares"])
 
@@ -113,7 +114,11 @@ class Clock:
         return time_ns < self.simulated_ns - _REWIND_NS
 
     def follow(self, frames: FrameSet, time_ns: int, hand_block: F32Array) -> None:
-        """Sets the clock to `time_ns`, and writes each hand's path to its place in `frames` into `hand_block`."""
+        """Sets the clock to `time_ns`, and computes a curve that leads each tracked hand to its position in
+        `frames`.
+
+        The curves are written into the uniform array `hand_block`, for particle shaders to follow.
+        """
         self.time_ns = time_ns
         self.hands.follow(frames, time_ns, self.simulated_ns, hand_block)
 

@@ -83,7 +83,10 @@ class Pool:
             program.draw(moderngl.POINTS, self.count, self._vertices(program))
 
     def forget_programs(self) -> None:
-        """Frees the vertex arrays that were made for programs, as after the effect is reloaded."""
+        """Frees the vertex arrays that bind the particle buffers to shader programs.
+
+        Call it when those programs are replaced, as after the effect is reloaded.
+        """
         while self._vertex_arrays:
             self._vertex_arrays.popitem()[1].release()
 
@@ -192,7 +195,7 @@ class ParticleSystem:
             self._blender.prepare(self._shapes, numbers["glow"])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
-        """Returns the rectangles of the picture that the effect is blended over."""
+        """Returns the rectangles of the rendered picture that the effect is blended over."""
         return [pane.rect for pane in effect_context.panes]
 
     def blend(self, blend_inputs: Inputs) -> None:
@@ -211,7 +214,7 @@ class ParticleSystem:
         elapsed: float,
         numbers: dict[str, float],
     ) -> None:
-        """Draws the particles as streaks of light. `elapsed` is the seconds since the last picture."""
+        """Draws the particles as streaks of light. `elapsed` is the seconds since they were last drawn."""
         pool = self.pool
         trail = numbers["trail"]
         # Without the last picture to build on, a longer streak stands in for the trail.

@@ -117,7 +117,10 @@ class Cloud:
             gpu.program("cloud_points.vert", "cloud_points.frag").set(inputs).draw(moderngl.POINTS, across * down)
 
     def _triangles(self, size: Size) -> tuple[Program, moderngl.VertexArray]:
-        """Returns the mesh program, and the triangles that join a grid of points of this size."""
+        """Returns (the shader program that draws the cloud as a mesh, a vertex array of the mesh's triangles).
+
+        The triangles join a grid of points of this size.
+        """
         gpu = self._gpu
         if self._mesh is None or self._mesh[0] != size:
             if self._mesh is not None:

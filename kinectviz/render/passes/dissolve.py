@@ -6,7 +6,10 @@ from kinectviz.render.passes.post_process import PostProcess
 
 
 class Dissolve:
-    """The pass that cross-fades from a saved picture to the one just drawn, during a change of scene."""
+    """The pass that cross-fades from a saved copy of the rendered picture to the newly rendered one.
+
+    It is used when switching between scenes, which are named groups of settings.
+    """
 
     def __init__(self, gpu: Gpu, finishing: PostProcess) -> None:
         self._gpu = gpu
@@ -15,7 +18,7 @@ class Dissolve:
         self._coming = Canvas(gpu, RGBA8)
 
     def keep(self) -> None:
-        """Keeps a copy of the picture just drawn, as the one that fades out."""
+        """Saves a copy of the picture that was just rendered, for `mix` to fade out."""
         self._copy_to(self._leaving)
 
     def mix(self, share: float) -> None:

@@ -101,7 +101,7 @@ class Points:
         return depth
 
     def _other_views(self, context: FrameContext) -> list[tuple[FrameContext, moderngl.Texture]]:
-        """Returns a context and the filtered depth for each of a rig's sensors after the first."""
+        """Returns (frame context, filtered depth texture) for each sensor of a multi-sensor rig after the first."""
         views = []
         for name, frames in context.frames.views.items():
             if frames.depth is None or frames.depth is context.frames.depth:
@@ -119,7 +119,10 @@ class Points:
     def _back_project_all(
         self, views: list[tuple[FrameContext, moderngl.Texture]], has_first: bool, least_step: float
     ) -> None:
-        """Turns each sensor's depth in `views` into 3D points, in a rectangle of the point textures of its own."""
+        """Turns each sensor's depth in `views` into 3D points, and stores them in the position and color textures.
+
+        Each sensor gets its own rectangle of those textures.
+        """
         widest = max((depth.width for _, depth in views), default=1)
         rows = sum(depth.height for _, depth in views)
         self._step = step = max(1, least_step, math.ceil(math.sqrt(widest * rows / MAX_POINTS)))
@@ -206,7 +209,11 @@ class Points:
 
 
 def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
-    """Returns the pinhole projection from the first sensor's camera space to another sensor's texels."""
+    """Returns a 4x4 pinhole projection from the camera space of a rig's first sensor to another sensor's grid of
+    points.
+
+    `frames` is from that other sensor, and its grid has one point for every `step` depth pixels.
+    """
     lens = frames.calibration.depth
     pinhole = np.eye(4)
     pinhole[:2, :3] = np.array([[lens.column_sign * lens.fx, 0, lens.cx], [0, -lens.fy, lens.cy]]) / step

@@ -93,7 +93,7 @@ class PostProcess:
         self._gpu.program("copy.frag").set(image=canvas.texture).fill()
 
     def read(self) -> U8Array:
-        """Returns the picture as (height, width, 3), top row first."""
+        """Reads the rendered picture back from the GPU, and returns it as (height, width, 3) RGB, top row first."""
         texture = self.picture().texture
         self._gpu.gl.finish()
         rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
@@ -103,7 +103,10 @@ class PostProcess:
         return rgb
 
     def read_with_alpha(self) -> U8Array:
-        """Returns the picture as (height, width, 4), top row first, with straight alpha."""
+        """Reads the rendered picture back from the GPU, and returns it as (height, width, 4) RGBA, top row first.
+
+        Its alpha is straight, not premultiplied.
+        """
         picture = self.picture()
         self._straight.fit(picture.size)
         self._straight.use()
@@ -123,10 +126,10 @@ class PostProcess:
                 self._legend.draw(context, pane, surface)
 
     def _wants_legend(self, context: FrameContext, pane: Pane, is_alone: bool) -> bool:
-        """Returns whether a pane gets the legend.
+        """Returns whether to draw the legend of depth colors on a pane.
 
-        Unless it is asked for, the legend is left off the cloud, and off a depth image that is drawn pixel for
-        pixel.
+        The point cloud, and a depth image that is drawn pixel for pixel, get it only if it is asked for. Either the
+        user has turned on the `legend` setting explicitly, or `self.offers_legend` is true, as in a live viewer.
         """
         settings, frames = context.settings, context.frames
         if not settings.legend or frames.depth is None:

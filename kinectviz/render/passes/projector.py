@@ -47,6 +47,6 @@ def _warp(flip_x: bool, flip_y: bool, corners: tuple[float, ...]) -> F64Array:
 
 
 def _from_basis(corners: F64Array) -> F64Array:
-    """Returns the map that takes the projective basis to four points."""
+    """Returns the 3x3 homography that maps (1, 0, 0), (0, 1, 0), (0, 0, 1) and (1, 1, 1) to four 2D corners."""
     points = np.column_stack([corners, np.ones(4)]).T
     return np.asarray(points[:, :3] * np.linalg.solve(points[:, :3], points[:, 3]))
