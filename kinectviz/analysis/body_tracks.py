@@ -51,13 +51,13 @@ class BodyTracks:
 
     @cached_property
     def bulk(self) -> BodyTable | None:
-        """The table of bodies if the take can give it all at once, or None if it must be read frame by frame."""
+        """The table of bodies if the recording can give it at once, or None if it must be read frame by frame."""
         self.require_bodies()
         return None if self._smooth or self._whole is None else self.excerpt.part_of(self._whole)
 
     @cached_property
     def floor(self) -> FloorSpace | None:
-        """The floor, or None if there is none. It is found from the whole take, so trimming does not move it."""
+        """The floor, or None if there is none. It is found from the whole recording, so trimming cannot move it."""
         return floor_of(self._index)
 
     def required_floor(self) -> FloorSpace:
@@ -93,10 +93,9 @@ class BodyTracks:
         return {person.id: person for person in people_in(self.table)}
 
     def choose(self, body: int | None) -> int:
-        """Returns the main id of the person whom `body` names, by any of their ids or by their short number.
-
-        If `body` is None, it picks the person whom the take is most likely about. Raises KinectVizError if there is
-        no such person.
+        """Returns the main id of the person whom `body` names, by any of their ids or by their short number. If
+        `body` is None, it picks the person whom the recording is most likely about. Raises KinectVizError if there
+        is no such person.
         """
         if not self.persons:
             raise KinectVizError(f"Nobody is in view in these frames of {self.name}.")
@@ -118,7 +117,7 @@ class BodyTracks:
 
     def listed(self) -> str:
         """Returns the people as text for a message, each with their id, frame count, distance and share of time
-        spent moving. The one whom the take is most likely about comes first.
+        spent moving. The one whom the recording is most likely about comes first.
         """
         named = [
             f"{f'{self._numbers[person.id]} or ' if self._numbers else ''}{person.id} ({person.frames} frames, "
@@ -175,7 +174,7 @@ class BodyTracks:
 
     @cached_property
     def _whole(self) -> BodyTable | None:
-        """The bodies of the whole take, if its format can give them all at once."""
+        """The bodies of the whole recording, if its format can give them all at once."""
         return self._index.body_table()
 
     @cached_property
@@ -190,8 +189,7 @@ class BodyTracks:
     @cached_property
     def _numbers(self) -> dict[int, int]:
         """Maps each long body id to a short number that the user can type instead. It is empty if any id is short.
-
-        The numbers count from 1, in the order that people appear in the whole take.
+        The numbers count from 1, in the order that people appear in the whole recording.
         """
         seen = list(dict.fromkeys(self.table.ids.tolist()))
         if min(seen) < _LONG_ID:

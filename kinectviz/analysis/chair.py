@@ -36,7 +36,7 @@ _STILL = 0.1
 
 @dataclass(frozen=True)
 class ChairRise:
-    """One time that a person gets up from a seat. Times are seconds on the motion's clock."""
+    """One time that a person gets up from a seat. Times are in seconds, as in `Motion.time`."""
 
     start: float
     """When the trunk begins to come forward, or the pelvis to lift if that is sooner."""

@@ -84,7 +84,7 @@ class Gait:
 
     @property
     def step_times(self) -> tuple[float, ...]:
-        """When each foot lands, in seconds on the motion's clock."""
+        """When each foot lands, in seconds, as in `Motion.time`."""
         return tuple(step.time for step in self.each_step)
 
     def __repr__(self) -> str:

@@ -42,9 +42,8 @@ _ANY_TIME = 1e12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Motion:
-    """One person's joints over a take, as arrays with a row for every frame. `Motion.read` makes one.
-
-    No method changes a motion: the filters return a new one.
+    """One person's joints over a recording, as arrays with a row for every frame. `Motion.read` makes one. No
+    method changes a motion: the filters return a new one.
     """
 
     time: F64Array

@@ -69,9 +69,8 @@ def turns_in(curve: F64Array, least: float) -> list[int]:
 
 
 def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
-    """Returns the points with each joint's gaps of up to `most_rows` bridged by straight lines.
-
-    A gap at either end of the take stays.
+    """Returns the points with each joint's gaps of up to `most_rows` bridged by straight lines. A gap at either end
+    of the recording stays.
     """
     result = points.copy()
     for joint in range(points.shape[1]):

@@ -22,7 +22,7 @@ _SAME_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class AngleStatistics:
-    """One angle's range and repetitions over a take or an interval."""
+    """One angle's range and repetitions over a recording or an interval."""
 
     least: float
     most: float
@@ -39,7 +39,7 @@ class AngleStatistics:
 
 @dataclass(frozen=True)
 class Statistics:
-    """The angles, gait and chair rises of a whole take, or of one marked interval."""
+    """The angles, gait and chair rises of a whole recording, or of one marked interval."""
 
     label: str | None
     """The interval's label, or None for the whole take."""

@@ -73,7 +73,9 @@ def _provenance_lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _printable(text: str) -> str:
-    """Returns the text with control characters escaped, so that a take from elsewhere cannot steer the terminal."""
+    """Returns the text with control characters escaped, so that a recording from elsewhere cannot steer the
+    terminal.
+    """
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 

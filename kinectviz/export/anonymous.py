@@ -124,7 +124,7 @@ class AnonymousTake(Recording):
 
 
 def _chosen(people: BodyTracks, bodies: Sequence[int]) -> list[Person]:
-    """Returns the people who were asked for, or else the one whom the take is plainly about."""
+    """Returns the people who were asked for, or else the one whom the recording is plainly about."""
     if not bodies and people.persons and plain_subject(list(people.persons.values())) is None:
         raise KinectVizError(
             f"It is not clear whom {people.name} is about, and the wrong person must not be shared. "

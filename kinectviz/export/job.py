@@ -68,7 +68,7 @@ class Export:
     @property
     def summarized(self) -> list[int]:
         """The ids of the people who get rows in a summary: the one whom --body names, or else everybody, starting
-        with the one whom the take is most likely about.
+        with the one whom the recording is most likely about.
         """
         if self.body is not None or len(self.people.persons) < 2:
             return [self.person]
@@ -81,7 +81,7 @@ class Export:
 
     @property
     def first_ns(self) -> int:
-        """The stamp of the first exported set."""
+        """The timestamp of the first exported frame set."""
         return int(self.people.excerpt.times_ns[0])
 
     def require(self, stream: Stream) -> None:
@@ -151,9 +151,8 @@ class Export:
 
     @cached_property
     def timeline_zero_ns(self) -> int:
-        """The stamp that is time 0 in reports and summaries.
-
-        That is the source's first frame set, as in the viewer and for --start, unless --time-from-zero is given.
+        """The timestamp that is time 0 in reports and summaries. That is the source's first frame set, as in the
+        viewer and for --start, unless --time-from-zero is given.
         """
         return self.first_ns if self.time_from_zero else self.people.excerpt.index.time_of(0)
 
@@ -171,9 +170,7 @@ class Export:
 
     def zeroed(self, motion: Motion) -> Motion:
         """Returns the motion with its angles measured from the standing pose that --zero-angles names, if it is
-        given.
-
-        That pose may lie outside the part of the take that is exported.
+        given. That pose may lie outside the part of the recording that is exported.
         """
         if self.zero_angles is None:
             return motion

@@ -31,7 +31,7 @@ _MOST_TIMES = 3000
 
 
 def summary_row(take: str, record: ExportRecord, statistics: Statistics, floor: FloorSpace | None) -> Row:
-    """Returns the cells of one row by column name: the statistics of one person in a take or an interval."""
+    """Returns the cells of one row by column name: the statistics of one person in a recording or an interval."""
     row: Row = {
         "take": take,
         "stretch": statistics.label or "",

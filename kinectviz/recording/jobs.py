@@ -76,12 +76,12 @@ class RecordJob(Sink, ABC):
 
     @property
     def newest_ns(self) -> int | None:
-        """The stamp of the newest frame in the take."""
+        """The timestamp of the newest frame in the recording."""
         return self.writer.newest_ns if self.writer else None
 
     @property
     def summary(self) -> str:
-        """The take's length, size and dropped frames, in a few words for the user."""
+        """The recording's length, size and dropped frames, in a few words for the user."""
         size, dropped = (self.writer.bytes_written, self.writer.dropped) if self.writer else (0, {})
         counts = ", ".join(f"{count} {stream}" for stream, count in dropped.items())
         return f"{self.seconds:.1f} s, {size / 1e6:.2f} MB, {self._losses(counts)} dropped"
@@ -99,9 +99,8 @@ class RecordJob(Sink, ABC):
         self._thread.start()
 
     def amend(self, **changes: Any) -> None:
-        """Changes the named fields of the take's provenance, such as its metadata. Any thread may call this.
-
-        A value that exceeds what a take can store raises an error, and changes nothing.
+        """Changes the named fields of the recording's provenance, such as its metadata. Any thread may call this. A
+        value that exceeds what a recording can store raises an error, and changes nothing.
         """
         with self._changing:
             provenance = replace(self.provenance, **changes)
@@ -112,10 +111,8 @@ class RecordJob(Sink, ABC):
             self.provenance = provenance
 
     def edit_notes(self, edit: Callable[[Provenance], Provenance]) -> None:
-        """Replaces the take's metadata and markers with those that `edit` returns when given the current
-        provenance.
-
-        The change is atomic, and any thread may make it.
+        """Replaces the recording's metadata and markers with those that `edit` returns when given the current
+        provenance. The change is atomic, and any thread may make it.
         """
         with self._changing:
             if self._is_closing:
@@ -156,7 +153,7 @@ class RecordJob(Sink, ABC):
         """Does the job and closes its file. This is the body of the thread."""
 
     def _create(self, path: Path) -> TakeWriter:
-        """Creates the take's file, and returns its writer."""
+        """Creates the recording's file, and returns its writer."""
         with self._changing:
             writer = TakeWriter(
                 path, overwrite=self._overwrite, provenance=self.provenance, compact=self._is_compact
@@ -183,9 +180,8 @@ class RecordJob(Sink, ABC):
 
 
 class LiveJob(RecordJob):
-    """Records a live source's frames as they come, from `start` seconds after the first, for `seconds`.
-
-    The file is made when the first frame comes, so that a missing sensor leaves no empty take.
+    """Records a live source's frames as they come, from `start` seconds after the first, for `seconds`. The file is
+    made when the first frame comes, so that a missing sensor leaves no empty recording.
     """
 
     def __init__(
@@ -264,10 +260,9 @@ class LiveJob(RecordJob):
 
 
 class CopyJob(RecordJob):
-    """Copies a range of a recording's frame sets to a take, either at full speed or in step with playback.
-
-    A new file is written directly, so that an interrupted job still leaves a take. An existing file is replaced
-    only when the copy is complete.
+    """Copies a range of a recording's frame sets to another file, either at full speed or in step with playback. A
+    new file is written directly, so that an interrupted job still leaves a usable recording. An existing file is
+    replaced only when the copy is complete.
     """
 
     def __init__(
@@ -329,7 +324,7 @@ class CopyJob(RecordJob):
             )
 
     def _trim_markers(self, last_ns: int) -> None:
-        """Drops the markers that lie outside what is copied, which ends at the stamp `last_ns`."""
+        """Drops the markers that lie outside what is copied, which ends at the timestamp `last_ns`."""
         first_ns = self._index.time_of(self._numbers.start)
         with self._changing:
             self.amend(markers=markers_during(self.provenance.markers, first_ns, last_ns, self._index.period_ns))
@@ -364,10 +359,8 @@ def start_recording(
     metadata: Mapping[str, str] | None = None,
     compact: bool = False,
 ) -> RecordJob:
-    """Starts recording the source to a take at `path`, and returns the job that does so.
-
-    A live source is recorded as its frames come. A file is copied at full speed or, with `as_played`, only as far
-    as playback gets.
+    """Starts recording the source to a file at `path`, and returns the job that does so. A live source is recorded
+    as its frames come. A file is copied at full speed or, with `as_played`, only as far as playback gets.
     """
     job: RecordJob
     transport = pipeline.transport

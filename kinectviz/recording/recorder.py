@@ -33,7 +33,7 @@ class _Run:
     period_ns: int = NOMINAL_PERIOD_NS
 
     def kept_markers(self) -> tuple[Marker, ...]:
-        """Returns the source's markers that fall within these frame sets, with times on the new take's clock."""
+        """Returns the source's markers that fall within these frame sets, timed on the new recording's clock."""
         within = markers_during(self.markers, self.first_ns, self.last_ns, self.period_ns)
         return markers_moved(within, self.shift_ns / SECOND)
 
@@ -85,7 +85,7 @@ class Recorder:
         return f"<Recorder {self._writer.path}: {self._count} sets>"
 
     def write(self, frames: FrameSet) -> None:
-        """Adds one set to the take. It waits if the encoders are behind, so nothing is dropped."""
+        """Adds one frame set to the recording. It waits if the encoders are behind, so nothing is dropped."""
         writer = self._writer
         unpacked = self._unpacker.unpack_raw(frames)
         before, own = writer.provenance, frames.provenance
@@ -108,9 +108,8 @@ class Recorder:
         self._count += 1
 
     def mark(self, label: str, time: float | None = None, end: float | None = None) -> None:
-        """Adds a marker to the take at `time`, or with `end` a marker that spans that interval.
-
-        Times are in seconds, on the frame sets' clock. The default is the time of the last frame set written.
+        """Adds a marker to the recording at `time`, or with `end` a marker that spans that interval. Times are in
+        seconds, on the frame sets' clock. The default is the time of the last frame set written.
         """
         if self._writer.is_closed:
             raise KinectVizError(f"{self._writer.path} is closed. Mark it inside its `with` block.")

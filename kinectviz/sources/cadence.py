@@ -58,7 +58,7 @@ class Cadence:
         return (len(recent) - 1) * SECOND / (recent[-1] - recent[0])
 
     def _add_step(self, step_ns: int) -> None:
-        """Updates the period and the count of lost frames with the step from one stamp to the next."""
+        """Updates the period and the count of lost frames with the step from one timestamp to the next."""
         # A long step that repeats is a slower rate, as when color halves in dim light, and no loss.
         repeats = abs(step_ns - self._doubtful_step) < step_ns // 8
         missing = frames_missing(step_ns, self.period_ns)

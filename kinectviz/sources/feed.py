@@ -118,7 +118,7 @@ class Feed(ABC):
 
     @abstractmethod
     def _run(self) -> None:
-        """Produces sets until the source ends or the feed is closed. This is the body of the thread."""
+        """Produces frame sets until the source ends or the feed is closed. This is the body of the thread."""
 
     def _join(self) -> None:
         self._thread.join()

@@ -15,7 +15,7 @@ from kinectviz.sources.recording_index import RecordingIndex
 
 
 class _HeldTake(Recording):
-    """A recording in memory of the body frames of some sets. Their images are not kept."""
+    """A recording in memory of the body frames of some frame sets. Their images are not kept."""
 
     def __init__(self, sets: Iterable[FrameSet]) -> None:
         super().__init__("The frame sets")

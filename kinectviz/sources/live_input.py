@@ -99,7 +99,7 @@ class LiveInput(ABC):
 
 
 class PairedDevice(LiveInput):
-    """The live input of one device: its frames, paired into sets by their stamps."""
+    """The live input of one device, which groups the device's frames into frame sets by their timestamps."""
 
     def __init__(self, device: Device, sync: str = "paired") -> None:
         super().__init__(device)

@@ -44,7 +44,7 @@ class StreamStats:
 
 
 class _Lane:
-    """The frames of one stream that are waiting to join sets, and a measure of how late that stream runs."""
+    """The frames of one stream that are waiting to join frame sets, and a measure of how late that stream runs."""
 
     def __init__(self, stream: Stream) -> None:
         self.cadence = Cadence()
@@ -81,7 +81,7 @@ class _Lane:
         return min(self._longest_wait_ns, max(self._lags, default=self._longest_wait_ns) + _LAG_MARGIN_NS)
 
     def nearest(self, time_ns: int, reach: int) -> Frame | None:
-        """Returns the waiting frame whose stamp is nearest to `time_ns`, or None if none is within `reach`."""
+        """Returns the waiting frame whose timestamp is nearest to `time_ns`, or None if none is within `reach`."""
         best = min(self.frames, key=lambda frame: abs(frame.time_ns - time_ns), default=None)
         return best if best and abs(best.time_ns - time_ns) <= reach else None
 
@@ -131,13 +131,15 @@ class LivePairing:
             self._discard(lane, lane.frames[0])
 
     def pop(self, now_ns: int) -> Iterator[dict[Stream, Frame]]:
-        """Yields the frames of each frame set that is due at `now_ns`, oldest set first."""
+        """Yields the frames of each frame set that is due at `now_ns`, oldest frame set first."""
         waiting = self._lanes[self.anchor].frames
         while waiting and not (self._waits and self._holds(waiting[0], now_ns)):
             yield self._complete(waiting.pop(0))
 
     def take_unpaired(self) -> tuple[BodyFrame, ...]:
-        """Returns and forgets the body frames that joined no frame set, up to the set that `pop` gave last."""
+        """Removes and returns the body frames that matched no frame set, up to the time of the last frame set that
+        `pop` yielded.
+        """
         frames = tuple(self._unpaired)
         self._unpaired.clear()
         return frames

@@ -154,7 +154,9 @@ class Playback(Feed, Transport):
         self.seek(int(np.abs(self.index.times_ns - time_ns).argmin()))
 
     def step(self, count: int) -> None:
-        """Pauses, and moves by `count` sets."""
+        """Pauses playback, and moves by `count` frame sets: forward if that is positive, and backward if it is
+        negative.
+        """
         with self._changed:
             self.paused = True
             if count == 1 and self._queue and self._queue[0].decoded and not self._awaiting_first:

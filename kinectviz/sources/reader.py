@@ -93,7 +93,9 @@ class Reader(Feed):
         self._delivered_ns.append(now_ns())
 
     def _is_overdue(self, time_ns: int) -> bool:
-        """Returns whether the next set should have come by now. A source that is steadily slow is given longer."""
+        """Returns whether the next frame set should have come by now. A source that is steadily slow is given
+        longer.
+        """
         times = self._delivered_ns
         usual_step_ns = min(times[2] - times[1], times[1] - times[0]) if len(times) == 3 else 0
         return bool(times) and time_ns - times[-1] > max(_SILENCE_NS, 2 * usual_step_ns)

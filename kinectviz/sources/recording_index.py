@@ -48,10 +48,8 @@ class RecordingIndex:
     def __init__(
         self, take: Recording, wanted: Collection[str] | None = None, ticks: Timestamps | None = None
     ) -> None:
-        """Pairs the frames of the take's `wanted` streams into numbered frame sets.
-
-        There is one frame set for each timestamp in `ticks`, or by default for each frame of the anchor stream,
-        which is usually depth.
+        """Pairs the frames of the recording's `wanted` streams into numbered frame sets. There is one frame set for
+        each timestamp in `ticks`, or by default for each frame of the anchor stream, which is usually depth.
         """
         present = {stream: take.stamps[stream] for stream in Stream if len(take.stamps.get(stream, ()))}
         if not present:
@@ -84,11 +82,11 @@ class RecordingIndex:
 
     @property
     def duration_ns(self) -> int:
-        """The time from the first set to the end of the last, which lasts one period."""
+        """The time from the first frame set to the end of the last, which lasts one period."""
         return int(self.times_ns[-1] - self.times_ns[0]) + self.period_ns
 
     def time_of(self, number: int) -> int:
-        """Returns the stamp of the frame set with this number."""
+        """Returns the timestamp of the frame set with this number."""
         return self._stamp(self.anchor, number) if self.is_endless else int(self.times_ns[number])
 
     def stamp_after(self, seconds: float) -> int:
@@ -96,7 +94,7 @@ class RecordingIndex:
         return self.time_of(0) + to_ns(seconds) - _ROUNDING_NS
 
     def span(self, start: float = 0.0, seconds: float | None = None) -> range:
-        """Returns the numbers of the sets from `start` seconds after the first, for `seconds` or to the end."""
+        """Returns the numbers of the frame sets from `start` seconds in, for `seconds` or to the end."""
         if self.is_endless:
             if not 0 <= start <= MAX_SECONDS:
                 raise KinectVizError(f"--start must be from 0 to {MAX_SECONDS} seconds, not {start:g}.")

@@ -22,7 +22,7 @@ class Sink:
         """
 
     def on_silence(self) -> None:
-        """Is called when a live source has stopped sending. Sets may follow again later."""
+        """Is called when a live source has stopped sending. Frame sets may follow again later."""
 
     def close(self) -> None:
         """Finishes the sink's work, and raises any error that it met on the way."""

@@ -21,7 +21,7 @@ _ATTEMPTS = 10
 
 
 class _Tally:
-    """What a pass over frame sets has seen: an example frame and the stamps of each stream, and the people."""
+    """What a pass over frame sets has seen: an example frame and the timestamps of each stream, and the people."""
 
     def __init__(self) -> None:
         self.examples: dict[Stream, Frame] = {}

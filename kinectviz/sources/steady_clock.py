@@ -22,8 +22,7 @@ class _Newest:
 
 
 class SteadyClock:
-    """Corrects the stamps of live frames after a jump of the sensor's clock. Until one, they pass unchanged.
-
+    """Corrects the timestamps of live frames after a jump of the sensor's clock. Until one, they pass unchanged.
     Streams that jump together are shifted by one offset, so their frames still pair. Each stream is judged by its
     own past alone, because it may run late, or on a clock of its own.
     """
@@ -32,7 +31,7 @@ class SteadyClock:
         self._newest: dict[Stream, _Newest] = {}
 
     def mend(self, frame: Frame) -> Frame:
-        """Returns the frame with its stamp corrected for all jumps so far."""
+        """Returns the frame with its timestamp corrected for every jump of the sensor's clock so far."""
         newest = self._newest.get(frame.stream)
         offset_ns = self._latest_offset() if newest is None else self._offset_after(newest, frame)
         time_ns = frame.time_ns + offset_ns

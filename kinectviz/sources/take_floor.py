@@ -69,7 +69,7 @@ def given_floor(options: SourceOptions, source: str) -> FloorSpace | None:
 
 
 def check_given_floor(floor: FloorSpace, index: RecordingIndex) -> None:
-    """Raises KinectVizError if the people in this take cannot be on the floor that the user gave."""
+    """Raises KinectVizError if the people in this recording cannot be on the floor that the user gave."""
     count = _body_frames_in(index)
     sets: list[FrameSet] = []
     for position in range(0, count, count // _CHECKED_FRAMES + 1):

@@ -17,7 +17,7 @@ class Transport:
 
     @property
     def length(self) -> int:
-        """How many sets there are to seek among."""
+        """How many frame sets there are to seek among."""
         return 0
 
     @property
@@ -51,7 +51,9 @@ class Transport:
         """Moves to the frame set with this number, or to the nearest end."""
 
     def seek_time(self, time_ns: int) -> None:
-        """Moves to the frame set whose stamp is nearest to `time_ns`."""
+        """Moves to the frame set whose timestamp is nearest to `time_ns`."""
 
     def step(self, count: int) -> None:
-        """Pauses, and moves by `count` sets: forward if that is positive, and backward if it is negative."""
+        """Pauses playback, and moves by `count` frame sets: forward if that is positive, and backward if it is
+        negative.
+        """

@@ -71,10 +71,8 @@ class Unpacker:
         return is_new
 
     def _place_set(self, frames: FrameSet) -> list[Frame]:
-        """Updates `time_ns` and `shift_ns` for this frame set, so that it comes after the previous one.
-
-        It returns the set's frames, not yet shifted, with the one that gives the set its time (usually depth)
-        first.
+        """Updates `time_ns` and `shift_ns` for this frame set, so that it comes after the previous one. It returns
+        its frames, not yet shifted, starting with the one that gives it its time (usually depth).
         """
         if not isinstance(frames, FrameSet):
             kind = type(frames).__name__

@@ -81,12 +81,12 @@ class LiveMember(Sink):
         return bool(self.sets) and time_ns - self.sets[-1][1] < _STALLED_NS
 
     def set_near(self, time_ns: int) -> FrameSet | None:
-        """Returns the sensor's frame set that is nearest to a stamp, or None if all are too far from it."""
+        """Returns the sensor's frame set that is nearest to a timestamp, or None if all are too far from it."""
         near = (frames for frames, _ in tuple(self.sets) if abs(frames.time_ns - time_ns) <= _OLDEST_VIEW_NS)
         return min(near, key=lambda frames: abs(frames.time_ns - time_ns), default=None)
 
     def bodies_near(self, time_ns: int) -> BodyFrame | None:
-        """Returns the sensor's body frame that is nearest to a stamp, or None if all are too far from it."""
+        """Returns the sensor's body frame that is nearest to a timestamp, or None if all are too far from it."""
         near = (frame for frame in tuple(self._bodies) if abs(frame.time_ns - time_ns) <= 2 * VIEW_REACH_NS)
         return min(near, key=lambda frame: abs(frame.time_ns - time_ns), default=None)
 
@@ -259,5 +259,5 @@ class LiveRig(LiveInput):
 
 
 def _any_behind(members: Collection[LiveMember], time_ns: int) -> bool:
-    """Returns whether any of these sensors has yet to give its frame set for the stamp `time_ns`."""
+    """Returns whether any of these sensors has yet to give its frame set for the timestamp `time_ns`."""
     return any(member.sets[-1][0].time_ns < time_ns - NOMINAL_PERIOD_NS // 2 for member in members)

@@ -62,9 +62,8 @@ def open_rig(
 
 
 def replay_rig(take: Recording, options: SourceOptions) -> RigTake:
-    """Splits a take that was recorded from a rig into its sensors, and returns them as a rig that can be played.
-
-    Such a take holds each sensor's own frames, on one clock.
+    """Splits a recording of a multi-sensor rig into its sensors, and returns them as a rig that can be played. Such
+    a recording holds each sensor's own frames, on one clock.
     """
     sensors = take.provenance.sensors
     takes = {name: take.others.get(name) if place else take for place, name in enumerate(sensors)}
@@ -80,7 +79,9 @@ def _index_of(take: Recording, options: SourceOptions) -> RecordingIndex:
 
 
 def _one_sensor(take: Recording, name: str) -> Recording:
-    """Returns the named sensor's recording from a take of a rig, or any other recording as it is."""
+    """Returns the named sensor's part of a recording of a multi-sensor rig. Any other recording is returned as it
+    is.
+    """
     names = list(take.provenance.sensors)
     if name in names[1:] and name not in take.others:
         raise KinectVizError(f"it sent no frames while {take.name} was recorded. Leave its table out.")

@@ -174,7 +174,7 @@ class RigIndex(RecordingIndex):
 
 
 def _timeline(times: list[Timestamps], period_ns: int) -> Timestamps:
-    """Returns the first sensor's stamps, with its gaps filled by those of the next sensors in turn."""
+    """Returns the first sensor's timestamps, with its gaps filled by those of the next sensors in turn."""
     ticks = times[0]
     for own in times[1:]:
         ticks = np.sort(np.append(ticks, own[nearest(ticks, own, period_ns * 3 // 4) == UNPAIRED]))

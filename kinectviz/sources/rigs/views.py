@@ -33,12 +33,12 @@ def rig_provenance(members: Mapping[str, Provenance], poses: Mapping[str, Pose])
 
 
 def shifted(frame: _Frame, shift_ns: int) -> _Frame:
-    """Returns the frame with `shift_ns` added to its stamp."""
+    """Returns the frame with `shift_ns` added to its timestamp."""
     return replace(frame, time_ns=frame.time_ns + shift_ns) if shift_ns else frame
 
 
 def shifted_set(frames: FrameSet, shift_ns: int) -> FrameSet:
-    """Returns the frame set with `shift_ns` added to its stamp and to those of all its frames."""
+    """Returns the frame set with `shift_ns` added to its timestamp and to those of all its frames."""
     parts = {stream: shifted(frame, shift_ns) for stream, frame in frames.parts.items()}
     unpaired = tuple(shifted(frame, shift_ns) for frame in frames.unpaired_bodies)
     return replace(frames, time_ns=frames.time_ns + shift_ns, parts=parts, unpaired_bodies=unpaired)

@@ -107,7 +107,7 @@ class EstimatedTake(TakeWrapper):
         self._results.append((BodyFrame(time_ns, time_ns, bodies, now.floor), indices.shape, packed))
 
     def _observe(self, number: int) -> Observation | str:
-        """Returns what the pose model sees in one frame set, or an error message if the set is damaged."""
+        """Returns what the pose model sees in one frame set, or an error message if the frame set is damaged."""
         index = self._index
         try:
             frames = index.load(number)

@@ -101,7 +101,7 @@ class Worker:
             self._failure = error
 
     def _next_set(self) -> FrameSet | None:
-        """Waits for a set to estimate, and returns it, or None once the worker is closing."""
+        """Waits for a frame set to run the pose model on, and returns it, or None once the worker is closing."""
         with self._changed:
             self._changed.wait_for(lambda: self._newest is not None or self._is_closing)
             frames, self._newest = self._newest, None
