@@ -55,12 +55,15 @@ class CaptureThread:
 
     @property
     def is_stuck(self) -> bool:
-        """Whether this was closed, and the library has still not let go of the device."""
+        """Whether the thread is still alive after `close`, which means that the camera's library has not let go of
+        the device.
+        """
         return self._closing.is_set() and self._thread.is_alive()
 
     def read(self) -> list[Frame]:
-        """Removes and returns the queued frames, stopping where the calibration changes. Once the queue is empty,
-        it raises any exception that ended the driver's generator.
+        """Removes and returns the queued frames that share one calibration, and stores that as `calibration`.
+        Frames with a newer one wait for the next call. Once the queue is empty, it raises any exception that ended
+        the driver's generator.
         """
         if not self._frames:
             self._failure.raise_once()

@@ -44,8 +44,9 @@ class Faults:
             log.warning("The %s %s", self.title, what_it_does)
 
     def assume(self, what: str, what_it_does: str) -> None:
-        """Warns once of a camera fault that forces `what` ("lens", "times", ...) to be guessed, and records the
-        guess in the source's provenance.
+        """Warns once of a camera fault that forces `what` ("lens", "times", ...) to be guessed, and adds the guess
+        to the source's record of where its frames came from. `what_it_does` completes the sentence "The <camera>
+        ...".
         """
         self._keep_assumption(what, f"The {self.title} {what_it_does}")
         self.tell(what_it_does)

@@ -10,9 +10,8 @@ _WIDTH = 100
 
 
 def wrapped(text: str, head: str) -> str:
-    """Returns the text after `head`, wrapped to a terminal's usual width.
-
-    Any `command` in it stays on one line, so that it can be copied.
+    """Returns `head` followed by the text, wrapped to a terminal's usual width and indented to line up after
+    `head`. Anything in backticks stays on one line, so that a command can be copied.
     """
     held = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), text)
     wrapper = textwrap.TextWrapper(_WIDTH, head, " " * len(head), break_on_hyphens=False, break_long_words=False)
@@ -29,7 +28,9 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """The result of one of the doctor's checks. As text, it is one line and then its advice."""
+    """The result of one check by the diagnostic command `kinectviz doctor`. It prints as one line with the verdict,
+    followed by a list of likely causes and their remedies.
+    """
 
     verdict: Verdict
     subject: str

@@ -48,7 +48,9 @@ class MapperTables:
 
 
 def fit_calibration(tables: MapperTables) -> Calibration | None:
-    """Returns a Kinect v2's calibration, or None if the tables fit no camera, as while the sensor starts."""
+    """Fits a Kinect v2's calibration to the tables from its SDK's coordinate mapper, and returns it. Returns None
+    if the tables describe no plausible camera, as happens while the sensor starts.
+    """
     with np.errstate(all="ignore"):
         try:
             return _with_color_correction(_with_depth_correction(_parametric(tables), tables), tables)
@@ -59,9 +61,9 @@ def fit_calibration(tables: MapperTables) -> Calibration | None:
 
 def fit_color(typical: Calibration, at_infinity: F64Array, parallax: F64Array, faults: Faults) -> Calibration:
     """Returns a calibration whose color camera is fitted to a library's mapping from depth pixels to color pixels.
-
-    The depth pixel at z meters has the color pixel `at_infinity + parallax / z`, or NaN if it has none. `typical`
-    has the true depth camera. Its color camera is kept, with a warning, if the mapping fits no camera.
+    A depth pixel at z meters maps to the color pixel `at_infinity + parallax / z`, or to NaN if it has none. The
+    depth camera is copied from `typical`, where it must already be correct. If no color camera fits the mapping,
+    this warns and returns `typical` unchanged.
     """
     color_pixels = np.stack([at_infinity + parallax / meters for meters in _PROBE_METERS]).astype(np.float32)
     tables = MapperTables(typical.rays, color_pixels)
@@ -77,7 +79,9 @@ def fit_color(typical: Calibration, at_infinity: F64Array, parallax: F64Array, f
 
 
 def _parametric(tables: MapperTables) -> Calibration:
-    """Returns the two lenses and the pose that fit the tables best, without per-pixel corrections."""
+    """Returns the calibration (depth lens, color lens and the pose between them) that best fits the coordinate
+    mapper's tables, without per-pixel corrections.
+    """
     rays = tables.rays[_SAMPLES]
     known = np.isfinite(rays).all(axis=-1)
     depth = _fit_lens(V2_DEPTH, _points(rays)[known], _pixels(V2_DEPTH, _SAMPLES)[known])
@@ -87,7 +91,9 @@ def _parametric(tables: MapperTables) -> Calibration:
 
 
 def _with_color_camera(depth: Lens, like: Lens, tables: MapperTables) -> Calibration:
-    """Returns a calibration of this depth lens and a fitted color camera, whose size and mirroring are `like`'s."""
+    """Fits a color lens and its pose to the coordinate mapper's tables, and returns them in a calibration with the
+    given depth lens. The color image's size and mirroring are copied from the lens `like`.
+    """
     rays = tables.rays[_SAMPLES]
     color_pixels = tables.color_pixels[:, *_SAMPLES].astype(np.float64)
     seen = np.isfinite(rays).all(axis=-1) & _in_image(like, color_pixels)
@@ -99,10 +105,9 @@ def _with_color_camera(depth: Lens, like: Lens, tables: MapperTables) -> Calibra
 
 
 def _fit_lens(like: Lens, points: F64Array, pixels: F64Array) -> Lens:
-    """Returns the lens that projects these points nearest to these pixels.
-
-    A pixel's column and row are each linear in the center, the focal length, and that length's products with the
-    radial terms, so two least-squares fits find them all.
+    """Returns a copy of the lens `like`, refitted so that it projects these 3D points as near as possible to these
+    pixels. One linear least-squares fit for each image axis is enough, because a pixel coordinate is linear in the
+    center, the focal length, and the focal length times each radial distortion term.
     """
     x, y = like.column_sign * points[:, 0] / points[:, 2], -points[:, 1] / points[:, 2]
     powers = (x * x + y * y)[:, None] ** np.arange(4)
@@ -115,9 +120,9 @@ def _fit_lens(like: Lens, points: F64Array, pixels: F64Array) -> Lens:
 
 
 def _fit_pose(like: Lens, points: F64Array, pixels: F64Array) -> F64Array:
-    """Returns the color camera's pose.
-
-    It fits a 3x4 projection (the direct linear transform), and takes the lens out of that.
+    """Returns the 4x4 transform from depth-camera space to color-camera space, given 3D points and the color pixels
+    where they appear. It fits a 3x4 projection matrix (the direct linear transform), and factors the intrinsics out
+    of that.
     """
     x, y = ((pixels - (like.cx, like.cy)) / (like.column_sign * like.fx, -like.fy)).T
     whole = np.column_stack([points, np.ones(len(points))])
@@ -138,7 +143,9 @@ def _fit_pose(like: Lens, points: F64Array, pixels: F64Array) -> F64Array:
 
 
 def _with_depth_correction(fitted: Calibration, tables: MapperTables) -> Calibration:
-    """Returns the calibration with a table that corrects its rays, if the fitted lens misses the sensor's own."""
+    """Returns the calibration with a per-pixel table that corrects its depth lens to match the rays that the sensor
+    reports. If the lens is already close enough, the calibration is returned unchanged.
+    """
 
     def miss(where: _Region) -> F64Array:
         return _finite(fitted.depth.project(_points(tables.rays[where])) - _pixels(fitted.depth, where))

@@ -34,7 +34,9 @@ def choose_mode(modes: Sequence[Mode], stream: Stream, options: SourceOptions, n
 def allowed_modes(
     modes: Sequence[Mode], stream: Stream, options: SourceOptions, name: str, advice: str = ""
 ) -> list[Mode]:
-    """Returns the modes that the settings allow. If there is none, the error lists those that the camera has."""
+    """Returns the camera modes that match any image size and frame rate that the user asked for. If none does, it
+    raises KinectVizError with a list of the camera's modes, followed by `advice`.
+    """
     size, flag = (options.color_size, "color") if stream is Stream.COLOR else (options.depth_size, "depth")
     allowed = [
         mode for mode in modes if size in (None, mode.size) and abs((options.fps or mode.rate) - mode.rate) < 0.5

@@ -51,9 +51,9 @@ class NativeLibrary:
 
 
 def load_library(title: str, given: str | None, names: Iterable[str], remedies: Mapping[str, str]) -> NativeLibrary:
-    """Returns the library at the `given` path, or else the first of `names` that loads.
-
-    If none loads, the error ends with the remedy for this `sys.platform`, or else with the one under "".
+    """Loads and returns the shared library at the `given` path or, without one, the first of `names` that loads.
+    Raises KinectVizError if none loads. For a missing library, the message ends with the advice in `remedies` for
+    this `sys.platform`, or else with the default advice, whose key is "".
     """
     if given is not None:
         try:

@@ -151,15 +151,16 @@ class _OpenNi:
             raise DriverError(self.words() or f"oni{name} gave {status}")
 
     def get(self, owner: str, handle: _Address, number: int, value: Any) -> Any:
-        """Fills `value` with a property of a "Device" or a "Stream", and returns it.
-
-        If the property is lacking, `value` stays as it is.
+        """Reads the property with the id `number` into the ctypes object `value`, and returns that. `owner` says
+        whether the handle is a "Device" or a "Stream". If it has no such property, `value` stays as it is.
         """
         self.call(f"{owner}GetProperty", handle, number, c.pointer(value), c.pointer(c.c_int(c.sizeof(value))))
         return value
 
     def set(self, owner: str, handle: _Address, number: int, value: Any) -> None:
-        """Sets a property of a "Device" or a "Stream". Raises DriverError if that fails."""
+        """Sets the property with the id `number` to the ctypes object `value`. `owner` says whether the handle is a
+        "Device" or a "Stream". Raises DriverError if that fails.
+        """
         self.check(f"{owner}SetProperty", handle, number, c.pointer(value), c.sizeof(value))
 
 
@@ -167,7 +168,9 @@ _openni = cache(_OpenNi)
 
 
 class OpenNiDriver(Driver):
-    """The driver of the SOURCE `openni`."""
+    """Captures from a depth camera, or plays a recorded file, through the OpenNI2 library. Users select it by the
+    source name `openni`.
+    """
 
     title = "OpenNI camera"
     supported_options = ("driver_library", "depth_size", "color_size", "fps")
@@ -285,9 +288,8 @@ class OpenNiDriver(Driver):
         return None
 
     def _played(self, handles: dict[Stream, _Address]) -> Iterator[Frame | None]:
-        """Yields a file's frames in the order of their stamps.
-
-        They are asked for one by one, so that none is lost.
+        """Yields a recorded file's frames in the order of their timestamps, and None after each read. The library
+        is asked for one frame at a time, so that none is lost.
         """
         left = {
             stream: self._api.get("Stream", handle, _FRAME_COUNT, c.c_int()).value
@@ -328,7 +330,7 @@ def _serial(api: _OpenNi, uri: bytes) -> str:
 
 
 def _frame(stream: Stream, frame: _Frame) -> Frame:
-    """Returns a copy of one of the library's frames as a frame of ours."""
+    """Copies an OpenNI2 frame into a kinectviz color, depth or infrared frame, and returns that."""
     data = c.string_at(frame.data, frame.bytes)
     size = (frame.width, frame.height)
     layout = frame.mode.format

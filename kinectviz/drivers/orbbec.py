@@ -80,9 +80,8 @@ def _how_to_install() -> str:
 
 @cache
 def context() -> Any:
-    """Returns the process's one SDK context.
-
-    The first context settles the SDK's settings for as long as it lives.
+    """Returns the Orbbec SDK's context, of which the whole process shares one. The SDK keeps the settings of the
+    first context for as long as that context lives.
     """
     made = _library().Context(str(Path(__file__).with_name("orbbec.xml")))
     made.enable_net_device_enumeration(False)
@@ -95,7 +94,9 @@ def _failures() -> tuple[type[Exception], ...]:
 
 
 class OrbbecDriver(Driver):
-    """The driver of the SOURCE `orbbec`."""
+    """Captures from an Orbbec depth camera, or plays a recorded file, through pyorbbecsdk. Users select it by the
+    source name `orbbec`.
+    """
 
     title = "Orbbec camera"
     supported_options = ("depth_size", "color_size", "fps")
@@ -231,7 +232,7 @@ def _lens(profile: Any) -> Lens:
 
 
 def _frame(stream: Stream, frame: Any) -> Frame:
-    """Returns one of the SDK's frames as a frame of ours."""
+    """Converts a frame from the Orbbec SDK to a kinectviz color, depth or infrared frame."""
     video = frame.as_video_frame()
     layout = frame.get_format().name
     data = frame.get_data().tobytes()

@@ -39,14 +39,15 @@ def millimeters(values: NDArray[Any], millimeters_per_unit: float = 1.0) -> U16A
 
 
 def infrared_frame(values: NDArray[Any], time_ns: int, bits: int = 16) -> InfraredFrame:
-    """Returns an infrared frame that has just arrived, with values of this many bits scaled up to 16."""
+    """Wraps pixel values as an infrared frame whose arrival time is now. The values have `bits` bits, and are
+    scaled up to 16.
+    """
     return InfraredFrame(time_ns, now_ns(), values.astype(np.uint16, copy=False) << np.uint16(16 - bits))
 
 
 def color_frame(data: bytes, size: Size, layout: str, time_ns: int, stride: int = 0) -> ColorFrame:
-    """Returns a color frame that has just arrived. `layout` is one of PIXEL_FORMATS, or "jpeg".
-
-    YUV is taken to be BT.601 in the limited range, as USB cameras send it.
+    """Wraps a camera's raw bytes as a color frame whose arrival time is now. `layout` names their pixel format: a
+    key of PIXEL_FORMATS, or "jpeg". YUV is assumed to be BT.601 in the limited range, as USB cameras send it.
     """
     if layout == "jpeg":
         from kinectviz.formats.jpeg import decode_jpeg

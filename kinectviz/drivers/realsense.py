@@ -59,7 +59,9 @@ def _info(device: Any, name: str) -> str:
 
 
 class RealSenseDriver(Driver):
-    """The driver of the SOURCE `realsense`."""
+    """Captures from a RealSense depth camera, or plays a recorded file, through pyrealsense2. Users select it by
+    the source name `realsense`.
+    """
 
     title = "RealSense"
     supported_options = ("depth_size", "color_size", "fps")
@@ -146,7 +148,9 @@ class RealSenseDriver(Driver):
 
 
 def _halt(playback: Any, queue: Any) -> None:
-    """Empties the queue and pauses a played file. A sensor cannot stop while one of its frames waits for room."""
+    """Empties the frame queue, and pauses the playback of a recorded file. The queue must be emptied because a
+    sensor cannot be stopped while one of its frames is waiting for room in it.
+    """
     for _ in range(queue.size()):
         queue.poll_for_frame()
     playback.pause()
@@ -192,9 +196,8 @@ def _lens(profile: Any) -> Lens:
 
 
 def _frame(frame: Any) -> Frame:
-    """Returns one of the library's frames as a frame of ours.
-
-    The pixels are copied, since the library has few buffers.
+    """Converts a RealSense frame to a kinectviz color, depth or infrared frame. The pixels are copied, since the
+    RealSense library has few buffers.
     """
     video = frame.as_video_frame()
     layout = frame.get_profile().format().name

@@ -13,7 +13,8 @@ _GRACE_NS = to_ns(1.5)
 
 class StampCheck:
     """Detects and replaces a camera's unusable timestamps: those that stand still, or are on another clock than the
-    main stream's. The main stream, `anchor`, is the one that has a frame in every frame set.
+    main stream's. The main stream, `anchor`, is usually depth; the other streams' frames are later grouped with its
+    frames by time.
     """
 
     def __init__(self, anchor: Stream, faults: Faults, advice: str = "") -> None:

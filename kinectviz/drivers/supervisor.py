@@ -32,10 +32,12 @@ _MUTE_NS = 3 * SECOND
 
 
 class Supervisor(Device):
-    """The `Device` of any driver. It runs the driver's `frames` on a `CaptureThread`, and again when that fails.
+    """Wraps any driver as a `Device`: it reads the driver's frames on a background thread, and reconnects when that
+    fails.
 
-    A camera is also watched from outside, since most libraries just fall silent at an unplug. A `UrlDriver` has
-    timeouts of its own. A recording that a maker's library plays is run once, and any failure ends it.
+    It also watches a camera for silence, since most libraries report no error at an unplug. A driver that reads a
+    URL has timeouts of its own. A recording that a camera maker's library plays is never reopened, so any failure
+    ends it.
     """
 
     def __init__(self, driver: Driver, clock: Callable[[], int] = now_ns) -> None:
@@ -63,7 +65,9 @@ class Supervisor(Device):
 
     @property
     def provenance(self) -> Provenance:
-        """The driver's own provenance, to which the driver and the device's users may both add."""
+        """The driver's record of where its frames come from and what was guessed about them. Both the driver and
+        the code that uses this device may add to it.
+        """
         return self.driver.provenance
 
     @provenance.setter
@@ -89,7 +93,9 @@ class Supervisor(Device):
             self.driver.close()
 
     def connect(self) -> CaptureThread:
-        """Opens the device and starts its frames. Raises DriverError if a later try may succeed."""
+        """Opens the device, and returns the running thread that captures its frames. Raises DriverError for a
+        failure that a later try may get past.
+        """
         driver = self.driver
         try:
             if driver.lists_devices and driver.file is None:
@@ -114,12 +120,14 @@ class Supervisor(Device):
 
     @property
     def _is_finite(self) -> bool:
-        """Whether the end of the driver's generator is the end of the source, and not a lost camera."""
+        """Whether the source is a file or a URL, which is over when the driver stops yielding frames. For a camera,
+        that would mean that it has been lost.
+        """
         return self.driver.file is not None or isinstance(self.driver, UrlDriver)
 
     def _copy_driver_state(self) -> None:
-        """Copies the driver's streams, advice and transit time to this device. The driver may change them at any
-        time on its own thread, while the copies change only between polls.
+        """Copies the driver's streams, its advice for when no frames come, and its network delay to this device.
+        The driver may change them at any time on its own thread, while the copies change only between polls.
         """
         self.streams = self.driver.streams
         self.optional_streams = self.driver.optional_streams
@@ -127,7 +135,9 @@ class Supervisor(Device):
         self.transit_ns = self.driver.transit_ns
 
     def _explained(self, error: DriverError) -> DriverError:
-        """Returns a camera's failure to open, with its likely cause and remedy."""
+        """Returns the error to raise for a camera that failed to open, with the likely cause and remedy in its
+        message.
+        """
         title = self.driver.title
         explained = error if isinstance(error, NotReadyError) else self.driver.explain_failure(error)
         if self._last_capture and self._last_capture.is_stuck and str(explained).startswith(busy(title)):
@@ -155,7 +165,9 @@ class Supervisor(Device):
 
     @contextmanager
     def _handling_stream_errors(self) -> Iterator[None]:
-        """Plans another try when a URL's link fails inside the block. A played file that fails is an error."""
+        """Catches a DriverError inside the block. If the source is a URL, it disconnects and schedules a
+        reconnection. If the source is a file, it raises KinectVizError.
+        """
         try:
             yield
         except DriverError as error:
@@ -276,7 +288,9 @@ class Supervisor(Device):
 
 
 class _DeviceChooser:
-    """Picks the camera that a SOURCE means from a library's list, and finds that camera again after an unplug."""
+    """Picks the camera that the user named, by index, serial or model, from the list of attached ones. It finds
+    that camera again after an unplug.
+    """
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
@@ -304,7 +318,9 @@ class _DeviceChooser:
         raise AbsentError(self._driver.usb.trouble(self._driver.title) or only_others)
 
     def remember(self, opened: DeviceInfo, listed: Sequence[DeviceInfo]) -> None:
-        """Keeps which camera has opened, and which others were there."""
+        """Records which camera was opened and which others were attached then, so that `choose` does not switch to
+        one of those others after an unplug.
+        """
         self.last = replace(opened, address=None)  # the address may be the library's own handle
         self._neighbors = {each.identity for each in listed if each is not opened}
 

@@ -44,7 +44,9 @@ class UsbIds:
         return sys.platform == "linux" and not self.plugged()
 
     def trouble(self, title: str) -> str | None:
-        """Returns what the system shows to be wrong with the camera, and the remedy, if it shows anything."""
+        """Returns a message with the cause and remedy of any problem that the operating system shows for the
+        camera: no permission, a USB link that is too slow, or no power. Returns None if it shows none.
+        """
         cameras = self.plugged()
         if denied := [each for each in cameras if not each.is_allowed]:
             return self._denied(title, denied[0].id)
@@ -53,13 +55,17 @@ class UsbIds:
         return unpowered(title) if not cameras and _plugged(self.unpowered) else None
 
     def explain(self, title: str, words: str) -> str:
-        """Returns a cause and a remedy for a failure to open, given the library's own words for it."""
+        """Returns a message that says why the camera failed to open and what to do, given the library's error text
+        `words`. If the cause is unknown, the message quotes that text and gives general advice.
+        """
         return self.cause(title, words) or (
             f"the {title} does not open ({words}). Close other programs that use it, and check its power and cable"
         )
 
     def cause(self, title: str, words: str) -> str | None:
-        """Returns the cause and its remedy, if the system or a library's words show one."""
+        """Returns a message that says why the camera failed to open and what to do, or None if neither the
+        operating system nor the library's error text `words` shows a cause.
+        """
         if trouble := self.trouble(title):
             return trouble
         # Orbbec's SDK passes on libusb's numbers: -6 is busy, and -3 is no access.

@@ -35,7 +35,7 @@ _REFUSALS: dict[type[Exception], str] = {
 
 
 class StreamDriver(UrlDriver):
-    """Reads a video stream through FFmpeg. Its frames' times run on from one connection to the next."""
+    """Reads video from a URL through FFmpeg. Its frames' timestamps keep increasing across reconnections."""
 
     title = "stream"
     possible_streams = frozenset({Stream.COLOR})
@@ -60,7 +60,7 @@ class StreamDriver(UrlDriver):
 
     def frames(self, camera: DeviceInfo | None) -> Frames:
         """Connects to the URL, and yields its calibration and frames. It returns normally only at the end of a
-        video that has a duration. If any other stops, it raises DriverError, so that it is connected again.
+        video that has a duration. If a live stream stops, it raises DriverError, so that the caller reconnects.
         """
         yield None
         if not self._has_chosen_hardware:

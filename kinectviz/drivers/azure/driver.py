@@ -43,7 +43,9 @@ def _modes(sizes: dict[Size, int]) -> list[Mode]:
 
 
 class AzureDriver(Driver):
-    """The driver of the SOURCE `azure`."""
+    """Captures from an Azure Kinect through libk4a, and tracks bodies through k4abt if that library loads. Users
+    select it by the source name `azure`.
+    """
 
     title = "Azure Kinect"
     possible_streams = IMAGES | _BODIES
@@ -129,7 +131,7 @@ class AzureDriver(Driver):
         return Config(_JPEG, codes.get(Stream.COLOR, 0), codes.get(Stream.DEPTH, 0), _RATES[round(rate)])
 
     def _disable_bodies(self, why: str) -> None:
-        """Goes on without the streams that need the body tracker, and says why."""
+        """Switches off the streams that need the body tracker, and tells the user the reason `why`."""
         if Stream.DEPTH in self.streams:
             self.streams -= {Stream.BODY_INDEX}
         for stream in sorted(_BODIES):

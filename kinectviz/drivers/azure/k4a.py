@@ -70,9 +70,8 @@ class OwnCalibration(c.Structure):
     _fields_ = (("depth", _Camera), ("color", _Camera), ("poses", _Pose * 4 * 4), ("modes", c.c_int * 2))
 
     def ours(self) -> Calibration:
-        """Returns this as a `Calibration`.
-
-        A camera that is switched off has no size, and the other's lens then serves for both.
+        """Converts this libk4a structure to a kinectviz `Calibration`. If the depth or the color camera is switched
+        off, which shows as a size of zero, the other camera's lens serves for both.
         """
         if not (self.depth.size[0] and self.color.size[0]):
             return registered((self.depth if self.depth.size[0] else self.color).lens())
@@ -82,7 +81,9 @@ class OwnCalibration(c.Structure):
 
 
 class K4a:
-    """The loaded libk4a, with the functions that run for every frame declared ahead, and its error log captured."""
+    """A ctypes wrapper of libk4a, the Azure Kinect's library. It declares the functions that run for every frame in
+    advance, and captures the library's error log.
+    """
 
     def __init__(self, given: str | None) -> None:
         os.environ.setdefault("K4A_ENABLE_LOG_TO_STDOUT", "0")
@@ -132,7 +133,7 @@ class K4a:
 
     @contextmanager
     def device(self, index: int) -> Iterator[Handle]:
-        """Opens the camera with this index for the length of the block."""
+        """Opens the camera with this index, yields its handle, and closes it at the end of the `with` block."""
         self.check("device_open", index, c.pointer(device := Handle()))
         try:
             yield device

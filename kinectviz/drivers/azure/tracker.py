@@ -116,7 +116,9 @@ class BodyTracker:
             raise DriverError("the body tracker takes no more frames")
 
     def results(self) -> Iterator[Frame]:
-        """Yields the frames of the captures that the tracker has finished, without waiting."""
+        """Yields a frame of skeletons, and then any body-index image, for each capture that the tracker has
+        finished. It does not wait for the unfinished ones.
+        """
         while self._pop(self._handle, c.byref(result := Handle()), 0) == 0:
             try:
                 time_ns = 1000 * self._microseconds(result)

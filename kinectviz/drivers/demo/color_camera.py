@@ -98,9 +98,9 @@ def _lay_over(pairs: NDArray[np.uint32], patch: Patch) -> None:
 
 
 def _cast_shadow(mounting: Mounting, words: U16Array, joints: F64Array) -> None:
-    """Darkens the image with a person's shadow on the floor.
-
-    Each joint and bone makes a soft spot: small and dark by the feet, and wide and faint for the head.
+    """Darkens a YUY2 image in place with a person's shadow on the floor. `words` is the image, as one 16-bit word
+    for each pixel. Each joint and bone makes a soft spot: small and dark by the feet, and wide and faint for the
+    head.
     """
     ends = joints[_SHADOW_JOINTS]
     casters = np.concatenate([ends, (ends + joints[_SHADOW_PARENTS]) / 2])

@@ -23,9 +23,8 @@ _MOST_SHOTS_BEHIND = 3
 
 
 class DemoDevice(Device):
-    """The demo as a live device, which delivers each frame when a real sensor would.
-
-    Each frame set is rendered ahead of its time. If the device falls behind, it skips frame sets.
+    """A simulated live depth camera, which delivers each frame of the demo when a real sensor would. The frames of
+    each instant are rendered ahead of their time. If the device falls behind, it skips those instants.
     """
 
     def __init__(
@@ -48,7 +47,7 @@ class DemoDevice(Device):
 
     def _start(self) -> Iterator[Frame | None]:
         """Returns an iterator that gives each frame when it is due, and None meanwhile. Its clock starts only after
-        the first frame set is rendered, since that one is slow.
+        the first frames are rendered, since those are slow to make.
         """
         frames = self._frames()
         first = next(frames)
@@ -65,8 +64,8 @@ class DemoDevice(Device):
         )
 
     def _frames(self) -> Iterator[Frame | None]:
-        """Renders frame sets endlessly. It yields the frames of each in their order of arrival and then None, so
-        that one poll renders only one frame set.
+        """Renders the demo endlessly, one frame of every stream at a time. It yields each such group of frames in
+        their order of arrival and then None, so that one poll renders only one group.
         """
         number = -1
         while True:

@@ -91,7 +91,9 @@ def _standing(appearance: _Appearance) -> tuple[Mesh, F64Array, Integers]:
 
 
 def _trunk(appearance: _Appearance) -> Iterator[_Part]:
-    """Yields the parts of the shirt, the seat of the trousers, and the neck."""
+    """Yields (mesh, the bone that moves its top, the bones that take over further down) for a demo person's shirt,
+    the seat of their trousers, and their neck.
+    """
     top = [
         (0.925, 0.15, 0.1),
         (0.93, 0.176, 0.122),
@@ -120,7 +122,9 @@ def _trunk(appearance: _Appearance) -> Iterator[_Part]:
 
 
 def _head(appearance: _Appearance) -> Iterator[_Part]:
-    """Yields the head, with its hair and face, as one part."""
+    """Yields one tuple for a demo person's head with its hair and face: (mesh, the head bone, an empty tuple). The
+    last is empty because no other bone moves the mesh.
+    """
     skull = [
         (1.538, 0.004, 0.004, 0, -0.055),
         (1.545, 0.03, 0.034, 0, -0.05),
@@ -157,7 +161,9 @@ def _head(appearance: _Appearance) -> Iterator[_Part]:
 
 
 def _limbs(appearance: _Appearance) -> Iterator[_Part]:
-    """Yields the parts of the right arm and leg. The left ones are their mirror images."""
+    """Yields (mesh, the bone that moves its top, the bones that take over further down) for each piece of a demo
+    person's right arm and leg. The left ones are their mirror images.
+    """
     arm_bones = ((Bone.FOREARM, 1.13, 0.08),)
     heights = [0.86, 0.89, 0.97, 1.06, 1.1, 1.13, 1.16, 1.22, 1.32, 1.4, 1.44, 1.462]
     radii = [0.023, 0.024, 0.031, 0.039, 0.038, 0.037, 0.039, 0.043, 0.046, 0.045, 0.031, -0.008]

@@ -58,9 +58,8 @@ def merged(meshes: Iterable[Mesh]) -> Mesh:
 
 
 def sheet(grid: F64Array, color: F64Array, normals: F64Array | None = None) -> Mesh:
-    """Returns a surface through (rows, columns, 3) points.
-
-    With rows along Y and columns along X, it faces the sensor.
+    """Returns a triangle mesh whose vertices are a (rows, columns, 3) grid of points. If Y grows from row to row
+    and X from column to column, the mesh faces the sensor.
     """
     if normals is None:
         normals = np.cross(np.gradient(grid, axis=0), np.gradient(grid, axis=1))
@@ -105,9 +104,8 @@ def box(x: Span, y: Span, z: Span, color: F64Array, radius: float = 0.0) -> Mesh
 
 
 def loft(rings: Sequence[Sequence[float]] | F64Array, color: F64Array, sides: int = 12) -> Mesh:
-    """Returns a tube through level ellipses, from the bottom up.
-
-    A ring is (y, X radius, Z radius, center x, center z).
+    """Returns the mesh of a tube that passes through horizontal ellipses. `rings` lists them from the bottom up,
+    each as (y, X radius, Z radius, center x, center z).
     """
     y, radius_x, radius_z, x, z = np.array([(*ring, 0, 0)[:5] for ring in rings]).T[..., None]
     angles = np.arange(-1, sides + 2) * (2 * np.pi / sides)

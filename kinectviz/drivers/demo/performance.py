@@ -70,7 +70,9 @@ def people_at(seed: int, time: float) -> list[Person]:
 
 
 def _arms(move_of: Callable[[int], tuple[Move, bool]], time: float) -> tuple[Arm, Arm]:
-    """Returns the left and the right arm at a time, with each move blending into the next."""
+    """Returns a demo person's arm poses (left, right) at a time, with each arm movement blending into the next.
+    `move_of` gives (movement, whether the right arm leads) for each numbered step of their routine.
+    """
 
     def arms_in(number: int) -> tuple[Arm, Arm]:
         move, right_leads = move_of(number)

@@ -172,9 +172,8 @@ def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: F64Array) -> None
 
 
 def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[F64Array, F64Array]:
-    """Returns an ankle's position and its sole's rotation.
-
-    A foot lands where the body will pass, and stays until its next step.
+    """Returns (ankle position, rotation of the sole) at a time, for one foot of a person who walks along `path`.
+    The foot lands where the body will pass, and stays there until its next step.
     """
     stride, phase = divmod(time / _STRIDE_SECONDS + side / 4, 1)
     over = (stride - side / 4 + (1 + _SWING_PART) / 2 - 0.06) * _STRIDE_SECONDS

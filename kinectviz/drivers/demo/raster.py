@@ -50,12 +50,12 @@ def packed(millimeters: int, *channels: int) -> int:
 
 
 def millimeters_of(pixels: Integers) -> NDArray[np.uint16]:
-    """Returns the depth of packed pixels."""
+    """Extracts the depth in millimeters from pixels that each pack depth and color into one integer."""
     return (pixels >> (_DEPTH_SHIFT + _DEPTH_FRACTION_BITS)).astype(np.uint16)
 
 
 def channel_of(pixels: Integers, channel: int) -> NDArray[np.uint8]:
-    """Returns one channel of packed pixels."""
+    """Extracts one 8-bit channel from pixels that each pack depth and color into one integer."""
     return (pixels >> (channel * _CHANNEL_BITS + _FRACTION_BITS)).astype(np.uint8)
 
 

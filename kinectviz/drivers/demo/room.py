@@ -206,7 +206,9 @@ def _plant(rng: np.random.Generator) -> Iterator[Mesh]:
 
 
 def _hills(x: Span, bottom: float, height: float, z: float, color: F64Array) -> Mesh:
-    """Returns the flat silhouette of a line of hills, for the print and the view from the window."""
+    """Returns the flat silhouette of a line of hills, for the framed picture on the demo room's wall and for the
+    view from its window.
+    """
     along = np.linspace(*x, 33)
     ridge = bottom + height + 0.045 * np.sin(5 * along + 40 * height) + 0.015 * np.sin(13 * along + 70 * height)
     return sheet(np.stack(np.broadcast_arrays(along, [np.full_like(ridge, bottom), ridge], z), axis=-1), color)

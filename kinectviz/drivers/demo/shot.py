@@ -36,21 +36,20 @@ _COLOR_SKEW_NS = 6_250_000
 
 
 def tick_ns(number: int) -> int:
-    """Returns the time in nanoseconds of the demo's frame set with this number."""
+    """Returns the time in nanoseconds at which the demo's simulated sensor captures frame `number`."""
     return number * SECOND // RATE
 
 
 def stamp_ns(stream: Stream, number: int) -> int:
-    """Returns the timestamp in nanoseconds of one stream's frame in the demo's frame set with this number.
-
-    Color is a little later than the rest, as on a real Kinect.
+    """Returns the timestamp in nanoseconds of frame `number` in one of the demo's streams. Color is a little later
+    than the other streams, as on a real Kinect.
     """
     return tick_ns(number) + (_COLOR_SKEW_NS if stream is Stream.COLOR else 0)
 
 
 class Shot:
-    """One frame set of the demo, rendered on request. Its frames share the same posed people and the same
-    noise-free depth rendering.
+    """The frames of all the demo's streams for one point in time, each rendered on request. They share the same
+    posed people and the same noise-free depth rendering.
     """
 
     def __init__(self, seed: int, number: int, mounting: Mounting) -> None:
@@ -60,7 +59,7 @@ class Shot:
         self._people = people_at(seed, number / RATE)
 
     def frame(self, stream: Stream) -> Frame:
-        """Renders and returns one stream's frame. Its arrival time is counted from the demo's first frame set."""
+        """Renders and returns one stream's frame. Its arrival time is counted from the start of the demo."""
         times = stamp_ns(stream, self.number), tick_ns(self.number) + ARRIVAL_DELAYS_NS[stream]
         match stream:
             case Stream.DEPTH:

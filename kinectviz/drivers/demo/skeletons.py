@@ -41,7 +41,9 @@ _PARENT_ROWS = np.maximum(PARENTS, 0)
 
 
 def _attachment(joint: Joint) -> tuple[int, tuple[float, ...]]:
-    """Returns the bone that carries a joint, and the joint's place in the standing figure."""
+    """Returns (number of the bone that carries a joint, the joint's position as (x, y, z, 1)) for a demo person in
+    the standing pose.
+    """
     if joint.name in _ON_THE_SPINE:
         bone, height = _ON_THE_SPINE[joint.name]
         return bone, (0, height, 0, 1)

@@ -169,7 +169,9 @@ def _dump() -> Path:
 
 
 class FreenectDriver(Driver):
-    """The driver of the SOURCE `kinect1`, wherever Microsoft's SDK is not used."""
+    """Captures from a Kinect v1 through libfreenect. It serves the source name `kinect1` wherever Microsoft's SDK
+    is not used.
+    """
 
     title = "Kinect v1"
     supported_options = ("driver_library", "depth_size", "color_size", "fps")

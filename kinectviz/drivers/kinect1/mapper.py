@@ -48,7 +48,10 @@ def read_calibration(sensor: int, depth: Mode, color: Mode | None, faults: Fault
 
 
 def _depth_lens(mapper: int, mode: Mode, faults: Faults) -> Lens:
-    """Returns the depth lens. The SDK's is a plain pinhole, so the points of two corner pixels give it."""
+    """Returns the depth camera's lens, worked out from the 3D points that the SDK's coordinate mapper gives for two
+    corner pixels. Two are enough, since the SDK models a plain pinhole. If they are implausible, it warns and
+    returns a typical lens.
+    """
     (width, height) = mode.size
     points = _map(mapper, MapperSlot.TO_POINTS, mode, 1000, "4f4")
     (left, top) = points[0, 0, :2].tolist()

@@ -141,9 +141,8 @@ def call(this: int, slot: IntEnum, *arguments: Any, prompt: bool = False, allowe
 
 
 def checked(name: str, result: int, allowed: tuple[int, ...] = ()) -> int:
-    """Returns an HRESULT that means success or is `allowed`.
-
-    Raises NotReadyError for a known trouble, and NuiError for any other failure.
+    """Checks `result`, the HRESULT of the SDK call `name`, and returns it if it means success or is in `allowed`.
+    Raises NotReadyError for a known problem of the sensor, and NuiError for any other failure.
     """
     if (result := result & 0xFFFFFFFF) in _TROUBLES:
         is_blocked = result in _WITHOUT_CAMERA_DRIVER and is_driver_blocked()

@@ -66,7 +66,7 @@ def _serial(sensor: int) -> str:
 
 
 class Kinect1SdkDriver(Driver):
-    """The driver of the SOURCE `kinect1` on Windows."""
+    """Captures from a Kinect v1 through Microsoft's SDK. It serves the source name `kinect1` on Windows."""
 
     title = nui.TITLE
     possible_streams = frozenset(Stream)
@@ -137,9 +137,8 @@ class Kinect1SdkDriver(Driver):
                     raise
 
     def _initialize(self, sensor: int) -> None:
-        """Starts the sensor for the wanted streams.
-
-        If another sensor has the SDK's one tracker, this one goes without bodies.
+        """Starts the sensor for the wanted streams. The SDK has only one skeleton tracker, so if another sensor is
+        using it, this sensor starts without its body streams.
         """
         uses = _USES_COLOR if self.streams & {Stream.COLOR, Stream.INFRARED} else 0
         if self.streams & _PEOPLE:

@@ -86,7 +86,7 @@ class SdkObject:
         return bytes(out) if isinstance(out, ctypes.Structure) else out.value
 
     def child(self, name: str) -> "SdkObject":
-        """Returns the object that a method or a property gives."""
+        """Calls the method or property `name`, and returns the COM object that it gives."""
         address = ctypes.c_void_p()
         self.call(name, ctypes.byref(address))
         return SdkObject(self._methods[name].last_argument._type_.__com_interface__, address.value)

@@ -174,7 +174,9 @@ def _cubic_terms(pixels: F64Array) -> F64Array:
 
 
 class Freenect2Driver(Driver):
-    """The driver of the SOURCE `kinect2`, wherever Microsoft's runtime is not used."""
+    """Captures from a Kinect v2 through libfreenect2. It serves the source name `kinect2` wherever Microsoft's
+    runtime is not used.
+    """
 
     title = "Kinect v2"
     supported_options = ("driver_library",)
@@ -261,9 +263,8 @@ class Freenect2Driver(Driver):
                 yield come and _frame(*come[:-1], ticks.time_ns(come[-1]))
 
     def _refusal(self, likeliest: str) -> NotReadyError:
-        """Returns the error for a failed start.
-
-        The library says only that it failed, so the cause is what USB shows, or else the likeliest one.
+        """Returns the error to raise when the camera fails to start. libfreenect2 gives no reason, so the message
+        names any USB problem that the operating system shows, or else the cause `likeliest`.
         """
         return NotReadyError(self.usb.trouble(self.title) or f"{likeliest}. {_SHOW_LOG}")
 
@@ -295,7 +296,9 @@ class Freenect2Driver(Driver):
 
 
 def _frame(stream: Stream, data: bytes, size: Size, layout: int, time_ns: int) -> Frame:
-    """Returns the bytes of one of the library's frames as a frame of ours."""
+    """Converts the bytes of a libfreenect2 frame to a kinectviz color, depth or infrared frame. `layout` is the
+    library's code for the pixel format.
+    """
     if stream is Stream.COLOR:
         return color_frame(data, size, "rgba" if layout == _RGBX else "bgra", time_ns)
     values = image(data, size, np.float32)

@@ -52,7 +52,9 @@ def choose_decoder(library: NativeLibrary, asked: str | None) -> str:
 
 @contextmanager
 def decoding_with(decoder: str) -> Iterator[None]:
-    """Makes a camera that is opened meanwhile use this decoder. The library reads it from the environment."""
+    """Makes libfreenect2 use this depth decoder for any camera that is opened inside the `with` block. It does so
+    by setting an environment variable that the library reads.
+    """
     with _variable_lock:
         before, os.environ[_VARIABLE] = os.environ.get(_VARIABLE), decoder
         try:

@@ -134,7 +134,9 @@ class Kinect2SdkDriver(Driver):
         return self._is_available
 
     def explain_failure(self, error: DriverError) -> DriverError:
-        """Returns the error as it is. The runtime opens even without a sensor, so USB is not to blame."""
+        """Returns the error unchanged, without the USB diagnosis that other drivers add. Microsoft's runtime opens
+        even without a sensor, so USB cannot be why it failed to open.
+        """
         return error
 
     def close(self) -> None:
@@ -142,7 +144,9 @@ class Kinect2SdkDriver(Driver):
         self._calibrator.close()
 
     def _check_silent_sensor(self, session: Session) -> bool:
-        """Asks the runtime whether it sees the sensor, for `is_available`. Returns whether the session is lost."""
+        """Checks on a sensor that is sending no frames, and returns whether it has been closed since it was opened.
+        It also stores whether the runtime still sees the sensor, for `is_available` to report.
+        """
         is_lost = is_available = False
         with self.faults.surviving():
             is_lost = session.is_lost()

@@ -41,9 +41,8 @@ class AvFoundation(Backend):
         return cameras
 
     def offers(self, camera: DeviceInfo) -> list[Offer]:
-        """Returns the camera's modes, which FFmpeg logs when it is asked for an impossible one.
-
-        Of a range of rates, FFmpeg can use only the highest.
+        """Returns the camera's modes. It gets them by asking FFmpeg for an impossible size, which makes FFmpeg log
+        the real modes. Only the highest of each range of frame rates is returned, as FFmpeg can use no other.
         """
         offers = []
         for width, height, text in _MODE.findall(self._logged_by_opening(camera.address, {"video_size": "1x1"})):

@@ -32,7 +32,9 @@ _EVERY_OPENING = {
 
 @dataclass(frozen=True)
 class Offer:
-    """One line of a camera's list of modes. Most have one size; a virtual camera may take any within a range."""
+    """One entry in a webcam's list of modes: a pixel format with a range of image sizes and of frame rates. Most
+    have just one size, but a virtual camera may accept any size within a range.
+    """
 
     smallest: Size
     largest: Size
@@ -78,7 +80,9 @@ class Backend(ABC):
         return av.open(name, "r", self.format, container_options=chosen, timeout=(_FIRST_FRAME_SECONDS, None))
 
     def _logged_by_opening(self, name: str, options: Options) -> str:
-        """Returns FFmpeg's log of an opening that is meant to fail, which is how it lists devices and modes."""
+        """Has FFmpeg try to open a device with options that are meant to fail, and returns what it logs. That log
+        is how FFmpeg lists devices and modes.
+        """
         import av
 
         with ffmpeg_log() as log, suppress(av.FFmpegError):
@@ -107,7 +111,9 @@ class Log:
 
 
 class _Listening:
-    """Keeps PyAV's log switched on while any thread reads it. Its settings are the whole process's."""
+    """A context manager that keeps PyAV's logging switched on while any thread is inside it. The threads share it,
+    because PyAV's log settings apply to the whole process.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

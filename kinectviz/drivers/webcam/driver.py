@@ -48,7 +48,7 @@ _DAMAGED_IN_A_ROW = 30
 
 
 class WebcamDriver(Driver):
-    """The driver of the SOURCE `webcam`."""
+    """Captures color from a webcam through FFmpeg. Users select it by the source name `webcam`."""
 
     title = TITLE
     possible_streams = frozenset({Stream.COLOR})

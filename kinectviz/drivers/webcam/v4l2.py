@@ -45,7 +45,7 @@ _FORMATS = _COLOR_FORMATS | {b"GREY": "gray"}
 
 @dataclass(frozen=True)
 class _Node:
-    """A /dev/video node that gives pictures."""
+    """A /dev/video device file that captures images, rather than only metadata."""
 
     path: str
     model: str
@@ -174,7 +174,9 @@ def _formats(node: int) -> set[bytes]:
 
 
 def _sizes(node: int, code: bytes) -> Iterator[tuple[Size, Size]]:
-    """Yields the smallest and the largest size of each range that a node offers in a pixel format."""
+    """Yields (smallest, largest) for each range of image sizes that a video device offers in the pixel format
+    `code`. `node` is the device's file descriptor.
+    """
     for _, _, kind, *numbers in _each(node, _ENUM_FRAMESIZES, code):
         if kind == _DISCRETE:
             yield (numbers[0], numbers[1]), (numbers[0], numbers[1])
