@@ -34,8 +34,10 @@ class Asker:
         self._seconds = seconds
 
     def intended(self) -> ShowOptions:
-        """Returns the `window` and `kiosk` settings that the flags and the file ask for, even if the file is not
-        trusted.
+        """Returns options that hold only the `window` and `kiosk` settings, read from the settings file and the
+        command line.
+
+        They are read even if the file is not trusted, because they decide whether the user can be asked.
         """
         values: dict[str, Any] = {}
         for path in filter(None, (self._source if is_settings_file(self._source) else None, self._config)):
@@ -44,10 +46,10 @@ class Asker:
         return ShowOptions(**{name: values[name] for name in ("window", "kiosk") if name in values})
 
     def run(self, action: Callable[[], _Result]) -> _Result:
-        """Returns the action's result.
+        """Calls `action` and returns its result, asking the user to trust a settings file if the action needs that.
 
-        If the action raises `UntrustedError`, the user is asked. After a yes the action runs again, and otherwise
-        the error is raised.
+        The user is asked when the action raises `UntrustedError`. After a yes the file is trusted and the action
+        runs again. Otherwise the error is raised.
         """
         while True:
             try:
@@ -78,7 +80,9 @@ class TrustQuestions:
     """
 
     def __init__(self, of_edit: Callable[[], UntrustedError | None]) -> None:
-        """`of_edit` is a function that returns an `UntrustedError` if an edit to the settings file in use needs the
+        """Starts with no question waiting.
+
+        `of_edit` is a function that returns an `UntrustedError` if an edit to the settings file in use needs the
         user's trust, and otherwise None.
         """
         self._of_edit = of_edit
@@ -87,7 +91,9 @@ class TrustQuestions:
 
     @property
     def current(self) -> UntrustedError | None:
-        """The question that is waiting for an answer, if there is one."""
+        """The error that describes the settings file which the user is being asked to trust, or None if no question
+        is waiting.
+        """
         question = self._of_command[0] if self._of_command else self._of_edit()
         return None if question is self._answered else question
 

@@ -36,7 +36,10 @@ class _Label(NamedTuple):
 
 
 class Painter(Protocol):
-    """The drawing operations that the markup needs. Positions are pixels from the top left."""
+    """The drawing operations needed to put the ruler, joint labels and other markup over the rendered image.
+
+    Positions are pixels from the top left.
+    """
 
     @property
     def em(self) -> float:
@@ -64,7 +67,8 @@ class Painter(Protocol):
 
 
 def draw_markup(painter: Painter, measuring: Measuring, review: Review) -> None:
-    """Draws whichever of the ruler, the joint names and angles, and a compared take's skeleton are switched on.
+    """Draws those annotations that are switched on: the ruler, the joint names and angles, and the skeleton from a
+    second recording that is being compared.
 
     Labels are drawn last, over all lines. A label that would cover an earlier one is left out.
     """
@@ -87,8 +91,10 @@ def draw_markup(painter: Painter, measuring: Measuring, review: Review) -> None:
 
 
 def with_markup(picture: U8Array, measuring: Measuring, review: Review) -> U8Array:
-    """Returns a rendered image with the ruler, joint labels and a compared take's skeleton drawn on it, for a
-    screenshot. The given array is not changed.
+    """Returns a rendered image with the ruler, joint labels and a compared recording's skeleton drawn on it, for a
+    screenshot.
+
+    The given array is not changed.
     """
     if not (measuring.ends or measuring.shows_names or measuring.shows_angles or review.other):
         return picture
@@ -100,7 +106,9 @@ def with_markup(picture: U8Array, measuring: Measuring, review: Review) -> U8Arr
 
 
 def _draw_second_take(painter: Painter, review: Review) -> Iterator[_Label]:
-    """Draws the skeleton of the take that is being compared, and yields its name as a label."""
+    """Draws the skeleton from the second recording that is being compared, and yields that recording's name as a
+    label.
+    """
     if review.other is None or (person := review.other_person()) is None:
         return
     positions, tracking = person

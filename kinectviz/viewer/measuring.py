@@ -136,7 +136,10 @@ class Measuring:
             yield [(x, y) if pane.holds(*own) else None for own, (x, y) in zip(in_picture, pinned, strict=True)]
 
     def _through_corner_pin(self, places: F64Array, to_picture: bool) -> F64Array:
-        """Returns these positions with the projector's warp undone (`to_picture`) or applied."""
+        """Maps pixel positions through the flips and corner pin that fit the output to a projection surface.
+
+        With `to_picture`, it maps from the warped output back to the rendered picture, and otherwise the other way.
+        """
         warp = picture_from_screen(self._compositor.settings)
         size = self._compositor.finishing.size
         if warp is None:
@@ -154,7 +157,11 @@ class AngleLabel(NamedTuple):
 
 
 def angle_labels(person: Player, up: F64Array) -> dict[Joint, AngleLabel]:
-    """Returns a short label of each joint's clinical angles. An angle that depends on an inferred joint has a ~."""
+    """Returns a dict from joint to a short text that gives the joint's clinical angles, such as flexion, in
+    degrees.
+
+    An angle that depends on an inferred joint is written with "~" before its number.
+    """
     positions = known_positions(person.positions, person.tracking).astype(np.float64)
     degrees, states = measure(positions[None], person.tracking[None], up)
     words: dict[Joint, list[str]] = {}

@@ -28,7 +28,7 @@ _NO_FLOOR = FloorSpace(np.array([0.0, 1, 0, 0]))
 
 @dataclass(frozen=True, eq=False)
 class TakeMotion:
-    """One person's motion through a whole take, with the take's file name and floor."""
+    """One person's motion through a whole recording, with the recording's file name and floor plane."""
 
     name: str
     motion: Motion
@@ -52,7 +52,7 @@ class TakeMotion:
 
 
 class _BackgroundRead:
-    """Reads a take on a daemon thread, so that neither drawing nor closing the viewer waits for it."""
+    """Reads a recording on a daemon thread, so that neither drawing nor closing the viewer waits for it."""
 
     def __init__(self, key: object, read: Callable[[], TakeMotion] | None) -> None:
         """Starts `read`, if given. `key` identifies what is read, so the owner can tell when to read again."""
@@ -65,7 +65,10 @@ class _BackgroundRead:
 
     @property
     def take(self) -> TakeMotion | None:
-        """The result, or None while the reading is under way or after it has met a `problem`."""
+        """The motion that was read from the recording, or None while it is still being read or if reading failed.
+
+        After a failure, `self.problem` has the error's message.
+        """
         return self._future.result() if self._future.done() else None
 
     def _run(self, read: Callable[[], TakeMotion]) -> None:
@@ -78,8 +81,10 @@ class _BackgroundRead:
 
 
 class Review:
-    """Loads a person's motion over the whole of the take that is playing, and of a second take named by the
-    `compare` setting. It aligns the two in time, so that the viewer can plot and compare them.
+    """Loads a person's motion over the whole recording that is playing, and over a second recording named by the
+    `compare` setting.
+
+    It aligns the two in time, so that the viewer can plot and compare them.
     """
 
     def __init__(self, show: Show) -> None:
@@ -97,17 +102,21 @@ class Review:
 
     @property
     def own(self) -> TakeMotion | None:
-        """The motion of the take that is playing, once it has been read."""
+        """The person's motion in the recording that is playing, or None until it has been read."""
         return self._own.take
 
     @property
     def other(self) -> TakeMotion | None:
-        """The motion of the second take, once both takes have been read."""
+        """The person's motion in the second, compared recording, or None until both recordings have been read."""
         return self._other.take if self.own else None
 
     @property
     def status(self) -> str:
-        """A sentence that says why the curves or the comparison are not showing yet, or an empty string."""
+        """A sentence for the user that says why the motion plots or the comparison of two recordings are not
+        showing yet.
+
+        It is empty if there is nothing to explain.
+        """
         waiting = [task for task in (self._own, self._other) if task.key is not None and task.take is None]
         return (waiting[0].problem or "Reading the whole take...") if waiting else ""
 
@@ -115,7 +124,11 @@ class Review:
         self.shows_curves = not self.shows_curves
 
     def update(self) -> bool:
-        """Starts reading whichever take is newly needed, and returns whether there is something new to show."""
+        """Starts reading the playing recording or the compared one in the background, if it is needed and has not
+        been read.
+
+        It returns whether the loaded motions or the status text have changed since the last call.
+        """
         pipeline = self._show.pipeline
         compared = self._show.options.compare
         if pipeline is not self._pipeline:
@@ -139,10 +152,11 @@ class Review:
 
     @property
     def alignments(self) -> dict[str, tuple[float, float]]:
-        """The ways to align the two compared takes, as {label: (seconds into this take, seconds into the second)}.
+        """The ways to align two compared recordings in time, as {label: (seconds into the playing one, seconds into
+        the other)}.
 
-        There is an entry for each marker label that both takes have, and one for their starts. It is empty until
-        both takes have been read.
+        There is an entry for each marker label that both recordings have, and one for their starts. It is empty
+        until both have been read.
         """
         if self.other is None:
             return {}
@@ -156,18 +170,19 @@ class Review:
 
     @property
     def alignment(self) -> tuple[str, float, float]:
-        """The point at which the two compared takes are now aligned, as (label, seconds into this take, seconds
-        into the second take).
+        """The point at which two compared recordings are now aligned, as (label, seconds into the playing one,
+        seconds into the other).
         """
         alignments = self.alignments or {AT_START: (0.0, 0.0)}
         label = self.aligned_at if self.aligned_at in alignments else next(iter(alignments))
         return str(label), *alignments[str(label)]
 
     def other_person(self) -> tuple[F64Array, U8Array] | None:
-        """Returns (joint positions, tracking states) of the person in the compared take, at the time that matches
-        the frame on screen. The positions are in the playing take's camera space.
+        """Returns (joint positions, tracking states) of the person in the compared recording, at the time that
+        matches the frame on screen.
 
-        The result is None if nothing is compared, or if the compared take has no frame at that time.
+        The positions are in the playing recording's camera space. The result is None if nothing is compared, or if
+        the compared recording has no frame at that time.
         """
         own, other = self.own, self.other
         frames = self._show.shown.frames
@@ -187,7 +202,10 @@ class Review:
 
 
 def _read(pipeline: Pipeline, body: int | None) -> TakeMotion:
-    """Returns one person's motion through the whole of a stored source."""
+    """Returns one person's motion through the whole recording that `pipeline` plays.
+
+    `body` is that person's body id. With None, the most prominent person is chosen.
+    """
     people = BodyTracks(pipeline.excerpt())
     id = people.choose(body)
     floor = people.floor or _NO_FLOOR
@@ -197,7 +215,10 @@ def _read(pipeline: Pipeline, body: int | None) -> TakeMotion:
 
 
 def _read_file(name: str) -> TakeMotion:
-    """Opens the named take and returns its motion. A failure is logged as well as raised."""
+    """Opens the named recording, and returns the motion of its most prominent person.
+
+    A failure is logged as well as raised.
+    """
     try:
         with open_pipeline(name) as pipeline:
             return _read(pipeline, None)

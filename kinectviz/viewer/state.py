@@ -16,9 +16,10 @@ from kinectviz.viewer.window import ControlWindow, Window
 
 
 class ViewerState:
-    """What the viewer's loop and the panel share: the show, the windows, the measuring tools and what is visible.
+    """The state that the viewer's main loop and its control panel share.
 
-    The constructor adds the window's own commands, such as `ruler` and `quit`, to the show's.
+    It has the `Show` (the source, its settings and the renderer), the windows, the measuring tools and what is
+    visible. The constructor adds the window's own commands, such as `ruler` and `quit`, to those of the `Show`.
     """
 
     def __init__(self, loop: ShowLoop, window: Window, notices: Notices) -> None:
@@ -70,15 +71,18 @@ class ViewerState:
         return self.window if self.control_window is None else self.control_window.window
 
     def change(self, name: str, value: Any) -> None:
-        """Changes a setting through the show's `set` command, as keys and OSC do. None restores the default.
+        """Changes a setting by running the `set` command, as keyboard shortcuts and OSC messages do.
 
-        A value that is refused changes nothing, and the reason is shown as a warning.
+        None restores the default. A value that is refused changes nothing, and the reason is shown as a warning.
         """
         with reported():
             self.commands.run("set", name, value)
 
     def change_next_source(self, name: str, value: Any) -> None:
-        """Edits the options for the source that the panel opens next. They are not yet the show's settings."""
+        """Changes one option for the next source that the user opens from the panel.
+
+        The source that is playing, and the current settings, are not affected.
+        """
         values = {**self.next_source.given(), name: value}
         with reported():
             self.next_source = SourceOptions(**{key: each for key, each in values.items() if each is not None})
@@ -112,7 +116,9 @@ class ViewerState:
             self.control_window.close()
 
     def _window_options(self) -> dict[str, Any]:
-        """Returns the present values of the settings that `follow_options` applies."""
+        """Returns the current values, by name, of the settings that affect the windows, such as `size` and
+        `fullscreen`.
+        """
         names = ("vsync", "screen", "fullscreen", "panel", "panel_window")
         return {"size": self.show.settings.size} | {name: getattr(self.show.options, name) for name in names}
 
@@ -148,7 +154,11 @@ class ViewerState:
         self.shows_keys = not self.shows_keys
 
     def _back_out(self) -> None:
-        """Does what Esc does: closes the innermost thing that is open, and quits if nothing is."""
+        """Handles Esc: leaves the first active mode, or quits if none is active.
+
+        In order, the modes are the list of shortcuts, a question about trusting a file, the opening of a source,
+        the ruler, the test grid and full screen.
+        """
         if self.shows_keys:
             self._toggle_keys()
         elif self.trust.current is not None:

@@ -62,7 +62,10 @@ def controls(
 
 
 def _control(name: str, declared: Setting, value: Any) -> tuple[bool, Any]:
-    """Draws one setting with its title and tooltip. Returns whether the user changed it, and its value."""
+    """Draws the widget for one setting, with its title and tooltip.
+
+    It returns (whether the user changed the setting, its value).
+    """
     title = title_of(name)
     tip = f"{declared.help}  (--{flag_name(name)})"
     is_switch = isinstance(declared.kind, Switch)
@@ -84,7 +87,7 @@ def _control(name: str, declared: Setting, value: Any) -> tuple[bool, Any]:
 
 
 def settings_in_section(group: SettingsGroup, title: str) -> list[str]:
-    """Returns the names of the group's settings whose declarations name this panel section."""
+    """Returns the names of the settings in `group` that belong in the panel section with this title."""
     return [name for name, declared in group.declarations().items() if declared.section == title]
 
 
@@ -101,16 +104,20 @@ def command_buttons(commands: Commands, by_title: dict[str, str], lit: str | Non
 
 
 def draft_dropdown(drafts: dict[str, str], title: str, names: Sequence[str]) -> str:
-    """Draws a dropdown and returns its choice. The choice is kept in `drafts` until a button uses it."""
+    """Draws a dropdown of `names`, and returns the one that is selected.
+
+    The selection is remembered between frames in `drafts[title]`, so that a button can act on it later.
+    """
     number = names.index(drafts[title]) if drafts.get(title) in names else 0
     drafts[title] = names[imgui.combo(label(title), number, list(names))[1]]
     return drafts[title]
 
 
 def number_targets(mixer: SceneMixer, prefix: str) -> list[str]:
-    """Returns the names of all the numbers that a sound, a joint or a MIDI knob can drive.
+    """Returns the names of the effect parameters and numeric settings that a sound, a joint or a MIDI knob can
+    drive.
 
-    They are the parameters of the effects that are on, each written after `prefix`, and then the numeric settings.
+    The parameters of the running effects come first, each with `prefix` before its name.
     """
     parameters = (key for key, each in mixer.parameters().items() if "." in key and each.kind != "image")
     settings = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
@@ -169,7 +176,10 @@ def _as_text(kind: ValueType, value: Any) -> str:
 
 
 def edit_numbers(kind: Numbers, values: tuple[float, ...]) -> tuple[bool, Any]:
-    """Draws a grid of draggable numbers, such as a box or a pose. Returns whether any changed, and all of them."""
+    """Draws a grid of draggable fields for a setting that has several numbers, such as a bounding box or a pose.
+
+    It returns (whether the user changed any, a tuple of all the numbers).
+    """
     edited = []
     any_changed = False
     across = 3 if "YAW" in kind.labels else 2

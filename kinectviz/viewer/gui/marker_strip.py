@@ -15,7 +15,7 @@ _MOST_DRAWN = 400
 
 
 class MarkerStrip:
-    """Draws a take's markers and lets the user edit them.
+    """Draws a recording's markers, which are labeled times or time ranges, and lets the user edit them.
 
     Its time axis is in seconds on the source's own clock, as the markers' times are.
     """
@@ -30,7 +30,10 @@ class MarkerStrip:
         self._label = ""
 
     def draw(self, annotations: Annotations, axis: TimeAxis) -> float | None:
-        """Draws the strip, and returns the time of a marker that was clicked or is being dragged."""
+        """Draws a recording's markers along the time axis.
+
+        It returns the time in seconds of a marker that was clicked or is being dragged, and otherwise None.
+        """
         markers = annotations.provenance.markers
         if self.chosen not in markers:
             self.chosen = None
@@ -69,9 +72,9 @@ class MarkerStrip:
             self.chosen = None
 
     def _follow_mouse(self, annotations: Annotations, axis: TimeAxis) -> float | None:
-        """Selects the nearest marker on a press, moves it on a drag, and saves it on release.
+        """Selects the nearest marker on a mouse press, moves it on a drag, and saves it on release.
 
-        Returns the time that the replay should show meanwhile.
+        During a press or a drag it returns the marker's time, for playback to seek to. Otherwise it returns None.
         """
         if imgui.is_item_activated():
             x = imgui.get_mouse_pos()[0]

@@ -130,7 +130,11 @@ class Overlay:
         self._backend.close()
 
     def _follow_source(self, now: float) -> None:
-        """Brings the timeline, the joint plot and the point under the cursor up to date with the source."""
+        """Updates the parts of the interface that depend on the source that is playing.
+
+        It replaces the timeline if the source has changed, adds the frames on screen to the joint plot, and looks
+        up the 3D point under the mouse pointer.
+        """
         state = self._state
         frames = self._show.shown.frames
         pipeline = self._show.pipeline

@@ -42,7 +42,10 @@ class JointPlot:
         self._person: int | None = None
 
     def add_frames(self, frames: FrameSet) -> None:
-        """Adds this frame set's joints to the history. The plot follows the player in the lowest slot."""
+        """Adds one tracked player's joint positions from this frame set to the plot's history.
+
+        Of several players, it uses the one with the lowest player number (`slot`).
+        """
         player = min(frames.players, key=lambda each: each.slot, default=None)
         if player is None:
             return
@@ -54,8 +57,9 @@ class JointPlot:
         self._history.append((frames.time_ns, known_positions(player.positions, player.tracking)))
 
     def path(self) -> tuple[F64Array, F64Array]:
-        """Returns the recent times, in seconds up to 0, and the joint's positions, with NaN wherever the line must
-        break.
+        """Returns (times, positions) of the chosen joint over the last few seconds.
+
+        Times are in seconds, and the newest is 0. A position is NaN wherever the plotted line must break.
         """
         times = np.array([(time_ns - self._history[-1][0]) / SECOND for time_ns, _ in self._history])
         places = np.array([joints[self.joint] for _, joints in self._history], np.float64).reshape(-1, 3)
@@ -82,7 +86,10 @@ class JointPlot:
 
 @dataclass(frozen=True)
 class _Series:
-    """The values of one line, such as the left elbow's angle, with the frames in which they are inferred."""
+    """The values of one plotted line, such as the left elbow's angle, in each frame of a recording.
+
+    `inferred` marks the frames in which the value depends on a joint that the tracker only guessed.
+    """
 
     name: str
     color: theme.Color
@@ -92,7 +99,11 @@ class _Series:
 
 
 class Curves:
-    """Plots an angle or a joint over the whole take, with its range and repetitions, beside a second take's."""
+    """Plots a joint's angle or position over a whole recording, along with that of a second recording being
+    compared.
+
+    For an angle it also shows the range of motion and the number of repetitions.
+    """
 
     def __init__(self, review: Review) -> None:
         self.choice = 0
@@ -109,7 +120,8 @@ class Curves:
     def draw(self, whole: TimeAxis, loop: tuple[float, float], now: float) -> float | None:
         """Draws the chart and its controls, and returns the time that the user clicked, if any.
 
-        `whole` is the axis of the entire take. `loop` and `now` are in seconds from the take's start.
+        `whole` is the time axis of the entire recording. `loop` is the start and end of the part that playback
+        repeats, and `now` is the playback position. Both are in seconds from the recording's start.
         """
         review = self._review
         self.axis = None
@@ -173,9 +185,10 @@ class Curves:
     def _curves_of(
         self, take: TakeMotion, axis: TimeAxis, shift: float, is_second: bool = False
     ) -> Iterator[Curve]:
-        """Yields two curves for each series: a faint one of all its values, and a solid one of those not inferred.
+        """Yields two curves for each plotted line of a recording: a faint one of all its values, and a solid one
+        that leaves out the values from inferred joints.
 
-        `shift` is added to the take's times, to align a second take with the first.
+        `shift` is added to the recording's times, to align a second recording with the first.
         """
         time = take.motion.time + shift
         shown = (time >= axis.start - 1e-6) & (time <= axis.end + 1e-6)
@@ -191,8 +204,10 @@ class Curves:
             )
 
     def _legend_of(self, whole: Motion, loop: tuple[float, float]) -> Iterator[tuple[str, theme.Color]]:
-        """Yields (text, color) for each entry of the chart's legend. An angle's entry gives its range of motion and
-        its number of repetitions within `loop`, the looped part of the take.
+        """Yields (text, color) for each entry of the chart's legend.
+
+        An angle's entry gives its range of motion and its number of repetitions within `loop`, the part of the
+        recording that playback repeats.
         """
         try:
             motion = whole.during(*loop)

@@ -34,7 +34,10 @@ Span = tuple[float, float]
 
 
 class TimelineBar:
-    """Draws the controls of one replay. A worker thread finds the parts of the take that have people in them."""
+    """Draws the playback controls for one recording.
+
+    A worker thread finds the parts of the recording that have people in them, which are marked on the slider.
+    """
 
     def __init__(self, pipeline: Pipeline, state: ViewerState) -> None:
         self.pipeline = pipeline
@@ -130,18 +133,26 @@ class TimelineBar:
         self._shade(self.gaps, theme.with_alpha(theme.ALARM, 0.8), 0.5)
 
     def _seek(self, seconds: float) -> None:
-        """Goes to the frame set nearest to this time from the take's start."""
+        """Moves playback to the frame nearest to this many seconds from the recording's start."""
         if (number := int(np.abs(self._seconds - seconds).argmin())) != self._transport.position:
             self._commands.run("seek", number)
 
     def _time_axis(self) -> TimeAxis:
-        """Returns the axis along which the slider's handle would move, if the slider were drawn next."""
+        """Returns the mapping from the recording's seconds to the screen x of the seek slider's handle.
+
+        It is computed for a slider at ImGui's current cursor position, so other widgets can line up with the
+        slider.
+        """
         left = imgui.get_cursor_screen_pos()[0]
         inset = imgui.get_style().grab_min_size / 2 + 2
         return TimeAxis(left + inset, left + imgui.get_content_region_avail()[0] - 1 - inset, 0, self._length)
 
     def _shade(self, spans: list[Span], color: theme.Color, height: float) -> None:
-        """Colors these spans on the slider, from its bottom up to the fraction `height`."""
+        """Draws a colored bar on the seek slider for each (start, end) in `spans`, given as fractions of the
+        recording.
+
+        The bars rise from the slider's bottom to the fraction `height` of its height.
+        """
         _, top, _, bottom = self.slider_rect
         axis = replace(self._time_axis(), end=1)
         drawing = imgui.get_window_draw_list()
@@ -150,13 +161,14 @@ class TimelineBar:
             drawing.add_rect_filled(corner, (max(axis.x_of(end), corner[0] + 1), bottom), theme.packed(color))
 
     def _span(self, first: int, last: int) -> Span:
-        """Returns the times of the frame sets numbered `first` and `last`, as fractions of the take's length."""
+        """Returns the times of the frames numbered `first` and `last`, as fractions of the recording's length."""
         return float(self._seconds[first]) / self._length, float(self._seconds[last]) / self._length
 
     def _find_people(self) -> None:
-        """Fills `people` with the spans in which somebody is in view.
+        """Fills `self.people` with the time spans of the recording in which somebody is in view.
 
-        It runs on the worker thread, and looks at a few hundred evenly spread frames, however long the take is.
+        It runs on the worker thread, and looks at a few hundred evenly spread frames, however long the recording
+        is.
         """
         index = self._index
         edges = np.unique(np.linspace(0, len(index) - 1, _BINS).astype(int)).tolist()

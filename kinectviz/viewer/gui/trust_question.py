@@ -26,9 +26,10 @@ _PAUSE_SECONDS = 1 / 30
 
 
 def draw_question(question: UntrustedError, layout: Layout, size: Size) -> bool | None:
-    """Draws the dialog, and returns the user's answer if a button was pressed.
+    """Draws the dialog that asks whether to trust a settings file, with a list of what the file asks to do.
 
-    The buttons come last, so that the user has to scroll through a long list to reach them.
+    It returns True for yes, False for no, and None until a button is pressed. The buttons come last, so that the
+    user has to scroll through a long list to reach them.
     """
     imgui.set_next_window_bg_alpha(0.98)
     middle = size[0] / 2, size[1] / 2
@@ -45,7 +46,9 @@ def draw_question(question: UntrustedError, layout: Layout, size: Size) -> bool 
 
 
 def ask_in_a_window(question: UntrustedError, seconds: float) -> bool:
-    """Shows the dialog in a window of its own, and returns whether the user said yes within `seconds`."""
+    """Opens a window that asks whether to trust a settings file, and returns whether the user said yes within
+    `seconds`.
+    """
     answers: list[bool] = []
     deadline = time.perf_counter() + seconds
     with ExitStack() as parts:

@@ -119,7 +119,10 @@ def slider(
 
 
 def draft_field(drafts: dict[str, str], title: str, at_first: str, tip: str = "") -> str:
-    """Draws a text field and returns its text. The text is kept in `drafts` until a button uses it."""
+    """Draws a text field, which starts with the text `at_first`, and returns its current text.
+
+    The text is remembered between frames in `drafts[title]`, so that a button can act on it later.
+    """
     drafts[title] = imgui.input_text(label(title, tip), drafts.get(title, at_first))[1]
     return drafts[title]
 

@@ -19,7 +19,9 @@ _SIGNALS = (*SOUNDS, "people", *(f"{joint}.{measure}" for joint in _JOINTS for m
 
 
 def draw_scenes(state: ViewerState) -> None:
-    """Draws the Scenes section: a button for each scene, and the length of a fade."""
+    """Draws the panel's Scenes section: a button for each scene (a named group of settings), and a control for the
+    length of the cross-fade between scenes.
+    """
     mixer = state.show.mixer
     names = list(mixer.scenes.table)
     for at in range(0, len(names), _SCENES_IN_A_ROW):
@@ -83,7 +85,11 @@ def draw_osc_and_midi_in(state: ViewerState) -> None:
 
 
 def _midi_targets(state: ViewerState) -> list[str]:
-    """Returns all that a MIDI control can be assigned to: numbers, switches, choices, scenes and commands."""
+    """Returns the names of everything that a MIDI control can be assigned to.
+
+    Those are effect parameters, settings that are numbers, switches or choices, scenes (named groups of settings),
+    and commands.
+    """
     mixer = state.show.mixer
     return [
         *number_targets(mixer, "param/"),

@@ -18,7 +18,9 @@ _MOVES = {"Backward": -1, "Forward": 1}
 
 
 def draw_effect(state: ViewerState) -> None:
-    """Draws the Effect section."""
+    """Draws the panel's Effect section, where the user chooses a preset or a stack of visual effects, and edits
+    their parameters.
+    """
     show = state.show
     settings = show.settings
     layers = show.compositor.layers.chosen

@@ -111,7 +111,10 @@ def draw_projection(state: ViewerState) -> None:
 
 
 def draw_windows(state: ViewerState) -> None:
-    """Draws the Windows section: the screens and windows, and the settings that apply at the next start."""
+    """Draws the panel's Windows section, with settings such as the monitor, full screen and vsync.
+
+    It also has the settings that only apply the next time the viewer starts, such as kiosk mode.
+    """
     show = state.show
     screens = [str(number) for number in range(state.window.screen_count)]
     changed, number = imgui.combo(label("Screen", "(--screen)"), show.options.screen, screens)

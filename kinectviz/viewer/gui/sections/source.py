@@ -35,7 +35,10 @@ def draw_source(state: ViewerState) -> None:
 
 
 def _stream_table(state: ViewerState) -> None:
-    """Draws a table of each stream's rate, skew, lag and dropped frames."""
+    """Draws a table of each stream's frame rate, skew, lag and dropped frames.
+
+    Skew is how far the stream's timestamp is from that of the stream that the others are paired with.
+    """
     feed = state.show.pipeline.feed
     rows = [tuple(_STREAM_COLUMN_WEIGHTS)]
     for stream, stats in feed.stats().items():
@@ -85,7 +88,10 @@ def _camera_buttons(options: SourceOptions, playing: str) -> str | None:
 
 
 def draw_rig(state: ViewerState) -> None:
-    """Draws the Rig section: which of a rig's sensors are sending, and where each stands."""
+    """Draws the panel's Rig section, for a source made of several sensors.
+
+    It shows which sensors are sending no frames, and lets the user edit or calibrate their poses.
+    """
     source = state.show.source
     if not (poses := source.pipeline.provenance.sensors):
         imgui.text_wrapped("Open a .toml file with a [sensors.NAME] table for each sensor.")

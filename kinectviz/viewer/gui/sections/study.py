@@ -29,7 +29,9 @@ def draw_measure(state: ViewerState, plot: JointPlot) -> None:
 
 
 def draw_study(state: ViewerState) -> None:
-    """Draws the Study section: a take's metadata and markers, and a second take to compare it with."""
+    """Draws the panel's Study section: a recording's metadata and markers, and the choice of a second recording to
+    compare it with.
+    """
     show = state.show
     is_replay = show.pipeline.transport.can_seek
     wrapped_text("This take" if is_replay or show.recording else "The next take")
@@ -46,9 +48,9 @@ def draw_study(state: ViewerState) -> None:
 
 
 def _metadata(state: ViewerState, is_replay: bool) -> None:
-    """Draws a field for each metadata key, and one that adds a key.
+    """Draws a text field for each key=value entry of a recording's metadata, and a field that adds an entry.
 
-    A value is saved once its field is left. An empty value removes its key.
+    A value is saved when its field loses focus. An empty value removes its entry.
     """
     show = state.show
     annotations = show.annotations()
@@ -77,7 +79,11 @@ def _metadata(state: ViewerState, is_replay: bool) -> None:
 
 
 def _comparison(state: ViewerState) -> None:
-    """Draws the controls that choose a second take, and how it is aligned and placed."""
+    """Draws the controls for comparing the playing recording with a second one.
+
+    They choose the second recording, the point at which the two are aligned in time, and whether their skeletons
+    are overlaid or side by side.
+    """
     options = state.show.options
     review = state.review
     entered, name = imgui.input_text(
@@ -97,7 +103,9 @@ def _comparison(state: ViewerState) -> None:
 
 
 def draw_saving(state: ViewerState) -> None:
-    """Draws the Record and save section: takes, screenshots, point clouds and settings files."""
+    """Draws the panel's "Record and save" section, which saves recordings, screenshots, point clouds and settings
+    files.
+    """
     recording = state.show.recording
     record = "Stop" if recording else "Record"
     buttons = {record: "record", "Screenshot": "save-picture", "Cloud PLY": "save-cloud"}
