@@ -30,7 +30,9 @@ _LONGEST_TRANSIT_NS = 10 * SECOND
 
 
 class NetworkDriver(UrlDriver):
-    """Receives a server's frames. A frame's arrival time is its arrival at the server, on this machine's clock."""
+    """Receives frames over the network from `kinectviz serve` on another machine. Each frame's arrival time is when
+    it reached that server, converted to this machine's clock.
+    """
 
     title = "server"
     possible_streams = frozenset(Stream)

@@ -64,9 +64,8 @@ class Connection:
         return packet
 
     def ask(self, streams: frozenset[Stream]) -> None:
-        """Asks the server for these streams, and tells it how much has been received.
-
-        The answer comes on Zenoh's thread.
+        """Sends the server a request for these streams, which also confirms the packets received so far. It returns
+        at once, and the answer comes later on Zenoh's thread.
         """
         request = protocol.Request(self._name, ",".join(streams), self._received, self.clock.round_trip_ns)
         self._asked_ns = now_ns()

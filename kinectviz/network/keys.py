@@ -36,7 +36,9 @@ class Key:
     secret: str
 
     def tls_settings(self) -> dict[str, Any]:
-        """Returns Zenoh's TLS settings, under which each end must show the certificate, whatever its address."""
+        """Returns Zenoh's settings for mutual TLS: the server and the client must both present this key's
+        certificate. Host names are not checked, so either may have any address.
+        """
         blocks = {"root_ca_certificate": self.authority}
         for end in ("listen", "connect"):
             blocks |= {f"{end}_certificate": self.certificate, f"{end}_private_key": self.secret}

@@ -23,7 +23,9 @@ _LEASE_MS, _CONNECT_MS = 3000, 1500
 
 
 class LinkError(KinectVizError):
-    """A session could not be opened. The message is only the reason, for the caller to put into a sentence."""
+    """A Zenoh network session could not be opened, or has failed. The message is only the reason, for the caller to
+    put into a sentence.
+    """
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,15 @@ class Address:
 
 
 def listen(address: Address, key: Key | None, largest_message: int) -> Any:
-    """Returns a session that listens on the address, over TLS if there is a key. Raises LinkError if it cannot."""
+    """Returns a Zenoh session that listens on the address, over TLS if there is a key. Raises LinkError if it
+    cannot listen there.
+    """
     return _open("router", "listen", address, key, largest_message)
 
 
 def listen_on_loopback(key: Key, largest_message: int) -> tuple[Any, Address]:
-    """Returns a session on a free port of loopback, and its address.
-
-    The port is chosen here, because Zenoh cannot say which one it chose.
+    """Starts listening on a free loopback port, and returns (Zenoh session, its address). The port is chosen here,
+    because Zenoh cannot report a port that it chose itself.
     """
     for _ in range(_PORT_TRIES):
         try:
@@ -70,14 +73,15 @@ def listen_on_loopback(key: Key, largest_message: int) -> tuple[Any, Address]:
 
 
 def connect(address: Address, key: Key | None, largest_message: int) -> Any:
-    """Returns a session with the server at the address. Raises LinkError, in a second or two, if nobody answers."""
+    """Connects to the server at the address, and returns the Zenoh session. Raises LinkError, in a second or two,
+    if nobody answers.
+    """
     return _open("client", "connect", address, key, largest_message)
 
 
 def close(session: Any) -> None:
-    """Closes a session, waiting only briefly.
-
-    Zenoh waits ten seconds for an end that cannot be reached, and is left to do that on a thread of its own.
+    """Closes a Zenoh session on a background thread, and waits only briefly for that. Zenoh takes ten seconds to
+    close if the other end cannot be reached.
     """
 
     def run() -> None:

@@ -141,7 +141,9 @@ class Packet:
         return number, cls(kind.rstrip(b"\0").decode("latin-1"), message[_HEAD.size :], time_ns, arrival_ns)
 
     def to_bytes(self, number: int) -> bytes:
-        """Returns the packet as a message, with its number in one client's sequence."""
+        """Serializes the packet for sending. `number` is its sequence number, which is counted separately for each
+        client.
+        """
         return _HEAD.pack(self.kind.encode(), number, self.time_ns, self.arrival_ns) + self.data
 
     def calibration(self) -> Calibration:

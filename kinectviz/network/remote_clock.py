@@ -23,9 +23,9 @@ class _Reading(NamedTuple):
 
 
 class RemoteClock:
-    """Converts another machine's times to this machine's.
-
-    The quickest round trip of every two seconds is kept for a minute, and a line is fitted through those.
+    """Converts another machine's times to this machine's, using clock offsets measured by requests and their
+    answers. From every two seconds it keeps the measurement with the quickest round trip, and it fits a line
+    through the last minute of those.
     """
 
     def __init__(self) -> None:
@@ -37,7 +37,9 @@ class RemoteClock:
         """A local time, the offset then, and its drift."""
 
     def add(self, asked_ns: int, remote_ns: int, answered_ns: int) -> None:
-        """Takes in a reading: the remote time in an answer, and the local times of the request and the answer."""
+        """Updates the estimate of the remote clock with one measurement: the remote time that an answer states, and
+        the local times at which the request left and the answer came.
+        """
         middle_ns = (asked_ns + answered_ns) // 2
         reading = _Reading(answered_ns - asked_ns, middle_ns, remote_ns - middle_ns)
         self.readings += 1
@@ -57,7 +59,9 @@ class RemoteClock:
         return local_ns + round((remote_ns - offset_ns - local_ns) / (1 + drift))
 
     def _fit(self) -> None:
-        """Fits the offset and its drift to the kept readings. A quicker round trip weighs more."""
+        """Fits the remote clock's offset and drift to the stored measurements. A measurement with a quicker round
+        trip has more weight.
+        """
         quickest = min(self._best)
         trips, times, offsets = np.array(
             [[own - base for own, base in zip(each, quickest, strict=True)] for each in self._best], float

@@ -19,9 +19,9 @@ _IMAGES_GONE_NS = SECOND // 2
 
 
 class Serving(Sink):
-    """The sink that passes a pipeline's frames to a server, which listens from now until the pipeline closes.
-
-    A file is played as if it were live. Of a rig, clients get the first sensor's images and the fused bodies.
+    """Starts a network server and passes it a pipeline's frames, until the pipeline closes. A file is played as if
+    it were live. If the source combines several sensors, clients get the first sensor's images and the skeletons
+    fused from all of them.
     """
 
     def __init__(self, pipeline: Pipeline, address: Address, key: Key | None, loop: bool = False) -> None:
@@ -36,7 +36,9 @@ class Serving(Sink):
         self._pipeline.attach(self)
 
     def run(self, seconds: float | None) -> None:
-        """Serves for `seconds`, or until the source ends. A file begins to play once a client is there."""
+        """Serves frames to network clients for `seconds`, or until the source ends. If the source is a file, it
+        begins to play only once a client has connected.
+        """
         end = time.perf_counter() + (seconds or inf)
         while time.perf_counter() < end:
             if not self._is_file or self.server.has_had_client.wait(_POLL_SECONDS):
@@ -72,7 +74,9 @@ class Serving(Sink):
         return streams, source.provenance, "" if (status := source.status).flowing else status.message
 
     def _has_only_bodies(self) -> bool:
-        """Returns whether a rig is going on without its first sensor, whose images clients must not wait for."""
+        """Returns whether a source of several sensors still gives skeletons but no images, because its first sensor
+        has gone. Clients must not wait for images then.
+        """
         offered = dict(self._offered_ns)
         bodies_ns = offered.pop(Stream.BODIES, 0)
         return self._is_rig and bodies_ns > max(offered.values(), default=0) + _IMAGES_GONE_NS

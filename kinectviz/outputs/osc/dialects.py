@@ -43,7 +43,9 @@ class KinectV2:
                 yield from self._body(player.body)
 
     def _event(self, event: Event) -> Message:
-        """Returns the message for an event."""
+        """Returns the OSC message for a tracked player's event, such as entering or a gesture. The address is
+        /events/KIND, and the arguments are the player's number, id and position, and then any hand and direction.
+        """
         details = (word for word in (event.hand, event.direction) if word)
         return f"/events/{event.kind}", (event.slot + 1, str(event.id), *map(float, event.position), *details)
 
@@ -96,7 +98,9 @@ class TouchDesigner:
                         yield f"/p{player.slot + 1}/{self._JOINTS[joint]}:t{axis}", (value,)
 
     def _status(self, slot: int, id: int, left: HandState, right: HandState) -> Iterator[Message]:
-        """Yields three OSC messages for the tracked player in a slot: the id, and whether each hand is closed."""
+        """Yields three OSC messages about one tracked player: their id, and whether each hand is closed. `slot` is
+        the player's number, counted from 0.
+        """
         yield f"/p{slot + 1}/id", (float(id),)
         yield f"/p{slot + 1}/hand_l_closed", (float(left == HandState.CLOSED),)
         yield f"/p{slot + 1}/hand_r_closed", (float(right == HandState.CLOSED),)

@@ -47,9 +47,9 @@ class Roster:
         return tuple(leaves.values())
 
     def _events_for(self, event: Event) -> list[Event]:
-        """Returns the events to send in place of one tracker event, so that "enter" and "leave" stay in pairs.
-
-        A player who is new to the receiver gets an "enter" first. A "leave" for an empty slot is dropped.
+        """Returns the events to send over OSC in place of one tracked player's event, so that "enter" and "leave"
+        stay in pairs. A player who is new to the receiver gets an "enter" first. A "leave" is dropped if the
+        receiver knows of nobody with that player number.
         """
         if event.kind is EventKind.LEAVE:
             known = self._leaves.pop(event.slot, None)
@@ -57,9 +57,9 @@ class Roster:
         return self._note_sighting(event) + ([] if event.kind is EventKind.ENTER else [event])
 
     def _note_sighting(self, sighting: Event) -> list[Event]:
-        """Records that a tracked player was seen, and returns the events that announce them to the receiver.
-
-        A known player needs none. A new one gets an "enter", after a "leave" for whoever had the slot before.
+        """Records that a tracked player was seen, and returns the events that announce them to the OSC receiver. A
+        known player needs none. A new one gets an "enter", after a "leave" for whoever had their player number
+        before.
         """
         enter = Event(EventKind.ENTER, sighting.time, sighting.slot, sighting.id, sighting.position)
         known = self._leaves.get(enter.slot)

@@ -162,7 +162,9 @@ class OscSender(Sink):
                 self.dropped += 1
 
     def _beat_if_due(self) -> None:
-        """Sends the numbered heartbeat message, if it was asked for and a second has passed."""
+        """Sends the OSC message /heartbeat with a running count, if the user turned heartbeats on and a second has
+        passed since the last one.
+        """
         if (now := time.perf_counter()) >= self._heartbeat_at:
             self._heartbeats += 1
             self._heartbeat_at = now + _HEARTBEAT_SECONDS

@@ -41,7 +41,9 @@ class Output:
         raise NotImplementedError("an Output that wants a texture must define send_texture")
 
     def update(self) -> None:
-        """Does any regular work. It is called often, whether or not there is a new picture."""
+        """Lets a subclass do periodic work, such as checking on its subprocess. It is called often, whether or not
+        there is a new rendered picture to send.
+        """
 
     def status(self) -> tuple[str, bool]:
         """Returns (a status line for the viewer's panel, whether the output is working)."""

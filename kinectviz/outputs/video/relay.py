@@ -19,7 +19,9 @@ _NEW, _AGAIN = b"n", b"a"
 
 
 class Relay(Output):
-    """An output that pipes pictures to its subprocess at a steady rate, and repeats the last while none is new."""
+    """A video output that pipes rendered pictures to a subprocess at a steady frame rate. When there is no new
+    picture, it repeats the last one.
+    """
 
     def __init__(self, route: str, size: tuple[int, int], options: "ShowOptions", helper: Subprocess) -> None:
         super().__init__(route, size, options)

@@ -48,7 +48,7 @@ class PictureSender:
 
     @property
     def is_due(self) -> bool:
-        """Whether it is time for the next picture."""
+        """Whether it is time to send the next rendered picture to the video outputs."""
         return time.perf_counter() >= self._due
 
     def statuses(self) -> Iterator[tuple[str, bool]]:
@@ -65,10 +65,9 @@ class PictureSender:
         self.update()
 
     def update(self) -> None:
-        """Sends the waiting picture if it is time to, and lets each output do its regular work.
-
-        Pixels are requested from the GPU in one call and delivered in the next, so that this never waits for the
-        GPU.
+        """Sends the newest rendered picture to the video outputs if it is time to, and lets each output do its
+        periodic work. Pixels are requested from the GPU in one call and delivered in the next, so that this never
+        waits for the GPU.
         """
         if self._is_reading:
             self._is_reading = False
@@ -90,7 +89,9 @@ class PictureSender:
 
     @contextmanager
     def _guarded(self, output: Output) -> Iterator[None]:
-        """Catches and logs an exception from an output, which then gets no more pictures. Other outputs go on."""
+        """Catches and logs any exception that a video output raises inside the block. That output is sent nothing
+        more, and the others go on.
+        """
         try:
             yield
         except Exception as error:  # noqa: BLE001 - a plug-in's code may raise anything
@@ -102,7 +103,9 @@ class PictureSender:
             output.close()
 
     def _publish(self, picture: Canvas) -> None:
-        """Scales the picture, shares its texture, and asks the GPU for its pixels if an output wants those."""
+        """Scales the rendered picture to the size for sending, and passes it to the outputs that accept a GPU
+        texture. If any other output needs pixels, it also starts reading them back from the GPU.
+        """
         gpu = self._gpu
         canvas = self._canvas
         canvas.use()

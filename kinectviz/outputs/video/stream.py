@@ -55,7 +55,9 @@ class StreamOutput(Relay):
 
 
 def _main(*numbers: str) -> None:
-    """Runs in the subprocess, and sends the piped pictures. The numbers are the width, height, rate and kbit/s."""
+    """Runs in the subprocess, and streams the video frames from standard input to the URL in its environment,
+    reconnecting after a failure. `numbers` are the width, height, frame rate and bit rate in kbit/s.
+    """
     import av
     import numpy as np
     from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
@@ -85,7 +87,9 @@ def _main(*numbers: str) -> None:
 def _send(
     url: str, first: "VideoFrame", more: Iterator["VideoFrame"], rate: int, kilobits: int, nowhere: TextIO
 ) -> None:
-    """Opens one connection, and sends pictures on it until they end or it fails."""
+    """Connects to the URL, and streams the video frame `first` and then those in `more` as H.264, until they end or
+    the connection fails. If a send hangs, a timer ends the process and writes its traceback to `nowhere`.
+    """
     import av
     from av.video.reformatter import ColorRange
 
