@@ -209,7 +209,7 @@ class Driver(Described, ABC):
         """
         if self._deferred_notes is not None:
             self._deferred_notes.append(message)
-        elif message not in self.notes:
+        else:
             super().note(message)
 
     def disable_stream(self, stream: Stream, why: str) -> None:

@@ -13,6 +13,7 @@ from kinectviz.formats.folder.captures import snapshots_among
 from kinectviz.formats.folder.image_names import stream_named
 from kinectviz.formats.folder.snapshots import Snapshot
 from kinectviz.formats.image_file import damage_named
+from kinectviz.formats.options import RawVideoOptions
 from kinectviz.formats.recording import Recording, read_bytes
 from kinectviz.formats.stamps import MAX_FRAMES, stamps_at_rate, tell_rate
 from kinectviz.model.arrays import U16Array
@@ -31,22 +32,24 @@ _DEPTH_FORMAT = "z16"
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
     """Opens raw color, raw 16-bit depth, or a RealSense Viewer snapshot together with its other streams' files."""
+    raw = RawVideoOptions.of(options.given())
     shot = Snapshot.of(path)
-    if shot and not (options.frame_size or (options.pixel_format and options.pixel_format != _DEPTH_FORMAT)):
+    if shot and not (raw.frame_size or (raw.pixel_format and raw.pixel_format != _DEPTH_FORMAT)):
         namesakes = [
             each for each in path.parent.iterdir() if (other := Snapshot.of(each)) and other.name == shot.name
         ]
         if shot.is_described and (capture := snapshots_among(namesakes)):
             return CaptureRecording(path.parent, options, capture, path)
     is_named_depth = path.suffix.lower() == ".raw" and stream_named(path.stem) is Stream.DEPTH
-    if options.pixel_format == _DEPTH_FORMAT or (options.pixel_format is None and is_named_depth):
+    if raw.pixel_format == _DEPTH_FORMAT or (raw.pixel_format is None and is_named_depth):
         return _raw_depth(path, options)
     return RawVideoRecording(path, options)
 
 
 def _raw_depth(path: Path, options: SourceOptions) -> Recording:
     """Opens a file of little-endian 16-bit depth frames."""
-    width, height = size = options.frame_size or _size_in_name(path)
+    raw = RawVideoOptions.of(options.given())
+    width, height = size = raw.frame_size or _size_in_name(path)
     count = _frame_count(path, size, _DEPTH_FORMAT, 2 * width * height)
 
     def image(number: int) -> U16Array:
@@ -76,8 +79,9 @@ class RawVideoRecording(Recording):
 
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__(str(path))
-        self._size = options.frame_size or _size_in_name(path)
-        self._layout = _layout(path, options)
+        raw = RawVideoOptions.of(options.given())
+        self._size = raw.frame_size or _size_in_name(path)
+        self._layout = _layout(path, raw)
         self._matrix = options.color_matrix or "bt601"
         self._range = options.color_range or ("limited" if len(self._layout.channels) > 1 else "full")
         self._frame_bytes = self._layout.frame_bytes(*self._size)
@@ -116,10 +120,10 @@ def _size_in_name(path: Path) -> Size:
     return int(named[1]), int(named[2])
 
 
-def _layout(path: Path, options: SourceOptions) -> PixelFormat:
+def _layout(path: Path, raw: RawVideoOptions) -> PixelFormat:
     """Returns the pixel format that --pixel-format names, or else the one that the file's extension names."""
     extension = path.suffix.lower().removeprefix(".")
-    name = options.pixel_format or {**PIXEL_FORMAT_ALIASES, "yuv": "i420"}.get(extension, extension)
+    name = raw.pixel_format or {**PIXEL_FORMAT_ALIASES, "yuv": "i420"}.get(extension, extension)
     if name not in PIXEL_FORMATS:
         raise KinectVizError(
             f"{path} is read as raw video, and its extension does not name its layout. Give --pixel-format: "

@@ -8,11 +8,12 @@ import logging
 from itertools import chain
 from pathlib import Path
 
+from kinectviz.formats.options import BagOptions, RawVideoOptions, SkeletonOptions
 from kinectviz.formats.recording import Recording
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.pixel_formats import PIXEL_FORMAT_ALIASES, PIXEL_FORMATS
 from kinectviz.settings.declared import flag_name
-from kinectviz.settings.plugins import FormatPlugin, describe, installed
+from kinectviz.settings.plugins import FormatPlugin, describe, installed, settings_of
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.os_errors import os_reason
 
@@ -25,27 +26,35 @@ def _is_ros2_folder(path: Path) -> bool:
     return (path / "metadata.yaml").is_file() and any(chain(path.glob("*.db3*"), path.glob("*.mcap*")))
 
 
+def _skeleton_format(target: str, *suffixes: str) -> FormatPlugin:
+    """Returns the declaration of a format of skeleton files, with the options that all such formats share."""
+    return FormatPlugin(target, suffixes=suffixes, options=SkeletonOptions, harmless=("columns", "layout"))
+
+
 MCAP = FormatPlugin("kinectviz.formats.any_mcap:open_take", suffixes=(".mcap",))
 AZURE = FormatPlugin("kinectviz.formats.azure.reader:open_take", suffixes=(".mkv",))
 ROS = FormatPlugin(
     "kinectviz.formats.rosbag.reader:open_take",
     suffixes=(".bag", ".db3", ".active", ".zstd"),
     recognizes=_is_ros2_folder,
+    options=BagOptions,
+    harmless=("topics",),
 )
 IMAGES = FormatPlugin(
     "kinectviz.formats.depth_stack:open_take",
     suffixes=(".png", ".pgm", ".pnm", ".ppm", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".exr", ".npy", ".mat"),
 )
-TABLE = FormatPlugin("kinectviz.formats.table.reader:open_take", suffixes=(".csv", ".tsv", ".txt"))
-SKELETON_JSON = FormatPlugin("kinectviz.formats.skeleton_json:open_take", suffixes=(".json", ".jsonl", ".ndjson"))
-NTU = FormatPlugin("kinectviz.formats.ntu:open_take", suffixes=(".skeleton",))
-BVH = FormatPlugin("kinectviz.formats.bvh.reader:open_take", suffixes=(".bvh",))
-TRC = FormatPlugin("kinectviz.formats.trc.reader:open_take", suffixes=(".trc",))
-C3D = FormatPlugin("kinectviz.formats.c3d.reader:open_take", suffixes=(".c3d",))
+TABLE = _skeleton_format("kinectviz.formats.table.reader:open_take", ".csv", ".tsv", ".txt")
+SKELETON_JSON = _skeleton_format("kinectviz.formats.skeleton_json:open_take", ".json", ".jsonl", ".ndjson")
+NTU = _skeleton_format("kinectviz.formats.ntu:open_take", ".skeleton")
+BVH = _skeleton_format("kinectviz.formats.bvh.reader:open_take", ".bvh")
+TRC = _skeleton_format("kinectviz.formats.trc.reader:open_take", ".trc")
+C3D = _skeleton_format("kinectviz.formats.c3d.reader:open_take", ".c3d")
 KINECT_STUDIO = FormatPlugin("kinectviz.formats.unread:open_take", suffixes=(".xef", ".xrf"))
 RAW_VIDEO = FormatPlugin(
     "kinectviz.formats.raw_video:open_take",
     suffixes=tuple(f".{name}" for name in (*PIXEL_FORMATS, *PIXEL_FORMAT_ALIASES, "yuv", "raw")),
+    options=RawVideoOptions,
 )
 """It also reads any file that no format claims, if --frame-size is given."""
 VIDEO = FormatPlugin("kinectviz.formats.video.reader:open_take")
@@ -69,14 +78,9 @@ def open_take(name: str, options: SourceOptions) -> Recording:
         raise KinectVizError(f"Cannot read {error.filename or path}: {os_reason(error)}.") from error
     except MemoryError as error:
         raise memory_error(path) from error
-    if options.topics and "topics" not in take.used_options:
-        take.note(f"--topics is for ROS bags, and has no effect on {path}.")
-    if options.layout and "layout" not in take.used_options:
-        take.note(f"--layout is for skeleton files, and has no effect on {path}.")
-    for plugin_name, plugin in installed(FormatPlugin).working.items():
-        for option in plugin.settings:
-            if plugin is not chosen and options.is_given(option):
-                take.note(f"--{flag_name(option)} is for the format {plugin_name}, and has no effect on {path}.")
+    for option in filter(options.is_given, settings_of(installed(FormatPlugin).working.values())):
+        if option not in chosen.settings and option not in take.used_options:
+            take.note(f"--{flag_name(option)} is for another kind of file, and has no effect on {path}.")
     try:
         check(take, options.streams)
     except BaseException:
@@ -100,7 +104,7 @@ def _format_of(path: Path, options: SourceOptions) -> FormatPlugin:
     if path.is_dir():
         return FOLDER
     by_suffix = (plugin for plugin in plugins.values() if path.suffix.lower() in plugin.suffixes)
-    return next(by_suffix, RAW_VIDEO if options.frame_size else VIDEO)
+    return next(by_suffix, RAW_VIDEO if RawVideoOptions.of(options.given()).frame_size else VIDEO)
 
 
 def _check_is_real_file(path: Path) -> None:

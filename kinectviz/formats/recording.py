@@ -41,7 +41,9 @@ class Recording(Described, ABC):
     assumes_rate = False
     """Whether the reader had to work out the frames' times, so that the rate must be checked for plausibility."""
     used_options: frozenset[str] = frozenset()
-    """Which of the options "layout" and "topics" the reader used. The user is told that others have no effect."""
+    """The names of the format options that this recording followed. It matters only where one format hands a file
+    to another's reader: the user is told that an option has no effect unless the format declares it or it is here.
+    """
 
     @abstractmethod
     def load(self, stream: Stream, position: int) -> Frame:

@@ -1,9 +1,11 @@
 """`Described`, what a source says about itself apart from its frames."""
 
 import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from kinectviz.model.provenance import Provenance
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.provenance import Marker, Provenance
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +28,13 @@ class Described:
         return self.provenance.simulated
 
     def note(self, message: str) -> None:
-        """Tells the user, in one line, about something that was assumed or inferred, and keeps that in `notes`."""
-        self.notes.append(message)
-        log.info("%s", message)
+        """Tells the user, in one line, about something that was assumed or inferred, and keeps that in `notes`.
+
+        A message that is already in `notes` is not repeated.
+        """
+        if message not in self.notes:
+            self.notes.append(message)
+            log.info("%s", message)
 
     def assume(self, what: str, message: str) -> None:
         """Tells the user that `what` ("lens", "rate", ...) had to be assumed, in the words of `message`.
@@ -46,6 +52,13 @@ class Described:
         self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
         self.notes.append(warning := f"{self.name}: {message} {remedy}".strip())
         log.warning("%s", warning)
+
+    def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
+        """Stores edited metadata and markers with the source's file, and updates `provenance` to what is stored.
+
+        Raises KinectVizError if the source has nowhere to keep them. Only kinectviz's own recordings have.
+        """
+        raise KinectVizError(f"{self.name} cannot keep notes. Make a take of it with `kinectviz record`.")
 
     def close(self) -> None:
         """Releases the source's files and handles."""

@@ -12,6 +12,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -35,7 +36,9 @@ class Plugin:
     """The class or function that does the work, or "module:name" to import it only when it is used."""
     _: KW_ONLY
     options: type[SettingsGroup] | None = None
-    """The plug-in's own options. Each name begins with the plug-in's name and an underscore."""
+    """The plug-in's own options. Each name begins with the plug-in's name and an underscore. Several plug-ins of
+    one package may share a group of options, whose names then begin with the name of any of them.
+    """
     harmless: Collection[str] = ()
     """The text options that a stranger's settings file may set without `kinectviz trust`."""
 
@@ -211,7 +214,7 @@ def _read_declarations(kind: type[_Kind]) -> Installed[_Kind]:
         try:
             plugin = entry.load()
             if not _is_ours(entry):
-                _check(entry.name, plugin, kind, found.working)
+                _check(entry, plugin, kind, found.working)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a stranger's code must not stop the rest
             found.broken[entry.name] = message = (
                 f"The plug-in '{entry.name}' of the package {_package_of(entry)} is left out ({describe(error)}). "
@@ -223,10 +226,11 @@ def _read_declarations(kind: type[_Kind]) -> Installed[_Kind]:
     return found
 
 
-def _check(name: str, plugin: object, kind: type[_Kind], earlier: Mapping[str, _Kind]) -> None:
+def _check(entry: EntryPoint, plugin: object, kind: type[_Kind], earlier: Mapping[str, _Kind]) -> None:
     """Raises KinectVizError if a third-party plug-in is malformed, or if its name or an option's name is already in
     use.
     """
+    name = entry.name
     if not isinstance(plugin, kind):
         raise KinectVizError(f"its entry point must name a kinectviz.plugins.{kind.__name__}")
     if not _NAME.fullmatch(name):
@@ -242,9 +246,12 @@ def _check(name: str, plugin: object, kind: type[_Kind], earlier: Mapping[str, _
     others = [*earlier.values(), *(each for found in _found.values() for each in found.working.values())]
     groups = [*SettingsGroup.__subclasses__(), *ExtensibleGroup.__subclasses__()]
     ours = [group for group in groups if group.__module__.partition(".")[0] == _OUR_PACKAGE]
-    taken = set(settings_of(others)).union(*map(_declared_in, ours))
+    rivals = [other for other in others if other.options is not plugin.options]
+    taken = set(settings_of(rivals)).union(*map(_declared_in, ours))
+    entries = chain.from_iterable(_entry_points().values())
+    prefixes = tuple(f"{each.name}_" for each in entries if _package_of(each) == _package_of(entry))
     for option, declared in plugin.settings.items():
-        if not option.startswith(f"{name}_"):
+        if not option.startswith(prefixes):
             raise KinectVizError(f"the name of its option '{option}' must begin with '{name}_'")
         if option in taken:
             raise KinectVizError(f"the name of its option '{option}' is taken")

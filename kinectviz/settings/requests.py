@@ -263,6 +263,6 @@ JUDGES: dict[str, _Judge] = {
     **dict.fromkeys(("audio", "character", "compare", "effect", "floor_from", "idle_take", "param"), _files_read),
     # Knobs and rules reach only numbers, choices, scenes and the commands that are open to any message.
     **dict.fromkeys(("follow", "midi", "midi_in", "scene"), _nothing),
-    **dict.fromkeys(("bones", "columns", "floor", "keyframes", "layout", "meta", "topics"), _nothing),
+    **dict.fromkeys(("bones", "floor", "keyframes", "meta"), _nothing),
 }
 """The judge of each setting that can hold text, or that does something outside the program."""

@@ -6,7 +6,7 @@ from typing import Any
 from kinectviz.model.floor import HIGHEST_SENSOR
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMAT_ALIASES, PIXEL_FORMATS, RANGES
+from kinectviz.model.pixel_formats import MATRICES, RANGES
 from kinectviz.model.poses import NO_POSE, Pose
 from kinectviz.settings.declared import setting
 from kinectviz.settings.kinds import POSE, Choice, Choices, Number, Numbers, Size, Switch, Text
@@ -67,21 +67,8 @@ class SourceOptions(ExtensibleGroup):
     floor_from: str | None = setting(
         None, Text("TAKE", is_path=True), "uses the floor of another take, made with the sensor in the same place"
     )
-    frame_size: tuple[int, int] | None = setting(None, Size(1), "the size of raw video")
-    pixel_format: str | None = setting(
-        None,
-        Choice((*PIXEL_FORMATS, "z16"), PIXEL_FORMAT_ALIASES | {"gray16": "z16", "gray16le": "z16"}),
-        f"the layout of raw frames: {', '.join(PIXEL_FORMATS)}, or z16 for depth (default: by the extension)",
-    )
     color_matrix: str | None = setting(None, Choice(tuple(MATRICES)), "overrides the video's own matrix")
     color_range: str | None = setting(None, Choice(RANGES), "overrides the video's own range")
-    columns: str | None = setting(
-        None, Text("KEY=VALUE,..."), "settles what a skeleton file leaves open, as in time=1,unit=mm"
-    )
-    layout: str | None = setting(None, Text("NAME"), "the data set that a skeleton file is from, as in utkinect")
-    topics: str | None = setting(
-        None, Text("STREAM=TOPIC,..."), "which of a ROS bag's topics to read, as in depth=/front/depth,color=none"
-    )
     wait: float = setting(10.0, Number(0.1, MAX_SECONDS, "SECONDS"), "how long to wait for a live first frame")
     sync: str = setting(
         "paired", Choice(("paired", "newest")), "live: wait for each depth frame's own skeleton, or for nothing"

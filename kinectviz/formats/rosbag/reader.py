@@ -15,6 +15,7 @@ from kinectviz.formats.folder.calibration_files import (
     calibrate_color,
     typical_calibration,
 )
+from kinectviz.formats.options import BagOptions
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.rosbag.bag import Bag
 from kinectviz.formats.rosbag.cameras import lens_of, pose_between, stated_units_per_meter
@@ -61,14 +62,14 @@ class BagRecording(Recording):
             for topic, kind in sorted(bag.types.items())
             if kind in ("Image", "CompressedImage")
         }
-        self._topics = _choose_topics(encodings, options.topics or "", self.name)
+        self._topics = _choose_topics(encodings, BagOptions.of(options.given()).topics or "", self.name)
         wanted = {stream: topic for stream, topic in self._topics.items() if stream in (options.streams or ())}
         self._topics = wanted or self._topics
         depth = self._topics.get(Stream.DEPTH, "")
         usual_units = 1 if "f" in encodings.get(depth, "") else 1000
         self._units_per_meter = options.depth_scale or stated_units_per_meter(bag, depth) or usual_units
         self.assumes_rate = True
-        self.used_options = frozenset({"topics"})
+        self.used_options = frozenset(BagOptions.declarations())
         self.remedies = {"depth": DEPTH_REMEDY.format(self._units_per_meter), "rate": "Give its rate with --fps."}
         self._index(options.fps)
         self._sizes: dict[Stream, Size] = {}
