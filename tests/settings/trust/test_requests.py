@@ -13,6 +13,7 @@ from kinectviz.settings import requests
 from kinectviz.settings.config import Config
 from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.groups import GROUP_OF
+from kinectviz.settings.plugins import is_harmless
 from kinectviz.settings.trust import FOLDER_VARIABLE, UntrustedError, trust_folder, untrusted
 from kinectviz.show import kiosk
 from kinectviz.show.remote import SETTABLE
@@ -192,7 +193,8 @@ audio_gain fade window send_size send_fps send_mbps
 def test_every_setting_is_classified():
     """Give a new one a judge in settings/requests.py, or else, if it is no text and is harmless, list it above."""
     open_to_messages = set(SETTABLE) - {"effect", "keyframes"}
-    assert GROUP_OF.keys() - open_to_messages - set(HARMLESS.split()) == requests.JUDGES.keys() - {"source"}
+    harmless = {*HARMLESS.split(), *filter(is_harmless, GROUP_OF)}
+    assert GROUP_OF.keys() - open_to_messages - harmless == requests.JUDGES.keys() - {"source"}
     assert not open_to_messages & requests.JUDGES.keys()
     assert all(not list(requests.judge_of(name)("a", Path())) for name in (*PLAYABLE, *HARMLESS.split()))
 
