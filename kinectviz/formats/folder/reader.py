@@ -18,6 +18,7 @@ from kinectviz.formats.folder.image_recording import ImageRecording
 from kinectviz.formats.folder.tum_lists import MAX_LIST_BYTES, Lists, read_lists
 from kinectviz.formats.json_files import read_json_object
 from kinectviz.formats.mcap.manifest import provenance_in
+from kinectviz.formats.options import SkeletonOptions
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.rosbag.storage import parts_in
 from kinectviz.formats.skeletons.body_rows import BodyFrames
@@ -159,7 +160,7 @@ class FolderRecording(ImageRecording):
                 self.assume(what, sentence)
         self.remedies = dict(file.remedies)
         self.assumes_rate = file.assumes_rate and not options.fps
-        self.used_options = frozenset({"layout"})
+        self.used_options = frozenset(SkeletonOptions.declarations())
         return bodies
 
     def _calibrate(self, manifest: dict[str, Any], options: SourceOptions) -> None:

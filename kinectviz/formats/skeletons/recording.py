@@ -8,6 +8,7 @@ from typing import Any
 
 from kinectviz.formats.export_record import record_path
 from kinectviz.formats.json_values import MISSHAPEN, reason_for
+from kinectviz.formats.options import SkeletonOptions
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons.body_rows import BodyFrames
 from kinectviz.formats.skeletons.names import TIME
@@ -32,7 +33,7 @@ class SkeletonRecording(Recording):
         self.stamps = {Stream.BODIES: bodies.table.stamps}
         self.remedies = file.remedies
         self.assumes_rate = file.assumes_rate
-        self.used_options = frozenset({"layout"})
+        self.used_options = frozenset(SkeletonOptions.declarations())
         if file.order == "mediapipe":
             self.provenance = replace(self.provenance, bodies_from="model")
         self.note(file.report())

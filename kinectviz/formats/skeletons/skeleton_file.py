@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from kinectviz.formats.options import SkeletonOptions
 from kinectviz.formats.sizes import check_memory
 from kinectviz.formats.skeletons.cells import whole_number
 from kinectviz.formats.skeletons.hints import Hints
@@ -54,8 +55,9 @@ class SkeletonFile:
         `row_word` is what messages call one of its rows. `layout` is the data set that the file appears to be from,
         which the user's `--layout` overrides.
         """
+        own = SkeletonOptions.of(options.given())
         self.path = path
-        self.layout = options.layout or layout
+        self.layout = own.layout or layout
         self.data_set = _data_set(self.layout) if self.layout else DataSet("", ())
         self.fps = options.fps or self.data_set.fps
         self.assumes_rate = False
@@ -76,7 +78,7 @@ class SkeletonFile:
         """Whether the joints are identified by their order or numbers, and not by names."""
         self.unused_count = 0
         self.hints = Hints()
-        self.hints.add(f"{self.data_set.columns},{options.columns or ''}")
+        self.hints.add(f"{self.data_set.columns},{own.columns or ''}")
         self.row_word = row_word
         self.decimal = {"point": ".", "comma": ","}.get(self.hints.choices.get("decimal", ""))
         """The positions' decimal mark, once it is known."""
