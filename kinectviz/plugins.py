@@ -24,8 +24,8 @@ from kinectviz.model.lens import Lens
 from kinectviz.model.user_arrays import frames_from_arrays
 from kinectviz.outputs.video.output import Output
 from kinectviz.settings.declared import SettingsGroup, setting
-from kinectviz.settings.kinds import Choice, Number, Size, Switch, Text
-from kinectviz.settings.plugins import DriverPlugin, FormatPlugin, OutputPlugin
+from kinectviz.settings.kinds import POSE, Choice, Number, Size, Switch, Text
+from kinectviz.settings.plugins import DriverPlugin, FormatPlugin, OutputPlugin, SimulatorPlugin
 from kinectviz.settings.source import SourceOptions
 
 
@@ -52,6 +52,7 @@ def make_frames(
 
 
 __all__ = [
+    "POSE",
     "Body",
     "Calibration",
     "CallbackQueue",
@@ -73,6 +74,7 @@ __all__ = [
     "OutputPlugin",
     "Recording",
     "SettingsGroup",
+    "SimulatorPlugin",
     "Size",
     "SourceOptions",
     "Stream",

@@ -17,6 +17,7 @@ from kinectviz.drivers.registry import (
     make_of,
     makes,
     names_a_camera,
+    new_driver,
     shown_name,
 )
 from kinectviz.drivers.supervisor import Supervisor
@@ -95,11 +96,12 @@ def _judge_make(make: DriverProbe, is_awaited: bool) -> Finding:
 
 def _with_all_streams(source: str, options: SourceOptions) -> Supervisor:
     """Returns a device for the camera `source`, set up to give as many streams as it can at once."""
-    driver = load_driver(make_of(source, options), options)
+    make = make_of(source, options)
+    driver = load_driver(make, options)
     streams = driver.possible_streams
     if driver.infrared_replaces_color:
         streams -= {Stream.INFRARED}
-    return Supervisor(driver(options.replaced(streams=tuple(streams)), source))
+    return Supervisor(new_driver(make, options.replaced(streams=tuple(streams)), source))
 
 
 def _watch(sensor: Supervisor, wait: float, seconds: float, facts: dict[str, Any]) -> Iterator[Finding]:

@@ -18,6 +18,7 @@ from kinectviz import __version__
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import scrubbed, without_secrets
 from kinectviz.model.wording import Interface, speaking_to
+from kinectviz.settings.plugins import PluginError
 from kinectviz.util.interrupts import stopping_as_by_ctrl_c
 from kinectviz.util.progress import progress_file
 
@@ -86,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except KinectVizError as error:
+    except (KinectVizError, PluginError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, pipeline_from, settings_from
-from kinectviz.drivers.registry import TITLES
+from kinectviz.drivers.registry import DEFAULT_SENSOR, DEMO
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.osc import OscOptions
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
 
     values = settings_from(arguments)
     osc = OscOptions.of(values)
-    if arguments.source in TITLES:
+    if arguments.source in (DEFAULT_SENSOR, DEMO):
         values.setdefault("streams", (Stream.BODIES,))
     with pipeline_from(arguments, values) as pipeline, until_stopped():
         pipeline.attach(sender := OscSender(osc))

@@ -3,9 +3,15 @@
 Every command imports this module, so it names the drivers' classes as text and imports none of them.
 """
 
+import sys
+from functools import partial
+from pathlib import Path
+
+from kinectviz.model.poses import NO_POSE, Pose
 from kinectviz.settings.declared import SettingsGroup, setting
-from kinectviz.settings.kinds import Choice, Number, Switch
-from kinectviz.settings.plugins import DriverPlugin
+from kinectviz.settings.kinds import POSE, Choice, Number, Switch
+from kinectviz.settings.plugins import DriverPlugin, SimulatorPlugin
+from kinectviz.settings.source import SourceOptions
 
 
 class Kinect1Options(SettingsGroup):
@@ -34,17 +40,41 @@ class AzureOptions(SettingsGroup):
     )
 
 
+class DemoOptions(SettingsGroup):
+    """The options of the demo."""
+
+    seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
+    demo_pose: Pose = setting(NO_POSE, POSE, "where the demo's sensor stands, from its usual place")
+
+
+def _on_windows(microsoft_driver: str, options: SourceOptions) -> str | None:
+    """Returns `microsoft_driver` on Windows, unless the user has named a libfreenect library. Otherwise None."""
+    wants_freenect = "freenect" in Path(options.driver_library or "").name
+    return microsoft_driver if sys.platform == "win32" and not wants_freenect else None
+
+
 KINECT2 = DriverPlugin(
-    "kinectviz.drivers.kinect2.freenect2:Freenect2Driver", options=Kinect2Options, search_order=1
+    "kinectviz.drivers.kinect2.freenect2:Freenect2Driver",
+    alternative=partial(_on_windows, "kinectviz.drivers.kinect2.sdk:Kinect2SdkDriver"),
+    options=Kinect2Options,
+    search_order=1,
 )
-KINECT1 = DriverPlugin("kinectviz.drivers.kinect1.freenect:FreenectDriver", options=Kinect1Options, search_order=2)
+KINECT1 = DriverPlugin(
+    "kinectviz.drivers.kinect1.freenect:FreenectDriver",
+    alternative=partial(_on_windows, "kinectviz.drivers.kinect1.sdk:Kinect1SdkDriver"),
+    options=Kinect1Options,
+    search_order=2,
+)
 AZURE = DriverPlugin("kinectviz.drivers.azure.driver:AzureDriver", options=AzureOptions, search_order=3)
 REALSENSE = DriverPlugin("kinectviz.drivers.realsense:RealSenseDriver", search_order=4)
 ORBBEC = DriverPlugin("kinectviz.drivers.orbbec:OrbbecDriver", search_order=5)
-OPENNI = DriverPlugin("kinectviz.drivers.openni:OpenNiDriver", search_order=6)
+OPENNI = DriverPlugin("kinectviz.drivers.openni:OpenNiDriver", suffixes=(".oni",), search_order=6)
 WEBCAM = DriverPlugin("kinectviz.drivers.webcam.driver:WebcamDriver", search_order=7)
 STREAM = DriverPlugin(
     "kinectviz.drivers.video_stream:StreamDriver",
     schemes=("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "udp", "tcp"),
 )
 ZENOH = DriverPlugin("kinectviz.network.client:NetworkDriver", schemes=("zenoh",))
+DEMO = SimulatorPlugin(
+    "kinectviz.drivers.demo.recording:DemoRecording", options=DemoOptions, pose_option="demo_pose"
+)

@@ -4,9 +4,8 @@ import logging
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from pkgutil import resolve_name
 
 from kinectviz.drivers.device import Device
 from kinectviz.drivers.driver import Driver
@@ -15,24 +14,24 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.urls import is_url, without_secrets
 from kinectviz.settings.declared import flag_name
-from kinectviz.settings.plugins import DriverPlugin, describe, installed, settings_of
+from kinectviz.settings.plugins import (
+    DriverPlugin,
+    FormatPlugin,
+    SimulatorPlugin,
+    describe,
+    installed,
+    naming_plugin,
+    settings_of,
+)
 from kinectviz.settings.source import SourceOptions
 
 log = logging.getLogger(__name__)
 
 DEFAULT_SENSOR = "kinect"
 DEMO = "demo"
-TITLES = {DEFAULT_SENSOR: "Kinect", DEMO: "Demo"}
-"""The sources whose names win even over a file or folder of that name, each with its title."""
+"""The source that the viewer shows when no camera is attached."""
 
-_MICROSOFT_DRIVERS = {
-    "kinect2": "kinectviz.drivers.kinect2.sdk:Kinect2SdkDriver",
-    "kinect1": "kinectviz.drivers.kinect1.sdk:Kinect1SdkDriver",
-}
-"""The drivers that serve on Windows in place of libfreenect's."""
 _OTHER_KINECTS = ("kinect1", "azure")
-_PLAYED_BY = {".oni": "openni"}
-"""The kinds of file that only a maker's library can play, each with that make."""
 _COMMON_CAMERA_OPTIONS = ("driver_library", "depth_size", "color_size")
 
 
@@ -66,26 +65,39 @@ def makes() -> dict[str, DriverPlugin]:
     are searched for cameras.
     """
     plugins = sorted(installed(DriverPlugin).working.items(), key=lambda item: item[1].search_order)
-    return {name: plugin for name, plugin in plugins if not plugin.schemes}
+    return {name: plugin for name, plugin in plugins if not plugin.schemes and name not in simulators()}
 
 
-SOURCE_NAMES = (DEFAULT_SENSOR, *sorted(makes()), DEMO)
+def simulators() -> dict[str, SimulatorPlugin]:
+    """Returns the plug-ins of simulated sensors, such as the demo, by name."""
+    plugins = installed(DriverPlugin).working
+    return {name: plugin for name, plugin in plugins.items() if isinstance(plugin, SimulatorPlugin)}
+
+
+SOURCE_NAMES = (DEFAULT_SENSOR, *sorted(makes()), *simulators())
 """The names that are a SOURCE by themselves."""
+
+
+def pose_option_of(source: str) -> str | None:
+    """Returns the name of the option that places a simulated sensor, or None if the SOURCE has no such option."""
+    return simulators()[source].pose_option if source in simulators() else None
 
 
 def names_a_camera(source: str) -> bool:
     """Returns whether a SOURCE is `kinect`, MAKE or MAKE:WHICH. A file or folder of that name wins over a make."""
     make = source.partition(":")[0]
+    if make in simulators():
+        return False
     is_make = make in makes() or (make in installed(DriverPlugin).broken and not is_url(source))
     return source == DEFAULT_SENSOR or (is_make and not _exists(source))
 
 
 def names_a_device(source: str | Path) -> bool:
-    """Returns whether a SOURCE is read as a live device: the demo, a camera, a URL, or a file that only a camera
-    maker's library can play.
+    """Returns whether a SOURCE is read as a live device: a simulator, a camera, a URL, or a file that only a
+    camera maker's library can play.
     """
-    is_named = isinstance(source, str) and (source == DEMO or names_a_camera(source) or is_url(source))
-    return is_named or Path(source).suffix.lower() in _PLAYED_BY
+    is_named = isinstance(source, str) and (source in simulators() or names_a_camera(source) or is_url(source))
+    return is_named or _make_that_plays(source) is not None
 
 
 def file_of(source: str) -> str | None:
@@ -93,7 +105,7 @@ def file_of(source: str) -> str | None:
     if names_a_camera(source):
         file = _played_file(source)
         return None if file is None else str(file)
-    return None if source == DEMO or is_url(source) else source
+    return None if source in simulators() or is_url(source) else source
 
 
 def shown_name(source: str | Path) -> str:
@@ -104,7 +116,7 @@ def shown_name(source: str | Path) -> str:
 def located(source: str, folder: Path) -> str | Path:
     """Returns a SOURCE that a settings file names, with any path in it counted from that file's folder."""
     make = source.partition(":")[0]
-    if source in TITLES or is_url(source):
+    if source == DEFAULT_SENSOR or source in simulators() or is_url(source):
         return source
     if make not in (*makes(), *installed(DriverPlugin).broken) or _exists(str(folder / source)):
         return folder / source
@@ -117,13 +129,22 @@ def load_driver(make: str, options: SourceOptions) -> type[Driver]:
     plugins = installed(DriverPlugin)
     if make not in plugins.working:
         raise KinectVizError(plugins.broken[make])
-    wants_freenect = "freenect" in Path(options.driver_library or "").name
-    if sys.platform == "win32" and make in _MICROSOFT_DRIVERS and not wants_freenect:
-        driver = resolve_name(_MICROSOFT_DRIVERS[make])
-    else:
-        driver = plugins.working[make].load()
+    plugin = plugins.working[make]
+    with naming_plugin(plugin.module):
+        alternative = plugin.alternative(options) if plugin.alternative else None
+    driver = replace(plugin, target=alternative or plugin.target).load()
     if not (isinstance(driver, type) and issubclass(driver, Driver)):
         raise KinectVizError(f"The plug-in '{make}' does not name a Driver class. Update or uninstall its package.")
+    return driver
+
+
+def new_driver(make: str, options: SourceOptions, source: str) -> Driver:
+    """Returns an unopened driver of this make for a SOURCE. Raises KinectVizError for a plug-in that is broken."""
+    driver_class = load_driver(make, options)
+    with naming_plugin(driver_class.__module__):
+        driver = driver_class(options, source)
+        if not hasattr(driver, "faults"):
+            raise TypeError("its Driver must call super().__init__(options, source)")
     return driver
 
 
@@ -138,18 +159,20 @@ def device_for(source: str, options: SourceOptions) -> Device:
     """
     from kinectviz.drivers.supervisor import Supervisor  # late, so that --help is quick
 
-    if source == DEMO:
-        from kinectviz.drivers.demo.device import DemoDevice
-
-        return DemoDevice(options.seed, options.sensor_streams(), pose=options.demo_pose)
+    if source in simulators():
+        return _simulated_device(source, options)
     if names_a_camera(source):
         make = make_of(source, options)
     elif is_url(source):
-        return Supervisor(load_driver(_plugin_for_url(source), options)(options, source))
+        return Supervisor(new_driver(_plugin_for_url(source), options, source))
     else:
-        make = _PLAYED_BY[Path(source).suffix.lower()]
+        player = _make_that_plays(source)
+        assert player is not None
+        make = player
+        if load_driver(make, options).file_named(source) is None:
+            raise KinectVizError(f"The plug-in '{make}' claims {source}, but cannot play it. Tell its author.")
         source = f"{make}:{source}"
-    driver = load_driver(make, options)(options, source)
+    driver = new_driver(make, options, source)
     supported = {*driver.supported_options, *makes()[make].settings} - set(driver.unsupported_options)
     if unused := _unused_flags(options, supported, also=("fps",)):
         driver.warn_on_opening(f"{source} has no use for {unused}.")
@@ -157,13 +180,16 @@ def device_for(source: str, options: SourceOptions) -> Device:
 
 
 def note_unused_camera_settings(source: str | Path, options: SourceOptions) -> None:
-    """Warns of cameras' options that were given for a source that is no camera. A camera warns when it opens."""
-    if (isinstance(source, str) and names_a_camera(source)) or Path(source).suffix.lower() in _PLAYED_BY:
+    """Warns of the driver options that a file, a URL or a simulator ignores. A camera warns when it opens."""
+    if (isinstance(source, str) and names_a_camera(source)) or _make_that_plays(source):
         return
-    is_stream = isinstance(source, str) and is_url(source)
-    supported = installed(DriverPlugin).working[_plugin_for_url(str(source))].settings if is_stream else ()
+    supported: Collection[str] = ()
+    if isinstance(source, str) and source in simulators():
+        supported = simulators()[source].settings
+    elif isinstance(source, str) and is_url(source):
+        supported = installed(DriverPlugin).working[_plugin_for_url(source)].settings
     if unused := _unused_flags(options, supported):
-        log.warning("A source that is no camera has no use for %s.", unused)
+        log.warning("%s has no use for %s.", shown_name(source), unused)
 
 
 def look_for(make: str, options: SourceOptions) -> DriverProbe:
@@ -190,7 +216,10 @@ def look_for(make: str, options: SourceOptions) -> DriverProbe:
 
 
 def look_for_all(options: SourceOptions) -> list[DriverProbe]:
-    """Looks for every make. A --driver-library is used for the make that it belongs to, and for no other."""
+    """Returns the result of a search for each make of camera, and one for each broken driver plug-in.
+
+    A --driver-library is used for the make that it belongs to, and for no other.
+    """
     served: dict[str, DriverProbe] = {}
     if options.driver_library:
         drivers = _loadable(makes(), options)
@@ -240,6 +269,25 @@ def _loadable(names: Iterable[str], options: SourceOptions) -> Iterator[tuple[st
             log.warning("%s", error)
         else:
             yield make, driver
+
+
+def _simulated_device(name: str, options: SourceOptions) -> Device:
+    """Returns the unopened device of the simulator plug-in with this name."""
+    from kinectviz.drivers.simulation import SimulatedDevice  # late, so that --help is quick
+    from kinectviz.formats.guarding import recording_from
+
+    recording = recording_from(simulators()[name], options, name)
+    if not recording.is_endless:
+        raise KinectVizError(f"The plug-in '{name}' must make an endless Recording. Tell its author.")
+    return SimulatedDevice(recording, options.sensor_streams())
+
+
+def _make_that_plays(path: str | Path) -> str | None:
+    """Returns the make whose driver plays files with this path's ending, or None if none does or a format does."""
+    suffix = Path(path).suffix.lower()
+    if any(suffix in plugin.suffixes for plugin in installed(FormatPlugin).working.values()):
+        return None
+    return next((make for make, plugin in makes().items() if suffix in plugin.suffixes), None)
 
 
 def _plugin_for_url(url: str) -> str:

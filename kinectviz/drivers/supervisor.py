@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +19,7 @@ from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import ColorFrame, Frame, Stream, anchor_of
 from kinectviz.model.provenance import Provenance
-from kinectviz.settings.plugins import describe
+from kinectviz.settings.plugins import naming_plugin
 
 FRAMES_HELD = 7
 """How many frames of each of a camera's streams are kept until its first calibration is known."""
@@ -75,7 +75,8 @@ class Supervisor(Device):
         self.driver.provenance = provenance
 
     def open(self) -> None:
-        self.driver.open()
+        with _naming(self.driver):
+            self.driver.open()
         if self._is_finite:
             with self._handling_stream_errors():
                 self._capture = self.connect()
@@ -90,7 +91,8 @@ class Supervisor(Device):
         try:
             self._disconnect()
         finally:
-            self.driver.close()
+            with _naming(self.driver):
+                self.driver.close()
 
     def connect(self) -> CaptureThread:
         """Opens the device, and returns the running thread that captures its frames. Raises DriverError for a
@@ -98,14 +100,8 @@ class Supervisor(Device):
         """
         driver = self.driver
         try:
-            if driver.lists_devices and driver.file is None:
-                listed = driver.discover(driver.options)
-                device = self._chooser.choose(listed)
-                capture = CaptureThread(driver, _as_requested(driver, driver.frames(device)))
-                self._chooser.remember(device, listed)
-                self.details |= {"model": device.model, "serial": device.serial}
-            else:
-                capture = CaptureThread(driver, _as_requested(driver, driver.frames(None)))
+            with _naming(driver):
+                capture = self._start_capture()
         except DriverError as error:
             if self._is_finite:
                 raise
@@ -124,6 +120,18 @@ class Supervisor(Device):
         that would mean that it has been lost.
         """
         return self.driver.file is not None or isinstance(self.driver, UrlDriver)
+
+    def _start_capture(self) -> CaptureThread:
+        """Chooses the camera, if the driver lists any, and returns a new thread that runs the driver's `frames`."""
+        driver = self.driver
+        if not driver.lists_devices or driver.file is not None:
+            return CaptureThread(driver, _as_requested(driver, driver.frames(None)))
+        listed = driver.discover(driver.options)
+        device = self._chooser.choose(listed)
+        capture = CaptureThread(driver, _as_requested(driver, driver.frames(device)))
+        self._chooser.remember(device, listed)
+        self.details |= {"model": device.model, "serial": device.serial}
+        return capture
 
     def _copy_driver_state(self) -> None:
         """Copies the driver's streams, its advice for when no frames come, and its network delay to this device.
@@ -230,9 +238,10 @@ class Supervisor(Device):
         self._next_check_ns = now + _CHECK_NS
         if self._capture is not None:
             is_lost = False
-            with self._faults.surviving():
+            with self._faults.surviving(), _naming(self.driver, DriverError):
                 is_lost = self._capture.is_over or self._has_left_the_list(now)
-            self._watchdog.silent(self._capture.is_running and self.driver.is_available(), now)
+            with _naming(self.driver):
+                self._watchdog.silent(self._capture.is_running and self.driver.is_available(), now)
             if is_lost or self._watchdog.wants_restart(now):
                 self._disconnect()
         if self._capture is None:
@@ -325,23 +334,30 @@ class _DeviceChooser:
         self._neighbors = {each.identity for each in listed if each is not opened}
 
 
+def _naming(driver: Driver, kind: type[Exception] = KinectVizError) -> AbstractContextManager[None]:
+    """Returns a context in which a third-party driver's unexpected exception becomes a `kind` that names it."""
+    return naming_plugin(type(driver).__module__, kind, expected=(DriverError,))
+
+
 def _naming_plugins(driver: Driver, frames: Frames) -> Frames:
     """Passes on what a driver yields, and turns an unexpected exception from a third-party driver into an error
     that names its plug-in.
 
     Before the first yield the error is final. After that it counts as a lost camera, which is opened again.
     """
-    module = type(driver).__module__
     kind: type[Exception] = KinectVizError
     try:
         with closing(frames):
             for item in frames:
+                if not (item is None or isinstance(item, Frame | Calibration)):
+                    raise TypeError(
+                        f"`frames` must yield a frame, a Calibration or None, not {type(item).__name__}"
+                    )
                 kind = DriverError
                 yield item
-    except Exception as error:
-        if isinstance(error, KinectVizError | DriverError) or module.startswith("kinectviz."):
+    except Exception:
+        with _naming(driver, kind):
             raise
-        raise kind(f"The plug-in {module} failed ({describe(error)}). Tell its author.") from error
 
 
 def _as_requested(driver: Driver, frames: Frames) -> Frames:

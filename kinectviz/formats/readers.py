@@ -66,6 +66,7 @@ FOLDER = FormatPlugin("kinectviz.formats.folder.reader:open_take")
 def open_take(name: str, options: SourceOptions) -> Recording:
     """Returns the recording in a file or folder, after a check that what was read is plausible."""
     from kinectviz.formats.checks import check  # late, so that --help is quick
+    from kinectviz.formats.guarding import recording_from
     from kinectviz.formats.sizes import memory_error
 
     path = Path(name)
@@ -73,7 +74,7 @@ def open_take(name: str, options: SourceOptions) -> Recording:
         if not name or "\0" in name or not path.exists():
             raise KinectVizError(f"'{name}' does not exist. Give a file, a folder, 'kinect' or 'demo'.")
         chosen = _format_of(path, options)
-        take: Recording = chosen.load()(path, options)
+        take = recording_from(chosen, path, options)
     except OSError as error:
         raise KinectVizError(f"Cannot read {error.filename or path}: {os_reason(error)}.") from error
     except MemoryError as error:

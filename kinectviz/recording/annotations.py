@@ -12,8 +12,6 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Marker, Provenance
 from kinectviz.sources.pipeline import Pipeline
-from kinectviz.sources.rigs.stored import RigTake
-from kinectviz.sources.skeletons.floors import TakeWrapper
 
 if TYPE_CHECKING:
     from kinectviz.recording.jobs import RecordJob
@@ -103,23 +101,11 @@ class Annotations:
 
     def _edit(self, edit: Callable[[Provenance], Provenance]) -> None:
         """Applies an edit to the recording under way, or else saves it with the take that is playing."""
-        from kinectviz.formats.mcap.reader import RecordedTake
-
         if self.job is not None:
             self.job.edit_notes(edit)
             return
-        take = stored = self.pipeline.origin
-        while isinstance(stored, RigTake | TakeWrapper):
-            stored = (
-                stored.inner if isinstance(stored, TakeWrapper) else next(iter(stored.members.values())).index.take
-            )
-        if not isinstance(stored, RecordedTake) or stored.name != take.name:
-            raise KinectVizError(f"{take.name} cannot keep notes. Make a take of it with `kinectviz record`.")
-        edited = edit(take.provenance)
-        stored.save_notes(edited.metadata, edited.markers)
-        take.provenance = replace(
-            take.provenance, metadata=stored.provenance.metadata, markers=stored.provenance.markers
-        )
+        edited = edit(self.pipeline.provenance)
+        self.pipeline.origin.save_notes(edited.metadata, edited.markers)
 
 
 def _swapped(notes: Provenance, old: Marker | None, new: Marker | None) -> Provenance:

@@ -7,7 +7,8 @@ it is used. kinectviz's own cameras, formats and outputs are declared in the sam
 
 import logging
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from importlib import import_module
@@ -26,6 +27,13 @@ log = logging.getLogger(__name__)
 _OUR_PACKAGE = "kinectviz"
 _NAME = re.compile("[a-z][a-z0-9_]{1,31}")
 """One letter would be taken for a Windows drive, in NAME:WHICH."""
+
+
+class PluginError(Exception):
+    """An unexpected exception in another package's recording, reworded to name its plug-in.
+
+    It is no KinectVizError, because that would mean a damaged frame, which is skipped. This stops the reading.
+    """
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,13 @@ class Plugin:
         """The declarations of the plug-in's own options, by name."""
         return self.options.declarations() if self.options else {}
 
+    @property
+    def module(self) -> str:
+        """The name of the module that holds the plug-in's class or function."""
+        if isinstance(self.target, str):
+            return self.target.partition(":")[0]
+        return str(getattr(self.target, "__module__", type(self.target).__module__))
+
     def load(self) -> Any:
         """Returns the class or function that implements the plug-in. One given as "module:name" is imported now."""
         if not isinstance(self.target, str):
@@ -73,9 +88,32 @@ class DriverPlugin(Plugin):
     """For a driver that opens URLs and lists no cameras: their schemes, such as "rtsp"."""
     search_order: int = 100
     """Drivers with lower numbers are asked first when no SOURCE is given."""
+    suffixes: Collection[str] = ()
+    """The endings of files that the driver plays when only their path is given, in lower case and with the dot.
+    The driver's `file_suffixes` must have them too. An ending that a format reads stays that format's.
+    """
+    alternative: Callable[[Any], Callable[..., Any] | str | None] | None = None
+    """For a make with several drivers, such as one for each operating system. It receives the source options, and
+    returns the driver to use in place of `target`, in the same form, or None to use `target`.
+    """
 
     entry_point_group = "kinectviz.drivers"
-    reserved_names = ("demo", "kinect")
+    reserved_names = ("kinect",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulatorPlugin(DriverPlugin):
+    """Declares a simulated sensor, which can make any frame on request, as the demo does.
+
+    Its `target` receives the source options and the plug-in's name, and returns an endless `Recording` whose times
+    begin at 0. kinectviz plays that as a live sensor, and also reads it by frame number. A simulator is opened only
+    by its name, which wins over a file of that name. It is never listed among the attached cameras.
+    """
+
+    pose_option: str | None = None
+    """The name of its own option, of the type `POSE`, that says where the simulated sensor stands. In a rig, that
+    option defaults to the sensor's `pose`.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,7 +184,7 @@ def is_harmless(option: str) -> bool:
 
 
 def output_for(route: str) -> OutputPlugin | None:
-    """Returns the output that a value of --send names, as NAME:TEXT or by a URL's scheme, if there is one."""
+    """Returns the output plug-in for `route`, a value of --send such as "ndi:stage" or a URL, or else None."""
     prefix, _, rest = route.partition(":")
     for name, plugin in installed(OutputPlugin).working.items():
         if prefix in plugin.schemes and re.fullmatch(r"//[^\s/]\S*", rest):
@@ -170,6 +208,28 @@ def describe(error: BaseException) -> str:
     return text if isinstance(error, KinectVizError) else f"{type(error).__name__}: {text}"
 
 
+def is_our_module(module: str) -> bool:
+    """Returns whether the module with this name is part of kinectviz."""
+    return module.partition(".")[0] == _OUR_PACKAGE
+
+
+@contextmanager
+def naming_plugin(
+    module: str, kind: type[Exception] = KinectVizError, expected: tuple[type[Exception], ...] = ()
+) -> Iterator[None]:
+    """Guards a call into a plug-in's `module`: an exception is raised again as a `kind` that names the plug-in.
+
+    A KinectVizError or an `expected` exception passes unchanged. So does any from kinectviz's own plug-ins, whose
+    bugs should show their traceback.
+    """
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, (KinectVizError, *expected)) or is_our_module(module):
+            raise
+        raise kind(f"The plug-in {module} failed ({describe(error)}). Tell its author.") from error
+
+
 class ExtensibleGroup(SettingsGroup):
     """A group of settings that also holds the options of every installed plug-in of its `plugin_kinds`."""
 
@@ -178,7 +238,7 @@ class ExtensibleGroup(SettingsGroup):
     @classmethod
     @cache
     def declarations(cls) -> dict[str, Setting]:
-        """Returns the group's own declarations, and then the plug-ins'."""
+        """Returns the declaration of each setting by its name: first the group's own, and then the plug-ins'."""
         plugins = [plugin for kind in cls.plugin_kinds for plugin in installed(kind).working.values()]
         return _declared_in(cls) | settings_of(plugins)
 
@@ -199,7 +259,7 @@ def _package_of(entry: EntryPoint) -> str:
 
 
 def _is_ours(entry: EntryPoint) -> bool:
-    return entry.module.partition(".")[0] == _OUR_PACKAGE
+    return is_our_module(entry.module)
 
 
 def _read_declarations(kind: type[_Kind]) -> Installed[_Kind]:
@@ -243,9 +303,11 @@ def _check(entry: EntryPoint, plugin: object, kind: type[_Kind], earlier: Mappin
             raise KinectVizError(f"its {field} must be a list of texts")
     if isinstance(plugin, DriverPlugin) and not isinstance(plugin.search_order, int):
         raise KinectVizError("its search_order must be a whole number")
+    if isinstance(plugin, SimulatorPlugin) and plugin.pose_option not in (None, *plugin.settings):
+        raise KinectVizError("its pose_option must name one of its own options")
     others = [*earlier.values(), *(each for found in _found.values() for each in found.working.values())]
     groups = [*SettingsGroup.__subclasses__(), *ExtensibleGroup.__subclasses__()]
-    ours = [group for group in groups if group.__module__.partition(".")[0] == _OUR_PACKAGE]
+    ours = [group for group in groups if is_our_module(group.__module__)]
     rivals = [other for other in others if other.options is not plugin.options]
     taken = set(settings_of(rivals)).union(*map(_declared_in, ours))
     entries = chain.from_iterable(_entry_points().values())

@@ -7,9 +7,8 @@ from kinectviz.model.floor import HIGHEST_SENSOR
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.pixel_formats import MATRICES, RANGES
-from kinectviz.model.poses import NO_POSE, Pose
 from kinectviz.settings.declared import setting
-from kinectviz.settings.kinds import POSE, Choice, Choices, Number, Numbers, Size, Switch, Text
+from kinectviz.settings.kinds import Choice, Choices, Number, Numbers, Size, Switch, Text
 from kinectviz.settings.plugins import DriverPlugin, ExtensibleGroup, FormatPlugin
 
 _STREAM = Choice(
@@ -87,8 +86,6 @@ class SourceOptions(ExtensibleGroup):
     driver_library: str | None = setting(None, Text("PATH", is_path=True), "the library of the camera's maker")
     depth_size: tuple[int, int] | None = setting(None, Size(1), "a camera's depth mode (default: its usual one)")
     color_size: tuple[int, int] | None = setting(None, Size(1), "a camera's color mode (default: its usual one)")
-    seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
-    demo_pose: Pose = setting(NO_POSE, POSE, "where the demo's sensor stands, from its usual place")
 
     def sensor_streams(self) -> frozenset[Stream]:
         """Returns the streams to ask a live sensor for: the given ones, or else all but infrared."""

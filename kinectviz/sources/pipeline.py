@@ -198,13 +198,7 @@ class Pipeline(ABC):
         """Returns a function that takes a frame set and returns it processed: it adds the floor where that is
         needed, and then tracks the people. Each such function starts with no memory of earlier frame sets.
         """
-        tracker = Tracker()
-        tracker.options = self.tracking
-        if self.given_floor is None:
-            floor_stages = self._floor_stages()
-        else:
-            floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
-        return in_turn(*floor_stages, tracker.track)
+        return self._stage_with(Tracker())
 
     # At the caller's pace
 
@@ -328,7 +322,7 @@ class Pipeline(ABC):
     def lend(self) -> "Pipeline":
         """Returns a second pipeline on the same source, which can be closed without closing the source.
 
-        For a recording, the new pipeline plays from the beginning.
+        It has its own copy of the tracking options. For a recording, it plays from the beginning.
         """
 
     @abstractmethod
@@ -355,6 +349,15 @@ class Pipeline(ABC):
                 parts.callback(sink.close)
                 parts.callback(self.detach, sink)
             self._close_feed()
+
+    def _stage_with(self, tracker: Tracker) -> Stage:
+        """Returns the function that `new_stage` describes, built on this tracker."""
+        tracker.options = self.tracking
+        if self.given_floor is None:
+            floor_stages = self._floor_stages()
+        else:
+            floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
+        return in_turn(*floor_stages, tracker.track)
 
     def _floor_stages(self) -> list[Stage]:
         """Returns the stages that look for the floor. A recording needs none: its floor is found on opening."""
@@ -394,8 +397,11 @@ class LivePipeline(Pipeline):
         super().__init__(source.origin, index, options, tracking, floor)
         self._source = source
         self._reopen = reopen
-        self._is_borrowed = lender is not None
-        self.feed = lender.feed if lender else Reader(source, self.new_stage())
+        self._lender = lender
+        self._tracker: Tracker = lender._tracker if lender else Tracker()
+        """The reader thread's tracker. It follows a borrower's options until the borrower is closed."""
+        self.feed = lender.feed if lender else Reader(source, self._stage_with(self._tracker))
+        self._tracker.options = tracking
         self.transport = Transport()
 
     @property
@@ -427,7 +433,8 @@ class LivePipeline(Pipeline):
         self._source.place({**self.provenance.sensors, **poses})
 
     def lend(self) -> Pipeline:
-        return LivePipeline(self._source, self.options, self.tracking, self.given_floor, lender=self)
+        tracking = TrackingOptions(**self.tracking.given())
+        return LivePipeline(self._source, self.options, tracking, self.given_floor, lender=self)
 
     def as_live(self, loop: bool) -> Self:
         return self
@@ -460,11 +467,13 @@ class LivePipeline(Pipeline):
         return Stream.BODIES not in self.streams | self._source.optional_streams
 
     def _close_feed(self) -> None:
-        if not self._is_borrowed:
+        if self._lender is None:
             super()._close_feed()
+        else:
+            self._tracker.options = self._lender.tracking
 
     def _close_source_with(self, parts: ExitStack) -> None:
-        if not self._is_borrowed:
+        if self._lender is None:
             super()._close_source_with(parts)
 
     def _newest_sets(self, start: float, seconds: float | None) -> Iterator[FrameSet]:

@@ -18,14 +18,14 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses Unix si
 HANGING_DRIVER = """
 import pathlib, threading
 from kinectviz.show import kiosk
-from kinectviz.drivers.demo.device import DemoDevice
-kiosk.HANG_SECONDS, poll = 2.0, DemoDevice.poll
+from kinectviz.drivers.simulation import SimulatedDevice
+kiosk.HANG_SECONDS, poll = 2.0, SimulatedDevice.poll
 def hang_once(device):
     if not pathlib.Path("hung").exists():
         pathlib.Path("hung").touch()
         threading.Event().wait()
     return poll(device)
-DemoDevice.poll = hang_once
+SimulatedDevice.poll = hang_once
 """
 SLOW_SHADER = """
 import time

@@ -139,4 +139,6 @@ def open_output(route: str, size: Size, options: ShowOptions) -> Output:
         ) from error
     if not isinstance(output, Output):
         raise KinectVizError(f"The plug-in for {origin(route)} does not name an Output class. Update its package.")
+    if not hasattr(output, "route"):
+        raise KinectVizError(f"The Output for {origin(route)} must call super().__init__. Update its package.")
     return output

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from kinectviz.drivers.registry import DEMO
+from kinectviz.drivers.registry import pose_option_of
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import BACKGROUND, BodyFrame, Stream
 from kinectviz.model.poses import IDENTITY, Pose, moved, pose_of
+from kinectviz.settings.declared import flag_name
 from kinectviz.settings.files import read_config
 from kinectviz.settings.rig_file import save_sensors
 from kinectviz.sources.pipeline import Pipeline
@@ -167,8 +168,9 @@ def save_poses(path: Path, poses: Mapping[str, Pose], shifts: Mapping[str, float
     entries, changes = read_config(path)["sensors"], dict[str, dict[str, Any]]()
     for name, pose in poses.items():
         entry, changes[name] = entries[name], {"pose": list(pose)}
-        if entry.source == DEMO and "demo_pose" not in entry.options:
-            changes[name]["demo-pose"] = list(entry.pose)  # it stays where it truly stands
+        pose_option = pose_option_of(entry.source)
+        if pose_option and pose_option not in entry.options:
+            changes[name][flag_name(pose_option)] = list(entry.pose)  # it stays where it truly stands
         if shifts.get(name) and entry.offset is not None:
             changes[name]["offset"] = round(entry.offset + shifts[name], 3)
     save_sensors(path, changes)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
-from kinectviz.drivers.registry import DEMO
+from kinectviz.drivers.registry import pose_option_of
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
@@ -36,7 +36,8 @@ def open_rig(
                 raise KinectVizError(
                     f"A rig has one floor, its first sensor's. Move the floor of {sensor!r} to the top of {name}."
                 )
-            stands_at = {"demo_pose": entry.pose} if entry.source == DEMO else {}
+            pose_option = pose_option_of(entry.source)
+            stands_at = {pose_option: entry.pose} if pose_option else {}
             own = SourceOptions(**options.given() | stands_at | dict(entry.options))
             try:
                 sources[sensor] = source = open_one(entry.source, own)

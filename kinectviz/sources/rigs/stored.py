@@ -1,7 +1,7 @@
 """A rig whose sensors are all recordings, with one timeline over them and their bodies fused."""
 
 import heapq
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
@@ -13,6 +13,7 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, Frame, Stream
 from kinectviz.model.poses import Pose, matrix_of
+from kinectviz.model.provenance import Marker
 from kinectviz.model.stamps import period_of
 from kinectviz.sources.pairing import UNPAIRED, nearest
 from kinectviz.sources.recording_index import RecordingIndex
@@ -91,6 +92,16 @@ class RigTake(Recording):
 
     def calibration_at(self, time_ns: int) -> Calibration:
         return self._first.take.calibration_at(time_ns)
+
+    def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
+        """Stores the notes with the one file that holds all the sensors. A rig of several files cannot keep any."""
+        first = self._first.take
+        if first.name != self.name:
+            super().save_notes(metadata, markers)
+        else:
+            first.save_notes(metadata, markers)
+            saved = first.provenance
+            self.provenance = replace(self.provenance, metadata=saved.metadata, markers=saved.markers)
 
     def abandon(self) -> None:
         for member in self.members.values():

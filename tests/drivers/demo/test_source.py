@@ -5,13 +5,18 @@ import pytest
 
 import kinectviz
 from kinectviz import KinectVizError, Tracker
-from kinectviz.drivers.demo.device import DemoDevice
+from kinectviz.drivers.demo.recording import DemoRecording
+from kinectviz.drivers.simulation import SimulatedDevice
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.pipeline import open_pipeline
 from kinectviz.sources.synchronizer import FrameSynchronizer
 from tests.support import Listener
+
+
+def demo_device(streams, clock):
+    return SimulatedDevice(DemoRecording(SourceOptions(), "demo"), streams, clock)
 
 
 def contents(frames):
@@ -28,7 +33,7 @@ def test_every_way_in_gives_the_same_frames():
         assert [contents(frames) for frames in source[:6]] == looped
 
         now = 0
-        device, live = DemoDevice(0, source.streams, lambda: now), []
+        device, live = demo_device(source.streams, lambda: now), []
         assembly = FrameSynchronizer(source.streams, Tracker().track)
         for now in range(0, 195 * MILLISECOND, MILLISECOND):
             live += assembly.advance(device.poll(), device.calibration, now)
@@ -66,7 +71,7 @@ def test_nonsense_is_refused(ask):
 
 def test_frames_are_handed_over_with_the_sensors_delays_and_skipped_when_late():
     now = 0
-    device = DemoDevice(0, frozenset({Stream.DEPTH, Stream.COLOR, Stream.BODIES}), lambda: now)
+    device = demo_device(frozenset({Stream.DEPTH, Stream.COLOR, Stream.BODIES}), lambda: now)
     arrivals = {}
     for now in range(0, 20 * MILLISECOND, MILLISECOND):  # noqa: B007 - the device's clock reads it
         arrivals |= {frame.stream: frame.arrival_ns // MILLISECOND for frame in device.poll()}
@@ -90,7 +95,7 @@ def test_the_feed_runs_in_real_time():
 
 def test_a_hiccup_leaves_no_gap():
     now = 0
-    device, frames = DemoDevice(0, frozenset({Stream.BODIES}), lambda: now), []
+    device, frames = demo_device(frozenset({Stream.BODIES}), lambda: now), []
     for now in (0, 12 * MILLISECOND, *[115 * MILLISECOND] * 5):  # noqa: B007 - the device's clock reads it
         frames += device.poll()
     assert [round(frame.time * 30) for frame in frames] == [0, 1, 2, 3]

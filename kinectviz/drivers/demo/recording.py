@@ -1,0 +1,36 @@
+"""Offers the demo as an endless recording, which kinectviz also plays as a live sensor."""
+
+import numpy as np
+
+from kinectviz.drivers.builtin import DemoOptions
+from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.shot import RATE, Shot, stamp_ns, tick_ns
+from kinectviz.formats.recording import Recording
+from kinectviz.model.frames import Frame, Stream
+from kinectviz.settings.source import SourceOptions
+
+_INDEXED_SECONDS = 60
+
+
+class DemoRecording(Recording):
+    """The demo as an endless recording, which makes any frame on request."""
+
+    is_endless = True
+
+    def __init__(self, options: SourceOptions, source: str) -> None:
+        super().__init__(source, simulated=True)
+        own = DemoOptions.of(options.given())
+        self.calibration = CALIBRATION
+        ticks = np.fromiter(map(tick_ns, range(_INDEXED_SECONDS * RATE)), np.int64)
+        self.stamps = {stream: ticks + stamp_ns(stream, 0) for stream in Stream}
+        self._seed = own.seed
+        self._mounting = Mounting(own.demo_pose)
+        self._shot = Shot(self._seed, 0, self._mounting)
+
+    def stamp(self, stream: Stream, position: int) -> int:
+        return stamp_ns(stream, position)
+
+    def load(self, stream: Stream, position: int) -> Frame:
+        if (shot := self._shot).number != position:
+            shot = self._shot = Shot(self._seed, position, self._mounting)
+        return shot.frame(stream)
