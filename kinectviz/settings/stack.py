@@ -2,11 +2,12 @@
 
 A layer is a sparse table of values by setting name. From the lowest to the highest, the layers are:
 
-    default < look < demo < file < flag < edits < scene < scene's edits < follow, fade
+    default < look < demo < file with flags < edits < scene < scene's edits < follow, fade
 
-A `SettingsGroup` supplies the default and the look. `with_flags` joins a file and the flags once, as a program
-starts, and `SettingsStack` holds the result and the layers that change while a show runs. The show's `SceneMixer`
-adds the last two for each picture. A layer never writes into another one, so removing a layer undoes it.
+A `SettingsGroup` supplies the default and the look. `with_flags` lays the flags over the file once, as a program
+starts, and the result is one layer: a later edit to a line of the file replaces that setting's flag too.
+`SettingsStack` holds that layer and those that change while a show runs, and the show's `SceneMixer` adds the last
+two for each picture. A layer never writes into another one, so removing a layer undoes it.
 """
 
 from collections.abc import Callable, Collection, Mapping

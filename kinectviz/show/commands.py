@@ -1,5 +1,6 @@
 """Defines the commands of a show. Keys, the panel, OSC and MIDI all change a show by running one by its name."""
 
+import logging
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -19,15 +20,33 @@ from kinectviz.show import keyframes, rigging, saving, settings_file
 from kinectviz.show.show import Show
 from kinectviz.sources.transport import Transport
 
+log = logging.getLogger(__name__)
+
 _SPEEDS = (MIN_SPEED, 0.25, 0.5, 1.0, 2.0, 4.0, MAX_SPEED)
 _ON_ANY_THREAD = ("mark", "stretch")
 """A mark must get the time at which it came, so an input's thread runs these. They touch only the recording."""
+_WITHOUT_REAL_TIME = {
+    "set",
+    "set-many",
+    "toggle",
+    "next",
+    "next-effect",
+    "arrange-layers",
+    "scene",
+    "next-scene",
+    "camera",
+    "fit-depth",
+    "save-picture",
+    "save-cloud",
+}
+"""The commands that also work while rendering to a file. The others need playback, a connection or an operator."""
 
 
 class Commands:
     """Runs a show's commands by name, on the thread that draws, which must be the one that made this object.
 
     A command that cannot be carried out raises KinectVizError. One that changes settings has then changed none.
+    While rendering to a file, a command that needs real time, such as `pause`, does nothing and warns once.
     """
 
     def __init__(self, show: Show) -> None:
@@ -37,6 +56,7 @@ class Commands:
         """The function of each command. A window adds its own."""
         self._show = show
         self._thread = threading.current_thread()
+        self._passed_over: set[str] = set()
 
     def run(self, name: str, *arguments: Any) -> None:
         """Runs the named command with these arguments. Unlike `run_remote`, it allows every command."""
@@ -46,7 +66,11 @@ class Commands:
             if threading.current_thread() is not self._thread:
                 raise RuntimeError(f"The command {name} must run on the thread that draws.")
             self._show.mixer.accept_assignments()
-        self.actions[name](*arguments)
+        if self._show.is_real_time or name in _WITHOUT_REAL_TIME:
+            self.actions[name](*arguments)
+        elif name not in self._passed_over:
+            self._passed_over.add(name)
+            log.warning("The command %s has no effect while rendering to a file.", name)
 
     def run_remote(self, name: str, *words: str) -> None:
         """Runs a command that came in a message from outside. Only the `REMOTE_COMMANDS` are allowed."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Generic, Protocol, TypeVar
 
 from kinectviz.model.errors import reported
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class _Closable(Protocol):
-    """Anything that a `Slot` can hold."""
+    """A connection, which is any object that has a `close` method."""
 
     def close(self) -> object: ...
 
@@ -66,7 +66,8 @@ class Slot(Generic[_Connection]):
 class Connections:
     """Holds a show's OSC, MIDI and sound inputs, and the sender of its rendered picture.
 
-    Create it on the thread that draws, once the show has its GPU.
+    Create it on the thread that draws, once the show has its GPU. A show that does not run in real time gets only
+    its sound file, whatever its settings say.
     """
 
     def __init__(self, show: Show, commands: Commands) -> None:
@@ -77,7 +78,7 @@ class Connections:
             lambda: (options.osc_in,), lambda: OscInput(str(options.osc_in), remote, remote.is_recording)
         )
         self.midi = Slot(lambda: (options.midi_in,), lambda: MidiInput(str(options.midi_in), options, remote))
-        self.sound = Slot(lambda: (cues.audio, cues.audio_gain), self._open_sound)
+        self.sound = Slot(lambda: (self._sound_name, cues.audio_gain), self._open_sound)
         self.picture = Slot(
             lambda: (
                 options.send,
@@ -88,7 +89,7 @@ class Connections:
             lambda: PictureSender(show.compositor.gpu, options, self._send_size),
             may_overlap=False,
         )
-        self._slots = self.osc, self.midi, self.sound, self.picture
+        self._slots = (self.osc, self.midi, self.sound, self.picture) if show.is_real_time else (self.sound,)
         with ExitStack() as parts:
             for slot in self._slots:
                 parts.callback(slot.close)
@@ -97,7 +98,7 @@ class Connections:
                 for device in self._devices():
                     device.helper.wait_ready()
             self.close = parts.pop_all().close
-        if options.midi and not options.midi_in:
+        if show.is_real_time and options.midi and not options.midi_in:
             log.info("The settings give jobs to MIDI controls, but name no input. Add --midi-in all.")
 
     def follow_options(self) -> None:
@@ -119,7 +120,7 @@ class Connections:
             if connection is not None:
                 connection.update()
         sound = self.sound.current
-        with reported():
+        with reported() if self._show.is_real_time else nullcontext():
             self._show.mixer.hear(sound.at(self._show.source.seconds) if sound else SILENCE)
 
     def picture_size(self, window: Size | None) -> Size:
@@ -147,10 +148,18 @@ class Connections:
     def _send_size(self) -> Size:
         return self._show.show_options.send_size or self._show.settings.size
 
+    @property
+    def _sound_name(self) -> str | None:
+        """The sound file or audio input to listen to, or None. Only a real-time show can listen to an input."""
+        name = self._show.cues.audio
+        return name if name is not None and (self._show.is_real_time or is_sound_file(name)) else None
+
     def _devices(self) -> list[MidiInput | LiveSound]:
         """Returns the connections that read a device through a subprocess."""
         return [each for each in (self.midi.current, self.sound.current) if isinstance(each, MidiInput | LiveSound)]
 
     def _open_sound(self) -> LiveSound | SoundFile:
-        name, gain = str(self._show.cues.audio), self._show.cues.audio_gain
-        return SoundFile(name, gain, loops=True) if is_sound_file(name) else LiveSound(name, gain)
+        name, gain = str(self._sound_name), self._show.cues.audio_gain
+        return (
+            SoundFile(name, gain, loops=self._show.is_real_time) if is_sound_file(name) else LiveSound(name, gain)
+        )

@@ -1,10 +1,11 @@
-"""Runs a show in real time, with a window or without one."""
+"""Runs a show: in real time with a window or without one, or one frame set at a time for `kinectviz render`."""
 
 import math
 import time
 from collections.abc import Callable
 
 from kinectviz.model.clock import SECOND
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.gl.gpu import Size
 from kinectviz.show import kiosk
 from kinectviz.show.commands import Commands
@@ -16,10 +17,11 @@ _POLL_SECONDS = 0.008
 
 
 class ShowLoop:
-    """The loop of a show. Each step takes in frames, messages and edits, moves the scenes on, and then draws.
+    """The main loop of a show, which is a source with its settings and its rendered picture.
 
-    A window supplies the drawing part of each step, and leaves the rest to this class. Make the loop on the thread
-    that draws, once the show has its GPU.
+    Each step takes in a frame set, carries out messages, moves the scenes on, and then draws. In real time, `step`
+    takes the source's newest frame set, and a window may supply the drawing. For rendering to a file, `step_to` is
+    given every frame set in turn. Make the loop on the thread that draws, once the show has its GPU.
     """
 
     def __init__(self, show: Show) -> None:
@@ -28,7 +30,7 @@ class ShowLoop:
         self.file = SettingsFile(show)
         self.pictures = 0
         """How many pictures have been drawn."""
-        self._heartbeat = kiosk.Heartbeat() if kiosk.is_watched() else None
+        self._heartbeat = kiosk.Heartbeat() if show.is_real_time and kiosk.is_watched() else None
         if self._heartbeat is not None:
             show.compositor.gpu.gl.on_compile = self._heartbeat.allow_for_compiling
         self.connections = Connections(show, self.commands)
@@ -67,6 +69,17 @@ class ShowLoop:
         else:
             self._idle_seconds = 0.0 if self.refresh_unseen() else _POLL_SECONDS
 
+    def step_to(self, frames: FrameSet) -> None:
+        """Updates a show that does not run in real time to this frame set, at that set's own time, and draws it.
+
+        The wall clock plays no part and no file is reloaded, so the same frame sets always give the same pictures.
+        """
+        self.connections.follow_options()
+        self.show.source.move_to(frames)
+        self._before_picture()
+        self.show.draw(self.connections.picture_size(None))
+        self.pictures += 1
+
     def update(self, timeout: float) -> None:
         """Applies edits to the settings file, new frames and incoming messages, and advances the scenes, without
         drawing.
@@ -76,13 +89,15 @@ class ShowLoop:
         self.file.update()
         self.connections.follow_options()
         self.show.update(timeout)
-        self.connections.receive()
-        self.show.advance()
+        self._before_picture()
         if self._heartbeat is not None and not self._heartbeat.beat(self._has_driver_hung()):
             self.quit()
 
     def refresh(self, window: Size | None, at_once: bool = False) -> bool:
-        """Draws and sends a picture if it would differ from the last one, and returns whether it drew."""
+        """Renders and sends a picture if it would differ from the last one, and returns whether it rendered.
+
+        `window` is the window's size, if there is one. With `at_once`, a changed setting is drawn without delay.
+        """
         compositor, sender = self.show.compositor, self.connections.picture.current
         is_new = self.show.refresh(self.connections.picture_size(window), at_once)
         if is_new:
@@ -101,6 +116,15 @@ class ShowLoop:
     def close(self) -> None:
         """Closes the connections. The show stays open."""
         self.connections.close()
+
+    def _before_picture(self) -> None:
+        """Carries out waiting messages, and advances the sound, the scenes and the fades to the newest frame set.
+
+        Every step passes through here before it draws: in a window, without one, and when rendering to a file. So
+        whatever must act alike in all three belongs here.
+        """
+        self.connections.receive()
+        self.show.advance()
 
     def _has_driver_hung(self) -> bool:
         show, limit = self.show, kiosk.HANG_SECONDS

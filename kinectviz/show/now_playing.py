@@ -16,20 +16,22 @@ _ADVICE_AFTER_NS = 5 * SECOND
 class NowPlaying:
     """Holds the newest frame set of a source that a show is playing, with its clocks and its status messages.
 
-    Call `update` to fetch the next frame set.
+    In real time, `update` fetches the next frame set. Otherwise the caller passes each one to `move_to`.
     """
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, is_real_time: bool = True) -> None:
         self.pipeline = pipeline
+        self._is_real_time = is_real_time
         self.transport = pipeline.transport
         self.name = pipeline.label
         self.frames: FrameSet | None = None
         self.is_stale = False
         """Whether the source has fallen silent, so that `frames` is old. Its bodies are then removed."""
         self.somebody_seen_ns = self._taken_ns = now_ns()
-        self.scene_clock = SceneClock(pipeline)
+        self.scene_clock = SceneClock(pipeline, is_real_time)
         self._effect_clock = EffectClock()
-        pipeline.attach(self.scene_clock)
+        if is_real_time:
+            pipeline.attach(self.scene_clock)
 
     @property
     def seconds(self) -> float:
@@ -98,13 +100,7 @@ class NowPlaying:
         """
         feed = self.pipeline.feed
         if (fresh := feed.take(timeout)) is not None:
-            self.frames = fresh
-            self.is_stale = False
-            self._taken_ns = now_ns()
-            self._effect_clock.take(fresh.time_ns, self._taken_ns)
-            self.scene_clock.move_to(fresh)
-            if fresh.players:
-                self.somebody_seen_ns = self._taken_ns
+            self.move_to(fresh)
             return
         if feed.is_over:
             time.sleep(timeout)
@@ -116,8 +112,23 @@ class NowPlaying:
         if self.frames is not None and (self.is_stale or feed.is_over):
             self.scene_clock.run_on(self.frames)
 
+    def move_to(self, frames: FrameSet) -> None:
+        """Makes this frame set the newest, and advances the clocks of the scenes and the effects to its time."""
+        self.frames = frames
+        self.is_stale = False
+        self._taken_ns = now_ns()
+        self._effect_clock.take(frames.time_ns, self._taken_ns)
+        self.scene_clock.move_to(frames)
+        if frames.players:
+            self.somebody_seen_ns = self._taken_ns
+
     def effect_time_ns(self, between_sets: bool) -> int:
-        """Returns the time to draw the effects at. With `between_sets` it also moves while no frame set arrives."""
+        """Returns the time, on the source's clock, to draw the effects at.
+
+        In real time and with `between_sets`, that time also moves while no frame set arrives.
+        """
+        if not self._is_real_time and self.frames is not None:
+            return self.frames.time_ns
         speed = 0 if self.is_paused else self.transport.speed
         return self._effect_clock.time_ns(now_ns(), self.pipeline.period_ns, speed, between_sets)
 

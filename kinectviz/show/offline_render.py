@@ -6,7 +6,8 @@ away, which is called the run-up.
 
 import math
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import chain, islice
 from typing import Any
@@ -15,10 +16,12 @@ from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import Stream
+from kinectviz.render.gl.context import headless_context, release_headless
+from kinectviz.render.gl.gpu import Gpu
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import effect_names
-from kinectviz.show.renderer import Renderer
+from kinectviz.show.loop import ShowLoop
+from kinectviz.show.show import Show
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.retiming import retimed
 from kinectviz.util.progress import Progress, with_progress
@@ -33,39 +36,34 @@ _LEAST_DRAWING_RATE = 20
 """With fewer pictures a second, effects would lose the path that hands took between them."""
 
 
-class _SourceRenderer(Renderer):
-    """A `Renderer` tied to one source. Scenes are timed from its first frame set, and can change its tracking
-    settings.
+class RenderJob:
+    """Renders the pictures of one `kinectviz render` command, by giving every frame set in turn to a `ShowLoop`.
+
+    With `alpha`, the pictures have four channels. Close the job after use, which leaves `pipeline` open.
     """
 
-    def __init__(self, pipeline: Pipeline, values: Mapping[str, Any]) -> None:
-        self._pipeline = pipeline
-        self._open(None, values, pipeline.tracking)
-        self._first_ns = pipeline.first_time_ns
-
-    def _source_streams(self) -> Collection[Stream]:
-        return self._pipeline.streams
-
-
-class RenderJob:
-    """Makes the pictures of one `render` command. With `alpha`, they have four channels. Close it after use."""
-
     def __init__(self, pipeline: Pipeline, values: Mapping[str, Any], alpha: bool) -> None:
-        self._pipeline = pipeline
         self._alpha = alpha
         self._run_up = _run_up(values)
-        self._renderer = _SourceRenderer(pipeline, values)
+        with ExitStack() as parts:
+            show = parts.enter_context(closing(Show(pipeline.lend(), values, is_real_time=False)))
+            parts.callback(release_headless, ctx := headless_context())
+            parts.callback((gpu := Gpu(ctx)).release)
+            show.attach(gpu)
+            self._loop = parts.enter_context(closing(ShowLoop(show)))
+            self._parts = parts.pop_all()
+        self._pipeline = show.pipeline
 
     def close(self) -> None:
-        self._renderer.close()
+        self._parts.close()
 
     def still(self, start: float, frame: int) -> U8Array:
         """Renders and returns one image, of the frame set that comes `frame` frame sets after the time `start`, in
         seconds.
         """
         for frames in with_progress(self._leading_to(start, frame), "Rendering"):
-            self._renderer.draw(frames)
-        return self._renderer.read(alpha=self._alpha)
+            self._loop.step_to(frames)
+        return self._read()
 
     def pictures(self, start: float, seconds: float | None, rate: Fraction | None) -> Iterator[tuple[int, U8Array]]:
         """Yields (time in nanoseconds, rendered image) for `seconds` of the source, from `start` on.
@@ -81,9 +79,14 @@ class RenderJob:
             sets = retimed(sets, rate * every, pipeline.period_ns)
             total = total and round(total * pipeline.period_ns / SECOND * rate * every)
         for number, frames in enumerate(with_progress(sets, "Rendering", total)):
-            self._renderer.draw(frames)
+            self._loop.step_to(frames)
             if number % every == 0:
-                yield frames.time_ns, self._renderer.read(alpha=self._alpha)
+                yield frames.time_ns, self._read()
+
+    def _read(self) -> U8Array:
+        """Returns the last rendered picture as an array, top row first."""
+        finishing = self._loop.show.compositor.finishing
+        return finishing.read_with_alpha() if self._alpha else finishing.read()
 
     def _leading_to(self, start: float, frame: int) -> Iterator[FrameSet]:
         """Returns the frame sets to draw for a still image: the earlier ones that it depends on, and then its own.
@@ -101,9 +104,9 @@ class RenderJob:
         return chain(self._framing_sets(first), self._pipeline.numbered_sets(range(first, numbers.stop)))
 
     def _framing_sets(self, before: int) -> Iterator[FrameSet]:
-        """Yields the take's first frame set and its first with a body, if their numbers are below `before`.
+        """Yields the recording's first frame set and its first with a body, if their numbers are below `before`.
 
-        A renderer gets its depth range and its floor from these two.
+        The rendered picture gets its depth range and its floor from these two.
         """
         index, earlier = self._pipeline.stored(), range(min(before, _FRAMING_SETS))
         with_bodies = islice((number for number in earlier if index.bodies_only(number).bodies), 1)
@@ -125,7 +128,7 @@ class RenderJob:
             for frames in sets:
                 if frames.index >= numbers.start:
                     return chain([frames], sets)
-                self._renderer.draw(frames)
+                self._loop.step_to(frames)
                 progress.advance()
         return sets
 

@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from types import TracebackType
-from typing import Any, Self, Unpack
+from typing import Self, Unpack
 
 import moderngl
 
@@ -23,7 +23,6 @@ from kinectviz.render.passes.post_process import PostProcess
 from kinectviz.settings.cues import CueOptions, is_sound_file
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import gather
-from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.inputs.sound import SoundFile
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.show.scenes import Moment
@@ -44,8 +43,6 @@ class Renderer:
     restored.
     """
 
-    _closed: bool
-
     def __init__(
         self,
         *,
@@ -58,7 +55,24 @@ class Renderer:
             log.warning("A Renderer cannot listen to '%s', so there is no sound. Give audio=FILE.", audio)
             del values["audio"]
         check_type(ctx, moderngl.Context | None, "ctx", "a moderngl.Context, as from moderngl.create_context()")
-        self._open(ctx, values)
+        self._first_ns: int | None = None
+        self._last_frames: FrameSet | None = None
+        self._mixer = SceneMixer(values, self._source_streams)
+        self._sound: SoundFile | None = None
+        self._gpu: Gpu | None = None
+        self._owns_context = ctx is None
+        self._ctx = ctx or headless_context()
+        self._closed = False
+        try:
+            self._gpu = Gpu(self.ctx)
+            self._mixer.attach(self._gpu)
+            self._compositor = self._mixer.compositor
+            cues = self._mixer.stack.cues
+            if cues.audio is not None:
+                self._sound = SoundFile(cues.audio, cues.audio_gain)
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -150,33 +164,6 @@ class Renderer:
             self._gpu.release()
         if self._owns_context:
             release_headless(ctx)
-
-    def _open(
-        self, ctx: moderngl.Context | None, values: Mapping[str, Any], tracking: TrackingOptions | None = None
-    ) -> None:
-        """Creates the renderer's GPU resources, scenes and sound from the settings in `values`, and a context if
-        `ctx` is None.
-
-        Pass the source's `tracking` options to let scenes change them.
-        """
-        self._first_ns: int | None = None
-        self._last_frames: FrameSet | None = None
-        self._mixer = SceneMixer(values, self._source_streams, tracking)
-        self._sound: SoundFile | None = None
-        self._gpu: Gpu | None = None
-        self._owns_context = ctx is None
-        self._ctx = ctx or headless_context()
-        self._closed = False
-        try:
-            self._gpu = Gpu(self.ctx)
-            self._mixer.attach(self._gpu)
-            self._compositor = self._mixer.compositor
-            cues = self._mixer.stack.cues
-            if cues.audio is not None:
-                self._sound = SoundFile(cues.audio, cues.audio_gain)
-        except BaseException:
-            self.close()
-            raise
 
     def _source_streams(self) -> Collection[Stream]:
         """Returns the streams seen so far, so that a view with nothing to show can be swapped for another.

@@ -1,4 +1,4 @@
-"""Times a running show by its source, so that scenes follow the playhead as they do in `render`."""
+"""Times a show's scenes by its source, so that they are the same at a playhead however it got there."""
 
 import time
 from collections import deque
@@ -38,18 +38,23 @@ class SceneClock(Sink):
     first frame set up to the playhead, unless the user has chosen a scene.
     """
 
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, is_real_time: bool = True) -> None:
+        """Without `is_real_time`, the wall clock is never read, so even a fade that a command starts goes by the
+        frame sets' times.
+        """
         self.seconds = 0.0
         """The time that scenes and fades go by. It counts from the first set, and includes earlier laps."""
         self.playhead_seconds = 0.0
         """The time of the newest set, from the first."""
         self._pipeline = pipeline
+        self._is_real_time = is_real_time
         self._published: dict[int, _SetSummary] = {}
         """The sets that the source's thread has handed to its sinks, by their times."""
         self._moments: deque[Moment] = deque(maxlen=_MAX_WAITING_SETS)
         self._first_number = self._number = 0
-        self._first_ns: int | None = None
-        self._last_ns = self._laps_ns = self._seen_at_ns = 0
+        self._first_ns = None if is_real_time else pipeline.first_time_ns  # a render may begin anywhere
+        self._last_ns = self._first_ns or 0
+        self._laps_ns = self._seen_at_ns = 0
         self._seeks = pipeline.transport.seeks
         self._has_jumped = False
         self._replayed: SceneSequence | None = None
@@ -125,7 +130,7 @@ class SceneClock(Sink):
             if self._catch_up(self._replayed):
                 mixer.jump_to(self._replayed, self.seconds)
                 self._replayed = None
-        mixer.advance(shown, moments, self.seconds, now_ns() / SECOND)
+        mixer.advance(shown, moments, self.seconds, now_ns() / SECOND if self._is_real_time else None)
 
     def _take_skipped(self, time_ns: int) -> list[_SetSummary]:
         """Removes and returns the summaries of the frame sets that the show skipped before the one at `time_ns`."""

@@ -1,7 +1,7 @@
 """Turns a show's settings into the frozen settings of each picture: it plays scenes, fades and `follow` rules.
 
-The window, `--no-window`, `render` and `Renderer` all make each picture with `SceneMixer.advance` and then
-`SceneMixer.draw`, by the source's time. That is why a piece looks the same in all of them.
+`ShowLoop` and `Renderer` both make each picture with `SceneMixer.advance` and then `SceneMixer.draw`, by the
+source's time. That is why the same settings look the same in both.
 """
 
 import logging

@@ -1,4 +1,4 @@
-"""Joins the parts of a show: a source that plays in real time, its settings, and the picture that they make."""
+"""Joins the parts of a show: a source, its settings, and the rendered picture that they make."""
 
 import logging
 import time
@@ -48,8 +48,15 @@ class Show:
     Only the thread that draws may use a show.
     """
 
-    def __init__(self, pipeline: Pipeline, values: Mapping[str, Any], config: Path | None = None) -> None:
-        """Starts the source at once, so that a camera warms up while a window opens. Then `attach` a GPU."""
+    def __init__(
+        self, pipeline: Pipeline, values: Mapping[str, Any], config: Path | None = None, is_real_time: bool = True
+    ) -> None:
+        """Starts the source at once, so that a camera warms up while a window opens. Then `attach` a GPU.
+
+        A show without `is_real_time` is for rendering to a file. It starts no source, records and sends nothing,
+        and raises KinectVizError for settings that cannot be drawn, where a real-time show warns and goes on.
+        """
+        self.is_real_time = is_real_time
         self.config = config or unused_path(Path(), "kinectviz", ".toml")
         """The only settings file that saving may replace."""
         self.config_revision = 0
@@ -62,7 +69,7 @@ class Show:
         with ExitStack() as unless_ready:
             unless_ready.callback(pipeline.close)
             self.source_options = SourceOptions.of(values)
-            self.mixer = SceneMixer(values, lambda: self.shown.pipeline.streams, pipeline.tracking, True)
+            self.mixer = SceneMixer(values, lambda: self.shown.pipeline.streams, pipeline.tracking, is_real_time)
             unless_ready.pop_all()
         self.stack = stack = self.mixer.stack
         self.settings = stack.settings
@@ -72,10 +79,12 @@ class Show:
         self.osc_options = stack.osc_options
         self.show_options = stack.show_options
         self.effects = EffectChoice(stack)
-        self.sources = SourceSwitcher(pipeline, self.options)
+        self.sources = SourceSwitcher(pipeline, self.options, is_real_time)
         self.osc = OscOut(pipeline)
         is_unattended = self.show_options.kiosk and self.show_options.record
         self.recorder = ShowRecorder(pipeline, self.options, is_unattended)
+        if not is_real_time:
+            return
         try:
             self.idle.follow_options()
             self.osc.connect(self.osc_options)
@@ -97,7 +106,7 @@ class Show:
 
     @property
     def shown(self) -> NowPlaying:
-        """What is on screen: the show's own source, or the idle take."""
+        """The source on screen: the show's own, or the recording that plays while nobody is in view."""
         return self.sources.shown
 
     @property
@@ -116,7 +125,7 @@ class Show:
 
     @property
     def recording(self) -> "RecordJob | None":
-        """The take that is being recorded."""
+        """The job that is recording the source to a file, or None."""
         return self.recorder.job
 
     @property
@@ -154,7 +163,7 @@ class Show:
         return self.source_options.given() | self.stack.beneath_scene()
 
     def annotations(self) -> Annotations:
-        """Returns the markers and metadata of the take that is being recorded, or else of the one that plays."""
+        """Returns the markers and metadata of the recording that is being made, or else of the one that plays."""
         return Annotations(self.pipeline, self.recording)
 
     def can_show(self, view: str) -> bool:
@@ -192,7 +201,7 @@ class Show:
             self.source.scene_clock.advance(self.mixer, self.shown.frames)
 
     def refresh(self, size: Size, at_once: bool = False) -> bool:
-        """Draws if the picture would differ from the last one, and returns whether it drew.
+        """Renders at `size` if the rendered picture would differ from the last one, and returns whether it did.
 
         Changes between two frame sets wait for `animation_interval`, unless `at_once` is set.
         """
@@ -214,8 +223,9 @@ class Show:
         if (frames := self.shown.frames) is None:
             return
         compositor = self.compositor
-        self._early_upload.listen_to(self.shown.pipeline)
-        compositor.finishing.offers_legend = not self.show_options.send
+        if self.is_real_time:
+            self._early_upload.listen_to(self.shown.pipeline)
+            compositor.finishing.offers_legend = not self.show_options.send
         time_ns = self.shown.effect_time_ns(between_sets=not compositor.gpu.info.is_software)
         self.mixer.draw(partial(compositor.draw, frames, time_ns, size))
         self.osc.see_picture(compositor, size)
@@ -227,7 +237,7 @@ class Show:
         self.stack.change({"osc": address})
 
     def close(self) -> None:
-        """Finishes the take that is being recorded, and closes the sources."""
+        """Finishes any recording that is being made, and closes the sources."""
         try:
             self.recorder.finish()
         finally:

@@ -59,8 +59,8 @@ class IdleTake:
 class SourceSwitcher:
     """Owns a show's sources: the current one, the idle take, and the next one while that opens."""
 
-    def __init__(self, pipeline: Pipeline, options: ViewerOptions) -> None:
-        self.source = NowPlaying(pipeline)
+    def __init__(self, pipeline: Pipeline, options: ViewerOptions, is_real_time: bool) -> None:
+        self.source = NowPlaying(pipeline, is_real_time)
         """The show's own source, which is recorded and sent over OSC."""
         self.shown = self.source
         """What is on screen: `source`, or the idle take."""
