@@ -2,7 +2,8 @@
 
 Every error, note and warning is written once, with command-line flags, as in "add --skeletons model". This module
 rewords those flags as the message is shown, so that a Python program reads "add `skeletons='model'`". Sentences
-that are stored, such as a take's assumptions, keep their flags.
+that are stored, such as a take's assumptions, keep their flags. A message about an option whose value came from a
+settings file names that file and its key, in a program and on the command line alike.
 
 A message may quote the user's own text, which must stay as it is. So a flag is reworded only if it is a declared
 option, stands as a word by itself, and lies outside quotes, backticks, file names and every text that was passed
@@ -13,8 +14,9 @@ import logging
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import PurePath
 
@@ -25,6 +27,19 @@ class Interface(Enum):
     COMMAND_LINE = auto()
     PYTHON = auto()
     SETTINGS_FILE = auto()
+
+
+@dataclass(frozen=True)
+class Origins:
+    """A record of where the user gave each option, by the option's Python name.
+
+    An entry of a table has a name of its own, such as "param.speed".
+    """
+
+    files: Mapping[str, str] = field(default_factory=dict)
+    """The path of the settings file, for each option that came from one."""
+    direct: frozenset[str] = frozenset()
+    """The options that were given as flags or as Python arguments."""
 
 
 _ARGUMENTS = {
@@ -64,6 +79,8 @@ _verbatim: deque[str] = deque(maxlen=1000)
 """The newest of the user's texts that hold something like a flag."""
 _interface = Interface.PYTHON
 """One for the whole process, since messages come from every thread."""
+_origins: dict[object, Origins] = {}
+"""The origins that each open `remembering_origins` block has noted, with the newest block last."""
 
 
 def declare_option(name: str, metavar: str) -> None:
@@ -102,32 +119,94 @@ def speaking_to(interface: Interface) -> Iterator[None]:
         _interface = before
 
 
-def worded(message: str, interface: Interface | None = None) -> str:
-    """Returns the message with its command-line flags respelled for `interface`, by default the one in use.
+@contextmanager
+def remembering_origins() -> Iterator[None]:
+    """Keeps what `note_origins` is told until the `with` block ends, so that a later call's messages never name
+    the settings file of an earlier one.
+    """
+    _origins[block := object()] = Origins()
+    try:
+        yield
+    finally:
+        del _origins[block]
+
+
+def note_origins(files: Mapping[str, str], direct: Collection[str] = ()) -> None:
+    """Notes where options were given, so that messages about them use the same words.
+
+    `files` has a settings file's path by option name. `direct` names the options that were given as flags or
+    arguments, which win over `files`. Outside a `remembering_origins` block, it does nothing.
+    """
+    for block, old in list(_origins.items())[-1:]:
+        all_direct = frozenset({*(old.direct - files.keys()), *direct})
+        all_files = {name: path for name, path in {**old.files, **files}.items() if name not in all_direct}
+        _origins[block] = Origins(all_files, all_direct)
+
+
+def current_origins() -> Origins:
+    """Returns where the options of the running command or call were given, as far as that has been noted."""
+    return next(reversed(list(_origins.values())), Origins())
+
+
+def worded(message: str, interface: Interface | None = None, origins: Origins | None = None) -> str:
+    """Returns the message with its command-line flags respelled for `interface`.
 
     For Python, "--fps 30" becomes `fps=30`, and for a settings file `fps = 30`.
+
+    Without an `interface`, the one in use applies, unless `origins` (by default the current ones) say that an
+    option in the message came from a settings file. The message then names that file, and spells as keys all the
+    options that were not given directly.
     """
-    interface = interface or _interface
-    if interface is Interface.COMMAND_LINE or "--" not in message:
+    if "--" not in message:
         return message
+    origins = Origins() if interface else origins or current_origins()
+    interface = interface or _interface
+    flags = [(found, _option_in(found, origins)) for found in _flags_in(message)]
+    from_files = [(found, option) for found, option in flags if option in origins.files]
+    pieces, done = [], 0
+    for found, option in flags:
+        spelling = Interface.SETTINGS_FILE if from_files and option not in origins.direct else interface
+        if spelling is Interface.SETTINGS_FILE and "." in option:
+            pieces += [message[done : found.start()], option]
+            done = found.end()
+        elif replacement := _replacement(found, spelling) or _replacement(found, interface):
+            pieces += [message[done : found.start()], replacement[0]]
+            done = replacement[1]
+    reworded = "".join(pieces) + message[done:]
+    for found, option in from_files[:1]:
+        if (path := origins.files[option]) not in message:
+            return f"{path}: {reworded}" if _is_subject(found) else f"{reworded} See {path}."
+    return reworded
+
+
+def _flags_in(message: str) -> Iterator[re.Match[str]]:
+    """Yields a match for each command-line flag in a message, other than those within the user's own text."""
     protected = [
         range(*found.span()) for text in tuple(_verbatim) for found in re.finditer(re.escape(text), message)
     ]
-    pieces, done, position = [], 0, 0
+    position = 0
     while found := _PIECE.search(message, position):
+        # A value is searched too, as it may be the next flag. A quoted one is then skipped whole.
         position = found.end("flag") if found["flag"] else found.end()
-        is_ours = found["flag"] and not any(found.start() in span for span in protected)
-        if is_ours and (replacement := _replacement(found, interface)):
-            pieces += [message[done : found.start()], replacement[0]]
-            done = position = replacement[1]
-    return "".join(pieces) + message[done:]
+        if found["flag"] and not any(found.start() in span for span in protected):
+            yield found
+
+
+def _option_in(found: re.Match[str], origins: Origins) -> str:
+    """Returns the name by which `origins` would know a matched flag, such as "max_players" or "param.speed"."""
+    name = found["flag"].replace("-", "_").removeprefix("no_")
+    value = found["value"] or ""
+    entries = (f"{name}.{key}" for key in (value, value.rpartition(".")[2]))  # a message may add a layer's name
+    return next((entry for entry in entries if entry in origins.files or entry in origins.direct), name)
 
 
 def _replacement(found: re.Match[str], interface: Interface) -> tuple[str, int] | None:
     """Respells one flag that was matched in a message, as a Python argument or a settings key.
 
-    Returns (the new text, the offset in the message at which the replaced text ends), or None for an unknown flag.
+    Returns (the new text, the offset in the message at which the replaced text ends), or None if the flag stays.
     """
+    if interface is Interface.COMMAND_LINE:
+        return None
     in_python = interface is Interface.PYTHON
     metavars = _ARGUMENTS | _metavars if in_python else _metavars
     name = found["flag"].replace("-", "_")
@@ -136,8 +215,7 @@ def _replacement(found: re.Match[str], interface: Interface) -> tuple[str, int] 
         name = name.removeprefix("no_")
     if name not in metavars:
         return None
-    # A flag that opens the message is its subject, as in "max_players must be a whole number".
-    is_subject = found.start() == 0
+    is_subject = _is_subject(found)
     value, end = None, found.end("flag")
     if metavars[name] == "":
         if is_negated or not is_subject:
@@ -156,6 +234,14 @@ def _replacement(found: re.Match[str], interface: Interface) -> tuple[str, int] 
     else:
         words = name
     return (words if is_subject else f"`{words}`"), end
+
+
+def _is_subject(found: re.Match[str]) -> bool:
+    """Returns whether a matched flag opens its message, or follows only a table's header such as [scenes.calm].
+
+    Such a flag is the subject, as in "max_players must be a whole number".
+    """
+    return re.fullmatch(r"(\[[^\]]+\] )?", found.string[: found.start()]) is not None
 
 
 def _is_followed_by_value(found: re.Match[str], metavar: str) -> bool:

@@ -46,6 +46,20 @@ class Config:
             raise KinectVizError(f"{path}: {shortened(str(error))}") from None
         return cls(path, _located(written, path.parent), requests_of(written, path.parent))
 
+    def origins(self, names: Collection[str]) -> dict[str, str]:
+        """Returns this file's path under the name of each option that its top-level keys `names` give.
+
+        That includes the options within scenes and sensors, and each effect parameter as "param.NAME".
+        """
+        own = {name: value for name, value in self.values.items() if name in names}
+        tables = [
+            own,
+            *(scene.values for scene in own.get("scenes", {}).values()),
+            *(sensor.options for sensor in own.get("sensors", {}).values()),
+        ]
+        parameters = [f"param.{key}" for table in tables for key in table.get("param", {})]
+        return dict.fromkeys([*(name for table in tables for name in table), *parameters], str(self.path))
+
     def trusted_values(self, used: Collection[str]) -> dict[str, Any]:
         """Returns the file's values by name, leaving out risky settings that the user has not trusted the file
         with.

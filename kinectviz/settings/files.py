@@ -11,7 +11,7 @@ from kinectviz.model.arrays import check_type
 from kinectviz.model.errors import KinectVizError, reported, suggestion
 from kinectviz.model.frames import Stream
 from kinectviz.model.urls import has_secrets, without_secrets
-from kinectviz.model.wording import keep_verbatim
+from kinectviz.model.wording import keep_verbatim, note_origins
 from kinectviz.settings.config import SOURCE_KEYS, Config, with_paths
 from kinectviz.settings.declared import SettingsGroup, flag_name
 from kinectviz.settings.drawing import RenderSettings, shows_infrared
@@ -47,6 +47,8 @@ def gather(
     Each given option must belong to one of the `groups`. If `source` is a settings file, its values are included
     too, with the lowest priority. One file serves every command, so the user need only have trusted the settings
     named in `used`, which by default are those of the groups.
+
+    It also notes where each option was given, so that a later message about one from a file names its key.
     """
     keep_verbatim(config, source)
     known = [name for group in groups for name in group.declarations()]
@@ -60,11 +62,16 @@ def gather(
         wanted.add("scenes")
     wanted -= {*SOURCE_KEYS, *overrides.keys() - MERGED_TABLES}
     values: dict[str, Any] = {}
+    origins: dict[str, str] = {}
     paths = [] if config is None else [Path(config)]
     for file in map(Config.read, [*paths, Path(str(source))] if is_settings_file(source) else paths):
         # What a file names as its source is read again, and judged, by whatever opens it.
         named = {name: file.values[name] for name in SOURCE_KEYS if name in file.values}
-        values = file.trusted_values(wanted - values.keys()) | named | values
+        usable = file.trusted_values(wanted - values.keys()) | named
+        origins = file.origins(usable) | origins
+        values = usable | values
+    parameters = RenderSettings.checked("param", overrides["param"]) if "param" in overrides else {}
+    note_origins(origins, [*overrides, *(f"param.{key}" for key in parameters)])
     return with_flags(values, overrides)
 
 

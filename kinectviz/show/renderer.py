@@ -16,6 +16,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.user_arrays import stamp_of
+from kinectviz.model.wording import remembering_origins
 from kinectviz.render.camera import Camera
 from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu, Size
@@ -43,6 +44,7 @@ class Renderer:
     restored.
     """
 
+    @remembering_origins()
     def __init__(
         self,
         *,

@@ -9,6 +9,7 @@ from typing import Any
 
 from kinectviz.drivers.registry import names_a_device
 from kinectviz.model.errors import KinectVizError, reported
+from kinectviz.model.wording import note_origins
 from kinectviz.settings.config import SOURCE_KEYS, Config
 from kinectviz.settings.cues import PLAYABLE, CueOptions
 from kinectviz.settings.declared import flag_name
@@ -57,7 +58,9 @@ def load_settings(show: Show, name: str) -> None:
     path = Path(name)
     file = Config.read(path)
     has_source = names_a_source(file.values)
-    values = file.trusted_values({*_LOADED, *SOURCE_KEYS, *SourceOptions.declarations()} if has_source else _LOADED)
+    used = {*_LOADED, *SOURCE_KEYS, *SourceOptions.declarations()} if has_source else _LOADED
+    values = file.trusted_values(used)
+    note_origins(file.origins(used))
     show.mixer.load({key: values.get(key) for key in _LOADED})
     _use_file(show, path)
     show.camera.go_to(show.settings.camera)
@@ -131,6 +134,7 @@ class SettingsFile:
         if not edited:
             return
         file.trusted_values(edited)
+        note_origins(file.origins(edited))
         show.mixer.load({name: value for name, value in edited.items() if name not in _ONLY_AT_THE_START})
         if OscOptions.declarations().keys() & edited.keys():
             with reported():

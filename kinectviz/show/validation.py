@@ -45,7 +45,7 @@ def check_piece(values: Mapping[str, Any]) -> None:
             parameters = parameters_by_key(declared)
             _check_rules(own.get("follow", {}), parameters)
         except KinectVizError as error:
-            raise KinectVizError(f"[scenes.{name}] {error}" if name else str(error)) from None
+            raise (error.prefixed(f"[scenes.{name}]") if name else error) from None
         offered |= parameters
     _check_rules(cues.follow, offered)
     unused = [key for key in base.get("param", {}) if key not in offered]

@@ -13,6 +13,7 @@ from kinectviz.model.arguments import ViewArguments
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SECONDS
+from kinectviz.model.wording import remembering_origins
 from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.settings.files import GROUPS, gather, is_settings_file, with_needed_streams
@@ -40,6 +41,7 @@ _SWITCH_INTERVAL = 0.0003
 """A picture lets go of the GIL at every draw call. At Python's usual 5 ms, waiting to get it back adds up."""
 
 
+@remembering_origins()
 def view(
     sets: Viewable,
     *,
