@@ -17,7 +17,7 @@ from typing import NoReturn
 from kinectviz import __version__
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.urls import scrubbed, without_secrets
-from kinectviz.model.wording import Interface, speaking_to
+from kinectviz.model.wording import Interface, remembering_origins, speaking_to
 from kinectviz.settings.plugins import PluginError
 from kinectviz.util.interrupts import stopping_as_by_ctrl_c
 from kinectviz.util.progress import progress_file
@@ -60,6 +60,7 @@ class _Parser(ArgumentParser):
 
 
 @speaking_to(Interface.COMMAND_LINE)
+@remembering_origins()
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command, and returns its exit status.
 

@@ -15,7 +15,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Marker
-from kinectviz.model.wording import keep_verbatim, worded
+from kinectviz.model.wording import keep_verbatim, remembering_origins, worded
 from kinectviz.settings.files import gather
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
@@ -32,6 +32,7 @@ class WrongUseError(KinectVizError, TypeError):
     """
 
 
+@remembering_origins()
 def open_source(
     source: str | os.PathLike[str],
     *,
