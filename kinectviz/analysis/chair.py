@@ -11,12 +11,14 @@ from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS
 
 # Heights and distances are shares of the leg's length.
 _LEAST_RISE = 0.2
-_LOWEST_SEAT, _LEAST_STANDING = 0.25, 0.85
-_UNSUPPORTED, _BEHIND_THE_FEET = 0.14, 0.08
-"""How far the trunk is behind the feet: farther than anyone can hold it without a seat, and just behind them.
-
-The first distance tells sitting from a squat.
-"""
+_LOWEST_SEAT = 0.25
+"""The least height of a seated person's pelvis, as a share of the leg's length."""
+_LEAST_STANDING = 0.85
+"""The height that the pelvis must reach at the end of a rise, as a share of the leg's length."""
+_UNSUPPORTED = 0.14
+"""A trunk that is this far behind the feet needs a seat to hold it up, which tells sitting from a squat."""
+_BEHIND_THE_FEET = 0.08
+"""The least distance at which the trunk counts as being behind the feet."""
 _PAST_THE_KNEES = 0.04
 """How much farther the trunk is behind the feet than the knees are ahead of them, for someone on a seat.
 
@@ -27,9 +29,16 @@ _PLANTED = 0.3
 """How far a foot may move in the first two thirds of a rise. Coming back from a lunge, one moves much farther."""
 _LEAST_TRUNK_UPRIGHT = 0.7
 """The least cosine of the angle between an upright trunk and the vertical."""
-_GLITCH_SECONDS, _LEAN_SECONDS, _LONGEST_GAP_SECONDS = 0.1, 2.0, 2.0
-_RISING, _LEANING = 0.1, 0.3
-"""The share of the pelvis's and of the trunk's travel that may be mere shifting about, at each end of a rise."""
+_GLITCH_SECONDS = 0.1
+"""The longest spike in a curve that is removed as a tracking glitch."""
+_LEAN_SECONDS = 2.0
+"""How long before leaving the seat a person may begin to lean forward."""
+_LONGEST_GAP_SECONDS = 2.0
+"""The longest gap in tracking that a rise may contain."""
+_RISING = 0.1
+"""The share of the pelvis's upward travel that may be mere shifting about, at each end of a rise."""
+_LEANING = 0.3
+"""The share of the trunk's forward travel that may be mere shifting about, at each end of a rise."""
 _STILL = 0.1
 """The share of a movement's mean speed under which the body counts as still."""
 

@@ -19,13 +19,18 @@ _SHARE_OF_RANGE = 1 / 3
 _AT_REST = 0.05
 """The share of a swing within which a joint has not yet left its turning point."""
 _NEAR_THE_PEAK = 0.25
-_HELD_SECONDS, _SEATED_SECONDS = 0.15, 0.3
+_HELD_SECONDS = 0.15
+"""How long a joint must stay at one angle for that position to count as held."""
+_SEATED_SECONDS = 0.3
+"""A joint that is still near its peak angle after this time is resting there, as on a seat."""
 _GLITCH_SECONDS = 0.07
 _LONGEST_GAP_SECONDS = 2.0
 _MISREAD_IN_A_CHAIR = ("knee", "hip_flexion")
 """As someone sits, a tracker's reading of these may dip by 40 degrees. Such a dip ends no repetition."""
-_DIP, _MOST_DIPS = 0.35, 3
+_DIP = 0.35
 """A low between two highs is a dip, and ends no repetition, if it keeps this share of the swing."""
+_MOST_DIPS = 3
+"""The most dips that one repetition may have. With more, each high is a repetition of its own."""
 
 
 @dataclass(frozen=True)

@@ -21,19 +21,34 @@ _SMOOTHING = np.array([1, 3, 4, 3, 1]) / 12
 _DEGREES_PER_SPEED = 30.0
 """A knee that is bent this much more than the other says as much as an ankle that is 1 m/s faster."""
 _FORWARD_WEIGHT = 0.2
-_MOVING_SPEED, _MOVING_REACH = 0.1, 4
-_LEAST_SWING, _BETWEEN_SWINGS, _LANDED = 0.4, 0.1, 0.1
+_MOVING_SPEED = 0.1
+"""The speed of the faster knee, in meters a second, around which the legs begin to count as moving."""
+_MOVING_REACH = 4
+"""The number of samples to either side over which the knees' speed is averaged."""
+_LEAST_SWING = 0.4
+"""The least peak that a leg's swing signal must reach for the movement to count as a swing."""
+_BETWEEN_SWINGS = 0.1
+"""The level of a leg's swing signal under which one swing has ended and the next has not begun."""
+_LANDED = 0.1
+"""A foot has landed when its swing signal has fallen to this share of its peak."""
 _LEAST_TRAVEL_METERS = 0.05
 _LEAST_STEP_METERS = 0.1
-_LEAST_HEIGHT, _LOW_SECONDS = 0.86, 0.15
-"""Of the pelvis over the lower ankle, as a share of the leg. Longer below it, someone sits, squats or lunges."""
+_LEAST_HEIGHT = 0.86
+"""The least height of a walker's pelvis over the lower ankle, as a share of the leg's length."""
+_LOW_SECONDS = 0.15
+"""Someone whose pelvis is too low for longer than this is sitting, squatting or lunging."""
 _NOISE_GAIN = 40.0
 """From a joint's jitter in meters to the swing that it could feign."""
-_SHORTEST_SWING_SECONDS, _SAME_SWING_SECONDS, _LONGEST_STEP_SECONDS = 0.15, 0.5, 2.0
+_SHORTEST_SWING_SECONDS = 0.15
+_SAME_SWING_SECONDS = 0.5
+"""Two swings of the same leg that land within this time are taken as one."""
+_LONGEST_STEP_SECONDS = 2.0
 _FAINT = 0.3
 """At either end of a walk, a swing with less than this share of the usual strength is a shift of weight."""
-_LEAST_IN_PLACE, _LEAST_IN_THE_AIR = 3, 0.5
-"""Walking in place is so many steps, with a leg swinging for this share of the time."""
+_LEAST_IN_PLACE = 3
+"""The fewest steps that count as walking in place."""
+_LEAST_IN_THE_AIR = 0.5
+"""The least share of the time for which a leg swings, when someone walks in place."""
 _LEAST_WAY_METERS = 0.3
 _LEAST_SHUFFLE_METERS = 0.03
 """An ankle that moves less than this in a swing has stayed on the floor."""

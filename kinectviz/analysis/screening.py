@@ -36,16 +36,37 @@ _LIMB_BONES = {
     "thigh": ("HIP", "KNEE"),
     "shin": ("KNEE", "ANKLE"),
 }
-_MOST_STRETCH, _MOST_THIGH_STRETCH = 2.0, 3.0
-"""By what factor a bone may differ from its usual length. A Kinect v1 can halve a seated person's thigh."""
-_TUMBLE_DEGREES, _TUMBLE_SPEED = 15.0, 600.0
-"""No trunk tips over by this much from one frame to the next, at this many degrees a second."""
+_MOST_STRETCH = 2.0
+"""The factor by which a bone may differ from its usual length."""
+_MOST_THIGH_STRETCH = 3.0
+"""The factor by which a thigh may differ from its usual length. A Kinect v1 can halve a seated person's thigh."""
+_TUMBLE_DEGREES = 15.0
+"""The least turn of the trunk from one frame to the next that can count as a tracking error."""
+_TUMBLE_SPEED = 600.0
+"""The speed, in degrees a second, above which no real trunk tips over."""
 
-_SPIKE_SECONDS, _LEAST_SPIKE_DEGREES, _SPIKE_DEVIATIONS = 0.1, 8.0, 4.5
-_JOLT_DEGREES, _JOLT_METERS = 3.0, 0.06
-"""How far an angle, or one end of a bone, must go out and back within one frame to be a glitch."""
-_LEAP_DEGREES, _LEAP_RATIO, _LONGEST_LEAP_SECONDS = 25.0, 3.0, 0.5
-_BREAKDOWN_SECONDS, _BREAKDOWN_SHARE, _RECOVERY_SECONDS = 0.5, 0.4, 1.0
+_SPIKE_SECONDS = 0.1
+"""The time to either side of a frame from which the median is taken, when looking for spikes in an angle."""
+_LEAST_SPIKE_DEGREES = 8.0
+"""The least difference between an angle and its local median that counts as a spike."""
+_SPIKE_DEVIATIONS = 4.5
+"""A spike differs from the local median by more than this many times the local spread."""
+_JOLT_DEGREES = 3.0
+"""How far an angle must go out and back within one frame to be a glitch."""
+_JOLT_METERS = 0.06
+"""How far one end of a bone must go out and back within one frame to be a glitch."""
+_LEAP_DEGREES = 25.0
+"""The least change of an angle between two frames that counts as a leap."""
+_LEAP_RATIO = 3.0
+"""A leap is more than this many times as large as the changes just before and after it."""
+_LONGEST_LEAP_SECONDS = 0.5
+"""An angle that leaps away and leaps back within this time was wrong in between."""
+_BREAKDOWN_SECONDS = 0.5
+"""The time to either side of a frame in which wrong frames are counted, to tell if tracking has broken down."""
+_BREAKDOWN_SHARE = 0.4
+"""Tracking has broken down where more than this share of the frames are wrong."""
+_RECOVERY_SECONDS = 1.0
+"""How long tracking must hold between two breakdowns to be believed."""
 _SMEAR_DEGREES = 1.0
 
 

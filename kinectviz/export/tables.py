@@ -24,7 +24,10 @@ from kinectviz.util.progress import Progress
 
 log = logging.getLogger(__name__)
 
-_PIECE_FRAMES, _STREAMED_FRAMES = 2048, 128
+_PIECE_FRAMES = 2048
+"""How many frames of a stored recording are turned into table rows at a time."""
+_STREAMED_FRAMES = 128
+"""How many frames of a stream of frames are turned into table rows at a time."""
 
 
 def export_table(job: Export) -> tuple[str, ExportRecord]:

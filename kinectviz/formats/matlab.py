@@ -16,7 +16,8 @@ from kinectviz.util.extras import import_extra
 MAX_MATLAB_BYTES = 2**30
 _MAX_VARIABLES = 10_000
 _BYTE_ORDERS = {b"\0\1IM": "<", b"\1\0MI": ">"}
-_HEADER_BYTES, _TAG_BYTES = 128, 8
+_HEADER_BYTES = 128
+_TAG_BYTES = 8
 _COMPRESSED = 15
 
 

@@ -30,21 +30,32 @@ _MAX_SAMPLES = 4096
 _LEAST_SPREAD_METERS = 0.2
 """Footsteps must spread further than this before they say more about the floor's slope than posture does."""
 _LEAST_SHARE_SEEN = 0.25
-_STRAIGHT_KNEE, _STRAIGHT_HIP, _STOOPING_HIP = np.cos(np.radians([30, 25, 50]))
-"""The cosines of the bends under which a knee and a hip count as straight, and a hip as only stooping.
+_STRAIGHT_KNEE = np.cos(np.radians(30))
+"""The cosine of the bend under which a knee counts as straight.
 
 Trackers read a seated person's knees as little as 50 degrees bent, and a standing one's as much as 25.
 """
-_ENOUGH_STANDING, _LEAST_SHARE_STANDING = 15, 0.03
-"""How many bodies, or what share of all, must stand to show which way is up. Fewer may be tracking errors."""
+_STRAIGHT_HIP = np.cos(np.radians(25))
+"""The cosine of the bend under which a hip counts as straight."""
+_STOOPING_HIP = np.cos(np.radians(50))
+"""The cosine of the bend under which a hip counts as only stooping."""
+_ENOUGH_STANDING = 15
+"""How many standing bodies are enough to show which way is up. Fewer may be tracking errors."""
+_LEAST_SHARE_STANDING = 0.03
+"""The share of all bodies that is enough to show which way is up, if that is fewer than `_ENOUGH_STANDING`."""
 _LEAST_UPRIGHT = 0.5
 """The cosine past which a body is taken to be lying down, and not seen by a tilted sensor."""
 _EVIDENCE_SETS = 16
 """How many sets make new evidence of the floor. Fewer are no better than the first alone."""
-_PLANE_JITTER, _ESTIMATE_ERROR = 0.03, 0.1
-"""How far a sensor's plane, and an estimate, may stray with the floor staying put: meters, or radians of tilt."""
+_PLANE_JITTER = 0.03
+"""How far a sensor's floor plane may stray while the floor stays put, in meters or in radians of tilt."""
+_ESTIMATE_ERROR = 0.1
+"""How far an estimated floor may stray while the floor stays put, in meters or in radians of tilt."""
 _LOWEST_SENSOR, HIGHEST_SENSOR = -0.01, 30.0
-_DEEPEST_FOOT, _DEEPEST_KNEE = -0.3, -0.15
+_DEEPEST_FOOT = -0.3
+"""The lowest height, in meters, at which a foot may be tracked if the floor is right."""
+_DEEPEST_KNEE = -0.15
+"""The lowest height, in meters, at which a knee may be tracked if the floor is right."""
 _SENSOR_ON_THE_FLOOR = -0.15
 """An estimate down to this height is of a sensor that stands on the floor, or of data whose origin is on it."""
 

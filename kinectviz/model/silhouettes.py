@@ -13,21 +13,45 @@ from kinectviz.model.frame_set import FrameSet
 Mask = NDArray[np.bool_]
 
 _HEAD_METERS = {Tracking.TRACKED: 0.2, Tracking.INFERRED: 0.3}
-_TRUNK_METERS, _LIMB_METERS = 0.25, 0.13
+_TRUNK_METERS = 0.25
+"""The radius of the capsule that stands for the flesh around a bone of the trunk."""
+_LIMB_METERS = 0.13
+"""The radius of the capsule that stands for the flesh around any other bone."""
 _TRUNK = (Joint.SPINE_MID, Joint.SPINE_SHOULDER, Joint.HIP_LEFT, Joint.HIP_RIGHT)
 _ARMS = [joint for joint in Joint if joint.name.startswith(("ELBOW", "WRIST", "HAND", "THUMB"))]
 _LANDMARKS = [joint for joint in Joint if joint.name.startswith(("SPINE", "SHOULDER", "ELBOW", "HIP", "KNEE"))]
 
 # A joint is covered if the depth image shows a surface before it, or barely behind it, along its line of sight.
-_CORE_METERS, _BEHIND_METERS = 0.05, 0.08
-_COVERED_OF_HEAD, _COVERED_OF_JOINT, _JOINTS_COVERED = 0.7, 0.3, 0.7
-_STRAY_METERS, _STRAY_SHARE = 0.1, 0.05
-"""How far outside the flesh a person's pixel may lie, and the share of them that may lie farther."""
+_CORE_METERS = 0.05
+"""How far to each side of a joint the depth image is searched for a surface that covers it."""
+_BEHIND_METERS = 0.08
+"""How far behind a joint a surface may lie and still cover it."""
+_NEAREST_JOINT_METERS = 0.1
+"""The least depth that is assumed for a joint when `_CORE_METERS` is converted to pixels."""
+_COVERED_OF_HEAD = 0.7
+"""The least share of the pixels around the head's joint that must cover it."""
+_COVERED_OF_JOINT = 0.3
+"""The least share of the pixels around any other joint that must cover it."""
+_JOINTS_COVERED = 0.7
+"""The least share of the main joints in view that must be covered."""
+_STRAY_METERS = 0.1
+"""How far outside the capsules around a person's bones one of their pixels may lie."""
+_STRAY_SHARE = 0.05
+"""The share of a person's pixels that may lie farther out than `_STRAY_METERS`."""
 _SHORTEST_NECK = 0.45
 """The least distance from between the shoulders to the head, as a share of the shoulders' width."""
-_AROUND_HEAD, _CHIN_LEVEL, _HEAD_LEVEL = 0.45, -0.14, -0.04
-_LEFTOVER_AREA, _CROWDING_AREA = 0.001, 0.02
-"""The square meters beside or above a head that may be neither arm nor head: of the person, and of anything."""
+_NARROWEST_SHOULDERS = 0.28
+"""The least width, in meters, that is assumed for the shoulders when the neck's length is judged."""
+_AROUND_HEAD = 0.45
+"""The radius, in meters, around the head's joint that is searched for what is left of the head."""
+_CHIN_LEVEL = -0.14
+"""The height over the head's joint, in meters, above which only the arms are kept."""
+_HEAD_LEVEL = -0.04
+"""The height over the head's joint, in meters, above which a point counts as beside or above the head."""
+_LEFTOVER_AREA = 0.001
+"""The square meters of a person, beside or above their head, that may be neither arm nor head."""
+_CROWDING_AREA = 0.02
+"""The square meters of anything, beside or above a head, that may be neither arm nor head."""
 
 
 def headless_pixels(frames: FrameSet, ids: Collection[int]) -> Mask | None:
@@ -57,7 +81,8 @@ def headless_pixels(frames: FrameSet, ids: Collection[int]) -> Mask | None:
 def _is_crumpled(body: Body) -> bool:
     """Returns whether the head has sunk between the shoulders, as when a tracker loses someone who bends double."""
     left, right, head = known_positions(body.positions, body.tracking)[[*SHOULDERS, Joint.HEAD]]
-    return bool(np.linalg.norm(head - (left + right) / 2) < _SHORTEST_NECK * max(dist(left, right), 0.28))
+    width = max(dist(left, right), _NARROWEST_SHOULDERS)
+    return bool(np.linalg.norm(head - (left + right) / 2) < _SHORTEST_NECK * width)
 
 
 def _is_clear_of_heads(points: F32Array, bodies: Sequence[Body]) -> Mask:
@@ -93,7 +118,7 @@ def _covered_share(joint: F32Array, frames: FrameSet, points: F32Array) -> float
     if not ((pixel >= 0) & (pixel <= (lens.width - 1, lens.height - 1))).all():
         return None
     column, row = np.rint(pixel).astype(int).tolist()
-    reach = max(round(_CORE_METERS * lens.fx / max(float(joint[2]), 0.1)), 1)
+    reach = max(round(_CORE_METERS * lens.fx / max(float(joint[2]), _NEAREST_JOINT_METERS)), 1)
     depths = points[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1, 2]
     return float((depths < joint[2] + _BEHIND_METERS).mean())
 

@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 _CLOSE_SECONDS = 0.5
 _ADDRESS = re.compile(r"(?:([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\]):)?([0-9]{1,5})")
 _PORT_TRIES = 3
-_LEASE_MS, _CONNECT_MS = 3000, 1500
+_LEASE_MS = 3000
+"""How long a peer may stay silent before its link counts as lost."""
+_CONNECT_MS = 1500
+"""How long an attempt to connect may take."""
 
 
 class LinkError(KinectVizError):

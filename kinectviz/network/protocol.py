@@ -17,9 +17,14 @@ from kinectviz.model.frames import DepthCameraFrame, Frame, Stream
 VERSION = 1
 ASK = "kinectviz/ask"
 FRAMES = "kinectviz/frames/{client}"
-LARGEST_MESSAGE, LARGEST_TALK = 2**28, 2**16
-CALIBRATION, END = "calibration", "end"
-"""The kinds of packet that carry no frame. Any other packet's kind is the name of its stream."""
+LARGEST_MESSAGE = 2**28
+"""The most bytes in a message that a client accepts from a server."""
+LARGEST_TALK = 2**16
+"""The most bytes in a message that a server accepts from a client, and in a source's description."""
+CALIBRATION = "calibration"
+"""The kind of the packet that carries a calibration. A frame's packet has its stream's name as its kind."""
+END = "end"
+"""The kind of the packet that says that the source has ended."""
 
 _HEAD = struct.Struct("<16s Q q q")
 _MOST_NS = 2**62

@@ -27,8 +27,10 @@ MAX_CLIENTS = 32
 _GONE_NS = 3 * SECOND
 _BEHIND_NS = dict.fromkeys(Stream, 600 * MILLISECOND) | {Stream.COLOR: 150 * MILLISECOND, Stream.BODIES: 2 * SECOND}
 """For each stream, how far behind a client may be and still be sent that stream."""
-_COLOR_BACKLOG, _OTHER_BACKLOG = 2, 48
-"""How many frames may wait to be encoded. Color is slow to encode, and so has a queue and a thread of its own."""
+_COLOR_BACKLOG = 2
+"""How many color frames may wait to be encoded. Color is slow to encode, so it has its own queue and thread."""
+_OTHER_BACKLOG = 48
+"""How many frames of the other streams may wait to be encoded."""
 _FAREWELL_SECONDS = 2.0
 
 _FrameQueue = SimpleQueue[tuple[Frame, Calibration] | None]

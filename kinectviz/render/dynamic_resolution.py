@@ -6,7 +6,10 @@ _LADDER = tuple(rows * rows * 16 // 9 for rows in (270, 324, 378, 432, 540, 720,
 """The pixel counts that a picture may be drawn at, from the smallest up."""
 _FIRST_RUNGS = {"plain": 3, "effect": 1}
 """The rungs of the ladder that two cores manage, without and with an effect."""
-_TOO_SLOW, _QUICK_ENOUGH = 0.030, 0.024
+_TOO_SLOW = 0.030
+"""The seconds per frame above which the resolution is lowered."""
+_QUICK_ENOUGH = 0.024
+"""The resolution is raised if a frame is then expected to take fewer seconds than this."""
 _PICTURES = 24
 """How many pictures are timed for each decision. A new size restarts effects' trails, so changes must be rare."""
 

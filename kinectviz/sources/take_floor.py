@@ -20,7 +20,10 @@ from kinectviz.tracking.depth_floor import steady_floor
 
 log = logging.getLogger(__name__)
 
-_SAMPLED_FRAMES, _CHECKED_FRAMES = 1024, 32
+_SAMPLED_FRAMES = 1024
+"""About how many frames, spread over a recording, are sampled to find its floor."""
+_CHECKED_FRAMES = 32
+"""About how many frames, spread over a recording, are used to check a floor that the user gave."""
 _AFLOAT_METERS = 0.4
 _CHECK = "Check --floor, whose tilt is negative for a sensor that looks down, or --floor-from."
 _HOW_TO_READ = ("intrinsics", "depth_scale", "mirrored", "columns", "layout", "topics")

@@ -27,7 +27,10 @@ A table has the room below it, but a floor has only reflections.
 _LEAST_SQUARE_METERS = 1.0
 _SENSOR_HEIGHTS = 0.1, 10.0
 _LOOK_NS = 2 * SECOND
-_TREMBLE, _AGREEMENT = 0.02, 0.05
+_TREMBLE = 0.02
+"""A newly found floor plane replaces the current one only if their coefficients differ by more than this."""
+_AGREEMENT = 0.05
+"""Floor planes from several frames agree if each coefficient varies by less than this."""
 
 
 class FloorFinder:

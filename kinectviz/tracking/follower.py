@@ -23,7 +23,9 @@ _LONGEST_STEP_NS = SECOND // 2
 Across a longer one, nothing is known of how the person moved.
 """
 _SIDES: tuple[Side, Side] = ("left", "right")
-_WRISTS, _HAND_LENGTH = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT), 0.08
+_WRISTS = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT)
+_HAND_LENGTH = 0.08
+"""The meters that are added to the distance between the hands, to stand in for that between the wrists."""
 
 
 class Grip:

@@ -16,8 +16,10 @@ _LEAST_FRAMES, _MOST_FRAMES = 60, 3000
 _LEAST_WALK_METERS = 0.6
 _SAME_PERSON_METERS = 0.3
 _WORST_ERROR_METERS = 0.15
-_KEPT_SHARE, _REFITS = 0.6, 5
-"""A sensor misplaces many joints, so each fit is repeated this many times on this share of the best ones."""
+_KEPT_SHARE = 0.6
+"""The share of the best-fitting joints on which a fit is repeated, since a sensor misplaces many."""
+_REFITS = 5
+"""How many times a fit is repeated on its best-fitting joints."""
 
 
 @dataclass(frozen=True)

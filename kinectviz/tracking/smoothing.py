@@ -23,8 +23,12 @@ _FASTEST_GUESS = 1.5
 _FASTEST_RECOVERY = 3.0
 _RECOVERY_SECONDS = 0.2
 """For this long after it was inferred, a joint is still on its way back from the guess."""
-_SWING_SPEED, _SWING_SECONDS, _SWING_SWERVE = 0.8, 0.5, 0.8
-"""An inferred joint is believed for a while if it keeps up a quick movement, straying by this share of its step."""
+_SWING_SPEED = 0.8
+"""An inferred joint is believed if it keeps up a movement that was faster than this, in meters a second."""
+_SWING_SECONDS = 0.5
+"""The longest time for which an inferred joint in a quick movement is believed."""
+_SWING_SWERVE = 0.8
+"""The share of its step by which an inferred joint may stray from a quick movement and still be believed."""
 
 
 class JointFilter:

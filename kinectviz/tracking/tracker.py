@@ -21,14 +21,18 @@ log = logging.getLogger(__name__)
 
 _ABSENCE_NS = 120 * MILLISECOND
 """How long a slot is kept for someone whom the body frames no longer show."""
-_SILENCE_NS, _LONGEST_SILENCE_NS = 750 * MILLISECOND, 3 * SECOND
-"""How long players stay while no body frames come: usually the first time, and up to the second if bodies are slow.
-"""
+_SILENCE_NS = 750 * MILLISECOND
+"""How long players usually stay while no body frames come."""
+_LONGEST_SILENCE_NS = 3 * SECOND
+"""The longest that players stay while no body frames come, for a source whose body frames are slow."""
 _OVERTAKEN_NS = 250 * MILLISECOND
 """A body frame that is further behind the last one means that its clock has restarted."""
 _ZONE_MARGIN = 0.1
 """A player may stray this far out of the zone, so that standing on its edge does not flicker."""
-_LONGEST_STRIDE, _FASTEST_RUN = 0.7, 8.0
+_LONGEST_STRIDE = 0.7
+"""How many meters a person may seem to jump from one frame to the next."""
+_FASTEST_RUN = 8.0
+"""A person's highest speed, in meters a second."""
 
 _Sightings = dict[int, tuple[Body, Point]]
 

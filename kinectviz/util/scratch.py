@@ -24,11 +24,21 @@ log = logging.getLogger(__name__)
 PREFIX = ".partial-"
 
 _NAME = re.compile(re.escape(PREFIX) + r"([0-9a-f]{8})(\.\w+)?")
-_LOCK, _FILES, _LIVE, _KEEP = "lock", "files", "live", "keep"
+_LOCK = "lock"
+"""The name of the file that a process keeps locked while it uses a scratch folder."""
+_FILES = "files"
+"""The name of the subfolder that holds the scratch files."""
+_LIVE = "live"
+"""The name of the marker file that says that a scratch folder is being filled with the only copy of its data."""
+_KEEP = "keep"
+"""The name of the marker file that says that a scratch folder's files must not be deleted."""
 _ABANDONED_SECONDS = 24 * 3600
 """How long a leftover must lie unchanged to count as abandoned, if no lock can show that its writer has died."""
 _LONGEST_STEM = 50
-_CROWDED, _CROWDED_SECONDS = 500, 10.0
+_CROWDED = 500
+"""The number of entries above which a folder is slow to search for abandoned scratch folders."""
+_CROWDED_SECONDS = 10.0
+"""How long a crowded folder is left alone after a search."""
 _crowded_until: dict[Path, float] = {}
 """For a folder with very many files, the time until which it is not searched for leftovers again. Otherwise it
 would be listed for each picture of a sequence.

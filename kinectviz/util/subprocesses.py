@@ -22,7 +22,12 @@ from kinectviz.util.extras import import_extra
 
 log = logging.getLogger(__name__)
 
-READY, TROUBLE, DATA = "ready: ", "trouble: ", "data: "
+READY = "ready: "
+"""The start of a line in which a child process says that it is working."""
+TROUBLE = "trouble: "
+"""The start of a line in which a child process reports a problem."""
+DATA = "data: "
+"""The start of a line in which a child process sends a result."""
 
 _PAUSES = (0.5, 1.0, 2.0, 4.0)
 _START_SECONDS = 30

@@ -15,7 +15,10 @@ from kinectviz.model.bodies import ANKLES, HIPS, Tracking
 
 WIDTH, _HEIGHT = 760, 150
 LEFT, _TOP, RIGHT, _BOTTOM = 42, 16, 750, 126
-_LEAST_DEGREES, _LEAST_METERS = 20, 0.2
+_LEAST_DEGREES = 20
+"""The smallest range of angles that a chart's axis spans."""
+_LEAST_METERS = 0.2
+"""The smallest range of distances that a chart's axis spans."""
 _MOST_MARKERS_DRAWN = 300
 _MOST_NUMBERED = 40
 

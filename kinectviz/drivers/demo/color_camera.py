@@ -16,7 +16,9 @@ from kinectviz.model.lens import Lens
 from kinectviz.model.limits import MAX_SENSORS
 from kinectviz.model.pixel_formats import PIXEL_FORMATS, rgb_from_samples
 
-PIXEL_FORMAT, MATRIX, RANGE = PIXEL_FORMATS["yuy2"], "bt601", "limited"
+PIXEL_FORMAT = PIXEL_FORMATS["yuy2"]
+MATRIX = "bt601"
+RANGE = "limited"
 
 _LENS = CALIBRATION.color
 _PAIR_LENS = _LENS.resized(_LENS.width // 2, _LENS.height)

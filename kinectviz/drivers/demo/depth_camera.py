@@ -20,8 +20,10 @@ _WEAKEST_SIGNAL = 13
 _NOISE_MILLIMETERS = 90.0
 """The standard deviation of depth, multiplied by the signal."""
 _EDGE_MILLIMETERS = 150
-_FLYING_SHARE, _LOST_SHARE = 0.06, 0.3
-"""The shares of the pixels just behind an edge that get a depth between its two sides, and that get none."""
+_FLYING_SHARE = 0.06
+"""The share of the pixels just behind an edge that get a depth between the edge's two sides."""
+_LOST_SHARE = 0.3
+"""The share of the pixels just behind an edge that get no depth."""
 
 
 @dataclass(frozen=True)

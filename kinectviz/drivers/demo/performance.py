@@ -36,7 +36,12 @@ _OPENING = (wave, gather_and_throw, clap, wings)
 """The host's first moves, which show what hands can do whatever the seed is."""
 _VISIT_PERIOD = 28.0
 _WALK_SECONDS = 3.3
-_DOOR_X, _GUEST_X, _GUEST_Z = -3.15, -1.05, 2.9
+_DOOR_X = -3.15
+"""The X coordinate, in meters, at which the guest enters and leaves."""
+_GUEST_X = -1.05
+"""The X coordinate, in meters, at which the guest stands."""
+_GUEST_Z = 2.9
+"""The Z coordinate, in meters, along which the guest walks."""
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,10 @@ class Bone(IntEnum):
         return self + 9 if side > 0 and self > Bone.HEAD else self
 
 
-SHOULDER_X, HIP_X = 0.18, 0.088
+SHOULDER_X = 0.18
+"""The meters from the body's midline to a shoulder joint."""
+HIP_X = 0.088
+"""The meters from the body's midline to a hip joint."""
 _LIMB_PIVOTS = [
     *((SHOULDER_X, y, 0) for y in (1.42, 1.13, 0.87, 0.78, 0.74)),
     (SHOULDER_X, 0.845, -0.025),
@@ -54,7 +57,10 @@ PIVOTS = np.array(
 _STRIDE_SECONDS = 1.05
 _SWING_PART = 0.4
 _STANCE_X = 0.115
-_ANKLE_Y, _TOE_Z = 0.08, -0.14
+_ANKLE_Y = 0.08
+"""The ankle's height above the sole, in meters."""
+_TOE_Z = -0.14
+"""The Z offset from the ankle to the ball of the foot, in meters."""
 _LEG_REACH = 0.836
 
 

@@ -24,7 +24,9 @@ from kinectviz.drivers.demo.meshes import (
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.poses import rotation
 
-SIDE, HEIGHT, BACK = 2.9, 2.7, 4.5
+SIDE = 2.9
+HEIGHT = 2.7
+BACK = 4.5
 _FRONT = 1.2
 """The Z at which the room's mesh begins. Neither camera of the default sensor sees anything nearer."""
 _BEHIND = -0.6
@@ -44,7 +46,10 @@ SHADOW_CASTERS = np.array(
     ]
 )
 
-_OAK, _WALNUT, _WHITE, _IRON = paint(0xC49A68), paint(0x7A5236), paint(0xF0ECE2), paint(0x4A4642)
+_OAK = paint(0xC49A68)
+_WALNUT = paint(0x7A5236)
+_WHITE = paint(0xF0ECE2)
+_IRON = paint(0x4A4642)
 _ACCENTS = [paint(each) for each in (0xC8553D, 0xE3A83B, 0x2F6B78, 0xEADFC8, 0x45587E, 0x7C9468, 0x94484A)]
 
 

@@ -15,7 +15,10 @@ _ENTERED = {0x18538067, 0x1549A966, 0x1654AE6B, 0xAE, _CLUSTER, 0xA0}
 """The ids of the elements whose children are read: Segment, Info, Tracks, TrackEntry, Cluster and BlockGroup. Their
 sizes are not needed, and may be unknown.
 """
-_TIME_SCALE, _TRACK_NUMBER, _TRACK_NAME, _CLUSTER_TIME = 0x2AD7B1, 0xD7, 0x536E, 0xE7
+_TIME_SCALE = 0x2AD7B1
+_TRACK_NUMBER = 0xD7
+_TRACK_NAME = 0x536E
+_CLUSTER_TIME = 0xE7
 _TRACK_ENTRY = 0xAE
 _BLOCKS = (0xA3, 0xA1)
 

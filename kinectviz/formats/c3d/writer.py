@@ -24,9 +24,14 @@ silently get wrong.
 """
 
 _BLOCK = 512
-_MOST_TEXTS, _LONGEST_TEXT = 255, 120
-"""The limits on a list of texts, since a dimension is one byte and a parameter must be under 32 KB."""
-_INTEL, _KEY = 84, 0x50
+_MOST_TEXTS = 255
+"""The most entries in a list of texts, since C3D stores a dimension in one byte."""
+_LONGEST_TEXT = 120
+"""The most bytes in each entry of a list of texts, since a C3D parameter must be under 32 KB."""
+_INTEL = 84
+"""C3D's processor type for little-endian numbers."""
+_KEY = 0x50
+"""The byte that identifies a C3D file."""
 
 _Value = str | list[str] | NDArray[Any]
 

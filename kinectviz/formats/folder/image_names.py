@@ -9,7 +9,8 @@ from kinectviz.formats.image_file import WIDE_BITS, ImageFile
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 
-JOINTS, MANIFEST = "joints.csv", "kinectviz.json"
+JOINTS = "joints.csv"
+MANIFEST = "kinectviz.json"
 NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _USUAL_SUFFIXES = (".png", ".jpg", ".jpeg")
 _IMAGE_SUFFIXES = (*_USUAL_SUFFIXES, ".pgm", ".ppm", ".pnm", ".tif", ".tiff", ".bmp", ".npy", ".exr")

@@ -22,7 +22,8 @@ MAX_JSON_BYTES = 128 * 2**20
 
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_HEADER, _CHUNK = struct.Struct("<4sII"), struct.Struct("<I4s")
+_HEADER = struct.Struct("<4sII")
+_CHUNK = struct.Struct("<I4s")
 
 Json = dict[str, Any]
 

@@ -16,7 +16,12 @@ from kinectviz.model.limits import check_image_size
 MAX_IMAGE_PIXELS = 2**28
 """The limit on the pixels of all images together, which is sixteen images of 4096 x 4096."""
 
-_NEAREST, _CLAMP, _MIRROR = 9728, 33071, 33648
+_NEAREST = 9728
+"""glTF's code for the texture filter NEAREST."""
+_CLAMP = 33071
+"""glTF's code for the wrapping mode CLAMP_TO_EDGE."""
+_MIRROR = 33648
+"""glTF's code for the wrapping mode MIRRORED_REPEAT."""
 _IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
 
 

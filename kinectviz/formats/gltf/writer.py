@@ -18,7 +18,10 @@ from kinectviz.util.output_paths import replacing
 
 _COMPONENTS = {"<f4": 5126, "<u2": 5123}
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
-_VERTICES, _INDICES = 34962, 34963
+_VERTICES = 34962
+"""glTF's code for the buffer target ARRAY_BUFFER."""
+_INDICES = 34963
+"""glTF's code for the buffer target ELEMENT_ARRAY_BUFFER."""
 _BONE = np.array([(0, 0, 0), (1, 0.2, 0), (0, 0.2, 1), (-1, 0.2, 0), (0, 0.2, -1), (0, 1, 0)])
 _BONE_TRIANGLES = np.array([(0, n, n % 4 + 1) for n in range(1, 5)] + [(5, n % 4 + 1, n) for n in range(1, 5)])
 _THICKNESS = 0.11

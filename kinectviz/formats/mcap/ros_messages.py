@@ -20,7 +20,10 @@ from kinectviz.util.extras import import_extra
 LINK_FROM_CAMERA = rigid(np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]]), (0, 0, 0))
 """The matrix from camera space to ROS's body axes: X forward, Y left, Z up."""
 
-_JOINT_METERS, _BONE_METERS = 0.05, 0.02
+_JOINT_METERS = 0.05
+"""The diameter of the sphere that marks a joint."""
+_BONE_METERS = 0.02
+"""The width of the line that marks a bone."""
 _ALONG_A_BONE = np.linspace(0, 1, 10)[1:-1, None, None]
 _NO_JOINT = 255
 _POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("body", "<u2"), ("joint", "u1"), ("tracking", "u1")])

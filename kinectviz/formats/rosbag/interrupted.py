@@ -22,8 +22,11 @@ from kinectviz.model.clock import SECOND
 from kinectviz.util.extras import import_extra
 from kinectviz.util.progress import with_progress
 
-_ROS1_START, _SQLITE_START = b"#ROSBAG V2.0\n", b"SQLite format 3\0"
-_ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
+_ROS1_START = b"#ROSBAG V2.0\n"
+_SQLITE_START = b"SQLite format 3\0"
+_ROS1_MESSAGE = b"\x02"
+_ROS1_CHUNK = b"\x05"
+_ROS1_CONNECTION = b"\x07"
 _LONGEST_HEADER = 2**16
 
 

@@ -33,7 +33,10 @@ log = logging.getLogger(__name__)
 
 MAX_BUNDLE_BYTES = 1400
 """The size of the largest bundle, which fits one Ethernet packet."""
-_BUNDLE_HEADER, _SIZE_FIELD = 16, 4
+_BUNDLE_HEADER = 16
+"""The bytes that an OSC bundle takes before its first message."""
+_SIZE_FIELD = 4
+"""The bytes that give the size of each message in an OSC bundle."""
 MAX_QUEUED_SETS = 64
 _MAX_CARRIED_EVENTS = 256
 _SEND_TIMEOUT_SECONDS = 0.05

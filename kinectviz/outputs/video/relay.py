@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from kinectviz.settings.show import ShowOptions
 
 _Prepared = TypeVar("_Prepared")
-_NEW, _AGAIN = b"n", b"a"
+_NEW = b"n"
+"""The byte that tells the child process that a new picture follows."""
+_AGAIN = b"a"
+"""The byte that tells the child process to send the last picture again."""
 
 
 class Relay(Output):

@@ -31,7 +31,9 @@ _OPTIONS = {
 }
 _TICK = Fraction(1, 1000)
 _BT709 = 1
-_RETRY_SECONDS, _PATIENCE_SECONDS = 1.0, 5.0
+_RETRY_SECONDS = 1.0
+_PATIENCE_SECONDS = 5.0
+"""How long the streaming process may hang before it ends itself."""
 _WHOLE_TS_PACKETS = 7 * 188
 
 

@@ -12,7 +12,10 @@ from kinectviz.model.bodies import Joint, known_positions
 from kinectviz.model.bone_solver import measure_rig, solve
 from kinectviz.model.players import Player
 
-_AROUND, _ALONG = 14, 9
+_AROUND = 14
+"""The number of vertices in each ring around a limb."""
+_ALONG = 9
+"""The number of rings of vertices along each bone."""
 _BLEND = 0.3
 """The share of a bone, at each end, over which its neighbor also moves the skin."""
 

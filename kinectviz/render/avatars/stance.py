@@ -15,7 +15,8 @@ from kinectviz.model.bodies import Joint
 
 Places = Mapping[Joint, glm.vec3]
 
-UP, FRONT = glm.vec3(0, 1, 0), glm.vec3(0, 0, 1)
+UP = glm.vec3(0, 1, 0)
+FRONT = glm.vec3(0, 0, 1)
 _TINY = 1e-4
 _TRUNK_BY_SHOULDERS = 1.45
 _BENT = math.sin(math.radians(12)), math.sin(math.radians(40))

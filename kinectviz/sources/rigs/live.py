@@ -30,7 +30,12 @@ _WAIT_NS = 100 * MILLISECOND
 _STARTING_NS = 5 * SECOND
 _STALLED_NS = 250 * MILLISECOND
 _OLDEST_VIEW_NS = 500 * MILLISECOND
-_SETS_KEPT, _FRAMES_KEPT, _STAMPS_KEPT = 16, 512, 150
+_SETS_KEPT = 16
+"""How many of a sensor's latest frame sets, and of its latest body frames, are kept."""
+_FRAMES_KEPT = 512
+"""The most single frames of a sensor that are kept."""
+_STAMPS_KEPT = 150
+"""How many of a sensor's latest timestamps are used to follow its clock."""
 _MOST_SLEW = 0.05
 
 

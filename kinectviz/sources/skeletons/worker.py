@@ -13,8 +13,10 @@ from kinectviz.model.frames import BodyFrame, Frame
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.tracking.pose.estimator import Estimate, Estimator
 
-_LONGEST_WAIT_NS, _LONGEST_HOLD_NS = 1500 * MILLISECOND, 600 * MILLISECOND
-"""How long a set's estimate is waited for, with depth and without. Without, the picture is held back too."""
+_LONGEST_WAIT_NS = 1500 * MILLISECOND
+"""How long the estimated skeletons of a frame set with depth are waited for."""
+_LONGEST_HOLD_NS = 600 * MILLISECOND
+"""How long a frame set without depth is held back, picture and all, for its estimated skeletons."""
 _CATCHING_UP = 0.8
 """Results that come in a bunch are let out at this fraction of the time between their stamps."""
 

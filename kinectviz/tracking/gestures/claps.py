@@ -6,18 +6,45 @@ from typing import NamedTuple
 
 from kinectviz.tracking.gestures.player_space import JITTER, MOST_SAMPLES, RAISED, RIGHT, Point
 
-# Between the hands' joints. A tracker often leaves them this far apart when the palms meet.
-_NEARLY_TOUCHING, _TOUCHING = 0.16, 0.12
-# How far the hands must come in before they meet, together and each, and in what time.
-_CLOSING, _EACH_HAND_CLOSING, _CLOSING_SECONDS = 0.17, 0.04, 0.35
-# The later claps of a run are much smaller than its first.
-_RUN_SECONDS, _RUN_OPENING, _RUN_CLOSING, _PALMS_TOGETHER = 0.7, 0.07, 0.06, 0.04
+_NEARLY_TOUCHING = 0.16
+"""The largest gap between the hands' joints in a clap. A tracker often leaves this gap when the palms meet."""
+_TOUCHING = 0.12
+"""The gap between the hands' joints under which the hands surely touch."""
+
+_CLOSING = 0.17
+"""How much the gap between the hands must narrow before they meet."""
+_EACH_HAND_CLOSING = 0.04
+"""How far each hand must move inward before they meet."""
+_CLOSING_SECONDS = 0.35
+"""The time within which the hands must come together."""
+
+_RUN_SECONDS = 0.7
+"""A clap this soon after another belongs to a run, whose later claps are much smaller than its first."""
+_RUN_OPENING = 0.07
+"""How far the hands must part again before they can clap once more."""
+_RUN_CLOSING = 0.06
+"""How much the gap between the hands must narrow for a later clap of a run."""
+_PALMS_TOGETHER = 0.04
+"""The least gap between the hands' joints from which their parting is measured."""
 _QUICKEST_RUN = 0.12
-# Where the hands may meet.
-_OFF_CENTER, _IN_FRONT, _OVERHEAD = 0.16, 0.1, 0.3
-# Hands whose middle is this still clap at once. Others are watched, and may neither travel on nor cross.
-_STILL_SPEED, _STILL_SECONDS = 0.5, 0.09
-_CONFIRM_SECONDS, _CONFIRM_TRAVEL, _CROSSED = 0.14, 0.12, -0.09
+
+_OFF_CENTER = 0.16
+"""How far to either side of the body's midline the hands may meet."""
+_IN_FRONT = 0.1
+"""How far in front of the shoulders the hands must meet, unless they are overhead."""
+_OVERHEAD = 0.3
+"""The height above the shoulders from which the hands count as overhead."""
+
+_STILL_SPEED = 0.5
+"""Touching hands clap at once if the point between them moves more slowly than this."""
+_STILL_SECONDS = 0.09
+"""The time over which the speed of the point between the hands is measured."""
+_CONFIRM_SECONDS = 0.14
+"""How long hands that meet while moving are watched before they count as a clap."""
+_CONFIRM_TRAVEL = 0.12
+"""How far the hands may travel on together while they are watched."""
+_CROSSED = -0.09
+"""The value of `Hands.wrists_apart` under which the arms have crossed instead of clapping."""
 
 
 class Hands(NamedTuple):

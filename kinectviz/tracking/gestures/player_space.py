@@ -17,10 +17,20 @@ JITTER = 0.01
 MOST_SAMPLES = 512
 """Bounds what a gesture remembers of a source whose stamps come very close together."""
 
-_ADULT_SHOULDERS, _LEAST_SHOULDERS, _MOST_SHOULDERS, _MOST_SCALE = 0.31, 0.1, 0.7, 1.6
+_ADULT_SHOULDERS = 0.31
+"""The meters between an adult's shoulder joints."""
+_LEAST_SHOULDERS = 0.1
+"""The fewest meters between the shoulder joints that are believed."""
+_MOST_SHOULDERS = 0.7
+"""The most meters between the shoulder joints that are believed."""
+_MOST_SCALE = 1.6
+"""The largest factor by which a small player's movements are enlarged."""
 _USUAL_SHOULDER_HEIGHT = 0.45
 """Meters above the base of the spine, until the player's own shoulders have been seen."""
-_TURNING_SECONDS, _NARROWING_SECONDS = 0.3, 20.0
+_TURNING_SECONDS = 0.3
+"""The time constant with which a player's axes follow their shoulders."""
+_NARROWING_SECONDS = 20.0
+"""The time constant with which the widest measurement of a player's shoulders is forgotten."""
 
 
 class PlayerSpace:

@@ -12,22 +12,66 @@ from kinectviz.model.players import Direction
 from kinectviz.tracking.gestures.player_space import JITTER, MOST_SAMPLES, RAISED, RIGHT, UP, Point
 
 _HISTORY_SECONDS = 2.5
-# A stroke lasts while the hand keeps up this speed along its axis, but for short stalls.
-_STROKE_SPEED, _STALL_SECONDS = 0.3, 0.08
+
+_STROKE_SPEED = 0.3
+"""A stroke lasts while the hand keeps up this speed along its axis."""
+_STALL_SECONDS = 0.08
+"""The longest stall of the hand that does not end a stroke."""
 # The sweep of a sideways stroke is the part of its arc that lies within this much of the top.
 _LEVEL_BAND = 0.2
-# What a sweep must be to be a swipe.
-_SWIPE_LENGTH, _UPRIGHT_SWIPE_LENGTH, _SWIPE_SPEED = 0.32, 0.4, 0.6
-_LOWEST_SWEEP, _SLANT, _OTHER_HAND_TRAVEL = -0.25, 0.5, 0.25
+
+# What the level part of a stroke must be to be a swipe.
+_SWIPE_LENGTH = 0.32
+"""The least length of a sideways swipe."""
+_UPRIGHT_SWIPE_LENGTH = 0.4
+"""The least length of a swipe up or down."""
+_SWIPE_SPEED = 0.6
+"""The least mean speed of a swipe."""
+_LOWEST_SWEEP = -0.25
+"""The height, measured from the shoulders, that a sideways swipe must rise above."""
+_SLANT = 0.5
+"""How far a swipe up or down may stray from the vertical, as a share of its length."""
+_OTHER_HAND_TRAVEL = 0.25
+"""How far the other hand may move during a swipe, if it is raised."""
+
 # What may come before it.
-_CAME_DOWN, _CAME_DOWN_SECONDS = 0.2, 0.6
-_REST_SECONDS, _REST_TRAVEL = 0.15, 0.06
-_LEAST_SWING, _WAVE_PAUSE, _WAVE_SHARE = 0.08, 0.35, 0.5
+_CAME_DOWN = 0.2
+"""A sideways stroke is no swipe if the hand was this much higher just before it."""
+_CAME_DOWN_SECONDS = 0.6
+"""How long before a sideways stroke the hand's height is checked."""
+_REST_SECONDS = 0.15
+"""How long the hand must rest before a swipe up or down."""
+_REST_TRAVEL = 0.06
+"""How far a hand may move and still be at rest."""
+_LEAST_SWING = 0.08
+"""The length under which a stroke is ignored."""
+_WAVE_PAUSE = 0.35
+"""The most seconds between two strokes of one wave."""
+_WAVE_SHARE = 0.5
+"""A stroke is part of a wave if the opposite stroke before it had more than this share of its length."""
 _WAY_BACK_SECONDS = 0.7
+
 # What must come after it: the hand slows down, and then stays or is lowered.
-_SLOWED_SHARE, _SLOWED_SPEED, _SPEED_SECONDS = 0.4, 0.6, 0.09
-_LINGER_SECONDS, _BRISK_SPEED, _LONGEST_WAIT = 0.28, 1.0, 1.3
-_DROPPED, _LOWERING_SLOPE, _TURNED_SHARE, _RISEN = 0.15, 0.4, 0.3, 0.1
+_SLOWED_SHARE = 0.4
+"""The hand has slowed after a swipe when its speed falls under this share of the swipe's."""
+_SLOWED_SPEED = 0.6
+"""The speed under which the hand has slowed, however fast the swipe was."""
+_SPEED_SECONDS = 0.09
+"""The time over which the hand's speed is measured."""
+_LINGER_SECONDS = 0.28
+"""How long the hand must stay at the end of a swipe, unless it is lowered."""
+_BRISK_SPEED = 1.0
+"""After a swipe that is slower than this, the hand must stay longer."""
+_LONGEST_WAIT = 1.3
+"""The most seconds that the hand may take to slow down after a swipe."""
+_DROPPED = 0.15
+"""How far the hand must drop after a sideways swipe to confirm it at once."""
+_LOWERING_SLOPE = 0.4
+"""A hand is being lowered, and not waved back, if it drops by more than this share of its way back."""
+_TURNED_SHARE = 0.3
+"""A stroke is no swipe if the hand goes back by more than this share of the way that it came."""
+_RISEN = 0.1
+"""A stroke is no swipe if the hand then rises this far without slowing, as in a circle."""
 
 
 class Sample(NamedTuple):

@@ -15,12 +15,17 @@ from kinectviz.tracking.pose.pictures import ColorPicture
 
 _CELLS = 48
 """The number of cells along the picture's longer side."""
-_LEAST_LEVELS, _LEAST_CELLS = 18, 6
+_LEAST_LEVELS = 18
+"""A cell of the picture has changed if a color channel moves by more than this many levels."""
+_LEAST_CELLS = 6
+"""The fewest changed cells that are worth searching for a person."""
 _BODY_METERS = 0.3
 """A change this near to someone's joint is their own."""
 _TRIES = 3
-_PATIENCE, _FORGETTING_SECONDS = 5.0, 4.0
+_PATIENCE = 5.0
 """A place that has lately been searched this often, such as a tree in the wind, is left alone for a while."""
+_FORGETTING_SECONDS = 4.0
+"""The time constant with which past searches of a place are forgotten."""
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,10 @@ _BRIDGED_SECONDS = 0.11
 """How long someone is still shown after the network misses them, so that a missed frame leaves no hole in a
 movement.
 """
-_GUESSED_SECONDS, _REMEMBERED_SECONDS = 1.5, 3.0
+_GUESSED_SECONDS = 1.5
+"""The longest time for which a person's pose is guessed after the network last saw them."""
+_REMEMBERED_SECONDS = 3.0
+"""How long a person is remembered after they were last seen."""
 _IMPOSSIBLE = 1e6
 
 

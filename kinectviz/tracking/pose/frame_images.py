@@ -16,7 +16,10 @@ from kinectviz.tracking.pose.pictures import ColorPicture, Crop, Picture
 from kinectviz.tracking.pose.scan import Pixels, Scan, along_bones, distances_to_bones
 from kinectviz.tracking.pose.shaded_depth import ShadedDepthImage
 
-FAIR_CONFIDENCE, _SURE_CONFIDENCE = 0.5, 0.66
+FAIR_CONFIDENCE = 0.5
+"""The confidence from which a sighting of a person is good enough to use."""
+_SURE_CONFIDENCE = 0.66
+"""The confidence from which a sighting is surely of a person."""
 
 _LONGEST_SKEW_NS = 40 * MILLISECOND
 """The largest time between color and depth at which color is used.
@@ -26,18 +29,30 @@ Beyond it, they show a moving hand in different places.
 _LEAST_CONFIDENCE = 0.35
 _LEAST_SQUARE_METERS = 0.08
 _GOOD_FIT = 0.75
-_LEAST_OUTLINE, _LEAST_OUTLINE_IN_COLOR = 0.45, 0.1
-"""The least `outline_share` of a person.
-
-A patch of wall can look like someone in depth, but in color only a poster does.
-"""
-_TRUNK_METERS, _WIDEST_SHOULDERS = (0.2, 0.8), 0.65
+_LEAST_OUTLINE = 0.45
+"""The least `outline_share` of a person seen in depth, where a patch of wall can look like someone."""
+_LEAST_OUTLINE_IN_COLOR = 0.1
+"""The least `outline_share` of a person seen in color, where only a poster can look like someone."""
+_TRUNK_METERS = (0.2, 0.8)
+"""The shortest and the longest trunk that a person can have."""
+_WIDEST_SHOULDERS = 0.65
+"""The most meters between a person's shoulders."""
 _MOST_SURFACE_POINTS = 1500
-_LEAST_READINGS, _TELLING_SHARE_READ = 4, 0.6
-"""Of the points along someone's bones, how many need a depth to place them, and what share to deny them."""
+_LEAST_READINGS = 4
+"""How many of the points along someone's bones need a depth reading to place that person."""
+_TELLING_SHARE_READ = 0.6
+"""The share of the points along someone's bones that need a depth reading to reject them as a picture."""
 _LEAST_EXPLAINED = 0.85
-_FIGURE_CONFIDENCE, _FIGURE_OUTLINE, _FIGURE_EXPLAINED = 0.45, 0.85, 0.95
-_FIGURE_METERS, _FIGURE_SQUARE_METERS = (1.0, 2.0), (0.25, 1.2)
+_FIGURE_CONFIDENCE = 0.45
+"""The least confidence at which a clear human shape in the depth image is accepted as a person."""
+_FIGURE_OUTLINE = 0.85
+"""The least `outline_share` of a clear human shape."""
+_FIGURE_EXPLAINED = 0.95
+"""The least share of a clear human shape that its skeleton must account for."""
+_FIGURE_METERS = (1.0, 2.0)
+"""The least and the greatest height of a clear human shape."""
+_FIGURE_SQUARE_METERS = (0.25, 1.2)
+"""The least and the greatest area of a clear human shape."""
 _ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
 

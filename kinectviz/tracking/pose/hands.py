@@ -17,8 +17,14 @@ _LEAST_PIXELS = 24
 """The least length of a hand that can be read, from the wrist to the fingertips."""
 _PAUSE_NS = 125 * MILLISECOND
 """The pause between readings of one person's hands, since a hand costs nearly as much time as a body."""
-_HANGING_PAUSE_NS, _STALE_NS = 490 * MILLISECOND, 900 * MILLISECOND
-_MIDDLE_JOINTS, _TIPS = [6, 10, 14, 18], [8, 12, 16, 20]
+_HANGING_PAUSE_NS = 490 * MILLISECOND
+"""The time between readings of a hand that is not raised."""
+_STALE_NS = 900 * MILLISECOND
+"""The age at which a hand's last reading is too old, so that the hand is read again in any case."""
+_MIDDLE_JOINTS = [6, 10, 14, 18]
+"""The hand network's landmarks for the middle joints of the four fingers."""
+_TIPS = [8, 12, 16, 20]
+"""The hand network's landmarks for the tips of the four fingers."""
 _STRAIGHT = 1.05
 
 

@@ -72,8 +72,16 @@ _SEARCH = 0.045
 _SURE = 0.5
 _AWAY_SCALE = 0.9
 """A factor on the network's depths, which overstate how far a limb reaches toward the camera."""
-_CENTERING_STEPS, _HAND_SPREAD = 2, 0.035
-_LEAST_HEAT, _TRUSTED_HEATS, _UNSEEN_TRUST = 0.5, (0.3, 0.7), 0.3
+_CENTERING_STEPS = 2
+"""How many times a hand's joint is moved toward the middle of the points around it."""
+_HAND_SPREAD = 0.035
+"""The standard deviation, in meters, of the weights that those points around a hand's joint get."""
+_LEAST_HEAT = 0.5
+"""The heat map value above which a visible landmark is believed."""
+_TRUSTED_HEATS = (0.3, 0.7)
+"""The heat map values between which the trust in a landmark rises from 0 to 1."""
+_UNSEEN_TRUST = 0.3
+"""The factor by which a landmark is trusted less if it is not visible."""
 
 
 def _mixing() -> F64Array:

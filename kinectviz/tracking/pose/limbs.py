@@ -16,12 +16,22 @@ _OFFSETS = np.arange(-32, 33) * _STEP
 """The depths that are tried, in meters from the trunk's."""
 _BESIDE = 0.03
 """How far beside its landmark a joint's surface may lie, as a standard deviation."""
-_ENOUGH_ON, _ENOUGH_BEFORE = 0.2, 0.3
-"""The shares of the view around a landmark that make a surface, and that hide what is behind them."""
-_IN_THE_AIR, _BEHIND_A_SURFACE, _HIDDEN, _KNOWN_HIDDEN = 5.0, 1.0, 2.5, 0.5
-"""The costs of a joint with no surface, on a surface behind another, hidden, and hidden as the network says."""
-_LENGTH_METERS, _SLANT_METERS = 0.05, 0.25
-"""The errors that cost 1: in a bone's length, and from the network's own guess at its extent in depth."""
+_ENOUGH_ON = 0.2
+"""The share of the view around a landmark that must lie at one depth to make a surface there."""
+_ENOUGH_BEFORE = 0.3
+"""The share of the view around a landmark that must be nearer than a depth to hide it."""
+_IN_THE_AIR = 5.0
+"""The cost of placing a joint where there is no surface."""
+_BEHIND_A_SURFACE = 1.0
+"""The cost of placing a joint on a surface that lies behind another."""
+_HIDDEN = 2.5
+"""The cost of placing a joint out of sight, although the network says that it is visible."""
+_KNOWN_HIDDEN = 0.5
+"""The cost of placing a joint that the network says is hidden."""
+_LENGTH_METERS = 0.05
+"""The error in a bone's length that costs 1."""
+_SLANT_METERS = 0.25
+"""The difference from the network's guess at a bone's extent in depth that costs 1."""
 _MOST_FOR_SHORTNESS = 4.0
 _LEAST_ON = 0.2
 

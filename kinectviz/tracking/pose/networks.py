@@ -14,7 +14,12 @@ from kinectviz.tracking.pose.pictures import Crop, Picture
 from kinectviz.tracking.pose.runtime import Network
 
 _CROP_MARGIN = 1.18
-_ROWS, _HEAT_SIDE, _BODY_SIDE = 39, 64, 256
+_ROWS = 39
+"""The number of landmarks that the body network gives."""
+_HEAT_SIDE = 64
+"""The width and height of the body network's heat maps, in cells."""
+_BODY_SIDE = 256
+"""The width and height of the body network's input, in pixels."""
 _BODY_OUTPUTS = (_ROWS * 5, 1, _HEAT_SIDE**2 * _ROWS, _ROWS * 3)
 _HEAT_REACH = np.arange(-3, 4)
 _ANCHORS = np.concatenate(

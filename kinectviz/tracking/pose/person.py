@@ -16,13 +16,16 @@ from kinectviz.tracking.pose.sides import Sides
 from kinectviz.tracking.pose.steadying import LiveFilter, Measurement
 
 _COASTING_SECONDS = 1.0
-_FASTEST, _HARDEST_PUSH = 4.0, 3.0
-"""A person's highest speed in meters a second, and how much that speed can change in one second."""
+_FASTEST = 4.0
+"""A person's highest speed, in meters a second."""
+_HARDEST_PUSH = 3.0
+"""How much a person's speed, in meters a second, can change in one second."""
 _COLOR_RETRY_SECONDS = 0.5
 _DOUBT_SECONDS = 2.0
-_MASK_SECONDS, _MASK_METERS = (0.05, 0.25), 0.08
-"""A mask is costly, so the next is made after the longer time, or after the shorter if a joint has moved this far.
-"""
+_MASK_SECONDS = (0.05, 0.25)
+"""The time between a person's masks, which are costly to make: if they have moved, and if they have not."""
+_MASK_METERS = 0.08
+"""How far a joint must move for the next mask to be made sooner."""
 _CLOTHES_METERS = 3 / 255
 """How far off a difference of one level in the color of their clothes makes someone seem."""
 

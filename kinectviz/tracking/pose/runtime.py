@@ -12,11 +12,10 @@ from kinectviz.model.arrays import F32Array, U8Array
 from kinectviz.tracking.pose.files import ModelFile
 from kinectviz.util.extras import import_extra
 
-_LEAST_WEIGHTS, _LEAST_SIDE = 20_000, 7
-"""The least size of a convolution that is run in 8 bits.
-
-The small early ones and the last ones would lose accuracy.
-"""
+_LEAST_WEIGHTS = 20_000
+"""The fewest weights of a convolution that is run in 8 bits. The small early ones would lose accuracy."""
+_LEAST_SIDE = 7
+"""The least side of the output of a convolution that is run in 8 bits. The last ones would lose accuracy."""
 
 
 class Network:

@@ -22,7 +22,10 @@ _ABOVE_FLOOR = 0.03
 _REACH = 0.3
 """How far from last frame's bones someone's surface is sought."""
 _TOUCH = 0.16
-_ARM, _HAND_SQUARE_METERS = 0.9, 0.06
+_ARM = 0.9
+"""The most meters from a person's chest to their hand."""
+_HAND_SQUARE_METERS = 0.06
+"""The largest area of a detached patch of depth pixels that can be a hand."""
 _BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, Joint.SPINE_SHOULDER + 1)])
 
 

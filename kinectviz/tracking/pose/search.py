@@ -22,17 +22,30 @@ from kinectviz.tracking.pose.pictures import Crop, Picture
 from kinectviz.tracking.pose.scan import Blob, Flags, Scan
 from kinectviz.tracking.pose.shaded_depth import ShadedDepthImage
 
-_BLOB_PAUSE_NS, _CHANGE_PAUSE_NS = 125 * MILLISECOND, 90 * MILLISECOND
-_FACE_PAUSE_NS, _FACE_PAUSE_WITH_DEPTH_NS = 390 * MILLISECOND, 790 * MILLISECOND
-"""The pauses between searches for faces. They are shorter in an empty room, and while somebody is lost."""
+_BLOB_PAUSE_NS = 125 * MILLISECOND
+"""The pause between searches for people among the depth image's blobs."""
+_CHANGE_PAUSE_NS = 90 * MILLISECOND
+"""The pause between searches for people where the color image has changed."""
+_FACE_PAUSE_NS = 390 * MILLISECOND
+"""The pause between searches for faces. It is shorter in an empty room, and while somebody is lost."""
+_FACE_PAUSE_WITH_DEPTH_NS = 790 * MILLISECOND
+"""The pause that replaces `_FACE_PAUSE_NS` if the source has depth."""
 _RETRY_NS, _LONGEST_RETRY_NS = 60 * MILLISECOND, 60 * SECOND
 """The first and the longest wait before an unchanged blob is tried again.
 
 Each try makes the wait four times as long, but a blob that moves is tried at once.
 """
-_TRIES, _FIRST_TRIES = 2, 2 * MAX_PLAYERS
+_TRIES = 2
+"""How many tries the network gets in one search of the blobs."""
+_FIRST_TRIES = 2 * MAX_PLAYERS
+"""How many tries the network gets in the very first search of the blobs."""
 _SQUARE_METERS = 0.15, 4.0
-_HEIGHTS, _WIDEST_PERSON, _ELBOW_ROOM = (0.5, 2.6), 2.2, 0.38
+_HEIGHTS = (0.5, 2.6)
+"""The least and the greatest height, in meters, of a blob that may be a person."""
+_WIDEST_PERSON = 2.2
+"""The most meters that one person's blob may measure across, or in depth."""
+_ELBOW_ROOM = 0.38
+"""The meters to either side of a head that belong to that person, when a blob is split into several people."""
 _CLOSER_LOOKS = 3
 _MOST_REJECTIONS = 64
 _MOST_TILES_IN_A_ROW = 8

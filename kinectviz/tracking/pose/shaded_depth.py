@@ -11,10 +11,16 @@ from kinectviz.model.rotations import unit
 from kinectviz.tracking.pose.pictures import Crop
 from kinectviz.tracking.pose.scan import Pixels, Scan
 
-_LIGHT_UP, _LIGHT_FRONT = 0.45, 0.89
+_LIGHT_UP = 0.45
+"""The upward part of the direction toward the light that shades the depth image."""
+_LIGHT_FRONT = 0.89
+"""The frontal part of the direction toward the light that shades the depth image."""
 _SKIN = np.rint(np.arange(256)[:, None] * (1.0, 0.8, 0.68)).astype(np.uint8)
 _SHADOW_METERS = 0.15
-_HEAD_RADIUS, _BROW = 0.16, 0.07
+_HEAD_RADIUS = 0.16
+"""The meters around the head's joint that belong to the head."""
+_BROW = 0.07
+"""The meters from the top of the forehead down to the middle of the face."""
 _FEATURES = ((-0.032, 0.005, 0.018, 0.011), (0.032, 0.005, 0.018, 0.011), (0.0, -0.06, 0.026, 0.009))
 """Eyes and mouth, in meters: beside and above the head's center, then half their width and height."""
 _HAIRLINE = 0.055

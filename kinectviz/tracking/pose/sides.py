@@ -16,7 +16,10 @@ from kinectviz.tracking.pose.lifting import TRUNK, Skeleton
 _SETTLING_SECONDS = 0.2
 _LONGEST_STEP_SECONDS = 0.7
 _HEADING_SECONDS = 0.12
-_TRUNK_PATIENCE_SECONDS, _LIMB_PATIENCE_SECONDS = 0.4, 0.15
+_TRUNK_PATIENCE_SECONDS = 0.4
+"""How long the network is overruled when it swaps the left and right of the whole body."""
+_LIMB_PATIENCE_SECONDS = 0.15
+"""How long the network is overruled when it swaps a left limb with the right one."""
 _MOST_CREDIT_SECONDS = 1.5
 """Nobody turns around without passing side-on. Time since then in which the network agreed adds to the patience."""
 _HANGING_AHEAD = 0.02

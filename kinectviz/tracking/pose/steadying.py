@@ -19,28 +19,40 @@ from kinectviz.tracking.pose.lifting import CARRIERS
 
 _LONGEST_STEP_SECONDS = 0.3
 """Across a longer gap, nothing is known of how a joint moved."""
-_MEASURED_DEPTH_DOUBT, _GUESSED_DEPTH_DOUBT = 1.0, 6.0
-"""The `depth_doubt` of `with_lengths`, where distance is measured and where it is a guess."""
+_MEASURED_DEPTH_DOUBT = 1.0
+"""The `depth_doubt` that `with_lengths` is given where a person's distance is measured."""
+_GUESSED_DEPTH_DOUBT = 6.0
+"""The `depth_doubt` that `with_lengths` is given where a person's distance is a guess."""
 _MOST_CORRECTION = 0.1
 """A joint that had to be moved this far from where it was seen counts as inferred."""
 _LONGEST_SURE_STEP = 0.09
 """A joint that travels farther than this in a frame is smeared in depth, and counts as inferred. On real people one
 in seven of those is over 20 cm off, against one in 300 of the others."""
 _IN_HANDS = np.isin(CARRIERS, [Joint.WRIST_LEFT, Joint.WRIST_RIGHT])
-_CLAPPING_METERS, _HAND_AGILITIES = (0.2, 0.35), (8.0, 1.0)
+_CLAPPING_METERS = (0.2, 0.35)
+"""The gaps between the hands at which they get the first and the second of `_HAND_AGILITIES`."""
+_HAND_AGILITIES = (8.0, 1.0)
+"""How quickly the live filter follows the hands when they are close together, and when they are apart."""
 
 _RESTING_SECONDS = 0.15
 """How long the live filter takes to follow a joint at rest."""
-_SURPRISE_SECONDS, _SURPRISE_METERS = 0.03, 0.025
-"""An error of this size, averaged over this time, makes the live filter twice as quick."""
-_MOMENTUM, _COASTING_SECONDS = 0.15, 2.0
+_SURPRISE_SECONDS = 0.03
+"""The time over which the live filter averages its error."""
+_SURPRISE_METERS = 0.025
+"""An average error of this size makes the live filter twice as quick."""
+_MOMENTUM = 0.15
+"""The gain with which the live filter's error corrects a joint's velocity."""
+_COASTING_SECONDS = 2.0
+"""The time constant with which a joint's velocity dies away in the live filter."""
 _SHORTEST_PACE_SECONDS = 1 / 30
 """A faster camera gets the gains of this one, so that it too lags by no more than one of its own frames."""
 _LEAST_LIVE_TRUST = 0.4
 
 _ROUNDS = 4
-_STIFFNESS, _BRISK = 1e-5, 2.0
-"""What a squared acceleration costs, in s⁴; and the m/s² above which it costs only in proportion."""
+_STIFFNESS = 1e-5
+"""The cost of a joint's squared acceleration, in s⁴."""
+_BRISK = 2.0
+"""The acceleration, in m/s², above which the cost grows only in proportion."""
 _STRAY_METERS = 0.06
 """A measurement that is further from the path than this counts for ever less."""
 _LEAST_TRUST = 0.05
