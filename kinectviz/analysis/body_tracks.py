@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from kinectviz.analysis.signals import rows_of
 from kinectviz.model.arrays import F64Array, Timestamps
-from kinectviz.model.bodies import Tracking
+from kinectviz.model.bodies import plausible_positions
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
@@ -30,7 +30,6 @@ MAX_ROWS = 2_000_000
 _LONG_ID = 1000
 """Where every id is this large or larger, people can also be chosen by a short number."""
 _IDS_NAMED = 10
-_MAX_METERS = 1000
 
 
 class BodyTracks:
@@ -155,9 +154,7 @@ class BodyTracks:
         """
         rows = self.rows(id)
         table = self.table
-        positions = table.rows["positions"][rows].astype(np.float64)
-        is_absurd = ~(np.abs(positions) <= _MAX_METERS).all(axis=-1)
-        positions[is_absurd | (table.rows["tracking"][rows] == Tracking.NOT_TRACKED)] = np.nan
+        positions = plausible_positions(table.rows["positions"][rows], table.rows["tracking"][rows])
         return table.stamps[table.frames[rows]], space.points(positions) if space else positions
 
     def ticks(self, rate: float | None = None) -> Timestamps:

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import U8Array
+from kinectviz.model.arrays import U8Array, strips
+from kinectviz.model.calibration import back_project
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet
 from kinectviz.model.frames import ColorFrame
@@ -14,7 +15,6 @@ from kinectviz.model.pixel_formats import mix_to_rgb, rgb_from_samples
 from kinectviz.model.registration import pixels_in_color
 from kinectviz.util.output_paths import replacing
 
-_STRIP_PIXELS = 2**13
 _VERTEX = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])
 _HEADER = """ply
 format binary_little_endian 1.0
@@ -41,14 +41,12 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> 
     millimeters, calibration, color = frames.depth.millimeters, frames.calibration, frames.color
     count = int(np.count_nonzero(millimeters))
     hidden = hidden_from_color(millimeters, calibration) if color else np.zeros(millimeters.shape, bool)
-    # A few rows at a time, since the way from pixels to colored points takes ten times their memory.
-    step = max(1, _STRIP_PIXELS // millimeters.shape[1])
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(_HEADER.format(space="floor" if floor else "camera", count=count).encode("ascii"))
-        for rows in (slice(top, top + step) for top in range(0, len(millimeters), step)):
+        # A few rows at a time, since the way from pixels to colored points takes ten times their memory.
+        for rows in strips(*millimeters.shape):
             valid = millimeters[rows] > 0
-            meters = millimeters[rows][valid, None] / np.float32(1000)
-            points = np.hstack([calibration.rays[rows][valid] * meters, meters], dtype=np.float32)
+            points = back_project(calibration.rays[rows][valid], millimeters[rows][valid])
             vertices = np.empty(len(points), _VERTEX)
             vertices["position"] = floor.points(points) if floor else points
             vertices["color"] = UNSEEN_SHADE

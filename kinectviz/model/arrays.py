@@ -1,4 +1,4 @@
-"""Defines the array types, makes arrays read-only, and checks the values that a caller gives."""
+"""Defines the array types, and helpers that make arrays read-only, split them up and check a caller's values."""
 
 import operator
 import reprlib
@@ -17,6 +17,17 @@ Timestamps = NDArray[np.int64]
 """An array of times in nanoseconds, or of other 64-bit whole numbers such as row numbers."""
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
+
+_STRIP_PIXELS = 2**13
+
+
+def strips(height: int, width: int = 1) -> list[slice]:
+    """Returns slices that divide an image's rows into strips of a few thousand pixels, each of at least one row.
+
+    Working strip by strip keeps temporary arrays small. For a flat array of pixels, give only its length.
+    """
+    rows = max(_STRIP_PIXELS // width, 1)
+    return [slice(top, top + rows) for top in range(0, height, rows)]
 
 
 def read_only(array: _Array) -> _Array:

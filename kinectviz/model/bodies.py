@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from kinectviz.model.arrays import F32Array, F64Array, U8Array, as_numbers, as_whole_number, check_type, read_only
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.limits import MAX_JOINT_METERS
 
 
 class Joint(IntEnum):
@@ -92,6 +93,15 @@ def known_positions(positions: F32Array, tracking: U8Array) -> F32Array:
     those.
     """
     return np.where(tracking[..., None] == Tracking.NOT_TRACKED, np.float32("nan"), positions)
+
+
+def plausible_positions(positions: F32Array, tracking: U8Array, least: Tracking = Tracking.INFERRED) -> F64Array:
+    """Returns joint positions as float64, with NaN for each joint that is not believable.
+
+    Such a joint has a tracking state worse than `least`, or a coordinate that is NaN or beyond `MAX_JOINT_METERS`.
+    """
+    is_plausible = (tracking >= least) & (np.abs(positions) <= MAX_JOINT_METERS).all(axis=-1)
+    return np.where(is_plausible[..., None], positions, np.nan).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -9,11 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import F32Array, F64Array, as_numbers, check_type, read_only
+from kinectviz.model.arrays import F32Array, F64Array, U16Array, as_numbers, check_type, read_only, strips
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
-
-_STRIP_PIXELS = 2**13
 
 _Derive = TypeVar("_Derive", bound=Callable[..., Any])
 _REFLECTION = np.diag([-1.0, 1, 1, 1])
@@ -121,11 +119,20 @@ def rays_of(calibration: Calibration, step: int) -> F32Array:
     rows = np.arange(0, lens.height, step, dtype=np.float64)[:, None]
     rays = np.empty((rows.size, columns.size, 2), np.float32)
     # A few rows at a time, since undoing the distortion takes twenty times the result's memory.
-    count = max(_STRIP_PIXELS // columns.size, 1)
-    for strip in (slice(top, top + count) for top in range(0, rows.size, count)):
+    for strip in strips(rows.size, columns.size):
         shift = np.zeros(2) if correction is None else correction[::step, ::step][strip]
         rays[strip] = lens.unproject(columns + shift[..., 0], rows[strip] + shift[..., 1])
     return rays
+
+
+def back_project(rays: F32Array, millimeters: U16Array) -> F32Array:
+    """Returns the (..., 3) camera-space points, in meters, of depth readings along their (..., 2) viewing rays.
+
+    A point is NaN where the reading is 0.
+    """
+    z = millimeters / np.float32(1000)
+    z[z == 0] = np.nan
+    return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
 
 
 @lru_cache(maxsize=8)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array, F64Array, U16Array
+from kinectviz.model.arrays import F32Array, F64Array, U16Array, strips
 from kinectviz.model.calibration import Calibration, cached_with_calibration
 
 _SAME_SURFACE = 0.95
@@ -18,7 +18,6 @@ _ACROSS = 0.35
 """A point also covers the cell that lies this near across the baseline, so that no row of a surface stays empty."""
 _LEAST_BASELINE_METERS = 0.001
 _EMPTY = 2**16 - 1
-_STRIP_PIXELS = 2**13
 
 
 @dataclass(frozen=True)
@@ -69,10 +68,9 @@ def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArra
     if (baseline := baseline_of(calibration)) is None:
         return np.zeros(millimeters.shape, bool)
     readings, rays, (width, height) = millimeters.ravel(), calibration.rays.reshape(-1, 2), baseline.size
-    strips = [slice(first, first + _STRIP_PIXELS) for first in range(0, len(readings), _STRIP_PIXELS)]
     across = _ACROSS * np.array([[-baseline.direction[1]], [baseline.direction[0]]])
     nearest, cells = np.full(width * height, _EMPTY, np.uint16), np.empty(len(readings), np.int32)
-    for strip in strips:
+    for strip in strips(len(readings)):
         places = _places(readings[strip], rays[strip], calibration, baseline)
         cells[strip] = _cells(places, baseline)
         for side in (-across, across):
@@ -80,7 +78,7 @@ def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArra
     nearest[0] = _EMPTY
 
     hidden, step = np.zeros(len(readings), bool), baseline.step[0] + baseline.step[1] * width
-    for strip in strips:
+    for strip in strips(len(readings)):
         # A cell to either side is looked at too, since the shift skips cells where a surface slopes.
         before = np.minimum.reduce([nearest.take(cells[strip] + each, mode="clip") for each in (-step, 0, step)])
         own = readings[strip].astype(np.float32)

@@ -7,9 +7,10 @@ from math import atan2, exp, hypot
 import numpy as np
 
 from kinectviz.model.arrays import F64Array, Timestamps
-from kinectviz.model.bodies import PARENTS, Joint, Tracking
+from kinectviz.model.bodies import PARENTS, Joint, Tracking, plausible_positions
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import SECOND
+from kinectviz.model.limits import MAX_JOINT_METERS
 
 _LIMB_ENDS = [Joint[f"{name}_{side}"] for name in ("ELBOW", "WRIST", "KNEE", "ANKLE") for side in ("LEFT", "RIGHT")]
 _BONES = np.array(
@@ -17,24 +18,54 @@ _BONES = np.array(
     + [(Joint.SPINE_BASE, Joint.HEAD), (Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT)]
 )
 _TRUNK = [Joint.SPINE_BASE, Joint.HIP_LEFT, Joint.HIP_RIGHT, Joint.SHOULDER_LEFT, Joint.SHOULDER_RIGHT]
-_MAX_METERS = 1000
 
 _OVERLAP_SECONDS = 0.2
 """How long a sensor may show a person's old and new id together."""
-_BLINK_SECONDS, _WALKING_GAP_SECONDS, _STAYING_GAP_SECONDS = 0.5, 1.5, 5.0
-"""The longest gaps that are bridged: for anybody, for someone who walks on, and for someone who stays in place."""
+_BLINK_SECONDS = 0.5
+"""The longest gap between two body ids that counts as a mere blink of the tracker."""
+_WALKING_GAP_SECONDS = 1.5
+"""The longest gap between two body ids that is bridged for someone who walks on."""
+_STAYING_GAP_SECONDS = 5.0
+"""The longest gap between two body ids that is bridged for someone who stays in place."""
 _TURNING_SECONDS = 1.0
-_SAME_PLACE_METERS, _DRIFT_SPEED, _MOST_DRIFT_METERS = 0.3, 0.6, 0.4
-_WALKING_SPEED, _FASTEST_SPEED = 0.4, 3.0
-_SIZE_AFTER_BLINK, _SIZE_AFTER_GAP = 0.15, 0.08
-"""How much the total length of the bones may differ between the two ids."""
+_SAME_PLACE_METERS = 0.3
+"""How far from the expected place a person's new body id may appear, if no time has passed."""
+_DRIFT_SPEED = 0.6
+"""The meters that each second of a gap adds to `_SAME_PLACE_METERS`."""
+_MOST_DRIFT_METERS = 0.4
+"""The most that a gap adds to `_SAME_PLACE_METERS`."""
+_WALKING_SPEED = 0.4
+"""The speed, in meters a second, above which a person counts as walking."""
+_FASTEST_SPEED = 3.0
+"""The limit, in meters a second, to which a person's measured speed is clipped."""
+_SIZE_AFTER_BLINK = 0.15
+"""The share by which the bones' total length may differ between two ids, up to `_BLINK_SECONDS` apart."""
+_SIZE_AFTER_GAP = 0.08
+"""The share by which the bones' total length may differ between two ids, after a longer gap."""
 
-_SAMPLE_SECONDS, _MOST_SAMPLES = 0.5, 600
-_MOVED_METERS, _MOVED_JOINTS = 0.06, 2
+_SAMPLE_SECONDS = 0.5
+"""The time over which a body's movement is measured."""
+_MOST_SAMPLES = 600
+"""The most frames of one body id that are measured."""
+_MOVED_METERS = 0.06
+"""How far a joint must go in `_SAMPLE_SECONDS` to count as moving."""
+_MOVED_JOINTS = 2
+"""How many joints must move for the body to count as moving."""
 _MOVING_WEIGHT = 6.0
-_STAY_SECONDS, _STAY_SHARE = 15.0, 0.6
-_NEAR_METERS, _CENTRAL_RADIANS = 2.5, 0.45
-_CLEAR_LEAD, _BETTER_PLACED, _RIVAL_SHARE = 3.0, 1.25, 0.25
+_STAY_SECONDS = 15.0
+"""Someone who is in view for this long is no passer-by."""
+_STAY_SHARE = 0.6
+"""Someone who is in this share of a recording's frames is no passer-by."""
+_NEAR_METERS = 2.5
+"""The distance from the sensor beyond which a person's `placement` score falls."""
+_CENTRAL_RADIANS = 0.45
+"""The standard deviation of the bell curve by which `placement` falls toward the sides of the view."""
+_CLEAR_LEAD = 3.0
+"""The main subject must be this many times as prominent as anyone else."""
+_BETTER_PLACED = 1.25
+"""Someone who stays, and has this many times the main subject's `placement`, may be the subject instead."""
+_RIVAL_SHARE = 0.25
+"""The share of the main subject's frames for which someone else must stay to be a rival."""
 
 
 @dataclass(frozen=True)
@@ -151,8 +182,7 @@ class _Track:
         A joint is NaN if its tracking state is worse than `least`.
         """
         rows = self._table.rows[self._rows[places]]
-        is_known = (rows["tracking"] >= least) & (np.abs(rows["positions"]) <= _MAX_METERS).all(axis=-1)
-        return np.where(is_known[..., None], rows["positions"], np.nan).astype(np.float64)
+        return plausible_positions(rows["positions"], rows["tracking"], least)
 
 
 def _chains(tracks: list[_Track]) -> list[list[_Track]]:
@@ -210,7 +240,7 @@ def _person_of(chain: list[_Track], all_frames: int) -> Person:
     `all_frames` is the number of frames in the whole recording.
     """
     counts = [len(track.stamps) for track in chain]
-    places = [np.nan_to_num(track.place, nan=_MAX_METERS).tolist() for track in chain]
+    places = [np.nan_to_num(track.place, nan=MAX_JOINT_METERS).tolist() for track in chain]
     distances = [hypot(x, z) for x, _, z in places]
     placements = [
         exp(-((atan2(x, abs(z)) / _CENTRAL_RADIANS) ** 2) / 2) * _NEAR_METERS / max(distance, _NEAR_METERS)

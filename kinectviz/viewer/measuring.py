@@ -10,6 +10,7 @@ import numpy as np
 from kinectviz.analysis.angles import ANGLES, measure
 from kinectviz.model.arrays import F32Array, F64Array, U16Array
 from kinectviz.model.bodies import JOINT_NAMES, Joint, Tracking, known_positions
+from kinectviz.model.calibration import back_project
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Player
 from kinectviz.render.compositor import Compositor
@@ -24,6 +25,8 @@ JOINT_LABELS = [name.replace("_", " ") for name in JOINT_NAMES]
 
 _ANGLE_WORDS = {"flexion": "flex", "abduction": "abd", "lean": "trunk lean", "side": "side", "rotation": "turn"}
 _COLOR_SEARCH_DEPTHS = 1 / np.linspace(1 / 0.15, 1 / 20, 400)
+_SAME_SURFACE = 1.03
+"""A point is on the nearest surface if its depth is less than this many times the nearest point's."""
 _COLOR_TOLERANCE = 2.0
 """How near to the cursor a point must fall in the color image, in depth pixels."""
 
@@ -200,12 +203,11 @@ def _point_at_color_pixel(frames: FrameSet, depth: U16Array, pane: Pane, place: 
     along = (_COLOR_SEARCH_DEPTHS[:, None] * ray) @ depth_from_color[:3, :3].T + depth_from_color[:3, 3]
     pixels = np.rint(calibration.project_to_depth(along))
     columns, rows = pixels[((pixels >= 0) & (pixels < depth.shape[::-1])).all(axis=1)].astype(np.intp).T
-    z = depth[rows, columns, None] / np.float32(1000)
-    points: F32Array = np.hstack([calibration.rays[rows, columns] * z, z])
+    points = back_project(calibration.rays[rows, columns], depth[rows, columns])
     misses = np.linalg.norm(calibration.project_to_color(points) - pixel, axis=1)
     misses *= calibration.depth.fx / calibration.color.fx
-    hits = np.flatnonzero((misses < _COLOR_TOLERANCE) & (z[:, 0] > 0))
+    hits = np.flatnonzero(misses < _COLOR_TOLERANCE)
     if not len(hits):
         return None
-    on_nearest_surface = hits[z[hits, 0] < z[hits, 0].min() * 1.03]
+    on_nearest_surface = hits[points[hits, 2] < points[hits, 2].min() * _SAME_SURFACE]
     return np.array(points[on_nearest_surface[np.argmin(misses[on_nearest_surface])]])
