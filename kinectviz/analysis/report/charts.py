@@ -14,7 +14,13 @@ from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import ANKLES, HIPS, Tracking
 
 WIDTH, _HEIGHT = 760, 150
-LEFT, _TOP, RIGHT, _BOTTOM = 42, 16, 750, 126
+
+# The edges of a chart's plotting area, in SVG units.
+LEFT = 42
+_TOP = 16
+RIGHT = 750
+_BOTTOM = 126
+
 _LEAST_DEGREES = 20
 """The smallest range of angles that a chart's axis spans."""
 _LEAST_METERS = 0.2

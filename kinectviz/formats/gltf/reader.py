@@ -34,7 +34,11 @@ VERTEX = np.dtype(
 )
 """The fields of one vertex. `places` holds its two sets of texture coordinates."""
 
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+# glTF's codes for the primitive modes that make triangles.
+_TRIANGLES = 4
+_STRIP = 5
+_FAN = 6
+
 _COMPRESSIONS = {"draco": "Draco", "meshopt": "meshopt", "basisu": "KTX2 textures", "avif": "AVIF textures"}
 _ALLOWED_EXTENSIONS = (
     "KHR_materials_",

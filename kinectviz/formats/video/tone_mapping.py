@@ -14,8 +14,11 @@ from av.filter import Graph
 from kinectviz.model.arrays import F64Array
 
 # FFmpeg's numbers, which are H.273's.
-_PQ, _HLG = 16, 18
-_BT709, _BT2020, _DISPLAY_P3 = 1, 9, 12
+_PQ = 16
+_HLG = 18
+_BT709 = 1
+_BT2020 = 9
+_DISPLAY_P3 = 12
 _BT2020_MATRICES = (9, 10)
 
 _PRIMARIES = {
