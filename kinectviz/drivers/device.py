@@ -24,9 +24,9 @@ class DeviceStatus:
 
 
 class Device(Described, ABC):
-    """A live input, as the reader thread sees it. `open`, `poll` and `close` all run on that thread.
-
-    Every camera and stream is a `Supervisor` around its `Driver`. The other devices simulate a camera or wrap one.
+    """The base class of live devices, which a reader thread polls for single frames. `open`, `poll` and `close` all
+    run on that thread. Every camera and network stream is a `Supervisor` around its `Driver`, and the demo is a
+    `SimulatedDevice`.
     """
 
     streams: frozenset[Stream]

@@ -1,4 +1,8 @@
-"""Turns a SOURCE into the installed driver that opens it, and searches the drivers for attached cameras."""
+"""Finds the installed driver that opens a source, and searches the drivers for attached cameras.
+
+A SOURCE is the text by which a user names one, such as "realsense:1", "demo", a path or a URL. A make is the name
+of a camera driver's plug-in, such as "realsense".
+"""
 
 import logging
 import os
@@ -37,7 +41,7 @@ _COMMON_CAMERA_OPTIONS = ("driver_library", "depth_size", "color_size")
 
 @dataclass(frozen=True)
 class Attached:
-    """A camera that a search has found, with the SOURCE that opens it."""
+    """A camera that a search has found. `source` is the text that opens it, such as "realsense:1"."""
 
     source: str
     model: str
@@ -84,7 +88,9 @@ def pose_option_of(source: str) -> str | None:
 
 
 def names_a_camera(source: str) -> bool:
-    """Returns whether a SOURCE is `kinect`, MAKE or MAKE:WHICH. A file or folder of that name wins over a make."""
+    """Returns whether `source` names a camera: "kinect", a make such as "realsense", or a make and a choice such as
+    "realsense:1". It returns False for a make if a file or folder of that name exists.
+    """
     make = source.partition(":")[0]
     if make in simulators():
         return False
@@ -114,7 +120,9 @@ def shown_name(source: str | Path) -> str:
 
 
 def located(source: str, folder: Path) -> str | Path:
-    """Returns a SOURCE that a settings file names, with any path in it counted from that file's folder."""
+    """Returns a source that a settings file names, with any relative path in it joined to `folder`, the settings
+    file's own. The name of a camera or a simulator, and a URL, still name the same thing.
+    """
     make = source.partition(":")[0]
     if source == DEFAULT_SENSOR or source in simulators() or is_url(source):
         return source
@@ -149,7 +157,9 @@ def new_driver(make: str, options: SourceOptions, source: str) -> Driver:
 
 
 def make_of(source: str, options: SourceOptions) -> str:
-    """Returns the make of a SOURCE that names a camera. For `kinect`, it looks which Kinect is attached."""
+    """Returns the make of camera that `source` names, such as "realsense" for "realsense:1". For "kinect", it
+    searches for the kind of Kinect that is attached.
+    """
     return _attached_kinect(options) if source == DEFAULT_SENSOR else source.partition(":")[0]
 
 
@@ -193,7 +203,9 @@ def note_unused_camera_settings(source: str | Path, options: SourceOptions) -> N
 
 
 def look_for(make: str, options: SourceOptions) -> DriverProbe:
-    """Loads one make's library and lists its cameras. Whatever goes wrong becomes the result's `problem`."""
+    """Loads the library of one make of camera, and returns the cameras that it lists. Any failure is returned as
+    the result's `problem`, and is not raised.
+    """
     driver = None
     library = None
     try:
@@ -236,7 +248,9 @@ def look_for_all(options: SourceOptions) -> list[DriverProbe]:
 
 
 def attached_cameras(options: SourceOptions, among: Iterable[str] | None = None) -> Iterator[Attached]:
-    """Yields the attached cameras of all makes, or of some. It skips a slow library where USB shows no camera."""
+    """Yields the attached cameras of the makes in `among`, or of all makes. A make whose library is slow to import
+    is skipped if none of its cameras is on the USB bus.
+    """
     for make, driver in _loadable(makes() if among is None else among, options):
         if driver.slow_module not in (None, *sys.modules) and driver.usb.is_surely_absent():
             continue
@@ -330,5 +344,7 @@ def _exists(path: str) -> bool:
 
 
 def _unmistakable(source: str) -> str:
-    """Returns a SOURCE that names the camera even where a file or folder has the make's name."""
+    """Returns a make's name with ":0" added if a file or folder has that name too, so that it still means the
+    camera. Any other source is returned unchanged.
+    """
     return f"{source}:0" if source in makes() and _exists(source) else source

@@ -22,6 +22,8 @@ class Described:
         self.notes: list[str] = []
         self.details: dict[str, object] = {}
         """Further facts for `kinectviz info`, as JSON values."""
+        self.sensor_details: dict[str, dict[str, object]] = {}
+        """For a rig of several sensors, further facts about each sensor by its name, in the same form."""
 
     @property
     def simulated(self) -> bool:
@@ -37,9 +39,9 @@ class Described:
             log.info("%s", message)
 
     def assume(self, what: str, message: str) -> None:
-        """Tells the user that `what` ("lens", "rate", ...) had to be assumed, in the words of `message`.
-
-        The message is also stored in the provenance, from which takes, summaries and reports get it.
+        """Tells the user that `what` ("lens", "rate", ...) had to be assumed, in the words of `message`. The
+        message is also stored in the provenance, so that recordings, summaries and reports made from this source
+        keep it.
         """
         self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
         self.note(message)
@@ -55,8 +57,7 @@ class Described:
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
         """Stores edited metadata and markers with the source's file, and updates `provenance` to what is stored.
-
-        Raises KinectVizError if the source has nowhere to keep them. Only kinectviz's own recordings have.
+        Only kinectviz's own recordings can store them, and any other source raises KinectVizError.
         """
         raise KinectVizError(f"{self.name} cannot keep notes. Make a take of it with `kinectviz record`.")
 

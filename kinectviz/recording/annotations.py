@@ -24,9 +24,8 @@ _SHORTEST_STRETCH = 0.001
 
 @dataclass(frozen=True)
 class Annotations:
-    """Edits a take's metadata and markers.
-
-    With a recording `job`, it edits the take that is being recorded. Otherwise it edits the one being played.
+    """Edits the metadata and the markers of a recording. Given a `job`, it edits the recording that the job is
+    writing. Otherwise it edits the one that `pipeline` plays.
     """
 
     pipeline: Pipeline
@@ -88,9 +87,8 @@ class Annotations:
         self._edit(lambda notes: _swapped(notes, old, new))
 
     def save(self, metadata: Mapping[str, str], markers: Iterable[Marker] | None = None) -> None:
-        """Replaces the take's metadata, and its markers too if `markers` is given.
-
-        Otherwise the markers are left alone, so one that was added while the metadata was being edited is kept.
+        """Replaces the recording's metadata, and its markers too if `markers` is given. Otherwise the markers are
+        left alone, so one that was added while the metadata was being edited is kept.
         """
 
         def saved(notes: Provenance) -> Provenance:
@@ -100,7 +98,9 @@ class Annotations:
         self._edit(saved)
 
     def _edit(self, edit: Callable[[Provenance], Provenance]) -> None:
-        """Applies an edit to the recording under way, or else saves it with the take that is playing."""
+        """Applies `edit`, a function that returns changed metadata and markers, to the recording that is being
+        written. If there is none, it applies it to the file that is playing, and saves the result.
+        """
         if self.job is not None:
             self.job.edit_notes(edit)
             return

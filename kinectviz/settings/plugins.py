@@ -217,10 +217,9 @@ def is_our_module(module: str) -> bool:
 def naming_plugin(
     module: str, kind: type[Exception] = KinectVizError, expected: tuple[type[Exception], ...] = ()
 ) -> Iterator[None]:
-    """Guards a call into a plug-in's `module`: an exception is raised again as a `kind` that names the plug-in.
-
-    A KinectVizError or an `expected` exception passes unchanged. So does any from kinectviz's own plug-ins, whose
-    bugs should show their traceback.
+    """Returns a context for calls into the plug-in in `module`. An exception inside it is raised again as the type
+    `kind`, with a message that names the plug-in. A KinectVizError or an `expected` exception passes unchanged. So
+    does any from kinectviz's own plug-ins, whose bugs should show their traceback.
     """
     try:
         yield
@@ -243,7 +242,7 @@ class ExtensibleGroup(SettingsGroup):
         return _declared_in(cls) | settings_of(plugins)
 
     def replaced(self, **values: Any) -> Self:
-        """Returns a copy of the group in which these values are given as well."""
+        """Returns a copy of this group of settings, with the keyword arguments assigned on top of its values."""
         return type(self)(**self.given() | values)
 
 

@@ -13,7 +13,6 @@ from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, 
 from kinectviz.model.stamps import gaps_in, period_of
 from kinectviz.sources.pairing import UNPAIRED, pair_index
 from kinectviz.sources.pipeline import Pipeline
-from kinectviz.sources.rigs.stored import RigTake
 from kinectviz.util.progress import with_progress
 
 _WATCH_SECONDS = 3.0
@@ -100,10 +99,8 @@ def _provenance_facts(pipeline: Pipeline) -> dict[str, Any]:
     """
     provenance = pipeline.provenance
     zero = (pipeline.first_time_ns or 0) / SECOND
-    sensors: dict[str, dict[str, Any]] = {name: {"pose": list(pose)} for name, pose in provenance.sensors.items()}
-    if isinstance(pipeline.origin, RigTake):
-        for name, member in pipeline.origin.members.items():
-            sensors[name]["frames"] = {stream.value: len(own) for stream, own in member.index.stamps.items()}
+    details = pipeline.origin.sensor_details
+    sensors = {name: {"pose": list(pose), **details.get(name, {})} for name, pose in provenance.sensors.items()}
     return {
         "bodies_from": provenance.bodies_from,
         "assumed": dict(provenance.assumed),

@@ -12,10 +12,12 @@ from kinectviz.cli.main import main
 from kinectviz.drivers import registry
 from kinectviz.settings.plugins import installed
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.sources.skeletons.choice import has_extra
 from kinectviz.sources.source import replay_of
+from kinectviz.tracking.pose.files import HASHES
 from tests.drivers.test_plugins import Good
 from tests.sources.fakes import eventually
-from tests.support import ROOT
+from tests.support import POSE_MODEL, ROOT, require
 
 DEPTH = plugins.Stream.DEPTH
 NAMED = r"The plug-in tests\.drivers\.test_declarations failed"
@@ -160,3 +162,10 @@ def test_viewing_an_open_live_source_leaves_its_tracking_as_it_was():
             assert eventually(lambda: lent.start().feed.take(1))
         assert own._tracker.options is own.tracking
         assert max(len(frames.players) for frames in source.clip(0, 30)) > 1
+
+
+def test_the_demo_says_once_that_a_model_estimates_its_bodies(caplog):
+    require(has_extra() and all((POSE_MODEL / name).exists() for name in HASHES), "the pose model is not installed")
+    caplog.set_level(logging.INFO, "kinectviz")
+    kinectviz.open("demo", skeletons="model", pose_model=POSE_MODEL).close()
+    assert caplog.text.count("A pose model estimates") == 1

@@ -25,7 +25,7 @@ from tests.support import ROOT
 MANUAL = (ROOT / "docs/plugins.md").read_text("utf-8")
 FAULTY = """
 from kinectviz import plugins
-from mycam import MyCamera, Snapshot
+from mycam import DepthFile, MyCamera, Snapshot
 
 def group(name, kind=plugins.Text("TEXT")):
     return type("Options", (plugins.SettingsGroup,), {name: plugins.setting(None, kind, "100% text")})
@@ -47,6 +47,9 @@ point = plugins.DriverPlugin(MyCamera, options=group("point_size"))
 host = plugins.DriverPlugin(MyCamera, options=group("host_name"))
 label = plugins.DriverPlugin(MyCamera, options=group("label_text"), harmless=["label_text"])
 nosy = plugins.FormatPlugin(print, suffixes=[".mcap"], recognizes=lambda path: 1 / 0)
+shared = group("second_unit")
+first = plugins.FormatPlugin(DepthFile, suffixes=[".first"], options=shared)
+second = plugins.FormatPlugin(DepthFile, suffixes=[".second"], options=shared)
 raising = plugins.OutputPlugin(Raising)
 """
 
@@ -161,6 +164,15 @@ def test_text_and_routes_in_a_file_need_trust_unless_the_plugin_says_otherwise(p
 
     assert run.stdout.split() == ["host_name", "send"], run.stderr
     assert re.search("--host-name TEXT +100% text", cli("info", "--help", drivers=faulty("host")).stdout)
+
+
+def test_formats_of_one_package_may_share_their_options(cli, tmp_path):
+    for name in ("a.first", "a.mydepth"):
+        with (tmp_path / name).open("wb") as file:
+            np.save(file, np.full((3, 48, 64), 1500, np.uint16))
+        run = cli("info", name, "--second-unit", "mm", formats=faulty("first", "second"))
+        assert (run.returncode, "left out" in run.stderr) == (0, False), run.stderr
+        assert ("no effect" in run.stderr) == (name == "a.mydepth")
 
 
 class Good(plugins.Driver):

@@ -48,6 +48,10 @@ class RigTake(Recording):
         self.provenance = rig_provenance({name: take.provenance for name, take in takes.items()}, poses)
         self.notes = [note for take in takes.values() for note in take.notes]
         self.details = first.take.details | {"sensors": ", ".join(members)}
+        self.sensor_details = {
+            name: {"frames": {stream.value: len(own) for stream, own in member.index.stamps.items()}}
+            for name, member in members.items()
+        }
         self.calibration = first.take.calibration
         self.ticks = _timeline(
             [member.index.times_ns + member.shift_ns for member in members.values()], first.period_ns

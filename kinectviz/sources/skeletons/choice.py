@@ -104,7 +104,9 @@ def _take(take: Recording, options: SourceOptions) -> Recording:
 
 
 def _estimated(take: Recording, options: SourceOptions) -> Recording:
-    """Returns a recording with the model's bodies, and does the same for the other sensors of a rig's take."""
+    """Returns the recording with the pose model's bodies in place of its own. In a recording of several sensors,
+    each sensor that has images gets them.
+    """
     check_pictures(take, take.stamps)
     pictures = PICTURES.intersection(take.stamps, options.streams or PICTURES) or PICTURES.intersection(take.stamps)
     networks = _networks(options, pictures)
