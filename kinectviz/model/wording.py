@@ -121,8 +121,8 @@ def speaking_to(interface: Interface) -> Iterator[None]:
 
 @contextmanager
 def remembering_origins() -> Iterator[None]:
-    """Keeps what `note_origins` is told until the `with` block ends, so that a later call's messages never name
-    the settings file of an earlier one.
+    """Opens a `with` block that remembers which options came from a settings file, so that messages name their
+    keys. The record ends with the block, so a later call's messages never name an earlier call's file.
     """
     _origins[block := object()] = Origins()
     try:

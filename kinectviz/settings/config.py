@@ -47,9 +47,9 @@ class Config:
         return cls(path, _located(written, path.parent), requests_of(written, path.parent))
 
     def origins(self, names: Collection[str]) -> dict[str, str]:
-        """Returns this file's path under the name of each option that its top-level keys `names` give.
-
-        That includes the options within scenes and sensors, and each effect parameter as "param.NAME".
+        """Returns a dict from option name to this file's path, for every option that the file sets under the
+        top-level keys `names`. That includes the options within its scenes and sensors, and each effect parameter
+        as "param.NAME".
         """
         own = {name: value for name, value in self.values.items() if name in names}
         tables = [

@@ -183,7 +183,9 @@ def _without_new_secrets(values: Mapping[str, Any], stored: Mapping[str, Any], p
 
 
 def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-    """Writes into a TOML table those values that differ from the `stored` ones, with paths from `folder`."""
+    """Writes into a TOML table those values that differ from the `stored` ones. Paths inside `folder` are written
+    relative to it.
+    """
     import tomlkit
 
     keys = {key.replace("-", "_"): key for key in table}

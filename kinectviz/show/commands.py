@@ -107,7 +107,7 @@ def _set_many(show: Show, changes: Mapping[str, Any]) -> None:
 
 
 def _toggle(show: Show, name: str) -> None:
-    """Turns a switch on if it is off, and off if it is on."""
+    """Turns the true-or-false setting `name` on if it is off, and off if it is on."""
     _set(show, name, not show.stack.value_of(name))
 
 
@@ -148,10 +148,8 @@ def _calibrate(show: Show) -> None:
 
 
 def _recording_annotations(show: Show) -> Annotations:
-    """Returns the markers and metadata of the take that is being recorded, or raises KinectVizError if there is
-    none.
-
-    OSC and MIDI messages add their markers through this, so that they can never change a finished take.
+    """Returns the markers and metadata of the recording that is being made, or raises KinectVizError if there is
+    none. OSC and MIDI messages add their markers through this, so that they can never change a finished recording.
     """
     if (job := show.recording) is None:  # read once, as this may run on the thread of an input
         raise KinectVizError("Nothing is being recorded, so there is nothing to mark.")

@@ -40,7 +40,9 @@ class ShowLoop:
 
     @property
     def is_over(self) -> bool:
-        """Whether the loop should end: it was asked to quit, its time is up, or the kiosk's watcher has gone."""
+        """Whether the loop should end: it was asked to quit, its time is up, or the watchdog process that restarts
+        an unattended show has gone.
+        """
         return self._has_quit or time.perf_counter() >= self._ends_at
 
     def end_after(self, seconds: float | None) -> None:

@@ -35,7 +35,7 @@ class NowPlaying:
 
     @property
     def seconds(self) -> float:
-        """The time of the newest frame set, counted from the first."""
+        """The seconds from the source's first frame set to its newest."""
         return self.scene_clock.playhead_seconds
 
     @property

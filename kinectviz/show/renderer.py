@@ -147,9 +147,9 @@ class Renderer:
                 post_process.copy(picture)
 
     def read(self, *, alpha: bool = False) -> U8Array:
-        """Returns the last picture as (height, width, 3), top row first; a transparent one as it looks over black.
-
-        With `alpha` there are four channels, and the colors are not multiplied by the alpha, as in a PNG.
+        """Returns the last rendered picture as an RGB array of (height, width, 3), top row first. A transparent
+        picture is returned as it looks over black. With `alpha` there are four channels, and the colors are not
+        multiplied by the alpha, as in a PNG.
         """
         with self._drawing() as post_process:
             return post_process.read_with_alpha() if alpha else post_process.read()

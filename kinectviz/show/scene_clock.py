@@ -39,8 +39,8 @@ class SceneClock(Sink):
     """
 
     def __init__(self, pipeline: Pipeline, is_real_time: bool = True) -> None:
-        """Without `is_real_time`, the wall clock is never read, so even a fade that a command starts goes by the
-        frame sets' times.
+        """Starts the clock at zero. Without `is_real_time`, the wall clock never moves it, so even a fade that a
+        command starts goes by the frame sets' times.
         """
         self.seconds = 0.0
         """The time that scenes and fades go by. It counts from the first set, and includes earlier laps."""

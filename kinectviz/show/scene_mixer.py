@@ -38,7 +38,9 @@ _FADED_TYPES = Switch | Choice | Color | Number | Numbers
 
 @dataclass
 class _Fade:
-    """A fade that is under way."""
+    """The state of a running cross-fade: the settings that it began from, when it began, and its progress from 0 to
+    1.
+    """
 
     start: RenderSettings
     began: float | None
@@ -95,7 +97,9 @@ class SceneMixer:
             log.info("Something follows sound, and there is none. Give --audio default, or --audio FILE.")
 
     def attach(self, gpu: Gpu) -> None:
-        """Makes the compositor. Raises KinectVizError if the settings cannot be drawn on this GPU."""
+        """Creates the compositor, which renders the pictures, on this GPU. Raises KinectVizError if the settings
+        cannot be drawn there.
+        """
         self.stack.accept_assignments()
         self._drawn = self._frozen(self.stack.values)
         self._compositor = Compositor(gpu, self._drawn, self._is_interactive)
@@ -103,7 +107,7 @@ class SceneMixer:
 
     @property
     def compositor(self) -> Compositor:
-        """The compositor that `attach` made."""
+        """The object that renders the pictures. It exists only after `attach` has been given a GPU."""
         assert self._compositor is not None
         return self._compositor
 

@@ -44,7 +44,7 @@ _SOFTWARE_ANIMATION_INTERVAL = 1 / 15
 class Show:
     """A source, its settings and their picture, which is drawn off screen. A `ShowLoop` runs it.
 
-    `sources` plays and switches sources, `mixer` resolves the settings and draws, and `recorder` writes takes.
+    `sources` plays and switches sources, `mixer` resolves the settings and draws, and `recorder` records the source.
     Only the thread that draws may use a show.
     """
 

@@ -17,7 +17,9 @@ log = logging.getLogger(__name__)
 
 
 class IdleTake:
-    """The take that `--idle-take` names, which plays while nobody is in view."""
+    """The recording that the `idle_take` setting names, which is shown in place of the source while nobody is in
+    view.
+    """
 
     def __init__(self, options: ViewerOptions, tracking: TrackingOptions) -> None:
         self.playing: NowPlaying | None = None
@@ -26,7 +28,7 @@ class IdleTake:
         self._name: str | None = None
 
     def follow_options(self) -> None:
-        """Opens the take that the options name, paused, unless that take is open already."""
+        """Opens the recording that the `idle_take` setting names, paused, unless that recording is open already."""
         if self._options.idle_take == self._name:
             return
         self._name = self._options.idle_take
@@ -40,13 +42,15 @@ class IdleTake:
             self.playing.pipeline.start()
 
     def in_place_of(self, source: NowPlaying) -> NowPlaying | None:
-        """Returns the idle take once `source` has shown nobody for `--idle-after` seconds, and None until then."""
+        """Returns the stand-in recording to show once `source` has had nobody in view for `idle_after` seconds, and
+        None until then.
+        """
         is_deserted = now_ns() - source.somebody_seen_ns > to_ns(self._options.idle_after)
         has_player = source.frames is not None and bool(source.frames.players)
         return self.playing if is_deserted and not has_player else None
 
     def play(self, is_shown: bool) -> None:
-        """Lets the take play while it is shown, and pauses it otherwise."""
+        """Lets the recording play while it is on screen, and pauses it otherwise."""
         if self.playing is not None:
             self.playing.transport.paused = not is_shown
 
@@ -57,7 +61,9 @@ class IdleTake:
 
 
 class SourceSwitcher:
-    """Owns a show's sources: the current one, the idle take, and the next one while that opens."""
+    """Owns a running show's sources: the current one, the recording that plays while nobody is in view, and the
+    next source while that opens.
+    """
 
     def __init__(self, pipeline: Pipeline, options: ViewerOptions, is_real_time: bool) -> None:
         self.source = NowPlaying(pipeline, is_real_time)
