@@ -40,12 +40,15 @@ def sync_folder(folder: Path) -> None:
 
 
 def copy_access(old: Path, new: Path) -> None:
-    """Gives `new` the mode, owner, group and access list of `old`.
+    """Gives `new` the mode, owner, group and access list of `old`, or on Windows its access list alone.
 
     Where that is not allowed, `new` at least gets no wider access than `old` has.
     """
     if sys.platform == "win32":
-        return  # access comes from the folder
+        from kinectviz.util.windows_acl import copy_acl
+
+        copy_acl(old, new)
+        return
     wanted = old.stat()
     for owner in (wanted.st_uid, -1):
         with suppress(OSError):  # only root gives files away; the group is checked below

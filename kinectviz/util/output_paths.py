@@ -6,6 +6,7 @@ Output never replaces the input, replaces another file only if asked, and never 
 import os
 import shutil
 import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
@@ -46,6 +47,8 @@ def replacing(target: Path, like: Path | None = None) -> Iterator[Path]:
             partial = folder / target.name
             if model is not None:
                 partial.touch(0o600)
+                if sys.platform == "win32":  # where neither that mode nor the scratch folder keeps others out
+                    copy_access(model, partial)
             yield partial
             if real.is_file():
                 with partial.open("r+b") as file:
