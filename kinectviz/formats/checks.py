@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinectviz.formats.recording import Recording
 from kinectviz.formats.skeletons import anatomy
@@ -28,8 +29,15 @@ _NEAREST_IN_TUMS_UNIT = 2.2
 """Depth in the TUM RGB-D data set's unit looks five times too far when it is read as millimeters. A Kinect v1 sees
 nothing nearer than 0.45 m, which then reads as about this many meters.
 """
-_TUMS_YEARS = (1.29e9, 1.36e9)
-"""The Unix times around 2011 and 2012, when the TUM data set's own sequences were recorded."""
+_TUM_UNITS_PER_MILLIMETER = 5
+_FEWEST_STEPS = 8
+"""How many steps between neighboring depth values it takes to show a pattern."""
+_MILLIMETER_STEPS = (0.7e-6, 3.5e-6)
+"""The range of a step between neighboring depth values, divided by the depth squared, that shows millimeters.
+
+A sensor that measures disparity has one such constant. A Kinect v1's is 2.9e-6 in millimeters, and 0.58e-6 in TUM's
+unit.
+"""
 _SENSORS_FPS = (1.9, 95.0)
 _HUMAN_SIZES = (anatomy.SMALLEST_PERSON, 2.0)
 _DEFAULT_REMEDY = "It is stored that way, so check the program or the options that it was made with."
@@ -66,34 +74,67 @@ def _check_depth(take: Recording) -> _Doubts:
     """Yields ("depth", what is wrong) if the depth is empty or outside a sensor's range.
 
     The first frame is checked, and up to two more if it fails, since a sensor that has just started may see little.
-    Raises KinectVizError if the images' names and values both show that they are in the TUM data set's unit, and
-    not in the unit that was assumed.
+    Raises KinectVizError if millimeters were only assumed, and the depth looks as if it had a finer unit.
     """
-    problem = None
-    is_misread = False
+    problem = refusal = None
     for frame in _sample(take, Stream.DEPTH, 3):
         assert isinstance(frame, DepthFrame)
-        meters = frame.millimeters[frame.millimeters > 0][::7] / 1000
-        nearest, usual = np.quantile(meters, (0.01, 0.5)) if len(meters) else (0, 0)
+        readings = frame.millimeters[frame.millimeters > 0]
+        if not len(readings):
+            problem = problem or "its depth has no reading from 1 mm to 65 m"
+            continue
+        nearest, usual = np.quantile(readings[::7] / 1000, (0.01, 0.5))
         assumed = _V1_METERS if frame.size == _V1_SIZE else _KINECTS_METERS
         low, high = assumed if take.assumes_depth_unit else _ANY_SENSORS_METERS
-        is_named_as_tum = take.assumes_depth_unit and frame.size == _V1_SIZE and frame.time > 1e9
-        if not len(meters):
-            problem = problem or "its depth has no reading from 1 mm to 65 m"
-        elif not low <= usual <= high:
-            whose = "a Kinect's" if take.assumes_depth_unit else "a depth sensor's"
-            problem = f"most of its depth lies around {usual:.3g} m, outside {whose} range of {low:g} to {high:g} m"
-        elif is_named_as_tum and nearest > _NEAREST_IN_TUMS_UNIT:
-            problem = f"its images are named as TUM's are, and nothing in them is nearer than {nearest:.3g} m"
-        else:
+        whose = "a Kinect's" if take.assumes_depth_unit else "a depth sensor's"
+        outside = f"most of its depth lies around {usual:.3g} m, outside {whose} range of {low:g} to {high:g} m"
+        if take.assumes_depth_unit and usual > _NEAREST_IN_TUMS_UNIT:
+            levels = np.flatnonzero(np.bincount(readings))
+            is_named_as_tum = frame.size == _V1_SIZE and frame.time > 1e9
+            if _has_steps_of_five(levels):
+                refusal = "its depth goes up in steps of 5, as whole millimeters do in TUM's unit"
+                break
+            if _has_millimeter_steps(levels):
+                return
+            if usual > high:
+                refusal = outside
+                continue
+            if is_named_as_tum and nearest > _NEAREST_IN_TUMS_UNIT:
+                refusal = f"its images are named as TUM's are, and nothing in them is nearer than {nearest:.3g} m"
+                continue
+        if low <= usual <= high:
             return
-        # Many recorders name images by their time, and a far room is no fault.
-        is_tums_own = _TUMS_YEARS[0] < frame.time < _TUMS_YEARS[1]
-        is_misread |= is_named_as_tum and usual > (low if is_tums_own else _KINECTS_METERS[1])
-    if problem and is_misread:
-        raise KinectVizError(f"{_message(take, 'depth', problem)} To keep this unit, state it explicitly.")
+        problem = outside
+    if refusal:
+        raise KinectVizError(f"{_message(take, 'depth', refusal)} To keep this unit, state it explicitly.")
     if problem:
         yield "depth", problem
+
+
+def _has_steps_of_five(levels: NDArray[np.intp]) -> bool:
+    """Returns whether an image's distinct depth values, in ascending order, are whole millimeters times five.
+
+    TUM's own images were also scaled by a small correction, which makes about one step in ten longer by 1.
+    """
+    steps = np.diff(levels)
+    # A disparity sensor's steps may be 5 mm at one distance, but they grow by half within a quarter more.
+    if len(steps) < _FEWEST_STEPS or levels[-1] < 1.25 * levels[0]:
+        return False
+    millimeters, rest = np.divmod(steps, _TUM_UNITS_PER_MILLIMETER)
+    are_centimeters = (millimeters % 2 == 0).all()
+    return bool((rest == 0).mean() > 0.7 and not are_centimeters)
+
+
+def _has_millimeter_steps(levels: NDArray[np.intp]) -> bool:
+    """Returns whether an image's distinct depth values, in ascending order, are as far apart as a disparity
+    sensor's are in millimeters.
+    """
+    steps = np.diff(levels)
+    if len(steps) < _FEWEST_STEPS:
+        return False
+    low, high = _MILLIMETER_STEPS
+    constants = steps / (levels[1:] * levels[:-1])
+    return bool(((steps > 1) & (constants > low) & (constants < high)).mean() > 0.7)
 
 
 def _check_rate(take: Recording) -> _Doubts:

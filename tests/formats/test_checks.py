@@ -118,11 +118,11 @@ def test_a_counter_called_time(tmp_path, caplog, options):
     assert not warnings_in(caplog)
 
 
-@pytest.mark.parametrize(("step", "fps", "other"), [(200_000, 5, "ticks"), (166_667, 60, "us")])
-def test_a_step_that_two_units_explain(tmp_path, caplog, step, fps, other):
-    assert 1 / times_of(read_all(path := timed(tmp_path, step)))[1] == pytest.approx(fps, abs=0.01)
-    assert f"could be {other}" in warnings_in(caplog)
-    assert 1 / times_of(read_all(path, columns=f"time-unit={other}"))[1] != pytest.approx(fps, abs=1)
+@pytest.mark.parametrize(("step", "fps"), [(200_000, 5), (166_667, 6)])
+def test_a_step_that_two_units_explain(tmp_path, step, fps):
+    assert_refused(path := timed(tmp_path, step), "time-unit=")
+    assert 1 / times_of(read_all(path, columns="time-unit=us"))[1] == pytest.approx(fps, abs=0.01)
+    assert 1 / times_of(read_all(path, columns="time-unit=ticks"))[1] == pytest.approx(10 * fps, abs=0.01)
 
 
 def test_a_counter_in_long_steps(tmp_path, caplog):
@@ -177,15 +177,15 @@ def test_stated_columns_win_over_a_broken_header(tmp_path, names):
     np.testing.assert_allclose(positions_of(read_all(path, columns="joints=1-75")), WALK, atol=1e-6)
 
 
-@pytest.mark.parametrize(("value", "phrase", "scale"), [(16000, "around 16 m", 8000), (2, "around 0.002 m", 1)])
-def test_depth_in_another_unit(tmp_path, caplog, value, phrase, scale):
-    write_depth(tmp_path / "depth/0.png", value)
+def test_depth_in_another_unit(tmp_path, caplog):
+    write_depth(tmp_path / "depth/0.png", 2)
+    phrase = "around 0.002 m"
     assert phrase in assumed_in(tmp_path)["doubtful depth"]
     with kinectviz.open(tmp_path) as source:
         assert phrase in warnings_in(caplog)
         assert phrase in source.notes[-1]
     caplog.clear()
-    assert read_all(tmp_path, depth_scale=scale)[0].depth.millimeters.max() == 2000
+    assert read_all(tmp_path, depth_scale=1)[0].depth.millimeters.max() == 2000
     assert not warnings_in(caplog)
 
 

@@ -98,7 +98,7 @@ def test_lists_name_any_folder_and_may_list_missing_images(tmp_path, caplog):
 def test_options_override_what_is_assumed(tmp_path):
     for number in range(2):
         write_depth(tmp_path / f"{number}.png", 30000)
-    assert "--intrinsics" in notes_of(tmp_path)
+    assert "--intrinsics" in notes_of(tmp_path, depth_scale=10000)
     sets = read_all(tmp_path, fps=10, depth_scale=10000, intrinsics=(10, 20, 3, 2))
     assert sets[1].time == 0.1
     assert sets[0].points()[0, 0] == pytest.approx((0.9, 0.3, 3))

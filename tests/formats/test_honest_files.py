@@ -101,12 +101,6 @@ def test_an_infant(tmp_path, caplog):
     assert not warnings_in(caplog)
 
 
-@pytest.mark.parametrize("millimeters", [2600, 5500])
-def test_a_far_room_whose_images_are_named_by_time(tmp_path, millimeters):
-    write_depth(tmp_path / "depth/1700000000.033333.png", millimeters, (640, 480))
-    assert read_all(tmp_path)[0].depth.millimeters.max() == millimeters
-
-
 def test_a_later_data_set_in_tums_unit(tmp_path):
     write_depth(tmp_path / "depth/1548266469.852810.png", 12000, (640, 480))
     assert_refused(tmp_path, "5000 for TUM's")

@@ -47,7 +47,9 @@ def test_a_ros_export_flips_only_a_mirror_image(tmp_path):
 
 
 def test_where_it_has_no_effect_it_says_so(caplog):
-    assert "--mirrored has no effect" in notes_of(CASES / "called-damaged/walk.bvh", mirrored=True)
+    assert "--mirrored has no effect" in notes_of(
+        CASES / "utkinect-frame-numbers/joints_s01_e01.txt", mirrored=True
+    )
     with kinectviz.open("demo", mirrored=False) as source:
         assert next(iter(source)).calibration.depth.mirrored
     assert "--no-mirrored has no effect on demo" in warnings_in(caplog)

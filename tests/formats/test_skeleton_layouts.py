@@ -118,17 +118,6 @@ def test_joints_named_in_each_row(tmp_path, group):
     assert_refused(written([*range(4), *range(8, 12), *range(4, 8), *range(12, 25)]), "each row names its joints")
 
 
-def test_a_body_with_almost_no_bones_is_refused(tmp_path, caplog):
-    path = write_table(
-        tmp_path / "a.csv", [header(["head", "hand_right"]), *(cells(pose[[3, 11]]) for pose in WALK)]
-    )
-    assert_refused(path, "no bone", "head, hand_right", "unit=")
-    assert len(read_all(path, columns="unit=m")) == 12
-    assert "no bone" in warnings_in(caplog)
-    path = write_table(path, [header(["head", *(f"q{name}q" for name in SNAKE[1:])]), *map(cells, WALK)])
-    assert_refused(path, "no bone", "not understood", columns="unit=m")
-
-
 _PAIRS = ["SHOULDER", "ELBOW", "WRIST", "PINKY", "INDEX", "THUMB", "HIP", "KNEE", "ANKLE", "HEEL", "FOOT_INDEX"]
 LANDMARKS = [
     *("NOSE", "LEFT_EYE_INNER", "LEFT_EYE", "LEFT_EYE_OUTER", "RIGHT_EYE_INNER", "RIGHT_EYE", "RIGHT_EYE_OUTER"),

@@ -281,34 +281,32 @@ def test_an_open_quotation_mark_does_not_swallow_rows(tmp_path):
     assert_walks(tmp_path / "take.csv")
 
 
-HEAD_ONLY = np.where(np.arange(25)[:, None] == Joint.HEAD, WALK, np.nan)
+_SPINE = WALK[:, [Joint.HEAD, Joint.NECK, Joint.SPINE_SHOULDER, Joint.SPINE_MID]]
+_SPINE_NUMBERS = [3, 2, 20, 1]
+_SPINE_NAMES = header(["head", "neck", "spine_shoulder", "spine_mid"])
+SPINE_ONLY = np.where(np.isin(np.arange(25), _SPINE_NUMBERS)[:, None], WALK, np.nan)
 _PAIRS = [cells(one) + cells(other) for one, other in zip(OTHER, WALK, strict=True)]
 
 
 @pytest.mark.parametrize(
     ("rows", "key", "columns", "expected"),
     [
-        ([header(["head"]), *(cells(pose[3], 100) for pose in WALK)], "unit=", "unit=cm", HEAD_ONLY),
+        ([_SPINE_NAMES, *(cells(pose, 100) for pose in _SPINE)], "unit=", "unit=cm", SPINE_ONLY),
+        ([["head_x", *_SPINE_NAMES], *([9, *cells(pose)] for pose in _SPINE)], "head_x=", "head_x=2", SPINE_ONLY),
         (
-            [["head_x", *header(["head"])], *([9, *cells(pose[3])] for pose in WALK)],
-            "head_x=",
-            "head_x=2",
-            HEAD_ONLY,
+            [["head_x", "head_y", "far", *_SPINE_NAMES[3:]], *map(cells, _SPINE)],
+            "head_z=",
+            "head_z=Far",
+            SPINE_ONLY,
         ),
-        ([["head_x", "head_y", "far"], *(cells(pose[3]) for pose in WALK)], "head_z=", "head_z=Far", HEAD_ONLY),
         (
-            [["joint", *"xyz"], *([3, *cells(pose[3])] for pose in WALK)],
+            [["joint", *"xyz"], *([joint, *cells(pose[joint])] for pose in WALK for joint in _SPINE_NUMBERS)],
             "first-joint=",
             "first-joint=0,unit=m",
-            HEAD_ONLY,
+            SPINE_ONLY,
         ),
         ([header(pattern="P1_{}_{}") + header(pattern="P2_{}_{}"), *_PAIRS], "prefix=", "prefix=P2", WALK),
-        (
-            [["head_x (mm)", "head_y (m)", "head_z"], *(cells(pose[3]) for pose in WALK)],
-            "unit=",
-            "unit=m",
-            HEAD_ONLY,
-        ),
+        ([["head_x (mm)", "head_y (m)", *_SPINE_NAMES[2:]], *map(cells, _SPINE)], "unit=", "unit=m", SPINE_ONLY),
         ([cells(joint) for pose in WALK for joint in pose], "order=", "x=1,y=2,z=3,order=kinect2", WALK),
     ],
 )

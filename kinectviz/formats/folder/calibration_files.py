@@ -102,7 +102,7 @@ def calibrate(
         take.note(f"{take.name} has depth at {units:g} units a meter, as the files beside it say (--depth-scale).")
     elif units is None and first is not None:
         units = usual_units_per_meter(first)
-        take.assumes_depth_unit = own is None and not is_unit_known
+        take.assumes_depth_unit = own is None and not is_unit_known and units > 1  # floats are surely meters
         if not is_unit_known:
             unit = "mm" if units > 1 else "m"
             take.assume("depth unit", f"The source states no unit, so depth is read in {unit} (--depth-scale).")

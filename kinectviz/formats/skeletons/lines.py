@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TextIO
 
+import numpy as np
+
 from kinectviz.formats.sizes import count_bytes
+from kinectviz.formats.skeletons.cells import Places
 from kinectviz.formats.skeletons.skeleton_file import MAX_SKELETON_BYTES, SkeletonFile
 from kinectviz.util.progress import BYTES, Progress
 from kinectviz.util.text_files import check_file_size, open_text
@@ -16,12 +20,37 @@ MAX_LINES = 20_000_000
 MAX_LINE_LENGTH = 500_000
 _CHARACTERS_AT_ONCE = 2**19
 _LONGEST_QUOTED_CELL = 2**17
-_HAS_CONTENT = re.compile(r'[^\s,;|"\x1a\0]')
-_FENCES = ("```", "~~~")
+_NO_CONTENT = b' \t\r\v\f\x1a\x1c\x1d\x1e\x1f\0,;|"'
+"""The characters that an empty row may consist of."""
+_WIDE_SPACE = re.compile(r"[^\S\0-\x7f]")
+_FENCE_LINE = re.compile(r"^(?:```|~~~).*", re.MULTILINE)
 
 
-def line_pieces(file: SkeletonFile, doing: str = "Reading", after: int = 0) -> Iterator[Lines]:
-    """Yields the non-empty lines after line number `after`, in pieces that never end inside a quoted cell.
+@dataclass
+class Piece:
+    """A part of a file's text, with the line number, start and length of each of its non-empty lines.
+
+    The lines are measured as arrays, so that millions of them can be counted without making a string of each.
+    """
+
+    text: str
+    numbers: Places
+    starts: Places
+    lengths: Places
+
+    def lines(self, which: slice = slice(None)) -> Lines:
+        """Returns the non-empty lines, or a slice of them."""
+        places = (each[which].tolist() for each in (self.numbers, self.starts, self.lengths))
+        return [(number, self.text[start : start + length]) for number, start, length in zip(*places, strict=True)]
+
+
+def line_pieces(file: SkeletonFile, after: int = 0) -> Iterator[Lines]:
+    """Yields the non-empty lines after line number `after`, in pieces that never end inside a quoted cell."""
+    return (piece.lines() for piece in text_pieces(file, "Reading", after))
+
+
+def text_pieces(file: SkeletonFile, doing: str, after: int = 0) -> Iterator[Piece]:
+    """Yields the pieces of a file that have non-empty lines after line number `after`.
 
     `doing` is the verb on the progress bar.
     """
@@ -36,19 +65,28 @@ def line_pieces(file: SkeletonFile, doing: str = "Reading", after: int = 0) -> I
             raise file.error(f"it has more than the limit of {MAX_LINES:,} lines. Split it into parts.")
         while piece := _next_piece(text):
             progress.advance(len(piece))
-            lines = piece.removesuffix("\n").rstrip("\x1a").split("\n")
-            if len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
+            piece = piece.removesuffix("\n").rstrip("\x1a") + "\n"
+            if "`" in piece or "~" in piece:
+                piece = _FENCE_LINE.sub("", piece)
+            narrow = piece if piece.isascii() else _WIDE_SPACE.sub(" ", piece)
+            characters = narrow.encode("ascii", "replace")  # one byte for each character
+            ends, lengths = _line_ends_and_lengths(characters)
+            if lengths.max() > MAX_LINE_LENGTH:
                 raise file.error(
-                    f"line {number + lines.index(longest)} is longer than the limit of {MAX_LINE_LENGTH:,} "
+                    f"line {number + lengths.argmax()} is longer than the limit of {MAX_LINE_LENGTH:,} "
                     "characters. Check that it is the right file, and give each frame its own line."
                 )
-            if filled := [
-                (at, line)
-                for at, line in enumerate(lines, number)
-                if at > after and _HAS_CONTENT.search(line) and not line.startswith(_FENCES)
-            ]:
-                yield filled
-            number += len(lines)
+            _, content_lengths = _line_ends_and_lengths(characters.translate(None, _NO_CONTENT))
+            content_lengths[: max(0, after + 1 - number)] = 0
+            if len(filled := np.flatnonzero(content_lengths)):
+                yield Piece(piece, filled + number, (ends - lengths)[filled], lengths[filled])
+            number += len(ends)
+
+
+def _line_ends_and_lengths(characters: bytes) -> tuple[Places, Places]:
+    """Returns (the index of each line feed, the length of the line before it)."""
+    ends = np.flatnonzero(np.frombuffer(characters, np.uint8) == ord("\n"))
+    return ends, np.diff(ends, prepend=-1) - 1
 
 
 def _next_piece(text: TextIO) -> str:

@@ -21,6 +21,7 @@ _FEWEST_BONES = 3
 _Y_DOWN, _Z_UP = ("-x", "-y", "z"), ("x", "z", "-y")
 _UNIT_REMEDY = f"--columns unit={'|'.join(METERS_PER_UNIT)}"
 _REMEDIES = {
+    "bones": "Save more of the skeleton's joints, with names such as elbow_left.",
     "joints": "Check which columns are which, and give them with --columns or --layout.",
     "axes": "Say which of its axes are left, up and forward, as in --columns 'axes=x y z'.",
 }
@@ -45,10 +46,9 @@ def to_camera_space(rows: Rows, stated_unit: str | None, file: SkeletonFile) -> 
         if not shows_y_up:
             _refuse_image_coordinates(sample, file)
         _check_order(rows, sample, file)
+        _check_bones(sample, file)
     axes = file.hints.axes or _axes_of(sample, shows_y_up, file)
     unit = file.hints.choices.get("unit") or _unit_of(sample, stated_unit, file)
-    if len(sample) and not file.is_export:
-        _check_bones(sample, file)
     file.found(f"positions in {unit}" if unit in METERS_PER_UNIT else f"positions in units of {unit} m")
     file.remedies["size"] = f"Its unit is probably not {unit}. Give it with {_UNIT_REMEDY}."
     middles, extents = np.hsplit(np.concatenate([_convert(piece, axes, unit, file) for piece in pieces]), [3])
@@ -107,24 +107,16 @@ def _axes_of(sample: F64Array, shows_y_up: bool, file: SkeletonFile) -> tuple[st
 
 
 def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
-    """Raises KinectVizError if so few joints were found that they form almost no bones. It only warns if the user's
-    options or the file's structure confirm that there are no other joints.
-    """
+    """Raises KinectVizError if so few joints were found that they form almost no bones."""
     if (bones := anatomy.count_bones(sample)) >= _FEWEST_BONES:
         return
     joints = [JOINT_NAMES[joint] for joint in np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0))]
-    problem = (
-        f"its bodies have {bones or 'no'} bone(s), as the only joints found are {', '.join(joints) or 'none'}."
+    is_misread = file.unused_count > len(AXES) * len(joints)
+    raise file.error(
+        f"its bodies have {bones or 'no'} bone(s), as the only joints found are {', '.join(joints) or 'none'}. "
+        f"{'Most of the file was not understood. ' if is_misread else ''}A body needs {_FEWEST_BONES} bones, such "
+        f"as those from a shoulder to its hand. {file.remedies['bones']}"
     )
-    are_columns_named = any(slot.field in AXES and slot.joint is not None for slot in file.hints.columns)
-    if file.unused_count > len(AXES) * len(joints) and not are_columns_named:
-        raise file.error(
-            f"{problem} Most of the file was not understood. Give its joints names such as hand_right_x, or say "
-            "where they are with --columns 'joints=FIRST-LAST,each=x y z'."
-        )
-    if not (file.has_no_other_joints or are_columns_named or "unit" in file.hints.choices):
-        raise file.error(f"{problem} If those are all that you want, confirm their unit with {_UNIT_REMEDY}.")
-    file.warn(problem)
 
 
 def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: SkeletonFile) -> Places:

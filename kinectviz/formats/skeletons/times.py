@@ -179,14 +179,6 @@ def _unit_by_rate(values: list[Decimal], counts: list[int], label: str, file: Sk
     start = values[0]
     dated = ["ticks"] if 6e17 < start < 7e17 else [u for u, ns in NS_PER_UNIT.items() if ns == unix_unit_ns(start)]
     usual = [unit for unit, rate in rates.items() if _USUAL_FPS[0] <= rate < _USUAL_FPS[1]]
-    if len(usual) > 1 and not set(dated) & set(usual):  # sensors run at 5 and 60 fps more often than at 50 and 6
-        other = usual.pop(rates[usual[0]] < 5.5)
-        doubt = (
-            f"time in {label} is read as {usual[0]} ({rates[usual[0]]:.3g} fps), and could be {other} "
-            f"({rates[other]:.3g} fps). Settle it with --columns time-unit={usual[0]}|{other}."
-        )
-        file.warn(f"the {doubt}")
-        file.assumed["rate"] = f"The {doubt}"
     possible = [unit for unit, rate in rates.items() if _POSSIBLE_FPS[0] <= rate <= _POSSIBLE_FPS[1] and step != 1]
     if step < _LEAST_TIME_STEP and all(value == int(value) for value in values):
         possible = ["frames"] if file.fps else []

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from kinectviz.formats.skeletons.cells import are_codes, code_of, is_missing, plain_number, whole_number
 from kinectviz.formats.skeletons.dates import is_date
@@ -27,6 +27,7 @@ from kinectviz.model.bodies import HANDS
 from kinectviz.model.errors import KinectVizError
 
 _FEWEST_NUMBERED = 12
+_MOST_TITLE_ROWS = 10_000
 
 
 def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
@@ -49,16 +50,21 @@ def naming_header(sheet: Sheet, file: SkeletonFile) -> Header | None:
     return Header(line, names, width) if best_score[0] >= len(AXES) - 1 else None
 
 
-def bare_header(sheet: Sheet) -> Header:
+def bare_header(sheet: Sheet, file: SkeletonFile) -> Header:
     """Returns the header of a table whose joints are not named, which covers all lines before the first row of
     data. Its column names are the cells of the row just above the data, if that row fills more than half the
     table's width.
     """
     names: Row = []
-    for line, row in chain.from_iterable(map(sheet.rows, sheet.pieces())):
+    for line, row in islice(chain.from_iterable(map(sheet.rows, sheet.pieces())), _MOST_TITLE_ROWS):
         if _is_data(row, sheet.width):
             return Header(line - 1, names, sheet.width)
         names = row if 2 * filled_width(row) > sheet.width else []
+    if sheet.row_count > _MOST_TITLE_ROWS:
+        raise file.error(
+            f"its first {_MOST_TITLE_ROWS:,} rows hold neither numbers nor names such as hand_right_x. Check that "
+            "it is a table of joints, and remove any text above them."
+        )
     return Header(sheet.last_line, names, sheet.width)
 
 

@@ -34,6 +34,10 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
 
 def read_table(file: SkeletonFile, may_be_empty: bool = False) -> BodyFrames:
     """Finds a table's layout, and returns its bodies. A header without rows is an error unless `may_be_empty`."""
+    file.remedies["bones"] = (
+        "Save more joints, with names such as hand_right_x. If the table has them, say where they are with "
+        "--columns 'joints=FIRST-LAST,each=x y z'."
+    )
     sheet = Sheet(file)
     return read_rows(sheet, _find_layout(sheet, file), file, may_be_empty)
 
@@ -85,7 +89,7 @@ def _find_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
         layout = layout_of(header, meanings_in(header, sheet, file), file)
         if layout.positions:
             return layout
-    return inferred_layout(bare_header(sheet), sheet, file)
+    return inferred_layout(bare_header(sheet, file), sheet, file)
 
 
 def _body_rows(piece: Table, layout: Layout) -> Rows:

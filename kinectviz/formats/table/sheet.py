@@ -11,7 +11,7 @@ from functools import cached_property
 
 from kinectviz.formats.skeletons.cells import is_missing, plain_number
 from kinectviz.formats.skeletons.hints import DELIMITERS
-from kinectviz.formats.skeletons.lines import Lines, line_pieces
+from kinectviz.formats.skeletons.lines import Lines, line_pieces, text_pieces
 from kinectviz.formats.skeletons.names import AXES, joint_named
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 
@@ -61,15 +61,16 @@ class Sheet:
         sampled: Lines = []
         size = self._file.path.stat().st_size
         longest = (0, "")
-        for lines in line_pieces(self._file, "Measuring"):
-            lengths = [len(line) for _, line in lines]
-            count = self.row_count
-            stride = max(1, size * len(lines) // (sum(lengths) + len(lines)) // _ROWS_SAMPLED)
-            sampled += lines[: max(0, HEAD_ROWS - count)] + lines[-count % stride :: stride]
-            if max(lengths) > len(longest[1]):
-                longest = lines[lengths.index(max(lengths))]  # which has the most people
-            self.row_count = count + len(lines)
-            self.last_line = lines[-1][0]
+        for piece in text_pieces(self._file, "Measuring"):
+            before, count = self.row_count, len(piece.lengths)
+            stride = max(1, size * count // (int(piece.lengths.sum()) + count) // _ROWS_SAMPLED)
+            sampled += piece.lines(slice(max(0, HEAD_ROWS - before)))
+            sampled += piece.lines(slice(-before % stride, None, stride))
+            place = int(piece.lengths.argmax())
+            if piece.lengths[place] > len(longest[1]):
+                [longest] = piece.lines(slice(place, place + 1))  # which has the most people
+            self.row_count += count
+            self.last_line = int(piece.numbers[-1])
         if not self.row_count:
             raise self._file.error("it is empty. Give a table with a row of joints for each frame.")
         return sorted({*sampled, longest})
@@ -103,7 +104,7 @@ class Sheet:
         """Yields the lines after line number `after` in batches, as lists of (line number, text). A cell that holds
         a joint's x, y and z together is split into three.
         """
-        pieces = line_pieces(self._file, "Reading", after)
+        pieces = line_pieces(self._file, after)
         return map(self._unpacked, pieces) if self._packing else pieces
 
     def rows(self, lines: Lines) -> Iterator[tuple[int, Row]]:
