@@ -44,8 +44,8 @@ _SOFTWARE_ANIMATION_INTERVAL = 1 / 15
 class Show:
     """A source, its settings and their picture, which is drawn off screen. A `ShowLoop` runs it.
 
-    `sources` plays and switches sources, `mixer` resolves the settings and draws, and `recorder` records the source.
-    Only the thread that draws may use a show.
+    `sources` plays and switches sources, `mixer` resolves the settings and draws, and `recorder` records the
+    source. Only the thread that draws may use a show.
     """
 
     def __init__(

@@ -17,7 +17,10 @@ _WINDOW_SECONDS = 0.04
 _QUIETEST_DB, _LOUDEST_DB = -60.0, -6.0
 _RELEASE = math.exp(-1 / (0.15 * STEPS_A_SECOND))
 _PEAK_RELEASE = math.exp(-1 / (0.25 * STEPS_A_SECOND))
-_ONSET_RISE, _ONSET_FLOOR = 0.6, 0.003
+_ONSET_RISE = 0.6
+"""The share of its earlier level by which the sound must rise to count as a beat."""
+_ONSET_FLOOR = 0.003
+"""The further rise that a beat needs, so that faint noise in silence is no beat."""
 _STEPS_BACK = 3
 _STEPS_BETWEEN_BEATS = 12
 
