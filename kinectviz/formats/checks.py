@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 _BODY_FRAMES_SAMPLED = 16
 _ANY_SENSORS_METERS = (0.06, 15.0)
 _KINECTS_METERS = (0.15, 8.0)
-_V1_METERS, _V1_SIZE = (0.15, 4.5), (640, 480)
+_V1_METERS = (0.15, 4.5)
+_V1_SIZE = (640, 480)
 _NEAREST_IN_TUMS_UNIT = 2.2
 """Depth in the TUM RGB-D data set's unit looks five times too far when it is read as millimeters. A Kinect v1 sees
 nothing nearer than 0.45 m, which then reads as about this many meters.
