@@ -64,7 +64,9 @@ def run(arguments: Namespace) -> int:
 
 
 def _check_system() -> Iterator[Finding]:
-    """Yields findings on the operating system, Python, and the libraries for video and the panel."""
+    """Yields findings on the operating system, Python, and the libraries needed for video and for the control
+    panel.
+    """
     yield Finding(Verdict.OK, "System", f"{platform.platform()}, Python {platform.python_version()}")
     for name, purpose, verdict_without in _LIBRARIES:
         try:
@@ -84,7 +86,9 @@ def _check_plugins() -> Iterator[Finding]:
 
 
 def _check_graphics() -> Iterator[Finding]:
-    """Yields findings on OpenGL, and on the GPU path that drawing will take."""
+    """Yields findings on whether OpenGL works, and on whether drawing will use compute shaders or the raster
+    fallback.
+    """
     try:
         from kinectviz.render.gl.context import describe, headless_context, release_headless
 

@@ -79,7 +79,11 @@ def render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, st
 
 
 def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
-    """Checks the output against the other flags, and returns whether the output is a single picture."""
+    """Checks the output path against the other flags, and returns whether it is one PNG and not a video or a
+    sequence.
+
+    If --frame picks one image of a numbered sequence, `arguments.output` is changed to that image's path.
+    """
     output, suffix = arguments.output, arguments.output.suffix.lower()
     if suffix not in (".png", ".mp4", ".mov"):
         raise KinectVizError(f"Cannot render to {output}: the name must end in .mov, .png or .mp4.")
@@ -99,7 +103,9 @@ def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
 
 
 def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Namespace) -> str:
-    """Writes a video or a sequence of pictures, and returns the words that describe what was written."""
+    """Renders a video or a sequence of PNGs, and returns text that tells the user what was written, such as its
+    path.
+    """
     from kinectviz.formats.video.writer import usual_rate, write_video
     from kinectviz.show.offline_render import RenderJob
 

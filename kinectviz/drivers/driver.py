@@ -188,11 +188,14 @@ class Driver(Described, ABC):
             log.warning("%s", self._deferred_warnings.pop(0))
 
     def warn_on_opening(self, message: str) -> None:
-        """Keeps a warning until `open`, so that a driver that is never opened gives none."""
+        """Stores a warning for `open` to log, so that a driver that is never opened warns of nothing."""
         self._deferred_warnings.append(message)
 
     def is_available(self) -> bool:
-        """Returns whether the library sees the open device. The answer only serves to explain a silence."""
+        """Returns whether the maker's library still sees the open device.
+
+        The answer is used only to explain to the user why no frames are coming.
+        """
         return True
 
     def explain_failure(self, error: DriverError) -> DriverError:

@@ -120,9 +120,7 @@ def shown_name(source: str | Path) -> str:
 
 
 def located(source: str, folder: Path) -> str | Path:
-    """Returns a source that a settings file names, with any relative path in it joined to `folder`, the settings
-    file's own. The name of a camera or a simulator, and a URL, still name the same thing.
-    """
+    """Returns a SOURCE from a settings file, with any relative path joined to `folder`, that file's folder."""
     make = source.partition(":")[0]
     if source == DEFAULT_SENSOR or source in simulators() or is_url(source):
         return source
@@ -248,8 +246,9 @@ def look_for_all(options: SourceOptions) -> list[DriverProbe]:
 
 
 def attached_cameras(options: SourceOptions, among: Iterable[str] | None = None) -> Iterator[Attached]:
-    """Yields the attached cameras of the makes in `among`, or of all makes. A make whose library is slow to import
-    is skipped if none of its cameras is on the USB bus.
+    """Yields the attached cameras of all makes, or only of the makes in `among`.
+
+    A make whose library is slow to load is skipped if none of its cameras is on the USB bus.
     """
     for make, driver in _loadable(makes() if among is None else among, options):
         if driver.slow_module not in (None, *sys.modules) and driver.usb.is_surely_absent():
@@ -334,7 +333,10 @@ def _played_file(source: str) -> Path | None:
 
 
 def _attached_kinect(options: SourceOptions) -> str:
-    """Returns "kinect2", unless only another Kinect is attached. The v2 is asked last, as its runtime is slow."""
+    """Returns the make of the Kinect to open: "kinect2", unless only another kind of Kinect is attached.
+
+    The Kinect v2 is looked for last, because its runtime is slow.
+    """
     other = next(attached_cameras(options, _OTHER_KINECTS), None)
     return "kinect2" if other is None or look_for("kinect2", options).cameras else other.source.partition(":")[0]
 
@@ -344,7 +346,8 @@ def _exists(path: str) -> bool:
 
 
 def _unmistakable(source: str) -> str:
-    """Returns a make's name with ":0" added if a file or folder has that name too, so that it still means the
-    camera. Any other source is returned unchanged.
+    """Returns the SOURCE, with ":0" added if it is a camera make's name and a file or folder has that name too.
+
+    Without the suffix, the file or folder would be opened instead of the camera.
     """
     return f"{source}:0" if source in makes() and _exists(source) else source

@@ -39,9 +39,9 @@ class Described:
             log.info("%s", message)
 
     def assume(self, what: str, message: str) -> None:
-        """Tells the user that `what` ("lens", "rate", ...) had to be assumed, in the words of `message`. The
-        message is also stored in the provenance, so that recordings, summaries and reports made from this source
-        keep it.
+        """Tells the user that `what` ("lens", "rate", ...) had to be assumed, in the words of `message`.
+
+        The message is also stored in the source's provenance, from which recordings, summaries and reports copy it.
         """
         self.provenance = replace(self.provenance, assumed={**self.provenance.assumed, what: message})
         self.note(message)

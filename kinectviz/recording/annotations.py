@@ -46,7 +46,9 @@ class Annotations:
         return self.job.newest_ns / SECOND
 
     def mark(self, label: str = "") -> None:
-        """Adds a marker at `now`. Without a label, it is numbered."""
+        """Adds a marker to the recording at the current time. Without a label, it is named "marker 1", "marker 2"
+        and so on.
+        """
         now = self.now
 
         def with_marker(notes: Provenance) -> Provenance:
@@ -98,8 +100,10 @@ class Annotations:
         self._edit(saved)
 
     def _edit(self, edit: Callable[[Provenance], Provenance]) -> None:
-        """Applies `edit`, a function that returns changed metadata and markers, to the recording that is being
-        written. If there is none, it applies it to the file that is playing, and saves the result.
+        """Applies `edit` to the metadata and markers of the recording that is being written, or else of the one
+        being played.
+
+        An edit to the one being played is saved at once. That raises KinectVizError unless kinectviz recorded it.
         """
         if self.job is not None:
             self.job.edit_notes(edit)

@@ -73,7 +73,7 @@ class Config:
 
 
 def with_paths(name: str, value: Any, change: Callable[[str], str]) -> Any:
-    """Returns a setting's value with each path in it changed."""
+    """Returns a value of the setting `name`, with each file path in it replaced by `change(path)`."""
     return GROUP_OF[name].declarations()[name].kind.with_paths(value, change)
 
 

@@ -131,7 +131,10 @@ class SoundSource(Text):
 
 
 class CueOptions(SettingsGroup):
-    """The settings for sound, `follow` rules and scenes."""
+    """The settings for the sound input, for `follow` rules and for scenes.
+
+    A `follow` rule lets sound or people drive a setting. A scene is a named group of settings to fade to.
+    """
 
     audio: str | None = setting(
         None, SoundSource("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"

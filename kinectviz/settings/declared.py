@@ -87,7 +87,7 @@ class SettingsGroup:
         self._store({name: self.checked(name, value) for name, value in values.items()})
 
     def forget(self, name: str) -> None:
-        """Returns a setting to its default, as if it had never been given."""
+        """Resets a setting to its default, as if it had never been given."""
         self._store({name: None})
 
     def restore(self, values: Mapping[str, Any]) -> None:

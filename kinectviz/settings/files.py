@@ -183,8 +183,9 @@ def _without_new_secrets(values: Mapping[str, Any], stored: Mapping[str, Any], p
 
 
 def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-    """Writes into a TOML table those values that differ from the `stored` ones. Paths inside `folder` are written
-    relative to it.
+    """Writes into a TOML table those values that differ from the `stored` ones.
+
+    A path that lies inside `folder`, the settings file's folder, is written relative to it.
     """
     import tomlkit
 

@@ -18,7 +18,9 @@ _FIELDS = {"time": Number(0, MAX_SECONDS), "camera": CAMERA, "fov": FIELD_OF_VIE
 
 
 class Keyframe(TypedDict):
-    """The camera's place at one time."""
+    """One keyframe of the virtual camera's path: its pose at a given time, and optionally its field of view and
+    easing.
+    """
 
     time: float
     """Seconds after the source's first set."""

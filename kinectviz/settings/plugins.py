@@ -242,7 +242,7 @@ class ExtensibleGroup(SettingsGroup):
         return _declared_in(cls) | settings_of(plugins)
 
     def replaced(self, **values: Any) -> Self:
-        """Returns a copy of this group of settings, with the keyword arguments assigned on top of its values."""
+        """Returns a copy of this group of settings, with the keyword arguments overriding its values."""
         return type(self)(**self.given() | values)
 
 

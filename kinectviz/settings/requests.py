@@ -179,10 +179,11 @@ def _writes(path: Path, action: str) -> _Judge:
 
 
 def _take_name(pattern: str, folder: Path) -> Iterator[_Finding]:
-    """Yields (pattern, what it would do, whether the user must trust it) for a pattern of takes' file names.
+    """Yields (pattern, what it would do, whether the user must trust it) for a pattern that names new recordings'
+    files.
 
-    Trust is needed if the pattern can lead out of the folder of takes. A {placeholder} is assumed to match any name
-    in its folder, including that of a symbolic link.
+    Trust is needed if the pattern can lead out of the recordings folder. A {placeholder} is assumed to match any
+    name in its folder, including that of a symbolic link.
     """
     windows = PureWindowsPath(pattern)  # which splits at both kinds of slash
     leaves = bool(windows.anchor) or any(re.fullmatch(r"\.\.[. ]*", part) for part in windows.parts)

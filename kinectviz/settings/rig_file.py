@@ -20,7 +20,9 @@ BY_MOTION = "motion"
 
 
 class _Keys(SettingsGroup):
-    """The keys of a sensor's table that are not source options."""
+    """The keys `source`, `pose` and `offset` of a rig file's `[sensors.NAME]` table. Its other keys are source
+    options.
+    """
 
     source: str = setting("", Text("SOURCE"), "what the sensor is")
     pose: Pose = setting(NO_POSE, POSE, "where it stands in the first sensor's space")
@@ -58,7 +60,11 @@ def parse_sensors(tables: Any) -> dict[str, SensorEntry]:
 
 
 def save_sensors(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> None:
-    """Sets keys in these sensors' tables. The rest of the file stays as it was written."""
+    """Writes `changes`, given as {sensor name: {key: value}}, into the `[sensors.NAME]` tables of a rig's TOML
+    file.
+
+    The rest of the file stays as it was written.
+    """
 
     def edit(document: Any) -> None:
         for name, values in changes.items():
@@ -70,7 +76,9 @@ def save_sensors(path: Path, changes: Mapping[str, Mapping[str, Any]]) -> None:
 
 
 def _entry(name: str, table: dict[str, Any]) -> SensorEntry:
-    """Returns the checked entry for one sensor's table."""
+    """Checks one `[sensors.NAME]` table of a rig file, and returns the sensor's source, pose, time offset and
+    options.
+    """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", name):
         raise KinectVizError(
             f"a sensor's name is up to 64 letters, digits, _ and -, from a letter on, not {name!r}."

@@ -15,7 +15,7 @@ _CONTROL = re.compile(r"(cc|note|program) (12[0-7]|1[01]\d|[1-9]?\d)( channel (1
 
 
 class Routes(ValueType):
-    """The type of `--send`: the places that the picture is sent to."""
+    """The value type of `--send`: the destinations of the rendered video, such as `ndi:NAME` or a URL."""
 
     metavar = "spout:NAME|syphon:NAME|ndi:NAME|URL"
     is_repeatable = True
@@ -39,7 +39,10 @@ class Port(Text):
 
 
 class MidiMap(ValueType):
-    """The type of the `midi` table, from a control such as "cc 21" to an OSC address without its /kinectviz/."""
+    """The value type of the `midi` setting, a table that maps a MIDI control such as "cc 21" to what it operates.
+
+    Each target is written as an OSC address without the leading /kinectviz/.
+    """
 
     metavar = "CONTROL=TARGET;..."
 

@@ -97,8 +97,8 @@ class _Layers:
     def decided_by_scene(self) -> set[str]:
         """Returns the names of the settings that the current scene controls.
 
-        Those are the ones that it sets, plus `effect` if it chooses a look, and `param` if it chooses a look or an
-        effect.
+        Those are the ones that it sets, plus `effect` if it chooses a look (a named preset), and `param` if it
+        chooses a look or an effect.
         """
         names = set(self.scene)
         if "look" in names:
@@ -156,7 +156,7 @@ class SettingsStack:
         return next(getattr(group, name) for group in self._groups if name in group.declarations())
 
     def beneath_scene(self) -> dict[str, Any]:
-        """Returns the values as they would be without a scene."""
+        """Returns the settings by name as they would be without the current scene's overrides."""
         return self._layers.beneath_scene()
 
     def scene_edits(self) -> dict[str, Any]:

@@ -31,7 +31,10 @@ def read_toml(path: Path) -> str:
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    """Returns the table in a text that `read_toml` gave."""
+    """Parses TOML text into a dict, or raises a KinectVizError that names `path`.
+
+    The text should come from `read_toml`, which checks that it is cheap to parse.
+    """
     try:
         return tomllib.loads(text)
     except ValueError as error:

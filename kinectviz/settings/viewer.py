@@ -11,7 +11,7 @@ from kinectviz.settings.kinds import Number, Switch, Text, ValueType
 
 
 class Metadata(ValueType):
-    """The type of a take's metadata: a table of texts, which a flag gives as KEY=VALUE."""
+    """The value type of a recording's metadata: a dict of strings, which a flag gives as KEY=VALUE."""
 
     metavar = "KEY=VALUE"
     is_repeatable = True

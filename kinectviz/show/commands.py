@@ -107,12 +107,14 @@ def _set_many(show: Show, changes: Mapping[str, Any]) -> None:
 
 
 def _toggle(show: Show, name: str) -> None:
-    """Turns the true-or-false setting `name` on if it is off, and off if it is on."""
+    """Flips the true-or-false setting `name`."""
     _set(show, name, not show.stack.value_of(name))
 
 
 def _next(show: Show, name: str) -> None:
-    """Moves a setting that is a choice, or the effect, on to its next value. The first follows the last."""
+    """Advances a multiple-choice setting, or the `effect` setting, to its next value, wrapping around after the
+    last.
+    """
     if isinstance(kind := GROUP_OF[name].declarations()[name].kind, Choice):
         names, current = list(kind.names), show.stack.value_of(name)
     else:

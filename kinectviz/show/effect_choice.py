@@ -19,7 +19,7 @@ class EffectChoice:
 
     @property
     def layers(self) -> tuple[str, ...]:
-        """The effects that are on, from the back."""
+        """The names of the active effects, from the back layer to the front."""
         return effect_names(self._stack.settings.effect)
 
     @property
@@ -29,13 +29,17 @@ class EffectChoice:
 
     @property
     def names(self) -> list[str]:
-        """The built-in effects, then the user's own files that have been shown, then "none"."""
+        """The effects to choose from: the built-in ones, then the user's effect files that have been shown, then
+        "none".
+        """
         built_in = built_in_effects()
         shown = {name for layers in (self.layers, *self._left_with) for name in layers}
         return [*built_in, *sorted(shown - {*built_in}), "none"]
 
     def choose(self, effect: str | tuple[str, ...]) -> None:
-        """Replaces all the layers with this effect, or with these effects."""
+        """Replaces all the active effects with this one or these, and restores the parameters that they were last
+        shown with.
+        """
         self._left_with[self.layers] = self._stack.settings.param
         # Removed first, so that a file or a parameter that has since gone is not offered again and again.
         parameters = self._left_with.pop(effect_names(RenderSettings.checked("effect", effect)), {})

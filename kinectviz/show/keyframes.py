@@ -14,14 +14,18 @@ _SAME_SECONDS = 0.004
 
 
 def seconds_shown(show: Show) -> float:
-    """Returns the seconds from the source's first frame set to the one on screen, as keyframes are timed."""
+    """Returns the seconds from the source's first frame to the frame on screen, which is how keyframe times are
+    measured.
+
+    Raises KinectVizError unless the point cloud view is on screen.
+    """
     if show.shown.frames is None or not show.shows_cloud:
         raise KinectVizError("Keyframes move the camera of the cloud view. Show that view first.")
     return max(show.shown.frames.time_ns - show.compositor.framing.start_ns, 0) / SECOND
 
 
 def keyframe_shown(show: Show) -> Keyframe | None:
-    """Returns the keyframe at the time shown, if there is one."""
+    """Returns the camera keyframe at the time of the frame on screen, or None if there is none."""
     now = seconds_shown(show)
     return next((each for each in show.settings.keyframes if abs(each["time"] - now) < _SAME_SECONDS), None)
 
@@ -56,14 +60,14 @@ def add(show: Show) -> None:
 
 
 def remove(show: Show, keyframe: Keyframe | None = None) -> None:
-    """Removes this keyframe, or else the one at the time shown."""
+    """Removes this camera keyframe, or by default the one at the time of the frame on screen."""
     if (old := keyframe or keyframe_shown(show)) is None:
         raise KinectVizError("There is no keyframe at this frame. Go to one first.")
     show.stack.change({"keyframes": tuple(each for each in show.settings.keyframes if each != old) or None})
 
 
 def step(show: Show, direction: int) -> None:
-    """Goes to the next keyframe, or to the previous one if `direction` is -1."""
+    """Seeks playback to the next camera keyframe, or to the previous one if `direction` is -1."""
     now = seconds_shown(show)
     ahead = (
         each for each in show.settings.keyframes[::direction] if (each["time"] - now) * direction > _SAME_SECONDS

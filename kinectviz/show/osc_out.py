@@ -43,14 +43,18 @@ class OscOut:
             self._pipeline.attach(self.sender)
 
     def move_to(self, pipeline: Pipeline) -> None:
-        """Makes the sender listen to another pipeline."""
+        """Moves the OSC sender to another source's pipeline, so that it sends that source's bodies and events from
+        now on.
+        """
         if self.sender is not None:
             self._pipeline.detach(self.sender)
             pipeline.attach(self.sender)
         self._pipeline = pipeline
 
     def see_picture(self, compositor: Compositor, size: Size) -> None:
-        """Notes how the last picture was laid out, for placing joints in it."""
+        """Remembers the view and the size of the last rendered image, so that joints can be sent as positions in
+        that image.
+        """
         self._picture = compositor.panes[0], size, picture_from_screen(compositor.settings)
 
     def _on_picture(self, frames: FrameSet, points: F32Array) -> F64Array:

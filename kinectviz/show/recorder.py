@@ -28,10 +28,12 @@ _RESERVES_TO_BEGIN = 1.25
 
 
 class ShowRecorder:
-    """Starts and finishes the takes of a show. Only the thread that draws may use it."""
+    """Starts and finishes recordings (takes) of the current source. Only the thread that draws may use it."""
 
     def __init__(self, pipeline: Pipeline, options: ViewerOptions, is_unattended: bool) -> None:
-        """An unattended recorder begins takes by itself, and begins again after a failure."""
+        """Prepares to record `pipeline`. If `is_unattended`, it starts recordings by itself, and retries after a
+        failure.
+        """
         self.job: RecordJob | None = None
         """The take that is being recorded."""
         self._pipeline = pipeline
@@ -39,21 +41,24 @@ class ShowRecorder:
         self._unattended = UnattendedRecording(self._next_path, self._record) if is_unattended else None
 
     def start(self) -> None:
-        """Begins a take. If the disk is too full, an unattended recorder retries later, and any other raises."""
+        """Starts a recording.
+
+        If the disk is too full, an unattended recorder retries later, and any other raises.
+        """
         if self._unattended is None:
             self._record(self._next_path())
         else:
             self._unattended.begin_if_due()
 
     def toggle(self) -> None:
-        """Begins a take, or asks the current one to stop."""
+        """Starts a recording, or asks the current one to stop."""
         if self.job is None:
             self._record(self._next_path())
         else:
             self.job.stop()
 
     def update(self) -> None:
-        """Closes a take that has ended, and lets an unattended recorder begin the next."""
+        """Closes a recording that has ended, and lets an unattended recorder start the next."""
         if self.job is not None and self.job.has_finished():
             self.finish()
         if self._unattended is None:
@@ -64,14 +69,14 @@ class ShowRecorder:
             self._unattended.begin_if_due()
 
     def move_to(self, pipeline: Pipeline) -> None:
-        """Finishes the current take. Later takes record this pipeline."""
+        """Finishes the current recording, and makes `pipeline` the source of later ones."""
         self.finish()
         self._pipeline = pipeline
         if self._unattended is not None:
             self._unattended.begin_again()
 
     def finish(self) -> None:
-        """Closes the current take, if there is one, and logs what became of it."""
+        """Closes the current recording, if there is one, and logs where it was saved or why it failed."""
         job, self.job = self.job, None
         if job is None:
             return
@@ -101,7 +106,11 @@ class ShowRecorder:
 
 
 class UnattendedRecording:
-    """Decides when a kiosk begins a take: whenever one is due and the disk has room. It never deletes a take."""
+    """Starts recordings for a kiosk that nobody operates, and retries after a failure or while the disk is too
+    full.
+
+    It never deletes a recording.
+    """
 
     def __init__(self, next_path: Callable[[], Path], begin: Callable[[Path], "RecordJob"]) -> None:
         self._next_path = next_path
@@ -111,7 +120,11 @@ class UnattendedRecording:
         self._has_warned = False
 
     def begin_if_due(self) -> None:
-        """Begins a take if one is due. Call it only while nothing is recorded. It raises no KinectVizError."""
+        """Starts a recording, unless the wait after a failure is still running. Call it only while nothing is being
+        recorded.
+
+        A KinectVizError is not raised, but leads to a warning and a later retry.
+        """
         if self._due_at is None or time.perf_counter() < self._due_at:
             return
         try:
@@ -124,14 +137,15 @@ class UnattendedRecording:
             self._due_at = None
 
     def note_frames(self, job: "RecordJob") -> None:
-        """Logs that recording works again, once a take after a failure has written something."""
+        """Logs that recording works again, if it had failed earlier and `job` has now written some data."""
         if self._has_warned and job.writer is not None and job.writer.bytes_written and not job.writer.failure:
             log.info("Recording again, to %s.", job.path)
             self._has_warned = False
 
     def note_failure(self, job: "RecordJob", error: KinectVizError) -> None:
-        """Warns that a take has failed, and schedules the next. The wait doubles each time a take fails soon after
-        starting.
+        """Warns that a recording has failed, and schedules the next.
+
+        The wait doubles each time that a recording fails soon after starting.
         """
         if job.writer is None or job.seconds > _LONGEST_RETRY_SECONDS:
             self._retry_seconds = RETRY_SECONDS
@@ -142,7 +156,7 @@ class UnattendedRecording:
         self._warn(error)
 
     def begin_again(self) -> None:
-        """Lets the next take begin without waiting, as is wanted after the show switches to another source."""
+        """Lets the next recording start without waiting, as is wanted after a switch to another source."""
         self._due_at = 0.0
 
     def _warn(self, error: KinectVizError) -> None:
@@ -152,7 +166,10 @@ class UnattendedRecording:
 
 
 def _checked_reserve(path: Path) -> int:
-    """Returns the bytes to leave free on this take's disk. Raises if there is no room to begin it."""
+    """Returns how many bytes a recording at `path` must leave free on its disk.
+
+    Raises KinectVizError if the disk is too full to start the recording.
+    """
     with writing_to(path):
         free, total = free_and_total_bytes(path)
     reserve = min(_MOST_RESERVED, int(total * _SHARE_RESERVED))

@@ -88,12 +88,19 @@ class Renderer:
 
     @property
     def settings(self) -> RenderSettings:
-        """The settings in force, with the scene's. Assign to its attributes; the next `draw` uses them."""
+        """The drawing settings in force, including the current scene's overrides.
+
+        Assign to its attributes to change them for the next `draw`.
+        """
         return self._mixer.stack.settings
 
     @property
     def scene(self) -> str | None:
-        """The name of the scene that is on, if the file has scenes. Assign a name to fade to that scene."""
+        """The name of the current scene (a named group of settings in the config file), or None if there are no
+        scenes.
+
+        Assign a name to fade to that scene.
+        """
         return self._mixer.scenes.current
 
     @scene.setter

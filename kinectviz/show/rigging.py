@@ -24,7 +24,11 @@ class RigCalibration:
         threading.Thread(target=self._run, name="kinectviz-calibration", daemon=True).start()
 
     def apply(self, sources: SourceSwitcher) -> None:
-        """Moves the sensors, or raises what the calibration raised. Call it once `result` is done."""
+        """Gives the rig's sensors their calibrated poses, or raises the error that the calibration failed with.
+
+        If it also found time offsets between the sensors' recordings, the rig is reopened. Call it once `result` is
+        done.
+        """
         placements = self.result.result()
         if sources.source.pipeline is self._pipeline:
             self._pipeline.place({name: each.pose for name, each in placements.items()})

@@ -17,8 +17,9 @@ log = logging.getLogger(__name__)
 
 
 def save_picture(show: Show, annotated: Callable[[U8Array], U8Array] = lambda picture: picture) -> None:
-    """Saves the rendered image as a PNG in the folder of takes. `annotated` receives the image, and returns the one
-    to save.
+    """Saves the rendered image as a PNG in the recordings folder.
+
+    `annotated` receives the image, and returns the one to save.
     """
     if show.shown.frames is None:
         raise KinectVizError("There is no picture to save yet.")
@@ -28,7 +29,7 @@ def save_picture(show: Show, annotated: Callable[[U8Array], U8Array] = lambda pi
 
 
 def save_cloud(show: Show) -> None:
-    """Writes the cloud as a PLY in the folder of takes, as it is shown after the filters."""
+    """Saves the current frame's point cloud, after the depth filters, as a PLY file in the recordings folder."""
     frames = show.shown.frames
     if frames is None or frames.depth is None:
         raise KinectVizError("There is no cloud to save, as there is no depth.")

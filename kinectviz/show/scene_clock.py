@@ -66,7 +66,9 @@ class SceneClock(Sink):
 
     @property
     def is_catching_up(self) -> bool:
-        """Whether the scenes have yet to reach the playhead after a seek."""
+        """Whether the scenes' triggers are still being replayed up to the playhead, to find which scene is on after
+        a seek.
+        """
         return self._replayed is not None
 
     def on_set(self, frames: FrameSet) -> None:

@@ -38,8 +38,8 @@ _FADED_TYPES = Switch | Choice | Color | Number | Numbers
 
 @dataclass
 class _Fade:
-    """The state of a running cross-fade: the settings that it began from, when it began, and its progress from 0 to
-    1.
+    """A transition in progress, from the drawing settings `start` to the current ones. `share` is its progress, 0
+    to 1.
     """
 
     start: RenderSettings
@@ -97,8 +97,9 @@ class SceneMixer:
             log.info("Something follows sound, and there is none. Give --audio default, or --audio FILE.")
 
     def attach(self, gpu: Gpu) -> None:
-        """Creates the compositor, which renders the pictures, on this GPU. Raises KinectVizError if the settings
-        cannot be drawn there.
+        """Creates the compositor, which renders the image, on this GPU.
+
+        Raises KinectVizError if the settings cannot be drawn on it.
         """
         self.stack.accept_assignments()
         self._drawn = self._frozen(self.stack.values)
@@ -107,7 +108,7 @@ class SceneMixer:
 
     @property
     def compositor(self) -> Compositor:
-        """The object that renders the pictures. It exists only after `attach` has been given a GPU."""
+        """The compositor, which renders the image from the mixed settings. It exists only after `attach`."""
         assert self._compositor is not None
         return self._compositor
 
@@ -139,7 +140,11 @@ class SceneMixer:
         self.compositor.layers.sound = Sound(level, tuple(bands), beat)
 
     def accept_assignments(self) -> None:
-        """Checks and keeps what a program has assigned to the settings since the last picture."""
+        """Checks and keeps the values that a program has assigned directly to the settings since the last rendered
+        image.
+
+        If they are invalid, an interactive mixer warns and discards them, and any other raises KinectVizError.
+        """
         try:
             self.stack.accept_assignments()
         except KinectVizError as error:

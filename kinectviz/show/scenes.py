@@ -104,7 +104,10 @@ class SceneSequence:
         return scene.then or self.next_name()
 
     def _called_for_by_people(self, moment: Moment) -> str | None:
-        """Returns the scene for the number of people, once a new number has lasted long enough."""
+        """Returns the scene that a change in the number of people triggers, or None.
+
+        The new number must first stay the same for a while.
+        """
         people, before = moment.people, self._settled_people
         if people != self._people or moment.seconds < self._people_since:
             self._people = people

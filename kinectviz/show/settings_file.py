@@ -152,7 +152,7 @@ def _use_file(show: Show, path: Path) -> None:
 
 
 def _open_source(show: Show, values: Mapping[str, Any]) -> None:
-    """Opens the source that the show's file names, unless that is the device that is playing."""
+    """Opens the source that the show's settings file names, unless that live device is already playing."""
     named = values.get("source", "")
     if not names_a_device(named) or named != show.pipeline.name:
         show.sources.open(str(show.config), SourceOptions.of(values))

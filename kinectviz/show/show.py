@@ -111,7 +111,9 @@ class Show:
 
     @property
     def pipeline(self) -> Pipeline:
-        """The pipeline of the show's own source."""
+        """The pipeline of the main source, even while the idle recording (played when nobody is in view) is on
+        screen.
+        """
         return self.source.pipeline
 
     @property
@@ -139,7 +141,7 @@ class Show:
 
     @property
     def shows_cloud(self) -> bool:
-        """Whether the last picture has a cloud view in it."""
+        """Whether the last rendered image includes the 3D point cloud view."""
         return any(pane.view == "cloud" for pane in self.compositor.panes)
 
     @property
@@ -167,7 +169,10 @@ class Show:
         return Annotations(self.pipeline, self.recording)
 
     def can_show(self, view: str) -> bool:
-        """Returns whether the source has something for this view, or could be asked for it."""
+        """Returns whether the source has a stream that this view can display.
+
+        For the infrared view, it is enough that the camera could be reopened with that stream.
+        """
         return has_something_for(view, self.pipeline.streams) or (view == "infrared" and self._can_add_infrared())
 
     def update(self, timeout: float) -> None:
@@ -283,7 +288,7 @@ class _EarlyUpload(Sink):
         self._pipeline: Pipeline | None = None
 
     def listen_to(self, pipeline: Pipeline) -> None:
-        """Attaches this sink to the pipeline, and detaches it from the one before."""
+        """Starts receiving frame sets from this pipeline, and stops receiving them from the previous one."""
         if pipeline is not self._pipeline:
             if self._pipeline is not None:
                 self._pipeline.detach(self)

@@ -17,9 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class IdleTake:
-    """The recording that the `idle_take` setting names, which is shown in place of the source while nobody is in
-    view.
-    """
+    """The recording that `--idle-take` names, which plays in place of the source while nobody is in view."""
 
     def __init__(self, options: ViewerOptions, tracking: TrackingOptions) -> None:
         self.playing: NowPlaying | None = None
@@ -28,7 +26,9 @@ class IdleTake:
         self._name: str | None = None
 
     def follow_options(self) -> None:
-        """Opens the recording that the `idle_take` setting names, paused, unless that recording is open already."""
+        """Opens the recording that the `idle_take` option names, paused, in place of the old one, if that option
+        has changed.
+        """
         if self._options.idle_take == self._name:
             return
         self._name = self._options.idle_take
@@ -42,15 +42,17 @@ class IdleTake:
             self.playing.pipeline.start()
 
     def in_place_of(self, source: NowPlaying) -> NowPlaying | None:
-        """Returns the stand-in recording to show once `source` has had nobody in view for `idle_after` seconds, and
-        None until then.
+        """Returns the recording to display in place of `source`, once nobody has been seen for `--idle-after`
+        seconds.
+
+        Otherwise it returns None.
         """
         is_deserted = now_ns() - source.somebody_seen_ns > to_ns(self._options.idle_after)
         has_player = source.frames is not None and bool(source.frames.players)
         return self.playing if is_deserted and not has_player else None
 
     def play(self, is_shown: bool) -> None:
-        """Lets the recording play while it is on screen, and pauses it otherwise."""
+        """Plays the idle recording if it is on screen (`is_shown`), and pauses it otherwise."""
         if self.playing is not None:
             self.playing.transport.paused = not is_shown
 

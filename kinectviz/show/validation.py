@@ -83,7 +83,9 @@ def parameters_by_key(declared: choices.Declarations) -> dict[str, Parameter]:
 
 
 def _check_rules(rules: Mapping[str, Rule], parameters: Mapping[str, Parameter]) -> None:
-    """Raises KinectVizError if a `follow` rule names a parameter that is not there, or leaves its range."""
+    """Raises KinectVizError if a `follow` rule drives an unknown effect parameter, or would drive one out of its
+    range.
+    """
     for target, rule in rules.items():
         if not target.startswith(PARAM):
             continue

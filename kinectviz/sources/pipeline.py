@@ -178,7 +178,7 @@ class Pipeline(ABC):
 
     @property
     def period_ns(self) -> int:
-        """The usual time from one set to the next. A sensor is taken to give 30 sets a second."""
+        """The usual time from one frame set to the next. A live sensor is assumed to give 30 a second."""
         return NOMINAL_PERIOD_NS if self._index is None else self._index.period_ns
 
     @property
@@ -278,7 +278,9 @@ class Pipeline(ABC):
     # In real time
 
     def start(self) -> Self:
-        """Starts the feed's thread, unless it has been started already."""
+        """Starts the thread that delivers frame sets in real time, unless it has been started already. Returns this
+        pipeline.
+        """
         self.feed.start()
         return self
 
@@ -288,14 +290,17 @@ class Pipeline(ABC):
 
     @abstractmethod
     def wait_for_first_set(self) -> None:
-        """Blocks until a started device has given a set. Raises KinectVizError if none comes within `--wait`."""
+        """Blocks until a started device has delivered its first frame set.
+
+        Raises KinectVizError if none comes within `--wait` seconds.
+        """
 
     @abstractmethod
     def play_only(self, streams: Collection[Stream], seconds: float | None, loop: bool) -> None:
         """Makes a replay decode only these streams, and end after `seconds` at most unless it loops."""
 
     def run(self, seconds: float | None) -> None:
-        """Blocks while the sinks receive sets, for `seconds` or until the source ends.
+        """Blocks while the attached listeners (sinks) receive frame sets, for `seconds` or until the source ends.
 
         A replay that does not loop always plays to its end.
         """
@@ -304,7 +309,10 @@ class Pipeline(ABC):
             pass
 
     def attach(self, sink: Sink) -> None:
-        """Adds a sink, unless it is attached already. The pipeline closes the sinks that it has when it closes."""
+        """Adds a listener (sink) for the source's frames, unless it is attached already.
+
+        When the pipeline closes, it closes the sinks that are still attached.
+        """
         if sink not in self.feed.sinks:
             self.feed.sinks += (sink,)
 
@@ -369,7 +377,7 @@ class Pipeline(ABC):
     def _close_source_with(self, parts: ExitStack) -> None:
         """Tells the recording, if any, to abandon slow loads, and registers its closing on the exit stack `parts`.
 
-        It is thus closed after the feed and the sinks.
+        It is thus closed after the thread that reads it and the listeners that receive its frames.
         """
         if self._index is not None:
             self._index.take.abandon()
@@ -477,7 +485,10 @@ class LivePipeline(Pipeline):
             super()._close_source_with(parts)
 
     def _newest_sets(self, start: float, seconds: float | None) -> Iterator[FrameSet]:
-        """Yields the newest set each time, so that a slow loop skips sets. It waits while a sensor is unplugged."""
+        """Yields the newest frame set each time, so a slow caller skips some.
+
+        It waits while a sensor is unplugged.
+        """
         self.start()
         begin_ns = None
         while not self.feed.ended:

@@ -84,12 +84,15 @@ class Source:
 
     @property
     def metadata(self) -> dict[str, str]:
-        """The keys and values that were stored with the take, as a new dict."""
+        """The keys and values that were stored with the recording, as a new dict."""
         return dict(self._pipeline.provenance.metadata)
 
     @property
     def markers(self) -> tuple[Marker, ...]:
-        """The take's markers, each a labeled time or time span. A slice of a source has only those within it."""
+        """The recording's markers, each a labeled time or time span.
+
+        A slice of a source has only those within it.
+        """
         markers = self._pipeline.provenance.markers
         if self._part is None:
             return markers
@@ -100,7 +103,9 @@ class Source:
         return markers_during(markers, index.time_of(first), index.time_of(last), index.period_ns)
 
     def clip(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
-        """Returns an iterator over the sets from `start` seconds after the first, for `seconds` or to the end."""
+        """Returns an iterator over the frame sets from `start` seconds into the source, for `seconds` or to the
+        end.
+        """
         start = _seconds(start, "start")
         seconds = None if seconds is None else _seconds(seconds, "seconds")
         if self._part is None:
@@ -166,7 +171,10 @@ class Source:
         return self._part is None and self._pipeline.stored().is_endless
 
     def _numbers(self) -> range:
-        """Returns the numbers of this source's sets. Raises WrongUseError for a live source, which has none."""
+        """Returns the indices of this source's frame sets.
+
+        Raises WrongUseError for a live source, which has none.
+        """
         if not self._pipeline.has_random_access:
             raise WrongUseError(f"{self.name} is live, so it has no length or numbered sets. Loop over it.")
         return self._pipeline.stored().numbers if self._part is None else self._part

@@ -380,7 +380,10 @@ class ControlWindow:
     """
 
     def __init__(self, projection: Window, gpu: Gpu, screen: int) -> None:
-        """Opens the window on another screen than `screen`, the projection's, if there is another."""
+        """Opens the control window, on another screen than the main window's if there is one.
+
+        `projection` is the main window, and `screen` is the number of its screen.
+        """
         self._projection = projection
         self._gpu = Gpu(gpu.ctx)
         self._canvas = Canvas(self._gpu, RGBA8)

@@ -38,7 +38,11 @@ def _main(wanted: str) -> None:
 
 
 def _ports(midi: Any, searchers: dict[Any, Any]) -> dict[tuple[Any, str], int]:
-    """Returns the number of each input port by its MIDI system and name. `searchers` caches the clients."""
+    """Returns {(MIDI API, port name): port number} for every MIDI input port. An API is a system such as ALSA or
+    JACK.
+
+    `searchers` keeps the client that lists each API's ports, for reuse in the next call.
+    """
     ports: dict[tuple[Any, str], int] = {}
     for system in midi.get_compiled_apis():
         with suppress(midi.RtMidiError, RuntimeError):  # Linux has ALSA and JACK, and may run neither

@@ -81,7 +81,9 @@ class OscInput:
         self._thread.start()
 
     def update(self) -> None:
-        """Hands waiting messages to the receiver, and learns which addresses the receiver now has."""
+        """Refreshes the list of OSC addresses that the message handler accepts, and then passes it the waiting
+        messages.
+        """
         if (paths := self._remote.paths()) is not self._paths:
             self._paths, self._known = paths, {f"{PREFIX}{path}".encode() for path in paths}
         self.inbox.serve()
@@ -103,7 +105,10 @@ class OscInput:
             self._sort(packets)
 
     def _sort(self, packets: list[bytes]) -> None:
-        """Queues packets by address. It is kept lean, as it is all that is done for each message of a flood."""
+        """Queues the OSC messages in these packets by address, and counts the bad and unknown ones.
+
+        It must stay fast, because it is the only work that is done for every message of a flood.
+        """
         known, inbox = self._known, self.inbox
         by_address: dict[bytes, list[bytes]] = {}
         unknown: list[bytes] = []

@@ -104,8 +104,9 @@ def _take(take: Recording, options: SourceOptions) -> Recording:
 
 
 def _estimated(take: Recording, options: SourceOptions) -> Recording:
-    """Returns the recording with the pose model's bodies in place of its own. In a recording of several sensors,
-    each sensor that has images gets them.
+    """Returns the recording wrapped so that its bodies are estimated from its images by the pose model.
+
+    If it was recorded with several sensors, each other sensor that has suitable images is wrapped too.
     """
     check_pictures(take, take.stamps)
     pictures = PICTURES.intersection(take.stamps, options.streams or PICTURES) or PICTURES.intersection(take.stamps)
