@@ -12,7 +12,7 @@ from kinectviz.settings.source import SourceOptions
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
-    """Opens the file as a kinectviz take, or as a ROS 2 bag if it turns out not to be a take."""
+    """Opens an MCAP file as one of kinectviz's own recordings, or as a ROS 2 bag if it turns out not to be one."""
     try:
         return recording.open_take(path, options)
     except KinectVizError as refusal:

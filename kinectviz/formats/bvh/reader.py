@@ -115,7 +115,10 @@ def _header(lines: Iterator[str]) -> str:
 
 
 def _read_frames(lines: Iterator[str], bones: list[_Bone], joints: dict[Joint, int], file: SkeletonFile) -> Rows:
-    """Reads the motion lines, and returns a body row for each frame. `joints` gives each joint's bone."""
+    """Reads the motion lines, and returns a structured array with one row of joint positions for each frame.
+
+    `joints` maps each joint to the index of its bone in `bones`.
+    """
     width = sum(len(bone.channels) for bone in bones)
     stored = bytearray()
     count = 0

@@ -40,7 +40,8 @@ _FOLDERS_SEARCHED = 50
 def open_take(path: Path, options: SourceOptions) -> Recording:
     """Opens an image folder, a capture app's folder, or the folder of an interrupted ROS 2 bag.
 
-    If the folder has no frames but one of its sub-folders does, as a Replica scene's `results`, that one is opened.
+    If the folder has no frames but exactly one sub-folder has depth images, that sub-folder is opened. The Replica
+    data set keeps its images that way, in `results`.
     """
     if file_named(path, "index.txt") and any(path.glob("d-*.pgm")):
         raise KinectVizError(
@@ -119,7 +120,11 @@ class FolderRecording(ImageRecording):
         return super().load(stream, position)
 
     def _recall_assumptions(self, stored: Provenance, options: SourceOptions) -> None:
-        """Restores the assumptions that were exported with the folder, except those that the user now states."""
+        """Notes again the guesses, such as a lens or a frame rate, that were stored with the folder when it was
+        exported.
+
+        A guess is left out if the user's options now give the real value.
+        """
         stated = {"lens": options.intrinsics, "rate": options.fps, "depth unit": options.depth_scale}
         for what, message in stored.assumed.items():
             if not stated.get(what):

@@ -77,8 +77,9 @@ def uprightness(positions: F64Array) -> float:
 
 
 def begins_or_ends_upright(positions: F64Array) -> bool:
-    """Returns whether people stand along Y at either end of a take, as they do before they lie down
-    or turn over.
+    """Returns whether people stand upright along Y in the first or the last three of these bodies.
+
+    People who lie down or turn over during a recording usually stand at its start or its end.
     """
     return uprightness(positions[:3]) > 0.8 or uprightness(positions[-3:]) > 0.8
 

@@ -33,7 +33,7 @@ class StoredArray(Protocol):
 
 
 def holds_joints(array: StoredArray) -> bool:
-    """Returns whether the array is (frames, joints, 3) with the joint count of a known order.
+    """Returns whether the array's shape is (frames, joints, 3), with as many joints as a known skeleton format has.
 
     MediaPipe's landmarks may have their visibility as a fourth value.
     """
@@ -69,8 +69,9 @@ def joints_recording(path: Path, options: SourceOptions, joints: StoredArray, na
 
 
 def _order_without_sensor(joints: StoredArray) -> str | None:
-    """Returns the joint order of a pose model or body model that fits the array's count and
-    proportions, or None.
+    """Returns the name of the joint order that best fits the array's joint count and body proportions.
+
+    It returns None unless that is the order of a pose model or a body model, as opposed to a depth sensor's.
     """
     middle = max(0, joints.shape[0] - _FRAMES_SAMPLED) // 2
     _, name = likeliest_order(joints[middle : middle + _FRAMES_SAMPLED][..., :3].astype(np.float64))

@@ -48,7 +48,10 @@ class Hints:
     """The word that marks the wanted body's columns, in a file that has several bodies' columns."""
 
     def add(self, text: str) -> None:
-        """Adds the pairs in a `--columns` text. A later pair overrides an earlier one with the same key."""
+        """Adds the comma-separated KEY=VALUE pairs of a `--columns` text, such as `time=1,unit=mm`.
+
+        A later pair overrides an earlier one with the same key.
+        """
         for item in filter(str.strip, text.split(",")):
             key, _, value = (part.strip() for part in item.partition("="))
             if not value:
@@ -63,7 +66,9 @@ class Hints:
             )
 
     def _set(self, key: str, value: str) -> None:
-        """Stores one pair, or raises KinectVizError if the key is unknown or the value is not valid for it."""
+        """Stores one KEY=VALUE pair of `--columns`. Raises KinectVizError if the key is unknown or the value is
+        invalid.
+        """
         words = tuple(value.lower().split())
         wanted = ""
         if key == "unit" and _LENGTH.fullmatch(value) and float(value) > 0:

@@ -56,7 +56,10 @@ def unit_named(text: str, file: SkeletonFile) -> str | None:
 
 
 def _of_one_subject(labels: Sequence[str], file: SkeletonFile) -> dict[int, str]:
-    """Returns one subject's labels by position, without the subject's name before the colon, as in `Ada:RKnee`."""
+    """Returns {index in `labels`: label} for one captured person, with a label such as `Ada:RKnee` cut to `RKnee`.
+
+    If the file has several people, it raises KinectVizError unless the user chose one with `--columns prefix=`.
+    """
     parts = [(squashed(subject), name) for subject, _, name in (label.rpartition(":") for label in labels)]
     subjects = sorted({subject for subject, name in parts if joint_named(name) is not None})
     chosen = file.hints.prefix or next(iter(subjects), "")

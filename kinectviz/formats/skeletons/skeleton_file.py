@@ -158,14 +158,15 @@ class SkeletonFile:
         return {number: order[number - first] for number in numbers}
 
     def use_own_rate(self, rate: float) -> None:
-        """Uses the rate that a file without times states, unless the user gave another."""
+        """Adopts the frame rate that the file states in place of timestamps, unless the user gave another rate."""
         if not self.is_rate_stated:
             if not 0.01 <= rate <= 2000:
                 raise self.error(f"it states {rate:g} frames a second. Give its rate with --fps.")
             self.fps = self.own_rate = rate
 
     def check_count(self, bodies: int) -> None:
-        """Refuses the file if this many bodies, in all frames together, exceed the limit or the memory.
+        """Raises KinectVizError if this many bodies, summed over all frames, exceed MAX_BODIES or would not fit in
+        memory.
 
         Call it before allocating their rows.
         """

@@ -86,7 +86,11 @@ def _shows_y_up(sample: F64Array, floors: F64Array, file: SkeletonFile) -> bool:
 
 
 def _axes_of(sample: F64Array, shows_y_up: bool, file: SkeletonFile) -> tuple[str, ...] | None:
-    """Returns the file's axes that become X, Y and Z, or None if they are ours already."""
+    """Returns the file's signed axes that become X, Y and Z, such as ("x", "z", "-y") for a file with Z up.
+
+    It returns None if the axes need no change. It raises KinectVizError if the people are upside down and nothing
+    shows whether that is intended.
+    """
     upright = anatomy.uprightness(sample)
     if file.is_export or upright > 0.5:
         return None
@@ -155,7 +159,9 @@ def _leave_out_impossible(rows: Rows, extents: F64Array, total: int, file: Skele
 
 
 def _check_floor(rows: Rows, sampled: Places, file: SkeletonFile) -> None:
-    """Removes the file's floor, with a warning, if the people stand well under it."""
+    """Sets the floor plane in `rows` to NaN, with a warning, if the people in the `sampled` rows stand well under
+    it.
+    """
     positions = rows["positions"][sampled].astype(np.float64)
     positions[~positions.any(axis=2)] = np.nan
     if depth := anatomy.depth_under_floor(positions, rows["floor"][sampled]):

@@ -81,9 +81,9 @@ def finest_times(clocks: Sequence[Clock], lines: Places, file: SkeletonFile) -> 
 
 
 def frame_stamps(times: Times, first_rows: Places, lines: Places, file: SkeletonFile) -> Timestamps | None:
-    """Returns a stamp for each frame, or None if the clock stands still.
+    """Returns each frame's timestamp in nanoseconds, from a file's time column, or None if its times never advance.
 
-    `first_rows` has each frame's first row.
+    `first_rows` has the index of each frame's first row.
     """
     steps = np.diff(times.offsets[first_rows], prepend=-1)
     if (steps < 0).any():

@@ -130,9 +130,10 @@ def _as_landmarks(names: Row, meanings: Meanings, file: SkeletonFile) -> Meaning
 
 
 def _without_markers(meanings: Meanings, file: SkeletonFile) -> Meanings:
-    """Returns the meanings without a lab's skin markers, such as C7 or the cluster RTHI1 to RTHI4.
+    """Returns the column meanings without the columns of motion-capture skin markers, such as C7 or RTHI1 to RTHI4.
 
-    Those count as numbered joints only if the user gives `order=`. A table of markers alone is refused.
+    Such names count as numbered joints only if the user gives `--columns order=` or `joints=`. A table of markers
+    alone raises KinectVizError.
     """
     if file.order or file.hints.joints:
         return meanings
@@ -184,7 +185,10 @@ def _resplit(row: Row) -> Row:
 
 
 def _joined(above: Row, below: Row) -> Row:
-    """Returns the names of a two-row header. An upper name applies until the next one, as under a merged cell."""
+    """Merges a two-row header into one name for each column, such as `Head x` from `Head` above `x`.
+
+    An upper name applies until the next one, as under a merged cell.
+    """
     names: Row = []
     group = ""
     for column in range(max(filled_width(above), len(below))):

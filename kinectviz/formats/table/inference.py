@@ -54,7 +54,11 @@ _SDK_IDS = range(2**56, 2**57)
 
 
 def inferred_layout(header: Header, sheet: Sheet, file: SkeletonFile) -> Layout:
-    """Returns the layout of a table with unnamed joints. The header may still name the time, frame and body."""
+    """Returns which column holds each value, for a table whose header does not name the joints.
+
+    Unless `--columns` says where the joints are, they are found from the cells' values. The header may still name
+    the columns of the time, the frame number and the body id.
+    """
     meanings: Meanings = {}
     for column, name in enumerate(header.names[: header.width]):
         claimed = {each.slot for each in meanings.values()} - {TIME}

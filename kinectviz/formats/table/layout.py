@@ -70,7 +70,7 @@ class Layout:
 
     @property
     def is_by_row(self) -> bool:
-        """Whether each row is one joint."""
+        """Whether the table has a separate row for each joint, and not one row for a whole body."""
         return Slot("x") in self.columns
 
     @property
@@ -88,7 +88,9 @@ class Layout:
             yield body, slot, column + (shift if slot.field in JOINT_FIELDS else 0)
 
     def report(self, file: SkeletonFile) -> None:
-        """Adds a description of this layout to the file's report."""
+        """Adds the joint count, the frame and body columns and any unused columns to the report of how the file was
+        read.
+        """
         file.found("a row for each joint" if self.is_by_row else f"{len(self.positions) // 3} joints")
         for slot, word in ((FRAME, "frames"), (ID, "bodies")):
             if slot in self.columns:
@@ -101,7 +103,11 @@ class Layout:
 
 
 def layout_of(header: Header, meanings: Meanings, file: SkeletonFile) -> Layout:
-    """Returns the layout for these column meanings. What the user states in `--columns` overrides them."""
+    """Returns a `Layout` that says which column to read for each value of a body, given what each column seems to
+    hold.
+
+    What the user states in `--columns` overrides those `meanings`.
+    """
     meanings = _with_stated(_with_spans(meanings, header, file), header, file)
     columns = _without_incomplete(_chosen(meanings, header, file), file)
     units = sorted({unit for slot, at in columns.items() if slot.field in AXES and (unit := meanings[at].unit)})
@@ -196,9 +202,10 @@ def _chosen(meanings: Meanings, header: Header, file: SkeletonFile) -> dict[Slot
 
 
 def _without_incomplete(columns: dict[Slot, int], file: SkeletonFile) -> dict[Slot, int]:
-    """Returns the columns without any joint, quaternion or floor that lacks a component.
+    """Returns `columns` without the entries of any joint, quaternion or floor plane that lacks one of its
+    components.
 
-    A joint that lacks a coordinate is an error, unless the user turned that column off.
+    A joint that has only some of x, y and z raises KinectVizError, unless the user turned a missing column off.
     """
     refused = file.hints.columns.keys() - columns.keys()
     dropped = set() if refused.isdisjoint(map(Slot, FLOOR)) else set(map(Slot, FLOOR))

@@ -83,7 +83,7 @@ def read_rows(sheet: Sheet, layout: Layout, file: SkeletonFile, may_be_empty: bo
 
 
 def _find_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
-    """Returns the layout that the header names, or else the one that the values suggest."""
+    """Returns which column holds each value of a body, judged by the header's names or else the cells' values."""
     if header := naming_header(sheet, file):
         file.is_export = _EXPORTED_NAMES.issubset(header.names)
         layout = layout_of(header, meanings_in(header, sheet, file), file)
@@ -93,7 +93,10 @@ def _find_layout(sheet: Sheet, file: SkeletonFile) -> Layout:
 
 
 def _body_rows(piece: Table, layout: Layout) -> Rows:
-    """Returns the bodies in a piece of the table, as rows of the shape (table rows, bodies in a row)."""
+    """Copies a batch of parsed table rows into a structured array with one element for each body, and returns it.
+
+    Its shape is (table rows, bodies in a row), since a table row may hold several bodies side by side.
+    """
     rows = blank_rows(len(piece[LINE]) * len(layout.shifts)).reshape(-1, len(layout.shifts))
     rows["line"] = piece[LINE][:, None]
     rows["damaged"] = piece[DAMAGED][:, None]

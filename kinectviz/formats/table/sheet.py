@@ -191,7 +191,11 @@ def _prepared(line: str, delimiter: str) -> str:
 
 
 def _packed_columns(rows: list[list[str]]) -> set[int]:
-    """Returns the columns that a header names for joints, if a cell under one of them holds three numbers."""
+    """Returns the indices of the columns that hold a joint's x, y and z in one cell, or an empty set.
+
+    They are all the columns that a header row names after joints, provided that some cell under them holds three
+    numbers.
+    """
     for place, names in enumerate(rows[:10]):
         columns = {column for column, name in enumerate(names) if joint_named(name) is not None}
         cells = (row[column] for row in rows[place + 1 :] for column in columns if column < len(row))
@@ -201,7 +205,7 @@ def _packed_columns(rows: list[list[str]]) -> set[int]:
 
 
 def _unpacked_row(row: list[str], columns: set[int]) -> list[str]:
-    """Returns the row with three cells for each of these columns."""
+    """Returns the row with the cell in each of these columns split into three, for a joint's x, y and z."""
     return [part for column, cell in enumerate(row) for part in (_parts(cell) if column in columns else [cell])]
 
 

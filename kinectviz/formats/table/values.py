@@ -174,7 +174,11 @@ def _value(field: str, cell: str, decimal: str) -> object:
 
 
 def _converted(field: str, is_swapped: bool, cell: str) -> object:
-    """Converts a cell for NumPy. `is_swapped` says that its line's points and commas have been exchanged."""
+    """Parses one cell as the number, state code or text that `field` requires, as a converter for NumPy's text
+    reader.
+
+    `is_swapped` says that the points and commas in the cell's line were exchanged, which is undone first.
+    """
     return _value(field, cell.translate(_SWAPPED_MARKS) if is_swapped else cell, ".")
 
 

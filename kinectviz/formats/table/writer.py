@@ -48,7 +48,11 @@ class JointsTable:
             self.add_all(table, np.array([number]), {})
 
     def add_all(self, table: BodyTable, numbers: Timestamps, extras: Extras) -> None:
-        """Writes a row for each body in the table. `numbers` has the frame number of each of its frames."""
+        """Writes a CSV row for each body in `table`.
+
+        `numbers` has the frame number of each of the table's frames, and `extras` has the values of any extra
+        columns.
+        """
         rows, frames = table.rows, table.frames
         if not len(rows):
             return
@@ -71,7 +75,10 @@ class JointsTable:
 def write_joints(
     path: Path, extra_names: Sequence[str], pieces: Iterable[tuple[BodyTable, Timestamps, Extras]]
 ) -> int:
-    """Writes a joints table from pieces, each the arguments of `JointsTable.add_all`, and returns its row count."""
+    """Writes a CSV file with a row of joints for each body in each frame, and returns the number of rows.
+
+    Each of the `pieces` is a batch of (bodies, their frames' numbers, the values of the columns in `extra_names`).
+    """
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         table = JointsTable(file, extra_names)
         for piece in pieces:
