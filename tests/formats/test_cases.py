@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kinectviz import Joint, KinectVizError
-from tests.formats.sample_files import assert_refused, read_all, times_of, warnings_in
+from tests.formats.sample_files import assert_refused, notes_of, read_all, times_of, warnings_in
 
 CASES = Path(__file__).parent / "cases"
 POSE = np.array([(0.2, -0.1, 2.5), (0.2, 0.63, 2.5), (0.66, 0.7, 2.41)])
@@ -152,5 +152,8 @@ def test_a_joint_set_that_is_not_read_is_named():
 
 
 def test_the_least_bvh():
-    phrases = ("valid BVH of 2 frame(s) at 30 fps", "no bone", "whole rig")
-    assert_refused(CASES / "called-damaged/walk.bvh", *phrases)
+    sets = read_all(CASES / "called-damaged/walk.bvh")
+    assert times_of(sets) == pytest.approx([0, 1 / 30])
+    assert sets[1].bodies[0].positions[Joint.SPINE_BASE] == pytest.approx((0.01, -0.1, 2.5))
+    assert sets[1].floor.tolist() == [0, 1, 0, 1]
+    assert "positions in cm" in notes_of(CASES / "called-damaged/walk.bvh")

@@ -85,6 +85,7 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
     rows = _read_frames(lines, bones, _joints_of(bones, _NAMES | (_CMU_NAMES if is_cmu else {}), file), file)
     if len(rows) != int(motion[1]):
         file.warn(f"it counts {motion[1]} frames, and holds {len(rows)} whole ones, which are used.")
+    file.has_no_other_joints = not file.unused_count
     file.remedies["bones"] = (
         f"It is a valid BVH of {len(rows)} frame(s) at {file.fps:g} fps, so export it again with a person's whole "
         "rig, whose joints have names such as LeftForeArm or elbow_left."

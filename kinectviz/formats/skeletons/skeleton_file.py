@@ -66,6 +66,8 @@ class SkeletonFile:
         """Whether the user gave the rate. A data set's usual rate counts only as assumed."""
         self.own_rate: float | None = None
         """The rate that the file itself states, if it is the one that is used."""
+        self.has_no_other_joints = False
+        """Whether the file's own structure shows that no joint was missed, as a BVH's hierarchy can."""
         self.is_one_person = False
         """Whether the format holds only one person, so that rows cannot take turns between people."""
         self.is_export = False

@@ -111,7 +111,12 @@ def _axes_of(sample: F64Array, shows_y_up: bool, file: SkeletonFile) -> tuple[st
 
 
 def _check_bones(sample: F64Array, file: SkeletonFile) -> None:
-    """Raises KinectVizError if so few joints were found that they form almost no bones."""
+    """Raises KinectVizError if so few joints were found that they form almost no bones.
+
+    That is a sign of misreading, so it does not apply to a file whose own structure shows that nothing was missed.
+    """
+    if file.has_no_other_joints:
+        return
     if (bones := anatomy.count_bones(sample)) >= _FEWEST_BONES:
         return
     joints = [JOINT_NAMES[joint] for joint in np.flatnonzero(np.isfinite(sample[..., 0]).any(axis=0))]
