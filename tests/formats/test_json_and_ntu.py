@@ -33,7 +33,7 @@ def ntu_text(frames):
 
 
 def written(tmp_path, text, name="take.json"):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_text(text, newline="")
     return tmp_path / name
 
 
