@@ -138,6 +138,9 @@ class TrackingArguments(TypedDict, total=False):
     smoothing_beta: float
     max_players: int
     zone: Numbers | None
+    fingers: bool | None
+    blobs: bool | None
+    touches: bool | None
 
 
 class WindowArguments(TypedDict, total=False):
@@ -160,7 +163,8 @@ class OscArguments(TypedDict, total=False):
     """The options for sending bodies over OSC."""
 
     osc: str | None
-    osc_dialect: Literal["kinectv2", "touchdesigner", "players", "vmc"]
+    osc_dialect: Literal["kinectv2", "touchdesigner", "players", "vmc", "tuio", "augmenta", "augmenta-v1"]
+    osc_objects: Literal["blobs", "touches", "hands"] | None
     osc_bundles: bool
     osc_joints: str | Sequence[str] | None
     osc_extras: str | Sequence[str] | None

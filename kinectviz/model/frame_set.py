@@ -8,17 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinectviz.model.arrays import F32Array, F64Array, U8Array, U16Array, as_whole_number
+from kinectviz.model.blobs import Blob, Touch
 from kinectviz.model.bodies import Body
-from kinectviz.model.calibration import Calibration
+from kinectviz.model.calibration import Calibration, back_project
 from kinectviz.model.clock import SECOND
+from kinectviz.model.demand import Demand
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.model.occlusion import hidden_from_color
 from kinectviz.model.players import Event, Player, untracked_player
 from kinectviz.model.poses import IDENTITY
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.registration import pixels_in_color, seen_by_color
+from kinectviz.model.surface import Surface
 from kinectviz.model.user_arrays import calibration_for, frames_from_arrays, provenance_for, stamp_of
 
 UNSEEN_SHADE = 128
@@ -56,6 +60,16 @@ class FrameSet:
     """The (4, 4) pose of this sensor in the space of its rig's first sensor."""
     floor_in_depth: F32Array | None = None
     """The floor plane of a source that has no body frames to carry one. `floor` then returns it."""
+    found_hands: tuple[Hand, ...] = ()
+    """The same as `hands`, but reading it does not make a live source look for fingers."""
+    found_blobs: tuple[Blob, ...] = ()
+    """The same as `blobs`, but reading it does not make a live source look for blobs."""
+    found_touches: tuple[Touch, ...] = ()
+    """The same as `touches`, but reading it does not make a live source look for touches."""
+    surface: Surface | None = None
+    """The floor, wall or table on which touches and blobs have their places from 0 to 1, if there is one."""
+    demand: Demand = field(default_factory=lambda: Demand(is_live=False))
+    """Tells the source which of `hands`, `blobs` and `touches` are being read."""
 
     @classmethod
     def from_arrays(
@@ -126,6 +140,24 @@ class FrameSet:
         return frame.bodies if (frame := self._part(BodyFrame)) else ()
 
     @property
+    def hands(self) -> tuple[Hand, ...]:
+        """The hands whose fingers could be read. A file needs `fingers=True`; a live source starts on first use."""
+        self.demand.note_read("fingers")
+        return self.found_hands
+
+    @property
+    def blobs(self) -> tuple[Blob, ...]:
+        """The people found without skeletons. A file needs `blobs=True`; a live source starts on first use."""
+        self.demand.note_read("blobs")
+        return self.found_blobs
+
+    @property
+    def touches(self) -> tuple[Touch, ...]:
+        """The palms and feet on `surface`. A file needs `touches=True`; a live source starts on first use."""
+        self.demand.note_read("touches")
+        return self.found_touches
+
+    @property
     def floor(self) -> F32Array | None:
         """The (4,) floor plane: its unit normal, then the sensor's height above it. It is None if it is unknown."""
         return frame.floor if (frame := self._part(BodyFrame)) else self.floor_in_depth
@@ -134,10 +166,7 @@ class FrameSet:
         """Returns the (H, W, 3) point of each depth pixel, in meters in camera space; NaN without a reading."""
         if self.depth is None:
             raise KinectVizError(f"Frame {self.index} has no depth, and so no points. Check `frames.depth` first.")
-        z = self.depth.millimeters / np.float32(1000)
-        z[z == 0] = np.nan
-        rays = self.calibration.rays
-        return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
+        return back_project(self.calibration.rays, self.depth.millimeters)
 
     def color_pixels(self) -> F32Array:
         """Returns an (H, W, 2) array of the column and row at which each depth pixel appears in the color image.

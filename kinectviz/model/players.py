@@ -57,6 +57,10 @@ class EventKind(StrEnum):
     RELEASE = "release"
     CLAP = "clap"
     SWIPE = "swipe"
+    PINCH = "pinch"
+    UNPINCH = "unpinch"
+    POINT = "point"
+    GESTURE = "gesture"
 
 
 @dataclass(frozen=True)
@@ -77,8 +81,10 @@ class Event:
     """The hand that did it, if it was one hand."""
     direction: Direction | None = None
     """Which way a swipe went, as the player sees it."""
+    name: str | None = None
+    """The name of a `gesture`, such as "wave" or one that the user has taught."""
 
     def __repr__(self) -> str:
-        what = " ".join(filter(None, (self.kind, self.direction)))
+        what = " ".join(filter(None, (self.kind, self.direction, self.name)))
         hand = f", {self.hand} hand" if self.hand else ""
         return f"<Event {what} at {self.time:.3f} s: slot {self.slot}{hand}>"

@@ -13,3 +13,10 @@ class TrackingOptions(SettingsGroup):
     smoothing_beta: float = setting(4.0, Number(0, 50), "higher lags less in fast motion")
     max_players: int = setting(MAX_PLAYERS, Number(1, MAX_PLAYERS, whole=True), "how many people may play at once")
     zone: tuple[float, ...] | None = setting(None, BOX, "only people inside this box play (camera space, meters)")
+    fingers: bool | None = setting(None, Switch(), "read each hand's fingers (default: live, once they are used)")
+    blobs: bool | None = setting(
+        None, Switch(), "find people on a floor without skeletons (default: live, once they are used)"
+    )
+    touches: bool | None = setting(
+        None, Switch(), "find palms and feet on a wall, table or floor (default: live, once they are used)"
+    )

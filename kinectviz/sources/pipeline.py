@@ -19,6 +19,7 @@ import numpy as np
 from kinectviz.drivers.device import Device
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, to_ns
+from kinectviz.model.demand import Demand
 from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
@@ -110,6 +111,8 @@ class Pipeline(ABC):
     """The thread that delivers the sets in real time."""
     transport: Transport
     """The controls for pause, speed, seek and loop. They do nothing to a live source."""
+    demand: Demand
+    """Remembers whether anything has read the frame sets' fingers, blobs or touches."""
 
     def __init__(
         self,
@@ -365,7 +368,7 @@ class Pipeline(ABC):
             floor_stages = self._floor_stages()
         else:
             floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
-        return in_turn(*floor_stages, tracker.track)
+        return in_turn(partial(replace, demand=self.demand), *floor_stages, tracker.track)
 
     def _floor_stages(self) -> list[Stage]:
         """Returns the stages that look for the floor. A recording needs none: its floor is found on opening."""
@@ -408,6 +411,7 @@ class LivePipeline(Pipeline):
         self._lender = lender
         self._tracker: Tracker = lender._tracker if lender else Tracker()
         """The reader thread's tracker. It follows a borrower's options until the borrower is closed."""
+        self.demand = lender.demand if lender else Demand(is_live=True)
         self.feed = lender.feed if lender else Reader(source, self._stage_with(self._tracker))
         self._tracker.options = tracking
         self.transport = Transport()
@@ -503,7 +507,10 @@ class LivePipeline(Pipeline):
 
 
 class StoredPipeline(Pipeline):
-    """The pipeline of a recording. If it `is_borrowed`, closing it leaves the recording open."""
+    """Plays a recording through the processing stages to the listeners, with pause, seek and loop.
+
+    If it `is_borrowed`, closing it leaves the recording open.
+    """
 
     feed: Playback
 
@@ -516,6 +523,7 @@ class StoredPipeline(Pipeline):
         is_borrowed: bool = False,
     ) -> None:
         super().__init__(index.take, index, options, tracking, floor)
+        self.demand = Demand(is_live=False)
         self.feed = self.transport = Playback(index, self.new_stage)
         self._is_borrowed = is_borrowed
         self._live_forms = ExitStack()

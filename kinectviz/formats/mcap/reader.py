@@ -1,4 +1,4 @@
-"""Opens a kinectviz take as a recording."""
+"""Opens one of kinectviz's own .mcap files as a `Recording`."""
 
 import logging
 from bisect import bisect_right

@@ -6,6 +6,7 @@ import numpy as np
 
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.surface import homography
 from kinectviz.settings.drawing import RenderSettings
 
 UNPINNED = (0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0)
@@ -43,10 +44,4 @@ def _warp(flip_x: bool, flip_y: bool, corners: tuple[float, ...]) -> F64Array:
     square = np.reshape(UNPINNED, (4, 2))
     picture = np.where([flip_x, not flip_y], 1 - square, square)
     screen = np.reshape(corners, (4, 2)) * [1, -1] + [0, 1]
-    return _from_basis(picture) @ np.linalg.inv(_from_basis(screen))
-
-
-def _from_basis(corners: F64Array) -> F64Array:
-    """Returns the 3x3 homography that maps (1, 0, 0), (0, 1, 0), (0, 0, 1) and (1, 1, 1) to four 2D corners."""
-    points = np.column_stack([corners, np.ones(4)]).T
-    return np.asarray(points[:, :3] * np.linalg.solve(points[:, :3], points[:, 3]))
+    return homography(screen, picture)

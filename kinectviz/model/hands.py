@@ -1,0 +1,38 @@
+"""Defines `Hand`, which holds the 21 points of one hand's wrist and fingers."""
+
+from dataclasses import dataclass
+
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.players import Side
+
+HAND_POINT_COUNT = 21
+WRIST = 0
+THUMB_TIP = 4
+INDEX_TIP = 8
+HAND_POINT_PARENTS = (0, 0, 1, 2, 3, 0, 5, 6, 7, 0, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19)
+"""For each of a hand's points, the one before it on the way from the wrist. The wrist is its own parent."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hand:
+    """One hand whose fingers could be read, with or without a body in view."""
+
+    id: int
+    """The hand's number, which is the same for as long as the hand stays in view."""
+    points: F32Array
+    """The (21, 3) points in meters in camera space, in MediaPipe's order: the wrist, then four for each finger from
+    the thumb to the little finger, each ending in its tip.
+    """
+    side: Side
+    """Which of the person's own hands it is."""
+    pinch: float
+    """How nearly the tips of the thumb and the index finger touch, from 0 (far apart) to 1."""
+    body: int | None = None
+    """The id of the body that the hand belongs to, or None if no body is in view."""
+    is_pinching: bool = False
+    """Whether a pinch has begun, and has not yet been let go."""
+    is_pointing: bool = False
+    """Whether the index finger is straight while the three beside it are bent."""
+
+    def __repr__(self) -> str:
+        return f"<Hand {self.id}: {self.side}, pinch {self.pinch:.2f}>"
