@@ -37,9 +37,9 @@ class OscOut:
             self._pipeline.detach(old)
             old.close()
         if options.osc is not None:
-            from kinectviz.outputs.osc.sender import OscSender
+            from kinectviz.outputs.osc.sender import OscSender, usual_objects
 
-            self.sender = OscSender(OscOptions(**options.given()), self._on_picture)
+            self.sender = OscSender(OscOptions(**options.given()), self._on_picture, usual_objects(self._pipeline))
             self._pipeline.attach(self.sender)
 
     def move_to(self, pipeline: Pipeline) -> None:

@@ -8,15 +8,18 @@ import numpy as np
 from kinectviz.model.bodies import Body, HandState, Joint, Tracking
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Event, EventKind
-from kinectviz.outputs.osc.players import Message, Players
+from kinectviz.outputs.osc.augmenta import Augmenta, AugmentaV1
+from kinectviz.outputs.osc.packets import Bundle, Message
+from kinectviz.outputs.osc.players import Placing, Players
+from kinectviz.outputs.osc.tuio import Tuio
 from kinectviz.outputs.osc.vmc import Vmc
 
 
 class Dialect(Protocol):
     """A set of OSC addresses that some receiving program expects."""
 
-    def messages(self, frames: FrameSet) -> Iterator[Message]:
-        """Yields the OSC messages for one frame set, each as (address, arguments).
+    def messages(self, frames: FrameSet) -> Iterator[Message | Bundle]:
+        """Yields the OSC messages for one frame set, each as (address, arguments), or bundles of them.
 
         Frame sets come in order, so a dialect may remember earlier ones.
         """
@@ -111,10 +114,19 @@ class TouchDesigner:
         return f"/p{event.slot + 1}/{hand}{event.kind}{f'_{event.direction}' if event.direction else ''}"
 
 
-DIALECTS: dict[str, Callable[[Sequence[Joint]], Dialect]] = {
+BODY_DIALECTS: dict[str, Callable[[Sequence[Joint]], Dialect]] = {
     "kinectv2": KinectV2,
     "touchdesigner": TouchDesigner,
     "players": Players,
     "vmc": Vmc,
 }
-"""By its name, the class of each dialect. It is made with the joints to send."""
+"""By its name, the class of each dialect that sends skeletons. It is made with the joints to send."""
+OBJECT_DIALECTS: dict[str, Callable[[str, Placing], Dialect]] = {
+    "tuio": Tuio,
+    "augmenta": Augmenta,
+    "augmenta-v1": AugmentaV1,
+}
+"""By its name, the class of each dialect that sends places from 0 to 1.
+
+It is made with what to send ("blobs", "touches" or "hands"), and the function that places a hand in the picture.
+"""

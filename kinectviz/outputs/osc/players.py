@@ -7,9 +7,8 @@ import numpy as np
 from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.bodies import JOINT_NAMES, Joint
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.outputs.osc.packets import Message
 
-Message = tuple[str, tuple[float | int | str, ...]]
-"""An OSC address and its arguments."""
 Placing = Callable[[FrameSet, F32Array], F64Array]
 """A function from (N, 3) points in camera space to (N, 2) fractions of a picture, from its top left.
 

@@ -10,20 +10,18 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 
-from pythonosc.osc_bundle_builder import IMMEDIATELY, OscBundleBuilder
-from pythonosc.osc_message import OscMessage
-from pythonosc.osc_message_builder import OscMessageBuilder
-
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import NOMINAL_RATE
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.players import Event
-from kinectviz.outputs.osc.dialects import DIALECTS
-from kinectviz.outputs.osc.players import Message, Placing, joint_extras, on_depth_image
+from kinectviz.outputs.osc.dialects import BODY_DIALECTS, OBJECT_DIALECTS
+from kinectviz.outputs.osc.packets import Bundle, Message, datagrams
+from kinectviz.outputs.osc.players import Placing, joint_extras, on_depth_image
 from kinectviz.outputs.osc.roster import Roster
 from kinectviz.settings.osc import EXTRAS, OscOptions
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
 from kinectviz.util.addresses import udp_socket
 from kinectviz.util.failures import Failure
@@ -31,12 +29,6 @@ from kinectviz.util.os_errors import os_reason
 
 log = logging.getLogger(__name__)
 
-MAX_BUNDLE_BYTES = 1400
-"""The size of the largest bundle, which fits one Ethernet packet."""
-_BUNDLE_HEADER = 16
-"""The bytes that an OSC bundle takes before its first message."""
-_SIZE_FIELD = 4
-"""The bytes that give the size of each message in an OSC bundle."""
 MAX_QUEUED_SETS = 64
 _MAX_CARRIED_EVENTS = 256
 _SEND_TIMEOUT_SECONDS = 0.05
@@ -48,14 +40,14 @@ class OscSender(Sink):
     """Sends each frame set's tracked players and events as OSC to the address in `options`, without blocking the
     source.
 
-    `placing` projects joints to 2D, for the optional messages that give their positions on screen.
+    `placing` projects joints to 2D, for the optional messages that give their positions on screen. `objects` is
+    what TUIO and Augmenta send unless the options say: "blobs", "touches" or "hands".
     """
 
-    def __init__(self, options: OscOptions, placing: Placing = on_depth_image) -> None:
+    def __init__(self, options: OscOptions, placing: Placing = on_depth_image, objects: str = "blobs") -> None:
         if options.osc is None:
             raise KinectVizError("Say where to send with --osc HOST:PORT, as in --osc 127.0.0.1:12345.")
-        if options.osc_dialect == "vmc" and options.osc_joints and not options.osc_extras:
-            log.warning("--osc-joints has no effect here: VMC always sends the whole body.")
+        _warn_of_unused_options(options)
         self.address = options.osc.strip()
         self.sent = 0
         """How many sets' messages went out. A set with nothing to say counts as neither sent nor dropped."""
@@ -68,7 +60,10 @@ class OscSender(Sink):
         self._joints = [Joint[name.upper()] for name in options.osc_joints or Joint.__members__]
         self._extras = options.osc_extras or (EXTRAS if options.osc_dialect == "players" else ())
         self._in_bundles = options.osc_bundles if options.is_given("osc_bundles") else options.osc_dialect == "vmc"
-        self._dialect = DIALECTS[options.osc_dialect](self._joints)
+        if options.osc_dialect in OBJECT_DIALECTS:
+            self._dialect = OBJECT_DIALECTS[options.osc_dialect](options.osc_objects or objects, placing)
+        else:
+            self._dialect = BODY_DIALECTS[options.osc_dialect](self._joints)
         self._roster = Roster()
         self._placing = placing
         self._heartbeats = 0
@@ -132,7 +127,7 @@ class OscSender(Sink):
                 elif last is not None:
                     for events in (self._roster.dismiss(), ()):  # the second set ends the first one's pulses
                         time.sleep(_FRAME_SECONDS)
-                        self._transmit(replace(last, players=(), events=events))
+                        self._transmit(replace(_without_people(last), events=events))
 
     def _queued(self) -> Iterator[FrameSet | None]:
         """Yields each queued frame set as it arrives, and sends heartbeat messages while it waits.
@@ -183,10 +178,10 @@ class OscSender(Sink):
             messages.append(("/players/count", (len(self._roster),)))
         return self._put(messages) if messages else None
 
-    def _put(self, messages: Iterable[Message]) -> bool:
+    def _put(self, messages: Iterable[Message | Bundle]) -> bool:
         """Sends the messages, and returns whether they all went out. Each kind of failure is logged once."""
         try:
-            for datagram in _datagrams(messages, self._in_bundles):
+            for datagram in datagrams(messages, self._in_bundles):
                 self._socket.sendto(datagram, self._destination)
         except OSError as error:
             if (reason := os_reason(error)) not in self._reported:
@@ -196,28 +191,31 @@ class OscSender(Sink):
         return True
 
 
-def _datagrams(messages: Iterable[Message], in_bundles: bool) -> Iterator[bytes]:
-    """Returns the messages encoded for UDP: one in each datagram, or gathered into bundles."""
-    built = map(_built_message, messages)
-    return _bundles(built) if in_bundles else (message.dgram for message in built)
+def usual_objects(pipeline: Pipeline) -> str:
+    """Returns what TUIO and Augmenta send of a source by default: "touches", "blobs" or "hands".
+
+    That is whichever the user has switched on. Otherwise it is blobs, or hands if there is no depth to find them
+    in.
+    """
+    tracking = pipeline.tracking
+    if tracking.touches:
+        return "touches"
+    if tracking.blobs:
+        return "blobs"
+    return "hands" if tracking.fingers or Stream.DEPTH not in pipeline.streams else "blobs"
 
 
-def _built_message(message: Message) -> OscMessage:
-    address, arguments = message
-    builder = OscMessageBuilder(address)
-    for argument in arguments:
-        builder.add_arg(argument)
-    return builder.build()
+def _warn_of_unused_options(options: OscOptions) -> None:
+    sends_objects = options.osc_dialect in OBJECT_DIALECTS
+    if options.osc_joints and not options.osc_extras:
+        if options.osc_dialect == "vmc":
+            log.warning("--osc-joints has no effect here: VMC always sends the whole body.")
+        elif sends_objects:
+            log.warning("--osc-joints has no effect here: %s sends no joints.", options.osc_dialect)
+    if options.osc_objects and not sends_objects:
+        log.warning("--osc-objects has no effect here. It is for the dialects %s.", ", ".join(OBJECT_DIALECTS))
 
 
-def _bundles(messages: Iterable[OscMessage]) -> Iterator[bytes]:
-    """Yields the messages as encoded bundles of up to MAX_BUNDLE_BYTES."""
-    bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
-    for message in messages:
-        if size + _SIZE_FIELD + message.size > MAX_BUNDLE_BYTES:
-            yield bundle.build().dgram
-            bundle, size = OscBundleBuilder(IMMEDIATELY), _BUNDLE_HEADER
-        bundle.add_content(message)
-        size += _SIZE_FIELD + message.size
-    if size > _BUNDLE_HEADER:
-        yield bundle.build().dgram
+def _without_people(frames: FrameSet) -> FrameSet:
+    """Returns the frame set as it would be if everyone had left."""
+    return replace(frames, players=(), found_hands=(), found_blobs=(), found_touches=())

@@ -10,7 +10,7 @@ from kinectviz.model.floor import FloorSpace, objection_to
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Player
 from kinectviz.model.rotations import quaternions_of, swing
-from kinectviz.outputs.osc.players import Message
+from kinectviz.outputs.osc.packets import Message
 
 _LIMBS = (
     # Unity's bone, its parent, and the joint where it begins.
