@@ -3,7 +3,7 @@
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
 from kinectviz.model.arrays import Timestamps
@@ -11,6 +11,7 @@ from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.described import Described
 from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.hands import SeenHand
 
 
 class Recording(Described, ABC):
@@ -62,6 +63,14 @@ class Recording(Described, ABC):
 
     def body_table(self) -> BodyTable | None:
         """Returns all bodies at once, or None if that would be no quicker than loading them frame by frame."""
+        return None
+
+    def own_hands(self, time_ns: int) -> Sequence[SeenHand] | None:
+        """Returns the hands at the stamp of a frame set, or None if they must be read from color by the model.
+
+        Only a simulation, which knows its hands, overrides this. It is called only while fingers are wanted, and
+        may be called during `load`.
+        """
         return None
 
     def abandon(self) -> None:

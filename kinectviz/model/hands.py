@@ -11,6 +11,32 @@ THUMB_TIP = 4
 INDEX_TIP = 8
 HAND_POINT_PARENTS = (0, 0, 1, 2, 3, 0, 5, 6, 7, 0, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19)
 """For each of a hand's points, the one before it on the way from the wrist. The wrist is its own parent."""
+HAND_POINT_NAMES = (
+    "wrist",
+    *(f"thumb_{joint}" for joint in ("cmc", "mcp", "ip", "tip")),
+    *(
+        f"{finger}_{joint}"
+        for finger in ("index", "middle", "ring", "little")
+        for joint in ("mcp", "pip", "dip", "tip")
+    ),
+)
+"""The names of a hand's points in tables and OSC addresses."""
+NO_PLAYER = -1
+"""The `Event.slot` of something that was done by a hand with no body. `Event.id` is then the hand's id."""
+
+
+@dataclass(frozen=True, eq=False)
+class SeenHand:
+    """The points of one hand at one instant, before the hand is given an id and its pinch is measured."""
+
+    points: F32Array
+    """The (21, 3) points in meters in camera space, in the order of `Hand.points`."""
+    side: Side
+    """Which of the person's own hands it is."""
+    body: int | None = None
+    """The id of the body that the hand belongs to, if it has one."""
+    is_distance_assumed: bool = False
+    """Whether the hand's distance is a guess, because no depth was measured there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +59,8 @@ class Hand:
     """Whether a pinch has begun, and has not yet been let go."""
     is_pointing: bool = False
     """Whether the index finger is straight while the three beside it are bent."""
+    is_distance_assumed: bool = False
+    """Whether the hand's distance is a guess, because no depth was measured there."""
 
     def __repr__(self) -> str:
         return f"<Hand {self.id}: {self.side}, pinch {self.pinch:.2f}>"

@@ -1,6 +1,6 @@
 """Gives a floor from depth to a recording whose bodies come without one. The base of all wrappers is here too."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import BodyFrame, DepthFrame, Frame, Stream
+from kinectviz.model.hands import SeenHand
 from kinectviz.model.provenance import Marker
 from kinectviz.tracking.depth_floor import steady_floor
 
@@ -33,6 +34,9 @@ class TakeWrapper(Recording):
 
     def calibration_at(self, time_ns: int) -> Calibration:
         return self.inner.calibration_at(time_ns)
+
+    def own_hands(self, time_ns: int) -> Sequence[SeenHand] | None:
+        return self.inner.own_hands(time_ns)
 
     def save_notes(self, metadata: Mapping[str, str], markers: Iterable[Marker]) -> None:
         self.inner.save_notes(metadata, markers)
