@@ -42,15 +42,15 @@ def matrix_of(pose: Pose) -> F64Array:
     return rigid(rotation(yaw, -pitch, roll), pose[:3])
 
 
-def pose_of(matrix: F64Array) -> Pose:
+def pose_of(matrix: F64Array, more_digits: int = 0) -> Pose:
     """Returns a 4x4 matrix as the pose (x, y, z, yaw, pitch, roll), in meters and degrees.
 
-    It is rounded to a tenth of a millimeter and a hundredth of a degree.
+    It is rounded to a tenth of a millimeter and a hundredth of a degree, or to `more_digits` further decimals.
     """
     yaw, pitch = np.arctan2(matrix[0, 2], matrix[2, 2]), np.arcsin(matrix[1, 2].clip(-1, 1))
     rolled = rotation(yaw, -pitch).T @ matrix[:3, :3]  # holds straight down too, where yaw could be anything
     angles = np.degrees([yaw, pitch, np.arctan2(rolled[1, 0], rolled[0, 0])])
-    return tuple((np.append(matrix[:3, 3].round(4), angles.round(2)) + 0.0).tolist())
+    return tuple((np.append(matrix[:3, 3].round(4 + more_digits), angles.round(2 + more_digits)) + 0.0).tolist())
 
 
 def apart(one: F64Array, other: F64Array) -> tuple[float, float]:
