@@ -23,6 +23,7 @@ class RenderArguments(TypedDict, total=False):
     view: Literal["cloud", "depth", "color", "infrared", "split"]
     size: Size
     mirror: bool
+    crop: bool
     camera: Numbers
     fov: float | None
     keyframes: Sequence[Mapping[str, object]]
@@ -71,7 +72,9 @@ class RenderArguments(TypedDict, total=False):
     background: Numbers
     flip_x: bool
     flip_y: bool
+    turn: Literal["none", "right", "half", "left"]
     corner_pin: Numbers | None
+    projector: Mapping[str, object] | str | None
     sensor_pose: Numbers | None
     resolution: float | None
     gpu_path: Literal["auto", "compute", "raster"]
@@ -136,6 +139,7 @@ class TrackingArguments(TypedDict, total=False):
     smoothing: bool
     smoothing_cutoff: float
     smoothing_beta: float
+    predict: float
     max_players: int
     zone: Numbers | None
     fingers: bool | None

@@ -33,8 +33,11 @@ class Surface:
 
     corners: F64Array
     """The (4, 3) corners in meters in camera space: top left, top right, bottom right and bottom left."""
+    is_found: bool
+    """Whether the surface was found in the depth image, and not given by the user or by a calibration."""
 
-    def __init__(self, corners: ArrayLike) -> None:
+    def __init__(self, corners: ArrayLike, *, is_found: bool = False) -> None:
+        object.__setattr__(self, "is_found", is_found)
         points = as_numbers(corners, "A surface's corners").ravel()
         if points.size != 12 or not np.isfinite(points).all():
             raise KinectVizError("A surface needs four corners, each with an x, a y and a z.")

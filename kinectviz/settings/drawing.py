@@ -11,15 +11,19 @@ from kinectviz.settings.keyframes import CAMERA_PRESETS as CAMERA_PRESETS
 from kinectviz.settings.kinds import BOX, POSE, Choice, Number, Numbers, Size, Switch, Text
 from kinectviz.settings.layers import Background, Effects, Parameters, Value
 from kinectviz.settings.looks import LOOK, LOOK_SETTINGS, LOOKS
+from kinectviz.settings.projector import ProjectorTable
 
 IMAGE_VIEWS = {"depth": Stream.DEPTH, "color": Stream.COLOR, "infrared": Stream.INFRARED}
 VIEWS = ("cloud", *IMAGE_VIEWS, "split")
 COLORINGS = ("auto", "depth", "color", "person", "infrared")
+TURNS = ("none", "right", "half", "left")
+"""The turns of the finished picture, in the order of their clockwise quarters."""
 COLORMAPS = ("turbo", "viridis", "gray")
 DEMO_LOOK = {"effect": "sparks", "dim": 0.35}
 """The settings that the demo is shown with when no effect or look is named."""
 
 _SWITCH = Switch()
+_TURN = Choice(TURNS, {"0": "none", "90": "right", "180": "half", "270": "left", "-90": "left"})
 _METERS = Number(0, 65, "METERS")
 _EFFECTS = Effects("NAME|FILE.glsl|none", is_path=True)
 _CORNERS = Numbers(("X0", "Y0", "X1", "Y1", "X2", "Y2", "X3", "Y3"), -1, 2)
@@ -38,6 +42,7 @@ class RenderSettings(SettingsGroup):
     view: str = setting("cloud", Choice(VIEWS), "what to show; video alone shows as color", "View")
     size: tuple[int, int] = setting((1280, 720), Size(16), "the picture's size in pixels (default: 1280x720)")
     mirror: bool = setting(False, _SWITCH, "swap left and right in every layer", "View")
+    crop: bool = setting(True, _SWITCH, "fill a portrait picture's height, and keep the people in it", "View")
     camera: str | tuple[float, ...] = setting("sensor", CAMERA, "where the cloud is seen from")
     fov: float | None = setting(None, FIELD_OF_VIEW, "the camera's view from top to bottom (default: the sensor's)")
     keyframes: tuple[Keyframe, ...] = setting((), Keyframes(), "moves the camera through these places")
@@ -88,8 +93,12 @@ class RenderSettings(SettingsGroup):
     )
     flip_x: bool = setting(False, _SWITCH, "flip the finished picture left to right", "Stage")
     flip_y: bool = setting(False, _SWITCH, "flip the finished picture top to bottom", "Stage")
+    turn: str = setting("none", _TURN, "turn the finished picture, for a screen on its side", "Stage")
     corner_pin: tuple[float, ...] | None = setting(
         None, _CORNERS, "where the picture's corners land, clockwise from the top left, from 0 to 1", "Stage"
+    )
+    projector: dict[str, Any] | None = setting(
+        None, ProjectorTable(), "a projector's pose and lens; the cloud is then seen from there", "Stage"
     )
     sensor_pose: tuple[float, ...] | None = setting(
         None, POSE, "places the sensor in the room (meters, degrees; default: by the floor)", "Stage"
@@ -100,9 +109,13 @@ class RenderSettings(SettingsGroup):
     gpu_path: str = setting("auto", Choice(("auto", "compute", "raster")), "compute needs OpenGL 4.3")
 
     def _implied(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Returns the settings of the chosen look (a named preset), plus `avatar=True` if a character is chosen."""
+        """Returns the settings of the chosen look (a named preset). A character also turns the avatar on, and a
+        projector becomes the camera.
+        """
         look = LOOKS.get(given.get("look", "none"), {})
         implied = {name: value for name, value in look.items() if name in LOOK_SETTINGS}
+        if "projector" in given:
+            implied["camera"] = "projector"
         return implied | {"avatar": True} if "character" in given else implied
 
 

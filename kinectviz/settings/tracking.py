@@ -11,6 +11,9 @@ class TrackingOptions(SettingsGroup):
     smoothing: bool = setting(True, Switch(), "smooth the players' joints")
     smoothing_cutoff: float = setting(1.0, Number(0.05, 30, "HZ"), "lower is steadier at rest")
     smoothing_beta: float = setting(4.0, Number(0, 50), "higher lags less in fast motion")
+    predict: float = setting(
+        0.0, Number(0, 0.2, "SECONDS"), "move joints, fingers and blobs ahead by this delay of a projector's"
+    )
     max_players: int = setting(MAX_PLAYERS, Number(1, MAX_PLAYERS, whole=True), "how many people may play at once")
     zone: tuple[float, ...] | None = setting(None, BOX, "only people inside this box play (camera space, meters)")
     fingers: bool | None = setting(None, Switch(), "read each hand's fingers (default: live, once they are used)")
