@@ -43,6 +43,10 @@ class Layers:
         self.chosen: list[Layer] = []
         """The layers that the settings name, from the back to the front."""
         self.sound = Sound()
+        self.live_values: dict[str, object] = {}
+        """The values that text layers show as `{name}`. `{people}` is the number of players unless it is set
+        here.
+        """
         self.fade = 1.0
         """The progress of the fade that `begin_fade` started, from 0 to 1."""
         self._gpu = gpu
