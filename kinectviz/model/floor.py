@@ -1,7 +1,7 @@
 """Finds the floor, from a source's own plane or from people's feet, and converts points into floor space.
 
 In floor space, Y is the height above the floor, the origin lies under the sensor, and Z is the sensor's forward
-direction, leveled.
+direction, leveled. For a sensor that looks straight down, Z is toward the top of its picture.
 """
 
 import logging
@@ -26,6 +26,11 @@ log = logging.getLogger(__name__)
 _FEET = [Joint.FOOT_LEFT, Joint.FOOT_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _ABOVE_THE_SHINS = [*KNEES, *HIPS, *SHOULDERS, Joint.SPINE_BASE, Joint.HEAD]
 _LEVEL = np.array([0.0, 1, 0])
+_STEEPEST_FORWARD = math.sin(math.radians(75))
+"""The sine of the tilt past which the top of the picture counts as forward.
+
+The forward direction of a sensor that looks nearly straight down swings wildly with the least lean to one side.
+"""
 _MAX_SAMPLES = 4096
 _LEAST_SPREAD_METERS = 0.2
 """Footsteps must spread further than this before they say more about the floor's slope than posture does."""
@@ -102,7 +107,7 @@ class FloorSpace:
     def floor_from_camera(self) -> F64Array:
         """The 3x3 rotation from camera space to floor space."""
         up = self.plane[:3]
-        looks_along_normal = abs(up[2]) > 0.999
+        looks_along_normal = abs(up[2]) > _STEEPEST_FORWARD
         left = unit(np.cross(up, [0, -np.sign(up[2]), 0] if looks_along_normal else [0, 0, 1]))
         return np.array([left, up, np.cross(left, up)])
 

@@ -16,7 +16,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.skeletons.floors import with_floor
-from kinectviz.tracking.depth_floor import steady_floor
+from kinectviz.tracking.depth_floor import FOUND_IN_DEPTH, steady_floor
 
 log = logging.getLogger(__name__)
 
@@ -113,4 +113,4 @@ def _floor_in_depth(index: RecordingIndex) -> FloorSpace | None:
     if (plane := steady_floor((each.depth, each.calibration) for each in sets if each.depth)) is None:
         return None
     log.info("%s has no floor of its own. Its depth shows one %.2f m below the sensor.", index.take.name, plane[3])
-    return FloorSpace(plane.astype(np.float64), "The floor was found in the depth images.", is_assumed=True)
+    return FloorSpace(plane.astype(np.float64), FOUND_IN_DEPTH, is_assumed=True)

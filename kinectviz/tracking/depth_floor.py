@@ -14,11 +14,16 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, DepthFrame, Stream
 from kinectviz.model.rotations import unit
 
+FOUND_IN_DEPTH = "The floor was found in the depth images."
+
 _SAMPLES = 3000
 _TRIES = 64
 _LEAST_UPRIGHT = 0.35
 """The least cosine between a floor's normal and the sensor's up, which lets the sensor look down by 70 degrees."""
 _LEAST_SHARE = 0.03
+_LEAST_DOMINANT_SHARE = 0.15
+_FEWEST_ON_PLANE = 0.08 * _SAMPLES
+"""How many points a dominant plane needs, so that a person's chest is none where the background has no depth."""
 _MOST_SHARE_BELOW = 0.03
 """The largest share of points that may lie below a floor.
 
@@ -50,7 +55,7 @@ class FloorFinder:
         """
         if depth is not None and (self._looked_ns is None or not 0 <= depth.time_ns - self._looked_ns < _LOOK_NS):
             self._looked_ns = depth.time_ns
-            self._look(_sample(depth, calibration))
+            self._look(coarse_points(depth, calibration))
         return None if self._floor is None else self._floor.astype(np.float32)
 
     def _look(self, grid: F64Array) -> None:
@@ -59,8 +64,8 @@ class FloorFinder:
         The stored plane is dropped if many points lie below it, and replaced if a clearly different one is found.
         """
         points = grid[grid[..., 2] > 0]
-        found = _floor_in(grid)
-        if self._floor is not None and _is_undercut(self._floor, points):
+        found = floor_in(grid)
+        if self._floor is not None and is_undercut(self._floor, points):
             self._floor = None
         if found is not None and (self._floor is None or np.linalg.norm(found - self._floor) > _TREMBLE):
             self._floor = found
@@ -112,7 +117,7 @@ def steady_floor(depths: Iterable[tuple[DepthFrame, Calibration]]) -> F32Array |
     return floors[len(floors) // 2] if floors and np.ptp(floors, axis=0).max() < _AGREEMENT else None
 
 
-def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
+def coarse_points(depth: DepthFrame, calibration: Calibration) -> F64Array:
     """Returns a coarse grid of points in camera space, with zeros where there is no reading."""
     if depth.size != (calibration.depth.width, calibration.depth.height):
         return np.zeros((2, 2, 3))
@@ -121,7 +126,7 @@ def _sample(depth: DepthFrame, calibration: Calibration) -> F64Array:
     return np.concatenate([rays_of(calibration, step) * z, z], axis=-1)
 
 
-def _floor_in(grid: F64Array) -> F64Array | None:
+def floor_in(grid: F64Array) -> F64Array | None:
     """Returns the floor plane in a grid of depth points, or None if there is none.
 
     The floor is the widest plane that faces up and has nothing below it, and is found by RANSAC.
@@ -142,7 +147,7 @@ def _floor_in(grid: F64Array) -> F64Array | None:
     few = level[:: len(level) // 200 + 1]
     support = (np.abs(_heights(planes, few)) < 1).sum(axis=-1)
     planes = planes[np.argsort(-support, kind="stable")[:_TRIES]]
-    plane = next((each for each in planes if not _is_undercut(each, points)), None)
+    plane = next((each for each in planes if not is_undercut(each, points)), None)
     if plane is None:
         return None
     for tolerance in (1.0, 1.0, 0.5):
@@ -154,7 +159,38 @@ def _floor_in(grid: F64Array) -> F64Array | None:
     # Points spread evenly over a length have a twelfth of its square as their variance.
     is_wide = 12 * math.sqrt(max(0, spreads[1] * spreads[2])) >= _LEAST_SQUARE_METERS
     is_common = (np.abs(_heights(plane, level)) < 1).sum() >= _LEAST_SHARE * len(points)
-    return plane if is_wide and is_common and _is_plausible(plane) and not _is_undercut(plane, points) else None
+    return plane if is_wide and is_common and _is_plausible(plane) and not is_undercut(plane, points) else None
+
+
+def dominant_plane(points: F64Array) -> F64Array | None:
+    """Returns the plane, facing any way, that holds most of some (N, 3) points and has next to none behind it.
+
+    The plane is its unit normal, toward the sensor, then its distance. It is None if there is no large plane.
+    """
+    a, b, c = points[np.random.default_rng(0).integers(len(points), size=(3, 8 * _TRIES))]
+    normals = unit(np.cross(b - a, c - a))
+    planes = np.column_stack([normals, -(normals * a).sum(axis=1)])
+    planes *= np.sign(planes[:, 3:])
+    planes = planes[planes[:, 3] > _SENSOR_HEIGHTS[0]]
+    heights = _heights(planes, points[:: len(points) // 200 + 1])
+    # Points behind a plane count against it, or the shoulders of a dense crowd would outvote the floor.
+    support = (np.abs(heights) < 1).sum(axis=-1) - 2 * (heights < -3).sum(axis=-1)
+    if not len(planes):
+        return None
+    plane = planes[support.argmax()]
+    for tolerance in (1.0, 1.0, 0.5):
+        if len(on := points[np.abs(_heights(plane, points)) < tolerance]) < 10:
+            return None
+        normal = np.linalg.eigh(np.cov(on.T))[1][:, 0]
+        plane = np.append(normal, -normal @ on.mean(axis=0))
+        plane *= np.sign(plane[3])
+    is_large = lies_on(plane, points).sum() >= max(_LEAST_DOMINANT_SHARE * len(points), _FEWEST_ON_PLANE)
+    return plane if is_large and not is_undercut(plane, points) else None
+
+
+def lies_on(plane: F64Array, points: F64Array) -> NDArray[np.bool_]:
+    """Returns, for each of some (N, 3) points, whether it is on a plane, to within the depth noise."""
+    return np.asarray(np.abs(_heights(plane, points)) < 1)
 
 
 def _is_plausible(planes: F64Array) -> NDArray[np.bool_]:
@@ -164,7 +200,7 @@ def _is_plausible(planes: F64Array) -> NDArray[np.bool_]:
     return np.asarray((planes[..., 1] > _LEAST_UPRIGHT) & (heights > low) & (heights < high))
 
 
-def _is_undercut(plane: F64Array, points: F64Array) -> bool:
+def is_undercut(plane: F64Array, points: F64Array) -> bool:
     """Returns whether too many points lie below a plane for it to be the floor."""
     return bool((_heights(plane, points) < -3).sum() > _MOST_SHARE_BELOW * len(points))
 
