@@ -142,6 +142,7 @@ class TrackingArguments(TypedDict, total=False):
     predict: float
     max_players: int
     zone: Numbers | None
+    surface: Numbers | None
     fingers: bool | None
     blobs: bool | None
     touches: bool | None

@@ -3,6 +3,7 @@
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.kinds import BOX, Number, Switch
+from kinectviz.settings.surface import SURFACE
 
 
 class TrackingOptions(SettingsGroup):
@@ -16,6 +17,11 @@ class TrackingOptions(SettingsGroup):
     )
     max_players: int = setting(MAX_PLAYERS, Number(1, MAX_PLAYERS, whole=True), "how many people may play at once")
     zone: tuple[float, ...] | None = setting(None, BOX, "only people inside this box play (camera space, meters)")
+    surface: tuple[float, ...] | str | None = setting(
+        None,
+        SURFACE,
+        "the corners of the floor, wall or table in use, clockwise from top left (camera space, meters)",
+    )
     fingers: bool | None = setting(None, Switch(), "read each hand's fingers (default: live, once they are used)")
     blobs: bool | None = setting(
         None, Switch(), "find people on a floor without skeletons (default: live, once they are used)"

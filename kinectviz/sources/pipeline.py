@@ -31,6 +31,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
+from kinectviz.sources.ground_stages import GroundStages
 from kinectviz.sources.live_input import LiveInput, live_input_of
 from kinectviz.sources.opening import opener_of
 from kinectviz.sources.paced_sets import ReplayedSets
@@ -130,6 +131,7 @@ class Pipeline(ABC):
         self.given_floor = floor
         """The floor of --floor or --floor-from."""
         self._index = index
+        self._ground_stages = GroundStages(index, is_floor_given=floor is not None)
         self._next_stage: dict[int, Stage] = {}
         """The stage that `set_at` last used, under the number of the set that it is ready for."""
 
@@ -368,7 +370,8 @@ class Pipeline(ABC):
             floor_stages = self._floor_stages()
         else:
             floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
-        return in_turn(partial(replace, demand=self.demand), *floor_stages, tracker.track)
+        ground_stage = self._ground_stages.new_stage(lambda: tracker.options)
+        return in_turn(partial(replace, demand=self.demand), *floor_stages, ground_stage, tracker.track)
 
     def _floor_stages(self) -> list[Stage]:
         """Returns the stages that look for the floor. A recording needs none: its floor is found on opening."""
