@@ -10,6 +10,7 @@ from kinectviz.model.players import Direction, Event, EventKind, Player, Side
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.gestures.claps import Clap, Hands
 from kinectviz.tracking.gestures.player_space import PlayerSpace, Point
+from kinectviz.tracking.gestures.raised_hands import HANDS_UP, WAVE, HandsUp, Wave
 from kinectviz.tracking.gestures.swipes import Sample, Swipe
 from kinectviz.tracking.smoothing import JointFilter
 
@@ -80,6 +81,7 @@ class Follower:
         self.seen_ns = time_ns
         self._body = body
         self._grips = Grip(body.left_hand), Grip(body.right_hand)
+        self._hands_up = HandsUp()
         self._start_at_rest()
 
     def player(self) -> Player:
@@ -95,11 +97,12 @@ class Follower:
         place: Point | None = None,
         hand: Side | None = None,
         direction: Direction | None = None,
+        name: str | None = None,
     ) -> Event:
         """Returns a new `Event` for this tracked player, located at the 3D point `place` or else at their body's
         center.
         """
-        return Event(kind, time_ns / SECOND, self.slot, self._body.id, place or self.center, hand, direction)
+        return Event(kind, time_ns / SECOND, self.slot, self._body.id, place or self.center, hand, direction, name)
 
     def advance(self, body: Body, center: Point, time_ns: int, options: TrackingOptions) -> list[Event]:
         """Updates the tracked player from their body in a new frame, and returns an event for each gesture that
@@ -123,9 +126,10 @@ class Follower:
         self._space = PlayerSpace()
         self._clap = Clap()
         self._swipes = (Swipe(), Swipe())
+        self._wave = Wave()
 
     def _gestures(self, time_ns: int) -> Iterator[Event]:
-        """Feeds the present body to the recognizers, and yields any grab, release, swipe or clap."""
+        """Feeds the present body to the recognizers, and yields any grab, release, swipe, clap or named gesture."""
         body = self._body
         time = time_ns / SECOND
         space = self._space
@@ -141,6 +145,10 @@ class Follower:
             sample = Sample(time, own, states[joint] == Tracking.TRACKED, seen[1 - number]) if own else None
             if direction := self._swipes[number].advance(sample):
                 yield self.event(EventKind.SWIPE, time_ns, places[number], side, direction)
+        if self._hands_up.advance(seen[0], seen[1], time):
+            yield self.event(EventKind.GESTURE, time_ns, name=HANDS_UP)
+        if (waving := self._wave.advance(seen[0], seen[1], time)) is not None:
+            yield self.event(EventKind.GESTURE, time_ns, places[waving], _SIDES[waving], name=WAVE)
         if surest := min(states[joint] for joint in HANDS):
             # Raw, since smoothing would round off the instant of contact.
             raw = body.positions.tolist()
