@@ -7,7 +7,11 @@ uniform sampler2D mesh_colors;
 
 in vec2 place;
 in vec3 ray;
+#ifdef NO_PERSPECTIVE
+in vec4 ray_start;
+#else
 flat in vec3 eye;
+#endif
 flat in vec4 backdrop;
 flat in float gain;
 flat in int number_mask;
@@ -49,6 +53,9 @@ vec3 color_of(uint key) {
 
 // How much of a pixel the grid covers, given the depth of what is drawn there.
 float grid_at(float depth) {
+#ifdef NO_PERSPECTIVE
+    vec3 eye = ray_start.xyz / ray_start.w;
+#endif
     float distance_ahead = -eye.y / ray.y;
     vec2 on_floor = eye.xz + ray.xz * distance_ahead;
     vec2 cell = on_floor / GRID_SPACING, pixel_width = fwidth(cell);

@@ -12,7 +12,11 @@ uniform float dim_gain;
 
 out vec2 place;  // in `nearest`, from 0 to 1
 out vec3 ray;    // in the world, for each meter ahead of the eye
+#ifdef NO_PERSPECTIVE
+out vec4 ray_start;  // in the world, in homogeneous coordinates
+#else
 flat out vec3 eye;
+#endif
 flat out vec4 backdrop;
 flat out float gain;
 flat out int number_mask;
@@ -23,8 +27,14 @@ flat out float slope_per_octave;
 void main() {
     vec2 corner = vec2(gl_VertexID & 1, gl_VertexID >> 1), pixel = pane_rect.xy + pane_rect.zw * corner;
     gl_Position = vec4(corner * 2.0 - 1.0, 0.0, 1.0);
-    ray = mat3(world_from_eye) * vec3((pixel - eye_lens.yz) / eye_lens.x, 1.0);
+    vec3 in_eye = ray_from_lens * vec3((pixel - eye_lens.yz) / eye_lens.x, 1.0);
+#ifdef NO_PERSPECTIVE
+    ray = world_from_eye[2].xyz;
+    ray_start = world_from_eye * vec4(in_eye.xy * flat_distance, 0.0, in_eye.z);
+#else
+    ray = mat3(world_from_eye) * in_eye;
     eye = world_from_eye[3].xyz;
+#endif
     backdrop = vec4(background, background_alpha);
     gain = dim_gain;
 #ifdef POINTS

@@ -22,7 +22,8 @@ float light_on(ivec2 texel, vec4 point) {
     vec3 across = toward(texel + RIGHT, point) - toward(texel - RIGHT, point);
     vec3 along = toward(texel + DOWN, point) - toward(texel - DOWN, point);
     vec3 normal = normalize(mat3(eye_from_camera) * cross(across, along) + vec3(0.0, 0.0, 1e-12));
-    normal = faceforward(normal, (eye_from_camera * vec4(point.xyz, 1.0)).xyz, normal);
+    vec3 in_eye = (eye_from_camera * vec4(point.xyz, 1.0)).xyz;
+    normal = faceforward(normal, in_eye - eye_over(in_eye), normal);
     return 0.3 + 0.75 * max(dot(normal, normalize(vec3(0.0, 0.6, -0.8))), 0.0);
 }
 

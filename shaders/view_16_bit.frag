@@ -8,7 +8,7 @@ uniform float background_alpha;
 out vec4 color;
 
 void main() {
-    vec2 place = flipped((gl_FragCoord.xy - pane_rect.xy) / pane_rect.zw);
+    vec2 place = flipped((gl_FragCoord.xy - image_rect.xy) / image_rect.zw);
     float value = float(texelFetch(image, ivec2(place * vec2(textureSize(image, 0))), 0).r);
 #ifdef DEPTH
     color = value > 0.0 ? vec4(dim_gain * depth_color(value / 1000.0), 1.0) : vec4(0.0, 0.0, 0.0, background_alpha);

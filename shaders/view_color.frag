@@ -34,11 +34,11 @@ float sample_at(sampler2D plane, Channel channel, vec2 place) {
 }
 
 void main() {
-    vec2 center = flipped((gl_FragCoord.xy - pane_rect.xy) / pane_rect.zw) * vec2(color_size);
+    vec2 center = flipped((gl_FragCoord.xy - image_rect.xy) / image_rect.zw) * vec2(color_size);
 #ifdef OWN_SIZE
     color = vec4(dim_gain * color_at(ivec2(center)), 1.0);
 #else
-    vec2 apart = spread / float(TAPS) * vec2(color_size) / pane_rect.zw;
+    vec2 apart = spread / float(TAPS) * vec2(color_size) / image_rect.zw;
     vec3 total = vec3(0.0);
     for (int tap = 0; tap < TAPS * TAPS; tap++) {
         vec2 place = center + (vec2(tap % TAPS, tap / TAPS) - 0.5 * float(TAPS - 1)) * apart;

@@ -1,4 +1,4 @@
-// Applies the flips and the corner pin, and settles the final alpha.
+// Applies the flips, the turn and the corner pin, and settles the final alpha.
 // Outside the picture is black, which a projector leaves unlit.
 uniform sampler2D image;
 uniform mat3 picture_from_screen;

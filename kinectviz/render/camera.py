@@ -1,5 +1,6 @@
 """The virtual camera that the point cloud is seen through, and the path that keyframes move it along."""
 
+import logging
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
@@ -13,13 +14,18 @@ from kinectviz.model.arrays import F64Array, as_numbers, check_type
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.settings.drawing import RenderSettings
-from kinectviz.settings.keyframes import CAMERA_PRESETS, Keyframe
+from kinectviz.settings.keyframes import CAMERA_PRESETS, FIXED_CAMERAS, Keyframe
+
+log = logging.getLogger(__name__)
 
 _NEAREST, _FARTHEST = 0.05, 100.0
 _LONGEST_ORBIT_STEP_NS = SECOND // 2
 _SHAPES = {"yaw": (), "pitch": (), "distance": (), "target": (3,), "pose": (6,)}
-_PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5)}
-"""Each preset's yaw, its pitch, and its distance as a multiple of the sensor's."""
+_PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5), "above": (0.0, 90.0, 1.8)}
+"""Each preset's yaw, its pitch, and its distance as a multiple of the sensor's.
+
+For "above", that is only where an orbit starts from.
+"""
 Pose = tuple[float, ...]
 
 _EASED: dict[str, Callable[[float], float]] = {
@@ -86,6 +92,11 @@ class Camera:
         self.distance = min(max(distance, _NEAREST), _FARTHEST)
         self.target = (x, y, z)
 
+    @property
+    def fixed_preset(self) -> str | None:
+        """The preset "above" or "projector" while the camera is there and has not been moved, or else None."""
+        return self._preset if self._preset in FIXED_CAMERAS and self.pose == self._preset_pose else None
+
     def orbit(self, right: float, down: float) -> None:
         """Turns the view around the target by these degrees, as a mouse drag would."""
         right, down = _finite(right, "right"), _finite(down, "down")
@@ -103,7 +114,7 @@ class Camera:
         self._move((self.yaw, self.pitch, self.distance / max(_finite(factor, "factor"), 1e-6), *self.target))
 
     def reset(self, preset: str = "sensor") -> None:
-        """Moves the camera to a preset: "sensor", "top" or "side"."""
+        """Moves the camera to a preset: "sensor", "top", "side", "above" or "projector"."""
         check_type(preset, str, "preset", f"one of {', '.join(CAMERA_PRESETS)}")
         if preset not in CAMERA_PRESETS:
             raise KinectVizError(f"There is no camera preset '{preset}'. {suggestion(preset, CAMERA_PRESETS)}")
@@ -135,7 +146,7 @@ class Camera:
         """Returns the pose that a preset's name, or a pose from the settings, stands for."""
         if not isinstance(setting, str):
             return (*setting[:2], max(setting[2], _NEAREST), *setting[3:])
-        if setting == "sensor":
+        if setting in ("sensor", "projector"):
             return self._home
         (home_yaw, _, home_distance, *target) = self._home
         (yaw, pitch, farther) = _PRESETS[setting]
@@ -151,6 +162,8 @@ class Camera:
         Each of the pose's six numbers follows changes in the sensor's pose until it is assigned directly. This move
         does not count as such an assignment.
         """
+        if (preset := self.fixed_preset) and pose != self.pose:
+            log.warning("The picture no longer lines up with the room. Choose the camera '%s' to go back.", preset)
         was_carried = [part == carried for part, carried in zip(self.pose, self._carried, strict=True)]
         self.pose = pose
         self._carried = tuple(
@@ -213,7 +226,7 @@ class Camera:
         elapsed_ns = time_ns - self._time_ns
         self._time_ns = time_ns
         self._handedness = handedness
-        if 0 < elapsed_ns < _LONGEST_ORBIT_STEP_NS:
+        if 0 < elapsed_ns < _LONGEST_ORBIT_STEP_NS and not self.fixed_preset:
             self._drift = (self._drift + settings.orbit * elapsed_ns / SECOND) % 360
         back = glm.translate(glm.vec3(0, 0, self.distance)) * glm.scale(glm.vec3(handedness, 1, 1))
         return back * self._turn() * glm.translate(-glm.vec3(self.target)) * world_from_camera, self._fov

@@ -4,7 +4,9 @@ The core is short. `sensor_images.py` uploads depth as R16UI, `passes/points.py`
 `skeleton_buffer.py` puts the joints in a uniform buffer. `_draw_panes` below calls the passes.
 """
 
+import logging
 import math
+from dataclasses import replace
 
 from pyglm import glm
 
@@ -13,10 +15,13 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.model.players import Player
+from kinectviz.model.projector import Projector
+from kinectviz.model.surface import Surface
 from kinectviz.render.avatars.drawing import AvatarPass
 from kinectviz.render.camera import Camera
 from kinectviz.render.dynamic_resolution import DynamicResolution
 from kinectviz.render.effects.layers import Layers
+from kinectviz.render.fixed_views import FixedView, view_from_above, view_from_projector
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.framing import Framing
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
@@ -27,10 +32,15 @@ from kinectviz.render.passes.filters import DepthFilters
 from kinectviz.render.passes.image_views import draw_image
 from kinectviz.render.passes.points import Points
 from kinectviz.render.passes.post_process import PostProcess
+from kinectviz.render.passes.projector import picture_from_unpinned_screen, upright_size
+from kinectviz.render.portrait import PortraitCrop
 from kinectviz.render.sensor_images import SensorImages
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE, SkeletonBuffer
 from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.layers import premultiplied
+from kinectviz.tracking.ground import GroundFinder
+
+log = logging.getLogger(__name__)
 
 _NO_FLOOR = (0.0, 1.0, 0.0, 1e6)
 
@@ -52,12 +62,15 @@ class Compositor:
         self._is_interactive = is_interactive
         self.camera = Camera()
         self.framing = Framing()
+        self._portrait = PortraitCrop()
+        self._grounds = GroundFinder()
+        self._warned: set[str] = set()
         self._pace = DynamicResolution()
         self._is_hurried = False
         self.layers = Layers(gpu, is_interactive)
         self.finishing = PostProcess(gpu, settings.size, is_interactive)
         self.panes: list[Pane] = []
-        """The panes of the last picture, in the picture's pixels before flips and corner pin."""
+        """The panes of the last picture, in the picture's pixels before flips, turn and corner pin."""
         self._images = SensorImages(gpu)
         self._skeleton_buffer = SkeletonBuffer(gpu)
         self._filters = DepthFilters(gpu)
@@ -123,14 +136,15 @@ class Compositor:
         """
         self.apply_settings()
         context = self._frame_context(frames)
-        self.panes = panes = self._lay_out(context, time_ns, size)
+        upright = upright_size(size, self.settings)
+        self.panes = panes = self._lay_out(context, time_ns, upright)
         is_costly = panes[0].view == "cloud" or self.layers.is_running
         may_hurry &= self._is_interactive and self.gpu.info.is_software and self.settings.resolution is None
         self._is_hurried = is_costly and may_hurry
         canvas = self.finishing.begin(context, panes, size, self._resolution(size) if is_costly else 1.0)
-        self._magnified = size[0] / canvas.size[0]
-        if canvas.size != size:
-            panes = fitted_into(panes, size, (0, 0, *canvas.size))
+        self._magnified = upright[0] / canvas.size[0]
+        if canvas.size != upright:
+            panes = fitted_into(panes, upright, (0, 0, *canvas.size))
         self._draw_panes(context, panes, canvas, time_ns)
 
     def took(self, seconds: float) -> None:
@@ -198,6 +212,8 @@ class Compositor:
         settings, images = self.settings, self._images
         if self._begins_another_source(frames):
             self.framing = Framing()
+            self._portrait = PortraitCrop()
+            self._grounds = GroundFinder()
             self._skeleton_buffer.forget()
             self.layers.forget_source()
         self._last = frames
@@ -252,7 +268,7 @@ class Compositor:
         )
         color_size = (color.width, color.height) if color else (calibration.color.width, calibration.color.height)
         depth_size = calibration.depth.width, calibration.depth.height
-        return [
+        panes = [
             Pane(
                 view,
                 cell,
@@ -264,6 +280,60 @@ class Compositor:
             )
             for view, cell in cells(self.view, self.framing.streams, size).items()
         ]
+        if panes[0].view == "cloud" and (fixed := self._fixed_pane(context, panes[0])):
+            panes[0] = fixed
+        elif len(panes) == 1:
+            panes[0] = self._cropped(panes[0], context.frames)
+        return panes
+
+    def _fixed_pane(self, context: FrameContext, pane: Pane) -> Pane | None:
+        """Returns the cloud's pane as seen from above or from the projector, or None if the camera is elsewhere."""
+        settings = self.settings
+        preset = self.camera.fixed_preset
+        view: FixedView
+        mirror = False
+        if preset == "above" and (surface := self._surface_of(context.frames)):
+            mirror = settings.mirror and surface.is_found
+            view = view_from_above(surface, mirror)
+        elif preset == "projector" and settings.projector:
+            turned = tuple(picture_from_unpinned_screen(settings).ravel().tolist())
+            view = view_from_projector(Projector.from_setting(settings.projector), turned)
+        else:
+            if preset == "projector":
+                self._warn_once("No projector is set, so the cloud is seen from the sensor. Give --projector.")
+            elif preset:
+                self._warn_once("No floor or table is in view yet, so the camera 'above' has perspective.")
+            return None
+        unused = {"--mirror": settings.mirror and not mirror, "--orbit": settings.orbit, "--fov": settings.fov}
+        for flag in filter(unused.get, unused):
+            self._warn_once(f"{flag} has no effect with the camera '{preset}', which stays lined up with the room.")
+        return replace(pane, eye_from_camera=view.eye_from_camera, mirror=mirror, fov=None, fixed=view)
+
+    def _surface_of(self, frames: FrameSet) -> Surface | None:
+        """Returns the set's surface, or else the floor or table that is found in its depth, or None."""
+        if frames.surface is not None:
+            return frames.surface
+        ground = self._grounds.ground(frames)
+        return ground.surface if ground else None
+
+    def _cropped(self, pane: Pane, frames: FrameSet) -> Pane:
+        """Returns a portrait pane with the sensor's image filling its height. Any other pane is returned as it is.
+
+        The pane follows the people sideways, unless the settings aim the camera.
+        """
+        settings = self.settings
+        width, height = pane.cell[2:]
+        is_narrower = width * pane.image_size[1] < height * pane.image_size[0]
+        if not (settings.crop and width < height and is_narrower):
+            return pane
+        if pane.view == "cloud" and (settings.camera != "sensor" or settings.keyframes or settings.fov):
+            return replace(pane, shift=0.0)
+        return self._portrait.follow(pane, self.people, frames.time_ns)
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning(message)
 
     def _draw_panes(self, context: FrameContext, panes: list[Pane], canvas: Canvas, time_ns: int) -> None:
         """Runs the passes: depth filters, back-projection, the cloud or images, avatars and effects."""

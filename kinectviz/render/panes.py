@@ -12,6 +12,8 @@ from pyglm import glm
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import Stream
+from kinectviz.model.lens import Lens
+from kinectviz.render.fixed_views import FixedView
 from kinectviz.render.gl.gpu import Size
 from kinectviz.render.gl.program import Inputs
 from kinectviz.settings.drawing import IMAGE_VIEWS
@@ -34,6 +36,12 @@ class Pane:
     mirror: bool
     fov: float | None = None
     """The cloud's vertical field of view in degrees, or None for the sensor's own."""
+    fixed: FixedView | None = None
+    """The cloud's projection if it is seen from above or from a projector, in place of the virtual camera's."""
+    shift: float | None = None
+    """None if the sensor's whole image fits in the cell. Otherwise the image fills the cell's height, and the cell
+    shows the part that lies this many heights to the right of its middle.
+    """
 
     @property
     def define(self) -> str:
@@ -43,7 +51,8 @@ class Pane:
     @cached_property
     def scale(self) -> float:
         """The factor by which the sensor's image is magnified in the rendered output."""
-        return min(self.cell[2] / self.image_size[0], self.cell[3] / self.image_size[1])
+        by_height = self.cell[3] / self.image_size[1]
+        return min(self.cell[2] / self.image_size[0], by_height) if self.shift is None else by_height
 
     @property
     def depth_scale(self) -> float:
@@ -54,22 +63,49 @@ class Pane:
     def rect(self) -> Rect:
         """The (x, y, width, height) that this pane draws in.
 
-        The point cloud fills all the space given to the pane. An image is centered in it, and keeps its aspect
-        ratio.
+        The point cloud, or a cropped image, fills all the space given to the pane. Any other image is centered in
+        it, and keeps its aspect ratio.
         """
-        if self.view == "cloud":
+        if self.view == "cloud" or self.shift is not None:
             return self.cell
         x, y, width, height = self.cell
         across, down = (max(1, round(side * self.scale)) for side in self.image_size)
         return x + (width - across) // 2, y + (height - down) // 2, across, down
 
     @cached_property
+    def image_rect(self) -> tuple[float, float, float, float]:
+        """The (x, y, width, height) of an image view's whole image. It is `rect`, unless the image is cropped."""
+        if self.shift is None:
+            return self.rect
+        x, y, width, height = self.cell
+        across = max(self.image_size[0] * self.scale, width)
+        return x + (width - across) / 2 - self.shift * height, y, across, height
+
+    @property
+    def flat_distance(self) -> float:
+        """The meters from the eye to the surface in a view without perspective, or 0 in any other view."""
+        return self.fixed.flat_distance if self.fixed else 0.0
+
+    @property
+    def is_mirror_image(self) -> bool:
+        """Whether the pane shows the room as a mirror would, so that triangles wind the other way."""
+        if self.fixed is None:
+            return (self._lens.column_sign > 0) != self.mirror
+        return bool(glm.determinant(self.eye_from_camera) * np.linalg.det(self._lens_from_ray) > 0)
+
+    @cached_property
     def eye_lens(self) -> tuple[float, float, float]:
         """The virtual camera's (focal length, center x, center y), in pixels of the rendered output.
 
-        They are chosen so that the cloud, seen from the sensor, lies exactly where the depth image would.
+        Outside a fixed view, they are chosen so that the cloud, seen from the sensor, lies exactly where the depth
+        image would.
         """
-        lens = self.calibration.color if self.view == "color" else self.calibration.depth
+        if self.fixed:
+            matrix = self._pixel_from_ray(self.fixed)
+            center = matrix[:2, 2]
+            slopes = matrix[:2, :2] - np.outer(center, matrix[2, :2])
+            return float(np.linalg.norm(slopes, axis=1).max()), float(center[0]), float(center[1])
+        lens = self._lens
         scale = self.scale * self.image_size[0] / lens.width
         x, y, width, height = self.cell
         right = (lens.cx + 0.5 - lens.width / 2) * (-1 if self.mirror else 1)
@@ -77,7 +113,7 @@ class Pane:
             height / 2 / math.tan(math.radians(self.fov) / 2)
             if self.fov and self.view == "cloud"
             else lens.fy * scale,
-            x + width / 2 + right * scale,
+            x + width / 2 + right * scale - (self.shift or 0) * height,
             y + height / 2 - (lens.cy + 0.5 - lens.height / 2) * scale,
         )
 
@@ -89,9 +125,13 @@ class Pane:
         """
         return {
             "pane_rect": self.rect,
+            "image_rect": self.image_rect,
             "pane_mirrored": self.mirror,
             "eye_lens": self.eye_lens,
             "eye_from_camera": self.eye_from_camera.to_bytes(),
+            "lens_from_camera": self._lens_from_camera.T.astype(np.float32).tobytes(),
+            "ray_from_lens": np.linalg.inv(self._lens_from_ray).T.astype(np.float32).tobytes(),
+            "flat_distance": self.flat_distance,
         }
 
     def project(self, points: ArrayLike) -> F64Array:
@@ -101,10 +141,9 @@ class Pane:
         A point behind the virtual camera gives NaN. This is the NumPy form of `to_pane` in shaders/lib/pane.glsl.
         """
         if self.view == "cloud":
-            matrix = np.array(self.eye_from_camera, np.float64)
-            eye = np.asarray(points) @ matrix[:3, :3].T + matrix[:3, 3]
-            ahead = np.where(eye[..., 2:] > 0, eye[..., 2:], np.nan)
-            return np.asarray(eye[..., :2] / ahead * self.eye_lens[0] + self.eye_lens[1:])
+            seen = np.asarray(points) @ self._lens_from_camera[:, :3].T + self._lens_from_camera[:, 3]
+            ahead = np.where(seen[..., 3:] > 0, seen[..., 3:], np.nan)
+            return np.asarray(seen[..., :2] / ahead * self.eye_lens[0] + self.eye_lens[1:])
         if self.view == "color":
             lens = self.calibration.color
             pixels = self.calibration.project_to_color(points)
@@ -112,17 +151,48 @@ class Pane:
             lens = self.calibration.depth
             pixels = self.calibration.project_to_depth(points)
         fractions = (pixels + 0.5) / np.array([lens.width, lens.height])
-        return np.asarray(self._flipped(fractions) * self.rect[2:] + self.rect[:2])
+        return np.asarray(self._flipped(fractions) * self.image_rect[2:] + self.image_rect[:2])
 
     def image_pixel(self, x: float, y: float) -> tuple[int, int]:
         """Returns the (column, row) of the sensor's image that is shown at pixel (x, y) of the rendered output."""
-        column, row = self._flipped((np.array([x, y]) - self.rect[:2]) / self.rect[2:]) * self.image_size
+        fractions = (np.array([x, y]) - self.image_rect[:2]) / self.image_rect[2:]
+        column, row = self._flipped(fractions) * self.image_size
         return min(int(column), self.image_size[0] - 1), min(int(row), self.image_size[1] - 1)
 
     def holds(self, x: float, y: float) -> bool:
         """Returns whether pixel (x, y) of the rendered output lies inside this pane."""
         left, bottom, width, height = self.rect
         return left <= x < left + width and bottom <= y < bottom + height
+
+    @property
+    def _lens(self) -> Lens:
+        return self.calibration.color if self.view == "color" else self.calibration.depth
+
+    def _pixel_from_ray(self, fixed: FixedView) -> F64Array:
+        """Returns the 3x3 homography from a fixed view's rays to the picture's pixels, scaled to end in 1."""
+        x, y, width, height = self.cell
+        across = min(width, height * fixed.aspect) if fixed.aspect else width
+        up = across / fixed.aspect if fixed.aspect else height
+        pixel_from_place = [(across, 0, x + (width - across) / 2), (0, up, y + (height - up) / 2), (0, 0, 1)]
+        return np.asarray(pixel_from_place @ fixed.place_from_ray / fixed.place_from_ray[2, 2])
+
+    @cached_property
+    def _lens_from_ray(self) -> F64Array:
+        """The 3x3 homography that a ray goes through before `eye_lens`. Only a fixed view's is not the identity."""
+        if self.fixed is None:
+            return np.eye(3)
+        focal, x, y = self.eye_lens
+        return np.asarray(
+            np.linalg.solve([(focal, 0, x), (0, focal, y), (0, 0, 1)], self._pixel_from_ray(self.fixed)), np.float64
+        )
+
+    @cached_property
+    def _lens_from_camera(self) -> F64Array:
+        """The cloud's 4x4 projection. It gives x and y, the depth from the eye, and the divisor of x and y."""
+        eye = np.array(self.eye_from_camera, np.float64)
+        divisor = eye[3] * self.flat_distance if self.flat_distance else eye[2]
+        x, y, divisor = self._lens_from_ray @ np.array([eye[0], eye[1], divisor])
+        return np.array([x, y, eye[2], divisor])
 
     def _flipped(self, fractions: F64Array) -> F64Array:
         """Converts (x, y) fractions of the pane to fractions of its image, or back.

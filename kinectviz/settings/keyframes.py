@@ -1,6 +1,7 @@
 """Defines the `keyframes` setting, which says where the camera is at given times."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NotRequired, TypedDict, cast
 
@@ -8,13 +9,21 @@ from kinectviz.model.errors import suggestion
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.settings.kinds import Choice, Number, Numbers, ValueType
 
-CAMERA_PRESETS = ("sensor", "top", "side")
+FIXED_CAMERAS = ("above", "projector")
+"""The presets that line the picture up with the room. They cannot orbit, or be a keyframe."""
+_MOVABLE_CAMERAS = ("sensor", "top", "side")
+CAMERA_PRESETS = (*_MOVABLE_CAMERAS, *FIXED_CAMERAS)
 CAMERA = Numbers(("YAW", "PITCH", "DISTANCE", "X", "Y", "Z"), -1000, 1000, CAMERA_PRESETS)
 FIELD_OF_VIEW = Number(5, 150, "DEGREES")
 EASINGS = ("smooth", "linear", "in", "out", "in-out", "hold")
 MAX_KEYFRAMES = 1000
 
-_FIELDS = {"time": Number(0, MAX_SECONDS), "camera": CAMERA, "fov": FIELD_OF_VIEW, "ease": Choice(EASINGS)}
+_FIELDS = {
+    "time": Number(0, MAX_SECONDS),
+    "camera": replace(CAMERA, presets=_MOVABLE_CAMERAS),
+    "fov": FIELD_OF_VIEW,
+    "ease": Choice(EASINGS),
+}
 
 
 class Keyframe(TypedDict):

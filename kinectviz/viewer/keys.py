@@ -10,6 +10,8 @@ KEYS = {
         ("0", "camera sensor", "camera: from the sensor"),
         ("9", "camera top", "camera: from the top"),
         ("8", "camera side", "camera: from the side"),
+        ("7", "camera above", "camera: straight down"),
+        ("6", "camera projector", "camera: from the projector"),
         ("m", "toggle mirror", "mirror"),
         ("c", "next coloring", "next coloring"),
         ("v", "next colormap", "next colormap"),

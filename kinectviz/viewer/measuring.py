@@ -105,9 +105,14 @@ class Measuring:
         if (point := self.point_at(frames, place)) is not None:
             self.ends = [*self.ends, point] if len(self.ends) == 1 else [point]
 
+    def among_panes(self, place: Position) -> Position:
+        """Converts a window position to the pixels in which the panes lie, before flips, turn and corner pin."""
+        x, y = self._through_corner_pin(np.array(self.placement.to_picture(place)), to_picture=True).tolist()
+        return x, y
+
     def point_at(self, frames: FrameSet, place: Position) -> F32Array | None:
         """Returns the camera-space point that is shown at this window position, or None where there is no depth."""
-        x, y = self._through_corner_pin(np.array(self.placement.to_picture(place)), to_picture=True).tolist()
+        x, y = self.among_panes(place)
         pane = next((pane for pane in self._compositor.panes if pane.holds(x, y)), None)
         if pane is None or frames.depth is None:
             return None
@@ -139,17 +144,17 @@ class Measuring:
             yield [(x, y) if pane.holds(*own) else None for own, (x, y) in zip(in_picture, pinned, strict=True)]
 
     def _through_corner_pin(self, places: F64Array, to_picture: bool) -> F64Array:
-        """Maps pixel positions through the flips and corner pin that fit the output to a projection surface.
+        """Maps pixel positions through the flips, turn and corner pin that fit the output to a projection surface.
 
         With `to_picture`, it maps from the warped output back to the rendered picture, and otherwise the other way.
         """
         warp = picture_from_screen(self._compositor.settings)
-        size = self._compositor.finishing.size
         if warp is None:
             return places
-        matrix = warp if to_picture else np.linalg.inv(warp)
-        projected = (places / size) @ matrix[:, :2].T + matrix[:, 2]
-        return np.asarray(projected[..., :2] / projected[..., 2:] * size)
+        turned, upright = self._compositor.finishing.size, self._compositor.finishing.upright_size
+        matrix, start, end = (warp, turned, upright) if to_picture else (np.linalg.inv(warp), upright, turned)
+        projected = (places / start) @ matrix[:, :2].T + matrix[:, 2]
+        return np.asarray(projected[..., :2] / projected[..., 2:] * end)
 
 
 class AngleLabel(NamedTuple):

@@ -54,11 +54,10 @@ class Mouse:
             start, self._pressed_at = self._pressed_at, None
         if not self._show.shows_cloud:
             return
-        start, end = map(self._measuring.placement.to_picture, (start, end))
-        settings = self._show.settings
+        start, end = map(self._measuring.among_panes, (start, end))
         pane = self._show.compositor.panes[0]
-        right = (end[0] - start[0]) * (-1 if settings.flip_x else 1)
-        up = (end[1] - start[1]) * (-1 if settings.flip_y else 1)
+        right = end[0] - start[0]
+        up = end[1] - start[1]
         if self._pans:
             self._show.camera.pan(right / pane.eye_lens[0], up / pane.eye_lens[0])
         else:

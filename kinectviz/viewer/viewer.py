@@ -13,7 +13,7 @@ import numpy as np
 
 from kinectviz.model.errors import reported
 from kinectviz.render.gl.textures import Surface
-from kinectviz.render.passes.projector import picture_from_screen
+from kinectviz.render.passes.projector import picture_from_screen, upright_size
 from kinectviz.settings.layers import premultiplied
 from kinectviz.show.loop import ShowLoop
 from kinectviz.viewer.events import Clicked, Dropped, Key, Moved, Scrolled, Typed, WindowEvent
@@ -240,7 +240,8 @@ class Viewer:
             matrix = (np.eye(3) if warp is None else warp).T.astype(np.float32).tobytes()
             surface.use(at.rect)
             gpu.blend_over()
-            inputs = {"picture_from_screen": matrix, "aspect": at.rect[2] / at.rect[3], "strength": grid}
+            width, height = upright_size(at.rect[2:], compositor.settings)
+            inputs = {"picture_from_screen": matrix, "aspect": width / height, "strength": grid}
             gpu.program("test_grid.frag").set(inputs).fill()
         surface.use()
 

@@ -9,5 +9,5 @@ void place_vertex(vec3 point, vec3 outward, bool exists) {
     position = point;
     normal = outward / max(length(outward), 1e-20);
     // With w = 0 and z beyond it, a triangle is clipped away.
-    gl_Position = exists && in_pane.z > NEAREST_DEPTH ? to_clip(in_pane) * in_pane.z : vec4(0.0, 0.0, 1e9, 0.0);
+    gl_Position = exists && in_pane.z > NEAREST_DEPTH ? to_clip(in_pane) * perspective_depth(point) : vec4(0.0, 0.0, 1e9, 0.0);
 }

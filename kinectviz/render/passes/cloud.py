@@ -57,6 +57,7 @@ class Cloud:
             POINTS=self.is_showing,
             MESH=is_mesh,
             LIGHTING=settings.lighting and not is_mesh,
+            NO_PERSPECTIVE=pane.flat_distance,
             GRID=settings.grid and context.has_floor,
         )
         world_from_eye = context.world_from_camera * glm.inverse(pane.eye_from_camera)

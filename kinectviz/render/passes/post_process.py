@@ -11,7 +11,7 @@ from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
 from kinectviz.render.panes import Pane, Rect, fitted_into
 from kinectviz.render.passes.overlays import Legend, SkeletonOverlay
 from kinectviz.render.passes.points import coloring_for
-from kinectviz.render.passes.projector import picture_from_screen
+from kinectviz.render.passes.projector import picture_from_screen, upright_size
 
 
 class PostProcess:
@@ -22,6 +22,9 @@ class PostProcess:
 
     def __init__(self, gpu: Gpu, size: Size, offers_legend: bool) -> None:
         self.size = size
+        """The size of the finished picture."""
+        self.upright_size = size
+        """The size of the picture before it is turned, in whose pixels the panes lie."""
         self.offers_legend = offers_legend
         """Whether the legend is shown, without being asked for, wherever it applies."""
         self._gpu = gpu
@@ -36,14 +39,15 @@ class PostProcess:
     def begin(self, context: FrameContext, panes: Sequence[Pane], size: Size, resolution: float) -> Canvas:
         """Starts a new rendered picture of this size, and returns the canvas to draw its panes in.
 
-        The canvas's size is `size` times `resolution`.
+        The canvas's size is `size`, as it is before the turn, times `resolution`.
         """
         is_warped = _last_warp(context) is not None
         if resolution < 1:
             self._drawn_in = self._coarse
         else:
             self._drawn_in = self._unwarped if is_warped else self._picture
-        self._drawn_in.fit((round(size[0] * resolution), round(size[1] * resolution)))
+        self.upright_size = width, height = upright_size(size, context.settings)
+        self._drawn_in.fit((round(width * resolution), round(height * resolution)))
         self.size = size
         self._unfinished = (context, panes)
         return self._drawn_in
@@ -59,7 +63,7 @@ class PostProcess:
             self._unfinished = None
             warp = _last_warp(context)
             canvas = self._picture if warp is None else self._unwarped
-            canvas.fit(self.size)
+            canvas.fit(self.upright_size)
             if canvas is not self._drawn_in:
                 canvas.use()
                 self.copy(self._drawn_in)
@@ -142,7 +146,7 @@ class PostProcess:
 
 
 def _last_warp(context: FrameContext) -> F64Array | None:
-    """Returns the 3x3 matrix of the final pass, which flips and corner-pins the output, or None if it is not
+    """Returns the 3x3 matrix of the final pass, which flips, turns and corner-pins the output, or None if it is not
     needed.
 
     With a transparent background that pass always runs, because it also sets the final alpha.
