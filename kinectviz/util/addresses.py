@@ -28,19 +28,24 @@ def is_network_path(path: str) -> bool:
     return _NETWORK_PATH.match(path) is not None
 
 
-def udp_socket(address: str, flag: str) -> tuple[socket.socket, Any]:
-    """Returns a UDP socket for a HOST:PORT address, and the address in the form that the socket takes.
-
-    `flag` is the option that the address came from, which errors name.
-    """
+def split_address(address: str, flag: str) -> tuple[str, int]:
+    """Returns the (host, port) of a HOST:PORT address. `flag` is the option that it came from, which errors name."""
     match = _ADDRESS.fullmatch(address)
     if not match or not 0 < int(match["port"]) < 65536:
         raise KinectVizError(
             f"{flag} must be HOST:PORT with a port from 1 to 65535, as in 127.0.0.1:12345, not '{address}'."
         )
-    host = match["host"] or match["ipv6"]
+    return match["host"] or match["ipv6"], int(match["port"])
+
+
+def udp_socket(address: str, flag: str) -> tuple[socket.socket, Any]:
+    """Returns a UDP socket for a HOST:PORT address, and the address in the form that the socket takes.
+
+    `flag` is the option that the address came from, which errors name.
+    """
+    host, port = split_address(address, flag)
     try:
-        found = socket.getaddrinfo(host, int(match["port"]), type=socket.SOCK_DGRAM)
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
         # Most programs use IPv4 alone, and "localhost" often names ::1 first.
         family, kind, protocol, _, place = min(found, key=lambda each: each[0] != socket.AF_INET)
         return socket.socket(family, kind, protocol), place
