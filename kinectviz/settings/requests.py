@@ -17,11 +17,13 @@ from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch
 from kinectviz.settings.plugins import is_harmless
 from kinectviz.settings.toml_files import shortened
+from kinectviz.settings.triggers import Trigger
 from kinectviz.util.addresses import is_loopback, is_network_path
 
 TAKES_FOLDER, KIOSK_LOG = Path("recordings"), Path("kinectviz-kiosk.log")
 """The places where a show writes, relative to the current folder."""
 
+_NAMED_TABLES = ("scenes", "sensors", "triggers", "regions", "zones")
 _PLAIN_KINDS = Switch | Number | Numbers | Size | Choice | Choices | Color
 _LOCAL_URL = re.compile(r"\w+://(?P<address>[^/?#@]+)/?(\?pkt_size=\d+)?")
 _LONGEST_SHOWN = 300
@@ -42,9 +44,9 @@ class Request:
     needs_trust: bool = field(compare=False)
     """False while it writes only inside the file's folder. That depends on the folder that the program runs in."""
     top: str = field(compare=False)
-    """The top-level setting that holds it, which may be `scenes` or `sensors`."""
+    """The top-level setting that holds it, which may be `scenes`, `triggers` or `sensors`."""
     table: str = field(compare=False)
-    """The heading of the scene or sensor that holds it, if any."""
+    """The heading of the scene, trigger or sensor that holds it, if any."""
 
     def __str__(self) -> str:
         return f"{self.action} ({self.table}{flag_name(self.name)})"
@@ -56,13 +58,15 @@ _Judge = Callable[[Any, Path], Iterator[_Finding]]
 
 
 def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]:
-    """Returns a `Request` for each risky action that a settings file asks for, including in its scenes and sensors.
+    """Returns a `Request` for each risky action that a settings file asks for, including in its named tables.
 
     Those that would run code come first.
     """
-    tables = [("", "", {name: value for name, value in written.items() if name not in ("scenes", "sensors")})]
+    tables = [("", "", {name: value for name, value in written.items() if name not in _NAMED_TABLES})]
     for name, scene in written.get("scenes", {}).items():
         tables.append(("scenes", f"[scenes.{name}] ", dict(scene.values)))
+    for name, trigger in written.get("triggers", {}).items():
+        tables.append(("triggers", f"[triggers.{name}] ", dict(trigger.values)))
     for name, sensor in written.get("sensors", {}).items():
         tables.append(("sensors", f"[sensors.{name}] ", {"source": sensor.source, **sensor.options}))
     requests = [
@@ -71,6 +75,11 @@ def requests_of(written: Mapping[str, Any], folder: Path) -> tuple[Request, ...]
         for name, value in values.items()
         if not (top == "sensors" and name == "key")  # a client's key lets nobody in
         for finding in judge_of(name)(value, folder)
+    ]
+    requests += [
+        Request(key, *finding, "triggers", f"[triggers.{name}] ")
+        for name, trigger in written.get("triggers", {}).items()
+        for key, finding in _risky_actions(trigger, folder)
     ]
     return tuple(sorted(requests, key=lambda each: each.name not in _CODE))
 
@@ -162,6 +171,25 @@ def _osc_in(address: str, folder: Path) -> Iterator[_Finding]:
     """
     if not _is_local(address):
         yield address, f"take commands from any machine that reaches {_quoted(address)}", True
+
+
+def _risky_actions(trigger: Trigger, folder: Path) -> Iterator[tuple[str, _Finding]]:
+    """Yields (key, (value, what it would do, whether the user must trust it)) for each of a trigger's actions that
+    reaches another machine or writes files.
+    """
+    for finding in _files_read(trigger.sound, folder):
+        yield "sound", finding
+    if trigger.osc_to is not None and not _is_local(trigger.osc_to):
+        yield "osc_to", (trigger.osc_to, f"send OSC messages to {_quoted(trigger.osc_to)}", True)
+    for key, saving in (("photo", trigger.photo), ("clip", trigger.clip)):
+        if saving is None:
+            continue
+        if is_network_path(saving.folder):
+            yield key, (saving.folder, f"save {key}s in {_quoted(saving.folder)} on another machine", True)
+        else:
+            place = _real(folder / saving.folder)
+            is_outside = not place.is_relative_to(_real(folder))
+            yield key, (saving.folder, f"save {key}s in {_quoted(str(place))}", is_outside)
 
 
 def _writes(path: Path, action: str) -> _Judge:
