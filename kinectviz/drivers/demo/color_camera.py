@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.drivers.demo.lighting import TO_KEY, lit_figure, lit_room
+from kinectviz.drivers.demo.lighting import TO_KEY, lit_figure
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
-from kinectviz.drivers.demo.raster import EMPTY, Patch, channel_of, packed, rasterize
+from kinectviz.drivers.demo.raster import EMPTY, Patch, channel_of, millimeters_of, packed, rasterize
 from kinectviz.model.arrays import F64Array, U8Array, U16Array
 from kinectviz.model.bodies import PARENTS, Joint
 from kinectviz.model.lens import Lens
@@ -28,29 +28,34 @@ People get one sample for the two pixels that share their chroma, which halves t
 """
 _YUV_FROM_RGB = np.linalg.inv([*rgb_from_samples(PIXEL_FORMAT, MATRIX, RANGE), (0, 0, 0, 1)])
 _BLACK = 16
-_NOTHING = packed(0, _BLACK, 128, 128)
+_NOTHING = packed(8100, _BLACK, 128, 128)
 _CELL = (4, 2)
 """The numbers of columns and rows that share one value of a shadow."""
 _SHADOW_JOINTS = np.array([joint for joint in Joint if joint <= Joint.SPINE_SHOULDER])
 _SHADOW_PARENTS = np.maximum(PARENTS, 0)[_SHADOW_JOINTS]
 
 
-def color_image(mounting: Mounting, people: Sequence[tuple[Mesh, F64Array]]) -> U8Array:
-    """Returns the color image as YUY2 rows, given each person's mesh and joints in the room, the farthest person
-    first.
+def color_image(mounting: Mounting, people: Sequence[tuple[Mesh, F64Array]], extras: Mesh | None) -> U8Array:
+    """Returns the color image as YUY2 rows, given each performer's mesh and joints in the room, the farthest one
+    first. `extras` is the mesh of the people who have no skeleton.
     """
-    image = _empty_room(mounting).copy()
+    empty, room_millimeters = _empty_room(mounting)
+    image = empty.copy()
     for _, joints in people:
         _cast_shadow(mounting, image.view("<u2"), joints)
     for figure, _ in people:
         _lay_over(image.view("<u4").reshape(-1), _draw(mounting, _PAIR_LENS, figure, lit_figure(figure)))
+    if extras is not None:
+        patch = _draw(mounting, _PAIR_LENS, extras, mounting.scenery.light(extras))
+        patch.pixels[millimeters_of(patch.pixels) > room_millimeters[:, ::2][patch.region]] = EMPTY
+        _lay_over(image.view("<u4").reshape(-1), patch)
     return image
 
 
 @lru_cache(MAX_SENSORS)
-def _empty_room(mounting: Mounting) -> U8Array:
-    """Returns the YUY2 image of the room without people."""
-    patch = _draw(mounting, _LENS, mounting.room, lit_room(mounting.room))
+def _empty_room(mounting: Mounting) -> tuple[U8Array, U16Array]:
+    """Returns two images of the room without people: (YUY2 rows, each pixel's depth in millimeters)."""
+    patch = _draw(mounting, _LENS, mounting.room, mounting.scenery.light(mounting.room))
     pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
     pixels[patch.region] = np.where(patch.pixels == EMPTY, _NOTHING, patch.pixels)
     image = np.empty((_LENS.height, 2 * _LENS.width), np.uint8)
@@ -59,7 +64,7 @@ def _empty_room(mounting: Mounting) -> U8Array:
     luma = np.pad(channel_of(pixels, 0), 1, "edge").astype(np.uint16)
     luma = luma[:-2] + 2 * luma[1:-1] + luma[2:]
     image[:, 0::2] = (luma[:, :-2] + 2 * luma[:, 1:-1] + luma[:, 2:] + 8) >> 4
-    return image
+    return image, millimeters_of(pixels)
 
 
 def _draw(mounting: Mounting, lens: Lens, mesh: Mesh, rgb: F64Array) -> Patch:

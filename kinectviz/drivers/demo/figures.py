@@ -8,7 +8,7 @@ import numpy as np
 
 from kinectviz.drivers.demo.meshes import Mesh, ellipsoid, loft, merged, paint
 from kinectviz.drivers.demo.performance import Person
-from kinectviz.drivers.demo.posing import HIP_X, PIVOTS, SHOULDER_X, Bone
+from kinectviz.drivers.demo.posing import HIP_X, PIVOTS, SHOULDER_X, Bone, Pose
 from kinectviz.drivers.demo.raster import Integers
 from kinectviz.model.arrays import F64Array
 
@@ -40,14 +40,18 @@ _Handover = tuple[Bone, float, float]
 """A joint on the way down a part: the bone that takes over, the height where it has half the weight, and the
 blend's length.
 """
-_Part = tuple[Mesh, Bone, tuple[_Handover, ...]]
+Part = tuple[Mesh, Bone, tuple[_Handover, ...]]
 """A mesh, the bone that moves its top, and the bones that take over further down."""
 
 
 def figure_of(person: Person) -> Mesh:
     """Returns a person's mesh in their pose, in the room's space."""
-    mesh, blends, blend_of_vertex = _standing_figures()[person.role]
-    matrices = (blends @ person.pose.matrices.reshape(-1, 12)).T.take(blend_of_vertex, axis=1).reshape(3, 4, -1)
+    return bent(*_standing_figures()[person.role], person.pose)
+
+
+def bent(mesh: Mesh, blends: F64Array, blend_of_vertex: Integers, pose: Pose) -> Mesh:
+    """Returns a standing mesh bent to a pose, given its rows of bone weights and each vertex's row number."""
+    matrices = (blends @ pose.matrices.reshape(-1, 12)).T.take(blend_of_vertex, axis=1).reshape(3, 4, -1)
     points = np.einsum("abn,bn->an", matrices[:, :3], mesh.points.T) + matrices[:, 3]
     normals = np.einsum("abn,bn->an", matrices[:, :3], mesh.normals.T)
     normals /= np.sqrt(np.einsum("an,an->n", normals, normals)) + 1e-9
@@ -67,13 +71,15 @@ def _standing(appearance: _Appearance) -> tuple[Mesh, F64Array, Integers]:
     """Builds a person in the standing pose, and returns (mesh, rows of bone weights, each vertex's row number). A
     row says how much each bone moves the vertices that share it.
     """
+    return rigged([*_trunk(appearance), *_head(appearance)], list(_limbs(appearance)))
+
+
+def rigged(middle: list[Part], right_limbs: list[Part]) -> tuple[Mesh, F64Array, Integers]:
+    """Joins the parts of a standing person, with left limbs that mirror the right ones, and returns (mesh, rows of
+    bone weights, each vertex's row number).
+    """
     meshes, weights = [], []
-    for side, parts in (
-        (1, _trunk(appearance)),
-        (1, _head(appearance)),
-        (1, _limbs(appearance)),
-        (-1, _limbs(appearance)),
-    ):
+    for side, parts in ((1, middle), (1, right_limbs), (-1, right_limbs)):
         for mesh, top_bone, handovers in parts:
             weight = np.zeros((len(mesh.points), len(PIVOTS)))
             weight[:, top_bone.on(side)] = 1
@@ -90,7 +96,7 @@ def _standing(appearance: _Appearance) -> tuple[Mesh, F64Array, Integers]:
     return Mesh(**by_axis), all_weights[changes], changes.cumsum() - 1
 
 
-def _trunk(appearance: _Appearance) -> Iterator[_Part]:
+def _trunk(appearance: _Appearance) -> Iterator[Part]:
     """Yields (mesh, the bone that moves its top, the bones that take over further down) for a demo person's shirt,
     the seat of their trousers, and their neck.
     """
@@ -121,7 +127,7 @@ def _trunk(appearance: _Appearance) -> Iterator[_Part]:
     yield loft(neck, appearance.skin * under_chin), Bone.HEAD, ((Bone.CHEST, 1.53, 0.1),)
 
 
-def _head(appearance: _Appearance) -> Iterator[_Part]:
+def _head(appearance: _Appearance) -> Iterator[Part]:
     """Yields one tuple for a demo person's head with its hair and face: (mesh, the head bone, an empty tuple). The
     last is empty because no other bone moves the mesh.
     """
@@ -160,7 +166,7 @@ def _head(appearance: _Appearance) -> Iterator[_Part]:
     yield merged(meshes), Bone.HEAD, ()
 
 
-def _limbs(appearance: _Appearance) -> Iterator[_Part]:
+def _limbs(appearance: _Appearance) -> Iterator[Part]:
     """Yields (mesh, the bone that moves its top, the bones that take over further down) for each piece of a demo
     person's right arm and leg. The left ones are their mirror images.
     """

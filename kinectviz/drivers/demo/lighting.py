@@ -46,6 +46,13 @@ def lit_figure(mesh: Mesh) -> F64Array:
     return _encoded(mesh.paint[:, :3] * light)
 
 
+def lit_from_above(mesh: Mesh) -> F64Array:
+    """Returns the (n, 3) RGB of vertices under ceiling lights, from 0 to 1 as a camera encodes it."""
+    key = (mesh.normals @ TO_KEY).clip(0)
+    ambient = 0.8 + 0.2 * mesh.normals[:, 1]
+    return _encoded(mesh.paint[:, :3] * (ambient[:, None] * _AMBIENT + key[:, None] * _KEY))
+
+
 def _openness(
     points: F64Array, toward: F64Array, steps: tuple[float, ...], spread: float, strength: float
 ) -> F64Array:

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from kinectviz.drivers.demo.meshes import Mesh
-from kinectviz.drivers.demo.room import PRINT_CORNERS, room, whole_room
+from kinectviz.drivers.demo.room import PRINT_CORNERS
+from kinectviz.drivers.demo.scenery import LIVING_ROOM, Scenery
 from kinectviz.model.arrays import F32Array, F64Array, read_only
-from kinectviz.model.poses import NO_POSE, Pose, matrix_of, moved, rigid, rotation
+from kinectviz.model.poses import NO_POSE, Pose, matrix_of, moved
 from kinectviz.model.usual_calibration import usual_calibration
 
 CALIBRATION = usual_calibration()
-_ROOM_FROM_USUAL = rigid(rotation(pitch=np.radians(3.0)), (0, 1.1, 0))
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,12 @@ class Mounting:
     """The place of one simulated sensor, with the transforms from the room's space to its cameras."""
 
     pose: Pose = NO_POSE
-    """The sensor's pose, in the camera space of the demo's default sensor."""
+    """The sensor's pose, in the camera space of the scenery's default sensor."""
+    scenery: Scenery = LIVING_ROOM
 
     @property
     def is_usual(self) -> bool:
-        """Whether this is the demo's default sensor."""
+        """Whether this is the scenery's default sensor."""
         return self.pose == NO_POSE
 
     @cached_property
@@ -35,12 +36,12 @@ class Mounting:
 
     @cached_property
     def camera_from_room(self) -> F64Array:
-        return np.asarray(np.linalg.inv(_ROOM_FROM_USUAL @ matrix_of(self.pose)), np.float64)
+        return np.asarray(np.linalg.inv(matrix_of(self.scenery.sensor_pose) @ matrix_of(self.pose)), np.float64)
 
     @cached_property
     def position(self) -> F64Array:
         """The sensor's position in the room's space."""
-        return moved(np.array(self.pose[:3]), _ROOM_FROM_USUAL)
+        return moved(np.array(self.pose[:3]), matrix_of(self.scenery.sensor_pose))
 
     @cached_property
     def floor(self) -> F32Array:
@@ -50,7 +51,9 @@ class Mounting:
     @property
     def room(self) -> Mesh:
         """The room's mesh, with as much of it as this sensor may see."""
-        return room() if self.is_usual else whole_room()
+        if self.is_usual and self.scenery.usual_part:
+            return self.scenery.usual_part()
+        return self.scenery.mesh()
 
     def to_camera(self, points: F64Array) -> F64Array:
         """Returns points of the room in the depth camera's space."""

@@ -54,7 +54,7 @@ PIVOTS = np.array(
 )
 """The point that each bone turns about, in the standing figure."""
 
-_STRIDE_SECONDS = 1.05
+STRIDE_SECONDS = 1.05
 _SWING_PART = 0.4
 _STANCE_X = 0.115
 _ANKLE_Y = 0.08
@@ -181,9 +181,9 @@ def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[F64Ar
     """Returns (ankle position, rotation of the sole) at a time, for one foot of a person who walks along `path`.
     The foot lands where the body will pass, and stays there until its next step.
     """
-    stride, phase = divmod(time / _STRIDE_SECONDS + side / 4, 1)
-    over = (stride - side / 4 + (1 + _SWING_PART) / 2 - 0.06) * _STRIDE_SECONDS
-    old = _footprint(path(over - _STRIDE_SECONDS), side)
+    stride, phase = divmod(time / STRIDE_SECONDS + side / 4, 1)
+    over = (stride - side / 4 + (1 + _SWING_PART) / 2 - 0.06) * STRIDE_SECONDS
+    old = _footprint(path(over - STRIDE_SECONDS), side)
     new = _footprint(path(over), side)
     x, z, heading = (a + (b - a) * ease(phase, 0, _SWING_PART) for a, b in zip(old, new, strict=True))
     travel = hypot(new.x - old.x, new.z - old.z) + 0.15 * abs(new.heading - old.heading)

@@ -4,6 +4,7 @@ import numpy as np
 
 from kinectviz.drivers.builtin import DemoOptions
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.scenes import Crowd, scene_for
 from kinectviz.drivers.demo.shot import RATE, Shot, stamp_ns, tick_ns
 from kinectviz.formats.recording import Recording
 from kinectviz.model.frames import Frame, Stream
@@ -22,15 +23,17 @@ class DemoRecording(Recording):
         own = DemoOptions.of(options.given())
         self.calibration = CALIBRATION
         ticks = np.fromiter(map(tick_ns, range(_INDEXED_SECONDS * RATE)), np.int64)
-        self.stamps = {stream: ticks + stamp_ns(stream, 0) for stream in Stream}
-        self._seed = own.seed
-        self._mounting = Mounting(own.demo_pose)
-        self._shot = Shot(self._seed, 0, self._mounting)
+        self._scene = scene_for(own)
+        self.stamps = {stream: ticks + stamp_ns(stream, 0) for stream in self._scene.streams}
+        if "demo_people" in own.given() and not isinstance(self._scene, Crowd):
+            self.note("--demo-people has no effect without --demo-scene crowd or crowd-slant.")
+        self._mounting = Mounting(own.demo_pose, self._scene.scenery)
+        self._shot = Shot(self._scene, 0, self._mounting)
 
     def stamp(self, stream: Stream, position: int) -> int:
         return stamp_ns(stream, position)
 
     def load(self, stream: Stream, position: int) -> Frame:
         if (shot := self._shot).number != position:
-            shot = self._shot = Shot(self._seed, position, self._mounting)
+            shot = self._shot = Shot(self._scene, position, self._mounting)
         return shot.frame(stream)

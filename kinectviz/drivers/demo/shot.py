@@ -9,7 +9,7 @@ from kinectviz.drivers.demo.depth_camera import Exposure, expose, measured_depth
 from kinectviz.drivers.demo.figures import figure_of
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
-from kinectviz.drivers.demo.performance import people_at
+from kinectviz.drivers.demo.scenes import Scene
 from kinectviz.drivers.demo.skeletons import body_of, joints_in_room
 from kinectviz.model.bodies import Body
 from kinectviz.model.clock import MILLISECOND, SECOND
@@ -52,11 +52,11 @@ class Shot:
     posed people and the same noise-free depth rendering.
     """
 
-    def __init__(self, seed: int, number: int, mounting: Mounting) -> None:
+    def __init__(self, scene: Scene, number: int, mounting: Mounting) -> None:
         self.number = number
-        self._seed = seed
+        self._scene = scene
         self._mounting = mounting
-        self._people = people_at(seed, number / RATE)
+        self._people = scene.performers(number / RATE)
 
     def frame(self, stream: Stream) -> Frame:
         """Renders and returns one stream's frame. Its arrival time is counted from the start of the demo."""
@@ -74,9 +74,8 @@ class Shot:
                 people = list(zip(self._figures, map(joints_in_room, self._people), strict=True))
                 people.sort(key=lambda person: -self._mounting.to_camera(person[1][:1])[0, 2])
                 size = CALIBRATION.color.width, CALIBRATION.color.height
-                return ColorFrame(
-                    *times, *size, PIXEL_FORMAT, (color_image(self._mounting, people),), MATRIX, RANGE
-                )
+                image = color_image(self._mounting, people, self._extras)
+                return ColorFrame(*times, *size, PIXEL_FORMAT, (image,), MATRIX, RANGE)
 
     @cached_property
     def _bodies(self) -> tuple[Body, ...]:
@@ -88,12 +87,19 @@ class Shot:
         return [figure_of(person) for person in self._people]
 
     @cached_property
+    def _extras(self) -> Mesh | None:
+        return self._scene.extras(self.number / RATE)
+
+    @cached_property
     def _exposure(self) -> Exposure:
         tracked = {body.index for body in self._bodies}
         indices = (person.role if person.role in tracked else BACKGROUND for person in self._people)
-        return expose(self._mounting, list(zip(self._figures, indices, strict=True)))
+        figures = list(zip(self._figures, indices, strict=True))
+        if self._extras is not None:
+            figures.append((self._extras, BACKGROUND))
+        return expose(self._mounting, figures)
 
     def _rng(self, stream: Stream) -> np.random.Generator:
         """Returns a random generator that depends only on the seed, the sensor, the frame number and the stream."""
-        seed = (self._mounting.serial << 32) + self._seed
+        seed = (self._mounting.serial << 32) + self._scene.seed
         return np.random.default_rng((seed << 64) + (self.number << 8) + list(Stream).index(stream))

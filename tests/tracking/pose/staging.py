@@ -50,7 +50,7 @@ def staged(cast):
             for number, (path, move) in enumerate(cast)
         ]
 
-    return patch("kinectviz.drivers.demo.shot.people_at", people_at)
+    return patch("kinectviz.drivers.demo.scenes.people_at", people_at)
 
 
 @dataclass
