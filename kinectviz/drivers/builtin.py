@@ -44,7 +44,9 @@ class DemoOptions(SettingsGroup):
     """The options of the demo."""
 
     seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
-    demo_scene: str = setting("room", Choice(("room", "crowd", "crowd-slant")), "what the demo's sensor looks at")
+    demo_scene: str = setting(
+        "room", Choice(("room", "hands", "crowd", "crowd-slant")), "what the demo's sensor looks at"
+    )
     demo_people: int = setting(12, Number(1, 50, whole=True), "how many people are in the demo's crowd")
     demo_pose: Pose = setting(NO_POSE, POSE, "where the demo's sensor stands, from its usual place")
 

@@ -157,7 +157,7 @@ def _away_from_others(places: F64Array, within: float) -> F64Array:
 
 
 def _steering(places: F64Array) -> F64Array:
-    """Returns the (n, 2) velocity with which each person gives way. All swerve to the same side, and so get past."""
+    """Returns the (n, 2) velocity with which each person gives way. All swerve to the same side."""
     away = _away_from_others(places, _WARY_METERS)
     return 1.6 * away + 1.4 * away[:, ::-1] * (1, -1)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinectviz.drivers.demo.meshes import Mesh, ellipsoid, loft, merged, paint
 from kinectviz.drivers.demo.performance import Person
-from kinectviz.drivers.demo.posing import HIP_X, PIVOTS, SHOULDER_X, Bone, Pose
+from kinectviz.drivers.demo.posing import FINGERS, HIP_X, PIVOTS, SHOULDER_X, Bone, Pose, finger_z
 from kinectviz.drivers.demo.raster import Integers
 from kinectviz.model.arrays import F64Array
 
@@ -188,10 +188,10 @@ def _limbs(appearance: _Appearance) -> Iterator[Part]:
         (0.885, 0.01, 0.01),
     ]
     yield loft([(*ring, SHOULDER_X) for ring in palm], appearance.skin, sides=8), Bone.PALM, ()
-    for z, tip in ((-0.03, 0.696), (-0.01, 0.686), (0.01, 0.694), (0.03, 0.712)):
+    for base_bone, tip_bone, z, tip in FINGERS:
         finger = [(tip, 0.002), (tip + 0.008, 0.009), (0.74, 0.0105), (0.785, 0.012)]
-        rings = [(y, r, r, SHOULDER_X, z * (1 + 4 * (0.785 - y))) for y, r in finger]
-        yield loft(rings, appearance.skin, sides=5), Bone.FINGERS, ((Bone.FINGERTIPS, 0.74, 0.02),)
+        rings = [(y, r, r, SHOULDER_X, finger_z(z, y)) for y, r in finger]
+        yield loft(rings, appearance.skin, sides=5), base_bone, ((tip_bone, 0.74, 0.02),)
     thumb = [(0.758, 0.002), (0.766, 0.01), (0.8, 0.013), (0.85, 0.018)]
     yield loft([(y, r, r, SHOULDER_X, -0.025) for y, r in thumb], appearance.skin, sides=5), Bone.THUMB, ()
 

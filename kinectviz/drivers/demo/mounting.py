@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.room import PRINT_CORNERS
@@ -55,6 +56,10 @@ class Mounting:
             return self.scenery.usual_part()
         return self.scenery.mesh()
 
+    def body_id(self, person_id: int) -> int:
+        """Returns the id that this sensor gives to a person's body."""
+        return person_id + (self.serial << 16)
+
     def to_camera(self, points: F64Array) -> F64Array:
         """Returns points of the room in the depth camera's space."""
         return np.asarray(self.camera_from_room[:3, :3] @ (points - self.position).T).T
@@ -63,6 +68,13 @@ class Mounting:
         """Returns points of the room in the color camera's space."""
         pose = CALIBRATION.color_from_depth
         return np.asarray(pose[:3, :3] @ self.to_camera(points).T + pose[:3, 3:]).T
+
+
+def is_in_view(points: F64Array) -> NDArray[np.bool_]:
+    """Returns whether each of (n, 3) camera-space points lies within the depth image."""
+    lens = CALIBRATION.depth
+    pixels = lens.project(points)
+    return np.asarray(((pixels >= 0) & (pixels <= (lens.width - 1, lens.height - 1))).all(axis=1))
 
 
 ONE_METER_ENDS = read_only(Mounting().to_camera(PRINT_CORNERS))

@@ -26,6 +26,10 @@ class Arm(NamedTuple):
     With the forearm raised, 0 faces the palm inward and a quarter turn faces it forward.
     """
     fist: float = 0.0
+    point: float = 0.0
+    """How far the index finger is straightened out of a fist, from 0 to 1."""
+    pinch: float = 0.0
+    """How far the tips of the thumb and the index finger are brought together, from 0 to 1."""
 
 
 Move = Callable[[float], tuple[Arm, Arm]]
@@ -47,7 +51,7 @@ def mixed(one: Arm, other: Arm, part: float) -> Arm:
     return arm._replace(out=arm.out + 0.3 * swing, forward=arm.forward + 0.7 * swing)
 
 
-def _through(time: float, *keys: tuple[float, Arm]) -> Arm:
+def through(time: float, *keys: tuple[float, Arm]) -> Arm:
     """Returns the arm at a time, eased between keyframes that are given as (time, arm)."""
     after = min(max(int(np.searchsorted([at for at, _ in keys], time)), 1), len(keys) - 1)
     (start, one), (end, other) = keys[after - 1], keys[after]
@@ -87,7 +91,7 @@ def gather_and_throw(time: float) -> tuple[Arm, Arm]:
     """Returns the poses (leading arm, other arm) at a time, for closing both fists, drawing them in, and opening
     them in a throw.
     """
-    arm = _through(
+    arm = through(
         time,
         (0.8, Arm(0.44, 0.05, 0.22, 0.4)),
         (1.1, Arm(0.43, 0.1, 0.24, 0.4, 1)),
@@ -104,7 +108,7 @@ def clap(time: float) -> tuple[Arm, Arm]:
     apart = Arm(0.14, -0.1, 0.33)
     together = Arm(-0.14, -0.08, 0.34)
     keys = (0.9, apart), (1.2, together), (1.3, together), (1.7, apart), (1.98, together), (2.1, together)
-    arm = _through(time, *keys, (2.9, Arm(0.36, 0.2, 0.25, 0.7)))
+    arm = through(time, *keys, (2.9, Arm(0.36, 0.2, 0.25, 0.7)))
     return arm, arm
 
 

@@ -25,7 +25,7 @@ from kinectviz.drivers.demo.posing import Place, Pose, pose_at
 HOST, GUEST = 0, 1
 SCALES = (1.0, 0.94)
 
-_FIRST_ID = 72057594037928000
+FIRST_ID = 72057594037928000
 """The host's first body id, which is of the size of a real Kinect's tracking ids."""
 _NEW_ID_PERIOD = 75.0
 """The seconds after which the host gets a new id, as when a real sensor loses someone and finds them again."""
@@ -60,7 +60,7 @@ def people_at(seed: int, time: float) -> list[Person]:
     the guest, if that person is visiting.
     """
     arms = _arms(partial(_host_move, seed), time + _HEAD_START)
-    host_id = _FIRST_ID - int(time // _NEW_ID_PERIOD)
+    host_id = FIRST_ID - int(time // _NEW_ID_PERIOD)
     people = [Person(HOST, host_id, pose_at(time, partial(_host_place, seed), arms, SCALES[HOST]))]
     visit = int(time // _VISIT_PERIOD)
     since = time % _VISIT_PERIOD
@@ -70,7 +70,7 @@ def people_at(seed: int, time: float) -> list[Person]:
     if 0 <= since < leaving + _WALK_SECONDS:
         arms = _arms(partial(_guest_move, seed, visit, moves), since - _WALK_SECONDS + _BLEND_SECONDS)
         pose = pose_at(since, partial(_guest_place, leaving), arms, SCALES[GUEST])
-        people.append(Person(GUEST, _FIRST_ID + 1 + visit, pose))
+        people.append(Person(GUEST, FIRST_ID + 1 + visit, pose))
     return people
 
 

@@ -31,13 +31,15 @@ class Bone(IntEnum):
     FINGERS = 6
     FINGERTIPS = 7
     THUMB = 8
-    THIGH = 9
-    SHIN = 10
-    FOOT = 11
+    INDEX = 9
+    INDEX_TIP = 10
+    THIGH = 11
+    SHIN = 12
+    FOOT = 13
 
     def on(self, side: int) -> int:
         """Returns this bone's number on a side, which is -1 for the left and 1 for the right."""
-        return self + 9 if side > 0 and self > Bone.HEAD else self
+        return self + len(_LIMB_PIVOTS) if side > 0 and self > Bone.HEAD else self
 
 
 SHOULDER_X = 0.18
@@ -47,8 +49,16 @@ HIP_X = 0.088
 _LIMB_PIVOTS = [
     *((SHOULDER_X, y, 0) for y in (1.42, 1.13, 0.87, 0.78, 0.74)),
     (SHOULDER_X, 0.845, -0.025),
+    *((SHOULDER_X, y, 0) for y in (0.78, 0.74)),
     *((HIP_X, y, 0) for y in (0.92, 0.5, 0.08)),
 ]
+FINGERS = (
+    (Bone.INDEX, Bone.INDEX_TIP, -0.03, 0.696),
+    (Bone.FINGERS, Bone.FINGERTIPS, -0.01, 0.686),
+    (Bone.FINGERS, Bone.FINGERTIPS, 0.01, 0.694),
+    (Bone.FINGERS, Bone.FINGERTIPS, 0.03, 0.712),
+)
+"""From the index to the little finger of the standing figure: its two bones, its knuckle's Z and its tip's Y."""
 PIVOTS = np.array(
     [(0, 0.95, 0), (0, 1.1, 0), (0, 1.55, 0), *((-x, y, z) for x, y, z in _LIMB_PIVOTS), *_LIMB_PIVOTS]
 )
@@ -62,6 +72,18 @@ _ANKLE_Y = 0.08
 _TOE_Z = -0.14
 """The Z offset from the ankle to the ball of the foot, in meters."""
 _LEG_REACH = 0.836
+_STRAIGHT_CURL = 0.08
+"""The radians by which each joint of an outstretched finger is bent."""
+_PINCH_CURL = 1.1
+_PINCH_THUMB = np.array([0.27, 0.88])
+"""The thumb's pitch and roll, in radians, at which its tip meets that of a pinching index finger."""
+
+
+def finger_z(knuckle_z: float, y: float) -> float:
+    """Returns the Z of a finger of the standing figure at the height `y`. The fingers fan out from their
+    knuckles.
+    """
+    return knuckle_z * (1 + 4 * (0.785 - y))
 
 
 class Place(NamedTuple):
@@ -162,7 +184,9 @@ class _Skeleton:
 
 def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: F64Array) -> None:
     """Poses one arm, from the shoulder to the fingers."""
-    upper, forearm, palm, fingers, tips, thumb = range(Bone.UPPER_ARM.on(side), Bone.THIGH.on(side))
+    upper, forearm, palm, fingers, tips, thumb, index, index_tip = range(
+        Bone.UPPER_ARM.on(side), Bone.THIGH.on(side)
+    )
     offset = np.array([side * arm.out, arm.up, -arm.forward])
     # An elbow eases into being straight, and does not snap.
     length = hypot(*offset)
@@ -171,10 +195,16 @@ def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: F64Array) -> None
     pole = np.array([side * (0.35 + 0.8 * max(arm.up, 0)), -0.8, 0.3 + 2 * max(-arm.up - 0.2, 0)])
     skeleton.reach(upper, Bone.CHEST, wrist, chest @ pole)
     skeleton.bend(palm, forearm, rotation(side * arm.twist, 0, side * 0.3 * (1 - 2 * min(arm.fist, 0.5))))
-    curl = rotation(roll=-side * (0.08 + 1.4 * arm.fist**2))
-    skeleton.bend(fingers, palm, curl)
-    skeleton.bend(tips, fingers, curl)
-    skeleton.bend(thumb, palm, rotation(0, 0.65 - 0.6 * arm.fist, -side * (0.1 + 0.5 * arm.fist)))
+    closing = 1.4 * arm.fist**2
+    index_curl = _STRAIGHT_CURL + closing * (1 - arm.point)
+    index_curl += (_PINCH_CURL - index_curl) * arm.pinch
+    for base, tip, angle in ((fingers, tips, _STRAIGHT_CURL + closing), (index, index_tip, index_curl)):
+        curl = rotation(roll=-side * angle)
+        skeleton.bend(base, palm, curl)
+        skeleton.bend(tip, base, curl)
+    thumb_angles = np.array([0.65 - 0.6 * arm.fist, 0.1 + 0.5 * arm.fist])
+    pitch, roll = thumb_angles + (_PINCH_THUMB - thumb_angles) * arm.pinch
+    skeleton.bend(thumb, palm, rotation(0, pitch, -side * roll))
 
 
 def _foot(time: float, path: Callable[[float], Place], side: int) -> tuple[F64Array, F64Array]:

@@ -7,7 +7,9 @@ from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
 from kinectviz.drivers.demo.scenes import Crowd, scene_for
 from kinectviz.drivers.demo.shot import RATE, Shot, stamp_ns, tick_ns
 from kinectviz.formats.recording import Recording
+from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import Frame, Stream
+from kinectviz.model.hands import SeenHand
 from kinectviz.settings.source import SourceOptions
 
 _INDEXED_SECONDS = 60
@@ -32,6 +34,11 @@ class DemoRecording(Recording):
 
     def stamp(self, stream: Stream, position: int) -> int:
         return stamp_ns(stream, position)
+
+    def own_hands(self, time_ns: int) -> list[SeenHand] | None:
+        if Stream.BODIES not in self._scene.streams:
+            return None
+        return Shot(self._scene, round(time_ns * RATE / SECOND), self._mounting).hands()
 
     def load(self, stream: Stream, position: int) -> Frame:
         if (shot := self._shot).number != position:

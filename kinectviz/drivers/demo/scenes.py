@@ -5,6 +5,7 @@ from math import atan2, degrees
 from kinectviz.drivers.builtin import DemoOptions
 from kinectviz.drivers.demo.crowd import Walkers, ceiling_for, half_area_for, walkers_at
 from kinectviz.drivers.demo.crowd_figures import crowd_mesh
+from kinectviz.drivers.demo.hand_routine import presenter_at
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.performance import Person, people_at
 from kinectviz.drivers.demo.scenery import LIVING_ROOM, Scenery, hall
@@ -41,6 +42,13 @@ class Room(Scene):
         return people_at(self.seed, time)
 
 
+class Hands(Scene):
+    """The living room, with one performer who shows gestures and fingers."""
+
+    def performers(self, time: float) -> list[Person]:
+        return [presenter_at(time)]
+
+
 class Crowd(Scene):
     """People who walk about in a hall, under a sensor that looks straight down."""
 
@@ -69,7 +77,7 @@ class SlantedCrowd(Crowd):
         self.scenery = Scenery(hall, (0, _SLANT_HEIGHT, -distance, 0, -tilt, 0))
 
 
-_SCENES: dict[str, type[Scene]] = {"room": Room, "crowd": Crowd, "crowd-slant": SlantedCrowd}
+_SCENES: dict[str, type[Scene]] = {"room": Room, "hands": Hands, "crowd": Crowd, "crowd-slant": SlantedCrowd}
 
 
 def scene_for(options: DemoOptions) -> Scene:

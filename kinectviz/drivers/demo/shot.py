@@ -7,6 +7,7 @@ import numpy as np
 from kinectviz.drivers.demo.color_camera import MATRIX, PIXEL_FORMAT, RANGE, color_image
 from kinectviz.drivers.demo.depth_camera import Exposure, expose, measured_depth, measured_infrared
 from kinectviz.drivers.demo.figures import figure_of
+from kinectviz.drivers.demo.fingers import hands_of, jittered
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
 from kinectviz.drivers.demo.scenes import Scene
@@ -23,6 +24,7 @@ from kinectviz.model.frames import (
     InfraredFrame,
     Stream,
 )
+from kinectviz.model.hands import SeenHand
 
 RATE = 30
 ARRIVAL_DELAYS_NS = {
@@ -76,6 +78,11 @@ class Shot:
                 size = CALIBRATION.color.width, CALIBRATION.color.height
                 image = color_image(self._mounting, people, self._extras)
                 return ColorFrame(*times, *size, PIXEL_FORMAT, (image,), MATRIX, RANGE)
+
+    def hands(self) -> list[SeenHand]:
+        """Returns the performers' hands that are in view, with a tracker's jitter."""
+        rng = self._rng(Stream.BODIES).spawn(1)[0]
+        return [jittered(hand, rng) for hand in hands_of(self._mounting, self._people)]
 
     @cached_property
     def _bodies(self) -> tuple[Body, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kinectviz.drivers.demo.meshes import lengths_of
-from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.mounting import Mounting, is_in_view
 from kinectviz.drivers.demo.performance import Person
 from kinectviz.drivers.demo.posing import HIP_X, PIVOTS, SHOULDER_X, Bone
 from kinectviz.model.arrays import F64Array
@@ -64,14 +64,12 @@ def joints_in_room(person: Person) -> F64Array:
 def body_of(mounting: Mounting, person: Person, rng: np.random.Generator) -> Body | None:
     """Returns the body that the sensor reports, with jitter, or None while the person's trunk is out of view."""
     joints = mounting.to_camera(joints_in_room(person))
-    lens = CALIBRATION.depth
-    pixels = lens.project(joints)
-    in_view = np.asarray(((pixels >= 0) & (pixels <= (lens.width - 1, lens.height - 1))).all(axis=1))
+    in_view = is_in_view(joints)
     if not in_view[Joint.SPINE_BASE]:
         return None
     left, right = map(_hand_state, person.pose.fists)
     body = Body(
-        person.id + (mounting.serial << 16),
+        mounting.body_id(person.id),
         joints + rng.normal(0, _JITTER_METERS, joints.shape),
         tracking=np.where(in_view, Tracking.TRACKED, Tracking.INFERRED),
         orientations=_orientations(mounting, person, joints),

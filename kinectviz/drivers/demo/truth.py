@@ -5,9 +5,11 @@ from typing import Any
 
 from kinectviz.drivers.builtin import DemoOptions
 from kinectviz.drivers.demo.crowd_figures import head_tops
-from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.fingers import hands_of
+from kinectviz.drivers.demo.mounting import Mounting, is_in_view
 from kinectviz.drivers.demo.scenes import Crowd, scene_for
 from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.hands import SeenHand
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,8 @@ class Truth:
         walkers = self._scene.walkers(time)
         in_room = head_tops(walkers)
         tops = self._mounting.to_camera(in_room)
-        lens = CALIBRATION.depth
-        pixels = lens.project(tops)
-        in_view = ((pixels >= 0) & (pixels <= (lens.width - 1, lens.height - 1))).all(axis=1)
-        return list(map(TrueHead, walkers.ids.tolist(), tops, in_room[:, 1].tolist(), in_view.tolist()))
+        return list(map(TrueHead, walkers.ids.tolist(), tops, in_room[:, 1].tolist(), is_in_view(tops).tolist()))
+
+    def hands(self, time: float) -> list[SeenHand]:
+        """Returns the performers' hands that are in view at a time, with exact points."""
+        return hands_of(self._mounting, self._scene.performers(time))
