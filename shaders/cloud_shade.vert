@@ -32,7 +32,7 @@ void main() {
     ray = world_from_eye[2].xyz;
     ray_start = world_from_eye * vec4(in_eye.xy * flat_distance, 0.0, in_eye.z);
 #else
-    ray = mat3(world_from_eye) * in_eye;
+    ray = mat3(world_from_eye) * vec3(in_eye.xy, 1.0);
     eye = world_from_eye[3].xyz;
 #endif
     backdrop = vec4(background, background_alpha);
