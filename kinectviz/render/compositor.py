@@ -282,7 +282,7 @@ class Compositor:
         ]
         if panes[0].view == "cloud" and (fixed := self._fixed_pane(context, panes[0])):
             panes[0] = fixed
-        elif len(panes) == 1:
+        elif size[0] < size[1]:
             panes[0] = self._cropped(panes[0], context.frames)
         return panes
 
@@ -317,14 +317,14 @@ class Compositor:
         return ground.surface if ground else None
 
     def _cropped(self, pane: Pane, frames: FrameSet) -> Pane:
-        """Returns a portrait pane with the sensor's image filling its height. Any other pane is returned as it is.
+        """Returns the main pane of a portrait picture, with the sensor's image filling its height if it is wider.
 
         The pane follows the people sideways, unless the settings aim the camera.
         """
         settings = self.settings
         width, height = pane.cell[2:]
         is_narrower = width * pane.image_size[1] < height * pane.image_size[0]
-        if not (settings.crop and width < height and is_narrower):
+        if not (settings.crop and is_narrower):
             return pane
         if pane.view == "cloud" and (settings.camera != "sensor" or settings.keyframes or settings.fov):
             return replace(pane, shift=0.0)

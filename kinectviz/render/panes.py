@@ -220,7 +220,7 @@ def cells(view: str, streams: Collection[Stream], size: Size) -> dict[str, Rect]
     """Returns a dict from view name to its (x, y, width, height) in an output of this size.
 
     A single view fills the output. The "split" view has the point cloud, with the source's images in a column
-    beside it.
+    beside it, or in a row under it if the output is a portrait.
     """
     width, height = size
     if view != "split":
@@ -228,6 +228,11 @@ def cells(view: str, streams: Collection[Stream], size: Size) -> dict[str, Rect]
     images = [name for name, stream in IMAGE_VIEWS.items() if stream in streams]
     if not images or (images == ["color"] and Stream.BODIES not in streams):
         return {images[0] if images else "cloud": (0, 0, width, height)}
+    if width < height:
+        bottom = height // (len(images) + 2)
+        edges = [width * column // len(images) for column in range(len(images) + 1)]
+        in_row = {name: (edges[at], 0, edges[at + 1] - edges[at], bottom) for at, name in enumerate(images)}
+        return {"cloud": (0, bottom, width, height - bottom), **in_row}
     left = width // 2 if len(images) == 1 else width * 3 // 5
     edges = [height - height * row // len(images) for row in range(len(images) + 1)]
     column = {
