@@ -35,6 +35,8 @@ class Player:
     """The shape of the person's own right hand."""
     body: Body | None = None
     """This person's newest body as the sensor gave it, which may be another instant's than the set's."""
+    is_predicted: bool = False
+    """Whether `positions` have been moved ahead in time, by the `predict` setting."""
 
     def __repr__(self) -> str:
         return f"<Player in slot {self.slot}: body {self.id}>"
