@@ -8,6 +8,7 @@ import moderngl
 import numpy as np
 
 from kinectviz.model.arrays import F32Array
+from kinectviz.model.blobs import MAX_BLOBS
 from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Body, Tracking, existing_parents
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
@@ -18,7 +19,9 @@ from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Inputs
 
-MAX_HANDS = 2 * MAX_PLAYERS
+PLAYER_HANDS = 2 * MAX_PLAYERS
+MAX_HANDS = PLAYER_HANDS + MAX_BLOBS
+"""How many hands effects can follow: the players' first, and then bodiless hands, blobs and touches."""
 MISSING = -1
 
 BLOCK = np.dtype(

@@ -1,5 +1,6 @@
 // Labels each point of the cloud with its velocity, and with one more than its person's number, or 0 for nobody.
 #include "lib/bodies.glsl"
+#include "lib/found.glsl"
 #include "lib/points.glsl"
 
 uniform usampler2D body_index;
@@ -16,6 +17,22 @@ bool is_before_room(ivec2 texel, float z) {
         nearest_room = min(nearest_room, known > 0.0 ? known : 1e3);
     }
     return z < 0.96 * nearest_room - 0.12;
+}
+
+// Returns the label of the nearest blob whose column holds a position, or zeros if there is none.
+vec4 label_by_blobs(vec3 position) {
+    vec4 label = vec4(0.0);
+    float nearest = 1e3;
+    for (int i = 0; i < blob_count; i++) {
+        Blob blob = blob_in_view(i);
+        vec3 up = (blob.top - blob.position) / blob.height, offset = position - blob.position;
+        float height = dot(offset, up), away = length(offset - up * height);
+        if (away < min(nearest, blob.radius + 1.5 * CLOTHING) && height > 0.12 && height < blob.height + CLOTHING) {
+            nearest = away;
+            label = vec4(blob.velocity, blob.id % MAX_PEOPLE + 1);
+        }
+    }
+    return label;
 }
 
 vec4 result(vec2 pixel) {
@@ -38,6 +55,10 @@ vec4 result(vec2 pixel) {
         Touch touch = nearest_body(point.xyz, is_known ? 0.6 : CLOTHING);
         if (touch.person >= 0 && (is_known || height_of(point.xyz) > 0.04)) label = vec4(touch.velocity, touch.person + 1);
         else if (is_known) label.w = float(number % MAX_PEOPLE + 1);
+#ifdef BY_BLOBS
+        vec4 of_blob = label_by_blobs(point.xyz);
+        if (of_blob.w > 0.0) label = of_blob;
+#endif
     }
     return label;
 }

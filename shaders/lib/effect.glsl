@@ -1,6 +1,7 @@
 // Everything that an effect file can use; see docs/writing-effects.md. Meters and seconds, in camera space.
 #include "lib/bodies.glsl"
 #include "lib/calibration.glsl"
+#include "lib/found.glsl"
 #include "lib/noise.glsl"
 #include "lib/other_sensors.glsl"
 #include "lib/points.glsl"
@@ -26,7 +27,20 @@ struct Hand {
     bool present;
     bool fist;
     bool burst;  // in spawn: this particle is part of a burst
+    float moment;  // how far it is on its way from the last frame set, at 0, to the newest, at 1
 };
+
+struct Fingers {
+    bool present;
+    float pinch;     // from 0 to 1
+    bool pinching;
+    bool pointing;
+    vec3 grip;       // between the tips of the thumb and the index finger
+    vec3 direction;  // of the index finger
+    float size;      // from the wrist to the tip of the straightened middle finger
+};
+
+const int WRIST = 0, THUMB_TIP = 4, INDEX_TIP = 8, MIDDLE_TIP = 12, RING_TIP = 16, LITTLE_TIP = 20;
 
 // How a particle is drawn, unless it is a streak.
 struct Style {
@@ -40,7 +54,8 @@ struct Style {
 uniform sampler2D point_people;  // each point's velocity, and one more than its person's number
 uniform int particle_count;
 uniform int hand_count;
-uniform int hand_numbers[2 * MAX_PEOPLE];
+uniform int hand_numbers[MAX_HANDS];
+uniform int fingered_hand_count;  // an effect that reads this makes a live source look for fingers
 uniform vec2 path_shares;  // how far along their paths the hands are, at this step's start and end
 uniform float path_seconds;
 
@@ -58,7 +73,8 @@ Hand hand_at(int number, float share) {
     vec3 position = path.start.xyz + s * (first + s * (square + s * cube));
     // A hand whose next frame is long overdue comes to rest.
     vec3 velocity = mix(path.start_velocity.xyz, path.end_velocity.xyz, s) * clamp(3.0 - share, 0.0, 1.0);
-    return Hand(position, velocity, people[number >> 1].color.rgb, number, path.start.w > 0.0, path.end.w > 0.0, false);
+    vec3 color = number < 2 * MAX_PEOPLE ? people[number >> 1].color.rgb : person_colors[int(path.start_slope.w)];
+    return Hand(position, velocity, color, number, path.start.w > 0.0, path.end.w > 0.0, false, s);
 }
 
 Hand hand_of(Particle p) {
@@ -68,6 +84,35 @@ Hand hand_of(Particle p) {
 // Returns one of the hands in view, for i from 0 up to hand_count.
 Hand hand_in_view(int i) {
     return hand_at(hand_numbers[i], path_shares.y);
+}
+
+// Returns the index of a hand's fingers in lib/found.glsl, or -1 if it has none.
+int fingers_index(Hand hand) {
+    return int(hand_paths[hand.number].end_slope.w) - 1;
+}
+
+// Returns the point before this one on the way from the wrist.
+int finger_parent(int point) {
+    return point % 4 == 1 ? WRIST : max(point - 1, WRIST);
+}
+
+// Returns one of a hand's 21 points at the hand's moment. Without fingers, each lies at the hand's own position.
+Joint finger_point(Hand hand, int point) {
+    int index = fingers_index(hand), row = 2 * (max(index, 0) * HAND_POINT_COUNT + clamp(point, 0, HAND_POINT_COUNT - 1));
+    if (index < 0 || index >= fingered_hand_count) return Joint(hand.position, hand.velocity, false);
+    // Fingers take the bend of their hand's path, so that a fast stroke has no corners.
+    HandPath path = hand_paths[hand.number];
+    vec3 bend = hand_at(hand.number, hand.moment).position - mix(path.start.xyz, path.end.xyz, hand.moment);
+    vec3 velocity = found_points[row + 1].xyz;
+    return Joint(found_points[row].xyz + bend - velocity * path_seconds * (1.0 - hand.moment), velocity, true);
+}
+
+Fingers fingers_of(Hand hand) {
+    Joint tip = finger_point(hand, INDEX_TIP);
+    vec4 state = tip.present ? found_hands[max(fingers_index(hand), 0)] : vec4(0.0);
+    vec3 grip = 0.5 * (tip.position + finger_point(hand, THUMB_TIP).position);
+    vec3 direction = normalize(tip.position - finger_point(hand, INDEX_TIP - 3).position + vec3(0.0, 1e-6, 0.0));
+    return Fingers(tip.present, state.x, state.y > 0.0, state.z > 0.0, grip, direction, state.w);
 }
 
 // Fists draw particles in and slow them, so that they swirl there until the hand opens.
@@ -138,8 +183,11 @@ void bounce(inout Particle p, float springiness, float dt) {
 }
 
 // Finds a random point on a hand's person, and its color. Without depth, the point lies around one of their bones.
+// Of a bodiless hand it is on a finger, and of a blob or a touch it is anywhere close by.
 bool point_on_person(Hand hand, out vec3 position, out vec3 color) {
-    int slot = hand.number >> 1;
+    int slot = min(hand.number >> 1, MAX_PEOPLE - 1);
+    bool has_depth = first_grid.x > 1;
+    float scatter = has_depth ? 0.16 : 0.06;
     vec4 first = vec4(0.0), second = vec4(0.0);
     // Long bones are chosen more often than short ones.
     for (int attempt = 0; attempt < 4 && distance(first.xyz, second.xyz) <= 0.3 * random(); attempt++) {
@@ -147,8 +195,14 @@ bool point_on_person(Hand hand, out vec3 position, out vec3 color) {
         first = joints[slot * JOINT_COUNT + joint];
         second = first.w == MISSING ? first : joints[slot * JOINT_COUNT + max(existing_joint(slot, PARENTS[joint]), 0)];
     }
-    bool has_depth = first_grid.x > 1;
-    position = mix(first.xyz, second.xyz, random()) + random_direction() * (has_depth ? 0.16 : 0.06) * sqrt(random());
+    if (hand.number >= 2 * MAX_PEOPLE) {
+        int point = 1 + int(random() * float(HAND_POINT_COUNT - 1)), row = 2 * max(fingers_index(hand), 0) * HAND_POINT_COUNT;
+        bool has_fingers = fingers_index(hand) >= 0;
+        first = vec4(has_fingers ? found_points[row + 2 * point].xyz : hand.position, TRACKED);
+        second = vec4(has_fingers ? found_points[row + 2 * finger_parent(point)].xyz : hand.position, TRACKED);
+        scatter = has_fingers ? 0.012 : 0.3;
+    }
+    position = mix(first.xyz, second.xyz, random()) + random_direction() * scatter * sqrt(random());
     color = hand.color;
     if (min(first.w, second.w) < INFERRED) return false;
     if (!has_depth) return true;
@@ -181,7 +235,7 @@ bool collide(inout Particle p, float springiness, float dt) {
 // The births below set a particle's position and velocity, put a color in its data, and return whether they could.
 
 int person_of(Particle p) {
-    return p.hand >> 1;
+    return (p.hand >> 1) % MAX_PEOPLE;
 }
 
 int random_person() {

@@ -1,6 +1,7 @@
 // The joints' uniform buffer, `Skeleton`, which holds everybody in view in camera space.
 // render/skeleton_buffer.py writes it, and its BLOCK must have the same layout.
 const int MAX_PEOPLE = 6;
+const int MAX_HANDS = 2 * MAX_PEOPLE + 64;  // the players', then bodiless hands, blobs and touches
 const int JOINT_COUNT = 25;
 const int PARENTS[JOINT_COUNT] = int[](PARENT_JOINTS);
 
@@ -18,8 +19,8 @@ struct Person {
 struct HandPath {
     vec4 start;  // w is 1 if the hand is in view
     vec4 end;    // w is 1 for a fist
-    vec4 start_slope;
-    vec4 end_slope;
+    vec4 start_slope;  // w is the number of its color
+    vec4 end_slope;    // w is one more than its fingers' index in lib/found.glsl, or 0
     vec4 start_velocity;
     vec4 end_velocity;
 };
@@ -27,7 +28,7 @@ struct HandPath {
 layout(std140) uniform Skeleton {
     vec4 joints[MAX_PEOPLE * JOINT_COUNT];  // the tracking state is in w
     Person people[MAX_PEOPLE];
-    HandPath hand_paths[2 * MAX_PEOPLE];
+    HandPath hand_paths[MAX_HANDS];
     vec4 index_colors[MAX_PEOPLE];  // by value in the body-index image
     vec4 moving_joints[2 * MAX_PEOPLE * JOINT_COUNT];  // the players', for effects: see lib/bodies.glsl
 };

@@ -37,16 +37,17 @@ vec2 corner(int i) {
 
 void main() {
     vec3 center = shape[0].center.xyz, head = to_pane(center);
-    float half_width = 0.5 * shape[0].center.w, radius = half_width * eye_lens.x / head.z;
+    float half_width = 0.5 * shape[0].center.w, radius = half_width * eye_lens.x / perspective_depth(center);
     if (half_width == 0.0) return;
 #if defined(JOB_CUBES)
     mat3 axes = transpose(mat3(room_from_camera));
     for (int i = 0; i < 3; i++) axes[i] = turned_by(shape[0].turn, axes[i]) * half_width * shape[0].stretch[i];
     if (head.z < NEAREST_DEPTH + length(axes * vec3(1.0))) return;
+    vec3 eye = (camera_from_eye * vec4(eye_over((eye_from_camera * vec4(center, 1.0)).xyz), 1.0)).xyz;
     for (int i = 0; i < 3; i++) {
-        vec3 outward = axes[i] * sign(dot(axes[i], camera_from_eye[3].xyz - center));
+        vec3 outward = axes[i] * sign(dot(axes[i], eye - center));
         vec3 normal = normalize(outward) * mat3(camera_from_eye) * vec3(1.0, 1.0, -1.0);
-        if (dot(outward, camera_from_eye[3].xyz - center - outward) <= 0.0) continue;
+        if (dot(outward, eye - center - outward) <= 0.0) continue;
         for (int j = 0; j < 4; j++) {
             emit(to_pane(center + outward + mat2x3(axes[(i + 1) % 3], axes[(i + 2) % 3]) * corner(j)), corner(j), shape[0].color, normal);
         }

@@ -64,5 +64,5 @@ Stored stepped(Stored stored, int number) {
     // Written so that NaN dies too.
     bool alive = p.age < min(p.life, lifetime) && dot(p.position, p.position) < OUT_OF_THE_WORLD * OUT_OF_THE_WORLD;
     if (!alive) return Stored(vec4(0.0), vec4(0.0), vec4(0.0));
-    return Stored(vec4(p.position, p.age), vec4(p.velocity, p.life), vec4(p.data, clamp(p.hand, 0, 11) + 16 * hands));
+    return Stored(vec4(p.position, p.age), vec4(p.velocity, p.life), vec4(p.data, clamp(p.hand, 0, MAX_HANDS - 1) + 128 * hands));
 }

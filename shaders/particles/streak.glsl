@@ -15,7 +15,7 @@ bool streak_of(Stored stored, int number, out Streak streak) {
     vec3 position = p.position + p.velocity * since_step;
     vec3 head = to_pane(position), tail = to_pane(position - p.velocity * min(shutter, p.age));
     vec4 look = shade(p);
-    float pixels_per_meter = eye_lens.x / head.z;
+    float pixels_per_meter = eye_lens.x / perspective_depth(position);
     float radius = 0.5 * look.a * pixels_per_meter;
     float scale = radius > SOFT_FROM ? 1.0 / SOFT_SCALE : 1.0;
     vec2 origin = vec2(0.0, radius > SOFT_FROM ? soft_row : 0.0);

@@ -100,9 +100,7 @@ class AvatarPass:
     ) -> None:
         """Draws every tracked player's avatar into one pane's rectangle of `surface`, the multisampled target."""
         frames = context.frames
-        calibration = context.frames.calibration
-        lens = calibration.color if pane.view == "color" else calibration.depth
-        shared = {**shared, **pane.inputs, "is_mirror_image": (lens.column_sign > 0) != pane.mirror}
+        shared = {**shared, **pane.inputs, "is_mirror_image": pane.is_mirror_image}
         indices = {body.id: body.index for body in frames.bodies if frames.body_index is not None}
         # The mannequin is solid. A character may also have translucent surfaces, which take a second pass.
         passes = (False,) if self._character is None else (False, True)

@@ -21,9 +21,9 @@ _SAMPLE_STEP = 16
 class PersonPoints:
     """Labels each point of the cloud with the person that it belongs to and its velocity, for effects.
 
-    People are found from the body index image, from nearness to bones, or by comparison with the learned depth of
-    the empty room. For a source without depth, it makes up points for the people: from their mask, or else around
-    their bones.
+    People are found from the body index image, from nearness to bones or to blobs, or by comparison with the
+    learned depth of the empty room. For a source without depth, it makes up points for the people: from their mask,
+    or else around their bones.
     """
 
     def __init__(self, gpu: Gpu) -> None:
@@ -68,6 +68,7 @@ class PersonPoints:
         if by_room and not is_cut_out:
             shared = {**shared, **self._learn_room(context, points)}
         defines = switched_on(BY_MASK=has_mask, CUT_OUT=is_cut_out, BY_ROOM=by_room and not is_cut_out)
+        defines += switched_on(BY_BLOBS=frames.found_blobs and not frames.players)
         self._labels.fit(points.canvas.size)
         run_pass(
             gpu,

@@ -91,7 +91,7 @@ class Program:
                     if isinstance(value, bytes):
                         self._members[name].write(value)
                     else:
-                        self._members[name].value = value
+                        self._members[name].value = _kept_part(value, self._members[name])
         return self
 
     def draw(self, mode: int, count: int, vertices: moderngl.VertexArray | None = None) -> None:
@@ -143,3 +143,16 @@ class Program:
         if name not in self._bindings:
             self._members[name].binding = self._bindings[name] = _LAST_BLOCK_BINDING - len(self._bindings)
         return self._bindings[name]
+
+
+def _kept_part(value: Any, uniform: moderngl.Uniform) -> Any:
+    """Returns as much of a uniform's value as the program has room for.
+
+    Compilers shorten an array to the last element that is read, as in a shader that reads only `sound_bands[0]`.
+    """
+    if not isinstance(value, list | tuple):
+        return value
+    is_array = uniform.dimension == 1 or isinstance(value[0], list | tuple)
+    if not is_array:
+        return value
+    return value[0] if uniform.array_length == 1 else value[: uniform.array_length]

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from pyglm import glm
 
 from kinectviz.model.arrays import F32Array
-from kinectviz.model.bodies import HandState, Joint, Tracking
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.players import EventKind, Player
+from kinectviz.model.players import EventKind
+from kinectviz.render.particles.emitters import Emitter, EmitterKey, emitters_in
+from kinectviz.render.skeleton_buffer import MAX_HANDS, PLAYER_HANDS
 
 _LONGEST_STEP_NS = SECOND // 4
 _LONGEST_LEAD_NS = SECOND // 10
 _FASTEST = 12.0
 """A hand that seems faster than this, in meters a second, has jumped and leaves no streak."""
-_FARTHEST = 100.0
 _STEADYING_SECONDS = 0.06
-_SIDES = ((Joint.HAND_LEFT, Joint.WRIST_LEFT), (Joint.HAND_RIGHT, Joint.WRIST_RIGHT))
 
 
 @dataclass(frozen=True)
@@ -55,15 +54,21 @@ class _Path:
         slope = (first + share * (2 * square + 3 * share * cube)) / seconds
         return _Knot(position, slope, start.velocity + (end.velocity - start.velocity) * share)
 
-    def rows(self, is_fist: bool) -> list[tuple[float, ...]]:
+    def rows(self, emitter: Emitter) -> list[tuple[float, ...]]:
         """Returns this hand path as six rows of four floats, which fill the shaders' `struct HandPath`.
 
-        The rows are the start and end of its position, of its slope and of its velocity. `is_fist` goes in the
-        second row.
+        The rows are the start and end of its position, of its slope and of its velocity. The fourth column has
+        the emitter's state.
         """
         start, end = self.start, self.end
-        motion = [(*vector, 0) for vector in (start.slope, end.slope, start.velocity, end.velocity)]
-        return [(*start.position, 1), (*end.position, is_fist), *motion]
+        return [
+            (*start.position, 1),
+            (*end.position, emitter.is_fist),
+            (*start.slope, emitter.color),
+            (*end.slope, 0 if emitter.fingers is None else emitter.fingers + 1),
+            (*start.velocity, 0),
+            (*end.velocity, 0),
+        ]
 
 
 class HandPaths:
@@ -75,10 +80,12 @@ class HandPaths:
     def __init__(self) -> None:
         self.start_ns = self.end_ns = 0
         self.numbers: tuple[int, ...] = ()
-        """The numbers of the hands in view. A hand's number is twice its player's slot, plus one for the right."""
+        """The numbers of the hands in view. A player's is twice their slot, plus one for the right."""
         self.bursts: set[int] = set()
         """The numbers of the hands that have opened or clapped, and whose burst of particles is still to come."""
-        self._paths: dict[tuple[int, int], _Path] = {}
+        self._paths: dict[EmitterKey, _Path] = {}
+        self._numbers: dict[EmitterKey, int] = {}
+        self._fists: set[EmitterKey] = set()
         self._frames: FrameSet | None = None
 
     @property
@@ -114,37 +121,53 @@ class HandPaths:
         self.end_ns = end_ns
         self._paths = {}
         block[...] = 0
-        for player in frames.players:
-            for side, state in enumerate((player.left_hand, player.right_hand)):
-                number = 2 * player.slot + side
-                if (path := self._path(player, side, reached.get((player.id, number)))) is not None:
-                    self._paths[player.id, number] = path
-                    block[number] = path.rows(is_fist=state == HandState.CLOSED)
-        self.numbers = tuple(number for _, number in self._paths)
+        fists, self._fists = self._fists, set()
+        self._numbers = _numbered(emitters := emitters_in(frames), self._numbers)
+        for emitter in emitters:
+            if (number := self._numbers.get(emitter.key)) is None:
+                continue
+            path = self._paths[emitter.key] = self._path(emitter, reached.get(emitter.key))
+            block[number] = path.rows(emitter)
+            if emitter.is_fist:
+                self._fists.add(emitter.key)
+            elif emitter.key in fists and emitter.number is None:  # no event tells of a bodiless hand that opens
+                self.bursts.add(number)
+        self.numbers = tuple(self._numbers.values())
         for event in frames.events:
             if event.kind in (EventKind.RELEASE, EventKind.CLAP):
                 sides = (0, 1) if event.hand is None else (1 if event.hand == "right" else 0,)
                 self.bursts.update(2 * event.slot + side for side in sides)
         self.bursts.intersection_update(self.numbers)
 
-    def _path(self, player: Player, side: int, reached: _Knot | None) -> _Path | None:
-        """Returns a curve from `reached`, a hand's last simulated position and motion, to where the hand is now.
-
-        It returns None if the hand is not tracked.
-        """
-        joint = next((joint for joint in _SIDES[side] if player.tracking[joint] != Tracking.NOT_TRACKED), None)
-        if joint is None:
-            return None
-        end = glm.vec3(player.positions[joint].tolist())
-        if not glm.length(end) < _FARTHEST:
-            return None
+    def _path(self, emitter: Emitter, reached: _Knot | None) -> _Path:
+        """Returns a curve from `reached`, a hand's last simulated position and motion, to where the hand is now."""
+        end = emitter.position
         at_rest = _Knot(end, glm.vec3(), glm.vec3())
         start = reached or at_rest
         mean = (end - start.position) / self.seconds
-        is_guess = player.tracking[joint] == Tracking.INFERRED
-        if glm.length(mean) > (_FASTEST / 4 if is_guess else _FASTEST):
+        if glm.length(mean) > (_FASTEST / 4 if emitter.is_guess else _FASTEST):
             return _Path(at_rest, at_rest)
         # Partway to a parabola's end slope: rounds the corners without ringing.
         slope = mean + (mean - start.slope) * 0.25
         velocity = mean + (start.velocity - mean) * math.exp(-self.seconds / _STEADYING_SECONDS)
         return _Path(start, _Knot(end, slope, velocity))
+
+
+def _numbered(emitters: list[Emitter], before: dict[EmitterKey, int]) -> dict[EmitterKey, int]:
+    """Returns a dict from each emitter's key to its hand number, leaving out those for which no number is free.
+
+    An emitter keeps the number that it has in `before`. A new one gets the lowest that is free, which is even for
+    a left hand and odd for a right one.
+    """
+    kept = {each.key: before.get(each.key) if each.number is None else each.number for each in emitters}
+    free = sorted(set(range(PLAYER_HANDS, MAX_HANDS)).difference(kept.values()))
+    numbers = {}
+    for emitter in emitters:
+        number = kept[emitter.key]
+        if number is None:
+            number = next((each for each in free if emitter.side in (None, each % 2)), None)
+            if number is None:
+                continue
+            free.remove(number)
+        numbers[emitter.key] = number
+    return numbers

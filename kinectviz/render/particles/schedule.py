@@ -14,7 +14,7 @@ from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.particles.hands import HandPaths
-from kinectviz.render.skeleton_buffer import MAX_HANDS
+from kinectviz.render.skeleton_buffer import MAX_HANDS, PLAYER_HANDS
 
 STEPS_PER_SECOND = 60
 TIME_PERIOD = 200 * math.pi
@@ -93,7 +93,7 @@ class Clock:
             "path_shares": (hands.share_at(self.time_ns),) * 2,
             "path_seconds": hands.seconds,
             "hand_count": len(hands.numbers),
-            "hand_numbers": _padded(hands.numbers),
+            "hand_numbers": _padded(hands.numbers, MAX_HANDS),
         }
 
     @property
@@ -159,7 +159,7 @@ class Births:
         self._ring_place += ring_size / max(lifetime * STEPS_PER_SECOND / step.length, 1)
         offered = int(self._ring_place) - first
         self._ring_place %= ring_size
-        if step.bursting:
+        if bursting := step.bursting[:PLAYER_HANDS]:
             self._bursts += 1
         wipe = step.wipes or not self.has_begun
         self.has_begun = True
@@ -169,11 +169,11 @@ class Births:
             "wipe": wipe,
             "path_shares": step.path_shares,
             "ring": (first, offered, ring_size),
-            "burst": (ring_size + self._bursts % _BURSTS_AT_ONCE * burst_size, burst_size, len(step.bursting)),
-            "bursting_hands": _padded(step.bursting),
+            "burst": (ring_size + self._bursts % _BURSTS_AT_ONCE * burst_size, burst_size, len(bursting)),
+            "bursting_hands": _padded(bursting, PLAYER_HANDS),
         }
 
 
-def _padded(hands: tuple[int, ...]) -> list[int]:
+def _padded(hands: tuple[int, ...], length: int) -> list[int]:
     """Returns a list of hand indices, padded with zeros to the length of the shader's uniform array."""
-    return [*hands, *[0] * (MAX_HANDS - len(hands))]
+    return [*hands, *[0] * (length - len(hands))]

@@ -39,6 +39,8 @@ class SkeletonOverlay:
 
     def draw(self, context: FrameContext, pane: Pane, surface: Surface) -> None:
         """Draws everybody's skeleton over one pane."""
+        if not context.has_people:
+            return
         gpu = self._gpu
         program = gpu.program(
             "skeleton.vert", "skeleton.geom", "skeleton.frag", defines=(*context.defines, pane.define)
