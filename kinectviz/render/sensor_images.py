@@ -27,6 +27,7 @@ from kinectviz.settings.drawing import RenderSettings
 ROW_STEPS = (1, 2, 3, 4)
 
 _CALIBRATION_BYTES = 192
+_UNADJUSTED = (0.0, 1.0, 1.0, 0.0)
 
 
 class SensorImages:
@@ -40,7 +41,7 @@ class SensorImages:
         self.calibration_inputs: Inputs = {}
         """The uniforms of shaders/lib/calibration.glsl. `calibration_defines` has that file's defines."""
         self.calibration_defines: tuple[str, ...] = ()
-        self._colors = {step: _ColorPlanes(gpu, step) for step in ROW_STEPS}
+        self._colors = {step: ColorPlanes(gpu, step) for step in ROW_STEPS}
         self._colormap, self._depth_correction, self._color_correction = (
             Upload(gpu, smooth=True) for _ in range(3)
         )
@@ -92,23 +93,17 @@ class SensorImages:
         With a `row_step` above 1, only every `row_step`th row is uploaded, and shaders must sample it with
         `color_at`.
         """
-        layout = frame.pixel_format
         adjustments = settings.brightness, settings.contrast, settings.saturation, settings.hue
-        inputs = {
-            **self._colors[row_step].send(frame),
-            "color_size": (frame.width, frame.height),
-            "rgb_from_samples": _color_matrix(layout, frame.matrix, frame.color_range, *adjustments),
-        }
-        return inputs, _layout_defines(layout, row_step)
+        return self._colors[row_step].send(frame, adjustments)
 
 
-class _ColorPlanes:
+class ColorPlanes:
     """Uploads each plane of a color frame, such as its luma or chroma, to a texture of its own.
 
     Only every `row_step`th row of the image is uploaded.
     """
 
-    def __init__(self, gpu: Gpu, row_step: int) -> None:
+    def __init__(self, gpu: Gpu, row_step: int = 1) -> None:
         self._uploads = [Upload(gpu, smooth=True) for _ in range(3)]
         self._row_step = row_step
 
@@ -116,9 +111,25 @@ class _ColorPlanes:
         for upload, texels in self._planes(frame):
             upload.offer(texels, frame)
 
-    def send(self, frame: ColorFrame) -> Inputs:
+    def send(
+        self, frame: ColorFrame, adjustments: tuple[float, float, float, float] = _UNADJUSTED
+    ) -> tuple[Inputs, tuple[str, ...]]:
+        """Uploads a color frame, and returns (uniforms, defines) for shaders/lib/color_planes.glsl.
+
+        `adjustments` is (brightness, contrast, saturation, hue).
+        """
+        layout = frame.pixel_format
         planes = enumerate(self._planes(frame))
-        return {f"plane{number}": upload.send(texels, frame) for number, (upload, texels) in planes}
+        inputs = {
+            **{f"plane{number}": upload.send(texels, frame) for number, (upload, texels) in planes},
+            "color_size": (frame.width, frame.height),
+            "rgb_from_samples": _color_matrix(layout, frame.matrix, frame.color_range, *adjustments),
+        }
+        return inputs, _layout_defines(layout, self._row_step)
+
+    def release(self) -> None:
+        for upload in self._uploads:
+            upload.release()
 
     def _planes(self, frame: ColorFrame) -> Iterator[tuple[Upload, U8Array]]:
         """Yields (the texture's uploader, the array of texels to upload) for each plane of a color frame."""

@@ -1,22 +1,35 @@
 """Defines the value types for the layers of the picture: effects, their parameters, and the background."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kinectviz.settings.kinds import Color, Text, ValueType, _items, _number
+from kinectviz.settings.kinds import MAX_TEXT_LENGTH, Color, Text, ValueType, _items, _number
 
 MAX_LAYERS = 8
 BLENDS = ("over", "add", "screen")
+CLIPS = ("none", "people", "not-people", "not-cloud")
+FITS = ("contain", "cover", "stretch")
+TEXT_FITS = ("wrap", "shrink")
+ALIGNMENTS = ("center", "left", "right")
+BUILT_IN_CONTENT = ("text", "silhouette", "cutout")
+"""The layers that need neither GLSL nor a file."""
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".gif")
+FONT_SUFFIXES = (".ttf", ".otf", ".ttc")
 TRANSPARENT = "transparent"
 
 Value = bool | float | tuple[float, ...] | str
-"""The value of an effect's parameter. Text is a blend's name or an image's path."""
+"""The value of an effect's parameter. Text is a choice such as a blend, a file's path, or a text layer's words."""
 
 _SWITCHES = {"true": True, "on": True, "false": False, "off": False}
+_CHOICES = {"blend": BLENDS, "clip": CLIPS, "fit": FITS + TEXT_FITS, "align": ALIGNMENTS}
+_WORDS = "words"
+"""The name of the one parameter whose value is any text, and is never read as a number, a color or a path."""
+_BETWEEN_PAIRS = re.compile(rf"(?:^|;)(?=\s*(?:[^;=]*\.)?{_WORDS}\s*=)")
 
 
 class Background(Color):
@@ -88,7 +101,7 @@ class Parameters(ValueType):
         return {name: _value(name, given) for name, given in _pairs(value)}
 
     def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
-        return {name: change(each) if is_image(each) else each for name, each in value.items()}
+        return {name: change(each) if names_a_file(name, each) else each for name, each in value.items()}
 
 
 def is_image(value: object) -> bool:
@@ -96,11 +109,40 @@ def is_image(value: object) -> bool:
     return isinstance(value, str) and value.lower().endswith(IMAGE_SUFFIXES)
 
 
+def is_video(value: object) -> bool:
+    """Returns whether a value is the path of a video."""
+    return isinstance(value, str) and value.lower().endswith(VIDEO_SUFFIXES)
+
+
+def is_font(value: object) -> bool:
+    """Returns whether a parameter's value is the path of a font."""
+    return isinstance(value, str) and value.lower().endswith(FONT_SUFFIXES)
+
+
+def names_a_file(key: str, value: object) -> bool:
+    """Returns whether the value of the parameter `key` (NAME or LAYER.NAME) is the path of an image or a font."""
+    return not _is_words(key) and (is_image(value) or is_font(value))
+
+
+def _is_words(key: str) -> bool:
+    return key.rpartition(".")[2] == _WORDS
+
+
+def _assignments(given: Any) -> list[Any]:
+    """Returns the NAME=VALUE texts in a list of them, or in one text that has semicolons between them.
+
+    In such a text, a value of `words` runs to the end, so that it may hold semicolons too.
+    """
+    if not isinstance(given, str) or not (found := _BETWEEN_PAIRS.search(given)):
+        return _items(given, ";")
+    return [*filter(None, _items(given[: found.start()], ";")), given[found.end() :]]
+
+
 def _pairs(table: Any) -> Iterator[tuple[str, Any]]:
     """Yields each parameter's key and value, from a table or from NAME=VALUE texts."""
     is_table = isinstance(table, Mapping)
     for name, given in (
-        table.items() if is_table else (str(each).partition("=")[::2] for each in _items(table, ";"))
+        table.items() if is_table else (str(each).partition("=")[::2] for each in _assignments(table))
     ):
         if isinstance(given, Mapping):
             yield from ((f"{name}.{inner}", each) for inner, each in given.items())
@@ -108,21 +150,40 @@ def _pairs(table: Any) -> Iterator[tuple[str, Any]]:
             yield str(name).strip(), given
 
 
-def _value(name: str, given: Any) -> Value:
+def _value(key: str, given: Any) -> Value:
     """Returns one parameter's value in its stored form. Whether the effect takes such a value is checked later."""
+    if _is_words(key) and isinstance(given, list | tuple) and all(isinstance(each, str) for each in given):
+        given = "\n".join(given)
+    if not (_is_words(key) and isinstance(given, str)):
+        return plain_value(key, given)
+    if len(given) > MAX_TEXT_LENGTH:
+        raise ValueError(f"may give '{key}' up to {MAX_TEXT_LENGTH} characters, not {len(given)}.")
+    return given
+
+
+def plain_value(key: str, given: Any) -> Value:
+    """Returns a parameter's value as a switch, a choice, a path, a number or several numbers, or raises
+    ValueError.
+    """
     if isinstance(given, bool | np.bool_):
         return bool(given)
     if isinstance(given, str | Path):
-        if is_image(str(given)):
-            return Text("an image's path").parse(given)
-        if (word := str(given).strip().lower()) in (*BLENDS, *_SWITCHES):
+        if is_image(str(given)) or is_font(str(given)):
+            return Text("a file's path").parse(given)
+        if (word := str(given).strip().lower()) in _SWITCHES or any(word in each for each in _CHOICES.values()):
             return _SWITCHES.get(word, word)
+        if re.fullmatch("#[0-9a-f]{8}", word):
+            return tuple(level / 255 for level in bytes.fromhex(word[1:]))
         if word.startswith("#"):
             return Color().parse(word)
     numbers = tuple(map(_number, _items(given, ",")))
-    if not numbers or not np.isfinite(numbers).all():
-        raise ValueError(
-            f"must give '{name}' a number, as in {name}=1.5, not {given!r}. A parameter may also take a color, "
-            f"true or false, a blend ({', '.join(BLENDS)}) or an image ({', '.join(IMAGE_SUFFIXES)})."
-        )
-    return numbers[0] if len(numbers) == 1 else numbers
+    if numbers and np.isfinite(numbers).all():
+        return numbers[0] if len(numbers) == 1 else numbers
+    if (name := key.rpartition(".")[2]) in _CHOICES:
+        raise ValueError(f"must give '{key}' one of: {', '.join(_CHOICES[name])}, not {given!r}.")
+    if name == "font":
+        raise ValueError(f"must give '{key}' a font's file ({', '.join(FONT_SUFFIXES)}), not {given!r}.")
+    raise ValueError(
+        f"must give '{key}' a number, as in {key}=1.5, not {given!r}. A parameter may also take a color such as "
+        f"#ff8000, true or false, or an image ({', '.join(IMAGE_SUFFIXES)}). Only `{_WORDS}` takes any text."
+    )

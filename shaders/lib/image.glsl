@@ -63,12 +63,24 @@ int person_at(vec2 uv) {
 }
 
 vec3 in_eye_at(vec2 uv) {
-    return vec3((pane_rect.xy + uv * RESOLUTION - eye_lens.yz) / eye_lens.x, 1.0) * depth_at(uv);
+    return to_eye(pane_rect.xy + uv * RESOLUTION, depth_at(uv));
 }
 
 // Returns the surface's position in camera space.
 vec3 position_at(vec2 uv) {
     return (camera_from_eye * vec4(in_eye_at(uv), 1.0)).xyz;
+}
+
+// Returns the meters by which what is seen there stands above the surface, in the view from above.
+// It is 0 where the sensor sees nothing, and in every other view.
+float height_at(vec2 uv) {
+    float depth = depth_at(uv);
+    return depth > 0.0 && flat_distance > 0.0 ? flat_distance - depth : 0.0;
+}
+
+// Returns the position in camera space of the surface itself there, whatever stands on it, in the view from above.
+vec3 ground_at(vec2 uv) {
+    return (camera_from_eye * vec4(to_eye(pane_rect.xy + uv * RESOLUTION, flat_distance), 1.0)).xyz;
 }
 
 // Returns the surface's normal, with x to the right, y up and z toward the eye.
@@ -80,7 +92,7 @@ vec3 normal_at(vec2 uv) {
     // At an edge, only the side that is of this surface counts.
     vec2 lesser = mix(ahead, behind, lessThan(abs(behind), abs(ahead)));
     vec2 slope = mix(0.5 * (ahead + behind), lesser, greaterThan(abs(ahead - behind), vec2(0.025 * depth)));
-    return normalize(vec3(slope, max(depth, 0.01) * reach.y * RESOLUTION.y / eye_lens.x));
+    return normalize(vec3(slope, max(flat_distance > 0.0 ? flat_distance : depth, 0.01) * reach.y * RESOLUTION.y / eye_lens.x));
 }
 
 vec2 uv_of(vec3 position) {

@@ -59,7 +59,7 @@ def test_parameters_may_have_any_name_of_the_engines(tmp_path, gpu_path):
 
 
 def test_the_error_lasts_exactly_as_long_as_a_file_is_broken(tmp_path, monkeypatch):
-    monkeypatch.setattr(effect, "_SAVING_SECONDS", 0)
+    monkeypatch.setattr(effect, "SAVING_SECONDS", 0)
     mine, part = tmp_path / "mine.glsl", tmp_path / "part.glsl"
     mine.write_text(f'#include "part.glsl"\n{GREEN}')
     with Renderer() as renderer:

@@ -80,7 +80,7 @@ def test_parameters_may_be_whole_numbers_switches_and_images(write, tmp_path, gp
 @pytest.mark.parametrize(
     ("line", "param", "phrase"),
     [
-        ("uniform vec2 place = vec2(0); // [0, 1]", {}, r"mine\.glsl:1: a parameter cannot be of type vec2"),
+        ("uniform mat2 place = mat2(0); // [0, 1]", {}, r"mine\.glsl:1: a parameter cannot be of type mat2"),
         ("uniform int n = 1; // [0, 5]", {"n": 1.5}, "whole number from 0 to 5"),
         ("uniform bool on = true;", {"on": 2}, "true or false"),
         ("uniform sampler2D logo; // [gone.png]", {}, r"Cannot read the image .*gone\.png"),

@@ -9,6 +9,7 @@ import moderngl
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.effect_file import EffectFile
 from kinectviz.render.effects.texel_pass import pass_shaders
+from kinectviz.render.effects.watched_file import SAVING_SECONDS, SaveMark, save_mark
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Program
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
@@ -18,12 +19,8 @@ log = logging.getLogger(__name__)
 _VARYINGS = ("next_motion", "next_life", "next_extra")
 _IMAGE_JOBS = ("stir", "remember", "paint")
 
-_SAVING_SECONDS = 0.5
-"""How long a file may be missing before that is an error. Editors remove a file for a moment as they save it."""
-
 _Variant = tuple[str, tuple[str, ...], bool]
 """A job, its defines, and whether it is a compute shader."""
-_SaveMark = tuple[int, ...] | None
 
 
 class Effect:
@@ -42,7 +39,7 @@ class Effect:
         self.error: KinectVizError | None = None
         """The reason why the files as last saved are not the version that is running, if they are not."""
         self._programs: dict[_Variant, Program] = {}
-        self._saved: dict[Path, _SaveMark] = {}
+        self._saved: dict[Path, SaveMark] = {}
         self._missing_since: float | None = None
         try:
             self._load()
@@ -61,7 +58,8 @@ class Effect:
         """The names of the shader programs that the effect needs.
 
         A particle effect has "step", which simulates, and a shape to draw, such as "streaks". An image effect has
-        those of the functions "stir", "remember" and "paint" that its file defines.
+        those of the functions "stir", "remember" and "paint" that its file defines. A Shadertoy shader has
+        "shadertoy".
         """
         return _jobs(self.file)
 
@@ -82,10 +80,10 @@ class Effect:
         """Compiles the effect again if a file has changed, and returns whether the effect or its error is now
         different.
         """
-        changed = [mark for path, saved in self._saved.items() if (mark := _save_mark(path)) != saved]
+        changed = [mark for path, saved in self._saved.items() if (mark := save_mark(path)) != saved]
         if None in changed:
             self._missing_since = self._missing_since or time.perf_counter()
-            if time.perf_counter() - self._missing_since < _SAVING_SECONDS:
+            if time.perf_counter() - self._missing_since < SAVING_SECONDS:
                 return False
         self._missing_since = None
         # A file that was locked becomes readable without being saved again.
@@ -121,7 +119,7 @@ class Effect:
 
     def _watch(self, path: Path) -> None:
         """Adds a file to those that are checked for changes."""
-        self._saved.setdefault(path, _save_mark(path))
+        self._saved.setdefault(path, save_mark(path))
 
     def report(self, error: KinectVizError) -> None:
         """Stores an error in `error`, and logs it as a warning."""
@@ -139,6 +137,8 @@ class Effect:
         for variant in variants:
             job, defines, is_compute = variant
             shaders = pass_shaders(is_compute) if file.is_image else _particle_shaders(job, is_compute)
+            if file.is_shadertoy:
+                shaders = ("fill.vert", "content/shadertoy.frag")
             defines += (*file.defines, f"JOB_{job.upper()}")
             try:
                 programs[variant] = Program(
@@ -153,6 +153,8 @@ class Effect:
 
 def _jobs(file: EffectFile) -> tuple[str, ...]:
     """Returns the names of the programs that an effect file needs."""
+    if file.is_shadertoy:
+        return ("shadertoy",)
     return tuple(filter(file.has, _IMAGE_JOBS)) if file.is_image else ("step", file.shape)
 
 
@@ -168,12 +170,3 @@ def _particle_shaders(job: str, is_compute: bool) -> tuple[str, ...]:
     if is_compute:
         return ("particles/draw.comp",)
     return "particles/draw.vert", "particles/draw.geom", "particles/draw.frag"
-
-
-def _save_mark(path: Path) -> _SaveMark:
-    """Returns a value that changes whenever a file is saved, or None if the file cannot be found."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None  # reading it will say why
-    return status.st_mtime_ns, status.st_size, status.st_ino

@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import cast
 
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.render.effects.parameters import Parameter
+from kinectviz.render.effects import shadertoy_source
+from kinectviz.render.effects.parameters import VECTOR_LENGTHS, Kind, Parameter, stacking_parameters
 from kinectviz.render.gl.gpu import switched_on
 from kinectviz.render.shader_files import SHADERS, effect_library
-from kinectviz.settings.layers import BLENDS, is_image
+from kinectviz.settings.layers import BLENDS, BUILT_IN_CONTENT, is_image
 from kinectviz.util.addresses import is_network_path
 from kinectviz.util.text_files import read_text
 
@@ -41,10 +43,13 @@ MAX_EFFECT_FILES = 64
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)\s*(?://.*)?')
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _UNIFORM = re.compile(r"\s*uniform\s+(\w+)\s+(\w+)\s*(?:=([^;]*))?;\s*(?://\s*(?:\[([^\]]*)\])?(.*))?")
+_PRECISION_WORD = re.compile(r"(?<=uniform)\s+(?:lowp|mediump|highp)\b")
 _EXAMPLES = {
     "float": "a default within its range, as in `uniform float speed = 1.0; // [0, 4] what it does`",
     "int": "a default within its range, as in `uniform int copies = 3; // [1, 8] what it does`",
     "bool": "a default, as in `uniform bool mirrored = false; // what it does`",
+    "vec2": "a default within its range, as in `uniform vec2 center = vec2(0.5, 0.5); // [-1, 1]`",
+    "vec4": "a default within its range, as in `uniform vec4 tint = vec4(1, 0.5, 0, 1);`",
     "vec3": "a default within its range, as in `uniform vec3 tint = vec3(1, 0.5, 0);`",
     "sampler2D": "a local image file or none, as in `uniform sampler2D logo; // [logo.png] what it is for`",
 }
@@ -70,7 +75,8 @@ def effect_path(name: str) -> Path:
     if Path(name).suffix or Path(name).name != name:
         return Path(name)
     if name.lower() not in built_in_effects():
-        raise KinectVizError(f"There is no effect '{name}'. {suggestion(name, [*built_in_effects(), 'none'])}")
+        known = [*built_in_effects(), *BUILT_IN_CONTENT, "none"]
+        raise KinectVizError(f"There is no effect '{name}'. {suggestion(name, known)}")
     return SHADERS / "effects" / f"{name.lower()}.glsl"
 
 
@@ -80,6 +86,9 @@ class EffectFile:
     It says whether the effect draws particles or paints an image, and holds its parameters and the `source` to
     compile.
     """
+
+    uniforms: dict[str, str]
+    """The name in the compiled shader of each parameter that the shader can read."""
 
     def __init__(self, path: Path, watch: Callable[[Path], None]) -> None:
         """Reads an effect's file and its includes, and raises KinectVizError if they are not a valid effect.
@@ -92,11 +101,12 @@ class EffectFile:
         self._code = "\n".join(_strip_comment_and_directives(line.code) for line in self._lines).replace(
             "\xa0", " "
         )
-        self.is_image = self.has("paint") and not self.has("spawn")
+        self.is_shadertoy = shadertoy_source.is_shadertoy(self._code)
+        self.is_image = self.is_shadertoy or (self.has("paint") and not self.has("spawn"))
         self.shape = "" if self.is_image else self._pragma("draw")
         self.is_born_anywhere = bool(re.search(r"\bbool\s+spawn\s*\([^,()]*\)", self._code))
         self.is_born_anywhere &= not re.search(r"\bbool\s+spawn\s*\([^,()]*,", self._code)
-        self.needs_fragments = self.is_image and bool(_ONLY_FOR_FRAGMENTS.search(self._code))
+        self.needs_fragments = self.is_shadertoy or (self.is_image and bool(_ONLY_FOR_FRAGMENTS.search(self._code)))
         self.defines = switched_on(
             BORN_ANYWHERE=self.is_born_anywhere, HAS_STYLE=self.shape != "streaks" and self.has("style")
         )
@@ -104,20 +114,25 @@ class EffectFile:
         for name, signature in _PARTICLE_FUNCTIONS.items():
             if not self.is_image and not self.has(name):
                 raise KinectVizError(
-                    f"{path} has no {name} function. Particles need `{signature}`; an image needs `{_PAINT}`."
+                    f"{path} has no {name} function. Particles need `{signature}`; an image needs `{_PAINT}` "
+                    f"or `{shadertoy_source.SIGNATURE}`."
                 )
         implied = {name: each for name, each in self._engine_parameters().items() if name not in self.parameters}
+        if self.is_shadertoy:
+            channels = shadertoy_source.channels_in(self._code, self.parameters)
+            head = [f"uniform sampler2D {name};" for name in channels]
+            self.parameters |= channels
+            self.uniforms = {name: name for name in self.parameters}
+            self.source = "\n".join([*head, f"#line {_FIRST_LINE}", shadertoy_source.for_desktop(self._code)])
+        else:
+            head = [f"uniform float {name} = {each.default};" for name, each in implied.items()]
+            self.uniforms = {name: uniform_name(name) for name in self.parameters | implied}
+            self.source = _prefix_own_names("\n".join([*head, f"#line {_FIRST_LINE}", self._code]), self.uniforms)
+        self.source += "\n#line 1"
         self.parameters |= implied
-        head = [f"uniform float {name} = {each.default};" for name, each in implied.items()]
-        self.uniforms = list(self.parameters)
-        self.source = (
-            _prefix_own_names("\n".join([*head, f"#line {_FIRST_LINE}", self._code]), self.uniforms) + "\n#line 1"
-        )
-        # The shader never sees these two, so an effect may use the names for anything.
-        self.parameters.setdefault("opacity", Parameter("float", 1.0, help="of this layer"))
-        self.parameters.setdefault(
-            "blend", Parameter("blend", self._pragma("blend"), help="how it meets those behind")
-        )
+        # The shader never sees these, so an effect may use the names for anything.
+        for name, parameter in stacking_parameters(self._pragma("blend")).items():
+            self.parameters.setdefault(name, parameter)
 
     def has(self, function: str) -> bool:
         """Returns whether the effect's code mentions a function of this name."""
@@ -132,11 +147,12 @@ class EffectFile:
                 line = self._lines[max(min(int(place[1]) - _FIRST_LINE, len(self._lines) - 1), 0)]
                 return KinectVizError(f"{line.place}: {place[2]}\n    {line.written.strip()}")
         cause = re.sub(r"^\d+[:(][\d()]+\s*:\s*", "", complaints[0]) if complaints else " ".join(log.split())
-        signatures = (
-            (_PAINT, "vec4 remember(vec2 uv, float dt)", "vec2 stir(vec2 uv, vec2 flow, float dt)")
-            if self.is_image
-            else (*_PARTICLE_FUNCTIONS.values(), "void style(Particle p, inout Style s)")
-        )
+        if self.is_shadertoy:
+            signatures = [shadertoy_source.SIGNATURE]
+        elif self.is_image:
+            signatures = [_PAINT, "vec4 remember(vec2 uv, float dt)", "vec2 stir(vec2 uv, vec2 flow, float dt)"]
+        else:
+            signatures = [*_PARTICLE_FUNCTIONS.values(), "void style(Particle p, inout Style s)"]
         return KinectVizError(
             f"{self._lines[-1].place}: {cause}. Check that every brace is closed, "
             f"and that the functions are declared as: {'; '.join(signatures)}."
@@ -158,6 +174,8 @@ class EffectFile:
         """Returns the parameters that the effect's `uniform` lines declare."""
         parameters: dict[str, Parameter] = {}
         for line in self._lines:
+            if self.is_shadertoy and shadertoy_source.declares_an_input(line.code):
+                continue
             for name, parameter in _parameters_on(line).items():
                 if name in self._engine_parameters() and parameter.kind != "float":
                     raise KinectVizError(f"{line.place}: the engine reads '{name}' too, so it must be a float.")
@@ -274,13 +292,14 @@ def _without_block_comments(text: str) -> str:
 
 def _parameters_on(line: _Line) -> dict[str, Parameter]:
     """Returns {name: parameter} for a GLSL line that declares a `uniform`, or an empty dict for any other line."""
-    if not (start := re.match(r"\s*uniform\b\s*(\w*)", line.code)):
+    code = _PRECISION_WORD.sub("", line.code, count=1)
+    if not (start := re.match(r"\s*uniform\b\s*(\w*)", code)):
         return {}
     if start[1] and start[1] not in _EXAMPLES:
         raise KinectVizError(
             f"{line.place}: a parameter cannot be of type {start[1]}. Use one of: {', '.join(_EXAMPLES)}."
         )
-    found = _UNIFORM.match(line.code)
+    found = _UNIFORM.match(code)
     parameter = found and _parse_parameter(
         found[1], (found[3] or "").strip(), found[4], found[5] or "", line.path.parent
     )
@@ -300,15 +319,16 @@ def _parse_parameter(
         return Parameter("image", name and str(folder / name), help=comment) if is_valid else None
     if kind == "bool":
         return Parameter("bool", default == "true", help=comment) if default in ("true", "false") else None
+    length = VECTOR_LENGTHS.get(kind, 1)
     try:
-        numbers = [float(text.strip().rstrip("fF")) for text in re.sub(r"vec3|[()]", "", default).split(",")]
-        low, high = map(float, (bracketed or ("0, 1" if kind == "vec3" else "")).split(","))
+        numbers = [float(text.strip().rstrip("fF")) for text in re.sub(r"vec\d|[()]", "", default).split(",")]
+        low, high = map(float, (bracketed or ("0, 1" if kind in VECTOR_LENGTHS else "")).split(","))
     except ValueError:
         return None
-    if len(numbers) not in ((1, 3) if kind == "vec3" else (1,)) or not math.isfinite(high - low):
+    if len(numbers) not in (1, length) or not math.isfinite(high - low):
         return None
-    if kind == "vec3":
-        parameter = Parameter("vec3", tuple((numbers * 3)[:3]), low, high, comment)
+    if kind in VECTOR_LENGTHS:
+        parameter = Parameter(cast(Kind, kind), tuple((numbers * length)[:length]), low, high, comment)
     elif kind == "int":
         parameter = Parameter("int", numbers[0], max(low, -(2**31)), min(high, 2**31 - 1), comment)
     else:
@@ -327,6 +347,7 @@ class _GlobalNames:
         self.words = set(re.findall(r"\w+", code))
         self.macros = set(_MACRO.findall(code))
         code = re.sub(r"^[ \t]*#(?:.*\\\n)*.*", "", code, flags=re.MULTILINE)
+        code = re.sub(r"\bprecision\s+\w+\s+\w+\s*;", "", code)  # which names a type, and declares nothing
         code = _empty_brackets(_empty_brackets(code, "{", "}"), "[", "]")
         self.structs = set(re.findall(r"\bstruct\s+(\w+)", code))
         self.signatures = {

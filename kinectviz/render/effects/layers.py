@@ -4,18 +4,25 @@ It loads those that the settings name, runs them on one clock, and fades between
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+from numpy.typing import ArrayLike
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.colormaps import PERSON_COLORS
+from kinectviz.render.content.kinds import content_class
 from kinectviz.render.effects import choices
 from kinectviz.render.effects.effect_context import EffectContext
-from kinectviz.render.effects.layer import Layer
+from kinectviz.render.effects.effect_file import EffectFile, effect_path
+from kinectviz.render.effects.effect_layer import EffectLayer
+from kinectviz.render.effects.layer import Layer, LayerHost
 from kinectviz.render.effects.pane_textures import PaneTextures
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.person_points import PersonPoints
 from kinectviz.render.effects.sound import Sound
+from kinectviz.render.effects.stacking import Stacker
+from kinectviz.render.found_buffer import FoundBuffer
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.framing import Framing
 from kinectviz.render.gl.gpu import Gpu
@@ -58,20 +65,24 @@ class Layers:
         self._checked: object = None
         self._clock: Clock | None = None
         self._joints = JointMotion()
+        self._found = FoundBuffer(gpu)
         self._person_points = PersonPoints(gpu)
         self._pane_textures = PaneTextures(gpu)
+        self._stacker = Stacker(gpu)
+        self._player_count = 0
+        self._host = LayerHost(gpu, is_interactive, self._shown_values)
 
     @property
     def is_running(self) -> bool:
         """Whether any layer has an effect to draw."""
-        return any(layer.effect.is_running for layer in self._drawn)
+        return any(layer.is_running for layer in self._drawn)
 
     @property
     def error(self) -> str | None:
-        """The error messages for the effect files that currently fail to load, one after another, or None if there
+        """The error messages for the files that currently fail to load, one after another, or None if there
         are none.
         """
-        return "\n".join(str(layer.effect.error) for layer in self.chosen if layer.effect.error) or None
+        return "\n".join(str(layer.error) for layer in self.chosen if layer.error) or None
 
     def parameter(self, key: str) -> Parameter:
         """Returns the parameter that the key NAME or LAYER.NAME stands for, and raises if there is none."""
@@ -81,6 +92,21 @@ class Layers:
         if declared:
             choices.check(key, None, declared)
         raise KinectVizError(f"No effect that is running has a parameter '{key}'. Choose the effect first.")
+
+    def give_image(self, key: str, array: ArrayLike | None) -> None:
+        """Shows an array in place of the file of the image parameter `key` (NAME or LAYER.NAME). None undoes that.
+
+        The array is (height, width) gray, or (height, width, 3 or 4) RGB or RGBA, with the top row first. Floats
+        run from 0 to 1, and uint8 and uint16 over their whole range. It is copied, and kept for as long as the
+        layer.
+        """
+        self.parameter(key)
+        found = choices.addressed(key, _declarations(self.chosen))
+        layers = [layer for layer in self.chosen if layer.name in found and found[layer.name].kind == "image"]
+        if not layers:
+            raise KinectVizError(f"'{key}' is not an image. Name a parameter that is a `uniform sampler2D`.")
+        for layer in layers:
+            layer.pictures.give(key.rpartition(".")[2], array)
 
     def begin_fade(self) -> None:
         """Starts a cross-fade from the current effects and parameter values to those of the next settings.
@@ -105,34 +131,33 @@ class Layers:
             self._gpu.free(*(layer for layer in self._drawn if layer not in self.chosen))
             self._drawn = list(self.chosen)
             self._before_fade = {}
-            if not any(layer.effect.reads("past_newest") for layer in self.chosen):
+            if not any(layer.reads("past_newest") for layer in self.chosen):
                 self._pane_textures.drop_past()
         self.follow_files(settings)
 
     def follow_files(self, settings: RenderSettings) -> bool:
-        """Reloads the effects whose files were saved, and returns whether any effect, or `error`, has changed."""
-        saved = [layer for layer in self.chosen if layer.effect.reload_if_saved()]
+        """Reloads the files that were saved, and returns whether the layers, or `error`, differ from those last
+        drawn.
+        """
+        saved = [layer for layer in self.chosen if layer.reload_if_saved()]
         values = _values(self.chosen, settings) if saved else {}
         for layer in saved:
-            try:
-                layer.set_values(values[layer.name], settings.particles)
-            except KinectVizError as error:
-                self._gpu.free(layer.runner)
-                layer.runner = None
-                layer.effect.report(error)
-        return bool(saved)
+            layer.resume(values[layer.name], settings.particles)
+        return bool(saved) or any(layer.is_stale for layer in self._drawn)
 
     def forget_source(self) -> None:
         """Discards the learned depth of the empty room, which is used to find people, because the source is
         changing.
         """
         self._person_points.forget()
+        self._found.forget()
 
     def follow(self, frames: FrameSet, time_ns: int, skeletons: SkeletonBuffer) -> None:
         """Advances the effects' clock to `time_ns`, and writes hand paths and joint velocities into `skeletons`.
 
         Call this before any shader reads that buffer.
         """
+        self._player_count = len(frames.players)
         if not self.is_running:
             return
         if self._clock is None or self._clock.is_past(time_ns):
@@ -152,8 +177,13 @@ class Layers:
         points: Points,
         cloud: Inputs,
         framing: Framing,
+        enlarge: Callable[[], Canvas] | None = None,
     ) -> None:
-        """Advances every effect layer to the current time, and blends each onto `canvas`."""
+        """Advances every layer to the current time, and blends each onto `canvas`.
+
+        `enlarge` returns the canvas at the output's full size, which is a copy if `canvas` is coarser. Text and
+        other content is drawn there, so that it stays sharp.
+        """
         if not self.is_running or (clock := self._clock) is None:
             return
         steps = list(clock.steps())
@@ -162,6 +192,7 @@ class Layers:
             **self.sound.inputs,
             **clock.inputs,
             **joints.inputs,
+            **self._found.inputs(context.frames, self._is_read),
             "joints_lag": joints.lag(clock.time_ns),
             "person_colors": [tuple(color) for color in PERSON_COLORS],
             "room_from_camera": context.world_from_camera.to_bytes(),
@@ -184,8 +215,16 @@ class Layers:
             self._person_points,
             self._pane_textures,
         )
-        for layer in self._drawn:
-            layer.draw(effect_context, *self._faded(layer))
+        self._host.source_ns = clock.time_ns - framing.start_ns
+        self._stacker.draw(effect_context, [(layer, *self._faded(layer)) for layer in self._drawn], enlarge)
+
+    def _shown_values(self) -> Mapping[str, object]:
+        """Returns the values that text layers can show, by name."""
+        return {"people": self._player_count, **self.live_values}
+
+    def _is_read(self, uniform: str) -> bool:
+        """Returns whether any effect that is drawn reads the uniform of this name."""
+        return any(layer.reads(uniform) for layer in self._drawn)
 
     def _faded(self, layer: Layer) -> tuple[dict[str, Value], float]:
         """Returns (a layer's parameter values, its opacity factor from 0 to 1) at this point of a cross-fade."""
@@ -202,12 +241,13 @@ class Layers:
     def _choose(self, sources: Sequence[str], settings: RenderSettings, use_compute: bool) -> None:
         """Sets `self.chosen` to a layer for each effect name or path in `sources`, reusing those already loaded."""
         gpu = self._gpu
-        loaded = {(layer.name, layer.source, layer.effect.use_compute): layer for layer in self._drawn}
+        loaded = {(layer.name, layer.source, layer.use_compute): layer for layer in self._drawn}
         chosen: list[Layer] = []
         try:
             for name, source in zip(layer_names(sources), sources, strict=True):
                 found = loaded.get((name, source, use_compute))
-                chosen.append(found or gpu.own(Layer(gpu, name, source, use_compute, self._is_interactive)))
+                kind = content_class(source) or EffectLayer
+                chosen.append(found or gpu.own(kind(self._host, name, source, use_compute)))
             # A value that a saved file has outgrown is passed over, and only new ones are refused.
             checked = sources, dict(settings.param)
             if chosen and checked != self._checked:
@@ -232,6 +272,15 @@ class Layers:
                 drawn.insert(place, layer)
         self.chosen = chosen
         self._drawn = drawn
+
+
+def parameters_of(source: str) -> dict[str, Parameter]:
+    """Returns, by name, the parameters of the layer that one value of the `effect` setting names. It needs no
+    GPU.
+    """
+    if kind := content_class(source):
+        return kind.declared(source)
+    return EffectFile(effect_path(source), lambda _: None).parameters
 
 
 def _declarations(layers: Sequence[Layer]) -> choices.Declarations:

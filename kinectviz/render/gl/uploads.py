@@ -58,6 +58,10 @@ class Upload:
             self._sent = origin
         return self._texture
 
+    def release(self) -> None:
+        self._gpu.free(self._texture, self._staging)
+        self._texture = self._staging = None
+
     def _remake(self, image: NDArray[Any]) -> moderngl.Texture:
         """Returns a new texture for images of this shape and type, and frees the old one."""
         _, kind = R8 if self._smooth and image.dtype == np.uint8 else _CHANNEL_FORMATS[image.dtype.name]

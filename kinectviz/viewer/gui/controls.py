@@ -119,7 +119,7 @@ def number_targets(mixer: SceneMixer, prefix: str) -> list[str]:
 
     The parameters of the running effects come first, each with `prefix` before its name.
     """
-    parameters = (key for key, each in mixer.parameters().items() if "." in key and each.kind != "image")
+    parameters = (key for key, each in mixer.parameters().items() if "." in key and each.has_range)
     settings = (flag_name(name) for name, each in PLAYABLE.items() if isinstance(each.kind, Number))
     return [*(prefix + key for key in parameters), *settings]
 

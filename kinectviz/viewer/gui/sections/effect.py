@@ -1,12 +1,13 @@
 """The panel's Effect section: the choice of look and of effect layers, and a control for each effect parameter."""
 
 from pathlib import Path
+from typing import Any
 
 from slimgui import imgui
 
 from kinectviz.render.effects.layer import Layer
 from kinectviz.render.effects.parameters import Parameter
-from kinectviz.settings.layers import BLENDS, MAX_LAYERS, Value, is_image
+from kinectviz.settings.layers import BUILT_IN_CONTENT, MAX_LAYERS, Value
 from kinectviz.settings.looks import LOOK
 from kinectviz.show.show import Show
 from kinectviz.viewer.gui.widgets import button, button_row, label, slider
@@ -14,6 +15,7 @@ from kinectviz.viewer.state import ViewerState
 
 _PARTICLE_COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
 _DROPDOWN_ROWS = 20
+_TEXT_ROWS = 3
 _MOVES = {"Backward": -1, "Forward": 1}
 
 
@@ -40,6 +42,11 @@ def draw_effect(state: ViewerState) -> None:
         state.change("effect", name)
     if 0 < len(layers) < MAX_LAYERS and (name := _effect_dropdown(show, "Add a layer", "none")):
         state.commands.run("arrange-layers", [*_current_layers(show), (name, {})])
+    if len(layers) < MAX_LAYERS:
+        widget_id = label("Add a file", "the path of an image, a video or a .glsl file; press Enter")
+        is_entered, path = imgui.input_text(widget_id, "", imgui.InputTextFlags.ENTER_RETURNS_TRUE)
+        if is_entered and (path := _unquoted(path)):
+            state.commands.run("arrange-layers", [*_current_layers(show), (path, {})])
     if counts := [layer.count for layer in layers if layer.count and not layer.has_own_count]:
         offered = sorted({*_PARTICLE_COUNTS, counts[0]})
         changed, number = imgui.combo(
@@ -53,7 +60,7 @@ def draw_effect(state: ViewerState) -> None:
 
 def _effect_dropdown(show: Show, title: str, current: str) -> str | None:
     """Draws a dropdown of the effects, and returns the one that was chosen if it is not `current`."""
-    names = list(dict.fromkeys([*show.effects.names, current]))
+    names = list(dict.fromkeys([*show.effects.names, *BUILT_IN_CONTENT, current]))
     changed, number = imgui.combo(
         label(title, "or drop a .glsl file on the window"),
         names.index(current),
@@ -101,6 +108,8 @@ def _layer_controls(state: ViewerState, place: int, layer: Layer) -> None:
         changed, value = _edit_parameter(widget_id, parameter, layer.values.get(name, parameter.default))
         if changed:
             layers[place][1][name] = value
+            if parameter.is_file and not value:
+                del layers[place][1][name]
             state.commands.run("arrange-layers", layers)
     if not is_alone:
         impossible = [name for name, move in _MOVES.items() if not 0 <= place + move < len(layers)]
@@ -119,19 +128,33 @@ def _edit_parameter(widget_id: str, parameter: Parameter, value: Value) -> tuple
 
     if isinstance(value, bool):
         return imgui.checkbox(widget_id, value)
-    if isinstance(value, str) and parameter.kind == "blend":
-        changed, place = imgui.combo(widget_id, BLENDS.index(value), BLENDS)
-        return changed, BLENDS[place]
     if isinstance(value, str):
-        changed, path = imgui.input_text(widget_id, value, imgui.InputTextFlags.ENTER_RETURNS_TRUE)
-        return changed and is_image(path), path
+        return _edit_text(widget_id, parameter, value)
     if not isinstance(value, tuple):
         is_whole = parameter.kind == "int"
         changed, number = slider(widget_id, value, low, high, "%.0f" if is_whole else "%.3f")
         return changed, tidy(round(number) if is_whole else number)
-    x, y, z = value
-    if (low, high) == (0, 1):
-        changed, numbers = imgui.color_edit3(widget_id, (x, y, z), imgui.ColorEditFlags.DISPLAY_HEX)
+    # slimgui types each of these widgets with a tuple of its own length.
+    colors: dict[int, Any] = {3: imgui.color_edit3, 4: imgui.color_edit4}
+    drags: dict[int, Any] = {2: imgui.drag_float2, 3: imgui.drag_float3, 4: imgui.drag_float4}
+    if (low, high) == (0, 1) and len(value) in colors:
+        changed, numbers = colors[len(value)](widget_id, value, imgui.ColorEditFlags.DISPLAY_HEX)
     else:
-        changed, numbers = imgui.drag_float3(widget_id, (x, y, z), (high - low) / 200, low, high, "%.2f")
+        changed, numbers = drags[len(value)](widget_id, value, (high - low) / 200, low, high, "%.2f")
     return changed, tuple(map(tidy, numbers))
+
+
+def _edit_text(widget_id: str, parameter: Parameter, value: str) -> tuple[bool, str]:
+    """Draws the widget for a choice, a text or a file's path. Returns whether the user changed it, and its value."""
+    if parameter.kind == "choice":
+        changed, place = imgui.combo(widget_id, parameter.choices.index(value), parameter.choices)
+        return changed, parameter.choices[place]
+    if parameter.kind == "text":
+        return imgui.input_text_multiline(widget_id, value, (0, _TEXT_ROWS * imgui.get_frame_height()))
+    changed, path = imgui.input_text(widget_id, value, imgui.InputTextFlags.ENTER_RETURNS_TRUE)
+    return changed, _unquoted(path)
+
+
+def _unquoted(path: str) -> str:
+    """Returns a typed path without the spaces and quotes around it, which Windows adds to one that is copied."""
+    return path.strip().strip('"')

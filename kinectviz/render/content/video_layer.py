@@ -1,0 +1,81 @@
+"""A video layer shows a looping video file."""
+
+from pathlib import Path
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.render.content.clip import Clip
+from kinectviz.render.content.content_layer import ContentLayer, box_parameters, check_exists, first_pane, placed
+from kinectviz.render.effects.effect_context import EffectContext
+from kinectviz.render.effects.layer import LayerHost, Values
+from kinectviz.render.effects.parameters import Parameter, stacking_parameters
+from kinectviz.render.effects.watched_file import SAVING_SECONDS, WatchedFile
+from kinectviz.render.gl.gpu import switched_on
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import Canvas
+from kinectviz.render.gl.uploads import Upload
+from kinectviz.render.sensor_images import ColorPlanes
+
+_TAP_COUNTS = (1, 2, 4, 8)
+_PIXELS_FOR_A_TAP = 1.5
+"""How many of a video's pixels across one bilinear sample can stand for, without detail flickering."""
+
+
+class VideoLayer(ContentLayer):
+    """Shows a video by the source's time. Its planes go to the GPU as they were decoded, and become RGB there."""
+
+    def __init__(self, host: LayerHost, name: str, source: str, use_compute: bool) -> None:
+        super().__init__(host, name, source, use_compute)
+        check_exists(source)
+        # A video takes long to save and to index, so a live show lets the saving finish first.
+        self._file = WatchedFile(Path(source), Clip, SAVING_SECONDS if host.is_interactive else 0.0)
+        self._planes = ColorPlanes(host.gpu)
+        self._alpha = Upload(host.gpu, smooth=True)
+        self._inputs: Inputs = {}
+        self._defines: tuple[str, ...] = ()
+
+    @classmethod
+    def declared(cls, source: str) -> dict[str, Parameter]:
+        check_exists(source)
+        return {**box_parameters(1.0, "cover"), **stacking_parameters()}
+
+    @property
+    def is_stale(self) -> bool:
+        return self._file.is_current and self._file.contents.has_newer_frame
+
+    @property
+    def error(self) -> KinectVizError | None:
+        return self._file.error
+
+    def reload_if_saved(self) -> bool:
+        old = self._file.contents
+        has_changed = self._file.reload_if_saved()
+        if self._file.contents is not old:
+            old.release()
+        return has_changed
+
+    def render(self, effect_context: EffectContext, values: Values) -> None:
+        clip = self._file.contents
+        if self._file.is_current:  # while a file is being overwritten, its last good frame stays
+            clip.seek(self._host.source_ns, wait=not self._host.is_interactive)
+        self._inputs, self._defines = self._planes.send(clip.frame.color)
+        if clip.frame.alpha is not None:
+            self._inputs = {**self._inputs, "alpha_plane": self._alpha.send(clip.frame.alpha)}
+        if self._file.is_current:
+            clip.decode_ahead(self._planes.offer)
+
+    def paint(
+        self, effect_context: EffectContext, values: Values, target: Canvas, blend: str, opacity: float
+    ) -> None:
+        width, height = self._inputs["color_size"]
+        content, shown = placed((width, height), values, first_pane(effect_context, target).cell)
+        shrinking = max(width / max(content[2], 1), height / max(content[3], 1))
+        taps = next((count for count in _TAP_COUNTS if count * _PIXELS_FOR_A_TAP >= shrinking), _TAP_COUNTS[-1])
+        defines = (*self._defines, f"TAPS {taps}", *switched_on(HAS_ALPHA="alpha_plane" in self._inputs))
+        program = self._gpu.program("content/video.frag", defines=defines).set(self._inputs)
+        self._fill(program, target, content, shown, blend, opacity)
+
+    def release(self) -> None:
+        super().release()
+        self._file.contents.release()  # first, as its thread writes to the planes
+        self._planes.release()
+        self._alpha.release()

@@ -1,0 +1,76 @@
+"""Notices when a file is saved, and keeps the last version of it that could be read."""
+
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from kinectviz.model.errors import KinectVizError
+
+log = logging.getLogger(__name__)
+
+SAVING_SECONDS = 0.5
+"""How long a file may be missing before that is an error. Editors remove a file for a moment as they save it."""
+
+SaveMark = tuple[int, ...] | None
+
+_Contents = TypeVar("_Contents")
+
+
+class WatchedFile(Generic[_Contents]):
+    """A file's contents, which are read again whenever the file is saved. A failed reading keeps the old
+    contents.
+    """
+
+    def __init__(self, path: Path, read: Callable[[Path], _Contents], settling_seconds: float = 0.0) -> None:
+        """Reads the file with `read`, which raises KinectVizError if it cannot.
+
+        A saved file is read again only once it has stayed the same for `settling_seconds`.
+        """
+        self.path = path
+        self.error: KinectVizError | None = None
+        """The reason why `contents` is not the file as last saved, if it is not."""
+        self._read = read
+        self._settling_seconds = settling_seconds
+        self._good_mark = self._tried_mark = self._seen_mark = save_mark(path)
+        self._seen_at = 0.0
+        self.contents = read(path)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether `contents` came from the file as it was at the last `reload_if_saved`."""
+        return self._seen_mark == self._good_mark
+
+    def reload_if_saved(self) -> bool:
+        """Reads the file again if it has changed, and returns whether `contents` or `error` is now different."""
+        now = time.perf_counter()
+        if (mark := save_mark(self.path)) != self._seen_mark:
+            self._seen_mark = mark
+            self._seen_at = now
+        # A file that was locked becomes readable without being saved again.
+        was_locked = self.error is not None and isinstance(self.error.__cause__, PermissionError)
+        wait = SAVING_SECONDS if mark is None else self._settling_seconds
+        if (mark == self._tried_mark and not was_locked) or now - self._seen_at < wait:
+            return False
+        self._tried_mark = mark
+        try:
+            self.contents = self._read(self.path)
+        except KinectVizError as error:
+            if str(error) == str(self.error):
+                return False
+            self.error = error
+            log.warning("%s\nThe last good version stays.", error)
+        else:
+            self._good_mark = mark
+            self.error = None
+        return True
+
+
+def save_mark(path: Path) -> SaveMark:
+    """Returns a value that changes whenever a file is saved, or None if the file cannot be found."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None  # reading it will say why
+    return status.st_mtime_ns, status.st_size, status.st_ino
