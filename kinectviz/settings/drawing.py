@@ -25,7 +25,7 @@ DEMO_LOOK = {"effect": "sparks", "dim": 0.35}
 _SWITCH = Switch()
 _TURN = Choice(TURNS, {"0": "none", "90": "right", "180": "half", "270": "left", "-90": "left"})
 _METERS = Number(0, 65, "METERS")
-_EFFECTS = Effects("NAME|FILE.glsl|none", is_path=True)
+_EFFECTS = Effects("NAME|FILE|none", is_path=True)
 _CORNERS = Numbers(("X0", "Y0", "X1", "Y1", "X2", "Y2", "X3", "Y3"), -1, 2)
 
 
@@ -83,7 +83,7 @@ class RenderSettings(SettingsGroup):
 
     look: str = setting("none", LOOK, f"a finished look: {', '.join(LOOKS)}")
     effect: str | tuple[str, ...] | None = setting(
-        None, _EFFECTS, "as in sparks or snow; more make layers, from the back"
+        None, _EFFECTS, "as in sparks, text, logo.png, clip.mp4 or mine.glsl; more make layers"
     )
     particles: int | None = setting(None, Number(1, 2**26, whole=True), "how many (default: to suit the GPU)")
     param: dict[str, Value] = setting({}, Parameters(), "sets a parameter of one layer, or of all that have it")
