@@ -280,6 +280,8 @@ class Compositor:
             )
             for view, cell in cells(self.view, self.framing.streams, size).items()
         ]
+        if self.view != "cloud" and (preset := self.camera.fixed_preset):
+            self._warn_once(f"The camera '{preset}' lines the picture up with the room only with --view cloud.")
         if panes[0].view == "cloud" and (fixed := self._fixed_pane(context, panes[0])):
             panes[0] = fixed
         elif size[0] < size[1]:

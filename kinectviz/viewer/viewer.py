@@ -209,7 +209,8 @@ class Viewer:
         has_panel = overlay is not None and state.shows_panel
         has_handles = has_panel and self.show.settings.corner_pin is not None
         # On the projector itself, the picture must stay where it is being aimed.
-        must_fill = (has_handles or state.shows_test_grid) and state.panel_window.fullscreen
+        is_aimed = has_handles or state.shows_test_grid or self.show.camera.fixed_preset is not None
+        must_fill = is_aimed and state.panel_window.fullscreen
         area = (
             overlay.picture_area(surface.size) if overlay and has_panel and not must_fill else (0, 0, *surface.size)
         )
