@@ -27,7 +27,7 @@ _LONGEST_SILENCE_NS = 3 * SECOND
 """The longest that players stay while no body frames come, for a source whose body frames are slow."""
 _OVERTAKEN_NS = 250 * MILLISECOND
 """A body frame that is further behind the last one means that its clock has restarted."""
-_ZONE_MARGIN = 0.1
+ZONE_MARGIN = 0.1
 """A player may stray this far out of the zone, so that standing on its edge does not flicker."""
 _LONGEST_STRIDE = 0.7
 """How many meters a person may seem to jump from one frame to the next."""
@@ -121,8 +121,8 @@ class Tracker:
             if body.id in ids:
                 self._warn_of_duplicate_id(body.id)
             elif center := center_of(body):
-                margin = _ZONE_MARGIN if body.id in self._followers else 0.0
-                if zone is None or _is_inside(center, zone, margin):
+                margin = ZONE_MARGIN if body.id in self._followers else 0.0
+                if zone is None or is_inside(center, zone, margin):
                     sightings[body.id] = body, center
             ids.add(body.id)
         return sightings
@@ -167,7 +167,7 @@ class Tracker:
             log.warning("Two bodies in one frame have the id %d, and only the first plays. Give each its own.", id)
 
 
-def _is_inside(point: Point, box: Sequence[float], margin: float) -> bool:
+def is_inside(point: Point, box: Sequence[float], margin: float) -> bool:
     """Returns whether a point is within `margin` of a box, which is given as its two ends on each axis."""
     spans = zip(point, box[0::2], box[1::2], strict=True)
     return all(min(one, other) - margin <= value <= max(one, other) + margin for value, one, other in spans)
