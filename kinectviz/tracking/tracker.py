@@ -16,6 +16,7 @@ from kinectviz.model.players import Event, EventKind
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.follower import Follower, center_of
 from kinectviz.tracking.gestures.player_space import Point
+from kinectviz.tracking.prediction import Predictor
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +63,17 @@ class Tracker:
         self._body_ns: int | None = None
         """The newest body frame's stamp, which need not be on the sets' clock."""
         self._silence_ns = _SILENCE_NS
+        self._predictor = Predictor(lambda: self.options)
 
     def track(self, frames: FrameSet) -> FrameSet:
         """Returns a copy of the frame set with its tracked players and their events, such as claps, filled in.
 
         Call it on the frame sets in order of time.
         """
+        return self._predictor(self.follow(frames))
+
+    def follow(self, frames: FrameSet) -> FrameSet:
+        """Returns what `track` does, but with nothing moved ahead by the `predict` option."""
         if not isinstance(frames, FrameSet):
             raise KinectVizError(
                 f"Tracker.track takes one FrameSet, not {type(frames).__name__}. "
