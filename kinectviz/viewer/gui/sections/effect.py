@@ -145,7 +145,9 @@ def _edit_parameter(widget_id: str, parameter: Parameter, value: Value) -> tuple
 
 
 def _edit_text(widget_id: str, parameter: Parameter, value: str) -> tuple[bool, str]:
-    """Draws the widget for a choice, a text or a file's path. Returns whether the user changed it, and its value."""
+    """Draws the widget for a choice, a text or a file's path. Returns whether the user changed it, and its
+    value.
+    """
     if parameter.kind == "choice":
         changed, place = imgui.combo(widget_id, parameter.choices.index(value), parameter.choices)
         return changed, parameter.choices[place]
