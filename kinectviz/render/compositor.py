@@ -355,4 +355,4 @@ class Compositor:
                 draw_image(self.gpu, context, pane, canvas, depth)
         cloud = self._cloud.inputs if has_cloud else {}
         in_front = self._avatars.draw(context, panes, canvas, depth, self._points.inputs, cloud)
-        self.layers.draw(context, panes, canvas, self._points, in_front, self.framing)
+        self.layers.draw(context, panes, canvas, self._points, in_front, self.framing, self.finishing.enlarge)

@@ -52,6 +52,17 @@ class PostProcess:
         self._unfinished = (context, panes)
         return self._drawn_in
 
+    def enlarge(self) -> Canvas:
+        """Scales what has been drawn since `begin` to full size, and returns the canvas to go on drawing in."""
+        assert self._unfinished is not None
+        if self._drawn_in is self._coarse:
+            context = self._unfinished[0]
+            self._drawn_in = self._picture if _last_warp(context) is None else self._unwarped
+            self._drawn_in.fit(self.upright_size)
+            self._drawn_in.use()
+            self.copy(self._coarse)
+        return self._drawn_in
+
     def picture(self) -> Canvas:
         """Returns the canvas with the final rendered picture, whose alpha is premultiplied.
 
