@@ -16,6 +16,7 @@ from kinectviz.settings.declared import flag_name
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch
 from kinectviz.settings.plugins import is_harmless
+from kinectviz.settings.projector import ProjectorTable
 from kinectviz.settings.toml_files import shortened
 from kinectviz.settings.triggers import Trigger
 from kinectviz.util.addresses import is_loopback, is_network_path
@@ -24,7 +25,7 @@ TAKES_FOLDER, KIOSK_LOG = Path("recordings"), Path("kinectviz-kiosk.log")
 """The places where a show writes, relative to the current folder."""
 
 _NAMED_TABLES = ("scenes", "sensors", "triggers", "regions", "zones")
-_PLAIN_KINDS = Switch | Number | Numbers | Size | Choice | Choices | Color
+_PLAIN_KINDS = Switch | Number | Numbers | Size | Choice | Choices | Color | ProjectorTable
 _LOCAL_URL = re.compile(r"\w+://(?P<address>[^/?#@]+)/?(\?pkt_size=\d+)?")
 _LONGEST_SHOWN = 300
 

@@ -47,6 +47,7 @@ from kinectviz.sources.skeletons.choice import advice, with_estimated_streams
 from kinectviz.sources.take_floor import check_given_floor, given_floor
 from kinectviz.sources.transport import Transport
 from kinectviz.tracking.depth_floor import FloorStage, on_floor
+from kinectviz.tracking.prediction import Predictor
 from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.tracking.tracker import Tracker
 
@@ -199,11 +200,13 @@ class Pipeline(ABC):
         """For a camera that gives no bodies, a sentence that says how to get them."""
         return None
 
-    def new_stage(self) -> Stage:
+    def new_stage(self, predicts: bool = True) -> Stage:
         """Returns a function that takes a frame set and returns it processed: it adds the floor where that is
         needed, and then tracks the people. Each such function starts with no memory of earlier frame sets.
+
+        Without `predicts`, the `predict` setting is left out, as exports and analysis need what was measured.
         """
-        return self._stage_with(Tracker())
+        return self._stage_with(Tracker(), predicts)
 
     # At the caller's pace
 
@@ -253,7 +256,7 @@ class Pipeline(ABC):
 
     def excerpt(self, start: float = 0.0, seconds: float | None = None) -> Excerpt:
         """Returns a part of the source that can be read more than once. It needs random access."""
-        return Excerpt(self.stored(), self.new_stage, start, seconds)
+        return Excerpt(self.stored(), partial(self.new_stage, predicts=False), start, seconds)
 
     def sets(self, start: float = 0.0, seconds: float | None = None) -> Iterator[FrameSet]:
         """Returns the frame sets from `start` seconds after the first, for `seconds` or to the end."""
@@ -363,7 +366,7 @@ class Pipeline(ABC):
                 parts.callback(self.detach, sink)
             self._close_feed()
 
-    def _stage_with(self, tracker: Tracker) -> Stage:
+    def _stage_with(self, tracker: Tracker, predicts: bool = True) -> Stage:
         """Returns the function that `new_stage` describes, built on this tracker."""
         tracker.options = self.tracking
         if self.given_floor is None:
@@ -371,7 +374,8 @@ class Pipeline(ABC):
         else:
             floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
         ground_stage = self._ground_stages.new_stage(lambda: tracker.options)
-        return in_turn(partial(replace, demand=self.demand), *floor_stages, ground_stage, tracker.track)
+        last = [Predictor(lambda: tracker.options)] if predicts else []
+        return in_turn(partial(replace, demand=self.demand), *floor_stages, ground_stage, tracker.follow, *last)
 
     def _floor_stages(self) -> list[Stage]:
         """Returns the stages that look for the floor. A recording needs none: its floor is found on opening."""
