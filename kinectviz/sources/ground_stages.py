@@ -1,31 +1,69 @@
 """Makes the stages that work from the ground in a source's depth, and gives them what a recording knows ahead."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
+from kinectviz.model.clock import MILLISECOND
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.tracking.blobs.stage import BlobStage, RoomKnowledge
 from kinectviz.tracking.ground import Ground, GroundFinder, SurfaceStage, grounds_in
-from kinectviz.tracking.stage import Stage
+from kinectviz.tracking.stage import Stage, in_turn
+
+_BACKGROUND_SETS = 5
+"""How many frame sets, spread over a recording, are read to see the background behind its people."""
+_RUN_UP_NS = 150 * MILLISECOND
+"""How much of a recording the blob stage reads before the frame set at which it starts."""
 
 
 class GroundStages:
-    """Makes one source's stages for the surface. `index` is its recording, if it has one.
+    """Makes one source's stages for blobs and the surface. `index` is its recording, if it has one.
 
     In a recording the ground is found in the first frame set, so that it is the same wherever reading starts.
+    Nothing is read from the recording until a stage is wanted.
     """
 
     def __init__(self, index: RecordingIndex | None, is_floor_given: bool) -> None:
         self._index = index
         self._is_floor_given = is_floor_given
         self._first_grounds = cache(self._find_first_grounds)
+        self._other_times = cache(self._read_other_times)
 
     def new_stage(self, options: Callable[[], TrackingOptions]) -> Stage:
-        """Returns a new stage that gives a frame set its `surface`, as the current `options()` ask."""
-        return SurfaceStage(GroundFinder(self._first_grounds), options)
+        """Returns a new stage that gives a frame set its blobs and its surface, as the current `options()` ask."""
+        finder = GroundFinder(self._first_grounds)
+        room = RoomKnowledge(
+            other_times=self._other_times, just_before=self._just_before, is_floor_given=self._is_floor_given
+        )
+        return in_turn(BlobStage(finder, options, room), SurfaceStage(finder, options))
 
     def _find_first_grounds(self) -> list[Ground]:
+        """Returns the planes that could be the ground in the recording's first frame set."""
         if self._index is None:
             return []
         return grounds_in(next(self._index.readable(self._index.numbers, (Stream.DEPTH, Stream.BODIES))))
+
+    def _read_other_times(self) -> list[FrameSet]:
+        """Returns the depth of a few frame sets from all over the recording."""
+        if self._index is None:
+            return []
+        last = len(self._index.span()) - 1
+        numbers = {last * step // (_BACKGROUND_SETS - 1) for step in range(_BACKGROUND_SETS)}
+        return list(self._depth_of(sorted(numbers)))
+
+    def _just_before(self, frames: FrameSet) -> Iterator[FrameSet]:
+        """Yields the depth of the recording's few frame sets before this one."""
+        if self._index is not None:
+            yield from self._depth_of(self._index.between(frames.time_ns - _RUN_UP_NS, frames.time_ns))
+
+    def _depth_of(self, numbers: Iterable[int]) -> Iterator[FrameSet]:
+        """Yields the recording's frame sets with these numbers, with only their depth. Damaged ones are skipped."""
+        assert self._index is not None
+        for number in numbers:
+            try:
+                yield self._index.load(number, (Stream.DEPTH,))
+            except KinectVizError as error:
+                self._index.warn(error)

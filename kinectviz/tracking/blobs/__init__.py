@@ -1,0 +1,1 @@
+"""Finds and follows people in depth alone: points above the floor, then shapes, then tracks with lasting ids."""
