@@ -57,6 +57,11 @@ class Ground:
     had_depth: bool
     """Whether there was depth at the time, from which to take the surface's size."""
 
+    @property
+    def is_guessed(self) -> bool:
+        """Whether the plane stands in for a floor that is neither stated nor in view."""
+        return self.floor.is_assumed and not self.is_seen
+
 
 class GroundFinder:
     """Finds the ground in frame sets, and keeps it unchanged until they show that the sensor has moved.
@@ -159,7 +164,7 @@ def _still_holds(ground: Ground, frames: FrameSet) -> bool:
         return True
     if ground.is_seen:
         return not is_undercut(plane, points) and lies_on(plane, points).mean() > _LEAST_SHARE_ON_PLANE
-    if ground.floor.is_assumed:
+    if ground.is_guessed:
         return not is_undercut(plane, points) and floor_in(_grid_of(frames)) is None
     return ground.had_depth
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ _DEPTH_NOISE = 0.015
 """The share of its distance by which a reading may stray."""
 _LEAST_SHARE_UNCHANGED = 0.35
 """If fewer pixels than this still show what they showed, the sensor has been moved."""
-_RING_METERS = 0.07
+_RING_METERS = 0.055
 """The radius of the ring of neighbors that tells a head from a hand. It fits in the one, and not in the other."""
 _WIDEST_RING = 24
 _RING = [(math.cos(turn * math.tau / 8), math.sin(turn * math.tau / 8)) for turn in range(8)]
@@ -74,7 +75,8 @@ def depth_views(frames: FrameSet) -> dict[str, FrameSet]:
     return {
         name: view
         for name, view in views.items()
-        if view.depth is not None and view.depth.size == (view.calibration.depth.width, view.calibration.depth.height)
+        if view.depth is not None
+        and view.depth.size == (view.calibration.depth.width, view.calibration.depth.height)
     }
 
 
@@ -174,6 +176,15 @@ def _sampled(millimeters: U16Array, step: int) -> F32Array:
     return np.asarray(samples.astype(np.float32) * np.float32(0.001))
 
 
+@lru_cache(maxsize=8)
+def _ring_shifts(stride: int) -> NDArray[np.intp]:
+    """Returns the flat offsets of a ring's points in rows of `stride` samples, by point and radius in half samples."""
+    radii = np.arange(2 * _WIDEST_RING + 1) / 2
+    # The allowance rounds a half down, since too wide a ring would miss a child's head.
+    offsets = np.rint(np.array(_RING)[:, None] * (radii[:, None] - 0.01)).astype(np.intp)
+    return np.asarray(offsets @ (1, stride))
+
+
 def _textures(meters: F32Array, pixels: NDArray[np.intp], spacing: F32Array) -> tuple[_Flags, _Flags]:
     """Returns (whether each is thick, whether each is smooth) for some flat indices into a depth image.
 
@@ -185,12 +196,11 @@ def _textures(meters: F32Array, pixels: NDArray[np.intp], spacing: F32Array) -> 
     padded = np.zeros((height + 2 * _WIDEST_RING, stride), np.float32)
     padded[_WIDEST_RING:-_WIDEST_RING, _WIDEST_RING:-_WIDEST_RING] = meters
     centers = pixels + pixels // width * (2 * _WIDEST_RING) + _WIDEST_RING * (stride + 1)
-    radii = np.clip(np.rint(_RING_METERS / spacing), 1, _WIDEST_RING).astype(np.intp)
-    shifts = np.rint(np.array(_RING)[:, None] * np.arange(_WIDEST_RING + 1)[:, None]).astype(np.intp) @ (1, stride)
+    radii = np.clip(np.rint(2 * _RING_METERS / spacing), 2, 2 * _WIDEST_RING).astype(np.intp)
     depths = meters.ravel()[pixels]
     nearest, farthest = np.maximum(depths - _SAME_THING, 0), depths + _SAME_THING
     covered, alike = np.zeros((2, len(pixels)), np.uint8)
-    for shift in shifts:
+    for shift in _ring_shifts(stride):
         neighbors = padded.ravel()[centers + shift[radii]]
         is_covered = (neighbors > 0) & (neighbors < farthest)
         covered += is_covered

@@ -126,8 +126,10 @@ class BlobStage:
     def _shapes_on(self, ground: Ground, frames: FrameSet) -> list[Shape]:
         """Returns the shapes that all the sensors of the newest frame set see on a plane."""
         empty_room = self._room.empty_room(frames)
-        parts = [self._views[name].raised_points(ground.floor, empty_room.get(name)) for name in depth_views(frames)]
-        return find_shapes(RaisedPoints.joined(parts), sensor_height=ground.floor.plane[3])
+        parts = [
+            self._views[name].raised_points(ground.floor, empty_room.get(name)) for name in depth_views(frames)
+        ]
+        return find_shapes(RaisedPoints.joined(parts), ground.floor.plane[3], ground.is_guessed)
 
     def _those_in_zone(self, blobs: Iterable[Blob], floor: FloorSpace) -> Iterator[Blob]:
         """Yields the blobs that have the middle of their body inside the tracking zone, or all if there is none."""

@@ -36,7 +36,7 @@ _BELIEF_TO_STAY = 0.2
 _PROOF_FRAMES = 5
 """In how many frames a track must have had a person's shape, to be kept whatever its shape is later."""
 _WALK = 0.3
-"""How many meters a track must move to have walked."""
+"""How many meters a track's top must move, in any direction, to have walked."""
 _REST_SECONDS = 5.0
 """For how long a thing that never had a person's shape, such as a chair, counts as one after it last moved."""
 
@@ -52,7 +52,7 @@ class Track:
         self.velocity = (0.0, 0.0)
         self.first_seen = self.last_seen = time
         self.has_walked = False
-        self._resting_place = shape.x, shape.z
+        self._resting_place = shape.top
         self._resting_since = time
         self._person_frames = int(shape.is_like_person)
         signs = shape.is_like_person, shape.is_new
@@ -82,11 +82,13 @@ class Track:
         )
         self.last_seen = time
         self._person_frames += shape.is_like_person
-        if math.dist((shape.x, shape.z), self._resting_place) > _WALK:
-            self._resting_place, self._resting_since, self.has_walked = (shape.x, shape.z), time, True
+        if math.dist(shape.top, self._resting_place) > _WALK:
+            self._resting_place, self._resting_since, self.has_walked = shape.top, time, True
         is_recent = time - self._resting_since < _REST_SECONDS
-        is_walking = is_recent and self.has_walked and self.is_proven
-        has_sign = shape.is_like_person or is_walking or (shape.is_new and (is_recent or self.is_proven))
+        if self.is_proven:
+            has_sign = shape.is_like_person or shape.is_new or self.has_walked
+        else:
+            has_sign = shape.is_like_person or (shape.is_new and is_recent)
         # Noise gives furniture a head for a frame now and then, so what has always been there must keep one longer.
         seconds = _QUICK_BELIEF_SECONDS if has_sign and shape.is_new else _SLOW_BELIEF_SECONDS
         self._belief += (has_sign - self._belief) * (1 - math.exp(-min(step, _HOLD_SECONDS) / seconds))
@@ -171,7 +173,8 @@ def _advance_nearest(
     changes = np.abs(heights - np.array([shape.height for shape in shapes]))
     has_sign = np.array([(shape.is_like_person or shape.is_new) and not are_parts for shape in shapes])
     reach = np.minimum(_STRIDE + _STRAY_SPEED * unseen, _LONGEST_STRIDE)
-    rows, columns = np.nonzero(np.where(has_sign, distances < reach, distances + changes < _SHORT_STRIDE))
+    short_reach = np.where(is_stranger | are_parts | (unseen > _HOLD_SECONDS), _SHORT_STRIDE, _STRIDE)
+    rows, columns = np.nonzero(np.where(has_sign, distances < reach, np.hypot(distances, changes) < short_reach))
     costs = distances + np.minimum(changes, _COUNTED_HEIGHT_CHANGE) + _STRANGER_COST * is_stranger
     order = np.argsort(costs[rows, columns], kind="stable")
     free_tracks, free_shapes = dict(enumerate(tracks)), dict(enumerate(shapes))
