@@ -87,7 +87,9 @@ def run_crowd(scene, people, seconds):
     misses, last_ids = [], {}
     for frames in results:
         heads = truth.heads(frames.time)
-        offsets = np.array([head.top for head in heads])[:, None] - np.reshape([b.top for b in frames.blobs], (-1, 3))
+        offsets = np.array([head.top for head in heads])[:, None] - np.reshape(
+            [b.top for b in frames.blobs], (-1, 3)
+        )
         distances = np.linalg.norm(np.cross(offsets, up), axis=-1)
         strays += (distances.min(axis=0) > STRAY_METERS).sum()
         strays += (np.bincount(distances.argmin(axis=0), minlength=1) - 1).clip(0).sum()

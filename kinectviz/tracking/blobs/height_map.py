@@ -9,7 +9,9 @@ from kinectviz.tracking.blobs.points import RaisedPoints
 CELL_METERS = 0.06
 NO_HILL = -1
 _LEAST_PROMINENCE = 0.12
-"""How many meters a peak must rise over the way to a higher one, to be a thing of its own, as a child's head does."""
+"""How many meters a peak must rise over the way to a higher one, to be a thing of its own, as a child's head
+does.
+"""
 
 Indices = NDArray[np.intp]
 

@@ -38,7 +38,9 @@ _SAME_THING = 0.2
 _FEWEST_COVERED = 5
 _FEWEST_ALIKE = 3
 _SMOOTH_BEND = 0.02
-"""The largest second difference of depth between neighboring samples on a smooth thing, in meters, without noise."""
+"""The largest second difference of depth between neighboring samples on a smooth thing, in meters, without
+noise.
+"""
 
 _Flags = NDArray[np.bool_]
 
@@ -111,7 +113,9 @@ class SensorView:
             np.maximum(self._farthest, meters, out=self._farthest)
 
     def raised_points(self, floor: FloorSpace, empty_room: U16Array | None) -> RaisedPoints:
-        """Returns the newest depth's points above a floor, less those that a depth image of the empty room shows."""
+        """Returns the newest depth's points above a floor, less those that a depth image of the empty room
+        shows.
+        """
         assert self._frames is not None
         calibration, pose = self._frames.calibration, self._frames.first_from_camera
         rotation = (floor.floor_from_camera @ pose[:3, :3]).astype(np.float32)
@@ -178,7 +182,9 @@ def _sampled(millimeters: U16Array, step: int) -> F32Array:
 
 @lru_cache(maxsize=8)
 def _ring_shifts(stride: int) -> NDArray[np.intp]:
-    """Returns the flat offsets of a ring's points in rows of `stride` samples, by point and radius in half samples."""
+    """Returns the flat offsets of a ring's points in rows of `stride` samples, by point and radius in half
+    samples.
+    """
     radii = np.arange(2 * _WIDEST_RING + 1) / 2
     # The allowance rounds a half down, since too wide a ring would miss a child's head.
     offsets = np.rint(np.array(_RING)[:, None] * (radii[:, None] - 0.01)).astype(np.intp)

@@ -83,7 +83,8 @@ class Shape:
 def find_shapes(points: RaisedPoints, sensor_height: float, is_floor_guessed: bool) -> list[Shape]:
     """Returns the things among some points that could be people, tallest first. Walls and tables are left out.
 
-    A sensor that is lower than people's heads must see a body under each head, and legs too if the floor is guessed.
+    A sensor that is lower than people's heads must see a body under each head, and legs too if the floor is
+    guessed.
     """
     if not points.is_thick.any():
         return []
@@ -117,7 +118,9 @@ def find_shapes(points: RaisedPoints, sensor_height: float, is_floor_guessed: bo
 
 
 class _UpperBodies:
-    """The thick points of each hill, measured as if they were a head and shoulders. Its tests give a flag a hill."""
+    """The thick points of each hill, measured as if they were a head and shoulders. Its tests give a flag a
+    hill.
+    """
 
     def __init__(self, points: RaisedPoints, hills: Indices, summits: F32Array) -> None:
         is_upper = points.is_thick & (points.height > _CHEST_BOTTOM * summits[hills])
@@ -179,7 +182,9 @@ class _Slice:
         x, z, weights = (each[indices].astype(np.float64) for each in (points.x, points.z, points.area))
         self.area = np.bincount(own, weights, count)
         weights /= self.area[own]
-        self.x, self.z, xx, xz, zz = (np.bincount(own, weights * each, count) for each in (x, z, x * x, x * z, z * z))
+        self.x, self.z, xx, xz, zz = (
+            np.bincount(own, weights * each, count) for each in (x, z, x * x, x * z, z * z)
+        )
         xx, xz, zz = xx - self.x**2, xz - self.x * self.z, zz - self.z**2
         self._variance = np.maximum(xx + zz, 0)
         elongation = np.hypot(xx - zz, 2 * xz)

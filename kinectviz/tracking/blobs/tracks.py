@@ -24,6 +24,8 @@ _COUNTED_HEIGHT_CHANGE = 0.3
 """The most meters that a change of height adds to a match's cost, so that someone who ducks is still matched."""
 _STRANGER_COST = 0.1
 """How many meters farther a shape counts from a track that is not yet taken for a person."""
+_NEWCOMER_SECONDS = 1.0
+"""For how long a new track that is no person yields its shape to any person in reach, whose back it may be."""
 _HOLD_SECONDS = 0.2
 """For how long an unseen person is still reported."""
 _MEMORY_SECONDS = 2.0
@@ -162,20 +164,19 @@ def _advance_nearest(
     """Pairs tracks with shapes, nearest first, and advances them. It returns (the tracks left, the shapes left)."""
     if not tracks or not shapes:
         return list(tracks), list(shapes)
-    expected, heights, unseen, is_stranger = (
-        np.array(column)[:, None]
-        for column in zip(
-            *((complex(*t.place_at(time)), t.shape.height, time - t.last_seen, not t.is_person) for t in tracks),
-            strict=True,
-        )
-    )
+    expected = np.array([[complex(*track.place_at(time))] for track in tracks])
+    heights = np.array([[track.shape.height] for track in tracks])
+    unseen = np.array([[time - track.last_seen] for track in tracks])
+    is_stranger = np.array([[not track.is_person] for track in tracks])
+    is_newcomer = np.array([[time - track.first_seen < _NEWCOMER_SECONDS] for track in tracks])
     distances = np.abs(expected - np.array([complex(shape.x, shape.z) for shape in shapes]))
     changes = np.abs(heights - np.array([shape.height for shape in shapes]))
     has_sign = np.array([(shape.is_like_person or shape.is_new) and not are_parts for shape in shapes])
     reach = np.minimum(_STRIDE + _STRAY_SPEED * unseen, _LONGEST_STRIDE)
     short_reach = np.where(is_stranger | are_parts | (unseen > _HOLD_SECONDS), _SHORT_STRIDE, _STRIDE)
     rows, columns = np.nonzero(np.where(has_sign, distances < reach, np.hypot(distances, changes) < short_reach))
-    costs = distances + np.minimum(changes, _COUNTED_HEIGHT_CHANGE) + _STRANGER_COST * is_stranger
+    handicaps = is_stranger * np.where(is_newcomer, _STRIDE, _STRANGER_COST)
+    costs = distances + np.minimum(changes, _COUNTED_HEIGHT_CHANGE) + handicaps
     order = np.argsort(costs[rows, columns], kind="stable")
     free_tracks, free_shapes = dict(enumerate(tracks)), dict(enumerate(shapes))
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
