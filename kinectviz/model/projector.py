@@ -68,7 +68,7 @@ class Projector:
     @cached_property
     def projector_from_camera(self) -> F64Array:
         """The 4x4 transform from camera space to the projector's own space."""
-        return read_only(np.linalg.inv(self.camera_from_projector))
+        return read_only(np.linalg.inv(self.camera_from_projector).astype(np.float64))
 
     def project(self, points: ArrayLike) -> F64Array:
         """Returns the (..., 2) column and row of the projector's pixel that lights (..., 3) camera-space points.

@@ -66,7 +66,8 @@ class Trend:
         speeds = np.linalg.norm(self._believed, axis=1)
         moving = np.interp(speeds, (_STILL_SPEED, _MOVING_SPEED), (0, 1))
         steady = np.clip(self._agreement / (self._energy + _TINY), 0, 1)
-        return np.nan_to_num((self._points + self._believed * seconds - shown) * (moving * steady)[:, None])
+        ahead = self._points + self._believed * seconds
+        return np.asarray(np.nan_to_num((ahead - shown) * (moving * steady)[:, None]))
 
 
 class Predictor:
