@@ -36,7 +36,10 @@ class GroundStages:
         """Returns a new stage that gives a frame set its blobs and its surface, as the current `options()` ask."""
         finder = GroundFinder(self._first_grounds)
         room = RoomKnowledge(
-            other_times=self._other_times, just_before=self._just_before, is_floor_given=self._is_floor_given
+            empty_room=lambda frames: {},
+            other_times=self._other_times,
+            just_before=self._just_before,
+            is_floor_given=self._is_floor_given,
         )
         return in_turn(BlobStage(finder, options, room), SurfaceStage(finder, options))
 

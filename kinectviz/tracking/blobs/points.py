@@ -82,6 +82,11 @@ def depth_views(frames: FrameSet) -> dict[str, FrameSet]:
     }
 
 
+def depth_images(frames: FrameSet) -> dict[str, U16Array]:
+    """Returns each sensor's depth image in millimeters, by the names of `depth_views`."""
+    return {name: view.depth.millimeters for name, view in depth_views(frames).items() if view.depth is not None}
+
+
 class SensorView:
     """One sensor's newest depth, sampled coarsely, and the farthest that each of its pixels has ever seen.
 
@@ -101,7 +106,7 @@ class SensorView:
         before, self._frames = self._meters, frames
         self._step = _step_for(frames.calibration)
         self._meters = _sampled(frames.depth.millimeters, self._step)
-        if self._shows_the_same_room(self._meters):
+        if shows_the_same_room(self._meters, self._farthest):
             # A far reading must come twice, or rare wild ones would add up over hours.
             np.maximum(self._farthest, np.minimum(before, self._meters), out=self._farthest)
         else:
@@ -109,7 +114,7 @@ class SensorView:
 
     def learn_background(self, millimeters: U16Array) -> None:
         """Adds a depth image from another time to the background, unless it was taken from elsewhere."""
-        if self._shows_the_same_room(meters := _sampled(millimeters, self._step)):
+        if shows_the_same_room(meters := _sampled(millimeters, self._step), self._farthest):
             np.maximum(self._farthest, meters, out=self._farthest)
 
     def raised_points(self, floor: FloorSpace, empty_room: U16Array | None) -> RaisedPoints:
@@ -136,6 +141,8 @@ class SensorView:
 
     def _scenery_in(self, empty_room: U16Array | None) -> F32Array | None:
         """Returns for each sample the depth from which it shows the empty room, or infinity if that is unknown."""
+        if empty_room is not None and empty_room[:: self._step, :: self._step].shape != self._meters.shape:
+            return None  # the sensor has changed its mode
         if empty_room is not self._empty_room:
             self._empty_room, self._nearest_scenery = empty_room, None
             if empty_room is not None:
@@ -144,13 +151,14 @@ class SensorView:
                 self._nearest_scenery = np.where(meters > 0, nearest, np.float32(np.inf))
         return self._nearest_scenery
 
-    def _shows_the_same_room(self, meters: F32Array) -> bool:
-        """Returns whether enough of some sampled depth agrees with the background for the sensor to be unmoved."""
-        if meters.shape != self._farthest.shape:
-            return False
-        now, farthest = meters[::8, ::8], self._farthest[::8, ::8]
-        differences = (now - farthest)[(now > 0) & (farthest > 0)]
-        return bool((np.abs(differences) < _NEW_MARGIN).sum() >= _LEAST_SHARE_UNCHANGED * len(differences))
+
+def shows_the_same_room(one: NDArray[np.floating], other: NDArray[np.floating]) -> bool:
+    """Returns whether two depth images, in meters, agree in enough pixels to be from one unmoved sensor."""
+    if one.shape != other.shape:
+        return False
+    one, other = one[::8, ::8], other[::8, ::8]
+    differences = (one - other)[(one > 0) & (other > 0)]
+    return bool((np.abs(differences) < _NEW_MARGIN).sum() >= _LEAST_SHARE_UNCHANGED * len(differences))
 
 
 def _step_for(calibration: Calibration) -> int:

@@ -11,7 +11,7 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.floor import FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.tracking.blobs.points import RaisedPoints, SensorView, depth_views
+from kinectviz.tracking.blobs.points import RaisedPoints, SensorView, depth_images, depth_views
 from kinectviz.tracking.blobs.shapes import Shape, find_shapes
 from kinectviz.tracking.blobs.tracks import Track, Tracks
 from kinectviz.tracking.depth_floor import on_floor
@@ -34,13 +34,14 @@ _SHORTEST_WITNESS = 1.3
 class RoomKnowledge:
     """The ways in which a blob stage can learn about a room, apart from the frame sets that it is given."""
 
-    empty_room: Callable[[FrameSet], Mapping[str, U16Array]] = lambda frames: {}
+    empty_room: Callable[[FrameSet], Mapping[str, U16Array]]
     """Returns the captured depth of the empty room, by the names of `depth_views`."""
-    other_times: Callable[[], Iterable[FrameSet]] = tuple
+    other_times: Callable[[], Iterable[FrameSet]]
     """Returns a few frame sets from all over a recording, in which other parts of the background show."""
-    just_before: Callable[[FrameSet], Iterable[FrameSet]] = lambda frames: ()
+    just_before: Callable[[FrameSet], Iterable[FrameSet]]
     """Returns the few frame sets of a recording before this one, so that blobs have a velocity after a seek."""
-    is_floor_given: bool = False
+    is_floor_given: bool
+    """Whether the user stated the floor, so that no other plane is tried."""
 
 
 class BlobStage:
@@ -87,8 +88,8 @@ class BlobStage:
             is_first = name not in self._views
             self._views.setdefault(name, SensorView()).see(view)
             for other in self._room.other_times() if is_first else ():
-                if (then := depth_views(other).get(name)) is not None and then.depth is not None:
-                    self._views[name].learn_background(then.depth.millimeters)
+                if (depth := depth_images(other).get(name)) is not None:
+                    self._views[name].learn_background(depth)
         self._depth_ns = frames.time_ns
         self._finder.ground(frames)
         floors = [each for each in self._finder.candidates if _can_be_stood_on(each)]

@@ -1,0 +1,53 @@
+"""Reads and writes the file that holds the depth of an empty room: a NumPy .npz with an image for each sensor.
+
+Its arrays are `version`, `sensors` with their names, and `depth_0`, `depth_1` and so on, in uint16 millimeters.
+"""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from kinectviz.model.arrays import U16Array, read_only
+from kinectviz.model.errors import KinectVizError
+from kinectviz.util.os_errors import reading_from
+from kinectviz.util.output_paths import replacing
+
+VERSION = 1
+MAX_BYTES = 256 * 2**20
+"""The most that a file may unpack to. Sixteen sensors with 1920x1080 depth need a quarter of it."""
+CAPTURE_AGAIN = "Capture the empty room again in the viewer's Blobs section, or leave out --empty-room."
+
+
+def write_empty_room(path: Path, depths: Mapping[str, U16Array]) -> None:
+    """Writes each sensor's depth image of the empty room, given by the sensor's name."""
+    arrays = {f"depth_{number}": depth for number, depth in enumerate(depths.values())}
+    with replacing(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, version=VERSION, sensors=list(depths), **arrays)  # type: ignore[arg-type]
+
+
+def read_empty_room(path: Path) -> dict[str, U16Array]:
+    """Returns each sensor's depth image of the empty room, by the sensor's name. A lone sensor's name is ""."""
+    if not path.is_file():
+        raise KinectVizError(f"The empty room {path} does not exist. {CAPTURE_AGAIN}")
+    try:
+        with reading_from(path), np.lib.npyio.NpzFile(path) as arrays:
+            assert arrays.zip is not None
+            if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_BYTES:
+                raise KinectVizError(f"{path} unpacks to over {MAX_BYTES // 2**20} MiB. {CAPTURE_AGAIN}")
+            if (version := int(arrays["version"])) != VERSION:
+                raise KinectVizError(
+                    f"{path} is an empty room of version {version}, and this kinectviz reads version {VERSION}. "
+                    "Upgrade kinectviz, or capture the room again."
+                )
+            depths = {str(name): arrays[f"depth_{number}"] for number, name in enumerate(arrays["sensors"])}
+            if any(depth.ndim != 2 or depth.dtype != np.uint16 for depth in depths.values()):
+                raise ValueError("an image is not of 16-bit depth")
+    except (
+        zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, AttributeError, EOFError, MemoryError,
+        RuntimeError,
+    ) as error:  # fmt: skip
+        raise KinectVizError(f"{path} is damaged, or is no captured empty room. {CAPTURE_AGAIN}") from error
+    return {name: read_only(depth) for name, depth in depths.items()}

@@ -1,0 +1,30 @@
+"""The panel's section about people who are found without skeletons."""
+
+from pathlib import Path
+
+from slimgui import imgui
+
+from kinectviz.viewer.gui.widgets import button_row
+from kinectviz.viewer.state import ViewerState
+
+_CAPTURE = "Capture empty room"
+_FORGET = "Forget it"
+
+
+def draw_blobs(state: ViewerState) -> None:
+    """Draws the Blobs section, which counts the people found and captures the empty room."""
+    show = state.show
+    frames, room = show.source.frames, show.tracking.empty_room
+    if frames is not None and frames.demand.should_run("blobs", show.tracking.blobs):
+        imgui.text(f"People found: {len(frames.found_blobs)}")
+    else:
+        imgui.text_wrapped("Check Blobs under Tracking to find people from depth alone.")
+    if room is None:
+        imgui.text_wrapped("If furniture is taken for a person, step out of view and capture the room.")
+    else:
+        imgui.text_wrapped(f"What {Path(room).name} shows is left out.")
+    pressed = button_row([_CAPTURE] if room is None else [_CAPTURE, _FORGET])
+    if pressed == _CAPTURE:
+        state.commands.run("capture-empty-room")
+    elif pressed == _FORGET:
+        state.change("empty_room", None)
