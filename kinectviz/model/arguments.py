@@ -147,6 +147,7 @@ class TrackingArguments(TypedDict, total=False):
     surface: Numbers | None
     fingers: bool | None
     blobs: bool | None
+    empty_room: FilePath | None
     touches: bool | None
 
 

@@ -2,7 +2,7 @@
 
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.declared import SettingsGroup, setting
-from kinectviz.settings.kinds import BOX, Number, Switch
+from kinectviz.settings.kinds import BOX, Number, Switch, Text
 from kinectviz.settings.surface import SURFACE
 
 
@@ -25,6 +25,9 @@ class TrackingOptions(SettingsGroup):
     fingers: bool | None = setting(None, Switch(), "read each hand's fingers (default: live, once they are used)")
     blobs: bool | None = setting(
         None, Switch(), "find people on a floor without skeletons (default: live, once they are used)"
+    )
+    empty_room: str | None = setting(
+        None, Text("FILE.npz", is_path=True), "a capture of the room without people, whose contents are never blobs"
     )
     touches: bool | None = setting(
         None, Switch(), "find palms and feet on a wall, table or floor (default: live, once they are used)"
