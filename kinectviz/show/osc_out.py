@@ -10,7 +10,7 @@ from kinectviz.outputs.osc.players import on_depth_image
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.gl.gpu import Size
 from kinectviz.render.panes import Pane
-from kinectviz.render.passes.projector import picture_from_screen
+from kinectviz.render.passes.projector import picture_from_screen, upright_size
 from kinectviz.settings.osc import OscOptions
 from kinectviz.sources.pipeline import Pipeline
 
@@ -55,7 +55,8 @@ class OscOut:
         """Remembers the view and the size of the last rendered image, so that joints can be sent as positions in
         that image.
         """
-        self._picture = compositor.panes[0], size, picture_from_screen(compositor.settings)
+        settings = compositor.settings
+        self._picture = compositor.panes[0], upright_size(size, settings), picture_from_screen(settings)
 
     def _on_picture(self, frames: FrameSet, points: F32Array) -> F64Array:
         """Projects camera-space points onto the last rendered picture, or onto the depth image before there is one.
