@@ -40,6 +40,7 @@ log = logging.getLogger(__name__)
 
 _OPTIONS = dict.fromkeys(name for kind in EXPORTS.values() for name in kind.options)
 _FILES = ", ".join(kind for kind in EXPORTS if kind != FOLDER)
+_FOR_JOINTS = ("smooth", "fill_gaps", "lowpass", "resample", "angles", "zero_angles")
 _SWITCHES = {
     "--smooth": "the viewer's smoothed joints, which lag; for measuring, use --lowpass",
     "--angles": "add clinical angles to a .csv",
@@ -90,7 +91,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     for flag, help_text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", default=None, help=help_text)
-    add_settings(parser)
+    add_settings(parser, common="fingers")
     parser.set_defaults(usage_error=parser.error)
 
 
@@ -130,6 +131,8 @@ class _Batch:
         self.sources = sources
         self.rows: list[Row] = []
         self._arguments = arguments = Namespace(**vars(arguments), source=sources[0])
+        # Only the flag asks for a table of fingers. A show's settings file must not change what a table holds.
+        arguments.fingers = getattr(arguments, "fingers", None) or None
         self._kind = None if arguments.output is None else _kind_of(arguments.output)
         self._written: dict[str, str] = {}
         _check_flags(arguments, self._kind)
@@ -150,13 +153,14 @@ class _Batch:
         arguments = Namespace(**vars(self._arguments) | {"source": source})
         shown = shown_name(source)
         chosen = {each.name: getattr(arguments, each.name) for each in fields(Export)[1:]}
-        with pipeline_from(arguments, settings_from(arguments)).prepare() as pipeline:
+        values = settings_from(arguments) | {"fingers": bool(arguments.fingers)}
+        with pipeline_from(arguments, values).prepare() as pipeline:
             job = Export(pipeline, **chosen)
             kind = None if self._kind is None else EXPORTS[self._kind]
             if kind:
                 metadata = pipeline.provenance.metadata
-                values = placeholders(metadata, name=Path(shown).resolve().stem)
-                job.output = named(arguments.output, values, strict=len(self.sources) > 1 or bool(metadata))
+                words = placeholders(metadata, name=Path(shown).resolve().stem)
+                job.output = named(arguments.output, words, strict=len(self.sources) > 1 or bool(metadata))
                 self._claim(job.output, shown)
                 if kind.record != "inside" and not has_record(job.output):
                     self._check(record_path(job.output))
@@ -246,6 +250,9 @@ def _check_flags(arguments: Namespace, kind: str | None) -> None:
             if name in MEASURING:
                 kinds += " and --summary"
             raise KinectVizError(f"--{flag_name(name)} applies to {kinds}, not to {kind}. Leave it out.")
+    for name in _FOR_JOINTS if arguments.fingers and not arguments.summary else ():
+        if getattr(arguments, name) is not None:
+            raise KinectVizError(f"--{flag_name(name)} applies to joints, not to --fingers. Leave it out.")
     if arguments.zero_angles is not None and kind == ".csv" and not (arguments.angles or arguments.summary):
         raise KinectVizError("--zero-angles changes angles, and this table has none. Add --angles.")
     arguments.direction = arguments.direction and _directions(arguments.direction)

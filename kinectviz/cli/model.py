@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "action",
         choices=["fetch"],
-        help=f"download Google's {PACKAGE} (51 MB) with pip, and keep its three networks in the cache folder",
+        help=f"download Google's {PACKAGE} (51 MB) with pip, and keep its four networks in the cache folder",
     )
 
 

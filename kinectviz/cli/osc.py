@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> None:
         objects = osc.osc_objects or usual_objects(pipeline)
         pipeline.attach(sender := OscSender(osc, objects=objects))
         _prepare(pipeline, objects if sends_objects else "bodies")
-        streams = pipeline.streams if needs_images else [Stream.BODIES]
+        streams = pipeline.streams if needs_images else [Stream.BODIES, Stream.HANDS]
         pipeline.play_only(streams, arguments.seconds, arguments.loop)
         pipeline.start().wait_for_first_set()
         print(f"Sending {pipeline.label} to {sender.address} as {osc.osc_dialect}. Ctrl-C stops.", file=sys.stderr)
@@ -60,7 +60,7 @@ def _prepare(pipeline: Pipeline, what: str) -> None:
         if getattr(pipeline.tracking, what) is False:
             raise KinectVizError(f"With --no-{what} there are no {what} to send. Leave it out.")
         setattr(pipeline.tracking, what, True)
-    elif Stream.BODIES not in pipeline.streams and not pipeline.tracking.fingers:
+    elif not pipeline.streams & {Stream.BODIES, Stream.HANDS} and not pipeline.tracking.fingers:
         raise KinectVizError(
             f"{pipeline.name} gives no bodies to send, only {has}. "
             "Use a source with skeletons, and do not leave bodies out of --streams."

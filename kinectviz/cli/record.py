@@ -64,7 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--body", type=int, action="append", metavar="ID", help="whom --anonymous keeps; may be given again"
     )
-    add_settings(parser, common="streams skeletons")
+    add_settings(parser, common="streams skeletons fingers")
 
 
 def run(arguments: Namespace) -> int:
@@ -83,7 +83,10 @@ def run(arguments: Namespace) -> int:
     if arguments.body and not arguments.anonymous:
         raise KinectVizError("A take keeps everybody. Add --anonymous to keep only that --body, or leave it out.")
     check_output(arguments)
-    unused = (*TrackingOptions.declarations(), "sync")
+    unused = [name for name in (*TrackingOptions.declarations(), "sync") if name != "fingers"]
+    if arguments.anonymous:
+        note_unused(arguments, ["fingers"], "an anonymous copy has no fingers, since a hand's shape can identify.")
+        values = values | {"fingers": False}
     note_unused(arguments, unused, "a take keeps every frame and everybody in view, raw. Give that on replay.")
     with ExitStack() as parts:
         pipeline = parts.enter_context(pipeline_from(arguments, values))

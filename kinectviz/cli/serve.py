@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--loop", action="store_true", help="play a file again and again")
     add_seconds(parser, "stop after this many seconds (default: at the end of a file, or on Ctrl-C)")
-    add_settings(parser, common="key streams skeletons")
+    add_settings(parser, common="key streams skeletons fingers")
 
 
 def run(arguments: Namespace) -> None:
@@ -48,7 +48,8 @@ def run(arguments: Namespace) -> None:
             f"Anyone who reaches {address} would see the people in view. Make a key with `kinectviz key FILE` and "
             "give --key FILE at both ends, or add --open on a network that you trust."
         )
-    note_unused(arguments, TrackingOptions.declarations(), "frames are served raw. Give that to the client.")
+    unused = [name for name in TrackingOptions.declarations() if name != "fingers"]
+    note_unused(arguments, unused, "frames are served raw. Give that to the client.")
     with pipeline_from(arguments, values) as pipeline:
         serving = Serving(pipeline, address, key, arguments.loop)
         with until_stopped():

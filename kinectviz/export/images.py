@@ -23,7 +23,7 @@ def export_folder(output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], re
 
     With `register`, depth is laid over color, without distortion or mirroring.
     """
-    if pipeline.streams == {Stream.BODIES}:
+    if pipeline.streams <= {Stream.BODIES, Stream.HANDS}:
         raise KinectVizError(f"{pipeline.name} has no images for a folder. Export its joints to a .csv file.")
     first, *others = pipeline.provenance.sensors or [""]
     if others:

@@ -54,6 +54,7 @@ class Export:
     time_from_zero: bool | None = None
     ros: bool | None = None
     register: bool | None = None
+    fingers: bool | None = None
 
     @cached_property
     def people(self) -> BodyTracks:

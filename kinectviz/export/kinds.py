@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from kinectviz.analysis.report.writer import write_report
+from kinectviz.export.hand_table import export_hands
 from kinectviz.export.job import Export
 from kinectviz.export.tables import export_table
 from kinectviz.formats.bvh.writer import write_bvh
@@ -49,6 +50,8 @@ def export(job: Export, kind: "ExportKind") -> str:
     if record.bodies_from == "model" and Stream.BODIES in job.pipeline.streams:
         guess = "" if Stream.DEPTH in job.pipeline.streams else " Without depth, their distance is a guess."
         log.info("A pose model estimated the bodies of %s. No sensor tracked them.%s", job.pipeline.name, guess)
+    if Stream.HANDS in job.pipeline.streams and not job.fingers:
+        log.info("The fingers in %s are left out. --fingers writes them to a .csv.", job.pipeline.name)
     is_plain = not (record.metadata or record.markers or record.processing or job.angles or job.time_from_zero)
     is_needed = not is_plain or record.assumed or record.bodies_from == "model" or has_record(job.output)
     if kind.record == "beside" or (kind.record == "beside, if needed" and is_needed):
@@ -102,6 +105,13 @@ def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
         motion = motion.resample(whole_rate)
     record = job.record(job.entrance_ns, motion.processing, job.floor, job.person)
     return motion.positions, fitting[0] if fitting else whole_rate, record
+
+
+def _table(job: Export) -> Written:
+    """Writes the joints as a CSV table, or with --fingers the hands. It returns (a few words on what was written, a
+    description of how the export was made).
+    """
+    return export_hands(job) if job.fingers else export_table(job)
 
 
 def _bvh(job: Export) -> Written:
@@ -217,7 +227,7 @@ _MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero
 MEASURING = ("zero_angles", "direction")
 """The options of a report that a summary takes too, whatever else is exported."""
 EXPORTS = {
-    ".csv": ExportKind(export_table, (*_MOTION, "angles", "zero_angles"), ("camera", "floor")),
+    ".csv": ExportKind(_table, (*_MOTION, "angles", "zero_angles", "fingers"), ("camera", "floor")),
     ".bvh": ExportKind(_bvh, _MOTION, ("floor",)),
     ".ply": ExportKind(_cloud, ("frame",), ("camera", "floor")),
     ".trc": ExportKind(_trc, _MOTION, ("floor", "camera", "opensim"), "beside"),

@@ -1,6 +1,7 @@
 """Reads depth from a single file: an image, a TIFF with several pages, or a NumPy or MATLAB array.
 
-An array may hold joints instead, and is then opened as a skeleton recording.
+An array may hold joints instead, and is then opened as a skeleton recording. A color image is opened as one color
+frame.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from kinectviz.formats.depth_values import check_is_depth
 from kinectviz.formats.folder.calibration_files import calibrate
+from kinectviz.formats.folder.image_recording import ImageRecording
 from kinectviz.formats.image_file import LEAST_ARRAY_SIDE, ImageFile, frame_of
 from kinectviz.formats.matlab import matlab_arrays
 from kinectviz.formats.npy import NpyFile
@@ -28,7 +30,7 @@ _SHAPES = "kinectviz reads depth as one image or a stack of them, and joints as 
 
 
 def open_take(path: Path, options: SourceOptions) -> Recording:
-    """Opens an image, TIFF, .npy or .mat file as a recording of depth, or of bodies if it holds joints."""
+    """Opens an image, TIFF, .npy or .mat file as a recording of depth, or of bodies or color if it holds those."""
     suffix = path.suffix.lower()
     if suffix in (".npy", ".mat"):
         return _from_arrays(path, options, _npy_arrays(path) if suffix == ".npy" else _mat_arrays(path))
@@ -36,13 +38,24 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
         return DepthStack(path, options, len(pages), pages.page)
     image = ImageFile.read(path)
     if not image.holds_depth:
+        if image.channels == "color" or Stream.COLOR in (options.streams or ()):
+            return _photograph(path, options)
         raise KinectVizError(
             f"{path} is a single image, stored as {image.kind}, and depth must be 16-bit gray. To see it as color, "
-            "open the folder that holds it."
+            "add --streams color."
         )
     take = DepthStack(path, options, 1, lambda _: image.pixels())
     if image.is_low_byte_first:
         take.note(f"{path} is read as {image.kind}.")
+    return take
+
+
+def _photograph(path: Path, options: SourceOptions) -> Recording:
+    """Opens an image file as a recording of one color frame."""
+    take = ImageRecording(path, {Stream.COLOR: [path]})
+    take.calibrate_by(path.parent, *take.usual_images(), options, None, is_unit_known=False)
+    take.stamps = {Stream.COLOR: stamps_at_rate(np.arange(1), options.fps)}
+    take.note(f"{path} is read as a photograph. Depth would have to be 16-bit gray.")
     return take
 
 

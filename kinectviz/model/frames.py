@@ -11,6 +11,7 @@ from kinectviz.model.arrays import F32Array, U8Array, U16Array, read_only
 from kinectviz.model.bodies import Body
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
 from kinectviz.model.pixel_formats import PixelFormat, mix_to_rgb, rgb_from_samples
 
@@ -30,6 +31,11 @@ class Stream(StrEnum):
     COLOR = "color"
     INFRARED = "infrared"
     BODY_INDEX = "body_index"
+    HANDS = "hands"
+
+
+SENSOR_STREAMS = tuple(stream for stream in Stream if stream is not Stream.HANDS)
+"""The streams that a camera can give. Hands are worked out later, and are a stream only of takes and servers."""
 
 
 _BY_RANK = tuple(Stream)
@@ -153,6 +159,17 @@ class BodyFrame(Frame):
 
     def _contents(self) -> str:
         return "1 body" if len(self.bodies) == 1 else f"{len(self.bodies)} bodies"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HandFrame(Frame):
+    """The hands whose fingers were read at one instant."""
+
+    stream = Stream.HANDS
+    hands: tuple[Hand, ...]
+
+    def _contents(self) -> str:
+        return "1 hand" if len(self.hands) == 1 else f"{len(self.hands)} hands"
 
 
 def _unit_plane(given: F32Array) -> F32Array | None:

@@ -2,13 +2,23 @@
 
 from dataclasses import dataclass
 
-from kinectviz.model.arrays import F32Array
+import numpy as np
+
+from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.players import Side
 
 HAND_POINT_COUNT = 21
 WRIST = 0
 THUMB_TIP = 4
 INDEX_TIP = 8
+MIDDLE_KNUCKLE = 9
+KNUCKLES = (5, 9, 13, 17)
+"""The points at which the four fingers begin, from the index finger to the little one."""
+MIDDLE_JOINTS = (6, 10, 14, 18)
+FINGER_TIPS = (8, 12, 16, 20)
+SIDES: tuple[Side, Side] = ("left", "right")
+MAX_HANDS = 32
+"""The most hands that one frame set holds."""
 HAND_POINT_PARENTS = (0, 0, 1, 2, 3, 0, 5, 6, 7, 0, 9, 10, 11, 0, 13, 14, 15, 0, 17, 18, 19)
 """For each of a hand's points, the one before it on the way from the wrist. The wrist is its own parent."""
 HAND_POINT_NAMES = (
@@ -64,3 +74,11 @@ class Hand:
 
     def __repr__(self) -> str:
         return f"<Hand {self.id}: {self.side}, pinch {self.pinch:.2f}>"
+
+
+def straightness(points: F32Array | F64Array) -> F64Array:
+    """Returns, for the four fingers from the index to the little one, how many times as far from the wrist the tip
+    is as the middle joint. That is about 1.3 for a straight finger, and 0.7 for one in a fist.
+    """
+    reach = np.linalg.norm(points - points[WRIST], axis=1)
+    return np.asarray(reach[list(FINGER_TIPS)] / reach[list(MIDDLE_JOINTS)].clip(min=1e-6))

@@ -52,10 +52,11 @@ class Serving(Sink):
             self._offer(frame, calibration)
 
     def on_set(self, frames: FrameSet) -> None:
-        if not self._sends_sets:
-            return
         for stream, frame in frames.parts.items():
-            if self._stamps.get(stream) != frame.time_ns:  # slow color serves several sets
+            is_made_here = stream is Stream.HANDS and stream not in self._pipeline.streams
+            if (self._sends_sets or is_made_here) and self._stamps.get(
+                stream
+            ) != frame.time_ns:  # slow color serves several sets
                 self._offer(frame, frames.calibration)
 
     def close(self) -> None:
@@ -71,6 +72,8 @@ class Serving(Sink):
         """
         source = self._pipeline.feed.source
         streams = frozenset({Stream.BODIES}) if self._has_only_bodies() else source.streams
+        if self._pipeline.tracking.fingers:
+            streams |= {Stream.HANDS}
         return streams, source.provenance, "" if (status := source.status).flowing else status.message
 
     def _has_only_bodies(self) -> bool:
@@ -78,5 +81,6 @@ class Serving(Sink):
         has gone. Clients must not wait for images then.
         """
         offered = dict(self._offered_ns)
+        offered.pop(Stream.HANDS, None)
         bodies_ns = offered.pop(Stream.BODIES, 0)
         return self._is_rig and bodies_ns > max(offered.values(), default=0) + _IMAGES_GONE_NS

@@ -3,8 +3,10 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,10 @@ from kinectviz.model.markers import markers_during
 from kinectviz.model.provenance import Provenance
 from kinectviz.sources.feed import Feed
 from kinectviz.sources.pipeline import Pipeline
-from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.sources.recording_index import ALL_STREAMS, RecordingIndex
+from kinectviz.sources.rigs.stored import RigIndex
 from kinectviz.sources.sink import Sink
+from kinectviz.tracking.stage import Stage
 from kinectviz.util.failures import Failure
 from kinectviz.util.os_errors import os_reason
 from kinectviz.util.output_paths import replacing
@@ -160,7 +164,7 @@ class RecordJob(Sink, ABC):
             )
             if self._is_compact and Stream.COLOR not in self._streams and not self.provenance.sensors:
                 log.warning("--compact has no effect here: it applies to color, and there is none.")
-            writer.has_images = set(self._streams) != {Stream.BODIES}
+            writer.has_images = set(self._streams) - {Stream.HANDS} != {Stream.BODIES}
             writer.reserve_bytes = self._reserve_bytes
             self.writer = writer
         return writer
@@ -202,10 +206,23 @@ class LiveJob(RecordJob):
         self._start_ns = to_ns(start)
         self._first: Frame | None = None
         self._newest: Frame | None = None
+        self._is_given_hands = False
         self._creating = threading.Lock()
 
     def on_frame(self, frame: Frame, calibration: Calibration) -> None:
         self._first, self._newest = self._first or frame, frame
+        self._is_given_hands |= frame.stream is Stream.HANDS and not frame.sensor
+        self._add(frame, calibration)
+
+    def on_set(self, frames: FrameSet) -> None:
+        """Records the frame set's hands, if they were worked out on this machine and so did not come as a frame."""
+        hands = None if self._is_given_hands else frames.parts.get(Stream.HANDS)
+        if hands is not None and self._first is not None and hands.time_ns >= self._first.time_ns - _ROUNDING_NS:
+            self._add(hands, frames.calibration)
+
+    def _add(self, frame: Frame, calibration: Calibration) -> None:
+        """Writes a frame if it lies within the part that is recorded. The first such frame creates the file."""
+        assert self._first is not None
         since_ns = frame.time_ns - self._first.time_ns - self._start_ns + _ROUNDING_NS
         is_too_late = self.total_seconds is not None and since_ns >= to_ns(self.total_seconds)
         with self._creating:
@@ -262,16 +279,23 @@ class LiveJob(RecordJob):
 class CopyJob(RecordJob):
     """Copies a range of a recording's frame sets to another file, either at full speed or in step with playback. A
     new file is written directly, so that an interrupted job still leaves a usable recording. An existing file is
-    replaced only when the copy is complete.
+    replaced only when the copy is complete. If `fingers` is given, the hands that this stage finds are added.
     """
 
     def __init__(
-        self, index: RecordingIndex, numbers: range, path: Path, overwrite: bool, follows_playback: bool = False
+        self,
+        index: RecordingIndex,
+        numbers: range,
+        path: Path,
+        overwrite: bool,
+        follows_playback: bool = False,
+        fingers: Stage | None = None,
     ) -> None:
         super().__init__(path, overwrite, index.stamps, index.take.provenance)
         self.total_seconds = (index.time_of(numbers[-1]) - index.time_of(numbers[0])) / SECOND
         self._index, self._numbers = index, numbers
         self._follows_playback = follows_playback
+        self._fingers = fingers
         self._reached = numbers.start
         if follows_playback or len(numbers) != len(index):
             self.amend(shed={}, interrupted=False)
@@ -306,7 +330,7 @@ class CopyJob(RecordJob):
         writer = self._create(path)
         has_anchor = False
         try:
-            for frame, calibration in index.raw_frames(self._numbers):
+            for frame, calibration in self._frames():
                 if not self._may_copy(frame):
                     self.amend(interrupted=not self._follows_playback)
                     self._trim_markers(frame.time_ns - index.period_ns)
@@ -322,6 +346,30 @@ class CopyJob(RecordJob):
             raise KinectVizError(
                 f"No {index.anchor} frame of {index.take.name} could be read, so nothing was written."
             )
+
+    def _frames(self) -> Iterator[tuple[Frame, Calibration]]:
+        """Yields each frame to copy with its calibration, and between them each frame set's hands, if wanted.
+
+        A set is read just after its frames have been copied, so that a video is decoded only once.
+        """
+        index, numbers = self._index, self._numbers
+        if self._fingers is None:
+            yield from index.raw_frames(numbers)
+            return
+        stage, waiting = index.warmed_up(self._fingers, numbers.start), deque(numbers)
+
+        def hands_until(time_ns: float) -> Iterator[tuple[Frame, Calibration]]:
+            while waiting and index.time_of(waiting[0]) <= time_ns:
+                frames = index.load_what_is_sound(number := waiting.popleft(), ALL_STREAMS)
+                if isinstance(index, RigIndex):
+                    frames = replace(frames, views=index.views(number, ALL_STREAMS))
+                if (hands := stage(frames).parts.get(Stream.HANDS)) is not None:
+                    yield hands, frames.calibration
+
+        for frame, calibration in index.raw_frames(numbers):
+            yield frame, calibration
+            yield from hands_until(frame.time_ns)
+        yield from hands_until(inf)
 
     def _trim_markers(self, last_ns: int) -> None:
         """Drops the markers that lie outside what is copied, which ends at the timestamp `last_ns`."""
@@ -364,15 +412,17 @@ def start_recording(
     """
     job: RecordJob
     transport = pipeline.transport
+    adds_fingers = pipeline.tracking.fingers and Stream.HANDS not in pipeline.streams
+    fingers = pipeline.new_stage() if adds_fingers and transport.can_seek else None
     if not transport.can_seek:
         if pipeline.given_floor is not None:
             pipeline.origin.note("A live take keeps the sensor's own floor. Give the floor again when you open it.")
         job = LiveJob(pipeline.feed, pipeline.origin, pipeline.streams, path, overwrite, start, seconds)
     elif as_played:
         played = range(transport.position, max(transport.loop_range.stop, transport.position + 1))
-        job = CopyJob(pipeline.stored(), played, path, overwrite, follows_playback=True)
+        job = CopyJob(pipeline.stored(), played, path, overwrite, follows_playback=True, fingers=fingers)
     else:
-        job = CopyJob(pipeline.stored(), pipeline.stored().span(start, seconds), path, overwrite)
+        job = CopyJob(pipeline.stored(), pipeline.stored().span(start, seconds), path, overwrite, fingers=fingers)
     job.start(metadata, compact)
     pipeline.attach(job)
     if not transport.can_seek:

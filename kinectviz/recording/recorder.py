@@ -102,7 +102,7 @@ class Recorder:
             markers=self._settled_markers + self._run.kept_markers(),
             sensors=own.sensors if frames.views else before.sensors,
         )
-        writer.has_images |= bool(frames.parts.keys() - {Stream.BODIES})
+        writer.has_images |= bool(frames.parts.keys() - {Stream.BODIES, Stream.HANDS})
         for frame, calibration in unpacked:
             writer.add_waiting(frame, calibration)
         self._count += 1

@@ -18,11 +18,11 @@ from kinectviz.sources.pairing import reach_ns
 log = logging.getLogger(__name__)
 
 BODY_WAIT_NS = 300 * MILLISECOND
-"""The longest that a set waits for its bodies and its body index."""
+"""The longest that a set waits for its bodies, its body index and its hands."""
 IMAGE_WAIT_NS = 28 * MILLISECOND
 """The longest that a set waits for color and infrared. It is under a frame, so they never slow the rest."""
 
-_BODY_STREAMS = (Stream.BODIES, Stream.BODY_INDEX)
+_BODY_STREAMS = (Stream.BODIES, Stream.BODY_INDEX, Stream.HANDS)
 _LAG_MARGIN_NS = 50 * MILLISECOND
 LAGS_KEPT = 15
 _SPARE_FRAMES = 16

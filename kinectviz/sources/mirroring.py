@@ -35,12 +35,14 @@ def _why_no_effect(source: Device | Recording, options: SourceOptions) -> str | 
     if isinstance(source, Device):
         # Webcams and streams cannot know, so they take the option themselves and list it among their details.
         return None if "mirrored" in source.details else "it knows its own left and right"
-    if source.stamps.keys() <= {Stream.BODIES}:
+    if source.stamps.keys() <= {Stream.BODIES, Stream.HANDS}:
         return "it has no images"
     if source.others:
         return "a rig's sensors were placed with their images as recorded"
     keeps_bodies = Stream.BODIES in source.stamps and options.skeletons not in ("model", "none")
     is_changed = source.calibration.color.mirrored != options.mirrored
+    if is_changed and Stream.HANDS in source.stamps.keys() & set(options.streams or Stream):
+        return "its fingers are already read. Leave hands out of --streams, and add --fingers to read them again"
     if keeps_bodies and is_changed and source.provenance.bodies_from == "model":
         return "its bodies are already estimated. Add --skeletons model to estimate them again"
     return None

@@ -57,6 +57,9 @@ class Unpacker:
                     if self._is_new(name, frame.stream, frame.time_ns):
                         time_ns, sensor = frame.time_ns + self.shift_ns, "" if name == first else name
                         unpacked.append((replace(frame, time_ns=time_ns, sensor=sensor), view.calibration))
+        hands = frames.parts.get(Stream.HANDS)  # which are all the sensors' together, in the first one's space
+        if hands is not None and self._is_new(first, Stream.HANDS, hands.time_ns):
+            unpacked.append((replace(hands, time_ns=hands.time_ns + self.shift_ns), frames.calibration))
         return unpacked
 
     def _is_new(self, sensor: str, stream: Stream | None, time_ns: int) -> bool:

@@ -15,7 +15,7 @@ from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.mcap.messages import decode_body_table, encode_json
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS
 from kinectviz.model.lens import Lens
 from kinectviz.network import protocol
 from tests.fuzz.dice import NAN, assert_no_wrong_type_is_believed, attempt, fuzzed
@@ -118,7 +118,7 @@ def message_of(dice, kind):
     )
 
 
-@pytest.mark.parametrize("kind", list(Stream))
+@pytest.mark.parametrize("kind", list(SENSOR_STREAMS))
 @fuzzed(30)
 def test_a_frame_arrives_as_it_was_sent(dice, kind):
     data, sent = message_of(dice, kind)
@@ -134,7 +134,7 @@ def test_a_frame_arrives_as_it_was_sent(dice, kind):
     assert contents(frame_in(protocol.Packet.of_frame(frame, JpegEncoder()).to_bytes(1))) == contents(frame)
 
 
-@pytest.mark.parametrize("kind", list(Stream))
+@pytest.mark.parametrize("kind", list(SENSOR_STREAMS))
 @fuzzed(30)
 def test_a_message_that_is_cut_short_is_refused(dice, kind):
     whole = headed(kind, message_of(dice, kind)[0])

@@ -13,7 +13,7 @@ from mcap.writer import CompressionType, IndexType, Writer
 import kinectviz
 from kinectviz.formats.calibration_json import calibration_to_json
 from kinectviz.formats.mcap.messages import decode_json, encode_json
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from kinectviz.model.provenance import Marker
 from tests.fuzz.dice import assert_no_wrong_type_is_believed, attempt, fuzzed
 from tests.recording.takes import contents, make_set, psnr, take_of
@@ -80,7 +80,7 @@ class Original:
     def rewritten(self, edit, dice=None, stamp=lambda message: message.log_time, **manner):
         writer = Writer(file := io.BytesIO(), **manner)
         writer.start()
-        topics = ["manifest", "calibration", *Stream]
+        topics = ["manifest", "calibration", *SENSOR_STREAMS]
         ids = {
             topic: writer.register_channel(f"/kinectviz/{topic}", "cdr", 0)
             for topic in (dice.shuffled([*topics, "newer"]) if dice else topics)
@@ -114,7 +114,7 @@ def test_a_take_holds_what_was_recorded_however_it_is_rewritten(dice, original):
         repeat_channels=dice.maybe(),
     )
     assert original.survivors(data) == original.survivors(original.unclosed) == original.frames.keys()
-    assert len(original.frames) == len(SETS) * len(Stream)
+    assert len(original.frames) == len(SETS) * len(SENSOR_STREAMS)
     for frame in (frame for frames in SETS for frame in frames.parts.values()):
         stored = original.frames[frame.stream, frame.time_ns]
         if frame.stream is Stream.COLOR:
@@ -157,7 +157,7 @@ def test_heavy_damage_gives_right_frames_or_a_refusal(dice, original):
 
 @fuzzed(12)
 def test_a_message_that_lies_under_a_good_checksum_costs_no_other_its_values(dice, original):
-    topic, liar = dice.choice([each for each in original.messages if each[0] in list(Stream)])
+    topic, liar = dice.choice([each for each in original.messages if each[0] in list(SENSOR_STREAMS)])
     data = original.rewritten(lambda _, each: dice.damaged(each.data, 60) if each is liar else each.data)
     frames = attempt(lambda: original.frames_in(data))
     for (stream, time_ns), frame in original.frames.items():

@@ -14,7 +14,7 @@ import pytest
 import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.model.clock import MILLISECOND, SECOND
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from kinectviz.network import protocol
 from kinectviz.network.connection import Connection
 from kinectviz.network.keys import Key, read_key, write_key
@@ -48,7 +48,7 @@ def test_a_served_file_waits_for_its_client_arrives_exactly_and_ends(port, key, 
     served = []
     server = threading.Thread(target=lambda: served.append(run_serve(take, port, key)))
     server.start()
-    flags = "--key", key, "--wait", 60, "--streams", ",".join(Stream)
+    flags = "--key", key, "--wait", 60, "--streams", ",".join(SENSOR_STREAMS)
     assert cli("record", f"zenoh://localhost:{port}", "-o", tmp_path / "b.mcap", *flags) == 0
     server.join()
     sent, received = (
@@ -57,7 +57,7 @@ def test_a_served_file_waits_for_its_client_arrives_exactly_and_ends(port, key, 
     assert served == [0]
     assert received.items() <= sent.items()
     assert {name for name in sent if name[0] is Stream.BODIES} <= received.keys()  # a busy machine sheds the rest
-    assert {stream for stream, _ in received} == set(Stream)
+    assert {stream for stream, _ in received} == set(SENSOR_STREAMS)
 
 
 def run_serve(take, port, key):

@@ -11,7 +11,7 @@ import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.formats.mcap.h264 import KEY_INTERVAL, H264Decoder, H264Encoder, Packet
 from kinectviz.formats.mcap.writer import TakeWriter
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMATS, RANGES
 from tests.recording.takes import (
     cli,
@@ -41,7 +41,7 @@ def compact(tmp_path_factory):
 def test_only_color_is_inexact(compact):
     for read, written in zip(read_all(compact), SETS, strict=True):
         assert psnr(read.color.rgb(), written.color.rgb()) >= 35
-        for stream in set(Stream) - {Stream.COLOR}:
+        for stream in set(SENSOR_STREAMS) - {Stream.COLOR}:
             assert contents(read.parts[stream]) == contents(written.parts[stream])
 
 

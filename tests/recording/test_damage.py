@@ -7,7 +7,7 @@ import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.formats.calibration_json import calibration_to_json
 from kinectviz.formats.mcap.messages import encode_json
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS
 from tests.recording.takes import contents, make_set, raw_frames, read_all, take_of, write_take
 
 SETS = 40
@@ -113,7 +113,7 @@ def test_messages_that_lie_under_a_good_checksum_are_refused(original, tmp_path)
         return data if data[8:10] == b'{"' else data[:4] + b"\xff" * 36
 
     with kinectviz.open(rewrite(original.path, tmp_path / "a.mcap", lie)) as source:
-        for stream in Stream:
+        for stream in SENSOR_STREAMS:
             with pytest.raises(KinectVizError, match=f"{stream} frame .* is damaged"):
                 take_of(source).load(stream, 0)
 

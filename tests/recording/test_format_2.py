@@ -17,7 +17,7 @@ from kinectviz.formats.mcap.messages import decode_body_table, decode_calibratio
 from kinectviz.formats.mcap.reader import open_take
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.body_table import ROW, BodyTable
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from kinectviz.model.markers import MAX_LABEL_LENGTH, MAX_MARKERS, MAX_VALUE_LENGTH
 from kinectviz.model.poses import NO_POSE, matrix_of
 from kinectviz.model.provenance import Marker, Provenance
@@ -222,7 +222,7 @@ def test_a_rigs_take_holds_each_sensors_own_frames_and_calibration(tmp_path):
     for name, own in {"front": take, **take.others}.items():
         for position, frames in enumerate(sent.pop(name)):
             assert own.calibration.depth == frames.calibration.depth
-            for stream in set(Stream) - {Stream.COLOR}:
+            for stream in set(SENSOR_STREAMS) - {Stream.COLOR}:
                 assert contents(own.load(stream, position)) == contents(frames.parts[stream])
     take.close()
     assert not sent
@@ -274,7 +274,7 @@ def test_the_version_2_fixture_opens_for_ever(tmp_path):
         for view, original in zip(frames.views.values(), (front, side), strict=True):
             assert view.time_ns == original.time_ns
             assert np.abs(view.color.rgb().astype(int) - original.color.rgb()).mean() < 6
-            for stream in set(Stream) - {Stream.COLOR}:
+            for stream in set(SENSOR_STREAMS) - {Stream.COLOR}:
                 assert contents(view.parts[stream]) == contents(original.parts[stream])
 
 
@@ -329,7 +329,7 @@ CHANGES = st.lists(st.tuples(st.integers(0, 40) | st.integers(0, 800), st.intege
 
 @settings(deadline=None, max_examples=60)
 @given(CHANGES, st.none() | st.integers(0, 800))
-@pytest.mark.parametrize("stream", Stream)
+@pytest.mark.parametrize("stream", SENSOR_STREAMS)
 def test_any_bytes_give_a_frame_or_our_error(stream, changes, length):
     message = bytearray(MESSAGES[stream])
     for place, value in changes:

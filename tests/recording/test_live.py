@@ -6,7 +6,7 @@ import pytest
 import kinectviz
 from kinectviz.formats.mcap import writer as recording_module
 from kinectviz.formats.mcap.writer import TakeWriter
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from tests.recording.takes import cli, contents, count_sets, make_set, raw_frames, take_of, write_take
 from tests.sources.fakes import eventually
 
@@ -32,7 +32,7 @@ def test_color_is_shed_first_and_every_drop_is_kept_in_the_file(tmp_path, stall)
     assert list(recording.shed) == [Stream.COLOR]
     for number in range(60, 130):
         add(recording, make_set(number))
-    assert set(recording.shed) == set(Stream) - {Stream.BODIES}
+    assert set(recording.shed) == set(SENSOR_STREAMS) - {Stream.BODIES}
     stall.set()
     recording.close()
     with kinectviz.open(recording.path) as source:

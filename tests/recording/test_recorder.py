@@ -9,7 +9,7 @@ import pytest
 import kinectviz
 from kinectviz import Body, FrameSet, KinectVizError
 from kinectviz.formats.mcap import take_file as take_module
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from tests.recording.takes import SIZE, contents, make_set, picture, psnr, raw_frames, read_all, take_of, write_take
 
 
@@ -19,7 +19,7 @@ def test_every_stream_comes_back(tmp_path):
         assert len(source) == 20
         for written, read in zip(reversed(sets), (source[-1 - n] for n in range(20)), strict=True):
             assert read.time_ns == written.time_ns
-            for stream in set(Stream) - {Stream.COLOR}:
+            for stream in set(SENSOR_STREAMS) - {Stream.COLOR}:
                 assert contents(read.parts[stream]) == contents(written.parts[stream])
             assert psnr(read.color.rgb(), written.color.rgb()) >= 35
             assert np.array_equal(read.points(), written.points(), equal_nan=True)
@@ -83,7 +83,7 @@ def test_sets_keep_their_order_when_their_times_do_not(tmp_path, caplog, given, 
 
 
 def test_one_set_written_again_is_kept_each_time(tmp_path):
-    assert len(raw_frames(write_take(tmp_path / "a.mcap", [make_set(0)] * 3))) == 3 * len(Stream)
+    assert len(raw_frames(write_take(tmp_path / "a.mcap", [make_set(0)] * 3))) == 3 * len(SENSOR_STREAMS)
 
 
 def test_an_existing_file_is_replaced_only_when_asked(tmp_path):

@@ -18,7 +18,15 @@ from kinectviz.formats.mcap.manifest import notes_to_json
 from kinectviz.formats.table.writer import JointsTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.frames import BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.model.frames import (
+    SENSOR_STREAMS,
+    BodyIndexFrame,
+    ColorFrame,
+    DepthFrame,
+    Frame,
+    InfraredFrame,
+    Stream,
+)
 from kinectviz.model.lens import Lens
 from kinectviz.model.markers import markers_among
 from kinectviz.model.provenance import Provenance
@@ -27,7 +35,12 @@ from kinectviz.util.output_paths import replacing_entries
 log = logging.getLogger(__name__)
 
 _INTRINSIC = "intrinsic.json"
-_ENTRIES = (*(stream.value for stream in Stream if stream is not Stream.BODIES), JOINTS, _INTRINSIC, MANIFEST)
+_ENTRIES = (
+    *(stream.value for stream in SENSOR_STREAMS if stream is not Stream.BODIES),
+    JOINTS,
+    _INTRINSIC,
+    MANIFEST,
+)
 
 
 def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
@@ -60,7 +73,7 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
                         files.enter_context((folder / JOINTS).open("w", encoding="ascii", newline=""))
                     )
                     table.add(count, frames)
-                else:
+                elif stream in SENSOR_STREAMS:
                     (folder / stream).mkdir(exist_ok=True)
                     _write_image(folder / stream / f"{count:06}", frame)
                     stamps[stream].append(frame.time_ns)

@@ -22,6 +22,7 @@ from kinectviz.formats.mcap.messages import JSON_SCHEMA, SCHEMAS, encode_calibra
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.frames import Stream
 from kinectviz.util.disks import sync
 
 _CHUNK_BYTES = 2**19
@@ -59,6 +60,8 @@ class ChunkWriter:
         self._counts: Counter[int] = Counter()
         self._schema_ids: dict[str, int] = {}
         self._declared = 0
+        self._ids: dict[int, int] = {}
+        """The id in the file of each declared channel. They differ only from the first channel of hands onward."""
         self._calibrations: dict[int, Message] = {}
         self._written_manifest: Manifest | None = None
         self._newest_ns = 0
@@ -130,13 +133,17 @@ class ChunkWriter:
     def _declare(self, channel: int, schema: str, definition: str) -> None:
         if schema not in self._schema_ids:
             self._schema_ids[schema] = self._mcap.register_schema(schema, "ros2msg", definition.encode())
-        self._mcap.register_channel(TOPICS[channel], "cdr", self._schema_ids[schema], ROS_CHANNEL)
+        self._ids[channel] = self._mcap.register_channel(
+            TOPICS[channel], "cdr", self._schema_ids[schema], ROS_CHANNEL
+        )
 
     def _write_pending(self) -> None:
         for channel in sorted(self._pending):
             self._write_frames(channel)
 
     def _write_frames(self, channel: int) -> None:
+        if channel not in self._ids:  # only a channel of hands is not declared with its sensor
+            self._declare(channel, *SCHEMAS[Stream.HANDS])
         self._write_chunk(channel, self._pending.pop(channel))
         self.has_frames = True
 
@@ -168,7 +175,7 @@ class ChunkWriter:
         for time_ns, arrival_ns, data in messages:
             self._counts[channel] += 1
             self._mcap.add_message(
-                channel, time_ns % 2**64, data, arrival_ns % 2**64, self._counts[channel] % 2**32
+                self._ids[channel], time_ns % 2**64, data, arrival_ns % 2**64, self._counts[channel] % 2**32
             )
         self._mcap.flush()  # type: ignore[no-untyped-call]
         rows = [(message.time_ns, offset, number, channel) for number, message in enumerate(messages)]

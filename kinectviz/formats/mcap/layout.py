@@ -13,6 +13,10 @@ MANIFEST = 1
 CALIBRATION = "calibration"
 KINDS = (CALIBRATION, Stream.DEPTH, Stream.BODIES, Stream.COLOR, Stream.INFRARED, Stream.BODY_INDEX)
 """The kinds of message. Each sensor has one channel for each kind."""
+_FIRST_HANDS_CHANNEL = 1000
+"""The number under which the index lists the first sensor's hands. Their channel is declared only when it is first
+used, so that a take without fingers has no trace of them, and its id in the file is whichever is next.
+"""
 
 
 def channel_of(kind: str, sensor: int = 0) -> int:
@@ -21,6 +25,8 @@ def channel_of(kind: str, sensor: int = 0) -> int:
     The first sensor is 0. In a recording of several sensors, the rest count from 1, in the order of the manifest's
     `others`.
     """
+    if kind == Stream.HANDS:
+        return _FIRST_HANDS_CHANNEL + sensor
     return MANIFEST + 1 + sensor * len(KINDS) + KINDS.index(kind)
 
 
@@ -28,7 +34,7 @@ def channel_of(kind: str, sensor: int = 0) -> int:
 TOPICS = {MANIFEST: "/kinectviz/manifest"} | {
     channel_of(kind, sensor): f"/kinectviz/other{sensor}/{kind}" if sensor else f"/kinectviz/{kind}"
     for sensor in range(MAX_SENSORS)
-    for kind in KINDS
+    for kind in (*KINDS, Stream.HANDS)
 }
 
 INDEX_NAME = "kinectviz-index"

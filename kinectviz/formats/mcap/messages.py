@@ -29,9 +29,11 @@ from kinectviz.model.frames import (
     ColorFrame,
     DepthFrame,
     Frame,
+    HandFrame,
     InfraredFrame,
     Stream,
 )
+from kinectviz.model.hands import HAND_POINT_COUNT, MAX_HANDS, Hand
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
 
 _DIVIDER = "=" * 80
@@ -67,6 +69,20 @@ bool right_hand_confident
 uint8 index
 bool id_is_negative
 """
+_HANDS = f"""kinectviz_msgs/Hand[] hands
+{_DIVIDER}
+MSG: kinectviz_msgs/Hand
+uint64 id
+uint64 body
+float32[63] points
+float32 pinch
+bool is_right
+bool has_body
+bool body_is_negative
+bool is_pinching
+bool is_pointing
+bool is_distance_assumed
+"""
 JSON_SCHEMA = ("std_msgs/msg/String", "string data\n")
 SCHEMAS: dict[str, tuple[str, str]] = {
     Stream.DEPTH: ("kinectviz_msgs/msg/PackedImage16", _PACKED_IMAGE),
@@ -74,6 +90,7 @@ SCHEMAS: dict[str, tuple[str, str]] = {
     Stream.COLOR: ("sensor_msgs/msg/CompressedImage", _COMPRESSED_IMAGE),
     Stream.INFRARED: ("kinectviz_msgs/msg/PackedImage16", _PACKED_IMAGE),
     Stream.BODY_INDEX: ("kinectviz_msgs/msg/PackedImage8", _PACKED_IMAGE),
+    Stream.HANDS: ("kinectviz_msgs/msg/Hands", _HANDS),
 }
 
 _LITTLE_ENDIAN_CDR = b"\0\1\0\0"
@@ -83,6 +100,11 @@ _COLOR_HEAD = struct.Struct("<iI I8s I8s I")
 _BODIES_HEAD = struct.Struct("<4f ?3x I")
 _BODY = struct.Struct("<Q 300s 400s 25s 2B 2? B ?")
 _BODY_PADDING = bytes(-_BODY.size % 8)
+_HANDS_HEAD = struct.Struct("<I")
+_HAND = struct.Struct("<2Q 252s f 6?")
+_HAND_STRIDE = _HAND.size + -_HAND.size % 8
+_FIRST_HAND = 8
+"""The offset of the first hand, which CDR aligns to its 64-bit id."""
 _H264 = b"h264"
 _CUT_SHORT = "it is cut short"
 _BODY_ROW = np.dtype(
@@ -119,6 +141,9 @@ def encode_frame(frame: Frame, color_encoder: JpegEncoder | H264Encoder) -> byte
             data = _BODY_PADDING.join(map(_encode_body, frame.bodies))
             floor = (0, 0, 0, 0) if frame.floor is None else frame.floor
             head = _BODIES_HEAD.pack(*floor, frame.floor is not None, len(frame.bodies))
+        case HandFrame():
+            data = bytes(_HAND_STRIDE - _HAND.size).join(map(_encode_hand, frame.hands))
+            head = _HANDS_HEAD.pack(len(frame.hands)).ljust(_FIRST_HAND if frame.hands else 0, b"\0")
     return b"".join((_LITTLE_ENDIAN_CDR, head, data))
 
 
@@ -214,6 +239,8 @@ def _decode_frame(stream: Stream, time_ns: int, arrival_ns: int, fields: memoryv
     """Returns the frame in a message's fields. Raises struct.error or ValueError if they are damaged."""
     if stream is Stream.BODIES:
         return _decode_bodies(time_ns, arrival_ns, fields)
+    if stream is Stream.HANDS:
+        return _decode_hands(time_ns, arrival_ns, fields)
     if stream is Stream.COLOR:
         *_, length = _COLOR_HEAD.unpack_from(fields)
         return decode_jpeg(_data_in(fields, _COLOR_HEAD.size, length), time_ns, arrival_ns, "it")
@@ -280,3 +307,36 @@ def _decode_body(fields: memoryview) -> Body:
         right_hand_confident=right_sure,
         index=None if index == BACKGROUND else index,
     )
+
+
+def _encode_hand(hand: Hand) -> bytes:
+    body = hand.body or 0
+    return _HAND.pack(
+        hand.id,
+        abs(body),
+        hand.points.astype("<f4").tobytes(),
+        hand.pinch,
+        hand.side == "right",
+        hand.body is not None,
+        body < 0,
+        hand.is_pinching,
+        hand.is_pointing,
+        hand.is_distance_assumed,
+    )
+
+
+def _decode_hands(time_ns: int, arrival_ns: int, fields: memoryview) -> HandFrame:
+    (count,) = _HANDS_HEAD.unpack_from(fields)
+    if count > MAX_HANDS:
+        raise ValueError(f"it claims {count} hands")
+    hands = (_decode_hand(fields[_FIRST_HAND + number * _HAND_STRIDE :]) for number in range(count))
+    return HandFrame(time_ns, arrival_ns, tuple(hands))
+
+
+def _decode_hand(fields: memoryview) -> Hand:
+    id, body, packed, pinch, is_right, has_body, is_negative, *states = _HAND.unpack_from(fields)
+    points = np.frombuffer(packed, "<f4").reshape(HAND_POINT_COUNT, 3)
+    if not (np.isfinite(points).all() and 0 <= pinch <= 1):
+        raise ValueError("a hand has a value that cannot be")
+    owner = -body if is_negative else body
+    return Hand(id, points, "right" if is_right else "left", pinch, owner if has_body else None, *states)

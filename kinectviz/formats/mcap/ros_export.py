@@ -142,7 +142,7 @@ class _BagWriter:
         """
         for sensor, view in (frames.views or {"": frames}).items():
             name = self._names.get(sensor) or next(iter(self._names.values()), _LONE_SENSOR)
-            has_images = bool(view.parts.keys() - {Stream.BODIES})
+            has_images = bool(view.parts.keys() - {Stream.BODIES, Stream.HANDS})
             if has_images and self._is_new(f"/{name}", view.time_ns) and (ready := prepared(sensor, view)):
                 yield name, ready
 

@@ -66,7 +66,7 @@ class _SensorQueues:
         """Returns whether a live frame of this stream may be queued, or must be dropped."""
         if stream is Stream.COLOR:
             return self.color_queue.qsize() < _SHORT_BACKLOG and self.main_queue.qsize() < _OTHERS_BEHIND
-        return self.main_queue.qsize() < _MAX_BACKLOG * (2 if stream is Stream.BODIES else 1)
+        return self.main_queue.qsize() < _MAX_BACKLOG * (2 if stream in (Stream.BODIES, Stream.HANDS) else 1)
 
     def put(self, frame: Frame, calibration: Calibration) -> None:
         """Queues a frame, and before it the calibration if that has changed."""

@@ -1,5 +1,6 @@
 """Turns a frame set into the OSC messages of each dialect. docs/osc.md lists the addresses."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from kinectviz.model.bodies import Body, HandState, Joint, Tracking
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.hands import HAND_POINT_NAMES
 from kinectviz.model.players import Event, EventKind
 from kinectviz.outputs.osc.augmenta import Augmenta, AugmentaV1
+from kinectviz.outputs.osc.fingers import hands_by_address, numbered_hands
 from kinectviz.outputs.osc.packets import Bundle, Message
 from kinectviz.outputs.osc.players import Placing, Players
 from kinectviz.outputs.osc.tuio import Tuio
@@ -44,12 +47,15 @@ class KinectV2:
         for player in frames.players:
             if player.body is not None:
                 yield from self._body(player.body)
+        for number, hand in numbered_hands(frames):
+            yield f"/fingers/{hand.id}", (number, hand.side, hand.pinch, *hand.points.ravel().tolist())
 
     def _event(self, event: Event) -> Message:
         """Returns the OSC message for a tracked player's event, such as entering or a gesture. The address is
-        /events/KIND, and the arguments are the player's number, id and position, and then any hand and direction.
+        /events/KIND, and the arguments are the player's number, id and position, and then any name, hand and
+        direction.
         """
-        details = (word for word in (event.hand, event.direction) if word)
+        details = (word for word in (event.name, event.hand, event.direction) if word)
         return f"/events/{event.kind}", (event.slot + 1, str(event.id), *map(float, event.position), *details)
 
     def _body(self, body: Body) -> Iterator[Message]:
@@ -74,6 +80,13 @@ def _channel_name(joint: Joint) -> str:
     return on_the_spine.get(joint, name)
 
 
+def _as_channel(name: str) -> str:
+    """Returns a gesture's name as part of an address: a space becomes "_", and any other character that is not an
+    ASCII letter or digit becomes its UTF-8 bytes in hexadecimal, so that names in other scripts stay distinct.
+    """
+    return re.sub(r"\W", lambda match: match[0].encode().hex(), name.replace(" ", "_"), flags=re.ASCII)
+
+
 class TouchDesigner:
     """The OSC addresses that match the channels of TouchDesigner's Kinect CHOP.
 
@@ -85,6 +98,8 @@ class TouchDesigner:
     def __init__(self, joints: Sequence[Joint]) -> None:
         self._joints = joints
         self._raised: list[str] = []
+        self._read_hands: list[str] = []
+        """How the addresses begin of the hands whose fingers were sent with the last frame set."""
 
     def messages(self, frames: FrameSet) -> Iterator[Message]:
         lowered, self._raised = self._raised, [self._pulse(event) for event in frames.events]
@@ -99,6 +114,20 @@ class TouchDesigner:
                 if player.tracking[joint]:
                     for axis, value in zip("xyz", player.positions[joint].tolist(), strict=True):
                         yield f"/p{player.slot + 1}/{self._JOINTS[joint]}:t{axis}", (value,)
+        yield from self._fingers(frames)
+
+    def _fingers(self, frames: FrameSet) -> Iterator[Message]:
+        """Yields each hand's points and pinch, and zeros for a hand whose fingers can no longer be read."""
+        hands = {f"/p{number}/hand_{side[0]}": hand for (number, side), hand in hands_by_address(frames).items()}
+        gone, self._read_hands = [start for start in self._read_hands if start not in hands], list(hands)
+        for start in gone:
+            yield f"{start}_fingers", (0.0,)
+            yield f"{start}_pinch_amount", (0.0,)
+        for start, hand in hands.items():
+            yield f"{start}_fingers", (1.0,)
+            yield f"{start}_pinch_amount", (hand.pinch,)
+            for name, point in zip(HAND_POINT_NAMES, hand.points.tolist(), strict=True):
+                yield from ((f"{start}_{name}:t{axis}", (value,)) for axis, value in zip("xyz", point, strict=True))
 
     def _status(self, slot: int, id: int, left: HandState, right: HandState) -> Iterator[Message]:
         """Yields three OSC messages about one tracked player: their id, and whether each hand is closed. `slot` is
@@ -110,6 +139,8 @@ class TouchDesigner:
 
     def _pulse(self, event: Event) -> str:
         """Returns the OSC address that is set to 1 for one frame when this event happens."""
+        if event.name is not None:
+            return f"/p{event.slot + 1}/{event.kind}_{_as_channel(event.name)}"
         hand = f"hand_{event.hand[0]}_" if event.hand else ""
         return f"/p{event.slot + 1}/{hand}{event.kind}{f'_{event.direction}' if event.direction else ''}"
 

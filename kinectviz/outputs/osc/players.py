@@ -7,6 +7,7 @@ import numpy as np
 from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.bodies import JOINT_NAMES, Joint
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.outputs.osc.fingers import hands_by_address
 from kinectviz.outputs.osc.packets import Message
 
 Placing = Callable[[FrameSet, F32Array], F64Array]
@@ -24,7 +25,7 @@ class Players:
 
     def messages(self, frames: FrameSet) -> Iterator[Message]:
         for event in frames.events:
-            details = (word for word in (event.hand, event.direction) if word)
+            details = (word for word in (event.name, event.hand, event.direction) if word)
             yield f"/players/{event.slot + 1}/{event.kind}", (*map(float, event.position), *details)
         for player in frames.players:
             yield from _per_joint(player.slot, "position", player.positions, player.tracking, self._joints)
@@ -32,6 +33,9 @@ class Players:
                 f"/players/{player.slot + 1}/hands",
                 (player.left_hand.name.lower(), player.right_hand.name.lower()),
             )
+        for (number, side), hand in hands_by_address(frames).items():
+            yield f"/players/{number}/fingers/{side}/points", tuple(hand.points.ravel().tolist())
+            yield f"/players/{number}/fingers/{side}/pinch", (hand.pinch,)
 
 
 def on_depth_image(frames: FrameSet, points: F32Array) -> F64Array:

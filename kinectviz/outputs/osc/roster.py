@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.hands import NO_PLAYER
 from kinectviz.model.players import Event, EventKind, Player
 
 _FORGOTTEN_SECONDS = 0.6
@@ -49,8 +50,12 @@ class Roster:
     def _events_for(self, event: Event) -> list[Event]:
         """Returns the events to send over OSC in place of one tracked player's event, so that "enter" and "leave"
         stay in pairs. A player who is new to the receiver gets an "enter" first. A "leave" is dropped if the
-        receiver knows of nobody with that player number.
+        receiver knows of nobody with that player number. A hand with no body is no player.
         """
+        if event.slot == NO_PLAYER:
+            return [event]
+        if event.kind is EventKind.UNPINCH:  # which may come after its player was dismissed
+            return [event] if event.slot in self._leaves else []
         if event.kind is EventKind.LEAVE:
             known = self._leaves.pop(event.slot, None)
             return [event if known.id == event.id else known] if known else []

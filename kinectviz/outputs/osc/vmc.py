@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import Joint, known_positions
 from kinectviz.model.bone_solver import measure_rig, solve
 from kinectviz.model.floor import FloorSpace, objection_to
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.players import Player
-from kinectviz.model.rotations import quaternions_of, swing
+from kinectviz.model.hands import KNUCKLES, MIDDLE_KNUCKLE, WRIST
+from kinectviz.model.players import Player, Side
+from kinectviz.model.rotations import quaternions_of, swing, unit
 from kinectviz.outputs.osc.packets import Message
 
 _LIMBS = (
@@ -36,6 +38,10 @@ BONES = (
     ),
 )
 """Every bone between the hips and the limbs' ends, with None for one that the skeleton has no joint for."""
+_FINGERS = ("Thumb", "Index", "Middle", "Ring", "Little")
+_FINGER_PARTS = ("Proximal", "Intermediate", "Distal")
+_OUTWARD = {"left": 1.0, "right": -1.0}
+"""The way along X in which each arm points at rest."""
 _WITHOUT_EFFECT = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 _FACING_THE_SENSOR = np.diag([-1.0, 1.0, -1.0])
 _TO_UNITY = np.array([-1.0, 1.0, 1.0])
@@ -76,6 +82,12 @@ class Vmc:
             self._origin[1] = np.nanmin(placed[:, 1]) if floor is None else -floor[3]
         places = seen @ self._upright.T - self._origin
         turns = solve(measure_rig(places[None]), places[None])[0]
+        fingers: list[Message] = []
+        for hand in frames.found_hands:
+            if hand.body == player.id:
+                wrist, points = Joint[f"WRIST_{hand.side.upper()}"], hand.points @ self._upright.T
+                turns[wrist] = _palm_turn(points, hand.side)
+                fingers += [] if np.isnan(places[wrist, 0]) else _fingers(points, hand.side, turns[wrist])
         joints: dict[str | None, Joint | None] = {None: None}
         known = {name for name, _, joint in BONES if joint is not None and not np.isnan(places[joint, 0])}
         carriers = _with_ancestors(known)
@@ -91,8 +103,32 @@ class Vmc:
             turn, offset = turns[joint], places[joint]
             if above is not None:
                 turn, offset = turns[above].T @ turn, turns[above].T @ (offset - places[above])
-            x, y, z, w = quaternions_of(turn[None])[0].tolist()
-            yield "/VMC/Ext/Bone/Pos", (name, *(offset * _TO_UNITY).tolist(), x, -y, -z, w)
+            yield _bone(name, offset, turn)
+        yield from fingers
+
+
+def _bone(name: str, offset: F64Array, turn: F64Array) -> Message:
+    """Returns the message for a bone with this offset and (3, 3) rotation from its parent."""
+    x, y, z, w = quaternions_of(turn[None])[0].tolist()
+    return "/VMC/Ext/Bone/Pos", (name, *(offset * _TO_UNITY).tolist(), x, -y, -z, w)
+
+
+def _palm_turn(points: F64Array, side: Side) -> F64Array:
+    """Returns the rotation of a hand with these (21, 3) points from its rest: palm down, and thumb toward +Z."""
+    outward = _OUTWARD[side] * unit(points[MIDDLE_KNUCKLE] - points[WRIST])
+    up = unit(np.cross(points[KNUCKLES[0]] - points[KNUCKLES[-1]], outward))
+    return np.column_stack([outward, up, np.cross(outward, up)])
+
+
+def _fingers(points: F64Array, side: Side, palm_turn: F64Array) -> Iterator[Message]:
+    """Yields a message for each of the 15 bones of a hand's fingers."""
+    for number, finger in enumerate(_FINGERS):
+        rest = unit([_OUTWARD[side], 0, finger == "Thumb"])
+        above, above_at = palm_turn, points[WRIST]
+        for point, part in enumerate(_FINGER_PARTS, start=1 + number * (len(_FINGER_PARTS) + 1)):
+            turn = swing(rest[None], unit((points[point + 1] - points[point]) @ above)[None])[0]
+            yield _bone(f"{side.title()}{finger}{part}", (points[point] - above_at) @ above, turn)
+            above, above_at = above @ turn, points[point]
 
 
 def _with_ancestors(bones: set[str]) -> set[str]:

@@ -128,7 +128,7 @@ def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks"
     from kinectviz.tracking.pose.networks import Networks
 
     networks = Networks(read_model(options.pose_model))
-    if Stream.COLOR in streams and not networks.reads_hands:
+    if Stream.COLOR in streams and networks.hand is None:
         log.info(
             "%s has no network for hands, so their states are unknown. %s gets one.", options.pose_model, FETCH
         )

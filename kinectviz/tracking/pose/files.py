@@ -9,7 +9,7 @@ import subprocess
 import sys
 import sysconfig
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -31,6 +31,7 @@ HASHES = {
     "pose_detection.tflite": "9ba9dd3d42efaaba86b4ff0122b06f29c4122e756b329d89dca1e297fd8f866c",
     "pose_landmark_full.tflite": "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
     "hand_landmark_full.tflite": "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
+    "palm_detection_full.tflite": "1b14e9422c6ad006cde6581a46c8b90dd573c07ab7f3934b5589e7cea3f89a54",
 }
 MAX_FILE_BYTES = 256_000_000
 FETCH = "`kinectviz model fetch`"
@@ -40,6 +41,7 @@ _DOWNLOAD = "download --no-deps --only-binary :all: --python-version 3.12 --plat
 _DETECTOR = ("pose_detection.tflite", "pose_detector.tflite")
 _BODY = (*(f"pose_landmark_{size}.tflite" for size in ("full", "heavy", "lite")), "pose_landmarks_detector.tflite")
 _HAND = ("hand_landmark_full.tflite", "hand_landmark_lite.tflite", "hand_landmarks_detector.tflite")
+_PALM = ("palm_detection_full.tflite", "palm_detection_lite.tflite", "hand_detector.tflite")
 
 
 @dataclass(frozen=True)
@@ -79,15 +81,31 @@ def read_model(path: str | None = None) -> ModelFiles:
     Without a path, it reads the downloaded ones from the cache.
     """
     if path is None:
-        return ModelFiles(*map(_cached, HASHES))
+        return ModelFiles(_cached(_DETECTOR[0]), _cached(_BODY[0]), _cached(_HAND[0]))
     found = _files_at(Path(path).expanduser())
-    detector, body, hand = (
-        next((found[name] for name in names if name in found), None) for names in (_DETECTOR, _BODY, _HAND)
-    )
+    detector, body, hand = (_first_of(names, found) for names in (_DETECTOR, _BODY, _HAND))
     if detector is None or body is None:
         raise _unusable(path, f"it has no {(_BODY if detector else _DETECTOR)[0]}")
     # Google's pose bundle has no network for hands.
     return ModelFiles(detector, body, hand or (_cached(_HAND[0]) if is_fetched() else None))
+
+
+def read_hand_model(path: str | None = None) -> tuple[ModelFile, ModelFile]:
+    """Reads and returns the files of (the hand network, the palm detector), which fingers need.
+
+    Each comes from the folder or zip archive at `path` if that has it, and otherwise from the cache.
+    """
+    found = {} if path is None else _files_at(Path(path).expanduser())
+    hand = _first_of(_HAND, found) or _cached(_HAND[0])
+    palm = _first_of(_PALM, found)
+    if palm is None and is_fetched() and not os.path.lexists(cache_folder() / _PALM[0]):
+        raise KinectVizError(f"Fingers need a network that was not fetched with the pose model. Run {FETCH} again.")
+    return hand, palm or _cached(_PALM[0])
+
+
+def _first_of(names: Sequence[str], found: Mapping[str, ModelFile]) -> ModelFile | None:
+    """Returns the found file that has the earliest of these names, or None."""
+    return next((found[name] for name in names if name in found), None)
 
 
 def fetch() -> bool:
@@ -184,7 +202,7 @@ def _files_at(path: Path) -> Mapping[str, ModelFile]:
 
     In a folder, it also looks inside any `.task` archives.
     """
-    known = {*_DETECTOR, *_BODY, *_HAND}
+    known = {*_DETECTOR, *_BODY, *_HAND, *_PALM}
     found = dict[str, ModelFile]()
     with _reading(path):
         if path.is_dir():

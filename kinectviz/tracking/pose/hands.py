@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import HANDS, PARENTS, HandState, Joint
 from kinectviz.model.clock import MILLISECOND
+from kinectviz.model.hands import straightness
 from kinectviz.model.rotations import unit
 from kinectviz.tracking.pose.frame_images import FrameImages
 from kinectviz.tracking.pose.networks import Networks
@@ -21,10 +23,6 @@ _HANGING_PAUSE_NS = 490 * MILLISECOND
 """The time between readings of a hand that is not raised."""
 _STALE_NS = 900 * MILLISECOND
 """The age at which a hand's last reading is too old, so that the hand is read again in any case."""
-_MIDDLE_JOINTS = [6, 10, 14, 18]
-"""The hand network's landmarks for the middle joints of the four fingers."""
-_TIPS = [8, 12, 16, 20]
-"""The hand network's landmarks for the tips of the four fingers."""
 _STRAIGHT = 1.05
 
 
@@ -55,14 +53,14 @@ def read_hands(images: FrameImages, crowd: int, person: Person) -> None:
 
 def read_hand(networks: Networks, picture: Picture, crop: Crop) -> HandState:
     """Returns the state of the hand in a crop, judged by which fingers are straight."""
-    presence, points = networks.hand(picture, crop)
-    if not presence > 0.5 and crop.up[1] > -crop.side / 4:
+    assert networks.hand is not None
+    marks = networks.hand.landmarks(picture, crop)
+    if not marks.presence > 0.5 and crop.up[1] > -crop.side / 4:
         # An arm that points at the camera tells little of its hand, which is then mostly held upright.
-        presence, points = networks.hand(picture, replace(crop, up=np.array([0, -crop.side / 2])))
-    if not presence > 0.5:
+        marks = networks.hand.landmarks(picture, replace(crop, up=np.array([0, -crop.side / 2])))
+    if not marks.presence > 0.5:
         return HandState.UNKNOWN
-    reach = np.linalg.norm(points - points[0], axis=1)
-    index, middle, ring, little = (reach[_TIPS] > _STRAIGHT * reach[_MIDDLE_JOINTS]).tolist()
+    index, middle, ring, little = (straightness(marks.pixels) > _STRAIGHT).tolist()
     if index and not ring and not little:
         return HandState.LASSO  # which a Kinect also takes one pointing finger for
     straight = index + middle + ring + little
@@ -72,16 +70,22 @@ def read_hand(networks: Networks, picture: Picture, crop: Crop) -> HandState:
 
 
 def _crop_of(images: FrameImages, person: Person, hand: Joint) -> Crop | None:
-    """Returns the crop around one of a person's hands, or None if the hand cannot be read.
-
-    The crop is roomy, since the body network knows only roughly where a hand points.
-    """
+    """Returns the crop around one of a person's hands, or None if the hand cannot be read."""
     skeleton = person.sighting.skeleton
     view = images.color_view
     wrist = PARENTS[hand]
     length = _HAND_METERS * view.lens.fy / skeleton.joints[hand, 2]
-    elbow_at, wrist_at, palm_at = view.project(skeleton.joints[[PARENTS[wrist], wrist, hand]])
-    if not (images.networks.reads_hands and skeleton.seen[hand] and length >= _LEAST_PIXELS and view.sees(palm_at)):
+    arm = view.project(skeleton.joints[[PARENTS[wrist], wrist, hand]])
+    if not (images.networks.hand and skeleton.seen[hand] and length >= _LEAST_PIXELS and view.sees(arm[-1])):
         return None
+    return crop_at_wrist(arm, length, view.lens.mirrored)
+
+
+def crop_at_wrist(arm: F64Array, length: float, mirrored: bool) -> Crop:
+    """Returns the crop around a hand that is `length` pixels long, given the pixels of its elbow, wrist and palm.
+
+    The crop is roomy, since a skeleton shows only roughly where a hand points.
+    """
+    elbow_at, wrist_at, palm_at = arm
     way = unit(palm_at - wrist_at + 0.1 * (wrist_at - elbow_at) + (0, -1))
-    return Crop(palm_at + 0.1 * length * way, 0.85 * length * way, view.lens.mirrored)
+    return Crop(palm_at + 0.1 * length * way, 0.85 * length * way, mirrored)

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.tracking.pose.files import ModelFiles
+from kinectviz.tracking.pose.hand_networks import HandNetwork
 from kinectviz.tracking.pose.pictures import Crop, Picture
-from kinectviz.tracking.pose.runtime import Network
+from kinectviz.tracking.pose.runtime import Network, anchors
 
 _CROP_MARGIN = 1.18
 _ROWS = 39
@@ -22,12 +23,7 @@ _BODY_SIDE = 256
 """The width and height of the body network's input, in pixels."""
 _BODY_OUTPUTS = (_ROWS * 5, 1, _HEAT_SIDE**2 * _ROWS, _ROWS * 3)
 _HEAT_REACH = np.arange(-3, 4)
-_ANCHORS = np.concatenate(
-    [
-        (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(count, axis=0) + 0.5) / cells
-        for cells, count in ((28, 2), (14, 2), (7, 6))
-    ]
-)
+_ANCHORS = anchors((28, 2), (14, 2), (7, 6))
 
 
 class Mark(IntEnum):
@@ -112,8 +108,7 @@ class Networks:
         self._files = files
         self._detector = Network(files.detector, 224, (len(_ANCHORS) * 12, len(_ANCHORS)), black=-1.0)
         self._body = Network(files.body, _BODY_SIDE, _BODY_OUTPUTS)
-        self._hand = Network(files.hand, 224, (21 * 3, 1)) if files.hand else None
-        self.reads_hands = self._hand is not None
+        self.hand = HandNetwork(files.hand) if files.hand else None
 
     @cached_property
     def _masking(self) -> Network:
@@ -151,17 +146,6 @@ class Networks:
             heat,
             (mask[0] * 32 + 128).clip(0, 255).astype(np.uint8).reshape(_BODY_SIDE, -1) if mask else None,
         )
-
-    def hand(self, picture: Picture, crop: Crop) -> tuple[float, F64Array]:
-        """Runs the hand network on a crop, and returns (the likelihood that it shows a hand, the hand's (21, 3)
-        landmarks).
-
-        The landmarks are in the whole image's pixels. They are the wrist, and then four along each finger.
-        """
-        assert self._hand is not None
-        rows, presence = self._hand.run(picture.cut(crop, self._hand.side))
-        places = rows.reshape(21, 3) / self._hand.side
-        return float(presence[0]), np.column_stack([crop.to_image(places[:, :2]), places[:, 2] * crop.side])
 
 
 def _framing(middle: F64Array, top: F64Array, mirrored: bool) -> Crop:

@@ -1,6 +1,7 @@
 """Runs a network with LiteRT, after rewriting its graph in memory so that it does less work."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array, U8Array
+from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.tracking.pose.files import ModelFile
 from kinectviz.util.extras import import_extra
 
@@ -25,8 +26,9 @@ class Network:
         """Loads a network, and raises an error unless its input is `side` pixels square and it has outputs of these
         sizes.
 
-        Outputs are picked by size, because their order differs among Google's builds. `black` is the input value
-        that the network expects for a black pixel.
+        Outputs are picked by size, because their order differs among Google's builds. A size that is given twice
+        picks two outputs, in the file's order. `black` is the input value that the network expects for a black
+        pixel.
         """
         self.side = side
         self._black = black
@@ -34,10 +36,13 @@ class Network:
         try:
             probe = self._litert.Interpreter(model_content=file.data)  # which verifies the file
             shapes = [each["shape"].tolist() for each in probe.get_input_details()]
-            offered = {math.prod(each["shape"]): int(each["index"]) for each in probe.get_output_details()[::-1]}
-            if shapes != [[1, side, side, 3]] or not offered.keys() >= set(output_sizes):
+            offered = defaultdict[int, list[int]](list)
+            for each in probe.get_output_details():
+                offered[math.prod(each["shape"])].append(int(each["index"]))
+            has_outputs = all(len(offered[size]) >= output_sizes.count(size) for size in output_sizes)
+            if shapes != [[1, side, side, 3]] or not has_outputs:
                 raise file.unusable("it is another kind of network")
-            self._outputs = [offered[size] for size in output_sizes]
+            self._outputs = [offered[size].pop(0) for size in output_sizes]
             self._data = _optimized(file.data, self._outputs)
             self._idle = [self._new_interpreter()]
         except (ValueError, RuntimeError) as error:
@@ -67,6 +72,19 @@ class Network:
         interpreter = self._litert.Interpreter(model_content=self._data, num_threads=1)
         interpreter.allocate_tensors()
         return interpreter, interpreter.get_input_details()[0]["index"]
+
+
+def anchors(*grids: tuple[int, int]) -> F64Array:
+    """Returns the (N, 2) places, from 0 to 1, to which a detector's rows of output are relative.
+
+    Each grid is given as (the cells along its side, the rows for each cell).
+    """
+    return np.concatenate(
+        [
+            (np.indices((cells, cells))[::-1].reshape(2, -1).T.repeat(count, axis=0) + 0.5) / cells
+            for cells, count in grids
+        ]
+    )
 
 
 def _optimized(data: bytes, outputs: list[int]) -> bytes:

@@ -7,7 +7,7 @@ import pytest
 from kinectviz import FrameSet
 from kinectviz.cli.doctor_sensor import judge_stream
 from kinectviz.drivers.kinect2.sdk import Kinect2SdkDriver
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import SENSOR_STREAMS, Stream
 from kinectviz.sources.live_pairing import StreamStats
 from tests.drivers.kinect2.wine_runner import NO_RUNTIME
 from tests.support import run_cli
@@ -40,7 +40,7 @@ def test_each_stream_is_measured(windows):
 
     assert run.returncode == 0, run.stdout + run.stderr
     rates = {name: float(rate) for name, rate in re.findall(r"Stream (\w+): ([\d.]+) fps", run.stdout)}
-    assert set(rates) == set(Stream)
+    assert set(rates) == set(SENSOR_STREAMS)
     assert 0 < rates["color"] < 17
     assert rates["color"] < rates["depth"] < 33
     assert re.search(r"note +Stream bodies: .* \d{3} ms after depth.*too late to pair", run.stdout), run.stdout
@@ -69,7 +69,9 @@ def test_a_missing_sensor_or_runtime_fails_with_likely_causes(windows):
     ],
 )
 def test_a_rate_and_a_lag_are_explained(stream, rate, lag_ms, ever_paired, pattern):
-    kinect = SimpleNamespace(streams=set(Stream), usual_rate=30, slowness_causes=Kinect2SdkDriver.slowness_causes)
+    kinect = SimpleNamespace(
+        streams=set(SENSOR_STREAMS), usual_rate=30, slowness_causes=Kinect2SdkDriver.slowness_causes
+    )
     stats = StreamStats(rate, 0, lag_ns=lag_ms and lag_ms * 1_000_000)
     finding = judge_stream(kinect, stream, stats, ever_paired, FrameSet.from_arrays(bodies=[]))
 

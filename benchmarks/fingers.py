@@ -1,0 +1,100 @@
+"""Measures fingers through `kinectviz.open`: their error on labeled hands, their steadiness, and their cost.
+
+    python benchmarks/fingers.py DATA [--labeled MMPOSE/tests/data]
+
+DATA is the folder of real recordings. docs/fingers.md has the results.
+"""
+
+import time
+from argparse import ArgumentParser
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from labeled_hands import LabeledHand, labeled_hands
+from PIL import Image
+
+import kinectviz
+from kinectviz.model.arrays import F64Array
+from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.hands import Hand
+
+_ELSEWHERE = 0.3
+"""A found hand whose points are further off than this share of a labeled hand's size is another hand."""
+
+
+def pixels_of(hand: Hand, frames: FrameSet) -> F64Array:
+    """Returns where a hand's points are in the color image of a source without depth."""
+    return np.asarray(frames.calibration.color.project(hand.points))
+
+
+def errors_of(label: LabeledHand, size: float | None, scratch: Path) -> tuple[F64Array, bool] | None:
+    """Returns (each point's error as a share of the hand's size, whether the side is right), or None if the hand
+    is not found. With `size`, the photograph is first scaled so that the hand has that many pixels.
+    """
+    image, scale = Image.open(label.photo).convert("RGB"), size / label.size if size else 1.0
+    image.resize((round(image.width * scale), round(image.height * scale)), Image.Resampling.LANCZOS).save(
+        path := scratch / "color.png", compress_level=1
+    )
+    with kinectviz.open(path, fingers=True) as source:
+        frames = source[0]
+    truth = (label.pixels + 0.5) * scale - 0.5
+    found = [
+        (np.linalg.norm(pixels_of(hand, frames) - truth, axis=1) / (label.size * scale), hand.side == label.side)
+        for hand in frames.hands
+    ]
+    best = min(found, key=lambda each: np.nanmean(each[0]), default=None)
+    return best if best and np.nanmean(best[0]) < _ELSEWHERE else None
+
+
+def report_accuracy(folder: Path) -> None:
+    """Prints how far the points are from their labels, for each set and at several sizes."""
+    labels = list(labeled_hands(folder))
+    with TemporaryDirectory() as scratch:
+        for size in (None, 48, 20):
+            results = [(label.photo.parent.name, errors_of(label, size, Path(scratch))) for label in labels]
+            print(f"Hands of {size} pixels" if size else "Hands as photographed")
+            for group in (*dict.fromkeys(name for name, _ in results), "all"):
+                own = [result for name, result in results if group in (name, "all")]
+                found = [each for each in own if each]
+                median = f"{100 * np.nanmedian([errors for errors, _ in found]):.1f} %" if found else "none"
+                sides = sum(is_right for _, is_right in found)
+                print(f"  {group:14} found {len(found)} of {len(own)}, {sides} sides right, median error {median}")
+
+
+def report_video(path: Path) -> None:
+    """Prints in how many frames of a video a hand is found, how much it jitters, and what two hands cost."""
+    with kinectviz.open(path, fingers=True) as source:
+        sets = list(source)
+    seen = [frames for frames in sets if frames.hands]
+    pixels = np.array([pixels_of(frames.hands[0], frames) for frames in seen])
+    jitter = np.median(np.linalg.norm(np.diff(pixels, 2, axis=0), axis=2)) / np.ptp(pixels[0], axis=0).max()
+    ids = {hand.id for frames in sets for hand in frames.hands}
+    print(f"{path.name}: a hand in {len(seen)} of {len(sets)} frames, {len(ids)} ids, jitter {100 * jitter:.2f} %")
+    with TemporaryDirectory() as scratch:
+        with kinectviz.Recorder(take := Path(scratch, "two.mcap")) as recorder:
+            for frames in sets[:90]:
+                image = frames.color.rgb()
+                both = np.hstack([image, image[:, ::-1]])
+                recorder.write(FrameSet.from_arrays(color=both, time=frames.time, mirrored=False))
+        costs = []
+        for fingers in (False, True):
+            with kinectviz.open(take, fingers=fingers) as source:
+                began = time.process_time()
+                counts = [len(frames.hands) for frames in source]
+                costs.append((time.process_time() - began) / len(counts))
+    print(f"{np.mean(counts):.2f} hands cost {1000 * (costs[1] - costs[0]):.1f} ms of CPU time a frame")
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--labeled", type=Path, help="the tests/data folder of open-mmlab/mmpose at 759b39c")
+    arguments = parser.parse_args()
+    report_video(arguments.data / "pose-photos" / "open-hand.mp4")
+    if arguments.labeled:
+        report_accuracy(arguments.labeled)
+
+
+if __name__ == "__main__":
+    main()
