@@ -31,6 +31,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
+from kinectviz.sources.fingers import FingerStages
 from kinectviz.sources.ground_stages import GroundStages
 from kinectviz.sources.live_input import LiveInput, live_input_of
 from kinectviz.sources.opening import opener_of
@@ -90,12 +91,17 @@ def pipeline_of(
     options = options or SourceOptions()
     tracking = tracking or TrackingOptions()
     floor = given_floor(options, opened.name)
-    if not isinstance(opened, Recording):
-        return LivePipeline(live_input_of(opened, options.sync), options, tracking, floor, reopen)
-    streams = options.streams
-    index = RigIndex(opened, streams) if isinstance(opened, RigTake) else RecordingIndex(opened, streams)
-    _use_given_floor(floor, index, opened)
-    return StoredPipeline(index, options, tracking, floor)
+    pipeline: Pipeline
+    if isinstance(opened, Recording):
+        streams = options.streams
+        index = RigIndex(opened, streams) if isinstance(opened, RigTake) else RecordingIndex(opened, streams)
+        _use_given_floor(floor, index, opened)
+        pipeline = StoredPipeline(index, options, tracking, floor)
+    else:
+        pipeline = LivePipeline(live_input_of(opened, options.sync), options, tracking, floor, reopen)
+    if tracking.fingers:
+        pipeline._finger_stages.prepare()
+    return pipeline
 
 
 class Pipeline(ABC):
@@ -133,6 +139,9 @@ class Pipeline(ABC):
         """The floor of --floor or --floor-from."""
         self._index = index
         self._ground_stages = GroundStages(index, is_floor_given=floor is not None)
+        self._finger_stages = FingerStages(
+            origin, None if index is None else index.take, lambda: self.streams, options.pose_model
+        )
         self._next_stage: dict[int, Stage] = {}
         """The stage that `set_at` last used, under the number of the set that it is ready for."""
 
@@ -366,15 +375,18 @@ class Pipeline(ABC):
                 parts.callback(self.detach, sink)
             self._close_feed()
 
-    def _stage_with(self, tracker: Tracker, predicts: bool = True) -> Stage:
-        """Returns the function that `new_stage` describes, built on this tracker."""
+    def _stage_with(self, tracker: Tracker, predicts: bool = True, is_live: bool = False) -> Stage:
+        """Returns the function that `new_stage` describes, built on this tracker. If `is_live`, it is for a reader
+        thread, and never waits for fingers.
+        """
         tracker.options = self.tracking
         if self.given_floor is None:
             floor_stages = self._floor_stages()
         else:
             floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
         ground_stage = self._ground_stages.new_stage(lambda: tracker.options)
-        last = [Predictor(lambda: tracker.options)] if predicts else []
+        last = [self._finger_stages.new_stage(lambda: tracker.options, is_live)]
+        last += [Predictor(lambda: tracker.options)] if predicts else []
         return in_turn(partial(replace, demand=self.demand), *floor_stages, ground_stage, tracker.follow, *last)
 
     def _floor_stages(self) -> list[Stage]:
@@ -419,7 +431,7 @@ class LivePipeline(Pipeline):
         self._tracker: Tracker = lender._tracker if lender else Tracker()
         """The reader thread's tracker. It follows a borrower's options until the borrower is closed."""
         self.demand = lender.demand if lender else Demand(is_live=True)
-        self.feed = lender.feed if lender else Reader(source, self._stage_with(self._tracker))
+        self.feed = lender.feed if lender else Reader(source, self._stage_with(self._tracker, is_live=True))
         self._tracker.options = tracking
         self.transport = Transport()
 
