@@ -13,6 +13,20 @@ from kinectviz.settings.kinds import POSE, Choice, Number, Switch
 from kinectviz.settings.plugins import DriverPlugin, SimulatorPlugin
 from kinectviz.settings.source import SourceOptions
 
+DEMO_SCENES = (
+    "room",
+    "empty-room",
+    "hands",
+    "wall",
+    "crowd",
+    "crowd-slant",
+    "floor-marks",
+    "table",
+    "table-idle",
+    "table-marks",
+    "sand",
+)
+
 
 class Kinect1Options(SettingsGroup):
     """The options of the Kinect v1."""
@@ -44,10 +58,11 @@ class DemoOptions(SettingsGroup):
     """The options of the demo."""
 
     seed: int = setting(0, Number(0, 2**32 - 1, whole=True), "chooses the demo's performance")
-    demo_scene: str = setting(
-        "room", Choice(("room", "hands", "crowd", "crowd-slant")), "what the demo's sensor looks at"
-    )
+    demo_scene: str = setting("room", Choice(DEMO_SCENES), "what the demo's sensor looks at")
     demo_people: int = setting(12, Number(1, 50, whole=True), "how many people are in the demo's crowd")
+    demo_ambient: float = setting(
+        0.15, Number(0, 100), "the demo's room light while its projector is on, as a multiple of that one's white"
+    )
     demo_pose: Pose = setting(NO_POSE, POSE, "where the demo's sensor stands, from its usual place")
 
 

@@ -27,44 +27,75 @@ _PAIR_LENS = _LENS.resized(_LENS.width // 2, _LENS.height)
 People get one sample for the two pixels that share their chroma, which halves the work.
 """
 _YUV_FROM_RGB = np.linalg.inv([*rgb_from_samples(PIXEL_FORMAT, MATRIX, RANGE), (0, 0, 0, 1)])
-_BLACK = 16
-_NOTHING = packed(8100, _BLACK, 128, 128)
+BLACK = 16
+_NOTHING = packed(8100, BLACK, 128, 128)
 _CELL = (4, 2)
 """The numbers of columns and rows that share one value of a shadow."""
 _SHADOW_JOINTS = np.array([joint for joint in Joint if joint <= Joint.SPINE_SHOULDER])
 _SHADOW_PARENTS = np.maximum(PARENTS, 0)[_SHADOW_JOINTS]
 
 
-def color_image(mounting: Mounting, people: Sequence[tuple[Mesh, F64Array]], extras: Mesh | None) -> U8Array:
-    """Returns the color image as YUY2 rows, given each performer's mesh and joints in the room, the farthest one
-    first. `extras` is the mesh of the people who have no skeleton.
+def color_image(
+    mounting: Mounting, ground: Mesh | None, people: Sequence[tuple[Mesh, F64Array]], extras: Mesh | None
+) -> tuple[U8Array, U16Array]:
+    """Returns (the color image as YUY2 rows, the people's depth in millimeters for each pair of pixels, or 0).
+
+    `people` has each performer's mesh and joints in the room, the farthest one first. `extras` is the mesh of the
+    people who have no skeleton.
     """
-    empty, room_millimeters = _empty_room(mounting)
+    empty, room_millimeters = backdrop(mounting, ground)
     image = empty.copy()
+    millimeters = np.zeros((_PAIR_LENS.height, _PAIR_LENS.width), np.uint16)
     for _, joints in people:
         _cast_shadow(mounting, image.view("<u2"), joints)
-    for figure, _ in people:
-        _lay_over(image.view("<u4").reshape(-1), _draw(mounting, _PAIR_LENS, figure, lit_figure(figure)))
+    patches = [_draw(mounting, _PAIR_LENS, figure, lit_figure(figure)) for figure, _ in people]
     if extras is not None:
-        patch = _draw(mounting, _PAIR_LENS, extras, mounting.scenery.light(extras))
-        patch.pixels[millimeters_of(patch.pixels) > room_millimeters[:, ::2][patch.region]] = EMPTY
+        patches.append(_unhidden(mounting, extras, room_millimeters))
+    for patch in patches:
         _lay_over(image.view("<u4").reshape(-1), patch)
-    return image
+        np.copyto(millimeters[patch.region], millimeters_of(patch.pixels), where=patch.pixels != EMPTY)
+    return image, millimeters
 
 
 @lru_cache(MAX_SENSORS)
+def backdrop(mounting: Mounting, ground: Mesh | None) -> tuple[U8Array, U16Array]:
+    """Returns two images of the room without people: (YUY2 rows, each pixel's depth in millimeters). `ground` is
+    the mesh of the sand, if there is any.
+    """
+    if ground is None:
+        return _empty_room(mounting)
+    image, millimeters = (each.copy() for each in backdrop(mounting, None))
+    patch = _unhidden(mounting, ground, millimeters)
+    _lay_over(image.view("<u4").reshape(-1), patch)
+    in_pairs = millimeters.reshape(_PAIR_LENS.height, _PAIR_LENS.width, 2)[patch.region]
+    for half in (0, 1):
+        np.copyto(in_pairs[..., half], millimeters_of(patch.pixels), where=patch.pixels != EMPTY)
+    return image, millimeters
+
+
+def blurred(levels: U8Array | U16Array) -> U16Array:
+    """Returns an image of 8-bit levels with a lens's slight blur, which also takes the steps out of edges."""
+    padded = np.pad(levels, 1, "edge").astype(np.uint16)
+    padded = padded[:-2] + 2 * padded[1:-1] + padded[2:]
+    return np.asarray((padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:] + 8) >> 4)
+
+
 def _empty_room(mounting: Mounting) -> tuple[U8Array, U16Array]:
-    """Returns two images of the room without people: (YUY2 rows, each pixel's depth in millimeters)."""
+    """Returns two images of the scenery alone: (YUY2 rows, each pixel's depth in millimeters)."""
     patch = _draw(mounting, _LENS, mounting.room, mounting.scenery.light(mounting.room))
     pixels = np.full((_LENS.height, _LENS.width), _NOTHING)
     pixels[patch.region] = np.where(patch.pixels == EMPTY, _NOTHING, patch.pixels)
     image = np.empty((_LENS.height, 2 * _LENS.width), np.uint8)
     image[:, 1::4], image[:, 3::4] = channel_of(pixels[:, 0::2], 1), channel_of(pixels[:, 0::2], 2)
-    # A lens's slight blur, which also takes the steps out of edges.
-    luma = np.pad(channel_of(pixels, 0), 1, "edge").astype(np.uint16)
-    luma = luma[:-2] + 2 * luma[1:-1] + luma[2:]
-    image[:, 0::2] = (luma[:, :-2] + 2 * luma[:, 1:-1] + luma[:, 2:] + 8) >> 4
+    image[:, 0::2] = blurred(channel_of(pixels, 0))
     return image, millimeters_of(pixels)
+
+
+def _unhidden(mounting: Mounting, mesh: Mesh, room_millimeters: U16Array) -> Patch:
+    """Rasterizes the part of a mesh that lies before the room, with one sample for each pair of pixels."""
+    patch = _draw(mounting, _PAIR_LENS, mesh, mounting.scenery.light(mesh))
+    patch.pixels[millimeters_of(patch.pixels) > room_millimeters[:, ::2][patch.region]] = EMPTY
+    return patch
 
 
 def _draw(mounting: Mounting, lens: Lens, mesh: Mesh, rgb: F64Array) -> Patch:
@@ -131,4 +162,4 @@ def _cast_shadow(mounting: Mounting, words: U16Array, joints: F64Array) -> None:
     darkness = np.einsum("kr,kc->rc", down, across)
     loss = (170 * darkness / (1 + darkness)).astype(np.uint16).repeat(_CELL[0], axis=1).repeat(_CELL[1], axis=0)
     region = words[top:bottom, left:right]
-    region -= ((region & 0xFF) - _BLACK) * loss >> 8
+    region -= ((region & 0xFF) - BLACK) * loss >> 8

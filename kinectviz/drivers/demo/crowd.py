@@ -94,6 +94,25 @@ def walkers_at(seed: int, count: int, time: float) -> Walkers:
     )
 
 
+def walker_on_a_round(stops: F64Array, time: float, seconds_each: float) -> Walkers:
+    """Returns the state of one person who walks in from the side at time 0, and then goes round (n, 2) places on
+    the floor without end. Each place takes `seconds_each`: half to walk there, and half to stand on it.
+    """
+    leg, since = divmod(max(time, 0), seconds_each)
+    places = {number: stops[number % len(stops)] for number in range(int(leg) - 2, int(leg) + 1)}
+    outside = stops[0] + (np.copysign(_LOWEST_CEILING * _HALF_VIEW[0], stops[0, 0]), 0)
+    before, start, end = (place if number >= 0 else outside for number, place in places.items())
+    walking_seconds = seconds_each / 2
+    part = ease(since, 0, walking_seconds)
+    elapsed = min(since / walking_seconds, 1)
+    length = float(np.linalg.norm(end - start))
+    speed = 6 * elapsed * (1 - elapsed) * length / walking_seconds
+    old, new = np.arctan2(*(before - start)), np.arctan2(*(start - end))
+    heading = old + ((new - old + pi) % (2 * pi) - pi) * ease(since, 0, 0.8)
+    state = (1, start + (end - start) * part, heading, speed, length * part, 1.75)
+    return Walkers(*(np.array([value]) for value in state))
+
+
 @lru_cache(maxsize=8)
 def _heights(seed: int, count: int) -> F64Array:
     """Returns each person's height in meters. Most are adults, and the first always is."""

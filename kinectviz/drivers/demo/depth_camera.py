@@ -53,7 +53,7 @@ def expose(mounting: Mounting, figures: Sequence[tuple[Mesh, int]]) -> Exposure:
     return Exposure(millimeters, signal, body_index)
 
 
-def measured_depth(exposure: Exposure, rng: np.random.Generator) -> U16Array:
+def measured_depth(exposure: Exposure, rng: np.random.Generator, noise_factor: float) -> U16Array:
     """Returns an exposure's depth with a real sensor's faults.
 
     Noise grows as the signal weakens, until there is no reading. Pixels on an edge may mix both its sides.
@@ -61,7 +61,7 @@ def measured_depth(exposure: Exposure, rng: np.random.Generator) -> U16Array:
     true = exposure.millimeters.reshape(-1)
     signal = exposure.signal.reshape(-1).astype(np.float32)
     noise = _noise(rng)
-    error = noise * _NOISE_MILLIMETERS
+    error = noise * (_NOISE_MILLIMETERS * noise_factor)
     error /= signal
     depth: U16Array = true + np.rint(error, out=error).astype(np.int16).view(np.uint16)
 

@@ -17,7 +17,7 @@ _CELL_METERS = 0.1
 """The spacing of vertices on a flat face. Light is computed at vertices, so even flat faces need some."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mesh:
     """A triangle mesh with a normal and a color at each vertex."""
 

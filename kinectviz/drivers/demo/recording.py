@@ -3,6 +3,7 @@
 import numpy as np
 
 from kinectviz.drivers.builtin import DemoOptions
+from kinectviz.drivers.demo.beam import Beam
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
 from kinectviz.drivers.demo.scenes import Crowd, scene_for
 from kinectviz.drivers.demo.shot import RATE, Shot, stamp_ns, tick_ns
@@ -30,6 +31,7 @@ class DemoRecording(Recording):
         if "demo_people" in own.given() and not isinstance(self._scene, Crowd):
             self.note("--demo-people has no effect without --demo-scene crowd or crowd-slant.")
         self._mounting = Mounting(own.demo_pose, self._scene.scenery)
+        self._beam = Beam()
         self._shot = Shot(self._scene, 0, self._mounting)
 
     def stamp(self, stream: Stream, position: int) -> int:
@@ -43,4 +45,4 @@ class DemoRecording(Recording):
     def load(self, stream: Stream, position: int) -> Frame:
         if (shot := self._shot).number != position:
             shot = self._shot = Shot(self._scene, position, self._mounting)
-        return shot.frame(stream)
+        return shot.frame(stream, self._beam.picture_in(position))

@@ -13,6 +13,9 @@ from kinectviz.drivers.demo.room import room, whole_room
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.poses import Pose
 
+CLOSE_RANGE_NOISE = 3.5
+"""The `noise` for a surface near the sensor. Its strong signal would otherwise give under half a millimeter."""
+
 _HALL_HALF_WIDTH = 6
 _HALL_HALF_LENGTH = 5
 
@@ -24,13 +27,16 @@ class Scenery:
     mesh: Callable[[], Mesh]
     sensor_pose: Pose
     """The pose of the default sensor."""
+    projector_pose: Pose
     light: Callable[[Mesh], F64Array] = lit_from_above
     """Returns the RGB of a mesh's vertices under this scenery's lights."""
     usual_part: Callable[[], Mesh] | None = None
     """Returns a smaller mesh that has all that the default sensor sees."""
+    noise: float = 1.0
+    """The factor by which the depth camera's noise is multiplied."""
 
 
-LIVING_ROOM = Scenery(whole_room, (0, 1.1, 0, 0, -3, 0), lit_room, usual_part=room)
+LIVING_ROOM = Scenery(whole_room, (0, 1.1, 0, 0, -3, 0), (-0.6, 2.0, -0.2, 7, -3, 1), lit_room, usual_part=room)
 
 
 @cache
@@ -48,3 +54,7 @@ def hall() -> Mesh:
         panel("-x", _HALL_HALF_WIDTH, (0, 4), along, plaster, cell=0.2),
     ]
     return merged([*slabs, *walls])
+
+
+BARE_WALL = Scenery(hall, (0, 1.3, 2, 0, 0, 0), (-0.5, 2.0, 1.8, 7, -3, 1))
+"""The hall's far wall, seen from 3 m."""

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinectviz.drivers.demo.color_camera import MATRIX, PIXEL_FORMAT, RANGE, color_image
 from kinectviz.drivers.demo.depth_camera import Exposure, expose, measured_depth, measured_infrared
@@ -10,8 +11,10 @@ from kinectviz.drivers.demo.figures import figure_of
 from kinectviz.drivers.demo.fingers import hands_of, jittered
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.mounting import CALIBRATION, Mounting
+from kinectviz.drivers.demo.projector import depth_seen, lit
 from kinectviz.drivers.demo.scenes import Scene
 from kinectviz.drivers.demo.skeletons import body_of, joints_in_room
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.bodies import Body
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frames import (
@@ -60,12 +63,15 @@ class Shot:
         self._mounting = mounting
         self._people = scene.performers(number / RATE)
 
-    def frame(self, stream: Stream) -> Frame:
-        """Renders and returns one stream's frame. Its arrival time is counted from the start of the demo."""
+    def frame(self, stream: Stream, picture: U8Array | None = None) -> Frame:
+        """Renders and returns one stream's frame, while the projector shows `picture` or is off. The frame's
+        arrival time is counted from the start of the demo.
+        """
         times = stamp_ns(stream, self.number), tick_ns(self.number) + ARRIVAL_DELAYS_NS[stream]
         match stream:
             case Stream.DEPTH:
-                return DepthFrame(*times, measured_depth(self._exposure, self._rng(stream)))
+                noise = self._scene.scenery.noise
+                return DepthFrame(*times, measured_depth(self._exposure, self._rng(stream), noise))
             case Stream.INFRARED:
                 return InfraredFrame(*times, measured_infrared(self._exposure, self._rng(stream)))
             case Stream.BODY_INDEX:
@@ -73,16 +79,39 @@ class Shot:
             case Stream.BODIES:
                 return BodyFrame(*times, self._bodies, self._mounting.floor)
             case Stream.COLOR:
-                people = list(zip(self._figures, map(joints_in_room, self._people), strict=True))
-                people.sort(key=lambda person: -self._mounting.to_camera(person[1][:1])[0, 2])
                 size = CALIBRATION.color.width, CALIBRATION.color.height
-                image = color_image(self._mounting, people, self._extras)
-                return ColorFrame(*times, *size, PIXEL_FORMAT, (image,), MATRIX, RANGE)
+                return ColorFrame(*times, *size, PIXEL_FORMAT, (self._color(picture),), MATRIX, RANGE)
+            case _:
+                raise ValueError(f"The demo has no {stream} stream.")
+
+    def lights_a_body(self) -> NDArray[np.bool_]:
+        """Returns an image that says whether the light of each of the projector's pixels lands on a person."""
+        nearest = depth_seen(self._mounting, self._ground, self._everyone)
+        return nearest < depth_seen(self._mounting, self._ground, ())
 
     def hands(self) -> list[SeenHand]:
         """Returns the performers' hands that are in view, with a tracker's jitter."""
         rng = self._rng(Stream.BODIES).spawn(1)[0]
         return [jittered(hand, rng) for hand in hands_of(self._mounting, self._people)]
+
+    def _color(self, picture: U8Array | None) -> U8Array:
+        """Returns the color image as YUY2 rows."""
+        people = list(zip(self._figures, map(joints_in_room, self._people), strict=True))
+        people.sort(key=lambda person: -self._mounting.to_camera(person[1][:1])[0, 2])
+        image, millimeters = color_image(self._mounting, self._ground, people, self._extras)
+        if picture is None:
+            return image
+        ambient, rng = self._scene.ambient, self._rng(Stream.COLOR)
+        return lit(image, millimeters, self._mounting, self._ground, self._everyone, picture, ambient, rng)
+
+    @property
+    def _everyone(self) -> list[Mesh]:
+        """The meshes of all people and arms, with or without a skeleton."""
+        return self._figures if self._extras is None else [*self._figures, self._extras]
+
+    @cached_property
+    def _ground(self) -> Mesh | None:
+        return self._scene.ground(self.number / RATE)
 
     @cached_property
     def _bodies(self) -> tuple[Body, ...]:
@@ -102,8 +131,7 @@ class Shot:
         tracked = {body.index for body in self._bodies}
         indices = (person.role if person.role in tracked else BACKGROUND for person in self._people)
         figures = list(zip(self._figures, indices, strict=True))
-        if self._extras is not None:
-            figures.append((self._extras, BACKGROUND))
+        figures += [(mesh, BACKGROUND) for mesh in (self._ground, self._extras) if mesh is not None]
         return expose(self._mounting, figures)
 
     def _rng(self, stream: Stream) -> np.random.Generator:

@@ -17,6 +17,7 @@ class StreamOptions(SettingsGroup):
 SPOUT = OutputPlugin("kinectviz.outputs.video.shared_textures:Spout")
 SYPHON = OutputPlugin("kinectviz.outputs.video.shared_textures:Syphon")
 NDI = OutputPlugin("kinectviz.outputs.video.ndi:NdiOutput")
+DEMO = OutputPlugin("kinectviz.outputs.video.demo:DemoProjector")
 STREAM = OutputPlugin(
     "kinectviz.outputs.video.stream:StreamOutput", options=StreamOptions, schemes=("udp", "rtsp", "rtmp")
 )
