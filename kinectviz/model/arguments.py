@@ -130,7 +130,20 @@ class SourceArguments(TypedDict, total=False):
     depth_decoder: Literal["cpu", "gl", "cl", "cuda"] | None
     body_processor: Literal["gpu", "cpu", "cuda", "tensorrt", "directml"]
     seed: int
-    demo_scene: Literal["room", "hands", "crowd", "crowd-slant"]
+    demo_scene: Literal[
+        "room",
+        "empty-room",
+        "hands",
+        "wall",
+        "crowd",
+        "crowd-slant",
+        "floor-marks",
+        "table",
+        "table-idle",
+        "table-marks",
+        "sand",
+    ]
+    demo_ambient: float
     demo_people: int
     demo_pose: Numbers
 

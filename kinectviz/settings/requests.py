@@ -155,7 +155,7 @@ def _routes(routes: tuple[str, ...], folder: Path) -> Iterator[_Finding]:
     for route in routes:
         if route.startswith("ndi:"):
             yield route, f"offer the picture to the whole network as {_quoted(route)}", True
-        elif not (route.startswith(("spout:", "syphon:")) or _stays_here(route, "udp")):
+        elif not (route.startswith(("spout:", "syphon:", "demo:")) or _stays_here(route, "udp")):
             yield route, f"send the picture to {_destination(route)}", True
 
 
