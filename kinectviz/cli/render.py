@@ -123,7 +123,16 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
             return _write_sequence(output, pictures)
         size, sound = RenderSettings.of(values).size, None if audio is None else Path(audio)
         sound_start = pipeline.seconds_skipped(arguments.start)
-        write_video(output, pictures, size, rate or own_rate, alpha=alpha, sound=sound, sound_start=sound_start)
+        write_video(
+            output,
+            pictures,
+            size,
+            rate or own_rate,
+            alpha=alpha,
+            sound=sound,
+            sound_start=sound_start,
+            played=job.sounds,
+        )
     return str(output)
 
 

@@ -71,9 +71,9 @@ class Conditions:
                     advice = suggestion(name, known) if known else f"Add a table [{table}.{name}]."
                     raise KinectVizError(f"names '{name}', which is not in [{table}]. {advice}")
         for name in sorted(self.names):
-            is_place = name.startswith(("dwell ", f"{EventKind.ENTER} ", f"{EventKind.LEAVE} "))
-            if not (is_place or _is_impersonal(name) or name in _EVENTS or name in gestures):
-                advice = suggestion(name, [*gestures, *_EVENTS, BEAT])
+            gesture = name.removeprefix(f"{EventKind.GESTURE} ")
+            if (gesture != name or not _is_reserved(name)) and gesture not in gestures:
+                advice = suggestion(gesture, gestures if gesture != name else [*gestures, *_EVENTS, BEAT])
                 raise KinectVizError(f"cannot begin on '{name}'. {advice} A taught gesture needs --gestures.")
 
 
@@ -92,7 +92,7 @@ def parse_conditions(on: Any) -> Conditions:
             raise KinectVizError(
                 f"cannot begin on {given!r}. Give text, such as 'clap', 'people 2+' or 'after 30'."
             )
-        text = " ".join(given.lower().split())
+        text = in_lower_case(given)
         if counts := _PEOPLE.fullmatch(text):
             fewest = int(counts[1])
             most = _MOST_PEOPLE if counts[2] else int(counts[3] or fewest)
@@ -105,9 +105,15 @@ def parse_conditions(on: Any) -> Conditions:
 def conditions_met_by(event: Event) -> set[str]:
     """Returns the conditions that an event meets, such as "swipe" and "swipe left"."""
     if event.name is not None:
-        return {event.kind, event.name.lower()}
+        name = in_lower_case(event.name)
+        return {event.kind, f"{event.kind} {name}", *([] if _is_reserved(name) else [name])}
     detail = event.direction or event.hand
     return {event.kind, f"{event.kind} {detail}"} if detail else {event.kind}
+
+
+def in_lower_case(text: str) -> str:
+    """Returns text as conditions are compared: in lower case, with single spaces between its words."""
+    return " ".join(text.lower().split())
 
 
 def _standard_spelling(text: str) -> str:
@@ -121,6 +127,12 @@ def _standard_spelling(text: str) -> str:
     if word in _EXAMPLES and not (_KEY.fullmatch(text) or (word == "dwell" and rest)):
         raise KinectVizError(f"cannot begin on {text!r}. Write it as {_EXAMPLES[word]}.")
     return text
+
+
+def _is_reserved(name: str) -> bool:
+    """Returns whether a condition has a meaning of its own, so that a gesture of this name needs "gesture NAME"."""
+    is_place = name.startswith(("dwell ", f"{EventKind.ENTER} ", f"{EventKind.LEAVE} "))
+    return is_place or _is_impersonal(name) or name in _EVENTS
 
 
 def _is_impersonal(name: str) -> bool:

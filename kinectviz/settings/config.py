@@ -7,6 +7,7 @@ from typing import Any
 
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.wording import Interface
+from kinectviz.settings.areas import parse_regions, parse_zones
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Text
@@ -14,9 +15,12 @@ from kinectviz.settings.requests import Request, requests_of
 from kinectviz.settings.rig_file import parse_sensors
 from kinectviz.settings.scenes import parse_scenes
 from kinectviz.settings.toml_files import parse_toml, read_toml, shortened
+from kinectviz.settings.triggers import parse_triggers
 from kinectviz.settings.trust import UntrustedError, untrusted
 
 SOURCE_KEYS = ("source", "sensors")
+SHOW_TABLES = ("scenes", "triggers", "regions", "zones")
+"""The top-level keys that hold a show's named tables."""
 MAX_PARAMETERS = 1000
 
 
@@ -41,6 +45,12 @@ class Config:
             written = _take_source(table)
             if "scenes" in table:
                 written["scenes"] = parse_scenes(table.pop("scenes"), _read_table)
+            if "triggers" in table:
+                written["triggers"] = parse_triggers(table.pop("triggers"), _read_table)
+            if "regions" in table:
+                written["regions"] = parse_regions(table.pop("regions"))
+            if "zones" in table:
+                written["zones"] = parse_zones(table.pop("zones"))
             written |= _read_table(table)
         except KinectVizError as error:
             raise KinectVizError(f"{path}: {shortened(str(error))}") from None
@@ -48,13 +58,14 @@ class Config:
 
     def origins(self, names: Collection[str]) -> dict[str, str]:
         """Returns a dict from option name to this file's path, for every option that the file sets under the
-        top-level keys `names`. That includes the options within its scenes and sensors, and each effect parameter
-        as "param.NAME".
+        top-level keys `names`. That includes the options within its scenes, triggers and sensors, and each effect
+        parameter as "param.NAME".
         """
         own = {name: value for name, value in self.values.items() if name in names}
         tables = [
             own,
             *(scene.values for scene in own.get("scenes", {}).values()),
+            *(trigger.values for trigger in own.get("triggers", {}).values()),
             *(sensor.options for sensor in own.get("sensors", {}).values()),
         ]
         parameters = [f"param.{key}" for table in tables for key in table.get("param", {})]
@@ -83,7 +94,7 @@ def _read_table(table: dict[str, Any]) -> dict[str, Any]:
     for key, value in table.items():
         name = key.replace("-", "_")
         if name not in GROUP_OF:
-            known = [*SOURCE_KEYS, "scenes", *map(flag_name, GROUP_OF)]
+            known = [*SOURCE_KEYS, *SHOW_TABLES, *map(flag_name, GROUP_OF)]
             raise KinectVizError(f"there is no setting '{key}'. {suggestion(key, known)}")
         try:
             values[name] = GROUP_OF[name].checked(name, value)
@@ -117,7 +128,12 @@ def _located(written: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             value = {key: replace(each, values=_located(each.values, folder)) for key, each in value.items()}
         elif name == "sensors":
             value = {key: replace(each, options=_located(each.options, folder)) for key, each in value.items()}
-        elif name != "source":
+        elif name == "triggers":
+            value = {
+                key: replace(each, values=_located(each.values, folder)).with_paths(lambda file: str(folder / file))
+                for key, each in value.items()
+            }
+        elif name in GROUP_OF:
             value = with_paths(name, value, lambda file: str(folder / file))
         values[name] = value
     return values

@@ -12,7 +12,7 @@ from kinectviz.model.errors import KinectVizError, reported, suggestion
 from kinectviz.model.frames import Stream
 from kinectviz.model.urls import has_secrets, without_secrets
 from kinectviz.model.wording import keep_verbatim, note_origins
-from kinectviz.settings.config import SOURCE_KEYS, Config, with_paths
+from kinectviz.settings.config import SHOW_TABLES, SOURCE_KEYS, Config, with_paths
 from kinectviz.settings.declared import SettingsGroup, flag_name
 from kinectviz.settings.drawing import RenderSettings, shows_infrared
 from kinectviz.settings.groups import GROUPS as GROUPS
@@ -59,7 +59,7 @@ def gather(
     overrides = {name: value for name, value in given.items() if value is not None}
     wanted = set(known if used is None else used)
     if wanted & RenderSettings.declarations().keys():
-        wanted.add("scenes")
+        wanted.update(SHOW_TABLES)
     wanted -= {*SOURCE_KEYS, *overrides.keys() - MERGED_TABLES}
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
@@ -90,11 +90,11 @@ def names_a_source(values: Mapping[str, Any]) -> bool:
 
 
 def with_needed_streams(values: dict[str, Any]) -> dict[str, Any]:
-    """Returns the values with `streams` set to every stream, if they or any of their scenes show infrared.
+    """Returns the values with `streams` set to every stream, if they or any scene or trigger show infrared.
 
     A camera gives infrared only on request. Values that already choose `streams` are returned unchanged.
     """
-    tables = [values, *(scene.values for scene in values.get("scenes", {}).values())]
+    tables = [values, *(each.values for key in ("scenes", "triggers") for each in values.get(key, {}).values())]
     if "streams" not in values and any(shows_infrared(RenderSettings.of(table)) for table in tables):
         return values | {"streams": tuple(Stream)}
     return values
@@ -111,7 +111,7 @@ def save_config(
 
     Settings that are named in `replaced` but missing from `values` are removed. The rest stays as it was written.
     `scenes` maps a scene's name to values for its table. A new file begins as a copy of the file `like`, if that
-    has scenes or names a source.
+    has scenes, triggers or a source.
 
     The saved file is marked as trusted for `values`. They are in use, so the user has typed or trusted each
     already.
@@ -120,7 +120,8 @@ def save_config(
     earlier: list[Config] = []
     if like and like.exists() and not path.exists():
         earlier.append(Config.read(like))
-        template = like if scenes or names_a_source(earlier[0].values) else path
+        is_piece = scenes or earlier[0].values.keys() & SHOW_TABLES or names_a_source(earlier[0].values)
+        template = like if is_piece else path
     text = read_toml(template) if template.exists() else ""
     before = Config.read(template, text)
     if template.parent.resolve() != path.parent.resolve():

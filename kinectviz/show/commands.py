@@ -1,4 +1,4 @@
-"""Defines the commands of a show. Keys, the panel, OSC and MIDI all change a show by running one by its name."""
+"""Defines the commands of a show. Keys, the panel, OSC, MIDI and triggers change a show by running them."""
 
 import logging
 import threading
@@ -16,6 +16,7 @@ from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.kinds import Choice
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.stack import with_changes
+from kinectviz.settings.triggers import OscMessage
 from kinectviz.show import keyframes, rigging, saving, settings_file
 from kinectviz.show.show import Show
 from kinectviz.sources.transport import Transport
@@ -28,6 +29,10 @@ _ON_ANY_THREAD = ("mark", "stretch")
 _WITHOUT_REAL_TIME = {
     "set",
     "set-many",
+    "set-parameters",
+    "count",
+    "reset-count",
+    "play-sound",
     "toggle",
     "next",
     "next-effect",
@@ -128,6 +133,22 @@ def _fit_depth(show: Show) -> None:
         show.stack.change({"near": span[0], "far": span[2]})
 
 
+# Sounds and messages
+
+
+def _play_sound(show: Show, path: str) -> None:
+    """Plays a sound file aloud, or while rendering to a file, lists it for the soundtrack."""
+    seconds = show.mixer.acting_at
+    show.outlets.play(path, show.source.seconds if seconds is None else seconds)
+
+
+def _send_message(show: Show, message: OscMessage, address: str | None = None) -> None:
+    """Sends one OSC message to HOST:PORT, or by default to where the `osc` setting sends bodies."""
+    if (address := address or show.osc_options.osc) is None:
+        raise KinectVizError("has nowhere to send its OSC message. Add osc-to = '127.0.0.1:9000'.")
+    show.outlets.send(message, address.strip())
+
+
 # Sources and recording
 
 
@@ -216,6 +237,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     **REMOTE_COMMANDS,
     "set": _set,
     "set-many": _set_many,
+    "set-parameters": lambda show, values: show.effects.set_parameters(values),
     "arrange-layers": lambda show, layers: show.effects.rearrange(layers),
     "toggle": _toggle,
     "next": _next,
@@ -233,6 +255,12 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "save-rig": lambda show: rigging.save_rig(show.pipeline),
     "save-picture": saving.save_picture,
     "save-cloud": saving.save_cloud,
+    "save-photo": lambda show, trigger, saving: show.outlets.booth.ask_for_photo(trigger, saving),
+    "save-clip": lambda show, trigger, saving, seconds: show.outlets.booth.ask_for_clip(trigger, saving, seconds),
+    "count": lambda show, counter, step=1: show.mixer.cue_sheet.board.add(counter, step),
+    "reset-count": lambda show, counter: show.mixer.cue_sheet.board.reset(counter),
+    "play-sound": _play_sound,
+    "send-message": _send_message,
     "save-settings": settings_file.save_settings,
     "load-settings": settings_file.load_settings,
 }

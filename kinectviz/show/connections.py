@@ -8,6 +8,7 @@ from typing import Generic, Protocol, TypeVar
 from kinectviz.model.errors import reported
 from kinectviz.outputs.video.sender import PictureSender
 from kinectviz.render.gl.gpu import Size
+from kinectviz.settings.conditions import BEAT
 from kinectviz.settings.cues import is_sound_file
 from kinectviz.settings.plugins import OutputPlugin, installed, settings_of
 from kinectviz.show.commands import Commands
@@ -122,6 +123,8 @@ class Connections:
         sound = self.sound.current
         with reported() if self._show.is_real_time else nullcontext():
             self._show.mixer.hear(sound.at(self._show.source.seconds) if sound else SILENCE)
+        if sound is not None and sound.take_beat():
+            self._show.mixer.cue_sheet.signal(BEAT)
 
     def picture_size(self, window: Size | None) -> Size:
         """Returns the (width, height) to render at, which is normally the window's size, or else the `size`

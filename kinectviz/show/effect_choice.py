@@ -1,6 +1,6 @@
 """Changes a show's effects and its look. An effect comes back with the parameters that it was left with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kinectviz.render.effects.effect_file import built_in_effects
@@ -50,6 +50,13 @@ class EffectChoice:
         it.
         """
         self._stack.change({**dict.fromkeys((*LOOK_SETTINGS, "param")), "look": name})
+
+    def set_parameters(self, values: Mapping[str, Value]) -> None:
+        """Changes these parameters, each called NAME or LAYER.NAME, and leaves the others as they are."""
+        # A layer's own value would win over one for all layers.
+        given = self._stack.settings.param
+        others = {key: each for key, each in given.items() if key.partition(".")[2] not in values}
+        self._stack.change({"param": {**others, **values}})
 
     def rearrange(self, layers: Sequence[tuple[str, dict[str, Value]]]) -> None:
         """Replaces all the effect layers. Each item is (effect, its parameter values by plain NAME, not

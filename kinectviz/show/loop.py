@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from datetime import datetime
 
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
@@ -12,6 +13,7 @@ from kinectviz.show.commands import Commands
 from kinectviz.show.connections import Connections
 from kinectviz.show.settings_file import SettingsFile
 from kinectviz.show.show import Show
+from kinectviz.show.triggers.day_clock import DayClock
 
 _POLL_SECONDS = 0.008
 
@@ -34,6 +36,7 @@ class ShowLoop:
         if self._heartbeat is not None:
             show.compositor.gpu.gl.on_compile = self._heartbeat.allow_for_compiling
         self.connections = Connections(show, self.commands)
+        self._day_clock = DayClock(show.mixer)
         self._ends_at = math.inf
         self._has_quit = False
         self._idle_seconds = 0.0
@@ -109,24 +112,27 @@ class ShowLoop:
         return is_new
 
     def refresh_unseen(self) -> bool:
-        """Redraws a show that no window displays, but only if a --send output is due a picture. Returns whether it
-        drew.
+        """Redraws a show that no window displays, but only if a --send output is due a picture, or if triggers need
+        pictures. Returns whether it drew.
         """
         sender = self.connections.picture.current
-        return sender is not None and sender.is_due and self.refresh(None)
+        is_wanted = self.show.mixer.cue_sheet.needs_pictures or (sender is not None and sender.is_due)
+        return is_wanted and self.refresh(None)
 
     def close(self) -> None:
         """Closes the connections. The show stays open."""
         self.connections.close()
 
     def _before_picture(self) -> None:
-        """Carries out waiting messages, and advances the sound, the scenes and the fades to the newest frame set.
+        """Carries out waiting messages, and advances the sound, scenes, triggers and fades to the newest frame set.
 
         Every step passes through here before it draws: in a window, without one, and when rendering to a file. So
         whatever must act alike in all three belongs here.
         """
         self.connections.receive()
-        self.show.advance()
+        if self.show.is_real_time:
+            self._day_clock.update(datetime.now())
+        self.show.advance(self.commands.run)
 
     def _has_driver_hung(self) -> bool:
         show, limit = self.show, kiosk.HANG_SECONDS

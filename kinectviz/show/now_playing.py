@@ -6,6 +6,7 @@ from dataclasses import replace
 from kinectviz.model.clock import SECOND, now_ns
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
+from kinectviz.model.people import people_count
 from kinectviz.show.effect_clock import EffectClock
 from kinectviz.show.scene_clock import SceneClock
 from kinectviz.sources.pipeline import Pipeline
@@ -107,7 +108,9 @@ class NowPlaying:
         elif feed.is_silent and self.frames is not None and not self.is_stale:
             parts = dict(self.frames.parts)
             parts.pop(Stream.BODIES, None)
-            self.frames = replace(self.frames, parts=parts, players=(), events=())
+            self.frames = replace(
+                self.frames, parts=parts, players=(), events=(), found_hands=(), found_blobs=(), found_touches=()
+            )
             self.is_stale = True
         if self.frames is not None and (self.is_stale or feed.is_over):
             self.scene_clock.run_on(self.frames)
@@ -119,7 +122,7 @@ class NowPlaying:
         self._taken_ns = now_ns()
         self._effect_clock.take(frames.time_ns, self._taken_ns)
         self.scene_clock.move_to(frames)
-        if frames.players:
+        if people_count(frames):
             self.somebody_seen_ns = self._taken_ns
 
     def effect_time_ns(self, between_sets: bool) -> int:

@@ -53,6 +53,12 @@ class RenderJob:
             self._loop = parts.enter_context(closing(ShowLoop(show)))
             self._parts = parts.pop_all()
         self._pipeline = show.pipeline
+        show.mixer.cue_sheet.warn_of_real_time("`render`")
+        has_sounds = any(trigger.sound for trigger in show.mixer.cue_sheet.board.table.values())
+        self.sounds = show.outlets.sounds if has_sounds else None
+        """The (seconds into the source, file) of each sound that triggers play, added as pictures are drawn. It is
+        None if no trigger plays one.
+        """
 
     def close(self) -> None:
         self._parts.close()
@@ -136,7 +142,7 @@ class RenderJob:
 def _run_up(values: Mapping[str, Any]) -> int:
     """Returns how many earlier frame sets must be drawn before an image, to bring effects and scenes up to date."""
     settings = RenderSettings.of(values)
-    if values.get("scenes"):
+    if values.get("scenes") or values.get("triggers"):
         return sys.maxsize
     if effect_names(settings.effect) or settings.smooth_time or settings.orbit or values.get("follow"):
         return _RUN_UP_SETS

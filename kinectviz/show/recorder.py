@@ -11,7 +11,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.requests import TAKES_FOLDER
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.sources.pipeline import Pipeline
-from kinectviz.util.disks import free_and_total_bytes
+from kinectviz.util.disks import free_and_total_bytes, reserved_bytes
 from kinectviz.util.os_errors import writing_to
 
 if TYPE_CHECKING:
@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 30.0
-_MOST_RESERVED = 2**30
-_SHARE_RESERVED = 0.1
 _RESERVES_TO_BEGIN = 1.25
 """A take begins only with this much more room than the reserve, or it would end again at once."""
 
@@ -172,7 +170,7 @@ def _checked_reserve(path: Path) -> int:
     """
     with writing_to(path):
         free, total = free_and_total_bytes(path)
-    reserve = min(_MOST_RESERVED, int(total * _SHARE_RESERVED))
+    reserve = reserved_bytes(total)
     if free < (needed := reserve * _RESERVES_TO_BEGIN):
         raise KinectVizError(
             f"The disk of {path.parent} has {free / 1e6:.0f} MB free, and a take needs {needed / 1e6:.0f} MB "

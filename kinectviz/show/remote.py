@@ -184,9 +184,7 @@ class Remote:
             raise KinectVizError(f"a message cannot name an image for {name}. Put it in a scene, and call that.")
         if parameter.kind == "bool" and isinstance(value, float):
             value = _as_switch(value)
-        # A layer's own value would win over one for all layers.
-        others = {key: each for key, each in self._show.settings.param.items() if key.partition(".")[2] != name}
-        self._commands.run("set", "param", others | {name: value})
+        self._commands.run("set-parameters", {name: value})
 
 
 def _as_switch(value: Any) -> Any:

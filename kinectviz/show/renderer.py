@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from types import TracebackType
 from typing import Self, Unpack
 
@@ -21,12 +22,14 @@ from kinectviz.render.camera import Camera
 from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.passes.post_process import PostProcess
+from kinectviz.settings.conditions import BEAT
 from kinectviz.settings.cues import CueOptions, is_sound_file
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import gather
 from kinectviz.show.inputs.sound import SoundFile
+from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
-from kinectviz.show.scenes import Moment
+from kinectviz.show.triggers.picture_commands import PictureCommands
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +37,8 @@ log = logging.getLogger(__name__)
 class Renderer:
     """Draws frame sets. Its arguments are the drawing options, as in `view="depth"`, and win over a `config` file.
 
-    The file's scenes lie over both. Scenes, fades and `follow` rules go by the time of the sets that are drawn.
+    The file's scenes lie over both. Scenes, triggers, fades and `follow` rules go by the time of the sets that are
+    drawn. A trigger plays no sound, sends nothing and saves nothing here.
 
     Without `ctx` it makes a context of its own, which needs no display, and which each call leaves current.
 
@@ -60,6 +64,8 @@ class Renderer:
         self._first_ns: int | None = None
         self._last_frames: FrameSet | None = None
         self._mixer = SceneMixer(values, self._source_streams)
+        self._commands = PictureCommands(self._mixer)
+        self._mixer.cue_sheet.warn_of_real_time("a Renderer")
         self._sound: SoundFile | None = None
         self._gpu: Gpu | None = None
         self._owns_context = ctx is None
@@ -148,6 +154,7 @@ class Renderer:
         with self._drawing() as post_process:
             self._advance(frames, time_ns)
             self._mixer.draw(lambda: self._compositor.draw(frames, time_ns, self._size_for(target)))
+            self._mixer.draw_prompts()
             picture = post_process.picture()
             if target is not None:
                 target.use()
@@ -194,7 +201,10 @@ class Renderer:
         self._last_frames = frames
         if self._sound is not None:
             self._mixer.hear(self._sound.at(seconds))
-        self._mixer.advance(frames, [Moment(seconds, len(frames.players), events)], seconds)
+            if self._sound.take_beat():
+                self._mixer.cue_sheet.signal(BEAT)
+        moment = replace(Moment.of(frames, seconds), events=events)
+        self._mixer.advance(frames, [moment], seconds, self._commands.run)
 
     def _size_for(self, target: moderngl.Framebuffer | None) -> Size:
         if target is None or self.settings.is_given("size"):

@@ -2,13 +2,16 @@
 
 import time
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.players import Event
+from kinectviz.render.panes import Pane
+from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
-from kinectviz.show.scenes import Moment, SceneSequence
+from kinectviz.show.scenes import SceneSequence
+from kinectviz.show.triggers.watcher import Watcher
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
 from kinectviz.tracking.stage import Stage
@@ -16,17 +19,6 @@ from kinectviz.tracking.stage import Stage
 _MAX_WAITING_SETS = 4096
 _CATCH_UP_SECONDS = 0.015
 """How long one step of the loop may spend on playing the scenes up to a playhead that has jumped."""
-
-
-@dataclass(frozen=True, slots=True)
-class _SetSummary:
-    """A frame set's time, number of players and events, kept so that triggers see them even if the set is never
-    drawn.
-    """
-
-    time_ns: int
-    people: int
-    events: tuple[Event, ...]
 
 
 class SceneClock(Sink):
@@ -48,8 +40,8 @@ class SceneClock(Sink):
         """The time of the newest set, from the first."""
         self._pipeline = pipeline
         self._is_real_time = is_real_time
-        self._published: dict[int, _SetSummary] = {}
-        """The sets that the source's thread has handed to its sinks, by their times."""
+        self._published: dict[int, Moment] = {}
+        """The moments of the sets that the source's thread has handed to its sinks, by the sets' times."""
         self._moments: deque[Moment] = deque(maxlen=_MAX_WAITING_SETS)
         self._first_number = self._number = 0
         self._first_ns = None if is_real_time else pipeline.first_time_ns  # a render may begin anywhere
@@ -57,8 +49,8 @@ class SceneClock(Sink):
         self._laps_ns = self._seen_at_ns = 0
         self._seeks = pipeline.transport.seeks
         self._has_jumped = False
-        self._replayed: SceneSequence | None = None
-        """The scenes while they catch up with a playhead that has jumped."""
+        self._replayed: tuple[SceneSequence, Watcher] | None = None
+        """The scenes and their watcher while they catch up with a playhead that has jumped."""
         self._replayed_sets = 0
         self._history: list[Moment] = []
         """The moments of a stored source from its first set on, as far as a seek has needed them."""
@@ -73,7 +65,7 @@ class SceneClock(Sink):
 
     def on_set(self, frames: FrameSet) -> None:
         if len(self._published) < _MAX_WAITING_SETS:
-            self._published[frames.time_ns] = _SetSummary(frames.time_ns, len(frames.players), frames.events)
+            self._published[frames.time_ns] = Moment.of(frames)
 
     def move_to(self, frames: FrameSet) -> None:
         """Advances the clock to a frame set that the show has just received.
@@ -92,17 +84,17 @@ class SceneClock(Sink):
             self.seconds = (frames.time_ns - self._first_ns) / SECOND
             self._moments.clear()
             self._published.clear()
-        summaries = self._take_skipped(frames.time_ns)
-        earlier_events = [event for summary in summaries for event in summary.events]  # `frames` carries them too
+        skipped = self._take_skipped(frames.time_ns)
+        earlier_events = [event for _, moment in skipped for event in moment.events]  # `frames` carries them too
         own_events = tuple(event for event in frames.events if not any(event is each for each in earlier_events))
-        for summary in (*summaries, _SetSummary(frames.time_ns, len(frames.players), own_events)):
-            if summary.time_ns < self._last_ns:
-                self._laps_ns += self._last_ns - summary.time_ns + self._pipeline.period_ns
-            self._last_ns = summary.time_ns
+        for time_ns, moment in (*skipped, (frames.time_ns, replace(Moment.of(frames), events=own_events))):
+            if time_ns < self._last_ns:
+                self._laps_ns += self._last_ns - time_ns + self._pipeline.period_ns
+            self._last_ns = time_ns
             # The stamps need not show a silence through which the time has run on, so that counts like a lap.
-            self._laps_ns = max(self._laps_ns, to_ns(self.seconds) - (summary.time_ns - self._first_ns))
-            self.seconds = (summary.time_ns - self._first_ns + self._laps_ns) / SECOND
-            self._moments.append(Moment(self.seconds, summary.people, summary.events))
+            self._laps_ns = max(self._laps_ns, to_ns(self.seconds) - (time_ns - self._first_ns))
+            self.seconds = (time_ns - self._first_ns + self._laps_ns) / SECOND
+            self._moments.append(replace(moment, seconds=self.seconds))
         self.playhead_seconds = (frames.time_ns - self._first_ns) / SECOND
         self._seeks = seeks
         self._number = frames.index
@@ -113,50 +105,59 @@ class SceneClock(Sink):
         assert self._first_ns is not None
         silent_ns = now_ns() - self._seen_at_ns
         self.seconds = max(self.seconds, (self._last_ns - self._first_ns + self._laps_ns + silent_ns) / SECOND)
-        self._moments.append(Moment(self.seconds, len(frames.players)))
+        self._moments.append(replace(Moment.of(frames, self.seconds), events=()))
 
-    def advance(self, mixer: SceneMixer, shown: FrameSet) -> None:
-        """Advances the mixer's scenes and fades to this clock's time.
+    def advance(self, mixer: SceneMixer, shown: FrameSet, run: Callable[..., object]) -> None:
+        """Advances the mixer's scenes, triggers and fades to this clock's time. `run` runs a trigger's commands.
 
         `shown` is the frame set to be drawn. It may come from the idle take, which plays while nobody is in view.
         """
         moments = [self._moments.popleft() for _ in range(len(self._moments))]
+        if self._has_jumped:
+            mixer.cue_sheet.restart()
         if mixer.has_scene_by_hand or not mixer.scenes.table:
             self._replayed = None
         elif self._has_jumped:
-            self._replayed = SceneSequence(mixer.scenes.table, mixer.stack.cues.scene)
+            self._replayed = (
+                SceneSequence(mixer.scenes.table, mixer.stack.cues.scene),
+                mixer.cue_sheet.new_watcher(),
+            )
             self._replayed_sets = 0
         self._has_jumped = False
-        if self._replayed is not None:
-            moments = []
-            if self._catch_up(self._replayed):
-                mixer.jump_to(self._replayed, self.seconds)
-                self._replayed = None
-        mixer.advance(shown, moments, self.seconds, now_ns() / SECOND if self._is_real_time else None)
+        is_catching_up = self._replayed is not None
+        if self._replayed is not None and self._catch_up(*self._replayed, mixer.compositor.panes):
+            mixer.jump_to(self._replayed[0], self.seconds)
+            self._replayed = None
+        wall_seconds = now_ns() / SECOND if self._is_real_time else None
+        mixer.advance(shown, moments, self.seconds, run, wall_seconds, moves_scenes=not is_catching_up)
 
-    def _take_skipped(self, time_ns: int) -> list[_SetSummary]:
-        """Removes and returns the summaries of the frame sets that the show skipped before the one at `time_ns`."""
+    def _take_skipped(self, time_ns: int) -> list[tuple[int, Moment]]:
+        """Removes and returns the (time, moment) of each frame set that the show skipped before the one at
+        `time_ns`.
+        """
         times = sorted(self._published)
         if time_ns < self._last_ns:  # the replay has looped
             passed = [each for each in times if each > self._last_ns] + [each for each in times if each < time_ns]
         else:
             passed = [each for each in times if self._last_ns < each < time_ns]
-        skipped = [self._published.pop(each) for each in passed]
+        skipped = [(each, self._published.pop(each)) for each in passed]
         for each in times:
             if each <= max(time_ns, self._last_ns):
                 self._published.pop(each, None)
         return skipped
 
-    def _catch_up(self, scenes: SceneSequence) -> bool:
+    def _catch_up(self, scenes: SceneSequence, watcher: Watcher, panes: Sequence[Pane]) -> bool:
         """Replays the scenes' triggers toward the playhead after a seek, for at most 15 ms. Returns whether it got
         there.
         """
-        goes_by_people = any(scene.goes_by_people for scene in scenes.table.values())
+        goes_by_people = any(scene.on.goes_by_people for scene in scenes.table.values())
+        regions = {name for scene in scenes.table.values() for name in scene.on.regions}
         deadline = time.perf_counter() + _CATCH_UP_SECONDS
         while self._first_number + self._replayed_sets <= self._number:
             if time.perf_counter() > deadline:
                 return False
-            scenes.advance(self._moment_at(self._replayed_sets, goes_by_people))
+            moment = self._moment_at(self._replayed_sets, goes_by_people)
+            scenes.advance(moment, watcher.see(moment, regions, panes))
             self._replayed_sets += 1
         return True
 
@@ -170,9 +171,9 @@ class SceneClock(Sink):
         index, number = self._pipeline.stored(), self._first_number + count
         seconds = (index.time_of(number) - self._first_ns) / SECOND
         if not with_people:
-            return Moment(seconds, 0)
+            return Moment(seconds)
         if count == len(self._history):
             self._history_stage = self._history_stage or self._pipeline.new_stage()
             frames = self._history_stage(index.bodies_only(number))
-            self._history.append(Moment(seconds, len(frames.players), frames.events))
+            self._history.append(Moment.of(frames, seconds))
         return self._history[count]

@@ -5,7 +5,7 @@ source's time. That is why the same settings look the same in both.
 """
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,20 +13,26 @@ from typing import Any
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
+from kinectviz.model.people import people_count
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.sound import Sound
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.passes.dissolve import Dissolve
+from kinectviz.render.passes.prompts import PromptPass
 from kinectviz.settings.cues import PARAM, PLAYABLE, Rule
 from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Switch
 from kinectviz.settings.layers import effect_names
 from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.settings.triggers import PEOPLE
 from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.modulation import Modulation, between
-from kinectviz.show.scenes import Moment, SceneSequence
+from kinectviz.show.moments import Moment
+from kinectviz.show.scenes import SceneSequence
+from kinectviz.show.triggers.actions import commands_of
+from kinectviz.show.triggers.cue_sheet import CueSheet
 from kinectviz.show.validation import check_piece, check_settings, follows_sound, parameters_by_key, read_parameters
 
 log = logging.getLogger(__name__)
@@ -63,7 +69,7 @@ class SceneMixer:
         tracking: TrackingOptions | None = None,
         is_interactive: bool = False,
     ) -> None:
-        """`values` holds the settings by name, and any scenes under "scenes". Call `attach` before drawing.
+        """`values` holds the settings by name, and the file's named tables. Call `attach` before drawing.
 
         `streams` returns the source's streams; a view that needs any other is replaced. `tracking` is the options
         object that the source's tracker reads, and the mixer updates it for each scene. If settings cannot be
@@ -89,8 +95,12 @@ class SceneMixer:
         """The stack's values, if they have failed to draw."""
         self._drawn = RenderSettings().frozen_with({})
         """The settings of the last picture."""
-        if self.scenes.table or cues.follow or cues.scene:
-            check_piece(values)
+        self.acting_at: float | None = None
+        """The time on the source's clock of the trigger whose commands are running, if any."""
+        self._failed_actions: set[tuple[str, str]] = set()
+        if self.scenes.table or cues.follow or cues.scene or values.get("triggers"):
+            check_piece({**self.source_tracking.given(), **values})
+        self.cue_sheet = CueSheet(values)
         self.stack.enter_scene(self.scenes.values_of(self.scenes.current))
         self._update_tracking()
         if cues.audio is None and follows_sound(values):
@@ -105,6 +115,7 @@ class SceneMixer:
         self._drawn = self._frozen(self.stack.values)
         self._compositor = Compositor(gpu, self._drawn, self._is_interactive)
         self._dissolve = Dissolve(gpu, self._compositor.finishing)
+        self.prompt_pass = PromptPass(gpu, self._compositor.finishing)
 
     @property
     def compositor(self) -> Compositor:
@@ -118,10 +129,11 @@ class SceneMixer:
 
     @property
     def state(self) -> object:
-        """A value to compare with an earlier one. It changes when settings, `follow` rules or a fade call for a
-        redraw.
+        """A value to compare with an earlier one. It changes when settings, `follow` rules, a fade or triggers call
+        for a redraw.
         """
-        return self.stack.settings.revision, self._followed, self._fade and self._fade.share
+        cues = self.cue_sheet.prompts(self.scenes), dict(self.cue_sheet.board.counters)
+        return self.stack.settings.revision, self._followed, self._fade and self._fade.share, cues
 
     def parameters(self) -> Mapping[str, Parameter]:
         """Returns the parameters of the effects that the settings name, by NAME and by LAYER.NAME."""
@@ -154,29 +166,33 @@ class SceneMixer:
             self.stack.discard_assignments()
 
     def choose_scene(self, name: str) -> None:
-        """Fades to the scene that a person or a script asks for."""
+        """Fades to the scene that a person, a script or a trigger asks for."""
         self.scenes.check(name)
         self.accept_assignments()
         if name != self.scenes.current:
-            self._begin_fade(None, is_by_hand=True)
+            self._begin_fade(self.acting_at, is_by_hand=self.acting_at is None)
         self.scenes.enter(name)
         self.stack.enter_scene(self.scenes.values_of(name))
         self.has_scene_by_hand = True
 
     def load(self, changes: Values) -> None:
-        """Fades to these changes from a settings file, which may include `scenes`.
+        """Fades to these changes from a settings file, which may include its named tables.
 
-        Every scene is checked first. After a KinectVizError, nothing has changed.
+        Every scene and trigger is checked first. After a KinectVizError, nothing has changed.
         """
         self.accept_assignments()
         scenes = self.scenes
-        piece = with_changes({**self.stack.beneath_scene(), "scenes": scenes.table}, changes)
+        piece = with_changes(
+            {**self.stack.beneath_scene(), "scenes": scenes.table, **self.cue_sheet.tables}, changes
+        )
         check_piece(piece)
         loaded = SceneSequence(piece.get("scenes", {}), changes.get("scene", scenes.current))
         is_new_scene = "scenes" in changes or loaded.current != scenes.current
         self._begin_fade(None, is_by_hand=True)  # before the check, which loads the new effects
         self.stack.load(changes, loaded.values_of(loaded.current) if is_new_scene else None)
         scenes.table = loaded.table
+        self.cue_sheet.load(piece)
+        self._failed_actions.clear()
         if loaded.current != scenes.current:
             scenes.enter(loaded.current)
         if "scene" in changes:
@@ -205,22 +221,31 @@ class SceneMixer:
     # Each picture
 
     def advance(
-        self, frames: FrameSet, moments: Iterable[Moment], seconds: float, wall_seconds: float | None = None
+        self,
+        frames: FrameSet,
+        moments: Sequence[Moment],
+        seconds: float,
+        run: Callable[..., object],
+        wall_seconds: float | None = None,
+        moves_scenes: bool = True,
     ) -> None:
-        """Advances scenes, fades and `follow` rules to `seconds` on the source's clock.
+        """Advances scenes, triggers, fades and `follow` rules to `seconds` on the source's clock.
 
-        `frames` is the frame set to be drawn. `moments` has the time, people count and events of every frame set
-        since the last call, drawn or not. A fade that the user started is timed by `wall_seconds`, or by `seconds`
-        if that is None.
+        `frames` is the frame set to be drawn. `moments` has one for every frame set since the last call, drawn or
+        not. `run` is called with the name and the arguments of each command that a trigger gives. A fade that the
+        user started is timed by `wall_seconds`, or by `seconds` if that is None.
         """
         self.accept_assignments()
-        scenes, cues = self.scenes, self.stack.cues
-        for moment in moments:
+        scenes, cues, board = self.scenes, self.stack.cues, self.cue_sheet.board
+        for moment, met in self.cue_sheet.see(moments, scenes, self.compositor.panes):
             before = scenes.current
-            if scenes.advance(moment):
+            if moves_scenes and scenes.advance(moment, met):
                 if scenes.current != before:
                     self._begin_fade(moment.seconds, is_by_hand=False)
                 self.stack.enter_scene(scenes.values_of(scenes.current))
+            for name in board.advance(moment, met, before):
+                self._act(name, moment.seconds, run)
+        self.compositor.layers.live_values.update({PEOPLE: people_count(frames), **board.counters})
         if (fade := self._fade) is not None:
             now = wall_seconds if fade.is_by_hand and wall_seconds is not None else seconds
             if fade.began is None:
@@ -235,6 +260,24 @@ class SceneMixer:
             if (value := self._followed_value(target, cues.follow[target], round(share, 4))) is not None
         }
         self._update_tracking()
+
+    def draw_prompts(self) -> None:
+        """Draws the buttons, the cursors and any countdown over the picture that `draw` has just made."""
+        self.prompt_pass.draw(self.cue_sheet.prompts(self.scenes), self.compositor.settings)
+
+    def _act(self, name: str, seconds: float, run: Callable[..., object]) -> None:
+        """Runs the commands of the named trigger. One that fails is reported once, and the others still run."""
+        self.acting_at = seconds
+        try:
+            for command, arguments in commands_of(name, self.cue_sheet.board.table[name], self.scenes.table):
+                try:
+                    run(command, *arguments)
+                except KinectVizError as error:
+                    if (name, command) not in self._failed_actions:
+                        self._failed_actions.add((name, command))
+                        log.warning("%s", error.prefixed(f"[triggers.{name}]"))
+        finally:
+            self.acting_at = None
 
     def draw(self, draw: Callable[[], object]) -> None:
         """Gives the compositor the current settings, and calls `draw`, which must make the compositor draw.

@@ -10,7 +10,7 @@ from typing import Any
 from kinectviz.drivers.registry import names_a_device
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.wording import note_origins
-from kinectviz.settings.config import SOURCE_KEYS, Config
+from kinectviz.settings.config import SHOW_TABLES, SOURCE_KEYS, Config
 from kinectviz.settings.cues import PLAYABLE, CueOptions
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.files import names_a_source, save_config
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.15
 _ONLY_AT_THE_START = {"window", "kiosk", "record", "sensors", *SourceOptions.declarations()}
-_LOADED = {*PLAYABLE, *CueOptions.declarations(), "scenes", "midi"}
+_LOADED = {*PLAYABLE, *CueOptions.declarations(), *SHOW_TABLES, "midi"}
 """What loading another file replaces. The show's connections stay as they are."""
 _SAVED = {*PLAYABLE, "osc", "follow", "send", "osc_in", "midi", "midi_in", "audio", "idle_take"}
 """What saving removes from the file if it is not set. The other keys may be for another source or command."""
@@ -54,7 +54,7 @@ def save_settings(show: Show, name: str | Path | None = None) -> None:
 
 
 def load_settings(show: Show, name: str) -> None:
-    """Replaces the show's source, scenes, and drawing and tracking settings with those of a file."""
+    """Replaces the show's source, scenes, triggers, and drawing and tracking settings with those of a file."""
     path = Path(name)
     file = Config.read(path)
     has_source = names_a_source(file.values)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -27,6 +27,7 @@ from kinectviz.show.rigging import RigCalibration
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.show.source_loader import SourceLoader
 from kinectviz.show.switcher import IdleTake, SourceSwitcher
+from kinectviz.show.triggers.outlets import Outlets
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
 from kinectviz.util.output_paths import unused_path
@@ -81,6 +82,7 @@ class Show:
         self.effects = EffectChoice(stack)
         self.sources = SourceSwitcher(pipeline, self.options, is_real_time)
         self.osc = OscOut(pipeline)
+        self.outlets = Outlets(is_real_time)
         is_unattended = self.show_options.kiosk and self.show_options.record
         self.recorder = ShowRecorder(pipeline, self.options, is_unattended)
         if not is_real_time:
@@ -197,13 +199,19 @@ class Show:
             self.osc.move_to(reopened)
             self.sources.switch_to(reopened)
 
-    def advance(self) -> None:
-        """Advances scenes, fades and `follow` rules to the source's time.
+    def advance(self, run: Callable[..., object]) -> None:
+        """Advances scenes, triggers, fades and `follow` rules to the source's time. `run` runs a command by name.
 
-        Only the show's own source triggers scenes, and not the idle take that plays while nobody is in view.
+        Only the show's own source fires scenes and triggers, and not the idle take that plays while nobody is in
+        view.
         """
+        if any(trigger.sound for trigger in self.mixer.cue_sheet.board.table.values()):
+            self.outlets.prepare_speaker()
+        self.outlets.update(self.source.scene_clock.seconds)
+        if self.source.frames is not None:
+            self._ask_for_people(self.source.frames)
         if self.shown.frames is not None:
-            self.source.scene_clock.advance(self.mixer, self.shown.frames)
+            self.source.scene_clock.advance(self.mixer, self.shown.frames, run)
 
     def refresh(self, size: Size, at_once: bool = False) -> bool:
         """Renders at `size` if the rendered picture would differ from the last one, and returns whether it did.
@@ -215,6 +223,7 @@ class Show:
         has_changed = (self.mixer.state, self.camera.pose) != self._drawn_from
         is_time = now - self._drawn_at >= self.animation_interval
         is_due = (has_changed and at_once) or (is_time and (has_changed or self.is_animated))
+        is_due |= self.outlets.booth.wants_photo
         if not (has_reloaded or is_due or (self.shown.frames, size) != self._drawn):
             return False
         self.draw(size)
@@ -232,7 +241,12 @@ class Show:
             self._early_upload.listen_to(self.shown.pipeline)
             compositor.finishing.offers_legend = not self.show_options.send
         time_ns = self.shown.effect_time_ns(between_sets=not compositor.gpu.info.is_software)
-        self.mixer.draw(partial(compositor.draw, frames, time_ns, size))
+        booth = self.outlets.booth
+        self.mixer.draw(partial(compositor.draw, frames, time_ns, size, may_hurry=not booth.wants_photo))
+        with reported():
+            read = partial(self.mixer.prompt_pass.read_upright, compositor.settings)
+            booth.see(self.source.scene_clock.seconds, compositor.finishing.upright_size, read)
+        self.mixer.draw_prompts()
         self.osc.see_picture(compositor, size)
 
     def send_osc(self, address: str | None) -> None:
@@ -242,11 +256,20 @@ class Show:
         self.stack.change({"osc": address})
 
     def close(self) -> None:
-        """Finishes any recording that is being made, and closes the sources."""
-        try:
+        """Finishes any recording, photo or clip that is being made, and closes the sources."""
+        with ExitStack() as parts:
+            parts.callback(self.sources.close)
+            parts.callback(self.outlets.close)
             self.recorder.finish()
-        finally:
-            self.sources.close()
+
+    def _ask_for_people(self, frames: FrameSet) -> None:
+        """Makes a source without skeletons look for blobs, if a scene, a trigger or the idle take needs people."""
+        streams, listened = self.pipeline.streams, self.mixer.cue_sheet.listened
+        if Stream.BODIES in streams and not self.source.skeleton_advice:
+            return
+        counts_people = self.options.idle_take is not None or any(each.crowds or each.zones for each in listened)
+        if counts_people and Stream.DEPTH in streams:
+            frames.demand.note_read("blobs")
 
     def _switch_to(self, pipeline: Pipeline) -> None:
         old = self.pipeline
@@ -271,7 +294,9 @@ class Show:
             self.stack.change({"view": None})
         if advice := self.source.skeleton_advice:
             log.info("%s", advice)
-        self.stack.set_demo_layer(DEMO_LOOK if self.pipeline.name == DEMO and not self.mixer.scenes.table else {})
+        self.stack.set_demo_layer(
+            DEMO_LOOK if self.pipeline.name == DEMO and not self.mixer.cue_sheet.listened else {}
+        )
 
     def _can_add_infrared(self) -> bool:
         return self.recording is None and self.pipeline.can_add(Stream.INFRARED)

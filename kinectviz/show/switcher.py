@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from kinectviz.drivers.registry import names_a_camera
 from kinectviz.model.clock import now_ns, to_ns
 from kinectviz.model.errors import KinectVizError, reported
+from kinectviz.model.people import people_count
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
@@ -48,8 +49,8 @@ class IdleTake:
         Otherwise it returns None.
         """
         is_deserted = now_ns() - source.somebody_seen_ns > to_ns(self._options.idle_after)
-        has_player = source.frames is not None and bool(source.frames.players)
-        return self.playing if is_deserted and not has_player else None
+        has_somebody = source.frames is not None and people_count(source.frames) > 0
+        return self.playing if is_deserted and not has_somebody else None
 
     def play(self, is_shown: bool) -> None:
         """Plays the idle recording if it is on screen (`is_shown`), and pauses it otherwise."""

@@ -12,10 +12,15 @@ from kinectviz.render.effects import choices
 from kinectviz.render.effects.effect_file import EffectFile, effect_path
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.passes.projector import picture_from_screen
+from kinectviz.settings.conditions import BEAT, in_lower_case
 from kinectviz.settings.cues import PARAM, SOUNDS, CueOptions, Rule
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import effect_names, layer_names
 from kinectviz.settings.stack import with_scene
+from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.settings.triggers import NEXT_SCENE, Trigger
+from kinectviz.show.inputs.sound import SoundFile
+from kinectviz.tracking.gestures.library import gesture_names
 
 
 def check_settings(settings: RenderSettings) -> None:
@@ -26,7 +31,7 @@ def check_settings(settings: RenderSettings) -> None:
 
 
 def check_piece(values: Mapping[str, Any]) -> None:
-    """Raises KinectVizError if any scene's settings, effects, parameters or `follow` rules cannot work."""
+    """Raises KinectVizError if any scene, trigger, effect parameter or `follow` rule cannot work."""
     scenes, cues = values.get("scenes", {}), CueOptions.of(values)
     if cues.scene is not None and cues.scene not in scenes:
         raise KinectVizError(f"There is no scene '{cues.scene}'. {suggestion(cues.scene, scenes)}")
@@ -48,14 +53,65 @@ def check_piece(values: Mapping[str, Any]) -> None:
             raise (error.prefixed(f"[scenes.{name}]") if name else error) from None
         offered |= parameters
     _check_rules(cues.follow, offered)
+    _check_conditions(values)
+    for name, trigger in values.get("triggers", {}).items():
+        try:
+            _check_actions(trigger, values, read_once)
+        except KinectVizError as error:
+            raise error.prefixed(f"[triggers.{name}]") from None
     unused = [key for key in base.get("param", {}) if key not in offered]
     if scenes and unused:
         key = unused[0]
         raise KinectVizError(f"No scene has an effect with the parameter '{key}'. {suggestion(key, offered)}")
 
 
+def _check_conditions(values: Mapping[str, Any]) -> None:
+    """Raises KinectVizError if a scene or a trigger waits for a gesture, a region or a zone that does not exist."""
+    tables = [values, *(each.values for key in ("scenes", "triggers") for each in values.get(key, {}).values())]
+    gestures = {in_lower_case(name) for table in tables for name in gesture_names(TrackingOptions.of(table))}
+    for heading in ("scenes", "triggers"):
+        for name, listener in values.get(heading, {}).items():
+            try:
+                listener.on.check_names(sorted(gestures), values.get("regions", {}), values.get("zones", {}))
+            except KinectVizError as error:
+                raise error.prefixed(f"[{heading}.{name}]") from None
+
+
+def _check_actions(
+    trigger: Trigger, values: Mapping[str, Any], read: Callable[[str], dict[str, Parameter]]
+) -> None:
+    """Raises KinectVizError if a trigger names a scene or a sound that does not exist, or if its settings work in
+    none of the scenes in which it can set them. `read` returns an effect's parameters.
+    """
+    scenes = values.get("scenes", {})
+    chosen = [] if trigger.scene is None or (scenes and trigger.scene == NEXT_SCENE) else [trigger.scene]
+    for name in (*chosen, *trigger.during):
+        if name not in scenes:
+            raise KinectVizError(f"names '{name}', which is not in [scenes]. {suggestion(name, scenes)}")
+    if trigger.osc is not None and trigger.osc_to is None and values.get("osc") is None:
+        raise KinectVizError("has nowhere to send its OSC message. Add osc-to = '127.0.0.1:9000'.")
+    if trigger.sound is not None:
+        SoundFile(trigger.sound, gain_db=0.0).close()
+    base = RenderSettings.of(values).given()
+    refusals = []
+    for own in [scenes[name].values for name in chosen or trigger.during or scenes] or [{}]:
+        try:
+            settings = RenderSettings.of(with_scene(with_scene(base, own), trigger.values))
+            check_settings(settings)
+            declared = read_parameters(settings, read)
+            for key, value in trigger.values.get("param", {}).items():
+                choices.check(key, value, declared)
+        except KinectVizError as error:
+            refusals.append(error)
+        else:
+            return
+    raise refusals[0]
+
+
 def follows_sound(values: Mapping[str, Any]) -> bool:
-    """Returns whether a `follow` rule, at the top or in any scene, listens to sound."""
+    """Returns whether a scene, a trigger or any `follow` rule listens to sound."""
+    if any(BEAT in each.on.names for key in ("scenes", "triggers") for each in values.get(key, {}).values()):
+        return True
     tables = [values, *(scene.values for scene in values.get("scenes", {}).values())]
     return any(rule["from"] in SOUNDS for table in tables for rule in CueOptions.of(table).follow.values())
 

@@ -29,7 +29,9 @@ def is_network_path(path: str) -> bool:
 
 
 def split_address(address: str, flag: str) -> tuple[str, int]:
-    """Returns the (host, port) of a HOST:PORT address. `flag` is the option that it came from, which errors name."""
+    """Returns the (host, port) of a HOST:PORT address. `flag` is the option that it came from, which errors
+    name.
+    """
     match = _ADDRESS.fullmatch(address)
     if not match or not 0 < int(match["port"]) < 65536:
         raise KinectVizError(

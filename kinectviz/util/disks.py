@@ -8,6 +8,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+_MOST_RESERVED = 2**30
+_SHARE_RESERVED = 0.1
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS)
 
 
@@ -70,3 +72,8 @@ def free_and_total_bytes(file: Path) -> tuple[int, int]:
     """Returns the free and total bytes of the disk that a file is or would be on. Its folder need not exist."""
     usage = shutil.disk_usage(next(filter(Path.exists, file.absolute().parents), file))
     return usage.free, usage.total
+
+
+def reserved_bytes(total: int) -> int:
+    """Returns how many bytes an unattended show leaves free on a disk of `total` bytes."""
+    return min(_MOST_RESERVED, int(total * _SHARE_RESERVED))

@@ -55,12 +55,13 @@ def write_video(
     alpha: bool = False,
     sound: Path | None = None,
     sound_start: float = 0.0,
+    played: list[tuple[float, Path]] | None = None,
 ) -> None:
     """Writes (time in nanoseconds, RGB image) pairs as an .mp4 or .mov, with the `sound` file if one is given.
 
-    Each image appears at its own time. A `rate` that is a Fraction is kept exactly. With `alpha`, the images have
-    four channels. Video in 4:2:0 needs an even width and height, so an odd one is padded by repeating the last
-    column or row.
+    `played` lists more sounds to mix in, as `Soundtrack` describes. Each image appears at its own time. A `rate`
+    that is a Fraction is kept exactly. With `alpha`, the images have four channels. Video in 4:2:0 needs an even
+    width and height, so an odd one is padded by repeating the last column or row.
     """
     coding, container = CODINGS[path.suffix.lower()], path.suffix.lower()[1:]
     across, down = (side % coding.side_step for side in size)
@@ -79,7 +80,8 @@ def write_video(
             codec.width, codec.height, codec.pix_fmt = size[0] + across, size[1] + down, pixels
             codec.time_base, codec.color_range = time_base, ColorRange.MPEG
             codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
-            soundtrack = None if sound is None else Soundtrack(file, coding.sound, sound, sound_start)
+            is_silent = sound is None and played is None
+            soundtrack = None if is_silent else Soundtrack(file, coding.sound, sound, sound_start, played)
             for time_ns, picture in pictures:
                 first_ns = time_ns if first_ns is None else first_ns
                 frame = _frame_of(np.pad(picture, ((0, down), (0, across), (0, 0)), "edge"), pixels)

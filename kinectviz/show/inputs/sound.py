@@ -12,6 +12,8 @@ from kinectviz.show.inputs.analysis import SILENCE, STEPS_A_SECOND, Analysis
 from kinectviz.util.subprocesses import Subprocess
 
 _LONGEST_READ_SECONDS = 0.01
+_BEAT = 1
+"""The place of the beat among a step's values. It is exactly 1 in the step in which a beat begins."""
 
 
 class LiveSound:
@@ -19,6 +21,8 @@ class LiveSound:
 
     def __init__(self, name: str, gain_db: float) -> None:
         self._newest = SILENCE
+        self._beats_heard = 0
+        self._beats_taken = 0
         self.helper = Subprocess(
             "Audio input", audio_helper.__name__, name, gain_db, needs="sounddevice", on_data=self._hear
         )
@@ -31,8 +35,14 @@ class LiveSound:
         self.helper.report()
         return self._newest if self.helper.is_ready else SILENCE
 
+    def take_beat(self) -> bool:
+        """Returns whether a beat has begun since the last call."""
+        before, self._beats_taken = self._beats_taken, self._beats_heard
+        return self._beats_taken > before
+
     def _hear(self, line: str) -> None:
         self._newest = tuple(map(float, line.split()))
+        self._beats_heard += self._newest[_BEAT] == 1
 
 
 class SoundFile:
@@ -50,11 +60,25 @@ class SoundFile:
         self._loops = loops
         self._blocks = sound_frames(Path(path))
         self.close = self._blocks.close
+        self._step = 0
         self.at(1 / STEPS_A_SECOND)
+        self._taken_step = 0
 
     def at(self, seconds: float) -> tuple[float, ...]:
         """Returns (loudness, beat, *frequency bands), each from 0 to 1, at this time from the file's start."""
-        first = math.floor(seconds * STEPS_A_SECOND + 1e-3) * len(SILENCE)
+        self._step = math.floor(seconds * STEPS_A_SECOND + 1e-3)
+        return self._values_at(self._step)
+
+    def take_beat(self) -> bool:
+        """Returns whether a beat began between the time of the last call and the time last given to `at`.
+
+        A jump back, or ahead by more than a second, passes over its beats.
+        """
+        steps, self._taken_step = range(self._taken_step + 1, self._step + 1), self._step
+        return len(steps) <= STEPS_A_SECOND and any(self._values_at(step)[_BEAT] == 1 for step in steps)
+
+    def _values_at(self, step: int) -> tuple[float, ...]:
+        first = step * len(SILENCE)
         began = time.perf_counter()
         while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
             for step in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):

@@ -1,0 +1,38 @@
+"""Runs the commands of triggers for a `Renderer`, which has a picture but no show around it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.show.effect_choice import EffectChoice
+from kinectviz.show.scene_mixer import SceneMixer
+
+_NEEDING_A_SHOW = {
+    "play-sound": "play its sound",
+    "send-message": "send its OSC message",
+    "save-photo": "save its photo",
+    "save-clip": "save its clip",
+}
+
+
+class PictureCommands:
+    """Runs those of a trigger's commands that change only the picture: scenes, settings and counters."""
+
+    def __init__(self, mixer: SceneMixer) -> None:
+        stack, board, effects = mixer.stack, mixer.cue_sheet.board, EffectChoice(mixer.stack)
+        self._actions: dict[str, Callable[..., object]] = {
+            "scene": mixer.choose_scene,
+            "next-scene": lambda: mixer.choose_scene(mixer.scenes.next_name()),
+            "set": lambda name, value: effects.choose(value) if name == "effect" else effects.choose_look(value),
+            "set-many": stack.change,
+            "set-parameters": effects.set_parameters,
+            "toggle": lambda name: stack.change({name: not stack.value_of(name)}),
+            "count": board.add,
+            "reset-count": board.reset,
+        }
+
+    def run(self, name: str, *arguments: Any) -> None:
+        """Runs the named command, or raises KinectVizError if it needs a running show."""
+        if name in _NEEDING_A_SHOW:
+            raise KinectVizError(f"cannot {_NEEDING_A_SHOW[name]} in a Renderer. Use `kinectviz.view` for that.")
+        self._actions[name](*arguments)
