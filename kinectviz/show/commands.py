@@ -259,6 +259,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "save-clip": lambda show, trigger, saving, seconds: show.outlets.booth.ask_for_clip(trigger, saving, seconds),
     "count": lambda show, counter, step=1: show.mixer.cue_sheet.board.add(counter, step),
     "reset-count": lambda show, counter: show.mixer.cue_sheet.board.reset(counter),
+    "key": lambda show, key: show.mixer.cue_sheet.signal(f"key {key}"),
     "play-sound": _play_sound,
     "send-message": _send_message,
     "save-settings": settings_file.save_settings,

@@ -55,7 +55,7 @@ class EffectChoice:
         """Changes these parameters, each called NAME or LAYER.NAME, and leaves the others as they are."""
         # A layer's own value would win over one for all layers.
         given = self._stack.settings.param
-        others = {key: each for key, each in given.items() if key.partition(".")[2] not in values}
+        others = {key: each for key, each in given.items() if key.rpartition(".")[2] not in values}
         self._stack.change({"param": {**others, **values}})
 
     def rearrange(self, layers: Sequence[tuple[str, dict[str, Value]]]) -> None:

@@ -11,7 +11,7 @@ from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.keyframes import Keyframes
 from kinectviz.settings.kinds import Choice, Choices, Color, Number, Numbers, Size, Switch, ValueType
-from kinectviz.settings.layers import MAX_LAYERS, Parameters, effect_names, is_image
+from kinectviz.settings.layers import BUILT_IN_CONTENT, MAX_LAYERS, Parameters, effect_names, names_a_file
 from kinectviz.show.commands import Commands
 from kinectviz.show.inputs.inbox import UnknownError
 from kinectviz.show.modulation import between
@@ -162,7 +162,9 @@ class Remote:
         """
         scenes = self._show.mixer.scenes.table.values()
         in_scenes = [name for scene in scenes for name in effect_names(scene.values.get("effect"))]
-        known = {Path(name).stem: name for name in reversed([*self._show.effects.names, *in_scenes])}
+        known = {
+            Path(name).stem: name for name in reversed([*self._show.effects.names, *BUILT_IN_CONTENT, *in_scenes])
+        }
         if given not in known:
             raise KinectVizError(
                 f"a message can choose only an effect that is listed. {suggestion(str(given), known)}"
@@ -176,12 +178,21 @@ class Remote:
 
     def _set_parameter(self, name: str, values: Sequence[Any]) -> None:
         parameter = self._parameter(name)
+        if parameter.kind == "text" and len(values) > 1:  # Max and Pure Data send a sentence word by word
+            values = [
+                " ".join(str(parameter.fitted(each)) for each in values if isinstance(each, str | float | int))
+            ]
         try:
             value = Parameters().parse({name: values[0] if len(values) == 1 else values})[name]
         except ValueError as error:
             raise KinectVizError(f"param {error}") from None
-        if is_image(value) or parameter.kind == "image":
-            raise KinectVizError(f"a message cannot name an image for {name}. Put it in a scene, and call that.")
+        reached = (
+            each for key, each in self._show.mixer.parameters().items() if name in (key, key.rpartition(".")[2])
+        )
+        if names_a_file(name, value) or any(each.is_file for each in reached):
+            raise KinectVizError(
+                f"a message cannot name an image or a font for {name}. Put it in a scene, and call that."
+            )
         if parameter.kind == "bool" and isinstance(value, float):
             value = _as_switch(value)
         self._commands.run("set-parameters", {name: value})

@@ -76,7 +76,8 @@ class SceneSequence:
             self._held_since = moment.seconds
         by_people = self._called_for_by_people(moment)
         for conditions in met:
-            if name := self.on(*conditions):
+            # A key's scene is chosen as the key is pressed, so that its fade also runs in a paused replay.
+            if name := self.on(*(each for each in conditions if not each.startswith("key "))):
                 return name
         scene = self.table[self.current]
         if by_people or scene.hold is None or moment.seconds - self._held_since < scene.hold:

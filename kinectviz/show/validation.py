@@ -9,7 +9,7 @@ from typing import Any
 
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.render.effects import choices
-from kinectviz.render.effects.effect_file import EffectFile, effect_path
+from kinectviz.render.effects.layers import parameters_of
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.passes.projector import picture_from_screen
 from kinectviz.settings.conditions import BEAT, in_lower_case
@@ -38,7 +38,7 @@ def check_piece(values: Mapping[str, Any]) -> None:
     base = RenderSettings.of(values).given()
     offered: dict[str, Parameter] = {}
     tables: dict[str, Mapping[str, Any]] = {name: scene.values for name, scene in scenes.items()} or {"": {}}
-    read_once = cache(_parameters_of)  # scenes share their effects
+    read_once = cache(parameters_of)  # scenes share their effects
     for name, own in tables.items():
         try:
             settings = RenderSettings.of(with_scene(base, own))
@@ -116,12 +116,8 @@ def follows_sound(values: Mapping[str, Any]) -> bool:
     return any(rule["from"] in SOUNDS for table in tables for rule in CueOptions.of(table).follow.values())
 
 
-def _parameters_of(effect: str) -> dict[str, Parameter]:
-    return EffectFile(effect_path(effect), lambda _: None).parameters
-
-
 def read_parameters(
-    settings: RenderSettings, read: Callable[[str], dict[str, Parameter]] = _parameters_of
+    settings: RenderSettings, read: Callable[[str], dict[str, Parameter]] = parameters_of
 ) -> choices.Declarations:
     """Returns the parameters that the settings' effects declare in their files, by the name of each layer."""
     sources = effect_names(settings.effect)

@@ -61,6 +61,10 @@ class TriggerBoard:
         """Returns the triggers that work while this scene is on, by name."""
         return {name: each for name, each in self.table.items() if not each.during or scene in each.during}
 
+    def waits_for(self, condition: str, scene: str | None) -> bool:
+        """Returns whether any trigger that works in this scene has this condition, such as "key z"."""
+        return any(condition in trigger.on.names for trigger in self.working_in(scene).values())
+
     def restart_at(self, moment: Moment) -> None:
         """Ends every countdown and cooldown, and takes this moment's number of people as nothing new."""
         self._runs = {}
