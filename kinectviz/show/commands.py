@@ -18,6 +18,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.stack import with_changes
 from kinectviz.settings.triggers import OscMessage
 from kinectviz.show import keyframes, rigging, saving, settings_file
+from kinectviz.show.empty_room import capture_empty_room
 from kinectviz.show.show import Show
 from kinectviz.sources.transport import Transport
 
@@ -251,6 +252,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "record": lambda show: show.recorder.toggle(),
     "send-osc": Show.send_osc,
     "calibrate": _calibrate,
+    "capture-empty-room": capture_empty_room,
     "place-sensor": lambda show, name, pose: show.pipeline.place({name: pose}),
     "save-rig": lambda show: rigging.save_rig(show.pipeline),
     "save-picture": saving.save_picture,
