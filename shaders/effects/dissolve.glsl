@@ -5,6 +5,10 @@ uniform float wind = 0.4;     // [0, 2] how fast it swirls away
 uniform vec3 loose_color = vec3(1.0, 0.55, 0.2);
 uniform float trail = 0.06;    // [0, 1] seconds over which light fades
 uniform float glow = 0.8;      // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.06;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 2500;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 const float SETTLED_LIFE = 0.3;
 

@@ -8,6 +8,10 @@ uniform vec3 middle = vec3(0.75, 0.1, 0.85);
 uniform vec3 warm = vec3(1.0, 0.42, 0.06);
 uniform float trail = 0.03;    // [0, 1] seconds over which light fades
 uniform float glow = 1.0;      // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.07;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 900;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 bool spawn(inout Particle p, Hand hand) {
     float count = floor(threads), across = (floor(random() * count) + 0.5) / count - 0.5;

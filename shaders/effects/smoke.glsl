@@ -7,6 +7,10 @@ uniform vec3 right_color = vec3(1.0, 0.2, 0.5);
 uniform vec3 old_color = vec3(0.3, 0.16, 0.9);  // what both fade to
 uniform float trail = 0.12;      // [0, 1] seconds over which light fades
 uniform float glow = 0.9;        // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.1;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 600;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 bool spawn(inout Particle p, Hand hand) {
     p.position += 0.035 * sqrt(random()) * random_direction();

@@ -9,6 +9,10 @@ uniform float frost = 1.0;      // [0, 1] how much of it lies on people and thin
 uniform vec3 tint = vec3(0.82, 0.9, 1.0);
 uniform float lifetime = 5.0;   // [1, 10] seconds that a flake lasts
 uniform float glow = 0.7;       // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.09;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 2500;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 // What `data.x` says. `data.y` is how stirred a flake is, and `data.z` its size.
 const float FALLING = 0.0, ON_THINGS = 1.0, ON_PERSON = 2.0;

@@ -5,6 +5,10 @@ uniform float gravity = 2.2;   // [-5, 10] meters a second, each second
 uniform vec3 ember = vec3(1.0, 0.16, 0.02);  // their color as they die
 uniform float trail = 0.04;    // [0, 1] seconds over which light fades
 uniform float glow = 1.2;      // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.09;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 500;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 bool spawn(inout Particle p, Hand hand) {
     float force = hand.burst ? 1.2 + 2.2 * random() : speed * (0.1 + 1.6 * pow(random(), 3.0));

@@ -7,6 +7,10 @@ uniform vec3 inner_color = vec3(1.0, 0.75, 0.15);
 uniform vec3 outer_color = vec3(0.05, 0.9, 0.7);
 uniform float trail = 0.11;    // [0, 1] seconds over which light fades
 uniform float glow = 1.2;      // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.08;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 300;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 bool spawn(inout Particle p, Hand hand) {
     p.position += 0.03 * random_direction();

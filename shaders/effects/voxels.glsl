@@ -11,6 +11,10 @@ uniform vec3 high_color = vec3(0.5, 0.95, 0.9);
 uniform vec3 hot_color = vec3(1.0, 0.55, 0.15);
 uniform float lifetime = 1.4;   // [0.3, 5] seconds that a loose cube lasts
 uniform float glow = 0.35;      // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.07;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 9000;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 bool is_loose(Particle p) {
     return p.seed < 0.1;

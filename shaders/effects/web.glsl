@@ -9,6 +9,10 @@ uniform vec3 short_color = vec3(0.45, 0.8, 1.0);
 uniform vec3 long_color = vec3(1.0, 0.45, 0.2);
 uniform float lifetime = 2.5;   // [0.3, 10] seconds that a thread holds
 uniform float glow = 1.3;       // [0, 4] the strength of the bloom
+uniform sampler2D sprite;  // an image to draw in place of the particles
+uniform float sprite_size = 0.08;  // [0.005, 1] its longer side, in meters
+uniform int sprite_count = 700;  // [1, 50000] about how many of the particles show it
+uniform float sprite_tint = 0.0;  // [0, 1] how much it takes the particles' color
 
 // Bones, each as often as it deserves knots.
 const int BONES[32] = int[](

@@ -11,6 +11,27 @@ out Shape {
     vec3 stretch;
 } shape;
 
+#ifdef SWAPPED_FOR_SPRITES
+uniform sampler2D sprite_image;
+uniform vec3 sprite_form;  // its longer side in meters, how many particles show it, and how much they tint it
+
+const int SPRITE_SALT = 0x51ED27;
+
+// Gives a particle that was made to be drawn otherwise the size, color, opacity and turn of a sprite.
+void swap_for_sprite(Particle p, inout vec4 look, inout Style s) {
+    // Not by `seed`, by which effects sort their particles into kinds.
+    uint dice = scrambled(uint(particle_number + SPRITE_SALT));
+    bool is_chosen = look.a > 0.0 && to_unit(dice) * float(particle_count) < sprite_form.y;
+    float brightness = max(look.r, max(look.g, look.b)), own = to_unit(scrambled(dice));
+    vec2 sides = vec2(textureSize(sprite_image, 0));
+    look.rgb = mix(vec3(1.0), look.rgb / max(brightness, 1e-6), sprite_form.z);
+    look.a = is_chosen ? sprite_form.x * (0.55 + 0.45 * fract(7.0 * own)) : 0.0;
+    s.opacity *= min(4.0 * brightness, 1.0);
+    s.turn = vec3(0.0, 0.0, (own - 0.5) * (0.8 + 2.0 * min(p.age, 4.0)));
+    s.stretch = vec3(sides / max(sides.x, sides.y), 1.0);
+}
+#endif
+
 void main() {
     Particle p = unpacked(Stored(stored_motion, stored_life, stored_extra), gl_VertexID);
     random_state = scrambled(uint(gl_VertexID) + scrambled(floatBitsToUint(time)));
@@ -21,6 +42,9 @@ void main() {
         look = shade(p);
 #ifdef HAS_STYLE
         style(p, s);
+#endif
+#ifdef SWAPPED_FOR_SPRITES
+        swap_for_sprite(p, look, s);
 #endif
     }
     vec3 in_pane = to_pane(p.position);

@@ -35,6 +35,10 @@ _USUAL_SHAPES = 8_000
 Unlike streaks, shapes do not share out their light, so it is the same on any GPU.
 """
 _SOLIDS = ("cubes", "balls")
+_SPRITE_GLOW = 0.3
+"""The share of its bloom that an effect keeps when it is drawn as sprites, which cover far more pixels."""
+_SPRITE_PARAMETERS = ("sprite_size", "sprite_count", "sprite_tint")
+"""The parameters that let an effect with an image parameter `sprite` be drawn as that image."""
 
 
 def default_count(gpu: Gpu, use_compute: bool) -> int:
@@ -124,6 +128,8 @@ class ParticleSystem:
         self._file: EffectFile | None = None
         self._births: Births | None = None
         self._drawn_ns: int | None = None
+        self._is_light = False
+        """Whether the particles were last drawn as streaks of light."""
 
     def prepare(self, file: EffectFile, count: int | None) -> None:
         """Allocates the GPU buffers for an effect's particles: `count` of them, or a default number.
@@ -158,19 +164,24 @@ class ParticleSystem:
         clock = effect_context.clock
         pool = self.pool
         defines = effect_context.frame_context.defines
-        is_light = effect.file.shape == "streaks"
+        sprite_form = _sprite_form(effect.file, uniforms, numbers)
+        shape = "sprites" if sprite_form else effect.file.shape
+        is_light = shape == "streaks"
         stepper = effect.program("step", defines, self._use_compute)
         drawers: list[tuple[Pane, Program]] = []
         for pane in effect_context.panes:
             switches = switched_on(
-                BEHIND_CLOUD=effect_context.cloud and pane.view == "cloud", CROWDED=pool.count >= _CROWD
+                BEHIND_CLOUD=effect_context.cloud and pane.view == "cloud",
+                CROWDED=pool.count >= _CROWD,
+                SWAPPED_FOR_SPRITES=sprite_form,
             )
             variant = (*defines, pane.define, *switches)
-            drawers.append((pane, effect.program(effect.jobs[1], variant, self._use_compute and is_light)))
+            drawers.append((pane, effect.program(shape, variant, self._use_compute and is_light)))
         inputs = {
             **effect_context.inputs_for(stepper, *(program for _, program in drawers)),
             **uniforms,
             "particle_count": pool.count,
+            "sprite_form": sprite_form,
             "since_step": (clock.time_ns - clock.simulated_ns) / SECOND,
         }
         births = self._births = self._births or Births(pool.count, not effect.file.is_born_anywhere)
@@ -186,13 +197,15 @@ class ParticleSystem:
         for step in steps:
             stepper.set(time=clock.shader_time(step.number), joints_lag=effect_context.joints.lag(step.end_ns))
             pool.step(stepper.set(births.inputs(step, numbers["lifetime"])))
-        elapsed = math.inf if self._drawn_ns is None else (clock.time_ns - self._drawn_ns) / SECOND
+        lit_ns = self._drawn_ns if self._is_light else None
+        elapsed = math.inf if lit_ns is None else (clock.time_ns - lit_ns) / SECOND
+        self._is_light = is_light
         self._drawn_ns = clock.time_ns
         if is_light:
             self._draw_light(effect_context, drawers, inputs, elapsed, numbers)
         else:
-            self._draw_shapes(effect_context, drawers, inputs, effect.file.shape in _SOLIDS)
-            self._blender.prepare(self._shapes, numbers["glow"])
+            self._draw_shapes(effect_context, drawers, inputs, shape in _SOLIDS)
+            self._blender.prepare(self._shapes, numbers["glow"] * (_SPRITE_GLOW if sprite_form else 1))
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
         """Returns the rectangles of the rendered picture that the effect is blended over."""
@@ -200,7 +213,7 @@ class ParticleSystem:
 
     def blend(self, blend_inputs: Inputs) -> None:
         """Blends the drawn particles over the viewport in use."""
-        (self._light if self._file and self._file.shape == "streaks" else self._blender).blend(blend_inputs)
+        (self._light if self._is_light else self._blender).blend(blend_inputs)
 
     def release(self) -> None:
         for part in (self._light, self._blender, self._shapes, self.pool):
@@ -248,3 +261,15 @@ class ParticleSystem:
                 inputs, eye_inputs(pane), effect_context.cloud, sprite_image=inputs.get(uniform_name("sprite"))
             )
             self.pool.draw(program)
+
+
+def _sprite_form(file: EffectFile, uniforms: Inputs, numbers: dict[str, float]) -> tuple[float, ...]:
+    """Returns the (size, count, tint) of the sprites that replace an effect's own particles, or () if none do.
+
+    They do when the effect declares all the parameters for it, and its `sprite` is not the default white pixel.
+    """
+    image = uniforms.get(uniform_name("sprite"))
+    has_image = isinstance(image, moderngl.Texture) and image.size != (1, 1)
+    if file.shape == "sprites" or not has_image or not numbers.keys() >= set(_SPRITE_PARAMETERS):
+        return ()
+    return tuple(numbers[name] for name in _SPRITE_PARAMETERS)
