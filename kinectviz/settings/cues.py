@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict, cast
 
+from kinectviz.model.bodies import JOINT_NAMES
 from kinectviz.model.errors import suggestion
+from kinectviz.model.hands import HAND_POINT_NAMES
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.settings.declared import SettingsGroup, flag_name, setting
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Text, ValueType
 from kinectviz.settings.layers import Parameters
-from kinectviz.settings.osc import JOINT
 from kinectviz.settings.tracking import TrackingOptions
 
 PLAYABLE = {**RenderSettings.declarations(), **TrackingOptions.declarations()}
@@ -18,6 +19,17 @@ PARAM = "param."
 BANDS = 8
 SOUNDS = ("level", "beat", "bass", "mid", "treble", *(f"band{number + 1}" for number in range(BANDS)))
 JOINT_RANGES = {"x": (-1.0, 1.0), "y": (-1.0, 1.0), "z": (1.0, 4.0), "speed": (0.0, 3.0)}
+PINCHES = ("pinch", "pinch_left", "pinch_right")
+FINGERTIPS = tuple(
+    name + side for name in HAND_POINT_NAMES if name.endswith("_tip") for side in ("", "_left", "_right")
+)
+MEASURE_RANGES = {
+    **dict.fromkeys(JOINT_NAMES, JOINT_RANGES),
+    **{tip: {axis: JOINT_RANGES[axis] for axis in "xyz"} for tip in FINGERTIPS},
+    "blob": {"x": (0.0, 1.0), "y": (0.0, 1.0), "height": (0.0, 2.5), "speed": (0.0, 3.0)},
+    "touch": {"x": (0.0, 1.0), "y": (0.0, 1.0)},
+}
+"""For each thing whose place a rule can follow, its measures with their usual ranges."""
 
 Rule = TypedDict(
     "Rule",
@@ -30,7 +42,9 @@ _FIELDS = {
     "smooth": Number(0, 60),
     "player": Number(1, MAX_PLAYERS, whole=True),
 }
-_MEASURE = Choice(tuple(JOINT_RANGES))
+_MEASURED = Choice(
+    tuple(MEASURE_RANGES), {name.replace("_", gap): name for name in MEASURE_RANGES for gap in ("-", "")}
+)
 
 
 class Follow(ValueType):
@@ -107,14 +121,17 @@ def _signal(name: str) -> str:
     """Returns the standard spelling of the input that drives a `follow` rule, or raises ValueError if it is
     unknown.
 
-    The input is a measure of sound such as `bass`, the count `people`, or a joint's measure such as `hand_right.y`.
+    The input is a measure of sound such as `bass`, the count `people`, a pinch, or a measure of a joint, a
+    fingertip, a blob or a touch, such as `hand_right.y`.
     """
-    joint, dot, measure = name.strip().lower().partition(".")
+    thing, dot, measure = name.strip().lower().replace("-", "_").partition(".")
     if dot:
-        return f"{JOINT.parse(joint)}.{_MEASURE.parse(measure)}"
-    if joint not in (*SOUNDS, "people"):
-        raise ValueError(f"it cannot follow '{name}'. {suggestion(name, [*SOUNDS, 'people', 'hand_right.y'])}")
-    return joint
+        thing = _MEASURED.parse(thing)
+        return f"{thing}.{Choice(tuple(MEASURE_RANGES[thing])).parse(measure)}"
+    if thing not in (known := (*SOUNDS, "people", *PINCHES)):
+        examples = [*known, "hand_right.y", "index_tip.x", "blob.x", "touch.x"]
+        raise ValueError(f"it cannot follow '{name}'. {suggestion(name, examples)}")
+    return thing
 
 
 def is_sound_file(name: str) -> bool:
@@ -140,6 +157,6 @@ class CueOptions(SettingsGroup):
         None, SoundSource("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"
     )
     audio_gain: float = setting(0.0, Number(-40, 40, "DB"), "makes that sound count as louder, in decibels")
-    follow: dict[str, Rule] = setting({}, Follow(), "lets a number follow sound or a joint, as in dim=level:0.8:0")
+    follow: dict[str, Rule] = setting({}, Follow(), "lets a number follow sound or people, as in dim=level:0.8:0")
     scene: str | None = setting(None, Text("NAME"), "the scene to begin with (default: the file's first)")
     fade: float = setting(2.0, Number(0, 600, "SECONDS"), "how long a change of scene takes")

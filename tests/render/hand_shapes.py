@@ -5,7 +5,7 @@ import numpy as np
 from kinectviz.model.blobs import Blob, Touch
 from kinectviz.model.hands import Hand
 
-# Each finger's knuckle, spread and bones, for a left hand that points along +Y with its palm toward -Z.
+# Each finger's knuckle, spread and bones, for a right hand that points along +Y with its palm toward -Z.
 _FINGERS = (
     ((-0.025, 0.025), -0.75, (0.04, 0.033, 0.027)),
     ((-0.028, 0.09), -0.15, (0.043, 0.025, 0.022)),
@@ -30,7 +30,7 @@ def hand_at(wrist, side="left", curls=(0,) * 5, turn=None, pinching=False, **mor
     if pinching:
         points[2:5] = (-0.052, 0.05, -0.012), (-0.07, 0.078, -0.025), (-0.078, 0.104, -0.035)
         points[6:9] = (-0.04, 0.128, -0.015), (-0.062, 0.129, -0.027), (-0.077, 0.112, -0.035)
-    points *= (1 if side == "left" else -1, 1, 1)
+    points *= (1 if side == "right" else -1, 1, 1)
     points = points @ (np.eye(3) if turn is None else turn).T + wrist
     more = {"id": 1 + (side == "right"), "pinch": float(pinching), **more}
     return Hand(points=points.astype(np.float32), side=side, is_pinching=pinching, **more)

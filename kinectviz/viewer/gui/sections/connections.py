@@ -3,7 +3,7 @@
 import numpy as np
 from slimgui import imgui
 
-from kinectviz.settings.cues import JOINT_RANGES, PARAM, PLAYABLE, SOUNDS
+from kinectviz.settings.cues import MEASURE_RANGES, PARAM, PINCHES, PLAYABLE, SOUNDS
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.kinds import Choice, Switch
 from kinectviz.show.commands import REMOTE_COMMANDS
@@ -14,8 +14,13 @@ from kinectviz.viewer.gui.widgets import button, button_row, draft_field, em, la
 from kinectviz.viewer.state import ViewerState
 
 _SCENES_IN_A_ROW = 3
-_JOINTS = ("hand_left", "hand_right", "head", "spine_base")
-_SIGNALS = (*SOUNDS, "people", *(f"{joint}.{measure}" for joint in _JOINTS for measure in JOINT_RANGES))
+_MEASURED = ("hand_left", "hand_right", "head", "spine_base", "index_tip", "blob", "touch")
+_SIGNALS = (
+    *SOUNDS,
+    "people",
+    *PINCHES,
+    *(f"{thing}.{measure}" for thing in _MEASURED for measure in MEASURE_RANGES[thing]),
+)
 
 
 def draw_scenes(state: ViewerState) -> None:
