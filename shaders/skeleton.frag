@@ -10,5 +10,8 @@ void main() {
     float outside = max(from_axis - capsule.y, capsule.z > 0.0 ? capsule.z - from_axis : -1.0);
     float fill = clamp(0.5 - outside, 0.0, 1.0);
     float edge = 0.55 * clamp(0.5 + 0.5 * bone_radius - outside, 0.0, 1.0);
+#ifdef NO_EDGE
+    edge = 0.0;
+#endif
     color = vec4(tint.rgb * fill, max(fill, edge)) * tint.a;
 }

@@ -16,6 +16,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.model.players import Player, untracked_player
 from kinectviz.render.colormaps import PERSON_COLORS
+from kinectviz.render.found_buffer import fingered_hands
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Inputs
 
@@ -35,7 +36,7 @@ BLOCK = np.dtype(
 )
 PARENTS_DEFINE = f"PARENT_JOINTS {', '.join(str(-1 if parent == NO_PARENT else parent) for parent in PARENTS)}"
 
-_BYSTANDER_COLOR = (0.6, 0.6, 0.6)
+BYSTANDER_COLOR = (0.6, 0.6, 0.6)
 _BYSTANDER_HOLD_NS = SECOND // 2
 _BODY_MARGIN = 0.2
 _LONGEST_STEP_NS = SECOND // 4
@@ -126,9 +127,11 @@ class SkeletonBuffer:
         self._joints[...] = MISSING
         self._people[...] = 0
         self._index_colors[:, :3] = PERSON_COLORS
+        fingered = {(hand.body, hand.side) for hand in fingered_hands(self._frames)} if self._frames else set()
         for person in self.shown:
-            color = PERSON_COLORS[person.slot] if person.id in playing else _BYSTANDER_COLOR
+            color = PERSON_COLORS[person.slot] if person.id in playing else BYSTANDER_COLOR
             self._write(person, color)
+            self._people[person.slot, 1, 2:] = (person.id, "left") in fingered, (person.id, "right") in fingered
             if person.body is not None and person.body.index is not None:
                 self._index_colors[person.body.index % MAX_PLAYERS, :3] = color
 

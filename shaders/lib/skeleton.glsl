@@ -10,7 +10,7 @@ const float HAND_OPEN = 2.0, HAND_CLOSED = 3.0, HAND_LASSO = 4.0;
 
 struct Person {
     vec4 color;
-    vec4 hand_states;  // left, right
+    vec4 hand_states;  // left, right; then 1 for each whose fingers are known
     vec4 low;          // the corners of a box around them
     vec4 high;
 };

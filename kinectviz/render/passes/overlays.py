@@ -7,13 +7,15 @@ import numpy as np
 
 from kinectviz.model.arrays import U8Array
 from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.render.colormaps import colormap
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu
-from kinectviz.render.gl.program import Program
+from kinectviz.render.gl.program import Inputs, Program
 from kinectviz.render.gl.textures import Surface
 from kinectviz.render.gl.uploads import Upload
+from kinectviz.render.markers import marker_strokes
 from kinectviz.render.panes import Pane
 
 _BONES = [(child, parent) for child, parent in enumerate(PARENTS) if parent != NO_PARENT]
@@ -30,27 +32,56 @@ _LABELS = 5
 
 
 class SkeletonOverlay:
-    """Draws bones, joints and hand states as anti-aliased capsules, straight from the joints' uniform buffer."""
+    """Draws bones, joints and hand states as anti-aliased capsules, straight from the joints' uniform buffer.
+
+    It also draws fingers, and a marker for each blob and touch.
+    """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._indices = gpu.own(gpu.ctx.buffer(_LINES.tobytes()))
-        self._lines: dict[Program, moderngl.VertexArray] = {}
+        self._strokes = gpu.own(gpu.ctx.buffer(reserve=1, dynamic=True))
+        self._stroke_count = 0
+        self._marked: FrameSet | None = None
+        self._vertices: dict[Program, moderngl.VertexArray] = {}
 
     def draw(self, context: FrameContext, pane: Pane, surface: Surface) -> None:
-        """Draws everybody's skeleton over one pane."""
-        if not context.has_people:
+        """Draws everybody's skeleton and fingers, and the markers of blobs and touches, over one pane."""
+        self._upload_strokes(context.frames)
+        if not context.has_people and not self._stroke_count:
             return
         gpu = self._gpu
-        program = gpu.program(
-            "skeleton.vert", "skeleton.geom", "skeleton.frag", defines=(*context.defines, pane.define)
-        )
-        if program not in self._lines:
-            self._lines[program] = gpu.own(gpu.ctx.vertex_array(program.linked, [], self._indices))
+        defines = (*context.defines, pane.define)
+        inputs = {**context.inputs, **pane.inputs, "bone_radius": max(1.0, min(pane.rect[2:]) * _BONE_RADIUS)}
         surface.use(pane.rect)
         gpu.blend_over()
-        program.set(context.inputs, pane.inputs, bone_radius=max(1.0, min(pane.rect[2:]) * _BONE_RADIUS))
-        program.draw(moderngl.LINES, _LINES.size, self._lines[program])
+        if context.has_people:
+            program = gpu.program("skeleton.vert", "skeleton.geom", "skeleton.frag", defines=defines)
+            if program not in self._vertices:
+                self._vertices[program] = gpu.own(gpu.ctx.vertex_array(program.linked, [], self._indices))
+            program.set(inputs).draw(moderngl.LINES, _LINES.size, self._vertices[program])
+        if self._stroke_count:
+            # The second pass covers the dark edges that short strokes have laid over their neighbors.
+            self._draw_strokes(defines, inputs)
+            self._draw_strokes((*defines, "NO_EDGE"), inputs)
+
+    def _upload_strokes(self, frames: FrameSet) -> None:
+        """Fills the vertex buffer with the strokes of a frame set's markers, unless it already has them."""
+        if frames is not self._marked:
+            strokes = marker_strokes(frames)
+            self._marked = frames
+            self._stroke_count = len(strokes)
+            if len(strokes):
+                self._strokes.orphan(strokes.nbytes)
+                self._strokes.write(strokes.data)
+
+    def _draw_strokes(self, defines: tuple[str, ...], inputs: Inputs) -> None:
+        gpu = self._gpu
+        program = gpu.program("markers.vert", "markers.geom", "skeleton.frag", defines=defines)
+        if program not in self._vertices:
+            content = [(self._strokes, "3f 3f 3f 3f", "start", "end", "color", "size")]
+            self._vertices[program] = gpu.own(gpu.ctx.vertex_array(program.linked, content))
+        program.set(inputs).draw(moderngl.POINTS, self._stroke_count, self._vertices[program])
 
 
 class Legend:
