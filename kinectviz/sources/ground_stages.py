@@ -8,6 +8,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.sources.empty_room import EmptyRoomFile
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.tracking.blobs.stage import BlobStage, RoomKnowledge
 from kinectviz.tracking.ground import Ground, GroundFinder, SurfaceStage, grounds_in
@@ -29,6 +30,7 @@ class GroundStages:
     def __init__(self, index: RecordingIndex | None, is_floor_given: bool) -> None:
         self._index = index
         self._is_floor_given = is_floor_given
+        self._empty_room = EmptyRoomFile()
         self._first_grounds = cache(self._find_first_grounds)
         self._other_times = cache(self._read_other_times)
 
@@ -36,7 +38,7 @@ class GroundStages:
         """Returns a new stage that gives a frame set its blobs and its surface, as the current `options()` ask."""
         finder = GroundFinder(self._first_grounds)
         room = RoomKnowledge(
-            empty_room=lambda frames: {},
+            empty_room=lambda frames: self._empty_room.depths(options().empty_room, frames),
             other_times=self._other_times,
             just_before=self._just_before,
             is_floor_given=self._is_floor_given,

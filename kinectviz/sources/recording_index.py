@@ -123,7 +123,7 @@ class RecordingIndex:
 
     def bodies_only(self, number: int) -> FrameSet:
         """Returns one frame set without its images, which is all that tracking needs."""
-        return self.load_what_is_sound(number, (Stream.BODIES,))
+        return self.load_what_is_sound(number, (Stream.BODIES, Stream.HANDS))
 
     def readable(self, numbers: range, only: Collection[Stream] = ALL_STREAMS) -> Iterator[FrameSet]:
         """Loads and yields the frame sets with these numbers, with only the streams in `only`. It skips damaged

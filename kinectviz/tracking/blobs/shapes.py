@@ -170,7 +170,8 @@ class _UpperBodies:
     def have_chest(self) -> _Flags:
         """Returns which hills show as much under their head as a person does from the side."""
         area = self._shoulders.area
-        return (area > _LEAST_CHEST_AREA * self._heights**2) & _is_between(area / self.head.area, _CHEST_TO_HEAD)
+        least, most = (ratio * self.head.area for ratio in _CHEST_TO_HEAD)
+        return np.asarray((area > _LEAST_CHEST_AREA * self._heights**2) & (area > least) & (area < most))
 
 
 class _Slice:
