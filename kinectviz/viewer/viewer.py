@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 KIOSK_CHORD = Key("q", down=True, control=True, shift=True)
-"""The only input that a kiosk obeys. It quits."""
+"""The only input that a kiosk obeys, other than the keys of its file's triggers. It quits."""
 
 _INPUT_POLL_SECONDS = 0.012
 _SETTLE_SECONDS = 0.7
@@ -137,6 +137,8 @@ class Viewer:
         if state.is_kiosk:
             if event == KIOSK_CHORD:
                 self.quit()
+            elif key := _key_name(event):
+                state.commands.run("key", key)  # only triggers hear it, as from a button that acts as a keyboard
             return
         panel_has_keyboard = overlay is not None and overlay.handle(event)
         if isinstance(event, Moved | Clicked | Scrolled):
@@ -144,9 +146,11 @@ class Viewer:
         elif isinstance(event, Dropped):
             state.commands.run("open", event.path)
         elif not panel_has_keyboard and (key := _key_name(event)):
-            if scene := self.show.mixer.scenes.on(f"key {key}"):
+            mixer = self.show.mixer
+            state.commands.run("key", key)
+            if scene := mixer.scenes.on(f"key {key}"):
                 state.commands.run("scene", scene)
-            elif key in COMMAND_OF_KEY:
+            elif key in COMMAND_OF_KEY and not mixer.cue_sheet.board.waits_for(f"key {key}", mixer.scenes.current):
                 state.commands.run(*COMMAND_OF_KEY[key])
 
     def _refresh(self, had_input: bool) -> bool:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kinectviz import Body, FrameSet, Renderer
+from kinectviz.show.osc_out import OscOut
 from kinectviz.viewer.measuring import Measuring, Placement
 from tests.render.scenes import BARE, INTRINSICS, SIZE, center_of, difference, drawn, lit
 
@@ -88,3 +89,13 @@ def test_the_pinned_corners_are_the_screens_and_the_mouse_goes_through_them(view
         point = measuring.point_at(frames, (column + 0.5, 179.5 - row))
         assert point == pytest.approx((1.1, 0, 2), abs=0.01)
         assert next(measuring.project_to_window(point[None]))[0] == pytest.approx((column + 0.5, 179.5 - row))
+
+
+def test_osc_places_a_joint_where_the_turned_picture_shows_it():
+    frames = standing_at(1.1)
+    with Renderer(size=(320, 180), turn="left", flip_x=True, **BARE) as renderer:
+        renderer.draw(frames)
+        osc = OscOut(None)
+        osc.see_picture(renderer._compositor, (320, 180))
+        place = osc._on_picture(frames, np.array([[1.1, 0, 2]]))[0]
+        assert place * (320, 180) - 0.5 == pytest.approx(center_of(lit(renderer.read(), 100)), abs=0.7)

@@ -135,7 +135,7 @@ class PostProcess:
     def _annotate(self, context: FrameContext, panes: Sequence[Pane], surface: Surface) -> None:
         """Draws the skeletons and the legend over each pane."""
         for pane in panes:
-            if context.settings.skeleton and context.has_people:
+            if context.settings.skeleton:
                 self._skeletons.draw(context, pane, surface)
             if self._wants_legend(context, pane, is_alone=len(panes) == 1):
                 self._legend.draw(context, pane, surface)
