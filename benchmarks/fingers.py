@@ -1,6 +1,6 @@
 """Measures fingers through `kinectviz.open`: their error on labeled hands, their steadiness, and their cost.
 
-    python benchmarks/fingers.py DATA [--labeled MMPOSE/tests/data]
+    python -m benchmarks.fingers DATA [--labeled MMPOSE/tests/data]
 
 DATA is the folder of real recordings. docs/fingers.md has the results.
 """
@@ -11,10 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from labeled_hands import LabeledHand, labeled_hands
 from PIL import Image
 
 import kinectviz
+from benchmarks.labeled_hands import LabeledHand, labeled_hands
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import Hand

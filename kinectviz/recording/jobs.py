@@ -413,7 +413,7 @@ def start_recording(
     job: RecordJob
     transport = pipeline.transport
     adds_fingers = pipeline.tracking.fingers and Stream.HANDS not in pipeline.streams
-    fingers = pipeline.new_stage() if adds_fingers and transport.can_seek else None
+    fingers = pipeline.new_stage(predicts=False) if adds_fingers and transport.can_seek else None
     if not transport.can_seek:
         if pipeline.given_floor is not None:
             pipeline.origin.note("A live take keeps the sensor's own floor. Give the floor again when you open it.")

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kinectviz.formats.recording import Recording
+from kinectviz.model.calibration import Calibration
 from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
@@ -16,6 +17,7 @@ from kinectviz.model.frames import HandFrame, Stream
 from kinectviz.model.hands import Hand, SeenHand
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.rigs.stored import RigTake
+from kinectviz.sources.skeletons.inputs import is_placeholder
 from kinectviz.tracking.fingers.events import HandEvents
 from kinectviz.tracking.fingers.owners import with_present_bodies
 from kinectviz.tracking.fingers.shapes import REMEMBERED_NS, HandFollower
@@ -67,6 +69,15 @@ class FingerStages:
     def own_hands(self, time_ns: int) -> Sequence[SeenHand] | None:
         """Returns a simulated source's own hands at a stamp, or None for any other source."""
         return None if self._take is None else self._take.own_hands(time_ns)
+
+    def swaps_sides(self, calibration: Calibration) -> bool:
+        """Returns whether a calibration says that the images are mirrored when they are not.
+
+        Earlier releases stored a Kinect v2's mirrored lens with any plain video.
+        """
+        take = self._take
+        is_plain_video = take is not None and take.stamps.keys() == {Stream.COLOR} and not take.simulated
+        return is_placeholder(calibration, is_known=not is_plain_video)
 
     def prepare(self) -> None:
         """Loads the networks if the source needs them. Raises KinectVizError if it cannot give fingers."""
@@ -171,6 +182,8 @@ class _HandStage:
         """Returns the hands that the networks see in a frame set."""
         self._reader = self._reader or self._source.new_reader()
         seen = self._reader.read(frames) if self._reader else []
+        if self._source.swaps_sides(frames.calibration):
+            seen = [replace(hand, side="left" if hand.side == "right" else "right") for hand in seen]
         return HandFrame(frames.time_ns, frames.time_ns, self._follower.follow(seen, frames.time_ns))
 
 

@@ -36,7 +36,7 @@ def assumed_without_depth(calibration: Calibration | None, is_known: bool) -> di
     Each is a sentence for the user, under the key "size" or, if the lens is a guess, "lens". `is_known` says
     whether the calibration really is the sensor's.
     """
-    lens = {"lens": ASSUMED_COLOR_LENS} if calibration and _is_placeholder(calibration, is_known) else {}
+    lens = {"lens": ASSUMED_COLOR_LENS} if calibration and is_placeholder(calibration, is_known) else {}
     return lens | {"size": _ASSUMED_SIZE}
 
 
@@ -49,13 +49,13 @@ def seen_in_color(calibration: Calibration, is_known: bool) -> Calibration:
     """
     lens = calibration.color
     width, height = lens.width, lens.height
-    if _is_placeholder(calibration, is_known):
+    if is_placeholder(calibration, is_known):
         lens = color_only_calibration((width, height), None).color
     step = -(-max(width, height) // _LONGEST_MASK_SIDE)
     return Calibration(lens.resized(-(-width // step), -(-height // step)), lens)
 
 
-def _is_placeholder(calibration: Calibration, is_known: bool) -> bool:
+def is_placeholder(calibration: Calibration, is_known: bool) -> bool:
     """Returns whether the calibration is just a stand-in: the Kinect v2's, which earlier releases stored with any
     video. Using it would swap left and right, because it is mirrored.
 

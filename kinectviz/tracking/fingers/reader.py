@@ -30,6 +30,9 @@ _FORGOTTEN_NS = 500 * MILLISECOND
 """After a longer gap between images, the hands are searched for anew."""
 _LONGEST_SKEW_NS = 40 * MILLISECOND
 """The largest time between color and depth at which both show a moving hand in about the same place."""
+_LASTING_PRESENCE = 0.7
+"""The least likelihood of a hand over several images, so that the points do not stay behind on something else."""
+_PRESENCE_HERTZ = 1.5
 _WIDER_CROP = 1.4
 _REST_HERTZ = 1.5
 """The cutoff of the One Euro filter for a hand at rest."""
@@ -57,6 +60,7 @@ class _Track:
     def __init__(self, marks: HandLandmarks) -> None:
         self.marks = marks
         """The newest points, as the network gave them."""
+        self.presence = marks.presence
         self.rightness = marks.rightness
         self.length = length_in_pixels(marks)
         self._velocity = np.zeros(2)
@@ -80,6 +84,7 @@ class _Track:
         velocity = (marks.pixels - self.marks.pixels)[:, :2].mean(axis=0) / seconds
         self._velocity = (self._velocity + velocity) / 2
         self.marks = marks
+        self.presence += (marks.presence - self.presence) * _share(_PRESENCE_HERTZ, seconds)
         self.rightness += (marks.rightness - self.rightness) * _share(_SIDE_HERTZ, seconds)
         self.length += (length_in_pixels(marks) - self.length) * _share(_SIZE_HERTZ, seconds)
         pull = self._measured() - self._points
@@ -172,7 +177,8 @@ class HandReader:
             marks = next((each for each in looks if each.presence > LEAST_PRESENCE), None)
             if marks is not None and not any(is_same_hand(marks, other.marks) for other in kept):
                 track.advance(marks, seconds)
-                if track.length >= _FEWEST_PIXELS and view.sees(marks.pixels[:, :2]).mean() > 0.5:
+                is_readable = track.length >= _FEWEST_PIXELS and track.presence >= _LASTING_PRESENCE
+                if is_readable and view.sees(marks.pixels[:, :2]).mean() > 0.5:
                     kept.append(track)
         self._tracks = kept
 

@@ -22,8 +22,10 @@ LEAST_PRESENCE = 0.5
 
 _LEAST_EXTENT = 24
 """The least side, in pixels, of the box around a new hand, which may be a fist or point at the camera."""
-_SURE_PRESENCE = 0.8
-"""The least mean likelihood, over several looks, of a hand that is new."""
+_FAIR_PRESENCE = 0.8
+"""The least mean likelihood, over several looks, of a new hand that is on an arm, or is large and alone."""
+_SURE_PRESENCE = 0.92
+"""The same for any other new hand. Bare feet reach about 0.88."""
 _MOST_DISAGREEMENT = 0.06
 """The most that several looks at a new hand may differ from their mean, in lengths of that hand."""
 _LOOKS = ((0, False), (0, True), (-15, False), (15, True), (15, False), (-15, True))
@@ -96,7 +98,8 @@ class HandSearch:
         for arm in self._due(bare_arms, time_ns, is_first):
             region = Crop(arm.crop.center, np.array([0, -arm.crop.side]), whole.mirrored)
             if not picture.is_dark(arm.crop):
-                self._add(picture, [*self._detector.detect(picture, region, _LEAST_PALM_SCORE), arm.crop], found)
+                crops = [*self._detector.detect(picture, region, _LEAST_PALM_SCORE), arm.crop]
+                self._add(picture, crops, _FAIR_PRESENCE, found)
         is_idle = not (known or has_bodies)
         if is_first or is_idle or has_lost_one or abs(time_ns - (self._searched_ns or 0)) >= _PAUSE_NS:
             self._searched_ns = time_ns
@@ -109,10 +112,11 @@ class HandSearch:
             else:
                 regions = [whole]
             for region in regions:
-                self._add(picture, self._detector.detect(picture, region, _LEAST_PALM_SCORE), found)
+                least = _FAIR_PRESENCE if region is whole and not has_bodies else _SURE_PRESENCE
+                self._add(picture, self._detector.detect(picture, region, _LEAST_PALM_SCORE), least, found)
         if is_first and not found:  # the detector misses some hands that fill a photograph
             ups = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)]) * min(size) / 2
-            self._add(picture, [replace(whole, up=up) for up in ups], found)
+            self._add(picture, [replace(whole, up=up) for up in ups], _SURE_PRESENCE, found)
         return found[len(known) :]
 
     def _due(self, arms: Sequence[Arm], time_ns: int, is_first: bool) -> list[Arm]:
@@ -132,18 +136,21 @@ class HandSearch:
         self._tried_ns |= {(arm.body, arm.side): time_ns for arm in due}
         return due
 
-    def _add(self, picture: ColorPicture, crops: Sequence[Crop], found: list[HandLandmarks]) -> None:
-        """Appends to `found` the hand in each of these crops, if there is one that it lacks."""
+    def _add(self, picture: ColorPicture, crops: Sequence[Crop], least: float, found: list[HandLandmarks]) -> None:
+        """Appends to `found` the hand in each of these crops, if there is one that it lacks and whose
+        likelihood is at least `least`.
+        """
         for crop in crops[:_MOST_PALMS]:
             if any(_is_at(each, crop.center) for each in found):
                 continue
-            marks = self._confirmed(picture, crop)
+            marks = self._confirmed(picture, crop, least)
             if marks is not None and not any(is_same_hand(marks, each) for each in found):
                 found.append(marks)
 
-    def _confirmed(self, picture: ColorPicture, rough: Crop) -> HandLandmarks | None:
+    def _confirmed(self, picture: ColorPicture, rough: Crop, least: float) -> HandLandmarks | None:
         """Returns the mean of several looks at the hand in a rough crop, or None unless they agree that there is
-        one, and that it is large enough. Clutter can pass one look, but its points then differ from look to look.
+        one with a likelihood of `least`, and that it is large enough. Clutter can pass one look, but its points
+        then differ from look to look.
         """
         marks = self._network.landmarks(picture, rough)
         if not marks.presence > LEAST_PRESENCE:
@@ -152,7 +159,7 @@ class HandSearch:
         looks = []
         for look in self._looks(picture, crop):
             looks.append(look)
-            if sum(each.presence for each in looks) + len(_LOOKS) - len(looks) < _SURE_PRESENCE * len(_LOOKS):
+            if sum(each.presence for each in looks) + len(_LOOKS) - len(looks) < least * len(_LOOKS):
                 return None
         pixels = np.array([each.pixels for each in looks])
         mean = HandLandmarks(
