@@ -91,7 +91,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     for flag, help_text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", default=None, help=help_text)
-    add_settings(parser, common="fingers")
+    add_settings(parser, common="fingers blobs")
     parser.set_defaults(usage_error=parser.error)
 
 
@@ -131,7 +131,8 @@ class _Batch:
         self.sources = sources
         self.rows: list[Row] = []
         self._arguments = arguments = Namespace(**vars(arguments), source=sources[0])
-        # Only the flag asks for a table of fingers. A show's settings file must not change what a table holds.
+        # Only a flag asks for a table of fingers or blobs. A show's settings must not change what a table holds.
+        arguments.blobs = getattr(arguments, "blobs", None) or None
         arguments.fingers = getattr(arguments, "fingers", None) or None
         self._kind = None if arguments.output is None else _kind_of(arguments.output)
         self._written: dict[str, str] = {}
@@ -153,7 +154,7 @@ class _Batch:
         arguments = Namespace(**vars(self._arguments) | {"source": source})
         shown = shown_name(source)
         chosen = {each.name: getattr(arguments, each.name) for each in fields(Export)[1:]}
-        values = settings_from(arguments) | {"fingers": bool(arguments.fingers)}
+        values = settings_from(arguments) | {"fingers": bool(arguments.fingers), "blobs": bool(arguments.blobs)}
         with pipeline_from(arguments, values).prepare() as pipeline:
             job = Export(pipeline, **chosen)
             kind = None if self._kind is None else EXPORTS[self._kind]
@@ -253,6 +254,11 @@ def _check_flags(arguments: Namespace, kind: str | None) -> None:
     for name in _FOR_JOINTS if arguments.fingers and not arguments.summary else ():
         if getattr(arguments, name) is not None:
             raise KinectVizError(f"--{flag_name(name)} applies to joints, not to --fingers. Leave it out.")
+    for name in (*_FOR_JOINTS, "body", "summary", "fingers") if arguments.blobs else ():
+        if getattr(arguments, name) is not None:
+            raise KinectVizError(
+                f"--{flag_name(name)} does not apply to a table of --blobs. Leave one of them out."
+            )
     if arguments.zero_angles is not None and kind == ".csv" and not (arguments.angles or arguments.summary):
         raise KinectVizError("--zero-angles changes angles, and this table has none. Add --angles.")
     arguments.direction = arguments.direction and _directions(arguments.direction)
@@ -265,7 +271,8 @@ def _check_flags(arguments: Namespace, kind: str | None) -> None:
     arguments.space = arguments.space or declared.spaces[0]
     if arguments.time_from_zero and kind in (".trc", ".c3d", ".bvh", ".glb") and not arguments.summary:
         log.info("A %s file counts time from 0 also without --time-from-zero.", kind)
-    note_unused(arguments, ("zone", "max_players"), "everybody in view is exported. --body ID chooses one person.")
+    limits = ("max_players",) if arguments.blobs else ("zone", "max_players")
+    note_unused(arguments, limits, "everybody in view is exported. --body ID chooses one person.")
     if not arguments.smooth:
         smoothing = ("smoothing", "smoothing_cutoff", "smoothing_beta")
         note_unused(arguments, smoothing, "joints are exported raw, unless you add --smooth.")

@@ -55,6 +55,7 @@ class Export:
     ros: bool | None = None
     register: bool | None = None
     fingers: bool | None = None
+    blobs: bool | None = None
 
     @cached_property
     def people(self) -> BodyTracks:

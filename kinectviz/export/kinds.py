@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from kinectviz.analysis.report.writer import write_report
+from kinectviz.export.blob_table import export_blobs
 from kinectviz.export.hand_table import export_hands
 from kinectviz.export.job import Export
 from kinectviz.export.tables import export_table
@@ -108,9 +109,11 @@ def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
 
 
 def _table(job: Export) -> Written:
-    """Writes the joints as a CSV table, or with --fingers the hands. It returns (a few words on what was written, a
-    description of how the export was made).
+    """Writes the joints as a CSV table, or with --fingers the hands, or with --blobs the tracks. It returns (a few
+    words on what was written, a description of how the export was made).
     """
+    if job.blobs:
+        return export_blobs(job)
     return export_hands(job) if job.fingers else export_table(job)
 
 
@@ -227,7 +230,7 @@ _MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero
 MEASURING = ("zero_angles", "direction")
 """The options of a report that a summary takes too, whatever else is exported."""
 EXPORTS = {
-    ".csv": ExportKind(_table, (*_MOTION, "angles", "zero_angles", "fingers"), ("camera", "floor")),
+    ".csv": ExportKind(_table, (*_MOTION, "angles", "zero_angles", "fingers", "blobs"), ("camera", "floor")),
     ".bvh": ExportKind(_bvh, _MOTION, ("floor",)),
     ".ply": ExportKind(_cloud, ("frame",), ("camera", "floor")),
     ".trc": ExportKind(_trc, _MOTION, ("floor", "camera", "opensim"), "beside"),
