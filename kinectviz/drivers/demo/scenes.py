@@ -9,7 +9,7 @@ from kinectviz.drivers.builtin import DemoOptions
 from kinectviz.drivers.demo import sandbox, table
 from kinectviz.drivers.demo.arms import Reach, arms_mesh
 from kinectviz.drivers.demo.crowd import Walkers, ceiling_for, half_area_for, walker_on_a_round, walkers_at
-from kinectviz.drivers.demo.crowd_figures import crowd_mesh
+from kinectviz.drivers.demo.crowd_figures import crowd_mesh, head_tops
 from kinectviz.drivers.demo.hand_routine import presenter_at
 from kinectviz.drivers.demo.meshes import Mesh
 from kinectviz.drivers.demo.performance import Person, people_at
@@ -125,7 +125,10 @@ class FloorMarks(Scene):
         ]
 
     def walkers(self, time: float) -> Walkers:
-        return walker_on_a_round(self._stops, time - table.EMPTY_SECONDS, table.REACH_SECONDS)
+        walker = walker_on_a_round(self._stops, time - table.EMPTY_SECONDS, table.REACH_SECONDS)
+        # The head and the middle of the feet are a little ahead of the hips, and it is they that go on the mark.
+        lean = head_tops(walker)[:, ::2] - walker.places
+        return replace(walker, places=walker.places - lean)
 
 
 class IdleTable(Scene):
