@@ -36,6 +36,7 @@ _NO_CHARACTER = "\uffff"
 """A code point that no font has, so that it draws as the font's mark for a missing letter."""
 _LINE_SPACING = 1.25
 _SMALLEST_PIXELS = 1.0
+_LARGEST_PIXELS = 4096
 _ALIGNED_AT = {"left": 0.0, "center": 0.5, "right": 1.0}
 _RIGHT_TO_LEFT = ("R", "AL")
 _FIELD = re.compile(r"\{(?P<escaped>\{[^{}]*\})\}|\{(?P<name>[^{}:]+)(?::(?P<format>0?\d?(?:\.\d)?)[df])?\}")
@@ -103,7 +104,8 @@ def text_image(
     widest, tallest = (min(side, MAX_TEXT_SIDE) for side in within)
     paragraphs = unicodedata.normalize("NFC", words[:MAX_SHOWN_CHARACTERS]).expandtabs(4).splitlines() or [""]
     chosen = [(paragraph, _font_for(paragraph, font or _default_font())) for paragraph in paragraphs]
-    pixels = max(min(pixels, MAX_TEXT_SIDE / 2), _SMALLEST_PIXELS)
+    margin = text_margin(pixels, outline)
+    pixels = max(min(pixels, _LARGEST_PIXELS), _SMALLEST_PIXELS)
     while True:
         lines = [
             (line, own.sized(pixels))
@@ -111,10 +113,17 @@ def text_image(
             for line in (_wrapped(paragraph, own.sized(pixels), widest) if wrap else [paragraph])
         ]
         width = max(sized.getlength(line) for line, sized in lines)
-        excess = max(width / widest, (len(lines) * _LINE_SPACING * pixels / tallest) ** (0.5 if wrap else 1))
+        height = len(lines) * _LINE_SPACING * pixels
+        excess = max(width / widest, (height / tallest) ** (0.5 if wrap else 1))
         if excess <= 1 or pixels <= _SMALLEST_PIXELS:
-            return _drawn(lines, pixels, min(width, widest), _ALIGNED_AT[align], round(outline * pixels))
+            block = math.ceil(min(width, widest)), math.ceil(min(height, tallest))
+            return _drawn(lines, block, margin, _ALIGNED_AT[align], round(outline * pixels))
         pixels = max(pixels / max(excess, 1.01), _SMALLEST_PIXELS)
+
+
+def text_margin(pixels: float, outline: float) -> int:
+    """Returns the pixels that `text_image` leaves on each side of the text, for accents, slants and the outline."""
+    return math.ceil(min(pixels, _LARGEST_PIXELS) * (0.25 + outline))
 
 
 def with_values(words: str, values: Mapping[str, object]) -> str:
@@ -139,22 +148,25 @@ def with_values(words: str, values: Mapping[str, object]) -> str:
 
 
 def _drawn(
-    lines: list[tuple[str, ImageFont.FreeTypeFont]], pixels: float, width: float, aligned_at: float, edge: int
+    lines: list[tuple[str, ImageFont.FreeTypeFont]],
+    block: tuple[int, int],
+    margin: int,
+    aligned_at: float,
+    edge: int,
 ) -> U8Array:
-    """Returns lines of text, each with its font, as premultiplied RGBA. `edge` is the outline's width in pixels.
+    """Returns lines of text, each with its font, as premultiplied RGBA.
 
-    The margin depends only on the font's size, so that a changing number does not move the words around it.
+    `block` is the text's (width, height) without the margin, and `edge` is the outline's width, all in pixels.
     """
-    margin = math.ceil(pixels / 4) + edge
-    pitch = _LINE_SPACING * pixels
-    size = math.ceil(width) + 2 * margin, min(math.ceil(len(lines) * pitch), MAX_TEXT_SIDE) + 2 * margin
+    size = block[0] + 2 * margin, block[1] + 2 * margin
 
     def coverage(stroke: int) -> Image.Image:
         image = Image.new("L", size)
         pen = ImageDraw.Draw(image)
         for row, (line, sized) in enumerate(lines):
-            left = margin + round(aligned_at * (width - sized.getlength(line)))
-            pen.text((left, margin + round(row * pitch + pixels)), line, "white", sized, "ls", stroke_width=stroke)
+            left = margin + round(aligned_at * (block[0] - sized.getlength(line)))
+            baseline = margin + round((row * _LINE_SPACING + 1) * sized.size)
+            pen.text((left, baseline), line, "white", sized, "ls", stroke_width=stroke)
         return image
 
     letters = coverage(0)

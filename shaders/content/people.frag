@@ -9,8 +9,14 @@ uniform vec3 tint;
 uniform float grow;
 uniform float feather;
 
-vec3 cloud_color(vec2 uv) {
+// The outline is smoother than the points, and spans small holes. There the color comes from the points around.
+vec3 cloud_color(vec2 uv, int taps) {
+    const float GOLDEN_ANGLE = 2.4, REACH = 0.02;
     vec4 seen = color_at(uv);
+    for (int tap = 1; tap <= taps && seen.a < 0.5; tap++) {
+        float angle = GOLDEN_ANGLE * float(tap);
+        seen += color_at(uv + vec2(cos(angle), sin(angle)) * REACH * float(tap) / float(taps) / ASPECT);
+    }
     return seen.rgb / max(seen.a, 0.01);
 }
 
@@ -18,19 +24,22 @@ vec3 person_color(vec2 uv) {
 #if defined(PLAIN)
     return tint;
 #elif !defined(CHANNELS)
-    return cloud_color(uv);
+    return cloud_color(uv, 12);
 #elif defined(COLOR_PANE)
     return to_rgb(samples_at(flipped((pane_rect.xy + uv * RESOLUTION - image_rect.xy) / image_rect.zw)));
 #else
     vec3 position = position_at(uv);
     vec2 fraction = (project_to_color(position) + 0.5) / color_lens.size;
     bool is_seen = depth_at(uv) > 0.0 && fraction == clamp(fraction, 0.0, 1.0);
-    return is_seen ? to_rgb(samples_at(fraction)) : cloud_color(uv);
+    return is_seen ? to_rgb(samples_at(fraction)) : cloud_color(uv, 0);
 #endif
 }
 
 void main() {
     vec2 uv = content_uv();
     float edge = 1.0 / content_rect.w + 0.5 * feather;
-    color = vec4(person_color(uv), 1.0) * opacity * (1.0 - smoothstep(-edge, edge, distance_at(uv) - grow));
+    float share = 1.0 - smoothstep(-edge, edge, distance_at(uv) - grow);
+    color = vec4(0.0);
+    // A loop that runs at most once: unlike an `if`, software renderers can skip it.
+    for (bool is_inside = share > 0.0; is_inside; is_inside = false) color = vec4(person_color(uv), 1.0) * opacity * share;
 }

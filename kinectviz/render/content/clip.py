@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from kinectviz.formats.stamps import stamps_at_rate
@@ -26,6 +27,7 @@ from kinectviz.settings.source import SourceOptions
 log = logging.getLogger(__name__)
 
 _FRAMES_AHEAD = 3
+_WHOLE_SHARE = 0.9
 _EARLY_NS = 2 * MILLISECOND
 """How early a frame may be shown, so that rounded times do not repeat frames of a video at the source's own
 rate.
@@ -43,13 +45,17 @@ class ClipFrame:
 class Clip:
     """A looping video, which gives the frame for any time. Only the thread that draws may call it."""
 
-    def __init__(self, path: Path) -> None:
-        """Opens a video and decodes its first frame. Raises KinectVizError if it cannot."""
+    def __init__(self, path: Path, must_be_whole: bool = False) -> None:
+        """Opens a video and decodes its first frame. Raises KinectVizError if it cannot.
+
+        With `must_be_whole`, it also raises if the video is shorter than its header says, as while it is copied.
+        """
         try:
             with open_file(path) as container:
                 if (video := main_video(container)) is None:
                     raise KinectVizError(f"{path} has no video track. Convert it to H.264 in .mp4.")
-                codec, track, rate = video.codec_context.name, video.index, video.codec_context.framerate
+                codec, track, rate = video.codec_context.name, video.index, video.guessed_rate
+                stated_ns = _stated_length_ns(container, video)
                 self._pixel_aspect = video.sample_aspect_ratio
                 index = index_video(container, video, str(path))
         except av.FFmpegError as error:
@@ -58,6 +64,8 @@ class Clip:
         if not index.count:
             raise KinectVizError(f"Cannot read the video {path}: it has no frames. Copy it again.")
         *self._starts_ns, self._length_ns = _frame_edges_ns(index, float(rate) if rate else None)
+        if must_be_whole and self._length_ns < _WHOLE_SHARE * stated_ns:
+            raise KinectVizError(f"The video {path} is cut short. Let it finish saving, or copy it again.")
         self._options = SourceOptions()
         self._decoder = VideoDecoder(path, index, codec, track)
         try:
@@ -161,4 +169,15 @@ def _frame_edges_ns(index: VideoIndex, rate: float | None) -> list[int]:
         return list(stamps_at_rate(np.arange(index.count + 1), rate).tolist())
     ticks = [*index.pts, index.pts[-1] + int(np.median(np.diff(index.pts)))]
     tick_ns = index.time_base * SECOND
-    return [(each - ticks[0]) * tick_ns.numerator // tick_ns.denominator for each in ticks]
+    edges = [(each - ticks[0]) * tick_ns.numerator // tick_ns.denominator for each in ticks]
+    # Matroska rounds times to milliseconds, and the error would add up with each loop.
+    if rate and abs((at_rate := round(index.count * SECOND / rate)) - edges[-1]) < _EARLY_NS:
+        edges[-1] = at_rate
+    return edges
+
+
+def _stated_length_ns(container: InputContainer, video: av.VideoStream) -> int:
+    """Returns the length that a file's header gives for its video, or 0 if it gives none for the video alone."""
+    if video.duration and video.time_base:
+        return int(video.duration * video.time_base * SECOND)
+    return (container.duration or 0) * SECOND // av.time_base if len(container.streams) == 1 else 0

@@ -11,7 +11,7 @@ from kinectviz.render.effects.parameters import Parameter, stacking_parameters
 from kinectviz.render.effects.pictures import Picture
 from kinectviz.render.effects.watched_file import WatchedFile
 from kinectviz.render.gl.textures import Canvas
-from kinectviz.render.text import Font, text_image, with_values
+from kinectviz.render.text import Font, text_image, text_margin, with_values
 from kinectviz.settings.layers import ALIGNMENTS, TEXT_FITS, Value
 
 _SHIFTS = {"left": 1, "center": 0, "right": -1}
@@ -80,7 +80,8 @@ class TextLayer(ContentLayer):
         texture.repeat_x = texture.repeat_y = False
         scale = cell[3] / height
         left, bottom, across, down = around_place((texture.width * scale, texture.height * scale), values, cell)
-        left += _SHIFTS[str(values["align"])] * (across // 2)
+        margin = text_margin(number_in(values, "size") * height, number_in(values, "outline"))
+        left += _SHIFTS[str(values["align"])] * round(across / 2 - margin * scale)
         program = self._gpu.program("content/image.frag").set(image=texture, tint=values["color"])
         self._fill(program, target, (left, bottom, across, down), cell, blend, opacity)
 

@@ -26,8 +26,9 @@ class VideoLayer(ContentLayer):
     def __init__(self, host: LayerHost, name: str, source: str, use_compute: bool) -> None:
         super().__init__(host, name, source, use_compute)
         check_exists(source)
+        self._has_opened = False
         # A video takes long to save and to index, so a live show lets the saving finish first.
-        self._file = WatchedFile(Path(source), Clip, SAVING_SECONDS if host.is_interactive else 0.0)
+        self._file = WatchedFile(Path(source), self._open, SAVING_SECONDS if host.is_interactive else 0.0)
         self._planes = ColorPlanes(host.gpu)
         self._alpha = Upload(host.gpu, smooth=True)
         self._inputs: Inputs = {}
@@ -79,3 +80,9 @@ class VideoLayer(ContentLayer):
         self._file.contents.release()  # first, as its thread writes to the planes
         self._planes.release()
         self._alpha.release()
+
+    def _open(self, path: Path) -> Clip:
+        """Opens the video. One that is cut short is played only if there is no earlier version to keep."""
+        clip = Clip(path, must_be_whole=self._has_opened)
+        self._has_opened = True
+        return clip

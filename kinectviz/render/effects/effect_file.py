@@ -43,7 +43,7 @@ MAX_EFFECT_FILES = 64
 _INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"]+)"|<([^>]+)>)\s*(?://.*)?')
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _UNIFORM = re.compile(r"\s*uniform\s+(\w+)\s+(\w+)\s*(?:=([^;]*))?;\s*(?://\s*(?:\[([^\]]*)\])?(.*))?")
-_PRECISION_WORD = re.compile(r"(?<=uniform)\s+(?:lowp|mediump|highp)\b")
+_PRECISION_WORD = re.compile(r"(?<=\buniform)\s+(?:lowp|mediump|highp)\b")
 _EXAMPLES = {
     "float": "a default within its range, as in `uniform float speed = 1.0; // [0, 4] what it does`",
     "int": "a default within its range, as in `uniform int copies = 3; // [1, 8] what it does`",
@@ -218,7 +218,7 @@ class _Line:
     number: int
     written: str
     code: str
-    """The line without its block comments."""
+    """The line without its block comments, or a uniform's precision, which means nothing on the desktop."""
 
     @property
     def place(self) -> str:
@@ -250,7 +250,7 @@ class _EffectText:
         """Appends a file's lines, with each include replaced by the lines of its file."""
         pairs = zip(text.split("\n"), _without_block_comments(text).split("\n"), strict=True)
         for number, (written, code) in enumerate(pairs, start=1):
-            line = _Line(path, number, written, code)
+            line = _Line(path, number, written, _PRECISION_WORD.sub("", code))
             if include := _INCLUDE.fullmatch(code):
                 self._include((include[1] or include[2]).replace("\\", "/"), line)
             elif re.search(r"#\s*include\b", code.partition("//")[0]):
@@ -292,14 +292,13 @@ def _without_block_comments(text: str) -> str:
 
 def _parameters_on(line: _Line) -> dict[str, Parameter]:
     """Returns {name: parameter} for a GLSL line that declares a `uniform`, or an empty dict for any other line."""
-    code = _PRECISION_WORD.sub("", line.code, count=1)
-    if not (start := re.match(r"\s*uniform\b\s*(\w*)", code)):
+    if not (start := re.match(r"\s*uniform\b\s*(\w*)", line.code)):
         return {}
     if start[1] and start[1] not in _EXAMPLES:
         raise KinectVizError(
             f"{line.place}: a parameter cannot be of type {start[1]}. Use one of: {', '.join(_EXAMPLES)}."
         )
-    found = _UNIFORM.match(code)
+    found = _UNIFORM.match(line.code)
     parameter = found and _parse_parameter(
         found[1], (found[3] or "").strip(), found[4], found[5] or "", line.path.parent
     )
