@@ -64,7 +64,8 @@ def backdrop(mounting: Mounting, ground: Mesh | None) -> tuple[U8Array, U16Array
     """
     if ground is None:
         return _empty_room(mounting)
-    image, millimeters = (each.copy() for each in backdrop(mounting, None))
+    image, millimeters = backdrop(mounting, None)
+    image, millimeters = image.copy(), millimeters.copy()
     patch = _unhidden(mounting, ground, millimeters)
     _lay_over(image.view("<u4").reshape(-1), patch)
     in_pairs = millimeters.reshape(_PAIR_LENS.height, _PAIR_LENS.width, 2)[patch.region]

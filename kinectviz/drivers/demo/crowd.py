@@ -61,7 +61,7 @@ def ceiling_for(count: int) -> float:
 
 def half_area_for(count: int) -> F64Array:
     """Returns half the width and half the length, in meters, of the floor on which `count` people roam."""
-    return 0.92 * _HALF_VIEW * (ceiling_for(count) - _HEAD_HEIGHT)
+    return np.asarray(0.92 * _HALF_VIEW * (ceiling_for(count) - _HEAD_HEIGHT))
 
 
 def walkers_at(seed: int, count: int, time: float) -> Walkers:

@@ -15,7 +15,7 @@ HANDS_UP = (5.0, 6.7)
 DRAWING = (8.3, 12.3)
 """The seconds between which the right hand pinches, and draws a heart."""
 POINTING = (13.3, 14.3)
-FIST = (14.7, 15.2)
+FIST = (14.9, 15.3)
 WAVING = (16.2, 18.7)
 
 _PLACE = Place(0, 2.3, 0)
@@ -46,12 +46,13 @@ def _right_arm(time: float) -> Arm:
         *_held(DRAWING, pen._replace(pinch=1)),
         (12.6, pen),
         *_held(POINTING, _IN_FRONT._replace(fist=1, point=1)),
+        (14.6, _IN_FRONT),
         *_held(FIST, _IN_FRONT._replace(fist=1)),
         *_held((15.6, WAVING[1]), _IN_FRONT),
         (19.7, AT_REST),
     )
     start, end = WAVING
-    return mixed(arm, wave(time)[0], ease(time, start - 0.6, start) - ease(time, end, end + 0.9))
+    return mixed(arm, wave(time - WAVING[0])[0], ease(time, start - 0.6, start) - ease(time, end, end + 0.9))
 
 
 def _held(times: tuple[float, float], arm: Arm) -> list[tuple[float, Arm]]:

@@ -40,6 +40,10 @@ class Mounting:
         return np.asarray(np.linalg.inv(matrix_of(self.scenery.sensor_pose) @ matrix_of(self.pose)), np.float64)
 
     @cached_property
+    def projector_from_room(self) -> F64Array:
+        return np.asarray(np.linalg.inv(matrix_of(self.scenery.projector_pose)), np.float64)
+
+    @cached_property
     def position(self) -> F64Array:
         """The sensor's position in the room's space."""
         return moved(np.array(self.pose[:3]), matrix_of(self.scenery.sensor_pose))

@@ -84,9 +84,8 @@ def _backdrop_depth(mounting: Mounting, ground: Mesh | None) -> U16Array:
 def _with_meshes(mounting: Mounting, millimeters: U16Array, meshes: Sequence[Mesh]) -> U16Array:
     """Returns a copy of the projector's depth image, with these meshes drawn into it."""
     millimeters = millimeters.copy()
-    projector_from_room = np.linalg.inv(matrix_of(mounting.scenery.projector_pose))
     for mesh in meshes:
-        points = moved(mesh.points, projector_from_room)
+        points = moved(mesh.points, mounting.projector_from_room)
         patch = rasterize(LENS, points, np.ones((len(points), 1)), mesh.triangles)
         np.minimum(millimeters[patch.region], millimeters_of(patch.pixels), out=millimeters[patch.region])
     return millimeters
@@ -108,7 +107,7 @@ def _pixels_for(
     _UNLIT. `nearest` is the projector's own depth image, which casts the shadows.
     """
     room_from_color = np.linalg.inv(CALIBRATION.color_from_depth @ mounting.camera_from_room)
-    projector_from_color = np.linalg.inv(matrix_of(mounting.scenery.projector_pose)) @ room_from_color
+    projector_from_color = mounting.projector_from_room @ room_from_color
     turn = _pixel_from_point(LENS) @ projector_from_color[:3, :3] @ np.linalg.inv(_pixel_from_point(_CAMERA))
     shift = _pixel_from_point(LENS) @ projector_from_color[:3, 3] * 1000
     x, y, z = columns.astype(np.float32), rows.astype(np.float32), millimeters.astype(np.float32)
@@ -139,7 +138,7 @@ def _light_of(picture: U8Array, ambient: float) -> tuple[NDArray[np.uint32], np.
     linear = (np.linspace(0, 1, 256) ** GAMMA + ambient) / (1 + ambient)
     levels = np.rint(255 * linear ** (1 / GAMMA)).astype(np.uint16)
     red, green, blue = (levels.take(picture[..., channel]) for channel in range(3))
-    luma = (77 * red + 150 * green + 29 * blue) >> 8
+    luma = np.asarray((77 * red + 150 * green + 29 * blue) >> 8, np.uint16)  # BT.601, in 256ths
     light = np.zeros((LENS.height, LENS.width, 4), np.uint8)
     light[..., 0] = blurred(luma)
     light[..., 1] = (blue - luma).view(np.int16) * 72 >> 7
@@ -168,4 +167,4 @@ def _multiplied(image: U8Array, light: NDArray[np.uint32], rng: np.random.Genera
 @cache
 def _noise_pool() -> NDArray[np.int8]:
     noise: F32Array = np.random.default_rng(1).standard_normal(_CAMERA.width * (_CAMERA.height + 100), np.float32)
-    return np.rint(noise * _NOISE_LEVELS).astype(np.int8)
+    return np.asarray(np.rint(noise * _NOISE_LEVELS), np.int8)

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+import kinectviz
 from kinectviz.drivers.builtin import DEMO_SCENES
 from kinectviz.drivers.demo import hand_routine
 from kinectviz.drivers.demo.beam import DELAY_FRAMES, show_picture
@@ -107,6 +108,13 @@ def test_fingers_pinch_point_and_close_when_the_routine_says():
     assert (reaches(hand_routine.DWELL)[1] > 1.5).all()
     assert (reaches(hand_routine.POINTING)[1] > 1.5).tolist() == [True, False, False, False]
     assert (reaches(hand_routine.FIST)[1] < 1.1).all()
+
+
+@pytest.mark.parametrize(("scene", "expected"), [("room", []), ("hands", ["pinch", "unpinch", "point"])])
+def test_closing_a_fist_is_no_pinch(scene, expected):
+    with kinectviz.open("demo", demo_scene=scene, streams="bodies", fingers=True) as source:
+        kinds = [event.kind for frames in source.clip(0, 16) for event in frames.events]
+    assert [kind for kind in kinds if kind in ("pinch", "unpinch", "point")] == expected
 
 
 @pytest.mark.parametrize("pose", [(0, 0, 0, 0, 0, 0), (0, 0, 4.2, 180, 0, 0)])
