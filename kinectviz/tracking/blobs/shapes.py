@@ -37,7 +37,9 @@ _HEAD_SPREADS = (0.01, 0.085)
 _WIDEST_TOP_SPREAD = 0.2
 _LEAST_RELIEF = 0.018
 """The least spread across the upper body. A wall, a door or a board has only its noise."""
-_LEAST_WIDENING = 1.3
+_LEAST_SHOULDER_RADIUS = 0.068
+"""How many meters from under the head the shoulders must be on average, which the sides of a post are not."""
+_LEAST_WIDENING = 1.6
 """How many times farther from under the head a person's shoulders are than the head's own points."""
 
 _LEAST_TOP_AREA = 0.012
@@ -49,8 +51,10 @@ _BENT_BODY = 0.7
 """How many meters from under its top most of the upper body lies, even when bent over."""
 _LEAST_SHARE_NEAR = 0.6
 """The share of a thing's upper part that must be within `_BENT_BODY`, or it is a wall or a large thing."""
-_LEAST_SHARE_TRUNK = 0.7
-"""The share of a person at shoulder height that must be near their head. The rest may be arms."""
+_LEAST_SHARE_TRUNK = 0.35
+"""The share of a person at shoulder height that must be near their head. The rest may be outstretched arms."""
+_LEAST_SHARE_CHEST = 0.6
+"""The same share as seen from the side, where the trunk shows more."""
 _LONGEST_OUTLINE = 5.5
 """The most rough samples that an upper body has, over the root of its number of samples. Foliage has more."""
 _ROUGH_CLOTHES = 0.2
@@ -163,6 +167,7 @@ class _UpperBodies:
             & (head.area > _LEAST_HEAD_AREA * self._heights**2)
             & (shoulders.area > _LEAST_SHOULDERS_TO_HEAD * head.area)
             & (shoulders.area > _LEAST_SHARE_TRUNK * self._area_below_neck)
+            & (shoulders.radius_around(head) > _LEAST_SHOULDER_RADIUS)
             & (shoulders.radius_around(head) > _LEAST_WIDENING * head.radius_around(head))
             & (self._samples - self._smooth_samples < most_rough)
         )
@@ -171,7 +176,12 @@ class _UpperBodies:
         """Returns which hills show as much under their head as a person does from the side."""
         area = self._shoulders.area
         least, most = (ratio * self.head.area for ratio in _CHEST_TO_HEAD)
-        return np.asarray((area > _LEAST_CHEST_AREA * self._heights**2) & (area > least) & (area < most))
+        return np.asarray(
+            (area > _LEAST_CHEST_AREA * self._heights**2)
+            & (area > _LEAST_SHARE_CHEST * self._area_below_neck)
+            & (area > least)
+            & (area < most)
+        )
 
 
 class _Slice:

@@ -37,6 +37,8 @@ _BELIEF_TO_ENTER = 0.7
 _BELIEF_TO_STAY = 0.2
 _PROOF_FRAMES = 5
 """In how many frames a track must have had a person's shape, to be kept whatever its shape is later."""
+_SHORTEST_HEADLESS = 0.75
+"""How many meters tall a new thing without a head must be, to be taken for a person. A bag or a stool is not."""
 _WALK = 0.3
 """How many meters a track's top must move, in any direction, to have walked."""
 _REST_SECONDS = 5.0
@@ -57,8 +59,7 @@ class Track:
         self._resting_place = shape.top
         self._resting_since = time
         self._person_frames = int(shape.is_like_person)
-        signs = shape.is_like_person, shape.is_new
-        self.is_person = any(signs) if is_first_frame else all(signs)
+        self.is_person = _may_be_person(shape) if is_first_frame else shape.is_like_person and shape.is_new
         self._belief = float(self.is_person)
 
     @property
@@ -90,7 +91,7 @@ class Track:
         if self.is_proven:
             has_sign = shape.is_like_person or shape.is_new or self.has_walked
         else:
-            has_sign = shape.is_like_person or (shape.is_new and is_recent)
+            has_sign = shape.is_like_person or (is_recent and _may_be_person(shape))
         # Noise gives furniture a head for a frame now and then, so what has always been there must keep one longer.
         seconds = _QUICK_BELIEF_SECONDS if has_sign and shape.is_new else _SLOW_BELIEF_SECONDS
         self._belief += (has_sign - self._belief) * (1 - math.exp(-min(step, _HOLD_SECONDS) / seconds))
@@ -141,6 +142,11 @@ class Tracks:
         return sorted(seen + held, key=lambda track: track.id or 0)
 
 
+def _may_be_person(shape: Shape) -> bool:
+    """Returns whether a shape has a person's form, or is new to the room and tall enough."""
+    return shape.is_like_person or (shape.is_new and shape.height > _SHORTEST_HEADLESS)
+
+
 def _wholes_and_parts(shapes: Sequence[Shape]) -> tuple[list[Shape], list[Shape]]:
     """Sorts shapes, given tallest first, into (those that stand alone, those that may be part of a neighbor)."""
     if len(shapes) < 2:
@@ -148,7 +154,7 @@ def _wholes_and_parts(shapes: Sequence[Shape]) -> tuple[list[Shape], list[Shape]
     places = np.array([complex(shape.x, shape.z) for shape in shapes])
     distances = np.abs(places[:, None] - places)
     has_head = np.array([shape.is_like_person for shape in shapes])
-    may_be_person = has_head | np.array([shape.is_new for shape in shapes])
+    may_be_person = np.array([_may_be_person(shape) for shape in shapes])
     # A row's shape may be part of a column's. A head outranks a headless top, such as a raised hand.
     is_taller = np.tri(len(shapes), k=-1, dtype=bool)
     outranks = np.where(has_head[:, None] == has_head, is_taller, has_head) & may_be_person
