@@ -1,7 +1,8 @@
 """Makes the stages that work from the ground in a source's depth, and gives them what a recording knows ahead."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.errors import KinectVizError
@@ -10,9 +11,12 @@ from kinectviz.model.frames import Stream
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.empty_room import EmptyRoomFile
 from kinectviz.sources.recording_index import RecordingIndex
+from kinectviz.tracking.blobs.points import depth_views
 from kinectviz.tracking.blobs.stage import BlobStage, RoomKnowledge
 from kinectviz.tracking.ground import Ground, GroundFinder, SurfaceStage, grounds_in
 from kinectviz.tracking.stage import Stage, in_turn
+
+log = logging.getLogger(__name__)
 
 _BACKGROUND_SETS = 5
 """How many frame sets, spread over a recording, are read to see the background behind its people."""
@@ -30,6 +34,7 @@ class GroundStages:
     def __init__(self, index: RecordingIndex | None, is_floor_given: bool) -> None:
         self._index = index
         self._is_floor_given = is_floor_given
+        self._has_checked_for_depth = False
         self._empty_room = EmptyRoomFile()
         self._first_grounds = cache(self._find_first_grounds)
         self._other_times = cache(self._read_other_times)
@@ -43,7 +48,17 @@ class GroundStages:
             just_before=self._just_before,
             is_floor_given=self._is_floor_given,
         )
-        return in_turn(BlobStage(finder, options, room), SurfaceStage(finder, options))
+        check = partial(self._warn_without_depth, options=options)
+        return in_turn(check, BlobStage(finder, options, room), SurfaceStage(finder, options))
+
+    def _warn_without_depth(self, frames: FrameSet, options: Callable[[], TrackingOptions]) -> FrameSet:
+        """Returns the frame set unchanged. It warns once if the user asks for blobs from a source without depth."""
+        if options().blobs and not self._has_checked_for_depth:
+            self._has_checked_for_depth = True
+            is_color_camera = frames.color is not None and not depth_views(frames)
+            if is_color_camera if self._index is None else Stream.DEPTH not in self._index.stamps:
+                log.warning("--blobs has no effect here: blobs are found in depth, and this source gives none.")
+        return frames
 
     def _find_first_grounds(self) -> list[Ground]:
         """Returns the planes that could be the ground in the recording's first frame set."""

@@ -29,6 +29,7 @@ _CHEST_BOTTOM = 0.64
 _HIPS = 0.6
 _KNEES = 0.35
 _TRUNK_RADIUS = 0.19
+_CHILD_SHOULDERS = 0.05
 _LEAST_HEAD_AREA = 0.0015
 _LEAST_CHEST_AREA = 0.026
 
@@ -167,7 +168,7 @@ class _UpperBodies:
             & (head.area > _LEAST_HEAD_AREA * self._heights**2)
             & (shoulders.area > _LEAST_SHOULDERS_TO_HEAD * head.area)
             & (shoulders.area > _LEAST_SHARE_TRUNK * self._area_below_neck)
-            & (shoulders.radius_around(head) > _LEAST_SHOULDER_RADIUS)
+            & (shoulders.radius_around(head) > np.minimum(_LEAST_SHOULDER_RADIUS, _CHILD_SHOULDERS * self._heights))
             & (shoulders.radius_around(head) > _LEAST_WIDENING * head.radius_around(head))
             & (self._samples - self._smooth_samples < most_rough)
         )

@@ -43,6 +43,10 @@ _WALK = 0.3
 """How many meters a track's top must move, in any direction, to have walked."""
 _REST_SECONDS = 5.0
 """For how long a thing that never had a person's shape, such as a chair, counts as one after it last moved."""
+_DOUBTFUL_REST_SECONDS = 30.0
+"""For how long a person is kept who neither moves, nor has a person's shape, nor stands before a known
+background.
+"""
 
 
 class Track:
@@ -87,11 +91,11 @@ class Track:
         self._person_frames += shape.is_like_person
         if math.dist(shape.top, self._resting_place) > _WALK:
             self._resting_place, self._resting_since, self.has_walked = shape.top, time, True
-        is_recent = time - self._resting_since < _REST_SECONDS
+        rest = time - self._resting_since
         if self.is_proven:
-            has_sign = shape.is_like_person or shape.is_new or self.has_walked
+            has_sign = shape.is_like_person or shape.is_new or (self.has_walked and rest < _DOUBTFUL_REST_SECONDS)
         else:
-            has_sign = shape.is_like_person or (is_recent and _may_be_person(shape))
+            has_sign = shape.is_like_person or (rest < _REST_SECONDS and _may_be_person(shape))
         # Noise gives furniture a head for a frame now and then, so what has always been there must keep one longer.
         seconds = _QUICK_BELIEF_SECONDS if has_sign and shape.is_new else _SLOW_BELIEF_SECONDS
         self._belief += (has_sign - self._belief) * (1 - math.exp(-min(step, _HOLD_SECONDS) / seconds))

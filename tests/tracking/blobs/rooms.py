@@ -1,4 +1,6 @@
-"""Ray-casts small rooms of boxes and ellipsoids. It shares no code with the demo, so that the two check each other."""
+"""Ray-casts small rooms of boxes and ellipsoids. It shares no code with the demo, so that the two check each
+other.
+"""
 
 import json
 

@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import kinectviz
 from kinectviz import KinectVizError
@@ -37,6 +38,15 @@ def test_a_live_source_starts_to_find_blobs_once_they_are_read():
     with kinectviz.open("demo", demo_scene="crowd", demo_people=3) as source:
         assert source[0].blobs == ()
         assert source[1].blobs and source[1].surface
+
+
+def test_asking_for_blobs_without_depth_warns_once(tmp_path, caplog):
+    (tmp_path / "color").mkdir()
+    for number in range(2):
+        Image.new("RGB", (64, 48)).save(tmp_path / "color" / f"{number}.png")
+    with kinectviz.open(tmp_path, blobs=True, skeletons="none") as source:
+        assert [frames.blobs for frames in source] == [(), ()]
+    assert caplog.text.count("blobs are found in depth") == 1
 
 
 def test_a_stated_floor_is_used_in_place_of_the_one_in_view(walk):
