@@ -73,7 +73,7 @@ def report_video(path: Path) -> None:
     print(f"{path.name}: a hand in {len(seen)} of {len(sets)} frames, {len(ids)} ids, jitter {100 * jitter:.2f} %")
     with TemporaryDirectory() as scratch:
         with kinectviz.Recorder(take := Path(scratch, "two.mcap")) as recorder:
-            for frames in sets[:90]:
+            for frames in sets[60:180]:
                 image = frames.color.rgb()
                 both = np.hstack([image, image[:, ::-1]])
                 recorder.write(FrameSet.from_arrays(color=both, time=frames.time, mirrored=False))

@@ -22,6 +22,7 @@ from kinectviz.tracking.fingers.shapes import HandFollower
 from tests.sources.rigs.ticking import free_port
 from tests.support import require_module
 
+CLOSING = (0.08, 0.01, 0.01, 0.01)
 DEMO = {"demo_scene": "hands", "streams": "bodies", "fingers": True}
 
 
@@ -43,27 +44,28 @@ def events_of(sightings, zone=None, **fields):
     return [(each.kind, round(each.time * 30), each.slot, each.id) for each in found]
 
 
-def test_a_wavering_or_briefly_lost_pinch_holds():
-    gaps = [0.08, 0.03, 0.01, 0.04, 0.02, None, None, 0.04, 0.06, 0.03, 0.04]
+def test_a_passing_touch_is_no_pinch_and_a_wavering_or_briefly_lost_one_holds():
+    gaps = [0.08, 0.01, 0.08, 0.01, 0.01, 0.01, 0.04, 0.02, None, None, 0.04, 0.06, 0.03, 0.03, 0.03]
     sightings = [[] if gap is None else [hand_with_gap(gap)] for gap in gaps]
-    assert events_of(sightings) == [("pinch", 2, NO_PLAYER, 1), ("unpinch", 8, NO_PLAYER, 1)]
+    assert events_of(sightings) == [("pinch", 5, NO_PLAYER, 1), ("unpinch", 11, NO_PLAYER, 1)]
 
 
 def test_a_pinching_hand_that_is_lost_lets_go():
-    events = events_of([[hand_with_gap(0.08)], [hand_with_gap(0.01)], *[[]] * 12])
+    events = events_of([[hand_with_gap(0.08)], *[[hand_with_gap(0.01)]] * 3, *[[]] * 12])
     assert [kind for kind, *_ in events] == ["pinch", "unpinch"]
 
 
 def test_bystanders_and_hands_outside_the_zone_cause_no_events():
-    assert not events_of([[hand_with_gap(gap, body=5)] for gap in (0.08, 0.01)])
-    assert not events_of([[hand_with_gap(gap)] for gap in (0.08, 0.01)], zone=(-1, 1, -1, 1, 0, 1))
+    assert not events_of([[hand_with_gap(gap, body=5)] for gap in CLOSING])
+    assert not events_of([[hand_with_gap(gap)] for gap in CLOSING], zone=(-1, 1, -1, 1, 0, 1))
 
 
 def test_a_player_lets_go_before_leaving():
     follower, events = HandFollower(), HandEvents(lambda: None)
     there = FrameSet.from_arrays(bodies=[kinectviz.Body(5, np.ones((25, 3)))])
-    for gap in (0.08, 0.01):
-        last = events.added(replace(there, found_hands=follower.follow([hand_with_gap(gap, 5)], 0)))
+    for number, gap in enumerate(CLOSING):
+        hands = follower.follow([hand_with_gap(gap, 5)], number * 33_000_000)
+        last = events.added(replace(there, found_hands=hands))
     assert [(each.kind, each.slot, each.id) for each in last.events] == [("pinch", 0, 5)]
     gone = replace(there, players=(), events=(Event(EventKind.LEAVE, 0.0, 0, 5, (0, 0, 0)),))
     assert [each.kind for each in events.added(gone).events] == ["unpinch", "leave"]
@@ -134,7 +136,9 @@ def test_only_a_take_with_fingers_has_their_channel(take, tmp_path):
 
 
 def test_other_programs_can_decode_the_hands(performance, take):
-    decoder = require_module("mcap_ros2.decoder")
+    require_module("mcap_ros2")
+    from mcap_ros2 import decoder
+
     with take.open("rb") as file:
         reader = make_reader(file, decoder_factories=[decoder.DecoderFactory()])
         *_, message = next(reader.iter_decoded_messages("/kinectviz/hands"))
@@ -205,17 +209,24 @@ def test_osc_carries_a_gestures_name():
 
 @pytest.mark.parametrize("number", [0, 90, 200, 238])
 def test_vmcs_finger_bones_rebuild_the_hand(performance, number):
-    rotation = require_module("scipy.spatial.transform").Rotation
+    require_module("scipy")
+    from scipy.spatial.transform import Rotation
+
     frames = performance[number]
     messages = BODY_DIALECTS["vmc"]([]).messages(frames)
     bones = {values[0]: values[1:] for address, values in messages if address == "/VMC/Ext/Bone/Pos"}
     for hand in frames.hands:
         side = hand.side.title()
-        turn = rotation.identity()
+        turn = Rotation.identity()
         for name in ("Hips", "Spine", "Chest", *(side + each for each in ("UpperArm", "LowerArm", "Hand"))):
-            turn = turn * rotation.from_quat(bones[name][3:])
+            turn = turn * Rotation.from_quat(bones[name][3:])
         rest = np.array([-1.0 if hand.side == "left" else 1.0, 0, 0])
         for point, part in enumerate(("Proximal", "Intermediate", "Distal"), 5):
-            turn = turn * rotation.from_quat(bones[f"{side}Index{part}"][3:])
+            turn = turn * Rotation.from_quat(bones[f"{side}Index{part}"][3:])
             way = (hand.points[point + 1] - hand.points[point]) * (1, 1, -1)  # in Unity's axes, facing the sensor
             assert turn.apply(rest) @ way / np.linalg.norm(way) > 0.97  # the sensor is tilted a little
+
+
+def test_closing_and_opening_a_fist_is_no_pinch():
+    with kinectviz.open("demo", streams="bodies", fingers=True) as source:
+        assert not finger_events(source[number] for number in range(3 * 30, 6 * 30))

@@ -173,4 +173,4 @@ def _without_bodies(source: Described, streams: Collection[Stream]) -> set[Strea
 
 def _note_unused_model(source: Described, options: SourceOptions) -> None:
     if options.pose_model is not None:
-        source.note(f"--pose-model has no effect on {source.name} without --skeletons model.")
+        source.note(f"--pose-model has no effect on the bodies of {source.name} without --skeletons model.")

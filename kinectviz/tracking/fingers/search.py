@@ -26,6 +26,8 @@ _FAIR_PRESENCE = 0.8
 """The least mean likelihood, over several looks, of a new hand that is on an arm, or is large and alone."""
 _SURE_PRESENCE = 0.92
 """The same for any other new hand. Bare feet reach about 0.88."""
+_LARGE_SHARE = 0.1
+"""A hand is large if its crop has this share of the image's longer side."""
 _MOST_DISAGREEMENT = 0.06
 """The most that several looks at a new hand may differ from their mean, in lengths of that hand."""
 _LOOKS = ((0, False), (0, True), (-15, False), (15, True), (15, False), (-15, True))
@@ -39,7 +41,9 @@ _MOST_TILES = 64
 _TILE_STEP = 0.75
 """The most that neighboring tiles are apart, as a share of their side."""
 _PAUSE_NS = 190 * MILLISECOND
-"""The time between searches while a hand or a body is in view, and between tries at the same arm."""
+"""The time between tries at the same arm."""
+_SEARCH_PAUSES_NS = (0, 60 * MILLISECOND, 390 * MILLISECOND)
+"""The time between searches of the image with no hand in view, with one, and with more or with a body."""
 _ARMS_AT_ONCE = 1
 _SMALLER_THAN_SEEN = 0.8
 """An arm is tried if a usual hand there has this share of the least length, since its own may be larger."""
@@ -98,10 +102,10 @@ class HandSearch:
         for arm in self._due(bare_arms, time_ns, is_first):
             region = Crop(arm.crop.center, np.array([0, -arm.crop.side]), whole.mirrored)
             if not picture.is_dark(arm.crop):
-                crops = [*self._detector.detect(picture, region, _LEAST_PALM_SCORE), arm.crop]
+                crops = [*self._detector.detect(picture, region, _LEAST_PALM_SCORE)[:_MOST_PALMS], arm.crop]
                 self._add(picture, crops, _FAIR_PRESENCE, found)
-        is_idle = not (known or has_bodies)
-        if is_first or is_idle or has_lost_one or abs(time_ns - (self._searched_ns or 0)) >= _PAUSE_NS:
+        pause_ns = _SEARCH_PAUSES_NS[-1 if has_bodies else min(len(known), len(_SEARCH_PAUSES_NS) - 1)]
+        if is_first or has_lost_one or abs(time_ns - (self._searched_ns or 0)) >= pause_ns:
             self._searched_ns = time_ns
             tiles = () if has_bodies else _tiles(size, whole.mirrored)  # small hands are found by their arms
             self._searches += 1
@@ -112,8 +116,9 @@ class HandSearch:
             else:
                 regions = [whole]
             for region in regions:
-                least = _FAIR_PRESENCE if region is whole and not has_bodies else _SURE_PRESENCE
-                self._add(picture, self._detector.detect(picture, region, _LEAST_PALM_SCORE), least, found)
+                for crop in self._detector.detect(picture, region, _LEAST_PALM_SCORE)[:_MOST_PALMS]:
+                    is_large = crop.side > _LARGE_SHARE * whole.side and not has_bodies
+                    self._add(picture, [crop], _FAIR_PRESENCE if is_large else _SURE_PRESENCE, found)
         if is_first and not found:  # the detector misses some hands that fill a photograph
             ups = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)]) * min(size) / 2
             self._add(picture, [replace(whole, up=up) for up in ups], _SURE_PRESENCE, found)
@@ -140,7 +145,7 @@ class HandSearch:
         """Appends to `found` the hand in each of these crops, if there is one that it lacks and whose
         likelihood is at least `least`.
         """
-        for crop in crops[:_MOST_PALMS]:
+        for crop in crops:
             if any(_is_at(each, crop.center) for each in found):
                 continue
             marks = self._confirmed(picture, crop, least)

@@ -27,13 +27,15 @@ _FARTHEST_STEP = 0.35
 """How many meters a hand with no body may move across the view between sightings, and keep its id."""
 _GAPS = (0.15, 0.85)
 """The gaps between the tips of the thumb and the index finger at which `pinch` is 1 and 0, in palms' lengths."""
-_SIGHT_WEIGHT = 0.5
+_SIGHT_WEIGHT = 0.7
 """How much of that gap counts along the line of sight, in which one camera measures it poorly."""
 _FIST_REACHES = (0.9, 1.1)
 """The distances from the wrist, in palms' lengths, at which the index finger's tip is in a fist and clear of one.
 """
 _PINCH_BEGINS = 0.8
 _PINCH_ENDS = 0.5
+_PINCHING_NS = 60 * MILLISECOND
+"""How long the tips must be together for a pinch to begin, since they pass each other as a fist closes."""
 _STRAIGHT = 1.15
 """A finger is surely straight if its tip is this many times as far from the wrist as its middle joint."""
 _BENT = 1.0
@@ -47,11 +49,36 @@ class HandFollower:
         self._ids = count(1)
         self._known: dict[int, tuple[Hand, int]] = {}
         """By id, each recent hand as it was last seen, and the time of that."""
+        self._together_ns: dict[int, int] = {}
+        """By id, the time since which a hand's thumb and index finger have been near enough to begin a pinch."""
 
     def follow(self, seen: Sequence[SeenHand], time_ns: int) -> tuple[Hand, ...]:
         """Returns the hands of the next instant, in the order of their ids."""
         self._known = {id: each for id, each in self._known.items() if 0 <= time_ns - each[1] <= REMEMBERED_NS}
         seen = seen[:MAX_HANDS]
+        ids = self._ids_of(seen)
+        together_ns: dict[int, int] = {}
+        hands = []
+        for number, hand in enumerate(seen):
+            id = ids.get(number) or next(self._ids)
+            before, pinch = self._known[id][0] if number in ids else None, pinch_of(hand.points)
+            if pinch >= _PINCH_BEGINS:
+                together_ns[id] = self._together_ns.get(id, time_ns)
+            if before and before.is_pinching:
+                is_pinching = pinch > _PINCH_ENDS
+            else:  # a photograph has no earlier instant to wait from
+                is_pinching = id in together_ns and (not before or time_ns - together_ns[id] >= _PINCHING_NS)
+            is_pointing = not is_pinching and _is_pointing(hand.points, bool(before and before.is_pointing))
+            states = is_pinching, is_pointing, hand.is_distance_assumed
+            hands.append(Hand(id, hand.points, hand.side, pinch, hand.body, *states))
+            self._known[id] = hands[-1], time_ns
+        self._together_ns = together_ns
+        return tuple(sorted(hands, key=lambda each: each.id))
+
+    def _ids_of(self, seen: Sequence[SeenHand]) -> dict[int, int]:
+        """Returns the id of each hand that was seen before, by its place in `seen`. Nearest pairs are made
+        first.
+        """
         pairs = sorted(
             (_step(before, hand), number, id)
             for id, (before, _) in self._known.items()
@@ -61,12 +88,7 @@ class HandFollower:
         for step, number, id in pairs:
             if step < _FARTHEST_STEP and number not in ids and id not in ids.values():
                 ids[number] = id
-        hands = []
-        for number, hand in enumerate(seen):
-            id = ids.get(number) or next(self._ids)
-            hands.append(_measured(id, hand, self._known[id][0] if number in ids else None))
-            self._known[id] = hands[-1], time_ns
-        return tuple(sorted(hands, key=lambda each: each.id))
+        return ids
 
 
 def _step(before: Hand, hand: SeenHand) -> float:
@@ -84,17 +106,12 @@ def _step(before: Hand, hand: SeenHand) -> float:
     return across + (_FARTHEST_STEP / 2 if before.side != hand.side else 0)
 
 
-def _measured(id: int, seen: SeenHand, before: Hand | None) -> Hand:
-    """Returns a hand with its pinch and its pointing. Either begins only when clear, and ends only when clear."""
-    pinch = pinch_of(seen.points)
-    is_pinching = pinch > _PINCH_ENDS if before and before.is_pinching else pinch >= _PINCH_BEGINS
-    index, *others = straightness(seen.points).tolist()
-    if before and before.is_pointing:
-        is_pointing = index > _BENT and max(others) < _STRAIGHT
-    else:
-        is_pointing = index > _STRAIGHT and max(others) < _BENT
-    is_pointing = is_pointing and not is_pinching
-    return Hand(id, seen.points, seen.side, pinch, seen.body, is_pinching, is_pointing, seen.is_distance_assumed)
+def _is_pointing(points: F32Array, was_pointing: bool) -> bool:
+    """Returns whether a hand points. It begins to only when that is clear, and stops only when that is clear."""
+    index, *others = straightness(points).tolist()
+    if was_pointing:
+        return bool(index > _BENT and max(others) < _STRAIGHT)
+    return bool(index > _STRAIGHT and max(others) < _BENT)
 
 
 def pinch_of(points: F32Array) -> float:

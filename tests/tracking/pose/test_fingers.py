@@ -149,7 +149,8 @@ def test_a_rig_has_each_hand_once_in_its_first_sensors_space_and_records_it(palm
     alone = hands_in(tmp_path / "a.mcap", **fingers)[-1][0]
     for first, shift in (("a", 0.02), ("blind", 1.0)):
         (rig := tmp_path / "rig.toml").write_text(
-            f'[sensors.one]\nsource = "{first}.mcap"\n[sensors.two]\nsource = "a.mcap"\npose = [{shift}, 0, 0, 0, 0, 0]'
+            f'[sensors.one]\nsource = "{first}.mcap"\n'
+            f'[sensors.two]\nsource = "a.mcap"\npose = [{shift}, 0, 0, 0, 0, 0]'
         )
         assert main(["record", str(rig), "-o", str(tmp_path / "rig.mcap"), "--force", *flags(model)]) == 0
         for found in (hands_in(rig, **fingers), hands_in(tmp_path / "rig.mcap")):
@@ -175,7 +176,7 @@ def test_a_recorded_video_replays_and_exports_its_fingers_without_the_model(data
     ]
     last = [[float(rows[-1][f"{name}_{axis}"]) for axis in "xyz"] for name in HAND_POINT_NAMES]
     assert np.allclose(last, read[-1], atol=1e-5)
-    assert "no effect" not in caplog.text
+    assert "--fingers has no effect" not in caplog.text
 
 
 def test_live_fingers_start_when_read_and_never_hold_up_the_reader(palm, model, tmp_path, monkeypatch):
