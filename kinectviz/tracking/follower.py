@@ -79,7 +79,7 @@ class Follower:
         self.slot = slot
         self.center = center
         self.seen_ns = time_ns
-        self._body = body
+        self.body = body
         self._grips = Grip(body.left_hand), Grip(body.right_hand)
         self._hands_up = HandsUp()
         self._start_at_rest()
@@ -87,7 +87,7 @@ class Follower:
     def player(self) -> Player:
         """Returns a `Player` with this tracked player's current smoothed joints and debounced hand states."""
         left, right = (grip.state for grip in self._grips)
-        joints, body = self._joints, self._body
+        joints, body = self._joints, self.body
         return Player(self.slot, body.id, joints.positions, joints.velocities, joints.tracking, left, right, body)
 
     def event(
@@ -102,14 +102,14 @@ class Follower:
         """Returns a new `Event` for this tracked player, located at the 3D point `place` or else at their body's
         center.
         """
-        return Event(kind, time_ns / SECOND, self.slot, self._body.id, place or self.center, hand, direction, name)
+        return Event(kind, time_ns / SECOND, self.slot, self.body.id, place or self.center, hand, direction, name)
 
     def advance(self, body: Body, center: Point, time_ns: int, options: TrackingOptions) -> list[Event]:
         """Updates the tracked player from their body in a new frame, and returns an event for each gesture that
         this frame completes.
         """
         step_ns = time_ns - self.seen_ns
-        self._body = body
+        self.body = body
         self.center = center
         self.seen_ns = time_ns
         if 0 < step_ns <= _LONGEST_STEP_NS:
@@ -122,7 +122,7 @@ class Follower:
 
     def _start_at_rest(self) -> None:
         """Restarts smoothing and gestures from the present body, as if it had been standing still."""
-        self._joints = JointFilter(self._body)
+        self._joints = JointFilter(self.body)
         self._space = PlayerSpace()
         self._clap = Clap()
         self._swipes = (Swipe(), Swipe())
@@ -130,7 +130,7 @@ class Follower:
 
     def _gestures(self, time_ns: int) -> Iterator[Event]:
         """Feeds the present body to the recognizers, and yields any grab, release, swipe, clap or named gesture."""
-        body = self._body
+        body = self.body
         time = time_ns / SECOND
         space = self._space
         states, joints = self._joints.tracking.tolist(), self._joints.positions.tolist()

@@ -12,6 +12,7 @@ from kinectviz.viewer.measuring import Measuring
 from kinectviz.viewer.mouse import Mouse
 from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.review import Review
+from kinectviz.viewer.teaching import Teaching
 from kinectviz.viewer.window import ControlWindow, Window
 
 
@@ -46,6 +47,7 @@ class ViewerState:
         window.may_be_closed = not self.is_kiosk
         self._show_panel(show.options.panel and not window.fullscreen)
         self.commands = loop.commands
+        self.teaching = Teaching(show, self.commands)
         self.trust = TrustQuestions(lambda: loop.file.untrusted)
         for name in ("open", "load-settings"):
             self.commands.actions[name] = self.trust.asking(self.commands.actions[name])
@@ -156,13 +158,15 @@ class ViewerState:
     def _back_out(self) -> None:
         """Handles Esc: leaves the first active mode, or quits if none is active.
 
-        In order, the modes are the list of shortcuts, a question about trusting a file, the opening of a source,
-        the ruler, the test grid and full screen.
+        In order, the modes are the list of shortcuts, a question about trusting a file, teaching, the opening of a
+        source, the ruler, the test grid and full screen.
         """
         if self.shows_keys:
             self._toggle_keys()
         elif self.trust.current is not None:
             self.trust.answer(False)
+        elif self.teaching.taker is not None:
+            self.teaching.cancel()
         elif self.show.opening is not None:
             self.commands.run("cancel-open")
         elif self.measuring.is_ruler_on:

@@ -1,1 +1,1 @@
-"""Recognizes what a player's hands do. The limits were set on real people; see benchmarks/real_gestures.py."""
+"""Recognizes what players do. The limits were set on real people; see benchmarks/real_gestures.py."""

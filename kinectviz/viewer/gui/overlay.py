@@ -15,6 +15,7 @@ from kinectviz.viewer.gui import status, theme
 from kinectviz.viewer.gui.backend import Backend
 from kinectviz.viewer.gui.controls import Change
 from kinectviz.viewer.gui.panel import Panel
+from kinectviz.viewer.gui.sections.teach import draw_countdown
 from kinectviz.viewer.gui.theme import Color, packed
 from kinectviz.viewer.gui.timeline import TimelineBar
 from kinectviz.viewer.gui.trust_question import draw_question
@@ -116,6 +117,7 @@ class Overlay:
                 state.notices.clear()
                 with reported():
                     state.trust.answer(answer)
+        draw_countdown(state, self.layout, (left + size[0]) / 2)
         if state.shows_keys:
             imgui.set_next_window_bg_alpha(0.97)
             with self.layout.window("keys", (size[0] / 2, size[1] / 2), (0.5, 0.5)):
