@@ -28,6 +28,7 @@ _COMMANDS = {
     "export": ("SOURCE... -o OUT", "write joints, motion, a report, a cloud, images or a ROS bag"),
     "info": ("SOURCE", "describe a source"),
     "osc": ("SOURCE --osc HOST:PORT", "send bodies over OSC in real time, without a window"),
+    "teach": ("NAME SOURCE... -o FILE", "teach a pose or a movement from examples, for --gestures"),
     "devices": ("", "list the cameras that are attached, and for each make why not"),
     "doctor": ("[SOURCE]", "check what works on this machine, and say how to mend the rest"),
     "model": ("fetch", "fetch the pose model, which gives any camera skeletons"),

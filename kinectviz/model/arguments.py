@@ -157,6 +157,7 @@ class TrackingArguments(TypedDict, total=False):
     predict: float
     max_players: int
     zone: Numbers | None
+    gestures: FilePath | None
     surface: Numbers | None
     fingers: bool | None
     blobs: bool | None

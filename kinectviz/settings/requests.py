@@ -290,6 +290,7 @@ JUDGES: dict[str, _Judge] = {
     "record": _writes(TAKES_FOLDER, "record the camera into"),
     "kiosk": _writes(KIOSK_LOG, "run as a kiosk, and keep a log in"),
     "take_name": _take_name,
+    "gestures": _files_read,
     "empty_room": _files_read,
     **dict.fromkeys(("audio", "character", "compare", "effect", "floor_from", "idle_take", "param"), _files_read),
     # Knobs and rules reach only numbers, choices, scenes and the commands that are open to any message.

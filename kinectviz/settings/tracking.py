@@ -22,6 +22,7 @@ class TrackingOptions(SettingsGroup):
         SURFACE,
         "the corners of the floor, wall or table in use, clockwise from top left (camera space, meters)",
     )
+    gestures: str | None = setting(None, Text("FILE", is_path=True), "fire the gestures taught in this file")
     fingers: bool | None = setting(None, Switch(), "read each hand's fingers (default: live, once they are used)")
     blobs: bool | None = setting(
         None, Switch(), "find people on a floor without skeletons (default: live, once they are used)"

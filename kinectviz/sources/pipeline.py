@@ -48,6 +48,7 @@ from kinectviz.sources.skeletons.choice import advice, with_estimated_streams
 from kinectviz.sources.take_floor import check_given_floor, given_floor
 from kinectviz.sources.transport import Transport
 from kinectviz.tracking.depth_floor import FloorStage, on_floor
+from kinectviz.tracking.gestures.library import library_of
 from kinectviz.tracking.prediction import Predictor
 from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.tracking.tracker import Tracker
@@ -67,6 +68,7 @@ def open_pipeline(
 ) -> "Pipeline":
     """Opens what a user names as a SOURCE, and returns its pipeline. A device is not yet started."""
     options = with_estimated_streams(options or SourceOptions())
+    library_of(tracking or TrackingOptions())  # a bad gesture file is refused before a device is opened
     opener = opener_of(source if isinstance(source, str) else Path(source))
     opened = opener(options)
     if isinstance(opened, LiveInput):

@@ -7,7 +7,7 @@ from slimgui import imgui
 
 from kinectviz.model.errors import reported
 from kinectviz.viewer.gui.plots import JointPlot
-from kinectviz.viewer.gui.sections import blobs, connections, effect, picture, source, study
+from kinectviz.viewer.gui.sections import blobs, connections, effect, picture, source, study, teach
 from kinectviz.viewer.state import ViewerState
 
 
@@ -34,6 +34,7 @@ class Panel:
             "Rig": source.draw_rig,
             "Tracking": source.draw_tracking,
             "Blobs": blobs.draw_blobs,
+            "Teach a gesture": teach.draw_teach,
             "Measure": partial(study.draw_measure, plot=self.plot),
             "Study": study.draw_study,
             "Record and save": study.draw_saving,
