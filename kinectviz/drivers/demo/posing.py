@@ -202,7 +202,7 @@ def _pose_arm(skeleton: _Skeleton, side: int, arm: Arm, chest: F64Array) -> None
         curl = rotation(roll=-side * angle)
         skeleton.bend(base, palm, curl)
         skeleton.bend(tip, base, curl)
-    # The thumb swings aside while the fingers close past it. Its tip would otherwise brush the index, as in a pinch.
+    # The thumb swings aside while the fingers close past it. It would otherwise pass through a pinch.
     aside = ease(arm.fist, 0.5, 0.75) - ease(arm.fist, 0.85, 1)
     thumb_angles = np.array([0.65 - 0.6 * arm.fist + 0.6 * aside, 0.1 + 0.5 * arm.fist])
     pitch, roll = thumb_angles + (_PINCH_THUMB - thumb_angles) * arm.pinch
