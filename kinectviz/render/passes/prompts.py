@@ -19,9 +19,9 @@ _Color = tuple[float, ...]
 
 _WHITE = (1.0, 1.0, 1.0)
 _RED = (1.0, 0.25, 0.2)
-_SHADE = (0.0, 0.0, 0.0, 0.4)
-_CURSOR_FILL = (0.45, 0.45, 0.45, 0.65)
-_PRESSED_OPACITY = 0.3
+_SHADE = (0.0, 0.0, 0.0, 0.62)
+_CURSOR_FILL = (0.3, 0.3, 0.3, 0.4)
+_PRESSED_OPACITY = 0.15
 _FLASH_OPACITY = 0.6
 _MIDDLE = (0.5, 0.5)
 _FILMING_PLACE = (0.5, 0.1)
