@@ -11,16 +11,16 @@ from kinectviz.model.players import Event, EventKind
 from kinectviz.settings.kinds import Number
 
 MAX_CONDITIONS = 64
+MAX_CONDITION_LENGTH = 200
 BEAT = "beat"
-NAME = re.compile(r"[\w-]+( [\w-]+)*")
-"""The form of the name of a scene, a trigger, a region or a zone."""
 
 _MOST_PEOPLE = 100
 _SECONDS = Number(0.1, MAX_SECONDS)
 _PEOPLE = re.compile(r"people (\d{1,2})(?:(\+)|-(\d{1,2}))?")
 _KEY = re.compile(r"key ((ctrl\+)?\w+|\S)")
 _TIME_OF_DAY = re.compile(r"at ([01]?[0-9]|2[0-3]):([0-5][0-9])")
-_ONE_HANDED = (EventKind.GRAB, EventKind.RELEASE, EventKind.PINCH, EventKind.UNPINCH, EventKind.POINT)
+_OF_FINGERS = (EventKind.PINCH, EventKind.UNPINCH, EventKind.POINT)
+_ONE_HANDED = (EventKind.GRAB, EventKind.RELEASE, *_OF_FINGERS)
 _EVENTS = (
     *EventKind,
     *(f"{kind} {side}" for kind in _ONE_HANDED for side in ("left", "right")),
@@ -63,6 +63,11 @@ class Conditions:
         """Whether any condition depends on people, and not only on keys, time or sound."""
         return bool(self.crowds) or any(not _is_impersonal(name) for name in self.names)
 
+    @property
+    def needs_fingers(self) -> bool:
+        """Whether any condition is an event that only fingers give, such as a pinch."""
+        return any(name in _EVENTS and name.partition(" ")[0] in _OF_FINGERS for name in self.names)
+
     def check_names(self, gestures: Collection[str], regions: Collection[str], zones: Collection[str]) -> None:
         """Raises KinectVizError if a condition names a gesture, a region or a zone that is not among these."""
         for table, used, known in (("regions", self.regions, regions), ("zones", self.zones, zones)):
@@ -88,11 +93,11 @@ def parse_conditions(on: Any) -> Conditions:
     names: set[str] = set()
     crowds: set[int] = set()
     for given in texts:
-        if not isinstance(given, str) or not given.strip():
+        text = in_lower_case(given) if isinstance(given, str) else ""
+        if not text.isprintable() or not 0 < len(text) <= MAX_CONDITION_LENGTH:
             raise KinectVizError(
                 f"cannot begin on {given!r}. Give text, such as 'clap', 'people 2+' or 'after 30'."
             )
-        text = in_lower_case(given)
         if counts := _PEOPLE.fullmatch(text):
             fewest = int(counts[1])
             most = _MOST_PEOPLE if counts[2] else int(counts[3] or fewest)

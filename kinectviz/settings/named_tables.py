@@ -1,14 +1,15 @@
 """Reads the named tables of a settings file, such as `[scenes.NAME]` and `[triggers.NAME]`."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.settings.conditions import NAME
 
 MAX_TABLES = 256
 """The most tables that a file may have under one heading."""
 
+_NAME = re.compile(r"[\w-]+( [\w-]+)*")
 _Parsed = TypeVar("_Parsed")
 
 
@@ -23,9 +24,9 @@ def parse_named_tables(tables: Any, noun: str, parse: Callable[[dict[str, Any]],
         raise KinectVizError(f"a file may have up to {MAX_TABLES} {noun}s, not {len(tables)}.")
     parsed = {}
     for name, table in tables.items():
+        if not _NAME.fullmatch(name):
+            raise KinectVizError(f"[{noun}s.{name!r}] needs a name of letters, digits, spaces, _ and -.")
         try:
-            if not NAME.fullmatch(name):
-                raise KinectVizError("needs a name of letters, digits, spaces, _ and -.")
             parsed[name] = parse(dict(table))
         except KinectVizError as error:
             raise error.prefixed(f"[{noun}s.{name}]") from None
@@ -36,4 +37,4 @@ def check_keys(table: Mapping[str, Any], known: Collection[str]) -> None:
     """Raises KinectVizError if a table has a key that is not among the `known`. `_` counts as `-`."""
     for key in table:
         if key.replace("_", "-") not in known:
-            raise KinectVizError(f"cannot set '{key}'. {suggestion(key, known)}")
+            raise KinectVizError(f"cannot set {key!r}. {suggestion(key, known)}")

@@ -13,7 +13,6 @@ from kinectviz.settings.cues import PLAYABLE
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.kinds import Choice, Number, Switch, Text
 from kinectviz.settings.named_tables import check_keys, parse_named_tables
-from kinectviz.settings.show import Port
 from kinectviz.util.addresses import split_address
 
 NEXT_SCENE = "next"
@@ -21,6 +20,7 @@ PEOPLE = "people"
 """The live value that holds the number of people, and so is no counter's name."""
 MAX_COUNT = 10**9
 MAX_LIST_LENGTH = 64
+MAX_NAME_LENGTH = 1000
 MAX_OSC_LENGTH = 512
 
 _USUAL_COUNTDOWN = 3.0
@@ -127,12 +127,12 @@ def _trigger(given: dict[str, Any], read: Callable[[dict[str, Any]], dict[str, A
         during=_names(table, "during"),
         countdown=Number(0, 60).checked(countdown, "countdown"),
         cooldown=Number(0, MAX_SECONDS).checked(cooldown, "cooldown"),
-        scene=Text("a scene's name").checked(table["scene"], "scene") if "scene" in table else None,
+        scene=_line(table["scene"], "scene", "a scene's name") if "scene" in table else None,
         values=_values(table.get("set", {}), read),
         toggle=tuple(map(_switch, _names(table, "toggle"))),
         count=_count(table),
         reset=tuple(map(_counter, _names(table, "reset"))),
-        sound=Text("a sound file").checked(table["sound"], "sound") if "sound" in table else None,
+        sound=_line(table["sound"], "sound", "a sound file") if "sound" in table else None,
         osc=_message(table["osc"]) if "osc" in table else None,
         osc_to=_address(table["osc-to"]) if "osc-to" in table else None,
         photo=_saving(table, "photo"),
@@ -141,13 +141,20 @@ def _trigger(given: dict[str, Any], read: Callable[[dict[str, Any]], dict[str, A
     )
 
 
+def _line(value: Any, key: str, label: str) -> str:
+    """Returns the value of a key that holds a name or a path. `label` says which, for an error's message."""
+    if not isinstance(value, str) or not value.isprintable() or not 0 < len(value) <= MAX_NAME_LENGTH:
+        raise KinectVizError(f"{key} must be {label}, as one line of up to {MAX_NAME_LENGTH} characters.")
+    return value
+
+
 def _names(table: Mapping[str, Any], key: str) -> tuple[str, ...]:
     """Returns the names under a key that holds one name or a list of them. A missing key gives none."""
     value = table.get(key, [])
     names = value if isinstance(value, list) else [value]
     if len(names) > MAX_LIST_LENGTH:
         raise KinectVizError(f"{key} may have up to {MAX_LIST_LENGTH} names, not {len(names)}.")
-    return tuple(Text("a name").checked(name, key) for name in names)
+    return tuple(_line(name, key, "a name") for name in names)
 
 
 def _values(table: Any, read: Callable[[dict[str, Any]], dict[str, Any]]) -> dict[str, Any]:
@@ -202,7 +209,7 @@ def _message(value: Any) -> OscMessage:
 
 def _address(value: Any) -> str:
     """Returns the checked HOST:PORT in an `osc-to` key. A bare port is on this machine."""
-    address = Port("[HOST:]PORT").checked(value, "osc-to")
+    address = _line(str(value) if isinstance(value, int) else value, "osc-to", "[HOST:]PORT").strip()
     address = f"127.0.0.1:{address}" if address.isdecimal() else address
     split_address(address, "osc-to")
     return address
@@ -217,4 +224,4 @@ def _saving(table: Mapping[str, Any], key: str) -> Saving | None:
         for name, kind in _SAVING_KINDS.items()
         if name in table
     }
-    return Saving(Text("the name of a folder").checked(table[key], key), **limits)
+    return Saving(_line(table[key], key, "the name of a folder"), **limits)

@@ -116,7 +116,7 @@ class ShowLoop:
         pictures. Returns whether it drew.
         """
         sender = self.connections.picture.current
-        is_wanted = self.show.mixer.cue_sheet.needs_pictures or (sender is not None and sender.is_due)
+        is_wanted = self.show.owes_triggers_a_picture or (sender is not None and sender.is_due)
         return is_wanted and self.refresh(None)
 
     def close(self) -> None:

@@ -203,6 +203,7 @@ class Renderer:
             self._mixer.hear(self._sound.at(seconds))
             if self._sound.take_beat():
                 self._mixer.cue_sheet.signal(BEAT)
+        self._mixer.cue_sheet.ask_for_fingers(frames)
         moment = replace(Moment.of(frames, seconds), events=events)
         self._mixer.advance(frames, [moment], seconds, self._commands.run)
 

@@ -64,7 +64,7 @@ class Show:
         """A count that grows whenever the show itself saves or loads that file."""
         self.calibration: RigCalibration | None = None
         """The calibration of the rig, while one runs."""
-        self._drawn: object = None
+        self._drawn: tuple[FrameSet | None, Size] | None = None
         self._drawn_from: object = None
         self._drawn_at = 0.0
         with ExitStack() as unless_ready:
@@ -154,6 +154,12 @@ class Show:
         moves = self.compositor.layers.is_running or bool(self.settings.orbit)
         return moves and not self.shown.is_paused and self.shown.frames is not None
 
+    @property
+    def owes_triggers_a_picture(self) -> bool:
+        """Whether triggers need a picture now, even if nobody looks: for a photo, or of a new frame set."""
+        is_new = self._drawn is None or self._drawn[0] is not self.shown.frames
+        return self.outlets.booth.wants_photo or (is_new and self.mixer.cue_sheet.needs_pictures)
+
     def attach(self, gpu: Gpu) -> None:
         """Gives the show the GPU to draw on."""
         self.mixer.attach(gpu)
@@ -210,6 +216,7 @@ class Show:
         self.outlets.update(self.source.scene_clock.seconds)
         if self.source.frames is not None:
             self._ask_for_people(self.source.frames)
+            self.mixer.cue_sheet.ask_for_fingers(self.source.frames)
         if self.shown.frames is not None:
             self.source.scene_clock.advance(self.mixer, self.shown.frames, run)
 
@@ -265,10 +272,9 @@ class Show:
     def _ask_for_people(self, frames: FrameSet) -> None:
         """Makes a source without skeletons look for blobs, if a scene, a trigger or the idle take needs people."""
         streams, listened = self.pipeline.streams, self.mixer.cue_sheet.listened
-        if Stream.BODIES in streams and not self.source.skeleton_advice:
-            return
+        has_skeletons = Stream.BODIES in streams and not self.source.skeleton_advice
         counts_people = self.options.idle_take is not None or any(each.crowds or each.zones for each in listened)
-        if counts_people and Stream.DEPTH in streams:
+        if counts_people and Stream.DEPTH in streams and not has_skeletons:
             frames.demand.note_read("blobs")
 
     def _switch_to(self, pipeline: Pipeline) -> None:

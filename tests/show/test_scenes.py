@@ -118,7 +118,7 @@ def test_following_into_settings_that_do_not_work_is_passed_over(tmp_path, caplo
         ('follow.dim = { from = "level", to = [0, 2] }', "from 0 to 1"),
         ('effect = "sparks"\nfollow.param.wind = "level"', "no effect has a parameter 'wind'"),
         ('[midi]\n"cc 200" = "dim"', "has no control 'cc 200'"),
-        ('send = "file:///a.ts"', "must be ndi:NAME, spout:NAME"),
+        ('send = "file:///a.ts"', "ndi:NAME, spout:NAME"),
     ],
 )
 def test_a_mistake_in_any_scene_is_found_at_once(tmp_path, text, said):

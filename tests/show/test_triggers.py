@@ -123,10 +123,10 @@ def test_a_trigger_works_only_during_its_scenes(firings):
 @pytest.mark.parametrize("as_blobs", [False, True])
 def test_players_and_blobs_count_as_people_and_enter_and_leave_zones(firings, as_blobs):
     person = at(0, found_blobs=(blob(0, 2),)) if as_blobs else room(bodies=[lone_hand(HAND)])
-    sets = tenths(40, lambda time: at(time, person if 0.5 <= time < 2 and time != 1 else EMPTY))
+    sets = tenths(40, lambda time: at(time, person if 0.3 <= time < 2 and time != 1 else EMPTY))
     zones = "[zones.near]\nz = [2.5, 1.5]\n[zones.aside]\nx = [1, 2]\n"
-    assert firings(zones + counting(["enter near", "leave near", "enter aside"]), sets) == [0.7, 3.0]
-    assert firings(counting(["people 1+"]), sets) == [0.7]
+    assert firings(zones + counting(["enter near", "leave near", "enter aside"]), sets) == [0.5, 3.0]
+    assert firings(counting(["people 1+"]), sets) == [0.5]
     assert firings(counting(["people 0"]), sets) == [3.0]
 
 
@@ -321,7 +321,7 @@ def test_a_trigger_sends_its_message(start_stage):
 def test_no_message_can_save_or_name_a_file(start_stage):
     stage = start_stage(counting("key z", "photo = 'photos'\ncountdown = 0"))
     for command in ("key", "save-photo", "save-clip", "play-sound"):
-        assert stage.say("command", command, "z") == "refused"
+        assert stage.say("command", command, "z") == "bad"
     assert stage.mixer.cue_sheet.board.counters == {"n": 0}
 
 

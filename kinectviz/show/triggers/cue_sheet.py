@@ -4,18 +4,17 @@ import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.panes import Pane
 from kinectviz.render.passes.prompts import Button, Prompts
 from kinectviz.settings.conditions import Conditions
+from kinectviz.settings.config import SHOW_TABLES
 from kinectviz.show.moments import Moment
 from kinectviz.show.scenes import SceneSequence
 from kinectviz.show.triggers.board import TriggerBoard
 from kinectviz.show.triggers.watcher import Watcher
 
 log = logging.getLogger(__name__)
-
-TABLES = ("triggers", "regions", "zones")
-"""The top-level keys of a settings file, beside `scenes`, that hold named tables for a `CueSheet`."""
 
 _MAX_SIGNALS = 64
 
@@ -40,7 +39,7 @@ class CueSheet:
 
     def load(self, values: Mapping[str, Any]) -> None:
         """Replaces the named tables with those in `values`. Nothing fires for the change itself."""
-        tables = {heading: values.get(heading, {}) for heading in TABLES}
+        tables = {heading: values.get(heading, {}) for heading in SHOW_TABLES if heading != "scenes"}
         listened = [each.on for heading in ("scenes", "triggers") for each in values.get(heading, {}).values()]
         if (tables, listened) == (self.tables, self.listened):
             return
@@ -60,6 +59,11 @@ class CueSheet:
         """Whether the show must draw even while nobody looks, to place hands in the picture or to save it."""
         saves = any(trigger.photo or trigger.clip for trigger in self.board.table.values())
         return saves or any(each.regions for each in self.listened)
+
+    def ask_for_fingers(self, frames: FrameSet) -> None:
+        """Makes the source of this frame set read fingers, if a scene or a trigger waits for a pinch or a point."""
+        if any(each.needs_fingers for each in self.listened):
+            frames.demand.note_read("fingers")
 
     def warn_of_real_time(self, where: str) -> None:
         """Warns that triggers on keys and times of day never fire in `where`, such as "a Renderer", if there are
