@@ -12,14 +12,15 @@ from kinectviz.render.effects import choices
 from kinectviz.render.effects.layers import parameters_of
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.passes.projector import picture_from_screen
-from kinectviz.settings.conditions import BEAT
+from kinectviz.settings.conditions import BEAT, in_lower_case
 from kinectviz.settings.cues import PARAM, SOUNDS, CueOptions, Rule
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import effect_names, layer_names
 from kinectviz.settings.stack import with_scene
+from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.triggers import NEXT_SCENE, Trigger
 from kinectviz.show.inputs.sound import SoundFile
-from kinectviz.tracking.gestures.raised_hands import HANDS_UP, WAVE
+from kinectviz.tracking.gestures.library import gesture_names
 
 
 def check_settings(settings: RenderSettings) -> None:
@@ -66,7 +67,8 @@ def check_piece(values: Mapping[str, Any]) -> None:
 
 def _check_conditions(values: Mapping[str, Any]) -> None:
     """Raises KinectVizError if a scene or a trigger waits for a gesture, a region or a zone that does not exist."""
-    gestures = {HANDS_UP, WAVE}
+    tables = [values, *(each.values for key in ("scenes", "triggers") for each in values.get(key, {}).values())]
+    gestures = {in_lower_case(name) for table in tables for name in gesture_names(TrackingOptions.of(table))}
     for heading in ("scenes", "triggers"):
         for name, listener in values.get(heading, {}).items():
             try:

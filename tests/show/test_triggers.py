@@ -1,4 +1,4 @@
-"""Triggers fire on their conditions and carry out their actions, alike in real time, in `render` and in a Renderer."""
+"""Triggers fire on their conditions and act, alike in real time, in `render` and in a Renderer."""
 
 import socket
 import threading
@@ -132,7 +132,7 @@ def test_players_and_blobs_count_as_people_and_enter_and_leave_zones(firings, as
 
 @pytest.mark.parametrize("pointer", ["hand", "fingertip", "touch"])
 def test_a_dwell_fires_once_for_each_stay_and_outlasts_a_lost_frame(firings, pointer):
-    points = np.zeros((21, 3), np.float32) + (0, 0, 2)
+    points = np.tile([0.0, 0.0, 2.0], (21, 1))
     points[8] = HAND
     inside = {
         "hand": room(bodies=[lone_hand(HAND)]),
@@ -145,7 +145,7 @@ def test_a_dwell_fires_once_for_each_stay_and_outlasts_a_lost_frame(firings, poi
 
 
 def test_a_mirrored_picture_moves_the_hand_and_not_the_button(firings):
-    sets = tenths(13, lambda time, frames=room(bodies=[lone_hand(HAND)]): at(time, frames))
+    sets = tenths(13, lambda time: at(time, room(bodies=[lone_hand(HAND)])))
     opposite = f"[regions.button]\nplace = [{1 - HAND_PLACE[0]}, {HAND_PLACE[1]}]\n"
     assert firings(BUTTON + counting("dwell button"), sets, mirror=True) == []
     assert firings(opposite + counting("dwell button"), sets, mirror=True) == [1.1]
