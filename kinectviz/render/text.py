@@ -32,6 +32,7 @@ _SYSTEM_FONTS = (
 )
 """The fonts of Windows, macOS and Linux that are tried for a line with letters that the chosen font lacks."""
 _PROBE_PIXELS = 24
+_SIZES_KEPT = 6
 _NO_CHARACTER = "\uffff"
 """A code point that no font has, so that it draws as the font's mark for a missing letter."""
 _LINE_SPACING = 1.25
@@ -50,7 +51,8 @@ class Font:
     def __init__(self, data: bytes) -> None:
         """Takes the bytes of a TrueType or OpenType file. Raises OSError if they are not a whole font."""
         self._data = data
-        self._probe = self._newest = ImageFont.truetype(io.BytesIO(data), _PROBE_PIXELS)
+        self._sizes: dict[float, ImageFont.FreeTypeFont] = {}
+        self._probe = self.sized(_PROBE_PIXELS)
         self._missing_mark = self._mark_of(_NO_CHARACTER)
         self._has: dict[str, bool] = {}
 
@@ -68,9 +70,11 @@ class Font:
 
     def sized(self, pixels: float) -> ImageFont.FreeTypeFont:
         """Returns this font as Pillow draws with it, at a size of this many pixels to the em."""
-        if self._newest.size != pixels:
-            self._newest = ImageFont.truetype(io.BytesIO(self._data), pixels)
-        return self._newest
+        if pixels not in self._sizes:
+            if len(self._sizes) == _SIZES_KEPT:
+                del self._sizes[next(iter(self._sizes))]
+            self._sizes[pixels] = ImageFont.truetype(io.BytesIO(self._data), pixels)
+        return self._sizes[pixels]
 
     def lacks(self, text: str) -> set[str]:
         """Returns the visible characters of a text that this font cannot draw."""

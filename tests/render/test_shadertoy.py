@@ -1,10 +1,13 @@
 """Shaders as they are pasted from Shadertoy, and the parameters and habits that come with them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from kinectviz import HandState, KinectVizError, Renderer
+from kinectviz.model.hands import Hand
 from kinectviz.render.effects.effect_file import effect_path
 from tests.render.scenes import BARE, SIZE, difference, drawn, lone_hand, pixel_of, room
 
@@ -36,10 +39,14 @@ STYLES = {
     "vec4 a,b=a;O+=b;}",
     "macros": """
         #define V vec4
+        #define MEMBERS float a; float b;
+        #define ARGUMENTS float a, float b
+        struct Pair { MEMBERS }; float first(ARGUMENTS) { return a; }
         #define LOOP(n) for (int i; i < n; \\
                              i++)
         #define mainImage(O, U) V sum; LOOP(4) sum += V(.05, .1, .15, 0); O = sum""",
-    "old WebGL": f"""#ifdef GL_ES
+    "old WebGL": f"""#extension GL_OES_standard_derivatives : enable
+        #ifdef GL_ES
         precision mediump float;
         #endif
         precision highp float; precision highp int;
@@ -132,6 +139,11 @@ def test_a_hand_is_the_mouse_and_a_fist_its_button(write):
     expected = [(0, 0, 0, 0), (x1, y1, 0, 0), (x1, y1, x1, y1), (x2, y2, x1, -y1), *[(x2, y2, -x1, -y1)] * 2]
     found = reading(write, "iMouse", zip(sets, np.arange(6) / 30, strict=True))
     assert np.array(found) == pytest.approx(np.array(expected), abs=0.1)
+
+
+def test_a_pinching_hand_without_a_body_is_the_mouse_too(write):
+    hand = Hand(1, np.tile(np.float32([0, 0, 1]), (21, 1)), "left", 1.0, is_pinching=True)
+    assert reading(write, "iMouse", [(replace(room(), found_hands=(hand,)), 0)])[0].tolist() == [160, 120, 160, 120]
 
 
 @pytest.mark.parametrize("view", ["color", "split"])

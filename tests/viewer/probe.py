@@ -23,6 +23,7 @@ WIDGETS = (
     "collapsing_header",
     "combo",
     "input_text",
+    "input_text_multiline",
     "input_text_with_hint",
     "slider_float",
     "tree_node",

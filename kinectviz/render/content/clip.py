@@ -116,8 +116,7 @@ class Clip:
         following, *later = self._coming()[1:]
         if later[-1] in self._jobs:
             return
-        job = self._job_for(following)
-        self._thread.submit(lambda: job.cancelled() or job.exception() or offer(job.result().color))
+        self._thread.submit(_offer_result, self._job_for(following), offer)
         for number in later:
             self._job_for(number)
 
@@ -158,6 +157,12 @@ class Clip:
             rgba = VideoReformatter().reformat(picture, format="rgba").to_ndarray()
             alpha = Orientation.of(picture).shown(rgba[..., 3])
         return ClipFrame(color_frame(picture, 0, 0, self._options, self._pixel_aspect), alpha)
+
+
+def _offer_result(job: Future[ClipFrame], offer: Callable[[ColorFrame], None]) -> None:
+    """Passes a finished job's frame to `offer`. A failed job is reported when its frame is to be shown."""
+    if not job.cancelled() and job.exception() is None:
+        offer(job.result().color)
 
 
 def _frame_edges_ns(index: VideoIndex, rate: float | None) -> list[int]:

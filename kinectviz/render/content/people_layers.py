@@ -13,6 +13,10 @@ from kinectviz.render.gl.textures import Canvas
 class _PeopleLayer(ContentLayer):
     """A layer whose content is the main view's people. At the default place and size, it lies exactly over them."""
 
+    @property
+    def needs_people(self) -> bool:
+        return True
+
     @abstractmethod
     def _coloring(self, effect_context: EffectContext, values: Values) -> tuple[Inputs, tuple[str, ...]]:
         """Returns (uniforms, defines) that say how shaders/content/people.frag colors the people."""

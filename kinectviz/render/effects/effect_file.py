@@ -37,6 +37,7 @@ _PRAGMAS = {"draw": ("streaks", "dots", "sprites", "cubes", "balls"), "blend": B
 _ONLY_FOR_FRAGMENTS = re.compile(r"\b(?:dFd[xy]|fwidth|gl_FragCoord|discard)\b")
 _LIFETIME = Parameter("float", 2.0, 0.1, 10, "seconds that a particle lives at most")
 _TRAIL = Parameter("float", 0.05, 0, 1, "seconds over which light fades")
+_UNREAD_PICTURES = (".svg", ".pdf", ".ai", ".eps", ".psd", ".heic", ".avif", ".exr", ".tga")
 MAX_EFFECT_BYTES = 2**20
 MAX_EFFECT_FILES = 64
 
@@ -72,6 +73,8 @@ def built_in_effects() -> tuple[str, ...]:
 
 def effect_path(name: str) -> Path:
     """Returns the file for a value of the `effect` setting, which is a path or a built-in effect's name."""
+    if Path(name).suffix.lower() in _UNREAD_PICTURES:
+        raise KinectVizError(f"{name} is not a kind of image that a layer can show. Save it as PNG or JPEG.")
     if Path(name).suffix or Path(name).name != name:
         return Path(name)
     if name.lower() not in built_in_effects():

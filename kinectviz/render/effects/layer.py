@@ -90,6 +90,11 @@ class Layer(ABC):
         """The number of the layer's particles, or None if it has none."""
         return None
 
+    @property
+    def needs_people(self) -> bool:
+        """Whether the layer is made of the people's outlines, or is clipped to them."""
+        return self.stacking(self.values).clip in ("people", "not-people")
+
     def reads(self, uniform: str) -> bool:
         """Returns whether an effect's own GLSL in this layer reads the uniform of this name."""
         return False

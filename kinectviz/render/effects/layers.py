@@ -8,8 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
+from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.frames import Stream
 from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.content.kinds import content_class
 from kinectviz.render.effects import choices
@@ -37,6 +39,9 @@ from kinectviz.settings.layers import Value, effect_names, layer_names
 from kinectviz.settings.looks import LOOKS
 
 log = logging.getLogger(__name__)
+
+_MODEL_START_NS = 10 * SECOND
+"""How long a live source may give only color while its pose model starts."""
 
 
 class Layers:
@@ -70,6 +75,7 @@ class Layers:
         self._pane_textures = PaneTextures(gpu)
         self._stacker = Stacker(gpu)
         self._player_count = 0
+        self._has_warned_of_no_people = False
         self._host = LayerHost(gpu, is_interactive, self._shown_values)
 
     @property
@@ -216,7 +222,19 @@ class Layers:
             self._pane_textures,
         )
         self._host.source_ns = clock.time_ns - framing.start_ns
+        if framing.streams == {Stream.COLOR}:
+            self._warn_of_no_people()
         self._stacker.draw(effect_context, [(layer, *self._faded(layer)) for layer in self._drawn], enlarge)
+
+    def _warn_of_no_people(self) -> None:
+        """Warns once if a layer needs the people's outlines, which a source of nothing but color cannot give."""
+        is_settled = not self._is_interactive or self._host.source_ns > _MODEL_START_NS
+        needy = [layer.name for layer in self.chosen if layer.is_running and layer.needs_people]
+        if needy and is_settled and not self._has_warned_of_no_people:
+            self._has_warned_of_no_people = True
+            log.warning(
+                "The layer %s finds no people, as the source has only color. Give --skeletons model.", needy[0]
+            )
 
     def _shown_values(self) -> Mapping[str, object]:
         """Returns the values that text layers can show, by name."""

@@ -112,7 +112,7 @@ class ShadertoyEffect:
 
 
 class _Mouse:
-    """Shadertoy's mouse, worked by a hand. A fist holds the button down."""
+    """Shadertoy's mouse, worked by a hand. A fist or a pinch holds the button down."""
 
     def __init__(self) -> None:
         self._place = np.zeros(2)
@@ -143,13 +143,22 @@ class _Mouse:
 
 
 def _hands_in(frames: FrameSet) -> list[tuple[F32Array, bool]]:
-    """Returns (position in camera space, whether it is closed) for each hand. The first player's right is first."""
-    return [
-        (player.positions[joint], state == HandState.CLOSED)
+    """Returns (position in camera space, whether it makes a fist or pinches) for each hand.
+
+    The first player's right hand comes first, and the hands that have no body in view come last.
+    """
+    pinching = {(hand.body, hand.side) for hand in frames.found_hands if hand.is_pinching}
+    of_players = [
+        (player.positions[joint], state == HandState.CLOSED or (player.id, side) in pinching)
         for player in sorted(frames.players, key=lambda each: each.slot)
-        for joint, state in ((Joint.HAND_RIGHT, player.right_hand), (Joint.HAND_LEFT, player.left_hand))
+        for side, joint, state in (
+            ("right", Joint.HAND_RIGHT, player.right_hand),
+            ("left", Joint.HAND_LEFT, player.left_hand),
+        )
         if player.tracking[joint]
     ]
+    alone = [(hand.points.mean(axis=0), hand.is_pinching) for hand in frames.found_hands if hand.body is None]
+    return of_players + alone
 
 
 def _date_input(now: datetime) -> tuple[float, ...]:

@@ -23,7 +23,9 @@ taken.
 """
 _CONTINUED = re.compile(r"(?:.*\\\n)+.*")
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-_MACRO_BODY = re.compile(r"^([ \t]*#\s*define\s+\w+(?:\([^)]*\))?)(.*)", re.MULTILINE)
+_MACRO_BODY = re.compile(r"^([ \t]*#\s*define\s+\w++(?:\([^)]*\))?+)(.*[(={].*)", re.MULTILINE)
+"""Matches a macro's head and its body, unless the body may be only a list of arguments or of a struct's members."""
+_EXTENSION = re.compile(r"^[ \t]*#\s*extension\b.*", re.MULTILINE)
 _STRUCT = re.compile(r"\bstruct\b[^{};]*\{[^{}]*\}")
 _TYPE = r"float|u?int|bool|[iub]?vec[234]|mat[234](?:x[234])?"
 
@@ -57,7 +59,7 @@ def channels_in(code: str, declared: Collection[str]) -> dict[str, Parameter]:
 def for_desktop(code: str) -> str:
     """Returns a Shadertoy shader, given without its comments, as GLSL 3.30 that does what it does in a browser."""
     code = _CONTINUED.sub(lambda found: found[0].replace("\\\n", "") + "\n" * found[0].count("\n"), code)
-    code = _DESKTOP_WORDS.sub(r"\g<0>_own", _INPUT.sub("", code))
+    code = _DESKTOP_WORDS.sub(r"\g<0>_own", _EXTENSION.sub("", _INPUT.sub("", code)))
     # WebGL starts every variable at zero, and many short shaders rely on it. That includes the color to return.
     code = re.sub(r"(\bmainImage\w*\s*\(\s*)out\b", r"\1inout", code)
     types = "|".join([_TYPE, *re.findall(rf"#\s*define\s+(\w+)[ \t]+(?:{_TYPE})[ \t]*$", code, re.MULTILINE)])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from kinectviz import KinectVizError, Renderer
-from tests.render.scenes import BARE, SIZE, difference, drawn, lit, room
+from kinectviz import FrameSet, KinectVizError, Renderer
+from tests.render.scenes import BARE, SIZE, difference, drawn, lit, played, room
 
 EMPTY = {**BARE, "cloud": False}
 QUARTERS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 0)]], np.uint8)
@@ -107,6 +107,11 @@ def test_a_missing_or_wrong_file_is_refused_by_name(tmp_path, name):
         Renderer(effect=tmp_path / name)
 
 
+def test_a_drawing_is_not_taken_for_glsl():
+    with pytest.raises(KinectVizError, match="Save it as PNG"):
+        Renderer(effect="logo.svg")
+
+
 @pytest.mark.parametrize(
     ("array", "top_left"),
     [
@@ -159,6 +164,11 @@ def test_a_layer_is_clipped(tmp_path, kind, resolution, clip, expected):
     picture = drawn(person_in_a_room(), effect=path, param={"clip": clip}, resolution=resolution, **BARE)
     person_wall_and_gap = picture[[120, 120, 20], [100, 220, 160]]
     assert (person_wall_and_gap == (255, 0, 255)).all(axis=1).tolist() == expected
+
+
+def test_a_source_of_only_color_says_how_to_find_its_people(caplog):
+    played([FrameSet.from_arrays(color=np.zeros((8, 8, 3), np.uint8))] * 2, effect="cutout")
+    assert caplog.text.count("The layer cutout finds no people") == 1
 
 
 def test_particles_are_clipped_too():
