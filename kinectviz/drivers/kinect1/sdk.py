@@ -22,7 +22,7 @@ from kinectviz.model.bodies import JOINT_COUNT, Body, Joint, Tracking
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.clock import MILLISECOND, now_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import BodyFrame, BodyIndexFrame, DepthFrame, Frame, Stream
+from kinectviz.model.frames import SENSOR_STREAMS, BodyFrame, BodyIndexFrame, DepthFrame, Frame, Stream
 from kinectviz.settings.source import SourceOptions
 
 _DEPTH_MODES = (Mode((640, 480), 30, 2), Mode((320, 240), 30, 1))
@@ -69,7 +69,7 @@ class Kinect1SdkDriver(Driver):
     """Captures from a Kinect v1 through Microsoft's SDK. It serves the source name `kinect1` on Windows."""
 
     title = nui.TITLE
-    possible_streams = frozenset(Stream)
+    possible_streams = frozenset(SENSOR_STREAMS)
     supported_options = ("driver_library", "depth_size", "color_size")
     infrared_replaces_color = True
     detects_unplug = True

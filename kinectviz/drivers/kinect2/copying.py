@@ -59,7 +59,7 @@ class FrameCopier:
             case Stream.BODIES:
                 floor = np.frombuffer(self._optional(frame, "FloorClipPlane", bytes(16)), np.float32)
                 return BodyFrame(time_ns, arrival_ns, self._bodies(frame), floor)
-            case Stream.COLOR:
+            case _:
                 return self._color(frame, time_ns, arrival_ns)
 
     def _color(self, frame: SdkObject, time_ns: int, arrival_ns: int) -> ColorFrame:

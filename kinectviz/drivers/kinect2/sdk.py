@@ -14,7 +14,7 @@ from kinectviz.drivers.kinect2.session import Session
 from kinectviz.drivers.watchdog import STALE_NS
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import Stream, anchor_of
+from kinectviz.model.frames import SENSOR_STREAMS, Stream, anchor_of
 from kinectviz.settings.source import SourceOptions
 
 _THE_SENSOR = DeviceInfo(0, "Kinect v2")
@@ -36,7 +36,7 @@ class Kinect2SdkDriver(Driver):
     """The Kinect v2 through Microsoft's runtime, which has one default sensor and is polled for its frames."""
 
     title = "Kinect"
-    possible_streams = frozenset(Stream)
+    possible_streams = frozenset(SENSOR_STREAMS)
     unsupported_options = ("depth_decoder",)
     lists_devices = False
     applies_overrides = True

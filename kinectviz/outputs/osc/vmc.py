@@ -85,7 +85,10 @@ class Vmc:
         fingers: list[Message] = []
         for hand in frames.found_hands:
             if hand.body == player.id:
-                wrist, points = Joint[f"WRIST_{hand.side.upper()}"], hand.points @ self._upright.T
+                wrist, points = (
+                    Joint[f"WRIST_{hand.side.upper()}"],
+                    hand.points.astype(np.float64) @ self._upright.T,
+                )
                 turns[wrist] = _palm_turn(points, hand.side)
                 fingers += [] if np.isnan(places[wrist, 0]) else _fingers(points, hand.side, turns[wrist])
         joints: dict[str | None, Joint | None] = {None: None}

@@ -8,7 +8,7 @@ import numpy as np
 from kinectviz.model.arrays import read_only
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import SeenHand
-from kinectviz.model.poses import moved
+from kinectviz.model.poses import IDENTITY, moved
 from kinectviz.tracking.fingers.owners import skeletons_in
 from kinectviz.tracking.fingers.reader import HandReader
 from kinectviz.tracking.pose.hand_networks import HandNetwork, PalmDetector
@@ -32,8 +32,9 @@ class CameraHands:
         for name, view in (frames.views or {"": frames}).items():
             if view.color is None:
                 continue
-            pose = view.first_from_camera if frames.views else np.eye(4)
-            own = {id: moved(joints, np.linalg.inv(pose)) for id, joints in skeletons.items()}
+            pose = view.first_from_camera if frames.views else IDENTITY
+            inverse = np.asarray(np.linalg.inv(pose), np.float64)
+            own = {id: moved(joints, inverse) for id, joints in skeletons.items()}
             for hand in self._readers[name].read(view, own):
                 points = read_only(moved(hand.points, pose).astype(np.float32))
                 sightings.append((name, replace(hand, points=points)))

@@ -82,7 +82,7 @@ class HandEvents:
             is_allowed = (zone := self._zone()) is None or is_inside(position, zone, 0.0)
             return Event(kind, frames.time, NO_PLAYER, hand.id, position, hand.side) if is_allowed else None
         player = next((each for each in frames.players if each.id == hand.body), None)
-        return player and Event(kind, frames.time, player.slot, player.id, position, hand.side)
+        return None if player is None else Event(kind, frames.time, player.slot, player.id, position, hand.side)
 
 
 def _unpinch(state: _State, frames: FrameSet) -> Event:
