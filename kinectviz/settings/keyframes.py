@@ -11,8 +11,8 @@ from kinectviz.settings.kinds import Choice, Number, Numbers, ValueType
 
 FIXED_CAMERAS = ("above", "projector")
 """The presets that line the picture up with the room. They cannot orbit, or be a keyframe."""
-_MOVABLE_CAMERAS = ("sensor", "top", "side")
-CAMERA_PRESETS = (*_MOVABLE_CAMERAS, *FIXED_CAMERAS)
+MOVABLE_CAMERAS = ("sensor", "top", "side")
+CAMERA_PRESETS = (*MOVABLE_CAMERAS, *FIXED_CAMERAS)
 CAMERA = Numbers(("YAW", "PITCH", "DISTANCE", "X", "Y", "Z"), -1000, 1000, CAMERA_PRESETS)
 FIELD_OF_VIEW = Number(5, 150, "DEGREES")
 EASINGS = ("smooth", "linear", "in", "out", "in-out", "hold")
@@ -20,7 +20,7 @@ MAX_KEYFRAMES = 1000
 
 _FIELDS = {
     "time": Number(0, MAX_SECONDS),
-    "camera": replace(CAMERA, presets=_MOVABLE_CAMERAS),
+    "camera": replace(CAMERA, presets=MOVABLE_CAMERAS),
     "fov": FIELD_OF_VIEW,
     "ease": Choice(EASINGS),
 }

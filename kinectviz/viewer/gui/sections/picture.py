@@ -4,8 +4,8 @@ from typing import Any
 
 from slimgui import imgui
 
-from kinectviz.settings.drawing import CAMERA_PRESETS, VIEWS
-from kinectviz.settings.keyframes import EASINGS, Keyframe
+from kinectviz.settings.drawing import VIEWS
+from kinectviz.settings.keyframes import EASINGS, FIXED_CAMERAS, MOVABLE_CAMERAS, Keyframe
 from kinectviz.show import keyframes
 from kinectviz.viewer.gui.controls import command_buttons, controls, settings_in_section
 from kinectviz.viewer.gui.widgets import button, button_row, em, label, wrapped_text
@@ -21,8 +21,10 @@ def draw_view(state: ViewerState) -> None:
     if view := button_row(VIEWS, show.compositor.view, lacking):
         state.commands.run("set", "view", view)
     label("Camera", "drag to orbit, right-drag to pan, scroll to zoom")
-    if preset := button_row(CAMERA_PRESETS, str(show.camera.as_setting())):
-        state.commands.run("camera", preset)
+    unset = [] if show.settings.projector else ["projector"]
+    for presets in (MOVABLE_CAMERAS, FIXED_CAMERAS):
+        if preset := button_row(presets, str(show.camera.as_setting()), unset):
+            state.commands.run("camera", preset)
     controls(
         state.change, show.settings, [name for name in settings_in_section(show.settings, "View") if name != "view"]
     )
