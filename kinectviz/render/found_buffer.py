@@ -136,6 +136,11 @@ def fingered_hands(frames: FrameSet) -> list[Hand]:
     return [hand for hand in frames.found_hands if np.isfinite(hand.points).all()][:MAX_FINGERED_HANDS]
 
 
+def hands_of_body(frames: FrameSet, body: int) -> list[Hand]:
+    """Returns those of `fingered_hands` that belong to the body with this id."""
+    return [hand for hand in fingered_hands(frames) if hand.body == body]
+
+
 def hand_length(hand: Hand) -> float:
     """Returns the meters along a hand from its wrist to the tip of its middle finger, however that is bent."""
     return float(np.linalg.norm(np.diff(hand.points[_MIDDLE_FINGER], axis=0), axis=1).sum())

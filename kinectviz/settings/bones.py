@@ -10,7 +10,15 @@ SIDES = ("left", "right")
 TRUNK = ("hips", "spine", "chest", "upperChest", "neck", "head")
 ARM = ("Shoulder", "UpperArm", "LowerArm", "Hand")
 LEG = ("UpperLeg", "LowerLeg", "Foot", "Toes")
-HUMAN_BONES = (*TRUNK, *(side + part for side in SIDES for part in (*ARM, *LEG)))
+FINGERS = (
+    ("ThumbMetacarpal", "ThumbProximal", "ThumbDistal"),
+    *(
+        (f"{name}Proximal", f"{name}Intermediate", f"{name}Distal")
+        for name in ("Index", "Middle", "Ring", "Little")
+    ),
+)
+"""The three bones of each finger, from the thumb to the little finger."""
+HUMAN_BONES = (*TRUNK, *(side + part for side in SIDES for parts in (ARM, LEG, *FINGERS) for part in parts))
 
 _BY_LETTERS = {bone.lower(): bone for bone in HUMAN_BONES}
 

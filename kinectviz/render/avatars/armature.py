@@ -12,7 +12,7 @@ from kinectviz.model.bodies import Joint
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.avatars.bone_map import find_bones
 from kinectviz.render.avatars.stance import ARMS, LEGS, UP, stance_of, turn_to
-from kinectviz.settings.bones import ARM, HUMAN_BONES, LEG, SIDES, TRUNK
+from kinectviz.settings.bones import ARM, FINGERS, HUMAN_BONES, LEG, SIDES, TRUNK
 
 _LEAST_UPRIGHT = 0.87
 
@@ -91,6 +91,7 @@ def _parent(bone: str, bones: list[str]) -> str:
     lines: list[tuple[str, ...]] = [TRUNK]
     for side in SIDES:
         lines += [(*TRUNK[:4], *(side + part for part in ARM)), ("hips", *(side + part for part in LEG))]
+        lines += [(f"{side}Hand", *(side + part for part in finger)) for finger in FINGERS]
     line = next(line for line in lines if bone in line)
     return next(each for each in reversed(line[: line.index(bone)]) if each in bones)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from kinectviz.formats.gltf.reader import NO_NODE, Figure
 from kinectviz.model.errors import KinectVizError, suggestion
-from kinectviz.settings.bones import ARM, HUMAN_BONES, LEG, SIDES
+from kinectviz.settings.bones import ARM, FINGERS, HUMAN_BONES, LEG, SIDES
 
 NEEDED = tuple(side + part for side in SIDES for part in (*ARM[1:], *LEG[:3]))
 
@@ -22,6 +22,10 @@ _LIMB_NAMES = {
     "Foot": "ankle foot",
     "Toes": "toe toes ball foot",
 }
+_FINGER_WORDS = ({"thumb"}, {"index"}, {"middle", "mid"}, {"ring"}, {"little", "pinky", "pinkie"})
+_PALM_WORDS = {"metacarpal", "carpal", "meta", "palm"}
+_NUMBERED_FINGER = re.compile(r"Finger(\d)")
+"""Matches the names of 3ds Max's Biped, whose first digit counts the fingers from the thumb at 0."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FILLERS = frozenset(_WORD.findall("mixamorig bip def org cc base j c b bn bone joint jnt skeleton armature bend"))
 _SIDE_WORDS = {"l": "left", "left": "left", "r": "right", "right": "right"}
@@ -37,7 +41,7 @@ def find_bones(figure: Figure, table: Mapping[str, str]) -> dict[str, int]:
     It raises KinectVizError if a main arm or leg bone is not found. The spine's bones are inferred from the nodes
     that join the limbs. `table` is the user's own map from bone names to node names.
     """
-    given = {bone: node for bone, node in figure.human_bones.items() if bone in HUMAN_BONES}
+    given = {bone: node for bone, node in _listed_bones(figure).items() if bone in HUMAN_BONES}
     given |= {bone: _node_named(figure, name) for bone, name in table.items()}
     named = _by_meaning(figure)
     bones = {bone: node for side in SIDES for bone, node in _limbs(figure, named, side).items()} | given
@@ -48,7 +52,20 @@ def find_bones(figure: Figure, table: Mapping[str, str]) -> dict[str, int]:
             f'under [bones], as in {missing[0]} = "NAME". Its bones are: {", ".join(joints[:80]):.2000}.'
         )
     guessed = _trunk(figure, named, bones) | bones
+    for side in SIDES:
+        guessed = _fingers(figure, side, bones) | guessed
     return {bone: node for bone, node in guessed.items() if bone in bones or node not in bones.values()}
+
+
+def _listed_bones(figure: Figure) -> dict[str, int]:
+    """Returns a VRM file's table from bone name to node index, with the names of VRM 1."""
+    listed = dict(figure.human_bones)
+    for side in SIDES:
+        # VRM 0 names a thumb's bones as it names a finger's.
+        if f"{side}ThumbIntermediate" in listed and f"{side}ThumbProximal" in listed:
+            listed[f"{side}ThumbMetacarpal"] = listed[f"{side}ThumbProximal"]
+            listed[f"{side}ThumbProximal"] = listed[f"{side}ThumbIntermediate"]
+    return listed
 
 
 def _node_named(figure: Figure, name: str) -> int:
@@ -66,12 +83,47 @@ def _by_meaning(figure: Figure) -> _Named:
     named: _Named = {}
     skinned = set(figure.joint_nodes)
     for node in sorted(range(len(figure.names)), key=lambda node: node not in skinned):
-        name = re.split("[:|]", figure.names[node][-_LONGEST_NAME:])[-1]
-        words = [word.lower() for word in _WORD.findall(name)]
+        words = _words_of(figure.names[node])
         side = next((_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS), "")
         meaning = "".join(word for word in words if word not in _FILLERS and word not in _SIDE_WORDS)
         named.setdefault((side, meaning), []).append(node)
     return named
+
+
+def _words_of(name: str) -> list[str]:
+    """Returns the lowercase words of a node's name, without its namespace or any digits."""
+    return [word.lower() for word in _WORD.findall(re.split("[:|]", name[-_LONGEST_NAME:])[-1])]
+
+
+def _fingers(figure: Figure, side: str, bones: Mapping[str, int]) -> dict[str, int]:
+    """Returns a dict from bone name to node index for one hand's fingers, guessed from the names of its nodes.
+
+    A finger that has a bone in `bones` already is left out.
+    """
+    in_hand = {bones[f"{side}Hand"]}
+    for node, parent in enumerate(figure.parents):
+        if parent in in_hand:
+            in_hand.add(node)
+    skinned = set(figure.joint_nodes)
+    nodes = sorted(in_hand - {bones[f"{side}Hand"]})
+    found: dict[str, int] = {}
+    for number, parts in enumerate(FINGERS):
+        if not any(side + part in bones for part in parts):
+            own = [node for node in nodes if _finger_number(figure.names[node]) == number]
+            # Control nodes often have the same names, so the chain starts at a node that deforms the mesh.
+            start = next((node for node in own if node in skinned), len(figure.names))
+            chain = _chain(figure, [node for node in own if node >= start])
+            found |= zip((side + part for part in parts), chain, strict=False)
+    return found
+
+
+def _finger_number(name: str) -> int | None:
+    """Returns the finger that a node's name belongs to, counted from the thumb at 0, or None if it names none."""
+    words = set(_words_of(name))
+    for number, own_words in enumerate(_FINGER_WORDS):
+        if words & own_words:
+            return None if number and words & _PALM_WORDS else number
+    return int(numbered[1]) if (numbered := _NUMBERED_FINGER.search(name)) else None
 
 
 def _limbs(figure: Figure, named: _Named, side: str) -> dict[str, int]:

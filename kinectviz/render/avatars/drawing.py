@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any
 import moderngl
 import numpy as np
 
+from kinectviz.model.arrays import F32Array
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.players import Player
-from kinectviz.render.avatars.mannequin import BONE_COUNT, bone_matrices, rest_mesh
+from kinectviz.render.avatars.mannequin import bone_matrices, rest_mesh, with_fingers
+from kinectviz.render.found_buffer import hands_of_body
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs, Program
@@ -113,7 +116,7 @@ class AvatarPass:
                 index = indices.get(player.id)
                 inputs = {**shared, "slot": player.slot, "own_index": -1 if index is None else index}
                 if self._character is None:
-                    self._mannequin.draw(player, frames.players, defines, inputs)
+                    self._mannequin.draw(player, frames, defines, inputs)
                 else:
                     self._character.draw(player, defines, inputs, translucent=translucent)
         surface.framebuffer.depth_mask = True
@@ -124,25 +127,29 @@ class _Mannequin:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self._meshes: dict[Program, moderngl.VertexArray] = {}
+        self._meshes: dict[tuple[Program, bool], moderngl.VertexArray] = {}
 
-    def draw(self, player: Player, everyone: tuple[Player, ...], defines: tuple[str, ...], inputs: Inputs) -> None:
-        """Draws the mannequin in the pose of one tracked player.
+    def draw(self, player: Player, frames: FrameSet, defines: tuple[str, ...], inputs: Inputs) -> None:
+        """Draws the mannequin in the pose of one of a frame set's players, with fingers where they are known."""
+        matrices = bone_matrices(frames.players)[frames.players.index(player)]
+        body, hands = with_fingers(matrices, player, hands_of_body(frames, player.id))
+        self._draw_mesh(body, defines, inputs, of_hand=False)
+        for hand in hands:
+            self._draw_mesh(hand, defines, inputs, of_hand=True)
 
-        `everyone` is all the tracked players, whose bone matrices are computed together.
-        """
+    def _draw_mesh(self, matrices: F32Array, defines: tuple[str, ...], inputs: Inputs, *, of_hand: bool) -> None:
+        """Draws the body's mesh or a hand's, posed by a matrix for each of its bones."""
         gpu = self._gpu
-        (vertices, triangles) = rest_mesh()
-        program = gpu.program("mannequin.vert", "mannequin.frag", defines=(*defines, f"BONE_COUNT {BONE_COUNT}"))
-        if program not in self._meshes:
+        (vertices, triangles) = rest_mesh(of_hand)
+        program = gpu.program("mannequin.vert", "mannequin.frag", defines=(*defines, f"BONE_COUNT {len(matrices)}"))
+        if (key := (program, of_hand)) not in self._meshes:
             content = [
                 (gpu.own(gpu.ctx.buffer(vertices.tobytes())), "3f 3f 3f", "rest_position", "rest_normal", "skin")
             ]
             indices = gpu.own(gpu.ctx.buffer(triangles.tobytes()))
-            self._meshes[program] = gpu.own(gpu.ctx.vertex_array(program.linked, content, indices))
-        matrices = bone_matrices(everyone)[everyone.index(player)]
+            self._meshes[key] = gpu.own(gpu.ctx.vertex_array(program.linked, content, indices))
         program.set(inputs, camera_from_rest=matrices.swapaxes(1, 2).tobytes())
-        program.draw(moderngl.TRIANGLES, len(triangles), self._meshes[program])
+        program.draw(moderngl.TRIANGLES, len(triangles), self._meshes[key])
 
 
 class _MultisampleTarget:

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import Joint, known_positions
 from kinectviz.model.bone_solver import measure_rig, solve
+from kinectviz.model.hands import HAND_POINT_PARENTS, WRIST, Hand
 from kinectviz.model.players import Player
+from kinectviz.model.rotations import unit
 
 _AROUND = 14
 """The number of vertices in each ring around a limb."""
@@ -22,9 +24,9 @@ _BLEND = 0.3
 
 @dataclass(frozen=True)
 class _Limb:
-    """One part of the mannequin: a tube through some joints, closed at both ends."""
+    """One part of the mannequin: a tube through some joints or a hand's points, closed at both ends."""
 
-    joints: tuple[Joint, ...]
+    joints: tuple[int, ...]
     rest: tuple[tuple[float, float, float], ...]
     radii: tuple[float, ...]
     flatness: float = 1.0
@@ -66,19 +68,30 @@ _STARTS, _ENDS = np.array([bone for limb in _LIMBS for bone in pairwise(limb.joi
 _REST_STARTS, _REST_ENDS = np.array([bone for limb in _LIMBS for bone in pairwise(limb.rest)]).swapaxes(0, 1)
 _TURNED_BY = np.where(_ENDS == Joint.SPINE_SHOULDER, _ENDS, _STARTS)
 """The joint whose rotation turns each bone. The chest faces as the shoulders do, and not as the hips."""
-BONE_COUNT = len(_STARTS)
+_WRISTS = {"left": Joint.WRIST_LEFT, "right": Joint.WRIST_RIGHT}
+
+_FINGER_LENGTHS = np.array([(0.04, 0.04, 0.033, 0.027), *[(0.09, 0.043, 0.026, 0.022)] * 4]).ravel()
+_HAND_RADII = (0.027, 0.02, 0.0135, 0.0115, 0.01, *(0.0145, 0.0105, 0.0095, 0.0085) * 4)
+"""The radius at each of a hand's points. The bones from the wrist are thick enough to merge into a palm."""
+_HAND_LIMBS = tuple(
+    _Limb(
+        (parent, point), ((0, 0, 0), (0, _FINGER_LENGTHS[point - 1], 0)), (_HAND_RADII[parent], _HAND_RADII[point])
+    )
+    for point, parent in enumerate(HAND_POINT_PARENTS)
+    if point != WRIST
+)
 
 
 @cache
-def rest_mesh() -> tuple[F32Array, NDArray[np.uint32]]:
-    """Returns the built-in mannequin's mesh in its rest pose, as (vertices, triangle indices).
+def rest_mesh(of_hand: bool = False) -> tuple[F32Array, NDArray[np.uint32]]:
+    """Returns the rest pose of the mannequin's mesh, or of one hand with fingers, as (vertices, triangle indices).
 
     A vertex has a position, a normal, the indices of two bones that move it, and the second bone's weight.
     """
     rings: list[F32Array] = []
     triangles = []
     first_bone = 0
-    for limb in _LIMBS:
+    for limb in _HAND_LIMBS if of_hand else _LIMBS:
         own = _rings(limb, first_bone)
         numbers = (len(rings) + np.arange(len(own)))[:, None] * _AROUND + np.arange(_AROUND)
         beside = np.roll(numbers, -1, axis=1)
@@ -107,11 +120,40 @@ def bone_matrices(people: tuple[Player, ...]) -> F32Array:
     rest = (_REST_ENDS - _REST_STARTS)[..., None]
     # Each is stretched so that it ends on its joint.
     shapes = turns + (bones - turns @ rest) @ (rest / (rest**2).sum(axis=1, keepdims=True)).swapaxes(1, 2)
-    matrices = np.zeros((len(people), BONE_COUNT, 4, 4), np.float32)
+    matrices = np.zeros((len(people), len(_STARTS), 4, 4), np.float32)
     with np.errstate(over="ignore"):
         matrices[..., :3, :] = np.concatenate([shapes, starts - shapes @ _REST_STARTS[..., None]], axis=-1)
     matrices[..., 3, 3] = 1
     matrices[~(np.linalg.norm(bones[..., 0], axis=-1) > 1e-3)] = 0
+    return matrices
+
+
+def with_fingers(matrices: F32Array, player: Player, hands: list[Hand]) -> tuple[F32Array, list[F32Array]]:
+    """Returns (a player's bone matrices without the plain hands that fingers replace, each hand's bone matrices).
+
+    `hands` are the player's own. Each is moved onto the mannequin's wrist, and left out if there is no wrist.
+    """
+    body = matrices.copy()
+    of_hands = []
+    for hand in hands:
+        wrist = _WRISTS[hand.side]
+        if matrices[wrist == _ENDS].any():
+            body[wrist == _STARTS] = 0
+            of_hands.append(_finger_matrices(hand.points - hand.points[WRIST] + player.positions[wrist]))
+    return body, of_hands
+
+
+def _finger_matrices(points: F32Array) -> F32Array:
+    """Returns the (20, 4, 4) transforms that lay the bones of a hand's rest mesh between its 21 points."""
+    starts = points[list(HAND_POINT_PARENTS[1:])]
+    bones = points[1:] - starts
+    # A finger is round, so any axis across it will do.
+    across = unit(np.cross(bones, np.eye(3)[np.abs(bones).argmin(axis=1)]))
+    matrices = np.zeros((len(bones), 4, 4), np.float32)
+    matrices[:, :3] = np.stack(
+        [across, bones / _FINGER_LENGTHS[:, None], np.cross(across, unit(bones)), starts], -1
+    )
+    matrices[:, 3, 3] = 1
     return matrices
 
 

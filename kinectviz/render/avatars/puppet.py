@@ -4,6 +4,7 @@ floor.
 
 import cmath
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from pyglm import glm
@@ -11,8 +12,10 @@ from pyglm import glm
 from kinectviz.model.arrays import F32Array
 from kinectviz.model.bodies import Joint, Tracking
 from kinectviz.model.clock import SECOND
+from kinectviz.model.hands import Hand
 from kinectviz.model.players import Player
 from kinectviz.render.avatars.armature import Armature
+from kinectviz.render.avatars.fingers import FOREARM_SHARE, MOST_TWIST, FingerPoser
 from kinectviz.render.avatars.stance import (
     ARMS,
     FRONT,
@@ -40,13 +43,7 @@ _MOST_STRETCH = 1.12
 _MOST_TOE_OUT = 0.6
 _SPINE = ("spine", "chest", "upperChest")
 _STEADYING_SECONDS = 0.1
-_MOST_TWIST = math.radians(110)
 _LEAST_ALONG_BONE = 0.7
-_FOREARM_SHARE = 0.6
-"""The share of the wrist's twist that the forearm takes.
-
-The hand takes the rest, so that neither elbow nor wrist is wrung thin.
-"""
 _QUARTER = math.pi / 2
 
 
@@ -56,15 +53,20 @@ class Puppet:
     def __init__(self, armature: Armature) -> None:
         self._armature = armature
         self._twists = Twists()
+        self._fingers = [FingerPoser(armature, arm.side) for arm in ARMS]
         self._scale = 1.0
         self._sizings = 0
         self._time_ns: int | None = None
         self.placed: dict[str, glm.mat4] = {}
         """Each bone's transform from the armature's space to camera space, as last posed."""
 
-    def pose(self, player: Player, time_ns: int, floor: glm.vec4 | None) -> F32Array | None:
+    def pose(
+        self, player: Player, time_ns: int, floor: glm.vec4 | None, hands: Sequence[Hand] = ()
+    ) -> F32Array | None:
         """Returns (joints, 3, 4) skinning matrices from the mesh to camera space, or None if too little of the
         player is known.
+
+        `hands` are those of the player's hands whose fingers could be read.
         """
         is_known = (player.tracking != Tracking.NOT_TRACKED) & (np.abs(player.positions) < _FARTHEST).all(axis=1)
         places = {
@@ -79,6 +81,8 @@ class Puppet:
         if player.body is not None:
             self._twists.apply(stance.turns, player.body.orientations, elapsed)
         turns = self._turns(stance)
+        for fingers in self._fingers:
+            fingers.apply(turns, hands, elapsed)
         if floor is None or stance.leg_length is None:
             self.placed = self._placed(turns, stance.hips, {})
         else:
@@ -219,8 +223,8 @@ class Twists:
                 if angle:
                     own = angle / offset
                     self._steadied[bone] = own + (self._steadied.get(bone, own) - own) * kept
-                    twist = within_reach(cmath.phase(self._steadied[bone]), _MOST_TWIST)
-                turns[bone] = twisted(turns[bone], twist * (_FOREARM_SHARE if bone.endswith("LowerArm") else 1))
+                    twist = within_reach(cmath.phase(self._steadied[bone]), MOST_TWIST)
+                turns[bone] = twisted(turns[bone], twist * (FOREARM_SHARE if bone.endswith("LowerArm") else 1))
 
 
 def _seen(turn: glm.quat, orientation: list[float]) -> complex:

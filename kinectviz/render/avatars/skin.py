@@ -14,6 +14,7 @@ from kinectviz.formats.gltf.reader import VERTEX, Part, read_figure
 from kinectviz.model.players import Player
 from kinectviz.render.avatars.armature import Armature
 from kinectviz.render.avatars.puppet import Puppet
+from kinectviz.render.found_buffer import hands_of_body
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Releasable, switched_on
 from kinectviz.render.gl.program import Inputs, Program
@@ -59,7 +60,9 @@ class Character:
         self._posed = set()
         self._puppets = {each.id: self._puppets.get(each.id) or Puppet(self._armature) for each in frames.players}
         for player in frames.players:
-            matrices = self._puppets[player.id].pose(player, frames.time_ns, floor)
+            matrices = self._puppets[player.id].pose(
+                player, frames.time_ns, floor, hands_of_body(frames, player.id)
+            )
             if matrices is not None:
                 self._joints_of(player).write(matrices.tobytes())
                 self._posed.add(player.slot)
