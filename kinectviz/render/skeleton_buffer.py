@@ -57,7 +57,7 @@ class SkeletonBuffer:
         self.shown: list[Player] = []
         """The people in the buffer. Bystanders take the slots that players leave over.
 
-        Their joints are unsmoothed, so that they stay in register with the images.
+        Their joints are unsmoothed, so that they stay in register with the images, unless they are predicted.
         """
         self._block = np.zeros(1, BLOCK)
         self.hands, self.moving_joints = self._block["hands"][0], self._block["moving_joints"][0]
@@ -85,8 +85,10 @@ class SkeletonBuffer:
         bodies = self._bodies_at(frames)
         playing = {player.id: player.slot for player in frames.players}
         free_slots = [slot for slot in range(MAX_PLAYERS) if slot not in playing.values()]
+        predicted = {player.id: player for player in frames.players if player.is_predicted}
         self.shown = [
-            untracked_player(body, playing[body.id] if body.id in playing else free_slots.pop())
+            predicted.get(body.id)
+            or untracked_player(body, playing[body.id] if body.id in playing else free_slots.pop())
             for body in bodies
             if body.id in playing or free_slots
         ]
