@@ -8,6 +8,15 @@ from typing import Any
 from kinectviz.settings.kinds import Choice
 
 _BARE = {"cloud": False, "skeleton": False, "grid": False, "legend": False, "remove_flying": True}
+_FAINT_BODY = {
+    "aura.flames": 0.0,
+    "aura.rim": 0.4,
+    "aura.body": 0.8,
+    "aura.reach": 0.14,
+    "aura.low_color": (0.04, 0.08, 0.35),
+    "aura.middle_color": (0.08, 0.16, 0.55),
+    "aura.high_color": (0.12, 0.3, 0.7),
+}
 
 LOOKS: dict[str, dict[str, Any]] = {
     "light-on-black": {**_BARE, "effect": ("aura", "sparks")},
@@ -48,6 +57,18 @@ LOOKS: dict[str, dict[str, Any]] = {
     },
     "toy-box": {**_BARE, "effect": "voxels", "background": (0.03, 0.03, 0.05)},
     "taffy": {**_BARE, "effect": "slitscan"},
+    "air-ink": {
+        **_BARE,
+        "effect": ("aura", "fingers", "ink"),
+        "background": (0.01, 0.01, 0.035),
+        "param": _FAINT_BODY,
+    },
+    "plasma": {
+        **_BARE,
+        "effect": ("aura", "fingers", "lightning"),
+        "background": (0.015, 0.005, 0.035),
+        "param": {**_FAINT_BODY, "fingers.wrist_color": (0.35, 0.15, 1.0), "fingers.tip_color": (0.4, 0.6, 1.0)},
+    },
 }
 """Each look's settings, in their stored form. The user's own `param` entries replace a look's one by one."""
 
