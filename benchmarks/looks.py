@@ -2,6 +2,7 @@
 
 python benchmarks/looks.py [FOLDER] [NAME ...]
 
+Those that need fingers get one person, who draws with a pinch.
 A picture of each goes into FOLDER. Names choose among the looks and effects.
 """
 
@@ -22,6 +23,7 @@ SIZE = 1920, 1080
 BARE = {"cloud": False, "grid": False, "skeleton": False, "remove_flying": True}
 OVER_PEOPLE = {**BARE, "cloud": True, "people_only": True, "dim": 0.55}
 FROM_HANDS = ("sparks", "smoke", "ribbons", "swarm", "fountain")
+WITH_FINGERS = ("air-ink", "plasma", "fingers", "ink", "lightning")
 WARM_UP = 60
 
 
@@ -45,7 +47,9 @@ def main() -> None:
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
     with kinectviz.open("demo") as source:
-        sets = list(source.clip(6.5, 5))
+        dance = list(source.clip(6.5, 5))
+    with kinectviz.open("demo", demo_scene="hands", fingers=True) as source:
+        drawing = list(source.clip(7.3, 5))
     with Renderer() as renderer:
         print(renderer.ctx.info["GL_RENDERER"])
     runs: dict[str, dict[str, Any]] = {name: {"look": name} for name in LOOKS}
@@ -55,6 +59,7 @@ def main() -> None:
     print("| | Median, ms | 95th percentile | Raster path: median | 95th percentile |")
     for name, settings in {"nothing": BARE, **runs}.items():
         if not names or name in names:
+            sets = drawing if name in WITH_FINGERS else dance
             print(f"| {name} | {timed(sets, folder and folder / f'{name}.jpg', **settings)} | ", end="", flush=True)
             print(f"{timed(sets, None, gpu_path='raster', **settings)} |")
 

@@ -106,12 +106,14 @@ class FoundBuffer:
 
     def _write_hands(self, frames: FrameSet, earlier: FrameSet, seconds: float) -> None:
         """Writes each hand's pinch, and its points with their velocities over the `seconds` since `earlier`."""
-        before = {hand.id: hand.points for hand in fingered_hands(earlier)}
+        before = {hand.id: hand for hand in fingered_hands(earlier)}
         for index, hand in enumerate(fingered_hands(frames)):
-            self._block["hands"][0, index] = hand.pinch, hand.is_pinching, hand.is_pointing, hand_length(hand)
+            last = before.get(hand.id, hand)
+            pinching_sets = 1 + last.is_pinching if hand.is_pinching else 0
+            self._block["hands"][0, index] = hand.pinch, pinching_sets, hand.is_pointing, hand_length(hand)
             rows = self._block["points"][0, index]
             rows[:, 0, :3] = hand.points
-            rows[:, 1, :3] = _velocity(before.get(hand.id, hand.points), hand.points, seconds)
+            rows[:, 1, :3] = _velocity(last.points, hand.points, seconds)
 
     def _write_blobs(self, frames: FrameSet) -> None:
         if not frames.found_blobs:

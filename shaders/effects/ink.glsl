@@ -46,7 +46,8 @@ vec4 remember(vec2 uv, float dt) {
         vec2 end = uv_of(fingers.grip) * ASPECT;
         for (int piece = fingers.pinching ? PIECES - 1 : -1; piece >= 0; piece--) {
             earlier.moment = hand.moment * float(piece) / float(PIECES);
-            vec2 start = uv_of(fingers_of(earlier).grip) * ASPECT, line = end - start;
+            Fingers then = fingers_of(earlier);
+            vec2 start = then.pinching ? uv_of(then.grip) * ASPECT : end, line = end - start;
             float along = clamp(dot(place - start, line) / max(dot(line, line), 1e-12), 0.0, 1.0);
             float own = REACH - distance(place, start + line * along) / radius;
             if (own > max(nearness, 0.0)) {
@@ -58,12 +59,12 @@ vec4 remember(vec2 uv, float dt) {
         }
     }
     vec2 drift = vec2(0.0, 0.06) + 0.05 * curl(vec3(3.0 * place, 0.0)).xy;
-    vec4 below = memory_at(uv - drift * dt / ASPECT);
+    vec2 back = drift * dt / ASPECT;
     float age = age_of(kept), strands = noise(vec3(place * vec2(90.0, 40.0), 30.0 * sin(0.02 * time)));
     float eagerness = 0.6 + exp(-1.5 * age) + smoothstep(0.65, 0.8, age / seconds);
-    kept.w = max(below.w * exp(-1.3 * dt), smoothstep(REACH - 1.3, REACH - 0.7, nearness) * eagerness * (0.15 + strands * strands));
-    // Vapor takes its color along.
-    if (nearness <= 0.0) kept.z = below.z;
+    kept.w = max(memory_at(uv - back).w * exp(-1.3 * dt), smoothstep(REACH - 1.3, REACH - 0.7, nearness) * eagerness * (0.15 + strands * strands));
+    // The color runs ahead of the vapor, whose front would otherwise mix with whatever color lay there.
+    if (nearness <= 0.0) kept.z = memory_at(uv - 2.0 * back).z;
     return kept;
 }
 

@@ -112,7 +112,9 @@ Fingers fingers_of(Hand hand) {
     vec4 state = tip.present ? found_hands[max(fingers_index(hand), 0)] : vec4(0.0);
     vec3 grip = 0.5 * (tip.position + finger_point(hand, THUMB_TIP).position);
     vec3 direction = normalize(tip.position - finger_point(hand, INDEX_TIP - 3).position + vec3(0.0, 1e-6, 0.0));
-    return Fingers(tip.present, state.x, state.y > 0.0, state.z > 0.0, grip, direction, state.w);
+    // A new pinch starts at the newest frame set, and not on the way there.
+    bool pinching = state.y > (hand.moment > 0.99 ? 0.0 : 1.0);
+    return Fingers(tip.present, state.x, pinching, state.z > 0.0, grip, direction, state.w);
 }
 
 // Fists draw particles in and slow them, so that they swirl there until the hand opens.
@@ -201,6 +203,8 @@ bool point_on_person(Hand hand, out vec3 position, out vec3 color) {
         first = vec4(has_fingers ? found_points[row + 2 * point].xyz : hand.position, TRACKED);
         second = vec4(has_fingers ? found_points[row + 2 * finger_parent(point)].xyz : hand.position, TRACKED);
         scatter = has_fingers ? 0.012 : 0.3;
+        // A hand is a small part of a person, and would glare with all of a person's particles.
+        if (has_fingers && random() > 0.08) first.w = NOT_TRACKED;
     }
     position = mix(first.xyz, second.xyz, random()) + random_direction() * scatter * sqrt(random());
     color = hand.color;

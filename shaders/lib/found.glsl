@@ -6,7 +6,7 @@ const int MAX_BLOBS = 64;
 const int MAX_TOUCHES = 64;
 
 layout(std140) uniform Found {
-    vec4 found_hands[MAX_FINGERED_HANDS];  // the pinch, whether it pinches, whether it points, and its length
+    vec4 found_hands[MAX_FINGERED_HANDS];  // pinch, frame sets that it has pinched for (to 2), pointing, length
     vec4 found_points[2 * MAX_FINGERED_HANDS * HAND_POINT_COUNT];  // each position, then its velocity
     vec4 found_blobs[4 * MAX_BLOBS];
     vec4 found_touches[3 * MAX_TOUCHES];
