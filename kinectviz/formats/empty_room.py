@@ -33,7 +33,7 @@ def read_empty_room(path: Path) -> dict[str, U16Array]:
     if not path.is_file():
         raise KinectVizError(f"The empty room {path} does not exist. {CAPTURE_AGAIN}")
     try:
-        with reading_from(path), np.lib.npyio.NpzFile(path) as arrays:
+        with reading_from(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             assert arrays.zip is not None
             if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_BYTES:
                 raise KinectVizError(f"{path} unpacks to over {MAX_BYTES // 2**20} MiB. {CAPTURE_AGAIN}")

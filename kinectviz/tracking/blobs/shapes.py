@@ -194,9 +194,8 @@ class _Slice:
         x, z, weights = (each[indices].astype(np.float64) for each in (points.x, points.z, points.area))
         self.area = np.bincount(own, weights, count)
         weights /= self.area[own]
-        self.x, self.z, xx, xz, zz = (
-            np.bincount(own, weights * each, count) for each in (x, z, x * x, x * z, z * z)
-        )
+        moments = [np.bincount(own, weights * each, count) for each in (x, z, x * x, x * z, z * z)]
+        self.x, self.z, xx, xz, zz = np.array(moments, np.float64)
         xx, xz, zz = xx - self.x**2, xz - self.x * self.z, zz - self.z**2
         self._variance = np.maximum(xx + zz, 0)
         elongation = np.hypot(xx - zz, 2 * xz)
@@ -216,7 +215,7 @@ def _means(values: F32Array, hills: Indices, chosen: _Flags, default: NDArray[np
     """Returns the mean of each hill's chosen values, or the hill's `default` if it has none."""
     counts = np.bincount(hills[chosen], minlength=len(default))
     sums = np.bincount(hills[chosen], values[chosen], len(default))
-    return np.where(counts > 0, sums / np.maximum(counts, 1), default)
+    return np.asarray(np.where(counts > 0, sums / np.maximum(counts, 1), default))
 
 
 def _is_between(values: NDArray[np.floating], limits: tuple[float, float]) -> _Flags:
@@ -228,4 +227,4 @@ def _covered_areas(cells: Indices, hills: Indices, count: int) -> F64Array:
     owners = np.zeros(cells.max(initial=0) + 1, np.intp)
     owners[cells] = np.arange(len(cells))
     is_one_for_its_cell = owners[cells] == np.arange(len(cells))
-    return np.bincount(hills[is_one_for_its_cell], minlength=count) * CELL_METERS**2
+    return np.asarray(np.bincount(hills[is_one_for_its_cell], minlength=count) * CELL_METERS**2)

@@ -87,8 +87,8 @@ class BlobStage:
         for name, view in depth_views(frames).items():
             is_first = name not in self._views
             self._views.setdefault(name, SensorView()).see(view)
-            for other in self._room.other_times() if is_first else ():
-                if (depth := depth_images(other).get(name)) is not None:
+            for then in self._room.other_times() if is_first else ():
+                if (depth := depth_images(then).get(name)) is not None:
                     self._views[name].learn_background(depth)
         self._depth_ns = frames.time_ns
         self._finder.ground(frames)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from kinectviz.tracking.blobs.shapes import Shape
 
 _NEAREST_HEADS = 0.22
 """Two tops that are nearer than this many meters are one person's."""
-_BODY_REACH = 0.55
+_BODY_REACH = 0.65
 """A headless shape within this many meters of a person may be their shoulder, knee or bag."""
 _STRIDE = 0.45
 """How many meters a top may be from where it was expected, in consecutive frames."""
@@ -39,6 +40,8 @@ _PROOF_FRAMES = 5
 """In how many frames a track must have had a person's shape, to be kept whatever its shape is later."""
 _SHORTEST_HEADLESS = 0.75
 """How many meters tall a new thing without a head must be, to be taken for a person. A bag or a stool is not."""
+_SMALLEST_HEADLESS = 0.05
+"""How many square meters of floor such a thing must cover. An outstretched hand does not."""
 _WALK = 0.3
 """How many meters a track's top must move, in any direction, to have walked."""
 _REST_SECONDS = 5.0
@@ -147,8 +150,9 @@ class Tracks:
 
 
 def _may_be_person(shape: Shape) -> bool:
-    """Returns whether a shape has a person's form, or is new to the room and tall enough."""
-    return shape.is_like_person or (shape.is_new and shape.height > _SHORTEST_HEADLESS)
+    """Returns whether a shape has a person's form, or is new to the room and large enough."""
+    is_large = shape.height > _SHORTEST_HEADLESS and shape.area > _SMALLEST_HEADLESS
+    return shape.is_like_person or (shape.is_new and is_large)
 
 
 def _wholes_and_parts(shapes: Sequence[Shape]) -> tuple[list[Shape], list[Shape]]:
@@ -165,7 +169,7 @@ def _wholes_and_parts(shapes: Sequence[Shape]) -> tuple[list[Shape], list[Shape]
     nearest = np.where(outranks, distances, np.inf).min(axis=1)
     is_whole = nearest > np.where(has_head, _NEAREST_HEADS, _BODY_REACH)
     is_part = ~is_whole & (nearest > _NEAREST_HEADS)
-    return [shapes[each] for each in np.flatnonzero(is_whole)], [shapes[each] for each in np.flatnonzero(is_part)]
+    return list(compress(shapes, is_whole)), list(compress(shapes, is_part))
 
 
 def _advance_nearest(

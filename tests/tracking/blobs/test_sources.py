@@ -37,7 +37,8 @@ def test_a_frame_taken_by_its_number_has_blobs_with_their_velocity_and_the_same_
 def test_a_live_source_starts_to_find_blobs_once_they_are_read():
     with kinectviz.open("demo", demo_scene="crowd", demo_people=3) as source:
         assert source[0].blobs == ()
-        assert source[1].blobs and source[1].surface
+        assert source[1].blobs
+        assert source[1].surface is not None
 
 
 def test_asking_for_blobs_without_depth_warns_once(tmp_path, caplog):
