@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.settings.conditions import in_lower_case
 from kinectviz.settings.kinds import Color, Number, Numbers, Text
 from kinectviz.settings.named_tables import check_keys, parse_named_tables
 
@@ -110,7 +111,7 @@ def _by_lower_case(areas: dict[str, _Area]) -> dict[str, _Area]:
     """Returns the areas under their names in lower case. Raises KinectVizError if two names are then the same."""
     lowered: dict[str, _Area] = {}
     for name, area in areas.items():
-        if name.lower() in lowered:
+        if in_lower_case(name) in lowered:
             raise KinectVizError(f"the name '{name}' differs from another only in its case. Rename one.")
-        lowered[name.lower()] = area
+        lowered[in_lower_case(name)] = area
     return lowered

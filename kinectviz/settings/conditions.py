@@ -1,6 +1,7 @@
 """Reads the `on` key of a scene or a trigger, whose conditions say when the scene begins or the trigger fires."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -118,7 +119,7 @@ def conditions_met_by(event: Event) -> set[str]:
 
 def in_lower_case(text: str) -> str:
     """Returns text as conditions are compared: in lower case, with single spaces between its words."""
-    return " ".join(text.lower().split())
+    return unicodedata.normalize("NFC", " ".join(text.lower().split()))
 
 
 def _standard_spelling(text: str) -> str:

@@ -34,6 +34,7 @@ from kinectviz.show.scenes import SceneSequence
 from kinectviz.show.triggers.actions import commands_of
 from kinectviz.show.triggers.cue_sheet import CueSheet
 from kinectviz.show.validation import check_piece, check_settings, follows_sound, parameters_by_key, read_parameters
+from kinectviz.tracking.gestures.library import library_of
 
 log = logging.getLogger(__name__)
 
@@ -244,7 +245,8 @@ class SceneMixer:
                     self._begin_fade(moment.seconds, is_by_hand=False)
                 self.stack.enter_scene(scenes.values_of(scenes.current))
             for name in board.advance(moment, met, before):
-                self._act(name, moment.seconds, run)
+                # Without a new set the replay may be paused, and a fade by its time would never end.
+                self._act(name, moment.seconds if moments else None, run)
         self.compositor.layers.live_values.update({PEOPLE: people_count(frames), **board.counters})
         if (fade := self._fade) is not None:
             now = wall_seconds if fade.is_by_hand and wall_seconds is not None else seconds
@@ -265,7 +267,7 @@ class SceneMixer:
         """Draws the buttons, the cursors and any countdown over the picture that `draw` has just made."""
         self.prompt_pass.draw(self.cue_sheet.prompts(self.scenes), self.compositor.settings)
 
-    def _act(self, name: str, seconds: float, run: Callable[..., object]) -> None:
+    def _act(self, name: str, seconds: float | None, run: Callable[..., object]) -> None:
         """Runs the commands of the named trigger. One that fails is reported once, and the others still run."""
         self.acting_at = seconds
         try:
@@ -341,8 +343,10 @@ class SceneMixer:
         self._drawn = settings
 
     def _check(self, values: Values) -> None:
-        """Raises KinectVizError if these values cannot be drawn. It loads their effects and character."""
+        """Raises KinectVizError if these values cannot be drawn. It loads their effects, character and gestures."""
         settings = self._frozen(values)
+        if values.get("gestures") != self.stack.values.get("gestures"):
+            library_of(TrackingOptions.of(values))
         if (compositor := self._compositor) is not None:
             compositor.settings = settings
             try:

@@ -1,6 +1,7 @@
 """Triggers fire on their conditions and act, alike in real time, in `render` and in a Renderer."""
 
 import socket
+import subprocess
 import threading
 import wave
 from contextlib import closing
@@ -14,6 +15,7 @@ import pytest
 from PIL import Image
 from pythonosc.osc_message import OscMessage
 
+import kinectviz
 from kinectviz import KinectVizError, Renderer
 from kinectviz.model.blobs import Blob, Touch
 from kinectviz.model.hands import Hand
@@ -23,9 +25,12 @@ from kinectviz.show.offline_render import RenderJob
 from kinectviz.show.triggers import booth
 from kinectviz.show.triggers.day_clock import DayClock
 from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.tracking.gestures.features import joints_of
+from kinectviz.tracking.gestures.gesture_file import write_gestures
 from tests.recording.takes import cli
 from tests.render.scenes import center_of, lit, lone_hand, pixel_of, room
 from tests.show.takes import write_take
+from tests.show.test_sound_and_midi import jack  # noqa: F401 - a fixture
 from tests.support import ROOT
 
 pytestmark = pytest.mark.gl
@@ -277,16 +282,19 @@ def press(stage, key="z"):
     stage.loop.step()
 
 
-def test_a_photo_is_upright_and_has_no_prompts(start_stage):
-    look = 'effect = "dot.png"\nparam = { x = 0.25, y = 0.25, size = 0.2 }\nbackground = "#000000"\nflip-y = true\n'
+@pytest.mark.parametrize(("turn", "size"), [("flip-y = true", (64, 48)), ("turn = 'left'", (48, 64))])
+def test_a_photo_is_upright_and_has_no_prompts(start_stage, turn, size):
+    look = 'effect = "dot.png"\nparam = { x = 0.25, y = 0.25, size = 0.2 }\nbackground = "#000000"\n'
     Image.new("RGB", (8, 8), "red").save("dot.png")
-    stage = start_stage(look + BUTTON + counting(["key z", "dwell button"], "photo = 'photos'\ncountdown = 0.2"))
+    stage = start_stage(
+        f"{look}{turn}\n" + BUTTON + counting(["key z", "dwell button"], "photo = 'photos'\ncountdown = 0.2")
+    )
     press(stage)
     stage.until(lambda: list(Path().glob("photos/t_*.png")))
     photo = np.asarray(Image.open(next(Path().glob("photos/t_*.png"))))
-    assert photo.shape == (48, 64, 3)
+    assert photo.shape == (*size[::-1], 3)
     assert not photo[..., 1:].any()
-    assert center_of(photo[..., 0]) == pytest.approx((15.5, 11.5), abs=0.5)
+    assert center_of(photo[..., 0]) == pytest.approx(np.divide(size, 4) - 0.5, abs=0.5)
     assert stage.show.compositor.finishing.read()[..., 1].any()
 
 
@@ -369,6 +377,54 @@ def test_times_of_day_fire_once_and_choose_the_scene_at_the_start(start_stage):
         clock.update(datetime(2030, 1, 1, 8, 1, second))
         stage.loop.step()
     assert (stage.mixer.scenes.current, stage.mixer.cue_sheet.board.counters["n"] - before) == ("day", 1)
+
+
+def test_a_taught_gesture_is_a_condition_and_a_bad_file_of_them_is_refused(firings, start_stage, tmp_path):
+    with kinectviz.open("demo") as source:
+        example = joints_of([frames.bodies[0] for frames in source.clip(0, 0.3)])
+    write_gestures(tmp_path / "mine.gestures", {"Deep Bow": [example] * 2})
+    sets = [at(0), at(0.1, events=(event("gesture", name="Deep Bow"),))]
+    assert firings('gestures = "mine.gestures"\n' + counting("deep bow"), sets) == [0.1]
+    with pytest.raises(KinectVizError, match="Did you mean 'deep bow'"):
+        firings('gestures = "mine.gestures"\n' + counting("deep bwo"), sets)
+    with pytest.raises(KinectVizError, match=r"gone\.gestures"):
+        start_stage().loop.commands.run("set", "gestures", "gone.gestures")
+
+
+def test_a_scene_that_a_key_triggers_fades_in_while_paused(start_stage):
+    scenes = "fade = 0.05\n[scenes.a]\n[scenes.b]\nbackground = '#ff0000'\n"
+    stage = start_stage(scenes + counting("key z", "scene = 'next'"))
+    stage.show.source.transport.paused = True
+    stage.run_for(0.2)
+    press(stage)
+    stage.until(lambda: stage.corner() == (255, 0, 0))
+
+
+@pytest.mark.slow
+def test_blobs_choose_the_scene_and_keep_the_idle_take_off_where_there_are_no_skeletons(start_stage):
+    scenes = "idle-after = 1\n[scenes.empty]\non = 'people 0'\n[scenes.busy]\non = 'people 1+'\n"
+    stage = start_stage(scenes, source="demo", demo_scene="crowd", idle_take="a.mcap")
+    stage.until(lambda: stage.mixer.scenes.current == "busy")
+    stage.run_for(1.2)
+    assert not stage.show.source.frames.players
+    assert stage.show.shown is stage.show.source
+
+
+@pytest.mark.native
+def test_a_sound_is_played_aloud(jack, start_stage, tmp_path):  # noqa: F811
+    write_clicks(tmp_path / "click.wav", np.arange(0, 1, 0.05), 1)
+    stage = start_stage(counting("every 0.5", "sound = 'click.wav'"))
+
+    def ports():
+        return subprocess.run(["jack_lsp"], check=True, capture_output=True, text=True).stdout.split()
+
+    port = stage.until(lambda: next((each for each in ports() if "out_0" in each), None))
+    recorder = jack("jack_rec", "-f", "heard.wav", "-d", "2", port, stdout=subprocess.DEVNULL)
+    stage.until(lambda: recorder.poll() is not None)
+    with wave.open("heard.wav") as file:
+        heard = np.frombuffer(file.readframes(file.getnframes()), np.int16)
+    pitch = np.argmax(np.abs(np.fft.rfft(heard))) * 48_000 / len(heard)
+    assert pitch == pytest.approx(48_000 / 8 / (2 * np.pi), abs=25)
 
 
 @pytest.mark.slow
