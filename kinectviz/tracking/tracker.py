@@ -15,7 +15,9 @@ from kinectviz.model.frames import BodyFrame
 from kinectviz.model.players import Event, EventKind
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.follower import Follower, center_of
+from kinectviz.tracking.gestures.library import library_of
 from kinectviz.tracking.gestures.player_space import Point
+from kinectviz.tracking.gestures.spotting import GestureFileWatch
 from kinectviz.tracking.prediction import Predictor
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ class Tracker:
     def __init__(self, **options: Unpack[TrackingArguments]) -> None:
         self.options = TrackingOptions(**options)
         """The tracking options. Assign to its attributes, and the next set uses them."""
+        library_of(self.options)  # so that a bad gesture file is refused here
         self._warned_of_duplicate_id = False
         self.reset()
 
@@ -63,6 +66,7 @@ class Tracker:
         self._body_ns: int | None = None
         """The newest body frame's stamp, which need not be on the sets' clock."""
         self._silence_ns = _SILENCE_NS
+        self._taught = GestureFileWatch()
         self._predictor = Predictor(lambda: self.options)
 
     def track(self, frames: FrameSet) -> FrameSet:
@@ -114,7 +118,23 @@ class Tracker:
                 events += follower.advance(*sightings[id], time_ns, self.options)
         events += self._admit(sightings, limit, time_ns)
         self._in_view = set(sightings)
-        return events
+        return self._with_taught_gestures(events, time_ns)
+
+    def _with_taught_gestures(self, events: list[Event], time_ns: int) -> list[Event]:
+        """Returns one body frame's events, with those of the taught gestures that fire in it.
+
+        A taught gesture takes the place of a built-in one of the same name.
+        """
+        if (spotter := self._taught.spotter_for(self.options)) is None:
+            return events
+        events = [event for event in events if not (event.name and spotter.library.has(event.name))]
+        followers = {follower.slot: follower for follower in self._followers.values()}
+        for event in events:
+            if event.kind is EventKind.ENTER:
+                spotter.forget(event.slot)
+        bodies = {slot: follower.body for slot, follower in followers.items()}
+        fired = spotter.advance(bodies, time_ns)
+        return events + [followers[slot].event(EventKind.GESTURE, time_ns, name=name) for slot, name in fired]
 
     def _in_zone(self, bodies: Iterable[Body]) -> _Sightings:
         """Returns {body id: (body, center)} for the bodies inside the tracking zone, or anywhere if there is no

@@ -44,7 +44,7 @@ class ExampleTaker(Sink):
         """What the person is to do now, in a few words that can be read from afar."""
         number, left = self._place_of(self._elapsed)
         which = f"{min(number + 1, len(self.recorders))} of {len(self.recorders)}"
-        return f"Ready for {which}: {ceil(left)}" if left > 0 else f"Go! {which}"
+        return f"{which} starts in {ceil(left)}" if left > 0 else f"Go! {which}"
 
     def on_set(self, frames: FrameSet) -> None:
         if self.is_done:
