@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 _FEET = [Joint.FOOT_LEFT, Joint.FOOT_RIGHT, Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _ABOVE_THE_SHINS = [*KNEES, *HIPS, *SHOULDERS, Joint.SPINE_BASE, Joint.HEAD]
 _LEVEL = np.array([0.0, 1, 0])
-_STEEPEST_FORWARD = math.sin(math.radians(75))
+STEEPEST_FORWARD = math.sin(math.radians(75))
 """The sine of the tilt past which the top of the picture counts as forward.
 
 The forward direction of a sensor that looks nearly straight down swings wildly with the least lean to one side.
@@ -107,7 +107,7 @@ class FloorSpace:
     def floor_from_camera(self) -> F64Array:
         """The 3x3 rotation from camera space to floor space."""
         up = self.plane[:3]
-        looks_along_normal = abs(up[2]) > _STEEPEST_FORWARD
+        looks_along_normal = abs(up[2]) > STEEPEST_FORWARD
         left = unit(np.cross(up, [0, -np.sign(up[2]), 0] if looks_along_normal else [0, 0, 1]))
         return np.array([left, up, np.cross(left, up)])
 
