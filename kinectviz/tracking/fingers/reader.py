@@ -26,6 +26,10 @@ from kinectviz.tracking.pose.pictures import ColorPicture, Crop
 
 _FEWEST_PIXELS = 34
 """The length at which a hand stops being read. It is under the length at which it begins, so it cannot flicker."""
+_SAME_FRAME_NS = 3 * MILLISECOND
+"""Color frames this near in time are one. Slow color serves several sets, and a live rig shifts each set's
+stamps.
+"""
 _FORGOTTEN_NS = 500 * MILLISECOND
 """After a longer gap between images, the hands are searched for anew."""
 _LONGEST_SKEW_NS = 40 * MILLISECOND
@@ -135,7 +139,7 @@ class HandReader:
         """
         color = frames.color
         assert color is not None
-        if color.time_ns == self._color_ns:  # slow color serves several sets
+        if self._color_ns is not None and abs(color.time_ns - self._color_ns) < _SAME_FRAME_NS:
             return self._hands
         if self._color_ns is not None and not 0 < color.time_ns - self._color_ns <= _FORGOTTEN_NS:
             self._tracks, self._search = [], HandSearch(self._network, self._detector)

@@ -3,6 +3,7 @@
 import csv
 import shutil
 import threading
+from contextlib import ExitStack
 from itertools import islice
 
 import numpy as np
@@ -17,7 +18,9 @@ from kinectviz.model.hands import HAND_POINT_NAMES, straightness
 from kinectviz.model.lens import Lens
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.paced_sets import ReplayedSets
+from kinectviz.sources.pipeline import open_pipeline, pipeline_of
+from kinectviz.sources.rigs.live import LiveRig
 from kinectviz.tracking.fingers.cameras import CameraHands
 from kinectviz.tracking.pose import files
 
@@ -156,6 +159,18 @@ def test_a_rig_has_each_hand_once_in_its_first_sensors_space_and_records_it(palm
         for found in (hands_in(rig, **fingers), hands_in(tmp_path / "rig.mcap")):
             (hand,) = found[-1]
             assert np.allclose(hand.points - alone.points, (shift if first == "blind" else 0, 0, 0), atol=0.005)
+
+
+def test_a_live_rig_reads_hands_with_its_second_sensor(palm, model, tmp_path):
+    with ExitStack() as takes:
+        inputs = {}
+        for name, side in (("blind", 1), ("seeing", 120)):
+            take = take_of(tmp_path / f"{name}.mcap", *[{"color": placed(palm, side)}] * 10)
+            inputs[name] = ReplayedSets(takes.enter_context(open_pipeline(take)).stored(), loop=True)
+        rig = LiveRig("rig", inputs, {"blind": (0,) * 6, "seeing": (1, 0, 0, 0, 0, 0)}, "paired")
+        with pipeline_of(rig, SourceOptions(pose_model=str(model))) as pipeline:
+            (hand,) = next(frames.hands for frames in pipeline.sets(seconds=60) if frames.hands)
+    assert hand.points[:, 0].mean() == pytest.approx(1, abs=0.05)
 
 
 def flags(model):
