@@ -35,11 +35,22 @@ vec3 person_color(vec2 uv) {
 #endif
 }
 
+// Returns a place near the outline moved a little inward, as the color right at the outline is partly the room's.
+vec2 off_the_edge(vec2 uv) {
+    const float RIM = 0.006;
+    vec2 reach = 0.5 * RIM / ASPECT;
+    vec2 outward = vec2(distance_at(uv + vec2(reach.x, 0.0)) - distance_at(uv - vec2(reach.x, 0.0)),
+                        distance_at(uv + vec2(0.0, reach.y)) - distance_at(uv - vec2(0.0, reach.y))) / RIM;
+    return uv - outward * clamp(distance_at(uv) + RIM, 0.0, RIM) / ASPECT;
+}
+
 void main() {
     vec2 uv = content_uv();
     float edge = 1.0 / content_rect.w + 0.5 * feather;
     float share = 1.0 - smoothstep(-edge, edge, distance_at(uv) - grow);
     color = vec4(0.0);
     // A loop that runs at most once: unlike an `if`, software renderers can skip it.
-    for (bool is_inside = share > 0.0; is_inside; is_inside = false) color = vec4(person_color(uv), 1.0) * opacity * share;
+    for (bool is_inside = share > 0.0; is_inside; is_inside = false) {
+        color = vec4(person_color(off_the_edge(uv)), 1.0) * opacity * share;
+    }
 }

@@ -1,6 +1,7 @@
 """Video layers."""
 
 import threading
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -35,6 +36,13 @@ def test_a_video_fills_the_picture_and_loops_by_the_sources_time(tmp_path, name)
         shown = [number_at(renderer, frames, (tick + 0.5 * (tick > 1000)) / 30) for tick in ticks]
     assert shown == [tick % 10 for tick in ticks]
     assert not [each for each in threading.enumerate() if each.name.startswith("clip")]
+
+
+def test_frames_that_the_decoding_thread_stages_for_a_gpu_arrive_in_order(tmp_path):
+    ticks, frames = [*range(12), 15, 17, 4, 5], room()
+    with Renderer(size=(32, 32), effect=counting(tmp_path / "a.mp4"), **EMPTY) as renderer:
+        renderer._gpu.info = replace(renderer._gpu.info, is_software=False)
+        assert [number_at(renderer, frames, tick / 30) for tick in ticks] == [tick % 10 for tick in ticks]
 
 
 def test_a_video_of_one_frame_plays(tmp_path):
