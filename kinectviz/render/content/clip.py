@@ -58,12 +58,16 @@ class Clip:
                 stated_ns = _stated_length_ns(container, video)
                 self._pixel_aspect = video.sample_aspect_ratio
                 index = index_video(container, video, str(path))
+                has_every_frame = index.count == video.frames
         except av.FFmpegError as error:
             cause = error.strerror if isinstance(error, OSError) else "it is damaged, unfinished, or no video"
             raise KinectVizError(f"Cannot read the video {path}: {cause}. Name an .mp4 or .mov file.") from error
         if not index.count:
             raise KinectVizError(f"Cannot read the video {path}: it has no frames. Copy it again.")
         *self._starts_ns, self._length_ns = _frame_edges_ns(index, float(rate) if rate else None)
+        # The last frame may be held for longer than the others, as a GIF's often is.
+        if has_every_frame and stated_ns > self._length_ns + _EARLY_NS:
+            self._length_ns = stated_ns
         if must_be_whole and self._length_ns < _WHOLE_SHARE * stated_ns:
             raise KinectVizError(f"The video {path} is cut short. Let it finish saving, or copy it again.")
         self._options = SourceOptions()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import av
 import numpy as np
 import pytest
+from PIL import Image
 
 from kinectviz import Renderer
 from kinectviz.formats.video.decoder import VideoDecoder
@@ -43,6 +44,13 @@ def test_frames_that_the_decoding_thread_stages_for_a_gpu_arrive_in_order(tmp_pa
     with Renderer(size=(32, 32), effect=counting(tmp_path / "a.mp4"), **EMPTY) as renderer:
         renderer._gpu.info = replace(renderer._gpu.info, is_software=False)
         assert [number_at(renderer, frames, tick / 30) for tick in ticks] == [tick % 10 for tick in ticks]
+
+
+def test_a_gif_holds_its_last_frame_for_as_long_as_it_says(tmp_path):
+    first, *rest = (Image.new("RGB", (8, 8), (20 * number,) * 3) for number in range(4))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=[100, 100, 100, 700])
+    with Renderer(size=(32, 32), effect=tmp_path / "a.gif", **EMPTY) as renderer:
+        assert [number_at(renderer, room(), seconds) for seconds in (0, 0.3, 0.9, 1.1)] == [0, 3, 3, 1]
 
 
 def test_a_video_of_one_frame_plays(tmp_path):
