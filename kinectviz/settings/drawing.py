@@ -7,7 +7,6 @@ from kinectviz.model.frames import Stream
 from kinectviz.settings.bones import BoneTable
 from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.keyframes import CAMERA, FIELD_OF_VIEW, Keyframe, Keyframes
-from kinectviz.settings.keyframes import CAMERA_PRESETS as CAMERA_PRESETS
 from kinectviz.settings.kinds import BOX, POSE, Choice, Number, Numbers, Size, Switch, Text
 from kinectviz.settings.layers import Background, Effects, Parameters, Value
 from kinectviz.settings.looks import LOOK, LOOK_SETTINGS, LOOKS
