@@ -12,6 +12,7 @@ from kinectviz.model.bodies import Body, HandState, Joint, Tracking
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.hands import Hand
 from kinectviz.model.players import Event, EventKind, Player
 from kinectviz.model.wording import RewordingHandler
 
@@ -53,6 +54,7 @@ __all__ = [
     "Event",
     "EventKind",
     "FrameSet",
+    "Hand",
     "HandState",
     "Joint",
     "KinectVizError",
