@@ -432,11 +432,14 @@ def test_the_mirror_example_presses_its_button_and_takes_its_photo_the_same_each
     path = ROOT / "examples/mirror.toml"
     values = gather(path, {"size": (160, 90)}, *GROUPS)
 
-    def played():
+    def played(seconds):
         with open_pipeline(path) as pipeline, closing(RenderJob(pipeline, values, alpha=False)) as job:
-            pictures = [picture for _, picture in job.pictures(0, 9.5, rate=None)]
+            pictures = [picture for _, picture in job.pictures(0, seconds, rate=None)]
             mixer = job._loop.show.mixer
-            assert (mixer.scenes.current, mixer.cue_sheet.board.counters) == ("dusk", {"photos": 1})
-            return pictures
+            return pictures, mixer.scenes.current, mixer.cue_sheet.board.counters
 
-    assert np.array_equal(played(), played())
+    pictures, *ending = played(9)
+    assert ending == ["dusk", {"photos": 1}]
+    again, *ending = played(2.5)
+    assert ending == ["dusk", {"photos": 0}]
+    assert np.array_equal(again, pictures[: len(again)])

@@ -81,8 +81,8 @@ class SoundFile:
         first = step * len(SILENCE)
         began = time.perf_counter()
         while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
-            for step in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
-                self._values.extend(step)
+            for values in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
+                self._values.extend(values)
             if self._loops and first >= len(self._values) and time.perf_counter() - began > _LONGEST_READ_SECONDS:
                 return SILENCE
         first = first % len(self._values) if self._loops else first
