@@ -23,10 +23,9 @@ class Library:
         self.names = tuple(gestures)
         templates = [templates_of(features_of(examples)) for examples in gestures.values()]
         self.table = TemplateTable([each for own in templates for each in own])
-        self.firsts = np.cumsum([0, *map(len, templates[:-1])])
-        """The position of each gesture's first template in the table."""
-        self.lengths = np.array([np.median([len(each.states) for each in own]) for own in templates])
-        """The ticks that each gesture usually takes."""
+        self.bounds = np.cumsum([0, *map(len, templates)])
+        """The position of each gesture's first template in the table, and then the number of templates."""
+        self.are_poses = [own[0].is_pose for own in templates]
 
     def has(self, name: str) -> bool:
         """Returns whether a gesture has this name, in any case."""

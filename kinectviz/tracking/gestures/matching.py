@@ -7,6 +7,7 @@ import numpy as np
 from kinectviz.model.arrays import F32Array
 from kinectviz.tracking.gestures.templates import Template
 
+_ALL = slice(None)
 _NEVER = 1e6
 """The cost of what is not allowed."""
 _DOUBLE_SPEED = 0.37
@@ -59,13 +60,14 @@ class Matcher:
         """For the last three ticks, newest first, the least sum of costs up to each state."""
         self._costs = [np.zeros(shape, np.float32) for _ in range(2)]
         """For the last two ticks, newest first, the cost of each state."""
-        self.forget(slice(None))
+        self.forget(_ALL)
 
-    def forget(self, rows: slice | int) -> None:
-        """Makes these rows start again, as for a new person."""
+    def forget(self, rows: slice | int, templates: slice = _ALL) -> None:
+        """Makes the matches of these people with these templates start again."""
+        starts, ends = self._table.starts[templates], self._table.ends[templates]
         for each in (*self._totals, *self._costs):
-            each[rows] = _NEVER
-        self._totals[0][rows, self._table.starts] = 0
+            each[rows, starts[0] : ends[-1] + 1] = _NEVER
+        self._totals[0][rows, starts] = 0
 
     def advance(self, features: F32Array) -> F32Array:
         """Takes one tick's features, and returns the (people, templates) mean cost of a match that ends now.

@@ -22,10 +22,8 @@ log = logging.getLogger(__name__)
 _LONGEST_GAP_NS = SECOND
 """The longest time between two body frames across which a movement is followed."""
 
-_RELEASE_COST = 1.3
-"""A gesture that has fired can fire again only after the cost of its match has risen above this."""
-_LEAST_INTERVAL = 0.8
-"""The shortest time between two performances of a gesture, as a share of its templates' length."""
+_RELEASE_COST = 2.0
+"""A pose that has fired counts as held until the cost of its match rises above this."""
 _REREAD_SECONDS = 1.0
 """How often the gesture file is checked for changes."""
 
@@ -62,8 +60,8 @@ class Spotter:
         self._matcher = Matcher(library.table, MAX_PLAYERS)
         self._known_slots: set[int] = set()
         """The slots whose players have been followed since they entered."""
-        self._is_armed = np.ones((MAX_PLAYERS, len(library.names)), bool)
-        self._ticks_to_wait = np.zeros(self._is_armed.shape)
+        self._is_held = np.zeros((MAX_PLAYERS, len(library.names)), bool)
+        """Whether each player still holds each pose that has fired for them."""
 
     def forget(self, slot: int) -> None:
         """Forgets what the player in a slot has done, because another has taken it."""
@@ -84,8 +82,7 @@ class Spotter:
             self._resampler.joints[slot] = joints[slot]
             self._features.forget(slot)
             self._matcher.forget(slot)
-            self._is_armed[slot] = True
-            self._ticks_to_wait[slot] = 0
+            self._is_held[slot] = False
         self._known_slots = set(bodies)
         for tick in self._resampler.advance(joints, time_ns):
             yield from ((slot, self.library.names[number]) for slot, number in self._tick(tick) if slot in bodies)
@@ -93,13 +90,15 @@ class Spotter:
     def _tick(self, joints: F64Array) -> list[list[int]]:
         """Advances every slot by one tick, and returns [slot, number of the gesture] for each that fires."""
         costs = self._matcher.advance(self._features.advance(joints))
-        costs = np.minimum.reduceat(costs, self.library.firsts, axis=1)
-        self._ticks_to_wait -= 1
-        is_match = costs < 1
-        fires = is_match & self._is_armed & (self._ticks_to_wait <= 0)
-        self._is_armed = (self._is_armed & ~is_match) | (costs > _RELEASE_COST)
-        self._ticks_to_wait = np.where(fires, _LEAST_INTERVAL * self.library.lengths, self._ticks_to_wait)
-        fired: list[list[int]] = np.argwhere(fires).tolist()
+        bounds = self.library.bounds
+        costs = np.minimum.reduceat(costs, bounds[:-1], axis=1)
+        self._is_held &= costs <= _RELEASE_COST
+        fired: list[list[int]] = np.argwhere((costs < 1) & ~self._is_held).tolist()
+        for slot, number in fired:
+            if self.library.are_poses[number]:
+                self._is_held[slot, number] = True
+            else:  # the next performance must be a whole new one
+                self._matcher.forget(slot, slice(bounds[number], bounds[number + 1]))
         return fired
 
 

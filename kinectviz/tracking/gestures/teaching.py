@@ -29,10 +29,10 @@ from kinectviz.tracking.gestures.templates import Template, is_idle, templates_o
 
 log = logging.getLogger(__name__)
 
-_LONE_COST = 1.3
+_LONE_COST = 1.35
 """An example disagrees if its cheapest match with any other costs this much. A cost under 1 would fire."""
-_GROUP_COST = 1.55
-"""The same between two groups of examples. It is higher, since a group may be one person's way of doing it."""
+_GROUP_COST = 1.7
+"""The same between two groups of examples, or in a mere pair. Each may be one person's way of doing it."""
 _LEAST_PRESENCE = 0.5
 """The person of an example must be seen in this share of the frames in which the most often seen person is."""
 
@@ -150,7 +150,7 @@ def _refuse_disagreement(name: str, examples: list[Example], features: list[F32A
     costs = best_costs([templates_of([each])[0] for each in features], features)
     costs = np.minimum(costs, costs.T)
     np.fill_diagonal(costs, np.inf)
-    has_likeness = costs.min(axis=1) < _LONE_COST
+    has_likeness = costs.min(axis=1) < (_LONE_COST if len(examples) > 2 else _GROUP_COST)
     are_linked = (costs < _GROUP_COST) & has_likeness & has_likeness[:, None]
     are_linked[:kept_count, :kept_count] = True
     np.fill_diagonal(are_linked, True)

@@ -39,6 +39,9 @@ _EMPHASIS = 0.32
 """The power of a feature's energy by which the feature is weighted."""
 _TOWARD_THE_MEAN = 0.7
 """How far each example's mean features are moved toward those of all examples, to lessen one person's habits."""
+_ACTIVITY_COLUMNS = slice(3 * Feature.HAND_ACTIVITY, 3 * Feature.TRAVEL)
+_SETTLING_SECONDS = 0.1
+"""The time constant with which activity starts to count. At first it tells only of what the person did before."""
 
 _LEAST_TOLERANCE = 0.03
 _TOLERANCE_OF_ENERGY = 0.098
@@ -140,6 +143,8 @@ def _movement_templates(examples: list[F32Array]) -> list[Template]:
     for path in paths:
         tolerances = lenience * (shared + _TOLERANCE_OF_STATE * np.square(path) @ weights)
         factors = weights * np.square(scales.ravel()) / tolerances[:, None]
+        settled = 1 - np.exp(-np.arange(len(path)) / (RATE * _SETTLING_SECONDS))
+        factors[:, _ACTIVITY_COLUMNS] *= settled[:, None]
         templates.append(Template(path / scales.ravel(), factors, is_pose=False))
     return templates
 
