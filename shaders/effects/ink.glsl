@@ -64,7 +64,7 @@ vec4 remember(vec2 uv, float dt) {
     float eagerness = 0.6 + exp(-1.5 * age) + smoothstep(0.65, 0.8, age / seconds);
     kept.w = max(memory_at(uv - back).w * exp(-1.3 * dt), smoothstep(REACH - 1.3, REACH - 0.7, nearness) * eagerness * (0.15 + strands * strands));
     // The color runs ahead of the vapor, whose front would otherwise mix with whatever color lay there.
-    if (nearness <= 0.0) kept.z = memory_at(uv - 2.0 * back).z;
+    if (nearness < 0.1) kept.z = memory_at(uv - 2.0 * back).z;
     return kept;
 }
 
