@@ -8,12 +8,14 @@ import logging
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from kinectviz.model.blobs import Blob, Touch
 from kinectviz.model.bodies import Body, HandState, Joint, Tracking
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import Hand
 from kinectviz.model.players import Event, EventKind, Player
+from kinectviz.model.surface import Surface
 from kinectviz.model.wording import RewordingHandler
 
 __version__ = "0.2.0"
@@ -23,6 +25,7 @@ logging.getLogger(__name__).addHandler(RewordingHandler())
 if TYPE_CHECKING:
     from kinectviz.analysis.motion import Motion
     from kinectviz.recording.recorder import Recorder
+    from kinectviz.show.controls import ShowControls
     from kinectviz.show.renderer import Renderer
     from kinectviz.sources.source import Source
     from kinectviz.sources.source import open_source as open
@@ -33,6 +36,7 @@ else:
         "Motion": "analysis.motion:Motion",
         "Recorder": "recording.recorder:Recorder",
         "Renderer": "show.renderer:Renderer",
+        "ShowControls": "show.controls:ShowControls",
         "Source": "sources.source:Source",
         "Tracker": "tracking.tracker:Tracker",
         "open": "sources.source:open_source",
@@ -49,6 +53,7 @@ else:
 
 
 __all__ = [
+    "Blob",
     "Body",
     "Calibration",
     "Event",
@@ -62,7 +67,10 @@ __all__ = [
     "Player",
     "Recorder",
     "Renderer",
+    "ShowControls",
     "Source",
+    "Surface",
+    "Touch",
     "Tracker",
     "Tracking",
     "open",

@@ -200,6 +200,7 @@ class CueArguments(TypedDict, total=False):
     follow: Mapping[str, object] | str | Sequence[str]
     scene: str | None
     fade: float
+    script: FilePath | None
 
 
 class ShowArguments(TypedDict, total=False):

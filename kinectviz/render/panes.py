@@ -202,6 +202,21 @@ class Pane:
         return np.where([self.mirror, True], 1 - fractions, fractions)
 
 
+def picture_size(panes: Sequence[Pane]) -> Size:
+    """Returns the (width, height) of the picture that these panes fill."""
+    cells = [pane.cell for pane in panes] or [(0, 0, 1, 1)]
+    return max(x + width for x, _, width, _ in cells), max(y + height for _, y, _, height in cells)
+
+
+def places_in_picture(points: F64Array, panes: Sequence[Pane]) -> F64Array:
+    """Returns where (..., 3) camera-space points appear in the first pane, as (..., 2) fractions of the whole
+    picture from its top left. A point that the pane cannot show gives NaN.
+    """
+    if not panes or not points.size:
+        return np.full((*points.shape[:-1], 2), np.nan)
+    return np.asarray(panes[0].project(points) / picture_size(panes) * (1, -1) + (0, 1))
+
+
 def fitted_into(panes: Sequence[Pane], size: Size, rect: Rect) -> list[Pane]:
     """Returns copies of panes that were laid out for an output of `size`, moved and scaled to fill `rect`."""
 

@@ -278,6 +278,7 @@ def _quoted(text: str) -> str:
 
 _CODE = {
     "driver_library": _always("run the code in the library {}"),
+    "script": _always("run the Python in {}"),
     "pose_model": _always("run the model {}"),  # a network is a program, and its runtime is no sandbox
 }
 JUDGES: dict[str, _Judge] = {
