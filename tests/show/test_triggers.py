@@ -24,9 +24,9 @@ from kinectviz.settings.files import GROUPS, gather, read_config
 from kinectviz.show.offline_render import RenderJob
 from kinectviz.show.triggers import booth
 from kinectviz.show.triggers.day_clock import DayClock
-from kinectviz.sources.pipeline import open_pipeline
 from kinectviz.tracking.gestures.features import joints_of
 from kinectviz.tracking.gestures.gesture_file import write_gestures
+from kinectviz.viewer.launch import pipeline_for
 from tests.recording.takes import cli
 from tests.render.scenes import center_of, lit, lone_hand, pixel_of, room
 from tests.show.takes import write_take
@@ -433,7 +433,7 @@ def test_the_mirror_example_presses_its_button_and_takes_its_photo_the_same_each
     values = gather(path, {"size": (160, 90)}, *GROUPS)
 
     def played(seconds):
-        with open_pipeline(path) as pipeline, closing(RenderJob(pipeline, values, alpha=False)) as job:
+        with pipeline_for(path, values) as pipeline, closing(RenderJob(pipeline, values, alpha=False)) as job:
             pictures = [picture for _, picture in job.pictures(0, seconds, rate=None)]
             mixer = job._loop.show.mixer
             return pictures, mixer.scenes.current, mixer.cue_sheet.board.counters
