@@ -93,7 +93,9 @@ def print_cost(folder: Path) -> None:
         teach(action, examples_of(action, 7, 8), folder / "ten.gestures", 1)
     with kinectviz.open(DATA / "skeletons" / "a9_s7_t1_skeleton.mat") as source:
         bodies = [frames.bodies[0] for frames in source]
-    crowds = [[replace(body, id=id, positions=body.positions + (id, 0, 0)) for id in range(6)] for body in bodies]
+    crowds = [
+        [replace(body, id=id, positions=np.add(body.positions, (id, 0, 0))) for id in range(6)] for body in bodies
+    ]
     for rate in (30, 15):
         sets = [kinectviz.FrameSet.from_arrays(bodies=each, time=at / rate) for at, each in enumerate(crowds * 5)]
         seconds = []

@@ -24,6 +24,7 @@ _LONGEST_STEP_NS = SECOND // 2
 Across a longer one, nothing is known of how the person moved.
 """
 _SIDES: tuple[Side, Side] = ("left", "right")
+_ELBOWS = (Joint.ELBOW_LEFT, Joint.ELBOW_RIGHT)
 _WRISTS = (Joint.WRIST_LEFT, Joint.WRIST_RIGHT)
 _HAND_LENGTH = 0.08
 """The meters that are added to the distance between the hands, to stand in for that between the wrists."""
@@ -147,7 +148,8 @@ class Follower:
                 yield self.event(EventKind.SWIPE, time_ns, places[number], side, direction)
         if self._hands_up.advance(seen[0], seen[1], time):
             yield self.event(EventKind.GESTURE, time_ns, name=HANDS_UP)
-        if (waving := self._wave.advance(seen[0], seen[1], time)) is not None:
+        elbows = [space.place_of(joints[joint]) if states[joint] else None for joint in _ELBOWS]
+        if (waving := self._wave.advance(seen, elbows, time)) is not None:
             yield self.event(EventKind.GESTURE, time_ns, places[waving], _SIDES[waving], name=WAVE)
         if surest := min(states[joint] for joint in HANDS):
             # Raw, since smoothing would round off the instant of contact.

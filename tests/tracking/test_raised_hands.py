@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.tracking.acting import events_in, person, tracked
+from tests.tracking.performer import FORWARD, arm, movement, performed
 
 DOWN_LEFT, DOWN_RIGHT = (-0.3, -0.1, 0), (0.3, -0.1, 0)
 UP_LEFT, UP_RIGHT = (-0.35, 0.95, 0), (0.35, 0.95, 0)
@@ -70,3 +71,9 @@ def test_one_stroke_and_a_circle_are_no_waves():
         person(right=(0.3 + 0.2 * np.cos(turn), 0.7 + 0.2 * np.sin(turn), -0.3)) for turn in np.arange(90) / 4
     ]
     assert named(moving(waving(1))) == named(circle) == []
+
+
+@pytest.mark.parametrize(("rise", "expected"), [(0, []), (2, [("wave", "right")])])
+def test_a_hand_waves_only_above_its_elbow(rise, expected):
+    swings = [arm("right", FORWARD, (across, rise, -1)) for across in (-1, 1) * 4]
+    assert named([body for _, body in performed(movement(swings, step=0.3))]) == expected

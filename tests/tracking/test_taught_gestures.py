@@ -177,7 +177,8 @@ def test_an_odd_example_is_refused_by_name(taught, tmp_path, capsys, keys):
     odd, good = takes(tmp_path, "odd", keys, 1), takes(tmp_path, "good", movement(ARC), 2)
     assert teach("arc", odd + good, tmp_path / "g") == 1
     error = capsys.readouterr().err.partition("error:")[2]
-    assert "odd0.mcap" in error and "good" not in error
+    assert "odd0.mcap" in error
+    assert "good" not in error
     assert not (tmp_path / "g").exists()
     before = taught.read_bytes()
     assert teach("arc", odd, taught) == 1
@@ -196,7 +197,7 @@ def test_what_cannot_be_an_example_is_refused(tmp_path, capsys):
     assert teach("arc", ["demo"], tmp_path / "g") == teach("arc", [long], tmp_path / "g") == 1
     assert teach(" ", [long], tmp_path / "g") == 1
     error = capsys.readouterr().err
-    assert "has no end" in error and "over 30 s" in error and "printable characters" in error
+    assert all(cause in error for cause in ("has no end", "over 30 s", "printable characters"))
 
 
 def test_a_gesture_like_another_is_warned_of(taught, tmp_path, capsys):

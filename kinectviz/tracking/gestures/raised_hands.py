@@ -3,6 +3,7 @@
 Times are in seconds, and places are in the player's own space.
 """
 
+from collections.abc import Sequence
 from math import dist, hypot, inf
 
 from kinectviz.tracking.gestures.player_space import RIGHT, UP, Point
@@ -23,6 +24,8 @@ _LOWERED_SECONDS = 0.25
 
 _WAVING_HEIGHT = -0.15
 """The height above which a hand can wave."""
+_ABOVE_ELBOW = 0.07
+"""How far a waving hand must be above its elbow. A tracker makes an arm that points at it jump about."""
 _LEAST_STROKE = 0.04
 """How far a waving hand must move sideways between two turns."""
 _STEEPEST_STROKE = 0.55
@@ -128,13 +131,17 @@ class Wave:
         self._hands = (_Strokes(), _Strokes())
         self._waved_at = -inf
 
-    def advance(self, left: Point | None, right: Point | None, time: float) -> int | None:
-        """Returns 0 if the left hand's wave fires now, 1 if the right hand's does, and otherwise None."""
-        if left is not None and right is not None and dist(left, right) < _TOGETHER:
-            left = right = None
+    def advance(self, hands: Sequence[Point | None], elbows: Sequence[Point | None], time: float) -> int | None:
+        """Returns 0 if the left hand's wave fires now, 1 if the right hand's does, and otherwise None.
+
+        `hands` and `elbows` are each (left, right), with None for a joint that the sensor has lost.
+        """
+        left, right = hands
+        are_together = left is not None and right is not None and dist(left, right) < _TOGETHER
         waving = None
-        for number, (strokes, hand) in enumerate(zip(self._hands, (left, right), strict=True)):
-            if not strokes.advance(hand, time):
+        for number, (strokes, hand, elbow) in enumerate(zip(self._hands, hands, elbows, strict=True)):
+            is_level = hand is not None and elbow is not None and hand[UP] - elbow[UP] < _ABOVE_ELBOW
+            if not strokes.advance(None if are_together or is_level else hand, time):
                 continue
             if time - self._waved_at < _WAVE_OVER_SECONDS:
                 self._waved_at = time
