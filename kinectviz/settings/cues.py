@@ -160,3 +160,6 @@ class CueOptions(SettingsGroup):
     follow: dict[str, Rule] = setting({}, Follow(), "lets a number follow sound or people, as in dim=level:0.8:0")
     scene: str | None = setting(None, Text("NAME"), "the scene to begin with (default: the file's first)")
     fade: float = setting(2.0, Number(0, 600, "SECONDS"), "how long a change of scene takes")
+    script: str | None = setting(
+        None, Text("FILE.py", is_path=True), "run its on_frame(show, frames) before each picture"
+    )
