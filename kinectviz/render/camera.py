@@ -13,6 +13,7 @@ from pyglm import glm
 from kinectviz.model.arrays import F64Array, as_numbers, check_type
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.floor import STEEPEST_FORWARD
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.keyframes import CAMERA_PRESETS, FIXED_CAMERAS, Keyframe
 
@@ -217,8 +218,11 @@ class Camera:
         subject's depth in meters.
         """
         forward = world_from_camera[2].xyz
-        yaw = math.degrees(math.atan2(forward.x, forward.z))
-        pitch = math.degrees(math.asin(min(max(-forward.y, -1), 1)))
+        is_steep = abs(forward.y) > STEEPEST_FORWARD
+        ahead = glm.cross(world_from_camera[0].xyz, glm.vec3(0, 1, 0)) if is_steep else forward
+        ahead = glm.normalize(glm.vec3(ahead.x, 0, ahead.z))
+        yaw = math.degrees(math.atan2(ahead.x, ahead.z))
+        pitch = math.degrees(math.atan2(-forward.y, glm.dot(forward, ahead)))
         home = (yaw, pitch, focus, *(world_from_camera[3].xyz + forward * focus))
         if home != self._home:
             self._follow(home)
