@@ -11,6 +11,7 @@ from kinectviz.render.gl.gpu import Size
 from kinectviz.show import kiosk
 from kinectviz.show.commands import Commands
 from kinectviz.show.connections import Connections
+from kinectviz.show.script import OnFrame, Script
 from kinectviz.show.settings_file import SettingsFile
 from kinectviz.show.show import Show
 from kinectviz.show.triggers.day_clock import DayClock
@@ -26,7 +27,8 @@ class ShowLoop:
     given every frame set in turn. Make the loop on the thread that draws, once the show has its GPU.
     """
 
-    def __init__(self, show: Show) -> None:
+    def __init__(self, show: Show, on_frame: OnFrame | None = None) -> None:
+        """`on_frame` is a function of the user's, which is called as a script's is."""
         self.show = show
         self.commands = Commands(show)
         self.file = SettingsFile(show)
@@ -35,6 +37,7 @@ class ShowLoop:
         self._heartbeat = kiosk.Heartbeat() if show.is_real_time and kiosk.is_watched() else None
         if self._heartbeat is not None:
             show.compositor.gpu.gl.on_compile = self._heartbeat.allow_for_compiling
+        self.script = Script(show, self.commands.run, on_frame)
         self.connections = Connections(show, self.commands)
         self._day_clock = DayClock(show.mixer)
         self._ends_at = math.inf
@@ -117,10 +120,12 @@ class ShowLoop:
         """
         sender = self.connections.picture.current
         is_wanted = self.show.owes_triggers_a_picture or (sender is not None and sender.is_due)
+        is_wanted |= self.script.controls.wants_pictures
         return is_wanted and self.refresh(None)
 
     def close(self) -> None:
         """Closes the connections. The show stays open."""
+        self.script.close()
         self.connections.close()
 
     def _before_picture(self) -> None:
@@ -133,6 +138,7 @@ class ShowLoop:
         if self.show.is_real_time:
             self._day_clock.update(datetime.now())
         self.show.advance(self.commands.run)
+        self.script.update()
 
     def _has_driver_hung(self) -> bool:
         show, limit = self.show, kiosk.HANG_SECONDS

@@ -142,7 +142,7 @@ class RenderJob:
 def _run_up(values: Mapping[str, Any]) -> int:
     """Returns how many earlier frame sets must be drawn before an image, to bring effects and scenes up to date."""
     settings = RenderSettings.of(values)
-    if values.get("scenes") or values.get("triggers"):
+    if values.get("scenes") or values.get("triggers") or values.get("script"):
         return sys.maxsize
     if effect_names(settings.effect) or settings.smooth_time or settings.orbit or values.get("follow"):
         return _RUN_UP_SETS

@@ -60,6 +60,8 @@ class Renderer:
         if (audio := CueOptions.of(values).audio) is not None and not is_sound_file(audio):
             log.warning("A Renderer cannot listen to '%s', so there is no sound. Give audio=FILE.", audio)
             del values["audio"]
+        if values.pop("script", None) is not None:
+            log.warning("A Renderer runs no script. Make the script's changes in your own loop.")
         check_type(ctx, moderngl.Context | None, "ctx", "a moderngl.Context, as from moderngl.create_context()")
         self._first_ns: int | None = None
         self._last_frames: FrameSet | None = None

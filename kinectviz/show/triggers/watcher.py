@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinectviz.model.players import EventKind
-from kinectviz.render.panes import Pane
+from kinectviz.render.panes import Pane, picture_size, places_in_picture
 from kinectviz.settings.areas import Region, Zone
 from kinectviz.settings.conditions import Conditions, conditions_met_by
 from kinectviz.show.head_count import HeadCount
@@ -98,7 +98,7 @@ class Watcher:
 
     def _dwelt(self, moment: Moment, regions: Collection[str], panes: Sequence[Pane]) -> Iterable[str]:
         """Yields "dwell REGION" for each region in which a hand has just stayed long enough."""
-        now, size = moment.seconds, _picture_size(panes)
+        now, size = moment.seconds, picture_size(panes)
         self.cursors = _in_picture(moment.pointers, panes) if regions or self._dwells else []
         for name, region in self.regions.items():
             dwell = self._dwells.get(name)
@@ -118,15 +118,7 @@ def _count_in(zone: Zone, moment: Moment) -> int:
     return sum(zone.holds(x, z) for x, z in moment.places)
 
 
-def _picture_size(panes: Sequence[Pane]) -> tuple[int, int]:
-    """Returns the (width, height) of the picture that these panes fill."""
-    cells = [pane.cell for pane in panes] or [(0, 0, 1, 1)]
-    return max(x + width for x, _, width, _ in cells), max(y + height for _, y, _, height in cells)
-
-
 def _in_picture(points: Sequence[Point], panes: Sequence[Pane]) -> list[Place]:
     """Returns where camera-space points appear in the picture's first pane, without those that it cannot show."""
-    if not points or not panes:
-        return []
-    fractions = panes[0].project(np.array(points)) / _picture_size(panes)
-    return [(x, 1 - y) for x, y in fractions.tolist() if math.isfinite(x) and math.isfinite(y)]
+    places = places_in_picture(np.reshape(points, (-1, 3)), panes)
+    return [(x, y) for x, y in places.tolist() if math.isfinite(x) and math.isfinite(y)]
