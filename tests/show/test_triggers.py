@@ -351,6 +351,25 @@ def test_sets_that_are_never_drawn_still_fire_and_a_seek_fires_nothing(start_sta
     assert counters["p"] == 0 < counters["n"] - before["n"]
 
 
+@pytest.mark.parametrize("on", ["after 5.5", "enter near", "dwell button"])
+def test_after_a_seek_the_scene_is_the_one_that_its_condition_led_to(start_stage, tmp_path, on):
+    take = write_take(tmp_path / "long.mcap", has_person=lambda number: number > 150, numbers=range(240))
+    areas = "[zones.near]\nz = [1, 3]\n[regions.button]\nplace = [0.5, 0.5]\n"
+    stage = start_stage(f"{areas}[scenes.a]\n[scenes.b]\non = {on!r}", source=take)
+    stage.show.source.transport.paused = True
+    for number, scene in ((200, "b"), (100, "a")):
+        stage.loop.commands.run("seek", number)
+        stage.until(lambda scene=scene: stage.mixer.scenes.current == scene)
+
+
+def test_the_cursor_follows_the_corner_pin(renderer_of):
+    text = "[regions.button]\nplace = [0.5, 0.5]\nsize = 0.01\ncolor = '#000000'\n" + counting("dwell button")
+    with renderer_of(text, size=(320, 240), corner_pin=(0.5, 0, 1, 0, 1, 0.5, 0.5, 0.5)) as renderer:
+        for time in (0, 0.1):
+            renderer.draw(at(time, room(bodies=[lone_hand(HAND)])))
+        assert center_of(lit(renderer.read())) == pytest.approx(HAND_PLACE * (160, 120) + (159.5, -0.5), abs=0.6)
+
+
 def test_triggers_reload_with_their_file_and_outlast_saving(start_stage):
     stage = start_stage(BUTTON + counting("key z"))
     board = stage.mixer.cue_sheet.board
