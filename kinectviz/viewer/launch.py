@@ -22,6 +22,7 @@ from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.loop import ShowLoop
+from kinectviz.show.script import OnFrame
 from kinectviz.show.show import Show
 from kinectviz.sources.paced_sets import IteratedSets
 from kinectviz.sources.pipeline import Pipeline, open_pipeline, pipeline_of
@@ -47,6 +48,7 @@ def view(
     *,
     config: str | os.PathLike[str] | None = None,
     seconds: float | None = None,
+    on_frame: OnFrame | None = None,
     **settings: Unpack[ViewArguments],
 ) -> None:
     """Opens the viewer on `sets`, which is a source, a source's name, or any iterable of frame sets. It returns
@@ -54,7 +56,7 @@ def view(
 
     The keyword settings are the viewer's flags, as in `effect="sparks"`, and override those in a `config` file. An
     iterable is read on another thread, no faster than its timestamps say, and its last frame set stays in view. A
-    source that is passed in is left open.
+    source that is passed in is left open. `on_frame(show, frames)` is called before each frame set is drawn.
     """
     seconds = None if seconds is None else Number(0, MAX_SECONDS).checked(seconds, "seconds")
     asker = Asker(sets, config, settings, seconds)
@@ -63,12 +65,12 @@ def view(
         log.warning("From Python, kiosk only ignores input. `kinectviz --kiosk` also restarts after a fault.")
     with ExitStack() as parts:
         path = None if config is None else Path(config)
-        asker.run(lambda: parts.enter_context(open_viewer(sets, values, path))).run(seconds)
+        asker.run(lambda: parts.enter_context(open_viewer(sets, values, path, on_frame))).run(seconds)
 
 
 @contextmanager
 def open_viewer(
-    sets: Viewable, values: Mapping[str, Any], config: Path | None = None
+    sets: Viewable, values: Mapping[str, Any], config: Path | None = None, on_frame: OnFrame | None = None
 ) -> Iterator[Viewer | ShowLoop]:
     """A context manager that opens the source and a window with the settings in `values`, and yields the `Viewer`.
     If the `window` setting is false, it yields a `ShowLoop`, which works without a window. Call `run` on either.
@@ -93,7 +95,7 @@ def open_viewer(
             parts.callback(release_headless, ctx := headless_context())
         parts.callback((gpu := Gpu(ctx)).release)
         show.attach(gpu)
-        loop = parts.enter_context(closing(ShowLoop(show)))
+        loop = parts.enter_context(closing(ShowLoop(show, on_frame)))
         viewer = parts.enter_context(closing(Viewer(loop, window, notices))) if options.window else loop
         # An exception raised inside one of the window system's callbacks would be lost.
         with stop_requests(viewer.quit) as requests:

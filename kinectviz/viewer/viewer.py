@@ -159,7 +159,8 @@ class Viewer:
         state = self.state
         began = time.perf_counter()
         is_new = self.loop.refresh(self.window.size, at_once=had_input)
-        messages = state.notices.current(), show.compositor.layers.error, show.opening, self.loop.file.error
+        errors = show.compositor.layers.error, self.loop.file.error, self.loop.script.error
+        messages = state.notices.current(), show.opening, errors
         is_overdue = began - self._presented_at >= self._status_interval(began)
         is_due = is_new or had_input or is_overdue or messages != self._messages_shown
         if is_due:

@@ -72,7 +72,7 @@ def banner_texts(state: ViewerState) -> Iterator[ColoredText]:
         yield f"{show.opening.status}  (Esc cancels)", theme.TEXT
     if show.source.trouble is not None:
         yield show.source.trouble, theme.WARNING
-    for error in filter(None, (show.compositor.layers.error, state.loop.file.error)):
+    for error in filter(None, (show.compositor.layers.error, state.loop.file.error, state.loop.script.error)):
         yield error, theme.ALARM
     yield from ((text, theme.WARNING) for text, is_good in state.loop.connections.statuses() if not is_good)
     if measuring.is_ruler_on and measuring.length is None:
