@@ -1,0 +1,1 @@
+"""Finds touches: the palms and feet that lie on a wall, a table or a floor, from depth alone."""
