@@ -162,10 +162,11 @@ def floor_in(grid: F64Array) -> F64Array | None:
     return plane if is_wide and is_common and _is_plausible(plane) and not is_undercut(plane, points) else None
 
 
-def dominant_plane(points: F64Array) -> F64Array | None:
+def dominant_plane(points: F64Array, may_be_raised: bool = False) -> F64Array | None:
     """Returns the plane, facing any way, that holds most of some (N, 3) points and has next to none behind it.
 
     The plane is its unit normal, toward the sensor, then its distance. It is None if there is no large plane.
+    If it `may_be_raised`, as a table is, points behind it do not matter.
     """
     a, b, c = points[np.random.default_rng(0).integers(len(points), size=(3, 8 * _TRIES))]
     normals = unit(np.cross(b - a, c - a))
@@ -174,7 +175,7 @@ def dominant_plane(points: F64Array) -> F64Array | None:
     planes = planes[planes[:, 3] > _SENSOR_HEIGHTS[0]]
     heights = _heights(planes, points[:: len(points) // 200 + 1])
     # Points behind a plane count against it, or the shoulders of a dense crowd would outvote the floor.
-    support = (np.abs(heights) < 1).sum(axis=-1) - 2 * (heights < -3).sum(axis=-1)
+    support = (np.abs(heights) < 1).sum(axis=-1) - (0 if may_be_raised else 2 * (heights < -3).sum(axis=-1))
     if not len(planes):
         return None
     plane = planes[support.argmax()]
@@ -185,7 +186,7 @@ def dominant_plane(points: F64Array) -> F64Array | None:
         plane = np.append(normal, -normal @ on.mean(axis=0))
         plane *= np.sign(plane[3])
     is_large = lies_on(plane, points).sum() >= max(_LEAST_DOMINANT_SHARE * len(points), _FEWEST_ON_PLANE)
-    return plane if is_large and not is_undercut(plane, points) else None
+    return plane if is_large and (may_be_raised or not is_undercut(plane, points)) else None
 
 
 def lies_on(plane: F64Array, points: F64Array) -> NDArray[np.bool_]:

@@ -10,6 +10,7 @@ from kinectviz.model.arrays import F64Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.floor import FloorSpace, holds_the_sensor
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.poses import moved
 from kinectviz.model.rotations import unit
 from kinectviz.model.surface import Surface
 from kinectviz.settings.surface import AUTO
@@ -22,6 +23,7 @@ from kinectviz.tracking.depth_floor import (
     is_undercut,
     lies_on,
 )
+from kinectviz.tracking.touches.masks import counts_around, dilated
 
 _LOOK_NS = 2 * SECOND
 _MOVED = 0.08
@@ -40,6 +42,9 @@ _TALLEST_PERSON = 2.0
 _STRAY_PERCENT = 0.3
 """The percentage of points that may lie beyond each side of a surface."""
 _SHORTEST_SIDE = 0.1
+_LEAST_SHARE_LEFT = 0.25
+"""The surface for touches is looked for again once less than this share of it is still in view."""
+_PATCH_OF_NINE = 8
 _SIDEWAYS = 0.7
 """A plane whose normal has a larger X than this is seen by a sensor that lies on its side."""
 
@@ -92,26 +97,70 @@ class GroundFinder:
         self.candidates = [ground, *(each for each in self.candidates if each is not ground)]
 
 
-class SurfaceStage:
-    """A processing stage that gives a frame set its `surface`: the one in the settings, or else the ground's.
+class AimedSurfaceFinder:
+    """Finds the wall, table or floor that a sensor is aimed at, and keeps it until most of it is out of view.
 
-    It looks for the ground only while blobs or touches are wanted, or the `surface` setting is "auto".
+    `first_sets` is called at the first use, for frame sets to look at before the one in hand.
     """
 
-    def __init__(self, finder: GroundFinder, options: Callable[[], TrackingOptions]) -> None:
+    def __init__(self, first_sets: Callable[[], list[FrameSet]] = list) -> None:
+        self._first_sets = first_sets
+        self._surface: Surface | None = None
+        self._first_count = 0
+        """How many points of a coarse grid lay on the surface when it was found."""
+        self._looked_ns: int | None = None
+
+    def surface(self, frames: FrameSet) -> Surface | None:
+        """Returns the surface, or None if none has been seen. It is checked against the depth every two seconds."""
+        for earlier in self._first_sets() if self._looked_ns is None else ():
+            self._look(earlier)
+        if self._looked_ns is None or self._surface is None or not 0 <= frames.time_ns - self._looked_ns < _LOOK_NS:
+            self._looked_ns = frames.time_ns
+            self._look(frames)
+        return self._surface
+
+    def _look(self, frames: FrameSet) -> None:
+        """Takes the largest plane in the middle of the first sensor's picture, unless the last one still holds."""
+        if frames.depth is None:
+            return
+        if self._surface and len(_patches_on(self._surface.plane, frames)) > _LEAST_SHARE_LEFT * self._first_count:
+            return
+        grid = _grid_of(frames)
+        rows, columns = (side // 4 for side in grid.shape[:2])
+        middle = grid[rows : len(grid) - rows, columns : grid.shape[1] - columns]
+        points = middle[(middle[..., 2] > 0) & (middle[..., 2] < _LONGEST_REACH)]
+        plane = dominant_plane(points, may_be_raised=True) if len(points) >= _FEWEST_POINTS else None
+        if plane is not None and len(covered := _patches_on(plane, frames)) >= _FEWEST_POINTS:
+            self._surface, self._first_count = _rectangle_around(covered, plane), len(covered)
+
+
+class SurfaceStage:
+    """A processing stage that gives a frame set its `surface`.
+
+    That is the one in the settings, or for touches the one that the sensor is aimed at, or else the ground's. It
+    looks only while blobs or touches are wanted, or the `surface` setting is "auto".
+    """
+
+    def __init__(
+        self, finder: GroundFinder, aimed: AimedSurfaceFinder, options: Callable[[], TrackingOptions]
+    ) -> None:
         self._finder = finder
+        self._aimed = aimed
         self._options = options
 
     def __call__(self, frames: FrameSet) -> FrameSet:
         options = self._options()
         if isinstance(options.surface, tuple):
             return replace(frames, surface=_surface_with(options.surface))
-        is_wanted = (
-            options.surface == AUTO
-            or frames.demand.should_run("blobs", options.blobs)
-            or frames.demand.should_run("touches", options.touches)
-        )
-        ground = self._finder.ground(frames) if is_wanted else None
+        has_blobs = frames.demand.should_run("blobs", options.blobs)
+        has_touches = frames.demand.should_run("touches", options.touches)
+        # Merely reading touches must not take the floor away from blobs that the user asked for.
+        is_for_touches = has_touches and (options.touches or not options.blobs)
+        aimed = self._aimed.surface(frames) if is_for_touches else None
+        is_ground_wanted = has_blobs or (aimed is None and (has_touches or options.surface == AUTO))
+        ground = self._finder.ground(frames) if is_ground_wanted else None
+        if aimed and (ground is None or np.linalg.norm(aimed.plane - ground.floor.plane) > _SAME_PLANE):
+            return replace(frames, surface=aimed)
         return frames if ground is None else replace(frames, surface=ground.surface)
 
 
@@ -187,6 +236,17 @@ def _points_of(frames: FrameSet) -> F64Array:
         grid, pose = _grid_of(view), view.first_from_camera
         points = grid[(grid[..., 2] > 0) & (grid[..., 2] < _LONGEST_REACH)]
         clouds.append(points @ pose[:3, :3].T + pose[:3, 3])
+    return np.concatenate(clouds)
+
+
+def _patches_on(plane: F64Array, frames: FrameSet) -> F64Array:
+    """Returns an (N, 3) sample of all sensors' points on a plane, without the lines where it only cuts a thing."""
+    clouds = []
+    for view in frames.views.values() or [frames]:
+        grid = _grid_of(view)
+        points = moved(grid, view.first_from_camera)
+        is_on = lies_on(plane, points.reshape(-1, 3)).reshape(grid.shape[:2]) & (grid[..., 2] > 0)
+        clouds.append(points[is_on & dilated(counts_around(is_on) >= _PATCH_OF_NINE)])
     return np.concatenate(clouds)
 
 
