@@ -65,14 +65,14 @@ def examples_of(action: int, left_out: int, count: int) -> list[Clip]:
 def print_accuracy(left_out: int, count: int, speed: float | None, folder: Path, is_alone: bool) -> None:
     paths = {action: folder / (f"{action}.gestures" if is_alone else "all.gestures") for action in ACTIONS}
     refused = [each for each in ACTIONS if not teach(each, examples_of(each, left_out, count), paths[each], speed)]
+    clips = [clip for clip in all_clips() if clip["subject"] == str(left_out)]
+    counts = [Counter[str]() for _ in clips]
+    for path in filter(Path.exists, set(paths.values())):
+        counts = [so_far + fired(clip, path, speed) for so_far, clip in zip(counts, clips, strict=True)]
     own, others = [], []
-    for clip in all_clips():
-        if clip["subject"] == str(left_out):
-            counts = sum(
-                (fired(clip, path, speed) for path in set(paths.values()) if path.exists()), Counter[str]()
-            )
-            own.append(counts[clip["action"]])
-            others += [counts[str(action)] for action in ACTIONS if str(action) != clip["action"]]
+    for clip, by_name in zip(clips, counts, strict=True):
+        own.append(by_name[clip["action"]])
+        others += [by_name[str(action)] for action in ACTIONS if str(action) != clip["action"]]
     found, twice, false = np.greater(own, 0).mean(), np.greater(own, 1).mean(), np.greater(others, 0).mean()
     print(f"| {left_out} | {found:.1%} | {twice:.1%} | {false:.1%} | {refused or 'none'} |", flush=True)
 

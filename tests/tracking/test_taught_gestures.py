@@ -243,9 +243,13 @@ def test_a_file_of_version_1_keeps_its_meaning(tmp_path):
     shoulders, hips = [-180, 480, 2500, 180, 480, 2500], [-90, 0, 2500, 90, 0, 2500]
     elbows, wrists = [-460, 480, 2500, 460, 480, 2500], [-720, 480, 2500, 460, 740, 2500]
     frame = [*shoulders, *elbows, *wrists, *[None] * 6, *hips, *[None] * 12]
-    content = {"format": "kinectviz gestures", "version": 1, "gestures": [{"name": "弓", "examples": [[frame]]}]}
+    content = {
+        "format": "kinectviz gestures",
+        "version": 1,
+        "gestures": [{"name": "弓\u200d", "examples": [[frame]]}],
+    }
     (tmp_path / "g").write_text(json.dumps(content, indent=1, ensure_ascii=False), encoding="utf-16")
-    assert names(tmp_path / "g", held(BOW_AND_ARROW)) == ["弓"]
+    assert names(tmp_path / "g", held(BOW_AND_ARROW)) == ["弓\u200d"]
 
 
 @pytest.mark.parametrize("action", [1, 9, 14, 24, 27])
@@ -257,3 +261,10 @@ def test_a_real_gesture_fires_for_a_person_left_out(data, tmp_path, action):
         with kinectviz.open(clips / f"a{other}_s5_t1_skeleton.mat", gestures=tmp_path / "g") as source:
             counts[other] = sum(event.name == "it" for frames in source for event in frames.events)
     assert counts == {action: 1, 4: 0, 13: 0, 22: 0, 26: 0}
+
+
+def test_a_real_example_of_a_similar_gesture_is_warned_of(data, tmp_path, capsys):
+    clips = data / "utd-actions" / "skeletons"
+    assert teach("wave", [*clips.glob("a3_s1_*"), clips / "a9_s1_t1_skeleton.mat"], tmp_path / "g") == 0
+    (warning,) = (line for line in capsys.readouterr().err.splitlines() if "differs" in line)
+    assert "a9_s1_t1" in warning

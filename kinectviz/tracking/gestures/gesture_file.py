@@ -29,6 +29,8 @@ MAX_TOTAL_SECONDS = 3600
 """The longest that all the examples of a file may last together."""
 MAX_NAME_LENGTH = 60
 
+_WITHOUT_JOINERS = str.maketrans("", "", "\N{ZERO WIDTH JOINER}\N{ZERO WIDTH NON-JOINER}")
+"""Removes the two characters that are invisible and yet part of Persian words, Indic words and emoji."""
 _MILLIMETERS = 1000
 _NUMBERS_IN_A_FRAME = 3 * len(JOINTS)
 _REMEDY = "Restore it from a copy, or teach the gestures again into a new file."
@@ -42,7 +44,7 @@ joint.
 def checked_name(name: str) -> str:
     """Returns a gesture's name as it is stored, with single spaces. Raises KinectVizError if it cannot be one."""
     name = unicodedata.normalize("NFC", " ".join(name.split()))
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.translate(_WITHOUT_JOINERS).isprintable():
         raise KinectVizError(
             f"A gesture's name needs 1 to {MAX_NAME_LENGTH} printable characters, unlike {name!r:.80}."
         )
@@ -76,7 +78,7 @@ def read_gestures(path: Path) -> Examples:
     if type(version) is int and version > VERSION:
         raise KinectVizError(f"{path} was written by a newer kinectviz. Upgrade this one to read it.")
     try:
-        if type(version) is not int or version != VERSION:
+        if type(version) not in (int, float) or version != VERSION:
             raise KinectVizError("Its version is missing or wrong.")
         gestures = _gestures_in(content.get("gestures"))
     except KinectVizError as error:
@@ -126,7 +128,7 @@ def _example_in(frames: Any, name: str) -> F64Array:
     for frame in frames:
         if not isinstance(frame, list) or len(frame) != _NUMBERS_IN_A_FRAME or not all(map(_is_coordinate, frame)):
             raise KinectVizError(f"A frame of '{name}' is not {_NUMBERS_IN_A_FRAME} coordinates in millimeters.")
-    return np.array(frames, float).reshape(len(frames), -1, 3) / _MILLIMETERS
+    return np.asarray(np.array(frames, float).reshape(len(frames), -1, 3) / _MILLIMETERS)
 
 
 def _is_coordinate(value: Any) -> bool:

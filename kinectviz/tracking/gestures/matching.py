@@ -44,7 +44,8 @@ class TemplateTable:
     def costs(self, features: F32Array) -> F32Array:
         """Returns the (people, columns) weighted squared errors of each person's features against each state."""
         flat = features.reshape(len(features), -1)
-        return np.concatenate((flat * flat, flat, np.ones_like(flat[:, :1])), axis=1) @ self._terms
+        powers = np.concatenate((flat * flat, flat, np.ones_like(flat[:, :1])), axis=1)
+        return np.asarray(powers @ self._terms)
 
 
 class Matcher:

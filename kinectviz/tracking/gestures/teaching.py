@@ -31,8 +31,10 @@ log = logging.getLogger(__name__)
 
 _LONE_COST = 1.35
 """An example disagrees if its cheapest match with any other costs this much. A cost under 1 would fire."""
+_DOUBTFUL_COST = 0.8
+"""Above this, an example may be another person's way of doing the gesture, or a similar but wrong gesture."""
 _GROUP_COST = 1.7
-"""The same between two groups of examples, or in a mere pair. Each may be one person's way of doing it."""
+"""The cost at which two groups of examples, or a mere pair, disagree. Each may be one person's way of doing it."""
 _LEAST_PRESENCE = 0.5
 """The person of an example must be seen in this share of the frames in which the most often seen person is."""
 
@@ -145,7 +147,8 @@ def _refuse_idle(examples: list[Example], features: list[F32Array]) -> None:
 def _refuse_disagreement(name: str, examples: list[Example], features: list[F32Array], kept_count: int) -> None:
     """Raises KinectVizError that names the examples which are unlike the largest group of like ones.
 
-    The first `kept_count` examples are in the file already, and the others must agree with one of them.
+    The first `kept_count` examples are in the file already, and the others must agree with one of them. An example
+    that is only somewhat unlike the rest gets a warning.
     """
     costs = best_costs([templates_of([each])[0] for each in features], features)
     costs = np.minimum(costs, costs.T)
@@ -157,6 +160,9 @@ def _refuse_disagreement(name: str, examples: list[Example], features: list[F32A
     are_joined = np.linalg.matrix_power(are_linked, len(examples))  # directly, or through other examples
     agrees = are_joined[0 if kept_count else are_joined.sum(axis=1).argmax()]
     if agrees.all():
+        for example, cost in zip(examples[kept_count:], costs.min(axis=1)[kept_count:], strict=True):
+            if _DOUBTFUL_COST < cost < np.inf:
+                log.warning("%s differs from the other examples. Check that it shows '%s'.", example.label, name)
         return
     odd, rest = list(compress(examples, ~agrees)), list(compress(examples, agrees))
     others = rest[0].label if len(rest) == 1 else f"the other {len(rest)}"

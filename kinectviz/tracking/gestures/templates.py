@@ -152,7 +152,7 @@ def _movement_templates(examples: list[F32Array]) -> list[Template]:
 def _moving_part(features: F64Array) -> F64Array:
     """Returns an example's scaled features without the standing still at its ends, and without its last part."""
     if len(features) <= _FEWEST_STATES:
-        return features[np.linspace(0, len(features) - 1, _FEWEST_STATES).round().astype(int)]
+        return features.take(np.linspace(0, len(features) - 1, _FEWEST_STATES).round().astype(int), axis=0)
     postures = features[:, : Feature.HAND_VELOCITIES].reshape(len(features), -1)
     steps = np.linalg.norm(np.diff(postures, axis=0), axis=1)
     path = np.cumsum(np.maximum(steps - _JITTER_SHARE * np.percentile(steps, _QUICK_PERCENTILE), 0))
