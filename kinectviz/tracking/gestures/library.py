@@ -25,7 +25,9 @@ class Library:
         self.table = TemplateTable([each for own in templates for each in own])
         self.bounds = np.cumsum([0, *map(len, templates)])
         """The position of each gesture's first template in the table, and then the number of templates."""
-        self.are_poses = [own[0].is_pose for own in templates]
+        self.are_poses = np.array([own[0].is_pose for own in templates])
+        self.lengths = np.array([np.median([len(each.states) for each in own]) for own in templates])
+        """The usual number of ticks in each gesture's templates."""
 
     def has(self, name: str) -> bool:
         """Returns whether a gesture has this name, in any case."""

@@ -24,6 +24,8 @@ _LONGEST_GAP_NS = SECOND
 
 _RELEASE_COST = 2.0
 """A pose that has fired counts as held until the cost of its match rises above this."""
+_TAIL_SHARE = 0.2
+"""A movement fires before its end. The next one cannot begin until this share of its length has passed."""
 _REREAD_SECONDS = 1.0
 """How often the gesture file is checked for changes."""
 
@@ -62,6 +64,8 @@ class Spotter:
         """The slots whose players have been followed since they entered."""
         self._is_held = np.zeros((MAX_PLAYERS, len(library.names)), bool)
         """Whether each player still holds each pose that has fired for them."""
+        self._tail_ticks = np.full(self._is_held.shape, -1.0)
+        """The ticks that are left of each movement that has just fired for each player, or a negative number."""
 
     def forget(self, slot: int) -> None:
         """Forgets what the player in a slot has done, because another has taken it."""
@@ -83,6 +87,7 @@ class Spotter:
             self._features.forget(slot)
             self._matcher.forget(slot)
             self._is_held[slot] = False
+            self._tail_ticks[slot] = -1
         self._known_slots = set(bodies)
         for tick in self._resampler.advance(joints, time_ns):
             yield from ((slot, self.library.names[number]) for slot, number in self._tick(tick) if slot in bodies)
@@ -90,15 +95,16 @@ class Spotter:
     def _tick(self, joints: F64Array) -> list[list[int]]:
         """Advances every slot by one tick, and returns [slot, number of the gesture] for each that fires."""
         costs = self._matcher.advance(self._features.advance(joints))
-        bounds = self.library.bounds
-        costs = np.minimum.reduceat(costs, bounds[:-1], axis=1)
+        library = self.library
+        costs = np.minimum.reduceat(costs, library.bounds[:-1], axis=1)
         self._is_held &= costs <= _RELEASE_COST
-        fired: list[list[int]] = np.argwhere((costs < 1) & ~self._is_held).tolist()
-        for slot, number in fired:
-            if self.library.are_poses[number]:
-                self._is_held[slot, number] = True
-            else:  # the next performance must be a whole new one
-                self._matcher.forget(slot, slice(bounds[number], bounds[number + 1]))
+        fires = (costs < 1) & ~self._is_held
+        self._is_held |= fires & library.are_poses
+        tails = _TAIL_SHARE * library.lengths
+        self._tail_ticks = np.where(fires & ~library.are_poses, tails, self._tail_ticks - 1)
+        for slot, number in np.argwhere(self._tail_ticks >= 0).tolist():
+            self._matcher.forget(slot, slice(library.bounds[number], library.bounds[number + 1]))
+        fired: list[list[int]] = np.argwhere(fires).tolist()
         return fired
 
 
