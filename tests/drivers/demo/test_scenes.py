@@ -218,9 +218,9 @@ def test_the_projector_refuses_what_is_no_picture():
         show_picture(np.zeros((4, 4)))
 
 
-@pytest.mark.parametrize("number", range(5))
+@pytest.mark.parametrize("number", range(6))
 def test_each_mark_is_stood_on_and_touched(number):
-    mark = np.multiply(MARKS[number % 4], (1280, 720))
+    mark = np.multiply(MARKS[number % len(MARKS)], (1280, 720))
     table, floor = Truth(demo_scene="table-marks"), Truth(demo_scene="floor-marks")
     (palm,), (head,) = table.touches(6 + 6 * number), floor.heads(7 + 6 * number)
     assert table.projector.project(palm.point) == pytest.approx(mark, abs=1)
