@@ -35,7 +35,7 @@ _COMMANDS = {
     "serve": ("SOURCE", "offer a source to other machines, as zenoh://HOST:PORT"),
     "key": ("FILE", "make the key file that a server and its clients share"),
     "trust": ("FILE...", "let a settings file load code, reach other machines or write elsewhere"),
-    "calibrate": ("RIG.toml", "find where a rig's sensors stand, from one person's walk"),
+    "calibrate": ("FILE.toml", "find where a rig's sensors stand, or line up a --projector"),
 }
 """What each needs, and its job."""
 
