@@ -70,6 +70,18 @@ class Surface:
         return read_only(plane if distance >= 0 else -plane)
 
     @cached_property
+    def axes(self) -> F64Array:
+        """The (2, 3) unit vectors along the surface, at right angles: toward its right, and toward its top."""
+        top_left, top_right, bottom_right, bottom_left = self.corners
+        normal = self.plane[:3]
+        right = top_right - top_left + bottom_right - bottom_left
+        right = right - normal * (right @ normal)
+        right /= np.linalg.norm(right)
+        up = np.cross(normal, right)
+        up *= np.sign(up @ (top_left + top_right - bottom_left - bottom_right))
+        return read_only(np.array([right, up]))
+
+    @cached_property
     def place_from_camera(self) -> F64Array:
         """The 3x4 matrix from a camera-space point to the place straight under it, in homogeneous coordinates."""
         normal = self.plane[:3]
