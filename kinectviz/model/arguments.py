@@ -197,6 +197,8 @@ class CueArguments(TypedDict, total=False):
 
     audio: FilePath | None
     audio_gain: float
+    audio_offset: float
+    animate: Mapping[str, object] | str | Sequence[str]
     follow: Mapping[str, object] | str | Sequence[str]
     scene: str | None
     fade: float
@@ -213,6 +215,7 @@ class ShowArguments(TypedDict, total=False):
     send_size: Size | None
     send_fps: int
     send_mbps: float
+    mute: bool
     osc_in: int | str | None
     midi_in: str | None
     midi: Mapping[str, str] | str | Sequence[str]

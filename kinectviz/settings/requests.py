@@ -295,7 +295,7 @@ JUDGES: dict[str, _Judge] = {
     "empty_room": _files_read,
     **dict.fromkeys(("audio", "character", "compare", "effect", "floor_from", "idle_take", "param"), _files_read),
     # Knobs and rules reach only numbers, choices, scenes and the commands that are open to any message.
-    **dict.fromkeys(("follow", "midi", "midi_in", "scene"), _nothing),
+    **dict.fromkeys(("animate", "follow", "midi", "midi_in", "scene"), _nothing),
     **dict.fromkeys(("bones", "floor", "keyframes", "meta"), _nothing),
 }
 """The judge of each setting that can hold text, or that does something outside the program."""

@@ -186,7 +186,7 @@ streams intrinsics depth_scale fps mirrored frame_size pixel_format color_matrix
 depth_size color_size tilt near_mode seated depth_decoder body_processor seed demo_pose
 demo_scene demo_people demo_ambient
 fullscreen screen panel panel_window vsync speed idle_after osc_dialect osc_bundles osc_joints osc_extras
-osc_objects audio_gain fade window send_size send_fps send_mbps projector
+osc_objects audio_gain audio_offset mute fade window send_size send_fps send_mbps projector
 """
 """Numbers, switches and choices that load no code, reach no machine and write no file."""
 
