@@ -35,7 +35,7 @@ BOARDS = {
     "capture_4": (560, 60, 1000, 720),
 }
 """The left, top, right and bottom of a box within the chessboard in each capture."""
-SCENES = ("room", "room:1", "room:2", "hands", "empty-room", "wall", "crowd", "crowd-slant", "table", "sand")
+SCENES = ("room", "room:1", "room:2", "hands", "empty-room", "wall", "crowd", "table", "sand")
 """The demo's scenes, each with a seed after a colon if it is not 0."""
 PLACES = np.stack(np.meshgrid(np.linspace(0, 1, 17), np.linspace(0, 1, 9)), axis=-1).reshape(-1, 2)
 SIZE = (1280, 720)

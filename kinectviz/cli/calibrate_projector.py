@@ -11,6 +11,7 @@ from typing import Any
 from kinectviz.cli.arguments import note_unused, pipeline_from, settings_from
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
+from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.projector import Projector
 from kinectviz.model.surface import Surface
 from kinectviz.render.gl.context import headless_context, release_headless
@@ -18,6 +19,7 @@ from kinectviz.render.gl.gpu import Gpu
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import is_settings_file
 from kinectviz.settings.show import ShowOptions
+from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.show.projector.marks import visit_marks
 from kinectviz.show.projector.saving import save_calibration
@@ -48,7 +50,7 @@ def run(arguments: Namespace) -> None:
     values = settings_from(arguments)
     by_touch = bool(values.get("touches") and not values.get("blobs"))
     with ExitStack() as parts:
-        pipeline = parts.enter_context(pipeline_from(arguments, _sensing(values, arguments.marks, by_touch)))
+        pipeline = parts.enter_context(pipeline_from(arguments, _sensing(values, arguments.marks)))
         _check_source(pipeline.prepare())
         uses_window = not pipeline.simulated and _shows_in_a_window(values)
         if not uses_window:
@@ -58,22 +60,21 @@ def run(arguments: Namespace) -> None:
         projector, surface, report = found or _by_marks(screen, pipeline, by_touch)
     window = {"fullscreen": True} | ({"screen": values["screen"]} if "screen" in values else {})
     save_calibration(path, values, projector, surface, window if uses_window else {})
+    if uses_window and not values.get("fullscreen"):
+        log.info("Set fullscreen = true, since only a picture that fills the screen lines up.")
     print(report)
     print(f"Wrote {path}")
 
 
-def _sensing(values: Mapping[str, Any], by_marks: bool, by_touch: bool) -> dict[str, Any]:
+def _sensing(values: Mapping[str, Any], by_marks: bool) -> dict[str, Any]:
     """Returns a show's settings as the calibration's source needs them: depth and color, and nothing predicted.
 
-    An earlier surface is set aside, as the sensor may have moved. Touches keep it, since it says which plane is
-    meant.
+    An earlier surface is set aside, as the sensor may have moved.
     """
-    left_out = {"skeletons", "pose_model", "gestures", "fingers", "blobs", "touches", "predict"}
-    if not by_touch:
-        left_out.add("surface")
+    left_out = {"skeletons", "pose_model", "gestures", "fingers", "blobs", "touches", "predict", "surface"}
     own = {name: value for name, value in values.items() if name not in left_out}
-    wanted = (Stream.DEPTH,) if by_marks else (Stream.DEPTH, Stream.COLOR)
-    return own | {"streams": wanted}
+    uses_color = not by_marks and Stream.COLOR in (SourceOptions.of(values).streams or Stream)
+    return own | {"streams": (Stream.DEPTH, Stream.COLOR) if uses_color else (Stream.DEPTH,)}
 
 
 def _check_source(pipeline: Pipeline) -> None:
@@ -123,10 +124,10 @@ def _open_screen(values: Mapping[str, Any], uses_window: bool, is_demo: bool) ->
 def _by_codes(screen: Screen, pipeline: Pipeline) -> Found | None:
     """Calibrates by Gray codes. If they cannot be read, it says why and returns None."""
     if Stream.COLOR not in pipeline.streams:
-        log.info("The sensor gives no color to see stripes with, so four marks are shown. Ctrl-C stops.")
+        log.info("The sensor or its `streams` has no color to see stripes with, so four marks are shown.")
         return None
     try:
-        fit = fit_projector(*screen.play(scan(screen.size), pipeline.sets()), screen.size)
+        fit = fit_projector(*screen.play(scan(screen.size), pipeline.sets(0, MAX_SECONDS)), screen.size)
     except TooLittleSeenError as error:
         log.warning("%s Four marks are shown instead. Ctrl-C stops.", error)
         return None
@@ -137,7 +138,7 @@ def _by_marks(screen: Screen, pipeline: Pipeline, by_touch: bool) -> Found:
     """Calibrates by four marks that are stood on or touched."""
     pipeline.tracking.update({"blobs": not by_touch, "touches": True})
     try:
-        surface, miss = screen.play(visit_marks(screen.size, by_touch), pipeline.sets())
+        surface, miss = screen.play(visit_marks(screen.size, by_touch), pipeline.sets(0, MAX_SECONDS))
     except TooLittleSeenError as error:
         raise KinectVizError(
             f"{error} Nothing was written. Calibrate again, in a darker room if you can."

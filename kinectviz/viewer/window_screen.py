@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from kinectviz.model.arrays import U8Array
-from kinectviz.model.errors import KinectVizError
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.settings.show import ShowOptions
 from kinectviz.show.projector.screen import Screen
@@ -38,8 +37,6 @@ class WindowScreen(Screen):
         window.is_closing = False
 
     def _show(self, picture: U8Array) -> None:
-        if self._window.size != self.size:
-            raise KinectVizError("The screen changed its size, so nothing was written. Calibrate again.")
         super()._show(picture)
         self._window.surface()
         self._gpu.opaque()

@@ -29,6 +29,8 @@ _WALKED = 0.3
 """The meters that a blob must have moved to count, which leaves out furniture and whoever is at the keyboard."""
 _ONE_PERSONS_TOUCHES = 0.25
 """Touches within this many meters of their middle, such as two feet, count as one."""
+_ABOVE_FEET = 0.3
+"""A touch that is this many meters above the floor is on a wall or a table."""
 _LEAST_GAP = 0.15
 """The least distance between two marks, in meters."""
 _MOST_MISS = 0.04
@@ -42,29 +44,37 @@ _LETTER_SIZE = 0.045
 
 
 class _Visitor:
-    """Says where on the surface the one person is who visits the marks."""
+    """Says where the one person is who visits the marks, by a touch or else by the floor under their head."""
 
     def __init__(self, by_touch: bool) -> None:
-        self._by_touch = by_touch
+        self._may_stand = not by_touch
+        self._may_touch = True
+        self._is_touching = by_touch
         self._first_tops: dict[int, F64Array] = {}
         self._walkers: set[int] = set()
 
     def spot(self, frames: FrameSet) -> F64Array | None:
         """Returns the point that is stood on or touched, or None if nobody or more than one person is there."""
-        blobs = () if self._by_touch else frames.blobs
+        floor = frames.floor
+        blobs = frames.blobs if self._may_stand and floor is not None else ()
         for blob in blobs:
             if np.linalg.norm(blob.top - self._first_tops.setdefault(blob.id, blob.top.astype(float))) > _WALKED:
                 self._walkers.add(blob.id)
-        if blobs:
-            tops = [blob.top for blob in blobs if blob.id in self._walkers]
-            if len(tops) != 1 or (surface := frames.surface) is None:
-                return None
-            return np.asarray(tops[0] - surface.plane[:3] * surface.height_of(tops[0]))
-        if not frames.touches:
+        points = np.reshape([touch.point for touch in frames.touches if self._may_touch], (-1, 3)).astype(float)
+        if blobs and floor is not None:  # a body hides its own feet, so its head says better where it stands
+            points = points[points @ floor[:3] + floor[3] > _ABOVE_FEET]
+        self._is_touching = len(points) > 0
+        if self._is_touching:
+            middle = np.asarray(points.mean(axis=0))
+            return middle if np.linalg.norm(points - middle, axis=1).max() < _ONE_PERSONS_TOUCHES else None
+        walkers = [blob for blob in blobs if blob.id in self._walkers]
+        if len(walkers) != 1 or floor is None:
             return None
-        points = np.array([touch.point for touch in frames.touches], np.float64)
-        middle = np.asarray(points.mean(axis=0))
-        return middle if np.linalg.norm(points - middle, axis=1).max() < _ONE_PERSONS_TOUCHES else None
+        return np.asarray(walkers[0].top - walkers[0].height * floor[:3], np.float64)
+
+    def keep_to_this_way(self) -> None:
+        """From now on takes only touches if the last spot was a touch, and otherwise only standing."""
+        self._may_touch, self._may_stand = self._is_touching, not self._is_touching
 
 
 def visit_marks(size: Size, by_touch: bool) -> Procedure[tuple[Surface, float | None]]:
@@ -89,6 +99,7 @@ def visit_marks(size: Size, by_touch: bool) -> Procedure[tuple[Surface, float | 
                 "It takes one person alone, and every mark in the sensor's view."
             )
         points.append(point)
+        visitor.keep_to_this_way()
     surface = surface_through(np.array(points), np.array(MARKS[:_NEEDED]))
     if np.ptp(surface.height_of(points)) > _MOST_BEND * surface.size[1]:
         raise TooLittleSeenError("The four marks do not lie on one flat surface.")

@@ -75,14 +75,29 @@ def _edit(document: Any, changes: Mapping[str, Any]) -> None:
     keys = {key.replace("-", "_"): key for key in document}
     for name, value in changes.items():
         key = keys.get(name, flag_name(name))
-        if value is None:
-            document.pop(key, None)
-        elif isinstance(value, dict) and isinstance(table := document.get(key), dict):
+        if isinstance(value, dict) and isinstance(table := document.get(key), dict):
             for stale in table.keys() - value.keys():
                 del table[stale]
             table.update(value)
-        elif document.get(key) != value:
+        elif value is not None and document.get(key) != value:
             document[key] = value
+    _remove(document, [keys[name] for name, value in changes.items() if value is None and name in keys])
+
+
+def _remove(document: Any, keys: list[str]) -> None:
+    """Removes top-level keys from a tomlkit document, which can then only be turned into text.
+
+    A table's comment lines stay, since tomlkit counts those above the next table as its own.
+    """
+    comments = {
+        place: [(name, each) for name, each in item.value.body if name is None]
+        for place, (key, item) in enumerate(document.body)
+        if key is not None and key.key in keys and item.is_table()
+    }
+    for key in keys:
+        del document[key]
+    for place in reversed(comments):
+        document.body[place:place] = comments[place]
 
 
 def _warn_of_other_views(values: Mapping[str, Any], settings: RenderSettings) -> None:

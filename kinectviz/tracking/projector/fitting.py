@@ -43,6 +43,8 @@ _NEARER = 2 / 3
 _MOST_DOUBT = 0.004
 """The largest uncertainty of a usable projector at those nearer points, as a share of the picture's width."""
 _FOLDS = 5
+_NEAREST_LENS = 0.065
+"""The least meters from the sensor to a projector. Wrong depth, as of a reflection, fits one inside the sensor."""
 
 
 class TooLittleSeenError(KinectVizError):
@@ -158,7 +160,7 @@ def _fit_in_depth(
     except KinectVizError as error:
         raise TooLittleSeenError("No lens fits the stripes.") from error
     miss = float(np.median(_misses(_matrix_of(projector), points, pixels)))
-    if not miss < _MOST_DOUBT * size[0]:
+    if not miss < _MOST_DOUBT * size[0] or np.linalg.norm(projector.pose[:3]) < _NEAREST_LENS:
         raise TooLittleSeenError("No lens fits the stripes.")
     return projector, miss, nearer_error
 
@@ -262,6 +264,8 @@ def _largest_plane(points: F64Array) -> F64Array:
     a, b, c = points[np.random.default_rng(0).integers(len(points), size=(3, 4 * _TRIES))]
     normals = np.cross(b - a, c - a)
     has_area = normals.any(axis=1)
+    if not has_area.any():
+        raise TooLittleSeenError("The points that were read lie on one line.")
     normals = unit(normals[has_area])
     planes = np.column_stack([normals, -(normals * a[has_area]).sum(axis=1)])
     scaled = _homogeneous(points) / np.linalg.norm(points, axis=1, keepdims=True)
