@@ -77,7 +77,7 @@ def test_each_gesture_fires_once_for_anyone_anywhere(taught, options):
 
 @pytest.mark.parametrize("speed", [0.5, 1, 2])
 def test_each_of_several_performances_fires_at_any_speed(taught, speed):
-    keys = movement(ARC + ARC[1:] + ARC[1:], step=0.5 / speed)
+    keys = movement(ARC * 3, step=0.5 / speed)
     assert names(taught, keys) == ["arc"] * 3
 
 

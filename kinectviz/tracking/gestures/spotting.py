@@ -24,7 +24,7 @@ _LONGEST_GAP_NS = SECOND
 
 _RELEASE_COST = 2.0
 """A pose that has fired counts as held until the cost of its match rises above this."""
-_TAIL_SHARE = 0.2
+_TAIL_SHARE = 0.3
 """A movement fires before its end. The next one cannot begin until this share of its length has passed."""
 _REREAD_SECONDS = 1.0
 """How often the gesture file is checked for changes."""
