@@ -1,4 +1,4 @@
-"""Declares the settings that change other settings as a piece goes on: sound, `follow` rules and scenes."""
+"""Declares the settings that change other settings as a piece goes on: sound, keyframes, `follow` and scenes."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict, cast
@@ -6,15 +6,23 @@ from typing import Any, TypedDict, cast
 from kinectviz.model.bodies import JOINT_NAMES
 from kinectviz.model.errors import suggestion
 from kinectviz.model.hands import HAND_POINT_NAMES
-from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.limits import MAX_PLAYERS, MAX_SECONDS
 from kinectviz.settings.declared import SettingsGroup, flag_name, setting
 from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.keyframes import ValueKeyframe, parse_keyframes
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Text, ValueType
-from kinectviz.settings.layers import Parameters
+from kinectviz.settings.layers import Parameters, plain_value
 from kinectviz.settings.tracking import TrackingOptions
 
 PLAYABLE = {**RenderSettings.declarations(), **TrackingOptions.declarations()}
 """The declarations of the settings that a scene, an OSC message or a MIDI control may set."""
+ANIMATED = {
+    name: each.kind
+    for name, each in PLAYABLE.items()
+    if isinstance(each.kind, Number | Numbers | Color) and name != "camera"  # which has keyframes of its own
+}
+"""The types of the settings that the `animate` setting may give keyframes, by name."""
+MAX_ANIMATED = 256
 PARAM = "param."
 BANDS = 8
 SOUNDS = ("level", "beat", "bass", "mid", "treble", *(f"band{number + 1}" for number in range(BANDS)))
@@ -134,6 +142,66 @@ def _signal(name: str) -> str:
     return thing
 
 
+class Animation(ValueType):
+    """The value type of the `animate` setting, a table of keyframes for numbers and colors.
+
+    Each key is the name of a setting, or `param.NAME` for an effect's parameter.
+    """
+
+    metavar = "NAME=TIME:VALUE[:EASE];..."
+    is_repeatable = True
+
+    def parse(self, value: Any) -> dict[str, tuple[ValueKeyframe, ...]]:
+        tracks = {}
+        for name, given in _tracks(value):
+            target = name if name.startswith(PARAM) else name.replace("-", "_")
+            try:
+                tracks[target] = _value_keyframes(target, given)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+            if len(tracks) > MAX_ANIMATED:
+                raise ValueError(f"may give keyframes to up to {MAX_ANIMATED} values.")
+        return tracks
+
+
+def _tracks(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields (name of a setting or parameter, its unchecked keyframes) for each entry in an `animate` value.
+
+    The value is the text of one flag, a list of such texts, or a TOML table, which nests a name with dots.
+    """
+    if not isinstance(value, Mapping):
+        texts = value if isinstance(value, list | tuple) else [value]
+        value = dict(str(text).partition("=")[::2] for text in texts)
+    for name, given in value.items():
+        key = f"{prefix}{name}".strip()
+        if isinstance(given, Mapping) and "time" not in given and f"{key}.".startswith(PARAM):
+            yield from _tracks(given, f"{key}.")
+        else:
+            yield key, given
+
+
+def _value_keyframes(target: str, given: Any) -> tuple[ValueKeyframe, ...]:
+    """Returns the checked keyframes of the setting or effect parameter `target`, or raises ValueError."""
+    if target == "camera":
+        raise ValueError("the camera has keyframes of its own. Give them as --keyframes.")
+    if not target.startswith(PARAM) and target not in ANIMATED:
+        advice = suggestion(target, map(flag_name, ANIMATED))
+        raise ValueError(f"only a number, a color or param.NAME can have keyframes. {advice}")
+
+    def number_or_color(value: Any) -> Any:
+        parsed = ANIMATED[target].parse(value) if target in ANIMATED else plain_value(target, value)
+        if isinstance(parsed, str | bool):
+            raise ValueError(f"must be a number or a color, not {value!r}.")
+        return parsed
+
+    keyframes = parse_keyframes(given, {"value": number_or_color})
+    if not keyframes:
+        raise ValueError("give at least one keyframe, with a time and a value.")
+    if len({len(each["value"]) if isinstance(each["value"], tuple) else 1 for each in keyframes}) > 1:
+        raise ValueError("every keyframe's value needs as many numbers as the others have.")
+    return keyframes
+
+
 def is_sound_file(name: str) -> bool:
     """Returns whether `--audio` names a file. The name of an audio input has no extension."""
     stem, _, extension = name.rpartition(".")
@@ -148,7 +216,7 @@ class SoundSource(Text):
 
 
 class CueOptions(SettingsGroup):
-    """The settings for the sound input, for `follow` rules and for scenes.
+    """The settings for the sound input, for keyframes, for `follow` rules and for scenes.
 
     A `follow` rule lets sound or people drive a setting. A scene is a named group of settings to fade to.
     """
@@ -157,6 +225,12 @@ class CueOptions(SettingsGroup):
         None, SoundSource("INPUT|FILE"), "the sound to follow: default, part of an input's name, or a file"
     )
     audio_gain: float = setting(0.0, Number(-40, 40, "DB"), "makes that sound count as louder, in decibels")
+    audio_offset: float = setting(
+        0.0, Number(-MAX_SECONDS, MAX_SECONDS, "SECONDS"), "the time in the source at which a sound file begins"
+    )
+    animate: dict[str, tuple[ValueKeyframe, ...]] = setting(
+        {}, Animation(), "gives a number or a color keyframes, as in 'dim=0:1;2:0'"
+    )
     follow: dict[str, Rule] = setting({}, Follow(), "lets a number follow sound or people, as in dim=level:0.8:0")
     scene: str | None = setting(None, Text("NAME"), "the scene to begin with (default: the file's first)")
     fade: float = setting(2.0, Number(0, 600, "SECONDS"), "how long a change of scene takes")

@@ -73,6 +73,7 @@ class ShowOptions(ExtensibleGroup):
     send: tuple[str, ...] = setting((), Routes(), "send the picture there; may be given again")
     send_size: tuple[int, int] | None = setting(None, Size(16), "the size of the picture sent (default: --size)")
     send_fps: int = setting(30, Number(1, 120, whole=True), "pictures sent a second")
+    mute: bool = setting(False, Switch(), "do not play the --audio file aloud with a take")
     osc_in: str | None = setting(None, Port("[HOST:]PORT"), "take OSC messages there; a bare port is loopback")
     midi_in: str | None = setting(None, Text("NAME|all"), "take MIDI from the inputs with this in their names")
     midi: dict[str, str] = setting({}, MidiMap(), "what each knob and note works, as in 'cc 21=dim'")

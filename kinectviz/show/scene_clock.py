@@ -129,7 +129,7 @@ class SceneClock(Sink):
             mixer.jump_to(self._replayed[0], self.seconds)
             self._replayed = None
         wall_seconds = now_ns() / SECOND if self._is_real_time else None
-        mixer.advance(shown, moments, self.seconds, run, wall_seconds, moves_scenes=not is_catching_up)
+        mixer.advance(shown, moments, self.seconds, run, wall_seconds, not is_catching_up, self.playhead_seconds)
 
     def _take_skipped(self, time_ns: int) -> list[tuple[int, Moment]]:
         """Removes and returns the (time, moment) of each frame set that the show skipped before the one at

@@ -1,4 +1,4 @@
-"""Turns a show's settings into the frozen settings of each picture: it plays scenes, fades and `follow` rules.
+"""Turns a show's settings into the frozen settings of each picture: it plays scenes, keyframes and `follow` rules.
 
 `ShowLoop` and `Renderer` both make each picture with `SceneMixer.advance` and then `SceneMixer.draw`, by the
 source's time. That is why the same settings look the same in both.
@@ -15,18 +15,21 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.people import people_count
 from kinectviz.render.compositor import Compositor
+from kinectviz.render.effects.layer import Layer
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.sound import Sound
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.passes.dissolve import Dissolve
 from kinectviz.render.passes.prompts import PromptPass
-from kinectviz.settings.cues import PARAM, PLAYABLE, Rule
+from kinectviz.settings.cues import PARAM, PLAYABLE, Rule, is_sound_file
 from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Switch
 from kinectviz.settings.layers import effect_names
+from kinectviz.settings.scenes import Scene
 from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.triggers import PEOPLE
+from kinectviz.show.animation import parameter_at, setting_at, warn_of_idle_keyframes
 from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.modulation import Modulation, between
 from kinectviz.show.moments import Moment
@@ -84,6 +87,9 @@ class SceneMixer:
         """The level, the beat and the bands, as last heard."""
         self.has_scene_by_hand = False
         """Whether a person has chosen a scene, after which the scenes no longer depend on the source alone."""
+        self.keyed: dict[str, Any] = {}
+        """The values that keyframes give at the playhead, by a setting's name or by `param.LAYER.NAME`."""
+        self._playhead_seconds = 0.0
         self._streams = streams
         self._is_interactive = is_interactive
         self._compositor: Compositor | None = None
@@ -104,6 +110,9 @@ class SceneMixer:
         self.cue_sheet = CueSheet(values)
         self.stack.enter_scene(self.scenes.values_of(self.scenes.current))
         self._update_tracking()
+        warn_of_idle_keyframes(values)
+        if cues.audio_offset and not is_sound_file(cues.audio or ""):
+            log.warning("--audio-offset has no effect without a sound file. Give --audio FILE.")
         if cues.audio is None and follows_sound(values):
             log.info("Something follows sound, and there is none. Give --audio default, or --audio FILE.")
 
@@ -115,6 +124,7 @@ class SceneMixer:
         self.stack.accept_assignments()
         self._drawn = self._frozen(self.stack.values)
         self._compositor = Compositor(gpu, self._drawn, self._is_interactive)
+        self._compositor.layers.unfaded = self._unfaded_parameters
         self._dissolve = Dissolve(gpu, self._compositor.finishing)
         self.prompt_pass = PromptPass(gpu, self._compositor.finishing)
 
@@ -134,7 +144,7 @@ class SceneMixer:
         for a redraw.
         """
         cues = self.cue_sheet.prompts(self.scenes), dict(self.cue_sheet.board.counters)
-        return self.stack.settings.revision, self._followed, self._fade and self._fade.share, cues
+        return self.stack.settings.revision, self.keyed, self._followed, self._fade and self._fade.share, cues
 
     def parameters(self) -> Mapping[str, Parameter]:
         """Returns the parameters of the effects that the settings name, by NAME and by LAYER.NAME."""
@@ -199,6 +209,12 @@ class SceneMixer:
         if "scene" in changes:
             self.has_scene_by_hand = False
 
+    def retime_scenes(self, table: Mapping[str, Scene]) -> None:
+        """Replaces the scenes with ones that differ only in when they begin and end. No setting changes."""
+        self.scenes.table = dict(table)
+        self.cue_sheet.load({**self.cue_sheet.tables, "scenes": self.scenes.table})
+        self.has_scene_by_hand = False
+
     def jump_to(self, scenes: SceneSequence, seconds: float) -> None:
         """Switches to the scene that should be on after a seek, and resumes any fade that would be under way.
 
@@ -229,12 +245,14 @@ class SceneMixer:
         run: Callable[..., object],
         wall_seconds: float | None = None,
         moves_scenes: bool = True,
+        playhead_seconds: float | None = None,
     ) -> None:
         """Advances scenes, triggers, fades and `follow` rules to `seconds` on the source's clock.
 
         `frames` is the frame set to be drawn. `moments` has one for every frame set since the last call, drawn or
         not. `run` is called with the name and the arguments of each command that a trigger gives. A fade that the
-        user started is timed by `wall_seconds`, or by `seconds` if that is None.
+        user started is timed by `wall_seconds`, or by `seconds` if that is None. Keyframes go by
+        `playhead_seconds`, which leaves out the earlier laps of a loop, or likewise by `seconds`.
         """
         self.accept_assignments()
         scenes, cues, board = self.scenes, self.stack.cues, self.cue_sheet.board
@@ -254,6 +272,7 @@ class SceneMixer:
                 fade.began = now
             elapsed = now - fade.began
             fade.share = elapsed / cues.fade if 0 <= elapsed < cues.fade else 1.0
+        self._playhead_seconds = seconds if playhead_seconds is None else playhead_seconds
         sound_seconds = seconds if wall_seconds is None else wall_seconds
         shares = self._modulation.shares(cues.follow, frames, self.sound, seconds, sound_seconds)
         self._followed = {
@@ -261,6 +280,7 @@ class SceneMixer:
             for target, share in shares.items()
             if (value := self._followed_value(target, cues.follow[target], round(share, 4))) is not None
         }
+        self.keyed = self._keyed_values()
         self._update_tracking()
 
     def draw_prompts(self) -> None:
@@ -306,22 +326,23 @@ class SceneMixer:
         try:
             self._draw_mixed(draw)
         except KinectVizError as error:
-            if not (self.is_fading or self._followed):
+            if not (self.is_fading or self._followed or self.keyed):
                 raise
             self._draw_with(self.stack.values, draw)
             if not self._has_warned_of_mixing:
                 self._has_warned_of_mixing = True
                 log.warning(
-                    "A fade or `follow` has led to settings that do not work, and is passed over: %s", error
+                    "A fade, a keyframe or `follow` has led to settings that do not work, and is passed over: %s",
+                    error,
                 )
 
     def _draw_mixed(self, draw: Callable[[], object]) -> None:
-        """Draws with the `follow` rules and any running fade applied to the settings.
+        """Draws with the keyframes, the `follow` rules and any running fade applied to the settings.
 
         A fade interpolates the settings that it can. For the rest, it draws an old and a new image, and blends
         them.
         """
-        target = self._with_usable_view(self._with_followed(self.stack.values))
+        target = self._with_usable_view(self._with_driven(self.stack.values))
         share = 1.0 if self._fade is None else self._fade.share**2 * (3 - 2 * self._fade.share)
         if self._fade is not None and share >= 1:  # easing may round up to 1, where the layers' fade is over
             self._end_fade()
@@ -330,6 +351,9 @@ class SceneMixer:
             return
         self.compositor.layers.fade = share
         gliding, switched = _fade_layers(self._fade.start, self._frozen_unchecked(target), share)
+        for name in self.keyed.keys() - self._followed.keys():  # a fade would make them lag behind their keyframes
+            gliding.pop(name, None)
+            switched.pop(name, None)
         if switched:
             self._draw_with(with_changes(target, gliding | switched), draw)
             self._dissolve.keep()
@@ -373,18 +397,51 @@ class SceneMixer:
         self.compositor.layers.fade = 1.0
 
     def _update_tracking(self) -> None:
-        """Passes the tracking settings, including those that `follow` rules drive, to the source's tracker."""
-        values = {**self.stack.values, **self._followed}
+        """Passes the tracking settings, as keyframes and `follow` rules drive them, to the source's tracker."""
+        values = {**self.stack.values, **self.keyed, **self._followed}
         self.source_tracking.restore(
             {name: values[name] for name in TrackingOptions.declarations() if name in values}
         )
 
-    def _with_followed(self, values: Values) -> dict[str, Any]:
-        """Returns a copy of the values in which each setting that a `follow` rule drives has the rule's current
-        result.
+    def _keyed_values(self) -> dict[str, Any]:
+        """Returns the values that keyframes give at the playhead, by a setting's name or by `param.LAYER.NAME`."""
+        tracks = self.stack.cues.animate
+        keyed = {
+            name: setting_at(name, keyframes, self._playhead_seconds)
+            for name, keyframes in tracks.items()
+            if not name.startswith(PARAM)
+        }
+        if len(keyed) < len(tracks):
+            for key, parameter in self.parameters().items():
+                if "." in key and (value := self._keyed_parameter(key, parameter)) is not None:
+                    keyed[PARAM + key] = value
+        return keyed
+
+    def _keyed_parameter(self, key: str, parameter: Parameter) -> Any:
+        """Returns the value that keyframes give the parameter LAYER.NAME at the playhead.
+
+        It returns None if the parameter has no keyframes, or if a `follow` rule drives it.
+        """
+        cues = self.stack.cues
+        targets = PARAM + key, PARAM + key.rpartition(".")[2]
+        keyframes = next((cues.animate[target] for target in targets if target in cues.animate), None)
+        if keyframes is None or any(target in self._followed for target in targets):
+            return None
+        return parameter_at(parameter, keyframes, self._playhead_seconds)
+
+    def _unfaded_parameters(self, layer: Layer) -> dict[str, Any]:
+        """Returns the values that keyframes give a layer's parameters by name, even while the layer fades out."""
+        values = (
+            (name, self._keyed_parameter(f"{layer.name}.{name}", each)) for name, each in layer.parameters.items()
+        )
+        return {name: value for name, value in values if value is not None}
+
+    def _with_driven(self, values: Values) -> dict[str, Any]:
+        """Returns a copy of the values with the current results of the keyframes, and then of the `follow`
+        rules.
         """
         result = dict(values)
-        for target, value in self._followed.items():
+        for target, value in (self.keyed | self._followed).items():
             if not target.startswith(PARAM):
                 result[target] = value
             elif (name := target.removeprefix(PARAM)) in self.parameters():

@@ -61,6 +61,8 @@ class Layers:
         """
         self.fade = 1.0
         """The progress of the fade that `begin_fade` started, from 0 to 1."""
+        self.unfaded: Callable[[Layer], Mapping[str, Value]] = lambda layer: {}
+        """Returns those parameter values of a layer that a fade must leave as they are, by name."""
         self._gpu = gpu
         self._is_interactive = is_interactive
         self._drawn: list[Layer] = []
@@ -253,6 +255,7 @@ class Layers:
         parameters = layer.parameters
         ends = {name: end for name, end in layer.values.items() if name in parameters}
         values = {name: parameters[name].interpolated(start.get(name), end, share) for name, end in ends.items()}
+        values.update(self.unfaded(layer))
         end_weight = 1.0 if layer in self.chosen else 0.0
         return values, weight + (end_weight - weight) * share
 

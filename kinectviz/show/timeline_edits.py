@@ -1,0 +1,117 @@
+"""Implements the commands behind the timeline: keyframes of values, the starts of scenes, markers and the loop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from kinectviz.model.errors import KinectVizError
+from kinectviz.model.limits import MAX_SECONDS
+from kinectviz.settings.conditions import parse_conditions
+from kinectviz.settings.kinds import Number
+from kinectviz.settings.scenes import Scene
+from kinectviz.show.show import Show
+
+CAMERA = "camera"
+"""The target that stands for the camera's own keyframes, which the `keyframes` setting holds."""
+SAME_SECONDS = 0.004
+"""Two times that lie closer than this are the time of one keyframe."""
+SHORTEST_SCENE_SECONDS = 0.1
+
+_TIME_DIGITS = 3
+_HOLD = Number(SHORTEST_SCENE_SECONDS, MAX_SECONDS)
+
+Keyframes = Sequence[Mapping[str, Any]]
+
+
+def tracks_of(show: Show) -> dict[str, Keyframes]:
+    """Returns all of a show's keyframes by their target: the camera's first, and then those of `animate`."""
+    camera = {CAMERA: show.settings.keyframes} if show.settings.keyframes else {}
+    return {**camera, **show.cues.animate}
+
+
+def keyframe_at(keyframes: Keyframes, seconds: float) -> Mapping[str, Any] | None:
+    """Returns the keyframe that lies at this time, or None if there is none."""
+    return next((each for each in keyframes if abs(each["time"] - seconds) < SAME_SECONDS), None)
+
+
+def _set_keyframe(show: Show, target: str, value: Any) -> None:
+    """Gives a setting or `param.NAME` a keyframe at the playhead. One that is there already keeps its easing."""
+    now = round(show.source.seconds, _TIME_DIGITS)
+    keyframes = show.cues.animate.get(target, ())
+    old = keyframe_at(keyframes, now)
+    others = [each for each in keyframes if each is not old]
+    _store(show, target, [*others, {"time": now, **(old or {}), "value": value}])
+
+
+def _edit_keyframe(show: Show, target: str, seconds: float, changes: Mapping[str, Any] | None) -> None:
+    """Changes the time, the value or the easing of a target's keyframe at `seconds`. None removes the keyframe."""
+    keyframes = tracks_of(show).get(target, ())
+    if (old := keyframe_at(keyframes, seconds)) is None:
+        raise KinectVizError(f"{target} has no keyframe at {seconds:g} s.")
+    others = [each for each in keyframes if each is not old]
+    if changes and "time" in changes and keyframe_at(others, changes["time"]):
+        raise KinectVizError(f"{target} has a keyframe at {changes['time']:g} s already. Remove that one first.")
+    _store(show, target, others if changes is None else [*others, {**old, **changes}])
+
+
+def _store(show: Show, target: str, keyframes: Keyframes) -> None:
+    """Replaces all the keyframes of one target."""
+    if target == CAMERA:
+        show.stack.change({"keyframes": tuple(keyframes) or None})
+    else:
+        tracks = {name: each for name, each in {**show.cues.animate, target: keyframes}.items() if each}
+        show.stack.change({"animate": tracks or None})
+
+
+def _start_scene_at(show: Show, name: str, seconds: float | None, instead_of: float | None = None) -> None:
+    """Makes a scene begin `seconds` into the source, by an `after` condition.
+
+    That replaces the scene's `after` condition of the time `instead_of`. With `seconds` None, it is only removed.
+    """
+    on = _scene_named(show, name).on
+    names = on.names - {f"after {instead_of!r}"}
+    if seconds is not None:
+        names |= parse_conditions(f"after {max(round(seconds, _TIME_DIGITS), SHORTEST_SCENE_SECONDS)}").names
+    _retime(show, name, on=replace(on, names=names))
+
+
+def _hold_scene(show: Show, name: str, seconds: float) -> None:
+    """Makes a scene give way after this many seconds."""
+    _retime(show, name, hold=_HOLD.checked(round(seconds, _TIME_DIGITS), "hold"))
+
+
+def _scene_named(show: Show, name: str) -> Scene:
+    show.mixer.scenes.check(name)
+    return show.mixer.scenes.table[name]
+
+
+def _retime(show: Show, name: str, **timing: Any) -> None:
+    """Changes a scene's `on` or `hold`, and shows the scene that is then due at the playhead."""
+    show.mixer.retime_scenes({**show.mixer.scenes.table, name: replace(_scene_named(show, name), **timing)})
+
+
+def _scrub(show: Show, number: int) -> None:
+    """Goes to the frame set with this number, and to the scene that is due there even if another was chosen."""
+    show.mixer.has_scene_by_hand = False
+    show.camera.rejoin_path()
+    show.source.transport.seek(number)
+
+
+def _loop(show: Show, first: int, last: int) -> None:
+    """Makes a replay repeat the frame sets with the numbers from `first` to `last`."""
+    show.source.transport.loop_range = range(first, last + 1)
+
+
+TIMELINE_COMMANDS: dict[str, Callable[..., object]] = {
+    "set-keyframe": _set_keyframe,
+    "edit-keyframe": _edit_keyframe,
+    "clear-keyframes": lambda show, target: _store(show, target, ()),
+    "start-scene-at": _start_scene_at,
+    "hold-scene": _hold_scene,
+    "replace-marker": lambda show, old, new: show.annotations().replace(old, new),
+    "scrub": _scrub,
+    "loop": _loop,
+    "render-loop": lambda show: show.renders.start(show.pipeline, show.piece()),
+    "cancel-render": lambda show: show.renders.cancel(),
+}
+"""The commands that the timeline runs, each a function of a show, by name."""
