@@ -4,7 +4,6 @@ import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import closing, nullcontext
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,6 @@ from kinectviz.cli.arguments import (
 )
 from kinectviz.formats import png
 from kinectviz.model.arrays import U8Array
-from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.cues import CueOptions, is_sound_file
@@ -72,9 +70,9 @@ def run(arguments: Namespace) -> None:
 
 def render_still(pipeline: Pipeline, values: Mapping[str, Any], output: Path, start: float, frame: int) -> None:
     """Renders one frame set to a PNG file. It is number `frame`, counted from 0 at `start` seconds."""
-    from kinectviz.show.offline_render import RenderJob
+    from kinectviz.show.offline_render import RenderJob, has_alpha
 
-    with closing(RenderJob(pipeline, values, _has_alpha(values, output))) as job:
+    with closing(RenderJob(pipeline, values, has_alpha(values, output))) as job:
         png.write_png(output, job.still(start, frame))
 
 
@@ -106,40 +104,21 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
     """Renders a video or a sequence of PNGs, and returns text that tells the user what was written, such as its
     path.
     """
-    from kinectviz.formats.video.writer import usual_rate, write_video
-    from kinectviz.show.offline_render import RenderJob
+    from kinectviz.formats.video.writer import usual_rate
+    from kinectviz.show.offline_render import RenderJob, has_alpha, render_video
 
-    output, own_rate = arguments.output, SECOND / pipeline.period_ns
+    output, start, seconds = arguments.output, arguments.start, arguments.seconds
     rate = None if arguments.output_fps is None else usual_rate(arguments.output_fps)
-    if rate is None and output.suffix.lower() == ".mov":  # an editor wants a steady rate that it knows
-        rate = usual_rate(own_rate)
-        rate = rate if rate.denominator == 1001 or own_rate < 1 else Fraction(round(rate))
-    alpha, audio = _has_alpha(values, output), CueOptions.of(values).audio
     # Ctrl-C is how a video of no known length ends, so it must not cut the encoder short.
     ending = stop_requests(pipeline.feed.stop) if not pipeline.has_random_access else nullcontext()
-    with closing(RenderJob(pipeline, values, alpha)) as job, ending, only_copy(not pipeline.has_random_access):
-        pictures = job.pictures(arguments.start, arguments.seconds, rate)
-        if output.suffix.lower() == ".png":
-            return _write_sequence(output, pictures)
-        size, sound = RenderSettings.of(values).size, None if audio is None else Path(audio)
-        sound_start = pipeline.seconds_skipped(arguments.start)
-        write_video(
-            output,
-            pictures,
-            size,
-            rate or own_rate,
-            alpha=alpha,
-            sound=sound,
-            sound_start=sound_start,
-            played=job.sounds,
-        )
-    return str(output)
+    with ending, only_copy(not pipeline.has_random_access):
+        if output.suffix.lower() != ".png":
+            render_video(pipeline, values, output, start, seconds, rate)
+            return str(output)
+        with closing(RenderJob(pipeline, values, has_alpha(values, output))) as job:
+            return _write_sequence(output, job.pictures(start, seconds, rate))
 
 
 def _write_sequence(pattern: Path, pictures: Iterator[tuple[int, U8Array]]) -> str:
     count = png.write_sequence(pattern, (picture for _, picture in pictures))
     return f"{count} {'picture' if count == 1 else 'pictures'}, from {png.numbered(pattern, 0)}"
-
-
-def _has_alpha(values: Mapping[str, Any], output: Path) -> bool:
-    return RenderSettings.of(values).background == TRANSPARENT and output.suffix.lower() != ".mp4"

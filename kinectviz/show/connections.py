@@ -1,4 +1,4 @@
-"""Keeps a show connected as its options say: to OSC, MIDI and sound coming in, and to the picture going out."""
+"""Keeps a show connected as its options say: to OSC, MIDI and sound coming in, and to picture and sound out."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -16,8 +16,10 @@ from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.inputs.midi import MidiInput
 from kinectviz.show.inputs.osc import OscInput
 from kinectviz.show.inputs.sound import LiveSound, SoundFile
+from kinectviz.show.loop_render import LoopRender
 from kinectviz.show.remote import Remote
 from kinectviz.show.show import Show
+from kinectviz.show.take_speaker import TakeSpeaker
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +67,7 @@ class Slot(Generic[_Connection]):
 
 
 class Connections:
-    """Holds a show's OSC, MIDI and sound inputs, and the sender of its rendered picture.
+    """Holds a show's OSC, MIDI and sound inputs, the sender of its picture, its speaker, and its video render.
 
     Create it on the thread that draws, once the show has its GPU. A show that does not run in real time gets only
     its sound file, whatever its settings say.
@@ -79,7 +81,14 @@ class Connections:
             lambda: (options.osc_in,), lambda: OscInput(str(options.osc_in), remote, remote.is_recording)
         )
         self.midi = Slot(lambda: (options.midi_in,), lambda: MidiInput(str(options.midi_in), options, remote))
-        self.sound = Slot(lambda: (self._sound_name, cues.audio_gain), self._open_sound)
+        self.sound = Slot(lambda: (self._sound_name, cues.audio_gain, self._plays_a_take), self._open_sound)
+        self.speaker = Slot(
+            lambda: (self._plays_a_take and isinstance(self.sound.current, SoundFile) and cues.audio,),
+            lambda: TakeSpeaker(str(cues.audio)),
+            may_overlap=False,
+        )
+        self.render = LoopRender(show)
+        commands.actions |= {"render-loop": self.render.start, "cancel-render": self.render.cancel}
         self.picture = Slot(
             lambda: (
                 options.send,
@@ -90,8 +99,10 @@ class Connections:
             lambda: PictureSender(show.compositor.gpu, options, self._send_size),
             may_overlap=False,
         )
-        self._slots = (self.osc, self.midi, self.sound, self.picture) if show.is_real_time else (self.sound,)
+        every_slot = self.osc, self.midi, self.sound, self.speaker, self.picture
+        self._slots = every_slot if show.is_real_time else (self.sound,)
         with ExitStack() as parts:
+            parts.callback(self.render.close)
             for slot in self._slots:
                 parts.callback(slot.close)
                 slot.update()
@@ -105,13 +116,17 @@ class Connections:
     def follow_options(self) -> None:
         """Opens, reopens or closes each connection whose options have changed.
 
-        It also lets the picture's sender pass on a rendered picture that is waiting to go out.
+        It also lets the picture's sender pass on a rendered picture that is waiting to go out, and keeps the
+        speaker in step.
         """
         if self.picture.current is not None:
             self.picture.current.update()
         for slot in self._slots:
             with reported():
                 slot.update()
+        if self.speaker.current is not None:
+            show = self._show
+            self.speaker.current.update(show.pipeline, show.cues.audio_offset, show.show_options.mute)
 
     def receive(self) -> None:
         """Carries out the waiting OSC and MIDI messages, and gives the show the current loudness, beat and
@@ -121,8 +136,9 @@ class Connections:
             if connection is not None:
                 connection.update()
         sound = self.sound.current
+        seconds = self._show.source.seconds - self._show.cues.audio_offset
         with reported() if self._show.is_real_time else nullcontext():
-            self._show.mixer.hear(sound.at(self._show.source.seconds) if sound else SILENCE)
+            self._show.mixer.hear(sound.at(seconds) if sound else SILENCE)
         if sound is not None and sound.take_beat():
             self._show.mixer.cue_sheet.signal(BEAT)
 
@@ -144,12 +160,18 @@ class Connections:
             yield from self.picture.current.statuses()
         if self.osc.current is not None:
             yield f"OSC from {self.osc.current.address}", True
+        if self.render.is_running:
+            yield "rendering a video", True
         for device in self._devices():
             yield device.helper.status, device.helper.is_ready
 
     @property
     def _send_size(self) -> Size:
         return self._show.show_options.send_size or self._show.settings.size
+
+    @property
+    def _plays_a_take(self) -> bool:
+        return self._show.source.transport.can_seek
 
     @property
     def _sound_name(self) -> str | None:
@@ -163,6 +185,8 @@ class Connections:
 
     def _open_sound(self) -> LiveSound | SoundFile:
         name, gain = str(self._sound_name), self._show.cues.audio_gain
-        return (
-            SoundFile(name, gain, loops=self._show.is_real_time) if is_sound_file(name) else LiveSound(name, gain)
-        )
+        if not is_sound_file(name):
+            return LiveSound(name, gain)
+        # With a take, the sound ends where it does in `render`.
+        is_real_time = self._show.is_real_time
+        return SoundFile(name, gain, loops=is_real_time and not self._plays_a_take, hurries=is_real_time)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from fractions import Fraction
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 from kinectviz.model.arrays import U8Array
@@ -18,8 +19,9 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu
+from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.drawing import RenderSettings
-from kinectviz.settings.layers import effect_names
+from kinectviz.settings.layers import TRANSPARENT, effect_names
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.show import Show
 from kinectviz.sources.pipeline import Pipeline
@@ -139,11 +141,52 @@ class RenderJob:
         return sets
 
 
+def render_video(
+    pipeline: Pipeline,
+    values: Mapping[str, Any],
+    output: Path,
+    start: float,
+    seconds: float | None,
+    rate: Fraction | None = None,
+) -> None:
+    """Renders `seconds` of a source, from `start` on, to an .mp4 or a .mov with the sound that `values` name.
+
+    There are `rate` pictures a second, or by default as many as the source has.
+    """
+    from kinectviz.formats.video.writer import usual_rate, write_video
+
+    own_rate = SECOND / pipeline.period_ns
+    if rate is None and output.suffix.lower() == ".mov":  # an editor wants a steady rate that it knows
+        rate = usual_rate(own_rate)
+        rate = rate if rate.denominator == 1001 or own_rate < 1 else Fraction(round(rate))
+    alpha, cues = has_alpha(values, output), CueOptions.of(values)
+    with closing(RenderJob(pipeline, values, alpha)) as job:
+        skipped = pipeline.seconds_skipped(start)
+        write_video(
+            output,
+            job.pictures(start, seconds, rate),
+            RenderSettings.of(values).size,
+            rate or own_rate,
+            alpha=alpha,
+            sound=None if cues.audio is None else Path(cues.audio),
+            sound_start=skipped,
+            sound_offset=cues.audio_offset,
+            played=job.sounds,
+        )
+
+
+def has_alpha(values: Mapping[str, Any], output: Path) -> bool:
+    """Returns whether a render with these settings keeps its transparency in this kind of file."""
+    return RenderSettings.of(values).background == TRANSPARENT and output.suffix.lower() != ".mp4"
+
+
 def _run_up(values: Mapping[str, Any]) -> int:
     """Returns how many earlier frame sets must be drawn before an image, to bring effects and scenes up to date."""
     settings = RenderSettings.of(values)
     if values.get("scenes") or values.get("triggers") or values.get("script"):
         return sys.maxsize
     if effect_names(settings.effect) or settings.smooth_time or settings.orbit or values.get("follow"):
+        return _RUN_UP_SETS
+    if values.get("animate", {}).keys() & {"smooth_time", "orbit"}:
         return _RUN_UP_SETS
     return _CHARACTER_RUN_UP_SETS if settings.character else 0

@@ -202,7 +202,7 @@ class Renderer:
         events = () if frames is self._last_frames else frames.events
         self._last_frames = frames
         if self._sound is not None:
-            self._mixer.hear(self._sound.at(seconds))
+            self._mixer.hear(self._sound.at(seconds - self._mixer.stack.cues.audio_offset))
             if self._sound.take_beat():
                 self._mixer.cue_sheet.signal(BEAT)
         self._mixer.cue_sheet.ask_for_fingers(frames)

@@ -1,17 +1,14 @@
 """Times a show's scenes by its source, so that they are the same at a playhead however it got there."""
 
-import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.render.panes import Pane
 from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
-from kinectviz.show.scenes import SceneSequence
-from kinectviz.show.triggers.watcher import Watcher
+from kinectviz.show.scene_replay import SceneReplay
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
 from kinectviz.tracking.stage import Stage
@@ -38,6 +35,8 @@ class SceneClock(Sink):
         """The time that scenes and fades go by. It counts from the first set, and includes earlier laps."""
         self.playhead_seconds = 0.0
         """The time of the newest set, from the first."""
+        self.restarts_next_lap = False
+        """Whether the scenes are to begin the loop's next lap as after a seek. It holds for that one lap."""
         self._pipeline = pipeline
         self._is_real_time = is_real_time
         self._published: dict[int, Moment] = {}
@@ -49,9 +48,8 @@ class SceneClock(Sink):
         self._laps_ns = self._seen_at_ns = 0
         self._seeks = pipeline.transport.seeks
         self._has_jumped = False
-        self._replayed: tuple[SceneSequence, Watcher] | None = None
-        """The scenes and their watcher while they catch up with a playhead that has jumped."""
-        self._replayed_sets = 0
+        self._replayed: SceneReplay | None = None
+        """The scenes and triggers while they catch up with a playhead that has jumped."""
         self._history: list[Moment] = []
         """The moments of a stored source from its first set on, as far as a seek has needed them."""
         self._history_stage: Stage | None = None
@@ -77,7 +75,8 @@ class SceneClock(Sink):
         if self._first_ns is None:
             self._first_ns = self._last_ns = frames.time_ns
             self._first_number = frames.index
-        elif seeks != self._seeks:
+        elif seeks != self._seeks or (self.restarts_next_lap and frames.time_ns < self._last_ns):
+            self.restarts_next_lap = False
             self._has_jumped = True
             self._last_ns = frames.time_ns
             self._laps_ns = 0
@@ -115,21 +114,23 @@ class SceneClock(Sink):
         moments = [self._moments.popleft() for _ in range(len(self._moments))]
         if self._has_jumped:
             mixer.cue_sheet.restart()
-        if mixer.has_scene_by_hand or not mixer.scenes.table:
+        if mixer.has_scene_by_hand or not (mixer.scenes.table or mixer.cue_sheet.board.counters):
             self._replayed = None
         elif self._has_jumped:
-            self._replayed = (
-                SceneSequence(mixer.scenes.table, mixer.stack.cues.scene),
-                mixer.cue_sheet.new_watcher(),
-            )
-            self._replayed_sets = 0
+            self._replayed = self.new_replay(mixer)
         self._has_jumped = False
-        is_catching_up = self._replayed is not None
-        if self._replayed is not None and self._catch_up(*self._replayed, mixer.compositor.panes):
-            mixer.jump_to(self._replayed[0], self.seconds)
+        replayed, count = self._replayed, self._number - self._first_number + 1
+        is_catching_up = replayed is not None
+        if replayed is not None and replayed.play_until(count, _CATCH_UP_SECONDS):
+            mixer.jump_to(replayed.scenes, self.seconds)
+            mixer.cue_sheet.board.counters.update(replayed.board.counters)
             self._replayed = None
         wall_seconds = now_ns() / SECOND if self._is_real_time else None
         mixer.advance(shown, moments, self.seconds, run, wall_seconds, not is_catching_up, self.playhead_seconds)
+
+    def new_replay(self, mixer: SceneMixer) -> SceneReplay:
+        """Returns a replay of the mixer's scenes from the beginning of the take, whose first set must have come."""
+        return SceneReplay(mixer, self._moment_at, self._count_until)
 
     def _take_skipped(self, time_ns: int) -> list[tuple[int, Moment]]:
         """Removes and returns the (time, moment) of each frame set that the show skipped before the one at
@@ -146,20 +147,11 @@ class SceneClock(Sink):
                 self._published.pop(each, None)
         return skipped
 
-    def _catch_up(self, scenes: SceneSequence, watcher: Watcher, panes: Sequence[Pane]) -> bool:
-        """Replays the scenes' triggers toward the playhead after a seek, for at most 15 ms. Returns whether it got
-        there.
-        """
-        goes_by_people = any(scene.on.goes_by_people for scene in scenes.table.values())
-        regions = {name for scene in scenes.table.values() for name in scene.on.regions}
-        deadline = time.perf_counter() + _CATCH_UP_SECONDS
-        while self._first_number + self._replayed_sets <= self._number:
-            if time.perf_counter() > deadline:
-                return False
-            moment = self._moment_at(self._replayed_sets, goes_by_people)
-            scenes.advance(moment, watcher.see(moment, regions, panes))
-            self._replayed_sets += 1
-        return True
+    def _count_until(self, seconds: float) -> int:
+        """Returns how many of a take's frame sets come before this time."""
+        assert self._first_ns is not None
+        times_ns = self._pipeline.stored().times_ns
+        return int(times_ns.searchsorted(self._first_ns + to_ns(seconds))) - self._first_number
 
     def _moment_at(self, count: int, with_people: bool) -> Moment:
         """Returns the time, people count and events of the frame set that comes `count` after the first.

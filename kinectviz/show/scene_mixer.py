@@ -290,6 +290,7 @@ class SceneMixer:
     def _act(self, name: str, seconds: float | None, run: Callable[..., object]) -> None:
         """Runs the commands of the named trigger. One that fails is reported once, and the others still run."""
         self.acting_at = seconds
+        had_scene_by_hand = self.has_scene_by_hand
         try:
             for command, arguments in commands_of(name, self.cue_sheet.board.table[name], self.scenes.table):
                 try:
@@ -300,6 +301,8 @@ class SceneMixer:
                         log.warning("%s", error.prefixed(f"[triggers.{name}]"))
         finally:
             self.acting_at = None
+        if not self.cue_sheet.board.table[name].on.after_word("key"):  # a replay of the take finds its scene again
+            self.has_scene_by_hand = had_scene_by_hand
 
     def draw(self, draw: Callable[[], object]) -> None:
         """Gives the compositor the current settings, and calls `draw`, which must make the compositor draw.

@@ -22,7 +22,8 @@ class SceneSequence:
         self.previous: str | None = None
         self.changed_at: float | None = None
         """The time at which a trigger or a timer last led to another scene."""
-        self._held_since: float | None = None
+        self.held_since: float | None = None
+        """The time from which the current scene's `hold` counts, once it has seen a frame set."""
         self._people = HeadCount()
 
     def values_of(self, name: str | None) -> Mapping[str, Any]:
@@ -42,7 +43,7 @@ class SceneSequence:
 
     def enter(self, name: str | None) -> None:
         """Makes a scene the current one, and restarts the timer that ends it after its `hold` seconds."""
-        self._held_since = None
+        self.held_since = None
         if name != self.current:
             self.previous = self.current
             self.current = name
@@ -72,15 +73,15 @@ class SceneSequence:
         """Returns the scene to enter now. A gesture wins over the number of people, which wins over the timer."""
         if self.current is None:
             return None
-        if self._held_since is None or moment.seconds < self._held_since:
-            self._held_since = moment.seconds
+        if self.held_since is None or moment.seconds < self.held_since:
+            self.held_since = moment.seconds
         by_people = self._called_for_by_people(moment)
         for conditions in met:
             # A key's scene is chosen as the key is pressed, so that its fade also runs in a paused replay.
             if name := self.on(*(each for each in conditions if not each.startswith("key "))):
                 return name
         scene = self.table[self.current]
-        if by_people or scene.hold is None or moment.seconds - self._held_since < scene.hold:
+        if by_people or scene.hold is None or moment.seconds - self.held_since < scene.hold:
             return by_people
         if scene.then == BACK:
             earlier = [name for name in (self.previous, self.current) if name in self.table]

@@ -111,7 +111,5 @@ TIMELINE_COMMANDS: dict[str, Callable[..., object]] = {
     "replace-marker": lambda show, old, new: show.annotations().replace(old, new),
     "scrub": _scrub,
     "loop": _loop,
-    "render-loop": lambda show: show.renders.start(show.pipeline, show.piece()),
-    "cancel-render": lambda show: show.renders.cancel(),
 }
 """The commands that the timeline runs, each a function of a show, by name."""

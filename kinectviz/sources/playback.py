@@ -87,6 +87,8 @@ class Playback(Feed, Transport):
         self._now = clock
         self._clock = PlaybackClock()
         self._lead = ScreenLead()
+        self._laps_ns = 0
+        """The length of the laps of the loop before the set that was last handed on."""
         self._speed = 1.0
         self._paused = False
         self._range = range(len(index))
@@ -138,10 +140,15 @@ class Playback(Feed, Transport):
             self._range = range(first, min(max(numbers.stop, first + 1), len(self.index)))
             self.seek(self.position if self.position in self._range else first)
 
+    def playhead(self, at_ns: int) -> tuple[int, float]:
+        with self._changed:
+            return self._clock.position(at_ns) - self._laps_ns, self._speed if self._clock.running else 0.0
+
     def seek(self, number: int) -> None:
         with self._changed:
             self.position = self._sought = min(max(number, 0), len(self.index) - 1)
             self.seeks += 1
+            self._laps_ns = 0
             self._queue.clear()
             self._steps_back = False
             self._newest = None
@@ -213,6 +220,7 @@ class Playback(Feed, Transport):
         If its images were decoded, it also becomes the newest frame set for the consumer to fetch.
         """
         frames = queued.frames
+        self._laps_ns = queued.due_ns - int(self.index.times_ns[frames.index])
         self._count_people(frames)
         self._unpublished.append(frames)
         self._unseen_events = (*self._unseen_events, *frames.events)[-MAX_CARRIED_EVENTS:]

@@ -47,6 +47,13 @@ class Transport:
     def loop_range(self, numbers: range) -> None:
         pass
 
+    def playhead(self, at_ns: int) -> tuple[int, float]:
+        """Returns (the time on the source's clock that is played at the instant `at_ns`, the speed of that clock).
+
+        Unlike `position`, the time moves between frame sets. The speed is 0 while paused or waiting after a seek.
+        """
+        return 0, 0.0
+
     def seek(self, number: int) -> None:
         """Moves to the frame set with this number, or to the nearest end."""
 

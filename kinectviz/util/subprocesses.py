@@ -79,6 +79,18 @@ class Subprocess:
         self._thread = threading.Thread(target=self._run, name="kinectviz-helper", daemon=True)
         self._thread.start()
 
+    @property
+    def has_trouble(self) -> bool:
+        """Whether the child has reported a problem or has ended, and is not working again yet."""
+        return self._has_status.is_set() and not self.is_ready
+
+    def tell(self, line: str) -> None:
+        """Writes a line to the child's input. A child that has ended misses it, and is reported by `report`."""
+        if self.process is not None and self.process.stdin is not None:
+            with suppress(OSError, ValueError):  # its input is closed
+                self.process.stdin.write(f"{line}\n".encode())
+                self.process.stdin.flush()
+
     def wait_ready(self) -> None:
         """Waits for the child's first status line, and raises KinectVizError unless it says that it is ready."""
         self._has_status.wait(_START_SECONDS)
@@ -89,7 +101,7 @@ class Subprocess:
         """Logs a warning once for each new problem of the child process, and logs when it works again. Call it
         regularly.
         """
-        if self._has_status.is_set() and not self.is_ready and self.status not in self._reported:
+        if self.has_trouble and self.status not in self._reported:
             self._reported = [*self._reported[-7:], self.status]
             log.warning("%s The show goes on, and keeps trying.", self.status)
         elif self.is_ready and self._reported:
@@ -161,6 +173,17 @@ def say(kind: str, text: object) -> None:
         os.write(sys.stdout.fileno(), f"\n{kind}{text}\n".encode(errors="replace"))
     except OSError:
         os._exit(0)
+
+
+def listen_to_parent(on_line: Callable[[str], object]) -> None:
+    """Calls `on_line` on a thread with each line of a child process's input, and ends it when the parent goes."""
+
+    def listen() -> None:
+        for line in sys.stdin:
+            on_line(line)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
 
 
 def serve(work: Callable[..., object]) -> None:

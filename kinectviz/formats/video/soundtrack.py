@@ -44,7 +44,9 @@ class _Voice:
     def __init__(self, path: Path, start: int = 0) -> None:
         """Begins at the file's sample number `start`. A negative number puts silence before the sound."""
         self._frames = sound_frames(path)
-        self._waiting = np.zeros((2, max(-start, 0)), np.float32)
+        self._waiting = np.zeros((2, 0), np.float32)
+        self._silence = max(-start, 0)
+        """How many samples of silence are yet to come before the sound."""
         self.close = self._frames.close
         while start > 0 and (skipped := self.take(min(start, RATE)).shape[1]):
             start -= skipped
@@ -57,6 +59,9 @@ class _Voice:
 
     def fill(self, count: int) -> bool:
         """Decodes until `count` samples are waiting or the sound ends, and returns whether any are waiting."""
+        if (silent := min(self._silence, count - self._waiting.shape[1])) > 0:
+            self._silence -= silent
+            self._waiting = np.pad(self._waiting, ((0, 0), (0, silent)))
         while self._waiting.shape[1] < count and (frame := next(self._frames, None)):
             self._waiting = np.hstack([self._waiting, frame.to_ndarray()], dtype=np.float32)
         return self._waiting.size > 0
@@ -97,10 +102,12 @@ class Soundtrack:
         path: Path | None,
         start: float,
         played: list[tuple[float, Path]] | None = None,
+        offset: float = 0.0,
     ) -> None:
         """`played` holds the (time in seconds, file) of the other sounds, on the same clock as `start`.
 
-        The caller may add to that list as the video goes on, and the sound track empties it.
+        The caller may add to that list as the video goes on, and the sound track empties it. On that clock, the
+        file at `path` begins at `offset`.
         """
         self._file = file
         self._start = start
@@ -110,9 +117,12 @@ class Soundtrack:
         assert isinstance(stream, av.AudioStream)
         self._stream = stream
         self._written = 0
-        self._music = None if path is None else _Voice(path, round(start * RATE))
+        self._music = None if path is None else _Voice(path, round((start - offset) * RATE))
         if self._music is not None and not self._music.fill(1):
-            raise KinectVizError(f"{path} ends before {start:g} s, where the video starts. Use an earlier --start.")
+            raise KinectVizError(
+                f"{path} ends before {start:g} s, where the video starts. Use an earlier --start, or a larger "
+                "--audio-offset."
+            )
 
     def write_until(self, seconds: float) -> None:
         """Encodes the sound up to this time in the video, or to the sound's end if no others can follow."""

@@ -55,10 +55,12 @@ def write_video(
     alpha: bool = False,
     sound: Path | None = None,
     sound_start: float = 0.0,
+    sound_offset: float = 0.0,
     played: list[tuple[float, Path]] | None = None,
 ) -> None:
     """Writes (time in nanoseconds, RGB image) pairs as an .mp4 or .mov, with the `sound` file if one is given.
 
+    The video begins at the time `sound_start`, and the sound at `sound_offset`, both in seconds into the source.
     `played` lists more sounds to mix in, as `Soundtrack` describes. Each image appears at its own time. A `rate`
     that is a Fraction is kept exactly. With `alpha`, the images have four channels. Video in 4:2:0 needs an even
     width and height, so an odd one is padded by repeating the last column or row.
@@ -81,7 +83,9 @@ def write_video(
             codec.time_base, codec.color_range = time_base, ColorRange.MPEG
             codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
             is_silent = sound is None and played is None
-            soundtrack = None if is_silent else Soundtrack(file, coding.sound, sound, sound_start, played)
+            soundtrack = (
+                None if is_silent else Soundtrack(file, coding.sound, sound, sound_start, played, sound_offset)
+            )
             for time_ns, picture in pictures:
                 first_ns = time_ns if first_ns is None else first_ns
                 frame = _frame_of(np.pad(picture, ((0, down), (0, across), (0, 0)), "edge"), pixels)

@@ -48,16 +48,17 @@ class LiveSound:
 class SoundFile:
     """Gives the loudness, beat and frequency bands of an audio file at any time, decoding only as far as needed.
 
-    After its end the file is silent, or starts again if `loops` is set. Looping is for a live show, which cannot
-    wait: after a jump ahead, it reports silence until decoding has caught up.
+    Before its start and after its end the file is silent, or it starts again if `loops` is set. With `hurries` or
+    `loops`, which are for a show that cannot wait, it reports silence after a jump until decoding has caught up.
     """
 
-    def __init__(self, path: str, gain_db: float, loops: bool = False) -> None:
+    def __init__(self, path: str, gain_db: float, loops: bool = False, hurries: bool = False) -> None:
         from kinectviz.formats.video.soundtrack import RATE, sound_frames
 
         self._analysis = Analysis(RATE, gain_db)
         self._values = array("d", SILENCE)
         self._loops = loops
+        self._hurries = hurries or loops
         self._blocks = sound_frames(Path(path))
         self.close = self._blocks.close
         self._step = 0
@@ -83,7 +84,8 @@ class SoundFile:
         while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
             for values in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
                 self._values.extend(values)
-            if self._loops and first >= len(self._values) and time.perf_counter() - began > _LONGEST_READ_SECONDS:
+            is_late = self._hurries and time.perf_counter() - began > _LONGEST_READ_SECONDS
+            if is_late and first >= len(self._values):
                 return SILENCE
-        first = first % len(self._values) if self._loops else first
+        first = first % len(self._values) if self._loops and first > 0 else first
         return tuple(self._values[first : first + len(SILENCE)]) if 0 <= first < len(self._values) else SILENCE

@@ -1,0 +1,119 @@
+"""Plays a take's scenes without drawing, to find the scene at a playhead and to lay the scenes out in time."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from kinectviz.settings.conditions import Conditions
+from kinectviz.show.moments import Moment
+from kinectviz.show.scene_mixer import SceneMixer
+from kinectviz.show.scenes import SceneSequence
+from kinectviz.show.triggers.actions import commands_of
+from kinectviz.show.triggers.board import TriggerBoard
+
+_EARLY_SECONDS = 0.001
+"""How far before a condition's time the replay stops, so that rounding cannot carry it past the right frame set."""
+
+
+@dataclass(frozen=True)
+class SceneStart:
+    """The beginning of one scene in a take, and what caused it. People and triggers leave both causes None."""
+
+    name: str
+    seconds: float
+    """The time since the source's first set."""
+    after: float | None = None
+    """The seconds of the scene's own `after` condition, if that began it."""
+    held_since: float | None = None
+    """The time from which the previous scene's `hold` counted, if the end of that began this scene."""
+
+
+class SceneReplay:
+    """Plays the scenes, and the triggers that choose scenes or count, from a take's first frame set on.
+
+    Where they go by time alone, it visits only the frame sets at which something can happen.
+    """
+
+    def __init__(
+        self, mixer: SceneMixer, moment_at: Callable[[int, bool], Moment], count_until: Callable[[float], int]
+    ) -> None:
+        """`moment_at` takes a frame set's place in the take, and whether its people are needed.
+
+        `count_until` returns how many frame sets come before a time in seconds.
+        """
+        self.scenes = SceneSequence(mixer.scenes.table, mixer.stack.cues.scene)
+        triggers = mixer.cue_sheet.board.table.items()
+        self.board = TriggerBoard({name: each for name, each in triggers if each.scene or each.count or each.reset})
+        self.starts = [] if self.scenes.current is None else [SceneStart(self.scenes.current, 0.0)]
+        """The beginning of each scene so far, in the order of time."""
+        self.played = 0
+        """How many frame sets have been played or passed over."""
+        self._mixer = mixer
+        self._moment_at = moment_at
+        self._count_until = count_until
+        self._watcher = mixer.cue_sheet.new_watcher()
+        listened = [each.on for each in (*self.scenes.table.values(), *self.board.table.values())]
+        conditions = Conditions(frozenset(name for each in listened for name in each.names))
+        self._goes_by_people = any(each.goes_by_people for each in listened)
+        self._may_skip = not self._goes_by_people and not any(each.countdown for each in self.board.table.values())
+        self._regions = conditions.regions
+        self._delays = [float(each) for each in conditions.after_word("after")]
+        self._periods = [float(each) for each in conditions.after_word("every")]
+
+    def play_until(self, count: int, most_seconds: float) -> bool:
+        """Plays on until `count` frame sets are done, and returns whether it got there within `most_seconds`."""
+        deadline = time.perf_counter() + most_seconds
+        while self.played < count:
+            if time.perf_counter() > deadline:
+                return False
+            moment = self._moment_at(self.played, self._goes_by_people)
+            self._play(moment)
+            self.played += 1
+            if self._may_skip and self.played < count:
+                due = min(self._next_due(moment.seconds), self._moment_at(count - 1, False).seconds)
+                self.played = max(self.played, self._count_until(due - _EARLY_SECONDS))
+        return True
+
+    def _play(self, moment: Moment) -> None:
+        scenes, board = self.scenes, self.board
+        before, held_since = scenes.current, scenes.held_since
+        met = self._watcher.see(moment, self._regions, self._mixer.compositor.panes)
+        if scenes.advance(moment, met) and scenes.current != before:
+            self.starts.append(self._start_of_current(moment, met, held_since))
+        for name in board.advance(moment, met, before):
+            for command, arguments in commands_of(name, board.table[name], scenes.table):
+                if command in ("scene", "next-scene"):
+                    self._choose(arguments[0] if arguments else scenes.next_name(), moment)
+                elif command == "count":
+                    board.add(*arguments)
+                elif command == "reset-count":
+                    board.reset(*arguments)
+
+    def _choose(self, name: str, moment: Moment) -> None:
+        """Enters the scene that a trigger asks for."""
+        if name != self.scenes.current:
+            self.scenes.changed_at = moment.seconds
+            self.starts.append(SceneStart(name, moment.seconds))
+        self.scenes.enter(name)
+
+    def _start_of_current(
+        self, moment: Moment, met: Sequence[Collection[str]], held_since: float | None
+    ) -> SceneStart:
+        """Returns the start of the scene that this moment has just begun. `held_since` is the previous scene's."""
+        name, table = str(self.scenes.current), self.scenes.table
+        own = Conditions(table[name].on.names.intersection(each for conditions in met for each in conditions))
+        if delays := own.after_word("after"):
+            return SceneStart(name, moment.seconds, after=float(delays[0]))
+        hold = table[str(self.scenes.previous)].hold
+        is_held_out = hold is not None and held_since is not None and moment.seconds - held_since >= hold
+        return SceneStart(name, moment.seconds, held_since=held_since if is_held_out and not own.names else None)
+
+    def _next_due(self, seconds: float) -> float:
+        """Returns the first time after `seconds` at which a timer or a condition of time can change anything."""
+        times = [delay for delay in self._delays if delay > seconds]
+        times += [(math.floor(seconds / period) + 1) * period for period in self._periods]
+        if self.scenes.current is not None and (hold := self.scenes.table[self.scenes.current].hold) is not None:
+            held_since = self.scenes.held_since
+            times.append(seconds if held_since is None else held_since + hold)
+        return min(times, default=math.inf)
