@@ -31,6 +31,13 @@ class Annotations:
     pipeline: Pipeline
     job: "RecordJob | None" = None
     """The recording under way, if any. Edits then go to the take that it writes, and any thread may make them."""
+    on_edit: Callable[[str, Provenance, Provenance], object] | None = None
+    """A function that is called after each edit, with the take's name and its notes before and after the edit."""
+
+    @property
+    def take(self) -> str:
+        """The name of the recording that is edited."""
+        return self.pipeline.name if self.job is None else str(self.job.path)
 
     @property
     def provenance(self) -> Provenance:
@@ -105,11 +112,14 @@ class Annotations:
 
         An edit to the one being played is saved at once. That raises KinectVizError unless kinectviz recorded it.
         """
+        before = self.provenance
         if self.job is not None:
             self.job.edit_notes(edit)
-            return
-        edited = edit(self.pipeline.provenance)
-        self.pipeline.origin.save_notes(edited.metadata, edited.markers)
+        else:
+            edited = edit(before)
+            self.pipeline.origin.save_notes(edited.metadata, edited.markers)
+        if self.on_edit is not None:
+            self.on_edit(self.take, before, self.provenance)
 
 
 def _swapped(notes: Provenance, old: Marker | None, new: Marker | None) -> Provenance:

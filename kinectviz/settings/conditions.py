@@ -69,6 +69,12 @@ class Conditions:
         """Whether any condition is an event that only fingers give, such as a pinch."""
         return any(name in _EVENTS and name.partition(" ")[0] in _OF_FINGERS for name in self.names)
 
+    def with_area_renamed(self, words: Collection[str], name: str, new_name: str | None) -> "Conditions":
+        """Returns a copy in which each condition "WORD name" names another area, or with None is left out."""
+        used = [word for word in words if f"{word} {name}" in self.names]
+        kept = self.names - {f"{word} {name}" for word in used}
+        return Conditions(kept | {f"{word} {new_name}" for word in used if new_name}, self.crowds)
+
     def check_names(self, gestures: Collection[str], regions: Collection[str], zones: Collection[str]) -> None:
         """Raises KinectVizError if a condition names a gesture, a region or a zone that is not among these."""
         for table, used, known in (("regions", self.regions, regions), ("zones", self.zones, zones)):
@@ -106,6 +112,16 @@ def parse_conditions(on: Any) -> Conditions:
         else:
             names.add(_standard_spelling(text))
     return Conditions(frozenset(names), frozenset(crowds))
+
+
+def condition_texts(conditions: Conditions) -> list[str]:
+    """Returns conditions as an `on` key lists them, such as ["people 2+", "after 30", "clap"]."""
+    crowds, texts = conditions.crowds, []
+    for fewest in sorted(number for number in crowds if number - 1 not in crowds):
+        most = next(number for number in range(fewest, _MOST_PEOPLE + 1) if number + 1 not in crowds)
+        texts.append(f"people {fewest}{'+' if most == _MOST_PEOPLE else f'-{most}' if most > fewest else ''}")
+    timed = ("after ", "every ")
+    return texts + [name.removesuffix(".0") if name.startswith(timed) else name for name in sorted(conditions.names)]
 
 
 def conditions_met_by(event: Event) -> set[str]:

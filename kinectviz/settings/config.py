@@ -43,14 +43,7 @@ class Config:
         table = parse_toml(read_toml(path) if text is None else text, path)
         try:
             written = _take_source(table)
-            if "scenes" in table:
-                written["scenes"] = parse_scenes(table.pop("scenes"), _read_table)
-            if "triggers" in table:
-                written["triggers"] = parse_triggers(table.pop("triggers"), _read_table)
-            if "regions" in table:
-                written["regions"] = parse_regions(table.pop("regions"))
-            if "zones" in table:
-                written["zones"] = parse_zones(table.pop("zones"))
+            written |= {key: parse_tables(key, table.pop(key)) for key in SHOW_TABLES if key in table}
             written |= _read_table(table)
         except KinectVizError as error:
             raise KinectVizError(f"{path}: {shortened(str(error))}") from None
@@ -81,6 +74,15 @@ class Config:
         if withheld & set(used):
             raise UntrustedError(self.path, self.requests)
         return {name: value for name, value in self.values.items() if name not in withheld}
+
+
+def parse_tables(heading: str, tables: Any) -> dict[str, Any]:
+    """Returns the checked scenes, triggers, regions or zones by name, from the TOML tables under that heading."""
+    if heading == "scenes":
+        return parse_scenes(tables, _read_table)
+    if heading == "triggers":
+        return parse_triggers(tables, _read_table)
+    return parse_regions(tables) if heading == "regions" else parse_zones(tables)
 
 
 def with_paths(name: str, value: Any, change: Callable[[str], str]) -> Any:

@@ -2,12 +2,12 @@
 
 A layer is a sparse table of values by setting name. From the lowest to the highest, the layers are:
 
-    default < look < demo < file with flags < edits < scene < scene's edits < follow, fade
+    default < look < demo < file with flags < edits < scene < scene's edits < keyframes < follow, fade
 
 A `SettingsGroup` supplies the default and the look. `with_flags` lays the flags over the file once, as a program
 starts, and the result is one layer: a later edit to a line of the file replaces that setting's flag too.
 `SettingsStack` holds that layer and those that change while a show runs, and the show's `SceneMixer` adds the last
-two for each picture. A layer never writes into another one, so removing a layer undoes it.
+three for each picture. A layer never writes into another one, so removing a layer undoes it.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -28,7 +28,7 @@ from kinectviz.settings.viewer import ViewerOptions
 Values = Mapping[str, Any]
 """Values by setting name. In a table of changes, None asks for the default."""
 
-MERGED_TABLES = frozenset({"param", "follow", "midi"})
+MERGED_TABLES = frozenset({"param", "follow", "animate", "midi"})
 """The settings that are tables to which a flag adds entries. Any other flag replaces the file's value."""
 
 
@@ -166,6 +166,23 @@ class SettingsStack:
         unedited = with_scene(self.beneath_scene(), self._layers.scene)
         edits = self._layers.scene_edits.items()
         return {name: value for name, value in edits if value is not None and value != unedited.get(name)}
+
+    @property
+    def scene_edit_layer(self) -> Values:
+        """The user's edits to settings that the current scene controls. None stands for a hidden value."""
+        return self._layers.scene_edits
+
+    def restore(self, beneath: Values, scene: Values, scene_edits: Values) -> None:
+        """Replaces the settings beneath the scene, the scene's values and the edits to them, all in one step.
+
+        Keys that are not the stack's settings are ignored. Raises KinectVizError, and changes nothing, if the
+        result cannot work.
+        """
+        old, wanted = self._layers, _only(beneath, self.names)
+        demo, start = _only(old.demo, wanted), _only(old.start, wanted)
+        edits = {name: value for name, value in wanted.items() if value != start.get(name, demo.get(name))}
+        if (layers := _Layers(start, demo, edits, scene, scene_edits)) != old:
+            self._keep_if_valid(layers)
 
     def change(self, changes: Values) -> None:
         """Applies the user's changes together. If they cannot work, it raises KinectVizError and applies none."""

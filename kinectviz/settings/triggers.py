@@ -22,12 +22,13 @@ MAX_COUNT = 10**9
 MAX_LIST_LENGTH = 64
 MAX_NAME_LENGTH = 1000
 MAX_OSC_LENGTH = 512
+USUAL_CLIP_SECONDS = 5.0
 
 _USUAL_COUNTDOWN = 3.0
 _USUAL_COOLDOWN = 1.0
 _MAX_SAVING_NAME_BYTES = 100
-_ACTIONS = ("scene", "set", "toggle", "count", "reset", "sound", "osc", "photo", "clip")
-_NEEDED_BY = {
+ACTIONS = ("scene", "set", "toggle", "count", "reset", "sound", "osc", "photo", "clip")
+NEEDED_BY = {
     "osc-to": ("osc",),
     "seconds": ("clip",),
     "max-files": ("photo", "clip"),
@@ -105,28 +106,35 @@ def parse_triggers(tables: Any, read: Callable[[dict[str, Any]], dict[str, Any]]
     return triggers
 
 
+def usual_timing(on: Conditions, saves: bool) -> tuple[float, float]:
+    """Returns the default (countdown, cooldown) of a trigger, in seconds. `saves` says whether it saves a photo or
+    a clip.
+    """
+    is_rhythmic = not on.crowds and all(name == BEAT or name.startswith(("key ", "every ")) for name in on.names)
+    return _USUAL_COUNTDOWN if saves else 0.0, 0.0 if is_rhythmic else _USUAL_COOLDOWN
+
+
 def _trigger(given: dict[str, Any], read: Callable[[dict[str, Any]], dict[str, Any]]) -> Trigger:
     for key in given:
-        if key.replace("-", "_") in PLAYABLE and key not in (*_ACTIONS, *_NEEDED_BY):
+        if key.replace("-", "_") in PLAYABLE and key not in (*ACTIONS, *NEEDED_BY):
             raise KinectVizError(f"cannot set '{key}' by itself. Write it as set.{key}.")
-    check_keys(given, ["on", "during", "countdown", "cooldown", *_ACTIONS, *_NEEDED_BY])
+    check_keys(given, ["on", "during", "countdown", "cooldown", *ACTIONS, *NEEDED_BY])
     table = {flag_name(key): value for key, value in given.items()}
     on = parse_conditions(table.get("on", []))
     if on == Conditions():
         raise KinectVizError("needs to say when it fires, as in on = 'hands up'.")
-    if not table.keys() & _ACTIONS:
-        raise KinectVizError(f"does nothing. Give it one of: {', '.join(_ACTIONS)}.")
-    for key, actions in _NEEDED_BY.items():
+    if not table.keys() & ACTIONS:
+        raise KinectVizError(f"does nothing. Give it one of: {', '.join(ACTIONS)}.")
+    for key, actions in NEEDED_BY.items():
         if key in table and not table.keys() & actions:
             raise KinectVizError(f"has {key}, which has no effect without {' or '.join(actions)}.")
-    is_rhythmic = not on.crowds and all(name == BEAT or name.startswith(("key ", "every ")) for name in on.names)
-    countdown = table.get("countdown", _USUAL_COUNTDOWN if table.keys() & {"photo", "clip"} else 0)
-    cooldown = table.get("cooldown", 0 if is_rhythmic else _USUAL_COOLDOWN)
+    countdown, cooldown = usual_timing(on, saves="photo" in table or "clip" in table)
+    clip_seconds = table.get("seconds", USUAL_CLIP_SECONDS)
     return Trigger(
         on=on,
         during=_names(table, "during"),
-        countdown=Number(0, 60).checked(countdown, "countdown"),
-        cooldown=Number(0, MAX_SECONDS).checked(cooldown, "cooldown"),
+        countdown=Number(0, 60).checked(table.get("countdown", countdown), "countdown"),
+        cooldown=Number(0, MAX_SECONDS).checked(table.get("cooldown", cooldown), "cooldown"),
         scene=_line(table["scene"], "scene", "a scene's name") if "scene" in table else None,
         values=_values(table.get("set", {}), read),
         toggle=tuple(map(_switch, _names(table, "toggle"))),
@@ -137,7 +145,7 @@ def _trigger(given: dict[str, Any], read: Callable[[dict[str, Any]], dict[str, A
         osc_to=_address(table["osc-to"]) if "osc-to" in table else None,
         photo=_saving(table, "photo"),
         clip=_saving(table, "clip"),
-        clip_seconds=Number(0.1, 60).checked(table.get("seconds", 5), "seconds") if "clip" in table else 0.0,
+        clip_seconds=Number(0.1, 60).checked(clip_seconds, "seconds") if "clip" in table else 0.0,
     )
 
 

@@ -17,9 +17,11 @@ from kinectviz.settings.kinds import Choice
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.stack import with_changes
 from kinectviz.settings.triggers import OscMessage
-from kinectviz.show import keyframes, rigging, saving, settings_file
+from kinectviz.show import keyframes, rigging, saving, settings_file, undo
 from kinectviz.show.empty_room import capture_empty_room
 from kinectviz.show.show import Show
+from kinectviz.show.table_edits import TABLE_COMMANDS
+from kinectviz.show.timeline_edits import TIMELINE_COMMANDS
 from kinectviz.sources.transport import Transport
 
 log = logging.getLogger(__name__)
@@ -72,6 +74,7 @@ class Commands:
             if threading.current_thread() is not self._thread:
                 raise RuntimeError(f"The command {name} must run on the thread that draws.")
             self._show.mixer.accept_assignments()
+            self._show.history.record()  # so that each command is a step of its own
         if self._show.is_real_time or name in _WITHOUT_REAL_TIME:
             self.actions[name](*arguments)
         elif name not in self._passed_over:
@@ -236,6 +239,10 @@ REMOTE_COMMANDS: dict[str, Callable[..., object]] = {
 """The commands that OSC and MIDI may run. Anyone may send them, so none opens or writes a file, or quits."""
 _COMMANDS: dict[str, Callable[..., object]] = {
     **REMOTE_COMMANDS,
+    **TIMELINE_COMMANDS,
+    **TABLE_COMMANDS,
+    "undo": undo.undo,
+    "redo": undo.redo,
     "set": _set,
     "set-many": _set_many,
     "set-parameters": lambda show, values: show.effects.set_parameters(values),

@@ -94,10 +94,11 @@ class ShowLoop:
 
         It waits up to `timeout` seconds for frames.
         """
-        self.file.update()
-        self.connections.follow_options()
-        self.show.update(timeout)
-        self._before_picture()
+        with self.show.history.unattended():
+            self.file.update()
+            self.connections.follow_options()
+            self.show.update(timeout)
+            self._before_picture()
         if self._heartbeat is not None and not self._heartbeat.beat(self._has_driver_hung()):
             self.quit()
 

@@ -115,7 +115,8 @@ class Remote:
 
     def assign_midi(self, control: str, target: str) -> None:
         """Maps a MIDI control to the setting or command `target`, replacing its old entry in the `midi` table."""
-        self._commands.run("set", "midi", self._show.show_options.midi | {control: target})
+        with self._show.history.unattended(False):  # the operator asked for it, with the Learn button
+            self._commands.run("set", "midi", self._show.show_options.midi | {control: target})
 
     def _run(self, word: str, words: list[str]) -> None:
         """Switches to the scene that `words` name if `word` is "scene". Otherwise it runs `words` as a command."""

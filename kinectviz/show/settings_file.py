@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.15
 _ONLY_AT_THE_START = {"window", "kiosk", "record", "sensors", *SourceOptions.declarations()}
 _LOADED = {*PLAYABLE, *CueOptions.declarations(), *SHOW_TABLES, "midi"}
 """What loading another file replaces. The show's connections stay as they are."""
-_SAVED = {*PLAYABLE, "osc", "follow", "send", "osc_in", "midi", "midi_in", "audio", "idle_take"}
+_SAVED = {*PLAYABLE, *CueOptions.declarations(), "osc", "send", "osc_in", "midi", "midi_in", "idle_take"}
 """What saving removes from the file if it is not set. The other keys may be for another source or command."""
 
 
@@ -50,6 +50,7 @@ def save_settings(show: Show, name: str | Path | None = None) -> None:
         if scenes.current in table:
             scenes.table = table
     _use_file(show, path)
+    show.history.mark_saved()
     log.info("Saved %s. Open it again with --config.", path)
 
 
@@ -63,6 +64,7 @@ def load_settings(show: Show, name: str) -> None:
     note_origins(file.origins(used))
     show.mixer.load({key: values.get(key) for key in _LOADED})
     _use_file(show, path)
+    show.history.clear()
     show.camera.go_to(show.settings.camera)
     if has_source:
         _open_source(show, values)

@@ -20,6 +20,7 @@ from kinectviz.settings.drawing import DEMO_LOOK, has_something_for, shows_infra
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show.effect_choice import EffectChoice
+from kinectviz.show.history import History, NotesEdit, Snapshot
 from kinectviz.show.now_playing import NowPlaying
 from kinectviz.show.osc_out import OscOut
 from kinectviz.show.recorder import ShowRecorder
@@ -40,6 +41,8 @@ log = logging.getLogger(__name__)
 _ANIMATION_INTERVAL = 1 / 250
 """The shortest time between two pictures of one frame set. With vsync, the display sets the pace."""
 _SOFTWARE_ANIMATION_INTERVAL = 1 / 15
+_OF_THE_WINDOW = ("fullscreen", "panel", "panel_window")
+"""Changing these settings is a way of looking at a show, and so is no step to undo."""
 
 
 class Show:
@@ -85,12 +88,14 @@ class Show:
         self.outlets = Outlets(is_real_time)
         is_unattended = self.show_options.kiosk and self.show_options.record
         self.recorder = ShowRecorder(pipeline, self.options, is_unattended)
+        self.history = History(self.snapshot)
         if not is_real_time:
             return
         try:
             self.idle.follow_options()
             self.osc.connect(self.osc_options)
-            self._adapt_to_source()
+            with self.history.unattended():
+                self._adapt_to_source()
             if self.show_options.record:
                 self.recorder.start()  # first, so that the take has the source's first sets
             self.sources.start()
@@ -172,9 +177,23 @@ class Show:
         """
         return self.source_options.given() | self.stack.beneath_scene()
 
+    def piece_values(self) -> dict[str, Any]:
+        """Returns `values`, together with the scenes, triggers, regions and zones under their headings."""
+        return {**self.values(), "scenes": self.mixer.scenes.table, **self.mixer.cue_sheet.tables}
+
+    def window_values(self) -> dict[str, Any]:
+        """Returns the chosen settings that a `snapshot` leaves out, such as `fullscreen`, by name."""
+        return {name: value for name, value in self.stack.beneath_scene().items() if name in _OF_THE_WINDOW}
+
+    def snapshot(self) -> Snapshot:
+        """Returns all that the operator can change and undo, other than a take's markers and metadata."""
+        values = {name: value for name, value in self.piece_values().items() if name not in _OF_THE_WINDOW}
+        scene, poses = self.mixer.scenes.current, dict(self.pipeline.provenance.sensors)
+        return Snapshot(values, scene, self.stack.scene_edit_layer, poses, self.pipeline.name)
+
     def annotations(self) -> Annotations:
         """Returns the markers and metadata of the recording that is being made, or else of the one that plays."""
-        return Annotations(self.pipeline, self.recording)
+        return Annotations(self.pipeline, self.recording, lambda *edit: self.history.record_notes(NotesEdit(*edit)))
 
     def can_show(self, view: str) -> bool:
         """Returns whether the source has a stream that this view can display.

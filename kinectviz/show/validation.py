@@ -65,6 +65,13 @@ def check_piece(values: Mapping[str, Any]) -> None:
         raise KinectVizError(f"No scene has an effect with the parameter '{key}'. {suggestion(key, offered)}")
 
 
+def offered_parameters(values: Mapping[str, Any]) -> set[str]:
+    """Returns the keys, as NAME and as LAYER.NAME, of the parameters that the layers of any scene have."""
+    base, read_once = RenderSettings.of(values).given(), cache(parameters_of)
+    pictures = (RenderSettings.of(with_scene(base, scene.values)) for scene in values["scenes"].values())
+    return {key for settings in pictures for key in parameters_by_key(read_parameters(settings, read_once))}
+
+
 def _check_conditions(values: Mapping[str, Any]) -> None:
     """Raises KinectVizError if a scene or a trigger waits for a gesture, a region or a zone that does not exist."""
     tables = [values, *(each.values for key in ("scenes", "triggers") for each in values.get(key, {}).values())]
