@@ -121,7 +121,9 @@ def condition_texts(conditions: Conditions) -> list[str]:
         most = next(number for number in range(fewest, _MOST_PEOPLE + 1) if number + 1 not in crowds)
         texts.append(f"people {fewest}{'+' if most == _MOST_PEOPLE else f'-{most}' if most > fewest else ''}")
     timed = ("after ", "every ")
-    return texts + [name.removesuffix(".0") if name.startswith(timed) else name for name in sorted(conditions.names)]
+    return texts + [
+        name.removesuffix(".0") if name.startswith(timed) else name for name in sorted(conditions.names)
+    ]
 
 
 def conditions_met_by(event: Event) -> set[str]:

@@ -185,7 +185,9 @@ class History:
 
 
 def _joined(first: Step, second: Step) -> Step | None:
-    """Returns one step that does what two do, without what others changed between them, or None if there is none."""
+    """Returns one step that does what two do, without what others changed between them, or None if there is
+    none.
+    """
     if first.notes and second.notes and first.notes.take == second.notes.take:
         return replace(first, notes=replace(first.notes, after=second.notes.after))
     if first.notes or second.notes or first.after.scene != second.before.scene:

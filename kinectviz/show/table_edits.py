@@ -205,4 +205,6 @@ TABLE_COMMANDS: dict[str, Callable[..., object]] = {
     for heading in SHOW_TABLES
     for command in (add, change, rename, remove)
 }
-"""The commands `add-scene`, `change-scene`, `rename-scene` and `remove-scene`, and the same for the other tables."""
+"""The commands `add-scene`, `change-scene`, `rename-scene` and `remove-scene`, and the same for the other
+tables.
+"""
