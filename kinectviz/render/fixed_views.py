@@ -40,13 +40,8 @@ def view_from_above(surface: Surface, mirror: bool) -> FixedView:
 
     A surface that was given fills the pane from corner to corner. One that was found keeps its proportions.
     """
-    top_left, top_right, bottom_right, bottom_left = surface.corners
     normal = surface.plane[:3]
-    right = top_right - top_left + bottom_right - bottom_left
-    right = right - normal * (right @ normal)
-    right /= np.linalg.norm(right)
-    up = np.cross(normal, right)
-    up *= np.sign(up @ (top_left + top_right - bottom_left - bottom_right))
+    right, up = surface.axes
     axes = np.array([-right if mirror else right, up, -normal])
     eye_from_camera = rigid(axes, -axes @ (surface.point_at((0.5, 0.5)) + EYE_HEIGHT * normal))
     rays = moved(surface.corners, eye_from_camera)[:, :2] / EYE_HEIGHT

@@ -18,11 +18,12 @@ from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import HAND_POINT_COUNT, WRIST, Hand
 from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.poses import moved, rigid
 from kinectviz.model.surface import Surface
 from kinectviz.render.colormaps import PERSON_COLORS
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Inputs
-from kinectviz.tracking.ground import GroundFinder
+from kinectviz.render.surface_finder import SurfaceFinder
 
 MAX_FINGERED_HANDS = 2 * MAX_PLAYERS
 
@@ -46,7 +47,18 @@ _RESULT_OF_UNIFORM: dict[str, Result] = {
     "blob_count": "blobs",
     "touch_count": "touches",
 }
-_SURFACE_UNIFORMS = ("has_surface", "surface_size", "surface_plane", "surface_from_camera", "camera_from_surface")
+_SURFACE_UNIFORMS = (
+    "has_surface",
+    "surface_size",
+    "surface_plane",
+    "surface_from_camera",
+    "camera_from_surface",
+    "surface_extent",
+    "spot_from_camera",
+    "camera_from_spot",
+    "cell_count",
+    "cell_meters",
+)
 _NO_SURFACE = Surface([(-2, 1.5, 4), (2, 1.5, 4), (2, -1.5, 4), (-2, -1.5, 4)])
 """The wall that effects get when there is no surface, so that their sums stay finite."""
 
@@ -60,11 +72,11 @@ class FoundBuffer:
         self._frames: FrameSet | None = None
         self._earlier: FrameSet | None = None
         self._is_sent = False
-        self._grounds = GroundFinder()
+        self._surfaces = SurfaceFinder()
 
     def forget(self) -> None:
         """Discards the floor that was found, because the source is changing."""
-        self._grounds = GroundFinder()
+        self._surfaces = SurfaceFinder()
 
     def inputs(self, frames: FrameSet, is_read: Callable[[str], bool]) -> Inputs:
         """Returns the uniforms of shaders/lib/found.glsl for a frame set, and asks its source for what effects use.
@@ -75,9 +87,7 @@ class FoundBuffer:
         for uniform, result in _RESULT_OF_UNIFORM.items():
             if is_read(uniform):
                 frames.demand.note_read(result)
-        surface = frames.surface
-        if surface is None and any(map(is_read, _SURFACE_UNIFORMS)) and (ground := self._grounds.ground(frames)):
-            surface = ground.surface
+        surface = self._surfaces.surface(frames) if any(map(is_read, _SURFACE_UNIFORMS)) else frames.surface
         if frames is not self._frames:
             last = self._frames
             self._earlier = last if last and 0 < frames.time_ns - last.time_ns <= _LONGEST_STEP_NS else None
@@ -169,11 +179,25 @@ def _velocity(start: F32Array, end: F32Array, seconds: float) -> F32Array:
     return velocity if np.linalg.norm(velocity, axis=-1).max() < _FASTEST else np.zeros_like(end)
 
 
+def spot_from_camera(surface: Surface) -> F64Array:
+    """Returns the 4x4 rigid map from camera space to meters to the right, up and above a surface.
+
+    They count from the bottom left corner of the smallest such rectangle around the surface.
+    """
+    axes = np.array([*surface.axes, surface.plane[:3]])
+    left, bottom, _ = (surface.corners @ axes.T).min(axis=0)
+    return rigid(axes, (-left, -bottom, surface.plane[3]))
+
+
 @lru_cache(maxsize=1)
 def _surface_inputs(surface: Surface) -> Inputs:
-    """Returns the uniforms that give a surface's size and plane, and map positions to places on it and back."""
+    """Returns the uniforms that give a surface's size and plane, and map positions to its places and spots."""
     surface_from_camera = np.vstack([surface.place_from_camera, surface.plane])
+    to_spot = spot_from_camera(surface)
     return {
+        "surface_extent": tuple(moved(surface.corners, to_spot)[:, :2].max(axis=0).tolist()),
+        "spot_from_camera": to_spot.T.astype(np.float32).tobytes(),
+        "camera_from_spot": np.linalg.inv(to_spot).T.astype(np.float32).tobytes(),
         "surface_size": surface.size,
         "surface_plane": tuple(surface.plane.tolist()),
         "surface_from_camera": surface_from_camera.T.astype(np.float32).tobytes(),

@@ -40,7 +40,7 @@ def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, 
 
 def effect_library() -> list[str]:
     """Returns the include names of the library files that are compiled in ahead of effects."""
-    return ["lib/effect.glsl", *_INCLUDE.findall(_read("lib/effect.glsl")), "lib/image.glsl"]
+    return ["lib/effect.glsl", *_INCLUDE.findall(_read("lib/effect.glsl")), "lib/image.glsl", "lib/grid.glsl"]
 
 
 def declared_uniforms(source: str) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from kinectviz.settings.kinds import Choice
 
 _BARE = {"cloud": False, "skeleton": False, "grid": False, "legend": False, "remove_flying": True}
+_FROM_ABOVE = {**_BARE, "camera": "above"}
 _FAINT_BODY = {
     "aura.flames": 0.0,
     "aura.rim": 0.4,
@@ -69,6 +70,9 @@ LOOKS: dict[str, dict[str, Any]] = {
         "background": (0.015, 0.005, 0.035),
         "param": {**_FAINT_BODY, "fingers.wrist_color": (0.35, 0.15, 1.0), "fingers.tip_color": (0.4, 0.6, 1.0)},
     },
+    "pond": {**_FROM_ABOVE, "effect": "water"},
+    "autumn": {**_FROM_ABOVE, "effect": ("lawn", "leaves")},
+    "sandbox": {**_FROM_ABOVE, "effect": "sand"},
 }
 """Each look's settings, in their stored form. The user's own `param` entries replace a look's one by one."""
 

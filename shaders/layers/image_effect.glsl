@@ -1,5 +1,5 @@
 // Calls one of an image effect's functions for one texel.
-#include "lib/image.glsl"
+#include "lib/grid.glsl"
 #include "effect"
 
 uniform float step_seconds;
@@ -17,6 +17,14 @@ vec4 result(vec2 pixel) {
     return bounded(paint(uv), 64.0);
 #elif defined(JOB_REMEMBER)
     return bounded(remember(uv, step_seconds), 60000.0);
+#elif defined(JOB_SENSE_CELL)
+    return bounded(sense_cell(ivec2(pixel), step_seconds), 60000.0);
+#elif defined(JOB_SUMMARIZE_CELLS)
+    return bounded(summarize_cells(step_seconds), 60000.0);
+#elif defined(JOB_STEP_CELL)
+    return bounded(step_cell(ivec2(pixel), step_seconds), 60000.0);
+#elif defined(JOB_FINISH_CELL)
+    return bounded(finish_cell(ivec2(pixel)), 60000.0);
 #else
     // Each part of the velocity lies on its own side of the cell, and none crosses a wall.
     vec2 sides;

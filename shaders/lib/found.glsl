@@ -21,6 +21,9 @@ uniform vec2 surface_size;        // meters
 uniform vec4 surface_plane;       // its normal, toward the sensor, and the sensor's distance from it
 uniform mat4 surface_from_camera;  // to homogeneous places in xyz
 uniform mat4 camera_from_surface;
+uniform vec2 surface_extent;  // the meters across and up the rectangle around it
+uniform mat4 spot_from_camera;
+uniform mat4 camera_from_spot;
 
 // A person who was found in depth alone.
 struct Blob {
@@ -76,4 +79,21 @@ vec3 point_on_surface(vec2 place) {
 // Returns the meters from the surface to a position, which are positive on the sensor's side.
 float height_above_surface(vec3 position) {
     return dot(surface_plane, vec4(position, 1.0));
+}
+
+// Returns a position's spot in xy, and its height above the surface in z. A spot is the meters to the right and up
+// from the bottom left corner of the rectangle around the surface.
+vec3 to_spot(vec3 position) {
+    return (spot_from_camera * vec4(position, 1.0)).xyz;
+}
+
+// Returns the position in camera space that is this many meters above a spot.
+vec3 from_spot(vec2 spot, float height) {
+    return (camera_from_spot * vec4(spot, height, 1.0)).xyz;
+}
+
+// Returns whether a spot lies within the surface's corners.
+bool is_on_surface(vec2 spot) {
+    vec2 place = place_on_surface(from_spot(spot, 0.0));
+    return all(lessThan(abs(place - 0.5), vec2(0.501)));
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import moderngl
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.effects.effect_file import EffectFile
+from kinectviz.render.effects.effect_file import GRID_FUNCTIONS, EffectFile
 from kinectviz.render.effects.texel_pass import pass_shaders
 from kinectviz.render.effects.watched_file import SAVING_SECONDS, SaveMark, save_mark
 from kinectviz.render.gl.gpu import Gpu
@@ -17,7 +17,7 @@ from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
 log = logging.getLogger(__name__)
 
 _VARYINGS = ("next_motion", "next_life", "next_extra")
-_IMAGE_JOBS = ("stir", "remember", "paint")
+_IMAGE_JOBS = (*GRID_FUNCTIONS, "stir", "remember", "paint")
 
 _Variant = tuple[str, tuple[str, ...], bool]
 """A job, its defines, and whether it is a compute shader."""
@@ -58,7 +58,7 @@ class Effect:
         """The names of the shader programs that the effect needs.
 
         A particle effect has "step", which simulates, and a shape to draw, such as "streaks". An image effect has
-        those of the functions "stir", "remember" and "paint" that its file defines. A Shadertoy shader has
+        those of "stir", "remember", "paint" and the grid's functions that its file defines. A Shadertoy shader has
         "shadertoy".
         """
         return _jobs(self.file)
@@ -165,6 +165,8 @@ def _particle_shaders(job: str, is_compute: bool) -> tuple[str, ...]:
     """
     if job == "step":
         return ("particles/step.comp" if is_compute else "particles/step.vert",)
+    if job == "decals":
+        return "particles/decal.vert", "particles/decal.geom", "particles/decal.frag"
     if job != "streaks":
         return "particles/shape.vert", "particles/shape.geom", "particles/shape.frag"
     if is_compute:

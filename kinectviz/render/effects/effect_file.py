@@ -23,6 +23,8 @@ from kinectviz.util.addresses import is_network_path
 from kinectviz.util.text_files import read_text
 
 MAX_IMAGES = 4
+GRID_FUNCTIONS = ("sense_cell", "summarize_cells", "step_cell", "finish_cell")
+"""The functions by which an image effect runs a simulation on the surface."""
 
 _FIRST_LINE = 10_000_001
 """The user's lines are numbered from here, which marks them in any driver's log."""
@@ -32,11 +34,13 @@ _PARTICLE_FUNCTIONS = {
     "shade": "vec4 shade(Particle p)",
 }
 _PAINT = "vec4 paint(vec2 uv)"
-_PRAGMAS = {"draw": ("streaks", "dots", "sprites", "cubes", "balls"), "blend": BLENDS}
+_PAINT_DECAL = "vec4 paint_decal(vec2 across, float pixel, vec3 color, vec3 data, float seed)"
+_PRAGMAS = {"draw": ("streaks", "dots", "sprites", "cubes", "balls", "decals"), "blend": BLENDS}
 """The choices of each `#pragma`. The first choice is the default."""
 _ONLY_FOR_FRAGMENTS = re.compile(r"\b(?:dFd[xy]|fwidth|gl_FragCoord|discard)\b")
 _LIFETIME = Parameter("float", 2.0, 0.1, 10, "seconds that a particle lives at most")
 _TRAIL = Parameter("float", 0.05, 0, 1, "seconds over which light fades")
+_CELL_SIZE = Parameter("float", 0.01, 0.002, 0.2, "meters along a side of the simulation's cells")
 _UNREAD_PICTURES = (".svg", ".pdf", ".ai", ".eps", ".psd", ".heic", ".avif", ".exr", ".tga")
 MAX_EFFECT_BYTES = 2**20
 MAX_EFFECT_FILES = 64
@@ -57,7 +61,18 @@ _EXAMPLES = {
 _PREFIX = "users0"
 """The prefix for an effect's own names. It has no underscore, because GLSL reserves names with two in a row."""
 
-_SHARED = {"spawn", "update", "shade", "style", "paint", "remember", "stir", "lifetime"}
+_SHARED = {
+    "spawn",
+    "update",
+    "shade",
+    "style",
+    "paint",
+    "remember",
+    "stir",
+    "lifetime",
+    "paint_decal",
+    *GRID_FUNCTIONS,
+}
 """The names that an effect declares for the engine to use, which never get the prefix."""
 _MACRO = re.compile(r"^\s*#\s*define\s+(\w+)", re.MULTILINE)
 _NAME = re.compile(r"(?P<mark>[.#]\s*)?\b(?P<name>[A-Za-z_]\w*)(?=\s*(?P<next>\S?))")
@@ -107,6 +122,7 @@ class EffectFile:
         self.is_shadertoy = shadertoy_source.is_shadertoy(self._code)
         self.is_image = self.is_shadertoy or (self.has("paint") and not self.has("spawn"))
         self.shape = "" if self.is_image else self._pragma("draw")
+        self.has_grid = self.is_image and not self.is_shadertoy and any(map(self.has, GRID_FUNCTIONS))
         self.is_born_anywhere = bool(re.search(r"\bbool\s+spawn\s*\([^,()]*\)", self._code))
         self.is_born_anywhere &= not re.search(r"\bbool\s+spawn\s*\([^,()]*,", self._code)
         self.needs_fragments = self.is_shadertoy or (self.is_image and bool(_ONLY_FOR_FRAGMENTS.search(self._code)))
@@ -120,6 +136,8 @@ class EffectFile:
                     f"{path} has no {name} function. Particles need `{signature}`; an image needs `{_PAINT}` "
                     f"or `{shadertoy_source.SIGNATURE}`."
                 )
+        if self.shape == "decals" and not self.has("paint_decal"):
+            raise KinectVizError(f"{path} draws decals, so it needs `{_PAINT_DECAL}`.")
         implied = {name: each for name, each in self._engine_parameters().items() if name not in self.parameters}
         if self.is_shadertoy:
             channels = shadertoy_source.channels_in(self._code, self.parameters)
@@ -164,12 +182,14 @@ class EffectFile:
     def _engine_parameters(self) -> dict[str, Parameter]:
         """Returns, by name, the built-in parameters that an effect of this kind has without declaring them.
 
-        The renderer itself reads them: `glow` for every effect, `lifetime` for particles, and `trail` for streaks.
+        The renderer itself reads them: `glow` for every effect, `lifetime` for particles, `trail` for streaks, and
+        `cell_size` for a simulation on the surface.
         """
         is_light = self.shape == "streaks"
         return {
             **({} if self.is_image else {"lifetime": _LIFETIME}),
             **({"trail": _TRAIL} if is_light else {}),
+            **({"cell_size": _CELL_SIZE} if self.has_grid else {}),
             "glow": Parameter("float", float(is_light), 0, 4, "the strength of the bloom"),
         }
 

@@ -8,6 +8,7 @@ from kinectviz.render.effects.bloom import LayerBlender
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext, eye_inputs
 from kinectviz.render.effects.pane_textures import fitted
+from kinectviz.render.effects.surface_grid import SurfaceGrid
 from kinectviz.render.effects.texel_pass import engine_pass, prefers_compute, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size
@@ -28,13 +29,15 @@ class ImageEffect:
     """Draws an image effect, which is one that paints every pixel and has no particles.
 
     It runs the effect's GLSL functions: `stir` drives a fluid simulation, `remember` updates a texture that lasts
-    between frames, and `paint` gives the colors. In a split view it covers only the first pane.
+    between frames, and `paint` gives the colors. `grid` runs those that simulate on the surface. In a split view it
+    covers only the first pane.
     """
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
         self._blender = LayerBlender(gpu)
         self._flow = Flow(gpu)
+        self.grid = SurfaceGrid(gpu)
         self._picture, self._memory = (PingPong(gpu, RGBA16F, smooth=True) for _ in range(2))
         self._drawn_ns: int | None = None
         self._seconds = _FIRST_STEP
@@ -74,6 +77,8 @@ class ImageEffect:
         if elapsed > 0:  # while time stands still, the same picture is painted again from the same last one
             self._picture.swap()
         inputs["last_picture"] = self._picture.older.texture
+        if effect.file.has_grid:
+            inputs |= self.grid.advance(effect_context, programs, inputs, numbers["cell_size"], clear)
         steps = min(
             math.ceil(elapsed / _LONGEST_STEP), _MOST_STEPS // 2 if effect_context.must_hurry else _MOST_STEPS
         )
@@ -98,7 +103,7 @@ class ImageEffect:
         self._blender.blend(blend_inputs)
 
     def release(self) -> None:
-        for part in (self._blender, self._flow, self._picture, self._memory):
+        for part in (self._blender, self._flow, self.grid, self._picture, self._memory):
             part.release()
 
 

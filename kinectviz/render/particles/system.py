@@ -245,7 +245,7 @@ class ParticleSystem:
     def _draw_shapes(
         self, effect_context: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
     ) -> None:
-        """Draws the particles as dots, sprites, cubes or balls.
+        """Draws the particles as dots, sprites, decals, cubes or balls.
 
         Solid shapes are depth-tested, and the others blended.
         """
@@ -257,9 +257,8 @@ class ParticleSystem:
             self._gpu.blend_over()
         for pane, program in drawers:
             self._shapes.use(pane.rect)
-            program.set(
-                inputs, eye_inputs(pane), effect_context.cloud, sprite_image=inputs.get(uniform_name("sprite"))
-            )
+            sprite = {"sprite_image": inputs.get(uniform_name("sprite"))}
+            program.set(inputs, eye_inputs(pane), effect_context.cloud, sprite)
             self.pool.draw(program)
 
 
