@@ -40,6 +40,8 @@ log = logging.getLogger(__name__)
 
 _OPTIONS = dict.fromkeys(name for kind in EXPORTS.values() for name in kind.options)
 _FILES = ", ".join(kind for kind in EXPORTS if kind != FOLDER)
+_OTHER_TABLES = ("fingers", "blobs", "touches")
+"""The settings whose flags ask for a table of something other than joints."""
 _FOR_JOINTS = ("smooth", "fill_gaps", "lowpass", "resample", "angles", "zero_angles")
 _SWITCHES = {
     "--smooth": "the viewer's smoothed joints, which lag; for measuring, use --lowpass",
@@ -91,7 +93,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     for flag, help_text in _SWITCHES.items():
         parser.add_argument(flag, action="store_true", default=None, help=help_text)
-    add_settings(parser, common="fingers blobs")
+    add_settings(parser, common=" ".join(_OTHER_TABLES))
     parser.set_defaults(usage_error=parser.error)
 
 
@@ -131,9 +133,9 @@ class _Batch:
         self.sources = sources
         self.rows: list[Row] = []
         self._arguments = arguments = Namespace(**vars(arguments), source=sources[0])
-        # Only a flag asks for a table of fingers or blobs. A show's settings must not change what a table holds.
-        arguments.blobs = getattr(arguments, "blobs", None) or None
-        arguments.fingers = getattr(arguments, "fingers", None) or None
+        # Only a flag asks for one of these tables. A show's settings must not change what a table holds.
+        for name in _OTHER_TABLES:
+            setattr(arguments, name, getattr(arguments, name, None) or None)
         self._kind = None if arguments.output is None else _kind_of(arguments.output)
         self._written: dict[str, str] = {}
         _check_flags(arguments, self._kind)
@@ -154,7 +156,7 @@ class _Batch:
         arguments = Namespace(**vars(self._arguments) | {"source": source})
         shown = shown_name(source)
         chosen = {each.name: getattr(arguments, each.name) for each in fields(Export)[1:]}
-        values = settings_from(arguments) | {"fingers": bool(arguments.fingers), "blobs": bool(arguments.blobs)}
+        values = settings_from(arguments) | {name: bool(getattr(arguments, name)) for name in _OTHER_TABLES}
         with pipeline_from(arguments, values).prepare() as pipeline:
             job = Export(pipeline, **chosen)
             kind = None if self._kind is None else EXPORTS[self._kind]
@@ -254,10 +256,11 @@ def _check_flags(arguments: Namespace, kind: str | None) -> None:
     for name in _FOR_JOINTS if arguments.fingers and not arguments.summary else ():
         if getattr(arguments, name) is not None:
             raise KinectVizError(f"--{flag_name(name)} applies to joints, not to --fingers. Leave it out.")
-    for name in (*_FOR_JOINTS, "body", "summary", "fingers") if arguments.blobs else ():
-        if getattr(arguments, name) is not None:
+    tracks = "touches" if arguments.touches else "blobs" if arguments.blobs else None
+    for name in (*_FOR_JOINTS, "body", "summary", *_OTHER_TABLES) if tracks else ():
+        if name != tracks and getattr(arguments, name) is not None:
             raise KinectVizError(
-                f"--{flag_name(name)} does not apply to a table of --blobs. Leave one of them out."
+                f"--{flag_name(name)} does not apply to a table of --{tracks}. Leave one of them out."
             )
     if arguments.zero_angles is not None and kind == ".csv" and not (arguments.angles or arguments.summary):
         raise KinectVizError("--zero-angles changes angles, and this table has none. Add --angles.")

@@ -56,6 +56,7 @@ class Export:
     register: bool | None = None
     fingers: bool | None = None
     blobs: bool | None = None
+    touches: bool | None = None
 
     @cached_property
     def people(self) -> BodyTracks:

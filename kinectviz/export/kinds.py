@@ -9,10 +9,10 @@ from typing import Literal
 import numpy as np
 
 from kinectviz.analysis.report.writer import write_report
-from kinectviz.export.blob_table import export_blobs
 from kinectviz.export.hand_table import export_hands
 from kinectviz.export.job import Export
 from kinectviz.export.tables import export_table
+from kinectviz.export.track_tables import export_blobs, export_touches
 from kinectviz.formats.bvh.writer import write_bvh
 from kinectviz.formats.c3d.writer import write_c3d
 from kinectviz.formats.export_record import ExportRecord, has_record
@@ -109,11 +109,13 @@ def _points(job: Export) -> tuple[F64Array, float, ExportRecord]:
 
 
 def _table(job: Export) -> Written:
-    """Writes the joints as a CSV table, or with --fingers the hands, or with --blobs the tracks. It returns (a few
+    """Writes the joints as a CSV table, or else the --fingers, --blobs or --touches. It returns (a few
     words on what was written, a description of how the export was made).
     """
     if job.blobs:
         return export_blobs(job)
+    if job.touches:
+        return export_touches(job)
     return export_hands(job) if job.fingers else export_table(job)
 
 
@@ -230,7 +232,9 @@ _MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero
 MEASURING = ("zero_angles", "direction")
 """The options of a report that a summary takes too, whatever else is exported."""
 EXPORTS = {
-    ".csv": ExportKind(_table, (*_MOTION, "angles", "zero_angles", "fingers", "blobs"), ("camera", "floor")),
+    ".csv": ExportKind(
+        _table, (*_MOTION, "angles", "zero_angles", "fingers", "blobs", "touches"), ("camera", "floor")
+    ),
     ".bvh": ExportKind(_bvh, _MOTION, ("floor",)),
     ".ply": ExportKind(_cloud, ("frame",), ("camera", "floor")),
     ".trc": ExportKind(_trc, _MOTION, ("floor", "camera", "opensim"), "beside"),

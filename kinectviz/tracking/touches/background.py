@@ -21,9 +21,12 @@ _LEAST_SAME = 0.004
 _WILD_SIGMAS = 4
 """A reading counts as at most this many standard deviations off, so that one wild reading teaches little."""
 _UNCOVERED_SIGMAS = 2.5
-_LEAST_UNCOVERED = 0.006
+_LEAST_UNCOVERED = 0.008
 _UNCOVERED_FRAMES = 4
 """How many frames in a row must see past the background, before it is replaced."""
+_LEAST_BODY = 0.2
+"""A step in depth of this many meters is a body that comes or goes, and no noise."""
+_LOWEST_SHOE = 0.03
 _LARGEST_DRIFT = 0.03
 _SPARSE = np.s_[::5, ::5]
 
@@ -51,12 +54,15 @@ class Background:
     """The depth and the noise of each cell of one sensor's picture while nothing covers it, in meters.
 
     It starts from a few `samples` of `cell_depths`, which may have hands in them. Cells that none of them has read
-    start at the depth in `fallback`.
+    start at the depth in `on_plane`, which is that of the surface's plane.
     """
 
-    def __init__(self, samples: Sequence[F32Array], fallback: F32Array) -> None:
+    def __init__(self, samples: Sequence[F32Array], on_plane: F32Array) -> None:
         stack = np.array(samples)
         noise = _noise_of(stack)
+        # Where somebody passed, the steps tell of them and not of the sensor.
+        was_passed = np.fmax.reduce(stack) - np.fmin.reduce(stack) > 2 * _LEAST_BODY
+        noise = np.where(was_passed, np.minimum(noise, 2 * np.median(noise[_SPARSE])), noise)
         # Hands only ever bring depth nearer. The farthest reading of all is passed over, as it may be wild.
         ranked = np.sort(np.nan_to_num(stack), axis=0)
         second = ranked[max(len(ranked) - 2, 0)]
@@ -64,9 +70,10 @@ class Background:
             is_bare = np.abs(stack - second) < np.maximum(_SAME_SIGMAS * noise, _LEAST_SAME)
         self._counts: F32Array = is_bare.sum(axis=0, dtype=np.float32)
         means = np.where(is_bare, stack, 0).sum(axis=0) / np.maximum(self._counts, 1)
-        self.depth: F32Array = np.where(self._counts > 0, means, fallback)
+        self.depth: F32Array = np.where(self._counts > 0, means, on_plane)
         self.noise: F32Array = noise
         """The standard deviation of each cell's readings."""
+        self._on_plane = on_plane
         self._uncovered_frames = np.zeros(noise.shape, np.uint8)
 
     def rise_of(self, depths: F32Array) -> F32Array:
@@ -95,14 +102,28 @@ class Background:
         drift = change.sum() / max(np.count_nonzero(is_bare), 1) / _MEMORY_FRAMES
         self.depth += is_covered * np.float32(drift)
 
-        is_past = despeckled(rise < -np.maximum(_UNCOVERED_SIGMAS * self.noise, _LEAST_UNCOVERED))
+        is_past = rise < -np.maximum(_UNCOVERED_SIGMAS * self.noise, _LEAST_UNCOVERED)
         variance = np.square(self.noise)
         rate = (is_bare & ~is_past) / (self._counts + np.float32(_UNCOVERED_FRAMES))
         variance += rate * (np.fmin(np.square(rise), np.square(limit)) - variance)
         self.noise = np.maximum(np.sqrt(variance), _LEAST_NOISE)
         self._uncovered_frames += 1
         self._uncovered_frames *= is_past
-        self.replace(np.flatnonzero(self._uncovered_frames >= _UNCOVERED_FRAMES), depths)
+        is_uncovered = (self._uncovered_frames >= _UNCOVERED_FRAMES) | despeckled(rise < -_LEAST_BODY)
+        self._uncover(np.flatnonzero(is_uncovered), depths)
+
+    def _uncover(self, cells: Indices, depths: F32Array) -> None:
+        """Replaces the background in cells that now see past it. If a body had been taken for the background there,
+        its noise is forgotten too, and what is as high as a shoe is not taken for the floor.
+        """
+        seen, plane = depths.take(cells), self._on_plane.take(cells)
+        was_body = np.minimum(seen, plane) - self.depth.take(cells) > _LOWEST_SHOE
+        was_body &= plane - self.depth.take(cells) > _LEAST_BODY
+        self.replace(cells, depths)
+        if was_body.any():
+            self.noise.put(cells[was_body], np.median(self.noise[_SPARSE]))
+            is_shoe = was_body & (plane - seen > _LOWEST_SHOE) & (plane - seen < _LEAST_BODY)
+            self.replace(cells[is_shoe], self._on_plane)
 
     def replace(self, cells: Indices, depths: F32Array) -> None:
         """Starts the background anew in the cells with these flat indices, from a whole image of `depths`."""

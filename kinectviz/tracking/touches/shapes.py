@@ -11,14 +11,14 @@ from kinectviz.tracking.touches.masks import Indices, Mask, components, counts_a
 
 _RAISED_SIGMAS = 2.0
 _LEAST_RAISED = 0.005
-_PATCH_SIGMAS = 2.8
-"""How many standard deviations of its cells' noise a palm or a foot must be thick."""
-_CERTAIN_SIGMAS = 6.0
+_PATCH_SIGMAS = 16.0
+"""How many standard errors thick a palm or a foot must be. It is high, as the noise of neighbors is alike."""
+_CERTAIN_SIGMAS = 4.0
 """A patch that is this many standard deviations thick is believed at first sight."""
 _FEWEST_CELLS = 12
 _CORE_OF_NINE = 8
 _SMALLEST_AREA = 0.002
-_THINNEST_PALM = 0.007
+_THINNEST_PALM = 0.008
 _THICKEST_PALM = 0.045
 _HIGHEST_WRIST = 0.055
 _NARROWEST_PALM = 0.03
@@ -28,13 +28,16 @@ _LONGEST_LONE_HAND = 0.26
 """The longest patch without an arm that may be a hand."""
 _FINGERS_AND_PALM = 0.12
 """How many meters from its tip a hand is measured for its width."""
+_USUAL_PALM = 0.085
+"""Where a hand is wider than this many meters in only some places, that is its thumb."""
 _ARM_SLOPE = 0.2
 """The back of a flat hand rises less steeply than this, and a forearm more steeply."""
 _WRIST_WIDTH = 0.75
 _PALM_WIDTH = 0.95
 """The shares of a hand's width under which a part of it is wrist, and over which it is palm."""
 _PROFILE_STEP = 0.01
-_THICKEST_FOOT = 0.1
+_THINNEST_FOOT = 0.03
+_THICKEST_FOOT = 0.11
 _HIGHEST_ANKLE = 0.14
 _LARGEST_FEET = 0.09
 _STANDING_HEIGHT = 1.0
@@ -43,6 +46,9 @@ _LONGEST_STEP = 0.7
 _SHORTEST_ARM = 0.25
 _WIDEST_ARM = 0.15
 _LOWEST_BODY = 0.12
+_GLARING_HEIGHT = 0.3
+"""A time-of-flight sensor sees the surface a few centimeters too near, beside a thing that is this high over it."""
+_GLARE_CELLS = 3
 
 
 class Contact(NamedTuple):
@@ -128,39 +134,61 @@ class Relief:
         """The cells next to where an arm may go on: to something higher than a hand, or to the picture's edge."""
         return dilated(dilated(self._is_solid & (self._heights > _HIGHEST_WRIST))) | self._is_rim
 
+    @cached_property
+    def _above_plane(self) -> F32Array:
+        """Each cell's height above the plane. An arm beyond a table's edge is high only over the floor."""
+        return self._rays.directions[2] * self._depths + np.float32(self._rays.origin[2])
+
+    @cached_property
+    def _is_glare(self) -> Mask:
+        """The cells that may seem raised only because something high is beside them in the picture."""
+        is_near = self._is_solid & (self._above_plane > _GLARING_HEIGHT)
+        for _ in range(_GLARE_CELLS):
+            is_near = dilated(is_near)
+        return is_near & ~(self._heights > _THICKEST_PALM)
+
     def _points(self, cells: Indices) -> F64Array:
         """Returns the (3, N) surface-space points of the cells with these flat indices."""
         directions = self._rays.directions.reshape(3, -1).take(cells, axis=1)
         return np.asarray(directions * self._depths.take(cells) + self._rays.origin[:, None])
 
     def _areas(self, cells: Indices) -> F32Array:
-        """Returns how many square meters of the surface each of these cells covers."""
-        return np.square(self._depths.take(cells) * self._rays.cell_angle) / self._rays.descent.take(cells)
+        """Returns how many square meters of the surface lie under each of these cells.
+
+        A cell on the side of a thing covers next to none, so a palm seen at a slant is not drawn toward the sensor.
+        """
+        level = np.square(self._depths.take(cells) * self._rays.cell_angle) / self._rays.descent.take(cells)
+        width = self._depths.shape[1]
+        neighbors = np.clip(cells + np.array([[-1], [1], [-width], [width]]), 0, self._depths.size - 1)
+        left, right, up, down = self._points(neighbors.ravel())[:2].reshape(2, 4, -1).swapaxes(0, 1)
+        across, along = (right - left) / 2, (down - up) / 2
+        spanned = np.abs(across[0] * along[1] - across[1] * along[0])
+        # Beside an outline or a hole, the neighbors tell nothing.
+        return np.asarray(np.where(spanned < 2 * level, spanned, level), np.float32)
 
     def _patches(self, highest: float, but: list[Contact]) -> list[Indices]:
         """Returns the cells of each raised patch that is no higher than `highest`, and no part of `but`.
 
         A patch must be three cells wide, which the flying pixels along the outline of a higher thing are not.
         """
-        is_high = self._heights > highest
-        is_low = (self._is_solid | self._is_raised) & ~is_high
+        is_outside = (self._heights > highest) | (self._heights < 0)
+        is_low = (self._is_solid | self._is_raised) & ~is_outside
         for contact in but:
             is_low.put(contact.cells, False)
-        is_low &= dilated(counts_around(is_low) >= _CORE_OF_NINE)
+        is_low &= dilated((counts_around(is_low) >= _CORE_OF_NINE) & ~self._is_glare)
         patches = (cells[np.isfinite(self._heights.take(cells))] for cells in components(is_low, _FEWEST_CELLS))
-        return [cells for cells in patches if len(cells) >= _FEWEST_CELLS]
+        return [cells for cells in patches if np.count_nonzero(~self._is_glare.take(cells)) >= _FEWEST_CELLS // 2]
 
     def _feet(self) -> list[Contact]:
         """Returns the low patches over which somebody stands."""
-        tall = np.flatnonzero(self._is_solid & (self._heights > _STANDING_HEIGHT))
-        bodies = self._points(tall[::_FEWEST_CELLS])
-        # An arm beyond a table's edge is far above the floor behind it, but not above the table.
-        bodies = bodies[:2, bodies[2] > _STANDING_HEIGHT]
+        tall = np.flatnonzero(self._is_solid & (self._above_plane > _STANDING_HEIGHT))
+        bodies = self._points(tall[::_FEWEST_CELLS])[:2]
         feet = []
         for cells in self._patches(_HIGHEST_ANKLE, but=[]) if bodies.size else ():
-            foot = self._contact(cells, self._areas(cells), _THICKEST_FOOT)
-            is_foot = foot is not None and foot.area < _LARGEST_FEET
-            if foot and is_foot and np.hypot(*(bodies - foot.place[:2, None])).min() < _LONGEST_STEP:
+            foot = self._contact(cells, self._areas(cells), _THINNEST_FOOT, _THICKEST_FOOT)
+            if foot is None or foot.area > _LARGEST_FEET:
+                continue
+            if np.hypot(*(bodies - foot.place[:2, None])).min() < _LONGEST_STEP:
                 feet.append(foot)
         return feet
 
@@ -177,7 +205,7 @@ class Relief:
         is_joined = self._is_beside_arm.take(cells)
         if not is_joined.any():
             is_hand = width < _WIDEST_PALM and length < _LONGEST_LONE_HAND
-            return self._contact(cells, areas, _THICKEST_PALM) if is_hand else None
+            return self._contact(cells, areas, _THINNEST_PALM, _THICKEST_PALM) if is_hand else None
         to_arm = spots[:, is_joined].mean(axis=1)
         if length > _LONGEST_LONE_HAND:
             to_arm = axes[:, 1] * np.copysign(1, to_arm @ axes[:, 1])
@@ -186,16 +214,16 @@ class Relief:
         if is_joined[along < 2 * _PROFILE_STEP].mean() > 1 / 2:
             return None  # both ends go on, so this is the middle of an arm
         shares = _shares_of_hand(along, self._heights.take(cells), areas)
-        return self._contact(cells, areas * shares, _THICKEST_PALM)
+        return self._contact(cells, areas * shares, _THINNEST_PALM, _THICKEST_PALM)
 
-    def _contact(self, cells: Indices, areas: F32Array, thickest: float) -> Contact | None:
+    def _contact(self, cells: Indices, areas: F32Array, thinnest: float, thickest: float) -> Contact | None:
         """Returns the contact that these cells make with these `areas`, or None if its size is wrong."""
         area = float(areas.sum())
         if area < _SMALLEST_AREA:
             return None
         weights, heights = areas / area, self._heights.take(cells)
         thickness, noise = heights @ weights, self._noise.take(cells) @ weights
-        if not max(_THINNEST_PALM, _PATCH_SIGMAS * noise) < thickness < thickest:
+        if not max(thinnest, _PATCH_SIGMAS * noise * np.linalg.norm(weights)) < thickness < thickest:
             return None
         place = self._points(cells) @ weights - (0, 0, thickness)
         return Contact(place, area, bool(thickness > _CERTAIN_SIGMAS * noise), cells)
@@ -213,7 +241,8 @@ def _shares_of_hand(along: F64Array, heights: F32Array, areas: F32Array) -> F32A
     widths = nearness @ areas + np.finfo(float).tiny
     levels = nearness @ (areas * heights) / widths
     end = stations[np.argmin(levels - _ARM_SLOPE * stations)]
-    hand_width = np.median(widths[stations <= min(end, _FINGERS_AND_PALM)])
+    near_tip = widths[stations <= min(end, _FINGERS_AND_PALM)]
+    hand_width = max(np.median(near_tip), min(near_tip.max(), _USUAL_PALM))
     if not _NARROWEST_PALM < hand_width < _WIDEST_PALM:
         return np.zeros_like(areas)
     shares = np.interp(widths / hand_width, (_WRIST_WIDTH, _PALM_WIDTH), (0, 1))
