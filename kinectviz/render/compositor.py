@@ -16,7 +16,6 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.model.players import Player
 from kinectviz.model.projector import Projector
-from kinectviz.model.surface import Surface
 from kinectviz.render.avatars.drawing import AvatarPass
 from kinectviz.render.camera import Camera
 from kinectviz.render.dynamic_resolution import DynamicResolution
@@ -36,9 +35,9 @@ from kinectviz.render.passes.projector import picture_from_unpinned_screen, upri
 from kinectviz.render.portrait import PortraitCrop
 from kinectviz.render.sensor_images import SensorImages
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE, SkeletonBuffer
+from kinectviz.render.surface_finder import SurfaceFinder
 from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.layers import premultiplied
-from kinectviz.tracking.ground import GroundFinder
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +62,7 @@ class Compositor:
         self.camera = Camera()
         self.framing = Framing()
         self._portrait = PortraitCrop()
-        self._grounds = GroundFinder()
+        self._surfaces = SurfaceFinder()
         self._warned: set[str] = set()
         self._pace = DynamicResolution()
         self._is_hurried = False
@@ -213,7 +212,7 @@ class Compositor:
         if self._begins_another_source(frames):
             self.framing = Framing()
             self._portrait = PortraitCrop()
-            self._grounds = GroundFinder()
+            self._surfaces = SurfaceFinder()
             self._skeleton_buffer.forget()
             self.layers.forget_source()
         self._last = frames
@@ -294,7 +293,7 @@ class Compositor:
         preset = self.camera.fixed_preset
         view: FixedView
         mirror = False
-        if preset == "above" and (surface := self._surface_of(context.frames)):
+        if preset == "above" and (surface := self._surfaces.surface(context.frames)):
             mirror = settings.mirror and surface.is_found
             view = view_from_above(surface, mirror)
         elif preset == "projector" and settings.projector:
@@ -310,13 +309,6 @@ class Compositor:
         for flag in filter(unused.get, unused):
             self._warn_once(f"{flag} has no effect with the camera '{preset}', which stays lined up with the room.")
         return replace(pane, eye_from_camera=view.eye_from_camera, mirror=mirror, fov=None, fixed=view)
-
-    def _surface_of(self, frames: FrameSet) -> Surface | None:
-        """Returns the set's surface, or else the floor or table that is found in its depth, or None."""
-        if frames.surface is not None:
-            return frames.surface
-        ground = self._grounds.ground(frames)
-        return ground.surface if ground else None
 
     def _cropped(self, pane: Pane, frames: FrameSet) -> Pane:
         """Returns the main pane of a portrait picture, with the sensor's image filling its height if it is wider.
