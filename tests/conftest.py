@@ -36,9 +36,10 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def trust_records(tmp_path_factory):
-    """Keeps the tests, and the programs that they start, out of the user's own records of trust."""
+    """Keeps the tests, and the programs that they start, out of the user's own trust and recent files."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(FOLDER_VARIABLE, str(tmp_path_factory.mktemp("trusted")))
+        patch.setenv("KINECTVIZ_RECENT", str(tmp_path_factory.mktemp("recent") / "recent.json"))
         yield
 
 
