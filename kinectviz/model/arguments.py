@@ -64,6 +64,11 @@ class RenderArguments(TypedDict, total=False):
         "constellation",
         "toy-box",
         "taffy",
+        "air-ink",
+        "plasma",
+        "pond",
+        "autumn",
+        "sandbox",
         "none",
     ]
     effect: FilePath | Sequence[FilePath] | None

@@ -9,7 +9,7 @@ from kinectviz.settings.declared import SettingsGroup, setting
 from kinectviz.settings.keyframes import CAMERA, FIELD_OF_VIEW, Keyframe, Keyframes
 from kinectviz.settings.kinds import BOX, POSE, Choice, Number, Numbers, Size, Switch, Text
 from kinectviz.settings.layers import Background, Effects, Parameters, Value
-from kinectviz.settings.looks import LOOK, LOOK_SETTINGS, LOOKS
+from kinectviz.settings.looks import LOOK, LOOKS
 from kinectviz.settings.projector import ProjectorTable
 
 IMAGE_VIEWS = {"depth": Stream.DEPTH, "color": Stream.COLOR, "infrared": Stream.INFRARED}
@@ -112,7 +112,7 @@ class RenderSettings(SettingsGroup):
         projector becomes the camera.
         """
         look = LOOKS.get(given.get("look", "none"), {})
-        implied = {name: value for name, value in look.items() if name in LOOK_SETTINGS}
+        implied = {name: value for name, value in look.items() if name != "param"}
         if "projector" in given:
             implied["camera"] = "projector"
         return implied | {"avatar": True} if "character" in given else implied
