@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import kinectviz
 from kinectviz.cli.main import main
 from kinectviz.drivers.demo.truth import Truth
 from kinectviz.model.arrays import F64Array
@@ -82,7 +83,21 @@ def demo(scene: str, folder: Path) -> None:
         nearer = points + toward * meters / (toward @ surface.plane[:3])[:, None]
         line += f"; projector on it {spread(found.project(points) - truth.project(points))}"
         line += f", {meters:.1f} m before it {spread(found.project(nearer) - truth.project(nearer))}"
+        line += light_on_people(path, name) if name in ("room", "hands") else ""
     print(line, flush=True)
+
+
+def light_on_people(path: Path, scene: str) -> str:
+    """Returns, as text, how much of the light that a calibrated file draws on people misses them."""
+    values, shares = read_config(path), []
+    truth = Truth(demo_scene=scene, seed=values["seed"])
+    bare = {"skeleton": False, "grid": False, "legend": False, "remove_flying": True, "coloring": "person"}
+    with kinectviz.open(path) as source, kinectviz.Renderer(config=path, people_only=True, **bare) as renderer:
+        for frames in source[:600:60]:
+            renderer.draw(frames)
+            light = renderer.read()[..., :3].any(axis=-1)
+            shares.append((light & ~truth.lights_a_body(frames.time)).sum() / light.sum())
+    return f"; {np.mean(shares):.1%} of the light misses people (worst {max(shares):.1%})"
 
 
 def spread(offsets: F64Array) -> str:

@@ -27,7 +27,7 @@ from kinectviz.show.projector.scan import scan
 from kinectviz.show.projector.screen import Screen
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.tracking.projector.fitting import ProjectorFit, TooLittleSeenError, fit_projector
-from kinectviz.viewer.window import Window
+from kinectviz.viewer.window import NoDisplayError, Window
 from kinectviz.viewer.window_screen import WindowScreen
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ def _sensing(values: Mapping[str, Any], by_marks: bool) -> dict[str, Any]:
 
 def _check_source(pipeline: Pipeline) -> None:
     """Raises KinectVizError unless the source is live and has depth."""
-    if pipeline.transport.can_seek:
+    if pipeline.has_random_access and not pipeline.stored().is_endless:
         raise KinectVizError(
             f"The source of {pipeline.name} is a recording, which cannot see the projector. Name a live sensor."
         )
@@ -109,7 +109,13 @@ def _open_screen(values: Mapping[str, Any], uses_window: bool, is_demo: bool) ->
             yield parts.enter_context(closing(Screen(gpu, size, options)))
             return
         viewing = ViewerOptions(fullscreen=True, screen=ViewerOptions.of(values).screen)
-        window = parts.enter_context(closing(Window("kinectviz calibration", size, viewing)))
+        try:
+            window = parts.enter_context(closing(Window("kinectviz calibration", size, viewing)))
+        except NoDisplayError as error:  # its own remedies are for other commands
+            raise KinectVizError(
+                "There is no display to show the calibration on. Run this on the projector's desktop, "
+                "or give the file `send` and `window = false`."
+            ) from error
         parts.callback((gpu := Gpu(window.ctx)).release)
         screen = parts.enter_context(closing(WindowScreen(window, gpu, options)))
         width, height = screen.size
@@ -161,7 +167,7 @@ def _report(fit: ProjectorFit) -> str:
         lines.append(_described(fit.surface))
     if fit.projector is None:
         lines.append(
-            "The scene is too flat to tell where the projector stands, so light lines up on the surface alone. "
+            f"{fit.why_no_projector} So light lines up on the surface alone. "
             "To light people too, put some large boxes well before it, remove the camera line, and calibrate again."
         )
     else:

@@ -1,6 +1,5 @@
 """Fits a projector, or only the surface that it lights, to points whose places in its picture are known."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +17,8 @@ Size = tuple[int, int]
 Mask = NDArray[np.bool_]
 
 _FEWEST_POINTS = 500
-_FEWEST_OFF_PLANE = 100
+_FEWEST_IN_GROUP = 100
+"""How many points it takes on the largest plane, and how many well off it."""
 _TILES = 12
 """The picture is cut into this many tiles across and down, to tell how much of it was seen."""
 _FEWEST_IN_TILE = 3
@@ -45,6 +45,8 @@ _MOST_DOUBT = 0.004
 _FOLDS = 5
 _NEAREST_LENS = 0.065
 """The least meters from the sensor to a projector. Wrong depth, as of a reflection, fits one inside the sensor."""
+_TOO_FLAT = "The scene is too flat to tell where the projector stands."
+_NO_LENS = "No lens fits the stripes, as happens with keystone correction or a shiny surface."
 
 
 class TooLittleSeenError(KinectVizError):
@@ -66,6 +68,8 @@ class ProjectorFit:
     """The share of the picture in which points were seen."""
     nearer_error: float | None = None
     """The projector's uncertainty in pixels, a third of the way from the lit points to the projector."""
+    why_no_projector: str = ""
+    """A sentence that says why there is only a surface."""
 
 
 def fit_projector(points: F64Array, places: F64Array, size: Size) -> ProjectorFit:
@@ -85,16 +89,20 @@ def fit_projector(points: F64Array, places: F64Array, size: Size) -> ProjectorFi
     plane = _largest_plane(points)
     relief = np.abs(_homogeneous(points) @ plane) / np.linalg.norm(points, axis=1)
     is_on, is_off = relief < _ON_PLANE, relief > _OFF_PLANE
-    if min(is_on.sum(), is_off.sum()) >= _FEWEST_OFF_PLANE:
-        with suppress(TooLittleSeenError):  # what stands out may be stray readings, and the plane still holds
-            projector, error, nearer_error = _fit_in_depth(points, pixels, size, is_on, is_off)
-            surface = _lit_surface(_matrix_of(projector), plane, size)
-            return ProjectorFit(projector, surface, error, len(points), coverage, nearer_error)
+    try:
+        projector, error, nearer_error = _fit_in_depth(points, pixels, size, is_on, is_off)
+    except TooLittleSeenError as doubt:  # what stands out may be stray readings, and the plane still holds
+        why = str(doubt)
+    else:
+        surface = _lit_surface(_matrix_of(projector), plane, size)
+        return ProjectorFit(projector, surface, error, len(points), coverage, nearer_error)
+    if is_on.sum() < _FEWEST_IN_GROUP:
+        raise TooLittleSeenError("The stripes fall on no flat surface, such as a wall or a floor.")
     surface, error = _fit_on_plane(points[~is_off], pixels[~is_off], size, plane, is_on[~is_off])
     coverage = _coverage(places[~is_off])
     if coverage < _LEAST_COVERAGE or is_off.mean() > _LEAST_AGREEMENT:
         raise TooLittleSeenError("The stripes that were read fit neither one projector nor one flat surface.")
-    return ProjectorFit(None, surface, error, int((~is_off).sum()), coverage)
+    return ProjectorFit(None, surface, error, int((~is_off).sum()), coverage, why_no_projector=why)
 
 
 def surface_through(points: F64Array, places: F64Array) -> Surface:
@@ -151,17 +159,19 @@ def _fit_in_depth(
     `is_on` and `is_off` mark the points on and well off the largest plane. Raises TooLittleSeenError if they leave
     the projector in doubt.
     """
+    if min(is_on.sum(), is_off.sum()) < _FEWEST_IN_GROUP:
+        raise TooLittleSeenError(_TOO_FLAT)
     matrix, agrees = _agreed_map(points, pixels, size, [is_on, is_off])
     nearer_error = _nearer_error(matrix, points[agrees], pixels[agrees])
-    if (agrees & is_off).sum() < _FEWEST_OFF_PLANE or not nearer_error < _MOST_DOUBT * size[0]:
-        raise TooLittleSeenError("Too little stands out from the largest plane.")
+    if (agrees & is_off).sum() < _FEWEST_IN_GROUP or not nearer_error < _MOST_DOUBT * size[0]:
+        raise TooLittleSeenError(_TOO_FLAT)
     try:
         projector = _refined(_projector_of(matrix, size), points[agrees], pixels[agrees])
     except KinectVizError as error:
-        raise TooLittleSeenError("No lens fits the stripes.") from error
+        raise TooLittleSeenError(_NO_LENS) from error
     miss = float(np.median(_misses(_matrix_of(projector), points, pixels)))
     if not miss < _MOST_DOUBT * size[0] or np.linalg.norm(projector.pose[:3]) < _NEAREST_LENS:
-        raise TooLittleSeenError("No lens fits the stripes.")
+        raise TooLittleSeenError(_NO_LENS)
     return projector, miss, nearer_error
 
 
@@ -185,7 +195,7 @@ def _agreed_map(points: F64Array, pixels: F64Array, size: Size, groups: list[Mas
     agrees = _misses(matrix, points, pixels) < limit
     for _ in range(_REFINEMENTS):
         if min(agrees[each].mean() for each in members) < _LEAST_AGREEMENT:
-            raise TooLittleSeenError("The stripes that were read do not agree with each other.")
+            raise TooLittleSeenError("Too many of the stripes that were read disagree with the rest.")
         matrix = projective_map(points[agrees], pixels[agrees])
         misses = _misses(matrix, points, pixels)
         agrees = misses <= min(limit, _STRAY_MEDIANS * max(np.median(misses[each]) for each in members))
@@ -228,7 +238,7 @@ def _refined(projector: Projector, points: F64Array, pixels: F64Array) -> Projec
 
     def residuals(change: F64Array) -> F64Array:
         lens, pose = changed(change)
-        return np.nan_to_num(lens.project(moved(points, np.linalg.inv(pose))) - pixels).ravel()
+        return np.nan_to_num(lens.project(moved(points, np.linalg.inv(pose).astype(np.float64))) - pixels).ravel()
 
     change = np.zeros(10)
     for _ in range(_REFINEMENTS):

@@ -166,3 +166,8 @@ def test_the_window_fills_the_screen_pixel_for_pixel(display):
     env = os.environ | {"DISPLAY": display}
     run = subprocess.run([sys.executable, "-c", WINDOW_PROGRAM], cwd=ROOT, env=env, capture_output=True, text=True)
     assert run.stdout.strip() == "[(2560, 1440), (2560, 1440)]", run.stderr
+
+
+def test_a_floor_look_stays_from_above_when_the_projector_is_found(path):
+    values = saved(path, 'look = "pond"\n')
+    assert (RenderSettings.of(values).camera, "projector" in values) == ("above", True)
