@@ -217,8 +217,20 @@ def _fallback_font(file_name: str | None) -> Font | None:
     """Returns the system's font with this file name, or None if it is not installed. No name gives Open Sans."""
     if file_name is None:
         return _default_font()
+    path = _system_font_path(file_name)
+    return None if path is None else Font.read(path)
+
+
+def system_font_paths() -> list[Path]:
+    """Returns the files of the installed fonts that have the scripts which Open Sans lacks, such as Chinese."""
+    return list(filter(None, map(_system_font_path, _SYSTEM_FONTS)))
+
+
+@cache
+def _system_font_path(file_name: str) -> Path | None:
+    """Returns the path of the system's font with this file name, or None if it is not installed."""
     try:
-        return Font.read(Path(str(ImageFont.truetype(file_name).path)))  # Pillow searches the system's folders
+        return Path(str(ImageFont.truetype(file_name).path))  # Pillow searches the system's folders
     except OSError:
         return None
 

@@ -17,7 +17,7 @@ KEYS = {
         ("v", "next colormap", "next colormap"),
         ("n", "fit-depth", "fit near and far"),
     ),
-    "Layers": (
+    "Drawing": (
         ("p", "toggle cloud", "points"),
         ("u", "toggle mesh", "surface mesh"),
         ("l", "toggle lighting", "lighting"),
@@ -52,11 +52,14 @@ KEYS = {
         ("[", "previous-keyframe", "the keyframe before"),
         ("]", "next-keyframe", "the next keyframe"),
     ),
-    "Save": (
+    "Files": (
         ("r", "record", "start or stop recording"),
         ("b f12", "save-picture", "screenshot"),
         ("w", "save-cloud", "the cloud as PLY"),
         ("ctrl+s", "save-settings", "the settings"),
+        ("ctrl+o", "browse", "open a file"),
+        ("ctrl+z", "undo", "undo"),
+        ("ctrl+y", "redo", "redo"),
     ),
     "Window": (
         ("tab", "panel", "hide or show the panel"),

@@ -1,5 +1,6 @@
 """The state that the window adds to a show, and the commands that change that state."""
 
+from pathlib import Path
 from typing import Any
 
 from kinectviz.model.errors import reported
@@ -7,10 +8,13 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.saving import save_picture
 from kinectviz.viewer.asking import TrustQuestions
+from kinectviz.viewer.browsing import FileBrowser
+from kinectviz.viewer.devices import Devices
 from kinectviz.viewer.markup import with_markup
 from kinectviz.viewer.measuring import Measuring
 from kinectviz.viewer.mouse import Mouse
 from kinectviz.viewer.notices import Notices
+from kinectviz.viewer.opening import Opener
 from kinectviz.viewer.review import Review
 from kinectviz.viewer.teaching import Teaching
 from kinectviz.viewer.window import ControlWindow, Window
@@ -41,12 +45,13 @@ class ViewerState:
         """The contents of those panel fields that wait for a button, by the fields' titles."""
         self.marker_label = ""
         """The label for the next marker or stretch."""
-        self.next_source = SourceOptions()
-        """The options for the source that the panel opens next."""
         self._applied_options = self._window_options() | {"panel_window": False}
         window.may_be_closed = not self.is_kiosk
         self._show_panel(show.options.panel and not window.fullscreen)
         self.commands = loop.commands
+        self.opener = Opener(show, self.commands)
+        self.browser = FileBrowser()
+        self.devices = Devices(lambda: self.opener.options)
         self.teaching = Teaching(show, self.commands)
         self.trust = TrustQuestions(lambda: loop.file.untrusted)
         for name in ("open", "load-settings"):
@@ -59,6 +64,8 @@ class ViewerState:
             "add-marker": lambda: show.annotations().mark(self.marker_label),
             "add-stretch": lambda: show.annotations().stretch(self.marker_label),
             "save-picture": lambda: save_picture(show, lambda each: with_markup(each, self.measuring, self.review)),
+            "browse": lambda: self.browser.ask("Open", self.opener.open, takes_folders=True),
+            "save-as": self._save_as,
             "panel": self._toggle_panel,
             "fullscreen": self._toggle_fullscreen,
             "test-grid": self._toggle_test_grid,
@@ -71,6 +78,11 @@ class ViewerState:
     def panel_window(self) -> Window:
         """The window that has the panel: the control window if one is open, and otherwise the main window."""
         return self.window if self.control_window is None else self.control_window.window
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether the panel waits for a folder's contents or a list of devices, and so must go on being redrawn."""
+        return self.browser.is_waiting or self.devices.is_searching
 
     def change(self, name: str, value: Any) -> None:
         """Changes a setting by running the `set` command, as keyboard shortcuts and OSC messages do.
@@ -85,9 +97,9 @@ class ViewerState:
 
         The source that is playing, and the current settings, are not affected.
         """
-        values = {**self.next_source.given(), name: value}
+        values = {**self.opener.options.given(), name: value}
         with reported():
-            self.next_source = SourceOptions(**{key: each for key, each in values.items() if each is not None})
+            self.opener.options = SourceOptions(**{key: each for key, each in values.items() if each is not None})
 
     def quit(self) -> None:
         """Asks the main window to close, which ends the viewer's loop."""
@@ -116,6 +128,14 @@ class ViewerState:
     def close(self) -> None:
         if self.control_window is not None:
             self.control_window.close()
+
+    def _save_as(self) -> None:
+        """Opens the file browser to name a new settings file, starting in the folder of the present one."""
+        config = self.show.config
+        self.browser.folder = config.absolute().parent
+        self.browser.ask(
+            "Save as", lambda path: self.commands.run("save-settings", Path(path)), (".toml",), config.name
+        )
 
     def _window_options(self) -> dict[str, Any]:
         """Returns the current values, by name, of the settings that affect the windows, such as `size` and
@@ -158,13 +178,17 @@ class ViewerState:
     def _back_out(self) -> None:
         """Handles Esc: leaves the first active mode, or quits if none is active.
 
-        In order, the modes are the list of shortcuts, a question about trusting a file, teaching, the opening of a
-        source, the ruler, the test grid and full screen.
+        In order, the modes are the list of shortcuts, a question about trusting a file, the dialogs for files,
+        teaching, the opening of a source, the ruler, the test grid and full screen.
         """
         if self.shows_keys:
             self._toggle_keys()
         elif self.trust.current is not None:
             self.trust.answer(False)
+        elif self.opener.offered is not None:
+            self.opener.offered = None
+        elif self.browser.request is not None:
+            self.browser.cancel()
         elif self.teaching.taker is not None:
             self.teaching.cancel()
         elif self.show.opening is not None:

@@ -36,10 +36,10 @@ def test_the_panel_lists_the_cameras_and_opens_the_one_that_is_pressed(display, 
     )
     try:
         viewer.until(lambda app: app.show.pipeline.name == "kinect2" and app.frames is not None)
-        viewer.click("View", "Source", "Kinect v2 (002222222222)")
+        viewer.click("Source", "Kinect v2 (002222222222)")
         viewer.until(lambda app: app.show.pipeline.details["serial"] == "002222222222")
         bench.plug.set("unplugged")
-        viewer.click("Look for cameras again")
+        viewer.click("Source", "Look for cameras again")
         viewer.until(lambda app: "No camera is attached" in app.said)
     finally:
         viewer.process.kill()

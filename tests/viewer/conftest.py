@@ -18,6 +18,7 @@ from PIL import ImageGrab
 
 import kinectviz
 from kinectviz.cli.main import main
+from kinectviz.viewer.recent import FILE_VARIABLE
 from tests.sources.fakes import eventually
 from tests.support import ROOT, require
 
@@ -37,7 +38,8 @@ class RunningViewer:
     def __init__(self, arguments, display, folder, env, before=None):
         self.display = display
         self.log = folder / "viewer.log"
-        self.env = os.environ | {"DISPLAY": display, "PYTHONPATH": str(ROOT)} | env
+        self.env = os.environ | {"DISPLAY": display, "PYTHONPATH": str(ROOT)}
+        self.env |= {FILE_VARIABLE: str(folder / ".recent.json")} | env
         self.move(*IN_PICTURE)  # with no window manager, keys go to the window under the pointer
         with self.log.open("w") as log:
             command = [sys.executable, "-m", "tests.viewer.probe"]
@@ -84,12 +86,50 @@ class RunningViewer:
         self.xdotool("mousemove", round(x), round(y))
 
     def place_of(self, label):
+        """Scrolls to the control with this name (see `Probe.controls`), and returns its middle."""
+        self.until(lambda app: app.controls.get(label))
+        self.ask(lambda app: setattr(app, "scroll_to", label))
+        self.settle(3)
+        self.ask(lambda app: setattr(app, "scroll_to", None))
         left, top, right, bottom = self.until(lambda app: app.controls.get(label))
         return (left + right) / 2, (top + bottom) / 2
 
     def click(self, *labels):
         for label in labels:
             self.click_at(*self.place_of(label))
+
+    def show_section(self, title):
+        """Clicks the tab that has the section with this title, and unfolds the section."""
+        tab, is_open, is_folded = self.ask(
+            lambda app: next(
+                (
+                    tab.title,
+                    tab is app.overlay.panel.tab and not app.overlay.panel.query,
+                    title in app.overlay.panel.folded,
+                )
+                for tab in app.overlay.panel.tabs
+                if title in [section.title for section in tab.sections]
+            )
+        )
+        self.click(*[f"{tab} tab"] * (not is_open), *[f"{title} section"] * is_folded)
+
+    def choose(self, dropdown, entry):
+        self.click(dropdown, entry)
+
+    def pick_file(self, *names):
+        """Goes through these folders in the open file browser, and chooses the last name."""
+        for name in names:
+            self.click(name, "Choose")
+
+    def type_into(self, field, text):
+        """Replaces the contents of a text field or a number box, and presses Enter."""
+        self.click(field)
+        self.until(lambda app: app.overlay.is_typing)
+        self.press("ctrl+a")
+        self.settle(4)
+        self.xdotool("type", text)
+        self.press("Return")
+        self.until(lambda app: not app.overlay.is_typing)
 
     def choose_first(self, dropdown):
         """Opens a dropdown and clicks its first entry. ImGui draws the entries itself, so they have no labels."""

@@ -14,20 +14,18 @@ import cloudpickle
 from slimgui import imgui
 
 from kinectviz.viewer.events import Key
+from kinectviz.viewer.gui.panel import OFF_SCREEN
 from kinectviz.viewer.viewer import Viewer
 
 WIDGETS = (
-    "arrow_button",
-    "button",
-    "checkbox",
-    "collapsing_header",
-    "combo",
-    "input_text",
-    "input_text_multiline",
-    "input_text_with_hint",
-    "slider_float",
-    "tree_node",
+    *("arrow_button", "button", "invisible_button", "radio_button", "small_button", "checkbox", "selectable"),
+    *("collapsing_header", "tree_node", "combo", "color_edit3", "color_edit4", "slider_float", "slider_int"),
+    *("drag_float", "drag_float2", "drag_int", "input_double", "input_float", "input_int"),
+    *("input_text", "input_text_multiline", "input_text_with_hint"),
 )
+
+
+IN_FRONT = ("popup", "browser", "offer", "trust", "unsaved")
 
 
 class Probe:
@@ -36,7 +34,15 @@ class Probe:
     def __init__(self):
         self.viewer: Viewer = None
         self.controls = {}
-        """The left, top, right and bottom of each control, by its label."""
+        """The left, top, right and bottom of each control, by its label, or by its id if that begins with ##.
+
+        Of several with one name, it holds the first, or the one in an open menu or dialog. Each is also there as
+        "ID/NAME" for every id that was pushed around it, as in "Coloring/Hue" or "zone/X0".
+        """
+        self.drawn = []
+        """Each widget and text of the last frame, as (name, its edges, the edges of its window's visible part)."""
+        self.scroll_to = None
+        """The name of a control to scroll into view at the next frame."""
         self.texts = []
         self.ids = set()
         """Every id that the panel has pushed. A setting's control pushes the setting's name."""
@@ -88,13 +94,47 @@ def after(owner, name, note):
 def watch(probe):
     """Keeps the probe's record up to date."""
 
+    pushed = []
+    windows = []
+
     def begin_frame():
         probe.controls = {}
         probe.texts = []
+        probe.drawn = []
+        pushed.clear()
+        windows.clear()
+
+    def note(name, rect, is_control=True):
+        if rect[0] < OFF_SCREEN[0] / 2:
+            return
+        drawing = imgui.get_window_draw_list()
+        visible = (*drawing.get_clip_rect_min(), *drawing.get_clip_rect_max())
+        probe.drawn.append((name, rect, visible))
+        if not is_control:
+            probe.texts.append(name)
+            return
+        for key in (name, *(f"{each}/{name}" for each in pushed)):
+            if key in probe.controls and not (windows and windows[-1] in IN_FRONT):
+                continue
+            probe.controls[key] = rect
+            if key == probe.scroll_to and not visible[1] <= rect[1] <= rect[3] <= visible[3]:
+                imgui.set_scroll_from_pos_y(rect[1] - imgui.get_window_pos()[1], 0.5)
+
+    def last_item():
+        return *imgui.get_item_rect_min(), *imgui.get_item_rect_max()
 
     def note_control(label, *_):
-        rect = (*imgui.get_item_rect_min(), *imgui.get_item_rect_max())
-        probe.controls.setdefault(label.removeprefix("##"), rect)
+        note(label.partition("##")[0] or label.removeprefix("##"), last_item())
+
+    def begin_combo(label, *arguments, real=imgui.begin_combo):
+        left, top = imgui.get_cursor_screen_pos()
+        note(label.removeprefix("##"), (left, top, left + imgui.calc_item_width(), top + imgui.get_frame_height()))
+        return begin_popup(label, *arguments, real=real)
+
+    def begin_popup(*arguments, real=imgui.begin_popup):
+        if is_open := real(*arguments):
+            windows.append("popup")
+        return is_open
 
     def note_event(_, event):
         if isinstance(event, Key) and event.name == "pause" and not event.down:
@@ -102,10 +142,16 @@ def watch(probe):
 
     after(imgui, "new_frame", begin_frame)
     after(imgui, "push_id", probe.ids.add)
+    after(imgui, "push_id", pushed.append)
+    after(imgui, "pop_id", pushed.pop)
+    imgui.begin_combo, imgui.begin_popup = begin_combo, begin_popup
+    after(imgui, "begin", lambda name, *_: windows.append(name))
+    for end in ("end", "end_combo", "end_popup"):
+        after(imgui, end, windows.pop)
     for widget in WIDGETS:
         after(imgui, widget, note_control)
     for writer in ("text", "text_colored", "text_disabled"):
-        after(imgui, writer, lambda *arguments: probe.texts.append(arguments[-1]))
+        after(imgui, writer, lambda *arguments: note(arguments[-1], last_item(), is_control=False))
     after(Viewer, "_handle", note_event)
 
 

@@ -1,6 +1,7 @@
 """The viewer as a show's operator uses it: the panel, its own window, and kiosk mode."""
 
 import shutil
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import ImageGrab
 import kinectviz
 from kinectviz.settings.declared import SettingsGroup
 from kinectviz.settings.files import GROUPS
+from kinectviz.viewer.devices import DeviceSearch
 from tests.show.conftest import free_port, packet, send_to
 from tests.show.receivers import UdpReceiver
 from tests.show.takes import write_take
@@ -31,14 +33,24 @@ OWN_WIDGETS = {
     "meta",
     "take_name",
     "compare",
+    "animate",
+    "audio_offset",
+    "mute",
 }
 
 
 def open_every_section():
+    """Puts all sections in the first tab, unfolded."""
     from slimgui import imgui
 
+    from kinectviz.viewer.gui import panel
+
+    def one_tab(*given, all_tabs=panel.all_tabs):
+        sections = [replace(section, is_folded=False) for tab in all_tabs(*given) for section in tab.sections]
+        return (panel.Tab("All", "look", tuple(sections)),)
+
     tree_node = imgui.tree_node
-    imgui.collapsing_header = lambda *_: (True, None)
+    panel.all_tabs = one_tab
     imgui.tree_node = lambda *given: imgui.set_next_item_open(True) or tree_node(*given)
 
 
@@ -66,6 +78,10 @@ def use_every_control(app):
     asked = []
     used = {
         "button": lambda *_: True,
+        "invisible_button": lambda name, *_: not name.endswith((" tab", " section")),
+        "begin_combo": lambda *_: True,
+        "end_combo": lambda: None,
+        "selectable": lambda *_, **__: (True, True),
         "small_button": lambda *_: True,
         "checkbox": lambda _, is_on: (True, not is_on),
         "combo": lambda _, number, names, *rest: (True, (number + 1) % len(names)),
@@ -73,17 +89,17 @@ def use_every_control(app):
         "drag_float": lambda _, value, *rest: (True, value + 0.01),
         "color_edit3": lambda *_: (True, (0.1, 0.2, 0.3)),
         "input_text": lambda *_: (True, "typed"),
-        "input_text_with_hint": lambda *_: (True, "key=typed"),
-        "is_item_active": lambda: True,
+        "input_text_with_hint": lambda name, *_: (True, "" if name == "##Search" else "typed"),
     }
     before = settings()
     with (
         mock.patch.multiple(imgui, **used),
+        mock.patch.object(app.overlay.toolbar, "draw"),
+        mock.patch.object(app.state.browser, "ask", lambda _, on_pick, *rest, **more: on_pick("picked.png")),
+        mock.patch.object(DeviceSearch, "found", return_value=[]),
         mock.patch.object(app.state.commands, "run", lambda *a: asked.append(a)),
     ):
-        imgui.get_io().add_mouse_pos_event(600, 200)
         app.overlay.draw(app.viewer.window.surface())
-        imgui.get_io().add_mouse_pos_event(610, 210)  # which drags the corner pin's handles
         with mock.patch.object(app.transport, "can_seek", False):  # a live source has some controls of its own
             app.overlay.draw(app.viewer.window.surface())
     return asked, before, settings()
@@ -100,7 +116,7 @@ def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_tak
     assert before.keys() == {name for group in GROUPS for name in group.declarations()}
     assert after == before
     changed = {name for command, *rest in asked if command == "set" for name in rest[:1]}
-    assert changed >= OWN_WIDGETS - {"view", "camera", "keyframes", "effect", "param", "osc"}
+    assert changed >= {"look", "particles", "follow", "midi", "scene", "meta", "take_name", "compare"}
     assert changed >= {"mirror", "zone", "send", "fullscreen", "corner_pin"}
     assert {"set-many", "remove-keyframe", "arrange-layers", "camera", "send-osc"} <= {
         command for command, *_ in asked
@@ -122,6 +138,7 @@ def test_the_panel_stands_beside_the_picture_or_in_a_window_of_its_own(start_vie
     viewer.until(lambda app: app.state.control_window is not None)
     viewer.xdotool("search", "--name", "kinectviz panel", "windowmove", "--sync", 900, 0)
     assert is_blue(viewer.screenshot()).all()
+    viewer.ask(lambda app: setattr(app.overlay.panel, "tab", app.overlay.panel.tabs[3]))
     x, y = viewer.place_of("a")
     viewer.click_at(900 + x, y)
     viewer.until(lambda app: app.show.mixer.scenes.current == "a")

@@ -14,7 +14,7 @@ def test_the_panel_calibrates_a_rig_and_saves_a_nudge(start_viewer, tmp_path):
     path = write_rig(tmp_path / "rig.toml", 'streams = ["bodies"]', front="demo", side=side)
     viewer = start_viewer(path, "--size", "700x1400", "--no-grid")
     viewer.press("space")
-    viewer.click("Rig", "Calibrate")
+    viewer.click("Source tab", "Calibrate")
     viewer.until(lambda app: side_pose(app)[0] > 2)
     assert apart(matrix_of(viewer.ask(side_pose)), matrix_of(SIDE))[0] < 0.01
     assert tuple(read_config(path)["sensors"]["side"].pose) == tuple(viewer.ask(side_pose))

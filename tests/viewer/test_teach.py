@@ -8,7 +8,7 @@ from tests.tracking.performer import BOW_AND_ARROW, performed, write_take
 def test_a_pose_is_taught_saved_and_at_once_in_use(start_viewer, tmp_path):
     take = write_take(tmp_path / "pose.mcap", performed([(0, BOW_AND_ARROW), (120, BOW_AND_ARROW)], rate=10))
     viewer = start_viewer(take, "--size", "900x1000", "--resolution", 0.25)
-    viewer.click("Effect", "View", "Teach a gesture", "Gesture name")
+    viewer.click("People tab", "Gesture name")
     viewer.xdotool("type", "archer")
     viewer.until(lambda app: app.state.drafts["Gesture name"] == "archer")
     viewer.click("Teach")

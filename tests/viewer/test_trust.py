@@ -92,21 +92,15 @@ def connect_to_nothing():
     mock.patch.object(Connections, "follow_options").start()
 
 
-def route_as_shown(app):
-    from kinectviz.viewer.gui.controls import _as_text
-
-    return _as_text(None, app.show.show_options.send)
-
-
 def test_the_panel_shows_a_route_without_its_password_and_keeps_it(start_viewer, demo_take):
     viewer = start_viewer(demo_take, before=connect_to_nothing)
     viewer.run("set", "send", "rtsp://me:hunter2@127.0.0.1/a")
-    viewer.click("Effect", "View", "Picture out", "Send")
-    viewer.press("End")
-    viewer.xdotool("type", ";ndi:b")
-    viewer.press("Return")
+    viewer.show_section("Picture out")
+    viewer.type_into("route name", "b")
+    viewer.click("Send there")
     assert viewer.until(lambda app: app.show.show_options.send[1:] and app.show.show_options.send) == (
         "rtsp://me:hunter2@127.0.0.1/a",
         "ndi:b",
     )
-    assert "hunter2" not in viewer.ask(route_as_shown)
+    said = viewer.ask(lambda app: app.said)
+    assert ("127.0.0.1/a" in said, "hunter2" in said) == (True, False)

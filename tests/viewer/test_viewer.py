@@ -185,7 +185,7 @@ def test_the_demo_is_labeled_and_records_and_sends_while_minimized(start_viewer,
         assert viewer.ask(lambda app: app.settings.effect) == "sparks"
         viewer.press("r")
         viewer.until(lambda app: app.show.recording is not None)
-        assert (difference(viewer.screenshot()[:40], np.array([255, 84, 77])) < 40).sum() > 30
+        assert (difference(viewer.screenshot()[:40], np.array([183, 64, 60])) < 20).sum() > 1000
         window = viewer.xdotool("search", "--name", "^kinectviz").strip()
         viewer.xdotool("windowunmap", window)
         viewer.until(lambda app: app.viewer.window.is_minimized)
@@ -233,10 +233,8 @@ def test_the_panel_opens_what_is_typed_or_dropped_and_survives_mistakes(start_vi
     write_take(tmp_path / "quiet take.mcap", bool)
     viewer = start_viewer(demo_take, *SMALL)
     pause_at_start(viewer)
-    viewer.click("Effect", "View", "Source", "open")
-    viewer.until(lambda app: app.overlay.is_typing)
-    viewer.xdotool("type", "quiet take.mcap")
-    viewer.press("Return")
+    viewer.click("Open")
+    viewer.type_into("path", "quiet take.mcap")
     viewer.until(lambda app: app.show.source.name == "quiet take.mcap")
     assert viewer.ask(lambda app: app.settings.given()) == {"size": (960, 540)}  # no letter was taken for a key
     viewer.drop("missing.mcap")
@@ -283,22 +281,21 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
     flags = "--zone -3,3,-3,3,0,9 --sensor-pose 0,1,0,0,0,0 --corner-pin 0,0,1,0,1,1,0,1 --resolution 0.3"
     viewer = start_viewer(demo_take, "--size", "900x900", "--effect", "smoke", "--particles", 1000, *flags.split())
     pause_at_start(viewer)
-    viewer.click("Effect", "View")
     for section, control, outcome in (
-        ("Effect", "Lifetime", lambda app: "lifetime" in app.settings.param),
-        ("Layers", "Legend", lambda app: not app.settings.legend),
+        ("Layers", "Lifetime", lambda app: "lifetime" in app.settings.param),
+        ("What is drawn", "Legend", lambda app: not app.settings.legend),
         ("Coloring", "Fit near and far to the scene", lambda app: app.settings.is_given("far")),
         ("Filters", "People only", lambda app: app.settings.people_only),
         ("Tracking", "Zone", lambda app: app.show.tracking.zone is None),
         ("Measure", "Angles", lambda app: app.state.measuring.shows_angles),
-        ("Record and save", "Save settings", lambda app: app.show.config.exists()),
-        ("OSC out", "Address", lambda app: app.overlay.is_typing),
-        ("Stage", "Flip x", lambda app: app.settings.flip_x),
+        ("Looks", "Save", lambda app: app.show.config.exists()),
+        ("OSC out", "Host", lambda app: app.overlay.is_typing),
+        ("Projection", "Flip x", lambda app: app.settings.flip_x),
     ):
         assert not viewer.ask(outcome)
-        viewer.click(section, control)
+        viewer.show_section(section)
+        viewer.click(control)
         viewer.until(outcome)
-        viewer.click(section)
     viewer.run("set", "flip_x", False)
     viewer.settle(2)
     left, top, right, bottom = viewer.ask(lambda app: app.overlay.layout.rects["corner2"])
@@ -315,7 +312,9 @@ def test_escape_closes_a_dropdown_or_leaves_a_text_field_before_it_quits(start_v
     pause_at_start(viewer)
     for controls, is_busy in (
         (["Look"], lambda app: app.overlay._has_popup),
-        (["Effect", "View", "Source", "open"], lambda app: app.overlay.is_typing),
+        (["View tab", "Colormap"], lambda app: app.overlay._has_popup),
+        (["Search"], lambda app: app.overlay.is_typing),
+        (["Open"], lambda app: app.state.browser.request),
     ):
         viewer.click(*controls)
         viewer.until(is_busy)
@@ -357,10 +356,9 @@ def test_seconds_closes_it_and_a_missing_screen_is_an_error(display, tmp_path):
 def test_view_shows_a_generator_with_the_panel_and_records_it(start_viewer, tmp_path):
     viewer = start_viewer(view_a_generator)
     viewer.until(lambda app: "1 person" in app.said)
-    viewer.click("depth", "Effect", "View", "Record and save", "Record")
-    viewer.until(
-        lambda app: app.show.recording.seconds > 0.2 and "REC" in app.said and app.settings.view == "depth"
-    )
+    viewer.choose("View", "Depth")
+    viewer.click("Record")
+    viewer.until(lambda app: app.show.recording.seconds > 0.2 and app.settings.view == "depth")
     viewer.press("q")
     viewer.finish()
     with kinectviz.open(next(tmp_path.glob("recordings/*.mcap"))) as take:

@@ -11,11 +11,21 @@ from kinectviz.util.subprocesses import DATA, READY, say, serve
 _PATIENCE_SECONDS = 2.0
 
 
-def _main(name: str, gain_db: str) -> None:
+def input_names() -> list[str]:
+    """Returns the names of this machine's audio inputs. Call it only in a child process."""
+    return [each["name"] for each in _library().query_devices() if each["max_input_channels"]]
+
+
+def _library() -> Any:
+    """Returns the sounddevice module. Raises KinectVizError if it or PortAudio is not installed."""
     try:
-        library = import_extra("sounddevice", "show")
+        return import_extra("sounddevice", "show")
     except OSError as error:
         raise KinectVizError(f"--audio needs PortAudio ({error}). On Debian: apt install libportaudio2.") from error
+
+
+def _main(name: str, gain_db: str) -> None:
+    library = _library()
     blocks: queue.SimpleQueue[Any] = queue.SimpleQueue()
     try:
         device = _find(library, name)

@@ -12,11 +12,21 @@ _CLIENT = "kinectviz"
 _LOOK_AGAIN_SECONDS = 1.0
 
 
-def _main(wanted: str) -> None:
+def input_names() -> list[str]:
+    """Returns the names of this machine's MIDI inputs. Call it only in a child process."""
+    return [name for _, name in _ports(_library(), {})]
+
+
+def _library() -> Any:
+    """Returns the MIDI library's module. Raises KinectVizError if it is not installed."""
     # The wheel's own copy of JACK's library is too old for today's servers. The system's, loaded first, wins.
     with suppress(OSError):
         ctypes.CDLL("libjack.so.0", ctypes.RTLD_GLOBAL)
-    midi = import_extra("supriya_midi", "show")
+    return import_extra("supriya_midi", "show")
+
+
+def _main(wanted: str) -> None:
+    midi = _library()
     opened: dict[tuple[Any, str], Any] = {}
     searchers: dict[Any, Any] = {}
     while True:

@@ -8,6 +8,7 @@ import moderngl
 import numpy as np
 from slimgui import imgui
 
+from kinectviz.model.arrays import U8Array
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
 from kinectviz.render.panes import Rect
@@ -59,6 +60,7 @@ class Backend:
         self.io.ini_filename = None
         self.io.backend_flags |= imgui.BackendFlags.RENDERER_HAS_TEXTURES
         self.io.config_input_text_cursor_blink = False
+        self.io.config_drag_click_to_input_text = True
         self._textures: dict[int, moderngl.Texture] = {}
         self._last_lists: list[_DrawList] = []
         self._kept: dict[_DrawList, Canvas] = {}
@@ -81,6 +83,12 @@ class Backend:
             io.add_input_characters_utf8(event.text)
         elif isinstance(event, Key):
             self._handle_key(event)
+
+    def add_image(self, pixels: U8Array) -> int:
+        """Uploads an RGBA image, top row first, and returns the id by which ImGui can draw it."""
+        texture = self._gpu.own(self._gpu.ctx.texture((pixels.shape[1], pixels.shape[0]), 4, pixels.tobytes()))
+        self._textures[texture.glo] = texture
+        return int(texture.glo)
 
     def render(self, target: Surface) -> None:
         """Ends ImGui's frame, and draws the frame over `target`."""

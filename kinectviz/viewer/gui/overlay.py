@@ -10,22 +10,30 @@ from kinectviz.model.errors import reported
 from kinectviz.render.gl.textures import Surface
 from kinectviz.render.panes import Rect
 from kinectviz.render.passes.projector import is_convex
-from kinectviz.viewer.events import Key, WindowEvent
+from kinectviz.viewer.events import Clicked, Key, Typed, WindowEvent
 from kinectviz.viewer.gui import status, theme
 from kinectviz.viewer.gui.backend import Backend
 from kinectviz.viewer.gui.controls import Change
+from kinectviz.viewer.gui.dialogs import draw_browser, draw_offer
+from kinectviz.viewer.gui.looks import LookGallery
 from kinectviz.viewer.gui.panel import Panel
 from kinectviz.viewer.gui.sections.teach import draw_countdown
 from kinectviz.viewer.gui.theme import Color, packed
 from kinectviz.viewer.gui.timeline import TimelineBar
+from kinectviz.viewer.gui.toolbar import Toolbar
 from kinectviz.viewer.gui.trust_question import draw_question
-from kinectviz.viewer.gui.widgets import Layout, em, wrapped_text
+from kinectviz.viewer.gui.widgets import Edges, Layout, em, wrapped_text
 from kinectviz.viewer.markup import draw_markup
 from kinectviz.viewer.measuring import Measuring, Placement, Position
 from kinectviz.viewer.state import ViewerState
 
-_PANEL_EMS = 20
-_ROOM_FOR_PANEL_EMS = (30, 16)
+_PANEL_EMS = 19
+_TABS_EMS = 3.4
+_ROOM_FOR_PANEL_EMS = (24, 16)
+_ROOM_BESIDE_PICTURE_EMS = 44
+"""In an upright window that is narrower than this, the panel lies under the picture."""
+_SHARE_UNDER_PICTURE = 0.5
+_LEAST_PANEL_HEIGHT_EMS = 4
 _PICK_INTERVAL = 0.1
 
 
@@ -36,17 +44,20 @@ class Overlay:
         self._state = state
         self._show = state.show
         self._backend = Backend(state.show.compositor.gpu)
-        theme.load_font()
+        heading_font = theme.load_font()
+        looks = LookGallery(self._backend.add_image)
         self.layout = Layout()
-        self.panel = Panel(state)
+        self.toolbar = Toolbar(state, looks)
+        self.panel = Panel(state, looks, heading_font)
         self.timeline: TimelineBar | None = None
         self.under_cursor: F32Array | None = None
         """The camera-space point under the mouse pointer, for the status line."""
         self.is_pinning = False
         """Whether a corner of the corner pin is being dragged."""
         self._scale = 0.0
-        self._taken = (0.0, 0.0)
-        """The pixels that the panel takes on the left, and the status line at the bottom."""
+        self._taken: Edges = (0.0, 0.0, 0.0, 0.0)
+        """The pixels that the controls take at the window's left, top, right and bottom."""
+        self._status_height = 0.0
         self._drawn_at = self._picked_at = time.perf_counter()
         self._has_popup = self._closes_popup = False
 
@@ -72,6 +83,8 @@ class Overlay:
 
         The overlay has the keyboard while the user is typing, and for the Esc that closes a dropdown.
         """
+        if (isinstance(event, Clicked) and event.down) or event == Typed(" "):
+            self._show.history.release()  # each drag, and each typed word, is one step to undo
         if isinstance(event, Key) and event.down and event.name == "escape" and self._has_popup:
             self._closes_popup = True
             return True
@@ -81,11 +94,12 @@ class Overlay:
         return self.is_typing
 
     def picture_area(self, size: tuple[int, int]) -> Rect:
-        """Returns the (left, bottom, width, height) that the panel and the status line leave free for the rendered
-        image, in a window of this size.
+        """Returns the (left, bottom, width, height) that the toolbar, panel and status bar leave free for the
+        rendered image, in a window of this size.
         """
-        left, below = (round(min(taken, side / 2)) for taken, side in zip(self._taken, size, strict=True))
-        return left, below, size[0] - left, size[1] - below
+        left, above, right, below = map(round, self._taken)
+        width, height = size[0] - left - right, size[1] - above - below
+        return (left, below, width, height) if width > 0 and height > 0 else (0, 0, *size)
 
     def draw(self, surface: Surface) -> None:
         """Runs one ImGui frame, which also carries out what the user did to the controls, and draws it on
@@ -102,28 +116,33 @@ class Overlay:
         io.delta_time = max(now - self._drawn_at, 1e-4)
         self._drawn_at = now
         self._follow_source(now)
+        state.opener.note_recent()
+        self._show.history.hold()
         imgui.new_frame()
         self.layout.rects = {}
         self.is_pinning = False
         if self._closes_popup:
             self._closes_popup = False
-            imgui.set_window_focus("panel")  # a popup closes when its window gets the focus back
+            imgui.set_window_focus("status")  # a popup closes when another window gets the focus
         draw_markup(_WindowPainter(state.measuring), state.measuring, state.review)
-        left, bottom = self._draw_controls(size) if state.shows_panel else (0.0, float(size[1]))
+        free = self._draw_controls(size) if state.shows_panel else (0.0, 0.0, *size)
+        draw_browser(state.browser, self.layout)
+        draw_offer(state.opener, self.layout)
         if state.shows_panel or not state.panel_window.fullscreen:  # an audience sees none of it
             if (question := state.trust.current) is None:
-                self._draw_messages((left + size[0]) / 2, bottom, size[0] - left)
+                self._draw_messages(free)
             elif (answer := draw_question(question, self.layout, size)) is not None:
                 state.notices.clear()
                 with reported():
                     state.trust.answer(answer)
-        draw_countdown(state, self.layout, (left + size[0]) / 2)
+        draw_countdown(state, self.layout, ((free[0] + free[2]) / 2, free[1]))
         if state.shows_keys:
-            imgui.set_next_window_bg_alpha(0.97)
-            with self.layout.window("keys", (size[0] / 2, size[1] / 2), (0.5, 0.5)):
+            with self.layout.window("keys", (size[0] / 2, size[1] / 2), (0.5, 0.5), max_height=size[1]):
                 status.draw_keys()
             imgui.set_window_focus("keys")
         self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
+        if not (imgui.is_any_item_active() or imgui.is_mouse_down(imgui.MouseButton.LEFT)):
+            self._show.history.release()
         self._backend.render(surface)
 
     def close(self) -> None:
@@ -153,47 +172,61 @@ class Overlay:
             self._picked_at = now
             self.under_cursor = state.measuring.point_at(frames, place)
 
-    def _draw_controls(self, size: tuple[int, int]) -> tuple[float, float]:
-        """Draws the status line, the panel and the corner handles.
+    def _draw_controls(self, size: tuple[int, int]) -> Edges:
+        """Draws the toolbar, the tabs, the panel, the status bar and the corner handles.
 
-        Returns the left and bottom edges of the space that remains, in ImGui's pixels from the top left.
+        Returns the edges of the space that remains for the rendered image.
         """
         width, height = size
-        margin = em(0.5)
-        left = 0.0
-        with self.layout.window("status", (margin, height - margin), (0, 1), width - 2 * margin, stays_behind=True):
+        layout = self.layout
+        has_panel = width >= em(_ROOM_FOR_PANEL_EMS[0]) and height >= em(_ROOM_FOR_PANEL_EMS[1])
+        is_under = height > width and width < em(_ROOM_BESIDE_PICTURE_EMS)
+        top = left = 0.0
+        if has_panel:
+            with layout.window("toolbar", (0, 0), width=width, docked=theme.FRAME):
+                self.toolbar.draw()
+            top = layout.rects["toolbar"][3]
+            left = round(em(_TABS_EMS))
+        with layout.window("status", (left, height), (0, 1), width - left, docked=theme.FRAME):
             if self.timeline is not None:
                 self.timeline.draw()
             status.draw_line(status.status_texts(self._state, self.under_cursor))
-        bottom = self.layout.rects["status"][1]
-        if width >= em(_ROOM_FOR_PANEL_EMS[0]) and height >= em(_ROOM_FOR_PANEL_EMS[1]):
-            left = margin + em(_PANEL_EMS)
-            with self.layout.window(
-                "panel",
-                (margin, margin),
-                width=em(_PANEL_EMS),
-                max_height=max(bottom - 2 * margin, 1),
-                stays_behind=True,
-            ):
-                self.panel.draw()
-        below = height - bottom + margin
+        status_top = layout.rects["status"][1]
         # A status line that wraps only now and then must not make the picture jump to and fro.
-        if 0 < self._taken[1] - below < em(1.6):
-            below = self._taken[1]
-        self._taken = (left + margin if left else 0.0), below
+        if not 0 < self._status_height - (height - status_top) < em(1.6):
+            self._status_height = height - status_top
+        bottom = height - self._status_height
+        if has_panel:
+            is_open = self.panel.tab is not None
+            panel_top = top
+            if is_under and is_open:
+                panel_top = bottom = round(bottom - (bottom - top) * _SHARE_UNDER_PICTURE)
+            with layout.window(
+                "tabs", (0, panel_top), width=left, height=height - panel_top, docked=theme.FRAME, scrolls=False
+            ):
+                self.panel.draw_tabs()
+            if is_open and status_top - panel_top >= em(_LEAST_PANEL_HEIGHT_EMS):
+                across = width - left if is_under else round(em(_PANEL_EMS))
+                down = status_top - panel_top
+                with layout.window("panel", (left, panel_top), width=across, height=down, docked=theme.BACKGROUND):
+                    self.panel.draw(layout)
+                left = 0 if is_under else left + across
+        self._taken = left, top, 0.0, height - bottom
         self.is_pinning = _draw_corner_handles(
             self._show.settings.corner_pin, self._state.change, self._state.measuring.placement, self.layout
         )
-        return left, bottom
+        return left, top, width, bottom
 
-    def _draw_messages(self, middle: float, bottom: float, width: float) -> None:
-        """Draws the banners at the top and the notices above `bottom`, both centered on `middle`."""
+    def _draw_messages(self, free: Edges) -> None:
+        """Draws the banners at the top of the space for the rendered image, and the notices at its bottom."""
+        left, top, right, bottom = free
+        middle, width = (left + right) / 2, right - left
         banners = list(status.banner_texts(self._state))
         notices = [
             (each.text, theme.WARNING if each.is_warning else theme.TEXT) for each in self._state.notices.current()
         ]
         for name, texts, y, pivot in (
-            ("banners", banners, em(0.5), 0),
+            ("banners", banners, top + em(0.5), 0),
             ("notices", notices, bottom - em(0.5), 1),
         ):
             if texts:

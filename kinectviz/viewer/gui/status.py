@@ -8,7 +8,7 @@ from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import Stream
 from kinectviz.viewer.gui import theme
-from kinectviz.viewer.gui.widgets import em
+from kinectviz.viewer.gui.widgets import em, fitted
 from kinectviz.viewer.keys import KEYS
 from kinectviz.viewer.state import ViewerState
 
@@ -17,10 +17,11 @@ ColoredText = tuple[str, theme.Color]
 _DIM_LIGHT_RATE = 0.6
 """A live color stream slower than this fraction of the depth rate is put down to dim light."""
 _KEY_COLUMNS = 4
+_KEY_COLUMN_EMS = 17
 
 
 def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[ColoredText]:
-    """Yields (text, color) for each part of the status line: the source, its frame rates and lags, who is in view,
+    """Yields (text, color) for each part of the status line: the source's frame rates and lags, who is in view,
     and the connections.
     """
     show = state.show
@@ -29,7 +30,8 @@ def status_texts(state: ViewerState, under_cursor: F32Array | None) -> Iterator[
     stats = {
         stream: all_stats[stream] for stream in (Stream.DEPTH, Stream.COLOR, Stream.BODIES) if stream in all_stats
     }
-    yield source.name, theme.WARNING if show.pipeline.simulated else theme.TEXT
+    if show.pipeline.simulated:
+        yield "simulated", theme.WARNING
     if show.shown is show.idle.playing:
         yield "playing the idle take", theme.WARNING
     rates = ", ".join(f"{stream} {each.rate:.0f}" for stream, each in stats.items())
@@ -66,7 +68,9 @@ def banner_texts(state: ViewerState) -> Iterator[ColoredText]:
     """
     show = state.show
     measuring = state.measuring
-    if show.recording is not None:
+    if show.recording is not None and (
+        not state.shows_panel or (show.recording.writer and show.recording.writer.dropped)
+    ):
         yield f"{'SAVING' if show.recording.is_stopping else 'REC'}  {show.recording.summary}", theme.ALARM
     if show.opening is not None:
         yield f"{show.opening.status}  (Esc cancels)", theme.TEXT
@@ -86,12 +90,13 @@ def draw_line(texts: Iterator[ColoredText]) -> None:
             imgui.same_line(spacing=em(1.2))
             if imgui.calc_text_size(text)[0] > imgui.get_content_region_avail()[0]:
                 imgui.new_line()
-        imgui.text_colored(color, text)
+        imgui.text_colored(color, fitted(text, imgui.get_content_region_avail()[0]))
 
 
 def draw_keys() -> None:
     """Draws the list of keyboard shortcuts, in columns of about equal length."""
-    columns: list[list[str]] = [[] for _ in range(_KEY_COLUMNS)]
+    count = min(max(int(imgui.get_io().display_size[0] / em(_KEY_COLUMN_EMS)), 1), _KEY_COLUMNS)
+    columns: list[list[str]] = [[] for _ in range(count)]
     for title in KEYS:
         min(columns, key=lambda titles: sum(len(KEYS[each]) + 1 for each in titles)).append(title)
     for titles in columns:
@@ -107,9 +112,7 @@ def draw_keys() -> None:
         imgui.end_group()
         imgui.same_line(spacing=em(1.6))
     imgui.new_line()
-    imgui.text_disabled(
-        "Drag to orbit, right-drag to pan, scroll to zoom. Drop a take, an effect or settings on the window."
-    )
+    imgui.text_disabled("Drag to orbit, right-drag to pan, scroll to zoom.")
 
 
 def _named(keys: str) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from slimgui import imgui
 
-from kinectviz.viewer.gui.widgets import button_row
+from kinectviz.viewer.gui.widgets import button_row, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _CAPTURE = "Capture empty room"
@@ -18,11 +18,11 @@ def draw_blobs(state: ViewerState) -> None:
     if frames is not None and frames.demand.should_run("blobs", show.tracking.blobs):
         imgui.text(f"People found: {len(frames.found_blobs)}")
     else:
-        imgui.text_wrapped("Check Blobs under Tracking to find people from depth alone.")
+        wrapped_text("Switch Blobs on, under Tracking, to find people from depth alone.")
     if room is None:
-        imgui.text_wrapped("If furniture is taken for a person, step out of view and capture the room.")
+        wrapped_text("If furniture is taken for a person, step out of view and capture the room.")
     else:
-        imgui.text_wrapped(f"What {Path(room).name} shows is left out.")
+        wrapped_text(f"What {Path(room).name} shows is left out.")
     pressed = button_row([_CAPTURE] if room is None else [_CAPTURE, _FORGET])
     if pressed == _CAPTURE:
         state.commands.run("capture-empty-room")

@@ -10,10 +10,14 @@ from kinectviz.show.commands import REMOTE_COMMANDS
 from kinectviz.show.remote import SETTABLE
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.controls import controls, draft_dropdown, number_targets
-from kinectviz.viewer.gui.widgets import button, button_row, draft_field, em, label, removable_line, wrapped_text
+from kinectviz.viewer.gui.fields import edit_address
+from kinectviz.viewer.gui.widgets import button, button_row, em, label, removable_line, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _SCENES_IN_A_ROW = 3
+_THIS_COMPUTER = "127.0.0.1"
+_USUAL_PORT = 12345
+_USUAL_ADDRESS = f"{_THIS_COMPUTER}:{_USUAL_PORT}"
 _MEASURED = ("hand_left", "hand_right", "head", "spine_base", "index_tip", "blob", "touch")
 _SIGNALS = (
     *SOUNDS,
@@ -36,7 +40,7 @@ def draw_scenes(state: ViewerState) -> None:
         wrapped_text("Tables such as [scenes.calm] in the settings file become buttons here.")
     elif imgui.checkbox("Begin with this one", state.show.cues.scene == mixer.scenes.current)[0]:
         state.change("scene", None if state.show.cues.scene == mixer.scenes.current else mixer.scenes.current)
-    controls(state.change, state.show.cues, ["fade"])
+    controls(state, state.show.cues, ["fade"])
 
 
 def draw_following(state: ViewerState) -> None:
@@ -45,7 +49,7 @@ def draw_following(state: ViewerState) -> None:
     """
     mixer = state.show.mixer
     cues = state.show.cues
-    controls(state.change, cues, ["audio", "audio_gain"])
+    controls(state, cues, ["audio", "audio_gain"])
     if cues.audio is not None:
         level, beat, *bands = mixer.sound
         meters = np.array([level, beat, 0, *bands], np.float32)
@@ -65,6 +69,11 @@ def draw_following(state: ViewerState) -> None:
         state.change("follow", cues.follow | {target: {"from": signal}})
 
 
+def draw_script(state: ViewerState) -> None:
+    """Draws the panel's Script section, which chooses a Python file to run before each rendered picture."""
+    controls(state, state.show.cues, ["script"])
+
+
 def draw_osc_and_midi_in(state: ViewerState) -> None:
     """Draws the panel's "OSC and MIDI in" section: the two inputs, and a Learn button that assigns the next MIDI
     knob or note to a chosen setting, scene or command.
@@ -72,10 +81,10 @@ def draw_osc_and_midi_in(state: ViewerState) -> None:
     options = state.show.show_options
     osc = state.loop.connections.osc.current
     midi = state.loop.connections.midi.current
-    controls(state.change, options, ["osc_in"])
+    controls(state, options, ["osc_in"])
     if osc is not None:
         wrapped_text(osc.inbox.summary)
-    controls(state.change, options, ["midi_in"])
+    controls(state, options, ["midi_in"])
     for control, target in options.midi.items():
         if removable_line(f"{control}: {target}"):
             state.change("midi", {name: each for name, each in options.midi.items() if name != control})
@@ -108,7 +117,7 @@ def draw_picture_out(state: ViewerState) -> None:
     """Draws the panel's "Picture out" section: the destinations that the rendered video is sent to, and the status
     of each.
     """
-    controls(state.change, state.show.show_options, ["send", "send_size", "send_fps", "send_mbps"])
+    controls(state, state.show.show_options, ["send", "send_size", "send_fps", "send_mbps"])
     sender = state.loop.connections.picture.current
     if sender is None:
         return
@@ -121,8 +130,11 @@ def draw_osc_out(state: ViewerState) -> None:
     sender = state.show.osc.sender
     options = state.show.osc_options
     imgui.begin_disabled(sender is not None)
-    address = draft_field(state.drafts, "Address", options.osc or "127.0.0.1:12345", "HOST:PORT")
-    controls(state.change, options, [name for name in options.declarations() if name != "osc"])
+    address = edit_address(
+        state.drafts, state.drafts.get("OSC address") or options.osc or _USUAL_ADDRESS, _USUAL_PORT
+    )
+    state.drafts["OSC address"] = address = address if ":" in address else f"{_THIS_COMPUTER}:{address}"
+    controls(state, options, [name for name in options.declarations() if name != "osc"])
     imgui.end_disabled()
     if sender is not None:
         wrapped_text(f"{sender.sent} frames sent, {sender.dropped} dropped", theme.GOOD)

@@ -1,33 +1,28 @@
-"""The panel's sections about the picture: view, camera path, layers, coloring, filters, stage and windows."""
+"""The panel's sections about the picture: camera, what is drawn, coloring, filters, projection and windows."""
 
 from typing import Any
 
 from slimgui import imgui
 
-from kinectviz.settings.drawing import VIEWS
 from kinectviz.settings.keyframes import EASINGS, FIXED_CAMERAS, MOVABLE_CAMERAS, Keyframe
 from kinectviz.show import keyframes
 from kinectviz.viewer.gui.controls import command_buttons, controls, settings_in_section
-from kinectviz.viewer.gui.widgets import button, button_row, em, label, wrapped_text
+from kinectviz.viewer.gui.widgets import button, button_row, dropdown, em, label, to_fields, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _KEYFRAME_BUTTONS = {"Earlier": "previous-keyframe", "Set keyframe": "add-keyframe", "Later": "next-keyframe"}
 
 
 def draw_view(state: ViewerState) -> None:
-    """Draws the View section, which chooses what is shown and from where."""
+    """Draws the Camera section, which chooses where the cloud is seen from."""
     show = state.show
-    lacking = [view for view in VIEWS if not show.can_show(view)]
-    if view := button_row(VIEWS, show.compositor.view, lacking):
-        state.commands.run("set", "view", view)
-    label("Camera", "drag to orbit, right-drag to pan, scroll to zoom")
+    label("Seen from", "drag in the picture to orbit, right-drag to pan, scroll to zoom")
     unset = [] if show.settings.projector else ["projector"]
     for presets in (MOVABLE_CAMERAS, FIXED_CAMERAS):
+        to_fields()
         if preset := button_row(presets, str(show.camera.as_setting()), unset):
             state.commands.run("camera", preset)
-    controls(
-        state.change, show.settings, [name for name in settings_in_section(show.settings, "View") if name != "view"]
-    )
+    controls(state, show.settings, [name for name in settings_in_section(show.settings, "View") if name != "view"])
 
 
 def draw_camera_path(state: ViewerState) -> None:
@@ -36,7 +31,7 @@ def draw_camera_path(state: ViewerState) -> None:
     if show.shown.frames is None or not show.shows_cloud:
         wrapped_text("Only the cloud view has a camera.")
         return
-    controls(state.change, show.settings, ["fov"], {"fov": keyframes.fov_shown(show)})
+    controls(state, show.settings, ["fov"], {"fov": keyframes.fov_shown(show)})
     if show.settings.fov is not None and button("Back to the sensor's field of view"):
         state.change("fov", None)
     command_buttons(state.commands, _KEYFRAME_BUTTONS)
@@ -59,13 +54,13 @@ def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> Non
     goes_there = imgui.selectable(f"{keyframe['time']:.2f} s", is_shown, size=(em(5), 0))[0]
     imgui.same_line()
     imgui.set_next_item_width(-em(5))
-    changed, number = imgui.combo("##ease", EASINGS.index(keyframe.get("ease", "smooth")), EASINGS)
+    ease = dropdown("##ease", keyframe.get("ease", "smooth"), EASINGS)
     imgui.set_item_tooltip("how the camera goes on to the next keyframe")
     imgui.same_line()
     if imgui.button("Remove", (-1, 0)):
         state.commands.run("remove-keyframe", keyframe)
-    elif changed:
-        eased: Keyframe = {**keyframe, "ease": EASINGS[number]}
+    elif ease:
+        eased: Keyframe = {**keyframe, "ease": ease}
         state.change(
             "keyframes", tuple(eased if each is keyframe else each for each in state.show.settings.keyframes)
         )
@@ -87,29 +82,29 @@ def draw_coloring(state: ViewerState) -> None:
         elif depth_range["near"] < depth_range["far"]:
             state.commands.run("set-many", depth_range)
 
-    controls(change, settings, settings_in_section(settings, "Coloring"), shown)
+    controls(state, settings, settings_in_section(settings, "Coloring"), shown, change)
     command_buttons(state.commands, {"Fit near and far to the scene": "fit-depth"})
 
 
-def draw_layers(state: ViewerState) -> None:
-    """Draws the Layers section, which switches the cloud, the skeleton and the other layers on and off."""
+def draw_parts(state: ViewerState) -> None:
+    """Draws the "What is drawn" section, which switches the cloud, the skeleton and the like on and off."""
     settings = state.show.settings
-    controls(state.change, settings, [*settings_in_section(settings, "Layers"), "bones"])
+    controls(state, settings, [*settings_in_section(settings, "Layers"), "bones"])
 
 
 def draw_filters(state: ViewerState) -> None:
     """Draws the Filters section, which chooses how depth is cleaned up."""
     settings = state.show.settings
-    controls(state.change, settings, settings_in_section(settings, "Filters"))
+    controls(state, settings, settings_in_section(settings, "Filters"))
 
 
 def draw_projection(state: ViewerState) -> None:
-    """Draws the panel's Stage section, whose settings fit the rendered image to the room and the projector."""
+    """Draws the panel's Projection section, whose settings fit the rendered image to the room and the projector."""
     settings = state.show.settings
-    controls(state.change, settings, settings_in_section(settings, "Stage"))
+    controls(state, settings, settings_in_section(settings, "Stage"))
     if settings.corner_pin:
         wrapped_text("Drag the picture's corners into place.")
-    command_buttons(state.commands, {"Test grid": "test-grid", "Full screen": "fullscreen"})
+    command_buttons(state.commands, {"Test grid": "test-grid"})
 
 
 def draw_windows(state: ViewerState) -> None:
@@ -119,10 +114,11 @@ def draw_windows(state: ViewerState) -> None:
     """
     show = state.show
     screens = [str(number) for number in range(state.window.screen_count)]
-    changed, number = imgui.combo(label("Screen", "(--screen)"), show.options.screen, screens)
-    if changed:
-        state.change("screen", number)
-    controls(state.change, show.options, ["fullscreen", "panel_window", "vsync", "panel"])
-    controls(state.change, show.settings, ["size", "gpu_path"])
+    if screen := dropdown(
+        label("Screen", "which screen to show on  (--screen)"), str(show.options.screen), screens
+    ):
+        state.change("screen", int(screen))
+    controls(state, show.options, ["fullscreen", "panel_window", "vsync", "panel"])
+    controls(state, show.settings, ["size", "gpu_path"])
     wrapped_text("Once saved, at the next start:")
-    controls(state.change, show.show_options, ["kiosk", "record", "window"])
+    controls(state, show.show_options, ["kiosk", "record", "window"])

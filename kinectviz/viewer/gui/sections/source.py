@@ -1,40 +1,31 @@
-"""The panel's sections about the input: the source to open, a rig's sensors, and tracking."""
-
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+"""The panel's sections about the input: its streams and options, a rig's sensors, and tracking."""
 
 from slimgui import imgui
 
-from kinectviz.drivers.registry import DEMO, Attached, attached_cameras
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.settings.kinds import POSE
-from kinectviz.settings.source import SourceOptions
-from kinectviz.viewer.gui.controls import command_buttons, controls, edit_numbers
+from kinectviz.viewer.gui.controls import command_buttons, controls
+from kinectviz.viewer.gui.fields import edit_numbers
 from kinectviz.viewer.gui.widgets import button, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _STREAM_COLUMN_WEIGHTS = {"stream": 3.2, "fps": 1.25, "skew": 1.8, "lag": 2.1, "dropped": 2.45}
 
 
-def draw_source(state: ViewerState) -> None:
-    """Draws the Source section: what to open next, and how the present source's streams are doing."""
-    imgui.set_next_item_width(-1)
-    on_enter = imgui.InputTextFlags.ENTER_RETURNS_TRUE
-    entered, name = imgui.input_text_with_hint("##open", "Type a path, or drop a file here", "", on_enter)
-    pressed = _camera_buttons(state.next_source, state.show.pipeline.name)
-    if button("Demo"):
-        pressed = DEMO
-    _stream_table(state)
-    controls(state.change, state.show.options, ["speed", "idle_take", "idle_after"])
-    if imgui.tree_node("Options for the next source"):
-        controls(state.change_next_source, state.next_source, state.next_source.declarations())
-        imgui.tree_pop()
-    if pressed or (entered and name.strip()):
-        options = SourceOptions(**state.next_source.given())
-        state.commands.run("open", pressed or name.strip().strip('"'), options)
+def draw_playback(state: ViewerState) -> None:
+    """Draws the Playback section: how fast a file plays, and the recording that plays while nobody is in view."""
+    controls(state, state.show.options, ["speed", "idle_take", "idle_after"])
 
 
-def _stream_table(state: ViewerState) -> None:
+def draw_next_options(state: ViewerState) -> None:
+    """Draws the options that the next source will be opened with, and a button that opens the present one again."""
+    options = state.opener.options
+    if options.given() and button("Open this source again with them"):
+        state.opener.open(state.show.pipeline.name, may_ask=False)
+    controls(state, options, options.declarations(), change=state.change_next_source)
+
+
+def draw_streams(state: ViewerState) -> None:
     """Draws a table of each stream's frame rate, skew, lag and dropped frames.
 
     Skew is how far the stream's timestamp is from that of the stream that the others are paired with.
@@ -56,37 +47,6 @@ def _stream_table(state: ViewerState) -> None:
     imgui.text_disabled(f"frame time {state.frame_seconds * 1000:.1f} ms, {feed.skipped} not shown")
 
 
-@cache
-def _search_for_cameras(driver_library: str | None) -> Future[list[Attached]]:
-    """Starts listing the attached cameras on a thread, since a maker's library may take seconds.
-
-    The search is cached, so it runs once until the cache is cleared.
-    """
-    executor = ThreadPoolExecutor(1, "kinectviz-cameras")
-    found = executor.submit(lambda: list(attached_cameras(SourceOptions(driver_library=driver_library))))
-    executor.shutdown(wait=False)
-    return found
-
-
-def _camera_buttons(options: SourceOptions, playing: str) -> str | None:
-    """Draws a button for each attached camera, and returns the source name of the one that was pressed, if any."""
-    search = _search_for_cameras(options.driver_library)
-    pressed = None
-    if not search.done():
-        wrapped_text("Looking for cameras")
-        return None
-    for camera in search.result():
-        label = f"{camera.model or camera.source} ({camera.serial or camera.source})"
-        if button(label, is_lit=camera.source == playing):
-            pressed = camera.source
-        imgui.set_item_tooltip(f"kinectviz {camera.source}")
-    if not search.result():
-        wrapped_text("No camera is attached. `kinectviz devices` says what each make needs.")
-    if button("Look for cameras again"):
-        _search_for_cameras.cache_clear()
-    return pressed
-
-
 def draw_rig(state: ViewerState) -> None:
     """Draws the panel's Rig section, for a source made of several sensors.
 
@@ -94,7 +54,7 @@ def draw_rig(state: ViewerState) -> None:
     """
     source = state.show.source
     if not (poses := source.pipeline.provenance.sensors):
-        imgui.text_wrapped("Open a .toml file with a [sensors.NAME] table for each sensor.")
+        wrapped_text("Open a .toml file with a [sensors.NAME] table for each sensor.")
         return
     for place, (name, pose) in enumerate(poses.items()):
         imgui.push_id(name)
@@ -105,7 +65,7 @@ def draw_rig(state: ViewerState) -> None:
                 state.commands.run("place-sensor", name, nudged)
         imgui.pop_id()
     if state.show.calibration is not None:
-        imgui.text_wrapped("Calibrating. Let one person walk about where the views overlap.")
+        wrapped_text("Calibrating. Let one person walk about where the views overlap.")
     else:
         command_buttons(state.commands, {"Calibrate": "calibrate", "Save poses": "save-rig"})
 
@@ -113,4 +73,4 @@ def draw_rig(state: ViewerState) -> None:
 def draw_tracking(state: ViewerState) -> None:
     """Draws the Tracking section, which has a control for each of the tracker's settings."""
     tracking = state.show.tracking
-    controls(state.change, tracking, tracking.declarations())
+    controls(state, tracking, tracking.declarations())

@@ -1,16 +1,14 @@
-"""The panel's sections for studying movement: measuring, a take's notes and comparison, and saving files."""
+"""The panel's sections for studying movement: measuring, and a take's notes and comparison."""
 
-from pathlib import Path
+from functools import partial
 
 from slimgui import imgui
 
-from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.viewer.gui.controls import command_buttons
+from kinectviz.viewer.gui.fields import file_field, new_pair
 from kinectviz.viewer.gui.plots import JointPlot
-from kinectviz.viewer.gui.widgets import button_row, draft_field, label, wrapped_text
+from kinectviz.viewer.gui.widgets import button_row, checkbox, dropdown, label, wrapped_text
 from kinectviz.viewer.state import ViewerState
-
-_ON_ENTER = imgui.InputTextFlags.ENTER_RETURNS_TRUE
 
 
 def draw_measure(state: ViewerState, plot: JointPlot) -> None:
@@ -21,7 +19,7 @@ def draw_measure(state: ViewerState, plot: JointPlot) -> None:
         ("Names", measuring.shows_names, "joint-names"),
         ("Angles", measuring.shows_angles, "joint-angles"),
     ):
-        if imgui.checkbox(title, is_on)[0]:
+        if checkbox(title, is_on):
             state.commands.run(command)
         imgui.same_line()
     imgui.new_line()
@@ -29,7 +27,7 @@ def draw_measure(state: ViewerState, plot: JointPlot) -> None:
 
 
 def draw_study(state: ViewerState) -> None:
-    """Draws the panel's Study section: a recording's metadata and markers, and the choice of a second recording to
+    """Draws the panel's Notes section: a recording's metadata and markers, and the choice of a second recording to
     compare it with.
     """
     show = state.show
@@ -48,7 +46,7 @@ def draw_study(state: ViewerState) -> None:
 
 
 def _metadata(state: ViewerState, is_replay: bool) -> None:
-    """Draws a text field for each key=value entry of a recording's metadata, and a field that adds an entry.
+    """Draws a text field for each entry of a recording's metadata, and fields that add an entry.
 
     A value is saved when its field loses focus. An empty value removes its entry.
     """
@@ -59,17 +57,16 @@ def _metadata(state: ViewerState, is_replay: bool) -> None:
     after = dict(before)
     for number, (key, value) in enumerate(before.items()):
         imgui.push_id(number)
-        label(key[:14], key)
+        label(key)
         changed, text = imgui.input_text("##value", value)
         if changed:
             state.drafts[f"metadata {key}"] = text
         if imgui.is_item_deactivated_after_edit():
             after[key] = state.drafts.pop(f"metadata {key}", value)
         imgui.pop_id()
-    imgui.set_next_item_width(-1)
-    entered, text = imgui.input_text_with_hint("##new metadata", "Add key=value, then Enter", "", _ON_ENTER)
-    if entered and text.strip():
-        after |= ViewerOptions(meta=text).meta
+    label("Add a note", "such as the participant or the trial")
+    if (pair := new_pair(state.drafts, "note")) is not None:
+        after[pair[0]] = pair[1]
     if after != before:
         after = {key: value for key, value in after.items() if value or before.get(key) == value}
         if is_take:
@@ -86,36 +83,13 @@ def _comparison(state: ViewerState) -> None:
     """
     options = state.show.options
     review = state.review
-    entered, name = imgui.input_text(
-        label("Compare with", "a take's path, then Enter"), options.compare or "", _ON_ENTER
-    )
-    if entered:
-        state.change("compare", name.strip().strip('"') or None)
+    widget_id = label("Compare with", "a second take, to show with the one that plays")
+    file_field(state, widget_id, options.compare, (), partial(state.change, "compare"), takes_folders=True)
     if options.compare and review.status:
         wrapped_text(review.status)
     if labels := list(review.alignments):
-        changed, number = imgui.combo(label("Aligned at"), labels.index(review.alignment[0]), labels)
-        if changed:
-            review.aligned_at = labels[number]
+        if chosen := dropdown(label("Aligned at"), review.alignment[0], labels):
+            review.aligned_at = chosen
         overlaid, side_by_side = "Overlaid", "Side by side"
         if pressed := button_row((overlaid, side_by_side), side_by_side if review.is_side_by_side else overlaid):
             review.is_side_by_side = pressed == side_by_side
-
-
-def draw_saving(state: ViewerState) -> None:
-    """Draws the panel's "Record and save" section, which saves recordings, screenshots, point clouds and settings
-    files.
-    """
-    recording = state.show.recording
-    record = "Stop" if recording else "Record"
-    buttons = {record: "record", "Screenshot": "save-picture", "Cloud PLY": "save-cloud"}
-    command_buttons(state.commands, buttons, lit=record if recording else None)
-    if recording is not None:
-        wrapped_text(f"Writing {recording.path}")
-    path = Path(draft_field(state.drafts, "Settings file", str(state.show.config)))
-    save, load = "Save settings", "Load settings"
-    pressed = button_row((save, load))
-    if pressed == save and path.name:
-        state.commands.run("save-settings", path.with_suffix(".toml"))
-    elif pressed == load and path.name:
-        state.commands.run("load-settings", path)

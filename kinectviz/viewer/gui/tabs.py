@@ -1,0 +1,84 @@
+"""The table of the panel's tabs, one for each job, and of their sections."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from kinectviz.viewer.gui.looks import LookGallery
+from kinectviz.viewer.gui.plots import JointPlot
+from kinectviz.viewer.gui.sections import blobs, connections, effect, picture, source, study, teach
+from kinectviz.viewer.state import ViewerState
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled group of controls, which `draw` draws."""
+
+    title: str
+    draw: Callable[[ViewerState], object]
+    words: str = ""
+    """More words for the search to find the section by, such as those of controls that are only sometimes drawn."""
+    is_folded: bool = False
+    """Whether only the title shows until it is clicked."""
+
+
+@dataclass(frozen=True)
+class Tab:
+    """The sections for one job, with the name of their icon in `icons.py`."""
+
+    title: str
+    icon: str
+    sections: tuple[Section, ...]
+
+
+def all_tabs(looks: LookGallery, plot: JointPlot) -> tuple[Tab, ...]:
+    """Returns the panel's tabs, from the top. The first is open at the start."""
+    look = (Section("Looks", looks.draw),)
+    layers = (Section("Layers", effect.draw_effect, "--effect --param --particles logo image video text"),)
+    view = (
+        Section("Camera", picture.draw_view, "--camera --view"),
+        Section("What is drawn", picture.draw_parts),
+        Section("Coloring", picture.draw_coloring),
+        Section("Filters", picture.draw_filters),
+        Section("Camera path", picture.draw_camera_path, "--keyframes --fov"),
+    )
+    show = (
+        Section("Scenes", connections.draw_scenes, "--scene"),
+        Section("Sound and following", connections.draw_following, "--follow music microphone"),
+        Section("Script", connections.draw_script),
+    )
+    people = (
+        Section("Tracking", source.draw_tracking),
+        Section("Blobs", blobs.draw_blobs),
+        Section("Teach a gesture", teach.draw_teach),
+    )
+    stage = (
+        Section("Projection", picture.draw_projection),
+        Section("Windows", picture.draw_windows),
+    )
+    connect = (
+        Section("Picture out", connections.draw_picture_out, "NDI Spout Syphon"),
+        Section("OSC out", connections.draw_osc_out),
+        Section("OSC and MIDI in", connections.draw_osc_and_midi_in, "--midi learn"),
+    )
+    sources = (
+        Section("Streams", source.draw_streams, "fps skew lag dropped"),
+        Section("Playback", source.draw_playback),
+        Section("Rig", source.draw_rig, "sensors calibrate"),
+        Section("Options for the next source", source.draw_next_options, is_folded=True),
+    )
+    studying = (
+        Section("Measure", partial(study.draw_measure, plot=plot)),
+        Section("Notes", study.draw_study, "--meta metadata --take-name --compare"),
+    )
+    return (
+        Tab("Look", "look", look),
+        Tab("Layers", "layers", layers),
+        Tab("View", "eye", view),
+        Tab("Show", "show", show),
+        Tab("People", "person", people),
+        Tab("Stage", "screen", stage),
+        Tab("Connect", "connect", connect),
+        Tab("Source", "camera", sources),
+        Tab("Study", "chart", studying),
+    )
