@@ -3,7 +3,6 @@
 import json
 import logging
 import socket
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -62,7 +61,7 @@ class Outlets:
         if not self._is_real_time:
             self.sounds.append((seconds, Path(path)))
         elif self._speaker is not None:
-            self._requests.add(partial(_request_sound, self._speaker, path))
+            self._requests.add(partial(self._speaker.tell, json.dumps(path)))
 
     def send(self, message: OscMessage, address: str) -> None:
         """Sends one OSC message to HOST:PORT."""
@@ -88,14 +87,6 @@ class Outlets:
         for errands in self._errands:
             for error in errands.failures():
                 self.warn(error)
-
-
-def _request_sound(speaker: Subprocess, path: str) -> None:
-    """Asks the process that plays sounds for one. A process that has ended is reported by `Subprocess.report`."""
-    if speaker.process is not None and speaker.process.stdin is not None:
-        with suppress(OSError, ValueError):  # its input is closed
-            speaker.process.stdin.write(f"{json.dumps(path)}\n".encode())
-            speaker.process.stdin.flush()
 
 
 def _send(message: OscMessage, address: str) -> None:
