@@ -23,6 +23,8 @@ SHOW_TABLES = ("scenes", "triggers", "regions", "zones")
 """The top-level keys that hold a show's named tables."""
 MAX_PARAMETERS = 1000
 
+_LIVE_ACTIONS = ("osc_to", "photo", "clip")
+
 
 @dataclass(frozen=True)
 class Config:
@@ -64,13 +66,16 @@ class Config:
         parameters = [f"param.{key}" for table in tables for key in table.get("param", {})]
         return dict.fromkeys([*(name for table in tables for name in table), *parameters], str(self.path))
 
-    def trusted_values(self, used: Collection[str]) -> dict[str, Any]:
+    def trusted_values(self, used: Collection[str], is_live: bool = True) -> dict[str, Any]:
         """Returns the file's values by name, leaving out risky settings that the user has not trusted the file
         with.
 
-        Raises UntrustedError if a setting named in `used` would be left out.
+        Raises UntrustedError if a setting named in `used` would be left out. Only a show that `is_live` carries out
+        its triggers' messages, photos and clips, so those need no trust in order to render.
         """
-        withheld = {each.top for each in untrusted(self.path, self.requests)}
+        unused = () if is_live or "triggers" not in used else _LIVE_ACTIONS
+        waiting = untrusted(self.path, self.requests)
+        withheld = {each.top for each in waiting if not (each.top == "triggers" and each.name in unused)}
         if withheld & set(used):
             raise UntrustedError(self.path, self.requests)
         return {name: value for name, value in self.values.items() if name not in withheld}

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Collection, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Mapping, MutableMapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,11 +16,15 @@ from kinectviz.model.wording import keep_verbatim, note_origins
 from kinectviz.settings.config import SHOW_TABLES, SOURCE_KEYS, Config, with_paths
 from kinectviz.settings.declared import SettingsGroup, flag_name
 from kinectviz.settings.drawing import RenderSettings, shows_infrared
+from kinectviz.settings.groups import GROUP_OF
 from kinectviz.settings.groups import GROUPS as GROUPS
-from kinectviz.settings.requests import texts_in
+from kinectviz.settings.merging import merged
+from kinectviz.settings.requests import Request, texts_in
+from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.stack import MERGED_TABLES, with_flags
+from kinectviz.settings.table_writing import update_table, with_tables
 from kinectviz.settings.toml_files import edited_toml, read_toml
-from kinectviz.settings.trust import set_trust, trusted, untrusted
+from kinectviz.settings.trust import UntrustedError, set_trust, trusted, untrusted
 from kinectviz.util.addresses import is_network_path
 from kinectviz.util.output_paths import replacing
 
@@ -60,6 +65,7 @@ def gather(
     wanted = set(known if used is None else used)
     if wanted & RenderSettings.declarations().keys():
         wanted.update(SHOW_TABLES)
+    is_live = wanted >= ShowOptions.declarations().keys()
     wanted -= {*SOURCE_KEYS, *overrides.keys() - MERGED_TABLES}
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
@@ -67,12 +73,24 @@ def gather(
     for file in map(Config.read, [*paths, Path(str(source))] if is_settings_file(source) else paths):
         # What a file names as its source is read again, and judged, by whatever opens it.
         named = {name: file.values[name] for name in SOURCE_KEYS if name in file.values}
-        usable = file.trusted_values(wanted - values.keys()) | named
+        usable = file.trusted_values(wanted - values.keys(), is_live) | named
         origins = file.origins(usable) | origins
         values = usable | values
     parameters = RenderSettings.checked("param", overrides["param"]) if "param" in overrides else {}
     note_origins(origins, [*overrides, *(f"param.{key}" for key in parameters)])
     return with_flags(values, overrides)
+
+
+def check_still_trusted(path: Path, texts: Collection[str]) -> None:
+    """Raises UntrustedError if the settings file at `path` asks for any of these paths or addresses, and is not
+    trusted with it. A file that is missing or broken asks for nothing.
+    """
+    requests: tuple[Request, ...] = ()
+    with suppress(KinectVizError):
+        requests = Config.read(path).requests if texts else ()
+    for request in untrusted(path, requests):
+        if request.value in texts or str(path.parent / request.value) in texts:
+            raise UntrustedError(path, requests)
 
 
 def is_settings_file(source: object) -> bool:
@@ -104,14 +122,18 @@ def save_config(
     path: Path,
     values: Mapping[str, Any],
     replaced: Collection[str],
-    scenes: Mapping[str, Mapping[str, Any]] | None = None,
     like: Path | None = None,
+    loaded: Mapping[str, Any] | None = None,
+    source_in: Callable[[Path, Mapping[str, Any]], str | None] = lambda folder, stored: None,
 ) -> Config:
     """Writes `values` into a settings file, and returns the file's new contents.
 
     Settings that are named in `replaced` but missing from `values` are removed. The rest stays as it was written.
-    `scenes` maps a scene's name to values for its table. A new file begins as a copy of the file `like`, if that
-    has scenes, triggers or a source.
+    A new file begins as a copy of the file `like`, if that has scenes, triggers or a source.
+
+    `values` may hold scenes, triggers, regions and zones. `loaded` has those as they last came from the file, and
+    only what differs from them is written, so a table that was added to the file since then stays. `source_in`
+    is given the file's folder and its old values, and returns the `source` to write, or None.
 
     The saved file is marked as trusted for `values`. They are in use, so the user has typed or trusted each
     already.
@@ -120,31 +142,40 @@ def save_config(
     earlier: list[Config] = []
     if like and like.exists() and not path.exists():
         earlier.append(Config.read(like))
-        is_piece = scenes or earlier[0].values.keys() & SHOW_TABLES or names_a_source(earlier[0].values)
-        template = like if is_piece else path
+        template = like if earlier[0].values.keys() & {*SHOW_TABLES, *SOURCE_KEYS} else path
     text = read_toml(template) if template.exists() else ""
     before = Config.read(template, text)
-    if template.parent.resolve() != path.parent.resolve():
-        raise KinectVizError(f"The paths in {template} count from its folder. Save {path.name} beside it.")
     waiting = {each.top for each in untrusted(template, before.requests)}  # not in force, yet nobody took them out
     removed = set(replaced) - values.keys() - waiting
-    stored = before.values
-    values = _without_new_secrets(values, stored, path)
+    settings = {name: value for name, value in values.items() if name in GROUP_OF}
+    settings = _without_new_secrets(settings, before.values, path)
+    stored, kept = before.values, {}
+    if template.parent.resolve() != path.parent.resolve():
+        if waiting or "sensors" in stored:
+            raise KinectVizError(f"The paths in {template} count from its folder. Save {path.name} beside it.")
+        kept = {name: value for name, value in stored.items() if name in GROUP_OF and name not in removed}
+        stored = Config.read(path, text).values  # whose paths now lead elsewhere, and so are written anew
+    source = None if "source" in waiting else source_in(path.parent, stored)
+    path_as = partial(from_folder, path.parent)
 
     def edit(document: Any) -> None:
         for key in [key for key in document if key.replace("-", "_") in removed]:
             del document[key]
-        _write_table(document, path.parent, stored, values)
-        for name, own in (scenes or {}).items():
-            if name in stored.get("scenes", ()):
-                _write_table(document["scenes"][name], path.parent, stored["scenes"][name].values, own)
+        if source is not None:
+            document["source"] = source
+        _write_settings(document, path_as, stored, kept | settings)
 
+    for heading in [heading for heading in SHOW_TABLES if heading in values]:
+        in_file = before.values.get(heading, {})
+        old = (loaded or {}).get(heading, {}) if in_file else {}
+        wanted = merged(old, values[heading], in_file)
+        text = with_tables(text, template, heading, stored.get(heading, {}), wanted, path_as)
     text = edited_toml(text, template, edit)
     after = Config.read(path, text)
     with replacing(path, like=template) as unfinished:
         unfinished.write_text(text, encoding="utf-8")
     with reported():
-        _carry_trust([*earlier, before], after, values)
+        _carry_trust([*earlier, before], after, settings)
     return after
 
 
@@ -183,35 +214,30 @@ def _without_new_secrets(values: Mapping[str, Any], stored: Mapping[str, Any], p
     return public
 
 
-def _write_table(table: Any, folder: Path, stored: Mapping[str, Any], values: Mapping[str, Any]) -> None:
-    """Writes into a TOML table those values that differ from the `stored` ones.
+def _write_settings(
+    document: Any, path_as: Callable[[str], str], stored: Mapping[str, Any], values: Mapping[str, Any]
+) -> None:
+    """Writes into a tomlkit document those settings that differ from the `stored` ones.
 
-    A path that lies inside `folder`, the settings file's folder, is written relative to it.
+    `path_as` returns a path as the file should have it.
     """
     import tomlkit
 
-    keys = {key.replace("-", "_"): key for key in table}
+    keys = {key.replace("-", "_"): key for key in document}
     for name, value in values.items():
         key, old = keys.get(name, flag_name(name)), stored.get(name)
+        value, old = (each and with_paths(name, each, path_as) for each in (value, old))
         if value == old:
             continue
-        value, old = (each and with_paths(name, each, partial(_from_folder, folder)) for each in (value, old))
         if isinstance(value, Mapping):
-            if not isinstance(table.get(key), MutableMapping):
-                table[key], old = tomlkit.inline_table(), None
-            _update_table(table[key], old or {}, value)
+            if not isinstance(document.get(key), MutableMapping):
+                document[key], old = tomlkit.inline_table(), None
+            update_table(document[key], old or {}, value)
         else:
-            table[key] = value
+            document[key] = value
 
 
-def _update_table(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
-    """Edits a TOML table to hold `new`. Entries that have not changed keep their spelling and comments."""
-    for name in table.keys() - new.keys():
-        del table[name]
-    table.update({name: value for name, value in new.items() if value != old.get(name) or name not in table})
-
-
-def _from_folder(folder: Path, name: str) -> str:
+def from_folder(folder: Path, name: str) -> str:
     """Returns a path as a settings file in `folder` should have it: relative if it lies inside that folder."""
     if is_network_path(name):  # even to resolve it would reach that machine
         file, folder = Path(name), Path(os.path.abspath(folder))  # noqa: PTH100

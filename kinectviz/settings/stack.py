@@ -71,6 +71,11 @@ def with_changes(values: Values, changes: Values) -> dict[str, Any]:
     return {name: value for name, value in {**values, **changes}.items() if value is not None}
 
 
+def resolved(beneath: Values, scene: Values, scene_edits: Values) -> dict[str, Any]:
+    """Returns the settings in force: those `beneath` a scene, then the scene's, and then the edits to the scene."""
+    return with_changes(with_scene(beneath, scene), scene_edits)
+
+
 @dataclass(frozen=True)
 class _Layers:
     """An immutable snapshot of a show's settings, with one table for each origin, such as the file, the user or the
@@ -92,7 +97,7 @@ class _Layers:
         return {**self.demo, **self.start, **self.edits}
 
     def resolved(self) -> dict[str, Any]:
-        return with_changes(with_scene(self.beneath_scene(), self.scene), self.scene_edits)
+        return resolved(self.beneath_scene(), self.scene, self.scene_edits)
 
     def decided_by_scene(self) -> set[str]:
         """Returns the names of the settings that the current scene controls.
@@ -158,14 +163,6 @@ class SettingsStack:
     def beneath_scene(self) -> dict[str, Any]:
         """Returns the settings by name as they would be without the current scene's overrides."""
         return self._layers.beneath_scene()
-
-    def scene_edits(self) -> dict[str, Any]:
-        """Returns the user's edits to settings that the current scene controls, where they differ from the scene's
-        values.
-        """
-        unedited = with_scene(self.beneath_scene(), self._layers.scene)
-        edits = self._layers.scene_edits.items()
-        return {name: value for name, value in edits if value is not None and value != unedited.get(name)}
 
     @property
     def scene_edit_layer(self) -> Values:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,23 @@ _STRING_OR_COMMENT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PUNCTUATION = re.compile(r"[][{}.,=\n]")
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of a TOML file's text that has one header, or the part before the first header."""
+
+    keys: tuple[str, ...]
+    """The keys in the header, such as ("scenes", "calm"). The part before the first header has none."""
+    above: str
+    """The comments right above the header, and the blank lines above those."""
+    body: str
+    """The text from the header on."""
+
+    @property
+    def text(self) -> str:
+        """The whole section as it is written."""
+        return self.above + self.body
 
 
 def read_toml(path: Path) -> str:
@@ -60,6 +78,47 @@ def edited_toml(text: str, path: Path, edit: Callable[[Any], None]) -> str:
         raise KinectVizError(f"{path} would pass the limit of 1 MB, so it is left as it was. Remove keyframes.")
     check_shape(edited, path)
     return edited
+
+
+def sections_of(text: str) -> list[Section]:
+    """Returns valid TOML text cut into its sections, of which the first is the part before any header."""
+    lines = [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
+    # Each line of a string is marked, so that none of them passes for a blank line or a comment.
+    masked = _STRING_OR_COMMENT.sub(lambda found: found[0][0] + "\n'" * found[0].count("\n"), text).split("\n")
+    starts = [(0, 0)]
+    depth = 0
+    for number, line in enumerate(masked):
+        if depth == 0 and line.lstrip().startswith("["):
+            top = number
+            while top > 0 and masked[top - 1].strip() == "#":
+                top -= 1
+            if top == 0:  # comments at the very top are about the whole file
+                top = number
+            while top > 0 and not masked[top - 1].strip():
+                top -= 1
+            starts.append((top, number))
+        depth += line.count("[") - line.count("]")
+    ends = [top for top, _ in starts[1:]] + [len(lines)]
+    return [
+        Section(
+            _header_keys(lines[header]) if place else (), "".join(lines[top:header]), "".join(lines[header:end])
+        )
+        for place, ((top, header), end) in enumerate(zip(starts, ends, strict=True))
+    ]
+
+
+def comments_in(text: str) -> list[str]:
+    """Returns each comment in TOML text, with its #."""
+    return [each for each in _STRING_OR_COMMENT.findall(text) if each.startswith("#")]
+
+
+def _header_keys(line: str) -> tuple[str, ...]:
+    keys: list[str] = []
+    table = tomllib.loads(line)
+    while isinstance(table, dict) and table:
+        [(key, table)] = table.items()
+        keys.append(key)
+    return tuple(keys)
 
 
 def check_shape(text: str, path: Path) -> None:

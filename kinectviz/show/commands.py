@@ -19,6 +19,7 @@ from kinectviz.settings.stack import with_changes
 from kinectviz.settings.triggers import OscMessage
 from kinectviz.show import keyframes, rigging, saving, settings_file, undo
 from kinectviz.show.empty_room import capture_empty_room
+from kinectviz.show.layer_edits import LAYER_COMMANDS
 from kinectviz.show.show import Show
 from kinectviz.show.table_edits import TABLE_COMMANDS
 from kinectviz.show.timeline_edits import TIMELINE_COMMANDS
@@ -241,6 +242,7 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     **REMOTE_COMMANDS,
     **TIMELINE_COMMANDS,
     **TABLE_COMMANDS,
+    **LAYER_COMMANDS,
     "undo": undo.undo,
     "redo": undo.redo,
     "set": _set,

@@ -7,7 +7,7 @@ from kinectviz.render.effects.effect_file import built_in_effects
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import Value, effect_names, layer_names
 from kinectviz.settings.looks import LOOK_SETTINGS
-from kinectviz.settings.stack import SettingsStack
+from kinectviz.settings.stack import SettingsStack, with_changes
 
 
 class EffectChoice:
@@ -16,6 +16,8 @@ class EffectChoice:
     def __init__(self, stack: SettingsStack) -> None:
         self._stack = stack
         self._left_with: dict[tuple[str, ...], Any] = {}
+        self.muted_before_solo: set[str] = set()
+        """The names of the layers that were muted when one was soloed, and stay so when that solo ends."""
 
     @property
     def layers(self) -> tuple[str, ...]:
@@ -51,12 +53,12 @@ class EffectChoice:
         """
         self._stack.change({**dict.fromkeys((*LOOK_SETTINGS, "param")), "look": name})
 
-    def set_parameters(self, values: Mapping[str, Value]) -> None:
-        """Changes these parameters, each called NAME or LAYER.NAME, and leaves the others as they are."""
+    def set_parameters(self, values: Mapping[str, Value | None]) -> None:
+        """Changes these parameters, each called NAME or LAYER.NAME, and leaves the others. None resets one."""
         # A layer's own value would win over one for all layers.
         given = self._stack.settings.param
         others = {key: each for key, each in given.items() if key.rpartition(".")[2] not in values}
-        self._stack.change({"param": {**others, **values}})
+        self._stack.change({"param": with_changes(others, values)})
 
     def rearrange(self, layers: Sequence[tuple[str, dict[str, Value]]]) -> None:
         """Replaces all the effect layers. Each item is (effect, its parameter values by plain NAME, not

@@ -99,6 +99,13 @@ class History:
         self.record()
         return self._revision != self._saved_revision
 
+    @property
+    def has_moved_sensors(self) -> bool:
+        """Whether any step, done or undone, moved a sensor of the rig that is open."""
+        self.record()
+        moves = [step for step in (*self.done, *self.undone) if step.before.poses != step.after.poses]
+        return any(step.after.source == self._seen.source for step in moves)
+
     def record(self) -> None:
         """Makes a step of whatever the operator has changed since the last call."""
         if self._is_attended and (now := self._take_snapshot()) != self._seen:
@@ -135,6 +142,16 @@ class History:
             self.record()
             self._is_attended = was_attended
             self._seen = self._take_snapshot()
+
+    @contextmanager
+    def joining_last_step(self) -> Iterator[None]:
+        """A context whose changes become part of the last step, because they show nothing by themselves."""
+        self.release()
+        self._is_open = bool(self.done)
+        try:
+            yield
+        finally:
+            self.release()
 
     def travel(self, apply: Callable[[Step], bool], is_forward: bool) -> Step | None:
         """Undoes the last step, or redoes the last undone one if `is_forward`. Returns it, or None without one.

@@ -43,9 +43,12 @@ class RigCalibration:
             self.result.set_exception(error)
 
 
-def save_rig(pipeline: Pipeline) -> None:
-    """Writes the sensors' current poses into the rig's file. The first sensor has none, as it is the origin."""
-    path = _rig_file(pipeline)
+def save_rig(pipeline: Pipeline, copy: Path | None = None) -> None:
+    """Writes the sensors' current poses into the rig's file, or into a `copy` of that file.
+
+    The first sensor has none, as it is the origin.
+    """
+    path = copy or _rig_file(pipeline)
     _, *others = pipeline.provenance.sensors.items()
     save_poses(path, dict(others))
     log.info("Saved %s.", path)

@@ -4,21 +4,28 @@ import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from kinectviz.drivers.registry import names_a_device
+from kinectviz.drivers.registry import file_of, located, names_a_device, shown_name
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.wording import note_origins
 from kinectviz.settings.config import SHOW_TABLES, SOURCE_KEYS, Config
 from kinectviz.settings.cues import PLAYABLE, CueOptions
 from kinectviz.settings.declared import flag_name
-from kinectviz.settings.files import names_a_source, save_config
+from kinectviz.settings.files import from_folder, is_settings_file, names_a_source, read_config, save_config
+from kinectviz.settings.merging import merged
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.stack import with_changes
 from kinectviz.settings.trust import UntrustedError, untrusted
+from kinectviz.show.rigging import save_rig
+from kinectviz.show.scene_capture import with_edits_kept
 from kinectviz.show.show import Show
+from kinectviz.show.table_edits import put_in_force, without_unused_parameters
+from kinectviz.show.validation import check_piece
+from kinectviz.util.output_paths import unused_path
 
 log = logging.getLogger(__name__)
 
@@ -31,27 +38,81 @@ _SAVED = {*PLAYABLE, *CueOptions.declarations(), "osc", "send", "osc_in", "midi"
 
 
 def save_settings(show: Show, name: str | Path | None = None) -> None:
-    """Saves the settings and the camera to the show's settings file, or to a new file `name`, which the show then
-    uses.
+    """Saves the source's name, the settings, the camera and the named tables to the show's settings file, or to a
+    new file `name`, which the show then uses.
 
     If the user has changed a setting that the current scene controls, the change is saved in that scene's table.
     """
     path = Path(name or show.config)
-    if path != show.config and path.exists():
+    if path.exists() and not (show.config.exists() and path.samefile(show.config)):
         raise KinectVizError(f"{path} already exists. Load it first to replace it, or choose another name.")
-    scenes, values, scene_edits = show.mixer.scenes, show.values(), show.stack.scene_edits()
-    if "camera" in scenes.values_of(scenes.current):
-        scene_edits["camera"] = show.camera.as_setting()
-    else:
-        values["camera"] = show.camera.as_setting()
-    saved = save_config(path, values, _SAVED, {scenes.current: scene_edits} if scenes.current else {}, show.config)
-    with suppress(UntrustedError):  # an edit that waits for trust is kept in the file, and goes on waiting
-        table = saved.trusted_values(["scenes"]).get("scenes", {})
-        if scenes.current in table:
-            scenes.table = table
+    piece = _write_piece(show, path)
+    if show.history.has_moved_sensors:
+        _save_poses(show, path)
+    with show.history.joining_last_step():
+        put_in_force(
+            show, with_changes(piece, {"camera": show.values().get("camera")}), show.mixer.scenes.current, {}
+        )
     _use_file(show, path)
     show.history.mark_saved()
-    log.info("Saved %s. Open it again with --config.", path)
+    log.info("Saved %s.", path)
+    try:
+        check_piece(piece)
+    except KinectVizError as error:
+        log.warning("%s will not open until this is mended: %s", path, error)
+
+
+def save_unsaved_copy(show: Show) -> None:
+    """Saves the operator's unsaved changes, if there are any, in a new file beside the show's settings file."""
+    if show.history.has_unsaved_changes:
+        path = unused_path(show.config.parent, f"{show.config.stem}-unsaved", ".toml")
+        _write_piece(show, path)
+        log.warning("The changes that were not saved are kept in %s.", path)
+
+
+def _write_piece(show: Show, path: Path) -> dict[str, Any]:
+    """Writes a show into a settings file, and returns the settings and named tables that were written."""
+    scenes, piece, edits = show.mixer.scenes, show.piece_values(), dict(show.stack.scene_edit_layer)
+    if "camera" in scenes.values_of(scenes.current):
+        edits["camera"] = show.camera.as_setting()
+    else:
+        piece["camera"] = show.camera.as_setting()
+    piece = with_edits_kept(piece, scenes.current, edits)
+    with suppress(
+        KinectVizError
+    ):  # an effect's file that cannot be read now must not keep the rest from being saved
+        piece = without_unused_parameters(piece, scenes.current, {})
+    save_config(path, piece, _SAVED, show.config, show.file_tables, partial(_source_to_save, show))
+    return piece
+
+
+def _source_to_save(show: Show, folder: Path, stored: Mapping[str, Any]) -> str | None:
+    """Returns the `source` that a settings file in `folder` needs to open what the show plays.
+
+    It returns None if the file's `stored` values name that already, or if no `source` can.
+    """
+    name = show.pipeline.name
+    if is_settings_file(name) or "sensors" in stored:
+        if not (is_settings_file(name) and "sensors" in stored):
+            log.warning("The file is saved without the source, as a rig and another source cannot share a file.")
+        return None
+    file = file_of(name)
+    if file is not None and not Path(file).exists():  # a program's own frame sets
+        return None
+    wanted = name if file is None else name.removesuffix(file) + from_folder(folder, file)
+    if file == name and located(wanted, folder) != folder / wanted:  # a file that is named as a camera is
+        wanted = f"./{wanted}"
+    old = stored.get("source")
+    is_same_file = old is not None and file == name and from_folder(folder, str(folder / old)) == wanted
+    return None if is_same_file or (old is not None and shown_name(old) == wanted) else wanted
+
+
+def _save_poses(show: Show, path: Path) -> None:
+    """Writes the poses of a rig's sensors into the settings file at `path`, or else into the rig's own file."""
+    if is_settings_file(show.pipeline.name):
+        save_rig(show.pipeline, path if "sensors" in read_config(path) else None)
+    elif show.pipeline.provenance.sensors:
+        log.warning("The sensors' poses are not saved, as %s is no rig file.", show.pipeline.name)
 
 
 def load_settings(show: Show, name: str) -> None:
@@ -137,7 +198,12 @@ class SettingsFile:
             return
         file.trusted_values(edited)
         note_origins(file.origins(edited))
+        in_force = show.piece_values()
+        tables = {heading: new.get(heading, {}) for heading in SHOW_TABLES if heading in edited}
+        # Tables that were made in the panel, and are not saved yet, stay.
+        edited |= {key: merged(show.file_tables[key], each, in_force[key]) for key, each in tables.items()}
         show.mixer.load({name: value for name, value in edited.items() if name not in _ONLY_AT_THE_START})
+        show.file_tables |= tables
         if OscOptions.declarations().keys() & edited.keys():
             with reported():
                 show.send_osc(show.osc_options.osc)
@@ -151,6 +217,7 @@ class SettingsFile:
 def _use_file(show: Show, path: Path) -> None:
     show.config = path
     show.config_revision += 1
+    show.file_tables = {heading: show.piece_values()[heading] for heading in SHOW_TABLES}
 
 
 def _open_source(show: Show, values: Mapping[str, Any]) -> None:

@@ -16,6 +16,7 @@ from kinectviz.recording.annotations import Annotations
 from kinectviz.render.camera import Camera
 from kinectviz.render.compositor import Compositor
 from kinectviz.render.gl.gpu import Gpu, Size
+from kinectviz.settings.config import SHOW_TABLES
 from kinectviz.settings.drawing import DEMO_LOOK, has_something_for, shows_infrared
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.source import SourceOptions
@@ -65,6 +66,8 @@ class Show:
         """The only settings file that saving may replace."""
         self.config_revision = 0
         """A count that grows whenever the show itself saves or loads that file."""
+        self.file_tables = {heading: values.get(heading, {}) for heading in SHOW_TABLES}
+        """The scenes, triggers, regions and zones as they last came from that file, or went into it."""
         self.calibration: RigCalibration | None = None
         """The calibration of the rig, while one runs."""
         self._drawn: tuple[FrameSet | None, Size] | None = None
@@ -91,6 +94,7 @@ class Show:
         self.history = History(self.snapshot)
         if not is_real_time:
             return
+        self.mixer.cue_sheet.board.may_fire = self.outlets.has_room_for
         try:
             self.idle.follow_options()
             self.osc.connect(self.osc_options)

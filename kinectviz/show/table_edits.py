@@ -14,11 +14,13 @@ from typing import Any
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.settings.conditions import in_lower_case
 from kinectviz.settings.config import SHOW_TABLES, parse_tables
+from kinectviz.settings.cues import PARAM
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.merging import changed_keys
 from kinectviz.settings.show_tables import as_toml, table_of
 from kinectviz.settings.stack import Values, with_changes
 from kinectviz.settings.triggers import ACTIONS, NEEDED_BY, NEXT_SCENE, Trigger
+from kinectviz.show.scene_capture import captured_settings, with_edits_kept
 from kinectviz.show.show import Show
 from kinectviz.show.validation import check_piece, offered_parameters
 
@@ -87,6 +89,27 @@ def remove(show: Show, name: str, *, heading: str) -> None:
         log.info("The triggers that needed %s are removed too: %s.", name, ", ".join(gone))
 
 
+def save_scene(show: Show, name: str | None = None) -> None:
+    """Makes a new scene of the present picture, and enters it. Without a name it is "scene 1", "scene 2" and so
+    on.
+    """
+    piece = show.piece_values()
+    name = _stored_name("scenes", unused_name("scene", piece["scenes"]) if name is None else name)
+    _check_unused(piece, "scenes", name)
+    _capture_into(show, _with_table(piece, "scenes", name, {}), name)
+
+
+def update_scene(show: Show, name: str | None = None) -> None:
+    """Gives a scene, by default the current one, the present picture. When it begins and ends stays as it is."""
+    piece = show.piece_values()
+    _capture_into(show, piece, _known_name(piece, "scenes", name or show.mixer.scenes.current or ""))
+
+
+def _capture_into(show: Show, piece: Values, name: str) -> None:
+    scene = replace(piece["scenes"][name], values=captured_settings(show))
+    commit(show, {**piece, "scenes": {**piece["scenes"], name: scene}}, name, {})
+
+
 def commit(show: Show, piece: Values, scene: str | None = None, scene_edits: Values | None = None) -> None:
     """Checks a show's changed settings and named tables as a file's are checked, and puts them in force.
 
@@ -98,22 +121,32 @@ def commit(show: Show, piece: Values, scene: str | None = None, scene_edits: Val
     if scene_edits is None:
         scene_edits = show.stack.scene_edit_layer if scene in piece["scenes"] else {}
     if piece["scenes"] != old["scenes"]:
-        piece = without_unused_parameters(piece)
+        piece = without_unused_parameters(piece, scene, scene_edits)
     only_areas_moved = all(
         key in _CONDITION_WORDS and piece[key].keys() == old[key].keys() for key in changed_keys(old, piece)
     )
     if not only_areas_moved:  # the check reads every effect's file, which is too slow for a drag
-        check_piece(piece)
+        check_piece(with_edits_kept(piece, scene, scene_edits))
     put_in_force(show, piece, scene, scene_edits)
 
 
-def without_unused_parameters(piece: Values) -> dict[str, Any]:
-    """Returns a show's settings and named tables, less the parameters outside its scenes that no scene can use."""
-    if not (piece["scenes"] and piece.get("param")):
+def without_unused_parameters(piece: Values, scene: str | None, scene_edits: Values) -> dict[str, Any]:
+    """Returns a show's settings and named tables, less the values, keyframes and `follow` rules of parameters that
+    no layer has any more. The layers of `scene` are those that it has with its edits.
+    """
+    prefixes = {"param": "", "follow": PARAM, "animate": PARAM}
+    if not piece.keys() & prefixes:
         return dict(piece)
-    offered = offered_parameters(piece)
-    used = {key: value for key, value in piece["param"].items() if key in offered}
-    return with_changes(piece, {"param": used or None})
+    offered = offered_parameters(with_edits_kept(piece, scene, scene_edits))
+    used = {
+        name: {
+            key: value
+            for key, value in piece.get(name, {}).items()
+            if not key.startswith(prefix) or key.removeprefix(prefix) in offered
+        }
+        for name, prefix in prefixes.items()
+    }
+    return with_changes(piece, {name: table or None for name, table in used.items()})
 
 
 def put_in_force(show: Show, piece: Values, scene: str | None, scene_edits: Values) -> None:
@@ -204,7 +237,7 @@ TABLE_COMMANDS: dict[str, Callable[..., object]] = {
     f"{command.__name__}-{heading.removesuffix('s')}": partial(command, heading=heading)
     for heading in SHOW_TABLES
     for command in (add, change, rename, remove)
-}
-"""The commands `add-scene`, `change-scene`, `rename-scene` and `remove-scene`, and the same for the other
-tables.
+} | {"save-scene": save_scene, "update-scene": update_scene}
+"""The commands by name. Each kind of table has four, such as `add-zone`, `change-zone`, `rename-zone` and
+`remove-zone`.
 """

@@ -2,17 +2,15 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from kinectviz.model.errors import KinectVizError
-from kinectviz.settings.config import SHOW_TABLES, Config
+from kinectviz.settings.config import SHOW_TABLES
+from kinectviz.settings.files import check_still_trusted
 from kinectviz.settings.merging import changed_keys, merged
-from kinectviz.settings.requests import Request, texts_in
+from kinectviz.settings.requests import texts_in
 from kinectviz.settings.show_tables import table_of
 from kinectviz.settings.source import SourceOptions
-from kinectviz.settings.trust import UntrustedError, untrusted
 from kinectviz.show.history import NotesEdit, Step
 from kinectviz.show.show import Show
 from kinectviz.show.table_edits import put_in_force
@@ -43,7 +41,7 @@ def _apply(show: Show, step: Step) -> bool:
         scene, scene_edits = new.scene, new.scene_edits
     elif old.scene == now.scene:
         scene_edits = _merged_settings(old.scene_edits, new.scene_edits, now.scene_edits)
-    _check_trust(show, _texts(values, scene_edits) - _texts(now.values, now.scene_edits))
+    check_still_trusted(show.config, _texts(values, scene_edits) - _texts(now.values, now.scene_edits))
     put_in_force(show, show.window_values() | values, scene, scene_edits)
     show.source_options.restore(SourceOptions.of(values).given())
     if values.get("osc") != now.values.get("osc"):
@@ -77,15 +75,3 @@ def _texts(values: Mapping[str, Any], scene_edits: Mapping[str, Any]) -> set[str
     """Returns every text in a show's settings and named tables, such as its paths and addresses."""
     tables = [table_of(entry) for heading in SHOW_TABLES for entry in values.get(heading, {}).values()]
     return set(texts_in([values, scene_edits, tables]))
-
-
-def _check_trust(show: Show, returning: set[str]) -> None:
-    """Raises UntrustedError if any of these paths or addresses is one that the show's file is not trusted with."""
-    if not returning:
-        return
-    requests: tuple[Request, ...] = ()
-    with suppress(KinectVizError):  # a file that is missing or broken asks for nothing
-        requests = Config.read(show.config).requests
-    for request in untrusted(show.config, requests):
-        if {request.value, str(show.config.parent / request.value)} & returning:
-            raise UntrustedError(show.config, requests)

@@ -66,9 +66,10 @@ def check_piece(values: Mapping[str, Any]) -> None:
 
 
 def offered_parameters(values: Mapping[str, Any]) -> set[str]:
-    """Returns the keys, as NAME and as LAYER.NAME, of the parameters that the layers of any scene have."""
+    """Returns the keys, as NAME and as LAYER.NAME, of the parameters that a show's layers have, in any scene."""
     base, read_once = RenderSettings.of(values).given(), cache(parameters_of)
-    pictures = (RenderSettings.of(with_scene(base, scene.values)) for scene in values["scenes"].values())
+    tables = [scene.values for scene in values["scenes"].values()]
+    pictures = (RenderSettings.of(with_scene(base, own)) for own in tables or [{}])
     return {key for settings in pictures for key in parameters_by_key(read_parameters(settings, read_once))}
 
 

@@ -18,7 +18,7 @@ def test_each_layer_wins_over_those_beneath_it():
     stack.enter_scene({"hue": 3.0})
     assert (stack.settings.background, stack.settings.dim, stack.settings.hue) == ((0, 0, 1), 0.2, 3)
     stack.change({"hue": 4, "dim": 0.4})
-    assert (stack.settings.dim, stack.settings.hue, stack.scene_edits()) == (0.4, 4, {"hue": 4})
+    assert (stack.settings.dim, stack.settings.hue, stack.scene_edit_layer) == (0.4, 4, {"hue": 4})
     stack.enter_scene({"dim": 0.5})
     assert (stack.settings.dim, stack.settings.hue) == (0.5, 2)
     stack.enter_scene({})

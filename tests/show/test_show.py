@@ -160,13 +160,13 @@ def test_views_follow_the_source_and_saving_keeps_what_the_user_wrote(start_show
     running.run("set", "view", "infrared")
     running.until(lambda: running.frames.infrared is not None)
     running.run("save-settings")
-    assert set(tomllib.loads(config.read_text())) == {"fps", "seed", "effect", "view", "camera"}
+    assert set(tomllib.loads(config.read_text())) == {"fps", "seed", "source", "effect", "view", "camera"}
     running.run("open", str(take))
     running.until(lambda: running.show.source.name == "a.mcap")
     with pytest.raises(KinectVizError, match="nothing for the color view"):
         running.run("set", "view", "color")
     running.run("save-settings")
-    assert set(tomllib.loads(config.read_text())) == {"fps", "seed", "effect", "camera"}
+    assert set(tomllib.loads(config.read_text())) == {"fps", "seed", "source", "effect", "camera"}
     assert "# for renders" in config.read_text()
 
 

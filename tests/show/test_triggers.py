@@ -215,9 +215,6 @@ def test_a_renderer_changes_scenes_and_settings_and_says_what_it_cannot_do(rende
         (counting("clap", "seconds = 3"), "has no effect without clip"),
         ("[triggers.t]\non = 'clap'", "does nothing"),
         ("[triggers.'../t']\non = 'clap'\nphoto = 'a'", "needs a name of letters"),
-        (counting("clap", "photo = '../elsewhere'"), "is not trusted"),
-        (counting("clap", "clip = '//host/share'"), "on another machine"),
-        (counting("clap", "osc = '/go'\nosc-to = 'desk.invalid:9000'"), "send OSC messages to 'desk.invalid:9000'"),
     ],
 )
 def test_a_mistake_or_a_lack_of_trust_is_refused_at_the_start(renderer_of, text, message):
@@ -462,3 +459,17 @@ def test_the_mirror_example_presses_its_button_and_takes_its_photo_the_same_each
     again, *ending = played(2.5)
     assert ending == ["dusk", {"photos": 0}]
     assert np.array_equal(again, pictures[: len(again)])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (counting("clap", "photo = '../elsewhere'"), "is not trusted"),
+        (counting("clap", "clip = '//host/share'"), "on another machine"),
+        (counting("clap", "osc = '/go'\nosc-to = 'desk.invalid:9000'"), "send OSC messages to 'desk.invalid:9000'"),
+    ],
+)
+def test_a_live_show_needs_trust_to_send_or_save_elsewhere(tmp_path, text, message):
+    (tmp_path / "show.toml").write_text(text)
+    with pytest.raises(KinectVizError, match=message):
+        gather(tmp_path / "show.toml", {}, *GROUPS)

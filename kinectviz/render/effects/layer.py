@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.effect_context import EffectContext
-from kinectviz.render.effects.parameters import Parameter
+from kinectviz.render.effects.parameters import MUTED, Parameter
 from kinectviz.render.effects.pictures import Pictures
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.textures import Canvas
@@ -69,6 +69,11 @@ class Layer(ABC):
     def is_running(self) -> bool:
         """Whether the layer has anything to draw."""
         return True
+
+    @property
+    def is_muted(self) -> bool:
+        """Whether the layer is switched off, so that it is neither run nor drawn."""
+        return self.values.get(MUTED) is True
 
     @property
     def is_stale(self) -> bool:

@@ -19,6 +19,8 @@ from kinectviz.settings.layers import (
 
 Kind = Literal["float", "int", "bool", "vec2", "vec3", "vec4", "image", "font", "choice", "text"]
 
+MUTED = "muted"
+"""The name of the switch that every layer has, which keeps the layer from being run or drawn."""
 VECTOR_LENGTHS = {"vec2": 2, "vec3": 3, "vec4": 4}
 
 
@@ -128,6 +130,7 @@ def stacking_parameters(blend: str = BLENDS[0]) -> dict[str, Parameter]:
         "opacity": Parameter("float", 1.0, help="of this layer"),
         "blend": Parameter("choice", blend, help="how it meets those behind", choices=BLENDS),
         "clip": Parameter("choice", CLIPS[0], help="where it shows", choices=CLIPS),
+        MUTED: Parameter("bool", False, help="a muted layer is neither run nor drawn"),
     }
 
 

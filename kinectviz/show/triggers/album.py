@@ -30,10 +30,21 @@ class Album:
         self._saving = saving
         self._suffix = suffix
         self._folder = Path(saving.folder)
+        self._last_size = 0
+        """The bytes of the last file that was offered, whether or not there was room for it."""
         checksum = f"(?P<checksum>[0-9a-f]{{{_CHECKSUM_DIGITS}}})"
         self._pattern = re.compile(
             rf"{re.escape(trigger)}_\d{{4}}-\d\d-\d\d_\d\d-\d\d-\d\d_{checksum}(-\d+)?{re.escape(suffix)}"
         )
+
+    def check_room(self) -> None:
+        """Raises KinectVizError if the disk or the trigger's limits leave no room for a file like the last one."""
+        if not self._folder.is_dir():
+            return
+        with writing_to(self._folder):
+            self._check_disk()
+            if self._saving.when_full == "stop":
+                self._to_make_room_for(self._last_size or None)
 
     def add(self, write: Callable[[Path], None]) -> Path:
         """Saves the file that `write` makes at the path that it is given, and returns where it is kept.
@@ -43,24 +54,30 @@ class Album:
         stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
         with writing_to(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
-            free, total = free_and_total_bytes(self._folder / self._trigger)
-            if free < reserved_bytes(total):
-                raise KinectVizError(f"The disk of {self._folder} is nearly full, so nothing is saved. Make room.")
+            self._check_disk()
             with partial_folder(self._folder) as scratch:
                 write(new := scratch / f"new{self._suffix}")
-                surplus = self._to_make_room_for(new.stat().st_size)
+                self._last_size = new.stat().st_size
+                surplus = self._to_make_room_for(self._last_size)
                 path = unused_path(self._folder, f"{self._trigger}_{stamp}_{_checksum(new)}", self._suffix)
                 for old in surplus:
                     old.unlink(missing_ok=True)
                 new.rename(path)
         return path
 
-    def _to_make_room_for(self, size: int) -> list[Path]:
-        """Returns the files to delete so that one more of `size` bytes is within the limits.
+    def _check_disk(self) -> None:
+        free, total = free_and_total_bytes(self._folder / self._trigger)
+        if free < reserved_bytes(total):
+            raise KinectVizError(f"The disk of {self._folder} is nearly full, so nothing is saved. Make room.")
+
+    def _to_make_room_for(self, size: int | None) -> list[Path]:
+        """Returns the files to delete so that one more of `size` bytes is within the limits. None stands for the
+        size of the newest file.
 
         Raises KinectVizError if the trigger may not delete files, or if its own are not enough.
         """
         saving, kept = self._saving, self._kept()
+        size = next(reversed(kept.values()), 0) if size is None else size
         files_over = len(kept) + 1 - saving.max_files
         bytes_over = sum(kept.values()) + size - saving.max_megabytes * _MEGABYTE
         surplus = []

@@ -1,7 +1,7 @@
 """Decides when each trigger acts, from its conditions, its countdown and its cooldown, and keeps the counters."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from kinectviz.render.passes.prompts import Countdown
@@ -37,6 +37,8 @@ class TriggerBoard:
         self.table: dict[str, Trigger] = {}
         self.counters: dict[str, int] = {}
         """The value of each counter that a trigger names."""
+        self.may_fire: Callable[[str, Trigger], bool] = lambda name, trigger: True
+        """Returns whether the named trigger may begin. A show refuses one whose folder is full."""
         self._runs: dict[str, _Run] = {}
         self._people = HeadCount(0)
         self._seconds = 0.0
@@ -86,7 +88,10 @@ class TriggerBoard:
             firings += self._people.settled in trigger.on.crowds and before not in trigger.on.crowds
             for _ in range(firings if name in working else 0):
                 run = self._runs.get(name)
-                if run is None or (run.has_acted and now + _ROUNDING_SECONDS >= run.ends_at + trigger.cooldown):
+                is_over = run is None or (
+                    run.has_acted and now + _ROUNDING_SECONDS >= run.ends_at + trigger.cooldown
+                )
+                if is_over and self.may_fire(name, trigger):
                     self._runs[name] = _Run(trigger, now + trigger.countdown)
                     if self._is_due(name):
                         yield name

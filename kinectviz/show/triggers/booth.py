@@ -3,7 +3,7 @@
 import logging
 import queue
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -12,7 +12,8 @@ from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import NOMINAL_RATE, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.gl.gpu import Size
-from kinectviz.settings.triggers import Saving
+from kinectviz.settings.named_tables import MAX_TABLES
+from kinectviz.settings.triggers import Saving, Trigger
 from kinectviz.show.triggers.album import Album
 from kinectviz.show.triggers.errands import Errands
 
@@ -78,15 +79,22 @@ class Booth:
         self._albums: dict[str, Album] = {}
         """The albums that wait for the next picture, by the names of their triggers."""
         self._clip: _Clip | None = None
+        self._album_of = lru_cache(2 * MAX_TABLES)(Album)
 
     @property
     def wants_photo(self) -> bool:
         """Whether the next picture will be saved as a photo."""
         return bool(self._albums)
 
+    def check_room(self, name: str, trigger: Trigger) -> None:
+        """Raises KinectVizError if the named trigger's next photo or clip could not be kept."""
+        for saving, suffix in ((trigger.photo, ".png"), (trigger.clip, ".mp4")):
+            if saving is not None:
+                self._album_of(name, saving, suffix).check_room()
+
     def ask_for_photo(self, trigger: str, saving: Saving) -> None:
         """Makes the next picture a photo of the named trigger."""
-        self._albums[trigger] = Album(trigger, saving, ".png")
+        self._albums[trigger] = self._album_of(trigger, saving, ".png")
 
     def ask_for_clip(self, trigger: str, saving: Saving, seconds: float) -> None:
         """Begins a clip of the named trigger with the next picture. Raises KinectVizError if one is being
@@ -95,7 +103,7 @@ class Booth:
         if self._clip is not None:
             raise KinectVizError("Another clip is being filmed, so this one is left out.")
         clip = _Clip(seconds)
-        self.clips.add(partial(_save, Album(trigger, saving, ".mp4"), clip.write))
+        self.clips.add(partial(_save, self._album_of(trigger, saving, ".mp4"), clip.write))
         self._clip = clip
 
     def update(self, now: float) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.settings.triggers import OscMessage
+from kinectviz.settings.triggers import OscMessage, Trigger
 from kinectviz.show.triggers.booth import Booth
 from kinectviz.show.triggers.errands import Errands
 from kinectviz.util.addresses import udp_socket
@@ -45,6 +45,15 @@ class Outlets:
         if (text := str(message)) not in self._warned:
             self._warned = [*self._warned[-_MAX_REMEMBERED_WARNINGS:], text]
             log.warning("%s", text)
+
+    def has_room_for(self, name: str, trigger: Trigger) -> bool:
+        """Returns whether the named trigger's photo or clip, if it takes one, could be kept. If not, it warns."""
+        try:
+            self.booth.check_room(name, trigger)
+        except KinectVizError as error:
+            self.warn(error)
+            return False
+        return True
 
     def prepare_speaker(self) -> None:
         """Starts the process that plays sounds, so that the first is not late. It warns if that cannot be done."""
