@@ -38,7 +38,7 @@ _SETTLE_INTERVAL = 0.05
 _STATUS_INTERVAL = 0.5
 _CONTROL_WINDOW_INTERVAL = 1 / 20
 _Rgba = tuple[float, float, float, float]
-_SURROUND = (0.085, 0.095, 0.12, 1.0)
+_SURROUND = (0.03, 0.034, 0.045, 1.0)
 _BLACK = (0.0, 0.0, 0.0, 1.0)
 _FAINT_GRID = 0.3
 
@@ -110,7 +110,7 @@ class Viewer:
             with reported():
                 self._handle(event)
         asked, self._question = self._question, state.trust.current
-        if state.review.update() or self._question is not asked:
+        if state.review.update() or state.is_waiting or self._question is not asked:
             self._input_at = time.perf_counter()  # ImGui's windows take a few frames to find their new size
         windows_changed = state.follow_options()
         if self.window.is_minimized and state.panel_window.is_minimized:
@@ -144,7 +144,7 @@ class Viewer:
         if isinstance(event, Moved | Clicked | Scrolled):
             state.mouse.handle(event, overlay is not None and overlay.covers(state.mouse.place))
         elif isinstance(event, Dropped):
-            state.commands.run("open", event.path)
+            state.opener.open(event.path)
         elif not panel_has_keyboard and (key := _key_name(event)):
             mixer = self.show.mixer
             state.commands.run("key", key)
