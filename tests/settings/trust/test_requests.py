@@ -212,4 +212,5 @@ def test_only_these_modules_see_a_file_before_it_is_judged():
     assert {path.relative_to(ROOT / "kinectviz").as_posix() for path in readers} == {
         *("settings/files.py", "settings/toml_files.py", "cli/trust.py", "cli/calibrate.py", "viewer/asking.py"),
         *("sources/opening.py", "sources/rigs/calibration.py", "show/settings_file.py"),
+        "settings/table_writing.py",  # only writes
     }
