@@ -83,7 +83,13 @@ class Layers:
     @property
     def is_running(self) -> bool:
         """Whether any layer has an effect to draw."""
-        return any(layer.is_running for layer in self._drawn)
+        return any(layer.is_running for layer in self._shown)
+
+    @property
+    def _shown(self) -> list[Layer]:
+        """The drawn layers that are not muted, and the muted ones that are still fading out."""
+        fading = {layer for layer, (_, weight) in self._before_fade.items() if weight and self.fade < 1}
+        return [layer for layer in self._drawn if not layer.is_muted or layer in fading]
 
     @property
     def error(self) -> str | None:
@@ -151,7 +157,7 @@ class Layers:
         values = _values(self.chosen, settings) if saved else {}
         for layer in saved:
             layer.resume(values[layer.name], settings.particles)
-        return bool(saved) or any(layer.is_stale for layer in self._drawn)
+        return bool(saved) or any(layer.is_stale for layer in self._shown)
 
     def forget_source(self) -> None:
         """Discards the learned depth of the empty room, which is used to find people, because the source is
@@ -167,6 +173,7 @@ class Layers:
         """
         self._player_count = len(frames.players)
         if not self.is_running:
+            self._clock = None  # or a layer that is no longer muted would have all that time to catch up on
             return
         if self._clock is None or self._clock.is_past(time_ns):
             self._clock = Clock(time_ns)
@@ -226,12 +233,12 @@ class Layers:
         self._host.source_ns = clock.time_ns - framing.start_ns
         if framing.streams == {Stream.COLOR}:
             self._warn_of_no_people()
-        self._stacker.draw(effect_context, [(layer, *self._faded(layer)) for layer in self._drawn], enlarge)
+        self._stacker.draw(effect_context, [(layer, *self._faded(layer)) for layer in self._shown], enlarge)
 
     def _warn_of_no_people(self) -> None:
         """Warns once if a layer needs the people's outlines, which a source of nothing but color cannot give."""
         is_settled = not self._is_interactive or self._host.source_ns > _MODEL_START_NS
-        needy = [layer.name for layer in self.chosen if layer.is_running and layer.needs_people]
+        needy = [layer.name for layer in self._shown if layer.is_running and layer.needs_people]
         if needy and is_settled and not self._has_warned_of_no_people:
             self._has_warned_of_no_people = True
             log.warning(
@@ -244,19 +251,19 @@ class Layers:
 
     def _is_read(self, uniform: str) -> bool:
         """Returns whether any effect that is drawn reads the uniform of this name."""
-        return any(layer.reads(uniform) for layer in self._drawn)
+        return any(layer.reads(uniform) for layer in self._shown)
 
     def _faded(self, layer: Layer) -> tuple[dict[str, Value], float]:
         """Returns (a layer's parameter values, its opacity factor from 0 to 1) at this point of a cross-fade."""
+        end_weight = float(layer in self.chosen and not layer.is_muted)
         if self.fade >= 1:
-            return layer.values, float(layer in self.chosen)
+            return layer.values, end_weight
         start, weight = self._before_fade.get(layer, ({}, 0.0))
         share = max(self.fade, 0.0)
         parameters = layer.parameters
         ends = {name: end for name, end in layer.values.items() if name in parameters}
         values = {name: parameters[name].interpolated(start.get(name), end, share) for name, end in ends.items()}
         values.update(self.unfaded(layer))
-        end_weight = 1.0 if layer in self.chosen else 0.0
         return values, weight + (end_weight - weight) * share
 
     def _choose(self, sources: Sequence[str], settings: RenderSettings, use_compute: bool) -> None:
