@@ -140,7 +140,8 @@ class LoopRender:
 def _order_for(show: Show) -> RenderOrder:
     """Returns the order to render a show's loop as it would be saved now, with the camera where it is."""
     mixer, pipeline = show.mixer, show.pipeline
-    values, scenes, scene_edits = show.values(), dict(mixer.scenes.table), show.stack.scene_edits()
+    values = show.source_options.given() | mixer.trigger_changes.beneath_scene()
+    scenes, scene_edits = dict(mixer.scenes.table), mixer.trigger_changes.scene_edits()
     current = mixer.scenes.current
     (scene_edits if "camera" in mixer.scenes.values_of(current) else values)["camera"] = show.camera.as_setting()
     if current is not None:

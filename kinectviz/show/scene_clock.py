@@ -8,7 +8,7 @@ from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
-from kinectviz.show.scene_replay import SceneReplay
+from kinectviz.show.scene_replay import SceneReplay, triggers_of_the_picture
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
 from kinectviz.tracking.stage import Stage
@@ -114,16 +114,17 @@ class SceneClock(Sink):
         moments = [self._moments.popleft() for _ in range(len(self._moments))]
         if self._has_jumped:
             mixer.cue_sheet.restart()
-        if mixer.has_scene_by_hand or not (mixer.scenes.table or mixer.cue_sheet.board.counters):
+        if mixer.has_scene_by_hand:
             self._replayed = None
         elif self._has_jumped:
-            self._replayed = self.new_replay(mixer)
+            self._replayed = (
+                self.new_replay(mixer) if mixer.scenes.table or triggers_of_the_picture(mixer) else None
+            )
         self._has_jumped = False
         replayed, count = self._replayed, self._number - self._first_number + 1
         is_catching_up = replayed is not None
         if replayed is not None and replayed.play_until(count, _CATCH_UP_SECONDS):
-            mixer.jump_to(replayed.scenes, self.seconds)
-            mixer.cue_sheet.board.counters.update(replayed.board.counters)
+            replayed.apply(self.seconds)
             self._replayed = None
         wall_seconds = now_ns() / SECOND if self._is_real_time else None
         mixer.advance(shown, moments, self.seconds, run, wall_seconds, not is_catching_up, self.playhead_seconds)

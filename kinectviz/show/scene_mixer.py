@@ -21,12 +21,11 @@ from kinectviz.render.effects.sound import Sound
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.passes.dissolve import Dissolve
 from kinectviz.render.passes.prompts import PromptPass
-from kinectviz.settings.cues import PARAM, PLAYABLE, Rule, is_sound_file
+from kinectviz.settings.cues import PARAM, PLAYABLE, is_sound_file
 from kinectviz.settings.drawing import RenderSettings, has_something_for
 from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Switch
 from kinectviz.settings.layers import effect_names
-from kinectviz.settings.scenes import Scene
-from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
+from kinectviz.settings.stack import SettingsStack, Values, with_changes
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.triggers import PEOPLE
 from kinectviz.show.animation import parameter_at, setting_at, warn_of_idle_keyframes
@@ -34,6 +33,7 @@ from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.modulation import Modulation, between
 from kinectviz.show.moments import Moment
 from kinectviz.show.scenes import SceneSequence
+from kinectviz.show.trigger_changes import TriggerChanges
 from kinectviz.show.triggers.actions import commands_of
 from kinectviz.show.triggers.cue_sheet import CueSheet
 from kinectviz.show.validation import check_piece, check_settings, follows_sound, parameters_by_key, read_parameters
@@ -81,6 +81,7 @@ class SceneMixer:
         """
         self.source_tracking = tracking or TrackingOptions()
         self.stack = SettingsStack({**self.source_tracking.given(), **values}, self._check)
+        self.trigger_changes = TriggerChanges(self.stack)
         cues = self.stack.cues
         self.scenes = SceneSequence(values.get("scenes", {}), cues.scene)
         self.sound: Sequence[float] = SILENCE
@@ -95,6 +96,8 @@ class SceneMixer:
         self._compositor: Compositor | None = None
         self._modulation = Modulation()
         self._followed: dict[str, Any] = {}
+        self._shares: dict[str, float] = {}
+        """Where the input of each `follow` rule lies in its range, by the rule's target."""
         self._fade: _Fade | None = None
         self._missed_views: set[tuple[str | None, str]] = set()
         self._has_warned_of_mixing = False
@@ -209,16 +212,11 @@ class SceneMixer:
         if "scene" in changes:
             self.has_scene_by_hand = False
 
-    def retime_scenes(self, table: Mapping[str, Scene]) -> None:
-        """Replaces the scenes with ones that differ only in when they begin and end. No setting changes."""
-        self.scenes.table = dict(table)
-        self.cue_sheet.load({**self.cue_sheet.tables, "scenes": self.scenes.table})
-        self.has_scene_by_hand = False
-
-    def jump_to(self, scenes: SceneSequence, seconds: float) -> None:
+    def jump_to(self, scenes: SceneSequence, seconds: float, earlier: Values) -> None:
         """Switches to the scene that should be on after a seek, and resumes any fade that would be under way.
 
-        `scenes` replaces the mixer's own sequence, and must already have been advanced to `seconds`.
+        `scenes` replaces the mixer's own sequence, and must already have been advanced to `seconds`. `earlier`
+        holds the settings that were in force just before its last change of scene.
         """
         self.accept_assignments()
         old, fade = self.scenes, self._fade
@@ -229,7 +227,6 @@ class SceneMixer:
             return
         self._end_fade()
         if scenes.changed_at is not None and seconds - scenes.changed_at < self.stack.cues.fade:
-            earlier = with_scene(self.stack.beneath_scene(), scenes.values_of(scenes.previous))
             with suppress(KinectVizError):  # a scene that cannot be drawn is reported when it is on
                 self._check(earlier)  # loads the effects that are to fade out
                 self._drawn = self._frozen(self._with_usable_view(earlier))
@@ -264,7 +261,8 @@ class SceneMixer:
                 self.stack.enter_scene(scenes.values_of(scenes.current))
             for name in board.advance(moment, met, before):
                 # Without a new set the replay may be paused, and a fade by its time would never end.
-                self._act(name, moment.seconds if moments else None, run)
+                with self.trigger_changes.noting():
+                    self._act(name, moment.seconds if moments else None, run)
         self.compositor.layers.live_values.update({PEOPLE: people_count(frames), **board.counters})
         if (fade := self._fade) is not None:
             now = wall_seconds if fade.is_by_hand and wall_seconds is not None else seconds
@@ -275,10 +273,12 @@ class SceneMixer:
         self._playhead_seconds = seconds if playhead_seconds is None else playhead_seconds
         sound_seconds = seconds if wall_seconds is None else wall_seconds
         shares = self._modulation.shares(cues.follow, frames, self.sound, seconds, sound_seconds)
+        self._shares = {target: round(share, 4) for target, share in shares.items()}
+        parameters = self.parameters() if any(target.startswith(PARAM) for target in shares) else {}
         self._followed = {
             target: value
-            for target, share in shares.items()
-            if (value := self._followed_value(target, cues.follow[target], round(share, 4))) is not None
+            for target in shares
+            if (value := self._followed_value(target, parameters.get(target.removeprefix(PARAM)))) is not None
         }
         self.keyed = self._keyed_values()
         self._update_tracking()
@@ -354,7 +354,7 @@ class SceneMixer:
             return
         self.compositor.layers.fade = share
         gliding, switched = _fade_layers(self._fade.start, self._frozen_unchecked(target), share)
-        for name in self.keyed.keys() - self._followed.keys():  # a fade would make them lag behind their keyframes
+        for name in (self.keyed.keys() - self._followed.keys()) | self._steadily_followed():  # they would lag
             gliding.pop(name, None)
             switched.pop(name, None)
         if switched:
@@ -433,11 +433,25 @@ class SceneMixer:
         return parameter_at(parameter, keyframes, self._playhead_seconds)
 
     def _unfaded_parameters(self, layer: Layer) -> dict[str, Any]:
-        """Returns the values that keyframes give a layer's parameters by name, even while the layer fades out."""
-        values = (
-            (name, self._keyed_parameter(f"{layer.name}.{name}", each)) for name, each in layer.parameters.items()
-        )
-        return {name: value for name, value in values if value is not None}
+        """Returns, by name, the values of a layer's parameters that a fade leaves alone, even as the layer goes.
+
+        Those are the values that keyframes give, and those of the `follow` rules that both scenes share.
+        """
+        values, followed = {}, self._steadily_followed()
+        for name, parameter in layer.parameters.items():
+            values[name] = self._keyed_parameter(f"{layer.name}.{name}", parameter)
+            for target in (f"{PARAM}{name}", f"{PARAM}{layer.name}.{name}"):
+                if target in followed and (value := self._followed_value(target, parameter)) is not None:
+                    values[name] = parameter.fitted(value)
+        return {name: value for name, value in values.items() if value is not None}
+
+    def _steadily_followed(self) -> set[str]:
+        """Returns the targets of the `follow` rules that stay the same through the change of scene under way."""
+        if self._fade is None or self._fade.is_by_hand:
+            return set()
+        scenes = self.scenes
+        own = (scenes.values_of(name).get("follow", {}) for name in (scenes.previous, scenes.current))
+        return set(self._shares).intersection(self.stack.cues.follow).difference(*own)
 
     def _with_driven(self, values: Values) -> dict[str, Any]:
         """Returns a copy of the values with the current results of the keyframes, and then of the `follow`
@@ -473,18 +487,18 @@ class SceneMixer:
             )
         return with_changes(values, {"view": view})
 
-    def _followed_value(self, target: str, rule: Rule, share: float) -> Any:
-        """Returns the value that a `follow` rule gives `target` when its input is `share` (0 to 1) through its
-        range.
+    def _followed_value(self, target: str, parameter: Parameter | None) -> Any:
+        """Returns the value that the `follow` rule of `target` now gives it.
 
-        It returns None if `target` is an effect parameter that no active effect has, or that does not accept the
-        value.
+        If `target` is an effect parameter, `parameter` is its declaration. Without one, or if the parameter does
+        not accept the value, it returns None.
         """
+        rule, share = self.stack.cues.follow[target], self._shares[target]
         if not target.startswith(PARAM):
             kind: Any = PLAYABLE[target].kind
             low, high = rule.get("to") or (kind.low, kind.high)
             return between(low, high, share, kind)
-        if (parameter := self.parameters().get(target.removeprefix(PARAM))) is None:
+        if parameter is None:
             return None
         value = between(*rule["to"], share) if "to" in rule else parameter.between(share)
         return value if parameter.fitted(value) is not None else None

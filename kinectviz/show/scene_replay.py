@@ -3,12 +3,17 @@
 import math
 import time
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.conditions import Conditions
+from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
+from kinectviz.settings.triggers import Trigger
 from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.show.scenes import SceneSequence
+from kinectviz.show.trigger_changes import TriggerChanges, setting_commands
 from kinectviz.show.triggers.actions import commands_of
 from kinectviz.show.triggers.board import TriggerBoard
 
@@ -29,8 +34,17 @@ class SceneStart:
     """The time from which the previous scene's `hold` counted, if the end of that began this scene."""
 
 
+def triggers_of_the_picture(mixer: SceneMixer) -> dict[str, Trigger]:
+    """Returns, by name, those of a mixer's triggers that change a scene, a setting or a counter."""
+    return {
+        name: each
+        for name, each in mixer.cue_sheet.board.table.items()
+        if each.scene or each.values or each.toggle or each.count or each.reset
+    }
+
+
 class SceneReplay:
-    """Plays the scenes, and the triggers that choose scenes or count, from a take's first frame set on.
+    """Plays the scenes, and the triggers that change scenes, settings or counters, from a take's first set on.
 
     Where they go by time alone, it visits only the frame sets at which something can happen.
     """
@@ -43,8 +57,23 @@ class SceneReplay:
         `count_until` returns how many frame sets come before a time in seconds.
         """
         self.scenes = SceneSequence(mixer.scenes.table, mixer.stack.cues.scene)
-        triggers = mixer.cue_sheet.board.table.items()
-        self.board = TriggerBoard({name: each for name, each in triggers if each.scene or each.count or each.reset})
+        self.board = TriggerBoard(triggers_of_the_picture(mixer))
+        self._stack = SettingsStack(mixer.trigger_changes.beneath_scene())
+        """A copy of the show's settings, for the triggers to change."""
+        self._changes = TriggerChanges(self._stack)
+        self._commands = setting_commands(self._stack) | {
+            "scene": self._choose,
+            "next-scene": lambda: self._choose(self.scenes.next_name()),
+            "count": self.board.add,
+            "reset-count": self.board.reset,
+        }
+        self._stack_scene: int | None = None
+        """The value of `_entries` when `_stack` last entered a scene."""
+        self._entries = 0
+        """How many times a scene has been entered, each of which ends the edits to the one before."""
+        self._before_change: tuple[Values, Values] = {}, {}
+        """(The settings beneath the scene, the edits to the scene) just before the last change of scene."""
+        self._seconds = 0.0
         self.starts = [] if self.scenes.current is None else [SceneStart(self.scenes.current, 0.0)]
         """The beginning of each scene so far, in the order of time."""
         self.played = 0
@@ -75,27 +104,52 @@ class SceneReplay:
                 self.played = max(self.played, self._count_until(due - _EARLY_SECONDS))
         return True
 
+    def apply(self, seconds: float) -> None:
+        """Gives the mixer the scene, the counters and the settings that the replay has reached at `seconds`."""
+        mixer = self._mixer
+        beneath, edits = self._before_change
+        earlier = with_changes(with_scene(beneath, self.scenes.values_of(self.scenes.previous)), edits)
+        mixer.jump_to(self.scenes, seconds, earlier)
+        mixer.cue_sheet.board.counters.update(self.board.counters)
+        self._follow_scene()
+        with suppress(KinectVizError):  # a trigger whose settings cannot be drawn is reported when it is played
+            mixer.trigger_changes.replace_with(self._changes, self.scenes.values_of(self.scenes.current))
+
     def _play(self, moment: Moment) -> None:
         scenes, board = self.scenes, self.board
         before, held_since = scenes.current, scenes.held_since
+        self._seconds = moment.seconds
+        settings = (
+            self._stack.beneath_scene(),
+            self._stack.scene_edit_layer if self._stack_scene == self._entries else {},
+        )
         met = self._watcher.see(moment, self._regions, self._mixer.compositor.panes)
-        if scenes.advance(moment, met) and scenes.current != before:
-            self.starts.append(self._start_of_current(moment, met, held_since))
+        if scenes.advance(moment, met):
+            self._entries += 1
+            if scenes.current != before:
+                self.starts.append(self._start_of_current(moment, met, held_since))
         for name in board.advance(moment, met, before):
-            for command, arguments in commands_of(name, board.table[name], scenes.table):
-                if command in ("scene", "next-scene"):
-                    self._choose(arguments[0] if arguments else scenes.next_name(), moment)
-                elif command == "count":
-                    board.add(*arguments)
-                elif command == "reset-count":
-                    board.reset(*arguments)
+            with self._changes.noting():
+                for command, arguments in commands_of(name, board.table[name], scenes.table):
+                    if command in self._commands:
+                        self._follow_scene()
+                        self._commands[command](*arguments)
+        if scenes.current != before:
+            self._before_change = settings
 
-    def _choose(self, name: str, moment: Moment) -> None:
+    def _follow_scene(self) -> None:
+        """Puts the copy of the settings into the current scene. That is slow, so it waits until it matters."""
+        if self._stack_scene != self._entries:
+            self._stack_scene = self._entries
+            self._stack.enter_scene(self.scenes.values_of(self.scenes.current))
+
+    def _choose(self, name: str) -> None:
         """Enters the scene that a trigger asks for."""
         if name != self.scenes.current:
-            self.scenes.changed_at = moment.seconds
-            self.starts.append(SceneStart(name, moment.seconds))
+            self.scenes.changed_at = self._seconds
+            self.starts.append(SceneStart(name, self._seconds))
         self.scenes.enter(name)
+        self._entries += 1
 
     def _start_of_current(
         self, moment: Moment, met: Sequence[Collection[str]], held_since: float | None

@@ -1,14 +1,13 @@
 """Implements the commands behind the timeline: keyframes of values, the starts of scenes, markers and the loop."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.settings.conditions import parse_conditions
-from kinectviz.settings.kinds import Number
-from kinectviz.settings.scenes import Scene
+from kinectviz.settings.conditions import condition_texts
+from kinectviz.show import table_edits
 from kinectviz.show.show import Show
 
 CAMERA = "camera"
@@ -18,7 +17,7 @@ SAME_SECONDS = 0.004
 SHORTEST_SCENE_SECONDS = 0.1
 
 _TIME_DIGITS = 3
-_HOLD = Number(SHORTEST_SCENE_SECONDS, MAX_SECONDS)
+_ROUNDING = 1e-6
 
 Keyframes = Sequence[Mapping[str, Any]]
 
@@ -64,30 +63,30 @@ def _store(show: Show, target: str, keyframes: Keyframes) -> None:
 
 
 def _start_scene_at(show: Show, name: str, seconds: float | None, instead_of: float | None = None) -> None:
-    """Makes a scene begin `seconds` into the source, by an `after` condition.
+    """Makes a scene begin `seconds` into the source, by an `after` condition, or at 0 by making it the first.
 
     That replaces the scene's `after` condition of the time `instead_of`. With `seconds` None, it is only removed.
     """
-    on = _scene_named(show, name).on
-    names = on.names - {f"after {instead_of!r}"}
-    if seconds is not None:
-        names |= parse_conditions(f"after {max(round(seconds, _TIME_DIGITS), SHORTEST_SCENE_SECONDS)}").names
-    _retime(show, name, on=replace(on, names=names))
+    show.mixer.scenes.check(name)
+    on = show.mixer.scenes.table[name].on
+    texts = condition_texts(replace(on, names=on.names - {f"after {instead_of!r}"}))
+    if seconds is not None and seconds >= SHORTEST_SCENE_SECONDS:
+        texts.append(f"after {round(seconds, _TIME_DIGITS)}")
+    _retime(show, name, {"on": texts})
+    if seconds is not None and seconds < SHORTEST_SCENE_SECONDS:
+        show.stack.change({"scene": name})
 
 
 def _hold_scene(show: Show, name: str, seconds: float) -> None:
-    """Makes a scene give way after this many seconds."""
-    _retime(show, name, hold=_HOLD.checked(round(seconds, _TIME_DIGITS), "hold"))
+    """Makes a scene give way after this many seconds, which are rounded down so that it is not a frame late."""
+    scale = 10**_TIME_DIGITS
+    _retime(show, name, {"hold": max(math.floor(seconds * scale - _ROUNDING) / scale, SHORTEST_SCENE_SECONDS)})
 
 
-def _scene_named(show: Show, name: str) -> Scene:
-    show.mixer.scenes.check(name)
-    return show.mixer.scenes.table[name]
-
-
-def _retime(show: Show, name: str, **timing: Any) -> None:
+def _retime(show: Show, name: str, timing: Mapping[str, Any]) -> None:
     """Changes a scene's `on` or `hold`, and shows the scene that is then due at the playhead."""
-    show.mixer.retime_scenes({**show.mixer.scenes.table, name: replace(_scene_named(show, name), **timing)})
+    table_edits.change(show, name, timing, heading="scenes")
+    _scrub(show, show.source.transport.position)
 
 
 def _scrub(show: Show, number: int) -> None:

@@ -94,8 +94,9 @@ def test_curves_markers_a_second_take_and_a_screenshot(start_viewer, tmp_path):
     viewer.click("Delete")
     assert saved(1) == [(100.5, "go", None)]
     viewer.press("h")
-    viewer.click("Effect", "View", "Study", "new metadata")
-    viewer.press(*"trial", "equal", "3", "Return")
+    viewer.click("Study tab")
+    viewer.type_into("note name", "trial")
+    viewer.type_into("note value", "3")
     viewer.click("value")
     viewer.press("End", "b", "Return")
     viewer.until(lambda app: app.show.pipeline.provenance.metadata == {"trial": "3b"})

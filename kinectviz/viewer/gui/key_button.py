@@ -9,7 +9,7 @@ from kinectviz.settings.cues import ANIMATED, PARAM
 from kinectviz.show.animation import can_animate
 from kinectviz.show.timeline_edits import keyframe_at
 from kinectviz.viewer.gui import theme
-from kinectviz.viewer.gui.widgets import em
+from kinectviz.viewer.gui.widgets import em, tooltip
 from kinectviz.viewer.state import ViewerState
 
 _RADIUS_EMS = 0.33
@@ -33,7 +33,7 @@ def key_button(state: ViewerState, target: str, value: Any) -> bool:
                 state.commands.run("edit-keyframe", target, now, None)
             else:
                 state.commands.run("set-keyframe", target, shown_value(state, target, value))
-    imgui.set_item_tooltip("remove this keyframe" if is_on_keyframe else "set a keyframe at the playhead")
+    tooltip("remove this keyframe" if is_on_keyframe else "set a keyframe at the playhead")
     (left, top), (right, bottom) = imgui.get_item_rect_min(), imgui.get_item_rect_max()
     color = theme.TEXT if imgui.is_item_hovered() else theme.ACCENT if keyframes else _FAINT
     draw_diamond((left + right) / 2, (top + bottom) / 2, color, is_on_keyframe)

@@ -1,4 +1,4 @@
-"""The strip above the timeline that shows a take's markers and stretches, to click, drag, rename and delete."""
+"""The timeline's lane that shows a take's markers and stretches, to click, drag, rename and delete."""
 
 from dataclasses import replace
 
@@ -6,21 +6,24 @@ from slimgui import imgui
 
 from kinectviz.model.errors import reported
 from kinectviz.model.provenance import Marker
-from kinectviz.recording.annotations import Annotations
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import TimeAxis
-from kinectviz.viewer.gui.widgets import em
+from kinectviz.viewer.gui.lanes import TimeView, dragged_pixels, lane, lane_title
+from kinectviz.viewer.gui.widgets import beside_if_room, em
+from kinectviz.viewer.state import ViewerState
 
 _MOST_DRAWN = 400
+_BUTTON_EMS = 5.5
 
 
 class MarkerStrip:
-    """Draws a recording's markers, which are labeled times or time ranges, and lets the user edit them.
+    """Draws a recording's markers, which are labeled times or time ranges, and lets the user edit them."""
 
-    Its time axis is in seconds on the source's own clock, as the markers' times are.
-    """
-
-    def __init__(self) -> None:
+    def __init__(self, state: ViewerState, view: TimeView, zero: float) -> None:
+        """`zero` is the time of the first frame set in seconds on the source's own clock, which markers go by."""
+        self._state = state
+        self._view = view
+        self._zero = zero
         self.chosen: Marker | None = None
         """The selected marker, which the editor shows."""
         self.rect = (0.0, 0.0, 0.0, 0.0)
@@ -29,74 +32,77 @@ class MarkerStrip:
         self._dragged: Marker | None = None
         self._label = ""
 
-    def draw(self, annotations: Annotations, axis: TimeAxis) -> float | None:
-        """Draws a recording's markers along the time axis.
-
-        It returns the time in seconds of a marker that was clicked or is being dragged, and otherwise None.
-        """
-        markers = annotations.provenance.markers
+    def draw(self) -> None:
+        """Draws the lane, if the recording has markers."""
+        markers = self._state.show.annotations().provenance.markers
         if self.chosen not in markers:
             self.chosen = None
         if not markers:
-            return None
-        imgui.invisible_button("##markers", (max(imgui.get_content_region_avail()[0], 1), em(1.2)))
-        self.rect = (*imgui.get_item_rect_min(), *imgui.get_item_rect_max())
-        wanted = self._follow_mouse(annotations, axis)
-        free_from = 0.0
-        for marker in markers[:: len(markers) // _MOST_DRAWN + 1]:
-            is_chosen = marker == self.chosen
-            free_from = self._draw_flag(
-                (self._dragged if is_chosen else None) or marker, axis, free_from, is_chosen
-            )
-        return wanted
+            return
+        lane_title("Markers", "click a marker to rename or delete it")
+        with lane("markers", self._view) as drawn:
+            self.rect = drawn.rect
+            axis = replace(drawn.axis, start=drawn.axis.start + self._zero, end=drawn.axis.end + self._zero)
+            shown = [each for each in markers if each.time <= axis.end and (each.end or each.time) >= axis.start]
+            self._follow_mouse(shown, axis)
+            free_from = 0.0
+            for marker in shown[:: len(shown) // _MOST_DRAWN + 1]:
+                is_chosen = marker == self.chosen
+                flag = (self._dragged if is_chosen else None) or marker
+                free_from = self._draw_flag(flag, axis, free_from, is_chosen)
 
-    def draw_editor(self, annotations: Annotations) -> None:
+    def draw_editor(self) -> None:
         """Draws the row that renames, moves or deletes the selected marker, if one is selected."""
         if (old := self.chosen) is None:
             return
         imgui.set_next_item_width(em(11))
         self._label = imgui.input_text("##label", self._label)[1]
         if imgui.is_item_deactivated_after_edit():
-            self._change(annotations, replace(old, label=self._label))
-        now = annotations.now
+            self._change(replace(old, label=self._label))
+        now = self._state.show.annotations().now
         for title, new in (
             ("Start here", _moved(old, "time", now)),
             ("End here", _moved(old, "end", now)),
             ("Delete", None),
         ):
-            imgui.same_line()
+            beside_if_room(em(_BUTTON_EMS))
             if imgui.button(title):
-                self._change(annotations, new and replace(new, label=self._label))
-        imgui.same_line()
+                self._change(new and replace(new, label=self._label))
+        beside_if_room(em(_BUTTON_EMS))
         if imgui.button("Done"):
             self.chosen = None
 
-    def _follow_mouse(self, annotations: Annotations, axis: TimeAxis) -> float | None:
-        """Selects the nearest marker on a mouse press, moves it on a drag, and saves it on release.
+    def _follow_mouse(self, markers: list[Marker], axis: TimeAxis) -> None:
+        """Selects the nearest of these markers on a mouse press, moves it on a drag, and saves it on release.
 
-        During a press or a drag it returns the marker's time, for playback to seek to. Otherwise it returns None.
+        The playhead goes with the marker.
         """
-        if imgui.is_item_activated():
+        if imgui.is_item_activated() and markers:
             x = imgui.get_mouse_pos()[0]
-            markers = annotations.provenance.markers
             ends = [(each, "time") for each in markers]
             ends += [(each, "end") for each in markers if each.end is not None]
             self.chosen, self._held = min(ends, key=lambda end: abs(axis.x_of(getattr(*end)) - x))
             self._label = self.chosen.label
-            return float(getattr(self.chosen, self._held))
-        if self.chosen is not None and imgui.is_item_active() and imgui.is_mouse_dragging(imgui.MouseButton.LEFT):
+            self._go_to(getattr(self.chosen, self._held))
+        elif self.chosen in markers and self.chosen and imgui.is_item_active() and dragged_pixels() is not None:
             self._dragged = _moved(self.chosen, self._held, axis.under_mouse())
-            return axis.under_mouse()
-        if self._dragged is not None and not imgui.is_item_active():
-            self._change(annotations, self._dragged)
+            self._go_to(axis.under_mouse())
+        elif self._dragged is not None and not imgui.is_item_active():
+            self._change(self._dragged)
             self._dragged = None
-        return None
 
-    def _change(self, annotations: Annotations, new: Marker | None) -> None:
+    def _go_to(self, time: float) -> None:
+        """Pauses the replay at the frame set that is nearest to a marker's time."""
+        transport = self._state.show.source.transport
+        transport.paused = True
+        if (number := self._view.number_at(time - self._zero)) != transport.position:
+            self._state.commands.run("scrub", number)
+
+    def _change(self, new: Marker | None) -> None:
         """Saves `new` in place of the selected marker. None deletes the marker."""
         if self.chosen is not None and new != self.chosen:
             with reported():
-                annotations.replace(self.chosen, new)
+                self._state.commands.run("replace-marker", self.chosen, new)
                 self.chosen = new
 
     def _draw_flag(self, marker: Marker, axis: TimeAxis, free_from: float, is_chosen: bool) -> float:
