@@ -22,7 +22,7 @@ _LEAST_UPRIGHT = 0.35
 """The least cosine between a floor's normal and the sensor's up, which lets the sensor look down by 70 degrees."""
 _LEAST_SHARE = 0.03
 _LEAST_DOMINANT_SHARE = 0.15
-_FEWEST_ON_PLANE = 0.08 * _SAMPLES
+FEWEST_ON_PLANE = 0.08 * _SAMPLES
 """How many points a dominant plane needs, so that a person's chest is none where the background has no depth."""
 _MOST_SHARE_BELOW = 0.03
 """The largest share of points that may lie below a floor.
@@ -182,11 +182,16 @@ def dominant_plane(points: F64Array, may_be_raised: bool = False) -> F64Array | 
     for tolerance in (1.0, 1.0, 0.5):
         if len(on := points[np.abs(_heights(plane, points)) < tolerance]) < 10:
             return None
-        normal = np.linalg.eigh(np.cov(on.T))[1][:, 0]
-        plane = np.append(normal, -normal @ on.mean(axis=0))
-        plane *= np.sign(plane[3])
-    is_large = lies_on(plane, points).sum() >= max(_LEAST_DOMINANT_SHARE * len(points), _FEWEST_ON_PLANE)
+        plane = fitted_plane(on)
+    is_large = lies_on(plane, points).sum() >= max(_LEAST_DOMINANT_SHARE * len(points), FEWEST_ON_PLANE)
     return plane if is_large and (may_be_raised or not is_undercut(plane, points)) else None
+
+
+def fitted_plane(points: F64Array) -> F64Array:
+    """Returns the least-squares plane of (N, 3) points: its unit normal, toward the sensor, then its distance."""
+    normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
+    plane = np.append(normal, -normal @ points.mean(axis=0))
+    return np.asarray(plane * np.sign(plane[3]))
 
 
 def lies_on(plane: F64Array, points: F64Array) -> NDArray[np.bool_]:

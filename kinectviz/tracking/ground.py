@@ -16,14 +16,17 @@ from kinectviz.model.surface import Surface
 from kinectviz.settings.surface import AUTO
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.depth_floor import (
+    FEWEST_ON_PLANE,
     FOUND_IN_DEPTH,
     coarse_points,
     dominant_plane,
+    fitted_plane,
     floor_in,
     is_undercut,
     lies_on,
 )
 from kinectviz.tracking.touches.masks import counts_around, dilated
+from kinectviz.tracking.touches.sensor import UNEVENNESS
 
 _LOOK_NS = 2 * SECOND
 _MOVED = 0.08
@@ -44,6 +47,7 @@ _STRAY_PERCENT = 0.3
 _SHORTEST_SIDE = 0.1
 _LEAST_SHARE_LEFT = 0.25
 """The surface for touches is looked for again once less than this share of it is still in view."""
+_LEAST_SHARE_ON_ROUGH = 0.8
 _PATCH_OF_NINE = 8
 _SIDEWAYS = 0.7
 """A plane whose normal has a larger X than this is seen by a sensor that lies on its side."""
@@ -108,6 +112,8 @@ class AimedSurfaceFinder:
         self._surface: Surface | None = None
         self._first_count = 0
         """How many points of a coarse grid lay on the surface when it was found."""
+        self._slack = 0.0
+        """How many meters a point may lie from the surface's plane beyond the depth noise, as on sand."""
         self._looked_ns: int | None = None
 
     def surface(self, frames: FrameSet) -> Surface | None:
@@ -119,19 +125,30 @@ class AimedSurfaceFinder:
             self._look(frames)
         return self._surface
 
+    def _is_still_there(self, frames: FrameSet) -> bool:
+        """Returns whether enough of the surface shows in the part of the picture that people do not hide."""
+        if self._surface is None:
+            return False
+        is_open = self._surface.height_of(_points_of(frames)) < UNEVENNESS
+        expected = self._first_count * np.count_nonzero(is_open) / max(len(is_open), 1)
+        count = len(_patches_on(self._surface.plane, frames, self._slack))
+        return bool(count > max(_LEAST_SHARE_LEFT * expected, _FEWEST_POINTS))
+
     def _look(self, frames: FrameSet) -> None:
         """Takes the largest plane in the middle of the first sensor's picture, unless the last one still holds."""
-        if frames.depth is None:
-            return
-        if self._surface and len(_patches_on(self._surface.plane, frames)) > _LEAST_SHARE_LEFT * self._first_count:
+        if frames.depth is None or self._is_still_there(frames):
             return
         grid = _grid_of(frames)
         rows, columns = (side // 4 for side in grid.shape[:2])
         middle = grid[rows : len(grid) - rows, columns : grid.shape[1] - columns]
         points = middle[(middle[..., 2] > 0) & (middle[..., 2] < _LONGEST_REACH)]
-        plane = dominant_plane(points, may_be_raised=True) if len(points) >= _FEWEST_POINTS else None
-        if plane is not None and len(covered := _patches_on(plane, frames)) >= _FEWEST_POINTS:
-            self._surface, self._first_count = _rectangle_around(covered, plane), len(covered)
+        if len(points) < _FEWEST_POINTS:
+            return
+        plane, slack = dominant_plane(points, may_be_raised=True), 0.0
+        if plane is None:
+            plane, slack = _rough_plane(points), UNEVENNESS
+        if plane is not None and len(covered := _patches_on(plane, frames, slack)) >= _FEWEST_POINTS:
+            self._surface, self._first_count, self._slack = _rectangle_around(covered, plane), len(covered), slack
 
 
 class SurfaceStage:
@@ -239,13 +256,28 @@ def _points_of(frames: FrameSet) -> F64Array:
     return np.concatenate(clouds)
 
 
-def _patches_on(plane: F64Array, frames: FrameSet) -> F64Array:
-    """Returns an (N, 3) sample of all sensors' points on a plane, without the lines where it only cuts a thing."""
+def _rough_plane(points: F64Array) -> F64Array | None:
+    """Returns the mean plane of (N, 3) points on hilly ground such as sand, or None if they are not so flat."""
+    near = points
+    for _ in range(2):  # the second time without a hand that was over the ground
+        plane = fitted_plane(near)
+        near = points[np.abs(points @ plane[:3] + plane[3]) < UNEVENNESS]
+        if len(near) < _LEAST_SHARE_ON_ROUGH * len(points):
+            return None
+    return plane if len(near) >= FEWEST_ON_PLANE else None
+
+
+def _patches_on(plane: F64Array, frames: FrameSet, slack: float) -> F64Array:
+    """Returns an (N, 3) sample of all sensors' points on a plane, or within `slack` meters of it.
+
+    The lines along which the plane only cuts through a thing are left out.
+    """
     clouds = []
     for view in frames.views.values() or [frames]:
         grid = _grid_of(view)
         points = moved(grid, view.first_from_camera)
-        is_on = lies_on(plane, points.reshape(-1, 3)).reshape(grid.shape[:2]) & (grid[..., 2] > 0)
+        is_on = lies_on(plane, points.reshape(-1, 3)).reshape(grid.shape[:2])
+        is_on = (is_on | (np.abs(points @ plane[:3] + plane[3]) < slack)) & (grid[..., 2] > 0)
         clouds.append(points[is_on & dilated(counts_around(is_on) >= _PATCH_OF_NINE)])
     return np.concatenate(clouds)
 

@@ -84,10 +84,10 @@ class Background:
         return rise - np.median(sample) if len(sample) else rise
 
     def share_unchanged(self, rise: F32Array) -> float:
-        """Returns the share of the cells with a reading that still show the background, given `rise_of` them."""
-        sample = np.abs(rise[_SPARSE])
-        is_same = sample < _WILD_SIGMAS * self.noise[_SPARSE] + _LEAST_SAME
-        return float((is_same.sum() + 1) / (np.isfinite(sample).sum() + 1))
+        """Returns the share of the cells that still show the background, of those that no body hides."""
+        sample = rise[_SPARSE]
+        is_same = np.abs(sample) < _WILD_SIGMAS * self.noise[_SPARSE] + _LEAST_SAME
+        return float((is_same.sum() + 1) / ((sample < _LEAST_BODY).sum() + 1))
 
     def learn(self, depths: F32Array, rise: F32Array, is_covered: Mask) -> None:
         """Moves the background toward a frame's depths, except in the cells that something covers."""
@@ -140,4 +140,4 @@ def _noise_of(stack: F32Array) -> F32Array:
     medians = np.take_along_axis(steps, np.maximum(counts - 1, 0)[None] // 2, axis=0)[0]
     noise = np.where(counts > 1, _NOISE_PER_MEDIAN_STEP * medians, np.float32(_UNKNOWN_NOISE))
     # So few readings give a rough figure, which neighbors steady.
-    return np.maximum(sums_around(noise) / sums_around(np.ones_like(noise)), _LEAST_NOISE)
+    return np.asarray(np.maximum(sums_around(noise) / sums_around(np.ones_like(noise)), _LEAST_NOISE))

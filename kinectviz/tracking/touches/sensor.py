@@ -24,7 +24,7 @@ _LIMB_SECONDS = 300.0
 _GUESSED_LIMB_SECONDS = 60.0
 """How long an arm may lie still if it was there from the start, since it may be a lamp or a cable."""
 _STILL_SHARE = 0.9
-_LEAST_SHARE_UNCHANGED = 0.35
+_LEAST_SHARE_UNCHANGED = 0.5
 _MOVED_SECONDS = 1.5
 """How long most of the picture must differ from the background, before the sensor counts as moved."""
 _LONGEST_FRAME_SECONDS = 0.5
@@ -76,6 +76,7 @@ class TouchSensor:
         self._changed_seconds = self._changed_seconds + seconds if is_changed else 0.0
         if self._changed_seconds > _MOVED_SECONDS:
             self._background = None
+        if is_changed:
             return []
         relief = Relief(self._rays, depths, rise, background.noise)
         contacts = relief.contacts()
@@ -99,18 +100,16 @@ class TouchSensor:
             self._guess_what_hands_hide(background)
 
     def _guess_what_hands_hide(self, background: Background) -> None:
-        """Takes arms out of a background, if they come in from the picture's edge and end in a palm."""
+        """Takes the arms that lie on the surface out of a background, and puts a smooth surface in their place."""
         heights = self._rays.origin[2] + self._rays.directions[2] * background.depth
         cell_meters = self._rays.cell_angle * np.median(background.depth)
         bumps = heights - _without_bumps(heights, max(round(_BLOCK_METERS / cell_meters), 1))
-        rise = np.where(bumps > _LEAST_HIDDEN, bumps, 0) / self._rays.descent
+        rise = np.where(bumps > _LEAST_HIDDEN, bumps, 0).astype(np.float32) / self._rays.descent
         relief = Relief(self._rays, background.depth.copy(), rise, background.noise)
         bare = background.depth + rise
-        palms = [contact.cells[0] for contact in relief.contacts()]
-        for thing in relief.things() if palms else ():
-            if np.isin(palms, thing).any() and relief.is_at_rim(thing) and relief.is_limb(thing):
-                background.replace(thing, bare)
-                self._limb_patience.put(thing, _GUESSED_LIMB_SECONDS)
+        for arm in relief.reaching_arms():
+            background.replace(arm, bare)
+            self._limb_patience.put(arm, _GUESSED_LIMB_SECONDS)
 
     def _take_in_still_things(
         self, relief: Relief, background: Background, depths: F32Array, seconds: float

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.rotations import unit
 from kinectviz.tracking.touches.masks import Indices, Mask, components, counts_around, despeckled, dilated
 
 _RAISED_SIGMAS = 2.0
@@ -22,7 +23,7 @@ _THINNEST_PALM = 0.008
 _THICKEST_PALM = 0.045
 _HIGHEST_WRIST = 0.055
 _NARROWEST_PALM = 0.03
-_WIDEST_PALM = 0.17
+_WIDEST_PALM = 0.19
 _LONGEST_HAND = 0.2
 _LONGEST_LONE_HAND = 0.26
 """The longest patch without an arm that may be a hand."""
@@ -32,9 +33,10 @@ _USUAL_PALM = 0.085
 """Where a hand is wider than this many meters in only some places, that is its thumb."""
 _ARM_SLOPE = 0.2
 """The back of a flat hand rises less steeply than this, and a forearm more steeply."""
-_WRIST_WIDTH = 0.75
+_WRIST_WIDTH = 0.8
 _PALM_WIDTH = 0.95
 """The shares of a hand's width under which a part of it is wrist, and over which it is palm."""
+_ALIKE_ENDS = 0.9
 _PROFILE_STEP = 0.01
 _THINNEST_FOOT = 0.03
 _THICKEST_FOOT = 0.11
@@ -44,6 +46,7 @@ _STANDING_HEIGHT = 1.0
 """How many meters from the surface a body must reach, to be standing on it rather than reaching for it."""
 _LONGEST_STEP = 0.7
 _SHORTEST_ARM = 0.25
+_FOREARM = 0.35
 _WIDEST_ARM = 0.15
 _LOWEST_BODY = 0.12
 _GLARING_HEIGHT = 0.3
@@ -107,12 +110,24 @@ class Relief:
         heights = self._heights.take(cells)
         if np.count_nonzero(heights > _LOWEST_BODY) >= _FEWEST_CELLS:
             return True
-        goes_on = np.count_nonzero(heights > _HIGHEST_WRIST) >= _FEWEST_CELLS or self.is_at_rim(thing)
+        goes_on = np.count_nonzero(heights > _HIGHEST_WRIST) >= _FEWEST_CELLS or self._is_rim.take(thing).any()
         return bool(goes_on and self._areas(cells).sum() < _WIDEST_ARM * length)
 
-    def is_at_rim(self, thing: Indices) -> bool:
-        """Returns whether one of the `things` reaches the edge of the picture."""
-        return bool(self._is_rim.take(thing).any())
+    def reaching_arms(self) -> list[Indices]:
+        """Returns the cells of each forearm and hand that lies on the background, and is unlikely to be furniture.
+
+        Such an arm comes in from the picture's edge, has no taller thing joined to it, and is slim near its palm.
+        """
+        arms = []
+        contacts = self.contacts()
+        for thing in self.things() if contacts else ():
+            if not self._is_rim.take(thing).any() or (self._above_plane.take(thing) > _STANDING_HEIGHT).any():
+                continue
+            for palm in (contact for contact in contacts if contact.cells[0] in thing):
+                arm = thing[np.linalg.norm(self._points(thing) - palm.place[:, None], axis=0) < _FOREARM]
+                if self.is_limb(arm) and self._areas(self.inside(arm)).sum() < _WIDEST_ARM * _FOREARM:
+                    arms.append(arm)
+        return arms
 
     def contacts(self) -> list[Contact]:
         """Returns the feet and the palms that lie on the background."""
@@ -137,7 +152,7 @@ class Relief:
     @cached_property
     def _above_plane(self) -> F32Array:
         """Each cell's height above the plane. An arm beyond a table's edge is high only over the floor."""
-        return self._rays.directions[2] * self._depths + np.float32(self._rays.origin[2])
+        return np.asarray(self._rays.directions[2] * self._depths + np.float32(self._rays.origin[2]))
 
     @cached_property
     def _is_glare(self) -> Mask:
@@ -203,13 +218,15 @@ class Relief:
         if width < _NARROWEST_PALM:
             return None
         is_joined = self._is_beside_arm.take(cells)
-        if not is_joined.any():
-            is_hand = width < _WIDEST_PALM and length < _LONGEST_LONE_HAND
-            return self._contact(cells, areas, _THINNEST_PALM, _THICKEST_PALM) if is_hand else None
-        to_arm = spots[:, is_joined].mean(axis=1)
         if length > _LONGEST_LONE_HAND:
-            to_arm = axes[:, 1] * np.copysign(1, to_arm @ axes[:, 1])
-        along = to_arm @ spots / max(np.hypot(*to_arm), np.finfo(float).tiny)
+            along = axes[:, 1] @ spots
+            along *= np.sign(along[is_joined].mean()) if is_joined.any() else _narrower_end(along, areas)
+        elif is_joined.any():
+            along = unit(spots[:, is_joined].mean(axis=1)) @ spots
+        else:
+            return self._contact(cells, areas, _THINNEST_PALM, _THICKEST_PALM) if width < _WIDEST_PALM else None
+        if not along.any():
+            return None
         along -= along.min()
         if is_joined[along < 2 * _PROFILE_STEP].mean() > 1 / 2:
             return None  # both ends go on, so this is the middle of an arm
@@ -229,6 +246,13 @@ class Relief:
         return Contact(place, area, bool(thickness > _CERTAIN_SIGMAS * noise), cells)
 
 
+def _narrower_end(along: F64Array, areas: F32Array) -> int:
+    """Returns the sign of `along` at the narrower end of a long patch, or 0 if its ends are alike."""
+    first = areas[along < along.min() + _FINGERS_AND_PALM].sum()
+    last = areas[along > along.max() - _FINGERS_AND_PALM].sum()
+    return int(np.sign(first - last)) if min(first, last) < _ALIKE_ENDS * max(first, last) else 0
+
+
 def _shares_of_hand(along: F64Array, heights: F32Array, areas: F32Array) -> F32Array:
     """Returns how much each cell of a patch belongs to the hand rather than to its arm, from 0 to 1.
 
@@ -246,4 +270,7 @@ def _shares_of_hand(along: F64Array, heights: F32Array, areas: F32Array) -> F32A
     if not _NARROWEST_PALM < hand_width < _WIDEST_PALM:
         return np.zeros_like(areas)
     shares = np.interp(widths / hand_width, (_WRIST_WIDTH, _PALM_WIDTH), (0, 1))
+    # Past the wrist, an arm may widen again.
+    widest = near_tip.argmax()
+    shares[widest:] = np.minimum.accumulate(shares[widest:])
     return np.asarray(np.interp(along, stations, shares) * (along <= end + _PROFILE_STEP / 2), np.float32)

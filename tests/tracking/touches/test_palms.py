@@ -38,6 +38,17 @@ def test_a_palm_is_found_at_its_own_middle(thickness, is_round, arm, tilt):
     assert is_one_at(after_learning(scenes, table, gaussian(3))[-1], 0.2, 0.1, table)
 
 
+def test_a_flat_arm_that_ends_on_the_table_has_its_palm_at_the_wider_end():
+    arm = solid((0, -0.1, 0.01), (0.055, 0.35, 0.02))
+    assert is_one_at(after_learning([[arm, *hand(0, 0.12, 0.02, arm=None)]] * 3)[-1], 0, 0.12)
+
+
+def test_someone_who_fills_most_of_the_picture_does_not_end_a_touch():
+    body = solid((-0.15, -0.2, 0.5), (0.7, 1.2, 0.1))
+    touches = after_learning([hand(0.55, 0.2)] + [[body, *hand(0.55, 0.2)]] * 18, rate=10)
+    assert all(is_one_at(each, 0.55, 0.2) for each in touches)
+
+
 def test_the_surface_is_the_table_and_not_the_larger_floor_around_it():
     table = Table(distance=1.5, tilt=10, half_top=(0.5, 0.4))
     *_, frames = map(live_stage(), table.frames([*EMPTY, hand(0.25, 0.2)]))

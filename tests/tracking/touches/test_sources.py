@@ -51,6 +51,17 @@ def test_blobs_that_were_asked_for_keep_the_floor_unless_touches_are_too():
         assert source[1].surface.plane[3] == pytest.approx(1.23, abs=0.02)
 
 
+def test_a_sandbox_is_a_surface():
+    with kinectviz.open("demo", demo_scene="sand", streams="depth", touches=True) as source:
+        assert source[0].surface.size == pytest.approx(Truth(demo_scene="sand").surface.size, abs=0.1)
+
+
+def test_furniture_that_is_there_from_the_start_is_no_touch():
+    with kinectviz.open("demo", streams="depth", touches=True) as source:
+        for frames in (source[number] for number in range(20)):
+            assert len(frames.touches) <= 2  # the performer's feet
+
+
 def test_the_empty_room_reveals_a_lone_palm_that_was_always_there(tmp_path):
     noise = gaussian(2)
     nearest = np.min([noise(TABLE.depth(), number) for number in range(15)], axis=0)
