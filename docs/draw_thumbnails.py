@@ -14,18 +14,18 @@ from kinectviz import FrameSet, Renderer
 from kinectviz.settings.looks import LOOK
 
 FOLDER = Path(__file__).parent.parent / "kinectviz/viewer/gui/thumbnails"
-DRAWN_SIZE = (768, 432)
+DRAWN_SIZE = (480, 270)
 SAVED_SIZE = (320, 180)
-PARTICLES = 60_000
-SCENE_OF_LOOK = {"air-ink": "hands", "plasma": "hands"}
-CLIP_OF_SCENE = {"room": (9.0, 2.5), "hands": (9.3, 3.0)}
+PARTICLES = 30_000
+SCENE_OF_LOOK = {"air-ink": "hands", "plasma": "hands", "pond": "crowd", "autumn": "crowd", "sandbox": "sand"}
+CLIP_OF_SCENE = {"room": (9.5, 2.0), "hands": (9.3, 3.0), "crowd": (10.0, 2.0), "sand": (1.0, 1.0)}
 """The start and the length, in seconds, of the part of each demo scene that is played. Its last picture is kept."""
 
 
 @cache
 def clip_of(scene: str) -> list[FrameSet]:
     """Returns the frame sets that looks are drawn from in this scene of the demo."""
-    with kinectviz.open("demo", demo_scene=scene, fingers=scene == "hands") as source:
+    with kinectviz.open("demo", demo_scene=scene, fingers=scene == "hands", blobs=scene == "crowd") as source:
         return list(source.clip(*CLIP_OF_SCENE[scene]))
 
 

@@ -51,7 +51,7 @@ class Opener:
     def add_as_layer(self, name: str) -> None:
         """Puts an image or a video in front of the other layers."""
         self.offered = None
-        self._commands.run("set-many", {"effect": (*self._show.effects.layers, name)})
+        self._commands.run("add-layer", name)
 
     def note_recent(self) -> None:
         """Adds a newly opened source, a finished recording, and a loaded or saved settings file to `recent`."""

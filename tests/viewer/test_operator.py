@@ -116,9 +116,9 @@ def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_tak
     assert before.keys() == {name for group in GROUPS for name in group.declarations()}
     assert after == before
     changed = {name for command, *rest in asked if command == "set" for name in rest[:1]}
-    assert changed >= {"look", "particles", "follow", "midi", "scene", "meta", "take_name", "compare"}
+    assert changed >= {"particles", "follow", "midi", "scene", "meta", "take_name", "compare"}
     assert changed >= {"mirror", "zone", "send", "fullscreen", "corner_pin"}
-    assert {"set-many", "remove-keyframe", "arrange-layers", "camera", "send-osc"} <= {
+    assert {"change-look", "set-many", "remove-keyframe", "arrange-layers", "camera", "send-osc"} <= {
         command for command, *_ in asked
     }
 

@@ -71,6 +71,8 @@ _TITLES = {
     "send_mbps": "Bit rate",
     "smoothing_cutoff": "Cutoff",
     "smoothing_beta": "Beta",
+    "flip_x": "Flip sideways",
+    "flip_y": "Flip upside down",
     "vsync": "Vertical sync",
     "fullscreen": "Full screen",
     "record": "Record at once",
@@ -113,7 +115,7 @@ def controls(
     for name in names:
         declared = group.declarations()[name]
         title, tip = title_of(name), f"{declared.help}  (--{flag_name(name)})"
-        if is_left_out(title, tip):
+        if is_left_out(title, tip, *getattr(declared.kind, "names", ())):
             continue
         value = shown_value(state, name, (shown or {}).get(name, getattr(group, name)))
         store = partial(_store, state, change or state.change, name)
@@ -127,7 +129,9 @@ def controls(
                 store(not value)
         else:
             has_room_beside = False
-            widget_id = label(title, tip)
+            widget_id = label(
+                title, tip, _KEY_BUTTON_EMS if isinstance(declared.kind, Number | Numbers | Color) else 0
+            )
             to_fields(before=em(_KEY_BUTTON_EMS))
             if key_button(state, name, value):
                 imgui.same_line()

@@ -8,6 +8,7 @@ from PIL import Image
 from slimgui import imgui
 
 from kinectviz.model.arrays import U8Array
+from kinectviz.model.errors import reported
 from kinectviz.settings.looks import LOOK
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.search import is_left_out
@@ -47,7 +48,8 @@ class LookGallery:
             if number % columns:
                 imgui.same_line(spacing=gap)
             if self._draw_tile(name, width, name == state.show.settings.look):
-                state.change("look", name)
+                with reported():
+                    state.commands.run("change-look", name)
                 has_chosen = True
         return has_chosen
 

@@ -17,6 +17,7 @@ OFF_SCREEN = (-1e5, -1e5)
 
 _TALLEST_TAB_EMS = 3.1
 _LOWEST_TITLED_TAB_EMS = 2.3
+_MARGIN_EMS = 0.35
 _TAB_TITLE_SIZE = 0.85
 """The size of a tab's title, as a share of the usual font size."""
 
@@ -71,7 +72,11 @@ class Panel:
         if query and query != self._searched:
             self._found = self._find(query, layout, width)
         self._searched = query
-        with scrolling(f"results for {query}" if query else self.tab.title if self.tab else "nothing"):
+        # The area reaches into the window's padding, so that its contents line up with the search field.
+        margin = round(em(_MARGIN_EMS))
+        imgui.set_cursor_pos_x(imgui.get_cursor_pos_x() - margin)
+        name = self.tab.title if self.tab and not query else "results"
+        with scrolling(name, (width + 2 * margin, 0), margin):
             if query:
                 self._draw_found(query)
             for section in self.tab.sections if self.tab and not query else ():

@@ -17,7 +17,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Curve, TimeAxis, draw_chart
-from kinectviz.viewer.gui.widgets import em, label, wrapped_text
+from kinectviz.viewer.gui.widgets import dropdown, em, label, wrapped_text
 from kinectviz.viewer.markup import SECOND_TAKE
 from kinectviz.viewer.measuring import JOINT_LABELS
 from kinectviz.viewer.review import Review, TakeMotion
@@ -70,7 +70,8 @@ class JointPlot:
     def draw(self) -> None:
         """Draws the dropdown that chooses the joint, and a chart for each coordinate."""
         tip = f"the last {_SPAN_SECONDS} s of the first player, as shown"
-        self.joint = Joint(imgui.combo(label("Plot", tip), self.joint, JOINT_LABELS)[1])
+        if chosen := dropdown(label("Plot", tip), JOINT_LABELS[self.joint], JOINT_LABELS):
+            self.joint = Joint(JOINT_LABELS.index(chosen))
         times, places = self.path()
         if np.isnan(places).all():
             wrapped_text("This joint has not been seen.")

@@ -16,9 +16,10 @@ Edges = tuple[float, float, float, float]
 
 _FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.WindowFlags.NO_MOVE
 _FIXED |= imgui.WindowFlags.ALWAYS_AUTO_RESIZE | imgui.WindowFlags.NO_FOCUS_ON_APPEARING
-_LABEL_EMS = 6.8
+_LABEL_EMS = 7.2
 _ICON_EMS = 0.9
 _TIP_EMS = 22
+_SHORTEST_BAR_EMS = 0.25
 _UNLIMITED = 1e6
 _LEAST_ON_A_LOG_SLIDER = 0.01
 _ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
@@ -85,11 +86,14 @@ class Layout:
 
 
 @contextmanager
-def scrolling(name: str, size: tuple[float, float] = (0, 0)) -> Iterator[None]:
-    """Opens an area with a scroll bar of its own, for the length of a `with` block. A side of 0 fills the
-    window.
+def scrolling(name: str, size: tuple[float, float] = (0, 0), margin: float = 0.0) -> Iterator[None]:
+    """Opens an area with a scroll bar of its own, for the length of a `with` block.
+
+    A side of 0 fills the window. `margin` pixels stay free at the left, and before the scroll bar.
     """
-    imgui.begin_child(name, size)
+    imgui.push_style_var(imgui.StyleVar.WINDOW_PADDING, (margin, 0))
+    imgui.begin_child(name, size, imgui.ChildFlags.ALWAYS_USE_WINDOW_PADDING)
+    imgui.pop_style_var()
     try:
         yield
     finally:
@@ -153,15 +157,15 @@ def beside_if_room(width: float) -> None:
         imgui.new_line()
 
 
-def label(text: str, tip: str = "") -> str:
+def label(text: str, tip: str = "", room: float = 0.0) -> str:
     """Writes a label to the left of the next widget, or above it if the label is long. It returns the id to give
-    that widget.
+    that widget. `room` is the width in ems of a button that the caller will put between the two.
     """
     imgui.align_text_to_frame_padding()
     color = theme.WARNING if is_found(text, tip) else theme.MUTED
     imgui.text_colored(color, fitted(text, imgui.get_content_region_avail()[0]))
     tooltip(tip)
-    if imgui.get_item_rect_max()[0] - imgui.get_window_pos()[0] < em(_LABEL_EMS - 0.2):
+    if imgui.get_item_rect_max()[0] - imgui.get_window_pos()[0] < em(_LABEL_EMS - 0.2 - room):
         imgui.same_line()
     to_fields()
     return f"##{text}"
@@ -322,7 +326,6 @@ def dropdown(widget_id: str, current: str, names: Sequence[str]) -> str | None:
                 chosen = name
             if name == current:
                 imgui.set_item_default_focus()
-    is_found(*names)
     return chosen
 
 
@@ -342,16 +345,11 @@ def slider(
 
     (left, top), width = imgui.get_cursor_screen_pos(), imgui.calc_item_width()
     start, end = sorted(left + width * share(each) for each in (0, value))
-    if end > start:
-        fill = theme.packed(theme.with_alpha(theme.LIT, 0.8 * imgui.get_style().alpha))
-        corner = end, top + imgui.get_frame_height()
-        imgui.get_window_draw_list().add_rect_filled((start, top), corner, fill, imgui.get_style().frame_rounding)
-    at, foot = (
-        min(max(left + width * share(value), left + em(0.25)), left + width - em(0.25)),
-        top + imgui.get_frame_height(),
-    )
-    mark = theme.packed(theme.with_alpha(theme.ACCENT, imgui.get_style().alpha))
-    imgui.get_window_draw_list().add_rect_filled((at - em(0.2), foot - em(0.12)), (at + em(0.2), foot), mark)
+    # A bar of no length still shows where the slider stands.
+    start = min(start, left + width - em(_SHORTEST_BAR_EMS))
+    corner = max(end, start + em(_SHORTEST_BAR_EMS)), top + imgui.get_frame_height()
+    fill = theme.packed(theme.with_alpha(theme.LIT, 0.8 * imgui.get_style().alpha))
+    imgui.get_window_draw_list().add_rect_filled((start, top), corner, fill, imgui.get_style().frame_rounding)
     flags = imgui.SliderFlags.ALWAYS_CLAMP | imgui.SliderFlags.NO_ROUND_TO_FORMAT
     if is_logarithmic:
         flags |= imgui.SliderFlags.LOGARITHMIC

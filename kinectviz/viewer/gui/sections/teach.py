@@ -7,7 +7,7 @@ from slimgui import imgui
 from kinectviz.model.errors import reported
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.fields import file_field
-from kinectviz.viewer.gui.widgets import Layout, button, draft_field, em, label, slider, wrapped_text
+from kinectviz.viewer.gui.widgets import Layout, button, checkbox, draft_field, em, label, slider, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _USUAL_FILE = "my.gestures"
@@ -36,9 +36,7 @@ def draw_teach(state: ViewerState) -> None:
     )
     teaching.count = round(slider(label("Examples"), teaching.count, 1, _MOST_EXAMPLES, "%.0f")[1])
     teaching.seconds = slider(label("Seconds each"), teaching.seconds, 1, _LONGEST_SECONDS, "%.1f s")[1]
-    teaching.replaces = imgui.checkbox(label("Replace", "drop the gesture's earlier examples"), teaching.replaces)[
-        1
-    ]
+    teaching.replaces ^= checkbox("Replace", teaching.replaces, "drop the gesture's earlier examples")
     if button("Teach"):
         teaching.start(name, Path(path))
 
