@@ -137,11 +137,11 @@ def test_pause_step_scrub_speed_and_loop(start_viewer, tmp_path):
     for key, number in (("Right", 1), ("Right", 2), ("Left", 1)):
         viewer.press(key)
         viewer.until(lambda app, number=number: app.frames.index == number)
-    viewer.until(lambda app: app.overlay.timeline._search.done())
-    assert viewer.ask(lambda app: app.overlay.timeline.gaps) == [pytest.approx([9 / 60, 20 / 60])]
-    assert viewer.ask(lambda app: app.overlay.timeline.people) == [pytest.approx([0.75, 1])]
+    viewer.until(lambda app: app.overlay.timeline.ruler.search.done())
+    assert viewer.ask(lambda app: app.overlay.timeline.ruler.gaps) == [pytest.approx([9 / 30, 20 / 30])]
+    assert viewer.ask(lambda app: app.overlay.timeline.ruler.people) == [pytest.approx([1.5, 2])]
 
-    left, top, right, bottom = viewer.ask(lambda app: app.overlay.timeline.slider_rect)
+    left, top, right, bottom = viewer.ask(lambda app: app.overlay.timeline.ruler.rect)
     middle = (top + bottom) / 2
     viewer.drag((left + 20, middle), ((left + right) / 2, middle))
     viewer.until(lambda app: round(app.frames.time, 2) == 1)
