@@ -75,6 +75,8 @@ class Driver(Described, ABC):
     """What messages call the device, as in "the Kinect is disconnected"."""
     possible_streams: ClassVar[frozenset[Stream]] = IMAGES
     """The streams that it can give. `streams` holds those of them that the user wants."""
+    relays_hands: ClassVar[bool] = False
+    """Whether it can give the stream of hands, as a server can. If not, that stream is never asked of it."""
     is_simulated: ClassVar[bool] = False
     """Whether its frames are made up. The viewer and recordings then say so."""
     supported_options: ClassVar[tuple[str, ...]] = ()
@@ -121,6 +123,8 @@ class Driver(Described, ABC):
         self.options = options
         """The source options, the plug-in's own among them."""
         possible = frozenset(map(Stream, self.possible_streams))  # a plug-in may give them as text
+        if not self.relays_hands:  # a camera's plug-in may declare all of Stream
+            possible -= {Stream.HANDS}
         self.streams = options.sensor_streams() & possible
         """The streams to deliver."""
         self.optional_streams = possible - self.streams
@@ -133,7 +137,7 @@ class Driver(Described, ABC):
         if self.lists_devices:
             self.details["library"] = self.library_version(options)
         if not self.streams:
-            raise lacks_the_streams(source, self.possible_streams)
+            raise lacks_the_streams(source, possible)
         self.file = self._file_to_play() if self.file_suffixes else None
         """The recording that is played, once, in place of a camera."""
         if self.infrared_replaces_color and self.file is None:

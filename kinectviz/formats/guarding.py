@@ -31,6 +31,8 @@ def recording_from(plugin: Plugin, *arguments: object) -> Recording:
             raise TypeError(f"it must return a Recording, not {type(take).__name__}")
         unless_sound.callback(take.close)
         _check_attributes(take)
+        if Stream.HANDS in take.stamps:  # a plug-in may stamp all of Stream, and `make_frames` makes no hands
+            take.stamps = {stream: stamps for stream, stamps in take.stamps.items() if stream != Stream.HANDS}
         for stream in [stream for stream, stamps in take.stamps.items() if len(stamps)]:
             with suppress(KinectVizError):  # a damaged frame is reported when it is played
                 _checked_load(take.load, stream, 0)

@@ -36,6 +36,7 @@ class NetworkDriver(UrlDriver):
 
     title = "server"
     possible_streams = frozenset(Stream)
+    relays_hands = True
     applies_overrides = True  # they were applied at the server
     queue_length = 256
     retry_seconds = 0.25

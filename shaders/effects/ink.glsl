@@ -39,14 +39,13 @@ vec4 remember(vec2 uv, float dt) {
     if (age_of(kept) > seconds) kept.x = 0.0;
     float nearness = kept.x - worn(kept, uv);
     for (int i = 0; i < hand_count; i++) {
-        Hand hand = hand_in_view(i), earlier = hand;
+        Hand hand = hand_in_view(i);
         Fingers fingers = fingers_of(hand);
         // A quick stroke is thinner, as a brush's is.
         float radius = radius_at(fingers.grip) * (0.65 + 0.5 / (1.0 + length(hand.velocity)));
         vec2 end = uv_of(fingers.grip) * ASPECT;
         for (int piece = fingers.pinching ? PIECES - 1 : -1; piece >= 0; piece--) {
-            earlier.moment = hand.moment * float(piece) / float(PIECES);
-            Fingers then = fingers_of(earlier);
+            Fingers then = fingers_at(hand, hand_moment() * float(piece) / float(PIECES));
             vec2 start = then.pinching ? uv_of(then.grip) * ASPECT : end, line = end - start;
             float along = clamp(dot(place - start, line) / max(dot(line, line), 1e-12), 0.0, 1.0);
             float own = REACH - distance(place, start + line * along) / radius;

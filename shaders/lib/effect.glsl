@@ -19,6 +19,7 @@ struct Particle {
     float seed;  // from 0 to 1, and fixed
 };
 
+// Effect files may call the constructor of this struct, so it must not gain a field.
 struct Hand {
     vec3 position;
     vec3 velocity;
@@ -27,7 +28,6 @@ struct Hand {
     bool present;
     bool fist;
     bool burst;  // in spawn: this particle is part of a burst
-    float moment;  // how far it is on its way from the last frame set, at 0, to the newest, at 1
 };
 
 struct Fingers {
@@ -63,6 +63,7 @@ const float USUAL_COUNT = 20000.0;
 const float INSIDE_BODY = 0.1;
 
 int particle_number;
+float birth_share = -1.0;  // in spawn: how far along its path the hand was at this birth
 
 Hand hand_at(int number, float share) {
     HandPath path = hand_paths[number];
@@ -74,7 +75,7 @@ Hand hand_at(int number, float share) {
     // A hand whose next frame is long overdue comes to rest.
     vec3 velocity = mix(path.start_velocity.xyz, path.end_velocity.xyz, s) * clamp(3.0 - share, 0.0, 1.0);
     vec3 color = number < 2 * MAX_PEOPLE ? people[number >> 1].color.rgb : person_colors[int(path.start_slope.w)];
-    return Hand(position, velocity, color, number, path.start.w > 0.0, path.end.w > 0.0, false, s);
+    return Hand(position, velocity, color, number, path.start.w > 0.0, path.end.w > 0.0, false);
 }
 
 Hand hand_of(Particle p) {
@@ -96,25 +97,38 @@ int finger_parent(int point) {
     return point % 4 == 1 ? WRIST : max(point - 1, WRIST);
 }
 
-// Returns one of a hand's 21 points at the hand's moment. Without fingers, each lies at the hand's own position.
-Joint finger_point(Hand hand, int point) {
+// Returns how far the hands are on their way from the last frame set, at 0, to the newest, at 1.
+float hand_moment() {
+    return clamp(birth_share < 0.0 ? path_shares.y : birth_share, 0.0, 1.0);
+}
+
+// Returns one of a hand's 21 points at a moment from 0 to 1. Without fingers, each lies at the hand's own position.
+Joint finger_point_at(Hand hand, int point, float moment) {
     int index = fingers_index(hand), row = 2 * (max(index, 0) * HAND_POINT_COUNT + clamp(point, 0, HAND_POINT_COUNT - 1));
     if (index < 0 || index >= fingered_hand_count) return Joint(hand.position, hand.velocity, false);
     // Fingers take the bend of their hand's path, so that a fast stroke has no corners.
     HandPath path = hand_paths[hand.number];
-    vec3 bend = hand_at(hand.number, hand.moment).position - mix(path.start.xyz, path.end.xyz, hand.moment);
+    vec3 bend = hand_at(hand.number, moment).position - mix(path.start.xyz, path.end.xyz, moment);
     vec3 velocity = found_points[row + 1].xyz;
-    return Joint(found_points[row].xyz + bend - velocity * path_seconds * (1.0 - hand.moment), velocity, true);
+    return Joint(found_points[row].xyz + bend - velocity * path_seconds * (1.0 - moment), velocity, true);
+}
+
+Joint finger_point(Hand hand, int point) {
+    return finger_point_at(hand, point, hand_moment());
+}
+
+Fingers fingers_at(Hand hand, float moment) {
+    Joint tip = finger_point_at(hand, INDEX_TIP, moment);
+    vec4 state = tip.present ? found_hands[max(fingers_index(hand), 0)] : vec4(0.0);
+    vec3 grip = 0.5 * (tip.position + finger_point_at(hand, THUMB_TIP, moment).position);
+    vec3 direction = normalize(tip.position - finger_point_at(hand, INDEX_TIP - 3, moment).position + vec3(0.0, 1e-6, 0.0));
+    // A new pinch starts at the newest frame set, and not on the way there.
+    bool pinching = state.y > (moment > 0.99 ? 0.0 : 1.0);
+    return Fingers(tip.present, state.x, pinching, state.z > 0.0, grip, direction, state.w);
 }
 
 Fingers fingers_of(Hand hand) {
-    Joint tip = finger_point(hand, INDEX_TIP);
-    vec4 state = tip.present ? found_hands[max(fingers_index(hand), 0)] : vec4(0.0);
-    vec3 grip = 0.5 * (tip.position + finger_point(hand, THUMB_TIP).position);
-    vec3 direction = normalize(tip.position - finger_point(hand, INDEX_TIP - 3).position + vec3(0.0, 1e-6, 0.0));
-    // A new pinch starts at the newest frame set, and not on the way there.
-    bool pinching = state.y > (hand.moment > 0.99 ? 0.0 : 1.0);
-    return Fingers(tip.present, state.x, pinching, state.z > 0.0, grip, direction, state.w);
+    return fingers_at(hand, hand_moment());
 }
 
 // Fists draw particles in and slow them, so that they swirl there until the hand opens.

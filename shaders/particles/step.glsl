@@ -46,7 +46,8 @@ Stored stepped(Stored stored, int number) {
 #else
     bool in_burst;
     for (int offered = offered_to(number, in_burst, moment); offered >= 0; offered = -1) {
-        Hand hand = hand_at(offered, mix(path_shares.x, path_shares.y, moment));
+        birth_share = mix(path_shares.x, path_shares.y, moment);
+        Hand hand = hand_at(offered, birth_share);
         hand.burst = in_burst;
         Particle born = Particle(hand.position, hand.velocity, 0.0, lifetime, vec3(0.0), hand.number, p.seed);
         if (spawn(born, hand)) {
@@ -54,6 +55,7 @@ Stored stepped(Stored stored, int number) {
             hands = hand.burst ? 2 : max(hand_count, 2);
             dt *= 1.0 - moment;
         }
+        birth_share = -1.0;
     }
 #endif
     for (bool living = p.age < p.life; living; living = false) {

@@ -17,6 +17,8 @@ import pytest
 import kinectviz
 from kinectviz import plugins
 from kinectviz.drivers.registry import device_for
+from kinectviz.formats.guarding import recording_from
+from kinectviz.model.frames import SENSOR_STREAMS
 from kinectviz.settings.plugins import installed
 from kinectviz.testing import ContractError, check_driver
 from tests.sources.fakes import eventually
@@ -211,6 +213,38 @@ def install(monkeypatch):
         monkeypatch.setitem(installed(plugins.DriverPlugin).working, "trial", plugins.DriverPlugin(driver, **how))
 
     return install
+
+
+def all_frames(time_ns):
+    depth, bytes_ = np.ones(Good.shape, np.uint16), np.zeros(Good.shape, np.uint8)
+    images = {"depth": depth, "infrared": depth, "body_index": bytes_, "color": np.dstack([bytes_] * 3)}
+    return plugins.make_frames(time_ns, **images, bodies=[])
+
+
+def test_a_camera_that_declares_every_stream_is_not_waited_on_for_hands(install):
+    class Everything(Good):
+        possible_streams = frozenset(plugins.Stream)
+
+        def frames(self, camera):
+            yield self.calibration
+            for number in range(10**6):
+                time.sleep(0.001)
+                yield from all_frames(number * self.step_ns)
+
+    install(Everything)
+    assert check_driver("trial").frames.keys() >= {"depth", "color", "bodies", "body_index"}
+
+
+def test_a_recording_that_stamps_every_stream_is_not_asked_for_hands():
+    class Everything(plugins.Recording):
+        def __init__(self):
+            super().__init__("everything")
+            self.calibration, self.stamps = Good.calibration, dict.fromkeys(plugins.Stream, np.arange(3))
+
+        def load(self, stream, position):
+            return {frame.stream: frame for frame in all_frames(position)}[stream]
+
+    assert tuple(recording_from(plugins.FormatPlugin(Everything, suffixes=[".all"])).stamps) == SENSOR_STREAMS
 
 
 def test_a_plugins_camera_heals_after_an_unplug(install):

@@ -62,6 +62,13 @@ def test_an_effect_reads_a_bodiless_hands_points_pinch_and_velocity(read_back):
     assert values == pytest.approx(np.array(expected), abs=1e-3)
 
 
+def test_an_effect_may_build_a_hand_of_seven_fields_and_read_earlier_fingers(read_back):
+    sets = sets_of(found_hands=lambda n: (hand_at((0.02 * n, 0, 1)),))
+    own = "Hand(vec3(0.0), vec3(0.0), vec3(1.0), hand.number, true, false, false)"
+    values = read_back(sets, f"finger_point({own}, 8).position", "finger_point_at(hand, 8, 0.0).position")
+    assert values == pytest.approx(np.array([sets[n].found_hands[0].points[8] for n in (2, 1)]), abs=1e-3)
+
+
 def test_fingers_belong_to_their_players_own_hand(read_back):
     hands = hand_at((-0.5, 0, 2), body=7), hand_at((0.5, 0, 2), "right", body=1)
     frames = replace(room(bodies=[lone_hand((0.5, 0.08, 2))]), found_hands=hands)
