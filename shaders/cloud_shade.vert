@@ -2,9 +2,14 @@
 // Software GL would otherwise compute them, and fetch each uniform, again for every pixel.
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
+#ifdef COLOR_IMAGE
+#define HANDED flat out
+#include "lib/color_camera.glsl"
+#endif
 
 uniform usampler2D nearest;
 uniform mat4 world_from_eye;
+uniform mat4 camera_from_eye;
 uniform int neighbor_distance;
 uniform vec3 background;
 uniform float background_alpha;
@@ -23,6 +28,11 @@ flat out int number_mask;
 flat out vec2 row_size;  // points in a row, and its inverse
 flat out vec2 to_neighbor;
 flat out float slope_per_octave;
+#ifdef COLOR_IMAGE
+// In homogeneous camera space, a pixel shows sight_start + sight_step times its key's depth.
+out vec4 sight_start;
+out vec4 sight_step;
+#endif
 
 void main() {
     vec2 corner = vec2(gl_VertexID & 1, gl_VertexID >> 1), pixel = pane_rect.xy + pane_rect.zw * corner;
@@ -45,5 +55,16 @@ void main() {
     row_size = vec2(across, 1.0 / across);
     to_neighbor = float(neighbor_distance) / size;
     slope_per_octave = eye_lens.x / float(neighbor_distance);
+#endif
+#ifdef COLOR_IMAGE
+    hand_on_color_camera();
+#ifdef NO_PERSPECTIVE
+    sight_start = camera_from_eye * vec4(in_eye.xy * flat_distance, 0.0, in_eye.z);
+    sight_step = camera_from_eye[2] * in_eye.z;
+#else
+    sight_start = camera_from_eye[3] * in_eye.z;
+    sight_step = camera_from_eye * vec4(in_eye, 0.0);
+#endif
+    sight_step *= key_middle_depth(0u) / NEAREST_DEPTH;
 #endif
 }

@@ -26,7 +26,7 @@ from kinectviz.render.framing import Framing
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.panes import Pane, cells, fitted_into
-from kinectviz.render.passes.cloud import Cloud
+from kinectviz.render.passes.cloud import Cloud, color_rows_shown
 from kinectviz.render.passes.filters import DepthFilters
 from kinectviz.render.passes.image_views import draw_image
 from kinectviz.render.passes.points import Points
@@ -336,7 +336,8 @@ class Compositor:
         depth = None if context.frames.depth is None else self._filters.clean(context.frames.depth, context)
         if has_cloud or self.layers.is_running:
             is_coarse = self._is_hurried and self._magnified > 1
-            self._points.update(context, depth, 1 / panes[0].depth_scale if is_coarse else 1)
+            least_step = 1 / panes[0].depth_scale if is_coarse else 1
+            self._points.update(context, depth, least_step, color_rows_shown(self.settings, panes[0]))
         is_covered = panes[0].rect[2:] == canvas.size and has_something_for(panes[0].view, context.frames.parts)
         if not is_covered:
             canvas.clear(premultiplied(self.settings.background))

@@ -39,11 +39,16 @@ vec2 project_to_depth(vec3 point) {
 #endif
 }
 
+// Returns the pixels that a sensor's own table adds to a point's place in the color image.
+vec2 color_correction_at(vec3 point) {
+    vec4 correction = textureLod(color_correction, (project_to_depth(point) + 0.5) / depth_lens.size, 0.0);
+    return correction.xy + correction.zw / point.z;
+}
+
 vec2 project_to_color(vec3 point) {
     vec2 pixel = through_lens(color_lens, (color_from_depth * vec4(point, 1.0)).xyz);
 #ifdef COLOR_CORRECTION
-    vec4 correction = textureLod(color_correction, (project_to_depth(point) + 0.5) / depth_lens.size, 0.0);
-    pixel += correction.xy + correction.zw / point.z;
+    pixel += color_correction_at(point);
 #endif
     return pixel;
 }

@@ -26,7 +26,11 @@ float stored(sampler2D plane, Channel channel, ivec2 at) {
 float nearest_sample(sampler2D plane, Channel channel, ivec2 pixel) {
     ivec2 at = pixel >> (channel.covers - 1);
     if (channel.rows_apart > 1) at.y = min(at.y / channel.rows_apart, textureSize(plane, 0).y - 1);
-    return stored(plane, channel, at);
+    if (channel.covers.x == 2 || channels[1].stride == 1) return stored(plane, channel, at);
+    // Packed luma comes from the two texels that are fetched for chroma anyway.
+    int pair = at.x >> 1;
+    float even = stored(plane, channel, ivec2(pair * 2, at.y)), odd = stored(plane, channel, ivec2(pair * 2 + 1, at.y));
+    return mix(even, odd, at.x != pair * 2);
 }
 
 // `place` is in pixels from the image's corner. Each channel is filtered alone, so luma never mixes with chroma.
@@ -47,9 +51,13 @@ vec3 to_rgb(vec3 samples) {
     return clamp(rgb_from_samples * vec4(samples, 1.0), 0.0, 1.0);
 }
 
-vec3 color_at(ivec2 pixel) {
-    return to_rgb(vec3(
+vec3 nearest_samples(ivec2 pixel) {
+    return vec3(
         nearest_sample(PLANE_OF_0, channels[0], pixel),
         nearest_sample(PLANE_OF_1, channels[1], pixel),
-        nearest_sample(PLANE_OF_2, channels[2], pixel)));
+        nearest_sample(PLANE_OF_2, channels[2], pixel));
+}
+
+vec3 color_at(ivec2 pixel) {
+    return to_rgb(nearest_samples(pixel));
 }

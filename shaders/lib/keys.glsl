@@ -25,3 +25,8 @@ float key_octaves(uint key) {
 float key_depth(uint key) {
     return NEAREST_DEPTH * exp2(key_octaves(key));
 }
+
+// The depth in the middle of a key's step, which is off by the least.
+float key_middle_depth(uint key) {
+    return NEAREST_DEPTH * exp2(key_octaves(key) + 0.5 * DEPTH_OCTAVES / key_steps());
+}

@@ -11,15 +11,13 @@ from tests.render.scenes import BARE, SIZE, center_of, difference, drawn, lit, l
 
 
 def gpu_points(frames, **settings):
-    """The positions and colors that the GPU made."""
+    """The positions and colors that the GPU made. Alpha is 255 for a color that is the point's own."""
     with Renderer(size=SIZE, **settings) as renderer:
         renderer._gpu.info = replace(renderer._gpu.info, is_software=True)  # a GPU is sent fewer rows of color
         renderer.draw(frames)
         positions, colors = renderer._compositor._points.canvas.textures
         shape = (*positions.size[::-1], 4)
-        return [
-            np.frombuffer(t.read(), kind).reshape(shape)[..., :3] for t, kind in ((positions, "f4"), (colors, "u1"))
-        ]
+        return [np.frombuffer(t.read(), kind).reshape(shape) for t, kind in ((positions, "f4"), (colors, "u1"))]
 
 
 def block(box=(200, 40, 240, 70), near=2000, behind=0):
@@ -40,9 +38,11 @@ def with_corrections(frames):
 def assert_gpu_agrees_with_numpy(frames):
     positions, colors = gpu_points(frames)
     valid = frames.depth.millimeters > 0
-    assert np.abs(positions - frames.points())[valid].max() < 1e-4
+    assert np.abs(positions[..., :3] - frames.points())[valid].max() < 1e-4
     assert not positions[~valid].any()
-    assert (difference(colors, frames.point_colors())[valid] <= 1).mean() > 0.998
+    is_seen, is_own = ~np.isnan(frames.color_pixels()[..., 0]), colors[..., 3] == 255
+    assert (is_seen == is_own)[valid].mean() > 0.985
+    assert (difference(colors[..., :3], frames.point_colors())[is_seen & is_own] <= 1).mean() > 0.998
 
 
 @pytest.mark.parametrize("prepare", [lambda frames: frames, with_corrections])
@@ -107,11 +107,12 @@ def test_mirror_flips_every_layer_together(demo_frames, view):
     assert (difference(plain, mirrored) > 16).mean() > 0.1
 
 
-def test_lighting_outlines_an_edge_and_leaves_flat_surfaces_alone():
-    frames = room(block(behind=3000), np.full((240, 320, 3), 200))
-    picture = drawn(frames, grid=False)[..., 0]
-    assert (picture[55, 220], picture[150, 100]) == (200, 200)
-    assert picture[55, 197:200].min() < 100
+def test_lighting_shades_a_slope_and_leaves_no_dark_fringe_at_an_edge():
+    depth = block(behind=3000)
+    depth[160:] = 3000 - 40 * np.arange(80)[:, None] // 2
+    picture = drawn(room(depth, np.full((240, 320, 3), 200)), grid=False)[..., 0]
+    assert (picture[:150] == 200).all()
+    assert picture[200:230, 10:-10].max() < 190
 
 
 @pytest.mark.parametrize("has_index", [True, False])
@@ -141,7 +142,7 @@ def test_the_floor_levels_the_scene_and_carries_the_grid():
 
 def test_a_sensor_placed_by_hand_moves_the_cloud_in_the_room():
     frames = room(block((158, 118, 162, 122)))
-    picture = drawn(frames, sensor_pose=(1, 2, 0, 90, 0, 0), camera=(0, 0, 5, 2, 1, 0), **BARE)
+    picture = drawn(frames, sensor_pose=(1, 2, 0, 90, 0, 0), camera=(0, 0, 5, 2, 1, 0), point_size=1, **BARE)
     assert center_of(lit(picture)) == pytest.approx(pixel_of((1, 1, 5)), abs=1)
 
 

@@ -1,4 +1,4 @@
-"""What the color camera cannot see gets no color, by any route."""
+"""What the color camera cannot see never gets the color of what hides it, by any route."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from kinectviz.formats.ply import write_ply
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import Stream
 from kinectviz.model.occlusion import hidden_from_color
-from tests.render.scenes import BARE, drawn, played, room
+from tests.render.scenes import BARE, difference, drawn, played, room
 
 RED, BLUE, GRAY = (255, 0, 0), (0, 0, 255), (128, 128, 128)
 
@@ -33,11 +33,12 @@ def is_color(image, color):
 
 
 def drawn_colors(frames, gpu_path):
-    """The color of each depth pixel's point on the GPU."""
+    """The color of each depth pixel's point on the GPU, with gray for one that is not the point's own."""
     with Renderer(size=(64, 64), gpu_path=gpu_path, coloring="color") as renderer:
         renderer.draw(frames)
         texture = renderer._compositor._points.canvas.textures[1]
-        return np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)[..., :3]
+        colors = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
+        return np.where(colors[..., 3:] == 255, colors[..., :3], GRAY)
 
 
 SCENES = {
@@ -55,11 +56,33 @@ def test_only_the_box_is_red_and_the_wall_is_blue_but_for_the_shadow(scene, gpu_
     frames = box_before_wall(**SCENES[scene])
     is_box, is_in_view = frames.depth.millimeters < 4000, np.zeros((240, 320), bool)
     is_in_view[8:-8, 25:-8] = True
-    for colors in (frames.point_colors(), drawn(frames, gpu_path=gpu_path, **BARE)):
+    for colors in (frames.point_colors(), drawn_colors(frames, gpu_path)):
         assert np.array_equal(is_color(colors, RED) & is_in_view, is_box & is_in_view)
         assert not (is_color(colors, RED) & ~is_box).any()
         assert (is_color(colors, GRAY) & is_in_view).sum() <= is_box.sum() + 2 * 40
     assert np.array_equal(np.isnan(frames.color_pixels()[..., 0]), is_color(frames.point_colors(), GRAY))
+
+
+@pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.parametrize("point_size", [0, 1])
+def test_the_picture_fills_the_shadow_with_the_walls_own_color(scene, point_size):
+    frames = box_before_wall(**SCENES[scene])
+    expected = np.where(frames.depth.millimeters[..., None] < 4000, RED, BLUE)
+    assert difference(drawn(frames, point_size=point_size, **BARE), expected)[8:-8, 25:-8].max() <= 8
+
+
+def test_a_gap_that_is_hidden_from_side_to_side_borrows_from_beyond_it():
+    frames = box_before_wall()
+    depth = frames.depth.millimeters.copy()
+    depth[100:140, 150:156] = 4000
+    frames = FrameSet.from_arrays(depth, frames.color.rgb(), calibration=frames.calibration)
+    assert is_color(drawn(frames, **BARE)[100:140, 150:156], BLUE).all()
+
+
+def test_past_the_rim_of_the_color_image_its_color_fades_to_gray():
+    blue = drawn(box_before_wall(baseline=(1, 0), meters=4), **BARE)[20, :, 2].astype(int)
+    assert (blue[259], blue[300]) == (255, 128)
+    assert np.abs(np.diff(blue)).max() < 8
 
 
 def test_a_shadow_goes_with_what_cast_it(gpu_path):
@@ -105,4 +128,7 @@ def test_a_real_mug_is_not_painted_on_the_wall_behind_it(mug, gpu_path, tmp_path
         assert (is_color(colors, RED) & is_behind).sum() <= 0.001 * is_behind.sum()
         assert (is_color(colors, GRAY) & is_seen).sum() <= 0.005 * is_seen.sum()
     on_gpu = is_color(drawn_colors(painted, gpu_path), GRAY) & in_view
-    assert (on_gpu != hidden_from_color(mug.depth.millimeters, calibration) & in_view).sum() <= 5
+    in_numpy = hidden_from_color(mug.depth.millimeters, calibration) & in_view
+    assert (in_numpy & ~on_gpu).sum() <= 0.02 * in_numpy.sum()
+    # The GPU also counts the rim without readings as part of the mug.
+    assert (on_gpu & ~in_numpy).sum() <= 0.1 * in_numpy.sum()

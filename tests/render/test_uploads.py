@@ -95,9 +95,12 @@ def test_points_take_their_color_from_a_row_nearby(pixel_format, height, rows):
     color = replace(frames.color, height=height, pixel_format=layout, planes=planes, color_range="full")
     frames, pictures = replace(frames, parts={**frames.parts, color.stream: color}), []
     for is_software in (True, False):
-        with kinectviz.Renderer(size=(512, 424), lighting=False, grid=False, skeleton=False) as renderer:
+        with kinectviz.Renderer(
+            size=(512, 424), lighting=False, grid=False, skeleton=False, point_size=1
+        ) as renderer:
             renderer._gpu.info = replace(renderer._gpu.info, is_software=is_software)
             renderer.draw(frames)
             pictures.append(renderer.read().astype(int))
     assert np.abs(pictures[0] - pictures[1]).max() == 4 * rows
-    assert abs((pictures[0] - pictures[1]).mean()) < 0.1
+    within_color_image = slice(45, -45)
+    assert abs((pictures[0] - pictures[1])[within_color_image].mean()) < 0.1

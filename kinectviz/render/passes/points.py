@@ -6,7 +6,7 @@ buffer.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import moderngl
@@ -15,12 +15,12 @@ import numpy as np
 from kinectviz.model.arrays import F32Array, F64Array, U16Array
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SENSORS
-from kinectviz.model.occlusion import baseline_of
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs
-from kinectviz.render.gl.textures import R32UI, RGBA8, RGBA32F, Canvas
+from kinectviz.render.gl.textures import RGBA8, RGBA32F, Canvas
 from kinectviz.render.passes.filters import DepthFilters
+from kinectviz.render.passes.occluders import Occluders
 from kinectviz.render.sensor_images import ROW_STEPS, SensorImages
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
 
@@ -30,7 +30,24 @@ MAX_POINTS = 2**21
 Of a larger image, every second or third pixel is drawn.
 """
 _MOST_HURRIED_STEP = 3
-_ROUNDS = 2**16
+_SPARE_ROWS = 0.3
+"""How far the step between uploaded rows of color may be rounded up."""
+
+
+@dataclass(frozen=True)
+class SensorPoints:
+    """One sensor's rectangle of the point textures, with what later passes need to know of that sensor."""
+
+    context: FrameContext
+    first_row: int
+    grid: Size
+    """The points across and down."""
+    step: float
+    """The depth pixels from one point to the next."""
+    color: tuple[Inputs, tuple[str, ...]] | None
+    """The (uniforms, defines) of shaders/lib/color_camera.glsl, or None if the color image does not tint the
+    points.
+    """
 
 
 class Points:
@@ -46,6 +63,9 @@ class Points:
         self.inputs: Inputs = {}
         """The uniforms of shaders/lib/points.glsl and other_sensors.glsl."""
         self.is_empty = True
+        self.sensors: list[SensorPoints] = []
+        """Each sensor that has depth. It is a new list whenever the points are made anew."""
+        self._color_rows = 1.0
         self._first_grid = (1, 1)
         self._step = 1.0
         self._others: dict[str, tuple[SensorImages, DepthFilters]] = {}
@@ -59,16 +79,19 @@ class Points:
             if other := self._others.get(name):
                 other[0].offer(view)
 
-    def update(self, context: FrameContext, depth: moderngl.Texture | None, least_step: float = 1) -> None:
+    def update(
+        self, context: FrameContext, depth: moderngl.Texture | None, least_step: float = 1, color_rows: float = 1
+    ) -> None:
         """Turns `depth`, and the depth of a rig's other sensors, into 3D points, unless they are already up to
         date.
 
         `least_step` makes one point for every so many depth pixels, for an output that is too small to show them
-        all.
+        all. `color_rows` is how many rows of color the picture can show for each row of depth.
         """
-        made_from = (context.frames, context.settings.revision, context.depth_range, least_step)
+        made_from = (context.frames, context.settings.revision, context.depth_range, least_step, color_rows)
         if made_from != self._made_from:
             self._made_from = made_from
+            self._color_rows = color_rows
             views = ([] if depth is None else [(context, depth)]) + self._other_views(context)
             self._back_project_all(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
         positions, colors = self.canvas.textures
@@ -136,12 +159,13 @@ class Points:
         projections = np.zeros((MAX_SENSORS - 1, 4, 4), "f4")
         tiles = np.zeros((MAX_SENSORS - 1, 4), "f4")
         count = 0
+        self.sensors = []
         for (context, depth), grid in zip(views, grids, strict=True):
             if row:
                 projections[count] = _texel_from_first(context.frames, step).T
                 tiles[count] = (0, row, grid[0] - 1, row + grid[1] - 1)
                 count = count + 1
-            self._back_project(context, depth, (0, row, *grid))
+            self.sensors.append(self._back_project(context, depth, (0, row, *grid)))
             row += grid[1]
         self._tiles = {
             "other_count": count,
@@ -151,11 +175,11 @@ class Points:
 
     def _back_project(
         self, context: FrameContext, depth: moderngl.Texture, tile: tuple[int, int, int, int]
-    ) -> None:
+    ) -> SensorPoints:
         """Turns one sensor's depth into colored 3D points, and writes them to the rectangle `tile` of the point
         textures.
 
-        The shader is shaders/points.frag.
+        It returns a description of that rectangle. The shader is shaders/points.frag.
         """
         frames, settings, images = context.frames, context.settings, context.images
         coloring = coloring_for(settings.coloring, frames)
@@ -163,7 +187,7 @@ class Points:
             "depth": depth,
             "rays": images.rays.send(frames.calibration.rays),
             "point_step": self._step,
-            "first_row": tile[1],
+            "tile_size": tile[2:],
             "first_from_camera": frames.first_from_camera.T.astype(np.float32).tobytes(),
         }
         defines = context.defines + switched_on(
@@ -179,8 +203,10 @@ class Points:
             inputs |= {"clip_low": tuple(map(min, *ends)), "clip_high": tuple(map(max, *ends))}
         if coloring == "infrared" and frames.infrared is not None:
             inputs["infrared"] = images.infrared.send(frames.infrared)
+        color = None
         if coloring == "color" and frames.color is not None:
             color_inputs, color_defines = images.color(frames.color, settings, self._color_row_step(frames))
+            color = {**images.calibration_inputs, **color_inputs}, (*images.calibration_defines, *color_defines)
             inputs |= color_inputs
             defines += color_defines
             if settings.remove_bleed and (occlusion := self._occluders_of(images).update(context)):
@@ -188,10 +214,11 @@ class Points:
                 defines += ("REMOVE_BLEED",)
         self.canvas.use(tile)
         self._gpu.opaque()
-        program = self._gpu.program("points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
+        program = self._gpu.program("points.vert", "points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
         program.set(context.inputs, inputs).fill()
+        return SensorPoints(context, tile[1], tile[2:], self._step, color)
 
-    def _occluders_of(self, images: SensorImages) -> "Occluders":
+    def _occluders_of(self, images: SensorImages) -> Occluders:
         if images not in self._occluders:
             self._occluders[images] = Occluders(self._gpu)
         return self._occluders[images]
@@ -199,13 +226,14 @@ class Points:
     def _color_row_step(self, frames: FrameSet) -> int:
         """Returns N such that only every Nth row of the color image needs to be uploaded.
 
-        Uploading color takes most of a GPU's frame time, and a row of points needs only one row of color.
+        Uploading color takes most of a GPU's frame time, so rows that the picture cannot show are left out.
         """
         calibration, color = frames.calibration, frames.color
         if color is None or self._gpu.info.is_software:
             return 1
         rows_for_each = calibration.color.fy * color.height / calibration.color.height / calibration.depth.fy
-        return max((step for step in ROW_STEPS if step <= min(rows_for_each + 0.2, color.height / 2)), default=1)
+        most = rows_for_each / self._color_rows + _SPARE_ROWS
+        return max((step for step in ROW_STEPS if step <= min(most, color.height / 2)), default=1)
 
 
 def _texel_from_first(frames: FrameSet, step: float) -> F64Array:
@@ -230,58 +258,3 @@ def coloring_for(wanted: str, frames: FrameSet) -> str:
         return "depth" if frames.color is None else "color"
     lacking = (wanted == "color" and frames.color is None) or (wanted == "infrared" and frames.infrared is None)
     return "nothing" if lacking else wanted
-
-
-class Occluders:
-    """Draws one sensor's points into a depth buffer as its color camera sees them.
-
-    shaders/lib/occlusion.glsl reads that buffer, so that the points hidden from the color camera get no color.
-    """
-
-    def __init__(self, gpu: Gpu) -> None:
-        self._gpu = gpu
-        self._splatted = Canvas(gpu, R32UI)
-        self._rasterized = Canvas(gpu, R32UI, depth=True)
-        self._round = 0
-        """A count of the updates.
-
-        Each one's values beat all earlier ones, which spares the compute path a pass that clears.
-        """
-
-    def update(self, context: FrameContext) -> Inputs:
-        """Draws the points' depth as the color camera sees it, and returns the uniforms for testing against that
-        depth.
-
-        It returns an empty dict if depth and color share one viewpoint, since no point can then be hidden.
-        """
-        frames, images, gpu = context.frames, context.images, self._gpu
-        if frames.depth is None or (baseline := baseline_of(frames.calibration)) is None:
-            return {}
-        canvas = self._splatted if context.use_compute else self._rasterized
-        canvas.fit(baseline.size)
-        self._round = self._round % (_ROUNDS - 1) + 1
-        if self._round == 1 or not context.use_compute:
-            canvas.clear()
-        inputs = {
-            "color_center": baseline.center,
-            "baseline": (*baseline.direction, baseline.parallax),
-            "occluder_margin": baseline.margin,
-            "occluder_step": baseline.step,
-            "occluder_round": self._round,
-        }
-        # Unfiltered, since what a filter drops is still in the color camera's way.
-        readings = {
-            "depth": images.depth(frames.depth),
-            "rays": images.rays.send(frames.calibration.rays),
-        }
-        if context.use_compute:
-            canvas.texture.bind_to_image(0)
-            program = gpu.program("occluders.comp").set(images.calibration_inputs, inputs, readings)
-            program.dispatch_over(frames.depth.size)
-        else:
-            gpu.opaque(moderngl.DEPTH_TEST | moderngl.PROGRAM_POINT_SIZE)
-            program = gpu.program("occluders.vert", "cloud_points.frag").set(
-                images.calibration_inputs, inputs, readings
-            )
-            program.draw(moderngl.POINTS, 2 * frames.depth.millimeters.size)
-        return {**inputs, "occluders": canvas.texture}
