@@ -1,5 +1,6 @@
 // Shades the cloud from the nearest point at each pixel: color, eye-dome lighting and the floor grid in one pass.
 #include "lib/keys.glsl"
+#include "lib/point_alpha.glsl"
 #include "lib/points.glsl"
 #ifdef COLOR_IMAGE
 #define HANDED flat in

@@ -1,7 +1,7 @@
 // Back-projects one pixel of the R16UI depth texture to a point in camera space, and colors that point.
 #include "lib/back_projection.glsl"
 #include "lib/calibration.glsl"
-#include "lib/points.glsl"
+#include "lib/point_alpha.glsl"
 #include "lib/ramps.glsl"
 
 uniform usampler2D depth;

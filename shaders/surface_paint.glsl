@@ -2,6 +2,7 @@
 // The weight falls to 0 toward the rim of the sensor's images, so that no seam shows where a sensor's view ends.
 #include "lib/color_camera.glsl"
 #include "lib/keys.glsl"
+#include "lib/point_alpha.glsl"
 #include "lib/points.glsl"
 
 uniform usampler2D nearest;

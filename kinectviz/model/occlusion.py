@@ -1,7 +1,7 @@
 """Finds the points that the color camera cannot see, as something nearer is in its way.
 
 Every point is drawn into a depth buffer as the depth lens would show it from the color camera's place. A point that
-finds a much nearer one there is hidden. shaders/lib/occlusion.glsl does the same on the GPU.
+finds a much nearer one there is hidden. shaders/lib/occlusion.glsl applies the same thresholds on the GPU.
 """
 
 from dataclasses import dataclass

@@ -2,7 +2,7 @@
 #include "lib/keys.glsl"
 #include "lib/points.glsl"
 
-uniform float point_size;  // 0 to reach the neighbors
+uniform float point_size;  // 0 to reach the neighbors, as the sensor sees them
 
 const float LARGEST_POINT = 12.0;
 

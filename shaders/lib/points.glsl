@@ -1,11 +1,7 @@
 // The textures of every sensor's points, as points.frag back-projected them. A point exists if its w is above 0.
 uniform sampler2D point_positions;  // xyz in camera space, then the gap to the next point; all 0 for none
-uniform sampler2D point_colors;     // alpha is one of the three values below
+uniform sampler2D point_colors;     // alpha is a value of lib/point_alpha.glsl
 uniform ivec2 first_grid;  // the size of the first sensor's tile, which starts at texel 0; 1 x 1 without depth
-
-const float OWN_COLOR = 1.0;       // the color camera sees the point, or the point is not colored by that camera
-const float BORROWED_COLOR = 0.5;  // the point is hidden from that camera, and has the color of one nearby
-const float NO_COLOR = 0.0;        // the point is gray, or lies past the rim of that camera's image
 
 ivec2 point_texel(int number) {
     int across = textureSize(point_positions, 0).x;
