@@ -2,7 +2,7 @@
 
 python benchmarks/looks.py [FOLDER] [NAME ...]
 
-Those that need fingers get one person, who draws with a pinch.
+Those that need fingers get one person, who draws with a pinch. Those for floors get a crowd of 50, or the sandbox.
 A picture of each goes into FOLDER. Names choose among the looks and effects.
 """
 
@@ -24,6 +24,8 @@ BARE = {"cloud": False, "grid": False, "skeleton": False, "remove_flying": True}
 OVER_PEOPLE = {**BARE, "cloud": True, "people_only": True, "dim": 0.55}
 FROM_HANDS = ("sparks", "smoke", "ribbons", "swarm", "fountain")
 WITH_FINGERS = ("air-ink", "plasma", "fingers", "ink", "lightning")
+WITH_CROWD = ("pond", "autumn", "water", "lawn", "leaves")
+WITH_SAND = ("sandbox", "sand")
 WARM_UP = 60
 
 
@@ -50,6 +52,13 @@ def main() -> None:
         dance = list(source.clip(6.5, 5))
     with kinectviz.open("demo", demo_scene="hands", fingers=True) as source:
         drawing = list(source.clip(7.3, 5))
+    with kinectviz.open("demo", demo_scene="crowd", demo_people=50, blobs=True) as source:
+        crowd = list(source.clip(8, 5))
+    with kinectviz.open("demo", demo_scene="sand") as source:
+        sand = list(source.clip(0, 5))
+    sets_of = (
+        dict.fromkeys(WITH_FINGERS, drawing) | dict.fromkeys(WITH_CROWD, crowd) | dict.fromkeys(WITH_SAND, sand)
+    )
     with Renderer() as renderer:
         print(renderer.ctx.info["GL_RENDERER"])
     runs: dict[str, dict[str, Any]] = {name: {"look": name} for name in LOOKS}
@@ -59,7 +68,7 @@ def main() -> None:
     print("| | Median, ms | 95th percentile | Raster path: median | 95th percentile |")
     for name, settings in {"nothing": BARE, **runs}.items():
         if not names or name in names:
-            sets = drawing if name in WITH_FINGERS else dance
+            sets = sets_of.get(name, dance)
             print(f"| {name} | {timed(sets, folder and folder / f'{name}.jpg', **settings)} | ", end="", flush=True)
             print(f"{timed(sets, None, gpu_path='raster', **settings)} |")
 

@@ -76,5 +76,6 @@ LOOKS: dict[str, dict[str, Any]] = {
 }
 """Each look's settings, in their stored form. The user's own `param` entries replace a look's one by one."""
 
-LOOK_SETTINGS = {name for look in LOOKS.values() for name in look} - {"param"}
+LOOK_SETTINGS = {name for look in LOOKS.values() for name in look} - {"param", "camera"}
+"""The settings that choosing a look resets. The camera is not one, as it may be lined up with a projector."""
 LOOK = Choice((*LOOKS, "none"), {name.replace("-", gap): name for name in LOOKS for gap in " _"})

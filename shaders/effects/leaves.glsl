@@ -4,7 +4,7 @@ uniform int particles = 12000;   // [500, 100000] the most leaves; a surface tha
 uniform float leaf_size = 0.17;  // [0.03, 0.6] meters from stem to tip
 uniform float cover = 1.0;       // [0.1, 3] how thickly they lie
 uniform float kick = 1.0;        // [0, 3] how hard they are kicked
-uniform float reach = 0.42;      // [0.1, 1.5] meters around a person that are cleared; a touch clears a third of it
+uniform float reach = 0.38;      // [0.1, 1.5] meters around a person that are cleared; a touch clears a third of it
 uniform float linger = 2.5;      // [0, 30] seconds for which a trail stays open
 uniform float drift = 0.16;      // [0.02, 1] meters a second at which they go back
 uniform float lifetime = 400.0;  // [30, 2000] seconds after which each leaf is replaced by a falling one
@@ -17,7 +17,8 @@ const float TURN = 6.2831853;
 const float LEAVES_PER_SQUARE = 3.6;  // in a square whose side is a leaf's length
 const float SINKING = 0.45;           // meters a second
 const float FALL_HEIGHT = 0.7;
-const float FARTHEST = 4.0;           // meters from home beyond which a leaf is put back, as when the surface moves
+const float FARTHEST = 1.4;           // meters from home beyond which a leaf withers, and falls there again
+const float WITHERING_SECONDS = 1.5;
 const float MARGIN = 1.2;             // a decal's width in leaves, which has room for the shadow
 const vec2 SUN = vec2(-0.6, 0.8);
 
@@ -50,19 +51,26 @@ bool spawn(inout Particle p) {
 // Returns the velocity that a mover gives a leaf (xy), and how firmly, from 0 to 1 (z).
 vec3 kicked_by(vec3 position, vec3 velocity, float radius, Particle p) {
     vec3 offset = p.position - position;
-    float away = length(offset), near = 1.0 - smoothstep(0.45, 1.0, away / (radius * (0.8 + 0.4 * fract(13.0 * p.seed))));
-    vec3 thrown = offset / max(away, 1e-4) * radius * (1.6 + 3.0 * min(length(velocity), 2.0)) + 0.45 * velocity;
+    // Some leaves are heavy and stay unless they are stepped on, which makes a trail ragged.
+    float away = length(offset), near = 1.0 - smoothstep(0.45, 1.0, away / (radius * (0.25 + 0.9 * sqrt(fract(13.0 * p.seed)))));
+    vec3 thrown = offset / max(away, 1e-4) * radius * (1.6 + 2.6 * min(length(velocity), 2.0)) + 0.45 * velocity;
     return vec3((mat3(spot_from_camera) * thrown).xy * (0.6 + 0.9 * fract(29.0 * p.seed)), 1.0) * near;
 }
 
 void update(inout Particle p, float dt) {
     vec2 home = home_spot(p.seed), velocity = (mat3(spot_from_camera) * p.velocity).xy;
     vec3 at = to_spot(p.position), kicks = vec3(0.0);
-    if (distance(at.xy, home) > FARTHEST || abs(at.z) > 0.1) at.xy = home;
+    // Without this, a crowd that never leaves would sweep the floor bare.
+    if (distance(at.xy, home) > FARTHEST + reach) p.age = max(p.age, p.life - WITHERING_SECONDS);
+    bool is_withered = p.age + 2.0 * dt >= p.life, has_surface_moved = abs(at.z) > 0.01;
+    if (is_withered) p.age = 0.0;
+    if (is_withered || has_surface_moved) at.xy = home;
     p.position = from_spot(at.xy, 0.0);
+    // In a crowd each person clears less, and trails close sooner.
+    float elbow_room = 1.0 / (1.0 + 0.008 * float(blob_count));
     for (int i = 0; i < blob_count; i++) {
         Blob blob = blob_in_view(i);
-        kicks += kicked_by(blob.position, blob.velocity, reach, p);
+        kicks += kicked_by(blob.position, blob.velocity, reach * elbow_room, p);
     }
     for (int i = 0; i < touch_count; i++) {
         Contact touch = touch_in_view(i);
@@ -73,7 +81,7 @@ void update(inout Particle p, float dt) {
     p.data.z = grip > 0.02 ? 0.0 : min(p.data.z + dt, 60.0);
     vec2 back = home - at.xy;
     float gusts = 1.0 + 0.6 * sin(0.9 * time + 1.7 * at.x + 1.1 * at.y + 2.0 * p.seed);
-    float returning = smoothstep(0.0, 1.5, p.data.z - linger * (0.6 + 0.8 * fract(41.0 * p.seed)));
+    float returning = smoothstep(0.0, 1.5, p.data.z - linger * pow(elbow_room, 4.0) * (0.6 + 0.8 * fract(41.0 * p.seed)));
     vec2 wanted = returning * drift * gusts * back / (length(back) + 0.1);
     velocity = mix(velocity, wanted, 1.0 - exp(-(p.data.y > 0.02 ? 3.0 : 7.0) * dt));
     float pace = length(velocity), falling = FALL_HEIGHT - SINKING * p.age;
@@ -88,7 +96,7 @@ vec4 shade(Particle p) {
     vec3 color = ramp(first_color, second_color, third_color, fract(7.0 * p.seed) * 0.95 + 0.7 * (patches - 0.5));
     // The leaves that are drawn first lie lowest, in the others' shade.
     color *= mix(0.55, 1.05, float(particle_number) / float(particle_count)) + 0.7 * min(p.data.y, 0.25);
-    float grown = smoothstep(0.0, 0.5, p.age) * smoothstep(0.0, 1.5, p.life - p.age);
+    float grown = smoothstep(0.0, 0.5, p.age) * smoothstep(0.0, WITHERING_SECONDS, p.life - p.age);
     float width = MARGIN * leaf_length() * (0.75 + 0.45 * fract(17.0 * p.seed)) * (1.0 + 0.7 * p.data.y) * grown;
     return vec4(color, is_used(p.seed) ? width : 0.0);
 }

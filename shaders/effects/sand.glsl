@@ -1,17 +1,20 @@
 // Sand becomes a map with contour lines. Water runs downhill on it, and a hand held above it makes rain.
 uniform float lowest = 0.0;       // [-2, 2] meters above the surface of the lowest color; if it equals `highest`, both are found
 uniform float highest = 0.0;      // [-2, 2] meters above the surface of the highest color
-uniform float interval = 0.015;   // [0.003, 0.2] meters of height between contour lines
+uniform float interval = 0.01;    // [0.003, 0.2] meters of height between contour lines
 uniform float lines = 0.7;        // [0, 1] how dark the contour lines are
 uniform float water = 0.005;      // [0, 0.05] meters of rain that fall at the start; much more than this soaks away
 uniform float rain = 1.0;         // [0, 4] how hard it rains under a hand
-uniform float jitter = 0.002;     // [0.0005, 0.02] meters by which the sand must change before the map does
+uniform float jitter = 0.0025;    // [0.0005, 0.02] meters by which the sand must change before the map does; more when far away
 uniform float cell_size = 0.005;  // [0.003, 0.05] meters along a side of the simulation's cells
 uniform float glow = 0.0;         // [0, 4] the strength of the bloom
 
 const float STEADY_SECONDS = 0.5;    // for which sand must lie still before it counts
 const float PATIENT_SECONDS = 20.0;  // the same for a thing with sheer sides, such as a bucket
-const float GLIDE_SECONDS = 0.8;     // over which the map takes on a new height
+const float MEAN_SECONDS = 0.6;      // over which readings are averaged
+const float GLIDE_SECONDS = 1.5;     // over which the map takes on a new height
+const float USUAL_DISTANCE = 1.25;   // meters from the sensor, beyond which its noise grows with the square
+const float EDGE = 0.03;             // the share by which neighboring readings differ if they are not of one thing
 const float STEEPEST = 1.5;          // the slope that sand can have
 const float RAINING_HEIGHT = 0.1;    // meters above the sand from which a hand makes rain
 const float RAINING_LAYER = 0.15;    // a third of the heights at which it does
@@ -43,34 +46,40 @@ vec4 seen_toward(vec2 spot, float height) {
     vec2 pixel = (project_to_depth(point) + 0.5) / depth_lens.size * vec2(first_grid) - 0.5;
     if (point.z <= 0.0 || pixel != clamp(pixel, vec2(0.0), vec2(first_grid) - 1.001)) return vec4(0.0);
     vec3 sum = vec3(0.0);
+    vec3 nearest = vec3(0.0, 0.0, 1000.0);
+    float farthest = 0.0;
     bool is_whole = true;
     for (int i = 0; i < 4; i++) {
         ivec2 corner = ivec2(i >> 1, i & 1);
         vec2 shares = 1.0 - abs(vec2(corner) - fract(pixel));
         vec4 found = texelFetch(point_positions, ivec2(pixel) + corner, 0);
         sum += shares.x * shares.y * found.xyz;
+        if (found.z < nearest.z) nearest = found.xyz;
+        farthest = max(farthest, found.z);
         is_whole = is_whole && found.w > 0.0;
     }
-    return vec4(to_spot(sum), is_whole);
+    // A blend across a hand's edge could pass for sand.
+    return vec4(to_spot(farthest - nearest.z > EDGE * point.z ? nearest : sum), is_whole);
 }
 
 // Returns a cell's first state. The sensor sees at a slant, so the height is found by trying again from each guess.
-vec4 first_sight(vec2 spot, float guess) {
+vec4 first_sight(vec2 spot, float guess, float dt) {
     vec4 seen = vec4(spot, guess, 1.0);
     for (int attempt = 0; attempt < 4 && seen.w > 0.0; attempt++) seen = seen_toward(spot, seen.z);
     bool is_found = seen.w > 0.0 && distance(seen.xy, spot) < 2.0 * cell_meters;
-    return is_found ? vec4(seen.z, seen.z, STEADY_SECONDS, -GLIDE_SECONDS) : vec4(0.0);
+    return is_found ? vec4(seen.z, seen.z, dt, -GLIDE_SECONDS) : vec4(0.0);
 }
 
 // Follows the sand's height, and keeps the last steady one under a hand.
 vec4 sense_cell(ivec2 cell, float dt) {
     Sand sand = sand_in(cell);
     // The loop runs at most once: unlike an `if`, software renderers can skip it.
-    while (sand.steady == 0.0) return first_sight(spot_of(cell), summary().x);
+    while (sand.steady == 0.0) return first_sight(spot_of(cell), summary().x, dt);
     vec4 seen = seen_toward(spot_of(cell), sand.height);
     if (seen.w == 0.0) return vec4(sand.height, sand.reading, sand.steady, min(sand.change, 0.0));
-    sand.steady = abs(seen.z - sand.reading) > 5.0 * jitter ? dt : min(sand.steady + dt, PATIENT_SECONDS);
-    sand.reading = mix(sand.reading, seen.z, dt / min(sand.steady, GLIDE_SECONDS));
+    float tolerance = jitter * pow(max(length(from_spot(spot_of(cell), sand.height)) / USUAL_DISTANCE, 1.0), 2.0);
+    sand.steady = abs(seen.z - sand.reading) > 4.0 * tolerance ? dt : min(sand.steady + dt, PATIENT_SECONDS);
+    sand.reading = mix(sand.reading, seen.z, dt / min(sand.steady, MEAN_SECONDS));
     // A heap rises from the sand around it, and a hand floats over it.
     float support = sand.height;
     bool is_by_hand = false;
@@ -80,10 +89,10 @@ vec4 sense_cell(ivec2 cell, float dt) {
         is_by_hand = is_by_hand || (beside.change > 0.0 && beside.steady < STEADY_SECONDS);
     }
     bool is_over_peaks = sand.reading > summary().x + summary().y + RAINING_HEIGHT;
-    bool floats = sand.reading > support + 3.0 * cell_meters * STEEPEST && (sand.steady < PATIENT_SECONDS || is_over_peaks);
+    bool floats = sand.reading > support + 3.0 * cell_meters * STEEPEST + tolerance && (sand.steady < PATIENT_SECONDS || is_over_peaks);
     if (floats) return vec4(sand.height, sand.reading, sand.steady, sand.reading - sand.height);
-    if (sand.steady < STEADY_SECONDS || is_by_hand) return vec4(sand.height, sand.reading, sand.steady, 0.0);
-    float glide = abs(sand.reading - sand.height) > jitter ? GLIDE_SECONDS : max(-sand.change - dt, 0.0);
+    if (sand.steady < STEADY_SECONDS || is_by_hand) return vec4(sand.height, sand.reading, sand.steady, min(sand.change, 0.0));
+    float glide = abs(sand.reading - sand.height) > tolerance ? GLIDE_SECONDS : max(-sand.change - dt, 0.0);
     if (glide > 0.0) sand.height = mix(sand.height, sand.reading, 1.0 - exp(-10.0 * dt));
     return vec4(sand.height, sand.reading, sand.steady, -glide);
 }
@@ -124,8 +133,10 @@ bool is_in_box(Sand sand) {
 // Both cells work it out alike, so no water is lost. Neither gives over a quarter of its own, so none goes below dry.
 float passing(vec4 from, vec4 to, float last, float dt) {
     float drop = (from.w - to.w) + (from.x - to.x), depth = drop > 0.0 ? from.x : to.x;
-    float pull = min(GRAVITY * (depth + 0.002) * dt * dt / (cell_meters * cell_meters), 0.2);
-    return max(from.w, to.w) == WALL ? 0.0 : clamp(last * exp(-2.5 * dt) + pull * drop, -0.25 * to.x, 0.25 * from.x);
+    float pull = min(GRAVITY * (depth + 0.0001) * dt * dt / (cell_meters * cell_meters), 0.2);
+    // Friction keeps shallow water under that limit, which would otherwise steer it along the grid's diagonals.
+    float friction = 2.5 + 0.04 / (depth + 0.005);
+    return max(from.w, to.w) == WALL ? 0.0 : clamp(last * exp(-friction * dt) + pull * drop, -0.25 * to.x, 0.25 * from.x);
 }
 
 // Returns whether a hand is straight above a cell. What it hides from the sensor lies farther out, the higher it is.
@@ -197,16 +208,16 @@ vec4 paint(vec2 uv) {
     // Flat sand that lies at a line's height would be all speckles, so lines fade there.
     float rise = max(length(slope), 1e-3) * pixel, half_pixels = max(0.0008 / pixel, 0.5);
     float line = max(0.75 * contour(here.x, interval, rise, half_pixels), contour(here.x, 5.0 * interval, rise, 2.0 * half_pixels));
-    line *= lines * smoothstep(0.02, 0.07, length(slope));
+    line *= lines * smoothstep(0.04, 0.1, length(slope));
     color *= 1.0 - line * vec3(0.85, 0.92, 0.95);
-    float wet = smoothstep(0.0004, 0.0011, depth), deep = 1.0 - exp(-depth / 0.022);
+    float wet = smoothstep(-1.0, 1.0, (depth - 0.0008) / (length(vec2(across.y, up.y)) * pixel + 5e-5)), deep = 1.0 - exp(-depth / 0.022);
     vec2 swirled = spot + 0.008 * sin(70.0 * spot.yx + time);
-    float swell = noise(vec3(45.0 * swirled, 0.9 * time)) - noise(vec3(mat2(26.0, 19.0, -19.0, 26.0) * swirled, 0.7 * time));
+    float swell = noise(vec3(45.0 * swirled, 9.0 * sin(0.1 * time))) - noise(vec3(mat2(26.0, 19.0, -19.0, 26.0) * swirled, 7.0 * cos(0.1 * time)));
     vec3 lake = ramp(vec3(0.2, 0.76, 0.94), vec3(0.04, 0.52, 0.88), vec3(0.02, 0.14, 0.55), deep) * (1.0 - 0.3 * line);
     lake *= 1.0 + clamp(-2.0 * dot(slope + vec2(across.y, up.y), SUN.xy), -0.25, 0.25) * smoothstep(0.002, 0.01, depth);
     lake += vec3(0.1, 0.17, 0.17) * exp(-abs(swell) / 0.06) * (1.0 - 0.6 * deep);
-    float shore = exp(-pow(abs(depth - 0.0014) / 0.0008, 2.0)), rapids = smoothstep(0.08, 0.3, here.z) * smoothstep(0.0, 0.4, swell);
+    float shore = exp(-pow(abs(depth - 0.001) / 0.0006, 2.0)), rapids = smoothstep(0.08, 0.3, here.z) * smoothstep(0.0, 0.4, swell);
     lake = mix(lake, vec3(0.92, 0.99, 1.0), max(0.4 * shore, 0.5 * rapids));
-    color = mix(color, lake, wet * (0.72 + 0.28 * smoothstep(0.0, 0.008, depth)));
+    color = mix(color, lake, wet * (0.8 + 0.2 * smoothstep(0.0, 0.008, depth)));
     return is_on_surface(spot) ? vec4(color, 1.0) * smoothstep(0.4, 0.9, here.w) : vec4(0.0);
 }

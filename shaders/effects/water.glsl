@@ -48,12 +48,12 @@ vec4 sense_cell(ivec2 cell, float dt) {
             float steps = blob.age / STEP_SECONDS + 0.37 * float(blob.id % 16), share = fract(steps);
             vec2 side = vec2(-velocity.y, velocity.x) / max(pace, 0.3) * (mod(steps, 2.0) < 1.0 ? 1.0 : -1.0);
             vec2 foot = middle.xy + velocity * STEP_SECONDS * (0.4 - share) + HALF_STANCE * side;
-            shaking.x += bump(spot - foot, radii.x) * mix(0.3, 2.2 * (1.0 - share) * min(8.0 * share, 1.0), walking);
+            shaking.x += bump(spot - foot, radii.x) * mix(0.25, 1.8 * (1.0 - share) * min(8.0 * share, 1.0), walking);
         }
     }
     for (int i = 0; i < touch_count; i++) {
         Contact touch = touch_in_view(i);
-        float strength = 0.45 + exp(-3.0 * touch.age) + min(length(touch.velocity), 0.6);
+        float strength = 0.1 + 0.6 * exp(-3.0 * touch.age) + 0.4 * min(length(touch.velocity), 0.6);
         shaking.y += bump(spot - to_spot(touch.position).xy, radii.y) * strength;
     }
     return vec4(shaking, 0.0, 0.0);
@@ -70,7 +70,9 @@ vec4 step_cell(ivec2 cell, float dt) {
     vec2 pitch = pitches();
     float push = 0.36 * splash * dot(sensed_in(cell).xy, wavelengths() * pitch * pitch * sin(pitch * time));
     float rising = own.y + laplacian.x * cells_crossed * cells_crossed / dt + VISCOSITY * laplacian.y + (push - own.x) * dt;
-    rising *= exp(-2.0 * calming * dt);
+    // A crowd or a small basin would be all chop, so there the waves die sooner and each person's own rings show.
+    float busyness = 1.0 + 0.06 * float(blob_count) + 1.5 / (surface_extent.x * surface_extent.y);
+    rising *= exp(-2.0 * calming * busyness * dt);
     return vec4(own.x + rising * dt, rising, 0.0, 0.0);
 }
 
@@ -143,9 +145,9 @@ vec4 paint(vec2 uv) {
     // Light is brightest where the waves spread it least. Each color bends a little differently.
     vec3 spread = finished_at(below + 0.03 * SUN.xy).z + vec3(-0.04, 0.0, 0.04);
     float deep = noise(vec3(0.7 * spot, 0.0)), net = min(breeze, 1.0) * net_at(below + 0.3 * slope) * (1.0 - 0.6 * deep);
-    vec3 caustics = sunlight * (0.36 * inversesqrt(spread * spread + 0.1) + 0.55 * net);
-    vec3 tint = pow(max(water_color, 0.01), vec3(0.4, 0.5, 0.6) + vec3(1.1, 1.2, 0.7) * deep);
-    vec3 color = mix(bed_at(below, pixel_meters_at(uv, 0.0)), vec3(0.62), 0.15 + 0.55 * deep) * tint * (0.66 + 0.9 * caustics);
+    vec3 caustics = sunlight * (0.36 * inversesqrt(spread * spread + 0.1) + 0.7 * net);
+    vec3 tint = pow(max(water_color, 0.01), vec3(0.15, 0.35, 0.8) + vec3(1.5, 1.5, 0.6) * deep);
+    vec3 color = mix(bed_at(below, pixel_meters_at(uv, 0.0)), vec3(0.62), 0.15 + 0.55 * deep) * tint * (0.6 + 0.85 * caustics);
     color += 0.2 * caustics * caustics * vec3(0.9, 1.0, 0.85);
     // Slopes that face the sun mirror a bright sky, and the others a dark one.
     float facing = -dot(slope, normalize(SUN.xy));
