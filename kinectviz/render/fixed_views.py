@@ -32,6 +32,8 @@ class FixedView:
     """The meters from the eye to the surface in a view without perspective, or 0 in a view with perspective."""
     aspect: float | None = None
     """The width over the height that the view keeps, centered in its pane, or None if it fills any pane."""
+    surface: Surface | None = None
+    """The surface that the view looks straight down onto, or None in a projector's view."""
 
 
 @lru_cache(maxsize=4)
@@ -47,7 +49,7 @@ def view_from_above(surface: Surface, mirror: bool) -> FixedView:
     rays = moved(surface.corners, eye_from_camera)[:, :2] / EYE_HEIGHT
     places = _PICTURE_CORNERS * (-1, 1) + (1, 0) if mirror else _PICTURE_CORNERS
     aspect = surface.size[0] / surface.size[1] if surface.is_found else None
-    return FixedView(as_mat4(eye_from_camera), homography(rays, places), EYE_HEIGHT, aspect)
+    return FixedView(as_mat4(eye_from_camera), homography(rays, places), EYE_HEIGHT, aspect, surface)
 
 
 @lru_cache(maxsize=4)
