@@ -12,12 +12,13 @@ from kinectviz.settings.kinds import Color, Number, Numbers, Text
 from kinectviz.settings.named_tables import check_keys, parse_named_tables
 
 MAX_LABEL_LENGTH = 80
+MAX_METERS = 100
 
 _PLACE = Numbers(("X", "Y"), 0, 1)
 _DIAMETER = Number(0.01, 1)
 _SIDES = Numbers(("WIDTH", "HEIGHT"), 0.01, 1)
 _DWELL_SECONDS = Number(0, 60)
-_METERS = Numbers(("FROM", "TO"), -100, 100)
+_METERS = Numbers(("FROM", "TO"), -MAX_METERS, MAX_METERS)
 _EVERYWHERE = (-math.inf, math.inf)
 
 _Area = TypeVar("_Area")

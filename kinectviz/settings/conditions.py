@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,7 @@ _KEY = re.compile(r"key ((ctrl\+)?\w+|\S)")
 _TIME_OF_DAY = re.compile(r"at ([01]?[0-9]|2[0-3]):([0-5][0-9])")
 _OF_FINGERS = (EventKind.PINCH, EventKind.UNPINCH, EventKind.POINT)
 _ONE_HANDED = (EventKind.GRAB, EventKind.RELEASE, *_OF_FINGERS)
-_EVENTS = (
+EVENTS = (
     *EventKind,
     *(f"{kind} {side}" for kind in _ONE_HANDED for side in ("left", "right")),
     *(f"{EventKind.SWIPE} {direction}" for direction in ("left", "right", "up", "down")),
@@ -67,7 +67,7 @@ class Conditions:
     @property
     def needs_fingers(self) -> bool:
         """Whether any condition is an event that only fingers give, such as a pinch."""
-        return any(name in _EVENTS and name.partition(" ")[0] in _OF_FINGERS for name in self.names)
+        return any(name in EVENTS and name.partition(" ")[0] in _OF_FINGERS for name in self.names)
 
     def with_area_renamed(self, words: Collection[str], name: str, new_name: str | None) -> "Conditions":
         """Returns a copy in which each condition "WORD name" names another area, or with None is left out."""
@@ -85,7 +85,7 @@ class Conditions:
         for name in sorted(self.names):
             gesture = name.removeprefix(f"{EventKind.GESTURE} ")
             if (gesture != name or not _is_reserved(name)) and gesture not in gestures:
-                advice = suggestion(gesture, gestures if gesture != name else [*gestures, *_EVENTS, BEAT])
+                advice = suggestion(gesture, gestures if gesture != name else [*gestures, *EVENTS, BEAT])
                 raise KinectVizError(f"cannot begin on '{name}'. {advice} A taught gesture needs --gestures.")
 
 
@@ -135,6 +135,14 @@ def conditions_met_by(event: Event) -> set[str]:
     return {event.kind, f"{event.kind} {detail}"} if detail else {event.kind}
 
 
+def conditions_of_gestures(names: Iterable[str]) -> list[str]:
+    """Returns the condition that each of these gestures meets, which is its name unless that means something
+    else.
+    """
+    lowered = map(in_lower_case, names)
+    return [f"{EventKind.GESTURE} {name}" if _is_reserved(name) else name for name in lowered]
+
+
 def in_lower_case(text: str) -> str:
     """Returns text as conditions are compared: in lower case, with single spaces between its words."""
     return unicodedata.normalize("NFC", " ".join(text.lower().split()))
@@ -156,7 +164,7 @@ def _standard_spelling(text: str) -> str:
 def _is_reserved(name: str) -> bool:
     """Returns whether a condition has a meaning of its own, so that a gesture of this name needs "gesture NAME"."""
     is_place = name.startswith(("dwell ", f"{EventKind.ENTER} ", f"{EventKind.LEAVE} "))
-    return is_place or _is_impersonal(name) or name in _EVENTS
+    return is_place or _is_impersonal(name) or name in EVENTS
 
 
 def _is_impersonal(name: str) -> bool:

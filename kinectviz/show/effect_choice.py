@@ -1,11 +1,11 @@
 """Changes a show's effects and its look. An effect comes back with the parameters that it was left with."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from kinectviz.render.effects.effect_file import built_in_effects
 from kinectviz.settings.drawing import RenderSettings
-from kinectviz.settings.layers import Value, effect_names, layer_names
+from kinectviz.settings.layers import Value, effect_names
 from kinectviz.settings.looks import LOOK_SETTINGS
 from kinectviz.settings.stack import SettingsStack, with_changes
 
@@ -59,17 +59,3 @@ class EffectChoice:
         given = self._stack.settings.param
         others = {key: each for key, each in given.items() if key.rpartition(".")[2] not in values}
         self._stack.change({"param": with_changes(others, values)})
-
-    def rearrange(self, layers: Sequence[tuple[str, dict[str, Value]]]) -> None:
-        """Replaces all the effect layers. Each item is (effect, its parameter values by plain NAME, not
-        LAYER.NAME).
-        """
-        sources = tuple(source for source, _ in layers)
-        prefixes = [f"{name}." if len(layers) > 1 else "" for name in layer_names(sources)]
-        parameters = {
-            prefix + name: value
-            for prefix, (_, values) in zip(prefixes, layers, strict=True)
-            for name, value in values.items()
-        }
-        self._left_with.setdefault(self.layers, self._stack.settings.param)
-        self._stack.change({"effect": sources, "param": parameters})

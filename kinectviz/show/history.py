@@ -73,7 +73,8 @@ class History:
         self.undone: list[Step] = []
         self._take_snapshot = take_snapshot
         self._seen = take_snapshot()
-        self._is_attended = True
+        self.is_attended = True
+        """Whether a change that is made now is the operator's."""
         self._is_held = False
         self._is_open = False
         """Whether the last step belongs to the gesture that is under way, so that the next change joins it."""
@@ -108,14 +109,14 @@ class History:
 
     def record(self) -> None:
         """Makes a step of whatever the operator has changed since the last call."""
-        if self._is_attended and (now := self._take_snapshot()) != self._seen:
+        if self.is_attended and (now := self._take_snapshot()) != self._seen:
             before, self._seen = self._seen, now
             self._add(Step(before, now))
 
     def record_notes(self, edit: NotesEdit) -> None:
         """Makes a step of a change to a take's markers or metadata, if the operator made the change."""
         self.record()
-        if self._is_attended:
+        if self.is_attended:
             self._add(Step(self._seen, self._seen, edit))
 
     def hold(self) -> None:
@@ -133,14 +134,14 @@ class History:
     def unattended(self, is_unattended: bool = True) -> Iterator[None]:
         """A context in which changes are not the operator's, and make no steps. False gives the opposite."""
         self.record()
-        was_attended, self._is_attended = self._is_attended, not is_unattended
-        if self._is_attended:
+        was_attended, self.is_attended = self.is_attended, not is_unattended
+        if self.is_attended:
             self._seen = self._take_snapshot()
         try:
             yield
         finally:
             self.record()
-            self._is_attended = was_attended
+            self.is_attended = was_attended
             self._seen = self._take_snapshot()
 
     @contextmanager
@@ -214,10 +215,15 @@ def _joined(first: Step, second: Step) -> Step | None:
 
 
 def _needs_saving(step: Step) -> bool:
-    """Returns whether a step changes what a settings file holds. A take's notes are saved as they are made."""
+    """Returns whether a step changes what a settings file holds.
+
+    A take's notes are saved as they are made. Another view, like a move of the camera, is only a way of looking.
+    """
     before, after = step.before, step.after
-    edits_scene = before.scene == after.scene and before.scene_edits != after.scene_edits
-    return edits_scene or (before.values, before.poses) != (after.values, after.poses)
+    changed = changed_keys(before.values, after.values)
+    if before.scene == after.scene:
+        changed += changed_keys(before.scene_edits, after.scene_edits)
+    return bool(set(changed) - {"view"}) or before.poses != after.poses
 
 
 def _name_of_notes_edit(edit: NotesEdit) -> str:

@@ -1,135 +1,222 @@
-"""The panel's Effect section: the choice of look and of effect layers, and a control for each effect parameter."""
+"""The panel's Layers section: the list of the picture's layers, and the parameters of the selected one."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from slimgui import imgui
 
+from kinectviz.model.errors import reported
 from kinectviz.render.effects.layer import Layer
-from kinectviz.render.effects.parameters import Parameter
-from kinectviz.settings.layers import BUILT_IN_CONTENT, MAX_LAYERS, Value
-from kinectviz.settings.looks import LOOK
-from kinectviz.show.show import Show
-from kinectviz.viewer.gui.widgets import button, button_row, label, slider
+from kinectviz.render.effects.parameters import MUTED, Parameter
+from kinectviz.settings.cues import PARAM
+from kinectviz.settings.layers import (
+    BUILT_IN_CONTENT,
+    FONT_SUFFIXES,
+    IMAGE_SUFFIXES,
+    MAX_LAYERS,
+    VIDEO_SUFFIXES,
+    Value,
+    is_image,
+    is_video,
+    layer_names,
+)
+from kinectviz.viewer.gui import fields, theme
+from kinectviz.viewer.gui.key_button import edit_as_keyframe, key_button, shown_value
+from kinectviz.viewer.gui.widgets import (
+    button,
+    button_row,
+    dropdown,
+    em,
+    icon_button,
+    label,
+    slider,
+    small_checkbox,
+    to_fields,
+    tooltip,
+    wrapped_text,
+)
 from kinectviz.viewer.state import ViewerState
 
+SELECTED_LAYER = "selected layer"
+"""The key in `ViewerState.drafts` of the name of the layer whose parameters are shown."""
+
 _PARTICLE_COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
-_DROPDOWN_ROWS = 20
-_TEXT_ROWS = 3
-_MOVES = {"Backward": -1, "Forward": 1}
+_TEXT_ROWS = 2
+_KEY_BUTTON_EMS = 1.1
+_GAP_EMS = 0.2
+_SOLO_EMS = 2.6
+_FILE = "File\N{HORIZONTAL ELLIPSIS}"
+_CONTENT = {"Text": "text", "Silhouette": "silhouette", "Cut-out": "cutout"}
+_LAYER_SUFFIXES = (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".glsl")
 
 
 def draw_effect(state: ViewerState) -> None:
-    """Draws the panel's Effect section, where the user chooses a preset or a stack of visual effects, and edits
-    their parameters.
-    """
+    """Draws the panel's Layers section: what can be added, the layers from the front down, and one's parameters."""
     show = state.show
-    settings = show.settings
     layers = show.compositor.layers.chosen
-    titles = [name.replace("-", " ") for name in LOOK.names]
-    changed, number = imgui.combo(
-        label("Look", "a finished combination"), LOOK.names.index(settings.look), titles, _DROPDOWN_ROWS
-    )
-    if changed:
-        state.change("look", LOOK.names[number])
-    if tuple(layer.source for layer in layers) != show.effects.layers:
-        return  # the layers have changed, and the next picture will load them
-    for place, layer in enumerate(layers):
-        imgui.push_id(place)
-        _layer_controls(state, place, layer)
+    _draw_adding(state)
+    if not layers:
+        wrapped_text("Layers are drawn over the picture. A look is a ready-made set of them.")
+        return
+    selected = next((each for each in layers if each.name == state.drafts.get(SELECTED_LAYER)), layers[-1])
+    imgui.spacing()
+    for place in reversed(range(len(layers))):
+        imgui.push_id(layers[place].name)
+        with reported():
+            _draw_row(state, layers, place, layers[place] is selected)
         imgui.pop_id()
-    if not layers and (name := _effect_dropdown(show, "Effect", "none")):
-        state.change("effect", name)
-    if 0 < len(layers) < MAX_LAYERS and (name := _effect_dropdown(show, "Add a layer", "none")):
-        state.commands.run("arrange-layers", [*_current_layers(show), (name, {})])
-    if len(layers) < MAX_LAYERS:
-        widget_id = label("Add a file", "the path of an image, a video or a .glsl file; press Enter")
-        is_entered, path = imgui.input_text(widget_id, "", imgui.InputTextFlags.ENTER_RETURNS_TRUE)
-        if is_entered and (path := _unquoted(path)):
-            state.commands.run("arrange-layers", [*_current_layers(show), (path, {})])
-    if counts := [layer.count for layer in layers if layer.count and not layer.has_own_count]:
-        offered = sorted({*_PARTICLE_COUNTS, counts[0]})
-        changed, number = imgui.combo(
-            label("Particles"), offered.index(counts[0]), [f"{each:,}" for each in offered]
-        )
-        if changed:
-            state.change("particles", offered[number])
-    if settings.param and button("Back to the defaults"):
-        state.change("param", {})
+    imgui.separator()
+    if selected in show.compositor.layers.chosen:  # it may just have been removed
+        imgui.push_id(f"parameters of {selected.name}")
+        with reported():
+            _draw_parameters(state, selected)
+        imgui.pop_id()
 
 
-def _effect_dropdown(show: Show, title: str, current: str) -> str | None:
-    """Draws a dropdown of the effects, and returns the one that was chosen if it is not `current`."""
-    names = list(dict.fromkeys([*show.effects.names, *BUILT_IN_CONTENT, current]))
-    changed, number = imgui.combo(
-        label(title, "or drop a .glsl file on the window"),
-        names.index(current),
-        [Path(name).name for name in names],
-        _DROPDOWN_ROWS,
-    )
-    return names[number] if changed and names[number] != current else None
+def _draw_adding(state: ViewerState) -> None:
+    """Draws the list of effects and the buttons that add a layer in front of the others."""
+    effects = {Path(name).name: name for name in state.show.effects.names if _is_effect(name)}
+    imgui.begin_disabled(len(state.show.effects.layers) >= MAX_LAYERS)
+    imgui.set_next_item_width(-1)
+    effect = dropdown("##Add an effect", "Add an effect", list(effects))
+    pressed = button_row((*_CONTENT, _FILE))
+    tooltip("Add an image, a video or a shader")
+    imgui.end_disabled()
+    if effect is not None:
+        _add(state, effects[effect])
+    elif pressed == _FILE:
+        state.browser.ask("Add a layer", partial(_add, state), _LAYER_SUFFIXES)
+    elif pressed is not None:
+        _add(state, _CONTENT[pressed])
 
 
-def _current_layers(show: Show) -> list[tuple[str, dict[str, Value]]]:
-    """Returns (effect, {parameter name: value}) for each effect layer. It includes only the parameters that the
-    settings give a value for, and only if that value is still valid for the effect.
+def _is_effect(source: str) -> bool:
+    return not (source in ("none", *BUILT_IN_CONTENT) or is_image(source) or is_video(source))
+
+
+def _add(state: ViewerState, source: str) -> None:
+    state.commands.run("add-layer", source)
+    state.drafts.pop(SELECTED_LAYER, None)  # which selects the front layer
+
+
+def _draw_row(state: ViewerState, layers: list[Layer], place: int, is_selected: bool) -> None:
+    """Draws one line of the list: the layer's name, which is dragged to reorder, then mute, solo and remove."""
+    layer, gap, side = layers[place], em(_GAP_EMS), imgui.get_frame_height()
+    width = imgui.get_content_region_avail()[0] - 2 * side - em(_SOLO_EMS) - 3 * gap
+    tip = f"{layer.source}\nDrag up to bring it forward"
+    color = theme.MUTED if layer.is_muted else theme.TEXT
+    icon = "look" if _is_effect(layer.source) else "person" if layer.source in ("silhouette", "cutout") else "file"
+    icon_button(f"Layer {layer.name}", icon, tip, is_lit=is_selected, text=layer.name, width=width, color=color)
+    if imgui.is_item_activated():
+        state.drafts[SELECTED_LAYER] = layer.name
+    new_place = _dragged_to(place, len(layers))
+    imgui.same_line(spacing=gap)
+    is_muting = icon_button("Mute", "eye", "Show" if layer.is_muted else "Mute", color=color, fill=theme.CLEAR)
+    if layer.is_muted:
+        _strike_out_last_widget()
+    imgui.same_line(spacing=gap)
+    is_alone = len(layers) > 1 and [each for each in layers if not each.is_muted] == [layer]
+    imgui.push_style_color(imgui.Col.BUTTON, theme.LIT if is_alone else theme.CLEAR)
+    imgui.push_style_color(imgui.Col.TEXT, theme.TEXT if is_alone else theme.MUTED)
+    imgui.push_style_var(imgui.StyleVar.FRAME_PADDING, (0, 0))
+    is_soloing = imgui.button("Solo", (em(_SOLO_EMS), side))
+    imgui.pop_style_var()
+    imgui.pop_style_color(2)
+    tooltip("Mute the other layers, or bring them back")
+    imgui.same_line(spacing=gap)
+    is_removing = icon_button("Remove", "close", "Remove", color=theme.MUTED, fill=theme.CLEAR)
+    for command, is_wanted in (
+        ("mute-layer", is_muting),
+        ("solo-layer", is_soloing),
+        ("remove-layer", is_removing),
+    ):
+        if is_wanted:
+            state.commands.run(command, layer.name)
+    if new_place != place:
+        sources = [each.source for each in layers]
+        sources.insert(new_place, sources.pop(place))
+        state.commands.run("move-layer", layer.name, new_place)
+        state.drafts[SELECTED_LAYER] = layer_names(sources)[new_place]
+
+
+def _dragged_to(place: int, count: int) -> int:
+    """Returns the place in the list at which the last widget, a layer's name, has just been dropped, or else
+    `place`.
+
+    While the name is being dragged, a line shows where it would go.
     """
-    given = show.settings.param
-    return [
-        (
-            layer.source,
-            {
-                name: value
-                for name, parameter in layer.parameters.items()
-                for key in (name, f"{layer.name}.{name}")
-                if key in given and (value := parameter.fitted(given[key])) is not None
-            },
-        )
-        for layer in show.compositor.layers.chosen
-    ]
+    if not (imgui.is_item_active() or imgui.is_item_deactivated()):
+        return place
+    (left, top), (right, bottom) = imgui.get_item_rect_min(), imgui.get_item_rect_max()
+    pitch, mouse_y = imgui.get_frame_height_with_spacing(), imgui.get_mouse_pos()[1]
+    rows_up = round(((top + bottom) / 2 - mouse_y) / pitch) if imgui.is_mouse_pos_valid() else 0
+    target = min(max(place + rows_up, 0), count - 1)
+    if imgui.is_item_deactivated():
+        return target
+    if target != place:
+        y = (top if target > place else bottom) - (target - place) * pitch
+        imgui.get_foreground_draw_list().add_line((left, y), (right, y), theme.packed(theme.ACCENT), em(0.15))
+    return place
 
 
-def _layer_controls(state: ViewerState, place: int, layer: Layer) -> None:
-    """Draws one layer: its effect, its parameters and, among several layers, the buttons that reorder it."""
-    show = state.show
-    layers = _current_layers(show)
-    is_alone = len(layers) == 1
-    if name := _effect_dropdown(show, "Effect" if is_alone else f"Layer {place + 1}", layer.source):
-        if is_alone:
-            state.change("effect", name)
-        else:
-            layers[place : place + 1] = [] if name == "none" else [(name, {})]
-            state.commands.run("arrange-layers", layers)
-        return
-    if not is_alone and not imgui.tree_node(f"Parameters of {layer.name}"):
-        return
+def _strike_out_last_widget() -> None:
+    (left, top), (right, bottom), inset = imgui.get_item_rect_min(), imgui.get_item_rect_max(), em(0.35)
+    ends = (left + inset, bottom - inset), (right - inset, top + inset)
+    imgui.get_window_draw_list().add_line(*ends, theme.packed(theme.WARNING), em(0.1))
+
+
+def _draw_parameters(state: ViewerState, layer: Layer) -> None:
+    """Draws a control for each parameter of a layer, its particle count, and the button that resets it."""
     for name, parameter in layer.parameters.items():
+        if name == MUTED:
+            continue
+        key = f"{layer.name}.{name}"
+        # The layer's own values are those of the last picture, which a fade or a `follow` rule may have moved.
+        chosen = parameter.fitted(state.show.settings.param[key]) if key in state.show.settings.param else None
+        value = layer.values.get(name, parameter.default) if chosen is None else chosen
+        value = shown_value(state, PARAM + key, value)
         widget_id = label(name.replace("_", " ").capitalize(), parameter.help)
-        changed, value = _edit_parameter(widget_id, parameter, layer.values.get(name, parameter.default))
+        to_fields(before=em(_KEY_BUTTON_EMS))
+        if key_button(state, PARAM + key, value):
+            imgui.same_line()
+        to_fields()
+        store = partial(_store, state, key)
+        if parameter.is_file:
+            suffixes = FONT_SUFFIXES if parameter.kind == "font" else IMAGE_SUFFIXES
+            fields.file_field(state, widget_id, str(value) or None, suffixes, store)
+            continue
+        changed, value = _edit_parameter(widget_id, parameter, value)
         if changed:
-            layers[place][1][name] = value
-            if parameter.is_file and not value:
-                del layers[place][1][name]
-            state.commands.run("arrange-layers", layers)
-    if not is_alone:
-        impossible = [name for name, move in _MOVES.items() if not 0 <= place + move < len(layers)]
-        if pressed := button_row(tuple(_MOVES), disabled=impossible):
-            layers.insert(place + _MOVES[pressed], layers.pop(place))
-            state.commands.run("arrange-layers", layers)
-        imgui.tree_pop()
+            store(value)
+    if layer.count and not layer.has_own_count:
+        counts = {f"{each:,}": each for each in sorted({*_PARTICLE_COUNTS, layer.count})}
+        if count := dropdown(label("Particles", "for all layers (--particles)"), f"{layer.count:,}", list(counts)):
+            state.change("particles", counts[count])
+    if button("Back to the defaults"):
+        state.commands.run("reset-layer", layer.name)
+
+
+def _store(state: ViewerState, key: str, value: Value | None) -> None:
+    """Sets the parameter LAYER.NAME, or makes the value a keyframe if the parameter has keyframes."""
+    if not edit_as_keyframe(state, PARAM + key, value):
+        state.commands.run("set-parameters", {key: value})
 
 
 def _edit_parameter(widget_id: str, parameter: Parameter, value: Value) -> tuple[bool, Value]:
-    """Draws the widget for an effect parameter's type. Returns whether the user changed it, and its value."""
+    """Draws the widget for a parameter that is no file. Returns (whether the user changed it, its value)."""
     low, high = parameter.low, parameter.high
 
     def tidy(number: float) -> float:
         return min(max(round(number, 4), low), high)
 
     if isinstance(value, bool):
-        return imgui.checkbox(widget_id, value)
+        return small_checkbox(widget_id, value), not value
     if isinstance(value, str):
-        return _edit_text(widget_id, parameter, value)
+        if parameter.kind == "choice":
+            choice = dropdown(widget_id, value, parameter.choices)
+            return choice is not None, choice or value
+        return imgui.input_text_multiline(widget_id, value, (-1, _TEXT_ROWS * imgui.get_frame_height()))
     if not isinstance(value, tuple):
         is_whole = parameter.kind == "int"
         changed, number = slider(widget_id, value, low, high, "%.0f" if is_whole else "%.3f")
@@ -138,25 +225,7 @@ def _edit_parameter(widget_id: str, parameter: Parameter, value: Value) -> tuple
     colors: dict[int, Any] = {3: imgui.color_edit3, 4: imgui.color_edit4}
     drags: dict[int, Any] = {2: imgui.drag_float2, 3: imgui.drag_float3, 4: imgui.drag_float4}
     if (low, high) == (0, 1) and len(value) in colors:
-        changed, numbers = colors[len(value)](widget_id, value, imgui.ColorEditFlags.DISPLAY_HEX)
+        changed, numbers = colors[len(value)](widget_id, value, imgui.ColorEditFlags.NO_INPUTS)
     else:
         changed, numbers = drags[len(value)](widget_id, value, (high - low) / 200, low, high, "%.2f")
     return changed, tuple(map(tidy, numbers))
-
-
-def _edit_text(widget_id: str, parameter: Parameter, value: str) -> tuple[bool, str]:
-    """Draws the widget for a choice, a text or a file's path. Returns whether the user changed it, and its
-    value.
-    """
-    if parameter.kind == "choice":
-        changed, place = imgui.combo(widget_id, parameter.choices.index(value), parameter.choices)
-        return changed, parameter.choices[place]
-    if parameter.kind == "text":
-        return imgui.input_text_multiline(widget_id, value, (0, _TEXT_ROWS * imgui.get_frame_height()))
-    changed, path = imgui.input_text(widget_id, value, imgui.InputTextFlags.ENTER_RETURNS_TRUE)
-    return changed, _unquoted(path)
-
-
-def _unquoted(path: str) -> str:
-    """Returns a typed path without the spaces and quotes around it, which Windows adds to one that is copied."""
-    return path.strip().strip('"')
