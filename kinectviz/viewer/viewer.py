@@ -186,6 +186,9 @@ class Viewer:
         """Returns how many seconds may pass between redraws of the window when no new image has been rendered."""
         if now - self._input_at < _SETTLE_SECONDS:
             return _SETTLE_INTERVAL
+        timeline = self.overlay.timeline if self.overlay is not None and self.state.shows_panel else None
+        if timeline is not None and timeline.is_busy:
+            return _SETTLE_INTERVAL
         is_still = self.show.shown.is_paused and not (self.show.recording or self.show.opening)
         return math.inf if is_still and not any(self.loop.connections.statuses()) else _STATUS_INTERVAL
 

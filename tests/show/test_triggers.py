@@ -330,7 +330,7 @@ def test_no_message_can_save_or_name_a_file(start_stage):
     assert stage.mixer.cue_sheet.board.counters == {"n": 0}
 
 
-def test_sets_that_are_never_drawn_still_fire_and_a_seek_fires_nothing(start_stage, tmp_path):
+def test_sets_that_are_never_drawn_still_fire_and_a_seek_counts_as_playing_would(start_stage, tmp_path):
     take = write_take(tmp_path / "long.mcap", has_person=lambda number: number > 150, numbers=range(240))
     stage = start_stage(counting("every 0.1") + '[triggers.p]\non = "people 1"\ncount = "p"', source=take)
     source, counters = stage.show.source, stage.mixer.cue_sheet.board.counters
@@ -339,13 +339,12 @@ def test_sets_that_are_never_drawn_still_fire_and_a_seek_fires_nothing(start_sta
     source.transport.paused = True
     stage.run_for(0.2)
     assert counters["n"] == int(source.seconds * 10 + 0.001)
-    before = dict(counters)
     stage.loop.commands.run("seek", 200)
-    stage.until(lambda: source.frames.index == 200)
-    assert counters == before
+    stage.until(lambda: source.frames.index == 200 and not source.scene_clock.is_catching_up)
+    assert counters == {"n": 66, "p": 1}
     source.transport.paused = False
     stage.until(lambda: source.frames.index > 212)
-    assert counters["p"] == 0 < counters["n"] - before["n"]
+    assert counters["p"] == 1 < counters["n"] - 66
 
 
 @pytest.mark.parametrize("on", ["after 5.5", "enter near", "dwell button"])

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.show.effect_choice import EffectChoice
 from kinectviz.show.scene_mixer import SceneMixer
+from kinectviz.show.trigger_changes import setting_commands
 
 _NEEDING_A_SHOW = {
     "play-sound": "play its sound",
@@ -19,14 +19,11 @@ class PictureCommands:
     """Runs those of a trigger's commands that change only the picture: scenes, settings and counters."""
 
     def __init__(self, mixer: SceneMixer) -> None:
-        stack, board, effects = mixer.stack, mixer.cue_sheet.board, EffectChoice(mixer.stack)
+        board = mixer.cue_sheet.board
         self._actions: dict[str, Callable[..., object]] = {
             "scene": mixer.choose_scene,
             "next-scene": lambda: mixer.choose_scene(mixer.scenes.next_name()),
-            "set": lambda name, value: effects.choose(value) if name == "effect" else effects.choose_look(value),
-            "set-many": stack.change,
-            "set-parameters": effects.set_parameters,
-            "toggle": lambda name: stack.change({name: not stack.value_of(name)}),
+            **setting_commands(mixer.stack),
             "count": board.add,
             "reset-count": board.reset,
         }
