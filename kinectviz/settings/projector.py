@@ -25,8 +25,6 @@ class ProjectorTable(ValueType):
         if isinstance(value, str):
             entries = (each.partition("=") for each in value.split(";") if each.strip())
             value = {name.strip(): text for name, _, text in entries}
-            if "size" in value:  # the panel shows it with a comma
-                value["size"] = value["size"].replace(",", "x")
         if not isinstance(value, Mapping):
             raise ValueError(f"must be a table with the keys {', '.join(_NEEDED)}, not {value!r}.")
         table = {}

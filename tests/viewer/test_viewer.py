@@ -314,7 +314,7 @@ def test_escape_closes_a_dropdown_or_leaves_a_text_field_before_it_quits(start_v
         (["Look"], lambda app: app.overlay._has_popup),
         (["View tab", "Colormap"], lambda app: app.overlay._has_popup),
         (["Search"], lambda app: app.overlay.is_typing),
-        (["Open"], lambda app: app.state.browser.request),
+        (["Open"], lambda app: app.state.browser.request is not None),
     ):
         viewer.click(*controls)
         viewer.until(is_busy)

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import moderngl
@@ -90,8 +91,15 @@ class Backend:
         self._textures[texture.glo] = texture
         return int(texture.glo)
 
-    def render(self, target: Surface) -> None:
-        """Ends ImGui's frame, and draws the frame over `target`."""
+    def render(self, target: Surface, fills: Sequence[tuple[Sequence[float], Sequence[float]]] = ()) -> None:
+        """Ends ImGui's frame, and draws the frame over `target`.
+
+        `fills` are opaque rectangles to paint first, each as ((left, top, right, bottom), color).
+        """
+        for edges, color in fills:
+            left, top, right, bottom = map(round, edges)
+            viewport = left, target.size[1] - bottom, right - left, bottom - top
+            target.framebuffer.clear(color=tuple(color), viewport=viewport)
         imgui.render()
         data = imgui.get_draw_data()
         for texture in data.textures or ():

@@ -119,7 +119,10 @@ class Overlay:
         state.opener.note_recent()
         self._show.history.hold()
         imgui.new_frame()
-        self.layout.rects = {}
+        self.layout.rects, self.layout.fills = {}, []
+        if state.shows_panel:  # what is marked in the picture must stay off the controls
+            left, top, right, bottom = self._taken
+            imgui.get_background_draw_list().push_clip_rect((left, top), (size[0] - right, size[1] - bottom))
         self.is_pinning = False
         if self._closes_popup:
             self._closes_popup = False
@@ -143,7 +146,7 @@ class Overlay:
         self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
         if not (imgui.is_any_item_active() or imgui.is_mouse_down(imgui.MouseButton.LEFT)):
             self._show.history.release()
-        self._backend.render(surface)
+        self._backend.render(surface, self.layout.fills)
 
     def close(self) -> None:
         if self.timeline is not None:

@@ -99,6 +99,7 @@ def draw_keys() -> None:
     columns: list[list[str]] = [[] for _ in range(count)]
     for title in KEYS:
         min(columns, key=lambda titles: sum(len(KEYS[each]) + 1 for each in titles)).append(title)
+    imgui.push_style_var_y(imgui.StyleVar.ITEM_SPACING, em(0.1))
     for titles in columns:
         imgui.begin_group()
         widest = max(imgui.calc_text_size(_named(keys))[0] for title in titles for keys, _, _ in KEYS[title])
@@ -111,6 +112,7 @@ def draw_keys() -> None:
             imgui.spacing()
         imgui.end_group()
         imgui.same_line(spacing=em(1.6))
+    imgui.pop_style_var()
     imgui.new_line()
     imgui.text_disabled("Drag to orbit, right-drag to pan, scroll to zoom.")
 

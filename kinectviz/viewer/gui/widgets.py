@@ -42,6 +42,8 @@ class Layout:
     def __init__(self) -> None:
         self.rects: dict[str, Edges] = {}
         """Left, top, right and bottom of each window that takes the mouse."""
+        self.fills: list[tuple[Edges, theme.Color]] = []
+        """The (edges, color) of each docked window. The caller paints them, which software GL does much faster."""
 
     @contextmanager
     def window(
@@ -70,7 +72,7 @@ class Layout:
         flags = _FIXED if takes_mouse else _FIXED | imgui.WindowFlags.NO_INPUTS
         if not scrolls:
             flags |= imgui.WindowFlags.NO_SCROLLBAR | imgui.WindowFlags.NO_SCROLL_WITH_MOUSE
-        imgui.push_style_color(imgui.Col.WINDOW_BG, docked or theme.RAISED)
+        imgui.push_style_color(imgui.Col.WINDOW_BG, theme.CLEAR if docked else theme.RAISED)
         imgui.push_style_var(imgui.StyleVar.WINDOW_ROUNDING, 0 if docked else imgui.get_style().window_rounding)
         imgui.push_style_var(imgui.StyleVar.WINDOW_BORDER_SIZE, 0 if docked else 1)
         imgui.begin(name, flags=flags | imgui.WindowFlags.NO_BRING_TO_FRONT_ON_FOCUS if docked else flags)
@@ -81,6 +83,8 @@ class Layout:
             if takes_mouse:
                 (left, top), (across, down) = imgui.get_window_pos(), imgui.get_window_size()
                 self.rects[name] = left, top, left + across, top + down
+                if docked:
+                    self.fills.append((self.rects[name], docked))
         finally:
             imgui.end()
 
