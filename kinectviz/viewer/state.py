@@ -17,6 +17,7 @@ from kinectviz.viewer.notices import Notices
 from kinectviz.viewer.opening import Opener
 from kinectviz.viewer.review import Review
 from kinectviz.viewer.teaching import Teaching
+from kinectviz.viewer.unsaved import UnsavedQuestion
 from kinectviz.viewer.window import ControlWindow, Window
 
 
@@ -56,6 +57,7 @@ class ViewerState:
         self.trust = TrustQuestions(lambda: loop.file.untrusted)
         for name in ("open", "load-settings"):
             self.commands.actions[name] = self.trust.asking(self.commands.actions[name])
+        self.unsaved = UnsavedQuestion(show, self.commands)
         self.commands.actions |= {
             "ruler": self.measuring.toggle_ruler,
             "joint-names": self.measuring.toggle_names,
@@ -183,6 +185,8 @@ class ViewerState:
         """
         if self.shows_keys:
             self._toggle_keys()
+        elif self.unsaved.waiting is not None:
+            self.unsaved.cancel()
         elif self.trust.current is not None:
             self.trust.answer(False)
         elif self.opener.offered is not None:

@@ -118,7 +118,7 @@ def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_tak
     changed = {name for command, *rest in asked if command == "set" for name in rest[:1]}
     assert changed >= {"particles", "follow", "midi", "scene", "meta", "take_name", "compare"}
     assert changed >= {"mirror", "zone", "send", "fullscreen", "corner_pin"}
-    assert {"change-look", "set-many", "remove-keyframe", "arrange-layers", "camera", "send-osc"} <= {
+    assert {"change-look", "set-many", "remove-keyframe", "add-layer", "camera", "send-osc"} <= {
         command for command, *_ in asked
     }
 
@@ -154,7 +154,7 @@ def test_the_panel_stands_beside_the_picture_or_in_a_window_of_its_own(start_vie
     viewer.ask(lambda app: app.state.control_window.window.on_close())
     viewer.until(lambda app: app.state.control_window is None and "panel" in app.overlay.layout.rects)
     viewer.move(600, 200)
-    viewer.press("q")
+    viewer.press("ctrl+s", "q")
     viewer.finish()
 
 

@@ -68,6 +68,7 @@ def test_real_depth_plays_with_its_skeleton_and_every_view_is_the_renderers(star
             )
             assert (difference(shown, drawn(source[0], **settings)) > 2).mean() < 0.001
             assert (difference(shown, drawn(source[0], skeleton=False, **settings)) > 24).sum() > 1500
+    viewer.ask(lambda app: app.show.history.mark_saved())
     viewer.press("q")
     viewer.finish()
 

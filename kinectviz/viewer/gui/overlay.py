@@ -22,6 +22,7 @@ from kinectviz.viewer.gui.theme import Color, packed
 from kinectviz.viewer.gui.timeline import TimelineBar
 from kinectviz.viewer.gui.toolbar import Toolbar
 from kinectviz.viewer.gui.trust_question import draw_question
+from kinectviz.viewer.gui.unsaved_question import draw_unsaved_question
 from kinectviz.viewer.gui.widgets import Edges, Layout, em, wrapped_text
 from kinectviz.viewer.markup import draw_markup
 from kinectviz.viewer.measuring import Measuring, Placement, Position
@@ -131,6 +132,7 @@ class Overlay:
         free = self._draw_controls(size) if state.shows_panel else (0.0, 0.0, *size)
         draw_browser(state.browser, self.layout)
         draw_offer(state.opener, self.layout)
+        draw_unsaved_question(state, self.layout)
         if state.shows_panel or not state.panel_window.fullscreen:  # an audience sees none of it
             if (question := state.trust.current) is None:
                 self._draw_messages(free)

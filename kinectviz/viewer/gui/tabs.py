@@ -6,7 +6,18 @@ from functools import partial
 
 from kinectviz.viewer.gui.looks import LookGallery
 from kinectviz.viewer.gui.plots import JointPlot
-from kinectviz.viewer.gui.sections import blobs, connections, effect, picture, source, study, teach
+from kinectviz.viewer.gui.sections import (
+    areas,
+    blobs,
+    connections,
+    effect,
+    picture,
+    scenes,
+    source,
+    study,
+    teach,
+    triggers,
+)
 from kinectviz.viewer.state import ViewerState
 
 
@@ -34,7 +45,9 @@ class Tab:
 def all_tabs(looks: LookGallery, plot: JointPlot) -> tuple[Tab, ...]:
     """Returns the panel's tabs, from the top. The first is open at the start."""
     look = (Section("Looks", looks.draw),)
-    layers = (Section("Layers", effect.draw_effect, "--effect --param --particles logo image video text"),)
+    layers = (
+        Section("Layers", effect.draw_effect, "--effect --param --particles logo image video shader mute solo"),
+    )
     view = (
         Section("Camera", picture.draw_view, "--camera --view"),
         Section("What is drawn", picture.draw_parts),
@@ -43,7 +56,10 @@ def all_tabs(looks: LookGallery, plot: JointPlot) -> tuple[Tab, ...]:
         Section("Camera path", picture.draw_camera_path, "--keyframes --fov"),
     )
     show = (
-        Section("Scenes", connections.draw_scenes, "--scene"),
+        Section("Scenes", scenes.draw_scenes, "--scene --fade hold then update rename"),
+        Section("Triggers", triggers.draw_triggers, "actions photo clip countdown cooldown counter"),
+        Section("Zones", areas.draw_zones, "floor"),
+        Section("Regions", areas.draw_regions, "button dwell"),
         Section("Sound and following", connections.draw_following, "--follow music microphone"),
         Section("Script", connections.draw_script),
     )

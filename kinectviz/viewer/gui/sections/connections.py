@@ -1,4 +1,4 @@
-"""The panel's sections for running a show: scenes, sound, OSC and MIDI in, and the picture and OSC out."""
+"""The panel's sections for running a show: sound, OSC and MIDI in, and the picture and OSC out."""
 
 import numpy as np
 from slimgui import imgui
@@ -11,10 +11,9 @@ from kinectviz.show.remote import SETTABLE
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.controls import controls, draft_dropdown, number_targets
 from kinectviz.viewer.gui.fields import edit_address
-from kinectviz.viewer.gui.widgets import button, button_row, em, label, removable_line, wrapped_text
+from kinectviz.viewer.gui.widgets import button, em, label, removable_line, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
-_SCENES_IN_A_ROW = 3
 _THIS_COMPUTER = "127.0.0.1"
 _USUAL_PORT = 12345
 _USUAL_ADDRESS = f"{_THIS_COMPUTER}:{_USUAL_PORT}"
@@ -25,22 +24,6 @@ _SIGNALS = (
     *PINCHES,
     *(f"{thing}.{measure}" for thing in _MEASURED for measure in MEASURE_RANGES[thing]),
 )
-
-
-def draw_scenes(state: ViewerState) -> None:
-    """Draws the panel's Scenes section: a button for each scene (a named group of settings), and a control for the
-    length of the cross-fade between scenes.
-    """
-    mixer = state.show.mixer
-    names = list(mixer.scenes.table)
-    for at in range(0, len(names), _SCENES_IN_A_ROW):
-        if pressed := button_row(names[at : at + _SCENES_IN_A_ROW], mixer.scenes.current):
-            state.commands.run("scene", pressed)
-    if not names:
-        wrapped_text("Tables such as [scenes.calm] in the settings file become buttons here.")
-    elif imgui.checkbox("Begin with this one", state.show.cues.scene == mixer.scenes.current)[0]:
-        state.change("scene", None if state.show.cues.scene == mixer.scenes.current else mixer.scenes.current)
-    controls(state, state.show.cues, ["fade"])
 
 
 def draw_following(state: ViewerState) -> None:
