@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from kinectviz.model.errors import suggestion
+from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.render.easing import value_at
 from kinectviz.render.effects.parameters import VECTOR_LENGTHS, Parameter
 from kinectviz.settings.cues import PARAM, PLAYABLE, CueOptions
@@ -12,7 +12,7 @@ from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.keyframes import ValueKeyframe
 from kinectviz.settings.kinds import Number
 from kinectviz.settings.stack import with_scene
-from kinectviz.show.validation import read_parameters
+from kinectviz.show.validation import parameters_by_key, read_parameters
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def parameter_at(parameter: Parameter, keyframes: Sequence[ValueKeyframe], secon
     return parameter.fitted(_within(keyframes, seconds, parameter.low, parameter.high, parameter.kind == "int"))
 
 
-def parameters_addressed(target: str, parameters: Mapping[str, Parameter]) -> dict[str, Parameter]:
+def _addressed(target: str, parameters: Mapping[str, Parameter]) -> dict[str, Parameter]:
     """Returns, by LAYER.NAME, those of the parameters that `param.NAME` or `param.LAYER.NAME` stands for."""
     key = target.removeprefix(PARAM)
     return {each: found for each, found in parameters.items() if "." in each and key in (each, each.split(".")[-1])}
@@ -54,14 +54,14 @@ def warn_of_idle_keyframes(values: Mapping[str, Any]) -> None:
     if not tracks:
         return
     base = RenderSettings.of(values).given()
-    offered = {
-        f"{layer}.{name}": parameter
-        for own in [scene.values for scene in values.get("scenes", {}).values()] or [{}]
-        for layer, parameters in read_parameters(RenderSettings.of(with_scene(base, own))).items()
-        for name, parameter in parameters.items()
-    }
+    offered: dict[str, Parameter] = {}
+    for own in [scene.values for scene in values.get("scenes", {}).values()] or [{}]:
+        try:
+            offered |= parameters_by_key(read_parameters(RenderSettings.of(with_scene(base, own))))
+        except KinectVizError:  # an effect that cannot be read is reported when it is drawn
+            return
     for target, keyframes in tracks.items():
-        addressed = parameters_addressed(target, offered)
+        addressed = _addressed(target, offered)
         if not addressed:
             advice = suggestion(target.removeprefix(PARAM), offered) if offered else "Choose an effect."
             log.warning("The keyframes of %s do nothing, as no layer has that parameter. %s", target, advice)

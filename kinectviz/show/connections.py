@@ -136,6 +136,7 @@ class Connections:
             if connection is not None:
                 connection.update()
         sound = self.sound.current
+        self._show.mixer.sound_file = sound if isinstance(sound, SoundFile) else None
         seconds = self._show.source.seconds - self._show.cues.audio_offset
         with reported() if self._show.is_real_time else nullcontext():
             self._show.mixer.hear(sound.at(seconds) if sound else SILENCE)

@@ -5,17 +5,19 @@ import pickle
 import subprocess
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.poses import Pose
+from kinectviz.settings.config import SHOW_TABLES
 from kinectviz.settings.cues import is_sound_file
 from kinectviz.settings.layers import TRANSPARENT
 from kinectviz.settings.requests import TAKES_FOLDER
 from kinectviz.settings.stack import with_changes
+from kinectviz.show.scene_capture import with_edits_kept
 from kinectviz.show.show import Show
 from kinectviz.util.os_errors import writing_to
 from kinectviz.util.output_paths import unused_path
@@ -140,19 +142,19 @@ class LoopRender:
 def _order_for(show: Show) -> RenderOrder:
     """Returns the order to render a show's loop as it would be saved now, with the camera where it is."""
     mixer, pipeline = show.mixer, show.pipeline
-    values = show.source_options.given() | mixer.trigger_changes.beneath_scene()
-    scenes, scene_edits = dict(mixer.scenes.table), mixer.trigger_changes.scene_edits()
-    current = mixer.scenes.current
-    (scene_edits if "camera" in mixer.scenes.values_of(current) else values)["camera"] = show.camera.as_setting()
-    if current is not None:
-        scenes[current] = replace(scenes[current], values=with_changes(scenes[current].values, scene_edits))
+    named = {heading: show.piece_values()[heading] for heading in SHOW_TABLES}
+    values = show.source_options.given() | mixer.trigger_changes.beneath_scene() | named
+    scene, edits = mixer.scenes.current, mixer.trigger_changes.scene_edits()
+    if not mixer.is_fading:  # in a fade, the camera may be between two scenes
+        (edits if "camera" in mixer.scenes.values_of(scene) else values)["camera"] = show.camera.as_setting()
+    values = with_edits_kept(values, scene, edits)
     if not is_sound_file(values.get("audio", "")):
         values = with_changes(values, {"audio": None})
     index, loop = pipeline.stored(), pipeline.transport.loop_range
     start_ns = index.time_of(loop[0])
     return RenderOrder(
         pipeline.name,
-        {**values, **mixer.cue_sheet.tables, "scenes": scenes},
+        values,
         dict(pipeline.provenance.sensors),
         (start_ns - index.time_of(0)) / SECOND,
         (index.time_of(loop[-1]) - start_ns + index.period_ns / 2) / SECOND,

@@ -5,7 +5,9 @@ import pickle
 import sys
 import threading
 
+from kinectviz.formats.video.soundtrack import SoundEndedError
 from kinectviz.settings.source import SourceOptions
+from kinectviz.settings.stack import with_changes
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.offline_render import render_video
 from kinectviz.sources.pipeline import open_pipeline
@@ -24,7 +26,11 @@ def _main() -> None:
     with watching_progress(_report, threading.Event()), open_pipeline(order.source, options, tracking) as pipeline:
         if order.poses:
             pipeline.place(order.poses)
-        render_video(pipeline, order.values, output, order.start, order.seconds)
+        try:
+            render_video(pipeline, order.values, output, order.start, order.seconds)
+        except SoundEndedError:  # the timeline shows that this loop is silent, so that is no mistake
+            silent = with_changes(order.values, {"audio": None, "audio_offset": None})
+            render_video(pipeline, silent, output, order.start, order.seconds)
     say(READY, "rendered")
 
 

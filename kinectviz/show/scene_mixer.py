@@ -30,6 +30,7 @@ from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.triggers import PEOPLE
 from kinectviz.show.animation import parameter_at, setting_at, warn_of_idle_keyframes
 from kinectviz.show.inputs.analysis import SILENCE
+from kinectviz.show.inputs.sound import SoundFile
 from kinectviz.show.modulation import Modulation, between
 from kinectviz.show.moments import Moment
 from kinectviz.show.scenes import SceneSequence
@@ -86,6 +87,8 @@ class SceneMixer:
         self.scenes = SceneSequence(values.get("scenes", {}), cues.scene)
         self.sound: Sequence[float] = SILENCE
         """The level, the beat and the bands, as last heard."""
+        self.sound_file: SoundFile | None = None
+        """The file that a show hears, in which a replay of the scenes finds the beats."""
         self.has_scene_by_hand = False
         """Whether a person has chosen a scene, after which the scenes no longer depend on the source alone."""
         self.keyed: dict[str, Any] = {}
@@ -200,6 +203,8 @@ class SceneMixer:
             {**self.stack.beneath_scene(), "scenes": scenes.table, **self.cue_sheet.tables}, changes
         )
         check_piece(piece)
+        if "animate" in changes:
+            warn_of_idle_keyframes(piece)
         loaded = SceneSequence(piece.get("scenes", {}), changes.get("scene", scenes.current))
         is_new_scene = "scenes" in changes or loaded.current != scenes.current
         self._begin_fade(None, is_by_hand=True)  # before the check, which loads the new effects

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.settings.conditions import Conditions
+from kinectviz.settings.conditions import BEAT, Conditions
 from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
 from kinectviz.settings.triggers import Trigger
 from kinectviz.show.moments import Moment
@@ -74,6 +74,7 @@ class SceneReplay:
         self._before_change: tuple[Values, Values] = {}, {}
         """(The settings beneath the scene, the edits to the scene) just before the last change of scene."""
         self._seconds = 0.0
+        """The time of the frame set that was last played."""
         self.starts = [] if self.scenes.current is None else [SceneStart(self.scenes.current, 0.0)]
         """The beginning of each scene so far, in the order of time."""
         self.played = 0
@@ -85,7 +86,9 @@ class SceneReplay:
         listened = [each.on for each in (*self.scenes.table.values(), *self.board.table.values())]
         conditions = Conditions(frozenset(name for each in listened for name in each.names))
         self._goes_by_people = any(each.goes_by_people for each in listened)
-        self._may_skip = not self._goes_by_people and not any(each.countdown for each in self.board.table.values())
+        self._sound = mixer.sound_file if BEAT in conditions.names else None
+        counts_down = any(each.countdown for each in self.board.table.values())
+        self._may_skip = not (self._goes_by_people or self._sound or counts_down)
         self._regions = conditions.regions
         self._delays = [float(each) for each in conditions.after_word("after")]
         self._periods = [float(each) for each in conditions.after_word("every")]
@@ -97,7 +100,11 @@ class SceneReplay:
             if time.perf_counter() > deadline:
                 return False
             moment = self._moment_at(self.played, self._goes_by_people)
-            self._play(moment)
+            earlier, self._seconds = self._seconds, moment.seconds
+            self._play(moment, self._watcher.see(moment, self._regions, self._mixer.compositor.panes))
+            offset = self._mixer.stack.cues.audio_offset
+            if self._sound is not None and self._sound.has_beat_between(earlier - offset, moment.seconds - offset):
+                self._play(moment, [{BEAT}])
             self.played += 1
             if self._may_skip and self.played < count:
                 due = min(self._next_due(moment.seconds), self._moment_at(count - 1, False).seconds)
@@ -115,15 +122,14 @@ class SceneReplay:
         with suppress(KinectVizError):  # a trigger whose settings cannot be drawn is reported when it is played
             mixer.trigger_changes.replace_with(self._changes, self.scenes.values_of(self.scenes.current))
 
-    def _play(self, moment: Moment) -> None:
+    def _play(self, moment: Moment, met: Sequence[Collection[str]]) -> None:
+        """Advances the scenes and the triggers by a moment, in which the conditions `met` are met."""
         scenes, board = self.scenes, self.board
         before, held_since = scenes.current, scenes.held_since
-        self._seconds = moment.seconds
         settings = (
             self._stack.beneath_scene(),
             self._stack.scene_edit_layer if self._stack_scene == self._entries else {},
         )
-        met = self._watcher.see(moment, self._regions, self._mixer.compositor.panes)
         if scenes.advance(moment, met):
             self._entries += 1
             if scenes.current != before:

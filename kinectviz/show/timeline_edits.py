@@ -8,6 +8,7 @@ from typing import Any
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.conditions import condition_texts
 from kinectviz.show import table_edits
+from kinectviz.show.scene_capture import with_edits_kept
 from kinectviz.show.show import Show
 
 CAMERA = "camera"
@@ -89,6 +90,21 @@ def _retime(show: Show, name: str, timing: Mapping[str, Any]) -> None:
     _scrub(show, show.source.transport.position)
 
 
+def has_scene_edits_by_hand(show: Show) -> bool:
+    """Returns whether the operator's last step changed settings that the current scene decides."""
+    show.history.record()
+    edits, steps = show.stack.scene_edit_layer, show.history.done
+    return bool(edits and steps) and steps[-1].before.scene_edits != steps[-1].after.scene_edits == edits
+
+
+def _keep_scene_edits(show: Show) -> None:
+    """Writes the edits to the current scene into its table, so that they are still there when it comes again."""
+    scene = show.mixer.scenes.current
+    piece = with_edits_kept(show.piece_values(), scene, show.mixer.trigger_changes.scene_edits())
+    with show.history.joining_last_step():
+        table_edits.put_in_force(show, piece, scene, {})
+
+
 def _scrub(show: Show, number: int) -> None:
     """Goes to the frame set with this number, and to the scene that is due there even if another was chosen."""
     show.mixer.has_scene_by_hand = False
@@ -107,6 +123,7 @@ TIMELINE_COMMANDS: dict[str, Callable[..., object]] = {
     "clear-keyframes": lambda show, target: _store(show, target, ()),
     "start-scene-at": _start_scene_at,
     "hold-scene": _hold_scene,
+    "keep-scene-edits": _keep_scene_edits,
     "replace-marker": lambda show, old, new: show.annotations().replace(old, new),
     "scrub": _scrub,
     "loop": _loop,

@@ -16,6 +16,7 @@ from kinectviz.show.scene_replay import SceneReplay
 from tests.recording.takes import cli
 from tests.show.conftest import BARE
 from tests.show.takes import numbered_set, write_take
+from tests.show.test_triggers import write_clicks
 
 RATE = 48_000
 SETS = 75
@@ -214,10 +215,19 @@ def test_a_scene_begins_on_the_very_frame_that_it_is_moved_to(start_stage, take)
     assert starts(stage)[:2] == [("c", 0), ("b", 45)]
 
 
+def test_scenes_that_change_on_the_beat_are_where_render_has_them(start_stage, take, tmp_path):
+    write_clicks(tmp_path / "beats.wav", np.array([0.3, 0.9, 1.4]), 2)
+    piece = f"{HEAD}fade = 0\naudio = 'beats.wav'\naudio-offset = 0.2\n[scenes.a]\non = 'beat'\n"
+    stage = start_stage(f"{piece}[scenes.b]\non = 'beat'\nbackground = '#ff0000'", source=take, mute=True)
+    assert cli("render", take, "--config", "show.toml", "-o", "%02d.png") == 0
+    changes = np.flatnonzero(np.diff([each[0, 0, 0] for each in pictures_in(tmp_path)])) + 1
+    assert starts(stage) == list(zip("abab", [0, *changes], strict=True))
+
+
 def test_scenes_that_go_by_time_are_found_without_visiting_every_frame_set(start_stage, take, monkeypatch):
     stage = start_stage("[scenes.a]\nhold = 0.5\n[scenes.b]\n[scenes.c]\non = 'every 1'\nhold = 0.2", source=take)
     visited, play = [], SceneReplay._play
-    monkeypatch.setattr(SceneReplay, "_play", lambda self, moment: (visited.append(moment), play(self, moment)))
+    monkeypatch.setattr(SceneReplay, "_play", lambda *given: (visited.append(given), play(*given)))
     skipping = starts(stage)
     assert len(visited) < SETS / 3
     monkeypatch.setattr(SceneReplay, "_next_due", lambda self, seconds: seconds)
@@ -255,7 +265,16 @@ def test_the_loop_is_rendered_with_unsaved_settings_and_replaces_nothing(start_s
     assert sound_span(render.written) == pytest.approx((1 / 3, 1 / 3 + 0.4), abs=0.003)
 
 
-@pytest.mark.parametrize("ending", ["cancel", "quit", "crash"])
+def test_a_loop_after_the_end_of_the_sound_is_rendered_silent(start_stage, take, tmp_path):
+    stage = start_stage(source=take, audio=write_tone(tmp_path / "a.wav"), mute=True)
+    stage.loop.commands.run("loop", 60, 62)
+    stage.loop.commands.run("render-loop")
+    stage.until(lambda: not stage.connections.render.is_running)
+    with av.open("recordings/take.mp4") as file:
+        assert (file.streams.video[0].frames, len(file.streams.audio)) == (3, 0)
+
+
+@pytest.mark.parametrize("ending", ["quit", "crash"])
 def test_a_render_that_is_cut_short_leaves_nothing(start_stage, take, ending, caplog):
     stage = start_stage(source=take)
     render = stage.connections.render
@@ -264,9 +283,10 @@ def test_a_render_that_is_cut_short_leaves_nothing(start_stage, take, ending, ca
     stage.show.settings.size = (64, 48)
     stage.until(lambda: render.share > 0)
     assert list(Path("recordings").iterdir())
-    endings = {"cancel": render.cancel, "quit": stage.loop.close, "crash": render._process.kill}
-    endings[ending]()
-    if ending != "quit":
+    if ending == "quit":
+        stage.loop.close()
+    else:
+        render._process.kill()
         stage.until(lambda: not render.is_running)
     assert not Path("recordings").exists()
     assert ("Nothing was rendered" in caplog.text) == (ending == "crash")

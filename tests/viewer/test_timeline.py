@@ -116,6 +116,17 @@ def test_keyframes_are_set_eased_and_removed_and_a_scene_is_placed(open_take):
     viewer.until(lambda app: not app.show.cues.animate)
 
 
+def test_an_edit_to_a_scene_outlasts_a_visit_to_another_and_is_undone_in_one_step(open_take):
+    viewer = open_take("fade = 0\n[scenes.a]\ngrid = true\n[scenes.b]\non = 'after 1'\ngrid = true")
+    click(viewer, "time", 0.5)
+    viewer.click("View tab", "Grid")
+    for seconds, has_grid in ((2, True), (0.5, False)):
+        click(viewer, "time", seconds)
+        viewer.until(lambda app, has_grid=has_grid: app.show.compositor.settings.grid == has_grid)
+    viewer.run("undo")
+    assert viewer.ask(lambda app: (app.settings.grid, app.show.history.undo_name)) == (True, None)
+
+
 def test_the_wheel_zooms_and_the_loop_is_rendered_to_music(open_take, tmp_path):
     viewer = open_take("")
     viewer.click("Add sound")

@@ -19,6 +19,10 @@ _FORMATS = "wav,w64,aiff,caf,flac,mp3,aac,ac3,ogg,mov,matroska,asf,avi,mpegts"
 """The allowed formats: those that hold their own sound, unlike a playlist, which would name other files."""
 
 
+class SoundEndedError(KinectVizError):
+    """A video was to have a sound that is over before the video starts."""
+
+
 def sound_frames(path: Path) -> Generator[av.AudioFrame, None, None]:
     """Yields the file's first sound track as audio frames of stereo floats, resampled to 48 kHz."""
     options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
@@ -119,7 +123,7 @@ class Soundtrack:
         self._written = 0
         self._music = None if path is None else _Voice(path, round((start - offset) * RATE))
         if self._music is not None and not self._music.fill(1):
-            raise KinectVizError(
+            raise SoundEndedError(
                 f"{path} ends before {start:g} s, where the video starts. Use an earlier --start, or a larger "
                 "--audio-offset."
             )

@@ -67,8 +67,8 @@ class SoundFile:
 
     def at(self, seconds: float) -> tuple[float, ...]:
         """Returns (loudness, beat, *frequency bands), each from 0 to 1, at this time from the file's start."""
-        self._step = math.floor(seconds * STEPS_A_SECOND + 1e-3)
-        return self._values_at(self._step)
+        self._step = _step_at(seconds)
+        return self._values_at(self._step, self._hurries)
 
     def take_beat(self) -> bool:
         """Returns whether a beat began between the time of the last call and the time last given to `at`.
@@ -76,16 +76,28 @@ class SoundFile:
         A jump back, or ahead by more than a second, passes over its beats.
         """
         steps, self._taken_step = range(self._taken_step + 1, self._step + 1), self._step
-        return len(steps) <= STEPS_A_SECOND and any(self._values_at(step)[_BEAT] == 1 for step in steps)
+        return self._has_beat(steps, self._hurries)
 
-    def _values_at(self, step: int) -> tuple[float, ...]:
+    def has_beat_between(self, start: float, end: float) -> bool:
+        """Returns whether a beat begins after `start` and by `end`, as `take_beat` would. It waits for decoding."""
+        return self._has_beat(range(_step_at(start) + 1, _step_at(end) + 1), hurries=False)
+
+    def _has_beat(self, steps: range, hurries: bool) -> bool:
+        return len(steps) <= STEPS_A_SECOND and any(self._values_at(step, hurries)[_BEAT] == 1 for step in steps)
+
+    def _values_at(self, step: int, hurries: bool) -> tuple[float, ...]:
         first = step * len(SILENCE)
         began = time.perf_counter()
         while first >= len(self._values) and (block := next(self._blocks, None)) is not None:
             for values in self._analysis.hear(block.to_ndarray().mean(axis=0, dtype=np.float32)):
                 self._values.extend(values)
-            is_late = self._hurries and time.perf_counter() - began > _LONGEST_READ_SECONDS
+            is_late = hurries and time.perf_counter() - began > _LONGEST_READ_SECONDS
             if is_late and first >= len(self._values):
                 return SILENCE
         first = first % len(self._values) if self._loops and first > 0 else first
         return tuple(self._values[first : first + len(SILENCE)]) if 0 <= first < len(self._values) else SILENCE
+
+
+def _step_at(seconds: float) -> int:
+    """Returns the number of the last step of the analysis that is complete at this time in a sound."""
+    return math.floor(seconds * STEPS_A_SECOND + 1e-3)

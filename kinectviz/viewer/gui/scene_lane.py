@@ -7,7 +7,7 @@ from operator import attrgetter
 from slimgui import imgui
 
 from kinectviz.show.scene_replay import SceneReplay, SceneStart
-from kinectviz.show.timeline_edits import SHORTEST_SCENE_SECONDS
+from kinectviz.show.timeline_edits import SHORTEST_SCENE_SECONDS, has_scene_edits_by_hand
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.lanes import (
     Lane,
@@ -57,6 +57,8 @@ class SceneLane:
         self._plan()
         if not self.starts:
             return
+        if not imgui.is_any_item_active() and has_scene_edits_by_hand(self._state.show):
+            run_reported(self._state.commands, "keep-scene-edits")  # or the next change of scene would end them
         wants_menu = lane_title("+ Scenes", "begin a scene at the playhead", theme.TEXT)
         with lane("scenes", self._view) as drawn:
             if imgui.is_item_activated() or is_right_clicked() or wants_menu:
@@ -75,7 +77,8 @@ class SceneLane:
         if show.source.frames is None:
             return
         timers = [(name, scene.hold, scene.then) for name, scene in mixer.scenes.table.items()]
-        planned_from = timers, mixer.cue_sheet.listened, mixer.cue_sheet.tables, show.cues.scene
+        sound = mixer.sound_file, show.cues.audio_offset
+        planned_from = timers, mixer.cue_sheet.listened, mixer.cue_sheet.tables, show.cues.scene, sound
         if self._replay is None or planned_from != self._planned_from:
             if self._replay is not None and timers and not mixer.has_scene_by_hand:
                 self._state.commands.run("seek", show.source.transport.position)  # to the scene that is now due

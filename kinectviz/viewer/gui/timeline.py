@@ -50,10 +50,15 @@ class TimelineBar:
         self.sound = SoundLane(state, view)
         self.keyframes = KeyframeLanes(state, view)
         self.curves = Curves(state.review)
-        self.is_busy = False
-        """Whether the timeline has more to show than it last drew, as work in the background goes on."""
+        self._was_working = False
+        self._was_rendering = False
         self._revealed = 0
         """The number of the frame set to which the view last followed the playhead."""
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether the timeline has more to show than it last drew, because of work in the background."""
+        return self._was_working or self._was_rendering != self._state.loop.connections.render.is_running
 
     @property
     def _now(self) -> float:
@@ -73,7 +78,7 @@ class TimelineBar:
         is_reading = self.sound.waveform is not None and self.sound.waveform.is_reading
         is_searching = not self.ruler.search.done()  # asked first, so that what the threads end with is drawn
         self._draw_lanes()
-        self.is_busy = is_reading or is_searching or self.scenes.is_planning
+        self._was_working = is_reading or is_searching or self.scenes.is_planning
         if self._state.review.shows_curves:
             loop = self._transport.loop_range
             first, last = view.seconds[[loop[0], loop[-1]]].tolist()
@@ -167,7 +172,8 @@ class TimelineBar:
             is_muted = state.show.show_options.mute
             if _button("Unmute" if is_muted else "Mute", "whether the sound plays aloud; a render always has it"):
                 state.change("mute", not is_muted or None)
-        if not render.is_running:
+        self._was_rendering = render.is_running
+        if not self._was_rendering:
             width, height = state.show.settings.size
             if _button("Render", f"render the loop to a video of {width}x{height} in the recordings folder"):
                 run_reported(self._commands, "render-loop")
