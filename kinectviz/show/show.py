@@ -217,7 +217,7 @@ class Show:
         self.recorder.update()
         if self.calibration is not None and self.calibration.result.done():
             calibration, self.calibration = self.calibration, None
-            with reported():
+            with reported(), self.history.unattended(False):  # the operator asked for it
                 calibration.apply(self.sources)
         with reported():
             if (opened := self.sources.take_opened()) is not None:
