@@ -16,6 +16,7 @@ from kinectviz.render.gl.textures import Surface
 from kinectviz.render.passes.projector import picture_from_screen, upright_size
 from kinectviz.settings.layers import premultiplied
 from kinectviz.show.loop import ShowLoop
+from kinectviz.show.settings_file import save_unsaved_copy
 from kinectviz.viewer.events import Clicked, Dropped, Key, Moved, Scrolled, Typed, WindowEvent
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from kinectviz.viewer.measuring import Placement
@@ -60,6 +61,10 @@ class Viewer:
         self._presented_at = self._control_window_drawn_at = self._input_at = 0.0
         self._is_control_window_stale = False
         self._question: object = None
+        self._may_close = False
+        """Whether the window closes without a question about unsaved changes."""
+        self._is_discarding = False
+        self.state.unsaved.may_ask = self.overlay is not None
 
     @property
     def pictures(self) -> int:
@@ -74,8 +79,15 @@ class Viewer:
             self.step()
             if self.loop.is_over:
                 self.quit()
+            elif self.window.is_closing and not self._may_close and seconds is None:
+                self._ask_before_closing()
 
-        self.window.run(step)
+        try:
+            self.window.run(step)
+        finally:
+            with reported():
+                if not self._is_discarding:
+                    save_unsaved_copy(self.show)
 
     def step(self) -> None:
         """Runs the main loop once: reads new frames and control messages, handles the window's input, and redraws
@@ -84,7 +96,8 @@ class Viewer:
         self.loop.step(self._respond)
 
     def quit(self) -> None:
-        """Makes `run` return after the present step."""
+        """Makes `run` return after the present step, without a question about unsaved changes."""
+        self._may_close = True
         self.state.quit()
 
     def close(self) -> None:
@@ -96,6 +109,17 @@ class Viewer:
     def _is_aiming(self) -> bool:
         """Whether the operator is lining up the projector, for which the test grid is drawn at full strength."""
         return self.state.shows_test_grid or (self.overlay is not None and self.overlay.is_pinning)
+
+    def _ask_before_closing(self) -> None:
+        """Keeps the window open to ask about any unsaved changes, unless the user closes it a second time."""
+        unsaved = self.state.unsaved
+        if unsaved.may_ask and unsaved.waiting is None and self.show.history.has_unsaved_changes:
+            self.window.is_closing = False
+            unsaved.before(self._close_as_answered)
+
+    def _close_as_answered(self) -> None:
+        self._is_discarding = True
+        self.quit()
 
     def _respond(self) -> float:
         """Handles the window's input and redraws. Returns how long the loop may then wait for frames."""
@@ -109,7 +133,7 @@ class Viewer:
             self._input_at = time.perf_counter()
             with reported():
                 self._handle(event)
-        asked, self._question = self._question, state.trust.current
+        asked, self._question = self._question, state.trust.current or state.unsaved.waiting
         if state.review.update() or state.is_waiting or self._question is not asked:
             self._input_at = time.perf_counter()  # ImGui's windows take a few frames to find their new size
         windows_changed = state.follow_options()

@@ -1,5 +1,6 @@
 """Layers, captured scenes, and saving all that an operator has made."""
 
+import random
 import tomllib
 from pathlib import Path
 
@@ -8,11 +9,17 @@ import pytest
 from PIL import Image
 
 from kinectviz.cli.main import main
+from kinectviz.render.effects import choices
 from kinectviz.settings.config import SHOW_TABLES
+from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import GROUPS, gather, read_config
+from kinectviz.settings.layers import effect_names, layer_names
+from kinectviz.settings.looks import LOOKS
+from kinectviz.settings.stack import with_scene
 from kinectviz.settings.trust import UntrustedError
 from kinectviz.show.layer_edits import muted_layers
 from kinectviz.show.settings_file import save_unsaved_copy
+from kinectviz.show.validation import check_piece, read_parameters
 
 pytestmark = pytest.mark.gl
 
@@ -235,3 +242,54 @@ def test_render_needs_no_trust_for_what_only_a_live_show_does(tmp_path):
     assert not (tmp_path.parent / "outside").exists()
     with pytest.raises(UntrustedError):
         gather(path, {}, *GROUPS)
+
+
+def picture_of(values):
+    """Returns what decides a picture: its plain settings, its layers' files, and their parameters' values."""
+    settings = RenderSettings.of(values)
+    plain = {
+        name: getattr(settings, name) for name in settings.declarations().keys() - {"param", "effect", "camera"}
+    }
+    of_look = LOOKS.get(settings.look, {}).get("param", {})
+    files = [Path(each).name for each in effect_names(settings.effect)]
+    return plain, files, choices.values_of(read_parameters(settings), of_look, settings.param)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_after_any_edits_the_file_gives_the_picture_and_undo_gives_the_start(start_stage, seed):
+    dice, stage = random.Random(seed), start_stage(WRITTEN if seed % 2 else "", particles=100)
+    show, run, scenes = stage.show, stage.loop.commands.run, stage.mixer.scenes
+    start = picture_of(show.stack.values), scenes.table
+    for number in range(45):
+        commands = [("add-layer", "text"), ("add-layer", logo()), ("save-scene",), ("undo",), ("redo",)]
+        commands += [("change-look", "none"), ("change-look", "chorus"), ("set", "dim", dice.choice([None, 0.3]))]
+        commands *= len(show.effects.layers) < 7
+        for layer in layer_names(show.effects.layers)[-1:]:
+            commands += [(f"{verb}-layer", layer) for verb in ("remove", "mute", "solo", "reset")]
+            commands += [("move-layer", layer, 0), ("set-keyframe", f"param.{layer}.opacity", 0.5)]
+            commands += [("set-parameters", {f"{layer}.opacity": dice.random()})]
+        for scene in dice.sample(list(scenes.table), min(len(scenes.table), 1)):
+            commands += [("scene", scene), ("remove-scene", scene), ("rename-scene", scene, f"n{number}")]
+            commands += [("update-scene",)]
+        run(*dice.choice(commands))
+        if number % 5 == 0:
+            shown = picture_of(show.stack.values)
+            run("save-settings")
+            check_piece(saved := gather("show.toml", {}, *GROUPS))
+            own = saved["scenes"][scenes.current].values if scenes.current else {}
+            assert picture_of(with_scene(saved, own)) == picture_of(show.stack.values) == shown
+    while show.history.done:
+        run("undo")
+    assert (picture_of(show.stack.values), scenes.table) == start
+
+
+def test_a_sensors_pose_is_undone_and_saved(start_stage):
+    text = "[sensors.a]\nsource = 'a.mcap'\n[sensors.b]\nsource = 'a.mcap'\npose = [1, 0, 0, 0, 0, 0]  # taped"
+    stage = start_stage(text, source="show.toml")
+    run, path = stage.loop.commands.run, Path("show.toml")
+    run("place-sensor", "b", (2.0, 0.0, 0.0, 0.0, 0.0, 0.0))
+    assert stage.show.history.undo_name == "move the sensor b"
+    for command, x in (("save-settings", 2), ("undo", 2), ("save-settings", 1)):
+        run(command)
+        assert read_config(path)["sensors"]["b"].pose[0] == x
+    assert stage.show.pipeline.provenance.sensors["b"][0] == 1
