@@ -16,7 +16,7 @@ DEGREES = (30, 60)
 
 
 def main() -> None:
-    print("% of pixels, the worse of left and right: pinholes; the same with rims; spill")
+    print("% of pixels, the worse of left and right: pinholes; the same with outlines; spill")
     for name in sys.argv[1:] or ["demo"]:
         with kinectviz.open(name) as source:
             frames = source[0]

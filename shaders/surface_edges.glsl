@@ -1,5 +1,5 @@
 // Mends the edges of one sensor's surfaces before they are drawn. Gives a cell's depth, and the number of its point.
-// A flying pixel, whose depth lies between two surfaces, goes back to the closer one. A crack of one or two pixels
+// A flying pixel, whose depth lies between two surfaces, goes back to one of them. A crack of one or two pixels
 // between a near and a far surface is closed with the far one. The depth of a rim is averaged, since its scatter
 // would make saw teeth of the outline from the side.
 #include "lib/points.glsl"
@@ -13,6 +13,7 @@ const int first_row = 0;
 #endif
 
 const float NO_CHOICE = 1e9;
+const float NEAR_BIAS = 3.0;  // a flying pixel has a mixed color, which shows more on a person than on the wall
 const float STEP_WEIGHT = 10.0;
 
 // Software GL reads a texture sooner this way than with texelFetch.
@@ -51,7 +52,7 @@ vec4 result(vec2 pixel) {
     vec4 may_choose = own.x > 0.0 ? is_between * is_solid : is_far_shore * max(exists, exists.yxwz);
 
     // Flying pixels in a row can pass for a surface, so the row or column with the greater step comes first.
-    vec4 distances = abs(shore - own) - STEP_WEIGHT * abs(shore - shore.yxwz);
+    vec4 distances = abs(shore - own) * mix(vec4(1.0), vec4(NEAR_BIAS), is_nearer) - STEP_WEIGHT * abs(shore - shore.yxwz);
     distances = mix(vec4(NO_CHOICE), distances, bvec4(may_choose));
     float least = least_of(distances);
     vec4 side = least == distances.x ? vec4(1, 0, 0, 0)

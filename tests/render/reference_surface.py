@@ -12,17 +12,20 @@ SURE_STEP = 0.02
 """Neighbors whose depths differ by less than this share surely lie on one surface."""
 POSSIBLE_STEP = 0.05
 """Neighbors whose depths differ by more than this share surely do not."""
-TRIANGLES_AT_A_POINT = 6
-SPILL_PIXELS = 3
+FARTHER = 1.1
+OUTLINE_PIXELS = 3
 DARKEST_GRAY = 0x18
 BACKGROUND = (255, 0, 255)
 
 
 class Flaws(NamedTuple):
     pinholes: float
-    """The share of the sure surface where the background, or a surface 10 % farther from the sensor, shows."""
-    with_rims: float
-    """The same, with the outermost two depth pixels of each surface counted too. Drawing smooths those."""
+    """The share of the sure surface where the background shows, or a surface 10 % farther from the sensor.
+
+    The three pixels along the reference's outlines are left out, since drawing smooths those.
+    """
+    with_outlines: float
+    """The same, with those pixels counted."""
     spill: float
     """The drawn pixels that are over three pixels from any point or possible surface, as a share of all drawn."""
 
@@ -87,17 +90,14 @@ def flaws(frames, size, **settings):
     points = np.nan_to_num(frames.points().reshape(-1, 3)).astype(float)
     in_eye = points @ np.array(pane.eye_from_camera)[2, :3] + np.array(pane.eye_from_camera)[2, 3]
     places = np.where((in_eye[:, None] > 0.1) & (points[:, 2:] > 0), pane.project(points), np.nan)
-
-    def open_share(corners):
-        surface = rasterized(places, in_eye, points[:, 2], corners, size)
-        return (~is_drawn | (shown > 1.1 * surface))[np.isfinite(surface)].mean()
-
-    sure = triangles(depth, SURE_STEP)
-    is_rim = np.bincount(triangles(depth, POSSIBLE_STEP).ravel(), minlength=depth.size) < TRIANGLES_AT_A_POINT
-    inner = sure[~widened(is_rim.reshape(depth.shape), 1).ravel()[sure].any(axis=1)]
+    sure = rasterized(places, in_eye, points[:, 2], triangles(depth, SURE_STEP), size)
+    is_sure = np.isfinite(sure)
+    is_open = ~is_drawn | (shown > FARTHER * sure)
+    is_step = np.any([np.roll(sure, shift, axis) > FARTHER * sure for shift in (-1, 1) for axis in (0, 1)], axis=0)
+    is_inner = is_sure & ~widened(is_step, OUTLINE_PIXELS - 1)
 
     is_possible = np.isfinite(rasterized(places, in_eye, points[:, 2], triangles(depth, POSSIBLE_STEP), size))
     x, y = places[((places >= 0) & (places < size)).all(axis=1)].astype(int).T
     is_possible[size[1] - 1 - y, x] = True
-    spilled = is_drawn & ~widened(is_possible, SPILL_PIXELS)
-    return Flaws(open_share(inner), open_share(sure), spilled.sum() / is_drawn.sum())
+    spilled = is_drawn & ~widened(is_possible, OUTLINE_PIXELS)
+    return Flaws(is_open[is_inner].mean(), is_open[is_sure].mean(), spilled.sum() / is_drawn.sum())

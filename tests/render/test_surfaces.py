@@ -24,7 +24,8 @@ def box(behind):
 
 def assert_closed(frames, degrees, gpu_path):
     found = flaws(frames, (640, 360), gpu_path=gpu_path, **from_aside(frames, degrees))
-    assert found.pinholes < 0.005
+    assert found.pinholes < 0.002
+    assert found.with_outlines < 0.015
     assert found.spill < 0.005
 
 
