@@ -20,12 +20,13 @@ from kinectviz.viewer.gui.lanes import (
     menu,
     run_reported,
 )
-from kinectviz.viewer.gui.widgets import em, fitted, tooltip
+from kinectviz.viewer.gui.widgets import em, fitted, text_width, tooltip
 from kinectviz.viewer.state import ViewerState
 
 _PLANNING_SECONDS = 0.004
 """How long one frame of the window may spend on finding when the scenes begin."""
 _NARROWEST_PIXELS = 3
+_HINT_EMS = 6
 _COLORS: tuple[theme.Color, ...] = (
     (0.20, 0.42, 0.62, 1.0),
     (0.50, 0.32, 0.62, 1.0),
@@ -65,6 +66,7 @@ class SceneLane:
                 self._held = None if wants_menu else self._start_near_mouse(drawn)
             wants_menu |= is_right_clicked()
             self._draw_scenes(drawn)
+            self._name_the_missing(drawn)
             self._follow_mouse(drawn)
         with menu("scenes menu", wants_menu) as is_open:
             if is_open:
@@ -127,6 +129,18 @@ class SceneLane:
             left = max(x, axis.left) + em(0.35)
             if right - left > em():
                 drawn.write(left, fitted(start.name, right - left), theme.TEXT)
+
+    def _name_the_missing(self, drawn: Lane) -> None:
+        """Names the scenes that never begin in this take, at the lane's right end if there is room."""
+        if self.is_planning:
+            return
+        last, axis = self.starts[self._start_at(drawn.axis.end)], drawn.axis
+        played = {start.name for start in self.starts}
+        missing = [name for name in self._state.show.mixer.scenes.table if name not in played]
+        room = axis.right - max(axis.x_of(last.seconds), axis.left) - text_width(last.name) - em(2)
+        if missing and room > em(_HINT_EMS):
+            text = fitted(f"not placed: {', '.join(missing)}", room)
+            drawn.write(axis.right - text_width(text) - em(0.4), text, theme.WARNING)
 
     def _follow_mouse(self, drawn: Lane) -> None:
         """Shows where a dragged scene would begin, and moves it there when the button is let go."""

@@ -20,7 +20,7 @@ from kinectviz.viewer.gui.lanes import (
     menu,
     run_reported,
 )
-from kinectviz.viewer.gui.widgets import em, tooltip
+from kinectviz.viewer.gui.widgets import em, fitted, tooltip
 from kinectviz.viewer.opening import SOUND_SUFFIXES
 from kinectviz.viewer.state import ViewerState
 from kinectviz.viewer.waveform import Waveform
@@ -83,7 +83,7 @@ class SoundLane:
     def _draw_waveform(self, drawn: Lane, waveform: Waveform, offset: float) -> None:
         axis, drawing = drawn.axis, imgui.get_window_draw_list()
         if waveform.problem:
-            drawn.write(axis.left + em(0.3), waveform.problem, theme.WARNING)
+            drawn.write(axis.left + em(0.3), fitted(waveform.problem, axis.right - axis.left), theme.WARNING)
             return
         made_from = waveform, waveform.seconds, offset, axis
         if made_from != self._made_from:
