@@ -41,6 +41,7 @@ def test_own_window_shows_pyglets_shape_over_the_picture(display, tmp_path):
     assert (len(rows), rows.mean(), columns.mean()) == pytest.approx((np.pi * 25**2, 49.5, 49.5), rel=0.03)
 
 
-def test_every_example_is_run_here():
-    this_file = (ROOT / "tests/project/test_examples.py").read_text(encoding="utf-8")
-    assert [path.name for path in (ROOT / "examples").glob("*.py") if path.name not in this_file] == []
+def test_every_example_is_run_by_a_test():
+    pages = "tests/project/test_examples.py", "tests/show/test_script.py"
+    tests = "".join((ROOT / page).read_text(encoding="utf-8") for page in pages)
+    assert [path.name for path in (ROOT / "examples").glob("*.py") if path.name not in tests] == []

@@ -7,6 +7,7 @@ import textwrap
 from enum import Enum
 from functools import cached_property
 
+import numpy as np
 import pytest
 
 import kinectviz
@@ -32,7 +33,13 @@ def objects(tmp_path_factory):
         motion = kinectviz.Motion.read(demo[:600])
         event = next(event for each in demo[:30] for event in each.events)
         repetition = next(each for angle in motion.angles() for each in motion.repetitions(angle))
+        controls = []
+        kinectviz.view([frames], on_frame=lambda show, _: controls.append(show), window=False, seconds=2)
+        point = np.zeros(3)
         yield [
+            *(controls[0], controls[0].param, kinectviz.Hand(1, np.zeros((21, 3)), "left", 1 / 3)),
+            *(kinectviz.Blob(1, point, point[:2], 1.7, 0.2, point[:2]), kinectviz.Touch(1, point[:2], point, 0.01)),
+            kinectviz.Surface([(1, 1, 3), (-1, 1, 3), (-1, 0, 3), (1, 0, 3)]),
             *(take, take[1:3], renderer, renderer.camera, recorder, kinectviz.Tracker()),
             *(frames, *frames.parts.values(), frames.calibration, frames.calibration.depth, frames.provenance),
             *(frames.bodies[0], frames.players[0], event, motion, motion.gait(), repetition),

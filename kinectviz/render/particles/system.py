@@ -216,8 +216,10 @@ class ParticleSystem:
         (self._light if self._is_light else self._blender).blend(blend_inputs)
 
     def release(self) -> None:
-        for part in (self._light, self._blender, self._shapes, self.pool):
+        for part in (self._light, self._blender, self._shapes):
             part.release()
+        if self._file is not None:  # there is no pool if the first count was refused
+            self.pool.release()
 
     def _draw_light(
         self,
