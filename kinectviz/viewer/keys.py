@@ -59,7 +59,7 @@ KEYS = {
         ("ctrl+s", "save-settings", "the settings"),
         ("ctrl+o", "browse", "open a file"),
         ("ctrl+z", "undo", "undo"),
-        ("ctrl+y", "redo", "redo"),
+        ("ctrl+y ctrl+shift+z", "redo", "redo"),
     ),
     "Window": (
         ("tab", "panel", "hide or show the panel"),

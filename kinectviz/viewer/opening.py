@@ -1,5 +1,6 @@
 """Opens what the user picks or drops, and keeps the list of recent files up to date."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -19,13 +20,15 @@ class Opener:
     use.
     """
 
-    def __init__(self, show: Show, commands: Commands) -> None:
+    def __init__(self, show: Show, commands: Commands, can_ask: Callable[[], bool]) -> None:
+        """Starts with nothing offered. `can_ask` returns whether the window can show a question at present."""
         self.offered: str | None = None
         """The image or video that may become a layer or the source."""
         self.options = SourceOptions()
         """The options for the next source."""
         self._show = show
         self._commands = commands
+        self._can_ask = can_ask
         self._source_name: str | None = None
         self._config_revision = -1
         self._recording_to: Path | None = None
@@ -37,11 +40,11 @@ class Opener:
     def open(self, name: str, may_ask: bool = True) -> None:
         """Opens a source, a settings file, an effect, a character or a sound, as the name's suffix says.
 
-        An image or a video is only offered, unless `may_ask` is false, which opens it as the source.
+        An image or a video is only offered. It opens as the source if `may_ask` is false or nobody can be asked.
         """
         is_file = not is_url(name)
         self.offered = None
-        if is_file and may_ask and (is_image(name) or is_video(name)):
+        if is_file and may_ask and self._can_ask() and (is_image(name) or is_video(name)):
             self.offered = name
         elif is_file and name.lower().endswith(SOUND_SUFFIXES):
             self._commands.run("set", "audio", name)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from kinectviz.model.errors import reported
+from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.saving import save_picture
@@ -38,6 +38,8 @@ class ViewerState:
         self.measuring = Measuring(show.compositor)
         self.review = Review(show)
         self.mouse = Mouse(show, self.measuring)
+        self.has_overlay = False
+        """Whether the window has a panel at all. A kiosk has none, nor does a machine without slimgui."""
         self.shows_keys = False
         self.shows_test_grid = False
         self.frame_seconds = 0.0
@@ -50,7 +52,7 @@ class ViewerState:
         window.may_be_closed = not self.is_kiosk
         self._show_panel(show.options.panel and not window.fullscreen)
         self.commands = loop.commands
-        self.opener = Opener(show, self.commands)
+        self.opener = Opener(show, self.commands, lambda: self.has_overlay and self.shows_panel)
         self.browser = FileBrowser()
         self.devices = Devices(lambda: self.opener.options)
         self.teaching = Teaching(show, self.commands)
@@ -66,7 +68,7 @@ class ViewerState:
             "add-marker": lambda: show.annotations().mark(self.marker_label),
             "add-stretch": lambda: show.annotations().stretch(self.marker_label),
             "save-picture": lambda: save_picture(show, lambda each: with_markup(each, self.measuring, self.review)),
-            "browse": lambda: self.browser.ask("Open", self.opener.open, takes_folders=True),
+            "browse": self._browse,
             "save-as": self._save_as,
             "panel": self._toggle_panel,
             "fullscreen": self._toggle_fullscreen,
@@ -130,6 +132,13 @@ class ViewerState:
     def close(self) -> None:
         if self.control_window is not None:
             self.control_window.close()
+
+    def _browse(self) -> None:
+        """Opens the file browser, with the panel and the mouse pointer if those were hidden."""
+        if not self.has_overlay:
+            raise KinectVizError("There is no file browser without the panel. Drop the file on the window.")
+        self._show_panel(True)
+        self.browser.ask("Open", self.opener.open, takes_folders=True)
 
     def _save_as(self) -> None:
         """Opens the file browser to name a new settings file, starting in the folder of the present one."""

@@ -88,6 +88,8 @@ _PAIRS_IN_TEXT = ("columns", "topics")
 _WIDEST_SLIDER = 3600
 _TYPED = ("send_fps", "send_mbps", "audio_gain", "fps")
 """Numbers that are typed. Each change reconnects, which a slider would do all along its way, or must be exact."""
+_FACTORS = ("speed", "demo_ambient")
+"""Numbers that multiply, for which a logarithmic slider is the natural one."""
 _KEY_BUTTON_EMS = 1.1
 _UNSET = "automatic"
 _THREE_WAYS = {_UNSET: None, "on": True, "off": False}
@@ -280,6 +282,7 @@ def _edit_number(state: ViewerState, name: str, kind: Number, widget_id: str, va
         return typed is not None, value if typed is None else round(typed) if kind.whole else typed
     digits = 0 if kind.whole else 3 if kind.high - kind.low < 0.5 else 2
     is_logarithmic = kind.unit in ("METERS", "HZ", "SECONDS") and not kind.whole and kind.low >= 0 and kind.high > 1
+    is_logarithmic |= name in _FACTORS
     changed, value = slider(widget_id, value, kind.low, kind.high, f"%.{digits}f{unit}", is_logarithmic)
     return changed, min(max(round(value, digits), kind.low), kind.high)
 

@@ -44,6 +44,7 @@ class Overlay:
     def __init__(self, state: ViewerState) -> None:
         self._state = state
         self._show = state.show
+        state.has_overlay = True
         self._backend = Backend(state.show.compositor.gpu)
         heading_font = theme.load_font()
         looks = LookGallery(self._backend.add_image)

@@ -1,6 +1,7 @@
 """The toolbar, which keeps what everyone needs in view: the source, recording, the view, the look and saving."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from slimgui import imgui
@@ -29,6 +30,7 @@ from kinectviz.viewer.gui.widgets import (
 from kinectviz.viewer.state import ViewerState
 
 _SOURCE_EMS = 11
+_WIDE_SOURCE_EMS = 17
 _RECORD_EMS = 7.6
 _LOOK_EMS = 8.2
 _VIEW_DROPDOWN_EMS = 5.2
@@ -55,7 +57,7 @@ class Toolbar:
         room = imgui.get_content_region_avail()[0]
         left: list[_Part] = [
             (icon_button_width("Open"), self._draw_open),
-            (em(_SOURCE_EMS), self._draw_source),
+            (em(_SOURCE_EMS), partial(self._draw_source, em(_SOURCE_EMS))),
             (em(_RECORD_EMS), self._draw_record),
         ]
         middle: list[_Part] = [(sum(map(_view_width, VIEWS)), self._draw_views), (em(_LOOK_EMS), self._draw_look)]
@@ -70,6 +72,8 @@ class Toolbar:
 
         if spare() < 0:
             middle[0] = em(_VIEW_DROPDOWN_EMS), self._draw_view_dropdown
+        elif spare() > em(_WIDE_SOURCE_EMS):
+            left[1] = em(_WIDE_SOURCE_EMS), partial(self._draw_source, em(_WIDE_SOURCE_EMS))
         for group in (left, middle, right):
             for number, (width, draw_part) in enumerate(group):
                 if group is not left and not number and spare() > 0:
@@ -84,14 +88,12 @@ class Toolbar:
         if icon_button("Open", "folder", tip, text="Open"):
             self._state.commands.run("browse")
 
-    def _draw_source(self) -> None:
+    def _draw_source(self, width: float) -> None:
         """Draws the source's name, which opens a menu of the cameras, the demo's scenes and the recent files."""
         state = self._state
         name = state.show.source.name
         color = theme.WARNING if state.show.pipeline.simulated else theme.ACCENT
-        is_pressed = icon_button(
-            "Source", "camera", name, text=name, width=em(_SOURCE_EMS), color=color, end_icon="down"
-        )
+        is_pressed = icon_button("Source", "camera", name, text=name, width=width, color=color, end_icon="down")
         with menu("sources", is_pressed, em(_SOURCE_MENU_EMS)) as is_open:
             if is_open and (chosen := self._draw_source_menu()):
                 imgui.close_current_popup()
