@@ -7,6 +7,7 @@ DATA is the folder of real recordings. docs/fingers.md has the results.
 
 import time
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,23 +29,26 @@ def pixels_of(hand: Hand, frames: FrameSet) -> F64Array:
     return np.asarray(frames.calibration.color.project(hand.points))
 
 
-def errors_of(label: LabeledHand, size: float | None, scratch: Path) -> tuple[F64Array, bool] | None:
+def errors_of(
+    label: LabeledHand, others: Sequence[LabeledHand], size: float | None, scratch: Path
+) -> tuple[F64Array, bool] | None:
     """Returns (each point's error as a share of the hand's size, whether the side is right), or None if the hand
     is not found. With `size`, the photograph is first scaled so that the hand has that many pixels.
+
+    A found hand does not count if it is nearer to one of the `others`, which are labeled in the same photograph.
     """
     image, scale = Image.open(label.photo).convert("RGB"), size / label.size if size else 1.0
-    image.resize((round(image.width * scale), round(image.height * scale)), Image.Resampling.LANCZOS).save(
-        path := scratch / "color.png", compress_level=1
-    )
+    scaled = image.resize((round(image.width * scale), round(image.height * scale)), Image.Resampling.LANCZOS)
+    scaled.save(path := scratch / "color.png", compress_level=1)
     with kinectviz.open(path, fingers=True) as source:
         frames = source[0]
-    truth = (label.pixels + 0.5) * scale - 0.5
-    found = [
-        (np.linalg.norm(pixels_of(hand, frames) - truth, axis=1) / (label.size * scale), hand.side == label.side)
-        for hand in frames.hands
-    ]
-    best = min(found, key=lambda each: np.nanmean(each[0]), default=None)
-    return best if best and np.nanmean(best[0]) < _ELSEWHERE else None
+    found = []
+    for hand in frames.hands:
+        pixels = (pixels_of(hand, frames) + 0.5) * image.size / scaled.size - 0.5
+        own, *theirs = (np.linalg.norm(pixels - each.pixels, axis=1) for each in (label, *others))
+        if np.nanmean(own) < min([_ELSEWHERE * label.size, *map(np.nanmean, theirs)]):
+            found.append((own / label.size, hand.side == label.side))
+    return min(found, key=lambda each: np.nanmean(each[0]), default=None)
 
 
 def report_accuracy(folder: Path) -> None:
@@ -52,7 +56,10 @@ def report_accuracy(folder: Path) -> None:
     labels = list(labeled_hands(folder))
     with TemporaryDirectory() as scratch:
         for size in (None, 48, 20):
-            results = [(label.photo.parent.name, errors_of(label, size, Path(scratch))) for label in labels]
+            results = []
+            for label in labels:
+                others = [each for each in labels if each.photo == label.photo and each is not label]
+                results.append((label.photo.parent.name, errors_of(label, others, size, Path(scratch))))
             print(f"Hands of {size} pixels" if size else "Hands as photographed")
             for group in (*dict.fromkeys(name for name, _ in results), "all"):
                 own = [result for name, result in results if group in (name, "all")]

@@ -47,6 +47,8 @@ class SeenHand:
     """The id of the body that the hand belongs to, if it has one."""
     is_distance_assumed: bool = False
     """Whether the hand's distance is a guess, because no depth was measured there."""
+    presence: float = 1.0
+    """The likelihood that these points lie on a hand. It is lower for a blurred or partly hidden one."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,26 @@ def test_a_passing_touch_is_no_pinch_and_a_wavering_or_briefly_lost_one_holds():
     assert events_of(sightings) == [("pinch", 5, NO_PLAYER, 1), ("unpinch", 11, NO_PLAYER, 1)]
 
 
+def test_an_unclear_hand_holds_a_pinch_but_begins_none():
+    apart, together = hand_with_gap(0.08), hand_with_gap(0.01)
+    unclear = replace(together, presence=0.85)
+    sightings = [apart, *[unclear] * 4, *[together] * 3, *[unclear] * 4, apart]
+    assert [event[:2] for event in events_of([hand] for hand in sightings)] == [("pinch", 7), ("unpinch", 12)]
+
+
+@pytest.mark.parametrize(("thumb_y", "gap"), [(0.16, 0), (0.11, 0.04)], ids=["reaching", "resting"])
+def test_tips_that_meet_in_the_image_meet_in_depth_unless_the_thumb_rests_beside_the_finger(thumb_y, gap):
+    require_module("PIL")
+    from kinectviz.tracking.fingers.lifting import HAND_METERS, relief
+    from kinectviz.tracking.pose.hand_networks import HandLandmarks
+
+    shape = hand_with_gap(0).points.astype(float)
+    pixels = 1000 * shape * (1, 1, 0)
+    shape[4] += (0, thumb_y - 0.16, 0.05)  # which is 4 cm once this large hand is scaled to the usual size
+    behind = relief(HandLandmarks(1.0, 1.0, pixels, shape)) * HAND_METERS
+    assert behind[4] - behind[8] == pytest.approx(gap, abs=0.005)
+
+
 def test_a_pinching_hand_that_is_lost_lets_go():
     events = events_of([[hand_with_gap(0.08)], *[[hand_with_gap(0.01)]] * 3, *[[]] * 12])
     assert [kind for kind, *_ in events] == ["pinch", "unpinch"]

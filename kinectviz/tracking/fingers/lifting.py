@@ -5,7 +5,7 @@ import numpy as np
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.calibration import back_project
 from kinectviz.model.frame_set import FrameSet
-from kinectviz.model.hands import HAND_POINT_PARENTS, KNUCKLES, WRIST
+from kinectviz.model.hands import HAND_POINT_PARENTS, INDEX_TIP, KNUCKLES, THUMB_TIP, WRIST
 from kinectviz.tracking.pose.camera_view import CameraView
 from kinectviz.tracking.pose.hand_networks import HandLandmarks
 
@@ -25,6 +25,15 @@ _NEAR_PERCENTILE = 20
 _THICKNESS_METERS = 0.05
 """How far from those readings another may be, and still be on the hand."""
 _UNDER_THE_SKIN_METERS = 0.01
+_NEAR_TIPS = (0.15, 0.3)
+"""The gaps across the image, in lengths of the hand, at which two fingertips may be touching and surely are not."""
+_RESTING_THUMB = (0.7, 0.85)
+"""The thumb tip's distance from the index finger's middle joint, against that from its tip, at which the thumb
+rests beside that finger and at which it reaches for its tip.
+"""
+_INDEX_MIDDLE_JOINT = INDEX_TIP - 2
+_TOWARD_THE_TIP = np.linspace(0, 1, 4)
+"""How much each of a finger's four points moves when its tip does."""
 
 
 def length_in_pixels(marks: HandLandmarks) -> float:
@@ -34,9 +43,23 @@ def length_in_pixels(marks: HandLandmarks) -> float:
 
 
 def relief(marks: HandLandmarks) -> F64Array:
-    """Returns how far each of a hand's points lies behind their mean, in lengths of that hand."""
-    away = _of_usual_size(marks.shape)[:, 2]
-    return np.asarray((away - away.mean()) / HAND_METERS)
+    """Returns how far each of a hand's points lies behind their mean, in lengths of that hand.
+
+    The network gives depth twice. Its shape in meters has the truer bones, but puts the tips of a real pinch up to
+    7 cm apart in depth. So where the thumb reaches for the index finger's tip and is near it in the image, their
+    gap comes from the points in pixels.
+    """
+    away = _of_usual_size(marks.shape)[:, 2] / HAND_METERS
+    gap = (marks.pixels[THUMB_TIP] - marks.pixels[INDEX_TIP]) / length_in_pixels(marks)
+    to_joint, to_tip = np.linalg.norm(
+        marks.shape[[_INDEX_MIDDLE_JOINT, INDEX_TIP]] - marks.shape[THUMB_TIP], axis=1
+    )
+    reaching = np.interp(to_joint, np.multiply(_RESTING_THUMB, to_tip), (0, 1))
+    nearness = np.interp(np.hypot(*gap[:2]), _NEAR_TIPS, (1, 0))
+    excess = (away[THUMB_TIP] - away[INDEX_TIP] - gap[2]) * reaching * nearness
+    for tip, move in ((THUMB_TIP, -excess / 2), (INDEX_TIP, excess / 2)):
+        away[tip + 1 - len(_TOWARD_THE_TIP) : tip + 1] += move * _TOWARD_THE_TIP
+    return np.asarray(away - away.mean())
 
 
 def distance_by_size(length: float, view: CameraView) -> float:

@@ -113,8 +113,10 @@ class _Track:
         self._distance = distance
         points = read_only(view.points(self._points[:, :2], distance * behind).astype(np.float32))
         if arm is None:
-            return SeenHand(points, "right" if self.rightness > 0.5 else "left", None, measured is None)
-        return SeenHand(points, arm.side, arm.body, measured is None)
+            return SeenHand(
+                points, "right" if self.rightness > 0.5 else "left", None, measured is None, self.presence
+            )
+        return SeenHand(points, arm.side, arm.body, measured is None, self.presence)
 
     def _measured(self) -> F64Array:
         """Returns the newest (21, 3) points: column, row, and pixels behind their mean."""

@@ -26,6 +26,11 @@ _FAIR_PRESENCE = 0.8
 """The least mean likelihood, over several looks, of a new hand that is on an arm, or is large and alone."""
 _SURE_PRESENCE = 0.92
 """The same for any other new hand. Bare feet reach about 0.88."""
+_CLEAR_PRESENCE = 0.98
+"""The likelihood under which a first look is repeated with a wider crop, since the detector gives many small hands
+too tight a one.
+"""
+_WIDER_CROP = 1.6
 _LARGE_SHARE = 0.1
 """A hand is large if its crop has this share of the image's longer side."""
 _MOST_DISAGREEMENT = 0.06
@@ -158,9 +163,14 @@ class HandSearch:
         then differ from look to look.
         """
         marks = self._network.landmarks(picture, rough)
+        if marks.presence < _CLEAR_PRESENCE:
+            wider = self._network.landmarks(picture, replace(rough, up=rough.up * _WIDER_CROP))
+            marks = max(marks, wider, key=lambda each: each.presence)
         if not marks.presence > LEAST_PRESENCE:
             return None
-        crop = marks.crop(rough.mirrored)
+        # A palm's crop is rough, and the first points from it often frame the hand badly.
+        closer = self._network.landmarks(picture, marks.crop(rough.mirrored))
+        crop = (closer if closer.presence > LEAST_PRESENCE else marks).crop(rough.mirrored)
         looks = []
         for look in self._looks(picture, crop):
             looks.append(look)

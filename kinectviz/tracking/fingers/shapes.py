@@ -25,10 +25,12 @@ REMEMBERED_NS = 250 * MILLISECOND
 
 _FARTHEST_STEP = 0.35
 """How many meters a hand with no body may move across the view between sightings, and keep its id."""
-_GAPS = (0.15, 0.85)
+_GAPS = (0.15, 0.75)
 """The gaps between the tips of the thumb and the index finger at which `pinch` is 1 and 0, in palms' lengths."""
-_SIGHT_WEIGHT = 0.7
-"""How much of that gap counts along the line of sight, in which one camera measures it poorly."""
+_PRESENCES = (0.91, 0.98)
+"""The likelihoods of a hand at which its fingertips are guesswork, and at which they are clear."""
+_MOST_UNCLEAR_PINCH = 0.6
+"""The most `pinch` of a hand whose fingertips are guesswork. It is enough to hold a pinch, but not to begin one."""
 _FIST_REACHES = (0.9, 1.1)
 """The distances from the wrist, in palms' lengths, at which the index finger's tip is in a fist and clear of one.
 """
@@ -61,7 +63,7 @@ class HandFollower:
         hands = []
         for number, hand in enumerate(seen):
             id = ids.get(number) or next(self._ids)
-            before, pinch = self._known[id][0] if number in ids else None, pinch_of(hand.points)
+            before, pinch = self._known[id][0] if number in ids else None, pinch_of(hand)
             if pinch >= _PINCH_BEGINS:
                 together_ns[id] = self._together_ns.get(id, time_ns)
             if before and before.is_pinching:
@@ -114,12 +116,12 @@ def _is_pointing(points: F32Array, was_pointing: bool) -> bool:
     return bool(index > _STRAIGHT and max(others) < _BENT)
 
 
-def pinch_of(points: F32Array) -> float:
+def pinch_of(hand: SeenHand) -> float:
     """Returns how nearly the tips of a hand's thumb and index finger touch, from 0 to 1. It is 0 for a fist."""
+    points = hand.points
     if not (palm := np.linalg.norm(points[MIDDLE_KNUCKLE] - points[WRIST])) > 0:
         return 0.0
-    gap, sight = points[THUMB_TIP] - points[INDEX_TIP], unit(points[INDEX_TIP])
-    gap = gap - (1 - _SIGHT_WEIGHT) * (gap @ sight) * sight
-    nearness = np.interp(np.linalg.norm(gap) / palm, _GAPS, (1, 0))
+    nearness = np.interp(np.linalg.norm(points[THUMB_TIP] - points[INDEX_TIP]) / palm, _GAPS, (1, 0))
     openness = np.interp(np.linalg.norm(points[INDEX_TIP] - points[WRIST]) / palm, _FIST_REACHES, (0, 1))
-    return float(np.float32(nearness * openness))  # as a take stores it
+    most = np.interp(hand.presence, _PRESENCES, (_MOST_UNCLEAR_PINCH, 1))
+    return float(np.float32(min(nearness * openness, most)))  # as a take stores it

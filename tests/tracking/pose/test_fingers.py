@@ -73,6 +73,7 @@ def test_a_video_has_one_steady_hand_in_every_frame(data, fingers):
         assert "hand size" in sets[-1].provenance.assumed
     assert [[(hand.id, hand.side) for hand in frames.hands] for frames in sets] == [[(1, "right")]] * 202
     assert not any(frames.events for frames in sets)
+    assert max(frames.hands[0].pinch for frames in sets) < 0.8  # it begins blurred, hanging and half closed
     still = np.array([frames.hands[0].points for frames in sets[150:]])
     assert np.median(np.linalg.norm(np.diff(still, 2, axis=0), axis=2)) < 0.001
 
