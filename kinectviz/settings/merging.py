@@ -14,7 +14,7 @@ def merged(old: Any, new: Any, current: Any) -> Any:
     """
     if old == new:
         return current
-    tables = [{} if each is _ABSENT else each for each in (old, new, current)]
+    tables: list[Any] = [{} if each is _ABSENT else each for each in (old, new, current)]
     if current == old or not all(isinstance(each, Mapping) for each in tables):
         return new
     _, new_table, current_table = tables

@@ -21,7 +21,7 @@ def table_of(entry: Entry, path_as: Callable[[str], str] = str) -> dict[str, Any
     """
     defaults = defaults_of(entry)
     table = _every_key(entry, path_as)
-    return as_toml({key: value for key, value in table.items() if value is not None and value != defaults.get(key)})
+    return {key: as_toml(value) for key, value in table.items() if value is not None and value != defaults.get(key)}
 
 
 def defaults_of(entry: Entry) -> dict[str, Any]:

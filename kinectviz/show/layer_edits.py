@@ -131,7 +131,7 @@ def _arrange(show: Show, layers: Sequence[_Listed], other_changes: dict[str, Any
     changes = {**(other_changes or {}), "param": parameters or None}
     if other_changes is None or any(each.name for each in layers):
         changes["effect"] = sources
-    renamed = {each.name: name for name, each in named.items() if each.name not in (None, name)}
+    renamed = {each.name: name for name, each in named.items() if each.name and each.name != name}
     for setting in ("follow", "animate") if renamed else ():
         if rules := show.stack.value_of(setting):
             changes[setting] = _with_layers_renamed(rules, renamed)
@@ -140,7 +140,7 @@ def _arrange(show: Show, layers: Sequence[_Listed], other_changes: dict[str, Any
     put_in_force(show, without_unused_parameters(show.piece_values(), scene, edits), scene, edits)
 
 
-def _with_layers_renamed(rules: dict[str, Any], renamed: dict[str | None, str]) -> dict[str, Any]:
+def _with_layers_renamed(rules: dict[str, Any], renamed: dict[str, str]) -> dict[str, Any]:
     """Returns a table whose keys may be `param.LAYER.NAME`, with the layers' new names in its keys."""
     result = {}
     for target, rule in rules.items():

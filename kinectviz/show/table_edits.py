@@ -48,7 +48,7 @@ def change(show: Show, name: str, changes: Mapping[str, Any], *, heading: str) -
     name = _known_name(piece, heading, name)
     changes = {flag_name(key): value for key, value in changes.items()}
     table = with_changes(table_of(piece[heading][name]), changes)
-    needs = {"scenes": {"then": ("hold",)}, "triggers": NEEDED_BY}.get(heading, {})
+    needs = NEEDED_BY if heading == "triggers" else {"then": ("hold",)}
     for key, needed in needs.items():  # a key goes with the last one that it qualified
         if key not in changes and not table.keys() & needed:
             table.pop(key, None)
