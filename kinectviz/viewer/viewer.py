@@ -286,6 +286,8 @@ def _key_name(event: WindowEvent) -> str:
     if isinstance(event, Typed):
         return event.text.lower()
     if isinstance(event, Key) and event.down and (event.control or len(event.name) > 1):
+        if event.control and event.shift and (shifted := f"ctrl+shift+{event.name}") in COMMAND_OF_KEY:
+            return shifted
         return f"ctrl+{event.name}" if event.control else event.name
     return ""
 
