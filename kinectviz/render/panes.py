@@ -21,6 +21,9 @@ from kinectviz.settings.drawing import IMAGE_VIEWS
 Rect = tuple[int, int, int, int]
 
 _DEFINES = {"cloud": "CLOUD_PANE", "depth": "DEPTH_PANE", "infrared": "DEPTH_PANE", "color": "COLOR_PANE"}
+_WIDEST_RAY = 3.0
+"""The tangent of the widest angle from its axis at which a sensor is taken to see."""
+_NEAREST_METERS = 0.05
 
 
 @dataclass(frozen=True)
@@ -152,6 +155,24 @@ class Pane:
             pixels = self.calibration.project_to_depth(points)
         fractions = (pixels + 0.5) / np.array([lens.width, lens.height])
         return np.asarray(self._flipped(fractions) * self.image_rect[2:] + self.image_rect[:2])
+
+    @cached_property
+    def bounding_planes(self) -> F64Array:
+        """The (n, 4) planes in camera space on whose positive side lies all that the pane shows.
+
+        Lines that are cut at these planes can be projected, even if they pass behind the eye.
+        """
+        if self.view == "cloud":
+            x, y, _, divisor = self._lens_from_camera
+            left, bottom, width, height = self.rect
+            ends = np.array([(left - 1, bottom - 1), (left + width + 1, bottom + height + 1)])
+            low, high = (ends - self.eye_lens[1:]) / self.eye_lens[0]
+        else:
+            x, y, divisor, _ = np.eye(4)
+            high = np.full(2, _WIDEST_RAY)
+            low = -high
+        sides = [x - low[0] * divisor, high[0] * divisor - x, y - low[1] * divisor, high[1] * divisor - y]
+        return np.array([*sides, divisor - (0, 0, 0, _NEAREST_METERS)])
 
     def image_pixel(self, x: float, y: float) -> tuple[int, int]:
         """Returns the (column, row) of the sensor's image that is shown at pixel (x, y) of the rendered output."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kinectviz.analysis.angles import ANGLES, measure
 from kinectviz.model.arrays import F32Array, F64Array, U16Array
@@ -53,10 +54,9 @@ class Placement:
         left, bottom, width, height = self.rect
         return (place[0] - left) * self.picture_size[0] / width, (place[1] - bottom) * self.picture_size[1] / height
 
-    def to_window(self, place: Position) -> Position:
-        """Converts a position from the rendered image's pixels to the window's pixels."""
-        left, bottom, width, height = self.rect
-        return left + place[0] * width / self.picture_size[0], bottom + place[1] * height / self.picture_size[1]
+    def to_window(self, places: ArrayLike) -> F64Array:
+        """Converts (..., 2) positions from the rendered image's pixels to the window's pixels."""
+        return np.asarray(np.multiply(places, self.rect[2:]) / self.picture_size + self.rect[:2])
 
 
 class Measuring:
@@ -110,6 +110,10 @@ class Measuring:
         x, y = self._through_corner_pin(np.array(self.placement.to_picture(place)), to_picture=True).tolist()
         return x, y
 
+    def from_panes(self, places: F64Array) -> F64Array:
+        """Converts (..., 2) positions from the pixels in which the panes lie to the window's."""
+        return self.placement.to_window(self._through_corner_pin(places, to_picture=False))
+
     def point_at(self, frames: FrameSet, place: Position) -> F32Array | None:
         """Returns the camera-space point that is shown at this window position, or None where there is no depth."""
         x, y = self.among_panes(place)
@@ -131,7 +135,7 @@ class Measuring:
         rendered image). A point that falls outside the pane is None.
         """
         for places in self.project_to_picture(points):
-            yield [place and self.placement.to_window(place) for place in places]
+            yield [place and tuple(self.placement.to_window(place).tolist()) for place in places]
 
     def project_to_picture(self, points: F32Array) -> Iterator[list[Position | None]]:
         """Yields a list of the pixel positions of these camera-space points for each pane (one view within the

@@ -1,9 +1,10 @@
-"""What the mouse does over the picture: it orbits, pans and zooms the camera, and places the ruler's ends."""
+"""What the mouse does over the picture: it drags handles, moves the camera, and places the ruler's ends."""
 
 import math
 
 from kinectviz.show.show import Show
 from kinectviz.viewer.events import Button, Clicked, Moved, Scrolled
+from kinectviz.viewer.handles.dragging import Dragging
 from kinectviz.viewer.measuring import Measuring, Position
 
 _DEGREES_PER_HEIGHT = 160
@@ -12,11 +13,13 @@ _CLICK_SLACK_PIXELS = 4
 
 
 class Mouse:
-    """Turns mouse events into camera moves and ruler clicks."""
+    """Turns mouse events into drags of handles, camera moves and ruler clicks."""
 
     def __init__(self, show: Show, measuring: Measuring) -> None:
         self.place: Position | None = None
         """The pointer's position in the window, or None while it is outside."""
+        self.dragging: Dragging | None = None
+        """What drags the handles in the picture. The panel provides it, so a kiosk has none."""
         self._show = show
         self._measuring = measuring
         self._held: Button | None = None
@@ -24,11 +27,23 @@ class Mouse:
         self._pressed_at: Position | None = None
         """Where the held button went down, for as long as the press may still turn out to be a click."""
 
+    @property
+    def may_grab(self) -> bool:
+        """Whether a press would take a handle that is under the pointer. The ruler and the camera come first."""
+        return self._held is None and not self._measuring.is_ruler_on
+
+    def carry_handle(self) -> None:
+        """Moves the handle that is being dragged, if any, to the pointer. Call it after each batch of events."""
+        if self.dragging is not None and self.place is not None:
+            self.dragging.follow(self.place)
+
     def handle(self, event: Moved | Clicked | Scrolled, over_panel: bool) -> None:
         """Acts on one event.
 
         A press or a scroll that is `over_panel` is ignored, but a drag may pass over the panel.
         """
+        if self._drags_handle(event, over_panel):
+            return
         if isinstance(event, Moved):
             if self._held and self.place and event.place:
                 self._drag(self.place, event.place)
@@ -45,6 +60,20 @@ class Mouse:
             if self._pressed_at and self._held == "left" and self._measuring.is_ruler_on and frames:
                 self._measuring.mark(frames, self._pressed_at)
             self._held = None
+
+    def _drags_handle(self, event: Moved | Clicked | Scrolled, over_panel: bool) -> bool:
+        """Acts on an event that begins, moves or ends the drag of a handle, and returns whether it is one."""
+        dragging = self.dragging
+        if dragging is None or self.place is None:
+            return False
+        if dragging.drag is None:
+            is_press = event == Clicked("left", down=True, shift=False)
+            return is_press and not over_panel and self.may_grab and dragging.press(self.place)
+        if isinstance(event, Moved):
+            self.place = event.place or self.place
+        elif isinstance(event, Clicked) and event.button == "left" and not event.down:
+            dragging.release(self.place)
+        return True
 
     def _drag(self, start: Position, end: Position) -> None:
         """Orbits or pans the camera, once the pointer has moved too far for the press to be a click."""

@@ -1,6 +1,8 @@
 """`ContentLayer` is the base of the layers that need no GLSL. It works out where in the picture each one lies."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -25,6 +27,20 @@ _TIE_BREAK = 0.01
 """The pixels by which a place is moved so that a half always rounds down, as it does for a pane's image."""
 
 
+@dataclass(frozen=True)
+class Extent:
+    """The rectangle that a layer takes up about its place, and how to change that rectangle's size."""
+
+    size: tuple[float, float]
+    """The width and the height in pixels."""
+    keeps_shape: bool
+    """Whether the width and the height change only together."""
+    scaled: Callable[[float, float], Values]
+    """Returns the parameter values that multiply the width and the height by these two factors."""
+    pivot: float = 0.5
+    """The share of the width that lies to the left of the parameter `x`."""
+
+
 class ContentLayer(Layer):
     """A layer that draws one rectangle of content, at a place that its parameters give. It is never mirrored."""
 
@@ -38,6 +54,10 @@ class ContentLayer(Layer):
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         return self.declared(self.source)
+
+    def extent(self, within: Size) -> Extent | None:
+        """Returns what the layer takes up in a view of this size, or None if it has no place or shows nothing."""
+        return None
 
     def _fill(
         self, program: Program, target: Canvas, content: Rect, shown: Rect, blend: str, opacity: float
@@ -73,12 +93,30 @@ def placed(content: Size, values: Values, cell: Rect) -> tuple[Rect, Rect]:
 
     `values` has the parameters that `box_parameters` declares.
     """
+    box, scaled = _box_and_content(content, values, cell[2:])
+    return around_place(scaled, values, cell), overlap(around_place(box, values, cell), cell)
+
+
+def box_extent(content: Size, values: Values, within: Size) -> Extent:
+    """Returns the extent of content of this size in a view of the size `within`, as `placed` lays it out."""
+    box, scaled = _box_and_content(content, values, within)
+    is_contained = values["fit"] == "contain"
+
+    def scaled_box(across: float, down: float) -> Values:
+        return {"size": (box[0] * across / within[0], box[1] * down / within[1])}
+
+    return Extent(scaled if is_contained else box, is_contained, scaled_box)
+
+
+def _box_and_content(
+    content: Size, values: Values, within: Size
+) -> tuple[tuple[float, float], tuple[float, float]]:
+    """Returns (the size of a layer's box, the size that its content is scaled to), in the pixels of `within`."""
     shares = values["size"]
     assert isinstance(shares, tuple)
-    box = shares[0] * cell[2], shares[1] * cell[3]
+    box = shares[0] * within[0], shares[1] * within[1]
     scale = (max if values["fit"] == "cover" else min)(box[0] / content[0], box[1] / content[1])
-    scaled = box if values["fit"] == "stretch" else (content[0] * scale, content[1] * scale)
-    return around_place(scaled, values, cell), overlap(around_place(box, values, cell), cell)
+    return box, box if values["fit"] == "stretch" else (content[0] * scale, content[1] * scale)
 
 
 def around_place(size: tuple[float, float], values: Values, cell: Rect) -> Rect:

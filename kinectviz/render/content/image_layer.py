@@ -3,6 +3,8 @@
 from kinectviz.render.content.content_layer import (
     WHITE,
     ContentLayer,
+    Extent,
+    box_extent,
     box_parameters,
     check_exists,
     first_pane,
@@ -11,6 +13,7 @@ from kinectviz.render.content.content_layer import (
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.layer import LayerHost, Values
 from kinectviz.render.effects.parameters import Parameter, stacking_parameters
+from kinectviz.render.gl.gpu import Size
 from kinectviz.render.gl.textures import Canvas
 
 _LOGO_SIZE = 0.3
@@ -33,6 +36,10 @@ class ImageLayer(ContentLayer):
         check_exists(source)
         image = Parameter("image", source, help="the file that is shown")
         return {**box_parameters(1.0, "contain"), "image": image, **stacking_parameters()}
+
+    def extent(self, within: Size) -> Extent | None:
+        texels = self.pictures.texels("image")
+        return None if texels is None else box_extent((texels.shape[1], texels.shape[0]), self.values, within)
 
     def paint(
         self, effect_context: EffectContext, values: Values, target: Canvas, blend: str, opacity: float

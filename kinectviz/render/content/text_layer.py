@@ -4,18 +4,23 @@ from pathlib import Path
 
 from kinectviz.model.arrays import U8Array
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.content.content_layer import PLACE, WHITE, ContentLayer, around_place, first_pane
+from kinectviz.render.content.content_layer import PLACE, WHITE, ContentLayer, Extent, around_place, first_pane
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.layer import LayerHost, Values, number_in
 from kinectviz.render.effects.parameters import Parameter, stacking_parameters
 from kinectviz.render.effects.pictures import Picture
 from kinectviz.render.effects.watched_file import WatchedFile
+from kinectviz.render.gl.gpu import Size
 from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.text import Font, text_image, text_margin, with_values
 from kinectviz.settings.layers import ALIGNMENTS, TEXT_FITS, Value
 
 _SHIFTS = {"left": 1, "center": 0, "right": -1}
 """How far the text's center lies to the right of `x`, in halves of its width."""
+_TALLEST_LINE = 2.0
+"""Text that is taller than this many times its font's size has more than one line."""
+_FULL_LINE = 0.9
+"""A line that is longer than this share of the parameter `width` may have been shrunk to fit it."""
 
 
 class TextLayer(ContentLayer):
@@ -84,6 +89,25 @@ class TextLayer(ContentLayer):
         left += _SHIFTS[str(values["align"])] * round(across / 2 - margin * scale)
         program = self._gpu.program("content/image.frag").set(image=texture, tint=values["color"])
         self._fill(program, target, (left, bottom, across, down), cell, blend, opacity)
+
+    def extent(self, within: Size) -> Extent | None:
+        lettered_height = self._lettered_size[1]
+        if self._lettering is None or not lettered_height:
+            return None
+        size, longest = number_in(self.values, "size"), number_in(self.values, "width")
+        margin = text_margin(size * lettered_height, number_in(self.values, "outline"))
+        height, width = ((side - 2 * margin) * within[1] / lettered_height for side in self._lettering[1].shape[:2])
+        taken = width / within[0] / _FULL_LINE
+        is_bounded = height > _TALLEST_LINE * size * within[1] or taken > longest
+
+        def scaled(factor: float, _: float) -> Values:
+            # The longest line changes only as far as it must for the text to keep its line breaks.
+            return {
+                "size": size * factor,
+                "width": longest * factor if is_bounded else max(longest, taken * factor),
+            }
+
+        return Extent((width, height), True, scaled, (1 - _SHIFTS[str(self.values["align"])]) / 2)
 
     def release(self) -> None:
         super().release()

@@ -4,12 +4,20 @@ from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.content.clip import Clip
-from kinectviz.render.content.content_layer import ContentLayer, box_parameters, check_exists, first_pane, placed
+from kinectviz.render.content.content_layer import (
+    ContentLayer,
+    Extent,
+    box_extent,
+    box_parameters,
+    check_exists,
+    first_pane,
+    placed,
+)
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.layer import LayerHost, Values
 from kinectviz.render.effects.parameters import Parameter, stacking_parameters
 from kinectviz.render.effects.watched_file import SAVING_SECONDS, WatchedFile
-from kinectviz.render.gl.gpu import switched_on
+from kinectviz.render.gl.gpu import Size, switched_on
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.gl.uploads import Upload
@@ -63,6 +71,9 @@ class VideoLayer(ContentLayer):
             self._inputs = {**self._inputs, "alpha_plane": self._alpha.send(clip.frame.alpha)}
         if self._file.is_current:
             clip.decode_ahead(self._planes.offer)
+
+    def extent(self, within: Size) -> Extent | None:
+        return box_extent(self._inputs["color_size"], self.values, within) if self._inputs else None
 
     def paint(
         self, effect_context: EffectContext, values: Values, target: Canvas, blend: str, opacity: float
