@@ -14,6 +14,8 @@ from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.gl.textures import RGBA8, Canvas, Surface
 from kinectviz.render.panes import Rect
 from kinectviz.viewer.events import Clicked, Key, Moved, Scrolled, Typed, WindowEvent
+from kinectviz.viewer.gui.theme import Color
+from kinectviz.viewer.gui.widgets import Edges
 
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}
 _KEY_NAMES = {"left": "LEFT_ARROW", "right": "RIGHT_ARROW", "return": "ENTER", "num_enter": "ENTER"}
@@ -91,7 +93,7 @@ class Backend:
         self._textures[texture.glo] = texture
         return int(texture.glo)
 
-    def render(self, target: Surface, fills: Sequence[tuple[Sequence[float], Sequence[float]]] = ()) -> None:
+    def render(self, target: Surface, fills: Sequence[tuple[Edges, Color]] = ()) -> None:
         """Ends ImGui's frame, and draws the frame over `target`.
 
         `fills` are opaque rectangles to paint first, each as ((left, top, right, bottom), color).
@@ -99,7 +101,7 @@ class Backend:
         for edges, color in fills:
             left, top, right, bottom = map(round, edges)
             viewport = left, target.size[1] - bottom, right - left, bottom - top
-            target.framebuffer.clear(color=tuple(color), viewport=viewport)
+            target.framebuffer.clear(color=color, viewport=viewport)
         imgui.render()
         data = imgui.get_draw_data()
         for texture in data.textures or ():

@@ -91,9 +91,9 @@ class Toolbar:
     def _draw_source(self, width: float) -> None:
         """Draws the source's name, which opens a menu of the cameras, the demo's scenes and the recent files."""
         state = self._state
-        name = state.show.source.name
+        name, tip = state.show.pipeline.short_name, state.show.source.name
         color = theme.WARNING if state.show.pipeline.simulated else theme.ACCENT
-        is_pressed = icon_button("Source", "camera", name, text=name, width=width, color=color, end_icon="down")
+        is_pressed = icon_button("Source", "camera", tip, text=name, width=width, color=color, end_icon="down")
         with menu("sources", is_pressed, em(_SOURCE_MENU_EMS)) as is_open:
             if is_open and (chosen := self._draw_source_menu()):
                 imgui.close_current_popup()
@@ -108,7 +108,7 @@ class Toolbar:
         imgui.separator_text("Demo")
         scenes = SourceOptions.declarations()["demo_scene"].kind
         assert isinstance(scenes, Choice)
-        playing = state.show.source_options.demo_scene if state.show.pipeline.name == DEMO else None
+        playing = vars(state.show.source_options)["demo_scene"] if state.show.pipeline.name == DEMO else None
         if scene := button_row(scenes.names, playing):
             imgui.close_current_popup()
             options = state.opener.options.given() | {"demo_scene": scene}
