@@ -291,7 +291,7 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
         ("Measure", "Angles", lambda app: app.state.measuring.shows_angles),
         ("Looks", "Save", lambda app: app.show.config.exists()),
         ("OSC out", "Host", lambda app: app.overlay.is_typing),
-        ("Projection", "Flip x", lambda app: app.settings.flip_x),
+        ("Projection", "Flip sideways", lambda app: app.settings.flip_x),
     ):
         assert not viewer.ask(outcome)
         viewer.show_section(section)

@@ -38,6 +38,7 @@ _SOURCE_MENU_EMS = 21
 _LOOK_MENU_EMS = 34
 _SAVE_MENU_EMS = 14
 _GAP_EMS = 0.12
+_SCENE_OPTION = "demo_scene"
 _ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 
 _Part = tuple[float, Callable[[], None]]
@@ -106,12 +107,12 @@ class Toolbar:
         imgui.separator_text("Cameras")
         chosen = pick_camera(state)
         imgui.separator_text("Demo")
-        scenes = SourceOptions.declarations()["demo_scene"].kind
+        scenes = SourceOptions.declarations()[_SCENE_OPTION].kind
         assert isinstance(scenes, Choice)
-        playing = vars(state.show.source_options)["demo_scene"] if state.show.pipeline.name == DEMO else None
+        playing = getattr(state.show.source_options, _SCENE_OPTION) if state.show.pipeline.name == DEMO else None
         if scene := button_row(scenes.names, playing):
             imgui.close_current_popup()
-            options = state.opener.options.given() | {"demo_scene": scene}
+            options = state.opener.options.given() | {_SCENE_OPTION: scene}
             state.commands.run("open", DEMO, SourceOptions(**options))
         imgui.separator_text("Stream")
         imgui.set_next_item_width(-1)
