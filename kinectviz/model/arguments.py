@@ -34,6 +34,7 @@ class RenderArguments(TypedDict, total=False):
     near: float
     far: float
     dim: float
+    dim_room: float
     brightness: float
     contrast: float
     saturation: float
@@ -52,9 +53,11 @@ class RenderArguments(TypedDict, total=False):
     smooth_surface: bool
     fill_holes: bool
     people_only: bool
+    remember_room: bool
     remove_bleed: bool
     clip_box: Numbers | None
     look: Literal[
+        "spotlight",
         "light-on-black",
         "ink-on-paper",
         "liquid-light",

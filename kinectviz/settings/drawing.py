@@ -53,6 +53,7 @@ class RenderSettings(SettingsGroup):
     near: float = setting(0.5, _METERS, "the depth at the colormap's start", "Coloring")
     far: float = setting(4.5, _METERS, "the depth at the colormap's end", "Coloring")
     dim: float = setting(0.0, Number(0, 1), "darken the scene, so that particles stand out", "Coloring")
+    dim_room: float = setting(0.0, Number(0, 1), "darken the cloud around the people in view", "Coloring")
     brightness: float = setting(0.0, Number(-1, 1), "added to the color image", "Coloring")
     contrast: float = setting(1.0, Number(0, 4), "of the color image", "Coloring")
     saturation: float = setting(1.0, Number(0, 4), "of the color image", "Coloring")
@@ -75,6 +76,7 @@ class RenderSettings(SettingsGroup):
     smooth_surface: bool = setting(False, _SWITCH, "smooth depth without blurring its edges", "Filters")
     fill_holes: bool = setting(False, _SWITCH, "close holes of up to four pixels across", "Filters")
     people_only: bool = setting(False, _SWITCH, "drop all but the people's points", "Filters")
+    remember_room: bool = setting(False, _SWITCH, "draw the room that people hide, from memory", "Filters")
     remove_bleed: bool = setting(True, _SWITCH, "gray the points hidden from the color camera", "Filters")
     clip_box: tuple[float, ...] | None = setting(
         None, BOX, "keep the points inside (camera space, meters)", "Filters"
