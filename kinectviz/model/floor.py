@@ -106,10 +106,13 @@ class FloorSpace:
     @cached_property
     def floor_from_camera(self) -> F64Array:
         """The 3x3 rotation from camera space to floor space."""
-        up = self.plane[:3]
-        looks_along_normal = abs(up[2]) > STEEPEST_FORWARD
-        left = unit(np.cross(up, [0, -np.sign(up[2]), 0] if looks_along_normal else [0, 0, 1]))
-        return np.array([left, up, np.cross(left, up)])
+        # In plain floats, since this is needed for every frame and np.cross is slow on three numbers.
+        x, y, z = self.plane[:3].tolist()
+        looks_along_normal = abs(z) > STEEPEST_FORWARD
+        left = (abs(z), 0.0, -x * math.copysign(1, z)) if looks_along_normal else (y, -x, 0.0)
+        length = math.hypot(*left) or 1.0
+        a, b, c = (part / length for part in left)
+        return np.array([(a, b, c), (x, y, z), (b * z - c * y, c * x - a * z, a * y - b * x)])
 
     def points(self, points: NDArray[Any]) -> F64Array:
         """Returns (..., 3) camera-space points in floor space."""

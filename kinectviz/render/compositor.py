@@ -136,7 +136,9 @@ class Compositor:
         self.apply_settings()
         context = self._frame_context(frames)
         upright = upright_size(size, self.settings)
-        self.panes = panes = self._lay_out(context, time_ns, upright)
+        panes = self._lay_out(context, time_ns, upright)
+        # The last picture's panes have their projections worked out already.
+        self.panes = panes = self.panes if panes == self.panes else panes
         is_costly = panes[0].view == "cloud" or self.layers.is_running
         may_hurry &= self._is_interactive and self.gpu.info.is_software and self.settings.resolution is None
         self._is_hurried = is_costly and may_hurry

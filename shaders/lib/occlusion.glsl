@@ -1,15 +1,14 @@
 // Finds the points that the sensor's color camera cannot see, and a visible point that can lend each one its color.
 // The color camera's line of sight to a point is a short line in the depth image, which is searched pixel by pixel.
 // The thresholds are those of model/occlusion.py.
-uniform usampler2D readings;           // unfiltered depth
-uniform usampler2D nearest_occluders;  // made by render/passes/occluders.py
+#include "lib/occluder_tiles.glsl"
 
-const int TILE = 8;  // pixels along a side of one of its texels
+uniform sampler2D nearest_occluders;  // from occluders_beside.glsl
+
 const float SAME_SURFACE = 0.95;
 const float LEAST_SHADOW = 0.5;  // pixels
 const float SHADOW_MARGIN = 1.5;
 const float WIDEST_RIM = 3.0;  // pixels without a reading that count as part of the nearer thing beside them
-const float LONGEST_SEARCH = 256.0;
 const int MOST_LENDERS = 16;
 
 // The color camera's line of sight to a point, as it lies in the depth image.
@@ -26,17 +25,12 @@ SightLine sight_line(vec3 color_center, vec2 ray, mat2 ray_slopes) {
     return SightLine(shift / longer, 1000.0 * longer);
 }
 
-// Software GL reads a texture sooner this way than with texelFetch.
-float reading_at(vec2 place) {
-    return float(textureLod(readings, place / vec2(textureSize(readings, 0)), 0.0).r);
-}
-
 // Returns how many steps deep a pixel lies in the shadow of something nearer, and that thing's depth.
 // Both are 0 if the color camera sees the pixel.
 vec2 shadow_on(vec2 place, float millimeters, SightLine line) {
     float own_shift = line.parallax / millimeters;
     float least_shift = max(own_shift / SAME_SURFACE - own_shift, LEAST_SHADOW);
-    float nearest = float(textureLod(nearest_occluders, place / vec2(TILE * textureSize(nearest_occluders, 0)), 0.0).r);
+    float nearest = textureLod(nearest_occluders, place / vec2(TILE * textureSize(nearest_occluders, 0)), 0.0).r;
     float most_shift = min(line.parallax / max(nearest, 1.0) - own_shift, LONGEST_SEARCH);
     float last = most_shift > least_shift ? most_shift + SHADOW_MARGIN : -WIDEST_RIM;
     float steps = 1.0, edge = 0.0, rim = 0.0;

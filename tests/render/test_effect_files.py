@@ -53,9 +53,11 @@ def test_parameters_may_have_any_name_of_the_engines(tmp_path, gpu_path):
     declared = re.findall(r"\b(?:float|int|uint|bool|[iu]?vec\d|mat\d|u?sampler2D) (\w+)", engine)
     names = {"burst", "ring", "wipe", "shutter", *declared} - set(re.findall(r"(?<![.\w])\w+", GREEN))
     assert len(names) > 100
-    parameters = "".join(f"uniform float {name} = 1.0; // [0, 1]\n" for name in sorted(names))
-    (tmp_path / "mine.glsl").write_text(parameters + GREEN.replace("amount", f"({' * '.join(names)})"))
-    assert is_green(tmp_path / "mine.glsl", gpu_path=gpu_path)
+    # In parts, since NVIDIA's compiler fails on all of them in one compute shader.
+    for part in (sorted(names)[start::3] for start in range(3)):
+        parameters = "".join(f"uniform float {name} = 1.0; // [0, 1]\n" for name in part)
+        (tmp_path / "mine.glsl").write_text(parameters + GREEN.replace("amount", f"({' * '.join(part)})"))
+        assert is_green(tmp_path / "mine.glsl", gpu_path=gpu_path)
 
 
 def test_the_error_lasts_exactly_as_long_as_a_file_is_broken(tmp_path, monkeypatch):

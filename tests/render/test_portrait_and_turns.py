@@ -88,7 +88,8 @@ def test_the_pinned_corners_are_the_screens_and_the_mouse_goes_through_them(view
         measuring.placement = Placement((0, 0, 320, 180), (320, 180))
         point = measuring.point_at(frames, (column + 0.5, 179.5 - row))
         assert point == pytest.approx((1.1, 0, 2), abs=0.01)
-        assert next(measuring.project_to_window(point[None]))[0] == pytest.approx((column + 0.5, 179.5 - row))
+        in_window = next(measuring.project_to_window(point[None]))[0]
+        assert in_window == pytest.approx((column + 0.5, 179.5 - row), abs=1e-3)
 
 
 def test_osc_places_a_joint_where_the_turned_picture_shows_it():

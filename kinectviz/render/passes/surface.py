@@ -46,11 +46,12 @@ class Surfaces:
             self._mended = self._points.sensors
             for sensor in self._mended:
                 self._cells[sensor.context.images].update(sensor, self._points.inputs)
-        lens_from_first = np.frombuffer(pane.inputs["lens_from_camera"], np.float32).reshape(4, 4).T
         for sensor in self._mended:
             across, down = sensor.grid
-            lens_from_own = lens_from_first @ _first_from_own(sensor)
-            inputs = {**pane.inputs, **self._inputs(sensor), "lens_from_camera": _as_uniform(lens_from_own)}
+            inputs = {**pane.inputs, **self._inputs(sensor)}
+            if sensor.first_row:
+                lens_from_first = np.frombuffer(inputs["lens_from_camera"], np.float32).reshape(4, 4).T
+                inputs["lens_from_camera"] = _as_uniform(lens_from_first @ _first_from_own(sensor))
             if context.use_compute:
                 nearest.texture.bind_to_image(0)
                 gpu.program("surface_cells.comp").set(inputs).dispatch_over(sensor.grid)
