@@ -46,7 +46,7 @@ class RenderSettings(SettingsGroup):
     fov: float | None = setting(None, FIELD_OF_VIEW, "the camera's view from top to bottom (default: the sensor's)")
     keyframes: tuple[Keyframe, ...] = setting((), Keyframes(), "moves the camera through these places")
     orbit: float = setting(0.0, Number(-90, 90, "DEGREES"), "circle the scene by this much a second", "View")
-    point_size: float = setting(0.0, Number(0, 16, "PIXELS"), "0 sizes points so that surfaces close", "View")
+    point_size: float = setting(0.0, Number(0, 16, "PIXELS"), "draw points this wide; 0 draws surfaces", "View")
 
     coloring: str = setting("auto", Choice(COLORINGS), "what tints the cloud; auto: color, else depth", "Coloring")
     colormap: str = setting("turbo", Choice(COLORMAPS, {"grey": "gray"}), "the colors of depth", "Coloring")
@@ -77,7 +77,7 @@ class RenderSettings(SettingsGroup):
     fill_holes: bool = setting(False, _SWITCH, "close holes of up to four pixels across", "Filters")
     people_only: bool = setting(False, _SWITCH, "drop all but the people's points", "Filters")
     remember_room: bool = setting(False, _SWITCH, "draw the room that people hide, from memory", "Filters")
-    remove_bleed: bool = setting(True, _SWITCH, "gray the points hidden from the color camera", "Filters")
+    remove_bleed: bool = setting(True, _SWITCH, "keep ghost colors off what people hide", "Filters")
     clip_box: tuple[float, ...] | None = setting(
         None, BOX, "keep the points inside (camera space, meters)", "Filters"
     )
