@@ -32,8 +32,11 @@ def value_at(keyframes: Sequence[Mapping[str, Any]], seconds: float, read: Calla
     def is_smooth(number: int) -> bool:
         return 0 <= number < len(keyframes) - 1 and keyframes[number].get("ease", "smooth") == "smooth"
 
+    def length_of(number: int) -> float:
+        return float(keyframes[number + 1]["time"] - keyframes[number]["time"])
+
     def rate(number: int) -> F64Array:
-        return (value(number + 1) - value(number)) / (keyframes[number + 1]["time"] - keyframes[number]["time"])
+        return (value(number + 1) - value(number)) / length_of(number)
 
     def slope(number: int) -> F64Array | float:
         """Returns the slope at a keyframe: the harmonic mean of the rates on both sides, which never overshoots."""
@@ -47,8 +50,8 @@ def value_at(keyframes: Sequence[Mapping[str, Any]], seconds: float, read: Calla
     if not 0 <= number < len(keyframes) - 1:
         return value(max(number, 0))
     start = value(number)
-    length = keyframes[number + 1]["time"] - keyframes[number]["time"]
-    share, change = max(seconds - keyframes[number]["time"], 0) / length, value(number + 1) - start
+    length = length_of(number)
+    share, change = max(seconds - float(keyframes[number]["time"]), 0) / length, value(number + 1) - start
     if not is_smooth(number):
         return start + change * _EASED[keyframes[number]["ease"]](share)
     lead = length * share * (1 - share) * ((1 - share) * slope(number) - share * slope(number + 1))

@@ -234,7 +234,7 @@ class SceneMixer:
         if scenes.changed_at is not None and seconds - scenes.changed_at < self.stack.cues.fade:
             with suppress(KinectVizError):  # a scene that cannot be drawn is reported when it is on
                 self._check(earlier)  # loads the effects that are to fade out
-                self._drawn = self._frozen(self._with_usable_view(earlier))
+                self._drawn = self._frozen(self._with_usable_view(dict(earlier)))
                 self._begin_fade(scenes.changed_at, is_by_hand=False)
 
     # Each picture

@@ -61,7 +61,8 @@ class SceneReplay:
         self._stack = SettingsStack(mixer.trigger_changes.beneath_scene())
         """A copy of the show's settings, for the triggers to change."""
         self._changes = TriggerChanges(self._stack)
-        self._commands = setting_commands(self._stack) | {
+        self._commands: dict[str, Callable[..., object]] = {
+            **setting_commands(self._stack),
             "scene": self._choose,
             "next-scene": lambda: self._choose(self.scenes.next_name()),
             "count": self.board.add,
@@ -83,7 +84,8 @@ class SceneReplay:
         self._moment_at = moment_at
         self._count_until = count_until
         self._watcher = mixer.cue_sheet.new_watcher()
-        listened = [each.on for each in (*self.scenes.table.values(), *self.board.table.values())]
+        listened = [scene.on for scene in self.scenes.table.values()]
+        listened += [trigger.on for trigger in self.board.table.values()]
         conditions = Conditions(frozenset(name for each in listened for name in each.names))
         self._goes_by_people = any(each.goes_by_people for each in listened)
         self._sound = mixer.sound_file if BEAT in conditions.names else None

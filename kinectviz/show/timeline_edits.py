@@ -90,19 +90,10 @@ def _retime(show: Show, name: str, timing: Mapping[str, Any]) -> None:
     _scrub(show, show.source.transport.position)
 
 
-def has_scene_edits_by_hand(show: Show) -> bool:
-    """Returns whether the operator's last step changed settings that the current scene decides."""
-    show.history.record()
-    edits, steps = show.stack.scene_edit_layer, show.history.done
-    return bool(edits and steps) and steps[-1].before.scene_edits != steps[-1].after.scene_edits == edits
-
-
-def _keep_scene_edits(show: Show) -> None:
-    """Writes the edits to the current scene into its table, so that they are still there when it comes again."""
-    scene = show.mixer.scenes.current
-    piece = with_edits_kept(show.piece_values(), scene, show.mixer.trigger_changes.scene_edits())
-    with show.history.joining_last_step():
-        table_edits.put_in_force(show, piece, scene, {})
+def _keep_scene_edits(show: Show, name: str, edits: Mapping[str, Any]) -> None:
+    """Writes edits into the table of the scene `name`, so that they are there whenever that scene comes."""
+    piece = with_edits_kept(show.piece_values(), name, edits)
+    table_edits.put_in_force(show, piece, show.mixer.scenes.current, show.stack.scene_edit_layer)
 
 
 def _scrub(show: Show, number: int) -> None:

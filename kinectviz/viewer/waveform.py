@@ -43,8 +43,7 @@ class Waveform:
         with self._lock:
             peaks = np.pad(np.frombuffer(self._peaks, np.float32), 1)
         places = (np.floor(edges * PEAKS_A_SECOND) + 1).clip(0, len(peaks) - 1).astype(np.int64)
-        levels: F32Array = np.maximum.reduceat(peaks, places)[:-1] / (peaks.max() or 1)
-        return levels
+        return np.asarray(np.maximum.reduceat(peaks, places)[:-1] / (peaks.max() or 1), np.float32)
 
     def close(self) -> None:
         """Stops the reading, and waits for its thread."""

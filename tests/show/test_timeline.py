@@ -17,6 +17,7 @@ from tests.recording.takes import cli
 from tests.show.conftest import BARE
 from tests.show.takes import numbered_set, write_take
 from tests.show.test_triggers import write_clicks
+from tests.sources.rigs.rigs import write_rig
 
 RATE = 48_000
 SETS = 75
@@ -272,6 +273,20 @@ def test_a_loop_after_the_end_of_the_sound_is_rendered_silent(start_stage, take,
     stage.until(lambda: not stage.connections.render.is_running)
     with av.open("recordings/take.mp4") as file:
         assert (file.streams.video[0].frames, len(file.streams.audio)) == (3, 0)
+
+
+def test_a_rig_is_rendered_with_its_unsaved_poses(start_stage, take, tmp_path):
+    rig = write_rig(tmp_path / "rig.toml", "", front=str(take), side=str(take))
+    stage = start_stage(source=rig, cloud=True)
+    scrub(stage, 3)
+    stage.loop.commands.run("place-sensor", "side", (0, 0.5, -1, 0, 0, 0))
+    stage.loop.commands.run("loop", 3, 3)
+    scrub(stage, 3)
+    stage.loop.commands.run("render-loop")
+    stage.until(lambda: not stage.connections.render.is_running)
+    with av.open("recordings/rig.mp4") as file:
+        (picture,) = [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+    assert np.abs(picture - stage.show.compositor.finishing.read().astype(int)).mean() < 6
 
 
 @pytest.mark.parametrize("ending", ["quit", "crash"])

@@ -62,7 +62,7 @@ class TimeView:
 
     def snapped(self, seconds: float) -> float:
         """Returns the time of the nearest frame set, rounded down to a millisecond so that it is due by then."""
-        return math.floor(round(self.seconds[self.number_at(seconds)] * 1000, 3)) / 1000
+        return math.floor(round(float(self.seconds[self.number_at(seconds)]) * 1000, 3)) / 1000
 
     def zoom(self, factor: float, around: float) -> None:
         """Magnifies the view by `factor`, and keeps the time `around` in its place."""

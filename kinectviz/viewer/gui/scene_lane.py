@@ -7,7 +7,7 @@ from operator import attrgetter
 from slimgui import imgui
 
 from kinectviz.show.scene_replay import SceneReplay, SceneStart
-from kinectviz.show.timeline_edits import SHORTEST_SCENE_SECONDS, has_scene_edits_by_hand
+from kinectviz.show.timeline_edits import SHORTEST_SCENE_SECONDS
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.lanes import (
     Lane,
@@ -21,6 +21,7 @@ from kinectviz.viewer.gui.lanes import (
     run_reported,
 )
 from kinectviz.viewer.gui.widgets import em, fitted, text_width, tooltip
+from kinectviz.viewer.kept_edits import SceneEditKeeper
 from kinectviz.viewer.state import ViewerState
 
 _PLANNING_SECONDS = 0.004
@@ -48,6 +49,7 @@ class SceneLane:
         """Whether the take is still being played through."""
         self._state = state
         self._view = view
+        self._edit_keeper = SceneEditKeeper(state.show, state.commands)
         self._replay: SceneReplay | None = None
         self._planned_from: object = None
         self._held: SceneStart | None = None
@@ -58,8 +60,7 @@ class SceneLane:
         self._plan()
         if not self.starts:
             return
-        if not imgui.is_any_item_active() and has_scene_edits_by_hand(self._state.show):
-            run_reported(self._state.commands, "keep-scene-edits")  # or the next change of scene would end them
+        self._edit_keeper.update()
         wants_menu = lane_title("+ Scenes", "begin a scene at the playhead", theme.TEXT)
         with lane("scenes", self._view) as drawn:
             if imgui.is_item_activated() or is_right_clicked() or wants_menu:
