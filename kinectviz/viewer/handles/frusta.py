@@ -21,7 +21,7 @@ from kinectviz.viewer.handles.spaces import sides
 _LENGTH_METERS = 0.5
 _LEVER_METERS = 0.8
 _SHORT_LEVER_METERS = 0.45
-_STRETCHES = np.array([1.0, 1.5, 2.0, 0.6])[:, None]
+_STRETCHES = np.array([1.0, 1.5, 2.0, 2.5, 3.0, 0.6])[:, None]
 """The lengths that a lever may take to bring its knob into view and clear of others, as multiples of its own."""
 _DEGREE_DIGITS = 2
 _YAW = 3
