@@ -142,7 +142,8 @@ def test_particles_are_drawn_where_they_belong(view, gpu_path, tmp_path):
         "uniform float lifetime = 1.0; // [0.1, 5]\nuniform float glow = 0.0; // [0, 1]\n"
         "bool spawn(inout Particle p, Hand hand) {"
         f" p.position = vec3{HAND}; p.velocity = vec3(0.0); return true; }}\n"
-        "void update(inout Particle p, float dt) {}\nvec4 shade(Particle p) { return vec4(0.02, 0.02, 0.02, 0.015); }"
+        "void update(inout Particle p, float dt) {}\n"
+        "vec4 shade(Particle p) { return vec4(0.02, 0.02, 0.02, 0.015); }"
     )
     sets = [replace(room(0, bodies=[lone_hand(HAND)], time=at / 30), surface=KEYSTONE) for at in range(4)]
     picture = played(sets, effect=effect, particles=500, gpu_path=gpu_path, **BARE, **VIEWS[view])
