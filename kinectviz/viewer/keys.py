@@ -65,6 +65,7 @@ KEYS = {
         ("tab", "panel", "hide or show the panel"),
         ("f f11", "fullscreen", "full screen"),
         ("t", "test-grid", "test grid"),
+        ("f2", "all-handles", "show all that can be dragged"),
         ("? f1", "keys", "list the keys"),
         ("escape", "back-out", "back out, then quit"),
         ("q", "quit", "quit"),

@@ -42,6 +42,8 @@ class ViewerState:
         """Whether the window has a panel at all. A kiosk has none, nor does a machine without slimgui."""
         self.shows_keys = False
         self.shows_test_grid = False
+        self.shows_all_handles = False
+        """Whether all that can be dragged is shown in the picture, and not only what belongs to the open tab."""
         self.frame_seconds = 0.0
         """A moving average of the time that a picture takes to draw."""
         self.drafts: dict[str, str] = {}
@@ -73,6 +75,7 @@ class ViewerState:
             "panel": self._toggle_panel,
             "fullscreen": self._toggle_fullscreen,
             "test-grid": self._toggle_test_grid,
+            "all-handles": self._toggle_all_handles,
             "keys": self._toggle_keys,
             "back-out": self._back_out,
             "quit": self.quit,
@@ -182,6 +185,9 @@ class ViewerState:
 
     def _toggle_test_grid(self) -> None:
         self.shows_test_grid = not self.shows_test_grid
+
+    def _toggle_all_handles(self) -> None:
+        self.shows_all_handles = not self.shows_all_handles
 
     def _toggle_keys(self) -> None:
         self.shows_keys = not self.shows_keys

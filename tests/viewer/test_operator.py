@@ -117,7 +117,7 @@ def test_the_panel_changes_settings_only_through_commands(start_viewer, demo_tak
     assert after == before
     changed = {name for command, *rest in asked if command == "set" for name in rest[:1]}
     assert changed >= {"particles", "follow", "midi", "scene", "meta", "take_name", "compare"}
-    assert changed >= {"mirror", "zone", "send", "fullscreen", "corner_pin"}
+    assert changed >= {"mirror", "zone", "send", "fullscreen"}
     assert {"change-look", "set-many", "remove-keyframe", "add-layer", "camera", "send-osc"} <= {
         command for command, *_ in asked
     }

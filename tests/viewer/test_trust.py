@@ -64,13 +64,13 @@ def test_the_viewer_asks_before_it_starts(start_viewer, show, display, tmp_path,
     add(show, ASKS)
     viewer = RunningViewer([show], display, tmp_path, {})
     try:
-        # The buttons are the lowest thing that is lighter than the dialog.
+        # The buttons stand just above the dialog's light border.
         def button_row():
             window = np.asarray(ImageGrab.grab((0, 0, 720, 400), xdisplay=display))
             return window[200, 10].any() and np.flatnonzero(window[:, 600].min(axis=1) > 45).tolist()
 
         eventually(lambda: "Answer in the window" in viewer.log.read_text())
-        viewer.move(600 if is_yes else 100, eventually(button_row)[-1] - 5)
+        viewer.move(600 if is_yes else 100, eventually(button_row)[-1] - 18)
         viewer.xdotool("sleep", 0.2, "click", 1)
         if is_yes:
             viewer.until(lambda app: app.show.options.take_name == "../a" and app.viewer.pictures > 1)

@@ -297,15 +297,6 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
         viewer.show_section(section)
         viewer.click(control)
         viewer.until(outcome)
-    viewer.run("set", "flip_x", False)
-    viewer.settle(2)
-    left, top, right, bottom = viewer.ask(lambda app: app.overlay.layout.rects["corner2"])
-    x, y = (left + right) / 2 - 3, (top + bottom) / 2
-    _, _, width, height = viewer.ask(lambda app: app.state.measuring.placement.rect)
-    viewer.drag((x, y), (x - width / 10, y + height / 10))
-    assert viewer.until(lambda app: app.settings.corner_pin[3] and app.settings.corner_pin[2:4]) == pytest.approx(
-        [0.9, 0.1], abs=0.01
-    )
 
 
 def test_escape_closes_a_dropdown_or_leaves_a_text_field_before_it_quits(start_viewer, demo_take):

@@ -9,12 +9,11 @@ from kinectviz.model.arrays import F32Array
 from kinectviz.model.errors import reported
 from kinectviz.render.gl.textures import Surface
 from kinectviz.render.panes import Rect
-from kinectviz.render.passes.projector import is_convex
 from kinectviz.viewer.events import Clicked, Key, Typed, WindowEvent
 from kinectviz.viewer.gui import status, theme
 from kinectviz.viewer.gui.backend import Backend
-from kinectviz.viewer.gui.controls import Change
 from kinectviz.viewer.gui.dialogs import draw_browser, draw_offer
+from kinectviz.viewer.gui.handles import Handles
 from kinectviz.viewer.gui.looks import LookGallery
 from kinectviz.viewer.gui.panel import Panel
 from kinectviz.viewer.gui.sections.teach import draw_countdown
@@ -24,8 +23,10 @@ from kinectviz.viewer.gui.toolbar import Toolbar
 from kinectviz.viewer.gui.trust_question import draw_question
 from kinectviz.viewer.gui.unsaved_question import draw_unsaved_question
 from kinectviz.viewer.gui.widgets import Edges, Layout, em, wrapped_text
+from kinectviz.viewer.handles.corner_pin import CornerPin, corner_pin
+from kinectviz.viewer.handles.gizmo import GizmoKind
 from kinectviz.viewer.markup import draw_markup
-from kinectviz.viewer.measuring import Measuring, Placement, Position
+from kinectviz.viewer.measuring import Measuring, Position
 from kinectviz.viewer.state import ViewerState
 
 _PANEL_EMS = 19
@@ -54,8 +55,7 @@ class Overlay:
         self.timeline: TimelineBar | None = None
         self.under_cursor: F32Array | None = None
         """The camera-space point under the mouse pointer, for the status line."""
-        self.is_pinning = False
-        """Whether a corner of the corner pin is being dragged."""
+        self.handles = Handles(state, self.covers)
         self._scale = 0.0
         self._taken: Edges = (0.0, 0.0, 0.0, 0.0)
         """The pixels that the controls take at the window's left, top, right and bottom."""
@@ -67,6 +67,12 @@ class Overlay:
     def is_typing(self) -> bool:
         """Whether a text field has the keyboard."""
         return self._backend.io.want_text_input
+
+    @property
+    def is_pinning(self) -> bool:
+        """Whether a corner of the corner pin is being dragged."""
+        drag = self.handles.dragging.drag
+        return drag is not None and isinstance(drag.gizmo, CornerPin)
 
     def covers(self, place: Position | None) -> bool:
         """Returns whether a click at this position belongs to the overlay.
@@ -83,9 +89,13 @@ class Overlay:
     def handle(self, event: WindowEvent) -> bool:
         """Passes an event to ImGui, and returns whether the overlay has the keyboard.
 
-        The overlay has the keyboard while the user is typing, and for the Esc that closes a dropdown.
+        The overlay has the keyboard while the user is typing, and for the Esc that closes a dropdown or cancels a
+        drag.
         """
-        if (isinstance(event, Clicked) and event.down) or event == Typed(" "):
+        if self.handles.dragging.drag is not None:
+            if isinstance(event, Key) and event.down and event.name == "escape":
+                return self.handles.dragging.cancel()
+        elif (isinstance(event, Clicked) and event.down) or event == Typed(" "):
             self._show.history.release()  # each drag, and each typed word, is one step to undo
         if isinstance(event, Key) and event.down and event.name == "escape" and self._has_popup:
             self._closes_popup = True
@@ -125,7 +135,6 @@ class Overlay:
         if state.shows_panel:  # what is marked in the picture must stay off the controls
             left, top, right, bottom = self._taken
             imgui.get_background_draw_list().push_clip_rect((left, top), (size[0] - right, size[1] - bottom))
-        self.is_pinning = False
         if self._closes_popup:
             self._closes_popup = False
             imgui.set_window_focus("status")  # a popup closes when another window gets the focus
@@ -147,7 +156,9 @@ class Overlay:
                 status.draw_keys()
             imgui.set_window_focus("keys")
         self._has_popup = imgui.is_popup_open("", imgui.PopupFlags.ANY_POPUP)
-        if not (imgui.is_any_item_active() or imgui.is_mouse_down(imgui.MouseButton.LEFT)):
+        self.handles.draw(self._draggable_kinds(), self.picture_area(size))
+        is_held = imgui.is_any_item_active() or imgui.is_mouse_down(imgui.MouseButton.LEFT)
+        if not (is_held or self.handles.dragging.drag):
             self._show.history.release()
         self._backend.render(surface, self.layout.fills)
 
@@ -155,6 +166,13 @@ class Overlay:
         if self.timeline is not None:
             self.timeline.close()
         self._backend.close()
+
+    def _draggable_kinds(self) -> list[GizmoKind]:
+        """Returns the kinds of things to show in the picture: the corner pin, and the open tab's or every tab's."""
+        if not self._state.shows_panel:
+            return []
+        tabs = [tab for tab in self.panel.tabs if tab is self.panel.tab or self._state.shows_all_handles]
+        return [*(kind for tab in tabs for kind in tab.draggable), corner_pin]
 
     def _follow_source(self, now: float) -> None:
         """Updates the parts of the interface that depend on the source that is playing.
@@ -179,7 +197,7 @@ class Overlay:
             self.under_cursor = state.measuring.point_at(frames, place)
 
     def _draw_controls(self, size: tuple[int, int]) -> Edges:
-        """Draws the toolbar, the tabs, the panel, the status bar and the corner handles.
+        """Draws the toolbar, the tabs, the panel and the status bar.
 
         Returns the edges of the space that remains for the rendered image.
         """
@@ -218,9 +236,6 @@ class Overlay:
                     self.panel.draw(layout)
                 left = 0 if is_under else left + across
         self._taken = left, top, 0.0, height - bottom
-        self.is_pinning = _draw_corner_handles(
-            self._show.settings.corner_pin, self._state.change, self._state.measuring.placement, self.layout
-        )
         return left, top, width, bottom
 
     def _draw_messages(self, free: Edges) -> None:
@@ -239,35 +254,6 @@ class Overlay:
                 with self.layout.window(name, (middle, y), (0.5, pivot), takes_mouse=False):
                     for text, color in texts:
                         wrapped_text(text, color, max(min(width - em(3), em(50)), em(4)))
-
-
-def _draw_corner_handles(
-    corner_pin: tuple[float, ...] | None, change: Change, placement: Placement, layout: Layout
-) -> bool:
-    """Draws a draggable handle on each corner of the corner pin (the warp that fits the output to a projection
-    surface), and returns whether one is being dragged. New corners are passed to `change`.
-    """
-    window_width, window_height = imgui.get_io().display_size
-    left, bottom, width, height = placement.rect
-    corners = list(corner_pin or ())
-    is_held = False
-    for at in range(0, len(corners), 2):
-        x, y = corners[at : at + 2]
-        place = (
-            min(max(left + x * width, em(1)), window_width - em(1)),
-            min(max(window_height - bottom - (1 - y) * height, em(1)), window_height - em(1)),
-        )
-        with layout.window(f"corner{at}", place, (0.5, 0.5)):
-            imgui.radio_button("##handle", True)
-            across, down = imgui.get_io().mouse_delta
-            is_held |= imgui.is_item_active()
-            if imgui.is_item_active() and (across or down):
-                corners[at : at + 2] = (
-                    round(min(max(value, -1), 2), 5) for value in (x + across / width, y + down / height)
-                )
-                if is_convex(tuple(corners)):
-                    change("corner_pin", tuple(corners))
-    return is_held
 
 
 class _WindowPainter:

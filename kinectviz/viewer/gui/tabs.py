@@ -18,6 +18,8 @@ from kinectviz.viewer.gui.sections import (
     teach,
     triggers,
 )
+from kinectviz.viewer.handles import boxes, floor_zones, frusta, rectangles, surfaces
+from kinectviz.viewer.handles.gizmo import GizmoKind
 from kinectviz.viewer.state import ViewerState
 
 
@@ -40,6 +42,8 @@ class Tab:
     title: str
     icon: str
     sections: tuple[Section, ...]
+    draggable: tuple[GizmoKind, ...] = ()
+    """The kinds of things that are shown in the picture, to be dragged, while the tab is open."""
 
 
 def all_tabs(looks: LookGallery, plot: JointPlot) -> tuple[Tab, ...]:
@@ -89,12 +93,12 @@ def all_tabs(looks: LookGallery, plot: JointPlot) -> tuple[Tab, ...]:
     )
     return (
         Tab("Look", "look", look),
-        Tab("Layers", "layers", layers),
-        Tab("View", "eye", view),
-        Tab("Show", "show", show),
-        Tab("People", "person", people),
-        Tab("Stage", "screen", stage),
+        Tab("Layers", "layers", layers, (rectangles.content_layers,)),
+        Tab("View", "eye", view, (boxes.clip_box,)),
+        Tab("Show", "show", show, (floor_zones.floor_zones, rectangles.regions)),
+        Tab("People", "person", people, (boxes.tracking_zone, surfaces.surface)),
+        Tab("Stage", "screen", stage, (frusta.projector,)),
         Tab("Connect", "connect", connect),
-        Tab("Source", "camera", sources),
+        Tab("Source", "camera", sources, (frusta.sensors,)),
         Tab("Study", "chart", studying),
     )

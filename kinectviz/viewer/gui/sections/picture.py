@@ -7,7 +7,7 @@ from slimgui import imgui
 from kinectviz.settings.keyframes import EASINGS, FIXED_CAMERAS, MOVABLE_CAMERAS, Keyframe
 from kinectviz.show import keyframes
 from kinectviz.viewer.gui.controls import command_buttons, controls, settings_in_section
-from kinectviz.viewer.gui.widgets import button, button_row, dropdown, em, label, to_fields, wrapped_text
+from kinectviz.viewer.gui.widgets import button, button_row, checkbox, dropdown, em, label, to_fields, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _KEYFRAME_BUTTONS = {"Earlier": "previous-keyframe", "Set keyframe": "add-keyframe", "Later": "next-keyframe"}
@@ -90,6 +90,9 @@ def draw_parts(state: ViewerState) -> None:
     """Draws the "What is drawn" section, which switches the cloud, the skeleton and the like on and off."""
     settings = state.show.settings
     controls(state, settings, [*settings_in_section(settings, "Layers"), "bones"])
+    tip = "show every zone, region, sensor and layer that can be dragged, and not only the open tab's (F2)"
+    if checkbox("All handles", state.shows_all_handles, tip):
+        state.commands.run("all-handles")
 
 
 def draw_filters(state: ViewerState) -> None:
