@@ -109,6 +109,9 @@ def test_keyframes_are_set_eased_and_removed_and_a_scene_is_placed(open_take):
     viewer.until(lambda app: app.show.compositor.settings.dim == pytest.approx(0.25))
     viewer.click("title + Scenes", "Begin b at the playhead")
     viewer.until(lambda app: scene_starts(app) == [("a", 0), ("b", 0.5)])
+    viewer.run("add-keyframe")
+    drag(viewer, "lane camera", 0.5, 1.5)
+    assert viewer.ask(lambda app: app.settings.keyframes[0]["time"]) == 1.5
     click(viewer, "lane dim", 2)
     viewer.click("key dim")
     click(viewer, "lane dim", 0, RIGHT)

@@ -82,7 +82,10 @@ class SceneLane:
         timers = [(name, scene.hold, scene.then) for name, scene in mixer.scenes.table.items()]
         sound = mixer.sound_file, show.cues.audio_offset
         planned_from = timers, mixer.cue_sheet.listened, mixer.cue_sheet.tables, show.cues.scene, sound
-        if self._replay is None or planned_from != self._planned_from:
+        # While a zone or a slider is dragged, a seek for each step would make playback stutter.
+        has_same_scenes = self._replay is not None and self._replay.scenes.table.keys() == mixer.scenes.table.keys()
+        is_dragging = has_same_scenes and imgui.is_mouse_down(imgui.MouseButton.LEFT)
+        if self._replay is None or (planned_from != self._planned_from and not is_dragging):
             if self._replay is not None and timers and not mixer.has_scene_by_hand:
                 self._state.commands.run("seek", show.source.transport.position)  # to the scene that is now due
             self._planned_from = planned_from
