@@ -56,7 +56,9 @@ def run(arguments: Namespace) -> None:
                 f"--view {settings.view} has nothing to show, as {pipeline.name} gives only: "
                 f"{', '.join(sorted(pipeline.streams))}. Choose another view."
             )
-        if (settings.effect not in (None, "none") or settings.avatar) and Stream.BODIES not in pipeline.streams:
+        has_fingers = Stream.HANDS in pipeline.streams or pipeline.tracking.fingers
+        needs_bodies = settings.avatar or (settings.effect not in (None, "none") and not has_fingers)
+        if needs_bodies and Stream.BODIES not in pipeline.streams:
             log.info(
                 "%s has no skeletons for effects or figures to follow. --skeletons model finds some.", pipeline.name
             )
