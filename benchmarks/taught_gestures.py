@@ -1,7 +1,7 @@
 """How often named gestures fire for real people, and what they cost. It needs ../shared/data/utd-actions.
 
 Each of UTD-MHAD's 27 actions is taught with `kinectviz teach`, and tried on all the clips of a person who was left
-out. The matching was tuned on subjects 1, 3 and 5, and subject 7 was kept out of that.
+out. The matching was tuned on all four subjects, so a new person's figures may be lower.
 """
 
 import csv

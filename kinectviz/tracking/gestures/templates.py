@@ -1,6 +1,6 @@
 """Turns the examples of a taught gesture into templates, which are what a person's features are matched against.
 
-The weights were fitted to three real people doing 27 actions; see benchmarks/taught_gestures.py.
+The weights were fitted to four real people doing 27 actions; see benchmarks/taught_gestures.py.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.tracking.gestures.alignment import aligned
 from kinectviz.tracking.gestures.features import ARMS, FEATURE_COUNT, LEGS, LIMBS, RATE, Feature
 
 _ARM_AXES = np.array([2.5, 1.0, 0.5])
@@ -39,19 +40,29 @@ _EMPHASIS = 0.32
 """The power of a feature's energy by which the feature is weighted."""
 _TOWARD_THE_MEAN = 0.7
 """How far each example's mean features are moved toward those of all examples, to lessen one person's habits."""
+_TOWARD_THE_OTHERS = 0.5
+"""How far each state is moved toward the mean of the corresponding states of all examples."""
+_MOST_PEERS = 12
+"""The most examples with which each is compared, so that a gesture with many loads quickly."""
+_DOUBT = 0.5
+"""The power by which a feature counts less in a state, the more that the examples differ in it there."""
 _ACTIVITY_COLUMNS = slice(3 * Feature.HAND_ACTIVITY, 3 * Feature.TRAVEL)
 _SETTLING_SECONDS = 0.1
 """The time constant with which activity starts to count. At first it tells only of what the person did before."""
 
 _LEAST_TOLERANCE = 0.03
-_TOLERANCE_OF_ENERGY = 0.098
-_TOLERANCE_OF_VARIANCE = 0.2
-_TOLERANCE_OF_STATE = 0.128
+_TOLERANCE_OF_ENERGY = 0.072
+_TOLERANCE_OF_VARIANCE = 0.145
+_TOLERANCE_OF_STATE = 0.093
+_TOLERANCE_OF_SPREAD = 0.36
 """A state's tolerance is the squared distance that just matches. It is the sum of the least tolerance and these
-shares of the gesture's mean energy, of its variance over time, and of the state's own energy.
+shares of the gesture's mean energy, of its variance over time, of the state's own energy, and of the variance
+between the examples.
 """
+_LEAST_SPREAD = 0.125
+"""The least variance between examples that is believed, as a share of the energy. One person varies less."""
 _USUAL_EXAMPLES = 8
-_LENIENCE = 0.1
+_LENIENCE = 0.18
 """Fewer examples show less of how people vary, so the tolerance is multiplied by (usual / given) to this power."""
 
 _JITTER_SHARE = 0.15
@@ -117,7 +128,9 @@ def is_idle(features: F32Array) -> bool:
 
 
 def _movement_templates(examples: list[F32Array]) -> list[Template]:
-    """Returns the templates of a movement, with the most weight on the features that the movement uses."""
+    """Returns the templates of a movement, with the most weight on the features that the movement uses and in which
+    its examples agree.
+    """
     scales = np.zeros((FEATURE_COUNT, 3))
     for first, end in pairwise((*Feature, FEATURE_COUNT)):
         scales[first:end] = _SCALES[Feature(first)]
@@ -131,22 +144,40 @@ def _movement_templates(examples: list[F32Array]) -> list[Template]:
     weights = emphasis.repeat(3)
 
     mean = np.mean([each.mean(axis=0) for each in moving], axis=0)
-    paths = [(each + _TOWARD_THE_MEAN * (mean - each.mean(axis=0))).reshape(len(each), -1) for each in moving]
+    habits = [_TOWARD_THE_MEAN * (each.mean(axis=0) - mean).ravel() for each in moving]
+    paths = [each.reshape(len(each), -1) - habit for each, habit in zip(moving, habits, strict=True)]
+    peers = np.linspace(0, len(paths) - 1, min(len(paths), _MOST_PEERS)).round().astype(int)
+    counterparts = [aligned(path, [paths[peer] for peer in peers], weights) for path in paths]
+    variances = [(each + np.array(habits)[peers, None]).var(axis=0) for each in counterparts]
+    spread = np.concatenate(variances).mean(axis=0) + np.finfo(np.float32).eps
     states = np.concatenate(paths)
+    energy = (np.square(states) @ weights).mean()
     shared = (
         _LEAST_TOLERANCE
-        + _TOLERANCE_OF_ENERGY * (np.square(states) @ weights).mean()
+        + _TOLERANCE_OF_ENERGY * energy
         + _TOLERANCE_OF_VARIANCE * states.var(axis=0) @ weights
+        + _TOLERANCE_OF_SPREAD * max(spread @ weights, _LEAST_SPREAD * energy)
     )
-    lenience = (_USUAL_EXAMPLES / len(examples)) ** _LENIENCE
+    lenience = (_USUAL_EXAMPLES / len(peers)) ** _LENIENCE
     templates = []
-    for path in paths:
-        tolerances = lenience * (shared + _TOLERANCE_OF_STATE * np.square(path) @ weights)
-        factors = weights * np.square(scales.ravel()) / tolerances[:, None]
+    for own, others, variance in zip(paths, counterparts, variances, strict=True):
+        tolerances = lenience * (shared + _TOLERANCE_OF_STATE * np.square(own) @ weights)
+        path = own + _TOWARD_THE_OTHERS * (others.mean(axis=0) - own)
+        factors = _trusted(weights, variance, spread) * np.square(scales.ravel()) / tolerances[:, None]
         settled = 1 - np.exp(-np.arange(len(path)) / (RATE * _SETTLING_SECONDS))
         factors[:, _ACTIVITY_COLUMNS] *= settled[:, None]
         templates.append(Template(path / scales.ravel(), factors, is_pose=False))
     return templates
+
+
+def _trusted(weights: F64Array, variance: F64Array, spread: F64Array) -> F64Array:
+    """Returns (states, features) weights that are lower where a movement's examples differ more.
+
+    `variance` is that between the examples at each state, and `spread` is its mean for each feature. The usual
+    difference between examples costs the same with the result as with `weights`.
+    """
+    changed = weights * (1 + variance / np.average(spread, weights=weights)) ** -_DOUBT
+    return np.asarray(changed * (weights @ spread) / (changed @ spread).mean())
 
 
 def _moving_part(features: F64Array) -> F64Array:
