@@ -43,6 +43,8 @@ _FILES = ", ".join(kind for kind in EXPORTS if kind != FOLDER)
 _OTHER_TABLES = ("fingers", "blobs", "touches")
 """The settings whose flags ask for a table of something other than joints."""
 _FOR_JOINTS = ("smooth", "fill_gaps", "lowpass", "resample", "angles", "zero_angles")
+_FOR_TRACKS = ("surface", "empty_room")
+"""The settings that only a table of blobs or touches uses."""
 _SWITCHES = {
     "--smooth": "the viewer's smoothed joints, which lag; for measuring, use --lowpass",
     "--angles": "add clinical angles to a .csv",
@@ -157,6 +159,8 @@ class _Batch:
         shown = shown_name(source)
         chosen = {each.name: getattr(arguments, each.name) for each in fields(Export)[1:]}
         values = settings_from(arguments) | {name: bool(getattr(arguments, name)) for name in _OTHER_TABLES}
+        for name in ("gestures", *(() if arguments.blobs or arguments.touches else _FOR_TRACKS)):
+            values.pop(name, None)  # `_check_flags` has said that they have no effect
         with pipeline_from(arguments, values).prepare() as pipeline:
             job = Export(pipeline, **chosen)
             kind = None if self._kind is None else EXPORTS[self._kind]
@@ -276,6 +280,10 @@ def _check_flags(arguments: Namespace, kind: str | None) -> None:
         log.info("A %s file counts time from 0 also without --time-from-zero.", kind)
     limits = ("max_players",) if arguments.blobs else ("zone", "max_players")
     note_unused(arguments, limits, "everybody in view is exported. --body ID chooses one person.")
+    note_unused(arguments, ["predict"], "an export keeps what was measured.")
+    note_unused(arguments, ["gestures"], "an export has no events. Read them in Python, or send them over OSC.")
+    if not tracks:
+        note_unused(arguments, _FOR_TRACKS, "only a table of --blobs or --touches uses that.")
     if not arguments.smooth:
         smoothing = ("smoothing", "smoothing_cutoff", "smoothing_beta")
         note_unused(arguments, smoothing, "joints are exported raw, unless you add --smooth.")

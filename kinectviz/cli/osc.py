@@ -3,7 +3,14 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, pipeline_from, settings_from
+from kinectviz.cli.arguments import (
+    SOURCE_HELP,
+    add_seconds,
+    add_settings,
+    note_unused,
+    pipeline_from,
+    settings_from,
+)
 from kinectviz.drivers.registry import DEFAULT_SENSOR, DEMO
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
@@ -26,7 +33,14 @@ def run(arguments: Namespace) -> None:
     values = settings_from(arguments)
     osc = OscOptions.of(values)
     sends_objects = osc.osc_dialect in OBJECT_DIALECTS
-    needs_images = sends_objects or any(values.get(name) for name in ("fingers", "blobs", "touches"))
+    if sends_objects or osc.osc_dialect == "vmc":
+        note_unused(arguments, ["gestures"], f"{osc.osc_dialect} sends no events.")
+        values.pop("gestures", None)
+    if not sends_objects:
+        unused = [name for name in ("blobs", "touches", "surface", "empty_room") if values.get(name)]
+        note_unused(arguments, unused, "blobs and touches are sent only by --osc-dialect tuio or augmenta.")
+        values = {name: value for name, value in values.items() if name not in unused}
+    needs_images = sends_objects or values.get("fingers")
     if arguments.source in (DEFAULT_SENSOR, DEMO) and not needs_images:
         values.setdefault("streams", (Stream.BODIES,))
     with pipeline_from(arguments, values) as pipeline, until_stopped():
@@ -63,5 +77,6 @@ def _prepare(pipeline: Pipeline, what: str) -> None:
     elif not pipeline.streams & {Stream.BODIES, Stream.HANDS} and not pipeline.tracking.fingers:
         raise KinectVizError(
             f"{pipeline.name} gives no bodies to send, only {has}. "
-            "Use a source with skeletons, and do not leave bodies out of --streams."
+            "Use a source with skeletons, and do not leave bodies out of --streams. "
+            "For people in depth alone, give --osc-dialect tuio or augmenta."
         )

@@ -7,6 +7,7 @@ from kinectviz.cli.arguments import add_settings, note_unused, pipeline_from, se
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
+from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.tracking.gestures.gesture_file import MAX_EXAMPLE_SECONDS, MAX_EXAMPLES, checked_name
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     name = checked_name(arguments.name)
-    unused = ("smoothing", "smoothing_cutoff", "smoothing_beta", "predict", "fingers", "blobs", "touches")
+    unused = [name for name in TrackingOptions.declarations() if name not in ("zone", "max_players", "gestures")]
     note_unused(arguments, unused, "a gesture is taught from the joints as the sensor gave them.")
     note_unused(arguments, ("gestures",), "-o names the gesture file.")
     examples: list[Example] = []

@@ -37,6 +37,7 @@ class GroundStages:
         self._index = index
         self._is_floor_given = is_floor_given
         self._has_checked_for_depth = False
+        self._has_checked_for_use = False
         self._empty_room = EmptyRoomFile()
         self._first_sets = cache(self._read_first_set)
         self._first_grounds = cache(self._find_first_grounds)
@@ -54,7 +55,8 @@ class GroundStages:
         check = partial(self._warn_without_depth, options=options)
         surface = SurfaceStage(finder, AimedSurfaceFinder(self._first_sets), options)
         touches = TouchStage(options, room.empty_room, self._history, self._just_before)
-        return in_turn(check, BlobStage(finder, options, room), surface, touches)
+        check_use = partial(self._warn_of_unused_room, options=options)
+        return in_turn(check, check_use, BlobStage(finder, options, room), surface, touches)
 
     def _warn_without_depth(self, frames: FrameSet, options: Callable[[], TrackingOptions]) -> FrameSet:
         """Returns the frame set unchanged. It warns once if blobs or touches are asked for without depth."""
@@ -66,6 +68,17 @@ class GroundStages:
                 log.warning(
                     "--%s has no effect here: %s are found in depth, and this source gives none.", asked, asked
                 )
+        return frames
+
+    def _warn_of_unused_room(self, frames: FrameSet, options: Callable[[], TrackingOptions]) -> FrameSet:
+        """Returns the frame set unchanged. It warns once if an empty room is named, and nothing can use it."""
+        now = options()
+        if now.empty_room is not None and not self._has_checked_for_use:
+            self._has_checked_for_use = True
+            is_live = self._index is None or self._index.is_endless
+            may_start = is_live and None in (now.blobs, now.touches)
+            if not (now.blobs or now.touches or may_start):
+                log.warning("--empty-room has no effect without --blobs or --touches.")
         return frames
 
     def _find_first_grounds(self) -> list[Ground]:
