@@ -16,6 +16,9 @@ from kinectviz.settings.layers import Value, effect_names, layer_names
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.show import Show
 
+_TAKE_ONE_NAME = ("scene", "open", "play-sound")
+"""The commands whose one argument is a name or a path, which may have spaces."""
+
 
 class LayerParameters(Mapping[str, Any]):
     """The parameters of a show's effect layers, by NAME or LAYER.NAME. Assigning to one changes it.
@@ -96,20 +99,42 @@ class LayerParameters(Mapping[str, Any]):
 class ShowControls:
     """What a script may read and change of a running show. Use it only inside `on_frame`."""
 
-    __slots__ = ("_run", "_show", "param", "values", "wants_pictures")
+    __slots__ = ("_param", "_run", "_show", "wants_pictures")
 
     def __init__(self, show: Show, run: Callable[..., object]) -> None:
         self._show = show
         self._run = run
-        self.param = LayerParameters(show, run)
-        """The layers' parameters by NAME or LAYER.NAME, to read and to assign. An image takes an array."""
-        self.values = show.compositor.layers.live_values
-        """What text layers show as {name}, such as a score. It keeps its contents when the script is reloaded."""
+        self._param = LayerParameters(show, run)
         self.wants_pictures = False
         """Whether `picture` has been called, so that a show without a window must draw."""
 
     def __repr__(self) -> str:
         return f"<ShowControls of {self._show.source.name}>"
+
+    @property
+    def param(self) -> LayerParameters:
+        """The layers' parameters by NAME or LAYER.NAME, to read and to assign. An image takes an array.
+
+        Assigning a whole dict changes the parameters that it names, and leaves the others.
+        """
+        return self._param
+
+    @param.setter
+    def param(self, values: Mapping[str, Any]) -> None:
+        check_type(values, Mapping, "show.param", "a dict")
+        self._param.update(values)
+
+    @property
+    def values(self) -> dict[str, object]:
+        """What text layers show as {name}, such as a score. It keeps its contents when the script is reloaded."""
+        return self._show.compositor.layers.live_values
+
+    @values.setter
+    def values(self, values: Mapping[str, object]) -> None:
+        check_type(values, Mapping, "show.values", "a dict")
+        new = dict(values)  # a copy, since `show.values |= ...` assigns the dict to itself
+        self.values.clear()
+        self.values.update(new)
 
     @property
     def settings(self) -> RenderSettings:
@@ -154,6 +179,8 @@ class ShowControls:
         """
         check_type(command, str, "command", "a command's name")
         name, *words = command.split() or [""]
+        if name in _TAKE_ONE_NAME and words:
+            words = [command.strip().removeprefix(name).strip()]
         self.apply_changes()
         self._run(name, *words, *arguments)
 

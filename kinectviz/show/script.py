@@ -1,5 +1,6 @@
 """Runs the user's own Python in a show: a script file's `on_frame`, or a function that was given to `view`."""
 
+import inspect
 import logging
 import runpy
 import sys
@@ -128,7 +129,7 @@ class Script:
     def _call(self, function: OnFrame, frames: FrameSet) -> None:
         try:
             try:
-                function(self.controls, frames)
+                _check_ran(function(self.controls, frames))
             finally:
                 self.controls.apply_changes()
         except Exception as error:  # noqa: BLE001 - the user's code may raise anything, and `_fail` reports it
@@ -147,6 +148,13 @@ class Script:
         if kind not in self._reported_places:
             self._reported_places.add(kind)
             log.warning("%s\nThe show goes on.", message)
+
+
+def _check_ran(returned: object) -> None:
+    """Raises KinectVizError if `on_frame` returned a coroutine or a generator, whose code would never run."""
+    if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
+        returned.close()
+        raise KinectVizError("on_frame must be a plain function. Write it without `async` and `yield`.")
 
 
 def _check_file(path: Path) -> None:

@@ -193,3 +193,31 @@ def test_the_game_scores_and_renders_the_same_each_time(tmp_path):
         assert int(result.stdout.split()[100]) > 0
         pictures.append(output.read_bytes())
     assert pictures[0] == pictures[1]
+
+
+def test_whole_dicts_can_be_assigned_to_values_and_parameters():
+    def on_frame(show, frames):
+        show.settings.effect = "text"
+        show.values = {"score": 1}
+        show.values |= {"lives": 3}
+        show.param = {"text.words": "{score}"}
+
+    with running(on_frame) as (loop, until):
+        until(lambda: loop.script.error or "lives" in loop.show.compositor.layers.live_values)
+        assert loop.script.error is None
+        assert loop.show.compositor.layers.live_values["score"] == 1
+        assert loop.show.settings.param["text.words"] == "{score}"
+
+
+@pytest.mark.parametrize(
+    "lines", [["async def on_frame(show, frames): pass"], ["def on_frame(show, frames): yield"]]
+)
+def test_a_function_whose_code_would_never_run_is_an_error(tmp_path, lines):
+    assert_one_error(render(tmp_path, *lines)[0], "plain function")
+
+
+def test_a_name_after_a_command_may_have_spaces(tmp_path):
+    (tmp_path / "show.toml").write_text('[scenes.day]\n[scenes."late night"]\ndim = 0.5\n')
+    lines = "def on_frame(show, frames):", "    show.run('scene late night')", "    print(show.scene)"
+    result, _ = render(tmp_path, *lines, options=("--config", tmp_path / "show.toml"))
+    assert result.stdout.startswith("late night"), result.stderr
