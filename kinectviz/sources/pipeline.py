@@ -99,6 +99,8 @@ def pipeline_of(
         index = RigIndex(opened, streams) if isinstance(opened, RigTake) else RecordingIndex(opened, streams)
         _use_given_floor(floor, index, opened)
         pipeline = StoredPipeline(index, options, tracking, floor)
+        if tracking.gestures is not None and Stream.BODIES not in pipeline.streams:
+            opened.note(f"--gestures has no effect, as {opened.name} has no skeletons. Try --skeletons model.")
     else:
         pipeline = LivePipeline(live_input_of(opened, options.sync), options, tracking, floor, reopen)
     if tracking.fingers:
