@@ -1,12 +1,13 @@
 """Measures fingers through `kinectviz.open`: their error on labeled hands, their steadiness, and their cost.
 
-    python -m benchmarks.fingers DATA [--labeled MMPOSE/tests/data]
+    python -m benchmarks.fingers DATA [--labeled MMPOSE/tests/data] [--chart HAGRID/images/gestures.png]
 
 DATA is the folder of real recordings. docs/fingers.md has the results.
 """
 
 import time
 from argparse import ArgumentParser
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,9 +20,19 @@ from benchmarks.labeled_hands import LabeledHand, labeled_hands
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import Hand
+from kinectviz.tracking.pose.files import read_hand_model
+from kinectviz.tracking.pose.hand_networks import HandLandmarks, HandNetwork
+from kinectviz.tracking.pose.pictures import ColorPicture
 
 _ELSEWHERE = 0.3
 """A found hand whose points are further off than this share of a labeled hand's size is another hand."""
+_CHART_SHAPE = (3, 8)
+"""The rows and columns of photographs of one hand in HaGRID's chart."""
+_FIRST_TILE = (188, 104)
+_TILE_STEPS = (320, 392)
+_TILE_SIDE = 294
+_PINCHES = ((0, 7), (1, 0))
+"""The (row, column) of "grip" and "ok", in which the tips of the thumb and the index finger touch."""
 
 
 def pixels_of(hand: Hand, frames: FrameSet) -> F64Array:
@@ -69,6 +80,46 @@ def report_accuracy(folder: Path) -> None:
                 print(f"  {group:14} found {len(found)} of {len(own)}, {sides} sides right, median error {median}")
 
 
+def report_network(folder: Path) -> None:
+    """Prints the hand network's own error, when it is shown each hand at full size in the crop that the labels
+    give.
+    """
+    network, errors = HandNetwork(read_hand_model()[0]), defaultdict(list)
+    for label in labeled_hands(folder):
+        color = FrameSet.from_arrays(color=np.asarray(Image.open(label.photo).convert("RGB"))).color
+        crop = HandLandmarks(1.0, 1.0, label.pixels, label.pixels).crop(mirrored=False)
+        pixels = network.landmarks(ColorPicture(color), crop).pixels[:, :2]
+        if np.nanmean(own := np.linalg.norm(pixels - label.pixels, axis=1) / label.size) < _ELSEWHERE:
+            errors[label.photo.parent.name].append(own)
+    errors["all"] = [own for group in errors.values() for own in group]
+    print("The network alone, at full size and cropped by the labels")
+    for name, group in errors.items():
+        print(f"  {name:14} {len(group)} hands, median error {100 * np.nanmedian(group):.1f} %")
+
+
+def report_pinches(chart: Path) -> None:
+    """Prints the `pinch` of each hand in the first three rows of HaGRID's chart of gestures, at two sizes."""
+    image = Image.open(chart).convert("RGB")
+    with TemporaryDirectory() as scratch:
+        for side in (_TILE_SIDE, 110):
+            readings = []
+            for row, column in np.ndindex(_CHART_SHAPE):
+                left, top = np.add(_FIRST_TILE, np.multiply(_TILE_STEPS, (column, row)))
+                tile = image.crop((left, top, left + _TILE_SIDE, top + _TILE_SIDE))
+                picture = Image.new("RGB", (400, 300), tile.getpixel((3, 3)))
+                picture.paste(
+                    tile.resize((side, side), Image.Resampling.LANCZOS), (200 - side // 2, 150 - side // 2)
+                )
+                picture.save(path := Path(scratch, "color.png"), compress_level=1)
+                with kinectviz.open(path, fingers=True) as source:
+                    readings += [((row, column) in _PINCHES, hand.pinch) for hand in source[0].hands[:1]]
+            pinches = ", ".join(f"{pinch:.2f}" for is_pinch, pinch in readings if is_pinch)
+            others = [pinch for is_pinch, pinch in readings if not is_pinch]
+            print(
+                f"Tiles of {side} pixels: pinches read {pinches}, and {len(others)} others up to {max(others):.3f}"
+            )
+
+
 def report_video(path: Path) -> None:
     """Prints in how many frames of a video a hand is found, how much it jitters, and what two hands cost."""
     with kinectviz.open(path, fingers=True) as source:
@@ -97,10 +148,14 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--labeled", type=Path, help="the tests/data folder of open-mmlab/mmpose at 759b39c")
+    parser.add_argument("--chart", type=Path, help="images/gestures.png of hukenovs/hagrid at 080e189")
     arguments = parser.parse_args()
     report_video(arguments.data / "pose-photos" / "open-hand.mp4")
     if arguments.labeled:
         report_accuracy(arguments.labeled)
+        report_network(arguments.labeled)
+    if arguments.chart:
+        report_pinches(arguments.chart)
 
 
 if __name__ == "__main__":

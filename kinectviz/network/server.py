@@ -25,7 +25,11 @@ log = logging.getLogger(__name__)
 
 MAX_CLIENTS = 32
 _GONE_NS = 3 * SECOND
-_BEHIND_NS = dict.fromkeys(Stream, 600 * MILLISECOND) | {Stream.COLOR: 150 * MILLISECOND, Stream.BODIES: 2 * SECOND}
+_BEHIND_NS = dict.fromkeys(Stream, 600 * MILLISECOND) | {
+    Stream.COLOR: 150 * MILLISECOND,
+    Stream.BODIES: 2 * SECOND,
+    Stream.HANDS: 2 * SECOND,
+}
 """For each stream, how far behind a client may be and still be sent that stream."""
 _COLOR_BACKLOG = 2
 """How many color frames may wait to be encoded. Color is slow to encode, so it has its own queue and thread."""

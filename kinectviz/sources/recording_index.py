@@ -194,9 +194,9 @@ class RecordingIndex:
     def warmed_up(self, stage: Stage, number: int) -> Stage:
         """Primes a processing stage, such as the tracker, to start at frame set `number`, and returns that stage.
 
-        It runs the stage on the bodies of the preceding second, so that the stage has a history.
+        It runs the stage on the bodies and stored hands of the preceding second, so that the stage has a history.
         """
-        if Stream.BODIES in self.stamps:
+        if self.stamps.keys() & {Stream.BODIES, Stream.HANDS}:
             for earlier in range(self._first_from(self.time_of(number) - _WARM_UP_NS), number):
                 stage(self.bodies_only(earlier))
         return stage

@@ -130,6 +130,14 @@ def test_the_demo_and_its_take_have_the_same_hands_and_events(performance, take)
     assert {hand.body for frames in replayed(take, skeletons="none") for hand in frames.hands} == {None}
 
 
+def test_a_jump_into_a_take_of_hands_alone_keeps_their_events(take):
+    with kinectviz.open(take, streams="hands") as source:
+        eventful = {frames.index: frames.events for frames in source if frames.events}
+        assert len(eventful) == 3
+        first = min(eventful)
+        assert source[first].events == eventful[first]
+
+
 def test_fingers_survive_trimming_and_the_loss_of_the_index(performance, take, tmp_path):
     assert main(["record", str(take), "-o", str(tmp_path / "b.mcap"), "--start", "1", "--seconds", "1"]) == 0
     assert contents(replayed(tmp_path / "b.mcap")) == contents(performance[30:60])
