@@ -133,6 +133,8 @@ class Viewer:
             self._input_at = time.perf_counter()
             with reported():
                 self._handle(event)
+        with reported():
+            state.mouse.carry_handle()  # before the picture is drawn, so that it keeps up with the handle
         asked, self._question = self._question, state.trust.current or state.unsaved.waiting
         if state.review.update() or state.is_waiting or self._question is not asked:
             self._input_at = time.perf_counter()  # ImGui's windows take a few frames to find their new size
