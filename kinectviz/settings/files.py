@@ -78,6 +78,9 @@ def gather(
         values = usable | values
     parameters = RenderSettings.checked("param", overrides["param"]) if "param" in overrides else {}
     note_origins(origins, [*overrides, *(f"param.{key}" for key in parameters)])
+    for name in [*overrides, *(f"param.{key}" for key in parameters)]:
+        if name in values.get("animate", ()):
+            log.warning("Giving %s has no effect, as the settings file's [animate] has keyframes for it.", name)
     return with_flags(values, overrides)
 
 

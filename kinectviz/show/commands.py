@@ -114,6 +114,8 @@ def _set_many(show: Show, changes: Mapping[str, Any]) -> None:
     if (view := changes.get("view")) is not None and not show.can_show(show.settings.checked("view", view)):
         raise KinectVizError(f"{show.source.name} has nothing for the {view} view.")
     show.stack.change(changes)
+    for name in changes.keys() & show.cues.animate.keys():
+        show.outlets.warn(f"Changing {name} has no effect while it has keyframes.")
 
 
 def _toggle(show: Show, name: str) -> None:
