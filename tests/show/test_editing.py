@@ -8,6 +8,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.config import SHOW_TABLES, Config, parse_tables
 from kinectviz.settings.files import read_config
 from kinectviz.settings.show_tables import table_of
+from kinectviz.settings.triggers import ACTIONS, NEEDED_BY
 from kinectviz.settings.trust import UntrustedError, set_trust
 from kinectviz.show import history
 from tests.support import ROOT
@@ -50,6 +51,26 @@ def test_a_table_that_is_written_out_reads_the_same(name):
     for heading in SHOW_TABLES:
         entries = values.get(heading, {})
         assert parse_tables(heading, {key: table_of(each) for key, each in entries.items()}) == entries
+
+
+def test_a_trigger_with_every_key_is_written_as_it_was_given():
+    table = {
+        "on": ["people 0", "people 2-3", "people 5+", "after 1.5", "key f2"],
+        "during": ["a", "b"],
+        "scene": "a",
+    }
+    table |= {
+        "countdown": 1,
+        "cooldown": 2,
+        "set": {"point-size": 2},
+        "toggle": "flip-x",
+        "reset": "n",
+        "count": {"n": 2},
+    }
+    table |= {"sound": "a.wav", "osc": ["/a", 1], "osc-to": "127.0.0.1:9", "photo": "p", "clip": "c", "seconds": 2}
+    table |= {"max-files": 3, "max-megabytes": 4, "when-full": "replace"}
+    assert table.keys() >= {*ACTIONS, *NEEDED_BY}
+    assert table_of(parse_tables("triggers", {"t": table})["t"]) == table
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,13 @@ count = "n"
 [scenes.c]
 dim = 0.5
 """
+AWKWARD = (
+    WRITTEN.replace('"two"', '"""\n# no comment\n[scenes.a]\n"""')
+    .replace("[scenes.a]\nback", "  [ 'scenes' . \"a\" ]  # [first]\nback")
+    .replace("[5, 6]", "[\n5, # ]\n6]")
+    .replace("\n", "\r\n")
+    .rstrip()
+)
 EDITS = [
     ("rename-scene", "a", "dawn"),
     ("remove-scene", "b"),
@@ -101,7 +108,9 @@ def in_order(values):
     return {heading: list(values.get(heading, {}).items()) for heading in SHOW_TABLES}
 
 
-@pytest.mark.parametrize("text", [WRITTEN, ONE_LINE, SCATTERED], ids=["tables", "one line", "scattered"])
+@pytest.mark.parametrize(
+    "text", [WRITTEN, ONE_LINE, SCATTERED, AWKWARD], ids=["tables", "one line", "scattered", "awkward"]
+)
 def test_the_file_reads_as_the_show_after_each_edit_and_after_its_undo(start_stage, text):
     stage, path = start_stage(text), Path("show.toml")
     run = stage.loop.commands.run

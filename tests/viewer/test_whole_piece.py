@@ -5,6 +5,7 @@ import wave
 
 import av
 import numpy as np
+import pytest
 from PIL import Image
 
 from tests.sources.fakes import eventually
@@ -12,6 +13,7 @@ from tests.sources.fakes import eventually
 LOGO_COLOR = (0, 255, 0)
 
 
+@pytest.mark.slow
 def test_a_take_gets_a_look_a_logo_scenes_and_a_zone_and_is_reopened_and_rendered_to_music(start_viewer, tmp_path):
     Image.new("RGBA", (8, 8), (*LOGO_COLOR, 254)).save(tmp_path / "logo.png")
     with wave.open(str(tmp_path / "music.wav"), "wb") as music:
