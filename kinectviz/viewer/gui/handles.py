@@ -114,7 +114,7 @@ class _Painter:
         in_view = [sight for sight in sights if len(sight.lines) or sight in main_knobs]
         for sight in {sight.gizmo: sight for sight in reversed(in_view)}.values():  # in its first pane only
             self._name(sight, main_knobs.get(sight))
-        for knob in knobs:
+        for knob in reversed(knobs):  # the main ones lie over the levers that start from them
             self._knob(knob, knob is hovered)
 
     def draw_drag(self, sights: Sequence[Sight], drag: Drag) -> None:
@@ -182,9 +182,9 @@ class _Painter:
     def _arrow(self, center: Position, way: F64Array, distance: float) -> None:
         """Draws an arrowhead that points along the unit vector `way`, with its base at a distance from `center`."""
         base, across = center + way * distance, np.array([-way[1], way[0]]) * em(_ARROW)
-        corners = self._from_top([base + across, base + way * em(_ARROW) * 1.5, base - across])
-        self._drawing.add_triangle(*corners, packed(_HALO_COLOR), em(_HALO))
-        self._drawing.add_triangle_filled(*corners, packed(theme.TEXT))
+        left, tip, right = self._from_top([base + across, base + way * em(_ARROW) * 1.5, base - across])
+        self._drawing.add_triangle(left, tip, right, packed(_HALO_COLOR), em(_HALO))
+        self._drawing.add_triangle_filled(left, tip, right, packed(theme.TEXT))
 
     def _name(self, sight: Sight, knob: Grip | None) -> None:
         """Writes a thing's name under its main knob, or else above its outline, or on the other side of either.

@@ -70,5 +70,5 @@ class CornerPin(Gizmo):
 
 def corner_pin(show: Show) -> Iterator[Gizmo]:
     """Yields the gizmo of the `corner_pin` setting, if that is set."""
-    if (corners := show.settings.corner_pin) is not None:
+    if (corners := show.mixer.keyed.get("corner_pin", show.settings.corner_pin)) is not None:
         yield CornerPin("corner pin", np.reshape(corners, (4, 2)), show.compositor.finishing.size)

@@ -15,7 +15,7 @@ from kinectviz.model.projector import Projector
 from kinectviz.model.surface import UNIT_SQUARE
 from kinectviz.settings.kinds import POSE
 from kinectviz.show.show import Show
-from kinectviz.viewer.handles.gizmo import METER_DIGITS, Command, Gizmo, Handle, rounded
+from kinectviz.viewer.handles.gizmo import METER_DIGITS, Command, Gizmo, Handle, rounded, toward
 from kinectviz.viewer.handles.spaces import sides
 
 _LENGTH_METERS = 0.5
@@ -54,8 +54,9 @@ class _Frustum(Gizmo):
         left, up, forward = matrix_of(self.pose)[:3, :3].T
         level_left, vertical, heading = rotation(math.radians(self.pose[_YAW])).T
         above = place + _STRETCHES * _SHORT_LEVER_METERS * room[1]
+        planes = room[[0, 2]], room[[0, 1]], room[[2, 1]]
         return [
-            Handle("move", place[None], [room[[0, 2]], room[[0, 1]], room[[2, 1]]], self._shifted, is_main=True),
+            Handle("move", toward(place, place + _LEVER_METERS * forward), planes, self._shifted, is_main=True),
             Handle("raise or lower", above, [room[[1]]], self._shifted, anchor=place),
             self._lever("tilt", _PITCH, _LEVER_METERS, forward, np.cross(forward, level_left)),
             self._lever("turn", _YAW, _SHORT_LEVER_METERS, -heading, np.cross(heading, vertical)),

@@ -160,6 +160,7 @@ class _Layer(_Rectangle):
     extent: Extent
     """How the layer lay before the drag."""
     parameters: Mapping[str, Parameter]
+    is_resized: bool = False
 
     def keeps_shape(self) -> bool:
         return self.extent.keeps_shape
@@ -175,10 +176,13 @@ class _Layer(_Rectangle):
         is_in_range = all(self.parameters[name].fitted(value) is not None for name, value in values)
         return is_in_range and bool(self.size.min() >= _SMALLEST_PIXELS)
 
+    def _resized(self, corner: F64Array, shift: F64Array) -> Self:
+        return replace(super()._resized(corner, shift), is_resized=True)
+
     def _values(self) -> dict[str, float | tuple[float, ...]]:
-        """Returns the parameters that give the layer this rectangle. Its sizes are left out until they change."""
+        """Returns the parameters that give the layer this rectangle. A move alone leaves out its sizes."""
         x, y = rounded((self.origin + self.size * (self.extent.pivot, 0.5)) / self.within[2:], SHARE_DIGITS)
-        if np.array_equal(self.size, self.extent.size):
+        if not self.is_resized:
             return {"x": x, "y": y}
         across, down = self.size / self.extent.size
         sizes = self.extent.scaled(across, down).items()

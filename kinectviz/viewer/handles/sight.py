@@ -40,7 +40,9 @@ class Grip:
     def moved_by(self, amounts: F64Array) -> Gizmo:
         """Returns the thing as it is once the handle has moved this far along each of `axes`."""
         handle, shift = self.handle, amounts @ self.axes
-        return handle.moved(self.point + shift - handle.anchor if handle.is_lever else shift)
+        if handle.is_lever and handle.anchor is not None:
+            return handle.moved(self.point + shift - handle.anchor)
+        return handle.moved(shift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Sight:
         for handle in self.handles:
             if handle.grabs_face and handle.face is not None and _holds(self.space.polygon(handle.face), cursor):
                 start, axes = handle.spots[0], handle.ways[0]
-                return Grip(self, handle, start + self.space.amounts_to(cursor, start, axes) @ axes, axes)
+                return Grip(self, handle, start + self.space.amounts_to(np.array(cursor), start, axes) @ axes, axes)
         return None
 
     def knob_of(self, handle: Handle, taken: F64Array) -> Grip | None:

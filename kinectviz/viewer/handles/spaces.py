@@ -73,7 +73,7 @@ class Space:
             corners = _subdivided(sides(corners))[:, :-1].reshape(-1, 3)
         return self.to_window(_clipped_polygon(self.to_picture(corners), _sides_of(self.rect)))
 
-    def amounts_to(self, target: ArrayLike, start: F64Array, axes: F64Array) -> F64Array:
+    def amounts_to(self, target: F64Array, start: F64Array, axes: F64Array) -> F64Array:
         """Returns how far to move the point `start` along each of (k, 3) axes, to bring it nearest to a window
         position.
 

@@ -65,7 +65,8 @@ class _Surface(Gizmo):
 
 def surface(show: Show) -> Iterator[Gizmo]:
     """Yields the gizmo of the surface that was given or found, if there is one."""
-    given, frames, fixed = show.tracking.surface, show.shown.frames, show.compositor.panes[0].fixed
+    given = show.mixer.keyed.get("surface", show.tracking.surface)
+    frames, fixed = show.shown.frames, show.compositor.panes[0].fixed
     beneath = fixed and fixed.surface
     if isinstance(given, tuple):
         yield _Surface("surface", np.reshape(given, (4, 3)), beneath is not None)

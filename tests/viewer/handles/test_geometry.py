@@ -232,6 +232,16 @@ def test_a_layer_snaps_to_the_center_and_the_edges_and_keeps_its_shape(start_des
     assert right - left == pytest.approx(2 * (top - bottom), abs=3)
 
 
+def test_a_corner_that_is_dragged_back_to_its_start_leaves_the_size_as_it_was(start_desk):
+    desk = start_desk(LOGO, content_layers)
+    corner = desk.knob("bottom right corner").place
+    desk.press(corner)
+    desk.move(np.add(corner, (40, -20)))
+    desk.move(corner)
+    desk.release()
+    assert desk.show.settings.param["logo.size"] == (0.25, 0.25)
+
+
 def test_a_backdrop_leaves_the_camera_to_a_drag_and_moves_by_its_knob(start_desk):
     desk = start_desk('effect = "logo.png"', content_layers)
     desk.drag(desk.window_place(0.3, 0.3), desk.window_place(0.4, 0.3))
