@@ -44,6 +44,7 @@ bool is_hidden(vec3 surface) {
     uint key = texelFetch(nearest, ivec2(gl_FragCoord.xy), 0).r;
     if (key == NO_POINT) return false;
     ivec2 texel = point_texel(key_number(key));
+    if (texel.y >= textureSize(point_positions, 0).y) return false;  // the remembered room
     vec3 point = texelFetch(point_positions, texel, 0).xyz;
     bool is_from_first_sensor = texel.y < first_grid.y;
 #else

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from kinectviz.model.arrays import F32Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import Stream
 from kinectviz.render.effects.texel_pass import engine_pass, run_pass
@@ -11,11 +10,10 @@ from kinectviz.render.gl.gpu import Gpu, switched_on
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import R16UI, RG32F, RGBA16F, Canvas, PingPong
 from kinectviz.render.passes.points import Points
+from kinectviz.render.sensor_motion import coarse_depth, has_moved
 
 _CUT_OUT_BELOW = 0.25
 """A depth image in which a smaller share of pixels than this has a reading has had its background removed."""
-_MOVED_BY = 0.008
-_SAMPLE_STEP = 16
 
 
 class PersonPoints:
@@ -99,8 +97,8 @@ class PersonPoints:
         seen_ns = self._room_seen_ns
         self._room_seen_ns = time_ns
         self._room.turn(points.canvas.size)
-        sample = _sample(context)
-        if seen_ns is None or _has_moved(self._room_sample, sample):
+        sample = coarse_depth(context.frames)
+        if seen_ns is None or has_moved(self._room_sample, sample):
             self._room.older.clear()
             self._room_sample = sample
         seconds = 0.0 if seen_ns is None else min(max((time_ns - seen_ns) / SECOND, 0.0), 0.5)
@@ -111,24 +109,10 @@ class PersonPoints:
         return {"room": self._room.newest.texture}
 
 
-def _sample(context: FrameContext) -> F32Array:
-    """Returns a coarse grid of the frame set's depth readings."""
-    assert context.frames.depth is not None
-    return context.frames.depth.millimeters[::_SAMPLE_STEP, ::_SAMPLE_STEP].astype(np.float32)
-
-
 def _is_cut_out(context: FrameContext) -> bool:
     """Returns whether the points are already only the people, with the background removed."""
     return bool(
-        context.settings.clip_box or context.frames.depth is None or np.mean(_sample(context) > 0) < _CUT_OUT_BELOW
+        context.settings.clip_box
+        or context.frames.depth is None
+        or np.mean(coarse_depth(context.frames) > 0) < _CUT_OUT_BELOW
     )
-
-
-def _has_moved(before: F32Array, now: F32Array) -> bool:
-    """Returns whether the sensor itself has moved between two coarse depth images.
-
-    It tests the median change in depth, since moving people change less than half of the image.
-    """
-    if before.shape != now.shape or not (known := (before > 0) & (now > 0)).any():
-        return True
-    return bool(np.median(np.abs(now[known] / before[known] - 1)) > _MOVED_BY)
