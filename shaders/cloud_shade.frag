@@ -1,7 +1,8 @@
-// Shades the cloud from the nearest point at each pixel: color, eye-dome lighting and the floor grid in one pass.
+// Shades the cloud from the nearest point at each pixel: color, lighting and the floor grid in one pass.
 #include "lib/keys.glsl"
 #include "lib/point_alpha.glsl"
 #include "lib/points.glsl"
+#include "lib/room.glsl"
 #ifdef COLOR_IMAGE
 #define HANDED flat in
 #define IS_HANDED_IN
@@ -9,7 +10,7 @@
 #endif
 
 uniform usampler2D nearest;
-uniform sampler2D mesh_colors;
+uniform sampler2D room_colors;
 uniform sampler2D blended_colors;
 
 in vec2 place;
@@ -25,6 +26,9 @@ flat in int number_mask;
 flat in vec2 row_size;
 flat in vec2 to_neighbor;
 flat in float slope_per_octave;
+#ifdef ROOM
+flat in vec2 room;
+#endif
 #ifdef COLOR_IMAGE
 in vec4 sight_start;
 in vec4 sight_step;
@@ -62,12 +66,35 @@ float eye_dome(uint key) {
     return DARKEST + (1.0 - DARKEST) / (1.0 + STRENGTH * slope);
 }
 
-vec3 color_of(uint key, float depth) {
-#ifdef MESH
-    return texture(mesh_colors, place).rgb;
-#else
-    float number = float(int(key) & number_mask), row = floor((number + 0.5) * row_size.y);
-    vec4 own = texelFetch(point_colors, ivec2(number - row * row_size.x, row), 0);
+// Returns the step in eye space from the point at this pixel to the one at an offset, or 0 if that is on another
+// surface.
+vec3 step_toward(vec2 offset, vec3 point, float longest) {
+    uint key = texture(nearest, place + offset / vec2(textureSize(nearest, 0))).r;
+    vec3 way = to_eye(gl_FragCoord.xy + offset, key_depth(key)) - point;
+    return key != NO_POINT && length(way) < longest ? way : vec3(0.0);
+}
+
+// Returns the light on the mesh, from a lamp above the eye. The surface's normal comes from the depths around the
+// pixel, so it is the same for all of a rig's sensors.
+float lamp_light(float depth, float point_gap) {
+    const vec3 TO_LAMP = vec3(0.0, 0.6, -0.8);
+    const float AMBIENT = 0.3, DIRECT = 0.75;
+    const float REACH = 3.0;            // points
+    const float LEAST_KEY_STEPS = 4.0;  // or the steps of a key's depth would show as terraces
+    const float STEEPEST = 8.0;
+    float meters = max(REACH * point_gap, LEAST_KEY_STEPS * depth * log(2.0) * DEPTH_OCTAVES / key_steps());
+    float pixel_width = (flat_distance > 0.0 ? flat_distance : depth) / eye_lens.x;
+    vec2 right = vec2(max(round(meters / pixel_width), 1.0), 0.0);
+    vec3 point = to_eye(gl_FragCoord.xy, depth);
+    float longest = STEEPEST * right.x * pixel_width;
+    vec3 across = step_toward(right, point, longest) - step_toward(-right, point, longest);
+    vec3 up = step_toward(right.yx, point, longest) - step_toward(-right.yx, point, longest);
+    vec3 normal = normalize(cross(up + vec3(0.0, 1e-5, 0.0), across + vec3(1e-5, 0.0, 0.0)));
+    return AMBIENT + DIRECT * max(dot(normal, TO_LAMP), 0.0);
+}
+
+vec3 color_of(ivec2 texel, float depth) {
+    vec4 own = texelFetch(point_colors, texel, 0);
 #if defined(COLOR_IMAGE)
     vec4 point = sight_start + sight_step * depth;
     vec2 in_color = color_place(point.xyz / point.w);
@@ -84,7 +111,6 @@ vec3 color_of(uint key, float depth) {
     return total.rgb / total.a;
 #else
     return own.rgb;
-#endif
 #endif
 }
 
@@ -108,12 +134,26 @@ void main() {
     float depth = 1e6;
 #ifdef POINTS
     uint key = texture(nearest, place).r;
+    depth = mix(depth, NEAREST_DEPTH * exp2(octaves(key)), key != NO_POINT);
+    float number = float(int(key) & number_mask), row = floor((number + 0.5) * row_size.y);
+    vec2 texel = vec2(number - row * row_size.x, row);
+#ifdef ROOM
+    bool is_remembered = row >= room.x;
+    texel.y -= is_remembered ? room.x : 0.0;
+#endif
+    vec3 surface = color_of(ivec2(texel), depth);
     float light = gain;
-#ifdef LIGHTING
+#ifdef ROOM
+    vec4 behind = texelFetch(room_colors, ivec2(texel), 0);
+    surface = mix(surface, behind.rgb, bvec3(is_remembered));
+    light *= behind.a == BEHIND_PERSON && !is_remembered ? 1.0 : room.y;
+#endif
+#if defined(LIGHTING) && defined(MESH)
+    light *= lamp_light(depth, texelFetch(point_positions, ivec2(texel), 0).w);
+#elif defined(LIGHTING)
     light *= eye_dome(key);
 #endif
-    depth = mix(depth, NEAREST_DEPTH * exp2(octaves(key)), key != NO_POINT);
-    color = mix(color, vec4(light * color_of(key, depth), 1.0), bvec4(key != NO_POINT));
+    color = mix(color, vec4(light * surface, 1.0), bvec4(key != NO_POINT));
 #endif
 #ifdef GRID
     color = mix(color, vec4(GRID_COLOR * gain, 1.0), grid_at(depth));

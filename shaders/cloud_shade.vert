@@ -14,6 +14,7 @@ uniform int neighbor_distance;
 uniform vec3 background;
 uniform float background_alpha;
 uniform float dim_gain;
+uniform float room_gain;
 
 out vec2 place;  // in `nearest`, from 0 to 1
 out vec3 ray;    // in the world, for each meter ahead of the eye
@@ -28,6 +29,9 @@ flat out int number_mask;
 flat out vec2 row_size;  // points in a row, and its inverse
 flat out vec2 to_neighbor;
 flat out float slope_per_octave;
+#ifdef ROOM
+flat out vec2 room;  // the rows of points, and the gain of all but people
+#endif
 #ifdef COLOR_IMAGE
 // In homogeneous camera space, a pixel shows sight_start + sight_step times its key's depth.
 out vec4 sight_start;
@@ -55,6 +59,9 @@ void main() {
     row_size = vec2(across, 1.0 / across);
     to_neighbor = float(neighbor_distance) / size;
     slope_per_octave = eye_lens.x / float(neighbor_distance);
+#endif
+#ifdef ROOM
+    room = vec2(textureSize(point_positions, 0).y, room_gain);
 #endif
 #ifdef COLOR_IMAGE
     hand_on_color_camera();

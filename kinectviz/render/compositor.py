@@ -217,6 +217,7 @@ class Compositor:
             self._surfaces = SurfaceFinder()
             self._skeleton_buffer.forget()
             self.layers.forget_source()
+            self._cloud.room.forget()
         self._last = frames
         framing = self.framing
         framing.see(frames)

@@ -10,10 +10,11 @@ from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
-from kinectviz.render.gl.program import Inputs, Program
-from kinectviz.render.gl.textures import R32UI, RGBA8, Canvas
+from kinectviz.render.gl.program import Inputs
+from kinectviz.render.gl.textures import R32UI, Canvas
 from kinectviz.render.panes import Pane
 from kinectviz.render.passes.points import Points, SensorPoints
+from kinectviz.render.passes.room import Room, uses_room
 from kinectviz.render.passes.surface import Surfaces
 from kinectviz.settings.drawing import RenderSettings
 
@@ -34,8 +35,8 @@ _PROBES = 12
 
 
 def draws_surfaces(settings: RenderSettings) -> bool:
-    """Returns whether these settings draw the cloud as closed surfaces, and not as points or a mesh."""
-    return settings.cloud and not settings.mesh and not settings.point_size
+    """Returns whether these settings draw the cloud as closed surfaces, and not as squares."""
+    return settings.cloud and (settings.mesh or not settings.point_size)
 
 
 def color_rows_shown(settings: RenderSettings, pane: Pane) -> float:
@@ -85,7 +86,7 @@ def _color_scale(sensor: SensorPoints, pane: Pane) -> float:
 
 
 class Cloud:
-    """The pass that draws the back-projected points, as closed surfaces, as squares or as a mesh."""
+    """The pass that draws the back-projected points, as closed surfaces or as squares."""
 
     def __init__(self, gpu: Gpu, points: Points) -> None:
         self._gpu = gpu
@@ -93,9 +94,8 @@ class Cloud:
         self._surfaces = Surfaces(gpu, points)
         self._splatted = Canvas(gpu, R32UI)
         self._rasterized = Canvas(gpu, R32UI, depth=True)
-        self._meshed = Canvas(gpu, R32UI, RGBA8, depth=True)
         self._nearest = self._splatted
-        self._mesh: tuple[Size, Program, moderngl.VertexArray] | None = None
+        self.room = Room(gpu, points)
         self.is_showing = False
 
     @property
@@ -117,10 +117,13 @@ class Cloud:
         if self.is_showing:
             self._find_nearest(context, pane, canvas.size, settings.point_size / magnified)
         color_inputs, color_defines = self._colors(context, pane)
+        if self.is_showing and uses_room(settings):
+            color_inputs = {**color_inputs, **self.room.update(context)}
+            color_defines += ("ROOM",)
+            if settings.remember_room:
+                self.room.draw(pane, self._nearest)
         backdrop = switched_on(NO_PERSPECTIVE=pane.flat_distance, GRID=settings.grid and context.has_floor)
-        cloud = color_defines + switched_on(
-            POINTS=self.is_showing, LIGHTING=settings.lighting and not settings.mesh
-        )
+        cloud = color_defines + switched_on(POINTS=self.is_showing, LIGHTING=settings.lighting, MESH=settings.mesh)
         own = {
             "world_from_eye": (context.world_from_camera * glm.inverse(pane.eye_from_camera)).to_bytes(),
             "neighbor_distance": max(1, round(_DOME_RADIUS * pane.scale)),
@@ -146,12 +149,13 @@ class Cloud:
         across, down = min(x + radius + 1, width) - left, min(y + radius + 1, height) - bottom
         data = self._nearest.framebuffer.read((left, bottom, across, down), components=1, dtype="u4")
         keys = np.frombuffer(data, np.uint32).reshape(down, across)
-        rows, columns = np.nonzero(keys != _EMPTY)
+        numbers = keys % (1 << self._points.inputs["index_bits"])
+        # The numbers past the points' are the remembered room's, which is no measurement.
+        rows, columns = np.nonzero((keys != _EMPTY) & (numbers < math.prod(self._points.canvas.size)))
         if not len(rows):
             return None
         closest = np.argmin(np.hypot(columns + left - x, rows + bottom - y))
-        number = int(keys[rows[closest], columns[closest]]) % (1 << self._points.inputs["index_bits"])
-        row, column = divmod(number, self._points.canvas.size[0])
+        row, column = divmod(int(numbers[rows[closest], columns[closest]]), self._points.canvas.size[0])
         return self._points.position(column, row)
 
     def _columns_reached(self, pane: Pane) -> tuple[int, int]:
@@ -177,8 +181,6 @@ class Cloud:
         Both are empty where each pixel takes the color of its point.
         """
         sensors = self._points.sensors
-        if self.is_showing and context.settings.mesh:
-            return {"mesh_colors": self._meshed.textures[1]}, ("MESH",)
         if not draws_surfaces(context.settings) or not any(sensor.color for sensor in sensors):
             return {}, ()
         if sensors[-1].first_row == 0 and sensors[0].color:
@@ -193,25 +195,17 @@ class Cloud:
     def _find_nearest(self, context: FrameContext, pane: Pane, size: Size, point_size: float) -> None:
         """Fills a texture with the depth and index of the nearest point of the cloud at each pixel.
 
-        The points are drawn as a mesh, as surfaces, or as squares by a compute shader or `GL_POINTS`.
+        The points are drawn as surfaces, or as squares by a compute shader or `GL_POINTS`.
         """
         gpu = self._gpu
         (across, down) = self._points.canvas.size
-        if context.settings.mesh:
-            self._nearest = self._meshed
-        else:
-            self._nearest = self._splatted if context.use_compute else self._rasterized
+        self._nearest = self._splatted if context.use_compute else self._rasterized
         self._nearest.fit(size)
         self._nearest.clear((_EMPTY,) * 4)
         if self._nearest is not self._splatted:
             self._nearest.use(pane.rect)
         inputs = {**pane.inputs, **self._points.inputs, "point_size": point_size}
-        if context.settings.mesh:
-            program, triangles = self._triangles((across, down))
-            gpu.opaque(moderngl.DEPTH_TEST)
-            program.set(inputs, lit=context.settings.lighting)
-            program.draw(moderngl.TRIANGLES, 6 * (across - 1) * (down - 1), triangles)
-        elif draws_surfaces(context.settings):
+        if draws_surfaces(context.settings):
             self._surfaces.draw(context, pane, self._nearest)
         elif context.use_compute:
             self._nearest.texture.bind_to_image(0)
@@ -219,20 +213,3 @@ class Cloud:
         else:
             gpu.opaque(moderngl.DEPTH_TEST | moderngl.PROGRAM_POINT_SIZE)
             gpu.program("cloud_points.vert", "cloud_points.frag").set(inputs).draw(moderngl.POINTS, across * down)
-
-    def _triangles(self, size: Size) -> tuple[Program, moderngl.VertexArray]:
-        """Returns (the shader program that draws the cloud as a mesh, a vertex array of the mesh's triangles).
-
-        The triangles join a grid of points of this size.
-        """
-        gpu = self._gpu
-        if self._mesh is None or self._mesh[0] != size:
-            if self._mesh is not None:
-                gpu.free(self._mesh[2], self._mesh[2].index_buffer)
-            across, down = size
-            corners = np.arange(across * down, dtype=np.uint32).reshape(down, across)[:-1, :-1, None]
-            numbers = corners + np.array([0, 1, across, across, 1, across + 1], np.uint32)
-            indices = gpu.own(gpu.ctx.buffer(numbers.tobytes() or bytes(4)))
-            program = gpu.program("mesh.vert", "mesh.geom", "mesh.frag")
-            self._mesh = size, program, gpu.own(gpu.ctx.vertex_array(program.linked, [], indices))
-        return self._mesh[1:]

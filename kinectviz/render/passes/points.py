@@ -95,7 +95,8 @@ class Points:
             views = ([] if depth is None else [(context, depth)]) + self._other_views(context)
             self._back_project_all(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
         positions, colors = self.canvas.textures
-        index_bits = (self.canvas.size[0] * self.canvas.size[1]).bit_length()
+        # The remembered room's cells are numbered after the points.
+        index_bits = (self.canvas.size[0] * self.canvas.size[1]).bit_length() + context.settings.remember_room
         self.inputs = {
             **self._tiles,
             "point_positions": positions,

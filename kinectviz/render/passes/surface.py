@@ -32,7 +32,7 @@ class Surfaces:
     def __init__(self, gpu: Gpu, points: Points) -> None:
         self._gpu = gpu
         self._points = points
-        self._cells: dict[SensorImages, _Cells] = defaultdict(lambda: _Cells(gpu))
+        self._cells: dict[SensorImages, Cells] = defaultdict(lambda: Cells(gpu))
         self._mended: list[SensorPoints] = []
         self._blended = Canvas(gpu, RGBA16F)
 
@@ -41,25 +41,12 @@ class Surfaces:
 
         That canvas must have been cleared, and on the raster path it must have a depth buffer.
         """
-        gpu = self._gpu
         if self._mended is not self._points.sensors:
             self._mended = self._points.sensors
             for sensor in self._mended:
                 self._cells[sensor.context.images].update(sensor, self._points.inputs)
         for sensor in self._mended:
-            across, down = sensor.grid
-            inputs = {**pane.inputs, **self._inputs(sensor)}
-            if sensor.first_row:
-                lens_from_first = np.frombuffer(inputs["lens_from_camera"], np.float32).reshape(4, 4).T
-                inputs["lens_from_camera"] = _as_uniform(lens_from_first @ _first_from_own(sensor))
-            if context.use_compute:
-                nearest.texture.bind_to_image(0)
-                gpu.program("surface_cells.comp").set(inputs).dispatch_over(sensor.grid)
-            else:
-                nearest.use(pane.rect)
-                gpu.opaque(moderngl.DEPTH_TEST | moderngl.PROGRAM_POINT_SIZE)
-                program = gpu.program("surface_cells.vert", "surface_cells.frag")
-                program.set(inputs).draw(moderngl.POINTS, across * down)
+            self._cells[sensor.context.images].draw(sensor, pane, self._points.inputs, nearest)
 
     def blend_colors(self, context: FrameContext, pane: Pane, nearest: Canvas) -> moderngl.Texture:
         """Returns a texture with the weighted sum of the colors that a rig's sensors see at each pixel of
@@ -78,7 +65,8 @@ class Surfaces:
             inputs = {
                 **pane.inputs,
                 **color_inputs,
-                **self._inputs(sensor),
+                **self._points.inputs,
+                **self._cells[sensor.context.images].inputs,
                 "nearest": nearest.texture,
                 "camera_from_eye": _as_uniform(np.linalg.inv(_first_from_own(sensor)) @ first_from_eye),
             }
@@ -92,44 +80,68 @@ class Surfaces:
                 gpu.program("surface_paint.vert", "surface_paint.frag", defines=defines).set(inputs).fill()
         return self._blended.texture
 
-    def _inputs(self, sensor: SensorPoints) -> Inputs:
-        """Returns the uniforms that describe the points, and one sensor's cells."""
-        return {**self._points.inputs, **self._cells[sensor.context.images].inputs}
 
-
-class _Cells:
+class Cells:
     """The textures of one sensor's cells: the depth of each cell, and the ray through each corner."""
 
     def __init__(self, gpu: Gpu) -> None:
         self.inputs: Inputs = {}
         """The uniforms of shaders/lib/surface_cell.glsl."""
+        self.canvas = Canvas(gpu, RG32F)
+        """The depth of each cell, and the number of its point."""
         self._gpu = gpu
-        self._depths = Canvas(gpu, RG32F)
         self._corner_rays = Upload(gpu)
         self._made_for: tuple[Calibration, float] | None = None
+
+    def fit(self, sensor: SensorPoints, stride: int = 1) -> None:
+        """Makes room for one cell for every `stride` of a sensor's points, across and down."""
+        calibration, step = sensor.context.frames.calibration, sensor.step * stride
+        if self._made_for is None or self._made_for[0] is not calibration or self._made_for[1] != step:
+            self._made_for = calibration, step
+            self.canvas.fit((sensor.grid[0] // stride, sensor.grid[1] // stride))
+            self.inputs = {
+                "cells": self.canvas.texture,
+                "corner_rays": self._corner_rays.send(_corner_rays(calibration.rays, self.canvas.size, step)),
+                "point_step": step,
+                "joined_share": _STEEPEST_SLOPE * step / calibration.depth.fy + _DEPTH_NOISE,
+            }
+
+    def draw(self, sensor: SensorPoints, pane: Pane, points: Inputs, nearest: Canvas) -> None:
+        """Writes each cell's key into `nearest`, at the pixels of the pane where nothing is nearer.
+
+        `points` has the uniforms of shaders/lib/points.glsl.
+        """
+        gpu, (across, down) = self._gpu, self.canvas.size
+        inputs = {**pane.inputs, **points, **self.inputs}
+        if sensor.first_row:
+            lens_from_first = np.frombuffer(inputs["lens_from_camera"], np.float32).reshape(4, 4).T
+            inputs["lens_from_camera"] = _as_uniform(lens_from_first @ _first_from_own(sensor))
+        if sensor.context.use_compute:
+            nearest.texture.bind_to_image(0)
+            gpu.program("surface_cells.comp").set(inputs).dispatch_over((across, down))
+        else:
+            nearest.use(pane.rect)
+            gpu.opaque(moderngl.DEPTH_TEST | moderngl.PROGRAM_POINT_SIZE)
+            program = gpu.program("surface_cells.vert", "surface_cells.frag")
+            program.set(inputs).draw(moderngl.POINTS, across * down)
 
     def update(self, sensor: SensorPoints, points: Inputs) -> None:
         """Writes the depth of each cell, with flying pixels put back and cracks at edges closed.
 
         `points` has the uniforms of shaders/lib/points.glsl.
         """
-        calibration = sensor.context.frames.calibration
-        if self._made_for is None or self._made_for[0] is not calibration or self._made_for[1] != sensor.step:
-            self._made_for = calibration, sensor.step
-            self._depths.fit(sensor.grid)
-            self.inputs = {
-                "cells": self._depths.texture,
-                "corner_rays": self._corner_rays.send(_corner_rays(calibration.rays, sensor.grid, sensor.step)),
-                "point_step": sensor.step,
-                "joined_share": _STEEPEST_SLOPE * sensor.step / calibration.depth.fy + _DEPTH_NOISE,
-            }
+        self.fit(sensor)
         shaders = pass_shaders(prefers_compute(self._gpu, sensor.context))
         defines = switched_on(OTHER_SENSOR=sensor.first_row)
         program = self._gpu.program(*shaders, defines=defines, body="surface_edges.glsl").set(points, self.inputs)
         if sensor.first_row:
-            depth_from_first = tuple(np.linalg.inv(_first_from_own(sensor))[2].tolist())
-            program.set(first_row=sensor.first_row, depth_from_first=depth_from_first)
-        run_pass(self._gpu, program, self._depths)
+            program.set(first_row=sensor.first_row, depth_from_first=depth_from_first(sensor))
+        run_pass(self._gpu, program, self.canvas)
+
+
+def depth_from_first(sensor: SensorPoints) -> tuple[float, ...]:
+    """Returns the four factors that give a sensor's own depth of a point in the first sensor's camera space."""
+    return tuple(np.linalg.inv(_first_from_own(sensor))[2].tolist()) if sensor.first_row else (0.0, 0.0, 1.0, 0.0)
 
 
 def _corner_rays(rays: F32Array, grid: Size, step: float) -> F32Array:
