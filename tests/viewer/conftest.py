@@ -88,9 +88,10 @@ class RunningViewer:
     def place_of(self, label):
         """Scrolls to the control with this name (see `Probe.controls`), and returns its middle."""
         self.until(lambda app: app.controls.get(label))
-        self.ask(lambda app: setattr(app, "scroll_to", label))
-        self.settle(3)
-        self.ask(lambda app: setattr(app, "scroll_to", None))
+        if not self.ask(lambda app: app.is_in_view[label]):
+            self.ask(lambda app: setattr(app, "scroll_to", label))
+            self.settle(3)
+            self.ask(lambda app: setattr(app, "scroll_to", None))
         left, top, right, bottom = self.until(lambda app: app.controls.get(label))
         return (left + right) / 2, (top + bottom) / 2
 
@@ -130,12 +131,6 @@ class RunningViewer:
         self.xdotool("type", text)
         self.press("Return")
         self.until(lambda app: not app.overlay.is_typing)
-
-    def choose_first(self, dropdown):
-        """Opens a dropdown and clicks its first entry. ImGui draws the entries itself, so they have no labels."""
-        left, top, right, bottom = self.until(lambda app: app.controls.get(dropdown))
-        self.click(dropdown)
-        self.click_at((left + right) / 2, bottom + (bottom - top) * 0.75)
 
     def click_at(self, x, y):
         self.move(x, y)

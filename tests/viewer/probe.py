@@ -41,6 +41,8 @@ class Probe:
         """
         self.drawn = []
         """Each widget and text of the last frame, as (name, its edges, the edges of its window's visible part)."""
+        self.is_in_view = {}
+        """Whether the middle of each control was scrolled into view when it was last drawn."""
         self.scroll_to = None
         """The name of a control to scroll into view at the next frame."""
         self.texts = []
@@ -117,7 +119,8 @@ def watch(probe):
             if key in probe.controls and not (windows and windows[-1] in IN_FRONT):
                 continue
             probe.controls[key] = rect
-            if key == probe.scroll_to and not visible[1] <= rect[1] <= rect[3] <= visible[3]:
+            probe.is_in_view[key] = visible[1] <= (rect[1] + rect[3]) / 2 <= visible[3]
+            if key == probe.scroll_to and not probe.is_in_view[key]:
                 imgui.set_scroll_from_pos_y(rect[1] - imgui.get_window_pos()[1], 0.5)
 
     def last_item():

@@ -280,7 +280,7 @@ def test_a_long_file_shows_progress_while_the_old_one_plays_and_esc_and_ctrl_c_s
 
 def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, demo_take):
     flags = "--zone -3,3,-3,3,0,9 --sensor-pose 0,1,0,0,0,0 --corner-pin 0,0,1,0,1,1,0,1 --resolution 0.3"
-    viewer = start_viewer(demo_take, "--size", "900x900", "--effect", "smoke", "--particles", 1000, *flags.split())
+    viewer = start_viewer(demo_take, "--size", "900x500", "--effect", "smoke", "--particles", 1000, *flags.split())
     pause_at_start(viewer)
     for section, control, outcome in (
         ("Layers", "Lifetime", lambda app: "lifetime" in app.settings.param),
@@ -296,7 +296,8 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
         assert not viewer.ask(outcome)
         viewer.show_section(section)
         viewer.click(control)
-        viewer.until(outcome)
+        viewer.settle()
+        assert viewer.ask(outcome), control
 
 
 def test_escape_closes_a_dropdown_or_leaves_a_text_field_before_it_quits(start_viewer, demo_take):
