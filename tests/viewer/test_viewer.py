@@ -283,7 +283,7 @@ def test_every_section_of_the_panel_opens_and_its_controls_work(start_viewer, de
     viewer = start_viewer(demo_take, "--size", "900x500", "--effect", "smoke", "--particles", 1000, *flags.split())
     pause_at_start(viewer)
     for section, control, outcome in (
-        ("Layers", "Lifetime", lambda app: "lifetime" in app.settings.param),
+        ("Layers", "Lifetime", lambda app: any(key.endswith("lifetime") for key in app.settings.param)),
         ("What is drawn", "Legend", lambda app: not app.settings.legend),
         ("Coloring", "Fit near and far to the scene", lambda app: app.settings.is_given("far")),
         ("Filters", "People only", lambda app: app.settings.people_only),
