@@ -97,11 +97,13 @@ void main() {
     vec4 known = textureLod(earlier_depths, place, 0.0), seen_color = textureLod(point_colors, place, 0.0);
     vec3 known_color = textureLod(earlier_colors, place, 0.0).rgb;
     float room = known.x, color_seconds = known.w, reading = reading_at(pixel), gap = least_gap(reading);
-    bool has_reading = reading > 0.0, is_person = is_person_at(pixel), is_fringe = false;
+    bool has_reading = reading > 0.0, is_person = is_person_at(pixel), is_fringe = false, is_rim = false;
     vec2 across = vec2(FRINGE, 0.0);
 #ifdef BY_MASK
     is_fringe = is_person_at(pixel - across) || is_person_at(pixel + across)
         || is_person_at(pixel - across.yx) || is_person_at(pixel + across.yx);
+    // A person's outermost points often have the room's color, and would glow beside the dimmed room.
+    is_rim = !(is_person_at(pixel - vec2(1, 0)) && is_person_at(pixel + vec2(1, 0)));
 #endif
     float held = abs(reading - known.y) < 0.25 * gap ? known.z + seconds : 0.0;
     bool is_learned = room > 0.0 && color_seconds != GUESSED;
@@ -140,5 +142,5 @@ void main() {
     }
 #endif
     depths = vec4(room, reading, held, color_seconds);
-    color = vec4(known_color, is_person ? BEHIND_PERSON : is_in_front && !learns ? BEHIND_THING : SEEN);
+    color = vec4(known_color, is_person && !is_rim ? BEHIND_PERSON : is_person || (is_in_front && !learns) ? BEHIND_THING : SEEN);
 }

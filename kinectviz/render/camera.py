@@ -26,6 +26,8 @@ _PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5), "above": (0.0, 90
 
 For "above", that is only where an orbit starts from.
 """
+_ANGLED = (16.0, 7.0, 1.0)
+"""What the preset "angled" adds to the sensor's yaw and pitch, and its distance as a multiple of the sensor's."""
 Pose = tuple[float, ...]
 
 
@@ -101,7 +103,7 @@ class Camera:
         self._move((self.yaw, self.pitch, self.distance / max(_finite(factor, "factor"), 1e-6), *self.target))
 
     def reset(self, preset: str = "sensor") -> None:
-        """Moves the camera to a preset: "sensor", "top", "side", "above" or "projector"."""
+        """Moves the camera to a preset: "sensor", "angled", "top", "side", "above" or "projector"."""
         check_type(preset, str, "preset", f"one of {', '.join(CAMERA_PRESETS)}")
         if preset not in CAMERA_PRESETS:
             raise KinectVizError(f"There is no camera preset '{preset}'. {suggestion(preset, CAMERA_PRESETS)}")
@@ -135,8 +137,12 @@ class Camera:
             return (*setting[:2], max(setting[2], _NEAREST), *setting[3:])
         if setting in ("sensor", "projector"):
             return self._home
-        (home_yaw, _, home_distance, *target) = self._home
-        (yaw, pitch, farther) = _PRESETS[setting]
+        (home_yaw, home_pitch, home_distance, *target) = self._home
+        if setting == "angled":
+            (yaw, pitch, farther) = _ANGLED
+            pitch = min(home_pitch + pitch, 90.0)
+        else:
+            (yaw, pitch, farther) = _PRESETS[setting]
         return (home_yaw + yaw, pitch, home_distance * farther, *target)
 
     def _take_preset(self, preset: str) -> None:

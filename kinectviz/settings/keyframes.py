@@ -12,7 +12,7 @@ from kinectviz.settings.kinds import Choice, Number, Numbers, ValueType
 
 FIXED_CAMERAS = ("above", "projector")
 """The presets that line the picture up with the room. They cannot orbit, or be a keyframe."""
-MOVABLE_CAMERAS = ("sensor", "top", "side")
+MOVABLE_CAMERAS = ("sensor", "angled", "top", "side")
 CAMERA_PRESETS = (*MOVABLE_CAMERAS, *FIXED_CAMERAS)
 CAMERA = Numbers(("YAW", "PITCH", "DISTANCE", "X", "Y", "Z"), -1000, 1000, CAMERA_PRESETS)
 FIELD_OF_VIEW = Number(5, 150, "DEGREES")

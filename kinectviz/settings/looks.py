@@ -3,8 +3,10 @@
 A look stands in for the defaults, so any value that is given wins over the look.
 """
 
+from collections.abc import Collection
 from typing import Any
 
+from kinectviz.model.frames import Stream
 from kinectviz.settings.kinds import Choice
 
 _BARE = {"cloud": False, "skeleton": False, "grid": False, "legend": False, "remove_flying": True}
@@ -19,7 +21,17 @@ _FAINT_BODY = {
     "aura.high_color": (0.12, 0.3, 0.7),
 }
 
+OPENING_LOOK = "spotlight"
+"""The look that the viewer opens with when the command line chooses no picture."""
 LOOKS: dict[str, dict[str, Any]] = {
+    OPENING_LOOK: {
+        "effect": "sparks",
+        "camera": "angled",
+        "remember_room": True,
+        "dim_room": 0.6,
+        "skeleton": False,
+        "background": (0.02, 0.025, 0.045),
+    },
     "light-on-black": {**_BARE, "effect": ("aura", "sparks")},
     "ink-on-paper": {
         **_BARE,
@@ -79,3 +91,18 @@ LOOKS: dict[str, dict[str, Any]] = {
 LOOK_SETTINGS = {name for look in LOOKS.values() for name in look} - {"param", "camera"}
 """The settings that choosing a look resets. The camera is not one, as it may be lined up with a projector."""
 LOOK = Choice((*LOOKS, "none"), {name.replace("-", gap): name for name in LOOKS for gap in " _"})
+
+_VIDEO_DIM = 0.35
+
+
+def opening_settings(streams: Collection[Stream]) -> dict[str, Any]:
+    """Returns the settings that the viewer opens with on a source that has these streams.
+
+    Without depth there is no cloud, so skeletons stand in for it, and video is dimmed for the sparks.
+    """
+    values: dict[str, Any] = {"look": OPENING_LOOK}
+    if Stream.DEPTH not in streams:
+        values["skeleton"] = True
+        if Stream.COLOR in streams and Stream.BODIES in streams:
+            values["dim"] = _VIDEO_DIM
+    return values
