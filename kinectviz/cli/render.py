@@ -56,11 +56,14 @@ def run(arguments: Namespace) -> None:
                 f"--view {settings.view} has nothing to show, as {pipeline.name} gives only: "
                 f"{', '.join(sorted(pipeline.streams))}. Choose another view."
             )
-        has_fingers = Stream.HANDS in pipeline.streams or pipeline.tracking.fingers
-        needs_bodies = settings.avatar or (settings.effect not in (None, "none") and not has_fingers)
+        tracking = pipeline.tracking
+        has_others = Stream.HANDS in pipeline.streams or tracking.fingers or tracking.blobs or tracking.touches
+        needs_bodies = settings.avatar or (settings.effect not in (None, "none") and not has_others)
         if needs_bodies and Stream.BODIES not in pipeline.streams:
             log.info(
-                "%s has no skeletons for effects or figures to follow. --skeletons model finds some.", pipeline.name
+                "%s has no skeletons for effects or figures to follow. --skeletons model finds some, and for "
+                "effects, --blobs finds people in depth alone.",
+                pipeline.name,
             )
         written = str(arguments.output)
         if is_still:
