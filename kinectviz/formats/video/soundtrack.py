@@ -10,6 +10,7 @@ from av.container import OutputContainer
 
 from kinectviz.model.arrays import F32Array
 from kinectviz.model.errors import KinectVizError
+from kinectviz.util.os_errors import refuse_special_file
 
 RATE = 48_000
 MAX_VOICES = 16
@@ -25,6 +26,7 @@ class SoundEndedError(KinectVizError):
 
 def sound_frames(path: Path) -> Generator[av.AudioFrame, None, None]:
     """Yields the file's first sound track as audio frames of stereo floats, resampled to 48 kHz."""
+    refuse_special_file(path)
     options = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
     try:
         with av.open(f"file:{path}", options=options) as file:

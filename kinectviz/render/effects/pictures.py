@@ -13,6 +13,7 @@ from kinectviz.model.arrays import U8Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.watched_file import WatchedFile
 from kinectviz.render.gl.gpu import Gpu
+from kinectviz.util.os_errors import refuse_special_file
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -111,6 +112,7 @@ def read_picture(path: Path, longest_side: int = MAX_PICTURE_SIDE) -> U8Array:
     """Returns an image file as (height, width, 4) premultiplied sRGB and alpha, upright, with the top row first."""
     from PIL import Image, ImageOps
 
+    refuse_special_file(path)
     try:
         with Image.open(path, formats=("PNG", "JPEG", "WEBP", "BMP", "TIFF")) as stored:
             if max(stored.size) > longest_side:

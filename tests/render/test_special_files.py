@@ -1,0 +1,18 @@
+"""A settings file may name any local file, so none may make a show wait or read without end."""
+
+import os
+
+import pytest
+
+from kinectviz import KinectVizError
+from kinectviz.formats.video.soundtrack import sound_frames
+from kinectviz.render.effects.pictures import read_picture
+from tests.support import require
+
+
+@pytest.mark.parametrize("read", [read_picture, lambda path: list(sound_frames(path))])
+def test_a_link_to_a_device_is_refused(tmp_path, read):
+    require(os.name == "posix", "Only POSIX has such links.")
+    (link := tmp_path / "link").symlink_to(os.devnull)
+    with pytest.raises(KinectVizError, match="a pipe or a device"):
+        read(link)
