@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont, features
 
 from kinectviz.model.arrays import U8Array
 from kinectviz.model.errors import KinectVizError
-from kinectviz.util.os_errors import reading_from
+from kinectviz.util.os_errors import reading_from, refuse_special_file
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +59,7 @@ class Font:
     @classmethod
     def read(cls, path: Path) -> "Font":
         """Returns the font in a file. Raises KinectVizError if the file cannot be read as one."""
+        refuse_special_file(path)
         with reading_from(path):
             if path.stat().st_size > MAX_FONT_BYTES:
                 raise KinectVizError(f"{path} is over the limit of {MAX_FONT_BYTES >> 20} MB. Use another font.")
