@@ -1,5 +1,6 @@
 """Reads the `[triggers.NAME]` tables of a settings file, each of which says when to act and what to do."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -232,4 +233,5 @@ def _saving(table: Mapping[str, Any], key: str) -> Saving | None:
         for name, kind in _SAVING_KINDS.items()
         if name in table
     }
-    return Saving(_line(table[key], key, "the name of a folder"), **limits)
+    folder = _line(table[key], key, "the name of a folder")
+    return Saving(os.path.expanduser(folder), **limits)  # noqa: PTH111 - pathlib's may raise

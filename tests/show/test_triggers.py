@@ -464,6 +464,7 @@ def test_the_mirror_example_presses_its_button_and_takes_its_photo_the_same_each
     ("text", "message"),
     [
         (counting("clap", "photo = '../elsewhere'"), "is not trusted"),
+        (counting("clap", "photo = '~/Pictures'"), "is not trusted"),
         (counting("clap", "clip = '//host/share'"), "on another machine"),
         (counting("clap", "osc = '/go'\nosc-to = 'desk.invalid:9000'"), "send OSC messages to 'desk.invalid:9000'"),
     ],
