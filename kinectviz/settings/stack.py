@@ -220,15 +220,16 @@ class SettingsStack:
         )
 
     def set_demo_layer(self, values: Values) -> None:
-        """Replaces the fallback settings of the demo source, which apply only if the user has chosen no effect or
-        look.
+        """Replaces the fallback settings, such as the demo's effect or the viewer's opening look.
 
-        If the demo's effect was showing, its parameters are reset too.
+        They apply only if the user has chosen no effect or look, except that a fallback look which is showing stays
+        beneath the user's effects. If the fallback's own effect was showing, its parameters are reset too.
         """
         layers = self._layers
         if "effect" in layers.demo and layers.beneath_scene()["effect"] == layers.demo["effect"]:
             layers = layers.edited({"param": None})
-        is_chosen = {"effect", "look"} & {*layers.start, *layers.edits}
+        stays = "look" in layers.demo and "look" in values
+        is_chosen = ({"look"} if stays else {"effect", "look"}) & {*layers.start, *layers.edits}
         self._keep_if_valid(replace(layers, demo={} if is_chosen else values))
 
     def _parsed_changes(self, changes: Values) -> dict[str, Any]:

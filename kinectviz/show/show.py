@@ -18,6 +18,7 @@ from kinectviz.render.compositor import Compositor
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.settings.config import SHOW_TABLES
 from kinectviz.settings.drawing import DEMO_LOOK, has_something_for, shows_infrared
+from kinectviz.settings.looks import OPENING_LOOK, opening_settings
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show.effect_choice import EffectChoice
@@ -73,6 +74,7 @@ class Show:
         self._drawn: tuple[FrameSet | None, Size] | None = None
         self._drawn_from: object = None
         self._drawn_at = 0.0
+        self._has_opening_look = False
         with ExitStack() as unless_ready:
             unless_ready.callback(pipeline.close)
             self.source_options = SourceOptions.of(values)
@@ -174,6 +176,12 @@ class Show:
         self.mixer.attach(gpu)
         self._early_upload = _EarlyUpload(self.compositor)
         self.animation_interval = _SOFTWARE_ANIMATION_INTERVAL if gpu.info.is_software else _ANIMATION_INTERVAL
+
+    def use_opening_look(self) -> None:
+        """Shows this source and later ones in the opening look, beneath all that the user chooses."""
+        self._has_opening_look = True
+        with self.history.unattended():
+            self.stack.set_demo_layer(opening_settings(self.pipeline.streams))
 
     def values(self) -> dict[str, Any]:
         """Returns the explicitly chosen settings by name, source options included, without the current scene's
@@ -314,8 +322,8 @@ class Show:
         old.close()
 
     def _adapt_to_source(self) -> None:
-        """Resets the view if the source has no stream for it, and gives the demo source its default effect if none
-        is chosen.
+        """Resets the view if the source has no stream for it, and renews the opening look or the demo's default
+        effect, if nothing else is chosen.
         """
         view = self.settings.view
         if self.settings.is_given("view") and not self.can_show(view):
@@ -323,9 +331,11 @@ class Show:
             self.stack.change({"view": None})
         if advice := self.source.skeleton_advice:
             log.info("%s", advice)
-        self.stack.set_demo_layer(
-            DEMO_LOOK if self.pipeline.name == DEMO and not self.mixer.cue_sheet.listened else {}
-        )
+        if self._has_opening_look and self.settings.look == OPENING_LOOK:
+            self.stack.set_demo_layer(opening_settings(self.pipeline.streams))
+        else:
+            is_plain_demo = self.pipeline.name == DEMO and not self.mixer.cue_sheet.listened
+            self.stack.set_demo_layer(DEMO_LOOK if is_plain_demo else {})
 
     def _can_add_infrared(self) -> bool:
         return self.recording is None and self.pipeline.can_add(Stream.INFRARED)
