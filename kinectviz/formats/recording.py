@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import BinaryIO
@@ -13,6 +14,8 @@ from kinectviz.model.described import Described
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.model.hands import SeenHand
 
+_SEEKING = threading.Lock()
+
 
 class Recording(Described, ABC):
     """Stored input: the stamps of its frames, and any frame on request.
@@ -21,9 +24,9 @@ class Recording(Described, ABC):
     pairs the frames into sets by their stamps, and does the playback, seeking, tracking and export. Everything else
     here is optional. Call `assume` for each fact that the file does not state, and override `close` to release it.
 
-    `load`, `body_table` and `close` may be called from any thread, but never two at once. `calibration_at`, `stamp`
-    and `abandon` may be called during one of those. Calls may also come from forked processes, which share an open
-    file's position, so read with `read_bytes`.
+    `load`, `body_table` and `close` may be called from any thread, but never two at once, unless
+    `can_load_in_parallel` allows it. `calibration_at`, `stamp` and `abandon` may be called during one of those.
+    Calls may also come from forked processes, which share an open file's position, so read with `read_bytes`.
     """
 
     calibration: Calibration
@@ -73,6 +76,12 @@ class Recording(Described, ABC):
         """
         return None
 
+    def can_load_in_parallel(self) -> bool:
+        """Returns whether several threads may call `load` at once, for nearby positions in any order, and whether
+        `close` may be called meanwhile. If so, `render` and `export` load frames on several cores.
+        """
+        return False
+
     def abandon(self) -> None:
         """Tells the recording that it is about to be closed, so that a slow `load` in progress may stop early."""
 
@@ -83,6 +92,7 @@ def read_bytes(file: BinaryIO, offset: int, length: int) -> bytes:
     It does not use the file's own position, which forked processes share.
     """
     if sys.platform == "win32":  # which has neither pread nor fork
-        file.seek(offset)
-        return file.read(length)
+        with _SEEKING:
+            file.seek(offset)
+            return file.read(length)
     return os.pread(file.fileno(), length, offset)

@@ -1,5 +1,7 @@
 """Offers the demo as an endless recording, which kinectviz also plays as a live sensor."""
 
+import threading
+
 import numpy as np
 
 from kinectviz.drivers.builtin import DemoOptions
@@ -32,7 +34,8 @@ class DemoRecording(Recording):
             self.note("--demo-people has no effect without --demo-scene crowd or crowd-slant.")
         self._mounting = Mounting(own.demo_pose, self._scene.scenery)
         self._beam = Beam()
-        self._shot = Shot(self._scene, 0, self._mounting)
+        self._last = threading.local()
+        """Each thread's last shot, as `shot`, from which the other streams' frames are likely to be wanted."""
 
     def stamp(self, stream: Stream, position: int) -> int:
         return stamp_ns(stream, position)
@@ -42,7 +45,11 @@ class DemoRecording(Recording):
             return None
         return Shot(self._scene, round(time_ns * RATE / SECOND), self._mounting).hands()
 
+    def can_load_in_parallel(self) -> bool:
+        return True
+
     def load(self, stream: Stream, position: int) -> Frame:
-        if (shot := self._shot).number != position:
-            shot = self._shot = Shot(self._scene, position, self._mounting)
+        shot: Shot | None = getattr(self._last, "shot", None)
+        if shot is None or shot.number != position:
+            shot = self._last.shot = Shot(self._scene, position, self._mounting)
         return shot.frame(stream, self._beam.picture_in(position))
