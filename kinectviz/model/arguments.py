@@ -42,6 +42,7 @@ class RenderArguments(TypedDict, total=False):
     cloud: bool
     mesh: bool
     lighting: bool
+    antialias: bool
     skeleton: bool
     avatar: bool
     character: FilePath | None

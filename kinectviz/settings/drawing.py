@@ -60,8 +60,9 @@ class RenderSettings(SettingsGroup):
     hue: float = setting(0.0, Number(-180, 180, "DEGREES"), "turns the color image's hues", "Coloring")
 
     cloud: bool = setting(True, _SWITCH, "draw the points", "Layers")
-    mesh: bool = setting(False, _SWITCH, "join the points into a lit surface", "Layers")
+    mesh: bool = setting(False, _SWITCH, "light the cloud as a surface, from above", "Layers")
     lighting: bool = setting(True, _SWITCH, "shade the cloud so that its shape can be read", "Layers")
+    antialias: bool = setting(False, _SWITCH, "smooth the stairs of the cloud's outlines", "Layers")
     skeleton: bool = setting(True, _SWITCH, "draw bones, joints and hand states", "Layers")
     avatar: bool = setting(False, _SWITCH, "draw a figure on each skeleton", "Layers")
     character: str | None = setting(
