@@ -30,4 +30,4 @@ def aligned(reference: F64Array, others: list[F64Array], weights: F64Array) -> F
     matches = np.full((len(others), count), count - 1)
     for state in range(count - 1, 0, -1):
         matches[:, state - 1] = matches[:, state] - steps[state, rows, matches[:, state]]
-    return stretched[rows[:, None], matches]
+    return np.asarray(stretched[rows[:, None], matches])
