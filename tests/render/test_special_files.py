@@ -7,10 +7,11 @@ import pytest
 from kinectviz import KinectVizError
 from kinectviz.formats.video.soundtrack import sound_frames
 from kinectviz.render.effects.pictures import read_picture
+from kinectviz.render.text import Font
 from tests.support import require
 
 
-@pytest.mark.parametrize("read", [read_picture, lambda path: list(sound_frames(path))])
+@pytest.mark.parametrize("read", [Font.read, read_picture, lambda path: list(sound_frames(path))])
 def test_a_link_to_a_device_is_refused(tmp_path, read):
     require(os.name == "posix", "Only POSIX has such links.")
     (link := tmp_path / "link").symlink_to(os.devnull)
