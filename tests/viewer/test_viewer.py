@@ -129,6 +129,8 @@ def test_keys_and_mouse_move_the_camera_switch_layers_and_follow_a_resize(start_
     viewer.until(lambda app: app.show.compositor.finishing.size == (1100, 700))
     assert lit(viewer.screenshot())[620:690, 450:650].mean() > 0.9
     viewer.press("Escape")
+    viewer.until(lambda app: app.state.unsaved.waiting is not None)
+    viewer.press("q")
     viewer.finish()
 
 
