@@ -7,6 +7,7 @@ import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
@@ -26,6 +27,7 @@ from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.stamps import period_of
 from kinectviz.sources.pairing import UNPAIRED, pair_index
 from kinectviz.tracking.stage import Stage
+from kinectviz.util.parallel import in_parallel, worker_count
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +37,17 @@ _ENDLESS_SECONDS = 10.0
 _WARM_UP_NS = SECOND
 _MAX_UNPAIRED_CARRIED = 300
 _MAX_WARNINGS = 100
+_MAX_LOADERS = 4
+"""The most threads that load frame sets at once. More would only wait for Python's global lock."""
+_BYTES_PER_COLOR_PIXEL = 4
 _ROUNDING_NS = 100_000
 """Stamps this close to a trim point count as on it, whatever unit they were rounded to."""
 
 
 class RecordingIndex:
     """Groups a recording's frames into numbered frame sets (the frames of one instant), and loads them by number.
-    Any thread may use it, since it loads one frame at a time. The people in the frame sets that it returns are not
-    yet tracked.
+    Any thread may use it, since it loads one frame at a time unless the recording allows more. The people in the
+    frame sets that it returns are not yet tracked.
     """
 
     def __init__(
@@ -76,6 +81,7 @@ class RecordingIndex:
         self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self._last_loaded: dict[Stream, tuple[int, Frame]] = {}
         self._warned: set[str] = set()
+        self._loads_in_parallel = take.can_load_in_parallel()
 
     def __len__(self) -> int:
         return len(self.times_ns)
@@ -125,24 +131,38 @@ class RecordingIndex:
         """Returns one frame set without its images, which is all that tracking needs."""
         return self.load_what_is_sound(number, (Stream.BODIES, Stream.HANDS))
 
-    def readable(self, numbers: range, only: Collection[Stream] = ALL_STREAMS) -> Iterator[FrameSet]:
+    def readable(
+        self, numbers: range, only: Collection[Stream] = ALL_STREAMS, parallel: bool = False
+    ) -> Iterator[FrameSet]:
         """Loads and yields the frame sets with these numbers, with only the streams in `only`. It skips damaged
         ones with a warning, and raises KinectVizError if all are damaged.
+
+        With `parallel`, the next few are loaded on several cores, if they have color and the recording allows it.
         """
-        unreported: list[KinectVizError] = []
-        any_read = False
-        for number in numbers:
+
+        def loaded(number: int) -> FrameSet | KinectVizError:
             try:
-                frames = self.load(number, only)
+                return self.load(number, only)
             except KinectVizError as error:
                 if self.is_closed:
                     raise
+                return error.with_traceback(None)
+
+        results: Iterator[FrameSet | KinectVizError] = map(loaded, numbers)
+        if parallel and self._loads_in_parallel and Stream.COLOR in only and Stream.COLOR in self.stamps:
+            lens = self.take.calibration.color
+            workers = worker_count(lens.width * lens.height * _BYTES_PER_COLOR_PIXEL, _MAX_LOADERS)
+            results = in_parallel(loaded, numbers, workers, "loader")
+        unreported: list[KinectVizError] = []
+        any_read = False
+        for result in results:
+            if isinstance(result, KinectVizError):
                 if len(unreported) <= _MAX_WARNINGS:
-                    unreported.append(error.with_traceback(None))
+                    unreported.append(result)
                 continue
             any_read = True
             self._warn_all(unreported)
-            yield frames
+            yield result
         if unreported and not any_read:
             raise unreported[0]
         self._warn_all(unreported)
@@ -285,7 +305,7 @@ class RecordingIndex:
         The last frame loaded from each stream is cached, since one frame of a slow color stream belongs to several
         frame sets.
         """
-        with self._locks[os.getpid()]:
+        with nullcontext() if self._loads_in_parallel else self._locks[os.getpid()]:
             self._check_open()
             last = self._last_loaded.get(stream)
             if last is None or last[0] != position:

@@ -77,6 +77,15 @@ class RecordedTake(Recording):
                     f"The {stream} frame {seconds:.3f} s into {self.name} is damaged: {str(error).rstrip('.')}."
                 ) from error
 
+    def can_load_in_parallel(self) -> bool:
+        """Returns whether each frame decodes by itself, which the H.264 color of a compact take does not."""
+        if Stream.COLOR not in self._rows:
+            return True
+        try:
+            return not h264_in(self._file.message(*self._rows[Stream.COLOR][0].item()).data)
+        except (DamageError, OSError, ValueError):  # `load` reports it
+            return False
+
     def body_table(self) -> BodyTable:
         """Returns all of this sensor's bodies at once. Damaged frames are left out, with a warning."""
         rows = self._rows[Stream.BODIES].tolist() if Stream.BODIES in self._rows else []
