@@ -275,10 +275,13 @@ class Pipeline(ABC):
         """Returns the frame sets from `start` seconds after the first, for `seconds` or to the end."""
         return self.numbered_sets(self.stored().span(start, seconds))
 
-    def numbered_sets(self, numbers: range) -> Iterator[FrameSet]:
-        """Returns the frame sets with these consecutive numbers, decoded a little ahead on another thread."""
+    def numbered_sets(self, numbers: range, parallel: bool = False) -> Iterator[FrameSet]:
+        """Returns the frame sets with these consecutive numbers, decoded a little ahead on another thread, or
+        with `parallel` on several.
+        """
         index = self.stored()
-        return map(index.warmed_up(self.new_stage(), numbers.start), ahead(index.readable(numbers)))
+        loaded = index.readable(numbers, parallel=parallel)
+        return map(index.warmed_up(self.new_stage(), numbers.start), ahead(loaded))
 
     def set_at(self, number: int) -> FrameSet:
         """Returns the frame set with this number, with its people tracked.
