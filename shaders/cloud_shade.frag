@@ -93,7 +93,8 @@ float lamp_light(float depth, float point_gap) {
     return AMBIENT + DIRECT * max(dot(normal, TO_LAMP), 0.0);
 }
 
-vec3 color_of(ivec2 texel, float depth) {
+// Returns the color at this pixel, which shows a point at a depth. With `is_lent`, it is that point's own color.
+vec3 color_of(ivec2 texel, float depth, bool is_lent) {
     vec4 own = texelFetch(point_colors, texel, 0);
 #if defined(COLOR_IMAGE)
     vec4 point = sight_start + sight_step * depth;
@@ -103,12 +104,12 @@ vec3 color_of(ivec2 texel, float depth) {
 #else
     vec3 sharp = smooth_color(in_color);
 #endif
-    return mix(own.rgb, sharp, bvec3(own.a == OWN_COLOR));
+    return mix(own.rgb, sharp, bvec3(own.a == OWN_COLOR && !is_lent));
 #elif defined(BLENDED)
     // The point's own color shows only where no sensor has any weight.
     const float OWN_WEIGHT = 1e-5;
     vec4 total = texelFetch(blended_colors, ivec2(gl_FragCoord.xy), 0) + OWN_WEIGHT * vec4(own.rgb, 1.0);
-    return total.rgb / total.a;
+    return is_lent ? own.rgb : total.rgb / total.a;
 #else
     return own.rgb;
 #endif
@@ -140,13 +141,13 @@ void main() {
 #ifdef ROOM
     bool is_remembered = row >= room.x;
     texel.y -= is_remembered ? room.x : 0.0;
-#endif
-    vec3 surface = color_of(ivec2(texel), depth);
-    float light = gain;
-#ifdef ROOM
     vec4 behind = texelFetch(room_colors, ivec2(texel), 0);
-    surface = mix(surface, behind.rgb, bvec3(is_remembered));
-    light *= behind.a == BEHIND_PERSON && !is_remembered ? 1.0 : room.y;
+    vec2 inward = step_inward(behind.a);
+    vec3 surface = is_remembered ? behind.rgb : color_of(ivec2(texel + inward), depth, inward != vec2(0.0));
+    float light = gain * (behind.a >= BEHIND_PERSON && !is_remembered ? 1.0 : room.y);
+#else
+    vec3 surface = color_of(ivec2(texel), depth, false);
+    float light = gain;
 #endif
 #if defined(LIGHTING) && defined(MESH)
     light *= lamp_light(depth, texelFetch(point_positions, ivec2(texel), 0).w);

@@ -13,6 +13,7 @@ uniform vec4 floor_plane;
 uniform vec4 depth_from_first;  // gives this sensor's depth of a point in the first sensor's camera space
 uniform vec2 tile_size;
 uniform int first_row;
+uniform bool has_moved;
 uniform float seconds;           // since the earlier memory
 uniform float settling_seconds;  // after which a still thing in front of the room is part of it
 
@@ -64,6 +65,7 @@ vec2 room_beside(vec2 pixel, float side, float least) {
     vec2 stride = vec2(side * max(SEARCH_STEP * tile_size.x, FRINGE), 0.0), found = vec2(0.0);
     int steps = 0, misses = 0;
     bool was_person = true;
+    pixel.x = round(pixel.x / stride.x) * stride.x;  // so that a whole row finds the same reading
     do {
         pixel += stride;
         bool is_person = is_person_at(pixel), is_clear = !is_person && !was_person;
@@ -94,16 +96,17 @@ vec4 earlier_room(vec2 pixel, vec4 fallback) {
 
 void main() {
     vec2 pixel = gl_FragCoord.xy - vec2(0, first_row), place = place_of(pixel);
-    vec4 known = textureLod(earlier_depths, place, 0.0), seen_color = textureLod(point_colors, place, 0.0);
+    vec4 known = textureLod(earlier_depths, place, 0.0) * float(!has_moved);
+    vec4 seen_color = textureLod(point_colors, place, 0.0);
     vec3 known_color = textureLod(earlier_colors, place, 0.0).rgb;
     float room = known.x, color_seconds = known.w, reading = reading_at(pixel), gap = least_gap(reading);
-    bool has_reading = reading > 0.0, is_person = is_person_at(pixel), is_fringe = false, is_rim = false;
-    vec2 across = vec2(FRINGE, 0.0);
+    bool has_reading = reading > 0.0, is_person = is_person_at(pixel), is_fringe = false;
+    vec2 across = vec2(FRINGE, 0.0), inward = vec2(0.0);
 #ifdef BY_MASK
     is_fringe = is_person_at(pixel - across) || is_person_at(pixel + across)
         || is_person_at(pixel - across.yx) || is_person_at(pixel + across.yx);
-    // A person's outermost points often have the room's color, and would glow beside the dimmed room.
-    is_rim = !(is_person_at(pixel - vec2(1, 0)) && is_person_at(pixel + vec2(1, 0)));
+    inward = vec2(is_person_at(pixel + vec2(1, 0)), is_person_at(pixel + vec2(0, 1)))
+        - vec2(is_person_at(pixel - vec2(1, 0)), is_person_at(pixel - vec2(0, 1)));
 #endif
     float held = abs(reading - known.y) < 0.25 * gap ? known.z + seconds : 0.0;
     bool is_learned = room > 0.0 && color_seconds != GUESSED;
@@ -142,5 +145,5 @@ void main() {
     }
 #endif
     depths = vec4(room, reading, held, color_seconds);
-    color = vec4(known_color, is_person && !is_rim ? BEHIND_PERSON : is_person || (is_in_front && !learns) ? BEHIND_THING : SEEN);
+    color = vec4(known_color, is_person ? behind_person(inward) : is_in_front && !learns ? BEHIND_THING : SEEN);
 }

@@ -28,6 +28,7 @@ LOOKS: dict[str, dict[str, Any]] = {
         "effect": "sparks",
         "camera": "angled",
         "remember_room": True,
+        "antialias": True,
         "dim_room": 0.6,
         "skeleton": False,
         "background": (0.02, 0.025, 0.045),

@@ -9,6 +9,7 @@ import kinectviz
 from kinectviz import FrameSet, Renderer
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.poses import matrix_of
+from tests.render.outlines import roughness
 from tests.render.reference_surface import flaws, from_aside
 from tests.render.scenes import BARE, SIZE, difference, drawn, lit, room
 
@@ -130,3 +131,27 @@ def test_software_draws_the_same_picture_with_its_simpler_shader_beside_the_clou
             renderer.draw(demo_frames)
             pictures.append(renderer.read())
     assert (difference(*pictures) > 2).mean() < 0.001
+
+
+@pytest.mark.parametrize(("degrees", "most_pixels"), [(0, 0.8), (30, 2.0)])
+def test_the_meshs_outline_has_no_saw_teeth(degrees, most_pixels, gpu_path):
+    assert roughness(degrees, mesh=True, gpu_path=gpu_path) < most_pixels
+
+
+def test_the_mesh_is_lit_by_its_slope_and_has_no_speckle_where_a_rigs_sensors_overlap(gpu_path):
+    noise = np.random.default_rng(0).integers(-2, 3, (2, 240, 320))
+    dark = room(3000 + noise[0], WHITE // 3)
+    bright = replace(room(3000 + noise[1], WHITE), first_from_camera=matrix_of((2, 0, 0, 0, 0, 0)))
+    rig = replace(dark, views={"dark": dark, "bright": bright})
+    picture = drawn(rig, camera=(0, 0, 4, 1, 0, 3), mesh=True, gpu_path=gpu_path, grid=False)[80:160, 5:-5, 0]
+    assert np.median(picture[:, -20:]) == pytest.approx(255 * (0.3 + 0.75 * 0.8), abs=3)
+    assert picture[:, 150:160].std() < 8
+
+
+def test_antialiasing_softens_an_outline_and_nothing_else(gpu_path):
+    stripes = np.broadcast_to((100 + 155 * (COLUMNS % 2))[..., None], WHITE.shape)
+    frames = room(np.where(COLUMNS < ROWS // 3 + 100, 3000, 0), stripes)
+    plain, smooth = (drawn(frames, antialias=each, gpu_path=gpu_path, **BARE) for each in (False, True))
+    changed = difference(plain, smooth) > 1
+    assert np.abs(COLUMNS - ROWS // 3 - 100)[changed].max() <= 2
+    assert (lit(smooth, 10) & ~lit(smooth, 90)).sum() > 100

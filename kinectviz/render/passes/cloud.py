@@ -11,7 +11,7 @@ from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs
-from kinectviz.render.gl.textures import R32UI, Canvas
+from kinectviz.render.gl.textures import R32UI, RGBA8, Canvas
 from kinectviz.render.panes import Pane
 from kinectviz.render.passes.points import Points, SensorPoints
 from kinectviz.render.passes.room import Room, uses_room
@@ -25,6 +25,8 @@ _DOME_RADIUS = 1.8
 
 With less, the lighting shows moiré against the picture's pixels.
 """
+_OUTLINE_REACH = 2.0
+"""The depth pixels to each side over which an outline is smoothed."""
 _WIDEST_POINT = 16
 _AT_SENSOR = 1e-4
 """The meters within which the eye counts as being at the sensor."""
@@ -95,6 +97,7 @@ class Cloud:
         self._splatted = Canvas(gpu, R32UI)
         self._rasterized = Canvas(gpu, R32UI, depth=True)
         self._nearest = self._splatted
+        self._shaded = Canvas(gpu, RGBA8, smooth=True)
         self.room = Room(gpu, points)
         self.is_showing = False
 
@@ -130,14 +133,22 @@ class Cloud:
         }
         left, bottom, width, height = pane.rect
         start, end = self._columns_reached(pane)
+        # A canvas that is enlarged afterward is smoothed by that.
+        smooths = settings.antialias and self.is_showing and magnified == 1
+        if smooths:
+            self._shaded.fit(canvas.size)
         for first, last, defines in ((left, start, ()), (end, left + width, ()), (start, end, cloud)):
             if first < last:
                 part = first, bottom, last - first, height
-                canvas.use(part)
+                (self._shaded if smooths else canvas).use(part)
                 self._gpu.opaque()
                 program = self._gpu.program("cloud_shade.vert", "cloud_shade.frag", defines=defines + backdrop)
                 inputs = {**pane.inputs, **own, "pane_rect": part}
                 program.set(context.inputs, inputs, self._points.inputs, self.inputs, color_inputs).fill()
+        if smooths:
+            canvas.use(pane.rect)
+            program = self._gpu.program("cloud_outlines.frag").set(pane.inputs, self._points.inputs, self.inputs)
+            program.set(shaded=self._shaded.texture, reach=max(_OUTLINE_REACH * pane.scale, 2.0)).fill()
 
     def pick(self, x: int, y: int) -> F32Array | None:
         """Returns the point in camera space that is drawn at a pixel or closest beside it, or None."""

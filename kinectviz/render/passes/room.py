@@ -42,6 +42,8 @@ class Room:
         self._earlier = Canvas(gpu, RGBA32F, RGBA16F)
         self._cells: dict[SensorImages, Cells] = defaultdict(lambda: Cells(gpu))
         self._samples: dict[SensorImages, F32Array] = {}
+        self._moved: dict[SensorImages, F32Array] = {}
+        """The new sample of each sensor that has moved since the earlier memory."""
         self._sensors: list[SensorPoints] = []
         self._learned_with: object = None
         self._time_ns: int | None = None
@@ -96,10 +98,13 @@ class Room:
         # After a leap, an untracked person would seem to stand before their own earlier self.
         has_leapt = not 0 <= step <= _LONGEST_STEP and _is_untracked(self._sensors[0])
         is_new = is_first or has_leapt or learned_with != self._learned_with
-        if is_new or any(has_moved(self._samples[images], sample) for images, sample in samples.items()):
+        if is_new:
             self._earlier.clear()
             self._samples = samples
             self._learned_with = learned_with
+        if is_new or step:
+            self._moved = {each: now for each, now in samples.items() if has_moved(self._samples[each], now)}
+            self._samples |= self._moved
 
     def _learn(self, sensor: SensorPoints, has_people: bool) -> None:
         """Writes one sensor's rectangle of the newest memory, from the earlier memory and the sensor's points."""
@@ -124,6 +129,7 @@ class Room:
             tile_size=sensor.grid,
             first_row=sensor.first_row,
             seconds=self._seconds,
+            has_moved=context.images in self._moved,
             settling_seconds=_UNTRACKED_SETTLING_SECONDS if _is_untracked(sensor) else _SETTLING_SECONDS,
         ).fill()
 
