@@ -16,12 +16,12 @@ from kinectviz.drivers.faults import DriverError, failing_with
 from kinectviz.drivers.modes import Mode
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
 from kinectviz.drivers.usb import UsbIds
-from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.clock import now_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import DepthFrame, Frame, Stream
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.extras import lack_of_system_library, pip_command
 

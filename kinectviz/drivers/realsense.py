@@ -16,11 +16,11 @@ from kinectviz.drivers.faults import failing_with
 from kinectviz.drivers.modes import Mode
 from kinectviz.drivers.pixels import color_frame, image, infrared_frame, millimeters
 from kinectviz.drivers.usb import UsbIds
-from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import DepthFrame, Frame, Stream
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 from kinectviz.settings.source import SourceOptions
 from kinectviz.util.extras import import_extra
 

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from kinectviz.model.arrays import U8Array, strips
 from kinectviz.model.calibration import back_project
 from kinectviz.model.floor import FloorSpace
-from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet
+from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet, hidden_pixels
 from kinectviz.model.frames import ColorFrame
-from kinectviz.model.occlusion import hidden_from_color
 from kinectviz.model.pixel_formats import mix_to_rgb, rgb_from_samples
 from kinectviz.model.registration import pixels_in_color
 from kinectviz.util.output_paths import replacing
@@ -40,7 +39,7 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> 
     assert frames.depth is not None
     millimeters, calibration, color = frames.depth.millimeters, frames.calibration, frames.color
     count = int(np.count_nonzero(millimeters))
-    hidden = hidden_from_color(millimeters, calibration) if color else np.zeros(millimeters.shape, bool)
+    hidden = hidden_pixels(frames) if color else np.zeros(millimeters.shape, bool)
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(_HEADER.format(space="floor" if floor else "camera", count=count).encode("ascii"))
         # A few rows at a time, since the way from pixels to colored points takes ten times their memory.

@@ -1,25 +1,45 @@
 """Defines `FrameSet`, which holds everything that a source saw at one instant."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import F32Array, F64Array, U8Array, U16Array, as_whole_number
+from kinectviz.model.arrays import F32Array, F64Array, U8Array, U16Array, as_whole_number, check_type, read_only
 from kinectviz.model.blobs import Blob, Touch
 from kinectviz.model.bodies import Body
 from kinectviz.model.calibration import Calibration, back_project
 from kinectviz.model.clock import SECOND
 from kinectviz.model.demand import Demand
+from kinectviz.model.depth_filters import LONGEST_MEMORY_NS
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.frames import BodyFrame, BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
+from kinectviz.model.filters import (
+    FilterArguments,
+    Filters,
+    Mask,
+    in_box,
+    indexed_as,
+    near_bodies,
+    warn_that_nobody_is_known,
+)
+from kinectviz.model.frames import (
+    BACKGROUND,
+    BodyFrame,
+    BodyIndexFrame,
+    ColorFrame,
+    DepthFrame,
+    Frame,
+    InfraredFrame,
+    Stream,
+)
 from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_PLAYERS
+from kinectviz.model.mesh import Mesh, cloud_of, merged, mesh_of, normals_of
 from kinectviz.model.occlusion import hidden_from_color
 from kinectviz.model.players import Event, Player, untracked_player
-from kinectviz.model.poses import IDENTITY
+from kinectviz.model.poses import IDENTITY, moved
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.registration import pixels_in_color, seen_by_color
 from kinectviz.model.surface import Surface
@@ -70,6 +90,8 @@ class FrameSet:
     """The floor, wall or table on which touches and blobs have their places from 0 to 1, if there is one."""
     demand: Demand = field(default_factory=lambda: Demand(is_live=False))
     """Tells the source which of `hands`, `blobs` and `touches` are being read."""
+    uncut_depth: U16Array | None = None
+    """In a set that `filtered` returned, the millimeters from before `people_only` and `clip_box` dropped any."""
 
     @classmethod
     def from_arrays(
@@ -91,8 +113,8 @@ class FrameSet:
 
         `depth` is (H, W) whole millimeters, `color` is (h, w, 3) uint8 RGB, and a body is a `Body` or its (25, 3)
         positions. `intrinsics` are the depth image's fx, fy, cx, cy; without them or a `calibration`, the usual
-        values for its size apply. Until a `Tracker` has processed the frame set, its tracked players are simply its
-        bodies, unsmoothed.
+        values for its size apply. `Calibration(depth_lens, color_lens, pose)` describes any two cameras. Until a
+        `Tracker` has processed the frame set, its tracked players are simply its bodies, unsmoothed.
         """
         time_ns, index = stamp_of(time), as_whole_number(index, "index", -(2**63), 2**63 - 1)
         parts = frames_from_arrays(time_ns, depth, color, bodies, body_index, infrared, floor)
@@ -178,7 +200,7 @@ class FrameSet:
         if self.depth is None or self.color is None:
             return np.full_like(points[..., :2], np.nan)
         pixels = pixels_in_color(points, self.calibration, (self.color.width, self.color.height))
-        pixels[hidden_from_color(self.depth.millimeters, self.calibration)] = np.nan
+        pixels[hidden_pixels(self)] = np.nan
         return pixels
 
     def point_colors(self) -> U8Array:
@@ -198,10 +220,137 @@ class FrameSet:
         image = self.color or self.calibration.color
         return seen_by_color(self.depth.millimeters, self.calibration, (image.width, image.height))[0]
 
+    def filtered(
+        self, *, body: int | None = None, previous: "FrameSet | None" = None, **filters: Unpack[FilterArguments]
+    ) -> "FrameSet":
+        """Returns a new frame set whose depth has been through the drawing filters, as in `people_only=True`.
+
+        `body` keeps only the person with that `Body.id`. `smooth_time` needs `previous`, which is what this method
+        returned for the frame set before. In a rig, every sensor is filtered.
+        """
+        check_type(previous, FrameSet | None, "previous", "the FrameSet that `filtered` last returned")
+        if not sensors_of(self):
+            raise KinectVizError(f"Frame {self.index} has no depth to filter. Check `frames.depth` first.")
+        ids = None if body is None else [as_whole_number(body, "body", -(2**63), 2**64 - 1)]
+        return filtered_set(self, Filters.checked(filters), ids, previous)
+
+    def normals(self) -> F32Array:
+        """Returns the (H, W, 3) unit normal of the surface at each depth pixel, in camera space and facing the
+        sensor. It is NaN where a pixel has no reading, or too few neighbors on its own surface.
+        """
+        return normals_of(self.points(), self.calibration.depth)
+
+    def mesh(self) -> Mesh:
+        """Returns the depth image as colored triangles in camera space, which leave the edges of things open.
+
+        In a rig, the mesh holds the triangles of every sensor.
+        """
+        if not sensors_of(self):
+            raise KinectVizError(f"Frame {self.index} has no depth, and so no mesh. Check `frames.depth` first.")
+        return geometry_of(self, with_faces=True)
+
     def _part(self, kind: type[_Part]) -> _Part | None:
         """Returns the frame set's frame of this class, or None."""
         frame = self.parts.get(kind.stream)
         return frame if isinstance(frame, kind) else None
+
+
+def sensors_of(frames: FrameSet) -> list[FrameSet]:
+    """Returns a frame set for each sensor that has depth: `frames` itself, and then a rig's other views."""
+    others = [view for view in frames.views.values() if view.depth is not frames.depth]
+    return [each for each in (frames, *others) if each.depth is not None]
+
+
+def hidden_pixels(frames: FrameSet) -> Mask:
+    """Returns the (H, W) mask of a frame set's depth pixels that something nearer hides from the color camera.
+
+    What `people_only` or `clip_box` has dropped still hides what is behind it.
+    """
+    assert frames.depth is not None
+    readings = frames.depth.millimeters if frames.uncut_depth is None else frames.uncut_depth
+    return hidden_from_color(readings, frames.calibration)
+
+
+def geometry_of(frames: FrameSet, with_faces: bool) -> Mesh:
+    """Returns the colored points of every sensor of a frame set that has depth, as one mesh in its camera space.
+
+    Without `with_faces` the mesh is a cloud, with a vertex for each reading.
+    """
+    meshes = []
+    for view in sensors_of(frames):
+        points, colors = view.points(), view.point_colors()
+        mesh = mesh_of(points, colors, view.calibration.depth) if with_faces else cloud_of(points, colors)
+        if view is not frames:
+            mesh = replace(mesh, vertices=moved(mesh.vertices, view.first_from_camera).astype(np.float32))
+        meshes.append(mesh)
+    return merged(meshes)
+
+
+def filtered_set(
+    frames: FrameSet, filters: Filters, ids: Collection[int] | None = None, previous: FrameSet | None = None
+) -> FrameSet:
+    """Returns a copy of a frame set in which the depth of every sensor has been through `filters`.
+
+    If `ids` are given, only the bodies with those ids are kept. `previous` is the result for the frame set before.
+    """
+    whole = _filtered_view(frames, frames, filters, ids, previous)
+    views = {}
+    for name, view in frames.views.items():
+        if view.depth is not None and view.depth is frames.depth:
+            parts = {**view.parts, Stream.DEPTH: whole.parts[Stream.DEPTH]}
+            views[name] = replace(view, parts=parts, uncut_depth=whole.uncut_depth)
+        else:
+            views[name] = _filtered_view(view, frames, filters, ids, previous and previous.views.get(name))
+    return replace(whole, views=views)
+
+
+def _filtered_view(
+    view: FrameSet, whole: FrameSet, filters: Filters, ids: Collection[int] | None, previous: FrameSet | None
+) -> FrameSet:
+    """Returns a copy of one sensor's frame set, `view`, with its depth filtered as `filtered_set` says.
+
+    `whole` is the frame set that has the bodies and the space of the clip box. Outside a rig, it is `view` itself.
+    """
+    if view.depth is None:
+        return view
+    earlier = None
+    if previous and previous.depth and 0 < view.depth.time_ns - previous.depth.time_ns < LONGEST_MEMORY_NS:
+        earlier = previous.uncut_depth
+    millimeters = uncut = filters.cleaned(view.depth.millimeters, view.calibration.depth.fy, earlier)
+    if view.uncut_depth is not None:
+        uncut = np.where(view.depth.millimeters == 0, np.maximum(view.uncut_depth, uncut), uncut)
+    wants_people = filters.people_only or ids is not None
+    if wants_people or filters.clip_box:
+        points = back_project(view.calibration.rays, millimeters)
+        if view is not whole:
+            points = moved(points, view.first_from_camera).astype(np.float32)
+        if filters.clip_box:
+            millimeters = millimeters * in_box(points, filters.clip_box)
+        if wants_people:
+            millimeters = millimeters * _people_mask(view, whole, points, ids)
+    parts = {**view.parts, Stream.DEPTH: replace(view.depth, millimeters=millimeters)}
+    return replace(view, parts=parts, uncut_depth=read_only(uncut))
+
+
+def _people_mask(view: FrameSet, whole: FrameSet, points: F32Array, ids: Collection[int] | None) -> Mask:
+    """Returns the (H, W) mask of one sensor's pixels that show the bodies with these `ids`, or anybody for None.
+
+    `view` is that sensor's frame set. `points` are its points, in the space of the frame set `whole`, which has the
+    bodies.
+    """
+    # Bodies may come less often than depth. In between, each player has their newest.
+    held = [player.body for player in whole.players if player.body is not None]
+    everybody = {body.id: body for body in (*held, *whole.bodies)}.values()
+    chosen = [body for body in everybody if ids is None or body.id in ids]
+    others = [body for body in everybody if ids is not None and body.id not in ids]
+    if (body_index := view.body_index) is None:
+        if not whole.players and Stream.BODIES not in whole.parts:
+            warn_that_nobody_is_known()
+        return near_bodies(points, chosen, others)
+    # A rig's fused bodies have the indices of its first sensor.
+    if view is whole and (mask := indexed_as(body_index, None if ids is None else chosen)) is not None:
+        return mask
+    return np.asarray((body_index != BACKGROUND) & near_bodies(points, chosen, others))
 
 
 def body_frames_of(frames: FrameSet) -> tuple[BodyFrame, ...]:

@@ -77,7 +77,12 @@ def calibration_for(
     mirrored: bool | None,
 ) -> Calibration:
     """Returns the calibration for a caller's frames: the one given, or else a typical one for their sizes."""
-    check_type(calibration, Calibration | None, "calibration", "a Calibration, such as another set's")
+    check_type(
+        calibration,
+        Calibration | None,
+        "calibration",
+        "a Calibration, as in Calibration(depth_lens, color_lens, pose)",
+    )
     check_type(mirrored, int | np.bool_ | None, "mirrored", "True or False")
     sizes = {frame.size for frame in parts.values() if isinstance(frame, DepthCameraFrame)}
     if calibration is not None:

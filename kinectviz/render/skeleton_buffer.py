@@ -11,6 +11,7 @@ from kinectviz.model.arrays import F32Array
 from kinectviz.model.blobs import MAX_BLOBS
 from kinectviz.model.bodies import JOINT_COUNT, NO_PARENT, PARENTS, Body, Tracking, existing_parents
 from kinectviz.model.clock import SECOND
+from kinectviz.model.filters import BODY_MARGIN
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.limits import MAX_PLAYERS
@@ -38,7 +39,6 @@ PARENTS_DEFINE = f"PARENT_JOINTS {', '.join(str(-1 if parent == NO_PARENT else p
 
 BYSTANDER_COLOR = (0.6, 0.6, 0.6)
 _BYSTANDER_HOLD_NS = SECOND // 2
-_BODY_MARGIN = 0.2
 _LONGEST_STEP_NS = SECOND // 4
 _FASTEST = 12.0
 """A joint that seems faster than this, in meters a second, has jumped."""
@@ -147,7 +147,7 @@ class SkeletonBuffer:
         record[0, :3] = color
         record[1, :2] = person.left_hand, person.right_hand
         if len(seen := person.positions[joints[:, 3] > 0]):
-            record[2, :3], record[3, :3] = seen.min(axis=0) - _BODY_MARGIN, seen.max(axis=0) + _BODY_MARGIN
+            record[2, :3], record[3, :3] = seen.min(axis=0) - BODY_MARGIN, seen.max(axis=0) + BODY_MARGIN
 
 
 class JointMotion:

@@ -35,5 +35,6 @@ def save_cloud(show: Show) -> None:
         raise KinectVizError("There is no cloud to save, as there is no depth.")
     depth = replace(frames.depth, millimeters=show.compositor.cleaned_depth(frames))
     path = dated_path(TAKES_FOLDER, ".ply")
-    count = write_ply(path, replace(frames, parts={**frames.parts, Stream.DEPTH: depth}))
+    cleaned = replace(frames, parts={**frames.parts, Stream.DEPTH: depth}, uncut_depth=frames.depth.millimeters)
+    count = write_ply(path, cleaned)
     log.info("Saved %s: %d points.", path, count)

@@ -14,9 +14,9 @@ import numpy as np
 from kinectviz.drivers.faults import DriverError
 from kinectviz.drivers.native import by_system, installed_on_windows, load_library
 from kinectviz.drivers.pixels import Size
-from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 
 Handle = c.c_void_p
 TIMED_OUT = 2

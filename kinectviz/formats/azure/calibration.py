@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from kinectviz.formats.json_values import MISSHAPEN
-from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 from kinectviz.model.usual_calibration import Size
 
 _DEPTH_MODES = {

@@ -28,12 +28,12 @@ from kinectviz.formats.folder.lens_files import (
 )
 from kinectviz.formats.folder.tum_lists import TUM_UNITS_PER_METER, lists_depth
 from kinectviz.formats.json_files import read_json_object
-from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.formats.recording import Recording
 from kinectviz.model.calibration import Calibration, registered, with_intrinsics
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 from kinectviz.model.usual_calibration import (
     ASSUMED_COLOR_LENS,
     V2_COLOR,

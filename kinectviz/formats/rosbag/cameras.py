@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from kinectviz.formats.distortion import with_distortion
-from kinectviz.formats.opencv_space import pose_from_opencv
 from kinectviz.formats.rosbag.bag import Bag
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 from kinectviz.model.rotations import rotations_of
 from kinectviz.model.usual_calibration import Size
 

@@ -5,14 +5,11 @@ The frames themselves are never changed.
 
 import moderngl
 
+from kinectviz.model.depth_filters import LONGEST_MEMORY_NS, SPATIAL_FILTERS
 from kinectviz.model.frames import DepthFrame
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.textures import R16UI, PingPong
-
-_SPATIAL_FILTERS = ("remove_flying", "fill_holes", "smooth_surface")
-"""The filters in the order in which they run. Each name is both a setting and a file in shaders/filters."""
-_LONGEST_MEMORY_NS = 250_000_000
 
 
 class DepthFilters:
@@ -32,7 +29,7 @@ class DepthFilters:
         The result is cached.
         """
         settings = context.settings
-        chosen = [name for name in _SPATIAL_FILTERS if getattr(settings, name)]
+        chosen = [name for name in SPATIAL_FILTERS if getattr(settings, name)]
         made_from = frame, chosen, settings.smooth_time
         if self._result is not None and made_from == self._made_from:
             return self._result
@@ -52,7 +49,7 @@ class DepthFilters:
 
     def _smooth_in_time(self, depth: moderngl.Texture, frame: DepthFrame, memory: float) -> moderngl.Texture:
         """Returns the depth averaged with earlier frames, which have the weight `memory`."""
-        follows = self._remembered_ns is not None and 0 < frame.time_ns - self._remembered_ns < _LONGEST_MEMORY_NS
+        follows = self._remembered_ns is not None and 0 < frame.time_ns - self._remembered_ns < LONGEST_MEMORY_NS
         self._remembered_ns = frame.time_ns
         self._history.turn(frame.size)
         program = self._gpu.program("filters/smooth_time.frag")
