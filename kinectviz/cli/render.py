@@ -2,7 +2,7 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,6 @@ from kinectviz.cli.arguments import (
     settings_from,
 )
 from kinectviz.formats import png
-from kinectviz.model.arrays import U8Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.cues import CueOptions, is_sound_file
@@ -120,10 +119,8 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
         if output.suffix.lower() != ".png":
             render_video(pipeline, values, output, start, seconds, rate)
             return str(output)
-        with closing(RenderJob(pipeline, values, has_alpha(values, output))) as job:
-            return _write_sequence(output, job.pictures(start, seconds, rate))
-
-
-def _write_sequence(pattern: Path, pictures: Iterator[tuple[int, U8Array]]) -> str:
-    count = png.write_sequence(pattern, (picture for _, picture in pictures))
-    return f"{count} {'picture' if count == 1 else 'pictures'}, from {png.numbered(pattern, 0)}"
+        alpha = has_alpha(values, output)
+        with closing(RenderJob(pipeline, values, alpha)) as job:
+            pictures = (picture for _, picture in job.pictures(start, seconds, rate))
+            count = png.write_sequence(output, pictures, alpha)
+    return f"{count} {'picture' if count == 1 else 'pictures'}, from {png.numbered(output, 0)}"

@@ -30,9 +30,8 @@ def export_folder(output: Path, pipeline: Pipeline, sets: Iterable[FrameSet], re
         log.warning("A folder holds one sensor's images, those of %s. --ros keeps every sensor's.", first)
     if register:
         _check_depth(pipeline)
-        sets = _registered(sets, pipeline)
-    else:
-        sets = _warning_of_distortion(sets, "intrinsic.json cannot hold this lens's distortion, so Open3D")
+        return f"{write_image_folder(output, _registrable(sets, pipeline), through_one_pinhole)} frames"
+    sets = _warning_of_distortion(sets, "intrinsic.json cannot hold this lens's distortion, so Open3D")
     return f"{write_image_folder(output, sets)} frames"
 
 
@@ -75,8 +74,8 @@ def _check_depth(pipeline: Pipeline) -> None:
         raise KinectVizError(f"{pipeline.name} has no depth to register. Leave out --register.")
 
 
-def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameSet]:
-    """Yields the frame sets with depth aligned to color, without distortion or mirroring.
+def _registrable(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameSet]:
+    """Yields the frame sets in which depth can be aligned to color.
 
     It skips a frame set that lacks depth or color although the source has that stream, because Open3D pairs the
     files of two folders by their order.
@@ -86,7 +85,7 @@ def _registered(sets: Iterable[FrameSet], pipeline: Pipeline) -> Iterator[FrameS
     for frames in sets:
         if needed <= frames.parts.keys():
             kept += 1
-            yield through_one_pinhole(frames)
+            yield frames
         else:
             left_out += 1
     if not kept:

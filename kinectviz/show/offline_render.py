@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from fractions import Fraction
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu
+from kinectviz.render.gl.readback import Readback
 from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import TRANSPARENT, effect_names
@@ -41,7 +42,7 @@ _LEAST_DRAWING_RATE = 20
 class RenderJob:
     """Renders the pictures of one `kinectviz render` command, by giving every frame set in turn to a `ShowLoop`.
 
-    With `alpha`, the pictures have four channels. Close the job after use, which leaves `pipeline` open.
+    With `alpha`, the pictures keep their transparency. Close the job after use, which leaves `pipeline` open.
     """
 
     def __init__(self, pipeline: Pipeline, values: Mapping[str, Any], alpha: bool) -> None:
@@ -55,11 +56,12 @@ class RenderJob:
             self._loop = parts.enter_context(closing(ShowLoop(show)))
             self._parts = parts.pop_all()
         self._pipeline = show.pipeline
+        self._readback = Readback(gpu)
         show.mixer.cue_sheet.warn_of_real_time("`render`")
         has_sounds = any(trigger.sound for trigger in show.mixer.cue_sheet.board.table.values())
-        self.sounds = show.outlets.sounds if has_sounds else None
-        """The (seconds into the source, file) of each sound that triggers play, added as pictures are drawn. It is
-        None if no trigger plays one.
+        self.sounds: list[tuple[float, Path]] | None = [] if has_sounds else None
+        """The (seconds into the source, file) of each sound that triggers play, added as `pictures` yields the
+        picture in which it starts. It is None if no trigger plays one.
         """
 
     def close(self) -> None:
@@ -67,17 +69,34 @@ class RenderJob:
 
     def still(self, start: float, frame: int) -> U8Array:
         """Renders and returns one image, of the frame set that comes `frame` frame sets after the time `start`, in
-        seconds.
+        seconds. It is RGBA if the job keeps transparency, and otherwise RGB.
         """
         for frames in with_progress(self._leading_to(start, frame), "Rendering"):
             self._loop.step_to(frames)
-        return self._read()
+        finishing = self._loop.show.compositor.finishing
+        return finishing.read_with_alpha() if self._alpha else finishing.read()
 
     def pictures(self, start: float, seconds: float | None, rate: Fraction | None) -> Iterator[tuple[int, U8Array]]:
-        """Yields (time in nanoseconds, rendered image) for `seconds` of the source, from `start` on.
+        """Yields (time in nanoseconds, rendered RGBA image) for `seconds` of the source, from `start` on.
 
-        There are `rate` images a second, or one for each frame set if `rate` is None.
+        There are `rate` images a second, or one for each frame set if `rate` is None. Unless the job keeps
+        transparency, the fourth channel means nothing. Each image is read back while the next one is drawn.
         """
+        requested = chain(self._requested(start, seconds, rate), [None])
+        for earlier, _ in pairwise(requested):
+            assert earlier is not None
+            time_ns, sounds = earlier
+            if self.sounds is not None:
+                self.sounds += sounds
+            yield time_ns, self._readback.take()
+
+    def _requested(
+        self, start: float, seconds: float | None, rate: Fraction | None
+    ) -> Iterator[tuple[int, list[tuple[float, Path]]]]:
+        """Draws each image of `pictures` and starts reading it back. It then yields (the image's time in
+        nanoseconds, the sounds that triggers have played since the last image).
+        """
+        show = self._loop.show
         pipeline = self._pipeline
         every = 1
         sets = self._after_run_up(start, seconds)
@@ -89,12 +108,12 @@ class RenderJob:
         for number, frames in enumerate(with_progress(sets, "Rendering", total)):
             self._loop.step_to(frames)
             if number % every == 0:
-                yield frames.time_ns, self._read()
-
-    def _read(self) -> U8Array:
-        """Returns the last rendered picture as an array, top row first."""
-        finishing = self._loop.show.compositor.finishing
-        return finishing.read_with_alpha() if self._alpha else finishing.read()
+                finishing = show.compositor.finishing
+                canvas = finishing.straightened() if self._alpha else finishing.picture()
+                self._readback.request(canvas, is_bottom_first=not self._alpha)
+                sounds = show.outlets.sounds.copy()
+                show.outlets.sounds.clear()
+                yield frames.time_ns, sounds
 
     def _leading_to(self, start: float, frame: int) -> Iterator[FrameSet]:
         """Returns the frame sets to draw for a still image: the earlier ones that it depends on, and then its own.
@@ -172,6 +191,7 @@ def render_video(
             sound_start=skipped,
             sound_offset=cues.audio_offset,
             played=job.sounds,
+            try_hardware=True,
         )
 
 

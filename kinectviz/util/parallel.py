@@ -5,7 +5,6 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
 from typing import TypeVar
 
 MAX_WORKERS = 32
@@ -39,15 +38,15 @@ def in_parallel(
 ) -> Generator[_Result, None, None]:
     """Yields `function(item)` for each item, in order, while `workers` threads called `name` work on the next ones.
 
-    The items are taken on the caller's thread, only a few more than there are threads. The function sees the
-    caller's context variables, and its exception is raised in place of its result. Close the generator before
-    removing anything that the function uses: that drops the waiting items, and waits for those that have begun.
+    The items are taken on the caller's thread, only a few more than there are threads. The function's exception
+    is raised in place of its result. Close the generator before removing anything that the function uses: that
+    drops the waiting items, and waits for those that have begun.
     """
     pool = ThreadPoolExecutor(workers, f"kinectviz-{name}")
     pending: deque[Future[_Result]] = deque()
     try:
         for item in items:
-            pending.append(pool.submit(copy_context().run, function, item))
+            pending.append(pool.submit(function, item))
             while pending and (pending[0].done() or len(pending) >= workers + _SPARE_ITEMS):
                 yield pending.popleft().result()
         while pending:

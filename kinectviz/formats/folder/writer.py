@@ -3,18 +3,19 @@
 import json
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
-
-from PIL import Image
 
 from kinectviz.formats.calibration_json import calibration_to_json
 from kinectviz.formats.folder.image_names import JOINTS, MANIFEST
 from kinectviz.formats.jpeg import own_jpeg
 from kinectviz.formats.mcap.manifest import notes_to_json
+from kinectviz.formats.png import COPIES_WHILE_ENCODING, png_bytes
 from kinectviz.formats.table.writer import JointsTable
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
@@ -31,31 +32,51 @@ from kinectviz.model.lens import Lens
 from kinectviz.model.markers import markers_among
 from kinectviz.model.provenance import Provenance
 from kinectviz.util.output_paths import replacing_entries
+from kinectviz.util.parallel import in_parallel, worker_count
 
 log = logging.getLogger(__name__)
 
+_BYTES_PER_PIXEL = 3 * COPIES_WHILE_ENCODING
+_PREPARING_BYTES_PER_PIXEL = 32
+"""An allowance for the arrays that converting or registering an image needs on the way."""
 _INTRINSIC = "intrinsic.json"
-_ENTRIES = (
-    *(stream.value for stream in SENSOR_STREAMS if stream is not Stream.BODIES),
-    JOINTS,
-    _INTRINSIC,
-    MANIFEST,
-)
+_IMAGE_STREAMS = tuple(stream for stream in SENSOR_STREAMS if stream is not Stream.BODIES)
+_ENTRIES = (*(stream.value for stream in _IMAGE_STREAMS), JOINTS, _INTRINSIC, MANIFEST)
 
 
-def write_image_folder(folder: Path, sets: Iterable[FrameSet]) -> int:
-    """Writes the frame sets to the folder as images, and returns their count.
+def write_image_folder(
+    folder: Path, sets: Iterable[FrameSet], prepared: Callable[[FrameSet], FrameSet] = lambda frames: frames
+) -> int:
+    """Writes the frame sets, of which there must be at least one, to the folder as images, and returns their count.
 
-    The files of an earlier export are replaced only once everything is written, and other files are left alone.
+    Several threads write a frame set each, as `prepared` returns it. The files of an earlier export are replaced
+    only once everything is written, and other files are left alone.
     """
     with replacing_entries(folder, _ENTRIES.__contains__) as filled:
-        return _fill(filled, sets)
+        sets = iter(sets)
+        first = next(sets)
+        pixels = sum(lens.width * lens.height for lens in (first.calibration.depth, first.calibration.color))
+        workers = worker_count(pixels * (_BYTES_PER_PIXEL + _PREPARING_BYTES_PER_PIXEL))
+        write = partial(_write_images, filled, prepared)
+        with closing(in_parallel(write, enumerate(chain([first], sets)), workers, "images")) as written:
+            return _describe(filled, written)
 
 
-def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
-    """Writes the images, joints.csv, intrinsic.json and kinectviz.json into an empty folder, and returns the number
-    of frame sets written.
-    """
+def _write_images(
+    folder: Path, prepared: Callable[[FrameSet], FrameSet], numbered: tuple[int, FrameSet]
+) -> FrameSet:
+    """Prepares the frame set of a (number, frame set) pair, writes its images, and returns the prepared set."""
+    number, frames = numbered
+    frames = prepared(frames)
+    for stream, frame in frames.parts.items():
+        if stream in _IMAGE_STREAMS:
+            (folder / stream).mkdir(exist_ok=True)
+            _write_image(folder / stream / f"{number:06}", frame)
+    return frames
+
+
+def _describe(folder: Path, sets: Iterable[FrameSet]) -> int:
+    """Writes joints.csv, intrinsic.json and kinectviz.json for these frame sets, and returns their count."""
     stamps: dict[str, list[int]] = defaultdict(list)
     calibrations: list[tuple[int, Calibration]] = []
     table = None
@@ -65,7 +86,7 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
         for frames in sets:
             count = len(times_ns)
             provenance = frames.provenance
-            if not calibrations or frames.calibration is not calibrations[-1][1]:
+            if not calibrations or _differ(frames.calibration, calibrations[-1][1]):
                 calibrations.append((frames.time_ns, frames.calibration))
             for stream, frame in frames.parts.items():
                 if stream is Stream.BODIES:
@@ -73,9 +94,7 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
                         files.enter_context((folder / JOINTS).open("w", encoding="ascii", newline=""))
                     )
                     table.add(count, frames)
-                elif stream in SENSOR_STREAMS:
-                    (folder / stream).mkdir(exist_ok=True)
-                    _write_image(folder / stream / f"{count:06}", frame)
+                elif stream in _IMAGE_STREAMS:
                     stamps[stream].append(frame.time_ns)
             times_ns.append(frames.time_ns)
     (_, first), *later = calibrations
@@ -95,6 +114,11 @@ def _fill(folder: Path, sets: Iterable[FrameSet]) -> int:
     return len(times_ns)
 
 
+def _differ(one: Calibration, other: Calibration) -> bool:
+    """Returns whether two calibrations have different values. Two threads may each have made the same one."""
+    return one is not other and calibration_to_json(one) != calibration_to_json(other)
+
+
 def _write_image(stem: Path, frame: Frame) -> None:
     """Writes a frame as a PNG, or as its original JPEG if it has one."""
     pixels: Any
@@ -106,7 +130,7 @@ def _write_image(stem: Path, frame: Frame) -> None:
             pixels = frame.rgb()
         case DepthFrame(millimeters=pixels) | InfraredFrame(intensity=pixels) | BodyIndexFrame(indices=pixels):
             pass
-    Image.fromarray(pixels).save(stem.with_suffix(".png"), compress_level=1)
+    stem.with_suffix(".png").write_bytes(png_bytes(pixels))
 
 
 def _open3d_intrinsic(lens: Lens) -> dict[str, Any]:

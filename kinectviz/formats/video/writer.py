@@ -1,49 +1,35 @@
-"""Writes video files: H.264 that plays anywhere, or ProRes 4444 for editing."""
+"""Writes video files: H.264 that plays anywhere, or ProRes 4444 for editing.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+The caller's thread makes the pictures, mixes the sound and writes the file. Meanwhile a few threads convert
+pictures to YUV, and one feeds the encoder, which has threads of its own.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 
 import av
-import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import VideoReformatter
 
+from kinectviz.formats.video import hardware
+from kinectviz.formats.video.encoders import CODINGS, X264, set_up, yuv_frame
 from kinectviz.formats.video.soundtrack import Soundtrack
 from kinectviz.model.arrays import U8Array
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.util.output_paths import replacing
+from kinectviz.util.parallel import in_parallel, worker_count
 
 _TIME_BASE = Fraction(1, 90_000)
-_BT709 = 1
+_MAX_CONVERTERS = 4
+_CONVERTER_BYTES_PER_PIXEL = 12
+"""The most memory that one pixel takes while it is converted: as RGBA, and as 16-bit YUV with alpha."""
 
-
-@dataclass(frozen=True)
-class _Coding:
-    """The video codec, pixel formats and sound codec that one file extension is written with."""
-
-    codec: str
-    options: dict[str, str]
-    pixels: str
-    pixels_with_alpha: str | None
-    side_step: int
-    """The number of which the width and height must be multiples."""
-    sound: str
-
-
-CODINGS = {
-    ".mp4": _Coding("libx264", {"crf": "17", "preset": "veryfast"}, "yuv420p", None, 2, "aac"),
-    # A fixed, fine quantizer: the search for a bit rate is several times slower, and blurs sparks.
-    ".mov": _Coding(
-        "prores_ks",
-        {"profile": "4444", "vendor": "apl0", "quant_mat": "default", "flags": "+qscale", "global_quality": "118"},
-        "yuv444p10le",
-        "yuva444p10le",
-        1,
-        "pcm_s24le",
-    ),
-}
+_Sounds = list[tuple[float, Path]]
 
 
 def write_video(
@@ -56,44 +42,60 @@ def write_video(
     sound: Path | None = None,
     sound_start: float = 0.0,
     sound_offset: float = 0.0,
-    played: list[tuple[float, Path]] | None = None,
+    played: _Sounds | None = None,
+    try_hardware: bool = False,
 ) -> None:
-    """Writes (time in nanoseconds, RGB image) pairs as an .mp4 or .mov, with the `sound` file if one is given.
+    """Writes (time in nanoseconds, RGB or RGBA image) pairs as an .mp4 or .mov, with the `sound` file if one is
+    given. An image must not be changed once it has been handed over.
 
     The video begins at the time `sound_start`, and the sound at `sound_offset`, both in seconds into the source.
     `played` lists more sounds to mix in, as `Soundtrack` describes. Each image appears at its own time. A `rate`
-    that is a Fraction is kept exactly. With `alpha`, the images have four channels. Video in 4:2:0 needs an even
-    width and height, so an odd one is padded by repeating the last column or row.
+    that is a Fraction is kept exactly. A fourth channel is kept only with `alpha`. Video in 4:2:0 needs an even
+    width and height, so an odd one is padded by repeating the last column or row. With `try_hardware`, an .mp4 may
+    use a hardware encoder, and choosing one may hold up the pictures for a few seconds.
     """
     coding, container = CODINGS[path.suffix.lower()], path.suffix.lower()[1:]
-    across, down = (side % coding.side_step for side in size)
+    size = (size[0] + size[0] % coding.side_step, size[1] + size[1] % coding.side_step)
     pixels = coding.pixels_with_alpha if alpha and coding.pixels_with_alpha else coding.pixels
     time_base, rate = (1 / rate, rate) if isinstance(rate, Fraction) else (_TIME_BASE, usual_rate(rate))
-    first_ns = None
-    last_tick = -1
+    # Pictures are taken well before they are encoded. Each one's sounds wait here, so that they mix as if not.
+    cues: deque[tuple[int, _Sounds]] = deque()
+    due: _Sounds = []
+
+    def noting_cues() -> Iterator[tuple[int, U8Array]]:
+        for tick, picture in _in_ticks(pictures, time_base):
+            cues.append((tick, list(played or ())))
+            if played:
+                played.clear()
+            yield tick, picture
+
     try:
-        with (
-            replacing(path) as partial,
-            av.open(str(partial.resolve()), "w", container, {"movflags": "+faststart"}) as file,
-        ):
-            stream = file.add_stream(coding.codec, rate, coding.options)
-            assert isinstance(stream, av.VideoStream)
-            codec = stream.codec_context
-            codec.width, codec.height, codec.pix_fmt = size[0] + across, size[1] + down, pixels
-            codec.time_base, codec.color_range = time_base, ColorRange.MPEG
-            codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
-            is_silent = sound is None and played is None
-            soundtrack = (
-                None if is_silent else Soundtrack(file, coding.sound, sound, sound_start, played, sound_offset)
+        with ExitStack() as parts:
+            partial = parts.enter_context(replacing(path))
+            file = parts.enter_context(av.open(str(partial.resolve()), "w", container, {"movflags": "+faststart"}))
+            frames: Iterator[av.VideoFrame] = parts.enter_context(
+                closing(_converted(noting_cues(), size, pixels, time_base))
             )
-            for time_ns, picture in pictures:
-                first_ns = time_ns if first_ns is None else first_ns
-                frame = _frame_of(np.pad(picture, ((0, down), (0, across), (0, 0)), "edge"), pixels)
-                last_tick = max(last_tick + 1, round((time_ns - first_ns) / SECOND / time_base))
-                frame.pts, frame.time_base = last_tick, time_base
-                file.mux(stream.encode(frame))
+            encoder = coding.encoder
+            if try_hardware and encoder is X264 and hardware.may_use_hardware(size):
+                first = list(islice(frames, hardware.TRIAL_FRAMES))
+                if len(first) == hardware.TRIAL_FRAMES:
+                    encoder = hardware.best_encoder(first, rate)
+                frames = chain(first, frames)
+            stream = file.add_stream(encoder.name, rate, dict(encoder.options))
+            assert isinstance(stream, av.VideoStream)
+            set_up(stream.codec_context, size, pixels, time_base)
+            soundtrack = None
+            if sound is not None or played is not None:
+                others = None if played is None else due
+                soundtrack = Soundtrack(file, coding.sound, sound, sound_start, others, sound_offset)
+            file.start_encoding()  # which opens the encoders, before another thread uses one
+            for packets in parts.enter_context(closing(in_parallel(stream.encode, frames, 1, "encoder"))):
+                file.mux(packets)
+                tick, sounds = cues.popleft()
                 if soundtrack is not None:
-                    soundtrack.write_until(float(last_tick * time_base + 1 / rate))
+                    due += sounds
+                    soundtrack.write_until(float(tick * time_base + 1 / rate))
             file.mux(stream.encode(None))
             if soundtrack is not None:
                 soundtrack.finish()
@@ -109,8 +111,28 @@ def usual_rate(rate: float) -> Fraction:
     return Fraction(max(rate, 0.001)).limit_denominator(1001)
 
 
-def _frame_of(picture: U8Array, pixels: str) -> av.VideoFrame:
-    frame = av.VideoFrame.from_ndarray(picture, "rgba" if picture.shape[2] == 4 else "rgb24")
-    frame = frame.reformat(format=pixels, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
-    frame.color_primaries = frame.color_trc = _BT709  # ProRes repeats them in each frame
-    return frame
+def _in_ticks(pictures: Iterable[tuple[int, U8Array]], time_base: Fraction) -> Iterator[tuple[int, U8Array]]:
+    """Yields (time in nanoseconds, image) pairs with their times as rising counts of `time_base`, from 0."""
+    first_ns = None
+    tick = -1
+    for time_ns, picture in pictures:
+        first_ns = time_ns if first_ns is None else first_ns
+        tick = max(tick + 1, round((time_ns - first_ns) / SECOND / time_base))
+        yield tick, picture
+
+
+def _converted(
+    pictures: Iterable[tuple[int, U8Array]], size: tuple[int, int], pixels: str, time_base: Fraction
+) -> Generator[av.VideoFrame, None, None]:
+    """Returns (time in counts of `time_base`, image) pairs as video frames, converted on several threads."""
+    own = threading.local()
+
+    def convert(timed: tuple[int, U8Array]) -> av.VideoFrame:
+        if not hasattr(own, "reformatter"):
+            own.reformatter = VideoReformatter()
+        frame = yuv_frame(timed[1], size, pixels, own.reformatter)
+        frame.pts, frame.time_base = timed[0], time_base
+        return frame
+
+    workers = worker_count(size[0] * size[1] * _CONVERTER_BYTES_PER_PIXEL, _MAX_CONVERTERS)
+    return in_parallel(convert, pictures, workers, "converter")

@@ -14,11 +14,20 @@ import moderngl
 import numpy as np
 from numpy.typing import NDArray
 
+from kinectviz.model.arrays import U8Array
+from kinectviz.model.errors import KinectVizError
+
 COLOR = 0x1800
 DEPTH = 0x1801
 ALL_BARRIERS = 0xFFFFFFFF
 UNSIGNED_INT = 0x1405
+_PIXEL_PACK_BUFFER = 0x88EB
 _PIXEL_UNPACK_BUFFER = 0x88EC
+_STREAM_READ = 0x88E1
+_MAP_READ = 0x0001
+_RGBA = 0x1908
+_UNSIGNED_BYTE = 0x1401
+_RGBA_BYTES = 4
 _WRITE_PERSISTENT_COHERENT = 0x0002 | 0x0040 | 0x0080
 _CLIENT_STORAGE = 0x0200
 _COMMANDS_COMPLETE = 0x9117
@@ -50,6 +59,9 @@ class RawGl:
         self._get_integer = self._function("glGetInteger64v", c_uint, c_void_p)
         self._bind_buffer = self._function("glBindBuffer", c_uint, c_uint)
         self._map = self._function("glMapBufferRange", c_uint, c_ssize_t, c_ssize_t, c_uint, returns=c_void_p)
+        self._unmap = self._function("glUnmapBuffer", c_uint)
+        self._buffer_data = self._function("glBufferData", c_uint, c_ssize_t, c_void_p, c_uint)
+        self._read_pixels = self._function("glReadPixels", c_int, c_int, c_int, c_int, c_uint, c_uint, c_void_p)
         self._fence = self._function("glFenceSync", c_uint, c_uint, returns=c_void_p)
         self._wait = self._function("glClientWaitSync", c_void_p, c_uint, ctypes.c_uint64)
         self._delete_fence = self._function("glDeleteSync", c_void_p)
@@ -99,6 +111,36 @@ class RawGl:
             return None
         return np.ndarray(like.shape, like.dtype, memoryview((c_ubyte * like.nbytes).from_address(address)))
 
+    def reserve_for_reading(self, buffer: moderngl.Buffer, size: tuple[int, int]) -> None:
+        """Gives a buffer room for an RGBA8 image of this size, in memory that the processor reads quickly."""
+        with self._packing_into(buffer):
+            self._buffer_data(_PIXEL_PACK_BUFFER, size[0] * size[1] * _RGBA_BYTES, None, _STREAM_READ)
+
+    def start_reading(self, buffer: moderngl.Buffer, size: tuple[int, int]) -> None:
+        """Tells the GPU to copy the framebuffer in use into a buffer as RGBA8, and returns without waiting."""
+        with self._packing_into(buffer):
+            self._read_pixels(0, 0, *size, _RGBA, _UNSIGNED_BYTE, None)
+        self.flush()
+
+    @contextmanager
+    def mapped_pixels(self, buffer: moderngl.Buffer, size: tuple[int, int]) -> Iterator[U8Array]:
+        """Waits until `start_reading` has filled a buffer, and yields its memory as a (height, width, 4) array.
+
+        The memory is gone once the block ends.
+        """
+        width, height = size
+        length = width * height * _RGBA_BYTES
+        with self._packing_into(buffer):
+            if not (address := self._map(_PIXEL_PACK_BUFFER, 0, length, _MAP_READ)):
+                raise KinectVizError(
+                    f"The GPU cannot hand back a picture of {width}x{height}. Use a smaller --size."
+                )
+            try:
+                memory = memoryview((c_ubyte * length).from_address(address))
+                yield np.ndarray((height, width, _RGBA_BYTES), np.uint8, memory)
+            finally:
+                self._unmap(_PIXEL_PACK_BUFFER)
+
     def fence(self) -> object:
         """Returns a fence after the commands issued so far. It must be given to `wait_for` exactly once."""
         return self._fence(_COMMANDS_COMPLETE, 0)
@@ -107,6 +149,15 @@ class RawGl:
         """Blocks until the GPU has passed a fence, and deletes the fence."""
         self._wait(fence, _FLUSH_FIRST, _LONGEST_WAIT_NS)
         self._delete_fence(fence)
+
+    @contextmanager
+    def _packing_into(self, buffer: moderngl.Buffer) -> Iterator[None]:
+        """Binds a buffer as the target of pixel reads for the length of the block."""
+        self._bind_buffer(_PIXEL_PACK_BUFFER, buffer.glo)
+        try:
+            yield
+        finally:
+            self._bind_buffer(_PIXEL_PACK_BUFFER, 0)
 
     def _delete_unless_linked(self, program: int) -> None:
         """Deletes a program and its shaders if it was never linked."""

@@ -122,15 +122,20 @@ class PostProcess:
 
         Its alpha is straight, not premultiplied.
         """
+        straight = self.straightened()
+        self._gpu.gl.finish()
+        rgba = np.empty((*straight.size[::-1], 4), np.uint8)
+        straight.texture.read_into(rgba)
+        return rgba
+
+    def straightened(self) -> Canvas:
+        """Returns a canvas with the final rendered picture as files want it: with straight alpha, top row first."""
         picture = self.picture()
         self._straight.fit(picture.size)
         self._straight.use()
         self._gpu.opaque()
         self._gpu.program("straighten.frag").set(image=picture.texture).fill()
-        self._gpu.gl.finish()
-        rgba = np.empty((*picture.size[::-1], 4), np.uint8)
-        self._straight.texture.read_into(rgba)
-        return rgba
+        return self._straight
 
     def _annotate(self, context: FrameContext, panes: Sequence[Pane], surface: Surface) -> None:
         """Draws the skeletons and the legend over each pane."""

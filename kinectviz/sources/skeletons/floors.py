@@ -61,6 +61,9 @@ class _FlooredTake(TakeWrapper):
         frame = super().load(stream, position)
         return replace(frame, floor=self._floor) if isinstance(frame, BodyFrame) and frame.floor is None else frame
 
+    def can_load_in_parallel(self) -> bool:
+        return self.inner.can_load_in_parallel()
+
     def body_table(self) -> BodyTable | None:
         table = self.inner.body_table()
         return table and replace(table, floors=np.where(np.isnan(table.floors), self._floor, table.floors))
