@@ -77,7 +77,7 @@ class Excerpt:
         which track the people in them.
         """
         index, numbers = self.index, self.numbers
-        paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only))
+        paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only, parallel=True))
         lone = (index.set_of(numbers.start, frame.time_ns, frame) for frame in index.body_frames(self.unpaired))
         merged = iter(heapq.merge(paired, lone, key=lambda frames: frames.time_ns))
         return map(index.warmed_up(self.new_stage(), numbers.start), merged) if staged else merged
