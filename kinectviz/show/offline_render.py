@@ -128,7 +128,8 @@ class RenderJob:
 
     def _with_run_up(self, numbers: range) -> Iterator[FrameSet]:
         first = max(0, numbers.start - self._run_up)
-        return chain(self._framing_sets(first), self._pipeline.numbered_sets(range(first, numbers.stop)))
+        sets = self._pipeline.numbered_sets(range(first, numbers.stop), parallel=True)
+        return chain(self._framing_sets(first), sets)
 
     def _framing_sets(self, before: int) -> Iterator[FrameSet]:
         """Yields the recording's first frame set and its first with a body, if their numbers are below `before`.
