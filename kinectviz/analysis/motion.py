@@ -27,6 +27,7 @@ from kinectviz.model.floor import FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.markers import markers_within
+from kinectviz.model.pickling import ReadOnlyFields
 from kinectviz.model.provenance import Marker
 from kinectviz.model.stamps import neighbors
 from kinectviz.model.wording import worded
@@ -41,7 +42,7 @@ _ANY_TIME = 1e12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Motion:
+class Motion(ReadOnlyFields):
     """One person's joints over a recording, as arrays with a row for every frame. `Motion.read` makes one. No
     method changes a motion: the filters return a new one.
     """

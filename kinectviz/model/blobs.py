@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from kinectviz.model.arrays import F32Array
+from kinectviz.model.pickling import ReadOnlyFields
 
 MAX_BLOBS = 64
 MAX_TOUCHES = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Blob:
+class Blob(ReadOnlyFields):
     """A person who was found as a shape that stands on the floor, without a skeleton."""
 
     id: int
@@ -33,7 +34,7 @@ class Blob:
 
 
 @dataclass(frozen=True, eq=False)
-class Touch:
+class Touch(ReadOnlyFields):
     """A palm or a foot that lies on a wall, a table or the floor."""
 
     id: int

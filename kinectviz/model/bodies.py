@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from kinectviz.model.arrays import F32Array, F64Array, U8Array, as_numbers, as_whole_number, check_type, read_only
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_JOINT_METERS
+from kinectviz.model.pickling import ReadOnlyFields
 
 
 class Joint(IntEnum):
@@ -105,7 +106,7 @@ def plausible_positions(positions: F32Array, tracking: U8Array, least: Tracking 
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Body:
+class Body(ReadOnlyFields):
     """One person's skeleton and hand states in one frame, as the sensor gave them."""
 
     id: int

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.pickling import ReadOnlyFields
 from kinectviz.model.players import Side
 
 HAND_POINT_COUNT = 21
@@ -52,7 +53,7 @@ class SeenHand:
 
 
 @dataclass(frozen=True, eq=False)
-class Hand:
+class Hand(ReadOnlyFields):
     """One hand whose fingers could be read, with or without a body in view."""
 
     id: int
