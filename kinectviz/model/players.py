@@ -8,6 +8,7 @@ import numpy as np
 
 from kinectviz.model.arrays import F32Array, U8Array, read_only
 from kinectviz.model.bodies import JOINT_COUNT, Body, HandState
+from kinectviz.model.pickling import ReadOnlyFields
 
 Side = Literal["left", "right"]
 Direction = Literal["left", "right", "up", "down"]
@@ -16,7 +17,7 @@ _AT_REST = read_only(np.zeros((JOINT_COUNT, 3), np.float32))
 
 
 @dataclass(frozen=True, eq=False)
-class Player:
+class Player(ReadOnlyFields):
     """A person whom tracking follows over time. The arrays have a row for each `Joint`, as a `Body`'s do."""
 
     slot: int

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from kinectviz.model.arrays import F64Array, as_numbers, read_only
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.pickling import ReadOnlyFields
 
 UNIT_SQUARE = read_only(np.array([(0.0, 0.0), (1, 0), (1, 1), (0, 1)]))
 """The places of a surface's corners, clockwise from the top left."""
@@ -24,7 +25,7 @@ def homography(start: ArrayLike, end: ArrayLike) -> F64Array:
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Surface:
+class Surface(ReadOnlyFields):
     """A flat area with four corners on a floor, wall or table, such as the patch that a projector lights.
 
     A place on it runs from (0, 0) at its top left corner to (1, 1) at its bottom right. Its corners need not make a
