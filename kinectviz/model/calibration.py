@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from kinectviz.model.arrays import F32Array, F64Array, U16Array, as_numbers, check_type, read_only, strips
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
+from kinectviz.model.opencv_space import pose_from_opencv
 
 _Derive = TypeVar("_Derive", bound=Callable[..., Any])
 _REFLECTION = np.diag([-1.0, 1, 1, 1])
@@ -52,6 +53,20 @@ class Calibration:
             check_type(table, np.ndarray | None, "A calibration's correction table", "an array")
             if table is not None and (table.shape != shape or not np.isfinite(table).all()):
                 raise KinectVizError(f"A calibration's correction table must be finite and of shape {shape}.")
+
+    @classmethod
+    def from_opencv(cls, depth: Lens, color: Lens, rotation: ArrayLike, translation: ArrayLike) -> "Calibration":
+        """Returns the calibration of two lenses whose pose is in OpenCV's axes, with X right and Y down.
+
+        The 3x3 `rotation` and the `translation` in meters take a point from the depth camera to the color camera.
+        They are the R and T of `stereoCalibrate`, when the depth camera is its first.
+        """
+        lenses = cls(depth, color)
+        shift = as_numbers(as_numbers(translation, "translation").ravel(), "translation", (3,))
+        pose = pose_from_opencv(as_numbers(rotation, "rotation", (3, 3)), shift)
+        # OpenCV's X grows with the column, so a mirrored image turns it around.
+        before, after = (_REFLECTION if lens.mirrored else np.eye(4) for lens in (depth, color))
+        return replace(lenses, color_from_depth=after @ pose @ before)
 
     def __repr__(self) -> str:
         depth, color = self.depth, self.color

@@ -7,14 +7,17 @@ from numbers import Real
 from operator import length_hint
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from kinectviz.model.arrays import F64Array, as_numbers, check_type
+from kinectviz.model.arrays import F64Array, as_numbers, as_whole_number, check_type
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
 
 _RADII = np.linspace(0, 4, 8001)
 _LEAST_SLOPE = 0.2
 _MAX_REFINEMENTS = 40
+_OPENCV_TERMS = 8
+"""How many of OpenCV's distortion terms a lens holds. The later ones are for thin prisms and tilted sensors."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,27 @@ class Lens:
         if len(self.radial) > 6:
             raise KinectVizError(f"A lens has at most 6 radial terms, not {len(self.radial)}.")
         object.__setattr__(self, "radial", (*self.radial, *(0.0,) * (6 - len(self.radial))))
+
+    @classmethod
+    def from_opencv(
+        cls, size: tuple[int, int], matrix: ArrayLike, distortion: ArrayLike = (), *, mirrored: bool = False
+    ) -> "Lens":
+        """Returns the lens that OpenCV's `calibrateCamera` found for images of this `size`, a width and a height.
+
+        `matrix` is the 3x3 camera matrix, and `distortion` has k1, k2, p1, p2 and perhaps k3 to k6, in that order.
+        """
+        width, height = (as_whole_number(side, "A side", 1, 2**31) for side in as_numbers(size, "size", (2,)))
+        (fx, skew, cx), (_, fy, cy), last_row = as_numbers(matrix, "The camera matrix", (3, 3)).tolist()
+        if skew or last_row != [0, 0, 1]:
+            raise KinectVizError("The camera matrix must have the rows (fx, 0, cx), (0, fy, cy) and (0, 0, 1).")
+        terms = as_numbers(distortion, "distortion").ravel().tolist() or [0.0] * _OPENCV_TERMS
+        if len(terms) < 4 or any(terms[_OPENCV_TERMS:]):
+            raise KinectVizError(
+                f"distortion must be k1, k2, p1, p2 and perhaps k3 to k6, not {len(terms)} terms. "
+                "Calibrate without OpenCV's thin prism and tilted models."
+            )
+        k1, k2, p1, p2, *higher = terms[:_OPENCV_TERMS]
+        return cls(width, height, fx, fy, cx, cy, mirrored, (k1, k2, *higher), (p1, p2))
 
     @property
     def column_sign(self) -> float:
