@@ -13,13 +13,14 @@ from kinectviz.model.arrays import F32Array, F64Array, U16Array, as_numbers, che
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 from kinectviz.model.opencv_space import pose_from_opencv
+from kinectviz.model.pickling import ReadOnlyFields
 
 _Derive = TypeVar("_Derive", bound=Callable[..., Any])
 _REFLECTION = np.diag([-1.0, 1, 1, 1])
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Calibration(ReadOnlyFields):
     """The lenses of a sensor's depth and color cameras, and the pose between them.
 
     Camera space is the Kinect SDK's: meters, with X to the sensor's left, Y up and Z forward.

@@ -13,6 +13,7 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
+from kinectviz.model.pickling import ReadOnlyFields
 from kinectviz.model.pixel_formats import PixelFormat, mix_to_rgb, rgb_from_samples
 
 BACKGROUND = 255
@@ -56,7 +57,7 @@ def lacks_the_streams(name: str, has: Collection[Stream]) -> KinectVizError:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Frame:
+class Frame(ReadOnlyFields):
     """The base class of one timestamped item of a stream, such as a single depth image."""
 
     stream: ClassVar[Stream]
