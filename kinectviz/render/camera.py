@@ -13,6 +13,7 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.floor import STEEPEST_FORWARD
 from kinectviz.render.easing import value_at
+from kinectviz.render.framing import Framing
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.keyframes import CAMERA_PRESETS, FIXED_CAMERAS, Keyframe
 
@@ -26,8 +27,14 @@ _PRESETS = {"top": (0.0, 90.0, 1.8), "side": (90.0, 5.0, 1.5), "above": (0.0, 90
 
 For "above", that is only where an orbit starts from.
 """
-_ANGLED = (16.0, 7.0, 1.0)
-"""What the preset "angled" adds to the sensor's yaw and pitch, and its distance as a multiple of the sensor's."""
+_ANGLED_YAW = 16.0
+_ANGLED_PITCH = 7.0
+"""The degrees that the preset "angled" adds to the sensor's yaw and pitch."""
+_ANGLED_PIVOT = 2.0
+"""The farthest that the preset "angled" turns about, as a multiple of the depth of the nearest things.
+
+They would swing out of the picture if it turned about a far wall.
+"""
 Pose = tuple[float, ...]
 
 
@@ -50,6 +57,8 @@ class Camera:
         self.target = (0.0, 0.0, 2.5)
         """The point that the camera looks at, in world meters."""
         self._home = self.pose
+        self._pivot = self.pose[2:]
+        """The distance and the target of the preset "angled"."""
         self._preset = "sensor"
         self._preset_pose = self.pose
         self._carried: tuple[float | None, ...] = self.pose
@@ -139,10 +148,8 @@ class Camera:
             return self._home
         (home_yaw, home_pitch, home_distance, *target) = self._home
         if setting == "angled":
-            (yaw, pitch, farther) = _ANGLED
-            pitch = min(home_pitch + pitch, 90.0)
-        else:
-            (yaw, pitch, farther) = _PRESETS[setting]
+            return (home_yaw + _ANGLED_YAW, min(home_pitch + _ANGLED_PITCH, 90.0), *self._pivot)
+        (yaw, pitch, farther) = _PRESETS[setting]
         return (home_yaw + yaw, pitch, home_distance * farther, *target)
 
     def _take_preset(self, preset: str) -> None:
@@ -200,14 +207,19 @@ class Camera:
         self._applied = wanted
 
     def view_from(
-        self, world_from_camera: glm.mat4, focus: float, handedness: float, settings: RenderSettings, time_ns: int
+        self,
+        world_from_camera: glm.mat4,
+        framing: Framing,
+        handedness: float,
+        settings: RenderSettings,
+        time_ns: int,
     ) -> tuple[glm.mat4, float | None]:
         """Advances the camera to `time_ns`, and returns (the view matrix, the field of view in degrees or None for
         the sensor's own).
 
         The matrix maps the sensor's camera space to eye space, which has x to the right, y up and z forward. The
-        compositor calls this once for each draw. `time_ns` counts from the first frame set, and `focus` is the
-        subject's depth in meters.
+        compositor calls this once for each draw. `time_ns` counts from the first frame set, and `framing` has the
+        subject's depth.
         """
         forward = world_from_camera[2].xyz
         is_steep = abs(forward.y) > STEEPEST_FORWARD
@@ -215,8 +227,11 @@ class Camera:
         ahead = glm.normalize(glm.vec3(ahead.x, 0, ahead.z))
         yaw = math.degrees(math.atan2(ahead.x, ahead.z))
         pitch = math.degrees(math.atan2(-forward.y, glm.dot(forward, ahead)))
+        focus = framing.focus
         home = (yaw, pitch, focus, *(world_from_camera[3].xyz + forward * focus))
         if home != self._home:
+            depth = min(focus, _ANGLED_PIVOT * framing.nearest)
+            self._pivot = (depth, *(world_from_camera[3].xyz + forward * depth))
             self._follow(home)
         self._apply_keyframes_and_fov(settings, time_ns / SECOND)
         elapsed_ns = time_ns - self._time_ns

@@ -263,7 +263,7 @@ class Compositor:
         handedness = calibration.depth.column_sign * (-1 if settings.mirror else 1)
         eye_from_camera, fov = self.camera.view_from(
             context.world_from_camera,
-            self.framing.focus,
+            self.framing,
             handedness,
             settings,
             time_ns - self.framing.start_ns,

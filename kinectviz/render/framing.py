@@ -14,6 +14,7 @@ from kinectviz.settings.drawing import RenderSettings
 
 _USUAL_FOCUS = 2.5
 _USUAL_RANGE = RenderSettings().near, RenderSettings().far
+_LEAST_DEPTH = 0.1
 _SAMPLE_STEP = 8
 
 
@@ -25,6 +26,8 @@ class Framing:
         """Every stream that has been seen, so that a missing frame does not rearrange the picture."""
         self.focus = _USUAL_FOCUS
         """The depth in meters of the subject: the first body, or else the middle of the depth image's range."""
+        self.nearest = math.inf
+        """The depth in meters of the nearest things in the depth image, unless the subject is a body."""
         self.infrared_white = 0.0
         self.start_ns = 0
         """The first set's time."""
@@ -82,6 +85,7 @@ class Framing:
             self._fitted_range = span[0], span[2]
         if joints or span:
             self.focus = float(np.median(joints)) if joints or not span else span[1]
+            self.nearest = math.inf if joints or not span else max(span[0], _LEAST_DEPTH)
             self._has_focus = True
 
 

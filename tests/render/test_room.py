@@ -133,3 +133,8 @@ def test_a_persons_rim_does_not_glow_with_the_rooms_color():
     color[81:159, 141:179] = RED
     fringed = room(frames.depth.millimeters, color, bodies=[lone_hand((0, 0, 2))], body_index=frames.body_index)
     assert played([fringed], dim_room=0.6, **BARE)[..., 1].max() == 102
+
+
+def test_the_angled_camera_keeps_a_near_thing_in_view():
+    near = seen(0, 300, tracked=False)
+    assert area(played([near], camera="angled", **BARE), RED) > 0.8 * area(played([near], **BARE), RED)
