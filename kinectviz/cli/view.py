@@ -11,8 +11,9 @@ from kinectviz.cli.arguments import SOURCE_HELP, add_seconds, add_settings, note
 from kinectviz.drivers.registry import DEMO, first_attached
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.cues import CueOptions
-from kinectviz.settings.drawing import DEMO_LOOK, RenderSettings
-from kinectviz.settings.files import GROUPS, names_a_source
+from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.files import GROUPS, is_settings_file, names_a_source
+from kinectviz.settings.looks import OPENING_LOOK
 from kinectviz.settings.osc import OscOptions
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions
@@ -25,6 +26,8 @@ from kinectviz.viewer.asking import Asker
 log = logging.getLogger(__name__)
 
 _DEMO_PICTURE_FRAME = 50
+_PICTURE_CHOICES = frozenset({"look", "effect", "view", "projector", "corner_pin", "avatar", "character", "script"})
+"""The settings that show that the user has a picture of their own in mind."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -82,12 +85,21 @@ def _view(arguments: Namespace, asker: Asker) -> None:
     try:
         with ExitStack() as parts:
             opening = partial(open_viewer, DEMO if source is None else source, values, arguments.config)
-            asker.run(lambda: parts.enter_context(opening())).run(arguments.seconds)
+            viewer = asker.run(lambda: parts.enter_context(opening()))
+            if arguments.config is None and not is_settings_file(source) and _leaves_picture_open(values):
+                viewer.show.use_opening_look()
+            viewer.run(arguments.seconds)
     except NoDisplayError:
         if named is not None or options.kiosk:
             raise
         print("There is no display here, so the demo (simulated data) is drawn to a picture instead.", flush=True)
         print(_draw_demo(values))
+
+
+def _leaves_picture_open(values: dict[str, Any]) -> bool:
+    """Returns whether these settings choose no picture, and show it to nobody but the person at the window."""
+    options = ShowOptions.of(values)
+    return options.window and not (options.kiosk or options.send or _PICTURE_CHOICES & values.keys())
 
 
 def _draw_demo(values: dict[str, Any]) -> Path:
@@ -96,7 +108,7 @@ def _draw_demo(values: dict[str, Any]) -> Path:
     from kinectviz.sources.pipeline import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
-    settings = RenderSettings.of(values if "effect" in values else DEMO_LOOK | values)
+    settings = RenderSettings.of(values if {"effect", "look"} & values.keys() else {"look": OPENING_LOOK} | values)
     with open_pipeline(DEMO, SourceOptions.of(values), TrackingOptions.of(values)) as pipeline:
         render_still(pipeline, settings.given(), path, 0.0, _DEMO_PICTURE_FRAME)
     return path

@@ -18,6 +18,7 @@ from PIL import ImageGrab
 
 import kinectviz
 from kinectviz.cli.main import main
+from kinectviz.show.show import Show
 from kinectviz.viewer.recent import FILE_VARIABLE
 from tests.sources.fakes import eventually
 from tests.support import ROOT, require
@@ -35,7 +36,7 @@ class RunningViewer:
     to call in that process first.
     """
 
-    def __init__(self, arguments, display, folder, env, before=None):
+    def __init__(self, arguments, display, folder, env, before=None, opening_look=False):
         self.display = display
         self.log = folder / "viewer.log"
         self.env = os.environ | {"DISPLAY": display, "PYTHONPATH": str(ROOT)}
@@ -47,6 +48,8 @@ class RunningViewer:
             self.process = subprocess.Popen(command, cwd=folder, env=self.env, **pipes)
 
         def program():
+            if not opening_look:  # most tests compare with the plain picture from the sensor
+                Show.use_opening_look = lambda show: None
             if before is not None:
                 before()
             if arguments and callable(arguments[0]):
@@ -195,8 +198,8 @@ def start_viewer(display, tmp_path):
     require(shutil.which("xdotool"), "xdotool is not installed")
     started = []
 
-    def start(*arguments, env=None, before=None):
-        started.append(viewer := RunningViewer(arguments, display, tmp_path, env or {}, before))
+    def start(*arguments, env=None, before=None, opening_look=False):
+        started.append(viewer := RunningViewer(arguments, display, tmp_path, env or {}, before, opening_look))
         viewer.until(lambda app: app.show.shown.frames is not None and app.viewer.pictures > 1)
         return viewer
 
