@@ -5,7 +5,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
@@ -43,17 +43,19 @@ def effect_library() -> list[str]:
     return ["lib/effect.glsl", *_INCLUDE.findall(_read("lib/effect.glsl")), "lib/image.glsl", "lib/grid.glsl"]
 
 
-def declared_uniforms(source: str) -> set[str]:
+@lru_cache(maxsize=512)
+def declared_uniforms(source: str) -> frozenset[str]:
     """Returns the names of the uniforms and uniform blocks in GLSL text, on both sides of every `#if`."""
     declarations = _UNIFORM.findall(re.sub(r"//.*", "", source))
-    return {name.partition("[")[0].strip() for block, names in declarations for name in (block or names).split(",")}
+    listed = (name for block, names in declarations for name in (block or names).split(","))
+    return frozenset(name.partition("[")[0].strip() for name in listed)
 
 
 @cache
 def engine_uniforms() -> frozenset[str]:
     """Returns the name of every uniform that one of our shaders declares. Effects' parameters are left out."""
     paths = (path for path in SHADERS.rglob("*") if path.suffix in _SUFFIXES and path.parent.name != "effects")
-    return frozenset(declared_uniforms("\n".join(path.read_text(encoding="utf-8") for path in paths)))
+    return declared_uniforms("\n".join(path.read_text(encoding="utf-8") for path in paths))
 
 
 @cache

@@ -8,6 +8,7 @@
 uniform vec3 tint;
 uniform float grow;
 uniform float feather;
+out vec4 color;
 
 // The outline is smoother than the points, and spans small holes. There the color comes from the points around.
 vec3 cloud_color(vec2 uv, int taps) {
@@ -45,7 +46,7 @@ vec2 off_the_edge(vec2 uv) {
 }
 
 void main() {
-    vec2 uv = content_uv();
+    vec2 uv = content_uv(gl_FragCoord.xy);
     float edge = 1.0 / content_rect.w + 0.5 * feather;
     float share = 1.0 - smoothstep(-edge, edge, distance_at(uv) - grow);
     color = vec4(0.0);

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.effects.bloom import start_blending
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.layer import Layer, Values, number_in
+from kinectviz.render.effects.painter import start_blending
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.gl.gpu import Size
 from kinectviz.render.gl.program import Program

@@ -11,6 +11,7 @@ from kinectviz.render.content.content_layer import (
     box_parameters,
     check_exists,
     first_pane,
+    overlap,
     placed,
 )
 from kinectviz.render.effects.effect_context import EffectContext
@@ -83,8 +84,11 @@ class VideoLayer(ContentLayer):
         shrinking = max(width / max(content[2], 1), height / max(content[3], 1))
         taps = next((count for count in _TAP_COUNTS if count * _PIXELS_FOR_A_TAP >= shrinking), _TAP_COUNTS[-1])
         defines = (*self._defines, f"TAPS {taps}", *switched_on(HAS_ALPHA="alpha_plane" in self._inputs))
-        program = self._gpu.program("content/video.frag", defines=defines).set(self._inputs)
-        self._fill(program, target, content, shown, blend, opacity)
+        if min((rect := overlap(content, shown))[2:]) > 0:
+            inputs = {**self._inputs, "content_rect": content, "opacity": opacity}
+            effect_context.painter.paint(
+                "content/video.glsl", target, inputs, defines=defines, rect=rect, blend=blend
+            )
 
     def release(self) -> None:
         super().release()

@@ -8,6 +8,7 @@ from typing import Any
 from pyglm import glm
 
 from kinectviz.model.frames import Stream
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.effects.pane_textures import PaneTextures
 from kinectviz.render.effects.person_points import PersonPoints
 from kinectviz.render.frame_context import FrameContext
@@ -42,6 +43,7 @@ class EffectContext:
     joints: JointMotion
     person_points: PersonPoints
     pane_textures: PaneTextures
+    painter: Painter
 
     def inputs_for(self, *programs: Program) -> Inputs:
         """Returns the uniforms that these shader programs need.

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import cast
 
@@ -157,7 +157,7 @@ class EffectFile:
 
     def has(self, function: str) -> bool:
         """Returns whether the effect's code mentions a function of this name."""
-        return bool(re.search(rf"\b{function}\s*\(", self._code))
+        return function in _called_names(self._code)
 
     def compile_error(self, log: str) -> KinectVizError:
         """Returns an error that gives the user's own file and line for a driver's compile log."""
@@ -446,3 +446,9 @@ def _empty_brackets(code: str, opening: str, closing: str) -> str:
         if part == opening:
             depth += 1
     return "".join(kept)
+
+
+@lru_cache(maxsize=64)
+def _called_names(code: str) -> frozenset[str]:
+    """Returns every name that is followed by an opening parenthesis in GLSL text."""
+    return frozenset(re.findall(r"\b(\w+)\s*\(", code))

@@ -1,7 +1,6 @@
 """An effect layer is a layer that runs a GLSL file: particles, an image effect, or a Shadertoy shader."""
 
 from kinectviz.model.errors import KinectVizError
-from kinectviz.render.effects.bloom import start_blending
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.effect_file import effect_path
@@ -135,10 +134,8 @@ class EffectLayer(Layer):
         is_over = self.stacking(values).blend == "over"
         lightness = sum(effect_context.frame_context.inputs["background"]) / 3 if is_over else 0.0
         paper = min(max((lightness - _DARKEST_PAPER) / (_PAPER - _DARKEST_PAPER), 0.0), 1.0)
-        start_blending(self._gpu, blend)
         for rect in self.runner.viewports(effect_context):
-            target.use(rect)
-            self.runner.blend({"opacity": opacity, "paper": paper})
+            self.runner.blend(effect_context.painter, target, rect, blend, {"opacity": opacity, "paper": paper})
 
     def release(self) -> None:
         super().release()

@@ -7,13 +7,14 @@ from kinectviz.model.clock import SECOND
 from kinectviz.render.effects.bloom import LayerBlender
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext, eye_inputs
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.effects.pane_textures import fitted
 from kinectviz.render.effects.surface_grid import SurfaceGrid
 from kinectviz.render.effects.texel_pass import engine_pass, prefers_compute, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.gl.program import Inputs, Program
-from kinectviz.render.gl.textures import RG32F, RGBA16F, PingPong
+from kinectviz.render.gl.textures import RG32F, RGBA16F, Canvas, PingPong
 from kinectviz.render.panes import Rect
 from kinectviz.render.particles.schedule import STEPS_PER_SECOND
 
@@ -92,15 +93,15 @@ class ImageEffect:
                 run_pass(gpu, programs["remember"], self._memory.newest)
         programs["paint"].set(inputs, self._flow.inputs, remembered=self._memory.newest.texture)
         run_pass(gpu, programs["paint"], self._picture.newest)
-        self._blender.prepare(self._picture.newest, numbers["glow"], pane.rect[:2])
+        self._blender.prepare(effect_context.painter, self._picture.newest, numbers["glow"], pane.rect[:2])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
         """Returns the rectangles of the rendered picture that the effect is blended over."""
         return [effect_context.panes[0].rect]
 
-    def blend(self, blend_inputs: Inputs) -> None:
-        """Blends what `draw` painted over the current viewport."""
-        self._blender.blend(blend_inputs)
+    def blend(self, painter: Painter, target: Canvas, rect: Rect, mode: str, inputs: Inputs) -> None:
+        """Blends what `draw` painted onto a rectangle of `target`, in the blend mode `mode`."""
+        self._blender.blend(painter, target, rect, mode, inputs)
 
     def release(self) -> None:
         for part in (self._blender, self._flow, self.grid, self._picture, self._memory):

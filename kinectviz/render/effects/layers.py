@@ -19,6 +19,7 @@ from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.effect_file import EffectFile, effect_path
 from kinectviz.render.effects.effect_layer import EffectLayer
 from kinectviz.render.effects.layer import Layer, LayerHost
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.effects.pane_textures import PaneTextures
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.person_points import PersonPoints
@@ -229,6 +230,7 @@ class Layers:
             joints,
             self._person_points,
             self._pane_textures,
+            Painter(self._gpu, context),
         )
         self._host.source_ns = clock.time_ns - framing.start_ns
         if framing.streams == {Stream.COLOR}:

@@ -9,6 +9,7 @@ import moderngl
 
 from kinectviz.model.clock import SECOND
 from kinectviz.render.effects.bloom import shrunk
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.effects.texel_pass import engine_pass, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
@@ -128,7 +129,7 @@ class PaneTextures:
         inputs = {**context.inputs, **pane.inputs, **points, "point_size": 0.0}
         for canvas in (self._splatted, self._nearest):
             canvas.fit(pane.cell[2:])
-        self._nearest.clear((_NO_POINT,) * 4)
+        Painter(gpu, context).clear(self._nearest, (_NO_POINT,) * 4)
         if context.use_compute:
             self._nearest.texture.bind_to_image(0)
             gpu.program("cloud_splat.comp", defines=defines).set(inputs).dispatch_over(grid)
@@ -152,15 +153,16 @@ class PaneTextures:
         """
         gpu = self._gpu
         image = self._splatted.texture
+        self._blurred.fit(size)
         for axis in ((1, 0), (0, 1)):
-            self._blurred.turn(size)
+            self._blurred.swap()
             program = engine_pass(gpu, context, "soften").set(image=image, axis=axis, sigma=sigma)
             run_pass(gpu, program, self._blurred.newest)
             image = self._blurred.newest.texture
-        self._edges.turn(half := shrunk(size, 2))
+        self._edges.fit(half := shrunk(size, 2))
         run_pass(gpu, engine_pass(gpu, context, "edges").set(image=image), self._edges.newest)
         for power in reversed(range(max(half).bit_length() - 1)):
-            self._edges.turn(half)
+            self._edges.swap()
             program = engine_pass(gpu, context, "flood").set(edges=self._edges.older.texture, jump=1 << power)
             run_pass(gpu, program, self._edges.newest)
         # One set may be seen many times, as while the eye moves. Each time builds on the set before.

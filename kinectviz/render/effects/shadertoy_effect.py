@@ -13,6 +13,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.effects.bloom import LayerBlender
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.effects.pictures import Picture
 from kinectviz.render.effects.shadertoy_source import CHANNELS
 from kinectviz.render.gl.gpu import Gpu
@@ -85,15 +86,15 @@ class ShadertoyEffect:
             iChannelTime=(running % _TIME_PERIOD,) * len(CHANNELS),
             iChannelResolution=np.array(sizes, np.float32).tobytes(),
         ).fill()
-        self._blender.prepare(self._picture, numbers["glow"], pane.cell[:2])
+        self._blender.prepare(effect_context.painter, self._picture, numbers["glow"], pane.cell[:2])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
         """Returns the rectangles of the rendered picture that the shader is blended over."""
         return [effect_context.panes[0].cell]
 
-    def blend(self, blend_inputs: Inputs) -> None:
-        """Blends what `draw` made over the current viewport."""
-        self._blender.blend({**blend_inputs, "paper": 0.0})
+    def blend(self, painter: Painter, target: Canvas, rect: Rect, mode: str, inputs: Inputs) -> None:
+        """Blends what `draw` made onto a rectangle of `target`, in the blend mode `mode`."""
+        self._blender.blend(painter, target, rect, mode, {**inputs, "paper": 0.0})
 
     def release(self) -> None:
         for part in (self._blender, self._picture, self._scene, self._noise):

@@ -1,6 +1,7 @@
 """Uploads NumPy images to textures without converting them. A uint16 depth image becomes an R16UI texture."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import moderngl
@@ -12,6 +13,10 @@ from kinectviz.render.gl.textures import R8, R8UI, R16UI, R32F, new_texture
 
 _CHANNEL_FORMATS = {"uint8": R8UI, "uint16": R16UI, "float32": R32F}
 """The texture format for one channel of each NumPy type. Depth is uint16, so it goes up as R16UI, unconverted."""
+_BYTES_FOR_A_THREAD = 600_000
+"""The least that is worth waking another thread to copy."""
+_COPYING_THREADS = 4
+_copiers = ThreadPoolExecutor(_COPYING_THREADS - 1, "upload")
 
 
 class Upload:
@@ -108,7 +113,7 @@ class _Staging:
             if memory is None:
                 return False
             if self._holds is not origin:
-                memory[:] = image
+                _copy_on_threads(image, memory)
             texture.write(buffer)
             earlier_read = self._last_read
             self._last_read = self._gl.fence()
@@ -123,6 +128,17 @@ class _Staging:
             self._open = self._open[0], None
             for buffer, _ in (self._open, self._sent):
                 buffer.release()
+
+
+def _copy_on_threads(image: NDArray[Any], memory: NDArray[Any]) -> None:
+    """Copies an image into `memory` in bands of rows, of which other threads take all but one if it is large."""
+    bands = min(max(image.nbytes // _BYTES_FOR_A_THREAD, 1), _COPYING_THREADS)
+    rows = -(-len(image) // bands)
+    others = [slice(first, first + rows) for first in range(rows, len(image), rows)]
+    jobs = [_copiers.submit(memory.__setitem__, band, image[band]) for band in others]
+    memory[:rows] = image[:rows]
+    for job in jobs:
+        job.result()
 
 
 def _layout_of(image: NDArray[Any]) -> object:

@@ -9,9 +9,11 @@ import math
 import moderngl
 
 from kinectviz.render.effects.bloom import SCALE, Bloom, shrunk
+from kinectviz.render.effects.painter import Painter, start_blending
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import R32UI, RGBA16F, RGBA32F, Canvas
+from kinectviz.render.panes import Rect
 
 _GUTTER = 2
 _TILE = 32
@@ -67,7 +69,7 @@ class Light:
             self._gpu.ctx.blend_func = moderngl.ONE, moderngl.ONE
         return self._inputs
 
-    def gather(self, glow: float) -> None:
+    def gather(self, painter: Painter, glow: float) -> None:
         """Adds the newly drawn light to the trail, and makes its bloom with the strength `glow`."""
         gpu, inputs = self._gpu, self._inputs
         if self._use_compute:
@@ -76,17 +78,20 @@ class Light:
             self._trail.use()
             gpu.blend_over()
             gpu.program("particles/trail.frag").set(inputs, blended=self._fresh.texture).fill()
-        self._bloom.spread(inputs["picture_size"], inputs, glow, ("SOFT_LAYER",))
+        self._bloom.spread(painter, inputs["picture_size"], inputs, glow, ("SOFT_LAYER",))
 
-    def blend(self, blend_inputs: Inputs) -> None:
-        """Tone-maps the light, and blends it over the viewport in use."""
+    def blend(self, painter: Painter, target: Canvas, rect: Rect, mode: str, inputs: Inputs) -> None:
+        """Tone-maps the light, and blends it onto a rectangle of `target`, in the blend mode `mode`."""
         gpu = self._gpu
-        inputs = {**self._inputs, **blend_inputs, "glow": self._bloom.glow.texture}
-        if self._use_compute:
-            program = gpu.program("particles/tiles.vert", "particles/tiles.geom", "particles/tone.frag")
-            program.set(inputs, viewport=gpu.ctx.viewport).draw(moderngl.POINTS, math.prod(self._lit_at.size))
+        inputs = {**self._inputs, **inputs, "glow": self._bloom.glow.texture}
+        if self._use_compute and not painter.is_compute:
+            target.use(rect)
+            start_blending(gpu, mode)
+            shaders = "particles/tiles.vert", "particles/tiles.geom", "layers/pass.frag"
+            program = gpu.program(*shaders, body="particles/tone.glsl")
+            program.set(inputs, viewport=rect).draw(moderngl.POINTS, math.prod(self._lit_at.size))
         else:
-            gpu.program("particles/tone.frag").set(inputs).fill()
+            painter.paint("particles/tone.glsl", target, inputs, rect=rect, blend=mode)
 
     def release(self) -> None:
         for part in (self._fresh, self._lit_at, self._trail, self._bloom):

@@ -10,6 +10,7 @@ from kinectviz.render.effects.bloom import LayerBlender
 from kinectviz.render.effects.effect import Effect
 from kinectviz.render.effects.effect_context import EffectContext, eye_inputs
 from kinectviz.render.effects.effect_file import EffectFile, uniform_name
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.gl.gpu import Gpu, switched_on
 from kinectviz.render.gl.program import Inputs, Program
 from kinectviz.render.gl.textures import RGBA16F, Canvas
@@ -205,15 +206,16 @@ class ParticleSystem:
             self._draw_light(effect_context, drawers, inputs, elapsed, numbers)
         else:
             self._draw_shapes(effect_context, drawers, inputs, shape in _SOLIDS)
-            self._blender.prepare(self._shapes, numbers["glow"] * (_SPRITE_GLOW if sprite_form else 1))
+            glow = numbers["glow"] * (_SPRITE_GLOW if sprite_form else 1)
+            self._blender.prepare(effect_context.painter, self._shapes, glow)
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
         """Returns the rectangles of the rendered picture that the effect is blended over."""
         return [pane.rect for pane in effect_context.panes]
 
-    def blend(self, blend_inputs: Inputs) -> None:
-        """Blends the drawn particles over the viewport in use."""
-        (self._light if self._is_light else self._blender).blend(blend_inputs)
+    def blend(self, painter: Painter, target: Canvas, rect: Rect, mode: str, inputs: Inputs) -> None:
+        """Blends the drawn particles onto a rectangle of `target`, in the blend mode `mode`."""
+        (self._light if self._is_light else self._blender).blend(painter, target, rect, mode, inputs)
 
     def release(self) -> None:
         for part in (self._light, self._blender, self._shapes):
@@ -242,7 +244,7 @@ class ParticleSystem:
         atlas = self._light.begin(effect_context.canvas.size, kept)
         for pane, program in drawers:
             pool.draw(program.set(inputs, pane.inputs, effect_context.cloud, atlas, exposure))
-        self._light.gather(numbers["glow"])
+        self._light.gather(effect_context.painter, numbers["glow"])
 
     def _draw_shapes(
         self, effect_context: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
@@ -252,8 +254,10 @@ class ParticleSystem:
         Solid shapes are depth-tested, and the others blended.
         """
         self._shapes.fit(effect_context.canvas.size)
-        self._shapes.clear()
+        effect_context.painter.clear(self._shapes)
         if are_solid:
+            self._shapes.use()
+            self._shapes.clear_depth()
             self._gpu.opaque(moderngl.DEPTH_TEST)
         else:
             self._gpu.blend_over()

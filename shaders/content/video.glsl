@@ -4,9 +4,9 @@
 
 uniform sampler2D alpha_plane;
 
-void main() {
-    vec2 center = vec2(content_uv().x, 1.0 - content_uv().y);
-    color = vec4(0.0);
+vec4 result(vec2 pixel) {
+    vec2 center = vec2(content_uv(pixel).x, 1.0 - content_uv(pixel).y);
+    vec4 color = vec4(0.0);
     for (int tap = 0; tap < TAPS * TAPS; tap++) {
         vec2 place = center + ((vec2(tap % TAPS, tap / TAPS) + 0.5) / float(TAPS) - 0.5) / content_rect.zw;
         vec4 found = vec4(to_rgb(samples_at(place)), 1.0);
@@ -15,5 +15,5 @@ void main() {
 #endif
         color += found;
     }
-    color *= opacity / float(TAPS * TAPS);
+    return color * (opacity / float(TAPS * TAPS));
 }

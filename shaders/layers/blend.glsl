@@ -6,11 +6,10 @@ uniform sampler2D atlas;
 uniform sampler2D glow;
 uniform vec2 origin;
 uniform float opacity;
-out vec4 color;
 
-void main() {
-    vec2 pixel = gl_FragCoord.xy - origin;
-    color = texelFetch(atlas, ivec2(pixel), 0);
+vec4 result(vec2 pixel) {
+    pixel -= origin;
+    vec4 color = texelFetch(atlas, ivec2(pixel), 0);
 #ifdef GLOW
     color.rgb += textureLod(glow, pixel / (SOFT_SCALE * vec2(textureSize(glow, 0))), 0.0).rgb;
 #endif
@@ -21,5 +20,5 @@ void main() {
 #ifdef GLOW
     color = on_paper(color, light);
 #endif
-    color *= opacity;
+    return color * opacity;
 }

@@ -3,13 +3,12 @@
 uniform sampler2D image;
 uniform float zoom;
 uniform float opacity;
-out vec4 light;
 
 const float RADIUS = 2.7;
 const int TAPS = 5;
 
-void main() {
-    vec2 place = gl_FragCoord.xy * zoom;
+vec4 result(vec2 pixel) {
+    vec2 place = pixel * zoom;
     ivec2 first = ivec2(floor(place + 0.5 - 0.5 * float(TAPS))), last = textureSize(image, 0) - 1;
     vec4 total = vec4(0.0);
     for (int row = 0; row < TAPS; row++) {
@@ -20,5 +19,5 @@ void main() {
             total += vec4(texelFetch(image, clamp(texel, ivec2(0), last), 0).rgb, 1.0) * weight * weight * weight;
         }
     }
-    light = total / total.a * opacity;
+    return total / total.a * opacity;
 }
