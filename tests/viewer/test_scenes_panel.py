@@ -22,6 +22,8 @@ def test_scenes_a_zone_and_a_trigger_are_made_with_the_mouse_and_saved_on_quitti
     viewer.click("Cancel")
     places = viewer.ask(lambda app: [player.positions[0] for player in app.frames.players])
     viewer.ask(lambda app: app.viewer.window.on_close())
+    viewer.until(lambda app: "unsaved" in app.overlay.layout.rects)  # until then, "Save" is the toolbar's
+    viewer.settle(2)
     viewer.move(*viewer.place_of("Save"))
     viewer.settle()
     viewer.xdotool("click", 1)
