@@ -5,9 +5,9 @@ coarsely.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from kinectviz.render.effects.bloom import start_blending
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.layer import Layer, Stacking, Values
+from kinectviz.render.effects.painter import start_blending
 from kinectviz.render.gl.gpu import Gpu, switched_on
 from kinectviz.render.gl.program import Inputs, Program
 from kinectviz.render.gl.textures import RGBA8, Canvas
@@ -57,7 +57,7 @@ class Stacker:
             return
         sheet = self._sheet if size == effect_context.canvas.size else self._large_sheet
         sheet.fit(size)
-        sheet.clear()
+        effect_context.painter.clear(sheet)
         layer.paint(effect_context, values, sheet, "over", stacking.opacity)
         program, inputs = self._clipping(effect_context, stacking.clip)
         target.use()
