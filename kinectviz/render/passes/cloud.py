@@ -8,6 +8,7 @@ from pyglm import glm
 
 from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.calibration import Calibration, cached_with_calibration
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs
@@ -137,18 +138,23 @@ class Cloud:
         smooths = settings.antialias and self.is_showing and magnified == 1
         if smooths:
             self._shaded.fit(canvas.size)
+        painter = Painter(self._gpu, context)
+        inputs = {**pane.inputs, **self._points.inputs, **self.inputs}
         for first, last, defines in ((left, start, ()), (end, left + width, ()), (start, end, cloud)):
             if first < last:
                 part = first, bottom, last - first, height
-                (self._shaded if smooths else canvas).use(part)
-                self._gpu.opaque()
-                program = self._gpu.program("cloud_shade.vert", "cloud_shade.frag", defines=defines + backdrop)
-                inputs = {**pane.inputs, **own, "pane_rect": part}
-                program.set(context.inputs, inputs, self._points.inputs, self.inputs, color_inputs).fill()
+                painter.paint(
+                    "cloud_shade.glsl",
+                    self._shaded if smooths else canvas,
+                    context.inputs,
+                    {**inputs, **own, **color_inputs, "pane_rect": part},
+                    defines=defines + backdrop,
+                    rect=part,
+                    vertex_shader="cloud_shade.vert",
+                )
         if smooths:
-            canvas.use(pane.rect)
-            program = self._gpu.program("cloud_outlines.frag").set(pane.inputs, self._points.inputs, self.inputs)
-            program.set(shaded=self._shaded.texture, reach=max(_OUTLINE_REACH * pane.scale, 2.0)).fill()
+            outlines = {"shaded": self._shaded.texture, "reach": max(_OUTLINE_REACH * pane.scale, 2.0)}
+            painter.paint("cloud_outlines.glsl", canvas, inputs, outlines, rect=pane.rect)
 
     def pick(self, x: int, y: int) -> F32Array | None:
         """Returns the point in camera space that is drawn at a pixel or closest beside it, or None."""
@@ -187,7 +193,7 @@ class Cloud:
         return int(start), int(end)
 
     def _colors(self, context: FrameContext, pane: Pane) -> tuple[Inputs, tuple[str, ...]]:
-        """Returns the (uniforms, defines) that give shaders/cloud_shade.frag a color for each pixel.
+        """Returns the (uniforms, defines) that give shaders/cloud_shade.glsl a color for each pixel.
 
         Both are empty where each pixel takes the color of its point.
         """
@@ -212,7 +218,7 @@ class Cloud:
         (across, down) = self._points.canvas.size
         self._nearest = self._splatted if context.use_compute else self._rasterized
         self._nearest.fit(size)
-        self._nearest.clear((_EMPTY,) * 4)
+        Painter(gpu, context).clear(self._nearest, (_EMPTY,) * 4)
         if self._nearest is not self._splatted:
             self._nearest.use(pane.rect)
         inputs = {**pane.inputs, **self._points.inputs, "point_size": point_size}

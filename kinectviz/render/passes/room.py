@@ -57,7 +57,7 @@ class Room:
         self._time_ns = None
 
     def update(self, context: FrameContext) -> Inputs:
-        """Learns from the newest points, and returns the uniforms of the room for shaders/cloud_shade.frag."""
+        """Learns from the newest points, and returns the uniforms of the room for shaders/cloud_shade.glsl."""
         if self._sensors is not self._points.sensors:
             self._sensors = self._points.sensors
             self._advance(context)
