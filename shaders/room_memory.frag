@@ -12,6 +12,7 @@ uniform usampler2D body_index;
 uniform vec4 floor_plane;
 uniform vec4 depth_from_first;  // gives this sensor's depth of a point in the first sensor's camera space
 uniform vec2 tile_size;
+uniform float point_step;
 uniform int first_row;
 uniform bool has_moved;
 uniform float seconds;           // since the earlier memory
@@ -40,10 +41,15 @@ float reading_at(vec2 pixel) {
     return point.w > 0.0 ? dot(depth_from_first, vec4(point.xyz, 1.0)) : 0.0;
 }
 
+// Returns the middle of the depth pixel that points.frag made a pixel of the tile from.
+vec2 depth_pixel(vec2 pixel) {
+    return floor((floor(pixel) + 0.5 * sign(fract(point_step))) * point_step) + 0.5;
+}
+
 bool is_person_at(vec2 pixel) {
     bool is_person = false;
 #if defined(BY_MASK)
-    is_person = textureLod(body_index, pixel / tile_size, 0.0).r != 255u;
+    is_person = textureLod(body_index, depth_pixel(pixel) / vec2(textureSize(body_index, 0)), 0.0).r != 255u;
 #elif defined(BY_SKELETON)
     vec4 point = textureLod(point_positions, place_of(pixel), 0.0);
     for (int slot = 0; slot < MAX_PEOPLE; slot++) {
@@ -107,6 +113,8 @@ void main() {
         || is_person_at(pixel - across.yx) || is_person_at(pixel + across.yx);
     inward = vec2(is_person_at(pixel + vec2(1, 0)), is_person_at(pixel + vec2(0, 1)))
         - vec2(is_person_at(pixel - vec2(1, 0)), is_person_at(pixel - vec2(0, 1)));
+    // A body index often spills onto the wall behind a person.
+    is_person = is_person && reading < reading_at(pixel + inward) + gap;
 #endif
     float held = abs(reading - known.y) < 0.25 * gap ? known.z + seconds : 0.0;
     bool is_learned = room > 0.0 && color_seconds != GUESSED;

@@ -138,3 +138,12 @@ def test_a_persons_rim_does_not_glow_with_the_rooms_color():
 def test_the_angled_camera_keeps_a_near_thing_in_view():
     near = seen(0, 300, tracked=False)
     assert area(played([near], camera="angled", **BARE), RED) > 0.8 * area(played([near], **BARE), RED)
+
+
+def test_a_body_index_that_spills_onto_the_wall_paints_no_person_there():
+    exact = seen(0, 2000)
+    wide = exact.body_index.copy()
+    wide[80:160, 139:181] = 0
+    images = exact.depth.millimeters, exact.color.rgb()
+    sets = [room(*images, bodies=[lone_hand((0, 0, 2))], body_index=each) for each in (exact.body_index, wide)]
+    assert len({area(played([each], dim_room=0.6, **ASIDE), RED) for each in sets}) == 1

@@ -127,6 +127,7 @@ class Room:
             earlier_colors=self._earlier.textures[1],
             depth_from_first=depth_from_first(sensor),
             tile_size=sensor.grid,
+            point_step=sensor.step,
             first_row=sensor.first_row,
             seconds=self._seconds,
             has_moved=context.images in self._moved,
