@@ -21,7 +21,7 @@ import kinectviz
 from kinectviz.drivers.device import Device
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
-from kinectviz.settings.drawing import DEMO_LOOK
+from kinectviz.settings.looks import OPENING_LOOK
 from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.viewer.events import WindowEvent
 from kinectviz.viewer.launch import open_viewer
@@ -121,7 +121,7 @@ def rate() -> None:
     """Prints the frame rates of the demo and of a sensor that costs nothing."""
     with open_viewer("demo", {}) as viewer:
         rate_of("the demo at its defaults", viewer)
-    for name, settings in (("with the demo's look", DEMO_LOOK), ("at its defaults", {})):
+    for name, settings in (("in the opening look", {"look": OPENING_LOOK}), ("at its defaults", {})):
         with viewer_on_metronome(settings) as viewer:
             rate_of(f"a sensor that costs nothing, {name}", viewer)
 

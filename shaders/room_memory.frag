@@ -1,4 +1,5 @@
 // Updates one sensor's memory of the room at one point of its grid. docs/room.md states the rules.
+// room_memory.vert describes the inputs.
 #include "lib/points.glsl"
 #include "lib/room.glsl"
 #include "lib/point_alpha.glsl"
@@ -10,13 +11,15 @@ uniform sampler2D earlier_depths;
 uniform sampler2D earlier_colors;
 uniform usampler2D body_index;
 uniform vec4 floor_plane;
-uniform vec4 depth_from_first;  // gives this sensor's depth of a point in the first sensor's camera space
-uniform vec2 tile_size;
-uniform float point_step;
-uniform int first_row;
-uniform bool has_moved;
-uniform float seconds;           // since the earlier memory
-uniform float settling_seconds;  // after which a still thing in front of the room is part of it
+
+flat in vec2 tile;
+flat in vec2 tile_start;
+flat in vec2 point_size;  // of one point in the textures, from 0 to 1
+flat in vec4 to_mask;
+flat in vec4 own_depth;
+flat in float kept;
+flat in float seconds;
+flat in float settling;
 
 // The room's depth, the latest reading, the seconds for which that has held, and the seconds of color in the mean.
 layout(location = 0) out vec4 depths;
@@ -33,23 +36,18 @@ const int MOST_HOLES = 4;
 
 // Returns the place in the point textures of a pixel of this sensor's tile.
 vec2 place_of(vec2 pixel) {
-    return (clamp(pixel, vec2(0.5), tile_size - 0.5) + vec2(0, first_row)) / vec2(textureSize(point_positions, 0));
+    return (clamp(pixel, vec2(0.5), tile - 0.5) + tile_start) * point_size;
 }
 
 float reading_at(vec2 pixel) {
     vec4 point = textureLod(point_positions, place_of(pixel), 0.0);
-    return point.w > 0.0 ? dot(depth_from_first, vec4(point.xyz, 1.0)) : 0.0;
-}
-
-// Returns the middle of the depth pixel that points.frag made a pixel of the tile from.
-vec2 depth_pixel(vec2 pixel) {
-    return floor((floor(pixel) + 0.5 * sign(fract(point_step))) * point_step) + 0.5;
+    return point.w > 0.0 ? dot(own_depth, vec4(point.xyz, 1.0)) : 0.0;
 }
 
 bool is_person_at(vec2 pixel) {
     bool is_person = false;
 #if defined(BY_MASK)
-    is_person = textureLod(body_index, depth_pixel(pixel) / vec2(textureSize(body_index, 0)), 0.0).r != 255u;
+    is_person = textureLod(body_index, (pixel + to_mask.zw) * to_mask.xy, 0.0).r != 255u;
 #elif defined(BY_SKELETON)
     vec4 point = textureLod(point_positions, place_of(pixel), 0.0);
     for (int slot = 0; slot < MAX_PEOPLE; slot++) {
@@ -68,7 +66,7 @@ float least_gap(float depth) {
 // Returns the depth and the column of the first reading to one side that is no person's, and is beyond `least`.
 // The depth is 0 if there is none.
 vec2 room_beside(vec2 pixel, float side, float least) {
-    vec2 stride = vec2(side * max(SEARCH_STEP * tile_size.x, FRINGE), 0.0), found = vec2(0.0);
+    vec2 stride = vec2(side * max(SEARCH_STEP * tile.x, FRINGE), 0.0), found = vec2(0.0);
     int steps = 0, misses = 0;
     bool was_person = true;
     pixel.x = round(pixel.x / stride.x) * stride.x;  // so that a whole row finds the same reading
@@ -101,8 +99,8 @@ vec4 earlier_room(vec2 pixel, vec4 fallback) {
 }
 
 void main() {
-    vec2 pixel = gl_FragCoord.xy - vec2(0, first_row), place = place_of(pixel);
-    vec4 known = textureLod(earlier_depths, place, 0.0) * float(!has_moved);
+    vec2 pixel = gl_FragCoord.xy - tile_start, place = place_of(pixel);
+    vec4 known = textureLod(earlier_depths, place, 0.0) * kept;
     vec4 seen_color = textureLod(point_colors, place, 0.0);
     vec3 known_color = textureLod(earlier_colors, place, 0.0).rgb;
     float room = known.x, color_seconds = known.w, reading = reading_at(pixel), gap = least_gap(reading);
@@ -121,7 +119,7 @@ void main() {
     bool is_in_front = has_reading && reading < room - gap, is_beyond = reading > room + gap;
 
     // Within the gap the room follows the reading, so a person who was taken for the room carries that along.
-    bool learns = has_reading && !is_person && !is_fringe && !(is_learned && is_in_front && held < settling_seconds);
+    bool learns = has_reading && !is_person && !is_fringe && !(is_learned && is_in_front && held < settling);
     bool is_same = is_learned && !is_in_front && !is_beyond;
     color_seconds = learns ? min(float(is_same) * color_seconds + seconds, COLOR_SECONDS) : color_seconds;
     float share = !learns ? 0.0 : !is_same ? 1.0 : seen_color.a == OWN_COLOR ? seconds / max(color_seconds, 1e-6) : 0.0;

@@ -115,7 +115,7 @@ class Room:
             BY_SKELETON=mask is None and has_people,
             REMEMBERS=context.settings.remember_room,
         )
-        program = self._gpu.program("room_memory.frag", defines=context.defines + defines)
+        program = self._gpu.program("room_memory.vert", "room_memory.frag", defines=context.defines + defines)
         if mask is not None:
             program.set(body_index=context.images.body_index.send(mask))
         self._newest.use((0, sensor.first_row, *sensor.grid))
@@ -129,7 +129,7 @@ class Room:
             tile_size=sensor.grid,
             point_step=sensor.step,
             first_row=sensor.first_row,
-            seconds=self._seconds,
+            step_seconds=self._seconds,
             has_moved=context.images in self._moved,
             settling_seconds=_UNTRACKED_SETTLING_SECONDS if _is_untracked(sensor) else _SETTLING_SECONDS,
         ).fill()
