@@ -19,14 +19,16 @@ Timestamps = NDArray[np.int64]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 _STRIP_PIXELS = 2**13
+CACHED_PIXELS = 2**15
+"""The strip size at which arithmetic is quickest: its arrays fit in a core's cache, and NumPy's calls are few."""
 
 
-def strips(height: int, width: int = 1) -> list[slice]:
-    """Returns slices that divide an image's rows into strips of a few thousand pixels, each of at least one row.
+def strips(height: int, width: int = 1, pixels: int = _STRIP_PIXELS) -> list[slice]:
+    """Returns slices that divide an image's rows into strips of about `pixels` pixels, each of at least one row.
 
     Working strip by strip keeps temporary arrays small. For a flat array of pixels, give only its length.
     """
-    rows = max(_STRIP_PIXELS // width, 1)
+    rows = max(pixels // width, 1)
     return [slice(top, top + rows) for top in range(0, height, rows)]
 
 

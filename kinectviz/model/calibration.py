@@ -7,15 +7,16 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kinectviz.model.arrays import F32Array, F64Array, U16Array, as_numbers, check_type, read_only, strips
 from kinectviz.model.errors import KinectVizError
-from kinectviz.model.lens import Lens
+from kinectviz.model.lens import Floats, Lens, columns_and_rows
 from kinectviz.model.opencv_space import pose_from_opencv
 from kinectviz.model.pickling import ReadOnlyFields
 
 _Derive = TypeVar("_Derive", bound=Callable[..., Any])
+_ALL_BUT_ZERO = -1e-30
 _REFLECTION = np.diag([-1.0, 1, 1, 1])
 
 
@@ -91,12 +92,12 @@ class Calibration(ReadOnlyFields):
         A result may lie off the image, and is NaN for a point behind the sensor.
         """
         xyz = _as_points(points)
+        flat = xyz.reshape(-1, 3)
+        # A point in the depth camera's own plane is on no ray, but the color camera may still see it.
+        meters = np.where(flat[:, 2] == 0, _ALL_BUT_ZERO, flat[:, 2])
         with np.errstate(all="ignore"):
-            pixels = self.color.project(xyz @ self.color_from_depth[:3, :3].T + self.color_from_depth[:3, 3])
-            if self.color_correction is not None:
-                correction = _bilinear(self.color_correction, self._depth_pixels(xyz))
-                pixels += correction[..., :2] + correction[..., 2:] / xyz[..., 2:]
-        return pixels.astype(np.float32)
+            pixels = ColorProjection(self, flat / meters[:, None]).pixels(meters)
+        return np.stack(pixels, axis=-1).astype(np.float32).reshape(*xyz.shape[:-1], 2)
 
     def _depth_pixels(self, points: F64Array) -> F64Array:
         """Returns the (..., 2) column and row in the depth image of (..., 3) points.
@@ -108,6 +109,38 @@ class Calibration(ReadOnlyFields):
             return ideal
         first_guess = ideal - _bilinear(self.depth_correction, ideal)
         return ideal - _bilinear(self.depth_correction, first_guess)
+
+
+class ColorProjection:
+    """Finds where points on given rays of the depth camera appear in the color image.
+
+    Whatever depends on the rays alone is worked out once, so that each frame's depths cost little.
+    """
+
+    def __init__(self, calibration: Calibration, rays: Floats) -> None:
+        """Prepares the (N, 3) `rays`, whose z is 1. The results have their precision."""
+        pose, table = calibration.color_from_depth, calibration.color_correction
+        self._lens = calibration.color
+        self._directions = (pose[:3, :3] @ rays.T).astype(rays.dtype)
+        self._origin = pose[:3, 3].tolist()
+        self._correction = None
+        if table is not None:
+            correction = _bilinear(table, calibration._depth_pixels(rays.astype(np.float64)))
+            self._correction = np.ascontiguousarray(correction.T, rays.dtype)
+
+    def pixels(self, meters: Floats, which: slice | NDArray[np.intp] = np.s_[:]) -> tuple[Floats, Floats]:
+        """Returns (the columns, the rows) of the points at these depths on the rays numbered `which`.
+
+        A point that is behind the color camera, or whose depth is NaN, gets NaN.
+        """
+        x, y, z = (each[which] * meters + start for each, start in zip(self._directions, self._origin, strict=True))
+        z[z <= 0] = np.nan
+        columns, rows = columns_and_rows(self._lens, x, y, z)
+        if self._correction is not None:
+            across, down, across_by_depth, down_by_depth = (each[which] for each in self._correction)
+            columns += across + across_by_depth / meters
+            rows += down + down_by_depth / meters
+        return columns, rows
 
 
 def cached_with_calibration(derive: _Derive) -> _Derive:
@@ -146,9 +179,16 @@ def back_project(rays: F32Array, millimeters: U16Array) -> F32Array:
 
     A point is NaN where the reading is 0.
     """
-    z = millimeters / np.float32(1000)
-    z[z == 0] = np.nan
+    z = in_meters(millimeters)
     return np.stack([rays[..., 0] * z, rays[..., 1] * z, z], axis=-1)
+
+
+def in_meters(millimeters: U16Array) -> F32Array:
+    """Returns depth readings in meters, with NaN where the reading is 0."""
+    meters = millimeters.astype(np.float32)
+    meters /= 1000
+    meters[millimeters == 0] = np.nan
+    return meters
 
 
 @lru_cache(maxsize=8)

@@ -14,7 +14,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
 from kinectviz.model.pickling import ReadOnlyFields
-from kinectviz.model.pixel_formats import PixelFormat, mix_to_rgb, rgb_from_samples
+from kinectviz.model.pixel_formats import PixelFormat, image_to_rgb, rgb_from_samples
 
 BACKGROUND = 255
 """The value of a body-index pixel that belongs to nobody."""
@@ -215,9 +215,8 @@ class ColorFrame(Frame):
 
     def rgb(self) -> U8Array:
         """Returns the image as a new (h, w, 3) uint8 RGB array."""
-        layout = self.pixel_format
-        samples = [layout.samples(self.planes, channel, self.width, self.height) for channel in layout.channels]
-        return mix_to_rgb(samples, rgb_from_samples(layout, self.matrix, self.color_range))
+        weights = rgb_from_samples(self.pixel_format, self.matrix, self.color_range)
+        return image_to_rgb(self.pixel_format, self.planes, (self.width, self.height), weights)
 
     def _contents(self) -> str:
         return f"{self.width}x{self.height} {self.pixel_format.name}"

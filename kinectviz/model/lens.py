@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from operator import length_hint
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kinectviz.model.arrays import F64Array, as_numbers, as_whole_number, check_type
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
+
+Floats = NDArray[np.floating[Any]]
 
 _RADII = np.linspace(0, 4, 8001)
 _LEAST_SLOPE = 0.2
@@ -106,13 +109,8 @@ class Lens:
 
     def project(self, points: F64Array) -> F64Array:
         """Returns the (..., 2) column and row of (..., 3) points in this camera's space; NaN behind the camera."""
-        with np.errstate(all="ignore"):
-            z = np.where(points[..., 2] > 0, points[..., 2], np.nan)
-            x, y = self.column_sign * points[..., 0] / z, -points[..., 1] / z
-            if any(self.radial) or any(self.tangential):
-                scale, shift_x, shift_y = self._distortion(x, y)
-                x, y = x * scale + shift_x, y * scale + shift_y
-            return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+        z = np.where(points[..., 2] > 0, points[..., 2], np.nan)
+        return np.stack(columns_and_rows(self, points[..., 0], points[..., 1], z), axis=-1, dtype=np.float64)
 
     def unproject(self, columns: F64Array, rows: F64Array) -> F64Array:
         """Returns the (..., 2) rays of pixels. The point at depth z is (ray x * z, ray y * z, z)."""
@@ -122,19 +120,28 @@ class Lens:
             x, y = self._undo_tangential(seen_x.ravel(), seen_y.ravel(), x.flatten(), y.flatten())
         return np.stack([self.column_sign * x, -y], axis=-1).reshape(*seen_x.shape, 2)
 
-    def _radial_scale(self, r2: F64Array) -> F64Array:
+    def _radial_scale(self, r2: Floats) -> Floats:
         """Returns the factor by which radial distortion scales a point at the squared radius `r2`."""
         k1, k2, k3, k4, k5, k6 = self.radial
-        return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        scale = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        return scale / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else scale
 
-    def _distortion(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array, F64Array]:
-        """Returns the radial scale, and the tangential shift in x and in y, at an undistorted point."""
+    def _tangential_shift(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Returns the shift in x and the shift in y that tangential distortion gives an undistorted point."""
         p1, p2 = self.tangential
-        r2 = x * x + y * y
-        held = self.max_radius / np.maximum(np.sqrt(r2), self.max_radius)
-        shift_x = held * (2 * p1 * x * y + p2 * (r2 + 2 * x * x))
-        shift_y = held * (2 * p2 * x * y + p1 * (r2 + 2 * y * y))
-        return self._radial_scale(r2 * held * held), shift_x, shift_y
+        xx, xy, yy = x * x, x * y, y * y
+        held = self.max_radius / np.sqrt(xx + yy).clip(self.max_radius, np.inf)
+        return held * (2 * p1 * xy + p2 * (3 * xx + yy)), held * (2 * p2 * xy + p1 * (xx + 3 * yy))
+
+    def _distorted(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Returns the x and the y at which the lens shows an undistorted point."""
+        if not (any(self.radial) or any(self.tangential)):
+            return x, y
+        scale = self._radial_scale((x * x + y * y).clip(0, self.max_radius**2))
+        if not any(self.tangential):
+            return x * scale, y * scale
+        shift_x, shift_y = self._tangential_shift(x, y)
+        return x * scale + shift_x, y * scale + shift_y
 
     def _undo_radial(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array]:
         """Returns where distorted points would lie without radial distortion."""
@@ -160,8 +167,20 @@ class Lens:
         unsettled = np.arange(len(x))
         for _ in range(_MAX_REFINEMENTS):
             old_x, old_y = x[unsettled], y[unsettled]
-            _, shift_x, shift_y = self._distortion(old_x, old_y)
+            shift_x, shift_y = self._tangential_shift(old_x, old_y)
             new_x, new_y = self._undo_radial(seen_x[unsettled] - shift_x, seen_y[unsettled] - shift_y)
             x[unsettled], y[unsettled] = new_x, new_y
             unsettled = unsettled[np.abs(new_x - old_x) + np.abs(new_y - old_y) > 1e-5]
         return x, y
+
+
+def columns_and_rows(lens: Lens, x: Floats, y: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """Returns (the columns, the rows) at which a lens shows the points with these coordinates in its camera's
+    space.
+
+    `z` must be positive or NaN. The results have the coordinates' precision, so that float32 stays quick.
+    """
+    with np.errstate(all="ignore"):
+        down = -1 / z
+        seen_x, seen_y = lens._distorted(x * (-down if lens.mirrored else down), y * down)
+        return float(lens.fx) * seen_x + float(lens.cx), float(lens.fy) * seen_y + float(lens.cy)

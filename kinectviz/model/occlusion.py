@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array, F64Array, U16Array, strips
-from kinectviz.model.calibration import Calibration, cached_with_calibration
+from kinectviz.model.arrays import CACHED_PIXELS, U16Array, strips
+from kinectviz.model.calibration import Calibration, cached_with_calibration, in_meters
+from kinectviz.model.lens import Floats, columns_and_rows
 
 _SAME_SURFACE = 0.95
 _LEAST_SHADOW_PIXELS = 0.5
@@ -58,7 +59,7 @@ def baseline_of(calibration: Calibration) -> Baseline | None:
     direction = lens.column_sign * x / length, -y / length
     across, down = (round((0.03 + 0.25 * abs(part)) * lens.width) + 2 for part in direction)
     size = lens.width + 2 * across, lens.height + 2 * down
-    return Baseline((x, y, z), direction, lens.fx * length, (across, down), size)
+    return Baseline((x, y, z), direction, float(lens.fx) * length, (across, down), size)
 
 
 def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArray[np.bool_]:
@@ -67,41 +68,53 @@ def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArra
     """
     if (baseline := baseline_of(calibration)) is None:
         return np.zeros(millimeters.shape, bool)
-    readings, rays, (width, height) = millimeters.ravel(), calibration.rays.reshape(-1, 2), baseline.size
-    across = _ACROSS * np.array([[-baseline.direction[1]], [baseline.direction[0]]])
-    nearest, cells = np.full(width * height, _EMPTY, np.uint16), np.empty(len(readings), np.int32)
-    for strip in strips(len(readings)):
-        places = _places(readings[strip], rays[strip], calibration, baseline)
-        cells[strip] = _cells(places, baseline)
-        for side in (-across, across):
-            np.minimum.at(nearest, _cells(places + side, baseline), readings[strip])
-    nearest[0] = _EMPTY
+    readings, (ray_x, ray_y), (x, y, z) = millimeters.ravel(), calibration.rays.reshape(-1, 2).T, baseline.center
+    # A frame of one cell around the buffer takes the points that fall outside it.
+    width, height = (side + 2 for side in baseline.size)
+    left, top = (margin + 1 for margin in baseline.margin)
+    across, down = -_ACROSS * baseline.direction[1], _ACROSS * baseline.direction[0]
+    nearest, cells = np.full((height, width), _EMPTY, np.uint16), np.empty(len(readings), np.int32)
+    for strip in strips(len(readings), pixels=CACHED_PIXELS):
+        meters = in_meters(readings[strip])
+        ahead = meters - z
+        ahead[ahead <= 0] = np.nan
+        columns, rows = columns_and_rows(
+            calibration.depth, ray_x[strip] * meters - x, ray_y[strip] * meters - y, ahead
+        )
+        nowhere = np.isnan(columns + rows)
+        columns[nowhere] = rows[nowhere] = -np.inf
+        cells[strip] = _cells(columns + left, rows + top, width, height)
+        for side in (-1, 1):
+            covered = _cells(columns + (left + side * across), rows + (top + side * down), width, height)
+            np.minimum.at(nearest.ravel(), covered, readings[strip])
 
-    hidden, step = np.zeros(len(readings), bool), baseline.step[0] + baseline.step[1] * width
-    for strip in strips(len(readings)):
-        # A cell to either side is looked at too, since the shift skips cells where a surface slopes.
-        before = np.minimum.reduce([nearest.take(cells[strip] + each, mode="clip") for each in (-step, 0, step)])
-        own = readings[strip].astype(np.float32)
-        is_shadow = 1000 * baseline.parallax * (own - before) > _LEAST_SHADOW_PIXELS * own * before
-        hidden[strip] = (cells[strip] > 0) & (before < _SAME_SURFACE * own) & is_shadow
+    blockers, hidden = _nearest_along_baseline(nearest, baseline), np.empty(len(readings), bool)
+    for strip in strips(len(readings), pixels=CACHED_PIXELS):
+        own, before = readings[strip].astype(np.float32), blockers.take(cells[strip]).astype(np.float32)
+        is_shadow = 1000 * baseline.parallax / _LEAST_SHADOW_PIXELS * (own - before) > own * before
+        hidden[strip] = (before < _SAME_SURFACE * own) & is_shadow
     return hidden.reshape(millimeters.shape)
 
 
-def _places(readings: U16Array, rays: F32Array, calibration: Calibration, baseline: Baseline) -> F64Array:
-    """Projects N depth readings into a depth buffer that is seen from the color camera's position.
+def _cells(columns: Floats, rows: Floats, width: int, height: int) -> NDArray[np.int32]:
+    """Returns the flat index of the nearest cell to each place, in a depth buffer of this width and height."""
+    column, row = (
+        np.rint(each.clip(0, side - 1)).astype(np.int32) for each, side in ((columns, width), (rows, height))
+    )
+    return np.asarray(row * width + column)
 
-    Returns their (2, N) columns and rows in it, with NaN where there is no reading.
+
+def _nearest_along_baseline(framed: U16Array, baseline: Baseline) -> U16Array:
+    """Returns a depth buffer in which each cell has the least of its own depth and that of its two neighbors along
+    the baseline, since the shift between the cameras skips cells where a surface slopes.
+
+    The outermost cells of `framed` are emptied first, and are empty in the result.
     """
-    (x, y, z), meters = baseline.center, np.where(readings, readings / np.float32(1000), np.nan)
-    points = np.stack([rays[:, 0] * meters - x, rays[:, 1] * meters - y, meters - z]).T
-    return np.asarray(calibration.depth.project(points).T + np.array(baseline.margin)[:, None])
-
-
-def _cells(places: F64Array, baseline: Baseline) -> NDArray[np.int32]:
-    """Returns the flat index in the depth buffer of each (column, row) in the (2, N) `places`.
-
-    Anything outside the buffer gets index 0, a far corner that is set aside for this.
-    """
-    (width, height), (columns, rows) = baseline.size, np.floor(places + 0.5)
-    is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    return np.where(is_inside, rows * width + columns, 0).astype(np.int32)
+    (height, width), (across, down) = framed.shape, baseline.step
+    framed[[0, -1]] = framed[:, [0, -1]] = _EMPTY
+    least = framed.copy()
+    inner = least[1:-1, 1:-1]
+    for side in (-1, 1):
+        top, left = 1 + side * down, 1 + side * across
+        np.minimum(inner, framed[top : top + height - 2, left : left + width - 2], out=inner)
+    return least

@@ -8,11 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F64Array, U8Array
+from kinectviz.model.arrays import CACHED_PIXELS, F64Array, U8Array, strips
 
 MATRICES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
 """The weights of red and of blue in luma, for each YUV matrix."""
 RANGES = ("limited", "full")
+
+_FRACTION_BITS = 5
+"""Colors are summed as int16 in steps of 1/32 of a level, which leaves room for any sum of Y, U and V."""
+_STRIP_PIXELS = 4 * CACHED_PIXELS
+_UNMIXED = np.eye(3, 4)
+_DARKEST = np.int16(0)
+_BRIGHTEST = np.int16(255)
+_IN_BOTH_HALVES = np.uint32(0x10001)
+"""Multiplying a 16-bit number by this gives a 32-bit number that holds it twice."""
 
 
 @dataclass(frozen=True)
@@ -65,20 +74,36 @@ class PixelFormat:
             rest = rest[rows * row_bytes :]
         return tuple(planes)
 
-    def samples(self, planes: Sequence[U8Array], channel: Channel, width: int, height: int) -> NDArray[Any]:
+    def samples(self, planes: Sequence[U8Array], channel: Channel, width: int, height: int) -> U8Array:
         """Returns one channel's stored values at full size. Chroma is repeated over the pixels that it covers."""
-        layout = self.planes[channel.plane]
-        rows, row_bytes = layout.shape(width, height)
-        data = planes[channel.plane][:rows, :row_bytes]
-        if channel.bits != 8:
-            words = data[:, 0::2] | data[:, 1::2].astype(np.uint16) << 8
-            return words >> channel.shift & (1 << channel.bits) - 1
-        if channel.odd_shift:
-            return data[:, channel.shift // 8 :: channel.odd_shift // 8][:, :width]
-        values = data[:, channel.shift // 8 :: layout.texel_bytes]
-        if layout.across > 1:
-            values = values.repeat(layout.across, axis=1).repeat(layout.down, axis=0)
+        values, cover = self._own_samples(planes, channel, width, slice(0, height)), self._cover(channel)
+        if cover.across > 1:
+            values = values.repeat(cover.across, axis=1).repeat(cover.down, axis=0)
         return values[:height, :width]
+
+    def _cover(self, channel: Channel) -> Plane:
+        """Returns the grid of one channel's samples: the bytes from one to the next, and the pixels that each
+        covers.
+        """
+        return Plane(channel.odd_shift // 8) if channel.odd_shift else self.planes[channel.plane]
+
+    def _own_samples(self, planes: Sequence[U8Array], channel: Channel, width: int, rows: slice) -> U8Array:
+        """Returns one channel's stored values for these rows of the image, with chroma at its own smaller size."""
+        cover = self._cover(channel)
+        end, row_bytes = cover.shape(width, rows.stop)
+        return _unpacked(planes[channel.plane][rows.start // cover.down : end, :row_bytes], channel, cover)
+
+
+def _unpacked(data: U8Array, channel: Channel, cover: Plane) -> U8Array:
+    """Returns one channel's value in each texel of `data`, whose last axis holds whole texels of the grid
+    `cover`.
+    """
+    if cover.texel_bytes % 2:
+        return data[..., channel.shift // 8 :: cover.texel_bytes]
+    # Shifting whole words is several times as quick as stepping through bytes.
+    words = np.ascontiguousarray(data).view(f"<u{cover.texel_bytes}")
+    values: U8Array = (words >> channel.shift if channel.shift else words).astype(np.uint8)
+    return values if channel.bits == 8 else values & (1 << channel.bits) - 1
 
 
 def _packed_422(name: str, y: int, u: int, v: int) -> PixelFormat:
@@ -146,16 +171,90 @@ def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -
     return np.column_stack([mix, -mix @ [16 if limited else 0, 128, 128]])
 
 
+def image_to_rgb(
+    layout: PixelFormat, planes: Sequence[U8Array], size: tuple[int, int], weights: F64Array
+) -> U8Array:
+    """Returns an image of this width and height as a new (h, w, 3) RGB array.
+
+    `weights` is the 3x4 conversion matrix that `rgb_from_samples` returns.
+    """
+    width, height = size
+    rgb, cover = np.empty((height, width, 3), np.uint8), layout.planes[layout.channels[-1].plane]
+    for strip in strips(-(-height // cover.down), width * cover.down, _STRIP_PIXELS):
+        rows = slice(strip.start * cover.down, min(strip.stop * cover.down, height))
+        samples = [layout._own_samples(planes, channel, width, rows) for channel in layout.channels]
+        _mix(samples, weights, rgb[rows])
+    return rgb
+
+
+def pixels_to_rgb(
+    layout: PixelFormat, planes: Sequence[U8Array], columns: NDArray[Any], rows: NDArray[Any], weights: F64Array
+) -> U8Array:
+    """Returns the (..., 3) RGB colors of an image at these whole columns and rows, without converting the rest.
+
+    `weights` is the 3x4 conversion matrix that `rgb_from_samples` returns.
+    """
+    texels: dict[tuple[int, Plane], U8Array] = {}
+    samples = []
+    for channel in layout.channels:
+        cover, plane = layout._cover(channel), planes[channel.plane]
+        if (key := (channel.plane, cover)) not in texels:
+            texels[key] = _texels_at(plane, cover, columns, rows)
+        samples.append(_unpacked(texels[key].reshape(-1), channel, cover).reshape(columns.shape))
+    return mix_to_rgb(samples, weights)
+
+
 def mix_to_rgb(samples: Sequence[NDArray[Any]], weights: F64Array) -> U8Array:
     """Converts an image's channels, given as arrays of one shape, to a uint8 RGB image, and returns it.
 
     `weights` is the 3x4 conversion matrix that `rgb_from_samples` returns.
     """
     rgb = np.empty((*samples[0].shape, 3), np.uint8)
-    for component, row in enumerate(weights.astype(np.float32)):
-        total = np.full(samples[0].shape, row[3] + 0.5, np.float32)
-        for values, weight in zip(samples, row, strict=False):
-            if weight:
-                total += values * weight
-        rgb[..., component] = total.clip(0, 255, out=total)
+    _mix(samples, weights, rgb)
     return rgb
+
+
+def _texels_at(plane: U8Array, cover: Plane, columns: NDArray[Any], rows: NDArray[Any]) -> U8Array:
+    """Returns the bytes of the texel under each of these pixels, along a new last axis."""
+    per_row = plane.shape[1] // cover.texel_bytes
+    texels = plane[:, : per_row * cover.texel_bytes].reshape(-1, cover.texel_bytes)
+    places = (rows if cover.down == 1 else rows // cover.down) * per_row
+    places += columns if cover.across == 1 else columns // cover.across
+    return texels.take(places, axis=0)
+
+
+def _mix(samples: Sequence[NDArray[Any]], weights: F64Array, rgb: U8Array) -> None:
+    """Writes the weighted sums of an image's channels to `rgb`. The channels after the first may be of half its
+    width, and of half its height too.
+    """
+    if (weights == _UNMIXED).all():
+        for component, values in enumerate(samples):
+            rgb[..., component] = values
+        return
+    first, *others = (values.astype(np.float32) for values in samples)
+    scaled = (weights * 2**_FRACTION_BITS).astype(np.float32)
+    # Half a level rounds the sum. Half a step less keeps a gray's terms clear of where their fractions are cut off.
+    scaled[:, 3] += 2**_FRACTION_BITS / 2 - 0.5
+    first_terms = {weight: (first * weight).astype(np.int16) for weight in set(scaled[:, 0])}
+    for component, (first_weight, *other_weights, offset) in enumerate(scaled):
+        rest = offset
+        for values, weight in zip(others, other_weights, strict=False):
+            if weight:
+                term = values * weight
+                rest = np.add(term, rest, out=term)
+        total = first_terms[first_weight] + _spread(rest.astype(np.int16), first.shape)
+        total >>= _FRACTION_BITS
+        rgb[..., component] = total.clip(_DARKEST, _BRIGHTEST, out=total)
+
+
+def _spread(values: NDArray[np.int16], shape: tuple[int, ...]) -> NDArray[np.int16]:
+    """Returns chroma values repeated over the pixels of an image of this shape, if they have half its width or
+    height.
+    """
+    if values.shape in ((), shape):
+        return values
+    height, width = shape
+    pairs = values.view(np.uint16).astype(np.uint32)
+    pairs *= _IN_BOTH_HALVES
+    wide = pairs.view(np.int16)
+    return (wide if len(wide) == height else wide.repeat(2, axis=0))[:height, :width]

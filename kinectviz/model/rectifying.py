@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array
+from kinectviz.model.arrays import CACHED_PIXELS, F32Array, U8Array, strips
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import (
@@ -22,7 +22,7 @@ from kinectviz.model.frames import (
 from kinectviz.model.lens import Lens
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.poses import IDENTITY, moved_body, moved_plane
-from kinectviz.model.registration import NOWHERE, Places, seen_by_color
+from kinectviz.model.registration import NOWHERE, Places, depth_seen_by_color, seen_by_color
 
 
 def unmirrored(lens: Lens) -> Lens:
@@ -35,7 +35,7 @@ def unmirrored(lens: Lens) -> Lens:
 
 def unmirrored_color(frame: ColorFrame) -> ColorFrame:
     """Returns the color frame flipped left to right."""
-    return _with_rgb(frame, frame.rgb()[:, ::-1])
+    return _with_rgb(frame, _interleaved(frame.rgb()[:, ::-1], 3))
 
 
 def pinhole_error(frames: FrameSet) -> float:
@@ -53,27 +53,30 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     """
     assert frames.depth is not None
     calibration, depth = frames.calibration, frames.depth.millimeters
-    if frames.color is None:
-        lens, pose, places = calibration.depth, IDENTITY, np.arange(depth.size).reshape(depth.shape)
-    else:
+    lens, pose, places = calibration.depth, IDENTITY, None
+    if frames.color is not None:
         size = frames.color.width, frames.color.height
         lens, pose = calibration.color.resized(*size), calibration.color_from_depth
-        depth, places = seen_by_color(depth, calibration, size)
-    plain = unmirrored(_pinhole(lens))
-    pixels, nearest = _resampling(lens, plain)
-    places = _picked(places, nearest, NOWHERE)
+        if frames.infrared is None and frames.body_index is None:
+            depth = depth_seen_by_color(depth, calibration, size)
+        else:
+            depth, places = seen_by_color(depth, calibration, size)
+
+    def carried(image: NDArray[Any], blank: int) -> NDArray[Any]:
+        """Returns an image that is aligned with depth as the pinhole camera sees it, with `blank` in the gaps."""
+        return _straightened(image if places is None else _picked(image, places, blank), lens, blank)
 
     def converted(frame: Frame) -> Frame:
         """Returns one frame of the frame set as the pinhole camera sees it."""
         match frame:
             case DepthFrame():
-                return replace(frame, millimeters=_picked(depth, nearest, 0))
+                return replace(frame, millimeters=_straightened(depth, lens, 0))
             case InfraredFrame():
-                return replace(frame, intensity=_picked(frame.intensity, places, 0))
+                return replace(frame, intensity=carried(frame.intensity, 0))
             case BodyIndexFrame():
-                return replace(frame, indices=_picked(frame.indices, places, BACKGROUND))
+                return replace(frame, indices=carried(frame.indices, BACKGROUND))
             case ColorFrame() if lens != _pinhole(lens):
-                return _with_rgb(frame, _blended(frame.rgb(), pixels) * (nearest != NOWHERE)[..., None])
+                return _with_rgb(frame, _blended(frame.rgb(), *_resampling(lens)))
             case ColorFrame() if lens.mirrored:
                 return unmirrored_color(frame)
             case BodyFrame():
@@ -84,7 +87,7 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     return FrameSet(
         frames.index,
         frames.time_ns,
-        registered(plain),
+        registered(unmirrored(_pinhole(lens))),
         {stream: converted(frame) for stream, frame in frames.parts.items()},
         provenance=frames.provenance,
         first_from_camera=frames.first_from_camera @ np.linalg.inv(pose),
@@ -96,39 +99,64 @@ def _pinhole(lens: Lens) -> Lens:
     return replace(lens, radial=(), tangential=(0.0, 0.0))
 
 
-@lru_cache(maxsize=4)
-def _resampling(lens: Lens, plain: Lens) -> tuple[F32Array, Places]:
-    """Returns two maps for resampling an image taken through `lens` into one taken through the pinhole lens
-    `plain`.
+def _straightened(image: NDArray[Any], lens: Lens, blank: int) -> NDArray[Any]:
+    """Returns an image taken through `lens` without its distortion and mirroring, with `blank` in any gaps."""
+    if lens != _pinhole(lens):
+        return _picked(image, _resampling(lens)[1], blank)
+    return np.ascontiguousarray(image[:, ::-1]) if lens.mirrored else image
 
-    For each new pixel, the first has its fractional column and row in the old image. The second has the flat index
-    of the nearest old pixel, or NOWHERE if that is off the image.
+
+@lru_cache(maxsize=4)
+def _resampling(lens: Lens) -> tuple[F32Array, Places]:
+    """Returns two maps for resampling an image taken through `lens` into one without distortion or mirroring.
+
+    The first has the (2, H, W) fractional columns and rows of the new pixels in the old image, held to its edges.
+    The second has the flat index of the nearest old pixel, or NOWHERE if that is off the image.
     """
+    plain = unmirrored(_pinhole(lens))
     rays = Calibration(plain, plain).rays
     pixels = lens.project(np.dstack([rays, np.ones(rays.shape[:2])])).astype(np.float32)
     columns, rows = np.moveaxis(np.rint(pixels).astype(np.intp), -1, 0)
     is_inside = (columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)
-    return pixels, np.where(is_inside, rows * lens.width + columns, NOWHERE)
+    held = np.stack([pixels[..., 0].clip(0, lens.width - 1), pixels[..., 1].clip(0, lens.height - 1)])
+    return held, np.where(is_inside, rows * lens.width + columns, NOWHERE)
 
 
 def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
     """Returns the image's pixels at the flat indices in `places`, with `blank` where an index is NOWHERE (-1)."""
-    return np.append(image, image.dtype.type(blank))[places]
+    padded, picked = np.append(image, image.dtype.type(blank)), np.empty(places.shape, image.dtype)
+    for strip in strips(*places.shape, CACHED_PIXELS):
+        picked[strip] = padded.take(places[strip])
+    return picked
 
 
-def _blended(rgb: NDArray[np.uint8], pixels: F32Array) -> NDArray[np.uint8]:
-    """Returns the image sampled at fractional pixels, by bilinear interpolation."""
-    height, width = rgb.shape[:2]
-    inside = pixels.clip(0, np.array((width - 1, height - 1), np.float32))
-    low = np.floor(inside)
-    across, down = (inside - low)[..., :1], (inside - low)[..., 1:]
-    padded = np.pad(rgb, ((0, 1), (0, 1), (0, 0))).reshape(-1, 3)
-    first = low[..., 1].astype(np.intp) * (width + 1) + low[..., 0].astype(np.intp)
-    top, bottom = (
-        padded.take(left, axis=0) * (1 - across) + padded.take(left + 1, axis=0) * across
-        for left in (first, first + width + 1)
-    )
-    return np.asarray(top * (1 - down) + bottom * down + 0.5, np.uint8)
+def _blended(rgb: U8Array, pixels: F32Array, nearest: Places) -> U8Array:
+    """Returns the image sampled at the (2, H, W) fractional columns and rows in `pixels`, by bilinear
+    interpolation. It is black where `nearest` is NOWHERE.
+    """
+    height, width = nearest.shape
+    # Pixels of four bytes are the quickest to fetch. One past the last column or row always has a weight of 0.
+    words, blended = _interleaved(rgb, 4).view("<u4").ravel(), np.empty_like(rgb)
+    for strip in strips(height, width, CACHED_PIXELS):
+        low = np.floor(pixels[:, strip])
+        (left, top), (across, down) = low.astype(np.int32), pixels[:, strip] - low
+        first, is_inside = (top * width + left).astype(np.intp), nearest[strip] != NOWHERE
+        corners = np.stack([words.take(first + step, mode="clip") for step in (0, 1, width, width + 1)])
+        weights = np.stack([row * column for row in (1 - down, down) for column in (1 - across, across)])
+        weights *= is_inside.astype(np.float32)
+        for component in range(3):
+            levels = (corners >> 8 * component).astype(np.uint8).astype(np.float32)
+            levels *= weights
+            blended[strip, :, component] = (levels.sum(axis=0) + 0.5).astype(np.uint8)
+    return blended
+
+
+def _interleaved(rgb: U8Array, pixel_bytes: int) -> U8Array:
+    """Returns a contiguous copy of an RGB image, in which each pixel is padded with zeros to `pixel_bytes`."""
+    copy = np.zeros((*rgb.shape[:2], pixel_bytes), np.uint8)
+    for component in range(3):  # NumPy would otherwise start a new loop for each pixel
+        copy[..., component] = rgb[..., component]
+    return copy
 
 
 def _with_rgb(frame: ColorFrame, rgb: NDArray[np.uint8]) -> ColorFrame:
