@@ -121,12 +121,14 @@ class ColorProjection:
         """Prepares the (N, 3) `rays`, whose z is 1. The results have their precision."""
         pose, table = calibration.color_from_depth, calibration.color_correction
         self._lens = calibration.color
-        self._directions = (pose[:3, :3] @ rays.T).astype(rays.dtype)
         self._origin = pose[:3, 3].tolist()
-        self._correction = None
-        if table is not None:
-            correction = _bilinear(table, calibration._depth_pixels(rays.astype(np.float64)))
-            self._correction = np.ascontiguousarray(correction.T, rays.dtype)
+        self._directions = np.empty((3, len(rays)), rays.dtype)
+        self._correction = None if table is None else np.empty((4, len(rays)), rays.dtype)
+        for strip in strips(len(rays)):
+            exact = rays[strip].astype(np.float64)
+            self._directions[:, strip] = pose[:3, :3] @ exact.T
+            if table is not None and self._correction is not None:
+                self._correction[:, strip] = _bilinear(table, calibration._depth_pixels(exact)).T
 
     def pixels(self, meters: Floats, which: slice | NDArray[np.intp] = np.s_[:]) -> tuple[Floats, Floats]:
         """Returns (the columns, the rows) of the points at these depths on the rays numbered `which`.

@@ -68,7 +68,22 @@ def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArra
     """
     if (baseline := baseline_of(calibration)) is None:
         return np.zeros(millimeters.shape, bool)
-    readings, (ray_x, ray_y), (x, y, z) = millimeters.ravel(), calibration.rays.reshape(-1, 2).T, baseline.center
+    readings = millimeters.ravel()
+    nearest, cells = _drawn(readings, calibration, baseline)
+    nearest, hidden = _nearest_along_baseline(nearest, baseline), np.empty(len(readings), bool)
+    for strip in strips(len(readings), pixels=CACHED_PIXELS):
+        own, before = readings[strip].astype(np.float32), nearest.take(cells[strip]).astype(np.float32)
+        is_shadow = 1000 * baseline.parallax / _LEAST_SHADOW_PIXELS * (own - before) > own * before
+        hidden[strip] = (before < _SAME_SURFACE * own) & is_shadow
+    return hidden.reshape(millimeters.shape)
+
+
+def _drawn(readings: U16Array, calibration: Calibration, baseline: Baseline) -> tuple[U16Array, NDArray[np.int32]]:
+    """Draws a flattened depth image into a depth buffer that is seen from the color camera's position.
+
+    Returns (the buffer, the flat index of each reading's cell in it).
+    """
+    (ray_x, ray_y), (x, y, z) = calibration.rays.reshape(-1, 2).T, baseline.center
     # A frame of one cell around the buffer takes the points that fall outside it.
     width, height = (side + 2 for side in baseline.size)
     left, top = (margin + 1 for margin in baseline.margin)
@@ -87,13 +102,7 @@ def hidden_from_color(millimeters: U16Array, calibration: Calibration) -> NDArra
         for side in (-1, 1):
             covered = _cells(columns + (left + side * across), rows + (top + side * down), width, height)
             np.minimum.at(nearest.ravel(), covered, readings[strip])
-
-    blockers, hidden = _nearest_along_baseline(nearest, baseline), np.empty(len(readings), bool)
-    for strip in strips(len(readings), pixels=CACHED_PIXELS):
-        own, before = readings[strip].astype(np.float32), blockers.take(cells[strip]).astype(np.float32)
-        is_shadow = 1000 * baseline.parallax / _LEAST_SHADOW_PIXELS * (own - before) > own * before
-        hidden[strip] = (before < _SAME_SURFACE * own) & is_shadow
-    return hidden.reshape(millimeters.shape)
+    return nearest, cells
 
 
 def _cells(columns: Floats, rows: Floats, width: int, height: int) -> NDArray[np.int32]:
