@@ -5,6 +5,7 @@ import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
 from kinectviz.model.arrays import Timestamps
@@ -81,6 +82,13 @@ class Recording(Described, ABC):
         `close` may be called meanwhile. If so, `render` and `export` load frames on several cores.
         """
         return False
+
+    def expecting_loads(self, sets: int, threads: int) -> AbstractContextManager[None]:
+        """Returns a context manager around a pass in which `threads` threads load the frames of `sets` frame sets.
+
+        A recording may override this to have help at hand for that long, such as other processes.
+        """
+        return nullcontext()
 
     def abandon(self) -> None:
         """Tells the recording that it is about to be closed, so that a slow `load` in progress may stop early."""

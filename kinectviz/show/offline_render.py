@@ -6,10 +6,11 @@ away, which is called the run-up.
 
 import math
 import sys
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from fractions import Fraction
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu
-from kinectviz.render.gl.readback import Readback
+from kinectviz.render.gl.readback import PICTURES_BEHIND, Readback
 from kinectviz.settings.cues import CueOptions
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.layers import TRANSPARENT, effect_names
@@ -52,11 +53,11 @@ class RenderJob:
             show = parts.enter_context(closing(Show(pipeline.lend(), values, is_real_time=False)))
             parts.callback(release_headless, ctx := headless_context())
             parts.callback((gpu := Gpu(ctx)).release)
+            self._readback = parts.enter_context(closing(Readback(gpu)))
             show.attach(gpu)
             self._loop = parts.enter_context(closing(ShowLoop(show)))
             self._parts = parts.pop_all()
         self._pipeline = show.pipeline
-        self._readback = Readback(gpu)
         show.mixer.cue_sheet.warn_of_real_time("`render`")
         has_sounds = any(trigger.sound for trigger in show.mixer.cue_sheet.board.table.values())
         self.sounds: list[tuple[float, Path]] | None = [] if has_sounds else None
@@ -80,12 +81,13 @@ class RenderJob:
         """Yields (time in nanoseconds, rendered RGBA image) for `seconds` of the source, from `start` on.
 
         There are `rate` images a second, or one for each frame set if `rate` is None. Unless the job keeps
-        transparency, the fourth channel means nothing. Each image is read back while the next one is drawn.
+        transparency, the fourth channel means nothing. Each image is read back while the next are drawn.
         """
-        requested = chain(self._requested(start, seconds, rate), [None])
-        for earlier, _ in pairwise(requested):
-            assert earlier is not None
-            time_ns, sounds = earlier
+        requests = self._requested(start, seconds, rate)
+        waiting = deque(islice(requests, PICTURES_BEHIND))
+        while waiting:
+            waiting.extend(islice(requests, 1))
+            time_ns, sounds = waiting.popleft()
             if self.sounds is not None:
                 self.sounds += sounds
             yield time_ns, self._readback.take()

@@ -122,24 +122,24 @@ class RawGl:
             self._read_pixels(0, 0, *size, _RGBA, _UNSIGNED_BYTE, None)
         self.flush()
 
-    @contextmanager
-    def mapped_pixels(self, buffer: moderngl.Buffer, size: tuple[int, int]) -> Iterator[U8Array]:
-        """Waits until `start_reading` has filled a buffer, and yields its memory as a (height, width, 4) array.
+    def map_pixels(self, buffer: moderngl.Buffer, size: tuple[int, int]) -> U8Array:
+        """Waits until `start_reading` has filled a buffer, and returns its memory as a (height, width, 4) array.
 
-        The memory is gone once the block ends.
+        Any thread may read the array. Its memory is gone after `unmap_pixels`, or once the buffer is released.
         """
         width, height = size
         length = width * height * _RGBA_BYTES
         with self._packing_into(buffer):
-            if not (address := self._map(_PIXEL_PACK_BUFFER, 0, length, _MAP_READ)):
-                raise KinectVizError(
-                    f"The GPU cannot hand back a picture of {width}x{height}. Use a smaller --size."
-                )
-            try:
-                memory = memoryview((c_ubyte * length).from_address(address))
-                yield np.ndarray((height, width, _RGBA_BYTES), np.uint8, memory)
-            finally:
-                self._unmap(_PIXEL_PACK_BUFFER)
+            address = self._map(_PIXEL_PACK_BUFFER, 0, length, _MAP_READ)
+        if not address:
+            raise KinectVizError(f"The GPU cannot hand back a picture of {width}x{height}. Use a smaller --size.")
+        memory = memoryview((c_ubyte * length).from_address(address))
+        return np.ndarray((height, width, _RGBA_BYTES), np.uint8, memory)
+
+    def unmap_pixels(self, buffer: moderngl.Buffer) -> None:
+        """Ends the mapping that `map_pixels` made, so that the GPU may fill the buffer again."""
+        with self._packing_into(buffer):
+            self._unmap(_PIXEL_PACK_BUFFER)
 
     def fence(self) -> object:
         """Returns a fence after the commands issued so far. It must be given to `wait_for` exactly once."""
