@@ -4,6 +4,7 @@ import operator
 import os
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import islice
 from math import isnan
 from numbers import Real
 from typing import Self, SupportsIndex, Unpack, overload
@@ -21,6 +22,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.pipeline import NoSuchFrameError, Pipeline, open_pipeline
+from kinectviz.sources.reopening import PipelineHolder, Recipe
 
 _LONGER_THAN_ANY_TAKE = 1e10
 
@@ -48,17 +50,19 @@ def open_source(
         raise WrongUseError(f"A source is a name or a path, such as 'demo' or 'take.mcap', not {source!r}.")
     keep_verbatim(source, config)
     values = gather(config, options, SourceOptions, TrackingOptions, source=source)
-    return Source(open_pipeline(source, SourceOptions.of(values), TrackingOptions.of(values)).prepare())
+    pipeline = open_pipeline(source, SourceOptions.of(values), TrackingOptions.of(values)).prepare()
+    return Source(PipelineHolder(pipeline, Recipe.of(source, pipeline) if pipeline.has_random_access else None))
 
 
 class Source:
     """The frame sets of an open sensor, file or stream, to loop over. `kinectviz.open` returns one.
 
-    A file also has `len(source)`, `source[n]` and slices, which are sources too.
+    A file also has `len(source)`, `source[n]` and slices, which are sources too. It can be pickled for another
+    process, which opens the file again on first use.
     """
 
-    def __init__(self, pipeline: Pipeline, part: range | None = None) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline | PipelineHolder, part: range | None = None) -> None:
+        self._holder = pipeline if isinstance(pipeline, PipelineHolder) else PipelineHolder(pipeline)
         self._part = part
         """The numbers of a slice's sets, or None for the whole source."""
 
@@ -109,8 +113,8 @@ class Source:
         start = _seconds(start, "start")
         seconds = None if seconds is None else _seconds(seconds, "seconds")
         if self._part is None:
-            return self._pipeline.sets(start, seconds)
-        return iter(Source(self._pipeline, self._clipped(self._part, start, seconds)))
+            return SetIterator(self, (start, seconds))
+        return iter(Source(self._holder, self._clipped(self._part, start, seconds)))
 
     def close(self) -> None:
         """Stops the source, and releases its device or files.
@@ -118,14 +122,10 @@ class Source:
         Closing a slice does nothing: a slice closes with the source that it is a part of.
         """
         if self._part is None:
-            self._pipeline.close()
+            self._holder.close()
 
     def __iter__(self) -> Iterator[FrameSet]:
-        if not self._pipeline.has_random_access:
-            return self._pipeline.sets()
-        numbers = self._numbers()
-        is_a_run = numbers and numbers.step == 1
-        return self._pipeline.numbered_sets(numbers) if is_a_run else map(self._pipeline.set_at, numbers)
+        return SetIterator(self)
 
     def __len__(self) -> int:
         numbers = self._numbers()
@@ -145,7 +145,7 @@ class Source:
         numbers = self._numbers()
         try:
             if isinstance(key, slice):
-                return Source(self._pipeline, numbers[key])
+                return Source(self._holder, numbers[key])
             number = operator.index(key)
         except (TypeError, ValueError) as error:
             raise WrongUseError(f"A source's sets go by whole numbers, or slices of them, not {key!r}.") from error
@@ -166,6 +166,33 @@ class Source:
 
     def __repr__(self) -> str:
         return f"<Source {self.name}: {', '.join(stream for stream in Stream if stream in self.streams)}>"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self._holder.recipe is None:
+            raise self._cannot_leave_its_process()
+        return type(self), (self._holder, self._part)
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        return self._holder.pipeline
+
+    def _cannot_leave_its_process(self) -> WrongUseError:
+        """Returns the error for a live source that is pickled, or is read by a forked process."""
+        return WrongUseError(
+            f"{self.name} is live, so it cannot be pickled or read by another process. Pass on its frame sets, "
+            "or keep it with `kinectviz record` and open that recording."
+        )
+
+    def _sets(self, clip: tuple[float, float | None] | None) -> Iterator[FrameSet]:
+        """Returns an iterator over all the frame sets, or over the (start, seconds) `clip` of a whole source."""
+        pipeline = self._pipeline
+        if not pipeline.has_random_access and self._holder.opened_in != os.getpid():
+            raise self._cannot_leave_its_process()  # a fork leaves the thread that reads the camera behind
+        if clip is not None or not pipeline.has_random_access:
+            return pipeline.sets(*clip or ())
+        numbers = self._numbers()
+        is_a_run = numbers and numbers.step == 1
+        return pipeline.numbered_sets(numbers) if is_a_run else map(pipeline.set_at, numbers)
 
     def _is_endless(self) -> bool:
         return self._part is None and self._pipeline.stored().is_endless
@@ -189,6 +216,30 @@ class Source:
         span = index.span(begin, _LONGER_THAN_ANY_TAKE if seconds is None else seconds)
         kept = rising[bisect_left(rising, span.start) : bisect_left(rising, span.stop)]
         return kept if part.step > 0 else kept[::-1]
+
+
+class SetIterator(Iterator[FrameSet]):
+    """An iterator over a source's frame sets, or over its (start, seconds) `clip`, that can change process.
+
+    After pickling or a fork it goes on where it was. To track people alike, it first rereads the sets it has given.
+    """
+
+    def __init__(self, source: Source, clip: tuple[float, float | None] | None = None) -> None:
+        self._source = source
+        self._clip = clip
+        self._given_count = 0
+        self._sets_by_process = {os.getpid(): source._sets(clip)}
+        """The iterator that each process reads. One that has begun has a thread, which a fork leaves behind."""
+
+    def __next__(self) -> FrameSet:
+        if (process := os.getpid()) not in self._sets_by_process:
+            self._sets_by_process[process] = islice(self._source._sets(self._clip), self._given_count, None)
+        frames = next(self._sets_by_process[process])
+        self._given_count += 1
+        return frames
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_sets_by_process": {}}
 
 
 def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
