@@ -12,7 +12,7 @@ import numpy as np
 
 from kinectviz.model.arrays import U16Array, read_only
 from kinectviz.model.errors import KinectVizError
-from kinectviz.util.os_errors import reading_from
+from kinectviz.util.os_errors import reading_from, refuse_special_file
 from kinectviz.util.output_paths import replacing
 
 VERSION = 1
@@ -30,6 +30,7 @@ def write_empty_room(path: Path, depths: Mapping[str, U16Array]) -> None:
 
 def read_empty_room(path: Path) -> dict[str, U16Array]:
     """Returns each sensor's depth image of the empty room, by the sensor's name. A lone sensor's name is ""."""
+    refuse_special_file(path)
     if not path.is_file():
         raise KinectVizError(f"The empty room {path} does not exist. {CAPTURE_AGAIN}")
     try:

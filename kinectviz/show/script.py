@@ -15,7 +15,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.effects.watched_file import WatchedFile
 from kinectviz.show.controls import ShowControls
 from kinectviz.show.show import Show
-from kinectviz.util.os_errors import os_reason
+from kinectviz.util.os_errors import os_reason, refuse_special_file
 
 log = logging.getLogger(__name__)
 
@@ -159,6 +159,7 @@ def _check_ran(returned: object) -> None:
 
 def _check_file(path: Path) -> None:
     """Raises KinectVizError unless the path is a readable file of a script's size."""
+    refuse_special_file(path)
     try:
         with path.open("rb") as file:
             is_too_large = len(file.read(MAX_SCRIPT_BYTES + 1)) > MAX_SCRIPT_BYTES

@@ -8,7 +8,7 @@ from kinectviz import KinectVizError
 from kinectviz.formats.video.soundtrack import sound_frames
 from kinectviz.render.effects.pictures import read_picture
 from kinectviz.render.text import Font
-from tests.support import require
+from tests.support import assert_one_error, require, run_cli
 
 
 @pytest.mark.parametrize("read", [Font.read, read_picture, lambda path: list(sound_frames(path))])
@@ -17,3 +17,17 @@ def test_a_link_to_a_device_is_refused(tmp_path, read):
     (link := tmp_path / "link").symlink_to(os.devnull)
     with pytest.raises(KinectVizError, match="a pipe or a device"):
         read(link)
+
+
+@pytest.fixture
+def pipe(tmp_path):
+    require(os.name == "posix", "Only POSIX has named pipes among its files.")
+    os.mkfifo(tmp_path / "pipe")
+    return tmp_path / "pipe"
+
+
+@pytest.mark.gl
+@pytest.mark.parametrize("flag", ["--gestures", "--script"])
+def test_a_pipe_is_refused_as_gestures_or_a_script(pipe, flag):
+    arguments = "render", "demo", "-o", pipe.with_name("a.png"), "--size", "64x64", flag, pipe
+    assert_one_error(run_cli(*arguments, timeout=60), "a pipe or a device")

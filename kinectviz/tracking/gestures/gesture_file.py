@@ -15,6 +15,7 @@ from kinectviz.model.arrays import F64Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import MAX_JOINT_METERS
 from kinectviz.tracking.gestures.features import JOINTS, RATE
+from kinectviz.util.os_errors import refuse_special_file
 from kinectviz.util.output_paths import replacing
 from kinectviz.util.text_files import read_text
 
@@ -64,6 +65,7 @@ def check_limits(gestures: Examples, path: Path) -> None:
 
 def read_gestures(path: Path) -> Examples:
     """Returns the examples in a gesture file. Raises KinectVizError if any part of the file is wrong."""
+    refuse_special_file(path)
     text = read_text(path, MAX_BYTES)
     if text.count("[") + text.count("{") > 2 * MAX_TOTAL_SECONDS * RATE:  # parsed, they would fill the memory
         raise KinectVizError(f"{path} has more parts than a gesture file may. Check that it is the right file.")
