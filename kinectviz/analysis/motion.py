@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil, floor, nan
 from numbers import Real
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
@@ -102,6 +103,10 @@ class Motion(ReadOnlyFields):
 
     def __repr__(self) -> str:
         return f"<Motion of body {self.body}: {len(self)} rows at {self.rate:.4g} Hz>"
+
+    def _repr_svg_(self) -> str:
+        """Returns the motion's curves as an SVG picture, which a notebook shows."""
+        return str(resolve_name("kinectviz.analysis.report.sheet:svg_of")(self))  # the charts import this module
 
     @property
     def rate(self) -> float:

@@ -1,8 +1,10 @@
 """Draws the report's curves as SVG, with a mark for everything that was counted."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
+from importlib.resources import files
 
 import numpy as np
 
@@ -13,7 +15,8 @@ from kinectviz.analysis.summary import Counted, strokes, ticks
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import ANKLES, HIPS, Tracking
 
-WIDTH, _HEIGHT = 760, 150
+WIDTH = 760
+HEIGHT = 150
 
 # The edges of a chart's plotting area, in SVG units.
 LEFT = 42
@@ -27,6 +30,7 @@ _LEAST_METERS = 0.2
 """The smallest range of distances that a chart's axis spans."""
 _MOST_MARKERS_DRAWN = 300
 _MOST_NUMBERED = 40
+_NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,37 @@ class _Line:
     """The time, the value and the name of each thing that was counted on it."""
 
 
-def charts_of(motion: Motion, counted: Counted) -> str:
-    """Returns the report's charts as HTML: chair rises and steps, if there are any, and each kind of angle."""
-    return "".join((_rises(motion, counted), _steps(motion, counted), *_angles(motion, counted)))
+@dataclass(frozen=True)
+class Chart:
+    """One titled chart of curves over time."""
+
+    id: str
+    title: str
+    shapes: str
+    """The chart's SVG elements, which fill WIDTH by HEIGHT units and need the CSS of `chart_style`."""
+
+    def as_figure(self) -> str:
+        """Returns the chart as an HTML figure, with a cursor for the report's player to move."""
+        return (
+            f'<figure><figcaption>{self.title}</figcaption><svg id="{self.id}" viewBox="0 0 {WIDTH} {HEIGHT}" '
+            f'role="img" aria-label="{self.title} over time">{self.shapes}'
+            f'<path class="cursor" d="M0,{_TOP}V{_BOTTOM}"/></svg></figure>'
+        )
+
+
+def charts_of(motion: Motion, counted: Counted) -> list[Chart]:
+    """Returns the charts of a motion: chair rises and steps, if there are any, and each kind of angle."""
+    return list(filter(None, (_rises(motion, counted), _steps(motion, counted), *_angles(motion, counted))))
+
+
+def chart_style() -> str:
+    """Returns the CSS of the charts, which applies within an element of the class `kinectviz`."""
+    return (files("kinectviz.analysis.report") / "charts.css").read_text(encoding="utf-8")
+
+
+def svg_text(words: str) -> str:
+    """Returns a user's text as SVG markup. Control characters become spaces, since XML forbids most of them."""
+    return escape(_NOT_IN_XML.sub(" ", words))
 
 
 def span_of(motion: Motion) -> tuple[float, float]:
@@ -50,11 +82,11 @@ def span_of(motion: Motion) -> tuple[float, float]:
     return float(motion.time[0]), float(max(motion.time[-1], motion.time[0] + 0.001))
 
 
-def _rises(motion: Motion, counted: Counted) -> str:
-    """Returns the chart of the pelvis's height with each chair rise shaded, or "" if there are none."""
+def _rises(motion: Motion, counted: Counted) -> Chart | None:
+    """Returns the chart of the pelvis's height with each chair rise shaded, or None if there are none."""
     if not counted.rises:
-        return ""
-    height = motion.positions[:, HIPS, 1].mean(axis=1)
+        return None
+    height = motion.positions[:, HIPS].mean(axis=1) @ motion.up
     line = _Line("middle", height, (motion.tracking[:, HIPS] == Tracking.INFERRED).any(axis=1))
     spans = [(rise.start, rise.end) for rise, _ in counted.rises]
     return _chart(
@@ -62,10 +94,10 @@ def _rises(motion: Motion, counted: Counted) -> str:
     )
 
 
-def _steps(motion: Motion, counted: Counted) -> str:
-    """Returns the chart of the ankles' speeds with each step marked, or "" if there are none."""
+def _steps(motion: Motion, counted: Counted) -> Chart | None:
+    """Returns the chart of the ankles' speeds with each step marked, or None if there are none."""
     if not counted.steps:
-        return ""
+        return None
     speeds, lines = np.linalg.norm(slopes(motion.time, motion.positions[:, ANKLES]), axis=-1), []
     top = 1.1 * float(np.nanquantile(speeds, 0.999))
     for side, ankle, speed in zip(("left", "right"), ANKLES, speeds.T, strict=True):
@@ -75,7 +107,7 @@ def _steps(motion: Motion, counted: Counted) -> str:
     return _chart(motion, "steps", "Steps, on each ankle's speed (m/s)", lines, is_angle=False)
 
 
-def _angles(motion: Motion, counted: Counted) -> Iterator[str]:
+def _angles(motion: Motion, counted: Counted) -> Iterator[Chart]:
     """Yields a chart for each kind of angle that was seen, with its repetitions marked."""
     angles, left_out = motion.angles(), motion.left_out()
     for kind, names in ANGLE_KINDS.items():
@@ -97,8 +129,8 @@ def _chart(
     *,
     is_angle: bool,
     spans: Sequence[tuple[float, float]] = (),
-) -> str:
-    """Returns a chart of `lines` over time, as an HTML figure. With `is_angle`, the vertical axis is in degrees.
+) -> Chart:
+    """Returns a chart of `lines` over time. With `is_angle`, the vertical axis is in degrees.
     `spans` are the (start, end) times of chair rises, which are shaded.
     """
     # The scale is that of the frames that count, so that a glitch does not flatten the curve.
@@ -130,7 +162,7 @@ def _chart(
         left, width = x(first), max(x(last) - x(first), 1)
         return (
             f'<rect class="{style}" x="{left}" y="{_TOP}" width="{width:.1f}" height="{_BOTTOM - _TOP}"/>'
-            f'<text x="{left}" y="{top}">{escape(label[:24])}</text>'
+            f'<text x="{left}" y="{top}">{svg_text(label[:24])}</text>'
         )
 
     shapes = []
@@ -160,8 +192,4 @@ def _chart(
             if len(line.marks) <= _MOST_NUMBERED:
                 place = f'x="{x(time)}" y="{y(value) - 6:.1f}" text-anchor="{anchor}"'
                 shapes.append(f'<text class="number {line.side}" {place}>{name}</text>')
-    shapes.append(f'<path class="cursor" d="M0,{_TOP}V{_BOTTOM}"/>')
-    return (
-        f'<figure><figcaption>{title}</figcaption><svg id="{id}" viewBox="0 0 {WIDTH} {_HEIGHT}" role="img" '
-        f'aria-label="{title} over time">{"".join(shapes)}</svg></figure>'
-    )
+    return Chart(id, title, "".join(shapes))

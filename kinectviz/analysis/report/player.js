@@ -7,7 +7,7 @@ const [canvas, play, seek, clock] = ["skeleton", "play", "seek", "clock"].map((i
 const [start, end] = data.span;
 const [plotLeft, plotRight, plotWidth] = data.plot;
 const JOINTS = data.parents.length, HEAD = 3, TRACKED = 2, EYE_METERS = 6;
-const colorOf = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const colorOf = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const view = { time: start, yaw: 0.35, pitch: 0.2, center: [0, 1, 0], playing: false, drawnAt: 0 };
 
 function frameAt(time) {

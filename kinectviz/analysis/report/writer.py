@@ -17,7 +17,7 @@ from string import Template
 import numpy as np
 
 from kinectviz.analysis.motion import Motion
-from kinectviz.analysis.report.charts import LEFT, RIGHT, WIDTH, charts_of, span_of
+from kinectviz.analysis.report.charts import LEFT, RIGHT, WIDTH, chart_style, charts_of, span_of
 from kinectviz.analysis.summary import Counted, Statistics, summarize
 from kinectviz.formats.export_record import ExportRecord
 from kinectviz.model.bodies import PARENTS, Joint
@@ -50,7 +50,8 @@ def write_report(
     page = Template((folder / "page.html").read_text(encoding="utf-8")).substitute(
         title=escape(record.source),
         facts=_table((), _facts(motion, record, floor, statistics[0])),
-        curves=charts_of(motion, counted),
+        chart_style=chart_style(),
+        curves="".join(chart.as_figure() for chart in charts_of(motion, counted)),
         counted=_counted(counted, len(statistics) > 1),
         figures="".join(sections),
         markers=_table(
