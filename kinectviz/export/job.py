@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from kinectviz.formats.export_record import ExportRecord
 from kinectviz.model.bodies import Joint
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.filters import Filters
 from kinectviz.model.floor import GIVE_THE_FLOOR, FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
@@ -32,9 +33,9 @@ _LONGER_THAN_LEGS = 2.0
 
 @dataclass
 class Export:
-    """One export of one source. The fields after `pipeline` are the flags of `kinectviz export`, by name.
+    """One export of one source. The fields from `output` to `mesh` are the flags of `kinectviz export`, by name.
 
-    A field is None if its flag was not given.
+    A field has its default if its flag was not given.
     """
 
     pipeline: Pipeline
@@ -57,6 +58,19 @@ class Export:
     fingers: bool | None = None
     blobs: bool | None = None
     touches: bool | None = None
+    character: str | None = None
+    bones: Mapping[str, str] | None = None
+    mesh: bool = False
+    filters: Filters = field(default_factory=Filters)
+    is_space_given: bool = False
+    """Whether the user chose `space`, which is otherwise the default for the kind of file."""
+    is_sequence: bool = False
+    """Whether `output` is a pattern, such as cloud_%04d.ply, for a file of each frame."""
+
+    @property
+    def keeps_only_people(self) -> bool:
+        """Whether a cloud or mesh is to lose the room, by --body or --people-only."""
+        return self.body is not None or self.filters.people_only
 
     @cached_property
     def people(self) -> BodyTracks:

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 
 from kinectviz.analysis.report.writer import write_report
+from kinectviz.export.geometry import export_files, export_usd
 from kinectviz.export.hand_table import export_hands
 from kinectviz.export.job import Export
 from kinectviz.export.tables import export_table
@@ -17,13 +17,11 @@ from kinectviz.formats.bvh.writer import write_bvh
 from kinectviz.formats.c3d.writer import write_c3d
 from kinectviz.formats.export_record import ExportRecord, has_record
 from kinectviz.formats.gltf.writer import write_glb
-from kinectviz.formats.ply import write_ply
 from kinectviz.formats.trc.writer import write_trc
 from kinectviz.model.animation import Animation
 from kinectviz.model.arrays import F64Array, Timestamps
 from kinectviz.model.clock import SECOND
-from kinectviz.model.errors import KinectVizError
-from kinectviz.model.floor import NoFloorError, find_floor
+from kinectviz.model.filters import FILTER_NAMES
 from kinectviz.model.frames import Stream
 from kinectviz.model.stamps import gaps_in, period_of
 from kinectviz.util.scratch import only_copy
@@ -51,7 +49,7 @@ def export(job: Export, kind: "ExportKind") -> str:
     if record.bodies_from == "model" and Stream.BODIES in job.pipeline.streams:
         guess = "" if Stream.DEPTH in job.pipeline.streams else " Without depth, their distance is a guess."
         log.info("A pose model estimated the bodies of %s. No sensor tracked them.%s", job.pipeline.name, guess)
-    if Stream.HANDS in job.pipeline.streams and not job.fingers:
+    if Stream.HANDS in job.pipeline.streams and not (job.fingers or job.character):
         log.info("The fingers in %s are left out. --fingers writes them to a .csv.", job.pipeline.name)
     is_plain = not (record.metadata or record.markers or record.processing or job.angles or job.time_from_zero)
     is_needed = not is_plain or record.assumed or record.bodies_from == "model" or has_record(job.output)
@@ -128,9 +126,15 @@ def _bvh(job: Export) -> Written:
 
 
 def _glb(job: Export) -> Written:
-    """Writes the person's animation as a binary glTF file. It returns (a few words on what was written, a
-    description of how the export was made).
+    """Writes the person's animation as a binary glTF file, on the --character or else on simple bones. It returns
+    (a few words on what was written, a description of how the export was made).
     """
+    if job.character is not None:
+        from kinectviz.export.character import export_character
+
+        stamps, record = export_character(job)
+        _report_gaps(np.array(stamps), job.person)
+        return f"{len(stamps)} frames of body {job.person}", record
     animation, _, record = _animation(job)
     write_glb(job.output, animation, record)
     return f"{len(animation.time)} frames of body {job.person}", record
@@ -166,33 +170,6 @@ def _report(job: Export) -> Written:
     return f"a report on body {job.person}", record
 
 
-def _cloud(job: Export) -> Written:
-    """Writes one frame's point cloud as a PLY file. It returns (a few words on what was written, a description of
-    how the export was made).
-    """
-    job.require(Stream.DEPTH)
-    pipeline = job.pipeline
-    number = job.frame or 0
-    is_level = job.space == "floor"
-    if not pipeline.has_random_access:
-        if (frames := next(islice(pipeline.sets(job.start, job.seconds), number, None), None)) is None:
-            raise KinectVizError(f"{pipeline.name} ended before --frame {number}.")
-        try:
-            floor = find_floor([frames], pipeline.name) if is_level else None
-        except NoFloorError as error:
-            raise KinectVizError(f"{error} Use --space camera.") from None
-    else:
-        index = pipeline.stored()
-        span = index.span(job.start, job.seconds)
-        numbers = span if job.seconds else index.numbers[span.start :]
-        if number >= len(numbers):
-            last = len(numbers) - 1
-            raise KinectVizError(f"--frame {number} is past the end of {pipeline.name}. Choose from 0 to {last}.")
-        frames = index.load(numbers[number])
-        floor = job.people.required_floor() if is_level else None
-    return f"{write_ply(job.output, frames, floor)} points", job.record(frames.time_ns, floor=floor)
-
-
 def _folder(job: Export) -> Written:
     """Writes the frame sets' images into a folder. It returns (a few words on what was written, a description of
     how the export was made).
@@ -226,9 +203,12 @@ class ExportKind:
 
     With "beside, if needed", it is written only if it says more than the file does, or replaces an older one.
     """
+    can_be_sequence: bool = False
+    """Whether a file holds one frame, so that a name such as NAME_%04d asks for a file of each frame."""
 
 
 _MOTION = ("body", "smooth", "fill_gaps", "lowpass", "resample", "time_from_zero", "summary")
+_GEOMETRY = ("frame", "body", "mesh", *FILTER_NAMES)
 MEASURING = ("zero_angles", "direction")
 """The options of a report that a summary takes too, whatever else is exported."""
 EXPORTS = {
@@ -236,10 +216,12 @@ EXPORTS = {
         _table, (*_MOTION, "angles", "zero_angles", "fingers", "blobs", "touches"), ("camera", "floor")
     ),
     ".bvh": ExportKind(_bvh, _MOTION, ("floor",)),
-    ".ply": ExportKind(_cloud, ("frame",), ("camera", "floor")),
+    ".ply": ExportKind(export_files, _GEOMETRY, ("camera", "floor"), can_be_sequence=True),
+    ".obj": ExportKind(export_files, _GEOMETRY, ("floor", "camera"), can_be_sequence=True),
+    ".usdc": ExportKind(export_usd, _GEOMETRY, ("floor", "camera"), "inside"),
     ".trc": ExportKind(_trc, _MOTION, ("floor", "camera", "opensim"), "beside"),
     ".c3d": ExportKind(_c3d, _MOTION, ("floor", "camera", "opensim"), "beside"),
-    ".glb": ExportKind(_glb, _MOTION, ("floor",), "inside"),
+    ".glb": ExportKind(_glb, (*_MOTION, "character", "bones", "fingers"), ("floor",), "inside"),
     ".html": ExportKind(_report, (*_MOTION, "angles", *MEASURING), ("floor",), "inside"),
     ".mcap": ExportKind(_ros_bag, ("smooth", "ros", "register"), ("camera", "floor")),
     FOLDER: ExportKind(_folder, ("smooth", "register"), ("camera",)),

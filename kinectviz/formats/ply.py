@@ -1,5 +1,6 @@
-"""Writes one frame's point cloud as a binary PLY file."""
+"""Writes a colored point cloud or mesh as a binary PLY file."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,53 +9,84 @@ from numpy.typing import NDArray
 from kinectviz.model.arrays import U8Array, strips
 from kinectviz.model.calibration import back_project
 from kinectviz.model.floor import FloorSpace
-from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet, hidden_pixels
+from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet, hidden_pixels, sensors_of
 from kinectviz.model.frames import ColorFrame
+from kinectviz.model.mesh import Mesh
 from kinectviz.model.pixel_formats import mix_to_rgb, rgb_from_samples
+from kinectviz.model.poses import moved
 from kinectviz.model.registration import pixels_in_color
 from kinectviz.util.output_paths import replacing
 
 _VERTEX = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])
-_HEADER = """ply
-format binary_little_endian 1.0
-comment kinectviz: meters in {space} space; right-handed, Y up, Z away from the sensor
-element vertex {count}
-property float x
-property float y
-property float z
-property uchar red
-property uchar green
-property uchar blue
-end_header
-"""
+_FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
+_VERTEX_PROPERTIES = ("float x", "float y", "float z", "uchar red", "uchar green", "uchar blue")
 
 
-def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None) -> int:
-    """Writes a PLY file with a colored point for each depth pixel that has a reading, row by row, and returns the
-    number of points.
+def space_comment(floor: FloorSpace | None) -> str:
+    """Returns the comment that tells a file's units and axes, which are floor space's if `floor` is given."""
+    return (
+        f"kinectviz: meters in {'floor' if floor else 'camera'} space; right-handed, Y up, Z away from the sensor"
+    )
+
+
+def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None, comments: Sequence[str] = ()) -> int:
+    """Writes a PLY file with a colored point for each depth pixel that has a reading, sensor by sensor and row by
+    row, and returns the number of points.
 
     The points are in camera space. If `floor` is given they are in floor space instead, where Y is the height above
     the floor.
     """
+    views = sensors_of(frames)
+    count = sum(int(np.count_nonzero(view.depth.millimeters)) for view in views if view.depth)
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.write(_header([space_comment(floor), *comments], count, faces=None))
+        for view in views:
+            for vertices in _vertices_in_strips(view):
+                points = vertices["position"]
+                if view is not frames:
+                    points = moved(points, view.first_from_camera)
+                vertices["position"] = floor.points(points) if floor else points
+                file.write(vertices.tobytes())
+    return count
+
+
+def write_ply_mesh(path: Path, mesh: Mesh, comments: Sequence[str]) -> None:
+    """Writes a mesh as a PLY file with vertex colors, and with these comments in its header."""
+    vertices, faces = np.empty(len(mesh.vertices), _VERTEX), np.empty(len(mesh.faces), _FACE)
+    vertices["position"], vertices["color"] = mesh.vertices, mesh.colors
+    faces["count"], faces["corners"] = 3, mesh.faces
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines([_header(comments, len(vertices), len(faces)), vertices.data, faces.data])
+
+
+def _header(comments: Sequence[str], vertices: int, faces: int | None) -> bytes:
+    """Returns the header of a file with this many vertices and faces. A cloud has None for `faces`."""
+    lines = ["ply", "format binary_little_endian 1.0", *(f"comment {comment}" for comment in comments)]
+    lines += [f"element vertex {vertices}", *(f"property {each}" for each in _VERTEX_PROPERTIES)]
+    if faces is not None:
+        lines += [f"element face {faces}", "property list uchar int vertex_indices"]
+    return "\n".join([*lines, "end_header\n"]).encode("ascii")
+
+
+def _vertices_in_strips(frames: FrameSet) -> Iterator[NDArray[np.void]]:
+    """Yields one sensor's colored points in its own camera space, as arrays of `_VERTEX`.
+
+    They come a few rows at a time, since the way from pixels to colored points takes ten times their memory.
+    """
     assert frames.depth is not None
     millimeters, calibration, color = frames.depth.millimeters, frames.calibration, frames.color
-    count = int(np.count_nonzero(millimeters))
     hidden = hidden_pixels(frames) if color else np.zeros(millimeters.shape, bool)
-    with replacing(path) as partial, partial.open("wb") as file:
-        file.write(_HEADER.format(space="floor" if floor else "camera", count=count).encode("ascii"))
-        # A few rows at a time, since the way from pixels to colored points takes ten times their memory.
-        for rows in strips(*millimeters.shape):
-            valid = millimeters[rows] > 0
-            points = back_project(calibration.rays[rows][valid], millimeters[rows][valid])
-            vertices = np.empty(len(points), _VERTEX)
-            vertices["position"] = floor.points(points) if floor else points
-            vertices["color"] = UNSEEN_SHADE
-            if color:
-                pixels = pixels_in_color(points, calibration, (color.width, color.height))
-                if (seen := ~np.isnan(pixels[:, 0]) & ~hidden[rows][valid]).any():
-                    vertices["color"][seen] = _colors_at(color, *np.rint(pixels[seen]).astype(np.intp).T)
-            file.write(vertices.tobytes())
-    return count
+    for rows in strips(*millimeters.shape):
+        valid = millimeters[rows] > 0
+        points = back_project(calibration.rays[rows][valid], millimeters[rows][valid])
+        vertices = np.empty(len(points), _VERTEX)
+        vertices["position"] = points
+        vertices["color"] = UNSEEN_SHADE
+        if color:
+            pixels = pixels_in_color(points, calibration, (color.width, color.height))
+            if (seen := ~np.isnan(pixels[:, 0]) & ~hidden[rows][valid]).any():
+                vertices["color"][seen] = _colors_at(color, *np.rint(pixels[seen]).astype(np.intp).T)
+        yield vertices
 
 
 def _colors_at(color: ColorFrame, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> U8Array:

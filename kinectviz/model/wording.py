@@ -43,14 +43,26 @@ class Origins:
 
 
 _ARGUMENTS = {
+    "angles": "",
     "body": "ID",
     "compact": "",
     "config": "FILE",
+    "direction": "ANGLE=WAY",
+    "fill_gaps": "S",
     "force": "",
+    "frame": "N",
     "intrinsics": "FX,FY,CX,CY",
+    "lowpass": "HZ",
+    "register": "",
+    "resample": "HZ",
+    "ros": "",
     "seconds": "SECONDS",
-    "space": "camera|floor",
+    "smooth": "",
+    "space": "camera|floor|opensim",
     "start": "SECONDS",
+    "summary": "FILE",
+    "time_from_zero": "",
+    "zero_angles": "auto|LABEL|FROM,TO",
 }
 """The metavar of each flag that Python takes as an argument of its own, with no setting declared."""
 _PYTHON_NAMES = {"force": "overwrite"}

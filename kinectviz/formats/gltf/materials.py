@@ -22,7 +22,7 @@ _CLAMP = 33071
 """glTF's code for the wrapping mode CLAMP_TO_EDGE."""
 _MIRROR = 33648
 """glTF's code for the wrapping mode MIRRORED_REPEAT."""
-_IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
+IMAGE_FORMATS = ("PNG", "JPEG", "WEBP")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class Materials:
         if number not in self._images:
             data = document.named(entry["uri"]) if "uri" in entry else document.view(entry["bufferView"])
             try:
-                with Image.open(io.BytesIO(data), formats=_IMAGE_FORMATS) as image:
+                with Image.open(io.BytesIO(data), formats=IMAGE_FORMATS) as image:
                     check_image_size(*image.size, name)
                     self._pixels.spend(image.width * image.height)
                     is_deep_gray = image.mode.startswith("I")  # which Pillow would clip, and not scale

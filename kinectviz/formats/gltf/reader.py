@@ -1,5 +1,7 @@
 """Reads a skinned character from a glTF, GLB or VRM file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,13 +81,24 @@ class Figure:
     parts: list[Part]
     human_bones: dict[str, int]
     """The node of each humanoid bone, if the file is a VRM, which lists them."""
+    numbers: list[int]
+    """The number that each node has in the file."""
+    matrices: F64Array
+    """The (nodes, 4, 4) rest transforms of the nodes."""
 
 
 def read_figure(path: Path) -> Figure:
     """Returns the character in a file. Raises KinectVizError if the file is damaged, too large or has no skin."""
+    with refusing_damage(path):
+        return _Reader(Document(path)).figure()
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Turns the errors that a damaged character's file at `path` causes in the block into one KinectVizError."""
     try:
         with np.errstate(all="ignore"):  # what is not finite is refused where it counts
-            return _Reader(Document(path)).figure()
+            yield
     except MISSHAPEN as error:
         advice = "Export the character again, as glTF 2.0."
         raise KinectVizError(f"{path} is damaged: {reason_for(error)}. {advice}") from error
@@ -131,7 +144,18 @@ class _Reader:
         rest_from_mesh = _finite(matrices[joint_nodes] @ binds)
         bones = self._human_bones()
         places = _finite(matrices[:, :3, 3])
-        return Figure(document.path, names, self._parents, places, joint_nodes, rest_from_mesh, parts, bones)
+        return Figure(
+            document.path,
+            names,
+            self._parents,
+            places,
+            joint_nodes,
+            rest_from_mesh,
+            parts,
+            bones,
+            list(nodes),
+            matrices,
+        )
 
     def _place_nodes(self) -> set[int]:
         """Stores each node's parent and world matrix, in an order that puts parents before their children.

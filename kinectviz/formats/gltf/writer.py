@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kinectviz.formats.export_record import ExportRecord
+from kinectviz.formats.gltf.document import Document
 from kinectviz.model.animation import Animation
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import Joint
@@ -41,6 +42,16 @@ class GlbBuilder:
         self._views.append(view | ({"target": target} if target else {}))
         self._data += data + bytes(-len(data) % 4)
         return len(self._views) - 1
+
+    def copy_arrays(self, document: Document) -> None:
+        """Adds all of a document's buffer views and accessors to an empty builder, so that they keep their
+        numbers.
+        """
+        for number, view in enumerate(document.json.get("bufferViews", [])):
+            self.add_bytes(bytes(document.view(number)), view.get("target"))
+            if "byteStride" in view:
+                self._views[number]["byteStride"] = view["byteStride"]
+        self._accessors += document.json.get("accessors", [])
 
     def add(self, values: ArrayLike, kind: str = "<f4", target: int | None = None) -> int:
         """Adds an array to the binary chunk, and returns the number of its accessor."""

@@ -25,7 +25,8 @@ class Armature:
 
     def __init__(self, figure: Figure, table: Mapping[str, str]) -> None:
         self.figure = figure
-        found = find_bones(figure, table)
+        self.nodes = found = find_bones(figure, table)
+        """The row in `figure` of each human bone's node. The hips may have none."""
         self.bones = [bone for bone in HUMAN_BONES if bone in found or bone == "hips"]
         """The names of the human bones that the character has, with parents before their children."""
         self.parents = {bone: _parent(bone, self.bones) for bone in self.bones[1:]}

@@ -10,6 +10,7 @@ from pyglm import glm
 
 from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.calibration import Calibration
+from kinectviz.model.mesh import joined_share
 from kinectviz.render.effects.texel_pass import pass_shaders, prefers_compute, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
@@ -19,11 +20,6 @@ from kinectviz.render.gl.uploads import Upload
 from kinectviz.render.panes import Pane
 from kinectviz.render.passes.points import Points, SensorPoints
 from kinectviz.render.sensor_images import SensorImages
-
-_STEEPEST_SLOPE = 8.0
-"""The largest step in depth between neighbors on one surface, in widths of a depth pixel: 83° from face-on."""
-_DEPTH_NOISE = 0.008
-"""The share of the depth that is added to that step, for a sensor's noise."""
 
 
 class Surfaces:
@@ -103,7 +99,7 @@ class Cells:
                 "cells": self.canvas.texture,
                 "corner_rays": self._corner_rays.send(_corner_rays(calibration.rays, self.canvas.size, step)),
                 "point_step": step,
-                "joined_share": _STEEPEST_SLOPE * step / calibration.depth.fy + _DEPTH_NOISE,
+                "joined_share": joined_share(calibration.depth, step),
             }
 
     def draw(self, sensor: SensorPoints, pane: Pane, points: Inputs, nearest: Canvas) -> None:
