@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from kinectviz.model.arrays import U8Array, strips
 from kinectviz.model.calibration import back_project
 from kinectviz.model.floor import FloorSpace
-from kinectviz.model.frame_set import UNSEEN_SHADE, FrameSet, hidden_pixels, sensors_of
+from kinectviz.model.frame_set import FrameSet, hidden_pixels, sensors_of
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.mesh import Mesh
 from kinectviz.model.pixel_formats import mix_to_rgb, rgb_from_samples
 from kinectviz.model.poses import moved
-from kinectviz.model.registration import pixels_in_color
+from kinectviz.model.registration import UNSEEN_SHADE, pixels_in_color
 from kinectviz.util.output_paths import replacing
 
 _VERTEX = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pkgutil import resolve_name
 from typing import TypeVar, Unpack
 
 import numpy as np
@@ -38,21 +39,19 @@ from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_PLAYERS
 from kinectviz.model.mesh import Mesh, cloud_of, merged, mesh_of, normals_of
 from kinectviz.model.occlusion import hidden_from_color
+from kinectviz.model.pickling import ReadOnlyFields
 from kinectviz.model.players import Event, Player, untracked_player
 from kinectviz.model.poses import IDENTITY, moved
 from kinectviz.model.provenance import Provenance
-from kinectviz.model.registration import pixels_in_color, seen_by_color
+from kinectviz.model.registration import UNSEEN_SHADE, color_pixels_of, depth_seen_by_color, point_colors_of
 from kinectviz.model.surface import Surface
 from kinectviz.model.user_arrays import calibration_for, frames_from_arrays, provenance_for, stamp_of
-
-UNSEEN_SHADE = 128
-"""The gray of a point that the color camera does not see."""
 
 _Part = TypeVar("_Part", bound=Frame)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FrameSet:
+class FrameSet(ReadOnlyFields):
     """The frames of one instant, such as depth, color and bodies, with their calibration.
 
     It also holds the tracked people (`players`) and what they just did (`events`), such as entering or clapping.
@@ -128,6 +127,10 @@ class FrameSet:
     def __repr__(self) -> str:
         return f"<FrameSet {self.index} at {self.time:.3f} s: {', '.join(self.parts)}>"
 
+    def _repr_png_(self) -> bytes:
+        """Returns a PNG picture of the frame set's images and people, which a notebook shows."""
+        return bytes(resolve_name("kinectviz.render.still:png_of")(self))  # by name, as the model needs only NumPy
+
     @property
     def time(self) -> float:
         """The frame set's time in seconds, on the source's own clock."""
@@ -196,29 +199,23 @@ class FrameSet:
         A pixel gets NaN if it has no reading, lies outside the color image, or is hidden from the color camera by
         something nearer.
         """
-        points = self.points()
         if self.depth is None or self.color is None:
-            return np.full_like(points[..., :2], np.nan)
-        pixels = pixels_in_color(points, self.calibration, (self.color.width, self.color.height))
-        pixels[hidden_pixels(self)] = np.nan
-        return pixels
+            return np.full_like(self.points()[..., :2], np.nan)
+        size = self.color.width, self.color.height
+        return color_pixels_of(self.depth.millimeters, self.calibration, size, hidden_pixels(self))
 
     def point_colors(self) -> U8Array:
         """Returns the (H, W, 3) RGB color of each depth pixel; mid gray where the color camera does not see it."""
-        pixels = self.color_pixels()
-        colors = np.full((*pixels.shape[:2], 3), UNSEEN_SHADE, np.uint8)
-        if self.color is not None:
-            seen = ~np.isnan(pixels[..., 0])
-            columns, rows = np.rint(pixels[seen]).astype(np.intp).T
-            colors[seen] = self.color.rgb()[rows, columns]
-        return colors
+        if self.depth is None or self.color is None:
+            return np.full(self.points().shape, UNSEEN_SHADE, np.uint8)
+        return point_colors_of(self.depth.millimeters, self.calibration, self.color, hidden_pixels(self))
 
     def depth_in_color(self) -> U16Array:
         """Returns the (h, w) depth of each color pixel, in millimeters along that camera's axis; 0 for none."""
         if self.depth is None:
             raise KinectVizError(f"Frame {self.index} has no depth to lay over color. Check `frames.depth` first.")
         image = self.color or self.calibration.color
-        return seen_by_color(self.depth.millimeters, self.calibration, (image.width, image.height))[0]
+        return depth_seen_by_color(self.depth.millimeters, self.calibration, (image.width, image.height))
 
     def filtered(
         self, *, body: int | None = None, previous: "FrameSet | None" = None, **filters: Unpack[FilterArguments]

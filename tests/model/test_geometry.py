@@ -156,3 +156,23 @@ def test_a_rig_gives_one_person_from_every_sensor(rig):
     assert min(counts) > 500
     assert len(vertices) == sum(counts)
     assert np.linalg.norm(vertices[:, None] - body.positions, axis=2).min(axis=1).max() < 0.45
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_calibration_from_opencv_projects_by_opencvs_formula(mirrored):
+    k1, k2, p1, p2, k3 = terms = 0.1, -0.05, 0.002, -0.003, 0.01
+    depth = Lens.from_opencv((160, 120), [[140, 0, 80], [0, 141, 60], [0, 0, 1]], mirrored=mirrored)
+    color = Lens.from_opencv((640, 360), [[400, 0, 322], [0, 401, 178], [0, 0, 1]], [terms], mirrored=mirrored)
+    turn, shift = trimesh.transformations.euler_matrix(0.02, -0.03, 0.01)[:3, :3], np.array([[-0.05], [0.01], [0]])
+    calibration = Calibration.from_opencv(depth, color, turn, shift)
+    frames = FrameSet.from_arrays(np.full((120, 160), 2000), np.zeros((360, 640, 3), int), calibration=calibration)
+    point = turn @ (2 * np.array([(120 - 80) / 140, (30 - 60) / 141, 1])) + shift[:, 0]
+    x, y = point[:2] / point[2]
+    r2 = x * x + y * y
+    scale = 1 + k1 * r2 + k2 * r2**2 + k3 * r2**3
+    seen = x * scale + 2 * p1 * x * y + p2 * (r2 + 2 * x * x), y * scale + p1 * (r2 + 2 * y * y) + 2 * p2 * x * y
+    assert frames.color_pixels()[30, 120] == pytest.approx((400 * seen[0] + 322, 401 * seen[1] + 178), abs=0.01)
+    with pytest.raises(KinectVizError, match="in meters"):
+        Calibration.from_opencv(depth, color, turn, shift * 1000)
+    with pytest.raises(KinectVizError, match="rows"):
+        Lens.from_opencv((160, 120), [[140, 0, 0], [0, 141, 0], [80, 60, 1]])

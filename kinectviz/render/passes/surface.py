@@ -11,6 +11,7 @@ from pyglm import glm
 from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.mesh import joined_share
+from kinectviz.render.effects.painter import Painter
 from kinectviz.render.effects.texel_pass import pass_shaders, prefers_compute, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
@@ -52,7 +53,7 @@ class Surfaces:
         """
         gpu = self._gpu
         self._blended.fit(nearest.size)
-        self._blended.clear()
+        Painter(gpu, context).clear(self._blended)
         first_from_eye = np.array(glm.inverse(pane.eye_from_camera), np.float64)
         for sensor in self._mended:
             if sensor.color is None:
