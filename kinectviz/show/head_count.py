@@ -12,13 +12,14 @@ class HeadCount:
     def __init__(self, settled: int | None = None) -> None:
         self.settled = settled
         """The number that counts, or None until one has lasted."""
-        self._people = 0
+        self.latest = 0
+        """The number that was last seen, which may not have lasted yet."""
         self._since: float | None = None
 
     def see(self, people: int, seconds: float) -> bool:
         """Takes in the number of people at a time, and returns whether `settled` has changed."""
-        if self._since is None or people != self._people or seconds < self._since:
-            self._people = people
+        if self._since is None or people != self.latest or seconds < self._since:
+            self.latest = people
             self._since = seconds
         needed = _ARRIVAL_SECONDS if self.settled is None or people > self.settled else _DEPARTURE_SECONDS
         if people == self.settled or seconds - self._since < needed:

@@ -17,7 +17,10 @@ _ALWAYS_CAPTURED = (
     *("cloud", "mesh", "lighting", "skeleton", "avatar", "grid"),
 )
 """A captured scene states these even at their defaults, so that work on a later scene cannot change it."""
-_CAPTURED_IF_CHOSEN = ("effect", "param", "fov", "near", "far", "legend", "character")
+_CAPTURED_IF_CHOSEN = (
+    *("effect", "param", "fov", "near", "far", "legend", "character"),
+    *("dim_room", "remember_room", "antialias"),
+)
 """These are left to the look or to the data unless they were chosen."""
 
 

@@ -48,6 +48,7 @@ class SceneClock(Sink):
         self._laps_ns = self._seen_at_ns = 0
         self._seeks = pipeline.transport.seeks
         self._has_jumped = False
+        self._begins_anew = False
         self._replayed: SceneReplay | None = None
         """The scenes and triggers while they catch up with a playhead that has jumped."""
         self._history: list[Moment] = []
@@ -75,6 +76,7 @@ class SceneClock(Sink):
         if self._first_ns is None:
             self._first_ns = self._last_ns = frames.time_ns
             self._first_number = frames.index
+            self._has_jumped = self._begins_anew
         elif seeks != self._seeks or (self.restarts_next_lap and frames.time_ns < self._last_ns):
             self.restarts_next_lap = False
             self._has_jumped = True
@@ -128,6 +130,12 @@ class SceneClock(Sink):
             self._replayed = None
         wall_seconds = now_ns() / SECOND if self._is_real_time else None
         mixer.advance(shown, moments, self.seconds, run, wall_seconds, not is_catching_up, self.playhead_seconds)
+        if replayed is not None and self._replayed is None:
+            replayed.hand_over()
+
+    def begin_anew(self) -> None:
+        """Makes a take's first frame set begin the scenes anew, because they have been following another source."""
+        self._begins_anew = self._pipeline.transport.can_seek
 
     def new_replay(self, mixer: SceneMixer) -> SceneReplay:
         """Returns a replay of the mixer's scenes from the beginning of the take, whose first set must have come."""

@@ -124,6 +124,10 @@ class SceneReplay:
         with suppress(KinectVizError):  # a trigger whose settings cannot be drawn is reported when it is played
             mixer.trigger_changes.replace_with(self._changes, self.scenes.values_of(self.scenes.current))
 
+    def hand_over(self) -> None:
+        """Tells the mixer who was about to enter or leave a zone. Call it once the mixer has seen the playhead."""
+        self._mixer.cue_sheet.continue_from(self._watcher)
+
     def _play(self, moment: Moment, met: Sequence[Collection[str]]) -> None:
         """Advances the scenes and the triggers by a moment, in which the conditions `met` are met."""
         scenes, board = self.scenes, self.board

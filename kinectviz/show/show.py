@@ -313,6 +313,7 @@ class Show:
         self.recorder.move_to(pipeline)
         self.osc.move_to(pipeline)
         self.sources.switch_to(pipeline)
+        self.source.scene_clock.begin_anew()
         self.source_options = pipeline.options
         self.camera.go_to(self.settings.camera)
         self.compositor.forget_source()

@@ -305,3 +305,20 @@ def test_a_render_that_is_cut_short_leaves_nothing(start_stage, take, ending, ca
         stage.until(lambda: not render.is_running)
     assert not Path("recordings").exists()
     assert ("Nothing was rendered" in caplog.text) == (ending == "crash")
+
+
+@pytest.mark.parametrize("way", ["rewind", "open"])
+def test_someone_who_is_in_a_zone_from_the_first_frame_enters_it_as_in_render(start_stage, tmp_path, way):
+    take = write_take(tmp_path / "there.mcap", has_person=lambda number: True)
+    other = write_take(tmp_path / "other.mcap", has_person=lambda number: True)
+    stage = start_stage("fade = 0\n[zones.all]\nz = [0, 9]\n[scenes.a]\n[scenes.b]\non = 'enter all'", take)
+    stage.until(lambda: stage.mixer.scenes.current == "b")
+    if way == "rewind":
+        scrub(stage, 0)
+        assert stage.mixer.scenes.current == "a"
+        stage.show.source.transport.paused = False
+    else:
+        before = stage.mixer.scenes
+        stage.loop.commands.run("open", str(other))
+        stage.until(lambda: stage.mixer.scenes is not before)
+    stage.until(lambda: stage.mixer.scenes.current == "b")

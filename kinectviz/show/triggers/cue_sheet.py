@@ -84,6 +84,12 @@ class CueSheet:
         """Makes the next moment a fresh start, as after a seek: nothing fires for it or for what was skipped."""
         self._has_jumped = True
 
+    def continue_from(self, watcher: Watcher) -> None:
+        """Takes over what is under way in the zones, from a watcher that has seen every moment up to the
+        present.
+        """
+        self._watcher.continue_from(watcher)
+
     def see(
         self, moments: Sequence[Moment], scenes: SceneSequence, panes: Sequence[Pane]
     ) -> Iterator[tuple[Moment, list[set[str]]]]:

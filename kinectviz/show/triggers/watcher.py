@@ -59,6 +59,14 @@ class Watcher:
         self._in_zones = {name: HeadCount(_count_in(zone, moment)) for name, zone in self._zones.items()}
         self._dwells = {}
 
+    def continue_from(self, other: "Watcher") -> None:
+        """Takes over the arrivals and departures that another watcher has seen begin, in each zone where both last
+        saw the same number of people. They then fire when they have lasted, as if there had been no seek.
+        """
+        for name, count in other._in_zones.items():
+            if name in self._in_zones and count.latest == self._in_zones[name].latest:
+                self._in_zones[name] = count
+
     def progress(self, region: str) -> float:
         """Returns how far a hand's dwell in the named region has come, from 0 to 1."""
         if (dwell := self._dwells.get(region)) is None:

@@ -45,7 +45,7 @@ def draw_scenes(state: ViewerState) -> None:
         return
     if button(f"Update {scenes.current}", is_lit=bool(state.show.stack.scene_edit_layer)):
         state.commands.run("update-scene")
-    tooltip("Give the scene that is on the picture that you see now")
+    tooltip("Store the picture that you see now in this scene")
     _draw_timing(state, name, scenes.table[name])
     draw_name(state, "scene", name)
 
