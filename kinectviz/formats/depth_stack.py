@@ -38,7 +38,8 @@ def open_take(path: Path, options: SourceOptions) -> Recording:
         return DepthStack(path, options, len(pages), pages.page)
     image = ImageFile.read(path)
     if not image.holds_depth:
-        if image.channels == "color" or Stream.COLOR in (options.streams or ()):
+        # An EXR's color is linear light of any range, which would look wrong as a photograph.
+        if (image.channels == "color" and suffix != ".exr") or Stream.COLOR in (options.streams or ()):
             return _photograph(path, options)
         raise KinectVizError(
             f"{path} is a single image, stored as {image.kind}, and depth must be 16-bit gray. To see it as color, "

@@ -15,12 +15,10 @@ _ALWAYS_CAPTURED = (
     *("look", "background", "orbit", "point_size", "people_only"),
     *("coloring", "colormap", "dim", "brightness", "contrast", "saturation", "hue"),
     *("cloud", "mesh", "lighting", "skeleton", "avatar", "grid"),
-)
-"""A captured scene states these even at their defaults, so that work on a later scene cannot change it."""
-_CAPTURED_IF_CHOSEN = (
-    *("effect", "param", "fov", "near", "far", "legend", "character"),
     *("dim_room", "remember_room", "antialias"),
 )
+"""A captured scene states these even at their defaults, so that work on a later scene cannot change it."""
+_CAPTURED_IF_CHOSEN = ("effect", "param", "fov", "near", "far", "legend", "character")
 """These are left to the look or to the data unless they were chosen."""
 
 

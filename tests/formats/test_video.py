@@ -17,7 +17,6 @@ from tests.formats.sample_files import (
     numbered_picture,
     read_all,
     times_of,
-    write_color,
     write_video,
 )
 
@@ -196,7 +195,6 @@ def _write_sound(path):
 @pytest.mark.parametrize(
     ("name", "content", "phrase"),
     [
-        ("color.png", write_color, "open the folder"),
         ("take.xef", b"EVENTS1\0", "kinectviz record"),
         ("take.bin", b"EVENTS1\0" + bytes(99), "kinectviz record"),
         ("take.mkv", b"\x89MCAP0\r\n" + bytes(99), "Rename it"),

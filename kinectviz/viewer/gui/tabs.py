@@ -53,11 +53,11 @@ def all_tabs(looks: LookGallery, plot: JointPlot) -> tuple[Tab, ...]:
         Section("Layers", effect.draw_effect, "--effect --param --particles logo image video shader mute solo"),
     )
     view = (
-        Section("Camera", picture.draw_view, "--camera --view"),
+        Section("Camera", picture.draw_view, "`--camera` `--view`"),
         Section("What is drawn", picture.draw_parts),
         Section("Coloring", picture.draw_coloring),
         Section("Filters", picture.draw_filters),
-        Section("Camera path", picture.draw_camera_path, "--keyframes --fov"),
+        Section("Camera path", picture.draw_camera_path, "`--keyframes` `--fov`"),
     )
     show = (
         Section("Scenes", scenes.draw_scenes, "--scene --fade hold then update rename"),
