@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from kinectviz.cli.arguments import SOURCE_HELP, add_settings, note_unused, pipeline_from, settings_from
+from kinectviz.model.errors import printable
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.source_info import survey
 
@@ -62,21 +63,14 @@ def _provenance_lines(facts: dict[str, Any]) -> Iterator[str]:
         counts = "".join(f", {count} {stream}" for stream, count in sensor.get("frames", {}).items())
         yield f"  {'sensor':12}{name} at [{', '.join(f'{number:g}' for number in sensor['pose'])}]{counts}"
     for what, sentence in facts["assumed"].items():
-        yield f"  {'assumed':12}{_printable(what)}: {_printable(sentence)}"
+        yield f"  {'assumed':12}{printable(what)}: {printable(sentence)}"
     for key, value in facts["metadata"].items():
-        yield f"  {'metadata':12}{_printable(key)} = {_printable(value)}"
+        yield f"  {'metadata':12}{printable(key)} = {printable(value)}"
     for marker in facts["markers"][:_MARKERS_LISTED]:
         until = f" to {marker['until_s']:.2f}" if "until_s" in marker else ""
-        yield f"  {'marker':12}{marker['at_s']:.2f}{until} s: {_printable(marker['label'])}"
+        yield f"  {'marker':12}{marker['at_s']:.2f}{until} s: {printable(marker['label'])}"
     if more := len(facts["markers"][_MARKERS_LISTED:]):
         yield f"  {'':12}and {more} more, which --json lists"
-
-
-def _printable(text: str) -> str:
-    """Returns the text with control characters escaped, so that a recording from elsewhere cannot steer the
-    terminal.
-    """
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _stream_phrases(stream: dict[str, Any]) -> Iterator[str]:

@@ -3,14 +3,18 @@
 Its arrays are `version`, `sensors` with their names, and `depth_0`, `depth_1` and so on, in uint16 millimeters.
 """
 
+import operator
 import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kinectviz.model.arrays import U16Array, read_only
+from kinectviz.model.arrays import U16Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.util.os_errors import reading_from, refuse_special_file
 from kinectviz.util.output_paths import replacing
@@ -34,21 +38,31 @@ def read_empty_room(path: Path) -> dict[str, U16Array]:
     if not path.is_file():
         raise KinectVizError(f"The empty room {path} does not exist. {CAPTURE_AGAIN}")
     try:
-        with reading_from(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            assert arrays.zip is not None
-            if sum(entry.file_size for entry in arrays.zip.infolist()) > MAX_BYTES:
+        with reading_from(path), zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise KinectVizError(f"{path} unpacks to over {MAX_BYTES // 2**20} MiB. {CAPTURE_AGAIN}")
-            if (version := int(arrays["version"])) != VERSION:
+            if (version := operator.index(_array_in(archive, "version"))) != VERSION:
                 raise KinectVizError(
                     f"{path} is an empty room of version {version}, and this kinectviz reads version {VERSION}. "
                     "Upgrade kinectviz, or capture the room again."
                 )
-            depths = {str(name): arrays[f"depth_{number}"] for number, name in enumerate(arrays["sensors"])}
-            if any(depth.ndim != 2 or depth.dtype != np.uint16 for depth in depths.values()):
-                raise ValueError("an image is not of 16-bit depth")
+            names = _array_in(archive, "sensors")
+            depths = {str(name): _array_in(archive, f"depth_{number}") for number, name in enumerate(names)}
+            if not depths or any(
+                each.ndim != 2 or each.dtype != np.uint16 or not each.size for each in depths.values()
+            ):
+                raise ValueError("it lacks an image of 16-bit depth")
     except (
-        zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, AttributeError, EOFError, MemoryError,
-        RuntimeError,
+        zipfile.BadZipFile, zlib.error, ValueError, LookupError, TypeError, EOFError, RuntimeError, OverflowError,
+        SyntaxError, TokenError,
     ) as error:  # fmt: skip
         raise KinectVizError(f"{path} is damaged, or is no captured empty room. {CAPTURE_AGAIN}") from error
-    return {name: read_only(depth) for name, depth in depths.items()}
+    return depths
+
+
+def _array_in(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    """Returns a read-only array from an .npz. NumPy's reader would reserve any size that a header states."""
+    with archive.open(f"{name}.npy") as file:
+        np.lib.format.read_magic(file)
+        shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        return np.frombuffer(file.read(), dtype).reshape(shape, order="F" if is_fortran else "C")

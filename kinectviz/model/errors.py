@@ -51,6 +51,11 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices) or 'nothing'}."
 
 
+def printable(text: str) -> str:
+    """Returns the text with control characters escaped, so that a file from elsewhere cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 @contextmanager
 def reported() -> Iterator[None]:
     """Logs a KinectVizError from the block as a warning, so that a user's mistake does not stop the program."""

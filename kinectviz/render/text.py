@@ -4,6 +4,7 @@ import io
 import logging
 import math
 import re
+import sys
 import unicodedata
 from collections.abc import Mapping
 from functools import cache, lru_cache
@@ -142,7 +143,7 @@ def with_values(words: str, values: Mapping[str, object]) -> str:
         if found["name"] not in values:
             return found["escaped"] or found[0]
         value = values[found["name"]]
-        if isinstance(value, bool) or not isinstance(value, Real):
+        if isinstance(value, bool) or not isinstance(value, Real) or _exceeds_a_float(value):
             return str(value)
         if (shape := found["format"]) is None:
             return f"{round(float(value), 2):.15g}"
@@ -150,6 +151,11 @@ def with_values(words: str, values: Mapping[str, object]) -> str:
 
     lines = re.sub(r"\\(\\?)n", lambda found: r"\n" if found[1] else "\n", words)
     return _FIELD.sub(replaced, lines)
+
+
+def _exceeds_a_float(number: object) -> bool:
+    """Returns whether a number is a whole one that is too large to be made a float."""
+    return isinstance(number, int) and abs(number) > sys.float_info.max
 
 
 def _drawn(

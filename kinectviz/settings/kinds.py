@@ -10,11 +10,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kinectviz.model.errors import KinectVizError, suggestion
+from kinectviz.model.errors import KinectVizError, printable, suggestion
 from kinectviz.model.limits import MAX_IMAGE_SIDE
+from kinectviz.model.urls import scrubbed
 from kinectviz.model.wording import keep_verbatim
 
 MAX_TEXT_LENGTH = 16_384
+_KEPT_AT_EACH_END = 1000
+"""How many characters of a refusal are kept at its start and at its end, since it may quote a value of any size."""
 
 
 class ValueType(ABC):
@@ -41,7 +44,10 @@ class ValueType(ABC):
         try:
             return self.parse(value)
         except ValueError as error:
-            raise KinectVizError(f"{name} {error}") from None
+            message = printable(scrubbed(f"{name} {error}"))  # a password that was cut in two would go unnoticed
+            if len(message) > 2 * _KEPT_AT_EACH_END:
+                message = f"{message[:_KEPT_AT_EACH_END]} ... {message[-_KEPT_AT_EACH_END:]}"
+            raise KinectVizError(message) from None
 
     def with_paths(self, value: Any, change: Callable[[str], str]) -> Any:
         """Returns a stored value with `change` applied to each path in it."""

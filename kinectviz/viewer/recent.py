@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 FILE_VARIABLE = "KINECTVIZ_RECENT"
 """The environment variable that names another file for the list."""
 MAX_RECENT = 10
+_UNSHOWABLE = re.compile(r"[\0\ud800-\udfff]")
+"""Matches a character that the panel cannot take, such as an undecodable byte of a file's name."""
 
 
 class RecentFiles:
@@ -32,14 +35,12 @@ class RecentFiles:
 
         A URL with a login, a query or a stream key is never kept.
         """
-        if is_url(name):
-            if has_secrets(name) or HIDDEN in name:
+        if not is_url(name):
+            if not os.path.exists(name):  # noqa: PTH110 - pathlib's raises for a name that is no path
                 return
-        elif os.path.exists(name):  # noqa: PTH110 - pathlib's raises for a name that is no path
             name = str(Path(name).absolute())
-        else:
-            return
-        self._write(list(dict.fromkeys([name, *self._read()]))[:MAX_RECENT])
+        if _may_be_listed(name):
+            self._write(list(dict.fromkeys([name, *self._read()]))[:MAX_RECENT])
 
     def clear(self) -> None:
         self._write([])
@@ -47,10 +48,10 @@ class RecentFiles:
     def _read(self) -> list[str]:
         try:
             names = json.loads(self._file.read_bytes())
-        except (OSError, ValueError) as error:  # the list is a convenience, and starts anew
+        except (OSError, ValueError, RecursionError) as error:  # the list is a convenience, and starts anew
             log.debug("No recent files were read: %s", error)
             return []
-        return [each for each in names if isinstance(each, str)][:MAX_RECENT] if isinstance(names, list) else []
+        return list(dict.fromkeys(filter(_may_be_listed, names)))[:MAX_RECENT] if isinstance(names, list) else []
 
     def _write(self, names: list[str]) -> None:
         self.names = names
@@ -60,3 +61,10 @@ class RecentFiles:
                 partial.write_text(json.dumps(names, indent=1), encoding="utf-8")
         except (OSError, KinectVizError) as error:  # a read-only home must not trouble a show
             log.debug("The recent files were not saved: %s", error)
+
+
+def _may_be_listed(name: object) -> bool:
+    """Returns whether a value is text that the panel can show, and is no URL that has or has lost a secret."""
+    if not isinstance(name, str) or not name or _UNSHOWABLE.search(name):
+        return False
+    return not (is_url(name) and (has_secrets(name) or HIDDEN in name))
