@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from kinectviz.model.errors import printable
 from kinectviz.model.urls import is_url, origin, without_secrets
 from kinectviz.settings.declared import flag_name
 from kinectviz.settings.groups import GROUP_OF
@@ -272,7 +273,7 @@ def _quoted(text: str) -> str:
     """Returns untrusted text for a message: quoted, shortened, without secrets, and with control characters
     escaped.
     """
-    visible = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in without_secrets(text))
+    visible = printable(without_secrets(text))
     return f"'{shortened(visible, _LONGEST_SHOWN)}'"
 
 
