@@ -37,7 +37,7 @@ _ENDLESS_SECONDS = 10.0
 _WARM_UP_NS = SECOND
 _MAX_UNPAIRED_CARRIED = 300
 _MAX_WARNINGS = 100
-_MAX_LOADERS = 4
+_MAX_LOADERS = 6
 """The most threads that load frame sets at once. More would only wait for Python's global lock."""
 _BYTES_PER_COLOR_PIXEL = 4
 _ROUNDING_NS = 100_000
@@ -148,11 +148,15 @@ class RecordingIndex:
                     raise
                 return error.with_traceback(None)
 
-        results: Iterator[FrameSet | KinectVizError] = map(loaded, numbers)
-        if parallel and self._loads_in_parallel and Stream.COLOR in only and Stream.COLOR in self.stamps:
+        def loaded_in_parallel() -> Iterator[FrameSet | KinectVizError]:
             lens = self.take.calibration.color
             workers = worker_count(lens.width * lens.height * _BYTES_PER_COLOR_PIXEL, _MAX_LOADERS)
-            results = in_parallel(loaded, numbers, workers, "loader")
+            with self.take.expecting_loads(len(numbers), workers):
+                yield from in_parallel(loaded, numbers, workers, "loader")
+
+        results: Iterator[FrameSet | KinectVizError] = map(loaded, numbers)
+        if parallel and self._loads_in_parallel and Stream.COLOR in only and Stream.COLOR in self.stamps:
+            results = loaded_in_parallel()
         unreported: list[KinectVizError] = []
         any_read = False
         for result in results:
