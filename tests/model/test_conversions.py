@@ -1,0 +1,94 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+from kinectviz import FrameSet
+from kinectviz.model.calibration import Calibration
+from kinectviz.model.frames import ColorFrame
+from kinectviz.model.lens import Lens
+from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMATS, RANGES, pixels_to_rgb, rgb_from_samples
+from kinectviz.model.registration import NOWHERE, _painted, seen_by_color
+
+
+def stored_values(layout, planes, channel, rows, columns):
+    """One channel's values, read byte by byte as the table of layouts describes them."""
+    plane = layout.planes[channel.plane]
+    starts = columns // plane.across * plane.texel_bytes
+    texel = sum(
+        planes[channel.plane][rows // plane.down, starts + byte].astype(np.int64) << 8 * byte
+        for byte in range(plane.texel_bytes)
+    )
+    return texel >> channel.shift + columns % 2 * channel.odd_shift & (1 << channel.bits) - 1
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 1), (1, 3), (6, 4), (333, 411)], ids=str)
+@pytest.mark.parametrize("layout", PIXEL_FORMATS.values(), ids=PIXEL_FORMATS)
+def test_colors_are_within_rounding_of_the_exact_ones(layout, size):
+    noise = np.random.default_rng(0).integers(0, 256, layout.frame_bytes(*size), np.uint8)
+    planes = tuple(np.pad(plane, ((0, 1), (0, 3))) for plane in layout.split(noise, *size))
+    rows, columns = np.mgrid[: size[1], : size[0]]
+    values = np.dstack([stored_values(layout, planes, channel, rows, columns) for channel in layout.channels])
+    for coding in product(MATRICES, RANGES):
+        weights = rgb_from_samples(layout, *coding)
+        exact = (values @ weights[:, : values.shape[2]].T + weights[:, 3]).clip(0, 255)
+        rgb = ColorFrame(0, 0, *size, layout, planes, *coding).rgb()
+        assert np.abs(rgb - exact).max() < 0.6
+        assert np.array_equal(pixels_to_rgb(layout, planes, columns, rows, weights), rgb)
+
+
+@pytest.mark.parametrize("coding", list(product(MATRICES, RANGES)))
+def test_grays_have_no_tint(coding):
+    luma, neutral = np.arange(256, dtype=np.uint8)[None], np.full((1, 256), 128, np.uint8)
+    rgb = ColorFrame(0, 0, 256, 1, PIXEL_FORMATS["i444"], (luma, neutral, neutral), *coding).rgb()
+    assert (rgb == rgb[..., :1]).all()
+
+
+def test_boxes_of_any_size_are_painted_with_the_least_value():
+    random, expected = np.random.default_rng(0), np.full((60, 80), 2**16 - 1)
+    left, top, widths, heights = random.integers((0, 0, 1, 1), (60, 45, 21, 16), (50, 4)).T
+    values = random.integers(0, 5000, 50).astype(np.uint16)
+    for x, y, width, height, value in zip(left, top, widths, heights, values, strict=True):
+        box = expected[y : y + height, x : x + width]
+        np.minimum(box, value, out=box)
+    boxes = np.stack([top * 80 + left, widths, heights]).astype(np.int32)
+    assert np.array_equal(_painted((80, 60), np.uint16, iter([(boxes, values)])), expected)
+
+
+@pytest.fixture
+def steps():
+    """A set with steps in its depth, whose cameras have distortion, correction tables and an offset."""
+    random, pose = np.random.default_rng(0), np.eye(4)
+    pose[:3, 3] = 0.05, 0.01, 0.004
+    depth = Lens(256, 160, 200, 200, 128, 80, True, (0.1, -0.2, 0.05, 0.02), (0.002, -0.001))
+    color = Lens(400, 240, 330, 330, 200, 120, True, (0.05,), (0.001, 0.001))
+    tables = [np.full((160, 256, channels), 0.3, np.float32) for channels in (2, 4)]
+    millimeters = (random.integers(0, 4, (10, 16)) * 700).repeat(16, axis=0).repeat(16, axis=1)
+    rgb = random.integers(0, 256, (240, 400, 3), np.uint8)
+    return FrameSet.from_arrays(millimeters, rgb, calibration=Calibration(depth, color, pose, *tables))
+
+
+def test_pixels_and_colors_agree_with_projecting_the_points(steps):
+    pixels = steps.color_pixels()
+    seen = ~np.isnan(pixels[..., 0])
+    assert 0.4 < seen.mean() < 0.8
+    assert np.abs(pixels - steps.calibration.project_to_color(steps.points()))[seen].max() < 0.001
+    columns, rows = np.rint(pixels[seen]).astype(int).T
+    assert np.array_equal(steps.point_colors()[seen], steps.color.rgb()[rows, columns])
+    assert (steps.point_colors()[~seen] == 128).all()
+
+
+def test_each_registered_pixel_names_the_reading_that_it_shows(steps):
+    millimeters = steps.depth.millimeters
+    depth, places = seen_by_color(millimeters, steps.calibration, (400, 240))
+    assert np.array_equal(depth, steps.depth_in_color())
+    assert np.array_equal(depth, np.where(places == NOWHERE, 0, millimeters.ravel()[places] + 4))
+
+
+@pytest.mark.parametrize("reading", [0, 1, 2**16 - 1])
+def test_depth_that_is_missing_or_out_of_reach_gives_empty_images(steps, reading):
+    depth = replace(steps.depth, millimeters=np.full((160, 256), reading, np.uint16))
+    frames = replace(steps, parts={**steps.parts, depth.stream: depth})
+    assert not frames.depth_in_color().any()
+    assert np.isnan(frames.color_pixels()).all() == (reading < 2)
