@@ -9,17 +9,24 @@ opencv-contrib-python-headless. The two sides are called in turn, and each figur
 import argparse
 import time
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from io import StringIO
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 import kinectviz
 from kinectviz import FrameSet
+from kinectviz.cli.main import main as run_command
+from kinectviz.model.frames import ColorFrame
 from kinectviz.model.lens import Lens
+from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.rectifying import through_one_pinhole
 
 CALLS = 11
@@ -30,6 +37,7 @@ next.
 """
 JPEG_QUALITY = 90
 PASSES = 3
+EXPORT_TARGET_MS = 40
 OPTICAL = np.diag([-1.0, -1, 1, 1])
 
 Call = Callable[[], object]
@@ -82,6 +90,37 @@ def conversions(frames: FrameSet) -> Iterator[Race]:
     yield "--register, before writing", lambda: through_one_pinhole(frames), "registerDepth", register
 
 
+def time_other_converters(rgb: np.ndarray) -> None:
+    """Prints the least that NumPy needs to make an RGB image, and the speed and error of FFmpeg's converter."""
+    height, width = rgb.shape[:2]
+    picture = VideoReformatter().reformat(av.VideoFrame.from_ndarray(rgb, format="rgb24"), format="yuyv422")
+    yuy2, channels = np.ascontiguousarray(picture.to_ndarray()), [rgb[..., part].copy() for part in range(3)]
+    ours = ColorFrame(0, 0, width, height, PIXEL_FORMATS["yuy2"], (yuy2.reshape(height, -1),), "bt601", "limited")
+    to_planes, to_rgb = VideoReformatter(), VideoReformatter()
+
+    def with_ffmpeg() -> np.ndarray:
+        """Converts by way of planes, which only FFmpeg's quickest code takes."""
+        planar = to_planes.reformat(picture, format="yuv422p", threads=1)
+        return to_rgb.reformat(planar, format="rgb24", interpolation="POINT", threads=1).to_ndarray()
+
+    error = np.abs(with_ffmpeg().astype(np.int16) - ours.rgb()).max()
+    for name, call in (
+        ("floor: NumPy interleaves finished channels", lambda: np.stack(channels, axis=-1)),
+        (f"FFmpeg's converter, up to {error} levels off", with_ffmpeg),
+    ):
+        print_row(name, "cvtColor of YUY2", *milliseconds(call, lambda: cv2.cvtColor(yuy2, cv2.COLOR_YUV2RGB_YUY2)))
+
+
+def time_export(take: Path, count: int) -> None:
+    """Prints the CPU time of the whole `export --register` command for each of a take's `count` sets."""
+    with TemporaryDirectory() as folder, redirect_stdout(StringIO()):
+        start = time.process_time()
+        status = run_command(["export", str(take), "-o", f"{folder}/images", "--format", "images", "--register"])
+        seconds = time.process_time() - start
+    assert status == 0
+    print_row("export --register, a frame", "target", 1000 * seconds / count, EXPORT_TARGET_MS)
+
+
 def time_reading(sets: list[FrameSet], folder: Path, only: str) -> None:
     """Prints the times of reading the frame sets from takes, beside those of reading them from PNG and JPEG
     files.
@@ -105,6 +144,8 @@ def time_reading(sets: list[FrameSet], folder: Path, only: str) -> None:
         with kinectviz.Recorder(path, compact=compact) as recorder:
             for frames in sets:
                 recorder.write(frames)
+        if not compact and only in "export --register":
+            time_export(path, len(sets))
         with kinectviz.open(path) as take:
             for order, step in (("scattered", JUMP), ("in order", 1)):
                 if only in (name := f"take[n].depth, {order}, {kind}"):
@@ -139,6 +180,8 @@ def main() -> None:
         for call, ours, peer, peers in conversions(sets[-1]):
             if arguments.only in call:
                 print_row(call, peer, *milliseconds(ours, peers))
+        if name == "demo" and arguments.only in "color.rgb()":
+            time_other_converters(sets[-1].color.rgb())
         if len(sets) > 1:
             with TemporaryDirectory() as folder:
                 time_reading(sets, Path(folder), arguments.only)

@@ -126,21 +126,24 @@ class Lens:
         scale = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
         return scale / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else scale
 
-    def _tangential_shift(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Returns the shift in x and the shift in y that tangential distortion gives an undistorted point."""
+    def _tangential_shift(self, x: Floats, y: Floats, r2: Floats) -> tuple[Floats, Floats]:
+        """Returns the shift in x and the shift in y that tangential distortion gives an undistorted point, whose
+        squared radius is `r2`.
+        """
         p1, p2 = self.tangential
-        xx, xy, yy = x * x, x * y, y * y
-        held = self.max_radius / np.sqrt(xx + yy).clip(self.max_radius, np.inf)
-        return held * (2 * p1 * xy + p2 * (3 * xx + yy)), held * (2 * p2 * xy + p1 * (xx + 3 * yy))
+        held = self.max_radius / np.sqrt(r2).clip(self.max_radius, np.inf)
+        outward = 2 * p1 * y + 2 * p2 * x
+        return held * (outward * x + p2 * r2), held * (outward * y + p1 * r2)
 
     def _distorted(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         """Returns the x and the y at which the lens shows an undistorted point."""
         if not (any(self.radial) or any(self.tangential)):
             return x, y
-        scale = self._radial_scale((x * x + y * y).clip(0, self.max_radius**2))
+        r2 = x * x + y * y
+        scale = self._radial_scale(r2.clip(0, self.max_radius**2))
         if not any(self.tangential):
             return x * scale, y * scale
-        shift_x, shift_y = self._tangential_shift(x, y)
+        shift_x, shift_y = self._tangential_shift(x, y, r2)
         return x * scale + shift_x, y * scale + shift_y
 
     def _undo_radial(self, x: F64Array, y: F64Array) -> tuple[F64Array, F64Array]:
@@ -155,7 +158,7 @@ class Lens:
         """A lookup table for undoing radial distortion: (distorted radii, the scale factor that produced each)."""
         radii = _RADII[: round(self.max_radius / _RADII[1]) + 1]
         scales = self._radial_scale(radii**2)
-        return radii * scales, scales
+        return radii * scales, np.asarray(scales, np.float64)
 
     def _undo_tangential(
         self, seen_x: F64Array, seen_y: F64Array, x: F64Array, y: F64Array
@@ -167,7 +170,7 @@ class Lens:
         unsettled = np.arange(len(x))
         for _ in range(_MAX_REFINEMENTS):
             old_x, old_y = x[unsettled], y[unsettled]
-            shift_x, shift_y = self._tangential_shift(old_x, old_y)
+            shift_x, shift_y = self._tangential_shift(old_x, old_y, old_x * old_x + old_y * old_y)
             new_x, new_y = self._undo_radial(seen_x[unsettled] - shift_x, seen_y[unsettled] - shift_y)
             x[unsettled], y[unsettled] = new_x, new_y
             unsettled = unsettled[np.abs(new_x - old_x) + np.abs(new_y - old_y) > 1e-5]

@@ -103,7 +103,7 @@ def _unpacked(data: U8Array, channel: Channel, cover: Plane) -> U8Array:
     # Shifting whole words is several times as quick as stepping through bytes.
     words = np.ascontiguousarray(data).view(f"<u{cover.texel_bytes}")
     values: U8Array = (words >> channel.shift if channel.shift else words).astype(np.uint8)
-    return values if channel.bits == 8 else values & (1 << channel.bits) - 1
+    return values if channel.bits == 8 else values & np.uint8((1 << channel.bits) - 1)
 
 
 def _packed_422(name: str, y: int, u: int, v: int) -> PixelFormat:
@@ -220,7 +220,7 @@ def _texels_at(plane: U8Array, cover: Plane, columns: NDArray[Any], rows: NDArra
     texels = plane[:, : per_row * cover.texel_bytes].reshape(-1, cover.texel_bytes)
     places = (rows if cover.down == 1 else rows // cover.down) * per_row
     places += columns if cover.across == 1 else columns // cover.across
-    return texels.take(places, axis=0)
+    return np.asarray(texels.take(places, axis=0))
 
 
 def _mix(samples: Sequence[NDArray[Any]], weights: F64Array, rgb: U8Array) -> None:

@@ -125,7 +125,7 @@ def _resampling(lens: Lens) -> tuple[F32Array, Places]:
 def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
     """Returns the image's pixels at the flat indices in `places`, with `blank` where an index is NOWHERE (-1)."""
     padded, picked = np.append(image, image.dtype.type(blank)), np.empty(places.shape, image.dtype)
-    for strip in strips(*places.shape, CACHED_PIXELS):
+    for strip in strips(len(places), places.shape[1], CACHED_PIXELS):
         picked[strip] = padded.take(places[strip])
     return picked
 

@@ -156,7 +156,7 @@ def _along_color_axis(calibration: Calibration) -> NDArray[np.float64]:
     return np.asarray(calibration.rays @ axis[:2] + axis[2])
 
 
-def _with_unit_z(rays: F32Array) -> F32Array:
+def _with_unit_z(rays: Floats) -> Floats:
     """Returns (..., 2) rays as (N, 3) points at a depth of 1."""
     return np.insert(rays.reshape(-1, 2), 2, 1, axis=1)
 
