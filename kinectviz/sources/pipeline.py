@@ -38,6 +38,7 @@ from kinectviz.sources.opening import opener_of
 from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.playback import Playback
 from kinectviz.sources.prefetch import ahead
+from kinectviz.sources.random_access import RandomAccess
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.rigs.live import LiveRig
@@ -146,8 +147,7 @@ class Pipeline(ABC):
         self._finger_stages = FingerStages(
             origin, None if index is None else index.take, lambda: self.streams, options.pose_model
         )
-        self._next_stage: dict[int, Stage] = {}
-        """The stage that `set_at` last used, under the number of the set that it is ready for."""
+        self._by_number = None if index is None else RandomAccess(index, self.new_stage)
 
     def __enter__(self) -> Self:
         return self
@@ -286,18 +286,15 @@ class Pipeline(ABC):
     def set_at(self, number: int) -> FrameSet:
         """Returns the frame set with this number, with its people tracked.
 
-        The tracker is first fed the preceding second, unless this frame set directly follows the last one asked
-        for.
+        What the caller does not read of it, such as its color, is not decoded; see `RandomAccess`.
         """
         index = self.stored()
         if number not in index.numbers:
             raise NoSuchFrameError(
                 f"There is no frame {number} in {self.name}: it has frames 0 to {index.numbers[-1]}."
             )
-        frames = index.load(number)
-        stage = self._next_stage.pop(number, None) or index.warmed_up(self.new_stage(), number)
-        self._next_stage = {number + 1: stage}
-        return stage(frames)
+        assert self._by_number is not None
+        return self._by_number.set_at(number)
 
     # In real time
 
@@ -375,6 +372,14 @@ class Pipeline(ABC):
 
     def close(self) -> None:
         """Closes the source and the sinks. An error on any of their threads is raised here at the latest."""
+        try:
+            if self._by_number is not None:
+                self._by_number.finish()
+        finally:
+            self._close_all()
+
+    def _close_all(self) -> None:
+        """Closes the thread that delivers frame sets, then the listeners (sinks), and then the source."""
         with ExitStack() as parts:
             self._close_source_with(parts)
             for sink in self.feed.sinks:
