@@ -18,7 +18,7 @@ from kinectviz.cli.arguments import (
     pipeline_from,
     settings_from,
 )
-from kinectviz.formats import png
+from kinectviz.formats import png, sequences
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.cues import CueOptions, is_sound_file
@@ -93,10 +93,10 @@ def _check_output(arguments: Namespace, settings: RenderSettings) -> bool:
         raise KinectVizError("--frame chooses a PNG's frame. To trim a video, use --start and --seconds.")
     if suffix == ".mp4" and settings.background == TRANSPARENT:
         log.warning("An .mp4 has no alpha, so its background is black. Use .mov or .png to keep it transparent.")
-    is_sequence = suffix == ".png" and png.is_pattern(output)
+    is_sequence = suffix == ".png" and sequences.is_pattern(output)
     if is_sequence and arguments.frame is not None:
-        arguments.output, is_sequence = png.numbered(output, arguments.frame), False
-    for target in png.existing(output).values() if is_sequence else [arguments.output]:
+        arguments.output, is_sequence = sequences.numbered(output, arguments.frame), False
+    for target in sequences.existing(output).values() if is_sequence else [arguments.output]:
         check_output(Namespace(**vars(arguments) | {"output": target}))
     is_still = suffix == ".png" and not is_sequence
     if is_still and arguments.output_fps is not None:
@@ -123,4 +123,4 @@ def _render_moving(pipeline: Pipeline, values: Mapping[str, Any], arguments: Nam
         with closing(RenderJob(pipeline, values, alpha)) as job:
             pictures = (picture for _, picture in job.pictures(start, seconds, rate))
             count = png.write_sequence(output, pictures, alpha)
-    return f"{count} {'picture' if count == 1 else 'pictures'}, from {png.numbered(output, 0)}"
+    return f"{count} {'picture' if count == 1 else 'pictures'}, from {sequences.numbered(output, 0)}"

@@ -1,7 +1,5 @@
 """Writes PNG pictures: a single one, or a numbered sequence named by a pattern such as shot_%04d.png."""
 
-import os
-import re
 from collections.abc import Iterable
 from contextlib import closing
 from fractions import Fraction
@@ -11,15 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from kinectviz.formats.sequences import existing, numbered
 from kinectviz.model.arrays import U8Array, U16Array
-from kinectviz.util.os_errors import writing_to
 from kinectviz.util.output_paths import replacing, replacing_entries
 from kinectviz.util.parallel import in_parallel, worker_count
 
 COPIES_WHILE_ENCODING = 4
 """About how many times an image's own size it takes in memory to write it as a PNG."""
 
-_NUMBER = re.compile(r"%(0\d{1,2})?d")
 _COMPRESSION_LEVEL = 2
 _PIXEL_FORMATS = {("uint8", 1): "gray", ("uint16", 1): "gray16be", ("uint8", 3): "rgb24", ("uint8", 4): "rgba"}
 """FFmpeg's name for each NumPy type and number of channels."""
@@ -51,28 +48,6 @@ def png_bytes(image: U8Array | U16Array) -> bytes:
 def write_png(path: Path, rgb: U8Array) -> None:
     with replacing(path) as partial:
         partial.write_bytes(png_bytes(rgb))
-
-
-def is_pattern(path: Path) -> bool:
-    """Returns whether the file's name has a place for a number, such as %04d."""
-    return _NUMBER.search(path.name) is not None
-
-
-def numbered(pattern: Path, number: int) -> Path:
-    """Returns the pattern, such as shot_%04d.png, with this number filled in."""
-    return pattern.with_name(_NUMBER.sub(lambda found: found[0] % number, pattern.name, count=1))
-
-
-def existing(pattern: Path) -> dict[int, Path]:
-    """Returns the existing files whose names fit the pattern, by number and in rising order."""
-    before, _, after = _NUMBER.split(pattern.name, maxsplit=1)
-    with writing_to(pattern):
-        names = [path.name for path in pattern.parent.iterdir()] if pattern.parent.is_dir() else []
-    digits = (name[len(before) : len(name) - len(after)] for name in names)
-    paths = {
-        number: numbered(pattern, number) for number in sorted(int(each) for each in digits if each.isdecimal())
-    }
-    return {number: path for number, path in paths.items() if os.path.lexists(path)}
 
 
 def write_sequence(pattern: Path, pictures: Iterable[U8Array], alpha: bool = False) -> int:
