@@ -34,7 +34,7 @@ from kinectviz.model.frames import (
     Stream,
 )
 from kinectviz.model.hands import HAND_POINT_COUNT, MAX_HANDS, Hand
-from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
+from kinectviz.model.limits import MAX_BODIES_IN_FRAME, MAX_JOINT_METERS, check_image_size
 
 _DIVIDER = "=" * 80
 _COMPRESSED_IMAGE = f"""std_msgs/Header header
@@ -336,7 +336,7 @@ def _decode_hands(time_ns: int, arrival_ns: int, fields: memoryview) -> HandFram
 def _decode_hand(fields: memoryview) -> Hand:
     id, body, packed, pinch, is_right, has_body, is_negative, *states = _HAND.unpack_from(fields)
     points = np.frombuffer(packed, "<f4").reshape(HAND_POINT_COUNT, 3)
-    if not (np.isfinite(points).all() and 0 <= pinch <= 1):
-        raise ValueError("a hand has a value that cannot be")
     owner = -body if is_negative else body
+    if not ((np.abs(points) <= MAX_JOINT_METERS).all() and 0 <= pinch <= 1 and owner >= -(2**63)):
+        raise ValueError("a hand has a value that cannot be")
     return Hand(id, points, "right" if is_right else "left", pinch, owner if has_body else None, *states)
