@@ -12,7 +12,6 @@ import numpy as np
 
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.formats.mcap.ros_messages import LINK_FROM_CAMERA, Messages
-from kinectviz.formats.opencv_space import OPTICAL_FROM_CAMERA
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.clock import SECOND, to_ns
@@ -21,6 +20,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, ColorFrame, DepthFrame, Frame, InfraredFrame, Stream
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.markers import markers_among
+from kinectviz.model.opencv_space import OPTICAL_FROM_CAMERA
 from kinectviz.model.poses import rigid
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.rectifying import unmirrored, unmirrored_color
