@@ -115,7 +115,7 @@ def time_export(take: Path, count: int) -> None:
     """Prints the CPU time of the whole `export --register` command for each of a take's `count` sets."""
     with TemporaryDirectory() as folder, redirect_stdout(StringIO()):
         start = time.process_time()
-        status = run_command(["export", str(take), "-o", f"{folder}/images", "--format", "images", "--register"])
+        status = run_command(["export", str(take), "-o", f"{folder}/images", "--register"])
         seconds = time.process_time() - start
     assert status == 0
     print_row("export --register, a frame", "target", 1000 * seconds / count, EXPORT_TARGET_MS)
