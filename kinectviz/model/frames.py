@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinectviz.model.arrays import F32Array, U8Array, U16Array, read_only
 from kinectviz.model.bodies import Body
@@ -14,7 +15,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.hands import Hand
 from kinectviz.model.limits import MAX_BODIES_IN_FRAME, check_image_size
 from kinectviz.model.pickling import ReadOnlyFields
-from kinectviz.model.pixel_formats import PixelFormat, image_to_rgb, rgb_from_samples
+from kinectviz.model.pixel_formats import PixelFormat, image_to_rgb, pixels_to_rgb, rgb_from_samples
 
 BACKGROUND = 255
 """The value of a body-index pixel that belongs to nobody."""
@@ -220,3 +221,9 @@ class ColorFrame(Frame):
 
     def _contents(self) -> str:
         return f"{self.width}x{self.height} {self.pixel_format.name}"
+
+
+def colors_at(frame: ColorFrame, columns: NDArray[Any], rows: NDArray[Any]) -> U8Array:
+    """Returns the RGB colors that `frame.rgb()[rows, columns]` would, without converting the other pixels."""
+    weights = rgb_from_samples(frame.pixel_format, frame.matrix, frame.color_range)
+    return pixels_to_rgb(frame.pixel_format, frame.planes, columns, rows, weights)

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from kinectviz.model.arrays import CACHED_PIXELS, F32Array, U8Array, U16Array, strips
 from kinectviz.model.calibration import Calibration, ColorProjection, cached_with_calibration, in_meters
-from kinectviz.model.frames import ColorFrame
+from kinectviz.model.frames import ColorFrame, colors_at
 from kinectviz.model.lens import Floats
-from kinectviz.model.pixel_formats import pixels_to_rgb, rgb_from_samples
 from kinectviz.model.poses import IDENTITY
 
 Places = NDArray[np.signedinteger[Any]]
@@ -63,9 +62,8 @@ def point_colors_of(
     columns, rows, is_seen = _sightings(millimeters, calibration, (color.width, color.height))
     is_unseen = ~is_seen | hidden
     columns[is_unseen] = rows[is_unseen] = 0
-    weights = rgb_from_samples(color.pixel_format, color.matrix, color.color_range)
     whole_columns, whole_rows = (np.rint(each, out=each).astype(np.int32) for each in (columns, rows))
-    colors = pixels_to_rgb(color.pixel_format, color.planes, whole_columns, whole_rows, weights)
+    colors = colors_at(color, whole_columns, whole_rows)
     for component in range(3):
         colors[..., component][is_unseen] = UNSEEN_SHADE
     return colors
