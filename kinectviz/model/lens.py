@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from kinectviz.model.arrays import F64Array, as_numbers, as_whole_number, check_type
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.limits import check_image_size
+from kinectviz.model.pickling import ReadOnlyFields
 
 Floats = NDArray[np.floating[Any]]
 
@@ -24,7 +25,7 @@ _OPENCV_TERMS = 8
 
 
 @dataclass(frozen=True)
-class Lens:
+class Lens(ReadOnlyFields):
     """A pinhole camera with OpenCV's distortion. Pixel centers lie on whole numbers, counted from the top left."""
 
     width: int
