@@ -5,7 +5,7 @@ reader thread would miss frames; ctypes lets go of it.
 """
 
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import c_int, c_ssize_t, c_ubyte, c_uint, c_void_p
 from typing import Any
@@ -35,6 +35,9 @@ _FLUSH_FIRST = 0x0001
 _LONGEST_WAIT_NS = 10**10
 _LINK_STATUS = 0x8B82
 _MOST_SHADERS = 3
+_INTERLEAVED_ATTRIBUTES = 0x8C8C
+_SHADER_TYPES = {".vert": 0x8B31, ".frag": 0x8B30, ".geom": 0x8DD9, ".comp": 0x91B9}
+"""GL's type of shader for each suffix, in the order in which moderngl attaches them, by which a cache may go."""
 
 
 class RawGl:
@@ -48,6 +51,8 @@ class RawGl:
 
         Building one, and its first use, can take a software driver seconds.
         """
+        self.precompiles = False
+        """Whether each program goes through `precompile` first, so that other threads run while it is compiled."""
         self.finish = self._function("glFinish")
         self.flush = self._function("glFlush")
         self.use_program = self._function("glUseProgram", c_uint)
@@ -97,6 +102,27 @@ class RawGl:
             raise
         finally:
             self._delete_program(before)
+
+    def precompile(self, sources: Mapping[str, str], varyings: Sequence[str]) -> None:
+        """Builds a program and deletes it, which leaves it in the driver's cache for moderngl to find.
+
+        `sources` has each shader's GLSL by its file's suffix. A mistake in them is left for moderngl to report.
+        """
+        program = self._create_program()
+        for suffix in filter(sources.__contains__, _SHADER_TYPES):
+            shader = self._function("glCreateShader", c_uint, returns=c_uint)(_SHADER_TYPES[suffix])
+            text = ctypes.byref(ctypes.c_char_p(sources[suffix].encode()))
+            self._function("glShaderSource", c_uint, c_int, c_void_p, c_void_p)(shader, 1, text, None)
+            self._function("glCompileShader", c_uint)(shader)
+            self._function("glAttachShader", c_uint, c_uint)(program, shader)
+            self._function("glDeleteShader", c_uint)(shader)  # it goes with the program
+        if varyings and ".comp" not in sources:
+            names = (ctypes.c_char_p * len(varyings))(*(name.encode() for name in varyings))
+            capture = self._function("glTransformFeedbackVaryings", c_uint, c_int, c_void_p, c_uint)
+            capture(program, len(names), names, _INTERLEAVED_ATTRIBUTES)
+        self._function("glLinkProgram", c_uint)(program)
+        self._is_linked(program)  # a driver may put the work off until it is asked
+        self._delete_program(program)
 
     def map_persistent(self, buffer: moderngl.Buffer, like: NDArray[Any]) -> NDArray[Any] | None:
         """Maps a buffer for as long as it lives, and returns its memory as an array shaped as `like`.
@@ -159,12 +185,15 @@ class RawGl:
         finally:
             self._bind_buffer(_PIXEL_PACK_BUFFER, 0)
 
+    def _is_linked(self, program: int) -> bool:
+        is_linked = c_int()
+        self._function("glGetProgramiv", c_uint, c_uint, c_void_p)(program, _LINK_STATUS, ctypes.byref(is_linked))
+        return bool(is_linked)
+
     def _delete_unless_linked(self, program: int) -> None:
         """Deletes a program and its shaders if it was never linked."""
-        is_linked = c_int()
         shaders = (c_uint * _MOST_SHADERS)()
-        self._function("glGetProgramiv", c_uint, c_uint, c_void_p)(program, _LINK_STATUS, ctypes.byref(is_linked))
-        if not is_linked:
+        if not self._is_linked(program):
             list_shaders = self._function("glGetAttachedShaders", c_uint, c_int, c_void_p, c_void_p)
             list_shaders(program, len(shaders), None, shaders)
             for shader in shaders:
