@@ -179,6 +179,8 @@ def image_to_rgb(
     `weights` is the 3x4 conversion matrix that `rgb_from_samples` returns.
     """
     width, height = size
+    if layout == PIXEL_FORMATS["rgb24"]:
+        return planes[0][:height, : 3 * width].copy().reshape(height, width, 3)
     rgb, cover = np.empty((height, width, 3), np.uint8), layout.planes[layout.channels[-1].plane]
     for strip in strips(-(-height // cover.down), width * cover.down, _STRIP_PIXELS):
         rows = slice(strip.start * cover.down, min(strip.stop * cover.down, height))

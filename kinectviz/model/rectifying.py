@@ -137,11 +137,12 @@ def _blended(rgb: U8Array, pixels: F32Array, nearest: Places) -> U8Array:
     height, width = nearest.shape
     # Pixels of four bytes are the quickest to fetch. One past the last column or row always has a weight of 0.
     words, blended = _interleaved(rgb, 4).view("<u4").ravel(), np.empty_like(rgb)
+    steps = np.array([0, 1, width, width + 1])[:, None, None]
     for strip in strips(height, width, CACHED_PIXELS):
         low = np.floor(pixels[:, strip])
         (left, top), (across, down) = low.astype(np.int32), pixels[:, strip] - low
         first, is_inside = (top * width + left).astype(np.intp), nearest[strip] != NOWHERE
-        corners = np.stack([words.take(first + step, mode="clip") for step in (0, 1, width, width + 1)])
+        corners = words.take(first + steps, mode="clip")
         weights = np.stack([row * column for row in (1 - down, down) for column in (1 - across, across)])
         weights *= is_inside.astype(np.float32)
         for component in range(3):

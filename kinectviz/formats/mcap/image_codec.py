@@ -26,8 +26,8 @@ def unpack_words(data: bytes, width: int, height: int) -> U16Array:
     planes = np.frombuffer(decompress(data, mask_bytes + 2 * pixels), np.uint8)
     valid = np.unpackbits(planes[:mask_bytes], count=pixels).view(bool)
     _check_length(planes, mask_bytes + 2 * int(np.count_nonzero(valid)))
-    low, high = np.split(planes[mask_bytes:], 2)
-    zigzag = high.astype(np.uint16) << 8 | low
+    low, high = planes[mask_bytes:].reshape(2, -1).astype(np.uint16)
+    zigzag = high << 8 | low
     image = np.zeros(pixels, np.uint16)
     image[valid] = np.cumsum((zigzag >> 1) ^ -(zigzag & 1), dtype=np.uint16)
     return image.reshape(height, width)
