@@ -2,6 +2,9 @@
 
 import operator
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +24,8 @@ _Array = TypeVar("_Array", bound=NDArray[Any])
 _STRIP_PIXELS = 2**13
 CACHED_PIXELS = 2**15
 """The strip size at which arithmetic is quickest: its arrays fit in a core's cache, and NumPy's calls are few."""
+_SHARED_STRIP_FACTOR = 4
+_strip_factor = ContextVar("strip_factor", default=1)
 
 
 def strips(height: int, width: int = 1, pixels: int = _STRIP_PIXELS) -> list[slice]:
@@ -28,8 +33,21 @@ def strips(height: int, width: int = 1, pixels: int = _STRIP_PIXELS) -> list[sli
 
     Working strip by strip keeps temporary arrays small. For a flat array of pixels, give only its length.
     """
-    rows = max(pixels // width, 1)
+    rows = max(pixels * _strip_factor.get() // width, 1)
     return [slice(top, top + rows) for top in range(0, height, rows)]
+
+
+@contextmanager
+def larger_strips() -> Iterator[None]:
+    """Makes `strips` return larger strips on this thread inside the block, for use while other threads do the same.
+
+    Each NumPy call hands Python's global lock to another thread, which then costs more than missing the cache.
+    """
+    token = _strip_factor.set(_SHARED_STRIP_FACTOR)
+    try:
+        yield
+    finally:
+        _strip_factor.reset(token)
 
 
 def read_only(array: _Array) -> _Array:
