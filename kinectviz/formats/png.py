@@ -1,11 +1,11 @@
 """Writes PNG pictures: a single one, or a numbered sequence named by a pattern such as shot_%04d.png."""
 
+import struct
+import zlib
 from collections.abc import Iterable
 from contextlib import closing
-from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,32 +17,40 @@ from kinectviz.util.parallel import in_parallel, worker_count
 COPIES_WHILE_ENCODING = 4
 """About how many times an image's own size it takes in memory to write it as a PNG."""
 
-_COMPRESSION_LEVEL = 2
-_PIXEL_FORMATS = {("uint8", 1): "gray", ("uint16", 1): "gray16be", ("uint8", 3): "rgb24", ("uint8", 4): "rgba"}
-"""FFmpeg's name for each NumPy type and number of channels."""
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_HEADER = struct.Struct(">2I 2B 3x")
+"""The width, height, bit depth and color type, and zeros for the standard compression, filters and row order."""
+_COLOR_TYPES = {1: 0, 3: 2, 4: 6}
+"""PNG's number for gray, RGB and RGBA, by the number of channels."""
+_UP_FILTER = 2
+_COMPRESSION_LEVEL = 1
 
 
 def png_bytes(image: U8Array | U16Array) -> bytes:
     """Returns an 8-bit gray, RGB or RGBA image, or a 16-bit gray one, as the contents of a PNG file.
 
-    FFmpeg encodes it with one filter for all rows, in half the time that Pillow takes to try each.
+    Each row is stored as its difference from the row above, and compressed by ISA-L. That is several times as quick
+    as any encoder that is bound to zlib, and the files are somewhat larger.
     """
-    import av
+    from isal import isal_zlib
 
-    height, width = image.shape[:2]
-    channels = np.atleast_3d(image).shape[2]
-    frame = av.VideoFrame(width, height, _PIXEL_FORMATS[image.dtype.name, channels])
-    plane: Any = frame.planes[0]  # a buffer, though PyAV's stubs do not say so
-    strides = (plane.line_size, channels * image.itemsize, image.itemsize)
-    samples = np.ndarray((height, width, channels), image.dtype.newbyteorder(">"), plane, strides=strides)
+    height, width, channels = np.atleast_3d(image).shape
+    samples = np.empty((height, width, channels), image.dtype.newbyteorder(">"))
     for channel in range(channels):  # several times faster than one strided copy
         samples[..., channel] = np.atleast_3d(image)[..., channel]
-    codec = av.CodecContext.create("png", "w")
-    codec.width, codec.height, codec.pix_fmt = width, height, frame.format.name
-    codec.sample_aspect_ratio = Fraction(1)
-    codec.thread_count = 1
-    codec.options = {"compression_level": str(_COMPRESSION_LEVEL), "pred": "paeth"}
-    return b"".join(map(bytes, codec.encode(frame)))
+    rows = samples.view(np.uint8).reshape(height, -1)
+    filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
+    filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    header = _HEADER.pack(width, height, 8 * image.itemsize, _COLOR_TYPES[channels])
+    pixels = isal_zlib.compress(filtered.data, _COMPRESSION_LEVEL)
+    return b"".join((_SIGNATURE, _chunk(b"IHDR", header), _chunk(b"IDAT", pixels), _chunk(b"IEND", b"")))
+
+
+def _chunk(kind: bytes, data: bytes) -> bytes:
+    """Returns a PNG chunk: the data's length, the four letters of `kind`, the data and a checksum."""
+    checksum = zlib.crc32(data, zlib.crc32(kind))
+    return b"".join((len(data).to_bytes(4), kind, data, checksum.to_bytes(4)))
 
 
 def write_png(path: Path, rgb: U8Array) -> None:
