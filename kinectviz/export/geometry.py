@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -26,6 +27,7 @@ from kinectviz.model.stamps import gaps_in
 from kinectviz.settings.declared import flag_name
 from kinectviz.sources.prefetch import ahead
 from kinectviz.util.output_paths import replacing_entries
+from kinectviz.util.parallel import in_parallel, worker_count
 from kinectviz.util.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -35,6 +37,9 @@ _STEADYING_SETS = 30
 """How many earlier frame sets --smooth-time sees before a single frame."""
 _POINT_PIXELS = 1.5
 """The width of a USD cloud's points, in depth pixels at the first frame's median distance."""
+_WORKING_BYTES = 200
+"""About how much memory it takes to write one depth pixel as part of a mesh."""
+_MOST_WRITERS = 4
 _USUAL_MILLIMETERS = 2500
 _SLOWEST_ROUNDED_RATE = 5
 
@@ -48,9 +53,15 @@ def export_files(job: Export) -> tuple[str, ExportRecord]:
         (frames,) = shot.sets
         return shot.write_file(job.output, frames), shot.record()
     earlier = {path.name for path in sequences.existing(job.output).values()}
+    pixels = sum(view.depth.millimeters.size for view in sensors_of(shot.first) if view.depth)
     with replacing_entries(job.output.parent, earlier.__contains__) as folder:
-        for number, frames in enumerate(shot.sets):
-            shot.write_file(folder / sequences.numbered(job.output, number).name, frames)
+
+        def write(numbered: tuple[int, FrameSet]) -> None:
+            shot.write_file(folder / sequences.numbered(job.output, numbered[0]).name, numbered[1])
+
+        workers = worker_count(pixels * _WORKING_BYTES, _MOST_WRITERS)
+        with closing(in_parallel(write, enumerate(shot.sets), workers, "geometry")) as written:
+            deque(written, maxlen=0)
     if gaps := gaps_in(np.array(shot.stamps)) if shot.stamps[1:] else []:
         log.warning(
             "%s lost %d frame(s), so its files are not evenly spaced. Each has its time in a comment, and a .usdc "
@@ -132,8 +143,9 @@ class _Shot:
         job = self.job
         chosen = {flag_name(name): value for name in FILTER_NAMES if (value := getattr(job.filters, name))}
         steps = tuple(name if value is True else f"{name} {value}" for name, value in chosen.items())
-        ids = _ids(job)
-        record = job.record(self.first.time_ns, steps, self.floor, ids[0] if ids else None)
+        body = ids[0] if (ids := _ids(job)) else None
+        steps += () if body is None else (f"only the points of body {body}",)
+        record = job.record(self.first.time_ns, steps, self.floor, body)
         return replace(record, space="camera" if self.floor is None else "floor")
 
 
