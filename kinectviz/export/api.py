@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
@@ -13,7 +13,12 @@ from kinectviz.model.arguments import FilePath, OpenArguments
 from kinectviz.model.arrays import check_type
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.filters import FilterArguments
+from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.wording import keep_verbatim, remembering_origins
+from kinectviz.settings.source import SourceOptions
+from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.sources.in_memory import HeldIndex
+from kinectviz.sources.pipeline import StoredPipeline
 from kinectviz.sources.source import Source
 
 log = logging.getLogger(__name__)
@@ -45,7 +50,7 @@ class ExportArguments(OpenArguments, FilterArguments, total=False):
 
 @remembering_origins()
 def export(
-    source: FilePath | Source | Sequence[FilePath | Source],
+    source: FilePath | Source | FrameSet | Sequence[FilePath | Source] | Sequence[FrameSet],
     path: FilePath | None = None,
     *,
     overwrite: bool = False,
@@ -55,10 +60,13 @@ def export(
     """Writes a source to `path` as the command `kinectviz export` does, and returns the path of each output.
 
     The path's suffix chooses the format, and the options are the command's flags, as in `people_only=True`.
-    `source` is a name, a path, an open `Source` or a slice of one, or a list of those.
+    `source` is a name, a path, an open `Source` or a slice of one, or a list of those. It may also be a frame set,
+    or a list of frame sets in order of time.
     """
-    sources = source if isinstance(source, list | tuple) else [source]
-    wanted = "a name, a path or an open Source (write frame sets to a take with Recorder first)"
+    sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    if sources and isinstance(sources[0], FrameSet):
+        sources = [Source(StoredPipeline(HeldIndex(sources), SourceOptions(), TrackingOptions(), floor=None))]
+    wanted = "a name, a path, an open Source, a FrameSet or a list of one of those"
     for each in sources:
         check_type(each, str | os.PathLike | Source, "A source to export", wanted)
     check_type(path, str | os.PathLike | None, "path", "the path of a file or a folder")

@@ -173,7 +173,7 @@ def _ids(job: Export) -> list[int] | None:
 def _every_frame(job: Export) -> Iterator[FrameSet]:
     """Returns the frame sets of the exported span. Their people are tracked if the export keeps only people."""
     excerpt = job.people.excerpt
-    sets = ahead(excerpt.index.readable(excerpt.numbers, _STREAMS))
+    sets = ahead(excerpt.index.readable(excerpt.numbers, _STREAMS, parallel=True))
     counted = with_progress(sets, "Exporting", len(excerpt.numbers))
     if not job.keeps_only_people:
         return counted

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import U8Array, strips
+from kinectviz.model.arrays import strips
 from kinectviz.model.calibration import back_project
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet, hidden_pixels, sensors_of
-from kinectviz.model.frames import ColorFrame
+from kinectviz.model.frames import colors_at
 from kinectviz.model.mesh import Mesh
-from kinectviz.model.pixel_formats import mix_to_rgb, rgb_from_samples
 from kinectviz.model.poses import moved
 from kinectviz.model.registration import UNSEEN_SHADE, pixels_in_color
 from kinectviz.util.output_paths import replacing
@@ -85,19 +84,5 @@ def _vertices_in_strips(frames: FrameSet) -> Iterator[NDArray[np.void]]:
         if color:
             pixels = pixels_in_color(points, calibration, (color.width, color.height))
             if (seen := ~np.isnan(pixels[:, 0]) & ~hidden[rows][valid]).any():
-                vertices["color"][seen] = _colors_at(color, *np.rint(pixels[seen]).astype(np.intp).T)
+                vertices["color"][seen] = colors_at(color, *np.rint(pixels[seen]).astype(np.intp).T)
         yield vertices
-
-
-def _colors_at(color: ColorFrame, columns: NDArray[np.intp], rows: NDArray[np.intp]) -> U8Array:
-    """Returns the RGB colors at these pixels, as `color.rgb()[rows, columns]` would.
-
-    Only those pixels are converted, since the color image may have many more pixels than the cloud has points.
-    """
-    layout, top = color.pixel_format, int(rows.min()) // 2 * 2  # chroma may cover two rows
-    planes = [plane[top // shape.down :] for plane, shape in zip(color.planes, layout.planes, strict=True)]
-    samples = [
-        layout.samples(planes, channel, color.width, int(rows.max()) + 1 - top)[rows - top, columns]
-        for channel in layout.channels
-    ]
-    return mix_to_rgb(samples, rgb_from_samples(layout, color.matrix, color.color_range))

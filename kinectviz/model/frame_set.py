@@ -254,8 +254,13 @@ class FrameSet(ReadOnlyFields):
 
 def sensors_of(frames: FrameSet) -> list[FrameSet]:
     """Returns a frame set for each sensor that has depth: `frames` itself, and then a rig's other views."""
-    others = [view for view in frames.views.values() if view.depth is not frames.depth]
+    others = [view for name, view in frames.views.items() if not _is_first_sensor(name, frames)]
     return [each for each in (frames, *others) if each.depth is not None]
+
+
+def _is_first_sensor(name: str, frames: FrameSet) -> bool:
+    """Returns whether the view of this name is that of a rig's first sensor, whose images `frames` has itself."""
+    return name == next(iter(frames.provenance.sensors), None) or frames.views[name].depth is frames.depth
 
 
 def hidden_pixels(frames: FrameSet) -> Mask:
@@ -293,7 +298,7 @@ def filtered_set(
     whole = _filtered_view(frames, frames, filters, ids, previous)
     views = {}
     for name, view in frames.views.items():
-        if view.depth is not None and view.depth is frames.depth:
+        if whole.depth is not None and _is_first_sensor(name, frames):
             parts = {**view.parts, Stream.DEPTH: whole.parts[Stream.DEPTH]}
             views[name] = replace(view, parts=parts, uncut_depth=whole.uncut_depth)
         else:

@@ -95,7 +95,7 @@ def test_force_replaces_an_earlier_export_and_nothing_else(take, tmp_path):
 @pytest.mark.parametrize(
     ("output", "flags", "phrase"),
     [
-        ("a.obj", [], "ends in .csv, .bvh, .ply"),
+        ("a.fbx", [], "ends in .csv, .bvh, .ply"),
         ("take.mcap", ["--force"], "kinectviz record"),
         ("a.csv", ["--frame", 0], "--frame applies to .ply"),
         ("a.ply", ["--smooth"], "--smooth applies"),

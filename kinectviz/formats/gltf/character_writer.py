@@ -117,6 +117,7 @@ class _Character:
 
     def _stretches(self, motion: BoneMotion) -> F64Array:
         """Returns the (keyframes, 4, 4) matrices that stretch a bone along the Y of its `stretch_axes`."""
+        assert motion.stretch_axes is not None
         lengths = np.linalg.norm((motion.moves[self._keys] @ motion.stretch_axes)[:, :3], axis=1)
         stretches = np.tile(np.eye(4), (len(self._keys), 1, 1))
         stretches[:, 1, 1] = lengths[:, 1] / lengths[:, 0]
