@@ -14,6 +14,8 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import Hand
+from kinectviz.model.lens import Lens
+from kinectviz.model.mesh import Mesh
 from kinectviz.model.players import Event, EventKind, Player
 from kinectviz.model.surface import Surface
 from kinectviz.model.wording import RewordingHandler
@@ -24,6 +26,7 @@ logging.getLogger(__name__).addHandler(RewordingHandler())
 
 if TYPE_CHECKING:
     from kinectviz.analysis.motion import Motion
+    from kinectviz.export.api import export
     from kinectviz.recording.recorder import Recorder
     from kinectviz.show.controls import ShowControls
     from kinectviz.show.renderer import Renderer
@@ -39,6 +42,7 @@ else:
         "ShowControls": "show.controls:ShowControls",
         "Source": "sources.source:Source",
         "Tracker": "tracking.tracker:Tracker",
+        "export": "export",
         "open": "sources.source:open_source",
         "view": "viewer.launch:view",
     }
@@ -63,6 +67,8 @@ __all__ = [
     "HandState",
     "Joint",
     "KinectVizError",
+    "Lens",
+    "Mesh",
     "Motion",
     "Player",
     "Recorder",
@@ -73,6 +79,7 @@ __all__ = [
     "Touch",
     "Tracker",
     "Tracking",
+    "export",
     "open",
     "view",
 ]

@@ -25,7 +25,7 @@ from kinectviz.util.progress import progress_file
 _COMMANDS = {
     "record": ("[SOURCE] -o OUT.mcap", "record a camera, or convert a file, to an .mcap take"),
     "render": ("SOURCE -o OUT", "draw a source to pictures or a video, without a display"),
-    "export": ("SOURCE... -o OUT", "write joints, motion, a report, a cloud, images or a ROS bag"),
+    "export": ("SOURCE... -o OUT", "write joints, motion, a report, clouds, meshes, images or a ROS bag"),
     "info": ("SOURCE", "describe a source"),
     "osc": ("SOURCE --osc HOST:PORT", "send bodies over OSC in real time, without a window"),
     "teach": ("NAME SOURCE... -o FILE", "teach a pose or a movement from examples, for --gestures"),

@@ -27,7 +27,9 @@ def test_every_command_shown_is_accepted():
         parse(words)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/tracking.md", "docs/study.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/tracking.md", "docs/study.md", "docs/geometry.md"]
+)
 @pytest.mark.gl
 def test_the_python_shown_runs(page, tmp_path):
     shutil.copytree(ROOT / "recordings", tmp_path / "recordings", ignore=shutil.ignore_patterns("20*"))

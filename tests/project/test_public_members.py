@@ -42,6 +42,7 @@ def objects(tmp_path_factory):
             kinectviz.Surface([(1, 1, 3), (-1, 1, 3), (-1, 0, 3), (1, 0, 3)]),
             *(take, take[1:3], renderer, renderer.camera, recorder, kinectviz.Tracker()),
             *(frames, *frames.parts.values(), frames.calibration, frames.calibration.depth, frames.provenance),
+            *(frames.mesh(), kinectviz.FrameSet.from_arrays(bodies=[])),
             *(frames.bodies[0], frames.players[0], event, motion, motion.gait(), repetition),
             *(Step(1 / 3, "left", 1 / 3, 1 / 3), ChairRise(1 / 3, 2 / 3), Marker(1 / 3, "sit")),
             kinectviz.KinectVizError("It is damaged."),
