@@ -26,7 +26,8 @@ class Unpacker:
         """How far the frames of the last set were moved."""
         self._destination = destination
         self._offset_ns = 0
-        self._last: dict[Stream, tuple[Frame, int]] = {}
+        self._last: dict[Stream, tuple[int, int]] = {}
+        """The (own stamp, placed stamp) of each stream's last frame. A pickled set holds a copy of that frame."""
         self._last_of_views: dict[tuple[str, Stream | None], int] = {}
 
     def unpack(self, frames: FrameSet) -> list[Frame]:
@@ -37,7 +38,7 @@ class Unpacker:
         parts = self._place_set(frames)
         unpacked = []
         for frame in (*frames.unpaired_bodies, *parts):
-            placed = frame, frame.time_ns + self.shift_ns
+            placed = frame.time_ns, frame.time_ns + self.shift_ns
             if placed != self._last.get(frame.stream):
                 unpacked.append(replace(frame, time_ns=placed[1]))
                 self._last[frame.stream] = placed

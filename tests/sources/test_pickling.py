@@ -8,6 +8,7 @@ import pickle
 import shutil
 import sys
 import zlib
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from itertools import islice
 
@@ -15,7 +16,7 @@ import numpy as np
 import pytest
 
 import kinectviz
-from kinectviz import KinectVizError
+from kinectviz import Blob, Hand, KinectVizError, Motion, Surface, Touch
 from kinectviz.model.frames import ColorFrame
 from kinectviz.sources.pipeline import open_pipeline
 from kinectviz.sources.source import Source
@@ -38,8 +39,8 @@ def arrays_in(value):
         yield from value.planes
     elif is_dataclass(value):
         yield from arrays_in([getattr(value, each.name) for each in fields(value)])
-    elif isinstance(value, tuple | list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, tuple | list | Mapping):
+        for each in value.values() if isinstance(value, Mapping) else value:
             yield from arrays_in(each)
 
 
@@ -194,3 +195,34 @@ def test_a_loop_begun_before_a_fork_goes_on_in_both(folder, name):
 
         in_a_fork(check)
         check()
+
+
+def test_sets_and_their_parts_come_back_the_same_and_read_only(folder):
+    with kinectviz.open(DEMO_TAKE) as take, kinectviz.open(folder / "rig.toml") as rig:
+        frames, of_rig, motion = take[-1], rig[3], Motion.read(take).lowpass(6)
+    point = np.zeros(3)
+    found = Hand(1, np.ones((21, 3)), "left", 0.5), Blob(1, point, point, 2, 1, point), Touch(1, point, point, 1)
+    surface = Surface([(1, 1, 3), (-1, 1, 3), (-1, 0, 3), (1, 0, 3)])
+    for each in (frames, of_rig, frames.bodies[0], frames.players[0], motion, surface, *found):
+        arrays = list(arrays_in(copied(each)))
+        assert [array.tobytes() for array in arrays] == [array.tobytes() for array in arrays_in(each)] != []
+        assert not any(array.flags.writeable for array in arrays), each
+    assert copied(motion).range_of_motion("knee_flexion_left") == motion.range_of_motion("knee_flexion_left")
+    size = len(pickle.dumps(frames.calibration))
+    frames.points()
+    assert len(pickle.dumps(frames.calibration)) == size
+
+
+def test_a_slow_color_frame_is_recorded_once_from_sets_that_were_pickled(tmp_path):
+    with kinectviz.open(DEMO_TAKE) as take:
+        sets = list(take[:10])
+    write_take(tmp_path / "a.mcap", map(copied, sets))
+    with kinectviz.open(tmp_path / "a.mcap", streams="color") as colors:
+        assert len(colors) == len({frames.color.time_ns for frames in sets}) < len(sets)
+
+
+def test_a_set_outlives_the_copy_of_the_source_that_gave_it(folder):
+    with kinectviz.open(folder / "take.mcap") as source:
+        frames = copied(source)[4]
+        gc.collect()
+        assert digest(frames) == digest(source[4])
