@@ -81,7 +81,7 @@ class RecordingIndex:
         self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
         self._last_loaded: dict[Stream, tuple[int, Frame]] = {}
         self._warned: set[str] = set()
-        self._loads_in_parallel = take.can_load_in_parallel()
+        self._loads_in_parallel = Stream.COLOR in self.stamps and take.can_load_in_parallel()
 
     def __len__(self) -> int:
         return len(self.times_ns)
@@ -155,7 +155,7 @@ class RecordingIndex:
                 yield from in_parallel(loaded, numbers, workers, "loader")
 
         results: Iterator[FrameSet | KinectVizError] = map(loaded, numbers)
-        if parallel and self._loads_in_parallel and Stream.COLOR in only and Stream.COLOR in self.stamps:
+        if parallel and self._loads_in_parallel and Stream.COLOR in only:
             results = loaded_in_parallel()
         unreported: list[KinectVizError] = []
         any_read = False
