@@ -150,7 +150,9 @@ def time_reading(sets: list[FrameSet], folder: Path, only: str) -> None:
             for order, step in (("scattered", JUMP), ("in order", 1)):
                 if only in (name := f"take[n].depth, {order}, {kind}"):
                     numbers = cycle(np.arange(len(take)) * step % len(take))
-                    ours = milliseconds(lambda numbers=numbers: take[next(numbers)].depth, read_png)
+                    ours = milliseconds(
+                        lambda numbers=numbers: take[next(numbers)].depth, read_png, repeats=TAKE_SETS
+                    )
                     print_row(name, "PNG", *ours)
 
             def read_take() -> None:
