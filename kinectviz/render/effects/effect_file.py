@@ -20,6 +20,7 @@ from kinectviz.render.gl.gpu import switched_on
 from kinectviz.render.shader_files import SHADERS, effect_library
 from kinectviz.settings.layers import BLENDS, BUILT_IN_CONTENT, is_image
 from kinectviz.util.addresses import is_network_path
+from kinectviz.util.os_errors import refuse_special_file
 from kinectviz.util.text_files import read_text
 
 MAX_IMAGES = 4
@@ -265,6 +266,7 @@ class _EffectText:
         self._watch = watch
         self._seen = {os.path.realpath(path)}
         watch(path)
+        refuse_special_file(path)
         text = read_text(path, MAX_EFFECT_BYTES)
         self._size = len(text)
         self._add(path, text)
@@ -293,6 +295,7 @@ class _EffectText:
             return
         self._seen.add(real_path)
         try:
+            refuse_special_file(path)
             text = read_text(path, MAX_EFFECT_BYTES)
         except KinectVizError as error:
             raise KinectVizError(
