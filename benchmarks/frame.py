@@ -1,9 +1,12 @@
 """The frame: new depth, 1080p YUY2 color and bodies each time, drawn at 1280x720 and ending in glFinish.
 
-Open3D is compared where it is installed and there is a display. The ways of drawing take turns, so that a machine
-whose speed wanders affects them all alike.
+python benchmarks/frame.py [NAME ...]
+
+Names, such as "default look", choose among our ways of drawing. Open3D is compared where it is installed and there
+is a display. The ways of drawing take turns, so that a machine whose speed wanders affects them all alike.
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -85,6 +88,8 @@ def main() -> None:
     sets, draws, times = demo_sets(), {}, {}
     with ExitStack() as parts:
         for name, settings in LOOKS.items():
+            if sys.argv[1:] and name not in sys.argv[1:]:
+                continue
             renderer = parts.enter_context(Renderer(**settings))
             draws[name] = ours(renderer), endless(sets)
             if not (gpu := renderer._gpu.info).is_software and "gpu_path" not in settings:

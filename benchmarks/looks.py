@@ -8,6 +8,7 @@ A picture of each goes into FOLDER. Names choose among the looks and effects.
 
 import sys
 import time
+from functools import cache
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
@@ -26,7 +27,23 @@ FROM_HANDS = ("sparks", "smoke", "ribbons", "swarm", "fountain")
 WITH_FINGERS = ("air-ink", "plasma", "fingers", "ink", "lightning")
 WITH_CROWD = ("pond", "autumn", "water", "lawn", "leaves")
 WITH_SAND = ("sandbox", "sand")
+CLIP_SECONDS = 5
 WARM_UP = 60
+
+
+def clip_for(name: str, seconds: float) -> list[FrameSet]:
+    """Returns so many seconds of the scene of the demo that suits a look or an effect."""
+    if name in WITH_FINGERS:
+        return demo_clip(7.3, seconds, demo_scene="hands", fingers=True)
+    if name in WITH_CROWD:
+        return demo_clip(8, seconds, demo_scene="crowd", demo_people=50, blobs=True)
+    return demo_clip(0, seconds, demo_scene="sand") if name in WITH_SAND else demo_clip(6.5, seconds)
+
+
+@cache
+def demo_clip(start: float, seconds: float, **options: Any) -> list[FrameSet]:
+    with kinectviz.open("demo", **options) as source:
+        return list(source.clip(start, seconds))
 
 
 def timed(sets: list[FrameSet], picture: Path | None, **settings: Any) -> str:
@@ -48,17 +65,6 @@ def main() -> None:
     folder, names = Path(sys.argv[1]) if sys.argv[1:] else None, sys.argv[2:]
     if folder is not None:
         folder.mkdir(parents=True, exist_ok=True)
-    with kinectviz.open("demo") as source:
-        dance = list(source.clip(6.5, 5))
-    with kinectviz.open("demo", demo_scene="hands", fingers=True) as source:
-        drawing = list(source.clip(7.3, 5))
-    with kinectviz.open("demo", demo_scene="crowd", demo_people=50, blobs=True) as source:
-        crowd = list(source.clip(8, 5))
-    with kinectviz.open("demo", demo_scene="sand") as source:
-        sand = list(source.clip(0, 5))
-    sets_of = (
-        dict.fromkeys(WITH_FINGERS, drawing) | dict.fromkeys(WITH_CROWD, crowd) | dict.fromkeys(WITH_SAND, sand)
-    )
     with Renderer() as renderer:
         print(renderer.ctx.info["GL_RENDERER"])
     runs: dict[str, dict[str, Any]] = {name: {"look": name} for name in LOOKS}
@@ -68,7 +74,7 @@ def main() -> None:
     print("| | Median, ms | 95th percentile | Raster path: median | 95th percentile |")
     for name, settings in {"nothing": BARE, **runs}.items():
         if not names or name in names:
-            sets = sets_of.get(name, dance)
+            sets = clip_for(name, CLIP_SECONDS)
             print(f"| {name} | {timed(sets, folder and folder / f'{name}.jpg', **settings)} | ", end="", flush=True)
             print(f"{timed(sets, None, gpu_path='raster', **settings)} |")
 

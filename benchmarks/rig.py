@@ -11,7 +11,6 @@ import signal
 import sys
 import time
 from collections import Counter, defaultdict
-from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,12 +21,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from frame import ours, samples, theirs
 from recording import Replayer, real_shot
+from rig_places import rig_sets
 
 import kinectviz
 from kinectviz.formats.jpeg import JpegEncoder
 from kinectviz.model.clock import now_ns
 from kinectviz.model.frames import Stream
-from kinectviz.model.poses import matrix_of
 from kinectviz.network import protocol
 from kinectviz.network.keys import write_key
 from kinectviz.settings.source import SourceOptions
@@ -39,35 +38,9 @@ from tests.sources.rigs.ticking import free_port, serving
 SECONDS = 10
 
 
-def around(number):
-    """Eight places on a circle about the demo's people, the first being the usual one."""
-    angle = np.radians(45 * number)
-    return tuple(
-        np.round(
-            [
-                2.4 * np.sin(angle),
-                0,
-                2.4 - 2.4 * np.cos(angle) * (1 if np.cos(angle) > 0 else 0.6),
-                -45 * number,
-                0,
-                0,
-            ],
-            3,
-        )
-        + 0.0
-    )
-
-
 def draw():
-    shots = {}
-    for number in range(8):
-        with kinectviz.open("demo", demo_pose=around(number)) as demo:
-            shots[str(number)] = [
-                replace(each, first_from_camera=matrix_of(around(number))) for each in demo[240:243]
-            ]
     for count in (1, 2, 4, 8):
-        names, fusion = list(shots)[:count], Fusion()
-        sets = [replace(shots["0"][n], views={name: shots[name][n] for name in names}) for n in range(3)]
+        sets, fusion = rig_sets(count), Fusion()
 
         def fuse(frames, fusion=fusion):
             fusion.fuse(

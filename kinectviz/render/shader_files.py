@@ -13,6 +13,8 @@ _PACKAGE = Path(__file__).parent.parent
 SHADERS = _PACKAGE / "shaders" if (_PACKAGE / "shaders").is_dir() else _PACKAGE.parent / "shaders"
 
 _SUFFIXES = (".vert", ".geom", ".frag", ".comp", ".glsl")
+_MOST_KEPT = 400
+"""How many shaders' texts are kept, which is room for those of every look and built-in effect."""
 _UNIFORM = re.compile(r"\buniform\s+(?:(\w+)\s*\{|\w+\s+([^;=]+))")
 """Matches a uniform block and captures its name, or matches plain uniforms and captures their list of names."""
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
@@ -23,10 +25,17 @@ def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, 
 
     `inserts` maps include names to text that is used in place of a file.
     """
+    return _assembled(name, tuple(defines), tuple((inserts or {}).items()))
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _assembled(name: str, defines: tuple[str, ...], insert_items: tuple[tuple[str, str], ...]) -> str:
+    """Returns the result of `shader_source`, whose inserts are given here as (include name, text) pairs."""
+    inserts = dict(insert_items)
     included: set[str] = set()
 
     def expand(match: re.Match[str]) -> str:
-        if inserts and match[1] in inserts:
+        if match[1] in inserts:
             return _INCLUDE.sub(expand, inserts[match[1]])
         if match[1] in included:
             return ""
@@ -35,7 +44,8 @@ def shader_source(name: str, defines: Iterable[str] = (), inserts: Mapping[str, 
 
     version = 430 if name.endswith(".comp") else 330
     header = "".join(f"#define {define}\n" for define in defines)
-    return f"#version {version} core\n{header}{_INCLUDE.sub(expand, _read(name))}"
+    # moderngl strips some kinds of shader, and a driver's cache knows a precompiled one only by its exact text.
+    return f"#version {version} core\n{header}{_INCLUDE.sub(expand, _read(name))}".strip()
 
 
 def effect_library() -> list[str]:
@@ -43,7 +53,7 @@ def effect_library() -> list[str]:
     return ["lib/effect.glsl", *_INCLUDE.findall(_read("lib/effect.glsl")), "lib/image.glsl", "lib/grid.glsl"]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=_MOST_KEPT)
 def declared_uniforms(source: str) -> frozenset[str]:
     """Returns the names of the uniforms and uniform blocks in GLSL text, on both sides of every `#if`."""
     declarations = _UNIFORM.findall(re.sub(r"//.*", "", source))

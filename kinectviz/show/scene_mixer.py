@@ -33,6 +33,7 @@ from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.inputs.sound import SoundFile
 from kinectviz.show.modulation import Modulation, between
 from kinectviz.show.moments import Moment
+from kinectviz.show.rehearsal import Rehearsal, can_rehearse, likely_values
 from kinectviz.show.scenes import SceneSequence
 from kinectviz.show.trigger_changes import TriggerChanges
 from kinectviz.show.triggers.actions import commands_of
@@ -44,6 +45,8 @@ log = logging.getLogger(__name__)
 
 _NEVER_FADED = {"look", "gpu_path", "particles", "resolution", "corner_pin"}
 """These settings change at once, as having both values would cost more than the fade, or make no picture at all."""
+_ROWS_ALIKE = 360
+"""Pictures whose heights differ by less than this mostly use the same shaders."""
 _FADED_TYPES = Switch | Choice | Color | Number | Numbers
 
 
@@ -97,6 +100,11 @@ class SceneMixer:
         self._streams = streams
         self._is_interactive = is_interactive
         self._compositor: Compositor | None = None
+        self.rehearsal: Rehearsal | None = None
+        """The thread that compiles shaders ahead. Only an interactive mixer on a GPU has one."""
+        self._rehearsed: set[object] = set()
+        """The circumstances in which the scenes `_rehearsed_scenes` have been rehearsed."""
+        self._rehearsed_scenes = self.scenes.table
         self._modulation = Modulation()
         self._followed: dict[str, Any] = {}
         self._shares: dict[str, float] = {}
@@ -133,6 +141,9 @@ class SceneMixer:
         self._compositor.layers.unfaded = self._unfaded_parameters
         self._dissolve = Dissolve(gpu, self._compositor.finishing)
         self.prompt_pass = PromptPass(gpu, self._compositor.finishing)
+        if self._is_interactive and can_rehearse(gpu):
+            self.rehearsal = gpu.own(Rehearsal())
+            gpu.run_aside = self.rehearsal.run
 
     @property
     def compositor(self) -> Compositor:
@@ -287,10 +298,25 @@ class SceneMixer:
         }
         self.keyed = self._keyed_values()
         self._update_tracking()
+        if self.rehearsal is not None and self.compositor.panes:
+            self._rehearse(self.rehearsal, frames)
 
     def draw_prompts(self) -> None:
         """Draws the buttons, the cursors and any countdown over the picture that `draw` has just made."""
         self.prompt_pass.draw(self.cue_sheet.prompts(self.scenes), self.compositor.settings)
+
+    def _rehearse(self, rehearsal: Rehearsal, frames: FrameSet) -> None:
+        """Starts a rehearsal, unless there has been one in circumstances that call for the same shaders."""
+        compositor = self.compositor
+        if self.scenes.table is not self._rehearsed_scenes:
+            self._rehearsed_scenes = self.scenes.table
+            self._rehearsed.clear()
+        size = compositor.finishing.size
+        found = frames.players, frames.found_hands or frames.found_blobs, frames.views, frames.floor is not None
+        circumstances = frozenset(frames.parts), *map(bool, found), compositor.view, size[1] // _ROWS_ALIKE
+        if circumstances not in self._rehearsed and not rehearsal.is_busy:
+            self._rehearsed.add(circumstances)
+            rehearsal.start(likely_values(self.stack.beneath_scene(), self.scenes.table), frames, size)
 
     def _act(self, name: str, seconds: float | None, run: Callable[..., object]) -> None:
         """Runs the commands of the named trigger. One that fails is reported once, and the others still run."""

@@ -32,6 +32,7 @@ def test_staged_images_arrive_whole_whatever_their_layout(gpu):
         noise(3, (9, 5), np.uint16),
         noise(4, (5, 9), np.uint16).T,
         noise(5, (4, 6, 2), np.float32),
+        noise(6, (2162, 1920, 2))[::2],  # large enough for several threads
     ):
         assert upload.send(image).read() == image.tobytes()
     assert gpu.ctx.error == "GL_NO_ERROR"

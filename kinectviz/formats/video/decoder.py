@@ -28,11 +28,11 @@ _decoders: "WeakSet[VideoDecoder]" = WeakSet()
 class VideoDecoder:
     """Decodes any frame of one video track by its number. It uses a hardware decoder until that fails."""
 
-    def __init__(self, path: Path, index: VideoIndex, codec: str, track: int) -> None:
+    def __init__(self, path: Path, index: VideoIndex, codec: str, track: int, tries_hardware: bool = True) -> None:
         self._track = track
         self._path = path
         self._index = index
-        self.kind, self._hardware = hardware_for(codec)
+        self.kind, self._hardware = hardware_for(codec) if tries_hardware else SOFTWARE
         self._container: av.container.InputContainer | None = None
         self._codec: av.VideoCodecContext | None = None
         self._pictures: Iterator[tuple[int, av.VideoFrame]] = iter(())

@@ -71,7 +71,8 @@ class Clip:
         if must_be_whole and self._length_ns < _WHOLE_SHARE * stated_ns:
             raise KinectVizError(f"The video {path} is cut short. Let it finish saving, or copy it again.")
         self._options = SourceOptions()
-        self._decoder = VideoDecoder(path, index, codec, track)
+        # Starting or stopping a hardware decoder holds up every thread for a quarter of a second.
+        self._decoder = VideoDecoder(path, index, codec, track, tries_hardware=False)
         try:
             self.frame = self._decoded(0)
             """The frame to show."""

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 from kinectviz.render.effects.painter import Painter
-from kinectviz.render.effects.painter import start_blending as start_blending
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import RGBA16F, Canvas

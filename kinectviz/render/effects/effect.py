@@ -2,6 +2,8 @@
 
 import logging
 import time
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 import moderngl
@@ -41,6 +43,8 @@ class Effect:
         self._programs: dict[_Variant, Program] = {}
         self._saved: dict[Path, SaveMark] = {}
         self._missing_since: float | None = None
+        self._compiling: Future[None] | None = None
+        """The job in which another thread compiles the files as they were saved, while the old version runs."""
         try:
             self._load()
         except KinectVizError as error:
@@ -73,7 +77,7 @@ class Effect:
         `job` says which program, such as "step" or "paint".
         """
         if (variant := (job, defines, is_compute)) not in self._programs:
-            self._programs |= self._compile_all(self.file, [variant])
+            self._programs |= _compile_all(self._gpu, self.file, [variant])
         return self._programs[variant]
 
     def reload_if_saved(self) -> bool:
@@ -89,6 +93,10 @@ class Effect:
         # A file that was locked becomes readable without being saved again.
         if not changed and not (self.error and isinstance(self.error.__cause__, PermissionError)):
             return False
+        self._compiling = self._compiling or self._gpu.run_aside(partial(self._try_out, list(self._programs)))
+        if self._compiling is not None and not self._compiling.done():
+            return False
+        self._compiling = None
         try:
             self._load()
         except KinectVizError as error:
@@ -105,17 +113,26 @@ class Effect:
         """Reads and compiles the files. If this raises, the version that was running stays."""
         self._saved = {}
         file = EffectFile(self._path, self._watch)
-        # Every function is tried now, so that a mistake in any of them leaves the last good version running.
-        variants = [
-            each for each in self._programs if each[0] in _jobs(file) and not (each[2] and file.needs_fragments)
-        ]
-        untried = [job for job in _jobs(file) if job != "streaks" and all(job != each[0] for each in variants)]
-        variants += [(job, (PARENTS_DEFINE,), job == "step" and self.use_compute) for job in untried]
-        programs = self._compile_all(file, variants)
+        programs = _compile_all(self._gpu, file, self._variants_of(file, list(self._programs)))
         self.release()
         self.file = file
         self._programs = programs
         self.error = None
+
+    def _variants_of(self, file: EffectFile, in_use: list[_Variant]) -> list[_Variant]:
+        """Returns the variants to compile for a new version of the file: those in use, and one of each other
+        job.
+        """
+        # Every function is tried now, so that a mistake in any of them leaves the last good version running.
+        variants = [each for each in in_use if each[0] in _jobs(file) and not (each[2] and file.needs_fragments)]
+        untried = [job for job in _jobs(file) if job != "streaks" and all(job != each[0] for each in variants)]
+        return variants + [(job, (PARENTS_DEFINE,), job == "step" and self.use_compute) for job in untried]
+
+    def _try_out(self, in_use: list[_Variant], gpu: Gpu) -> None:
+        """Compiles the saved files in another thread's context, only to put the programs in the driver's cache."""
+        file = EffectFile(self._path, lambda _: None)
+        for program in _compile_all(gpu, file, self._variants_of(file, in_use)).values():
+            program.release()
 
     def _watch(self, path: Path) -> None:
         """Adds a file to those that are checked for changes."""
@@ -126,29 +143,30 @@ class Effect:
         self.error = error
         log.warning("%s%s", error, "\nThe last good version keeps running." if self.is_running else "")
 
-    def _compile_all(self, file: EffectFile, variants: list[_Variant]) -> dict[_Variant, Program]:
-        """Compiles the effect once for each (program name, defines, is compute) in `variants`, and returns the
-        programs by variant.
 
-        A compile error is raised as a KinectVizError that gives the line of the user's file.
-        """
-        programs: dict[_Variant, Program] = {}
-        gpu, inserts = self._gpu, {"effect": file.source, "pass": '#include "layers/image_effect.glsl"'}
-        for variant in variants:
-            job, defines, is_compute = variant
-            shaders = pass_shaders(is_compute) if file.is_image else _particle_shaders(job, is_compute)
-            if file.is_shadertoy:
-                shaders = ("fill.vert", "content/shadertoy.frag")
-            defines += (*file.defines, f"JOB_{job.upper()}")
-            try:
-                programs[variant] = Program(
-                    gpu.ctx, gpu.gl, shaders, defines, inserts, _VARYINGS if job == "step" else ()
-                )
-            except moderngl.Error as error:
-                for program in programs.values():
-                    program.release()
-                raise file.compile_error(str(error).partition("\n")[2]) from None
-        return programs
+def _compile_all(gpu: Gpu, file: EffectFile, variants: list[_Variant]) -> dict[_Variant, Program]:
+    """Compiles an effect once for each (program name, defines, is compute) in `variants`, and returns the
+    programs by variant.
+
+    A compile error is raised as a KinectVizError that gives the line of the user's file.
+    """
+    programs: dict[_Variant, Program] = {}
+    inserts = {"effect": file.source, "pass": '#include "layers/image_effect.glsl"'}
+    for variant in variants:
+        job, defines, is_compute = variant
+        shaders = pass_shaders(is_compute) if file.is_image else _particle_shaders(job, is_compute)
+        if file.is_shadertoy:
+            shaders = ("fill.vert", "content/shadertoy.frag")
+        defines += (*file.defines, f"JOB_{job.upper()}")
+        try:
+            programs[variant] = Program(
+                gpu.ctx, gpu.gl, shaders, defines, inserts, _VARYINGS if job == "step" else ()
+            )
+        except moderngl.Error as error:
+            for program in programs.values():
+                program.release()
+            raise file.compile_error(str(error).partition("\n")[2]) from None
+    return programs
 
 
 def _jobs(file: EffectFile) -> tuple[str, ...]:

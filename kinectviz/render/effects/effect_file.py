@@ -7,7 +7,7 @@ compile errors in terms of the user's own lines. Nothing here needs a GL context
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -149,7 +149,8 @@ class EffectFile:
         else:
             head = [f"uniform float {name} = {each.default};" for name, each in implied.items()]
             self.uniforms = {name: uniform_name(name) for name in self.parameters | implied}
-            self.source = _prefix_own_names("\n".join([*head, f"#line {_FIRST_LINE}", self._code]), self.uniforms)
+            code = "\n".join([*head, f"#line {_FIRST_LINE}", self._code])
+            self.source = _prefix_own_names(code, tuple(self.uniforms))
         self.source += "\n#line 1"
         self.parameters |= implied
         # The shader never sees these, so an effect may use the names for anything.
@@ -384,7 +385,8 @@ class _GlobalNames:
         self.variables = set(re.findall(r"\b([A-Za-z_]\w*)\s*(?:\[\]\s*)*[,;]", code))
 
 
-def _prefix_own_names(code: str, parameters: Iterable[str]) -> str:
+@lru_cache(maxsize=64)
+def _prefix_own_names(code: str, parameters: tuple[str, ...]) -> str:
     """Returns an effect's GLSL with a prefix added to the names that could clash with those of the built-in
     shaders.
 

@@ -52,6 +52,10 @@ class EffectLayer(Layer):
     def count(self) -> int | None:
         return self.runner.pool.count if isinstance(self.runner, ParticleSystem) else None
 
+    @property
+    def needs_motion(self) -> bool:
+        return True
+
     def reads(self, uniform: str) -> bool:
         is_scene = uniform == "beneath_picture" and isinstance(self.runner, ShadertoyEffect)
         return self.effect.reads("iChannel0" if is_scene else uniform)

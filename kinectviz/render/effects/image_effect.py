@@ -93,6 +93,7 @@ class ImageEffect:
                 run_pass(gpu, programs["remember"], self._memory.newest)
         programs["paint"].set(inputs, self._flow.inputs, remembered=self._memory.newest.texture)
         run_pass(gpu, programs["paint"], self._picture.newest)
+        gpu.end_pass()
         self._blender.prepare(effect_context.painter, self._picture.newest, numbers["glow"], pane.rect[:2])
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:

@@ -28,6 +28,8 @@ class LayerHost:
     """Whether the picture is live, so that a layer must not make it wait."""
     live_values: Callable[[], Mapping[str, object]]
     """Returns the values that text can show, by name."""
+    has_drawn: bool = False
+    """Whether there has been a picture, which a layer that is slow to load would now hold still."""
     source_ns: int = 0
     """The time of the picture that is being drawn, counted from the source's first frame set."""
 
@@ -99,6 +101,11 @@ class Layer(ABC):
     def needs_people(self) -> bool:
         """Whether the layer is made of the people's outlines, or is clipped to them."""
         return self.stacking(self.values).clip in ("people", "not-people")
+
+    @property
+    def needs_motion(self) -> bool:
+        """Whether the layer may use the paths of hands or the velocities of joints."""
+        return self.needs_people or self.stacking(self.values).clip != "none"
 
     def reads(self, uniform: str) -> bool:
         """Returns whether an effect's own GLSL in this layer reads the uniform of this name."""

@@ -173,6 +173,7 @@ class Layers:
         Call this before any shader reads that buffer.
         """
         self._player_count = len(frames.players)
+        self._host.has_drawn = True
         if not self.is_running:
             self._clock = None  # or a layer that is no longer muted would have all that time to catch up on
             return
@@ -182,6 +183,9 @@ class Layers:
             self._pane_textures.forget()
             for layer in self._drawn:
                 layer.restart()
+        if not any(layer.needs_motion for layer in self._shown):
+            self._clock.time_ns = time_ns
+            return
         self._clock.follow(frames, time_ns, skeletons.hands)
         self._joints.follow(frames, self._clock.hands.end_ns, skeletons.moving_joints)
 

@@ -18,6 +18,10 @@ SaveMark = tuple[int, ...] | None
 _Contents = TypeVar("_Contents")
 
 
+class StillReadingError(Exception):
+    """Raised by the function that reads a `WatchedFile`, while another thread does the work. It is called again."""
+
+
 class WatchedFile(Generic[_Contents]):
     """A file's contents, which are read again whenever the file is saved. A failed reading keeps the old
     contents.
@@ -42,6 +46,11 @@ class WatchedFile(Generic[_Contents]):
         """Whether `contents` came from the file as it was at the last `reload_if_saved`."""
         return self._seen_mark == self._good_mark
 
+    def read_later_with(self, read: Callable[[Path], _Contents]) -> None:
+        """Makes `reload_if_saved` use this function, and read the file with it even if it has not changed."""
+        self._read = read
+        self._good_mark = self._tried_mark = ()
+
     def reload_if_saved(self) -> bool:
         """Reads the file again if it has changed, and returns whether `contents` or `error` is now different."""
         now = time.perf_counter()
@@ -53,16 +62,18 @@ class WatchedFile(Generic[_Contents]):
         wait = SAVING_SECONDS if mark is None else self._settling_seconds
         if (mark == self._tried_mark and not was_locked) or now - self._seen_at < wait:
             return False
-        self._tried_mark = mark
         try:
             self.contents = self._read(self.path)
+        except StillReadingError:
+            return False
         except KinectVizError as error:
+            self._tried_mark = mark
             if str(error) == str(self.error):
                 return False
             self.error = error
-            log.warning("%s\nThe last good version stays.", error)
+            log.warning("%s%s", error, "" if self.contents is None else "\nThe last good version stays.")
         else:
-            self._good_mark = mark
+            self._good_mark = self._tried_mark = mark
             self.error = None
         return True
 

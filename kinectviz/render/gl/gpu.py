@@ -1,5 +1,7 @@
 """`Gpu` holds an OpenGL context, and every object that the renderer has made in it."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Protocol, TypeVar
 
 import moderngl
@@ -31,6 +33,11 @@ class Gpu:
             raise KinectVizError(f"This context has OpenGL {self.info.version}. {GL_ADVICE}")
         self.gl = RawGl(ctx, self.info.has_compute)
         self.max_texture_side: int = ctx.info["GL_MAX_TEXTURE_SIZE"]
+        self.run_aside: Callable[[Callable[[Gpu], object]], Future[None] | None] = lambda job: None
+        """Runs a job on another thread, with a context of its own, to put programs in the driver's cache.
+
+        It returns the job's future, or None if no such thread is free.
+        """
         self._owned: dict[int, Releasable] = {}
         self._programs: dict[tuple[tuple[str, ...], tuple[str, ...], str], Program] = {}
 

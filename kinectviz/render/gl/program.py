@@ -44,6 +44,8 @@ class Program:
         sources = {PurePath(name).suffix: shader_source(name, defines, inserts) for name in files}
         self.linked: Any
         self.is_compute = ".comp" in sources
+        if gl.precompiles:
+            gl.precompile(sources, varyings)
         with gl.deleting_on_failure():
             if self.is_compute:
                 self.linked = ctx.compute_shader(sources[".comp"])

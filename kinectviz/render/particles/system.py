@@ -104,6 +104,7 @@ class Pool:
         self.buffers[0].bind_to_storage_buffer(0)
         groups = -(-self.count // _GROUP_SIZE)
         program.dispatch(min(groups, _GROUPS_ACROSS), -(-groups // _GROUPS_ACROSS))
+        self._gpu.end_pass()
 
     def _vertices(self, program: Program) -> moderngl.VertexArray:
         """Returns the vertex array that feeds the present state to a program."""
