@@ -4,7 +4,7 @@ import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -17,6 +17,7 @@ from kinectviz.formats.jpeg import own_jpeg
 from kinectviz.formats.mcap.manifest import notes_to_json
 from kinectviz.formats.png import COPIES_WHILE_ENCODING, png_bytes
 from kinectviz.formats.table.writer import JointsTable
+from kinectviz.model.arrays import larger_strips
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import (
@@ -32,7 +33,7 @@ from kinectviz.model.lens import Lens
 from kinectviz.model.markers import markers_among
 from kinectviz.model.provenance import Provenance
 from kinectviz.util.output_paths import replacing_entries
-from kinectviz.util.parallel import in_parallel, worker_count
+from kinectviz.util.parallel import in_parallel, usable_cores, worker_count
 
 log = logging.getLogger(__name__)
 
@@ -67,11 +68,12 @@ def _write_images(
 ) -> FrameSet:
     """Prepares the frame set of a (number, frame set) pair, writes its images, and returns the prepared set."""
     number, frames = numbered
-    frames = prepared(frames)
-    for stream, frame in frames.parts.items():
-        if stream in _IMAGE_STREAMS:
-            (folder / stream).mkdir(exist_ok=True)
-            _write_image(folder / stream / f"{number:06}", frame)
+    with larger_strips() if usable_cores() > 1 else nullcontext():
+        frames = prepared(frames)
+        for stream, frame in frames.parts.items():
+            if stream in _IMAGE_STREAMS:
+                (folder / stream).mkdir(exist_ok=True)
+                _write_image(folder / stream / f"{number:06}", frame)
     return frames
 
 
