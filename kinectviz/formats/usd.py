@@ -55,7 +55,7 @@ def write_usd(
             stage.SetMetadata("customLayerData", {"kinectviz": json.dumps(asdict(record))})
             _fill(stage, timed, rate, point_width)
         except Tf.ErrorException as error:
-            reason = " ".join(each.commentary for each in error.args)
+            reason = error.args[0].commentary  # the first cause, which the others repeat
             raise KinectVizError(f"Cannot write {path}: {reason}. Check that its disk has room.") from None
         finally:
             del stage  # which closes the file, so that Windows lets it be moved
