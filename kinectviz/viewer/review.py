@@ -141,7 +141,7 @@ class Review:
         if self._other.key != compared:
             self._other = _BackgroundRead(compared, partial(_read_file, compared) if compared else None)
             if compared and not pipeline.transport.can_seek:
-                log.info("%s is compared once a file is playing.", compared)
+                log.info("%s will be compared once you open a file as the source.", compared)
         before, self._shown = self._shown, (self.own, self.other, self.status)
         return before != self._shown
 

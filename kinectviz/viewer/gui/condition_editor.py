@@ -36,7 +36,7 @@ def draw_conditions(
     `store` is called with all the conditions, as an `on` key lists them, after any change.
     """
     texts = condition_texts(on)
-    if kind := dropdown(label(title, "any one of the conditions is enough"), "Add a condition", _KINDS):
+    if kind := dropdown(label(title, "any one of these conditions is enough"), "Add a condition", _KINDS):
         make_area = {"Zone": add_zone, "Region": add_region}.get(kind)
         if make_area is not None and not _offered(state, kind):
             make_area(state)

@@ -75,7 +75,7 @@ _TITLES = {
     "flip_y": "Flip upside down",
     "vsync": "Vertical sync",
     "fullscreen": "Full screen",
-    "record": "Record at once",
+    "record": "Record at start",
 }
 _SUFFIXES = {
     "character": (".glb", ".gltf", ".vrm"),
@@ -317,7 +317,7 @@ def _edit_projector(state: ViewerState, table: Mapping[str, Any]) -> tuple[bool,
     if changed:
         edited["size"] = size
     to_fields()
-    if checkbox("Mirrored", bool(table.get("mirrored")), "it shines through a mirror, or from behind the screen"):
+    if checkbox("Mirrored", bool(table.get("mirrored")), "the projector shines by a mirror, or from behind"):
         edited["mirrored"] = not table.get("mirrored")
     return edited != table, edited
 

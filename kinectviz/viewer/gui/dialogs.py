@@ -66,7 +66,7 @@ def draw_offer(opener: Opener, layout: Layout) -> None:
     across, down = imgui.get_io().display_size
     with layout.window("offer", (across / 2, down / 2), (0.5, 0.5), min(em(_OFFER_EMS), across)), reported():
         wrapped_text(Path(name).name, theme.TEXT)
-        wrapped_text("A layer is drawn with what plays now, as a logo or a backdrop. A source takes its place.")
+        wrapped_text("A layer, such as a logo, is added to the picture. A source replaces what is playing.")
         imgui.spacing()
         pressed = button_row((_CANCEL, _AS_SOURCE, _AS_LAYER), _AS_LAYER)
         if pressed == _AS_LAYER:
@@ -99,7 +99,7 @@ def _draw_entries(browser: FileBrowser, request: FileRequest) -> None:
     if listing is None or listing.problem or not listing.entries:
         imgui.indent()
         imgui.spacing()
-        wrapped_text("Reading the folder" if listing is None else listing.problem or "Nothing here fits.")
+        wrapped_text("Reading the folder" if listing is None else listing.problem or "No usable files here.")
         imgui.unindent()
     if listing is None or not listing.entries:
         return

@@ -216,5 +216,5 @@ def file_field(
         state.browser.ask(name, on_pick, suffixes, takes_folders=takes_folders)
     if path:
         imgui.same_line(spacing=em(0.2))
-        if icon_button(f"Clear {name}", "close", "Use none", color=theme.MUTED):
+        if icon_button(f"Clear {name}", "close", "Clear", color=theme.MUTED):
             on_pick(None)

@@ -69,7 +69,7 @@ class JointPlot:
 
     def draw(self) -> None:
         """Draws the dropdown that chooses the joint, and a chart for each coordinate."""
-        tip = f"the last {_SPAN_SECONDS} s of the first player, as shown"
+        tip = f"the first player's joint over the last {_SPAN_SECONDS} s"
         if chosen := dropdown(label("Plot", tip), JOINT_LABELS[self.joint], JOINT_LABELS):
             self.joint = Joint(JOINT_LABELS.index(chosen))
         times, places = self.path()

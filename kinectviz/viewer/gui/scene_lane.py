@@ -187,5 +187,5 @@ def _description(start: SceneStart) -> str:
     if start.after is not None:
         return f"{when}. Drag it to another time."
     if start.held_since is not None:
-        return f"{when}, as the scene before it ends. Drag it to change how long that one holds."
-    return f"{when}, on a condition or a trigger." if start.seconds else f"{start.name} is the first scene."
+        return f"{when}, as the scene before it ends. Drag it to change that scene's length."
+    return f"{when}, because of a condition or a trigger." if start.seconds else f"{start.name} is the first scene."

@@ -170,7 +170,7 @@ class TimelineBar:
                 self.sound.choose_file()
         else:
             is_muted = state.show.show_options.mute
-            if _button("Unmute" if is_muted else "Mute", "whether the sound plays aloud; a render always has it"):
+            if _button("Unmute" if is_muted else "Mute", "turn the speaker off or on; renders keep their sound"):
                 state.change("mute", not is_muted or None)
         self._was_rendering = render.is_running
         if not self._was_rendering:

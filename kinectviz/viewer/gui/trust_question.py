@@ -40,7 +40,7 @@ def draw_question(question: UntrustedError, layout: Layout, size: Size) -> bool 
         for line in dict.fromkeys(map(str, question.requests)):
             wrapped_text(line, theme.WARNING)
         imgui.unindent()
-        wrapped_text("Trust it only if you want all of that. You are asked again if those lines change.")
+        wrapped_text("Trust the file only if you allow all of this. You are asked again if these change.")
         pressed = button_row((NO, YES))
     return None if pressed is None else pressed == YES
 

@@ -62,7 +62,7 @@ def draw_zones(state: ViewerState) -> None:
     ):
         sides = getattr(zone, axis)
         is_limited = math.isfinite(sides[0])
-        if small_checkbox(label(title, f"{tip}; without the tick it has no limits"), is_limited):
+        if small_checkbox(label(title, f"{tip}; untick it for no limits"), is_limited):
             middle = _USUAL_PLACE["xz".index(axis)]
             change({axis: None if is_limited else (middle - _MARGIN_METERS, middle + _MARGIN_METERS)})
         elif is_limited:

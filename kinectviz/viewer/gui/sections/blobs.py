@@ -18,11 +18,11 @@ def draw_blobs(state: ViewerState) -> None:
     if frames is not None and frames.demand.should_run("blobs", show.tracking.blobs):
         imgui.text(f"People found: {len(frames.found_blobs)}")
     else:
-        wrapped_text("Switch Blobs on, under Tracking, to find people from depth alone.")
+        wrapped_text("To find people from depth alone, turn on Blobs under Tracking.")
     if room is None:
         wrapped_text("If furniture is taken for a person, step out of view and capture the room.")
     else:
-        wrapped_text(f"What {Path(room).name} shows is left out.")
+        wrapped_text(f"Things in {Path(room).name} are not taken for people.")
     pressed = button_row([_CAPTURE] if room is None else [_CAPTURE, _FORGET])
     if pressed == _CAPTURE:
         state.commands.run("capture-empty-room")

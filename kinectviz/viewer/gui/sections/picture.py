@@ -55,7 +55,7 @@ def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> Non
     imgui.same_line()
     imgui.set_next_item_width(-em(5))
     ease = dropdown("##ease", keyframe.get("ease", "smooth"), EASINGS)
-    imgui.set_item_tooltip("how the camera goes on to the next keyframe")
+    imgui.set_item_tooltip("how the camera moves to the next keyframe")
     imgui.same_line()
     if imgui.button("Remove", (-1, 0)):
         state.commands.run("remove-keyframe", keyframe)
@@ -90,7 +90,7 @@ def draw_parts(state: ViewerState) -> None:
     """Draws the "What is drawn" section, which switches the cloud, the skeleton and the like on and off."""
     settings = state.show.settings
     controls(state, settings, [*settings_in_section(settings, "Layers"), "bones"])
-    tip = "show every zone, region, sensor and layer that can be dragged, and not only the open tab's (F2)"
+    tip = "show everything that can be dragged, whichever tab is open (F2)"
     if checkbox("All handles", state.shows_all_handles, tip):
         state.commands.run("all-handles")
 
@@ -123,5 +123,5 @@ def draw_windows(state: ViewerState) -> None:
         state.change("screen", int(screen))
     controls(state, show.options, ["fullscreen", "panel_window", "vsync", "panel"])
     controls(state, show.settings, ["size", "gpu_path"])
-    wrapped_text("Once saved, at the next start:")
+    wrapped_text("These apply at the next start, once you save:")
     controls(state, show.show_options, ["kiosk", "record", "window"])

@@ -20,7 +20,7 @@ def draw_playback(state: ViewerState) -> None:
 def draw_next_options(state: ViewerState) -> None:
     """Draws the options that the next source will be opened with, and a button that opens the present one again."""
     options = state.opener.options
-    if options.given() and button("Open this source again with them"):
+    if options.given() and button("Reopen with these options"):
         state.opener.open(state.show.pipeline.name, may_ask=False)
     controls(state, options, options.declarations(), change=state.change_next_source)
 

@@ -25,7 +25,7 @@ def draw_teach(state: ViewerState) -> None:
             teaching.cancel()
         return
     wrapped_text("At each Go, make the movement once, or take the pose and hold it.")
-    name = draft_field(state.drafts, "Gesture name", "", "the name of its events, as in a trigger's `on`")
+    name = draft_field(state.drafts, "Gesture name", "", "what scenes, triggers and OSC call it")
     path = state.drafts.get("Gesture file") or state.show.tracking.gestures or _USUAL_FILE
     file_field(
         state,
