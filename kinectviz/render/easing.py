@@ -9,11 +9,17 @@ from numpy.typing import ArrayLike
 
 from kinectviz.model.arrays import F64Array
 
+
+def ease_in_out(share: float) -> float:
+    """Returns how far a move that starts and ends at rest has come, after this share of its time (smoothstep)."""
+    return share * share * (3 - 2 * share)
+
+
 _EASED: dict[str, Callable[[float], float]] = {
     "linear": lambda share: share,
     "in": lambda share: share * share,
     "out": lambda share: share * (2 - share),
-    "in-out": lambda share: share * share * (3 - 2 * share),
+    "in-out": ease_in_out,
     "hold": lambda share: 0.0,
 }
 _CUT_EARLY = 0.002

@@ -11,6 +11,7 @@ from typing import Any
 from kinectviz.drivers.registry import file_of, located, names_a_device, shown_name
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.wording import note_origins
+from kinectviz.render.effects.watched_file import save_mark
 from kinectviz.settings.config import SHOW_TABLES, SOURCE_KEYS, Config
 from kinectviz.settings.cues import PLAYABLE, CueOptions
 from kinectviz.settings.declared import flag_name
@@ -148,7 +149,7 @@ class SettingsFile:
         self._polled_at = 0.0
         self._revision = -1
         self._values: dict[str, Any] = {}
-        self._seen_stamp = self._stamp()
+        self._seen_stamp = save_mark(show.config)
         self._read_stamp = self._seen_stamp
         self.update()
 
@@ -157,7 +158,7 @@ class SettingsFile:
         if time.perf_counter() - self._polled_at < _POLL_SECONDS:
             return
         self._polled_at = time.perf_counter()
-        stamp_before, self._seen_stamp = self._seen_stamp, self._stamp()
+        stamp_before, self._seen_stamp = self._seen_stamp, save_mark(self._show.config)
         if self.untrusted and not untrusted(self.untrusted.path, self.untrusted.requests):
             self._read_stamp = None
         is_in_force = self._revision != self._show.config_revision  # the show itself has saved or loaded it
@@ -182,14 +183,6 @@ class SettingsFile:
         else:
             self._values = file.values
             self.error = None
-
-    def _stamp(self) -> object:
-        """Returns a value that changes whenever the file is saved, or None while the file is missing."""
-        try:
-            status = self._show.config.stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns, status.st_size, status.st_ino
 
     def _apply(self, file: Config) -> None:
         show, old, new = self._show, self._values, file.values

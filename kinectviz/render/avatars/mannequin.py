@@ -13,6 +13,7 @@ from kinectviz.model.bone_solver import measure_rig, solve
 from kinectviz.model.hands import HAND_POINT_PARENTS, WRIST, Hand
 from kinectviz.model.players import Player
 from kinectviz.model.rotations import unit
+from kinectviz.render.easing import ease_in_out
 
 _AROUND = 14
 """The number of vertices in each ring around a limb."""
@@ -174,8 +175,7 @@ def _rings(limb: _Limb, first_bone: int) -> list[F32Array]:
         side /= np.linalg.norm(side)
         outward = np.cos(cap) * (np.cos(angles) * side + np.sin(angles) * np.cross(side, axis))
         normals = outward + np.sin(cap) * axis
-        eased = share * share * (3 - 2 * share)
-        radius = limb.radii[bone] + (limb.radii[bone + 1] - limb.radii[bone]) * eased
+        radius = limb.radii[bone] + (limb.radii[bone + 1] - limb.radii[bone]) * ease_in_out(share)
         squash = np.array([1, limb.flatness**2, limb.flatness])
         positions = rest[bone] + (rest[bone + 1] - rest[bone]) * share + normals * radius * squash
         neighbor = min(max(bone + (1 if share > 0.5 else -1), 0), last)
