@@ -38,7 +38,7 @@ def draw_scenes(state: ViewerState) -> None:
     if clicked := draw_list(state, "scene", lambda name: "play" if name == scenes.current else "show"):
         state.commands.run("scene", clicked)
     if scenes.current is not None and state.show.stack.scene_edit_layer:
-        wrapped_text(f"Changes to {scenes.current} end with it, unless you update it or save.", theme.WARNING)
+        wrapped_text(f"Click Update or Save to keep your changes to {scenes.current}.", theme.WARNING)
     if (name := selected_name(state, "scene")) is None:
         wrapped_text("A scene keeps the look, the layers, the colors and the camera that you see now.")
         controls(state, state.show.cues, ["fade"])
@@ -88,6 +88,6 @@ def _draw_timing(state: ViewerState, name: str, scene: Scene) -> None:
         change({"hold": round(moved[1], 1)})
     followers = {_NEXT: None, _BACK: BACK, **{each: each for each in scenes.table}}
     current = next(title for title, then in followers.items() if then == scene.then)
-    tip = "back is the scene for the number of people, or else the one before"
+    tip = "the next scene; back picks by the number of people, or else the previous scene"
     if title := dropdown(label("Then", tip), current, list(followers)):
         change({"then": followers[title]})
