@@ -5,7 +5,9 @@ import os
 import pytest
 
 from kinectviz import KinectVizError
+from kinectviz.formats.empty_room import read_empty_room
 from kinectviz.formats.video.soundtrack import sound_frames
+from kinectviz.render.effects.effect_file import EffectFile
 from kinectviz.render.effects.pictures import read_picture
 from kinectviz.render.text import Font
 from tests.support import assert_one_error, require, run_cli
@@ -31,3 +33,12 @@ def pipe(tmp_path):
 def test_a_pipe_is_refused_as_gestures_or_a_script(pipe, flag):
     arguments = "render", "demo", "-o", pipe.with_name("a.png"), "--size", "64x64", flag, pipe
     assert_one_error(run_cli(*arguments, timeout=60), "a pipe or a device")
+
+
+def test_a_pipe_is_refused_as_an_effect_an_include_or_an_empty_room(pipe):
+    (effect := pipe.with_name("a.glsl")).write_text('#include "pipe"')
+    for path in (pipe, effect):
+        with pytest.raises(KinectVizError, match="a pipe or a device"):
+            EffectFile(path, lambda _: None)
+    with pytest.raises(KinectVizError, match="a pipe or a device"):
+        read_empty_room(pipe)
