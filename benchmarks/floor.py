@@ -112,9 +112,10 @@ def timing_passes(seconds: Counter[str]) -> Iterator[None]:
     """Programs that are built within it add the time of each of their passes, under their last shader's name."""
 
     class Timed(Program):
-        def __init__(self, ctx, gl, files, *others, **named) -> None:
-            super().__init__(ctx, gl, files, *others, **named)
-            self.draw, self.dispatch = (partial(self.timed, files[-1], run) for run in (self.draw, self.dispatch))
+        def __init__(self, ctx, gl, files, defines, inserts, *others) -> None:
+            super().__init__(ctx, gl, files, defines, inserts, *others)
+            name = inserts["pass"].split('"')[1] if files[-1].startswith("layers/pass.") else files[-1]
+            self.draw, self.dispatch = (partial(self.timed, name, run) for run in (self.draw, self.dispatch))
 
         def timed(self, name, run, *arguments) -> None:
             self._gl.finish()

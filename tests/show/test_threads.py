@@ -70,6 +70,7 @@ def test_the_sources_thread_offers_images_but_never_calls_opengl(start_stage, mo
             called.add(("moderngl", "mgl", argument.__name__))
 
     monkeypatch.setattr(Show, "attach", attach_as_to_hardware)
+    monkeypatch.setattr("kinectviz.show.scene_mixer.can_rehearse", lambda _: False)  # that has its own context
     threading.setprofile(note)  # for every thread that starts from now on, and so not for this one
     try:
         stage = start_stage(view="depth")
