@@ -11,6 +11,7 @@ from PIL import Image
 import kinectviz
 from kinectviz.cli.main import main
 from kinectviz.model.frames import Stream
+from kinectviz.show.loop import ShowLoop
 from kinectviz.sources.pipeline import pipeline_of
 from tests.render.scenes import difference, drawn, lit, played
 from tests.sources.fakes import ScriptedDevice, sensor_frames
@@ -156,10 +157,11 @@ def test_a_late_frame_is_framed_as_in_a_full_pass(data, tmp_path):
         assert (read_png(tmp_path / "a.png") == played(list(source)[:41])).all()
 
 
-def test_ctrl_c_while_encoding_ends_a_live_video_and_keeps_it(tmp_path, monkeypatch):
+def test_ctrl_c_ends_a_live_video_and_keeps_the_picture_that_was_on_its_way(tmp_path, monkeypatch):
     device = ScriptedDevice([sensor_frames([0], streams=[Stream.DEPTH])], [Stream.DEPTH], ends=False)
     monkeypatch.setattr("kinectviz.cli.render.pipeline_from", lambda *_: pipeline_of(device))
-    monkeypatch.setattr(np, "pad", lambda image, *_: signal.raise_signal(signal.SIGINT) or image)
+    step_to = ShowLoop.step_to
+    monkeypatch.setattr(ShowLoop, "step_to", lambda *given: step_to(*given) or signal.raise_signal(signal.SIGINT))
     assert main(["render", "kinect", "-o", str(tmp_path / "a.mp4"), "--size", "32x32"]) == 0
     with av.open(tmp_path / "a.mp4") as video:
         assert len(list(video.decode(video=0))) == 1
