@@ -132,7 +132,7 @@ def test_a_bad_projector_is_refused(value, words):
 
 
 def test_a_keyframe_cannot_be_a_fixed_view():
-    with pytest.raises(KinectVizError, match=r"sensor\|top\|side\|YAW"):
+    with pytest.raises(KinectVizError, match=r"sensor\|angled\|top\|side\|YAW"):
         RenderSettings(keyframes="0:above")
 
 

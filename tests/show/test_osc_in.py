@@ -33,7 +33,14 @@ def test_every_number_switch_and_choice_is_set_by_its_address(start_stage):
             continue
         assert (stage.say(name.replace("_", "-"), sent), getattr(group, name)) == ("done", expected), name
         group.forget(name)
-    assert {name for name in PLAYABLE if name not in SETTABLE} <= {"param", "bones", "character", "pose_model"}
+    assert {name for name in PLAYABLE if name not in SETTABLE} <= {
+        "param",
+        "bones",
+        "character",
+        "empty_room",
+        "gestures",
+        "projector",
+    }
 
 
 def test_values_come_as_controllers_send_them(start_stage):
