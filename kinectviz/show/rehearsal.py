@@ -28,7 +28,8 @@ from kinectviz.settings.stack import Values, with_changes, with_scene
 
 log = logging.getLogger(__name__)
 
-_THREAD_NAME = "rehearsal"
+_own_thread = threading.local()
+"""Has the attribute `is_rehearsing` on a rehearsal's thread alone."""
 _NUM_PROGRAM_BINARY_FORMATS = 0x87FE
 _MOST_PARTICLES = 2_000_000
 """The fewest particles that are drawn with the same programs as any larger number, which would only take memory."""
@@ -61,7 +62,7 @@ class Rehearsal:
     """A thread with a GL context of its own, which draws one picture with each of some settings and discards it."""
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, _THREAD_NAME)
+        self._thread = ThreadPoolExecutor(1, "rehearsal", setattr, (_own_thread, "is_rehearsing", True))
         self._context = self._thread.submit(headless_context)
         self._is_ending = False
         self._job: Future[None] | None = None
@@ -138,7 +139,7 @@ def _as_in_fades(values: Values) -> Iterator[RenderSettings]:
 
 def _is_not_rehearsed(record: logging.LogRecord) -> bool:
     """Returns whether a log record is of the show itself, and not of a picture that nobody sees."""
-    return not threading.current_thread().name.startswith(_THREAD_NAME)
+    return not hasattr(_own_thread, "is_rehearsing")
 
 
 def _report_failure(job: Future[None]) -> None:

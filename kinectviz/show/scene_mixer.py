@@ -15,6 +15,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.model.people import people_count
 from kinectviz.render.compositor import Compositor
+from kinectviz.render.easing import ease_in_out
 from kinectviz.render.effects.layer import Layer
 from kinectviz.render.effects.parameters import Parameter
 from kinectviz.render.effects.sound import Sound
@@ -377,7 +378,7 @@ class SceneMixer:
         them.
         """
         target = self._with_usable_view(self._with_driven(self.stack.values))
-        share = 1.0 if self._fade is None else self._fade.share**2 * (3 - 2 * self._fade.share)
+        share = 1.0 if self._fade is None else ease_in_out(self._fade.share)
         if self._fade is not None and share >= 1:  # easing may round up to 1, where the layers' fade is over
             self._end_fade()
         if self._fade is None:
