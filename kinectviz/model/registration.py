@@ -142,7 +142,9 @@ def _through_centers(calibration: Calibration) -> ColorProjection:
 
 @cached_with_calibration
 def _through_corners(calibration: Calibration) -> ColorProjection:
-    """Returns the projection of the rays through the (H + 1) by (W + 1) corners of the depth pixels, row by row."""
+    """Returns a `ColorProjection` that, given a depth at each corner of the depth pixels, finds that corner in the
+    color image. The (H + 1) by (W + 1) corners are numbered row by row.
+    """
     rays = np.pad(calibration.rays, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
     return ColorProjection(calibration, _with_unit_z(reduce(np.add, (rays[part] for part in _CORNERS)) / 4))
 

@@ -190,7 +190,12 @@ class Pane:
         return self.calibration.color if self.view == "color" else self.calibration.depth
 
     def _pixel_from_ray(self, fixed: FixedView) -> F64Array:
-        """Returns the 3x3 homography from a fixed view's rays to the picture's pixels, scaled to end in 1."""
+        """Returns the 3x3 homography from the image plane of a projector or a top-down view to pixels of the
+        rendered output.
+
+        Its input is a point's (x/z, y/z) in eye space, with `flat_distance` in place of z if the view has no
+        perspective.
+        """
         x, y, width, height = self.cell
         across = min(width, height * fixed.aspect) if fixed.aspect else width
         up = across / fixed.aspect if fixed.aspect else height

@@ -84,7 +84,9 @@ def reach(number: int, time: float, start: F64Array, end: F64Array, heading: flo
 
 
 def spot_along(origin: F64Array, direction: F64Array) -> F64Array:
-    """Returns the spot at which a ray in the room's space meets the table's top."""
+    """Returns where a ray meets the table's top, as (X, Z) in meters from the middle of the top. `origin` and
+    `direction` are in the room's space.
+    """
     table_from_room = np.asarray(np.linalg.inv(_ROOM_FROM_TABLE), np.float64)
     point, step = moved(origin, table_from_room), table_from_room[:3, :3] @ direction
     for _ in range(4):

@@ -52,7 +52,7 @@ class WatchedFile(Generic[_Contents]):
         self._good_mark = self._tried_mark = ()
 
     def reload_if_saved(self) -> bool:
-        """Reads the file again if it has changed, and returns whether `contents` or `error` is now different."""
+        """Reads the file again if it has changed, and returns whether that gave new `contents` or a new `error`."""
         now = time.perf_counter()
         if (mark := save_mark(self.path)) != self._seen_mark:
             self._seen_mark = mark
