@@ -4,7 +4,7 @@
 #define VARIED
 #else
 #define HANDED flat in
-#define VARIED in
+#define VARIED noperspective in
 #define IS_HANDED_IN
 #endif
 #include "cloud_view.glsl"

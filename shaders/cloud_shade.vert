@@ -1,6 +1,6 @@
 // Covers the cloud pane for cloud_shade.glsl.
 #define HANDED flat out
-#define VARIED out
+#define VARIED noperspective out
 #include "cloud_view.glsl"
 
 void main() {

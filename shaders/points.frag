@@ -99,7 +99,9 @@ void main() {
     ivec2 pixel = ivec2(floor(place) * pixels_apart);
     vec2 ray = texelFetch(rays, pixel, 0).xy;
 #endif
-    vec3 own_point = back_project(ray, texelFetch(depth, pixel, 0).r);
+    // Software GL reads a texture sooner this way than with texelFetch.
+    uint millimeters = textureLod(depth, (vec2(pixel) + 0.5) / vec2(textureSize(depth, 0)), 0.0).r;
+    vec3 own_point = back_project(ray, millimeters);
     // Distortion spreads the rays toward the corners.
     vec2 spread = max(abs(dFdx(ray)), abs(dFdy(ray)));
     float gap = min(max(spread.x, spread.y), widest_gap) * own_point.z;

@@ -46,7 +46,9 @@ float reading_at(vec2 pixel) {
 
 bool is_person_at(vec2 pixel) {
     bool is_person = false;
-#if defined(BY_MASK)
+#if defined(FAR_FROM_PEOPLE)
+    // Nothing is read, so the compiler leaves out all that is done for people.
+#elif defined(BY_MASK)
     is_person = textureLod(body_index, (pixel + to_mask.zw) * to_mask.xy, 0.0).r != 255u;
 #elif defined(BY_SKELETON)
     vec4 point = textureLod(point_positions, place_of(pixel), 0.0);
@@ -135,15 +137,14 @@ void main() {
     room = has_faded || was_the_person || (!learns && is_beyond) ? 0.0 : room;
 
 #if defined(REMEMBERS) && (defined(BY_MASK) || defined(BY_SKELETON))
-    // Loops that run at most once: unlike an `if`, software renderers can skip them.
-    for (bool blurs = room > 0.0 && color_seconds == GUESSED && seconds > 0.0; blurs; blurs = false) {
+    if (room > 0.0 && color_seconds == GUESSED && seconds > 0.0) {
         // Each row is guessed alone, which leaves streaks.
         vec4 own = vec4(known_color, room);
         vec4 mean = (own + earlier_room(pixel - vec2(0, 1), own) + earlier_room(pixel + vec2(0, 1), own)) / 3.0;
         known_color = mean.rgb;
         room = mean.w;
     }
-    for (bool guesses = room == 0.0 && (is_person || is_fringe); guesses; guesses = false) {
+    if (room == 0.0 && (is_person || is_fringe)) {
         vec4 guess = guessed_room(pixel, is_person ? reading : 0.0);
         known_color = guess.rgb;
         room = guess.w;

@@ -8,6 +8,7 @@ import pytest
 import kinectviz
 from kinectviz import Body, Renderer
 from kinectviz.model.poses import matrix_of
+from kinectviz.render.passes.room import strips_by_people
 from tests.render.scenes import BARE, SIZE, lit, lone_hand, played, room
 
 ASIDE = {"camera": (35, 0, 4.5, 0, 0, 3), **BARE}
@@ -147,3 +148,18 @@ def test_a_body_index_that_spills_onto_the_wall_paints_no_person_there():
     images = exact.depth.millimeters, exact.color.rgb()
     sets = [room(*images, bodies=[lone_hand((0, 0, 2))], body_index=each) for each in (exact.body_index, wide)]
     assert len({area(played([each], dim_room=0.6, **ASIDE), RED) for each in sets}) == 1
+
+
+@pytest.mark.parametrize("left", [0, 141, 144, 147, 157, 280])
+def test_learning_the_room_in_strips_gives_the_same_picture_as_in_one_piece(left, monkeypatch):
+    depth, index = np.full(SIZE[::-1], 4000), np.full(SIZE[::-1], 255, np.uint8)
+    color = np.random.default_rng(0).integers(0, 256, (*SIZE[::-1], 3), np.uint8)
+    person = np.s_[80:160, left : left + 40]
+    depth[person], index[person] = 2000, 0
+    sets = [room(depth, color, body_index=index, time=number / 30, index=number) for number in range(3)]
+    assert {is_far for *_, is_far in strips_by_people(index, SIZE[0], 1)} == {True, False}
+    in_strips = remembered(sets, dim_room=0.5)
+    monkeypatch.setattr(
+        "kinectviz.render.passes.room.strips_by_people", lambda _, across, step: [(0, across, False)]
+    )
+    assert np.abs(in_strips.astype(int) - remembered(sets, dim_room=0.5)).max() <= 1

@@ -37,3 +37,4 @@ def run_pass(gpu: Gpu, program: Program, target: Canvas) -> None:
         target.use()
         gpu.opaque()
         program.fill()
+        gpu.start_pass()

@@ -66,6 +66,14 @@ class Gpu:
             self._programs[key] = self.own(Program(self.ctx, self.gl, shaders, defines, inserts))
         return self._programs[key]
 
+    def start_pass(self) -> None:
+        """Makes software GL start on the pass just issued, so that it draws while Python prepares the next.
+
+        A GPU is started by `end_pass`, which does not wait for it.
+        """
+        if self.info.is_software:
+            self.gl.flush()
+
     def end_pass(self) -> None:
         """Flushes the GL commands issued so far, so that the GPU starts on them while Python issues the rest.
 

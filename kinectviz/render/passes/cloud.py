@@ -18,6 +18,7 @@ from kinectviz.render.passes.points import Points, SensorPoints
 from kinectviz.render.passes.room import Room, uses_room
 from kinectviz.render.passes.surface import Surfaces
 from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.layers import premultiplied
 
 _EMPTY = 0xFFFFFFFF
 _PICK_RADIUS = 3
@@ -118,6 +119,7 @@ class Cloud:
         """
         settings = context.settings
         self.is_showing = settings.cloud and not self._points.is_empty
+        start, end = self._columns_reached(pane)  # first, while software GL is still making the points
         if self.is_showing:
             self._find_nearest(context, pane, canvas.size, settings.point_size / magnified)
         color_inputs, color_defines = self._colors(context, pane)
@@ -133,19 +135,24 @@ class Cloud:
             "neighbor_distance": max(1, round(_DOME_RADIUS * pane.scale)),
         }
         left, bottom, width, height = pane.rect
-        start, end = self._columns_reached(pane)
         # A canvas that is enlarged afterward is smoothed by that.
         smooths = settings.antialias and self.is_showing and magnified == 1
         if smooths:
             self._shaded.fit(canvas.size)
         painter = Painter(self._gpu, context)
         inputs = {**pane.inputs, **self._points.inputs, **self.inputs}
-        for first, last, defines in ((left, start, ()), (end, left + width, ()), (start, end, cloud)):
+        target = self._shaded if smooths else canvas
+        parts = [(left, start, ()), (end, left + width, ()), (start, end, cloud)]
+        if "GRID" not in backdrop and end - start < width and pane.rect[2:] == canvas.size:
+            # The sides are plain, and clearing is quicker than any shader.
+            target.clear(premultiplied(settings.background))
+            parts = parts[-1:]
+        for first, last, defines in parts:
             if first < last:
                 part = first, bottom, last - first, height
                 painter.paint(
                     "cloud_shade.glsl",
-                    self._shaded if smooths else canvas,
+                    target,
                     context.inputs,
                     {**inputs, **own, **color_inputs, "pane_rect": part},
                     defines=defines + backdrop,

@@ -206,17 +206,20 @@ class Points:
             inputs["infrared"] = images.infrared.send(frames.infrared)
         color = None
         if coloring == "color" and frames.color is not None:
+            # These passes come first, so that software GL runs them while the color is uploaded.
+            if settings.remove_bleed and (occlusion := self._occluders_of(images).update(context)):
+                inputs |= occlusion
+                defines += ("REMOVE_BLEED",)
             color_inputs, color_defines = images.color(frames.color, settings, self._color_row_step(frames))
             color = {**images.calibration_inputs, **color_inputs}, (*images.calibration_defines, *color_defines)
             inputs |= color_inputs
             defines += color_defines
-            if settings.remove_bleed and (occlusion := self._occluders_of(images).update(context)):
-                inputs |= occlusion
-                defines += ("REMOVE_BLEED",)
+        program = self._gpu.program("points.vert", "points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
+        program.set(context.inputs, inputs)
         self.canvas.use(tile)
         self._gpu.opaque()
-        program = self._gpu.program("points.vert", "points.frag", defines=(*defines, f"BY_{coloring.upper()}"))
-        program.set(context.inputs, inputs).fill()
+        program.fill()
+        self._gpu.start_pass()
         return SensorPoints(context, tile[1], tile[2:], self._step, color)
 
     def _occluders_of(self, images: SensorImages) -> Occluders:

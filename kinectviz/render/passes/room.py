@@ -1,10 +1,12 @@
 """Remembers the room behind people, for the cloud's picture alone. The memory never leaves the GPU."""
 
+import math
 from collections import defaultdict
+from itertools import groupby
 
-from kinectviz.model.arrays import F32Array
+from kinectviz.model.arrays import F32Array, U8Array
 from kinectviz.model.clock import SECOND
-from kinectviz.model.frames import Stream
+from kinectviz.model.frames import BACKGROUND, Stream
 from kinectviz.render.effects.texel_pass import pass_shaders, prefers_compute, run_pass
 from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, switched_on
@@ -25,6 +27,10 @@ _LONGEST_STEP = 0.5
 _DIMMING_SECONDS = 0.6
 _SOFTWARE_STRIDE = 2
 """The points for each cell of the room on software GL, which pays for a cell even if it is not drawn."""
+_STRIP = 16
+"""The least width in points of a strip that is learned with a shader of its own."""
+_PERSON_REACH = 4
+"""The points to each side at which shaders/room_memory.frag looks for people: its FRINGE, and one for rounding."""
 
 
 def uses_room(settings: RenderSettings) -> bool:
@@ -115,24 +121,32 @@ class Room:
             BY_SKELETON=mask is None and has_people,
             REMEMBERS=context.settings.remember_room,
         )
-        program = self._gpu.program("room_memory.vert", "room_memory.frag", defines=context.defines + defines)
+        inputs = {
+            "earlier_depths": self._earlier.textures[0],
+            "earlier_colors": self._earlier.textures[1],
+            "depth_from_first": depth_from_first(sensor),
+            "tile_size": sensor.grid,
+            "point_step": sensor.step,
+            "first_row": sensor.first_row,
+            "step_seconds": self._seconds,
+            "has_moved": context.images in self._moved,
+            "settling_seconds": _UNTRACKED_SETTLING_SECONDS if _is_untracked(sensor) else _SETTLING_SECONDS,
+        }
+        across, down = sensor.grid
+        strips = [(0, across, False)]
         if mask is not None:
-            program.set(body_index=context.images.body_index.send(mask))
-        self._newest.use((0, sensor.first_row, *sensor.grid))
+            inputs["body_index"] = context.images.body_index.send(mask)
+            # Software GL pays for the work on people at every point, so the rest gets a simpler shader.
+            if self._gpu.info.is_software:
+                strips = strips_by_people(mask, across, sensor.step)
+        self._newest.use()
         self._gpu.opaque()
-        program.set(
-            context.inputs,
-            self._points.inputs,
-            earlier_depths=self._earlier.textures[0],
-            earlier_colors=self._earlier.textures[1],
-            depth_from_first=depth_from_first(sensor),
-            tile_size=sensor.grid,
-            point_step=sensor.step,
-            first_row=sensor.first_row,
-            step_seconds=self._seconds,
-            has_moved=context.images in self._moved,
-            settling_seconds=_UNTRACKED_SETTLING_SECONDS if _is_untracked(sensor) else _SETTLING_SECONDS,
-        ).fill()
+        for first, end, is_far in strips:
+            variant = context.defines + defines + switched_on(FAR_FROM_PEOPLE=is_far)
+            program = self._gpu.program("room_memory.vert", "room_memory.frag", defines=variant)
+            self._newest.framebuffer.viewport = first, sensor.first_row, end - first, down
+            program.set(context.inputs, self._points.inputs, inputs).fill()
+        self._gpu.start_pass()
 
     def _make_cells(self, sensor: SensorPoints) -> None:
         """Turns the hidden part of one sensor's newest memory into cells."""
@@ -144,6 +158,22 @@ class Room:
         program = gpu.program(*shaders, defines=switched_on(IN_RIG=len(self._sensors) > 1), body="room_cells.glsl")
         program.set(room_depths=depths, room_colors=colors, first_row=sensor.first_row, stride=stride)
         run_pass(gpu, program, cells.canvas)
+
+
+def strips_by_people(mask: U8Array, across: int, step: float) -> list[tuple[int, int, bool]]:
+    """Divides a grid of points into upright strips, and returns (first column, one past the last column, whether
+    the strip is far from all people) for each.
+
+    `mask` is the body index. The grid is `across` points wide, and has a point for every `step` of its pixels.
+    """
+    has_person = mask.min(axis=0) != BACKGROUND
+
+    def is_far(first: int) -> bool:
+        start, end = first - _PERSON_REACH, first + _STRIP + _PERSON_REACH
+        return not has_person[max(int(start * step), 0) : math.ceil(end * step)].any()
+
+    runs = [(list(firsts), far) for far, firsts in groupby(range(0, across, _STRIP), is_far)]
+    return [(firsts[0], min(firsts[-1] + _STRIP, across), far) for firsts, far in runs]
 
 
 def _is_untracked(sensor: SensorPoints) -> bool:

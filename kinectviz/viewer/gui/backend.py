@@ -20,7 +20,7 @@ from kinectviz.viewer.gui.widgets import Edges
 _BUTTONS = {"left": 0, "right": 1, "middle": 2}
 _KEY_NAMES = {"left": "LEFT_ARROW", "right": "RIGHT_ARROW", "return": "ENTER", "num_enter": "ENTER"}
 _NOWHERE = -3e38
-_WORTH_KEEPING_BYTES = 20_000
+_WORTH_KEEPING_BYTES = 10_000
 
 
 class _DrawList(NamedTuple):
