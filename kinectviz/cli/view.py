@@ -26,8 +26,9 @@ from kinectviz.viewer.asking import Asker
 log = logging.getLogger(__name__)
 
 _DEMO_PICTURE_FRAME = 50
-_PICTURE_CHOICES = frozenset({"look", "effect", "view", "projector", "corner_pin", "avatar", "character", "script"})
-"""The settings that show that the user has a picture of their own in mind."""
+_OF_THE_SCREEN = {"size", "mirror", "resolution", "gpu_path", "particles"}
+_PICTURE_CHOICES = {*RenderSettings.declarations(), "script", "follow", "animate"} - _OF_THE_SCREEN
+"""The settings by which a user has begun to make a picture of their own, which the opening look would upset."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -108,7 +109,7 @@ def _draw_demo(values: dict[str, Any]) -> Path:
     from kinectviz.sources.pipeline import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
-    settings = RenderSettings.of(values if {"effect", "look"} & values.keys() else {"look": OPENING_LOOK} | values)
+    settings = RenderSettings.of(values if _PICTURE_CHOICES & values.keys() else {"look": OPENING_LOOK} | values)
     with open_pipeline(DEMO, SourceOptions.of(values), TrackingOptions.of(values)) as pipeline:
         render_still(pipeline, settings.given(), path, 0.0, _DEMO_PICTURE_FRAME)
     return path

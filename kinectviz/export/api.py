@@ -15,10 +15,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.filters import FilterArguments
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.wording import keep_verbatim, remembering_origins
-from kinectviz.settings.source import SourceOptions
-from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.sources.in_memory import HeldIndex
-from kinectviz.sources.pipeline import StoredPipeline
+from kinectviz.sources.pipeline import pipeline_of_sets
 from kinectviz.sources.source import Source
 
 log = logging.getLogger(__name__)
@@ -65,7 +62,7 @@ def export(
     """
     sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if sources and isinstance(sources[0], FrameSet):
-        sources = [Source(StoredPipeline(HeldIndex(sources), SourceOptions(), TrackingOptions(), floor=None))]
+        sources = [Source(pipeline_of_sets(sources))]
     wanted = "a name, a path, an open Source, a FrameSet or a list of one of those"
     for each in sources:
         check_type(each, str | os.PathLike | Source, "A source to export", wanted)

@@ -6,7 +6,7 @@ The viewer, every command and `kinectviz.open` use a source through this one int
 import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,7 @@ from typing import Self
 import numpy as np
 
 from kinectviz.drivers.device import Device
+from kinectviz.formats.empty_room import read_empty_room
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, to_ns
 from kinectviz.model.demand import Demand
@@ -33,6 +34,7 @@ from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
 from kinectviz.sources.fingers import FingerStages
 from kinectviz.sources.ground_stages import GroundStages
+from kinectviz.sources.in_memory import HeldIndex
 from kinectviz.sources.live_input import LiveInput, live_input_of
 from kinectviz.sources.opening import opener_of
 from kinectviz.sources.paced_sets import ReplayedSets
@@ -69,7 +71,7 @@ def open_pipeline(
 ) -> "Pipeline":
     """Opens what a user names as a SOURCE, and returns its pipeline. A device is not yet started."""
     options = with_estimated_streams(options or SourceOptions())
-    library_of(tracking or TrackingOptions())  # a bad gesture file is refused before a device is opened
+    _check_files(tracking or TrackingOptions())
     opener = opener_of(source if isinstance(source, str) else Path(source))
     opened = opener(options)
     if isinstance(opened, LiveInput):
@@ -82,6 +84,18 @@ def open_pipeline(
     except BaseException:
         opened.close()
         raise
+
+
+def _check_files(tracking: TrackingOptions) -> None:
+    """Raises KinectVizError if a file that tracking needs cannot be read, before any device is opened."""
+    library_of(tracking)
+    if tracking.empty_room is not None and (tracking.blobs or tracking.touches):
+        read_empty_room(Path(tracking.empty_room))
+
+
+def pipeline_of_sets(sets: Sequence[FrameSet]) -> "Pipeline":
+    """Returns a pipeline that treats a program's own frame sets as a recording."""
+    return StoredPipeline(HeldIndex(sets), SourceOptions(), TrackingOptions(), floor=None)
 
 
 def pipeline_of(

@@ -138,10 +138,10 @@ def test_another_encoder_is_used_only_if_it_works_and_is_no_worse(
 
 
 @pytest.mark.parametrize(
-    "encoder", [each for maker in hardware.HARDWARE for each in maker[:1]], ids=lambda e: e.name
+    "encoder",
+    [maker[0] for maker in hardware.HARDWARE if maker[0].name in av.codecs_available],
+    ids=lambda e: e.name,
 )
 def test_hardware_encoders_know_their_options(encoder):
-    if encoder.name not in av.codecs_available:
-        pytest.skip(f"This build of PyAV has no {encoder.name}.")
     supported = av.CodecContext.create(encoder.name, "w").supported_options
     assert encoder.options.keys() <= {option.name for option in (*supported.generic, *supported.private)}

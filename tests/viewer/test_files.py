@@ -98,11 +98,12 @@ def test_recent_files_are_kept_newest_first_and_without_secrets(tmp_path, monkey
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
-def test_a_name_that_is_not_utf_8_is_remembered_whole(tmp_path, monkeypatch):
+def test_a_name_that_the_panel_cannot_show_is_not_remembered(tmp_path, monkeypatch):
     monkeypatch.setenv(FILE_VARIABLE, str(tmp_path / "recent.json"))
     (take := tmp_path / os.fsdecode(b"caf\xe9.mcap")).touch()
+    RecentFiles().add(str(tmp_path))
     RecentFiles().add(str(take))
-    assert RecentFiles().names == [str(take)]
+    assert RecentFiles().names == [str(tmp_path)]
 
 
 def test_devices_are_looked_for_on_another_thread_and_only_when_asked():

@@ -23,7 +23,7 @@ def estimates(networks, sets):
     for frames in sets:
         if frames.depth is None:
             frames = replace(frames, calibration=seen_in_color(frames.calibration, frames.provenance.simulated))
-        yield replace(frames, parts=frames.parts | {part.stream: part for part in estimator.estimate(frames)})
+        yield replace(frames, parts=dict(frames.parts) | {part.stream: part for part in estimator.estimate(frames)})
 
 
 def followed(networks, cast, streams, numbers):
@@ -112,7 +112,7 @@ def test_hands_are_read_in_the_light_and_depth_takes_over_in_the_dark(networks):
     dark = [
         replace(
             each,
-            parts=each.parts
+            parts=dict(each.parts)
             | {Stream.COLOR: replace(each.color, pixel_format=PIXEL_FORMATS["gray"], planes=(black,))},
         )
         for each in truth[2:]

@@ -86,7 +86,7 @@ def test_all_four_people_are_found_at_their_distances(data, estimated):
 
 def with_depth(frames, change):
     depth = change(frames.depth.millimeters).astype(np.uint16)
-    return replace(frames, parts=frames.parts | {Stream.DEPTH: replace(frames.depth, millimeters=depth)})
+    return replace(frames, parts=dict(frames.parts) | {Stream.DEPTH: replace(frames.depth, millimeters=depth)})
 
 
 def test_people_beyond_the_depth_cameras_range_are_found_and_inferred(real, data, networks):
