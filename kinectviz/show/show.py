@@ -78,7 +78,7 @@ class Show:
         with ExitStack() as unless_ready:
             unless_ready.callback(pipeline.close)
             self.source_options = SourceOptions.of(values)
-            self.mixer = SceneMixer(values, lambda: self.shown.pipeline.streams, pipeline.tracking, is_real_time)
+            self.mixer = SceneMixer(values, self._streams_to_show, pipeline.tracking, is_real_time)
             unless_ready.pop_all()
         self.stack = stack = self.mixer.stack
         self.settings = stack.settings
@@ -337,6 +337,11 @@ class Show:
         else:
             is_plain_demo = self.pipeline.name == DEMO and not self.mixer.cue_sheet.listened
             self.stack.set_demo_layer(DEMO_LOOK if is_plain_demo else {})
+
+    def _streams_to_show(self) -> frozenset[Stream]:
+        """Returns the streams of the source on screen, with infrared if its camera will give that when asked."""
+        streams = self.shown.pipeline.streams
+        return streams | {Stream.INFRARED} if self.shown is self.source and self._can_add_infrared() else streams
 
     def _can_add_infrared(self) -> bool:
         return self.recording is None and self.pipeline.can_add(Stream.INFRARED)

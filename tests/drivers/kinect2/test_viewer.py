@@ -13,7 +13,8 @@ from tests.support import require
 
 WIDTH, HEIGHT = SIZE = (960, 540)
 PLAIN = ("--size", f"{WIDTH}x{HEIGHT}", "--no-panel", "--no-legend", "--no-lighting", "--no-grid")
-ONLY_THE_HAND_IS_GRAY = ("--colormap", "gray", "--near", 1.9, "--far", 2.02)
+ONLY_THE_HAND_IS_GRAY = ("--colormap", "gray", "--near", 1.9, "--far", 2.02, "--resolution", 1)
+"""At the coarser size that a busy machine would choose, the hand has too few pixels of a pure color."""
 HAND_PATH = np.array([scene.right_hand(number) for number in range(20)])
 
 
@@ -67,6 +68,7 @@ def test_every_view_has_skeleton_and_color_on_the_moving_hand(windows, on_screen
         run = windows.finish(process)
 
     assert run.returncode == 0, run.stderr
+    assert "has nothing for" not in run.stderr
     run.assert_clean()
 
 
