@@ -45,8 +45,10 @@ def test_a_take_gets_a_look_a_logo_scenes_and_a_zone_and_is_reopened_and_rendere
     assert [saved["scenes"][name]["effect"] for name in made] == [["echo", "logo.png"], ["slitscan", "logo.png"]]
     assert saved["scenes"]["scene 2"]["on"] == "enter zone 1"
 
-    viewer = start_viewer("kinectviz.toml")
-    viewer.run("loop", 0, 2)
+    viewer = start_viewer("--size", "900x600", "--resolution", 0.25)
+    viewer.click("Open")
+    viewer.pick_file("kinectviz.toml")
+    viewer.until(lambda app: app.show.source.name.startswith(path.name) and app.frames is not None)
     viewer.click("Render")
     [video] = eventually(lambda: list(tmp_path.glob("recordings/*.mp4")))
     with av.open(str(video)) as rendered:
