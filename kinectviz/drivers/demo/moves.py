@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kinectviz.render.easing import ease_in_out
+
 MOVE_SECONDS = 3.6
 
 
@@ -39,8 +41,7 @@ AT_REST = Arm(0.06, -0.52, 0.07, 0.3, 0.5)
 
 def ease(time: float, start: float, end: float) -> float:
     """Returns a value that rises smoothly from 0 at the time `start` to 1 at the time `end`."""
-    part = min(max((time - start) / (end - start), 0.0), 1.0)
-    return part * part * (3 - 2 * part)
+    return ease_in_out(min(max((time - start) / (end - start), 0.0), 1.0))
 
 
 def mixed(one: Arm, other: Arm, part: float) -> Arm:

@@ -1,6 +1,7 @@
 import socket
 import threading
 import time
+from contextlib import contextmanager
 
 import pytest
 from pythonosc.dispatcher import Dispatcher
@@ -40,12 +41,20 @@ class Receiver:
         return [arguments for heard, arguments in self.received() if heard == address]
 
 
+@contextmanager
+def serving(receiver):
+    """Runs a receiver's OSC server on a thread for the length of the block."""
+    thread = threading.Thread(target=receiver.server.serve_forever, args=(0.02,))
+    thread.start()
+    try:
+        yield receiver
+    finally:
+        receiver.server.shutdown()
+        thread.join()
+        receiver.server.server_close()
+
+
 @pytest.fixture
 def receiver():
-    made = Receiver()
-    thread = threading.Thread(target=made.server.serve_forever, args=(0.02,))
-    thread.start()
-    yield made
-    made.server.shutdown()
-    thread.join()
-    made.server.server_close()
+    with serving(Receiver()) as made:
+        yield made

@@ -1,4 +1,3 @@
-import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from kinectviz.outputs.osc.players import on_depth_image
 from kinectviz.outputs.osc.sender import OscSender
 from kinectviz.outputs.osc.tuio import Tuio
 from kinectviz.settings.osc import OscOptions
+from tests.outputs.osc.conftest import serving
 from tests.outputs.osc.test_sender import send
 from tests.sources.fakes import eventually
 from tests.support import require_module
@@ -54,13 +54,8 @@ class TuioReceiver:
 
 @pytest.fixture
 def tuio():
-    made = TuioReceiver()
-    thread = threading.Thread(target=made.server.serve_forever, args=(0.02,))
-    thread.start()
-    yield made
-    made.server.shutdown()
-    thread.join()
-    made.server.server_close()
+    with serving(TuioReceiver()) as made:
+        yield made
 
 
 def test_python_tuio_reads_a_walker_as_a_cursor_and_a_blob(tuio):
