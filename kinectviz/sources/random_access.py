@@ -1,8 +1,5 @@
 """Gives a recording's frame sets by number, and puts off the decoding and tracking that the caller may not need."""
 
-import os
-import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import fields, replace
@@ -15,6 +12,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.tracking.stage import Stage
+from kinectviz.util.forks import ForkSafeLock
 
 _FOR_TRACKING = (Stream.BODIES, Stream.HANDS)
 _KEPT_BY_STAGES = ("index", "time_ns", "calibration", "provenance", "first_from_camera", "uncut_depth")
@@ -97,12 +95,11 @@ class _Later(Generic[_Value]):
     def __init__(self, work: Callable[[], _Value]) -> None:
         self._work: Callable[[], _Value] | None = work
         self._outcome: _Value | Exception
-        # By process, since a fork may copy a lock that another thread holds.
-        self._locks: dict[int, threading.RLock] = defaultdict(threading.RLock)
+        self._lock = ForkSafeLock()
 
     def run(self) -> None:
         """Makes the call unless it has been made. Its exception is kept for `result` to raise."""
-        with self._locks[os.getpid()]:
+        with self._lock:
             if self._work is not None:
                 try:
                     self._outcome = self._work()

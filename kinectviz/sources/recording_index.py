@@ -2,10 +2,7 @@
 
 import heapq
 import logging
-import os
-import threading
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
@@ -27,6 +24,7 @@ from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.model.stamps import period_of
 from kinectviz.sources.pairing import UNPAIRED, pair_index
 from kinectviz.tracking.stage import Stage
+from kinectviz.util.forks import ForkSafeLock
 from kinectviz.util.parallel import in_parallel, worker_count
 
 log = logging.getLogger(__name__)
@@ -77,8 +75,7 @@ class RecordingIndex:
         body_stamps = self.stamps.get(Stream.BODIES, self.times_ns[:0])
         self._unpaired = np.setdiff1d(np.arange(len(body_stamps)), self.pairs.get(Stream.BODIES, ()))
         self._unpaired_ns = body_stamps[self._unpaired]
-        # By process, since a fork may copy a lock that another thread holds.
-        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._lock = ForkSafeLock()
         self._last_loaded: dict[Stream, tuple[int, Frame]] = {}
         self._warned: set[str] = set()
         self._loads_in_parallel = Stream.COLOR in self.stamps and take.can_load_in_parallel()
@@ -189,7 +186,7 @@ class RecordingIndex:
 
     def body_table(self) -> BodyTable | None:
         """Returns all the bodies at once, or None if the recording cannot give them that way."""
-        with self._locks[os.getpid()]:
+        with self._lock:
             self._check_open()
             table = self.take.body_table()
         if table is None or self._given_plane is None:
@@ -271,7 +268,7 @@ class RecordingIndex:
         """Closes the recording. An endless one, such as the simulated demo, stays readable, since it holds no
         resource that closing releases.
         """
-        with self._locks[os.getpid()]:
+        with self._lock:
             if not self.is_closed:
                 self.is_closed = not self.is_endless  # which holds nothing that closing could take away
                 self._last_loaded.clear()
@@ -309,7 +306,7 @@ class RecordingIndex:
         The last frame loaded from each stream is cached, since one frame of a slow color stream belongs to several
         frame sets.
         """
-        with nullcontext() if self._loads_in_parallel else self._locks[os.getpid()]:
+        with nullcontext() if self._loads_in_parallel else self._lock:
             self._check_open()
             last = self._last_loaded.get(stream)
             if last is None or last[0] != position:

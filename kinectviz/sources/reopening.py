@@ -1,9 +1,7 @@
 """Lets a stored source cross into another process, as a pickled description of how to open it again."""
 
 import os
-import threading
 import weakref
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,6 +13,7 @@ from kinectviz.settings.plugins import FormatPlugin, installed, settings_of
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.pipeline import Pipeline, open_pipeline
+from kinectviz.util.forks import ForkSafeLock
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,12 @@ class PipelineHolder:
         """The id of the process that made this holder, which is not the current one after a fork."""
         self._pipeline = pipeline
         self._is_closed = False
-        # By process, since a fork may copy a lock that another thread holds.
-        self._locks: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._lock = ForkSafeLock()
 
     @property
     def pipeline(self) -> Pipeline:
         """The source's pipeline, which is opened now if this holder was unpickled and has not yet been used."""
-        with self._locks[os.getpid()]:
+        with self._lock:
             if self._pipeline is None:
                 assert self.recipe is not None
                 if self._is_closed:
@@ -81,7 +79,7 @@ class PipelineHolder:
 
     def close(self) -> None:
         """Closes the pipeline, if one was opened."""
-        with self._locks[os.getpid()]:
+        with self._lock:
             self._is_closed = True
         if self._pipeline is not None:
             self._pipeline.close()

@@ -4,8 +4,6 @@ read in order.
 
 import ctypes
 import logging
-import os
-import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import chain
@@ -17,6 +15,7 @@ import av
 from kinectviz.formats.video.containers import SOFTWARE, hardware_for, open_file, videos_in
 from kinectviz.formats.video.index import VideoIndex
 from kinectviz.model.errors import KinectVizError
+from kinectviz.util.forks import after_fork
 
 log = logging.getLogger(__name__)
 
@@ -172,13 +171,12 @@ class VideoDecoder:
                         yield number, picture
 
 
-def _after_fork() -> None:
+def _reset_decoders() -> None:
     for decoder in _decoders:
         decoder.reset_after_fork()
 
 
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_after_fork)
+after_fork(_reset_decoders)
 
 
 def _from_keyframe(packets: _Packets, pts: int) -> _Packets | None:

@@ -4,8 +4,11 @@ The formulas fill a color table once, and FFmpeg applies it to each picture. FFm
 since it takes seconds to start and cuts off everything brighter than white paper.
 """
 
+import os
+import threading
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
+from itertools import count
 
 import av
 import numpy as np
@@ -35,6 +38,7 @@ _KNEE = 0.6
 """Up to this share of white, light is kept as it is. All that is brighter shares the rest of the range."""
 _TABLE_LEVEL = 8
 """The level of the Hald color table. The number of steps for each channel is its square."""
+_KEPT_LOOKUPS = 16
 WORKING_FORMAT = "gbrp10le"
 
 
@@ -51,29 +55,47 @@ def tone_mapped(picture: av.VideoFrame, like: av.VideoFrame) -> av.VideoFrame:
     """Returns a 10-bit planar RGB frame (WORKING_FORMAT) converted to BT.709 colors. `like` is the original decoded
     frame, whose transfer curve and primaries say how to read the pixels.
     """
-    return _looked_up(picture, _table(like.color_trc, _primaries_of(like)))
+    return _lookup(picture.width, picture.height, like.color_trc, _primaries_of(like), os.getpid()).apply(picture)
 
 
-def _looked_up(picture: av.VideoFrame, table: av.VideoFrame) -> av.VideoFrame:
-    """Returns the picture with a Hald color table applied by FFmpeg."""
-    # A graph that was kept would keep its threads, for which a forked process would wait forever.
-    graph = Graph()
-    pictures, tables = (
-        graph.add_buffer(width=each.width, height=each.height, format=each.format, time_base=Fraction(1))
-        for each in (picture, table)
-    )
-    lookup, output = graph.add("haldclut"), graph.add("buffersink")
-    pictures.link_to(lookup, 0, 0)
-    tables.link_to(lookup, 0, 1)
-    lookup.link_to(output)
-    graph.configure()
-    picture.pts = table.pts = 0
-    for source, frame in ((tables, table), (pictures, picture)):
-        source.push(frame)
-        source.push(None)
-    mapped = output.pull()
-    assert isinstance(mapped, av.VideoFrame)
-    return mapped
+class _Lookup:
+    """An FFmpeg filter graph that applies one Hald color table to pictures of one size."""
+
+    def __init__(self, width: int, height: int, table: av.VideoFrame) -> None:
+        self._graph = Graph()
+        self._pictures, tables = (
+            self._graph.add_buffer(width=across, height=down, format=table.format, time_base=Fraction(1))
+            for across, down in ((width, height), (table.width, table.height))
+        )
+        lookup, self._output = self._graph.add("haldclut"), self._graph.add("buffersink")
+        self._pictures.link_to(lookup, 0, 0)
+        tables.link_to(lookup, 0, 1)
+        lookup.link_to(self._output)
+        self._graph.configure()
+        table.pts = 0
+        tables.push(table)
+        tables.push(None)
+        self._times = count()
+        self._lock = threading.Lock()
+
+    def apply(self, picture: av.VideoFrame) -> av.VideoFrame:
+        """Returns the picture with the table applied."""
+        with self._lock:
+            picture.pts, picture.time_base = next(self._times), Fraction(1)
+            self._pictures.push(picture)
+            mapped = self._output.pull()
+        assert isinstance(mapped, av.VideoFrame)
+        return mapped
+
+
+# A graph refers to itself, so one for each picture would pile up, threads and all, until the garbage collector ran.
+@lru_cache(maxsize=_KEPT_LOOKUPS)
+def _lookup(width: int, height: int, transfer: int, primaries: int, process_id: int) -> _Lookup:
+    """Returns the lookup for pictures of this size and color coding.
+
+    Each process has its own, since a fork leaves a graph's threads behind.
+    """
+    return _Lookup(width, height, _table(transfer, primaries))
 
 
 def _primaries_of(picture: av.VideoFrame) -> int:
@@ -110,7 +132,8 @@ def _channel_order() -> list[int]:
     table, since FFmpeg 8 mixes up the table's planes.
     """
     table = _picture_of(np.broadcast_to([0.0, 100, 200], (8, 8, 3)))
-    taken_from = np.rint(_looked_up(_picture_of(np.zeros((8, 8, 3))), table).to_ndarray()[0, 0] / 100)
+    black = _picture_of(np.zeros((8, 8, 3)))
+    taken_from = np.rint(_Lookup(black.width, black.height, table).apply(black).to_ndarray()[0, 0] / 100)
     return list(map(int, np.argsort(taken_from)))
 
 
