@@ -29,7 +29,7 @@ from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.particles.schedule import TIME_PERIOD
 from kinectviz.settings.files import GROUPS, gather
 from kinectviz.show.loop import ShowLoop
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.sink import Sink
 from kinectviz.util.heap import share_one_heap

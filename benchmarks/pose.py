@@ -10,8 +10,8 @@ import numpy as np
 import kinectviz
 from kinectviz import Joint
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.opening import open_pipeline, pipeline_of
 from kinectviz.sources.paced_sets import ReplayedSets
-from kinectviz.sources.pipeline import open_pipeline, pipeline_of
 from kinectviz.sources.sink import Sink
 from kinectviz.sources.skeletons.choice import open_with_skeletons
 from kinectviz.tracking.pose.estimator import Estimator

@@ -25,7 +25,7 @@ from kinectviz.model.clock import NOMINAL_PERIOD_NS, now_ns
 from kinectviz.model.frames import ColorFrame, Stream
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.recording.jobs import start_recording
-from kinectviz.sources.pipeline import open_pipeline, pipeline_of
+from kinectviz.sources.opening import open_pipeline, pipeline_of
 from tests.recording.takes import psnr
 from tests.support import SHARED_DATA
 

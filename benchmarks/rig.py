@@ -30,7 +30,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.network import protocol
 from kinectviz.network.keys import write_key
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.sink import Sink
 from kinectviz.tracking.fusion import Fusion
 from tests.sources.rigs.ticking import free_port, serving

@@ -15,7 +15,7 @@ from PIL import Image
 
 import kinectviz
 from kinectviz.formats.video.writer import write_video
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 
 FRAMES = 240
 REFRESH = 1 / 60

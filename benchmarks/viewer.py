@@ -22,7 +22,7 @@ from kinectviz.drivers.device import Device
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.settings.looks import OPENING_LOOK
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.viewer.events import WindowEvent
 from kinectviz.viewer.launch import open_viewer
 from kinectviz.viewer.viewer import Viewer

@@ -104,7 +104,7 @@ def settings_from(arguments: Namespace) -> dict[str, Any]:
 
 def pipeline_from(arguments: Namespace, values: Mapping[str, Any]) -> "Pipeline":
     """Opens the command's SOURCE, and returns its pipeline. `values` supplies the source and tracking settings."""
-    from kinectviz.sources.pipeline import open_pipeline  # late, so that --help is quick
+    from kinectviz.sources.opening import open_pipeline  # late, so that --help is quick
 
     return open_pipeline(arguments.source, SourceOptions.of(values), TrackingOptions.of(values))
 

@@ -28,7 +28,7 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream, anchor_of
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.live_pairing import BODY_WAIT_NS, StreamStats
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 
 _FULL_SHARE = 0.9
 _BUSY = "The machine may be busy or saving power. Close other programs, and plug a laptop in."

@@ -27,7 +27,8 @@ from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.show.inputs.marks import Marks
-from kinectviz.sources.pipeline import Pipeline, pipeline_of
+from kinectviz.sources.opening import pipeline_of
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.util.interrupts import stop_requests
 from kinectviz.util.output_paths import dated_path
 from kinectviz.util.progress import progress_bar

@@ -106,7 +106,7 @@ def _leaves_picture_open(values: dict[str, Any]) -> bool:
 def _draw_demo(values: dict[str, Any]) -> Path:
     """Draws one picture of the demo to a new PNG in the current folder, and returns its path."""
     from kinectviz.cli.render import render_still
-    from kinectviz.sources.pipeline import open_pipeline
+    from kinectviz.sources.opening import open_pipeline
 
     path = unused_path(Path.cwd(), "kinectviz-demo", ".png")
     settings = RenderSettings.of(values if _PICTURE_CHOICES & values.keys() else {"look": OPENING_LOOK} | values)

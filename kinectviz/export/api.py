@@ -15,7 +15,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.filters import FilterArguments
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.wording import keep_verbatim, remembering_origins
-from kinectviz.sources.pipeline import pipeline_of_sets
+from kinectviz.sources.opening import pipeline_of_sets
 from kinectviz.sources.source import Source
 
 log = logging.getLogger(__name__)

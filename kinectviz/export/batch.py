@@ -36,7 +36,8 @@ from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import gather
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.sources.pipeline import Pipeline, open_pipeline
+from kinectviz.sources.opening import open_pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.source import Source, excerpt_of, replay_of
 from kinectviz.util.extras import import_extra
 from kinectviz.util.output_paths import check_target

@@ -10,7 +10,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.stack import with_changes
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.offline_render import render_video
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from kinectviz.util.progress import ProgressReport, watching_progress
 from kinectviz.util.subprocesses import DATA, READY, listen_to_parent, say, serve
 

@@ -15,13 +15,14 @@ from kinectviz.model.frame_set import FrameSet
 from kinectviz.render.effects.watched_file import WatchedFile
 from kinectviz.show.controls import ShowControls
 from kinectviz.show.show import Show
-from kinectviz.util.os_errors import os_reason, refuse_special_file
+from kinectviz.util.os_errors import reading_from, refuse_special_file
+from kinectviz.util.text_files import check_file_size
 
 log = logging.getLogger(__name__)
 
 OnFrame = Callable[[ShowControls, FrameSet], object]
 
-MAX_SCRIPT_BYTES = 10_000_000
+MAX_SCRIPT_BYTES = 10 * 2**20
 _SETTLING_SECONDS = 0.1
 """How long a saved script must stay the same before it is run, so that half of a file never runs."""
 _SETS_TO_SHOW_AN_ERROR = 150
@@ -160,13 +161,8 @@ def _check_ran(returned: object) -> None:
 def _check_file(path: Path) -> None:
     """Raises KinectVizError unless the path is a readable file of a script's size."""
     refuse_special_file(path)
-    try:
-        with path.open("rb") as file:
-            is_too_large = len(file.read(MAX_SCRIPT_BYTES + 1)) > MAX_SCRIPT_BYTES
-    except OSError as error:
-        raise KinectVizError(f"Cannot read the script {path}: {os_reason(error)}. Check --script.") from error
-    if is_too_large:
-        raise KinectVizError(f"{path} is over {MAX_SCRIPT_BYTES:,} bytes, the limit for a script. Check --script.")
+    with reading_from(f"the script {path}"), path.open("rb"):
+        check_file_size(path, MAX_SCRIPT_BYTES)
 
 
 def _place_of(error: Exception, file: str) -> str:

@@ -11,7 +11,6 @@ from typing import Any
 from kinectviz.drivers.registry import file_of, located, names_a_device, shown_name
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.wording import note_origins
-from kinectviz.render.effects.watched_file import save_mark
 from kinectviz.settings.config import SHOW_TABLES, SOURCE_KEYS, Config
 from kinectviz.settings.cues import PLAYABLE, CueOptions
 from kinectviz.settings.declared import flag_name
@@ -27,6 +26,7 @@ from kinectviz.show.show import Show
 from kinectviz.show.table_edits import put_in_force, without_unused_parameters
 from kinectviz.show.validation import check_piece
 from kinectviz.util.output_paths import unused_path
+from kinectviz.util.save_marks import save_mark
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from kinectviz.drivers.registry import shown_name
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.sources.pipeline import Pipeline, open_pipeline
+from kinectviz.sources.opening import open_pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.util.progress import ProgressReport, watching_progress
 
 

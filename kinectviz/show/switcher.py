@@ -12,7 +12,8 @@ from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.viewer import ViewerOptions
 from kinectviz.show.now_playing import NowPlaying
 from kinectviz.show.source_loader import SourceLoader
-from kinectviz.sources.pipeline import Pipeline, open_pipeline, pipeline_of
+from kinectviz.sources.opening import open_pipeline, pipeline_of
+from kinectviz.sources.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,6 @@
 import logging
 import threading
 from collections.abc import Mapping
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -48,25 +47,26 @@ class EmptyRoomFile:
     """The empty room that a source's settings name. It is read once, and again when they name another file."""
 
     def __init__(self) -> None:
-        self._is_first_use = True
         self._path: str | None = None
         self._stored: dict[str, U16Array] = {}
         self._fitting: dict[str, U16Array] = {}
         self._warned_of: set[str] = set()
 
+    def load(self, path: str | None) -> None:
+        """Replaces the room with that of a file, or with none. Raises KinectVizError if the file cannot be read."""
+        self._path = path
+        self._stored, self._fitting, self._warned_of = {}, {}, set()
+        if path is not None:
+            self._stored = read_empty_room(Path(path))
+
     def depths(self, path: str | None, frames: FrameSet) -> Mapping[str, U16Array]:
         """Returns the file's depth images by sensor name, each from when its sensor is first seen to agree with it.
 
-        A file that cannot be read raises KinectVizError at the start. Named later, it only warns, and a show goes
-        on.
+        A file other than the one last loaded is read now. If that fails it only warns, so that a show goes on.
         """
         if path != self._path:
-            self._stored, self._fitting, self._warned_of = {}, {}, set()
-            if path is not None:
-                with nullcontext() if self._is_first_use else reported():
-                    self._stored = read_empty_room(Path(path))
-            self._path = path
-        self._is_first_use = False
+            with reported():
+                self.load(path)
         for name, depth in depth_images(frames).items() if self._stored else ():
             if name not in self._fitting:
                 self._check(name, depth)

@@ -43,6 +43,11 @@ class GroundStages:
         self._first_grounds = cache(self._find_first_grounds)
         self._other_times = cache(self._read_other_times)
 
+    def prepare(self, options: TrackingOptions) -> None:
+        """Reads the empty room if blobs or touches are asked for. Raises KinectVizError if it cannot be read."""
+        if options.blobs or options.touches:
+            self._empty_room.load(options.empty_room)
+
     def new_stage(self, options: Callable[[], TrackingOptions]) -> Stage:
         """Returns a new stage that gives a frame set its blobs, surface and touches, as `options()` now ask."""
         finder = GroundFinder(self._first_grounds)

@@ -3,10 +3,9 @@
 The viewer, every command and `kinectviz.open` use a source through this one interface.
 """
 
-import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -16,8 +15,6 @@ from typing import Self
 
 import numpy as np
 
-from kinectviz.drivers.device import Device
-from kinectviz.formats.empty_room import read_empty_room
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, to_ns
 from kinectviz.model.demand import Demand
@@ -34,9 +31,7 @@ from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
 from kinectviz.sources.fingers import FingerStages
 from kinectviz.sources.ground_stages import GroundStages
-from kinectviz.sources.in_memory import HeldIndex
-from kinectviz.sources.live_input import LiveInput, live_input_of
-from kinectviz.sources.opening import opener_of
+from kinectviz.sources.live_input import LiveInput
 from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.playback import Playback
 from kinectviz.sources.prefetch import ahead
@@ -44,11 +39,10 @@ from kinectviz.sources.random_access import RandomAccess
 from kinectviz.sources.reader import Reader
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.sources.rigs.live import LiveRig
-from kinectviz.sources.rigs.opening import replay_rig
-from kinectviz.sources.rigs.stored import RigIndex, RigTake
+from kinectviz.sources.rigs.stored import RigTake
 from kinectviz.sources.sink import Sink
-from kinectviz.sources.skeletons.choice import advice, with_estimated_streams
-from kinectviz.sources.take_floor import check_given_floor, given_floor
+from kinectviz.sources.skeletons.choice import advice
+from kinectviz.sources.take_floor import use_given_floor
 from kinectviz.sources.transport import Transport
 from kinectviz.tracking.depth_floor import FloorStage, on_floor
 from kinectviz.tracking.gestures.library import library_of
@@ -64,63 +58,6 @@ Reopen = Callable[[SourceOptions], LiveInput | Recording]
 
 class NoSuchFrameError(KinectVizError, IndexError):
     """A frame set was asked for by a number that the source does not have."""
-
-
-def open_pipeline(
-    source: str | os.PathLike[str], options: SourceOptions | None = None, tracking: TrackingOptions | None = None
-) -> "Pipeline":
-    """Opens what a user names as a SOURCE, and returns its pipeline. A device is not yet started."""
-    options = with_estimated_streams(options or SourceOptions())
-    _check_files(tracking or TrackingOptions())
-    opener = opener_of(source if isinstance(source, str) else Path(source))
-    opened = opener(options)
-    if isinstance(opened, LiveInput):
-        return pipeline_of(opened, options, tracking, opener)
-    try:
-        if options.is_given("sync"):
-            opened.note(f"--sync is for live sources. {opened.name} is paired by its stamps.")
-        is_rigs_take = opened.provenance.sensors and not isinstance(opened, RigTake)
-        return pipeline_of(replay_rig(opened, options) if is_rigs_take else opened, options, tracking)
-    except BaseException:
-        opened.close()
-        raise
-
-
-def _check_files(tracking: TrackingOptions) -> None:
-    """Raises KinectVizError if a file that tracking needs cannot be read, before any device is opened."""
-    library_of(tracking)
-    if tracking.empty_room is not None and (tracking.blobs or tracking.touches):
-        read_empty_room(Path(tracking.empty_room))
-
-
-def pipeline_of_sets(sets: Sequence[FrameSet]) -> "Pipeline":
-    """Returns a pipeline that treats a program's own frame sets as a recording."""
-    return StoredPipeline(HeldIndex(sets), SourceOptions(), TrackingOptions(), floor=None)
-
-
-def pipeline_of(
-    opened: Device | LiveInput | Recording,
-    options: SourceOptions | None = None,
-    tracking: TrackingOptions | None = None,
-    reopen: Reopen | None = None,
-) -> "Pipeline":
-    """Returns the pipeline of something that is open already. `reopen` opens the same device with other options."""
-    options = options or SourceOptions()
-    tracking = tracking or TrackingOptions()
-    floor = given_floor(options, opened.name)
-    pipeline: Pipeline
-    if isinstance(opened, Recording):
-        streams = options.streams
-        index = RigIndex(opened, streams) if isinstance(opened, RigTake) else RecordingIndex(opened, streams)
-        _use_given_floor(floor, index, opened)
-        pipeline = StoredPipeline(index, options, tracking, floor)
-        if tracking.gestures is not None and Stream.BODIES not in pipeline.streams:
-            opened.note(f"--gestures has no effect, as {opened.name} has no skeletons. Try --skeletons model.")
-    else:
-        pipeline = LivePipeline(live_input_of(opened, options.sync), options, tracking, floor, reopen)
-    if tracking.fingers:
-        pipeline._finger_stages.prepare()
-    return pipeline
 
 
 class Pipeline(ABC):
@@ -226,6 +163,15 @@ class Pipeline(ABC):
     def skeleton_advice(self) -> str | None:
         """For a camera that gives no bodies, a sentence that says how to get them."""
         return None
+
+    def load_stages(self) -> None:
+        """Loads the files and networks that the tracking options ask for, so that a bad one raises KinectVizError
+        now. One that is first needed later only gives a warning, and a show goes on.
+        """
+        library_of(self.tracking)
+        self._ground_stages.prepare(self.tracking)
+        if self.tracking.fingers:
+            self._finger_stages.prepare()
 
     def new_stage(self, predicts: bool = True) -> Stage:
         """Returns a function that takes a frame set and returns it processed: it adds the floor where that is
@@ -449,7 +395,7 @@ class LivePipeline(Pipeline):
         index = lender._index if lender else None
         if lender is None and source.recording is not None:
             index = RecordingIndex(source.recording)
-            _use_given_floor(floor, index, source.origin)
+            use_given_floor(floor, index, source.origin)
         super().__init__(source.origin, index, options, tracking, floor)
         self._source = source
         self._reopen = reopen
@@ -614,19 +560,3 @@ class StoredPipeline(Pipeline):
         if not self._is_borrowed:
             super()._close_source_with(parts)
         parts.push(self._live_forms)
-
-
-def _use_given_floor(floor: FloorSpace | None, index: RecordingIndex, origin: Described) -> None:
-    """Makes a recording use the floor that the user gave, if any, after checking that its people could stand on it.
-
-    It also replaces what the provenance says was assumed about the floor. A live sensor needs no such step: its
-    frames keep their own floor for recording, and a pipeline stage puts the user's floor into its frame sets.
-    """
-    if floor is None:
-        return
-    check_given_floor(floor, index)
-    index.given_floor = floor
-    assumed = {what: why for what, why in origin.provenance.assumed.items() if what != "floor"}
-    if floor.is_assumed:
-        assumed["floor"] = floor.origin
-    origin.provenance = replace(origin.provenance, assumed=assumed)

@@ -12,7 +12,8 @@ from kinectviz.settings.config import with_paths
 from kinectviz.settings.plugins import FormatPlugin, installed, settings_of
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
-from kinectviz.sources.pipeline import Pipeline, open_pipeline
+from kinectviz.sources.opening import open_pipeline
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.util.forks import ForkSafeLock
 
 

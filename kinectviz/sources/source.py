@@ -4,6 +4,7 @@ import operator
 import os
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
 from math import isnan
 from numbers import Real
@@ -21,7 +22,8 @@ from kinectviz.settings.files import gather
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
-from kinectviz.sources.pipeline import NoSuchFrameError, Pipeline, open_pipeline
+from kinectviz.sources.opening import open_pipeline
+from kinectviz.sources.pipeline import NoSuchFrameError, Pipeline
 from kinectviz.sources.reopening import PipelineHolder, Recipe
 
 _LONGER_THAN_ANY_TAKE = 1e10
@@ -250,8 +252,11 @@ def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
     pipeline, part = source._pipeline, source._part
     if part is not None and not (part and part.step == 1 and pipeline.transport.can_seek):
         return None
-    lent = pipeline.lend()
-    lent.tracking.update(tracking.given())
+    with ExitStack() as unless_ready:
+        lent = unless_ready.enter_context(pipeline.lend())
+        lent.tracking.update(tracking.given())
+        lent.load_stages()
+        unless_ready.pop_all()
     if part is not None:
         lent.transport.loop_range = part
     return lent

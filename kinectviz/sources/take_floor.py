@@ -9,6 +9,7 @@ import numpy as np
 
 from kinectviz.formats.readers import open_take
 from kinectviz.model.bodies import ANKLES
+from kinectviz.model.described import Described
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace, NoFloorError, find_floor, objection_to
 from kinectviz.model.frame_set import FrameSet
@@ -71,7 +72,7 @@ def given_floor(options: SourceOptions, source: str) -> FloorSpace | None:
     return replace(floor, origin=f"Taken from {path.resolve().name}. {floor.origin}")
 
 
-def check_given_floor(floor: FloorSpace, index: RecordingIndex) -> None:
+def _check_given_floor(floor: FloorSpace, index: RecordingIndex) -> None:
     """Raises KinectVizError if the people in this recording cannot be on the floor that the user gave."""
     count = _body_frames_in(index)
     sets: list[FrameSet] = []
@@ -114,3 +115,19 @@ def _floor_in_depth(index: RecordingIndex) -> FloorSpace | None:
         return None
     log.info("%s has no floor of its own. Its depth shows one %.2f m below the sensor.", index.take.name, plane[3])
     return FloorSpace(plane.astype(np.float64), FOUND_IN_DEPTH, is_assumed=True)
+
+
+def use_given_floor(floor: FloorSpace | None, index: RecordingIndex, origin: Described) -> None:
+    """Makes a recording use the floor that the user gave, if any, after checking that its people could stand on it.
+
+    It also replaces what the provenance says was assumed about the floor. A live sensor needs no such step: its
+    frames keep their own floor for recording, and a pipeline stage puts the user's floor into its frame sets.
+    """
+    if floor is None:
+        return
+    _check_given_floor(floor, index)
+    index.given_floor = floor
+    assumed = {what: why for what, why in origin.provenance.assumed.items() if what != "floor"}
+    if floor.is_assumed:
+        assumed["floor"] = floor.origin
+    origin.provenance = replace(origin.provenance, assumed=assumed)

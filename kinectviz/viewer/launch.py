@@ -24,8 +24,9 @@ from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.script import OnFrame
 from kinectviz.show.show import Show
+from kinectviz.sources.opening import open_pipeline, pipeline_of
 from kinectviz.sources.paced_sets import IteratedSets
-from kinectviz.sources.pipeline import Pipeline, open_pipeline, pipeline_of
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.skeletons.choice import open_with_skeletons
 from kinectviz.sources.source import Source, replay_of
 from kinectviz.util.interrupts import stop_requests

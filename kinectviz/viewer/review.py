@@ -17,7 +17,8 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
 from kinectviz.show.show import Show
-from kinectviz.sources.pipeline import Pipeline, open_pipeline
+from kinectviz.sources.opening import open_pipeline
+from kinectviz.sources.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from kinectviz.model.silhouettes import headless_pixels
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show.commands import Commands
 from kinectviz.show.show import Show
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from tests.analysis.poses import save
 from tests.recording.takes import cli, read_all
 from tests.sources.fakes import eventually

@@ -19,7 +19,7 @@ from kinectviz.cli.main import main
 from kinectviz.drivers import registry
 from kinectviz.model.wording import Interface, speaking_to
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.sink import Sink
 from kinectviz.testing import ContractError, check_driver
 from tests.drivers import python_standins

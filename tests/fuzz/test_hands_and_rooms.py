@@ -73,7 +73,9 @@ def test_a_take_with_hands_that_are_no_hands_plays(dice, tmp_path):
 
 
 def used(path):
-    EmptyRoomFile().depths(str(path), FrameSet.from_arrays(ROOM))
+    room = EmptyRoomFile()
+    room.load(str(path))
+    room.depths(str(path), FrameSet.from_arrays(ROOM))
     return read_empty_room(path)
 
 

@@ -15,7 +15,7 @@ from kinectviz.network.gate_process import MAX_HANDSHAKES
 from kinectviz.network.keys import read_key, write_key
 from kinectviz.network.links import Address, LinkError
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.network.test_network import key, port, watch  # noqa: F401 - fixtures
 from tests.sources.fakes import eventually
 from tests.sources.rigs.ticking import Ticking, is_sound, serving

@@ -6,7 +6,7 @@ import kinectviz
 from kinectviz import Body, FrameSet, HandState
 from kinectviz.cli.main import main
 from kinectviz.model.frames import BodyFrame, ColorFrame
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 
 SIZE = (24, 32)
 REAL_SKELETONS = [

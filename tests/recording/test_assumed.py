@@ -10,7 +10,7 @@ from kinectviz.model.provenance import Provenance
 from kinectviz.network import protocol
 from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from tests.recording.takes import cli, make_set, read_all, write_take
 from tests.sources.rigs.rigs import write_rig
 from tests.sources.rigs.ticking import Ticking, free_port, serving

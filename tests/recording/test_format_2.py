@@ -23,7 +23,7 @@ from kinectviz.model.poses import NO_POSE, matrix_of
 from kinectviz.model.provenance import Marker, Provenance
 from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from tests.recording.takes import cli, contents, make_set, raw_frames, read_all, take_of, write_take
 from tests.sources.fakes import eventually
 from tests.support import ROOT, require_module

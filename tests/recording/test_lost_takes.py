@@ -15,7 +15,7 @@ from kinectviz import KinectVizError
 from kinectviz.formats.mcap.writer import TakeWriter
 from kinectviz.model.frames import Stream
 from kinectviz.recording.jobs import start_recording
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.recording.disks import fill, small_disk  # noqa: F401 - a fixture
 from tests.recording.takes import count_sets, make_set, write_take
 from tests.recording.test_record_command import Unplugged

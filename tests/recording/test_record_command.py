@@ -17,7 +17,7 @@ from kinectviz.model.clock import now_ns
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.recording.takes import (
     REAL_SKELETONS,
     SIZE,

@@ -17,7 +17,7 @@ from kinectviz.recording.annotations import Annotations
 from kinectviz.recording.jobs import start_recording
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show.inputs import inbox, midi
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from tests.recording.takes import count_sets, make_set
 from tests.show.conftest import packet, send_to, start_stage  # noqa: F401 - a fixture
 from tests.sources.fakes import eventually

@@ -12,7 +12,7 @@ import kinectviz
 from kinectviz.cli.main import main
 from kinectviz.model.frames import Stream
 from kinectviz.show.loop import ShowLoop
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.render.scenes import difference, drawn, lit, played
 from tests.sources.fakes import ScriptedDevice, sensor_frames
 from tests.support import assert_one_error, run_cli

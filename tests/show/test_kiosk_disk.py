@@ -12,7 +12,7 @@ from kinectviz import KinectVizError
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show import kiosk
 from kinectviz.show.show import Show
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from tests.recording.disks import fill, small_disk  # noqa: F401 - a fixture
 from tests.recording.takes import count_sets
 from tests.sources.fakes import eventually

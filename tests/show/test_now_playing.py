@@ -1,7 +1,7 @@
 from kinectviz.drivers.device import DeviceStatus
 from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.show.now_playing import NowPlaying
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.sources.fakes import ScriptedDevice, eventually, sensor_frames, stamp
 
 

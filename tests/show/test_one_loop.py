@@ -10,7 +10,7 @@ from PIL import Image
 import kinectviz
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.offline_render import RenderJob
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from kinectviz.util.subprocesses import Subprocess
 from tests.recording.takes import cli
 from tests.show.conftest import BARE, free_port

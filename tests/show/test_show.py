@@ -13,7 +13,7 @@ from kinectviz.model.frames import Stream
 from kinectviz.settings.files import read_config
 from kinectviz.show import source_loader
 from kinectviz.sources import opening as source_opening
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.util.progress import Progress
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from tests.show.takes import number_of, write_take

@@ -8,8 +8,9 @@ import pytest
 from kinectviz import FrameSet
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import Stream
+from kinectviz.sources.opening import open_pipeline, pipeline_of
 from kinectviz.sources.paced_sets import IteratedSets
-from kinectviz.sources.pipeline import Pipeline, open_pipeline, pipeline_of
+from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.transport import Transport
 from tests.sources.fakes import CALIBRATION, CountingTake, ScriptedDevice, frame, number_of, stamp
 from tests.support import ROOT, Listener

@@ -11,8 +11,8 @@ from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frames import Stream
 from kinectviz.model.stamps import gaps_in
 from kinectviz.sources.live_pairing import LivePairing
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.pairing import UNPAIRED, pair_index
-from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.sources.synchronizer import FrameSynchronizer
 from tests.sources.fakes import ALL, CALIBRATION, COLOR_OFFSET_NS, CountingTake, number_of, sensor_frames, stamp
 

@@ -18,7 +18,7 @@ import pytest
 import kinectviz
 from kinectviz import Blob, Hand, KinectVizError, Motion, Surface, Touch
 from kinectviz.model.frames import ColorFrame
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.source import Source
 from kinectviz.tracking.gestures.features import joints_of
 from kinectviz.tracking.gestures.gesture_file import write_gestures

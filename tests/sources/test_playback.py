@@ -6,7 +6,7 @@ import pytest
 
 from kinectviz import KinectVizError, Source, Tracker
 from kinectviz.model.clock import MILLISECOND, SECOND
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.playback import Playback
 from kinectviz.sources.recording_index import RecordingIndex
 from kinectviz.util.pacing import PlaybackClock

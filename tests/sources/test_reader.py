@@ -6,7 +6,7 @@ from kinectviz import KinectVizError
 from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources import reader
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.sources.fakes import ScriptedDevice, eventually, number_of, sensor_frames
 from tests.support import Listener
 

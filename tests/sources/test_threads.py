@@ -9,8 +9,8 @@ import pytest
 from kinectviz.model.frames import Stream
 from kinectviz.model.poses import NO_POSE
 from kinectviz.sources.live_input import PairedDevice
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.paced_sets import IteratedSets
-from kinectviz.sources.pipeline import pipeline_of
 from kinectviz.sources.rigs.live import LiveRig
 from kinectviz.sources.sink import Sink
 from tests.sources.fakes import CountingTake, ScriptedDevice, eventually, sensor_frames

@@ -5,7 +5,7 @@ import pytest
 
 import kinectviz
 from kinectviz.model.frames import Stream
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from tests.recording.takes import cli, write_take
 from tests.sources.fakes import ScriptedDevice
 

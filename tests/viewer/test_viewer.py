@@ -12,11 +12,11 @@ from PIL import Image
 from pythonosc.osc_packet import OscPacket
 
 import kinectviz
-from kinectviz.drivers.demo.mounting import ONE_METER_ENDS
 from kinectviz.show import source_loader
 from kinectviz.sources import opening as source_opening
 from kinectviz.util.progress import with_progress
 from kinectviz.viewer.keys import COMMAND_OF_KEY
+from tests.drivers.demo.landmarks import ONE_METER_ENDS
 from tests.render.scenes import difference, drawn, lit, lone_hand, room
 from tests.show.takes import write_take
 from tests.sources.fakes import ALL, ScriptedDevice, sensor_frames

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinectviz.drivers.demo.meshes import Mesh
-from kinectviz.drivers.demo.room import PRINT_CORNERS
 from kinectviz.drivers.demo.scenery import LIVING_ROOM, Scenery
-from kinectviz.model.arrays import F32Array, F64Array, read_only
+from kinectviz.model.arrays import F32Array, F64Array
 from kinectviz.model.poses import NO_POSE, Pose, matrix_of, moved
 from kinectviz.model.usual_calibration import usual_calibration
 
@@ -79,10 +78,3 @@ def is_in_view(points: F64Array) -> NDArray[np.bool_]:
     lens = CALIBRATION.depth
     pixels = lens.project(points)
     return np.asarray(((pixels >= 0) & (pixels <= (lens.width - 1, lens.height - 1))).all(axis=1))
-
-
-ONE_METER_ENDS = read_only(Mounting().to_camera(PRINT_CORNERS))
-"""Two points a meter apart in camera space: the lower corners of the print over the sofa.
-
-Nobody hides them at first.
-"""

@@ -18,18 +18,13 @@ from kinectviz.render.content.content_layer import (
 from kinectviz.render.effects.effect_context import EffectContext
 from kinectviz.render.effects.layer import LayerHost, Values
 from kinectviz.render.effects.parameters import Parameter, stacking_parameters
-from kinectviz.render.effects.watched_file import (
-    SAVING_SECONDS,
-    SaveMark,
-    StillReadingError,
-    WatchedFile,
-    save_mark,
-)
+from kinectviz.render.effects.watched_file import SAVING_SECONDS, StillReadingError, WatchedFile
 from kinectviz.render.gl.gpu import Size, switched_on
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import Canvas
 from kinectviz.render.gl.uploads import Upload
 from kinectviz.render.sensor_images import ColorPlanes
+from kinectviz.util.save_marks import SaveMark, save_mark
 
 _TAP_COUNTS = (1, 2, 4, 8)
 _PIXELS_FOR_A_TAP = 1.5

@@ -11,10 +11,11 @@ import moderngl
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.effects.effect_file import GRID_FUNCTIONS, EffectFile
 from kinectviz.render.effects.texel_pass import pass_shaders
-from kinectviz.render.effects.watched_file import SAVING_SECONDS, SaveMark, save_mark
+from kinectviz.render.effects.watched_file import SAVING_SECONDS
 from kinectviz.render.gl.gpu import Gpu
 from kinectviz.render.gl.program import Program
 from kinectviz.render.skeleton_buffer import PARENTS_DEFINE
+from kinectviz.util.save_marks import SaveMark, save_mark
 
 log = logging.getLogger(__name__)
 

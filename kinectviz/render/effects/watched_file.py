@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from kinectviz.model.errors import KinectVizError
+from kinectviz.util.save_marks import save_mark
 
 log = logging.getLogger(__name__)
 
 SAVING_SECONDS = 0.5
 """How long a file may be missing before that is an error. Editors remove a file for a moment as they save it."""
-
-SaveMark = tuple[int, ...] | None
 
 _Contents = TypeVar("_Contents")
 
@@ -76,12 +75,3 @@ class WatchedFile(Generic[_Contents]):
             self._good_mark = self._tried_mark = mark
             self.error = None
         return True
-
-
-def save_mark(path: Path) -> SaveMark:
-    """Returns a value that changes whenever a file is saved, or None if the file cannot be found."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None  # reading it will say why
-    return status.st_mtime_ns, status.st_size, status.st_ino

@@ -11,7 +11,7 @@ from kinectviz.tracking.gestures.gesture_file import Examples, read_gestures
 from kinectviz.tracking.gestures.matching import TemplateTable
 from kinectviz.tracking.gestures.raised_hands import HANDS_UP, WAVE
 from kinectviz.tracking.gestures.templates import templates_of
-from kinectviz.util.os_errors import reading_from
+from kinectviz.util.save_marks import SaveMark, save_mark
 
 _KEPT_FILES = 4
 
@@ -42,9 +42,7 @@ def library_of(options: TrackingOptions) -> Library | None:
     if options.gestures is None:
         return None
     path = Path(options.gestures)
-    with reading_from(path):
-        status = path.stat()
-    return _loaded(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+    return _loaded(path, save_mark(path))
 
 
 def gesture_names(options: TrackingOptions) -> tuple[str, ...]:
@@ -55,9 +53,7 @@ def gesture_names(options: TrackingOptions) -> tuple[str, ...]:
 
 
 @lru_cache(_KEPT_FILES)
-def _loaded(path: Path, edition: tuple[int, ...]) -> Library | None:
-    """Returns a file's gestures. `edition` is whatever changes with the file, and serves only as the cache's
-    key.
-    """
+def _loaded(path: Path, mark: SaveMark) -> Library | None:
+    """Returns a file's gestures. `mark` changes when the file is saved, and serves only as the cache's key."""
     gestures = read_gestures(path)
     return Library(gestures) if gestures else None

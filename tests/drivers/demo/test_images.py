@@ -5,7 +5,7 @@ import pytest
 
 import kinectviz
 from kinectviz import Joint
-from kinectviz.drivers.demo.mounting import ONE_METER_ENDS
+from tests.drivers.demo.landmarks import ONE_METER_ENDS
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from kinectviz.drivers.simulation import SimulatedDevice
 from kinectviz.model.clock import MILLISECOND, SECOND, now_ns
 from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.synchronizer import FrameSynchronizer
 from tests.support import Listener
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import open_pipeline
+from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.sink import Sink
 from tests.drivers.kinect2.scene import color_number, depth_number
 

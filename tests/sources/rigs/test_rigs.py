@@ -15,7 +15,7 @@ from kinectviz.model.frames import BodyFrame, Stream
 from kinectviz.model.poses import IDENTITY, NO_POSE, matrix_of, moved, moved_body
 from kinectviz.model.rotations import rotations_of
 from kinectviz.sources.live_input import PairedDevice
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.rigs.live import LiveRig
 from kinectviz.tracking.fusion import Fusion
 from tests.recording.takes import cli, write_take

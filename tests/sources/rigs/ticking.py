@@ -19,7 +19,7 @@ from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.network.keys import read_key
 from kinectviz.network.links import Address
 from kinectviz.network.serving import Serving
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 
 
 def depth_of(number):

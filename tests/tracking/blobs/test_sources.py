@@ -9,6 +9,7 @@ import kinectviz
 from kinectviz import KinectVizError
 from kinectviz.drivers.demo.truth import Truth
 from kinectviz.formats import empty_room
+from kinectviz.sources.opening import open_pipeline
 from tests.support import assert_one_error, run_cli
 from tests.tracking.blobs.rooms import ABOVE, SLANT, depth_of, person, take_of
 
@@ -139,3 +140,22 @@ def test_flags_for_joints_are_refused_with_blobs(walk, tmp_path):
     assert_one_error(
         run_cli("export", walk, "--blobs", "--angles", "-o", tmp_path / "t.csv"), "--angles", "--blobs"
     )
+
+
+def test_the_empty_room_is_read_once_on_opening(walk, tmp_path):
+    empty_room.write_empty_room(path := tmp_path / "room.npz", {"": depth_of(STATUE, ABOVE, seed=99)})
+    with kinectviz.open(walk, blobs=True, empty_room=path) as source:
+        path.unlink()
+        assert {tuple(heights(frames)) for frames in source} == {(1.6,)}
+
+
+def test_a_bad_empty_room_only_warns_if_blobs_are_turned_on_later(walk, caplog):
+    with open_pipeline(walk) as pipeline:
+        pipeline.tracking.update({"empty_room": "mistyped.npz", "blobs": True})
+        assert any(frames.blobs for frames in pipeline.sets())
+    assert caplog.text.count("does not exist") == 1
+
+
+def test_a_bad_empty_room_is_refused_for_a_source_that_is_open_already(walk, tmp_path):
+    with kinectviz.open(walk) as source, pytest.raises(KinectVizError, match="does not exist"):
+        kinectviz.export(source, tmp_path / "tracks.csv", blobs=True, empty_room="mistyped.npz")

@@ -18,8 +18,8 @@ from kinectviz.model.hands import HAND_POINT_NAMES, straightness
 from kinectviz.model.lens import Lens
 from kinectviz.model.usual_calibration import usual_calibration
 from kinectviz.settings.source import SourceOptions
+from kinectviz.sources.opening import open_pipeline, pipeline_of
 from kinectviz.sources.paced_sets import ReplayedSets
-from kinectviz.sources.pipeline import open_pipeline, pipeline_of
 from kinectviz.sources.rigs.live import LiveRig
 from kinectviz.tracking.fingers.cameras import CameraHands
 from kinectviz.tracking.pose import files

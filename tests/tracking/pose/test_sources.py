@@ -12,7 +12,7 @@ from kinectviz import Body, FrameSet, KinectVizError, Tracking
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frames import BodyFrame, BodyIndexFrame, Stream
 from kinectviz.settings.source import SourceOptions
-from kinectviz.sources.pipeline import pipeline_of
+from kinectviz.sources.opening import pipeline_of
 from kinectviz.sources.skeletons.choice import advice, open_with_skeletons
 from kinectviz.viewer.launch import pipeline_for
 from tests.sources.fakes import ScriptedDevice, eventually, stamp
