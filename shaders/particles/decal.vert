@@ -1,21 +1,17 @@
-// Asks the effect for a decal's color and width, for decal.geom to lay on the surface.
-#include "particles/state.glsl"
-
-uniform float since_step;
+// Computes one particle's decal, for decal.geom to build.
+#include "particles/decal.glsl"
 
 in vec4 stored_motion, stored_life, stored_extra;
-out Decal {
-    vec4 center;  // and its width, which is 0 if it is not drawn
-    vec4 color;   // and the particle's seed
-    vec3 data;
-} decal;
+out Square {
+    mat4x2 corners;  // in clip space
+    vec4 color;
+    vec4 data;  // whose w is 0 if the decal is not drawn
+} square;
 
 void main() {
-    Particle p = unpacked(Stored(stored_motion, stored_life, stored_extra), gl_VertexID);
-    random_state = scrambled(uint(gl_VertexID) + scrambled(floatBitsToUint(time)));
-    p.position += p.velocity * since_step;
-    vec4 look = p.age < p.life ? shade(p) : vec4(0.0);
-    decal.center = vec4(p.position, look.a > 0.0 && dot(look, look) < 1e12 ? look.a : 0.0);
-    decal.color = vec4(look.rgb, p.seed);
-    decal.data = p.data;
+    Decal decal;
+    bool is_drawn = decal_of(Stored(stored_motion, stored_life, stored_extra), gl_VertexID, decal);
+    for (int i = 0; i < 4; i++) square.corners[i] = to_clip(vec3(decal.corners[i], 1.0)).xy;
+    square.color = decal.color;
+    square.data = is_drawn ? decal.data : vec4(0.0);
 }

@@ -123,6 +123,18 @@ def test_leaves_part_at_the_feet_from_a_projector():
     assert center_of(bare(picture)) == pytest.approx(projected((0.5, 0.2, 3)), abs=5)
 
 
+@pytest.mark.parametrize("seen", [{}, {"projector": PROJECTOR}, {"view": "split", "camera": "sensor"}])
+def test_compute_shaders_stack_leaves_as_gl_does(has_compute, seen):
+    if not has_compute:
+        pytest.skip("compute shaders need OpenGL 4.3")
+    # More leaves than a tile looks at in one turn, and a size that ends in part of a tile.
+    settings = {"look": "autumn", "size": SMALL, "param": {"particles": 9000, "leaf_size": 0.08}, **seen}
+    sets = [floor_at(time, (0.5, 0.2, 1)) for time in times(0.1)]
+    tiled, rasterized = (played(sets, gpu_path=path, **settings) for path in ("compute", "raster"))
+    assert (tiled[..., 0] > tiled[..., 2] + 40.0).mean() > 0.1
+    assert (difference(tiled, rasterized) > 8).mean() < 0.005
+
+
 def sand_at(time, hill=0.1, hand=None):
     """A hill and a valley 1.2 m under the sensor, with 1.5 mm of noise. `hand` is an arm's x, 0.25 m above them."""
     rows, columns = np.indices(SIZE[::-1])

@@ -184,6 +184,8 @@ def _particle_shaders(job: str, is_compute: bool) -> tuple[str, ...]:
     """
     if job == "step":
         return ("particles/step.comp" if is_compute else "particles/step.vert",)
+    if job == "decals" and is_compute:
+        return ("particles/decal.comp",)
     if job == "decals":
         return "particles/decal.vert", "particles/decal.geom", "particles/decal.frag"
     if job != "streaks":

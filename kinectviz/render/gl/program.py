@@ -13,7 +13,8 @@ from kinectviz.render.shader_files import declared_uniforms, engine_uniforms, sh
 Inputs = Mapping[str, Any]
 """Uniforms by name: numbers, tuples, bytes, textures, uniform buffers, and functions that give a uniform buffer."""
 
-_IMAGE_GROUP = (32, 8)
+IMAGE_GROUP = (32, 8)
+"""The width and height of the work group of a compute shader that runs once for each texel."""
 _LAST_BLOCK_BINDING = 35
 """The last uniform block binding that OpenGL 3.3 promises.
 
@@ -119,7 +120,7 @@ class Program:
 
     def dispatch_over(self, size: tuple[int, int]) -> None:
         """Runs a compute shader at least once for each texel of an image of this size."""
-        self.dispatch(-(-size[0] // _IMAGE_GROUP[0]), -(-size[1] // _IMAGE_GROUP[1]))
+        self.dispatch(-(-size[0] // IMAGE_GROUP[0]), -(-size[1] // IMAGE_GROUP[1]))
 
     def release(self) -> None:
         if self._vertex_array is not None:

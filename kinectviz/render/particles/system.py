@@ -15,6 +15,7 @@ from kinectviz.render.gl.gpu import Gpu, switched_on
 from kinectviz.render.gl.program import Inputs, Program
 from kinectviz.render.gl.textures import RGBA16F, Canvas
 from kinectviz.render.panes import Pane, Rect
+from kinectviz.render.particles.decals import DecalTiles
 from kinectviz.render.particles.light import Light
 from kinectviz.render.particles.schedule import STEPS_PER_SECOND, Births, merged
 
@@ -127,6 +128,7 @@ class ParticleSystem:
         self._light = Light(gpu, use_compute)
         self._blender = LayerBlender(gpu)
         self._shapes = Canvas(gpu, RGBA16F, smooth=True, depth=True)
+        self._decal_tiles = DecalTiles(gpu)
         self._file: EffectFile | None = None
         self._births: Births | None = None
         self._drawn_ns: int | None = None
@@ -170,7 +172,13 @@ class ParticleSystem:
         shape = "sprites" if sprite_form else effect.file.shape
         is_light = shape == "streaks"
         stepper = effect.program("step", defines, self._use_compute)
+        are_tiled = (
+            shape == "decals"
+            and effect_context.painter.is_compute
+            and self._decal_tiles.can_draw(effect.file, pool.count)
+        )
         drawers: list[tuple[Pane, Program]] = []
+        placers: list[Program] = []
         for pane in effect_context.panes:
             switches = switched_on(
                 BEHIND_CLOUD=effect_context.cloud and pane.view == "cloud",
@@ -178,9 +186,11 @@ class ParticleSystem:
                 SWAPPED_FOR_SPRITES=sprite_form,
             )
             variant = (*defines, pane.define, *switches)
-            drawers.append((pane, effect.program(shape, variant, self._use_compute and is_light)))
+            drawers.append((pane, effect.program(shape, variant, are_tiled or (self._use_compute and is_light))))
+            if are_tiled:
+                placers.append(effect.program(shape, (*variant, "PLACING"), True))
         inputs = {
-            **effect_context.inputs_for(stepper, *(program for _, program in drawers)),
+            **effect_context.inputs_for(stepper, *placers, *(program for _, program in drawers)),
             **uniforms,
             "particle_count": pool.count,
             "sprite_form": sprite_form,
@@ -205,10 +215,15 @@ class ParticleSystem:
         self._drawn_ns = clock.time_ns
         if is_light:
             self._draw_light(effect_context, drawers, inputs, elapsed, numbers)
+            return
+        self._shapes.fit(effect_context.canvas.size)
+        effect_context.painter.clear(self._shapes)
+        if are_tiled:
+            self._draw_tiled_decals(effect_context.painter, drawers, placers, inputs)
         else:
             self._draw_shapes(effect_context, drawers, inputs, shape in _SOLIDS)
-            glow = numbers["glow"] * (_SPRITE_GLOW if sprite_form else 1)
-            self._blender.prepare(effect_context.painter, self._shapes, glow)
+        glow = numbers["glow"] * (_SPRITE_GLOW if sprite_form else 1)
+        self._blender.prepare(effect_context.painter, self._shapes, glow)
 
     def viewports(self, effect_context: EffectContext) -> list[Rect]:
         """Returns the rectangles of the rendered picture that the effect is blended over."""
@@ -219,7 +234,7 @@ class ParticleSystem:
         (self._light if self._is_light else self._blender).blend(painter, target, rect, mode, inputs)
 
     def release(self) -> None:
-        for part in (self._light, self._blender, self._shapes):
+        for part in (self._light, self._blender, self._shapes, self._decal_tiles):
             part.release()
         if self._file is not None:  # there is no pool if the first count was refused
             self.pool.release()
@@ -247,6 +262,16 @@ class ParticleSystem:
             pool.draw(program.set(inputs, pane.inputs, effect_context.cloud, atlas, exposure))
         self._light.gather(effect_context.painter, numbers["glow"])
 
+    def _draw_tiled_decals(
+        self, painter: Painter, drawers: list[tuple[Pane, Program]], placers: list[Program], inputs: Inputs
+    ) -> None:
+        """Draws the particles as decals with compute shaders. `placers` has the first pass of each of `drawers`."""
+        for (pane, drawer), placer in zip(drawers, placers, strict=True):
+            tiles = self._decal_tiles.begin(painter, self.pool.count, pane.rect)
+            self.pool.draw(placer.set(inputs, pane.inputs, tiles))
+            self._shapes.texture.bind_to_image(0, read=False)
+            drawer.set(inputs, pane.inputs, tiles).dispatch_over(pane.rect[2:])
+
     def _draw_shapes(
         self, effect_context: EffectContext, drawers: list[tuple[Pane, Program]], inputs: Inputs, are_solid: bool
     ) -> None:
@@ -254,8 +279,6 @@ class ParticleSystem:
 
         Solid shapes are depth-tested, and the others blended.
         """
-        self._shapes.fit(effect_context.canvas.size)
-        effect_context.painter.clear(self._shapes)
         if are_solid:
             self._shapes.use()
             self._shapes.clear_depth()
