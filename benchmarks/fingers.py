@@ -26,6 +26,14 @@ from kinectviz.tracking.pose.pictures import ColorPicture
 
 _ELSEWHERE = 0.3
 """A found hand whose points are further off than this share of a labeled hand's size is another hand."""
+_PARTS = {
+    "wrist": [0],
+    "thumb's base": [1, 2],
+    "knuckles": [5, 9, 13, 17],
+    "middle joints": [3, 6, 7, 10, 11, 14, 15, 18, 19],
+    "tips": [4, 8, 12, 16, 20],
+}
+"""The numbers of the points in each part of a hand."""
 _CHART_SHAPE = (3, 8)
 """The rows and columns of photographs of one hand in HaGRID's chart."""
 _FIRST_TILE = (188, 104)
@@ -63,7 +71,7 @@ def errors_of(
 
 
 def report_accuracy(folder: Path) -> None:
-    """Prints how far the points are from their labels, for each set and at several sizes."""
+    """Prints how far the points are from their labels, for each set and part of the hand, at several sizes."""
     labels = list(labeled_hands(folder))
     with TemporaryDirectory() as scratch:
         for size in (None, 48, 20):
@@ -78,6 +86,10 @@ def report_accuracy(folder: Path) -> None:
                 median = f"{100 * np.nanmedian([errors for errors, _ in found]):.1f} %" if found else "none"
                 sides = sum(is_right for _, is_right in found)
                 print(f"  {group:14} found {len(found)} of {len(own)}, {sides} sides right, median error {median}")
+                if found:
+                    table = 100 * np.array([errors for errors, _ in found])
+                    parts = (f"{part} {np.nanmedian(table[:, points]):.1f}" for part, points in _PARTS.items())
+                    print(f"    {', '.join(parts)}")
 
 
 def report_network(folder: Path) -> None:
