@@ -6,7 +6,19 @@
 layout(r32ui, binding = 3) uniform uimage2D lit_tiles;  // `lit_at` of tiles.glsl
 uniform uint fading;
 
-const float SHAPELESS = 0.03;
+#ifdef CROWDED
+layout(rgba16f, binding = 4) readonly uniform image2D last_light;
+uniform float kept;
+
+const float SHAPELESS = 0.03;   // light that is too faint to have a shape in the dark
+const float LOST_SHARE = 0.05;  // and the share of the light around it that is
+
+// Returns the most light that a streak can have and show no shape, by the last picture's light where it is.
+float most_shapeless(Streak streak) {
+    vec3 around = kept > 0.0 ? imageLoad(last_light, ivec2(streak.head)).rgb : vec3(0.0);
+    return max(SHAPELESS, LOST_SHARE * max(around.r, max(around.g, around.b)));
+}
+#endif
 
 void mark_tiles(Streak streak) {
     ivec2 first = ivec2((min(streak.head, streak.tail) - streak.radius) / TILE);
@@ -35,7 +47,7 @@ void main() {
 #ifdef CROWDED
     // Of millions, most are too faint to have a shape, and put all their light on one pixel of it, picked at random.
     vec3 total = streak.light * streak_area(streak);
-    if (max(total.r, max(total.g, total.b)) < SHAPELESS) {
+    if (max(total.r, max(total.g, total.b)) < most_shapeless(streak)) {
         vec2 beside = 0.95 * streak.radius * vec2(random() - random(), random() - random());
         vec2 pixel = floor(mix(streak.head, streak.tail, random()) + beside) + 0.5;
         if (is_in_pane(streak, pixel)) add_light(ivec2(pixel), total, dither);

@@ -1,7 +1,9 @@
 """Uploads NumPy images to textures without converting them. A uint16 depth image becomes an R16UI texture."""
 
 import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import moderngl
@@ -17,6 +19,7 @@ _BYTES_FOR_A_THREAD = 600_000
 """The least that is worth waking another thread to copy."""
 _COPYING_THREADS = 4
 _copiers = ThreadPoolExecutor(_COPYING_THREADS - 1, "upload")
+_offerers = ThreadPoolExecutor(_COPYING_THREADS, "upload-ahead")
 
 
 class Upload:
@@ -128,6 +131,15 @@ class _Staging:
             self._open = self._open[0], None
             for buffer, _ in (self._open, self._sent):
                 buffer.release()
+
+
+@contextmanager
+def offering(gpu: Gpu, offers: Iterable[Callable[[], object]]) -> Iterator[None]:
+    """Runs functions that call `Upload.offer` on other threads, while the block issues the passes before `send`."""
+    jobs = [] if gpu.info.is_software else [_offerers.submit(offer) for offer in offers]
+    yield
+    for job in jobs:
+        job.result()
 
 
 def _copy_on_threads(image: NDArray[Any], memory: NDArray[Any]) -> None:

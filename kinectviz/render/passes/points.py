@@ -6,7 +6,9 @@ buffer.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import moderngl
@@ -19,6 +21,7 @@ from kinectviz.render.frame_context import FrameContext
 from kinectviz.render.gl.gpu import Gpu, Size, switched_on
 from kinectviz.render.gl.program import Inputs
 from kinectviz.render.gl.textures import RGBA8, RGBA32F, Canvas
+from kinectviz.render.gl.uploads import offering
 from kinectviz.render.passes.filters import DepthFilters
 from kinectviz.render.passes.occluders import Occluders
 from kinectviz.render.sensor_images import ROW_STEPS, SensorImages
@@ -75,9 +78,8 @@ class Points:
 
     def offer(self, frames: FrameSet) -> None:
         """Starts copying the images of a rig's other sensors toward the GPU. Any thread may call this."""
-        for name, view in frames.views.items():
-            if other := self._others.get(name):
-                other[0].offer(view)
+        for offer in self._offers(frames):
+            offer()
 
     def update(
         self, context: FrameContext, depth: moderngl.Texture | None, least_step: float = 1, color_rows: float = 1
@@ -92,8 +94,9 @@ class Points:
         if made_from != self._made_from:
             self._made_from = made_from
             self._color_rows = color_rows
-            views = ([] if depth is None else [(context, depth)]) + self._other_views(context)
-            self._back_project_all(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
+            with offering(self._gpu, self._offers(context.frames)):
+                views = ([] if depth is None else [(context, depth)]) + self._other_views(context)
+                self._back_project_all(views, depth is not None, min(least_step, _MOST_HURRIED_STEP))
         positions, colors = self.canvas.textures
         # The remembered room's cells are numbered after the points.
         index_bits = (self.canvas.size[0] * self.canvas.size[1]).bit_length() + context.settings.remember_room
@@ -123,6 +126,11 @@ class Points:
             np.frombuffer(data, "f4")[2::4].reshape(down, across) * 1000
         )
         return depth
+
+    def _offers(self, frames: FrameSet) -> list[Callable[[], None]]:
+        """Returns a function for each of a rig's other sensors, which copies its images toward the GPU."""
+        others = self._others
+        return [partial(others[name][0].offer, view) for name, view in frames.views.items() if name in others]
 
     def _other_views(self, context: FrameContext) -> list[tuple[FrameContext, moderngl.Texture]]:
         """Returns (frame context, filtered depth texture) for each sensor of a multi-sensor rig after the first."""
