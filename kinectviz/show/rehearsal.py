@@ -6,6 +6,7 @@ process's contexts share. Building the same programs again, on the thread that d
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ from kinectviz.render.gl.context import headless_context, release_headless
 from kinectviz.render.gl.gpu import Gpu, Size
 from kinectviz.render.passes.dissolve import Dissolve
 from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.layers import effect_names
 from kinectviz.settings.looks import LOOK_SETTINGS, LOOKS
 from kinectviz.settings.scenes import Scene
 from kinectviz.settings.stack import Values, with_changes, with_scene
@@ -66,6 +68,10 @@ class Rehearsal:
         self._context = self._thread.submit(headless_context)
         self._is_ending = False
         self._job: Future[None] | None = None
+        self._queue: deque[Values] = deque()
+        """The settings that are still to be drawn, the most urgent first."""
+        self._rehearsed_effects: set[str] = set()
+        self._awaited_effects: set[str] = set()
 
     @property
     def is_busy(self) -> bool:
@@ -74,13 +80,28 @@ class Rehearsal:
 
     def start(self, all_values: Iterable[Values], frames: FrameSet, size: Size) -> None:
         """Begins to draw a frame set at this size with each of these settings."""
+        self._queue.extend(all_values)
         for name in list(logging.root.manager.loggerDict):
             # Text warns only once in a process, so that its warning would be lost.
             if name.startswith("kinectviz.") and name not in (log.name, text.log.name):
                 logging.getLogger(name).addFilter(_is_not_rehearsed)
         # An effect that reads fingers would otherwise make the source look for them.
         frames = replace(frames, demand=Demand(is_live=False))
-        self.run(partial(self._draw_all, list(all_values), frames, size))
+        self.run(partial(self._draw_all, frames, size))
+
+    def has_rehearsed(self, effect: str, values: Values, frames: FrameSet, size: Size) -> bool:
+        """Returns whether a show need wait no longer for an effect: it has been rehearsed, or the attempt failed.
+
+        If it has not, the settings `values`, which name that effect, are rehearsed next.
+        """
+        if effect in self._rehearsed_effects:
+            return True
+        if effect not in self._awaited_effects:
+            self._awaited_effects.add(effect)
+            self._queue.appendleft(values)
+        if self._queue and not self.is_busy:
+            self.start((), frames, size)
+        return not self._queue and not self.is_busy
 
     def run(self, job: Callable[[Gpu], object]) -> Future[None] | None:
         """Starts a job that is given the thread's GPU, and returns its future. While busy, it only returns None."""
@@ -97,26 +118,30 @@ class Rehearsal:
         self._thread.shutdown()
 
     def _run(self, job: Callable[[Gpu], object]) -> None:
-        gpu = Gpu(self._context.result())
-        gpu.gl.precompiles = True
         try:
-            with _left_to_the_show():
-                job(gpu)
-        finally:
-            gpu.release()
+            gpu = Gpu(self._context.result())
+            gpu.gl.precompiles = True
+            try:
+                with _left_to_the_show():
+                    job(gpu)
+            finally:
+                gpu.release()
+        except BaseException:
+            self._queue.clear()  # or the show would wait for its effects forever
+            raise
 
-    def _draw_all(self, all_values: list[Values], frames: FrameSet, size: Size, gpu: Gpu) -> None:
+    def _draw_all(self, frames: FrameSet, size: Size, gpu: Gpu) -> None:
         compositor = Compositor(gpu, RenderSettings().frozen_with({}))
         dissolve = Dissolve(gpu, compositor.finishing)
-        for settings in (each for values in all_values for each in _as_in_fades(values)):
-            if self._is_ending:
-                return
-            compositor.settings = settings
-            with _left_to_the_show():
-                compositor.draw(frames, frames.time_ns, size)
-                dissolve.keep()
-                dissolve.mix(1.0)
-            gpu.gl.finish()
+        while self._queue and not self._is_ending:
+            for settings in _as_in_fades(self._queue.popleft()):
+                compositor.settings = settings
+                with _left_to_the_show():
+                    compositor.draw(frames, frames.time_ns, size)
+                    dissolve.keep()
+                    dissolve.mix(1.0)
+                gpu.gl.finish()
+            self._rehearsed_effects.update(effect_names(compositor.settings.effect))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
@@ -33,9 +34,17 @@ class Effect:
     """
 
     file: EffectFile
-    """The version of the file that is running. It is set only once `is_running` is true."""
+    """The version of the file that is running. It is set only once `has_file` is true."""
 
-    def __init__(self, gpu: Gpu, path: Path, use_compute: bool, may_start_broken: bool) -> None:
+    def __init__(
+        self,
+        gpu: Gpu,
+        path: Path,
+        use_compute: bool,
+        may_start_broken: bool,
+        may_compile: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Reads the file, and compiles it as soon as `may_compile` returns true: now, or in `reload_if_saved`."""
         self._gpu = gpu
         self._path = path
         self.use_compute = use_compute
@@ -46,8 +55,14 @@ class Effect:
         self._missing_since: float | None = None
         self._compiling: Future[None] | None = None
         """The job in which another thread compiles the files as they were saved, while the old version runs."""
+        self._may_compile = may_compile
+        self._is_waiting = False
         try:
-            self._load()
+            if may_compile():
+                self._load()
+            else:
+                self.file = EffectFile(path, self._watch)
+                self._is_waiting = True
         except KinectVizError as error:
             if not may_start_broken or self._saved[path] is None:
                 raise
@@ -57,6 +72,11 @@ class Effect:
     def is_running(self) -> bool:
         """Whether some version of the effect has compiled."""
         return bool(self._programs)
+
+    @property
+    def has_file(self) -> bool:
+        """Whether `file` is set, since the effect is running or is waiting to be compiled."""
+        return self.is_running or self._is_waiting
 
     @property
     def jobs(self) -> tuple[str, ...]:
@@ -85,6 +105,9 @@ class Effect:
         """Compiles the effect again if a file has changed, and returns whether the effect or its error is now
         different.
         """
+        if self._is_waiting:
+            self._is_waiting = not self._may_compile()
+            return not self._is_waiting and self._reload()
         changed = [mark for path, saved in self._saved.items() if (mark := save_mark(path)) != saved]
         if None in changed:
             self._missing_since = self._missing_since or time.perf_counter()
@@ -98,6 +121,14 @@ class Effect:
         if self._compiling is not None and not self._compiling.done():
             return False
         self._compiling = None
+        return self._reload()
+
+    def release(self) -> None:
+        for program in self._programs.values():
+            program.release()
+
+    def _reload(self) -> bool:
+        """Reads and compiles the files, reports any mistake, and returns whether the effect or its error is new."""
         try:
             self._load()
         except KinectVizError as error:
@@ -105,10 +136,6 @@ class Effect:
                 return False
             self.report(error)
         return True
-
-    def release(self) -> None:
-        for program in self._programs.values():
-            program.release()
 
     def _load(self) -> None:
         """Reads and compiles the files. If this raises, the version that was running stays."""

@@ -26,19 +26,21 @@ class EffectLayer(Layer):
 
     def __init__(self, host: LayerHost, name: str, source: str, use_compute: bool) -> None:
         super().__init__(host, name, source, use_compute)
-        self.effect = Effect(host.gpu, effect_path(source), use_compute, may_start_broken=host.is_interactive)
+        self.effect = Effect(
+            host.gpu, effect_path(source), use_compute, host.is_interactive, lambda: host.may_compile(source)
+        )
         self.runner: _Runner | None = None
-        """The object that simulates and draws this kind of effect. It is None until the effect has compiled."""
+        """The object that simulates and draws this kind of effect. It is None until the effect's file is read."""
         self._drawn_as: object = None
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        """The effect's parameters by name. There are none while its file has never compiled."""
-        return self.effect.file.parameters if self.effect.is_running else {}
+        """The effect's parameters by name. There are none while its file has only ever been broken."""
+        return self.effect.file.parameters if self.effect.has_file else {}
 
     @property
     def is_running(self) -> bool:
-        return self.runner is not None
+        return self.runner is not None and self.effect.is_running
 
     @property
     def is_stale(self) -> bool:
@@ -61,7 +63,7 @@ class EffectLayer(Layer):
         return self.effect.reads("iChannel0" if is_scene else uniform)
 
     def set_values(self, values: dict[str, Value], count: int | None) -> None:
-        if not self.effect.is_running:
+        if not self.effect.has_file:
             return
         runner = self._suitable_runner()
         try:

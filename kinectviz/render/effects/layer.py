@@ -28,6 +28,8 @@ class LayerHost:
     """Whether the picture is live, so that a layer must not make it wait."""
     live_values: Callable[[], Mapping[str, object]]
     """Returns the values that text can show, by name."""
+    may_compile: Callable[[str], bool]
+    """Returns whether the effect of this name or path may be compiled now. Until it may, it is not drawn."""
     has_drawn: bool = False
     """Whether there has been a picture, which a layer that is slow to load would now hold still."""
     source_ns: int = 0

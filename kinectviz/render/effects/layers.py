@@ -64,6 +64,8 @@ class Layers:
         """The progress of the fade that `begin_fade` started, from 0 to 1."""
         self.unfaded: Callable[[Layer], Mapping[str, Value]] = lambda layer: {}
         """Returns those parameter values of a layer that a fade must leave as they are, by name."""
+        self.may_compile: Callable[[str], bool] = lambda effect: True
+        """Returns whether a newly chosen effect may be compiled now. A live show first compiles it elsewhere."""
         self._gpu = gpu
         self._is_interactive = is_interactive
         self._drawn: list[Layer] = []
@@ -79,7 +81,7 @@ class Layers:
         self._stacker = Stacker(gpu)
         self._player_count = 0
         self._has_warned_of_no_people = False
-        self._host = LayerHost(gpu, is_interactive, self._shown_values)
+        self._host = LayerHost(gpu, is_interactive, self._shown_values, lambda effect: self.may_compile(effect))
 
     @property
     def is_running(self) -> bool:
