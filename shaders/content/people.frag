@@ -50,8 +50,7 @@ void main() {
     float edge = 1.0 / content_rect.w + 0.5 * feather;
     float share = 1.0 - smoothstep(-edge, edge, distance_at(uv) - grow);
     color = vec4(0.0);
-    // A loop that runs at most once: unlike an `if`, software renderers can skip it.
-    for (bool is_inside = share > 0.0; is_inside; is_inside = false) {
+    if (share > 0.0) {
         color = vec4(person_color(off_the_edge(uv)), 1.0) * opacity * share;
     }
 }

@@ -54,8 +54,7 @@ vec4 paint(vec2 uv) {
         vec3 position = finger_point(hand, WRIST).position;
         vec2 wrist = uv_of(position) * ASPECT, middle = uv_of(finger_point(hand, 9).position) * ASPECT;
         float size = fingers.size * scale_at(position);
-        // A loop that runs at most once: unlike an `if`, software renderers can skip it.
-        for (bool is_near = fingers.present && distance(place, middle) < size; is_near; is_near = false) {
+        if (fingers.present && distance(place, middle) < size) {
             vec3 away = distances(place, hand, wrist, size);
             float outward = distance(place, wrist) / size, inside = fill(away.x);
             float fading = smoothstep(0.05, 0.35, outward) * (1.0 - smoothstep(0.8, 1.0, distance(place, middle) / size));

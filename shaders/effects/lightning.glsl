@@ -87,7 +87,7 @@ bool spawn(inout Particle p) {
 void update(inout Particle p, float dt) {
     p.age = 0.0;
     p.data = vec3(0.0);
-    for (bool playing = is_playing(); playing; playing = false) {
+    if (is_playing()) {
         p.data = ball_of(own_hand());
         p.position = own_bolt() == BOLTS - 1 ? p.data : on_bolt(p.data, particle_number % PIECES);
     }

@@ -73,8 +73,7 @@ vec4 first_sight(vec2 spot, float guess, float dt) {
 // Follows the sand's height, and keeps the last steady one under a hand.
 vec4 sense_cell(ivec2 cell, float dt) {
     Sand sand = sand_in(cell);
-    // The loop runs at most once: unlike an `if`, software renderers can skip it.
-    while (sand.steady == 0.0) return first_sight(spot_of(cell), summary().x, dt);
+    if (sand.steady == 0.0) return first_sight(spot_of(cell), summary().x, dt);
     vec4 seen = seen_toward(spot_of(cell), sand.height);
     if (seen.w == 0.0) return vec4(sand.height, sand.reading, sand.steady, min(sand.change, 0.0));
     float tolerance = jitter * pow(max(length(from_spot(spot_of(cell), sand.height)) / USUAL_DISTANCE, 1.0), 2.0);

@@ -29,7 +29,7 @@ vec4 scanned(vec2 uv, float later) {
     float facing = clamp((beside - away) / length(TOWARD_LIGHT), -1.0, 1.0) * exp(min(away, 0.0) / 0.022);
     vec3 color = ramp(first_color, second_color, third_color, 0.5 + 0.5 * sin(13.0 * place - 0.5 * time + 1.5 * facing));
     color = color * (0.8 + 0.4 * facing) + 0.45 * smoothstep(0.25, 0.9, facing);
-    for (bool shown = room || video > 0.0; shown; shown = false) color = mix(color, past_color_at(uv, ago), room ? 1.0 : video);
+    if (room || video > 0.0) color = mix(color, past_color_at(uv, ago), room ? 1.0 : video);
     return vec4(color, 1.0) * (room ? 1.0 : fill(away));
 }
 

@@ -40,8 +40,7 @@ vec4 sense_cell(ivec2 cell, float dt) {
     for (int i = 0; i < blob_count; i++) {
         Blob blob = blob_in_view(i);
         vec3 middle = to_spot(blob.position);
-        // The loop runs at most once: unlike an `if`, software renderers can skip it.
-        for (bool is_near = distance(middle, vec3(spot, 0.0)) < 0.7; is_near; is_near = false) {
+        if (distance(middle, vec3(spot, 0.0)) < 0.7) {
             // A ceiling sensor cannot see feet, so each footfall is put where a walker's would be.
             vec2 velocity = (mat3(spot_from_camera) * blob.velocity).xy;
             float pace = length(velocity), walking = smoothstep(0.1, 0.5, pace);

@@ -50,8 +50,7 @@ vec4 result(vec2 pixel) {
     is_known = true;
 #endif
     vec4 label = vec4(0.0);
-    // A loop that runs at most once: unlike an `if`, software renderers can skip it.
-    for (; may_be; may_be = false) {
+    if (may_be) {
         Touch touch = nearest_body(point.xyz, is_known ? 0.6 : CLOTHING);
         if (touch.person >= 0 && (is_known || height_of(point.xyz) > 0.04)) label = vec4(touch.velocity, touch.person + 1);
         else if (is_known) label.w = float(number % MAX_PEOPLE + 1);

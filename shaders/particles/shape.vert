@@ -38,7 +38,7 @@ void main() {
     p.position += p.velocity * since_step;
     Style s = Style(1.0, 0.0, p.position, vec3(0.0), vec3(1.0));
     vec4 look = vec4(0.0);
-    for (bool living = p.age < p.life; living; living = false) {
+    if (p.age < p.life) {
         look = shade(p);
 #ifdef HAS_STYLE
         style(p, s);

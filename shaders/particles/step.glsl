@@ -31,11 +31,10 @@ Stored stepped(Stored stored, int number) {
     Particle p = unpacked(stored, number);
     int hands = hands_at_birth(stored);
     float dt = step_seconds, moment;
-    // Loops that run at most once: unlike an `if`, software renderers can skip them.
 #ifdef BORN_ANYWHERE
     // At the start the whole pool is offered, each place as old as it would be by now, so that the air is full.
     int turn = turn_of(number);
-    for (bool offered = wipe || turn < ring.y; offered; offered = false) {
+    if (wipe || turn < ring.y) {
         Particle born = Particle(vec3(0.0), vec3(0.0), 0.0, lifetime, vec3(0.0), 0, p.seed);
         if (spawn(born)) {
             p = born;
@@ -45,7 +44,8 @@ Stored stepped(Stored stored, int number) {
     }
 #else
     bool in_burst;
-    for (int offered = offered_to(number, in_burst, moment); offered >= 0; offered = -1) {
+    int offered = offered_to(number, in_burst, moment);
+    if (offered >= 0) {
         birth_share = mix(path_shares.x, path_shares.y, moment);
         Hand hand = hand_at(offered, birth_share);
         hand.burst = in_burst;
@@ -58,7 +58,7 @@ Stored stepped(Stored stored, int number) {
         birth_share = -1.0;
     }
 #endif
-    for (bool living = p.age < p.life; living; living = false) {
+    if (p.age < p.life) {
         update(p, dt);
         p.position += p.velocity * dt;
         p.age += dt;
