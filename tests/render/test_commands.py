@@ -15,10 +15,16 @@ from kinectviz.show.loop import ShowLoop
 from kinectviz.sources.opening import pipeline_of
 from tests.render.scenes import difference, drawn, lit, played
 from tests.sources.fakes import ScriptedDevice, sensor_frames
-from tests.support import assert_one_error, run_cli
+from tests.support import assert_one_error, require, run_cli
 
 OLD_GL = {"MESA_GL_VERSION_OVERRIDE": "3.3"}
-needs_mesa = pytest.mark.skipif(sys.platform != "linux", reason="only Mesa can be told to be older or absent")
+
+
+@pytest.fixture
+def mesa():
+    with kinectviz.Renderer() as renderer:
+        is_mesa = sys.platform == "linux" and "Mesa" in renderer.ctx.info["GL_VERSION"]
+    require(is_mesa, "only Mesa on Linux can be told to be older or absent")
 
 
 def read_png(path):
@@ -58,8 +64,7 @@ def test_a_video_has_the_trimmed_frames_at_their_times_in_true_colors(data, tmp_
     assert picture.mean(axis=(0, 1)) == pytest.approx(expected.mean(axis=(0, 1)), abs=2)
 
 
-@needs_mesa
-def test_everything_runs_on_opengl_3_3(tmp_path):
+def test_everything_runs_on_opengl_3_3(tmp_path, mesa):
     flags = (
         "--view",
         "split",
@@ -84,7 +89,6 @@ def test_everything_runs_on_opengl_3_3(tmp_path):
     )
 
 
-@needs_mesa
 @pytest.mark.parametrize(
     "env",
     [
@@ -96,7 +100,7 @@ def test_everything_runs_on_opengl_3_3(tmp_path):
         },
     ],
 )
-def test_no_usable_gl_is_one_clear_error(tmp_path, env):
+def test_no_usable_gl_is_one_clear_error(tmp_path, mesa, env):
     assert_one_error(run_cli("render", "demo", "-o", "a.png", cwd=tmp_path, env=env), "needs OpenGL 3.3")
     assert not list(tmp_path.iterdir())
 
