@@ -1,9 +1,10 @@
 """A kiosk show under Xvfb, with faults: whether it recovers from each, and whether anything grows. Linux only.
 
-python -m benchmarks.soak [MINUTES]
+python -m benchmarks.soak HAND_VIDEO [MINUTES]
 
-It needs the pose, network and show extras, and `kinectviz model fetch`. Everything stays on loopback. The show is
-killed only before the first reading and after the last, as a new start would hide what had grown.
+HAND_VIDEO is a short video of a real hand, which is one of the show's three sensors. The soak needs the pose,
+network and show extras, and `kinectviz model fetch`. Everything stays on loopback. The show is killed only before
+the first reading and after the last, as a new start would hide what had grown.
 """
 
 import json
@@ -18,6 +19,7 @@ import sys
 import tempfile
 import threading
 import time
+from argparse import ArgumentParser
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -25,6 +27,7 @@ from pathlib import Path
 
 import numpy as np
 
+import kinectviz
 from benchmarks.soak_probe import CENSUS_REQUEST, STATE
 from kinectviz.render.effects.effect_file import effect_path
 from kinectviz.settings.trust import FOLDER_VARIABLE
@@ -38,6 +41,9 @@ from tests.support import POSE_MODEL, ROOT
 
 PATIENCE_SECONDS = 120
 OUTAGE_SECONDS = 4
+SET_STEP = 6
+"""The sensors play one frame set in this many, so that the show needs about half a core."""
+SENSORS_WITH_PEOPLE = ("front", "side")
 SHOW = """
 size = "320x180"
 fullscreen = false
@@ -45,41 +51,61 @@ audio = "{root}/examples/pulse.ogg"
 osc-in = {osc_port}
 send = "{url}"
 send-mbps = {mbps}
+send-fps = 10
+script = "piece.py"
+fingers = true
+pose-model = "{model}"
+blobs = true
 fade = 1
 grid = false
 clip-box = [-1.5, 1.5, -1.5, 1, 0.8, 4]
 
 [sensors.front]
-source = "{root}/recordings/demo.mcap"
+source = "people.mcap"
 streams = ["depth", "bodies"]
 
 [sensors.side]
 source = "zenoh://127.0.0.1:{server_port}"
 skeletons = "model"
-pose-model = "{model}"
 pose = [0.1, 0, 0, 2, 0, 0]
 
+[sensors.close]
+source = "hand.mcap"
+skeletons = "none"
+pose = [0, 0, 1, 0, 0, 0]
+
+[param]
+night = {{ x = 0.85, y = 0.85, size = 0.25 }}
+dusk = {{ x = 0.15, y = 0.85, size = 0.25 }}
+
 [follow]
+hue = {{ from = "index_tip.x", to = [-20, 20] }}
+saturation = {{ from = "blob.x", to = [0.5, 1.5] }}
 dim = {{ from = "level", to = [0.7, 0.2], smooth = 0.1 }}
 point-size = {{ from = "hand_right.speed", to = [1, 2] }}
 
 [scenes.rest]
-effect = ["mine.glsl", "ribbons"]
+effect = ["mine.glsl", "ribbons", "night.mp4", "text"]
 particles = 5000
 
 [scenes.own]
-effect = ["mine.glsl", "aura"]
+effect = ["mine.glsl", "aura", "night.mp4", "text"]
+particles = 5000
+hold = 4
+
+[scenes.drawing]
+look = "air-ink"
 particles = 5000
 hold = 4
 
 [scenes.winter]
-effect = ["snow", "echo"]
+effect = ["snow", "echo", "dusk.mp4"]
 param.snow.particles = 5000
 avatar = true
 hold = 4
 
 [scenes.ink]
-effect = ["fluid", "web"]
+effect = ["fluid", "web", "night.mp4"]
 view = "depth"
 hold = 4
 then = "own"
@@ -91,6 +117,14 @@ particles = 5000
 cloud = false
 hold = 2
 then = "back"
+"""
+SCRIPT = """
+def on_frame(show, frames):
+    found = {"script calls": True, "sets with hands": frames.hands, "sets with blobs": frames.blobs}
+    for name, things in found.items():
+        show.values[name] = show.values.get(name, 0) + bool(things)
+    if "text" in show.settings.effect:
+        show.param["text.words"] = f"{show.values['script calls']} calls"
 """
 PROBE = """
 import sys
@@ -110,6 +144,13 @@ def virtual_screen() -> Iterator[str]:
             server.terminate()
 
 
+def thin(source: Path, take: Path) -> None:
+    """Records every `SET_STEP`th frame set of a source as a take."""
+    with kinectviz.open(source) as sets, kinectviz.Recorder(take) as recorder:
+        for frames in sets[::SET_STEP]:
+            recorder.write(frames)
+
+
 def junk(chance: random.Random) -> bytes:
     kinds = (
         packet(f"x{chance.random()}", 1.0),
@@ -123,17 +164,22 @@ def junk(chance: random.Random) -> bytes:
 class Venue:
     """The kiosk, and all that it is connected to."""
 
-    def __init__(self, folder: Path, parts: ExitStack) -> None:
+    def __init__(self, folder: Path, hand_video: Path, parts: ExitStack) -> None:
         self.folder, self.receiver = folder, UdpReceiver()
         self.osc_port, self.server_port = free_port(), free_port(socket.SOCK_STREAM)
         self.recoveries: dict[str, list[float]] = defaultdict(list)
         self.saves = 0
         self.allocated: list[float] = []
         parts.callback(lambda: self.receiver.close())
+        thin(ROOT / "recordings" / "demo.mcap", folder / "people.mcap")
+        thin(hand_video, folder / "hand.mcap")
         self.start_server()
         parts.callback(self.kill_server)
         self.save_show()
         self.save_effect()
+        self.save_script()
+        self.save_video("night.mp4")
+        self.save_video("dusk.mp4")
         (folder / "sitecustomize.py").write_text(PROBE, encoding="utf-8")
         env = {name: value for name, value in os.environ.items() if "DBUS" not in name}
         env |= {"DISPLAY": parts.enter_context(virtual_screen()), "PYTHONPATH": f"{folder}:{ROOT}"}
@@ -157,8 +203,8 @@ class Venue:
         return list(map(int, re.findall(r"as process (\d+)", self.log)))
 
     def start_server(self) -> None:
-        words = f"-m kinectviz serve recordings/demo.mcap --loop --listen {self.server_port}"
-        self.server = subprocess.Popen([sys.executable, *words.split()], cwd=ROOT, stderr=subprocess.DEVNULL)
+        words = f"-m kinectviz serve people.mcap --loop --listen {self.server_port}"
+        self.server = subprocess.Popen([sys.executable, *words.split()], cwd=self.folder, stderr=subprocess.DEVNULL)
 
     def kill_server(self) -> None:
         self.server.kill()
@@ -173,6 +219,13 @@ class Venue:
         self.saves += 1
         text = effect_path("sparks").read_text(encoding="utf-8").replace("900.0", f"{900 + self.saves}.0")
         (self.folder / "mine.glsl").write_text(text + ending, encoding="utf-8")
+
+    def save_script(self, ending: str = "") -> None:
+        (self.folder / "piece.py").write_text(SCRIPT + ending, encoding="utf-8")
+
+    def save_video(self, name: str, size: int | None = None) -> None:
+        """Copies one of the examples' videos into the show's folder, or only its first `size` bytes."""
+        (self.folder / name).write_bytes((ROOT / "examples" / "mirror" / name).read_bytes()[:size])
 
     def until(self, condition: Callable[[dict], object], saying: tuple[str, ...] = ()) -> dict:
         """The first state from now on that meets the condition."""
@@ -194,7 +247,7 @@ class Venue:
     def recovers(self, fault: str, condition: Callable[[dict], object] = lambda _: True) -> None:
         """Whole means that both sensors see people, and that a message changes the picture that is received."""
         began = time.perf_counter()
-        self.until(lambda state: condition(state) and all(map(state["people"].get, ("front", "side"))))
+        self.until(lambda state: condition(state) and all(map(state["people"].get, SENSORS_WITH_PEOPLE)))
         for color in ((0, 0, 96), (0, 0, 0)):
             saying = "background", bytes(color).hex()
             self.until(lambda _, color=color: self.receiver.shows(color, (0, 0)), saying)
@@ -211,7 +264,7 @@ def faults(venue: Venue) -> None:
     def lose_side() -> None:
         before = venue.until(lambda state: "side" not in state["people"])
         time.sleep(OUTAGE_SECONDS)
-        venue.until(lambda state: state["sets"] > before["sets"] + 10)
+        venue.until(lambda state: state["work"]["sets"] > before["work"]["sets"] + 10)
 
     venue.go_to("own")
     venue.kill_server()
@@ -252,6 +305,23 @@ def faults(venue: Venue) -> None:
         venue.save_effect()
         venue.recovers(fault, lambda state: not state["effect error"])
 
+    venue.save_video("night.mp4", size=1000)
+    before = venue.until(lambda state: state["effect error"], ("scene", "rest"))["work"]["video frames"]
+    venue.save_video("night.mp4")
+    venue.recovers("video cut", lambda state: not state["effect error"] and state["work"]["video frames"] > before)
+
+    venue.save_script("    raise ValueError(frames)")
+    venue.until(lambda state: state["script error"])
+    venue.save_script()
+    venue.recovers("script failing", lambda state: not state["script error"])
+
+
+def work_since(before: dict, now: dict) -> dict[str, int]:
+    """Returns how much of each kind of work the show did between two states. It must have done some of each."""
+    work = {name: count - before["work"][name] for name, count in now["work"].items()}
+    assert all(work.values()), f"A part of the show has stopped: {work}"
+    return work
+
 
 def readings(venue: Venue) -> dict[str, float]:
     """Scenes differ by tens of megabytes, so allocated memory is given as the least and the most of the round."""
@@ -273,13 +343,14 @@ def soak(venue: Venue, minutes: float) -> None:
     os.kill(venue.shows[-1], signal.SIGKILL)
     venue.recovers("show killed")
     began, starts, rounds = time.perf_counter(), len(venue.shows), {}
+    first = last = venue.until(lambda _: True)
     while time.perf_counter() - began < minutes * 60:
         faults(venue)
         rounds[minute := (time.perf_counter() - began) / 60] = now = readings(venue)
         print(f"minute {minute:.1f}:", ", ".join(f"{value:.0f} {name}" for name, value in now.items()), flush=True)
         assert len(venue.shows) == starts, "The show was started again."
-    last = venue.until(lambda _: True)
-    print(f"{len(rounds)} rounds; {last['sets']} sets, {last['pictures']} pictures; messages {last['messages']}")
+        print("  work:", work_since(last, last := venue.until(lambda _: True)), flush=True)
+    print(f"{len(rounds)} rounds; work {work_since(first, last)}; messages {last['messages']}")
     os.kill(venue.shows[-1], signal.SIGSTOP)
     venue.recovers("show frozen")
     started = *venue.shows, last["encoder"], venue.until(lambda _: True)["encoder"]
@@ -298,8 +369,12 @@ def soak(venue: Venue, minutes: float) -> None:
 
 
 if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("hand_video", type=Path)
+    parser.add_argument("minutes", type=float, nargs="?", default=30)
+    arguments = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="kinectviz-soak-"))
     print(f"The kiosk's log is in {folder}, which is kept after a failure.", flush=True)
     with ExitStack() as parts:
-        soak(Venue(folder, parts), float(sys.argv[1]) if sys.argv[1:] else 30)
+        soak(Venue(folder, arguments.hand_video, parts), arguments.minutes)
     shutil.rmtree(folder)
