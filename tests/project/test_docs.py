@@ -27,9 +27,21 @@ def test_every_command_shown_is_accepted():
         parse(words)
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/tracking.md", "docs/study.md", "docs/geometry.md"]
-)
+def test_the_readme_is_one_screen():
+    assert len((ROOT / "README.md").read_text(encoding="utf-8").splitlines()) <= 40
+
+
+def test_the_jobs_in_the_readmes_table_are_accepted():
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    commands = re.findall(r"`kinectviz ([^`]+)`", text)
+    assert len(commands) > 5
+    for command in commands:
+        parse(shlex.split(command))
+    (loop,) = re.findall(r"`(for frames in [^`]+)`", text)
+    subprocess.run([sys.executable, "-c", f"import kinectviz\n{loop}"], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize("page", ["docs/api.md", "docs/tracking.md", "docs/study.md", "docs/geometry.md"])
 @pytest.mark.gl
 def test_the_python_shown_runs(page, tmp_path):
     shutil.copytree(ROOT / "recordings", tmp_path / "recordings", ignore=shutil.ignore_patterns("20*"))
@@ -81,7 +93,7 @@ def test_the_pictures_stay_small():
 
 def test_the_python_shown_passes_mypy(tmp_path):
     require_module("mypy")
-    pages = [ROOT / "README.md", ROOT / "docs/api.md", ROOT / "docs/tracking.md"]
+    pages = [ROOT / "docs/api.md", ROOT / "docs/tracking.md"]
     for number, block in enumerate(blocks("python", pages)):
         (tmp_path / f"shown_{number}.py").write_text(block, encoding="utf-8")
     result = subprocess.run([sys.executable, "-m", "mypy", tmp_path], cwd=ROOT, capture_output=True, text=True)
