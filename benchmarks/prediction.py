@@ -12,7 +12,6 @@ import numpy as np
 
 import kinectviz
 from kinectviz.model.arrays import F64Array
-from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.tracking.prediction import Predictor
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -47,12 +46,11 @@ def groups() -> Iterator[tuple[str, Clips]]:
 
 def errors_of(sets: list[kinectviz.FrameSet], delay: float) -> F64Array:
     """Returns the (3, N) meters from raw, smoothed and predicted joints to the raw joints `delay` seconds later."""
-    options = TrackingOptions(predict=delay)
-    predictor = Predictor(lambda: options)
+    predictor = Predictor()
     times = np.array([frames.time for frames in sets])
     raw = np.array([body.positions for frames in sets if (body := frames.players[0].body)])
     smooth = np.array([frames.players[0].positions for frames in sets])
-    predicted = np.array([predictor(frames).players[0].positions for frames in sets])
+    predicted = np.array([predictor.moved_ahead(frames, delay).players[0].positions for frames in sets])
     columns = [np.interp(times + delay, times, each, right=np.nan) for each in raw.reshape(len(raw), -1).T]
     later = np.transpose(columns).reshape(raw.shape)
     errors = np.linalg.norm([raw, smooth, predicted] - later, axis=-1).reshape(3, -1)

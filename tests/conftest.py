@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -70,3 +71,12 @@ def display():
         assert number, "Xvfb did not start"
         yield f":{number}"
         server.terminate()
+
+
+@pytest.fixture
+def no_collection():
+    """Turns the garbage collector off, so that only reference counts free anything."""
+    gc.collect()
+    gc.disable()
+    yield
+    gc.enable()

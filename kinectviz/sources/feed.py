@@ -39,7 +39,8 @@ class Feed(ABC):
         self._failure = Failure()
         self._closing = False
         self._finished = False
-        self._thread = threading.Thread(target=self._guarded_run, name=thread_name, daemon=True)
+        self._thread_name = thread_name
+        self._thread: threading.Thread | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +68,9 @@ class Feed(ABC):
 
     def start(self) -> Self:
         """Starts the thread, unless it has been started already."""
-        if self._thread.ident is None:
+        if self._thread is None:
+            # Not made earlier, since a thread that never runs would keep the feed in a reference cycle.
+            self._thread = threading.Thread(target=self._guarded_run, name=self._thread_name, daemon=True)
             self._thread.start()
         return self
 
@@ -107,8 +110,8 @@ class Feed(ABC):
         with self._changed:
             self._closing = True
             self._changed.notify_all()
-        if self._thread.is_alive():
-            self._join()
+        if self._thread is not None and self._thread.is_alive():
+            self._join(self._thread)
         self._finished = True
         self.raise_failure()
 
@@ -120,8 +123,8 @@ class Feed(ABC):
     def _run(self) -> None:
         """Produces frame sets until the source ends or the feed is closed. This is the body of the thread."""
 
-    def _join(self) -> None:
-        self._thread.join()
+    def _join(self, thread: threading.Thread) -> None:
+        thread.join()
 
     def _count_people(self, frames: FrameSet) -> None:
         """Updates `people_seen`, the number of people in view, from a frame set's newest body frame. It becomes

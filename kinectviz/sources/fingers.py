@@ -1,7 +1,6 @@
 """Gives a pipeline's frame sets their hands: a take's stored ones, a simulation's own, or those read from color."""
 
 import logging
-import threading
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +23,7 @@ from kinectviz.tracking.fingers.shapes import REMEMBERED_NS, HandFollower
 from kinectviz.tracking.pose.files import read_hand_model
 from kinectviz.tracking.stage import Stage, in_turn
 from kinectviz.util.extras import import_extra
+from kinectviz.util.forks import ForkSafeLock
 
 if TYPE_CHECKING:
     from kinectviz.tracking.fingers.cameras import CameraHands
@@ -54,7 +54,7 @@ class FingerStages:
         self._new_reader: Callable[[], CameraHands] | None = None
         self.has_failed = False
         """Whether the user has been warned that the source cannot give fingers."""
-        self._loading = threading.Lock()
+        self._loading = ForkSafeLock()
 
     @property
     def are_stored(self) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import cached_property, partial
 
 from kinectviz.model.clock import MILLISECOND, to_ns
 from kinectviz.model.errors import KinectVizError
@@ -39,9 +39,6 @@ class GroundStages:
         self._has_checked_for_depth = False
         self._has_checked_for_use = False
         self._empty_room = EmptyRoomFile()
-        self._first_sets = cache(self._read_first_set)
-        self._first_grounds = cache(self._find_first_grounds)
-        self._other_times = cache(self._read_other_times)
 
     def prepare(self, options: TrackingOptions) -> None:
         """Reads the empty room if blobs or touches are asked for. Raises KinectVizError if it cannot be read."""
@@ -50,15 +47,15 @@ class GroundStages:
 
     def new_stage(self, options: Callable[[], TrackingOptions]) -> Stage:
         """Returns a new stage that gives a frame set its blobs, surface and touches, as `options()` now ask."""
-        finder = GroundFinder(self._first_grounds)
+        finder = GroundFinder(lambda: self._first_grounds)
         room = RoomKnowledge(
             empty_room=lambda frames: self._empty_room.depths(options().empty_room, frames),
-            other_times=self._other_times,
+            other_times=lambda: self._other_times,
             just_before=self._just_before,
             is_floor_given=self._is_floor_given,
         )
         check = partial(self._warn_without_depth, options=options)
-        surface = SurfaceStage(finder, AimedSurfaceFinder(self._first_sets), options)
+        surface = SurfaceStage(finder, AimedSurfaceFinder(lambda: self._first_sets), options)
         touches = TouchStage(options, room.empty_room, self._history, self._just_before)
         check_use = partial(self._warn_of_unused_room, options=options)
         return in_turn(check, check_use, BlobStage(finder, options, room), surface, touches)
@@ -86,18 +83,21 @@ class GroundStages:
                 log.warning("--empty-room has no effect without --blobs or --touches.")
         return frames
 
-    def _find_first_grounds(self) -> list[Ground]:
-        """Returns the planes that could be the ground in the recording's first frame set."""
-        return [ground for frames in self._first_sets() for ground in grounds_in(frames)]
+    @cached_property
+    def _first_grounds(self) -> list[Ground]:
+        """The planes that could be the ground in the recording's first frame set."""
+        return [ground for frames in self._first_sets for ground in grounds_in(frames)]
 
-    def _read_first_set(self) -> list[FrameSet]:
-        """Returns a list of the recording's first frame set, with its depth and bodies. Live, the list is empty."""
+    @cached_property
+    def _first_sets(self) -> list[FrameSet]:
+        """A list of the recording's first frame set, with its depth and bodies. Live, the list is empty."""
         if self._index is None:
             return []
         return [next(self._index.readable(self._index.numbers, (Stream.DEPTH, Stream.BODIES)))]
 
-    def _read_other_times(self) -> list[FrameSet]:
-        """Returns the depth of a few frame sets from all over the recording."""
+    @cached_property
+    def _other_times(self) -> list[FrameSet]:
+        """The depth of a few frame sets from all over the recording."""
         if self._index is None:
             return []
         last = len(self._index.span()) - 1

@@ -6,6 +6,7 @@ the pose model's bodies added (skeletons/live.py).
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import partial
 
 from kinectviz.drivers.device import Device, DeviceStatus
 from kinectviz.formats.recording import Recording
@@ -105,7 +106,7 @@ class PairedDevice(LiveInput):
         super().__init__(device)
         self.recording = device.recording
         self._device = device
-        self._synchronizer = FrameSynchronizer(device.streams, self._with_provenance, sync)
+        self._synchronizer = FrameSynchronizer(device.streams, partial(_with_provenance, device), sync)
 
     @property
     def streams(self) -> frozenset[Stream]:
@@ -144,8 +145,7 @@ class PairedDevice(LiveInput):
         if device.calibration is None:
             return []
         self._synchronizer.expect(device.streams)
-        self._synchronizer.frame_listeners = (on_frame,)
-        return self._synchronizer.advance(frames, device.calibration, time_ns - device.transit_ns)
+        return self._synchronizer.advance(frames, device.calibration, time_ns - device.transit_ns, on_frame)
 
     def close(self) -> None:
         self._device.close()
@@ -153,8 +153,10 @@ class PairedDevice(LiveInput):
     def stats(self) -> dict[Stream, StreamStats]:
         return self._synchronizer.pairing.stats(now_ns())
 
-    def _with_provenance(self, frames: FrameSet) -> FrameSet:
-        return replace(frames, provenance=self._device.provenance)
+
+def _with_provenance(device: Device, frames: FrameSet) -> FrameSet:
+    """Returns the frame set with the provenance that its device has now."""
+    return replace(frames, provenance=device.provenance)
 
 
 def live_input_of(source: Device | LiveInput, sync: str) -> LiveInput:

@@ -7,13 +7,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Self
-
-import numpy as np
 
 from kinectviz.formats.recording import Recording
 from kinectviz.model.clock import NOMINAL_PERIOD_NS, SECOND, to_ns
@@ -29,8 +26,6 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.excerpt import Excerpt
 from kinectviz.sources.feed import Feed
-from kinectviz.sources.fingers import FingerStages
-from kinectviz.sources.ground_stages import GroundStages
 from kinectviz.sources.live_input import LiveInput
 from kinectviz.sources.paced_sets import ReplayedSets
 from kinectviz.sources.playback import Playback
@@ -42,12 +37,10 @@ from kinectviz.sources.rigs.live import LiveRig
 from kinectviz.sources.rigs.stored import RigTake
 from kinectviz.sources.sink import Sink
 from kinectviz.sources.skeletons.choice import advice
+from kinectviz.sources.stages import Stages
 from kinectviz.sources.take_floor import use_given_floor
 from kinectviz.sources.transport import Transport
-from kinectviz.tracking.depth_floor import FloorStage, on_floor
-from kinectviz.tracking.gestures.library import library_of
-from kinectviz.tracking.prediction import Predictor
-from kinectviz.tracking.stage import Stage, in_turn
+from kinectviz.tracking.stage import Stage
 from kinectviz.tracking.tracker import Tracker
 
 _WAIT_SECONDS = 0.1
@@ -75,8 +68,6 @@ class Pipeline(ABC):
     """The thread that delivers the sets in real time."""
     transport: Transport
     """The controls for pause, speed, seek and loop. They do nothing to a live source."""
-    demand: Demand
-    """Remembers whether anything has read the frame sets' fingers, blobs or touches."""
 
     def __init__(
         self,
@@ -85,6 +76,7 @@ class Pipeline(ABC):
         options: SourceOptions,
         tracking: TrackingOptions,
         floor: FloorSpace | None,
+        stages: Stages,
     ) -> None:
         self.origin = origin
         """The recording, device or rig's description, which holds the name, provenance, notes and details."""
@@ -93,12 +85,9 @@ class Pipeline(ABC):
         """The tracker's options, which may be changed while the pipeline runs."""
         self.given_floor = floor
         """The floor of --floor or --floor-from."""
+        self._stages = stages
         self._index = index
-        self._ground_stages = GroundStages(index, is_floor_given=floor is not None)
-        self._finger_stages = FingerStages(
-            origin, None if index is None else index.take, lambda: self.streams, options.pose_model
-        )
-        self._by_number = None if index is None else RandomAccess(index, self.new_stage)
+        self._by_number = None if index is None else RandomAccess(index, stages.new_stage)
 
     def __enter__(self) -> Self:
         return self
@@ -168,10 +157,7 @@ class Pipeline(ABC):
         """Loads the files and networks that the tracking options ask for, so that a bad one raises KinectVizError
         now. One that is first needed later only gives a warning, and a show goes on.
         """
-        library_of(self.tracking)
-        self._ground_stages.prepare(self.tracking)
-        if self.tracking.fingers:
-            self._finger_stages.prepare()
+        self._stages.load()
 
     def new_stage(self, predicts: bool = True) -> Stage:
         """Returns a function that takes a frame set and returns it processed: it adds the floor where that is
@@ -179,7 +165,7 @@ class Pipeline(ABC):
 
         Without `predicts`, the `predict` setting is left out, as exports and analysis need what was measured.
         """
-        return self._stage_with(Tracker(), predicts)
+        return self._stages.new_stage(predicts)
 
     # At the caller's pace
 
@@ -347,24 +333,6 @@ class Pipeline(ABC):
                 parts.callback(self.detach, sink)
             self._close_feed()
 
-    def _stage_with(self, tracker: Tracker, predicts: bool = True, is_live: bool = False) -> Stage:
-        """Returns the function that `new_stage` describes, built on this tracker. If `is_live`, it is for a reader
-        thread, and never waits for fingers.
-        """
-        tracker.options = self.tracking
-        if self.given_floor is None:
-            floor_stages = self._floor_stages()
-        else:
-            floor_stages = [partial(on_floor, floor=self.given_floor.plane.astype(np.float32))]
-        ground_stage = self._ground_stages.new_stage(lambda: tracker.options)
-        last = [self._finger_stages.new_stage(lambda: tracker.options, is_live)]
-        last += [Predictor(lambda: tracker.options)] if predicts else []
-        return in_turn(partial(replace, demand=self.demand), *floor_stages, ground_stage, tracker.follow, *last)
-
-    def _floor_stages(self) -> list[Stage]:
-        """Returns the stages that look for the floor. A recording needs none: its floor is found on opening."""
-        return []
-
     def _close_feed(self) -> None:
         self.feed.close()
 
@@ -396,14 +364,15 @@ class LivePipeline(Pipeline):
         if lender is None and source.recording is not None:
             index = RecordingIndex(source.recording)
             use_given_floor(floor, index, source.origin)
-        super().__init__(source.origin, index, options, tracking, floor)
+        demand = lender._stages.demand if lender else Demand(is_live=True)
+        stages = Stages(source, index, options, tracking, floor, demand)
+        super().__init__(source.origin, index, options, tracking, floor, stages)
         self._source = source
         self._reopen = reopen
         self._lender = lender
         self._tracker: Tracker = lender._tracker if lender else Tracker()
         """The reader thread's tracker. It follows a borrower's options until the borrower is closed."""
-        self.demand = lender.demand if lender else Demand(is_live=True)
-        self.feed = lender.feed if lender else Reader(source, self._stage_with(self._tracker, is_live=True))
+        self.feed = lender.feed if lender else Reader(source, stages.stage_with(self._tracker, is_live=True))
         self._tracker.options = tracking
         self.transport = Transport()
 
@@ -457,18 +426,6 @@ class LivePipeline(Pipeline):
         self.feed.sinks = ()
         return reopened.start()
 
-    def _floor_stages(self) -> list[Stage]:
-        if self.has_random_access:
-            return []
-        return [FloorStage(self.options.skeletons == "auto", self._cannot_give_bodies)]
-
-    def _cannot_give_bodies(self) -> bool:
-        """Returns whether the device is unable to track bodies.
-
-        That decides how the floor is found, since a device that tracks bodies reports its own floor with them.
-        """
-        return Stream.BODIES not in self.streams | self._source.optional_streams
-
     def _close_feed(self) -> None:
         if self._lender is None:
             super()._close_feed()
@@ -513,9 +470,9 @@ class StoredPipeline(Pipeline):
         floor: FloorSpace | None,
         is_borrowed: bool = False,
     ) -> None:
-        super().__init__(index.take, index, options, tracking, floor)
-        self.demand = Demand(is_live=False)
-        self.feed = self.transport = Playback(index, self.new_stage)
+        stages = Stages(index, index, options, tracking, floor, Demand(is_live=False))
+        super().__init__(index.take, index, options, tracking, floor, stages)
+        self.feed = self.transport = Playback(index, stages.new_stage)
         self._is_borrowed = is_borrowed
         self._live_forms = ExitStack()
         """Closes what `as_live` has returned."""
@@ -526,7 +483,7 @@ class StoredPipeline(Pipeline):
 
     @property
     def streams(self) -> frozenset[Stream]:
-        return frozenset(self.stored().stamps)
+        return self.stored().streams
 
     def connect(self) -> None:
         pass

@@ -26,7 +26,8 @@ class RandomAccess:
     """Loads a recording's frame sets by number, and tracks their people with the stages that `new_stage` makes.
 
     The stream that sets the pace (usually depth) and the bodies are loaded at once. Each other image is decoded
-    when it is first read, and so is the tracking after a jump. Call `finish` before closing the recording.
+    when it is first read, and so is the tracking after a jump, except in a rig. Call `finish` before closing the
+    recording.
     """
 
     def __init__(self, index: RecordingIndex, new_stage: Callable[[], Stage]) -> None:
@@ -43,15 +44,16 @@ class RandomAccess:
         The tracker is first fed the preceding second, unless this frame set directly follows the last one asked
         for.
         """
-        frames = self._loaded(number)
         if (last_stage := self._next_stage.pop(number, None)) is not None:
             stage = last_stage()
-            frames = stage(frames)
-            self._next_stage = {number + 1: lambda: stage}
-            return frames
-        tracking = self._later(partial(self._tracked_afresh, frames))
-        self._next_stage = {number + 1: lambda: tracking.result()[0]}
-        return _SetTrackedLater.of(frames, lambda: tracking.result()[1])
+        elif self._index.take.provenance.sensors:
+            # A rig's bodies are fused as they are loaded, so later the preceding second might come with other ids.
+            stage = self._index.warmed_up(self._new_stage(), number)
+        else:
+            return self._tracked_later(self._loaded(number))
+        frames = stage(self._loaded(number))
+        self._next_stage = {number + 1: lambda: stage}
+        return frames
 
     def finish(self) -> None:
         """Does the work that was put off for the frame sets that are still in use, so that they stay whole after
@@ -62,10 +64,17 @@ class RandomAccess:
             if (work := reference()) is not None:
                 work.run()
 
-    def _tracked_afresh(self, frames: FrameSet) -> tuple[Stage, FrameSet]:
-        """Returns (a new stage that has seen the preceding second and this frame set, the tracked frame set)."""
-        stage = self._index.warmed_up(self._new_stage(), frames.index)
-        return stage, stage(frames)
+    def _tracked_later(self, frames: FrameSet) -> FrameSet:
+        """Returns the frame set in a form that is tracked, by a new stage, when its people are first read."""
+        tracking = _Later(partial(_tracked_afresh, self._index, self._new_stage, frames))
+        tracked = self._later(lambda: tracking.result()[1])  # which lets go of the stage once it has run
+
+        def last_stage() -> Stage:
+            tracked.run()
+            return tracking.result()[0]
+
+        self._next_stage = {frames.index + 1: last_stage}
+        return _SetTrackedLater.of(frames, tracked.result)
 
     def _loaded(self, number: int) -> FrameSet:
         """Returns the untracked frame set with this number, whose other images are loaded when they are read."""
@@ -87,6 +96,14 @@ class RandomAccess:
         """Returns the work put off until its result is needed, or until `finish`."""
         later = self._put_off[next(self._keys)] = _Later(work)
         return later
+
+
+def _tracked_afresh(
+    index: RecordingIndex, new_stage: Callable[[], Stage], frames: FrameSet
+) -> tuple[Stage, FrameSet]:
+    """Returns (a new stage that has seen the preceding second and this frame set, the tracked frame set)."""
+    stage = index.warmed_up(new_stage(), frames.index)
+    return stage, stage(frames)
 
 
 class _Later(Generic[_Value]):

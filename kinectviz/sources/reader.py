@@ -1,6 +1,7 @@
 """`Reader`, the thread that polls a live input. No other thread opens, polls or closes that input's device."""
 
 import logging
+import threading
 import time
 from collections import deque
 
@@ -67,10 +68,10 @@ class Reader(Feed):
         finally:
             self.source.close()
 
-    def _join(self) -> None:
+    def _join(self, thread: threading.Thread) -> None:
         """Waits for the thread for a limited time, since a vendor's library may never return from a call."""
-        self._thread.join(_CLOSING_SECONDS)
-        if self._thread.is_alive():
+        thread.join(_CLOSING_SECONDS)
+        if thread.is_alive():
             log.warning("The driver of %s does not answer, and was left open. Plug it in again.", self.source.name)
 
     def _poll(self) -> None:

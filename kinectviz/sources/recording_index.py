@@ -84,6 +84,11 @@ class RecordingIndex:
         return len(self.times_ns)
 
     @property
+    def streams(self) -> frozenset[Stream]:
+        """The streams that the frame sets have."""
+        return frozenset(self.stamps)
+
+    @property
     def duration_ns(self) -> int:
         """The time from the first frame set to the end of the last, which lasts one period."""
         return int(self.times_ns[-1] - self.times_ns[0]) + self.period_ns

@@ -20,8 +20,6 @@ class FrameSynchronizer:
     def __init__(self, streams: Iterable[Stream], stage: Stage, sync: str = "paired") -> None:
         self._streams, self._sync = frozenset(streams), sync
         self.pairing = LivePairing(self._streams, sync)
-        self.frame_listeners: tuple[FrameListener, ...] = ()
-        """Functions that are called with every frame before pairing. They must return at once."""
         self._clock = SteadyClock()
         self._stage = stage
         self._count = 0
@@ -33,14 +31,17 @@ class FrameSynchronizer:
         if streams != self._streams:
             self._streams, self.pairing = streams, LivePairing(streams, self._sync)
 
-    def advance(self, frames: Iterable[Frame], calibration: Calibration, time_ns: int) -> list[FrameSet]:
+    def advance(
+        self, frames: Iterable[Frame], calibration: Calibration, time_ns: int, on_frame: FrameListener | None = None
+    ) -> list[FrameSet]:
         """Queues new frames for pairing, and returns the frame sets that are due at `time_ns`.
 
-        Pass a time far in the future to flush all the frame sets that are still waiting.
+        Pass a time far in the future to flush all the frame sets that are still waiting. `on_frame` is called with
+        every frame before pairing, and must return at once.
         """
         for frame in map(self._clock.mend, frames):
-            for listener in self.frame_listeners:
-                listener(frame, calibration)
+            if on_frame is not None:
+                on_frame(frame, calibration)
             self.pairing.push(frame)
         sets = []
         for parts in self.pairing.pop(time_ns):

@@ -1,7 +1,7 @@
 """Moves joints, fingers and blobs ahead in time, to make up for the delay between the sensor and the light."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,6 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.hands import Hand
 from kinectviz.model.players import Player
-from kinectviz.settings.tracking import TrackingOptions
 
 _MEMORY_SECONDS = 0.1
 """The time over which a movement's steadiness is judged."""
@@ -71,20 +70,20 @@ class Trend:
 
 
 class Predictor:
-    """The stage that moves a set's players, hands and blobs ahead by the `predict` setting.
+    """Moves each frame set's players, hands and blobs ahead, along the way that they have lately moved.
 
     It runs last, so that gestures and events come from what was measured.
     """
 
-    def __init__(self, options: Callable[[], TrackingOptions]) -> None:
-        self._options = options
+    def __init__(self) -> None:
         self._trends: dict[Hashable, Trend] = {}
         self._earlier: dict[Hashable, Trend] = {}
         self._time_ns = 0
         self._delay = 0.0
 
-    def __call__(self, frames: FrameSet) -> FrameSet:
-        self._delay = self._options().predict
+    def moved_ahead(self, frames: FrameSet, seconds: float) -> FrameSet:
+        """Returns the frame set with its players, hands and blobs where they are expected `seconds` later."""
+        self._delay = seconds
         self._time_ns = frames.time_ns
         self._earlier, self._trends = self._trends, {}
         if not self._delay:

@@ -67,14 +67,14 @@ class Tracker:
         """The newest body frame's stamp, which need not be on the sets' clock."""
         self._silence_ns = _SILENCE_NS
         self._taught = GestureFileWatch()
-        self._predictor = Predictor(lambda: self.options)
+        self._predictor = Predictor()
 
     def track(self, frames: FrameSet) -> FrameSet:
         """Returns a copy of the frame set with its tracked players and their events, such as claps, filled in.
 
         Call it on the frame sets in order of time.
         """
-        return self._predictor(self.follow(frames))
+        return self._predictor.moved_ahead(self.follow(frames), self.options.predict)
 
     def follow(self, frames: FrameSet) -> FrameSet:
         """Returns what `track` does, but with nothing moved ahead by the `predict` option."""

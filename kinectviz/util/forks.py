@@ -20,11 +20,17 @@ class ForkSafeLock:
     def __init__(self) -> None:
         self._by_process: dict[int, threading.RLock] = defaultdict(threading.RLock)
 
-    def __enter__(self) -> None:
+    def acquire(self) -> None:
         self._by_process[os.getpid()].acquire()
 
-    def __exit__(self, *_: object) -> None:
+    def release(self) -> None:
         self._by_process[os.getpid()].release()
+
+    def __enter__(self) -> None:
+        self.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
 
 
 # The parent's uncollected garbage may hold a codec, a converter or a model that has threads, and freeing one waits

@@ -15,6 +15,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from kinectviz.util.forks import ForkSafeLock
+
 if TYPE_CHECKING:
     from tqdm import tqdm
 
@@ -23,7 +25,7 @@ _QUIET_SECONDS = 1.0
 """A job that ends sooner than this reports nothing."""
 _REPORT_SECONDS = 0.2
 _LOG_REPORT_SECONDS = 5.0
-_BAR_LOCK = threading.RLock()
+_BAR_LOCK = ForkSafeLock()
 BYTES = "B"
 """The `unit` of a job that counts bytes, which are shown as kB, MB and so on."""
 

@@ -82,14 +82,6 @@ def test_workers_and_their_parent_each_get_the_right_frames(tmp_path, name):
                 worker.kill()
 
 
-@pytest.fixture
-def no_collection():
-    gc.collect()
-    gc.disable()
-    yield
-    gc.enable()
-
-
 def test_reading_hdr_leaves_no_filter_graphs_for_the_garbage_collector(tmp_path, no_collection):
     def graphs():
         return sum(type(each) is av.filter.Graph for each in gc.get_objects())

@@ -3,6 +3,7 @@ import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from weakref import WeakSet
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from kinectviz import FrameSet
 from kinectviz.formats.mcap.reader import RecordedTake
 from kinectviz.model.frames import Stream
 from tests.recording.takes import make_set, read_all
+from tests.sources.rigs.rigs import rig_of_takes
 
 LENGTH = 40
 
@@ -96,3 +98,25 @@ def test_damaged_color_is_reported_when_it_is_read(take, tmp_path, caplog):
         assert frames.color is None
         assert Stream.COLOR not in list(frames.parts)
     assert "The color frame 1.300 s into" in caplog.text
+
+
+@pytest.mark.parametrize("read", [lambda source: source[20].players, lambda source: (source[20], source[21])])
+def test_a_held_set_does_not_keep_the_stage_that_tracked_it(take, read, monkeypatch, no_collection):
+    trackers, reset = WeakSet(), kinectviz.Tracker.reset
+    monkeypatch.setattr(kinectviz.Tracker, "reset", lambda tracker: trackers.add(tracker) or reset(tracker))
+    with kinectviz.open(take) as source:
+        held = [source[5], read(source), source[30]]
+        assert held[0].players
+        assert not trackers
+
+
+def test_a_rigs_people_are_the_same_whatever_is_read_in_between(tmp_path):
+    """Only the second sensor sees the person at first, so their id depends on where fusion begins."""
+    standing = np.random.default_rng(0).normal((0, 0, 2), 0.2, (25, 3))
+    first, second = (
+        [FrameSet.from_arrays(bodies=[standing] if n >= since else [], time=n / 30) for n in range(400)]
+        for since in (130, 0)
+    )
+    with kinectviz.open(rig_of_takes(tmp_path, first, second, pose=[0] * 6)) as rig:
+        held = [rig[number] for number in (200, 399)]
+        assert [(len(frames.players), frames.events) for frames in held] == [(1, ()), (1, ())]

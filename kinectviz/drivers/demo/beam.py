@@ -1,17 +1,17 @@
 """Carries pictures to the projector of every demo that is open in this process."""
 
-from threading import Lock
 from weakref import WeakSet
 
 import numpy as np
 
 from kinectviz.model.arrays import U8Array, read_only
 from kinectviz.model.errors import KinectVizError
+from kinectviz.util.forks import ForkSafeLock
 
 DELAY_FRAMES = 3
 """A picture is first seen this many frames after the last frame that was made before it was shown."""
 
-_lock = Lock()
+_lock = ForkSafeLock()
 _beams: "WeakSet[Beam]" = WeakSet()
 _newest: U8Array | None = None
 
