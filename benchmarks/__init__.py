@@ -1,0 +1,1 @@
+"""The benchmarks, which docs/performance.md describes."""
