@@ -218,7 +218,7 @@ ROWS = {
     "kinectviz, --help": partial(command, "--help"),
     "kinectviz record": partial(on_file, "record", images, "-o a.mcap"),
     "kinectviz record, --compact": partial(on_file, "record", images, "-o a.mcap --compact"),
-    "kinectviz record, --anonymous": partial(on_file, "record", images, "-o a.mcap --anonymous"),
+    "kinectviz record, --anonymous": partial(on_file, "record", images, "-o a.mcap --anonymous --body 1"),
     "kinectviz record, motion": partial(on_file, "record", motion, "-o a.mcap"),
     "kinectviz render, .mp4": partial(rendering, "a.mp4"),
     "kinectviz render, .mov": partial(rendering, "a.mov"),
@@ -245,6 +245,6 @@ ROWS = {
     "kinectviz trust": partial(on_settings, "trust", 'script = "piece.py"', ""),
     "kinectviz key": partial(command, "key a.key"),
     "kinectviz devices": partial(command, "devices"),
-    "kinectviz doctor": partial(command, "doctor demo --seconds 1"),
+    "kinectviz doctor": partial(command, "doctor"),
     "kinectviz model, already fetched": model,
 }

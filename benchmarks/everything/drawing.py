@@ -1,5 +1,7 @@
 """The rows of `Renderer`, its camera, `view` and `ShowControls`. benchmarks/looks.py times each look."""
 
+import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count, cycle
@@ -38,10 +40,13 @@ def renderer_to_first_picture(inputs):
 def view_to_first_picture(inputs):
     def quit_once_drawn(show, _):
         if show.picture().any():
-            show.run("quit")
+            sys.exit()
 
-    options = {"window": False, "size": inputs.size.picture, "on_frame": quit_once_drawn}
-    return against_a_bare_context(partial(kinectviz.view, inputs.take, **options))
+    def first_picture():
+        with suppress(SystemExit):
+            kinectviz.view(inputs.take, window=False, size=inputs.size.picture, on_frame=quit_once_drawn)
+
+    return against_a_bare_context(first_picture)
 
 
 def draw(inputs):

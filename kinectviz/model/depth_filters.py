@@ -10,7 +10,7 @@ from math import hypot
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array, U16Array
+from kinectviz.model.arrays import CACHED_PIXELS, F32Array, U16Array, strips
 
 LONGEST_MEMORY_NS = 250_000_000
 """The longest time between two depth images for which the earlier one still steadies the later."""
@@ -26,6 +26,8 @@ _SMOOTHING_REACH = 2
 _SMOOTHING_TOLERANCE = 1.5
 """The difference in depth at which a neighbor stops counting, as a multiple of the largest step on a surface."""
 _CENTER_WEIGHT = 10
+_OUT_OF_REACH_MILLIMETERS = 1e20
+"""The depth that stands for a missing neighbor in smoothing, which is too far away to get any weight."""
 _STILL_SHARE = 0.01
 _STILL_MILLIMETERS = 8.0
 
@@ -64,20 +66,27 @@ def fill_holes(millimeters: U16Array, focal: float) -> U16Array:
 
 def smooth_surface(millimeters: U16Array, focal: float) -> U16Array:
     """Returns the depth image after a bilateral filter, which smooths surfaces and keeps their edges."""
-    image = _Neighbors(millimeters, _SMOOTHING_REACH)
-    z = image.beside(0, 0)
-    tolerance = _SMOOTHING_TOLERANCE * _largest_step(z, focal)
-    offsets, weights = np.zeros_like(z), np.zeros_like(z)
-    for x, y in product(range(-_SMOOTHING_REACH, _SMOOTHING_REACH + 1), repeat=2):
-        other = image.beside(x, y)
-        offset = other - z
-        weight = np.maximum(tolerance - np.abs(offset), 0)
-        weight *= other > 0
-        weight *= _CENTER_WEIGHT - x * x - y * y
-        offsets += weight * offset
-        weights += weight
-    shift = np.divide(offsets, weights, out=np.zeros_like(z), where=z > 0)
-    return np.asarray(z + shift + 0.5).astype(np.uint16)
+    reach = _SMOOTHING_REACH
+    padded = np.ascontiguousarray(np.pad(millimeters, reach, mode="edge"))
+    # In the flattened image each neighbor is a fixed step away, so that NumPy works on unbroken runs of memory.
+    depths = padded.astype(np.float32).ravel()
+    others = np.where(depths > 0, depths, np.float32(_OUT_OF_REACH_MILLIMETERS))
+    margin = reach * padded.shape[1] + reach
+    centers, smoothed = depths[margin:-margin], padded.ravel()[margin:-margin]
+    for strip in strips(len(centers), pixels=CACHED_PIXELS):
+        z = centers[strip]
+        tolerance = _SMOOTHING_TOLERANCE * _largest_step(z, focal)
+        offset, weight, offsets, weights = np.zeros((4, len(z)), np.float32)
+        for x, y in product(range(-reach, reach + 1), repeat=2):
+            np.subtract(others[margin + y * padded.shape[1] + x :][strip][: len(z)], z, out=offset)
+            np.minimum(np.abs(offset, out=weight), tolerance, out=weight)
+            np.subtract(tolerance, weight, out=weight)
+            weight *= _CENTER_WEIGHT - x * x - y * y
+            weights += weight
+            weight *= offset
+            offsets += weight
+        smoothed[strip] = z + np.divide(offsets, weights, out=np.zeros_like(z), where=z > 0) + 0.5
+    return padded[reach:-reach, reach:-reach].copy()
 
 
 def smooth_time(millimeters: U16Array, earlier: U16Array, memory: float) -> U16Array:

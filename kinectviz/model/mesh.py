@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array, U8Array
+from kinectviz.model.arrays import F32Array, U8Array, strips
 from kinectviz.model.lens import Lens
 
 Faces = NDArray[np.int32]
@@ -15,6 +15,8 @@ _STEEPEST_SLOPE = 8.0
 """The largest step in depth between neighbors on one surface, in widths of a depth pixel: 83° from face-on."""
 _DEPTH_NOISE = 0.008
 """The share of the depth that is added to that step, for a sensor's noise."""
+_NORMALS_STRIP_PIXELS = 2**14
+"""How many normals are found at a time, so that the dozen arrays on the way stay in a core's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +78,36 @@ def normals_of(points: F32Array, lens: Lens) -> F32Array:
 
     A normal is NaN where its point has no neighbor on the same surface in its row, or none in its column.
     """
-    planes = np.nan_to_num(np.moveaxis(points, 2, 0).copy(), copy=False)
-    share = joined_share(lens)
-    across, down = np.zeros_like(planes), np.zeros_like(planes)
-    for tangents, before, after in ((across, np.s_[..., :-1], np.s_[..., 1:]), (down, np.s_[:, :-1], np.s_[:, 1:])):
-        steps = planes[after] - planes[before]
-        steps *= _are_joined(planes[before][2], planes[after][2], share)
-        tangents[before] = steps
-        tangents[after] += steps
-    normals = np.empty_like(points)
-    parts = [across[a] * down[b] - across[b] * down[a] for a, b in ((1, 2), (2, 0), (0, 1))]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        scale = lens.column_sign / np.sqrt(parts[0] ** 2 + parts[1] ** 2 + parts[2] ** 2)
-        for axis, part in enumerate(parts):
-            np.multiply(part, scale, out=normals[..., axis])
+    height, width, _ = points.shape
+    normals = np.empty(points.shape, np.float32)
+    for rows in strips(height, width, _NORMALS_STRIP_PIXELS):
+        top, bottom, _ = rows.indices(height)
+        # The strip's x, y and z, with one more row above and below. 0 stands for no point, as beyond the image.
+        planes = np.zeros((3, bottom - top + 2, width + 1), np.float32)
+        first = max(top - 1, 0)
+        around = points[first : bottom + 1]
+        planes[:, first - top + 1 :, :width][:, : len(around)] = np.moveaxis(around, 2, 0)
+        planes[np.isnan(planes)] = 0
+        flat, stride = planes.reshape(3, -1), width + 1
+        across = _tangents(flat[:, stride - 1 : 1 - stride], 1, lens)
+        down = _tangents(flat, stride, lens)
+        parts = [across[a] * down[b] - across[b] * down[a] for a, b in ((1, 2), (2, 0), (0, 1))]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            scale = lens.column_sign / np.sqrt(parts[0] ** 2 + parts[1] ** 2 + parts[2] ** 2)
+            for axis, part in enumerate(parts):
+                normals[rows, :, axis] = (part * scale).reshape(-1, stride)[:, :width]
     return normals
+
+
+def _tangents(planes: F32Array, stride: int, lens: Lens) -> F32Array:
+    """Returns the surface's direction at each of (3, N) points but the first and last `stride`, as x, y and z.
+
+    It is the sum of the steps from the point `stride` places before and to the point `stride` places after. A step
+    that leaves the surface counts as 0.
+    """
+    steps = planes[:, stride:] - planes[:, :-stride]
+    steps *= _are_joined(planes[2, :-stride], planes[2, stride:], joined_share(lens)).astype(np.float32)
+    return steps[:, stride:] + steps[:, :-stride]
 
 
 def _are_joined(one: F32Array, other: F32Array, share: float) -> NDArray[np.bool_]:
