@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.everything.races import Race, against_one_pass, against_reading, property_rows
+from benchmarks.everything.races import Race, against_messages, against_one_pass, property_rows
 from kinectviz import Motion
 
 HERTZ = 6
@@ -24,7 +24,7 @@ def method_race(method, arguments, inputs):
 
 
 def reading(inputs, **options):
-    return against_reading(partial(Motion.read, inputs.motion_take, **options), inputs.motion_take)
+    return against_messages(partial(Motion.read, inputs.motion_take, **options), inputs.motion_take)
 
 
 def lowpass(inputs):

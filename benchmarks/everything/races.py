@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
+from mcap.reader import make_reader
 
 Call = Callable[[], object]
 
@@ -37,6 +38,16 @@ def against_an_attribute(ours: Call) -> Race:
 def against_reading(ours: Call, path: Path) -> Race:
     """Returns a race against reading the bytes of a file, or of every file in a folder."""
     return Race(ours, "reading the bytes", partial(read_bytes, path))
+
+
+def against_messages(ours: Call, take: Path) -> Race:
+    """Returns a race against the MCAP library's loop over a take's messages, which it does not decode."""
+
+    def read_messages():
+        with take.open("rb") as file:
+            consume(make_reader(file).iter_messages())
+
+    return Race(ours, "mcap's loop over the raw messages", read_messages)
 
 
 def property_rows(class_name: str, names: str, subject: Callable) -> dict[str, Callable]:

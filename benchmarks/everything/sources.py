@@ -1,12 +1,17 @@
 """The rows of opening, reading, tracking, recording and exporting sources from Python."""
 
+import json
 import os
 import pickle
+import re
+import warnings
 from functools import partial
 from itertools import cycle
 from unittest.mock import patch
 
+import c3d
 import numpy as np
+from PIL import Image
 
 import kinectviz
 from benchmarks.everything.inputs import RATE
@@ -14,6 +19,7 @@ from benchmarks.everything.races import (
     Race,
     UnavailableError,
     against_an_attribute,
+    against_messages,
     against_one_pass,
     against_reading,
     consume,
@@ -23,6 +29,7 @@ from kinectviz.tracking.pose.files import is_fetched
 
 JUMP = 17
 """The step between the sets that are asked for by number, so that no call helps the next."""
+JPEG_QUALITY = 90
 POSITION_COLUMNS = range(3, 78)
 SETTLING_SETS = 90
 """The sets that come before anybody reaches for the demo's table."""
@@ -41,35 +48,79 @@ def opening(path):
     return against_reading(partial(open_and_close, path), path)
 
 
-def opening_exported(name, inputs):
-    """Returns the race of opening a file of this name that holds the motion."""
+def opening_table(name, inputs, **layout):
+    """Returns the race of opening the motion as a text file of this name. `layout` is for `np.loadtxt`."""
     kinectviz.export(inputs.motion_take, path := inputs.new_path(name))
-    return opening(path)
+    lines = path.read_text(encoding="utf-8").splitlines()
+    header = next(number for number, line in enumerate(lines) if re.match(r"-?\d", line))
+    peer = partial(np.loadtxt, path, skiprows=header, **layout)
+    return Race(partial(open_and_close, path), "np.loadtxt of the motion's numbers", peer)
 
 
-def opening_table(inputs):
-    kinectviz.export(inputs.motion_take, path := inputs.new_path("joints.csv"))
-    peer = partial(np.loadtxt, path, delimiter=",", skiprows=1, usecols=POSITION_COLUMNS)
-    return Race(partial(open_and_close, path), "np.loadtxt of the positions alone", peer)
+def opening_c3d(inputs):
+    def read_frames():
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            consume(c3d.Reader(file).read_frames())
+
+    kinectviz.export(inputs.motion_take, path := inputs.new_path("joints.c3d"))
+    return Race(partial(open_and_close, path), "c3d's loop over the frames", read_frames)
 
 
-def opening_skeletons(writer, name, inputs):
-    """Returns the race of opening a file from the function called `writer` in benchmarks/formats.py."""
+def opening_skeletons(writer, name, parse, inputs):
+    """Returns the race of opening a file from the function called `writer` in benchmarks/formats.py, against
+    `parse` of each line.
+    """
     with patch.dict(os.environ):  # the tests' helpers, which it imports, hide the fetched pose model
         from benchmarks import formats
 
     getattr(formats, writer)(path := inputs.new_path(name), formats.walk(inputs.size.motion_seconds * RATE))
-    return opening(path)
+    return Race(
+        partial(open_and_close, path),
+        "Python parsing each line",
+        lambda: consume(map(parse, path.read_bytes().splitlines())),
+    )
 
 
-def looping(path):
-    return against_reading(partial(read_all, path), path)
+def numbers_in(line):
+    return list(map(float, line.split()))
+
+
+def image_files(inputs, sets):
+    """Writes each frame set's depth as a PNG and its color as a JPEG with Pillow, and returns the pairs of
+    paths.
+    """
+    pairs = []
+    for frames in sets:
+        pairs.append((depth := inputs.new_path("depth.png"), color := depth.with_name("color.jpg")))
+        Image.fromarray(frames.depth.millimeters).save(depth, compress_level=1)
+        Image.fromarray(frames.color.rgb()).save(color, quality=JPEG_QUALITY)
+    return pairs
+
+
+def take_as_files(inputs):
+    return image_files(inputs, inputs.sets)
+
+
+def decode(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def looping(path, inputs):
+    """Returns the race of a loop that takes the depth and the RGB color of each frame set in this source."""
+
+    def ours():
+        with kinectviz.open(path) as source:
+            consume(frames.color and frames.color.rgb() for frames in source)
+
+    files = [file for pair in inputs.shared(take_as_files) for file in pair]
+    return Race(ours, "Pillow reading PNG and JPEG files", lambda: consume(map(decode, files)))
 
 
 def looping_exported(name, inputs, **options):
     """Returns the race of a loop over the take's images, once they are exported under this name."""
     kinectviz.export(inputs.take, path := inputs.new_path(name), **options)
-    return looping(path)
+    return looping(path, inputs)
 
 
 def open_take(inputs):
@@ -83,7 +134,8 @@ def take_of(inputs):
 def depth_by_number(take, inputs):
     source = inputs.opened.enter_context(kinectviz.open(getattr(inputs, take)))
     numbers = cycle(np.arange(len(source)) * JUMP % len(source))
-    return against_one_pass(lambda: source[next(numbers)].depth.millimeters)
+    peer = partial(decode, inputs.shared(take_as_files)[0][0])
+    return Race(lambda: source[next(numbers)].depth, "Pillow reading a PNG", peer)
 
 
 def players_by_number(inputs):
@@ -113,10 +165,20 @@ def tracking(method, inputs):
     return against_one_pass(track, *(body.positions for frames in inputs.sets for body in frames.bodies))
 
 
-def recording(inputs, **options):
-    data = inputs.record(inputs.sets, **options).read_bytes()
-    ours = partial(inputs.record, inputs.sets, **options)
-    return Race(ours, "writing the bytes", partial(inputs.new_path("bytes").write_bytes, data))
+def recording(inputs, count=None, **options):
+    """Returns the race of writing the first `count` frame sets, or all, to a new take."""
+    sets = inputs.sets[:count]
+    ours = partial(inputs.record, sets, **options)
+    return Race(ours, "Pillow writing PNG and JPEG files", partial(image_files, inputs, sets))
+
+
+def opening_demo(inputs):
+    return Race(partial(open_and_close, "demo"), "opening a take", partial(open_and_close, inputs.take))
+
+
+def clip(inputs):
+    take = take_of(inputs)
+    return Race(lambda: consume(take.clip(0, 1 / 3)), "a loop over that slice", lambda: consume(take[: RATE // 3]))
 
 
 def marking(inputs):
@@ -140,16 +202,18 @@ def exporting_mesh(suffix, inputs):
 ROWS = {
     "open, a take": lambda inputs: opening(inputs.take),
     "open, a take of motion": lambda inputs: opening(inputs.motion_take),
-    "open, the demo": lambda _: against_an_attribute(partial(open_and_close, "demo")),
-    "open, .csv": opening_table,
-    "open, .trc": partial(opening_exported, "joints.trc"),
-    "open, .c3d": partial(opening_exported, "joints.c3d"),
-    "open, .bvh": partial(opening_exported, "joints.bvh"),
-    "open, .jsonl": partial(opening_skeletons, "json_lines", "bodies.jsonl"),
-    "open, .skeleton": partial(opening_skeletons, "ntu", "ntu.skeleton"),
-    "Source.__iter__, a take": lambda inputs: looping(inputs.take),
-    "Source.__iter__, a compact take": lambda inputs: looping(inputs.compact_take),
-    "Source.__iter__, a take of motion": lambda inputs: looping(inputs.motion_take),
+    "open, the demo": opening_demo,
+    "open, .csv": partial(opening_table, "joints.csv", delimiter=",", usecols=POSITION_COLUMNS),
+    "open, .trc": partial(opening_table, "joints.trc"),
+    "open, .bvh": partial(opening_table, "joints.bvh"),
+    "open, .c3d": opening_c3d,
+    "open, .jsonl": partial(opening_skeletons, "json_lines", "bodies.jsonl", json.loads),
+    "open, .skeleton": partial(opening_skeletons, "ntu", "ntu.skeleton", numbers_in),
+    "Source.__iter__, a take": lambda inputs: looping(inputs.take, inputs),
+    "Source.__iter__, a compact take": lambda inputs: looping(inputs.compact_take, inputs),
+    "Source.__iter__, a take of motion": lambda inputs: against_messages(
+        partial(read_all, inputs.motion_take), inputs.motion_take
+    ),
     "Source.__iter__, an image folder": partial(looping_exported, "images"),
     "Source.__iter__, a ROS bag": partial(looping_exported, "bag.mcap", ros=True),
     "Source.__iter__, skeletons='model'": partial(with_the_model, skeletons="model"),
@@ -161,7 +225,7 @@ ROWS = {
     "Source.__getitem__, players": players_by_number,
     "Source.__getitem__, a slice": lambda inputs: against_an_attribute(lambda: take_of(inputs)[2:10]),
     "Source.__len__": lambda inputs: against_an_attribute(partial(len, take_of(inputs))),
-    "Source.clip": lambda inputs: against_an_attribute(partial(take_of(inputs).clip, 0.1, 0.2)),
+    "Source.clip": clip,
     "Source.close, with opening": lambda inputs: opening(inputs.compact_take),
     "Source, pickled": lambda inputs: against_an_attribute(lambda: pickle.loads(pickle.dumps(take_of(inputs)))),
     **property_rows("Source", "name streams simulated notes metadata markers", take_of),
@@ -170,7 +234,7 @@ ROWS = {
     "Tracker.reset": lambda _: against_an_attribute(kinectviz.Tracker().reset),
     "Recorder.write": recording,
     "Recorder.write, compact": partial(recording, compact=True),
-    "Recorder.close, after one set": lambda inputs: against_an_attribute(partial(inputs.record, [inputs.frames])),
+    "Recorder.close, with opening and one set": partial(recording, count=1),
     "Recorder.mark": marking,
     "export, a set to a PLY cloud": partial(exporting, "cloud.ply"),
     "export, a set to a PLY mesh": partial(exporting_mesh, "ply"),
