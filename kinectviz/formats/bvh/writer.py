@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kinectviz.formats.decimal_text import decimal_cells, joined_lines
 from kinectviz.model.animation import Animation
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.bodies import Joint
@@ -17,6 +18,7 @@ from kinectviz.util.progress import Progress
 MAX_FRAMES = 500_000
 
 _CENTIMETERS = 100
+_DECIMALS = 3
 _END_SITE_METERS = 0.02
 _PIECE_FRAMES = 4096
 
@@ -32,10 +34,10 @@ def write_bvh(path: Path, animation: Animation, rate: float) -> int:
     lines = ["HIERARCHY", *skeleton, "MOTION", f"Frames: {count}", f"Frame Time: {1 / rate:.9f}"]
     with (
         replacing(path) as partial,
-        partial.open("w", encoding="ascii", newline="\n") as file,
+        partial.open("wb") as file,
         Progress("Exporting", count) as progress,
     ):
-        file.writelines(f"{line}\n" for line in lines)
+        file.writelines(f"{line}\n".encode("ascii") for line in lines)
         last: dict[int, F64Array] = {}
         for first in range(0, count, _PIECE_FRAMES):
             piece = animation.at(np.arange(first, min(first + _PIECE_FRAMES, count)) / rate)
@@ -43,7 +45,9 @@ def write_bvh(path: Path, animation: Animation, rate: float) -> int:
                 joint: _continued(zxy_degrees(rotations_of(turns)), last.get(joint))
                 for joint, turns in piece.turns.items()
             }
-            np.savetxt(file, np.hstack([piece.root * _CENTIMETERS, *last.values()]), "%.3f")
+            file.write(
+                joined_lines(decimal_cells(np.hstack([piece.root * _CENTIMETERS, *last.values()]), _DECIMALS))
+            )
             progress.advance(len(piece.time))
     return count
 

@@ -4,12 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from kinectviz.formats.decimal_text import decimal_cells, joined_lines
 from kinectviz.formats.users_text import one_line
-from kinectviz.model.arrays import F64Array
+from kinectviz.model.arrays import F64Array, strips
 from kinectviz.model.bodies import JOINT_COUNT, Joint
 from kinectviz.util.output_paths import replacing
 
-_PIECE_FRAMES = 4096
+_DECIMALS = 3
+_TIME_DECIMALS = 6
 
 
 def write_trc(path: Path, positions: F64Array, rate: float) -> None:
@@ -33,12 +35,9 @@ def write_trc(path: Path, positions: F64Array, rate: float) -> None:
         ["", "", *(f"{axis}{joint + 1}" for joint in Joint for axis in "XYZ")],
         [],
     ]
-    row = "%d\t%.6f" + "\t%.3f" * (3 * JOINT_COUNT) + "\n"
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines("\t".join(map(str, line)) + "\n" for line in lines)
-        for first in range(0, count, _PIECE_FRAMES):
-            numbers = np.arange(first, min(first + _PIECE_FRAMES, count))
-            table = np.column_stack(
-                [numbers + 1, numbers / rate, positions[numbers].reshape(len(numbers), -1) * 1000]
-            )
-            file.write((row * len(numbers) % tuple(table.ravel().tolist())).replace("nan", "NaN"))
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.write("".join("\t".join(map(str, line)) + "\n" for line in lines).encode())
+        for rows in strips(count, JOINT_COUNT):
+            numbers = np.arange(*rows.indices(count))
+            columns = (numbers + 1, 0), (numbers / rate, _TIME_DECIMALS), (positions[rows] * 1000, _DECIMALS)
+            file.write(joined_lines(*(decimal_cells(values, decimals, "\t") for values, decimals in columns)))
