@@ -142,14 +142,15 @@ class Body(ReadOnlyFields):
         index: int | None = None,
     ) -> None:
         points = _per_joint(positions, (JOINT_COUNT, 3), "positions")
-        missing = ~np.isfinite(points).all(axis=1)
-        points[missing] = np.nan
         states = np.full(JOINT_COUNT, Tracking.TRACKED, np.uint8) if tracking is None else _states(tracking)
-        states[missing] = Tracking.NOT_TRACKED
+        if not (is_finite := np.isfinite(points)).all():
+            missing = ~is_finite.all(axis=1)
+            points[missing] = np.nan
+            states[missing] = Tracking.NOT_TRACKED
         if orientations is None:
-            orientations = np.zeros((JOINT_COUNT, 4))
+            orientations = np.zeros((JOINT_COUNT, 4), np.float32)
         for confident in (left_hand_confident, right_hand_confident):
-            check_type(confident, Real | np.bool_, "A hand's confidence", "True or False")
+            check_type(confident, (bool, np.bool_, Real), "A hand's confidence", "True or False")
         vars(self).update(
             id=as_whole_number(id, "A body's id", -(2**63), 2**64 - 1),
             positions=read_only(points),
@@ -196,16 +197,31 @@ def facing(positions: F32Array | F64Array) -> float:
 
 def _per_joint(values: ArrayLike, shape: tuple[int, ...], name: str) -> F32Array:
     """Returns a caller's values as a float32 array of this shape, which has a row for each joint."""
+    if _is_array_of(values, np.float32, shape):
+        return np.array(values)
     with np.errstate(over="ignore", invalid="ignore"):
         return as_numbers(values, f"A body's {name}, with a row for each Joint,", shape).astype(np.float32)
 
 
 def _states(tracking: ArrayLike) -> U8Array:
     """Returns a caller's tracking states as a checked (25,) array."""
-    states = _per_joint(tracking, (JOINT_COUNT,), "tracking states")
+    shape = (JOINT_COUNT,)
+    states = (
+        np.asarray(tracking)
+        if _is_array_of(tracking, np.uint8, shape)
+        else _per_joint(tracking, shape, "tracking states")
+    )
     if not set(states.tolist()) <= {0, 1, 2}:
         raise KinectVizError("A joint's tracking state must be 0 (not tracked), 1 (inferred) or 2 (tracked).")
     return states.astype(np.uint8)
+
+
+def _is_array_of(values: ArrayLike, dtype: type, shape: tuple[int, ...]) -> bool:
+    """Returns whether the values are an array of this type and shape, as those of files and drivers are.
+
+    Such an array needs no conversion, which would be half the cost of making a body.
+    """
+    return type(values) is np.ndarray and values.dtype == dtype and values.shape == shape
 
 
 def _hand_state(value: int) -> HandState:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import F32Array, F64Array
+from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.model.bodies import ANKLES, HIPS, KNEES, SHOULDERS, Body, Joint, Tracking, known_positions
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
@@ -131,6 +131,9 @@ class _Footsteps:
         """How many of the sets had feet."""
         self._stride = 1
         self._samples: list[tuple[F32Array, NDArray[np.bool_]]] = []
+        self._waiting: list[Body] = []
+        """The newest bodies of the sample. They wait to be projected together, which is many times quicker."""
+        self._calibration: Calibration | None = None
         for frames in sets:
             self.add(frames)
 
@@ -139,13 +142,14 @@ class _Footsteps:
 
         When the sample is full, every second body in it is dropped, and frame sets are then sampled half as often.
         """
-        bodies = [body for body in frames.bodies if body.tracking[_FEET].any()]
+        bodies = [body for body in frames.bodies if np.count_nonzero(body.tracking.take(_FEET))]
+        if frames.calibration is not self._calibration:
+            self._sample_waiting_bodies()
+            self._calibration = frames.calibration
         if self.count % self._stride == 0:
-            self._samples += [
-                (known_positions(body.positions, body.tracking), _feet_seen(body, frames.calibration))
-                for body in bodies
-            ]
-        if len(self._samples) > _MAX_SAMPLES:
+            self._waiting += bodies
+        if len(self._samples) + len(self._waiting) > _MAX_SAMPLES:
+            self._sample_waiting_bodies()
             self._samples, self._stride = self._samples[::2], self._stride * 2
         self.count += bool(bodies)
 
@@ -156,7 +160,7 @@ class _Footsteps:
         if not holds_the_sensor(floor.plane):
             height = floor.plane[3]
             return f"it lies {abs(height):.2f} m {'above' if height < 0 else 'below'} the sensor"
-        if not self._samples:
+        if not (self._samples or self._waiting):
             return None
         positions, seen = self._arrays()
         heights = np.nan_to_num(floor.points(positions)[..., 1], nan=np.inf)
@@ -185,8 +189,18 @@ class _Footsteps:
 
     def _arrays(self) -> tuple[F64Array, NDArray[np.bool_]]:
         """Returns the sampled (N, 25, 3) positions, and (N, 4) flags for the feet and ankles that were seen."""
+        self._sample_waiting_bodies()
         joints, seen = zip(*self._samples, strict=True)
         return np.array(joints, np.float64), np.array(seen)
+
+    def _sample_waiting_bodies(self) -> None:
+        """Moves the bodies that wait into the sample, each as (its positions, which of its feet were seen)."""
+        if self._waiting and self._calibration is not None:
+            positions = np.array([body.positions for body in self._waiting])
+            tracking = np.array([body.tracking for body in self._waiting])
+            seen = _feet_seen(positions, tracking, self._calibration)
+            self._samples += zip(known_positions(positions, tracking), seen, strict=True)
+            self._waiting = []
 
 
 def assumed_with(floor: FloorSpace | None, assumed: Mapping[str, str]) -> dict[str, str]:
@@ -305,14 +319,14 @@ class FloorFollower:
             self.floor = floor
 
 
-def _feet_seen(body: Body, calibration: Calibration) -> NDArray[np.bool_]:
-    """Returns (4,) flags for the body's feet and ankles: whether each is tracked and lies in the depth image.
+def _feet_seen(positions: F32Array, tracking: U8Array, calibration: Calibration) -> NDArray[np.bool_]:
+    """Returns (N, 4) flags for the feet and ankles of N bodies: whether each is tracked and in the depth image.
 
     A tracker also places feet that are out of view, and not every file says that those are guesses.
     """
-    pixels = calibration.project_to_depth(body.positions[_FEET])
-    in_view = ((pixels >= 0) & (pixels < (calibration.depth.width, calibration.depth.height))).all(axis=1)
-    return np.asarray(in_view & (body.tracking[_FEET] == Tracking.TRACKED))
+    pixels = calibration.project_to_depth(positions[:, _FEET])
+    in_view = ((pixels >= 0) & (pixels < (calibration.depth.width, calibration.depth.height))).all(axis=-1)
+    return np.asarray(in_view & (tracking[:, _FEET] == Tracking.TRACKED))
 
 
 def _plane_through_feet(positions: F64Array, seen: NDArray[np.bool_], up: F64Array) -> tuple[F64Array, bool]:
