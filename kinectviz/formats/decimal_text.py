@@ -15,7 +15,7 @@ _MISSING = b"NaN"
 def decimal_cells(numbers: NDArray[Any], decimals: int = 0, separator: str = " ") -> U8Array:
     """Returns the ASCII text of each number along a new last axis, after the separator and padded to one width.
 
-    The numbers are rounded to `decimals` places, and must then have under 20 digits. NaN is written as "NaN".
+    The numbers are rounded to `decimals` places, and are right to 15 digits in all. NaN is written as "NaN".
     """
     scaled = np.rint(numbers.astype(np.float64) * 10**decimals)
     is_missing = np.isnan(scaled)

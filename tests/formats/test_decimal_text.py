@@ -7,7 +7,7 @@ from kinectviz.formats.decimal_text import decimal_cells, joined_lines
 @pytest.mark.parametrize("decimals", [0, 1, 3, 6])
 def test_numbers_are_written_as_python_writes_them(decimals):
     random = np.random.default_rng(0)
-    numbers = random.normal(size=(200, 4)) * 10.0 ** random.integers(-7, 10, (200, 4))
+    numbers = random.normal(size=(200, 4)) * 10.0 ** random.integers(-7, 11 - decimals, (200, 4))
     numbers[0] = 0, np.nan, -0.9999999, 0.125
     expected = "".join("\t".join(f"{number:z.{decimals}f}" for number in row) + "\n" for row in numbers)
     assert joined_lines(decimal_cells(numbers, decimals, "\t")).decode() == expected.replace("nan", "NaN")
