@@ -15,6 +15,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.filters import FilterArguments
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.wording import keep_verbatim, remembering_origins
+from kinectviz.settings.source import SourceOptions
 from kinectviz.sources.opening import pipeline_of_sets
 from kinectviz.sources.source import Source
 
@@ -62,7 +63,8 @@ def export(
     """
     sources: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
     if sources and isinstance(sources[0], FrameSet):
-        sources = [Source(pipeline_of_sets(sources))]
+        floor = SourceOptions(floor=options.pop("floor", None), floor_from=options.pop("floor_from", None))
+        sources = [Source(pipeline_of_sets(sources, floor))]
     wanted = "a name, a path, an open Source, a FrameSet or a list of one of those"
     for each in sources:
         check_type(each, str | os.PathLike | Source, "A source to export", wanted)

@@ -38,7 +38,7 @@ from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.pipeline import Pipeline
-from kinectviz.sources.source import Source, excerpt_of, replay_of
+from kinectviz.sources.source import Source, excerpt_of, is_consecutive, lent_pipeline
 from kinectviz.util.extras import import_extra
 from kinectviz.util.output_paths import check_target
 
@@ -175,12 +175,14 @@ class Batch:
             return open_pipeline(source, SourceOptions.of(values), tracking).prepare()
         for name in filter(self._options.__contains__, SourceOptions.declarations()):
             raise KinectVizError(f"--{flag_name(name)} cannot change an open source. Give it to `kinectviz.open`.")
-        if (pipeline := replay_of(source, tracking)) is None:
+        if not source:
+            raise KinectVizError(f"This slice of {source.name} is empty. Choose other numbers.")
+        if not is_consecutive(source):
             raise KinectVizError(
-                f"This slice of {source.name} cannot be exported: only consecutive sets of a file can. "
-                "Export the whole source, with --start and --seconds."
+                f"The sets of this slice of {source.name} are not consecutive. Export them as a list, as in "
+                "`list(source[::10])`, which holds them all in memory."
             )
-        return pipeline
+        return lent_pipeline(source, tracking)
 
     def _span_of(self, source: str | Source, pipeline: Pipeline) -> dict[str, Any]:
         """Returns the `start` and `seconds` of a source that is a slice, or else an empty dict."""

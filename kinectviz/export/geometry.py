@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -51,6 +51,7 @@ def export_files(job: Export) -> tuple[str, ExportRecord]:
     shot = _Shot.of(job, is_single=not job.is_sequence)
     if not job.is_sequence:
         (frames,) = shot.sets
+        _note_other_frames(job)
         return shot.write_file(job.output, frames), shot.record()
     earlier = {path.name for path in sequences.existing(job.output).values()}
     pixels = sum(view.depth.millimeters.size for view in sensors_of(shot.first) if view.depth)
@@ -103,10 +104,7 @@ class _Shot:
         """Starts reading the frame sets of an export: the one of --frame if `is_single`, or else all of them."""
         _check_streams(job)
         stamps: list[int] = []
-        sets = _filtered(job, _up_to_one_frame(job) if is_single else _every_frame(job))
-        if is_single:
-            sets = iter(deque(sets, maxlen=1))
-        sets = _noted(job, sets, stamps)
+        sets = _noted(job, _one_filtered(job) if is_single else _filtered(job, _every_frame(job)), stamps)
         first = next(sets)
         return cls(job, first, chain([first], sets), stamps, _floor(job, first))
 
@@ -147,6 +145,13 @@ class _Shot:
         steps += () if body is None else (f"only the points of body {body}",)
         record = job.record(self.first.time_ns, steps, self.floor, body)
         return replace(record, space="camera" if self.floor is None else "floor")
+
+
+def _note_other_frames(job: Export) -> None:
+    """Tells the user how to get all the frames, if a file holds only the first because --frame chose none."""
+    if job.frame is None and (job.pipeline.count_sets(job.start, job.seconds) or 0) > 1:
+        example = f"{job.output.stem}_%04d{job.output.suffix}"
+        log.info("%s holds only the first frame. For a file of each, name it `%s`.", job.output, example)
 
 
 def _check_streams(job: Export) -> None:
@@ -198,8 +203,23 @@ def _up_to_one_frame(job: Export) -> Iterator[FrameSet]:
     if number >= len(numbers):
         last = len(numbers) - 1
         raise KinectVizError(f"--frame {number} is past the end of {pipeline.name}. Choose from 0 to {last}.")
-    load = pipeline.set_at if job.keeps_only_people else index.load
-    yield from map(load, range(max(numbers[number] - run_up, 0), numbers[number] + 1))
+    chosen = numbers[number]
+    with suppress(KinectVizError):  # all the earlier ones are damaged, which leaves the chosen one unsmoothed
+        yield from index.readable(range(max(chosen - run_up, 0), chosen), (Stream.DEPTH,))
+    yield pipeline.set_at(chosen) if job.keeps_only_people else index.load(chosen)
+
+
+def _one_filtered(job: Export) -> Iterator[FrameSet]:
+    """Yields the frame set of --frame after the export's filters, if it has depth."""
+    uncut = replace(job.filters, people_only=False, clip_box=None)
+    sets = _up_to_one_frame(job)
+    frames, previous = next(sets), None
+    for later in sets:
+        if sensors_of(frames):
+            previous = filtered_set(frames, uncut, previous=previous)
+        frames = later
+    if sensors_of(frames):
+        yield filtered_set(frames, job.filters, _ids(job), previous)
 
 
 def _filtered(job: Export, sets: Iterable[FrameSet]) -> Iterator[FrameSet]:

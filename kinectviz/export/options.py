@@ -19,6 +19,7 @@ from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.kinds import Choice, Number, Switch, Text, ValueType
 from kinectviz.settings.source import SourceOptions
 from kinectviz.settings.tracking import TrackingOptions
+from kinectviz.util.os_errors import writing_to
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +143,8 @@ def checked_options(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def kind_of(output: Path) -> str:
     """Returns the kind of export that an output path asks for: a file suffix such as ".csv", or FOLDER."""
-    suffix = "" if output.is_dir() else output.suffix.lower()
+    with writing_to(output):
+        suffix = "" if output.is_dir() else output.suffix.lower()
     if suffix in EXPORTS:
         if sequences.is_pattern(output) and not EXPORTS[suffix].can_be_sequence:
             raise KinectVizError(f"One {suffix} file holds all the frames, so leave the number out of {output}.")

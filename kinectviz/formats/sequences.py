@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from kinectviz.model.errors import KinectVizError
 from kinectviz.util.os_errors import writing_to
 
 _NUMBER = re.compile(r"%(0\d{1,2})?d")
@@ -20,7 +21,10 @@ def numbered(pattern: Path, number: int) -> Path:
 
 
 def existing(pattern: Path) -> dict[int, Path]:
-    """Returns the existing files whose names fit the pattern, by number and in rising order."""
+    """Returns the existing files whose names fit the pattern, by number and in rising order.
+
+    Raises KinectVizError if a folder has such a name, since replacing it would delete all that it holds.
+    """
     before, _, after = _NUMBER.split(pattern.name, maxsplit=1)
     with writing_to(pattern):
         names = [path.name for path in pattern.parent.iterdir()] if pattern.parent.is_dir() else []
@@ -28,4 +32,7 @@ def existing(pattern: Path) -> dict[int, Path]:
     paths = {
         number: numbered(pattern, number) for number in sorted(int(each) for each in digits if each.isdecimal())
     }
-    return {number: path for number, path in paths.items() if os.path.lexists(path)}
+    found = {number: path for number, path in paths.items() if os.path.lexists(path)}
+    for folder in filter(Path.is_dir, found.values()):
+        raise KinectVizError(f"{folder} is a folder, and has the name of a file of {pattern}. Choose another name.")
+    return found

@@ -9,6 +9,8 @@ MAX_SENSORS = 16
 MAX_SECONDS = 10_000_000
 MAX_JOINT_METERS = 1000
 """The largest coordinate of a joint that is believed. A joint beyond it counts as not tracked."""
+MAX_CAMERAS_APART = 10
+"""The meters by which a color camera may lie from its depth camera. More is a translation in millimeters."""
 MIN_SPEED, MAX_SPEED = 0.1, 8.0
 """The slowest and the fastest speed of a replay, as multiples of real time."""
 

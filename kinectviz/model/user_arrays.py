@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kinectviz.model.arrays import as_numbers, check_type
+from kinectviz.model.arrays import F64Array, as_numbers, check_type
 from kinectviz.model.bodies import JOINT_COUNT, Body
 from kinectviz.model.calibration import Calibration, cached_with_calibration
 from kinectviz.model.clock import to_ns
@@ -24,7 +24,7 @@ from kinectviz.model.frames import (
     InfraredFrame,
     Stream,
 )
-from kinectviz.model.limits import check_image_size
+from kinectviz.model.limits import MAX_CAMERAS_APART, check_image_size
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.provenance import Provenance
 from kinectviz.model.usual_calibration import Size, have_one_shape, refitted, usual_calibration
@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 _COLOR_FORMATS = {(): "gray", (3,): "rgb24", (4,): "rgba"}
 _MAX_TIME = 9e9
+_MOST_SCALING = 0.2
+"""The share by which a rotation may change volumes, which leaves room for one that was fitted or rounded."""
 
 
 def stamp_of(time: float) -> int:
@@ -88,6 +90,7 @@ def calibration_for(
     if calibration is not None:
         if intrinsics is not None or mirrored is not None:
             raise KinectVizError("A calibration already holds intrinsics and mirroring. Give one or the other.")
+        _check_pose(calibration.color_from_depth)
         sizes.add((calibration.depth.width, calibration.depth.height))
     if len(sizes) > 1:
         found = " and ".join(f"{width}x{height}" for width, height in sorted(sizes))
@@ -115,6 +118,20 @@ def provenance_for(
     if calibration is not None or intrinsics is not None or parts.keys() == {Stream.BODIES}:
         return Provenance()
     return Provenance(assumed={"lens": "The arrays came without intrinsics, so a typical lens is assumed."})
+
+
+def _check_pose(pose: F64Array) -> None:
+    """Raises KinectVizError unless a (4, 4) pose could lie between two cameras that see the same things."""
+    is_rotation = abs(np.linalg.det(pose[:3, :3]) - 1) < _MOST_SCALING
+    if (
+        not is_rotation
+        or not np.allclose(pose[3], (0, 0, 0, 1), atol=1e-6)
+        or np.abs(pose[:3, 3]).max() >= MAX_CAMERAS_APART
+    ):
+        raise KinectVizError(
+            "The calibration's color_from_depth must be a rotation, with a translation in meters in its last "
+            "column, and 0, 0, 0, 1 as its last row. For OpenCV's R and T, use Calibration.from_opencv."
+        )
 
 
 def _fitting_color(calibration: Calibration, size: Size) -> Calibration:

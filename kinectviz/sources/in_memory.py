@@ -1,6 +1,7 @@
 """Holds a user's own frame sets as a recording, so that they can be analyzed and exported as a file's are."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from kinectviz.formats.recording import Recording
 from kinectviz.model.arrays import check_type
 from kinectviz.model.calibration import Calibration
 from kinectviz.model.errors import KinectVizError
+from kinectviz.model.floor import NoFloorError, find_floor
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Frame, Stream
 from kinectviz.sources.excerpt import Excerpt
@@ -20,7 +22,7 @@ class _HeldTake(Recording):
     """A recording in memory of one or more frame sets. Each frame gets the timestamp of its set."""
 
     def __init__(self, sets: Sequence[FrameSet]) -> None:
-        super().__init__("The frame sets")
+        super().__init__("The list of frame sets")
         if any(later.time_ns <= earlier.time_ns for earlier, later in pairwise(sets)):
             raise KinectVizError("The frame sets must have rising times. Give each its own `time`, in order.")
         self.sets = {frames.time_ns: frames for frames in sets}
@@ -37,7 +39,9 @@ class _HeldTake(Recording):
 
 
 class HeldIndex(RecordingIndex):
-    """Loads one or more of a user's own frame sets by number, with a rig's views and the effect of any filters."""
+    """Loads one or more of a user's own frame sets by number, with their floor, a rig's views and the effect of
+    any filters.
+    """
 
     take: _HeldTake
 
@@ -45,6 +49,9 @@ class HeldIndex(RecordingIndex):
         for frames in sets:
             check_type(frames, FrameSet, "Each of the frame sets", "a FrameSet")
         super().__init__(_HeldTake(sets))
+        if Stream.BODIES not in self.stamps:  # which would carry the floor
+            with suppress(NoFloorError):
+                self.given_floor = find_floor(sets, self.take.name)
 
     def load(self, number: int, only: Collection[Stream] = ALL_STREAMS) -> FrameSet:
         held = self.take.sets[self.time_of(number)]

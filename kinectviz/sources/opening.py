@@ -47,9 +47,12 @@ def open_pipeline(
         raise
 
 
-def pipeline_of_sets(sets: Sequence[FrameSet]) -> Pipeline:
-    """Returns a pipeline that treats a program's own frame sets as a recording."""
-    return StoredPipeline(HeldIndex(sets), SourceOptions(), TrackingOptions(), floor=None)
+def pipeline_of_sets(sets: Sequence[FrameSet], options: SourceOptions) -> Pipeline:
+    """Returns a pipeline that treats a program's own frame sets as a recording. `options` may give its floor."""
+    index = HeldIndex(sets)
+    floor = given_floor(options, index.take.name)
+    use_given_floor(floor, index, index.take)
+    return StoredPipeline(index, options, TrackingOptions(), floor)
 
 
 def pipeline_of(

@@ -244,21 +244,34 @@ class SetIterator(Iterator[FrameSet]):
         return vars(self) | {"_sets_by_process": {}}
 
 
+def is_consecutive(source: Source) -> bool:
+    """Returns whether a source is whole, or is a slice of one or more frame sets that follow each other."""
+    return source._part is None or (bool(source._part) and source._part.step == 1)
+
+
+def lent_pipeline(source: Source, tracking: TrackingOptions) -> Pipeline:
+    """Returns a pipeline of the whole source with these tracking options on top of its own. Closing it leaves the
+    source open.
+    """
+    with ExitStack() as unless_ready:
+        lent = unless_ready.enter_context(source._pipeline.lend())
+        lent.tracking.update(tracking.given())
+        lent.load_stages()
+        unless_ready.pop_all()
+    return lent
+
+
 def replay_of(source: Source, tracking: TrackingOptions) -> Pipeline | None:
     """Returns a pipeline through which the viewer can play the source. Closing it leaves the source open.
 
     For a slice, it returns None unless the slice is of a file and its frame sets are consecutive.
     """
-    pipeline, part = source._pipeline, source._part
-    if part is not None and not (part and part.step == 1 and pipeline.transport.can_seek):
+    if source._part is None:
+        return lent_pipeline(source, tracking)
+    if not (is_consecutive(source) and source._pipeline.transport.can_seek):
         return None
-    with ExitStack() as unless_ready:
-        lent = unless_ready.enter_context(pipeline.lend())
-        lent.tracking.update(tracking.given())
-        lent.load_stages()
-        unless_ready.pop_all()
-    if part is not None:
-        lent.transport.loop_range = part
+    lent = lent_pipeline(source, tracking)
+    lent.transport.loop_range = source._part
     return lent
 
 
@@ -271,7 +284,7 @@ def excerpt_of(source: Source) -> Excerpt | None:
     index = pipeline.stored()
     if part is None:
         return pipeline.excerpt()
-    if not (part and part.step == 1):
+    if not is_consecutive(source):
         return None
     begin_ns = index.time_of(part.start)
     seconds = (index.time_of(part.stop) - begin_ns) / SECOND if part.stop in index.numbers else None

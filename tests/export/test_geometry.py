@@ -8,6 +8,7 @@ import sys
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 
 import kinectviz
 from kinectviz import Body, Calibration, FrameSet, Recorder
@@ -16,6 +17,8 @@ from kinectviz.formats.obj import write_obj
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.lens import Lens
 from kinectviz.model.mesh import Mesh
+from tests.recording.takes import write_take
+from tests.sources.rigs.rigs import write_rig
 from tests.support import ROOT, require, require_module
 
 LENS = Lens(64, 48, 60, 60, 31.5, 23.5, mirrored=True)
@@ -207,3 +210,68 @@ def test_usd_without_its_extra_says_how_to_get_it(take, tmp_path, monkeypatch, c
     monkeypatch.setitem(sys.modules, "pxr.Usd", None)
     assert export(take, "-o", tmp_path / "a.usdc") == 1
     assert "kinectviz[usd]" in capsys.readouterr().err
+
+
+def test_smoothing_passes_over_damage_before_the_chosen_frame(tmp_path):
+    (tmp_path / "depth").mkdir()
+    for number, millimeters in enumerate((2000, 2000, 2020)):
+        Image.fromarray(np.full((48, 64), millimeters, np.uint16)).save(tmp_path / "depth" / f"{number}.png")
+    damaged = tmp_path / "depth" / "1.png"
+    damaged.write_bytes(damaged.read_bytes()[:60])
+    assert export(tmp_path / "depth", "-o", tmp_path / "one.ply", "--smooth-time", 0.5, "--frame", 2) == 0
+    assert np.allclose(trimesh.load(tmp_path / "one.ply").vertices[:, 2], 2.01)
+
+
+def test_a_frame_without_depth_is_not_replaced_by_an_earlier_one(sets, tmp_path, capsys):
+    write_take(tmp_path / "a.mcap", sets[:1])
+    write_take(tmp_path / "b.mcap", [FrameSet.from_arrays(bodies=[], time=number / 30) for number in range(9)])
+    rig = write_rig(tmp_path / "rig.toml", a="b.mcap", b={"source": "a.mcap", "pose": [0] * 6})
+    assert export(rig, "-o", tmp_path / "one.ply", "--smooth-time", 0.5, "--frame", 8) == 1
+    assert "no depth" in capsys.readouterr().err
+
+
+def test_a_folder_with_a_frames_name_is_never_replaced(take, tmp_path, capsys):
+    (kept := tmp_path / "c1.ply" / "notes.txt").parent.mkdir()
+    kept.touch()
+    assert export(take, "-o", tmp_path / "c%d.ply", "--force") == 1
+    assert "is a folder" in capsys.readouterr().err
+    assert kept.exists()
+
+
+def test_a_name_that_is_too_long_is_refused(take, tmp_path, capsys):
+    assert export(take, "-o", tmp_path / ("n" * 300 + ".ply")) == 1
+    assert "Cannot write" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("flags", "is_told"), [([], True), (["--seconds", 0.1], True), (["--frame", 0], False)])
+def test_one_file_of_many_frames_says_how_to_get_them_all(take, tmp_path, capsys, flags, is_told):
+    assert export(take, "-o", tmp_path / "c.ply", *flags) == 0
+    assert ("c_%04d.ply" in capsys.readouterr().err) == is_told
+
+
+def test_a_set_without_bodies_keeps_its_floor_or_is_given_one(tmp_path):
+    bare = FrameSet.from_arrays(np.full((48, 64), 2000), calibration=Calibration(LENS, LENS))
+    with kinectviz.open(write_take(tmp_path / "a.mcap", [bare]), floor=(1.2, -10)) as source:
+        kinectviz.export(source[0], tmp_path / "kept.obj")
+    kinectviz.export(bare, tmp_path / "given.obj", floor=(1.2, -10))
+    for name in ("kept.obj", "given.obj"):
+        read = trimesh.load(tmp_path / name, process=False).vertices
+        assert np.allclose(read, FLOOR.points(bare.points().reshape(-1, 3)), atol=1e-4)
+
+
+def test_a_slice_of_the_demo_is_a_sequence(tmp_path):
+    with kinectviz.open("demo", streams="depth") as demo:
+        kinectviz.export(demo[5:7], tmp_path / "c%d.ply")
+        points = demo[6].points()[demo[6].depth.millimeters > 0]
+    assert names(tmp_path) == ["c0.ply", "c1.ply"]
+    assert np.array_equal(trimesh.load(tmp_path / "c1.ply", process=False).vertices, points)
+
+
+IN_MILLIMETERS = np.array([[1, 0, 0, 52], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+TRANSPOSED = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0.052, 0, 0, 1]])
+
+
+@pytest.mark.parametrize("pose", [IN_MILLIMETERS, TRANSPOSED, np.diag([-1, 1, 1, 1]), np.zeros((4, 4))])
+def test_a_pose_that_no_two_cameras_have_is_refused(pose):
+    with pytest.raises(kinectviz.KinectVizError, match="translation in meters"):
+        FrameSet.from_arrays(np.full((48, 64), 2000), calibration=Calibration(LENS, LENS, pose))
