@@ -216,11 +216,16 @@ class ColorFrame(Frame):
 
     def rgb(self) -> U8Array:
         """Returns the image as a new (h, w, 3) uint8 RGB array."""
-        weights = rgb_from_samples(self.pixel_format, self.matrix, self.color_range)
-        return image_to_rgb(self.pixel_format, self.planes, (self.width, self.height), weights)
+        return rgb_of(self, flipped=False)
 
     def _contents(self) -> str:
         return f"{self.width}x{self.height} {self.pixel_format.name}"
+
+
+def rgb_of(frame: ColorFrame, flipped: bool) -> U8Array:
+    """Returns a color frame as a new (h, w, 3) RGB array, with left and right exchanged if `flipped` is true."""
+    weights = rgb_from_samples(frame.pixel_format, frame.matrix, frame.color_range)
+    return image_to_rgb(frame.pixel_format, frame.planes, (frame.width, frame.height), weights, flipped)
 
 
 def colors_at(frame: ColorFrame, columns: NDArray[Any], rows: NDArray[Any]) -> U8Array:

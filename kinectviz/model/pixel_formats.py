@@ -16,12 +16,10 @@ RANGES = ("limited", "full")
 
 _FRACTION_BITS = 5
 """Colors are summed as int16 in steps of 1/32 of a level, which leaves room for any sum of Y, U and V."""
-_STRIP_PIXELS = 4 * CACHED_PIXELS
+_STRIP_PIXELS = 8 * CACHED_PIXELS
 _UNMIXED = np.eye(3, 4)
 _DARKEST = np.int16(0)
 _BRIGHTEST = np.int16(255)
-_IN_BOTH_HALVES = np.uint32(0x10001)
-"""Multiplying a 16-bit number by this gives a 32-bit number that holds it twice."""
 
 
 @dataclass(frozen=True)
@@ -172,21 +170,28 @@ def rgb_from_samples(pixel_format: PixelFormat, matrix: str, color_range: str) -
 
 
 def image_to_rgb(
-    layout: PixelFormat, planes: Sequence[U8Array], size: tuple[int, int], weights: F64Array
+    layout: PixelFormat, planes: Sequence[U8Array], size: tuple[int, int], weights: F64Array, flipped: bool
 ) -> U8Array:
-    """Returns an image of this width and height as a new (h, w, 3) RGB array.
+    """Returns an image of this width and height as a new (h, w, 3) RGB array, with left and right exchanged if
+    `flipped` is true.
 
     `weights` is the 3x4 conversion matrix that `rgb_from_samples` returns.
     """
     width, height = size
-    if layout == PIXEL_FORMATS["rgb24"]:
+    if layout == PIXEL_FORMATS["rgb24"] and not flipped:
         return planes[0][:height, : 3 * width].copy().reshape(height, width, 3)
-    rgb, cover = np.empty((height, width, 3), np.uint8), layout.planes[layout.channels[-1].plane]
-    for strip in strips(-(-height // cover.down), width * cover.down, _STRIP_PIXELS):
-        rows = slice(strip.start * cover.down, min(strip.stop * cover.down, height))
+    down, step = layout.planes[layout.channels[-1].plane].down, -1 if flipped else 1
+    across = min((layout._cover(channel).across for channel in layout.channels[1:]), default=2)
+    # The array has room for all the pixels that the last column and row of chroma cover.
+    rgb = np.empty((height + -height % down, width + -width % across, 3), np.uint8)
+    for strip in strips(len(rgb) // down, width * down, _STRIP_PIXELS):
+        rows = slice(strip.start * down, min(strip.stop * down, height))
         samples = [layout._own_samples(planes, channel, width, rows) for channel in layout.channels]
-        _mix(samples, weights, rgb[rows])
-    return rgb
+        if across == 1:
+            _mix(samples, weights, rgb[rows, ::step])
+        else:
+            _mix_in_pairs(samples, weights, rgb[rows.start : strip.stop * down], down, step)
+    return np.ascontiguousarray(rgb[:height, -width:] if flipped else rgb[:height, :width])
 
 
 def pixels_to_rgb(
@@ -226,37 +231,56 @@ def _texels_at(plane: U8Array, cover: Plane, columns: NDArray[Any], rows: NDArra
 
 
 def _mix(samples: Sequence[NDArray[Any]], weights: F64Array, rgb: U8Array) -> None:
-    """Writes the weighted sums of an image's channels to `rgb`. The channels after the first may be of half its
-    width, and of half its height too.
+    """Writes the weighted sums of an image's channels, which have one shape, to the image `rgb`."""
+    for component, levels in enumerate(samples if (weights == _UNMIXED).all() else _levels(samples, weights)):
+        rgb[..., component] = levels
+
+
+def _mix_in_pairs(samples: Sequence[U8Array], weights: F64Array, rgb: U8Array, down: int, step: int) -> None:
+    """Writes the weighted sums of an image's luma and chroma to the image `rgb`, flipped if `step` is -1.
+
+    Each chroma sample covers two pixels in each of `down` rows. The even and the odd columns are kept apart, so
+    that chroma need not be repeated, and NumPy can store two bytes in the time that it takes for one.
     """
-    if (weights == _UNMIXED).all():
-        for component, values in enumerate(samples):
-            rgb[..., component] = values
-        return
-    first, *others = (values.astype(np.float32) for values in samples)
+    (luma, *chroma), (height, width) = samples, rgb.shape[:2]
+    if luma.shape != (height, width):
+        luma = np.pad(luma, ((0, height - luma.shape[0]), (0, width - luma.shape[1])))
+    pairs = np.ascontiguousarray(luma).view("<u2").reshape(-1, down, width // 2)
+    columns = np.empty((2, *pairs.shape), np.int16)
+    even, odd = columns.view(np.uint16)[::step]
+    np.bitwise_and(pairs, 255, out=even)
+    np.right_shift(pairs, 8, out=odd)
+    red, green, blue = _levels([columns, *(values[:, None] for values in chroma)], weights)
+    words = rgb.reshape(height, -1).view("<i2").reshape(*pairs.shape, 3)[:, :, ::step]
+    for word, (low, high) in enumerate(((red[0], green[0]), (blue[0], red[1]), (green[1], blue[1]))):
+        high *= 256
+        high += low
+        words[..., word] = high
+
+
+def _levels(samples: Sequence[NDArray[Any]], weights: F64Array) -> NDArray[np.int16]:
+    """Returns the red, green and blue levels of an image's channels, from 0 to 255, along a new first axis.
+
+    The other channels are broadcast to the shape of the first.
+    """
+    first, others = samples[0], [each.astype(np.float32) for each in samples[1:]]
     scaled = (weights * 2**_FRACTION_BITS).astype(np.float32)
     # Half a level rounds the sum. Half a step less keeps a gray's terms clear of where their fractions are cut off.
     scaled[:, 3] += 2**_FRACTION_BITS / 2 - 0.5
-    first_terms = {weight: (first * weight).astype(np.int16) for weight in set(scaled[:, 0])}
+    first_terms = {weight: _product(first, weight) for weight in set(scaled[:, 0])}
+    levels = np.empty((3, *first.shape), np.int16)
     for component, (first_weight, *other_weights, offset) in enumerate(scaled):
         rest = offset
         for values, weight in zip(others, other_weights, strict=False):
             if weight:
                 term = values * weight
                 rest = np.add(term, rest, out=term)
-        total = first_terms[first_weight] + _spread(rest.astype(np.int16), first.shape)
-        total >>= _FRACTION_BITS
-        rgb[..., component] = total.clip(_DARKEST, _BRIGHTEST, out=total)
+        np.add(first_terms[first_weight], rest.astype(np.int16), out=levels[component, ...])
+    levels >>= _FRACTION_BITS
+    return levels.clip(_DARKEST, _BRIGHTEST, out=levels)
 
 
-def _spread(values: NDArray[np.int16], shape: tuple[int, ...]) -> NDArray[np.int16]:
-    """Returns chroma values repeated over the pixels of an image of this shape, if they have half its width or
-    height.
-    """
-    if values.shape in ((), shape):
-        return values
-    height, width = shape
-    pairs = values.view(np.uint16).astype(np.uint32)
-    pairs *= _IN_BOTH_HALVES
-    wide = pairs.view(np.int16)
-    return (wide if len(wide) == height else wide.repeat(2, axis=0))[:height, :width]
+def _product(values: NDArray[Any], weight: np.float32) -> NDArray[np.int16]:
+    """Returns the values times a weight, without the fractions."""
+    dtype = np.int16 if weight.is_integer() else np.float32
+    return (values.astype(dtype, copy=False) * dtype(weight)).astype(np.int16, copy=False)
