@@ -35,9 +35,9 @@ def png_bytes(image: U8Array | U16Array) -> bytes:
     from isal import isal_zlib
 
     height, width, channels = np.atleast_3d(image).shape
-    samples = np.empty((height, width, channels), image.dtype.newbyteorder(">"))
-    for channel in range(channels):  # several times faster than one strided copy
-        samples[..., channel] = np.atleast_3d(image)[..., channel]
+    if not image.flags.c_contiguous:  # Channel by channel is several times as quick as one strided copy.
+        image = np.dstack(list(np.moveaxis(np.atleast_3d(image), -1, 0)))
+    samples = np.ascontiguousarray(image, image.dtype.newbyteorder(">"))
     rows = samples.view(np.uint8).reshape(height, -1)
     filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _UP_FILTER, rows[0]

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from kinectviz.model.arrays import CACHED_PIXELS, F32Array, U8Array, strips
+from kinectviz.model.arrays import CACHED_PIXELS, F32Array, U8Array, U16Array, strips
 from kinectviz.model.calibration import Calibration, registered
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import (
@@ -18,11 +20,18 @@ from kinectviz.model.frames import (
     DepthFrame,
     Frame,
     InfraredFrame,
+    rgb_of,
 )
-from kinectviz.model.lens import Lens
+from kinectviz.model.lens import Lens, columns_and_rows
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.poses import IDENTITY, moved_body, moved_plane
-from kinectviz.model.registration import NOWHERE, Places, depth_seen_by_color, seen_by_color
+from kinectviz.model.registration import NOWHERE, Places, depth_seen_by_color, is_registered, seen_by_color
+
+_WEIGHT_BITS = 8
+"""Blended pixels are weighted in 256ths, so that a weighted sum of levels fits in 16 bits."""
+_EVEN_BYTES = 0x00FF00FF
+_HALF_LEVELS = 0x00800080
+"""Half a level in each half of a 32-bit word, which rounds the two sums that it holds."""
 
 
 def unmirrored(lens: Lens) -> Lens:
@@ -35,7 +44,7 @@ def unmirrored(lens: Lens) -> Lens:
 
 def unmirrored_color(frame: ColorFrame) -> ColorFrame:
     """Returns the color frame flipped left to right."""
-    return _with_rgb(frame, _interleaved(frame.rgb()[:, ::-1], 3))
+    return _with_rgb(frame, rgb_of(frame, flipped=True))
 
 
 def pinhole_error(frames: FrameSet) -> float:
@@ -53,30 +62,34 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     """
     assert frames.depth is not None
     calibration, depth = frames.calibration, frames.depth.millimeters
-    lens, pose, places = calibration.depth, IDENTITY, None
+    lens, pose, readings = calibration.depth, IDENTITY, None
     if frames.color is not None:
         size = frames.color.width, frames.color.height
         lens, pose = calibration.color.resized(*size), calibration.color_from_depth
-        if frames.infrared is None and frames.body_index is None:
+        if is_registered(calibration, size) or (frames.infrared is None and frames.body_index is None):
             depth = depth_seen_by_color(depth, calibration, size)
         else:
-            depth, places = seen_by_color(depth, calibration, size)
+            readings = seen_by_color(depth, calibration, size)
+            readings = readings._replace(shown=_straightened(readings.shown, lens, NOWHERE))
+    depth = _straightened(depth, lens, 0) if readings is None else _picked(readings.depths, readings.shown, 0)
 
     def carried(image: NDArray[Any], blank: int) -> NDArray[Any]:
         """Returns an image that is aligned with depth as the pinhole camera sees it, with `blank` in the gaps."""
-        return _straightened(image if places is None else _picked(image, places, blank), lens, blank)
+        if readings is None:
+            return _straightened(image, lens, blank)
+        return _picked(image.take(readings.sources), readings.shown, blank)
 
     def converted(frame: Frame) -> Frame:
         """Returns one frame of the frame set as the pinhole camera sees it."""
         match frame:
             case DepthFrame():
-                return replace(frame, millimeters=_straightened(depth, lens, 0))
+                return replace(frame, millimeters=depth)
             case InfraredFrame():
                 return replace(frame, intensity=carried(frame.intensity, 0))
             case BodyIndexFrame():
                 return replace(frame, indices=carried(frame.indices, BACKGROUND))
             case ColorFrame() if lens != _pinhole(lens):
-                return _with_rgb(frame, _blended(frame.rgb(), *_resampling(lens)))
+                return _with_rgb(frame, _blended(frame.rgb(), *_blending(lens)))
             case ColorFrame() if lens.mirrored:
                 return unmirrored_color(frame)
             case BodyFrame():
@@ -102,24 +115,69 @@ def _pinhole(lens: Lens) -> Lens:
 def _straightened(image: NDArray[Any], lens: Lens, blank: int) -> NDArray[Any]:
     """Returns an image taken through `lens` without its distortion and mirroring, with `blank` in any gaps."""
     if lens != _pinhole(lens):
-        return _picked(image, _resampling(lens)[1], blank)
+        return _picked(image, _nearest(lens), blank)
     return np.ascontiguousarray(image[:, ::-1]) if lens.mirrored else image
 
 
-@lru_cache(maxsize=4)
-def _resampling(lens: Lens) -> tuple[F32Array, Places]:
-    """Returns two maps for resampling an image taken through `lens` into one without distortion or mirroring.
+def _old_pixels(lens: Lens) -> tuple[F32Array, F32Array, NDArray[np.bool_]]:
+    """Finds where the pixels of an image without distortion or mirroring lie in one that is taken through `lens`.
 
-    The first has the (2, H, W) fractional columns and rows of the new pixels in the old image, held to its edges.
-    The second has the flat index of the nearest old pixel, or NOWHERE if that is off the image.
+    Returns three (H, W) arrays: the fractional columns, the fractional rows, and whether each is on that image.
     """
     plain = unmirrored(_pinhole(lens))
     rays = Calibration(plain, plain).rays
-    pixels = lens.project(np.dstack([rays, np.ones(rays.shape[:2])])).astype(np.float32)
-    columns, rows = np.moveaxis(np.rint(pixels).astype(np.intp), -1, 0)
-    is_inside = (columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)
-    held = np.stack([pixels[..., 0].clip(0, lens.width - 1), pixels[..., 1].clip(0, lens.height - 1)])
-    return held, np.where(is_inside, rows * lens.width + columns, NOWHERE)
+    columns, rows = np.empty((2, lens.height, lens.width), np.float32)
+    for strip in strips(lens.height, lens.width):
+        x, y = np.moveaxis(rays[strip], -1, 0).astype(np.float64)
+        columns[strip], rows[strip] = columns_and_rows(lens, x, y, np.ones_like(x))
+    column, row = np.rint(columns), np.rint(rows)
+    return columns, rows, (column >= 0) & (column < lens.width) & (row >= 0) & (row < lens.height)
+
+
+@lru_cache(maxsize=4)
+def _nearest(lens: Lens) -> Places:
+    """Returns, for each pixel of an image without distortion or mirroring, the flat index of the nearest pixel in
+    one that is taken through `lens`, or NOWHERE if that is off the image.
+    """
+    columns, rows, is_inside = _old_pixels(lens)
+    return np.where(
+        is_inside, np.rint(rows).astype(np.intp) * lens.width + np.rint(columns).astype(np.intp), NOWHERE
+    )
+
+
+@lru_cache(maxsize=4)
+def _blending(lens: Lens) -> tuple[Places, U16Array]:
+    """Returns the tables by which an image taken through `lens` is interpolated into one without distortion or
+    mirroring, in which each pixel blends a block of 2 by 2 old ones.
+
+    They are (the (H, W) flat index of each block's top left pixel, the (4, H, W) weights of its pixels in 256ths).
+    """
+    columns, rows, is_inside = _old_pixels(lens)
+    firsts, weights = np.empty(columns.shape, np.int32), np.empty((4, *columns.shape), np.uint16)
+    for strip in strips(lens.height, lens.width, CACHED_PIXELS):
+        column, row = columns[strip].clip(0, lens.width - 1), rows[strip].clip(0, lens.height - 1)
+        left, top = np.floor(column), np.floor(row)
+        firsts[strip] = top.astype(np.int32) * lens.width + left.astype(np.int32)
+        across, down = column - left, row - top
+        shares = np.stack([each * other for each in (1 - down, down) for other in (1 - across, across)])
+        weights[:, strip] = _apportioned(shares, 2**_WEIGHT_BITS) * is_inside[strip]
+    return firsts, weights
+
+
+def _apportioned(shares: F32Array, total: int) -> U16Array:
+    """Returns whole numbers that add up to `total` along the first axis, where the `shares` add up to 1.
+
+    Those with the largest remainders are rounded up, which keeps a blend with these weights within a level.
+    """
+    exact = shares * total
+    whole = exact.astype(np.uint16)
+    remainders, ranks = exact - whole, np.zeros(shares.shape, np.uint16)
+    for one, other in combinations(range(len(shares)), 2):
+        is_less = remainders[one] < remainders[other]
+        ranks[one] += is_less
+        ranks[other] += ~is_less
+    whole += ranks < total - whole.sum(axis=0, dtype=np.uint16)
+    return whole
 
 
 def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
@@ -130,34 +188,26 @@ def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
     return picked
 
 
-def _blended(rgb: U8Array, pixels: F32Array, nearest: Places) -> U8Array:
-    """Returns the image sampled at the (2, H, W) fractional columns and rows in `pixels`, by bilinear
-    interpolation. It is black where `nearest` is NOWHERE.
+def _blended(rgb: U8Array, firsts: Places, weights: U16Array) -> U8Array:
+    """Returns a new RGB image in which each pixel is a weighted sum of a block of 2 by 2 pixels of `rgb`.
+
+    `firsts` has the flat index of each block's top left pixel, and `weights` the (4, H, W) weights in 256ths.
     """
-    height, width = nearest.shape
-    # Pixels of four bytes are the quickest to fetch. One past the last column or row always has a weight of 0.
-    words, blended = _interleaved(rgb, 4).view("<u4").ravel(), np.empty_like(rgb)
-    steps = np.array([0, 1, width, width + 1])[:, None, None]
+    height, width = firsts.shape
+    # Each pixel is fetched as a 32-bit word. Blocks may reach past the last row, where their weights are 0.
+    padded = np.pad(rgb.ravel(), (0, 3 * (width + 1) + 1))
+    words, blended = sliding_window_view(padded, 4)[::3].view("<u4").flatten(), np.empty_like(rgb)
     for strip in strips(height, width, CACHED_PIXELS):
-        low = np.floor(pixels[:, strip])
-        (left, top), (across, down) = low.astype(np.int32), pixels[:, strip] - low
-        first, is_inside = (top * width + left).astype(np.intp), nearest[strip] != NOWHERE
-        corners = words.take(first + steps, mode="clip")
-        weights = np.stack([row * column for row in (1 - down, down) for column in (1 - across, across)])
-        weights *= is_inside.astype(np.float32)
-        for component in range(3):
-            levels = (corners >> 8 * component).astype(np.uint8).astype(np.float32)
-            levels *= weights
-            blended[strip, :, component] = (levels.sum(axis=0) + 0.5).astype(np.uint8)
+        places = firsts[strip].astype(np.intp)
+        # Red and blue are summed at once, in the two halves of a word.
+        red_and_blue, green = np.full((2, *places.shape), _HALF_LEVELS, np.uint32)
+        for step, weight in zip((0, 1, width, width + 1), weights[:, strip].astype(np.uint32), strict=True):
+            pixels = words[step:].take(places)
+            red_and_blue += (pixels & _EVEN_BYTES) * weight
+            green += (pixels >> 8 & _EVEN_BYTES) * weight
+        for component, (sums, shift) in enumerate(((red_and_blue, 0), (green, 0), (red_and_blue, 16))):
+            blended[strip, :, component] = sums >> shift + _WEIGHT_BITS
     return blended
-
-
-def _interleaved(rgb: U8Array, pixel_bytes: int) -> U8Array:
-    """Returns a contiguous copy of an RGB image, in which each pixel is padded with zeros to `pixel_bytes`."""
-    copy = np.zeros((*rgb.shape[:2], pixel_bytes), np.uint8)
-    for component in range(3):  # NumPy would otherwise start a new loop for each pixel
-        copy[..., component] = rgb[..., component]
-    return copy
 
 
 def _with_rgb(frame: ColorFrame, rgb: NDArray[np.uint8]) -> ColorFrame:

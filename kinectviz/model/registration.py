@@ -1,8 +1,7 @@
 """Relates depth to color: the color of each depth pixel, and the depth image that the color camera would see."""
 
-from collections.abc import Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +26,19 @@ _SAME_SURFACE = 1.05
 _MOST_STRETCH = 8
 """A patch this many times the usual size is all but inside the color camera, and would hide everything."""
 _CORNERS = [np.s_[:-1, :-1], np.s_[:-1, 1:], np.s_[1:, :-1], np.s_[1:, 1:]]
-_SOURCE_BITS = 32
+_BORDER = 2
+"""How many more pixels a row of depth has once it is padded with one on each side."""
+
+
+class Readings(NamedTuple):
+    """The depth readings that are in the color camera's view, and which of them each color pixel shows."""
+
+    depths: U16Array
+    """Each reading's distance along the color camera's axis, in millimeters."""
+    sources: Places
+    """Each reading's flat index in the depth image."""
+    shown: Places
+    """The (h, w) number of the reading that each color pixel shows, or NOWHERE."""
 
 
 def pixels_in_color(points: F32Array, calibration: Calibration, size: tuple[int, int]) -> F32Array:
@@ -75,34 +86,29 @@ def depth_seen_by_color(millimeters: U16Array, calibration: Calibration, size: t
     Each reading fills the area that its pixel covers in the color image, and the nearest wins where they overlap.
     No depth is interpolated, so what the depth camera cannot see stays 0.
     """
-    if _is_registered(calibration, size):
+    if is_registered(calibration, size):
         return millimeters.copy()
-    patches = _patches(millimeters, calibration, size)
-    nearest = _painted(size, np.uint16, ((boxes, depths - 1) for boxes, depths, _ in patches))
+    boxes, depths, _ = _patches(millimeters, calibration, size)
+    nearest = _painted(size, boxes, depths - 1)
     nearest += 1  # which turns the empty pixels to 0
     return nearest
 
 
-def seen_by_color(
-    millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
-) -> tuple[U16Array, Places]:
-    """Returns (the depth image reprojected into the color camera's view at the width and height in `size`, the flat
-    index of the old pixel that each new pixel shows, or NOWHERE).
+def seen_by_color(millimeters: U16Array, calibration: Calibration, size: tuple[int, int]) -> Readings:
+    """Returns which of a depth image's readings each pixel shows in a color image of this width and height.
 
-    It is slower than `depth_seen_by_color`, which gives the same image alone.
+    Other images of the depth camera can then be laid over color too. For depth alone, `depth_seen_by_color` is
+    quicker.
     """
-    if _is_registered(calibration, size):
-        return millimeters.copy(), np.arange(millimeters.size).reshape(millimeters.shape)
-    tagged = (
-        (boxes, (depths - 1).astype(np.uint64) << np.uint64(_SOURCE_BITS) | sources.astype(np.uint64))
-        for boxes, depths, sources in _patches(millimeters, calibration, size)
-    )
-    # An empty pixel has all its bits set, which reads as NOWHERE in one half and becomes a depth of 0 in the other.
-    halves = _painted(size, np.dtype("<u8"), tagged).view("<i4")
-    return halves[:, 1::2].astype(np.uint16) + np.uint16(1), halves[:, 0::2]
+    boxes, depths, is_kept = _patches(millimeters, calibration, size)
+    # Readings are numbered from near to far, so that the least number wins a pixel as the least depth would.
+    order, numbers = np.argsort(depths, kind="stable"), np.empty(len(depths), np.uint32)
+    numbers[order] = np.arange(len(order), dtype=np.uint32)
+    shown = _painted(size, boxes, numbers).view(np.int32)  # in which an empty pixel reads as NOWHERE
+    return Readings(depths.take(order), np.flatnonzero(is_kept).take(order), shown)
 
 
-def _is_registered(calibration: Calibration, size: tuple[int, int]) -> bool:
+def is_registered(calibration: Calibration, size: tuple[int, int]) -> bool:
     """Returns whether the depth image already lines up, pixel for pixel, with a color image of this size."""
     has_one_lens = calibration.color.resized(*size) == calibration.depth and calibration.color_correction is None
     return has_one_lens and np.array_equal(calibration.color_from_depth, IDENTITY)
@@ -143,9 +149,9 @@ def _through_centers(calibration: Calibration) -> ColorProjection:
 @cached_with_calibration
 def _through_corners(calibration: Calibration) -> ColorProjection:
     """Returns a `ColorProjection` that, given a depth at each corner of the depth pixels, finds that corner in the
-    color image. The (H + 1) by (W + 1) corners are numbered row by row.
+    color image. The corners are numbered row by row, in (H + 1) rows of (W + 2), of which the last is spare.
     """
-    rays = np.pad(calibration.rays, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd")
+    rays = np.pad(calibration.rays, ((1, 1), (1, _BORDER), (0, 0)), "reflect", reflect_type="odd")
     return ColorProjection(calibration, _with_unit_z(reduce(np.add, (rays[part] for part in _CORNERS)) / 4))
 
 
@@ -163,87 +169,110 @@ def _with_unit_z(rays: Floats) -> Floats:
 
 def _patches(
     millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
-) -> Iterator[tuple[_Boxes, U16Array, Places]]:
-    """Yields the boxes that depth pixels cover in a color image of this width and height, a strip at a time.
+) -> tuple[_Boxes, U16Array, NDArray[np.bool_]]:
+    """Finds the boxes that depth pixels cover in a color image of this width and height.
 
-    Each item is (the boxes, their depths along the color camera's axis, the flat indices of their depth pixels).
+    Returns (the boxes, their depths along the color camera's axis, an (H, W) mask of the pixels that have a box).
     """
     lens, (height, width) = calibration.color.resized(*size), millimeters.shape
     usual = (lens.fx / calibration.depth.fx + 1, lens.fy / calibration.depth.fy + 1)
-    padded, along_axis = np.pad(in_meters(millimeters), 1, "edge"), _along_color_axis(calibration)
+    padded, along_axis = np.pad(millimeters, 1, "edge"), _along_color_axis(calibration)
+    has_box = np.zeros((height, width + _BORDER), bool)
+    all_boxes, all_depths = [], []
     for strip in strips(height, width, CACHED_PIXELS):
         depths = np.rint(millimeters[strip] * along_axis[strip] + 1000 * calibration.color_from_depth[2, 3])
-        is_kept = (millimeters[strip] > 0) & (depths > 0) & (depths < 2**16)
-        spans = []
-        corners = _corners(padded[strip.start : strip.stop + 2], strip.start, calibration, size)
-        for places, side, length in zip(corners, size, usual, strict=True):
-            low, high = places.min(axis=0), places.max(axis=0)
-            first, end = (np.ceil(edge).clip(0, side) for edge in (low, high))
-            with np.errstate(invalid="ignore"):
-                is_kept &= (high - low < length * _MOST_STRETCH) & (end > first)
-            spans += [first, end - first]
-        kept = np.flatnonzero(is_kept)
-        left, widths, top, heights = (each.take(kept).astype(np.int32) for each in spans)
-        boxes = np.stack([top * size[0] + left, widths, heights])
-        yield boxes, depths.take(kept).astype(np.uint16), kept + strip.start * width
+        has_box[strip, :width] = (millimeters[strip] > 0) & (depths > 0) & (depths < 2**16)
+        extents = _extents(in_meters(padded[strip.start : strip.stop + _BORDER]), strip.start, calibration, size)
+        is_kept, spans = has_box[strip].ravel()[:-_BORDER], []
+        with np.errstate(invalid="ignore"):
+            for extent, side, length in zip(extents, size, usual, strict=True):
+                is_kept &= extent[1] - extent[0] < length * _MOST_STRETCH
+                first, end = np.ceil(extent, out=extent).clip(0, side, out=extent).astype(np.int32)
+                is_kept &= end > first
+                spans += [first, end - first]
+            all_depths.append(depths.astype(np.uint16)[has_box[strip, :width]])
+        left, widths, top, heights = spans
+        all_boxes.append(np.stack([each[is_kept] for each in (top * size[0] + left, widths, heights)]))
+    return np.concatenate(all_boxes, axis=1), np.concatenate(all_depths), has_box[:, :width]
 
 
-def _corners(padded: F32Array, top: int, calibration: Calibration, size: tuple[int, int]) -> list[F32Array]:
-    """Returns [the columns, the rows] in the color image of the four corners of some depth pixels, each (4, H, W).
+def _extents(padded: F32Array, top: int, calibration: Calibration, size: tuple[int, int]) -> F32Array:
+    """Returns the columns and the rows that some depth pixels span in a color image of this width and height, as a
+    (2, 2, N) array: [[least columns, greatest columns], [least rows, greatest rows]].
 
-    `padded` has their depths in meters, from row `top` on, with one more pixel on each side. Neighbors on one
-    surface share their corners, so that no gap opens between them.
+    `padded` has their depths in meters, from row `top` on, with one more pixel on each side. The results are in
+    rows of that padded length, run together, so there are two meaningless ones between each row and the next.
+    Neighbors on one surface share their corners, so that no gap opens between them.
     """
-    projection, around = _through_corners(calibration), [padded[part] for part in _CORNERS]
-    near, far = reduce(np.fmin, around), reduce(np.fmax, around)
-    first = top * near.shape[1]
-    shared = projection.pixels(((near + far) / 2).ravel(), slice(first, first + near.size))
+    projection, pitch, meters = _through_corners(calibration), padded.shape[1], padded.ravel()
+    near, far, first = _of_four(np.fmin, meters, pitch), _of_four(np.fmax, meters, pitch), top * pitch
+    shared = _scaled(projection.pixels((near + far) / 2, slice(first, first + near.size)), calibration, size)
     # At an edge between surfaces, each pixel has the corner at its own depth.
     is_edge = far > near * _SAME_SURFACE
-    at_edge = np.flatnonzero(np.stack([is_edge[part] for part in _CORNERS]))
-    meters = padded[1:-1, 1:-1]
-    corner, pixel = np.divmod(at_edge, meters.size)
-    rays = first + pixel + pixel // meters.shape[1] + corner // 2 * near.shape[1] + corner % 2
-    own = projection.pixels(meters.take(pixel), rays)
-    corners = []
-    for on_surfaces, on_edges in zip(
-        _scaled(shared, calibration, size), _scaled(own, calibration, size), strict=True
-    ):
-        places = np.stack([on_surfaces.reshape(near.shape)[part] for part in _CORNERS])
-        places.put(at_edge, on_edges)
-        corners.append(places)
-    return corners
+    at_edge = np.flatnonzero(_of_four(np.logical_or, is_edge, pitch))
+    corners = at_edge + np.array([[0], [1], [pitch], [pitch + 1]])
+    own = _scaled(projection.pixels(meters.take(corners[-1]), first + corners), calibration, size)
+    is_own, extents = is_edge.take(corners), np.empty((2, 2, near.size - pitch - 1), np.float32)
+    for extent, on_surfaces, on_edges in zip(extents, shared, own, strict=True):
+        places = np.where(is_own, on_edges, on_surfaces.take(corners))
+        for bound, pick in zip(extent, (np.minimum, np.maximum), strict=True):
+            _of_four(pick, on_surfaces, pitch, out=bound)
+            bound[at_edge] = pick.reduce(places)
+    return extents
 
 
-def _painted(size: tuple[int, int], dtype: Any, batches: Iterator[tuple[_Boxes, NDArray[Any]]]) -> NDArray[Any]:
-    """Paints batches of (boxes, their values) into an image of this width and height, and returns the image.
+def _of_four(combine: np.ufunc, values: NDArray[Any], pitch: int, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Returns each 2 by 2 block of a flattened image, whose rows are `pitch` long, combined into one value.
 
-    The smallest value wins where boxes overlap, and uncovered pixels have the largest value of the `dtype`.
+    NumPy is several times as quick along one flat array as along the rows of a slice.
     """
-    image = np.full(size[::-1], np.iinfo(dtype).max, dtype)
-    rests = [_paint_usual_part(image, *batch) for batch in batches]
-    boxes, values = (np.concatenate(each, axis=-1) for each in zip(*rests, strict=True))
+    pairs = combine(values[:-1], values[1:])
+    return np.asarray(combine(pairs[:-pitch], pairs[pitch:], out=out))
+
+
+def _painted(size: tuple[int, int], boxes: _Boxes, values: NDArray[Any]) -> NDArray[Any]:
+    """Returns an image of this width and height in which each box is filled with its value.
+
+    The smallest value wins where boxes overlap, and uncovered pixels have the largest value of their type.
+    Writing to scattered pixels is slow, so each box is covered with squares, of which only the top left pixels are
+    written. The largest squares come first, and the whole image is smeared by a pixel before each smaller size.
+    """
+    width, height = size
+    image = np.full(width * height, np.iinfo(values.dtype).max, values.dtype)
+    sides = np.minimum(boxes[1], boxes[2])
+    largest = round(sides.mean()) if len(sides) else 1
+    sides.clip(1, largest, out=sides)
+    for side in range(largest, 0, -1):
+        if side < largest:
+            _smear(image, width)
+        chosen = np.flatnonzero(sides == side)
+        _mark_squares(image, width, side, boxes.take(chosen, axis=1), values.take(chosen))
+    return image.reshape(height, width)
+
+
+def _mark_squares(image: NDArray[Any], pitch: int, side: int, boxes: _Boxes, values: NDArray[Any]) -> None:
+    """Covers each box with squares of this `side`, which may overlap, and writes the box's value to the top left
+    pixel of each square, unless that has a smaller one. `image` is flattened, with rows that are `pitch` long.
+    """
     while len(values):
-        boxes, values = _paint_usual_part(image, boxes, values)
-    return image
+        np.minimum.at(image, boxes[0], values)
+        wider, taller = np.flatnonzero(boxes[1] > side), np.flatnonzero(boxes[2] > side)
+        rest = np.concatenate([wider, taller])
+        boxes, values = boxes.take(rest, axis=1), values.take(rest)
+        right, below = boxes[:, : len(wider)], boxes[:, len(wider) :]
+        below[1] = side
+        for starts, lengths, stride in ((right[0], right[1], 1), (below[0], below[2], pitch)):
+            steps = (lengths - side).clip(1, side)
+            starts += steps * stride
+            lengths -= steps
 
 
-def _paint_usual_part(image: NDArray[Any], boxes: _Boxes, values: NDArray[Any]) -> tuple[_Boxes, NDArray[Any]]:
-    """Paints as much of each box as a box of the mean size would cover, keeping the smaller value in each pixel.
-
-    Returns (the boxes that are left to paint, their values).
+def _smear(image: NDArray[Any], pitch: int) -> None:
+    """Gives each pixel of a flattened image, whose rows are `pitch` long, the least value among itself and its
+    neighbors to the left, above, and above to the left.
     """
-    if not len(values):
-        return boxes, values
-    (starts, widths, heights), pitch = boxes, image.shape[1]
-    across, down = round(widths.mean()), round(heights.mean())
-    # A box that is too small for a step paints its last pixel again, which costs less than leaving it out.
-    rightward = [(starts + (widths - 1).clip(0, step)).astype(np.intp) for step in range(across)]
-    for step in range(down):
-        downward = ((heights - 1).clip(0, step) * pitch).astype(np.intp)
-        for places in rightward:
-            np.minimum.at(image.ravel(), places + downward, values)
-    wider, taller = np.flatnonzero(widths > across), np.flatnonzero(heights > down)
-    right = [starts[wider] + across, widths[wider] - across, heights[wider]]
-    below = [starts[taller] + down * pitch, np.minimum(widths[taller], across), heights[taller] - down]
-    return np.concatenate([right, below], axis=1), np.concatenate([values[wider], values[taller]])
+    rightward = np.empty_like(image)
+    rightward[0] = image[0]
+    np.minimum(image[1:], image[:-1], out=rightward[1:])
+    image[:pitch] = rightward[:pitch]
+    np.minimum(rightward[pitch:], rightward[:-pitch], out=image[pitch:])

@@ -9,6 +9,7 @@ from kinectviz.model.calibration import Calibration
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.lens import Lens
 from kinectviz.model.pixel_formats import MATRICES, PIXEL_FORMATS, RANGES, pixels_to_rgb, rgb_from_samples
+from kinectviz.model.rectifying import through_one_pinhole, unmirrored_color
 from kinectviz.model.registration import NOWHERE, _painted, seen_by_color
 
 
@@ -23,7 +24,7 @@ def stored_values(layout, planes, channel, rows, columns):
     return texel >> channel.shift + columns % 2 * channel.odd_shift & (1 << channel.bits) - 1
 
 
-@pytest.mark.parametrize("size", [(1, 1), (2, 1), (1, 3), (6, 4), (333, 411)], ids=str)
+@pytest.mark.parametrize("size", [(1, 1), (2, 1), (1, 3), (6, 4), (333, 811)], ids=str)
 @pytest.mark.parametrize("layout", PIXEL_FORMATS.values(), ids=PIXEL_FORMATS)
 def test_colors_are_within_rounding_of_the_exact_ones(layout, size):
     noise = np.random.default_rng(0).integers(0, 256, layout.frame_bytes(*size), np.uint8)
@@ -33,8 +34,11 @@ def test_colors_are_within_rounding_of_the_exact_ones(layout, size):
     for coding in product(MATRICES, RANGES):
         weights = rgb_from_samples(layout, *coding)
         exact = (values @ weights[:, : values.shape[2]].T + weights[:, 3]).clip(0, 255)
-        rgb = ColorFrame(0, 0, *size, layout, planes, *coding).rgb()
+        frame = ColorFrame(0, 0, *size, layout, planes, *coding)
+        rgb = frame.rgb()
         assert np.abs(rgb - exact).max() < 0.6
+        assert rgb.flags.c_contiguous
+        assert np.array_equal(unmirrored_color(frame).rgb(), rgb[:, ::-1])
         assert np.array_equal(pixels_to_rgb(layout, planes, columns, rows, weights), rgb)
 
 
@@ -45,15 +49,18 @@ def test_grays_have_no_tint(coding):
     assert (rgb == rgb[..., :1]).all()
 
 
-def test_boxes_of_any_size_are_painted_with_the_least_value():
+@pytest.mark.parametrize("largest", [(1, 1), (2, 2), (4, 4), (20, 1), (2, 15), (20, 15)], ids=str)
+def test_boxes_of_any_size_are_painted_with_the_least_value(largest):
     random, expected = np.random.default_rng(0), np.full((60, 80), 2**16 - 1)
-    left, top, widths, heights = random.integers((0, 0, 1, 1), (60, 45, 21, 16), (50, 4)).T
-    values = random.integers(0, 5000, 50).astype(np.uint16)
+    sizes = random.integers(1, largest, (200, 2), endpoint=True)
+    # Many boxes lie against the image's edges.
+    (left, top), (widths, heights) = random.integers(-9, (89, 69), (200, 2)).clip(0, (80, 60) - sizes).T, sizes.T
+    values = random.integers(0, 5000, 200).astype(np.uint16)
     for x, y, width, height, value in zip(left, top, widths, heights, values, strict=True):
         box = expected[y : y + height, x : x + width]
         np.minimum(box, value, out=box)
     boxes = np.stack([top * 80 + left, widths, heights]).astype(np.int32)
-    assert np.array_equal(_painted((80, 60), np.uint16, iter([(boxes, values)])), expected)
+    assert np.array_equal(_painted((80, 60), boxes, values), expected)
 
 
 @pytest.fixture
@@ -81,9 +88,29 @@ def test_pixels_and_colors_agree_with_projecting_the_points(steps):
 
 def test_each_registered_pixel_names_the_reading_that_it_shows(steps):
     millimeters = steps.depth.millimeters
-    depth, places = seen_by_color(millimeters, steps.calibration, (400, 240))
+    depths, sources, shown = seen_by_color(millimeters, steps.calibration, (400, 240))
+    depth = np.where(shown == NOWHERE, 0, depths[shown])
     assert np.array_equal(depth, steps.depth_in_color())
-    assert np.array_equal(depth, np.where(places == NOWHERE, 0, millimeters.ravel()[places] + 4))
+    assert np.array_equal(depth, np.where(shown == NOWHERE, 0, millimeters.ravel()[sources[shown]] + 4))
+
+
+def test_straightened_color_is_interpolated_between_its_four_neighbors(steps):
+    rgb, lens = steps.color.rgb().astype(float), steps.calibration.color
+    straight = through_one_pinhole(steps)
+    pixels = lens.project(np.dstack([straight.calibration.rays, np.ones((240, 400))]))
+    is_inside = ((pixels > 0) & (pixels < (399, 239))).all(axis=-1)
+    (left, top), (across, down) = (each.T for each in np.divmod(pixels[is_inside], 1))
+    exact = sum(
+        rgb[top.astype(int) + row, left.astype(int) + column] * (share_down * share_across)[:, None]
+        for row, share_down in enumerate((1 - down, down))
+        for column, share_across in enumerate((1 - across, across))
+    )
+    errors = straight.color.rgb()[is_inside] - exact
+    assert np.abs(errors).max() < 1.5
+    assert abs(errors.mean()) < 0.02
+    is_outside = ((pixels < -0.51) | (pixels > (399.51, 239.51))).any(axis=-1)
+    assert is_outside.any()
+    assert not straight.color.rgb()[is_outside].any()
 
 
 @pytest.mark.parametrize("reading", [0, 1, 2**16 - 1])
@@ -91,4 +118,5 @@ def test_depth_that_is_missing_or_out_of_reach_gives_empty_images(steps, reading
     depth = replace(steps.depth, millimeters=np.full((160, 256), reading, np.uint16))
     frames = replace(steps, parts={**steps.parts, depth.stream: depth})
     assert not frames.depth_in_color().any()
+    assert (seen_by_color(depth.millimeters, steps.calibration, (400, 240)).shown == NOWHERE).all()
     assert np.isnan(frames.color_pixels()).all() == (reading < 2)

@@ -59,8 +59,10 @@ def write_image_folder(
         pixels = sum(lens.width * lens.height for lens in (first.calibration.depth, first.calibration.color))
         workers = worker_count(pixels * (_BYTES_PER_PIXEL + _PREPARING_BYTES_PER_PIXEL))
         write = partial(_write_images, filled, prepared)
-        with closing(in_parallel(write, enumerate(chain([first], sets)), workers, "images")) as written:
-            return _describe(filled, written)
+        # The first set is written alone, or every thread would work out its calibration's tables for itself.
+        first = write((0, first))
+        with closing(in_parallel(write, enumerate(sets, 1), workers, "images")) as written:
+            return _describe(filled, chain([first], written))
 
 
 def _write_images(
