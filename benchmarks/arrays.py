@@ -1,17 +1,23 @@
-"""How long frames take to become arrays, beside OpenCV's way of doing the same, in CPU time on one core.
+"""How long frames take to become arrays, beside OpenCV's way of doing the same on one thread.
 
-    python benchmarks/arrays.py [--only TEXT] [SOURCE ...]
+    python benchmarks/arrays.py [--only TEXT] [--sets COUNT] [SOURCE ...]
 
 Each SOURCE is a recording with depth and color, which is timed besides the demo. The peer needs the package
-opencv-contrib-python-headless. The two sides are called in turn, and each figure is the median of its calls.
+opencv-contrib-python-headless. The two sides are called in turn, and each figure is the median of its calls, in CPU
+time unless it says "wall". Wall times need an idle machine, and rows that name a number of cores need Linux.
+
+An indented row is a floor of the row above: a part of its work that cannot be left out, or another library's way.
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from functools import partial
 from io import StringIO
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -19,18 +25,26 @@ from tempfile import TemporaryDirectory
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Interpolation, VideoReformatter
+from PIL import Image
 
 import kinectviz
 from kinectviz import FrameSet
 from kinectviz.cli.main import main as run_command
+from kinectviz.formats.png import png_bytes
+from kinectviz.model.clock import NOMINAL_PERIOD_NS
 from kinectviz.model.frames import ColorFrame
 from kinectviz.model.lens import Lens
+from kinectviz.model.occlusion import hidden_from_color
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.rectifying import through_one_pinhole
+from kinectviz.util.parallel import usable_cores
 
 CALLS = 11
-TAKE_SETS = 45
+SOURCE_SETS = 45
+"""The most sets that are read from a source. A take is made of these, over and over."""
+TAKE_SETS = 150
+PICTURES_OF_A_STILL = 2
 JUMP = 17
 """The step between the sets that are asked for by number. It is longer than a chunk, so that no call helps the
 next.
@@ -38,6 +52,8 @@ next.
 JPEG_QUALITY = 90
 PASSES = 3
 EXPORT_TARGET_MS = 40
+SWS_UNSTABLE = 1 << 20
+"""The flag for FFmpeg's new converter, which its makers offer only for testing."""
 OPTICAL = np.diag([-1.0, -1, 1, 1])
 
 Call = Callable[[], object]
@@ -90,42 +106,142 @@ def conversions(frames: FrameSet) -> Iterator[Race]:
     yield "--register, before writing", lambda: through_one_pinhole(frames), "registerDepth", register
 
 
-def time_other_converters(rgb: np.ndarray) -> None:
-    """Prints the least that NumPy needs to make an RGB image, and the speed and error of FFmpeg's converter."""
-    height, width = rgb.shape[:2]
-    picture = VideoReformatter().reformat(av.VideoFrame.from_ndarray(rgb, format="rgb24"), format="yuyv422")
-    yuy2, channels = np.ascontiguousarray(picture.to_ndarray()), [rgb[..., part].copy() for part in range(3)]
-    ours = ColorFrame(0, 0, width, height, PIXEL_FORMATS["yuy2"], (yuy2.reshape(height, -1),), "bt601", "limited")
-    to_planes, to_rgb = VideoReformatter(), VideoReformatter()
-
-    def with_ffmpeg() -> np.ndarray:
-        """Converts by way of planes, which only FFmpeg's quickest code takes."""
-        planar = to_planes.reformat(picture, format="yuv422p", threads=1)
-        return to_rgb.reformat(planar, format="rgb24", interpolation="POINT", threads=1).to_ndarray()
-
-    error = np.abs(with_ffmpeg().astype(np.int16) - ours.rgb()).max()
-    for name, call in (
-        ("floor: NumPy interleaves finished channels", lambda: np.stack(channels, axis=-1)),
-        (f"FFmpeg's converter, up to {error} levels off", with_ffmpeg),
-    ):
-        print_row(name, "cvtColor of YUY2", *milliseconds(call, lambda: cv2.cvtColor(yuy2, cv2.COLOR_YUV2RGB_YUY2)))
-
-
-def time_export(take: Path, count: int) -> None:
-    """Prints the CPU time of the whole `export --register` command for each of a take's `count` sets."""
-    with TemporaryDirectory() as folder, redirect_stdout(StringIO()):
-        start = time.process_time()
-        status = run_command(["export", str(take), "-o", f"{folder}/images", "--register"])
-        seconds = time.process_time() - start
-    assert status == 0
-    print_row("export --register, a frame", "target", 1000 * seconds / count, EXPORT_TARGET_MS)
-
-
-def time_reading(sets: list[FrameSet], folder: Path, only: str) -> None:
-    """Prints the times of reading the frame sets from takes, beside those of reading them from PNG and JPEG
-    files.
+def rgb_floors(frames: FrameSet) -> Iterator[tuple[str, Call]]:
+    """Yields (a name, a call) for the least that NumPy must do to make an RGB image, and for each converter of the
+    libraries that kinectviz already has. A converter's name says how far it is from `rgb()`.
     """
-    stems = [folder / str(number) for number in range(len(sets))]
+    rgb = frames.color.rgb()
+    height, width = rgb.shape[:2]
+    words = [each.copy() for each in rgb.ravel().view(np.uint16).reshape(-1, 3).T]
+    yield "NumPy only interleaves finished words", lambda: np.stack(words, axis=-1)
+    packed = VideoReformatter().reformat(av.VideoFrame.from_ndarray(rgb, format="rgb24"), format="yuyv422")
+    yuy2 = np.ascontiguousarray(packed.to_ndarray()).reshape(height, -1)
+    ours = ColorFrame(0, 0, width, height, PIXEL_FORMATS["yuy2"], (yuy2,), "bt601", "limited").rgb()
+
+    def with_ffmpeg(*steps: tuple[str, int]) -> Call:
+        """Returns a call that converts the YUY2 image through each (pixel format, flags) in turn."""
+        converters = [VideoReformatter() for _ in steps]
+
+        def convert() -> np.ndarray:
+            picture = packed
+            for converter, (layout, flags) in zip(converters, steps, strict=True):
+                flags |= Interpolation.POINT
+                picture = converter.reformat(picture, format=layout, interpolation=int(flags), threads=1)
+            return picture.to_ndarray()
+
+        return convert
+
+    exact = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+    for name, call in (
+        # It cuts the fraction off each of a color's two or three terms before adding them, which darkens it.
+        ("FFmpeg's quickest", with_ffmpeg(("yuv422p", 0), ("rgb24", 0))),
+        ("FFmpeg's exact", with_ffmpeg(("gbrp", exact), ("rgb24", 0))),
+        ("FFmpeg's experimental", with_ffmpeg(("yuv444p", 0), ("rgb24", SWS_UNSTABLE))),
+    ):
+        yield f"{name}, off by up to {np.abs(call().astype(np.int16) - ours).max()}", call
+    spread, converter = VideoReformatter().reformat(packed, format="yuv444p"), VideoReformatter()
+    experimental = partial(converter.reformat, format="rgb24", interpolation=SWS_UNSTABLE, threads=1)
+    yield "The same, given chroma at full size", lambda: experimental(spread)
+    image = Image.fromarray(rgb).convert("YCbCr")
+    yield "Pillow, given chroma at full size", lambda: np.asarray(image.convert("RGB"))
+
+
+def point_color_floors(frames: FrameSet) -> Iterator[tuple[str, Call]]:
+    """Yields (a name, a call) for the parts of `point_colors()`: the peer's own work in NumPy, and occlusion."""
+    color, depth, calibration = frames.color, frames.depth.millimeters, frames.calibration
+    projection = matrix_of(calibration.color.resized(color.width, color.height)).astype(np.float32)
+    pose = (OPTICAL @ calibration.color_from_depth @ OPTICAL).astype(np.float32)
+    rays = np.dstack([-calibration.rays, np.ones(depth.shape, np.float32)]).reshape(-1, 3).T
+    directions, origin = projection @ pose[:3, :3] @ rays / 1000, projection @ pose[:3, 3:]
+    words = np.pad(color.rgb(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
+
+    def project_and_fetch() -> np.ndarray:
+        """Colors the points through a pinhole, from an image that is already RGB, with nothing checked."""
+        points = directions * depth.ravel().astype(np.float32)
+        points += origin
+        with np.errstate(all="ignore"):
+            columns, rows = np.rint(points[:2] / points[2]).astype(np.int32)
+        return words.take(rows * color.width + columns, mode="clip").view(np.uint8).reshape(-1, 4)
+
+    cells = np.arange(depth.size)
+
+    def with_a_depth_buffer() -> np.ndarray:
+        """Also draws each point into two cells that are already known, and reads one back."""
+        nearest = np.zeros(depth.size, np.uint16)
+        for _ in range(2):
+            np.minimum.at(nearest, cells, depth.ravel())
+        nearest.take(cells)
+        return project_and_fetch()
+
+    yield "NumPy only projects and fetches RGB", project_and_fetch
+    yield "The same, and fills a depth buffer", with_a_depth_buffer
+    yield "Our occlusion alone", lambda: hidden_from_color(depth, calibration)
+
+
+FLOORS = {"color.rgb()": rgb_floors, "point_colors()": point_color_floors}
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Keeps this thread, and those that it starts, to this many cores inside the block, where the system allows."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def recorded(sets: list[FrameSet], count: int, path: Path, compact: bool) -> Path:
+    """Writes a take of `count` frame sets, which are `sets` over and over at 30 a second, and returns its path."""
+    with kinectviz.Recorder(path, compact=compact) as recorder:
+        for number, frames in enumerate(islice(cycle(sets), count)):
+            time_ns = number * NOMINAL_PERIOD_NS
+            parts = {stream: replace(frame, time_ns=time_ns) for stream, frame in frames.parts.items()}
+            recorder.write(replace(frames, time_ns=time_ns, parts=parts))
+    return path
+
+
+def time_export(path: Path, count: int) -> None:
+    """Prints the time that the whole `export --register` command takes for each of a take's `count` sets, on one
+    core and on more, and the time of the parts that are not registration.
+    """
+
+    def export(cores: int) -> tuple[float, float]:
+        """Returns (the CPU time, the wall time) for each set, in milliseconds."""
+        with TemporaryDirectory() as folder, redirect_stdout(StringIO()), on_cores(cores):
+            cpu, wall = time.process_time(), time.perf_counter()
+            assert run_command(["export", str(path), "-o", f"{folder}/images", "--register"]) == 0
+            return 1000 * (time.process_time() - cpu) / count, 1000 * (time.perf_counter() - wall) / count
+
+    cpu, alone = export(1)
+    print_row("export --register, a frame, 1 core", "target", cpu, EXPORT_TARGET_MS)
+    with kinectviz.open(path) as take:
+        frames = through_one_pinhole(take[0])
+        images = [frames.color.rgb(), frames.depth.millimeters, frames.infrared, frames.body_index]
+        images, numbers = [image for image in images if image is not None], cycle(range(count))
+
+        def decode_and_write() -> None:
+            take[next(numbers)].color.rgb()
+            for image in images:
+                png_bytes(image)
+
+        print_row(
+            "  Only decoding, rgb() and PNG files", "target", *milliseconds(decode_and_write), EXPORT_TARGET_MS
+        )
+    for cores in (2**power for power in range(1, usable_cores().bit_length())):
+        print_row(f"export --register, wall, {cores} cores", "1 core", export(cores)[1], alone)
+
+
+def time_reading(sets: list[FrameSet], path: Path, only: str) -> None:
+    """Prints the times of reading a take of these frame sets, beside those of reading them from PNG and JPEG files.
+
+    The rows are named after the take's file.
+    """
+    stems = [path.with_name(str(number)) for number in range(len(sets))]
     for stem, frames in zip(stems, sets, strict=True):
         cv2.imwrite(f"{stem}.png", frames.depth.millimeters)
         cv2.imwrite(f"{stem}.jpg", frames.color.rgb(), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
@@ -135,58 +251,73 @@ def time_reading(sets: list[FrameSet], folder: Path, only: str) -> None:
         return cv2.imread(f"{next_stem()}.png", cv2.IMREAD_UNCHANGED)
 
     def read_files() -> None:
-        for stem in stems:
+        for stem in islice(cycle(stems), len(take)):
             cv2.imread(f"{stem}.png", cv2.IMREAD_UNCHANGED)
             cv2.imread(f"{stem}.jpg")
 
-    for kind, compact in (("take", False), ("compact take", True)):
-        path = folder / f"{kind}.mcap"
-        with kinectviz.Recorder(path, compact=compact) as recorder:
-            for frames in sets:
-                recorder.write(frames)
-        if not compact and only in "export --register":
-            time_export(path, len(sets))
-        with kinectviz.open(path) as take:
-            for order, step in (("scattered", JUMP), ("in order", 1)):
-                if only in (name := f"take[n].depth, {order}, {kind}"):
-                    numbers = cycle(np.arange(len(take)) * step % len(take))
-                    ours = milliseconds(
-                        lambda numbers=numbers: take[next(numbers)].depth, read_png, repeats=TAKE_SETS
-                    )
-                    print_row(name, "PNG", *ours)
+    def read_take(with_rgb: bool) -> None:
+        for frames in take:
+            if with_rgb:
+                frames.color.rgb()
 
-            def read_take() -> None:
-                for frames in take:
-                    frames.color.rgb()
+    with kinectviz.open(path) as take, on_cores(2):
+        for order, step in (("scattered", JUMP), ("in order", 1)):
+            if only in (name := f"take[n].depth, {order}, {path.stem}"):
+                numbers = cycle(np.arange(len(take)) * step % len(take))
+                ours = milliseconds(
+                    lambda numbers=numbers: take[next(numbers)].depth, read_png, repeats=SOURCE_SETS
+                )
+                print_row(name, "PNG", *ours)
+        for with_rgb in (False, True):
+            if only in (name := f"loop{' with rgb()' * with_rgb}, wall, {path.stem}"):
+                loop = partial(read_take, with_rgb)
+                ours, peers = milliseconds(loop, read_files, repeats=PASSES, clock=time.perf_counter)
+                print_row(name, "PNG and JPEG", ours / len(take), peers / len(take))
+                (busy,) = milliseconds(loop, repeats=1)
+                print_row(
+                    "  Its CPU time, shared by two cores", "PNG and JPEG", busy / 2 / len(take), peers / len(take)
+                )
 
-            for measure, clock in (("CPU", time.process_time), ("wall", time.perf_counter)):
-                if only in (name := f"loop with rgb(), {kind}, {measure}"):
-                    ours, peers = milliseconds(read_take, read_files, repeats=PASSES, clock=clock)
-                    print_row(name, "PNG and JPEG", ours / len(sets), peers / len(sets))
+
+def time_conversions(frames: FrameSet, only: str) -> None:
+    """Prints the times of the calls that turn a frame set into arrays, each with its floors."""
+    for name, ours, peer, peers in conversions(frames):
+        if only in name:
+            print_row(name, peer, *milliseconds(ours, peers))
+            floors = FLOORS.get(name.partition(",")[0])
+            for floor, call in floors(frames) if floors else ():
+                print_row(f"  {floor}", peer, *milliseconds(call, peers))
+
+
+def time_takes(sets: list[FrameSet], count: int, only: str) -> None:
+    """Records `count` of the frame sets as a take and as a compact one, and prints the times of using those."""
+    with TemporaryDirectory() as folder:
+        take = recorded(sets, count, Path(folder, "take.mcap"), compact=False)
+        if only in "export --register":
+            time_export(take, count)
+        time_reading(sets, take, only)
+        # A picture or two over and over would say nothing of H.264.
+        if len(sets) > PICTURES_OF_A_STILL:
+            time_reading(sets, recorded(sets, count, Path(folder, "compact take.mcap"), compact=True), only)
 
 
 def print_row(name: str, peer: str, ours: float, peers: float) -> None:
-    print(f"  {name:42}{ours:7.2f} ms   {peer:18}{peers:7.2f} ms {ours / peers:6.2f} times", flush=True)
+    print(f"  {name:44}{ours:7.2f} ms   {peer:18}{peers:7.2f} ms {ours / peers:6.2f} times", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sources", nargs="*", metavar="SOURCE")
     parser.add_argument("--only", default="", metavar="TEXT", help="time only the rows whose names have this text")
+    parser.add_argument("--sets", type=int, default=TAKE_SETS, metavar="COUNT", help="the length of each take")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     for name in ("demo", *arguments.sources):
         with kinectviz.open(name) as source:
-            sets = [frames for frames in source[:TAKE_SETS] if frames.depth and frames.color]
+            sets = [frames for frames in source[:SOURCE_SETS] if frames.depth and frames.color]
         print(name, sets[-1].calibration)
-        for call, ours, peer, peers in conversions(sets[-1]):
-            if arguments.only in call:
-                print_row(call, peer, *milliseconds(ours, peers))
-        if name == "demo" and arguments.only in "color.rgb()":
-            time_other_converters(sets[-1].color.rgb())
-        if len(sets) > 1:
-            with TemporaryDirectory() as folder:
-                time_reading(sets, Path(folder), arguments.only)
+        time_conversions(sets[-1], arguments.only)
+        time_takes(sets, arguments.sets, arguments.only)
 
 
 if __name__ == "__main__":
