@@ -1,13 +1,14 @@
 """Installs kinectviz in fresh environments, and measures the install or runs the main jobs with it.
 
     python -m benchmarks.install size [OTHER ...]
-    python -m benchmarks.install jobs [--installer pip|uv|uv-tool] [--origin wheel|git] [--all] [--python PATH]
+    python -m benchmarks.install jobs [--installer NAME] [--origin wheel|git] [--all] [--python PATH]
 
 `size` gives the size of a bare install, and how long `kinectviz --help` takes there. Each OTHER is another version
 to compare with, as pip takes it: a folder, a wheel or a git URL.
 
-`jobs` installs the last commit, and runs the main jobs outside the checkout. It needs Linux, git and Xvfb, and uv
-on the PATH for those installers.
+`jobs` installs the last commit, and runs the main jobs outside the checkout. It needs Linux, git and Xvfb. The
+installer is pip, or with uv on the PATH one of uv, uv-tool and uv-oldest, which takes the oldest versions of the
+libraries that pyproject.toml allows.
 """
 
 import os
@@ -144,17 +145,30 @@ def measure_size(arguments: Namespace) -> None:
 
 def install(arguments: Namespace, clone: Path, folder: Path) -> Path:
     """Installs a clone and its example plug-in under `folder`, and returns the virtual environment."""
-    url = f"git+{clone.as_uri()}"
+    url = f"git+file://localhost{clone}"  # pip 23 takes a URL after a name only if it has a host
     if arguments.origin == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", folder, clone)
         url = next(folder.glob("*.whl")).as_uri()
-    requirement = f"kinectviz{'[all]' if arguments.all else ''} @ {url}"
+    extras = ["all"] if arguments.all else []
+    requirement = f"kinectviz[{','.join(extras)}] @ {url}"
     environment, plugin, python = folder / "kinectviz", clone / "examples" / "plugin", arguments.python
     if arguments.installer == "pip":
         run(python, "-m", "venv", environment)
         run(scripts_of(environment) / "pip", "install", "-q", requirement, plugin)
-    elif arguments.installer == "uv":
+    elif arguments.installer != "uv-tool":
         run("uv", "venv", "-q", "--python", python, environment)
+        if arguments.installer == "uv-oldest":
+            oldest = "--resolution=lowest-direct", "--only-binary=:all:", "-r", clone / "pyproject.toml"
+            run(
+                "uv",
+                "pip",
+                "install",
+                "-q",
+                "--python",
+                environment,
+                *oldest,
+                *(f"--extra={name}" for name in extras),
+            )
         run("uv", "pip", "install", "-q", "--python", environment, requirement, plugin)
     else:
         places = {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin")}
@@ -220,7 +234,7 @@ def main() -> None:
     size.add_argument("others", nargs="*")
     size.set_defaults(task=measure_size)
     jobs = tasks.add_parser("jobs")
-    jobs.add_argument("--installer", choices=("pip", "uv", "uv-tool"), default="pip")
+    jobs.add_argument("--installer", choices=("pip", "uv", "uv-tool", "uv-oldest"), default="pip")
     jobs.add_argument("--origin", choices=("wheel", "git"), default="wheel")
     jobs.add_argument("--all", action="store_true", help="install every extra")
     jobs.add_argument("--python", default=sys.executable)
