@@ -26,6 +26,7 @@ from kinectviz.model.mesh import Mesh
 from kinectviz.model.stamps import gaps_in
 from kinectviz.settings.declared import flag_name
 from kinectviz.sources.prefetch import ahead
+from kinectviz.sources.recording_index import MAX_LOADERS
 from kinectviz.util.output_paths import replacing_entries
 from kinectviz.util.parallel import in_parallel, worker_count
 from kinectviz.util.progress import with_progress
@@ -178,7 +179,7 @@ def _ids(job: Export) -> list[int] | None:
 def _every_frame(job: Export) -> Iterator[FrameSet]:
     """Returns the frame sets of the exported span. Their people are tracked if the export keeps only people."""
     excerpt = job.people.excerpt
-    sets = ahead(excerpt.index.readable(excerpt.numbers, _STREAMS, parallel=True))
+    sets = ahead(excerpt.index.readable(excerpt.numbers, _STREAMS, MAX_LOADERS))
     counted = with_progress(sets, "Exporting", len(excerpt.numbers))
     if not job.keeps_only_people:
         return counted

@@ -79,7 +79,7 @@ class Recording(Described, ABC):
 
     def can_load_in_parallel(self) -> bool:
         """Returns whether several threads may call `load` at once, for nearby positions in any order, and whether
-        `close` may be called meanwhile. If so, `render` and `export` load frames on several cores.
+        `close` may be called meanwhile. If so, loops, `render` and `export` load frames on several cores.
         """
         return False
 

@@ -27,6 +27,7 @@ from kinectviz.settings.layers import TRANSPARENT, effect_names
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.show import Show
 from kinectviz.sources.pipeline import Pipeline
+from kinectviz.sources.recording_index import MAX_LOADERS
 from kinectviz.sources.retiming import retimed
 from kinectviz.util.progress import Progress, with_progress
 
@@ -130,7 +131,7 @@ class RenderJob:
 
     def _with_run_up(self, numbers: range) -> Iterator[FrameSet]:
         first = max(0, numbers.start - self._run_up)
-        sets = self._pipeline.numbered_sets(range(first, numbers.stop), parallel=True)
+        sets = self._pipeline.numbered_sets(range(first, numbers.stop), MAX_LOADERS)
         return chain(self._framing_sets(first), sets)
 
     def _framing_sets(self, before: int) -> Iterator[FrameSet]:

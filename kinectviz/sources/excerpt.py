@@ -12,7 +12,7 @@ from kinectviz.model.body_table import BodyTable
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
 from kinectviz.sources.pairing import UNPAIRED
-from kinectviz.sources.recording_index import ALL_STREAMS, RecordingIndex
+from kinectviz.sources.recording_index import ALL_STREAMS, MAX_LOADERS, RecordingIndex
 from kinectviz.tracking.stage import Stage
 
 _NEVER_NS = 2**64
@@ -77,7 +77,7 @@ class Excerpt:
         which track the people in them.
         """
         index, numbers = self.index, self.numbers
-        paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only, parallel=True))
+        paired = (replace(frames, unpaired_bodies=()) for frames in index.readable(numbers, only, MAX_LOADERS))
         lone = (index.set_of(numbers.start, frame.time_ns, frame) for frame in index.body_frames(self.unpaired))
         merged = iter(heapq.merge(paired, lone, key=lambda frames: frames.time_ns))
         return map(index.warmed_up(self.new_stage(), numbers.start), merged) if staged else merged

@@ -44,6 +44,8 @@ from kinectviz.tracking.stage import Stage
 from kinectviz.tracking.tracker import Tracker
 
 _WAIT_SECONDS = 0.1
+_LOOP_LOADERS = 2
+"""The threads that decode ahead of a loop. A program may run many loops at once, so each takes only a few."""
 """Waits are short, because Windows delivers no Ctrl-C during a wait on a lock."""
 
 Reopen = Callable[[SourceOptions], LiveInput | Recording]
@@ -221,12 +223,10 @@ class Pipeline(ABC):
         """Returns the frame sets from `start` seconds after the first, for `seconds` or to the end."""
         return self.numbered_sets(self.stored().span(start, seconds))
 
-    def numbered_sets(self, numbers: range, parallel: bool = False) -> Iterator[FrameSet]:
-        """Returns the frame sets with these consecutive numbers, decoded a little ahead on another thread, or
-        with `parallel` on several.
-        """
+    def numbered_sets(self, numbers: range, loaders: int = _LOOP_LOADERS) -> Iterator[FrameSet]:
+        """Returns the frame sets with these consecutive numbers, decoded ahead on up to `loaders` threads."""
         index = self.stored()
-        loaded = index.readable(numbers, parallel=parallel)
+        loaded = index.readable(numbers, loaders=loaders)
         return map(index.warmed_up(self.new_stage(), numbers.start), ahead(loaded))
 
     def set_at(self, number: int) -> FrameSet:

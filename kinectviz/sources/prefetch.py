@@ -1,7 +1,7 @@
-"""Runs an iterator on another thread, a few items ahead of its consumer."""
+"""Runs a generator on another thread, a few items ahead of its consumer."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -9,10 +9,10 @@ _ITEMS_AHEAD = 3
 _Item = TypeVar("_Item")
 
 
-def ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
-    """Yields the items of an iterator, and raises its exceptions, while a worker thread makes the next few.
+def ahead(items: Generator[_Item, None, None]) -> Generator[_Item, None, None]:
+    """Yields the items of a generator, and raises its exceptions, while a worker thread makes the next few.
 
-    The worker is joined when the loop ends, however it ends. An item of None ends the loop.
+    However the loop ends, the worker is joined and the generator is closed. An item of None ends the loop.
     """
     worker = ThreadPoolExecutor(1, "kinectviz-decoder")
     try:
@@ -22,3 +22,4 @@ def ahead(items: Iterator[_Item]) -> Generator[_Item, None, None]:
             yield item
     finally:
         worker.shutdown(cancel_futures=True)
+        items.close()

@@ -3,7 +3,7 @@
 import heapq
 import logging
 from bisect import bisect_left
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -35,7 +35,7 @@ _ENDLESS_SECONDS = 10.0
 _WARM_UP_NS = SECOND
 _MAX_UNPAIRED_CARRIED = 300
 _MAX_WARNINGS = 100
-_MAX_LOADERS = 6
+MAX_LOADERS = 6
 """The most threads that load frame sets at once. More would only wait for Python's global lock."""
 _BYTES_PER_COLOR_PIXEL = 4
 _ROUNDING_NS = 100_000
@@ -134,12 +134,12 @@ class RecordingIndex:
         return self.load_what_is_sound(number, (Stream.BODIES, Stream.HANDS))
 
     def readable(
-        self, numbers: range, only: Collection[Stream] = ALL_STREAMS, parallel: bool = False
-    ) -> Iterator[FrameSet]:
+        self, numbers: range, only: Collection[Stream] = ALL_STREAMS, loaders: int = 1
+    ) -> Generator[FrameSet, None, None]:
         """Loads and yields the frame sets with these numbers, with only the streams in `only`. It skips damaged
         ones with a warning, and raises KinectVizError if all are damaged.
 
-        With `parallel`, the next few are loaded on several cores, if they have color and the recording allows it.
+        Up to `loaders` threads load the next few at once, if they have color and the recording allows it.
         """
 
         def loaded(number: int) -> FrameSet | KinectVizError:
@@ -152,12 +152,12 @@ class RecordingIndex:
 
         def loaded_in_parallel() -> Iterator[FrameSet | KinectVizError]:
             lens = self.take.calibration.color
-            workers = worker_count(lens.width * lens.height * _BYTES_PER_COLOR_PIXEL, _MAX_LOADERS)
+            workers = worker_count(lens.width * lens.height * _BYTES_PER_COLOR_PIXEL, loaders)
             with self.take.expecting_loads(len(numbers), workers):
                 yield from in_parallel(loaded, numbers, workers, "loader")
 
         results: Iterator[FrameSet | KinectVizError] = map(loaded, numbers)
-        if parallel and self._loads_in_parallel and Stream.COLOR in only:
+        if loaders > 1 and self._loads_in_parallel and Stream.COLOR in only:
             results = loaded_in_parallel()
         unreported: list[KinectVizError] = []
         any_read = False

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 
@@ -128,3 +129,23 @@ def test_a_recording_is_never_loaded_from_two_threads_at_once():
     with pipeline_of(take).start() as pipeline, ThreadPoolExecutor(3) as pool:
         assert list(pool.map(lambda _: len(list(pipeline.sets())), range(3))) == [30] * 3
     assert set(counts) == {1}
+
+
+def test_a_loop_loads_two_sets_at_once_if_the_recording_allows_it_and_leaves_no_thread(monkeypatch):
+    monkeypatch.setattr("kinectviz.util.parallel.usable_cores", lambda: 16)
+    take, both_inside, loaders = CountingTake(30), threading.Barrier(2, timeout=60), set()
+    take.stamps[Stream.COLOR] = take.stamps[Stream.DEPTH]
+    load = take.load
+
+    def load_together(stream, position):
+        loaders.add(threading.current_thread())
+        if stream is Stream.COLOR and position in (10, 11):
+            both_inside.wait()
+        return load(stream, position)
+
+    take.can_load_in_parallel = lambda: True
+    with pipeline_of(take) as pipeline:
+        take.load = load_together
+        assert [frames.index for frames in islice(pipeline.sets(), 15)] == list(range(15))
+        assert len(loaders) == 2
+        assert not any(thread.is_alive() for thread in loaders)
