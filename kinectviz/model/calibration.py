@@ -47,7 +47,8 @@ class Calibration(ReadOnlyFields):
     def __post_init__(self) -> None:
         for lens in (self.depth, self.color):
             check_type(lens, Lens, "A calibration's camera", "a Lens")
-        object.__setattr__(self, "color_from_depth", as_numbers(self.color_from_depth, "color_from_depth"))
+        pose = as_numbers(self.color_from_depth, "color_from_depth").copy()  # the caller may use its array again
+        object.__setattr__(self, "color_from_depth", read_only(pose))
         if self.color_from_depth.shape != (4, 4) or not (np.abs(self.color_from_depth) < 1e3).all():
             raise KinectVizError("The pose between the depth and color cameras must be a finite 4x4 matrix.")
         for table, channels in ((self.depth_correction, 2), (self.color_correction, 4)):

@@ -63,6 +63,12 @@ class Lens(ReadOnlyFields):
             )
         if len(self.radial) > 6:
             raise KinectVizError(f"A lens has at most 6 radial terms, not {len(self.radial)}.")
+        # Plain numbers, since NumPy's cannot be written as JSON.
+        sides = {
+            name: as_whole_number(getattr(self, name), f"A lens's {name}", 1, 2**31) for name in ("width", "height")
+        }
+        optics = {name: float(getattr(self, name)) for name in ("fx", "fy", "cx", "cy")}
+        vars(self).update(sides | optics, mirrored=bool(self.mirrored))
         object.__setattr__(self, "radial", (*self.radial, *(0.0,) * (6 - len(self.radial))))
 
     @classmethod
