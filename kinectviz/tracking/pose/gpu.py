@@ -142,10 +142,11 @@ def _answer_parent() -> None:
     model = CompiledModel.from_buffer(data, options=options)
     inputs, outputs = model.create_input_buffers(0), model.create_output_buffers(0)
     _send(True, answers)
-    while requests.peek():  # type: ignore[attr-defined]
-        inputs[0].write(pickle.load(requests))
-        model.run_by_index(0, inputs, outputs)
-        _send([each.read(size, np.float32) for each, size in zip(outputs, output_sizes, strict=True)], answers)
+    with suppress(EOFError):
+        while True:
+            inputs[0].write(pickle.load(requests))
+            model.run_by_index(0, inputs, outputs)
+            _send([each.read(size, np.float32) for each, size in zip(outputs, output_sizes, strict=True)], answers)
 
 
 if __name__ == "__main__":
