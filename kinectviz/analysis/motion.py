@@ -22,7 +22,7 @@ from kinectviz.analysis.signals import Flags
 from kinectviz.analysis.standing import MOST_OFFSET_DEGREES, QUIET_SECONDS, quiet_standing
 from kinectviz.model.arrays import F64Array, U8Array, as_whole_number, read_only
 from kinectviz.model.bodies import ANKLES, JOINT_COUNT, JOINT_NAMES, Tracking
-from kinectviz.model.clock import NOMINAL_RATE, SECOND
+from kinectviz.model.clock import NOMINAL_RATE, ROUNDING_SECONDS, SECOND
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.floor import FloorSpace, assumed_with
 from kinectviz.model.frame_set import FrameSet
@@ -38,7 +38,6 @@ from kinectviz.util.extras import import_extra
 
 MAX_RATE = 2000
 LEAST_HERTZ = 0.01
-_ROUNDING_SECONDS = 1e-4
 _ANY_TIME = 1e12
 
 
@@ -171,7 +170,7 @@ class Motion(ReadOnlyFields):
             end, start = start.end if end is None else end, start.time
         start = _number(start, "A stretch's start", -_ANY_TIME, _ANY_TIME)
         end = _ANY_TIME if end is None else _number(end, "A stretch's end", -_ANY_TIME, _ANY_TIME)
-        rows = slice(*np.searchsorted(self.time, (start - _ROUNDING_SECONDS, end + _ROUNDING_SECONDS)))
+        rows = slice(*np.searchsorted(self.time, (start - ROUNDING_SECONDS, end + ROUNDING_SECONDS)))
         if rows.start >= rows.stop:
             raise KinectVizError(
                 f"No frame lies in that stretch. Choose times from {self.time[0]:.3f} to {self.time[-1]:.3f} s."

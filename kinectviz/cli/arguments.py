@@ -1,6 +1,5 @@
 """Adds the arguments that several commands share. The flags of settings are made from their declarations."""
 
-import logging
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kinectviz.drivers.registry import SOURCE_NAMES, file_of
 from kinectviz.model.limits import MAX_SECONDS
 from kinectviz.settings.cues import CueOptions
-from kinectviz.settings.declared import Setting, SettingsGroup, flag_name
+from kinectviz.settings.declared import Setting, SettingsGroup, flag_name, warn_of_no_effect
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.files import gather
 from kinectviz.settings.kinds import Number, Switch
@@ -24,7 +23,6 @@ from kinectviz.util.output_paths import check_target
 if TYPE_CHECKING:
     from kinectviz.sources.pipeline import Pipeline
 
-log = logging.getLogger(__name__)
 
 SOURCE_HELP = f"{', '.join(SOURCE_NAMES)}, a file, a folder, a URL or a .toml file"
 
@@ -115,13 +113,8 @@ def check_output(arguments: Namespace) -> None:
 
 
 def note_unused(arguments: Namespace, names: Iterable[str], reason: str) -> None:
-    """Logs a warning, with `reason`, if the user gave any of these settings, which do nothing in this command.
-
-    They are not an error, because one settings file serves all commands.
-    """
-    given = settings_from(arguments)
-    if flags := [f"--{flag_name(name)}" for name in names if name in given]:
-        log.warning("%s %s no effect here: %s", " and ".join(flags), "have" if flags[1:] else "has", reason)
+    """Warns, with `reason`, if the user gave any of these settings, which do nothing in this command."""
+    warn_of_no_effect(names, settings_from(arguments), reason)
 
 
 def _as_flag(declared: Setting) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from kinectviz.formats import sequences
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.filters import FILTER_NAMES
 from kinectviz.model.limits import MAX_SECONDS
-from kinectviz.settings.declared import flag_name
+from kinectviz.settings.declared import flag_name, warn_of_no_effect
 from kinectviz.settings.drawing import RenderSettings
 from kinectviz.settings.kinds import Choice, Number, Switch, Text, ValueType
 from kinectviz.settings.source import SourceOptions
@@ -198,14 +198,10 @@ def check_kind(options: Mapping[str, Any], kind: str | None) -> None:
 
 
 def note_unused(options: Mapping[str, Any], settings: Mapping[str, Any], kind: str | None) -> None:
-    """Warns of the `settings` that do nothing in this kind of export, with these options.
-
-    They are not an error, because one settings file serves all commands.
-    """
+    """Warns of the `settings` that do nothing in this kind of export, with these options."""
 
     def note(names: Iterable[str], reason: str) -> None:
-        if flags := [f"--{flag_name(name)}" for name in names if name in settings]:
-            log.warning("%s %s no effect here: %s", " and ".join(flags), "have" if flags[1:] else "has", reason)
+        warn_of_no_effect(names, settings, reason)
 
     limits = ("max_players",) if "blobs" in options else ("zone", "max_players")
     note(limits, "everybody in view is exported. --body ID chooses one person.")

@@ -6,6 +6,8 @@ SECOND = 1_000_000_000
 MILLISECOND = 1_000_000
 NOMINAL_RATE = 30
 NOMINAL_PERIOD_NS = SECOND // NOMINAL_RATE
+ROUNDING_SECONDS = 1e-4
+"""A stamp this close to a time counts as being at it, whatever unit it was rounded to."""
 
 
 def now_ns() -> int:

@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from kinectviz.model.clock import SECOND
+from kinectviz.model.clock import ROUNDING_SECONDS, SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.provenance import Marker
 from kinectviz.model.stamps import period_of
@@ -17,7 +17,6 @@ MAX_METADATA_KEYS = 1000
 MAX_LABEL_LENGTH = 1000
 """The most characters in a marker's label or a metadata key."""
 MAX_VALUE_LENGTH = 10_000
-_ROUNDING_SECONDS = 1e-4
 
 
 def check_metadata(metadata: Mapping[str, str], noun: str = "metadata") -> None:
@@ -62,9 +61,9 @@ def markers_within(markers: Iterable[Marker], begin: float, end: float) -> tuple
     """Returns the markers from `begin` until `end` seconds. An interval that reaches outside is clipped."""
     kept = []
     for marker in markers:
-        is_inside = marker.time >= begin - _ROUNDING_SECONDS
-        reaches_in = marker.end is not None and marker.end > begin + _ROUNDING_SECONDS
-        if (is_inside or reaches_in) and marker.time < end - _ROUNDING_SECONDS:
+        is_inside = marker.time >= begin - ROUNDING_SECONDS
+        reaches_in = marker.end is not None and marker.end > begin + ROUNDING_SECONDS
+        if (is_inside or reaches_in) and marker.time < end - ROUNDING_SECONDS:
             clipped = marker if is_inside else replace(marker, time=begin)
             kept.append(replace(clipped, end=end) if marker.end is not None and marker.end > end else clipped)
     return tuple(kept)

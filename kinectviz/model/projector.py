@@ -13,6 +13,11 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.lens import Lens
 from kinectviz.model.poses import Pose, matrix_of, moved, pose_of
 
+MARKS = ((0.2, 0.2), (0.8, 0.2), (0.8, 0.8), (0.2, 0.8), (0.5, 0.5))
+"""The places in a projector's picture that someone stands on or touches to calibrate it, from 0 to 1 from its top
+left. Four give the surface, and the last checks it.
+"""
+
 _PIXEL_DECIMALS = 3
 _MORE_POSE_DECIMALS = 2
 """The decimals that a projector's pose keeps beyond a sensor's. A hundredth of a degree can be half a pixel."""

@@ -1,7 +1,7 @@
 """Declares the settings that change other settings as a piece goes on: sound, keyframes, `follow` and scenes."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypedDict, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypedDict, TypeVar, cast
 
 from kinectviz.model.bodies import JOINT_NAMES
 from kinectviz.model.errors import suggestion
@@ -45,6 +45,7 @@ Rule = TypedDict(
     total=False,
 )
 
+_Parsed = TypeVar("_Parsed")
 _FIELDS = {
     "range": Numbers(("LOW", "HIGH"), -100, 100),
     "smooth": Number(0, 60),
@@ -65,14 +66,7 @@ class Follow(ValueType):
     is_repeatable = True
 
     def parse(self, value: Any) -> dict[str, Rule]:
-        rules = {}
-        for name, given in _entries(value):
-            target = name if name.startswith(PARAM) else name.replace("-", "_")
-            try:
-                rules[target] = _rule(target, given)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
-        return rules
+        return dict(_by_target(_entries(value), _rule))
 
 
 def _entries(value: Any, prefix: str = "") -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -153,15 +147,26 @@ class Animation(ValueType):
 
     def parse(self, value: Any) -> dict[str, tuple[ValueKeyframe, ...]]:
         tracks = {}
-        for name, given in _tracks(value):
-            target = name if name.startswith(PARAM) else name.replace("-", "_")
-            try:
-                tracks[target] = _value_keyframes(target, given)
-            except ValueError as error:
-                raise ValueError(f"{name}: {error}") from None
+        for target, keyframes in _by_target(_tracks(value), _value_keyframes):
+            tracks[target] = keyframes
             if len(tracks) > MAX_ANIMATED:
                 raise ValueError(f"may give keyframes to up to {MAX_ANIMATED} values.")
         return tracks
+
+
+def _by_target(
+    entries: Iterable[tuple[str, Any]], parse: Callable[[str, Any], _Parsed]
+) -> Iterator[tuple[str, _Parsed]]:
+    """Yields (a setting or parameter, what `parse` makes of its value) for each (name as typed, value) entry.
+
+    A ValueError from `parse` is raised again with that name before it.
+    """
+    for name, given in entries:
+        target = name if name.startswith(PARAM) else name.replace("-", "_")
+        try:
+            yield target, parse(target, given)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
 
 
 def _tracks(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

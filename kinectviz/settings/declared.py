@@ -1,7 +1,8 @@
 """Declares settings. One declaration gives a setting its flag, its key in a file, its argument and its control."""
 
 import itertools
-from collections.abc import Mapping
+import logging
+from collections.abc import Container, Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,8 @@ from kinectviz.model.arrays import check_type
 from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.model.wording import declare_option
 from kinectviz.settings.kinds import ValueType
+
+log = logging.getLogger(__name__)
 
 _revisions = itertools.count(1)
 
@@ -37,6 +40,15 @@ def setting(default: Any, kind: ValueType, help: str, section: str = "") -> Any:
 def flag_name(name: str) -> str:
     """Returns a setting's name as flags and settings files spell it, with hyphens."""
     return name.replace("_", "-")
+
+
+def warn_of_no_effect(names: Iterable[str], given: Container[str], reason: str) -> None:
+    """Warns, with `reason`, that those of the named settings that were given do nothing in this command.
+
+    They are not an error, because one settings file serves all commands.
+    """
+    if flags := [f"--{flag_name(name)}" for name in names if name in given]:
+        log.warning("%s %s no effect here: %s", " and ".join(flags), "have" if flags[1:] else "has", reason)
 
 
 class SettingsGroup:

@@ -15,7 +15,7 @@ from kinectviz.formats.recording import Recording
 from kinectviz.model.arrays import F32Array, Timestamps, read_only
 from kinectviz.model.body_table import BodyTable
 from kinectviz.model.calibration import Calibration
-from kinectviz.model.clock import NOMINAL_RATE, SECOND, to_ns
+from kinectviz.model.clock import NOMINAL_RATE, ROUNDING_SECONDS, SECOND, to_ns
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet
@@ -38,8 +38,6 @@ _MAX_WARNINGS = 100
 MAX_LOADERS = 6
 """The most threads that load frame sets at once. More would only wait for Python's global lock."""
 _BYTES_PER_COLOR_PIXEL = 4
-_ROUNDING_NS = 100_000
-"""Stamps this close to a trim point count as on it, whatever unit they were rounded to."""
 
 
 class RecordingIndex:
@@ -99,7 +97,7 @@ class RecordingIndex:
 
     def stamp_after(self, seconds: float) -> int:
         """Returns the timestamp `seconds` after the first frame set's, less a small allowance for rounding."""
-        return self.time_of(0) + to_ns(seconds) - _ROUNDING_NS
+        return self.time_of(0) + to_ns(seconds) - to_ns(ROUNDING_SECONDS)
 
     def span(self, start: float = 0.0, seconds: float | None = None) -> range:
         """Returns the numbers of the frame sets from `start` seconds in, for `seconds` or to the end."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from kinectviz.model.errors import KinectVizError
 from kinectviz.util.disks import copy_access, sync
 from kinectviz.util.os_errors import os_reason, writing_to
-from kinectviz.util.scratch import PREFIX, holding_originals, keep, partial_folder
+from kinectviz.util.scratch import PREFIX, final_place, holding_originals, keep, partial_folder
 
 
 def check_target(target: Path, source: str | None, force: bool) -> None:
@@ -40,7 +40,7 @@ def replacing(target: Path, like: Path | None = None) -> Iterator[Path]:
     If the target is a symbolic link, the file behind it is replaced. A replaced file keeps its mode and owner, and
     a new file gets those of the file `like`. No other user can read the output while it is being written.
     """
-    with writing_to(target):
+    with writing_to(final_place(target)):
         real = file_behind(target)
         model = next((path for path in (real, like) if path is not None and path.is_file()), None)
         with partial_folder(real.parent) as folder:

@@ -103,6 +103,14 @@ def holding_originals(parent: Path) -> Iterator[Path]:
         folder.with_name(_KEEP).unlink()
 
 
+def final_place(path: Path) -> Path:
+    """Returns where a path inside a scratch folder will be once the output is complete. Any other is unchanged."""
+    for folder in path.parents:
+        if folder.name == _FILES and _NAME.fullmatch(folder.parent.name):
+            return folder.parent.parent / path.relative_to(folder)
+    return path
+
+
 def keep(folder: Path) -> None:
     """Marks a hidden scratch folder so that cleanup gives its contents a visible name, and deletes nothing."""
     folder.with_name(_KEEP).touch()

@@ -1,9 +1,11 @@
 """Sequences of clouds and meshes, read back with trimesh and with USD's own library."""
 
+import errno
 import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -275,3 +277,13 @@ TRANSPOSED = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0.052, 0, 0, 1
 def test_a_pose_that_no_two_cameras_have_is_refused(pose):
     with pytest.raises(kinectviz.KinectVizError, match="translation in meters"):
         FrameSet.from_arrays(np.full((48, 64), 2000), calibration=Calibration(LENS, LENS, pose))
+
+
+def test_a_full_disk_is_reported_by_the_name_that_the_file_would_have_had(take, tmp_path, monkeypatch, capsys):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "replace", fail)
+    assert export(take, "-o", tmp_path / "c%d.ply") == 1
+    assert f"Cannot write {tmp_path / 'c0.ply'}: No space left" in capsys.readouterr().err
+    assert names(tmp_path) == []

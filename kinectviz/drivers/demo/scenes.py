@@ -17,9 +17,7 @@ from kinectviz.drivers.demo.projector import ray_through
 from kinectviz.drivers.demo.scenery import BARE_WALL, LIVING_ROOM, Scenery, hall
 from kinectviz.model.arrays import F64Array
 from kinectviz.model.frames import Stream
-
-MARKS = ((0.2, 0.2), (0.8, 0.2), (0.8, 0.8), (0.2, 0.8), (0.5, 0.5))
-"""The places in the projector's picture that are stood on or touched, from 0 to 1 from its top left corner."""
+from kinectviz.model.projector import MARKS
 
 _IMAGES_ONLY = (Stream.DEPTH, Stream.COLOR, Stream.INFRARED)
 _SLANT_HEIGHT = 3.4

@@ -7,7 +7,7 @@ from kinectviz.formats.skeletons.body_rows import Rows
 from kinectviz.formats.skeletons.recording import recorded_space
 from kinectviz.formats.skeletons.skeleton_file import SkeletonFile
 from kinectviz.model.arrays import F64Array
-from kinectviz.model.bodies import HIPS, SHOULDERS, Joint
+from kinectviz.model.bodies import ANKLES, HIPS, SHOULDERS, Joint
 
 _SENSOR_HEIGHT = 1.0
 _NEAREST_METERS, _USUAL_METERS = 1.0, 2.5
@@ -19,7 +19,6 @@ _LOWEST_SENSOR_METERS = 0.5
 space, and its floor was only misjudged.
 """
 _HANDS = [Joint.WRIST_LEFT, Joint.WRIST_RIGHT]
-_ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 _MIDPOINTS = {
     Joint.SPINE_BASE: HIPS,
     Joint.SPINE_SHOULDER: SHOULDERS,
@@ -82,7 +81,7 @@ def stands_at_zero(rows: Rows, file: SkeletonFile) -> bool:
     if file.is_export:
         space = recorded_space(file)
         return space != "camera" if space else lowest_height(rows) > -_LOWEST_SENSOR_METERS
-    lowest, has_feet = lowest_height(rows), np.isfinite(rows["positions"][:, _ANKLES]).any()
+    lowest, has_feet = lowest_height(rows), np.isfinite(rows["positions"][:, ANKLES]).any()
     return lowest > -_ON_THE_FLOOR_METERS and (lowest < _ON_THE_FLOOR_METERS or not has_feet)
 
 

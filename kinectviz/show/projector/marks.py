@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from kinectviz.model.arrays import F64Array, U8Array
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.projector import MARKS
 from kinectviz.model.surface import Surface
 from kinectviz.render.gl.gpu import Size
 from kinectviz.render.text import text_image
@@ -17,8 +18,6 @@ from kinectviz.tracking.projector.fitting import TooLittleSeenError, surface_thr
 
 log = logging.getLogger(__name__)
 
-MARKS = ((0.2, 0.2), (0.8, 0.2), (0.8, 0.8), (0.2, 0.8), (0.5, 0.5))
-"""The marks' places in the picture, from 0 to 1 from its top left. Four give the surface; the last checks it."""
 _NEEDED = 4
 _REST_SECONDS = 1.5
 _MARK_SECONDS = 60.0

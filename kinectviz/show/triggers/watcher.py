@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kinectviz.model.clock import ROUNDING_SECONDS
 from kinectviz.model.players import EventKind
 from kinectviz.render.panes import Pane, picture_size, places_in_picture
 from kinectviz.settings.areas import Region, Zone
@@ -18,8 +19,6 @@ Place = tuple[float, float]
 
 _GRACE_SECONDS = 0.25
 """How long a hand may be lost, or stray from its region, before its dwell begins again."""
-_ROUNDING_SECONDS = 1e-4
-"""A frame set that is stamped this little before a time counts as being at it."""
 
 
 @dataclass
@@ -86,8 +85,8 @@ class Watcher:
 
     def _passed(self, seconds: float) -> Iterable[str]:
         """Yields the `after` and `every` conditions whose time has come since the last moment."""
-        before = self._seconds + _ROUNDING_SECONDS
-        now = seconds + _ROUNDING_SECONDS
+        before = self._seconds + ROUNDING_SECONDS
+        now = seconds + ROUNDING_SECONDS
         for delay in self._delays:
             if before < float(delay) <= now:
                 yield f"after {delay}"
@@ -115,7 +114,7 @@ class Watcher:
             if is_watched and any(region.holds(cursor, size) for cursor in self.cursors):
                 dwell = self._dwells.setdefault(name, _Dwell(now, now))
                 dwell.last_seen = now
-                if not dwell.is_spent and now - dwell.began + _ROUNDING_SECONDS >= region.seconds:
+                if not dwell.is_spent and now - dwell.began + ROUNDING_SECONDS >= region.seconds:
                     dwell.is_spent = True
                     yield f"dwell {name}"
             elif dwell is not None and now - dwell.last_seen > _GRACE_SECONDS:

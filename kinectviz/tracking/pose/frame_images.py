@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from kinectviz.model.arrays import F32Array, F64Array
-from kinectviz.model.bodies import SHOULDERS, Joint
+from kinectviz.model.bodies import ANKLES, SHOULDERS, Joint
 from kinectviz.model.clock import MILLISECOND
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.tracking.pose.camera_view import CameraView
@@ -53,7 +53,6 @@ _FIGURE_METERS = (1.0, 2.0)
 """The least and the greatest height of a clear human shape."""
 _FIGURE_SQUARE_METERS = (0.25, 1.2)
 """The least and the greatest area of a clear human shape."""
-_ANKLES = [Joint.ANKLE_LEFT, Joint.ANKLE_RIGHT]
 
 
 @dataclass(frozen=True)
@@ -159,10 +158,8 @@ class FrameImages:
             sighting.confidence >= _FIGURE_CONFIDENCE
             and sighting.marks.presence > 0.9
             and explained >= _FIGURE_EXPLAINED
-            and sighting.skeleton.seen[_ANKLES].all()
-            and _FIGURE_METERS[0]
-            < (joints[Joint.HEAD] - joints[_ANKLES].mean(axis=0)) @ self.up
-            < _FIGURE_METERS[1]
+            and sighting.skeleton.seen[ANKLES].all()
+            and _FIGURE_METERS[0] < (joints[Joint.HEAD] - joints[ANKLES].mean(axis=0)) @ self.up < _FIGURE_METERS[1]
             and _FIGURE_SQUARE_METERS[0] < self.scan.area(pixels) < _FIGURE_SQUARE_METERS[1]
             and self.scan.outline_share(pixels) > _FIGURE_OUTLINE
         )

@@ -11,12 +11,12 @@ from kinectviz.drivers.demo import hand_routine
 from kinectviz.drivers.demo.beam import DELAY_FRAMES, show_picture
 from kinectviz.drivers.demo.mounting import CALIBRATION
 from kinectviz.drivers.demo.recording import DemoRecording
-from kinectviz.drivers.demo.scenes import MARKS
 from kinectviz.drivers.demo.truth import Truth
 from kinectviz.model.bodies import Joint
 from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.model.frames import Stream
+from kinectviz.model.projector import MARKS
 from kinectviz.outputs.video.demo import DemoProjector
 from kinectviz.settings.show import ShowOptions
 from kinectviz.settings.source import SourceOptions

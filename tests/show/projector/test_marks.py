@@ -7,8 +7,9 @@ import pytest
 
 from kinectviz.model.blobs import Blob, Touch
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.model.projector import MARKS
 from kinectviz.model.surface import Surface
-from kinectviz.show.projector.marks import MARKS, visit_marks
+from kinectviz.show.projector.marks import visit_marks
 from kinectviz.tracking.projector.fitting import TooLittleSeenError
 
 SIZE = (640, 360)
