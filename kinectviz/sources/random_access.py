@@ -15,8 +15,8 @@ from kinectviz.tracking.stage import Stage
 from kinectviz.util.forks import ForkSafeLock
 
 _FOR_TRACKING = (Stream.BODIES, Stream.HANDS)
-_KEPT_BY_STAGES = ("index", "time_ns", "calibration", "provenance", "first_from_camera", "uncut_depth")
-"""The fields of a frame set that no stage changes. No stage changes its images either."""
+_KEPT_BY_STAGES = ("index", "time_ns", "calibration", "provenance", "first_from_camera", "uncut_depth", "views")
+"""The fields of a frame set that no stage changes. No stage changes a recording's images or bodies either."""
 
 _Value = TypeVar("_Value")
 _Part = TypeVar("_Part", bound=Frame)
@@ -168,7 +168,7 @@ class _LazyParts(Mapping[Stream, Frame]):
 
 
 class _SetTrackedLater(FrameSet):
-    """A frame set that is tracked when something other than its images, time or calibration is first read.
+    """A frame set that is tracked when something other than its images, bodies, time or calibration is first read.
 
     Replacing a field, copying and pickling each give a plain `FrameSet`.
     """
@@ -181,7 +181,7 @@ class _SetTrackedLater(FrameSet):
 
     @classmethod
     def of(cls, untracked: FrameSet, tracked: Callable[[], FrameSet]) -> FrameSet:
-        """Returns a frame set that has the images of `untracked`, and all else of the one that `tracked`
+        """Returns a frame set that has the images and bodies of `untracked`, and all else of the one that `tracked`
         returns.
         """
         frames = object.__new__(cls)
@@ -197,7 +197,7 @@ class _SetTrackedLater(FrameSet):
         return copy, (self._tracked(),)
 
     def _part(self, kind: type[_Part]) -> _Part | None:
-        return (self._tracked() if kind.stream in _FOR_TRACKING else self._untracked)._part(kind)
+        return (self._tracked() if kind.stream is Stream.HANDS else self._untracked)._part(kind)
 
 
 _FIELDS = frozenset(each.name for each in fields(FrameSet))

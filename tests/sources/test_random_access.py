@@ -52,6 +52,16 @@ def test_depth_and_points_load_neither_other_images_nor_earlier_bodies(take, loa
     assert loads == [(Stream.DEPTH, 35), (Stream.BODIES, 35), (Stream.DEPTH, 7), (Stream.BODIES, 7)]
 
 
+def test_bodies_and_a_mesh_need_no_tracking(take, loads):
+    with kinectviz.open(take, floor=(3, 0)) as source:
+        loads.clear()
+        frames = source[35]
+        assert (len(frames.bodies), frames.floor.tolist()) == (1, [0, 1, 0, 3])
+        frames.mesh()
+        assert loads == [(Stream.DEPTH, 35), (Stream.BODIES, 35), (Stream.COLOR, 35)]
+        assert frames.players[0].body is frames.bodies[0]
+
+
 def test_sets_stay_whole_after_the_source_has_moved_on_and_closed(take, tmp_path):
     path = shutil.copy(take, tmp_path / "b.mcap")
     with kinectviz.open(path) as source:
