@@ -41,8 +41,10 @@ from tests.support import POSE_MODEL, ROOT
 
 PATIENCE_SECONDS = 120
 OUTAGE_SECONDS = 4
-SET_STEP = 6
-"""The sensors play one frame set in this many, so that the show needs about half a core."""
+PEOPLE_STEP = 10
+"""The sensors with people play one frame set in this many, so that the show needs about half a core."""
+HAND_STEP = 6
+"""The same for the hand, which is lost across a gap of over 0.25 s."""
 SENSORS_WITH_PEOPLE = ("front", "side")
 SHOW = """
 size = "320x180"
@@ -51,7 +53,8 @@ audio = "{root}/examples/pulse.ogg"
 osc-in = {osc_port}
 send = "{url}"
 send-mbps = {mbps}
-send-fps = 10
+send-fps = 5
+resolution = 0.5
 script = "piece.py"
 fingers = true
 pose-model = "{model}"
@@ -144,10 +147,10 @@ def virtual_screen() -> Iterator[str]:
             server.terminate()
 
 
-def thin(source: Path, take: Path) -> None:
-    """Records every `SET_STEP`th frame set of a source as a take."""
+def thin(source: Path, step: int, take: Path) -> None:
+    """Records every `step`th frame set of a source as a take."""
     with kinectviz.open(source) as sets, kinectviz.Recorder(take) as recorder:
-        for frames in sets[::SET_STEP]:
+        for frames in sets[::step]:
             recorder.write(frames)
 
 
@@ -171,8 +174,8 @@ class Venue:
         self.saves = 0
         self.allocated: list[float] = []
         parts.callback(lambda: self.receiver.close())
-        thin(ROOT / "recordings" / "demo.mcap", folder / "people.mcap")
-        thin(hand_video, folder / "hand.mcap")
+        thin(ROOT / "recordings" / "demo.mcap", PEOPLE_STEP, folder / "people.mcap")
+        thin(hand_video, HAND_STEP, folder / "hand.mcap")
         self.start_server()
         parts.callback(self.kill_server)
         self.save_show()
@@ -264,7 +267,7 @@ def faults(venue: Venue) -> None:
     def lose_side() -> None:
         before = venue.until(lambda state: "side" not in state["people"])
         time.sleep(OUTAGE_SECONDS)
-        venue.until(lambda state: state["work"]["sets"] > before["work"]["sets"] + 10)
+        venue.until(lambda state: state["work"]["sets"] > before["work"]["sets"] + 5)
 
     venue.go_to("own")
     venue.kill_server()
