@@ -33,12 +33,12 @@ class Reader(Feed):
         self._stage = stage
         self._delivered_ns: deque[int] = deque(maxlen=3)
         """When the last few sets were delivered."""
-        self._called_ns = 0
-        """When the thread last called into the input."""
+        self._progressed_ns = 0
+        """When the thread last called into the input, or finished with a frame set."""
 
     @property
     def stuck_ns(self) -> int:
-        own_ns = now_ns() - self._called_ns if self._called_ns and not self._finished else 0
+        own_ns = now_ns() - self._progressed_ns if self._progressed_ns and not self._finished else 0
         return max(own_ns, self.source.stuck_ns)
 
     def stats(self) -> dict[Stream, StreamStats]:
@@ -59,7 +59,7 @@ class Reader(Feed):
 
     def _run(self) -> None:
         try:
-            self._called_ns = now_ns()
+            self._progressed_ns = now_ns()
             self.source.open()
             while not self._closing and not self.source.ended:
                 self._poll()
@@ -75,12 +75,13 @@ class Reader(Feed):
             log.warning("The driver of %s does not answer, and was left open. Plug it in again.", self.source.name)
 
     def _poll(self) -> None:
-        polled_at_ns = self._called_ns = now_ns()
+        polled_at_ns = self._progressed_ns = now_ns()
         sets = self.source.poll(self._publish_frame)
         if self._finished:  # `close` gave up on this thread, and the sinks are closed or belong to another feed
             return
         for frames in sets:
             self._deliver(self._stage(frames))
+            self._progressed_ns = now_ns()  # a thread that works through a backlog has not hung
         if not self.is_silent and self._is_overdue(polled_at_ns):
             self.is_silent = True
             for sink in self.sinks:

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from kinectviz import KinectVizError
+from kinectviz.model.clock import SECOND
 from kinectviz.model.frames import Stream
 from kinectviz.settings.source import SourceOptions
 from kinectviz.sources import reader
@@ -91,3 +92,18 @@ def test_waiting_for_a_first_frame_gives_up_with_advice():
     with pytest.raises(KinectVizError, match=r"within 0\.1 s.*Plug it in"):
         pipeline_of(device, SourceOptions(wait=0.1)).prepare()
     assert device.closed
+
+
+def test_a_backlog_is_no_hang_but_the_time_spent_on_one_set_counts(monkeypatch):
+    now, stuck = [SECOND], []
+    monkeypatch.setattr(reader, "now_ns", lambda: now[0])
+
+    def slow_stage(frames):
+        now[0] += 2 * SECOND
+        stuck.append(feed.stuck_ns)
+        return frames
+
+    backlog = ScriptedDevice([sensor_frames(range(5), streams=(Stream.DEPTH, Stream.BODIES))])
+    with pipeline_of(backlog) as pipeline, reader.Reader(pipeline.feed.source, slow_stage) as feed:
+        assert feed.start().has_finished(60)
+    assert stuck == [2 * SECOND] * 5
