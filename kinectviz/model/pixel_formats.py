@@ -283,4 +283,4 @@ def _levels(samples: Sequence[NDArray[Any]], weights: F64Array) -> NDArray[np.in
 def _product(values: NDArray[Any], weight: np.float32) -> NDArray[np.int16]:
     """Returns the values times a weight, without the fractions."""
     dtype = np.int16 if weight.is_integer() else np.float32
-    return (values.astype(dtype, copy=False) * dtype(weight)).astype(np.int16, copy=False)
+    return np.asarray(np.multiply(values.astype(dtype, copy=False), dtype(weight)), np.int16)
