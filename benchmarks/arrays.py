@@ -32,10 +32,11 @@ import kinectviz
 from kinectviz import FrameSet
 from kinectviz.cli.main import main as run_command
 from kinectviz.formats.png import png_bytes
+from kinectviz.model.arrays import CACHED_PIXELS, strips
 from kinectviz.model.clock import NOMINAL_PERIOD_NS
-from kinectviz.model.frames import ColorFrame
+from kinectviz.model.frames import ColorFrame, colors_at
 from kinectviz.model.lens import Lens
-from kinectviz.model.occlusion import hidden_from_color
+from kinectviz.model.occlusion import baseline_of, hidden_from_color
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.rectifying import through_one_pinhole
 from kinectviz.util.parallel import usable_cores
@@ -51,6 +52,7 @@ next.
 """
 JPEG_QUALITY = 90
 PASSES = 3
+TAKE_ROWS = ("export --register", "take[n].depth", "loop")
 EXPORT_TARGET_MS = 40
 SWS_UNSTABLE = 1 << 20
 """The flag for FFmpeg's new converter, which its makers offer only for testing."""
@@ -76,12 +78,17 @@ def matrix_of(lens: Lens) -> np.ndarray:
     return np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
 
 
+def terms_of(lens: Lens) -> np.ndarray:
+    """Returns a lens's distortion terms in OpenCV's order."""
+    return np.array([*lens.radial[:2], *lens.tangential, *lens.radial[2:]])
+
+
 def conversions(frames: FrameSet) -> Iterator[Race]:
     """Yields the races of the calls that turn one frame set into arrays."""
     color, depth, calibration = frames.color, frames.depth.millimeters, frames.calibration
     size, rgb = (color.width, color.height), color.rgb()
     lens, pose = calibration.color.resized(*size), OPTICAL @ calibration.color_from_depth @ OPTICAL
-    terms = np.array([*lens.radial[:2], *lens.tangential, *lens.radial[2:]])
+    terms = terms_of(lens)
     yuy2 = np.ascontiguousarray(rgb[..., :2])
     rays = np.dstack([-calibration.rays, np.ones(depth.shape)]).astype(np.float32) / 1000
     projection = np.insert(matrix_of(lens) @ pose[:3], 2, [0, 0, 0, 1], axis=0)
@@ -147,35 +154,53 @@ def rgb_floors(frames: FrameSet) -> Iterator[tuple[str, Call]]:
 
 
 def point_color_floors(frames: FrameSet) -> Iterator[tuple[str, Call]]:
-    """Yields (a name, a call) for the parts of `point_colors()`: the peer's own work in NumPy, and occlusion."""
+    """Yields (a name, a call) for the bare steps of `point_colors()` in NumPy, for its occlusion, and for OpenCV's
+    way of coloring points through the same lens.
+    """
     color, depth, calibration = frames.color, frames.depth.millimeters, frames.calibration
-    projection = matrix_of(calibration.color.resized(color.width, color.height)).astype(np.float32)
-    pose = (OPTICAL @ calibration.color_from_depth @ OPTICAL).astype(np.float32)
-    rays = np.dstack([-calibration.rays, np.ones(depth.shape, np.float32)]).reshape(-1, 3).T
-    directions, origin = projection @ pose[:3, :3] @ rays / 1000, projection @ pose[:3, 3:]
-    words = np.pad(color.rgb(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
+    lens, pose = (
+        calibration.color.resized(color.width, color.height),
+        OPTICAL @ calibration.color_from_depth @ OPTICAL,
+    )
+    rays = np.dstack([-calibration.rays, np.ones(depth.shape, np.float32)]).reshape(-1, 3) / 1000
+    rgb, readings = color.rgb(), depth.ravel()
+    cameras = [(each, (matrix_of(each) @ pose[:3]).astype(np.float32)) for each in (lens, calibration.depth)]
+    directions = [matrix[:, :3] @ rays.T for _, matrix in cameras]
 
-    def project_and_fetch() -> np.ndarray:
-        """Colors the points through a pinhole, from an image that is already RGB, with nothing checked."""
-        points = directions * depth.ravel().astype(np.float32)
-        points += origin
+    def pixels(number: int, strip: slice) -> np.ndarray:
+        """Returns the whole columns and rows of some points, through a pinhole like the lens with this number."""
+        own_lens, matrix = cameras[number]
+        points = directions[number][:, strip] * readings[strip].astype(np.float32)
+        points += matrix[:, 3:]
         with np.errstate(all="ignore"):
-            columns, rows = np.rint(points[:2] / points[2]).astype(np.int32)
-        return words.take(rows * color.width + columns, mode="clip").view(np.uint8).reshape(-1, 4)
+            places = np.rint(points[:2] / points[2]).astype(np.int32)
+        for each, side in zip(places, (own_lens.width, own_lens.height), strict=True):
+            each.clip(np.int32(0), np.int32(side - 1), out=each)
+        return places
 
-    cells = np.arange(depth.size)
+    def colors() -> None:
+        for strip in strips(depth.size, pixels=2 * CACHED_PIXELS):
+            colors_at(color, *pixels(0, strip))
 
-    def with_a_depth_buffer() -> np.ndarray:
-        """Also draws each point into two cells that are already known, and reads one back."""
+    def colors_and_depth_buffer() -> None:
+        colors()
         nearest = np.zeros(depth.size, np.uint16)
-        for _ in range(2):
-            np.minimum.at(nearest, cells, depth.ravel())
-        nearest.take(cells)
-        return project_and_fetch()
+        for strip in strips(depth.size, pixels=2 * CACHED_PIXELS):
+            columns, rows = pixels(1, strip)
+            cells = (rows * depth.shape[1] + columns).astype(np.intp)
+            np.minimum.at(nearest, cells, readings[strip])
+            nearest.take(cells)
 
-    yield "NumPy only projects and fetches RGB", project_and_fetch
-    yield "The same, and fills a depth buffer", with_a_depth_buffer
-    yield "Our occlusion alone", lambda: hidden_from_color(depth, calibration)
+    def through_the_lens() -> np.ndarray:
+        points = rays * readings[:, None]
+        places, _ = cv2.projectPoints(points, pose[:3, :3], pose[:3, 3], matrix_of(lens), terms_of(lens))
+        return cv2.remap(rgb, places.reshape(*depth.shape, 2), None, cv2.INTER_NEAREST)
+
+    yield "NumPy's bare pinhole and fetch", colors
+    if baseline_of(calibration) is not None:
+        yield "The same, and the barest depth buffer", colors_and_depth_buffer
+        yield "Our occlusion alone", lambda: hidden_from_color(depth, calibration)
+    yield "OpenCV's projectPoints, with our lens", through_the_lens
 
 
 FLOORS = {"color.rgb()": rgb_floors, "point_colors()": point_color_floors}
@@ -291,6 +316,8 @@ def time_conversions(frames: FrameSet, only: str) -> None:
 
 def time_takes(sets: list[FrameSet], count: int, only: str) -> None:
     """Records `count` of the frame sets as a take and as a compact one, and prints the times of using those."""
+    if not any(only in row or row in only for row in TAKE_ROWS):
+        return
     with TemporaryDirectory() as folder:
         take = recorded(sets, count, Path(folder, "take.mcap"), compact=False)
         if only in "export --register":

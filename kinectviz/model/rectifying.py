@@ -29,9 +29,11 @@ from kinectviz.model.registration import NOWHERE, Places, depth_seen_by_color, i
 
 _WEIGHT_BITS = 8
 """Blended pixels are weighted in 256ths, so that a weighted sum of levels fits in 16 bits."""
-_EVEN_BYTES = 0x00FF00FF
-_HALF_LEVELS = 0x00800080
-"""Half a level in each half of a 32-bit word, which rounds the two sums that it holds."""
+_RED_AND_BLUE = 0xFF00FF
+"""The bits of red and blue in a pixel's 32-bit word. Each has room to be weighted, so both are summed at once."""
+_GREEN = 0x00FF00
+_HALF_LEVELS = 0x808080
+"""Half a level in 256ths, at each color's place in the word. Starting from it rounds a sum."""
 
 
 def unmirrored(lens: Lens) -> Lens:
@@ -141,7 +143,7 @@ def _nearest(lens: Lens) -> Places:
     """
     columns, rows, is_inside = _old_pixels(lens)
     return np.where(
-        is_inside, np.rint(rows).astype(np.intp) * lens.width + np.rint(columns).astype(np.intp), NOWHERE
+        is_inside, np.rint(rows).astype(np.int32) * lens.width + np.rint(columns).astype(np.int32), NOWHERE
     )
 
 
@@ -199,14 +201,14 @@ def _blended(rgb: U8Array, firsts: Places, weights: U16Array) -> U8Array:
     words, blended = sliding_window_view(padded, 4)[::3].view("<u4").flatten(), np.empty_like(rgb)
     for strip in strips(height, width, CACHED_PIXELS):
         places = firsts[strip].astype(np.intp)
-        # Red and blue are summed at once, in the two halves of a word.
-        red_and_blue, green = np.full((2, *places.shape), _HALF_LEVELS, np.uint32)
+        red_and_blue, green = np.empty((2, *places.shape), np.uint32)
+        red_and_blue[:], green[:] = _RED_AND_BLUE & _HALF_LEVELS, _GREEN & _HALF_LEVELS
         for step, weight in zip((0, 1, width, width + 1), weights[:, strip].astype(np.uint32), strict=True):
             pixels = words[step:].take(places)
-            red_and_blue += (pixels & _EVEN_BYTES) * weight
-            green += (pixels >> 8 & _EVEN_BYTES) * weight
-        for component, (sums, shift) in enumerate(((red_and_blue, 0), (green, 0), (red_and_blue, 16))):
-            blended[strip, :, component] = sums >> shift + _WEIGHT_BITS
+            red_and_blue += (pixels & _RED_AND_BLUE) * weight
+            green += (pixels & _GREEN) * weight
+        for component, sums in enumerate((red_and_blue, green, red_and_blue)):
+            blended[strip, :, component] = sums >> (8 * component + _WEIGHT_BITS)
     return blended
 
 
