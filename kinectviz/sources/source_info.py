@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from kinectviz.model.arrays import Timestamps
+from kinectviz.model.body_table import BodyTable
 from kinectviz.model.clock import MILLISECOND, SECOND
 from kinectviz.model.frame_set import FrameSet, body_frames_of
 from kinectviz.model.frames import ColorFrame, DepthCameraFrame, Frame, Stream, anchor_of
@@ -17,6 +18,8 @@ from kinectviz.util.progress import with_progress
 
 _WATCH_SECONDS = 3.0
 _ATTEMPTS = 10
+_MOST_FRAMES_AT_ONCE = 120_000
+"""The most body frames that are read as one table. That is ten times as quick, but takes 750 bytes a body."""
 
 
 class _Tally:
@@ -33,6 +36,13 @@ class _Tally:
             self.ids.update(body.id for body in bodies)
             self.most_at_once = max(self.most_at_once, len(bodies))
             self.frames_with_bodies += bool(bodies)
+
+    def count_table(self, table: BodyTable) -> None:
+        """Counts all the bodies of a recording at once, in place of a `count_bodies` for each frame set."""
+        counts = np.bincount(table.frames)
+        self.ids = set(table.ids.tolist())
+        self.most_at_once = int(counts.max(initial=0))
+        self.frames_with_bodies = int(np.count_nonzero(counts))
 
 
 def survey(pipeline: Pipeline) -> dict[str, Any]:
@@ -54,7 +64,12 @@ def survey(pipeline: Pipeline) -> dict[str, Any]:
             for number in np.flatnonzero(positions != UNPAIRED)[:_ATTEMPTS].tolist():
                 if stream not in tally.examples:
                     tally.examples |= frames.parts if stream in frames.parts else index.load(number, [stream]).parts
-        if Stream.BODIES in stamps:
+        if (
+            0 < len(stamps.get(Stream.BODIES, ())) <= _MOST_FRAMES_AT_ONCE
+            and (table := index.body_table()) is not None
+        ):
+            tally.count_table(table)
+        elif Stream.BODIES in stamps:
             for number in with_progress(numbers, "Reading bodies", len(numbers)):
                 tally.count_bodies(index.bodies_only(number))
     else:
