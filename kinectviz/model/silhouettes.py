@@ -186,11 +186,15 @@ def _outside(body: Body, points: F32Array, bones: Collection[int] = tuple(Joint)
     The distance is negative inside a capsule. Only bones that end at the joints in `bones` count.
     """
     least = np.full(len(points), np.inf, np.float32)
+    coordinates = np.ascontiguousarray(points.T)  # NumPy is slow along an axis of three
     exists = (body.tracking != Tracking.NOT_TRACKED).tolist()
     for joint, parent in enumerate(existing_parents(exists)):
         if exists[joint] and parent != NO_PARENT and joint in bones:
-            bone, reach = body.positions[joint] - body.positions[parent], points - body.positions[parent]
-            along = (reach @ bone / max(float(bone @ bone), 1e-9)).clip(0, 1)
+            bone, reach = (
+                body.positions[joint] - body.positions[parent],
+                coordinates - body.positions[parent, :, None],
+            )
+            along = (bone @ reach / max(float(bone @ bone), 1e-9)).clip(0, 1)
             flesh = _TRUNK_METERS if joint in _TRUNK else _LIMB_METERS
-            least = np.minimum(least, np.linalg.norm(reach - along[:, None] * bone, axis=1) - flesh)
+            least = np.minimum(least, np.linalg.norm(reach - along * bone[:, None], axis=0) - flesh)
     return least

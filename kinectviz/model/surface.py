@@ -97,9 +97,7 @@ class Surface(ReadOnlyFields):
 
     def place_of(self, points: ArrayLike) -> F64Array:
         """Returns the (..., 2) places straight under (..., 3) camera-space points. They may lie outside 0 to 1."""
-        mapped = np.asarray(points) @ self.place_from_camera[:, :3].T + self.place_from_camera[:, 3]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(mapped[..., :2] / mapped[..., 2:])
+        return _projected(points, self.place_from_camera)
 
     def height_of(self, points: ArrayLike) -> F64Array:
         """Returns how many meters (..., 3) camera-space points are above the surface, toward the sensor."""
@@ -108,5 +106,13 @@ class Surface(ReadOnlyFields):
     def point_at(self, places: ArrayLike) -> F64Array:
         """Returns the (..., 3) camera-space points on the surface at (..., 2) places."""
         camera_from_place = np.linalg.inv(np.vstack([self.place_from_camera, self.plane]))
-        mapped = np.asarray(places) @ camera_from_place[:, :2].T + camera_from_place[:, 2]
-        return np.asarray(mapped[..., :3] / mapped[..., 3:])
+        return _projected(places, camera_from_place[:, :3])
+
+
+def _projected(points: ArrayLike, matrix: F64Array) -> F64Array:
+    """Returns (..., N) points mapped by a matrix of N + 1 columns, which works in homogeneous coordinates."""
+    array = np.asarray(points)
+    # With a row for each coordinate, since NumPy is slow along a short last axis.
+    mapped = matrix[:, :-1] @ array.reshape(-1, array.shape[-1]).T + matrix[:, -1:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.stack(list(mapped[:-1] / mapped[-1]), axis=-1).reshape(*array.shape[:-1], len(matrix) - 1)
