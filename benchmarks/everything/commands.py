@@ -101,6 +101,10 @@ def motion(inputs):
     return inputs.motion_take
 
 
+def visitors(inputs):
+    return inputs.visitors_take
+
+
 def table(inputs):
     kinectviz.export(inputs.motion_take, path := inputs.new_path("joints.csv"))
     return path
@@ -234,6 +238,8 @@ ROWS = {
     "kinectviz export, .csv, filtered from a table": partial(
         on_file, "export", table, f"-o a.csv {FILTERED} --angles"
     ),
+    "kinectviz export, .csv, filtered, many people": partial(on_file, "export", visitors, f"-o a.csv {FILTERED}"),
+    "kinectviz export, --summary, many people": partial(on_file, "export", visitors, "--summary a.csv"),
     "kinectviz export, .glb, a character": partial(on_file, "export", motion, f"-o a.glb --character {CHARACTER}"),
     "kinectviz info": partial(on_file, "info", images, ""),
     "kinectviz info, motion": partial(on_file, "info", motion, ""),

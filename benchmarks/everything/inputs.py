@@ -11,6 +11,9 @@ from benchmarks import geometry, study
 
 ROOT = Path(__file__).parents[2]
 RATE = 30
+VISIT_SETS = 90
+HEIGHTS = (1, 0.7)
+"""The sizes that visitors have in turn, so that they are not taken for one person."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,22 @@ class Inputs:
     def motion_take(self) -> Path:
         """A take of two people's bodies alone."""
         study.write_take(path := self.new_path("motion.mcap"), range(self.size.motion_seconds * RATE))
+        return path
+
+    @cached_property
+    def visitors_take(self) -> Path:
+        """That take as a gallery would have it: new people come every few seconds, and each visit is marked."""
+        path = self.new_path("visitors.mcap")
+        with kinectviz.open(self.motion_take) as source, kinectviz.Recorder(path) as recorder:
+            for frames in source:
+                visit, since = divmod(frames.index, VISIT_SETS)
+                bodies = [
+                    kinectviz.Body(2 * visit + number, body.positions * HEIGHTS[visit % len(HEIGHTS)])
+                    for number, body in enumerate(frames.bodies)
+                ]
+                recorder.write(kinectviz.FrameSet.from_arrays(bodies=bodies, floor=frames.floor, time=frames.time))
+                if not since:
+                    recorder.mark(f"visit {visit}", frames.time, frames.time + 1)
         return path
 
     @cached_property

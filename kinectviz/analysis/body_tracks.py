@@ -135,7 +135,8 @@ class BodyTracks:
 
     def is_own(self, id: int) -> NDArray[np.bool_]:
         """Returns for each row of the table whether it is this person's, under any of their ids."""
-        return np.asarray(np.logical_or.reduce([self.table.ids == each for each in self.persons[id].ids]))
+        numbers, owners = self._owners
+        return np.asarray(owners == numbers[id])
 
     def rows(self, id: int) -> Timestamps:
         """Returns the indices of a person's rows in the body table, under any of their ids.
@@ -168,6 +169,14 @@ class BodyTracks:
         check_rows(count := int(seconds[-1] * rate if rate else rows[-1]) + 1)
         times = np.arange(count) / rate if rate else np.interp(np.arange(count), rows, seconds)
         return np.asarray(stamps[0] + np.rint(times * SECOND).astype(np.int64))
+
+    @cached_property
+    def _owners(self) -> tuple[dict[int, int], NDArray[np.int32]]:
+        """A pair: a dict from each body id to a number that stands for its person, and that number for each row of
+        the table. Comparing the ids themselves would be slow, since they may be Python objects.
+        """
+        numbers = {id: number for number, person in enumerate(self.persons.values()) for id in person.ids}
+        return numbers, np.fromiter(map(numbers.__getitem__, self.table.ids.tolist()), np.int32)
 
     @cached_property
     def _whole(self) -> BodyTable | None:

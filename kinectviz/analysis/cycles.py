@@ -182,7 +182,9 @@ def _swings(out: F64Array, turns: list[int], has_dips: bool) -> list[tuple[int, 
 def _rows_to_rest(out: F64Array) -> int:
     """Returns how many samples a falling curve takes to get from its peak, at the start, to its resting level."""
     swing = out[0] - out[-1]
-    rest = np.quantile(out[out <= out[-1] + _SHARE_OF_RANGE * swing], 0.25)
+    low = np.sort(out[out <= out[-1] + _SHARE_OF_RANGE * swing])
+    # The lower quartile. np.quantile takes ten times as long on so few values, and this runs very often.
+    rest = np.interp((len(low) - 1) / 4, np.arange(len(low)), low)
     return int(np.argmax(out <= rest + _AT_REST * swing))
 
 

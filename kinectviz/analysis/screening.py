@@ -7,7 +7,7 @@ import numpy as np
 
 from kinectviz.analysis import signals
 from kinectviz.analysis.angles import ANGLE_KINDS, between, dot
-from kinectviz.analysis.signals import Flags
+from kinectviz.analysis.signals import Flags, Places
 from kinectviz.model.arrays import F64Array, U8Array
 from kinectviz.model.bodies import HIPS, SHOULDERS, Joint, Tracking
 from kinectviz.model.stamps import neighbors
@@ -92,6 +92,8 @@ class Screening:
         self._time, self._positions, self._degrees, self._states = time, positions, degrees, states
         self._found: dict[tuple[str, tuple[float, ...]], Doubts] = {}
         self._bones: dict[tuple[str, str], tuple[F64Array, Flags, Flags]] = {}
+        self._last_asked: tuple[F64Array, Places, Places] | None = None
+        """The times that `doubts` was last given, with the frames before and after them. Each angle asks alike."""
 
     def doubts(self, angle: str, time: F64Array, lowpasses: tuple[float, ...]) -> Doubts:
         """Returns flags for whether an angle is untrustworthy at each of these times.
@@ -99,7 +101,9 @@ class Screening:
         `lowpasses` are the frequencies of the low-pass filters applied to the motion, which spread a bad frame's
         error to its neighbors.
         """
-        own, (before, after) = self._judged(angle, lowpasses), neighbors(self._time, time)
+        if (asked := self._last_asked) is None or asked[0] is not time:
+            asked = self._last_asked = time, *neighbors(self._time, time)
+        own, (_, before, after) = self._judged(angle, lowpasses), asked
         wrong = own.wrong[before] | own.wrong[after]
         return Doubts(wrong, wrong | own.left_out[before] | own.left_out[after])
 
@@ -246,9 +250,8 @@ def _jolts(values: F64Array, least: float) -> Flags:
     It finds them even amid fast movement. A real turning point is not flagged, because the rows around it already
     curve toward it.
     """
-    own, before, after, earlier, later = (
-        np.pad(values, [(2, 2), (0, 0)], "reflect")[first : first + len(values)] for first in (2, 1, 3, 0, 4)
-    )
+    padded = np.pad(values, [(2, 2), (0, 0)], "reflect")
+    earlier, before, own, after, later = (padded[first : first + len(values)] for first in range(5))
     bulge, lead_up = own - (before + after) / 2, (before + after - earlier - later) / 2
     size = np.sqrt(dot(bulge, bulge))
     stands_out = np.minimum(dot(own - before, bulge), dot(own - after, bulge)) > least * size

@@ -1,5 +1,7 @@
 """Filters and resamples curves and (T, joints, 3) arrays along time. NaN is a missing joint, and never spreads."""
 
+from collections.abc import Iterator
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -73,13 +75,13 @@ def filled(time: F64Array, points: F64Array, most_rows: int) -> F64Array:
     of the recording stays.
     """
     result = points.copy()
-    for joint in range(points.shape[1]):
-        missing = np.isnan(points[:, joint, 0])
-        begins, ends = runs_of(missing)
+    for known, joints in _by_gaps(points):
+        begins, ends = runs_of(~known)
         is_short = (ends - begins <= most_rows) & (begins > 0) & (ends < len(time))
-        if len(rows := np.flatnonzero(missing)[np.repeat(is_short, ends - begins)]):
-            for axis in range(3):
-                result[rows, joint, axis] = np.interp(time[rows], time[~missing], points[~missing, joint, axis])
+        if len(rows := np.flatnonzero(~known)[np.repeat(is_short, ends - begins)]):
+            edges = np.union1d(begins[is_short] - 1, ends[is_short])
+            for joint, axis in product(joints, range(3)):
+                result[rows, joint, axis] = np.interp(time[rows], time[edges], points[edges, joint, axis])
     return result
 
 
@@ -93,17 +95,30 @@ def lowpassed(points: F64Array, rate: float, hertz: float) -> F64Array:
     sections = signal.butter(_ORDER, each_pass, fs=rate, output="sos")
     padding = max(_LEAST_PADDING, round(1.5 * rate / hertz))
     result = points.copy()
-    for joint in range(points.shape[1]):
-        begins, ends = runs_of(~np.isnan(points[:, joint, 0]))
+    for known, joints in _by_gaps(points):
+        begins, ends = runs_of(known)
         for length in np.unique(ends - begins).tolist():  # a flickering joint has thousands, of few lengths
-            rows = begins[ends - begins == length, None] + np.arange(length)
-            runs = points[rows, joint]
+            rows = begins[ends - begins == length, None, None] + np.arange(length)[:, None]
+            runs = points[rows, joints]
             # Without its trend, a run that is shorter than the filter's memory is not dragged toward its start.
             trend = np.linspace(runs[:, 0], runs[:, -1], length, axis=1) if length <= padding else 0
-            result[rows, joint] = trend + signal.sosfiltfilt(
+            result[rows, joints] = trend + signal.sosfiltfilt(
                 sections, runs - trend, 1, padlen=min(padding, length - 1)
             )
     return result
+
+
+def _by_gaps(points: F64Array) -> Iterator[tuple[Flags, list[int]]]:
+    """Yields (flags for the rows that are not NaN, the joints that have just those rows) for all of the joints.
+
+    Most joints are missing only when the whole person is, so they can be worked on together.
+    """
+    known = ~np.isnan(points[..., 0].T)
+    alike: dict[bytes, list[int]] = {}
+    for joint, flags in enumerate(known):
+        alike.setdefault(flags.tobytes(), []).append(joint)
+    for joints in alike.values():
+        yield known[joints[0]], joints
 
 
 def slopes(time: F64Array, points: F64Array) -> F64Array:

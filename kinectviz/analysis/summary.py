@@ -129,6 +129,8 @@ def _statistics_of(
         part = motion if label is None else motion.during(start, end)
     except KinectVizError:  # the person was away for the whole interval
         return Statistics(label, start, end, 0.0, {}, None)
+    if not part.tracking.any():  # as in most intervals of a recording through which many people pass
+        return Statistics(label, start, end, 0.0, {}, Gait((), nan, nan, nan))
     degrees, inferred, left_out = part.angles(), part.inferred(), part.left_out()
     angles = {}
     for name in ANGLES:

@@ -1,6 +1,7 @@
 """Writes the summary of a study as CSV: one row for each take, and one for each marked interval in it."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import isnan, nan
 from pathlib import Path
 from statistics import fmean
@@ -74,14 +75,15 @@ def write_summary(path: Path, rows: Sequence[Row]) -> None:
     keys = dict.fromkeys(name for row in rows for name in row if name.startswith("meta_"))
     columns = ["take", "stretch", *keys, *_AFTER_METADATA]
     lines: list[Sequence[str | float]] = [columns, *([row.get(name, "") for name in columns] for row in rows)]
-    text = "".join(",".join(map(_cell, line)) + "\n" for line in lines)
+    safe = cache(csv_cell)  # most texts are empty, or repeat a sentence
+    text = "".join(
+        ",".join(safe(cell) if isinstance(cell, str) else _number(cell) for cell in line) + "\n" for line in lines
+    )
     with replacing(path) as partial:
         # Without the mark, Excel takes UTF-8 for its own code page.
         partial.write_text(text, encoding="ascii" if text.isascii() else "utf-8-sig", newline="")
 
 
-def _cell(value: str | float) -> str:
-    """Returns a value as a CSV cell. Text is made safe for spreadsheets, and NaN is empty."""
-    if isinstance(value, str):
-        return csv_cell(value)
+def _number(value: float) -> str:
+    """Returns a number as a CSV cell, which is empty for NaN."""
     return "" if isnan(value) else str(round(value, 3))
