@@ -46,6 +46,8 @@ PEOPLE_STEP = 10
 HAND_STEP = 6
 """The same for the hand, which is lost across a gap of over 0.25 s."""
 SENSORS_WITH_PEOPLE = ("front", "side")
+TOUR = ("drawing", "winter", "ink", "own")
+"""The scenes with which each round begins. Timed scenes would keep a slow machine loading one after another."""
 SHOW = """
 size = "320x180"
 fullscreen = false
@@ -94,24 +96,19 @@ particles = 5000
 [scenes.own]
 effect = ["mine.glsl", "aura", "night.mp4", "text"]
 particles = 5000
-hold = 4
 
 [scenes.drawing]
 look = "air-ink"
 particles = 5000
-hold = 4
 
 [scenes.winter]
 effect = ["snow", "echo", "dusk.mp4"]
 param.snow.particles = 5000
 avatar = true
-hold = 4
 
 [scenes.ink]
 effect = ["fluid", "web", "night.mp4"]
 view = "depth"
-hold = 4
-then = "own"
 
 [scenes.blaze]
 on = "clap"
@@ -269,7 +266,8 @@ def faults(venue: Venue) -> None:
         time.sleep(OUTAGE_SECONDS)
         venue.until(lambda state: state["work"]["sets"] > before["work"]["sets"] + 5)
 
-    venue.go_to("own")
+    for scene in TOUR:
+        venue.go_to(scene)
     venue.kill_server()
     lose_side()
     venue.start_server()
