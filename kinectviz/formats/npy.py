@@ -20,7 +20,7 @@ class NpyFile:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = path.absolute()  # the program may change its working folder
         with path.open("rb") as file, damage_named(str(path)):
             is_first_version = npy_format.read_magic(file) == (1, 0)
             read = npy_format.read_array_header_1_0 if is_first_version else npy_format.read_array_header_2_0

@@ -22,7 +22,7 @@ class TiffPages:
     """An index of a TIFF file's pages. It is empty if the file is another kind of image with a TIFF's extension."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path = path.absolute()  # the program may change its working folder
         self._headers: list[bytes] = []
         """For each page, the header of a file that would begin with it."""
         with path.open("rb") as file, damage_named(str(path)):

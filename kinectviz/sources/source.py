@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from itertools import islice
 from math import isnan
 from numbers import Real
+from pathlib import Path
 from typing import Self, SupportsIndex, Unpack, overload
 
 from kinectviz.model.arguments import OpenArguments
@@ -52,6 +53,8 @@ def open_source(
         raise WrongUseError(f"A source is a name or a path, such as 'demo' or 'take.mcap', not {source!r}.")
     keep_verbatim(source, config)
     values = gather(config, options, SourceOptions, TrackingOptions, source=source)
+    if values.get("gestures"):  # each pass looks at that file again, perhaps from another working folder
+        values["gestures"] = str(Path(values["gestures"]).absolute())
     pipeline = open_pipeline(source, SourceOptions.of(values), TrackingOptions.of(values)).prepare()
     return Source(PipelineHolder(pipeline, Recipe.of(source, pipeline) if pipeline.has_random_access else None))
 

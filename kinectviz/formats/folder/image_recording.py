@@ -33,13 +33,15 @@ class ImageRecording(Recording):
     def __init__(self, source: Path, images: dict[Stream, list[Path]]) -> None:
         super().__init__(str(source))
         self._images = images
+        self._working_folder = Path() if source.is_absolute() else Path.cwd()
+        """Where the images' relative paths start, even if the program changes its working folder later."""
         self._units_per_meter = 1000.0
         self.later_calibrations: list[tuple[int, Calibration]] = []
         """The calibrations after the first, in order, each with the time from which it applies."""
 
     def load(self, stream: Stream, position: int) -> Frame:
         time_ns = int(self.stamps[stream][position])
-        image = ImageFile.read(self._images[stream][position], stream)
+        image = ImageFile.read(self._working_folder / self._images[stream][position], stream)
         lens = self.calibration.depth
         if stream is not Stream.COLOR and image.size != (lens.width, lens.height):
             raise KinectVizError(

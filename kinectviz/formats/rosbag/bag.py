@@ -27,6 +27,7 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._absolute = path.absolute()  # the program may change its working folder
         self.is_interrupted = False
         """Whether part of it had to be read without an index."""
         self._opened: dict[int, tuple[list[Storage], ExitStack]] = {}
@@ -77,7 +78,7 @@ class Bag:
         """Returns the `Storage` objects that read the bag's files. Each process opens its own on first use."""
         if os.getpid() not in self._opened:
             with self._translating_errors(), ExitStack() as closing:
-                self._opened[os.getpid()] = self._open(self.path, closing), closing.pop_all()
+                self._opened[os.getpid()] = self._open(self._absolute, closing), closing.pop_all()
         return self._opened[os.getpid()][0]
 
     def _open(self, path: Path, closing: ExitStack) -> list[Storage]:

@@ -29,7 +29,7 @@ class VideoDecoder:
 
     def __init__(self, path: Path, index: VideoIndex, codec: str, track: int, tries_hardware: bool = True) -> None:
         self._track = track
-        self._path = path
+        self._path = path.absolute()  # the program may change its working folder
         self._index = index
         self.kind, self._hardware = hardware_for(codec) if tries_hardware else SOFTWARE
         self._container: av.container.InputContainer | None = None
