@@ -16,7 +16,7 @@ RANGES = ("limited", "full")
 
 _FRACTION_BITS = 5
 """Colors are summed as int16 in steps of 1/32 of a level, which leaves room for any sum of Y, U and V."""
-_STRIP_PIXELS = 8 * CACHED_PIXELS
+_STRIP_PIXELS = 4 * CACHED_PIXELS
 _UNMIXED = np.eye(3, 4)
 _DARKEST = np.int16(0)
 _BRIGHTEST = np.int16(255)

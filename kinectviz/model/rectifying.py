@@ -73,19 +73,20 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
         else:
             readings = seen_by_color(depth, calibration, size)
             readings = readings._replace(shown=_straightened(readings.shown, lens, NOWHERE))
-    depth = _straightened(depth, lens, 0) if readings is None else _picked(readings.depths, readings.shown, 0)
 
     def carried(image: NDArray[Any], blank: int) -> NDArray[Any]:
         """Returns an image that is aligned with depth as the pinhole camera sees it, with `blank` in the gaps."""
         if readings is None:
-            return _straightened(image, lens, blank)
+            return np.ascontiguousarray(_straightened(image, lens, blank))
         return _picked(image.take(readings.sources), readings.shown, blank)
 
     def converted(frame: Frame) -> Frame:
         """Returns one frame of the frame set as the pinhole camera sees it."""
         match frame:
+            case DepthFrame() if readings is not None:
+                return replace(frame, millimeters=_picked(readings.depths, readings.shown, 0))
             case DepthFrame():
-                return replace(frame, millimeters=depth)
+                return replace(frame, millimeters=carried(depth, 0))
             case InfraredFrame():
                 return replace(frame, intensity=carried(frame.intensity, 0))
             case BodyIndexFrame():
@@ -115,10 +116,13 @@ def _pinhole(lens: Lens) -> Lens:
 
 
 def _straightened(image: NDArray[Any], lens: Lens, blank: int) -> NDArray[Any]:
-    """Returns an image taken through `lens` without its distortion and mirroring, with `blank` in any gaps."""
+    """Returns an image taken through `lens` without its distortion and mirroring, with `blank` in any gaps.
+
+    The result may be a view of the image.
+    """
     if lens != _pinhole(lens):
         return _picked(image, _nearest(lens), blank)
-    return np.ascontiguousarray(image[:, ::-1]) if lens.mirrored else image
+    return image[:, ::-1] if lens.mirrored else image
 
 
 def _old_pixels(lens: Lens) -> tuple[F32Array, F32Array, NDArray[np.bool_]]:

@@ -1,5 +1,6 @@
 """Relates depth to color: the color of each depth pixel, and the depth image that the color camera would see."""
 
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -31,7 +32,7 @@ _BORDER = 2
 
 
 class Readings(NamedTuple):
-    """The depth readings that are in the color camera's view, and which of them each color pixel shows."""
+    """A depth image's readings, numbered from near to far, and which of them each color pixel shows."""
 
     depths: U16Array
     """Each reading's distance along the color camera's axis, in millimeters."""
@@ -57,10 +58,11 @@ def color_pixels_of(
 
     A pixel gets NaN if it has no reading, is off that image, or is in the mask `hidden`.
     """
-    columns, rows, is_seen = _sightings(millimeters, calibration, size)
-    is_unseen = ~is_seen | hidden
-    columns[is_unseen] = rows[is_unseen] = np.nan
-    return np.stack([columns, rows], axis=-1)
+    pixels = np.empty((millimeters.size, 2), np.float32)
+    for strip, columns, rows, is_unseen in _sightings(millimeters, calibration, size, hidden):
+        columns[is_unseen] = rows[is_unseen] = np.nan
+        pixels[strip, 0], pixels[strip, 1] = columns, rows
+    return pixels.reshape(*millimeters.shape, 2)
 
 
 def point_colors_of(
@@ -70,14 +72,15 @@ def point_colors_of(
 
     A pixel gets UNSEEN_SHADE if it has no reading, is off the color image, or is in the mask `hidden`.
     """
-    columns, rows, is_seen = _sightings(millimeters, calibration, (color.width, color.height))
-    is_unseen = ~is_seen | hidden
-    columns[is_unseen] = rows[is_unseen] = 0
-    whole_columns, whole_rows = (np.rint(each, out=each).astype(np.int32) for each in (columns, rows))
-    colors = colors_at(color, whole_columns, whole_rows)
-    for component in range(3):
-        colors[..., component][is_unseen] = UNSEEN_SHADE
-    return colors
+    colors = np.empty((millimeters.size, 3), np.uint8)
+    for strip, columns, rows, is_unseen in _sightings(
+        millimeters, calibration, (color.width, color.height), hidden
+    ):
+        columns[is_unseen] = rows[is_unseen] = 0
+        colors[strip] = colors_at(color, *(np.rint(each, out=each).astype(np.int32) for each in (columns, rows)))
+        for component in range(3):
+            colors[strip, component][is_unseen] = UNSEEN_SHADE
+    return colors.reshape(*millimeters.shape, 3)
 
 
 def depth_seen_by_color(millimeters: U16Array, calibration: Calibration, size: tuple[int, int]) -> U16Array:
@@ -88,8 +91,8 @@ def depth_seen_by_color(millimeters: U16Array, calibration: Calibration, size: t
     """
     if is_registered(calibration, size):
         return millimeters.copy()
-    boxes, depths, _ = _patches(millimeters, calibration, size)
-    nearest = _painted(size, boxes, depths - 1)
+    depths = _depths_from_color(millimeters, calibration)
+    nearest = _painted(size, np.uint16, _patches(millimeters, calibration, size, depths > 0, depths - 1))
     nearest += 1  # which turns the empty pixels to 0
     return nearest
 
@@ -100,12 +103,12 @@ def seen_by_color(millimeters: U16Array, calibration: Calibration, size: tuple[i
     Other images of the depth camera can then be laid over color too. For depth alone, `depth_seen_by_color` is
     quicker.
     """
-    boxes, depths, is_kept = _patches(millimeters, calibration, size)
+    depths = _depths_from_color(millimeters, calibration)
     # Readings are numbered from near to far, so that the least number wins a pixel as the least depth would.
-    order, numbers = np.argsort(depths, kind="stable"), np.empty(len(depths), np.uint32)
-    numbers[order] = np.arange(len(order), dtype=np.uint32)
-    shown = _painted(size, boxes, numbers).view(np.int32)  # in which an empty pixel reads as NOWHERE
-    return Readings(depths.take(order), np.flatnonzero(is_kept).take(order), shown)
+    order, numbers = np.argsort(depths, axis=None, kind="stable"), np.empty(depths.shape, np.uint32)
+    numbers.ravel()[order] = np.arange(len(order), dtype=np.uint32)
+    shown = _painted(size, np.uint32, _patches(millimeters, calibration, size, depths > 0, numbers))
+    return Readings(depths.take(order), order, shown.view(np.int32))  # in which an empty pixel reads as NOWHERE
 
 
 def is_registered(calibration: Calibration, size: tuple[int, int]) -> bool:
@@ -115,19 +118,18 @@ def is_registered(calibration: Calibration, size: tuple[int, int]) -> bool:
 
 
 def _sightings(
-    millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
-) -> tuple[F32Array, F32Array, NDArray[np.bool_]]:
-    """Returns three (H, W) arrays: each depth pixel's column and its row in a color image of this width and height,
-    and whether that place is on the image.
+    millimeters: U16Array, calibration: Calibration, size: tuple[int, int], hidden: NDArray[np.bool_]
+) -> Iterator[tuple[slice, Floats, Floats, NDArray[np.bool_]]]:
+    """Yields where the depth pixels lie in a color image of this width and height, a strip at a time.
+
+    Each item is (the strip of the flattened depth image, its columns, its rows, a mask of its unseen pixels). A
+    pixel is unseen if it has no reading, is off the color image, or is in the mask `hidden`.
     """
     (width, height), readings, projection = size, millimeters.ravel(), _through_centers(calibration)
-    places, is_seen = np.empty((2, readings.size), np.float32), np.empty(readings.size, bool)
     for strip in strips(readings.size, pixels=CACHED_PIXELS):
         columns, rows = _scaled(projection.pixels(in_meters(readings[strip]), strip), calibration, size)
-        places[0, strip], places[1, strip] = columns, rows
-        is_seen[strip] = (columns > -0.5) & (columns < width - 0.5) & (rows > -0.5) & (rows < height - 0.5)
-    all_columns, all_rows = places.reshape(2, *millimeters.shape)
-    return all_columns, all_rows, is_seen.reshape(millimeters.shape)
+        is_on_image = (columns > -0.5) & (columns < width - 0.5) & (rows > -0.5) & (rows < height - 0.5)
+        yield strip, columns, rows, ~is_on_image | hidden.ravel()[strip]
 
 
 def _scaled(
@@ -167,21 +169,34 @@ def _with_unit_z(rays: Floats) -> Floats:
     return np.insert(rays.reshape(-1, 2), 2, 1, axis=1)
 
 
-def _patches(
-    millimeters: U16Array, calibration: Calibration, size: tuple[int, int]
-) -> tuple[_Boxes, U16Array, NDArray[np.bool_]]:
-    """Finds the boxes that depth pixels cover in a color image of this width and height.
+def _depths_from_color(millimeters: U16Array, calibration: Calibration) -> U16Array:
+    """Returns each depth pixel's distance along the color camera's axis in millimeters, or 0 if it has no reading,
+    or if that distance does not fit in 16 bits.
+    """
+    depths, along_axis = np.empty(millimeters.shape, np.uint16), _along_color_axis(calibration)
+    for strip in strips(*millimeters.shape, CACHED_PIXELS):
+        exact = np.rint(millimeters[strip] * along_axis[strip] + 1000 * calibration.color_from_depth[2, 3])
+        is_valid = (millimeters[strip] > 0) & (exact < 2**16)
+        np.multiply(exact.clip(0, 2**16 - 1, out=exact).astype(np.uint16), is_valid, out=depths[strip])
+    return depths
 
-    Returns (the boxes, their depths along the color camera's axis, an (H, W) mask of the pixels that have a box).
+
+def _patches(
+    millimeters: U16Array,
+    calibration: Calibration,
+    size: tuple[int, int],
+    is_wanted: NDArray[np.bool_],
+    values: NDArray[Any],
+) -> Iterator[tuple[_Boxes, NDArray[Any]]]:
+    """Yields the boxes that the depth pixels in the mask `is_wanted` cover in a color image of this width and
+    height, a strip at a time.
+
+    Each item is (the boxes, their pixels' entries in the (H, W) array `values`).
     """
     lens, (height, width) = calibration.color.resized(*size), millimeters.shape
     usual = (lens.fx / calibration.depth.fx + 1, lens.fy / calibration.depth.fy + 1)
-    padded, along_axis = np.pad(millimeters, 1, "edge"), _along_color_axis(calibration)
-    has_box = np.zeros((height, width + _BORDER), bool)
-    all_boxes, all_depths = [], []
+    padded, has_box = np.pad(millimeters, 1, "edge"), np.pad(is_wanted, ((0, 0), (0, _BORDER)))
     for strip in strips(height, width, CACHED_PIXELS):
-        depths = np.rint(millimeters[strip] * along_axis[strip] + 1000 * calibration.color_from_depth[2, 3])
-        has_box[strip, :width] = (millimeters[strip] > 0) & (depths > 0) & (depths < 2**16)
         extents = _extents(in_meters(padded[strip.start : strip.stop + _BORDER]), strip.start, calibration, size)
         is_kept, spans = has_box[strip].ravel()[:-_BORDER], []
         with np.errstate(invalid="ignore"):
@@ -190,10 +205,9 @@ def _patches(
                 first, end = np.ceil(extent, out=extent).clip(0, side, out=extent).astype(np.int32)
                 is_kept &= end > first
                 spans += [first, end - first]
-            all_depths.append(depths.astype(np.uint16)[has_box[strip, :width]])
         left, widths, top, heights = spans
-        all_boxes.append(np.stack([each[is_kept] for each in (top * size[0] + left, widths, heights)]))
-    return np.concatenate(all_boxes, axis=1), np.concatenate(all_depths), has_box[:, :width]
+        boxes = np.stack([each[is_kept] for each in (top * size[0] + left, widths, heights)])
+        yield boxes, values[strip][has_box[strip, :width]]
 
 
 def _extents(padded: F32Array, top: int, calibration: Calibration, size: tuple[int, int]) -> F32Array:
@@ -230,24 +244,41 @@ def _of_four(combine: np.ufunc, values: NDArray[Any], pitch: int, out: NDArray[A
     return np.asarray(combine(pairs[:-pitch], pairs[pitch:], out=out))
 
 
-def _painted(size: tuple[int, int], boxes: _Boxes, values: NDArray[Any]) -> NDArray[Any]:
-    """Returns an image of this width and height in which each box is filled with its value.
+def _painted(size: tuple[int, int], dtype: Any, batches: Iterable[tuple[_Boxes, NDArray[Any]]]) -> NDArray[Any]:
+    """Paints batches of (boxes, their values) into an image of this width and height, and returns the image.
 
-    The smallest value wins where boxes overlap, and uncovered pixels have the largest value of their type.
-    Writing to scattered pixels is slow, so each box is covered with squares, of which only the top left pixels are
-    written. The largest squares come first, and the whole image is smeared by a pixel before each smaller size.
+    The smallest value wins where boxes overlap, and uncovered pixels have the largest value of the `dtype`.
     """
-    width, height = size
-    image = np.full(width * height, np.iinfo(values.dtype).max, values.dtype)
-    sides = np.minimum(boxes[1], boxes[2])
-    largest = round(sides.mean()) if len(sides) else 1
-    sides.clip(1, largest, out=sides)
+    image = np.full(size[::-1], np.iinfo(dtype).max, dtype)
+    for boxes, values in batches:
+        if len(values):
+            _paint(image.ravel(), size[0], boxes, values)
+    return image
+
+
+def _paint(image: NDArray[Any], pitch: int, boxes: _Boxes, values: NDArray[Any]) -> None:
+    """Paints boxes into a flattened image whose rows are `pitch` long, keeping the smaller value in each pixel.
+
+    Writing to scattered pixels is slow, so each box is covered with squares, of which only the top left pixels are
+    written. The largest squares come first, and what is written so far is smeared by a pixel before each smaller
+    size. That is done on a blank band of the image, which holds just these boxes.
+    """
+    starts, widths, heights = boxes
+    first, sides = starts.min(), np.minimum(widths, heights)
+    target = image[first : (starts + heights * pitch).max() + widths.max()]
+    band, spare = np.empty((2, len(target)), image.dtype)
+    band.fill(np.iinfo(image.dtype).max)
+    largest = round(sides.sum() / len(sides))
+    sides.clip(np.int32(1), np.int32(largest), out=sides)
     for side in range(largest, 0, -1):
-        if side < largest:
-            _smear(image, width)
         chosen = np.flatnonzero(sides == side)
-        _mark_squares(image, width, side, boxes.take(chosen, axis=1), values.take(chosen))
-    return image.reshape(height, width)
+        squares = boxes.take(chosen, axis=1)
+        squares[0] -= first
+        _mark_squares(band, pitch, side, squares, values.take(chosen))
+        if side > 1:
+            _smear(band, 1, spare)
+            _smear(spare, pitch, band)
+    np.minimum(target, band, out=target)
 
 
 def _mark_squares(image: NDArray[Any], pitch: int, side: int, boxes: _Boxes, values: NDArray[Any]) -> None:
@@ -267,12 +298,7 @@ def _mark_squares(image: NDArray[Any], pitch: int, side: int, boxes: _Boxes, val
             lengths -= steps
 
 
-def _smear(image: NDArray[Any], pitch: int) -> None:
-    """Gives each pixel of a flattened image, whose rows are `pitch` long, the least value among itself and its
-    neighbors to the left, above, and above to the left.
-    """
-    rightward = np.empty_like(image)
-    rightward[0] = image[0]
-    np.minimum(image[1:], image[:-1], out=rightward[1:])
-    image[:pitch] = rightward[:pitch]
-    np.minimum(rightward[pitch:], rightward[:-pitch], out=image[pitch:])
+def _smear(values: NDArray[Any], step: int, out: NDArray[Any]) -> None:
+    """Writes to `out` the smaller of each value of a flat array and the value `step` places before it."""
+    out[:step] = values[:step]
+    np.minimum(values[step:], values[:-step], out=out[step:])

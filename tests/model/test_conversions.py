@@ -60,7 +60,8 @@ def test_boxes_of_any_size_are_painted_with_the_least_value(largest):
         box = expected[y : y + height, x : x + width]
         np.minimum(box, value, out=box)
     boxes = np.stack([top * 80 + left, widths, heights]).astype(np.int32)
-    assert np.array_equal(_painted((80, 60), boxes, values), expected)
+    batches = [(boxes[:, part], values[part]) for part in (np.s_[:0], np.s_[:1], np.s_[1:9], np.s_[9:])]
+    assert np.array_equal(_painted((80, 60), np.uint16, batches), expected)
 
 
 @pytest.fixture
