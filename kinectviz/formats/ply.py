@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +11,13 @@ from kinectviz.model.arrays import strips
 from kinectviz.model.calibration import back_project
 from kinectviz.model.floor import FloorSpace
 from kinectviz.model.frame_set import FrameSet, hidden_pixels, sensors_of
-from kinectviz.model.frames import colors_at
-from kinectviz.model.mesh import Mesh
+from kinectviz.model.mesh import Mesh, cloud_of
 from kinectviz.model.poses import moved
-from kinectviz.model.registration import UNSEEN_SHADE, pixels_in_color
+from kinectviz.model.registration import UNSEEN_SHADE, point_colors_of
 from kinectviz.util.output_paths import replacing
 
 _VERTEX = np.dtype([("position", "<f4", 3), ("color", "u1", 3)])
-_FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
+_FACE = np.dtype([("count", "u1", (1,)), ("corners", "<i4", 3)])
 _VERTEX_PROPERTIES = ("float x", "float y", "float z", "uchar red", "uchar green", "uchar blue")
 
 
@@ -40,22 +40,30 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None, com
     with replacing(path) as partial, partial.open("wb") as file:
         file.write(_header([space_comment(floor), *comments], count, faces=None))
         for view in views:
-            for vertices in _vertices_in_strips(view):
-                points = vertices["position"]
+            for cloud in _cloud_in_strips(view):
+                points = cloud.vertices
                 if view is not frames:
                     points = moved(points, view.first_from_camera)
-                vertices["position"] = floor.points(points) if floor else points
-                file.write(vertices.tobytes())
+                file.write(_records(_VERTEX, floor.points(points) if floor else points, cloud.colors))
     return count
 
 
 def write_ply_mesh(path: Path, mesh: Mesh, comments: Sequence[str]) -> None:
     """Writes a mesh as a PLY file with vertex colors, and with these comments in its header."""
-    vertices, faces = np.empty(len(mesh.vertices), _VERTEX), np.empty(len(mesh.faces), _FACE)
-    vertices["position"], vertices["color"] = mesh.vertices, mesh.colors
-    faces["count"], faces["corners"] = 3, mesh.faces
+    corner_counts = np.full((len(mesh.faces), 1), 3, np.uint8)
     with replacing(path) as partial, partial.open("wb") as file:
-        file.writelines([_header(comments, len(vertices), len(faces)), vertices.data, faces.data])
+        file.write(_header(comments, len(mesh.vertices), len(mesh.faces)))
+        file.write(_records(_VERTEX, mesh.vertices, mesh.colors))
+        file.write(_records(_FACE, corner_counts, mesh.faces))
+
+
+def _records(layout: np.dtype[np.void], *fields: NDArray[Any]) -> memoryview:
+    """Returns the bytes of records in this layout, given an (N, values) array for each of its fields."""
+    records = np.empty(len(fields[0]), layout)
+    for name, values in zip(layout.names or (), fields, strict=True):
+        for column in range(values.shape[1]):  # NumPy would otherwise start a new loop for each record
+            records[name][:, column] = values[:, column]
+    return records.data
 
 
 def _header(comments: Sequence[str], vertices: int, faces: int | None) -> bytes:
@@ -67,8 +75,8 @@ def _header(comments: Sequence[str], vertices: int, faces: int | None) -> bytes:
     return "\n".join([*lines, "end_header\n"]).encode("ascii")
 
 
-def _vertices_in_strips(frames: FrameSet) -> Iterator[NDArray[np.void]]:
-    """Yields one sensor's colored points in its own camera space, as arrays of `_VERTEX`.
+def _cloud_in_strips(frames: FrameSet) -> Iterator[Mesh]:
+    """Yields one sensor's colored points in its own camera space.
 
     They come a few rows at a time, since the way from pixels to colored points takes ten times their memory.
     """
@@ -76,13 +84,8 @@ def _vertices_in_strips(frames: FrameSet) -> Iterator[NDArray[np.void]]:
     millimeters, calibration, color = frames.depth.millimeters, frames.calibration, frames.color
     hidden = hidden_pixels(frames) if color else np.zeros(millimeters.shape, bool)
     for rows in strips(*millimeters.shape):
-        valid = millimeters[rows] > 0
-        points = back_project(calibration.rays[rows][valid], millimeters[rows][valid])
-        vertices = np.empty(len(points), _VERTEX)
-        vertices["position"] = points
-        vertices["color"] = UNSEEN_SHADE
+        points = back_project(calibration.rays[rows], millimeters[rows])
         if color:
-            pixels = pixels_in_color(points, calibration, (color.width, color.height))
-            if (seen := ~np.isnan(pixels[:, 0]) & ~hidden[rows][valid]).any():
-                vertices["color"][seen] = colors_at(color, *np.rint(pixels[seen]).astype(np.intp).T)
-        yield vertices
+            yield cloud_of(points, point_colors_of(millimeters, calibration, color, hidden, rows))
+        else:
+            yield cloud_of(points, np.full(points.shape, UNSEEN_SHADE, np.uint8))

@@ -42,15 +42,6 @@ class Readings(NamedTuple):
     """The (h, w) number of the reading that each color pixel shows, or NOWHERE."""
 
 
-def pixels_in_color(points: F32Array, calibration: Calibration, size: tuple[int, int]) -> F32Array:
-    """Returns each point's column and row in a color image of this width and height; NaN off the image."""
-    lens, sides = calibration.color, np.array(size)
-    scale = sides / (lens.width, lens.height)
-    pixels: F32Array = ((calibration.project_to_color(points) + 0.5) * scale - 0.5).astype(np.float32)
-    pixels[~((pixels > -0.5) & (pixels < sides - 0.5)).all(axis=-1)] = np.nan
-    return pixels
-
-
 def color_pixels_of(
     millimeters: U16Array, calibration: Calibration, size: tuple[int, int], hidden: NDArray[np.bool_]
 ) -> F32Array:
@@ -58,24 +49,32 @@ def color_pixels_of(
 
     A pixel gets NaN if it has no reading, is off that image, or is in the mask `hidden`.
     """
-    pixels = np.empty((millimeters.size, 2), np.float32)
-    for strip, columns, rows, is_unseen in _sightings(millimeters, calibration, size, hidden):
+    pixels, projection = np.empty((millimeters.size, 2), np.float32), _through_centers(calibration)
+    for strip, columns, rows, is_unseen in _sightings(millimeters, calibration, size, hidden, projection):
         columns[is_unseen] = rows[is_unseen] = np.nan
         pixels[strip, 0], pixels[strip, 1] = columns, rows
     return pixels.reshape(*millimeters.shape, 2)
 
 
 def point_colors_of(
-    millimeters: U16Array, calibration: Calibration, color: ColorFrame, hidden: NDArray[np.bool_]
+    millimeters: U16Array,
+    calibration: Calibration,
+    color: ColorFrame,
+    hidden: NDArray[np.bool_],
+    band: slice | None = None,
 ) -> U8Array:
     """Returns the (H, W, 3) RGB color of each depth pixel.
 
-    A pixel gets UNSEEN_SHADE if it has no reading, is off the color image, or is in the mask `hidden`.
+    A pixel gets UNSEEN_SHADE if it has no reading, is off the color image, or is in the mask `hidden`. With
+    `band`, the result has only those rows, and the tables that make later frames quicker are neither made nor kept.
     """
-    colors = np.empty((millimeters.size, 3), np.uint8)
-    for strip, columns, rows, is_unseen in _sightings(
-        millimeters, calibration, (color.width, color.height), hidden
-    ):
+    if band is None:
+        projection = _through_centers(calibration)
+    else:
+        millimeters, hidden = millimeters[band], hidden[band]
+        projection = ColorProjection(calibration, _with_unit_z(calibration.rays[band]))
+    colors, size = np.empty((millimeters.size, 3), np.uint8), (color.width, color.height)
+    for strip, columns, rows, is_unseen in _sightings(millimeters, calibration, size, hidden, projection):
         columns[is_unseen] = rows[is_unseen] = 0
         colors[strip] = colors_at(color, *(np.rint(each, out=each).astype(np.int32) for each in (columns, rows)))
         for component in range(3):
@@ -118,14 +117,19 @@ def is_registered(calibration: Calibration, size: tuple[int, int]) -> bool:
 
 
 def _sightings(
-    millimeters: U16Array, calibration: Calibration, size: tuple[int, int], hidden: NDArray[np.bool_]
+    millimeters: U16Array,
+    calibration: Calibration,
+    size: tuple[int, int],
+    hidden: NDArray[np.bool_],
+    projection: ColorProjection,
 ) -> Iterator[tuple[slice, Floats, Floats, NDArray[np.bool_]]]:
     """Yields where the depth pixels lie in a color image of this width and height, a strip at a time.
 
     Each item is (the strip of the flattened depth image, its columns, its rows, a mask of its unseen pixels). A
-    pixel is unseen if it has no reading, is off the color image, or is in the mask `hidden`.
+    pixel is unseen if it has no reading, is off the color image, or is in the mask `hidden`. `projection` has the
+    rays of these depth pixels.
     """
-    (width, height), readings, projection = size, millimeters.ravel(), _through_centers(calibration)
+    (width, height), readings = size, millimeters.ravel()
     for strip in strips(readings.size, pixels=CACHED_PIXELS):
         columns, rows = _scaled(projection.pixels(in_meters(readings[strip]), strip), calibration, size)
         is_on_image = (columns > -0.5) & (columns < width - 0.5) & (rows > -0.5) & (rows < height - 0.5)
@@ -174,7 +178,7 @@ def _depths_from_color(millimeters: U16Array, calibration: Calibration) -> U16Ar
     or if that distance does not fit in 16 bits.
     """
     depths, along_axis = np.empty(millimeters.shape, np.uint16), _along_color_axis(calibration)
-    for strip in strips(*millimeters.shape, CACHED_PIXELS):
+    for strip in strips(len(depths), depths.shape[1], CACHED_PIXELS):
         exact = np.rint(millimeters[strip] * along_axis[strip] + 1000 * calibration.color_from_depth[2, 3])
         is_valid = (millimeters[strip] > 0) & (exact < 2**16)
         np.multiply(exact.clip(0, 2**16 - 1, out=exact).astype(np.uint16), is_valid, out=depths[strip])
