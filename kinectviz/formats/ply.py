@@ -41,9 +41,7 @@ def write_ply(path: Path, frames: FrameSet, floor: FloorSpace | None = None, com
         file.write(_header([space_comment(floor), *comments], count, faces=None))
         for view in views:
             for cloud in _cloud_in_strips(view):
-                points = cloud.vertices
-                if view is not frames:
-                    points = moved(points, view.first_from_camera)
+                points = cloud.vertices if view is frames else moved(cloud.vertices, view.first_from_camera)
                 file.write(_records(_VERTEX, floor.points(points) if floor else points, cloud.colors))
     return count
 

@@ -178,7 +178,7 @@ def _depths_from_color(millimeters: U16Array, calibration: Calibration) -> U16Ar
     or if that distance does not fit in 16 bits.
     """
     depths, along_axis = np.empty(millimeters.shape, np.uint16), _along_color_axis(calibration)
-    for strip in strips(len(depths), depths.shape[1], CACHED_PIXELS):
+    for strip in strips(len(millimeters), millimeters.shape[1], CACHED_PIXELS):
         exact = np.rint(millimeters[strip] * along_axis[strip] + 1000 * calibration.color_from_depth[2, 3])
         is_valid = (millimeters[strip] > 0) & (exact < 2**16)
         np.multiply(exact.clip(0, 2**16 - 1, out=exact).astype(np.uint16), is_valid, out=depths[strip])
