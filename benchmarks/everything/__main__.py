@@ -17,7 +17,7 @@ from benchmarks.everything.inputs import LARGE, SMALL, Inputs
 from benchmarks.everything.races import Call, Race, UnavailableError
 
 TURNS = 5
-RACE_SECONDS = 0.3
+RACE_SECONDS = 0.6
 """The CPU time after which a race gets no further turn."""
 SAMPLE_SECONDS = 0.001
 """The least CPU time of one sample. A quicker call is repeated until it takes that long."""

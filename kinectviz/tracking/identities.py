@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import atan2, exp, hypot
 
 import numpy as np
@@ -158,7 +159,17 @@ class _Track:
         )
         self.moving = float(((moved > _MOVED_METERS).sum(axis=1) >= _MOVED_JOINTS).mean())
 
-    def place_and_velocity(self, at_end: bool) -> tuple[F64Array, F64Array]:
+    @cached_property
+    def arrival(self) -> tuple[F64Array, F64Array]:
+        """The (position, velocity) of the body's trunk when it was first seen."""
+        return self._place_and_velocity(at_end=False)
+
+    @cached_property
+    def departure(self) -> tuple[F64Array, F64Array]:
+        """The (position, velocity) of the body's trunk when it was last seen."""
+        return self._place_and_velocity(at_end=True)
+
+    def _place_and_velocity(self, at_end: bool) -> tuple[F64Array, F64Array]:
         """Returns the (position, velocity) of the body's trunk when it was first seen, or with `at_end`, when it
         was last seen.
         """
@@ -218,7 +229,7 @@ def _continues(lost: _Track, found: _Track) -> bool:
     It must appear about where the first was heading when it vanished, with a body of the same size.
     """
     gap = max(found.first - lost.last, 0.0)
-    (was_at, was_going), (is_at, is_going) = lost.place_and_velocity(True), found.place_and_velocity(False)
+    (was_at, was_going), (is_at, is_going) = lost.departure, found.arrival
     is_walking = max(hypot(*was_going[::2]), hypot(*is_going[::2])) > _WALKING_SPEED
     if found.last <= lost.last or (is_walking and gap > _WALKING_GAP_SECONDS):
         return False
