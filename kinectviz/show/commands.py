@@ -134,6 +134,11 @@ def _next(show: Show, name: str) -> None:
     _set(show, name, names[(names.index(current) + 1) % len(names)])
 
 
+def _go_to_preset(show: Show, preset: str) -> None:
+    with show.moving_camera() as camera:
+        camera.reset(preset)
+
+
 def _fit_depth(show: Show) -> None:
     """Sets `near` and `far` to the range of the depth that is on screen."""
     if show.shown.frames is not None and (span := depth_span(show.shown.frames)):
@@ -221,7 +226,7 @@ def _loop_all(transport: Transport) -> None:
 
 
 REMOTE_COMMANDS: dict[str, Callable[..., object]] = {
-    "camera": lambda show, preset: show.camera.reset(preset),
+    "camera": _go_to_preset,
     "fit-depth": _fit_depth,
     "mark": lambda show, *words: _recording_annotations(show).mark(" ".join(words)),
     "stretch": lambda show, *words: _recording_annotations(show).stretch(" ".join(words)),

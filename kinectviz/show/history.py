@@ -14,6 +14,9 @@ from kinectviz.settings.merging import changed_keys, merged
 
 MAX_STEPS = 500
 
+CameraPlace = str | tuple[float, ...]
+"""A value of the `camera` setting: a preset's name, or a pose."""
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -49,16 +52,21 @@ class Step:
     notes: NotesEdit | None = None
     revisions: tuple[int, int] = (0, 0)
     """The history's revision before the step and after it. The two are equal if the step needs no saving."""
+    camera: tuple[CameraPlace, CameraPlace] | None = None
+    """Where the camera was before the step and after it, if the operator moved it."""
 
     @property
     def name(self) -> str:
         """A few words that say what the step did, such as "change dim" or "add the scene calm"."""
+        if self.camera is not None:
+            return "move the camera"
         return _name_of_notes_edit(self.notes) if self.notes else _name_of_change(self.before, self.after)
 
     def reversed(self) -> "Step":
         """Returns the step that undoes this one."""
         notes = self.notes and NotesEdit(self.notes.take, self.notes.after, self.notes.before)
-        return Step(self.after, self.before, notes, (self.revisions[1], self.revisions[0]))
+        camera = self.camera and (self.camera[1], self.camera[0])
+        return Step(self.after, self.before, notes, (self.revisions[1], self.revisions[0]), camera)
 
 
 class History:
@@ -118,6 +126,19 @@ class History:
         self.record()
         if self.is_attended:
             self._add(Step(self._seen, self._seen, edit))
+
+    def record_camera(self, before: CameraPlace, after: CameraPlace, goes_on: bool) -> None:
+        """Makes a step of the operator's move of the camera. A move that `goes_on` from the last joins that step.
+
+        What has been undone can still be redone, since one may look around in between.
+        """
+        if not self.is_attended or before == after:
+            return
+        self.release()
+        if goes_on and self.done and (last := self.done[-1].camera) is not None:
+            self.done[-1] = replace(self.done[-1], camera=(last[0], after))
+        else:
+            self.done.append(Step(self._seen, self._seen, None, (self._revision, self._revision), (before, after)))
 
     def hold(self) -> None:
         """Begins a gesture, such as a drag, or goes on with it. All changes until `release` are one step."""
@@ -192,7 +213,8 @@ class History:
             self._revision = self.done.pop().revisions[0]
             step = joined
         self._is_open = False
-        if step.before == step.after and (step.notes is None or step.notes.before == step.notes.after):
+        has_same_notes = step.notes is None or step.notes.before == step.notes.after
+        if step.before == step.after and has_same_notes and step.camera is None:
             return
         old = self._revision
         if _needs_saving(step):

@@ -135,9 +135,10 @@ def _arrange(show: Show, layers: Sequence[_Listed], other_changes: dict[str, Any
     for setting in ("follow", "animate") if renamed else ():
         if rules := show.stack.value_of(setting):
             changes[setting] = _with_layers_renamed(rules, renamed)
+    earlier = set(show.mixer.parameters())
     show.stack.change(changes)
     scene, edits = show.mixer.scenes.current, show.stack.scene_edit_layer
-    put_in_force(show, without_unused_parameters(show.piece_values(), scene, edits), scene, edits)
+    put_in_force(show, without_unused_parameters(show.piece_values(), scene, edits, earlier), scene, edits)
 
 
 def _with_layers_renamed(rules: dict[str, Any], renamed: dict[str, str]) -> dict[str, Any]:

@@ -12,12 +12,11 @@ from typing import Any
 from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError, reported
 from kinectviz.model.poses import Pose
-from kinectviz.settings.config import SHOW_TABLES
 from kinectviz.settings.cues import is_sound_file
 from kinectviz.settings.layers import TRANSPARENT
 from kinectviz.settings.requests import TAKES_FOLDER
 from kinectviz.settings.stack import with_changes
-from kinectviz.show.scene_capture import with_edits_kept
+from kinectviz.show.settings_file import piece_to_keep
 from kinectviz.show.show import Show
 from kinectviz.util.os_errors import writing_to
 from kinectviz.util.output_paths import unused_path
@@ -141,13 +140,7 @@ class LoopRender:
 
 def _order_for(show: Show) -> RenderOrder:
     """Returns the order to render a show's loop as it would be saved now, with the camera where it is."""
-    mixer, pipeline = show.mixer, show.pipeline
-    named = {heading: show.piece_values()[heading] for heading in SHOW_TABLES}
-    values = show.source_options.given() | mixer.trigger_changes.beneath_scene() | named
-    scene, edits = mixer.scenes.current, mixer.trigger_changes.scene_edits()
-    if not mixer.is_fading:  # in a fade, the camera may be between two scenes
-        (edits if "camera" in mixer.scenes.values_of(scene) else values)["camera"] = show.camera.as_setting()
-    values = with_edits_kept(values, scene, edits)
+    pipeline, values = show.pipeline, piece_to_keep(show)
     if not is_sound_file(values.get("audio", "")):
         values = with_changes(values, {"audio": None})
     index, loop = pipeline.stored(), pipeline.transport.loop_range

@@ -269,6 +269,7 @@ class SceneMixer:
         `playhead_seconds`, which leaves out the earlier laps of a loop, or likewise by `seconds`.
         """
         self.accept_assignments()
+        self.trigger_changes.forget_replaced()
         scenes, cues, board = self.scenes, self.stack.cues, self.cue_sheet.board
         for moment, met in self.cue_sheet.see(moments, scenes, self.compositor.panes):
             before = scenes.current

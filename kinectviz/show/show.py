@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,10 +63,12 @@ class Show:
         and raises KinectVizError for settings that cannot be drawn, where a real-time show warns and goes on.
         """
         self.is_real_time = is_real_time
-        self.config = config or unused_path(Path(), "kinectviz", ".toml")
-        """The only settings file that saving may replace."""
+        self.own_config = config
+        """The only settings file that saving may replace, or None until one is saved or loaded."""
         self.config_revision = 0
         """A count that grows whenever the show itself saves or loads that file."""
+        self.file_values: Mapping[str, Any] | None = None
+        """That file's values by name, without any edits to it that are not in force. None until it is read."""
         self.file_tables = {heading: values.get(heading, {}) for heading in SHOW_TABLES}
         """The scenes, triggers, regions and zones as they last came from that file, or went into it."""
         self.calibration: RigCalibration | None = None
@@ -111,6 +113,11 @@ class Show:
 
     def __repr__(self) -> str:
         return f"<Show of {self.source.name}>"
+
+    @property
+    def config(self) -> Path:
+        """The path that saving writes to: the show's own settings file, or else a name that no file has."""
+        return self.own_config or unused_path(Path(), "kinectviz", ".toml")
 
     @property
     def source(self) -> NowPlaying:
@@ -202,6 +209,13 @@ class Show:
         values = {name: value for name, value in self.piece_values().items() if name not in _OF_THE_WINDOW}
         scene, poses = self.mixer.scenes.current, dict(self.pipeline.provenance.sensors)
         return Snapshot(values, scene, self.stack.scene_edit_layer, poses, self.pipeline.name)
+
+    @contextmanager
+    def moving_camera(self, goes_on: bool = False) -> Iterator[Camera]:
+        """Yields the camera, and makes its move a step to undo. With `goes_on`, it joins the move before."""
+        before = self.camera.as_setting()
+        yield self.camera
+        self.history.record_camera(before, self.camera.as_setting(), goes_on)
 
     def annotations(self) -> Annotations:
         """Returns the markers and metadata of the recording that is being made, or else of the one that plays."""

@@ -6,6 +6,7 @@ in it counts from the current folder.
 
 import logging
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -121,31 +122,47 @@ def commit(show: Show, piece: Values, scene: str | None = None, scene_edits: Val
     if scene_edits is None:
         scene_edits = show.stack.scene_edit_layer if scene in piece["scenes"] else {}
     if piece["scenes"] != old["scenes"]:
-        piece = without_unused_parameters(piece, scene, scene_edits)
+        piece = without_unused_parameters(piece, scene, scene_edits, parameters_in(old))
     only_areas_moved = all(
         key in _CONDITION_WORDS and piece[key].keys() == old[key].keys() for key in changed_keys(old, piece)
     )
     if not only_areas_moved:  # the check reads every effect's file, which is too slow for a drag
-        check_piece(with_edits_kept(piece, scene, scene_edits))
+        as_saved = with_edits_kept(piece, scene, scene_edits)
+        check_piece(without_unused_parameters(as_saved, None, {}, ()))
     put_in_force(show, piece, scene, scene_edits)
 
 
-def without_unused_parameters(piece: Values, scene: str | None, scene_edits: Values) -> dict[str, Any]:
-    """Returns a show's settings and named tables, less the values, keyframes and `follow` rules of parameters that
-    no layer has any more. The layers of `scene` are those that it has with its edits.
+def parameters_in(piece: Values) -> set[str]:
+    """Returns the keys of the parameters of all of a show's scenes, or none if an effect's file cannot be read."""
+    with suppress(KinectVizError):  # which is reported when the effect is drawn
+        return offered_parameters(piece)
+    return set()
+
+
+def without_unused_parameters(
+    piece: Values, scene: str | None, scene_edits: Values, earlier: Collection[str]
+) -> dict[str, Any]:
+    """Returns a show's settings and named tables, less the values and `follow` rules of parameters that no layer
+    has. The layers of `scene` count both with its edits and without them, since those may become another scene.
+
+    Keyframes go only if their parameter is among the `earlier` ones, so those that never had a layer stay. Nothing
+    goes while an effect's file cannot be read.
     """
-    prefixes = {"param": "", "follow": PARAM, "animate": PARAM}
-    if not piece.keys() & prefixes:
+    if not piece.keys() & {"param", "follow", "animate"}:
         return dict(piece)
-    offered = offered_parameters(with_edits_kept(piece, scene, scene_edits))
-    used = {
-        name: {
-            key: value
-            for key, value in piece.get(name, {}).items()
-            if not key.startswith(prefix) or key.removeprefix(prefix) in offered
-        }
-        for name, prefix in prefixes.items()
+    try:
+        offered = offered_parameters(piece)
+        if scene_edits:
+            offered |= offered_parameters(with_edits_kept(piece, scene, scene_edits))
+    except KinectVizError:  # which is reported when the effect is drawn
+        return dict(piece)
+    unused = {
+        "param": piece.get("param", {}).keys() - offered,
+        "follow": {key for key in piece.get("follow", {}) if key.startswith(PARAM)}
+        - {PARAM + key for key in offered},
+        "animate": {PARAM + key for key in earlier if key not in offered},
     }
+    used = {name: with_changes(piece.get(name, {}), dict.fromkeys(keys)) for name, keys in unused.items()}
     return with_changes(piece, {name: table or None for name, table in used.items()})
 
 

@@ -54,6 +54,18 @@ class TriggerChanges:
         edits = self._stack.scene_edit_layer.items()
         return {name: each for name, each in edits if name not in self._in_scene or each != self._in_scene[name]}
 
+    def in_force(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Returns what triggers have changed, as (the changes beneath the scene, the edits to the scene)."""
+        values, edits, others = self._stack.beneath_scene(), self._stack.scene_edit_layer, self.scene_edits()
+        beneath = {name: new for name, (_, new) in self._beneath.items() if values.get(name) == new}
+        return beneath, {name: value for name, value in edits.items() if name not in others}
+
+    def forget_replaced(self) -> None:
+        """Forgets the changes that something else has replaced, so that setting the same value again is kept."""
+        if self._beneath or self._in_scene:
+            beneath, self._in_scene = self.in_force()
+            self._beneath = {name: self._beneath[name] for name in beneath}
+
     def replace_with(self, other: "TriggerChanges", scene: Values) -> None:
         """Takes back what triggers have changed, and makes the changes that they made to another stack instead.
 

@@ -48,6 +48,9 @@ def _apply(show: Show, step: Step) -> bool:
         show.send_osc(values.get("osc"))
     if new.source == now.source and (moved := changed_keys(old.poses, new.poses)):
         show.pipeline.place({name: new.poses[name] for name in moved})
+    if step.camera is not None and (new.scene, new.source) == (scene, now.source):
+        show.camera.go_to(step.camera[1])
+        return True
     return show.snapshot() != now
 
 

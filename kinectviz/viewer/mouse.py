@@ -1,6 +1,7 @@
 """What the mouse does over the picture: it drags handles, moves the camera, and places the ruler's ends."""
 
 import math
+import time
 
 from kinectviz.show.show import Show
 from kinectviz.viewer.events import Button, Clicked, Moved, Scrolled
@@ -10,6 +11,8 @@ from kinectviz.viewer.measuring import Measuring, Position
 _DEGREES_PER_HEIGHT = 160
 _ZOOM_PER_STEP = 1.12
 _CLICK_SLACK_PIXELS = 4
+_ZOOM_PAUSE_SECONDS = 1.0
+"""Turns of the wheel that follow each other sooner than this are one step to undo."""
 
 
 class Mouse:
@@ -24,6 +27,7 @@ class Mouse:
         self._measuring = measuring
         self._held: Button | None = None
         self._pans = False
+        self._zoomed_at = -math.inf
         self._pressed_at: Position | None = None
         """Where the held button went down, for as long as the press may still turn out to be a click."""
 
@@ -50,7 +54,7 @@ class Mouse:
             self.place = event.place or (self.place if self._held else None)
         elif isinstance(event, Scrolled):
             if not over_panel and self._show.shows_cloud:
-                self._show.camera.zoom(_ZOOM_PER_STEP ** min(max(event.steps, -10), 10))
+                self._zoom(event.steps)
         elif event.down and not over_panel:
             self._held = event.button
             self._pressed_at = self.place
@@ -75,8 +79,14 @@ class Mouse:
             dragging.release(self.place)
         return True
 
+    def _zoom(self, steps: float) -> None:
+        earlier, self._zoomed_at = self._zoomed_at, time.perf_counter()
+        with self._show.moving_camera(goes_on=self._zoomed_at - earlier < _ZOOM_PAUSE_SECONDS) as camera:
+            camera.zoom(_ZOOM_PER_STEP ** min(max(steps, -10), 10))
+
     def _drag(self, start: Position, end: Position) -> None:
         """Orbits or pans the camera, once the pointer has moved too far for the press to be a click."""
+        goes_on = self._pressed_at is None
         if self._pressed_at is not None:
             if math.dist(self._pressed_at, end) <= _CLICK_SLACK_PIXELS:
                 return
@@ -87,8 +97,9 @@ class Mouse:
         pane = self._show.compositor.panes[0]
         right = end[0] - start[0]
         up = end[1] - start[1]
-        if self._pans:
-            self._show.camera.pan(right / pane.eye_lens[0], up / pane.eye_lens[0])
-        else:
-            degrees = _DEGREES_PER_HEIGHT / pane.cell[3]
-            self._show.camera.orbit(right * degrees, -up * degrees)
+        with self._show.moving_camera(goes_on) as camera:
+            if self._pans:
+                camera.pan(right / pane.eye_lens[0], up / pane.eye_lens[0])
+            else:
+                degrees = _DEGREES_PER_HEIGHT / pane.cell[3]
+                camera.orbit(right * degrees, -up * degrees)

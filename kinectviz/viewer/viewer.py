@@ -18,6 +18,7 @@ from kinectviz.settings.layers import premultiplied
 from kinectviz.show.loop import ShowLoop
 from kinectviz.show.settings_file import save_unsaved_copy
 from kinectviz.viewer.events import Clicked, Dropped, Key, Moved, Scrolled, Typed, WindowEvent
+from kinectviz.viewer.kept_edits import SceneEditKeeper
 from kinectviz.viewer.keys import COMMAND_OF_KEY
 from kinectviz.viewer.measuring import Placement
 from kinectviz.viewer.notices import Notices
@@ -56,6 +57,7 @@ class Viewer:
         self.gpu = self.show.compositor.gpu
         self.state = ViewerState(loop, window, notices)
         self.overlay = _overlay_for(self.state)
+        self._edit_keeper = SceneEditKeeper(self.show, loop.commands)
         self._pipeline = self.show.pipeline
         self._messages_shown: object = None
         self._presented_at = self._control_window_drawn_at = self._input_at = 0.0
@@ -94,6 +96,7 @@ class Viewer:
         if necessary.
         """
         self.loop.step(self._respond)
+        self._edit_keeper.note_edits(is_editing=self.overlay is not None and self.state.shows_panel)
 
     def quit(self) -> None:
         """Makes `run` return after the present step, without a question about unsaved changes."""
@@ -128,6 +131,7 @@ class Viewer:
         if show.pipeline is not self._pipeline:
             self._pipeline = show.pipeline
             state.measuring.ends = []
+        self._edit_keeper.keep_ended_edits()
         events = self._poll()
         for event in events:
             self._input_at = time.perf_counter()

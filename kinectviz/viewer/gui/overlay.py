@@ -89,8 +89,8 @@ class Overlay:
     def handle(self, event: WindowEvent) -> bool:
         """Passes an event to ImGui, and returns whether the overlay has the keyboard.
 
-        The overlay has the keyboard while the user is typing, and for the Esc that closes a dropdown or cancels a
-        drag.
+        The overlay has the keyboard while the user is typing, except for Ctrl+S, and for the Esc that closes a
+        dropdown or cancels a drag.
         """
         if self.handles.dragging.drag is not None:
             if isinstance(event, Key) and event.down and event.name == "escape":
@@ -103,7 +103,7 @@ class Overlay:
         if isinstance(event, Key) and event.down and event.control and event.name == "v" and self.is_typing:
             imgui.set_clipboard_text(self._state.panel_window.clipboard)
         self._backend.handle(event, self._state.panel_window.size[1])
-        return self.is_typing
+        return self.is_typing and not (isinstance(event, Key) and event.control and event.name == "s")
 
     def picture_area(self, size: tuple[int, int]) -> Rect:
         """Returns the (left, bottom, width, height) that the toolbar, panel and status bar leave free for the

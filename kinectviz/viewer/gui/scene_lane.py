@@ -21,7 +21,6 @@ from kinectviz.viewer.gui.lanes import (
     run_reported,
 )
 from kinectviz.viewer.gui.widgets import em, fitted, text_width, tooltip
-from kinectviz.viewer.kept_edits import SceneEditKeeper
 from kinectviz.viewer.state import ViewerState
 
 _PLANNING_SECONDS = 0.004
@@ -49,7 +48,6 @@ class SceneLane:
         """Whether the take is still being played through."""
         self._state = state
         self._view = view
-        self._edit_keeper = SceneEditKeeper(state.show, state.commands)
         self._replay: SceneReplay | None = None
         self._planned_from: object = None
         self._held: SceneStart | None = None
@@ -60,7 +58,6 @@ class SceneLane:
         self._plan()
         if not self.starts:
             return
-        self._edit_keeper.update()
         wants_menu = lane_title("+ Scenes", "begin a scene at the playhead", theme.TEXT)
         with lane("scenes", self._view) as drawn:
             if imgui.is_item_activated() or is_right_clicked() or wants_menu:
