@@ -8,7 +8,7 @@ from kinectviz.model.errors import KinectVizError, suggestion
 from kinectviz.util.output_paths import dated_path, unused_path
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_PLACEHOLDER = re.compile(r"\{([^{}/\\]+)\}")
+PLACEHOLDER = re.compile(r"\{([^{}/\\]+)\}")
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _LONGEST_NAME_BYTES = 80
 
@@ -39,7 +39,7 @@ def name_part(text: str) -> str:
 
 
 def has_placeholders(pattern: Path | str) -> bool:
-    return bool(_PLACEHOLDER.search(str(pattern)))
+    return bool(PLACEHOLDER.search(str(pattern)))
 
 
 def placeholders(metadata: Mapping[str, str], **built_in: str) -> dict[str, str]:
@@ -63,7 +63,7 @@ def named(pattern: Path | str, values: Mapping[str, str], strict: bool = True) -
             )
         return name_part(values[match[1]]) if match[1] in values else match[0]
 
-    return Path(_PLACEHOLDER.sub(fill, str(pattern)))
+    return Path(PLACEHOLDER.sub(fill, str(pattern)))
 
 
 def new_take_path(folder: Path, pattern: str | None, metadata: Mapping[str, str]) -> Path:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from kinectviz.model.clock import SECOND, now_ns, to_ns
 from kinectviz.model.frame_set import FrameSet
+from kinectviz.settings.stack import Values
 from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
-from kinectviz.show.scene_replay import SceneReplay, triggers_of_the_picture
+from kinectviz.show.scene_replay import SceneReplay, tracking_values, triggers_of_the_picture
+from kinectviz.show.take_moments import TakeMoments
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.sources.sink import Sink
-from kinectviz.tracking.stage import Stage
 
 _MAX_WAITING_SETS = 4096
 _CATCH_UP_SECONDS = 0.015
@@ -51,9 +52,8 @@ class SceneClock(Sink):
         self._begins_anew = False
         self._replayed: SceneReplay | None = None
         """The scenes and triggers while they catch up with a playhead that has jumped."""
-        self._history: list[Moment] = []
-        """The moments of a stored source from its first set on, as far as a seek has needed them."""
-        self._history_stage: Stage | None = None
+        self._take_moments: tuple[Values, TakeMoments] | None = None
+        """(The tracking options that a take's moments are read with, those moments), once a replay needs them."""
 
     @property
     def is_catching_up(self) -> bool:
@@ -128,6 +128,8 @@ class SceneClock(Sink):
         if replayed is not None and replayed.play_until(count, _CATCH_UP_SECONDS):
             replayed.apply(self.seconds)
             self._replayed = None
+            if moments := moments[-1:]:  # the replay has played these, so their triggers must not fire again
+                mixer.cue_sheet.restart()
         wall_seconds = now_ns() / SECOND if self._is_real_time else None
         mixer.advance(shown, moments, self.seconds, run, wall_seconds, not is_catching_up, self.playhead_seconds)
         if replayed is not None and self._replayed is None:
@@ -139,12 +141,18 @@ class SceneClock(Sink):
 
     def new_replay(self, mixer: SceneMixer) -> SceneReplay:
         """Returns a replay of the mixer's scenes from the beginning of the take, whose first set must have come."""
-        return SceneReplay(mixer, self._moment_at, self._count_until)
+        tracking = tracking_values(mixer)
+        if self._take_moments is None or self._take_moments[0] != tracking:
+            needs_depth = bool(tracking.get("blobs") or tracking.get("touches"))
+            self._take_moments = tracking, TakeMoments(self._pipeline, self._first_number, needs_depth)
+        return SceneReplay(mixer, self._take_moments[1])
 
     def _take_skipped(self, time_ns: int) -> list[tuple[int, Moment]]:
         """Removes and returns the (time, moment) of each frame set that the show skipped before the one at
         `time_ns`.
         """
+        for frames in self._pipeline.feed.unpublished:  # a replay's thread may still be decoding a later set
+            self.on_set(frames)
         times = sorted(self._published)
         if time_ns < self._last_ns:  # the replay has looped
             passed = [each for each in times if each > self._last_ns] + [each for each in times if each < time_ns]
@@ -155,26 +163,3 @@ class SceneClock(Sink):
             if each <= max(time_ns, self._last_ns):
                 self._published.pop(each, None)
         return skipped
-
-    def _count_until(self, seconds: float) -> int:
-        """Returns how many of a take's frame sets come before this time."""
-        assert self._first_ns is not None
-        times_ns = self._pipeline.stored().times_ns
-        return int(times_ns.searchsorted(self._first_ns + to_ns(seconds))) - self._first_number
-
-    def _moment_at(self, count: int, with_people: bool) -> Moment:
-        """Returns the time, people count and events of the frame set that comes `count` after the first.
-
-        Without `with_people`, only the time is filled in. With it, people are tracked without decoding images, so
-        frame sets must first be asked for in order.
-        """
-        assert self._first_ns is not None
-        index, number = self._pipeline.stored(), self._first_number + count
-        seconds = (index.time_of(number) - self._first_ns) / SECOND
-        if not with_people:
-            return Moment(seconds)
-        if count == len(self._history):
-            self._history_stage = self._history_stage or self._pipeline.new_stage()
-            frames = self._history_stage(index.bodies_only(number))
-            self._history.append(Moment.of(frames, seconds))
-        return self._history[count]

@@ -24,12 +24,12 @@ from kinectviz.render.passes.dissolve import Dissolve
 from kinectviz.render.passes.prompts import PromptPass
 from kinectviz.settings.cues import PARAM, PLAYABLE, is_sound_file
 from kinectviz.settings.drawing import RenderSettings, has_something_for
-from kinectviz.settings.kinds import Choice, Color, Number, Numbers, Switch
 from kinectviz.settings.layers import effect_names
 from kinectviz.settings.stack import SettingsStack, Values, with_changes
 from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.triggers import PEOPLE
 from kinectviz.show.animation import parameter_at, setting_at, warn_of_idle_keyframes
+from kinectviz.show.fades import fading_settings, share_after, values_in_fade
 from kinectviz.show.inputs.analysis import SILENCE
 from kinectviz.show.inputs.sound import SoundFile
 from kinectviz.show.modulation import Modulation, between
@@ -44,11 +44,8 @@ from kinectviz.tracking.gestures.library import library_of
 
 log = logging.getLogger(__name__)
 
-_NEVER_FADED = {"look", "gpu_path", "particles", "resolution", "corner_pin"}
-"""These settings change at once, as having both values would cost more than the fade, or make no picture at all."""
 _ROWS_ALIKE = 360
 """Pictures whose heights differ by less than this mostly use the same shaders."""
-_FADED_TYPES = Switch | Choice | Color | Number | Numbers
 
 
 @dataclass
@@ -117,6 +114,8 @@ class SceneMixer:
         """The stack's values, if they have failed to draw."""
         self._drawn = RenderSettings().frozen_with({})
         """The settings of the last picture."""
+        self._undrawn_seconds: float | None = None
+        """The time of the newest moment, unless it has been drawn."""
         self.acting_at: float | None = None
         """The time on the source's clock of the trigger whose commands are running, if any."""
         self._failed_actions: set[tuple[str, str]] = set()
@@ -237,6 +236,7 @@ class SceneMixer:
         """
         self.accept_assignments()
         old, fade = self.scenes, self._fade
+        self._undrawn_seconds = None
         self.scenes = scenes
         if scenes.current != old.current:
             self.stack.enter_scene(scenes.values_of(scenes.current))
@@ -281,13 +281,13 @@ class SceneMixer:
                 # Without a new set the replay may be paused, and a fade by its time would never end.
                 with self.trigger_changes.noting():
                     self._act(name, moment.seconds if moments else None, run)
+            self._undrawn_seconds = moment.seconds
         self.compositor.layers.live_values.update({PEOPLE: people_count(frames), **board.counters})
         if (fade := self._fade) is not None:
             now = wall_seconds if fade.is_by_hand and wall_seconds is not None else seconds
             if fade.began is None:
                 fade.began = now
-            elapsed = now - fade.began
-            fade.share = elapsed / cues.fade if 0 <= elapsed < cues.fade else 1.0
+            fade.share = share_after(now - fade.began, cues.fade)
         self._playhead_seconds = seconds if playhead_seconds is None else playhead_seconds
         sound_seconds = seconds if wall_seconds is None else wall_seconds
         shares = self._modulation.shares(cues.follow, frames, self.sound, seconds, sound_seconds)
@@ -346,6 +346,7 @@ class SceneMixer:
         with.
         """
         self.accept_assignments()
+        self._undrawn_seconds = None
         if self._undrawable is not self.stack.values:
             try:
                 self._draw_mixed_or_plain(draw)
@@ -386,7 +387,7 @@ class SceneMixer:
             self._draw_with(target, draw)
             return
         self.compositor.layers.fade = share
-        gliding, switched = _fade_layers(self._fade.start, self._frozen_unchecked(target), share)
+        gliding, switched = fading_settings(self._fade.start, self._frozen_unchecked(target), share)
         for name in (self.keyed.keys() - self._followed.keys()) | self._steadily_followed():  # they would lag
             gliding.pop(name, None)
             switched.pop(name, None)
@@ -425,7 +426,14 @@ class SceneMixer:
         return self._drawn.frozen_with(values)
 
     def _begin_fade(self, seconds: float | None, is_by_hand: bool) -> None:
-        self._fade = _Fade(self._drawn, seconds, is_by_hand)
+        """Begins a fade from the last frame set's picture, even if the show skipped that set in an earlier fade."""
+        start, old = self._drawn, self._fade
+        if old is not None and not old.is_by_hand and old.began is not None and self._undrawn_seconds is not None:
+            elapsed = self._undrawn_seconds - old.began
+            values = self._with_driven(values_in_fade(old.start, self.stack.values, elapsed))
+            start = self._frozen_unchecked(values)
+            self.compositor.layers.fade = ease_in_out(share_after(elapsed, self.stack.cues.fade))
+        self._fade = _Fade(start, seconds, is_by_hand)
         self.compositor.layers.begin_fade()
 
     def _end_fade(self) -> None:
@@ -535,21 +543,3 @@ class SceneMixer:
             return None
         value = between(*rule["to"], share) if "to" in rule else parameter.between(share)
         return value if parameter.fitted(value) is not None else None
-
-
-def _fade_layers(old: RenderSettings, new: RenderSettings, share: float) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns two dicts of the settings that differ at `share` (0 to 1) of a fade from `old` to `new`.
-
-    The first has the in-between values of those that can be interpolated. The second has the old values of those
-    that cannot, such as switches.
-    """
-    gliding, switched = {}, {}
-    for name, declared in RenderSettings.declarations().items():
-        start, end = getattr(old, name), getattr(new, name)
-        if start == end or name in _NEVER_FADED or not isinstance(declared.kind, _FADED_TYPES):
-            continue
-        if isinstance(start, float | tuple) and type(start) is type(end):
-            gliding[name] = between(start, end, share)
-        else:
-            switched[name] = start
-    return gliding, switched

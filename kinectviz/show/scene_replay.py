@@ -2,23 +2,32 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.conditions import BEAT, Conditions
-from kinectviz.settings.stack import SettingsStack, Values, with_changes, with_scene
+from kinectviz.settings.drawing import RenderSettings
+from kinectviz.settings.stack import SettingsStack, Values, resolved
+from kinectviz.settings.tracking import TrackingOptions
 from kinectviz.settings.triggers import Trigger
+from kinectviz.show.fades import values_in_fade
 from kinectviz.show.moments import Moment
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.show.scenes import SceneSequence
+from kinectviz.show.take_moments import TakeMoments
 from kinectviz.show.trigger_changes import TriggerChanges, setting_commands
 from kinectviz.show.triggers.actions import commands_of
 from kinectviz.show.triggers.board import TriggerBoard
 
 _EARLY_SECONDS = 0.001
 """How far before a condition's time the replay stops, so that rounding cannot carry it past the right frame set."""
+_MOST_FADES = 16
+"""How many fades are followed back where each began during the one before."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,25 @@ class SceneStart:
     """The seconds of the scene's own `after` condition, if that began it."""
     held_since: float | None = None
     """The time from which the previous scene's `hold` counted, if the end of that began this scene."""
+
+
+@dataclass(frozen=True)
+class _LeftScene:
+    """A scene as it was when it ended, with the settings `beneath` it and the `edits` that triggers made to it."""
+
+    name: str | None
+    beneath: Values
+    edits: Values
+    last_seconds: float
+    """The time of its last frame set."""
+    ended_at: float
+    """The time of the next scene's first frame set."""
+
+
+def tracking_values(mixer: SceneMixer) -> dict[str, Any]:
+    """Returns the tracking settings that were chosen for a whole show, by name. They decide who is found."""
+    values = mixer.trigger_changes.beneath_scene()
+    return {name: values[name] for name in TrackingOptions.declarations() if name in values}
 
 
 def triggers_of_the_picture(mixer: SceneMixer) -> dict[str, Trigger]:
@@ -49,13 +77,7 @@ class SceneReplay:
     Where they go by time alone, it visits only the frame sets at which something can happen.
     """
 
-    def __init__(
-        self, mixer: SceneMixer, moment_at: Callable[[int, bool], Moment], count_until: Callable[[float], int]
-    ) -> None:
-        """`moment_at` takes a frame set's place in the take, and whether its people are needed.
-
-        `count_until` returns how many frame sets come before a time in seconds.
-        """
+    def __init__(self, mixer: SceneMixer, take: TakeMoments) -> None:
         self.scenes = SceneSequence(mixer.scenes.table, mixer.stack.cues.scene)
         self.board = TriggerBoard(triggers_of_the_picture(mixer))
         self._stack = SettingsStack(mixer.trigger_changes.beneath_scene())
@@ -72,8 +94,8 @@ class SceneReplay:
         """The value of `_entries` when `_stack` last entered a scene."""
         self._entries = 0
         """How many times a scene has been entered, each of which ends the edits to the one before."""
-        self._before_change: tuple[Values, Values] = {}, {}
-        """(The settings beneath the scene, the edits to the scene) just before the last change of scene."""
+        self._left: deque[_LeftScene] = deque(maxlen=_MOST_FADES)
+        """The last few scenes that have ended, in the order of time."""
         self._seconds = 0.0
         """The time of the frame set that was last played."""
         self.starts = [] if self.scenes.current is None else [SceneStart(self.scenes.current, 0.0)]
@@ -81,8 +103,7 @@ class SceneReplay:
         self.played = 0
         """How many frame sets have been played or passed over."""
         self._mixer = mixer
-        self._moment_at = moment_at
-        self._count_until = count_until
+        self._take = take
         self._watcher = mixer.cue_sheet.new_watcher()
         listened = [scene.on for scene in self.scenes.table.values()]
         listened += [trigger.on for trigger in self.board.table.values()]
@@ -99,9 +120,10 @@ class SceneReplay:
         """Plays on until `count` frame sets are done, and returns whether it got there within `most_seconds`."""
         deadline = time.perf_counter() + most_seconds
         while self.played < count:
-            if time.perf_counter() > deadline:
+            take, place = self._take, self.played
+            moment = take.moment_at(place) if self._goes_by_people else Moment(take.seconds_at(place))
+            if moment is None or time.perf_counter() > deadline:
                 return False
-            moment = self._moment_at(self.played, self._goes_by_people)
             earlier, self._seconds = self._seconds, moment.seconds
             self._play(moment, self._watcher.see(moment, self._regions, self._mixer.compositor.panes))
             offset = self._mixer.stack.cues.audio_offset
@@ -109,24 +131,37 @@ class SceneReplay:
                 self._play(moment, [{BEAT}])
             self.played += 1
             if self._may_skip and self.played < count:
-                due = min(self._next_due(moment.seconds), self._moment_at(count - 1, False).seconds)
-                self.played = max(self.played, self._count_until(due - _EARLY_SECONDS))
+                due = min(self._next_due(moment.seconds), take.seconds_at(count - 1))
+                self.played = max(self.played, take.count_until(due - _EARLY_SECONDS))
         return True
 
     def apply(self, seconds: float) -> None:
         """Gives the mixer the scene, the counters and the settings that the replay has reached at `seconds`."""
         mixer = self._mixer
-        beneath, edits = self._before_change
-        earlier = with_changes(with_scene(beneath, self.scenes.values_of(self.scenes.previous)), edits)
-        mixer.jump_to(self.scenes, seconds, earlier)
+        mixer.jump_to(self.scenes, seconds, self._start_of_last_fade())
         mixer.cue_sheet.board.counters.update(self.board.counters)
         self._follow_scene()
         with suppress(KinectVizError):  # a trigger whose settings cannot be drawn is reported when it is played
             mixer.trigger_changes.replace_with(self._changes, self.scenes.values_of(self.scenes.current))
 
     def hand_over(self) -> None:
-        """Tells the mixer who was about to enter or leave a zone. Call it once the mixer has seen the playhead."""
+        """Tells the mixer what is under way: countdowns, cooldowns, and who is about to enter or leave a zone.
+
+        Call it once the mixer has seen the playhead.
+        """
         self._mixer.cue_sheet.continue_from(self._watcher)
+        self._mixer.cue_sheet.board.continue_from(self.board)
+
+    def _start_of_last_fade(self) -> Values:
+        """Returns the settings from which the last change of scene faded, which may lie within earlier fades."""
+        values: Values = {}
+        for earlier, left in pairwise([None, *self._left]):
+            own = resolved(left.beneath, self.scenes.values_of(left.name), left.edits)
+            if earlier is None:
+                values = own
+            else:
+                values = values_in_fade(RenderSettings.of(values), own, left.last_seconds - earlier.ended_at)
+        return values
 
     def _play(self, moment: Moment, met: Sequence[Collection[str]]) -> None:
         """Advances the scenes and the triggers by a moment, in which the conditions `met` are met."""
@@ -147,7 +182,8 @@ class SceneReplay:
                         self._follow_scene()
                         self._commands[command](*arguments)
         if scenes.current != before:
-            self._before_change = settings
+            last_seconds = self._take.seconds_at(max(self.played - 1, 0))
+            self._left.append(_LeftScene(before, *settings, last_seconds, moment.seconds))
 
     def _follow_scene(self) -> None:
         """Puts the copy of the settings into the current scene. That is slow, so it waits until it matters."""

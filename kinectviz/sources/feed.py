@@ -62,6 +62,11 @@ class Feed(ABC):
         return self._finished
 
     @property
+    def unpublished(self) -> tuple[FrameSet, ...]:
+        """The frame sets that have fallen due, and that the sinks may not have had yet. Any thread may read it."""
+        return ()
+
+    @property
     def stuck_ns(self) -> int:
         """How long the sensor's driver has been inside its current call. A watchdog uses this to detect a hang."""
         return 0

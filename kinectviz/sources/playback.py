@@ -112,6 +112,10 @@ class Playback(Feed, Transport):
         return len(self.index)
 
     @property
+    def unpublished(self) -> tuple[FrameSet, ...]:
+        return tuple(self._unpublished)
+
+    @property
     def paused(self) -> bool:
         return self._paused
 
@@ -243,7 +247,10 @@ class Playback(Feed, Transport):
         thread only, without the lock.
         """
         while self._unpublished:
-            self._publish(self._unpublished.popleft())
+            try:
+                self._publish(self._unpublished[0])
+            finally:  # only now, so that a set is at all times either with the sinks or in `unpublished`
+                self._unpublished.popleft()
 
     def _decode_ahead(self) -> None:
         """Decodes one frame set after another, tracks the people in it, and queues it to be played. It obeys seeks

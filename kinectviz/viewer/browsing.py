@@ -14,8 +14,8 @@ import platformdirs
 
 from kinectviz.model.urls import is_url
 from kinectviz.settings.requests import TAKES_FOLDER
+from kinectviz.util.background import in_background
 from kinectviz.util.os_errors import os_reason
-from kinectviz.viewer.background import in_background
 
 MAX_ENTRIES = 100_000
 """The most entries of one folder that are listed."""

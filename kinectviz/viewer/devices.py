@@ -9,7 +9,7 @@ from kinectviz.drivers.registry import attached_cameras
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.source import SourceOptions
 from kinectviz.show.inputs.listing import list_inputs
-from kinectviz.viewer.background import in_background
+from kinectviz.util.background import in_background
 
 _Device = TypeVar("_Device")
 

@@ -19,6 +19,7 @@ from kinectviz.model.floor import FloorSpace
 from kinectviz.show.show import Show
 from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.pipeline import Pipeline
+from kinectviz.tracking.identities import by_prominence
 
 log = logging.getLogger(__name__)
 
@@ -208,6 +209,8 @@ def _read(pipeline: Pipeline, body: int | None) -> TakeMotion:
     `body` is that person's body id. With None, the most prominent person is chosen.
     """
     people = BodyTracks(pipeline.excerpt())
+    if body is None and people.persons:  # chosen here, as the window has a list of people and needs no note on it
+        body = by_prominence(list(people.persons.values()))[0].id
     id = people.choose(body)
     floor = people.floor or _NO_FLOOR
     motion = motion_of(people, id, floor, pipeline.stored().time_of(0), whole=True)

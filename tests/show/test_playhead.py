@@ -15,6 +15,7 @@ from kinectviz.show.modulation import Modulation
 from tests.recording.takes import cli
 from tests.show.conftest import free_port
 from tests.show.takes import number_of, numbered_set, write_take
+from tests.sources.fakes import eventually
 from tests.support import ROOT
 
 PIECE = """
@@ -59,32 +60,61 @@ def picture(stage):
 
 
 def go_to(stage, number):
+    source, before = stage.show.source, stage.show.source.frames
     stage.loop.commands.run("seek", number)
-    stage.until(
-        lambda: stage.show.source.frames.index == number and not stage.show.source.scene_clock.is_catching_up
-    )
+    stage.until(lambda: source.frames is not before and source.frames.index == number)
+    stage.until(lambda: not source.scene_clock.is_catching_up)
 
 
 @pytest.mark.parametrize("speed", [1, 4])
 def test_a_show_that_plays_and_skips_sets_draws_what_render_draws(start_stage, piece, speed):
     take, rendered = piece
     stage = start_stage(PIECE, source=take)
-    transport, seen = stage.show.source.transport, {}
-    transport.loop = False
-    transport.speed = speed
+    source, seen, order = stage.show.source, {}, []
+    source.transport.speed = speed
 
-    def has_ended():
-        seen[stage.show.source.frames.index] = picture(stage)
-        return SETS - 1 in seen or stage.show.pipeline.feed.ended
+    def has_played_through():
+        source.scene_clock.restarts_next_lap = True  # as the timeline does, so that every lap is like the first
+        if not source.scene_clock.is_catching_up:
+            seen[source.frames.index] = picture(stage)
+            order.append(source.frames.index)
+        return len(seen) > 3 and order != sorted(order)
 
-    stage.until(has_ended)
-    seen.pop(SETS - 1, None)  # once the take has ended, the time runs on
-    assert len(seen) > 3
-    if not seen.keys() & range(
-        25, 42
-    ):  # a fade begins from the last picture, which a stall left in the fade before
-        seen = {number: each for number, each in seen.items() if number not in range(42, 60)}
+    source.transport.paused = True
+    go_to(stage, 0)
+    source.transport.paused = False
+    stage.until(has_played_through)
     assert [number for number, each in seen.items() if not np.array_equal(each, rendered[number])] == []
+
+
+@pytest.mark.parametrize(("drawn", "next_drawn"), [(4, 17), (4, 47), (20, 47), (30, 47)])
+def test_a_fade_begins_as_in_render_after_a_stall(start_stage, piece, drawn, next_drawn):
+    take, rendered = piece
+    stage = start_stage(PIECE, source=take)
+    transport = stage.show.source.transport
+    transport.paused = True
+    transport.loop_range = range(next_drawn + 1)
+    go_to(stage, drawn)
+    transport.loop = transport.paused = False
+    assert stage.show.pipeline.feed.has_finished(60)
+    stage.until(lambda: stage.show.source.frames.index == next_drawn)
+    assert np.array_equal(picture(stage), rendered[next_drawn])
+
+
+def test_a_scene_begins_at_its_set_even_if_the_sinks_have_not_had_that_set_yet(start_stage, piece, monkeypatch):
+    stage = start_stage(PIECE, source=piece[0])
+    source, feed, may_publish = stage.show.source, stage.show.pipeline.feed, threading.Event()
+    source.transport.paused = True
+    go_to(stage, 8)
+    eventually(lambda: len(feed._queue) >= 2)
+    monkeypatch.setattr(feed, "_publish", lambda _: may_publish.wait(60))
+    try:
+        for _ in range(2):
+            source.transport.step(1)
+        stage.until(lambda: source.frames.index == 10)
+    finally:
+        may_publish.set()
+    assert stage.mixer.scenes.changed_at == pytest.approx(9 / 30)
 
 
 def test_a_seek_shows_the_scene_and_the_fade_that_render_has_there(start_stage, piece):

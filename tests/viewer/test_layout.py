@@ -1,9 +1,17 @@
 """Checks by numbers that nothing in the window is cut off or overlaps, at small, large and upright sizes."""
 
+from contextlib import contextmanager
 from itertools import combinations
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+from kinectviz.settings.config import Config
+from kinectviz.settings.trust import UntrustedError
+from tests.show.test_timeline import write_tone
+
+LONG = "a very long name " * 12
+MENUS = ("Source", "Look", "More to save", "title + Scenes", "title tone.wav", "title of dim")
 SIZES = [((900, 500), 1), ((500, 900), 1), ((1280, 720), 1), ((1080, 1920), 1), ((1920, 1080), 1.5)]
 SIZES += [((1800, 1000), 2), ((3840, 2160), 2), ((2160, 3840), 2)]
 DOCKED = ("toolbar", "tabs", "panel", "status")
@@ -17,8 +25,16 @@ projector = {pose = [0, 0, 0, 0, 0, 0], size = [3840, 2160], focal = [2300, 2300
 resolution = 0.25
 effect = ["sparks", "text"]
 particles = 100
+audio = "tone.wav"
+animate.dim = "0:0;1:1"
+follow.param.sparks.speed.from = "hand_right.y"
 [scenes."a scene with a name that is far too long for any button of the panel"]
 [scenes.b]
+on = "after 0.1"
+[triggers.t]
+on = "key x"
+toggle = ["mirror", "flip-y"]
+set = {smoothing-cutoff = 2, look = "light-on-black"}
 """
 
 
@@ -28,6 +44,38 @@ def overlap(one, other):
 
 def is_inside(inner, outer, axes=(0, 1)):
     return all(outer[at] - 1 <= inner[at] and inner[at + 2] <= outer[at + 2] + 1 for at in axes)
+
+
+@contextmanager
+def opened(imgui, name):
+    """Clicks the button or lane title of this name once. Yields the edges of its menu at each drawing."""
+    popups, is_clicked = [], False
+
+    def clicking(real):
+        def widget(label, *rest, **more):
+            nonlocal is_clicked
+            is_due = not is_clicked and label.removeprefix("##") == name
+            is_clicked |= is_due
+            return real(label, *rest, **more) or is_due
+
+        return widget
+
+    def measuring(real):
+        def begin(*given):
+            if is_open := real(*given):
+                (left, top), (width, height) = imgui.get_window_pos(), imgui.get_window_size()
+                popups.append((left, top, left + width, top + height))
+            return is_open
+
+        return begin
+
+    with mock.patch.multiple(
+        imgui,
+        button=clicking(imgui.button),
+        invisible_button=clicking(imgui.invisible_button),
+        begin_popup=measuring(imgui.begin_popup),
+    ):
+        yield popups
 
 
 def faults_at(app, size, ratio):
@@ -105,13 +153,30 @@ def faults_at(app, size, ratio):
         state.opener.open("a picture with a name that is long enough to need a second line.png")
         check("the offer")
         state.commands.run("back-out")
+        state.unsaved.waiting = print
+        check("the question about saving")
+        state.commands.run("back-out")
+        with mock.patch.object(
+            type(state.trust), "current", UntrustedError(Path(LONG), Config.read(Path("b.toml")).requests)
+        ):
+            check("the question about trust")
+        overlay.panel.tab = overlay.panel.tabs[3]
+        for menu in MENUS:
+            with opened(imgui, menu) as popups:
+                check(f"the menu {menu}")
+            assert popups, f"{menu} did not open"
+            if not is_inside(popups[-1], (0, 0, *size)):
+                faults[menu] = f"{size}: the menu {menu} leaves the window"
+            overlay._closes_popup = True
     return list(faults.values()), checked
 
 
 def test_nothing_is_cut_off_or_overlaps(start_viewer, demo_take, tmp_path):
     (tmp_path / "a.toml").write_text(PIECE)
-    (tmp_path / ("a very long name " * 12)).touch()
-    viewer = start_viewer(demo_take, "--size", "320x180", "--config", "a.toml")
+    (tmp_path / "b.toml").write_text(f"script = '{LONG.replace(' ', '_')}.py'\ntake-name = '../a'")
+    (tmp_path / LONG).touch()
+    write_tone(tmp_path / "tone.wav")
+    viewer = start_viewer(demo_take, "--size", "320x180", "--config", "a.toml", "--mute")
     viewer.run("pause")
     faults = []
     for size, ratio in SIZES:

@@ -72,6 +72,12 @@ class TriggerBoard:
         self._runs = {}
         self._people = HeadCount(moment.people)
 
+    def continue_from(self, other: "TriggerBoard") -> None:
+        """Takes over the countdowns and cooldowns of a board that has seen every moment up to the present."""
+        self._runs |= {name: run for name, run in other._runs.items() if run.trigger == self.table.get(name)}
+        if other._people.latest == self._people.latest:
+            self._people = other._people
+
     def advance(self, moment: Moment, met: Sequence[Collection[str]], scene: str | None) -> Iterator[str]:
         """Fires the triggers that a moment calls for, and yields the name of each that is to act now.
 

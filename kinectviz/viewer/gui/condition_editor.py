@@ -11,7 +11,7 @@ from kinectviz.settings.conditions import BEAT, EVENTS, Conditions, condition_te
 from kinectviz.tracking.gestures.library import gesture_names
 from kinectviz.viewer.gui.sections.areas import add_region, add_zone
 from kinectviz.viewer.gui.table_lists import removable_label
-from kinectviz.viewer.gui.widgets import dropdown, label
+from kinectviz.viewer.gui.widgets import dropdown, label, own_ids
 from kinectviz.viewer.state import ViewerState
 
 _SECONDS = (10, 1, 2, 3, 5, 15, 20, 30, 45, 60, 90, 120, 300, 600)
@@ -43,12 +43,11 @@ def draw_conditions(
         store([*texts, *[each for each in _offered(state, kind) if each not in texts][:1]])
     imgui.indent()
     for place, text in enumerate(texts):
-        imgui.push_id(place)
-        kind = _kind_of(text)
-        widget_id, is_removed = removable_label(kind, may_remove=may_be_empty or len(texts) > 1)
-        chosen = dropdown(widget_id, text, _in_list_order(kind, _offered(state, kind)))
-        is_gone = is_removed()
-        imgui.pop_id()
+        with own_ids(place):
+            kind = _kind_of(text)
+            widget_id, is_removed = removable_label(kind, may_remove=may_be_empty or len(texts) > 1)
+            chosen = dropdown(widget_id, text, _in_list_order(kind, _offered(state, kind)))
+            is_gone = is_removed()
         if chosen or is_gone:
             imgui.unindent()
             store([*texts[:place], *filter(None, [chosen]), *texts[place + 1 :]])

@@ -1,7 +1,7 @@
 """Panel controls for settings. Each setting's declared kind chooses its widget."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from slimgui import imgui
@@ -19,13 +19,15 @@ from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.viewer.gui import fields, pickers
 from kinectviz.viewer.gui.key_button import edit_as_keyframe, key_button, shown_value
 from kinectviz.viewer.gui.search import is_left_out
+from kinectviz.viewer.gui.titles import title_of
 from kinectviz.viewer.gui.widgets import (
     button_row,
     checkbox,
+    checklist,
     dropdown,
-    dropdown_list,
     em,
     label,
+    own_ids,
     slider,
     small_checkbox,
     text_width,
@@ -62,21 +64,6 @@ _UNITS = {
     "UNITS_PER_METER": " per meter",
 }
 _UNIT_OF_SETTING = {"orbit": f"{fields.DEGREES}/s", "fps": " fps", "send_fps": " fps", "send_mbps": " Mbit/s"}
-_TITLES = {
-    "fov": "Field of view",
-    "fps": "Frame rate",
-    "send": "Send to",
-    "send_size": "Own size",
-    "send_fps": "Frame rate",
-    "send_mbps": "Bit rate",
-    "smoothing_cutoff": "Cutoff",
-    "smoothing_beta": "Beta",
-    "flip_x": "Flip sideways",
-    "flip_y": "Flip upside down",
-    "vsync": "Vertical sync",
-    "fullscreen": "Full screen",
-    "record": "Record at start",
-}
 _SUFFIXES = {
     "character": (".glb", ".gltf", ".vrm"),
     "script": (".py",),
@@ -121,37 +108,29 @@ def controls(
             continue
         value = shown_value(state, name, (shown or {}).get(name, getattr(group, name)))
         store = partial(_store, state, change or state.change, name)
-        imgui.push_id(name)
-        if isinstance(declared.kind, Switch) and declared.default is not None:
-            is_short = text_width(title) + em(2) < half
-            if is_short and has_room_beside:
-                imgui.same_line(imgui.get_cursor_pos_x() + half)
-            has_room_beside = is_short and not has_room_beside
-            if checkbox(title, value, tip):
-                store(not value)
-        else:
-            has_room_beside = False
-            widget_id = label(
-                title, tip, _KEY_BUTTON_EMS if isinstance(declared.kind, Number | Numbers | Color) else 0
-            )
-            to_fields(before=em(_KEY_BUTTON_EMS))
-            if key_button(state, name, value):
-                imgui.same_line()
-            to_fields()
-            _control(state, name, declared, widget_id, value, store)
-        imgui.pop_id()
+        with own_ids(name):
+            if isinstance(declared.kind, Switch) and declared.default is not None:
+                is_short = text_width(title) + em(2) < half
+                if is_short and has_room_beside:
+                    imgui.same_line(imgui.get_cursor_pos_x() + half)
+                has_room_beside = is_short and not has_room_beside
+                if checkbox(title, value, tip):
+                    store(not value)
+            else:
+                has_room_beside = False
+                widget_id = label(
+                    title, tip, _KEY_BUTTON_EMS if isinstance(declared.kind, Number | Numbers | Color) else 0
+                )
+                to_fields(before=em(_KEY_BUTTON_EMS))
+                if key_button(state, name, value):
+                    imgui.same_line()
+                to_fields()
+                _control(state, name, declared, widget_id, value, store)
 
 
 def settings_in_section(group: SettingsGroup, title: str) -> list[str]:
     """Returns the names of the settings in `group` that belong in the panel section with this title."""
     return [name for name, declared in group.declarations().items() if declared.section == title]
-
-
-@cache
-def title_of(name: str) -> str:
-    """Returns a setting's name as the panel writes it, such as "OSC in" for `osc_in`."""
-    title = _TITLES.get(name) or name.replace("_", " ").capitalize()
-    return " ".join(word.upper() if word.lower() in ("osc", "midi", "gpu") else word for word in title.split())
 
 
 def command_buttons(commands: Commands, by_title: dict[str, str], lit: str | None = None) -> None:
@@ -160,13 +139,15 @@ def command_buttons(commands: Commands, by_title: dict[str, str], lit: str | Non
         commands.run(by_title[pressed])
 
 
-def draft_dropdown(drafts: dict[str, str], title: str, names: Sequence[str]) -> str:
-    """Draws a dropdown of `names`, and returns the one that is selected.
+def draft_dropdown(
+    drafts: dict[str, str], title: str, names: Sequence[str], words_for: Callable[[str], str]
+) -> str:
+    """Draws a dropdown of `names`, each in the words that `words_for` gives, and returns the selected name.
 
     The selection is remembered between frames in `drafts[title]`, so that a button can act on it later.
     """
     current = drafts[title] if drafts.get(title) in names else names[0]
-    drafts[title] = dropdown(label(title), current, names) or current
+    drafts[title] = dropdown(label(title), current, names, words_for) or current
     return drafts[title]
 
 
@@ -205,7 +186,8 @@ def _control(state: ViewerState, name: str, declared: Setting, widget_id: str, v
         if word := dropdown(widget_id, value or _UNSET, names):
             store(word if word in kind.names else None)
     elif isinstance(kind, Choices):
-        _edit_choices(kind, widget_id, value or (), store)
+        if (checked := checklist(widget_id, value or (), kind.each.names, title_of, _UNSET)) is not None:
+            store(tuple(checked) or None)
     elif isinstance(kind, Color):
         _edit_color(kind, widget_id, value, store)
     elif isinstance(kind, Number | Numbers | Size | Port | ProjectorTable):
@@ -320,14 +302,6 @@ def _edit_projector(state: ViewerState, table: Mapping[str, Any]) -> tuple[bool,
     if checkbox("Mirrored", bool(table.get("mirrored")), "the projector shines by a mirror, or from behind"):
         edited["mirrored"] = not table.get("mirrored")
     return edited != table, edited
-
-
-def _edit_choices(kind: Choices, widget_id: str, chosen: Sequence[str], store: _Store) -> None:
-    """Draws a dropdown of checkboxes, and calls `store` with the checked names, or with None if there are none."""
-    with dropdown_list(widget_id, ", ".join(chosen) or _UNSET) as is_open:
-        for name in kind.each.names if is_open else ():
-            if checkbox(name.replace("_", " "), name in chosen):
-                store(tuple({*chosen} ^ {name}) or None)
 
 
 def _edit_color(kind: Color, widget_id: str, value: Any, store: _Store) -> None:

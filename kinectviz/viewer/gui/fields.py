@@ -1,5 +1,6 @@
 """Fields for values that need more than one stock widget: rows of numbers, sizes, files, addresses and tables."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -89,7 +90,7 @@ def edit_numbers(kind: Numbers, values: Sequence[float]) -> tuple[bool, Any]:
                 row.forms[column],
                 imgui.SliderFlags.ALWAYS_CLAMP,
             )
-            if changed:
+            if changed and not math.isnan(value):
                 edited[at] = round(value, 4)
                 any_changed = True
         first += len(row.forms)
@@ -108,7 +109,7 @@ def number_box(
     shown = float(drafts.get(key, value))
     flags = imgui.InputTextFlags.AUTO_SELECT_ALL
     changed, typed = imgui.input_double(widget_id, shown, format=f"%.10g{unit}", flags=flags)
-    if changed:
+    if changed and not math.isnan(typed):
         drafts[key] = repr(typed)
     if key in drafts and not imgui.is_item_active():
         return min(max(float(drafts.pop(key)), low), high)

@@ -25,8 +25,10 @@ from kinectviz.viewer.gui.lanes import (
     lane,
     lane_title,
     menu,
+    menu_entry,
     run_reported,
 )
+from kinectviz.viewer.gui.titles import title_of
 from kinectviz.viewer.gui.widgets import em, tooltip
 from kinectviz.viewer.state import ViewerState
 
@@ -64,12 +66,12 @@ class KeyframeLanes:
         alone = len(tracks) if len(tracks) <= most_lanes else most_lanes - 1
         self._curves = {target: self._curves[target] for target, _ in tracks[:alone] if target in self._curves}
         for target, keyframes in tracks[:alone]:
-            self._draw_lane(target, _title_of(target), {target: keyframes})
+            self._draw_lane(target, title_of(target), {target: keyframes})
         if rest := dict(tracks[alone:]):
             self._draw_lane("keyframes", f"{len(rest)} {'more' if alone else 'values'}", rest)
 
     def _draw_lane(self, name: str, title: str, tracks: Mapping[str, Keyframes]) -> None:
-        wants_menu = lane_title(title, ", ".join(map(_title_of, tracks)), name=f"of {name}")
+        wants_menu = lane_title(title, ", ".join(map(title_of, tracks)), name=f"of {name}")
         with lane(f"lane {name}", self._view) as drawn:
             axis = drawn.axis
             keys = [
@@ -149,7 +151,7 @@ class KeyframeLanes:
         commands, held = self._state.commands, self._held
         if held is None:
             for target in tracks:
-                if imgui.selectable(f"Remove all keyframes of {_title_of(target)}")[0]:
+                if menu_entry(f"Remove all keyframes of {title_of(target)}"):
                     run_reported(commands, "clear-keyframes", target)
             return
         imgui.text_disabled(_description(held))
@@ -168,12 +170,7 @@ def _nearest_to_mouse(keys: list[_Key], drawn: Lane) -> _Key | None:
     return nearest if nearest and abs(drawn.axis.x_of(nearest.time) - x) <= em(REACH_EMS) else None
 
 
-def _title_of(target: str) -> str:
-    """Returns the name of a value that has keyframes in plain words, such as "sparks size"."""
-    return target.removeprefix(PARAM).replace(".", " ").replace("_", " ")
-
-
 def _description(key: _Key) -> str:
     """Returns a line that names a keyframe, with its value and its time."""
     numbers = ", ".join(f"{each:.3g}" for each in np.ravel(key.keyframe.get("value", ())))
-    return " ".join(filter(None, (_title_of(key.target), numbers, "at", clock_text(key.time))))
+    return " ".join(filter(None, (title_of(key.target), numbers, "at", clock_text(key.time))))

@@ -170,6 +170,11 @@ def menu(name: str, opens: bool) -> Iterator[bool]:
             imgui.end_popup()
 
 
+def menu_entry(text: str) -> bool:
+    """Draws a line of a lane's menu, shortened to fit the window, and returns whether it was clicked."""
+    return imgui.selectable(fitted(text, imgui.get_io().display_size[0] - em(3)))[0]
+
+
 def is_right_clicked() -> bool:
     """Returns whether ImGui's last item has just been clicked with the right button."""
     return imgui.is_item_hovered() and imgui.is_mouse_released(imgui.MouseButton.RIGHT)

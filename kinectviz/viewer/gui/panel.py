@@ -9,7 +9,16 @@ from kinectviz.viewer.gui.looks import LookGallery
 from kinectviz.viewer.gui.plots import JointPlot
 from kinectviz.viewer.gui.search import Search, searching
 from kinectviz.viewer.gui.tabs import Section, Tab, all_tabs
-from kinectviz.viewer.gui.widgets import Layout, em, icon_button, scrolling, text_width, tooltip, wrapped_text
+from kinectviz.viewer.gui.widgets import (
+    Layout,
+    em,
+    icon_button,
+    own_ids,
+    scrolling,
+    text_width,
+    tooltip,
+    wrapped_text,
+)
 from kinectviz.viewer.state import ViewerState
 
 OFF_SCREEN = (-1e5, -1e5)
@@ -142,8 +151,6 @@ class Panel:
         return is_clicked
 
     def _draw_section(self, section: Section) -> None:
-        imgui.push_id(section.title)
-        with reported():
+        with own_ids(section.title), reported():
             section.draw(self._state)
-        imgui.pop_id()
         imgui.dummy((0, em(0.15)))

@@ -16,6 +16,7 @@ from kinectviz.viewer.gui.widgets import (
     dropdown_list,
     em,
     list_row,
+    own_ids,
     removable_line,
     to_fields,
     wrapped_text,
@@ -99,7 +100,6 @@ def edit_routes(state: ViewerState, routes: Sequence[str], store: Callable[[tupl
         store((*routes, name.strip() if kind == _URL else f"{kind}:{name.strip() or 'kinectviz'}"))
         del drafts["route name"]
     for number, route in enumerate(routes):
-        imgui.push_id(number)
-        if removable_line(without_secrets(route)):
-            store(tuple(each for each in routes if each != route))
-        imgui.pop_id()
+        with own_ids(number):
+            if removable_line(without_secrets(route)):
+                store(tuple(each for each in routes if each != route))

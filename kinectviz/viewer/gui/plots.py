@@ -17,7 +17,7 @@ from kinectviz.model.errors import KinectVizError
 from kinectviz.model.frame_set import FrameSet
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.chart import Curve, TimeAxis, draw_chart
-from kinectviz.viewer.gui.widgets import dropdown, em, label, wrapped_text
+from kinectviz.viewer.gui.widgets import dropdown, em, label, own_ids, wrapped_text
 from kinectviz.viewer.markup import SECOND_TAKE
 from kinectviz.viewer.measuring import JOINT_LABELS
 from kinectviz.viewer.review import Review, TakeMotion
@@ -80,9 +80,8 @@ class JointPlot:
         axis = TimeAxis(left, left + imgui.get_content_region_avail()[0], -_SPAN_SECONDS, 0)
         for (name, color), values in zip(_AXIS_COLORS.items(), places.T, strict=True):
             imgui.text_colored(color, name if np.isnan(values[-1]) else f"{name} {values[-1]:+.3f} m")
-            imgui.push_id(name)
-            draw_chart([Curve.of(times, values, color)], axis, em(3.4), "", _LEAST_METERS)
-            imgui.pop_id()
+            with own_ids(name):
+                draw_chart([Curve.of(times, values, color)], axis, em(3.4), "", _LEAST_METERS)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from slimgui import imgui
 
-from kinectviz.show.scene_replay import SceneReplay, SceneStart
+from kinectviz.show.scene_replay import SceneReplay, SceneStart, tracking_values
 from kinectviz.show.timeline_edits import SHORTEST_SCENE_SECONDS
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.lanes import (
@@ -18,6 +18,7 @@ from kinectviz.viewer.gui.lanes import (
     lane,
     lane_title,
     menu,
+    menu_entry,
     run_reported,
 )
 from kinectviz.viewer.gui.widgets import em, fitted, text_width, tooltip
@@ -78,7 +79,8 @@ class SceneLane:
             return
         timers = [(name, scene.hold, scene.then) for name, scene in mixer.scenes.table.items()]
         sound = mixer.sound_file, show.cues.audio_offset
-        planned_from = timers, mixer.cue_sheet.listened, mixer.cue_sheet.tables, show.cues.scene, sound
+        cues = mixer.cue_sheet.listened, mixer.cue_sheet.tables, show.cues.scene
+        planned_from = timers, cues, sound, tracking_values(mixer)
         # While a zone or a slider is dragged, a seek for each step would make playback stutter.
         has_same_scenes = self._replay is not None and self._replay.scenes.table.keys() == mixer.scenes.table.keys()
         is_dragging = has_same_scenes and imgui.is_mouse_down(imgui.MouseButton.LEFT)
@@ -165,11 +167,11 @@ class SceneLane:
     def _draw_menu(self) -> None:
         commands, show, held = self._state.commands, self._state.show, self._held
         for name in show.mixer.scenes.table:
-            if imgui.selectable(f"Begin {name} at the playhead")[0]:
+            if menu_entry(f"Begin {name} at the playhead"):
                 run_reported(commands, "start-scene-at", name, self._view.snapped(show.source.seconds))
         if held is not None and held.after is not None:
             imgui.separator()
-            if imgui.selectable(f"Do not begin {held.name} at {clock_text(held.seconds)}")[0]:
+            if menu_entry(f"Do not begin {held.name} at {clock_text(held.seconds)}"):
                 run_reported(commands, "start-scene-at", held.name, None, held.after)
 
 

@@ -24,6 +24,7 @@ from kinectviz.viewer.gui.widgets import (
     icon_button_width,
     list_row,
     menu,
+    own_ids,
     text_width,
     tooltip,
 )
@@ -124,10 +125,9 @@ class Toolbar:
             imgui.separator_text("Recent")
             for name in recent.names:
                 title = name if is_url(name) else Path(name).name
-                imgui.push_id(ascii(name))
-                if list_row(title, "connect" if is_url(name) else "file", title, name):
-                    chosen = name
-                imgui.pop_id()
+                with own_ids(ascii(name)):
+                    if list_row(title, "connect" if is_url(name) else "file", title, name):
+                        chosen = name
             if list_row("Clear this list", "close", "Clear this list"):
                 recent.clear()
         return chosen

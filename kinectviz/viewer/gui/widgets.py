@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from slimgui import imgui
@@ -87,6 +87,19 @@ class Layout:
                     self.fills.append((self.rects[name], docked))
         finally:
             imgui.end()
+
+
+@contextmanager
+def own_ids(name: str | int) -> Iterator[None]:
+    """Sets the ids of the widgets in a `with` block apart from all others, by this name.
+
+    ImGui aborts if that is not ended, so it also ends when the block raises, as a refused command does.
+    """
+    imgui.push_id(name)
+    try:
+        yield
+    finally:
+        imgui.pop_id()
 
 
 @contextmanager
@@ -321,16 +334,42 @@ def dropdown_list(widget_id: str, shown: str) -> Iterator[bool]:
             imgui.end_combo()
 
 
-def dropdown(widget_id: str, current: str, names: Sequence[str]) -> str | None:
-    """Draws a dropdown of `names` that reads `current`, and returns the name that was newly chosen, if any."""
+def dropdown(
+    widget_id: str, current: str, names: Sequence[str], words_for: Callable[[str], str] = str
+) -> str | None:
+    """Draws a dropdown of `names` that reads `current`, and returns the name that was newly chosen, if any.
+
+    `words_for` returns the text that stands for a name.
+    """
     chosen = None
-    with dropdown_list(widget_id, current) as is_open:
-        for name in names if is_open else ():
-            if imgui.selectable(printable(name), name == current)[0] and name != current:
+    with dropdown_list(widget_id, words_for(current)) as is_open:
+        for number, name in enumerate(names if is_open else ()):
+            text = fitted(words_for(name), imgui.get_io().display_size[0] - em(3))
+            if imgui.selectable(f"{text}##{number}", name == current)[0] and name != current:
                 chosen = name
             if name == current:
                 imgui.set_item_default_focus()
     return chosen
+
+
+def checklist(
+    widget_id: str,
+    chosen: Sequence[str],
+    names: Sequence[str],
+    words_for: Callable[[str], str] = str,
+    for_none: str = "",
+) -> list[str] | None:
+    """Draws a dropdown with a checkbox for each name. Returns the checked names if the user has changed them.
+
+    `words_for` returns the text that stands for a name. The dropdown reads `for_none` while none is checked.
+    """
+    edited = None
+    with dropdown_list(widget_id, ", ".join(map(words_for, chosen)) or for_none) as is_open:
+        for name in names if is_open else ():
+            with own_ids(printable(name)):
+                if checkbox(fitted(words_for(name), imgui.get_io().display_size[0] - em(5)), name in chosen):
+                    edited = [each for each in chosen if each != name] if name in chosen else [*chosen, name]
+    return edited
 
 
 def slider(
@@ -360,9 +399,9 @@ def slider(
     imgui.push_style_color(imgui.Col.SLIDER_GRAB, theme.CLEAR)
     imgui.push_style_color(imgui.Col.SLIDER_GRAB_ACTIVE, theme.CLEAR)
     imgui.push_style_color(imgui.Col.FRAME_BG_ACTIVE, theme.HOVERED)
-    moved = imgui.slider_float(widget_id, value, low, high, form, flags)
+    is_moved, new = imgui.slider_float(widget_id, value, low, high, form, flags)
     imgui.pop_style_color(3)
-    return moved
+    return (False, value) if math.isnan(new) else (is_moved, new)  # "nan" can be typed
 
 
 def draft_field(drafts: dict[str, str], title: str, at_first: str, tip: str = "") -> str:

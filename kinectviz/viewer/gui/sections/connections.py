@@ -11,6 +11,7 @@ from kinectviz.show.remote import SETTABLE
 from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.controls import controls, draft_dropdown, number_targets
 from kinectviz.viewer.gui.fields import edit_address
+from kinectviz.viewer.gui.titles import midi_control_title, midi_job_title, signal_title, title_of
 from kinectviz.viewer.gui.widgets import button, em, label, removable_line, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
@@ -44,10 +45,10 @@ def draw_following(state: ViewerState) -> None:
             graph_size=(0, em(2)),
         )
     for target, rule in cues.follow.items():
-        if removable_line(f"{target} follows {rule['from']}"):
+        if removable_line(f"{title_of(target)} follows {signal_title(rule['from']).lower()}"):
             state.change("follow", {name: each for name, each in cues.follow.items() if name != target})
-    target = draft_dropdown(state.drafts, "Number", number_targets(mixer, PARAM))
-    signal = draft_dropdown(state.drafts, "Follows", _SIGNALS)
+    target = draft_dropdown(state.drafts, "Number", number_targets(mixer, PARAM), title_of)
+    signal = draft_dropdown(state.drafts, "Follows", _SIGNALS, signal_title)
     if button("Follow"):
         state.change("follow", cues.follow | {target: {"from": signal}})
 
@@ -69,16 +70,16 @@ def draw_osc_and_midi_in(state: ViewerState) -> None:
         wrapped_text(osc.inbox.summary)
     controls(state, options, ["midi_in"])
     for control, target in options.midi.items():
-        if removable_line(f"{control}: {target}"):
+        if removable_line(f"{midi_control_title(control)}: {midi_job_title(target)}"):
             state.change("midi", {name: each for name, each in options.midi.items() if name != control})
     if midi is None:
         return
     wrapped_text(midi.inbox.summary)
-    target = draft_dropdown(state.drafts, "Job", _midi_targets(state))
+    target = draft_dropdown(state.drafts, "Job", _midi_targets(state), midi_job_title)
     if button("Cancel" if midi.learning else "Learn", is_lit=bool(midi.learning)):
         midi.learning = None if midi.learning else target
     if midi.learning:
-        wrapped_text(f"Move the knob, or play the note, for {midi.learning}.", theme.WARNING)
+        wrapped_text(f"Move the knob, or play the note, for: {midi_job_title(midi.learning)}", theme.WARNING)
 
 
 def _midi_targets(state: ViewerState) -> list[str]:

@@ -30,6 +30,7 @@ from kinectviz.viewer.gui.widgets import (
     em,
     icon_button,
     label,
+    own_ids,
     slider,
     small_checkbox,
     to_fields,
@@ -62,16 +63,12 @@ def draw_effect(state: ViewerState) -> None:
     selected = next((each for each in layers if each.name == state.drafts.get(SELECTED_LAYER)), layers[-1])
     imgui.spacing()
     for place in reversed(range(len(layers))):
-        imgui.push_id(layers[place].name)
-        with reported():
+        with own_ids(layers[place].name), reported():
             _draw_row(state, layers, place, layers[place] is selected)
-        imgui.pop_id()
     imgui.separator()
     if selected in show.compositor.layers.chosen:  # it may just have been removed
-        imgui.push_id(f"parameters of {selected.name}")
-        with reported():
+        with own_ids(f"parameters of {selected.name}"), reported():
             _draw_parameters(state, selected)
-        imgui.pop_id()
 
 
 def _draw_adding(state: ViewerState) -> None:

@@ -7,7 +7,17 @@ from slimgui import imgui
 from kinectviz.settings.keyframes import EASINGS, FIXED_CAMERAS, MOVABLE_CAMERAS, Keyframe
 from kinectviz.show import keyframes
 from kinectviz.viewer.gui.controls import command_buttons, controls, settings_in_section
-from kinectviz.viewer.gui.widgets import button, button_row, checkbox, dropdown, em, label, to_fields, wrapped_text
+from kinectviz.viewer.gui.widgets import (
+    button,
+    button_row,
+    checkbox,
+    dropdown,
+    em,
+    label,
+    own_ids,
+    to_fields,
+    wrapped_text,
+)
 from kinectviz.viewer.state import ViewerState
 
 _KEYFRAME_BUTTONS = {"Earlier": "previous-keyframe", "Set keyframe": "add-keyframe", "Later": "next-keyframe"}
@@ -39,11 +49,8 @@ def draw_camera_path(state: ViewerState) -> None:
         wrapped_text("Pause, move the camera, and set a keyframe. With two or more, it travels between them.")
     shown = keyframes.keyframe_shown(show)
     for keyframe in show.settings.keyframes:
-        imgui.push_id(str(keyframe["time"]))
-        try:
+        with own_ids(str(keyframe["time"])):
             _keyframe_row(state, keyframe, keyframe is shown)
-        finally:
-            imgui.pop_id()
 
 
 def _keyframe_row(state: ViewerState, keyframe: Keyframe, is_shown: bool) -> None:

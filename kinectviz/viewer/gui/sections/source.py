@@ -6,7 +6,7 @@ from kinectviz.model.clock import MILLISECOND
 from kinectviz.settings.kinds import POSE
 from kinectviz.viewer.gui.controls import command_buttons, controls
 from kinectviz.viewer.gui.fields import edit_numbers
-from kinectviz.viewer.gui.widgets import button, wrapped_text
+from kinectviz.viewer.gui.widgets import button, own_ids, wrapped_text
 from kinectviz.viewer.state import ViewerState
 
 _STREAM_COLUMN_WEIGHTS = {"stream": 3.2, "fps": 1.25, "skew": 1.8, "lag": 2.1, "dropped": 2.45}
@@ -57,13 +57,12 @@ def draw_rig(state: ViewerState) -> None:
         wrapped_text("Open a .toml file with a [sensors.NAME] table for each sensor.")
         return
     for place, (name, pose) in enumerate(poses.items()):
-        imgui.push_id(name)
-        imgui.text(name + (": no frames" if name in source.missing_sensors else ""))
-        if place > 0:  # the others are placed relative to the first
-            changed, nudged = edit_numbers(POSE, pose)
-            if changed:
-                state.commands.run("place-sensor", name, nudged)
-        imgui.pop_id()
+        with own_ids(name):
+            imgui.text(name + (": no frames" if name in source.missing_sensors else ""))
+            if place > 0:  # the others are placed relative to the first
+                changed, nudged = edit_numbers(POSE, pose)
+                if changed:
+                    state.commands.run("place-sensor", name, nudged)
     if state.show.calibration is not None:
         wrapped_text("Calibrating. Let one person walk about where the views overlap.")
     else:

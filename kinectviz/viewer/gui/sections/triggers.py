@@ -1,6 +1,6 @@
 """The panel's Triggers section, which edits when each trigger fires and what it does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from slimgui import imgui
@@ -14,14 +14,16 @@ from kinectviz.settings.triggers import ACTIONS, NEXT_SCENE, Trigger
 from kinectviz.show.table_edits import unused_name
 from kinectviz.viewer.gui import fields
 from kinectviz.viewer.gui.condition_editor import draw_conditions
+from kinectviz.viewer.gui.looks import look_title
 from kinectviz.viewer.gui.table_lists import changer, draw_list, draw_name, removable_label, select, selected_name
+from kinectviz.viewer.gui.titles import title_of
 from kinectviz.viewer.gui.widgets import (
     button,
-    checkbox,
+    checklist,
     dropdown,
-    dropdown_list,
     icon_button,
     label,
+    own_ids,
     slider,
     wrapped_text,
 )
@@ -84,7 +86,7 @@ def draw_triggers(state: ViewerState) -> None:
     _draw_seconds(change, "cooldown", "Cooldown", trigger.cooldown, _LONGEST_SECONDS)
     if scenes := list(state.show.mixer.scenes.table):
         widget_id = label("During", "the scenes in which it works")
-        if (during := _edit_names(widget_id, trigger.during, scenes, "every scene")) is not None:
+        if (during := checklist(widget_id, trigger.during, scenes, for_none="every scene")) is not None:
             change({"during": during or None})
     draw_name(state, "trigger", name)
 
@@ -121,14 +123,13 @@ def _draw_actions(state: ViewerState, trigger: Trigger, change: _Change) -> None
     changes: dict[str, Any] = {}
     imgui.indent()
     for key in keys:
-        imgui.push_id(key)
-        widget_id, is_removed = removable_label(_TITLES[key], may_remove=len(keys) > 1)
-        if (value := _edit_action(state, trigger, key, widget_id, change)) is not None:
-            changes[key] = value or None
-        if is_removed():
-            changes[key] = None
-        changes |= _edit_details(state, trigger, key)
-        imgui.pop_id()
+        with own_ids(key):
+            widget_id, is_removed = removable_label(_TITLES[key], may_remove=len(keys) > 1)
+            if (value := _edit_action(state, trigger, key, widget_id, change)) is not None:
+                changes[key] = value or None
+            if is_removed():
+                changes[key] = None
+            changes |= _edit_details(state, trigger, key)
     imgui.unindent()
     if changes:
         change(changes)
@@ -142,9 +143,11 @@ def _edit_action(state: ViewerState, trigger: Trigger, key: str, widget_id: str,
             widget_id, str(trigger.scene), list(dict.fromkeys([NEXT_SCENE, *state.show.mixer.scenes.table]))
         )
     if key == "toggle":
-        return _edit_names(widget_id, [flag_name(name) for name in trigger.toggle], _SWITCHES)
+        return checklist(widget_id, [flag_name(name) for name in trigger.toggle], _SWITCHES, title_of)
     if key == "set":
-        names = _edit_names(widget_id, list(table[key]), list(dict.fromkeys([*table[key], "look", *_NUMBERS])))
+        names = checklist(
+            widget_id, list(table[key]), list(dict.fromkeys([*table[key], "look", *_NUMBERS])), title_of
+        )
         present = {each: state.show.stack.value_of(each.replace("-", "_")) for each in names or ()}
         return names and {each: table[key].get(each, present[each]) for each in names}
     if key in ("count", "reset"):
@@ -183,23 +186,11 @@ def _edit_setting(name: str, value: Any) -> Any:
     it.
     """
     if name == "look":
-        return dropdown(label(name), value, LOOK.names)
+        return dropdown(label(title_of(name)), value, LOOK.names, look_title)
     if name not in _NUMBERS or not isinstance(kind := _NUMBERS[name].kind, Number):
         return None
-    changed, number = slider(label(name), value, kind.low, kind.high, "%.0f" if kind.whole else "%.2f")
+    changed, number = slider(label(title_of(name)), value, kind.low, kind.high, "%.0f" if kind.whole else "%.2f")
     return min(max(round(number, 0 if kind.whole else 2), kind.low), kind.high) if changed else None
-
-
-def _edit_names(
-    widget_id: str, chosen: Sequence[str], names: Sequence[str], for_none: str = ""
-) -> list[str] | None:
-    """Draws a dropdown with a checkbox for each name. Returns the checked names if the user has changed them."""
-    edited = None
-    with dropdown_list(widget_id, ", ".join(chosen) or for_none) as is_open:
-        for name in names if is_open else ():
-            if checkbox(name, name in chosen):
-                edited = [each for each in chosen if each != name] if name in chosen else [*chosen, name]
-    return edited
 
 
 def _draw_seconds(change: _Change, key: str, title: str, value: float, longest: float, shortest: float = 0) -> None:
