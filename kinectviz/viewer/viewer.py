@@ -214,6 +214,8 @@ class Viewer:
 
     def _status_interval(self, now: float) -> float:
         """Returns how many seconds may pass between redraws of the window when no new image has been rendered."""
+        if self.overlay is not None and self.overlay.is_behind:  # however long a drawing takes
+            return 0.0
         if now - self._input_at < _SETTLE_SECONDS:
             return _SETTLE_INTERVAL
         timeline = self.overlay.timeline if self.overlay is not None and self.state.shows_panel else None

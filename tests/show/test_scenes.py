@@ -169,7 +169,6 @@ def test_a_dropped_file_brings_its_source_and_scenes_and_is_followed_from_then_o
     stage.loop.commands.run("open", str(other))
     stage.until(lambda: stage.show.source.name == "b.mcap")
     assert (stage.settings.dim, stage.settings.mirror) == (0.5, False)
-    stage.run_for(0.2)
     other.write_text(other.read_text().replace("0.5", "0.25"))
     stage.until(lambda: stage.settings.dim == 0.25)
     stage.loop.commands.run("save-settings", copy := other.with_name("copy.toml"))

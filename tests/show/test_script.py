@@ -3,6 +3,7 @@ import os
 import sys
 import time
 from contextlib import contextmanager
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,17 @@ SMALL = {"size": "64x48", "window": False}
 
 def walls():
     return (FrameSet.from_arrays(WALL, time=number / 30, index=number) for number in range(100_000))
+
+
+def view_until(is_enough, **settings):
+    """Calls `kinectviz.view` on walls, and ends it by an error from the source once the condition holds."""
+
+    def sets():
+        yield from takewhile(lambda _: not is_enough(), islice(walls(), 60 * 30))
+        raise EOFError
+
+    with pytest.raises(EOFError):
+        kinectviz.view(sets(), **settings, **SMALL)
 
 
 @contextmanager
@@ -53,8 +65,8 @@ def render(tmp_path, *lines, options=()):
 
 def test_view_calls_on_frame_once_for_each_set():
     seen = []
-    kinectviz.view(walls(), on_frame=lambda show, frames: seen.append(frames.index), seconds=0.5, **SMALL)
-    assert seen
+    view_until(lambda: len(seen) > 5, on_frame=lambda show, frames: seen.append(frames.index))
+    assert len(seen) > 5
     assert seen == sorted(set(seen))
 
 
@@ -148,7 +160,7 @@ def test_a_script_chooses_scenes_and_runs_commands(tmp_path, caplog):
         show.run("camera top")
 
     with caplog.at_level(logging.WARNING):
-        kinectviz.view(walls(), config=config, on_frame=on_frame, seconds=1, **SMALL)
+        view_until(lambda: len(seen) > 2, config=config, on_frame=on_frame)
     assert (seen[0], seen[-1]) == (("day", 0, "sensor"), ("night", 0.5, "top"))
     assert not caplog.text
 

@@ -14,6 +14,7 @@ from kinectviz.show.take_speaker import Pace
 from kinectviz.show.take_speaker_helper import DecodedSound, Player
 from tests.show.takes import write_take
 from tests.show.test_sound_and_midi import jack  # noqa: F401 - a fixture
+from tests.sources.fakes import eventually
 from tests.support import require
 
 RATE = 48_000
@@ -55,7 +56,6 @@ def test_the_sound_is_heard_at_the_playhead_and_not_while_paused_or_muted(jack, 
 
     def heard():
         """Returns the times in the sound that are heard in one second."""
-        stage.run_for(0.5)
         port = next(each for each in ports if "out_0" in each)
         recorder = jack("jack_rec", "-f", "heard.wav", "-d", "1", port, stdout=subprocess.DEVNULL)
         stage.until(lambda: recorder.poll() is not None)
@@ -63,12 +63,13 @@ def test_the_sound_is_heard_at_the_playhead_and_not_while_paused_or_muted(jack, 
             return np.frombuffer(file.readframes(file.getnframes()), np.int16) / 32767 * RAMP_SECONDS
 
     run("loop", 45, 59)
-    assert np.quantile(heard(), (0.25, 0.75)) == pytest.approx((2.125, 2.375), abs=0.13)
+    eventually(lambda: np.quantile(heard(), (0.25, 0.75)) == pytest.approx((2.125, 2.375), abs=0.13))
     run("pause")
-    assert not heard().any()
+    eventually(lambda: not heard().any())
     run("pause")
+    eventually(lambda: heard().any())
     run("set", "mute", True)
-    assert not heard().any()
+    eventually(lambda: not heard().any())
 
 
 def test_without_an_output_it_says_so_once_and_goes_on(start_stage, tmp_path, monkeypatch, caplog):

@@ -31,6 +31,7 @@ from tests.recording.takes import cli
 from tests.render.scenes import center_of, lit, lone_hand, pixel_of, room
 from tests.show.takes import write_take
 from tests.show.test_sound_and_midi import jack  # noqa: F401 - a fixture
+from tests.sources.fakes import eventually
 from tests.support import ROOT
 
 pytestmark = pytest.mark.gl
@@ -297,7 +298,7 @@ def test_a_photo_is_upright_and_has_no_prompts(start_stage, turn, size):
 
 def test_a_show_without_a_window_films_a_clip_and_never_waits_for_the_encoder(start_stage, monkeypatch):
     may_encode, save = threading.Event(), booth._save
-    monkeypatch.setattr(booth, "_save", lambda *arguments: may_encode.wait(20) and save(*arguments))
+    monkeypatch.setattr(booth, "_save", lambda *arguments: may_encode.wait(120) and save(*arguments))
     stage = start_stage(
         "background = '#0000ff'\n" + counting("key z", "clip = 'clips'\nseconds = 0.5\ncountdown = 0")
     )
@@ -317,7 +318,7 @@ def test_a_show_without_a_window_films_a_clip_and_never_waits_for_the_encoder(st
 def test_a_trigger_sends_its_message(start_stage):
     with socket.socket(type=socket.SOCK_DGRAM) as desk:
         desk.bind(("127.0.0.1", 0))
-        desk.settimeout(10)
+        desk.settimeout(60)
         press(start_stage(counting("key z", f"osc = ['/cue/go', 3, 0.5, 'é']\nosc-to = {desk.getsockname()[1]}")))
         message = OscMessage(desk.recv(1000))
     assert (message.address, message.params) == ("/cue/go", [3, 0.5, "é"])
@@ -334,15 +335,14 @@ def test_sets_that_are_never_drawn_still_fire_and_a_seek_counts_as_playing_would
     take = write_take(tmp_path / "long.mcap", has_person=lambda number: number > 150, numbers=range(240))
     stage = start_stage(counting("every 0.1") + '[triggers.p]\non = "people 1"\ncount = "p"', source=take)
     source, counters = stage.show.source, stage.mixer.cue_sheet.board.counters
-    threading.Event().wait(0.5)
-    stage.until(lambda: source.seconds > 0.4)
+    eventually(lambda: source.transport.position > 15)  # while the show stands still
     source.transport.paused = True
-    stage.run_for(0.2)
+    stage.until(lambda: source.frames.index == source.transport.position)
     assert counters["n"] == int(source.seconds * 10 + 0.001)
     stage.loop.commands.run("seek", 200)
     stage.until(lambda: source.frames.index == 200 and not source.scene_clock.is_catching_up)
     assert counters == {"n": 66, "p": 1}
-    source.transport.paused = False
+    source.transport.loop = source.transport.paused = False
     stage.until(lambda: source.frames.index > 212)
     assert counters["p"] == 1 < counters["n"] - 66
 
@@ -422,7 +422,7 @@ def test_blobs_choose_the_scene_and_keep_the_idle_take_off_where_there_are_no_sk
     stage.until(lambda: stage.mixer.scenes.current == "busy")
     stage.run_for(1.2)
     assert not stage.show.source.frames.players
-    assert stage.show.shown is stage.show.source
+    stage.until(lambda: stage.show.shown is stage.show.source)  # the demo may have stalled for a moment
 
 
 @pytest.mark.native

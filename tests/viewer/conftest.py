@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from tests.viewer.probe import Probe
 
 IN_PICTURE = (600, 200)
+RENDER_SECONDS = 300
+"""How long to wait for the Render button's process, which gives way to every other on a busy machine."""
 
 
 class RunningViewer:
@@ -98,9 +100,21 @@ class RunningViewer:
         left, top, right, bottom = self.until(lambda app: app.controls.get(label))
         return (left + right) / 2, (top + bottom) / 2
 
+    def point_at(self, label):
+        """Moves the pointer onto a control, and follows it until it stands still, as a new dialog does not."""
+
+        def is_reached():
+            self.until(lambda app: not app.state.is_waiting)  # a list that is still being read will grow
+            self.move(*(place := self.place_of(label)))
+            self.settle()
+            return self.place_of(label) == place
+
+        eventually(is_reached)
+
     def click(self, *labels):
         for label in labels:
-            self.click_at(*self.place_of(label))
+            self.point_at(label)
+            self.click_here()
 
     def show_section(self, title):
         """Clicks the tab that has the section with this title, and unfolds the section."""
@@ -130,7 +144,7 @@ class RunningViewer:
         self.click(field)
         self.until(lambda app: app.overlay.is_typing)
         self.press("ctrl+a")
-        self.settle(4)
+        self.settle()
         self.xdotool("type", text)
         self.press("Return")
         self.until(lambda app: not app.overlay.is_typing)
@@ -138,8 +152,11 @@ class RunningViewer:
     def click_at(self, x, y):
         self.move(x, y)
         self.settle()
+        self.click_here()
+
+    def click_here(self):
         self.xdotool("click", "--delay", 0, 1)
-        self.settle(3)
+        self.settle(2)
 
     def drop(self, path):
         self.ask(lambda app: app.viewer.window.on_file_drop(0, 0, [str(path)]))
@@ -149,13 +166,16 @@ class RunningViewer:
             self.xdotool(*words)
             self.settle()
         self.xdotool("mouseup", button)
+        self.settle()
 
     def settle(self, pictures=1):
-        """Waits until the input so far has been drawn. ImGui takes one picture for each step of a click."""
+        """Waits until the input so far has been acted on, and the window drawn at least this many times."""
         for _ in range(pictures):
             before = self.ask(lambda app: app.pause_keys)
             self.press("Pause")
-            self.until(lambda app, before=before: app.pause_keys > before)
+            self.until(
+                lambda app, before=before: app.pause_keys > before and not (app.overlay and app.overlay.is_behind)
+            )
 
     def screenshot(self):
         self.settle(2)

@@ -139,9 +139,11 @@ def watch(probe):
             windows.append("popup")
         return is_open
 
-    def note_event(_, event):
-        if isinstance(event, Key) and event.name == "pause" and not event.down:
-            probe.pause_keys += 1
+    def handle(viewer, event, real=Viewer._handle):
+        if isinstance(event, Key) and event.name == "pause":
+            probe.pause_keys += not event.down
+        else:
+            real(viewer, event)
 
     after(imgui, "new_frame", begin_frame)
     after(imgui, "push_id", probe.ids.add)
@@ -155,7 +157,7 @@ def watch(probe):
         after(imgui, widget, note_control)
     for writer in ("text", "text_colored", "text_disabled"):
         after(imgui, writer, lambda *arguments: note(arguments[-1], last_item(), is_control=False))
-    after(Viewer, "_handle", note_event)
+    Viewer._handle = handle
 
 
 def main():

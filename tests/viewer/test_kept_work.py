@@ -1,6 +1,7 @@
 """Work in the window outlasts a change of scene, a stray drag, and saving in the middle of a word."""
 
 from kinectviz.settings.files import read_config
+from kinectviz.viewer.events import Key, Typed
 from tests.viewer.test_panel import SMALL
 
 PIECE = """
@@ -13,6 +14,13 @@ grid = true
 on = "key x"
 scene = "b"
 """
+
+
+def never_redraw_by_the_clock():
+    """Stands in for a machine on which one drawing outlasts the time for which input is followed by others."""
+    from kinectviz.viewer import viewer
+
+    viewer._SETTLE_SECONDS = 0
 
 
 def test_an_edit_to_a_live_scene_is_kept_when_a_trigger_ends_it_and_ctrl_s_saves_while_typing(
@@ -34,6 +42,17 @@ def test_an_edit_to_a_live_scene_is_kept_when_a_trigger_ends_it_and_ctrl_s_saves
     viewer.press("ctrl+s")
     viewer.until(lambda app: not app.show.history.has_unsaved_changes)
     assert read_config(tmp_path / "a.toml")["param"] == {"text.words": words}
+
+
+def test_a_chord_works_when_ctrl_is_let_go_first_and_drawing_is_slow(start_viewer, demo_take):
+    viewer = start_viewer(demo_take, *SMALL, "--effect", "text", before=never_redraw_by_the_clock)
+    viewer.run("pause")
+    viewer.click("Layers tab", "Words")
+    viewer.ask(lambda app: app.overlay.handle(Key("lctrl", down=True, control=False)))
+    viewer.settle()
+    chord = [Key("a", True, True), Key("lctrl", False, True), Key("a", False, False), Typed("x")]
+    viewer.ask(lambda app: list(map(app.overlay.handle, chord)))
+    assert viewer.until(lambda app: app.settings.param) == {"text.words": "x"}
 
 
 def test_a_stray_drag_of_the_camera_is_undone(start_viewer, demo_take):

@@ -55,8 +55,7 @@ def test_what_is_no_number_changes_no_number(start_viewer, demo_take):
     viewer.show_section("Windows")
     viewer.type_into("size/width", "nan")
     viewer.ask(lambda app: setattr(app.overlay.panel, "query", "max players"))
-    viewer.move(*viewer.place_of("Max players"))
-    viewer.settle()
+    viewer.point_at("Max players")
     try:
         viewer.xdotool("keydown", "ctrl", "click", 1)
         viewer.until(lambda app: app.overlay.is_typing)

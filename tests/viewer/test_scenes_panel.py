@@ -23,9 +23,7 @@ def test_scenes_a_zone_and_a_trigger_are_made_with_the_mouse_and_saved_on_quitti
     places = viewer.ask(lambda app: [player.positions[0] for player in app.frames.players])
     viewer.ask(lambda app: app.viewer.window.on_close())
     viewer.until(lambda app: "unsaved" in app.overlay.layout.rects)  # until then, "Save" is the toolbar's
-    viewer.settle(2)
-    viewer.move(*viewer.place_of("Save"))
-    viewer.settle()
+    viewer.point_at("Save")
     viewer.xdotool("click", 1)
     viewer.finish()
     saved = tomllib.loads((tmp_path / "kinectviz.toml").read_text())

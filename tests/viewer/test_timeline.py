@@ -1,5 +1,8 @@
 """The timeline in the real window, worked with real mouse events."""
 
+import math
+import signal
+
 import av
 import pytest
 
@@ -8,6 +11,7 @@ from kinectviz.settings.files import read_config
 from tests.show.takes import write_take
 from tests.show.test_timeline import sound_span, write_tone
 from tests.sources.fakes import eventually
+from tests.viewer.conftest import RENDER_SECONDS
 
 PIECE = """
 fade = 0.2
@@ -55,6 +59,20 @@ def click(viewer, lane, seconds, button=LEFT):
     viewer.settle()
     viewer.xdotool("click", button)
     viewer.settle(3)
+
+
+def hold_up_the_next_render(app):
+    """Stops the next render's process as it starts, so that it cannot finish first, and makes notices stay."""
+    from kinectviz.show import loop_render
+    from kinectviz.viewer import notices
+
+    def start_stopped(*arguments, real=loop_render.start_module, **more):
+        loop_render.start_module = real
+        (process := real(*arguments, **more)).send_signal(signal.SIGSTOP)
+        return process
+
+    loop_render.start_module = start_stopped
+    notices._NOTE_SECONDS = math.inf
 
 
 def scene_starts(app):
@@ -144,11 +162,12 @@ def test_the_wheel_zooms_and_the_loop_is_rendered_to_music(open_take, tmp_path):
     assert viewer.ask(lambda app: app.overlay.timeline.view.span) < 1.5
     assert place(viewer, "time", 1) == pytest.approx(before, abs=2)
 
+    viewer.ask(hold_up_the_next_render)
     viewer.click("Render", "Cancel")
     viewer.until(lambda app: not app.state.loop.connections.render.is_running)
     assert not (tmp_path / "recordings").exists()
     viewer.click("Render")
-    (video,) = eventually(lambda: list(tmp_path.glob("recordings/*.mp4")))
+    (video,) = eventually(lambda: list(tmp_path.glob("recordings/*.mp4")), RENDER_SECONDS)
     viewer.until(lambda app: "Rendered" in app.said)
     with av.open(str(video)) as file:
         assert file.streams.video[0].frames == 25

@@ -1,5 +1,6 @@
 """The viewer shows what a file asks for, and goes on after a yes. Nothing here leaves the test's own folder."""
 
+import itertools
 from unittest import mock
 
 import numpy as np
@@ -28,10 +29,13 @@ def add(path, text):
     path.write_text(path.read_text(encoding="utf-8") + text, encoding="utf-8")
 
 
-def answer(viewer, button):
-    viewer.place_of(button)
-    viewer.settle(2)  # until the question has found its place
-    viewer.click(button)
+def say_when_drawn():
+    """Has a window print a line once it has been drawn often enough for a dialog to stand still."""
+    from kinectviz.viewer.window import Window
+    from tests.viewer.probe import after
+
+    flips = itertools.count()
+    after(Window, "flip", lambda _: next(flips) == 5 and print("It stands still.", flush=True))
 
 
 def test_an_edit_asks_and_applies_after_a_yes(start_viewer, show):
@@ -42,7 +46,7 @@ def test_an_edit_asks_and_applies_after_a_yes(start_viewer, show):
     viewer.until(lambda app: YES not in app.controls and "kinectviz trust" in app.said)
     assert (viewer.ask(lambda app: app.show.options.take_name), cli("trust", "--check", show)) == (None, 1)
     add(show, "dim = 0.5\n")
-    answer(viewer, YES)
+    viewer.click(YES)
     viewer.until(lambda app: app.show.options.take_name == "../a" and app.settings.dim == 0.5)
     assert cli("trust", "--check", show) == 0
 
@@ -51,27 +55,28 @@ def test_a_dropped_file_asks_and_loads_after_a_yes(start_viewer, show, demo_take
     viewer = start_viewer(demo_take)
     add(show, "dim = 0.5\nkey = 'unused.key'\n")
     viewer.drop(show)
-    answer(viewer, NO)
+    viewer.click(NO)
     viewer.until(lambda app: YES not in app.controls)
     assert (viewer.ask(lambda app: app.settings.dim), cli("trust", "--check", show)) == (0, 1)
     viewer.drop(show)
-    answer(viewer, YES)
+    viewer.click(YES)
     viewer.until(lambda app: app.settings.dim == 0.5)
 
 
 @pytest.mark.parametrize("is_yes", [True, False])
 def test_the_viewer_asks_before_it_starts(start_viewer, show, display, tmp_path, is_yes):
     add(show, ASKS)
-    viewer = RunningViewer([show], display, tmp_path, {})
+    viewer = RunningViewer([show], display, tmp_path, {}, before=say_when_drawn)
     try:
         # The buttons stand just above the dialog's light border.
         def button_row():
             window = np.asarray(ImageGrab.grab((0, 0, 720, 400), xdisplay=display))
             return window[200, 10].any() and np.flatnonzero(window[:, 600].min(axis=1) > 45).tolist()
 
-        eventually(lambda: "Answer in the window" in viewer.log.read_text())
+        eventually(lambda: "It stands still." in viewer.log.read_text())
+        assert "Answer in the window" in viewer.log.read_text()
         viewer.move(600 if is_yes else 100, eventually(button_row)[-1] - 18)
-        viewer.xdotool("sleep", 0.2, "click", 1)
+        viewer.xdotool("click", 1)
         if is_yes:
             viewer.until(lambda app: app.show.options.take_name == "../a" and app.viewer.pictures > 1)
         else:

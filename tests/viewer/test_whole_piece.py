@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.sources.fakes import eventually
+from tests.viewer.conftest import RENDER_SECONDS
 
 LOGO_COLOR = (0, 255, 0)
 
@@ -49,8 +50,9 @@ def test_a_take_gets_a_look_a_logo_scenes_and_a_zone_and_is_reopened_and_rendere
     viewer.click("Open")
     viewer.pick_file("kinectviz.toml")
     viewer.until(lambda app: app.show.source.name.startswith(path.name) and app.frames is not None)
-    viewer.click("Render")
-    [video] = eventually(lambda: list(tmp_path.glob("recordings/*.mp4")))
+    viewer.run("loop", 0, 2)  # the slower the machine, the longer the take
+    viewer.click("Pause", "Render")
+    [video] = eventually(lambda: list(tmp_path.glob("recordings/*.mp4")), RENDER_SECONDS)
     with av.open(str(video)) as rendered:
         assert len(rendered.streams.audio) == 1
         picture = next(rendered.decode(video=0)).to_ndarray(format="rgb24")

@@ -65,6 +65,9 @@ class Backend:
         self.io.config_input_text_cursor_blink = False
         self.io.config_drag_click_to_input_text = True
         self._textures: dict[int, moderngl.Texture] = {}
+        self.frames_behind = 0
+        """The most frames that ImGui needs for the input so far, as it takes one for each press or release."""
+        self._keys_down: set[imgui.Key] = set()
         self._last_lists: list[_DrawList] = []
         self._kept: dict[_DrawList, Canvas] = {}
         self._program = gpu.program("gui.vert", "gui.frag")
@@ -75,6 +78,9 @@ class Backend:
     def handle(self, event: WindowEvent, height: int) -> None:
         """Passes an event on to ImGui. `height` is the window's, since ImGui counts y from the top."""
         io = self.io
+        if isinstance(event, Clicked | Scrolled) or (isinstance(event, Key) and io.want_text_input):
+            is_letter = isinstance(event, Key) and len(event.name) == 1 and not event.control
+            self.frames_behind = max(self.frames_behind, 1) + (not is_letter)
         if isinstance(event, Moved):
             x, y = (event.place[0], height - event.place[1]) if event.place else (_NOWHERE, _NOWHERE)
             io.add_mouse_pos_event(x, y)
@@ -103,6 +109,7 @@ class Backend:
             viewport = left, target.size[1] - bottom, right - left, bottom - top
             target.framebuffer.clear(color=color, viewport=viewport)
         imgui.render()
+        self.frames_behind = max(self.frames_behind - 1, 0)
         data = imgui.get_draw_data()
         for texture in data.textures or ():
             self._update_texture(texture)
@@ -155,12 +162,18 @@ class Backend:
         is_mac = io.config_mac_osx_behaviors
         # On macOS, ImGui itself takes Super for Ctrl.
         name, modifier = ("command", imgui.Key.MOD_SUPER) if is_mac else ("ctrl", imgui.Key.MOD_CTRL)
+        if not event.down and event.name.endswith((name, "shift")):
+            # ImGui would take a key's press and its modifier's release in one frame, and so miss the chord.
+            while self._keys_down:
+                io.add_key_event(self._keys_down.pop(), False)
         io.add_key_event(modifier, event.down if event.name.endswith(name) else event.control)
         io.add_key_event(imgui.Key.MOD_SHIFT, event.down if event.name.endswith("shift") else event.shift)
         key = imgui.Key.__members__.get(f"KEY_{_KEY_NAMES.get(event.name, event.name.upper())}")
         # Outside a text field the keys are the viewer's own.
-        if key is not None and (io.want_text_input or not event.down):
+        is_for_field = io.want_text_input and (event.control or len(event.name) > 1)  # letters come as text
+        if key is not None and (is_for_field or not event.down):
             io.add_key_event(key, event.down)
+            (self._keys_down.add if event.down else self._keys_down.discard)(key)
             if is_mac and event.control:  # no release is reported while Cmd is held
                 io.add_key_event(key, False)
 

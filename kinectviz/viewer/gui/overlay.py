@@ -69,6 +69,11 @@ class Overlay:
         return self._backend.io.want_text_input
 
     @property
+    def is_behind(self) -> bool:
+        """Whether the controls may need to be drawn again to act on all the input so far."""
+        return self._backend.frames_behind > 0
+
+    @property
     def is_pinning(self) -> bool:
         """Whether a corner of the corner pin is being dragged."""
         drag = self.handles.dragging.drag
