@@ -7,10 +7,9 @@ from kinectviz.model.clock import SECOND
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.keyframes import CAMERA, FIELD_OF_VIEW, Keyframe
 from kinectviz.show.show import Show
+from kinectviz.show.timeline_edits import SAME_SECONDS, keyframe_at
 
 log = logging.getLogger(__name__)
-
-_SAME_SECONDS = 0.004
 
 
 def seconds_shown(show: Show) -> float:
@@ -26,8 +25,7 @@ def seconds_shown(show: Show) -> float:
 
 def keyframe_shown(show: Show) -> Keyframe | None:
     """Returns the camera keyframe at the time of the frame on screen, or None if there is none."""
-    now = seconds_shown(show)
-    return next((each for each in show.settings.keyframes if abs(each["time"] - now) < _SAME_SECONDS), None)
+    return keyframe_at(show.settings.keyframes, seconds_shown(show))
 
 
 def fov_shown(show: Show) -> float:
@@ -70,7 +68,7 @@ def step(show: Show, direction: int) -> None:
     """Seeks playback to the next camera keyframe, or to the previous one if `direction` is -1."""
     now = seconds_shown(show)
     ahead = (
-        each for each in show.settings.keyframes[::direction] if (each["time"] - now) * direction > _SAME_SECONDS
+        each for each in show.settings.keyframes[::direction] if (each["time"] - now) * direction > SAME_SECONDS
     )
     for keyframe in ahead:
         if go_to(show, keyframe):

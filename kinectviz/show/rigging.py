@@ -1,15 +1,14 @@
 """Calibrates the rig that a show is playing, and saves its sensors' poses."""
 
 import logging
-import threading
-from concurrent.futures import Future
 from pathlib import Path
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.files import is_settings_file
 from kinectviz.show.switcher import SourceSwitcher
 from kinectviz.sources.pipeline import Pipeline
-from kinectviz.sources.rigs.calibration import Placement, calibrate, save_poses
+from kinectviz.sources.rigs.calibration import calibrate, save_poses
+from kinectviz.util.background import in_background
 
 log = logging.getLogger(__name__)
 
@@ -18,10 +17,9 @@ class RigCalibration:
     """Finds the poses of a rig's sensors on a thread of its own, while the show goes on."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.result: Future[dict[str, Placement]] = Future()
         self._pipeline = pipeline
         self._path = _rig_file(pipeline)
-        threading.Thread(target=self._run, name="kinectviz-calibration", daemon=True).start()
+        self.result = in_background(lambda: calibrate(pipeline, self._path))
 
     def apply(self, sources: SourceSwitcher) -> None:
         """Gives the rig's sensors their calibrated poses, or raises the error that the calibration failed with.
@@ -35,12 +33,6 @@ class RigCalibration:
             if any(each.shift for each in placements.values()):  # takes are lined up as they are opened
                 sources.open(str(self._path), self._pipeline.options)
         log.info("Saved %s. %s.", self._path, "; ".join(f"{name}: {each}" for name, each in placements.items()))
-
-    def _run(self) -> None:
-        try:
-            self.result.set_result(calibrate(self._pipeline, self._path))
-        except BaseException as error:  # noqa: BLE001 - raised again by `apply`
-            self.result.set_exception(error)
 
 
 def save_rig(pipeline: Pipeline, copy: Path | None = None) -> None:

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 from kinectviz.model.errors import KinectVizError
@@ -155,12 +154,14 @@ class SceneReplay:
     def _start_of_last_fade(self) -> Values:
         """Returns the settings from which the last change of scene faded, which may lie within earlier fades."""
         values: Values = {}
-        for earlier, left in pairwise([None, *self._left]):
+        began: float | None = None
+        for left in self._left:
             own = resolved(left.beneath, self.scenes.values_of(left.name), left.edits)
-            if earlier is None:
+            if began is None:
                 values = own
             else:
-                values = values_in_fade(RenderSettings.of(values), own, left.last_seconds - earlier.ended_at)
+                values = values_in_fade(RenderSettings.of(values), own, left.last_seconds - began)
+            began = left.ended_at
         return values
 
     def _play(self, moment: Moment, met: Sequence[Collection[str]]) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from kinectviz.model.errors import KinectVizError
 from kinectviz.settings.conditions import condition_texts
@@ -21,6 +21,7 @@ _TIME_DIGITS = 3
 _ROUNDING = 1e-6
 
 Keyframes = Sequence[Mapping[str, Any]]
+_Keyframe = TypeVar("_Keyframe", bound=Mapping[str, Any])
 
 
 def tracks_of(show: Show) -> dict[str, Keyframes]:
@@ -29,7 +30,7 @@ def tracks_of(show: Show) -> dict[str, Keyframes]:
     return {**camera, **show.cues.animate}
 
 
-def keyframe_at(keyframes: Keyframes, seconds: float) -> Mapping[str, Any] | None:
+def keyframe_at(keyframes: Sequence[_Keyframe], seconds: float) -> _Keyframe | None:
     """Returns the keyframe that lies at this time, or None if there is none."""
     return next((each for each in keyframes if abs(each["time"] - seconds) < SAME_SECONDS), None)
 

@@ -1,4 +1,4 @@
-"""Runs a slow look-up off the thread that draws."""
+"""Runs slow work off the thread that draws."""
 
 import threading
 from collections.abc import Callable
@@ -18,8 +18,8 @@ def in_background(work: Callable[[], _Result]) -> Future[_Result]:
     def run() -> None:
         try:
             result.set_result(work())
-        except Exception as error:  # noqa: BLE001 - raised again by the future
+        except BaseException as error:  # noqa: BLE001 - raised again by the future
             result.set_exception(error)
 
-    threading.Thread(target=run, name="kinectviz-look-up", daemon=True).start()
+    threading.Thread(target=run, name="kinectviz-background", daemon=True).start()
     return result

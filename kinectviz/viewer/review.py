@@ -2,11 +2,9 @@
 
 import logging
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from threading import Thread
 
 import numpy as np
 
@@ -20,6 +18,7 @@ from kinectviz.show.show import Show
 from kinectviz.sources.opening import open_pipeline
 from kinectviz.sources.pipeline import Pipeline
 from kinectviz.tracking.identities import by_prominence
+from kinectviz.util.background import in_background
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +60,7 @@ class _BackgroundRead:
         self.key = key
         self.problem = ""
         """The message of the error that stopped the reading, if one did."""
-        self._future = Future[TakeMotion]()
-        if read is not None:
-            Thread(target=self._run, args=(read,), name="kinectviz-review", daemon=True).start()
+        self._future = None if read is None else in_background(partial(self._run, read))
 
     @property
     def take(self) -> TakeMotion | None:
@@ -71,15 +68,14 @@ class _BackgroundRead:
 
         After a failure, `self.problem` has the error's message.
         """
-        return self._future.result() if self._future.done() else None
+        return self._future.result() if self._future is not None and self._future.done() else None
 
-    def _run(self, read: Callable[[], TakeMotion]) -> None:
+    def _run(self, read: Callable[[], TakeMotion]) -> TakeMotion | None:
         try:
-            self._future.set_result(read())
+            return read()
         except KinectVizError as error:
             self.problem = str(error)
-        except BaseException as error:  # noqa: BLE001 - raised again by `take`
-            self._future.set_exception(error)
+            return None
 
 
 class Review:

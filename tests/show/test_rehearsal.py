@@ -84,7 +84,7 @@ def test_a_saved_effect_is_compiled_aside_while_the_old_one_runs(gpu, tmp_path, 
     monkeypatch.setattr(scene_mixer, "can_rehearse", lambda _: True)
     monkeypatch.setattr(scene_mixer, "likely_values", lambda *_: ())
     gate = threading.Event()
-    monkeypatch.setattr(RawGl, "precompile", lambda *_: gate.wait(120))
+    monkeypatch.setattr(RawGl, "precompile", lambda *_: gate.wait(20))
     shader = "void mainImage(out vec4 color, vec2 pixel) { color = vec4(%s, 1.0); }"
     (path := tmp_path / "flat.glsl").write_text(shader % "1.0, 0.0, 0.0")
     mixer = live_mixer(gpu, {"effect": str(path)})
@@ -108,7 +108,7 @@ def test_only_a_live_show_rehearses(monkeypatch):
 
 def test_a_live_picture_goes_on_while_a_video_opens(gpu, tmp_path, monkeypatch):
     gate, real = threading.Event(), video_layer.Clip
-    monkeypatch.setattr(video_layer, "Clip", lambda *path, **how: gate.wait(120) and real(*path, **how))
+    monkeypatch.setattr(video_layer, "Clip", lambda *path, **how: gate.wait(20) and real(*path, **how))
     mixer = live_mixer(gpu, {})
     step(mixer)
     mixer.stack.change({"effect": str(counting(tmp_path / "a.mp4"))})

@@ -172,10 +172,15 @@ def test_views_follow_the_source_and_saving_keeps_what_the_user_wrote(start_show
 
 def test_recording_a_file_keeps_the_stretch_played_and_filters_never_alter_it(start_show, take):
     running = start_show(take, clip_box="0,1,0,1,0,9")
-    for command, number in (("pause rewind", 0), ("step-forward", 1), ("record" + 3 * " step-forward", 4)):
+    for number, command in enumerate(
+        ("pause rewind", "step-forward", "record step-forward", *["step-forward"] * 2)
+    ):
+        before = running.frames
         for name in command.split():
             running.run(name)
-        running.until(lambda number=number: running.frames.index == number)
+        running.until(lambda before=before: running.frames is not before)
+        assert running.frames.index == number
+        running.until(lambda: running.show.pipeline.feed._queue)  # or else the next step would be a seek
     running.show.close()
     with kinectviz.open(next(Path("recordings").glob("*.mcap"))) as recorded:
         assert [number_of(frames) for frames in recorded] == [1, 2, 3, 4]

@@ -17,7 +17,9 @@ from tests.recording.takes import cli
 from tests.show.conftest import BARE
 from tests.show.takes import numbered_set, write_take
 from tests.show.test_triggers import write_clicks
+from tests.sources.fakes import eventually
 from tests.sources.rigs.rigs import write_rig
+from tests.viewer.conftest import RENDER_SECONDS
 
 RATE = 48_000
 SETS = 75
@@ -147,8 +149,12 @@ def test_keyframes_and_scenes_repeat_with_the_loop(start_stage, take):
     )
     stage.loop.commands.run("loop", 20, 40)
     stage.until(lambda: stage.mixer.scenes.current == "b")
-    stage.show.source.scene_clock.restarts_next_lap = True
-    stage.until(lambda: stage.mixer.scenes.current == "a")
+
+    def has_restarted():
+        stage.show.source.scene_clock.restarts_next_lap = stage.mixer.scenes.current != "a"  # a lap may pass unseen
+        return stage.mixer.scenes.current == "a"
+
+    stage.until(has_restarted)
     stage.until(lambda: stage.show.source.scene_clock.seconds > 1.5)
     assert stage.show.compositor.settings.dim == pytest.approx(stage.show.source.frames.index / 75)
 
@@ -257,7 +263,7 @@ def test_the_loop_is_rendered_with_unsaved_settings_and_replaces_nothing(start_s
     run("render-loop")
     with pytest.raises(KinectVizError, match="already"):
         run("render-loop")
-    stage.until(lambda: not render.is_running)
+    eventually(lambda: not render.is_running, RENDER_SECONDS)
     assert {path.name for path in Path("recordings").iterdir()} == {"take.mp4", "take-2.mp4"}
     assert Path("recordings/take.mp4").read_text() == "mine"
     with av.open(str(render.written)) as file:
@@ -270,7 +276,7 @@ def test_a_loop_after_the_end_of_the_sound_is_rendered_silent(start_stage, take,
     stage = start_stage(source=take, audio=write_tone(tmp_path / "a.wav"), mute=True)
     stage.loop.commands.run("loop", 60, 62)
     stage.loop.commands.run("render-loop")
-    stage.until(lambda: not stage.connections.render.is_running)
+    eventually(lambda: not stage.connections.render.is_running, RENDER_SECONDS)
     with av.open("recordings/take.mp4") as file:
         assert (file.streams.video[0].frames, len(file.streams.audio)) == (3, 0)
 
@@ -283,7 +289,7 @@ def test_a_rig_is_rendered_with_its_unsaved_poses(start_stage, take, tmp_path):
     stage.loop.commands.run("loop", 3, 3)
     scrub(stage, 3)
     stage.loop.commands.run("render-loop")
-    stage.until(lambda: not stage.connections.render.is_running)
+    eventually(lambda: not stage.connections.render.is_running, RENDER_SECONDS)
     with av.open("recordings/rig.mp4") as file:
         (picture,) = [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
     assert np.abs(picture - stage.show.compositor.finishing.read().astype(int)).mean() < 6
@@ -296,13 +302,13 @@ def test_a_render_that_is_cut_short_leaves_nothing(start_stage, take, ending, ca
     stage.show.settings.size = (2000, 2000)
     stage.loop.commands.run("render-loop")
     stage.show.settings.size = (64, 48)
-    stage.until(lambda: render.share > 0)
+    eventually(lambda: render.share > 0, RENDER_SECONDS)
     assert list(Path("recordings").iterdir())
     if ending == "quit":
         stage.loop.close()
     else:
         render._process.kill()
-        stage.until(lambda: not render.is_running)
+        eventually(lambda: not render.is_running, RENDER_SECONDS)
     assert not Path("recordings").exists()
     assert ("Nothing was rendered" in caplog.text) == (ending == "crash")
 

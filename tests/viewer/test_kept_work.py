@@ -48,9 +48,14 @@ def test_a_chord_works_when_ctrl_is_let_go_first_and_drawing_is_slow(start_viewe
     viewer = start_viewer(demo_take, *SMALL, "--effect", "text", before=never_redraw_by_the_clock)
     viewer.run("pause")
     viewer.click("Layers tab", "Words")
-    viewer.ask(lambda app: app.overlay.handle(Key("lctrl", down=True, control=False)))
+    viewer.ask(lambda app: app.overlay.handle(Key("lctrl", down=True, control=False, shift=False)))
     viewer.settle()
-    chord = [Key("a", True, True), Key("lctrl", False, True), Key("a", False, False), Typed("x")]
+    chord = [
+        Key("a", True, True, False),
+        Key("lctrl", False, True, False),
+        Key("a", False, False, False),
+        Typed("x"),
+    ]
     viewer.ask(lambda app: list(map(app.overlay.handle, chord)))
     assert viewer.until(lambda app: app.settings.param) == {"text.words": "x"}
 

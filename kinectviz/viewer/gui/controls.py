@@ -17,7 +17,7 @@ from kinectviz.settings.show import Port, Routes
 from kinectviz.show.commands import Commands
 from kinectviz.show.scene_mixer import SceneMixer
 from kinectviz.viewer.gui import fields, pickers
-from kinectviz.viewer.gui.key_button import edit_as_keyframe, key_button, shown_value
+from kinectviz.viewer.gui.key_button import KEY_BUTTON_EMS, edit_as_keyframe, key_button, shown_value
 from kinectviz.viewer.gui.search import is_left_out
 from kinectviz.viewer.gui.titles import title_of
 from kinectviz.viewer.gui.widgets import (
@@ -35,7 +35,6 @@ from kinectviz.viewer.gui.widgets import (
 )
 from kinectviz.viewer.state import ViewerState
 
-_USUAL_OSC_PORT = 9000
 _BOX = (-2.0, 2.0, -2.0, 2.0, 0.5, 4.0)
 _WHEN_SWITCHED_ON = {
     "clip_box": _BOX,
@@ -49,7 +48,7 @@ _WHEN_SWITCHED_ON = {
     "depth_scale": 1000.0,
     "fps": 30.0,
     "tilt": 0,
-    "osc_in": str(_USUAL_OSC_PORT),
+    "osc_in": str(fields.USUAL_OSC_PORT),
     "send_size": (1280, 720),
 }
 """The value that an optional setting starts from when its box is checked, where that is not 1 or `_USUAL_SIZE`."""
@@ -77,7 +76,6 @@ _TYPED = ("send_fps", "send_mbps", "audio_gain", "fps")
 """Numbers that are typed. Each change reconnects, which a slider would do all along its way, or must be exact."""
 _FACTORS = ("speed", "demo_ambient")
 """Numbers that multiply, for which a logarithmic slider is the natural one."""
-_KEY_BUTTON_EMS = 1.1
 _UNSET = "automatic"
 _THREE_WAYS = {_UNSET: None, "on": True, "off": False}
 
@@ -119,9 +117,9 @@ def controls(
             else:
                 has_room_beside = False
                 widget_id = label(
-                    title, tip, _KEY_BUTTON_EMS if isinstance(declared.kind, Number | Numbers | Color) else 0
+                    title, tip, KEY_BUTTON_EMS if isinstance(declared.kind, Number | Numbers | Color) else 0
                 )
-                to_fields(before=em(_KEY_BUTTON_EMS))
+                to_fields(before=em(KEY_BUTTON_EMS))
                 if key_button(state, name, value):
                     imgui.same_line()
                 to_fields()
@@ -248,7 +246,7 @@ def _edit_numeric(
     elif isinstance(kind, ProjectorTable):
         changed, value = _edit_projector(state, value)
     else:
-        address = fields.edit_address(state.drafts, value, _USUAL_OSC_PORT)
+        address = fields.edit_address(state.drafts, value, fields.USUAL_OSC_PORT)
         changed, value = address != value, address
     if changed:
         store(value)

@@ -15,6 +15,7 @@ from kinectviz.viewer.gui.widgets import dropdown, em, icon_button, label, print
 from kinectviz.viewer.state import ViewerState
 
 DEGREES = "\N{DEGREE SIGN}"
+USUAL_OSC_PORT = 9000
 
 _HIGHEST_PORT = 65535
 _CORNERS = ("Top left", "Top right", "Bottom right", "Bottom left")

@@ -12,6 +12,9 @@ from kinectviz.viewer.gui import theme
 from kinectviz.viewer.gui.widgets import em, tooltip
 from kinectviz.viewer.state import ViewerState
 
+KEY_BUTTON_EMS = 1.1
+"""The room that the button needs between a label and its field."""
+
 _RADIUS_EMS = 0.33
 _FAINT = theme.with_alpha(theme.MUTED, 0.5)
 

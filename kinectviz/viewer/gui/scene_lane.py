@@ -51,6 +51,8 @@ class SceneLane:
         self._view = view
         self._replay: SceneReplay | None = None
         self._planned_from: object = None
+        self._tracking: object = None
+        """The tracking settings of the plan. A change to them causes no seek, as a knob may turn them steadily."""
         self._held: SceneStart | None = None
         """The start of the scene on which a mouse button was last pressed."""
 
@@ -80,14 +82,15 @@ class SceneLane:
         timers = [(name, scene.hold, scene.then) for name, scene in mixer.scenes.table.items()]
         sound = mixer.sound_file, show.cues.audio_offset
         cues = mixer.cue_sheet.listened, mixer.cue_sheet.tables, show.cues.scene
-        planned_from = timers, cues, sound, tracking_values(mixer)
+        planned_from, tracking = (timers, cues, sound), tracking_values(mixer)
         # While a zone or a slider is dragged, a seek for each step would make playback stutter.
         has_same_scenes = self._replay is not None and self._replay.scenes.table.keys() == mixer.scenes.table.keys()
         is_dragging = has_same_scenes and imgui.is_mouse_down(imgui.MouseButton.LEFT)
-        if self._replay is None or (planned_from != self._planned_from and not is_dragging):
-            if self._replay is not None and timers and not mixer.has_scene_by_hand:
+        is_retimed = planned_from != self._planned_from
+        if self._replay is None or ((is_retimed or tracking != self._tracking) and not is_dragging):
+            if self._replay is not None and is_retimed and timers and not mixer.has_scene_by_hand:
                 self._state.commands.run("seek", show.source.transport.position)  # to the scene that is now due
-            self._planned_from = planned_from
+            self._planned_from, self._tracking = planned_from, tracking
             self._replay = clock.new_replay(mixer)
         self.starts = self._replay.starts
         count = len(self._view.seconds) if self.starts else 0

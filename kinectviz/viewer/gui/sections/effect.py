@@ -22,7 +22,7 @@ from kinectviz.settings.layers import (
     layer_names,
 )
 from kinectviz.viewer.gui import fields, theme
-from kinectviz.viewer.gui.key_button import edit_as_keyframe, key_button, shown_value
+from kinectviz.viewer.gui.key_button import KEY_BUTTON_EMS, edit_as_keyframe, key_button, shown_value
 from kinectviz.viewer.gui.widgets import (
     button,
     button_row,
@@ -44,7 +44,6 @@ SELECTED_LAYER = "selected layer"
 
 _PARTICLE_COUNTS = (5_000, 20_000, 100_000, 300_000, 1_000_000, 2_000_000)
 _TEXT_ROWS = 2
-_KEY_BUTTON_EMS = 1.1
 _GAP_EMS = 0.2
 _SOLO_EMS = 2.6
 _FILE = "File\N{HORIZONTAL ELLIPSIS}"
@@ -174,7 +173,7 @@ def _draw_parameters(state: ViewerState, layer: Layer) -> None:
         value = layer.values.get(name, parameter.default) if chosen is None else chosen
         value = shown_value(state, PARAM + key, value)
         widget_id = label(name.replace("_", " ").capitalize(), parameter.help)
-        to_fields(before=em(_KEY_BUTTON_EMS))
+        to_fields(before=em(KEY_BUTTON_EMS))
         if key_button(state, PARAM + key, value):
             imgui.same_line()
         to_fields()

@@ -61,8 +61,7 @@ _NUMBERS = {
     for name, each in PLAYABLE.items()
     if isinstance(each.kind, Number) and each.default is not None
 }
-_USUAL_OSC_ADDRESS = "127.0.0.1:9000"
-_USUAL_OSC_PORT = 9000
+_USUAL_OSC_ADDRESS = f"127.0.0.1:{fields.USUAL_OSC_PORT}"
 _LONGEST_COUNTDOWN_SECONDS = 10
 _LONGEST_SECONDS = 60
 
@@ -174,7 +173,7 @@ def _edit_details(state: ViewerState, trigger: Trigger, key: str) -> dict[str, A
             if (new := _edit_setting(name, value)) is not None:
                 changes[key] = values | {name: new}
     elif key == "osc" and trigger.osc_to is not None:
-        if (address := fields.edit_address(state.drafts, trigger.osc_to, _USUAL_OSC_PORT)) != trigger.osc_to:
+        if (address := fields.edit_address(state.drafts, trigger.osc_to, fields.USUAL_OSC_PORT)) != trigger.osc_to:
             changes["osc-to"] = address
     elif key == "clip":
         _draw_seconds(changes.update, "seconds", "Length", trigger.clip_seconds, _LONGEST_SECONDS, shortest=1)
