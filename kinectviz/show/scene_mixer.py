@@ -103,6 +103,8 @@ class SceneMixer:
         self._rehearsed: set[object] = set()
         """The circumstances in which the scenes `_rehearsed_scenes` have been rehearsed."""
         self._rehearsed_scenes = self.scenes.table
+        self._frames: FrameSet | None = None
+        """The newest frame set, kept only for rehearsals."""
         self._modulation = Modulation()
         self._followed: dict[str, Any] = {}
         self._shares: dict[str, float] = {}
@@ -144,6 +146,7 @@ class SceneMixer:
         if self._is_interactive and can_rehearse(gpu):
             self.rehearsal = gpu.own(Rehearsal())
             gpu.run_aside = self.rehearsal.run
+            self._compositor.layers.may_compile = self._has_rehearsed
 
     @property
     def compositor(self) -> Compositor:
@@ -309,7 +312,7 @@ class SceneMixer:
 
     def _rehearse(self, rehearsal: Rehearsal, frames: FrameSet) -> None:
         """Starts a rehearsal, unless there has been one in circumstances that call for the same shaders."""
-        compositor = self.compositor
+        compositor, self._frames = self.compositor, frames
         if self.scenes.table is not self._rehearsed_scenes:
             self._rehearsed_scenes = self.scenes.table
             self._rehearsed.clear()
@@ -319,6 +322,15 @@ class SceneMixer:
         if circumstances not in self._rehearsed and not rehearsal.is_busy:
             self._rehearsed.add(circumstances)
             rehearsal.start(likely_values(self.stack.beneath_scene(), self.scenes.table), frames, size)
+
+    def _has_rehearsed(self, effect: str) -> bool:
+        """Returns whether an effect can be compiled without holding the picture, and has it rehearsed if not."""
+        if self.rehearsal is None or self._frames is None:
+            return True  # there is no picture to hold yet
+        compositor = self.compositor
+        return self.rehearsal.has_rehearsed(
+            effect, compositor.settings.given(), self._frames, compositor.finishing.size
+        )
 
     def _act(self, name: str, seconds: float | None, run: Callable[..., object]) -> None:
         """Runs the commands of the named trigger. One that fails is reported once, and the others still run."""
