@@ -13,7 +13,7 @@ import argparse
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from io import StringIO
@@ -38,7 +38,7 @@ from kinectviz.model.frames import ColorFrame, colors_at
 from kinectviz.model.lens import Lens
 from kinectviz.model.occlusion import baseline_of, hidden_from_color
 from kinectviz.model.pixel_formats import PIXEL_FORMATS
-from kinectviz.model.rectifying import through_one_pinhole
+from kinectviz.model.rectifying import _blended, _blending, through_one_pinhole
 from kinectviz.util.parallel import usable_cores
 
 CALLS = 11
@@ -203,6 +203,23 @@ def point_color_floors(frames: FrameSet) -> Iterator[tuple[str, Call]]:
     yield "OpenCV's projectPoints, with our lens", through_the_lens
 
 
+def export_floors(take: kinectviz.Source) -> Iterator[tuple[str, Call]]:
+    """Yields (a name, a call) for what `export --register` must do with a take's set besides registering depth."""
+    frames, numbers = through_one_pinhole(take[0]), cycle(range(len(take)))
+    lens = take[0].calibration.color.resized(frames.color.width, frames.color.height)
+    images = [frames.color.rgb(), frames.depth.millimeters, frames.infrared, frames.body_index]
+
+    def decode_and_write() -> np.ndarray:
+        for image in images:
+            if image is not None:
+                png_bytes(image)
+        return take[next(numbers)].color.rgb()
+
+    yield "Only decoding color, and PNG files", decode_and_write
+    if terms_of(lens).any():
+        yield "The same, and straightening color", lambda: _blended(decode_and_write(), *_blending(lens))
+
+
 FLOORS = {"color.rgb()": rgb_floors, "point_colors()": point_color_floors}
 
 
@@ -237,7 +254,12 @@ def time_export(path: Path, count: int) -> None:
 
     def export(cores: int) -> tuple[float, float]:
         """Returns (the CPU time, the wall time) for each set, in milliseconds."""
-        with TemporaryDirectory() as folder, redirect_stdout(StringIO()), on_cores(cores):
+        with (
+            TemporaryDirectory() as folder,
+            redirect_stdout(StringIO()),
+            redirect_stderr(StringIO()),
+            on_cores(cores),
+        ):
             cpu, wall = time.process_time(), time.perf_counter()
             assert run_command(["export", str(path), "-o", f"{folder}/images", "--register"]) == 0
             return 1000 * (time.process_time() - cpu) / count, 1000 * (time.perf_counter() - wall) / count
@@ -245,18 +267,8 @@ def time_export(path: Path, count: int) -> None:
     cpu, alone = export(1)
     print_row("export --register, a frame, 1 core", "target", cpu, EXPORT_TARGET_MS)
     with kinectviz.open(path) as take:
-        frames = through_one_pinhole(take[0])
-        images = [frames.color.rgb(), frames.depth.millimeters, frames.infrared, frames.body_index]
-        images, numbers = [image for image in images if image is not None], cycle(range(count))
-
-        def decode_and_write() -> None:
-            take[next(numbers)].color.rgb()
-            for image in images:
-                png_bytes(image)
-
-        print_row(
-            "  Only decoding, rgb() and PNG files", "target", *milliseconds(decode_and_write), EXPORT_TARGET_MS
-        )
+        for name, call in export_floors(take):
+            print_row(f"  {name}", "target", *milliseconds(call), EXPORT_TARGET_MS)
     for cores in (2**power for power in range(1, usable_cores().bit_length())):
         print_row(f"export --register, wall, {cores} cores", "1 core", export(cores)[1], alone)
 
@@ -298,10 +310,8 @@ def time_reading(sets: list[FrameSet], path: Path, only: str) -> None:
                 loop = partial(read_take, with_rgb)
                 ours, peers = milliseconds(loop, read_files, repeats=PASSES, clock=time.perf_counter)
                 print_row(name, "PNG and JPEG", ours / len(take), peers / len(take))
-                (busy,) = milliseconds(loop, repeats=1)
-                print_row(
-                    "  Its CPU time, shared by two cores", "PNG and JPEG", busy / 2 / len(take), peers / len(take)
-                )
+                ours, peers = milliseconds(loop, read_files, repeats=1)
+                print_row("  Half its CPU time", "PNG and JPEG", ours / 2 / len(take), peers / len(take))
 
 
 def time_conversions(frames: FrameSet, only: str) -> None:
