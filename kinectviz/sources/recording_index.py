@@ -3,7 +3,7 @@
 import heapq
 import logging
 from bisect import bisect_left
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -133,7 +133,7 @@ class RecordingIndex:
 
     def readable(
         self, numbers: range, only: Collection[Stream] = ALL_STREAMS, loaders: int = 1
-    ) -> Generator[FrameSet, None, None]:
+    ) -> Iterator[FrameSet]:
         """Loads and yields the frame sets with these numbers, with only the streams in `only`. It skips damaged
         ones with a warning, and raises KinectVizError if all are damaged.
 
