@@ -71,8 +71,7 @@ def _sensing(values: Mapping[str, Any], by_marks: bool) -> dict[str, Any]:
 
     An earlier surface is set aside, as the sensor may have moved.
     """
-    for_bodies = {"skeletons", "pose_model", "pose_device", "gestures", "fingers"}
-    left_out = {*for_bodies, "blobs", "touches", "predict", "surface"}
+    left_out = {"skeletons", "pose_model", "gestures", "fingers", "blobs", "touches", "predict", "surface"}
     own = {name: value for name, value in values.items() if name not in left_out}
     uses_color = not by_marks and Stream.COLOR in (SourceOptions.of(values).streams or Stream)
     return own | {"streams": (Stream.DEPTH, Stream.COLOR) if uses_color else (Stream.DEPTH,)}

@@ -130,7 +130,6 @@ class SourceArguments(TypedDict, total=False):
     key: FilePath | None
     skeletons: Literal["auto", "sensor", "model", "none"]
     pose_model: FilePath | None
-    pose_device: Literal["cpu", "gpu"]
     driver_library: FilePath | None
     depth_size: Size | None
     color_size: Size | None

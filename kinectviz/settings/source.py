@@ -83,9 +83,6 @@ class SourceOptions(ExtensibleGroup):
     pose_model: str | None = setting(
         None, Text("PATH", is_path=True), "a folder or .task bundle to use, not what `kinectviz model fetch` keeps"
     )
-    pose_device: str = setting(
-        "cpu", Choice(("cpu", "gpu")), "what runs the networks for bodies and fingers; gpu takes seconds to load"
-    )
     driver_library: str | None = setting(None, Text("PATH", is_path=True), "the library of the camera's maker")
     depth_size: tuple[int, int] | None = setting(None, Size(1), "a camera's depth mode (default: its usual one)")
     color_size: tuple[int, int] | None = setting(None, Size(1), "a camera's color mode (default: its usual one)")

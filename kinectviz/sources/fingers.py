@@ -45,14 +45,12 @@ class FingerStages:
         take: Recording | None,
         streams: Callable[[], Collection[Stream]],
         pose_model: str | None,
-        pose_device: str,
     ) -> None:
         self._origin = origin
         # A rig is in its first sensor's space.
         self._take = next(iter(take.members.values())).index.take if isinstance(take, RigTake) else take
         self._streams = streams
         self._pose_model = pose_model
-        self._device = pose_device
         self._new_reader: Callable[[], CameraHands] | None = None
         self.has_failed = False
         """Whether the user has been warned that the source cannot give fingers."""
@@ -86,8 +84,6 @@ class FingerStages:
         first_ns = self._take.stamp(next(iter(self._take.stamps)), 0) if self._take else 0
         if not self.are_stored and self.own_hands(first_ns) is None:
             self._load()
-        elif self._device == "gpu":
-            self._origin.note(f"--pose-device has no effect on the fingers of {self._origin.name}: it has its own.")
 
     def new_reader(self) -> "CameraHands | None":
         """Returns a new reader of hands, after loading the networks if that is still to do. If the source cannot
@@ -120,7 +116,7 @@ class FingerStages:
         from kinectviz.tracking.pose.hand_networks import HandNetwork, PalmDetector
 
         hand, palm = read_hand_model(self._pose_model)
-        self._new_reader = partial(CameraHands, HandNetwork(hand, self._device), PalmDetector(palm, self._device))
+        self._new_reader = partial(CameraHands, HandNetwork(hand), PalmDetector(palm))
         if Stream.DEPTH not in self._streams():
             origin.assume("hand size", _ASSUMED_DISTANCE)
 

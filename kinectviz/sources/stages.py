@@ -48,7 +48,7 @@ class Stages:
         self._ground = GroundStages(index, is_floor_given=floor is not None)
         origin = source.origin if isinstance(source, LiveInput) else source.take
         take = None if index is None else index.take
-        self._fingers = FingerStages(origin, take, lambda: source.streams, options.pose_model, options.pose_device)
+        self._fingers = FingerStages(origin, take, lambda: source.streams, options.pose_model)
 
     def load(self) -> None:
         """Loads the files and networks that the tracking options ask for, or raises KinectVizError."""

@@ -111,14 +111,13 @@ def pipeline_for(sets: Viewable, values: Mapping[str, Any]) -> Pipeline:
         return open_pipeline(sets, SourceOptions.of(with_needed_streams(dict(values))), TrackingOptions.of(values))
     options, tracking = SourceOptions.of(values), TrackingOptions.of(values)
     estimates = options.skeletons == "model"
-    used = ("skeletons", "pose_model", "pose_device") if estimates else ()
-    if unused := [name for name in options.given() if name not in used]:
+    if unused := [name for name in options.given() if not (estimates and name in ("skeletons", "pose_model"))]:
         log.warning("%s can apply only to a source that is given by its name.", " and ".join(unused))
     if not estimates and isinstance(sets, Source) and (pipeline := replay_of(sets, tracking)):
         return pipeline
     own = IteratedSets(_iterable_of(sets))
     if estimates:
-        options = SourceOptions(**{name: value for name, value in options.given().items() if name in used})
+        options = SourceOptions(skeletons="model", pose_model=options.pose_model)
         return pipeline_of(open_with_skeletons(lambda _: own, options), options, tracking)
     return pipeline_of(own, tracking=tracking)
 

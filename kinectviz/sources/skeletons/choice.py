@@ -74,10 +74,8 @@ def open_with_skeletons(open_source: Opener, options: SourceOptions) -> LiveInpu
     if not may_estimate or not _has_model(options) or is_simulated:
         _note_unused_model(source.origin, options)
         return source if with_pictures is options else open_live(options)
-    if Stream.BODIES in source.streams:
-        _note_unused_model(source.origin, options)
-        if with_pictures is not options:
-            return open_live(options)
+    if Stream.BODIES in source.streams and with_pictures is not options:
+        return open_live(options)
     return EstimatedInput(source, wanted, cache(partial(_networks_if_sound, options, source.streams)), options.sync)
 
 
@@ -129,7 +127,7 @@ def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks"
         import_extra(module, "pose")
     from kinectviz.tracking.pose.networks import Networks
 
-    networks = Networks(read_model(options.pose_model), options.pose_device)
+    networks = Networks(read_model(options.pose_model))
     if Stream.COLOR in streams and networks.hand is None:
         log.info(
             "%s has no network for hands, so their states are unknown. %s gets one.", options.pose_model, FETCH
@@ -140,12 +138,12 @@ def _networks(options: SourceOptions, streams: Collection[Stream]) -> "Networks"
 def _networks_if_sound(options: SourceOptions, streams: Collection[Stream]) -> "Networks | None":
     """Loads and returns the pose model. If the default model cannot be loaded, it warns and returns None.
 
-    The camera's images must still be shown in that case. Only a model or a GPU that the user asked for raises.
+    The camera's images must still be shown in that case. Only a model that the user named raises on failure.
     """
     try:
         return _networks(options, streams)
     except KinectVizError as error:
-        if options.pose_model is not None or options.pose_device == "gpu":
+        if options.pose_model is not None:
             raise
         log.warning("There are no skeletons. %s", error)
         return None
@@ -174,8 +172,5 @@ def _without_bodies(source: Described, streams: Collection[Stream]) -> set[Strea
 
 
 def _note_unused_model(source: Described, options: SourceOptions) -> None:
-    """Tells the user that the pose model's options do nothing for a source's bodies, if any were given."""
-    are_given = {"--pose-model": options.pose_model is not None, "--pose-device": options.pose_device == "gpu"}
-    for flag, is_given in are_given.items():
-        if is_given:
-            source.note(f"{flag} has no effect on the bodies of {source.name} without --skeletons model.")
+    if options.pose_model is not None:
+        source.note(f"--pose-model has no effect on the bodies of {source.name} without --skeletons model.")

@@ -54,8 +54,8 @@ class HandLandmarks:
 class HandNetwork:
     """The network that places the 21 points of the hand in a crop."""
 
-    def __init__(self, file: ModelFile, device: str = "cpu") -> None:
-        self._network = Network(file, _HAND_SIDE, (HAND_POINT_COUNT * 3, 1, 1, HAND_POINT_COUNT * 3), device=device)
+    def __init__(self, file: ModelFile) -> None:
+        self._network = Network(file, _HAND_SIDE, (HAND_POINT_COUNT * 3, 1, 1, HAND_POINT_COUNT * 3))
 
     def landmarks(self, picture: Picture, crop: Crop) -> HandLandmarks:
         """Returns the points of the hand in a crop."""
@@ -72,9 +72,9 @@ class HandNetwork:
 class PalmDetector:
     """The network that finds hands in a part of an image, with or without their bodies."""
 
-    def __init__(self, file: ModelFile, device: str = "cpu") -> None:
+    def __init__(self, file: ModelFile) -> None:
         count = len(_PALM_ANCHORS)
-        self._network = Network(file, _PALM_SIDE, (count * _PALM_PAIRS * 2, count), device=device)
+        self._network = Network(file, _PALM_SIDE, (count * _PALM_PAIRS * 2, count))
 
     def detect(self, picture: Picture, region: Crop, least_score: float) -> list[Crop]:
         """Returns a crop around each hand in a region whose likelihood is over `least_score`, the surest first."""

@@ -102,22 +102,18 @@ class Detection:
 
 
 class Networks:
-    """The detector, body and hand networks, loaded and ready to run.
+    """The detector, body and hand networks, loaded and ready to run."""
 
-    `device` is "cpu" or "gpu". The detector always runs on the CPU, as LiteRT's GPU path lacks sparse weights.
-    """
-
-    def __init__(self, files: ModelFiles, device: str = "cpu") -> None:
+    def __init__(self, files: ModelFiles) -> None:
         self._files = files
-        self._device = device
         self._detector = Network(files.detector, 224, (len(_ANCHORS) * 12, len(_ANCHORS)), black=-1.0)
-        self._body = Network(files.body, _BODY_SIDE, _BODY_OUTPUTS, device=device)
-        self.hand = HandNetwork(files.hand, device) if files.hand else None
+        self._body = Network(files.body, _BODY_SIDE, _BODY_OUTPUTS)
+        self.hand = HandNetwork(files.hand) if files.hand else None
 
     @cached_property
     def _masking(self) -> Network:
         """The body network with its mask output, loaded late because only a source without depth needs it."""
-        return Network(self._files.body, _BODY_SIDE, (*_BODY_OUTPUTS, _BODY_SIDE**2), device=self._device)
+        return Network(self._files.body, _BODY_SIDE, (*_BODY_OUTPUTS, _BODY_SIDE**2))
 
     def detect(self, picture: Picture, crop: Crop) -> list[Detection]:
         """Returns the people whose faces show in a crop, the surest first."""

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from kinectviz.model.arrays import F32Array, F64Array, U8Array
 from kinectviz.tracking.pose.files import ModelFile
-from kinectviz.tracking.pose.gpu import GpuNetwork
 from kinectviz.util.extras import import_extra
 
 _LEAST_WEIGHTS = 20_000
@@ -21,19 +20,15 @@ _LEAST_SIDE = 7
 
 
 class Network:
-    """One network that takes a square RGB image. Several threads may run it at once, each on one core, or in turn
-    on the GPU.
-    """
+    """One network that takes a square RGB image. Several threads may run it at once, each on one core."""
 
-    def __init__(
-        self, file: ModelFile, side: int, output_sizes: Sequence[int], black: float = 0.0, device: str = "cpu"
-    ) -> None:
+    def __init__(self, file: ModelFile, side: int, output_sizes: Sequence[int], black: float = 0.0) -> None:
         """Loads a network, and raises an error unless its input is `side` pixels square and it has outputs of these
         sizes.
 
         Outputs are picked by size, because their order differs among Google's builds. A size that is given twice
         picks two outputs, in the file's order. `black` is the input value that the network expects for a black
-        pixel. `device` is "cpu" or "gpu".
+        pixel.
         """
         self.side = side
         self._black = black
@@ -48,18 +43,13 @@ class Network:
             if shapes != [[1, side, side, 3]] or not has_outputs:
                 raise file.unusable("it is another kind of network")
             self._outputs = [offered[size].pop(0) for size in output_sizes]
-            self._data = _optimized(file.data, self._outputs, quantizes=device == "cpu")
-            self._idle = [self._new_interpreter()] if device == "cpu" else []
+            self._data = _optimized(file.data, self._outputs)
+            self._idle = [self._new_interpreter()]
         except (ValueError, RuntimeError) as error:
             raise file.unusable("it is damaged") from error
-        self._gpu = GpuNetwork.shared(self._data, output_sizes) if device == "gpu" else None
 
     def run(self, image: U8Array) -> list[F32Array]:
         """Returns the network's outputs for an image, each flattened."""
-        if self._gpu is not None:
-            levels = np.empty(image.shape, np.float32)
-            self._fill(levels, image)
-            return self._gpu.run(levels)
         try:
             interpreter, entry = self._idle.pop()
         except IndexError:
@@ -97,14 +87,11 @@ def anchors(*grids: tuple[int, int]) -> F64Array:
     )
 
 
-def _optimized(data: bytes, outputs: list[int], quantizes: bool) -> bytes:
-    """Returns a model file's bytes without the layers that `outputs` do not need. If `quantizes`, its large
-    convolutions get 8-bit weights.
-    """
+def _optimized(data: bytes, outputs: list[int]) -> bytes:
+    """Returns a model file's bytes with its large convolutions quantized, and its needless layers removed."""
     schema = import_extra("ai_edge_litert.schema_py_generated", "pose")
     model = schema.ModelT.InitFromPackedBuf(data, 0)
-    if quantizes:
-        _quantize(model, schema)
+    _quantize(model, schema)
     _prune(model, outputs)
     builder = import_extra("flatbuffers", "pose").Builder(2 * len(data))
     builder.Finish(model.Pack(builder), b"TFL3")

@@ -184,7 +184,7 @@ def test_an_effect_reaches_no_other_machine(line):
 HARMLESS = """
 streams intrinsics depth_scale fps mirrored frame_size pixel_format color_matrix color_range wait sync skeletons
 depth_size color_size tilt near_mode seated depth_decoder body_processor seed demo_pose
-demo_scene demo_people demo_ambient pose_device
+demo_scene demo_people demo_ambient
 fullscreen screen panel panel_window vsync speed idle_after osc_dialect osc_bundles osc_joints osc_extras
 osc_objects audio_gain audio_offset mute fade window send_size send_fps send_mbps projector
 """
