@@ -84,9 +84,7 @@ class FoundBuffer:
         `is_read` says whether some effect reads the uniform of a name. Velocities are measured from the frame set
         of the call before.
         """
-        for uniform, result in _RESULT_OF_UNIFORM.items():
-            if is_read(uniform):
-                frames.demand.note_read(result)
+        frames.demand.note_read(*(result for uniform, result in _RESULT_OF_UNIFORM.items() if is_read(uniform)))
         surface = self._surfaces.surface(frames) if any(map(is_read, _SURFACE_UNIFORMS)) else frames.surface
         if frames is not self._frames:
             last = self._frames
