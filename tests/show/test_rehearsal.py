@@ -84,7 +84,7 @@ def test_a_saved_effect_is_compiled_aside_while_the_old_one_runs(gpu, tmp_path, 
     monkeypatch.setattr(scene_mixer, "can_rehearse", lambda _: True)
     monkeypatch.setattr(scene_mixer, "likely_values", lambda *_: ())
     gate = threading.Event()
-    monkeypatch.setattr(RawGl, "precompile", lambda *_: gate.wait(20))
+    monkeypatch.setattr(RawGl, "precompile", lambda *_: gate.wait(120))
     shader = "void mainImage(out vec4 color, vec2 pixel) { color = vec4(%s, 1.0); }"
     (path := tmp_path / "flat.glsl").write_text(shader % "1.0, 0.0, 0.0")
     mixer = live_mixer(gpu, {"effect": str(path)})
@@ -100,6 +100,55 @@ def test_a_saved_effect_is_compiled_aside_while_the_old_one_runs(gpu, tmp_path, 
     step_until(mixer, lambda: mixer.compositor.layers.error)
 
 
+def rehearsing_mixer(gpu, monkeypatch):
+    monkeypatch.setattr(scene_mixer, "can_rehearse", lambda _: True)
+    monkeypatch.setattr(scene_mixer, "likely_values", lambda *_: ())
+    mixer = live_mixer(gpu, {})
+    step(mixer)
+    step(mixer)
+    return mixer
+
+
+TINTED = """uniform float red = 1.0;  // [0, 1]
+void mainImage(out vec4 color, vec2 pixel) { color = vec4(red, 1.0, %s, 1.0); }"""
+
+
+def test_a_new_effect_is_compiled_aside_and_takes_values_meanwhile(gpu, tmp_path, monkeypatch):
+    gate, compiled = threading.Event(), []
+    monkeypatch.setattr(RawGl, "precompile", lambda *_: gate.wait(120))
+    mixer = rehearsing_mixer(gpu, monkeypatch)
+    gpu.gl.on_compile = lambda: compiled.append(True)
+    (path := tmp_path / "flat.glsl").write_text(TINTED % "0.0")
+    mixer.stack.change({"effect": str(path)})
+    mixer.stack.change({"param": {"red": 0.0}})
+    with pytest.raises(kinectviz.KinectVizError, match="blue"):
+        mixer.stack.change({"param": {"blue": 1.0}})
+    step(mixer)
+    was_waiting = not compiled and not mixer.compositor.layers.is_running
+    gate.set()
+    assert was_waiting
+    step_until(mixer, lambda: mixer.compositor.finishing.read()[-1, 0].tolist() == [0, 255, 0])
+
+
+def test_a_new_effect_with_a_mistake_is_reported_and_runs_once_mended(gpu, tmp_path, monkeypatch):
+    mixer = rehearsing_mixer(gpu, monkeypatch)
+    (path := tmp_path / "flat.glsl").write_text(TINTED % "mistake")
+    mixer.stack.change({"effect": str(path)})
+    step_until(mixer, lambda: mixer.compositor.layers.error)
+    path.write_text(TINTED % "0.0")
+    step_until(mixer, lambda: mixer.compositor.finishing.read()[-1, 0].tolist() == [255, 255, 0])
+
+
+def test_an_effect_runs_where_there_is_no_second_context(gpu, monkeypatch):
+    def refuse():
+        raise kinectviz.KinectVizError("There is no second context.")
+
+    monkeypatch.setattr(rehearsal, "headless_context", refuse)
+    mixer = rehearsing_mixer(gpu, monkeypatch)
+    mixer.stack.change({"effect": "aura"})
+    step_until(mixer, lambda: mixer.compositor.layers.is_running)
+
+
 def test_only_a_live_show_rehearses(monkeypatch):
     monkeypatch.setattr(scene_mixer, "can_rehearse", lambda _: True)
     with kinectviz.Renderer() as renderer:
@@ -108,7 +157,7 @@ def test_only_a_live_show_rehearses(monkeypatch):
 
 def test_a_live_picture_goes_on_while_a_video_opens(gpu, tmp_path, monkeypatch):
     gate, real = threading.Event(), video_layer.Clip
-    monkeypatch.setattr(video_layer, "Clip", lambda *path, **how: gate.wait(20) and real(*path, **how))
+    monkeypatch.setattr(video_layer, "Clip", lambda *path, **how: gate.wait(120) and real(*path, **how))
     mixer = live_mixer(gpu, {})
     step(mixer)
     mixer.stack.change({"effect": str(counting(tmp_path / "a.mp4"))})
