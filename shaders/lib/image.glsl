@@ -10,6 +10,7 @@ uniform sampler2D sight_field;
 uniform sampler2D sight_people;
 uniform sampler2D past_colors;
 uniform sampler2D past_distances;
+uniform float past_tiles;  // along a side
 uniform int past_newest;
 uniform float past_kept;
 uniform float past_lag;
@@ -22,7 +23,7 @@ uniform sampler2D flow_velocity;
 #define ASPECT (pane_rect.zw / pane_rect.w)
 #define PIXEL (1.0 / pane_rect.w)
 
-const float PAST_RATE = 30.0, PAST_TILES = 10.0;
+const float PAST_RATE = 30.0;
 
 // Returns the sensor's color. Alpha is 0 where the sensor sees nothing.
 vec4 color_at(vec2 uv) {
@@ -100,9 +101,9 @@ vec2 uv_of(vec3 position) {
 }
 
 vec4 past_tile(sampler2D tiles, vec2 uv, float back) {
-    float tile = mod(float(past_newest) - back + 0.5, PAST_TILES * PAST_TILES);
-    vec2 margin = 0.5 * PAST_TILES / vec2(textureSize(tiles, 0));
-    return textureLod(tiles, (floor(vec2(mod(tile, PAST_TILES), tile / PAST_TILES)) + clamp(uv, margin, 1.0 - margin)) / PAST_TILES, 0.0);
+    float tile = mod(float(past_newest) - back + 0.5, past_tiles * past_tiles);
+    vec2 margin = 0.5 * past_tiles / vec2(textureSize(tiles, 0));
+    return textureLod(tiles, (floor(vec2(mod(tile, past_tiles), tile / past_tiles)) + clamp(uv, margin, 1.0 - margin)) / past_tiles, 0.0);
 }
 
 float ticks_back(float ago) {

@@ -178,3 +178,19 @@ def test_a_bad_video_chosen_in_a_live_show_is_reported_and_plays_once_mended(gpu
     counting(path)
     step_until(mixer, lambda: layers.is_running)
     assert layers.error is None
+
+
+def test_a_live_gpu_allocates_the_past_frames_a_picture_late_and_shows_the_same(gpu, tmp_path, monkeypatch):
+    monkeypatch.setattr(scene_mixer, "can_rehearse", lambda _: False)
+    (path := tmp_path / "past.glsl").write_text("vec4 paint(vec2 uv) { return vec4(past_color_at(uv, 1.0), 1.0); }")
+    stripes = FrameSet.from_arrays(np.tile(np.linspace(1000, 4000, 32).astype(np.uint16), (24, 1)))
+    values = {"effect": str(path), "cloud": False, "gpu_path": "raster"}
+    step(in_software := live_mixer(gpu, values), stripes)
+    gpu.info = replace(gpu.info, is_software=False)
+    step(mixer := live_mixer(gpu, values), stripes)
+    expected, past = in_software.compositor.finishing.read(), mixer.compositor.layers._pane_textures._past
+    assert expected.std(axis=1).max() > 20
+    assert np.abs(mixer.compositor.finishing.read() - expected.astype(int)).max() <= 1
+    first_width = past.size[0]
+    step(mixer, replace(stripes, time_ns=1))
+    assert past.size[0] == 10 * first_width

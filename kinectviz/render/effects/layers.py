@@ -77,7 +77,7 @@ class Layers:
         self._joints = JointMotion()
         self._found = FoundBuffer(gpu)
         self._person_points = PersonPoints(gpu)
-        self._pane_textures = PaneTextures(gpu)
+        self._pane_textures = PaneTextures(gpu, is_interactive)
         self._stacker = Stacker(gpu)
         self._player_count = 0
         self._has_warned_of_no_people = False

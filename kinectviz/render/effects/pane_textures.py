@@ -45,8 +45,9 @@ class PaneTextures:
     read them through shaders/lib/image.glsl.
     """
 
-    def __init__(self, gpu: Gpu) -> None:
+    def __init__(self, gpu: Gpu, is_interactive: bool) -> None:
         self._gpu = gpu
+        self._is_interactive = is_interactive
         self._splatted = Canvas(gpu, RGBA32F, RGBA8, smooth=True)
         self._nearest = Canvas(gpu, R32UI, depth=True)
         self._video = Canvas(gpu, RGBA8, smooth=True)
@@ -97,7 +98,10 @@ class PaneTextures:
         """
         width, height = self._splatted.size
         tick = (running_ns * _PAST_RATE + SECOND // 4) // SECOND
-        if self._past.size != (size := (width * _PAST_TILES, height * _PAST_TILES)):
+        # A GPU takes 30 ms to allocate the atlas, so a live show does that a picture after the rest of a new look.
+        is_put_off = self._is_interactive and not self._gpu.info.is_software and self._past.size == (0, 0)
+        tiles = 1 if is_put_off else _PAST_TILES
+        if self._past.size != (size := (width * tiles, height * tiles)):
             self.drop_past()  # first, so that there are never two
             self._past.fit(size)
             self._tick = -1
@@ -105,16 +109,17 @@ class PaneTextures:
             self._first_tick = self._tick = tick
         self._gpu.opaque()
         program = self._gpu.program("layers/keep.frag").set(self._inputs)
-        for each in range(max(min(self._tick + 1, tick), tick - _PAST_TILES**2 + 1), tick + 1):
-            row, column = divmod(each % _PAST_TILES**2, _PAST_TILES)
+        for each in range(max(min(self._tick + 1, tick), tick - tiles**2 + 1), tick + 1):
+            row, column = divmod(each % tiles**2, tiles)
             self._past.use((column * width, row * height, width, height))
             program.fill()
         self._tick = tick
         return {
             "past_colors": self._past.textures[0],
             "past_distances": self._past.textures[1],
-            "past_newest": tick % _PAST_TILES**2,
-            "past_kept": min(tick - self._first_tick, _PAST_TILES**2 - 1),
+            "past_tiles": tiles,
+            "past_newest": tick % tiles**2,
+            "past_kept": min(tick - self._first_tick, tiles**2 - 1),
             "past_lag": running_ns * _PAST_RATE / SECOND - tick,
         }
 
