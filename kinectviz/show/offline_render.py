@@ -54,6 +54,7 @@ class RenderJob:
             show = parts.enter_context(closing(Show(pipeline.lend(), values, is_real_time=False)))
             parts.callback(release_headless, ctx := headless_context())
             parts.callback((gpu := Gpu(ctx)).release)
+            gpu.has_idle_cores = False  # they decode and encode
             self._readback = parts.enter_context(closing(Readback(gpu)))
             show.attach(gpu)
             self._loop = parts.enter_context(closing(ShowLoop(show)))

@@ -33,6 +33,8 @@ class Gpu:
             raise KinectVizError(f"This context has OpenGL {self.info.version}. {GL_ADVICE}")
         self.gl = RawGl(ctx, self.info.has_compute)
         self.max_texture_side: int = ctx.info["GL_MAX_TEXTURE_SIZE"]
+        self.has_idle_cores = True
+        """Whether other threads may help to copy an image. Waking them costs time where every core is busy."""
         self.run_aside: Callable[[Callable[[Gpu], object]], Future[None] | None] = lambda job: None
         """Runs a job on another thread, with a context of its own, to put programs in the driver's cache.
 

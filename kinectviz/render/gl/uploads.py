@@ -89,6 +89,7 @@ class _Staging:
 
     def __init__(self, gpu: Gpu, like: NDArray[Any]) -> None:
         self._gl = gpu.gl
+        self._threads = _COPYING_THREADS if gpu.has_idle_cores else 1
         self._lock = threading.Lock()
         buffers = [gpu.ctx.buffer(reserve=like.nbytes) for _ in range(2)]
         self._open, self._sent = ((buffer, self._gl.map_persistent(buffer, like)) for buffer in buffers)
@@ -116,7 +117,7 @@ class _Staging:
             if memory is None:
                 return False
             if self._holds is not origin:
-                _copy_on_threads(image, memory)
+                _copy_on_threads(image, memory, self._threads)
             texture.write(buffer)
             earlier_read = self._last_read
             self._last_read = self._gl.fence()
@@ -142,9 +143,9 @@ def offering(gpu: Gpu, offers: Iterable[Callable[[], object]]) -> Iterator[None]
         job.result()
 
 
-def _copy_on_threads(image: NDArray[Any], memory: NDArray[Any]) -> None:
+def _copy_on_threads(image: NDArray[Any], memory: NDArray[Any], threads: int) -> None:
     """Copies an image into `memory` in bands of rows, of which other threads take all but one if it is large."""
-    bands = min(max(image.nbytes // _BYTES_FOR_A_THREAD, 1), _COPYING_THREADS)
+    bands = min(max(image.nbytes // _BYTES_FOR_A_THREAD, 1), threads)
     rows = -(-len(image) // bands)
     others = [slice(first, first + rows) for first in range(rows, len(image), rows)]
     jobs = [_copiers.submit(memory.__setitem__, band, image[band]) for band in others]
