@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+from ctypes.util import find_library
 from pathlib import Path
 
 import av
@@ -129,6 +130,7 @@ def test_without_a_display_the_bare_command_draws_the_demo_and_a_named_source_ge
     result = run_cli("--size", "320x180", cwd=tmp_path)
     assert "no display" in result.stdout
     assert lit(read_png(Path(result.stdout.splitlines()[-1]))).mean() > 0.4
+    require(sys.platform != "linux" or find_library("Xrender"), "a window needs libXrender")
     assert_one_error(run_cli("demo", env={"DISPLAY": ":4093"}), "no display", "kinectviz render")
 
 
