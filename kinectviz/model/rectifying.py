@@ -1,5 +1,6 @@
 """Converts frame sets for programs that know only plain cameras: not mirrored, or even without distortion."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
@@ -20,6 +21,7 @@ from kinectviz.model.frames import (
     DepthFrame,
     Frame,
     InfraredFrame,
+    Stream,
     rgb_of,
 )
 from kinectviz.model.lens import Lens, columns_and_rows
@@ -27,6 +29,8 @@ from kinectviz.model.pixel_formats import PIXEL_FORMATS
 from kinectviz.model.poses import IDENTITY, moved_body, moved_plane
 from kinectviz.model.registration import NOWHERE, Places, depth_seen_by_color, is_registered, seen_by_color
 
+_BLANKS = {Stream.DEPTH: 0, Stream.INFRARED: 0, Stream.BODY_INDEX: BACKGROUND}
+"""What each of the depth camera's images holds where it shows nothing."""
 _WEIGHT_BITS = 8
 """Blended pixels are weighted in 256ths, so that a weighted sum of levels fits in 16 bits."""
 _RED_AND_BLUE = 0xFF00FF
@@ -62,35 +66,24 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     The frame set must have depth. If it has color, the new camera stands where the color camera does. The result is
     in the new camera's space, so bodies and the floor are transformed too.
     """
-    assert frames.depth is not None
-    calibration, depth = frames.calibration, frames.depth.millimeters
-    lens, pose, readings = calibration.depth, IDENTITY, None
+    calibration = frames.calibration
+    lens, pose = calibration.depth, IDENTITY
     if frames.color is not None:
-        size = frames.color.width, frames.color.height
-        lens, pose = calibration.color.resized(*size), calibration.color_from_depth
-        if is_registered(calibration, size) or (frames.infrared is None and frames.body_index is None):
-            depth = depth_seen_by_color(depth, calibration, size)
-        else:
-            readings = seen_by_color(depth, calibration, size)
-            readings = readings._replace(shown=_straightened(readings.shown, lens, NOWHERE))
-
-    def carried(image: NDArray[Any], blank: int) -> NDArray[Any]:
-        """Returns an image that is aligned with depth as the pinhole camera sees it, with `blank` in the gaps."""
-        if readings is None:
-            return np.ascontiguousarray(_straightened(image, lens, blank))
-        return _picked(image.take(readings.sources), readings.shown, blank)
+        lens, pose = (
+            calibration.color.resized(frames.color.width, frames.color.height),
+            calibration.color_from_depth,
+        )
+    images = _depth_camera_images(frames, lens)
 
     def converted(frame: Frame) -> Frame:
         """Returns one frame of the frame set as the pinhole camera sees it."""
         match frame:
-            case DepthFrame() if readings is not None:
-                return replace(frame, millimeters=_picked(readings.depths, readings.shown, 0))
             case DepthFrame():
-                return replace(frame, millimeters=carried(depth, 0))
+                return replace(frame, millimeters=images[frame.stream])
             case InfraredFrame():
-                return replace(frame, intensity=carried(frame.intensity, 0))
+                return replace(frame, intensity=images[frame.stream])
             case BodyIndexFrame():
-                return replace(frame, indices=carried(frame.indices, BACKGROUND))
+                return replace(frame, indices=images[frame.stream])
             case ColorFrame() if lens != _pinhole(lens):
                 return _with_rgb(frame, _blended(frame.rgb(), *_blending(lens)))
             case ColorFrame() if lens.mirrored:
@@ -110,6 +103,23 @@ def through_one_pinhole(frames: FrameSet) -> FrameSet:
     )
 
 
+def _depth_camera_images(frames: FrameSet, lens: Lens) -> dict[Stream, NDArray[Any]]:
+    """Returns a frame set's depth image, and its infrared and body index if it has them, as `lens` would show them
+    without distortion or mirroring. `lens` is the color camera's if the set has color.
+    """
+    assert frames.depth is not None
+    calibration, depth, size = frames.calibration, frames.depth.millimeters, (lens.width, lens.height)
+    others = {Stream.INFRARED: frames.infrared, Stream.BODY_INDEX: frames.body_index}
+    images: dict[Stream, NDArray[Any]] = {stream: image for stream, image in others.items() if image is not None}
+    if frames.color is not None and images and not is_registered(calibration, size):
+        depths, sources, shown = seen_by_color(depth, calibration, size)
+        images = {Stream.DEPTH: depths} | {stream: image.take(sources) for stream, image in images.items()}
+        shown = _straightened(shown, lens, NOWHERE)
+        return dict(zip(images, _picked(shown, [(images[each], _BLANKS[each]) for each in images]), strict=True))
+    images[Stream.DEPTH] = depth if frames.color is None else depth_seen_by_color(depth, calibration, size)
+    return {each: np.ascontiguousarray(_straightened(images[each], lens, _BLANKS[each])) for each in images}
+
+
 def _pinhole(lens: Lens) -> Lens:
     """Returns the lens without its distortion."""
     return replace(lens, radial=(), tangential=(0.0, 0.0))
@@ -121,7 +131,7 @@ def _straightened(image: NDArray[Any], lens: Lens, blank: int) -> NDArray[Any]:
     The result may be a view of the image.
     """
     if lens != _pinhole(lens):
-        return _picked(image, _nearest(lens), blank)
+        return _picked(_nearest(lens), [(image, blank)])[0]
     return image[:, ::-1] if lens.mirrored else image
 
 
@@ -186,12 +196,17 @@ def _apportioned(shares: F32Array, total: int) -> U16Array:
     return whole
 
 
-def _picked(image: NDArray[Any], places: Places, blank: int) -> NDArray[Any]:
-    """Returns the image's pixels at the flat indices in `places`, with `blank` where an index is NOWHERE (-1)."""
-    padded, picked = np.append(image, image.dtype.type(blank)), np.empty(places.shape, image.dtype)
+def _picked(places: Places, images: Sequence[tuple[NDArray[Any], int]]) -> list[NDArray[Any]]:
+    """Returns, for each (image, blank value) pair, the image's pixels at the flat indices in `places`, with the
+    blank value where an index is NOWHERE (-1).
+    """
+    padded = [np.append(image, image.dtype.type(blank)) for image, blank in images]
+    results = [np.empty(places.shape, each.dtype) for each in padded]
     for strip in strips(len(places), places.shape[1], CACHED_PIXELS):
-        picked[strip] = padded.take(places[strip])
-    return picked
+        indices = places[strip].astype(np.intp)
+        for values, result in zip(padded, results, strict=True):
+            values.take(indices, out=result[strip], mode="wrap")
+    return results
 
 
 def _blended(rgb: U8Array, firsts: Places, weights: U16Array) -> U8Array:
