@@ -146,6 +146,8 @@ class RecordingIndex:
             except KinectVizError as error:
                 if self.is_closed:
                     raise
+                # Tracebacks would tie the error, and the frames that were being read, to the loader in a cycle.
+                error.__cause__ = error.__context__ = None
                 return error.with_traceback(None)
 
         def loaded_in_parallel() -> Iterator[FrameSet | KinectVizError]:

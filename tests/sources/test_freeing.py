@@ -5,6 +5,8 @@ import gc
 import pytest
 
 import kinectviz
+from kinectviz.formats.mcap import reader
+from kinectviz.formats.mcap.messages import decode_frame
 from kinectviz.sources.opening import pipeline_of
 from tests.formats.sample_files import write_video
 from tests.recording.takes import make_set
@@ -41,6 +43,21 @@ def test_reading_leaves_no_cycles(folder, name):
 @pytest.mark.parametrize("name", ["a_%d.ply", "a.csv", "images"])
 def test_exporting_leaves_no_cycles(folder, name, tmp_path):
     assert cyclic_garbage(lambda: kinectviz.export(folder / "compact.mcap", tmp_path / name)) == []
+
+
+def test_a_damaged_frame_leaves_no_cycles(folder, monkeypatch, caplog):
+    def decode(stream, time_ns, *others):
+        if stream == "depth" and time_ns == 100_000_000:
+            raise ValueError("it is cut short")
+        return decode_frame(stream, time_ns, *others)
+
+    def read():
+        with kinectviz.open(folder / "plain.mcap") as source:
+            monkeypatch.setattr(reader, "decode_frame", decode)
+            assert len(list(source)) == LENGTH - 1
+
+    caplog.set_level("ERROR")  # a captured warning would keep its error in reach
+    assert cyclic_garbage(read) == []
 
 
 def test_a_live_pipeline_leaves_no_cycles():
