@@ -132,8 +132,6 @@ class History:
 
         What has been undone can still be redone, since one may look around in between.
         """
-        if not self.is_attended or before == after:
-            return
         self.release()
         if goes_on and self.done and (last := self.done[-1].camera) is not None:
             self.done[-1] = replace(self.done[-1], camera=(last[0], after))

@@ -215,7 +215,22 @@ class Show:
         """Yields the camera, and makes its move a step to undo. With `goes_on`, it joins the move before."""
         before = self.camera.as_setting()
         yield self.camera
-        self.history.record_camera(before, self.camera.as_setting(), goes_on)
+        if self.history.is_attended and (after := self.camera.as_setting()) != before:
+            self.history.record_camera(before, after, goes_on)
+            self.edit_scenes_camera()
+
+    def edit_scenes_camera(self) -> None:
+        """Makes the camera's place an edit to the current scene, if that scene has a camera of its own.
+
+        The next scene then brings its own camera, even if the two scenes had the same one.
+        """
+        scene, place = self.mixer.scenes.values_of(self.mixer.scenes.current), self.camera.as_setting()
+        if "camera" in scene:
+            edits = {name: value for name, value in self.stack.scene_edit_layer.items() if name != "camera"}
+            if place != scene["camera"]:
+                edits["camera"] = place
+            with self.history.unattended():  # the move is a step already
+                self.stack.restore(self.stack.beneath_scene(), scene, edits)
 
     def annotations(self) -> Annotations:
         """Returns the markers and metadata of the recording that is being made, or else of the one that plays."""

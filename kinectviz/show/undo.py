@@ -50,6 +50,7 @@ def _apply(show: Show, step: Step) -> bool:
         show.pipeline.place({name: new.poses[name] for name in moved})
     if step.camera is not None and (new.scene, new.source) == (scene, now.source):
         show.camera.go_to(step.camera[1])
+        show.edit_scenes_camera()
         return True
     return show.snapshot() != now
 

@@ -54,8 +54,10 @@ class SceneEditKeeper:
         """Returns whether the operator made any of these edits to the current scene, and not a script or OSC."""
         scene = self._show.mixer.scenes.current
         steps = (step for step in self._show.history.done if step.before.scene == step.after.scene == scene)
-        return any(
-            name in edits
-            for step in steps
-            for name in changed_keys(step.before.scene_edits, step.after.scene_edits)
-        )
+        for step in steps:
+            moved = ["camera"] if step.camera else []
+            if not edits.keys().isdisjoint(
+                [*moved, *changed_keys(step.before.scene_edits, step.after.scene_edits)]
+            ):
+                return True
+        return False

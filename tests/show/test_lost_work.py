@@ -126,3 +126,16 @@ def test_a_move_of_the_camera_is_undone_and_leaves_the_rest_to_redo(start_stage)
     for command, place in (("undo", framed), ("undo", "sensor"), ("redo", framed)):
         run(command)
         assert show.camera.as_setting() == place
+
+
+def test_a_move_of_the_camera_belongs_to_its_scene_even_if_the_next_had_the_same_camera(start_stage):
+    stage = start_stage("fade = 0\n[scenes.a]\ncamera = 'top'\n[scenes.b]\ncamera = 'top'")
+    show, run = stage.show, stage.loop.commands.run
+    with show.moving_camera() as camera:
+        camera.orbit(10, 0)
+    moved = camera.as_setting()
+    for command, place in ((("scene", "b"), "top"), (("undo",), moved), (("undo",), "top")):
+        run(*command)
+        stage.until(lambda: not stage.mixer.is_fading)
+        assert camera.as_setting() == place
+    assert not show.stack.scene_edit_layer

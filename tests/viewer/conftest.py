@@ -92,19 +92,24 @@ class RunningViewer:
 
     def place_of(self, label):
         """Scrolls to the control with this name (see `Probe.controls`), and returns its middle."""
-        self.until(lambda app: app.controls.get(label))
-        if not self.ask(lambda app: app.is_in_view[label]):
+
+        def find(app):  # a list that is still being read will grow
+            return (
+                label in app.controls and not app.state.is_waiting and (app.controls[label], app.is_in_view[label])
+            )
+
+        (left, top, right, bottom), is_in_view = self.until(find)
+        if not is_in_view:
             self.ask(lambda app: setattr(app, "scroll_to", label))
             self.settle(3)
             self.ask(lambda app: setattr(app, "scroll_to", None))
-        left, top, right, bottom = self.until(lambda app: app.controls.get(label))
+            (left, top, right, bottom), _ = self.until(find)
         return (left + right) / 2, (top + bottom) / 2
 
     def point_at(self, label):
         """Moves the pointer onto a control, and follows it until it stands still, as a new dialog does not."""
 
         def is_reached():
-            self.until(lambda app: not app.state.is_waiting)  # a list that is still being read will grow
             self.move(*(place := self.place_of(label)))
             self.settle()
             return self.place_of(label) == place

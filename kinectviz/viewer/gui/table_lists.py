@@ -49,7 +49,10 @@ def draw_list(state: ViewerState, noun: str, icon_of: Callable[[str], str]) -> s
 
 def draw_name(state: ViewerState, noun: str, name: str) -> None:
     """Draws the field that renames a scene, a trigger, a region or a zone."""
-    if new_name := fields.text_box(state.drafts, label("Name"), name):
+    new_name = fields.text_box(state.drafts, label("Name"), name)
+    if imgui.is_item_activated():
+        select(state, noun, name)  # or else a scene that begins meanwhile would get the name
+    if new_name:
         place = list(state.show.piece_values()[f"{noun}s"]).index(name)
         state.commands.run(f"rename-{noun}", name, new_name)
         if state.drafts.get(f"selected {noun}", name) == name:
