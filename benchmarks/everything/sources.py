@@ -52,7 +52,7 @@ def opening_table(name, inputs, **layout):
     """Returns the race of opening the motion as a text file of this name. `layout` is for `np.loadtxt`."""
     kinectviz.export(inputs.motion_take, path := inputs.new_path(name))
     lines = path.read_text(encoding="utf-8").splitlines()
-    header = next(number for number, line in enumerate(lines) if re.match(r"-?\d", line))
+    header = max(number for number, line in enumerate(lines, 1) if not re.match(r"-?\d", line))
     peer = partial(np.loadtxt, path, skiprows=header, **layout)
     return Race(partial(open_and_close, path), "np.loadtxt of the motion's numbers", peer)
 
