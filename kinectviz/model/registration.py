@@ -200,7 +200,7 @@ def _patches(
     lens, (height, width) = calibration.color.resized(*size), millimeters.shape
     usual = (lens.fx / calibration.depth.fx + 1, lens.fy / calibration.depth.fy + 1)
     padded, has_box = np.pad(millimeters, 1, "edge"), np.pad(is_wanted, ((0, 0), (0, _BORDER)))
-    for strip in strips(height, width, CACHED_PIXELS):
+    for strip in strips(height, width, 2 * CACHED_PIXELS):
         extents = _extents(in_meters(padded[strip.start : strip.stop + _BORDER]), strip.start, calibration, size)
         is_kept, spans = has_box[strip].ravel()[:-_BORDER], []
         with np.errstate(invalid="ignore"):
