@@ -131,6 +131,10 @@ class RecordingIndex:
         """Returns one frame set without its images, which is all that tracking needs."""
         return self.load_what_is_sound(number, (Stream.BODIES, Stream.HANDS))
 
+    def has_somebody(self, number: int) -> bool:
+        """Returns whether a frame set has a body. It is cheap in any order."""
+        return bool(self.bodies_only(number).bodies)
+
     def readable(
         self, numbers: range, only: Collection[Stream] = ALL_STREAMS, loaders: int = 1
     ) -> Iterator[FrameSet]:

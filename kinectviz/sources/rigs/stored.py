@@ -159,6 +159,10 @@ class RigIndex(RecordingIndex):
     def load(self, number: int, only: Collection[Stream] = tuple(Stream)) -> FrameSet:
         return replace(super().load(number, only), views=self.views(number, only))
 
+    def has_somebody(self, number: int) -> bool:
+        # Fusing the sensors' bodies would first read the seconds before, and hold up playback meanwhile.
+        return any(view.bodies for view in self.views(number, (Stream.BODIES,)).values())
+
     def views(self, number: int, only: Collection[Stream]) -> dict[str, FrameSet]:
         """Returns what each sensor saw at the time of the rig's frame set `number`, as frame sets by sensor name. A
         sensor that has no frame set at that time is left out.

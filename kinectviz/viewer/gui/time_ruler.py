@@ -135,7 +135,7 @@ class TimeRuler:
             if self._closing or Stream.BODIES not in index.stamps:
                 return
             try:
-                somebody = bool(index.bodies_only(first).bodies)
+                somebody = index.has_somebody(first)
             except KinectVizError:
                 if index.is_closed:  # another source has taken its place
                     return
