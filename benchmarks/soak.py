@@ -41,10 +41,10 @@ from tests.support import POSE_MODEL, ROOT
 
 PATIENCE_SECONDS = 120
 OUTAGE_SECONDS = 4
-PEOPLE_STEP = 10
-"""The sensors with people play one frame set in this many, so that the show needs about half a core."""
-HAND_STEP = 6
-"""The same for the hand, which is lost across a gap of over 0.25 s."""
+SET_STEP = 6
+"""The takes hold one frame set in this many, to keep the show light. A hand is lost across a gap of over 0.25 s."""
+SERVED_STEP = 10
+"""The same for the sensor on the network, whose sets the pose model reads."""
 SENSORS_WITH_PEOPLE = ("front", "side")
 TOUR = ("drawing", "winter", "ink", "own")
 """The scenes with which each round begins. Timed scenes would keep a slow machine loading one after another."""
@@ -171,8 +171,9 @@ class Venue:
         self.saves = 0
         self.allocated: list[float] = []
         parts.callback(lambda: self.receiver.close())
-        thin(ROOT / "recordings" / "demo.mcap", PEOPLE_STEP, folder / "people.mcap")
-        thin(hand_video, HAND_STEP, folder / "hand.mcap")
+        thin(ROOT / "recordings" / "demo.mcap", SET_STEP, folder / "people.mcap")
+        thin(ROOT / "recordings" / "demo.mcap", SERVED_STEP, folder / "served.mcap")
+        thin(hand_video, SET_STEP, folder / "hand.mcap")
         self.start_server()
         parts.callback(self.kill_server)
         self.save_show()
@@ -203,7 +204,7 @@ class Venue:
         return list(map(int, re.findall(r"as process (\d+)", self.log)))
 
     def start_server(self) -> None:
-        words = f"-m kinectviz serve people.mcap --loop --listen {self.server_port}"
+        words = f"-m kinectviz serve served.mcap --loop --listen {self.server_port}"
         self.server = subprocess.Popen([sys.executable, *words.split()], cwd=self.folder, stderr=subprocess.DEVNULL)
 
     def kill_server(self) -> None:
