@@ -82,7 +82,7 @@ def test_a_loop_and_a_seek_give_new_ids_and_never_an_earlier_frame_number(tuio, 
 
 
 def test_a_crowd_is_split_over_datagrams_and_nobody_is_removed(tuio):
-    places = {f"p{id}": (id / MAX_BLOBS, 0.5) for id in range(MAX_BLOBS)}
+    places = {f"p{id}": ((id + 0.5) / MAX_BLOBS, 0.5) for id in range(MAX_BLOBS)}
     sizes = list(map(len, datagrams(Tuio("blobs", on_depth_image).messages(floor_at(0, **places)), False)))
     assert len(sizes) > 2
     assert max(sizes) <= MAX_BUNDLE_BYTES
