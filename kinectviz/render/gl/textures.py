@@ -4,7 +4,9 @@ import struct
 from typing import Any
 
 import moderngl
+import numpy as np
 
+from kinectviz.model.arrays import U8Array
 from kinectviz.model.errors import KinectVizError
 from kinectviz.render.gl import raw_gl
 from kinectviz.render.gl.gpu import Gpu, Size
@@ -102,6 +104,20 @@ class Canvas(Surface):
 
     def clear_depth(self) -> None:
         self._gpu.gl.clear_floats(raw_gl.DEPTH, 0, _FARTHEST)
+
+    def read_rgb(self, is_bottom_first: bool) -> U8Array:
+        """Reads an RGBA8 canvas back from the GPU, and returns it as (height, width, 3) RGB, top row first.
+
+        `is_bottom_first` says that the canvas's first row is the bottom of the picture, as is usual in OpenGL.
+        """
+        width, height = self.size
+        self._gpu.gl.finish()
+        rgba = np.frombuffer(self.texture.read(), np.uint8).reshape(height, width, 4)
+        rows = rgba[::-1] if is_bottom_first else rgba
+        rgb = np.empty((height, width, 3), np.uint8)
+        for channel in range(3):  # several times faster than one strided copy, or than asking GL for RGB
+            rgb[..., channel] = rows[..., channel]
+        return rgb
 
     def release(self) -> None:
         self._gpu.free(*self._objects)

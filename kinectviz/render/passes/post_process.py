@@ -109,13 +109,7 @@ class PostProcess:
 
     def read(self) -> U8Array:
         """Reads the rendered picture back from the GPU, and returns it as (height, width, 3) RGB, top row first."""
-        texture = self.picture().texture
-        self._gpu.gl.finish()
-        rgba = np.frombuffer(texture.read(), np.uint8).reshape(texture.height, texture.width, 4)
-        rgb = np.empty((texture.height, texture.width, 3), np.uint8)
-        for channel in range(3):  # several times faster than one strided copy
-            rgb[..., channel] = rgba[::-1, :, channel]
-        return rgb
+        return self.picture().read_rgb(is_bottom_first=True)
 
     def read_with_alpha(self) -> U8Array:
         """Reads the rendered picture back from the GPU, and returns it as (height, width, 4) RGBA, top row first.

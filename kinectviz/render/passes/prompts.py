@@ -89,10 +89,7 @@ class PromptPass:
         self._gpu.opaque()
         program = self._gpu.program("upright.frag")
         program.set(image=picture.texture, screen_from_picture=_screen_from_picture(settings)).fill()
-        self._gpu.gl.finish()
-        rgb = np.empty((size[1], size[0], 3), np.uint8)
-        self._upright.framebuffer.read_into(rgb, components=3)
-        return rgb
+        return self._upright.read_rgb(is_bottom_first=False)
 
     def draw(self, prompts: Prompts, settings: RenderSettings) -> None:
         """Draws the prompts over the finished picture, which was drawn with these settings."""
