@@ -206,6 +206,8 @@ def point_color_floors(frames: FrameSet) -> Iterator[tuple[str, Call]]:
 def export_floors(take: kinectviz.Source) -> Iterator[tuple[str, Call]]:
     """Yields (a name, a call) for what `export --register` must do with a take's set besides registering depth."""
     frames, numbers = through_one_pinhole(take[0]), cycle(range(len(take)))
+    if frames.color.jpeg:  # Color that needs no change is copied, and not written as PNG.
+        return
     lens = take[0].calibration.color.resized(frames.color.width, frames.color.height)
     images = [frames.color.rgb(), frames.depth.millimeters, frames.infrared, frames.body_index]
 
