@@ -84,6 +84,8 @@ class PromptPass:
     def read_upright(self, settings: RenderSettings, size: Size) -> U8Array:
         """Returns the finished picture at this size, without its flips, turn and corner pin, as RGB."""
         picture = self._finishing.picture()
+        if picture_from_screen(settings) is None and picture.size == size:
+            return picture.read_rgb(is_bottom_first=True)
         self._upright.fit(size)
         self._upright.use()
         self._gpu.opaque()
