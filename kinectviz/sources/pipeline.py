@@ -44,9 +44,9 @@ from kinectviz.tracking.stage import Stage
 from kinectviz.tracking.tracker import Tracker
 
 _WAIT_SECONDS = 0.1
+"""Waits are short, because Windows delivers no Ctrl-C during a wait on a lock."""
 _LOOP_LOADERS = 2
 """The threads that decode ahead of a loop. A program may run many loops at once, so each takes only a few."""
-"""Waits are short, because Windows delivers no Ctrl-C during a wait on a lock."""
 
 Reopen = Callable[[SourceOptions], LiveInput | Recording]
 
