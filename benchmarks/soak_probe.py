@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from kinectviz.render.content.clip import Clip
+from kinectviz.render.shader_files import _assembled
 from kinectviz.show.loop import ShowLoop
 from tests.gauges import allocated_mb, gl_objects
 
@@ -49,6 +50,8 @@ def install() -> None:
             "messages": loop.connections.osc.current.inbox.counts.copy(),
             "encoder": encoder.pid,
             "GL objects": gl_objects(show.compositor.gpu) if CENSUS_REQUEST.exists() else None,
+            "GL programs": gl_objects(show.compositor.gpu, ["Program"]) if CENSUS_REQUEST.exists() else None,
+            "shader texts": _assembled.cache_info().currsize,
             "MB allocated": allocated_mb(),
             "Python blocks": sys.getallocatedblocks(),
         }

@@ -21,7 +21,7 @@ def allocated_mb():
     return (info.used + info.mapped) / 2**20
 
 
-def gl_objects(gpu):
+def gl_objects(gpu, kinds=None):
     """Asks the driver about each name, and so also finds objects that `Gpu` has lost sight of.
 
     Mesa counts names up, so a fresh one tells how far to look. The margin is for versions that use them again.
@@ -32,6 +32,7 @@ def gl_objects(gpu):
             function(f"gl{verb}{kind}s", c_int, c_void_p)(1, byref(fresh.setdefault(kind, c_uint())))
     gpu.gl._delete_program(program := gpu.gl._create_program())
     tops = {kind: name.value for kind, name in fresh.items()} | {"Program": program, "Shader": program}
+    tops = {kind: tops[kind] for kind in kinds or tops}
     return sum(
         sum(map(function(f"glIs{kind}", c_uint, returns=c_ubyte), range(top + 2000))) for kind, top in tops.items()
     )
