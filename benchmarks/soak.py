@@ -336,7 +336,7 @@ def readings(venue: Venue) -> dict[str, float]:
     return (
         resources(venue.shows[-1])
         | {"MB allocated at least": min(allocated), "MB allocated at most": max(allocated)}
-        | {name: state[name] for name in ("GL objects", "GL programs", "shader texts", "Python blocks")}
+        | {name: state[name] for name in ("GL objects", "GL programs", "Python blocks")}
         | {f"{who}'s {name}": value for who, pid in others.items() for name, value in resources(pid).items()}
     )
 

@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 from kinectviz.render.content.clip import Clip
-from kinectviz.render.shader_files import _assembled
 from kinectviz.show.loop import ShowLoop
 from tests.gauges import allocated_mb, gl_objects
 
@@ -51,7 +50,6 @@ def install() -> None:
             "encoder": encoder.pid,
             "GL objects": gl_objects(show.compositor.gpu) if CENSUS_REQUEST.exists() else None,
             "GL programs": gl_objects(show.compositor.gpu, ["Program"]) if CENSUS_REQUEST.exists() else None,
-            "shader texts": _assembled.cache_info().currsize,
             "MB allocated": allocated_mb(),
             "Python blocks": sys.getallocatedblocks(),
         }

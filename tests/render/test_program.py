@@ -1,12 +1,15 @@
 """A misspelled uniform is an error, but a uniform that a variant or the compiler leaves out is not."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 
 from kinectviz.render.gl.program import Program
 from kinectviz.render.gl.textures import RGBA8, Canvas
 from kinectviz.render.sensor_images import SensorImages
-from kinectviz.render.shader_files import declared_uniforms
+from kinectviz.render.shader_files import declared_uniforms, shader_source
 
 SHADER = """
 uniform float red, never_read[2];
@@ -51,7 +54,32 @@ def test_every_form_of_declaration_is_found():
         uniform vec3 tint = vec3(1, 0.5, 0);  // uniform float no;
         uniform int first[2 * COUNT], second;
     """
-    assert declared_uniforms(source) == {"Block", "keys", "tint", "first", "second"}
+    added = declared_uniforms(["layers/pass.frag"], {"pass": source})
+    assert added - declared_uniforms(["layers/pass.frag"], {"pass": ""}) == {
+        "Block",
+        "keys",
+        "tint",
+        "first",
+        "second",
+    }
+
+
+def test_the_texts_of_a_saved_effect_are_not_kept():
+    def build(version):
+        inserts = {"effect": f"uniform float version_{version};"}
+        assert f"version_{version};" in shader_source("particles/step.comp", (), inserts)
+        assert {f"version_{version}", "wipe"} <= declared_uniforms(["particles/step.comp"], inserts)
+
+    build(0)
+    tracemalloc.start()
+    try:
+        for version in range(100):
+            build(version)
+        gc.collect()
+        ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*shader_files.py")])
+    finally:
+        tracemalloc.stop()
+    assert sum(trace.size for trace in ours.traces) < 100_000
 
 
 def test_depth_goes_up_as_r16ui_unconverted(gpu, demo_frames):

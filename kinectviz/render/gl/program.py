@@ -57,7 +57,7 @@ class Program:
         self._blocks = {name for name, each in self._members.items() if isinstance(each, moderngl.UniformBlock)}
         self._active = frozenset(self._members)
         self._files = tuple(files)
-        self._declared = declared_uniforms("\n".join(sources.values()))
+        self._declared = declared_uniforms(files, inserts)
         self._shareable = self._declared | engine_uniforms()
         self._values: dict[str, Any] = {}
         self._units: dict[str, int] = {}
